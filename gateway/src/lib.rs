@@ -1,0 +1,1 @@
+//! Zonecast's connections, zone replicas and client views.

@@ -1,0 +1,1 @@
+//! Zonecast's derives.

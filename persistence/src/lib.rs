@@ -1,0 +1,1 @@
+//! Zonecast's persistence actor, store and snapshots.

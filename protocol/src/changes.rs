@@ -1,0 +1,152 @@
+//! What a world tells its observers. For each tick they get the zones' batches, in any order, and
+//! then one [`TickEnd`]. Everything up to a `TickEnd` is one consistent cut of the whole world.
+
+use std::sync::Arc;
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+
+use crate::close::Close;
+use crate::downstream::{Own, Verdict};
+use crate::motion::Motion;
+use crate::pack::Named;
+use crate::saved::{Letter, LetterId, Meta, Record};
+use crate::schema::KindId;
+use crate::{EntityId, Raw, Session, Tick, ZoneKey};
+
+/// One item of what an observer is told.
+#[derive(Clone, Debug)]
+pub enum Feed {
+    /// What changed in one zone.
+    Zone(Arc<Batch>),
+    /// The tick is over.
+    End(Arc<TickEnd>),
+    /// Everything up to the end of this tick is on disk.
+    Durable(Tick),
+}
+
+/// What changed in one zone on one tick.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Batch {
+    /// The zone.
+    pub zone: ZoneKey,
+    /// The tick.
+    pub tick: Tick,
+    /// What anyone nearby may see, in order.
+    pub changes: Vec<Change>,
+    /// What is for one login only, in order.
+    pub private: Vec<(Session, Private)>,
+    /// Entities to save, or with `None`, to delete.
+    pub saves: Vec<(EntityId, Option<Record>)>,
+    /// Whether a player is waiting for this tick to reach the disk.
+    pub urgent: bool,
+}
+
+/// A change that is public.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Change {
+    /// An entity is in this zone: it is new, has crossed the border, or the observer is new.
+    Present {
+        /// Who.
+        id: EntityId,
+        /// Its kind.
+        kind: KindId,
+        /// Its motion.
+        motion: Motion,
+        /// All its public fields.
+        fields: Vec<Raw>,
+    },
+    /// An entity is not where its last motion would have taken it, or has turned.
+    Moved(EntityId, Motion),
+    /// The public field with this number has a new value.
+    Field(EntityId, u8, Raw),
+    /// An entity was despawned, or a character went offline.
+    Gone(EntityId),
+    /// The game has something to tell.
+    Event(Event),
+}
+
+/// Who gets an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Audience {
+    /// The player of this character, if online.
+    Player(EntityId),
+    /// The players who are shown the entity that emits it, and its own.
+    Viewers,
+    /// The players whose view reaches this point.
+    Near(IVec2),
+    /// Every player.
+    Everyone,
+}
+
+/// A game's event.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    /// The entity that emitted it.
+    pub from: EntityId,
+    /// Who gets it.
+    pub audience: Audience,
+    /// Whether it must arrive. If not, it is dropped once it is too old to matter.
+    pub reliable: bool,
+    /// The game's event.
+    pub event: Named,
+}
+
+/// News for one login.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Private {
+    /// The login has its character.
+    Attached {
+        /// The character.
+        id: EntityId,
+        /// The stream that its calls are numbered in.
+        stream: u64,
+        /// All its owner fields.
+        fields: Vec<Raw>,
+    },
+    /// The truth about its body.
+    Own(Own),
+    /// An owner field has a new value.
+    Field {
+        /// The field's number.
+        field: u8,
+        /// Its value.
+        value: Raw,
+        /// Whether the field is saved.
+        saved: bool,
+    },
+    /// The reply to the call with this number.
+    Reply(u64, Verdict),
+    /// The answer to the volatile command with this reference.
+    Answer(u32, Verdict),
+    /// The login is refused, or over.
+    Closed(Close),
+}
+
+impl Private {
+    /// Whether the player may hear this only once its tick is on disk.
+    pub fn waits_for_disk(&self) -> bool {
+        matches!(
+            self,
+            Private::Attached { .. } | Private::Field { saved: true, .. } | Private::Reply(..)
+        )
+    }
+}
+
+/// The end of a tick.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TickEnd {
+    /// The world as of this tick.
+    pub meta: Meta,
+    /// How long after the tick's proper time this was published, in microseconds.
+    pub late_micros: u64,
+    /// Logins that were refused or ended without reaching a zone.
+    pub closed: Vec<(Session, Close)>,
+    /// Letters to save, or with `None`, to delete, in order.
+    pub letters: Vec<(LetterId, Option<Letter>)>,
+    /// Offline characters whose records the world wants, as of this tick.
+    pub loads: Vec<EntityId>,
+    /// Whether to commit even if no player is waiting.
+    pub checkpoint: bool,
+}

@@ -1,0 +1,46 @@
+//! Why a server ends a connection.
+
+use serde::{Deserialize, Serialize};
+
+/// A WebSocket close code, with a reason for people to read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{reason} (close code {code})")]
+pub struct Close {
+    /// One of the constants here.
+    pub code: u16,
+    /// The cause. It may quote what the client sent, so escape it in logs and pages.
+    pub reason: String,
+}
+
+impl Close {
+    /// The server is stopping.
+    pub const STOPPING: u16 = 1001;
+    /// A message was too large.
+    pub const TOO_LARGE: u16 = 1009;
+    /// A message was malformed or broke the protocol's rules.
+    pub const MALFORMED: u16 = 4000;
+    /// The protocol version is not supported.
+    pub const VERSION: u16 = 4001;
+    /// No character has this token.
+    pub const UNKNOWN_TOKEN: u16 = 4002;
+    /// The character logged in elsewhere.
+    pub const REPLACED: u16 = 4003;
+    /// The name is not allowed.
+    pub const BAD_NAME: u16 = 4004;
+    /// Too many messages.
+    pub const FLOOD: u16 = 4005;
+    /// The client said nothing for too long.
+    pub const SILENT: u16 = 4100;
+
+    /// Cuts `reason` to the 123 bytes that a close frame holds.
+    pub fn new(code: u16, reason: impl ToString) -> Close {
+        let mut reason = reason.to_string();
+        reason.truncate(reason.floor_char_boundary(123));
+        Close { code, reason }
+    }
+
+    /// Whether trying again cannot help.
+    pub fn is_final(&self) -> bool {
+        matches!(self.code, Close::TOO_LARGE | 4000..=4099)
+    }
+}

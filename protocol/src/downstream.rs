@@ -1,0 +1,351 @@
+//! Messages to a client: the welcome, frames, and what travels in their lanes.
+
+use glam::{IVec2, IVec3};
+use serde::{Deserialize, Serialize};
+
+use crate::controller::{Kinetics, Movement};
+use crate::map::Layout;
+use crate::motion_record::Handle;
+use crate::pack::{self, Elements, Named, PackError};
+use crate::schema::{Kind, KindId};
+use crate::{EntityId, Moment, Raw, Tick, TickRate};
+
+/// A frame comes at least this often, so that a client can tell a quiet world from a lost one.
+pub const MAX_QUIET_TICKS: u64 = 5;
+
+/// A command's value, or the reason it was refused.
+pub type Verdict = Result<Raw, String>;
+
+/// Starts play, or starts it over. `docs/protocol.md` describes each field.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Welcome {
+    pub version: u32,
+    pub capabilities: Vec<String>,
+    pub epoch: u64,
+    pub tick: Tick,
+    #[serde(rename = "tick_ms")]
+    pub rate: TickRate,
+    pub frame_ticks: u64,
+    pub token: Option<String>,
+    pub stream: u64,
+    pub id: EntityId,
+    pub kind: KindId,
+    /// Spliced in by hand, since serde would wrap each value in a `bin`.
+    #[serde(skip)]
+    pub state: Vec<Raw>,
+    pub view_radius: i32,
+    pub unit: i32,
+    pub game: String,
+    pub kinds: Vec<Kind>,
+    pub map: Layout,
+}
+
+impl Welcome {
+    fn put(&self, out: &mut Vec<u8>) {
+        let known = pack::encode(self);
+        let mut pairs = &known[..];
+        let count = rmp::decode::read_map_len(&mut pairs).expect("a struct encodes as a map");
+        pack::put_map(out, count as usize + 1);
+        out.extend_from_slice(pairs);
+        pack::put(out, "state");
+        pack::put_array(out, self.state.len());
+        self.state.iter().for_each(|value| out.extend_from_slice(value.bytes()));
+    }
+
+    fn decode(bytes: &[u8]) -> Result<Welcome, PackError> {
+        let mut welcome: Welcome = pack::decode(bytes)?;
+        let mut pairs = Elements::of_map(bytes)?;
+        while !pairs.is_empty() {
+            if let ("state", values) = (pairs.take("key")?, pairs.raw()?) {
+                welcome.state = rest(Elements::of_array(values)?, |v| v.raw().map(Raw::new))?;
+            }
+        }
+        Ok(welcome)
+    }
+}
+
+fn rest<'a, T>(
+    mut parts: Elements<'a>,
+    read: impl Fn(&mut Elements<'a>) -> Result<T, PackError>,
+) -> Result<Vec<T>, PackError> {
+    std::iter::from_fn(|| (!parts.is_empty()).then(|| read(&mut parts))).collect()
+}
+
+/// The truth about a player's own body on one tick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Own {
+    /// The tick described.
+    pub tick: Tick,
+    /// The last input applied.
+    pub ack: u64,
+    /// The controller's state.
+    pub kinetics: Kinetics,
+    /// The direction now held.
+    pub direction: IVec2,
+    /// Where it looks.
+    pub facing: u8,
+    /// Changes with each teleport.
+    pub snaps: u8,
+    /// The controller's parameters.
+    pub movement: Movement,
+}
+
+impl Own {
+    /// Appends the `own` lane of a frame of tick `frame`.
+    pub fn put(&self, frame: Tick, out: &mut Vec<u8>) {
+        let Kinetics { position: at, walk, push, rise } = self.kinetics;
+        let Movement { speed, acceleration, radius, jump, gravity } = self.movement;
+        let body = [at.x, at.y, at.z, walk.x, walk.y, push.x, push.y, rise];
+        let held = [self.direction.x, self.direction.y, self.facing.into(), self.snaps.into()];
+        pack::put_array(out, 19);
+        pack::put(out, &frame.since(self.tick));
+        pack::put(out, &self.ack);
+        for number in
+            body.into_iter().chain(held).chain([speed, acceleration, radius, jump, gravity])
+        {
+            pack::put(out, &number);
+        }
+    }
+
+    /// Reads the `own` lane of a frame of tick `frame`.
+    pub fn decode(bytes: &[u8], frame: Tick) -> Result<Own, PackError> {
+        let mut parts = Elements::of_array(bytes)?;
+        let (tick, ack) = (frame.back(parts.take("age")?), parts.take("ack")?);
+        let mut next = || parts.take::<i32>("own");
+        Ok(Own {
+            tick,
+            ack,
+            kinetics: Kinetics {
+                position: IVec3::new(next()?, next()?, next()?),
+                walk: IVec2::new(next()?, next()?),
+                push: IVec2::new(next()?, next()?),
+                rise: next()?,
+            },
+            direction: IVec2::new(next()?, next()?),
+            facing: next()? as u8,
+            snaps: next()? as u8,
+            movement: Movement {
+                speed: next()?,
+                acceleration: next()?,
+                radius: next()?,
+                jump: next()?,
+                gravity: next()?,
+            },
+        })
+    }
+}
+
+/// A game event, in either lane.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    /// When it happened.
+    pub tick: Tick,
+    /// Whom it came from, if the client knows them.
+    pub from: Option<Handle>,
+    /// The game's event.
+    pub event: Named,
+}
+
+impl Notice {
+    /// Appends this as an element of the passing lane of a frame of tick `frame`.
+    pub fn put_passing(&self, frame: Tick, out: &mut Vec<u8>) {
+        pack::put_array(out, 4);
+        pack::put(out, &frame.since(self.tick));
+        pack::put(out, &self.from);
+        self.event.put(out);
+    }
+
+    /// Reads an element of the passing lane of a frame of tick `frame`.
+    pub fn decode_passing(bytes: &[u8], frame: Tick) -> Result<Notice, PackError> {
+        let mut parts = Elements::of_array(bytes)?;
+        let (tick, from) = (frame.back(parts.take("age")?), parts.take("handle")?);
+        Ok(Notice { tick, from, event: Named::take(&mut parts)? })
+    }
+}
+
+/// One message of the reliable lane. `docs/protocol.md` describes each.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Reliable {
+    Meet { handle: Handle, id: EntityId, kind: KindId, values: Vec<Raw> },
+    Change { handle: Handle, fields: Vec<(u8, Raw)> },
+    Leave(Vec<Handle>),
+    Reply { seq: u64, verdict: Verdict },
+    Answer { reference: u32, verdict: Verdict },
+    Event(Notice),
+}
+
+impl Reliable {
+    /// Appends the message to the lane's stream.
+    pub fn put(&self, out: &mut Vec<u8>) {
+        fn open(out: &mut Vec<u8>, numbers: &[u64], more: usize) {
+            pack::put_array(out, numbers.len() + more);
+            numbers.iter().for_each(|number| pack::put(out, number));
+        }
+        fn answer(out: &mut Vec<u8>, numbers: &[u64], verdict: &Verdict) {
+            open(out, numbers, 2);
+            pack::put(out, &verdict.is_ok());
+            match verdict {
+                Ok(value) => out.extend_from_slice(value.bytes()),
+                Err(reason) => pack::put(out, reason),
+            }
+        }
+        match self {
+            Reliable::Meet { handle, id, kind, values } => {
+                open(out, &[0, (*handle).into(), id.0, (*kind).into()], values.len());
+                values.iter().for_each(|value| out.extend_from_slice(value.bytes()));
+            }
+            Reliable::Change { handle, fields } => {
+                open(out, &[1, (*handle).into()], 2 * fields.len());
+                for (field, value) in fields {
+                    pack::put(out, field);
+                    out.extend_from_slice(value.bytes());
+                }
+            }
+            Reliable::Leave(handles) => {
+                open(out, &[2], handles.len());
+                handles.iter().for_each(|handle| pack::put(out, handle));
+            }
+            Reliable::Reply { seq, verdict } => answer(out, &[3, *seq], verdict),
+            Reliable::Answer { reference, verdict } => {
+                answer(out, &[4, (*reference).into()], verdict)
+            }
+            Reliable::Event(Notice { tick, from, event }) => {
+                open(out, &[5, tick.0], 3);
+                pack::put(out, from);
+                event.put(out);
+            }
+        }
+    }
+
+    /// Reads one whole message; `None` if it is of a type that this version does not know.
+    pub fn decode(bytes: &[u8]) -> Result<Option<Reliable>, PackError> {
+        fn verdict(mut parts: Elements<'_>) -> Result<Verdict, PackError> {
+            Ok(if parts.take("ok")? {
+                Ok(Raw::new(parts.raw()?))
+            } else {
+                Err(parts.take("reason")?)
+            })
+        }
+        let mut parts = Elements::of_array(bytes)?;
+        Ok(Some(match parts.take::<u64>("message type")? {
+            0 => Reliable::Meet {
+                handle: parts.take("handle")?,
+                id: parts.take("id")?,
+                kind: parts.take("kind")?,
+                values: rest(parts, |parts| parts.raw().map(Raw::new))?,
+            },
+            1 => Reliable::Change {
+                handle: parts.take("handle")?,
+                fields: rest(parts, |parts| Ok((parts.take("field")?, Raw::new(parts.raw()?))))?,
+            },
+            2 => Reliable::Leave(rest(parts, |parts| parts.take("handle"))?),
+            3 => Reliable::Reply { seq: parts.take("seq")?, verdict: verdict(parts)? },
+            4 => Reliable::Answer { reference: parts.take("ref")?, verdict: verdict(parts)? },
+            5 => Reliable::Event(Notice {
+                tick: parts.take("tick")?,
+                from: parts.take("handle")?,
+                event: Named::take(&mut parts)?,
+            }),
+            _ => return Ok(None),
+        }))
+    }
+}
+
+/// One tick's news for one client, with its lanes still encoded. An absent lane is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Frame<'a> {
+    /// Ticks since the frame before.
+    pub advance: u64,
+    /// Motion records, back to back.
+    pub motion: &'a [u8],
+    /// The next piece of the stream of [`Reliable`] messages.
+    pub reliable: &'a [u8],
+    /// Each an encoded [`Notice`].
+    pub passing: Vec<&'a [u8]>,
+    /// An encoded [`Own`].
+    pub own: &'a [u8],
+}
+
+impl<'a> Frame<'a> {
+    fn put(&self, out: &mut Vec<u8>) {
+        let sizes = [self.motion.len(), self.reliable.len(), self.passing.len(), self.own.len()];
+        let lanes = sizes.iter().rposition(|&size| size > 0).map_or(0, |last| last + 1);
+        pack::put_array(out, 1 + lanes);
+        pack::put(out, &self.advance);
+        for (lane, &size) in sizes[..lanes].iter().enumerate() {
+            match lane {
+                _ if size == 0 => out.push(pack::NIL),
+                0 => pack::put_bin(out, self.motion),
+                1 => pack::put_bin(out, self.reliable),
+                2 => {
+                    pack::put_array(out, size);
+                    self.passing.iter().for_each(|notice| out.extend_from_slice(notice));
+                }
+                _ => out.extend_from_slice(self.own),
+            }
+        }
+    }
+
+    fn decode(advance: u64, mut parts: Elements<'a>) -> Result<Frame<'a>, PackError> {
+        let motion = parts.take::<Option<&[u8]>>("motion")?.unwrap_or_default();
+        let reliable = parts.take::<Option<&[u8]>>("reliable")?.unwrap_or_default();
+        let passing = match parts.raw()? {
+            [pack::NIL] => Vec::new(),
+            list => rest(Elements::of_array(list)?, Elements::raw)?,
+        };
+        let own = Some(parts.raw()?).filter(|own| *own != [pack::NIL]).unwrap_or_default();
+        Ok(Frame { advance, motion, reliable, passing, own })
+    }
+}
+
+/// One message to a client.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Downstream<'a> {
+    /// Play starts, or starts over.
+    Welcome(Box<Welcome>),
+    /// A ping's number, and the world's time when it was answered.
+    Pong(u32, Moment),
+    /// The world is away.
+    Waiting,
+    /// Frames now come this many ticks apart.
+    Pace(u64),
+    /// One tick's news.
+    Frame(Frame<'a>),
+}
+
+impl<'a> Downstream<'a> {
+    /// The message's bytes.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(64);
+        match self {
+            Downstream::Welcome(welcome) => {
+                pack::put_array(&mut out, 2);
+                pack::put(&mut out, "welcome");
+                welcome.put(&mut out);
+            }
+            Downstream::Pong(number, time) => pack::put(&mut out, &("pong", number, time)),
+            Downstream::Waiting => pack::put(&mut out, &("waiting",)),
+            Downstream::Pace(frame_ticks) => pack::put(&mut out, &("pace", frame_ticks)),
+            Downstream::Frame(frame) => frame.put(&mut out),
+        }
+        out
+    }
+
+    /// Reads a message; `None` if it is of a type that this version does not know.
+    pub fn decode(bytes: &'a [u8]) -> Result<Option<Downstream<'a>>, PackError> {
+        let mut parts = Elements::of_array(bytes)?;
+        let first = parts.raw()?;
+        if let Ok(advance) = pack::decode(first) {
+            return Ok(Some(Downstream::Frame(Frame::decode(advance, parts)?)));
+        }
+        Ok(Some(match pack::decode(first)? {
+            "welcome" => Downstream::Welcome(Box::new(Welcome::decode(parts.raw()?)?)),
+            "pong" => Downstream::Pong(parts.take("ping")?, parts.take("time")?),
+            "waiting" => Downstream::Waiting,
+            "pace" => Downstream::Pace(parts.take("frame_ticks")?),
+            _ => return Ok(None),
+        }))
+    }
+}

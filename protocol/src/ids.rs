@@ -1,0 +1,62 @@
+//! The names of entities, zones and connections.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Names one entity for good: ids are never reused, and stay exact in JavaScript.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct EntityId(pub u64);
+
+impl fmt::Display for EntityId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// One instance of one map. Entities see and touch only what is in their own space.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Space {
+    /// The map's index in the running world. Saves use its name instead.
+    pub map: u16,
+    /// Which copy of the map; 0 is the shared one.
+    pub instance: u32,
+}
+
+/// One square of a space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ZoneKey {
+    /// The map and instance.
+    pub space: Space,
+    /// The column, counted from the map's least x.
+    pub x: u16,
+    /// The row, counted from the map's least y.
+    pub y: u16,
+}
+
+impl fmt::Display for ZoneKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}/{},{}", self.space.map, self.space.instance, self.x, self.y)
+    }
+}
+
+/// One attachment of a gateway to a world. A gateway that comes back gets a new one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct GatewayId(pub u64);
+
+/// One login, numbered by its gateway. A connection that starts over gets a new one, so that
+/// nothing meant for the old login can reach it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SessionId(pub u64);
+
+/// A login, as the world knows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Session {
+    /// The gateway that holds the connection.
+    pub gateway: GatewayId,
+    /// Its number there.
+    pub id: SessionId,
+}

@@ -1,0 +1,29 @@
+//! What crosses a wire or reaches a disk, and the maths that both ends run. No I/O.
+//!
+//! This crate is a part of `zonecast`, which is the one a game should import.
+
+pub mod changes;
+pub mod close;
+pub mod controller;
+pub mod downstream;
+mod ids;
+pub mod link;
+pub mod map;
+pub mod maths;
+pub mod motion;
+pub mod motion_record;
+pub mod pack;
+mod random;
+pub mod saved;
+pub mod schema;
+pub mod terrain;
+mod time;
+pub mod upstream;
+
+pub use ids::{EntityId, GatewayId, Session, SessionId, Space, ZoneKey};
+pub use pack::Raw;
+pub use random::Random;
+pub use time::{Moment, Tick, TickRate};
+
+/// The version of the client protocol in `docs/protocol.md`.
+pub const VERSION: u32 = 1;

@@ -1,0 +1,307 @@
+//! MessagePack handling. Bytes from outside pass [`clean`] before anything decodes them, because
+//! rmp-serde accepts NaN and trailing bytes, and a recursive type bypasses its depth limit.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rmp::Marker;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// The deepest nesting of arrays and maps that a client may send.
+pub const MAX_DEPTH: usize = 16;
+
+/// Why some bytes are not an acceptable message.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PackError {
+    /// The value runs past the end of the bytes.
+    #[error("the message ends in the middle of a value")]
+    Truncated,
+    /// There is more after the value.
+    #[error("the message has {0} bytes after its end")]
+    Trailing(usize),
+    /// Nested deeper than [`MAX_DEPTH`].
+    #[error("the message is nested more than {MAX_DEPTH} deep")]
+    TooDeep,
+    /// NaN or an infinity.
+    #[error("the message holds a number that is not finite")]
+    NotFinite,
+    /// An extension type or the reserved marker.
+    #[error("the message holds MessagePack type {0:#04x}, which the protocol does not use")]
+    Unsupported(u8),
+    /// Valid MessagePack of the wrong shape.
+    #[error("{0}")]
+    Shape(String),
+}
+
+/// One encoded value that is passed along without being understood. Cheap to clone.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Raw(Arc<[u8]>);
+
+impl Raw {
+    /// Wraps bytes that hold exactly one value.
+    pub fn new(bytes: &[u8]) -> Raw {
+        Raw(bytes.into())
+    }
+
+    /// The encoding of nil.
+    pub fn nil() -> Raw {
+        Raw::new(&[NIL])
+    }
+
+    /// Encodes `value`, with struct fields named.
+    pub fn of<T: Serialize + ?Sized>(value: &T) -> Raw {
+        Raw(encode(value).into())
+    }
+
+    /// The encoded bytes.
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// Decodes the value.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, PackError> {
+        decode(&self.0)
+    }
+}
+
+impl fmt::Debug for Raw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Raw({:02x?})", self.0)
+    }
+}
+
+impl Serialize for Raw {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Raw {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Raw, D::Error> {
+        Ok(Raw(serde_bytes::ByteBuf::deserialize(deserializer)?.into_vec().into()))
+    }
+}
+
+/// The one byte of nil.
+pub const NIL: u8 = 0xc0;
+
+/// Appends `value`, with struct fields named.
+///
+/// # Panics
+/// If the type's own `Serialize` fails, which no derived one does.
+pub fn put<T: Serialize + ?Sized>(out: &mut Vec<u8>, value: &T) {
+    rmp_serde::encode::write_named(out, value).expect("the value could not be serialised");
+}
+
+/// Appends the header of an array of `length` values.
+pub fn put_array(out: &mut Vec<u8>, length: usize) {
+    rmp::encode::write_array_len(out, length as u32).expect("a Vec accepts any write");
+}
+
+/// Appends the header of a map of `length` pairs.
+pub fn put_map(out: &mut Vec<u8>, length: usize) {
+    rmp::encode::write_map_len(out, length as u32).expect("a Vec accepts any write");
+}
+
+/// Appends `bytes` as a `bin`.
+pub fn put_bin(out: &mut Vec<u8>, bytes: &[u8]) {
+    put(out, serde_bytes::Bytes::new(bytes));
+}
+
+/// Encodes `value`, with struct fields named.
+pub fn encode<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
+    let mut out = Vec::new();
+    put(&mut out, value);
+    out
+}
+
+/// Encodes `value` with structs as arrays, for peers known to run the same version.
+pub fn encode_compact<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
+    rmp_serde::to_vec(value).expect("the value could not be serialised")
+}
+
+/// Decodes one value from bytes that are ours, or that have passed [`clean`].
+pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, PackError> {
+    let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
+    deserializer.set_max_depth(4 * MAX_DEPTH);
+    T::deserialize(&mut deserializer).map_err(|error| PackError::Shape(error.to_string()))
+}
+
+/// The start of a value: its marker, its own size, and how many values it contains directly.
+struct Head {
+    marker: Marker,
+    bytes: usize,
+    children: usize,
+}
+
+fn head(bytes: &[u8]) -> Result<Head, PackError> {
+    use Marker::*;
+    let first = *bytes.first().ok_or(PackError::Truncated)?;
+    let count = |width: usize| {
+        let digits = bytes.get(1..=width).ok_or(PackError::Truncated)?;
+        Ok(digits.iter().fold(0, |sum, &digit| sum << 8 | usize::from(digit)))
+    };
+    let marker = Marker::from_u8(first);
+    let (size, children) = match marker {
+        FixPos(_) | FixNeg(_) | Null | True | False => (1, 0),
+        U8 | I8 => (2, 0),
+        U16 | I16 => (3, 0),
+        U32 | I32 | F32 => (5, 0),
+        U64 | I64 | F64 => (9, 0),
+        FixStr(length) => (1 + usize::from(length), 0),
+        Str8 | Bin8 => (2 + count(1)?, 0),
+        Str16 | Bin16 => (3 + count(2)?, 0),
+        Str32 | Bin32 => (count(4)?.saturating_add(5), 0),
+        FixArray(length) => (1, length.into()),
+        Array16 => (3, count(2)?),
+        Array32 => (5, count(4)?),
+        FixMap(length) => (1, 2 * usize::from(length)),
+        Map16 => (3, 2 * count(2)?),
+        Map32 => (5, count(4)?.saturating_mul(2)),
+        _ => return Err(PackError::Unsupported(first)),
+    };
+    if size > bytes.len() {
+        return Err(PackError::Truncated);
+    }
+    Ok(Head { marker, bytes: size, children })
+}
+
+/// The size of the first value in `bytes`.
+pub fn value_length(bytes: &[u8]) -> Result<usize, PackError> {
+    let (mut at, mut wanted) = (0, 1usize);
+    while wanted > 0 {
+        let head = head(&bytes[at..])?;
+        at += head.bytes;
+        wanted = (wanted - 1).saturating_add(head.children);
+    }
+    Ok(at)
+}
+
+/// Checks that `bytes` are one finite, shallow value, and rewrites whole floats as integers, which
+/// is how many JavaScript encoders send large ones.
+pub fn clean(bytes: &[u8]) -> Result<Vec<u8>, PackError> {
+    let mut out = Vec::with_capacity(bytes.len());
+    match clean_value(bytes, MAX_DEPTH, &mut out)?.len() {
+        0 => Ok(out),
+        extra => Err(PackError::Trailing(extra)),
+    }
+}
+
+fn clean_value<'a>(
+    bytes: &'a [u8],
+    depth_left: usize,
+    out: &mut Vec<u8>,
+) -> Result<&'a [u8], PackError> {
+    const EXACT_IN_JAVASCRIPT: f64 = (1u64 << 53) as f64;
+    let head = head(bytes)?;
+    let (own, mut rest) = bytes.split_at(head.bytes);
+    let float = matches!(head.marker, Marker::F32 | Marker::F64).then(|| decode::<f64>(own));
+    match float.transpose()? {
+        Some(number) if !number.is_finite() => return Err(PackError::NotFinite),
+        Some(number) if number.fract() == 0.0 && number.abs() <= EXACT_IN_JAVASCRIPT => {
+            put(out, &(number as i64));
+        }
+        _ => out.extend_from_slice(own),
+    }
+    for _ in 0..head.children {
+        rest = clean_value(rest, depth_left.checked_sub(1).ok_or(PackError::TooDeep)?, out)?;
+    }
+    Ok(rest)
+}
+
+/// Reads the elements of an array, or the keys and values of a map, one at a time.
+#[derive(Clone, Debug)]
+pub struct Elements<'a> {
+    rest: &'a [u8],
+    left: usize,
+}
+
+impl<'a> Elements<'a> {
+    /// Opens the array that `bytes` start with.
+    pub fn of_array(bytes: &'a [u8]) -> Result<Elements<'a>, PackError> {
+        let head = head(bytes)?;
+        match head.marker {
+            Marker::FixArray(_) | Marker::Array16 | Marker::Array32 => {
+                Ok(Elements { rest: &bytes[head.bytes..], left: head.children })
+            }
+            _ => Err(PackError::Shape("expected an array".into())),
+        }
+    }
+
+    /// Opens the map that `bytes` start with.
+    pub fn of_map(bytes: &'a [u8]) -> Result<Elements<'a>, PackError> {
+        let head = head(bytes)?;
+        match head.marker {
+            Marker::FixMap(_) | Marker::Map16 | Marker::Map32 => {
+                Ok(Elements { rest: &bytes[head.bytes..], left: head.children })
+            }
+            _ => Err(PackError::Shape("expected a map".into())),
+        }
+    }
+
+    /// Whether every element has been read.
+    pub fn is_empty(&self) -> bool {
+        self.left == 0
+    }
+
+    /// The next element, still encoded. Past the end, it is nil.
+    pub fn raw(&mut self) -> Result<&'a [u8], PackError> {
+        if self.is_empty() {
+            return Ok(&[NIL]);
+        }
+        let (value, rest) = self.rest.split_at(value_length(self.rest)?);
+        (self.rest, self.left) = (rest, self.left - 1);
+        Ok(value)
+    }
+
+    /// Decodes the next element. An error calls it `name`.
+    pub fn take<T: Deserialize<'a>>(&mut self, name: &str) -> Result<T, PackError> {
+        decode(self.raw()?).map_err(|error| PackError::Shape(format!("bad {name}: {error}")))
+    }
+}
+
+/// A name with its data: a command or an event, which a game sees as one variant of an enum.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Named {
+    /// The variant.
+    pub name: String,
+    /// Its contents; nil for a variant that has none.
+    pub data: Raw,
+}
+
+impl Named {
+    /// Splits an enum's value into variant and contents.
+    pub fn of<T: Serialize>(variant: &T) -> Result<Named, PackError> {
+        let bytes = encode(variant);
+        if let Ok(name) = decode(&bytes) {
+            return Ok(Named { name, data: Raw::nil() });
+        }
+        match Elements::of_map(&bytes) {
+            Ok(mut pair) if pair.left == 2 => {
+                Ok(Named { name: pair.take("variant")?, data: Raw::new(pair.raw()?) })
+            }
+            _ => Err(PackError::Shape("expected a variant of an enum".into())),
+        }
+    }
+
+    /// Joins variant and contents into an enum's value.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, PackError> {
+        let mut bytes = Vec::new();
+        put_map(&mut bytes, 1);
+        put(&mut bytes, &self.name);
+        bytes.extend_from_slice(self.data.bytes());
+        decode(&bytes)
+    }
+
+    /// Reads the next two elements as a name and its data.
+    pub fn take(elements: &mut Elements<'_>) -> Result<Named, PackError> {
+        Ok(Named { name: elements.take("name")?, data: Raw::new(elements.raw()?) })
+    }
+
+    /// Appends the name and the data, as two values.
+    pub fn put(&self, out: &mut Vec<u8>) {
+        put(out, &self.name);
+        out.extend_from_slice(self.data.bytes());
+    }
+}

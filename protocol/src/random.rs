@@ -1,0 +1,32 @@
+//! The seeded generator. Its output for a seed is the same on every machine.
+
+use std::ops::RangeInclusive;
+
+use rand_xoshiro::Xoshiro128StarStar;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
+
+/// Seeded random numbers (xoshiro128**). Not for secrets.
+#[derive(Clone, Debug)]
+pub struct Random(Xoshiro128StarStar);
+
+impl Random {
+    /// A generator that depends on every part of `seed`, and on their order.
+    pub fn new(seed: &[u64]) -> Random {
+        let mixed = seed.iter().fold(0, |sum: u64, part| {
+            rand_xoshiro::SplitMix64::seed_from_u64(sum ^ part).next_u64()
+        });
+        Random(Xoshiro128StarStar::seed_from_u64(mixed))
+    }
+
+    /// A number in `range`, ends included. An empty range gives its start.
+    pub fn range(&mut self, range: RangeInclusive<i32>) -> i32 {
+        let start = i64::from(*range.start());
+        let count = (i64::from(*range.end()) - start + 1).max(1) as u128;
+        (start + ((u128::from(self.0.next_u64()) * count) >> 64) as i64) as i32
+    }
+
+    /// True `percent` times in a hundred.
+    pub fn chance(&mut self, percent: u8) -> bool {
+        self.range(0..=99) < i32::from(percent)
+    }
+}

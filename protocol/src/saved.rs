@@ -1,0 +1,129 @@
+//! What reaches a disk. Everything here is stored with its field names, and refers to kinds, maps
+//! and state fields by name, so that a save does not depend on the order of a game's code.
+
+use std::sync::Arc;
+
+use glam::IVec3;
+use serde::{Deserialize, Serialize};
+
+use crate::controller::Movement;
+use crate::downstream::Verdict;
+use crate::{EntityId, Raw, Tick};
+
+/// The version of the stored forms in this module, in stores and snapshots alike.
+pub const FORMAT: u32 = 1;
+
+/// The facts about a whole world, as of one commit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Meta {
+    /// The game that made it.
+    pub game: Arc<str>,
+    /// How many times it has been started.
+    pub epoch: u64,
+    /// The tick at which the commit was cut. The next start goes on from here.
+    pub tick: Tick,
+    /// No entity has had this id or a higher one, even after the commit.
+    pub id_limit: u64,
+    /// The source of the game's randomness.
+    pub seed: u64,
+    /// The maps whose starting entities have been placed.
+    pub populated: Arc<[String]>,
+}
+
+/// One saved entity.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    /// Its id.
+    pub id: EntityId,
+    /// The name of its kind.
+    pub kind: Arc<str>,
+    /// The name of its map.
+    pub map: Arc<str>,
+    /// Which copy of the map.
+    pub instance: u32,
+    /// Where it stands, in millimetres. Its zone follows from this.
+    pub position: IVec3,
+    /// Where it looks.
+    pub facing: u8,
+    /// How it moves, if the game has changed that from its kind's.
+    pub movement: Option<Movement>,
+    /// Whether shots can hit it.
+    pub hittable: bool,
+    /// A map from the name of each saved field to its value.
+    pub state: Raw,
+    /// Its timers, soonest first.
+    pub timers: Vec<Timer>,
+    /// Present if it is a player's character.
+    pub character: Option<Character>,
+}
+
+/// Mail that an entity has asked to get later.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timer {
+    /// When.
+    pub due: Tick,
+    /// What.
+    pub mail: Raw,
+}
+
+/// The SHA-256 of a guest's token. The token itself is never stored, nor sent to the world.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct TokenHash(#[serde(with = "serde_bytes")] pub [u8; 32]);
+
+/// What makes an entity a player's: the login, and what is needed to run each call once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Character {
+    /// Who may play it.
+    pub token: TokenHash,
+    /// The number of fresh logins so far. Calls are numbered within one.
+    pub stream: u64,
+    /// The last call that ran.
+    pub last_call: u64,
+    /// The replies that the client may not have had, oldest first.
+    pub replies: Vec<(u64, Verdict)>,
+}
+
+/// Orders the letters that are between entities. Unique among those in one commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct LetterId(pub u64);
+
+/// How far a letter has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Leg {
+    /// On its way, and dropped if it cannot be delivered. Never saved.
+    Signal,
+    /// On its way, or waiting for a character who is offline.
+    Outward,
+    /// On its way back to the entity that sent it, which is now its `to`.
+    Returning,
+    /// Neither end would take it. It is kept for the operator.
+    Undelivered,
+}
+
+/// Mail that has left one entity and not yet reached another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Letter {
+    /// Where it comes from.
+    pub from: EntityId,
+    /// Where it is going.
+    pub to: EntityId,
+    /// How far it has got.
+    pub leg: Leg,
+    /// The game's mail.
+    pub mail: Raw,
+}
+
+/// One item of a saved world. A whole world is its meta, then its letters, then its entities,
+/// each in order of id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entry {
+    /// The facts about the whole.
+    Meta(Meta),
+    /// A letter.
+    Letter(LetterId, Letter),
+    /// An entity, or a character who is offline.
+    Entity(Record),
+}

@@ -1,0 +1,193 @@
+//! Messages from a client. Whatever [`Upstream::decode`] returns is within the protocol's limits.
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+
+use crate::close::Close;
+use crate::controller::{FULL, Intent};
+use crate::pack::{self, Elements, Named, PackError};
+use crate::{Moment, Tick, VERSION};
+
+/// The largest message a client may send.
+pub const MAX_MESSAGE_BYTES: usize = 16 * 1024;
+/// The most calls that may await their replies. It bounds the replies saved with a character.
+pub const MAX_UNANSWERED: u64 = 64;
+/// The most characters in a name.
+pub const MAX_NAME_CHARS: usize = 24;
+/// Counters stay below this, so that they are exact in JavaScript and adding to them is safe.
+const MAX_COUNTER: u64 = 1 << 53;
+
+/// The first message.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hello {
+    /// The protocol version the client speaks.
+    pub version: u32,
+    /// Optional features the client has.
+    pub capabilities: Vec<String>,
+    /// What to call a new guest.
+    pub name: Option<String>,
+    /// The token of an existing character.
+    pub token: Option<String>,
+    /// The stream to resume, after a lost connection.
+    pub stream: Option<u64>,
+}
+
+/// What the player holds from a tick on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    /// Counts from 1 after each welcome.
+    pub seq: u64,
+    /// The tick it is meant for.
+    pub tick: Tick,
+    /// What is held.
+    pub intent: Intent,
+}
+
+/// What a client says it had on screen when it gave a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Claim {
+    /// When its own character was drawn.
+    pub at: Moment,
+    /// When the others were drawn.
+    pub seen: Moment,
+    /// The newest frame it had.
+    pub frame: Tick,
+}
+
+/// How a command is delivered and answered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Delivery {
+    /// Exactly once, with a reply that waits for the disk.
+    Durable {
+        /// Counts from 1 in each stream.
+        seq: u64,
+        /// Every call up to this one has had its reply.
+        ack: u64,
+    },
+    /// At most once.
+    Volatile {
+        /// Quoted in the answer; 0 asks for none.
+        reference: u32,
+    },
+}
+
+/// One message from a client.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Upstream {
+    /// Logs in.
+    Hello(Hello),
+    /// Asks for the time.
+    Ping(u32),
+    /// Steers.
+    Input(Input),
+    /// Asks the game for something.
+    Command {
+        /// Durable or volatile.
+        delivery: Delivery,
+        /// The game's command.
+        command: Named,
+        /// What was on screen.
+        claim: Option<Claim>,
+    },
+}
+
+impl Upstream {
+    /// The message's bytes.
+    pub fn encode(&self) -> Vec<u8> {
+        match self {
+            Upstream::Hello(hello) => pack::encode(&("hello", hello)),
+            Upstream::Ping(number) => pack::encode(&("ping", number)),
+            Upstream::Input(Input { seq, tick, intent }) => {
+                let Intent { direction, facing, jump } = intent;
+                pack::encode(&("input", seq, tick, direction.x, direction.y, facing, jump))
+            }
+            Upstream::Command { delivery, command, claim } => {
+                let mut out = Vec::new();
+                let (name, numbers) = match *delivery {
+                    Delivery::Durable { seq, ack } => ("call", vec![seq, ack]),
+                    Delivery::Volatile { reference } => ("send", vec![reference.into()]),
+                };
+                pack::put_array(&mut out, numbers.len() + 4);
+                pack::put(&mut out, name);
+                numbers.iter().for_each(|number| pack::put(&mut out, number));
+                command.put(&mut out);
+                pack::put(&mut out, &claim.map(|claim| (claim.at, claim.seen, claim.frame)));
+                out
+            }
+        }
+    }
+
+    /// Reads a message from an untrusted client. The error is what to close its connection with.
+    pub fn decode(bytes: &[u8]) -> Result<Upstream, Close> {
+        let malformed = |error| Close::new(Close::MALFORMED, error);
+        let message = parse(&pack::clean(bytes).map_err(malformed)?).map_err(malformed)?;
+        if let Upstream::Hello(hello) = &message {
+            check_hello(hello)?;
+        }
+        Ok(message)
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Upstream, PackError> {
+    let mut parts = Elements::of_array(bytes)?;
+    let delivery = match parts.take("message type")? {
+        "hello" => return Ok(Upstream::Hello(parts.take("hello")?)),
+        "ping" => return Ok(Upstream::Ping(parts.take("ping")?)),
+        "input" => return parse_input(parts).map(Upstream::Input),
+        "send" => Delivery::Volatile { reference: parts.take("ref")? },
+        "call" => {
+            let (seq, ack) = (counter(&mut parts, "seq")?, counter(&mut parts, "ack")?);
+            if !(1..=MAX_UNANSWERED).contains(&seq.saturating_sub(ack)) {
+                let rule = format!("seq {seq} must be 1 to {MAX_UNANSWERED} above ack {ack}");
+                return Err(PackError::Shape(rule));
+            }
+            Delivery::Durable { seq, ack }
+        }
+        other => return Err(PackError::Shape(format!("unknown message type {other:?}"))),
+    };
+    let command = Named::take(&mut parts)?;
+    let claim =
+        parts.take::<Option<_>>("sight")?.map(|(at, seen, frame)| Claim { at, seen, frame });
+    Ok(Upstream::Command { delivery, command, claim })
+}
+
+fn counter(parts: &mut Elements<'_>, name: &str) -> Result<u64, PackError> {
+    match parts.take(name)? {
+        value if value < MAX_COUNTER => Ok(value),
+        value => Err(PackError::Shape(format!("{name} {value} is not below 2^53"))),
+    }
+}
+
+fn parse_input(mut parts: Elements<'_>) -> Result<Input, PackError> {
+    let (seq, tick) = (counter(&mut parts, "seq")?, Tick(counter(&mut parts, "tick")?));
+    let direction = IVec2::new(parts.take("x")?, parts.take("y")?);
+    let intent = Intent {
+        direction: direction.clamp(IVec2::splat(-FULL), IVec2::splat(FULL)),
+        facing: parts.take("facing")?,
+        jump: parts.take("jump")?,
+    };
+    Ok(Input { seq, tick, intent })
+}
+
+fn check_hello(hello: &Hello) -> Result<(), Close> {
+    if hello.version != VERSION {
+        let reason = format!("this server speaks protocol {VERSION}, not {}", hello.version);
+        return Err(Close::new(Close::VERSION, reason));
+    }
+    if hello.stream.is_some_and(|stream| stream >= MAX_COUNTER || hello.token.is_none()) {
+        return Err(Close::new(Close::MALFORMED, "a stream needs a token, and is below 2^53"));
+    }
+    // Line separators and direction overrides would let a name rearrange the text around it.
+    let unfit =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let bad = |name: &str| {
+        name.trim().is_empty() || name.chars().count() > MAX_NAME_CHARS || name.contains(unfit)
+    };
+    if hello.name.as_deref().is_some_and(bad) {
+        let reason =
+            format!("a name has 1 to {MAX_NAME_CHARS} characters and no control characters");
+        return Err(Close::new(Close::BAD_NAME, reason));
+    }
+    Ok(())
+}

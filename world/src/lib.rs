@@ -1,0 +1,1 @@
+//! Zonecast's zone and entity actors.
