@@ -1,0 +1,28 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  { ignores: ["target/", "data/", "clients/js/types/"] },
+  js.configs.recommended,
+  {
+    linterOptions: { reportUnusedDisableDirectives: "error" },
+    rules: {
+      eqeqeq: "error",
+      "no-var": "error",
+      "prefer-const": "error",
+      "no-throw-literal": "error",
+    },
+  },
+  {
+    files: ["clients/js/zonecast.js", "clients/js/zonecast/**"],
+    // The SDK runs in both, so it may rely only on what they share.
+    languageOptions: { globals: globals["shared-node-browser"] },
+  },
+  { files: ["demo/page/**"], languageOptions: { globals: globals.browser } },
+  { files: ["clients/js/test/**", "scripts/**", "*.js"], languageOptions: { globals: globals.node } },
+  {
+    // Browser tests run in Node and hand functions to the page.
+    files: ["tests/browser/**"],
+    languageOptions: { globals: { ...globals.node, ...globals.browser } },
+  },
+];
