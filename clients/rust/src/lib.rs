@@ -1,1 +1,47 @@
-//! The native Zonecast client.
+//! The native Zonecast client: clock sync, prediction, interpolation, commands with replies, and
+//! coming back to the same character after a lost connection.
+//!
+//! [`Session`] is the whole client as a state machine with no I/O. [`Client`] connects one to a
+//! WebSocket. Lengths are millimetres, with x and y on the ground and z up.
+//!
+//! ```no_run
+//! use std::time::Duration;
+//! use glam::IVec2;
+//! use zonecast_client::{Client, Error, Options};
+//!
+//! # async fn play() -> Result<(), Error> {
+//! let mut client = Client::connect("ws://127.0.0.1:7777/ws", Options::guest("Ada")).await?;
+//! client.steer(IVec2::new(1000, 0));
+//! client.pump(Duration::from_secs(1)).await?;
+//! for entity in client.entities() {
+//!     println!("a {} at {}", entity.kind(), entity.position());
+//! }
+//! client.close().await;
+//! # Ok(())
+//! # }
+//! ```
+
+mod arrivals;
+mod client;
+mod clock;
+mod commands;
+mod entity;
+mod error;
+mod event;
+mod link;
+mod outbox;
+mod play;
+mod prediction;
+mod scene;
+mod session;
+mod timeline;
+
+pub use client::Client;
+pub use commands::Ticket;
+pub use entity::Entity;
+pub use error::Error;
+pub use event::{Event, GameEvent, Value};
+pub use session::{Options, Session, Stats, Status};
+pub use zonecast_protocol::close::Close;
+pub use zonecast_protocol::terrain::Terrain;
+pub use zonecast_protocol::{EntityId, Moment, Tick, TickRate};

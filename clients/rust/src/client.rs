@@ -1,0 +1,149 @@
+//! A session on a WebSocket. It spawns no task, so it makes progress only while it is awaited.
+
+use std::fmt;
+use std::future::poll_fn;
+use std::ops::{Deref, DerefMut};
+use std::pin::Pin;
+use std::task::Poll;
+use std::time::Duration;
+
+use serde::Serialize;
+use tokio::time::{Instant, Sleep, sleep_until, timeout};
+use zonecast_protocol::close::Close;
+
+use crate::link::Link;
+use crate::{Error, Options, Session, Status, Value};
+
+const NORMAL_CLOSURE: u16 = 1000;
+const CLOSE_LIMIT: Duration = Duration::from_secs(1);
+
+/// A [`Session`] connected to a server, to which it dereferences.
+///
+/// While one of its methods is awaited it reads, writes, updates once a tick, and reconnects to the
+/// same character if the connection is lost. They may be cancelled, as by a timeout, at no harm to
+/// the connection. A client that is left alone for 30 s is dropped by the server, and comes back
+/// when it is next awaited.
+pub struct Client {
+    session: Session,
+    link: Link,
+    update_at: Option<Instant>,
+    timer: Pin<Box<Sleep>>,
+}
+
+impl Client {
+    /// Connects to a URL such as `ws://127.0.0.1:7777/ws`, and returns once playing. It keeps trying
+    /// for as long as that takes, with random pauses that grow from 0.25 s to 5 s.
+    ///
+    /// # Errors
+    /// [`Error::Url`] at once, or [`Error::Closed`] if the server refuses the login.
+    pub async fn connect(url: impl AsRef<str>, options: Options) -> Result<Client, Error> {
+        let mut client = Client {
+            session: Session::new(options),
+            link: Link::new(url.as_ref())?,
+            update_at: None,
+            timer: Box::pin(sleep_until(Instant::now())),
+        };
+        client.until(|session| session.status() == Status::Playing).await?;
+        Ok(client)
+    }
+
+    /// Plays for `duration`, ending with an update.
+    ///
+    /// # Errors
+    /// [`Error::Closed`], once reconnecting would not help.
+    pub async fn pump(&mut self, duration: Duration) -> Result<(), Error> {
+        self.run(Instant::now().checked_add(duration), |_| false).await
+    }
+
+    /// Plays until `condition` holds. It is tried whenever something has arrived or been drawn.
+    ///
+    /// # Errors
+    /// [`Error::Closed`], if the session is over and the condition does not hold.
+    pub async fn until(
+        &mut self,
+        mut condition: impl FnMut(&Session) -> bool,
+    ) -> Result<(), Error> {
+        self.run(None, |session| condition(session)).await
+    }
+
+    /// Makes a [`call`](Session::call) and plays until its reply. Other events stay queued. If this
+    /// is cancelled the call still runs, and its reply comes as an event.
+    ///
+    /// # Errors
+    /// [`Error::Refused`] with the game's reason, or another error if there is no reply.
+    pub async fn request(&mut self, command: &impl Serialize) -> Result<Value, Error> {
+        let ticket = self.session.call(command);
+        let mut reply = None;
+        let has_reply = |session: &mut Session| {
+            reply = session.take_reply(ticket);
+            reply.is_some()
+        };
+        self.run(None, has_reply).await?;
+        match reply {
+            None | Some(Err(Error::Lost)) => self.session.check_open().and(Err(Error::Lost)),
+            Some(reply) => reply,
+        }
+    }
+
+    /// Sends what is queued and ends the session, waiting up to a second for the server to agree.
+    pub async fn close(&mut self) {
+        let unsent = std::iter::from_fn(|| self.session.poll_transmit()).collect();
+        self.session.end(Close::new(NORMAL_CLOSURE, "the client closed it"));
+        // The socket is dropped either way.
+        let _ = timeout(CLOSE_LIMIT, self.link.close(unsent)).await;
+    }
+
+    async fn run(
+        &mut self,
+        deadline: Option<Instant>,
+        mut is_done: impl FnMut(&mut Session) -> bool,
+    ) -> Result<(), Error> {
+        let Client { session, link, update_at, timer } = self;
+        poll_fn(|cx| {
+            link.read(session, cx);
+            let now = Instant::now();
+            let is_over = deadline.is_some_and(|deadline| deadline <= now);
+            if is_over || update_at.is_none_or(|due| due <= now) {
+                session.update(link.time(now));
+                *update_at = session.update_interval().map(|interval| now + interval);
+            }
+            link.write(session, cx);
+            if is_done(session) {
+                return Poll::Ready(Ok(()));
+            }
+            session.check_open()?;
+            if is_over {
+                return Poll::Ready(Ok(()));
+            }
+            let wake_at = deadline.into_iter().chain(*update_at).fold(link.wake_at(), Instant::min);
+            if timer.deadline() != wake_at {
+                timer.as_mut().reset(wake_at);
+            }
+            if timer.as_mut().poll(cx).is_ready() {
+                cx.waker().wake_by_ref();
+            }
+            Poll::Pending
+        })
+        .await
+    }
+}
+
+impl Deref for Client {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        &self.session
+    }
+}
+
+impl DerefMut for Client {
+    fn deref_mut(&mut self) -> &mut Session {
+        &mut self.session
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("status", &self.status()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,81 @@
+//! An entity as this client draws it.
+
+use std::sync::Arc;
+
+use glam::IVec3;
+use serde::de::DeserializeOwned;
+use zonecast_protocol::schema::Kind;
+use zonecast_protocol::{EntityId, Raw};
+
+use crate::Event;
+
+/// The player's character or another entity, as of the last update.
+#[derive(Clone, Debug)]
+pub struct Entity {
+    id: EntityId,
+    kind: Arc<Kind>,
+    fields: Vec<Raw>,
+    pub(crate) position: IVec3,
+    pub(crate) velocity: IVec3,
+    pub(crate) facing: u8,
+    pub(crate) radius: i32,
+}
+
+impl Entity {
+    pub(crate) fn new(id: EntityId, kind: Arc<Kind>, fields: Vec<Raw>) -> Entity {
+        let radius = kind.radius;
+        Entity { id, kind, fields, position: IVec3::ZERO, velocity: IVec3::ZERO, facing: 0, radius }
+    }
+
+    /// Its id, which is never reused.
+    pub fn id(&self) -> EntityId {
+        self.id
+    }
+
+    /// The name of its kind.
+    pub fn kind(&self) -> &str {
+        &self.kind.name
+    }
+
+    /// Where its feet are drawn. Shots are judged against this.
+    pub fn position(&self) -> IVec3 {
+        self.position
+    }
+
+    /// How it is moving, in millimetres a tick.
+    pub fn velocity(&self) -> IVec3 {
+        self.velocity
+    }
+
+    /// Where it looks, in 256ths of a turn from +x towards +y.
+    pub fn facing(&self) -> u8 {
+        self.facing
+    }
+
+    /// The radius of its body. For others this is the radius that their kind starts with.
+    pub fn radius(&self) -> i32 {
+        self.radius
+    }
+
+    /// The height of its body.
+    pub fn height(&self) -> i32 {
+        self.kind.height
+    }
+
+    /// A field's value; `None` if this client is not sent such a field, or it is not a `T`.
+    pub fn get<T: DeserializeOwned>(&self, field: &str) -> Option<T> {
+        self.fields.get(self.field_names().position(|name| name == field)?)?.decode().ok()
+    }
+
+    fn field_names(&self) -> impl Iterator<Item = &String> {
+        self.kind.public.iter().chain(&self.kind.owner)
+    }
+
+    /// Stores a value, and returns the event to announce if that changed a known field.
+    pub(crate) fn set(&mut self, number: u8, value: Raw) -> Option<Event> {
+        let stored = self.fields.get_mut(usize::from(number)).filter(|old| **old != value)?;
+        *stored = value;
+        let field = self.field_names().nth(number.into())?.clone();
+        Some(Event::Changed { id: self.id, field })
+    }
+}

@@ -1,0 +1,45 @@
+//! What can go wrong.
+
+use zonecast_protocol::close::Close;
+
+/// Why a connection, a command or a decoding failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The URL cannot be connected to, however often it is tried.
+    #[error("{0}")]
+    Url(String),
+    /// The session is over, and reconnecting would not help.
+    #[error("the session is closed: {0}")]
+    Closed(Close),
+    /// The game refused the command for this reason.
+    #[error("the command was refused: {0}")]
+    Refused(String),
+    /// The command was not sent, because it breaks a limit of the protocol.
+    #[error("the command cannot be sent: {0}")]
+    Unsendable(String),
+    /// No reply will come. The command ran once or not at all.
+    #[error("the reply was lost")]
+    Lost,
+    /// A value is not of the type that was asked for.
+    #[error("the value cannot be decoded: {0}")]
+    Decode(String),
+}
+
+impl Error {
+    /// The close code, if the session was closed. [`Close`] has a constant for each.
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Error::Closed(close) => Some(close.code),
+            _ => None,
+        }
+    }
+
+    /// The reason given for a close or a refusal.
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Error::Closed(Close { reason, .. }) | Error::Refused(reason) => Some(reason),
+            _ => None,
+        }
+    }
+}

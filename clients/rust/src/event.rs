@@ -1,0 +1,114 @@
+//! What a session tells its game, in order. A game that never listens costs bounded memory.
+
+use std::collections::VecDeque;
+
+use serde::de::DeserializeOwned;
+use zonecast_protocol::pack::Named;
+use zonecast_protocol::{EntityId, Raw, Tick};
+
+use crate::{Error, Status, Ticket};
+
+/// Room for every handle to enter in one update.
+const CAPACITY: usize = 4096;
+
+/// Something that has happened.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// An entity came on screen.
+    Entered(EntityId),
+    /// An entity went off screen.
+    Left(EntityId),
+    /// A field of the player's character, or of an entity on screen, has a new value.
+    Changed {
+        /// Whose field it is.
+        id: EntityId,
+        /// The field's name.
+        field: String,
+    },
+    /// The game has something to tell.
+    Game(GameEvent),
+    /// The outcome of an `ask` or a `call`. Each ticket gets exactly one.
+    Reply {
+        /// What the `ask` or `call` returned.
+        ticket: Ticket,
+        /// The game's value, or [`Error::Refused`], [`Error::Lost`] or [`Error::Unsendable`].
+        result: Result<Value, Error>,
+    },
+    /// The session's status changed.
+    Status(Status),
+}
+
+/// One of the game's own events.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GameEvent {
+    /// The entity that emitted it, if this client knows it.
+    pub from: Option<EntityId>,
+    /// When it happened.
+    pub tick: Tick,
+    pub(crate) named: Named,
+}
+
+impl GameEvent {
+    /// The name of its variant.
+    pub fn name(&self) -> &str {
+        &self.named.name
+    }
+
+    /// Decodes it into the game's enum of events.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        self.named.decode().map_err(|error| Error::Decode(error.to_string()))
+    }
+}
+
+/// What a command returned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Value(pub(crate) Raw);
+
+impl Value {
+    /// Decodes it. A command that returns nothing gives `()`.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        self.0.decode().map_err(|error| Error::Decode(error.to_string()))
+    }
+}
+
+/// The events not yet polled. When full it drops the oldest, unless that is a reply.
+#[derive(Debug, Default)]
+pub(crate) struct Events {
+    /// Replies that were spared. They are older than anything in `recent`.
+    spared: VecDeque<Event>,
+    recent: VecDeque<Event>,
+    pub dropped: u64,
+}
+
+impl Events {
+    pub fn push(&mut self, event: Event) {
+        if self.recent.len() == CAPACITY {
+            match self.recent.pop_front() {
+                Some(reply @ Event::Reply { .. }) => self.spared.push_back(reply),
+                _ => self.dropped += 1,
+            }
+        }
+        self.recent.push_back(event);
+    }
+
+    pub fn reply(&mut self, ticket: Ticket, result: Result<Value, Error>) {
+        self.push(Event::Reply { ticket, result });
+    }
+
+    pub fn pop(&mut self) -> Option<Event> {
+        self.spared.pop_front().or_else(|| self.recent.pop_front())
+    }
+
+    /// Takes one reply out of turn, leaving the other events as they are.
+    pub fn take_reply(&mut self, wanted: Ticket) -> Option<Result<Value, Error>> {
+        let is_wanted =
+            |event: &_| matches!(event, Event::Reply { ticket, .. } if *ticket == wanted);
+        [&mut self.recent, &mut self.spared].into_iter().find_map(|queue| {
+            match queue.remove(queue.iter().rposition(is_wanted)?) {
+                Some(Event::Reply { result, .. }) => Some(result),
+                _ => None,
+            }
+        })
+    }
+}

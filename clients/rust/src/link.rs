@@ -1,0 +1,191 @@
+//! A WebSocket that keeps coming back. All its progress is held here rather than in a future, so it
+//! can be polled in short spells, and a slow dial or a full socket never holds up the game.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_util::{SinkExt, StreamExt};
+use tokio::net::TcpStream;
+use tokio::time::Instant;
+use tokio_tungstenite::tungstenite::handshake::client::Response;
+use tokio_tungstenite::tungstenite::http::Uri;
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::{self, Message};
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
+use zonecast_protocol::Random;
+use zonecast_protocol::close::Close;
+
+use crate::{Error, Session, Status};
+
+const FIRST_BACK_OFF_MS: i32 = 250;
+const LONGEST_BACK_OFF_MS: i32 = 5_000;
+const DIAL_LIMIT: Duration = Duration::from_secs(10);
+/// Frames come several times a second, so a link this quiet is dead even if TCP has not noticed.
+const SILENCE_WHILE_PLAYING: Duration = Duration::from_secs(10);
+/// Without a world, the only sign of life is the server's WebSocket pings.
+const SILENCE_OTHERWISE: Duration = Duration::from_secs(40);
+/// The most that one gap between polls counts towards those limits. A longer gap is the game's
+/// doing, and says nothing about the server.
+const LONGEST_GAP: Duration = Duration::from_secs(1);
+/// The default buffer is 128 KiB, and is zeroed before each read.
+const READ_BUFFER_BYTES: usize = 4096;
+
+type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+type Dial = Pin<Box<dyn Future<Output = tungstenite::Result<(Socket, Response)>> + Send + Sync>>;
+
+enum State {
+    Resting { until: Instant },
+    Dialling(Dial),
+    Open(Box<Socket>),
+    Ended,
+}
+
+pub(crate) struct Link {
+    uri: Uri,
+    state: State,
+    origin: Instant,
+    polled_at: Instant,
+    silence: Duration,
+    back_off_ms: i32,
+    random: Random,
+}
+
+impl Link {
+    pub fn new(url: &str) -> Result<Link, Error> {
+        let now = Instant::now();
+        // The seed only spreads a crowd's retries, so a system without randomness may go on.
+        let seed = getrandom::u64().unwrap_or_else(|_| std::process::id().into());
+        Ok(Link {
+            uri: parse(url).map_err(|why| Error::Url(format!("cannot use URL {url:?}: {why}")))?,
+            state: State::Resting { until: now },
+            origin: now,
+            polled_at: now,
+            silence: Duration::ZERO,
+            back_off_ms: FIRST_BACK_OFF_MS,
+            random: Random::new(&[seed]),
+        })
+    }
+
+    /// `instant` on the session's clock.
+    pub fn time(&self, instant: Instant) -> Duration {
+        instant - self.origin
+    }
+
+    /// When to poll again even if the socket is quiet.
+    pub fn wake_at(&self) -> Instant {
+        match self.state {
+            State::Resting { until } => until,
+            _ => self.polled_at + LONGEST_GAP,
+        }
+    }
+
+    /// Connects if it is time to, and gives the session whatever has arrived.
+    pub fn read(&mut self, session: &mut Session, cx: &mut Context<'_>) {
+        let now = Instant::now();
+        self.silence += (now - std::mem::replace(&mut self.polled_at, now)).min(LONGEST_GAP);
+        if matches!(self.state, State::Resting { until } if until <= now) {
+            let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES);
+            let (uri, no_delay) = (self.uri.clone(), true);
+            let dial = tokio_tungstenite::connect_async_with_config(uri, Some(config), no_delay);
+            (self.state, self.silence) = (State::Dialling(Box::pin(dial)), Duration::ZERO);
+        }
+        if let State::Dialling(dial) = &mut self.state {
+            match dial.as_mut().poll(cx) {
+                Poll::Ready(Ok((socket, _))) => {
+                    (self.state, self.silence) = (State::Open(Box::new(socket)), Duration::ZERO);
+                    session.opened(self.time(now));
+                }
+                Poll::Ready(Err(error)) => self.lose(session, None, &error.to_string()),
+                Poll::Pending if self.silence >= DIAL_LIMIT => {
+                    self.lose(session, None, "no answer")
+                }
+                Poll::Pending => {}
+            }
+        }
+        while let State::Open(socket) = &mut self.state {
+            let Poll::Ready(message) = socket.poll_next_unpin(cx) else {
+                return self.check_silence(session);
+            };
+            self.silence = Duration::ZERO;
+            match message {
+                Some(Ok(Message::Binary(bytes))) => {
+                    if let Err(error) = session.receive(&bytes, self.time(Instant::now())) {
+                        self.lose(session, None, &error.to_string());
+                    }
+                }
+                Some(Ok(Message::Close(frame))) => {
+                    // The answering close frame is a courtesy, and not worth waiting for.
+                    let _ = socket.poll_flush_unpin(cx);
+                    let close = frame.map(|frame| Close::new(frame.code.into(), frame.reason));
+                    self.lose(session, close, "the server closed it");
+                }
+                Some(Ok(_)) => {}
+                Some(Err(error)) => self.lose(session, None, &error.to_string()),
+                None => self.lose(session, None, "the stream ended"),
+            }
+        }
+    }
+
+    fn check_silence(&mut self, session: &mut Session) {
+        let playing = session.status() == Status::Playing;
+        if playing {
+            self.back_off_ms = FIRST_BACK_OFF_MS;
+        }
+        if self.silence >= if playing { SILENCE_WHILE_PLAYING } else { SILENCE_OTHERWISE } {
+            self.lose(session, None, "the server fell silent");
+        }
+    }
+
+    /// Sends as much as the socket takes, in one write.
+    pub fn write(&mut self, session: &mut Session, cx: &mut Context<'_>) {
+        // A failed write is left for `read` to find: the server's close frame may still be unread,
+        // and that says whether to come back.
+        let State::Open(socket) = &mut self.state else { return };
+        while let Poll::Ready(Ok(())) = socket.poll_ready_unpin(cx)
+            && let Some(message) = session.poll_transmit()
+            && socket.start_send_unpin(Message::binary(message)).is_ok()
+        {}
+        let _ = socket.poll_flush_unpin(cx);
+    }
+
+    fn lose(&mut self, session: &mut Session, close: Option<Close>, cause: &str) {
+        tracing::debug!(url = %self.uri, ?close, cause, "no connection");
+        let now = Instant::now();
+        session.closed(close, self.time(now));
+        let rest_ms = self.random.range(self.back_off_ms / 2..=self.back_off_ms);
+        self.back_off_ms = (2 * self.back_off_ms).min(LONGEST_BACK_OFF_MS);
+        self.state = match session.status() {
+            Status::Closed => State::Ended,
+            _ => State::Resting { until: now + Duration::from_millis(rest_ms as u64) },
+        };
+    }
+
+    /// Stops for good. The future sends `unsent` and waits for the server to agree to the close.
+    pub fn close(&mut self, unsent: Vec<Vec<u8>>) -> impl Future<Output = ()> + use<> {
+        let state = std::mem::replace(&mut self.state, State::Ended);
+        async move {
+            let State::Open(mut socket) = state else { return };
+            for message in unsent.into_iter().map(Message::binary).chain([Message::Close(None)]) {
+                if socket.send(message).await.is_err() {
+                    return;
+                }
+            }
+            while let Some(Ok(_)) = socket.next().await {}
+        }
+    }
+}
+
+fn parse(url: &str) -> Result<Uri, String> {
+    let uri: Uri = url.parse().map_err(|error| format!("{error}"))?;
+    let host = uri.host().unwrap_or_default();
+    let has_port = uri.authority().is_some_and(|authority| !authority.as_str().ends_with(host));
+    match uri.scheme_str() {
+        Some("wss") => Err("this client has no TLS, so it needs a ws:// address".into()),
+        Some("ws") if has_port && uri.port_u16().is_none() => {
+            Err("its port is not a number up to 65535".into())
+        }
+        Some("ws") if !host.is_empty() => Ok(uri),
+        _ => Err("expected one like ws://127.0.0.1:7777/ws".into()),
+    }
+}

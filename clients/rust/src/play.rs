@@ -1,0 +1,226 @@
+//! Everything that lasts from one welcome to the next, and the reading of frames into it.
+
+use std::cell::RefCell;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use glam::IVec2;
+use zonecast_protocol::controller::{MAX_RADIUS, MIN_RADIUS};
+use zonecast_protocol::downstream::{Frame, Notice, Own, Reliable, Welcome};
+use zonecast_protocol::map::Layout;
+use zonecast_protocol::motion_record::{Handle, MotionRecord};
+use zonecast_protocol::pack::{self, PackError};
+use zonecast_protocol::schema::{Kind, KindId};
+use zonecast_protocol::terrain::Terrain;
+use zonecast_protocol::upstream::{Claim, Input};
+use zonecast_protocol::{Tick, TickRate};
+
+use crate::clock::Clock;
+use crate::commands::Commands;
+use crate::event::Events;
+use crate::prediction::{Controls, Prediction};
+use crate::scene::Scene;
+use crate::timeline::Timeline;
+use crate::{Entity, GameEvent, Stats};
+
+const OWN_HANDLE: Handle = 0;
+/// A reliable message that is still incomplete at this size is taken for a broken stream.
+const MAX_RELIABLE_BYTES: usize = 16 << 20;
+
+#[derive(Debug)]
+pub(crate) struct Play {
+    pub epoch: u64,
+    pub rate: TickRate,
+    pub view_radius: i32,
+    pub terrain: Arc<Terrain>,
+    pub timeline: Timeline,
+    pub scene: Scene,
+    /// What the last update drew.
+    pub sight: Option<Claim>,
+    unit: i32,
+    kinds: Vec<Arc<Kind>>,
+    me: Entity,
+    prediction: Option<Prediction>,
+    /// The position in the newest `own`, which motion records are read against.
+    anchor: IVec2,
+    /// The start of a reliable message whose end is still to come.
+    partial: Vec<u8>,
+}
+
+impl Play {
+    pub fn new(welcome: Welcome, clock: Clock, now: Duration) -> Result<Play, PackError> {
+        let Welcome { epoch, tick, rate, frame_ticks, unit, view_radius, map, .. } = welcome;
+        if rate.tick_ms == 0 || unit <= 0 || map.min.cmpge(map.max).any() {
+            return Err(PackError::Shape(
+                "tick_ms, unit and the map's size must be above 0".into(),
+            ));
+        }
+        let kinds: Vec<_> = welcome.kinds.into_iter().map(Arc::new).collect();
+        Ok(Play {
+            epoch,
+            rate,
+            view_radius,
+            terrain: shared_terrain(map),
+            timeline: Timeline::new(tick, rate, frame_ticks, clock, now),
+            scene: Scene::default(),
+            sight: None,
+            unit,
+            me: Entity::new(welcome.id, kind(&kinds, welcome.kind)?, welcome.state),
+            kinds,
+            prediction: None,
+            anchor: IVec2::ZERO,
+            partial: Vec::new(),
+        })
+    }
+
+    pub fn me(&self) -> Option<&Entity> {
+        self.prediction.as_ref().map(|_| &self.me)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.prediction.is_some() && self.timeline.has_time()
+    }
+
+    /// Draws everything as of `now`, and returns an input to send.
+    pub fn update(
+        &mut self,
+        now: Duration,
+        controls: &mut Controls,
+        events: &mut Events,
+    ) -> Option<Input> {
+        let prediction = self.prediction.as_mut()?;
+        self.timeline.advance(now);
+        let Timeline { own, view, newest, .. } = self.timeline;
+        let input = prediction.advance(own, controls);
+        prediction.draw(own, &mut self.me);
+        self.scene.draw(view, events);
+        self.sight = Some(Claim { at: own, seen: view, frame: newest });
+        input
+    }
+
+    pub fn read_frame(
+        &mut self,
+        frame: Frame<'_>,
+        now: Duration,
+        commands: &mut Commands,
+        events: &mut Events,
+        stats: &mut Stats,
+    ) -> Result<(), PackError> {
+        self.timeline.frame(frame.advance, now);
+        let (tick, horizon) = (self.timeline.newest, self.timeline.horizon());
+        stats.frames += 1;
+        if !frame.own.is_empty() {
+            stats.corrections += u64::from(self.read_own(&Own::decode(frame.own, tick)?)?);
+        }
+        let held_back = self.read_reliable(frame.reliable, tick, commands, events)?;
+        let mut lane = frame.motion;
+        while !lane.is_empty() {
+            let record = MotionRecord::read(&mut lane, tick, self.unit, self.anchor)?;
+            self.scene.record(tick, record, horizon);
+        }
+        held_back.into_iter().for_each(|event| self.scene.announce(tick, event));
+        for notice in frame.passing {
+            self.scene.announce(tick, self.game_event(Notice::decode_passing(notice, tick)?));
+        }
+        // This is what bounds the scene of a client that never updates.
+        self.scene.play_to(horizon, events);
+        Ok(())
+    }
+
+    /// Returns whether the prediction was wrong.
+    fn read_own(&mut self, own: &Own) -> Result<bool, PackError> {
+        let radius = own.movement.radius;
+        if !(MIN_RADIUS..=MAX_RADIUS).contains(&radius) {
+            let rule = format!("radius {radius} is not from {MIN_RADIUS} to {MAX_RADIUS}");
+            return Err(PackError::Shape(rule));
+        }
+        self.anchor = own.kinetics.position.truncate();
+        let first = || Prediction::new(own, self.terrain.clone(), self.rate);
+        let prediction = self.prediction.get_or_insert_with(first);
+        let corrected = prediction.reconcile(own);
+        prediction.draw(self.timeline.own, &mut self.me);
+        Ok(corrected)
+    }
+
+    /// Returns the events that must wait for the motion lane to show the entity they came from.
+    fn read_reliable(
+        &mut self,
+        piece: &[u8],
+        tick: Tick,
+        commands: &mut Commands,
+        events: &mut Events,
+    ) -> Result<Vec<GameEvent>, PackError> {
+        let mut held_back = Vec::new();
+        if piece.is_empty() {
+            return Ok(held_back);
+        }
+        let mut stream = std::mem::take(&mut self.partial);
+        stream.extend_from_slice(piece);
+        let mut rest = &stream[..];
+        loop {
+            let message;
+            (message, rest) = match pack::value_length(rest) {
+                Err(PackError::Truncated) if rest.len() <= MAX_RELIABLE_BYTES => break,
+                length => rest.split_at(length?),
+            };
+            match Reliable::decode(message)? {
+                Some(Reliable::Meet { handle, id, kind: index, values }) => {
+                    let entity = Entity::new(id, kind(&self.kinds, index)?, values);
+                    self.scene.meet(tick, handle, entity);
+                }
+                Some(Reliable::Change { handle: OWN_HANDLE, fields }) => fields
+                    .into_iter()
+                    .filter_map(|(field, value)| self.me.set(field, value))
+                    .for_each(|changed| events.push(changed)),
+                Some(Reliable::Change { handle, fields }) => fields
+                    .into_iter()
+                    .for_each(|(field, value)| self.scene.change(tick, handle, field, value)),
+                Some(Reliable::Leave(handles)) => {
+                    handles.into_iter().for_each(|handle| self.scene.leave(tick, handle));
+                }
+                Some(Reliable::Reply { seq, verdict }) => commands.reply(seq, verdict, events),
+                Some(Reliable::Answer { reference, verdict }) => {
+                    commands.answer(reference, verdict, events);
+                }
+                Some(Reliable::Event(notice)) => {
+                    let early = notice.from.is_some_and(|handle| self.scene.is_hidden(handle));
+                    let event = self.game_event(notice);
+                    // Once one event is held back the rest are too, to keep their order.
+                    if early || !held_back.is_empty() {
+                        held_back.push(event);
+                    } else {
+                        self.scene.announce(tick, event);
+                    }
+                }
+                None => {}
+            }
+        }
+        stream.drain(..stream.len() - rest.len());
+        self.partial = stream;
+        Ok(held_back)
+    }
+
+    fn game_event(&self, notice: Notice) -> GameEvent {
+        let from = notice.from.and_then(|handle| match handle {
+            OWN_HANDLE => Some(self.me.id()),
+            other => self.scene.id_of(other),
+        });
+        GameEvent { from, tick: notice.tick, named: notice.event }
+    }
+}
+
+fn kind(kinds: &[Arc<Kind>], index: KindId) -> Result<Arc<Kind>, PackError> {
+    let unknown = || PackError::Shape(format!("kind {index} is not among {} kinds", kinds.len()));
+    kinds.get(usize::from(index)).cloned().ok_or_else(unknown)
+}
+
+/// The map is the largest thing in a session, so the bots on one thread share it.
+fn shared_terrain(layout: Layout) -> Arc<Terrain> {
+    thread_local!(static LATEST: RefCell<Weak<Terrain>> = const { RefCell::new(Weak::new()) });
+    LATEST.with_borrow_mut(|latest| {
+        let same = latest.upgrade().filter(|terrain| *terrain.layout() == layout);
+        let terrain = same.unwrap_or_else(|| Arc::new(Terrain::new(layout)));
+        *latest = Arc::downgrade(&terrain);
+        terrain
+    })
+}

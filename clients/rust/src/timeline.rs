@@ -1,0 +1,180 @@
+//! The three times that a client lives in: the world's, its own character's a little ahead of it,
+//! and the others' a little behind. None ever goes back, and each follows a changed estimate by
+//! running slightly fast or slow.
+//!
+//! Inside, times are seconds since the welcome, so they are as precise at any tick as at tick 0.
+
+use std::time::Duration;
+
+use zonecast_protocol::motion::MAX_COAST_TICKS;
+use zonecast_protocol::{Moment, Tick, TickRate};
+
+use crate::Stats;
+use crate::arrivals::{Arrivals, STALL};
+use crate::clock::Clock;
+
+/// Time runs this much fast or slow to close a small gap, which the eye does not notice.
+const GENTLE_SLEW: f64 = 0.05;
+/// The most for a large gap. Up to three margins move one time, and together must not stop it.
+const HARD_SLEW: f64 = 0.3;
+/// A time that is this many seconds behind jumps forward instead.
+const JUMP: f64 = 0.1;
+/// The view time stays within this, and two frame intervals, of the newest frame.
+const LONGEST_BUFFER: Duration = Duration::from_secs(2);
+
+/// The estimates that the times are made of, in seconds.
+#[derive(Clone, Copy, Debug, Default)]
+struct Margins {
+    offset: f64,
+    round_trip: f64,
+    jitter: f64,
+    lateness: f64,
+    frame_pair: f64,
+}
+
+impl Margins {
+    fn approach(&mut self, target: Margins, elapsed: f64) {
+        let slew = |value: &mut f64, target: f64| {
+            let gap = target - *value;
+            let most = elapsed * (2.0 * gap.abs()).clamp(GENTLE_SLEW, HARD_SLEW);
+            *value += gap.clamp(-most, most);
+        };
+        if target.offset > self.offset + JUMP {
+            self.offset = target.offset;
+        }
+        if target.lateness < self.lateness - JUMP {
+            self.lateness = target.lateness;
+        }
+        slew(&mut self.offset, target.offset);
+        slew(&mut self.round_trip, target.round_trip);
+        slew(&mut self.jitter, target.jitter);
+        slew(&mut self.lateness, target.lateness);
+        slew(&mut self.frame_pair, target.frame_pair);
+    }
+
+    /// The half tick covers the gateway's hop to the world, and a link that has just got worse.
+    fn lead(&self, rate: TickRate) -> f64 {
+        self.round_trip / 2.0 + self.jitter + rate.period().as_secs_f64() / 2.0
+    }
+
+    fn delay(&self) -> f64 {
+        self.frame_pair + self.jitter
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Timeline {
+    rate: TickRate,
+    local_origin: Duration,
+    world_origin: Moment,
+    clock: Clock,
+    arrivals: Arrivals,
+    margins: Option<Margins>,
+    advanced_at: f64,
+    pub frame_ticks: u64,
+    /// The tick of the newest frame.
+    pub newest: Tick,
+    pub world: Moment,
+    pub own: Moment,
+    pub view: Moment,
+}
+
+impl Timeline {
+    pub fn new(tick: Tick, rate: TickRate, frame_ticks: u64, clock: Clock, now: Duration) -> Self {
+        Timeline {
+            rate,
+            local_origin: now,
+            world_origin: tick.into(),
+            clock,
+            arrivals: Arrivals::default(),
+            margins: None,
+            advanced_at: 0.0,
+            frame_ticks,
+            newest: tick,
+            world: tick.into(),
+            own: tick.into(),
+            view: tick.into(),
+        }
+    }
+
+    fn local(&self, now: Duration) -> f64 {
+        now.saturating_sub(self.local_origin).as_secs_f64()
+    }
+
+    fn moment_seconds(&self) -> f64 {
+        self.rate.period().as_secs_f64() / Moment::PER_TICK as f64
+    }
+
+    fn seconds(&self, moment: Moment) -> f64 {
+        moment.0.wrapping_sub(self.world_origin.0) as i64 as f64 * self.moment_seconds()
+    }
+
+    fn moment(&self, seconds: f64) -> Moment {
+        let moments = (seconds / self.moment_seconds()).round() as i64;
+        Moment(self.world_origin.0.saturating_add_signed(moments))
+    }
+
+    pub fn ping(&mut self, now: Duration) -> Option<u32> {
+        self.clock.ping(self.local(now))
+    }
+
+    pub fn pong(&mut self, number: u32, world: Moment, now: Duration) {
+        self.clock.pong(number, self.seconds(world), self.local(now));
+    }
+
+    pub fn frame(&mut self, advance: u64, now: Duration) {
+        self.newest = self.newest + advance;
+        self.arrivals.record(self.seconds(self.newest.into()), self.local(now));
+    }
+
+    pub fn has_time(&self) -> bool {
+        self.clock.estimate().is_some()
+    }
+
+    /// The earliest tick that a later update can draw. Nothing older needs to be kept.
+    pub fn horizon(&self) -> Tick {
+        self.newest.back(self.rate.ticks(LONGEST_BUFFER)).back(self.frame_ticks.saturating_mul(2))
+    }
+
+    /// Moves the three times on to `now`.
+    pub fn advance(&mut self, now: Duration) {
+        let Some(estimate) = self.clock.estimate() else { return };
+        let target = Margins {
+            offset: estimate.offset,
+            round_trip: estimate.round_trip,
+            jitter: estimate.spread.max(self.arrivals.spread).min(STALL),
+            lateness: self.arrivals.least,
+            frame_pair: 2.0 * self.frame_ticks as f64 * self.rate.period().as_secs_f64(),
+        };
+        if self.margins.is_none() {
+            (self.world, self.own, self.view) = Default::default();
+        }
+        let now = self.local(now).max(self.advanced_at);
+        let mut margins = self.margins.unwrap_or(target);
+        margins.approach(target, now - self.advanced_at);
+        (self.margins, self.advanced_at) = (Some(margins), now);
+
+        let world = now + margins.offset;
+        self.world = self.world.max(self.moment(world));
+        self.own = self.own.max(self.moment(world + margins.lead(self.rate)));
+        let view = self.moment(now - margins.lateness - margins.delay());
+        let (first, last) = (self.horizon().into(), (self.newest + MAX_COAST_TICKS).into());
+        self.view = self.view.max(view.clamp(first, last));
+    }
+
+    /// How long after the last advance the own time will be just past its next whole tick.
+    pub fn until_next_tick(&self) -> Duration {
+        // Aiming past the tick saves a second wake when the time is running slow.
+        let moments = Moment::PER_TICK - self.own.fraction() + Moment::PER_TICK / 16;
+        Duration::from_secs_f64(moments as f64 * self.moment_seconds())
+    }
+
+    pub fn report(&self, stats: &mut Stats) {
+        let Some(margins) = self.margins else { return };
+        let span = |seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default();
+        stats.rtt = span(margins.round_trip);
+        stats.jitter = span(margins.jitter);
+        stats.input_lead = span(margins.lead(self.rate));
+        stats.interpolation_delay = span(margins.delay());
+    }
+}
