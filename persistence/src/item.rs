@@ -1,0 +1,87 @@
+//! An [`Entry`] as a key and some bytes, which is how stores and snapshots both hold it.
+
+use std::fmt;
+
+use zonecast_protocol::EntityId;
+use zonecast_protocol::pack::{self, PackError};
+use zonecast_protocol::saved::{Entry, LetterId};
+
+/// A key with its encoded value.
+pub type Item = (Key, Vec<u8>);
+
+const META: u8 = 1;
+const LETTER: u8 = 2;
+const ENTITY: u8 = 3;
+
+/// Names an entry. Keys and their bytes both sort in the order that [`Entry`] documents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    tag: u8,
+    id: u64,
+}
+
+impl Key {
+    /// The first key of every world.
+    pub const META: Key = Key { tag: META, id: 0 };
+    /// After the last key of every world.
+    pub const END: Key = Key { tag: u8::MAX, id: u64::MAX };
+
+    pub fn letter(id: LetterId) -> Key {
+        Key { tag: LETTER, id: id.0 }
+    }
+
+    pub fn entity(id: EntityId) -> Key {
+        Key { tag: ENTITY, id: id.0 }
+    }
+
+    pub fn of(entry: &Entry) -> Key {
+        match entry {
+            Entry::Meta(_) => Key::META,
+            Entry::Letter(id, _) => Key::letter(*id),
+            Entry::Entity(record) => Key::entity(record.id),
+        }
+    }
+
+    pub fn to_bytes(self) -> [u8; 9] {
+        let mut bytes = [self.tag; 9];
+        bytes[1..].copy_from_slice(&self.id.to_be_bytes());
+        bytes
+    }
+
+    /// Splits a key off the front of `bytes`.
+    pub fn split(bytes: &[u8]) -> Option<(Key, &[u8])> {
+        let (&[tag, id @ ..], rest) = bytes.split_first_chunk::<9>()?;
+        Some((Key { tag, id: u64::from_be_bytes(id) }, rest))
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.tag {
+            META => write!(f, "the meta"),
+            LETTER => write!(f, "letter {}", self.id),
+            ENTITY => write!(f, "entity {}", self.id),
+            tag => write!(f, "entry {} with tag {tag}", self.id),
+        }
+    }
+}
+
+pub fn encode(entry: &Entry) -> Item {
+    let value = match entry {
+        Entry::Meta(meta) => pack::encode(meta),
+        Entry::Letter(_, letter) => pack::encode(letter),
+        Entry::Entity(record) => pack::encode(record),
+    };
+    (Key::of(entry), value)
+}
+
+/// The error says which entry is at fault, and why.
+pub fn decode(key: Key, value: &[u8]) -> Result<Entry, String> {
+    let entry = match key.tag {
+        META => pack::decode(value).map(Entry::Meta),
+        LETTER => pack::decode(value).map(|letter| Entry::Letter(LetterId(key.id), letter)),
+        ENTITY => pack::decode(value).map(Entry::Entity),
+        _ => Err(PackError::Shape("unknown tag".into())),
+    };
+    entry.map_err(|error| format!("{key} cannot be read: {error}"))
+}

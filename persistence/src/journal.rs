@@ -1,0 +1,114 @@
+//! Decides what to commit, and when. Every commit is a cut at the end of a tick, and changes that
+//! wait for a slow disk replace each other instead of queueing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+use std::sync::Arc;
+
+use zonecast_protocol::EntityId;
+use zonecast_protocol::changes::{Batch, Feed, TickEnd};
+use zonecast_protocol::saved::{Letter, LetterId, Meta, Record};
+
+use crate::{Commit, StoreError};
+
+/// One turn of a store: first the loads, then the commit.
+///
+/// That order is what makes a load current. Its record was not pending when it was asked for, so
+/// the last job left it in the store, and only this job's commit could replace it with a later one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Job {
+    /// The records to read.
+    pub loads: Vec<EntityId>,
+    /// What to write afterwards.
+    pub commit: Option<Commit>,
+}
+
+/// The changes that a world has made and its store does not have yet.
+#[derive(Debug, Default)]
+pub struct Journal {
+    /// The batches of the tick that has not ended.
+    open: Vec<Arc<Batch>>,
+    /// The changes of the ticks that have.
+    entities: BTreeMap<EntityId, Option<Record>>,
+    letters: BTreeMap<LetterId, Option<Letter>>,
+    /// The latest meta, once a commit is wanted.
+    wanted: Option<Meta>,
+    loads: Vec<EntityId>,
+    /// The letters in the store or on their way to it. Only these need deleting from it.
+    stored_letters: BTreeSet<LetterId>,
+    busy: bool,
+}
+
+impl Journal {
+    /// A journal for a store that holds these letters.
+    pub fn new(stored_letters: BTreeSet<LetterId>) -> Journal {
+        Journal { stored_letters, ..Journal::default() }
+    }
+
+    /// Takes in what the world published. Returns those of the records it asked for that are still
+    /// pending; the others are left to the next job.
+    pub fn observe(&mut self, feed: Feed) -> Result<Vec<Record>, StoreError> {
+        match feed {
+            Feed::Zone(batch) => self.open.push(batch),
+            Feed::End(end) => {
+                self.end_tick(&end);
+                return self.load(&end.loads);
+            }
+            Feed::Durable(_) => {}
+        }
+        Ok(Vec::new())
+    }
+
+    /// What the store should do now. There is no other job until [`Journal::finish_job`].
+    pub fn start_job(&mut self) -> Option<Job> {
+        if self.busy || (self.wanted.is_none() && self.loads.is_empty()) {
+            return None;
+        }
+        self.busy = true;
+        let commit = self.wanted.take().map(|meta| self.take_commit(meta));
+        Some(Job { loads: mem::take(&mut self.loads), commit })
+    }
+
+    /// The job succeeded. One that fails is the journal's last: its changes are not kept.
+    pub fn finish_job(&mut self) {
+        self.busy = false;
+    }
+
+    fn end_tick(&mut self, end: &TickEnd) {
+        let mut wanted = self.wanted.is_some() || end.checkpoint;
+        for batch in self.open.drain(..) {
+            wanted |= batch.urgent;
+            self.entities.extend(batch.saves.iter().cloned());
+        }
+        for (id, letter) in &end.letters {
+            if letter.is_some() || self.stored_letters.contains(id) {
+                self.letters.insert(*id, letter.clone());
+            } else {
+                self.letters.remove(id);
+            }
+        }
+        self.wanted = wanted.then(|| end.meta.clone());
+    }
+
+    fn load(&mut self, ids: &[EntityId]) -> Result<Vec<Record>, StoreError> {
+        let mut pending = Vec::new();
+        for &id in ids {
+            match self.entities.get(&id) {
+                Some(record) => pending.push(record.clone().ok_or(StoreError::NoRecord(id))?),
+                None => self.loads.push(id),
+            }
+        }
+        Ok(pending)
+    }
+
+    fn take_commit(&mut self, meta: Meta) -> Commit {
+        for (id, letter) in &self.letters {
+            match letter {
+                Some(_) => self.stored_letters.insert(*id),
+                None => self.stored_letters.remove(id),
+            };
+        }
+        let (entities, letters) = (mem::take(&mut self.entities), mem::take(&mut self.letters));
+        Commit { meta, entities, letters }
+    }
+}

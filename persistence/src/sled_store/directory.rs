@@ -1,0 +1,123 @@
+//! A data directory: a lock, a table and its seal.
+//!
+//! A commit syncs the table and then the seal. So whenever a process dies, the table is level with
+//! the seal or one unacknowledged commit ahead of it, and anything else is damage.
+
+use std::fs::{self, File, TryLockError};
+use std::path::Path;
+
+use super::fault::{Fault, guard};
+use super::seal::{self, Seal, Tally};
+use super::table::Table;
+use crate::item::Item;
+use crate::{StoreError, files};
+
+const LOCK: &str = "lock";
+const SLED: &str = "sled";
+
+/// How much of a restore is in memory at once. Each change makes sled copy a whole leaf.
+const RESTORE_BATCH_BYTES: usize = 128 << 10;
+
+pub struct Directory {
+    pub table: Table,
+    pub seal: Seal,
+    /// Last, so that it is held until the table has closed.
+    _lock: Lock,
+}
+
+impl Directory {
+    pub fn exists(dir: &Path) -> Result<bool, Fault> {
+        Ok(dir.join(seal::FILE).try_exists()? || dir.join(SLED).try_exists()?)
+    }
+
+    /// Opens the store in `dir`, or creates one if there is no trace of any.
+    pub fn open(dir: &Path) -> Result<Directory, Fault> {
+        let _lock = Lock::take(dir)?;
+        let folder = dir.join(SLED);
+        if !Directory::exists(dir)? {
+            Seal::create(dir, Tally::default())?;
+        } else if !dir.join(seal::FILE).try_exists()? {
+            let cause = "the file `seal` is missing, as after an interrupted restore";
+            return Err(Fault::Damaged(cause.into()));
+        }
+
+        let (seal, sealed) = Seal::open(dir)?;
+        if sealed.commits == 0 {
+            // Nothing was ever acknowledged, and sled may have been killed while creating itself.
+            if folder.try_exists()? {
+                fs::remove_dir_all(&folder)?;
+            }
+            return Ok(Directory { table: Table::create(&folder)?, seal, _lock });
+        }
+
+        let mut directory = Directory { table: Table::open(&folder)?, seal, _lock };
+        let found = directory.table.tally();
+        if found.commits == sealed.commits + 1 {
+            // Players are about to see that commit, so it may no longer be lost.
+            directory.sync()?;
+        } else if found != sealed {
+            return Err(Fault::Damaged(format!(
+                "it holds commit {} with {} entries, which is not the sealed commit {} with {}",
+                found.commits, found.entries, sealed.commits, sealed.entries
+            )));
+        }
+        Ok(directory)
+    }
+
+    /// Makes the table's last write durable.
+    pub fn sync(&mut self) -> Result<(), Fault> {
+        self.table.sync()?;
+        Ok(self.seal.write(self.table.tally())?)
+    }
+}
+
+/// Makes a store of `items`, which have distinct keys, in a directory that has none. The seal comes
+/// last, so a store that is left unfinished does not open.
+pub fn restore<E: From<StoreError>>(
+    dir: &Path,
+    items: impl Iterator<Item = Result<Item, E>>,
+) -> Result<(), E> {
+    let _lock = guard(dir, || {
+        let lock = Lock::take(dir)?;
+        // A server may have started here since the caller looked.
+        if Directory::exists(dir)? { Err(Fault::Locked) } else { Ok(lock) }
+    })?;
+    let mut table = guard(dir, || Table::create(&dir.join(SLED)))?;
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    for item in items {
+        let (key, value) = item?;
+        bytes += value.len();
+        batch.push((key, Some(value)));
+        if bytes >= RESTORE_BATCH_BYTES {
+            guard(dir, || table.write(batch, |_, _| {}))?;
+            (batch, bytes) = (Vec::new(), 0);
+        }
+    }
+    Ok(guard(dir, || {
+        table.write(batch, |_, _| {})?;
+        table.sync()?;
+        Ok(Seal::create(dir, table.tally())?)
+    })?)
+}
+
+/// The right to use a data directory. The operating system ends it with the process.
+struct Lock(File);
+
+impl Lock {
+    fn take(dir: &Path) -> Result<Lock, Fault> {
+        files::create_dir(dir)?;
+        let file = File::create(dir.join(LOCK))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Lock(file)),
+            Err(TryLockError::WouldBlock) => Err(Fault::Locked),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child process that is being started shares the handle.
+        let _ = self.0.unlock();
+    }
+}

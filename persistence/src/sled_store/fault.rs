@@ -1,0 +1,45 @@
+//! A [`StoreError`] that does not know its directory yet.
+
+use std::io::{self, ErrorKind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use crate::StoreError;
+
+#[derive(Debug)]
+pub enum Fault {
+    Locked,
+    Missing,
+    Damaged(String),
+    NewerFormat(u32),
+    Io(io::Error),
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Fault {
+        Fault::Io(error)
+    }
+}
+
+impl From<sled::Error> for Fault {
+    fn from(error: sled::Error) -> Fault {
+        match error {
+            // Reading past the end means that the file is too short, not that the disk refused.
+            sled::Error::Io(error) if error.kind() != ErrorKind::UnexpectedEof => Fault::Io(error),
+            error => Fault::Damaged(format!("sled cannot read it ({error})")),
+        }
+    }
+}
+
+/// Runs `work` on the store in `dir`. sled panics on some damage, so a panic counts as damage.
+pub fn guard<T>(dir: &Path, work: impl FnOnce() -> Result<T, Fault>) -> Result<T, StoreError> {
+    let outcome = catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Fault::Damaged("sled panicked on it".into())));
+    outcome.map_err(|fault| match fault {
+        Fault::Locked => StoreError::Locked { dir: dir.into() },
+        Fault::Missing => StoreError::Missing { dir: dir.into() },
+        Fault::Damaged(cause) => StoreError::Damaged { dir: dir.into(), cause },
+        Fault::NewerFormat(format) => StoreError::NewerFormat { dir: dir.into(), format },
+        Fault::Io(cause) => StoreError::io(dir, cause),
+    })
+}

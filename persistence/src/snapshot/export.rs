@@ -1,0 +1,106 @@
+//! A snapshot as JSON Lines, for people and their scripts. It holds nothing about logins.
+
+use std::collections::HashMap;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use rmpv::Value as Packed;
+use serde::Serialize;
+use serde_json::{Value, json};
+use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Record};
+use zonecast_protocol::{EntityId, Raw};
+
+use super::file::open_verified;
+use super::{SnapshotError, Summary, read};
+
+/// In rmpv's measure, which counts a level twice. Its default can overflow a thread's stack.
+const MAX_DEPTH: usize = 256;
+
+#[derive(Serialize)]
+struct Line<'a> {
+    id: EntityId,
+    kind: &'a str,
+    map: &'a str,
+    position: Value,
+    character: bool,
+    state: Value,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    mail: Vec<Mail>,
+}
+
+#[derive(Serialize)]
+struct Mail {
+    id: LetterId,
+    from: EntityId,
+    leg: Leg,
+    mail: Value,
+}
+
+/// Checks the snapshot at `path`, and then writes one line for each entity, in order of id.
+/// The letters are held in memory meanwhile.
+pub fn export(path: &Path, out: impl Write) -> Result<Summary, SnapshotError> {
+    let (file, summary) = open_verified(path)?;
+    let mut out = BufWriter::new(out);
+    let mut waiting = HashMap::<EntityId, Vec<_>>::new();
+    for entry in read(file) {
+        match entry? {
+            Entry::Meta(_) => {}
+            Entry::Letter(id, letter) => waiting.entry(letter.to).or_default().push((id, letter)),
+            Entry::Entity(record) => {
+                let letters = waiting.remove(&record.id).unwrap_or_default();
+                let line = line(&record, letters).map_err(|error| {
+                    SnapshotError::Damaged(format!("entity {} cannot be read: {error}", record.id))
+                })?;
+                serde_json::to_writer(&mut out, &line).map_err(io::Error::from)?;
+                out.write_all(b"\n")?;
+            }
+        }
+    }
+    out.flush()?;
+    Ok(summary)
+}
+
+fn line(
+    record: &Record,
+    letters: Vec<(LetterId, Letter)>,
+) -> Result<Line<'_>, rmpv::decode::Error> {
+    let mail = letters.into_iter().map(|(id, Letter { from, leg, mail, .. })| {
+        unpack(&mail).map(|mail| Mail { id, from, leg, mail })
+    });
+    Ok(Line {
+        id: record.id,
+        kind: &record.kind,
+        map: &record.map,
+        position: json!({ "x": record.position.x, "y": record.position.y, "z": record.position.z }),
+        character: record.character.is_some(),
+        state: unpack(&record.state)?,
+        mail: mail.collect::<Result<_, _>>()?,
+    })
+}
+
+fn unpack(raw: &Raw) -> Result<Value, rmpv::decode::Error> {
+    rmpv::decode::read_value_with_max_depth(&mut raw.bytes(), MAX_DEPTH).map(to_json)
+}
+
+fn to_json(value: Packed) -> Value {
+    match value {
+        Packed::Nil => Value::Null,
+        Packed::Boolean(flag) => flag.into(),
+        Packed::Integer(n) => n.as_u64().map_or_else(|| n.as_i64().into(), Value::from),
+        Packed::F32(n) => n.into(),
+        Packed::F64(n) => n.into(),
+        Packed::String(text) => String::from_utf8_lossy(text.as_bytes()).into(),
+        Packed::Binary(bytes) => bytes.into(),
+        Packed::Ext(tag, bytes) => json!([tag, bytes]),
+        Packed::Array(items) => items.into_iter().map(to_json).collect(),
+        Packed::Map(pairs) => pairs.into_iter().map(|(k, v)| (to_key(k), to_json(v))).collect(),
+    }
+}
+
+/// JSON has only strings for keys, so any other key becomes its own JSON text.
+fn to_key(key: Packed) -> String {
+    match to_json(key) {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,67 @@
+//! A whole world in one compressed, checksummed file that depends on no store. Everything here
+//! streams, and blocks.
+
+mod blocks;
+mod export;
+mod file;
+mod stream;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+use zonecast_protocol::Tick;
+use zonecast_protocol::saved::FORMAT;
+
+pub use self::export::export;
+pub use self::file::{restore, save, verify};
+pub use self::stream::{read, write};
+use crate::StoreError;
+
+/// What a snapshot holds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Summary {
+    /// The game that made the world.
+    pub game: Arc<str>,
+    /// How many times the world had been started.
+    pub epoch: u64,
+    /// The tick at which it was cut.
+    pub tick: Tick,
+    /// Its entities, characters included.
+    pub entities: u64,
+    /// Its players' characters, online or not.
+    pub characters: u64,
+    /// Its letters.
+    pub letters: u64,
+}
+
+/// Why a snapshot could not be written or read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SnapshotError {
+    /// The input does not start like a snapshot.
+    #[error("this is not a Zonecast snapshot")]
+    NotASnapshot,
+    /// A later release wrote the snapshot.
+    #[error("the snapshot has format {0}, newer than this release's format {FORMAT}")]
+    NewerFormat(u32),
+    /// The snapshot was changed, cut short or added to.
+    #[error("the snapshot is damaged: {0}")]
+    Damaged(String),
+    /// The entries given are not a world that could be read back.
+    #[error("cannot make a snapshot: {0}")]
+    Unwritable(String),
+    /// Saving would destroy something other than a snapshot.
+    #[error("{0} exists and is not a snapshot, so it will not be replaced")]
+    WouldReplace(PathBuf),
+    /// Restoring would mix a world with other files.
+    #[error("{0} is not empty: a snapshot is restored only into an empty or missing directory")]
+    NotEmpty(PathBuf),
+    /// The store that was being read or filled failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The input or the output failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}

@@ -1,0 +1,102 @@
+//! What the rest of the server may assume of a place that keeps a world.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use zonecast_protocol::EntityId;
+use zonecast_protocol::saved::{Entry, FORMAT, Letter, LetterId, Meta, Record};
+
+/// Keeps one world.
+pub trait Store: Send + Sync + 'static {
+    /// Applies all of `commit` or none of it. `Ok` means that it is durable; after an error it may
+    /// or may not be.
+    fn commit(&self, commit: Commit) -> BoxFuture<'_, Result<(), StoreError>>;
+
+    /// The record of one entity as of the last commit.
+    fn load(&self, id: EntityId) -> BoxFuture<'_, Result<Option<Record>, StoreError>>;
+
+    /// The whole world as of the last commit, or of one that is under way. Later commits neither
+    /// show in it nor wait for it. This call does not block; reading the cut does.
+    fn cut(&self) -> Cut;
+}
+
+/// A whole world, in the order that [`Entry`] documents; nothing if there has been no commit.
+/// It blocks, and it ends after its first error.
+pub type Cut = Box<dyn Iterator<Item = Result<Entry, StoreError>> + Send>;
+
+/// The difference between one cut of a world and the next.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Commit {
+    /// The world as of the later cut.
+    pub meta: Meta,
+    /// Entities to save, or with `None`, to delete.
+    pub entities: BTreeMap<EntityId, Option<Record>>,
+    /// Letters to save, or with `None`, to delete.
+    pub letters: BTreeMap<LetterId, Option<Letter>>,
+}
+
+impl Commit {
+    /// A commit that changes only the meta.
+    pub fn new(meta: Meta) -> Commit {
+        Commit { meta, entities: BTreeMap::new(), letters: BTreeMap::new() }
+    }
+}
+
+/// Why a store cannot be used. Each message is complete, and meant for the operator.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// Another process has the store open.
+    #[error("the data directory {dir} is locked: another process is using it")]
+    Locked {
+        /// The data directory.
+        dir: PathBuf,
+    },
+    /// There is no store to open.
+    #[error("there is no saved world in {dir}")]
+    Missing {
+        /// The data directory.
+        dir: PathBuf,
+    },
+    /// The store does not hold what was committed to it.
+    #[error(
+        "the saved world in {dir} is damaged: {cause}. Restore a snapshot into an empty directory"
+    )]
+    Damaged {
+        /// The data directory.
+        dir: PathBuf,
+        /// What was found.
+        cause: String,
+    },
+    /// A later release wrote the store.
+    #[error(
+        "the saved world in {dir} has format {format}, newer than this release's format {FORMAT}"
+    )]
+    NewerFormat {
+        /// The data directory.
+        dir: PathBuf,
+        /// The store's format.
+        format: u32,
+    },
+    /// The operating system refused a read or a write.
+    #[error("cannot read or write the data directory {dir}: {cause}")]
+    Io {
+        /// The data directory.
+        dir: PathBuf,
+        /// The refusal.
+        cause: Arc<io::Error>,
+    },
+    /// The world asked for a character that was never saved, or has been deleted.
+    #[error("the world asked for character {0}, of which the store has no record")]
+    NoRecord(EntityId),
+}
+
+impl StoreError {
+    /// An [`Io`](StoreError::Io) error.
+    pub fn io(dir: &Path, cause: io::Error) -> StoreError {
+        StoreError::Io { dir: dir.into(), cause: Arc::new(cause) }
+    }
+}
