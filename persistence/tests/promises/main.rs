@@ -1,0 +1,8 @@
+//! What players and operators rely on, tested through the public API.
+
+mod actor;
+mod damage;
+mod journal;
+mod snapshot;
+mod store;
+mod support;

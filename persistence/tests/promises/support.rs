@@ -1,0 +1,149 @@
+//! Made-up worlds, and a model of what a store should hold.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use glam::IVec3;
+use zonecast_persistence::{Commit, SledStore, Store};
+use zonecast_protocol::changes::{Batch, Feed, TickEnd};
+use zonecast_protocol::saved::{Character, Entry, Leg, Letter, LetterId, Meta, Record, TokenHash};
+use zonecast_protocol::{EntityId, Random, Raw, Space, Tick, ZoneKey};
+
+pub fn meta(tick: u64) -> Meta {
+    let (game, populated) = ("meadow".into(), ["glade".into()].into());
+    Meta { game, epoch: 3, tick: Tick(tick), id_limit: 1 << 20, seed: 7, populated }
+}
+
+/// Those with even ids are characters.
+pub fn record(id: u64, gold: u64) -> Record {
+    let token = TokenHash([0xab; 32]);
+    let character = Character { token, stream: 1, last_call: 0, replies: Vec::new() };
+    Record {
+        id: EntityId(id),
+        kind: "player".into(),
+        map: "glade".into(),
+        instance: 0,
+        position: IVec3::new(1_000, -2_000, 0),
+        facing: 0,
+        movement: None,
+        hittable: true,
+        state: Raw::of(&BTreeMap::from([("gold", gold)])),
+        timers: Vec::new(),
+        character: id.is_multiple_of(2).then_some(character),
+    }
+}
+
+pub fn letter(to: u64, gold: u64) -> Letter {
+    Letter { from: EntityId(1), to: EntityId(to), leg: Leg::Outward, mail: Raw::of(&gold) }
+}
+
+pub fn below(random: &mut Random, limit: usize) -> usize {
+    random.range(0..=limit as i32 - 1) as usize
+}
+
+pub fn saving(tick: u64, records: impl IntoIterator<Item = Record>) -> Commit {
+    let entities = records.into_iter().map(|record| (record.id, Some(record))).collect();
+    Commit { entities, ..Commit::new(meta(tick)) }
+}
+
+/// Saves and deletes up to `changes` entities, and as many letters, with ids below `ids`.
+pub fn random_commit(random: &mut Random, tick: u64, ids: usize, changes: usize) -> Commit {
+    let mut commit = Commit::new(meta(tick));
+    for _ in 0..changes {
+        let id = below(random, ids) as u64;
+        commit.entities.insert(EntityId(id), random.chance(70).then(|| record(id, tick)));
+        let id = below(random, ids) as u64;
+        commit.letters.insert(LetterId(id), random.chance(50).then(|| letter(id, tick)));
+    }
+    commit
+}
+
+pub fn batch(tick: u64, saves: Vec<(EntityId, Option<Record>)>, urgent: bool) -> Feed {
+    let zone = ZoneKey { space: Space::default(), x: 0, y: 0 };
+    let (changes, private) = Default::default();
+    Feed::Zone(Arc::new(Batch { zone, tick: Tick(tick), changes, private, saves, urgent }))
+}
+
+pub fn save(tick: u64, record: Record, urgent: bool) -> Feed {
+    batch(tick, vec![(record.id, Some(record))], urgent)
+}
+
+pub fn end(tick: u64, adjust: impl FnOnce(&mut TickEnd)) -> Feed {
+    let (closed, letters, loads) = Default::default();
+    let mut end =
+        TickEnd { meta: meta(tick), late_micros: 0, closed, letters, loads, checkpoint: false };
+    adjust(&mut end);
+    Feed::End(Arc::new(end))
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Model {
+    pub meta: Option<Meta>,
+    pub letters: BTreeMap<LetterId, Letter>,
+    pub entities: BTreeMap<EntityId, Record>,
+}
+
+impl Model {
+    pub fn apply(&mut self, commit: &Commit) {
+        fn update<K: Ord + Copy, V: Clone>(map: &mut BTreeMap<K, V>, new: &BTreeMap<K, Option<V>>) {
+            for (key, value) in new {
+                match value {
+                    Some(value) => map.insert(*key, value.clone()),
+                    None => map.remove(key),
+                };
+            }
+        }
+        self.meta = Some(commit.meta.clone());
+        update(&mut self.letters, &commit.letters);
+        update(&mut self.entities, &commit.entities);
+    }
+
+    /// Applies `commit` to both the model and `store`.
+    pub fn commit(&mut self, store: &SledStore, commit: Commit) {
+        self.apply(&commit);
+        block_on(store.commit(commit)).unwrap();
+    }
+
+    pub fn entries(&self) -> Vec<Entry> {
+        let letters = self.letters.iter().map(|(id, letter)| Entry::Letter(*id, letter.clone()));
+        let entities = self.entities.values().cloned().map(Entry::Entity);
+        self.meta.clone().map(Entry::Meta).into_iter().chain(letters).chain(entities).collect()
+    }
+}
+
+/// Opens the store in `dir`, makes a few commits, and closes it.
+pub fn play(dir: &Path, model: &mut Model, seed: u64) {
+    let store = SledStore::open(dir).unwrap();
+    let mut random = Random::new(&[seed]);
+    for tick in 0..4 {
+        model.commit(&store, random_commit(&mut random, seed * 4 + tick, 40, 15));
+    }
+}
+
+pub fn contents(store: &SledStore) -> Vec<Entry> {
+    store.cut().collect::<Result<_, _>>().unwrap()
+}
+
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(future)
+}
+
+pub fn copy_dir(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for file in fs::read_dir(from).unwrap() {
+        let file = file.unwrap();
+        if file.path().is_dir() {
+            copy_dir(&file.path(), &to.join(file.file_name()));
+        } else {
+            fs::copy(file.path(), to.join(file.file_name())).unwrap();
+        }
+    }
+}
+
+pub fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = fs::read(path).unwrap();
+    change(&mut bytes);
+    fs::write(path, bytes).unwrap();
+}
