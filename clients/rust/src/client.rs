@@ -99,10 +99,12 @@ impl Client {
         mut is_done: impl FnMut(&mut Session) -> bool,
     ) -> Result<(), Error> {
         let Client { session, link, update_at, timer } = self;
+        // Even the shortest pump waits once, or a loop of them would starve the runtime's I/O.
+        let mut has_waited = false;
         poll_fn(|cx| {
             link.read(session, cx);
             let now = Instant::now();
-            let is_over = deadline.is_some_and(|deadline| deadline <= now);
+            let is_over = has_waited && deadline.is_some_and(|deadline| deadline <= now);
             if is_over || update_at.is_none_or(|due| due <= now) {
                 session.update(link.time(now));
                 *update_at = session.update_interval().map(|interval| now + interval);
@@ -122,6 +124,7 @@ impl Client {
             if timer.as_mut().poll(cx).is_ready() {
                 cx.waker().wake_by_ref();
             }
+            has_waited = true;
             Poll::Pending
         })
         .await

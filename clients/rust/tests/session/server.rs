@@ -1,0 +1,200 @@
+//! The least of a server: it answers pings, moves one body, and sends what a test tells it to.
+
+use glam::{IVec2, IVec3};
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::controller::{Intent, Kinetics, Movement};
+use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Welcome};
+use zonecast_protocol::map::{Layout, Wall};
+use zonecast_protocol::motion::Motion;
+use zonecast_protocol::motion_record::{Handle, MotionRecord};
+use zonecast_protocol::pack::Named;
+use zonecast_protocol::schema::Kind;
+use zonecast_protocol::terrain::Terrain;
+use zonecast_protocol::upstream::{Input, Upstream};
+use zonecast_protocol::{EntityId, Moment, Raw, Tick, TickRate, VERSION};
+
+pub const ME: EntityId = EntityId(7);
+pub const TICK_MS: u64 = 50;
+pub const UNIT: i32 = 16;
+pub const MOVEMENT: Movement =
+    Movement { speed: 250, acceleration: 80, radius: 400, jump: 300, gravity: 50 };
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Word {
+    Hush,
+    Count(u32),
+    Say(String),
+    Aim(f64),
+}
+
+pub fn welcome(tick: Tick, epoch: u64) -> Welcome {
+    let corners = [(3_000, -2_000), (6_000, 1_000), (3_000, 4_000)];
+    let names = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
+    Welcome {
+        version: VERSION,
+        capabilities: Vec::new(),
+        epoch,
+        tick,
+        rate: TickRate::default(),
+        frame_ticks: 1,
+        token: (epoch == 1).then(|| "secret".into()),
+        stream: 3,
+        id: ME,
+        kind: 0,
+        state: vec![Raw::of(&100), Raw::of(&5)],
+        view_radius: 50_000,
+        unit: UNIT,
+        game: "test".into(),
+        kinds: vec![Kind {
+            name: "player".into(),
+            radius: 400,
+            height: 1_800,
+            public: names(&["hp"]),
+            owner: names(&["gold"]),
+        }],
+        map: Layout {
+            name: "yard".into(),
+            min: IVec2::splat(-100_000),
+            max: IVec2::splat(100_000),
+            zone_size: 100_000,
+            walls: vec![Wall { tag: "rock".into(), points: corners.map(IVec2::from).into() }],
+            landmarks: Vec::new(),
+        },
+    }
+}
+
+pub struct Server {
+    pub tick: Tick,
+    pub body: Kinetics,
+    pub held: Intent,
+    /// Where the body was on each tick.
+    pub path: Vec<(Tick, IVec3)>,
+    /// Everything the client has sent.
+    pub heard: Vec<Upstream>,
+    pub late_inputs: u32,
+    pub ack: u64,
+    pub owes_own: bool,
+    pub frame_ticks: u64,
+    pub reliable: Vec<u8>,
+    pub reliable_bytes_per_frame: usize,
+    pub passing: Vec<Notice>,
+    pub epoch: u64,
+    pub stream: u64,
+    terrain: Terrain,
+    /// The tick of the last frame or welcome; `None` while there is nobody to send frames to.
+    framed: Option<Tick>,
+    inputs: Vec<Input>,
+    records: Vec<(Handle, bool, Motion)>,
+}
+
+impl Server {
+    pub fn new(tick: Tick) -> Server {
+        Server {
+            tick,
+            body: Kinetics::default(),
+            held: Intent { facing: 99, ..Intent::default() },
+            path: Vec::new(),
+            heard: Vec::new(),
+            late_inputs: 0,
+            ack: 0,
+            owes_own: true,
+            frame_ticks: 1,
+            reliable: Vec::new(),
+            reliable_bytes_per_frame: usize::MAX,
+            passing: Vec::new(),
+            epoch: 0,
+            stream: 3,
+            terrain: Terrain::new(welcome(tick, 0).map),
+            framed: None,
+            inputs: Vec::new(),
+            records: Vec::new(),
+        }
+    }
+
+    pub fn welcome(&mut self) -> Vec<u8> {
+        (self.framed, self.ack, self.owes_own) = (Some(self.tick), 0, true);
+        self.epoch += 1;
+        self.inputs.clear();
+        self.reliable.clear();
+        let welcome = Welcome { stream: self.stream, ..welcome(self.tick, self.epoch) };
+        Downstream::Welcome(Box::new(welcome)).encode()
+    }
+
+    pub fn fall_silent(&mut self) {
+        self.framed = None;
+    }
+
+    pub fn hear(&mut self, bytes: &[u8], time: Moment) -> Option<Vec<u8>> {
+        let message = Upstream::decode(bytes).expect("the client keeps to the protocol");
+        self.heard.push(message.clone());
+        match message {
+            Upstream::Hello(_) => return Some(self.welcome()),
+            Upstream::Ping(number) => return Some(Downstream::Pong(number, time).encode()),
+            Upstream::Input(input) => self.inputs.push(input),
+            Upstream::Command { .. } => {}
+        }
+        None
+    }
+
+    pub fn tell(&mut self, message: Reliable) {
+        message.put(&mut self.reliable);
+    }
+
+    pub fn meet(&mut self, handle: Handle, id: u64) {
+        self.tell(Reliable::Meet { handle, id: EntityId(id), kind: 0, values: vec![Raw::of(&50)] });
+    }
+
+    pub fn notice(&self, from: Option<Handle>, word: &Word) -> Notice {
+        Notice { tick: self.tick + 1, from, event: Named::of(word).unwrap() }
+    }
+
+    /// Puts a record in the next frame, and returns it as the client will read it.
+    pub fn place(&mut self, handle: Handle, generation: bool, at: IVec2, pace: IVec2) -> Motion {
+        let (tick, position, velocity) = (self.tick + 1, at.extend(0), pace.extend(0));
+        let motion = Motion { tick, position, velocity, ..Motion::default() };
+        self.records.push((handle, generation, motion));
+        MotionRecord::new(handle, generation, &motion, tick, UNIT).motion
+    }
+
+    /// Runs a tick, and returns its frame if one is due.
+    pub fn step(&mut self) -> Option<Vec<u8>> {
+        self.tick = self.tick + 1;
+        let (tick, mut jump) = (self.tick, false);
+        for input in self.inputs.extract_if(.., |input| input.tick <= tick) {
+            self.late_inputs += u32::from(input.tick < tick);
+            self.owes_own |= input.tick < tick;
+            (self.held, self.ack, jump) = (input.intent, input.seq, jump || input.intent.jump);
+        }
+        self.body = self.body.step(Intent { jump, ..self.held }, &MOVEMENT, &self.terrain);
+        self.path.push((tick, self.body.position));
+        self.owes_own |= tick.0.is_multiple_of(40) && !self.body.is_at_rest();
+        let advance = tick.since(self.framed?);
+        (advance >= self.frame_ticks).then(|| self.frame(advance))
+    }
+
+    fn frame(&mut self, advance: u64) -> Vec<u8> {
+        let tick = self.tick;
+        self.framed = Some(tick);
+        let (mut own, mut motion) = (Vec::new(), Vec::new());
+        if std::mem::take(&mut self.owes_own) {
+            let (ack, kinetics, Intent { direction, facing, .. }) =
+                (self.ack, self.body, self.held);
+            Own { tick, ack, kinetics, direction, facing, snaps: 0, movement: MOVEMENT }
+                .put(tick, &mut own);
+        }
+        for (handle, generation, record) in self.records.drain(..) {
+            MotionRecord::new(handle, generation, &record, tick, UNIT).write(
+                tick,
+                UNIT,
+                &mut motion,
+            );
+        }
+        let piece = self.reliable.len().min(self.reliable_bytes_per_frame);
+        let reliable: Vec<u8> = self.reliable.drain(..piece).collect();
+        let mut notices = vec![Vec::new(); self.passing.len()];
+        self.passing.drain(..).zip(&mut notices).for_each(|(it, out)| it.put_passing(tick, out));
+        let passing = notices.iter().map(Vec::as_slice).collect();
+        let frame = Frame { advance, motion: &motion, reliable: &reliable, passing, own: &own };
+        Downstream::Frame(frame).encode()
+    }
+}
