@@ -1,0 +1,161 @@
+//! What a server writes is what a client reads.
+
+use glam::{IVec2, IVec3};
+use zonecast_protocol::controller::{Kinetics, Movement};
+use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Welcome};
+use zonecast_protocol::map::{Landmark, Layout, Wall};
+use zonecast_protocol::pack::{self, Named};
+use zonecast_protocol::schema::Kind;
+use zonecast_protocol::{EntityId, Moment, Raw, Tick, TickRate};
+
+const LARGEST: u64 = (1 << 53) - 1;
+const NOW: Tick = Tick((1 << 32) + 1);
+
+fn welcome() -> Downstream<'static> {
+    let points = vec![IVec2::new(-5, 0), IVec2::new(5, 0), IVec2::new(0, 9)];
+    Downstream::Welcome(Box::new(Welcome {
+        version: 1,
+        capabilities: vec!["datagrams".into()],
+        epoch: 3,
+        tick: NOW,
+        rate: TickRate { tick_ms: 33 },
+        frame_ticks: 2,
+        token: Some("secret".into()),
+        stream: LARGEST,
+        id: EntityId(LARGEST),
+        kind: 0,
+        state: vec![Raw::of("Ada"), Raw::of(&[1.5, -2.0]), Raw::nil()],
+        view_radius: 50_000,
+        unit: 16,
+        game: "meadow".into(),
+        kinds: vec![Kind {
+            name: "player".into(),
+            radius: 400,
+            height: 1_800,
+            public: vec!["name".into(), "aim".into()],
+            owner: vec!["quest".into()],
+        }],
+        map: Layout {
+            name: "yard".into(),
+            min: IVec2::splat(-9_000),
+            max: IVec2::splat(9_000),
+            zone_size: 6_000,
+            walls: vec![Wall { tag: "rock".into(), points }],
+            landmarks: vec![Landmark {
+                tag: "pond".into(),
+                name: "Étang".into(),
+                at: IVec2::NEG_ONE,
+                radius: 7,
+            }],
+        },
+    }))
+}
+
+fn notice(from: Option<u16>) -> Notice {
+    Notice {
+        tick: NOW.back(2),
+        from,
+        event: Named { name: "hit".into(), data: Raw::of(&(1, "x")) },
+    }
+}
+
+#[test]
+fn every_message_survives_the_wire_and_no_part_of_one_is_accepted() {
+    let (passing, own) = (pack::encode(&(0, (), "hit", 1)), pack::encode(&[1, 2, 3]));
+    let frames = (0..16).map(|lanes| {
+        let has = |lane: u8| lanes >> lane & 1 == 1;
+        Downstream::Frame(Frame {
+            advance: 300,
+            motion: if has(0) { &[7; 264] } else { &[] },
+            reliable: if has(1) { &[0x93, 1] } else { &[] },
+            passing: if has(2) { vec![&passing, &passing] } else { Vec::new() },
+            own: if has(3) { &own } else { &[] },
+        })
+    });
+    let pong = Downstream::Pong(u32::MAX, Moment(LARGEST));
+    for message in frames.chain([welcome(), pong, Downstream::Waiting, Downstream::Pace(5)]) {
+        let bytes = message.encode();
+        assert_eq!(pack::value_length(&bytes), Ok(bytes.len()));
+        assert_eq!(Downstream::decode(&bytes), Ok(Some(message)));
+        assert!((0..bytes.len()).all(|cut| Downstream::decode(&bytes[..cut]).is_err()));
+    }
+}
+
+#[test]
+fn a_frame_with_nothing_to_say_takes_two_bytes() {
+    assert_eq!(Downstream::Frame(Frame { advance: 5, ..Frame::default() }).encode(), [0x91, 5]);
+}
+
+#[test]
+fn every_reliable_message_survives_the_wire() {
+    let values = vec![Raw::of(&100); 20];
+    let messages = [
+        Reliable::Meet { handle: 4095, id: EntityId(LARGEST), kind: 300, values },
+        Reliable::Meet { handle: 1, id: EntityId(1), kind: 0, values: Vec::new() },
+        Reliable::Change { handle: 0, fields: vec![(0, Raw::nil()), (255, Raw::of("é"))] },
+        Reliable::Leave((1..40).collect()),
+        Reliable::Reply { seq: LARGEST, verdict: Ok(Raw::of(&[1, 2])) },
+        Reliable::Reply { seq: 1, verdict: Err("too poor".into()) },
+        Reliable::Answer { reference: u32::MAX, verdict: Ok(Raw::nil()) },
+        Reliable::Answer { reference: 1, verdict: Err(String::new()) },
+        Reliable::Event(notice(Some(0))),
+        Reliable::Event(notice(None)),
+    ];
+    for message in messages {
+        let mut bytes = Vec::new();
+        message.put(&mut bytes);
+        assert_eq!(pack::value_length(&bytes), Ok(bytes.len()));
+        assert_eq!(Reliable::decode(&bytes), Ok(Some(message)));
+    }
+}
+
+#[test]
+fn a_passing_event_keeps_its_tick() {
+    for notice in [notice(Some(4095)), notice(None)] {
+        let mut bytes = Vec::new();
+        notice.put_passing(NOW, &mut bytes);
+        assert_eq!(Notice::decode_passing(&bytes, NOW), Ok(notice));
+    }
+}
+
+#[test]
+fn the_own_lane_is_in_the_documented_order() {
+    let own = Own {
+        tick: NOW.back(1),
+        ack: 2,
+        kinetics: Kinetics {
+            position: IVec3::new(-3, 4, 5),
+            walk: IVec2::new(6, -7),
+            push: IVec2::new(8, 9),
+            rise: -10,
+        },
+        direction: IVec2::new(11, -12),
+        facing: 213,
+        snaps: 214,
+        movement: Movement { speed: 15, acceleration: 16, radius: 17, jump: 18, gravity: 19 },
+    };
+    let mut bytes = Vec::new();
+    own.put(NOW, &mut bytes);
+    let documented = [1, 2, -3, 4, 5, 6, -7, 8, 9, -10, 11, -12, 213, 214, 15, 16, 17, 18, 19];
+    assert_eq!(bytes, pack::encode(&documented));
+    assert_eq!(Own::decode(&bytes, NOW), Ok(own));
+}
+
+#[test]
+fn what_a_newer_server_adds_is_ignored() {
+    assert_eq!(Downstream::decode(&pack::encode(&("weather", 1))), Ok(None));
+    assert_eq!(Reliable::decode(&pack::encode(&(99, "news"))), Ok(None));
+    assert_eq!(Downstream::decode(&pack::encode(&("pace", 2, 0))), Ok(Some(Downstream::Pace(2))));
+
+    let mut bytes = welcome().encode();
+    let map_at = 1 + pack::encode("welcome").len();
+    let mut pairs = &bytes[map_at..];
+    let count = rmp::decode::read_map_len(&mut pairs).unwrap() as usize;
+    let pairs = pairs.to_vec();
+    bytes.truncate(map_at);
+    pack::put_map(&mut bytes, count + 1);
+    pack::put(&mut bytes, "season");
+    pack::put(&mut bytes, &["late", "winter"]);
+    bytes.extend(pairs);
+    assert_eq!(Downstream::decode(&bytes), Ok(Some(welcome())));
+}
