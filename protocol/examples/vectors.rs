@@ -1,0 +1,297 @@
+//! Prints seeded cases, as one JSON object, for checking a client in another language against this
+//! crate. Vectors are arrays and bytes are hexadecimal. An optional argument replaces the seed.
+
+use std::error::Error;
+use std::io::{self, Write};
+
+use glam::{IVec2, IVec3};
+use serde_json::{Value, json};
+use zonecast_protocol::controller::{FULL, Intent, Kinetics, MAX_SPEED, Movement};
+use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Welcome};
+use zonecast_protocol::map::{Landmark, Layout, Wall};
+use zonecast_protocol::maths::{bearing, with_length};
+use zonecast_protocol::motion::{Motion, Track};
+use zonecast_protocol::motion_record::{MAX_HANDLE, MotionRecord, unit_for};
+use zonecast_protocol::pack::Named;
+use zonecast_protocol::schema::Kind;
+use zonecast_protocol::terrain::Terrain;
+use zonecast_protocol::upstream::{Claim, Delivery, Hello, Input, Upstream};
+use zonecast_protocol::{EntityId, Moment, Random, Raw, Tick, TickRate, VERSION};
+
+/// Past 2^32, where a port that uses 32-bit operators on ticks goes wrong.
+const LATE_TICK: Tick = Tick((1 << 32) + 7);
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let seed = std::env::args().nth(1).map_or(Ok(1), |seed| seed.parse())?;
+    let random = &mut Random::new(&[seed]);
+    let cases = json!({
+        "seed": seed,
+        "courses": courses().iter().map(|course| course.cases(random)).collect::<Vec<_>>(),
+        "bearings": repeat(500, || bearing_case(random)),
+        "records": repeat(500, || record_case(random)),
+        "tracks": repeat(200, || track_case(random)),
+        "downstream": downstream(),
+        "upstream": upstream(),
+    });
+    Ok(writeln!(io::stdout(), "{cases}")?)
+}
+
+fn repeat(count: usize, case: impl FnMut() -> Value) -> Vec<Value> {
+    std::iter::repeat_with(case).take(count).collect()
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn vector(random: &mut Random, reach: i32) -> IVec2 {
+    IVec2::new(random.range(-reach..=reach), random.range(-reach..=reach))
+}
+
+fn pick<T: Copy>(random: &mut Random, choices: &[T]) -> T {
+    choices[random.range(0..=choices.len() as i32 - 1) as usize]
+}
+
+/// A map, and the place on it that bodies keep running at.
+struct Course {
+    terrain: Terrain,
+    focus: IVec2,
+}
+
+fn course(name: &str, focus: (i32, i32), walls: &[&[(i32, i32)]]) -> Course {
+    let wall = |points: &&[(i32, i32)]| Wall {
+        tag: "stone".into(),
+        points: points.iter().map(|&point| point.into()).collect(),
+    };
+    let layout = Layout {
+        name: name.into(),
+        min: IVec2::new(-900_000, -700_001),
+        max: IVec2::new(800_003, 600_000),
+        zone_size: 100_000,
+        walls: walls.iter().map(wall).collect(),
+        landmarks: Vec::new(),
+    };
+    Course { terrain: Terrain::new(layout), focus: focus.into() }
+}
+
+fn courses() -> Vec<Course> {
+    let room: &[_] = &[(-900, -900), (9000, -900), (9000, 0), (0, 0), (0, 9000), (-900, 9000)];
+    let notch: &[_] = &[(0, 0), (12_000, 1700), (-3000, 6000), (-3000, -6000), (12_000, -1900)];
+    let diagonal: &[_] = &[(-850_001, -600_000), (700_000, 550_003), (700_000, -600_000)];
+    let far: &[_] = &[(-803_001, -601_003), (-798_500, -603_700), (-799_001, -597_777)];
+    let left: &[_] = &[(-3000, -1000), (-350, -1000), (-350, 1000), (-3000, 1000)];
+    let right: &[_] = &[(350, -1000), (3000, -1000), (3000, 1000), (3000, 1000), (350, 1000)];
+    vec![
+        course("box", (0, 0), &[&[(-2000, -2000), (2000, -2000), (2000, 2000), (-2000, 2000)]]),
+        course("thin wall", (0, 0), &[&[(0, -20_000), (1, -20_000), (1, 20_000), (0, 20_000)]]),
+        course("right-angled corner", (0, 0), &[room]),
+        course("acute corner", (1000, 0), &[notch]),
+        course("long diagonal", (-75_000, -25_000), &[diagonal]),
+        course("negative coordinates", (-800_000, -600_000), &[far]),
+        course("doorway", (0, 0), &[left, right]),
+        course("least map corner", (-900_000, -700_001), &[]),
+        course("greatest map corner", (800_003, 600_000), &[]),
+    ]
+}
+
+impl Course {
+    fn cases(&self, random: &mut Random) -> Value {
+        json!({
+            "map": self.terrain.layout(),
+            "walks": repeat(24, || self.walk(random)),
+            "rays": repeat(60, || {
+                let reach = pick(random, &[6_000, 60_000]);
+                let [from, to] = [(); 2].map(|()| self.focus + vector(random, reach));
+                json!({ "from": from, "to": to, "hit": self.terrain.ray(from, to) })
+            }),
+        })
+    }
+
+    /// Each step adds `impulse` to the body's push, then runs the controller to get `after`.
+    fn walk(&self, random: &mut Random) -> Value {
+        let movement = Movement {
+            speed: pick(random, &[137, 250, 400, 1500, MAX_SPEED]),
+            acceleration: pick(random, &[0, 0, 33, 120]),
+            radius: pick(random, &[50, 333, 400, 1201]),
+            jump: pick(random, &[0, 300, MAX_SPEED]),
+            gravity: pick(random, &[25, 49, 3000]),
+        };
+        let wanted = self.focus + vector(random, 5000);
+        let spot = self.terrain.free_spot(wanted, movement.radius).expect("courses have room");
+        let start = Kinetics::at(spot.extend(0));
+        let (mut body, mut direction) = (start, IVec2::ZERO);
+        let steps = repeat(80, || {
+            if random.chance(25) {
+                let target = self.focus + vector(random, 1500);
+                let inwards = with_length(target - body.position.truncate(), FULL);
+                let anywhere = vector(random, FULL);
+                direction = pick(random, &[inwards, inwards, inwards, anywhere, IVec2::ZERO]);
+            }
+            let impulse = if random.chance(4) { vector(random, 3000) } else { IVec2::ZERO };
+            let intent = Intent { direction, facing: 0, jump: random.chance(8) };
+            body.push += impulse;
+            body = body.step(intent, &movement, &self.terrain);
+            json!({ "impulse": impulse, "intent": intent, "after": body })
+        });
+        json!({ "movement": movement, "start": start, "steps": steps })
+    }
+}
+
+fn bearing_case(random: &mut Random) -> Value {
+    let reach = pick(random, &[2, 1000, 30_000]);
+    let vector = vector(random, reach);
+    json!({ "vector": vector, "bearing": bearing(vector) })
+}
+
+fn motion(random: &mut Random, tick: Tick, near: IVec2) -> Motion {
+    let (reach, airborne) = (pick(random, &[0, 512, 512, 20_000]), random.chance(25));
+    let (z, rise) =
+        if airborne { (random.range(0..=90_000), random.range(-8000..=8000)) } else { (0, 0) };
+    let velocity = vector(random, reach);
+    Motion {
+        tick,
+        position: (near + vector(random, 60_000)).extend(z),
+        velocity: velocity.extend(rise),
+        facing: if random.chance(50) { bearing(velocity) } else { random.range(0..=255) as u8 },
+        snap: random.chance(20),
+    }
+}
+
+fn record_case(random: &mut Random) -> Value {
+    let (anchor, unit) = (vector(random, 5_000_000), unit_for(pick(random, &[70_000, 300_000])));
+    let (handle, age) = (random.range(1..=MAX_HANDLE.into()) as u16, random.range(0..=3) as u64);
+    let motion = motion(random, LATE_TICK.back(age), anchor);
+    let record = MotionRecord::new(handle, random.chance(50), &motion, LATE_TICK, unit);
+    let mut bytes = Vec::new();
+    record.write(LATE_TICK, unit, &mut bytes);
+    json!({
+        "bytes": hex(&bytes), "frame": LATE_TICK, "unit": unit, "anchor": anchor,
+        "handle": handle, "generation": record.generation, "motion": record.motion,
+    })
+}
+
+/// Records in the order received, some of which replace earlier ones, and positions at moments.
+fn track_case(random: &mut Random) -> Value {
+    let (mut track, mut tick) = (Track::default(), LATE_TICK);
+    let records = repeat(6, || {
+        tick = (tick + random.range(0..=5) as u64).back(1);
+        let record = motion(random, tick, IVec2::ZERO);
+        track.push(record);
+        json!(record)
+    });
+    let positions = repeat(30, || {
+        let moment = Moment(Moment::from(LATE_TICK.back(3)).0 + random.range(0..=18 * 256) as u64);
+        json!({ "moment": moment, "position": track.position_at(moment) })
+    });
+    json!({ "records": records, "positions": positions })
+}
+
+fn named(name: &str, data: &Value) -> Named {
+    Named { name: name.into(), data: Raw::of(data) }
+}
+
+fn welcome() -> Welcome {
+    let kind = |name: &str, public: &[&str], owner: &[&str]| Kind {
+        name: name.into(),
+        radius: 400,
+        height: 1800,
+        public: public.iter().map(|&field| field.into()).collect(),
+        owner: owner.iter().map(|&field| field.into()).collect(),
+    };
+    let mut map = courses()[0].terrain.layout().clone();
+    let at = IVec2::new(-5, 6);
+    map.landmarks.push(Landmark { tag: "well".into(), name: "Old Well".into(), at, radius: 900 });
+    Welcome {
+        version: VERSION,
+        capabilities: Vec::new(),
+        epoch: 3,
+        tick: LATE_TICK,
+        rate: TickRate::default(),
+        frame_ticks: 1,
+        token: Some("secret".into()),
+        stream: 9,
+        id: EntityId((1 << 53) - 1),
+        kind: 0,
+        state: vec![Raw::of("Ada"), Raw::of(&80), Raw::of(&100)],
+        view_radius: 50_000,
+        unit: 16,
+        game: "meadow".into(),
+        kinds: vec![kind("player", &["name", "hp"], &["gold"]), kind("wolf", &["hp"], &[])],
+        map,
+    }
+}
+
+/// One short visit. The first frame uses every lane, and ends in the middle of a reliable message.
+fn downstream() -> Value {
+    let tick = LATE_TICK + 1;
+    let numbers =
+        json!([1, 1.5, 1u64 << 32, 1_700_000_000_000u64, (1u64 << 53) - 1, -(1i64 << 40)]);
+    let mut reliable = Vec::new();
+    for message in [
+        Reliable::Meet { handle: 7, id: EntityId(1 << 40), kind: 1, values: vec![Raw::of(&30)] },
+        Reliable::Change { handle: 0, fields: vec![(1, Raw::of(&70)), (2, Raw::of(&105))] },
+        Reliable::Reply { seq: 1, verdict: Ok(Raw::of(&numbers)) },
+        Reliable::Answer { reference: 2, verdict: Err("too far".into()) },
+        Reliable::Event(Notice { tick, from: Some(7), event: named("howl", &json!({"pitch": 3})) }),
+        Reliable::Leave(vec![7, 300]),
+    ] {
+        message.put(&mut reliable);
+    }
+    let (first, second) = reliable.split_at(reliable.len() - 2);
+
+    let (mut motion, mut notice, mut own) = (Vec::new(), Vec::new(), Vec::new());
+    let (position, velocity) = (IVec3::new(-400_000, 3200, 0), IVec3::new(0, 200, 0));
+    let wolf = Motion { tick, position, velocity, facing: 64, snap: false };
+    MotionRecord::new(7, false, &wolf, tick, 16).write(tick, 16, &mut motion);
+    Notice { tick: tick.back(2), from: None, event: named("thunder", &Value::Null) }
+        .put_passing(tick, &mut notice);
+    let kinetics = Kinetics {
+        position: IVec3::new(-401_000, 2, 3),
+        walk: IVec2::new(4, 5),
+        push: IVec2::new(-6, 7),
+        rise: 8,
+    };
+    let movement = Movement { speed: 250, acceleration: 60, radius: 400, jump: 300, gravity: 25 };
+    let direction = IVec2::new(-1000, 9);
+    Own { tick: tick.back(1), ack: 1 << 33, kinetics, direction, facing: 200, snaps: 10, movement }
+        .put(tick, &mut own);
+
+    let full =
+        Frame { advance: 1, motion: &motion, reliable: first, passing: vec![&notice], own: &own };
+    let bytes = |message: Downstream| hex(&message.encode());
+    json!({
+        "welcome": bytes(Downstream::Welcome(Box::new(welcome()))),
+        "pong": bytes(Downstream::Pong(1, tick.into())),
+        "pace": bytes(Downstream::Pace(4)),
+        "waiting": bytes(Downstream::Waiting),
+        "frames": [
+            bytes(Downstream::Frame(full)),
+            bytes(Downstream::Frame(Frame { advance: 2, reliable: second, ..Frame::default() })),
+            bytes(Downstream::Frame(Frame { advance: 5, ..Frame::default() })),
+        ],
+    })
+}
+
+/// Each message's bytes, beside the plain value that they encode.
+fn upstream() -> Vec<Value> {
+    let hello = Hello { version: VERSION, name: Some("Ada".into()), ..Hello::default() };
+    let intent = Intent { direction: IVec2::new(-707, 707), facing: 96, jump: true };
+    let command = named("give", &json!({"to": (1u64 << 53) - 1, "share": 1.5}));
+    let claim = Claim { at: (LATE_TICK + 3).into(), seen: LATE_TICK.into(), frame: LATE_TICK + 1 };
+    let call = Delivery::Durable { seq: (1 << 32) + 1, ack: 1 << 32 };
+    let send = Delivery::Volatile { reference: 0 };
+    [
+        Upstream::Hello(hello),
+        Upstream::Ping(u32::MAX),
+        Upstream::Input(Input { seq: 1 << 32, tick: LATE_TICK, intent }),
+        Upstream::Command { delivery: call, command: command.clone(), claim: Some(claim) },
+        Upstream::Command { delivery: send, command, claim: None },
+    ]
+    .iter()
+    .map(|message| {
+        let bytes = message.encode();
+        let value: Value = Raw::new(&bytes).decode().expect("the message was just encoded");
+        json!({ "bytes": hex(&bytes), "value": value })
+    })
+    .collect()
+}
