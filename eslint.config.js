@@ -19,7 +19,10 @@ export default [
     languageOptions: { globals: globals["shared-node-browser"] },
   },
   { files: ["demo/page/**"], languageOptions: { globals: globals.browser } },
-  { files: ["clients/js/test/**", "scripts/**", "*.js"], languageOptions: { globals: globals.node } },
+  {
+    files: ["clients/js/test/**", "scripts/**", "*.js"],
+    languageOptions: { globals: globals.node },
+  },
   {
     // Browser tests run in Node and hand functions to the page.
     files: ["tests/browser/**"],

@@ -1,0 +1,258 @@
+// The server's side of docs/protocol.md for one player, with an independent MessagePack. A test
+// scripts everyone else, and the server asserts that the client keeps the rules.
+
+import assert from "node:assert/strict";
+
+import { decode, encode } from "@msgpack/msgpack";
+
+import { step } from "../../zonecast/controller.js";
+import { readMap } from "../../zonecast/downstream.js";
+import { Terrain } from "../../zonecast/terrain.js";
+
+export const TICK_MS = 50;
+export const UNIT = 16;
+export const WALL_X = 200_000;
+
+const STILL = { x: 0, y: 0 };
+const KINDS = [
+  { name: "player", radius: 400, height: 1800, public: ["name", "hp"], owner: ["gold"] },
+  { name: "wolf", radius: 500, height: 900, public: ["hp"], owner: [] },
+];
+const WALL = [
+  [WALL_X, -50_000],
+  [WALL_X + 1000, -50_000],
+  [WALL_X + 1000, 50_000],
+  [WALL_X, 50_000],
+];
+const MAP = {
+  name: "field",
+  min: [-1_000_000, -1_000_000],
+  max: [1_000_000, 1_000_000],
+  zone_size: 100_000,
+  walls: [{ tag: "stone", points: WALL }],
+  landmarks: [],
+};
+
+function packRecord({ handle, generation = 0, age = 0, x, y = 0, vx = 0, vy = 0, snap = false }) {
+  const head = [
+    [handle, 12],
+    [generation, 1],
+    [age, 2],
+    [snap, 1],
+  ];
+  const motion = [
+    [x / UNIT, 14],
+    [y / UNIT, 14],
+    [vx, 10],
+    [vy, 10],
+  ];
+  let word = 0n;
+  for (const [value, bits] of [...head, ...motion]) {
+    word = (word << BigInt(bits)) | BigInt.asUintN(bits, BigInt(Math.round(value)));
+  }
+  const bytes = Buffer.alloc(8);
+  bytes.writeBigUInt64BE(word);
+  return snap ? [...bytes, 2] : [...bytes];
+}
+
+export class Server {
+  epoch = 1;
+  stream = 0;
+  state = ["Ada", 100, 100];
+  body = { position: { x: 0, y: 0, z: 0 }, walk: STILL, push: STILL, rise: 0 };
+  movement = { speed: 250, acceleration: 0, radius: 400, jump: 300, gravity: 25 };
+  facing = 64;
+  snaps = 0;
+  /** The body's position on each tick. */
+  path = new Map();
+  /** Every message from the client. */
+  received = [];
+  /** The arguments of each call, as it first ran. */
+  ran = [];
+  lateInputs = 0;
+  /** A close code with which to answer `hello`. */
+  refuse = null;
+  away = false;
+  /** Whether replies are held back, as by a slow disk. */
+  holdReplies = false;
+  /** The most reliable bytes in one frame. */
+  reliableBytes = Infinity;
+  /** Answers a command with `[ok, value]`. */
+  answer = (name, args) => [true, args];
+  eachTick = () => {};
+
+  #sim;
+  #startedAt;
+  #terrain = new Terrain(readMap(MAP));
+  #replies = new Map();
+  #login = null;
+
+  constructor(sim, { firstTick = 1000, frameTicks = 1 }) {
+    this.#sim = sim;
+    this.tick = firstTick;
+    this.frameTicks = frameTicks;
+    this.#startedAt = sim.now;
+    sim.at(sim.now + TICK_MS, () => this.#runTick());
+  }
+
+  /** World time, in fractional ticks. */
+  get time() {
+    return this.tick + (this.#sim.now - this.#startedAt) / TICK_MS;
+  }
+
+  all(type) {
+    return this.received.filter(([first]) => first === type);
+  }
+
+  say(...message) {
+    this.#login.socket.toClient(encode(message));
+  }
+
+  reliable(...message) {
+    this.#login.reliable.push(...encode(message));
+  }
+
+  passing(...notice) {
+    this.#login.passing.push(notice);
+  }
+
+  record(record) {
+    this.#login.motion.push(...packRecord(record));
+  }
+
+  /** Introduces a wolf and shows it. */
+  show({ id, hp = 30, ...record }) {
+    this.reliable(0, record.handle, id, 1, hp);
+    this.record(record);
+  }
+
+  /** Changes the body behind the client's back. */
+  disturb(changes) {
+    Object.assign(this.body, changes);
+    this.#login.ownDue = true;
+  }
+
+  teleport(x, y) {
+    this.snaps++;
+    this.disturb({ position: { x, y, z: 0 } });
+  }
+
+  stopWorld() {
+    this.away = true;
+    this.say("waiting");
+  }
+
+  startWorld(tick = this.tick + 10_000) {
+    Object.assign(this, { away: false, epoch: this.epoch + 1, tick });
+    this.welcome(this.#login.socket);
+  }
+
+  welcome(socket, token = null) {
+    const { epoch, tick, stream, state } = this;
+    const lanes = { reliable: [], motion: [], passing: [], ownDue: true, ownAt: tick };
+    const input = { inputs: [], seq: 0, ack: 0, direction: STILL, heldAt: tick };
+    this.#login = { socket, frameAt: tick, unreplied: [], ...lanes, ...input };
+    this.say("welcome", {
+      ...{ version: 1, capabilities: [], epoch, tick, token, stream, id: 77, kind: 0, state },
+      ...{ tick_ms: TICK_MS, frame_ticks: this.frameTicks, view_radius: 50_000, unit: UNIT },
+      ...{ game: "meadow", kinds: KINDS, map: MAP, from_the_future: [1] },
+    });
+  }
+
+  receive(socket, bytes) {
+    assert.ok(bytes.length <= 16 * 1024);
+    const message = decode(bytes);
+    this.received.push(message);
+    const [type, ...parts] = message;
+    if (type === "hello") return this.#hello(socket, parts[0]);
+    const login = this.#login;
+    assert.equal(socket, login?.socket, `${type} before a welcome`);
+    if (this.away) return;
+    if (type === "ping") this.say("pong", parts[0], Math.floor(this.time * 256));
+    if (type === "input") this.#input(login, parts);
+    if (type === "call") this.#call(login, parts);
+    if (type === "send" && parts[0]) this.reliable(4, parts[0], ...this.answer(parts[1], parts[2]));
+  }
+
+  #hello(socket, { token, stream }) {
+    if (this.refuse) return socket.closeFromServer(this.refuse, "not today");
+    if (stream === undefined) {
+      this.stream++;
+      this.#replies.clear();
+    }
+    this.welcome(socket, token ? null : "secret");
+  }
+
+  #input(login, [seq, tick, x, y, facing, jump]) {
+    assert.equal(seq, ++login.seq);
+    assert.ok([tick, x, y, facing].every(Number.isInteger));
+    assert.ok(Math.hypot(x, y) < 1001 && facing >= 0 && facing < 256);
+    login.inputs.push({ seq, tick, direction: { x, y }, facing, jump });
+  }
+
+  #call(login, [seq, ack, name, args]) {
+    assert.ok(seq - ack >= 1 && seq - ack <= 64, `seq ${seq}, ack ${ack}`);
+    if (!this.#replies.has(seq)) {
+      assert.equal(seq, this.#replies.size + 1);
+      this.#replies.set(seq, this.answer(name, args));
+      this.ran.push(args);
+    }
+    login.unreplied.push(seq);
+  }
+
+  #runTick() {
+    this.#sim.at((this.#startedAt += TICK_MS) + TICK_MS, () => this.#runTick());
+    const login = this.#login;
+    if (this.away) return;
+    this.tick++;
+    if (!login) return;
+    this.#move(login);
+    this.eachTick(this.tick);
+    this.path.set(this.tick, this.body.position);
+    for (const seq of this.holdReplies ? [] : login.unreplied.splice(0)) {
+      this.reliable(3, seq, ...this.#replies.get(seq));
+    }
+    if (this.tick % this.frameTicks === 0) this.#sendFrame(login);
+  }
+
+  #move(login) {
+    let jump = false;
+    while (login.inputs[0]?.tick <= this.tick) {
+      const input = login.inputs.shift();
+      Object.assign(login, { ack: input.seq, direction: input.direction, heldAt: this.tick });
+      this.facing = input.facing;
+      jump ||= input.jump;
+      if (input.tick === this.tick) continue;
+      this.lateInputs++;
+      login.ownDue = true;
+    }
+    if (this.tick - login.heldAt >= 2500 / TICK_MS && login.direction !== STILL) {
+      Object.assign(login, { direction: STILL, ownDue: true });
+    }
+    this.body = step(this.body, { direction: login.direction, jump }, this.movement, this.#terrain);
+    const moving = this.body.walk.x !== 0 || this.body.walk.y !== 0;
+    login.ownDue ||= moving && this.tick - login.ownAt >= 2000 / TICK_MS;
+  }
+
+  #sendFrame(login) {
+    const bin = (bytes) => (bytes.length > 0 ? Uint8Array.from(bytes) : null);
+    const lanes = [
+      bin(login.motion.splice(0)),
+      bin(login.reliable.splice(0, this.reliableBytes)),
+      login.passing.length > 0 ? login.passing.splice(0) : null,
+      login.ownDue ? this.#own(login) : null,
+    ];
+    while (lanes.at(-1) === null) lanes.pop();
+    if (lanes.length === 0 && this.tick + this.frameTicks - login.frameAt <= 5) return;
+    this.say(this.tick - login.frameAt, ...lanes);
+    login.frameAt = this.tick;
+  }
+
+  #own(login) {
+    Object.assign(login, { ownDue: false, ownAt: this.tick });
+    const { position, walk, push, rise } = this.body;
+    const body = [position.x, position.y, position.z, walk.x, walk.y, push.x, push.y, rise];
+    const held = [login.direction.x, login.direction.y, this.facing, this.snaps];
+    return [0, login.ack, ...body, ...held, ...Object.values(this.movement)];
+  }
+}

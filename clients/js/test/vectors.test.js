@@ -1,0 +1,145 @@
+// Holds the SDK against cases printed by the Rust crate. `deepEqual` tells -0 from 0.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { test } from "node:test";
+
+import { step } from "../zonecast/controller.js";
+import { FrameReader, readMap, readWelcome } from "../zonecast/downstream.js";
+import { add, bearing } from "../zonecast/maths.js";
+import { readMotion } from "../zonecast/motion-record.js";
+import { Track } from "../zonecast/motion.js";
+import { decode, encode } from "../zonecast/msgpack.js";
+import { Terrain } from "../zonecast/terrain.js";
+
+const command = ["run", "-q", "-p", "zonecast-protocol", "--example", "vectors"];
+const options = { cwd: new URL(".", import.meta.url), maxBuffer: 2 ** 26, encoding: "utf8" };
+const vectors = JSON.parse(execFileSync("cargo", command, options));
+
+const point = ([x, y, z]) => (z === undefined ? { x, y } : { x, y, z });
+const bytes = (hex) => Uint8Array.from(Buffer.from(hex, "hex"));
+const kinetics = ({ position, walk, push, rise }) => {
+  return { position: point(position), walk: point(walk), push: point(push), rise };
+};
+const motion = ({ position, velocity, ...rest }) => {
+  return { position: point(position), velocity: point(velocity), ...rest };
+};
+
+for (const { map, walks, rays } of vectors.courses) {
+  const terrain = new Terrain(readMap(map));
+
+  test(`the controller equals Rust's: ${map.name}`, () => {
+    const seen = { slides: 0, blocks: 0, jumps: 0, pushes: 0, ramps: 0 };
+    for (const [walk, { movement, start, steps }] of walks.entries()) {
+      let body = kinetics(start);
+      for (const [tick, { impulse, intent, after }] of steps.entries()) {
+        const before = { ...body, push: add(body.push, point(impulse)) };
+        body = step(before, { ...intent, direction: point(intent.direction) }, movement, terrain);
+        assert.deepEqual(body, kinetics(after), `walk ${walk}, tick ${tick}`);
+
+        const free = add(before.position, add(body.walk, before.push));
+        const isAt = ({ x, y }) => body.position.x === x && body.position.y === y;
+        if (!isAt(free)) seen[isAt(before.position) ? "blocks" : "slides"]++;
+        if (body.position.z > 0) seen.jumps++;
+        if (body.push.x < 0) seen.pushes++;
+        if (movement.acceleration > 0 && body.walk.x !== before.walk.x) seen.ramps++;
+      }
+    }
+    const { slides, blocks, ...others } = seen;
+    assert.ok(slides >= 20 && slides + blocks >= 100, `too few contacts: ${slides}, ${blocks}`);
+    assert.ok(Math.min(...Object.values(others)) >= 20, JSON.stringify(others));
+  });
+
+  test(`rays equal Rust's: ${map.name}`, () => {
+    for (const { from, to, hit } of rays) {
+      assert.deepEqual(terrain.ray(point(from), point(to)), hit && point(hit));
+    }
+    assert.equal(rays.filter(({ hit }) => hit).length > 0, map.walls.length > 0);
+  });
+}
+
+test("bearings equal Rust's", () => {
+  assert.deepEqual(
+    vectors.bearings.map(({ vector }) => bearing(point(vector))),
+    vectors.bearings.map((expected) => expected.bearing),
+  );
+});
+
+test("motion records are read as Rust wrote them, in every length", () => {
+  for (const record of vectors.records) {
+    const { handle, generation, frame, unit, anchor } = record;
+    assert.deepEqual(readMotion(bytes(record.bytes), frame, unit, point(anchor)), [
+      { handle, generation: Number(generation), motion: motion(record.motion) },
+    ]);
+  }
+  const lengths = new Set(vectors.records.map((record) => record.bytes.length / 2));
+  assert.deepEqual(lengths, new Set([8, 9, 10, 13, 14, 15, 16, 19, 20]));
+});
+
+test("a track gives the positions that shots are judged on", () => {
+  assert.ok(vectors.tracks.length > 0);
+  for (const { records, positions } of vectors.tracks) {
+    const track = new Track();
+    for (const record of records) track.push(motion(record));
+    for (const { moment, position } of positions) {
+      assert.deepEqual(track.positionAt(moment / 256), point(position));
+    }
+  }
+});
+
+test("the server's messages are read as Rust wrote them", () => {
+  const { downstream } = vectors;
+  const tick = 2 ** 32 + 8;
+  assert.deepEqual(decode(bytes(downstream.pong)), ["pong", 1, tick * 256]);
+  assert.deepEqual(decode(bytes(downstream.pace)), ["pace", 4]);
+  assert.deepEqual(decode(bytes(downstream.waiting)), ["waiting"]);
+
+  const welcome = readWelcome(decode(bytes(downstream.welcome))[1]);
+  const { map, kinds, ...rest } = welcome;
+  assert.deepEqual(rest, {
+    ...{ epoch: 3, tick: tick - 1, tickMs: 50, frameTicks: 1, token: "secret", stream: 9 },
+    ...{ id: 2 ** 53 - 1, kind: 0, state: ["Ada", 80, 100], viewRadius: 50_000, unit: 16 },
+    game: "meadow",
+  });
+  assert.deepEqual(kinds[0].fields, ["name", "hp", "gold"]);
+  assert.deepEqual(map.walls[0].points[1], { x: 2000, y: -2000 });
+  const at = { x: -5, y: 6 };
+  assert.deepEqual(map.landmarks, [{ tag: "well", name: "Old Well", at, radius: 900 }]);
+
+  const reader = new FrameReader(welcome);
+  const [full, remainder, quiet] = downstream.frames.map((hex) => reader.read(decode(bytes(hex))));
+  assert.deepEqual(full.own, {
+    ...{ tick: tick - 1, ack: 2 ** 33, direction: { x: -1000, y: 9 }, facing: 200, snaps: 10 },
+    kinetics: kinetics({ position: [-401_000, 2, 3], walk: [4, 5], push: [-6, 7], rise: 8 }),
+    movement: { speed: 250, acceleration: 60, radius: 400, jump: 300, gravity: 25 },
+  });
+  const numbers = [1, 1.5, 2 ** 32, 1_700_000_000_000, 2 ** 53 - 1, -(2 ** 40)];
+  assert.deepEqual(full.reliable, [
+    { type: "meet", handle: 7, id: 2 ** 40, kind: 1, values: [30] },
+    {
+      type: "change",
+      handle: 0,
+      fields: [
+        [1, 70],
+        [2, 105],
+      ],
+    },
+    { type: "reply", seq: 1, ok: true, value: numbers },
+    { type: "answer", ref: 2, ok: false, value: "too far" },
+    { type: "event", tick, handle: 7, name: "howl", data: { pitch: 3 } },
+  ]);
+  assert.deepEqual(full.motion[0].motion.position, { x: -400_000, y: 3200, z: 0 });
+  const thunder = { type: "event", tick: tick - 2, handle: null, name: "thunder", data: null };
+  assert.deepEqual(full.passing, [thunder]);
+  assert.deepEqual(remainder.reliable, [{ type: "leave", handles: [7, 300] }]);
+  assert.deepEqual(quiet, { tick: tick + 7, own: null, reliable: [], motion: [], passing: [] });
+});
+
+test("a client's messages encode to the bytes that Rust gives them", () => {
+  assert.equal(vectors.upstream.length, 5);
+  for (const message of vectors.upstream) {
+    const value = decode(bytes(message.bytes));
+    assert.deepEqual(value, message.value);
+    assert.deepEqual(encode(value), bytes(message.bytes));
+  }
+});

@@ -1,0 +1,91 @@
+// Works out, from pings, how the world's clock stands to the local one. All times are milliseconds.
+
+/** The first pings come close together, so that one slow answer cannot mislead for long. */
+const BURST_PINGS = 5;
+const BURST_INTERVAL_MS = 100;
+const PING_INTERVAL_MS = 2_000;
+/** Half a minute of samples. Two crystals drift apart by a few milliseconds in that time. */
+const SAMPLES = 16;
+/** The round trip is judged on fewer, so that it follows a change of route sooner. */
+const RECENT_SAMPLES = 8;
+/** Worse than this is a stall. Buffering against it would make all play sluggish. */
+const MAX_JITTER_MS = 250;
+
+/**
+ * How far the slow end of some delays lies above the fastest. The slowest tenth, and always the
+ * very slowest, is left out: one hiccup is not jitter.
+ * @param {number[]} delays
+ */
+export function jitterOf(delays) {
+  if (delays.length === 0) return 0;
+  const sorted = [...delays].sort((a, b) => a - b);
+  return Math.min(sorted[Math.floor((sorted.length - 1) * 0.9)] - sorted[0], MAX_JITTER_MS);
+}
+
+export class Clock {
+  /** @type {number | null} World time minus local time; null until the first pong. */
+  offset = null;
+  /** The median of the recent round trips. */
+  rtt = 0;
+  jitter = 0;
+
+  /** @type {Map<number, number>} When each unanswered ping left. */
+  #unanswered = new Map();
+  /** @type {{sentAt: number, heardAt: number, worldMs: number}[]} Newest first. */
+  #samples = [];
+  #pings = 0;
+  #nextPingAt = -Infinity;
+
+  /**
+   * After the burst, a ping waits for the one before. Otherwise a single stall would fill the
+   * samples with its round trips.
+   * @param {number} now
+   */
+  wantsPing(now) {
+    return now >= this.#nextPingAt && (this.#pings < BURST_PINGS || this.#unanswered.size === 0);
+  }
+
+  /**
+   * @param {number} number
+   * @param {number} now
+   */
+  pinged(number, now) {
+    this.#unanswered.set(number, now);
+    this.#nextPingAt = now + (++this.#pings < BURST_PINGS ? BURST_INTERVAL_MS : PING_INTERVAL_MS);
+  }
+
+  /**
+   * @param {number} number
+   * @param {number} worldMs
+   * @param {number} now
+   */
+  ponged(number, worldMs, now) {
+    const sentAt = this.#unanswered.get(number);
+    if (sentAt === undefined) return;
+    // Pongs come in order, so any earlier ping will never be answered.
+    for (const [earlier, at] of this.#unanswered) {
+      if (at <= sentAt) this.#unanswered.delete(earlier);
+    }
+    this.#samples = [{ sentAt, heardAt: now, worldMs }, ...this.#samples.slice(0, SAMPLES - 1)];
+    this.offset = this.#estimate();
+    const trips = this.#samples.slice(0, RECENT_SAMPLES).map((ping) => ping.heardAt - ping.sentAt);
+    this.rtt = trips.sort((a, b) => a - b)[(trips.length - 1) >> 1];
+    this.jitter = jitterOf(trips);
+  }
+
+  /**
+   * The server read its clock between a ping's leaving and its pong's arrival, so each sample
+   * brackets the offset. The middle of their overlap is half the round trip made of the fastest way
+   * there and the fastest way back. A sample that contradicts newer ones predates a slip of one of
+   * the clocks, and so do all before it.
+   */
+  #estimate() {
+    let [least, most] = [-Infinity, Infinity];
+    for (const { sentAt, heardAt, worldMs } of this.#samples) {
+      const [low, high] = [Math.max(least, worldMs - heardAt), Math.min(most, worldMs - sentAt)];
+      if (low > high) break;
+      [least, most] = [low, high];
+    }
+    return (least + most) / 2;
+  }
+}

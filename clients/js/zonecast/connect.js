@@ -1,0 +1,101 @@
+// Joining a world, and the character that is remembered for it.
+
+import { TokenStore, socketAddress } from "./address.js";
+import { Connection } from "./connection.js";
+import { ZonecastError, guarded } from "./errors.js";
+import { World } from "./world.js";
+
+/** @import { TokenStorage } from "./address.js" */
+/** @import { Platform } from "./connection.js" */
+/** @import { Status } from "./session.js" */
+
+/**
+ * @typedef {object} ConnectOptions
+ * @property {string} [name] What to call a new character.
+ * @property {string | null} [token] The character to play, in place of the remembered one.
+ * @property {TokenStorage | null} [storage] Where the token is kept: `localStorage` by default, and
+ *   nowhere if null.
+ * @property {new (url: string) => any} [WebSocket] For where there is no global one.
+ * @property {AbortSignal} [signal] Gives up connecting, or closes the world.
+ * @property {(status: Status, error?: ZonecastError) => unknown} [onStatus] Hears the status until
+ *   the promise settles.
+ */
+
+/** @type {Platform} */
+const REAL_PLATFORM = {
+  now: () => performance.now(),
+  random: Math.random,
+  after(delayMs, run) {
+    const timer = setTimeout(run, delayMs);
+    return () => clearTimeout(timer);
+  },
+};
+
+/**
+ * Joins a world, trying until it can be drawn. Rejects with a `ZonecastError` if trying again
+ * cannot help.
+ * @param {string | URL} url The world's socket, resolved against the page's address.
+ * @param {ConnectOptions} [options]
+ * @returns {Promise<World>}
+ */
+export function connect(url, options = {}) {
+  return connectOn(REAL_PLATFORM, url, options);
+}
+
+/**
+ * @param {Platform} platform
+ * @param {string | URL} url
+ * @param {ConnectOptions} options
+ * @returns {Promise<World>}
+ */
+export function connectOn(platform, url, options) {
+  return new Promise((resolve, reject) => {
+    const { name, signal, onStatus, WebSocket: Socket = globalThis.WebSocket } = options;
+    if (!Socket) throw new TypeError("there is no global WebSocket; pass one as options.WebSocket");
+    const address = socketAddress(url);
+    const tokens = new TokenStore(address, options.storage);
+    const connection = new Connection({
+      login: { name, token: options.token ?? tokens.load() },
+      dial: () => new Socket(address),
+      keepToken: (token) => tokens.save(token),
+      platform,
+    });
+    const { emitter } = connection.session;
+
+    const abort = () => connection.close();
+    signal?.addEventListener("abort", abort);
+    emitter.on("status", (status) => {
+      if (status === "closed") signal?.removeEventListener("abort", abort);
+    });
+    const unsubscribe = emitter.on("status", (status, error) => {
+      guarded(onStatus, status, error);
+      if (status !== "playing" && status !== "closed") return;
+      unsubscribe();
+      const cause = signal?.reason;
+      if (status === "playing") resolve(new World(connection));
+      else reject(error ?? new ZonecastError("closed", "connecting was aborted", { cause }));
+    });
+
+    guarded(onStatus, "connecting");
+    if (signal?.aborted) abort();
+    else connection.start();
+  });
+}
+
+/**
+ * Whether a character is remembered for the world at `url`.
+ * @param {string | URL} url
+ * @param {Pick<ConnectOptions, "storage">} [options]
+ */
+export function hasCharacter(url, { storage } = {}) {
+  return new TokenStore(socketAddress(url), storage).load() !== null;
+}
+
+/**
+ * Forgets the character for the world at `url`, so that the next `connect` makes a new one.
+ * @param {string | URL} url
+ * @param {Pick<ConnectOptions, "storage">} [options]
+ */
+export function forgetCharacter(url, { storage } = {}) {
+  new TokenStore(socketAddress(url), storage).forget();
+}

@@ -1,0 +1,181 @@
+// Gives names to the parts of the server's messages. Whatever a newer server adds is left out.
+
+import { readMotion } from "./motion-record.js";
+import { StreamDecoder } from "./msgpack.js";
+
+/** @import { Kinetics, Movement } from "./controller.js" */
+/** @import { Point } from "./maths.js" */
+/** @import { MotionRecord } from "./motion-record.js" */
+/** @import { WorldMap } from "./terrain.js" */
+
+/** @typedef {{name: string, radius: number, height: number, fields: string[]}} Kind */
+
+/**
+ * @typedef {object} Welcome
+ * @property {number} epoch
+ * @property {number} tick
+ * @property {number} tickMs
+ * @property {number} frameTicks
+ * @property {string | null} token
+ * @property {number} stream
+ * @property {number} id
+ * @property {number} kind
+ * @property {unknown[]} state
+ * @property {number} viewRadius
+ * @property {number} unit
+ * @property {string} game
+ * @property {Kind[]} kinds
+ * @property {WorldMap} map
+ */
+
+/**
+ * The truth about the player's body on one tick.
+ * @typedef {object} Own
+ * @property {number} tick
+ * @property {number} ack The last input applied.
+ * @property {Kinetics} kinetics
+ * @property {Point} direction What is held now.
+ * @property {number} facing
+ * @property {number} snaps Changes with each teleport.
+ * @property {Movement} movement
+ */
+
+/**
+ * A game event, in either lane.
+ * @typedef {{type: "event", tick: number, handle: number | null, name: string, data: any}} Notice
+ */
+
+/**
+ * A message of the reliable lane.
+ * @typedef {{type: "meet", handle: number, id: number, kind: number, values: unknown[]}
+ *   | {type: "change", handle: number, fields: [number, unknown][]}
+ *   | {type: "leave", handles: number[]}
+ *   | {type: "reply", seq: number, ok: boolean, value: any}
+ *   | {type: "answer", ref: number, ok: boolean, value: any}
+ *   | Notice} Reliable
+ */
+
+/**
+ * @typedef {object} Frame
+ * @property {number} tick
+ * @property {Own | null} own
+ * @property {Reliable[]} reliable
+ * @property {MotionRecord[]} motion
+ * @property {Notice[]} passing
+ */
+
+/** @type {(pair: number[]) => Point} */
+const point = ([x, y]) => ({ x, y });
+
+/**
+ * @param {any} map
+ * @returns {WorldMap}
+ */
+export function readMap({ name, min, max, zone_size: zoneSize, walls, landmarks }) {
+  return {
+    name,
+    min: point(min),
+    max: point(max),
+    zoneSize,
+    walls: Array.from(walls, ({ tag, points }) => ({ tag, points: points.map(point) })),
+    landmarks: Array.from(landmarks, ({ tag, name, at, radius }) => {
+      return { tag, name, at: point(at), radius };
+    }),
+  };
+}
+
+/**
+ * @param {any} fields
+ * @returns {Welcome}
+ */
+export function readWelcome(fields) {
+  const { epoch, tick, token, stream, id, kind, state, unit, game } = fields;
+  const { tick_ms: tickMs, frame_ticks: frameTicks, view_radius: viewRadius } = fields;
+  const kinds = Array.from(fields.kinds, ({ name, radius, height, public: shared, owner }) => {
+    return { name, radius, height, fields: [...shared, ...owner] };
+  });
+  const world = { epoch, tick, tickMs, frameTicks, viewRadius, unit, game, kinds };
+  return { ...world, map: readMap(fields.map), token, stream, id, kind, state };
+}
+
+/**
+ * @param {number[]} lane
+ * @param {number} frameTick
+ * @returns {Own}
+ */
+function readOwn(lane, frameTick) {
+  const [age, ack, x, y, z, walkX, walkY, pushX, pushY, rise, ...rest] = lane;
+  const [inputX, inputY, facing, snaps, speed, acceleration, radius, jump, gravity] = rest;
+  const [walk, push] = [point([walkX, walkY]), point([pushX, pushY])];
+  return {
+    tick: frameTick - age,
+    ack,
+    kinetics: { position: { x, y, z }, walk, push, rise },
+    direction: point([inputX, inputY]),
+    facing,
+    snaps,
+    movement: { speed, acceleration, radius, jump, gravity },
+  };
+}
+
+/**
+ * @param {any[]} message
+ * @returns {Reliable | null}
+ */
+function readReliable([type, ...parts]) {
+  switch (type) {
+    case 0: {
+      const [handle, id, kind, ...values] = parts;
+      return { type: "meet", handle, id, kind, values };
+    }
+    case 1: {
+      /** @type {[number, unknown][]} */
+      const fields = [];
+      for (let at = 1; at + 1 < parts.length; at += 2) fields.push([parts[at], parts[at + 1]]);
+      return { type: "change", handle: parts[0], fields };
+    }
+    case 2:
+      return { type: "leave", handles: parts };
+    case 3:
+      return { type: "reply", seq: parts[0], ok: parts[1], value: parts[2] };
+    case 4:
+      return { type: "answer", ref: parts[0], ok: parts[1], value: parts[2] };
+    case 5:
+      return { type: "event", tick: parts[0], handle: parts[1], name: parts[2], data: parts[3] };
+    default:
+      return null;
+  }
+}
+
+/** Reads the frames that follow one welcome. Each depends on those before it. */
+export class FrameReader {
+  #tick;
+  #unit;
+  #anchor = { x: 0, y: 0 };
+  #reliable = new StreamDecoder();
+
+  /** @param {Welcome} welcome */
+  constructor({ tick, unit }) {
+    this.#tick = tick;
+    this.#unit = unit;
+  }
+
+  /**
+   * @param {any[]} message
+   * @returns {Frame}
+   */
+  read([advance, motion, reliable, passing, ownLane]) {
+    const tick = (this.#tick += advance);
+    const own = ownLane ? readOwn(ownLane, tick) : null;
+    if (own) this.#anchor = own.kinetics.position;
+    return {
+      tick,
+      own,
+      reliable: reliable ? this.#reliable.push(reliable).flatMap((m) => readReliable(m) ?? []) : [],
+      motion: motion ? readMotion(motion, tick, this.#unit, this.#anchor) : [],
+      passing: Array.from(passing ?? [], ([age, handle, name, data]) => {
+        return { type: "event", tick: tick - age, handle, name, data };
+      }),
+    };
+  }
+}

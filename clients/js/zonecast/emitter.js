@@ -1,0 +1,44 @@
+// Announces changes to a game's listeners. One that throws disturbs neither the SDK nor the rest.
+
+import { guarded } from "./errors.js";
+
+/** @import { Events } from "./world.js" */
+
+export class Emitter {
+  /** @type {Record<keyof Events, Set<{listener: (...args: any[]) => unknown}>>} */
+  #subscriptions = {
+    enter: new Set(),
+    leave: new Set(),
+    change: new Set(),
+    event: new Set(),
+    status: new Set(),
+  };
+
+  /**
+   * @template {keyof Events} Type
+   * @param {Type} type
+   * @param {(...args: Events[Type]) => unknown} listener
+   * @returns {() => void} Unsubscribes.
+   */
+  on(type, listener) {
+    if (!Object.hasOwn(this.#subscriptions, type)) {
+      const types = Object.keys(this.#subscriptions).join(", ");
+      throw new RangeError(`there is no "${type}" to listen to, only ${types}`);
+    }
+    const subscription = { listener };
+    this.#subscriptions[type].add(subscription);
+    return () => void this.#subscriptions[type].delete(subscription);
+  }
+
+  /**
+   * @template {keyof Events} Type
+   * @param {Type} type
+   * @param {Events[Type]} args
+   */
+  emit(type, ...args) {
+    const subscriptions = this.#subscriptions[type];
+    for (const subscription of [...subscriptions]) {
+      if (subscriptions.has(subscription)) guarded(subscription.listener, ...args);
+    }
+  }
+}

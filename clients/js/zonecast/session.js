@@ -1,0 +1,372 @@
+// The client's core: one character's play, across any number of sockets and welcomes. It owns no
+// socket and reads no clock. Bytes and local time, in milliseconds, come in as arguments.
+
+import { Commands } from "./commands.js";
+import { FrameReader, readWelcome } from "./downstream.js";
+import { Emitter } from "./emitter.js";
+import { createEntity, setFields } from "./entity.js";
+import { Meter } from "./meter.js";
+import { MAX_COAST_TICKS } from "./motion.js";
+import { decode } from "./msgpack.js";
+import { Prediction } from "./prediction.js";
+import { OWN_HANDLE, Scene } from "./scene.js";
+import { Schedule } from "./schedule.js";
+import { Steering } from "./steering.js";
+import { Terrain } from "./terrain.js";
+import { MOMENTS_PER_TICK, Timeline } from "./timeline.js";
+import { Uplink } from "./uplink.js";
+
+/** @import { Sight } from "./commands.js" */
+/** @import { Frame, Welcome } from "./downstream.js" */
+/** @import { ZonecastError } from "./errors.js" */
+/** @import { Drawing } from "./figure.js" */
+
+/** @typedef {"connecting" | "playing" | "waiting" | "reconnecting" | "closed"} Status */
+
+/**
+ * Times are in milliseconds.
+ * @typedef {object} Stats
+ * @property {number} rtt The round trip.
+ * @property {number} jitter
+ * @property {number} bytesPerSecond Received, with WebSocket framing.
+ * @property {number} corrections How often the server has moved the predicted character.
+ * @property {number} silence Since the last frame.
+ * @property {number} inputLead How far the player's character is ahead of the world.
+ * @property {number} interpolationDelay How long the promptest frames wait to be drawn.
+ */
+
+/**
+ * What a welcome starts, and the next one throws away.
+ * @typedef {object} Visit
+ * @property {Welcome} welcome
+ * @property {Terrain} terrain
+ * @property {FrameReader} frames
+ * @property {Timeline} timeline
+ * @property {Prediction | null} prediction From the first `own` on.
+ * @property {boolean} started Whether an `own` and a pong have come, so that it can be drawn.
+ * @property {Sight} sight What the last update drew.
+ */
+
+const VERSION = 1;
+/** With no update for this long nobody is drawing, and the session moves on by itself. */
+const UNATTENDED_MS = 500;
+/** Frames come several times a second, so a socket that is silent for this long is dead. */
+const SILENCE_MS = 10_000;
+/** The server says nothing while its world is away. A fresh socket shows that it is still there. */
+const WAITING_SILENCE_MS = 60_000;
+/** A longer gap between polls means that we were asleep, which says nothing about the socket. */
+const MAX_POLL_GAP_MS = 1_000;
+
+export class Session {
+  /** @type {Status} */
+  status = "connecting";
+  emitter = new Emitter();
+  me = createEntity(0, { name: "", radius: 0, height: 0 });
+  scene = new Scene(this.me, this.emitter);
+  steering = new Steering();
+  schedule = new Schedule();
+  /** @type {Visit | null} */
+  visit = null;
+  commands;
+  token;
+
+  #name;
+  #uplink;
+  #meter = new Meter();
+  #hasPlayed = false;
+  #corrections = 0;
+  /** Runs on across welcomes, so that an old pong is not taken for the answer to a new ping. */
+  #lastPing = 0;
+  #silentMs = 0;
+  #polledAt = -Infinity;
+  #frameAt = 0;
+  #updatedAt = -Infinity;
+  #drawnAt = -Infinity;
+
+  /**
+   * @param {{name?: string, token: string | null}} login
+   * @param {(bytes: Uint8Array<ArrayBuffer>) => void} transmit Writes to the current socket.
+   */
+  constructor({ name, token }, transmit) {
+    this.#name = name;
+    this.token = token;
+    this.#uplink = new Uplink(transmit);
+    this.commands = new Commands(this.#uplink);
+  }
+
+  /** Whether the current socket should be given up. */
+  get isSilent() {
+    return this.#silentMs >= (this.status === "waiting" ? WAITING_SILENCE_MS : SILENCE_MS);
+  }
+
+  /** A new socket is being opened. */
+  dialling() {
+    this.#silentMs = 0;
+  }
+
+  /** The socket is open. */
+  opened() {
+    const { token, visit } = this;
+    const login = token ? { token, stream: visit?.welcome.stream } : { name: this.#name };
+    this.#uplink.send(["hello", { version: VERSION, capabilities: [], ...login }]);
+  }
+
+  /** The socket is gone, and another will follow. */
+  dropped() {
+    this.#interrupt();
+    this.#setStatus(this.#hasPlayed ? "reconnecting" : "connecting");
+  }
+
+  /**
+   * No socket will follow.
+   * @param {ZonecastError} [error] Absent if the game asked for it.
+   */
+  end(error) {
+    this.commands.end(error);
+    this.#interrupt();
+    this.#setStatus("closed", error);
+  }
+
+  /**
+   * Takes a message from the server. Throws if it cannot be understood.
+   * @param {Uint8Array} bytes
+   * @param {number} now
+   */
+  receive(bytes, now) {
+    this.#meter.count(bytes.length, now);
+    const message = decode(bytes);
+    const [type, first, second] = message;
+    const visit = this.#uplink.isOpen ? this.visit : null;
+    if (type === "welcome") {
+      this.#welcomed(readWelcome(first), now);
+    } else if (type === "waiting") {
+      this.#interrupt();
+      this.#setStatus("waiting");
+    } else if (visit && type === "pong") {
+      visit.timeline.clock.ponged(first, (second / MOMENTS_PER_TICK) * visit.welcome.tickMs, now);
+    } else if (visit && type === "pace") {
+      visit.timeline.frameTicks = first;
+    } else if (visit && typeof type === "number") {
+      this.#takeFrame(visit, visit.frames.read(message), now);
+    }
+    if (visit && visit === this.visit && !visit.started) this.#start(visit, now);
+    // A hidden tab's timers are throttled or stopped, but its messages still come.
+    this.poll(now);
+    // A visit that never starts is as good as silent, and its frames would pile up unseen.
+    if (!visit || visit.started || visit !== this.visit) this.#silentMs = 0;
+  }
+
+  /**
+   * Does what cannot wait for an update. To be called about ten times a second.
+   * @param {number} now
+   */
+  poll(now) {
+    this.#silentMs += Math.min(now - this.#polledAt, MAX_POLL_GAP_MS);
+    this.#polledAt = now;
+    const visit = this.visit;
+    if (!visit || this.status === "closed") return;
+    this.#uplink.refill(now);
+    if (this.#uplink.isOpen && visit.timeline.clock.wantsPing(now)) {
+      this.#lastPing = (this.#lastPing + 1) >>> 0;
+      visit.timeline.clock.pinged(this.#lastPing, now);
+      this.#uplink.send(["ping", this.#lastPing]);
+    }
+    this.commands.flush();
+    if (visit.started && now - this.#updatedAt > UNATTENDED_MS) {
+      visit.sight = null;
+      this.#advanceTime(visit, now);
+      visit.prediction?.drawTruth(this.me);
+      this.#drawOthers(visit, now);
+    }
+  }
+
+  /**
+   * Steers, and brings everything that is drawn up to `now`. Inputs leave only from here, so the
+   * character of a player who has gone stops by itself.
+   * @param {number} now
+   */
+  update(now) {
+    const visit = this.visit;
+    const elapsed = Math.max(now - this.#updatedAt, 0);
+    this.#updatedAt = now;
+    const live = this.#uplink.isOpen;
+    if (!live || !visit?.started) this.steering.dropJump();
+    if (!visit?.started || !visit.prediction || this.status === "closed") return;
+
+    const { own, view } = this.#advanceTime(visit, now);
+    if (live) {
+      const watched = visit.sight ? elapsed : null;
+      const { input, corrected } = visit.prediction.advance(own, this.steering, watched);
+      if (corrected) this.#corrections++;
+      if (input) {
+        const { direction, facing, jump } = input.intent;
+        this.#uplink.send(["input", input.seq, input.tick, direction.x, direction.y, facing, jump]);
+      }
+      visit.prediction.draw(this.me, own);
+      // The wire's 256 facings, once a tick, would lag visibly behind a mouse.
+      this.me.facing = this.steering.aim ?? this.me.facing;
+      visit.sight = [own * MOMENTS_PER_TICK, view * MOMENTS_PER_TICK, visit.timeline.newestFrame];
+    }
+    this.#drawOthers(visit, now);
+  }
+
+  /**
+   * What is on the player's screen, if anything is.
+   * @param {number} now
+   * @returns {Sight}
+   */
+  sight(now) {
+    return now - this.#updatedAt <= UNATTENDED_MS ? (this.visit?.sight ?? null) : null;
+  }
+
+  /**
+   * @param {number} now
+   * @returns {Stats}
+   */
+  stats(now) {
+    const timeline = this.visit?.timeline;
+    return {
+      rtt: timeline?.clock.rtt ?? 0,
+      jitter: timeline?.jitterMs ?? 0,
+      bytesPerSecond: this.#meter.bytesPerSecond(now),
+      corrections: this.#corrections,
+      silence: now - this.#frameAt,
+      inputLead: timeline?.leadMs ?? 0,
+      interpolationDelay: timeline?.delayMs ?? 0,
+    };
+  }
+
+  /**
+   * @param {Status} status
+   * @param {ZonecastError} [error]
+   */
+  #setStatus(status, error) {
+    if (this.status === status || this.status === "closed") return;
+    this.status = status;
+    this.emitter.emit("status", status, error);
+  }
+
+  #interrupt() {
+    this.#uplink.isOpen = false;
+    Object.assign(this.me.velocity, { x: 0, y: 0, z: 0 });
+    this.commands.interrupt();
+  }
+
+  /**
+   * @param {Welcome} welcome
+   * @param {number} now
+   */
+  #welcomed(welcome, now) {
+    this.#interrupt();
+    const old = this.visit;
+    const visit = {
+      welcome,
+      terrain: new Terrain(welcome.map),
+      frames: new FrameReader(welcome),
+      timeline: new Timeline(welcome),
+      prediction: null,
+      started: false,
+      sight: null,
+    };
+    this.scene.reset(this.#drawing(old ?? visit, now), welcome.kinds);
+    this.visit = visit;
+    this.token = welcome.token ?? this.token;
+    // A listener may have closed the world by now.
+    this.#uplink.isOpen = this.status !== "closed";
+
+    const kind = welcome.kinds[welcome.kind];
+    Object.assign(this.me, { id: welcome.id, kind: kind.name, height: kind.height });
+    for (const name of Object.keys(this.me.state)) {
+      if (!kind.fields.includes(name)) delete this.me.state[name];
+    }
+    this.#changeMe(welcome, welcome.state.entries());
+  }
+
+  /**
+   * @param {Welcome} welcome
+   * @param {Iterable<[number, unknown]>} fields
+   */
+  #changeMe({ kinds, kind }, fields) {
+    for (const change of setFields(this.me, kinds[kind], fields)) {
+      this.emitter.emit("change", this.me, ...change);
+    }
+  }
+
+  /**
+   * @param {Visit} visit
+   * @param {Frame} frame
+   * @param {number} now
+   */
+  #takeFrame(visit, frame, now) {
+    this.#frameAt = now;
+    visit.timeline.frameArrived(frame.tick, now);
+    if (frame.own) {
+      visit.prediction ??= new Prediction(frame.own, visit.terrain, visit.welcome.tickMs);
+      visit.prediction.hear(frame.own);
+      Object.assign(this.me.serverPosition, frame.own.kinetics.position);
+      this.me.radius = frame.own.movement.radius;
+    }
+    this.scene.receive(frame);
+    for (const message of frame.reliable) {
+      if (message.type === "reply") {
+        this.commands.replied(message.seq, message.ok, message.value);
+      } else if (message.type === "answer") {
+        this.commands.answered(message.ref, message.ok, message.value);
+      } else if (message.type === "change" && message.handle === OWN_HANDLE) {
+        this.#changeMe(visit.welcome, message.fields);
+      }
+    }
+  }
+
+  /**
+   * @param {Visit} visit
+   * @param {number} now
+   */
+  #start(visit, now) {
+    if (!this.#uplink.isOpen || !visit.prediction || visit.timeline.clock.offset === null) return;
+    visit.started = true;
+    // The game can listen only once it has the world, so the first events wait for it.
+    if (!this.#hasPlayed) this.#updatedAt = now;
+    this.#hasPlayed = true;
+    this.#advanceTime(visit, now);
+    visit.prediction.drawTruth(this.me);
+    this.#setStatus("playing");
+  }
+
+  /**
+   * @param {Visit} visit
+   * @param {number} now
+   */
+  #advanceTime({ timeline, welcome }, now) {
+    timeline.advance(now, this.#uplink.isOpen);
+    this.schedule.setTime(timeline.time, welcome);
+    return timeline.time;
+  }
+
+  /**
+   * @param {Visit} visit
+   * @param {number} now
+   * @returns {Drawing}
+   */
+  #drawing({ timeline, welcome }, now) {
+    const { time, newestFrame, frameTicks } = timeline;
+    return {
+      view: time.view,
+      present: Math.max(Math.min(time.now, newestFrame + MAX_COAST_TICKS), time.view),
+      curveTicks: 2 * frameTicks,
+      elapsedMs: Math.max(now - this.#drawnAt, 0),
+      tickMs: welcome.tickMs,
+    };
+  }
+
+  /**
+   * @param {Visit} visit
+   * @param {number} now
+   */
+  #drawOthers(visit, now) {
+    const drawing = this.#drawing(visit, now);
+    this.#drawnAt = now;
+    this.scene.advance(drawing);
+    this.schedule.fire();
+  }
+}

@@ -1,0 +1,52 @@
+// What the player is asking for, turned into whole, finite numbers once a tick.
+
+import { FULL } from "./controller.js";
+import { bearing, round, toFacing } from "./maths.js";
+
+/** @import { Intent } from "./controller.js" */
+/** @import { Point } from "./maths.js" */
+
+/** @param {number} value */
+const finite = (value) => (Number.isFinite(value) ? value : 0);
+
+export class Steering {
+  /** @type {number | null} Where to look, in radians; null looks the way it walks. */
+  aim = null;
+  #direction = { x: 0, y: 0 };
+  #jump = false;
+
+  /** @param {Point} direction */
+  move(direction) {
+    const [x, y] = [finite(direction.x), finite(direction.y)];
+    // Halving first keeps the length of the largest finite vector finite.
+    const size = Math.max(Math.hypot(x / 2, y / 2), 0.5);
+    this.#direction = { x: round((x / 2 / size) * FULL), y: round((y / 2 / size) * FULL) };
+  }
+
+  /** @param {number | null} radians */
+  face(radians) {
+    this.aim = Number.isFinite(radians) ? radians : null;
+  }
+
+  jump() {
+    this.#jump = true;
+  }
+
+  /** Forgets a jump that could not be made when it was asked for. */
+  dropJump() {
+    this.#jump = false;
+  }
+
+  /**
+   * The intent for one tick. A jump is used up by it.
+   * @param {number} facing What to keep if the player neither aims nor walks.
+   * @returns {Intent}
+   */
+  take(facing) {
+    const [direction, jump] = [this.#direction, this.#jump];
+    this.#jump = false;
+    if (this.aim !== null) facing = toFacing(this.aim);
+    else if (direction.x !== 0 || direction.y !== 0) facing = bearing(direction);
+    return { direction, facing, jump };
+  }
+}

@@ -1,0 +1,230 @@
+// The world as a game uses it. Lengths are millimetres and angles are radians.
+
+import { packCommand } from "./commands.js";
+import { guarded } from "./errors.js";
+import { SMOOTHINGS } from "./figure.js";
+import { round } from "./maths.js";
+
+/** @import { Outcome } from "./commands.js" */
+/** @import { Connection } from "./connection.js" */
+/** @import { Entity } from "./entity.js" */
+/** @import { ZonecastError } from "./errors.js" */
+/** @import { Smoothing } from "./figure.js" */
+/** @import { Point } from "./maths.js" */
+/** @import { GameEvent } from "./scene.js" */
+/** @import { Status, Visit } from "./session.js" */
+/** @import { WorldTime } from "./timeline.js" */
+
+/**
+ * What can be listened to, and what each listener is given.
+ * @typedef {object} Events
+ * @property {[entity: Entity]} enter
+ * @property {[entity: Entity]} leave
+ * @property {[entity: Entity, field: string, value: any, previous: any]} change
+ * @property {[event: GameEvent]} event
+ * @property {[status: Status, error?: ZonecastError]} status
+ */
+
+/** A time further than this from `performance.now()` is from some other clock. */
+const MAX_TIME_ERROR_MS = 1_000;
+
+export class World {
+  #connection;
+  #session;
+
+  /** @param {Connection} connection One that has been welcomed. */
+  constructor(connection) {
+    this.#connection = connection;
+    this.#session = connection.session;
+  }
+
+  get #visit() {
+    return /** @type {Visit} */ (this.#session.visit);
+  }
+
+  get #sight() {
+    return this.#session.sight(this.#connection.now());
+  }
+
+  get status() {
+    return this.#session.status;
+  }
+
+  /** The state of the connection at this instant. */
+  get stats() {
+    return this.#session.stats(this.#connection.now());
+  }
+
+  /** The secret that gets this character back. */
+  get token() {
+    return /** @type {string} */ (this.#session.token);
+  }
+
+  /** The game's name. */
+  get game() {
+    return this.#visit.welcome.game;
+  }
+
+  get tickMs() {
+    return this.#visit.welcome.tickMs;
+  }
+
+  get viewRadius() {
+    return this.#visit.welcome.viewRadius;
+  }
+
+  get map() {
+    return this.#visit.welcome.map;
+  }
+
+  /** The player's character: the same object for as long as the world lasts. */
+  get me() {
+    return this.#session.me;
+  }
+
+  /**
+   * Everyone else on screen, by id.
+   * @returns {ReadonlyMap<number, Entity>}
+   */
+  get entities() {
+    return this.#session.scene.entities;
+  }
+
+  /**
+   * World time as of the last update.
+   * @returns {Readonly<WorldTime>}
+   */
+  get time() {
+    return this.#session.schedule.time;
+  }
+
+  /**
+   * Sends the player's input, and moves every entity to where it should be drawn. Call it once for
+   * each picture.
+   * @param {number} [now] `performance.now()`, or an animation frame's timestamp.
+   */
+  update(now = NaN) {
+    const actual = this.#connection.now();
+    this.#session.update(Math.abs(now - actual) <= MAX_TIME_ERROR_MS ? now : actual);
+  }
+
+  /**
+   * Walks in `direction` until told otherwise. A length of 1 or more is full speed.
+   * @param {Point} direction
+   */
+  move(direction) {
+    this.#session.steering.move(direction);
+  }
+
+  /** @param {number | null} radians Null faces the way the character walks. */
+  face(radians) {
+    this.#session.steering.face(radians);
+  }
+
+  jump() {
+    this.#session.steering.jump();
+  }
+
+  /**
+   * The first point at which the line from `from` to `to` meets a wall.
+   * @param {Point} from
+   * @param {Point} to
+   * @returns {Point | null}
+   */
+  raycast(from, to) {
+    const [x, y, endX, endY] = [from.x, from.y, to.x, to.y].map(round);
+    if (![x, y, endX, endY].every(Number.isFinite)) return null;
+    return this.#visit.terrain.ray({ x, y }, { x: endX, y: endY });
+  }
+
+  /**
+   * Gives a volatile command: it runs at most once, and is dropped while there is no connection.
+   * @param {string} name
+   * @param {unknown} [args]
+   */
+  send(name, args) {
+    this.#session.commands.send(packCommand(name, args), this.#sight);
+  }
+
+  /**
+   * Gives a durable command: it runs exactly once, and the reply comes when its effects are saved.
+   * @param {string} name
+   * @param {unknown} [args]
+   * @returns {Promise<any>}
+   */
+  async call(name, args) {
+    return this.#session.commands.call(packCommand(name, args), this.#sight);
+  }
+
+  /**
+   * Gives a volatile command whose effect is shown before the server has agreed.
+   * @param {string} name
+   * @param {unknown} [args]
+   * @param {object} [effect]
+   * @param {(cast: {tick: number}) => unknown} [effect.show] Runs at once, with the tick on which
+   *   the command will run.
+   * @param {(reason: string) => unknown} [effect.takeBack] Runs if the server refuses, or if no
+   *   answer can come.
+   * @returns {Promise<Outcome>} Never rejects.
+   */
+  cast(name, args, { show, takeBack } = {}) {
+    const [command, sight] = [packCommand(name, args), this.#sight];
+    guarded(show, { tick: Math.ceil(this.time.own) });
+    return new Promise((resolve) => {
+      this.#session.commands.send(command, sight, (outcome) => {
+        if (!outcome.ok) guarded(takeBack, outcome.reason);
+        resolve(outcome);
+      });
+    });
+  }
+
+  /**
+   * @template {keyof Events} Type
+   * @param {Type} type
+   * @param {(...args: Events[Type]) => unknown} listener
+   * @returns {() => void} Unsubscribes.
+   */
+  on(type, listener) {
+    return this.#session.emitter.on(type, listener);
+  }
+
+  /**
+   * Chooses how other entities of one kind are drawn. Shots are judged on "linear".
+   * @param {string} kind
+   * @param {Smoothing} mode
+   */
+  smoothing(kind, mode) {
+    if (!SMOOTHINGS.includes(mode)) {
+      throw new RangeError(`there is no smoothing "${mode}", only ${SMOOTHINGS.join(", ")}`);
+    }
+    this.#session.scene.smoothing.set(kind, mode);
+  }
+
+  /**
+   * Runs `callback` when world time reaches `tick`, or at once if it has.
+   * @param {number} tick
+   * @param {(lateMs: number) => unknown} callback
+   * @param {{clock?: keyof WorldTime}} [options]
+   * @returns {() => void} Cancels it.
+   */
+  at(tick, callback, { clock = "now" } = {}) {
+    return this.#session.schedule.at(tick, callback, clock);
+  }
+
+  /**
+   * A point that leaves `from` now and reaches `to` at `arriveTick`, however late it starts.
+   * @param {object} path
+   * @param {Point & {z?: number}} path.from
+   * @param {Point & {z?: number}} path.to Read as it goes, so it may be a moving entity's position.
+   * @param {number} path.arriveTick
+   * @param {keyof WorldTime} [path.clock]
+   */
+  glide({ from, to, arriveTick, clock = "now" }) {
+    return this.#session.schedule.glide(from, to, arriveTick, clock);
+  }
+
+  /** Leaves the world for good. */
+  close() {
+    this.#connection.close();
+  }
+}
