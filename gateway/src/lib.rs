@@ -1,1 +1,15 @@
-//! Zonecast's connections, zone replicas and client views.
+//! Connections, logins, zone replicas and each client's view. Knows no game rule.
+//!
+//! [`Gateway`] is the state machine, and [`net`] gives it sockets and an actor. This crate is a part
+//! of `zonecast`, which is the one a game should import.
+
+mod client;
+mod clock;
+mod events;
+mod gateway;
+mod grid;
+pub mod net;
+mod replica;
+mod view;
+
+pub use gateway::{ConnectionId, Gateway, Output};

@@ -1,1 +1,48 @@
-//! Zonecast's derives.
+//! Zonecast's derives. Use them through the `zonecast` crate, which documents them.
+
+mod embed;
+mod state;
+
+use proc_macro::TokenStream;
+use quote::quote;
+use syn::{Data, DeriveInput, LitStr, parse_macro_input};
+
+/// Makes a struct the state of a kind of entity, named after the struct in snake case.
+///
+/// The struct needs `Default`. Each field is saved and stays on the server, unless it is marked:
+///
+/// | Mark | Effect |
+/// | --- | --- |
+/// | `#[state(public)]` | Sent to everyone who sees the entity |
+/// | `#[state(owner)]` | Sent to its player, once it is on disk |
+/// | `#[state(unsaved)]` | Back to its default after a restart or a logout. Combines with the others |
+#[proc_macro_derive(State, attributes(state))]
+pub fn derive_state(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input as DeriveInput);
+    state::expand(&input).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Lets a type be a command, mail, an event or a part of an entity's state.
+///
+/// It derives `Clone`, `Debug` and serde's traits. An enum's variants are named in snake case.
+#[proc_macro_attribute]
+pub fn data(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(arguments as syn::parse::Nothing);
+    let item = parse_macro_input!(item as DeriveInput);
+    let rename = matches!(item.data, Data::Enum(_)).then(|| quote!(rename_all = "snake_case"));
+    quote! {
+        #[derive(Clone, Debug, ::zonecast::__private::serde::Serialize, ::zonecast::__private::serde::Deserialize)]
+        #[serde(crate = "::zonecast::__private::serde", #rename)]
+        #item
+    }
+    .into()
+}
+
+/// Puts the files of a folder, given relative to `Cargo.toml`, into the program.
+///
+/// Editing one of them causes a rebuild. After adding one, touch the file that uses this macro.
+#[proc_macro]
+pub fn embed(input: TokenStream) -> TokenStream {
+    let folder = parse_macro_input!(input as LitStr);
+    embed::expand(&folder).unwrap_or_else(syn::Error::into_compile_error).into()
+}

@@ -2,6 +2,7 @@
 //! then one [`TickEnd`]. Everything up to a `TickEnd` is one consistent cut of the whole world.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
@@ -40,6 +41,19 @@ pub struct Batch {
     pub saves: Vec<(EntityId, Option<Record>)>,
     /// Whether a player is waiting for this tick to reach the disk.
     pub urgent: bool,
+}
+
+impl Batch {
+    /// A batch in which nothing has changed.
+    pub fn new(zone: ZoneKey, tick: Tick) -> Batch {
+        let (changes, private, saves) = (Vec::new(), Vec::new(), Vec::new());
+        Batch { zone, tick, changes, private, saves, urgent: false }
+    }
+
+    /// Whether there is nothing to publish.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.private.is_empty() && self.saves.is_empty()
+    }
 }
 
 /// A change that is public.
@@ -134,13 +148,22 @@ impl Private {
     }
 }
 
+/// How a tick stands to real time, from which a gateway works out the world's clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timing {
+    /// How long after its proper time the tick ended.
+    pub late: Duration,
+    /// All the time that the world has given up since it started, by falling too far behind.
+    pub slipped: Duration,
+}
+
 /// The end of a tick.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TickEnd {
     /// The world as of this tick.
     pub meta: Meta,
-    /// How long after the tick's proper time this was published, in microseconds.
-    pub late_micros: u64,
+    /// How the tick stands to real time.
+    pub timing: Timing,
     /// Logins that were refused or ended without reaching a zone.
     pub closed: Vec<(Session, Close)>,
     /// Letters to save, or with `None`, to delete, in order.

@@ -1,5 +1,6 @@
 //! What a world and a gateway say to each other, in one process or over a link.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -7,18 +8,18 @@ use glam::IVec3;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use crate::changes::{Change, Feed, Private, Timing};
+use crate::close::Close;
 use crate::map::Layout;
 use crate::pack::Named;
 use crate::saved::TokenHash;
 use crate::schema::Kind;
 use crate::upstream::{Delivery, Input};
-use crate::{EntityId, GatewayId, Moment, SessionId, TickRate};
+use crate::{EntityId, GatewayId, Moment, Session, SessionId, Tick, TickRate, ZoneKey};
 
 /// All that a gateway knows of a game. It gets this each time it attaches to a world.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Briefing {
-    /// The gateway's name in this world's batches.
-    pub gateway: GatewayId,
     /// Which start of the world this is.
     pub epoch: u64,
     /// The game's name.
@@ -46,8 +47,25 @@ pub struct Netcode {
     pub burst_bytes: u32,
     /// The most frames a client is sent in a second.
     pub frames_per_second: u32,
+    /// The shape of the region within which a client's extrapolation counts as right.
+    pub tolerance_shape: Region,
+    /// That region's radius, or half its side, for an entity beside the player, in millimetres.
+    pub tolerance: i32,
+    /// The same for an entity at the view radius. In between it grows with the distance squared.
+    pub far_tolerance: i32,
+    /// The longest that a moving or misplaced entity goes without a motion record, in milliseconds.
+    pub longest_interval_ms: u32,
     /// How far back a shot may be judged, in milliseconds. 0 turns rewinding off.
     pub max_rewind_ms: u32,
+}
+
+/// The shape of a region around a point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Region {
+    /// Within a distance.
+    Circle,
+    /// Within a distance along each axis.
+    Box,
 }
 
 impl Default for Netcode {
@@ -57,7 +75,67 @@ impl Default for Netcode {
             budget_bytes: 1024,
             burst_bytes: 8192,
             frames_per_second: 20,
+            tolerance_shape: Region::Circle,
+            tolerance: 40,
+            far_tolerance: 400,
+            longest_interval_ms: 3_000,
             max_rewind_ms: 600,
+        }
+    }
+}
+
+/// A world's changes, as far as they concern one gateway.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum News<'a> {
+    /// What changed in one zone.
+    Zone {
+        /// Which.
+        zone: ZoneKey,
+        /// When.
+        tick: Tick,
+        /// What anyone nearby may see.
+        changes: Cow<'a, [Change]>,
+        /// What is for this gateway's logins.
+        private: Vec<(SessionId, Cow<'a, Private>)>,
+    },
+    /// The tick is over.
+    End {
+        /// Which.
+        tick: Tick,
+        /// How it stands to real time.
+        timing: Timing,
+        /// This gateway's logins that were refused.
+        closed: Vec<(SessionId, Close)>,
+    },
+    /// Everything up to the end of this tick is on disk.
+    Durable(Tick),
+}
+
+impl<'a> News<'a> {
+    /// Leaves out what is for the disk or for other gateways, and borrows the rest.
+    pub fn of(feed: &'a Feed, gateway: GatewayId) -> News<'a> {
+        fn own<T>(
+            items: &[(Session, T)],
+            gateway: GatewayId,
+        ) -> impl Iterator<Item = (SessionId, &T)> {
+            let own = items.iter().filter(move |(session, _)| session.gateway == gateway);
+            own.map(|(session, item)| (session.id, item))
+        }
+        match feed {
+            Feed::Zone(batch) => News::Zone {
+                zone: batch.zone,
+                tick: batch.tick,
+                changes: Cow::Borrowed(&batch.changes),
+                private: own(&batch.private, gateway)
+                    .map(|(id, news)| (id, Cow::Borrowed(news)))
+                    .collect(),
+            },
+            Feed::End(end) => News::End {
+                tick: end.meta.tick,
+                timing: end.timing,
+                closed: own(&end.closed, gateway).map(|(id, close)| (id, close.clone())).collect(),
+            },
+            Feed::Durable(tick) => News::Durable(*tick),
         }
     }
 }

@@ -1,1 +1,25 @@
-//! Zonecast's zone and entity actors.
+//! Zone and entity actors, space and rewinding. Knows no socket and no database.
+//!
+//! A world is a pure function of what enters it: the saved entries it opened with, and each tick's
+//! [`Inbound`] items. [`actors`] runs it on actix and [`InlineWorld`] in a plain loop, to the same
+//! result. This crate is a part of `zonecast`, which is the one a game should import.
+
+pub mod actors;
+mod body;
+mod cell;
+pub mod game;
+mod history;
+mod inline;
+mod opening;
+mod pilot;
+mod post;
+mod realm;
+mod resident;
+mod roster;
+mod rules;
+mod zone;
+
+pub use inline::InlineWorld;
+pub use opening::{OpenError, Opening};
+pub use realm::{Inbound, Realm};
+pub use rules::{Kinds, Rules, RulesError, Tuning};

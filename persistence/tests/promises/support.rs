@@ -72,8 +72,14 @@ pub fn save(tick: u64, record: Record, urgent: bool) -> Feed {
 
 pub fn end(tick: u64, adjust: impl FnOnce(&mut TickEnd)) -> Feed {
     let (closed, letters, loads) = Default::default();
-    let mut end =
-        TickEnd { meta: meta(tick), late_micros: 0, closed, letters, loads, checkpoint: false };
+    let mut end = TickEnd {
+        meta: meta(tick),
+        timing: Default::default(),
+        closed,
+        letters,
+        loads,
+        checkpoint: false,
+    };
     adjust(&mut end);
     Feed::End(Arc::new(end))
 }

@@ -1,0 +1,171 @@
+//! One connection's login, and the news that it may not hear until the disk has it.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use zonecast_protocol::changes::Private;
+use zonecast_protocol::close::Close;
+use zonecast_protocol::downstream::{Downstream, Own, Reliable, Welcome};
+use zonecast_protocol::link::{Briefing, Login};
+use zonecast_protocol::saved::TokenHash;
+use zonecast_protocol::upstream::Hello;
+use zonecast_protocol::{EntityId, Raw, SessionId, Tick, VERSION};
+
+use crate::view::{Stage, View};
+
+const MESSAGES_PER_SECOND: u32 = 100;
+/// Enough for all that an honest client sends during a long stall, which arrives at once.
+const MESSAGE_BURST: u32 = 1000;
+/// The most news that may wait for the disk. Past it, the client starts over.
+const MAX_HELD: usize = 4096;
+
+#[derive(Debug, Default)]
+pub(crate) struct Client {
+    /// Set by the hello.
+    pub login: Option<Login>,
+    /// A token made for this client, until a welcome has carried it.
+    new_token: Option<String>,
+    pub session: Option<SessionId>,
+    /// Set by the welcome.
+    pub view: Option<View>,
+    held: VecDeque<(Tick, Private)>,
+    /// The body's state, if it comes before the welcome.
+    early_own: Option<Own>,
+    /// When the messages so far would have been sent, at the steady rate.
+    paid_until: Duration,
+    /// The latest measurements, newest first.
+    round_trips: [Option<Duration>; 3],
+}
+
+impl Client {
+    /// Counts a message against the rate limit.
+    pub fn admit(&mut self, now: Duration) -> Result<(), Close> {
+        let each = Duration::from_secs(1) / MESSAGES_PER_SECOND;
+        self.paid_until = self.paid_until.max(now) + each;
+        if self.paid_until > now + each * MESSAGE_BURST {
+            return Err(Close::new(
+                Close::FLOOD,
+                format!("over {MESSAGES_PER_SECOND} messages a second"),
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn greet(&mut self, hello: Hello, mint: impl FnOnce() -> String) {
+        let is_new = hello.token.is_none();
+        let token = hello.token.unwrap_or_else(mint);
+        self.login = Some(Login {
+            token: TokenHash(Sha256::digest(&token).into()),
+            new_guest: is_new.then(|| hello.name.unwrap_or_else(|| "Guest".into())),
+            stream: hello.stream,
+        });
+        self.new_token = is_new.then_some(token);
+    }
+
+    pub fn measured(&mut self, round_trip: Duration) {
+        self.round_trips.rotate_right(1);
+        self.round_trips[0] = Some(round_trip);
+    }
+
+    /// The slowest recent round trip, since an honest shot refused costs more than a late one granted.
+    pub fn round_trip(&self) -> Option<Duration> {
+        self.round_trips.into_iter().max().flatten()
+    }
+
+    /// Forgets everything that belongs to the session, and returns it.
+    pub fn reset(&mut self) -> Option<SessionId> {
+        (self.view, self.early_own) = (None, None);
+        self.held.clear();
+        self.session.take()
+    }
+
+    pub fn is_overwhelmed(&self) -> bool {
+        self.held.len() > MAX_HELD || self.view.as_ref().is_some_and(View::is_overwhelmed)
+    }
+
+    pub fn is_holding(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    /// Takes news of tick `tick` from the character's zone.
+    pub fn hear(&mut self, tick: Tick, news: Private) {
+        match (&mut self.view, news) {
+            (None, Private::Own(own)) => self.early_own = Some(own),
+            (Some(view), news) if !news.waits_for_disk() => tell(view, news),
+            (_, news) => self.held.push_back((tick, news)),
+        }
+    }
+
+    /// Lets go of the news up to `durable`. Returns the welcome, if that was among it.
+    pub fn release(
+        &mut self,
+        durable: Tick,
+        stage: Stage<'_>,
+        briefing: &Briefing,
+    ) -> Option<Vec<u8>> {
+        let mut welcome = None;
+        while let Some((_, news)) = self.held.pop_front_if(|(tick, _)| *tick <= durable) {
+            match (&mut self.view, news) {
+                (_, Private::Attached { id, stream, fields }) => {
+                    welcome = self.welcome(id, stream, fields, stage, briefing);
+                }
+                (Some(view), news) => tell(view, news),
+                (None, _) => {}
+            }
+        }
+        // What waited only for the welcome goes now, or a later value could overtake it.
+        if let (Some(view), Some(_)) = (&mut self.view, &welcome) {
+            for (tick, news) in std::mem::take(&mut self.held) {
+                match news.waits_for_disk() {
+                    true => self.held.push_back((tick, news)),
+                    false => tell(view, news),
+                }
+            }
+        }
+        welcome
+    }
+
+    fn welcome(
+        &mut self,
+        id: EntityId,
+        stream: u64,
+        owner_fields: Vec<Raw>,
+        stage: Stage<'_>,
+        briefing: &Briefing,
+    ) -> Option<Vec<u8>> {
+        let (me, login) = (stage.replica.get(id)?, self.login.as_mut()?);
+        (login.stream, login.new_guest) = (Some(stream), None);
+        let view = self.view.insert(View::new(me, stage.tick, stage.policy));
+        view.set_own(self.early_own.take()?);
+        let welcome = Welcome {
+            version: VERSION,
+            capabilities: Vec::new(),
+            epoch: briefing.epoch,
+            tick: stage.tick,
+            rate: briefing.rate,
+            frame_ticks: stage.policy.frame_ticks,
+            token: self.new_token.take(),
+            stream,
+            id,
+            kind: me.kind,
+            state: [me.values(), owner_fields].concat(),
+            view_radius: stage.policy.netcode.view_radius,
+            unit: stage.policy.unit,
+            game: briefing.game.clone(),
+            kinds: briefing.kinds.clone(),
+            map: briefing.maps[usize::from(me.space.map)].clone(),
+        };
+        Some(Downstream::Welcome(Box::new(welcome)).encode())
+    }
+}
+
+fn tell(view: &mut View, news: Private) {
+    match news {
+        Private::Own(own) => view.set_own(own),
+        Private::Field { field, value, .. } => view.set_owner_field(field, value),
+        Private::Reply(seq, verdict) => view.reply(&Reliable::Reply { seq, verdict }),
+        Private::Answer(reference, verdict) => view.reply(&Reliable::Answer { reference, verdict }),
+        Private::Attached { .. } | Private::Closed(_) => unreachable!("these never reach a view"),
+    }
+}

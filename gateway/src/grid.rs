@@ -1,0 +1,43 @@
+//! Things sorted into square cells as wide as a view reaches, so that everything a client might see
+//! is in the nine cells around it.
+
+use glam::IVec2;
+use rustc_hash::FxHashMap;
+use zonecast_protocol::Space;
+
+#[derive(Debug)]
+pub(crate) struct Grid<T> {
+    side: i32,
+    cells: FxHashMap<(Space, IVec2), Vec<(IVec2, T)>>,
+}
+
+impl<T> Grid<T> {
+    pub fn new(side: i32) -> Grid<T> {
+        Grid { side, cells: FxHashMap::default() }
+    }
+
+    /// Empties the grid. Cells that were in use keep their memory for the next filling.
+    pub fn clear(&mut self) {
+        self.cells.retain(|_, cell| {
+            let used = !cell.is_empty();
+            cell.clear();
+            used
+        });
+    }
+
+    fn cell(&self, point: IVec2) -> IVec2 {
+        point.div_euclid(IVec2::splat(self.side))
+    }
+
+    pub fn insert(&mut self, space: Space, point: IVec2, item: T) {
+        self.cells.entry((space, self.cell(point))).or_default().push((point, item));
+    }
+
+    /// The contents of the nine cells around `point`, a cell at a time.
+    pub fn around(&self, space: Space, point: IVec2) -> impl Iterator<Item = &[(IVec2, T)]> {
+        let centre = self.cell(point);
+        let cells = (0..if self.cells.is_empty() { 0 } else { 9 })
+            .map(move |n| centre + IVec2::new(n % 3 - 1, n / 3 - 1));
+        cells.filter_map(move |cell| self.cells.get(&(space, cell))).map(Vec::as_slice)
+    }
+}

@@ -1,0 +1,117 @@
+//! The client port: the game's page, the SDK, the health check and the WebSocket handshake.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper::body::Incoming;
+use hyper::header::{self, HeaderValue};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Method, Request, Response, StatusCode};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use percent_encoding::percent_decode_str;
+use tokio::net::{TcpListener, TcpStream};
+use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
+
+use super::actor::GatewayHandle;
+use super::connection;
+
+/// How long a client may take over a request's headers.
+const HEADERS_WITHIN: Duration = Duration::from_secs(10);
+/// The most that a request's headers may take up.
+const MAX_HEADER_BYTES: usize = 32 * 1024;
+
+const STARTING: &str = "<!doctype html><meta http-equiv=refresh content=1><title>Starting</title>\
+    <p>The world is not running yet. This page reloads by itself.";
+
+type Reply = Response<Full<Bytes>>;
+
+/// Serves the client port until the future is dropped. Run it on the gateway's arbiter.
+pub async fn accept(listener: TcpListener, gateway: GatewayHandle) {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => _ = tokio::spawn(converse(stream, gateway.clone())),
+            Err(error) => {
+                // Most likely there are no file descriptors left, and retrying at once would spin.
+                tracing::warn!(%error, "could not accept a connection");
+                tokio::time::sleep(Duration::from_millis(250)).await;
+            }
+        }
+    }
+}
+
+async fn converse(stream: TcpStream, gateway: GatewayHandle) {
+    // A frame is small and must not wait for the next.
+    _ = stream.set_nodelay(true);
+    let service =
+        service_fn(|request| std::future::ready(Ok::<_, Infallible>(route(request, &gateway))));
+    let served = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEADERS_WITHIN)
+        .max_buf_size(MAX_HEADER_BYTES)
+        .serve_connection(TokioIo::new(stream), service)
+        .with_upgrades();
+    if let Err(error) = served.await {
+        tracing::debug!(%error, "an HTTP connection failed");
+    }
+}
+
+fn route(request: Request<Incoming>, gateway: &GatewayHandle) -> Reply {
+    if ![Method::GET, Method::HEAD].contains(request.method()) {
+        return text(StatusCode::METHOD_NOT_ALLOWED, "only GET and HEAD are served here\n");
+    }
+    match request.uri().path() {
+        "/ws" => upgrade(request, gateway.clone()),
+        "/healthz" => text(StatusCode::OK, "ok\n"),
+        path => {
+            file(&percent_decode_str(path.trim_start_matches('/')).decode_utf8_lossy(), gateway)
+        }
+    }
+}
+
+fn upgrade(request: Request<Incoming>, gateway: GatewayHandle) -> Reply {
+    let response = match create_response_with_body(&request, Full::default) {
+        Ok(response) => response,
+        Err(error) => {
+            return text(StatusCode::BAD_REQUEST, format!("this is a WebSocket: {error}\n"));
+        }
+    };
+    tokio::spawn(async move {
+        let Ok(upgraded) = hyper::upgrade::on(request).await else { return };
+        let parts = upgraded.downcast::<TokioIo<TcpStream>>().expect("the port serves plain TCP");
+        let (stream, read) = (parts.io.into_inner(), parts.read_buf.to_vec());
+        tokio::spawn(connection::serve(stream, read, gateway));
+    });
+    response
+}
+
+fn file(path: &str, gateway: &GatewayHandle) -> Reply {
+    let Some(files) = gateway.files.borrow().clone() else {
+        return reply(StatusCode::SERVICE_UNAVAILABLE, "text/html", STARTING);
+    };
+    let index = if path.is_empty() || path.ends_with('/') { "index.html" } else { "" };
+    match files.get_key_value(&format!("{path}{index}")) {
+        Some((path, body)) => {
+            let media_type = mime_guess::from_path(path).first_raw();
+            reply(StatusCode::OK, media_type.unwrap_or("application/octet-stream"), body.clone())
+        }
+        None => text(StatusCode::NOT_FOUND, "no such file\n"),
+    }
+}
+
+fn text(status: StatusCode, body: impl Into<Bytes>) -> Reply {
+    reply(status, "text/plain", body)
+}
+
+fn reply(status: StatusCode, media_type: &str, body: impl Into<Bytes>) -> Reply {
+    let charset = if media_type.starts_with("text/") { "; charset=utf-8" } else { "" };
+    Response::builder()
+        .status(status)
+        .header(header::CONTENT_TYPE, format!("{media_type}{charset}"))
+        .header(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"))
+        .header(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"))
+        .body(Full::new(body.into()))
+        .expect("the headers are valid")
+}

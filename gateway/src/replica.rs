@@ -1,0 +1,174 @@
+//! The gateway's copy of the public state of the zones it observes. It is one table across all of
+//! them, so a view spans a border, and an entity crosses one, without a special case.
+
+use rustc_hash::FxHashMap;
+use zonecast_protocol::motion::{Motion, Track};
+use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{EntityId, Raw, Space, Tick};
+
+/// An entity's place in the table. Places are reused, so check the id of what is there.
+pub(crate) type Slot = u32;
+
+#[derive(Debug)]
+pub(crate) struct Entity {
+    pub id: EntityId,
+    pub kind: KindId,
+    pub space: Space,
+    /// Exact: the zone sends another as soon as this stops being true.
+    pub motion: Motion,
+    /// The motion of the last moments, for working out how a client's view differed from it.
+    pub track: Track,
+    /// The tick of its last teleport.
+    pub snapped_at: Tick,
+    /// Each public field, with the tick on which it last changed.
+    fields: Vec<(Tick, Raw)>,
+    pub fields_changed_at: Tick,
+    pub gone: bool,
+}
+
+impl Entity {
+    pub fn values(&self) -> Vec<Raw> {
+        self.fields.iter().map(|(_, value)| value.clone()).collect()
+    }
+
+    pub fn fields_changed_after(&self, tick: Tick) -> Vec<(u8, Raw)> {
+        let changed = self.fields.iter().zip(0..).filter(|((changed_at, _), _)| *changed_at > tick);
+        changed.map(|((_, value), field)| (field, value.clone())).collect()
+    }
+
+    fn set_motion(&mut self, motion: Motion, forget_before: Tick) {
+        self.motion = motion;
+        self.track.push(motion);
+        self.track.forget_before(forget_before);
+        if motion.snap {
+            self.snapped_at = motion.tick;
+        }
+    }
+
+    fn set_field(&mut self, field: usize, value: &Raw, now: Tick) {
+        if let Some(entry) = self.fields.get_mut(field).filter(|(_, old)| old != value) {
+            (*entry, self.fields_changed_at) = ((now, value.clone()), now);
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Replica {
+    entities: Vec<Entity>,
+    /// By slot. It is apart from `entities` because every view scans it on every frame.
+    changed_at: Vec<Tick>,
+    slots: FxHashMap<EntityId, Slot>,
+    /// Gone, but still needed to place their last events.
+    departed: Vec<Slot>,
+    free: Vec<Slot>,
+    /// How many ticks of motion to remember.
+    memory: u64,
+}
+
+impl Replica {
+    pub fn new(memory: u64) -> Replica {
+        Replica {
+            entities: Vec::new(),
+            changed_at: Vec::new(),
+            slots: FxHashMap::default(),
+            departed: Vec::new(),
+            free: Vec::new(),
+            memory,
+        }
+    }
+
+    /// One more than the highest slot.
+    pub fn capacity(&self) -> usize {
+        self.entities.len()
+    }
+
+    pub fn at(&self, slot: Slot) -> &Entity {
+        &self.entities[slot as usize]
+    }
+
+    pub fn changed_at(&self, slot: Slot) -> Tick {
+        self.changed_at[slot as usize]
+    }
+
+    pub fn get(&self, id: EntityId) -> Option<&Entity> {
+        self.slots.get(&id).map(|&slot| self.at(slot))
+    }
+
+    pub fn living(&self) -> impl Iterator<Item = (Slot, &Entity)> {
+        (0..).zip(&self.entities).filter(|(_, entity)| !entity.gone)
+    }
+
+    fn touch(&mut self, id: EntityId, now: Tick) -> Option<&mut Entity> {
+        let slot = *self.slots.get(&id)? as usize;
+        self.changed_at[slot] = now;
+        Some(&mut self.entities[slot])
+    }
+
+    pub fn present(
+        &mut self,
+        id: EntityId,
+        kind: KindId,
+        space: Space,
+        motion: Motion,
+        fields: &[Raw],
+        now: Tick,
+    ) {
+        if !self.slots.contains_key(&id) {
+            let fields = fields.iter().map(|value| (now, value.clone())).collect();
+            let (track, snapped_at, fields_changed_at) = (Track::default(), Tick(0), now);
+            let entity = Entity {
+                id,
+                kind,
+                space,
+                motion,
+                track,
+                snapped_at,
+                fields,
+                fields_changed_at,
+                gone: false,
+            };
+            let slot = self.free.pop().unwrap_or(self.entities.len() as Slot);
+            match self.entities.get_mut(slot as usize) {
+                Some(place) => *place = entity,
+                None => self.entities.push(entity),
+            }
+            self.changed_at.resize(self.entities.len(), now);
+            self.slots.insert(id, slot);
+        }
+        let forget_before = now.back(self.memory);
+        let entity = self.touch(id, now).expect("it was just added");
+        (entity.space, entity.gone) = (space, false);
+        entity.set_motion(motion, forget_before);
+        fields.iter().enumerate().for_each(|(field, value)| entity.set_field(field, value, now));
+    }
+
+    pub fn moved(&mut self, id: EntityId, motion: Motion, now: Tick) {
+        let forget_before = now.back(self.memory);
+        if let Some(entity) = self.touch(id, now) {
+            entity.set_motion(motion, forget_before);
+        }
+    }
+
+    pub fn set_field(&mut self, id: EntityId, field: u8, value: &Raw, now: Tick) {
+        if let Some(entity) = self.touch(id, now) {
+            entity.set_field(field.into(), value, now);
+        }
+    }
+
+    pub fn gone(&mut self, id: EntityId, now: Tick) {
+        if let Some(entity) = self.touch(id, now) {
+            entity.gone = true;
+            self.departed.push(self.slots[&id]);
+        }
+    }
+
+    /// Frees the places of entities that are gone.
+    pub fn sweep(&mut self) {
+        for slot in self.departed.drain(..) {
+            let entity = &self.entities[slot as usize];
+            if entity.gone && self.slots.remove(&entity.id).is_some() {
+                self.free.push(slot);
+            }
+        }
+    }
+}

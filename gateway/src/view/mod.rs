@@ -1,0 +1,211 @@
+//! One client's view: what it has been told, and what to tell it next.
+//!
+//! Entities are sent from the replica's current state rather than from a queue of changes, so a
+//! client that cannot keep up gets less detail and never a backlog. Only replies and reliable
+//! events queue.
+
+mod budget;
+mod handles;
+mod interest;
+mod lanes;
+mod scheduler;
+mod sight;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::IVec2;
+use zonecast_protocol::changes::Audience;
+use zonecast_protocol::downstream::{Own, Reliable};
+use zonecast_protocol::link::Netcode;
+use zonecast_protocol::maths::distance_squared;
+use zonecast_protocol::motion::Motion;
+use zonecast_protocol::motion_record::{Handle, unit_for};
+use zonecast_protocol::{EntityId, Raw, Space, Tick, TickRate};
+
+use self::budget::Budget;
+use self::handles::Handles;
+use self::interest::Capacity;
+use self::lanes::Stream;
+pub(crate) use self::scheduler::Scratch;
+use self::sight::Step;
+use crate::events::{Events, Occurrence};
+use crate::grid::Grid;
+use crate::replica::{Entity, Replica, Slot};
+
+/// An entity leaves the view this much farther out than it entered, so that someone pacing along
+/// the edge is not sent again and again.
+const LEAVE_MARGIN: i32 = 4_000;
+/// How far a player can be from the position that its client reads motion records against.
+const ANCHOR_SLACK: i32 = 64_000;
+/// The most bytes of replies and reliable events that may wait. Past it, the client starts over.
+const MAX_BACKLOG_BYTES: usize = 128 * 1024;
+/// The most expiring events that may wait. Past it, the oldest go.
+const MAX_PASSING: usize = 64;
+/// An expiring event is dropped at this age.
+const PASSING_LIFE: Duration = Duration::from_millis(500);
+
+/// The settings, in the units that views use.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Policy {
+    pub netcode: Netcode,
+    pub rate: TickRate,
+    /// The distance at which an entity leaves the view.
+    pub reach: i32,
+    pub unit: i32,
+    pub frame_ticks: u64,
+    pub longest_interval: u64,
+    /// How many ticks back a client's claim to have seen something can be checked.
+    pub memory: u64,
+}
+
+impl Policy {
+    pub fn new(netcode: Netcode, rate: TickRate) -> Policy {
+        let ticks = |ms: u32| rate.ticks(Duration::from_millis(ms.into()));
+        let reach = netcode.view_radius + LEAVE_MARGIN;
+        Policy {
+            netcode,
+            rate,
+            reach,
+            unit: unit_for(reach + ANCHOR_SLACK),
+            frame_ticks: ticks(1000 / netcode.frames_per_second.max(1)).max(1),
+            longest_interval: ticks(netcode.longest_interval_ms),
+            memory: ticks(netcode.max_rewind_ms) + 2,
+        }
+    }
+}
+
+/// What all views are made from on one tick.
+#[derive(Clone, Copy)]
+pub(crate) struct Stage<'a> {
+    pub tick: Tick,
+    pub replica: &'a Replica,
+    pub grid: &'a Grid<Slot>,
+    pub policy: &'a Policy,
+}
+
+/// An entity that is on the client's screen.
+#[derive(Debug)]
+struct Visible {
+    id: EntityId,
+    slot: Slot,
+    handle: Handle,
+    /// The last record, as the client read it, and the frame that carried it.
+    sent: Motion,
+    sent_at: Tick,
+    /// Nothing about it needs sending before `quiet_until`, unless it changes after `checked_at`.
+    checked_at: Tick,
+    quiet_until: Tick,
+    /// When its oldest unsent change was noticed.
+    waiting_since: Option<Tick>,
+    /// Its distance from the player, squared.
+    distance_squared: i64,
+    /// Whether it is still among those to show.
+    wanted: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct View {
+    me: EntityId,
+    space: Space,
+    centre: IVec2,
+    last_frame: Tick,
+    budget: Budget,
+    capacity: Capacity,
+    handles: Handles,
+    visible: Vec<Visible>,
+    /// Recent changes to what is on screen, oldest first.
+    steps: VecDeque<Step>,
+    stream: Stream,
+    /// The body's latest state, if the client has not had it.
+    own: Option<Own>,
+    snapped_at: Tick,
+    own_fields_at: Tick,
+    owner_fields: BTreeMap<u8, Raw>,
+    /// Encoded replies and answers.
+    replies: Vec<u8>,
+    notices: VecDeque<Arc<Occurrence>>,
+    notice_bytes: usize,
+    passing: VecDeque<Arc<Occurrence>>,
+}
+
+impl View {
+    /// The view of a client that has just been told `me` as of `tick`.
+    pub fn new(me: &Entity, tick: Tick, policy: &Policy) -> View {
+        View {
+            me: me.id,
+            space: me.space,
+            centre: me.motion.at(tick).truncate(),
+            last_frame: tick,
+            budget: Budget::new(tick, policy),
+            capacity: Capacity::new(policy),
+            handles: Handles::default(),
+            visible: Vec::new(),
+            steps: VecDeque::new(),
+            stream: Stream::default(),
+            own: None,
+            snapped_at: me.snapped_at,
+            own_fields_at: tick,
+            owner_fields: BTreeMap::new(),
+            replies: Vec::new(),
+            notices: VecDeque::new(),
+            notice_bytes: 0,
+            passing: VecDeque::new(),
+        }
+    }
+
+    pub fn set_own(&mut self, own: Own) {
+        self.own = Some(own);
+    }
+
+    pub fn set_owner_field(&mut self, field: u8, value: Raw) {
+        self.owner_fields.insert(field, value);
+    }
+
+    pub fn reply(&mut self, reply: &Reliable) {
+        reply.put(&mut self.replies);
+    }
+
+    /// Counts a message sent outside a frame against the budget.
+    pub fn charge(&mut self, payload_bytes: usize) {
+        self.budget.spend(payload_bytes);
+    }
+
+    /// Whether more is waiting than the client can be expected to catch up with.
+    pub fn is_overwhelmed(&self) -> bool {
+        self.replies.len() + self.notice_bytes > MAX_BACKLOG_BYTES
+    }
+
+    /// Follows the character, and queues this tick's events for it. Call it on every tick.
+    pub fn follow(&mut self, stage: Stage<'_>, events: &Events) {
+        let Some(me) = stage.replica.get(self.me) else { return };
+        (self.space, self.centre) = (me.space, me.motion.at(stage.tick).truncate());
+        if std::mem::replace(&mut self.snapped_at, me.snapped_at) != me.snapped_at {
+            self.budget.grant_burst(stage.tick, stage.policy);
+        }
+        for occurrence in events.near(self.me, self.space, self.centre) {
+            let radius = match occurrence.event.audience {
+                Audience::Viewers => stage.policy.reach,
+                _ => stage.policy.netcode.view_radius,
+            };
+            if occurrence
+                .place
+                .is_some_and(|at| distance_squared(at, self.centre) > i64::from(radius).pow(2))
+            {
+                continue;
+            }
+            if occurrence.event.reliable {
+                self.notice_bytes += size_of_notice(occurrence);
+                self.notices.push_back(occurrence.clone());
+            } else {
+                self.passing.truncate(MAX_PASSING - 1);
+                self.passing.push_front(occurrence.clone());
+            }
+        }
+    }
+}
+
+fn size_of_notice(occurrence: &Occurrence) -> usize {
+    occurrence.event.event.name.len() + occurrence.event.event.data.bytes().len() + 8
+}

@@ -1,0 +1,118 @@
+//! Working out what a client had on screen when it gave a command, from what it had been sent.
+//!
+//! The client says only when it was looking. Those times are held against its measured latency, and
+//! the positions come from the records it was really sent, so it cannot claim a scene of its own.
+
+use std::time::Duration;
+
+use glam::IVec3;
+use zonecast_protocol::link::{Shown, Sight};
+use zonecast_protocol::maths::distance_squared;
+use zonecast_protocol::motion::{MAX_COAST_TICKS, Motion, position_at};
+use zonecast_protocol::upstream::Claim;
+use zonecast_protocol::{EntityId, Moment, Tick};
+
+use super::{Policy, Stage, View};
+
+/// How much older than its round trip and interpolation delay explain a client's view may be. It
+/// covers jitter, and is also how late the claimed time of its own character may be.
+const LEEWAY: Duration = Duration::from_millis(200);
+/// How far ahead a command may be timed. Later ones wait behind it.
+const MAX_LEAD: Duration = Duration::from_millis(500);
+/// A position this close to the truth is not worth listing: the zone allows for it.
+const ROUNDING: i64 = 20;
+
+/// One change to what is on a client's screen. `None` is off screen.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    pub frame: Tick,
+    pub id: EntityId,
+    pub before: Option<Motion>,
+    pub after: Option<Motion>,
+}
+
+/// Brings a claim within what the client's link can explain.
+fn plausible(claim: Claim, now: Moment, round_trip: Option<Duration>, policy: &Policy) -> Claim {
+    let moments = |span| policy.rate.moments(span);
+    let before = |moment: Moment, span: u64| Moment(moment.0.saturating_sub(span));
+    let at = claim.at.clamp(before(now, moments(LEEWAY)), Moment(now.0 + moments(MAX_LEAD)));
+
+    let runs_at = Moment::from(at.max(now).ceil());
+    let mut oldest =
+        before(runs_at, moments(Duration::from_millis(policy.netcode.max_rewind_ms.into())));
+    if let Some(round_trip) = round_trip {
+        let drawing_delay = 2 * policy.frame_ticks * Moment::PER_TICK;
+        oldest = oldest.max(before(now, moments(round_trip + LEEWAY) + drawing_delay));
+    }
+    let seen = claim.seen.max(oldest).min(now);
+    // A view that had to be brought forward is judged on the frames the client would have had by then.
+    let frame = claim.frame.max(if seen > claim.seen {
+        seen.ceil()
+    } else {
+        seen.floor().back(MAX_COAST_TICKS)
+    });
+    Claim { at, seen, frame }
+}
+
+impl View {
+    pub fn sight(
+        &self,
+        claim: Claim,
+        now: Moment,
+        round_trip: Option<Duration>,
+        stage: Stage<'_>,
+    ) -> Sight {
+        let Claim { at, seen, frame } = plausible(claim, now, round_trip, stage.policy);
+        let reach = stage.policy.reach;
+        if stage.policy.netcode.max_rewind_ms == 0 {
+            let shown = Shown::Within(reach, Vec::new());
+            return Sight { at, seen: at.max(now), shown, stale: Vec::new() };
+        }
+        let drawn = self.drawn(seen, frame);
+        let in_reach = stage.grid.around(self.space, self.centre).flatten();
+        let mut hidden: Vec<_> = in_reach
+            .filter(|(point, _)| {
+                distance_squared(*point, self.centre) <= i64::from(reach + reach / 4).pow(2)
+            })
+            .map(|&(_, slot)| stage.replica.at(slot).id)
+            .filter(|id| *id != self.me && drawn.binary_search_by_key(id, |&(id, _)| id).is_err())
+            .take(drawn.len() + 1)
+            .collect();
+        hidden.sort_unstable();
+        // In a crowd, rounding alone can decide which of two bodies a shot meets first.
+        let (shown, rounding) = match hidden.len() > drawn.len() {
+            true => (Shown::Only(drawn.iter().map(|&(id, _)| id).collect()), 0),
+            false => (Shown::Within(reach, hidden), ROUNDING),
+        };
+        let misplaced = |&(id, position): &(EntityId, IVec3)| {
+            let truth = stage.replica.get(id).and_then(|entity| entity.track.position_at(seen));
+            truth.is_some_and(|truth| {
+                truth.as_i64vec3().distance_squared(position.as_i64vec3()) > rounding.pow(2)
+            })
+        };
+        Sight { at, seen, shown, stale: drawn.into_iter().filter(misplaced).collect() }
+    }
+
+    /// Where a client with the frames up to `frame` drew each entity at `time`, in order of id.
+    fn drawn(&self, time: Moment, frame: Tick) -> Vec<(EntityId, IVec3)> {
+        let mut steps: Vec<_> = self.steps.iter().copied().collect();
+        // A step that changes nothing, after all the real ones, stands for each entity's present.
+        steps.extend(self.visible.iter().map(|visible| {
+            let sent = Some(visible.sent);
+            Step { frame: Tick(u64::MAX), id: visible.id, before: sent, after: sent }
+        }));
+        steps.sort_by_key(|step| step.id);
+        let reached = frame.min(time.floor());
+        let position = |steps: &[Step]| {
+            let first = &steps[0];
+            steps
+                .iter()
+                .rfind(|step| step.frame <= reached)
+                .map_or(first.before, |step| step.after)?;
+            let received = steps.iter().filter(|step| step.frame <= frame);
+            let records = first.before.iter().chain(received.flat_map(|step| &step.after));
+            Some((first.id, position_at(records, time)?))
+        };
+        steps.chunk_by(|a, b| a.id == b.id).filter_map(position).collect()
+    }
+}

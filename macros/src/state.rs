@@ -1,0 +1,96 @@
+//! `#[derive(State)]`.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Data, DeriveInput, Error, Ident};
+
+/// A gateway notes which of an entity's fields have changed in one 64-bit word.
+const MAX_FIELDS: usize = 64;
+
+/// In the order that fields are numbered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Visibility {
+    Public,
+    Owner,
+    Server,
+}
+
+struct Field {
+    name: Ident,
+    visibility: Visibility,
+    saved: bool,
+}
+
+fn read(field: &syn::Field) -> syn::Result<Field> {
+    let unnamed = || Error::new_spanned(field, "a state's fields need names");
+    let name = field.ident.clone().ok_or_else(unnamed)?;
+    let mut read = Field { name, visibility: Visibility::Server, saved: true };
+    for attribute in field.attrs.iter().filter(|attribute| attribute.path().is_ident("state")) {
+        attribute.parse_nested_meta(|mark| {
+            let open = read.visibility == Visibility::Server;
+            match mark.path.get_ident().map(Ident::to_string).as_deref() {
+                Some("public") if open => read.visibility = Visibility::Public,
+                Some("owner") if open => read.visibility = Visibility::Owner,
+                Some("unsaved") => read.saved = false,
+                _ => return Err(mark.error("expected `unsaved`, or one of `public` and `owner`")),
+            }
+            Ok(())
+        })?;
+    }
+    Ok(read)
+}
+
+pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
+    let name = &input.ident;
+    let (Data::Struct(data), true) = (&input.data, input.generics.params.is_empty()) else {
+        return Err(Error::new_spanned(name, "a state is a struct without generics"));
+    };
+    let mut fields = data.fields.iter().map(read).collect::<syn::Result<Vec<_>>>()?;
+    if fields.len() > MAX_FIELDS {
+        return Err(Error::new_spanned(name, format!("a state has at most {MAX_FIELDS} fields")));
+    }
+    fields.sort_by_key(|field| field.visibility);
+
+    let private = quote!(::zonecast::__private);
+    let kind = snake_case(&name.unraw().to_string());
+    let descriptions = fields.iter().map(|Field { name, visibility, saved }| {
+        let (name, visibility) = (name.unraw().to_string(), format_ident!("{}", format!("{visibility:?}")));
+        quote!(#private::Field { name: #name, visibility: #private::Visibility::#visibility, saved: #saved })
+    });
+    let names: Vec<_> = fields.iter().map(|field| &field.name).collect();
+    let indices: Vec<_> = (0..fields.len()).collect();
+    Ok(quote! {
+        #[automatically_derived]
+        impl ::zonecast::State for #name {
+            const KIND: &'static str = #kind;
+            const FIELDS: &'static [#private::Field] = &[#(#descriptions),*];
+
+            fn put_field(&self, index: usize, out: &mut ::std::vec::Vec<u8>) {
+                match index {
+                    #(#indices => #private::put(out, &self.#names),)*
+                    _ => ::core::unreachable!("no field {index}"),
+                }
+            }
+
+            fn set_field(&mut self, index: usize, bytes: &[u8]) -> ::core::result::Result<(), #private::PackError> {
+                match index {
+                    #(#indices => #private::decode(bytes).map(|value| self.#names = value),)*
+                    _ => ::core::unreachable!("no field {index}"),
+                }
+            }
+        }
+    })
+}
+
+/// The same rule that serde applies to variants, so that kinds and commands are named alike.
+fn snake_case(name: &str) -> String {
+    let mut snake = String::new();
+    for letter in name.chars() {
+        if letter.is_uppercase() && !snake.is_empty() {
+            snake.push('_');
+        }
+        snake.extend(letter.to_lowercase());
+    }
+    snake
+}

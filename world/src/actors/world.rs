@@ -1,0 +1,221 @@
+//! The world's actor. It keeps time, gathers what enters the world, and has all zones tick together.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use actix::{
+    Actor, ActorContext, ActorFutureExt, Addr, ArbiterHandle, AsyncContext, Context, Handler,
+    Message, WrapFuture,
+};
+use futures_util::future::try_join_all;
+use rustc_hash::FxHashMap;
+use tokio::sync::oneshot;
+use zonecast_protocol::changes::{Feed, Timing};
+use zonecast_protocol::{Tick, ZoneKey};
+
+use super::zone::{Observe, ZoneActor};
+use super::{Observer, ObserverId, Observers};
+use crate::realm::{Inbound, Realm};
+use crate::zone::Report;
+
+/// A world this many ticks behind gives the time up instead of racing through it.
+const MAX_CATCH_UP: u32 = 5;
+
+/// Runs a world in real time.
+pub struct WorldActor {
+    realm: Realm,
+    arbiters: Vec<ArbiterHandle>,
+    zones: FxHashMap<ZoneKey, Addr<ZoneActor>>,
+    observers: Observers,
+    /// The observers from the next tick on, if they differ. Nobody is told part of a tick.
+    next_observers: Option<Observers>,
+    inbound: Vec<Inbound>,
+    /// When the next tick, or the one in progress, is due.
+    due: Instant,
+    slipped: Duration,
+    /// The id limit on disk, then the higher ones on their way there.
+    id_limits: VecDeque<(Tick, u64)>,
+    stopping: bool,
+    last_tick: Option<Tick>,
+    done: Option<oneshot::Sender<()>>,
+}
+
+impl WorldActor {
+    /// A world whose [`Realm::meta`] is on disk, with its zones spread over `arbiters`.
+    ///
+    /// `done` is sent once a [`Stop`] has been carried out, and dropped if the world fails.
+    pub fn new(
+        realm: Realm,
+        arbiters: Vec<ArbiterHandle>,
+        done: oneshot::Sender<()>,
+    ) -> WorldActor {
+        WorldActor {
+            id_limits: [(realm.meta().tick, realm.meta().id_limit)].into(),
+            realm,
+            arbiters,
+            zones: FxHashMap::default(),
+            observers: Observers::new(),
+            next_observers: None,
+            inbound: Vec::new(),
+            due: Instant::now(),
+            slipped: Duration::ZERO,
+            stopping: false,
+            last_tick: None,
+            done: Some(done),
+        }
+    }
+
+    /// Adds an observer before the first tick, so that it misses nothing.
+    #[must_use]
+    pub fn observed_by(mut self, id: ObserverId, observer: Observer) -> WorldActor {
+        self.observers.insert(id, observer);
+        self
+    }
+
+    fn schedule(&mut self, ctx: &mut Context<Self>) {
+        self.due += self.realm.rules().rate.period();
+        ctx.run_later(self.due.saturating_duration_since(Instant::now()), Self::begin_tick);
+    }
+
+    fn begin_tick(&mut self, ctx: &mut Context<Self>) {
+        let behind = self.due.elapsed();
+        if behind > self.realm.rules().rate.period() * MAX_CATCH_UP {
+            tracing::warn!(?behind, "the world has fallen behind, and gives up that time");
+            self.due += behind;
+            self.slipped += behind;
+        }
+        if !self.realm.has_ids_below(self.id_limits[0].1) {
+            tracing::warn!("the world waits for the disk to reserve more ids");
+            ctx.run_later(Duration::from_secs(1), Self::begin_tick);
+            return;
+        }
+        if let Some(observers) = self.next_observers.take() {
+            self.zones.values().for_each(|zone| zone.do_send(Observe(observers.clone())));
+            self.observers = observers;
+        }
+        let orders = self
+            .realm
+            .begin_tick(self.inbound.drain(..).chain(self.stopping.then_some(Inbound::Stop)));
+        self.last_tick = self.stopping.then_some(self.realm.meta().tick);
+        let replies: Vec<_> =
+            orders.into_iter().map(|orders| self.zone(orders.zone).send(orders)).collect();
+        ctx.spawn(try_join_all(replies).into_actor(self).map(
+            |reports, world, ctx| match reports {
+                Ok(reports) => world.end_tick(reports, ctx),
+                // Ending the tick would save a cut with a zone missing.
+                Err(_) => ctx.stop(),
+            },
+        ));
+    }
+
+    fn zone(&mut self, key: ZoneKey) -> &Addr<ZoneActor> {
+        let arbiter = &self.arbiters[self.zones.len() % self.arbiters.len()];
+        self.zones.entry(key).or_insert_with(|| {
+            let observers = self.observers.clone();
+            ZoneActor::start_in_arbiter(arbiter, |_| ZoneActor::new(observers))
+        })
+    }
+
+    fn end_tick(&mut self, reports: Vec<Report>, ctx: &mut Context<Self>) {
+        let timing = Timing { late: self.due.elapsed(), slipped: self.slipped };
+        let end = Arc::new(self.realm.end_tick(reports, timing));
+        if end.checkpoint {
+            self.id_limits.push_back((end.meta.tick, end.meta.id_limit));
+        }
+        self.publish(&Feed::End(end));
+        if self.last_tick.is_none() {
+            self.schedule(ctx);
+        }
+    }
+
+    fn publish(&self, feed: &Feed) {
+        self.observers.values().for_each(|observer| observer(feed.clone()));
+    }
+
+    fn observers_to_come(&mut self) -> &mut Observers {
+        self.next_observers.get_or_insert_with(|| self.observers.clone())
+    }
+}
+
+impl Actor for WorldActor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        self.due = Instant::now();
+        self.schedule(ctx);
+    }
+}
+
+/// Adds an observer. Its first tick has every entity in full.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Subscribe(pub ObserverId, pub Observer);
+
+impl Handler<Subscribe> for WorldActor {
+    type Result = ();
+
+    fn handle(&mut self, Subscribe(id, observer): Subscribe, _: &mut Context<Self>) {
+        self.observers_to_come().insert(id, observer);
+        self.inbound.push(Inbound::Announce);
+    }
+}
+
+/// Removes an observer.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Unsubscribe(pub ObserverId);
+
+impl Handler<Unsubscribe> for WorldActor {
+    type Result = ();
+
+    fn handle(&mut self, Unsubscribe(id): Unsubscribe, _: &mut Context<Self>) {
+        self.observers_to_come().remove(&id);
+    }
+}
+
+/// Gives the world something for its next tick.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Deliver(pub Inbound);
+
+impl Handler<Deliver> for WorldActor {
+    type Result = ();
+
+    fn handle(&mut self, Deliver(item): Deliver, _: &mut Context<Self>) {
+        self.inbound.push(item);
+    }
+}
+
+/// The store has everything up to the end of this tick.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Durable(pub Tick);
+
+impl Handler<Durable> for WorldActor {
+    type Result = ();
+
+    fn handle(&mut self, Durable(tick): Durable, ctx: &mut Context<Self>) {
+        while self.id_limits.get(1).is_some_and(|&(cut, _)| cut <= tick) {
+            self.id_limits.pop_front();
+        }
+        self.publish(&Feed::Durable(tick));
+        if self.last_tick == Some(tick) {
+            self.done.take().map(|done| done.send(()));
+            ctx.stop();
+        }
+    }
+}
+
+/// Runs a last tick that saves everything, and stops once that is on disk.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Stop;
+
+impl Handler<Stop> for WorldActor {
+    type Result = ();
+
+    fn handle(&mut self, Stop: Stop, _: &mut Context<Self>) {
+        self.stopping = true;
+    }
+}

@@ -1,0 +1,93 @@
+//! A zone's actor. It runs a tick when ordered to, and publishes the batch to its observers.
+
+use std::sync::Arc;
+
+use actix::{Actor, ActorFutureExt, Addr, AtomicResponse, Context, Handler, Message, WrapFuture};
+use rustc_hash::FxHashMap;
+use zonecast_protocol::EntityId;
+use zonecast_protocol::changes::{Batch, Feed};
+
+use super::Observers;
+use super::entity::EntityActor;
+use crate::zone::{Orders, Report, Task, Zone};
+
+#[derive(Default)]
+struct Household {
+    zone: Zone,
+    entities: FxHashMap<EntityId, Addr<EntityActor>>,
+}
+
+impl Household {
+    async fn tick(&mut self, orders: Orders) -> (Batch, Report) {
+        self.zone.begin(orders);
+        while let Some(task) = self.zone.next_task() {
+            match task {
+                Task::Host(id, cell) => _ = self.entities.insert(id, EntityActor(cell).start()),
+                Task::Wake(id, wake) => {
+                    let woken = self.entities[&id].send(wake).await;
+                    self.zone.apply(woken.expect("a cell catches its handlers' panics"));
+                }
+            }
+        }
+        let (batch, report) = self.zone.finish();
+        report.departed().for_each(|id| _ = self.entities.remove(&id));
+        (batch, report)
+    }
+}
+
+pub(super) struct ZoneActor {
+    /// Lent to the tick in progress.
+    household: Option<Box<Household>>,
+    observers: Observers,
+}
+
+impl ZoneActor {
+    pub fn new(observers: Observers) -> ZoneActor {
+        ZoneActor { household: Some(Box::default()), observers }
+    }
+}
+
+impl Actor for ZoneActor {
+    type Context = Context<Self>;
+}
+
+/// Replaces the zone's observers, from its next tick on.
+pub(super) struct Observe(pub Observers);
+
+impl Message for Observe {
+    type Result = ();
+}
+
+impl Handler<Observe> for ZoneActor {
+    type Result = ();
+
+    fn handle(&mut self, Observe(observers): Observe, _: &mut Context<Self>) {
+        self.observers = observers;
+    }
+}
+
+impl Message for Orders {
+    type Result = Report;
+}
+
+impl Handler<Orders> for ZoneActor {
+    type Result = AtomicResponse<Self, Report>;
+
+    fn handle(&mut self, orders: Orders, _: &mut Context<Self>) -> Self::Result {
+        let mut household = self.household.take().expect("a zone runs one tick at a time");
+        let tick = async move { (household.tick(orders).await, household) };
+        AtomicResponse::new(Box::pin(tick.into_actor(self).map(
+            |((batch, report), household), actor, _| {
+                actor.household = Some(household);
+                if !batch.is_empty() {
+                    let batch = Arc::new(batch);
+                    actor
+                        .observers
+                        .values()
+                        .for_each(|observer| observer(Feed::Zone(batch.clone())));
+                }
+                report
+            },
+        )))
+    }
+}

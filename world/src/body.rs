@@ -1,0 +1,53 @@
+//! A body as its zone holds it.
+
+use glam::{IVec2, IVec3};
+use zonecast_protocol::controller::{Intent, Kinetics, Movement};
+use zonecast_protocol::terrain::Terrain;
+
+/// One entity's place in space, and what it is trying to do there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct BodyState {
+    pub kinetics: Kinetics,
+    pub intent: Intent,
+    pub movement: Movement,
+    pub hittable: bool,
+    /// Counts teleports, so that nobody draws a path through one.
+    pub snaps: u8,
+    /// Counts teleports and changes of `hittable`, so that nobody is rewound through either.
+    pub breaks: u8,
+}
+
+impl BodyState {
+    pub fn standing(at: IVec2, movement: Movement, hittable: bool) -> BodyState {
+        let kinetics = Kinetics::at(at.extend(0));
+        BodyState { kinetics, intent: Intent::default(), movement, hittable, snaps: 0, breaks: 0 }
+    }
+
+    pub fn position(&self) -> IVec3 {
+        self.kinetics.position
+    }
+
+    pub fn ground(&self) -> IVec2 {
+        self.kinetics.position.truncate()
+    }
+
+    /// The controller's state after this tick's move.
+    pub fn stepped(&self, terrain: &Terrain) -> Kinetics {
+        let idle = self.intent.direction == IVec2::ZERO && !self.intent.jump;
+        if idle && self.kinetics.is_at_rest() {
+            return self.kinetics;
+        }
+        self.kinetics.step(self.intent, &self.movement, terrain)
+    }
+
+    pub fn teleport(&mut self, to: IVec2) {
+        self.kinetics = Kinetics::at(to.extend(0));
+        self.snaps = self.snaps.wrapping_add(1);
+        self.breaks = self.breaks.wrapping_add(1);
+    }
+
+    pub fn set_hittable(&mut self, hittable: bool) {
+        self.breaks = self.breaks.wrapping_add(u8::from(hittable != self.hittable));
+        self.hittable = hittable;
+    }
+}

@@ -1,0 +1,162 @@
+//! One entity's game state, and the running of its handlers. A handler either takes effect whole or,
+//! if it refuses or panics, not at all.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use zonecast_protocol::Raw;
+use zonecast_protocol::pack::{Named, PackError};
+
+use crate::game::{Character, Context, Entity, Outcome, Turn, Visibility, refuse};
+
+/// The largest field, event or reply that a client is sent. More would hold up its reliable lane
+/// for most of a minute.
+const MAX_VALUE_BYTES: usize = 32 * 1024;
+
+/// Panics, which undoes the running handler, if `bytes` are too many for a client.
+pub(crate) fn check_size(what: &str, bytes: &[u8]) {
+    let size = bytes.len();
+    assert!(
+        size <= MAX_VALUE_BYTES,
+        "{what} has {size} bytes, over the limit of {MAX_VALUE_BYTES}"
+    );
+}
+
+/// Which handler to run, and on what.
+#[derive(Debug)]
+pub(crate) enum Stimulus {
+    Spawn,
+    Command(Named),
+    Mail(Raw),
+    Returned(Raw),
+}
+
+/// A kind's handlers and state, with its type erased.
+pub(crate) trait Behaviour: Send {
+    fn handle(&mut self, stimulus: &Stimulus, turn: &mut Turn) -> Outcome;
+    fn put_field(&self, index: usize, out: &mut Vec<u8>);
+}
+
+/// An entity that takes no commands.
+pub(crate) struct Npc<E>(pub E);
+
+/// An entity that does.
+pub(crate) struct Player<C>(pub C);
+
+fn handle<E: Entity>(entity: &mut E, stimulus: &Stimulus, turn: &mut Turn) -> Outcome {
+    let ctx = &mut Context::new(turn);
+    let foreign = |error: PackError| format!("not this kind's mail: {error}");
+    match stimulus {
+        Stimulus::Spawn => entity.on_spawn(ctx),
+        Stimulus::Mail(mail) => entity.on_mail(mail.decode().map_err(foreign)?, ctx),
+        Stimulus::Returned(mail) => entity.on_returned(mail.decode().map_err(foreign)?, ctx),
+        Stimulus::Command(_) => refuse("this kind takes no commands"),
+    }
+}
+
+impl<E: Entity> Behaviour for Npc<E> {
+    fn handle(&mut self, stimulus: &Stimulus, turn: &mut Turn) -> Outcome {
+        handle(&mut self.0, stimulus, turn)
+    }
+
+    fn put_field(&self, index: usize, out: &mut Vec<u8>) {
+        self.0.put_field(index, out);
+    }
+}
+
+impl<C: Character> Behaviour for Player<C> {
+    fn handle(&mut self, stimulus: &Stimulus, turn: &mut Turn) -> Outcome {
+        let Stimulus::Command(command) = stimulus else {
+            return handle(&mut self.0, stimulus, turn);
+        };
+        let command = command.decode().map_err(|error| format!("bad command: {error}"))?;
+        self.0.on_command(command, &mut Context::new(turn))
+    }
+
+    fn put_field(&self, index: usize, out: &mut Vec<u8>) {
+        self.0.put_field(index, out);
+    }
+}
+
+/// A request to run one handler.
+#[derive(Debug)]
+pub(crate) struct Wake {
+    pub stimulus: Stimulus,
+    pub turn: Turn,
+}
+
+/// A handler that took effect.
+#[derive(Debug)]
+pub(crate) struct Done {
+    pub turn: Turn,
+    /// All the fields, if any has changed.
+    pub fields: Option<Arc<[Raw]>>,
+}
+
+/// What a handler did, or why it did nothing.
+pub(crate) type Woken = Result<Done, String>;
+
+/// An entity's state. The encoded fields are the truth: comparing with them finds what a handler
+/// changed, and decoding them again undoes it.
+pub(crate) struct Cell {
+    fields: Arc<[Raw]>,
+    /// Decoded when a handler needs it.
+    state: Option<Box<dyn Behaviour>>,
+}
+
+impl Cell {
+    pub fn new(fields: Arc<[Raw]>) -> Cell {
+        Cell { fields, state: None }
+    }
+
+    pub fn run(&mut self, wake: Wake) -> Woken {
+        let Wake { stimulus, mut turn } = wake;
+        match catch_unwind(AssertUnwindSafe(|| self.attempt(&stimulus, &mut turn))) {
+            Ok(fields) => fields.map(|fields| Done { turn, fields }),
+            Err(panic) => {
+                let (kind, cause) = (&*turn.scene.rules.kind(turn.kind).name, describe(&*panic));
+                tracing::error!(kind, id = turn.id.0, ?cause, "a handler panicked and was undone");
+                Err("the game failed to handle this".into())
+            }
+        }
+    }
+
+    fn attempt(
+        &mut self,
+        stimulus: &Stimulus,
+        turn: &mut Turn,
+    ) -> Result<Option<Arc<[Raw]>>, String> {
+        let scene = turn.scene.clone();
+        let kind = scene.rules.kind(turn.kind);
+        // The state is put back only on success.
+        let mut state = self.state.take().unwrap_or_else(|| {
+            (kind.revive)(&self.fields)
+                .unwrap_or_else(|why| panic!("its state is unreadable: {why}"))
+        });
+        state.handle(stimulus, turn).map_err(|refusal| refusal.0)?;
+
+        let (mut bytes, mut changed) = (Vec::with_capacity(64), None);
+        for (index, field) in kind.fields.iter().enumerate() {
+            bytes.clear();
+            state.put_field(index, &mut bytes);
+            if bytes != self.fields[index].bytes() {
+                if field.visibility != Visibility::Server {
+                    check_size(field.name, &bytes);
+                }
+                changed.get_or_insert_with(|| self.fields.to_vec())[index] = Raw::new(&bytes);
+            }
+        }
+        self.state = Some(state);
+        Ok(changed.map(|fields| {
+            self.fields = fields.into();
+            self.fields.clone()
+        }))
+    }
+}
+
+/// The message of a caught panic.
+pub(crate) fn describe(panic: &(dyn Any + Send)) -> &str {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
+}

@@ -1,0 +1,283 @@
+//! What a handler can read and do. Nothing takes effect unless the handler ends with `Ok`.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::IVec2;
+use serde::Serialize;
+use zonecast_protocol::changes::{Audience, Event};
+use zonecast_protocol::controller::{FULL, MAX_SPEED};
+use zonecast_protocol::link::Sight;
+use zonecast_protocol::maths::{bearing, distance_squared, length, with_length};
+use zonecast_protocol::pack::Named;
+use zonecast_protocol::saved::{Leg, Letter, Timer};
+use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{EntityId, Random, Raw, Space, Tick};
+
+use super::{Body, Entity, Seen, State, fields_of};
+use crate::body::BodyState;
+use crate::cell::check_size;
+use crate::history::Scene;
+use crate::rules::MapRules;
+use crate::zone::IdSupply;
+
+/// Something a handler did to the world beyond its own state and body.
+#[derive(Debug)]
+pub(crate) enum Effect {
+    Post(Letter),
+    Timer(Timer),
+    Emit(Event),
+    Spawn { id: EntityId, kind: KindId, fields: Arc<[Raw]>, at: IVec2 },
+    Despawn,
+}
+
+/// One run of one handler: its working copy of the body, and its effects so far.
+#[derive(Debug)]
+pub(crate) struct Turn {
+    pub scene: Arc<Scene>,
+    pub id: EntityId,
+    pub kind: KindId,
+    pub space: Space,
+    pub is_character: bool,
+    pub body: BodyState,
+    pub sender: Option<EntityId>,
+    pub sight: Option<Box<Sight>>,
+    pub ids: IdSupply,
+    pub random: Random,
+    pub effects: Vec<Effect>,
+    pub reply: Option<Raw>,
+}
+
+impl Turn {
+    pub fn map(&self) -> &MapRules {
+        self.scene.rules.map(self.space)
+    }
+}
+
+/// Another entity, as a query found it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Other {
+    /// Who it is.
+    pub id: EntityId,
+    /// Where it is.
+    pub position: IVec2,
+    /// Whether shots can hit it.
+    pub hittable: bool,
+    pub(crate) kind: Arc<str>,
+}
+
+impl Other {
+    /// Whether it is of kind `E`.
+    pub fn is<E: State>(&self) -> bool {
+        *self.kind == *E::KIND
+    }
+}
+
+/// A handler's access to the world. `M` is the game's mail. Lengths are in millimetres.
+///
+/// Queries see the world as it was at the end of the last tick, and cross zone borders.
+#[derive(Debug)]
+pub struct Context<'a, M> {
+    turn: &'a mut Turn,
+    mail: PhantomData<fn(M)>,
+}
+
+impl<'a, M: Serialize> Context<'a, M> {
+    pub(crate) fn new(turn: &'a mut Turn) -> Self {
+        Context { turn, mail: PhantomData }
+    }
+
+    /// This entity's id.
+    pub fn id(&self) -> EntityId {
+        self.turn.id
+    }
+
+    /// The tick being run.
+    pub fn now(&self) -> Tick {
+        self.turn.scene.tick
+    }
+
+    /// The first tick that is at least `delay` from now.
+    pub fn tick_after(&self, delay: Duration) -> Tick {
+        self.now() + self.turn.scene.rules.rate.ticks(delay)
+    }
+
+    /// Where the mail being handled came from; `None` in other handlers and for timers.
+    pub fn sender(&self) -> Option<EntityId> {
+        self.turn.sender
+    }
+
+    /// Seeded random numbers.
+    pub fn random(&mut self) -> &mut Random {
+        &mut self.turn.random
+    }
+
+    /// Where this entity stands.
+    pub fn position(&self) -> IVec2 {
+        self.turn.body.ground()
+    }
+
+    /// Walks at top speed in `direction`, and faces that way, until told otherwise. Zero stops.
+    pub fn walk(&mut self, direction: IVec2) {
+        self.turn.body.intent.direction = with_length(direction, FULL);
+        self.face(direction);
+    }
+
+    /// Looks in `direction`, unless it is zero.
+    pub fn face(&mut self, direction: IVec2) {
+        if direction != IVec2::ZERO {
+            self.turn.body.intent.facing = bearing(direction);
+        }
+    }
+
+    /// Shoves the body about `distance` in `direction`, over the next half second. Walls stop it.
+    pub fn push(&mut self, direction: IVec2, distance: i32) {
+        // A push loses a quarter each tick, so it travels four times its first step.
+        let push = self.turn.body.kinetics.push + with_length(direction, distance / 4);
+        let speed = length(push.as_i64vec2()).min(MAX_SPEED.into());
+        self.turn.body.kinetics.push = with_length(push, speed as i32);
+    }
+
+    /// Moves the body to `to` at once, or to the nearest place where it can stand.
+    pub fn teleport(&mut self, to: IVec2) {
+        let spot = self.turn.map().spot(to, self.turn.body.movement.radius);
+        self.turn.body.teleport(spot);
+    }
+
+    /// One of the map's starting points, at random.
+    pub fn start_point(&mut self) -> IVec2 {
+        let Turn { scene, space, body, random, .. } = self.turn;
+        scene.rules.map(*space).start(body.movement.radius, random)
+    }
+
+    /// Gives this entity another body, such as `Self::BODY.speed(0).hittable(false)` while it is
+    /// dead. Its height stays that of its kind.
+    pub fn set_body(&mut self, body: Body) {
+        self.turn.body.movement = body.movement(self.turn.scene.rules.rate);
+        self.turn.body.set_hittable(body.hittable);
+    }
+
+    /// The other entities whose centres are within `radius`, nearest first.
+    pub fn nearby(&self, radius: i32) -> Vec<Other> {
+        let (Turn { scene, space, id, .. }, here) = (&*self.turn, self.position());
+        let reach = IVec2::splat(radius);
+        let poses = scene.within(
+            scene.latest(),
+            *space,
+            here.saturating_sub(reach),
+            here.saturating_add(reach),
+        );
+        let mut found: Vec<_> = poses
+            .filter(|pose| pose.id != *id)
+            .filter(|pose| {
+                distance_squared(pose.position.truncate(), here) <= i64::from(radius).pow(2)
+            })
+            .map(|pose| Other {
+                id: pose.id,
+                position: pose.position.truncate(),
+                hittable: pose.hittable,
+                kind: scene.rules.kind(pose.kind).name.clone(),
+            })
+            .collect();
+        found.sort_by_key(|other| (distance_squared(other.position, here), other.id));
+        found
+    }
+
+    /// How far this entity is from `point`.
+    pub fn distance_to(&self, point: IVec2) -> i32 {
+        length(point.as_i64vec2() - self.position().as_i64vec2()).try_into().unwrap_or(i32::MAX)
+    }
+
+    /// Whether no wall stands between this entity and `point`.
+    pub fn can_see(&self, point: IVec2) -> bool {
+        let terrain = &self.turn.map().terrain;
+        let on_map = point.clamp(terrain.layout().min, terrain.layout().max) == point;
+        on_map && terrain.ray(self.position(), point).is_none()
+    }
+
+    /// The world as the player saw it on giving the command being handled, for judging shots. In
+    /// other handlers, it is the world at the end of the last tick.
+    pub fn as_seen(&self) -> Seen<'_> {
+        Seen::new(self.turn)
+    }
+
+    /// Sends mail that is handled exactly once, across crashes too. It waits for a character who is
+    /// offline. If it is refused, or its recipient is gone, it comes back to
+    /// [`Entity::on_returned`].
+    pub fn send(&mut self, to: EntityId, mail: M) {
+        self.post(to, Leg::Outward, &mail);
+    }
+
+    /// Sends mail that matters only now, such as damage. It is dropped if it is refused, its
+    /// recipient is gone or offline, or the world stops first.
+    pub fn signal(&mut self, to: EntityId, mail: M) {
+        self.post(to, Leg::Signal, &mail);
+    }
+
+    fn post(&mut self, to: EntityId, leg: Leg, mail: &M) {
+        let letter = Letter { from: self.id(), to, leg, mail: Raw::of(mail) };
+        self.turn.effects.push(Effect::Post(letter));
+    }
+
+    /// Sets a timer: this entity gets `mail` after `delay`, and on the next tick at the earliest.
+    /// Timers are saved, and stand still while the world is down.
+    pub fn after(&mut self, delay: Duration, mail: M) {
+        let due = self.tick_after(delay).max(self.now() + 1);
+        self.turn.effects.push(Effect::Timer(Timer { due, mail: Raw::of(&mail) }));
+    }
+
+    /// Makes a new entity at `at`, or at the nearest place where it can stand.
+    ///
+    /// # Panics
+    /// If the game does not list its kind, past 1,024 spawns in a zone in one tick, or in the
+    /// fourth of a chain of spawn hooks.
+    pub fn spawn<E: Entity>(&mut self, entity: E, at: IVec2) -> EntityId {
+        let kind = self.turn.scene.rules.kind_named(E::KIND);
+        let kind = kind.unwrap_or_else(|| panic!("the game does not list the kind `{}`", E::KIND));
+        let id = self.turn.ids.take();
+        self.turn.effects.push(Effect::Spawn { id, kind, fields: fields_of(&entity), at });
+        id
+    }
+
+    /// Removes this entity for good, with its timers.
+    ///
+    /// # Panics
+    /// If it is a player's character.
+    pub fn despawn(&mut self) {
+        assert!(!self.turn.is_character, "a player's character cannot be despawned");
+        self.turn.effects.push(Effect::Despawn);
+    }
+
+    /// Sends players an event that arrives once and in order, as long as they stay connected.
+    /// `event` is a variant of an enum marked `#[zonecast::data]`.
+    ///
+    /// # Panics
+    /// If it is not a variant of an enum, or is over 32 KiB.
+    pub fn emit(&mut self, audience: Audience, event: impl Serialize) {
+        self.event(audience, true, &event);
+    }
+
+    /// Like [`Context::emit`], for an event that is only worth showing now, such as a muzzle flash.
+    /// It is dropped for a player who has no room for it within half a second.
+    pub fn flash(&mut self, audience: Audience, event: impl Serialize) {
+        self.event(audience, false, &event);
+    }
+
+    fn event(&mut self, audience: Audience, reliable: bool, event: &impl Serialize) {
+        let event = Named::of(event).expect("an event must be a variant of an enum");
+        check_size("an event", event.data.bytes());
+        self.turn.effects.push(Effect::Emit(Event { from: self.id(), audience, reliable, event }));
+    }
+
+    /// Sets the value that the command being handled returns to its client. Without one, it is nil.
+    ///
+    /// # Panics
+    /// If it is over 32 KiB.
+    pub fn reply(&mut self, value: impl Serialize) {
+        let value = Raw::of(&value);
+        check_size("a reply", value.bytes());
+        self.turn.reply = Some(value);
+    }
+}

@@ -1,0 +1,92 @@
+//! A kind's body, in the units a game thinks in: millimetres and seconds.
+
+use zonecast_protocol::TickRate;
+use zonecast_protocol::controller::{MAX_RADIUS, MAX_SPEED, MIN_RADIUS, Movement};
+
+/// That many metres, in the millimetres that all lengths are given in.
+pub const fn metres(metres: i32) -> i32 {
+    metres * 1000
+}
+
+/// An upright cylinder and the way it moves. Bodies slide along walls and pass through each other.
+///
+/// Lengths are in millimetres. Values past a limit are taken as the limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Body {
+    radius: i32,
+    pub(crate) height: i32,
+    speed: i32,
+    acceleration: i32,
+    jump: i32,
+    gravity: i32,
+    pub(crate) hittable: bool,
+}
+
+impl Default for Body {
+    fn default() -> Body {
+        Body::new()
+    }
+}
+
+impl Body {
+    /// A person: 0.4 m in radius and 1.8 m tall, walking at 5 m/s, turning at once, unable to jump.
+    pub const fn new() -> Body {
+        Body {
+            radius: 400,
+            height: 1_800,
+            speed: 5_000,
+            acceleration: 0,
+            jump: 0,
+            gravity: 20_000,
+            hittable: true,
+        }
+    }
+
+    /// Its radius, from 50 to 8,000.
+    pub const fn radius(self, radius: i32) -> Body {
+        Body { radius, ..self }
+    }
+
+    /// Its height.
+    pub const fn height(self, height: i32) -> Body {
+        Body { height, ..self }
+    }
+
+    /// Its top walking speed, each second, up to 160 m/s.
+    pub const fn speed(self, speed: i32) -> Body {
+        Body { speed, ..self }
+    }
+
+    /// How much its speed can change in a second. 0 changes it at once.
+    pub const fn acceleration(self, acceleration: i32) -> Body {
+        Body { acceleration, ..self }
+    }
+
+    /// Its upward speed at the start of a jump, and how much of that it loses in a second.
+    pub const fn jump(self, speed: i32, gravity: i32) -> Body {
+        Body { jump: speed, gravity, ..self }
+    }
+
+    /// Whether shots can hit it.
+    pub const fn hittable(self, hittable: bool) -> Body {
+        Body { hittable, ..self }
+    }
+
+    pub(crate) fn movement(&self, rate: TickRate) -> Movement {
+        // Rounding a gentle acceleration down to 0 would make it instant.
+        let change =
+            |each_second: i32| per_tick(per_tick(each_second, rate), rate).clamp(1, MAX_SPEED);
+        Movement {
+            speed: per_tick(self.speed, rate).clamp(0, MAX_SPEED),
+            acceleration: if self.acceleration > 0 { change(self.acceleration) } else { 0 },
+            radius: self.radius.clamp(MIN_RADIUS, MAX_RADIUS),
+            jump: per_tick(self.jump, rate).clamp(0, MAX_SPEED),
+            gravity: change(self.gravity),
+        }
+    }
+}
+
+fn per_tick(each_second: i32, rate: TickRate) -> i32 {
+    zonecast_protocol::maths::scale(each_second.into(), rate.tick_ms.into(), 1000) as i32
+}

@@ -1,0 +1,65 @@
+//! An entity's game state, as the engine sees it: a list of separately encoded fields.
+
+use std::sync::Arc;
+
+use zonecast_protocol::Raw;
+use zonecast_protocol::pack::PackError;
+
+/// The state of one kind of entity. Derive it; do not implement it by hand.
+pub trait State: Default + Send + 'static {
+    /// The kind's name, in saves and for clients.
+    const KIND: &'static str;
+
+    /// Public fields first, then the owner's, then the server's.
+    #[doc(hidden)]
+    const FIELDS: &'static [Field];
+
+    #[doc(hidden)]
+    fn put_field(&self, index: usize, out: &mut Vec<u8>);
+
+    #[doc(hidden)]
+    fn set_field(&mut self, index: usize, bytes: &[u8]) -> Result<(), PackError>;
+}
+
+/// One field of a [`State`].
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    /// Its name, in saves and for clients.
+    pub name: &'static str,
+    /// Who is sent it.
+    pub visibility: Visibility,
+    /// Whether it outlives a restart or a logout.
+    pub saved: bool,
+}
+
+/// Who is sent a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    /// Everyone who sees the entity.
+    Public,
+    /// Its player.
+    Owner,
+    /// Nobody.
+    Server,
+}
+
+pub(crate) fn fields_of<S: State>(state: &S) -> Arc<[Raw]> {
+    let mut bytes = Vec::new();
+    let encode = |index| {
+        bytes.clear();
+        state.put_field(index, &mut bytes);
+        Raw::new(&bytes)
+    };
+    (0..S::FIELDS.len()).map(encode).collect()
+}
+
+/// The error names the field that did not decode.
+pub(crate) fn state_from<S: State>(fields: &[Raw]) -> Result<S, String> {
+    let mut state = S::default();
+    for (index, (value, field)) in fields.iter().zip(S::FIELDS).enumerate() {
+        state
+            .set_field(index, value.bytes())
+            .map_err(|error| format!("field `{}` does not fit its type: {error}", field.name))?;
+    }
+    Ok(state)
+}

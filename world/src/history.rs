@@ -1,0 +1,80 @@
+//! Where every body was on each recent tick. It is immutable once published, so all zones share it
+//! and a query crosses a border without asking anyone.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use glam::{IVec2, IVec3};
+use rustc_hash::FxHashMap;
+use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
+
+use crate::rules::Rules;
+
+/// One body at the end of one tick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Pose {
+    pub id: EntityId,
+    pub position: IVec3,
+    pub radius: i32,
+    pub kind: KindId,
+    pub hittable: bool,
+    pub breaks: u8,
+}
+
+/// The bodies in each zone at the end of one tick, in order of id.
+pub(crate) type Census = FxHashMap<ZoneKey, Vec<Pose>>;
+
+/// What handlers may read during one tick.
+#[derive(Debug)]
+pub(crate) struct Scene {
+    pub rules: Arc<Rules>,
+    /// The tick being run.
+    pub tick: Tick,
+    /// Differs between worlds and between starts, so a crash does not replay the same dice.
+    pub seed: u64,
+    /// The ticks before it, newest first.
+    pub past: VecDeque<Arc<Census>>,
+}
+
+impl Scene {
+    /// The newest finished tick.
+    pub fn latest(&self) -> Tick {
+        self.tick.back(1)
+    }
+
+    /// The oldest tick remembered.
+    pub fn earliest(&self) -> Tick {
+        self.tick.back(self.past.len().max(1) as u64)
+    }
+
+    fn zone(&self, tick: Tick, key: ZoneKey) -> &[Pose] {
+        let census = self.past.get(self.latest().since(tick) as usize);
+        census.and_then(|census| census.get(&key)).map_or(&[], |poses| poses)
+    }
+
+    /// The bodies whose centres were in a box at the end of `tick`.
+    pub fn within(
+        &self,
+        tick: Tick,
+        space: Space,
+        min: IVec2,
+        max: IVec2,
+    ) -> impl Iterator<Item = &Pose> {
+        let zones = self.rules.map(space).terrain.layout().zones_in(space, min, max);
+        zones.flat_map(move |key| self.zone(tick, key)).filter(move |pose| {
+            let at = pose.position.truncate();
+            at.cmpge(min).all() && at.cmple(max).all()
+        })
+    }
+
+    /// One body at the end of `tick`, if it was within a zone's width of `near`.
+    pub fn find(&self, tick: Tick, space: Space, id: EntityId, near: IVec2) -> Option<&Pose> {
+        let layout = self.rules.map(space).terrain.layout();
+        let around = layout.zones_in(space, near - layout.zone_size, near + layout.zone_size);
+        std::iter::once(layout.zone_at(space, near)).chain(around).find_map(|key| {
+            let poses = self.zone(tick, key);
+            poses.binary_search_by_key(&id, |pose| pose.id).ok().map(|index| &poses[index])
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! Reading a saved world. Start-up refuses rather than drop or misread anything that was saved.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use zonecast_protocol::saved::{Entry, Meta, Record};
+use zonecast_protocol::{EntityId, Space, Tick};
+
+use crate::post::Post;
+use crate::realm::Realm;
+use crate::resident::{Resident, check};
+use crate::roster::Roster;
+use crate::rules::Rules;
+
+/// Why a saved world cannot be run by this game.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    /// The save is another game's.
+    #[error("the saved world belongs to the game `{saved}`, not `{running}`")]
+    OtherGame {
+        /// The game that saved it.
+        saved: Arc<str>,
+        /// This one.
+        running: Arc<str>,
+    },
+    /// An entity has data that the game would lose.
+    #[error("saved entity {id} of kind `{kind}` cannot be loaded: {cause}")]
+    Entity {
+        /// Which.
+        id: EntityId,
+        /// Its kind.
+        kind: Arc<str>,
+        /// What does not fit.
+        cause: String,
+    },
+}
+
+/// A world being read, one entry at a time.
+#[derive(Debug)]
+pub struct Opening {
+    rules: Arc<Rules>,
+    meta: Meta,
+    roster: Roster,
+    post: Post,
+    residents: Vec<(Space, Resident)>,
+    /// How many entities each map that is not running has.
+    dormant: BTreeMap<Arc<str>, u64>,
+}
+
+impl Opening {
+    /// Starts with an empty world. `seed` is used if no saved one is added.
+    pub fn new(rules: Arc<Rules>, seed: u64) -> Opening {
+        let game = rules.game.clone();
+        Opening {
+            rules,
+            meta: Meta { game, epoch: 0, tick: Tick(0), id_limit: 1, seed, populated: [].into() },
+            roster: Roster::default(),
+            post: Post::default(),
+            residents: Vec::new(),
+            dormant: BTreeMap::new(),
+        }
+    }
+
+    /// Adds the next entry of a saved world.
+    pub fn add(&mut self, entry: Entry) -> Result<(), OpenError> {
+        match entry {
+            Entry::Meta(meta) if meta.game != self.rules.game => {
+                return Err(OpenError::OtherGame {
+                    saved: meta.game,
+                    running: self.rules.game.clone(),
+                });
+            }
+            Entry::Meta(meta) => self.meta = meta,
+            Entry::Letter(id, letter) => self.post.load(id, letter),
+            Entry::Entity(record) => {
+                let (id, kind) = (record.id, record.kind.clone());
+                self.add_entity(record).map_err(|cause| OpenError::Entity { id, kind, cause })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_entity(&mut self, record: Record) -> Result<(), String> {
+        match (&record.character, self.rules.map_named(&record.map)) {
+            (Some(character), _) => {
+                // Checked now, so that a login months later cannot be the one to find a problem.
+                check(&self.rules, &record)?;
+                self.roster.enrol(record.id, Some(character.token));
+            }
+            (None, Some(map)) => {
+                let space = Space { map, instance: record.instance };
+                self.residents.push((space, Resident::load(&self.rules, space, record)?));
+            }
+            (None, None) => {
+                self.roster.enrol(record.id, None);
+                *self.dormant.entry(record.map).or_default() += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// The world, in its next epoch. Commit its [`Realm::meta`] before its first tick.
+    pub fn finish(self) -> Realm {
+        for (map, entities) in &self.dormant {
+            tracing::warn!(
+                ?map,
+                entities,
+                "this saved map is not running; its entities stay saved"
+            );
+        }
+        Realm::new(self.rules, self.meta, self.roster, self.post, self.residents)
+    }
+}

@@ -1,0 +1,204 @@
+//! The player's side of a character: who is logged in, the inputs and commands that are not yet due,
+//! and the ledger that makes each call run once. It crosses borders with the character.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use glam::IVec2;
+use zonecast_protocol::changes::Private;
+use zonecast_protocol::close::Close;
+use zonecast_protocol::downstream::{Own, Verdict};
+use zonecast_protocol::link::Command;
+use zonecast_protocol::maths::distance_squared;
+use zonecast_protocol::saved::Character;
+use zonecast_protocol::upstream::{Delivery, Input};
+use zonecast_protocol::{Session, Tick, TickRate};
+
+use crate::body::BodyState;
+
+/// A held direction lapses after this, so a frozen tab does not walk on for ever.
+const HOLD: Duration = Duration::from_millis(2_500);
+/// Inputs stamped further ahead than this come from a wrong clock, and apply at once.
+const MAX_LEAD: Duration = Duration::from_secs(2);
+/// The most inputs, and the most commands, that wait for their tick. Past it the oldest run early.
+const BACKLOG: usize = 64;
+/// A client is told its body at least this often while it moves, so it can drop old inputs.
+const OWN_INTERVAL: Duration = Duration::from_secs(2);
+/// And after this many millimetres, because it reads motion records relative to that position.
+pub(crate) const OWN_DISTANCE: i64 = 16_000;
+
+/// What to do with a command that is due.
+pub(crate) enum Admission {
+    Run,
+    /// It has run before, with this result.
+    Repeat(u64, Verdict),
+    /// It is ahead of one that was lost. The client sends both again after its next welcome.
+    Ignore,
+}
+
+#[derive(Debug)]
+pub(crate) struct Pilot {
+    pub character: Character,
+    pub session: Option<Session>,
+    /// When the character goes offline, if nobody is logged in.
+    leaves_at: Tick,
+    inputs: VecDeque<Input>,
+    commands: VecDeque<(Tick, Command)>,
+    /// The last input queued, and the last applied.
+    received: u64,
+    ack: u64,
+    lapses_at: Option<Tick>,
+    /// What the client was last told of its body; `None` if its prediction may be wrong.
+    told: Option<Own>,
+}
+
+impl Pilot {
+    pub fn new(character: Character) -> Pilot {
+        Pilot {
+            character,
+            session: None,
+            leaves_at: Tick(0),
+            inputs: VecDeque::new(),
+            commands: VecDeque::new(),
+            received: 0,
+            ack: 0,
+            lapses_at: None,
+            told: None,
+        }
+    }
+
+    /// Logs `session` in, and returns the one it replaces.
+    pub fn attach(
+        &mut self,
+        session: Session,
+        resume: Option<u64>,
+    ) -> Result<Option<Session>, Close> {
+        let ledger = &mut self.character;
+        // A stream above ours is from before an older snapshot was restored.
+        match resume.unwrap_or(ledger.stream + 1) {
+            stream if stream < ledger.stream => return Err(replaced()),
+            stream if stream > ledger.stream => {
+                *ledger =
+                    Character { token: ledger.token, stream, last_call: 0, replies: Vec::new() };
+            }
+            _ => {}
+        }
+        let previous = self.session;
+        *self = Pilot { session: Some(session), ..Pilot::new(self.character.clone()) };
+        Ok(previous)
+    }
+
+    pub fn detach(&mut self, leaves_at: Tick) {
+        (self.session, self.leaves_at) = (None, leaves_at);
+        self.inputs.clear();
+    }
+
+    pub fn is_offline(&self, now: Tick) -> bool {
+        self.session.is_none() && now >= self.leaves_at && self.commands.is_empty()
+    }
+
+    pub fn queue_input(&mut self, mut input: Input, now: Tick, rate: TickRate) {
+        // Inputs that were on their way when the login started over have the old numbering.
+        if input.seq != self.received + 1 {
+            return;
+        }
+        self.received = input.seq;
+        if input.tick > now + rate.ticks(MAX_LEAD) {
+            input.tick = Tick(0);
+        }
+        self.inputs.push_back(input);
+    }
+
+    /// Applies the inputs that are due. However many there are, the body moves once a tick.
+    pub fn steer(&mut self, body: &mut BodyState, now: Tick, rate: TickRate) {
+        let overflow = self.inputs.len().saturating_sub(BACKLOG);
+        let due =
+            self.inputs.iter().rposition(|input| input.tick <= now).map_or(0, |last| last + 1);
+        for input in self.inputs.drain(..due.max(overflow)) {
+            let jump = body.intent.jump || input.intent.jump;
+            body.intent = input.intent;
+            body.intent.jump = jump;
+            self.ack = input.seq;
+            self.lapses_at =
+                (input.intent.direction != IVec2::ZERO).then(|| now + rate.ticks(HOLD));
+            if input.tick != now {
+                self.told = None;
+            }
+        }
+        if self.lapses_at.take_if(|lapses_at| now >= *lapses_at).is_some() {
+            body.intent.direction = IVec2::ZERO;
+            self.told = None;
+        }
+    }
+
+    pub fn queue_command(&mut self, command: Command) {
+        let due = command.sight.as_ref().map_or(Tick(0), |sight| sight.at.ceil());
+        self.commands.push_back((due, command));
+    }
+
+    /// The next command that is due, in the order they were sent.
+    pub fn next_command(&mut self, now: Tick) -> Option<Command> {
+        let (due, _) = self.commands.front()?;
+        let ready = *due <= now || self.commands.len() > BACKLOG;
+        ready.then(|| self.commands.pop_front()).flatten().map(|(_, command)| command)
+    }
+
+    pub fn admit(&mut self, delivery: Delivery) -> Admission {
+        let Delivery::Durable { seq, ack } = delivery else { return Admission::Run };
+        let ledger = &mut self.character;
+        ledger.last_call = ledger.last_call.max(ack);
+        ledger.replies.retain(|&(answered, _)| answered > ack);
+        match ledger.replies.iter().find(|&&(answered, _)| answered == seq) {
+            Some((_, verdict)) => Admission::Repeat(seq, verdict.clone()),
+            None if seq == ledger.last_call + 1 => Admission::Run,
+            None => Admission::Ignore,
+        }
+    }
+
+    /// Notes a command's result, and returns what to tell the client.
+    pub fn conclude(&mut self, delivery: Delivery, mut verdict: Verdict) -> Option<Private> {
+        if let Err(reason) = &mut verdict {
+            // A reason can quote the command, and 64 of them are saved with the character.
+            reason.truncate(reason.floor_char_boundary(256));
+        }
+        match delivery {
+            Delivery::Durable { seq, .. } => {
+                self.character.last_call = seq;
+                self.character.replies.push((seq, verdict.clone()));
+                Some(Private::Reply(seq, verdict))
+            }
+            Delivery::Volatile { reference: 0 } => None,
+            Delivery::Volatile { reference } => Some(Private::Answer(reference, verdict)),
+        }
+    }
+
+    /// The game has changed the body in a way the client cannot have predicted.
+    pub fn surprise(&mut self) {
+        self.told = None;
+    }
+
+    /// The truth about the body at the end of `now`, if the client needs it.
+    pub fn own(&mut self, body: &BodyState, now: Tick, rate: TickRate) -> Option<Own> {
+        let needed = self.told.is_none_or(|told| {
+            let news = told.kinetics != body.kinetics || told.ack != self.ack;
+            let travelled = distance_squared(told.kinetics.position.truncate(), body.ground());
+            news && now.since(told.tick) >= rate.ticks(OWN_INTERVAL)
+                || travelled > OWN_DISTANCE.pow(2)
+        });
+        needed.then(|| {
+            *self.told.insert(Own {
+                tick: now,
+                ack: self.ack,
+                kinetics: body.kinetics,
+                direction: body.intent.direction,
+                facing: body.intent.facing,
+                snaps: body.snaps,
+                movement: body.movement,
+            })
+        })
+    }
+}
+
+pub(crate) fn replaced() -> Close {
+    Close::new(Close::REPLACED, "this character has logged in somewhere else")
+}

@@ -1,0 +1,86 @@
+//! The letters that are between entities when a tick ends. They are saved in the same cut as their
+//! senders and recipients, which is what makes each arrive exactly once.
+
+use rustc_hash::FxHashMap;
+use zonecast_protocol::EntityId;
+use zonecast_protocol::saved::{Leg, Letter, LetterId};
+
+/// What becomes of a letter that its recipient cannot or will not take.
+pub(crate) fn bounce(letter: Letter, reason: &str) -> Option<Letter> {
+    match letter.leg {
+        Leg::Signal => None,
+        Leg::Outward => {
+            Some(Letter { from: letter.to, to: letter.from, leg: Leg::Returning, ..letter })
+        }
+        Leg::Returning | Leg::Undelivered => {
+            let (sender, recipient) = (letter.to.0, letter.from.0);
+            tracing::warn!(sender, recipient, ?reason, "mail that neither end would take is saved");
+            Some(Letter { leg: Leg::Undelivered, ..letter })
+        }
+    }
+}
+
+/// Where a letter's recipient is.
+pub(crate) enum Whereabouts<Z> {
+    Live(Z),
+    /// Saved, but not in the world now.
+    Away,
+    Gone,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Post {
+    next_id: u64,
+    /// For the next tick, in order.
+    sorting: Vec<(LetterId, Letter)>,
+    /// For recipients who are away.
+    waiting: FxHashMap<EntityId, Vec<(LetterId, Letter)>>,
+    /// What the store has yet to hear.
+    changes: Vec<(LetterId, Option<Letter>)>,
+}
+
+impl Post {
+    /// Takes a letter that the store already has. They come in order of id.
+    pub fn load(&mut self, id: LetterId, letter: Letter) {
+        self.next_id = id.0 + 1;
+        if letter.leg != Leg::Undelivered {
+            self.sorting.push((id, letter));
+        }
+    }
+
+    pub fn accept(&mut self, letter: Letter) {
+        let id = LetterId(self.next_id);
+        if letter.leg != Leg::Signal {
+            self.changes.push((id, Some(letter.clone())));
+        }
+        self.load(id, letter);
+    }
+
+    /// A recipient is back. Its older letters go first.
+    pub fn release(&mut self, id: EntityId) {
+        self.sorting.splice(..0, self.waiting.remove(&id).unwrap_or_default());
+    }
+
+    /// Takes the letters that can be delivered now, each with its recipient's zone.
+    pub fn sort<Z>(&mut self, locate: impl Fn(EntityId) -> Whereabouts<Z>) -> Vec<(Z, Letter)> {
+        let mut deliveries = Vec::new();
+        for (id, letter) in std::mem::take(&mut self.sorting) {
+            let (saved, whereabouts) = (letter.leg != Leg::Signal, locate(letter.to));
+            if saved && matches!(whereabouts, Whereabouts::Away) {
+                self.waiting.entry(letter.to).or_default().push((id, letter));
+                continue;
+            }
+            self.changes.extend(saved.then_some((id, None)));
+            if let Whereabouts::Live(zone) = whereabouts {
+                deliveries.push((zone, letter));
+            } else if let Some(bounced) = bounce(letter, "the entity is gone") {
+                self.accept(bounced);
+            }
+        }
+        deliveries
+    }
+
+    pub fn take_changes(&mut self) -> Vec<(LetterId, Option<Letter>)> {
+        std::mem::take(&mut self.changes)
+    }
+}

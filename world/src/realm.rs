@@ -1,0 +1,296 @@
+//! What lies between the zones of one process: who is where, the mail and entities in transit, and
+//! the ticks that all zones run together.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::panic::catch_unwind;
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::IVec2;
+use rustc_hash::FxHashMap;
+use zonecast_protocol::changes::{TickEnd, Timing};
+use zonecast_protocol::close::Close;
+use zonecast_protocol::link::{Action, Login, Request};
+use zonecast_protocol::saved::{Character, Meta, Record};
+use zonecast_protocol::{EntityId, GatewayId, Random, Session, Space, ZoneKey};
+
+use crate::cell::describe;
+use crate::history::{Census, Scene};
+use crate::pilot::Pilot;
+use crate::post::{Post, Whereabouts};
+use crate::resident::Resident;
+use crate::roster::Roster;
+use crate::rules::Rules;
+use crate::zone::{IdSupply, Intake, Orders, Report};
+
+/// Positions are saved this often, which leaves a commit another second to keep them under 2 s old.
+const CHECKPOINT: Duration = Duration::from_secs(1);
+/// Each commit reserves this many ids beyond those in use. A crash skips them.
+const ID_RESERVE: u64 = 1 << 28;
+/// History is kept this many ticks past the rewind limit, for commands that were delayed on the way.
+const HISTORY_SLACK: u64 = 4;
+
+/// One of the things that enter a world. They take effect, in order, on the next tick.
+#[derive(Clone, Debug)]
+pub enum Inbound {
+    /// There is a new observer, who needs every entity in full.
+    Announce,
+    /// A gateway has gone, and its logins with it.
+    GatewayLost(GatewayId),
+    /// A login wants something.
+    Request(GatewayId, Request),
+    /// The store's answer to one of [`TickEnd::loads`].
+    Loaded(Box<Record>),
+    /// The next tick is the last.
+    Stop,
+}
+
+/// A world, apart from what is inside its zones.
+#[derive(Debug)]
+pub struct Realm {
+    rules: Arc<Rules>,
+    meta: Meta,
+    next_id: u64,
+    random: Random,
+    directory: FxHashMap<EntityId, ZoneKey>,
+    roster: Roster,
+    post: Post,
+    past: VecDeque<Arc<Census>>,
+    /// The zones to run on the next tick: those that have, or are about to have, someone in them.
+    intakes: BTreeMap<ZoneKey, Intake>,
+    closed: Vec<(Session, Close)>,
+    loads: Vec<EntityId>,
+    stopping: bool,
+}
+
+impl Realm {
+    pub(crate) fn new(
+        rules: Arc<Rules>,
+        saved: Meta,
+        roster: Roster,
+        post: Post,
+        residents: Vec<(Space, Resident)>,
+    ) -> Realm {
+        let meta = Meta { epoch: saved.epoch + 1, id_limit: saved.id_limit + ID_RESERVE, ..saved };
+        let mut realm = Realm {
+            rules,
+            next_id: saved.id_limit,
+            random: Random::new(&[meta.seed, meta.epoch]),
+            meta,
+            directory: FxHashMap::default(),
+            roster,
+            post,
+            past: VecDeque::new(),
+            intakes: BTreeMap::new(),
+            closed: Vec::new(),
+            loads: Vec::new(),
+            stopping: false,
+        };
+        for (space, resident) in residents {
+            realm.house(space, &resident).arrivals.push(resident);
+        }
+        realm
+    }
+
+    /// The world as of its last tick.
+    pub fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    pub(crate) fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// Whether a tick can run without using ids beyond `id_limit`, the limit that is on disk.
+    pub(crate) fn has_ids_below(&self, id_limit: u64) -> bool {
+        self.next_id + ID_RESERVE / 2 <= id_limit
+    }
+
+    /// Notes which zone a resident is about to enter, and returns that zone's intake.
+    fn house(&mut self, space: Space, resident: &Resident) -> &mut Intake {
+        let zone = self.rules.map(space).terrain.layout().zone_at(space, resident.body.ground());
+        self.directory.insert(resident.id, zone);
+        self.intakes.entry(zone).or_default()
+    }
+
+    fn new_id(&mut self) -> EntityId {
+        self.next_id += 1;
+        EntityId(self.next_id - 1)
+    }
+
+    fn is_checkpoint(&self) -> bool {
+        self.stopping || self.meta.tick.0.is_multiple_of(self.rules.rate.ticks(CHECKPOINT))
+    }
+
+    /// Starts the next tick. Run each of the orders on its zone, then call [`Realm::end_tick`].
+    pub(crate) fn begin_tick(&mut self, inbound: impl IntoIterator<Item = Inbound>) -> Vec<Orders> {
+        self.meta.tick = self.meta.tick + 1;
+        self.populate();
+        let mut announce = false;
+        for item in inbound {
+            match item {
+                Inbound::Announce => announce = true,
+                Inbound::GatewayLost(gateway) => {
+                    for session in self.roster.sessions_at(gateway) {
+                        self.request(session, Action::Leave);
+                    }
+                }
+                Inbound::Request(gateway, Request { session, action }) => {
+                    self.request(Session { gateway, id: session }, action);
+                }
+                Inbound::Loaded(record) => self.loaded(*record),
+                Inbound::Stop => self.stopping = true,
+            }
+        }
+        let locate = |id| match self.directory.get(&id) {
+            Some(&zone) => Whereabouts::Live(zone),
+            None if self.roster.keeps(id) => Whereabouts::Away,
+            None => Whereabouts::Gone,
+        };
+        for (zone, letter) in self.post.sort(locate) {
+            self.intakes.entry(zone).or_default().letters.push(letter);
+        }
+
+        let scene = Arc::new(Scene {
+            rules: self.rules.clone(),
+            tick: self.meta.tick,
+            seed: self.meta.seed ^ self.meta.epoch.rotate_right(16),
+            past: self.past.clone(),
+        });
+        let (checkpoint, stride) = (self.is_checkpoint(), self.intakes.len() as u64);
+        let zones = std::mem::take(&mut self.intakes).into_iter().zip(self.next_id..);
+        let order = |((zone, intake), first)| {
+            let (scene, ids) = (scene.clone(), IdSupply::new(first, stride));
+            Orders { zone, scene, intake, ids, checkpoint, announce }
+        };
+        zones.map(order).collect()
+    }
+
+    /// Ends the tick, given the zones' reports in the order of their orders.
+    pub(crate) fn end_tick(&mut self, reports: Vec<Report>, timing: Timing) -> TickEnd {
+        let most_ids = reports.iter().map(|report| report.ids_used).max().unwrap_or(0);
+        self.next_id += most_ids * reports.len() as u64;
+        self.meta.id_limit = self.next_id + if self.stopping { 0 } else { ID_RESERVE };
+
+        let (mut poses, mut emigrants) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
+        for report in reports {
+            self.directory.extend(report.spawned.iter().map(|&id| (id, report.zone)));
+            report.removed.iter().for_each(|id| _ = self.directory.remove(id));
+            report.outbox.into_iter().for_each(|letter| self.post.accept(letter));
+            emigrants.extend(report.emigrants);
+            if !report.poses.is_empty() {
+                self.intakes.entry(report.zone).or_default();
+                poses.insert(report.zone, report.poses);
+            }
+        }
+        for (zone, resident) in emigrants {
+            let there = poses.entry(zone).or_default();
+            there.insert(there.partition_point(|pose| pose.id < resident.id), resident.pose());
+            self.house(zone.space, &resident).arrivals.push(resident);
+        }
+        self.past.push_front(Arc::new(poses));
+        self.past.truncate(
+            (self.rules.rate.ticks(self.rules.tuning.max_rewind) + HISTORY_SLACK) as usize,
+        );
+
+        TickEnd {
+            meta: self.meta.clone(),
+            timing,
+            closed: std::mem::take(&mut self.closed),
+            letters: self.post.take_changes(),
+            loads: std::mem::take(&mut self.loads),
+            checkpoint: self.is_checkpoint(),
+        }
+    }
+
+    /// Places the entities of any map that this world has not run before. The note that it has
+    /// reaches the disk in the same cut as they do.
+    fn populate(&mut self) {
+        let rules = self.rules.clone();
+        for (index, map) in rules.maps.iter().enumerate() {
+            if self.meta.populated.iter().any(|name| **name == *map.name) {
+                continue;
+            }
+            self.meta.populated =
+                [&self.meta.populated[..], &[map.name.to_string()]].concat().into();
+            let space = Space { map: index as u16, instance: 0 };
+            for (kind, fields, at) in &map.placements {
+                let resident =
+                    Resident::new(&rules, space, self.new_id(), *kind, fields.clone(), *at);
+                self.house(space, &resident).births.push(resident);
+            }
+        }
+    }
+
+    fn request(&mut self, session: Session, action: Action) {
+        let id = match &action {
+            Action::Join(login) => match self.identify(login) {
+                Ok(id) => {
+                    self.roster.bind(session, id);
+                    Some(id)
+                }
+                Err(close) => return self.closed.push((session, close)),
+            },
+            Action::Leave => self.roster.unbind(session),
+            _ => self.roster.played_by(session),
+        };
+        if let Some(id) = id {
+            self.route(id, session, action);
+        }
+    }
+
+    fn route(&mut self, id: EntityId, session: Session, action: Action) {
+        if let Some(&zone) = self.directory.get(&id) {
+            self.intakes.entry(zone).or_default().actions.push((id, session, action));
+        } else if self.roster.defer(id, session, action) {
+            self.loads.push(id);
+        }
+    }
+
+    /// The character that a login leads to, which is made if it is a new guest's.
+    fn identify(&mut self, login: &Login) -> Result<EntityId, Close> {
+        if let Some(id) = self.roster.character_of(&login.token) {
+            return Ok(id);
+        }
+        let unknown =
+            || Close::new(Close::UNKNOWN_TOKEN, "this world has no character with this token");
+        let name = login.new_guest.as_deref().ok_or_else(unknown)?;
+        let (rules, space) = (self.rules.clone(), Space::default());
+        let (kind, create) = rules.character;
+        let fields = catch_unwind(|| create(name)).map_err(|panic| {
+            tracing::error!(?name, cause = ?describe(&*panic), "making a character panicked");
+            Close::new(Close::BAD_NAME, "the game could not make a character of this name")
+        })?;
+        let (id, at) = (self.new_id(), self.start_point(rules.movement(kind).radius));
+        let mut resident = Resident::new(&rules, space, id, kind, fields, at);
+        let character =
+            Character { token: login.token, stream: 0, last_call: 0, replies: Vec::new() };
+        resident.pilot = Some(Box::new(Pilot::new(character)));
+        self.roster.enrol(id, Some(login.token));
+        self.house(space, &resident).births.push(resident);
+        Ok(id)
+    }
+
+    fn start_point(&mut self, radius: i32) -> IVec2 {
+        self.rules.map(Space::default()).start(radius, &mut self.random)
+    }
+
+    fn loaded(&mut self, mut record: Record) {
+        let id = record.id;
+        let requests = self.roster.loaded(id).expect("only records that were asked for are loaded");
+        let space = match self.rules.map_named(&record.map) {
+            Some(map) => Space { map, instance: record.instance },
+            None => {
+                record.position = self.start_point(0).extend(0);
+                Space::default()
+            }
+        };
+        let resident =
+            Resident::load(&self.rules, space, record).expect("it was checked on opening");
+        self.house(space, &resident).arrivals.push(resident);
+        self.post.release(id);
+        for (session, action) in requests {
+            self.route(id, session, action);
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! One entity as its zone holds it, and the changes that it publishes. A resident is everything
+//! there is to know about a live entity, so handing it to another zone is a plain move.
+
+use std::sync::Arc;
+
+use glam::{IVec2, IVec3};
+use zonecast_protocol::changes::{Batch, Change, Private};
+use zonecast_protocol::motion::Motion;
+use zonecast_protocol::saved::{Record, Timer};
+use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{EntityId, Raw, Space, Tick};
+
+use crate::body::BodyState;
+use crate::game::Visibility;
+use crate::history::Pose;
+use crate::pilot::Pilot;
+use crate::rules::Rules;
+
+#[derive(Debug)]
+pub(crate) struct Resident {
+    pub id: EntityId,
+    pub kind: KindId,
+    pub body: BodyState,
+    /// The entity's fields as of its last handler. Its actor owns the state they encode.
+    pub fields: Arc<[Raw]>,
+    /// Soonest first.
+    timers: Vec<Timer>,
+    pub pilot: Option<Box<Pilot>>,
+    /// The motion that observers have; `None` until it is first published.
+    published: Option<Motion>,
+    published_snaps: u8,
+    /// The saved fields by name; `None` once one of them changes.
+    saved_state: Option<Raw>,
+    /// Whether something has changed that belongs in this tick's cut.
+    pub unsaved: bool,
+    /// Whether it has moved since it was saved. That waits for a checkpoint.
+    drifted: bool,
+    /// Whether observers need all of it, not only its changes.
+    pub unannounced: bool,
+    pub despawned: bool,
+}
+
+impl Resident {
+    pub fn new(
+        rules: &Rules,
+        space: Space,
+        id: EntityId,
+        kind: KindId,
+        fields: Arc<[Raw]>,
+        at: IVec2,
+    ) -> Resident {
+        let movement = rules.movement(kind);
+        let at = rules.map(space).spot(at, movement.radius);
+        Resident {
+            id,
+            kind,
+            body: BodyState::standing(at, movement, rules.kind(kind).body.hittable),
+            fields,
+            timers: Vec::new(),
+            pilot: None,
+            published: None,
+            published_snaps: 0,
+            saved_state: None,
+            unsaved: true,
+            drifted: false,
+            unannounced: true,
+            despawned: false,
+        }
+    }
+
+    /// Brings a saved entity back. If the map has changed under it, it moves to the nearest free place.
+    pub fn load(rules: &Rules, space: Space, record: Record) -> Result<Resident, String> {
+        let (kind, fields) = check(rules, &record)?;
+        let at = record.position.truncate();
+        let mut resident = Resident::new(rules, space, record.id, kind, fields, at);
+        resident.body.intent.facing = record.facing;
+        resident.body.movement = record.movement.unwrap_or(resident.body.movement);
+        resident.body.hittable = record.hittable;
+        resident.timers = record.timers;
+        resident.pilot = record.character.map(|character| Box::new(Pilot::new(character)));
+        resident.unsaved = resident.body.ground() != at || record.map != rules.map(space).name;
+        Ok(resident)
+    }
+
+    pub fn record(&mut self, rules: &Rules, space: Space) -> Record {
+        let kind = rules.kind(self.kind);
+        (self.unsaved, self.drifted) = (false, false);
+        Record {
+            id: self.id,
+            kind: kind.name.clone(),
+            map: rules.map(space).name.clone(),
+            instance: space.instance,
+            position: self.body.position(),
+            facing: self.body.intent.facing,
+            movement: Some(self.body.movement).filter(|own| *own != rules.movement(self.kind)),
+            hittable: self.body.hittable,
+            state: self.saved_state.get_or_insert_with(|| kind.to_saved(&self.fields)).clone(),
+            timers: self.timers.clone(),
+            character: self.pilot.as_ref().map(|pilot| pilot.character.clone()),
+        }
+    }
+
+    pub fn needs_saving(&self, checkpoint: bool) -> bool {
+        self.unsaved || checkpoint && self.drifted
+    }
+
+    pub fn pose(&self) -> Pose {
+        let BodyState { movement, hittable, breaks, .. } = self.body;
+        let (id, kind, position) = (self.id, self.kind, self.body.position());
+        Pose { id, kind, position, radius: movement.radius, hittable, breaks }
+    }
+
+    pub fn set_timer(&mut self, timer: Timer) {
+        self.timers.insert(self.timers.partition_point(|other| other.due <= timer.due), timer);
+        self.unsaved = true;
+    }
+
+    /// Takes the mail of the timers that are due.
+    pub fn ring(&mut self, now: Tick) -> impl Iterator<Item = Raw> {
+        let due = self.timers.iter().take_while(|timer| timer.due <= now).count();
+        self.unsaved |= due > 0;
+        self.timers.drain(..due).map(|timer| timer.mail)
+    }
+
+    /// Tells the player something, if one is logged in.
+    pub fn tell(&self, news: Private, batch: &mut Batch) {
+        if let Some(session) = self.pilot.as_ref().and_then(|pilot| pilot.session) {
+            batch.urgent |= news.waits_for_disk();
+            batch.private.push((session, news));
+        }
+    }
+
+    /// Takes the body as a handler left it.
+    pub fn set_body(&mut self, body: BodyState) {
+        let before = std::mem::replace(&mut self.body, body);
+        self.unsaved |= body.breaks != before.breaks || body.movement != before.movement;
+        if let Some(pilot) = self.pilot.as_mut().filter(|_| body != before) {
+            pilot.surprise();
+        }
+    }
+
+    /// Takes the fields as a handler left them, and publishes those that changed.
+    pub fn set_fields(&mut self, fields: Arc<[Raw]>, rules: &Rules, batch: &mut Batch) {
+        for (index, field) in rules.kind(self.kind).fields.iter().enumerate() {
+            if fields[index] == self.fields[index] {
+                continue;
+            }
+            if field.saved {
+                (self.unsaved, self.saved_state) = (true, None);
+            }
+            let (number, value, saved) = (index as u8, fields[index].clone(), field.saved);
+            match field.visibility {
+                Visibility::Public => batch.changes.push(Change::Field(self.id, number, value)),
+                Visibility::Owner => {
+                    self.tell(Private::Field { field: number, value, saved }, batch)
+                }
+                Visibility::Server => {}
+            }
+        }
+        self.fields = fields;
+    }
+
+    /// Moves the body one tick, and publishes what observers could not have worked out.
+    pub fn advance(&mut self, rules: &Rules, batch: &mut Batch) {
+        let (now, before) = (batch.tick, self.body.position());
+        self.body.kinetics = self.body.stepped(&rules.map(batch.zone.space).terrain);
+        self.body.intent.jump = false;
+        let (position, facing) = (self.body.position(), self.body.intent.facing);
+        let snap = std::mem::replace(&mut self.published_snaps, self.body.snaps) != self.body.snaps;
+        let motion = Motion { tick: now, position, velocity: position - before, facing, snap };
+        self.drifted |= motion.velocity != IVec3::ZERO;
+
+        let foreseen = self
+            .published
+            .filter(|last| !snap && last.velocity == motion.velocity && last.facing == facing);
+        self.published = Some(foreseen.unwrap_or(motion));
+        if std::mem::take(&mut self.unannounced) {
+            let fields = rules.kind(self.kind).visible(&self.fields, Visibility::Public);
+            let motion = foreseen.unwrap_or(motion);
+            batch.changes.push(Change::Present { id: self.id, kind: self.kind, motion, fields });
+        } else if foreseen.is_none() {
+            batch.changes.push(Change::Moved(self.id, motion));
+        }
+        if let Some(own) =
+            self.pilot.as_mut().and_then(|pilot| pilot.own(&self.body, now, rules.rate))
+        {
+            self.tell(Private::Own(own), batch);
+        }
+    }
+}
+
+/// A record's kind and fields, if the game can read it without losing anything.
+pub(crate) fn check(rules: &Rules, record: &Record) -> Result<(KindId, Arc<[Raw]>), String> {
+    let kind = rules.kind_named(&record.kind).ok_or("the game no longer has this kind")?;
+    Ok((kind, rules.kind(kind).restore(&record.state)?))
+}

@@ -1,0 +1,271 @@
+//! Everything about a game that does not change while its world runs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::IVec2;
+use zonecast_protocol::controller::Movement;
+use zonecast_protocol::map::Layout;
+use zonecast_protocol::pack::{self, Elements};
+use zonecast_protocol::schema::{Kind, KindId};
+use zonecast_protocol::terrain::Terrain;
+use zonecast_protocol::{Random, Raw, Space, TickRate};
+
+use crate::cell::{Behaviour, Npc, Player};
+use crate::game::{Body, Character, Entity, Field, Map, Visibility, fields_of, metres, state_from};
+
+/// The longest side of a map. It bounds the tables that are indexed by place.
+const MAX_MAP_SIDE: i32 = metres(8_000);
+/// The most zones in a map. Each tick's ids are shared out between them.
+const MAX_ZONES: i32 = 16_384;
+
+/// Rebuilds an entity's state from its fields.
+type Revive = fn(&[Raw]) -> Result<Box<dyn Behaviour>, String>;
+/// Makes a new character's fields from its name.
+type NewCharacter = fn(&str) -> Arc<[Raw]>;
+
+/// One kind of entity, with its type erased.
+#[derive(Debug)]
+pub(crate) struct KindRules {
+    pub name: Arc<str>,
+    pub fields: &'static [Field],
+    pub body: Body,
+    pub defaults: Arc<[Raw]>,
+    pub revive: Revive,
+}
+
+impl KindRules {
+    fn of<E: Entity>(revive: Revive) -> KindRules {
+        let defaults = fields_of(&E::default());
+        KindRules { name: E::KIND.into(), fields: E::FIELDS, body: E::BODY, defaults, revive }
+    }
+
+    /// The values, out of all of an entity's, that have this visibility.
+    pub fn visible(&self, values: &[Raw], visibility: Visibility) -> Vec<Raw> {
+        let pairs = self.fields.iter().zip(values);
+        pairs.filter(|(field, _)| field.visibility == visibility).map(|(_, v)| v.clone()).collect()
+    }
+
+    /// The saved fields, as a map by name.
+    pub fn to_saved(&self, values: &[Raw]) -> Raw {
+        let saved = || self.fields.iter().zip(values).filter(|(field, _)| field.saved);
+        let mut out = Vec::new();
+        pack::put_map(&mut out, saved().count());
+        for (field, value) in saved() {
+            pack::put(&mut out, field.name);
+            out.extend_from_slice(value.bytes());
+        }
+        Raw::new(&out)
+    }
+
+    /// All fields, with defaults for those that `saved` lacks. Refuses to drop or misread any.
+    pub fn restore(&self, saved: &Raw) -> Result<Arc<[Raw]>, String> {
+        let mut values = self.defaults.to_vec();
+        let mut pairs = Elements::of_map(saved.bytes()).map_err(|error| error.to_string())?;
+        while !pairs.is_empty() {
+            let name: &str = pairs.take("field name").map_err(|error| error.to_string())?;
+            let index = self.fields.iter().position(|field| field.name == name && field.saved);
+            let index = index.ok_or_else(|| format!("the game no longer saves field `{name}`"))?;
+            values[index] = Raw::new(pairs.raw().map_err(|error| error.to_string())?);
+        }
+        (self.revive)(&values)?;
+        Ok(values.into())
+    }
+}
+
+/// A game's kinds of entity, as it lists them.
+#[derive(Debug, Default)]
+pub struct Kinds {
+    all: Vec<KindRules>,
+    character: Option<(KindId, NewCharacter)>,
+}
+
+impl Kinds {
+    /// Adds a kind.
+    pub fn add<E: Entity>(&mut self) {
+        self.all.push(KindRules::of::<E>(|fields| Ok(Box::new(Npc(state_from::<E>(fields)?)))));
+    }
+
+    /// Adds the kind that new players get.
+    pub fn add_character<C: Character>(&mut self) {
+        self.character = Some((self.all.len() as KindId, |name| fields_of(&C::new(name))));
+        self.all.push(KindRules::of::<C>(|fields| Ok(Box::new(Player(state_from::<C>(fields)?)))));
+    }
+}
+
+/// The operator's settings that the simulation obeys.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// The side of a zone, in millimetres.
+    pub zone_size: i32,
+    /// How long a character stays in the world after its connection ends.
+    pub linger: Duration,
+    /// How far back a shot may be judged.
+    pub max_rewind: Duration,
+}
+
+impl Default for Tuning {
+    fn default() -> Tuning {
+        Tuning {
+            zone_size: metres(64),
+            linger: Duration::from_secs(5),
+            max_rewind: Duration::from_millis(600),
+        }
+    }
+}
+
+/// A mistake in a game's kinds or map.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct RulesError(String);
+
+/// A map, ready to run.
+#[derive(Debug)]
+pub(crate) struct MapRules {
+    pub name: Arc<str>,
+    pub terrain: Terrain,
+    starts: Vec<IVec2>,
+    pub placements: Vec<(KindId, Arc<[Raw]>, IVec2)>,
+}
+
+impl MapRules {
+    /// Where a player starts.
+    pub fn start(&self, radius: i32, random: &mut Random) -> IVec2 {
+        let Layout { min, max, .. } = *self.terrain.layout();
+        let wanted = match self.starts.len() as i32 {
+            0 => IVec2::new(random.range(min.x..=max.x), random.range(min.y..=max.y)),
+            count => self.starts[random.range(0..=count - 1) as usize],
+        };
+        self.spot(wanted, radius)
+    }
+
+    /// The nearest place to `wanted` where a body can stand, or failing that, one on the map.
+    pub fn spot(&self, wanted: IVec2, radius: i32) -> IVec2 {
+        let Layout { min, max, .. } = *self.terrain.layout();
+        self.terrain.free_spot(wanted, radius).unwrap_or(wanted.clamp(min, max))
+    }
+}
+
+/// A game, checked and ready to run.
+#[derive(Debug)]
+pub struct Rules {
+    pub(crate) game: Arc<str>,
+    pub(crate) rate: TickRate,
+    pub(crate) tuning: Tuning,
+    kinds: Vec<KindRules>,
+    pub(crate) character: (KindId, NewCharacter),
+    pub(crate) maps: Vec<MapRules>,
+}
+
+impl Rules {
+    /// Checks a game's kinds and map.
+    pub fn new(game: &str, kinds: Kinds, map: Map, tuning: Tuning) -> Result<Rules, RulesError> {
+        let no_character = || RulesError("the game has no kind for players: call `player`".into());
+        let mut rules = Rules {
+            game: game.into(),
+            rate: TickRate::default(),
+            tuning,
+            character: kinds.character.ok_or_else(no_character)?,
+            kinds: kinds.all,
+            maps: Vec::new(),
+        };
+        for (index, kind) in rules.kinds.iter().enumerate() {
+            if rules.kind_named(&kind.name) != Some(index as KindId) {
+                return Err(RulesError(format!("the game has two kinds named `{}`", kind.name)));
+            }
+        }
+        let name = map.layout.name.clone();
+        let map = rules.prepare(map).map_err(|why| RulesError(format!("map `{name}`: {why}")))?;
+        rules.maps.push(map);
+        Ok(rules)
+    }
+
+    fn prepare(&self, map: Map) -> Result<MapRules, String> {
+        let layout = Layout { zone_size: self.tuning.zone_size, ..map.layout };
+        let size = layout.max - layout.min;
+        if size.min_element() < metres(1) || size.max_element() > MAX_MAP_SIDE {
+            let (x, y, most) = (size.x / 1000, size.y / 1000, MAX_MAP_SIDE / 1000);
+            return Err(format!("it is {x} by {y} m, but a side is 1 to {most} m"));
+        }
+        let zones = layout.zone_counts().element_product();
+        if zones > MAX_ZONES {
+            return Err(format!(
+                "it has {zones} zones, over the limit of {MAX_ZONES}: use larger ones"
+            ));
+        }
+        let (least, most) = (layout.min - MAX_MAP_SIDE, layout.max + MAX_MAP_SIDE);
+        let far = |point: &IVec2| point.clamp(least, most) != *point;
+        if let Some(wall) =
+            layout.walls.iter().find(|w| w.points.len() < 2 || w.points.iter().any(far))
+        {
+            return Err(format!(
+                "a `{}` wall has under 2 corners, or one far off the map",
+                wall.tag
+            ));
+        }
+        let placements = map.placements.into_iter().map(|placed| {
+            let unlisted =
+                || format!("it places a `{}`, which the game does not list", placed.kind);
+            Ok((self.kind_named(placed.kind).ok_or_else(unlisted)?, placed.fields, placed.at))
+        });
+        Ok(MapRules {
+            placements: placements.collect::<Result<_, String>>()?,
+            name: layout.name.as_str().into(),
+            terrain: Terrain::new(layout),
+            starts: map.starts,
+        })
+    }
+
+    pub(crate) fn kind(&self, kind: KindId) -> &KindRules {
+        &self.kinds[usize::from(kind)]
+    }
+
+    pub(crate) fn kind_named(&self, name: &str) -> Option<KindId> {
+        self.kinds.iter().position(|kind| *kind.name == *name).map(|index| index as KindId)
+    }
+
+    pub(crate) fn movement(&self, kind: KindId) -> Movement {
+        self.kind(kind).body.movement(self.rate)
+    }
+
+    pub(crate) fn map(&self, space: Space) -> &MapRules {
+        &self.maps[usize::from(space.map)]
+    }
+
+    pub(crate) fn map_named(&self, name: &str) -> Option<u16> {
+        self.maps.iter().position(|map| *map.name == *name).map(|index| index as u16)
+    }
+
+    /// The game's name.
+    pub fn game(&self) -> &str {
+        &self.game
+    }
+
+    /// The length of a tick.
+    pub fn rate(&self) -> TickRate {
+        self.rate
+    }
+
+    /// What clients are told of the maps.
+    pub fn layouts(&self) -> Vec<Layout> {
+        self.maps.iter().map(|map| map.terrain.layout().clone()).collect()
+    }
+
+    /// What clients are told of the kinds. Server-only fields are not even named.
+    pub fn schema(&self) -> Vec<Kind> {
+        let describe = |kind: &KindRules| {
+            let names = |visibility| {
+                let fields = kind.fields.iter().filter(|field| field.visibility == visibility);
+                fields.map(|field| field.name.to_owned()).collect()
+            };
+            Kind {
+                name: kind.name.to_string(),
+                radius: kind.body.movement(self.rate).radius,
+                height: kind.body.height,
+                public: names(Visibility::Public),
+                owner: names(Visibility::Owner),
+            }
+        };
+        self.kinds.iter().map(describe).collect()
+    }
+}
