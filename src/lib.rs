@@ -1,1 +1,90 @@
-//! Zonecast.
+//! An authoritative server for persistent browser MMOs.
+//!
+//! A game writes its rules as kinds of [`Entity`], and gets zones, replication, prediction, rewound
+//! hits, saves and a command line.
+//!
+//! ```no_run
+//! use zonecast::{Character, Context, Entity, Game, IVec2, Outcome, State, metres};
+//!
+//! #[derive(State, Default)]
+//! struct Player {
+//!     #[state(public)]
+//!     bruises: u32,
+//! }
+//!
+//! #[zonecast::data]
+//! enum Command {
+//!     Fire { at: IVec2 },
+//! }
+//!
+//! #[zonecast::data]
+//! enum Mail {
+//!     Hit,
+//! }
+//!
+//! impl Entity for Player {
+//!     type Mail = Mail;
+//!
+//!     fn on_mail(&mut self, Mail::Hit: Mail, _: &mut Context<Mail>) -> Outcome {
+//!         self.bruises += 1;
+//!         Ok(())
+//!     }
+//! }
+//!
+//! impl Character for Player {
+//!     type Command = Command;
+//!
+//!     fn new(_name: &str) -> Player {
+//!         Player::default()
+//!     }
+//!
+//!     fn on_command(&mut self, Command::Fire { at }: Command, ctx: &mut Context<Mail>) -> Outcome {
+//!         if let Some(victim) = ctx.as_seen().ray(at, metres(40)).hit {
+//!             ctx.signal(victim.id, Mail::Hit);
+//!         }
+//!         Ok(())
+//!     }
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     Game::new("snowballs").player::<Player>().run()
+//! }
+//! ```
+
+mod admin;
+mod bots;
+mod cli;
+mod game;
+mod host;
+mod link;
+mod netem;
+mod page;
+mod process;
+mod settings;
+
+pub use bots::Bot;
+pub use game::Game;
+pub use glam::{IVec2, IVec3};
+pub use page::Page;
+#[doc(inline)]
+pub use zonecast_client as client;
+pub use zonecast_macros::{State, data, embed};
+pub use zonecast_protocol::changes::Audience;
+pub use zonecast_protocol::{EntityId, Random, Tick};
+pub use zonecast_world::game::{
+    Body, Character, Context, Entity, Lag, Map, Other, Outcome, Ray, Refusal, Seen, State, metres,
+    refuse,
+};
+
+/// What the macros expand to. It is not part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use serde;
+    pub use zonecast_protocol::pack::{PackError, decode, put};
+    pub use zonecast_world::game::{Field, Visibility};
+
+    pub use crate::page::files;
+}
+
+// Lets this crate use its own macros.
+extern crate self as zonecast;

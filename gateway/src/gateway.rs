@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Change, Private, Timing};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
-use zonecast_protocol::link::{Action, Briefing, Command, News, Request};
+use zonecast_protocol::link::{Action, Briefing, Command, Netcode, News, Request};
 use zonecast_protocol::upstream::Upstream;
 use zonecast_protocol::{SessionId, Space, Tick};
 
@@ -121,6 +121,25 @@ impl Gateway {
     pub fn detach(&mut self) {
         self.mirror = None;
         self.connections().into_iter().for_each(|connection| self.suspend(connection));
+    }
+
+    /// The world's settings have changed. The view radius and the rewind limit stay as briefed,
+    /// since clients and zones depend on them.
+    pub fn retune(&mut self, netcode: Netcode) {
+        let Some(mirror) = &mut self.mirror else { return };
+        let Netcode { view_radius, max_rewind_ms, .. } = mirror.briefing.netcode;
+        let policy =
+            Policy::new(Netcode { view_radius, max_rewind_ms, ..netcode }, mirror.briefing.rate);
+        if std::mem::replace(&mut mirror.policy, policy).frame_ticks == policy.frame_ticks {
+            return;
+        }
+        let pace = Downstream::Pace(policy.frame_ticks).encode();
+        for (&connection, client) in &mut self.clients {
+            if let Some(view) = &mut client.view {
+                view.charge(pace.len());
+                self.outputs.push(Output::Send(connection, pace.clone()));
+            }
+        }
     }
 
     /// Closes every connection.

@@ -17,6 +17,46 @@ use crate::schema::Kind;
 use crate::upstream::{Delivery, Input};
 use crate::{EntityId, GatewayId, Moment, Session, SessionId, Tick, TickRate, ZoneKey};
 
+/// The version of the link between processes. Both ends must have the same, since its messages name
+/// no fields.
+pub const LINK_VERSION: u32 = 1;
+
+/// A random challenge, or the answer to one.
+pub type Challenge = [u8; 32];
+
+/// The opening of a link. Its form never changes, so that two versions can at least refuse each other.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Handshake {
+    /// From the gateway: its link version, and its challenge.
+    Hello(u32, Challenge),
+    /// From the world: its challenge.
+    Challenge(Challenge),
+    /// From the gateway and then the world: proof of the secret, bound to both challenges.
+    Proof(Challenge),
+    /// From the world: why it will not go on.
+    Refused(String),
+}
+
+/// What a world sends over an open link.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ToGateway<'a> {
+    /// The first message.
+    Briefing(Box<Briefing>),
+    /// Settings have changed.
+    Netcode(Netcode),
+    /// The world has.
+    News(News<'a>),
+}
+
+/// What a gateway sends over an open link.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ToWorld {
+    /// A login wants something.
+    Request(Request),
+    /// The gateway is still there.
+    Heartbeat,
+}
+
 /// All that a gateway knows of a game. It gets this each time it attaches to a world.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Briefing {

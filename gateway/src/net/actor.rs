@@ -10,7 +10,7 @@ use bytes::Bytes;
 use tokio::sync::watch;
 use zonecast_protocol::GatewayId;
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::link::{Briefing, News, Request};
+use zonecast_protocol::link::{Briefing, Netcode, News, Request};
 
 use super::registry::Registry;
 use crate::{ConnectionId, Gateway, Output};
@@ -24,6 +24,8 @@ pub(super) type Files = Option<Arc<BTreeMap<String, Bytes>>>;
 pub enum FromWorld {
     /// A world is there, and this is how to pass it requests.
     Attached(Box<Briefing>, Box<dyn Fn(Request) + Send>),
+    /// Its settings have changed.
+    Netcode(Netcode),
     /// It has gone.
     Detached,
     /// Its changes, by reference from the same process, where the gateway has this id.
@@ -148,6 +150,7 @@ impl Handler<FromWorld> for GatewayActor {
                 self.to_world = Some(to_world);
                 self.gateway.attach(*briefing);
             }
+            FromWorld::Netcode(netcode) => self.gateway.retune(netcode),
             FromWorld::Detached => {
                 self.to_world = None;
                 self.gateway.detach();

@@ -1,6 +1,7 @@
 //! The client port: the game's page, the SDK, the health check and the WebSocket handshake.
 
 use std::convert::Infallible;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -31,8 +32,16 @@ type Reply = Response<Full<Bytes>>;
 /// Serves the client port until the future is dropped. Run it on the gateway's arbiter.
 pub async fn accept(listener: TcpListener, gateway: GatewayHandle) {
     loop {
+        let (stream, _) = next_connection(&listener).await;
+        tokio::spawn(converse(stream, gateway.clone()));
+    }
+}
+
+/// Waits for a connection, riding out failures to accept one.
+pub async fn next_connection(listener: &TcpListener) -> (TcpStream, SocketAddr) {
+    loop {
         match listener.accept().await {
-            Ok((stream, _)) => _ = tokio::spawn(converse(stream, gateway.clone())),
+            Ok(connection) => return connection,
             Err(error) => {
                 // Most likely there are no file descriptors left, and retrying at once would spin.
                 tracing::warn!(%error, "could not accept a connection");

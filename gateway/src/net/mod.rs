@@ -6,4 +6,4 @@ mod http;
 mod registry;
 
 pub use actor::{FromWorld, GatewayActor, GatewayHandle};
-pub use http::accept;
+pub use http::{accept, next_connection};

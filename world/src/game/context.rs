@@ -15,10 +15,10 @@ use zonecast_protocol::saved::{Leg, Letter, Timer};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Random, Raw, Space, Tick};
 
-use super::{Body, Entity, Seen, State, fields_of};
+use super::{Body, Entity, Lag, Seen, State, fields_of};
 use crate::body::BodyState;
 use crate::cell::check_size;
-use crate::history::Scene;
+use crate::history::{Pose, Scene};
 use crate::rules::MapRules;
 use crate::zone::IdSupply;
 
@@ -63,12 +63,25 @@ pub struct Other {
     pub id: EntityId,
     /// Where it is.
     pub position: IVec2,
+    /// The radius of its body.
+    pub radius: i32,
     /// Whether shots can hit it.
     pub hittable: bool,
-    pub(crate) kind: Arc<str>,
+    kind: Arc<str>,
 }
 
 impl Other {
+    pub(crate) fn of(pose: &Pose, scene: &Scene) -> Other {
+        let Pose { id, position, radius, hittable, kind, .. } = *pose;
+        Other {
+            id,
+            position: position.truncate(),
+            radius,
+            hittable,
+            kind: scene.rules.kind(kind).name.clone(),
+        }
+    }
+
     /// Whether it is of kind `E`.
     pub fn is<E: State>(&self) -> bool {
         *self.kind == *E::KIND
@@ -174,12 +187,7 @@ impl<'a, M: Serialize> Context<'a, M> {
             .filter(|pose| {
                 distance_squared(pose.position.truncate(), here) <= i64::from(radius).pow(2)
             })
-            .map(|pose| Other {
-                id: pose.id,
-                position: pose.position.truncate(),
-                hittable: pose.hittable,
-                kind: scene.rules.kind(pose.kind).name.clone(),
-            })
+            .map(|pose| Other::of(pose, scene))
             .collect();
         found.sort_by_key(|other| (distance_squared(other.position, here), other.id));
         found
@@ -197,10 +205,24 @@ impl<'a, M: Serialize> Context<'a, M> {
         on_map && terrain.ray(self.position(), point).is_none()
     }
 
+    /// Whether `point` is inside a landmark with this tag.
+    pub fn is_within(&self, tag: &str, point: IVec2) -> bool {
+        self.turn.map().terrain.layout().landmarks.iter().any(|landmark| {
+            landmark.tag == tag
+                && distance_squared(landmark.at, point) <= i64::from(landmark.radius).pow(2)
+        })
+    }
+
     /// The world as the player saw it on giving the command being handled, for judging shots. In
     /// other handlers, it is the world at the end of the last tick.
     pub fn as_seen(&self) -> Seen<'_> {
         Seen::new(self.turn)
+    }
+
+    /// The world as a player with this lag is seeing it now, from where this entity stands. It leaves
+    /// that player out.
+    pub fn as_seen_with(&self, lag: Lag) -> Seen<'_> {
+        Seen::lagging(self.turn, lag)
     }
 
     /// Sends mail that is handled exactly once, across crashes too. It waits for a character who is

@@ -48,7 +48,7 @@ impl Map {
         self.wall(tag, [from, IVec2::new(to.x, from.y), to, IVec2::new(from.x, to.y)])
     }
 
-    /// Adds a round place for the page to draw. It has no effect on play.
+    /// Adds a round place for the page to draw, and for [`Context::is_within`](super::Context::is_within).
     pub fn landmark(&mut self, tag: &str, name: &str, at: IVec2, radius: i32) -> &mut Map {
         self.layout.landmarks.push(Landmark { tag: tag.into(), name: name.into(), at, radius });
         self

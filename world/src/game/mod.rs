@@ -11,7 +11,7 @@ pub use context::{Context, Other};
 pub(crate) use context::{Effect, Turn};
 pub use entity::{Character, Entity, Outcome, Refusal, refuse};
 pub use map::Map;
-pub use rewind::{Ray, Seen};
+pub use rewind::{Lag, Ray, Seen};
 pub use shape::{Body, metres};
 pub use state::{Field, State, Visibility};
 pub(crate) use state::{fields_of, state_from};

@@ -1,10 +1,13 @@
 //! Judging shots on what the shooter saw. History is only read, so nothing has to be put back.
 
 use glam::{I64Vec2, IVec2, IVec3};
-use zonecast_protocol::Moment;
+use serde::{Deserialize, Serialize};
 use zonecast_protocol::controller::{MAX_RADIUS, MAX_SPEED};
 use zonecast_protocol::link::Shown;
-use zonecast_protocol::maths::{between, distance_squared, length, scale_vector, with_length};
+use zonecast_protocol::maths::{
+    bearing, between, distance_squared, length, scale_vector, turn, with_length,
+};
+use zonecast_protocol::{EntityId, Moment};
 
 use super::{Other, Turn, metres};
 use crate::history::Pose;
@@ -23,6 +26,16 @@ pub struct Ray {
     pub end: IVec2,
     /// The first body it hit, where the shooter saw it.
     pub hit: Option<Other>,
+    /// Whether a wall stopped it.
+    pub hit_wall: bool,
+}
+
+/// How far in the past a player saw the world. A projectile keeps its shooter's, so that
+/// [`Context::as_seen_with`](super::Context::as_seen_with) can judge its whole flight on that screen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lag {
+    shooter: Option<EntityId>,
+    moments: u64,
 }
 
 /// The world as one player saw it at one moment.
@@ -34,12 +47,13 @@ pub struct Seen<'a> {
     turn: &'a Turn,
     time: Moment,
     origin: IVec3,
+    shooter: EntityId,
 }
 
 impl<'a> Seen<'a> {
     pub(crate) fn new(turn: &'a Turn) -> Seen<'a> {
         let (earliest, latest) = (turn.scene.earliest().into(), turn.scene.latest().into());
-        let mut seen = Seen { turn, time: latest, origin: turn.body.position() };
+        let mut seen = Seen { turn, time: latest, origin: turn.body.position(), shooter: turn.id };
         let Some(sight) = &turn.sight else { return seen };
         seen.time = sight.seen.clamp(earliest, latest);
         if sight.at > latest {
@@ -56,6 +70,21 @@ impl<'a> Seen<'a> {
         seen
     }
 
+    pub(crate) fn lagging(turn: &'a Turn, lag: Lag) -> Seen<'a> {
+        let time = Moment(Moment::from(turn.scene.latest()).0.saturating_sub(lag.moments));
+        let (time, shooter) =
+            (time.max(turn.scene.earliest().into()), lag.shooter.unwrap_or(turn.id));
+        Seen { turn, time, origin: turn.body.position(), shooter }
+    }
+
+    /// How far in the past this is, and whose view.
+    pub fn lag(&self) -> Lag {
+        Lag {
+            shooter: Some(self.shooter),
+            moments: Moment::from(self.turn.scene.latest()).0 - self.time.0,
+        }
+    }
+
     /// Where the player saw its own character.
     pub fn origin(&self) -> IVec2 {
         self.origin.truncate()
@@ -66,7 +95,8 @@ impl<'a> Seen<'a> {
     pub fn ray(&self, target: IVec2, range: i32) -> Ray {
         let from = self.origin();
         let reach = from + with_length(target.saturating_sub(from), range.clamp(0, MAX_RANGE));
-        let end = self.turn.map().terrain.ray(from, reach).unwrap_or(reach);
+        let wall = self.turn.map().terrain.ray(from, reach);
+        let end = wall.unwrap_or(reach);
         let span = (end - from).as_i64vec2();
         let level = self.origin.z + self.turn.scene.rules.kind(self.turn.kind).body.height / 2;
         let bodies = self.bodies(from.min(end), from.max(end));
@@ -80,20 +110,57 @@ impl<'a> Seen<'a> {
         match first(0).or_else(|| first(GRACE)) {
             Some((distance, pose)) => Ray {
                 end: from + scale_vector(span, distance, length(span)).as_ivec2(),
-                hit: Some(self.describe(pose)),
+                hit: Some(Other::of(pose, &self.turn.scene)),
+                hit_wall: false,
             },
-            None => Ray { end, hit: None },
+            None => Ray { end, hit: None, hit_wall: wall.is_some() },
         }
+    }
+
+    /// The bodies that touch a circle, nearest first. A wall between one and the centre shields it.
+    pub fn circle(&self, centre: IVec2, radius: i32) -> Vec<Other> {
+        let (terrain, radius) = (&self.turn.map().terrain, radius.clamp(0, MAX_RANGE));
+        let (min, max) = (terrain.layout().min, terrain.layout().max);
+        let centre = centre.clamp(min - 2 * MAX_RANGE, max + 2 * MAX_RANGE);
+        let distance = |pose: &Pose| distance_squared(pose.position.truncate(), centre);
+        let mut bodies = self.bodies(centre - radius, centre + radius);
+        bodies.retain(|pose| {
+            distance(pose) <= i64::from(radius + pose.radius).pow(2)
+                && terrain.ray(centre, pose.position.truncate()).is_none()
+        });
+        bodies.sort_by_key(|pose| (distance(pose), pose.id));
+        bodies.iter().map(|pose| Other::of(pose, &self.turn.scene)).collect()
+    }
+
+    /// The bodies that touch a cone from the origin towards `target`, nearest first. `degrees` is
+    /// its whole opening, and is obeyed to within 3. Walls shield as they do from a circle.
+    pub fn cone(&self, target: IVec2, range: i32, degrees: u16) -> Vec<Other> {
+        let (from, half) = (self.origin(), u32::from(degrees) * 128 / 360);
+        let heading = bearing(target.saturating_sub(from));
+        let mut bodies = self.circle(from, range);
+        bodies.retain(|body| {
+            let offset = body.position - from;
+            // The half angle that the body itself covers. One around the origin covers all.
+            let tangent = (offset.as_i64vec2().length_squared() - i64::from(body.radius).pow(2))
+                .checked_isqrt();
+            let covers =
+                tangent.map_or(128, |tangent| bearing(IVec2::new(tangent as i32, body.radius)));
+            u32::from(turn(bearing(offset), heading)) <= half + u32::from(covers)
+        });
+        bodies
+    }
+
+    /// Checks a client's claim to have hit `victim` at `point`: the point was on that body, within
+    /// `range` of the origin, with no wall in between. Other bodies in the way do not matter.
+    pub fn confirms(&self, victim: EntityId, point: IVec2, range: i32) -> bool {
+        distance_squared(point, self.origin()) <= i64::from(range.clamp(0, MAX_RANGE)).pow(2)
+            && self.turn.map().terrain.ray(self.origin(), point).is_none()
+            && self.bodies(point, point).iter().any(|pose| pose.id == victim)
     }
 
     fn spans(&self, pose: &Pose, level: i32) -> bool {
         let height = self.turn.scene.rules.kind(pose.kind).body.height;
         (pose.position.z..=pose.position.z.saturating_add(height)).contains(&level)
-    }
-
-    fn describe(&self, pose: &Pose) -> Other {
-        let kind = self.turn.scene.rules.kind(pose.kind).name.clone();
-        Other { id: pose.id, position: pose.position.truncate(), hittable: true, kind }
     }
 
     /// Where a body was at `time`, given its pose on the tick at or before that.
@@ -129,7 +196,9 @@ impl<'a> Seen<'a> {
             let now = scene.find(scene.latest(), *space, pose.id, pose.position.truncate());
             now.is_some_and(|now| now.breaks == pose.breaks)
         };
-        let others = accurate.chain(misplaced).filter(|pose| pose.id != self.turn.id);
+        let others = accurate
+            .chain(misplaced)
+            .filter(|pose| pose.id != self.turn.id && pose.id != self.shooter);
         others.filter(|pose| pose.hittable && touches(pose) && unbroken(pose)).collect()
     }
 

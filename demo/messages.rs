@@ -1,0 +1,82 @@
+//! What players ask for, what entities send each other, and what players are told.
+
+use zonecast::{EntityId, IVec2, Tick};
+
+#[zonecast::data]
+pub enum Command {
+    /// An instant shot. It returns whom it hit.
+    Fire {
+        at: IVec2,
+    },
+    /// A projectile.
+    Bolt {
+        at: IVec2,
+    },
+    /// A blast around the caster, after a wind-up.
+    Nova,
+    Give {
+        to: EntityId,
+        gold: u32,
+    },
+    Say {
+        text: String,
+    },
+    /// Asks for a `Rewound` event after each shot.
+    Debug {
+        on: bool,
+    },
+}
+
+#[zonecast::data]
+pub enum Mail {
+    Damage {
+        amount: u16,
+        by: String,
+        from: IVec2,
+    },
+    Gold {
+        amount: u32,
+        giver: Option<String>,
+    },
+    /// An entity's regular turn.
+    Think,
+    Respawn,
+    Nova {
+        at: IVec2,
+    },
+}
+
+#[zonecast::data]
+pub enum Event {
+    Shot {
+        to: IVec2,
+        hit: Option<EntityId>,
+    },
+    Burst {
+        at: IVec2,
+    },
+    Nova {
+        at: IVec2,
+        tick: Tick,
+    },
+    Said {
+        name: String,
+        text: String,
+    },
+    Gift {
+        from: String,
+        gold: u32,
+    },
+    Slain {
+        killer: String,
+        victim: String,
+    },
+    /// Each body is x, y and radius.
+    Rewound {
+        from: IVec2,
+        to: IVec2,
+        bodies: Vec<(i32, i32, i32)>,
+    },
+}
+
+pub type Context<'a> = zonecast::Context<'a, Mail>;

@@ -1,0 +1,168 @@
+//! Monsters. They wander near home, chase whoever comes close, and leave gold when they fall.
+
+use std::time::Duration;
+
+use zonecast::{Body, Entity, IVec2, Other, Outcome, State, Tick, metres, refuse};
+
+use crate::coin::Coin;
+use crate::messages::{Context, Mail};
+use crate::player::Player;
+
+/// How far a monster sees a player, and how far once it has been hurt.
+const SIGHT: (i32, i32) = (metres(9), metres(32));
+/// How far from home it wanders, and how far it will chase.
+const RANGE: (i32, i32) = (metres(7), metres(30));
+const REACH: i32 = 700;
+const BITE_COOLDOWN: Duration = Duration::from_secs(1);
+const ANGER: Duration = Duration::from_secs(6);
+const RESPAWN: Duration = Duration::from_secs(20);
+
+#[zonecast::data]
+#[derive(Copy, Default)]
+pub enum Species {
+    #[default]
+    Slime,
+    Wolf,
+    Golem,
+}
+
+struct Traits {
+    name: &'static str,
+    hp: u16,
+    bite: u16,
+    gold: i32,
+    radius: i32,
+    speed: i32,
+}
+
+impl Species {
+    fn traits(self) -> Traits {
+        match self {
+            Species::Slime => {
+                Traits { name: "a slime", hp: 20, bite: 6, gold: 4, radius: 500, speed: 2_200 }
+            }
+            Species::Wolf => {
+                Traits { name: "a wolf", hp: 40, bite: 12, gold: 10, radius: 550, speed: 4_400 }
+            }
+            Species::Golem => {
+                Traits { name: "a golem", hp: 150, bite: 30, gold: 40, radius: 950, speed: 2_600 }
+            }
+        }
+    }
+
+    /// Its body at a share of its top speed.
+    fn body(self, percent: i32) -> Body {
+        let Traits { radius, speed, .. } = self.traits();
+        Body::new().radius(radius).speed(speed * percent / 100)
+    }
+}
+
+#[derive(State, Default)]
+pub struct Monster {
+    #[state(public)]
+    species: Species,
+    #[state(public)]
+    hp: u16,
+    #[state(public)]
+    max_hp: u16,
+    home: IVec2,
+    #[state(unsaved)]
+    bite_ready: Tick,
+    #[state(unsaved)]
+    angry_until: Tick,
+    #[state(unsaved)]
+    strolls_until: Tick,
+}
+
+impl Entity for Monster {
+    type Mail = Mail;
+
+    fn on_spawn(&mut self, ctx: &mut Context) -> Outcome {
+        self.home = ctx.position();
+        self.on_mail(Mail::Think, ctx)
+    }
+
+    fn on_mail(&mut self, mail: Mail, ctx: &mut Context) -> Outcome {
+        match mail {
+            Mail::Think => {
+                let pause = if self.hp > 0 { self.think(ctx) } else { Duration::from_secs(1) };
+                ctx.after(pause, Mail::Think);
+            }
+            Mail::Damage { amount, from, .. } if self.hp > 0 => self.hurt(amount, from, ctx),
+            Mail::Respawn => {
+                self.hp = self.max_hp;
+                ctx.teleport(self.home);
+                ctx.set_body(self.species.body(0));
+            }
+            _ => return refuse("monsters have no use for this"),
+        }
+        Ok(())
+    }
+}
+
+impl Monster {
+    pub fn new(species: Species) -> Monster {
+        let hp = species.traits().hp;
+        Monster { species, hp, max_hp: hp, ..Monster::default() }
+    }
+
+    /// Acts, and returns how soon to think again.
+    fn think(&mut self, ctx: &mut Context) -> Duration {
+        let Some(prey) = self.prey(ctx) else {
+            self.stroll(ctx);
+            return Duration::from_millis(500);
+        };
+        let (traits, way) = (self.species.traits(), prey.position - ctx.position());
+        let close = ctx.distance_to(prey.position) <= traits.radius + prey.radius + REACH;
+        ctx.set_body(self.species.body(100));
+        ctx.walk(if close { IVec2::ZERO } else { way });
+        ctx.face(way);
+        if close && ctx.now() >= self.bite_ready {
+            self.bite_ready = ctx.tick_after(BITE_COOLDOWN);
+            ctx.signal(
+                prey.id,
+                Mail::Damage { amount: traits.bite, by: traits.name.into(), from: ctx.position() },
+            );
+        }
+        self.strolls_until = ctx.now();
+        Duration::from_millis(200)
+    }
+
+    fn prey(&self, ctx: &Context) -> Option<Other> {
+        let sight = if ctx.now() < self.angry_until { SIGHT.1 } else { SIGHT.0 };
+        ctx.nearby(sight).into_iter().find(|other| {
+            let from_home = other.position.as_i64vec2().distance_squared(self.home.as_i64vec2());
+            other.is::<Player>()
+                && other.hittable
+                && from_home <= i64::from(RANGE.1).pow(2)
+                && !ctx.is_within("plaza", other.position)
+                && ctx.can_see(other.position)
+        })
+    }
+
+    fn stroll(&mut self, ctx: &mut Context) {
+        if ctx.now() < self.strolls_until {
+            return;
+        }
+        let (random, range) = (ctx.random(), -RANGE.0..=RANGE.0);
+        let goal = self.home + IVec2::new(random.range(range.clone()), random.range(range));
+        let (rests, span) =
+            (random.chance(35), Duration::from_millis(random.range(1_000..=3_000) as u64));
+        self.strolls_until = ctx.tick_after(span);
+        ctx.set_body(self.species.body(40));
+        ctx.walk(if rests { IVec2::ZERO } else { goal - ctx.position() });
+    }
+
+    fn hurt(&mut self, amount: u16, from: IVec2, ctx: &mut Context) {
+        self.hp = self.hp.saturating_sub(amount);
+        self.angry_until = ctx.tick_after(ANGER);
+        ctx.push(ctx.position() - from, i32::from(amount) * 1_500 / i32::from(self.max_hp));
+        if self.hp == 0 {
+            ctx.set_body(self.species.body(0).hittable(false));
+            ctx.after(RESPAWN, Mail::Respawn);
+            let gold = self.species.traits().gold;
+            let coin = Coin::dropped(ctx.random().range(gold..=2 * gold) as u32);
+            ctx.spawn(coin, ctx.position());
+        }
+    }
+}

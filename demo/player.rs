@@ -1,0 +1,191 @@
+//! The players' characters.
+
+use std::time::Duration;
+
+use zonecast::{
+    Audience, Body, Character, Entity, EntityId, IVec2, Outcome, State, Tick, metres, refuse,
+};
+
+use crate::bolt::Bolt;
+use crate::messages::{Command, Context, Event, Mail};
+
+pub const FULL_HP: u16 = 100;
+pub const SHOT_RANGE: i32 = metres(30);
+const SHOT_DAMAGE: u16 = 10;
+const NOVA_RADIUS: i32 = metres(5);
+const NOVA_DAMAGE: u16 = 35;
+const NOVA_WIND_UP: Duration = Duration::from_millis(600);
+const RESPAWN: Duration = Duration::from_secs(3);
+const HEALING: (u16, Duration) = (5, Duration::from_secs(1));
+const MAX_CHAT_CHARS: usize = 200;
+
+// Each is a little shorter than the page's, so that jitter does not get an honest player refused.
+const SHOT_COOLDOWN: Duration = Duration::from_millis(200);
+const BOLT_COOLDOWN: Duration = Duration::from_millis(1_800);
+const NOVA_COOLDOWN: Duration = Duration::from_millis(4_800);
+const CHAT_COOLDOWN: Duration = Duration::from_millis(900);
+
+#[derive(State, Default)]
+pub struct Player {
+    #[state(public)]
+    name: String,
+    #[state(public)]
+    hp: u16,
+    #[state(owner)]
+    gold: u32,
+    healing: bool,
+    #[state(unsaved)]
+    shot_ready: Tick,
+    bolt_ready: Tick,
+    nova_ready: Tick,
+    #[state(unsaved)]
+    chat_ready: Tick,
+    #[state(unsaved)]
+    debugging: bool,
+}
+
+impl Character for Player {
+    type Command = Command;
+
+    fn new(name: &str) -> Player {
+        Player { name: name.into(), hp: FULL_HP, gold: 100, ..Player::default() }
+    }
+
+    fn on_command(&mut self, command: Command, ctx: &mut Context) -> Outcome {
+        match command {
+            Command::Say { text } => self.say(text.trim(), ctx),
+            Command::Give { to, gold } => self.give(to, gold, ctx),
+            Command::Debug { on } => {
+                self.debugging = on;
+                Ok(())
+            }
+            _ if self.hp == 0 => refuse("You are down"),
+            Command::Fire { at } => self.fire(at, ctx),
+            Command::Bolt { at } => {
+                cool_down(&mut self.bolt_ready, BOLT_COOLDOWN, ctx)?;
+                Bolt::launch(&self.name, at, ctx)
+            }
+            Command::Nova => {
+                cool_down(&mut self.nova_ready, NOVA_COOLDOWN, ctx)?;
+                let (at, tick) = (ctx.as_seen().origin(), ctx.tick_after(NOVA_WIND_UP));
+                ctx.flash(Audience::Viewers, Event::Nova { at, tick });
+                ctx.after(NOVA_WIND_UP, Mail::Nova { at });
+                Ok(())
+            }
+        }
+    }
+}
+
+impl Entity for Player {
+    type Mail = Mail;
+
+    const BODY: Body = Body::new().radius(450);
+
+    fn on_mail(&mut self, mail: Mail, ctx: &mut Context) -> Outcome {
+        match mail {
+            Mail::Damage { amount, by, .. } => self.hurt(amount, by, ctx),
+            Mail::Gold { amount, giver } => {
+                self.gold = self.gold.checked_add(amount).ok_or("too rich")?;
+                if let Some(from) = giver {
+                    ctx.emit(Audience::Player(ctx.id()), Event::Gift { from, gold: amount });
+                }
+            }
+            Mail::Think => self.heal(ctx),
+            Mail::Respawn => {
+                self.hp = FULL_HP;
+                let start = ctx.start_point();
+                ctx.teleport(start);
+                ctx.set_body(Self::BODY);
+            }
+            // It is judged on the present, since its victims have had the wind-up to step out.
+            Mail::Nova { at } => {
+                for victim in ctx.as_seen().circle(at, NOVA_RADIUS) {
+                    ctx.signal(
+                        victim.id,
+                        Mail::Damage { amount: NOVA_DAMAGE, by: self.name.clone(), from: at },
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gold that was given to a monster, or to nobody, comes back.
+    fn on_returned(&mut self, mail: Mail, ctx: &mut Context) -> Outcome {
+        let Mail::Gold { amount, .. } = mail else { return Ok(()) };
+        self.on_mail(Mail::Gold { amount, giver: None }, ctx)
+    }
+}
+
+fn cool_down(ready: &mut Tick, cooldown: Duration, ctx: &Context) -> Outcome {
+    if ctx.now() < *ready {
+        return refuse("Not ready yet");
+    }
+    *ready = ctx.tick_after(cooldown);
+    Ok(())
+}
+
+impl Player {
+    fn fire(&mut self, at: IVec2, ctx: &mut Context) -> Outcome {
+        cool_down(&mut self.shot_ready, SHOT_COOLDOWN, ctx)?;
+        let seen = ctx.as_seen();
+        let (from, ray) = (seen.origin(), seen.ray(at, SHOT_RANGE));
+        if self.debugging {
+            let near_the_aim = seen.circle(at, metres(8)).into_iter().take(8);
+            let bodies =
+                near_the_aim.map(|body| (body.position.x, body.position.y, body.radius)).collect();
+            ctx.emit(Audience::Player(ctx.id()), Event::Rewound { from, to: ray.end, bodies });
+        }
+        let hit = ray.hit.map(|victim| victim.id);
+        if let Some(victim) = hit {
+            ctx.signal(victim, Mail::Damage { amount: SHOT_DAMAGE, by: self.name.clone(), from });
+        }
+        ctx.flash(Audience::Viewers, Event::Shot { to: ray.end, hit });
+        ctx.reply(hit);
+        Ok(())
+    }
+
+    fn give(&mut self, to: EntityId, gold: u32, ctx: &mut Context) -> Outcome {
+        if to == ctx.id() || gold == 0 {
+            return refuse("Give some gold to somebody else");
+        }
+        self.gold = self.gold.checked_sub(gold).ok_or("You do not have that much gold")?;
+        ctx.send(to, Mail::Gold { amount: gold, giver: Some(self.name.clone()) });
+        ctx.reply(self.gold);
+        Ok(())
+    }
+
+    fn say(&mut self, text: &str, ctx: &mut Context) -> Outcome {
+        if !(1..=MAX_CHAT_CHARS).contains(&text.chars().count()) || text.contains(char::is_control)
+        {
+            return refuse(format!("A message is one line of 1 to {MAX_CHAT_CHARS} characters"));
+        }
+        cool_down(&mut self.chat_ready, CHAT_COOLDOWN, ctx)?;
+        ctx.emit(Audience::Everyone, Event::Said { name: self.name.clone(), text: text.into() });
+        Ok(())
+    }
+
+    fn hurt(&mut self, amount: u16, killer: String, ctx: &mut Context) {
+        if self.hp == 0 || ctx.is_within("plaza", ctx.position()) {
+            return;
+        }
+        self.hp = self.hp.saturating_sub(amount);
+        if self.hp == 0 {
+            ctx.set_body(Self::BODY.speed(0).hittable(false));
+            ctx.flash(Audience::Viewers, Event::Slain { killer, victim: self.name.clone() });
+            ctx.after(RESPAWN, Mail::Respawn);
+        } else if !std::mem::replace(&mut self.healing, true) {
+            ctx.after(3 * HEALING.1, Mail::Think);
+        }
+    }
+
+    fn heal(&mut self, ctx: &mut Context) {
+        if self.hp > 0 {
+            self.hp = (self.hp + HEALING.0).min(FULL_HP);
+        }
+        self.healing = (1..FULL_HP).contains(&self.hp);
+        if self.healing {
+            ctx.after(HEALING.1, Mail::Think);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! One bot, as a scenario sees it.
+
+use std::ops::{Deref, DerefMut};
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+use zonecast_client::{Client, Error, Stats};
+
+use super::walk::Walker;
+use super::{Experience, Run};
+use crate::Random;
+
+/// The longest that a bot goes without noticing that the measured time has begun.
+const GLANCE: Duration = Duration::from_millis(250);
+
+/// A logged-in [`Client`], to which it dereferences, with a part in a run of `bots`.
+pub struct Bot {
+    client: Client,
+    random: Random,
+    walker: Walker,
+    run: Rc<Run>,
+    /// The client's counts when they began to matter.
+    baseline: (Instant, Stats),
+}
+
+impl Bot {
+    pub(super) fn new(client: Client, random: Random, run: Rc<Run>) -> Bot {
+        let baseline = (Instant::now(), client.stats());
+        Bot { client, random, walker: Walker::default(), run, baseline }
+    }
+
+    /// This bot's own seeded random numbers.
+    pub fn random(&mut self) -> &mut Random {
+        &mut self.random
+    }
+
+    /// Walks for `duration`, taking a random heading every 0 to 2 s and bouncing off the map's edges.
+    /// Events that were not polled before are dropped.
+    pub async fn wander(&mut self, duration: Duration) -> Result<(), Error> {
+        self.play(duration, true).await
+    }
+
+    pub(super) async fn idle(&mut self, duration: Duration) -> Result<(), Error> {
+        self.play(duration, false).await
+    }
+
+    async fn play(&mut self, duration: Duration, walks: bool) -> Result<(), Error> {
+        let started = Instant::now();
+        while self.client.poll_event().is_some() {}
+        while let Some(left) =
+            duration.checked_sub(started.elapsed()).filter(|left| !left.is_zero())
+        {
+            if !self.is_measured() {
+                self.baseline = (Instant::now(), self.client.stats());
+            }
+            let step =
+                if walks { self.walker.steer(&mut self.client, &mut self.random) } else { GLANCE };
+            self.client.pump(step.min(left).min(GLANCE)).await?;
+            // Only a scenario that stops wandering can read them.
+            while duration == Duration::MAX && self.client.poll_event().is_some() {}
+        }
+        Ok(())
+    }
+
+    fn is_measured(&self) -> bool {
+        self.run.window.borrow().is_some_and(|window| Instant::now() >= window.start)
+    }
+
+    /// Adds to a total in the report, unless the run is still warming up.
+    pub fn count(&self, name: &'static str, amount: u64) {
+        self.run.tally.borrow_mut().count(name, if self.is_measured() { amount } else { 0 });
+    }
+
+    /// Adds one case to a share in the report, from 0 to 1, unless the run is still warming up.
+    pub fn share(&self, name: &'static str, holds: bool) {
+        if self.is_measured() {
+            self.run.tally.borrow_mut().share(name, holds);
+        }
+    }
+
+    pub(super) fn experience(&self) -> Experience {
+        let (since, before) = self.baseline;
+        Experience {
+            before,
+            after: self.stats(),
+            span: since.elapsed(),
+            neighbours: self.entities().count(),
+        }
+    }
+}
+
+impl Deref for Bot {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+impl DerefMut for Bot {
+    fn deref_mut(&mut self) -> &mut Client {
+        &mut self.client
+    }
+}

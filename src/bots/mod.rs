@@ -1,0 +1,191 @@
+//! `bots`: many real clients in one process, each playing a scenario.
+
+mod bot;
+mod tally;
+mod walk;
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+pub use bot::Bot;
+use clap::Args;
+use futures_util::future::{LocalBoxFuture, try_join_all};
+use serde_json::{Map, Value, json};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{Instant, sleep_until, timeout};
+use zonecast_client::{Client, Error, Stats};
+
+use self::tally::Tally;
+use crate::Random;
+use crate::cli::Summary;
+
+/// How many bots log in at once.
+const ARRIVALS: usize = 128;
+const LOGIN_WITHIN: Duration = Duration::from_secs(30);
+
+type Scenario = Rc<dyn for<'a> Fn(&'a mut Bot) -> LocalBoxFuture<'a, Result<(), Error>>>;
+
+/// A game's scenarios, and the engine's own.
+pub(crate) struct Scenarios(BTreeMap<String, Scenario>);
+
+impl Default for Scenarios {
+    fn default() -> Scenarios {
+        let mut scenarios = Scenarios(BTreeMap::new());
+        scenarios.add("walk", async |bot: &mut Bot| bot.wander(Duration::MAX).await);
+        scenarios
+    }
+}
+
+impl Scenarios {
+    pub fn add(&mut self, name: &str, play: impl AsyncFn(&mut Bot) -> Result<(), Error> + 'static) {
+        let play = Rc::new(play);
+        let scenario: Scenario = Rc::new(move |bot| {
+            let play = play.clone();
+            Box::pin(async move { play(bot).await })
+        });
+        self.0.insert(name.into(), scenario);
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// The server's WebSocket
+    #[arg(long, value_name = "WS_URL", default_value = "ws://127.0.0.1:7777/ws")]
+    url: String,
+    /// How many bots
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=50_000))]
+    count: u32,
+    /// How long to measure, once all have logged in and warmed up
+    #[arg(long, value_name = "S", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    seconds: u32,
+    /// How many seconds to play before measuring
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    warmup: u32,
+    /// What they do: `walk`, or one of the game's
+    #[arg(long, value_name = "NAME", default_value = "walk")]
+    scenario: String,
+    /// The seed of their choices
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+/// The time that is measured. It is known once the last bot has logged in.
+#[derive(Clone, Copy, Debug)]
+struct Window {
+    start: Instant,
+    end: Instant,
+}
+
+/// What the bots of one run share.
+struct Run {
+    options: Options,
+    scenario: Scenario,
+    arrivals: Semaphore,
+    arrived: Cell<u32>,
+    window: watch::Sender<Option<Window>>,
+    tally: RefCell<Tally>,
+}
+
+/// What one bot's client counted during the window.
+struct Experience {
+    before: Stats,
+    after: Stats,
+    span: Duration,
+    neighbours: usize,
+}
+
+pub(crate) async fn run(scenarios: &Scenarios, options: Options) -> Result<Summary> {
+    let scenario = scenarios.0.get(&options.scenario).cloned().ok_or_else(|| {
+        let known: Vec<_> = scenarios.0.keys().map(String::as_str).collect();
+        anyhow!("there is no scenario {:?}; this game has {}", options.scenario, known.join(", "))
+    })?;
+    let (arrivals, window) = (Semaphore::new(ARRIVALS), watch::channel(None).0);
+    let run = Rc::new(Run {
+        options,
+        scenario,
+        arrivals,
+        arrived: Cell::new(0),
+        window,
+        tally: RefCell::default(),
+    });
+    let bots = (0..run.options.count).map(|index| {
+        let task = actix::spawn(play(run.clone(), index));
+        async move { task.await?.with_context(|| format!("bot {index} failed")) }
+    });
+    let mut report = describe(&run.options, &try_join_all(bots).await?);
+    run.tally.borrow().report(&mut report);
+    let lines: Vec<_> = report.iter().map(|(name, value)| format!("{name}: {value}")).collect();
+    Ok(Summary { text: lines.join("\n"), json: Value::Object(report) })
+}
+
+async fn play(run: Rc<Run>, index: u32) -> Result<Experience> {
+    let Options { url, count, seconds, warmup, seed, .. } = &run.options;
+    let turn = run.arrivals.acquire().await?;
+    let login = Client::connect(url, zonecast_client::Options::guest(format!("bot{index}")));
+    let client = timeout(LOGIN_WITHIN, login)
+        .await
+        .map_err(|_| anyhow!("{url} did not let it in within {LOGIN_WITHIN:?}"))??;
+    drop(turn);
+    run.arrived.set(run.arrived.get() + 1);
+    if run.arrived.get() == *count {
+        tracing::info!(count, "all bots have logged in");
+        let start = Instant::now() + Duration::from_secs((*warmup).into());
+        run.window.send_replace(Some(Window {
+            start,
+            end: start + Duration::from_secs((*seconds).into()),
+        }));
+    }
+
+    let mut bot = Bot::new(client, Random::new(&[*seed, index.into()]), run.clone());
+    let mut window = run.window.subscribe();
+    let time_up = async {
+        let window = window.wait_for(Option::is_some).await.map(|window| *window);
+        sleep_until(window.ok().flatten().expect("the run outlives its bots").end).await;
+    };
+    let scenario = async {
+        (run.scenario)(&mut bot).await?;
+        bot.idle(Duration::MAX).await
+    };
+    tokio::select! {
+        failed = scenario => failed?,
+        () = time_up => {}
+    }
+    let experience = bot.experience();
+    bot.close().await;
+    Ok(experience)
+}
+
+fn describe(options: &Options, bots: &[Experience]) -> Map<String, Value> {
+    let total = |count: fn(&Stats) -> u64| {
+        bots.iter().map(|bot| count(&bot.after) - count(&bot.before)).sum::<u64>()
+    };
+    let mean = |value: &dyn Fn(&Experience) -> f64| {
+        rounded(bots.iter().map(value).sum::<f64>() / bots.len() as f64)
+    };
+    let rate = |bot: &Experience, count: fn(&Stats) -> u64| {
+        (count(&bot.after) - count(&bot.before)) as f64 / bot.span.as_secs_f64().max(0.001)
+    };
+    let most_bytes =
+        bots.iter().map(|bot| rate(bot, |stats| stats.bytes_received)).fold(0.0, f64::max);
+    let report = [
+        ("scenario", json!(options.scenario)),
+        ("bots", json!(bots.len())),
+        ("seconds", json!(options.seconds)),
+        ("bytes_per_second", mean(&|bot| rate(bot, |stats| stats.bytes_received))),
+        ("most_bytes_per_second", rounded(most_bytes)),
+        ("frames_per_second", mean(&|bot| rate(bot, |stats| stats.frames))),
+        ("neighbours", mean(&|bot| bot.neighbours as f64)),
+        ("round_trip_ms", mean(&|bot| bot.after.rtt.as_secs_f64() * 1000.0)),
+        ("inputs", json!(total(|stats| stats.inputs_sent))),
+        ("corrections", json!(total(|stats| stats.corrections))),
+        ("restarts", json!(total(|stats| stats.welcomes))),
+    ];
+    report.into_iter().map(|(name, value)| (name.into(), value)).collect()
+}
+
+fn rounded(value: f64) -> Value {
+    json!((value * 10.0).round() / 10.0)
+}

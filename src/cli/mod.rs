@@ -1,0 +1,170 @@
+//! The command line that every game gets.
+
+mod run;
+mod snapshot;
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use hyper::Method;
+use serde_json::{Value, json};
+use tracing_subscriber::EnvFilter;
+
+use crate::process::say;
+use crate::settings::{Scope, Settings};
+use crate::{Game, admin, bots, netem};
+
+/// A game on the Zonecast engine. With no command, it runs `serve`.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object as the last line of standard output
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the world and a gateway in one process
+    Serve(run::Serve),
+    /// Run the zones and their saves, for gateways to attach to
+    World(run::World),
+    /// Serve clients from a world in another process
+    Gateway(run::Gateway),
+    /// Save, restore, check or export a whole world
+    #[command(subcommand)]
+    Snapshot(snapshot::Snapshot),
+    /// Change `view.*` settings of a running world, until it stops
+    Tune {
+        #[arg(required = true, value_name = "KEY=VALUE")]
+        settings: Vec<String>,
+        #[command(flatten)]
+        data: DataDir,
+    },
+    /// Play with real clients, and report what they measured
+    Bots(bots::Options),
+    /// Relay TCP connections through a bad network
+    Netem(netem::Options),
+}
+
+#[derive(Args)]
+struct DataDir {
+    /// The directory that holds the world
+    #[arg(long = "data", value_name = "DIR", env = "ZONECAST_DATA", default_value = "data")]
+    path: PathBuf,
+}
+
+#[derive(Args)]
+struct SettingsArgs {
+    /// Read settings from this TOML file
+    #[arg(long, value_name = "FILE", env = "ZONECAST_CONFIG")]
+    config: Option<PathBuf>,
+    /// Change one setting; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+impl SettingsArgs {
+    /// A file or the environment may be shared by processes of every role, so only `--set` is held to
+    /// what this one obeys.
+    fn load(&self, obeys: fn(Scope) -> bool, refusal: &str) -> Result<Settings> {
+        let mut settings = Settings::default();
+        if let Some(path) = &self.config {
+            settings.read_file(path)?;
+        }
+        let text = |text: OsString| text.to_string_lossy().into_owned();
+        settings
+            .read_variables(std::env::vars_os().map(|(name, value)| (text(name), text(value))))?;
+        for assignment in &self.set {
+            settings.assign(assignment, obeys, refusal).context("--set")?;
+        }
+        Ok(settings)
+    }
+}
+
+/// What a command has to say when it ends, for people and for `--json`.
+pub(crate) struct Summary {
+    pub text: String,
+    pub json: Value,
+}
+
+fn parse() -> Cli {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let first = arguments
+        .iter()
+        .skip(1)
+        .find(|argument| *argument != "--json")
+        .map(|first| first.to_string_lossy());
+    let general = ["-h", "--help", "-V", "--version"];
+    if first.is_none_or(|first| first.starts_with('-') && !general.contains(&&*first)) {
+        arguments.insert(1.min(arguments.len()), "serve".into());
+    }
+    Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+        if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") {
+            say(json!({ "error": error.to_string().lines().next().map(|line| line.trim_start_matches("error: ")) }));
+        }
+        error.with_cmd(&Cli::command()).exit()
+    })
+}
+
+pub(crate) fn run(game: Game) -> ExitCode {
+    let cli = parse();
+    let filter = EnvFilter::try_from_env("ZONECAST_LOG").unwrap_or_else(|_| "info,sled=off".into());
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
+    // A game may have installed its own subscriber.
+    _ = log.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).try_init();
+    // Each player takes a file descriptor, and the usual soft limit is 1,024.
+    _ = rlimit::increase_nofile_limit(u64::MAX);
+
+    match execute(cli.command, game) {
+        Ok(summary) if cli.json => say(summary.json),
+        Ok(summary) if summary.text.is_empty() => {}
+        Ok(summary) => say(summary.text),
+        Err(error) => {
+            _ = writeln!(std::io::stderr(), "error: {error:#}");
+            if cli.json {
+                say(json!({ "error": format!("{error:#}") }));
+            }
+            return ExitCode::FAILURE;
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+fn execute(command: Command, game: Game) -> Result<Summary> {
+    match command {
+        Command::Serve(options) => block_on(run::serve(game, options)),
+        Command::World(options) => block_on(run::world(game, options)),
+        Command::Gateway(options) => block_on(run::gateway(options)),
+        Command::Snapshot(command) => snapshot::run(command),
+        Command::Bots(options) => block_on(bots::run(&game.scenarios, options)),
+        Command::Netem(options) => block_on(netem::run(options)),
+        Command::Tune { settings, data } => {
+            admin::request(
+                &data.path,
+                Method::POST,
+                "/settings",
+                settings.join("\n"),
+                &mut std::io::sink(),
+            )?;
+            Ok(Summary {
+                text: format!("Changed {}", settings.join(", ")),
+                json: json!({ "changed": settings }),
+            })
+        }
+    }
+}
+
+fn block_on(command: impl Future<Output = Result<Summary>>) -> Result<Summary> {
+    let system = actix::System::new();
+    let result = system.block_on(command);
+    // The process is about to end. Dropping the runtime would wait for a disk that has hung.
+    std::mem::forget(system);
+    result
+}

@@ -1,0 +1,195 @@
+//! `serve`, `world` and `gateway`: the same two halves, together or apart.
+
+use std::time::Duration;
+
+use actix::Arbiter;
+use anyhow::{Context, Error, Result, anyhow, bail};
+use clap::Args;
+use serde_json::json;
+use tokio::net::TcpListener;
+use zonecast_gateway::net::{GatewayActor, GatewayHandle};
+use zonecast_world::Rules;
+
+use super::{DataDir, SettingsArgs, Summary};
+use crate::admin::Admin;
+use crate::host::{Ending, Host};
+use crate::process::{Interrupts, listen, reachable, say};
+use crate::settings::{Scope, Settings};
+use crate::{Game, IVec2, Map, link, metres};
+
+#[derive(Args)]
+struct WorldArgs {
+    #[command(flatten)]
+    data: DataDir,
+    /// `blank:SIDE`, an empty square of that many metres [default: the game's own map]
+    #[arg(long, env = "ZONECAST_MAP")]
+    map: Option<String>,
+    /// Where to listen for operations such as live snapshots
+    #[arg(long, value_name = "ADDR", env = "ZONECAST_ADMIN", default_value = "127.0.0.1:0")]
+    admin: String,
+}
+
+#[derive(Args)]
+pub(super) struct Serve {
+    /// Where to listen for players
+    #[arg(long, value_name = "ADDR", env = "ZONECAST_LISTEN", default_value = "127.0.0.1:7777")]
+    listen: String,
+    #[command(flatten)]
+    world: WorldArgs,
+    #[command(flatten)]
+    settings: SettingsArgs,
+}
+
+#[derive(Args)]
+pub(super) struct World {
+    /// Where to listen for gateways
+    #[arg(long, value_name = "ADDR", env = "ZONECAST_LISTEN", default_value = "127.0.0.1:7778")]
+    listen: String,
+    #[command(flatten)]
+    world: WorldArgs,
+    #[command(flatten)]
+    settings: SettingsArgs,
+}
+
+#[derive(Args)]
+pub(super) struct Gateway {
+    /// Where to listen for players
+    #[arg(long, value_name = "ADDR", env = "ZONECAST_LISTEN", default_value = "127.0.0.1:7777")]
+    listen: String,
+    /// Where the world listens for gateways
+    #[arg(long, value_name = "ADDR", env = "ZONECAST_WORLD", default_value = "127.0.0.1:7778")]
+    world: String,
+    #[command(flatten)]
+    settings: SettingsArgs,
+}
+
+pub(super) async fn serve(game: Game, options: Serve) -> Result<Summary> {
+    let settings = options
+        .settings
+        .load(|scope| scope != Scope::Link, "is for `world` and `gateway`; `serve` has no link")?;
+    let mut interrupts = Interrupts::new()?;
+    let listener = listen(&options.listen, "--listen").await?;
+    let world = RunningWorld::start(game, options.world, &settings).await?;
+
+    let arbiter = Arbiter::new();
+    let gateway = GatewayActor::start_on(&arbiter.handle());
+    link::attach_in_process(&world.host, &gateway);
+    open_to_players(listener, &gateway, &arbiter)?;
+
+    let ended = tokio::select! {
+        ended = world.run(&mut interrupts) => ended,
+        error = failure_of(&gateway) => Err(error),
+    };
+    gateway.stop().await;
+    ended
+}
+
+pub(super) async fn world(game: Game, options: World) -> Result<Summary> {
+    let settings = options.settings.load(|_| true, "")?;
+    let mut interrupts = Interrupts::new()?;
+    let listener = listen(&options.listen, "--listen").await?;
+    let address = listener.local_addr()?;
+    link::check_exposure(address, settings.link_secret.as_deref())?;
+    let world = RunningWorld::start(game, options.world, &settings).await?;
+    tokio::spawn(link::accept(listener, world.host.clone(), settings.link_secret));
+    say(format_args!("Gateways connect to {address}"));
+    world.run(&mut interrupts).await
+}
+
+pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
+    let settings = options.settings.load(
+        |scope| scope == Scope::Link,
+        "is the world's setting, and gateways get it from there",
+    )?;
+    let port = options.world.rsplit_once(':').and_then(|(_, port)| port.parse::<u16>().ok());
+    port.with_context(|| format!("--world takes HOST:PORT, not {:?}", options.world))?;
+    let mut interrupts = Interrupts::new()?;
+    let listener = listen(&options.listen, "--listen").await?;
+    let arbiter = Arbiter::new();
+    let gateway = GatewayActor::start_on(&arbiter.handle());
+    open_to_players(listener, &gateway, &arbiter)?;
+    tokio::select! {
+        error = link::keep_attached(&options.world, settings.link_secret.as_deref(), &gateway) => return Err(error),
+        error = failure_of(&gateway) => return Err(error),
+        () = interrupts.next() => gateway.stop().await,
+    }
+    Ok(Summary { text: "Stopped".into(), json: json!({ "stopped": true }) })
+}
+
+/// Moves the listener to the gateway's thread, so that its connections run there too.
+fn open_to_players(
+    listener: TcpListener,
+    gateway: &GatewayHandle,
+    arbiter: &Arbiter,
+) -> Result<()> {
+    let (address, listener, gateway) =
+        (listener.local_addr()?, listener.into_std()?, gateway.clone());
+    arbiter.spawn(async move {
+        let listener = TcpListener::from_std(listener).expect("it came from tokio");
+        zonecast_gateway::net::accept(listener, gateway).await;
+    });
+    say(format_args!("Play at http://{}/", reachable(address)));
+    Ok(())
+}
+
+/// Resolves if the gateway's actor dies, which only a bug can cause.
+async fn failure_of(gateway: &GatewayHandle) -> Error {
+    while gateway.is_running() {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+    }
+    anyhow!("the gateway failed, as the log shows")
+}
+
+struct RunningWorld {
+    host: Host,
+    ending: Ending,
+    _admin: Admin,
+}
+
+impl RunningWorld {
+    async fn start(game: Game, options: WorldArgs, settings: &Settings) -> Result<RunningWorld> {
+        let map = match (options.map, game.map) {
+            (None, Some(map)) => map,
+            (name, _) => named_map(name.as_deref().unwrap_or("blank:200"))?,
+        };
+        let rules = Rules::new(&game.name, game.kinds, map, settings.tuning)?;
+        let listener = listen(&options.admin, "--admin").await?;
+        let (host, ending) = Host::start(rules, game.page, &options.data.path, settings).await?;
+        let admin = Admin::start(listener, host.clone(), &options.data.path)?;
+        say(format_args!(
+            "Saving in {}; admin listener on {}",
+            options.data.path.display(),
+            admin.address
+        ));
+        Ok(RunningWorld { host, ending, _admin: admin })
+    }
+
+    /// Runs until the world fails or is told to stop.
+    async fn run(mut self, interrupts: &mut Interrupts) -> Result<Summary> {
+        let mut stopping = false;
+        loop {
+            tokio::select! {
+                ended = self.ending.wait() => break ended?,
+                () = interrupts.next() => {
+                    if std::mem::replace(&mut stopping, true) {
+                        bail!("stopped without waiting for the disk; everything acknowledged is saved");
+                    }
+                    tracing::info!("saving and stopping; interrupt again to stop at once");
+                    self.host.stop();
+                }
+            }
+        }
+        Ok(Summary {
+            text: "Stopped, with everything saved".into(),
+            json: json!({ "stopped": true, "saved": true }),
+        })
+    }
+}
+
+fn named_map(name: &str) -> Result<Map> {
+    let side = name.strip_prefix("blank:").and_then(|side| side.parse::<u16>().ok());
+    let side = side.with_context(|| {
+        format!("--map takes blank:SIDE, with a side in whole metres, not {name:?}")
+    })?;
+    Ok(Map::new("blank", IVec2::splat(metres(side.into()))))
+}

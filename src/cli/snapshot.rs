@@ -1,0 +1,76 @@
+//! `snapshot`.
+
+use std::io::{self, BufWriter, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Subcommand;
+use hyper::Method;
+use zonecast_persistence::{SledStore, SnapshotError, Store, StoreError, snapshot};
+
+use super::{DataDir, Summary};
+use crate::admin;
+
+#[derive(Subcommand)]
+pub(super) enum Snapshot {
+    /// Write the whole world to one file, whether or not it is running
+    Save {
+        file: PathBuf,
+        #[command(flatten)]
+        data: DataDir,
+    },
+    /// Make an empty or missing directory hold the world in a snapshot
+    Restore {
+        file: PathBuf,
+        #[command(flatten)]
+        data: DataDir,
+    },
+    /// Check every byte of a snapshot
+    Verify { file: PathBuf },
+    /// Print a snapshot's entities as JSON Lines
+    Export { file: PathBuf },
+}
+
+pub(super) fn run(command: Snapshot) -> Result<Summary> {
+    let (verb, done, file, result) = match &command {
+        Snapshot::Save { file, data } => ("save", "Saved", file, save(file, &data.path)),
+        Snapshot::Restore { file, data } => {
+            ("restore", "Restored", file, snapshot::restore(file, &data.path))
+        }
+        Snapshot::Verify { file } => ("verify", "Verified", file, snapshot::verify(file)),
+        Snapshot::Export { file } => {
+            ("export", "", file, snapshot::export(file, BufWriter::new(io::stdout().lock())))
+        }
+    };
+    let summary = match result {
+        // Whoever was reading the export, such as `head`, has seen enough.
+        Err(SnapshotError::Io(error))
+            if done.is_empty() && error.kind() == ErrorKind::BrokenPipe =>
+        {
+            Default::default()
+        }
+        result => result.with_context(|| format!("cannot {verb} {}", file.display()))?,
+    };
+    let snapshot::Summary { game, tick, entities, characters, .. } = &summary;
+    let text = format!(
+        "{done} {}: {game} at tick {tick}, {entities} entities, {characters} of them characters",
+        file.display()
+    );
+    Ok(Summary {
+        text: if done.is_empty() { String::new() } else { text },
+        json: serde_json::to_value(&summary)?,
+    })
+}
+
+fn save(file: &Path, data: &Path) -> Result<snapshot::Summary, SnapshotError> {
+    match SledStore::open_existing(data) {
+        Ok(store) => snapshot::save(file, |out| snapshot::write(store.cut(), out).map(drop)),
+        Err(StoreError::Locked { .. }) => snapshot::save(file, |out| {
+            let download = admin::request(data, Method::GET, "/snapshot", String::new(), out);
+            Ok(download.map_err(|error| {
+                io::Error::other(format!("the directory is in use, and {error:#}"))
+            })?)
+        }),
+        Err(error) => Err(error.into()),
+    }
+}

@@ -1,0 +1,22 @@
+//! A gateway in the world's own process. It gets the same messages as over a link, by reference.
+
+use zonecast_gateway::net::{FromWorld, GatewayHandle};
+
+use crate::host::Host;
+
+pub(crate) fn attach_in_process(host: &Host, gateway: &GatewayHandle) {
+    let mut netcode = host.netcode.subscribe();
+    let attachment = host.attachment();
+    let (id, observer, tuned) = (attachment.id, gateway.clone(), gateway.clone());
+    // The gateway hears of the world before the world's first news.
+    gateway.tell(FromWorld::Attached(
+        host.briefing(),
+        Box::new(move |request| attachment.request(request)),
+    ));
+    host.subscribe(id, move |feed| observer.tell(FromWorld::Feed(id, feed)));
+    tokio::spawn(async move {
+        while netcode.changed().await.is_ok() {
+            tuned.tell(FromWorld::Netcode(*netcode.borrow_and_update()));
+        }
+    });
+}

@@ -1,0 +1,82 @@
+//! The link between a world and a gateway in different processes: MessagePack over TCP, each message
+//! after its length. The handshake proves a shared secret both ways; nothing is encrypted.
+
+mod gateway_end;
+mod handshake;
+mod in_process;
+mod queue;
+mod world_end;
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use bytes::Bytes;
+use futures_util::{SinkExt, StreamExt};
+pub(crate) use gateway_end::keep_attached;
+pub(crate) use in_process::attach_in_process;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::net::TcpStream;
+use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::time::timeout;
+use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
+pub(crate) use world_end::accept;
+use zonecast_protocol::pack;
+
+/// Either end gives the other up after this long without reading or writing.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// The largest message from a peer that has not proved the secret.
+const MAX_HANDSHAKE_BYTES: usize = 1024;
+/// The largest afterwards. The briefing holds the game's whole page.
+const MAX_MESSAGE_BYTES: usize = 512 << 20;
+
+/// Refuses a link that leaves this machine without a secret.
+pub(crate) fn check_exposure(address: SocketAddr, secret: Option<&str>) -> Result<()> {
+    ensure!(
+        secret.is_some() || address.ip().to_canonical().is_loopback(),
+        "{address} is not a loopback address, so the link needs a secret: give the world and its \
+         gateways the same `link.secret`, for instance in ZONECAST_LINK_SECRET"
+    );
+    Ok(())
+}
+
+struct Reader(FramedRead<OwnedReadHalf, LengthDelimitedCodec>);
+
+struct Writer(FramedWrite<OwnedWriteHalf, LengthDelimitedCodec>);
+
+fn split(stream: TcpStream) -> Result<(Reader, Writer)> {
+    stream.set_nodelay(true)?;
+    let codec = |most| LengthDelimitedCodec::builder().max_frame_length(most).new_codec();
+    let (read, write) = stream.into_split();
+    Ok((
+        Reader(FramedRead::new(read, codec(MAX_HANDSHAKE_BYTES))),
+        Writer(FramedWrite::new(write, codec(MAX_MESSAGE_BYTES))),
+    ))
+}
+
+impl Reader {
+    async fn next<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let frame = timeout(PATIENCE, self.0.next())
+            .await
+            .map_err(|_| anyhow!("it was silent for {PATIENCE:?}"))?;
+        let frame = frame.context("it closed the link")??;
+        Ok(pack::decode(&frame)?)
+    }
+
+    fn trust(&mut self) {
+        self.0.decoder_mut().set_max_frame_length(MAX_MESSAGE_BYTES);
+    }
+}
+
+impl Writer {
+    /// Buffers a message, and writes the buffer out if `flush` or if it is large.
+    async fn write(&mut self, message: &impl Serialize, flush: bool) -> Result<()> {
+        let bytes = Bytes::from(pack::encode_compact(message));
+        let write =
+            async { if flush { self.0.send(bytes).await } else { self.0.feed(bytes).await } };
+        Ok(timeout(PATIENCE, write)
+            .await
+            .map_err(|_| anyhow!("it read nothing for {PATIENCE:?}"))??)
+    }
+}

@@ -1,0 +1,137 @@
+//! `netem`: a TCP proxy that makes a bad network. It delays bytes, and never loses or reorders them.
+
+mod path;
+mod trace;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until};
+
+use self::path::{Conditions, Direction, Path};
+use self::trace::Trace;
+use crate::Random;
+use crate::cli::Summary;
+use crate::process::{Interrupts, listen, say};
+
+/// The most reads in flight each way. Past it, the sender is made to wait.
+const IN_FLIGHT: usize = 1024;
+/// The most bytes delayed as one piece: about one packet.
+const PIECE_BYTES: usize = 1400;
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// Where to listen
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7780")]
+    listen: String,
+    /// Where to relay to
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7777")]
+    to: String,
+    /// Add this round trip, half each way
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    rtt_ms: u16,
+    /// Add up to this much more to the round trip, uniformly and half each way
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    jitter_ms: u16,
+    /// Carry at most this many bytes a second, each way on each connection
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    bytes_per_second: Option<u32>,
+    /// Deliver nothing for this long at the end of each period
+    #[arg(long, value_name = "N", requires = "stall_every_ms")]
+    stall_ms: Option<u32>,
+    /// The period of the stalls
+    #[arg(long, value_name = "N", requires = "stall_ms")]
+    stall_every_ms: Option<u32>,
+    /// Replay recorded round trips in a loop: lines that start with sent, received and round trip, in ms
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// The seed of the jitter
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+pub(crate) async fn run(options: Options) -> Result<Summary> {
+    let millis = |ms: u32| Duration::from_millis(ms.into());
+    let stalls = options.stall_ms.zip(options.stall_every_ms);
+    ensure!(
+        stalls.is_none_or(|(stall, every)| stall < every),
+        "--stall-ms must be less than --stall-every-ms"
+    );
+    let conditions = Arc::new(Conditions {
+        round_trip: millis(options.rtt_ms.into()),
+        jitter: millis(options.jitter_ms.into()),
+        bytes_per_second: options.bytes_per_second,
+        stalls: stalls.map(|(stall, every)| (millis(stall), millis(every))),
+        trace: options.trace.as_deref().map(Trace::read).transpose()?,
+    });
+    let mut interrupts = Interrupts::new()?;
+    let listener = listen(&options.listen, "--listen").await?;
+    say(format_args!("Relaying to {} from {}", options.to, listener.local_addr()?));
+    let mut connections = 0;
+    loop {
+        let client = tokio::select! {
+            (client, _) = zonecast_gateway::net::next_connection(&listener) => client,
+            () = interrupts.next() => break,
+        };
+        connections += 1;
+        let path = |way| {
+            Path::new(
+                conditions.clone(),
+                way,
+                Random::new(&[options.seed, connections, way as u64]),
+            )
+        };
+        let (up, down, to) = (path(Direction::Up), path(Direction::Down), options.to.clone());
+        tokio::spawn(async move {
+            if let Err(error) = relay(client, &to, up, down).await {
+                tracing::warn!(%error, to, "cannot relay a connection");
+            }
+        });
+    }
+    Ok(Summary {
+        text: format!("Relayed {connections} connections"),
+        json: json!({ "connections": connections }),
+    })
+}
+
+async fn relay(client: TcpStream, to: &str, up: Path, down: Path) -> std::io::Result<()> {
+    let server = TcpStream::connect(to).await?;
+    client.set_nodelay(true)?;
+    server.set_nodelay(true)?;
+    let (client, server, opened) = (client.into_split(), server.into_split(), Instant::now());
+    tokio::join!(carry(client.0, server.1, up, opened), carry(server.0, client.1, down, opened));
+    Ok(())
+}
+
+/// Carries one direction until either end closes it.
+async fn carry(mut from: OwnedReadHalf, mut to: OwnedWriteHalf, mut path: Path, opened: Instant) {
+    let (sender, mut in_flight) = mpsc::channel(IN_FLIGHT);
+    let read = async move {
+        let mut buffer = [0; PIECE_BYTES];
+        while let Ok(count @ 1..) = from.read(&mut buffer).await {
+            let due = opened + path.arrival(opened.elapsed(), count);
+            if sender.send((due, buffer[..count].to_vec())).await.is_err() {
+                break;
+            }
+        }
+    };
+    let write = async move {
+        while let Some((due, piece)) = in_flight.recv().await {
+            if due > Instant::now() {
+                sleep_until(due).await;
+            }
+            if to.write_all(&piece).await.is_err() {
+                break;
+            }
+        }
+    };
+    tokio::join!(read, write);
+}

@@ -1,0 +1,78 @@
+//! What commands need from the operating system: standard output, listeners and signals.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use anyhow::{Context, Result, anyhow};
+use tokio::net::{TcpListener, TcpSocket};
+
+/// Prints a line. Nobody reading it is no reason to stop.
+pub(crate) fn say(line: impl Display) {
+    _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// Listens on `address`, which was given as `flag`.
+pub(crate) async fn listen(address: &str, flag: &str) -> Result<TcpListener> {
+    let listen = async {
+        let address = tokio::net::lookup_host(address)
+            .await?
+            .next()
+            .ok_or_else(|| anyhow!("it has no address"))?;
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        // After a restart, every player comes back within the same second.
+        anyhow::Ok(socket.listen(4096)?)
+    };
+    listen.await.with_context(|| {
+        format!("cannot listen on {address} (choose another HOST:PORT with {flag})")
+    })
+}
+
+/// An address at which a listener can be reached from this machine.
+pub(crate) fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    address
+}
+
+/// Ctrl-C and SIGTERM. They are caught from the moment this is made.
+pub(crate) struct Interrupts {
+    #[cfg(unix)]
+    signals: [tokio::signal::unix::Signal; 2],
+}
+
+impl Interrupts {
+    #[cfg(unix)]
+    pub fn new() -> Result<Interrupts> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Interrupts {
+            signals: [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?],
+        })
+    }
+
+    #[cfg(unix)]
+    pub async fn next(&mut self) {
+        let [interrupt, terminate] = &mut self.signals;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+
+    #[cfg(not(unix))]
+    pub fn new() -> Result<Interrupts> {
+        Ok(Interrupts {})
+    }
+
+    #[cfg(not(unix))]
+    pub async fn next(&mut self) {
+        _ = tokio::signal::ctrl_c().await;
+    }
+}
