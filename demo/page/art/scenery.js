@@ -1,0 +1,127 @@
+// Everything that stands still. It is painted once into tiles, so a frame only copies pixels and
+// stays smooth without a graphics card.
+
+import { clamp, distance, touches } from "../geometry.js";
+import { sheet } from "./brush.js";
+import { paintGrowth, paintWash } from "./grass.js";
+import { paintHouse } from "./house.js";
+import { paintFountain, paintRock, paintShadow, paintStone } from "./masonry.js";
+import { scatter } from "./noise.js";
+import { paintPlaces } from "./places.js";
+import { Foliages, crownIn, crownOf, paintShade, paintTrunk } from "./trees.js";
+
+/** @import { Atlas, Wall } from "../atlas.js" */
+/** @import { Camera } from "../camera.js" */
+/** @import { Box } from "../geometry.js" */
+/** @import { Point } from "../zonecast.js" */
+/** @import { Context } from "./brush.js" */
+
+/** The side of a tile, in metres. */
+const TILE = 8;
+/** @type {Record<string, (ctx: Context, wall: Wall) => void>} Any other tag is drawn as stone. */
+const SOLIDS = { house: paintHouse, rock: paintRock, fountain: paintFountain, tree: paintTrunk };
+/** @type {Record<string, number>} */
+const SHADOW_LENGTHS = { house: 1.3, fountain: 0.35, rock: 0.45 };
+
+export class Scenery {
+  /** @type {Map<string, Point & {picture: HTMLCanvasElement}>} By column and row. */
+  #tiles = new Map();
+  #scale = 0;
+  #foliages = new Foliages(0);
+  #atlas;
+  #crowns;
+
+  /** @param {Atlas} atlas */
+  constructor(atlas) {
+    this.#atlas = atlas;
+    const trunks = atlas.walls.filter(({ tag }) => tag === "tree");
+    this.#crowns = trunks.map((trunk) => ({ ...crownOf(atlas, trunk), opacity: 1 }));
+  }
+
+  /** @param {Camera} camera */
+  drawGround(camera) {
+    const { view, scale } = camera;
+    if (scale !== this.#scale) {
+      this.#scale = scale;
+      this.#tiles.clear();
+      this.#foliages = new Foliages(scale);
+    }
+    const ctx = camera.inDevicePixels();
+    // One tile a frame is painted ahead of need, so that walking never waits for a whole row.
+    let spare = 1;
+    for (let y = (Math.floor(view.top / TILE) - 1) * TILE; y < view.bottom + TILE; y += TILE) {
+      for (let x = (Math.floor(view.left / TILE) - 1) * TILE; x < view.right + TILE; x += TILE) {
+        const seen = touches(view, { x: x + TILE / 2, y: y + TILE / 2 }, TILE / 2);
+        let tile = this.#tiles.get(`${x} ${y}`);
+        if (!tile && (seen || spare-- > 0)) {
+          this.#tiles.set(`${x} ${y}`, (tile = { x, y, picture: this.#paint(x, y) }));
+        }
+        if (tile && seen) ctx.drawImage(tile.picture, x * scale, y * scale);
+      }
+    }
+    for (const [key, tile] of this.#tiles) {
+      if (!touches(view, tile, 3 * TILE)) this.#tiles.delete(key);
+    }
+  }
+
+  /**
+   * Draws the treetops, which thin out over a body so that nobody fights what they cannot see.
+   * @param {Camera} camera
+   * @param {Point[]} bodies
+   * @param {number} seconds
+   * @param {number} elapsed
+   */
+  drawCrowns(camera, bodies, seconds, elapsed) {
+    const ctx = camera.inDevicePixels();
+    for (const crown of this.#crowns) {
+      if (!touches(camera.view, crown, 3)) continue;
+      const hides = bodies.some((body) => distance(body, crown) < crown.size + 0.3);
+      crown.opacity = clamp(crown.opacity + (hides ? -3 : 3) * elapsed, 0.45, 1);
+      const picture = this.#foliages.picture(crown);
+      const sway = Math.sin(seconds * 1.1 + crown.x * 0.3) * 0.05;
+      const [x, y] = [crown.x + sway, crown.y].map((at) => at * camera.scale - picture.width / 2);
+      ctx.globalAlpha = crown.opacity;
+      ctx.drawImage(picture, Math.round(x), Math.round(y));
+    }
+    ctx.globalAlpha = 1;
+  }
+
+  /** @type {(left: number, top: number) => HTMLCanvasElement} */
+  #paint(left, top) {
+    const scale = this.#scale;
+    const ctx = sheet(TILE * scale, TILE * scale, true);
+    ctx.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
+    const box = { left, top, right: left + TILE, bottom: top + TILE };
+    const places = this.#atlas.placesNear(box, 10);
+    paintWash(ctx, box, places, 0.5);
+    paintGrowth(ctx, box, places);
+    paintPlaces(ctx, box, places);
+
+    const walls = this.#atlas.wallsNear(box, 3);
+    for (const wall of walls) {
+      if (wall.tag === "tree") paintShade(ctx, wall);
+      else paintShadow(ctx, wall, SHADOW_LENGTHS[wall.tag] ?? 0.6);
+    }
+    paintStone(ctx, box, walls.filter(({ tag }) => !Object.hasOwn(SOLIDS, tag)));
+    for (const wall of walls) if (Object.hasOwn(SOLIDS, wall.tag)) SOLIDS[wall.tag](ctx, wall);
+    this.#paintWildwood(ctx, box);
+    return ctx.canvas;
+  }
+
+  /** Thick forest beyond the map shows where it ends. @type {(ctx: Context, box: Box) => void} */
+  #paintWildwood(ctx, box) {
+    const { bounds } = this.#atlas;
+    ctx.beginPath();
+    ctx.rect(box.left, box.top, TILE, TILE);
+    ctx.rect(bounds.right, bounds.top, bounds.left - bounds.right, bounds.bottom - bounds.top);
+    ctx.fillStyle = "#24503f";
+    ctx.fill("evenodd");
+    scatter(box, { cell: 2.3, margin: 6, salt: 8 }, (x, y) => {
+      const crown = crownIn("forest", { x, y });
+      if (touches(bounds, crown, 0.9)) return;
+      const picture = this.#foliages.picture(crown);
+      const side = picture.width / this.#scale;
+      ctx.drawImage(picture, crown.x - side / 2, crown.y - side / 2, side, side);
+    });
+  }
+}

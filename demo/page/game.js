@@ -1,0 +1,93 @@
+// A game in progress: wires the world to the controls and the picture, and runs the frames.
+
+import { drawAirLife, drawGroundLife } from "./art/ambience.js";
+import { Scenery } from "./art/scenery.js";
+import { Atlas } from "./atlas.js";
+import { Controls } from "./controls.js";
+import { Effects } from "./effects.js";
+import { Figures, isAlive } from "./figures.js";
+import { metres } from "./geometry.js";
+import { drawLabels } from "./labels.js";
+import { react } from "./reactions.js";
+import { Skills } from "./skills.js";
+import { Chat } from "./ui/chat.js";
+import { DebugOverlay } from "./ui/debug.js";
+import { GiveDialog } from "./ui/give.js";
+import { Hud } from "./ui/hud.js";
+import { Minimap } from "./ui/minimap.js";
+import { Notices, toast } from "./ui/notices.js";
+
+/** @import { Camera } from "./camera.js" */
+/** @import { World } from "./zonecast.js" */
+
+/** Everything that is made from the map. @param {World} world */
+function survey({ map }) {
+  const atlas = new Atlas(map);
+  return { map, atlas, scenery: new Scenery(atlas), minimap: new Minimap(atlas) };
+}
+
+/** Plays until the world closes. @type {(world: World, camera: Camera) => void} */
+export function play(world, camera) {
+  const effects = new Effects(camera);
+  const figures = new Figures(world, effects);
+  const skills = new Skills(world, effects, figures, toast);
+  const hud = new Hud(world, skills);
+  const notices = new Notices(world);
+  const chat = new Chat(world);
+  const give = new GiveDialog(world, chat);
+  const debug = new DebugOverlay(world);
+  react(world, effects, figures, skills);
+
+  const aim = () => controls.target(camera, metres(world.me.position)) ?? skills.easiestTarget();
+  const actions = {
+    bolt: () => skills.bolt(aim()),
+    nova: () => skills.nova(),
+    chat: () => chat.open(),
+    give: () => give.open(),
+    debug: () => debug.toggle(),
+  };
+  const controls = new Controls(camera.canvas, (action) => actions[action]());
+
+  let land = survey(world);
+  world.on("status", () => {
+    // A world may come back from a restart with another map.
+    if (JSON.stringify(world.map) !== JSON.stringify(land.map)) land = survey(world);
+  });
+
+  /** @type {(now: number, elapsed: number) => void} */
+  function draw(now, elapsed) {
+    const [{ atlas, scenery }, seconds] = [land, now / 1000];
+    camera.lookAt(effects.shaken(metres(world.me.position), now));
+    figures.advance(camera, atlas, now, elapsed);
+    const bodies = figures.visible.filter(({ entity }) => isAlive(entity) || entity.kind === "coin");
+
+    scenery.drawGround(camera);
+    effects.draw("ground", now);
+    drawGroundLife(camera, atlas, seconds);
+    figures.draw(camera, now);
+    effects.draw("air", now);
+    scenery.drawCrowns(camera, bodies.map(({ at }) => at), seconds, elapsed);
+    drawAirLife(camera, atlas, seconds);
+    drawLabels(camera, figures.visible, world.me, now);
+    effects.draw("text", now);
+    debug.draw(camera, atlas, now);
+  }
+
+  let last = performance.now();
+  /** @param {number} now */
+  function frame(now) {
+    if (world.status === "closed") return;
+    requestAnimationFrame(frame);
+    // A shot is judged on the picture that the player saw, so it goes before the update.
+    if (controls.takeTrigger()) skills.fire(aim());
+    world.move(controls.direction);
+    world.face(skills.facing);
+    world.update(now);
+    draw(now, Math.min(Math.max(now - last, 0) / 1000, 0.1));
+    last = now;
+    hud.update();
+    notices.update(land.atlas, now);
+    land.minimap.draw(world, now);
+  }
+  requestAnimationFrame(frame);
+}

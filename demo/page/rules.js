@@ -1,0 +1,8 @@
+// The numbers of the demo's rules that the page needs in order to show an action before the server
+// has answered. The server decides; a mismatch here only makes the picture wrong. Lengths are metres.
+
+export const PLAYER_HP = 100;
+export const RESPAWN_MS = 3000;
+export const SHOT = { range: 30, cooldownMs: 300 };
+export const BOLT = { range: 24, speed: 18, cooldownMs: 2000 };
+export const NOVA = { radius: 5, windUpMs: 600, cooldownMs: 5000 };

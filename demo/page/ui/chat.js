@@ -1,0 +1,64 @@
+// The log of what was said and given, and the line to speak into.
+
+import { hsl } from "../art/brush.js";
+import { lookOf } from "../art/wizard.js";
+import { element, input, make, push } from "./dom.js";
+import { toast } from "./notices.js";
+
+/** @import { World } from "../zonecast.js" */
+
+const MOST_LINES = 60;
+
+/** A name in the colour of its robe, isolated so that it cannot reorder the text around it.
+ * @param {string} name */
+export function nameTag(name) {
+  const tag = make("bdi", "name", name);
+  tag.style.color = hsl(lookOf(name).hue, 90, 80);
+  return tag;
+}
+
+export class Chat {
+  #field = input("chat-text");
+  #log = element("chat-log");
+
+  /** @param {World} world */
+  constructor(world) {
+    const field = this.#field;
+    world.on("event", ({ name, data }) => {
+      if (name === "said") this.#add("", [nameTag(data.name), ": ", make("bdi", "", data.text)]);
+      if (name === "gift") this.note(nameTag(data.from), ` gave you ${data.gold} gold`);
+    });
+    element("chat-form").addEventListener("submit", (event) => {
+      event.preventDefault();
+      const text = field.value.trim();
+      field.value = "";
+      field.blur();
+      if (!text) return;
+      world.call("say", { text }).catch((error) => {
+        toast(error);
+        field.value ||= text;
+      });
+    });
+    field.addEventListener("keydown", ({ key }) => key === "Escape" && field.blur());
+    field.addEventListener("blur", () => {
+      element("chat").classList.remove("open");
+      this.#log.scrollTop = this.#log.scrollHeight;
+    });
+  }
+
+  open() {
+    element("chat").classList.add("open");
+    this.#field.focus();
+  }
+
+  /** Logs something that happened. @param {(Node | string)[]} parts */
+  note(...parts) {
+    this.#add("note", parts);
+  }
+
+  /** @type {(className: string, parts: (Node | string)[]) => void} */
+  #add(className, parts) {
+    push(this.#log, make("li", className, ...parts), MOST_LINES);
+    this.#log.scrollTop = this.#log.scrollHeight;
+  }
+}

@@ -1,0 +1,44 @@
+// Finding and making elements. Text goes in as text nodes only, so nothing that a player writes can
+// become markup.
+
+/**
+ * @template {HTMLElement} Type
+ * @param {string} id
+ * @param {new () => Type} type
+ */
+export function find(id, type) {
+  const found = document.getElementById(id);
+  if (!(found instanceof type)) throw new TypeError(`the page has no ${type.name} #${id}`);
+  return found;
+}
+
+/** @param {string} id */
+export const element = (id) => find(id, HTMLElement);
+/** @param {string} id */
+export const canvas = (id) => find(id, HTMLCanvasElement);
+/** @param {string} id */
+export const input = (id) => find(id, HTMLInputElement);
+
+/** @type {(tag: string, className: string, ...children: (Node | string)[]) => HTMLElement} */
+export function make(tag, className, ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children);
+  return made;
+}
+
+/** Safe to call for each frame: the same text costs no layout. @type {(target: Element, text: string) => void} */
+export function setText(target, text) {
+  if (target.textContent !== text) target.textContent = text;
+}
+
+/** The server's reasons are lower-case clauses. @param {unknown} reason A string or an error. */
+export function sentence(reason) {
+  const text = reason instanceof Error ? reason.message : String(reason);
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** Appends, dropping the oldest beyond `most`. @type {(list: Element, item: Element, most: number) => void} */
+export function push(list, item, most) {
+  list.append(item);
+  while (list.children.length > most) list.firstElementChild?.remove();
+}

@@ -1,0 +1,63 @@
+// The dialog for giving gold to a player nearby.
+
+import { distance, metres } from "../geometry.js";
+import { nameTag } from "./chat.js";
+import { element, find, input, sentence } from "./dom.js";
+import { toast } from "./notices.js";
+
+/** @import { World } from "../zonecast.js" */
+/** @import { Chat } from "./chat.js" */
+
+/** In metres: about who is on screen. */
+const GIFT_RANGE = 20;
+
+export class GiveDialog {
+  #dialog = find("give", HTMLDialogElement);
+  #recipient = find("give-to", HTMLSelectElement);
+  #confirm = find("give-confirm", HTMLButtonElement);
+  #world;
+  #chat;
+
+  /** @param {World} world @param {Chat} chat */
+  constructor(world, chat) {
+    this.#world = world;
+    this.#chat = chat;
+    element("give-cancel").addEventListener("click", () => this.#dialog.close());
+    element("give-form").addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.#give();
+    });
+  }
+
+  open() {
+    const { me, entities } = this.#world;
+    const nearby = [...entities.values()]
+      .filter(({ kind }) => kind === "player")
+      .map((player) => ({ player, gap: distance(metres(player.position), metres(me.position)) }))
+      .filter(({ gap }) => gap <= GIFT_RANGE)
+      .sort((a, b) => a.gap - b.gap);
+    if (nearby.length === 0) return toast("Nobody is near enough to give gold to");
+    const options = nearby.map(({ player }) => new Option(player.state.name, `${player.id}`));
+    this.#recipient.replaceChildren(...options);
+    element("give-problem").textContent = "";
+    this.#dialog.showModal();
+    input("give-gold").select();
+  }
+
+  async #give() {
+    const [{ value, textContent: name }] = this.#recipient.selectedOptions;
+    const gold = input("give-gold").valueAsNumber;
+    // The reply waits for the disk, and a second press meanwhile would be a second gift.
+    this.#confirm.disabled = true;
+    try {
+      await this.#world.call("give", { to: Number(value), gold });
+      this.#chat.note("You gave ", nameTag(name ?? ""), ` ${gold} gold`);
+      this.#dialog.close();
+    } catch (error) {
+      if (this.#dialog.open) element("give-problem").textContent = sentence(error);
+      else toast(error);
+    } finally {
+      this.#confirm.disabled = false;
+    }
+  }
+}

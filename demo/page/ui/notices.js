@@ -1,0 +1,65 @@
+// What the page tells the player in passing: the region, the connection, kills and refusals.
+
+import { metres } from "../geometry.js";
+import { element, make, push, sentence, setText } from "./dom.js";
+
+/** @import { Atlas, Place } from "../atlas.js" */
+/** @import { World } from "../zonecast.js" */
+
+const POOR = { rttMs: 300, silenceMs: 1500 };
+/** A connection on the edge of poor would otherwise make the notice blink. */
+const POOR_LINGERS_MS = 1500;
+
+/** Shows an item until its fade in the stylesheet ends. @type {(id: string, item: HTMLElement, most: number) => void} */
+function flash(id, item, most) {
+  item.addEventListener("animationend", () => item.remove());
+  push(element(id), item, most);
+}
+
+/** @param {unknown} reason A string or an error. */
+export function toast(reason) {
+  flash("toasts", make("p", "panel", sentence(reason)), 2);
+}
+
+export class Notices {
+  #world;
+  /** @type {Place | undefined} */
+  #region;
+  #poorUntil = 0;
+
+  /** @param {World} world */
+  constructor(world) {
+    this.#world = world;
+    world.on("event", ({ name, data }) => {
+      if (name !== "slain") return;
+      const [killer, victim] = [make("bdi", "", data.killer), make("bdi", "", data.victim)];
+      flash("feed", make("li", "panel", killer, " defeated ", victim), 4);
+    });
+  }
+
+  /** @type {(atlas: Atlas, now: number) => void} */
+  update(atlas, now) {
+    const region = atlas.regionAt(metres(this.#world.me.position), this.#region);
+    if (region && region.name !== this.#region?.name) {
+      const safety = region.tag === "plaza" ? [make("small", "", "Nobody can be hurt here")] : [];
+      flash("banner", make("p", "", region.name, ...safety), 1);
+    }
+    this.#region = region;
+    setText(element("region"), region?.name ?? "The Meadow");
+
+    const trouble = this.#trouble(now);
+    setText(element("connection"), trouble);
+    element("connection").toggleAttribute("hidden", !trouble);
+  }
+
+  /** @param {number} now */
+  #trouble(now) {
+    const { status, stats } = this.#world;
+    if (status === "waiting") return "The world is restarting. You will be back in a moment…";
+    if (status !== "playing") return "Connection lost. Reconnecting…";
+    if (stats.rtt > POOR.rttMs || stats.silence > POOR.silenceMs) {
+      this.#poorUntil = now + POOR_LINGERS_MS;
+    }
+    return now < this.#poorUntil ? "Poor connection" : "";
+  }
+}

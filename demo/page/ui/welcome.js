@@ -1,0 +1,46 @@
+// The card that stands in front of the world: it asks for a name, or says why there is no game.
+
+import { canvas, element, input, sentence } from "./dom.js";
+import { paintPortrait } from "./icons.js";
+
+/** @import { Status } from "../zonecast.js" */
+
+/** @type {(message: string, parts?: {form?: boolean, button?: boolean}) => void} */
+function show(message, { form = false, button = false } = {}) {
+  element("welcome").hidden = false;
+  element("welcome-message").textContent = message;
+  element("join").hidden = !form;
+  element("welcome-button").hidden = !button;
+  paintPortrait(canvas("welcome-portrait"), input("name").value.trim());
+}
+
+/** @type {(suggestion: string, problem: string) => Promise<string>} */
+export function askName(suggestion, problem) {
+  const field = input("name");
+  field.value = suggestion;
+  field.oninput = () => paintPortrait(canvas("welcome-portrait"), field.value.trim());
+  show(sentence(problem), { form: true });
+  field.focus();
+  return new Promise((resolve) => {
+    element("join").onsubmit = (event) => {
+      event.preventDefault();
+      field.blur();
+      resolve(field.value.trim());
+    };
+  });
+}
+
+/** @param {Status} status */
+export function showProgress(status) {
+  if (status === "connecting") show("Connecting…");
+  if (status === "waiting") show("Waiting for the world to start…");
+}
+
+/** Resolves when the button is pressed. @type {(message: string, label: string) => Promise<unknown>} */
+export function offer(message, label) {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  show(message, { button: true });
+  const button = element("welcome-button");
+  button.textContent = label;
+  return new Promise((resolve) => (button.onclick = resolve));
+}
