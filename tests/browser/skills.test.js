@@ -1,0 +1,102 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { play } from "./support/browser.js";
+import { Deployment } from "./support/processes.js";
+
+/** Colours that nothing else in the world has. */
+const NOVA_RING = [168, 96, 255];
+const SERVER_GHOST = [0, 229, 255];
+const REWOUND = [255, 43, 214];
+const SHOWN = { least: 100 };
+const GONE = { most: 20 };
+
+/** Waits for the health of the player `id`, as `watcher` sees it, to drop by `amount` at once. */
+function wounds(watcher, id, amount) {
+  const isIt = ([id, amount]) => window.wounds.some((wound) => wound.id === id && wound.by === amount);
+  return watcher.until(isIt, [id, amount]);
+}
+
+test("a refused nova shows at once and is taken back", async (t) => {
+  const server = await new Deployment(t).serve();
+  const ada = await play(t, server.address, "Ada");
+  await ada.seesColour(NOVA_RING, GONE);
+
+  await server.whileFrozen(async () => {
+    await ada.page.keyboard.press("e");
+    await ada.seesColour(NOVA_RING, SHOWN);
+    await ada.page.locator("#nova.cooling").waitFor();
+  });
+  await ada.until(() => window.heard.some(({ name }) => name === "nova"));
+  await ada.seesColour(NOVA_RING, GONE);
+
+  // A nova from the console, which the page knows nothing of, makes the server refuse the next.
+  await ada.page.locator("#nova:not(.cooling)").waitFor();
+  await ada.repeat("cast from the console", () => {
+    return ada.page.evaluate(async () => (await window.world.cast("nova")).ok);
+  });
+  await server.whileFrozen(async () => {
+    await ada.page.keyboard.press("e");
+    await ada.seesColour(NOVA_RING, SHOWN);
+  });
+  await ada.reads("#toasts", "Not ready yet");
+  await ada.seesColour(NOVA_RING, GONE);
+  assert.equal(await ada.page.locator("#nova.cooling").count(), 0);
+  assert.equal((await ada.heard("nova")).length, 2);
+  await ada.screenshot("refused");
+});
+
+test("a duel with every skill ends in a respawn, under the debug overlay", async (t) => {
+  const { address } = await new Deployment(t).serve();
+  const [ada, bo] = await Promise.all(["Ada", "Bo"].map((name) => play(t, address, name)));
+  // On the east road, just outside the plaza's peace.
+  await Promise.all([
+    ada.walkTo({ x: 108_000, y: 95_000 }, 900),
+    bo.walkTo({ x: 110_800, y: 95_000 }, 900),
+  ]);
+  await ada.page.evaluate(() => {
+    window.wounds = [];
+    window.world.on("change", ({ id }, field, hp, before) => {
+      if (field === "hp") window.wounds.push({ id, by: before - hp });
+    });
+  });
+
+  await ada.aimAt((await bo.me()).position);
+  await ada.page.mouse.down({ button: "right" });
+  await ada.page.mouse.up({ button: "right" });
+  await wounds(ada, bo.id, 25);
+  await bo.until(() => window.heard.some(({ name }) => name === "burst"));
+
+  await ada.page.keyboard.press("e");
+  await wounds(ada, bo.id, 35);
+  assert.deepEqual((await bo.heard("nova")).map(({ from }) => from), [ada.id]);
+
+  await ada.seesColour(SERVER_GHOST, GONE);
+  await ada.page.keyboard.press("F3");
+  await ada.reads("#debug", /Round trip\d+ ms.*Received\d+ B\/s.*Corrections\d+/);
+  await ada.seesColour(SERVER_GHOST, { least: 30 });
+  await ada.shoot(async (others) => {
+    return (await ada.heard("rewound")).length === 0 && others.find(({ id }) => id === bo.id);
+  });
+  await ada.reads("#debug", /Bodies rewound[1-9]/);
+  await ada.seesColour(REWOUND, { least: 30 });
+  await ada.screenshot("debug");
+  await ada.page.keyboard.press("Backquote");
+  await ada.seesColour(REWOUND, GONE);
+
+  await Promise.all([
+    ada.shoot(async (others) => {
+      return (await ada.heard("slain")).length === 0 && others.find(({ id }) => id === bo.id);
+    }),
+    ada.reads("#feed", "Ada defeated Bo"),
+    bo.reads("#death", "You have fallen").then(() => bo.screenshot("fallen")),
+  ]);
+  await bo.reads("#hp", "100 / 100");
+  await bo.reads("#region", "Fountain Square");
+  assert.equal(await bo.page.locator("#death").isVisible(), false);
+
+  // A key that is let go in another window must not stay held.
+  await ada.page.keyboard.down("ArrowLeft");
+  await ada.until(() => window.world.me.velocity.x < 0);
+  await ada.page.evaluate(() => dispatchEvent(new Event("blur")));
+  await ada.until(() => window.world.me.velocity.x === 0);
+});

@@ -1,0 +1,77 @@
+// The server's processes, started as an operator would and ended with the test.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+
+export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
+const BINARY = process.env.ZONECAST_TEST_BINARY || join(ROOT, "target", "debug", "zonecast");
+/** The server reads its settings from ZONECAST_ variables, and the tests need the defaults. */
+const ENVIRONMENT = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !name.startsWith("ZONECAST_")),
+);
+
+/** One test's processes, which share a data directory. */
+export class Deployment {
+  #data = mkdtempSync(join(tmpdir(), "zonecast-browser-"));
+  #children = [];
+
+  constructor(test) {
+    assert.ok(existsSync(BINARY), `no ${BINARY}: run "cargo build", or set ZONECAST_TEST_BINARY`);
+    test.after(async () => {
+      for (const { child } of this.#children) child.kill("SIGKILL");
+      await Promise.all(this.#children.map(({ ended }) => ended));
+      rmSync(this.#data, { recursive: true });
+    });
+  }
+
+  serve() {
+    return this.#start(/Play at (\S+)/, ["serve", "--listen", "127.0.0.1:0", "--data", this.#data]);
+  }
+
+  world(listen = "127.0.0.1:0") {
+    const command = ["world", "--listen", listen, "--data", this.#data];
+    return this.#start(/Gateways connect to (\S+)/, command);
+  }
+
+  gateway(world) {
+    return this.#start(/Play at (\S+)/, ["gateway", "--listen", "127.0.0.1:0", "--world", world]);
+  }
+
+  /** Resolves once the process has printed its address. */
+  async #start(announcement, command) {
+    const child = spawn(BINARY, command, { env: ENVIRONMENT, stdio: ["ignore", "pipe", "pipe"] });
+    const ended = once(child, "close");
+    this.#children.push({ child, ended });
+    let log = "";
+    child.stderr.on("data", (text) => (log += text));
+    const address = await new Promise((resolve, reject) => {
+      createInterface(child.stdout).on("line", (line) => {
+        const found = announcement.exec(line);
+        if (found) resolve(found[1]);
+      });
+      ended.then(() => reject(new Error(`zonecast ${command[0]} ended early:\n${log}`)), reject);
+    });
+    return {
+      address,
+      async stop() {
+        child.kill("SIGTERM");
+        assert.deepEqual(await ended, [0, null], `zonecast ${command[0]} failed:\n${log}`);
+      },
+      /** Runs `action` while the process can answer nothing. */
+      async whileFrozen(action) {
+        child.kill("SIGSTOP");
+        try {
+          await action();
+        } finally {
+          child.kill("SIGCONT");
+        }
+      },
+    };
+  }
+}
