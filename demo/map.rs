@@ -153,6 +153,13 @@ impl Builder {
         ] {
             self.block("stone", TOWN + IVec2::from(corner), size);
         }
+        // What a newcomer sees first is not left to chance.
+        for offset in [(-88, -92), (72, -98), (-195, -42), (190, -48), (-78, 135), (200, 95)] {
+            self.boulder("tree", TOWN + IVec2::from(offset), 5, 0);
+        }
+        for offset in [(-125, -45), (125, -45), (-120, 44), (130, 44), (58, 112), (-50, 112)] {
+            self.clearing("flowers", "", TOWN + IVec2::from(offset), 20);
+        }
     }
 
     fn ruins(&mut self) {
