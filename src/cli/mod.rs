@@ -107,7 +107,11 @@ fn parse() -> Cli {
     }
     Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
         if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") {
-            say(json!({ "error": error.to_string().lines().next().map(|line| line.trim_start_matches("error: ")) }));
+            // The cause is the first paragraph. Its later lines list what is missing or allowed.
+            let text = error.to_string();
+            let cause: Vec<_> =
+                text.lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
+            say(json!({ "error": cause.join(" ").trim_start_matches("error: ") }));
         }
         error.with_cmd(&Cli::command()).exit()
     })
