@@ -1,0 +1,178 @@
+//! A bad message is answered with its cause, costs only its sender, and loses nothing.
+
+use std::iter::repeat_n;
+
+use serde_json::json;
+use tokio_tungstenite::tungstenite::Message;
+use zonecast::client::{Close, Error};
+use zonecast_protocol::downstream::Downstream;
+use zonecast_protocol::pack;
+use zonecast_protocol::upstream::MAX_MESSAGE_BYTES;
+
+use crate::harness::{Player, Server, Signal, Site, Socket, assert_names};
+
+/// A server on which Ada plays honestly, and Mal has given her 30 gold.
+struct Table {
+    ada: Player,
+    mal: Player,
+    server: Server,
+    site: Site,
+}
+
+fn packed(value: serde_json::Value) -> Message {
+    pack::encode(&value).into()
+}
+
+async fn assert_closed(mut socket: Socket, code: u16, cause: &str) {
+    let close = socket.closing().await;
+    assert_eq!(close.code, code, "{close}");
+    assert_names(&close.reason, &[cause]);
+}
+
+impl Table {
+    async fn set() -> Table {
+        let site = Site::new();
+        let server = site.serve("--map blank:20");
+        let (ada, mut mal) =
+            tokio::join!(Player::guest(&server, "Ada"), Player::guest(&server, "Mal"));
+        mal.give(ada.id(), 30).await;
+        Table { ada, mal, server, site }
+    }
+
+    async fn refuses_first(&self, message: Message, code: u16, cause: &str) {
+        let mut socket = Socket::open(&self.server).await;
+        socket.send(message).await;
+        assert_closed(socket, code, cause).await;
+    }
+
+    async fn refuses_from_mal(&self, messages: Vec<Message>, code: u16, cause: &str) {
+        let (mut socket, _) = Socket::log_in(&self.server, self.mal.token()).await;
+        socket.send_all(messages).await;
+        assert_closed(socket, code, cause).await;
+    }
+
+    /// Checks it both from a stranger and from a player.
+    async fn refuses(&self, message: Message, code: u16, cause: &str) {
+        self.refuses_first(message.clone(), code, cause).await;
+        self.refuses_from_mal(vec![message], code, cause).await;
+    }
+
+    async fn assert_unharmed(mut self) {
+        let mut mal = self.mal.again(&self.server).await;
+        assert_eq!(mal.gold(), 70);
+        assert_eq!(self.ada.give(mal.id(), 5).await, 125);
+        mal.wait_for_gold(75).await;
+        assert!(!self.ada.has_reconnected());
+
+        self.server.process.stop(Signal::Terminate);
+        assert!(!self.server.process.log().contains("panicked"));
+        let saved = self.site.saved_characters("data", "world.snap");
+        let gold: Vec<_> = saved.values().map(|character| &character["state"]["gold"]).collect();
+        assert_eq!(gold, [125, 75]);
+    }
+}
+
+#[tokio::test]
+async fn a_malformed_message_costs_only_its_sender() {
+    let table = Table::set().await;
+    for (message, cause) in [
+        (vec![].into(), "ends in the middle"),
+        (vec![0xdd, 0xff, 0xff, 0xff, 0xff].into(), "ends in the middle"),
+        (vec![0xc1].into(), "0xc1"),
+        (pack::encode(&("ping", f64::NAN)).into(), "not finite"),
+        (packed(json!({ "ping": 1 })), "array"),
+        (packed(json!(["teleport", 1, 2])), "teleport"),
+        (packed(json!(["input", 1, "soon", 0, 0, 0, false])), "tick"),
+    ] {
+        table.refuses(message, Close::MALFORMED, cause).await;
+    }
+    table.refuses_first(packed(json!(["ping", 1])), Close::MALFORMED, "hello").await;
+    table.assert_unharmed().await;
+}
+
+#[tokio::test]
+async fn a_text_message_costs_only_its_sender() {
+    let table = Table::set().await;
+    table.refuses(Message::text(r#"["ping", 1]"#), Close::MALFORMED, "not text").await;
+    table.assert_unharmed().await;
+}
+
+#[tokio::test]
+async fn an_oversized_message_costs_only_its_sender() {
+    let table = Table::set().await;
+    for size in [MAX_MESSAGE_BYTES + 1, 1 << 20] {
+        table.refuses(vec![0; size].into(), Close::TOO_LARGE, "16384 bytes").await;
+    }
+    table.assert_unharmed().await;
+}
+
+#[tokio::test]
+async fn a_deeply_nested_message_costs_only_its_sender() {
+    let table = Table::set().await;
+    let arrays_in_arrays: Vec<u8> = repeat_n(0x91, MAX_MESSAGE_BYTES - 1).chain([0]).collect();
+    table.refuses(arrays_in_arrays.into(), Close::MALFORMED, "nested more than 16").await;
+    table.assert_unharmed().await;
+}
+
+#[tokio::test]
+async fn a_wrong_version_is_told_both_versions() {
+    let table = Table::set().await;
+    let hello = packed(json!(["hello", { "version": 99 }]));
+    table.refuses_first(hello, Close::VERSION, "protocol 1, not 99").await;
+    table.assert_unharmed().await;
+}
+
+#[tokio::test]
+async fn a_bad_name_is_told_the_rule_and_makes_no_character() {
+    let table = Table::set().await;
+    for name in ["", "  ", &"a".repeat(25), "two\nlines", "\u{1b}[2J"] {
+        let hello = packed(json!(["hello", { "version": 1, "name": name }]));
+        table.refuses_first(hello, Close::BAD_NAME, "1 to 24 characters").await;
+    }
+    table.assert_unharmed().await;
+}
+
+#[tokio::test]
+async fn a_flood_costs_only_its_sender() {
+    let table = Table::set().await;
+    let input = |seq| packed(json!(["input", seq, 0, 0, 0, 0, false]));
+    let inputs = (1..=3_000).map(input).collect();
+    let pings = vec![packed(json!(["ping", 1])); 3_000];
+    for flood in [inputs, pings] {
+        table.refuses_from_mal(flood, Close::FLOOD, "100 messages a second").await;
+    }
+    table.assert_unharmed().await;
+}
+
+#[tokio::test]
+async fn a_burst_within_the_limit_is_answered_in_full() {
+    let site = Site::new();
+    let server = site.serve("--map blank:20");
+    let (mut socket, _) = Socket::log_in(&server, None).await;
+    socket.send_all((1..=990).map(|number| packed(json!(["ping", number])))).await;
+    socket
+        .wait_for("the last pong", |it| matches!(it, Downstream::Pong(990, _)).then_some(()))
+        .await;
+}
+
+#[tokio::test]
+async fn a_bad_command_is_refused_with_its_cause_and_the_connection_kept() {
+    let mut table = Table::set().await;
+    let ada = table.ada.id();
+    for (command, cause) in [
+        (json!({ "dance": { "with": ada } }), "dance"),
+        (json!({ "give": { "to": ada } }), "gold"),
+        (json!({ "give": { "to": ada, "gold": -5 } }), "-5"),
+        (json!({ "give": { "to": ada, "gold": "all" } }), "bad command"),
+        (json!({ "give": { "to": ada, "gold": 71 } }), "that much gold"),
+    ] {
+        let called = table.mal.reply_to(&command).await;
+        let ticket = table.mal.ask(&command);
+        for outcome in [called, table.mal.reply(ticket).await] {
+            let Err(Error::Refused(reason)) = outcome else { panic!("{command}: {outcome:?}") };
+            assert_names(&reason, &[cause]);
+        }
+    }
+    assert!(!table.mal.has_reconnected());
+    table.assert_unharmed().await;
+}

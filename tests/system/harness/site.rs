@@ -1,0 +1,102 @@
+//! A temporary working directory, and the commands that an operator would run in it.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::Process;
+
+/// Commands run here, so the world is in `data` unless they say otherwise.
+pub struct Site(TempDir);
+
+/// A process, once it has said where it listens.
+pub struct Server {
+    pub process: Process,
+    pub address: String,
+}
+
+impl Site {
+    pub fn new() -> Site {
+        Site(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// The binary with these space-separated arguments, and none of the caller's own settings.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_zonecast"));
+        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        for (name, _) in std::env::vars_os() {
+            if name.as_encoded_bytes().starts_with(b"ZONECAST_") {
+                command.env_remove(name);
+            }
+        }
+        // The default port may belong to a developer's own server.
+        command.env("ZONECAST_LISTEN", "127.0.0.1:0");
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Process {
+        Process::spawn(&mut self.command(arguments))
+    }
+
+    #[track_caller]
+    pub fn serve(&self, flags: &str) -> Server {
+        Server::for_players(self.run(&format!("serve {flags}")))
+    }
+
+    #[track_caller]
+    pub fn world(&self, flags: &str) -> Server {
+        Server::announcing(self.run(&format!("world {flags}")), "Gateways connect to ")
+    }
+
+    #[track_caller]
+    pub fn gateway(&self, world: impl Display, flags: &str) -> Server {
+        Server::for_players(self.run(&format!("gateway --world {world} {flags}")))
+    }
+
+    #[track_caller]
+    pub fn netem(&self, to: &Server, flags: &str) -> Server {
+        let to = &to.address;
+        let process = self.run(&format!("netem --listen 127.0.0.1:0 --to {to} {flags}"));
+        Server::announcing(process, &format!("Relaying to {to} from "))
+    }
+
+    /// Saves the world in `data` to `file`, and returns its exported characters by name.
+    #[track_caller]
+    pub fn saved_characters(&self, data: &str, file: &str) -> BTreeMap<String, Value> {
+        self.run(&format!("snapshot save {file} --data {data}")).succeeds();
+        let export = self.run(&format!("snapshot export {file}")).succeeds().stdout();
+        let mut characters = BTreeMap::new();
+        for entity in export.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+            if entity["character"] == true {
+                let name = entity["state"]["name"].as_str().unwrap().to_owned();
+                assert_eq!(characters.insert(name, entity), None, "a character is there twice");
+            }
+        }
+        characters
+    }
+}
+
+impl Server {
+    #[track_caller]
+    fn announcing(mut process: Process, words: &str) -> Server {
+        let address = process.wait_for(words).trim_end_matches('/').to_owned();
+        Server { process, address }
+    }
+
+    #[track_caller]
+    pub fn for_players(process: Process) -> Server {
+        Server::announcing(process, "Play at http://")
+    }
+
+    pub fn socket_url(&self) -> String {
+        format!("ws://{}/ws", self.address)
+    }
+}

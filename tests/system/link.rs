@@ -1,0 +1,74 @@
+//! The link between a world and its gateways lets in only those who know its secret.
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::harness::{Player, Process, Server, Site, within};
+
+const SECRET: &str = "the-one-that-both-ends-know";
+const WRONG_SECRET: &str = "one-that-only-this-end-knows";
+
+fn guarded_world(site: &Site) -> Server {
+    site.world(&format!("--map blank:20 --set link.secret={SECRET}"))
+}
+
+#[test]
+fn a_link_beyond_loopback_without_a_secret_is_refused_before_anything_is_served() {
+    let site = Site::new();
+    let world = site.run("world --listen 0.0.0.0:0").fails_naming(&["loopback", "link.secret"]);
+    assert_eq!(world.stdout(), "");
+    assert!(!site.path("data").exists());
+}
+
+#[test]
+fn a_wrong_or_missing_secret_is_refused_by_name_and_never_printed() {
+    let site = Site::new();
+    let mut world = guarded_world(&site);
+    for flags in [format!("--set link.secret={WRONG_SECRET}"), String::new()] {
+        let gateway = site.run(&format!("gateway --world {} {flags}", world.address));
+        let gateway = gateway.fails_naming(&["link.secret", &world.address]);
+        world.process.wait_for("`link.secret`");
+        let logs = gateway.log() + &world.process.log();
+        assert!(!logs.contains(SECRET) && !logs.contains(WRONG_SECRET));
+    }
+}
+
+#[tokio::test]
+async fn the_right_secret_attaches_a_gateway() {
+    let site = Site::new();
+    let world = guarded_world(&site);
+    let mut command = site.command(&format!("gateway --world {}", world.address));
+    let gateway = Server::for_players(Process::spawn(command.env("ZONECAST_LINK_SECRET", SECRET)));
+    assert_eq!(Player::guest(&gateway, "Ada").await.gold(), 100);
+}
+
+#[tokio::test]
+async fn garbage_on_the_link_port_costs_only_its_sender() {
+    let site = Site::new();
+    let mut world = site.world("--map blank:20");
+    let gateway = site.gateway(&world.address, "");
+    let (mut ada, bo) = tokio::join!(Player::guest(&gateway, "Ada"), Player::guest(&gateway, "Bo"));
+
+    let framed = |body: &[u8]| [&(body.len() as u32).to_be_bytes(), body].concat();
+    let _silent = TcpStream::connect(&world.address).await.unwrap();
+    for garbage in [
+        b"GET / HTTP/1.1\r\n\r\n".to_vec(),
+        u32::MAX.to_be_bytes().to_vec(),
+        framed(&[]),
+        framed(&[0xc1; 40]),
+        framed(&[0x91; 1000]),
+    ] {
+        let mut stranger = TcpStream::connect(&world.address).await.unwrap();
+        stranger.write_all(&garbage).await.unwrap();
+        let mut answer = Vec::new();
+        // A reset is as good as a close.
+        _ = within("the stranger to be dropped", stranger.read_to_end(&mut answer)).await;
+        assert!(answer.is_empty(), "a stranger was told {answer:?}");
+    }
+    world.process.wait_for("it is not a gateway");
+
+    assert_eq!(ada.give(bo.id(), 10).await, 90);
+    assert!(!gateway.process.log().contains("waiting for the world"), "the link was lost");
+    let newcomer = site.gateway(&world.address, "");
+    assert_eq!(ada.again(&newcomer).await.gold(), 90);
+}

@@ -1,0 +1,16 @@
+//! What the real binary promises, checked with real processes, sockets and files. Every process
+//! listens on a loopback port of its own and keeps its world in a temporary directory.
+
+// Stopping a process cleanly takes a signal.
+#![cfg(unix)]
+
+mod bad_messages;
+mod command_line;
+mod harness;
+mod link;
+mod logins;
+mod operations;
+mod restarts;
+mod rewind;
+mod serving;
+mod snapshots;
