@@ -31,7 +31,9 @@ pub async fn play(bot: &mut Bot) -> Result<(), Error> {
         let pause = bot.random().range(500..=1_500) as u64;
         bot.wander(Duration::from_millis(pause)).await?;
         let wants_hit = bot.random().chance(50);
-        let Some((at, seen)) = (0..20).find_map(|_| aim(bot, wants_hit)) else { continue };
+        let Some((at, seen, across_border)) = (0..20).find_map(|_| aim(bot, wants_hit)) else {
+            continue;
+        };
         let ticket = bot.ask(&Command::Fire { at });
         let verdict = loop {
             match bot.poll_event() {
@@ -46,12 +48,21 @@ pub async fn play(bot: &mut Bot) -> Result<(), Error> {
             bot.count("refused", 1);
             continue;
         };
-        if let Seen::Hit(victim) = seen {
-            bot.count("shots", 1);
-            bot.share("hit_agreement", hit == Some(victim));
-        } else {
-            bot.count("near_misses", 1);
-            bot.share("false_hits", hit.is_some());
+        let (totals, shares, holds) = match seen {
+            Seen::Hit(victim) => (
+                ["shots", "border_shots"],
+                ["hit_agreement", "border_hit_agreement"],
+                hit == Some(victim),
+            ),
+            _ => (
+                ["near_misses", "border_near_misses"],
+                ["false_hits", "border_false_hits"],
+                hit.is_some(),
+            ),
+        };
+        for (total, share) in totals.into_iter().zip(shares).take(1 + usize::from(across_border)) {
+            bot.count(total, 1);
+            bot.share(share, holds);
         }
     }
 }
@@ -60,8 +71,9 @@ fn health(entity: &Entity) -> u16 {
     entity.get("hp").unwrap_or(0)
 }
 
-/// Aims at a random neighbour, or just past it. `None` if the shot would not do what is wanted.
-fn aim(bot: &mut Bot, wants_hit: bool) -> Option<(IVec2, Seen)> {
+/// Aims at a random neighbour, or just past it, and says whether a zone border lies in between.
+/// `None` if the shot would not do what is wanted.
+fn aim(bot: &mut Bot, wants_hit: bool) -> Option<(IVec2, Seen, bool)> {
     let (choice, side, spread) =
         (bot.random().range(0..=i32::MAX), bot.random().range(0..=1), bot.random().range(0..=1000));
     let me = bot.me().filter(|me| health(me) > 0)?;
@@ -89,13 +101,16 @@ fn aim(bot: &mut Bot, wants_hit: bool) -> Option<(IVec2, Seen)> {
         .round()
         .as_ivec2();
 
-    match (judge(bot, at)?, wants_hit) {
-        (Seen::Hit(victim), true) if health(bot.entity(victim)?) >= SPARED_BELOW => {
-            Some((at, Seen::Hit(victim)))
+    let (seen, other) = match (judge(bot, at)?, wants_hit) {
+        (Seen::Hit(victim), true) => {
+            (Seen::Hit(victim), bot.entity(victim).filter(|victim| health(victim) >= SPARED_BELOW)?)
         }
-        (Seen::Miss, false) => Some((at, Seen::Miss)),
-        _ => None,
-    }
+        (Seen::Miss, false) => (Seen::Miss, *target),
+        _ => return None,
+    };
+    let zone_size = bot.terrain()?.layout().zone_size;
+    let zone = |entity: &Entity| entity.position().truncate() / zone_size;
+    Some((at, seen, zone(me) != zone(other)))
 }
 
 /// Follows a shot across this bot's screen.

@@ -79,15 +79,11 @@ impl Host {
         let rules = Arc::new(rules);
         let (store, realm) = open(rules.clone(), data)?;
         store.commit(Commit::new(realm.meta().clone())).await?;
-        let briefing = Arc::new(Briefing {
-            epoch: realm.meta().epoch,
-            game: rules.game().into(),
-            rate: rules.rate(),
-            kinds: rules.schema(),
-            maps: rules.layouts(),
-            netcode: settings.netcode,
-            files: Arc::new(page.with_sdk()),
-        });
+        let briefing = Arc::new(rules.briefing(
+            realm.meta().epoch,
+            settings.netcode,
+            Arc::new(page.with_sdk()),
+        ));
         tracing::info!(data = ?data, epoch = briefing.epoch, tick = realm.meta().tick.0, "the world is open");
 
         // One core is left for the gateway and the disk.

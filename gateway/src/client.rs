@@ -81,7 +81,8 @@ impl Client {
     }
 
     pub fn is_overwhelmed(&self) -> bool {
-        self.held.len() > MAX_HELD || self.view.as_ref().is_some_and(View::is_overwhelmed)
+        self.held.len() > MAX_HELD
+            || self.view.as_ref().is_some_and(|view| view.messages.is_overwhelmed())
     }
 
     pub fn is_holding(&self) -> bool {
@@ -163,9 +164,12 @@ impl Client {
 fn tell(view: &mut View, news: Private) {
     match news {
         Private::Own(own) => view.set_own(own),
-        Private::Field { field, value, .. } => view.set_owner_field(field, value),
-        Private::Reply(seq, verdict) => view.reply(&Reliable::Reply { seq, verdict }),
-        Private::Answer(reference, verdict) => view.reply(&Reliable::Answer { reference, verdict }),
+        Private::Field { field, value, .. } => view.messages.set_owner_field(field, value),
+        Private::Marks(marks) => view.set_marks(marks),
+        Private::Reply(seq, verdict) => view.messages.reply(&Reliable::Reply { seq, verdict }),
+        Private::Answer(reference, verdict) => {
+            view.messages.reply(&Reliable::Answer { reference, verdict })
+        }
         Private::Attached { .. } | Private::Closed(_) => unreachable!("these never reach a view"),
     }
 }

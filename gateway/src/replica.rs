@@ -90,8 +90,12 @@ impl Replica {
         self.changed_at[slot as usize]
     }
 
+    pub fn slot(&self, id: EntityId) -> Option<Slot> {
+        self.slots.get(&id).copied()
+    }
+
     pub fn get(&self, id: EntityId) -> Option<&Entity> {
-        self.slots.get(&id).map(|&slot| self.at(slot))
+        self.slot(id).map(|slot| self.at(slot))
     }
 
     pub fn living(&self) -> impl Iterator<Item = (Slot, &Entity)> {

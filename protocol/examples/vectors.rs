@@ -11,7 +11,7 @@ use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, We
 use zonecast_protocol::map::{Landmark, Layout, Wall};
 use zonecast_protocol::maths::{bearing, with_length};
 use zonecast_protocol::motion::{Motion, Track};
-use zonecast_protocol::motion_record::{MAX_HANDLE, MotionRecord, unit_for};
+use zonecast_protocol::motion_record::{Leave, MAX_HANDLE, MotionRecord, unit_for};
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::schema::Kind;
 use zonecast_protocol::terrain::Terrain;
@@ -226,16 +226,19 @@ fn downstream() -> Value {
     let tick = LATE_TICK + 1;
     let numbers =
         json!([1, 1.5, 1u64 << 32, 1_700_000_000_000u64, (1u64 << 53) - 1, -(1i64 << 40)]);
-    let mut reliable = Vec::new();
+    let (mut reliable, mut personal, mut leaves) = (Vec::new(), Vec::new(), Vec::new());
+    Reliable::Meet { handle: 7, id: EntityId(1 << 40), kind: 1, values: vec![Raw::of(&30)] }
+        .put(&mut reliable);
+    Reliable::Change { handle: 300, fields: vec![(0, Raw::of(&5))] }.put(&mut reliable);
+    Leave { handle: 7, generation: false }.write(&mut leaves);
+    Leave { handle: 4095, generation: true }.write(&mut leaves);
     for message in [
-        Reliable::Meet { handle: 7, id: EntityId(1 << 40), kind: 1, values: vec![Raw::of(&30)] },
         Reliable::Change { handle: 0, fields: vec![(1, Raw::of(&70)), (2, Raw::of(&105))] },
         Reliable::Reply { seq: 1, verdict: Ok(Raw::of(&numbers)) },
         Reliable::Answer { reference: 2, verdict: Err("too far".into()) },
         Reliable::Event(Notice { tick, from: Some(7), event: named("howl", &json!({"pitch": 3})) }),
-        Reliable::Leave(vec![7, 300]),
     ] {
-        message.put(&mut reliable);
+        message.put(&mut personal);
     }
     let (first, second) = reliable.split_at(reliable.len() - 2);
 
@@ -256,8 +259,14 @@ fn downstream() -> Value {
     Own { tick: tick.back(1), ack: 1 << 33, kinetics, direction, facing: 200, snaps: 10, movement }
         .put(tick, &mut own);
 
-    let full =
-        Frame { advance: 1, motion: &motion, reliable: first, passing: vec![&notice], own: &own };
+    let full = Frame {
+        advance: 1,
+        motion: &motion,
+        reliable: first,
+        passing: vec![&notice],
+        own: &own,
+        personal: &personal,
+    };
     let bytes = |message: Downstream| hex(&message.encode());
     json!({
         "welcome": bytes(Downstream::Welcome(Box::new(welcome()))),
@@ -266,7 +275,7 @@ fn downstream() -> Value {
         "waiting": bytes(Downstream::Waiting),
         "frames": [
             bytes(Downstream::Frame(full)),
-            bytes(Downstream::Frame(Frame { advance: 2, reliable: second, ..Frame::default() })),
+            bytes(Downstream::Frame(Frame { advance: 2, motion: &leaves, reliable: second, ..Frame::default() })),
             bytes(Downstream::Frame(Frame { advance: 5, ..Frame::default() })),
         ],
     })

@@ -130,6 +130,8 @@ pub enum Private {
         /// Whether the field is saved.
         saved: bool,
     },
+    /// The entities that the game wants shown first and most accurately.
+    Marks(Vec<EntityId>),
     /// The reply to the call with this number.
     Reply(u64, Verdict),
     /// The answer to the volatile command with this reference.

@@ -164,13 +164,12 @@ impl Notice {
     }
 }
 
-/// One message of the reliable lane. `docs/protocol.md` describes each.
+/// One message of either reliable lane. `docs/protocol.md` describes each.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Reliable {
     Meet { handle: Handle, id: EntityId, kind: KindId, values: Vec<Raw> },
     Change { handle: Handle, fields: Vec<(u8, Raw)> },
-    Leave(Vec<Handle>),
     Reply { seq: u64, verdict: Verdict },
     Answer { reference: u32, verdict: Verdict },
     Event(Notice),
@@ -203,16 +202,12 @@ impl Reliable {
                     out.extend_from_slice(value.bytes());
                 }
             }
-            Reliable::Leave(handles) => {
-                open(out, &[2], handles.len());
-                handles.iter().for_each(|handle| pack::put(out, handle));
-            }
-            Reliable::Reply { seq, verdict } => answer(out, &[3, *seq], verdict),
+            Reliable::Reply { seq, verdict } => answer(out, &[2, *seq], verdict),
             Reliable::Answer { reference, verdict } => {
-                answer(out, &[4, (*reference).into()], verdict)
+                answer(out, &[3, (*reference).into()], verdict)
             }
             Reliable::Event(Notice { tick, from, event }) => {
-                open(out, &[5, tick.0], 3);
+                open(out, &[4, tick.0], 3);
                 pack::put(out, from);
                 event.put(out);
             }
@@ -240,10 +235,9 @@ impl Reliable {
                 handle: parts.take("handle")?,
                 fields: rest(parts, |parts| Ok((parts.take("field")?, Raw::new(parts.raw()?))))?,
             },
-            2 => Reliable::Leave(rest(parts, |parts| parts.take("handle"))?),
-            3 => Reliable::Reply { seq: parts.take("seq")?, verdict: verdict(parts)? },
-            4 => Reliable::Answer { reference: parts.take("ref")?, verdict: verdict(parts)? },
-            5 => Reliable::Event(Notice {
+            2 => Reliable::Reply { seq: parts.take("seq")?, verdict: verdict(parts)? },
+            3 => Reliable::Answer { reference: parts.take("ref")?, verdict: verdict(parts)? },
+            4 => Reliable::Event(Notice {
                 tick: parts.take("tick")?,
                 from: parts.take("handle")?,
                 event: Named::take(&mut parts)?,
@@ -260,17 +254,25 @@ pub struct Frame<'a> {
     pub advance: u64,
     /// Motion records, back to back.
     pub motion: &'a [u8],
-    /// The next piece of the stream of [`Reliable`] messages.
+    /// The next piece of the stream of [`Reliable`] messages about other entities.
     pub reliable: &'a [u8],
     /// Each an encoded [`Notice`].
     pub passing: Vec<&'a [u8]>,
     /// An encoded [`Own`].
     pub own: &'a [u8],
+    /// The next piece of the stream of the player's own fields, replies and reliable events.
+    pub personal: &'a [u8],
 }
 
 impl<'a> Frame<'a> {
     fn put(&self, out: &mut Vec<u8>) {
-        let sizes = [self.motion.len(), self.reliable.len(), self.passing.len(), self.own.len()];
+        let sizes = [
+            self.motion.len(),
+            self.reliable.len(),
+            self.passing.len(),
+            self.own.len(),
+            self.personal.len(),
+        ];
         let lanes = sizes.iter().rposition(|&size| size > 0).map_or(0, |last| last + 1);
         pack::put_array(out, 1 + lanes);
         pack::put(out, &self.advance);
@@ -283,7 +285,8 @@ impl<'a> Frame<'a> {
                     pack::put_array(out, size);
                     self.passing.iter().for_each(|notice| out.extend_from_slice(notice));
                 }
-                _ => out.extend_from_slice(self.own),
+                3 => out.extend_from_slice(self.own),
+                _ => pack::put_bin(out, self.personal),
             }
         }
     }
@@ -296,7 +299,8 @@ impl<'a> Frame<'a> {
             list => rest(Elements::of_array(list)?, Elements::raw)?,
         };
         let own = Some(parts.raw()?).filter(|own| *own != [pack::NIL]).unwrap_or_default();
-        Ok(Frame { advance, motion, reliable, passing, own })
+        let personal = parts.take::<Option<&[u8]>>("personal")?.unwrap_or_default();
+        Ok(Frame { advance, motion, reliable, passing, own, personal })
     }
 }
 

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use glam::IVec3;
+use hmac::{Hmac, KeyInit, Mac};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+use sha2::Sha256;
 
 use crate::changes::{Change, Feed, Private, Timing};
 use crate::close::Close;
@@ -35,6 +37,13 @@ pub enum Handshake {
     Proof(Challenge),
     /// From the world: why it will not go on.
     Refused(String),
+}
+
+/// What `role`, "gateway" or "world", sends to prove that it has `secret`. The gateway's challenge
+/// comes first.
+pub fn proof(secret: &str, role: &str, challenges: [Challenge; 2]) -> Challenge {
+    let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).expect("any key will do");
+    mac.chain_update(role).chain_update(challenges.as_flattened()).finalize().into_bytes().into()
 }
 
 /// What a world sends over an open link.
@@ -72,9 +81,12 @@ pub struct Briefing {
     pub maps: Vec<Layout>,
     /// How views are made.
     pub netcode: Netcode,
-    /// The files to serve, by path without the leading slash.
-    pub files: Arc<BTreeMap<String, ByteBuf>>,
+    /// The game's page, and the SDK.
+    pub files: Files,
 }
+
+/// Files to serve, by path without the leading slash.
+pub type Files = Arc<BTreeMap<String, ByteBuf>>;
 
 /// The settings that shape what clients are sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

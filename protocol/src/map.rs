@@ -31,7 +31,7 @@ pub struct Wall {
     pub points: Vec<IVec2>,
 }
 
-/// A round place that means nothing to the engine.
+/// A round place that neither bodies nor shots notice.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Landmark {
     /// The game's word for how to draw it.

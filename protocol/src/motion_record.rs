@@ -12,7 +12,9 @@ pub type Handle = u16;
 /// The highest handle.
 pub const MAX_HANDLE: Handle = 4095;
 
-const MAX_AGE: u64 = 3;
+const MAX_AGE: u64 = 2;
+/// In place of an age, it makes the record a [`Leave`].
+const LEAVE: u16 = 3;
 const POSITION_STEPS: i32 = 1 << 14;
 const SHORT_VELOCITY: std::ops::RangeInclusive<i32> = -512..=511;
 
@@ -95,7 +97,8 @@ impl MotionRecord {
         }
     }
 
-    /// Takes one record off the front of `lane`. `anchor` is the position in the newest `own`.
+    /// Takes the first record off `lane`, which is not a [`Leave`]. `anchor` is the position in the
+    /// newest `own`.
     pub fn read(
         lane: &mut &[u8],
         frame: Tick,
@@ -130,6 +133,30 @@ impl MotionRecord {
             snap: flags & SNAP != 0,
         };
         Ok(MotionRecord { handle: bits(52, 12) as Handle, generation: bits(51, 1) == 1, motion })
+    }
+}
+
+/// A record of 2 bytes, which says that an entity is no longer shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Leave {
+    /// Who.
+    pub handle: Handle,
+    /// Tells this use of the handle from the one before.
+    pub generation: bool,
+}
+
+impl Leave {
+    /// Appends the record to a motion lane.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        out.extend((self.handle << 4 | u16::from(self.generation) << 3 | LEAVE << 1).to_be_bytes());
+    }
+
+    /// Takes the first record off `lane`, if it is a leave.
+    pub fn read(lane: &mut &[u8]) -> Option<Leave> {
+        let (head, rest) = lane.split_first_chunk()?;
+        let head = Some(u16::from_be_bytes(*head)).filter(|head| head >> 1 & 3 == LEAVE)?;
+        *lane = rest;
+        Some(Leave { handle: head >> 4, generation: head >> 3 & 1 == 1 })
     }
 }
 

@@ -128,6 +128,14 @@ pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, PackError> {
     T::deserialize(&mut deserializer).map_err(|error| PackError::Shape(error.to_string()))
 }
 
+/// Why `bytes` are not a `T`, with the field and the type it should have. rmp-serde names neither,
+/// so this tries again by way of JSON, which is slower.
+fn explain<T: DeserializeOwned>(bytes: &[u8]) -> Option<PackError> {
+    let value: serde_json::Value = decode(bytes).ok()?;
+    let error = serde_path_to_error::deserialize::<_, T>(value).err()?;
+    Some(PackError::Shape(error.to_string()))
+}
+
 /// The start of a value: its marker, its own size, and how many values it contains directly.
 struct Head {
     marker: Marker,
@@ -291,7 +299,7 @@ impl Named {
         put_map(&mut bytes, 1);
         put(&mut bytes, &self.name);
         bytes.extend_from_slice(self.data.bytes());
-        decode(&bytes)
+        decode(&bytes).map_err(|error| explain::<T>(&bytes).unwrap_or(error))
     }
 
     /// Reads the next two elements as a name and its data.

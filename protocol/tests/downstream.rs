@@ -62,7 +62,7 @@ fn notice(from: Option<u16>) -> Notice {
 #[test]
 fn every_message_survives_the_wire_and_no_part_of_one_is_accepted() {
     let (passing, own) = (pack::encode(&(0, (), "hit", 1)), pack::encode(&[1, 2, 3]));
-    let frames = (0..16).map(|lanes| {
+    let frames = (0..32).map(|lanes| {
         let has = |lane: u8| lanes >> lane & 1 == 1;
         Downstream::Frame(Frame {
             advance: 300,
@@ -70,6 +70,7 @@ fn every_message_survives_the_wire_and_no_part_of_one_is_accepted() {
             reliable: if has(1) { &[0x93, 1] } else { &[] },
             passing: if has(2) { vec![&passing, &passing] } else { Vec::new() },
             own: if has(3) { &own } else { &[] },
+            personal: if has(4) { &[0x94, 2] } else { &[] },
         })
     });
     let pong = Downstream::Pong(u32::MAX, Moment(LARGEST));
@@ -93,7 +94,6 @@ fn every_reliable_message_survives_the_wire() {
         Reliable::Meet { handle: 4095, id: EntityId(LARGEST), kind: 300, values },
         Reliable::Meet { handle: 1, id: EntityId(1), kind: 0, values: Vec::new() },
         Reliable::Change { handle: 0, fields: vec![(0, Raw::nil()), (255, Raw::of("é"))] },
-        Reliable::Leave((1..40).collect()),
         Reliable::Reply { seq: LARGEST, verdict: Ok(Raw::of(&[1, 2])) },
         Reliable::Reply { seq: 1, verdict: Err("too poor".into()) },
         Reliable::Answer { reference: u32::MAX, verdict: Ok(Raw::nil()) },

@@ -28,7 +28,7 @@ fn a_client_reads_exactly_the_record_that_the_gateway_remembers() {
             false => (0, 0),
         };
         let motion = Motion {
-            tick: FRAME.back(random.range(0..=3) as u64),
+            tick: FRAME.back(random.range(0..=2) as u64),
             position: (anchor + vector(random, reach - 2 * unit)).extend(z),
             velocity: vector(random, pace).extend(rise),
             facing: random.range(0..=255) as u8,
@@ -61,7 +61,7 @@ fn a_walker_takes_eight_bytes_in_the_documented_layout() {
 #[test]
 fn an_old_motion_is_brought_forward_to_an_age_that_fits() {
     let record = MotionRecord::new(1, false, &along_x(10, 0, 160), Tick(50), 16);
-    assert_eq!(record.motion, along_x(47, 37 * 160, 160));
+    assert_eq!(record.motion, along_x(48, 38 * 160, 160));
 }
 
 #[test]

@@ -17,6 +17,7 @@ const GLANCE: Duration = Duration::from_millis(250);
 /// A logged-in [`Client`], to which it dereferences, with a part in a run of `bots`.
 pub struct Bot {
     client: Client,
+    index: u32,
     random: Random,
     walker: Walker,
     run: Rc<Run>,
@@ -25,9 +26,15 @@ pub struct Bot {
 }
 
 impl Bot {
-    pub(super) fn new(client: Client, random: Random, run: Rc<Run>) -> Bot {
+    pub(super) fn new(client: Client, index: u32, run: Rc<Run>) -> Bot {
+        let random = Random::new(&[run.options.seed, index.into()]);
         let baseline = (Instant::now(), client.stats());
-        Bot { client, random, walker: Walker::default(), run, baseline }
+        Bot { client, index, random, walker: Walker::default(), run, baseline }
+    }
+
+    /// Which bot this is, from 0.
+    pub fn index(&self) -> u32 {
+        self.index
     }
 
     /// This bot's own seeded random numbers.
@@ -63,7 +70,8 @@ impl Bot {
         Ok(())
     }
 
-    fn is_measured(&self) -> bool {
+    /// Whether all bots have logged in and warmed up.
+    pub fn is_measured(&self) -> bool {
         self.run.window.borrow().is_some_and(|window| Instant::now() >= window.start)
     }
 

@@ -19,7 +19,6 @@ use tokio::time::{Instant, sleep_until, timeout};
 use zonecast_client::{Client, Error, Stats};
 
 use self::tally::Tally;
-use crate::Random;
 use crate::cli::Summary;
 
 /// How many bots log in at once.
@@ -122,7 +121,7 @@ pub(crate) async fn run(scenarios: &Scenarios, options: Options) -> Result<Summa
 }
 
 async fn play(run: Rc<Run>, index: u32) -> Result<Experience> {
-    let Options { url, count, seconds, warmup, seed, .. } = &run.options;
+    let Options { url, count, seconds, warmup, .. } = &run.options;
     let turn = run.arrivals.acquire().await?;
     let login = Client::connect(url, zonecast_client::Options::guest(format!("bot{index}")));
     let client = timeout(LOGIN_WITHIN, login)
@@ -139,7 +138,7 @@ async fn play(run: Rc<Run>, index: u32) -> Result<Experience> {
         }));
     }
 
-    let mut bot = Bot::new(client, Random::new(&[*seed, index.into()]), run.clone());
+    let mut bot = Bot::new(client, index, run.clone());
     let mut window = run.window.subscribe();
     let time_up = async {
         let window = window.wait_for(Option::is_some).await.map(|window| *window);

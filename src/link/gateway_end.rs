@@ -55,7 +55,7 @@ async fn connect(address: &str, secret: Option<&str>) -> Result<(Reader, Writer)
         .await
         .context("it does not answer")??;
     let (mut reader, mut writer) = split(stream)?;
-    handshake::as_gateway(&mut reader, &mut writer, secret).await?;
+    handshake::as_gateway(&mut reader, &mut writer, secret.unwrap_or_default()).await?;
     Ok((reader, writer))
 }
 

@@ -2,10 +2,8 @@
 //! who connects to a world learns nothing. Having no secret counts as having the empty one.
 
 use anyhow::{Context, Result, bail};
-use hmac::{Hmac, KeyInit, Mac};
-use sha2::Sha256;
 use subtle::ConstantTimeEq;
-use zonecast_protocol::link::{Challenge, Handshake, LINK_VERSION};
+use zonecast_protocol::link::{Challenge, Handshake, LINK_VERSION, proof};
 
 use super::{Reader, Writer};
 
@@ -29,12 +27,6 @@ fn challenge() -> Result<Challenge> {
     Ok(bytes)
 }
 
-fn proof(secret: Option<&str>, role: &str, challenges: [Challenge; 2]) -> Challenge {
-    let mac =
-        Hmac::<Sha256>::new_from_slice(secret.unwrap_or("").as_bytes()).expect("any key will do");
-    mac.chain_update(role).chain_update(challenges.as_flattened()).finalize().into_bytes().into()
-}
-
 async fn from_world(reader: &mut Reader) -> Result<Challenge> {
     match reader.next().await.context("it does not answer like a world: is this its link port?")? {
         Handshake::Challenge(bytes) | Handshake::Proof(bytes) => Ok(bytes),
@@ -46,7 +38,7 @@ async fn from_world(reader: &mut Reader) -> Result<Challenge> {
 pub(super) async fn as_gateway(
     reader: &mut Reader,
     writer: &mut Writer,
-    secret: Option<&str>,
+    secret: &str,
 ) -> Result<()> {
     let ours = challenge()?;
     writer.write(&Handshake::Hello(LINK_VERSION, ours), true).await?;
@@ -59,11 +51,7 @@ pub(super) async fn as_gateway(
     Ok(())
 }
 
-pub(super) async fn as_world(
-    reader: &mut Reader,
-    writer: &mut Writer,
-    secret: Option<&str>,
-) -> Result<()> {
+pub(super) async fn as_world(reader: &mut Reader, writer: &mut Writer, secret: &str) -> Result<()> {
     let hello = reader.next().await.context("it is not a gateway")?;
     let Handshake::Hello(version, theirs) = hello else { bail!("it is not a gateway") };
     if version != LINK_VERSION {

@@ -26,7 +26,7 @@ pub(crate) async fn accept(listener: TcpListener, host: Host, secret: Option<Str
 async fn serve(stream: TcpStream, host: &Host, secret: Option<&str>) -> Result<()> {
     let gateway = stream.peer_addr()?;
     let (mut reader, mut writer) = split(stream)?;
-    handshake::as_world(&mut reader, &mut writer, secret).await?;
+    handshake::as_world(&mut reader, &mut writer, secret.unwrap_or_default()).await?;
     let mut netcode = host.netcode.subscribe();
     writer.write(&ToGateway::Briefing(host.briefing()), true).await?;
     tracing::info!(%gateway, "a gateway has attached");

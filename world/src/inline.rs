@@ -24,7 +24,11 @@ impl InlineWorld {
     }
 
     /// Runs one tick, and returns what observers are told of it.
-    pub fn tick(&mut self, inbound: impl IntoIterator<Item = Inbound>) -> Vec<Feed> {
+    pub fn tick(
+        &mut self,
+        inbound: impl IntoIterator<Item = Inbound>,
+        timing: Timing,
+    ) -> Vec<Feed> {
         let (mut feed, mut reports) = (Vec::new(), Vec::new());
         for orders in self.realm.begin_tick(inbound) {
             let zone = self.zones.entry(orders.zone).or_default();
@@ -42,7 +46,7 @@ impl InlineWorld {
             feed.extend((!batch.is_empty()).then(|| Feed::Zone(Arc::new(batch))));
             reports.push(report);
         }
-        feed.push(Feed::End(Arc::new(self.realm.end_tick(reports, Timing::default()))));
+        feed.push(Feed::End(Arc::new(self.realm.end_tick(reports, timing))));
         feed
     }
 }

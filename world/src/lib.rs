@@ -17,9 +17,11 @@ mod realm;
 mod resident;
 mod roster;
 mod rules;
+mod schedule;
 mod zone;
 
 pub use inline::InlineWorld;
 pub use opening::{OpenError, Opening};
 pub use realm::{Inbound, Realm};
 pub use rules::{Kinds, Rules, RulesError, Tuning};
+pub use schedule::Schedule;

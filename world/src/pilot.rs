@@ -12,7 +12,7 @@ use zonecast_protocol::link::Command;
 use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::saved::Character;
 use zonecast_protocol::upstream::{Delivery, Input};
-use zonecast_protocol::{Session, Tick, TickRate};
+use zonecast_protocol::{EntityId, Session, Tick, TickRate};
 
 use crate::body::BodyState;
 
@@ -40,6 +40,7 @@ pub(crate) enum Admission {
 pub(crate) struct Pilot {
     pub character: Character,
     pub session: Option<Session>,
+    pub marks: Vec<EntityId>,
     /// When the character goes offline, if nobody is logged in.
     leaves_at: Tick,
     inputs: VecDeque<Input>,
@@ -57,6 +58,7 @@ impl Pilot {
         Pilot {
             character,
             session: None,
+            marks: Vec::new(),
             leaves_at: Tick(0),
             inputs: VecDeque::new(),
             commands: VecDeque::new(),
@@ -83,8 +85,8 @@ impl Pilot {
             }
             _ => {}
         }
-        let previous = self.session;
-        *self = Pilot { session: Some(session), ..Pilot::new(self.character.clone()) };
+        let (previous, marks) = (self.session, std::mem::take(&mut self.marks));
+        *self = Pilot { session: Some(session), marks, ..Pilot::new(self.character.clone()) };
         Ok(previous)
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use glam::IVec2;
 use zonecast_protocol::controller::Movement;
+use zonecast_protocol::link::{Briefing, Files, Netcode};
 use zonecast_protocol::map::Layout;
 use zonecast_protocol::pack::{self, Elements};
 use zonecast_protocol::schema::{Kind, KindId};
@@ -236,23 +237,13 @@ impl Rules {
         self.maps.iter().position(|map| *map.name == *name).map(|index| index as u16)
     }
 
-    /// The game's name.
-    pub fn game(&self) -> &str {
-        &self.game
-    }
-
     /// The length of a tick.
     pub fn rate(&self) -> TickRate {
         self.rate
     }
 
-    /// What clients are told of the maps.
-    pub fn layouts(&self) -> Vec<Layout> {
-        self.maps.iter().map(|map| map.terrain.layout().clone()).collect()
-    }
-
-    /// What clients are told of the kinds. Server-only fields are not even named.
-    pub fn schema(&self) -> Vec<Kind> {
+    /// What a gateway needs to know of this game. Server-only fields are not even named.
+    pub fn briefing(&self, epoch: u64, netcode: Netcode, files: Files) -> Briefing {
         let describe = |kind: &KindRules| {
             let names = |visibility| {
                 let fields = kind.fields.iter().filter(|field| field.visibility == visibility);
@@ -266,6 +257,14 @@ impl Rules {
                 owner: names(Visibility::Owner),
             }
         };
-        self.kinds.iter().map(describe).collect()
+        Briefing {
+            epoch,
+            game: self.game.to_string(),
+            rate: self.rate,
+            kinds: self.kinds.iter().map(describe).collect(),
+            maps: self.maps.iter().map(|map| map.terrain.layout().clone()).collect(),
+            netcode,
+            files,
+        }
     }
 }

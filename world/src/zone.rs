@@ -260,6 +260,10 @@ impl Zone {
                 Effect::Post(letter) => work.next_round.push(letter),
                 Effect::Timer(timer) => resident.set_timer(timer),
                 Effect::Emit(event) => work.batch.changes.push(Change::Event(event)),
+                Effect::Mark(marks) => {
+                    resident.pilot.as_mut().expect("only characters mark").marks.clone_from(&marks);
+                    resident.tell(Private::Marks(marks), &mut work.batch);
+                }
                 Effect::Despawn => resident.despawned = true,
                 Effect::Spawn { id, kind, fields, at } => {
                     let space = work.batch.zone.space;
@@ -391,9 +395,11 @@ fn act(character: &mut Resident, session: Session, action: Action, work: &mut Wo
                     rules.kind(character.kind).visible(&character.fields, Visibility::Owner);
                 let attached =
                     Private::Attached { id: character.id, stream: pilot.character.stream, fields };
+                let marks = Private::Marks(pilot.marks.clone());
                 character.body.intent.direction = IVec2::ZERO;
                 character.unsaved = true;
                 character.tell(attached, batch);
+                character.tell(marks, batch);
             }
             Err(close) => batch.private.push((session, Private::Closed(close))),
         },

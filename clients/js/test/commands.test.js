@@ -38,7 +38,7 @@ test("unanswered calls go again after a welcome, without their sight", async () 
   server.holdReplies = true;
   const calls = count(3).map((n) => watch(world.call("give", n)));
   await sim.run(200);
-  server.reliable(3, 2, true, 1);
+  server.reliable(2, 2, true, 1);
   await sim.run(200);
   server.stopWorld();
   server.holdReplies = false;

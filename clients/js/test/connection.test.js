@@ -179,7 +179,7 @@ test("while the world is away the socket is kept, and play resumes on any tick",
 test("what a newer server adds is ignored", async () => {
   const { sim, server, world } = await Simulation.playing();
   server.say("weather", { rain: true });
-  server.say(0, null, null, null, null, "a sixth lane");
+  server.say(0, null, null, null, null, null, "a sixth lane");
   server.reliable(99, "news");
   server.reliable(1, 0, 40, "unknown field", 1, 60);
   await sim.run(500);

@@ -14,7 +14,7 @@ test("others' news waits for the view time, and the player's own does not", asyn
     server.reliable(1, 1, 0, 20);
     server.reliable(1, 0, 2, 150);
     server.passing(1, 1, "bite", { damage: 3 });
-    server.reliable(2, 1);
+    server.leave(1);
   };
   for (const type of ["enter", "change", "event", "leave"]) {
     world.on(type, () =>
@@ -43,7 +43,7 @@ test("others' news waits for the view time, and the player's own does not", asyn
 test("an event follows the entrance of its entity, and names the player as me", async () => {
   const { sim, server, world } = await Simulation.playing();
   server.show({ handle: 1, id: 5, x: 0 });
-  for (const handle of [1, 0, null, 9]) server.reliable(5, server.tick, handle, "howl", null);
+  for (const handle of [1, 0, null, 9]) server.reliable(4, server.tick, handle, "howl", null);
   await sim.run(500);
   assert.equal(sim.heard[0][0], "enter");
   const sources = sim.heardOf("event").map(({ from }) => from);
@@ -53,7 +53,7 @@ test("an event follows the entrance of its entity, and names the player as me", 
 test("a large message arrives whole from its pieces", async () => {
   const { sim, server } = await Simulation.playing();
   server.reliableBytes = 37;
-  server.reliable(5, server.tick, null, "story", "🐺".repeat(100));
+  server.reliable(4, server.tick, null, "story", "🐺".repeat(100));
   await sim.run(1000);
   assert.deepEqual(
     sim.heardOf("event").map(({ data }) => data),
@@ -63,7 +63,7 @@ test("a large message arrives whole from its pieces", async () => {
 
 test("an event that has arrived survives a welcome", async () => {
   const { sim, server } = await Simulation.playing();
-  server.reliable(5, server.tick, null, "farewell", null);
+  server.reliable(4, server.tick, null, "farewell", null);
   await sim.run(51);
   server.startWorld();
   await sim.run(60);
@@ -80,7 +80,7 @@ test("an entity that flickers in and out, in bursts, leaves no ghost", async () 
   server.eachTick = () => {
     if (turns++ >= 400) return;
     if (turns % 2 === 1) server.record({ handle: 1, x: turns * 16 });
-    else server.reliable(2, 1);
+    else server.leave(1);
     if (turns % 13 === 0) sim.stall(400);
   };
   await sim.run(22_000);
@@ -103,7 +103,7 @@ test("however handles are reused, the screen shows the server's view of that tic
       const slot = slots.get(handle);
       const elsewhere = [...slots.values()].find((other) => other.id === id);
       if (slot?.id && sim.random() < 0.5) {
-        if (slot.shown) server.reliable(2, handle);
+        if (slot.shown) server.leave(handle, slot.generation);
         else server.record({ handle, generation: slot.generation, x: slot.id * 160 });
         slot.shown = !slot.shown;
       } else {

@@ -46,10 +46,9 @@ import { StreamDecoder } from "./msgpack.js";
  */
 
 /**
- * A message of the reliable lane.
+ * A message of either reliable lane.
  * @typedef {{type: "meet", handle: number, id: number, kind: number, values: unknown[]}
  *   | {type: "change", handle: number, fields: [number, unknown][]}
- *   | {type: "leave", handles: number[]}
  *   | {type: "reply", seq: number, ok: boolean, value: any}
  *   | {type: "answer", ref: number, ok: boolean, value: any}
  *   | Notice} Reliable
@@ -135,12 +134,10 @@ function readReliable([type, ...parts]) {
       return { type: "change", handle: parts[0], fields };
     }
     case 2:
-      return { type: "leave", handles: parts };
-    case 3:
       return { type: "reply", seq: parts[0], ok: parts[1], value: parts[2] };
-    case 4:
+    case 3:
       return { type: "answer", ref: parts[0], ok: parts[1], value: parts[2] };
-    case 5:
+    case 4:
       return { type: "event", tick: parts[0], handle: parts[1], name: parts[2], data: parts[3] };
     default:
       return null;
@@ -152,7 +149,7 @@ export class FrameReader {
   #tick;
   #unit;
   #anchor = { x: 0, y: 0 };
-  #reliable = new StreamDecoder();
+  #streams = [new StreamDecoder(), new StreamDecoder()];
 
   /** @param {Welcome} welcome */
   constructor({ tick, unit }) {
@@ -164,14 +161,17 @@ export class FrameReader {
    * @param {any[]} message
    * @returns {Frame}
    */
-  read([advance, motion, reliable, passing, ownLane]) {
+  read([advance, motion, reliable, passing, ownLane, personal]) {
     const tick = (this.#tick += advance);
     const own = ownLane ? readOwn(ownLane, tick) : null;
     if (own) this.#anchor = own.kinetics.position;
+    const messages = [reliable, personal].flatMap((piece, lane) => {
+      return piece ? this.#streams[lane].push(piece) : [];
+    });
     return {
       tick,
       own,
-      reliable: reliable ? this.#reliable.push(reliable).flatMap((m) => readReliable(m) ?? []) : [],
+      reliable: messages.flatMap((message) => readReliable(message) ?? []),
       motion: motion ? readMotion(motion, tick, this.#unit, this.#anchor) : [],
       passing: Array.from(passing ?? [], ([age, handle, name, data]) => {
         return { type: "event", tick: tick - age, handle, name, data };

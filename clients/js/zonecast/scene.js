@@ -94,8 +94,6 @@ export class Scene {
       } else if (message.type === "change") {
         const figure = this.#named(message.handle);
         if (figure) later(() => this.#change(figure, message.fields));
-      } else if (message.type === "leave") {
-        for (const handle of message.handles) hide(this.#named(handle));
       } else if (message.type === "event") {
         events.push(this.#announcer(message));
       }
@@ -103,6 +101,10 @@ export class Scene {
     for (const record of motion) {
       const { figure, generation } = this.#handles.get(record.handle) ?? {};
       if (!figure || generation !== record.generation) continue;
+      if (!record.motion) {
+        hide(figure);
+        continue;
+      }
       figure.record(figure.shown ? record.motion : { ...record.motion, snap: true });
       const enters = !figure.shown && !leaving.delete(figure);
       if (enters) later((drawing) => this.#enter(figure, drawing));

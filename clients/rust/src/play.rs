@@ -8,7 +8,7 @@ use glam::IVec2;
 use zonecast_protocol::controller::{MAX_RADIUS, MIN_RADIUS};
 use zonecast_protocol::downstream::{Frame, Notice, Own, Reliable, Welcome};
 use zonecast_protocol::map::Layout;
-use zonecast_protocol::motion_record::{Handle, MotionRecord};
+use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::{self, PackError};
 use zonecast_protocol::schema::{Kind, KindId};
 use zonecast_protocol::terrain::Terrain;
@@ -43,8 +43,8 @@ pub(crate) struct Play {
     prediction: Option<Prediction>,
     /// The position in the newest `own`, which motion records are read against.
     anchor: IVec2,
-    /// The start of a reliable message whose end is still to come.
-    partial: Vec<u8>,
+    /// For each reliable lane, the start of a message whose end is still to come.
+    partial: [Vec<u8>; 2],
 }
 
 impl Play {
@@ -69,7 +69,7 @@ impl Play {
             kinds,
             prediction: None,
             anchor: IVec2::ZERO,
-            partial: Vec::new(),
+            partial: Default::default(),
         })
     }
 
@@ -112,16 +112,28 @@ impl Play {
         if !frame.own.is_empty() {
             stats.corrections += u64::from(self.read_own(&Own::decode(frame.own, tick)?)?);
         }
-        let held_back = self.read_reliable(frame.reliable, tick, commands, events)?;
-        let mut lane = frame.motion;
+        let mut notices = Vec::new();
+        for (lane, piece) in [frame.reliable, frame.personal].into_iter().enumerate() {
+            for message in complete(&mut self.partial[lane], piece)? {
+                notices.extend(self.take_reliable(message, tick, commands, events)?);
+            }
+        }
+        let (mut lane, mut leaves) = (frame.motion, Vec::new());
         while !lane.is_empty() {
-            let record = MotionRecord::read(&mut lane, tick, self.unit, self.anchor)?;
-            self.scene.record(tick, record, horizon);
+            match Leave::read(&mut lane) {
+                Some(leave) => leaves.push(leave),
+                None => {
+                    let record = MotionRecord::read(&mut lane, tick, self.unit, self.anchor)?;
+                    self.scene.record(tick, record, horizon);
+                }
+            }
         }
-        held_back.into_iter().for_each(|event| self.scene.announce(tick, event));
-        for notice in frame.passing {
-            self.scene.announce(tick, self.game_event(Notice::decode_passing(notice, tick)?));
+        // An entity is on screen for its first event and for its last.
+        let passing = frame.passing.iter().map(|notice| Notice::decode_passing(notice, tick));
+        for notice in notices.into_iter().map(Ok).chain(passing) {
+            self.scene.announce(tick, self.game_event(notice?));
         }
+        leaves.into_iter().for_each(|leave| self.scene.leave(tick, leave));
         // This is what bounds the scene of a client that never updates.
         self.scene.play_to(horizon, events);
         Ok(())
@@ -142,62 +154,30 @@ impl Play {
         Ok(corrected)
     }
 
-    /// Returns the events that must wait for the motion lane to show the entity they came from.
-    fn read_reliable(
+    /// Returns the message if it is an event, which has to wait for the motion lane.
+    fn take_reliable(
         &mut self,
-        piece: &[u8],
+        message: Reliable,
         tick: Tick,
         commands: &mut Commands,
         events: &mut Events,
-    ) -> Result<Vec<GameEvent>, PackError> {
-        let mut held_back = Vec::new();
-        if piece.is_empty() {
-            return Ok(held_back);
-        }
-        let mut stream = std::mem::take(&mut self.partial);
-        stream.extend_from_slice(piece);
-        let mut rest = &stream[..];
-        loop {
-            let message;
-            (message, rest) = match pack::value_length(rest) {
-                Err(PackError::Truncated) if rest.len() <= MAX_RELIABLE_BYTES => break,
-                length => rest.split_at(length?),
-            };
-            match Reliable::decode(message)? {
-                Some(Reliable::Meet { handle, id, kind: index, values }) => {
-                    let entity = Entity::new(id, kind(&self.kinds, index)?, values);
-                    self.scene.meet(tick, handle, entity);
-                }
-                Some(Reliable::Change { handle: OWN_HANDLE, fields }) => fields
-                    .into_iter()
-                    .filter_map(|(field, value)| self.me.set(field, value))
-                    .for_each(|changed| events.push(changed)),
-                Some(Reliable::Change { handle, fields }) => fields
-                    .into_iter()
-                    .for_each(|(field, value)| self.scene.change(tick, handle, field, value)),
-                Some(Reliable::Leave(handles)) => {
-                    handles.into_iter().for_each(|handle| self.scene.leave(tick, handle));
-                }
-                Some(Reliable::Reply { seq, verdict }) => commands.reply(seq, verdict, events),
-                Some(Reliable::Answer { reference, verdict }) => {
-                    commands.answer(reference, verdict, events);
-                }
-                Some(Reliable::Event(notice)) => {
-                    let early = notice.from.is_some_and(|handle| self.scene.is_hidden(handle));
-                    let event = self.game_event(notice);
-                    // Once one event is held back the rest are too, to keep their order.
-                    if early || !held_back.is_empty() {
-                        held_back.push(event);
-                    } else {
-                        self.scene.announce(tick, event);
-                    }
-                }
-                None => {}
+    ) -> Result<Option<Notice>, PackError> {
+        match message {
+            Reliable::Meet { handle, id, kind: index, values } => {
+                self.scene.meet(tick, handle, Entity::new(id, kind(&self.kinds, index)?, values));
             }
+            Reliable::Change { handle: OWN_HANDLE, fields } => fields
+                .into_iter()
+                .filter_map(|(field, value)| self.me.set(field, value))
+                .for_each(|changed| events.push(changed)),
+            Reliable::Change { handle, fields } => fields
+                .into_iter()
+                .for_each(|(field, value)| self.scene.change(tick, handle, field, value)),
+            Reliable::Reply { seq, verdict } => commands.reply(seq, verdict, events),
+            Reliable::Answer { reference, verdict } => commands.answer(reference, verdict, events),
+            Reliable::Event(notice) => return Ok(Some(notice)),
         }
-        stream.drain(..stream.len() - rest.len());
-        self.partial = stream;
-        Ok(held_back)
+        Ok(None)
     }
 
     fn game_event(&self, notice: Notice) -> GameEvent {
@@ -207,6 +187,22 @@ impl Play {
         });
         GameEvent { from, tick: notice.tick, named: notice.event }
     }
+}
+
+/// Adds a piece to a reliable lane, and takes the messages that it completes.
+fn complete(stream: &mut Vec<u8>, piece: &[u8]) -> Result<Vec<Reliable>, PackError> {
+    stream.extend_from_slice(piece);
+    let (mut messages, mut rest) = (Vec::new(), &stream[..]);
+    while !piece.is_empty() {
+        let message;
+        (message, rest) = match pack::value_length(rest) {
+            Err(PackError::Truncated) if rest.len() <= MAX_RELIABLE_BYTES => break,
+            length => rest.split_at(length?),
+        };
+        messages.extend(Reliable::decode(message)?);
+    }
+    stream.drain(..stream.len() - rest.len());
+    Ok(messages)
 }
 
 fn kind(kinds: &[Arc<Kind>], index: KindId) -> Result<Arc<Kind>, PackError> {

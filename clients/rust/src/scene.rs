@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use zonecast_protocol::motion::{Motion, Track};
-use zonecast_protocol::motion_record::{Handle, MotionRecord};
+use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::{EntityId, Moment, Raw, Tick};
 
 use crate::event::Events;
@@ -83,13 +83,8 @@ impl Scene {
         Some(self.slots[self.binding(handle)?.slot].entity.id())
     }
 
-    /// Whether the handle names an entity that is waiting for a motion record to show it.
-    pub fn is_hidden(&self, handle: Handle) -> bool {
-        self.binding(handle).is_some_and(|binding| !binding.shown)
-    }
-
     pub fn meet(&mut self, frame: Tick, handle: Handle, entity: Entity) {
-        self.leave(frame, handle);
+        self.hide(frame, handle);
         let old = self.binding(handle);
         self.cues.extend(old.map(|old| (frame, Cue::Free(old.slot))));
 
@@ -104,7 +99,14 @@ impl Scene {
         self.bindings[index] = Some(Binding { slot, generation, shown: false });
     }
 
-    pub fn leave(&mut self, frame: Tick, handle: Handle) {
+    pub fn leave(&mut self, frame: Tick, leave: Leave) {
+        if self.binding(leave.handle).is_some_and(|binding| binding.generation == leave.generation)
+        {
+            self.hide(frame, leave.handle);
+        }
+    }
+
+    fn hide(&mut self, frame: Tick, handle: Handle) {
         if let Some(Some(binding)) = self.bindings.get_mut(usize::from(handle))
             && std::mem::take(&mut binding.shown)
         {

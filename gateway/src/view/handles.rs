@@ -10,16 +10,16 @@ use zonecast_protocol::{EntityId, Tick};
 /// A handle rests this many ticks before naming another entity, so that late events still find theirs.
 const REST: u64 = 20;
 /// How many handles to use before reusing any. Up to here they take at most two bytes.
-const REMEMBERED: usize = 255;
+pub(super) const REMEMBERED: usize = 255;
 /// The same in a crowd, where the same people come and go all the time.
-const REMEMBERED_IN_CROWD: usize = 1024;
+pub(super) const REMEMBERED_IN_CROWD: usize = 1024;
 
-/// Whether an entity is on screen, and since when.
+/// Whether an entity is on screen, or else since when it has not been.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Presence {
     /// Not shown yet.
     Met(Tick),
-    Shown(Tick),
+    Shown,
     Left(Tick),
 }
 
@@ -29,16 +29,10 @@ pub(super) struct Acquaintance {
     pub generation: bool,
     /// The client has its fields as of this tick.
     pub fields_at: Tick,
-    /// It cannot be shown until the reliable lane has been sent up to here.
-    pub introduced_by: u64,
     pub presence: Presence,
 }
 
 impl Acquaintance {
-    pub fn is_shown(&self) -> bool {
-        matches!(self.presence, Presence::Shown(_))
-    }
-
     fn is_hidden_since(&self, tick: Tick) -> bool {
         self.presence == Presence::Met(tick) || self.presence == Presence::Left(tick)
     }
@@ -66,16 +60,16 @@ impl Handles {
         &mut self.table[usize::from(handle) - 1]
     }
 
-    /// Gives an entity a handle, if one is to be had. It starts off screen.
-    pub fn meet(&mut self, id: EntityId, now: Tick, crowded: bool) -> Option<Handle> {
+    /// Gives an entity a handle, if one is to be had, reusing none until `remembered` are taken.
+    /// It starts off screen.
+    pub fn meet(&mut self, id: EntityId, now: Tick, remembered: usize) -> Option<Handle> {
         let met = |generation| Acquaintance {
             id,
             generation,
             fields_at: now,
-            introduced_by: 0,
             presence: Presence::Met(now),
         };
-        let enough = self.table.len() >= if crowded { REMEMBERED_IN_CROWD } else { REMEMBERED };
+        let enough = self.table.len() >= remembered;
         let handle = match enough.then(|| self.take_rested(now)).flatten() {
             Some(handle) => {
                 let Acquaintance { id: forgotten, generation, .. } = *self.get(handle);
@@ -104,8 +98,8 @@ impl Handles {
         }
     }
 
-    pub fn show(&mut self, handle: Handle, now: Tick) {
-        self.get_mut(handle).presence = Presence::Shown(now);
+    pub fn show(&mut self, handle: Handle) {
+        self.get_mut(handle).presence = Presence::Shown;
     }
 
     pub fn hide(&mut self, handle: Handle, now: Tick) {

@@ -75,7 +75,7 @@ impl View {
         let Survey { places, missing: candidates } = survey;
         places.resize(stage.replica.capacity(), 0);
         for (visible, place) in self.visible.iter_mut().zip(1..) {
-            (visible.wanted, visible.distance_squared) = (false, i64::MAX);
+            visible.wanted = false;
             let changed = stage.replica.changed_at(visible.slot) > visible.checked_at;
             if !changed || stage.replica.at(visible.slot).id == visible.id {
                 places[visible.slot as usize] = place;
@@ -84,20 +84,22 @@ impl View {
 
         let enters = i64::from(stage.policy.netcode.view_radius).pow(2);
         let leaves = i64::from(stage.policy.reach).pow(2);
+        let marked: Vec<_> = self.marks.iter().filter_map(|&id| stage.replica.slot(id)).collect();
         candidates.clear();
         for &(point, slot) in stage.grid.around(self.space, self.centre).flatten() {
             let distance = distance_squared(point, self.centre);
             if distance > leaves {
                 continue;
             }
+            let felt = if marked.contains(&slot) { 0 } else { distance };
             match places[slot as usize].checked_sub(1) {
                 Some(index) => {
-                    self.visible[usize::from(index)].distance_squared = distance;
-                    candidates.push(Candidate { rank: distance - distance / 16, slot });
+                    self.visible[usize::from(index)].distance_squared = felt;
+                    candidates.push(Candidate { rank: felt - felt / 16, slot });
                 }
                 None if distance > enters => {}
                 None if distance == 0 && stage.replica.at(slot).id == self.me => {}
-                None => candidates.push(Candidate { rank: distance, slot }),
+                None => candidates.push(Candidate { rank: felt, slot }),
             }
         }
 

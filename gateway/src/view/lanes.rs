@@ -2,36 +2,36 @@
 
 use zonecast_protocol::Tick;
 use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable};
-use zonecast_protocol::motion_record::MotionRecord;
+use zonecast_protocol::motion_record::{Leave, MotionRecord};
 
 use super::budget::framing;
 
-/// The reliable lane: one stream of messages, which frames cut wherever they have to.
+/// A reliable lane: one stream of messages, which frames cut wherever they have to.
 #[derive(Debug, Default)]
 pub(super) struct Stream {
-    unsent: Vec<u8>,
-    /// How many bytes have ever been put in a frame.
-    sent: u64,
+    /// From the start of what the frame being filled carries.
+    bytes: Vec<u8>,
+    /// How many of them it carries.
+    framed: usize,
 }
 
 impl Stream {
-    /// Adds a message, and returns the position of its end.
-    pub fn push(&mut self, message: &Reliable) -> u64 {
-        message.put(&mut self.unsent);
-        self.sent + self.unsent.len() as u64
+    pub fn push(&mut self, message: &Reliable) {
+        message.put(&mut self.bytes);
     }
 
     pub fn append(&mut self, encoded: &mut Vec<u8>) {
-        self.unsent.append(encoded);
+        self.bytes.append(encoded);
     }
 
-    pub fn has_sent(&self, position: u64) -> bool {
-        self.sent >= position
-    }
-
-    /// Whether a message added now would not have to wait behind another.
+    /// Whether everything pushed is in this frame or an earlier one.
     pub fn is_clear(&self) -> bool {
-        self.unsent.is_empty()
+        self.framed == self.bytes.len()
+    }
+
+    /// What the frame being filled carries.
+    fn piece(&self) -> &[u8] {
+        &self.bytes[..self.framed]
     }
 }
 
@@ -42,7 +42,6 @@ pub(super) struct Lanes {
     /// The bytes still allowed.
     pub room: usize,
     motion: Vec<u8>,
-    reliable: Vec<u8>,
     passing: Vec<u8>,
     passing_ends: Vec<usize>,
     own: Vec<u8>,
@@ -63,12 +62,12 @@ impl Lanes {
     /// The most that a frame of `size` bytes spends on anything but the contents of its lanes.
     pub fn overhead(size: usize) -> usize {
         let lane_header = if size <= 65_535 { 3 } else { 5 };
-        framing(size) + 4 + 3 * lane_header
+        framing(size) + 4 + 4 * lane_header
     }
 
     pub fn begin(&mut self, tick: Tick, allowed: usize) {
         (self.tick, self.room) = (tick, allowed.saturating_sub(Lanes::overhead(allowed)));
-        for lane in [&mut self.motion, &mut self.reliable, &mut self.passing, &mut self.own] {
+        for lane in [&mut self.motion, &mut self.passing, &mut self.own] {
             lane.clear();
         }
         self.passing_ends.clear();
@@ -82,6 +81,10 @@ impl Lanes {
         fit(&mut self.motion, &mut self.room, |lane| record.write(self.tick, unit, lane))
     }
 
+    pub fn put_leave(&mut self, leave: Leave) -> bool {
+        fit(&mut self.motion, &mut self.room, |lane| leave.write(lane))
+    }
+
     pub fn put_passing(&mut self, notice: &Notice) -> bool {
         let fits =
             fit(&mut self.passing, &mut self.room, |lane| notice.put_passing(self.tick, lane));
@@ -89,24 +92,31 @@ impl Lanes {
         fits
     }
 
-    /// Moves up to `most` bytes of the stream into the frame.
-    pub fn drain(&mut self, stream: &mut Stream, most: usize) {
-        let count = stream.unsent.len().min(self.room).min(most);
-        self.reliable.extend(stream.unsent.drain(..count));
-        stream.sent += count as u64;
+    /// Puts up to `most` more bytes of a stream in the frame.
+    pub fn carry(&mut self, stream: &mut Stream, most: usize) {
+        let count = (stream.bytes.len() - stream.framed).min(self.room).min(most);
+        stream.framed += count;
         self.room -= count;
     }
 
-    pub fn is_empty(&self) -> bool {
-        [&self.motion, &self.reliable, &self.passing, &self.own].iter().all(|lane| lane.is_empty())
-    }
-
-    pub fn encode(&self, advance: u64) -> Vec<u8> {
+    /// The frame, unless it has nothing to say and is not `needed` anyway.
+    pub fn finish(&self, advance: u64, streams: [&mut Stream; 2], needed: bool) -> Option<Vec<u8>> {
         let starts = std::iter::once(&0).chain(&self.passing_ends);
         let passing =
             starts.zip(&self.passing_ends).map(|(&start, &end)| &self.passing[start..end]);
-        let (motion, reliable, own) = (&self.motion, &self.reliable, &self.own);
-        Downstream::Frame(Frame { advance, motion, reliable, passing: passing.collect(), own })
-            .encode()
+        let frame = Frame {
+            advance,
+            motion: &self.motion,
+            reliable: streams[0].piece(),
+            passing: passing.collect(),
+            own: &self.own,
+            personal: streams[1].piece(),
+        };
+        let worth_sending = needed || frame != Frame { advance, ..Frame::default() };
+        let bytes = worth_sending.then(|| Downstream::Frame(frame).encode());
+        for stream in streams {
+            stream.bytes.drain(..std::mem::take(&mut stream.framed));
+        }
+        bytes
     }
 }

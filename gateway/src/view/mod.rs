@@ -5,32 +5,34 @@
 //! events queue.
 
 mod budget;
+mod entities;
 mod handles;
 mod interest;
 mod lanes;
+mod messages;
 mod scheduler;
 mod sight;
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use glam::IVec2;
 use zonecast_protocol::changes::Audience;
-use zonecast_protocol::downstream::{Own, Reliable};
+use zonecast_protocol::downstream::Own;
 use zonecast_protocol::link::Netcode;
 use zonecast_protocol::maths::distance_squared;
-use zonecast_protocol::motion::Motion;
-use zonecast_protocol::motion_record::{Handle, unit_for};
-use zonecast_protocol::{EntityId, Raw, Space, Tick, TickRate};
+use zonecast_protocol::motion_record::unit_for;
+use zonecast_protocol::{EntityId, Space, Tick, TickRate};
 
 use self::budget::Budget;
+use self::entities::Visible;
 use self::handles::Handles;
 use self::interest::Capacity;
 use self::lanes::Stream;
+use self::messages::Messages;
 pub(crate) use self::scheduler::Scratch;
 use self::sight::Step;
-use crate::events::{Events, Occurrence};
+use crate::events::Events;
 use crate::grid::Grid;
 use crate::replica::{Entity, Replica, Slot};
 
@@ -39,12 +41,6 @@ use crate::replica::{Entity, Replica, Slot};
 const LEAVE_MARGIN: i32 = 4_000;
 /// How far a player can be from the position that its client reads motion records against.
 const ANCHOR_SLACK: i32 = 64_000;
-/// The most bytes of replies and reliable events that may wait. Past it, the client starts over.
-const MAX_BACKLOG_BYTES: usize = 128 * 1024;
-/// The most expiring events that may wait. Past it, the oldest go.
-const MAX_PASSING: usize = 64;
-/// An expiring event is dropped at this age.
-const PASSING_LIFE: Duration = Duration::from_millis(500);
 
 /// The settings, in the units that views use.
 #[derive(Clone, Copy, Debug)]
@@ -85,26 +81,6 @@ pub(crate) struct Stage<'a> {
     pub policy: &'a Policy,
 }
 
-/// An entity that is on the client's screen.
-#[derive(Debug)]
-struct Visible {
-    id: EntityId,
-    slot: Slot,
-    handle: Handle,
-    /// The last record, as the client read it, and the frame that carried it.
-    sent: Motion,
-    sent_at: Tick,
-    /// Nothing about it needs sending before `quiet_until`, unless it changes after `checked_at`.
-    checked_at: Tick,
-    quiet_until: Tick,
-    /// When its oldest unsent change was noticed.
-    waiting_since: Option<Tick>,
-    /// Its distance from the player, squared.
-    distance_squared: i64,
-    /// Whether it is still among those to show.
-    wanted: bool,
-}
-
 #[derive(Debug)]
 pub(crate) struct View {
     me: EntityId,
@@ -113,21 +89,18 @@ pub(crate) struct View {
     last_frame: Tick,
     budget: Budget,
     capacity: Capacity,
+    /// Those to treat as if they stood beside the player.
+    marks: Vec<EntityId>,
     handles: Handles,
     visible: Vec<Visible>,
     /// Recent changes to what is on screen, oldest first.
     steps: VecDeque<Step>,
+    /// The lane that introduces other entities and changes their fields.
     stream: Stream,
     /// The body's latest state, if the client has not had it.
     own: Option<Own>,
     snapped_at: Tick,
-    own_fields_at: Tick,
-    owner_fields: BTreeMap<u8, Raw>,
-    /// Encoded replies and answers.
-    replies: Vec<u8>,
-    notices: VecDeque<Arc<Occurrence>>,
-    notice_bytes: usize,
-    passing: VecDeque<Arc<Occurrence>>,
+    pub messages: Messages,
 }
 
 impl View {
@@ -140,18 +113,14 @@ impl View {
             last_frame: tick,
             budget: Budget::new(tick, policy),
             capacity: Capacity::new(policy),
+            marks: Vec::new(),
             handles: Handles::default(),
             visible: Vec::new(),
             steps: VecDeque::new(),
             stream: Stream::default(),
             own: None,
             snapped_at: me.snapped_at,
-            own_fields_at: tick,
-            owner_fields: BTreeMap::new(),
-            replies: Vec::new(),
-            notices: VecDeque::new(),
-            notice_bytes: 0,
-            passing: VecDeque::new(),
+            messages: Messages::new(tick),
         }
     }
 
@@ -159,22 +128,13 @@ impl View {
         self.own = Some(own);
     }
 
-    pub fn set_owner_field(&mut self, field: u8, value: Raw) {
-        self.owner_fields.insert(field, value);
-    }
-
-    pub fn reply(&mut self, reply: &Reliable) {
-        reply.put(&mut self.replies);
+    pub fn set_marks(&mut self, marks: Vec<EntityId>) {
+        self.marks = marks;
     }
 
     /// Counts a message sent outside a frame against the budget.
     pub fn charge(&mut self, payload_bytes: usize) {
         self.budget.spend(payload_bytes);
-    }
-
-    /// Whether more is waiting than the client can be expected to catch up with.
-    pub fn is_overwhelmed(&self) -> bool {
-        self.replies.len() + self.notice_bytes > MAX_BACKLOG_BYTES
     }
 
     /// Follows the character, and queues this tick's events for it. Call it on every tick.
@@ -189,23 +149,10 @@ impl View {
                 Audience::Viewers => stage.policy.reach,
                 _ => stage.policy.netcode.view_radius,
             };
-            if occurrence
-                .place
-                .is_some_and(|at| distance_squared(at, self.centre) > i64::from(radius).pow(2))
-            {
-                continue;
-            }
-            if occurrence.event.reliable {
-                self.notice_bytes += size_of_notice(occurrence);
-                self.notices.push_back(occurrence.clone());
-            } else {
-                self.passing.truncate(MAX_PASSING - 1);
-                self.passing.push_front(occurrence.clone());
+            let reaches = |at| distance_squared(at, self.centre) <= i64::from(radius).pow(2);
+            if occurrence.place.is_none_or(reaches) {
+                self.messages.queue_event(occurrence.clone());
             }
         }
     }
-}
-
-fn size_of_notice(occurrence: &Occurrence) -> usize {
-    occurrence.event.event.name.len() + occurrence.event.event.data.bytes().len() + 8
 }

@@ -11,16 +11,14 @@ use actix::{
 use futures_util::future::try_join_all;
 use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
-use zonecast_protocol::changes::{Feed, Timing};
+use zonecast_protocol::changes::Feed;
 use zonecast_protocol::{Tick, ZoneKey};
 
 use super::zone::{Observe, ZoneActor};
 use super::{Observer, ObserverId, Observers};
 use crate::realm::{Inbound, Realm};
+use crate::schedule::Schedule;
 use crate::zone::Report;
-
-/// A world this many ticks behind gives the time up instead of racing through it.
-const MAX_CATCH_UP: u32 = 5;
 
 /// Runs a world in real time.
 pub struct WorldActor {
@@ -31,9 +29,8 @@ pub struct WorldActor {
     /// The observers from the next tick on, if they differ. Nobody is told part of a tick.
     next_observers: Option<Observers>,
     inbound: Vec<Inbound>,
-    /// When the next tick, or the one in progress, is due.
-    due: Instant,
-    slipped: Duration,
+    started: Instant,
+    schedule: Schedule,
     /// The id limit on disk, then the higher ones on their way there.
     id_limits: VecDeque<(Tick, u64)>,
     stopping: bool,
@@ -52,14 +49,14 @@ impl WorldActor {
     ) -> WorldActor {
         WorldActor {
             id_limits: [(realm.meta().tick, realm.meta().id_limit)].into(),
+            schedule: Schedule::new(realm.rules().rate, Duration::ZERO),
             realm,
             arbiters,
             zones: FxHashMap::default(),
             observers: Observers::new(),
             next_observers: None,
             inbound: Vec::new(),
-            due: Instant::now(),
-            slipped: Duration::ZERO,
+            started: Instant::now(),
             stopping: false,
             last_tick: None,
             done: Some(done),
@@ -73,18 +70,12 @@ impl WorldActor {
         self
     }
 
-    fn schedule(&mut self, ctx: &mut Context<Self>) {
-        self.due += self.realm.rules().rate.period();
-        ctx.run_later(self.due.saturating_duration_since(Instant::now()), Self::begin_tick);
+    fn await_tick(&mut self, ctx: &mut Context<Self>) {
+        ctx.run_later(self.schedule.due().saturating_sub(self.started.elapsed()), Self::begin_tick);
     }
 
     fn begin_tick(&mut self, ctx: &mut Context<Self>) {
-        let behind = self.due.elapsed();
-        if behind > self.realm.rules().rate.period() * MAX_CATCH_UP {
-            tracing::warn!(?behind, "the world has fallen behind, and gives up that time");
-            self.due += behind;
-            self.slipped += behind;
-        }
+        self.schedule.begin(self.started.elapsed());
         if !self.realm.has_ids_below(self.id_limits[0].1) {
             tracing::warn!("the world waits for the disk to reserve more ids");
             ctx.run_later(Duration::from_secs(1), Self::begin_tick);
@@ -118,14 +109,14 @@ impl WorldActor {
     }
 
     fn end_tick(&mut self, reports: Vec<Report>, ctx: &mut Context<Self>) {
-        let timing = Timing { late: self.due.elapsed(), slipped: self.slipped };
+        let timing = self.schedule.end(self.started.elapsed());
         let end = Arc::new(self.realm.end_tick(reports, timing));
         if end.checkpoint {
             self.id_limits.push_back((end.meta.tick, end.meta.id_limit));
         }
         self.publish(&Feed::End(end));
         if self.last_tick.is_none() {
-            self.schedule(ctx);
+            self.await_tick(ctx);
         }
     }
 
@@ -142,8 +133,7 @@ impl Actor for WorldActor {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
-        self.due = Instant::now();
-        self.schedule(ctx);
+        self.await_tick(ctx);
     }
 }
 

@@ -22,6 +22,9 @@ use crate::history::{Pose, Scene};
 use crate::rules::MapRules;
 use crate::zone::IdSupply;
 
+/// More would crowd out the entities that really are near.
+const MAX_MARKS: usize = 16;
+
 /// Something a handler did to the world beyond its own state and body.
 #[derive(Debug)]
 pub(crate) enum Effect {
@@ -30,6 +33,7 @@ pub(crate) enum Effect {
     Emit(Event),
     Spawn { id: EntityId, kind: KindId, fields: Arc<[Raw]>, at: IVec2 },
     Despawn,
+    Mark(Vec<EntityId>),
 }
 
 /// One run of one handler: its working copy of the body, and its effects so far.
@@ -291,6 +295,23 @@ impl<'a, M: Serialize> Context<'a, M> {
         let event = Named::of(event).expect("an event must be a variant of an enum");
         check_size("an event", event.data.bytes());
         self.turn.effects.push(Effect::Emit(Event { from: self.id(), audience, reliable, event }));
+    }
+
+    /// Names the entities that matter most to this character's player, such as its target and its
+    /// party. While in view, they are shown and kept accurate as if they stood beside it, however
+    /// large the crowd. This replaces the last list, and lasts until the character goes offline.
+    ///
+    /// # Panics
+    /// If there are more than 16, or this entity is not a character.
+    pub fn mark(&mut self, entities: impl IntoIterator<Item = EntityId>) {
+        let marks: Vec<_> = entities.into_iter().collect();
+        assert!(self.turn.is_character, "only a player's character can mark entities");
+        assert!(
+            marks.len() <= MAX_MARKS,
+            "{} marks are over the limit of {MAX_MARKS}",
+            marks.len()
+        );
+        self.turn.effects.push(Effect::Mark(marks));
     }
 
     /// Sets the value that the command being handled returns to its client. Without one, it is nil.

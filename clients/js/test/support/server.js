@@ -120,6 +120,10 @@ export class Server {
     this.#login.motion.push(...packRecord(record));
   }
 
+  leave(handle, generation = 0) {
+    this.#login.motion.push(handle >> 4, ((handle & 15) << 4) | (generation << 3) | 6);
+  }
+
   /** Introduces a wolf and shows it. */
   show({ id, hp = 30, ...record }) {
     this.reliable(0, record.handle, id, 1, hp);
@@ -171,7 +175,7 @@ export class Server {
     if (type === "ping") this.say("pong", parts[0], Math.floor(this.time * 256));
     if (type === "input") this.#input(login, parts);
     if (type === "call") this.#call(login, parts);
-    if (type === "send" && parts[0]) this.reliable(4, parts[0], ...this.answer(parts[1], parts[2]));
+    if (type === "send" && parts[0]) this.reliable(3, parts[0], ...this.answer(parts[1], parts[2]));
   }
 
   #hello(socket, { token, stream }) {
@@ -210,7 +214,7 @@ export class Server {
     this.eachTick(this.tick);
     this.path.set(this.tick, this.body.position);
     for (const seq of this.holdReplies ? [] : login.unreplied.splice(0)) {
-      this.reliable(3, seq, ...this.#replies.get(seq));
+      this.reliable(2, seq, ...this.#replies.get(seq));
     }
     if (this.tick % this.frameTicks === 0) this.#sendFrame(login);
   }

@@ -98,12 +98,12 @@ fn an_entity_that_flickers_across_the_edge_leaves_no_ghost() {
         if round % 7 == 0 {
             sim.stall(400);
         }
-        sim.server.tell(Reliable::Leave(vec![1]));
+        sim.server.leave(1);
         sim.watch(50, &mut follow);
         sim.server.place(1, false, IVec2::new(round * 16, 0), IVec2::ZERO);
         sim.watch(50, &mut follow);
     }
-    sim.server.tell(Reliable::Leave(vec![1]));
+    sim.server.leave(1);
     sim.watch(2_000, &mut follow);
     assert_eq!((entries, announced.len()), (200, 0));
 }
@@ -112,7 +112,7 @@ fn an_entity_that_flickers_across_the_edge_leaves_no_ghost() {
 fn a_reused_handle_never_mixes_two_entities() {
     let mut sim = with_bo();
     let tick = sim.server.tick + 1;
-    sim.server.tell(Reliable::Leave(vec![1]));
+    sim.server.leave(1);
     sim.server.meet(1, CY.0);
     sim.server.place(1, true, IVec2::new(-3_200, 0), IVec2::ZERO);
     sim.server.place(1, false, IVec2::new(8_000, 0), IVec2::ZERO);
@@ -128,7 +128,7 @@ fn a_reused_handle_never_mixes_two_entities() {
 #[test]
 fn an_entity_that_returns_keeps_its_fields_and_does_not_glide_in() {
     let mut sim = with_bo();
-    sim.server.tell(Reliable::Leave(vec![1]));
+    sim.server.leave(1);
     sim.run(50);
     sim.server.place(1, false, IVec2::new(32_000, 0), IVec2::ZERO);
     sim.watch(500, |sim| {

@@ -6,7 +6,7 @@ use zonecast_protocol::controller::{Intent, Kinetics, Movement};
 use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Welcome};
 use zonecast_protocol::map::{Layout, Wall};
 use zonecast_protocol::motion::Motion;
-use zonecast_protocol::motion_record::{Handle, MotionRecord};
+use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::schema::Kind;
 use zonecast_protocol::terrain::Terrain;
@@ -75,6 +75,7 @@ pub struct Server {
     pub ack: u64,
     pub owes_own: bool,
     pub frame_ticks: u64,
+    leaves: Vec<u8>,
     pub reliable: Vec<u8>,
     pub reliable_bytes_per_frame: usize,
     pub passing: Vec<Notice>,
@@ -99,6 +100,7 @@ impl Server {
             ack: 0,
             owes_own: true,
             frame_ticks: 1,
+            leaves: Vec::new(),
             reliable: Vec::new(),
             reliable_bytes_per_frame: usize::MAX,
             passing: Vec::new(),
@@ -140,6 +142,10 @@ impl Server {
         message.put(&mut self.reliable);
     }
 
+    pub fn leave(&mut self, handle: Handle) {
+        Leave { handle, generation: false }.write(&mut self.leaves);
+    }
+
     pub fn meet(&mut self, handle: Handle, id: u64) {
         self.tell(Reliable::Meet { handle, id: EntityId(id), kind: 0, values: vec![Raw::of(&50)] });
     }
@@ -175,7 +181,7 @@ impl Server {
     fn frame(&mut self, advance: u64) -> Vec<u8> {
         let tick = self.tick;
         self.framed = Some(tick);
-        let (mut own, mut motion) = (Vec::new(), Vec::new());
+        let (mut own, mut motion) = (Vec::new(), std::mem::take(&mut self.leaves));
         if std::mem::take(&mut self.owes_own) {
             let (ack, kinetics, Intent { direction, facing, .. }) =
                 (self.ack, self.body, self.held);
@@ -194,7 +200,14 @@ impl Server {
         let mut notices = vec![Vec::new(); self.passing.len()];
         self.passing.drain(..).zip(&mut notices).for_each(|(it, out)| it.put_passing(tick, out));
         let passing = notices.iter().map(Vec::as_slice).collect();
-        let frame = Frame { advance, motion: &motion, reliable: &reliable, passing, own: &own };
+        let frame = Frame {
+            advance,
+            motion: &motion,
+            reliable: &reliable,
+            passing,
+            own: &own,
+            personal: &[],
+        };
         Downstream::Frame(frame).encode()
     }
 }

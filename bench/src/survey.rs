@@ -1,0 +1,95 @@
+//! Walkers who check their screens against the truth.
+
+use std::time::{Duration, Instant};
+
+use zonecast::client::{Error, Session};
+use zonecast::{Bot, EntityId};
+
+use crate::samples::record;
+use crate::truth::{Oracle, Truth};
+
+/// This many bots check their screens. The rest decode everything too, but only walk.
+const SURVEYORS: u32 = 50;
+const NEAR_MM: f32 = 15_000.0;
+/// A pause in frames this long is a stall.
+const STALL: Duration = Duration::from_secs(1);
+/// A client is current when it draws no further behind the world than this, and draws it right.
+const CURRENT_MS: f64 = 400.0;
+
+/// Each other entity within the view radius, nearest first: how far away it is, and how far from the
+/// truth it is drawn, which is infinite if it is not shown. `None` if the truth has not got that far.
+fn screen(session: &Session, truth: &Truth) -> Option<Vec<(f32, f32)>> {
+    let time = Some(session.view_time()).filter(|time| time.ceil() <= truth.tick)?;
+    let place = |id: EntityId, time| Some(truth.bodies.get(&id)?.position_at(time)?.as_vec3());
+    // Who is in view changes only on whole ticks.
+    let (me, tick) = (session.me()?.id(), time.floor().into());
+    let here = place(me, tick)?;
+    let others = truth.bodies.keys().filter(|&&id| id != me).filter_map(|&id| {
+        let distance = Some(place(id, tick)?.distance(here))
+            .filter(|&mm| mm <= session.view_radius() as f32)?;
+        let error = |drawn: &zonecast::client::Entity| {
+            Some(drawn.position().as_vec3().distance(place(id, time)?))
+        };
+        Some((distance, session.entity(id).and_then(error).unwrap_or(f32::INFINITY)))
+    });
+    let mut others: Vec<_> = others.collect();
+    others.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Some(others)
+}
+
+pub async fn accuracy(bot: &mut Bot, oracle: &Oracle) -> Result<(), Error> {
+    if bot.index() >= SURVEYORS {
+        return bot.wander(Duration::MAX).await;
+    }
+    loop {
+        let pause = bot.random().range(100..=300) as u64;
+        bot.wander(Duration::from_millis(pause)).await?;
+        let truth = oracle.truth();
+        let clock_error_ms = truth.lag_ms(bot.world_time()).abs();
+        let Some(others) = screen(bot, &truth).filter(|_| bot.is_measured()) else { continue };
+        let errors = |keep: fn(f32) -> bool| {
+            others.iter().filter(move |other| keep(other.0)).map(|other| other.1)
+        };
+        record("clock_error_ms", [clock_error_ms as f32]);
+        record("error_inside_15_m_mm", errors(|distance| distance <= NEAR_MM));
+        record("error_beyond_15_m_mm", errors(|distance| distance > NEAR_MM));
+        record("error_nearest_10_mm", errors(|_| true).take(10));
+        record("error_all_shown_mm", errors(|_| true).filter(|error| error.is_finite()));
+        record(
+            "nearest_all_shown",
+            [errors(|_| true).take_while(|error| error.is_finite()).count() as f32],
+        );
+        record("input_lead_ms", [bot.stats().input_lead.as_secs_f32() * 1000.0]);
+        record("interpolation_delay_ms", [bot.stats().interpolation_delay.as_secs_f32() * 1000.0]);
+        for (rank, error) in errors(|_| true).enumerate() {
+            bot.share("neighbours_shown", error.is_finite());
+            if rank < 40 {
+                bot.share("nearest_40_shown", error.is_finite());
+            }
+        }
+    }
+}
+
+/// Times how long a client takes to be current once frames come again after a stall.
+pub async fn stalls(bot: &mut Bot, oracle: &Oracle) -> Result<(), Error> {
+    let (mut frames, mut heard, mut resumed) = (0, Instant::now(), None);
+    loop {
+        bot.wander(Duration::from_millis(20)).await?;
+        if std::mem::replace(&mut frames, bot.stats().frames) != frames {
+            let silence = std::mem::replace(&mut heard, Instant::now()).elapsed();
+            if silence >= STALL {
+                record("stall_ms", [silence.as_secs_f32() * 1000.0]);
+                resumed = Some(heard);
+            }
+        }
+        let truth = oracle.truth();
+        let is_current = |_: &mut Instant| {
+            let right = |others: Vec<(f32, f32)>| others.iter().all(|&(_, error)| error <= 500.0);
+            truth.lag_ms(bot.view_time()) <= CURRENT_MS && screen(bot, &truth).is_some_and(right)
+        };
+        record(
+            "recovery_ms",
+            resumed.take_if(is_current).map(|resumed| resumed.elapsed().as_secs_f32() * 1000.0),
+        );
+    }
+}

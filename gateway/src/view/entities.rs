@@ -1,0 +1,212 @@
+//! Telling a client about other entities: who arrives, moves, changes and leaves.
+
+use glam::IVec3;
+use zonecast_protocol::downstream::Reliable;
+use zonecast_protocol::link::Region;
+use zonecast_protocol::maths::turn;
+use zonecast_protocol::motion::Motion;
+use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
+use zonecast_protocol::{EntityId, Tick};
+
+use super::handles::{Presence, REMEMBERED, REMEMBERED_IN_CROWD};
+use super::lanes::Lanes;
+use super::sight::Step;
+use super::{Policy, Stage, View};
+use crate::replica::{Entity, Slot};
+
+/// A facing may be this many 256ths of a turn out for someone near, and four times that far away.
+const FACING_TOLERANCE: f32 = 8.0;
+/// The room to wait for before introducing an entity, so that its first record usually fits too.
+const INTRODUCTION_BYTES: usize = 24;
+
+/// An entity that is on the client's screen.
+#[derive(Debug)]
+pub(super) struct Visible {
+    pub id: EntityId,
+    pub slot: Slot,
+    pub handle: Handle,
+    /// The last record, as the client read it, and the frame that carried it.
+    pub sent: Motion,
+    sent_at: Tick,
+    /// Nothing about it needs sending before `quiet_until`, unless it changes after `checked_at`.
+    pub checked_at: Tick,
+    quiet_until: Tick,
+    /// When its oldest unsent change was noticed.
+    waiting_since: Option<Tick>,
+    /// Its distance from the player, squared; 0 if it is marked.
+    pub distance_squared: i64,
+    /// Whether it is still among those to show.
+    pub wanted: bool,
+}
+
+/// What a client has yet to be told about an entity that it shows.
+pub(super) struct Owed {
+    /// How wrong its position is, if that needs a record. 1 is the edge of what is tolerated.
+    pub motion: Option<f32>,
+    pub fields: bool,
+    pub since: Tick,
+}
+
+impl Visible {
+    fn error(&self, entity: &Entity, now: Tick, policy: &Policy) -> f32 {
+        let netcode = &policy.netcode;
+        let far = (self.distance_squared as f32 / (netcode.view_radius as f32).powi(2)).min(1.0);
+        let tolerance =
+            netcode.tolerance as f32 + (netcode.far_tolerance - netcode.tolerance) as f32 * far;
+        let offset =
+            (entity.motion.at(now).as_i64vec3() - self.sent.at(now).as_i64vec3()).as_vec3();
+        let offset = match netcode.tolerance_shape {
+            Region::Circle => offset.length(),
+            Region::Box => offset.abs().max_element(),
+        };
+        let twist = f32::from(turn(entity.motion.facing, self.sent.facing));
+        // Rounding alone puts a fresh record up to half a step out on each axis.
+        (offset / tolerance.max(policy.unit as f32))
+            .max((twist / (FACING_TOLERANCE * (1.0 + 3.0 * far))).min(1.5))
+    }
+
+    /// Compares what the client has with the truth. `fields_at` gives the tick of the fields it has.
+    pub fn check(
+        &mut self,
+        stage: Stage<'_>,
+        fields_at: impl FnOnce(Handle) -> Tick,
+    ) -> Option<Owed> {
+        let Stage { tick: now, replica, policy, .. } = stage;
+        let quiet = replica.changed_at(self.slot) <= self.checked_at && now < self.quiet_until;
+        if quiet || !self.wanted {
+            return None;
+        }
+        let entity = replica.at(self.slot);
+        let error = self.error(entity, now, policy);
+        let same_course = entity.motion.velocity == self.sent.velocity;
+        let settled = same_course
+            && entity.motion.velocity == IVec3::ZERO
+            && entity.motion.tick <= self.sent_at;
+        let refresh_at =
+            if settled { Tick(u64::MAX) } else { self.sent_at + policy.longest_interval };
+        let moved = error >= 1.0 || entity.snapped_at > self.sent_at || now >= refresh_at;
+        let fields = entity.fields_changed_at > fields_at(self.handle);
+
+        self.checked_at = now;
+        self.quiet_until = if moved || fields || !same_course { now } else { refresh_at };
+        self.waiting_since = (moved || fields).then(|| self.waiting_since.unwrap_or(now));
+        Some(Owed { motion: moved.then_some(error), fields, since: self.waiting_since? })
+    }
+}
+
+/// Each of these returns false if the frame has no room for it.
+impl View {
+    pub(super) fn put_departures(&mut self, now: Tick, lanes: &mut Lanes) {
+        self.visible.retain(|&Visible { id, handle, sent, wanted, .. }| {
+            let leaves = !wanted
+                && lanes
+                    .put_leave(Leave { handle, generation: self.handles.get(handle).generation });
+            if leaves {
+                self.handles.hide(handle, now);
+                self.steps.push_back(Step { frame: now, id, before: Some(sent), after: None });
+            }
+            !leaves
+        });
+    }
+
+    /// Writes a record, and returns the motion as the client will read it.
+    fn put_record(
+        &self,
+        handle: Handle,
+        motion: Motion,
+        stage: Stage<'_>,
+        lanes: &mut Lanes,
+    ) -> Option<Motion> {
+        let (generation, unit) = (self.handles.get(handle).generation, stage.policy.unit);
+        let record = MotionRecord::new(handle, generation, &motion, stage.tick, unit);
+        lanes.put_motion(&record, unit).then_some(record.motion)
+    }
+
+    pub(super) fn put_motion(&mut self, index: usize, stage: Stage<'_>, lanes: &mut Lanes) -> bool {
+        let Visible { id, slot, handle, sent: before, sent_at, .. } = self.visible[index];
+        let entity = stage.replica.at(slot);
+        let motion = Motion { snap: entity.snapped_at > sent_at, ..entity.motion };
+        let Some(sent) = self.put_record(handle, motion, stage, lanes) else { return false };
+        let visible = &mut self.visible[index];
+        (visible.sent, visible.sent_at) = (sent, stage.tick);
+        self.steps.push_back(Step {
+            frame: stage.tick,
+            id,
+            before: Some(before),
+            after: Some(sent),
+        });
+        true
+    }
+
+    pub(super) fn put_fields(
+        &mut self,
+        handle: Handle,
+        entity: &Entity,
+        now: Tick,
+        lanes: &mut Lanes,
+    ) -> bool {
+        let known = self.handles.get_mut(handle);
+        if lanes.room > 0 && self.stream.is_clear() && entity.fields_changed_at > known.fields_at {
+            let fields = entity.fields_changed_after(std::mem::replace(&mut known.fields_at, now));
+            self.stream.push(&Reliable::Change { handle, fields });
+            lanes.carry(&mut self.stream, usize::MAX);
+        }
+        lanes.room > 0
+    }
+
+    /// Introduces an entity if the client does not remember it, and shows it once that has been sent.
+    pub(super) fn put_arrival(&mut self, slot: Slot, stage: Stage<'_>, lanes: &mut Lanes) -> bool {
+        let (entity, now) = (stage.replica.at(slot), stage.tick);
+        let Entity { id, kind, .. } = *entity;
+        if !self.stream.is_clear() {
+            return true;
+        }
+        let handle = match self.handles.of(id) {
+            Some(handle) => handle,
+            None if lanes.room < INTRODUCTION_BYTES => return false,
+            None => {
+                let Some(handle) = self.handles.meet(id, now, self.remembered()) else {
+                    return true;
+                };
+                self.stream.push(&Reliable::Meet { handle, id, kind, values: entity.values() });
+                lanes.carry(&mut self.stream, usize::MAX);
+                handle
+            }
+        };
+        // Its fields may have changed while it was out of sight.
+        if !self.put_fields(handle, entity, now, lanes) {
+            return false;
+        }
+        // One that logged out and in again has a new slot, and first has to leave under its old one.
+        if [Presence::Shown, Presence::Left(now)].contains(&self.handles.get(handle).presence) {
+            return true;
+        }
+        let motion = Motion { snap: false, ..entity.motion };
+        let Some(sent) = self.put_record(handle, motion, stage, lanes) else { return false };
+        let sent = Motion { snap: true, ..sent };
+        self.handles.show(handle);
+        self.steps.push_back(Step { frame: now, id, before: None, after: Some(sent) });
+        self.visible.push(Visible {
+            id,
+            slot,
+            handle,
+            sent,
+            sent_at: now,
+            checked_at: now,
+            quiet_until: now,
+            waiting_since: None,
+            distance_squared: 0,
+            wanted: true,
+        });
+        true
+    }
+
+    fn remembered(&self) -> usize {
+        match (self.messages.stream.is_clear(), self.capacity.crowded) {
+            // An event that is half sent may name any handle.
+            (false, _) => usize::MAX,
+            (true, true) => REMEMBERED_IN_CROWD,
+            (true, false) => REMEMBERED,
+        }
+    }
+}
