@@ -1,0 +1,86 @@
+//! A game's events reach their audience once, and never before the entity they come from.
+
+use zonecast::Audience;
+use zonecast::client::Event;
+
+use crate::budget::crowd;
+use crate::game::Act;
+use crate::harness::{Setup, Sim, at, ms, seconds};
+
+#[test]
+fn each_audience_gets_its_events_once_and_in_order() {
+    for reliable in [true, false] {
+        let kind = if reliable { Act::Emit } else { Act::Flash };
+        let mut sim = Sim::new(Setup { gateways: 2, ..Setup::default() });
+        let (ada, near, far) = (sim.join(at(60, 30)), sim.join(at(70, 30)), sim.join(at(200, 200)));
+        let audiences = [
+            (Audience::Player(sim.id(far)), "whisper"),
+            (Audience::Viewers, "wave"),
+            (Audience::Near(at(190, 190)), "thunder"),
+            (Audience::Everyone, "news"),
+        ];
+        sim.order(
+            ada,
+            Act::All(audiences.map(|(audience, text)| kind(audience, text.into())).into()),
+        );
+        sim.run(seconds(2));
+
+        for (who, expected) in [
+            (ada, &["wave", "news"][..]),
+            (near, &["wave", "news"]),
+            (far, &["whisper", "thunder", "news"]),
+        ] {
+            // Expiring events go by urgency, so only reliable ones keep their order.
+            let mut heard = sim.heard(who);
+            if !reliable {
+                heard.sort_by_key(|text| expected.iter().position(|other| other == text));
+            }
+            assert_eq!(heard, expected);
+        }
+    }
+}
+
+#[test]
+fn an_entity_is_on_screen_for_its_first_words_and_its_last() {
+    for kind in [Act::Emit, Act::Flash] {
+        let mut sim = Sim::new(Setup::lagging(80, 30));
+        let ada = sim.join(at(30, 30));
+        let last = Act::All(vec![kind(Audience::Viewers, "bye".into()), Act::Despawn]);
+        let dummy = sim.spawn(
+            ada,
+            at(35, 30),
+            Act::All(vec![kind(Audience::Viewers, "hi".into()), last.after(500)]),
+        );
+        sim.run(seconds(2));
+
+        let story = sim.players[ada.0].events.iter().filter_map(|event| match event {
+            Event::Entered(id) if *id == dummy => Some("enters"),
+            Event::Game(event) if event.from == Some(dummy) => Some("speaks"),
+            Event::Left(id) if *id == dummy => Some("leaves"),
+            _ => None,
+        });
+        assert_eq!(story.collect::<Vec<_>>(), ["enters", "speaks", "speaks", "leaves"]);
+    }
+}
+
+#[test]
+fn on_a_full_link_expiring_events_are_dropped_and_reliable_ones_wait() {
+    let (mut sim, ada) = crowd(200, 30, Setup::default());
+    let volley = |kind: fn(Audience, String) -> Act, word: &str| {
+        Act::All(
+            (0..60)
+                .map(|n| kind(Audience::Everyone, format!("{word} {n} {}", "-".repeat(30))))
+                .collect(),
+        )
+    };
+    sim.order(ada, volley(Act::Flash, "flash"));
+    sim.run(ms(700));
+    let flashes = sim.heard(ada).len();
+    assert!((1..30).contains(&flashes), "{flashes}");
+
+    sim.order(ada, volley(Act::Emit, "news"));
+    sim.until(|sim| sim.heard(ada).len() == flashes + 60);
+    for (n, text) in sim.heard(ada)[flashes..].iter().enumerate() {
+        assert!(text.starts_with(&format!("news {n} ")), "{text}");
+    }
+}

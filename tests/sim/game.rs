@@ -1,0 +1,229 @@
+//! A game whose entities do whatever a test tells them to.
+
+use std::time::Duration;
+
+use zonecast::{
+    Audience, Body, Character, Entity, EntityId, IVec2, Lag, Other, Outcome, State, metres, refuse,
+};
+use zonecast_world::Kinds;
+
+pub const RADIUS: i32 = 400;
+pub const SECRET: &str = "server-eyes-only";
+pub const RANGE: i32 = metres(40);
+
+type Context<'a> = zonecast::Context<'a, Act>;
+
+/// As a command, as mail or as a timer.
+#[zonecast::data]
+pub enum Act {
+    All(Vec<Act>),
+    Send(EntityId, Box<Act>),
+    Signal(EntityId, Box<Act>),
+    After(u64, Box<Act>),
+    Give(EntityId, u32),
+    Gain(u32),
+    Note(String),
+    Diary(String),
+    Teleport(IVec2),
+    Walk(IVec2),
+    /// Turns at random for ever, now and then spawning something short-lived.
+    Wander,
+    Push(IVec2, i32),
+    Shape {
+        speed: i32,
+        radius: i32,
+        hittable: bool,
+    },
+    Spawn(IVec2, Box<Act>),
+    Despawn,
+    Mark(Vec<EntityId>),
+    Emit(Audience, String),
+    Flash(Audience, String),
+    Refuse,
+    Panic,
+    Ray(IVec2),
+    /// A ray that leaves the note "struck" on what it hits.
+    Strike(IVec2),
+    Circle(IVec2, i32),
+    Cone(IVec2, u16),
+    Confirm(EntityId, IVec2),
+    /// Throws a stone that flies a metre a tick, and leaves the note "struck" on what it hits.
+    Throw(IVec2),
+    Fly(IVec2, Lag),
+}
+
+impl Act {
+    pub fn nothing() -> Act {
+        Act::All(Vec::new())
+    }
+
+    pub fn to(self, id: EntityId) -> Act {
+        Act::Send(id, Box::new(self))
+    }
+
+    pub fn after(self, ms: u64) -> Act {
+        Act::After(ms, Box::new(self))
+    }
+}
+
+#[zonecast::data]
+pub enum Shout {
+    Said(String),
+}
+
+#[derive(State, Default)]
+pub struct Player {
+    secret: String,
+    #[state(owner)]
+    gold: u32,
+    #[state(owner)]
+    diary: String,
+    #[state(public)]
+    name: String,
+    #[state(public)]
+    note: String,
+}
+
+#[derive(State, Default)]
+pub struct Dummy {
+    #[state(public)]
+    note: String,
+    #[state(public)]
+    spawn_hooks: u32,
+    first_act: Option<Act>,
+}
+
+impl Dummy {
+    pub fn doing(act: Act) -> Dummy {
+        Dummy { first_act: Some(act), ..Dummy::default() }
+    }
+}
+
+pub fn kinds() -> Kinds {
+    let mut kinds = Kinds::default();
+    kinds.add_character::<Player>();
+    kinds.add::<Dummy>();
+    kinds
+}
+
+impl Character for Player {
+    type Command = Act;
+
+    fn new(name: &str) -> Player {
+        Player { name: name.into(), gold: 100, secret: SECRET.into(), ..Player::default() }
+    }
+
+    fn on_command(&mut self, act: Act, ctx: &mut Context) -> Outcome {
+        self.on_mail(act, ctx)
+    }
+}
+
+impl Entity for Player {
+    type Mail = Act;
+
+    const BODY: Body = Body::new().radius(RADIUS).jump(metres(6), metres(20));
+
+    fn on_mail(&mut self, act: Act, ctx: &mut Context) -> Outcome {
+        match act {
+            Act::All(acts) => return acts.into_iter().try_for_each(|act| self.on_mail(act, ctx)),
+            Act::Give(to, gold) => {
+                self.gold = self.gold.checked_sub(gold).ok_or("too poor")?;
+                ctx.send(to, Act::Gain(gold));
+            }
+            Act::Gain(gold) => self.gold += gold,
+            Act::Diary(text) => self.diary = text,
+            Act::Note(text) => self.note = text,
+            act => return perform(act, ctx),
+        }
+        Ok(())
+    }
+
+    fn on_returned(&mut self, act: Act, ctx: &mut Context) -> Outcome {
+        let Act::Gain(_) = act else { return refuse("not wanted back") };
+        self.on_mail(act, ctx)
+    }
+}
+
+impl Entity for Dummy {
+    type Mail = Act;
+
+    const BODY: Body = Body::new().radius(RADIUS);
+
+    fn on_spawn(&mut self, ctx: &mut Context) -> Outcome {
+        self.spawn_hooks += 1;
+        self.first_act.take().map_or(Ok(()), |act| self.on_mail(act, ctx))
+    }
+
+    fn on_mail(&mut self, act: Act, ctx: &mut Context) -> Outcome {
+        match act {
+            Act::All(acts) => return acts.into_iter().try_for_each(|act| self.on_mail(act, ctx)),
+            Act::Note(text) => self.note = text,
+            act => return perform(act, ctx),
+        }
+        Ok(())
+    }
+}
+
+fn ids(found: Vec<Other>) -> Vec<EntityId> {
+    found.into_iter().map(|other| other.id).collect()
+}
+
+fn perform(act: Act, ctx: &mut Context) -> Outcome {
+    match act {
+        Act::Send(to, act) => ctx.send(to, *act),
+        Act::Signal(to, act) => ctx.signal(to, *act),
+        Act::After(ms, act) => ctx.after(Duration::from_millis(ms), *act),
+        Act::Teleport(to) => ctx.teleport(to),
+        Act::Walk(direction) => ctx.walk(direction),
+        Act::Wander => wander(ctx),
+        Act::Push(direction, distance) => ctx.push(direction, distance),
+        Act::Shape { speed, radius, hittable } => {
+            ctx.set_body(Body::new().speed(speed).radius(radius).hittable(hittable))
+        }
+        Act::Spawn(at, act) => {
+            let id = ctx.spawn(Dummy::doing(*act), at);
+            ctx.reply(id);
+        }
+        Act::Despawn => ctx.despawn(),
+        Act::Mark(ids) => ctx.mark(ids),
+        Act::Emit(audience, text) => ctx.emit(audience, Shout::Said(text)),
+        Act::Flash(audience, text) => ctx.flash(audience, Shout::Said(text)),
+        Act::Panic => panic!("as the test asked"),
+        Act::Ray(at) => ctx.reply(ctx.as_seen().ray(at, RANGE).hit.map(|hit| hit.id)),
+        Act::Strike(at) => {
+            let victim = ctx.as_seen().ray(at, RANGE).hit.ok_or("missed")?;
+            ctx.signal(victim.id, Act::Note("struck".into()));
+        }
+        Act::Circle(centre, radius) => ctx.reply(ids(ctx.as_seen().circle(centre, radius))),
+        Act::Cone(at, degrees) => ctx.reply(ids(ctx.as_seen().cone(at, RANGE, degrees))),
+        Act::Confirm(victim, at) => ctx.reply(ctx.as_seen().confirms(victim, at, RANGE)),
+        Act::Throw(at) => {
+            let (origin, lag) = (ctx.as_seen().origin(), ctx.as_seen().lag());
+            let shape = Act::Shape { speed: metres(20), radius: 50, hittable: false };
+            ctx.spawn(Dummy::doing(Act::All(vec![shape, Act::Fly(at - origin, lag)])), origin);
+        }
+        Act::Fly(way, lag) => {
+            ctx.walk(way);
+            match ctx.as_seen_with(lag).ray(ctx.position() + way, metres(1)).hit {
+                Some(hit) => {
+                    ctx.signal(hit.id, Act::Note("struck".into()));
+                    ctx.despawn();
+                }
+                None => ctx.after(Duration::ZERO, Act::Fly(way, lag)),
+            }
+        }
+        _ => return refuse("no"),
+    }
+    Ok(())
+}
+
+fn wander(ctx: &mut Context) {
+    let random = ctx.random();
+    let direction = IVec2::new(random.range(-1000..=1000), random.range(-1000..=1000));
+    let (pause, spawns) = (random.range(50..=2000), random.chance(2));
+    ctx.walk(direction);
+    ctx.after(Duration::from_millis(pause as u64), Act::Wander);
+    if spawns {
+        ctx.spawn(Dummy::doing(Act::Despawn.after(500)), ctx.position());
+    }
+}

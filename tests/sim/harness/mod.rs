@@ -1,0 +1,359 @@
+//! The simulator. Everything random in it comes from one seed, which a failure prints.
+
+mod disk;
+mod pipe;
+mod play;
+mod truth;
+mod world;
+
+use std::time::Duration;
+
+pub use disk::Disk;
+pub use pipe::Network;
+use pipe::Pipe;
+pub use play::{Who, distance};
+use truth::Truth;
+use world::WorldProcess;
+pub use world::open;
+use zonecast::client::{Close, Event, Session, Status};
+use zonecast::{IVec2, Map, Random, metres};
+use zonecast_gateway::{ConnectionId, Gateway, Output};
+use zonecast_protocol::GatewayId;
+use zonecast_protocol::changes::Feed;
+use zonecast_protocol::link::{Netcode, News, Request};
+use zonecast_world::{Inbound, Kinds, OpenError, Tuning};
+
+const STEP: Duration = ms(5);
+/// How many messages a connection holds before its gateway finds it has no room.
+const SOCKET_BUFFER: usize = 64;
+const RECONNECT: Duration = ms(100);
+
+pub const fn ms(ms: u64) -> Duration {
+    Duration::from_millis(ms)
+}
+
+pub const fn seconds(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+/// A point given in metres.
+pub const fn at(x: i32, y: i32) -> IVec2 {
+    IVec2::new(metres(x), metres(y))
+}
+
+#[derive(Clone)]
+pub struct Setup {
+    pub seed: u64,
+    pub kinds: fn() -> Kinds,
+    pub map: Map,
+    pub netcode: Netcode,
+    pub tuning: Tuning,
+    pub gateways: usize,
+    /// Between new players and their gateways.
+    pub network: Network,
+    /// Between gateways and the world.
+    pub link: Network,
+    pub disk_delay: Duration,
+    pub disk: Disk,
+}
+
+impl Default for Setup {
+    /// An empty map of 4 x 4 zones, with borders at every 64 m.
+    fn default() -> Setup {
+        Setup {
+            seed: 1,
+            kinds: crate::game::kinds,
+            map: Map::new("field", at(256, 256)),
+            netcode: Netcode::default(),
+            tuning: Tuning::default(),
+            gateways: 1,
+            network: Network::default(),
+            link: Network::default(),
+            disk_delay: ms(5),
+            disk: Disk::default(),
+        }
+    }
+}
+
+impl Setup {
+    pub fn lagging(round_trip_ms: u64, jitter_ms: u64) -> Setup {
+        Setup {
+            network: Network { round_trip: ms(round_trip_ms), jitter: ms(jitter_ms) },
+            ..Setup::default()
+        }
+    }
+}
+
+struct Link {
+    id: GatewayId,
+    up: Pipe<Request>,
+    down: Pipe<Feed>,
+    /// A subscription starts with a whole tick.
+    subscribed: bool,
+}
+
+struct GatewayProcess {
+    gateway: Gateway,
+    link: Option<Link>,
+}
+
+pub struct Player {
+    pub session: Session,
+    pub gateway: usize,
+    connection: Option<ConnectionId>,
+    reconnect_at: Duration,
+    pub up: Pipe<Vec<u8>>,
+    pub down: Pipe<Result<Vec<u8>, Close>>,
+    /// Whether its frames and timers run.
+    pub awake: bool,
+    pub events: Vec<Event>,
+    /// Every message it has been sent, and when.
+    pub received: Vec<(Duration, Vec<u8>)>,
+    pub closed_with: Option<Close>,
+    pub connections: u32,
+}
+
+pub struct Sim {
+    pub now: Duration,
+    pub setup: Setup,
+    pub disk: Disk,
+    pub truth: Truth,
+    pub random: Random,
+    pub players: Vec<Player>,
+    world: Option<WorldProcess>,
+    gateways: Vec<GatewayProcess>,
+    /// Who opened each connection.
+    owners: Vec<usize>,
+    links_made: u64,
+}
+
+impl Drop for Sim {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("failed at {:?} with seed {}", self.now, self.setup.seed);
+        }
+    }
+}
+
+impl Sim {
+    pub fn new(setup: Setup) -> Sim {
+        let mut sim = Sim {
+            now: Duration::ZERO,
+            disk: setup.disk.clone(),
+            truth: Truth::default(),
+            random: Random::new(&[setup.seed]),
+            players: Vec::new(),
+            world: None,
+            gateways: Vec::new(),
+            owners: Vec::new(),
+            links_made: 0,
+            setup,
+        };
+        sim.gateways = (0..sim.setup.gateways).map(|_| sim.new_gateway()).collect();
+        sim.start_world().unwrap();
+        sim
+    }
+
+    fn new_gateway(&mut self) -> GatewayProcess {
+        let mut random = Random::new(&[self.random.range(0..=i32::MAX) as u64]);
+        let mint =
+            move || format!("{:08x}{:08x}", random.range(0..=i32::MAX), random.range(0..=i32::MAX));
+        GatewayProcess { gateway: Gateway::new(mint), link: None }
+    }
+
+    pub fn start_world(&mut self) -> Result<(), OpenError> {
+        self.world = Some(WorldProcess::start(&self.setup, &mut self.disk, self.now)?);
+        self.truth.bodies.clear();
+        Ok(())
+    }
+
+    pub fn crash_world(&mut self) {
+        if let Some(world) = self.world.take() {
+            world.crash(&mut self.disk, self.random.chance(50));
+        }
+        (0..self.gateways.len()).for_each(|gateway| self.cut_link(gateway));
+    }
+
+    pub fn restart_world(&mut self) {
+        self.crash_world();
+        self.start_world().unwrap();
+    }
+
+    pub fn pause_world(&mut self, span: Duration) {
+        self.world.as_mut().unwrap().paused_until = self.now + span;
+    }
+
+    /// The link is made again on the next step, if the world is there.
+    pub fn cut_link(&mut self, gateway: usize) {
+        let process = &mut self.gateways[gateway];
+        process.gateway.detach();
+        if let (Some(link), Some(world)) = (process.link.take(), &mut self.world) {
+            world.inbound.push(Inbound::GatewayLost(link.id));
+        }
+    }
+
+    pub fn restart_gateway(&mut self, gateway: usize) {
+        self.cut_link(gateway);
+        self.gateways[gateway] = self.new_gateway();
+        let cut_off: Vec<_> =
+            (0..self.players.len()).filter(|&who| self.players[who].gateway == gateway).collect();
+        cut_off.into_iter().for_each(|who| _ = self.abandon_connection(Who(who)));
+    }
+
+    pub fn retune(&mut self, netcode: Netcode) {
+        self.gateways.iter_mut().for_each(|process| process.gateway.retune(netcode));
+    }
+
+    /// The client gives its connection up and will open another. The gateway is not told.
+    pub fn abandon_connection(&mut self, who: Who) -> Option<ConnectionId> {
+        let player = &mut self.players[who.0];
+        player.session.closed(player.closed_with.clone().filter(Close::is_final), self.now);
+        player.up.clear();
+        player.down.clear();
+        player.reconnect_at = self.now + RECONNECT;
+        player.connection.take()
+    }
+
+    pub fn tell_gateway_closed(&mut self, gateway: usize, connection: Option<ConnectionId>) {
+        connection.inspect(|&connection| self.gateways[gateway].gateway.disconnect(connection));
+    }
+
+    pub fn drop_connection(&mut self, who: Who) {
+        let connection = self.abandon_connection(who);
+        self.tell_gateway_closed(self.players[who.0].gateway, connection);
+    }
+
+    pub fn log_out(&mut self, who: Who) {
+        self.players[who.0].closed_with = Some(Close::new(4099, "logged out"));
+        self.drop_connection(who);
+    }
+
+    /// Adds a client, which connects on the next step.
+    pub fn arrive(&mut self, session: Session) -> Who {
+        self.players.push(Player {
+            session,
+            gateway: self.players.len() % self.gateways.len(),
+            connection: None,
+            reconnect_at: self.now,
+            up: Pipe::new(self.setup.network),
+            down: Pipe::new(self.setup.network),
+            awake: true,
+            events: Vec::new(),
+            received: Vec::new(),
+            closed_with: None,
+            connections: 0,
+        });
+        Who(self.players.len() - 1)
+    }
+
+    pub fn step(&mut self) {
+        self.now += STEP;
+        (0..self.players.len()).for_each(|who| self.send_from(who));
+        (0..self.gateways.len()).for_each(|gateway| self.route(gateway));
+        self.step_world();
+        (0..self.gateways.len()).for_each(|gateway| self.step_gateway(gateway));
+        (0..self.players.len()).for_each(|who| self.step_player(who));
+    }
+
+    fn send_from(&mut self, who: usize) {
+        let (now, player) = (self.now, &mut self.players[who]);
+        let gateway = &mut self.gateways[player.gateway].gateway;
+        if player.connection.is_none()
+            && now >= player.reconnect_at
+            && player.session.status() != Status::Closed
+        {
+            let connection = *player.connection.insert(ConnectionId(self.owners.len() as u64));
+            self.owners.push(who);
+            player.connections += 1;
+            gateway.connect(connection);
+            gateway
+                .measured(connection, player.up.network.round_trip + player.up.network.jitter / 2);
+            player.session.opened(now);
+        }
+        let Some(connection) = player.connection else { return };
+        while let Some(message) = player.session.poll_transmit() {
+            player.up.push(message, now, &mut self.random);
+        }
+        while let Some(message) = player.up.pop(now) {
+            gateway.receive(connection, &message, now);
+        }
+    }
+
+    fn step_world(&mut self) {
+        let (now, Some(world)) = (self.now, &mut self.world) else { return };
+        for GatewayProcess { gateway, link } in &mut self.gateways {
+            let link = link.get_or_insert_with(|| {
+                self.links_made += 1;
+                world.inbound.push(Inbound::Announce);
+                gateway.attach(world.briefing.clone());
+                let (up, down) = (Pipe::new(self.setup.link), Pipe::new(self.setup.link));
+                Link { id: GatewayId(self.links_made), up, down, subscribed: false }
+            });
+            while let Some(request) = link.up.pop(now) {
+                world.inbound.push(Inbound::Request(link.id, request));
+            }
+        }
+        for feed in world.step(now, &mut self.disk, self.setup.disk_delay) {
+            self.truth.observe(&feed);
+            for link in self.gateways.iter_mut().flat_map(|process| &mut process.link) {
+                link.subscribed |= !matches!(feed, Feed::Durable(_));
+                if link.subscribed {
+                    link.down.push(feed.clone(), now, &mut self.random);
+                }
+            }
+        }
+    }
+
+    fn step_gateway(&mut self, index: usize) {
+        let GatewayProcess { gateway, link } = &mut self.gateways[index];
+        while let Some((id, feed)) =
+            link.as_mut().and_then(|link| Some((link.id, link.down.pop(self.now)?)))
+        {
+            gateway.hear(News::of(&feed, id), self.now);
+            if let Feed::End(_) = feed {
+                gateway.send_frames(|connection| {
+                    self.players[self.owners[connection.0 as usize]].down.len() < SOCKET_BUFFER
+                });
+            }
+        }
+        self.route(index);
+    }
+
+    fn route(&mut self, index: usize) {
+        let GatewayProcess { gateway, link } = &mut self.gateways[index];
+        for output in gateway.outputs() {
+            let (connection, message) = match output {
+                Output::Send(connection, message) => (connection, Ok(message)),
+                Output::Close(connection, close) => (connection, Err(close)),
+                Output::Request(request) => {
+                    link.iter_mut()
+                        .for_each(|link| link.up.push(request.clone(), self.now, &mut self.random));
+                    continue;
+                }
+            };
+            let player = &mut self.players[self.owners[connection.0 as usize]];
+            if player.connection == Some(connection) {
+                player.received.extend(message.iter().map(|message| (self.now, message.clone())));
+                player.down.push(message, self.now, &mut self.random);
+            }
+        }
+    }
+
+    fn step_player(&mut self, who: usize) {
+        let now = self.now;
+        while let Some(message) = self.players[who].down.pop(now) {
+            match message {
+                Ok(message) => self.players[who].session.receive(&message, now).unwrap(),
+                Err(close) => {
+                    self.players[who].closed_with = Some(close);
+                    self.abandon_connection(Who(who));
+                }
+            }
+        }
+        let player = &mut self.players[who];
+        if player.awake {
+            player.session.update(now);
+        }
+        player.events.extend(std::iter::from_fn(|| player.session.poll_event()));
+    }
+}

@@ -1,0 +1,78 @@
+//! A simulated world process: the world and its journal, wired as the real host wires their actors.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use zonecast_persistence::{Commit, Job, Journal};
+use zonecast_protocol::changes::Feed;
+use zonecast_protocol::link::Briefing;
+use zonecast_world::{Inbound, InlineWorld, OpenError, Opening, Realm, Rules, Schedule};
+
+use super::{Disk, Setup};
+
+pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, Realm), OpenError> {
+    let rules =
+        Arc::new(Rules::new("test", (setup.kinds)(), setup.map.clone(), setup.tuning).unwrap());
+    let mut opening = Opening::new(rules.clone(), setup.seed);
+    disk.entries().try_for_each(|entry| opening.add(entry))?;
+    Ok((rules, opening.finish()))
+}
+
+pub struct WorldProcess {
+    world: InlineWorld,
+    pub schedule: Schedule,
+    journal: Journal,
+    /// What the disk is doing, and when it will have finished.
+    job: Option<(Duration, Job)>,
+    pub inbound: Vec<Inbound>,
+    pub briefing: Briefing,
+    pub paused_until: Duration,
+}
+
+impl WorldProcess {
+    pub fn start(setup: &Setup, disk: &mut Disk, now: Duration) -> Result<WorldProcess, OpenError> {
+        let (rules, realm) = open(setup, disk)?;
+        disk.apply(Commit::new(realm.meta().clone()));
+        Ok(WorldProcess {
+            briefing: rules.briefing(realm.meta().epoch, setup.netcode, Arc::default()),
+            world: InlineWorld::new(realm),
+            schedule: Schedule::new(rules.rate(), now),
+            journal: Journal::new(disk.letters.keys().copied().collect()),
+            job: None,
+            inbound: Vec::new(),
+            paused_until: Duration::ZERO,
+        })
+    }
+
+    /// Does what is due, and returns what observers are told.
+    pub fn step(&mut self, now: Duration, disk: &mut Disk, disk_delay: Duration) -> Vec<Feed> {
+        let (mut feed, mut loaded) = (Vec::new(), Vec::new());
+        while now >= self.schedule.due().max(self.paused_until) {
+            self.schedule.begin(now);
+            feed.extend(self.world.tick(self.inbound.drain(..), self.schedule.end(now)));
+        }
+        for item in &feed {
+            loaded.extend(self.journal.observe(item.clone()).unwrap());
+        }
+        if let Some((_, Job { loads, commit })) = self.job.take_if(|(done, _)| now >= *done) {
+            loaded.extend(loads.iter().map(|id| disk.entities[id].clone()));
+            if let Some(commit) = commit {
+                feed.push(Feed::Durable(commit.meta.tick));
+                disk.apply(commit);
+            }
+            self.journal.finish_job();
+        }
+        if let Some(job) = self.journal.start_job() {
+            self.job = Some((now + disk_delay, job));
+        }
+        self.inbound.extend(loaded.into_iter().map(|record| Inbound::Loaded(Box::new(record))));
+        feed
+    }
+
+    /// Dies. The commit under way, which nobody has been told of, reaches the disk or does not.
+    pub fn crash(self, disk: &mut Disk, commit_survives: bool) {
+        if let Some(commit) = self.job.and_then(|(_, job)| job.commit).filter(|_| commit_survives) {
+            disk.apply(commit);
+        }
+    }
+}

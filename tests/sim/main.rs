@@ -1,0 +1,15 @@
+//! The production state machines of world, gateway, persistence and client, run together on a
+//! simulated clock, network and disk.
+
+mod actors;
+mod budget;
+mod events;
+mod game;
+mod harness;
+mod logins;
+mod mail;
+mod movement;
+mod rewinding;
+mod saving;
+mod time;
+mod views;
