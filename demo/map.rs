@@ -184,6 +184,9 @@ impl Builder {
         let tree = |builder: &mut Builder, at| builder.boulder("tree", at, 5, 0);
         self.scatter(FOREST, 390, 70, 48, tree);
         self.scatter(TOWN, 330, 12, 45, tree);
+        self.scatter(RUINS, 280, 10, 45, tree);
+        self.scatter(MARSH, 340, 12, 45, tree);
+        self.scatter(CAMP, 130, 7, 40, tree);
         self.scatter(TOWN, 1300, 45, 70, tree);
         self.scatter(TOWN, 1300, 36, 50, |builder, at| {
             let radius = builder.random.range(10..=22);
