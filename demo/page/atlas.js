@@ -8,8 +8,11 @@ import { MM, boxOf, distance, metres, touches } from "./geometry.js";
 /** @typedef {Point & {tag: string, name: string, radius: number}} Place */
 /** @typedef {Place & {points: Point[], box: Box}} Wall With the circle that holds it. */
 
-/** A region is left this much farther out than it is entered, so its edge does not flicker. */
-const LEAVE_MARGIN = 2;
+/**
+ * A region is entered this far inside its edge and left at the edge. So its name does not flicker,
+ * and the plaza's never outlasts its safety.
+ */
+const ENTER_MARGIN = 1;
 
 export class Atlas {
   /** @param {WorldMap} map */
@@ -53,7 +56,8 @@ export class Atlas {
    */
   regionAt(point, current) {
     /** @param {Place} place */
-    const reach = (place) => place.radius + (place === current ? LEAVE_MARGIN : 0);
-    return this.places.filter((place) => place.name && distance(place, point) <= reach(place)).pop();
+    const reach = (place) => place.radius - (place === current ? 0 : ENTER_MARGIN);
+    const around = this.places.filter((place) => distance(place, point) <= reach(place));
+    return around.filter(({ name }) => name).pop();
   }
 }

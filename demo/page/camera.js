@@ -33,7 +33,8 @@ export class Camera {
   lookAt(point, zoom = 1) {
     const area = Math.max(innerWidth * innerHeight, 1);
     this.density = Math.min(devicePixelRatio, Math.sqrt(MOST_PIXELS / area));
-    const [width, height] = [innerWidth, innerHeight].map((side) => Math.round(side * this.density));
+    const width = Math.round(innerWidth * this.density);
+    const height = Math.round(innerHeight * this.density);
     if (this.canvas.width !== width || this.canvas.height !== height) {
       Object.assign(this.canvas, { width, height });
     }

@@ -100,7 +100,7 @@ export class Controls {
 
   get direction() {
     const steps = [...this.#held].map((code) => DIRECTIONS[code]);
-    const [x, y] = [0, 1].map((axis) => Math.sign(steps.reduce((sum, step) => sum + step[axis], 0)));
+    const [x, y] = steps.reduce(([x, y], [dx, dy]) => [x + dx, y + dy], [0, 0]).map(Math.sign);
     if (this.#walkStick.angle === null) return { x, y };
     // Sixteen directions feel like any, and a trembling thumb does not send an input every tick.
     const angle = (Math.round((this.#walkStick.angle * 8) / Math.PI) * Math.PI) / 8;

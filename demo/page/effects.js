@@ -76,7 +76,10 @@ export class Effects {
     this.debris(to, `rgb(${rgb})`, 5, 0.9);
   }
 
-  /** Bits that fly out and fall. @type {(at: Point, colour: string, count: number, reach: number) => void} */
+  /**
+   * Bits that fly out and fall.
+   * @type {(at: Point, colour: string, count: number, reach: number) => void}
+   */
   debris(at, colour, count, reach) {
     const bits = scatterAround(at, count, reach);
     this.add("air", 520, (ctx, progress) => {
@@ -131,7 +134,9 @@ export class Effects {
     this.add("ground", 5000, (ctx, progress) => {
       ctx.globalAlpha = 0.4 * (1 - progress ** 2);
       oval(ctx, colour, at.x, at.y + FOOT / 2, radius, radius * 0.6);
-      for (const { x, y, size } of spots) oval(ctx, colour, x, y + FOOT / 2, size * 0.2, size * 0.13);
+      for (const { x, y, size } of spots) {
+        oval(ctx, colour, x, y + FOOT / 2, size * 0.2, size * 0.13);
+      }
     });
   }
 

@@ -59,14 +59,16 @@ export function play(world, camera) {
     const [{ atlas, scenery }, seconds] = [land, now / 1000];
     camera.lookAt(effects.shaken(metres(world.me.position), now));
     figures.advance(camera, atlas, now, elapsed);
-    const bodies = figures.visible.filter(({ entity }) => isAlive(entity) || entity.kind === "coin");
+    const bodies = figures.visible
+      .filter(({ entity }) => isAlive(entity) || entity.kind === "coin")
+      .map(({ at }) => at);
 
     scenery.drawGround(camera);
     effects.draw("ground", now);
     drawGroundLife(camera, atlas, seconds);
     figures.draw(camera, now);
     effects.draw("air", now);
-    scenery.drawCrowns(camera, bodies.map(({ at }) => at), seconds, elapsed);
+    scenery.drawCrowns(camera, bodies, seconds, elapsed);
     drawAirLife(camera, atlas, seconds);
     drawLabels(camera, figures.visible, world.me, now);
     effects.draw("text", now);

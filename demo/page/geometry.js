@@ -35,10 +35,12 @@ export const towards = (from, angle, length) => ({
   y: from.y + Math.sin(angle) * length,
 });
 
-/** Whether `point` is inside `box` or within `margin` of it.
- * @type {(box: Box, point: Point, margin: number) => boolean} */
+/**
+ * Whether `point` is inside `box` or within `margin` of it.
+ * @type {(box: Box, point: Point, margin: number) => boolean}
+ */
 export const touches = (box, { x, y }, margin) =>
-  x > box.left - margin && x < box.right + margin && y > box.top - margin && y < box.bottom + margin;
+  Math.max(box.left - x, x - box.right, box.top - y, y - box.bottom) < margin;
 
 /** @param {Point[]} points */
 export function boxOf(points) {

@@ -22,7 +22,10 @@ function drawBar(ctx, { x, y }, { entity, shownHp }, colour) {
   slab(ctx, colour, left, y, width * Math.min(entity.state.hp / most, 1), 4, 2);
 }
 
-/** Breaks at spaces, or anywhere in a word that is too long. @type {(ctx: Context, text: string) => string[]} */
+/**
+ * Breaks at spaces, or anywhere in a word that is too long.
+ * @type {(ctx: Context, text: string) => string[]}
+ */
 function wrap(ctx, text) {
   /** @param {string} row */
   const fits = (row) => ctx.measureText(row).width <= BUBBLE.width;

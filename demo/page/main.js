@@ -15,7 +15,7 @@ const SOCKET = "ws";
 async function explain(error) {
   const code = error instanceof ZonecastError ? error.code : null;
   if (code === "unknown-token") {
-    await offer("This world does not know your character. It may have been reset.", "New character");
+    await offer("This world no longer knows your character.", "New character");
     forgetCharacter(SOCKET);
   } else if (code === "replaced") {
     await offer("Your character is now playing in another tab or window.", "Play here instead");
@@ -47,7 +47,8 @@ paintIcons();
 const camera = new Camera(canvas("view"));
 // A returning player goes straight in, and should not wait for a glade that they will hardly see.
 let stopTitle = () => {};
-const titleTimer = setTimeout(() => (stopTitle = showTitle(camera)), hasCharacter(SOCKET) ? 500 : 0);
+const titleDelayMs = hasCharacter(SOCKET) ? 500 : 0;
+const titleTimer = setTimeout(() => (stopTitle = showTitle(camera)), titleDelayMs);
 const world = await join();
 clearTimeout(titleTimer);
 stopTitle();

@@ -1,5 +1,6 @@
 // The numbers of the demo's rules that the page needs in order to show an action before the server
-// has answered. The server decides; a mismatch here only makes the picture wrong. Lengths are metres.
+// has answered, in metres. The server decides; a mismatch here only makes the picture wrong. Its
+// cooldowns are a little shorter than these, so that jitter gets no honest player refused.
 
 export const PLAYER_HP = 100;
 export const RESPAWN_MS = 3000;

@@ -110,7 +110,10 @@ export class Skills {
     return inRange ? target : towards(from, me.facing, BOLT.range);
   }
 
-  /** Whether a burst that the server reports is the player's own, already shown. @param {Point} at */
+  /**
+   * Whether a burst that the server reports is the player's own, already shown.
+   * @param {Point} at
+   */
   hasShownBurst(at) {
     const burst = this.#burst;
     const shown = burst !== null && performance.now() < burst.until && distance(burst.at, at) < 2;
@@ -118,7 +121,10 @@ export class Skills {
     return shown;
   }
 
-  /** Starts the cooldown, if the skill can be used. @type {(skill: Skill, angle?: number) => boolean} */
+  /**
+   * Starts the cooldown, if the skill can be used.
+   * @type {(skill: Skill, angle?: number) => boolean}
+   */
   #begin(skill, angle) {
     const [{ me, status }, now] = [this.#world, performance.now()];
     if (now < this.#readyAt[skill] || !isAlive(me) || status !== "playing") return false;

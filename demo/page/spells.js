@@ -35,7 +35,7 @@ export function showWindUp(effects, at, leftMs) {
   return effects.add("ground", LONGEST_WIND_UP_MS, (ctx, progress) => {
     const ageMs = progress * LONGEST_WIND_UP_MS;
     const filled = Math.min(ageMs / Math.max(leftMs, 1), 1);
-    oval(ctx, "rgb(96 20 220 / 0.26)", at.x, at.y, NOVA.radius);
+    oval(ctx, "rgb(130 40 255 / 0.36)", at.x, at.y, NOVA.radius);
     outline(ctx, `rgb(${VIOLET})`, 0.2);
     outline(ctx, "#f3e6ff", 0.05);
     oval(ctx, "rgb(190 90 255 / 0.42)", at.x, at.y, NOVA.radius * filled);

@@ -13,7 +13,12 @@ import { MM, TAU, towards } from "./geometry.js";
 /** @import { WorldMap } from "./zonecast.js" */
 
 /** @type {[string, number, number][]} */
-const RESIDENTS = [["slime", -7.5, 1.5], ["slime", -9.5, 3], ["wolf", 7.5, 0.5], ["golem", 11.5, -2.5]];
+const RESIDENTS = [
+  ["slime", -7.5, 1.5],
+  ["slime", -9.5, 3],
+  ["wolf", 7.5, 0.5],
+  ["golem", 11.5, -2.5],
+];
 
 /** @returns {WorldMap} */
 function glade() {

@@ -43,12 +43,15 @@ function spray(ctx, { x, y, radius }, seconds) {
     const age = (seconds * 0.7 + hash(drop, 0)) % 1;
     const [angle, out] = [(drop / 12) * TAU, age * radius * 0.55];
     const height = 1.55 + 2.6 * age - 4.15 * age * age;
-    const colour = drop % 2 ? "#f2feff" : "#b5ecfa";
-    oval(ctx, colour, x + Math.cos(angle) * out, y + Math.sin(angle) * out * 0.8 - height, 0.06, 0.08);
+    const [dx, dy] = [Math.cos(angle) * out, Math.sin(angle) * out * 0.8 - height];
+    oval(ctx, drop % 2 ? "#f2feff" : "#b5ecfa", x + dx, y + dy, 0.06, 0.08);
   }
 }
 
-/** What moves at the height of bodies. @type {(camera: Camera, atlas: Atlas, seconds: number) => void} */
+/**
+ * What moves at the height of bodies.
+ * @type {(camera: Camera, atlas: Atlas, seconds: number) => void}
+ */
 export function drawGroundLife(camera, atlas, seconds) {
   const ctx = camera.inMetres();
   for (const place of atlas.placesNear(camera.view, 3)) {
@@ -59,7 +62,8 @@ export function drawGroundLife(camera, atlas, seconds) {
     scatter(box, { cell: 2, margin: 0, salt: 9 }, (x, y, dice) => {
       const swell = Math.sin(seconds * 1.3 + dice(0, TAU));
       if (swell < 0 || distance(place, { x, y }) > radius - 1) return;
-      line(ctx, `rgb(255 255 255 / ${0.55 * swell})`, 0.06, [x - 0.3 * swell, y, x + 0.3 * swell, y]);
+      const half = 0.3 * swell;
+      line(ctx, `rgb(255 255 255 / ${0.55 * swell})`, 0.06, [x - half, y, x + half, y]);
     });
   }
   for (const wall of atlas.wallsNear(camera.view, 2)) {
@@ -75,7 +79,8 @@ export function drawAirLife(camera, atlas, seconds) {
     for (let puff = 0; puff < 5; puff++) {
       const age = (seconds * 0.16 + puff / 5 + hash(x, y)) % 1;
       const drift = age * age * 1.6 + Math.sin(age * 7 + puff) * 0.12;
-      oval(ctx, `rgb(255 252 246 / ${0.5 * (1 - age)})`, x + drift, y - age * 2.8, 0.16 + age * 0.5);
+      const colour = `rgb(255 252 246 / ${0.5 * (1 - age)})`;
+      oval(ctx, colour, x + drift, y - age * 2.8, 0.16 + age * 0.5);
     }
   }
   scatter(camera.view, { cell: 9, margin: 3, salt: 10 }, (homeX, homeY, dice) => {

@@ -64,10 +64,12 @@ export function slab(ctx, colour, x, y, width, height, corner = 0) {
 /** @type {(ctx: Context, coordinates: number[]) => void} */
 function trace(ctx, coordinates) {
   ctx.beginPath();
-  for (let at = 0; at < coordinates.length; at += 2) ctx.lineTo(coordinates[at], coordinates[at + 1]);
+  for (let at = 0; at < coordinates.length; at += 2) {
+    ctx.lineTo(coordinates[at], coordinates[at + 1]);
+  }
 }
 
-/** A polygon from x, y, x, y… @type {(ctx: Context, colour: string, corners: number[]) => void} */
+/** A polygon from x, y pairs. @type {(ctx: Context, colour: string, corners: number[]) => void} */
 export function shape(ctx, colour, corners) {
   trace(ctx, corners);
   ctx.closePath();
@@ -80,10 +82,16 @@ export function line(ctx, colour, width, coordinates) {
   outline(ctx, colour, width);
 }
 
-/** Coordinates for `shape` and `line`. @type {(points: Point[], dx?: number, dy?: number) => number[]} */
+/**
+ * Coordinates for `shape` and `line`.
+ * @type {(points: Point[], dx?: number, dy?: number) => number[]}
+ */
 export const flat = (points, dx = 0, dy = 0) => points.flatMap(({ x, y }) => [x + dx, y + dy]);
 
-/** A four-pointed glint. @type {(ctx: Context, colour: string, x: number, y: number, size: number) => void} */
+/**
+ * A four-pointed glint.
+ * @type {(ctx: Context, colour: string, x: number, y: number, size: number) => void}
+ */
 export function star(ctx, colour, x, y, size) {
   ctx.beginPath();
   ctx.moveTo(x, y - size);

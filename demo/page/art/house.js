@@ -92,7 +92,8 @@ export function paintHouse(ctx, house) {
   if (eaves - ridge > 1.9) {
     const [x, y] = [house.x, eaves - 0.4];
     shape(ctx, "rgb(40 20 40 / 0.22)", [x, y - 1.4, x + 1.25, y - 0.45, x + 0.9, y + 0.15, x, y]);
-    shape(ctx, "#f5e7c6", [x - 0.6, y, x - 0.6, y - 0.7, x, y - 1.25, x + 0.6, y - 0.7, x + 0.6, y]);
+    const dormer = [x - 0.6, y, x - 0.6, y - 0.7, x, y - 1.25, x + 0.6, y - 0.7, x + 0.6, y];
+    shape(ctx, "#f5e7c6", dormer);
     outline(ctx, EDGE, 0.06);
     const gable = [x - 0.8, y - 0.6, x, y - 1.35, x + 0.8, y - 0.6];
     line(ctx, EDGE, 0.28, gable);

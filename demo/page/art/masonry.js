@@ -69,7 +69,10 @@ function lay(ctx, tile, length, height, lightness) {
   ctx.restore();
 }
 
-/** Walls that meet are painted a layer at a time. @type {(ctx: Context, tile: Box, walls: Wall[]) => void} */
+/**
+ * Walls that meet are painted a layer at a time.
+ * @type {(ctx: Context, tile: Box, walls: Wall[]) => void}
+ */
 export function paintStone(ctx, tile, walls) {
   /** @type {(wall: Wall, drop: number) => void} */
   const solid = ({ points }, drop) => sweep(ctx, points, { x: 0, y: -RISE }, { x: 0, y: drop });
@@ -114,8 +117,8 @@ export function paintRock(ctx, { points, x, y, radius }) {
   });
   shape(ctx, "#bfc0c4", flat(crown));
   outline(ctx, "#d6d6d4", 0.05);
-  const [{ x: crackX, y: crackY }] = crown;
-  line(ctx, "#8d8fa0", 0.05, [crackX, crackY, mix(crackX, x, 0.4), crackY - 0.15, x, y - radius * 0.3]);
+  const kink = { x: mix(crown[0].x, x, 0.4), y: crown[0].y - 0.15 };
+  line(ctx, "#8d8fa0", 0.05, flat([crown[0], kink, { x, y: y - radius * 0.3 }]));
   for (let patch = 0; patch < 4; patch++) {
     const at = { x: x - radius * dice(0.05, 0.4), y: y - radius * dice(0.2, 0.5) };
     oval(ctx, hsl(dice(85, 105), 38, 52), at.x, at.y, radius * dice(0.1, 0.2), radius * 0.09);

@@ -85,7 +85,8 @@ function golem(ctx, { seconds, stride, pace, facing, tint }) {
   }
   ctx.translate(0, Math.sin(seconds * 1.5) * 0.03);
   ctx.rotate(swing * 0.07);
-  shape(ctx, stone, [-0.52, 0.45, -0.82, -0.45, -0.55, -0.88, 0.55, -0.88, 0.82, -0.45, 0.52, 0.45]);
+  const torso = [-0.52, 0.45, -0.82, -0.45, -0.55, -0.88, 0.55, -0.88, 0.82, -0.45, 0.52, 0.45];
+  shape(ctx, stone, torso);
   outline(ctx, INK, 0.07);
   shape(ctx, dark, [-0.49, 0.42, -0.6, 0.1, 0.1, 0.22, 0.66, -0.08, 0.49, 0.42]);
   glow(ctx, "255 160 60", look, -0.2, 0.7, 0.65 + 0.25 * Math.sin(seconds * 3));

@@ -9,6 +9,11 @@ import { diceAt, noise, scatter } from "./noise.js";
 /** @import { Box } from "../geometry.js" */
 /** @import { Context } from "./brush.js" */
 
+/** From a pond's bank to its middle: how far each shelf reaches past the edge, and how unevenly. */
+const SHELVES = [[0.5, 0.9], [0.08, 0.7], [-0.04, 0.7], [-0.8, 1], [-1.9, 1.3], [-3.3, 1.5]];
+const CLEAR_WATER = ["#d8cb98", "#e6f7ec", "#84d2cc", "#66c0cc", "#54acc8", "#4a9dc2"];
+const MURKY_WATER = ["#6f7656", "#b4d2b4", "#6aa898", "#589a94", "#4a8a8e", "#407c88"];
+
 /**
  * Fills discs with uneven edges. Going over all of them with one colour before the next is what
  * makes overlapping discs read as one road or one lake.
@@ -37,10 +42,15 @@ const depthIn = (discs, x, y) =>
 
 /** @typedef {(ctx: Context, box: Box, places: Place[]) => void} Painter */
 
-/** Adds discs between those that overlap, or a road would be a string of beads. @param {Place[]} discs */
+/**
+ * Adds discs between those that overlap, or a road would be a string of beads.
+ * @param {Place[]} discs
+ */
 function joined(discs) {
   return discs.flatMap((from, index) => {
-    const next = discs.slice(index + 1).filter((to) => distance(from, to) < from.radius + to.radius);
+    const next = discs
+      .slice(index + 1)
+      .filter((to) => distance(from, to) < from.radius + to.radius);
     const between = next.flatMap((to) =>
       [0.25, 0.5, 0.75].map((part) => {
         const radius = mix(from.radius, to.radius, part);
@@ -66,15 +76,11 @@ function paintRoads(ctx, box, stops) {
   });
 }
 
-/** @type {Painter} */
-function paintPonds(ctx, box, discs) {
+/** @type {(ctx: Context, box: Box, discs: Place[], colours: string[]) => void} */
+function paintPonds(ctx, box, discs, colours) {
+  if (discs.length === 0) return;
   blots(ctx, "rgb(40 90 70 / 0.18)", discs, 0.9, 1.1);
-  blots(ctx, "#d8cb98", discs, 0.5, 0.9);
-  blots(ctx, "#e6f7ec", discs, 0.08, 0.7);
-  blots(ctx, "#84d2cc", discs, -0.04, 0.7);
-  blots(ctx, "#66c0cc", discs, -0.8, 1);
-  blots(ctx, "#54acc8", discs, -1.9, 1.3);
-  blots(ctx, "#4a9dc2", discs, -3.3, 1.5);
+  SHELVES.forEach(([grow, wobble], shelf) => blots(ctx, colours[shelf], discs, grow, wobble));
   scatter(box, { cell: 1.2, margin: 1.2, salt: 5 }, (x, y, dice) => {
     const [depth, roll] = [depthIn(discs, x, y), dice()];
     if (Math.abs(depth + 0.1) < 0.4 && roll < 0.4) reeds(ctx, x, y, dice);
@@ -149,7 +155,11 @@ export function paintPlaces(ctx, box, places) {
   const tagged = (tag) =>
     places.filter((place) => place.tag === tag && touches(box, place, place.radius + 2.5));
   paintRoads(ctx, box, places.filter(({ tag }) => tag === "path"));
-  paintPonds(ctx, box, tagged("pond"));
+  const marshes = places.filter(({ tag }) => tag === "marsh");
+  /** @param {Place} pond */
+  const isMurky = (pond) => depthIn(marshes, pond.x, pond.y) > 0;
+  paintPonds(ctx, box, tagged("pond").filter((pond) => !isMurky(pond)), CLEAR_WATER);
+  paintPonds(ctx, box, tagged("pond").filter(isMurky), MURKY_WATER);
   for (const plaza of tagged("plaza")) paintPlaza(ctx, box, plaza);
   for (const hearth of tagged("campfire")) paintHearth(ctx, hearth);
 }

@@ -111,14 +111,19 @@ export class Scenery {
   /** Thick forest beyond the map shows where it ends. @type {(ctx: Context, box: Box) => void} */
   #paintWildwood(ctx, box) {
     const { bounds } = this.#atlas;
-    ctx.beginPath();
-    ctx.rect(box.left, box.top, TILE, TILE);
-    ctx.rect(bounds.right, bounds.top, bounds.left - bounds.right, bounds.bottom - bounds.top);
-    ctx.fillStyle = "#24503f";
-    ctx.fill("evenodd");
-    scatter(box, { cell: 2.3, margin: 6, salt: 8 }, (x, y) => {
+    if (touches(bounds, { x: box.left + TILE / 2, y: box.top + TILE / 2 }, -TILE)) return;
+    const [width, height] = [bounds.right - bounds.left, bounds.bottom - bounds.top];
+    // Each coat starts a little farther out, so the gloom deepens gradually.
+    ctx.fillStyle = "rgb(22 62 52 / 0.1)";
+    for (let inset = 2; inset > -2; inset -= 0.2) {
+      ctx.beginPath();
+      ctx.rect(box.left, box.top, TILE, TILE);
+      ctx.rect(bounds.left + inset, bounds.top + inset, width - 2 * inset, height - 2 * inset);
+      ctx.fill("evenodd");
+    }
+    scatter(box, { cell: 2.1, margin: 6, salt: 8 }, (x, y) => {
       const crown = crownIn("forest", { x, y });
-      if (touches(bounds, crown, 0.9)) return;
+      if (touches(bounds, crown, 0.5)) return;
       const picture = this.#foliages.picture(crown);
       const side = picture.width / this.#scale;
       ctx.drawImage(picture, crown.x - side / 2, crown.y - side / 2, side, side);

@@ -145,8 +145,10 @@ export class Foliages {
     const warming = hue > 60 && hue < 300 ? -1.3 : 0.7;
     const dulling = saturation > 60 ? 1.4 : 0;
     /** @param {number} lighter */
-    const tone = (lighter) =>
-      hsl(hue + lighter * warming, saturation + Math.min(lighter, 0) * dulling, lightness + lighter);
+    const tone = (lighter) => {
+      const vividness = saturation + Math.min(lighter, 0) * dulling;
+      return hsl(hue + lighter * warming, vividness, lightness + lighter);
+    };
     (species === "pine" ? conifer : broadleaf)(ctx, tone, diceAt(size, hue));
     this.#pictures.set(key, ctx.canvas);
     return ctx.canvas;

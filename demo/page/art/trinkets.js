@@ -18,7 +18,8 @@ export function drawCoin(ctx, { x, y }, seconds, amount) {
   outline(ctx, "#8f5a14", 0.055);
   oval(ctx, "#ffe680", x, hover, width * 0.58, size * 0.62);
   outline(ctx, "#e09a1e", 0.035);
-  star(ctx, "#fff", x + size * 0.7, hover - size * 0.8, Math.max(Math.sin(seconds * 2.7), 0) * 0.24);
+  const glint = Math.max(Math.sin(seconds * 2.7), 0) * 0.24;
+  star(ctx, "#fff", x + size * 0.7, hover - size * 0.8, glint);
 }
 
 /** @type {(ctx: Context, at: Point, angle: number, seconds: number, tail?: number) => void} */
@@ -26,7 +27,8 @@ export function drawBolt(ctx, at, angle, seconds, tail = 2.4) {
   glow(ctx, "255 140 40", at.x, at.y, 1.6, 0.85);
   for (let puff = 9; puff >= 0; puff--) {
     const behind = towards(at, angle, (-puff / 9) * tail);
-    const { x, y } = towards(behind, angle + Math.PI / 2, Math.sin(seconds * 30 - puff) * puff * 0.016);
+    const flicker = Math.sin(seconds * 30 - puff) * puff * 0.016;
+    const { x, y } = towards(behind, angle + Math.PI / 2, flicker);
     oval(ctx, `rgb(255 ${190 - puff * 13} 50 / ${1 - puff * 0.085})`, x, y, 0.36 - puff * 0.03);
   }
   oval(ctx, "#fff8d8", at.x, at.y, 0.27, 0.22, angle);

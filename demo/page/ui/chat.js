@@ -9,8 +9,10 @@ import { toast } from "./notices.js";
 
 const MOST_LINES = 60;
 
-/** A name in the colour of its robe, isolated so that it cannot reorder the text around it.
- * @param {string} name */
+/**
+ * A name in the colour of its robe, isolated so that it cannot reorder the text around it.
+ * @param {string} name
+ */
 export function nameTag(name) {
   const tag = make("bdi", "name", name);
   tag.style.color = hsl(lookOf(name).hue, 90, 80);

@@ -26,7 +26,10 @@ export function make(tag, className, ...children) {
   return made;
 }
 
-/** Safe to call for each frame: the same text costs no layout. @type {(target: Element, text: string) => void} */
+/**
+ * Safe to call for each frame: the same text costs no layout.
+ * @type {(target: Element, text: string) => void}
+ */
 export function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;
 }
@@ -37,7 +40,10 @@ export function sentence(reason) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-/** Appends, dropping the oldest beyond `most`. @type {(list: Element, item: Element, most: number) => void} */
+/**
+ * Appends, dropping the oldest beyond `most`.
+ * @type {(list: Element, item: Element, most: number) => void}
+ */
 export function push(list, item, most) {
   list.append(item);
   while (list.children.length > most) list.firstElementChild?.remove();

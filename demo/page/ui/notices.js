@@ -10,7 +10,10 @@ const POOR = { rttMs: 300, silenceMs: 1500 };
 /** A connection on the edge of poor would otherwise make the notice blink. */
 const POOR_LINGERS_MS = 1500;
 
-/** Shows an item until its fade in the stylesheet ends. @type {(id: string, item: HTMLElement, most: number) => void} */
+/**
+ * Shows an item until its fade in the stylesheet ends.
+ * @type {(id: string, item: HTMLElement, most: number) => void}
+ */
 function flash(id, item, most) {
   item.addEventListener("animationend", () => item.remove());
   push(element(id), item, most);

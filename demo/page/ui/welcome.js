@@ -36,7 +36,10 @@ export function showProgress(status) {
   if (status === "waiting") show("Waiting for the world to start…");
 }
 
-/** Resolves when the button is pressed. @type {(message: string, label: string) => Promise<unknown>} */
+/**
+ * Resolves when the button is pressed.
+ * @type {(message: string, label: string) => Promise<unknown>}
+ */
 export function offer(message, label) {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   show(message, { button: true });
