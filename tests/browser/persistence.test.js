@@ -60,7 +60,8 @@ test("two players cross a border, fight, and keep gold and place through a resta
   });
   await ada.until((id) => window.world.entities.get(id).state.hp < 100, bo.id);
   await bo.until(() => window.wasShot);
-  await bo.until((id) => window.heard.some(({ name, from }) => name === "shot" && from === id), ada.id);
+  const heardShot = (id) => window.heard.some(({ name, from }) => name === "shot" && from === id);
+  await bo.until(heardShot, ada.id);
   await bo.screenshot("shot-across-a-border");
 
   await bo.walkTo({ x: border + 4000, y: 88_000 });

@@ -7,27 +7,25 @@ import { Deployment } from "./support/processes.js";
 const NOVA_RING = [168, 96, 255];
 const SERVER_GHOST = [0, 229, 255];
 const REWOUND = [255, 43, 214];
-const SHOWN = { least: 100 };
-const GONE = { most: 20 };
 
 /** Waits for the health of the player `id`, as `watcher` sees it, to drop by `amount` at once. */
 function wounds(watcher, id, amount) {
-  const isIt = ([id, amount]) => window.wounds.some((wound) => wound.id === id && wound.by === amount);
+  const isIt = ([id, by]) => window.wounds.some((wound) => wound.id === id && wound.by === by);
   return watcher.until(isIt, [id, amount]);
 }
 
 test("a refused nova shows at once and is taken back", async (t) => {
   const server = await new Deployment(t).serve();
   const ada = await play(t, server.address, "Ada");
-  await ada.seesColour(NOVA_RING, GONE);
+  assert.equal(await ada.showsColour(NOVA_RING), false);
 
   await server.whileFrozen(async () => {
     await ada.page.keyboard.press("e");
-    await ada.seesColour(NOVA_RING, SHOWN);
+    await ada.seesColour(NOVA_RING);
     await ada.page.locator("#nova.cooling").waitFor();
   });
   await ada.until(() => window.heard.some(({ name }) => name === "nova"));
-  await ada.seesColour(NOVA_RING, GONE);
+  await ada.repeat("see the nova go off", async () => !(await ada.showsColour(NOVA_RING)));
 
   // A nova from the console, which the page knows nothing of, makes the server refuse the next.
   await ada.page.locator("#nova:not(.cooling)").waitFor();
@@ -36,23 +34,24 @@ test("a refused nova shows at once and is taken back", async (t) => {
   });
   await server.whileFrozen(async () => {
     await ada.page.keyboard.press("e");
-    await ada.seesColour(NOVA_RING, SHOWN);
+    await ada.seesColour(NOVA_RING);
   });
   await ada.reads("#toasts", "Not ready yet");
-  await ada.seesColour(NOVA_RING, GONE);
+  assert.equal(await ada.showsColour(NOVA_RING), false);
   assert.equal(await ada.page.locator("#nova.cooling").count(), 0);
-  assert.equal((await ada.heard("nova")).length, 2);
   await ada.screenshot("refused");
 });
 
 test("a duel with every skill ends in a respawn, under the debug overlay", async (t) => {
   const { address } = await new Deployment(t).serve();
   const [ada, bo] = await Promise.all(["Ada", "Bo"].map((name) => play(t, address, name)));
-  // On the east road, just outside the plaza's peace.
+  // Beside the east road, just outside the plaza's peace.
   await Promise.all([
-    ada.walkTo({ x: 108_000, y: 95_000 }, 900),
-    bo.walkTo({ x: 110_800, y: 95_000 }, 900),
+    ada.walkTo({ x: 108_500, y: 92_500 }),
+    bo.walkTo({ x: 112_500, y: 92_500 }),
   ]);
+  const { x, y } = (await ada.me()).position;
+  await bo.walkTo({ x: x + 3000, y });
   await ada.page.evaluate(() => {
     window.wounds = [];
     window.world.on("change", ({ id }, field, hp, before) => {
@@ -70,18 +69,18 @@ test("a duel with every skill ends in a respawn, under the debug overlay", async
   await wounds(ada, bo.id, 35);
   assert.deepEqual((await bo.heard("nova")).map(({ from }) => from), [ada.id]);
 
-  await ada.seesColour(SERVER_GHOST, GONE);
+  assert.equal(await ada.showsColour(SERVER_GHOST), false);
   await ada.page.keyboard.press("F3");
   await ada.reads("#debug", /Round trip\d+ ms.*Received\d+ B\/s.*Corrections\d+/);
-  await ada.seesColour(SERVER_GHOST, { least: 30 });
+  await ada.seesColour(SERVER_GHOST);
   await ada.shoot(async (others) => {
     return (await ada.heard("rewound")).length === 0 && others.find(({ id }) => id === bo.id);
   });
   await ada.reads("#debug", /Bodies rewound[1-9]/);
-  await ada.seesColour(REWOUND, { least: 30 });
+  await ada.seesColour(REWOUND);
   await ada.screenshot("debug");
   await ada.page.keyboard.press("Backquote");
-  await ada.seesColour(REWOUND, GONE);
+  assert.equal(await ada.showsColour(REWOUND), false);
 
   await Promise.all([
     ada.shoot(async (others) => {

@@ -34,7 +34,8 @@ test("a phone is played with two thumbs", async (t) => {
 
   // Playwright's own touch screen has one finger, and can only tap.
   const screen = await page.context().newCDPSession(page);
-  const touch = (type, ...touchPoints) => screen.send("Input.dispatchTouchEvent", { type, touchPoints });
+  const touch = (type, ...touchPoints) =>
+    screen.send("Input.dispatchTouchEvent", { type, touchPoints });
   const centreOf = async (selector, id) => {
     const { x, y, width, height } = await page.locator(selector).boundingBox();
     return { id, x: x + width / 2, y: y + height / 2 };
@@ -47,7 +48,8 @@ test("a phone is played with two thumbs", async (t) => {
   const [walking, aiming] = [{ ...left, x: left.x + 50 * way }, { ...right, y: right.y - 50 }];
   await touch("touchStart", left, right);
   await touch("touchMove", walking, aiming);
-  await ada.until(({ x, way }) => (window.world.me.serverPosition.x - x) * way > 2000, { ...start, way });
+  const hasWalked = ([x, way]) => (window.world.me.serverPosition.x - x) * way > 2000;
+  await ada.until(hasWalked, [start.x, way]);
   await ada.until(() => window.heard.filter(({ name }) => name === "shot").length >= 2);
   const { position, facing } = await ada.me();
   assert.ok(Math.abs(facing + Math.PI / 2) < 0.05, `it fires north, but faces ${facing}`);

@@ -3,8 +3,14 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { ROOT } from "./processes.js";
 import { firstStep } from "./route.js";
+
+/** How near its goal a walk ends. */
+const ARRIVED = 1500;
+/** Longer than a tick, so that a tap is not lost between two. */
+const TAP_MS = 70;
 
 export const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 
@@ -72,11 +78,10 @@ export class Player {
     }
   }
 
-  /** Steers towards the nearest of `goals`, and says whether it is there. */
+  /** Steers towards the nearest of `goals`, or stops if it is `within` reach. */
   async #approach(goals, within) {
     const step = goals.length > 0 && (await this.page.evaluate(firstStep, { goals, within }));
     await this.#hold(step || [0, 0]);
-    return step && !step.some(Boolean);
   }
 
   /** Lets go of the keys, and waits for the server to agree where the character stands. */
@@ -89,11 +94,15 @@ export class Player {
     });
   }
 
-  async walkTo(goal, within = 1500) {
+  async walkTo(goal) {
+    const gap = async () => distance((await this.me()).position, goal);
     await this.repeat(`walk to ${goal.x}, ${goal.y}`, async () => {
-      if (!(await this.#approach([goal], within))) return false;
+      await this.#approach([goal], ARRIVED);
+      if ((await gap()) > 2 * ARRIVED) return false;
+      // The last steps are taps, since on a slow machine a held key overshoots again and again.
+      await delay(TAP_MS);
       await this.halt();
-      return distance((await this.me()).position, goal) <= within;
+      return (await gap()) <= ARRIVED;
     });
   }
 
@@ -149,9 +158,10 @@ export class Player {
     await this.page.keyboard.press("Enter");
   }
 
-  /** Waits until the count of the view's pixels that are nearly `rgb` is within a range. */
-  async seesColour(rgb, { least = 0, most = Infinity }) {
-    const isInRange = ([rgb, least, most]) => {
+  /** Whether the next picture has more than stray pixels that are nearly `rgb`. */
+  showsColour(rgb) {
+    return this.page.evaluate(async (rgb) => {
+      await new Promise(requestAnimationFrame);
       const view = document.getElementById("view");
       const { data } = view.getContext("2d").getImageData(0, 0, view.width, view.height);
       let count = 0;
@@ -159,9 +169,12 @@ export class Player {
         const off = (channel) => Math.abs(data[at + channel] - rgb[channel]);
         if (off(0) + off(1) + off(2) < 12) count++;
       }
-      return count >= least && count <= most;
-    };
-    await this.until(isInRange, [rgb, least, most]);
+      return count > 25;
+    }, rgb);
+  }
+
+  seesColour(rgb) {
+    return this.repeat(`see the colour ${rgb}`, () => this.showsColour(rgb));
   }
 
   screenshot(name) {

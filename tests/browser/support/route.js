@@ -1,7 +1,7 @@
 // Finding a way around walls with the eight directions that keys give.
 
 /**
- * The first step, as `[x, y]` signs, of a shortest walk that ends within `within` of one of `goals`:
+ * The first step, as `[x, y]` signs, of a short walk that ends within `within` of one of `goals`:
  * `[0, 0]` when there, and null if there is no way. It runs in the page, so it can use no import.
  */
 export function firstStep({ goals, within }) {
