@@ -115,7 +115,9 @@ impl Monster {
         let (traits, way) = (self.species.traits(), prey.position - ctx.position());
         let close = ctx.distance_to(prey.position) <= traits.radius + prey.radius + REACH;
         ctx.set_body(self.species.body(100));
-        ctx.walk(if close { IVec2::ZERO } else { way });
+        // Bodies pass through each other, so each of a pack makes for its own side of the prey.
+        let flank = way.perp() * (ctx.id().0 % 5) as i32 / 5 - way.perp() * 2 / 5;
+        ctx.walk(if close { IVec2::ZERO } else { way + flank });
         ctx.face(way);
         if close && ctx.now() >= self.bite_ready {
             self.bite_ready = ctx.tick_after(BITE_COOLDOWN);

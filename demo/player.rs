@@ -68,7 +68,7 @@ impl Character for Player {
             Command::Nova => {
                 cool_down(&mut self.nova_ready, NOVA_COOLDOWN, ctx)?;
                 let (at, tick) = (ctx.as_seen().origin(), ctx.tick_after(NOVA_WIND_UP));
-                ctx.flash(Audience::Viewers, Event::Nova { at, tick });
+                ctx.emit(Audience::Viewers, Event::Nova { at, tick });
                 ctx.after(NOVA_WIND_UP, Mail::Nova { at });
                 Ok(())
             }
@@ -131,9 +131,13 @@ impl Player {
         let seen = ctx.as_seen();
         let (from, ray) = (seen.origin(), seen.ray(at, SHOT_RANGE));
         if self.debugging {
-            let near_the_aim = seen.circle(at, metres(8)).into_iter().take(8);
-            let bodies =
-                near_the_aim.map(|body| (body.position.x, body.position.y, body.radius)).collect();
+            let along_the_shot = seen
+                .circle((from + ray.end) / 2, ctx.distance_to(ray.end) / 2 + metres(3))
+                .into_iter()
+                .take(8);
+            let bodies = along_the_shot
+                .map(|body| (body.position.x, body.position.y, body.radius))
+                .collect();
             ctx.emit(Audience::Player(ctx.id()), Event::Rewound { from, to: ray.end, bodies });
         }
         let hit = ray.hit.map(|victim| victim.id);

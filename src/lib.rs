@@ -86,5 +86,10 @@ pub mod __private {
     pub use crate::page::files;
 }
 
+/// Compiles the README's example.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 // Lets this crate use its own macros.
 extern crate self as zonecast;

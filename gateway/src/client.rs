@@ -19,6 +19,27 @@ const MESSAGES_PER_SECOND: u32 = 100;
 const MESSAGE_BURST: u32 = 1000;
 /// The most news that may wait for the disk. Past it, the client starts over.
 const MAX_HELD: usize = 4096;
+/// A client syncs its clock with a few quick pings after each welcome.
+const PING_BURST: u32 = 8;
+
+/// A rate limit.
+#[derive(Debug, Default)]
+struct Allowance {
+    /// When what has been taken would have been, at the steady rate.
+    paid_until: Duration,
+}
+
+impl Allowance {
+    fn take(&mut self, now: Duration, per_second: u32, burst: u32) -> bool {
+        let each = Duration::from_secs(1) / per_second;
+        let paid_until = self.paid_until.max(now) + each;
+        let allowed = paid_until <= now + each * burst;
+        if allowed {
+            self.paid_until = paid_until;
+        }
+        allowed
+    }
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Client {
@@ -32,24 +53,27 @@ pub(crate) struct Client {
     held: VecDeque<(Tick, Private)>,
     /// The body's state, if it comes before the welcome.
     early_own: Option<Own>,
-    /// When the messages so far would have been sent, at the steady rate.
-    paid_until: Duration,
+    messages: Allowance,
+    pings: Allowance,
     /// The latest measurements, newest first.
-    round_trips: [Option<Duration>; 3],
+    round_trips: [Duration; 3],
 }
 
 impl Client {
     /// Counts a message against the rate limit.
     pub fn admit(&mut self, now: Duration) -> Result<(), Close> {
-        let each = Duration::from_secs(1) / MESSAGES_PER_SECOND;
-        self.paid_until = self.paid_until.max(now) + each;
-        if self.paid_until > now + each * MESSAGE_BURST {
+        if !self.messages.take(now, MESSAGES_PER_SECOND, MESSAGE_BURST) {
             return Err(Close::new(
                 Close::FLOOD,
                 format!("over {MESSAGES_PER_SECOND} messages a second"),
             ));
         }
         Ok(())
+    }
+
+    /// Whether to answer a ping. Pongs come out of the budget, and must not be able to exhaust it.
+    pub fn admit_ping(&mut self, now: Duration) -> bool {
+        self.pings.take(now, 1, PING_BURST)
     }
 
     pub fn greet(&mut self, hello: Hello, mint: impl FnOnce() -> String) {
@@ -65,17 +89,17 @@ impl Client {
 
     pub fn measured(&mut self, round_trip: Duration) {
         self.round_trips.rotate_right(1);
-        self.round_trips[0] = Some(round_trip);
+        self.round_trips[0] = round_trip;
     }
 
     /// The slowest recent round trip, since an honest shot refused costs more than a late one granted.
-    pub fn round_trip(&self) -> Option<Duration> {
-        self.round_trips.into_iter().max().flatten()
+    pub fn round_trip(&self) -> Duration {
+        self.round_trips.into_iter().max().unwrap_or_default()
     }
 
     /// Forgets everything that belongs to the session, and returns it.
     pub fn reset(&mut self) -> Option<SessionId> {
-        (self.view, self.early_own) = (None, None);
+        (self.view, self.early_own, self.pings) = Default::default();
         self.held.clear();
         self.session.take()
     }

@@ -171,6 +171,14 @@ impl Gateway {
         }
     }
 
+    /// A connection has sent a WebSocket control frame that was not asked for.
+    pub fn receive_noise(&mut self, connection: ConnectionId, now: Duration) {
+        if let Some(Err(close)) = self.clients.get_mut(&connection).map(|client| client.admit(now))
+        {
+            self.close(connection, close);
+        }
+    }
+
     /// A connection has sent a message.
     pub fn receive(&mut self, connection: ConnectionId, bytes: &[u8], now: Duration) {
         if let Err(close) = self.handle(connection, bytes, now) {
@@ -200,6 +208,9 @@ impl Gateway {
             }
             (message, true) => message,
         };
+        if matches!(message, Upstream::Ping(_)) && !client.admit_ping(now) {
+            return Ok(());
+        }
         let round_trip = client.round_trip();
         let (Some(mirror), Some(session), Some(view)) =
             (&self.mirror, client.session, &mut client.view)
@@ -217,8 +228,7 @@ impl Gateway {
             }
             Upstream::Input(input) => Action::Input(input),
             Upstream::Command { delivery, command, claim } => {
-                let sight = claim
-                    .map(|claim| Box::new(view.sight(claim, time, round_trip, mirror.stage())));
+                let sight = Box::new(view.sight(claim, time, round_trip, mirror.stage()));
                 Action::Command(Command { delivery, command, sight })
             }
         };

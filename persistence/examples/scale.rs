@@ -66,6 +66,7 @@ fn record(id: u64, tick: u64) -> Record {
         position: IVec3::new(random.range(0..=1_000_000), random.range(0..=1_000_000), 0),
         facing: 0,
         movement: None,
+        direction: Default::default(),
         hittable: true,
         state: Raw::of(&BTreeMap::from([("hp", 100), ("gold", random.range(0..=1_000))])),
         timers: Vec::new(),

@@ -233,7 +233,7 @@ pub struct Command {
     /// The game's command.
     pub command: Named,
     /// What the player had on screen.
-    pub sight: Option<Box<Sight>>,
+    pub sight: Box<Sight>,
 }
 
 /// What a player had on screen, as its difference from the world's own history.

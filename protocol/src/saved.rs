@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use glam::IVec3;
+use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
 
 use crate::controller::Movement;
@@ -45,6 +45,8 @@ pub struct Record {
     pub position: IVec3,
     /// Where it looks.
     pub facing: u8,
+    /// The way the game has told it to walk; zero for a character.
+    pub direction: IVec2,
     /// How it moves, if the game has changed that from its kind's.
     pub movement: Option<Movement>,
     /// Whether shots can hit it.

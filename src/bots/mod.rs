@@ -124,9 +124,11 @@ async fn play(run: Rc<Run>, index: u32) -> Result<Experience> {
     let Options { url, count, seconds, warmup, .. } = &run.options;
     let turn = run.arrivals.acquire().await?;
     let login = Client::connect(url, zonecast_client::Options::guest(format!("bot{index}")));
-    let client = timeout(LOGIN_WITHIN, login)
-        .await
-        .map_err(|_| anyhow!("{url} did not let it in within {LOGIN_WITHIN:?}"))??;
+    let client = timeout(LOGIN_WITHIN, login).await.map_err(|_| {
+        anyhow!(
+            "{url} did not let it in within {LOGIN_WITHIN:?}; ZONECAST_LOG=debug shows each attempt"
+        )
+    })??;
     drop(turn);
     run.arrived.set(run.arrived.get() + 1);
     if run.arrived.get() == *count {

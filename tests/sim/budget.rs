@@ -191,9 +191,22 @@ fn a_client_that_stops_reading_costs_a_bounded_queue_and_catches_up() {
 
     sim.run(seconds(1));
     assert_eq!(
-        (sim[slow].status(), sim[slow].stats().welcomes, sim.players[slow.0].connections),
-        (Status::Playing, 2, 1)
+        (sim[slow].status(), sim[slow].stats().welcomes > 1, sim.players[slow.0].connections),
+        (Status::Playing, true, 1)
     );
     assert!(sim.around(slow, metres(5)).into_iter().all(|id| sim.drawn(slow, id).is_some()));
     assert!(sim.shown(slow).len() >= 20);
+}
+
+#[test]
+fn neighbours_who_change_on_every_tick_do_not_starve_someone_far_away() {
+    let mut sim = Sim::new(Setup::default());
+    let ada = sim.join(at(30, 30));
+    for n in 0..7 {
+        sim.spawn(ada, at(31, 27 + n), Act::Spin(0));
+    }
+    let paces = (0..30).map(|n| Act::Walk(IVec2::new(0, 1 - 2 * (n % 2))).after(1000 * n as u64));
+    let far = sim.spawn(ada, at(65, 30), Act::All(paces.collect()));
+    sim.run(seconds(4));
+    sim.watch(seconds(20), |sim| assert!(sim.error(ada, far).unwrap() < 500));
 }

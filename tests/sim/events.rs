@@ -84,3 +84,16 @@ fn on_a_full_link_expiring_events_are_dropped_and_reliable_ones_wait() {
         assert!(text.starts_with(&format!("news {n} ")), "{text}");
     }
 }
+
+#[test]
+fn a_flood_of_chat_neither_resets_a_player_nor_holds_up_what_is_for_it_alone() {
+    let (mut sim, ada) = crowd(20, 30, Setup::default());
+    let id = sim.id(ada);
+    for _ in 0..60 {
+        sim[ada].call(&Act::All(vec![Act::Emit(Audience::Everyone, "blah".repeat(200)); 4]));
+        sim.run(seconds(1));
+    }
+    sim[ada].call(&Act::Emit(Audience::Player(id), "psst".into()));
+    assert!(sim.until(|sim| sim.heard(ada).contains(&"psst".into())) < seconds(2));
+    assert_eq!((sim[ada].stats().welcomes, sim.shown(ada).len() >= 20), (1, true));
+}

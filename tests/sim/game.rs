@@ -39,6 +39,14 @@ pub enum Act {
     Mark(Vec<EntityId>),
     Emit(Audience, String),
     Flash(Audience, String),
+    /// Turns on the spot on every tick.
+    Spin(i32),
+    /// Keeps a value nested this deep.
+    Nest(u32),
+    /// Signals itself twice, for ever.
+    Multiply,
+    /// Replies with this many letters.
+    Recite(usize),
     Refuse,
     Panic,
     Ray(IVec2),
@@ -74,6 +82,7 @@ pub enum Shout {
 #[derive(State, Default)]
 pub struct Player {
     secret: String,
+    keepsake: Option<Act>,
     #[state(owner)]
     gold: u32,
     #[state(owner)]
@@ -131,6 +140,9 @@ impl Entity for Player {
                 ctx.send(to, Act::Gain(gold));
             }
             Act::Gain(gold) => self.gold += gold,
+            Act::Nest(depth) => {
+                self.keepsake = Some((0..depth).fold(Act::Refuse, |act, _| act.after(0)))
+            }
             Act::Diary(text) => self.diary = text,
             Act::Note(text) => self.note = text,
             act => return perform(act, ctx),
@@ -188,6 +200,12 @@ fn perform(act: Act, ctx: &mut Context) -> Outcome {
         Act::Mark(ids) => ctx.mark(ids),
         Act::Emit(audience, text) => ctx.emit(audience, Shout::Said(text)),
         Act::Flash(audience, text) => ctx.flash(audience, Shout::Said(text)),
+        Act::Spin(turn) => {
+            ctx.face([IVec2::X, IVec2::Y, -IVec2::X][turn as usize % 3]);
+            ctx.after(Duration::ZERO, Act::Spin(turn + 1));
+        }
+        Act::Multiply => (0..2).for_each(|_| ctx.signal(ctx.id(), Act::Multiply)),
+        Act::Recite(letters) => ctx.reply("x".repeat(letters)),
         Act::Panic => panic!("as the test asked"),
         Act::Ray(at) => ctx.reply(ctx.as_seen().ray(at, RANGE).hit.map(|hit| hit.id)),
         Act::Strike(at) => {

@@ -3,9 +3,11 @@
 
 mod actors;
 mod budget;
+mod cheating;
 mod events;
 mod game;
 mod harness;
+mod limits;
 mod logins;
 mod mail;
 mod movement;

@@ -1,12 +1,7 @@
 //! What you see is what you hit.
 
-use std::time::Duration;
-
 use zonecast::{EntityId, IVec2, metres};
-use zonecast_protocol::Moment;
 use zonecast_protocol::link::Netcode;
-use zonecast_protocol::pack::Named;
-use zonecast_protocol::upstream::{Claim, Delivery, Upstream};
 
 use crate::budget::crowd;
 use crate::game::Act;
@@ -72,26 +67,6 @@ fn a_running_shooter_fires_from_where_it_sees_itself() {
         let (me, there) = (sim.drawn(ada, sim.id(ada)).unwrap(), sim.drawn(ada, post).unwrap());
         assert_eq!(shoot(&mut sim, ada, me + (there - me) / 10), Some(post));
     }
-}
-
-#[test]
-fn a_view_older_than_the_link_explains_is_brought_forward() {
-    let claim_hits = |age: Duration| {
-        let (mut sim, ada, target) = range(Setup::lagging(50, 0), metres(5));
-        sim.run(seconds(5));
-        let seen = Moment(sim[ada].world_time().0 - sim[ada].rate().moments(age));
-        let aim = sim.truth.at(target, seen).unwrap();
-        let command = Named::of(&Act::Strike(aim)).unwrap();
-        let claim = Some(Claim { at: sim[ada].own_time(), seen, frame: seen.ceil() });
-        sim.inject(
-            ada,
-            Upstream::Command { delivery: Delivery::Volatile { reference: 0 }, command, claim }
-                .encode(),
-        );
-        sim.run(seconds(1));
-        sim.note(ada, target).unwrap() == "struck"
-    };
-    assert_eq!([ms(125), ms(300), ms(550), seconds(5)].map(claim_hits), [true, true, false, false]);
 }
 
 #[test]

@@ -106,6 +106,7 @@ fn a_map_is_populated_once_and_spawn_hooks_never_run_again() {
     let hooks: Vec<_> =
         sim[ada].entities().map(|dummy| dummy.get::<u32>("spawn_hooks").unwrap()).collect();
     assert_eq!(hooks, [1]);
+    assert_eq!(sim[ada].entities().next().unwrap().velocity().x, 250, "it walks on");
 }
 
 #[test]
@@ -145,6 +146,7 @@ mod later {
         note: String,
         gold: u32,
         secret: String,
+        keepsake: Option<Act>,
     }
 
     impl Entity for Player {

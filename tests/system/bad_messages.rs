@@ -145,14 +145,13 @@ async fn a_flood_costs_only_its_sender() {
 }
 
 #[tokio::test]
-async fn a_burst_within_the_limit_is_answered_in_full() {
+async fn a_burst_within_the_limit_keeps_the_connection() {
     let site = Site::new();
     let server = site.serve("--map blank:20");
     let (mut socket, _) = Socket::log_in(&server, None).await;
-    socket.send_all((1..=990).map(|number| packed(json!(["ping", number])))).await;
-    socket
-        .wait_for("the last pong", |it| matches!(it, Downstream::Pong(990, _)).then_some(()))
-        .await;
+    let inputs = (1..=990).map(|seq| json!(["input", seq, 0, 0, 0, 0, false]));
+    socket.send_all(inputs.chain([json!(["ping", 7])]).map(packed)).await;
+    socket.wait_for("the pong", |it| matches!(it, Downstream::Pong(7, _)).then_some(())).await;
 }
 
 #[tokio::test]
@@ -163,7 +162,7 @@ async fn a_bad_command_is_refused_with_its_cause_and_the_connection_kept() {
         (json!({ "dance": { "with": ada } }), "dance"),
         (json!({ "give": { "to": ada } }), "gold"),
         (json!({ "give": { "to": ada, "gold": -5 } }), "-5"),
-        (json!({ "give": { "to": ada, "gold": "all" } }), "bad command"),
+        (json!({ "give": { "to": ada, "gold": "all" } }), "give.gold: invalid type"),
         (json!({ "give": { "to": ada, "gold": 71 } }), "that much gold"),
     ] {
         let called = table.mal.reply_to(&command).await;

@@ -34,6 +34,8 @@ async fn pace(target: &mut Player) -> ! {
 async fn shoot(shooter: &mut Player, target: EntityId) -> usize {
     let (mut shots, mut hits) = (0, 0);
     while shots < SHOTS {
+        // After the machine has stalled, a client buffers for longer than any server rewinds.
+        shooter.wait_for("a steady link", |it| it.stats().jitter < Duration::from_millis(60)).await;
         shooter
             .wait_to_see(target, |it| {
                 it.velocity().x.abs() >= 200 && (it.position().x - STAND.x).abs() < FIELD_OF_FIRE

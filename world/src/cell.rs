@@ -8,20 +8,7 @@ use std::sync::Arc;
 use zonecast_protocol::Raw;
 use zonecast_protocol::pack::{Named, PackError};
 
-use crate::game::{Character, Context, Entity, Outcome, Turn, Visibility, refuse};
-
-/// The largest field, event or reply that a client is sent. More would hold up its reliable lane
-/// for most of a minute.
-const MAX_VALUE_BYTES: usize = 32 * 1024;
-
-/// Panics, which undoes the running handler, if `bytes` are too many for a client.
-pub(crate) fn check_size(what: &str, bytes: &[u8]) {
-    let size = bytes.len();
-    assert!(
-        size <= MAX_VALUE_BYTES,
-        "{what} has {size} bytes, over the limit of {MAX_VALUE_BYTES}"
-    );
-}
+use crate::game::{Character, Context, Entity, Outcome, Turn, accept_field, refuse};
 
 /// Which handler to run, and on what.
 #[derive(Debug)]
@@ -36,6 +23,7 @@ pub(crate) enum Stimulus {
 pub(crate) trait Behaviour: Send {
     fn handle(&mut self, stimulus: &Stimulus, turn: &mut Turn) -> Outcome;
     fn put_field(&self, index: usize, out: &mut Vec<u8>);
+    fn accept_field(&mut self, index: usize, bytes: &[u8]);
 }
 
 /// An entity that takes no commands.
@@ -46,7 +34,10 @@ pub(crate) struct Player<C>(pub C);
 
 fn handle<E: Entity>(entity: &mut E, stimulus: &Stimulus, turn: &mut Turn) -> Outcome {
     let ctx = &mut Context::new(turn);
-    let foreign = |error: PackError| format!("not this kind's mail: {error}");
+    let foreign = |error: PackError| {
+        tracing::warn!(kind = E::KIND, cause = ?error.to_string(), "an entity got mail that is not of its type");
+        format!("not this kind's mail: {error}")
+    };
     match stimulus {
         Stimulus::Spawn => entity.on_spawn(ctx),
         Stimulus::Mail(mail) => entity.on_mail(mail.decode().map_err(foreign)?, ctx),
@@ -63,6 +54,10 @@ impl<E: Entity> Behaviour for Npc<E> {
     fn put_field(&self, index: usize, out: &mut Vec<u8>) {
         self.0.put_field(index, out);
     }
+
+    fn accept_field(&mut self, index: usize, bytes: &[u8]) {
+        accept_field(&mut self.0, index, bytes);
+    }
 }
 
 impl<C: Character> Behaviour for Player<C> {
@@ -76,6 +71,10 @@ impl<C: Character> Behaviour for Player<C> {
 
     fn put_field(&self, index: usize, out: &mut Vec<u8>) {
         self.0.put_field(index, out);
+    }
+
+    fn accept_field(&mut self, index: usize, bytes: &[u8]) {
+        accept_field(&mut self.0, index, bytes);
     }
 }
 
@@ -137,13 +136,11 @@ impl Cell {
         state.handle(stimulus, turn).map_err(|refusal| refusal.0)?;
 
         let (mut bytes, mut changed) = (Vec::with_capacity(64), None);
-        for (index, field) in kind.fields.iter().enumerate() {
+        for index in 0..kind.fields.len() {
             bytes.clear();
             state.put_field(index, &mut bytes);
             if bytes != self.fields[index].bytes() {
-                if field.visibility != Visibility::Server {
-                    check_size(field.name, &bytes);
-                }
+                state.accept_field(index, &bytes);
                 changed.get_or_insert_with(|| self.fields.to_vec())[index] = Raw::new(&bytes);
             }
         }

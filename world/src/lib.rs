@@ -10,6 +10,7 @@ mod cell;
 pub mod game;
 mod history;
 mod inline;
+mod limits;
 mod opening;
 mod pilot;
 mod post;

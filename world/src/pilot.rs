@@ -44,7 +44,7 @@ pub(crate) struct Pilot {
     /// When the character goes offline, if nobody is logged in.
     leaves_at: Tick,
     inputs: VecDeque<Input>,
-    commands: VecDeque<(Tick, Command)>,
+    commands: VecDeque<Command>,
     /// The last input queued, and the last applied.
     received: u64,
     ack: u64,
@@ -134,15 +134,13 @@ impl Pilot {
     }
 
     pub fn queue_command(&mut self, command: Command) {
-        let due = command.sight.as_ref().map_or(Tick(0), |sight| sight.at.ceil());
-        self.commands.push_back((due, command));
+        self.commands.push_back(command);
     }
 
     /// The next command that is due, in the order they were sent.
     pub fn next_command(&mut self, now: Tick) -> Option<Command> {
-        let (due, _) = self.commands.front()?;
-        let ready = *due <= now || self.commands.len() > BACKLOG;
-        ready.then(|| self.commands.pop_front()).flatten().map(|(_, command)| command)
+        let overflows = self.commands.len() > BACKLOG;
+        self.commands.pop_front_if(|command| overflows || command.sight.at.ceil() <= now)
     }
 
     pub fn admit(&mut self, delivery: Delivery) -> Admission {

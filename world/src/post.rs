@@ -5,6 +5,9 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::{Leg, Letter, LetterId};
 
+/// The most letters that wait for one offline character. Past it, they return to their senders.
+const MAX_WAITING: usize = 1024;
+
 /// What becomes of a letter that its recipient cannot or will not take.
 pub(crate) fn bounce(letter: Letter, reason: &str) -> Option<Letter> {
     match letter.leg {
@@ -14,7 +17,12 @@ pub(crate) fn bounce(letter: Letter, reason: &str) -> Option<Letter> {
         }
         Leg::Returning | Leg::Undelivered => {
             let (sender, recipient) = (letter.to.0, letter.from.0);
-            tracing::warn!(sender, recipient, ?reason, "mail that neither end would take is saved");
+            tracing::warn!(
+                sender,
+                recipient,
+                ?reason,
+                "mail or a timer that nobody would take is saved; see `snapshot export`"
+            );
             Some(Letter { leg: Leg::Undelivered, ..letter })
         }
     }
@@ -66,14 +74,19 @@ impl Post {
         let mut deliveries = Vec::new();
         for (id, letter) in std::mem::take(&mut self.sorting) {
             let (saved, whereabouts) = (letter.leg != Leg::Signal, locate(letter.to));
+            let mut reason = "the entity is gone";
             if saved && matches!(whereabouts, Whereabouts::Away) {
-                self.waiting.entry(letter.to).or_default().push((id, letter));
-                continue;
+                let waiting = self.waiting.entry(letter.to).or_default();
+                if waiting.len() < MAX_WAITING {
+                    waiting.push((id, letter));
+                    continue;
+                }
+                reason = "too much mail is waiting for it";
             }
             self.changes.extend(saved.then_some((id, None)));
             if let Whereabouts::Live(zone) = whereabouts {
                 deliveries.push((zone, letter));
-            } else if let Some(bounced) = bounce(letter, "the entity is gone") {
+            } else if let Some(bounced) = bounce(letter, reason) {
                 self.accept(bounced);
             }
         }

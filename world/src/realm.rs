@@ -16,12 +16,13 @@ use zonecast_protocol::{EntityId, GatewayId, Random, Session, Space, ZoneKey};
 
 use crate::cell::describe;
 use crate::history::{Census, Scene};
+use crate::limits::Quota;
 use crate::pilot::Pilot;
 use crate::post::{Post, Whereabouts};
 use crate::resident::Resident;
 use crate::roster::Roster;
 use crate::rules::Rules;
-use crate::zone::{IdSupply, Intake, Orders, Report};
+use crate::zone::{Intake, Orders, Report};
 
 /// Positions are saved this often, which leaves a commit another second to keep them under 2 s old.
 const CHECKPOINT: Duration = Duration::from_secs(1);
@@ -160,8 +161,8 @@ impl Realm {
         let (checkpoint, stride) = (self.is_checkpoint(), self.intakes.len() as u64);
         let zones = std::mem::take(&mut self.intakes).into_iter().zip(self.next_id..);
         let order = |((zone, intake), first)| {
-            let (scene, ids) = (scene.clone(), IdSupply::new(first, stride));
-            Orders { zone, scene, intake, ids, checkpoint, announce }
+            let (scene, quota) = (scene.clone(), Quota::new(first, stride));
+            Orders { zone, scene, intake, quota, checkpoint, announce }
         };
         zones.map(order).collect()
     }
@@ -285,8 +286,8 @@ impl Realm {
                 Space::default()
             }
         };
-        let resident =
-            Resident::load(&self.rules, space, record).expect("it was checked on opening");
+        let resident = Resident::load(&self.rules, space, record)
+            .expect("state is checked on opening, and whenever it changes");
         self.house(space, &resident).arrivals.push(resident);
         self.post.release(id);
         for (session, action) in requests {

@@ -74,6 +74,7 @@ impl Resident {
         let at = record.position.truncate();
         let mut resident = Resident::new(rules, space, record.id, kind, fields, at);
         resident.body.intent.facing = record.facing;
+        resident.body.intent.direction = record.direction;
         resident.body.movement = record.movement.unwrap_or(resident.body.movement);
         resident.body.hittable = record.hittable;
         resident.timers = record.timers;
@@ -92,6 +93,7 @@ impl Resident {
             instance: space.instance,
             position: self.body.position(),
             facing: self.body.intent.facing,
+            direction: if self.pilot.is_some() { IVec2::ZERO } else { self.body.intent.direction },
             movement: Some(self.body.movement).filter(|own| *own != rules.movement(self.kind)),
             hittable: self.body.hittable,
             state: self.saved_state.get_or_insert_with(|| kind.to_saved(&self.fields)).clone(),
@@ -108,6 +110,10 @@ impl Resident {
         let BodyState { movement, hittable, breaks, .. } = self.body;
         let (id, kind, position) = (self.id, self.kind, self.body.position());
         Pose { id, kind, position, radius: movement.radius, hittable, breaks }
+    }
+
+    pub fn timer_count(&self) -> usize {
+        self.timers.len()
     }
 
     pub fn set_timer(&mut self, timer: Timer) {
@@ -133,7 +139,9 @@ impl Resident {
     /// Takes the body as a handler left it.
     pub fn set_body(&mut self, body: BodyState) {
         let before = std::mem::replace(&mut self.body, body);
-        self.unsaved |= body.breaks != before.breaks || body.movement != before.movement;
+        self.unsaved |= body.breaks != before.breaks
+            || body.movement != before.movement
+            || body.intent != before.intent;
         if let Some(pilot) = self.pilot.as_mut().filter(|_| body != before) {
             pilot.surprise();
         }

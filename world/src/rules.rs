@@ -37,7 +37,7 @@ pub(crate) struct KindRules {
 
 impl KindRules {
     fn of<E: Entity>(revive: Revive) -> KindRules {
-        let defaults = fields_of(&E::default());
+        let defaults = fields_of(E::default());
         KindRules { name: E::KIND.into(), fields: E::FIELDS, body: E::BODY, defaults, revive }
     }
 
@@ -89,7 +89,7 @@ impl Kinds {
 
     /// Adds the kind that new players get.
     pub fn add_character<C: Character>(&mut self) {
-        self.character = Some((self.all.len() as KindId, |name| fields_of(&C::new(name))));
+        self.character = Some((self.all.len() as KindId, |name| fields_of(C::new(name))));
         self.all.push(KindRules::of::<C>(|fields| Ok(Box::new(Player(state_from::<C>(fields)?)))));
     }
 }

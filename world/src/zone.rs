@@ -16,6 +16,7 @@ use zonecast_protocol::{EntityId, Random, Raw, Session, ZoneKey};
 use crate::cell::{Cell, Done, Stimulus, Wake, Woken};
 use crate::game::{Effect, Turn, Visibility};
 use crate::history::{Pose, Scene};
+use crate::limits::Quota;
 use crate::pilot::{Admission, replaced};
 use crate::post::bounce;
 use crate::resident::Resident;
@@ -23,37 +24,6 @@ use crate::resident::Resident;
 /// Mail made in a tick is delivered in that tick for this many rounds. The rest waits for the next,
 /// so two entities that answer each other for ever cannot hold the tick.
 const ROUNDS: u32 = 8;
-/// The most spawns in one zone in one tick.
-const MAX_SPAWNS: u64 = 1024;
-/// The longest chain of spawn hooks that each spawn something.
-const MAX_SPAWN_DEPTH: u8 = 4;
-
-/// One zone's share of a tick's new ids. The zones take turns through the range, so they need not
-/// talk to each other and the ids do not depend on which thread runs first.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct IdSupply {
-    first: u64,
-    stride: u64,
-    used: u64,
-    /// How many spawn hooks led to the running handler.
-    depth: u8,
-}
-
-impl IdSupply {
-    pub fn new(first: u64, stride: u64) -> IdSupply {
-        IdSupply { first, stride, used: 0, depth: 0 }
-    }
-
-    pub fn take(&mut self) -> EntityId {
-        assert!(self.used < MAX_SPAWNS, "over {MAX_SPAWNS} spawns in one zone in one tick");
-        assert!(
-            self.depth < MAX_SPAWN_DEPTH,
-            "a chain of {MAX_SPAWN_DEPTH} spawn hooks spawned again"
-        );
-        self.used += 1;
-        EntityId(self.first + (self.used - 1) * self.stride)
-    }
-}
 
 /// What enters one zone on one tick.
 #[derive(Debug, Default)]
@@ -72,7 +42,7 @@ pub(crate) struct Orders {
     pub zone: ZoneKey,
     pub scene: Arc<Scene>,
     pub intake: Intake,
-    pub ids: IdSupply,
+    pub quota: Quota,
     /// Whether to save positions.
     pub checkpoint: bool,
     /// Whether there is a new observer, who needs every entity in full.
@@ -128,7 +98,7 @@ enum Owed {
 /// The state of a tick in progress.
 struct Work {
     scene: Arc<Scene>,
-    ids: IdSupply,
+    quota: Quota,
     checkpoint: bool,
     unhosted: Vec<(EntityId, Cell)>,
     round: u32,
@@ -167,11 +137,11 @@ pub(crate) struct Zone {
 impl Zone {
     /// Takes in the tick's arrivals, inputs and mail, and works out who is to be woken.
     pub fn begin(&mut self, orders: Orders) {
-        let Orders { zone, scene, intake, ids, checkpoint, announce } = orders;
+        let Orders { zone, scene, intake, quota, checkpoint, announce } = orders;
         let (now, rate) = (scene.tick, scene.rules.rate);
         let work = self.work.insert(Work {
             scene,
-            ids,
+            quota,
             checkpoint,
             unhosted: Vec::new(),
             round: 1,
@@ -233,7 +203,7 @@ impl Zone {
         let resident = self.residents.get(id).expect("a woken entity is here");
         let (verdict, effects) = match woken {
             Ok(Done { turn, fields }) => {
-                work.ids = turn.ids;
+                work.quota = turn.quota;
                 resident.set_body(turn.body);
                 if let Some(fields) = fields {
                     resident.set_fields(fields, &work.scene.rules, &mut work.batch);
@@ -273,7 +243,7 @@ impl Zone {
         }
         // Spawn hooks run before anything else, so that no entity is saved or mailed before its own.
         for born in births.into_iter().rev() {
-            work.queue.push_front((born.id, Cause::Spawn { depth: work.ids.depth + 1 }));
+            work.queue.push_front((born.id, Cause::Spawn { depth: work.quota.spawn_depth + 1 }));
             work.spawned.push(born.id);
             self.residents.insert(born, work);
         }
@@ -281,7 +251,7 @@ impl Zone {
 
     /// Moves the bodies and ends the tick.
     pub fn finish(&mut self) -> (Batch, Report) {
-        let Work { scene, ids, checkpoint, spawned, outbox, mut batch, .. } =
+        let Work { scene, quota, checkpoint, spawned, outbox, mut batch, .. } =
             self.work.take().expect("a tick has begun");
         let (rules, zone, now) = (&*scene.rules, batch.zone, batch.tick);
         let layout = rules.map(zone.space).terrain.layout();
@@ -313,7 +283,7 @@ impl Zone {
             removed: removed.iter().map(|resident| resident.id).collect(),
             emigrants: emigrants.into_iter().map(|resident| (home(&resident), resident)).collect(),
             outbox,
-            ids_used: ids.used,
+            ids_used: quota.ids_used,
         };
         (batch, report)
     }
@@ -335,13 +305,23 @@ impl Work {
 
     /// Turns a cause into a wake, unless it is a command that must not run.
     fn prepare(&mut self, resident: &mut Resident, cause: Cause) -> Option<Wake> {
-        let (mut sender, mut sight, mut depth) = (None, None, 0);
+        let (mut sender, mut sight, mut quota) = (None, None, self.quota);
+        quota.spawn_depth = 0;
         let (stimulus, owed) = match cause {
-            Cause::Spawn { depth: chain } => {
-                depth = chain;
+            Cause::Spawn { depth } => {
+                quota.spawn_depth = depth;
                 (Stimulus::Spawn, Owed::Nothing)
             }
-            Cause::Timer(mail) => (Stimulus::Mail(mail), Owed::Nothing),
+            // A timer that fails has nobody to return to.
+            Cause::Timer(mail) => {
+                let letter = Letter {
+                    from: resident.id,
+                    to: resident.id,
+                    leg: Leg::Returning,
+                    mail: mail.clone(),
+                };
+                (Stimulus::Mail(mail), Owed::Bounce(letter))
+            }
             Cause::Letter(letter) => {
                 sender = Some(letter.from);
                 let returned = letter.leg == Leg::Returning;
@@ -357,7 +337,7 @@ impl Work {
                     }
                     Admission::Ignore => return None,
                 }
-                sight = command.sight;
+                sight = Some(command.sight);
                 (Stimulus::Command(command.command), Owed::Verdict(command.delivery))
             }
         };
@@ -373,7 +353,8 @@ impl Work {
             body: resident.body,
             sender,
             sight,
-            ids: IdSupply { depth, ..self.ids },
+            quota,
+            timers: resident.timer_count(),
             effects: Vec::new(),
             reply: None,
         };

@@ -96,6 +96,16 @@ impl Link {
                     (self.state, self.silence) = (State::Open(Box::new(socket)), Duration::ZERO);
                     session.opened(self.time(now));
                 }
+                // A client that has played there before knows better, and waits out a proxy's errors.
+                Poll::Ready(Err(tokio_tungstenite::tungstenite::Error::Http(answer)))
+                    if answer.status().as_u16() < 408 && session.status() == Status::Connecting =>
+                {
+                    let cause = format!(
+                        "HTTP {} instead of a WebSocket: does the URL end in /ws?",
+                        answer.status()
+                    );
+                    self.lose(session, Some(Close::new(Close::MALFORMED, &cause)), &cause);
+                }
                 Poll::Ready(Err(error)) => self.lose(session, None, &error.to_string()),
                 Poll::Pending if self.silence >= DIAL_LIMIT => {
                     self.lose(session, None, "no answer")

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use zonecast_protocol::motion::{Motion, Track};
+use zonecast_protocol::motion::{Motion, Track, position_at};
 use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::{EntityId, Moment, Raw, Tick};
 
@@ -28,13 +28,17 @@ struct Binding {
 struct Slot {
     entity: Entity,
     track: Track,
+    /// The last of `track`. It is nearly always the one in force, and reading it saves a cache miss.
+    newest: Option<Motion>,
 }
 
 impl Slot {
     fn draw(&mut self, time: Moment) {
-        if let Some((position, record)) =
-            self.track.position_at(time).zip(self.track.record_at(time))
-        {
+        let drawn = match self.newest.as_ref().filter(|newest| newest.tick <= time.floor()) {
+            Some(newest) => position_at([newest].into_iter(), time).zip(Some(newest)),
+            None => self.track.position_at(time).zip(self.track.record_at(time)),
+        };
+        if let Some((position, record)) = drawn {
             self.entity.position = position;
             self.entity.velocity = record.velocity;
             self.entity.facing = record.facing;
@@ -88,7 +92,7 @@ impl Scene {
         let old = self.binding(handle);
         self.cues.extend(old.map(|old| (frame, Cue::Free(old.slot))));
 
-        let fresh = Slot { entity, track: Track::default() };
+        let fresh = Slot { entity, track: Track::default(), newest: None };
         let slot = self.free_slots.pop().unwrap_or(self.slots.len());
         match self.slots.get_mut(slot) {
             Some(used) => *used = fresh,
@@ -133,8 +137,8 @@ impl Scene {
         if shows {
             self.cues.push_back((frame, Cue::Show(binding.slot)));
         }
-        let track = &mut self.slots[binding.slot].track;
-        track.push(Motion { snap: shows || record.motion.snap, ..record.motion });
+        let Slot { track, newest, .. } = &mut self.slots[binding.slot];
+        track.push(*newest.insert(Motion { snap: shows || record.motion.snap, ..record.motion }));
         track.forget_before(horizon);
     }
 
@@ -188,7 +192,6 @@ impl Scene {
     pub fn draw(&mut self, time: Moment, events: &mut Events) {
         self.play_to(time.floor(), events);
         for &(_, slot) in &self.on_screen {
-            self.slots[slot].track.forget_before(time.floor());
             self.slots[slot].draw(time);
         }
     }

@@ -46,6 +46,7 @@ impl FromWorld {
 pub(super) enum FromClient {
     Opened(ConnectionId),
     Message(ConnectionId, Bytes),
+    Noise(ConnectionId),
     Measured(ConnectionId, Duration),
     Closed(ConnectionId),
 }
@@ -174,6 +175,7 @@ impl Handler<FromClient> for GatewayActor {
             FromClient::Message(id, bytes) => {
                 self.gateway.receive(id, &bytes, self.started.elapsed())
             }
+            FromClient::Noise(id) => self.gateway.receive_noise(id, self.started.elapsed()),
             FromClient::Measured(id, round_trip) => self.gateway.measured(id, round_trip),
             FromClient::Closed(id) => self.gateway.disconnect(id),
         }

@@ -70,13 +70,13 @@ async fn relay(
                     Ok(Message::Binary(bytes)) => FromClient::Message(id, bytes),
                     Ok(Message::Pong(_)) => match pinged.take() {
                         Some(pinged) => FromClient::Measured(id, heard - pinged),
-                        None => continue,
+                        None => FromClient::Noise(id),
                     },
                     Ok(Message::Text(_)) => return Some(Close::new(Close::MALFORMED, "messages are binary MessagePack, not text")),
                     Ok(Message::Close(_)) => return None,
                     // Its pong waits in the socket's buffer, which flushing keeps from growing.
                     Ok(_) => match time::timeout(MAX_SILENCE, socket.flush()).await {
-                        Ok(Ok(())) => continue,
+                        Ok(Ok(())) => FromClient::Noise(id),
                         _ => return None,
                     },
                     Err(error) => return explain(error),

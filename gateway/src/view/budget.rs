@@ -23,9 +23,9 @@ pub(super) struct Budget {
     filled_at: Tick,
 }
 
-/// The most that can be saved up: enough to ride out a busy moment, and to fit any `own`.
+/// The most that can be saved up: enough to ride out a busy moment, and to fit any expiring event.
 fn depth(policy: &Policy) -> i64 {
-    (i64::from(policy.netcode.budget_bytes) / 4).max(128) * 1000
+    (i64::from(policy.netcode.budget_bytes) / 4).max(256) * 1000
 }
 
 impl Budget {
@@ -66,11 +66,6 @@ impl Budget {
     /// How full the steady budget is, in percent. A burst does not count: it cannot be relied on.
     pub fn level(&self, policy: &Policy) -> i64 {
         self.saved * 100 / depth(policy)
-    }
-
-    /// The largest message that can ever be sent whole.
-    pub fn largest(policy: &Policy) -> usize {
-        (depth(policy) / 1000) as usize
     }
 }
 

@@ -16,6 +16,8 @@ use crate::replica::{Entity, Slot};
 
 /// A facing may be this many 256ths of a turn out for someone near, and four times that far away.
 const FACING_TOLERANCE: f32 = 8.0;
+/// A change of facing alone is sent at most this many ticks apart, since aiming changes it on every one.
+const FACING_TICKS: u64 = 4;
 /// The room to wait for before introducing an entity, so that its first record usually fits too.
 const INTRODUCTION_BYTES: usize = 24;
 
@@ -31,26 +33,18 @@ pub(super) struct Visible {
     /// Nothing about it needs sending before `quiet_until`, unless it changes after `checked_at`.
     pub checked_at: Tick,
     quiet_until: Tick,
-    /// When its oldest unsent change was noticed.
-    waiting_since: Option<Tick>,
+    /// Since when a motion record has been owed, and since when some fields have.
+    pub motion_owed: Option<Tick>,
+    pub fields_owed: Option<Tick>,
     /// Its distance from the player, squared; 0 if it is marked.
     pub distance_squared: i64,
     /// Whether it is still among those to show.
     pub wanted: bool,
 }
 
-/// What a client has yet to be told about an entity that it shows.
-pub(super) struct Owed {
-    /// How wrong its position is, if that needs a record. 1 is the edge of what is tolerated.
-    pub motion: Option<f32>,
-    pub fields: bool,
-    pub since: Tick,
-}
-
 impl Visible {
-    fn error(&self, entity: &Entity, now: Tick, policy: &Policy) -> f32 {
+    fn error(&self, entity: &Entity, now: Tick, far: f32, policy: &Policy) -> f32 {
         let netcode = &policy.netcode;
-        let far = (self.distance_squared as f32 / (netcode.view_radius as f32).powi(2)).min(1.0);
         let tolerance =
             netcode.tolerance as f32 + (netcode.far_tolerance - netcode.tolerance) as f32 * far;
         let offset =
@@ -60,24 +54,21 @@ impl Visible {
             Region::Box => offset.abs().max_element(),
         };
         let twist = f32::from(turn(entity.motion.facing, self.sent.facing));
+        let twist = if now.since(self.sent_at) < FACING_TICKS { 0.0 } else { twist };
         // Rounding alone puts a fresh record up to half a step out on each axis.
         (offset / tolerance.max(policy.unit as f32))
-            .max((twist / (FACING_TOLERANCE * (1.0 + 3.0 * far))).min(1.5))
+            .max((twist / (FACING_TOLERANCE * (1.0 + 3.0 * far))).min(1.0))
     }
 
-    /// Compares what the client has with the truth. `fields_at` gives the tick of the fields it has.
-    pub fn check(
-        &mut self,
-        stage: Stage<'_>,
-        fields_at: impl FnOnce(Handle) -> Tick,
-    ) -> Option<Owed> {
+    /// Compares what the client has with the truth, and notes what it is owed. Returns how wrong
+    /// its position is, where 1 is the edge of what is tolerated.
+    ///
+    /// `far` runs from 0 beside the player to 1 at the edge of what is shown, and `fields_at` is the
+    /// tick of the fields that the client has.
+    pub fn check(&mut self, stage: Stage<'_>, far: f32, fields_at: Tick) -> f32 {
         let Stage { tick: now, replica, policy, .. } = stage;
-        let quiet = replica.changed_at(self.slot) <= self.checked_at && now < self.quiet_until;
-        if quiet || !self.wanted {
-            return None;
-        }
         let entity = replica.at(self.slot);
-        let error = self.error(entity, now, policy);
+        let error = self.error(entity, now, far, policy);
         let same_course = entity.motion.velocity == self.sent.velocity;
         let settled = same_course
             && entity.motion.velocity == IVec3::ZERO
@@ -85,12 +76,22 @@ impl Visible {
         let refresh_at =
             if settled { Tick(u64::MAX) } else { self.sent_at + policy.longest_interval };
         let moved = error >= 1.0 || entity.snapped_at > self.sent_at || now >= refresh_at;
-        let fields = entity.fields_changed_at > fields_at(self.handle);
+        let changed = entity.fields_changed_at > fields_at;
+        let turning = entity.motion.tick > self.sent_at && now.since(self.sent_at) < FACING_TICKS;
 
         self.checked_at = now;
-        self.quiet_until = if moved || fields || !same_course { now } else { refresh_at };
-        self.waiting_since = (moved || fields).then(|| self.waiting_since.unwrap_or(now));
-        Some(Owed { motion: moved.then_some(error), fields, since: self.waiting_since? })
+        self.quiet_until =
+            if moved || changed || turning || !same_course { now } else { refresh_at };
+        self.motion_owed = moved.then(|| self.motion_owed.unwrap_or(now));
+        self.fields_owed = changed.then(|| self.fields_owed.unwrap_or(now));
+        error
+    }
+
+    /// Whether [`Visible::check`] could find anything owed.
+    pub fn needs_checking(&self, stage: Stage<'_>) -> bool {
+        self.wanted
+            && (stage.replica.changed_at(self.slot) > self.checked_at
+                || stage.tick >= self.quiet_until)
     }
 }
 
@@ -128,7 +129,7 @@ impl View {
         let motion = Motion { snap: entity.snapped_at > sent_at, ..entity.motion };
         let Some(sent) = self.put_record(handle, motion, stage, lanes) else { return false };
         let visible = &mut self.visible[index];
-        (visible.sent, visible.sent_at) = (sent, stage.tick);
+        (visible.sent, visible.sent_at, visible.motion_owed) = (sent, stage.tick, None);
         self.steps.push_back(Step {
             frame: stage.tick,
             id,
@@ -185,6 +186,7 @@ impl View {
         let Some(sent) = self.put_record(handle, motion, stage, lanes) else { return false };
         let sent = Motion { snap: true, ..sent };
         self.handles.show(handle);
+        self.arrival_owed = None;
         self.steps.push_back(Step { frame: now, id, before: None, after: Some(sent) });
         self.visible.push(Visible {
             id,
@@ -194,7 +196,8 @@ impl View {
             sent_at: now,
             checked_at: now,
             quiet_until: now,
-            waiting_since: None,
+            motion_owed: None,
+            fields_owed: None,
             distance_squared: 0,
             wanted: true,
         });
@@ -202,7 +205,7 @@ impl View {
     }
 
     fn remembered(&self) -> usize {
-        match (self.messages.stream.is_clear(), self.capacity.crowded) {
+        match (self.messages.stream.is_clear(), self.capacity.horizon.is_some()) {
             // An event that is half sent may name any handle.
             (false, _) => usize::MAX,
             (true, true) => REMEMBERED_IN_CROWD,

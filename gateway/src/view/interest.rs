@@ -2,7 +2,6 @@
 //! many accurate, the nearest of them.
 
 use zonecast_protocol::Tick;
-use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::motion_record::MAX_HANDLE;
 
 use super::{Policy, Stage, View};
@@ -16,38 +15,45 @@ const MOST: usize = MAX_HANDLE as usize * 3 / 4;
 const BYTES_EACH: usize = 10;
 /// The number shown is reconsidered this many ticks apart, to let the last change show its effect.
 const REVIEW_TICKS: u64 = 5;
+/// Fewer are shown once every frame leaves some motion waiting for more ticks than this. Less is a
+/// passing rush, which only the outermost entities feel.
+const TOLERATED_WAIT: u64 = 3;
+/// More are shown once the budget is this full.
+const AMPLE_PERCENT: i64 = 95;
+/// A change is about this fraction of the number shown. Larger ones overshoot.
+const STEPS: usize = 48;
 
 /// How many entities a client's budget can keep accurate, found by trial.
 #[derive(Debug)]
 pub(super) struct Capacity {
     limit: usize,
-    /// Whether someone in the radius is being left out.
-    pub crowded: bool,
+    /// If someone in the radius is being left out, the rank of the nearest of them.
+    pub horizon: Option<i64>,
     reviewed_at: Tick,
-    frames: u32,
-    frames_behind: u32,
+    /// Since the last review, the least that a frame left anything waiting, in ticks.
+    least_wait: u64,
 }
 
 impl Capacity {
     pub fn new(policy: &Policy) -> Capacity {
         let limit = (policy.netcode.budget_bytes as usize / BYTES_EACH).clamp(FEWEST, MOST);
-        Capacity { limit, crowded: false, reviewed_at: Tick(0), frames: 0, frames_behind: 0 }
+        Capacity { limit, horizon: None, reviewed_at: Tick(0), least_wait: u64::MAX }
     }
 
-    /// Learns from a frame: whether motion that was due had to wait, and how full the budget is.
-    pub fn review(&mut self, now: Tick, shown: usize, behind: bool, budget_level: i64) {
-        self.frames += 1;
-        self.frames_behind += u32::from(behind);
+    /// Learns from a frame: how long the motion that it left out has waited, and how full the budget is.
+    pub fn review(&mut self, now: Tick, shown: usize, wait: u64, budget_level: i64) {
+        self.least_wait = self.least_wait.min(wait);
         if now.since(self.reviewed_at) < REVIEW_TICKS {
             return;
         }
-        if self.frames_behind == self.frames {
+        if self.least_wait > TOLERATED_WAIT {
             let limit = self.limit.min(shown + shown / 8);
-            self.limit = limit.saturating_sub(1 + limit / 24).max(FEWEST);
-        } else if self.crowded && budget_level >= 50 {
-            self.limit = (self.limit + 1 + self.limit / 24).min(MOST);
+            let excess = (self.least_wait - TOLERATED_WAIT).min(8) as usize;
+            self.limit = limit.saturating_sub(1 + limit * excess / STEPS).max(FEWEST);
+        } else if self.horizon.is_some() && budget_level >= AMPLE_PERCENT {
+            self.limit = (self.limit + 1 + self.limit / STEPS).min(MOST);
         }
-        (self.reviewed_at, self.frames, self.frames_behind) = (now, 0, 0);
+        (self.reviewed_at, self.least_wait) = (now, u64::MAX);
     }
 }
 
@@ -82,34 +88,48 @@ impl View {
             }
         }
 
-        let enters = i64::from(stage.policy.netcode.view_radius).pow(2);
-        let leaves = i64::from(stage.policy.reach).pow(2);
         let marked: Vec<_> = self.marks.iter().filter_map(|&id| stage.replica.slot(id)).collect();
-        candidates.clear();
-        for &(point, slot) in stage.grid.around(self.space, self.centre).flatten() {
-            let distance = distance_squared(point, self.centre);
-            if distance > leaves {
-                continue;
-            }
-            let felt = if marked.contains(&slot) { 0 } else { distance };
-            match places[slot as usize].checked_sub(1) {
-                Some(index) => {
-                    self.visible[usize::from(index)].distance_squared = felt;
-                    candidates.push(Candidate { rank: felt - felt / 16, slot });
+        let (limit, reach) = (self.capacity.limit, i64::from(stage.policy.reach).pow(2));
+        let enters = i64::from(stage.policy.netcode.view_radius).pow(2);
+        // In a crowd, nearly always enough are found a little beyond where the last frame's ended.
+        let guess = self
+            .capacity
+            .horizon
+            .map(|horizon| horizon + horizon / 2)
+            .filter(|&guess| guess < reach);
+        for within in guess.into_iter().chain([reach]) {
+            candidates.clear();
+            for cell in stage.grid.around(self.space, self.centre) {
+                for &(point, slot) in cell {
+                    // Cells are a few hundred metres wide at most, so this cannot overflow.
+                    let distance = (point - self.centre).as_i64vec2().length_squared();
+                    if distance > within && (marked.is_empty() || distance > reach) {
+                        continue;
+                    }
+                    let felt = if marked.contains(&slot) { 0 } else { distance };
+                    match places[slot as usize].checked_sub(1) {
+                        Some(index) => {
+                            self.visible[usize::from(index)].distance_squared = felt;
+                            candidates.push(Candidate { rank: felt - felt / 128, slot });
+                        }
+                        None if distance > enters => {}
+                        None if distance == 0 && stage.replica.at(slot).id == self.me => {}
+                        None => candidates.push(Candidate { rank: felt, slot }),
+                    }
                 }
-                None if distance > enters => {}
-                None if distance == 0 && stage.replica.at(slot).id == self.me => {}
-                None => candidates.push(Candidate { rank: felt, slot }),
+            }
+            if candidates.len() > limit {
+                break;
             }
         }
 
-        let limit = self.capacity.limit;
-        self.capacity.crowded = candidates.len() > limit;
-        if self.capacity.crowded {
+        self.capacity.horizon = (candidates.len() > limit).then(|| {
             candidates
-                .select_nth_unstable_by_key(limit, |candidate| (candidate.rank, candidate.slot));
-            candidates.truncate(limit);
-        }
+                .select_nth_unstable_by_key(limit, |candidate| (candidate.rank, candidate.slot))
+                .1
+                .rank
+        });
+        candidates.truncate(limit);
         candidates.retain(|candidate| {
             let index = places[candidate.slot as usize].checked_sub(1);
             index.inspect(|&index| self.visible[usize::from(index)].wanted = true).is_none()

@@ -9,19 +9,42 @@ use zonecast_protocol::downstream::{Notice, Reliable};
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{Raw, Tick};
 
-use super::budget::Budget;
 use super::handles::Presence;
 use super::interest::Survey;
 use super::lanes::{Lanes, Stream};
 use super::{Stage, View};
 use crate::events::Occurrence;
 
-/// The most bytes of replies and reliable events that may wait. Past it, the client starts over.
-const MAX_BACKLOG_BYTES: usize = 128 * 1024;
+/// The most bytes of replies that may wait: more than a full window of calls can make. Past it, or
+/// past the next limit with events for it alone, the client starts over.
+const MAX_REPLY_BYTES: usize = 320 * 1024;
+/// The most bytes of reliable events that may wait in each queue. Past it, the oldest of those for
+/// many players are skipped, since otherwise a few talkers could make everyone start over.
+const MAX_NOTICE_BYTES: usize = 64 * 1024;
 /// The most expiring events that may wait. Past it, the oldest go.
 const MAX_PASSING: usize = 64;
 /// An expiring event is dropped at this age.
 const PASSING_LIFE: Duration = Duration::from_millis(500);
+
+/// Reliable events keep their order within each of these, and private ones go first.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Queue {
+    /// For this player alone.
+    Private,
+    Public,
+}
+
+#[derive(Debug, Default)]
+struct Notices {
+    events: VecDeque<Arc<Occurrence>>,
+    bytes: usize,
+}
+
+impl Notices {
+    fn pop(&mut self) {
+        self.bytes -= self.events.pop_front().map_or(0, |event| size_of(&event));
+    }
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Messages {
@@ -32,9 +55,8 @@ pub(crate) struct Messages {
     owner_fields: BTreeMap<u8, Raw>,
     /// Encoded replies and answers.
     replies: Vec<u8>,
-    /// Reliable events, oldest first.
-    pub(super) notices: VecDeque<Arc<Occurrence>>,
-    notice_bytes: usize,
+    /// Reliable events, by [`Queue`].
+    notices: [Notices; 2],
     /// Expiring events, oldest first.
     pub(super) passing: VecDeque<Arc<Occurrence>>,
 }
@@ -59,8 +81,15 @@ impl Messages {
 
     pub(super) fn queue_event(&mut self, occurrence: Arc<Occurrence>) {
         if occurrence.event.reliable {
-            self.notice_bytes += size_of(&occurrence);
-            return self.notices.push_back(occurrence);
+            let private = matches!(occurrence.event.audience, Audience::Player(_));
+            let queue =
+                &mut self.notices[if private { Queue::Private } else { Queue::Public } as usize];
+            queue.bytes += size_of(&occurrence);
+            queue.events.push_back(occurrence);
+            while !private && queue.bytes > MAX_NOTICE_BYTES {
+                queue.pop();
+            }
+            return;
         }
         if self.passing.len() == MAX_PASSING {
             self.passing.pop_front();
@@ -70,18 +99,21 @@ impl Messages {
 
     /// Whether more is waiting than the client can be expected to catch up with.
     pub fn is_overwhelmed(&self) -> bool {
-        self.replies.len() + self.notice_bytes > MAX_BACKLOG_BYTES
+        self.replies.len() > MAX_REPLY_BYTES
+            || self.notices[Queue::Private as usize].bytes > MAX_NOTICE_BYTES
     }
 
-    /// Drops the expiring events that are too old, or too large for any frame.
+    /// The tick of the oldest event in a queue.
+    pub(super) fn oldest(&self, queue: Queue) -> Option<Tick> {
+        self.notices[queue as usize].events.front().map(|event| event.tick)
+    }
+
+    /// Drops the expiring events that are too old.
     pub(super) fn expire(&mut self, stage: Stage<'_>) {
-        if self.passing.is_empty() {
-            return;
-        }
-        let (life, largest) =
-            (stage.policy.rate.ticks(PASSING_LIFE), Budget::largest(stage.policy));
-        let fits = |event: &Occurrence| size_of(event) + Lanes::overhead(largest) <= largest;
-        self.passing.retain(|event| stage.tick.since(event.tick) <= life && fits(event));
+        let too_old = |event: &mut Arc<Occurrence>| {
+            stage.tick.since(event.tick) > stage.policy.rate.ticks(PASSING_LIFE)
+        };
+        while self.passing.pop_front_if(too_old).is_some() {}
     }
 }
 
@@ -125,7 +157,9 @@ impl View {
     pub(super) fn put_notices(&mut self, stage: Stage<'_>, survey: &Survey, lanes: &mut Lanes) {
         let floor = lanes.room / 2;
         while self.messages.stream.is_clear() && lanes.room > floor {
-            let Some(event) = self.messages.notices.front() else { break };
+            let queue =
+                self.messages.oldest(Queue::Private).map_or(Queue::Public, |_| Queue::Private);
+            let Some(event) = self.messages.notices[queue as usize].events.front() else { break };
             match self.subject(event, stage, survey) {
                 Subject::Ready(from) => {
                     self.messages.stream.push(&Reliable::Event(notice(event, from)))
@@ -133,8 +167,7 @@ impl View {
                 Subject::Coming => break,
                 Subject::Unseen => {}
             }
-            self.messages.notice_bytes -= size_of(event);
-            self.messages.notices.pop_front();
+            self.messages.notices[queue as usize].pop();
             let share = lanes.room - floor;
             lanes.carry(&mut self.messages.stream, share);
         }

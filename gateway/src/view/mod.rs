@@ -93,6 +93,8 @@ pub(crate) struct View {
     marks: Vec<EntityId>,
     handles: Handles,
     visible: Vec<Visible>,
+    /// Since when someone has been missing from the screen and nobody has arrived.
+    arrival_owed: Option<Tick>,
     /// Recent changes to what is on screen, oldest first.
     steps: VecDeque<Step>,
     /// The lane that introduces other entities and changes their fields.
@@ -116,6 +118,7 @@ impl View {
             marks: Vec::new(),
             handles: Handles::default(),
             visible: Vec::new(),
+            arrival_owed: None,
             steps: VecDeque::new(),
             stream: Stream::default(),
             own: None,

@@ -4,24 +4,31 @@
 //! competes by urgency. Urgency grows while a thing waits, so nothing that is shown starves.
 
 use zonecast_protocol::Tick;
-use zonecast_protocol::changes::Audience;
 use zonecast_protocol::downstream::MAX_QUIET_TICKS;
 use zonecast_protocol::maths::distance_squared;
 
 use super::entities::Visible;
 use super::interest::Survey;
 use super::lanes::Lanes;
-use super::messages::Passed;
+use super::messages::{Passed, Queue};
 use super::{Stage, View};
 use crate::replica::Slot;
+
+/// With less room than this, a frame waits for more: its headers would be most of it.
+const WORTH_A_FRAME: usize = 32;
 
 // Urgencies, before nearness and waiting. Motion's is its error, from 1 up to this.
 const MOTION: f32 = 4.0;
 const ARRIVAL: f32 = 4.0;
+/// An arrival gains this much more as it comes in from the edge: a gap among the near is worse than
+/// a late turn among the far.
+const ARRIVAL_DEPTH: f32 = 80.0;
 const FIELDS: f32 = 2.0;
 const PASSING: f32 = 2.0;
-/// A reliable event for this player alone, and one for many, such as chat or an announcement.
-const NOTICE: (f32, f32) = (16.0, 2.0);
+/// A reliable event for this player alone.
+const PRIVATE_NOTICE: f32 = 500.0;
+/// One for many, such as chat or an announcement.
+const PUBLIC_NOTICE: f32 = 2.0;
 
 /// Something that could be sent.
 #[derive(Clone, Copy, Debug)]
@@ -34,7 +41,7 @@ enum Item {
     Arrival(Slot),
     /// `passing[index]`.
     Passing(usize),
-    /// The reliable events, in order.
+    /// Reliable events, in order.
     Notices,
 }
 
@@ -54,7 +61,17 @@ fn nearness(distance_squared: i64) -> f32 {
 
 /// How much more a thing matters for having waited.
 fn patience(since: Tick, now: Tick) -> f32 {
-    1.0 + now.since(since) as f32 / 4.0
+    (1.0 + now.since(since) as f32 / 3.0).powi(2)
+}
+
+/// How far inside what is shown a thing is: 1 beside the player, and 0 at the edge.
+fn depth(distance_squared: i64, edge_squared: i64) -> f32 {
+    (1.0 - distance_squared as f32 / edge_squared as f32).max(0.0)
+}
+
+/// How much news of a thing matters for where it is.
+fn prominence(distance_squared: i64, edge_squared: i64) -> f32 {
+    nearness(distance_squared) * (1.0 + 16.0 * depth(distance_squared, edge_squared).powi(2))
 }
 
 impl View {
@@ -66,11 +83,14 @@ impl View {
             return None;
         }
         scratch.lanes.begin(now, self.budget.refill(now, policy));
+        if scratch.lanes.room < WORTH_A_FRAME && advance < MAX_QUIET_TICKS {
+            return None;
+        }
         // Motion records are read against the body's position, so nothing may overtake that.
         if self.own.is_none_or(|own| scratch.lanes.put_own(&own)) {
             self.own = None;
-            let behind = self.fill(stage, scratch);
-            self.capacity.review(now, self.visible.len(), behind, self.budget.level(policy));
+            let wait = self.fill(stage, scratch);
+            self.capacity.review(now, self.visible.len(), wait, self.budget.level(policy));
         }
         while self.steps.pop_front_if(|step| now.since(step.frame) > policy.memory).is_some() {}
 
@@ -81,8 +101,8 @@ impl View {
         Some(frame)
     }
 
-    /// Returns whether any entity's motion or arrival was left waiting.
-    fn fill(&mut self, stage: Stage<'_>, scratch: &mut Scratch) -> bool {
+    /// Returns how many ticks the scene's oldest news will have waited by the next; 0 if none is left.
+    fn fill(&mut self, stage: Stage<'_>, scratch: &mut Scratch) -> u64 {
         let Scratch { survey, lanes, agenda, passed } = scratch;
         self.survey(stage, survey);
         self.put_departures(stage.tick, lanes);
@@ -97,7 +117,11 @@ impl View {
             Item::Motion(index) => self.put_motion(index, stage, lanes),
             Item::Fields(index) => {
                 let Visible { slot, handle, .. } = self.visible[index];
-                self.put_fields(handle, stage.replica.at(slot), stage.tick, lanes)
+                let had_room = self.put_fields(handle, stage.replica.at(slot), stage.tick, lanes);
+                self.visible[index]
+                    .fields_owed
+                    .take_if(|_| self.handles.get(handle).fields_at == stage.tick);
+                had_room
             }
             Item::Arrival(slot) => self.put_arrival(slot, stage, lanes),
             Item::Passing(index) => {
@@ -118,48 +142,63 @@ impl View {
         let Some(stopped_at) = stopped_at else {
             lanes.carry(&mut self.stream, usize::MAX);
             lanes.carry(&mut self.messages.stream, usize::MAX);
-            return false;
+            return 0;
         };
-        agenda[stopped_at..]
-            .iter()
-            .any(|(_, item)| matches!(item, Item::Motion(_) | Item::Arrival(_)))
+        let waits = agenda[stopped_at..].iter().map(|&(_, item)| match item {
+            Item::Motion(index) => {
+                1 + self.visible[index].motion_owed.map_or(0, |since| stage.tick.since(since))
+            }
+            Item::Arrival(_) => 1,
+            _ => 0,
+        });
+        waits.max().unwrap_or(0)
     }
 
     /// Lists what is worth sending, most urgent first.
     fn plan(&mut self, stage: Stage<'_>, survey: &Survey, agenda: &mut Vec<(f32, Item)>) {
         let now = stage.tick;
+        let edge = self
+            .capacity
+            .horizon
+            .unwrap_or(i64::from(stage.policy.netcode.view_radius).pow(2))
+            .max(1);
+        let crowded = self.capacity.horizon.is_some();
         agenda.clear();
-        for (index, visible) in self.visible.iter_mut().enumerate() {
-            let Some(owed) = visible.check(stage, |handle| self.handles.get(handle).fields_at)
-            else {
-                continue;
+        for (index, visible) in
+            self.visible.iter_mut().enumerate().filter(|(_, it)| it.needs_checking(stage))
+        {
+            let depth = depth(visible.distance_squared, edge);
+            // The edge of a crowd is only a few steps away, so the tolerance grows late there.
+            let far = if crowded { (1.0 - depth).powi(2) } else { 1.0 - depth };
+            let error = visible.check(stage, far, self.handles.get(visible.handle).fields_at);
+            let weight = prominence(visible.distance_squared, edge);
+            let motion = |since| {
+                (weight * patience(since, now) * error.clamp(1.0, MOTION), Item::Motion(index))
             };
-            let weight = nearness(visible.distance_squared) * patience(owed.since, now);
+            agenda.extend(visible.motion_owed.map(motion));
             agenda.extend(
-                owed.motion.map(|error| (weight * error.clamp(1.0, MOTION), Item::Motion(index))),
+                visible
+                    .fields_owed
+                    .map(|since| (weight * patience(since, now) * FIELDS, Item::Fields(index))),
             );
-            agenda.extend(owed.fields.then_some((weight * FIELDS, Item::Fields(index))));
         }
-        agenda.extend(
-            survey
-                .missing
-                .iter()
-                .map(|missing| (nearness(missing.rank) * ARRIVAL, Item::Arrival(missing.slot))),
-        );
+        self.arrival_owed = survey.missing.first().map(|_| self.arrival_owed.unwrap_or(now));
+        let waited = patience(self.arrival_owed.unwrap_or(now), now);
+        for missing in &survey.missing {
+            let weight = nearness(missing.rank) * (1.0 + ARRIVAL_DEPTH * depth(missing.rank, edge));
+            agenda.push((weight * waited * ARRIVAL, Item::Arrival(missing.slot)));
+        }
 
         self.messages.expire(stage);
         for (index, event) in self.messages.passing.iter().enumerate() {
             let distance = event.place.map_or(0, |place| distance_squared(place, self.centre));
-            agenda.push((nearness(distance) * PASSING, Item::Passing(index)));
+            agenda.push((prominence(distance, edge) * PASSING, Item::Passing(index)));
         }
-        if let Some(oldest) = self.messages.notices.front() {
-            let urgency = if matches!(oldest.event.audience, Audience::Player(_)) {
-                NOTICE.0
-            } else {
-                NOTICE.1
-            };
-            agenda.push((patience(oldest.tick, now) * urgency, Item::Notices));
-        }
+        let queues = [(Queue::Private, PRIVATE_NOTICE), (Queue::Public, PUBLIC_NOTICE)];
+        let urgencies = queues.into_iter().filter_map(|(queue, urgency)| {
+            Some(patience(self.messages.oldest(queue)?, now) * urgency)
+        });
+        agenda.extend(urgencies.reduce(f32::max).map(|urgency| (urgency, Item::Notices)));
         agenda.sort_by(|(a, _), (b, _)| b.total_cmp(a));
     }
 }

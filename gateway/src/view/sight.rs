@@ -6,9 +6,10 @@
 use std::time::Duration;
 
 use glam::IVec3;
+use zonecast_protocol::downstream::MAX_QUIET_TICKS;
 use zonecast_protocol::link::{Shown, Sight};
 use zonecast_protocol::maths::distance_squared;
-use zonecast_protocol::motion::{MAX_COAST_TICKS, Motion, position_at};
+use zonecast_protocol::motion::{Motion, position_at};
 use zonecast_protocol::upstream::Claim;
 use zonecast_protocol::{EntityId, Moment, Tick};
 
@@ -32,36 +33,34 @@ pub(super) struct Step {
 }
 
 /// Brings a claim within what the client's link can explain.
-fn plausible(claim: Claim, now: Moment, round_trip: Option<Duration>, policy: &Policy) -> Claim {
+fn plausible(claim: Claim, now: Moment, round_trip: Duration, policy: &Policy) -> Claim {
     let moments = |span| policy.rate.moments(span);
     let before = |moment: Moment, span: u64| Moment(moment.0.saturating_sub(span));
     let at = claim.at.clamp(before(now, moments(LEEWAY)), Moment(now.0 + moments(MAX_LEAD)));
 
-    let runs_at = Moment::from(at.max(now).ceil());
-    let mut oldest =
-        before(runs_at, moments(Duration::from_millis(policy.netcode.max_rewind_ms.into())));
-    if let Some(round_trip) = round_trip {
-        let drawing_delay = 2 * policy.frame_ticks * Moment::PER_TICK;
-        oldest = oldest.max(before(now, moments(round_trip + LEEWAY) + drawing_delay));
-    }
-    let seen = claim.seen.max(oldest).min(now);
+    let limit = before(
+        at.max(now).ceil().into(),
+        moments(Duration::from_millis(policy.netcode.max_rewind_ms.into())),
+    );
+    // Frames sent by this time had reached the client when it gave the command.
+    let delivered = before(now, moments(round_trip + LEEWAY));
+    let drawing_delay = 2 * policy.frame_ticks * Moment::PER_TICK;
+    let seen = claim.seen.max(before(delivered, drawing_delay)).max(limit).min(now);
     // A view that had to be brought forward is judged on the frames the client would have had by then.
-    let frame = claim.frame.max(if seen > claim.seen {
-        seen.ceil()
-    } else {
-        seen.floor().back(MAX_COAST_TICKS)
-    });
-    Claim { at, seen, frame }
+    let implied = if seen > claim.seen { seen.ceil() } else { delivered.max(limit).floor() };
+    Claim { at, seen, frame: claim.frame.max(implied).max(delivered.floor()) }
 }
 
 impl View {
+    /// A command without a claim is judged on what the client has been sent up to now.
     pub fn sight(
         &self,
-        claim: Claim,
+        claim: Option<Claim>,
         now: Moment,
-        round_trip: Option<Duration>,
+        round_trip: Duration,
         stage: Stage<'_>,
     ) -> Sight {
+        let claim = claim.unwrap_or(Claim { at: now, seen: stage.tick.into(), frame: stage.tick });
         let Claim { at, seen, frame } = plausible(claim, now, round_trip, stage.policy);
         let reach = stage.policy.reach;
         if stage.policy.netcode.max_rewind_ms == 0 {
@@ -84,7 +83,16 @@ impl View {
             true => (Shown::Only(drawn.iter().map(|&(id, _)| id).collect()), 0),
             false => (Shown::Within(reach, hidden), ROUNDING),
         };
+        // What the client should have heard longer ago than the rewind limit is no excuse, or it could
+        // freeze a target by not reading, or by using up its own budget.
+        let overdue = |since: Tick| stage.tick.since(since) > stage.policy.memory + MAX_QUIET_TICKS;
+        let starved =
+            self.visible.iter().filter(|visible| visible.motion_owed.is_some_and(overdue));
+        let starved: Vec<_> = starved.map(|visible| visible.id).collect();
         let misplaced = |&(id, position): &(EntityId, IVec3)| {
+            if overdue(self.last_frame) || starved.contains(&id) {
+                return false;
+            }
             let truth = stage.replica.get(id).and_then(|entity| entity.track.position_at(seen));
             truth.is_some_and(|truth| {
                 truth.as_i64vec3().distance_squared(position.as_i64vec3()) > rounding.pow(2)

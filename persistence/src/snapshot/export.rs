@@ -1,6 +1,6 @@
 //! A snapshot as JSON Lines, for people and their scripts. It holds nothing about logins.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -37,11 +37,12 @@ struct Mail {
 }
 
 /// Checks the snapshot at `path`, and then writes one line for each entity, in order of id.
-/// The letters are held in memory meanwhile.
+/// The letters are held in memory meanwhile. Those to entities that are gone come last, on lines
+/// whose `kind` is null.
 pub fn export(path: &Path, out: impl Write) -> Result<Summary, SnapshotError> {
     let (file, summary) = open_verified(path)?;
     let mut out = BufWriter::new(out);
-    let mut waiting = HashMap::<EntityId, Vec<_>>::new();
+    let mut waiting = BTreeMap::<EntityId, Vec<_>>::new();
     for entry in read(file) {
         match entry? {
             Entry::Meta(_) => {}
@@ -56,17 +57,27 @@ pub fn export(path: &Path, out: impl Write) -> Result<Summary, SnapshotError> {
             }
         }
     }
+    for (id, letters) in waiting {
+        let mail = describe(letters).map_err(|error| {
+            SnapshotError::Damaged(format!("mail to {id} cannot be read: {error}"))
+        })?;
+        writeln!(out, "{}", json!({ "id": id, "kind": null, "state": {}, "mail": mail }))?;
+    }
     out.flush()?;
     Ok(summary)
+}
+
+fn describe(letters: Vec<(LetterId, Letter)>) -> Result<Vec<Mail>, rmpv::decode::Error> {
+    let describe = |(id, Letter { from, leg, mail, .. })| {
+        unpack(&mail).map(|mail| Mail { id, from, leg, mail })
+    };
+    letters.into_iter().map(describe).collect()
 }
 
 fn line(
     record: &Record,
     letters: Vec<(LetterId, Letter)>,
 ) -> Result<Line<'_>, rmpv::decode::Error> {
-    let mail = letters.into_iter().map(|(id, Letter { from, leg, mail, .. })| {
-        unpack(&mail).map(|mail| Mail { id, from, leg, mail })
-    });
     Ok(Line {
         id: record.id,
         kind: &record.kind,
@@ -74,7 +85,7 @@ fn line(
         position: json!({ "x": record.position.x, "y": record.position.y, "z": record.position.z }),
         character: record.character.is_some(),
         state: unpack(&record.state)?,
-        mail: mail.collect::<Result<_, _>>()?,
+        mail: describe(letters)?,
     })
 }
 

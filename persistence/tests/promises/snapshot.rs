@@ -174,3 +174,19 @@ fn an_export_has_each_entity_with_its_state_and_mail_but_no_login() {
     });
     assert_eq!(lines, [odd, addressee]);
 }
+
+#[test]
+fn an_export_ends_with_the_mail_to_entities_that_are_gone() {
+    let mut entries = world(2);
+    entries.pop();
+    let (_dir, path) = file_of(entries);
+    let mut text = Vec::new();
+    snapshot::export(&path, &mut text).unwrap();
+
+    let last: Value =
+        serde_json::from_str(String::from_utf8(text).unwrap().lines().last().unwrap()).unwrap();
+    assert_eq!(
+        (&last["id"], &last["kind"], &last["mail"][1]["mail"]),
+        (&json!(2), &Value::Null, &json!(20))
+    );
+}

@@ -28,6 +28,7 @@ pub fn record(id: u64, gold: u64) -> Record {
         position: IVec3::new(1_000, -2_000, 0),
         facing: 0,
         movement: None,
+        direction: Default::default(),
         hittable: true,
         state: Raw::of(&BTreeMap::from([("gold", gold)])),
         timers: Vec::new(),

@@ -25,7 +25,7 @@ impl Truth {
                                 self.bodies.entry(id).or_insert((batch.zone, Track::default()));
                             *zone = batch.zone;
                             track.push(motion);
-                            track.forget_before(batch.tick.back(100));
+                            track.forget_before(batch.tick.back(200));
                         }
                         Change::Gone(id) => _ = self.bodies.remove(&id),
                         _ => {}

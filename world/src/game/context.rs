@@ -17,13 +17,12 @@ use zonecast_protocol::{EntityId, Random, Raw, Space, Tick};
 
 use super::{Body, Entity, Lag, Seen, State, fields_of};
 use crate::body::BodyState;
-use crate::cell::check_size;
 use crate::history::{Pose, Scene};
+use crate::limits::{
+    MAX_FLASH_BYTES, MAX_MAIL_BYTES, MAX_MARKS, MAX_REPLY_BYTES, MAX_SHOWN_BYTES, MAX_TIMERS,
+    Quota, check_size,
+};
 use crate::rules::MapRules;
-use crate::zone::IdSupply;
-
-/// More would crowd out the entities that really are near.
-const MAX_MARKS: usize = 16;
 
 /// Something a handler did to the world beyond its own state and body.
 #[derive(Debug)]
@@ -47,7 +46,9 @@ pub(crate) struct Turn {
     pub body: BodyState,
     pub sender: Option<EntityId>,
     pub sight: Option<Box<Sight>>,
-    pub ids: IdSupply,
+    pub quota: Quota,
+    /// How many timers the entity has.
+    pub timers: usize,
     pub random: Random,
     pub effects: Vec<Effect>,
     pub reply: Option<Raw>,
@@ -94,7 +95,8 @@ impl Other {
 
 /// A handler's access to the world. `M` is the game's mail. Lengths are in millimetres.
 ///
-/// Queries see the world as it was at the end of the last tick, and cross zone borders.
+/// Queries see the world as it was at the end of the last tick, and cross zone borders. Going past a
+/// limit, such as 16 KiB for a piece of mail or 1,024 timers, panics and so undoes the handler.
 #[derive(Debug)]
 pub struct Context<'a, M> {
     turn: &'a mut Turn,
@@ -224,7 +226,8 @@ impl<'a, M: Serialize> Context<'a, M> {
     }
 
     /// The world as a player with this lag is seeing it now, from where this entity stands. It leaves
-    /// that player out.
+    /// that player out. It has everyone's true position at that time, shown or not, since only a
+    /// command says what a client has been sent.
     pub fn as_seen_with(&self, lag: Lag) -> Seen<'_> {
         Seen::lagging(self.turn, lag)
     }
@@ -243,15 +246,19 @@ impl<'a, M: Serialize> Context<'a, M> {
     }
 
     fn post(&mut self, to: EntityId, leg: Leg, mail: &M) {
-        let letter = Letter { from: self.id(), to, leg, mail: Raw::of(mail) };
+        self.turn.quota.take_send();
+        let letter = Letter { from: self.id(), to, leg, mail: encode_mail(mail) };
         self.turn.effects.push(Effect::Post(letter));
     }
 
     /// Sets a timer: this entity gets `mail` after `delay`, and on the next tick at the earliest.
-    /// Timers are saved, and stand still while the world is down.
+    /// Timers are saved, and stand still while the world is down. One whose handler refuses or
+    /// panics does not ring again: it is logged, and saved for the operator.
     pub fn after(&mut self, delay: Duration, mail: M) {
+        assert!(self.turn.timers < MAX_TIMERS, "an entity has at most {MAX_TIMERS} timers");
+        self.turn.timers += 1;
         let due = self.tick_after(delay).max(self.now() + 1);
-        self.turn.effects.push(Effect::Timer(Timer { due, mail: Raw::of(&mail) }));
+        self.turn.effects.push(Effect::Timer(Timer { due, mail: encode_mail(&mail) }));
     }
 
     /// Makes a new entity at `at`, or at the nearest place where it can stand.
@@ -262,8 +269,8 @@ impl<'a, M: Serialize> Context<'a, M> {
     pub fn spawn<E: Entity>(&mut self, entity: E, at: IVec2) -> EntityId {
         let kind = self.turn.scene.rules.kind_named(E::KIND);
         let kind = kind.unwrap_or_else(|| panic!("the game does not list the kind `{}`", E::KIND));
-        let id = self.turn.ids.take();
-        self.turn.effects.push(Effect::Spawn { id, kind, fields: fields_of(&entity), at });
+        let id = self.turn.quota.take_id();
+        self.turn.effects.push(Effect::Spawn { id, kind, fields: fields_of(entity), at });
         id
     }
 
@@ -276,8 +283,11 @@ impl<'a, M: Serialize> Context<'a, M> {
         self.turn.effects.push(Effect::Despawn);
     }
 
-    /// Sends players an event that arrives once and in order, as long as they stay connected.
-    /// `event` is a variant of an enum marked `#[zonecast::data]`.
+    /// Sends players an event that waits its turn and arrives once. `event` is a variant of an enum
+    /// marked `#[zonecast::data]`.
+    ///
+    /// Events for one player keep their order, and so do those for many. They are not saved: a player
+    /// who reconnects, or is over 64 KiB of them behind, misses some. Keep what matters in a field.
     ///
     /// # Panics
     /// If it is not a variant of an enum, or is over 32 KiB.
@@ -286,14 +296,19 @@ impl<'a, M: Serialize> Context<'a, M> {
     }
 
     /// Like [`Context::emit`], for an event that is only worth showing now, such as a muzzle flash.
-    /// It is dropped for a player who has no room for it within half a second.
+    /// It is dropped for a player who has no room for it within half a second, and keeps no order.
+    ///
+    /// # Panics
+    /// If it is not a variant of an enum, or is over 200 bytes.
     pub fn flash(&mut self, audience: Audience, event: impl Serialize) {
         self.event(audience, false, &event);
     }
 
     fn event(&mut self, audience: Audience, reliable: bool, event: &impl Serialize) {
         let event = Named::of(event).expect("an event must be a variant of an enum");
-        check_size("an event", event.data.bytes());
+        let limit = if reliable { MAX_SHOWN_BYTES } else { MAX_FLASH_BYTES };
+        check_size(&event.name, event.name.len() + event.data.bytes().len(), limit);
+        self.turn.quota.take_send();
         self.turn.effects.push(Effect::Emit(Event { from: self.id(), audience, reliable, event }));
     }
 
@@ -317,10 +332,16 @@ impl<'a, M: Serialize> Context<'a, M> {
     /// Sets the value that the command being handled returns to its client. Without one, it is nil.
     ///
     /// # Panics
-    /// If it is over 32 KiB.
+    /// If it is over 4 KiB.
     pub fn reply(&mut self, value: impl Serialize) {
         let value = Raw::of(&value);
-        check_size("a reply", value.bytes());
+        check_size("a reply", value.bytes().len(), MAX_REPLY_BYTES);
         self.turn.reply = Some(value);
     }
+}
+
+fn encode_mail(mail: &impl Serialize) -> Raw {
+    let mail = Raw::of(mail);
+    check_size("a piece of mail", mail.bytes().len(), MAX_MAIL_BYTES);
+    mail
 }

@@ -62,7 +62,7 @@ impl Map {
 
     /// Adds an entity that is spawned the first time a data directory runs this map.
     pub fn place<E: Entity>(&mut self, entity: E, at: IVec2) -> &mut Map {
-        self.placements.push(Placement { kind: E::KIND, fields: fields_of(&entity), at });
+        self.placements.push(Placement { kind: E::KIND, fields: fields_of(entity), at });
         self
     }
 }

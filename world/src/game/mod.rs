@@ -14,4 +14,4 @@ pub use map::Map;
 pub use rewind::{Lag, Ray, Seen};
 pub use shape::{Body, metres};
 pub use state::{Field, State, Visibility};
-pub(crate) use state::{fields_of, state_from};
+pub(crate) use state::{accept_field, fields_of, state_from};

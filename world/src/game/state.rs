@@ -5,6 +5,8 @@ use std::sync::Arc;
 use zonecast_protocol::Raw;
 use zonecast_protocol::pack::PackError;
 
+use crate::limits::{MAX_FIELD_BYTES, MAX_SHOWN_BYTES, check_size};
+
 /// The state of one kind of entity. Derive it; do not implement it by hand.
 pub trait State: Default + Send + 'static {
     /// The kind's name, in saves and for clients.
@@ -43,11 +45,28 @@ pub enum Visibility {
     Server,
 }
 
-pub(crate) fn fields_of<S: State>(state: &S) -> Arc<[Raw]> {
+/// Gives a field its own encoding back, so that nothing is saved that could not be loaded.
+///
+/// # Panics
+/// If it is too large, or does not decode.
+pub(crate) fn accept_field<S: State>(state: &mut S, index: usize, bytes: &[u8]) {
+    let Field { name, visibility, .. } = S::FIELDS[index];
+    check_size(
+        name,
+        bytes.len(),
+        if visibility == Visibility::Server { MAX_FIELD_BYTES } else { MAX_SHOWN_BYTES },
+    );
+    if let Err(error) = state.set_field(index, bytes) {
+        panic!("field `{name}` of `{}` could not be read back: {error}", S::KIND);
+    }
+}
+
+pub(crate) fn fields_of<S: State>(mut state: S) -> Arc<[Raw]> {
     let mut bytes = Vec::new();
     let encode = |index| {
         bytes.clear();
         state.put_field(index, &mut bytes);
+        accept_field(&mut state, index, &bytes);
         Raw::new(&bytes)
     };
     (0..S::FIELDS.len()).map(encode).collect()
