@@ -53,7 +53,7 @@ impl Entity for Bolt {
         let Mail::Think = mail else { return refuse("a bolt has no use for this") };
         let from = ctx.position();
         let ray = ctx
-            .as_seen_with(self.lag)
+            .as_seen_with(&self.lag)
             .ray(from.saturating_add(self.direction), STEP_LENGTH + 4 * RADIUS);
         self.flown += STEP_LENGTH;
         if ray.hit.is_none() && !ray.hit_wall && self.flown < RANGE {

@@ -13,9 +13,6 @@ use crate::player::SHOT_RANGE;
 const CLEAR_MISS: f64 = 250.0;
 /// A near miss is aimed to pass its target by up to this much.
 const NEAR_MISS: i32 = 600;
-/// Nobody with less health is shot at. A shot at someone who has died since is refused by design,
-/// and would be counted as a disagreement.
-const SPARED_BELOW: u16 = 50;
 
 /// What a shot did on the shooter's screen.
 enum Seen {
@@ -44,10 +41,9 @@ pub async fn play(bot: &mut Bot) -> Result<(), Error> {
                 None => bot.wander(Duration::from_millis(100)).await?,
             }
         };
-        let Ok(hit) = verdict.and_then(|value| value.decode::<Option<EntityId>>()) else {
-            bot.count("refused", 1);
-            continue;
-        };
+        // A refused shot hit nobody. Neither a refusal nor a death in the meantime is excused.
+        bot.count("refused", verdict.is_err().into());
+        let hit = verdict.and_then(|value| value.decode::<Option<EntityId>>()).unwrap_or(None);
         let (totals, shares, holds) = match seen {
             Seen::Hit(victim) => (
                 ["shots", "border_shots"],
@@ -102,9 +98,7 @@ fn aim(bot: &mut Bot, wants_hit: bool) -> Option<(IVec2, Seen, bool)> {
         .as_ivec2();
 
     let (seen, other) = match (judge(bot, at)?, wants_hit) {
-        (Seen::Hit(victim), true) => {
-            (Seen::Hit(victim), bot.entity(victim).filter(|victim| health(victim) >= SPARED_BELOW)?)
-        }
+        (Seen::Hit(victim), true) => (Seen::Hit(victim), bot.entity(victim)?),
         (Seen::Miss, false) => (Seen::Miss, *target),
         _ => return None,
     };

@@ -176,7 +176,7 @@ impl Player {
         self.hp = self.hp.saturating_sub(amount);
         if self.hp == 0 {
             ctx.set_body(Self::BODY.speed(0).hittable(false));
-            ctx.flash(Audience::Viewers, Event::Slain { killer, victim: self.name.clone() });
+            ctx.emit(Audience::Viewers, Event::Slain { killer, victim: self.name.clone() });
             ctx.after(RESPAWN, Mail::Respawn);
         } else if !std::mem::replace(&mut self.healing, true) {
             ctx.after(3 * HEALING.1, Mail::Think);

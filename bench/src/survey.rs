@@ -11,10 +11,12 @@ use crate::truth::{Oracle, Truth};
 /// This many bots check their screens. The rest decode everything too, but only walk.
 const SURVEYORS: u32 = 50;
 const NEAR_MM: f32 = 15_000.0;
-/// A pause in frames this long is a stall.
-const STALL: Duration = Duration::from_secs(1);
+/// A link has stalled when its newest frame is this old, and is back when one is this fresh. A recorded
+/// stall often delivers old frames and then stops again, so silence alone would not tell.
+const STALLED_MS: f64 = 1_000.0;
+const BACK_MS: f64 = 150.0;
 /// A client is current when it draws no further behind the world than this, and draws it right.
-const CURRENT_MS: f64 = 400.0;
+const CURRENT_MS: f64 = 500.0;
 
 /// Each other entity within the view radius, nearest first: how far away it is, and how far from the
 /// truth it is drawn, which is infinite if it is not shown. `None` if the truth has not got that far.
@@ -70,26 +72,29 @@ pub async fn accuracy(bot: &mut Bot, oracle: &Oracle) -> Result<(), Error> {
     }
 }
 
-/// Times how long a client takes to be current once frames come again after a stall.
+/// Times how long a client takes to be current once its link is back after a stall.
 pub async fn stalls(bot: &mut Bot, oracle: &Oracle) -> Result<(), Error> {
-    let (mut frames, mut heard, mut resumed) = (0, Instant::now(), None);
+    let (mut worst_lag, mut back_since) = (0.0f64, None::<Instant>);
+    let millis = |since: Instant| since.elapsed().as_secs_f32() * 1000.0;
     loop {
         bot.wander(Duration::from_millis(20)).await?;
-        if std::mem::replace(&mut frames, bot.stats().frames) != frames {
-            let silence = std::mem::replace(&mut heard, Instant::now()).elapsed();
-            if silence >= STALL {
-                record("stall_ms", [silence.as_secs_f32() * 1000.0]);
-                resumed = Some(heard);
-            }
-        }
         let truth = oracle.truth();
+        let lag = truth.lag_ms(bot.newest_frame().into());
+        if lag > STALLED_MS {
+            worst_lag = worst_lag.max(lag);
+            // It was never current in between, and this is how long it had been trying.
+            record(
+                "stalled_again_first_ms",
+                back_since.take().map(|since| millis(since) - STALLED_MS as f32),
+            );
+        } else if lag <= BACK_MS && worst_lag > 0.0 {
+            record("stall_ms", [std::mem::take(&mut worst_lag) as f32]);
+            back_since = Some(Instant::now());
+        }
+        let right = |others: Vec<(f32, f32)>| others.iter().all(|&(_, error)| error <= 500.0);
         let is_current = |_: &mut Instant| {
-            let right = |others: Vec<(f32, f32)>| others.iter().all(|&(_, error)| error <= 500.0);
             truth.lag_ms(bot.view_time()) <= CURRENT_MS && screen(bot, &truth).is_some_and(right)
         };
-        record(
-            "recovery_ms",
-            resumed.take_if(is_current).map(|resumed| resumed.elapsed().as_secs_f32() * 1000.0),
-        );
+        record("recovery_ms", back_since.take_if(is_current).map(millis));
     }
 }

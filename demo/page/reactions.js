@@ -58,9 +58,10 @@ export function react(world, effects, figures, skills) {
     } else if (name === "nova" && from !== world.me) {
       const at = metres(data.at);
       const cancel = showWindUp(effects, at, (data.tick - world.time.now) * world.tickMs);
-      world.at(data.tick, () => {
+      world.at(data.tick, (lateMs) => {
         cancel();
-        showNova(effects, at);
+        // After a stall, a blast that is long over would only confuse.
+        if (lateMs < 1000) showNova(effects, at);
       });
     }
   });

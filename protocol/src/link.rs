@@ -120,6 +120,11 @@ pub enum Region {
     Box,
 }
 
+impl Netcode {
+    /// How much further back a shot may be judged at the lowest frame rate.
+    pub const MAX_EXTRA_REWIND_TICKS: u64 = 8;
+}
+
 impl Default for Netcode {
     fn default() -> Netcode {
         Netcode {

@@ -86,14 +86,18 @@ fn on_a_full_link_expiring_events_are_dropped_and_reliable_ones_wait() {
 }
 
 #[test]
-fn a_flood_of_chat_neither_resets_a_player_nor_holds_up_what_is_for_it_alone() {
-    let (mut sim, ada) = crowd(20, 30, Setup::default());
+fn a_flood_of_chat_holds_up_neither_replies_nor_nearer_news_and_resets_nobody() {
+    let (mut sim, ada) = crowd(300, 40, Setup::default());
     let id = sim.id(ada);
-    for _ in 0..60 {
-        sim[ada].call(&Act::All(vec![Act::Emit(Audience::Everyone, "blah".repeat(200)); 4]));
-        sim.run(seconds(1));
+    for _ in 0..40 {
+        let ticket =
+            sim[ada].call(&Act::All(vec![Act::Emit(Audience::Everyone, "blah".repeat(50)); 12]));
+        assert!(sim.until(|sim| sim.reply_to(ada, ticket).is_some()) < seconds(1));
+        sim.run(ms(500));
     }
-    sim[ada].call(&Act::Emit(Audience::Player(id), "psst".into()));
-    assert!(sim.until(|sim| sim.heard(ada).contains(&"psst".into())) < seconds(2));
-    assert_eq!((sim[ada].stats().welcomes, sim.shown(ada).len() >= 20), (1, true));
+    for (audience, text) in [(Audience::Player(id), "psst"), (Audience::Viewers, "look out")] {
+        sim[ada].send(&Act::Emit(audience, text.into()));
+        assert!(sim.until(|sim| sim.heard(ada).contains(&text.into())) < seconds(1));
+    }
+    assert_eq!((sim[ada].stats().welcomes, sim.shown(ada).len() >= 10), (1, true));
 }

@@ -222,7 +222,7 @@ fn perform(act: Act, ctx: &mut Context) -> Outcome {
         }
         Act::Fly(way, lag) => {
             ctx.walk(way);
-            match ctx.as_seen_with(lag).ray(ctx.position() + way, metres(1)).hit {
+            match ctx.as_seen_with(&lag).ray(ctx.position() + way, metres(1)).hit {
                 Some(hit) => {
                     ctx.signal(hit.id, Act::Note("struck".into()));
                     ctx.despawn();

@@ -3,6 +3,7 @@
 
 mod actors;
 mod budget;
+mod chaos;
 mod cheating;
 mod events;
 mod game;

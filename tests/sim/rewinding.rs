@@ -4,7 +4,7 @@ use zonecast::{EntityId, IVec2, metres};
 use zonecast_protocol::link::Netcode;
 
 use crate::budget::crowd;
-use crate::game::Act;
+use crate::game::{Act, Dummy};
 use crate::harness::{Setup, Sim, Who, at, distance, ms, seconds};
 
 /// A metre a tick, which is more than the target's own width.
@@ -191,5 +191,59 @@ fn someone_who_was_not_shown_is_not_hit() {
         found.sort();
         assert!(found.iter().all(|id| shown.contains(id)) && found.len() + 2 >= expected.len());
         assert!(sim.around(ada, metres(20)).len() > 2 * found.len());
+    }
+}
+
+#[test]
+fn a_low_frame_rate_is_not_held_against_a_shooter() {
+    let netcode = Netcode { frames_per_second: 4, ..Netcode::default() };
+    let (mut sim, ada, target) = range(Setup { netcode, ..Setup::lagging(250, 20) }, metres(5));
+    let aim = sim.drawn(ada, target).unwrap();
+    assert_eq!(shoot(&mut sim, ada, aim), Some(target));
+}
+
+#[test]
+fn a_projectile_passes_through_someone_its_thrower_was_not_shown() {
+    let mut setup = Setup::default();
+    for n in 0..200 {
+        setup.map.place(Dummy::doing(Act::nothing()), at(28 - n % 10, 20 + n / 10));
+    }
+    let mut sim = Sim::new(setup);
+    let (ada, witness) = (sim.join(at(30, 30)), sim.join(at(70, 35)));
+    let far = sim.spawn(witness, at(60, 30), Act::nothing());
+    sim.retune(Netcode { budget_bytes: 256, ..Netcode::default() });
+    sim.drop_connection(ada);
+    sim.run(ms(700));
+    for marked in [false, true] {
+        assert_eq!(sim.drawn(ada, far).is_some(), marked);
+        sim[ada].send(&Act::Throw(at(60, 30)));
+        sim.run(seconds(3));
+        assert_eq!(sim.note(witness, far).unwrap() == "struck", marked);
+        sim.order(ada, Act::Mark(vec![far]));
+        sim.run(ms(500));
+    }
+}
+
+#[test]
+fn in_a_crowd_with_a_full_budget_the_server_finds_whom_the_screen_shows() {
+    let (mut sim, ada) = crowd(600, 46, Setup::lagging(100, 20));
+    let mut looks = Vec::new();
+    for round in 0..150 {
+        let way = IVec2::new(sim.random.range(-1000..=1000), sim.random.range(-1000..=1000));
+        sim[ada].steer(way);
+        sim.run(ms(65));
+        let noise = Act::All(vec![Act::Flash(zonecast::Audience::Viewers, round.to_string()); 2]);
+        sim[ada].send(&noise);
+        let shown = sim.shown(ada);
+        let target = shown[sim.random.range(0..=shown.len() as i32 - 1) as usize];
+        // Dummies that come and go are left out, since nobody is hit after despawning.
+        if target.0 <= 600 {
+            let edge = sim.drawn(ada, target).unwrap() + IVec2::new(390, 0);
+            looks.push(sim[ada].ask(&Act::Confirm(target, edge)));
+        }
+    }
+    assert!(looks.len() > 100);
+    for ticket in looks {
+        assert!(sim.await_reply(ada, ticket).unwrap().decode::<bool>().unwrap());
     }
 }

@@ -79,3 +79,18 @@ async fn a_shot_at_a_moving_target_over_150_ms_hits_with_rewinding_and_misses_wi
     assert!(with >= SHOTS - HICCUPS, "{with} of {SHOTS} hit with rewinding");
     assert!(without <= HICCUPS, "{without} of {SHOTS} hit without rewinding");
 }
+
+#[test]
+fn duelling_bots_report_how_their_shots_were_judged() {
+    let site = Site::new();
+    let server = site.serve("--map blank:40");
+    let url = server.socket_url();
+    let report = site
+        .run(&format!("bots --url {url} --scenario duel --count 20 --seconds 5 --json"))
+        .succeeds()
+        .json();
+    for total in ["shots", "near_misses"] {
+        assert!(report[total].as_u64() > Some(0), "{report}");
+    }
+    assert!(report["hit_agreement"].as_f64() > report["false_hits"].as_f64(), "{report}");
+}

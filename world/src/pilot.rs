@@ -202,3 +202,41 @@ impl Pilot {
 pub(crate) fn replaced() -> Close {
     Close::new(Close::REPLACED, "this character has logged in somewhere else")
 }
+
+#[cfg(test)]
+mod tests {
+    use zonecast_protocol::controller::Intent;
+    use zonecast_protocol::saved::TokenHash;
+
+    use super::*;
+    use crate::game::Body;
+
+    #[test]
+    fn inputs_are_acknowledged_and_calls_run_once_across_every_power_of_two() {
+        let rate = TickRate::default();
+        for start in [15, 16, 31, 32].map(|power| (1u64 << power) - 3) {
+            let character = Character {
+                token: TokenHash([0; 32]),
+                stream: 1,
+                last_call: start,
+                replies: Vec::new(),
+            };
+            let mut pilot = Pilot { received: start, ..Pilot::new(character) };
+            let mut body = BodyState::standing(IVec2::ZERO, Body::new().movement(rate), true);
+            for seq in start + 1..start + 7 {
+                let (now, intent) = (Tick(seq), Intent { facing: seq as u8, ..Intent::default() });
+                pilot.queue_input(Input { seq, tick: now.back(1), intent }, now, rate);
+                pilot.steer(&mut body, now, rate);
+                assert_eq!(
+                    pilot.own(&body, now, rate).map(|own| (own.ack, own.facing)),
+                    Some((seq, seq as u8))
+                );
+
+                let call = Delivery::Durable { seq, ack: seq - 1 };
+                assert!(matches!(pilot.admit(call), Admission::Run));
+                pilot.conclude(call, Err("no".into()));
+                assert!(matches!(pilot.admit(call), Admission::Repeat(..)));
+            }
+        }
+    }
+}

@@ -10,7 +10,7 @@ use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{TickEnd, Timing};
 use zonecast_protocol::close::Close;
-use zonecast_protocol::link::{Action, Login, Request};
+use zonecast_protocol::link::{Action, Login, Netcode, Request};
 use zonecast_protocol::saved::{Character, Meta, Record};
 use zonecast_protocol::{EntityId, GatewayId, Random, Session, Space, ZoneKey};
 
@@ -28,8 +28,9 @@ use crate::zone::{Intake, Orders, Report};
 const CHECKPOINT: Duration = Duration::from_secs(1);
 /// Each commit reserves this many ids beyond those in use. A crash skips them.
 const ID_RESERVE: u64 = 1 << 28;
-/// History is kept this many ticks past the rewind limit, for commands that were delayed on the way.
-const HISTORY_SLACK: u64 = 4;
+/// History is kept this many ticks past the rewind limit, for low frame rates and for commands that
+/// were delayed on the way.
+const HISTORY_SLACK: u64 = Netcode::MAX_EXTRA_REWIND_TICKS + 4;
 
 /// One of the things that enter a world. They take effect, in order, on the next tick.
 #[derive(Clone, Debug)]

@@ -165,3 +165,12 @@ test("bytes a second include the WebSocket's framing", async () => {
   // A frame is 12 bytes and its header 2; the rest is a pong.
   assertNear(world.stats.bytesPerSecond, 20 * 14 + 4, 4);
 });
+
+test("pongs that sat out a stall are not believed, and a lost one does not end the pings", () => {
+  const clock = new Clock();
+  for (let ping = 0; ping < 5; ping++) clock.pinged(ping, 100 * ping);
+  clock.ponged(0, 50, 100);
+  for (let ping = 1; ping < 4; ping++) clock.ponged(ping, 8000, 8050);
+  assert.deepEqual([clock.rtt, clock.offset], [100, 0]);
+  assert.equal(clock.wantsPing(8100), true);
+});

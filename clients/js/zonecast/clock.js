@@ -10,6 +10,8 @@ const SAMPLES = 16;
 const RECENT_SAMPLES = 8;
 /** Worse than this is a stall. Buffering against it would make all play sluggish. */
 const MAX_JITTER_MS = 250;
+/** A slower pong sat out a stall, and would mislead by up to half of its trip. */
+const LONGEST_TRIP_MS = 3_000;
 
 /**
  * How far the slow end of some delays lies above the fastest. The slowest tenth, and always the
@@ -37,11 +39,14 @@ export class Clock {
   #nextPingAt = -Infinity;
 
   /**
-   * After the burst, a ping waits for the one before. Otherwise a single stall would fill the
-   * samples with its round trips.
+   * After the burst, a ping waits for the one before, or until that is too old to use. Otherwise
+   * a single stall would fill the samples with its round trips.
    * @param {number} now
    */
   wantsPing(now) {
+    for (const [number, sentAt] of this.#unanswered) {
+      if (now - sentAt > LONGEST_TRIP_MS) this.#unanswered.delete(number);
+    }
     return now >= this.#nextPingAt && (this.#pings < BURST_PINGS || this.#unanswered.size === 0);
   }
 
@@ -61,7 +66,7 @@ export class Clock {
    */
   ponged(number, worldMs, now) {
     const sentAt = this.#unanswered.get(number);
-    if (sentAt === undefined) return;
+    if (sentAt === undefined || now - sentAt > LONGEST_TRIP_MS) return;
     // Pongs come in order, so any earlier ping will never be answered.
     for (const [earlier, at] of this.#unanswered) {
       if (at <= sentAt) this.#unanswered.delete(earlier);

@@ -446,6 +446,11 @@ impl Session {
         self.play.as_ref().map(|play| play.timeline.own).unwrap_or_default()
     }
 
+    /// The tick of the newest frame received.
+    pub fn newest_frame(&self) -> Tick {
+        self.play.as_ref().map(|play| play.timeline.newest).unwrap_or_default()
+    }
+
     /// Measurements and counts.
     pub fn stats(&self) -> Stats {
         Stats { events_dropped: self.events.dropped, ..self.stats }

@@ -18,6 +18,9 @@ use crate::replica::{Entity, Slot};
 const FACING_TOLERANCE: f32 = 8.0;
 /// A change of facing alone is sent at most this many ticks apart, since aiming changes it on every one.
 const FACING_TICKS: u64 = 4;
+/// An entity that is this many tolerances out, and has waited this many ticks for a record, is taken off
+/// screen until there is room. So no client, however starved, has a target that is long out of date.
+const HOPELESS: (f32, u64) = (3.0, 8);
 /// The room to wait for before introducing an entity, so that its first record usually fits too.
 const INTRODUCTION_BYTES: usize = 24;
 
@@ -40,6 +43,8 @@ pub(super) struct Visible {
     pub distance_squared: i64,
     /// Whether it is still among those to show.
     pub wanted: bool,
+    /// Whether it is so wrong, with so little prospect of a record, that it is better off screen.
+    hopeless: bool,
 }
 
 impl Visible {
@@ -84,6 +89,8 @@ impl Visible {
             if moved || changed || turning || !same_course { now } else { refresh_at };
         self.motion_owed = moved.then(|| self.motion_owed.unwrap_or(now));
         self.fields_owed = changed.then(|| self.fields_owed.unwrap_or(now));
+        let overdue = |since| now.since(since) >= HOPELESS.1 + policy.frame_ticks;
+        self.hopeless = error > HOPELESS.0 && self.motion_owed.is_some_and(overdue);
         error
     }
 
@@ -98,8 +105,8 @@ impl Visible {
 /// Each of these returns false if the frame has no room for it.
 impl View {
     pub(super) fn put_departures(&mut self, now: Tick, lanes: &mut Lanes) {
-        self.visible.retain(|&Visible { id, handle, sent, wanted, .. }| {
-            let leaves = !wanted
+        self.visible.retain(|&Visible { id, handle, sent, wanted, hopeless, .. }| {
+            let leaves = (!wanted || hopeless)
                 && lanes
                     .put_leave(Leave { handle, generation: self.handles.get(handle).generation });
             if leaves {
@@ -129,7 +136,8 @@ impl View {
         let motion = Motion { snap: entity.snapped_at > sent_at, ..entity.motion };
         let Some(sent) = self.put_record(handle, motion, stage, lanes) else { return false };
         let visible = &mut self.visible[index];
-        (visible.sent, visible.sent_at, visible.motion_owed) = (sent, stage.tick, None);
+        (visible.sent, visible.sent_at) = (sent, stage.tick);
+        (visible.motion_owed, visible.hopeless) = (None, false);
         self.steps.push_back(Step {
             frame: stage.tick,
             id,
@@ -200,6 +208,7 @@ impl View {
             fields_owed: None,
             distance_squared: 0,
             wanted: true,
+            hopeless: false,
         });
         true
     }

@@ -26,12 +26,27 @@ const MAX_PASSING: usize = 64;
 /// An expiring event is dropped at this age.
 const PASSING_LIFE: Duration = Duration::from_millis(500);
 
-/// Reliable events keep their order within each of these, and private ones go first.
-#[derive(Clone, Copy, Debug)]
+/// Reliable events keep their order within each of these, and an earlier queue goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Queue {
     /// For this player alone.
     Private,
-    Public,
+    /// For those in a place, such as the warning of a blast.
+    Local,
+    /// For everyone, such as chat or an announcement.
+    Global,
+}
+
+impl Queue {
+    pub const ALL: [Queue; 3] = [Queue::Private, Queue::Local, Queue::Global];
+
+    fn of(audience: Audience) -> Queue {
+        match audience {
+            Audience::Player(_) => Queue::Private,
+            Audience::Viewers | Audience::Near(_) => Queue::Local,
+            _ => Queue::Global,
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -56,7 +71,7 @@ pub(crate) struct Messages {
     /// Encoded replies and answers.
     replies: Vec<u8>,
     /// Reliable events, by [`Queue`].
-    notices: [Notices; 2],
+    notices: [Notices; 3],
     /// Expiring events, oldest first.
     pub(super) passing: VecDeque<Arc<Occurrence>>,
 }
@@ -81,12 +96,11 @@ impl Messages {
 
     pub(super) fn queue_event(&mut self, occurrence: Arc<Occurrence>) {
         if occurrence.event.reliable {
-            let private = matches!(occurrence.event.audience, Audience::Player(_));
-            let queue =
-                &mut self.notices[if private { Queue::Private } else { Queue::Public } as usize];
+            let kind = Queue::of(occurrence.event.audience);
+            let queue = &mut self.notices[kind as usize];
             queue.bytes += size_of(&occurrence);
             queue.events.push_back(occurrence);
-            while !private && queue.bytes > MAX_NOTICE_BYTES {
+            while kind != Queue::Private && queue.bytes > MAX_NOTICE_BYTES {
                 queue.pop();
             }
             return;
@@ -157,9 +171,9 @@ impl View {
     pub(super) fn put_notices(&mut self, stage: Stage<'_>, survey: &Survey, lanes: &mut Lanes) {
         let floor = lanes.room / 2;
         while self.messages.stream.is_clear() && lanes.room > floor {
-            let queue =
-                self.messages.oldest(Queue::Private).map_or(Queue::Public, |_| Queue::Private);
-            let Some(event) = self.messages.notices[queue as usize].events.front() else { break };
+            let first =
+                |queue: Queue| Some((queue, self.messages.notices[queue as usize].events.front()?));
+            let Some((queue, event)) = Queue::ALL.into_iter().find_map(first) else { break };
             match self.subject(event, stage, survey) {
                 Subject::Ready(from) => {
                     self.messages.stream.push(&Reliable::Event(notice(event, from)))

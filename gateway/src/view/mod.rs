@@ -22,7 +22,7 @@ use zonecast_protocol::downstream::Own;
 use zonecast_protocol::link::Netcode;
 use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::motion_record::unit_for;
-use zonecast_protocol::{EntityId, Space, Tick, TickRate};
+use zonecast_protocol::{EntityId, Moment, Space, Tick, TickRate};
 
 use self::budget::Budget;
 use self::entities::Visible;
@@ -52,6 +52,8 @@ pub(crate) struct Policy {
     pub unit: i32,
     pub frame_ticks: u64,
     pub longest_interval: u64,
+    /// How far back a shot may be judged, in 256ths of a tick.
+    pub max_rewind: u64,
     /// How many ticks back a client's claim to have seen something can be checked.
     pub memory: u64,
 }
@@ -60,14 +62,20 @@ impl Policy {
     pub fn new(netcode: Netcode, rate: TickRate) -> Policy {
         let ticks = |ms: u32| rate.ticks(Duration::from_millis(ms.into()));
         let reach = netcode.view_radius + LEAVE_MARGIN;
+        let frame_ticks = ticks(1000 / netcode.frames_per_second.max(1)).max(1);
+        // Clients draw two frames behind. A lower frame rate is the server's doing, and not held
+        // against them.
+        let slower = (2 * (frame_ticks - 1)).min(Netcode::MAX_EXTRA_REWIND_TICKS);
+        let limit = rate.moments(Duration::from_millis(netcode.max_rewind_ms.into()));
         Policy {
+            max_rewind: limit + slower * Moment::PER_TICK,
             netcode,
             rate,
             reach,
             unit: unit_for(reach + ANCHOR_SLACK),
-            frame_ticks: ticks(1000 / netcode.frames_per_second.max(1)).max(1),
+            frame_ticks,
             longest_interval: ticks(netcode.longest_interval_ms),
-            memory: ticks(netcode.max_rewind_ms) + 2,
+            memory: ticks(netcode.max_rewind_ms) + Netcode::MAX_EXTRA_REWIND_TICKS + 2,
         }
     }
 }

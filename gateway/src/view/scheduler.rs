@@ -24,11 +24,11 @@ const ARRIVAL: f32 = 4.0;
 /// a late turn among the far.
 const ARRIVAL_DEPTH: f32 = 80.0;
 const FIELDS: f32 = 2.0;
-const PASSING: f32 = 2.0;
-/// A reliable event for this player alone.
-const PRIVATE_NOTICE: f32 = 500.0;
-/// One for many, such as chat or an announcement.
-const PUBLIC_NOTICE: f32 = 2.0;
+/// This counts nearness twice, so that a distant fight loses its muzzle flashes before the view loses
+/// any neighbours.
+const PASSING: f32 = 0.25;
+/// Reliable events, by [`Queue`].
+const NOTICES: [f32; 3] = [500.0, 100.0, 2.0];
 
 /// Something that could be sent.
 #[derive(Clone, Copy, Debug)]
@@ -110,6 +110,8 @@ impl View {
         // A long message takes turns with the rest instead of freezing the scene.
         lanes.carry(&mut self.messages.stream, lanes.room.div_ceil(2));
         lanes.carry(&mut self.stream, lanes.room.div_ceil(2));
+        // If that finished an event, replies go before the next one starts.
+        self.put_personal(stage);
         self.plan(stage, survey, agenda);
 
         passed.clear();
@@ -192,10 +194,12 @@ impl View {
         self.messages.expire(stage);
         for (index, event) in self.messages.passing.iter().enumerate() {
             let distance = event.place.map_or(0, |place| distance_squared(place, self.centre));
-            agenda.push((prominence(distance, edge) * PASSING, Item::Passing(index)));
+            agenda.push((
+                prominence(distance, edge) * nearness(distance) * PASSING,
+                Item::Passing(index),
+            ));
         }
-        let queues = [(Queue::Private, PRIVATE_NOTICE), (Queue::Public, PUBLIC_NOTICE)];
-        let urgencies = queues.into_iter().filter_map(|(queue, urgency)| {
+        let urgencies = Queue::ALL.into_iter().zip(NOTICES).filter_map(|(queue, urgency)| {
             Some(patience(self.messages.oldest(queue)?, now) * urgency)
         });
         agenda.extend(urgencies.reduce(f32::max).map(|urgency| (urgency, Item::Notices)));

@@ -38,10 +38,7 @@ fn plausible(claim: Claim, now: Moment, round_trip: Duration, policy: &Policy) -
     let before = |moment: Moment, span: u64| Moment(moment.0.saturating_sub(span));
     let at = claim.at.clamp(before(now, moments(LEEWAY)), Moment(now.0 + moments(MAX_LEAD)));
 
-    let limit = before(
-        at.max(now).ceil().into(),
-        moments(Duration::from_millis(policy.netcode.max_rewind_ms.into())),
-    );
+    let limit = before(at.max(now).ceil().into(), policy.max_rewind);
     // Frames sent by this time had reached the client when it gave the command.
     let delivered = before(now, moments(round_trip + LEEWAY));
     let drawing_delay = 2 * policy.frame_ticks * Moment::PER_TICK;
@@ -83,22 +80,21 @@ impl View {
             true => (Shown::Only(drawn.iter().map(|&(id, _)| id).collect()), 0),
             false => (Shown::Within(reach, hidden), ROUNDING),
         };
-        // What the client should have heard longer ago than the rewind limit is no excuse, or it could
-        // freeze a target by not reading, or by using up its own budget.
-        let overdue = |since: Tick| stage.tick.since(since) > stage.policy.memory + MAX_QUIET_TICKS;
-        let starved =
-            self.visible.iter().filter(|visible| visible.motion_owed.is_some_and(overdue));
-        let starved: Vec<_> = starved.map(|visible| visible.id).collect();
+        // Or a client could freeze its targets by not reading.
+        let frozen = stage.tick.since(self.last_frame)
+            > stage.policy.max_rewind / Moment::PER_TICK + MAX_QUIET_TICKS;
         let misplaced = |&(id, position): &(EntityId, IVec3)| {
-            if overdue(self.last_frame) || starved.contains(&id) {
-                return false;
-            }
             let truth = stage.replica.get(id).and_then(|entity| entity.track.position_at(seen));
             truth.is_some_and(|truth| {
                 truth.as_i64vec3().distance_squared(position.as_i64vec3()) > rounding.pow(2)
             })
         };
-        Sight { at, seen, shown, stale: drawn.into_iter().filter(misplaced).collect() }
+        Sight {
+            at,
+            seen,
+            shown,
+            stale: drawn.into_iter().filter(|it| !frozen && misplaced(it)).collect(),
+        }
     }
 
     /// Where a client with the frames up to `frame` drew each entity at `time`, in order of id.

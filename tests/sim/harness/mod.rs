@@ -14,7 +14,7 @@ use pipe::Pipe;
 pub use play::{Who, distance};
 use truth::Truth;
 use world::WorldProcess;
-pub use world::open;
+pub use world::{Sabotage, open};
 use zonecast::client::{Close, Event, Session, Status};
 use zonecast::{IVec2, Map, Random, metres};
 use zonecast_gateway::{ConnectionId, Gateway, Output};
@@ -55,6 +55,7 @@ pub struct Setup {
     pub link: Network,
     pub disk_delay: Duration,
     pub disk: Disk,
+    pub sabotage: Option<Sabotage>,
 }
 
 impl Default for Setup {
@@ -71,6 +72,7 @@ impl Default for Setup {
             link: Network::default(),
             disk_delay: ms(5),
             disk: Disk::default(),
+            sabotage: None,
         }
     }
 }
@@ -293,7 +295,7 @@ impl Sim {
                 world.inbound.push(Inbound::Request(link.id, request));
             }
         }
-        for feed in world.step(now, &mut self.disk, self.setup.disk_delay) {
+        for feed in world.step(now, &mut self.disk, &self.setup) {
             self.truth.observe(&feed);
             for link in self.gateways.iter_mut().flat_map(|process| &mut process.link) {
                 link.subscribed |= !matches!(feed, Feed::Durable(_));

@@ -1,6 +1,6 @@
 //! Where everything really is, straight from the zones' batches.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use zonecast::{EntityId, IVec2, Tick};
 use zonecast_protocol::changes::{Change, Feed};
@@ -11,6 +11,8 @@ use zonecast_protocol::{Moment, ZoneKey};
 pub struct Truth {
     pub tick: Tick,
     pub ticks_run: u64,
+    /// Who has been saved on the tick in progress.
+    saved_now: BTreeSet<EntityId>,
     pub bodies: BTreeMap<EntityId, (ZoneKey, Track)>,
 }
 
@@ -18,6 +20,9 @@ impl Truth {
     pub fn observe(&mut self, feed: &Feed) {
         match feed {
             Feed::Zone(batch) => {
+                for (id, _) in &batch.saves {
+                    assert!(self.saved_now.insert(*id), "entity {id} is alive in two zones");
+                }
                 for change in &batch.changes {
                     match *change {
                         Change::Present { id, motion, .. } | Change::Moved(id, motion) => {
@@ -32,7 +37,10 @@ impl Truth {
                     }
                 }
             }
-            Feed::End(end) => (self.tick, self.ticks_run) = (end.meta.tick, self.ticks_run + 1),
+            Feed::End(end) => {
+                (self.tick, self.ticks_run) = (end.meta.tick, self.ticks_run + 1);
+                self.saved_now.clear();
+            }
             Feed::Durable(_) => {}
         }
     }

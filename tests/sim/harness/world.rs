@@ -18,6 +18,14 @@ pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, Realm), OpenError
     Ok((rules, opening.finish()))
 }
 
+/// A fault put in on purpose, to show that the tests would notice it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sabotage {
+    AcknowledgeBeforeSync,
+    /// A character comes back from disk without the numbers of the calls it has run.
+    ForgetCalls,
+}
+
 pub struct WorldProcess {
     world: InlineWorld,
     pub schedule: Schedule,
@@ -45,7 +53,7 @@ impl WorldProcess {
     }
 
     /// Does what is due, and returns what observers are told.
-    pub fn step(&mut self, now: Duration, disk: &mut Disk, disk_delay: Duration) -> Vec<Feed> {
+    pub fn step(&mut self, now: Duration, disk: &mut Disk, setup: &Setup) -> Vec<Feed> {
         let (mut feed, mut loaded) = (Vec::new(), Vec::new());
         while now >= self.schedule.due().max(self.paused_until) {
             self.schedule.begin(now);
@@ -63,7 +71,17 @@ impl WorldProcess {
             self.journal.finish_job();
         }
         if let Some(job) = self.journal.start_job() {
-            self.job = Some((now + disk_delay, job));
+            let early = job
+                .commit
+                .iter()
+                .filter(|_| setup.sabotage == Some(Sabotage::AcknowledgeBeforeSync));
+            feed.extend(early.map(|commit| Feed::Durable(commit.meta.tick)));
+            self.job = Some((now + setup.disk_delay, job));
+        }
+        if setup.sabotage == Some(Sabotage::ForgetCalls) {
+            for character in loaded.iter_mut().flat_map(|record| &mut record.character) {
+                (character.last_call, character.replies) = (0, Vec::new());
+            }
         }
         self.inbound.extend(loaded.into_iter().map(|record| Inbound::Loaded(Box::new(record))));
         feed

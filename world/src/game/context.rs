@@ -226,9 +226,9 @@ impl<'a, M: Serialize> Context<'a, M> {
     }
 
     /// The world as a player with this lag is seeing it now, from where this entity stands. It leaves
-    /// that player out. It has everyone's true position at that time, shown or not, since only a
-    /// command says what a client has been sent.
-    pub fn as_seen_with(&self, lag: Lag) -> Seen<'_> {
+    /// out that player, and whoever was hidden from it when the lag was taken. Positions are the true
+    /// ones at that time, which is what the player is about to be sent.
+    pub fn as_seen_with<'s>(&'s self, lag: &'s Lag) -> Seen<'s> {
         Seen::lagging(self.turn, lag)
     }
 
@@ -286,7 +286,7 @@ impl<'a, M: Serialize> Context<'a, M> {
     /// Sends players an event that waits its turn and arrives once. `event` is a variant of an enum
     /// marked `#[zonecast::data]`.
     ///
-    /// Events for one player keep their order, and so do those for many. They are not saved: a player
+    /// Events keep their order within those for one player, for a place and for everyone. They are not saved: a player
     /// who reconnects, or is over 64 KiB of them behind, misses some. Keep what matters in a field.
     ///
     /// # Panics

@@ -30,12 +30,13 @@ pub struct Ray {
     pub hit_wall: bool,
 }
 
-/// How far in the past a player saw the world. A projectile keeps its shooter's, so that
+/// How far in the past a player saw the world, and whom. A projectile keeps its shooter's, so that
 /// [`Context::as_seen_with`](super::Context::as_seen_with) can judge its whole flight on that screen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lag {
     shooter: Option<EntityId>,
     moments: u64,
+    shown: Option<Shown>,
 }
 
 /// The world as one player saw it at one moment.
@@ -48,13 +49,22 @@ pub struct Seen<'a> {
     time: Moment,
     origin: IVec3,
     shooter: EntityId,
+    /// `None` is everyone.
+    shown: Option<&'a Shown>,
 }
 
 impl<'a> Seen<'a> {
     pub(crate) fn new(turn: &'a Turn) -> Seen<'a> {
         let (earliest, latest) = (turn.scene.earliest().into(), turn.scene.latest().into());
-        let mut seen = Seen { turn, time: latest, origin: turn.body.position(), shooter: turn.id };
+        let mut seen = Seen {
+            turn,
+            time: latest,
+            origin: turn.body.position(),
+            shooter: turn.id,
+            shown: None,
+        };
         let Some(sight) = &turn.sight else { return seen };
+        seen.shown = Some(&sight.shown);
         seen.time = sight.seen.clamp(earliest, latest);
         if sight.at > latest {
             // The command runs before this tick's move, part of which its player has already drawn.
@@ -70,17 +80,18 @@ impl<'a> Seen<'a> {
         seen
     }
 
-    pub(crate) fn lagging(turn: &'a Turn, lag: Lag) -> Seen<'a> {
+    pub(crate) fn lagging(turn: &'a Turn, lag: &'a Lag) -> Seen<'a> {
         let time = Moment(Moment::from(turn.scene.latest()).0.saturating_sub(lag.moments));
         let (time, shooter) =
             (time.max(turn.scene.earliest().into()), lag.shooter.unwrap_or(turn.id));
-        Seen { turn, time, origin: turn.body.position(), shooter }
+        Seen { turn, time, origin: turn.body.position(), shooter, shown: lag.shown.as_ref() }
     }
 
     /// How far in the past this is, and whose view.
     pub fn lag(&self) -> Lag {
         Lag {
             shooter: Some(self.shooter),
+            shown: self.shown.cloned(),
             moments: Moment::from(self.turn.scene.latest()).0 - self.time.0,
         }
     }
@@ -203,7 +214,7 @@ impl<'a> Seen<'a> {
     }
 
     fn was_shown(&self, pose: &Pose) -> bool {
-        match self.turn.sight.as_ref().map(|sight| &sight.shown) {
+        match self.shown {
             None => true,
             Some(Shown::Only(ids)) => ids.binary_search(&pose.id).is_ok(),
             Some(Shown::Within(radius, except)) => {
