@@ -247,3 +247,16 @@ fn in_a_crowd_with_a_full_budget_the_server_finds_whom_the_screen_shows() {
         assert!(sim.await_reply(ada, ticket).unwrap().decode::<bool>().unwrap());
     }
 }
+
+#[test]
+fn a_run_of_hiccups_does_not_make_a_client_buffer_past_the_rewind_limit() {
+    let mut sim = Sim::new(Setup::lagging(250, 20));
+    let ada = sim.join(at(50, 64));
+    let target = sim.spawn(ada, at(75, 40), run_south(metres(5)));
+    for _ in 0..5 {
+        sim.players[ada.0].down.stalled_until = sim.now + ms(400);
+        sim.run(ms(1000));
+    }
+    let aim = sim.drawn(ada, target).unwrap();
+    assert_eq!(shoot(&mut sim, ada, aim), Some(target));
+}

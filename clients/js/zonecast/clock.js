@@ -8,8 +8,11 @@ const PING_INTERVAL_MS = 2_000;
 const SAMPLES = 16;
 /** The round trip is judged on fewer, so that it follows a change of route sooner. */
 const RECENT_SAMPLES = 8;
-/** Worse than this is a stall. Buffering against it would make all play sluggish. */
-const MAX_JITTER_MS = 250;
+/**
+ * The most jitter that is buffered against. It counts twice towards how far a shot is rewound, so
+ * more would have the server refuse honest hits.
+ */
+const MAX_JITTER_MS = 100;
 /** A slower pong sat out a stall, and would mislead by up to half of its trip. */
 const LONGEST_TRIP_MS = 3_000;
 

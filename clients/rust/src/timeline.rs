@@ -10,7 +10,7 @@ use zonecast_protocol::motion::MAX_COAST_TICKS;
 use zonecast_protocol::{Moment, Tick, TickRate};
 
 use crate::Stats;
-use crate::arrivals::{Arrivals, STALL};
+use crate::arrivals::Arrivals;
 use crate::clock::Clock;
 
 /// Time runs this much fast or slow to close a small gap, which the eye does not notice.
@@ -19,6 +19,9 @@ const GENTLE_SLEW: f64 = 0.05;
 const HARD_SLEW: f64 = 0.3;
 /// A time that is this many seconds behind jumps forward instead.
 const JUMP: f64 = 0.1;
+/// The most jitter that is buffered against. It counts twice towards how far a shot is rewound, so more
+/// would have the server refuse honest hits. A frame that is later than this is extrapolated over.
+const MAX_JITTER: f64 = 0.1;
 /// The view time stays within this, and two frame intervals, of the newest frame.
 const LONGEST_BUFFER: Duration = Duration::from_secs(2);
 
@@ -142,7 +145,7 @@ impl Timeline {
         let target = Margins {
             offset: estimate.offset,
             round_trip: estimate.round_trip,
-            jitter: estimate.spread.max(self.arrivals.spread).min(STALL),
+            jitter: estimate.spread.max(self.arrivals.spread).min(MAX_JITTER),
             lateness: self.arrivals.least,
             frame_pair: 2.0 * self.frame_ticks as f64 * self.rate.period().as_secs_f64(),
         };
