@@ -6,7 +6,7 @@ use zonecast_client::Error;
 use zonecast_world::Kinds;
 
 use crate::bots::Scenarios;
-use crate::{Bot, Character, Entity, Map, Page};
+use crate::{Bot, Character, Entity, Map, Migration, Page, Trader};
 
 /// A game: its kinds of entity, its map, its page and its bots.
 #[must_use = "a game does nothing until it is run"]
@@ -34,6 +34,28 @@ impl Game {
     /// Adds another kind of entity.
     pub fn kind<E: Entity>(mut self) -> Game {
         self.kinds.add::<E>();
+        self
+    }
+
+    /// Lets a kind that is already listed trade.
+    pub fn trader<T: Trader>(mut self) -> Game {
+        self.kinds.add_trader::<T>();
+        self
+    }
+
+    /// Adds a migration. Number them from 1, in order. A saved world goes through each once, when
+    /// it next starts, after a snapshot has been taken of it. The earliest can be removed once no
+    /// world or snapshot that matters still needs them; keep the last.
+    ///
+    /// ```
+    /// # use zonecast::{Game, Migration};
+    /// # let game = Game::new("meadow");
+    /// let game = game
+    ///     .migration(1, Migration::new().rename_field("player", "coins", "gold").drop_kind("ghost"))
+    ///     .migration(2, Migration::new().convert("player", "gold", |gold: u32| gold * 100));
+    /// ```
+    pub fn migration(mut self, number: u32, migration: Migration) -> Game {
+        self.kinds.add_migration(number, migration);
         self
     }
 

@@ -72,15 +72,15 @@ pub use zonecast_macros::{State, data, embed};
 pub use zonecast_protocol::changes::Audience;
 pub use zonecast_protocol::{EntityId, Random, Tick};
 pub use zonecast_world::game::{
-    Body, Character, Context, Entity, Lag, Map, Other, Outcome, Ray, Refusal, Seen, State, metres,
-    refuse,
+    Body, Character, Context, Entity, Lag, Map, Migration, Other, Outcome, Ray, Refusal, Saved,
+    Seen, State, Trade, TradeStep, Trader, metres, refuse,
 };
 
 /// What the macros expand to. It is not part of the API.
 #[doc(hidden)]
 pub mod __private {
     pub use serde;
-    pub use zonecast_protocol::pack::{PackError, decode, put};
+    pub use zonecast_protocol::pack::{PackError, decode, decode_whole, put};
     pub use zonecast_world::game::{Field, Visibility};
 
     pub use crate::page::files;

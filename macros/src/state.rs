@@ -18,6 +18,7 @@ enum Visibility {
 
 struct Field {
     name: Ident,
+    ty: syn::Type,
     visibility: Visibility,
     saved: bool,
 }
@@ -25,7 +26,8 @@ struct Field {
 fn read(field: &syn::Field) -> syn::Result<Field> {
     let unnamed = || Error::new_spanned(field, "a state's fields need names");
     let name = field.ident.clone().ok_or_else(unnamed)?;
-    let mut read = Field { name, visibility: Visibility::Server, saved: true };
+    let mut read =
+        Field { name, ty: field.ty.clone(), visibility: Visibility::Server, saved: true };
     for attribute in field.attrs.iter().filter(|attribute| attribute.path().is_ident("state")) {
         attribute.parse_nested_meta(|mark| {
             let open = read.visibility == Visibility::Server;
@@ -54,11 +56,12 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
 
     let private = quote!(::zonecast::__private);
     let kind = snake_case(&name.unraw().to_string());
-    let descriptions = fields.iter().map(|Field { name, visibility, saved }| {
+    let descriptions = fields.iter().map(|Field { name, visibility, saved, .. }| {
         let (name, visibility) = (name.unraw().to_string(), format_ident!("{}", format!("{visibility:?}")));
         quote!(#private::Field { name: #name, visibility: #private::Visibility::#visibility, saved: #saved })
     });
     let names: Vec<_> = fields.iter().map(|field| &field.name).collect();
+    let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
     let indices: Vec<_> = (0..fields.len()).collect();
     Ok(quote! {
         #[automatically_derived]
@@ -76,6 +79,13 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             fn set_field(&mut self, index: usize, bytes: &[u8]) -> ::core::result::Result<(), #private::PackError> {
                 match index {
                     #(#indices => #private::decode(bytes).map(|value| self.#names = value),)*
+                    _ => ::core::unreachable!("no field {index}"),
+                }
+            }
+
+            fn check_field(index: usize, bytes: &[u8]) -> ::core::result::Result<(), #private::PackError> {
+                match index {
+                    #(#indices => #private::decode_whole::<#types>(bytes).map(::core::mem::drop),)*
                     _ => ::core::unreachable!("no field {index}"),
                 }
             }

@@ -53,7 +53,7 @@ fn timed<T>(name: &str, work: impl FnOnce() -> T) -> T {
 
 fn meta(tick: u64) -> Meta {
     let (game, populated) = ("scale".into(), [].into());
-    Meta { game, epoch: 1, tick: Tick(tick), id_limit: 1 << 40, seed: 0, populated }
+    Meta { game, epoch: 1, tick: Tick(tick), id_limit: 1 << 40, seed: 0, populated, version: 0 }
 }
 
 fn record(id: u64, tick: u64) -> Record {
@@ -61,6 +61,7 @@ fn record(id: u64, tick: u64) -> Record {
     Record {
         id: EntityId(id),
         kind: "wolf".into(),
+        version: 0,
         map: "meadow".into(),
         instance: 0,
         position: IVec3::new(random.range(0..=1_000_000), random.range(0..=1_000_000), 0),

@@ -35,7 +35,7 @@ pub enum PackError {
 }
 
 /// One encoded value that is passed along without being understood. Cheap to clone.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Raw(Arc<[u8]>);
 
 impl Raw {
@@ -52,6 +52,17 @@ impl Raw {
     /// Encodes `value`, with struct fields named.
     pub fn of<T: Serialize + ?Sized>(value: &T) -> Raw {
         Raw(encode(value).into())
+    }
+
+    /// A map of values that are already encoded.
+    pub fn of_map<'a>(pairs: impl Iterator<Item = (&'a str, &'a Raw)> + Clone) -> Raw {
+        let mut out = Vec::new();
+        put_map(&mut out, pairs.clone().count());
+        for (name, value) in pairs {
+            put(&mut out, name);
+            out.extend_from_slice(value.bytes());
+        }
+        Raw::new(&out)
     }
 
     /// The encoded bytes.
@@ -126,6 +137,21 @@ pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, PackError> {
     let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
     deserializer.set_max_depth(4 * MAX_DEPTH);
     T::deserialize(&mut deserializer).map_err(|error| PackError::Shape(error.to_string()))
+}
+
+/// Like [`decode`], but refuses a value that has a part which `T` would skip.
+pub fn decode_whole<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, PackError> {
+    let mut deserializer = rmp_serde::Deserializer::from_read_ref(bytes);
+    deserializer.set_max_depth(4 * MAX_DEPTH);
+    let mut skipped = None;
+    let value = serde_ignored::deserialize(&mut deserializer, |path| {
+        skipped.get_or_insert_with(|| path.to_string().replace("?.", ""));
+    });
+    match (value, skipped) {
+        (Ok(value), None) => Ok(value),
+        (Ok(_), Some(path)) => Err(PackError::Shape(format!("its part `{path}` would be lost"))),
+        (Err(error), _) => Err(explain::<T>(bytes).unwrap_or(PackError::Shape(error.to_string()))),
+    }
 }
 
 /// Why `bytes` are not a `T`, with the field and the type it should have. rmp-serde names neither,

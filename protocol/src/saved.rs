@@ -28,6 +28,8 @@ pub struct Meta {
     pub seed: u64,
     /// The maps whose starting entities have been placed.
     pub populated: Arc<[String]>,
+    /// The last of the game's migrations that everything has been through.
+    pub version: u32,
 }
 
 /// One saved entity.
@@ -37,6 +39,9 @@ pub struct Record {
     pub id: EntityId,
     /// The name of its kind.
     pub kind: Arc<str>,
+    /// The last of the game's migrations that it has been through. It is ahead of the world's only
+    /// while a migration is unfinished.
+    pub version: u32,
     /// The name of its map.
     pub map: Arc<str>,
     /// Which copy of the map.
@@ -60,12 +65,24 @@ pub struct Record {
 }
 
 /// Mail that an entity has asked to get later.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Timer {
     /// When.
     pub due: Tick,
+    /// Who reads it.
+    pub topic: Topic,
     /// What.
     pub mail: Raw,
+}
+
+/// Whose mail a letter or a timer holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    /// The game's, for its handlers.
+    Game,
+    /// The engine's, about a trade.
+    Trade,
 }
 
 /// The SHA-256 of a guest's token. The token itself is never stored, nor sent to the world.
@@ -99,6 +116,8 @@ pub enum Leg {
     Signal,
     /// On its way, or waiting for a character who is offline.
     Outward,
+    /// On its way, and returned at once if its recipient is offline.
+    Prompt,
     /// On its way back to the entity that sent it, which is now its `to`.
     Returning,
     /// Neither end would take it. It is kept for the operator.
@@ -114,7 +133,9 @@ pub struct Letter {
     pub to: EntityId,
     /// How far it has got.
     pub leg: Leg,
-    /// The game's mail.
+    /// Who reads it.
+    pub topic: Topic,
+    /// The mail.
     pub mail: Raw,
 }
 

@@ -83,6 +83,7 @@ fn a_client_is_current_within_a_second_of_an_eight_second_stall() {
 
 fn world_at(tick: u64) -> Setup {
     let meta = Meta {
+        version: 0,
         game: "test".into(),
         epoch: 1,
         tick: Tick(tick),

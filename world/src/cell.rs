@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use zonecast_protocol::Raw;
 use zonecast_protocol::pack::{Named, PackError};
+use zonecast_protocol::saved::Topic;
 
 use crate::game::{Character, Context, Entity, Outcome, Turn, accept_field, refuse};
 
@@ -17,6 +18,21 @@ pub(crate) enum Stimulus {
     Command(Named),
     Mail(Raw),
     Returned(Raw),
+    /// A note about a trade, which the engine handles.
+    Trade {
+        note: Raw,
+        returned: bool,
+    },
+}
+
+impl Stimulus {
+    pub fn mail(topic: Topic, mail: Raw, returned: bool) -> Stimulus {
+        match topic {
+            Topic::Game if returned => Stimulus::Returned(mail),
+            Topic::Game => Stimulus::Mail(mail),
+            Topic::Trade => Stimulus::Trade { note: mail, returned },
+        }
+    }
 }
 
 /// A kind's handlers and state, with its type erased.
@@ -43,6 +59,10 @@ fn handle<E: Entity>(entity: &mut E, stimulus: &Stimulus, turn: &mut Turn) -> Ou
         Stimulus::Mail(mail) => entity.on_mail(mail.decode().map_err(foreign)?, ctx),
         Stimulus::Returned(mail) => entity.on_returned(mail.decode().map_err(foreign)?, ctx),
         Stimulus::Command(_) => refuse("this kind takes no commands"),
+        Stimulus::Trade { note, returned } => {
+            let hear = turn.scene.rules.kind(turn.kind).trade.ok_or("this kind does not trade")?;
+            hear(entity, note, *returned, turn)
+        }
     }
 }
 

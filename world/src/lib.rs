@@ -19,6 +19,7 @@ mod resident;
 mod roster;
 mod rules;
 mod schedule;
+mod upgrade;
 mod zone;
 
 pub use inline::InlineWorld;
@@ -26,3 +27,4 @@ pub use opening::{OpenError, Opening};
 pub use realm::{Inbound, Realm};
 pub use rules::{Kinds, Rules, RulesError, Tuning};
 pub use schedule::Schedule;
+pub use upgrade::{Upgrade, Upgraded};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use zonecast_protocol::saved::{Entry, Meta, Record};
+use zonecast_protocol::saved::{Entry, Letter, Meta, Record};
 use zonecast_protocol::{EntityId, Space, Tick};
 
 use crate::post::Post;
@@ -11,6 +11,7 @@ use crate::realm::Realm;
 use crate::resident::{Resident, check};
 use crate::roster::Roster;
 use crate::rules::Rules;
+use crate::upgrade::{check_letter, check_world};
 
 /// Why a saved world cannot be run by this game.
 #[derive(Debug, thiserror::Error)]
@@ -24,7 +25,7 @@ pub enum OpenError {
         running: Arc<str>,
     },
     /// An entity has data that the game would lose.
-    #[error("saved entity {id} of kind `{kind}` cannot be loaded: {cause}")]
+    #[error("saved entity {id} of kind `{kind}` cannot be loaded: {cause}. {ADVICE}")]
     Entity {
         /// Which.
         id: EntityId,
@@ -33,6 +34,27 @@ pub enum OpenError {
         /// What does not fit.
         cause: String,
     },
+    /// The game cannot read a letter.
+    #[error("saved mail from {from} to {to} cannot be loaded: {cause}. {ADVICE}")]
+    Letter {
+        /// Its sender.
+        from: EntityId,
+        /// Its recipient.
+        to: EntityId,
+        /// What does not fit.
+        cause: String,
+    },
+    /// The game's migrations do not lead from the saved world to the game.
+    #[error("the saved world cannot be loaded: {0}")]
+    Version(String),
+}
+
+const ADVICE: &str = "Nothing has been changed; say what becomes of it with `Game::migration`";
+
+impl OpenError {
+    pub(crate) fn letter(letter: &Letter, cause: String) -> OpenError {
+        OpenError::Letter { from: letter.from, to: letter.to, cause }
+    }
 }
 
 /// A world being read, one entry at a time.
@@ -50,10 +72,11 @@ pub struct Opening {
 impl Opening {
     /// Starts with an empty world. `seed` is used if no saved one is added.
     pub fn new(rules: Arc<Rules>, seed: u64) -> Opening {
-        let game = rules.game.clone();
+        let (game, version, populated) =
+            (rules.game.clone(), rules.migrations.version(), [].into());
         Opening {
             rules,
-            meta: Meta { game, epoch: 0, tick: Tick(0), id_limit: 1, seed, populated: [].into() },
+            meta: Meta { game, epoch: 0, tick: Tick(0), id_limit: 1, seed, populated, version },
             roster: Roster::default(),
             post: Post::default(),
             residents: Vec::new(),
@@ -61,17 +84,18 @@ impl Opening {
         }
     }
 
-    /// Adds the next entry of a saved world.
+    /// Adds the next entry of a saved world that needs no [`Upgrade`](crate::Upgrade).
     pub fn add(&mut self, entry: Entry) -> Result<(), OpenError> {
         match entry {
-            Entry::Meta(meta) if meta.game != self.rules.game => {
-                return Err(OpenError::OtherGame {
-                    saved: meta.game,
-                    running: self.rules.game.clone(),
-                });
+            Entry::Meta(meta) => {
+                check_world(&self.rules, &meta)?;
+                assert_eq!(meta.version, self.meta.version, "the world has been upgraded");
+                self.meta = meta;
             }
-            Entry::Meta(meta) => self.meta = meta,
-            Entry::Letter(id, letter) => self.post.load(id, letter),
+            Entry::Letter(id, letter) => {
+                check_letter(&self.rules, &letter)?;
+                self.post.load(id, letter);
+            }
             Entry::Entity(record) => {
                 let (id, kind) = (record.id, record.kind.clone());
                 self.add_entity(record).map_err(|cause| OpenError::Entity { id, kind, cause })?;
@@ -81,6 +105,8 @@ impl Opening {
     }
 
     fn add_entity(&mut self, record: Record) -> Result<(), String> {
+        // It is ahead of the world if a later game was stopped in the middle of a migration.
+        self.rules.migrations.check_reach(record.version)?;
         match (&record.character, self.rules.map_named(&record.map)) {
             (Some(character), _) => {
                 // Checked now, so that a login months later cannot be the one to find a problem.

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::saved::{Leg, Letter, LetterId};
+use zonecast_protocol::saved::{Leg, Letter, LetterId, Topic};
 
 /// The most letters that wait for one offline character. Past it, they return to their senders.
 const MAX_WAITING: usize = 1024;
@@ -12,7 +12,7 @@ const MAX_WAITING: usize = 1024;
 pub(crate) fn bounce(letter: Letter, reason: &str) -> Option<Letter> {
     match letter.leg {
         Leg::Signal => None,
-        Leg::Outward => {
+        Leg::Outward | Leg::Prompt => {
             Some(Letter { from: letter.to, to: letter.from, leg: Leg::Returning, ..letter })
         }
         Leg::Returning | Leg::Undelivered => {
@@ -75,9 +75,10 @@ impl Post {
         for (id, letter) in std::mem::take(&mut self.sorting) {
             let (saved, whereabouts) = (letter.leg != Leg::Signal, locate(letter.to));
             let mut reason = "the entity is gone";
-            if saved && matches!(whereabouts, Whereabouts::Away) {
+            if saved && letter.leg != Leg::Prompt && matches!(whereabouts, Whereabouts::Away) {
                 let waiting = self.waiting.entry(letter.to).or_default();
-                if waiting.len() < MAX_WAITING {
+                // A trade cannot end without its last letter, and sends few to someone who is away.
+                if waiting.len() < MAX_WAITING || letter.topic == Topic::Trade {
                     waiting.push((id, letter));
                     continue;
                 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::{IVec2, IVec3};
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::motion::Motion;
-use zonecast_protocol::saved::{Record, Timer};
+use zonecast_protocol::saved::{Record, Timer, Topic};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Raw, Space, Tick};
 
@@ -89,6 +89,7 @@ impl Resident {
         Record {
             id: self.id,
             kind: kind.name.clone(),
+            version: rules.migrations.version(),
             map: rules.map(space).name.clone(),
             instance: space.instance,
             position: self.body.position(),
@@ -116,16 +117,20 @@ impl Resident {
         self.timers.len()
     }
 
+    /// The engine's own timers are one to a topic: the first that is set stands.
     pub fn set_timer(&mut self, timer: Timer) {
+        if timer.topic != Topic::Game && self.timers.iter().any(|set| set.topic == timer.topic) {
+            return;
+        }
         self.timers.insert(self.timers.partition_point(|other| other.due <= timer.due), timer);
         self.unsaved = true;
     }
 
-    /// Takes the mail of the timers that are due.
-    pub fn ring(&mut self, now: Tick) -> impl Iterator<Item = Raw> {
+    /// Takes the timers that are due.
+    pub fn ring(&mut self, now: Tick) -> impl Iterator<Item = Timer> {
         let due = self.timers.iter().take_while(|timer| timer.due <= now).count();
         self.unsaved |= due > 0;
-        self.timers.drain(..due).map(|timer| timer.mail)
+        self.timers.drain(..due)
     }
 
     /// Tells the player something, if one is logged in.
@@ -200,5 +205,14 @@ impl Resident {
 /// A record's kind and fields, if the game can read it without losing anything.
 pub(crate) fn check(rules: &Rules, record: &Record) -> Result<(KindId, Arc<[Raw]>), String> {
     let kind = rules.kind_named(&record.kind).ok_or("the game no longer has this kind")?;
+    if record.character.is_some() && kind != rules.character.0 {
+        return Err("it is a player's character, and this is no longer the players' kind".into());
+    }
+    for timer in &record.timers {
+        if timer.topic == Topic::Game {
+            (rules.kind(kind).check_mail)(&timer.mail)
+                .map_err(|error| format!("a timer's mail does not fit its type: {error}"))?;
+        }
+    }
     Ok((kind, rules.kind(kind).restore(&record.state)?))
 }

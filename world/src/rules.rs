@@ -7,13 +7,16 @@ use glam::IVec2;
 use zonecast_protocol::controller::Movement;
 use zonecast_protocol::link::{Briefing, Files, Netcode};
 use zonecast_protocol::map::Layout;
-use zonecast_protocol::pack::{self, Elements};
+use zonecast_protocol::pack::{self, Elements, PackError};
 use zonecast_protocol::schema::{Kind, KindId};
 use zonecast_protocol::terrain::Terrain;
 use zonecast_protocol::{Random, Raw, Space, TickRate};
 
 use crate::cell::{Behaviour, Npc, Player};
-use crate::game::{Body, Character, Entity, Field, Map, Visibility, fields_of, metres, state_from};
+use crate::game::{
+    Body, Character, Entity, Field, Map, Migration, Migrations, Trader, Visibility, fields_of,
+    metres, state_from, trade,
+};
 
 /// The longest side of a map. It bounds the tables that are indexed by place.
 const MAX_MAP_SIDE: i32 = metres(8_000);
@@ -33,12 +36,25 @@ pub(crate) struct KindRules {
     pub body: Body,
     pub defaults: Arc<[Raw]>,
     pub revive: Revive,
+    check_field: fn(usize, &[u8]) -> Result<(), PackError>,
+    /// Whether it reads this mail without leaving any part out.
+    pub check_mail: fn(&Raw) -> Result<(), PackError>,
+    /// Present if it trades.
+    pub trade: Option<trade::Hear>,
 }
 
 impl KindRules {
     fn of<E: Entity>(revive: Revive) -> KindRules {
-        let defaults = fields_of(E::default());
-        KindRules { name: E::KIND.into(), fields: E::FIELDS, body: E::BODY, defaults, revive }
+        KindRules {
+            name: E::KIND.into(),
+            fields: E::FIELDS,
+            body: E::BODY,
+            defaults: fields_of(E::default()),
+            revive,
+            check_field: E::check_field,
+            check_mail: |mail| pack::decode_whole::<E::Mail>(mail.bytes()).map(drop),
+            trade: None,
+        }
     }
 
     /// The values, out of all of an entity's, that have this visibility.
@@ -49,14 +65,8 @@ impl KindRules {
 
     /// The saved fields, as a map by name.
     pub fn to_saved(&self, values: &[Raw]) -> Raw {
-        let saved = || self.fields.iter().zip(values).filter(|(field, _)| field.saved);
-        let mut out = Vec::new();
-        pack::put_map(&mut out, saved().count());
-        for (field, value) in saved() {
-            pack::put(&mut out, field.name);
-            out.extend_from_slice(value.bytes());
-        }
-        Raw::new(&out)
+        let saved = self.fields.iter().zip(values).filter(|(field, _)| field.saved);
+        Raw::of_map(saved.map(|(field, value)| (field.name, value)))
     }
 
     /// All fields, with defaults for those that `saved` lacks. Refuses to drop or misread any.
@@ -67,18 +77,23 @@ impl KindRules {
             let name: &str = pairs.take("field name").map_err(|error| error.to_string())?;
             let index = self.fields.iter().position(|field| field.name == name && field.saved);
             let index = index.ok_or_else(|| format!("the game no longer saves field `{name}`"))?;
-            values[index] = Raw::new(pairs.raw().map_err(|error| error.to_string())?);
+            let value = pairs.raw().map_err(|error| error.to_string())?;
+            (self.check_field)(index, value)
+                .map_err(|error| format!("field `{name}` does not fit its type: {error}"))?;
+            values[index] = Raw::new(value);
         }
-        (self.revive)(&values)?;
         Ok(values.into())
     }
 }
 
-/// A game's kinds of entity, as it lists them.
+/// A game's kinds of entity, and the migrations that led to them, as it lists them.
 #[derive(Debug, Default)]
 pub struct Kinds {
     all: Vec<KindRules>,
     character: Option<(KindId, NewCharacter)>,
+    /// Each with whether it saves its side of a trade.
+    traders: Vec<(&'static str, trade::Hear, bool)>,
+    migrations: Migrations,
 }
 
 impl Kinds {
@@ -91,6 +106,16 @@ impl Kinds {
     pub fn add_character<C: Character>(&mut self) {
         self.character = Some((self.all.len() as KindId, |name| fields_of(C::new(name))));
         self.all.push(KindRules::of::<C>(|fields| Ok(Box::new(Player(state_from::<C>(fields)?)))));
+    }
+
+    /// Lets a kind trade.
+    pub fn add_trader<T: Trader>(&mut self) {
+        self.traders.push((T::KIND, trade::hear::<T>, trade::is_saved::<T>()));
+    }
+
+    /// Adds the next migration.
+    pub fn add_migration(&mut self, number: u32, migration: Migration) {
+        self.migrations.0.push((number, migration));
     }
 }
 
@@ -153,7 +178,8 @@ pub struct Rules {
     pub(crate) game: Arc<str>,
     pub(crate) rate: TickRate,
     pub(crate) tuning: Tuning,
-    kinds: Vec<KindRules>,
+    pub(crate) kinds: Vec<KindRules>,
+    pub(crate) migrations: Migrations,
     pub(crate) character: (KindId, NewCharacter),
     pub(crate) maps: Vec<MapRules>,
 }
@@ -168,12 +194,22 @@ impl Rules {
             tuning,
             character: kinds.character.ok_or_else(no_character)?,
             kinds: kinds.all,
+            migrations: kinds.migrations,
             maps: Vec::new(),
         };
         for (index, kind) in rules.kinds.iter().enumerate() {
             if rules.kind_named(&kind.name) != Some(index as KindId) {
                 return Err(RulesError(format!("the game has two kinds named `{}`", kind.name)));
             }
+        }
+        rules.migrations.check_order().map_err(RulesError)?;
+        for (name, hear, is_saved) in kinds.traders {
+            let mistake = |what| RulesError(format!("the trader `{name}` {what}"));
+            let kind = rules.kind_named(name).ok_or(mistake("is not one of the game's kinds"))?;
+            is_saved
+                .then_some(())
+                .ok_or(mistake("keeps its trade in a field that is not saved"))?;
+            rules.kinds[usize::from(kind)].trade = Some(hear);
         }
         let name = map.layout.name.clone();
         let map = rules.prepare(map).map_err(|why| RulesError(format!("map `{name}`: {why}")))?;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use glam::IVec2;
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::link::{Action, Command};
-use zonecast_protocol::saved::{Leg, Letter};
+use zonecast_protocol::saved::{Leg, Letter, Timer};
 use zonecast_protocol::upstream::Delivery;
 use zonecast_protocol::{EntityId, Random, Raw, Session, ZoneKey};
 
@@ -83,7 +83,7 @@ pub(crate) enum Task {
 #[derive(Debug)]
 enum Cause {
     Spawn { depth: u8 },
-    Timer(Raw),
+    Timer(Timer),
     Letter(Letter),
     Command(Command),
 }
@@ -167,7 +167,7 @@ impl Zone {
         for resident in &mut self.residents.0 {
             let id = resident.id;
             resident.unannounced |= announce;
-            work.queue.extend(resident.ring(now).map(|mail| (id, Cause::Timer(mail))));
+            work.queue.extend(resident.ring(now).map(|timer| (id, Cause::Timer(timer))));
             if let Some(pilot) = &mut resident.pilot {
                 pilot.steer(&mut resident.body, now, rate);
                 let commands = std::iter::from_fn(|| pilot.next_command(now));
@@ -313,20 +313,15 @@ impl Work {
                 (Stimulus::Spawn, Owed::Nothing)
             }
             // A timer that fails has nobody to return to.
-            Cause::Timer(mail) => {
-                let letter = Letter {
-                    from: resident.id,
-                    to: resident.id,
-                    leg: Leg::Returning,
-                    mail: mail.clone(),
-                };
-                (Stimulus::Mail(mail), Owed::Bounce(letter))
+            Cause::Timer(Timer { topic, mail, .. }) => {
+                let (from, to, stimulus) =
+                    (resident.id, resident.id, Stimulus::mail(topic, mail.clone(), false));
+                (stimulus, Owed::Bounce(Letter { from, to, leg: Leg::Returning, topic, mail }))
             }
             Cause::Letter(letter) => {
                 sender = Some(letter.from);
                 let returned = letter.leg == Leg::Returning;
-                let stimulus = if returned { Stimulus::Returned } else { Stimulus::Mail };
-                (stimulus(letter.mail.clone()), Owed::Bounce(letter))
+                (Stimulus::mail(letter.topic, letter.mail.clone(), returned), Owed::Bounce(letter))
             }
             Cause::Command(command) => {
                 match resident.pilot.as_mut()?.admit(command.delivery) {

@@ -8,12 +8,14 @@ use std::sync::Arc;
 use glam::IVec3;
 use zonecast_persistence::{Commit, SledStore, Store};
 use zonecast_protocol::changes::{Batch, Feed, TickEnd};
-use zonecast_protocol::saved::{Character, Entry, Leg, Letter, LetterId, Meta, Record, TokenHash};
+use zonecast_protocol::saved::{
+    Character, Entry, Leg, Letter, LetterId, Meta, Record, TokenHash, Topic,
+};
 use zonecast_protocol::{EntityId, Random, Raw, Space, Tick, ZoneKey};
 
 pub fn meta(tick: u64) -> Meta {
     let (game, populated) = ("meadow".into(), ["glade".into()].into());
-    Meta { game, epoch: 3, tick: Tick(tick), id_limit: 1 << 20, seed: 7, populated }
+    Meta { game, epoch: 3, tick: Tick(tick), id_limit: 1 << 20, seed: 7, populated, version: 0 }
 }
 
 /// Those with even ids are characters.
@@ -23,6 +25,7 @@ pub fn record(id: u64, gold: u64) -> Record {
     Record {
         id: EntityId(id),
         kind: "player".into(),
+        version: 0,
         map: "glade".into(),
         instance: 0,
         position: IVec3::new(1_000, -2_000, 0),
@@ -37,7 +40,13 @@ pub fn record(id: u64, gold: u64) -> Record {
 }
 
 pub fn letter(to: u64, gold: u64) -> Letter {
-    Letter { from: EntityId(1), to: EntityId(to), leg: Leg::Outward, mail: Raw::of(&gold) }
+    Letter {
+        from: EntityId(1),
+        to: EntityId(to),
+        leg: Leg::Outward,
+        topic: Topic::Game,
+        mail: Raw::of(&gold),
+    }
 }
 
 pub fn below(random: &mut Random, limit: usize) -> usize {

@@ -11,7 +11,7 @@ use zonecast_protocol::controller::{FULL, MAX_SPEED};
 use zonecast_protocol::link::Sight;
 use zonecast_protocol::maths::{bearing, distance_squared, length, with_length};
 use zonecast_protocol::pack::Named;
-use zonecast_protocol::saved::{Leg, Letter, Timer};
+use zonecast_protocol::saved::{Leg, Letter, Timer, Topic};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Random, Raw, Space, Tick};
 
@@ -58,6 +58,17 @@ impl Turn {
     pub fn map(&self) -> &MapRules {
         self.scene.rules.map(self.space)
     }
+
+    pub fn post(&mut self, to: EntityId, leg: Leg, topic: Topic, mail: &impl Serialize) {
+        self.quota.take_send();
+        let letter = Letter { from: self.id, to, leg, topic, mail: encode_mail(mail) };
+        self.effects.push(Effect::Post(letter));
+    }
+
+    pub fn set_timer(&mut self, delay: Duration, topic: Topic, mail: &impl Serialize) {
+        let due = self.scene.tick + self.scene.rules.rate.ticks(delay).max(1);
+        self.effects.push(Effect::Timer(Timer { due, topic, mail: encode_mail(mail) }));
+    }
 }
 
 /// Another entity, as a query found it.
@@ -99,7 +110,7 @@ impl Other {
 /// limit, such as 16 KiB for a piece of mail or 1,024 timers, panics and so undoes the handler.
 #[derive(Debug)]
 pub struct Context<'a, M> {
-    turn: &'a mut Turn,
+    pub(super) turn: &'a mut Turn,
     mail: PhantomData<fn(M)>,
 }
 
@@ -236,19 +247,13 @@ impl<'a, M: Serialize> Context<'a, M> {
     /// offline. If it is refused, or its recipient is gone, it comes back to
     /// [`Entity::on_returned`].
     pub fn send(&mut self, to: EntityId, mail: M) {
-        self.post(to, Leg::Outward, &mail);
+        self.turn.post(to, Leg::Outward, Topic::Game, &mail);
     }
 
     /// Sends mail that matters only now, such as damage. It is dropped if it is refused, its
     /// recipient is gone or offline, or the world stops first.
     pub fn signal(&mut self, to: EntityId, mail: M) {
-        self.post(to, Leg::Signal, &mail);
-    }
-
-    fn post(&mut self, to: EntityId, leg: Leg, mail: &M) {
-        self.turn.quota.take_send();
-        let letter = Letter { from: self.id(), to, leg, mail: encode_mail(mail) };
-        self.turn.effects.push(Effect::Post(letter));
+        self.turn.post(to, Leg::Signal, Topic::Game, &mail);
     }
 
     /// Sets a timer: this entity gets `mail` after `delay`, and on the next tick at the earliest.
@@ -257,8 +262,7 @@ impl<'a, M: Serialize> Context<'a, M> {
     pub fn after(&mut self, delay: Duration, mail: M) {
         assert!(self.turn.timers < MAX_TIMERS, "an entity has at most {MAX_TIMERS} timers");
         self.turn.timers += 1;
-        let due = self.tick_after(delay).max(self.now() + 1);
-        self.turn.effects.push(Effect::Timer(Timer { due, mail: encode_mail(&mail) }));
+        self.turn.set_timer(delay, Topic::Game, &mail);
     }
 
     /// Makes a new entity at `at`, or at the nearest place where it can stand.

@@ -21,6 +21,10 @@ pub trait State: Default + Send + 'static {
 
     #[doc(hidden)]
     fn set_field(&mut self, index: usize, bytes: &[u8]) -> Result<(), PackError>;
+
+    /// Whether the field's type reads `bytes` without leaving any part out.
+    #[doc(hidden)]
+    fn check_field(index: usize, bytes: &[u8]) -> Result<(), PackError>;
 }
 
 /// One field of a [`State`].
@@ -81,4 +85,15 @@ pub(crate) fn state_from<S: State>(fields: &[Raw]) -> Result<S, String> {
             .map_err(|error| format!("field `{}` does not fit its type: {error}", field.name))?;
     }
     Ok(state)
+}
+
+/// A state that need not be `Clone`, copied by way of its fields.
+pub(crate) fn copy_of<S: State>(state: &S) -> S {
+    let encode = |index| {
+        let mut bytes = Vec::new();
+        state.put_field(index, &mut bytes);
+        Raw::new(&bytes)
+    };
+    let fields: Vec<_> = (0..S::FIELDS.len()).map(encode).collect();
+    state_from(&fields).unwrap_or_else(|why| panic!("{why}"))
 }

@@ -1,0 +1,252 @@
+//! How a game turns what its earlier versions saved into what it has now.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use zonecast_protocol::pack::{self, Elements, PackError};
+use zonecast_protocol::saved::{Record, Topic};
+use zonecast_protocol::{EntityId, Raw};
+
+use super::{Outcome, Refusal, refuse};
+use crate::cell::describe;
+
+type Edit = Box<dyn Fn(&mut Saved) -> Outcome + Send + Sync>;
+/// Gives `None` for mail that it does not know, and `Some(None)` for mail to drop.
+type EditMail = Box<dyn Fn(&Raw) -> Option<Option<Raw>> + Send + Sync>;
+
+/// One change to the shape of a game's saves. Its steps run in order, once for each saved entity.
+///
+/// A new field or kind needs none: a field that was not saved has its default. Kinds and fields are
+/// named as they are saved, a kind in snake case.
+#[derive(Default)]
+#[must_use]
+pub struct Migration {
+    entities: Vec<(String, Edit)>,
+    mail: Vec<EditMail>,
+}
+
+impl Migration {
+    /// A migration that changes nothing yet.
+    pub fn new() -> Migration {
+        Migration::default()
+    }
+
+    /// Changes each entity of a kind in any way. A refusal stops the world from starting.
+    pub fn edit(
+        mut self,
+        kind: &str,
+        edit: impl Fn(&mut Saved) -> Outcome + Send + Sync + 'static,
+    ) -> Migration {
+        self.entities.push((kind.into(), Box::new(edit)));
+        self
+    }
+
+    /// Later steps know the kind by its new name.
+    pub fn rename_kind(self, from: &str, to: &'static str) -> Migration {
+        self.edit(from, move |saved| {
+            saved.kind = to.into();
+            Ok(())
+        })
+    }
+
+    /// Deletes every entity of a kind. Players' characters cannot be deleted.
+    pub fn drop_kind(self, kind: &str) -> Migration {
+        self.edit(kind, Saved::delete)
+    }
+
+    /// Gives a field another name.
+    pub fn rename_field(self, kind: &str, from: &'static str, to: &'static str) -> Migration {
+        self.edit(kind, move |saved| {
+            let value = saved.remove(from);
+            if value.is_some() && saved.remove(to).is_some() {
+                return refuse(format!("renaming `{from}` would replace `{to}`"));
+            }
+            saved.fields.extend(value.map(|value| (to.into(), value)));
+            Ok(())
+        })
+    }
+
+    /// Deletes a field.
+    pub fn drop_field(self, kind: &str, field: &'static str) -> Migration {
+        self.edit(kind, move |saved| {
+            saved.remove(field);
+            Ok(())
+        })
+    }
+
+    /// Changes a field's type or value, wherever the field was saved.
+    pub fn convert<Old: DeserializeOwned, New: Serialize>(
+        self,
+        kind: &str,
+        field: &'static str,
+        convert: impl Fn(Old) -> New + Send + Sync + 'static,
+    ) -> Migration {
+        self.edit(kind, move |saved| {
+            if let Some(old) = saved.take(field)? {
+                saved.set(field, convert(old));
+            }
+            Ok(())
+        })
+    }
+
+    /// Changes, or with `None` drops, the letters and timers that read as `Old`. The others stay as
+    /// they are, so `Old` need have only the variants that have changed.
+    pub fn mail<Old: DeserializeOwned, New: Serialize>(
+        mut self,
+        convert: impl Fn(Old) -> Option<New> + Send + Sync + 'static,
+    ) -> Migration {
+        self.mail.push(Box::new(move |mail| {
+            let old = pack::decode_whole(mail.bytes()).ok()?;
+            Some(convert(old).map(|new| Raw::of(&new)))
+        }));
+        self
+    }
+
+    fn apply_to_mail(&self, topic: Topic, mail: Raw) -> Option<Raw> {
+        let mut edits = self.mail.iter().filter(|_| topic == Topic::Game);
+        edits.try_fold(mail, |mail, edit| edit(&mail).unwrap_or(Some(mail)))
+    }
+
+    fn apply(&self, mut record: Record) -> Result<Option<Record>, String> {
+        let mut saved = Saved::of(&record).map_err(|error| error.to_string())?;
+        for (kind, edit) in &self.entities {
+            if **kind == *saved.kind && !saved.deleted {
+                edit(&mut saved).map_err(|refusal| refusal.0)?;
+            }
+        }
+        record.timers.retain_mut(|timer| {
+            let mail = self.apply_to_mail(timer.topic, timer.mail.clone());
+            mail.map(|mail| timer.mail = mail).is_some()
+        });
+        let state = Raw::of_map(saved.fields.iter().map(|(name, value)| (&**name, value)));
+        Ok((!saved.deleted).then_some(Record { kind: saved.kind, state, ..record }))
+    }
+}
+
+impl fmt::Debug for Migration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Migration").finish_non_exhaustive()
+    }
+}
+
+/// A saved entity, as a [`Migration`] sees it.
+#[derive(Debug)]
+pub struct Saved {
+    id: EntityId,
+    kind: Arc<str>,
+    is_character: bool,
+    fields: Vec<(String, Raw)>,
+    deleted: bool,
+}
+
+impl Saved {
+    fn of(record: &Record) -> Result<Saved, PackError> {
+        let (mut pairs, mut fields) = (Elements::of_map(record.state.bytes())?, Vec::new());
+        while !pairs.is_empty() {
+            fields.push((pairs.take("field name")?, Raw::new(pairs.raw()?)));
+        }
+        let (id, kind, is_character) = (record.id, record.kind.clone(), record.character.is_some());
+        Ok(Saved { id, kind, is_character, fields, deleted: false })
+    }
+
+    /// Its id.
+    pub fn id(&self) -> EntityId {
+        self.id
+    }
+
+    /// Removes a field and returns its value; `None` if it was not saved. It refuses if the value
+    /// is not a `T`, or has parts that `T` lacks.
+    pub fn take<T: DeserializeOwned>(&mut self, field: &str) -> Result<Option<T>, Refusal> {
+        let value = self.remove(field).map(|value| pack::decode_whole(value.bytes()));
+        value.transpose().map_err(|error| format!("field `{field}`: {error}").into())
+    }
+
+    /// Adds or replaces a field.
+    pub fn set(&mut self, field: &str, value: impl Serialize) {
+        self.remove(field);
+        self.fields.push((field.into(), Raw::of(&value)));
+    }
+
+    /// Deletes the entity with its timers, unless it is a player's character. Mail to it goes back.
+    pub fn delete(&mut self) -> Outcome {
+        self.deleted = true;
+        if self.is_character { refuse("a player's character cannot be deleted") } else { Ok(()) }
+    }
+
+    fn remove(&mut self, field: &str) -> Option<Raw> {
+        let index = self.fields.iter().position(|(name, _)| name == field)?;
+        Some(self.fields.remove(index).1)
+    }
+}
+
+/// A game's migrations, in the order it lists them.
+#[derive(Debug, Default)]
+pub(crate) struct Migrations(pub Vec<(u32, Migration)>);
+
+impl Migrations {
+    /// The version of what this game saves.
+    pub fn version(&self) -> u32 {
+        self.0.last().map_or(0, |&(number, _)| number)
+    }
+
+    pub fn check_order(&self) -> Result<(), String> {
+        let numbers = self.0.iter().map(|&(number, _)| number);
+        let first = numbers.clone().next().unwrap_or(1).max(1);
+        match numbers.zip(first..).find(|(number, expected)| number != expected) {
+            Some((number, expected)) => {
+                Err(format!("the game lists migration {number} where {expected} should be"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether these migrations lead from `version` to the game's.
+    pub fn check_reach(&self, version: u32) -> Result<(), String> {
+        let (latest, first) = (self.version(), self.0.first().map_or(1, |&(number, _)| number));
+        if version > latest {
+            Err(format!(
+                "it has been through migration {version}, and this game goes only to {latest}: \
+                 run the later game, or restore a snapshot from before"
+            ))
+        } else if version + 1 < first {
+            Err(format!("it needs migration {}, which the game no longer lists", version + 1))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Takes `value` through each migration after `version`, until one drops it.
+    fn run<T>(
+        &self,
+        version: u32,
+        value: T,
+        apply: impl Fn(&Migration, T) -> Result<Option<T>, String>,
+    ) -> Result<Option<T>, String> {
+        self.check_reach(version)?;
+        let mut value = Some(value);
+        for (number, migration) in self.0.iter().filter(|&&(number, _)| number > version) {
+            let Some(old) = value else { break };
+            value = catch_unwind(AssertUnwindSafe(|| apply(migration, old)))
+                .unwrap_or_else(|panic| Err(format!("it panicked: {}", describe(&*panic))))
+                .map_err(|cause| format!("migration {number} failed: {cause}"))?;
+        }
+        Ok(value)
+    }
+
+    pub fn upgrade(&self, record: Record) -> Result<Option<Record>, String> {
+        let record = self.run(record.version, record, Migration::apply)?;
+        Ok(record.map(|record| Record { version: self.version(), ..record }))
+    }
+
+    pub fn upgrade_mail(
+        &self,
+        version: u32,
+        topic: Topic,
+        mail: Raw,
+    ) -> Result<Option<Raw>, String> {
+        self.run(version, mail, |migration, mail| Ok(migration.apply_to_mail(topic, mail)))
+    }
+}

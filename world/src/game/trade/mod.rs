@@ -1,0 +1,244 @@
+//! Two entities exchange goods, wholly or not at all, whatever crashes and wherever they stand.
+
+mod haggling;
+mod settling;
+
+use std::any::Any;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::{EntityId, Raw};
+
+use super::{Context, Entity, Outcome, Turn, fields_of};
+
+/// A kind that can trade. List it with `Game::trader`, and pass its players' [`TradeStep`]s to
+/// [`Trader::trade`]. The engine does the rest.
+///
+/// Each side makes an offer, and confirms the other's. Changing an offer withdraws both
+/// confirmations. Nothing is taken until both have confirmed, and then either both pay and receive,
+/// or neither does. A trade is cancelled within a few seconds of either side going offline.
+pub trait Trader: Entity {
+    /// What one side puts on the table, such as some gold and a list of items; under 8 KiB.
+    type Goods: Clone + Serialize + DeserializeOwned;
+
+    /// The field that holds this entity's [`Trade`]. Mark it `#[state(owner)]`, for its player to see.
+    fn trade_mut(&mut self) -> &mut Trade<Self::Goods>;
+
+    /// Takes `goods` away, or refuses if they are not all there. A client chose them, so check them.
+    ///
+    /// This and `receive` are also tried on a copy, to refuse early what could not be done.
+    fn pay(&mut self, goods: &Self::Goods) -> Outcome;
+
+    /// Adds `goods`, or refuses if there is no room. If room runs out in the moment between paying and
+    /// receiving, the goods wait in the [`Trade`] and this is tried again every two seconds.
+    fn receive(&mut self, goods: Self::Goods) -> Outcome;
+
+    /// Whether to let `from` open a trade with this entity.
+    fn welcomes(&self, _from: EntityId, _ctx: &Context<Self::Mail>) -> bool {
+        true
+    }
+
+    /// Runs once on each side of a finished trade, together with its `receive`.
+    fn on_traded(
+        &mut self,
+        _with: EntityId,
+        _paid: &Self::Goods,
+        _received: &Self::Goods,
+        _ctx: &mut Context<Self::Mail>,
+    ) {
+    }
+
+    /// Takes a step in a trade. Pass its refusal on, so that the handler is undone.
+    ///
+    /// # Panics
+    /// If the game does not list this kind with `Game::trader`.
+    fn trade(&mut self, step: TradeStep<Self::Goods>, ctx: &mut Context<Self::Mail>) -> Outcome {
+        let listed = ctx.turn.scene.rules.kind(ctx.turn.kind).trade.is_some();
+        assert!(listed, "the game does not list `{}` with `Game::trader`", Self::KIND);
+        haggling::take_step(self, step, ctx.turn)
+    }
+}
+
+/// What a player does in a trade. Make it the contents of a command.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TradeStep<G> {
+    /// Opens a trade, answers an invitation, or replaces an earlier offer.
+    Offer {
+        /// The other side.
+        to: EntityId,
+        /// What this side would give. It may be nothing.
+        goods: G,
+    },
+    /// Agrees to the exchange. It is refused if the other side has changed its offer meanwhile.
+    Confirm {
+        /// The `number` of the other side's offer, as the player saw it.
+        offer: u64,
+    },
+    /// Leaves the trade, or declines an invitation.
+    Cancel,
+}
+
+/// One entity's side of its trades, as a field of its state. `docs/trading.md` shows what its
+/// player sees.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trade<G> {
+    table: Option<Table<G>>,
+    /// How the last trade in which this side made an offer ended.
+    ended: Option<Ended>,
+    /// What has yet to be received. No trade opens meanwhile.
+    owed: Option<Owed<G>>,
+    /// How many offers this side has ever made, so that a number names one offer for good.
+    offers: u64,
+}
+
+impl<G> Default for Trade<G> {
+    fn default() -> Trade<G> {
+        Trade { table: None, ended: None, owed: None, offers: 0 }
+    }
+}
+
+impl<G> Trade<G> {
+    /// Whom this entity is trading with, or is invited by.
+    pub fn partner(&self) -> Option<EntityId> {
+        self.table.as_ref().map(|table| table.with)
+    }
+
+    fn table_with(&mut self, partner: EntityId) -> Option<&mut Table<G>> {
+        self.table.as_mut().filter(|table| table.with == partner)
+    }
+
+    /// Clears the table, and returns it.
+    fn end(&mut self, how: Ending) -> Option<Table<G>> {
+        let table = self.table.take()?;
+        if let Some(mine) = &table.mine {
+            self.ended = Some(Ended { with: table.with, offer: mine.number, how });
+        }
+        Some(table)
+    }
+}
+
+/// A trade that is open.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Table<G> {
+    with: EntityId,
+    /// `None` while this side has only been invited.
+    mine: Option<Offer<G>>,
+    theirs: Option<Offer<G>>,
+    confirmed: bool,
+    they_confirmed: bool,
+    /// This side has paid, and waits to hear whether the other has.
+    paid: bool,
+}
+
+impl<G> Table<G> {
+    fn offers(&self) -> Option<(&Offer<G>, &Offer<G>)> {
+        self.mine.as_ref().zip(self.theirs.as_ref())
+    }
+
+    fn terms(&self) -> Option<Terms> {
+        self.offers().map(|(mine, theirs)| Terms(mine.number, theirs.number))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Offer<G> {
+    number: u64,
+    goods: G,
+}
+
+/// The numbers of one side's offer and of the other's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Terms(u64, u64);
+
+impl Terms {
+    fn for_the_other_side(self) -> Terms {
+        Terms(self.1, self.0)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Ended {
+    with: EntityId,
+    /// The number of this side's last offer in it.
+    offer: u64,
+    how: Ending,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Ending {
+    Done,
+    Cancelled,
+    /// Both had confirmed, but one side could not go through with it.
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Owed<G> {
+    goods: G,
+    /// From whom, and for what; `None` if these are this side's own goods, coming back.
+    bought: Option<(EntityId, G)>,
+}
+
+/// What the two sides send each other and themselves. What is paid never travels in one: it is
+/// always in one side's state, where a migration can reach it.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Note<G> {
+    Offer(Offer<G>),
+    Confirm(Terms),
+    Close(Ending),
+    /// A timer, for as long as there is a table or something is owed.
+    Beat,
+    /// It comes back if the other side has gone.
+    Probe,
+    /// From the side that pays first, to itself.
+    Pay,
+    /// From the side that has paid. If the other does not pay too, it comes back.
+    Settle(Terms),
+    Settled,
+    /// To itself.
+    Collect,
+}
+
+/// Handles a note for an entity whose type has been erased.
+pub(crate) type Hear = fn(&mut dyn Any, &Raw, bool, &mut Turn) -> Outcome;
+
+pub(crate) fn hear<T: Trader>(
+    entity: &mut dyn Any,
+    note: &Raw,
+    returned: bool,
+    turn: &mut Turn,
+) -> Outcome {
+    let trader: &mut T = entity.downcast_mut().expect("a kind has one type");
+    let from = turn.sender.unwrap_or(turn.id);
+    match (note.decode(), returned) {
+        (Ok(Note::Settle(_)), true) => settling::take_back(trader.trade_mut(), from, turn),
+        (Ok(Note::Pay), true) => haggling::leave(trader.trade_mut(), Ending::Failed, turn),
+        (Ok(Note::Settled), true) => {}
+        (_, true) => haggling::lose(trader.trade_mut(), from, turn),
+        (Err(error), false) => return Err(format!("it trades other goods: {error}").into()),
+        (Ok(note), false) => match note {
+            Note::Offer(offer) => haggling::hear_offer(trader, from, offer, turn)?,
+            Note::Confirm(terms) => haggling::hear_confirm(trader.trade_mut(), from, terms, turn),
+            Note::Close(how) => haggling::hear_close(trader.trade_mut(), from, how),
+            Note::Beat => haggling::beat(trader.trade_mut(), turn),
+            Note::Probe => _ = trader.trade_mut().table_with(from).ok_or("there is no trade")?,
+            Note::Pay => settling::pay_first(trader, turn)?,
+            Note::Settle(terms) => settling::pay_second(trader, from, terms, turn)?,
+            Note::Settled => settling::conclude(trader.trade_mut(), from, turn),
+            Note::Collect => settling::collect(trader, turn)?,
+        },
+    }
+    Ok(())
+}
+
+/// Whether `T` keeps its [`Trade`] in a saved field. Otherwise a crash could lose what was paid.
+pub(crate) fn is_saved<T: Trader>() -> bool {
+    let mut changed = T::default();
+    changed.trade_mut().offers += 1;
+    let (before, after) = (fields_of(T::default()), fields_of(changed));
+    T::FIELDS.iter().enumerate().any(|(index, field)| field.saved && before[index] != after[index])
+}

@@ -1,0 +1,87 @@
+//! Taking saved entries through a game's migrations.
+
+use zonecast_protocol::EntityId;
+use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Meta, Record, Topic};
+
+use crate::opening::OpenError;
+use crate::resident::check;
+use crate::rules::Rules;
+
+/// What to put in the place of a saved entry. `None` deletes it.
+#[derive(Debug)]
+pub enum Upgraded {
+    /// The world's meta. Commit it together with the letters, and after the entities.
+    Meta(Meta),
+    /// A letter.
+    Letter(LetterId, Option<Letter>),
+    /// An entity. These can be committed a few at a time, since each notes its own version.
+    Entity(EntityId, Option<Record>),
+}
+
+/// One pass over a saved world, which gives only what the game can load.
+#[derive(Debug)]
+pub struct Upgrade<'a> {
+    rules: &'a Rules,
+    /// The version of the world's letters.
+    version: u32,
+}
+
+impl Upgrade<'_> {
+    /// Starts a pass, if the world that has this meta needs one.
+    pub fn needed<'a>(rules: &'a Rules, meta: &Meta) -> Result<Option<Upgrade<'a>>, OpenError> {
+        check_world(rules, meta)?;
+        Ok((meta.version < rules.migrations.version())
+            .then_some(Upgrade { rules, version: meta.version }))
+    }
+
+    /// The version that it leads to.
+    pub fn version(&self) -> u32 {
+        self.rules.migrations.version()
+    }
+
+    /// Upgrades one entry.
+    pub fn entry(&self, entry: Entry) -> Result<Upgraded, OpenError> {
+        let Upgrade { rules, version } = *self;
+        match entry {
+            Entry::Meta(meta) => Ok(Upgraded::Meta(Meta { version: self.version(), ..meta })),
+            Entry::Letter(id, letter) => {
+                let mail =
+                    rules.migrations.upgrade_mail(version, letter.topic, letter.mail.clone());
+                let mail = mail.map_err(|cause| OpenError::letter(&letter, cause))?;
+                let letter = mail.map(|mail| Letter { mail, ..letter });
+                letter.iter().try_for_each(|letter| check_letter(rules, letter))?;
+                Ok(Upgraded::Letter(id, letter))
+            }
+            Entry::Entity(record) => {
+                let (id, kind) = (record.id, record.kind.clone());
+                let upgraded = rules.migrations.upgrade(record).and_then(|record| {
+                    record.iter().try_for_each(|record| check(rules, record).map(drop))?;
+                    Ok(Upgraded::Entity(id, record))
+                });
+                upgraded.map_err(|cause| OpenError::Entity { id, kind, cause })
+            }
+        }
+    }
+}
+
+/// Whether a world is this game's, and within reach of its migrations.
+pub(crate) fn check_world(rules: &Rules, meta: &Meta) -> Result<(), OpenError> {
+    if meta.game != rules.game {
+        let (saved, running) = (meta.game.clone(), rules.game.clone());
+        return Err(OpenError::OtherGame { saved, running });
+    }
+    rules.migrations.check_reach(meta.version).map_err(OpenError::Version)
+}
+
+/// Mail of the wrong kind for its recipient just goes back, but some kind has to be able to read it.
+pub(crate) fn check_letter(rules: &Rules, letter: &Letter) -> Result<(), OpenError> {
+    if letter.topic != Topic::Game || letter.leg == Leg::Undelivered {
+        return Ok(());
+    }
+    match (rules.kind(rules.character.0).check_mail)(&letter.mail) {
+        Err(error) if !rules.kinds.iter().any(|kind| (kind.check_mail)(&letter.mail).is_ok()) => {
+            Err(OpenError::letter(letter, error.to_string()))
+        }
+        _ => Ok(()),
+    }
+}
