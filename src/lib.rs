@@ -60,6 +60,8 @@ mod link;
 mod netem;
 mod page;
 mod process;
+mod progress;
+mod replay;
 mod settings;
 
 pub use bots::Bot;

@@ -1,7 +1,8 @@
 //! What commands need from the operating system: standard output, listeners and signals.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::fs::File;
+use std::io::{Read, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::{Context, Result, anyhow};
@@ -10,6 +11,17 @@ use tokio::net::{TcpListener, TcpSocket};
 /// Prints a line. Nobody reading it is no reason to stop.
 pub(crate) fn say(line: impl Display) {
     _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// Tells this executable from others, without reading all of it; 0 if it cannot be read.
+pub(crate) fn build() -> u64 {
+    let hash = || {
+        let (file, mut start) = (File::open(std::env::current_exe()?)?, Vec::new());
+        // The linker's build id is within this.
+        (&file).take(64 * 1024).read_to_end(&mut start)?;
+        std::io::Result::Ok(xxhash_rust::xxh3::xxh3_64_with_seed(&start, file.metadata()?.len()))
+    };
+    hash().unwrap_or_default()
 }
 
 /// Listens on `address`, which was given as `flag`.

@@ -2,7 +2,7 @@
 //! Every setting is declared once, in [`TABLE`], with its range and who obeys it.
 
 use std::ops::RangeInclusive;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -16,13 +16,44 @@ const OTHER_VARIABLES: [&str; 7] = ["ADMIN", "CONFIG", "DATA", "LISTEN", "LOG", 
 /// A shorter secret could be guessed offline by someone who has watched one handshake.
 const MIN_SECRET_BYTES: usize = 16;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Settings {
     pub netcode: Netcode,
     pub tuning: Tuning,
     /// 0 chooses by the number of cores.
     pub threads: usize,
     pub link_secret: Option<String>,
+    pub hang_limit: Option<Duration>,
+    pub snapshot_interval: Option<Duration>,
+    pub snapshot_keep: usize,
+    /// `None` is within the data directory.
+    pub snapshot_dir: Option<PathBuf>,
+    pub record_limit_bytes: Option<u64>,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            netcode: Netcode::default(),
+            tuning: Tuning::default(),
+            threads: 0,
+            link_secret: None,
+            hang_limit: seconds(30),
+            snapshot_interval: seconds(3_600),
+            snapshot_keep: 24,
+            snapshot_dir: None,
+            record_limit_bytes: megabytes(256),
+        }
+    }
+}
+
+/// For settings that 0 turns off.
+fn seconds(count: u32) -> Option<Duration> {
+    (count > 0).then(|| Duration::from_secs(count.into()))
+}
+
+fn megabytes(count: u32) -> Option<u64> {
+    (count > 0).then(|| u64::from(count) * 1_000_000)
 }
 
 /// Who obeys a setting.
@@ -81,6 +112,19 @@ const TABLE: &[Setting] = &[
     number!("world.linger_ms", World, 0..=600_000, |s, n| s.tuning.linger =
         Duration::from_millis(n.into())),
     number!("world.threads", World, 0..=256, |s, n| s.threads = n as usize),
+    number!("world.hang_limit_s", World, 0..=3_600, |s, n| s.hang_limit = seconds(n)),
+    number!("snapshot.interval_s", World, 0..=2_592_000, |s, n| s.snapshot_interval = seconds(n)),
+    number!("snapshot.keep", World, 1..=100_000, |s, n| s.snapshot_keep = n as usize),
+    Setting {
+        key: "snapshot.dir",
+        scope: Scope::World,
+        set: |settings, text| {
+            ensure!(!text.trim().is_empty(), "it must name a directory");
+            settings.snapshot_dir = Some(text.into());
+            Ok(())
+        },
+    },
+    number!("record.limit_mb", World, 0..=1_000_000, |s, n| s.record_limit_bytes = megabytes(n)),
     Setting {
         key: "link.secret",
         scope: Scope::Link,

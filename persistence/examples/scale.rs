@@ -13,6 +13,8 @@ use zonecast_protocol::{EntityId, Random, Raw, Tick};
 /// How many entities move between two commits.
 const WALKERS: u64 = 2_000;
 
+const QUIETLY: snapshot::Progress = &|_, _, _| {};
+
 fn main() -> Result<(), Box<dyn Error>> {
     let entities = env::args().nth(1).map_or(Ok(100_000), |text| text.parse())?;
     let commits = env::args().nth(2).map_or(Ok(100), |text| text.parse())?;
@@ -22,12 +24,14 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let records = (0..entities).map(|id| Entry::Entity(record(id, 0)));
     let world = [Entry::Meta(meta(0))].into_iter().chain(records).map(Ok);
-    snapshot::save(&file, |out| snapshot::write(world, out).map(drop))?;
-    timed("restore", || snapshot::restore(&file, &data))?;
+    snapshot::save(&file, QUIETLY, |out| snapshot::write(world, out).map(drop))?;
+    timed("restore", || snapshot::restore(&file, &data, QUIETLY))?;
 
     let store = timed("open", || SledStore::open(&data))?;
     timed("scan", || store.cut().try_for_each(|entry| entry.map(drop)))?;
-    timed("save", || snapshot::save(&file, |out| snapshot::write(store.cut(), out).map(drop)))?;
+    timed("save", || {
+        snapshot::save(&file, QUIETLY, |out| snapshot::write(store.cut(), out).map(drop))
+    })?;
     timed(&format!("{commits} commits of {WALKERS}"), || {
         (1..=commits).try_for_each(|tick| {
             let walkers = (0..WALKERS).map(|walker| record(walker * entities / WALKERS, tick));

@@ -1,14 +1,18 @@
-//! Zonecast's persistence actor, store and snapshots.
+//! Zonecast's persistence actor, store, snapshots and recordings.
 //!
 //! A [`Journal`] turns what a world publishes into commits, the [`PersistenceActor`] takes them to
-//! a [`Store`], and a [`snapshot`] is one file that holds all of a store.
+//! a [`Store`], and a [`snapshot`] is one file that holds all of a store. A [`recording`] is
+//! what the world did, tick by tick.
 //!
 //! This crate is a part of `zonecast`, which is the one a game should import.
 
 mod actor;
+mod blocks;
 mod files;
 mod item;
 mod journal;
+pub mod json;
+pub mod recording;
 mod sled_store;
 pub mod snapshot;
 mod store;

@@ -62,9 +62,7 @@ pub enum StoreError {
         dir: PathBuf,
     },
     /// The store does not hold what was committed to it.
-    #[error(
-        "the saved world in {dir} is damaged: {cause}. Restore a snapshot into an empty directory"
-    )]
+    #[error("the saved world in {dir} is damaged: {cause}")]
     Damaged {
         /// The data directory.
         dir: PathBuf,

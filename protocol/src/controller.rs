@@ -18,7 +18,7 @@ pub const MIN_RADIUS: i32 = 50;
 pub const MAX_RADIUS: i32 = 8_000;
 
 /// How a body moves, in millimetres and ticks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Movement {
     /// Top walking speed.
     pub speed: i32,
@@ -33,7 +33,7 @@ pub struct Movement {
 }
 
 /// What a player or a game asks of a body.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Intent {
     /// Where to walk; a length of [`FULL`] or more is top speed.
     pub direction: IVec2,
@@ -44,7 +44,7 @@ pub struct Intent {
 }
 
 /// Everything the controller carries from one tick to the next.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Kinetics {
     /// Where the feet are.
     pub position: IVec3,

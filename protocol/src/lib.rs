@@ -14,6 +14,7 @@ pub mod motion;
 pub mod motion_record;
 pub mod pack;
 mod random;
+pub mod recorded;
 pub mod saved;
 pub mod schema;
 pub mod terrain;

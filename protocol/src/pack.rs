@@ -127,9 +127,16 @@ pub fn encode<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
     out
 }
 
-/// Encodes `value` with structs as arrays, for peers known to run the same version.
+/// Appends `value` with structs as arrays, for readers known to have the same types.
+pub fn put_compact<T: Serialize + ?Sized>(out: &mut Vec<u8>, value: &T) {
+    rmp_serde::encode::write(out, value).expect("the value could not be serialised");
+}
+
+/// Encodes `value` as [`put_compact`] does.
 pub fn encode_compact<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
-    rmp_serde::to_vec(value).expect("the value could not be serialised")
+    let mut out = Vec::new();
+    put_compact(&mut out, value);
+    out
 }
 
 /// Decodes one value from bytes that are ours, or that have passed [`clean`].
@@ -307,11 +314,15 @@ pub struct Named {
 impl Named {
     /// Splits an enum's value into variant and contents.
     pub fn of<T: Serialize>(variant: &T) -> Result<Named, PackError> {
-        let bytes = encode(variant);
-        if let Ok(name) = decode(&bytes) {
+        Named::split(&encode(variant))
+    }
+
+    /// The same, for a value that is already encoded.
+    pub fn split(bytes: &[u8]) -> Result<Named, PackError> {
+        if let Ok(name) = decode(bytes) {
             return Ok(Named { name, data: Raw::nil() });
         }
-        match Elements::of_map(&bytes) {
+        match Elements::of_map(bytes) {
             Ok(mut pair) if pair.left == 2 => {
                 Ok(Named { name: pair.take("variant")?, data: Raw::new(pair.raw()?) })
             }

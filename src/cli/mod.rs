@@ -16,7 +16,7 @@ use tracing_subscriber::EnvFilter;
 
 use crate::process::say;
 use crate::settings::{Scope, Settings};
-use crate::{Game, admin, bots, netem};
+use crate::{Game, admin, bots, netem, replay};
 
 /// A game on the Zonecast engine. With no command, it runs `serve`.
 #[derive(Parser)]
@@ -40,6 +40,9 @@ enum Command {
     /// Save, restore, check or export a whole world
     #[command(subcommand)]
     Snapshot(snapshot::Snapshot),
+    /// Check, read or watch what the flight recorder kept
+    #[command(subcommand)]
+    Replay(replay::Replay),
     /// Change `view.*` settings of a running world, until it stops
     Tune {
         #[arg(required = true, value_name = "KEY=VALUE")]
@@ -54,10 +57,10 @@ enum Command {
 }
 
 #[derive(Args)]
-struct DataDir {
+pub(crate) struct DataDir {
     /// The directory that holds the world
     #[arg(long = "data", value_name = "DIR", env = "ZONECAST_DATA", default_value = "data")]
-    path: PathBuf,
+    pub path: PathBuf,
 }
 
 #[derive(Args)]
@@ -126,7 +129,7 @@ pub(crate) fn run(game: Game) -> ExitCode {
     // Each player takes a file descriptor, and the usual soft limit is 1,024.
     _ = rlimit::increase_nofile_limit(u64::MAX);
 
-    match execute(cli.command, game) {
+    match execute(cli.command, game, cli.json) {
         Ok(summary) if cli.json => say(summary.json),
         Ok(summary) if summary.text.is_empty() => {}
         Ok(summary) => say(summary.text),
@@ -141,12 +144,13 @@ pub(crate) fn run(game: Game) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn execute(command: Command, game: Game) -> Result<Summary> {
+fn execute(command: Command, game: Game, json: bool) -> Result<Summary> {
     match command {
         Command::Serve(options) => block_on(run::serve(game, options)),
         Command::World(options) => block_on(run::world(game, options)),
         Command::Gateway(options) => block_on(run::gateway(options)),
         Command::Snapshot(command) => snapshot::run(command),
+        Command::Replay(command) => replay::run(command, &game, json),
         Command::Bots(options) => block_on(bots::run(&game.scenarios, options)),
         Command::Netem(options) => block_on(netem::run(options)),
         Command::Tune { settings, data } => {
@@ -165,7 +169,7 @@ fn execute(command: Command, game: Game) -> Result<Summary> {
     }
 }
 
-fn block_on(command: impl Future<Output = Result<Summary>>) -> Result<Summary> {
+pub(crate) fn block_on(command: impl Future<Output = Result<Summary>>) -> Result<Summary> {
     let system = actix::System::new();
     let result = system.block_on(command);
     // The process is about to end. Dropping the runtime would wait for a disk that has hung.

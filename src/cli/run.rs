@@ -179,6 +179,7 @@ impl RunningWorld {
                 }
             }
         }
+        self.ending.finish().await;
         Ok(Summary {
             text: "Stopped, with everything saved".into(),
             json: json!({ "stopped": true, "saved": true }),

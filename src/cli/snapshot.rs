@@ -1,15 +1,16 @@
 //! `snapshot`.
 
-use std::io::{self, BufWriter, ErrorKind};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
 use hyper::Method;
+use zonecast_persistence::snapshot::Progress;
 use zonecast_persistence::{SledStore, SnapshotError, Store, StoreError, snapshot};
 
 use super::{DataDir, Summary};
-use crate::admin;
+use crate::{admin, progress};
 
 #[derive(Subcommand)]
 pub(super) enum Snapshot {
@@ -32,14 +33,16 @@ pub(super) enum Snapshot {
 }
 
 pub(super) fn run(command: Snapshot) -> Result<Summary> {
+    let progress: Progress = &progress::for_operator();
     let (verb, done, file, result) = match &command {
-        Snapshot::Save { file, data } => ("save", "Saved", file, save(file, &data.path)),
+        Snapshot::Save { file, data } => ("save", "Saved", file, save(file, &data.path, progress)),
         Snapshot::Restore { file, data } => {
-            ("restore", "Restored", file, snapshot::restore(file, &data.path))
+            ("restore", "Restored", file, snapshot::restore(file, &data.path, progress))
         }
-        Snapshot::Verify { file } => ("verify", "Verified", file, snapshot::verify(file)),
+        Snapshot::Verify { file } => ("verify", "Verified", file, snapshot::verify(file, progress)),
         Snapshot::Export { file } => {
-            ("export", "", file, snapshot::export(file, BufWriter::new(io::stdout().lock())))
+            // A bar would be in the way of its lines.
+            ("export", "", file, snapshot::export(file, io::stdout().lock(), &progress::in_log()))
         }
     };
     let summary = match result {
@@ -62,10 +65,12 @@ pub(super) fn run(command: Snapshot) -> Result<Summary> {
     })
 }
 
-fn save(file: &Path, data: &Path) -> Result<snapshot::Summary, SnapshotError> {
+fn save(file: &Path, data: &Path, progress: Progress) -> Result<snapshot::Summary, SnapshotError> {
     match SledStore::open_existing(data) {
-        Ok(store) => snapshot::save(file, |out| snapshot::write(store.cut(), out).map(drop)),
-        Err(StoreError::Locked { .. }) => snapshot::save(file, |out| {
+        Ok(store) => {
+            snapshot::save(file, progress, |out| snapshot::write(store.cut(), out).map(drop))
+        }
+        Err(StoreError::Locked { .. }) => snapshot::save(file, progress, |out| {
             let download = admin::request(data, Method::GET, "/snapshot", String::new(), out);
             Ok(download.map_err(|error| {
                 io::Error::other(format!("the directory is in use, and {error:#}"))

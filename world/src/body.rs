@@ -1,11 +1,13 @@
 //! A body as its zone holds it.
 
 use glam::{IVec2, IVec3};
+use serde::{Deserialize, Serialize};
 use zonecast_protocol::controller::{Intent, Kinetics, Movement};
+use zonecast_protocol::recorded::Shape;
 use zonecast_protocol::terrain::Terrain;
 
 /// One entity's place in space, and what it is trying to do there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct BodyState {
     pub kinetics: Kinetics,
     pub intent: Intent,
@@ -29,6 +31,10 @@ impl BodyState {
 
     pub fn ground(&self) -> IVec2 {
         self.kinetics.position.truncate()
+    }
+
+    pub fn shape(&self) -> Shape {
+        Shape { radius: self.movement.radius, hittable: self.hittable }
     }
 
     /// The controller's state after this tick's move.

@@ -12,7 +12,7 @@ use zonecast_protocol::saved::Topic;
 use crate::game::{Character, Context, Entity, Outcome, Turn, accept_field, refuse};
 
 /// Which handler to run, and on what.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Stimulus {
     Spawn,
     Command(Named),

@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use glam::{IVec2, IVec3};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
 use crate::rules::Rules;
 
 /// One body at the end of one tick.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Pose {
     pub id: EntityId,
     pub position: IVec3,

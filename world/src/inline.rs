@@ -8,6 +8,7 @@ use zonecast_protocol::{EntityId, ZoneKey};
 
 use crate::cell::Cell;
 use crate::realm::{Inbound, Realm};
+use crate::resident::Resident;
 use crate::zone::{Task, Zone};
 
 /// A world that ticks when told to. It publishes exactly what the actors would.
@@ -23,6 +24,20 @@ impl InlineWorld {
         InlineWorld { realm, zones: FxHashMap::default(), cells: FxHashMap::default() }
     }
 
+    pub(crate) fn inhabited(realm: Realm, zones: Vec<(ZoneKey, Vec<Resident>)>) -> InlineWorld {
+        let mut world = InlineWorld::new(realm);
+        for (key, residents) in zones {
+            world.cells.extend(residents.iter().map(|one| (one.id, Cell::new(one.fields.clone()))));
+            world.zones.insert(key, Zone::inhabited(residents));
+        }
+        world
+    }
+
+    /// For recording it.
+    pub fn realm_mut(&mut self) -> &mut Realm {
+        &mut self.realm
+    }
+
     /// Runs one tick, and returns what observers are told of it.
     pub fn tick(
         &mut self,
@@ -30,7 +45,7 @@ impl InlineWorld {
         timing: Timing,
     ) -> Vec<Feed> {
         let (mut feed, mut reports) = (Vec::new(), Vec::new());
-        for orders in self.realm.begin_tick(inbound) {
+        for orders in self.realm.begin_tick(inbound.into_iter().collect()) {
             let zone = self.zones.entry(orders.zone).or_default();
             zone.begin(orders);
             while let Some(task) = zone.next_task() {

@@ -15,6 +15,7 @@ mod opening;
 mod pilot;
 mod post;
 mod realm;
+pub mod recording;
 mod resident;
 mod roster;
 mod rules;

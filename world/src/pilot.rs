@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use glam::IVec2;
+use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Own, Verdict};
@@ -36,7 +37,7 @@ pub(crate) enum Admission {
     Ignore,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Pilot {
     pub character: Character,
     pub session: Option<Session>,

@@ -2,6 +2,7 @@
 //! senders and recipients, which is what makes each arrive exactly once.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::{Leg, Letter, LetterId, Topic};
 
@@ -36,7 +37,7 @@ pub(crate) enum Whereabouts<Z> {
     Gone,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Post {
     next_id: u64,
     /// For the next tick, in order.
@@ -70,7 +71,10 @@ impl Post {
     }
 
     /// Takes the letters that can be delivered now, each with its recipient's zone.
-    pub fn sort<Z>(&mut self, locate: impl Fn(EntityId) -> Whereabouts<Z>) -> Vec<(Z, Letter)> {
+    pub fn sort<Z>(
+        &mut self,
+        mut locate: impl FnMut(EntityId) -> Whereabouts<Z>,
+    ) -> Vec<(Z, Letter)> {
         let mut deliveries = Vec::new();
         for (id, letter) in std::mem::take(&mut self.sorting) {
             let (saved, whereabouts) = (letter.leg != Leg::Signal, locate(letter.to));

@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use glam::IVec2;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::{TickEnd, Timing};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Action, Login, Netcode, Request};
-use zonecast_protocol::saved::{Character, Meta, Record};
+use zonecast_protocol::recorded::Tape;
+use zonecast_protocol::saved::{Character, Meta, Record, TokenHash};
 use zonecast_protocol::{EntityId, GatewayId, Random, Session, Space, ZoneKey};
 
 use crate::cell::describe;
@@ -19,8 +21,9 @@ use crate::history::{Census, Scene};
 use crate::limits::Quota;
 use crate::pilot::Pilot;
 use crate::post::{Post, Whereabouts};
+use crate::recording::{Freeze, Frozen, Recording};
 use crate::resident::Resident;
-use crate::roster::Roster;
+use crate::roster::{Logins, Roster};
 use crate::rules::Rules;
 use crate::zone::{Intake, Orders, Report};
 
@@ -33,7 +36,7 @@ const ID_RESERVE: u64 = 1 << 28;
 const HISTORY_SLACK: u64 = Netcode::MAX_EXTRA_REWIND_TICKS + 4;
 
 /// One of the things that enter a world. They take effect, in order, on the next tick.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Inbound {
     /// There is a new observer, who needs every entity in full.
     Announce,
@@ -53,9 +56,9 @@ pub struct Realm {
     rules: Arc<Rules>,
     meta: Meta,
     next_id: u64,
-    random: Random,
     directory: FxHashMap<EntityId, ZoneKey>,
     roster: Roster,
+    logins: Logins,
     post: Post,
     past: VecDeque<Arc<Census>>,
     /// The zones to run on the next tick: those that have, or are about to have, someone in them.
@@ -63,6 +66,7 @@ pub struct Realm {
     closed: Vec<(Session, Close)>,
     loads: Vec<EntityId>,
     stopping: bool,
+    recording: Option<Recording>,
 }
 
 impl Realm {
@@ -74,24 +78,74 @@ impl Realm {
         residents: Vec<(Space, Resident)>,
     ) -> Realm {
         let meta = Meta { epoch: saved.epoch + 1, id_limit: saved.id_limit + ID_RESERVE, ..saved };
-        let mut realm = Realm {
+        let mut realm = Realm { roster, post, ..Realm::empty(rules, meta, saved.id_limit) };
+        for (space, resident) in residents {
+            realm.house(space, &resident).arrivals.push(resident);
+        }
+        realm
+    }
+
+    fn empty(rules: Arc<Rules>, meta: Meta, next_id: u64) -> Realm {
+        Realm {
             rules,
-            next_id: saved.id_limit,
-            random: Random::new(&[meta.seed, meta.epoch]),
             meta,
+            next_id,
             directory: FxHashMap::default(),
-            roster,
-            post,
+            roster: Roster::default(),
+            logins: Logins::default(),
+            post: Post::default(),
             past: VecDeque::new(),
             intakes: BTreeMap::new(),
             closed: Vec::new(),
             loads: Vec::new(),
             stopping: false,
-        };
-        for (space, resident) in residents {
-            realm.house(space, &resident).arrivals.push(resident);
+            recording: None,
         }
+    }
+
+    /// The world as a keyframe has it, with `residents` already in their zones.
+    pub(crate) fn thaw(
+        rules: Arc<Rules>,
+        frozen: Frozen,
+        past: VecDeque<Arc<Census>>,
+        residents: &[(ZoneKey, Vec<Resident>)],
+    ) -> Realm {
+        let Frozen { meta, next_id, logins, post, arriving, .. } = frozen;
+        let mut realm = Realm { logins, post, past, ..Realm::empty(rules, meta, next_id) };
+        for (zone, residents) in residents.iter().chain(&arriving) {
+            realm.directory.extend(residents.iter().map(|resident| (resident.id, *zone)));
+        }
+        let intake = |(zone, arrivals)| (zone, Intake { arrivals, ..Intake::default() });
+        realm.intakes = arriving.into_iter().map(intake).collect();
         realm
+    }
+
+    /// All but the residents, which their zones add. Between ticks, an intake has only arrivals.
+    fn freeze(&self) -> Freeze {
+        let frozen = Frozen {
+            meta: self.meta.clone(),
+            next_id: self.next_id,
+            logins: self.logins.clone(),
+            post: self.post.clone(),
+            arriving: self.intakes.iter().map(|(&zone, i)| (zone, i.arrivals.clone())).collect(),
+            residents: Vec::new(),
+        };
+        Freeze { rules: self.rules.clone(), frozen, past: self.past.clone() }
+    }
+
+    /// Makes a [`Tape`] of each tick from the next on, which changes nothing in the world. With
+    /// `keyframe`, the next one starts with a keyframe.
+    pub fn record(&mut self, keyframe: bool) {
+        self.recording.get_or_insert_default().wants_keyframe |= keyframe;
+    }
+
+    /// The tape of the last tick.
+    pub fn take_tape(&mut self) -> Option<Tape> {
+        self.recording.as_mut()?.tape.take()
+    }
+
+    pub(crate) fn enrol(&mut self, id: EntityId, token: Option<TokenHash>) {
+        self.roster.enrol(id, token);
     }
 
     /// The world as of its last tick.
@@ -125,7 +179,14 @@ impl Realm {
     }
 
     /// Starts the next tick. Run each of the orders on its zone, then call [`Realm::end_tick`].
-    pub(crate) fn begin_tick(&mut self, inbound: impl IntoIterator<Item = Inbound>) -> Vec<Orders> {
+    pub(crate) fn begin_tick(&mut self, inbound: Vec<Inbound>) -> Vec<Orders> {
+        let (record, first_new_id) = (self.recording.is_some(), EntityId(self.next_id));
+        let keyframe = self.recording.as_ref().is_some_and(|recording| recording.wants_keyframe);
+        let freeze = keyframe.then(|| self.freeze());
+        if let Some(recording) = &mut self.recording {
+            recording.begin_tick(freeze, &inbound);
+        }
+
         self.meta.tick = self.meta.tick + 1;
         self.populate();
         let mut announce = false;
@@ -133,7 +194,7 @@ impl Realm {
             match item {
                 Inbound::Announce => announce = true,
                 Inbound::GatewayLost(gateway) => {
-                    for session in self.roster.sessions_at(gateway) {
+                    for session in self.logins.sessions_at(gateway) {
                         self.request(session, Action::Leave);
                     }
                 }
@@ -152,6 +213,10 @@ impl Realm {
         for (zone, letter) in self.post.sort(locate) {
             self.intakes.entry(zone).or_default().letters.push(letter);
         }
+        let found = self.roster.take_found(first_new_id);
+        if let Some(recording) = &mut self.recording {
+            recording.looked_up(&found);
+        }
 
         let scene = Arc::new(Scene {
             rules: self.rules.clone(),
@@ -163,13 +228,16 @@ impl Realm {
         let zones = std::mem::take(&mut self.intakes).into_iter().zip(self.next_id..);
         let order = |((zone, intake), first)| {
             let (scene, quota) = (scene.clone(), Quota::new(first, stride));
-            Orders { zone, scene, intake, quota, checkpoint, announce }
+            Orders { zone, scene, intake, quota, checkpoint, announce, record, keyframe }
         };
         zones.map(order).collect()
     }
 
     /// Ends the tick, given the zones' reports in the order of their orders.
-    pub(crate) fn end_tick(&mut self, reports: Vec<Report>, timing: Timing) -> TickEnd {
+    pub(crate) fn end_tick(&mut self, mut reports: Vec<Report>, timing: Timing) -> TickEnd {
+        if let Some(recording) = &mut self.recording {
+            recording.end_tick(self.meta.tick, &mut reports);
+        }
         let most_ids = reports.iter().map(|report| report.ids_used).max().unwrap_or(0);
         self.next_id += most_ids * reports.len() as u64;
         self.meta.id_limit = self.next_id + if self.stopping { 0 } else { ID_RESERVE };
@@ -228,13 +296,13 @@ impl Realm {
         let id = match &action {
             Action::Join(login) => match self.identify(login) {
                 Ok(id) => {
-                    self.roster.bind(session, id);
+                    self.logins.bind(session, id);
                     Some(id)
                 }
                 Err(close) => return self.closed.push((session, close)),
             },
-            Action::Leave => self.roster.unbind(session),
-            _ => self.roster.played_by(session),
+            Action::Leave => self.logins.unbind(session),
+            _ => self.logins.played_by(session),
         };
         if let Some(id) = id {
             self.route(id, session, action);
@@ -244,7 +312,7 @@ impl Realm {
     fn route(&mut self, id: EntityId, session: Session, action: Action) {
         if let Some(&zone) = self.directory.get(&id) {
             self.intakes.entry(zone).or_default().actions.push((id, session, action));
-        } else if self.roster.defer(id, session, action) {
+        } else if self.logins.defer(id, session, action) {
             self.loads.push(id);
         }
     }
@@ -263,7 +331,8 @@ impl Realm {
             tracing::error!(?name, cause = ?describe(&*panic), "making a character panicked");
             Close::new(Close::BAD_NAME, "the game could not make a character of this name")
         })?;
-        let (id, at) = (self.new_id(), self.start_point(rules.movement(kind).radius));
+        let id = self.new_id();
+        let at = self.start_point(id, rules.movement(kind).radius);
         let mut resident = Resident::new(&rules, space, id, kind, fields, at);
         let character =
             Character { token: login.token, stream: 0, last_call: 0, replies: Vec::new() };
@@ -273,17 +342,18 @@ impl Realm {
         Ok(id)
     }
 
-    fn start_point(&mut self, radius: i32) -> IVec2 {
-        self.rules.map(Space::default()).start(radius, &mut self.random)
+    fn start_point(&self, id: EntityId, radius: i32) -> IVec2 {
+        let mut random = Random::new(&[self.meta.seed, self.meta.epoch, id.0]);
+        self.rules.map(Space::default()).start(radius, &mut random)
     }
 
     fn loaded(&mut self, mut record: Record) {
         let id = record.id;
-        let requests = self.roster.loaded(id).expect("only records that were asked for are loaded");
+        let requests = self.logins.loaded(id).expect("only records that were asked for are loaded");
         let space = match self.rules.map_named(&record.map) {
             Some(map) => Space { map, instance: record.instance },
             None => {
-                record.position = self.start_point(0).extend(0);
+                record.position = self.start_point(id, 0).extend(0);
                 Space::default()
             }
         };

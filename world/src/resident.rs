@@ -1,11 +1,15 @@
 //! One entity as its zone holds it, and the changes that it publishes. A resident is everything
 //! there is to know about a live entity, so handing it to another zone is a plain move.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use glam::{IVec2, IVec3};
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::motion::Motion;
+use zonecast_protocol::recorded::Portrait;
 use zonecast_protocol::saved::{Record, Timer, Topic};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Raw, Space, Tick};
@@ -16,7 +20,7 @@ use crate::history::Pose;
 use crate::pilot::Pilot;
 use crate::rules::Rules;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Resident {
     pub id: EntityId,
     pub kind: KindId,
@@ -27,9 +31,10 @@ pub(crate) struct Resident {
     timers: Vec<Timer>,
     pub pilot: Option<Box<Pilot>>,
     /// The motion that observers have; `None` until it is first published.
-    published: Option<Motion>,
+    pub published: Option<Motion>,
     published_snaps: u8,
     /// The saved fields by name; `None` once one of them changes.
+    #[serde(skip)]
     saved_state: Option<Raw>,
     /// Whether something has changed that belongs in this tick's cut.
     pub unsaved: bool,
@@ -38,6 +43,8 @@ pub(crate) struct Resident {
     /// Whether observers need all of it, not only its changes.
     pub unannounced: bool,
     pub despawned: bool,
+    /// Whether it may have changed since its checksum was last recorded.
+    pub unchecked: bool,
 }
 
 impl Resident {
@@ -65,6 +72,7 @@ impl Resident {
             drifted: false,
             unannounced: true,
             despawned: false,
+            unchecked: true,
         }
     }
 
@@ -111,6 +119,24 @@ impl Resident {
         let BodyState { movement, hittable, breaks, .. } = self.body;
         let (id, kind, position) = (self.id, self.kind, self.body.position());
         Pose { id, kind, position, radius: movement.radius, hittable, breaks }
+    }
+
+    /// How a recording shows it on the tick `now`.
+    pub fn portrait(&self, space: Space, now: Tick) -> Portrait {
+        let standing = Motion { tick: now, position: self.body.position(), ..Motion::default() };
+        Portrait {
+            kind: self.kind,
+            character: self.pilot.is_some(),
+            space,
+            motion: self.published.unwrap_or(standing),
+            shape: self.body.shape(),
+            fields: self.fields.clone(),
+        }
+    }
+
+    pub fn checksum(&self) -> u32 {
+        let calls = self.pilot.as_ref().map(|p| (p.character.stream, p.character.last_call));
+        FxBuildHasher.hash_one((self.body, &self.fields, &self.timers, calls)) as u32
     }
 
     pub fn timer_count(&self) -> usize {
@@ -182,6 +208,7 @@ impl Resident {
         let snap = std::mem::replace(&mut self.published_snaps, self.body.snaps) != self.body.snaps;
         let motion = Motion { tick: now, position, velocity: position - before, facing, snap };
         self.drifted |= motion.velocity != IVec3::ZERO;
+        self.unchecked |= self.drifted || self.unsaved;
 
         let foreseen = self
             .published

@@ -4,20 +4,22 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use zonecast_protocol::link::Action;
 use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::{EntityId, GatewayId, Session};
 
+/// An entity that exists outside the zones, with its token if it is a character.
+pub(crate) type Enrolment = (EntityId, Option<TokenHash>);
+
+/// Entities that exist even when no zone has them: characters, and those of maps not running.
 #[derive(Debug, Default)]
 pub(crate) struct Roster {
     /// Keyed by hashes that no client can choose, so the fast hasher is safe.
     by_token: FxHashMap<TokenHash, EntityId>,
-    /// Entities that exist even when no zone has them: characters, and those of maps not running.
     kept: FxHashSet<EntityId>,
-    sessions: BTreeMap<Session, EntityId>,
-    /// Characters being read from disk, with what their logins have asked meanwhile. Nothing can
-    /// change such a character, so what is read is never stale.
-    loading: FxHashMap<EntityId, Vec<(Session, Action)>>,
+    /// What lookups have found on this tick. A replay is told this instead of the whole roster.
+    found: Vec<Enrolment>,
 }
 
 impl Roster {
@@ -26,14 +28,33 @@ impl Roster {
         self.by_token.extend(token.map(|token| (token, id)));
     }
 
-    pub fn keeps(&self, id: EntityId) -> bool {
-        self.kept.contains(&id)
+    pub fn keeps(&mut self, id: EntityId) -> bool {
+        let keeps = self.kept.contains(&id);
+        self.found.extend(keeps.then_some((id, None)));
+        keeps
     }
 
-    pub fn character_of(&self, token: &TokenHash) -> Option<EntityId> {
-        self.by_token.get(token).copied()
+    pub fn character_of(&mut self, token: &TokenHash) -> Option<EntityId> {
+        let id = *self.by_token.get(token)?;
+        self.found.push((id, Some(*token)));
+        Some(id)
     }
 
+    /// What has been looked up since the last call, of the entities with ids below `limit`.
+    pub fn take_found(&mut self, limit: EntityId) -> Vec<Enrolment> {
+        self.found.drain(..).filter(|&(id, _)| id < limit).collect()
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Logins {
+    sessions: BTreeMap<Session, EntityId>,
+    /// Characters being read from disk, with what their logins have asked meanwhile. Nothing can
+    /// change such a character, so what is read is never stale.
+    loading: FxHashMap<EntityId, Vec<(Session, Action)>>,
+}
+
+impl Logins {
     pub fn bind(&mut self, session: Session, id: EntityId) {
         self.sessions.insert(session, id);
     }

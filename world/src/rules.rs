@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use glam::IVec2;
+use serde::{Deserialize, Serialize};
 use zonecast_protocol::controller::Movement;
 use zonecast_protocol::link::{Briefing, Files, Netcode};
 use zonecast_protocol::map::Layout;
@@ -29,7 +30,7 @@ type Revive = fn(&[Raw]) -> Result<Box<dyn Behaviour>, String>;
 type NewCharacter = fn(&str) -> Arc<[Raw]>;
 
 /// One kind of entity, with its type erased.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct KindRules {
     pub name: Arc<str>,
     pub fields: &'static [Field],
@@ -87,7 +88,7 @@ impl KindRules {
 }
 
 /// A game's kinds of entity, and the migrations that led to them, as it lists them.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Kinds {
     all: Vec<KindRules>,
     character: Option<(KindId, NewCharacter)>,
@@ -115,12 +116,12 @@ impl Kinds {
 
     /// Adds the next migration.
     pub fn add_migration(&mut self, number: u32, migration: Migration) {
-        self.migrations.0.push((number, migration));
+        self.migrations.0.push((number, Arc::new(migration)));
     }
 }
 
 /// The operator's settings that the simulation obeys.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Tuning {
     /// The side of a zone, in millimetres.
     pub zone_size: i32,
@@ -145,13 +146,16 @@ impl Default for Tuning {
 #[error("{0}")]
 pub struct RulesError(String);
 
+/// An entity that a map starts with: its kind, fields and place.
+pub(crate) type Placed = (KindId, Arc<[Raw]>, IVec2);
+
 /// A map, ready to run.
 #[derive(Debug)]
 pub(crate) struct MapRules {
     pub name: Arc<str>,
     pub terrain: Terrain,
-    starts: Vec<IVec2>,
-    pub placements: Vec<(KindId, Arc<[Raw]>, IVec2)>,
+    pub starts: Vec<IVec2>,
+    pub placements: Vec<Placed>,
 }
 
 impl MapRules {
@@ -187,6 +191,18 @@ pub struct Rules {
 impl Rules {
     /// Checks a game's kinds and map.
     pub fn new(game: &str, kinds: Kinds, map: Map, tuning: Tuning) -> Result<Rules, RulesError> {
+        let (mut rules, name) =
+            (Rules::without_maps(game, kinds, tuning)?, map.layout.name.clone());
+        let map = rules.prepare(map).map_err(|why| RulesError(format!("map `{name}`: {why}")))?;
+        rules.maps.push(map);
+        Ok(rules)
+    }
+
+    pub(crate) fn without_maps(
+        game: &str,
+        kinds: Kinds,
+        tuning: Tuning,
+    ) -> Result<Rules, RulesError> {
         let no_character = || RulesError("the game has no kind for players: call `player`".into());
         let mut rules = Rules {
             game: game.into(),
@@ -211,9 +227,6 @@ impl Rules {
                 .ok_or(mistake("keeps its trade in a field that is not saved"))?;
             rules.kinds[usize::from(kind)].trade = Some(hear);
         }
-        let name = map.layout.name.clone();
-        let map = rules.prepare(map).map_err(|why| RulesError(format!("map `{name}`: {why}")))?;
-        rules.maps.push(map);
         Ok(rules)
     }
 

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use glam::IVec2;
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::link::{Action, Command};
+use zonecast_protocol::recorded::{self, Fact};
 use zonecast_protocol::saved::{Leg, Letter, Timer};
 use zonecast_protocol::upstream::Delivery;
 use zonecast_protocol::{EntityId, Random, Raw, Session, ZoneKey};
@@ -19,6 +20,7 @@ use crate::history::{Pose, Scene};
 use crate::limits::Quota;
 use crate::pilot::{Admission, replaced};
 use crate::post::bounce;
+use crate::recording::Log;
 use crate::resident::Resident;
 
 /// Mail made in a tick is delivered in that tick for this many rounds. The rest waits for the next,
@@ -47,6 +49,10 @@ pub(crate) struct Orders {
     pub checkpoint: bool,
     /// Whether there is a new observer, who needs every entity in full.
     pub announce: bool,
+    /// Whether to report what happens, for the flight recorder.
+    pub record: bool,
+    /// Whether to report the residents as they are now.
+    pub keyframe: bool,
 }
 
 /// What a zone tells the rest of the world after a tick.
@@ -61,6 +67,9 @@ pub(crate) struct Report {
     pub emigrants: Vec<(ZoneKey, Resident)>,
     pub outbox: Vec<Letter>,
     pub ids_used: u64,
+    pub facts: Vec<(EntityId, Fact)>,
+    /// Who was here before the tick, if a keyframe was ordered.
+    pub before: Vec<Resident>,
 }
 
 impl Report {
@@ -88,6 +97,24 @@ enum Cause {
     Command(Command),
 }
 
+impl Cause {
+    fn recorded(&self) -> recorded::Cause {
+        match self {
+            Cause::Spawn { .. } => recorded::Cause::Spawn,
+            Cause::Timer(timer) => recorded::Cause::Timer(timer.topic, timer.mail.clone()),
+            Cause::Letter(Letter { from, leg: Leg::Returning, topic, mail, .. }) => {
+                recorded::Cause::Returned(*from, *topic, mail.clone())
+            }
+            Cause::Letter(Letter { from, topic, mail, .. }) => {
+                recorded::Cause::Mail(*from, *topic, mail.clone())
+            }
+            Cause::Command(Command { command, sight, .. }) => {
+                recorded::Cause::Command { command: command.clone(), seen: sight.seen }
+            }
+        }
+    }
+}
+
 /// What is owed when the running handler ends.
 enum Owed {
     Nothing,
@@ -109,6 +136,8 @@ struct Work {
     spawned: Vec<EntityId>,
     outbox: Vec<Letter>,
     batch: Batch,
+    log: Log,
+    before: Vec<Resident>,
 }
 
 /// The entities of one zone, in order of id.
@@ -123,6 +152,7 @@ impl Residents {
 
     fn insert(&mut self, mut resident: Resident, work: &mut Work) {
         resident.unannounced = true;
+        work.log.arrived(&resident, work.batch.zone.space, work.batch.tick);
         work.unhosted.push((resident.id, Cell::new(resident.fields.clone())));
         self.0.insert(self.0.partition_point(|other| other.id < resident.id), resident);
     }
@@ -135,9 +165,14 @@ pub(crate) struct Zone {
 }
 
 impl Zone {
+    /// A zone as a keyframe has it. Its driver has to host a cell for each resident.
+    pub fn inhabited(residents: Vec<Resident>) -> Zone {
+        Zone { residents: Residents(residents), work: None }
+    }
+
     /// Takes in the tick's arrivals, inputs and mail, and works out who is to be woken.
     pub fn begin(&mut self, orders: Orders) {
-        let Orders { zone, scene, intake, quota, checkpoint, announce } = orders;
+        let Orders { zone, scene, intake, quota, checkpoint, announce, record, keyframe } = orders;
         let (now, rate) = (scene.tick, scene.rules.rate);
         let work = self.work.insert(Work {
             scene,
@@ -152,6 +187,8 @@ impl Zone {
             spawned: Vec::new(),
             outbox: Vec::new(),
             batch: Batch::new(zone, now),
+            log: Log::new(record),
+            before: if keyframe { self.residents.0.clone() } else { Vec::new() },
         });
         work.queue.extend(intake.births.iter().map(|born| (born.id, Cause::Spawn { depth: 1 })));
         for resident in intake.arrivals.into_iter().chain(intake.births) {
@@ -201,6 +238,8 @@ impl Zone {
         let work = self.work.as_mut().expect("a tick has begun");
         let (id, owed) = work.running.take().expect("an entity was woken");
         let resident = self.residents.get(id).expect("a woken entity is here");
+        work.log.woken(resident, &woken);
+        resident.unchecked = true;
         let (verdict, effects) = match woken {
             Ok(Done { turn, fields }) => {
                 work.quota = turn.quota;
@@ -251,7 +290,7 @@ impl Zone {
 
     /// Moves the bodies and ends the tick.
     pub fn finish(&mut self) -> (Batch, Report) {
-        let Work { scene, quota, checkpoint, spawned, outbox, mut batch, .. } =
+        let Work { scene, quota, checkpoint, spawned, outbox, mut batch, mut log, before, .. } =
             self.work.take().expect("a tick has begun");
         let (rules, zone, now) = (&*scene.rules, batch.zone, batch.tick);
         let layout = rules.map(zone.space).terrain.layout();
@@ -265,9 +304,11 @@ impl Zone {
                 let record = (!resident.despawned).then(|| resident.record(rules, zone.space));
                 batch.saves.push((resident.id, record));
                 batch.changes.push(Change::Gone(resident.id));
+                log.note(resident.id, || Fact::Gone);
                 return true;
             }
             resident.advance(rules, &mut batch);
+            log.advanced(resident, now, checkpoint);
             if resident.needs_saving(checkpoint) {
                 batch.saves.push((resident.id, Some(resident.record(rules, zone.space))));
             }
@@ -284,6 +325,8 @@ impl Zone {
             emigrants: emigrants.into_iter().map(|resident| (home(&resident), resident)).collect(),
             outbox,
             ids_used: quota.ids_used,
+            facts: log.into_facts(),
+            before,
         };
         (batch, report)
     }
@@ -307,6 +350,7 @@ impl Work {
     fn prepare(&mut self, resident: &mut Resident, cause: Cause) -> Option<Wake> {
         let (mut sender, mut sight, mut quota) = (None, None, self.quota);
         quota.spawn_depth = 0;
+        self.log.waking(|| cause.recorded());
         let (stimulus, owed) = match cause {
             Cause::Spawn { depth } => {
                 quota.spawn_depth = depth;
@@ -374,6 +418,7 @@ fn act(character: &mut Resident, session: Session, action: Action, work: &mut Wo
                 let marks = Private::Marks(pilot.marks.clone());
                 character.body.intent.direction = IVec2::ZERO;
                 character.unsaved = true;
+                work.log.note(character.id, || Fact::Played(true));
                 character.tell(attached, batch);
                 character.tell(marks, batch);
             }
@@ -384,6 +429,7 @@ fn act(character: &mut Resident, session: Session, action: Action, work: &mut Wo
         Action::Command(command) => pilot.queue_command(command),
         Action::Leave => {
             pilot.detach(now + rules.rate.ticks(rules.tuning.linger));
+            work.log.note(character.id, || Fact::Played(false));
             character.body.intent.direction = IVec2::ZERO;
         }
     }

@@ -4,17 +4,14 @@ use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use rmpv::Value as Packed;
 use serde::Serialize;
 use serde_json::{Value, json};
+use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Record};
-use zonecast_protocol::{EntityId, Raw};
 
 use super::file::open_verified;
-use super::{SnapshotError, Summary, read};
-
-/// In rmpv's measure, which counts a level twice. Its default can overflow a thread's stack.
-const MAX_DEPTH: usize = 256;
+use super::{Progress, SnapshotError, Summary, read};
+use crate::json::unpack;
 
 #[derive(Serialize)]
 struct Line<'a> {
@@ -39,8 +36,8 @@ struct Mail {
 /// Checks the snapshot at `path`, and then writes one line for each entity, in order of id.
 /// The letters are held in memory meanwhile. Those to entities that are gone come last, on lines
 /// whose `kind` is null.
-pub fn export(path: &Path, out: impl Write) -> Result<Summary, SnapshotError> {
-    let (file, summary) = open_verified(path)?;
+pub fn export(path: &Path, out: impl Write, progress: Progress) -> Result<Summary, SnapshotError> {
+    let (file, summary) = open_verified(path, progress)?;
     let mut out = BufWriter::new(out);
     let mut waiting = BTreeMap::<EntityId, Vec<_>>::new();
     for entry in read(file) {
@@ -87,31 +84,4 @@ fn line(
         state: unpack(&record.state)?,
         mail: describe(letters)?,
     })
-}
-
-fn unpack(raw: &Raw) -> Result<Value, rmpv::decode::Error> {
-    rmpv::decode::read_value_with_max_depth(&mut raw.bytes(), MAX_DEPTH).map(to_json)
-}
-
-fn to_json(value: Packed) -> Value {
-    match value {
-        Packed::Nil => Value::Null,
-        Packed::Boolean(flag) => flag.into(),
-        Packed::Integer(n) => n.as_u64().map_or_else(|| n.as_i64().into(), Value::from),
-        Packed::F32(n) => n.into(),
-        Packed::F64(n) => n.into(),
-        Packed::String(text) => String::from_utf8_lossy(text.as_bytes()).into(),
-        Packed::Binary(bytes) => bytes.into(),
-        Packed::Ext(tag, bytes) => json!([tag, bytes]),
-        Packed::Array(items) => items.into_iter().map(to_json).collect(),
-        Packed::Map(pairs) => pairs.into_iter().map(|(k, v)| (to_key(k), to_json(v))).collect(),
-    }
-}
-
-/// JSON has only strings for keys, so any other key becomes its own JSON text.
-fn to_key(key: Packed) -> String {
-    match to_json(key) {
-        Value::String(text) => text,
-        other => other.to_string(),
-    }
 }

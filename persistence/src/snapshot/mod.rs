@@ -1,9 +1,10 @@
 //! A whole world in one compressed, checksummed file that depends on no store. Everything here
 //! streams, and blocks.
 
-mod blocks;
 mod export;
 mod file;
+mod progress;
+mod shelf;
 mod stream;
 
 use std::io;
@@ -16,8 +17,13 @@ use zonecast_protocol::saved::FORMAT;
 
 pub use self::export::export;
 pub use self::file::{restore, save, verify};
+pub use self::progress::{Progress, Stage};
+pub use self::shelf::Shelf;
 pub use self::stream::{read, write};
 use crate::StoreError;
+use crate::blocks::{BlockError, Preamble};
+
+const PREAMBLE: Preamble = Preamble { magic: b"ZONESNAP", format: FORMAT };
 
 /// What a snapshot holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -64,4 +70,16 @@ pub enum SnapshotError {
     /// The input or the output failed.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl From<BlockError> for SnapshotError {
+    fn from(error: BlockError) -> SnapshotError {
+        match error {
+            BlockError::Foreign => SnapshotError::NotASnapshot,
+            BlockError::NewerFormat(format) => SnapshotError::NewerFormat(format),
+            BlockError::Truncated => SnapshotError::Damaged("it ends too soon".into()),
+            BlockError::Damaged(cause) => SnapshotError::Damaged(cause),
+            BlockError::Io(error) => SnapshotError::Io(error),
+        }
+    }
 }

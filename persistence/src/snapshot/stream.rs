@@ -7,9 +7,9 @@ use std::iter;
 use zonecast_protocol::pack;
 use zonecast_protocol::saved::Entry;
 
-use super::blocks::{BlockReader, BlockWriter, MAX_BLOCK_BYTES};
-use super::{SnapshotError, Summary};
+use super::{PREAMBLE, SnapshotError, Summary};
 use crate::StoreError;
+use crate::blocks::{BlockReader, BlockWriter, MAX_BLOCK_BYTES};
 use crate::item::{self, Key};
 
 /// A block ends with the entry that takes it past this size. Deflate looks back only 32 KiB, so
@@ -25,7 +25,7 @@ pub fn write(
     entries: impl Iterator<Item = Result<Entry, StoreError>>,
     out: impl Write,
 ) -> Result<Summary, SnapshotError> {
-    let mut blocks = BlockWriter::new(out)?;
+    let mut blocks = BlockWriter::new(out, PREAMBLE)?;
     let mut census = Census::default();
     let mut block = Vec::new();
     for entry in entries {
@@ -79,7 +79,7 @@ struct Reader<R> {
 
 impl<R: Read> Reader<R> {
     fn new(input: R) -> Result<Self, SnapshotError> {
-        let blocks = BlockReader::new(input)?;
+        let blocks = BlockReader::new(input, PREAMBLE)?;
         Ok(Reader { blocks, block: Vec::new(), at: 0, census: Census::default() })
     }
 

@@ -11,6 +11,8 @@ use zonecast_protocol::{Raw, Tick};
 
 use crate::support::*;
 
+const QUIETLY: snapshot::Progress = &|_, _, _| {};
+
 /// A meta, two letters and `entities` entities.
 fn world(entities: u64) -> Vec<Entry> {
     let letters = (1..=2).map(|id| Entry::Letter(LetterId(id), letter(2, id * 10)));
@@ -31,7 +33,7 @@ fn file_of(entries: Vec<Entry>) -> (TempDir, PathBuf) {
 }
 
 fn save_bytes(path: &Path, bytes: &[u8]) -> Result<Summary, SnapshotError> {
-    snapshot::save(path, |out| Ok(out.write_all(bytes)?))
+    snapshot::save(path, QUIETLY, |out| Ok(out.write_all(bytes)?))
 }
 
 /// The error that reading ends with.
@@ -43,7 +45,7 @@ fn refusal(bytes: &[u8]) -> Option<SnapshotError> {
 fn a_restored_world_saves_to_the_same_snapshot() {
     let (dir, path) = file_of(world(2_000));
     let data = dir.path().join("data");
-    let summary = snapshot::restore(&path, &data).unwrap();
+    let summary = snapshot::restore(&path, &data, QUIETLY).unwrap();
     let (game, tick) = ("meadow".into(), Tick(42));
     let expected = Summary { game, epoch: 3, tick, entities: 2_000, characters: 1_000, letters: 2 };
     assert_eq!(summary, expected);
@@ -51,9 +53,9 @@ fn a_restored_world_saves_to_the_same_snapshot() {
     let store = SledStore::open_existing(&data).unwrap();
     assert!(contents(&store) == world(2_000));
     let before = fs::read(&path).unwrap();
-    snapshot::save(&path, |out| snapshot::write(store.cut(), out).map(drop)).unwrap();
+    snapshot::save(&path, QUIETLY, |out| snapshot::write(store.cut(), out).map(drop)).unwrap();
     assert!(fs::read(&path).unwrap() == before);
-    assert_eq!(snapshot::verify(&path).unwrap(), expected);
+    assert_eq!(snapshot::verify(&path, QUIETLY).unwrap(), expected);
 }
 
 #[test]
@@ -110,8 +112,11 @@ fn a_failed_save_keeps_the_old_snapshot_and_leaves_nothing_behind() {
     let (dir, path) = file_of(world(3));
     let newer = bytes_of(world(5)).unwrap();
     assert!(matches!(save_bytes(&path, &newer[..newer.len() - 1]), Err(SnapshotError::Damaged(_))));
-    assert!(snapshot::save(&path, |_| Err(io::Error::other("connection lost").into())).is_err());
-    assert_eq!(snapshot::verify(&path).unwrap().entities, 3);
+    assert!(
+        snapshot::save(&path, QUIETLY, |_| Err(io::Error::other("connection lost").into()))
+            .is_err()
+    );
+    assert_eq!(snapshot::verify(&path, QUIETLY).unwrap().entities, 3);
     assert_eq!(fs::read_dir(&dir).unwrap().count(), 1);
 }
 
@@ -130,9 +135,12 @@ fn saving_replaces_nothing_but_a_snapshot() {
 #[test]
 fn restoring_leaves_a_directory_that_is_not_empty_alone() {
     let (dir, path) = file_of(world(3));
-    assert!(matches!(snapshot::restore(&path, dir.path()), Err(SnapshotError::NotEmpty(_))));
+    assert!(matches!(
+        snapshot::restore(&path, dir.path(), QUIETLY),
+        Err(SnapshotError::NotEmpty(_))
+    ));
     assert_eq!(fs::read_dir(&dir).unwrap().count(), 1);
-    assert_eq!(snapshot::restore(&path, tempdir().unwrap().path()).unwrap().entities, 3);
+    assert_eq!(snapshot::restore(&path, tempdir().unwrap().path(), QUIETLY).unwrap().entities, 3);
 }
 
 #[test]
@@ -140,8 +148,8 @@ fn a_damaged_snapshot_restores_and_exports_nothing() {
     let (dir, path) = file_of(world(3));
     edit(&path, |bytes| bytes.push(0));
     let (data, mut lines) = (dir.path().join("data"), Vec::new());
-    assert!(snapshot::restore(&path, &data).is_err() && !data.exists());
-    assert!(snapshot::export(&path, &mut lines).is_err() && lines.is_empty());
+    assert!(snapshot::restore(&path, &data, QUIETLY).is_err() && !data.exists());
+    assert!(snapshot::export(&path, &mut lines, QUIETLY).is_err() && lines.is_empty());
 }
 
 #[test]
@@ -155,7 +163,7 @@ fn an_export_has_each_entity_with_its_state_and_mail_but_no_login() {
     entries[3] = Entry::Entity(Record { state: Raw::of(&state), ..record(1, 0) });
     let (_dir, path) = file_of(entries);
     let mut text = Vec::new();
-    snapshot::export(&path, &mut text).unwrap();
+    snapshot::export(&path, &mut text, QUIETLY).unwrap();
 
     let text = String::from_utf8(text).unwrap();
     let lines: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -181,7 +189,7 @@ fn an_export_ends_with_the_mail_to_entities_that_are_gone() {
     entries.pop();
     let (_dir, path) = file_of(entries);
     let mut text = Vec::new();
-    snapshot::export(&path, &mut text).unwrap();
+    snapshot::export(&path, &mut text, QUIETLY).unwrap();
 
     let last: Value =
         serde_json::from_str(String::from_utf8(text).unwrap().lines().last().unwrap()).unwrap();

@@ -1,10 +1,16 @@
 //! An entity's actor. It lives on its zone's arbiter, and stops when the zone drops its address.
 
+use std::sync::Arc;
+
 use actix::{Actor, Context, Handler, Message};
 
+use super::watchdog::Vigil;
 use crate::cell::{Cell, Wake, Woken};
 
-pub(super) struct EntityActor(pub Cell);
+pub(super) struct EntityActor {
+    pub cell: Cell,
+    pub vigil: Arc<Vigil>,
+}
 
 impl Actor for EntityActor {
     type Context = Context<Self>;
@@ -18,6 +24,6 @@ impl Handler<Wake> for EntityActor {
     type Result = Woken;
 
     fn handle(&mut self, wake: Wake, _: &mut Context<Self>) -> Woken {
-        self.0.run(wake)
+        self.vigil.watch(wake, |wake| self.cell.run(wake))
     }
 }

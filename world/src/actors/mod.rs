@@ -1,11 +1,13 @@
 //! The actix shells: one actor for the world, one for each zone and one for each entity.
 
 mod entity;
+mod watchdog;
 mod world;
 mod zone;
 
 use std::sync::Arc;
 
+pub use watchdog::Hang;
 pub use world::{Deliver, Durable, Stop, Subscribe, Unsubscribe, WorldActor};
 use zonecast_protocol::changes::Feed;
 

@@ -12,8 +12,10 @@ use futures_util::future::try_join_all;
 use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
 use zonecast_protocol::changes::Feed;
+use zonecast_protocol::recorded::Tape;
 use zonecast_protocol::{Tick, ZoneKey};
 
+use super::watchdog::{self, Hang, Vigil};
 use super::zone::{Observe, ZoneActor};
 use super::{Observer, ObserverId, Observers};
 use crate::realm::{Inbound, Realm};
@@ -24,6 +26,9 @@ use crate::zone::Report;
 pub struct WorldActor {
     realm: Realm,
     arbiters: Vec<ArbiterHandle>,
+    /// One for each arbiter.
+    vigils: Vec<Arc<Vigil>>,
+    recorder: Option<Box<dyn FnMut(Tape) -> bool>>,
     zones: FxHashMap<ZoneKey, Addr<ZoneActor>>,
     observers: Observers,
     /// The observers from the next tick on, if they differ. Nobody is told part of a tick.
@@ -51,7 +56,9 @@ impl WorldActor {
             id_limits: [(realm.meta().tick, realm.meta().id_limit)].into(),
             schedule: Schedule::new(realm.rules().rate, Duration::ZERO),
             realm,
+            vigils: arbiters.iter().map(|_| Arc::default()).collect(),
             arbiters,
+            recorder: None,
             zones: FxHashMap::default(),
             observers: Observers::new(),
             next_observers: None,
@@ -70,6 +77,26 @@ impl WorldActor {
         self
     }
 
+    /// Gives `recorder` a tape of every tick. The first has a keyframe, and so does the next whenever
+    /// `recorder` returns true. It is called on the world's thread, so it should only pass them on.
+    #[must_use]
+    pub fn recorded_by(mut self, recorder: impl FnMut(Tape) -> bool + 'static) -> WorldActor {
+        self.realm.record(true);
+        self.recorder = Some(Box::new(recorder));
+        self
+    }
+
+    /// Logs any handler that runs for a second, and calls `give_up` for one that runs for `limit`.
+    #[must_use]
+    pub fn watched(
+        self,
+        limit: Option<Duration>,
+        give_up: impl FnOnce(Hang) + Send + 'static,
+    ) -> WorldActor {
+        watchdog::start(&self.vigils, limit, give_up);
+        self
+    }
+
     fn await_tick(&mut self, ctx: &mut Context<Self>) {
         ctx.run_later(self.schedule.due().saturating_sub(self.started.elapsed()), Self::begin_tick);
     }
@@ -85,9 +112,8 @@ impl WorldActor {
             self.zones.values().for_each(|zone| zone.do_send(Observe(observers.clone())));
             self.observers = observers;
         }
-        let orders = self
-            .realm
-            .begin_tick(self.inbound.drain(..).chain(self.stopping.then_some(Inbound::Stop)));
+        self.inbound.extend(self.stopping.then_some(Inbound::Stop));
+        let orders = self.realm.begin_tick(std::mem::take(&mut self.inbound));
         self.last_tick = self.stopping.then_some(self.realm.meta().tick);
         let replies: Vec<_> =
             orders.into_iter().map(|orders| self.zone(orders.zone).send(orders)).collect();
@@ -101,20 +127,29 @@ impl WorldActor {
     }
 
     fn zone(&mut self, key: ZoneKey) -> &Addr<ZoneActor> {
-        let arbiter = &self.arbiters[self.zones.len() % self.arbiters.len()];
+        let thread = self.zones.len() % self.arbiters.len();
         self.zones.entry(key).or_insert_with(|| {
-            let observers = self.observers.clone();
-            ZoneActor::start_in_arbiter(arbiter, |_| ZoneActor::new(observers))
+            let (observers, vigil) = (self.observers.clone(), self.vigils[thread].clone());
+            ZoneActor::start_in_arbiter(&self.arbiters[thread], |_| {
+                ZoneActor::new(observers, vigil)
+            })
         })
     }
 
     fn end_tick(&mut self, reports: Vec<Report>, ctx: &mut Context<Self>) {
         let timing = self.schedule.end(self.started.elapsed());
         let end = Arc::new(self.realm.end_tick(reports, timing));
+        let late_us = (self.started.elapsed() + self.realm.rules().rate.period())
+            .saturating_sub(self.schedule.due())
+            .as_micros();
+        tracing::trace!(target: "tick", tick = end.meta.tick.0, late_us);
         if end.checkpoint {
             self.id_limits.push_back((end.meta.tick, end.meta.id_limit));
         }
         self.publish(&Feed::End(end));
+        if let (Some(recorder), Some(tape)) = (&mut self.recorder, self.realm.take_tape()) {
+            self.realm.record(recorder(tape));
+        }
         if self.last_tick.is_none() {
             self.await_tick(ctx);
         }

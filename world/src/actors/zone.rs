@@ -9,12 +9,14 @@ use zonecast_protocol::changes::{Batch, Feed};
 
 use super::Observers;
 use super::entity::EntityActor;
+use super::watchdog::Vigil;
 use crate::zone::{Orders, Report, Task, Zone};
 
 #[derive(Default)]
 struct Household {
     zone: Zone,
     entities: FxHashMap<EntityId, Addr<EntityActor>>,
+    vigil: Arc<Vigil>,
 }
 
 impl Household {
@@ -22,7 +24,10 @@ impl Household {
         self.zone.begin(orders);
         while let Some(task) = self.zone.next_task() {
             match task {
-                Task::Host(id, cell) => _ = self.entities.insert(id, EntityActor(cell).start()),
+                Task::Host(id, cell) => {
+                    self.entities
+                        .insert(id, EntityActor { cell, vigil: self.vigil.clone() }.start());
+                }
                 Task::Wake(id, wake) => {
                     let woken = self.entities[&id].send(wake).await;
                     self.zone.apply(woken.expect("a cell catches its handlers' panics"));
@@ -42,8 +47,11 @@ pub(super) struct ZoneActor {
 }
 
 impl ZoneActor {
-    pub fn new(observers: Observers) -> ZoneActor {
-        ZoneActor { household: Some(Box::default()), observers }
+    pub fn new(observers: Observers, vigil: Arc<Vigil>) -> ZoneActor {
+        ZoneActor {
+            household: Some(Box::new(Household { vigil, ..Household::default() })),
+            observers,
+        }
     }
 }
 

@@ -183,8 +183,8 @@ impl Saved {
 }
 
 /// A game's migrations, in the order it lists them.
-#[derive(Debug, Default)]
-pub(crate) struct Migrations(pub Vec<(u32, Migration)>);
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Migrations(pub Vec<(u32, Arc<Migration>)>);
 
 impl Migrations {
     /// The version of what this game saves.

@@ -1,28 +1,37 @@
-//! A running world: its store, its persistence actor and its zones, wired together.
+//! A running world: its store, its persistence actor, its flight recorder and its zones, wired together.
+
+mod backups;
+mod ending;
+mod opening;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use actix::{Actor, Addr, Arbiter, AsyncContext};
-use anyhow::{Context, Result, anyhow};
-use tokio::sync::{oneshot, watch};
-use zonecast_persistence::{
-    Commit, Observe, PersistenceActor, Report, SledStore, Store, StoreError,
-};
+use anyhow::{Result, anyhow};
+use tokio::sync::{mpsc, oneshot, watch};
+use zonecast_persistence::recording::{self, Recorder};
+use zonecast_persistence::{Observe, PersistenceActor, Report, Store};
 use zonecast_protocol::GatewayId;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::{Briefing, Netcode, Request};
 use zonecast_world::actors::{
     Deliver, Durable, ObserverId, Stop, Subscribe, Unsubscribe, WorldActor,
 };
-use zonecast_world::{Inbound, Opening, Realm, Rules};
+use zonecast_world::{Inbound, Rules};
 
-use crate::Page;
+pub(crate) use self::backups::Backups;
+pub(crate) use self::ending::Ending;
 use crate::settings::Settings;
+use crate::{Page, process, replay};
 
 /// Gateways take the numbers after this.
 const PERSISTENCE: ObserverId = ObserverId(0);
+
+const CANNOT_SAVE: &str = "the world has stopped because it cannot save";
+const HUNG: &str =
+    "the world has stopped, with everything acknowledged saved, because the game hangs";
 
 /// The way to reach a running world.
 #[derive(Clone)]
@@ -35,39 +44,6 @@ pub(crate) struct Host {
     gateways: Arc<AtomicU64>,
 }
 
-/// Tells how a world ended.
-pub(crate) struct Ending {
-    stopped: oneshot::Receiver<()>,
-    failed: watch::Receiver<Option<StoreError>>,
-}
-
-impl Ending {
-    /// Waits until the world has stopped with everything saved, or has failed.
-    pub async fn wait(&mut self) -> Result<()> {
-        let bug =
-            || anyhow!("the world failed, as the log shows; everything acknowledged is saved");
-        tokio::select! {
-            biased;
-            stopped = &mut self.stopped => stopped.map_err(|_| bug()),
-            failure = self.failed.wait_for(Option::is_some) => Err(match failure.ok().and_then(|error| error.clone()) {
-                Some(error) => anyhow!(error).context("the world has stopped because it cannot save"),
-                None => bug(),
-            }),
-        }
-    }
-}
-
-fn open(rules: Arc<Rules>, data: &Path) -> Result<(Arc<dyn Store>, Realm)> {
-    let store = SledStore::open(data)?;
-    let mut opening = Opening::new(rules, getrandom::u64()?);
-    for entry in store.cut() {
-        opening
-            .add(entry?)
-            .with_context(|| format!("cannot run the world in {}", data.display()))?;
-    }
-    Ok((Arc::new(store), opening.finish()))
-}
-
 impl Host {
     /// Opens the world in `data`, or makes one there, and starts it ticking.
     pub async fn start(
@@ -77,8 +53,10 @@ impl Host {
         settings: &Settings,
     ) -> Result<(Host, Ending)> {
         let rules = Arc::new(rules);
-        let (store, realm) = open(rules.clone(), data)?;
-        store.commit(Commit::new(realm.meta().clone())).await?;
+        let backups = Backups::new(data, settings);
+        let opened = opening::open(rules.clone(), data, &backups).await;
+        let (store, realm) = opened.map_err(|error| backups.explain(error))?;
+        backups.clone().schedule(store.clone())?;
         let briefing = Arc::new(rules.briefing(
             realm.meta().epoch,
             settings.netcode,
@@ -90,22 +68,34 @@ impl Host {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = if settings.threads == 0 { (cores - 1).max(1) } else { settings.threads };
         let arbiters: Vec<_> = (0..threads).map(|_| Arbiter::new().handle()).collect();
-        let ((done, stopped), (fail, failed)) = (oneshot::channel(), watch::channel(None));
+        let ((done, stopped), (fail, failures)) = (oneshot::channel(), mpsc::unbounded_channel());
+        let recorder = settings.record_limit_bytes.map(|limit| {
+            let header =
+                zonecast_world::recording::header(&rules, briefing.epoch, process::build());
+            recording::start(Recorder::new(replay::dir(data), limit, header))
+        });
+        let ((recorder, recorded), hang_limit) = (recorder.unzip(), settings.hang_limit);
         let (here, disk) = (Arbiter::current(), store.clone());
         let world = WorldActor::start_in_arbiter(&arbiters[0].clone(), move |ctx| {
-            let world = ctx.address();
+            let (world, hung) = (ctx.address(), fail.clone());
             let report = Box::new(move |report| match report {
                 Report::Durable(tick) => world.do_send(Durable(tick)),
                 Report::Loaded(record) => world.do_send(Deliver(Inbound::Loaded(Box::new(record)))),
-                Report::Failed(error) => _ = fail.send(Some(error)),
+                Report::Failed(error) => _ = fail.send(anyhow!(error).context(CANNOT_SAVE)),
             });
             let persistence =
                 PersistenceActor::start_in_arbiter(&here, |_| PersistenceActor::new(disk, report));
             let observer = Arc::new(move |feed| persistence.do_send(Observe(feed)));
-            WorldActor::new(realm, arbiters, done).observed_by(PERSISTENCE, observer)
+            let world = WorldActor::new(realm, arbiters, done)
+                .observed_by(PERSISTENCE, observer)
+                .watched(hang_limit, move |hang| _ = hung.send(anyhow!("{hang}").context(HUNG)));
+            recorder.into_iter().fold(world, WorldActor::recorded_by)
         });
         let (netcode, gateways) = (watch::channel(settings.netcode).0, Arc::default());
-        Ok((Host { world, store, netcode, briefing, gateways }, Ending { stopped, failed }))
+        Ok((
+            Host { world, store, netcode, briefing, gateways },
+            Ending { stopped, failures, recorded, backups },
+        ))
     }
 
     /// What a gateway needs to know before it attaches.

@@ -1,4 +1,4 @@
-//! A snapshot's framing: a header, compressed blocks, and an empty block to end. Each checksum is
+//! The framing of snapshots and recordings: a header, compressed blocks, and an empty block to end. Each checksum is
 //! seeded with the one before, so no block can be changed, dropped or moved, and a block is checked
 //! before anything interprets it.
 
@@ -7,11 +7,36 @@ use std::io::{self, ErrorKind, Read, Write};
 use flate2::Compression;
 use flate2::bufread::{DeflateDecoder, DeflateEncoder};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
-use zonecast_protocol::saved::FORMAT;
 
-use super::SnapshotError;
+/// What a file starts with.
+#[derive(Clone, Copy, Debug)]
+pub struct Preamble {
+    pub magic: &'static [u8; 8],
+    /// The one to write, and the latest that can be read.
+    pub format: u32,
+}
 
-const MAGIC: &[u8; 8] = b"ZONESNAP";
+impl Preamble {
+    pub fn has_magic(self, input: impl Read) -> io::Result<bool> {
+        Ok(up_to(self.magic.len(), input)? == self.magic)
+    }
+}
+
+#[derive(Debug)]
+pub enum BlockError {
+    /// It is some other kind of file.
+    Foreign,
+    NewerFormat(u32),
+    Truncated,
+    Damaged(String),
+    Io(io::Error),
+}
+
+impl From<io::Error> for BlockError {
+    fn from(error: io::Error) -> BlockError {
+        BlockError::Io(error)
+    }
+}
 
 /// The most a block holds, compressed or not, and so the most that a file can make a reader keep.
 pub const MAX_BLOCK_BYTES: usize = 64 << 20;
@@ -22,9 +47,13 @@ pub struct BlockWriter<W> {
 }
 
 impl<W: Write> BlockWriter<W> {
-    pub fn new(mut out: W) -> io::Result<Self> {
-        out.write_all(&[MAGIC.as_slice(), &FORMAT.to_be_bytes()].concat())?;
-        Ok(BlockWriter { out, checksum: FORMAT.into() })
+    pub fn new(mut out: W, Preamble { magic, format }: Preamble) -> io::Result<Self> {
+        out.write_all(&[magic.as_slice(), &format.to_be_bytes()].concat())?;
+        Ok(BlockWriter { out, checksum: format.into() })
+    }
+
+    pub fn out(&mut self) -> &mut W {
+        &mut self.out
     }
 
     pub fn write(&mut self, block: &[u8]) -> io::Result<()> {
@@ -33,7 +62,7 @@ impl<W: Write> BlockWriter<W> {
         self.frame(&packed)
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
+    pub fn finish(&mut self) -> io::Result<()> {
         self.frame(&[])?;
         self.out.flush()
     }
@@ -51,18 +80,18 @@ pub struct BlockReader<R> {
 }
 
 impl<R: Read> BlockReader<R> {
-    pub fn new(mut input: R) -> Result<Self, SnapshotError> {
-        if !has_magic(&mut input)? {
-            return Err(SnapshotError::NotASnapshot);
+    pub fn new(mut input: R, preamble: Preamble) -> Result<Self, BlockError> {
+        if !preamble.has_magic(&mut input)? {
+            return Err(BlockError::Foreign);
         }
         match u32::from_be_bytes(array(&mut input)?) {
-            format if format > FORMAT => Err(SnapshotError::NewerFormat(format)),
+            format if format > preamble.format => Err(BlockError::NewerFormat(format)),
             format => Ok(BlockReader { input, checksum: format.into() }),
         }
     }
 
     /// The next block, or `None` at the proper end of the input.
-    pub fn read(&mut self) -> Result<Option<Vec<u8>>, SnapshotError> {
+    pub fn read(&mut self) -> Result<Option<Vec<u8>>, BlockError> {
         let length = u32::from_be_bytes(array(&mut self.input)?) as usize;
         if length > MAX_BLOCK_BYTES {
             return Err(too_large());
@@ -70,24 +99,20 @@ impl<R: Read> BlockReader<R> {
         let packed = up_to(length, &mut self.input)?;
         self.checksum = xxh3_64_with_seed(&packed, self.checksum);
         if array(&mut self.input)? != self.checksum.to_be_bytes() {
-            return Err(SnapshotError::Damaged("a block fails its checksum".into()));
+            return Err(BlockError::Damaged("a block fails its checksum".into()));
         }
         if packed.is_empty() {
             return match up_to(1, &mut self.input)?[..] {
                 [] => Ok(None),
-                _ => Err(SnapshotError::Damaged("it has bytes after its end".into())),
+                _ => Err(BlockError::Damaged("it has bytes after its end".into())),
             };
         }
         match up_to(MAX_BLOCK_BYTES + 1, DeflateDecoder::new(&packed[..])) {
             Ok(block) if block.len() > MAX_BLOCK_BYTES => Err(too_large()),
             Ok(block) => Ok(Some(block)),
-            Err(error) => Err(SnapshotError::Damaged(error.to_string())),
+            Err(error) => Err(BlockError::Damaged(error.to_string())),
         }
     }
-}
-
-pub fn has_magic(input: impl Read) -> io::Result<bool> {
-    Ok(up_to(MAGIC.len(), input)? == MAGIC)
 }
 
 /// Allocates as the bytes arrive, so that a false length costs nothing.
@@ -97,15 +122,15 @@ fn up_to(limit: usize, input: impl Read) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn array<const N: usize>(mut input: impl Read) -> Result<[u8; N], SnapshotError> {
+fn array<const N: usize>(mut input: impl Read) -> Result<[u8; N], BlockError> {
     let mut bytes = [0; N];
     input.read_exact(&mut bytes).map_err(|error| match error.kind() {
-        ErrorKind::UnexpectedEof => SnapshotError::Damaged("it ends too soon".into()),
+        ErrorKind::UnexpectedEof => BlockError::Truncated,
         _ => error.into(),
     })?;
     Ok(bytes)
 }
 
-fn too_large() -> SnapshotError {
-    SnapshotError::Damaged(format!("a block is over the limit of {MAX_BLOCK_BYTES} bytes"))
+fn too_large() -> BlockError {
+    BlockError::Damaged(format!("a block is over the limit of {MAX_BLOCK_BYTES} bytes"))
 }

@@ -1,0 +1,209 @@
+//! Writes tapes to files, within a limit on their total size. Nothing that goes wrong here reaches the
+//! world: the recording has a gap, and goes on from a new keyframe.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::mem;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use zonecast_protocol::recorded::{Frame, Header, Keyframe, Tape};
+use zonecast_protocol::{Tick, pack};
+
+use super::{EXTENSION, Label, PREAMBLE};
+use crate::blocks::BlockWriter;
+use crate::files;
+
+/// A crash loses at most this much of the recording.
+const WRITE_EVERY: Duration = Duration::from_secs(1);
+/// The least time between keyframes, unless the limit calls for smaller files. It is also the pause
+/// after a failure.
+const KEYFRAME_EVERY: Duration = Duration::from_secs(60);
+/// Files go whole, so they are kept to about this share of the limit.
+const FILES_IN_LIMIT: u64 = 8;
+const BLOCK_BYTES: usize = 1 << 20;
+
+/// Keeps the newest stretch of a world's past in a directory.
+pub struct Recorder {
+    header: Header,
+    folder: Folder,
+    reel: Option<OpenReel>,
+    last_tick: Tick,
+    /// When to ask for a keyframe, while there is no open reel.
+    resume_at: Tick,
+    has_asked: bool,
+}
+
+/// The files and their sizes, oldest first.
+struct Folder {
+    dir: PathBuf,
+    limit_bytes: u64,
+    files: VecDeque<(PathBuf, u64)>,
+}
+
+struct OpenReel {
+    file: File,
+    blocks: BlockWriter<Vec<u8>>,
+    /// Items not yet made into blocks.
+    pending: Vec<u8>,
+    began: Tick,
+    keyframe_bytes: u64,
+}
+
+impl Recorder {
+    /// It touches the disk only once it is given a tape.
+    pub fn new(dir: PathBuf, limit_bytes: u64, header: Header) -> Recorder {
+        let folder = Folder { dir, limit_bytes, files: VecDeque::new() };
+        let (last_tick, resume_at) = Default::default();
+        Recorder { header, folder, reel: None, last_tick, resume_at, has_asked: true }
+    }
+
+    /// Takes the next tape that was not dropped. Returns whether the world should send a keyframe.
+    pub fn write(&mut self, tape: Tape) -> bool {
+        let tick = tape.frame.tick;
+        if mem::replace(&mut self.last_tick, tick) + 1 != tick {
+            self.close();
+            self.has_asked = false;
+        }
+        self.has_asked &= tape.keyframe.is_none();
+        let written = self.try_write(tape);
+        self.recover(written);
+        let wants = match &self.reel {
+            Some(reel) => self.is_complete(reel),
+            None => tick >= self.resume_at,
+        };
+        wants && !mem::replace(&mut self.has_asked, true)
+    }
+
+    /// Writes what is held back.
+    pub fn flush(&mut self) {
+        let flushed = self.reel.as_mut().map_or(Ok(()), |reel| reel.flush(&mut self.folder));
+        self.recover(flushed);
+    }
+
+    fn close(&mut self) {
+        let closed = self.reel.take().map_or(Ok(()), |reel| reel.close(&mut self.folder));
+        self.recover(closed);
+    }
+
+    fn recover(&mut self, outcome: io::Result<()>) {
+        if let Err(error) = outcome {
+            let dir = &self.folder.dir;
+            tracing::warn!(?dir, %error, "the flight recorder pauses for {KEYFRAME_EVERY:?}");
+            self.reel = None;
+            self.resume_at = self.last_tick + self.header.rate.ticks(KEYFRAME_EVERY);
+        }
+    }
+
+    fn try_write(&mut self, Tape { keyframe, frame }: Tape) -> io::Result<()> {
+        if let Some(encode) = keyframe {
+            self.close();
+            self.reel = Some(self.begin(&encode(), &frame)?);
+        }
+        let Some(reel) = &mut self.reel else { return Ok(()) };
+        reel.add(&pack::encode_compact(&frame));
+        let is_due = frame.tick.0.is_multiple_of(self.header.rate.ticks(WRITE_EVERY));
+        if is_due || reel.pending.len() >= BLOCK_BYTES {
+            reel.flush(&mut self.folder)?;
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, keyframe: &Keyframe, first: &Frame) -> io::Result<OpenReel> {
+        let label =
+            Label { header: self.header.clone(), tick: keyframe.tick, time_ms: first.time_ms };
+        let mut blocks = BlockWriter::new(Vec::new(), PREAMBLE)?;
+        for item in [pack::encode(&label), pack::encode_compact(keyframe)] {
+            let mut bytes = Vec::new();
+            add_item(&mut bytes, &item);
+            bytes.chunks(BLOCK_BYTES).try_for_each(|block| blocks.write(block))?;
+        }
+        // Checked before anything is deleted to make room for it.
+        let (keyframe_bytes, limit) = (blocks.out().len() as u64, self.folder.limit_bytes);
+        if keyframe_bytes > limit / 3 {
+            return Err(io::Error::other(format!(
+                "a keyframe takes {keyframe_bytes} bytes, over a third of the limit of {limit}"
+            )));
+        }
+        let (file, began) = (self.folder.create()?, keyframe.tick);
+        let mut reel = OpenReel { file, blocks, pending: Vec::new(), began, keyframe_bytes };
+        reel.flush(&mut self.folder).map(|()| reel)
+    }
+
+    /// In a large, quiet world, keyframes wait until they would be no more than half of the recording.
+    fn is_complete(&self, reel: &OpenReel) -> bool {
+        let bytes = self.folder.files.back().map_or(0, |&(_, bytes)| bytes);
+        let is_old = self.last_tick.since(reel.began) >= self.header.rate.ticks(KEYFRAME_EVERY);
+        let is_large = bytes >= self.folder.limit_bytes / FILES_IN_LIMIT;
+        (is_old || is_large) && bytes >= 2 * reel.keyframe_bytes
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+fn add_item(out: &mut Vec<u8>, item: &[u8]) {
+    out.extend((item.len() as u32).to_be_bytes());
+    out.extend(item);
+}
+
+impl OpenReel {
+    fn add(&mut self, item: &[u8]) {
+        add_item(&mut self.pending, item);
+    }
+
+    fn flush(&mut self, folder: &mut Folder) -> io::Result<()> {
+        self.pending.chunks(BLOCK_BYTES).try_for_each(|block| self.blocks.write(block))?;
+        self.pending.clear();
+        let bytes = mem::take(self.blocks.out());
+        folder.make_room(bytes.len() as u64)?;
+        self.file.write_all(&bytes)
+    }
+
+    fn close(mut self, folder: &mut Folder) -> io::Result<()> {
+        self.flush(folder)?;
+        self.blocks.finish()?;
+        self.flush(folder)
+    }
+}
+
+impl Folder {
+    /// Adds an empty file that only its owner can read, since it will hold every private field.
+    fn create(&mut self) -> io::Result<File> {
+        fs::create_dir_all(&self.dir)?;
+        // Listed afresh, since the operator may have moved some away.
+        let found = files::numbered(&self.dir, EXTENSION)?;
+        let number = found.last().map_or(1, |(last, _)| last + 1);
+        let sized = |(_, path): (_, PathBuf)| fs::metadata(&path).ok().map(|it| (path, it.len()));
+        self.files = found.into_iter().filter_map(sized).collect();
+
+        let (path, mut options) =
+            (self.dir.join(format!("{number:06}.{EXTENSION}")), File::options());
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = options.write(true).create_new(true).open(&path)?;
+        self.files.push_back((path, 0));
+        Ok(file)
+    }
+
+    /// Deletes the oldest files until the newest can grow by `bytes`.
+    fn make_room(&mut self, bytes: u64) -> io::Result<()> {
+        let mut total = bytes + self.files.iter().map(|(_, bytes)| bytes).sum::<u64>();
+        while total > self.limit_bytes {
+            if self.files.len() == 1 {
+                return Err(io::Error::other("one file has filled the limit"));
+            }
+            let (path, freed) = self.files.pop_front().expect("there are several");
+            match fs::remove_file(path) {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                _ => total -= freed,
+            }
+        }
+        self.files.back_mut().expect("a file is open").1 += bytes;
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! How far the work on a snapshot has got.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+
+/// A pass over a snapshot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Its size is not known until this ends.
+    Writing,
+    /// Reading every byte back.
+    Checking,
+    /// Filling a store.
+    Restoring,
+}
+
+/// Is told the stage, the bytes done and, if it is known, how many there are.
+pub type Progress<'a> = &'a dyn Fn(Stage, u64, Option<u64>);
+
+/// A file that reports how much of it has been read or written.
+pub struct Metered<'a> {
+    file: &'a File,
+    stage: Stage,
+    done: u64,
+    total: Option<u64>,
+    progress: Progress<'a>,
+}
+
+impl<'a> Metered<'a> {
+    /// Starts a pass from the beginning of `file`.
+    pub fn new(
+        mut file: &'a File,
+        stage: Stage,
+        progress: Progress<'a>,
+    ) -> io::Result<Metered<'a>> {
+        file.rewind()?;
+        let total = Some(file.metadata()?.len()).filter(|_| stage != Stage::Writing);
+        Ok(Metered { file, stage, done: 0, total, progress })
+    }
+
+    fn count(&mut self, bytes: usize) -> usize {
+        self.done += bytes as u64;
+        (self.progress)(self.stage, self.done, self.total);
+        bytes
+    }
+}
+
+impl Read for Metered<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read(buffer).map(|bytes| self.count(bytes))
+    }
+}
+
+impl Write for Metered<'_> {
+    fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
+        self.file.write(buffer).map(|bytes| self.count(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}

@@ -1,0 +1,121 @@
+//! The snapshots that a world takes of itself, and what they let it tell an operator.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Error, Result, anyhow};
+use zonecast_persistence::snapshot::Shelf;
+use zonecast_persistence::{Store, StoreError};
+
+use crate::progress;
+use crate::settings::Settings;
+
+/// A snapshot that is overdue waits this long after a start, while players are coming back. So does
+/// the next try after one has failed.
+const SOON: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub(crate) struct Backups {
+    shelf: Shelf,
+    interval: Option<Duration>,
+    keep: usize,
+}
+
+impl Backups {
+    pub fn new(data: &Path, settings: &Settings) -> Backups {
+        let dir = settings.snapshot_dir.clone().unwrap_or_else(|| data.join("snapshots"));
+        let (interval, keep) = (settings.snapshot_interval, settings.snapshot_keep);
+        Backups { shelf: Shelf(dir), interval, keep }
+    }
+
+    fn list(&self) -> Result<Vec<PathBuf>> {
+        let dir = self.shelf.0.display();
+        self.shelf.list().with_context(|| format!("cannot list the snapshots in {dir}"))
+    }
+
+    /// Refuses to start a new world where an old one has left its snapshots. Its store may only be
+    /// on a disk that is not mounted, and the new world's snapshots would replace them one by one.
+    pub fn check_unused(&self, data: &Path) -> Result<()> {
+        if self.list()?.is_empty() {
+            return Ok(());
+        }
+        Err(anyhow!(
+            "there is no saved world in {}, but one has left snapshots in {}. {}. To start a new \
+             world instead, move them away",
+            data.display(),
+            self.shelf.0.display(),
+            self.advice()
+        ))
+    }
+
+    /// Adds the way to recover, if `error` is damage.
+    pub fn explain(&self, error: Error) -> Error {
+        match error.downcast_ref() {
+            Some(StoreError::Damaged { .. }) => anyhow!("{error:#}. {}", self.advice()),
+            _ => error,
+        }
+    }
+
+    fn advice(&self) -> String {
+        match self.shelf.newest_good() {
+            Ok(Some((path, summary))) => format!(
+                "The newest good snapshot is {path}, of tick {}: `snapshot restore {path} --data \
+                 NEW_DIR` makes a world of it",
+                summary.tick,
+                path = path.display(),
+            ),
+            _ => format!(
+                "{} has no good snapshot; if you have one elsewhere, use `snapshot restore`",
+                self.shelf.0.display()
+            ),
+        }
+    }
+
+    /// Takes a snapshot that the schedule never deletes.
+    pub fn keep(&self, reason: &str, store: &dyn Store) -> Result<PathBuf> {
+        let label = format!("{}-{reason}", timestamp());
+        let kept = self.shelf.keep(&label, store.cut(), &progress::in_log());
+        Ok(kept.with_context(|| format!("cannot take a snapshot in {}", self.shelf.0.display()))?.0)
+    }
+
+    /// Takes snapshots for as long as the process runs. Restarts do not put the next one off.
+    pub fn schedule(self, store: Arc<dyn Store>) -> Result<()> {
+        let Some(interval) = self.interval else { return Ok(()) };
+        let age = self.list()?.last().and_then(|newest| {
+            time_of_day().duration_since(newest.metadata().ok()?.modified().ok()?).ok()
+        });
+        let soon = SOON.min(interval);
+        let mut wait = age.map_or(soon, |age| interval.saturating_sub(age).max(soon));
+        std::thread::spawn(move || {
+            _ = self.shelf.sweep();
+            loop {
+                std::thread::sleep(wait);
+                wait = if self.take(&*store) { interval } else { soon };
+            }
+        });
+        Ok(())
+    }
+
+    fn take(&self, store: &dyn Store) -> bool {
+        let taken = self.shelf.rotate(&timestamp(), self.keep, store.cut(), &progress::in_log());
+        match &taken {
+            Ok((file, summary)) => {
+                tracing::info!(?file, tick = summary.tick.0, summary.entities, "took a snapshot");
+            }
+            Err(error) => tracing::error!(dir = ?self.shelf.0, %error, "a snapshot failed"),
+        }
+        taken.is_ok()
+    }
+}
+
+#[expect(clippy::disallowed_methods, reason = "a jump moves one snapshot by one interval at most")]
+fn time_of_day() -> SystemTime {
+    SystemTime::now()
+}
+
+/// Such as `20261225T150021Z`.
+fn timestamp() -> String {
+    let now = time_of_day().max(SystemTime::UNIX_EPOCH);
+    humantime::format_rfc3339_seconds(now).to_string().replace(['-', ':'], "")
+}

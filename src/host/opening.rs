@@ -1,0 +1,81 @@
+//! From a data directory to a world that is ready to tick, by way of the game's migrations.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use zonecast_persistence::{Commit, SledStore, Store, StoreError};
+use zonecast_protocol::saved::{Entry, Meta};
+use zonecast_world::{Opening, Realm, Rules, Upgrade, Upgraded};
+
+use super::Backups;
+
+/// How many migrated entities make one commit. A store takes memory for all of a commit at once.
+const MIGRATE_AT_ONCE: usize = 2_000;
+
+/// Opens the world in `data`, or makes one there, and begins its next epoch.
+pub(super) async fn open(
+    rules: Arc<Rules>,
+    data: &Path,
+    backups: &Backups,
+) -> Result<(Arc<dyn Store>, Realm)> {
+    let store = match SledStore::open_existing(data) {
+        Err(StoreError::Missing { .. }) => {
+            backups.check_unused(data)?;
+            SledStore::open(data)
+        }
+        opened => opened,
+    }?;
+    let realm = load(rules, &store, backups).await;
+    let realm = realm.with_context(|| format!("cannot run the world in {}", data.display()))?;
+    store.commit(Commit::new(realm.meta().clone())).await?;
+    Ok((Arc::new(store), realm))
+}
+
+async fn load(rules: Arc<Rules>, store: &dyn Store, backups: &Backups) -> Result<Realm> {
+    if let Some(Entry::Meta(meta)) = store.cut().next().transpose()?
+        && let Some(upgrade) = Upgrade::needed(&rules, &meta)?
+    {
+        migrate(&upgrade, meta, store, backups).await?;
+    }
+    let mut opening = Opening::new(rules, getrandom::u64()?);
+    for entry in store.cut() {
+        opening.add(entry?)?;
+    }
+    Ok(opening.finish())
+}
+
+/// Changes nothing until all of it is known to work. If it is cut short, the next start finishes it.
+async fn migrate(
+    upgrade: &Upgrade<'_>,
+    meta: Meta,
+    store: &dyn Store,
+    backups: &Backups,
+) -> Result<()> {
+    for entry in store.cut() {
+        upgrade.entry(entry?)?;
+    }
+    let (from, to) = (meta.version, upgrade.version());
+    let before = backups.keep(&format!("before-migration-{to}"), store)?;
+    tracing::info!(from, to, ?before, "migrating the saved world");
+
+    let (mut next, mut last) = (Commit::new(meta.clone()), Commit::new(meta.clone()));
+    let (mut kept, mut deleted) = (0, 0);
+    for entry in store.cut() {
+        match upgrade.entry(entry?)? {
+            Upgraded::Meta(meta) => last.meta = meta,
+            Upgraded::Letter(id, letter) => _ = last.letters.insert(id, letter),
+            Upgraded::Entity(id, record) => {
+                *(if record.is_some() { &mut kept } else { &mut deleted }) += 1;
+                next.entities.insert(id, record);
+            }
+        }
+        if next.entities.len() == MIGRATE_AT_ONCE {
+            store.commit(std::mem::replace(&mut next, Commit::new(meta.clone()))).await?;
+        }
+    }
+    let letters_dropped = last.letters.values().filter(|letter| letter.is_none()).count();
+    store.commit(Commit { entities: next.entities, ..last }).await?;
+    tracing::info!(entities = kept, deleted, letters_dropped, "the saved world is migrated");
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! `replay`: what an operator can do with the flight recorder's files. Only `verify` runs the game.
+
+mod history;
+mod story;
+mod stretch;
+mod verify;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::json;
+
+use self::stretch::{Stretch, timestamp};
+use crate::Game;
+use crate::cli::Summary;
+
+#[derive(Subcommand)]
+pub(crate) enum Replay {
+    /// List what has been recorded
+    List(Stretch),
+    /// Run the recordings again, and name the first tick and entity that differ
+    Verify(Stretch),
+    /// Print what happened to an entity
+    History(history::Options),
+}
+
+/// Where a world keeps its recordings.
+pub(crate) fn dir(data: &Path) -> PathBuf {
+    data.join("recordings")
+}
+
+pub(crate) fn run(command: Replay, game: &Game, json: bool) -> Result<Summary> {
+    match command {
+        Replay::List(stretch) => list(&stretch),
+        Replay::Verify(stretch) => verify::run(&stretch, game),
+        Replay::History(options) => history::run(&options, json),
+    }
+}
+
+fn list(stretch: &Stretch) -> Result<Summary> {
+    let (mut lines, mut files) = (Vec::new(), Vec::new());
+    for (path, label) in stretch.files()? {
+        let (from, epoch, tick) = (timestamp(label.time_ms), label.header.epoch, label.tick + 1);
+        lines.push(format!("{}: from {from}, tick {tick} of epoch {epoch}", path.display()));
+        files.push(
+            json!({ "file": path.to_string_lossy(), "from": from, "epoch": epoch, "tick": tick }),
+        );
+    }
+    Ok(Summary { text: lines.join("\n"), json: json!({ "recordings": files }) })
+}

@@ -1,0 +1,97 @@
+//! `replay verify`.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, anyhow, ensure};
+use serde_json::json;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+use zonecast_protocol::pack;
+use zonecast_protocol::recorded::{Fact, Header, Kind};
+use zonecast_world::recording::{Difference, Replay, ReplayError};
+
+use super::story::{in_words, tell};
+use super::stretch::{Playing, Stretch, timestamp};
+use crate::cli::Summary;
+use crate::{Game, process};
+
+#[derive(Default)]
+struct Verified {
+    ticks: u64,
+    checksums: u64,
+    /// Of every fact that the replay made, in order.
+    digest: u64,
+}
+
+pub(super) fn run(stretch: &Stretch, game: &Game) -> Result<Summary> {
+    let (mut verified, mut files, mut skipped) = (Verified::default(), 0, 0);
+    for playing in stretch.play()? {
+        let playing = playing?;
+        let path = playing.path.clone();
+        match verify(playing, game, &mut verified) {
+            Err(error) if matches!(error.downcast_ref(), Some(ReplayError::OtherVersion)) => {
+                tracing::warn!(?path, "skipped: {error}");
+                skipped += 1;
+            }
+            outcome => files += outcome.map(|()| 1)?,
+        }
+    }
+    let Verified { ticks, checksums, digest } = verified;
+    ensure!(
+        ticks > 0,
+        "there is no recorded tick that this build can verify; {skipped} files are of other versions"
+    );
+    let digest = format!("{digest:016x}");
+    Ok(Summary {
+        text: format!(
+            "Verified {ticks} ticks and {checksums} checksums in {files} files, and skipped \
+             {skipped} files of other versions. Digest {digest}"
+        ),
+        json: json!({
+            "ticks": ticks, "checksums": checksums, "files": files, "skipped": skipped, "digest": digest,
+        }),
+    })
+}
+
+fn verify(playing: Playing, game: &Game, verified: &mut Verified) -> Result<()> {
+    let Playing { path, label, keyframe, frames } = playing;
+    let header = &label.header;
+    let mut replay = Replay::new(&game.name, game.kinds.clone(), header, &keyframe)?;
+    let mut kinds: HashMap<_, _> =
+        keyframe.entities.iter().map(|(id, it)| (*id, it.kind)).collect();
+    for frame in frames {
+        let frame = frame?;
+        kinds.extend(frame.facts.iter().filter_map(|(id, fact)| match fact {
+            Fact::Entered(portrait) => Some((*id, portrait.kind)),
+            _ => None,
+        }));
+        let facts = replay.tick(&frame)?.map_err(|difference| {
+            let kind = kinds.get(&difference.id).and_then(|&it| header.kinds.get(usize::from(it)));
+            let place = format!("{}, at {}", path.display(), timestamp(frame.time_ms));
+            anyhow!(explain(&difference, header, kind, &place))
+        })?;
+        verified.ticks += 1;
+        verified.checksums +=
+            facts.iter().filter(|(_, it)| matches!(it, Fact::Checksum(_))).count() as u64;
+        verified.digest = xxh3_64_with_seed(&pack::encode_compact(&facts), verified.digest);
+    }
+    Ok(())
+}
+
+fn explain(difference: &Difference, header: &Header, kind: Option<&Kind>, place: &str) -> String {
+    let Difference { tick, id, recorded, replayed } = difference;
+    let [recorded, replayed] = [recorded, replayed].map(|fact| {
+        fact.as_ref().map_or("nothing more".into(), |fact| in_words(&tell(header, kind, fact)))
+    });
+    let cause = if header.build == process::build() {
+        "This executable made the recording, so a handler depends on something besides its state \
+         and its context, such as the clock or the order of a HashMap"
+    } else {
+        "Another executable made the recording, and its rules may have been different; --from \
+         leaves older recordings out"
+    };
+    let (name, epoch) = (kind.map_or("unknown kind", |kind| &kind.name), header.epoch);
+    format!(
+        "the replay first differs at tick {tick} of epoch {epoch}, in entity {id} ({name}), in \
+         {place}\n  recorded: {recorded}\n  replayed: {replayed}\n{cause}"
+    )
+}

@@ -1,0 +1,36 @@
+//! The world's side of the flight recorder: what each tick notes, keyframes, and running both again.
+
+mod keyframe;
+mod log;
+mod replay;
+mod tape;
+
+pub(crate) use keyframe::{Freeze, Frozen};
+pub(crate) use log::Log;
+pub use replay::{Difference, Replay, ReplayError};
+pub(crate) use tape::Recording;
+use zonecast_protocol::recorded::{Header, Kind};
+
+use crate::game::Visibility;
+use crate::rules::{KindRules, Rules};
+
+/// What a recording of this game starts with.
+pub fn header(rules: &Rules, epoch: u64, build: u64) -> Header {
+    Header {
+        game: rules.game.clone(),
+        engine: env!("CARGO_PKG_VERSION").into(),
+        build,
+        epoch,
+        rate: rules.rate,
+        kinds: rules.kinds.iter().map(describe).collect(),
+        maps: rules.maps.iter().map(|map| map.terrain.layout().clone()).collect(),
+    }
+}
+
+fn describe(kind: &KindRules) -> Kind {
+    Kind {
+        name: kind.name.clone(),
+        fields: kind.fields.iter().map(|field| field.name.into()).collect(),
+        public: kind.fields.iter().filter(|field| field.visibility == Visibility::Public).count(),
+    }
+}
