@@ -1,16 +1,16 @@
 //! The actors and the plain loop are two drivers of one world.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use actix::{Actor, Arbiter, System};
 use tokio::sync::{mpsc, oneshot};
-use zonecast::{EntityId, IVec2};
+use zonecast::{Context, Entity, EntityId, IVec2, Outcome, State};
 use zonecast_protocol::changes::{Batch, Feed, Timing};
 use zonecast_world::InlineWorld;
 use zonecast_world::actors::{ObserverId, WorldActor};
 
 use crate::game::{Act, Dummy};
-use crate::harness::{Setup, open};
+use crate::harness::{Setup, ms, open};
 
 const TICKS: u64 = 30;
 
@@ -52,4 +52,47 @@ fn zones_on_three_threads_publish_exactly_what_the_plain_loop_does() {
     });
     assert!(expected.len() > 100);
     assert!(actual == expected);
+}
+
+static TAR: Mutex<()> = Mutex::new(());
+
+#[derive(State, Default)]
+struct TarPit {}
+
+impl Entity for TarPit {
+    type Mail = Act;
+
+    fn on_spawn(&mut self, ctx: &mut Context<Act>) -> Outcome {
+        ctx.after(ms(100), Act::Gain(1));
+        Ok(())
+    }
+
+    fn on_mail(&mut self, _: Act, _: &mut Context<Act>) -> Outcome {
+        drop(TAR.lock());
+        Ok(())
+    }
+}
+
+#[test]
+fn the_watchdog_names_a_handler_that_hangs() {
+    let kinds = || {
+        let mut kinds = crate::game::kinds();
+        kinds.add::<TarPit>();
+        kinds
+    };
+    let mut setup = Setup { kinds, ..Setup::default() };
+    setup.map.place(Dummy::doing(Act::Spin(0)), IVec2::ZERO).place(TarPit {}, IVec2::ZERO);
+    let held = TAR.lock();
+    let hang = System::new().block_on(async {
+        let (give_up, given_up) = oneshot::channel();
+        let realm = open(&setup, &setup.disk).unwrap().1;
+        let world = WorldActor::new(realm, vec![Arbiter::new().handle()], oneshot::channel().0);
+        let _world = world.watched(Some(ms(2000)), |hang| _ = give_up.send(hang)).start();
+        given_up.await.unwrap()
+    });
+    drop(held);
+    assert_eq!(
+        hang.to_string(),
+        r#"`on_mail` of tar_pit 2, handling "gain", has not returned for 2s"#
+    );
 }

@@ -1,16 +1,18 @@
-//! Players give each other gold while everything around them fails. `SEEDS=10000` tries more seeds
+//! Players give and trade gold and items while everything around them fails. `SEEDS=10000` tries more seeds
 //! than the usual 200, and `FIRST_SEED` starts from one that failed.
 
 use std::collections::BTreeMap;
 
 use zonecast::client::{Error, Options, Status, Ticket};
-use zonecast::{EntityId, IVec2, Map, metres};
+use zonecast::{EntityId, IVec2, Map, TradeStep, metres};
+use zonecast_protocol::saved::Leg;
 
 use crate::game::Act;
 use crate::harness::{Network, Sabotage, Setup, Sim, Who, at, distance, ms, seconds};
 
 const PLAYERS: usize = 4;
 const START_GOLD: i64 = 100;
+const ITEMS_EACH: u64 = 3;
 
 struct Gift {
     client: Who,
@@ -25,6 +27,8 @@ struct Story {
     /// Each character, and the client that plays it now.
     cast: Vec<(EntityId, Who)>,
     gifts: Vec<Gift>,
+    /// The other calls.
+    steps: Vec<(Who, Ticket)>,
 }
 
 impl Story {
@@ -36,17 +40,61 @@ impl Story {
         let mut setup =
             Setup { seed, map, link, sabotage, gateways: 2, ..Setup::lagging(seed % 4 * 40, 40) };
         setup.tuning.linger = ms(seed % 2 * 500);
+        setup.keyframe_ticks = Some(10 + seed % 50);
         let mut sim = Sim::new(setup);
         let clients: Vec<_> = (0..PLAYERS).map(|_| sim.log_in(Options::guest("trader"))).collect();
+        for (&who, first) in clients.iter().zip(0..) {
+            let items = first * ITEMS_EACH..(first + 1) * ITEMS_EACH;
+            sim.order(who, Act::All(items.map(Act::Get).collect()));
+        }
+        sim.run(ms(100));
         let cast = clients.into_iter().map(|who| (sim.id(who), who)).collect();
-        Story { sim, cast, gifts: Vec::new() }
+        Story { sim, cast, gifts: Vec::new(), steps: Vec::new() }
     }
 
     fn anyone(&mut self) -> usize {
         self.sim.random.range(0..=PLAYERS as i32 - 1) as usize
     }
 
-    fn act(&mut self) {
+    /// Mostly takes the trade on a player's screen one step on.
+    fn haggle(&mut self, player: usize) {
+        let (who, stranger) = (self.cast[player].1, self.anyone());
+        let (table, items) = (self.sim.window(who).table, self.sim.items(who));
+        let (confirmation, random) = (self.sim.confirmation(who), &mut self.sim.random);
+        let to = table.as_ref().map_or(self.cast[stranger].0, |table| table.with);
+        let gold = random.range(0..=40) as u32;
+        let items: Vec<_> = items.into_iter().filter(|_| random.chance(30)).collect();
+        let act = match (random.range(0..=29), table.filter(|table| table.mine.is_some())) {
+            (0, _) => Act::Trade(TradeStep::Cancel),
+            (1, _) if !items.is_empty() => Act::Hand(self.cast[stranger].0, items[0]),
+            (2, _) | (_, None) => Act::offer(to, gold, items),
+            (_, Some(table)) if table.confirmed => return,
+            _ => match confirmation {
+                Some(confirmation) => confirmation,
+                None => return,
+            },
+        };
+        self.steps.push((who, self.sim[who].call(&act)));
+    }
+
+    fn has_all_replies(&self, who: Who) -> bool {
+        let gifts = self.gifts.iter().map(|gift| (gift.client, gift.ticket));
+        let mut calls = gifts.chain(self.steps.iter().copied()).filter(|call| call.0 == who);
+        calls.all(|(_, ticket)| self.sim.reply_to(who, ticket).is_some())
+    }
+
+    /// What holds at every commit.
+    fn check_cut(&self) -> Result<(), String> {
+        let disk = &self.sim.disk;
+        let mut items: Vec<_> = disk.entities.keys().flat_map(|&id| disk.purse(id).items).collect();
+        items.sort();
+        match items.windows(2).find(|pair| pair[0] == pair[1]) {
+            Some(pair) => Err(format!("item {} is saved twice", pair[0])),
+            None => Ok(()),
+        }
+    }
+
+    fn give(&mut self) {
         let (giver, taker) = (self.anyone(), self.anyone());
         let ((from, client), (to, _), random) =
             (self.cast[giver], self.cast[taker], &mut self.sim.random);
@@ -60,7 +108,8 @@ impl Story {
     }
 
     fn fail(&mut self) {
-        let (someone, sim) = (self.anyone(), &mut self.sim);
+        let someone = self.anyone();
+        let (is_answered, sim) = (self.has_all_replies(self.cast[someone].1), &mut self.sim);
         let (who, gateway) = (self.cast[someone].1, sim.random.range(0..=1) as usize);
         let span = ms(sim.random.range(0..=800) as u64);
         match sim.random.range(0..=8) {
@@ -77,11 +126,7 @@ impl Story {
             7 => sim.pause_world(span),
             // A second login. It waits for the first one's replies, without which nobody could say
             // what should have happened.
-            _ if self
-                .gifts
-                .iter()
-                .all(|gift| gift.client != who || sim.reply_to(who, gift.ticket).is_some()) =>
-            {
+            _ if is_answered => {
                 sim.log_out(who);
                 self.cast[someone].1 = sim.twin(who);
             }
@@ -89,13 +134,19 @@ impl Story {
         }
     }
 
-    /// Lets everything settle, and checks the promises.
-    fn check(&mut self) -> Result<(), String> {
-        let Story { sim, cast, gifts } = self;
+    /// Lets everything settle, checks the promises, and returns how many trades were made.
+    fn check(&mut self) -> Result<usize, String> {
+        let Story { sim, cast, gifts, .. } = self;
         sim.setup.disk_delay = ms(5);
         cast.iter().for_each(|&(_, who)| sim[who].steer(IVec2::ZERO));
         sim.until(|sim| gifts.iter().all(|gift| sim.reply_to(gift.client, gift.ticket).is_some()));
-        sim.run(seconds(5));
+        sim.run(seconds(2));
+        // Whoever is still owed items for want of room makes some.
+        while let Some(&(_, who)) = cast.iter().find(|(_, who)| sim.window(*who).owed.is_some()) {
+            sim.order(who, Act::All(sim.items(who).into_iter().map(Act::Drop).collect()));
+            sim.run(seconds(3));
+        }
+        sim.run(seconds(3));
 
         let mut expected: BTreeMap<_, _> = cast.iter().map(|&(id, _)| (id, START_GOLD)).collect();
         for gift in gifts {
@@ -108,15 +159,37 @@ impl Story {
                 Err(error) => return Err(format!("a call ended with {error}")),
             }
         }
+        let (mut receipts, mut mirrored) = (Vec::new(), Vec::new());
+        for &(id, _) in cast.iter() {
+            for (with, paid, received) in sim.disk.purse(id).receipts {
+                *expected.get_mut(&id).unwrap() += i64::from(received.gold) - i64::from(paid.gold);
+                mirrored.push((with, id, received.clone(), paid.clone()));
+                receipts.push((id, with, paid, received));
+            }
+        }
+        receipts.sort();
+        mirrored.sort();
+        if receipts != mirrored {
+            return Err(format!("a trade happened on one side only: {receipts:?}"));
+        }
+        let characters = sim.disk.entities.values().filter(|record| record.character.is_some());
         let saved: BTreeMap<_, _> =
-            sim.disk.entities.keys().map(|&id| (id, i64::from(sim.disk.gold(id)))).collect();
-        if saved != expected || !sim.disk.letters.is_empty() {
+            characters.map(|record| (record.id, i64::from(sim.disk.gold(record.id)))).collect();
+        // An open trade's probes come and go.
+        let letters = sim.disk.letters.values().filter(|letter| letter.leg != Leg::Prompt).count();
+        if saved != expected || letters > 0 {
             return Err(format!("the disk has {saved:?}, but the replies add up to {expected:?}"));
+        }
+        for item in 0..PLAYERS as u64 * ITEMS_EACH {
+            if let owners @ ([] | [_, _, ..]) = &sim.disk.owners_of(item)[..] {
+                return Err(format!("item {item} is owned by {owners:?}"));
+            }
         }
         for &(id, who) in cast.iter() {
             let shown = sim.shown(who);
             let right = sim[who].status() == Status::Playing
                 && i64::from(sim.gold(who)) == expected[&id]
+                && sim.items(who) == sim.disk.purse(id).items
                 && distance(sim.drawn(who, id).unwrap(), sim.position(who)) == 0
                 && sim.around(who, metres(50)).iter().all(|other| shown.contains(other))
                 && shown.iter().all(|&other| sim.error(who, other).is_some_and(|error| error < 12));
@@ -126,39 +199,41 @@ impl Story {
                 ));
             }
         }
-        Ok(())
+        sim.tapes.verify(sim.setup.kinds).map_err(|found| format!("replaying gives {found:?}"))?;
+        Ok(receipts.len() / 2)
     }
 }
 
-fn play(seed: u64, sabotage: Option<Sabotage>) -> Result<(), String> {
+fn play(seed: u64, sabotage: Option<Sabotage>) -> Result<usize, String> {
     let mut story = Story::new(seed, sabotage);
-    for _ in 0..60 {
-        if story.sim.random.chance(80) {
-            story.act()
-        } else {
-            story.fail()
+    let played = (0..60).try_for_each(|_| {
+        match story.sim.random.range(0..=9) {
+            0 | 1 => story.fail(),
+            2..=5 => story.give(),
+            _ => (0..PLAYERS).for_each(|player| story.haggle(player)),
         }
-        let pause = ms(story.sim.random.range(0..=200) as u64);
+        let pause = ms(story.sim.random.range(0..=300) as u64);
         story.sim.run(pause);
-    }
-    story.check().map_err(|broken| format!("seed {seed}: {broken}"))
+        story.check_cut()
+    });
+    played.and_then(|()| story.check()).map_err(|broken| format!("seed {seed}: {broken}"))
 }
 
 #[test]
-fn no_failure_loses_or_duplicates_gold_or_a_character() {
+fn no_failure_loses_or_duplicates_gold_an_item_or_a_character() {
     let number =
         |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
-    let first = number("FIRST_SEED", 0);
-    (first..first + number("SEEDS", 200)).try_for_each(|seed| play(seed, None)).unwrap();
+    let (first, seeds) = (number("FIRST_SEED", 0), number("SEEDS", 200));
+    let trades: usize = (first..first + seeds).map(|seed| play(seed, None).unwrap()).sum();
+    println!("{seeds} seeds passed, with {trades} trades");
+    assert!(trades as u64 >= seeds / 2, "only {trades} trades were made");
 }
 
 #[test]
 fn the_simulator_notices_an_early_acknowledgement_and_a_forgotten_call() {
     for sabotage in [Sabotage::AcknowledgeBeforeSync, Sabotage::ForgetCalls] {
-        let noticed = (0..50).filter_map(|seed| play(seed, Some(sabotage)).err());
-        assert!(
-            noticed.into_iter().any(|broken| broken.contains("the replies add up")),
-            "{sabotage:?}"
-        );
+        let mut failures = (0..50).filter_map(|seed| play(seed, Some(sabotage)).err());
+        let noticed = failures.find(|broken| broken.contains("the replies add up"));
+        println!("{sabotage:?}: {}", noticed.unwrap_or_else(|| panic!("{sabotage:?} passed")));
     }
 }

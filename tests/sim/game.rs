@@ -1,14 +1,18 @@
 //! A game whose entities do whatever a test tells them to.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use zonecast::{
-    Audience, Body, Character, Entity, EntityId, IVec2, Lag, Other, Outcome, State, metres, refuse,
+    Audience, Body, Character, Entity, EntityId, IVec2, Lag, Other, Outcome, State, Trade,
+    TradeStep, Trader, metres, refuse,
 };
 use zonecast_world::Kinds;
 
 pub const RADIUS: i32 = 400;
 pub const SECRET: &str = "server-eyes-only";
+/// The most items that a trade may leave a player with.
+pub const BAG: usize = 4;
 pub const RANGE: i32 = metres(40);
 
 type Context<'a> = zonecast::Context<'a, Act>;
@@ -22,6 +26,11 @@ pub enum Act {
     After(u64, Box<Act>),
     Give(EntityId, u32),
     Gain(u32),
+    Get(u64),
+    Hand(EntityId, u64),
+    /// Leaves an item with a new dummy.
+    Drop(u64),
+    Trade(TradeStep<Goods>),
     Note(String),
     Diary(String),
     Teleport(IVec2),
@@ -75,6 +84,16 @@ impl Act {
 }
 
 #[zonecast::data]
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Goods {
+    pub gold: u32,
+    pub items: BTreeSet<u64>,
+}
+
+/// Who a trade was with, what was paid and what was received.
+pub type Receipt = (EntityId, Goods, Goods);
+
+#[zonecast::data]
 pub enum Shout {
     Said(String),
 }
@@ -87,6 +106,11 @@ pub struct Player {
     gold: u32,
     #[state(owner)]
     diary: String,
+    #[state(owner)]
+    items: BTreeSet<u64>,
+    #[state(owner)]
+    trade: Trade<Goods>,
+    receipts: Vec<Receipt>,
     #[state(public)]
     name: String,
     #[state(public)]
@@ -100,6 +124,7 @@ pub struct Dummy {
     #[state(public)]
     spawn_hooks: u32,
     first_act: Option<Act>,
+    items: BTreeSet<u64>,
 }
 
 impl Dummy {
@@ -112,6 +137,7 @@ pub fn kinds() -> Kinds {
     let mut kinds = Kinds::default();
     kinds.add_character::<Player>();
     kinds.add::<Dummy>();
+    kinds.add_trader::<Player>();
     kinds
 }
 
@@ -140,19 +166,48 @@ impl Entity for Player {
                 ctx.send(to, Act::Gain(gold));
             }
             Act::Gain(gold) => self.gold += gold,
+            Act::Trade(step) => return self.trade(step, ctx),
             Act::Nest(depth) => {
                 self.keepsake = Some((0..depth).fold(Act::Refuse, |act, _| act.after(0)))
             }
             Act::Diary(text) => self.diary = text,
             Act::Note(text) => self.note = text,
-            act => return perform(act, ctx),
+            act => return carry(&mut self.items, act, ctx),
         }
         Ok(())
     }
 
     fn on_returned(&mut self, act: Act, ctx: &mut Context) -> Outcome {
-        let Act::Gain(_) = act else { return refuse("not wanted back") };
+        let (Act::Gain(_) | Act::Get(_)) = act else { return refuse("not wanted back") };
         self.on_mail(act, ctx)
+    }
+}
+
+impl Trader for Player {
+    type Goods = Goods;
+
+    fn trade_mut(&mut self) -> &mut Trade<Goods> {
+        &mut self.trade
+    }
+
+    fn pay(&mut self, goods: &Goods) -> Outcome {
+        self.gold = self.gold.checked_sub(goods.gold).ok_or("too poor")?;
+        goods.items.iter().try_for_each(|item| take(&mut self.items, *item))
+    }
+
+    fn receive(&mut self, goods: Goods) -> Outcome {
+        self.gold += goods.gold;
+        self.items.extend(&goods.items);
+        if self.items.len() > BAG && !goods.items.is_empty() { refuse("no room") } else { Ok(()) }
+    }
+
+    fn welcomes(&self, _: EntityId, _: &Context) -> bool {
+        self.note != "go away"
+    }
+
+    fn on_traded(&mut self, with: EntityId, paid: &Goods, received: &Goods, _: &mut Context) {
+        assert_ne!(self.note, "buggy", "as the test asked");
+        self.receipts.push((with, paid.clone(), received.clone()));
     }
 }
 
@@ -170,10 +225,27 @@ impl Entity for Dummy {
         match act {
             Act::All(acts) => return acts.into_iter().try_for_each(|act| self.on_mail(act, ctx)),
             Act::Note(text) => self.note = text,
-            act => return perform(act, ctx),
+            act => return carry(&mut self.items, act, ctx),
         }
         Ok(())
     }
+}
+
+fn take(items: &mut BTreeSet<u64>, item: u64) -> Outcome {
+    if items.remove(&item) { Ok(()) } else { refuse("no such item") }
+}
+
+fn carry(items: &mut BTreeSet<u64>, act: Act, ctx: &mut Context) -> Outcome {
+    match act {
+        Act::Get(item) => _ = items.insert(item),
+        Act::Hand(to, item) => take(items, item).map(|()| ctx.send(to, Act::Get(item)))?,
+        Act::Drop(item) => {
+            take(items, item)?;
+            ctx.spawn(Dummy::doing(Act::Get(item)), ctx.position());
+        }
+        act => return perform(act, ctx),
+    }
+    Ok(())
 }
 
 fn ids(found: Vec<Other>) -> Vec<EntityId> {

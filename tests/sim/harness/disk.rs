@@ -1,16 +1,26 @@
 //! A simulated store. A commit takes time, and one that a crash interrupts may or may not survive.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use zonecast::EntityId;
 use zonecast_persistence::Commit;
 use zonecast_protocol::saved::{Entry, Letter, LetterId, Meta, Record};
+
+use crate::game::Receipt;
 
 #[derive(Clone, Default)]
 pub struct Disk {
     pub meta: Option<Meta>,
     pub letters: BTreeMap<LetterId, Letter>,
     pub entities: BTreeMap<EntityId, Record>,
+}
+
+#[derive(Debug, Default, serde::Deserialize)]
+#[serde(default)]
+pub struct Purse {
+    pub gold: u32,
+    pub items: BTreeSet<u64>,
+    pub receipts: Vec<Receipt>,
 }
 
 fn update<K: Ord, V>(table: &mut BTreeMap<K, V>, changes: BTreeMap<K, Option<V>>) {
@@ -35,12 +45,15 @@ impl Disk {
         self.meta.clone().map(Entry::Meta).into_iter().chain(letters).chain(entities)
     }
 
+    pub fn purse(&self, id: EntityId) -> Purse {
+        self.entities[&id].state.decode().unwrap()
+    }
+
     pub fn gold(&self, id: EntityId) -> u32 {
-        #[derive(serde::Deserialize)]
-        struct Purse {
-            #[serde(default)]
-            gold: u32,
-        }
-        self.entities[&id].state.decode::<Purse>().unwrap().gold
+        self.purse(id).gold
+    }
+
+    pub fn owners_of(&self, item: u64) -> Vec<EntityId> {
+        self.entities.keys().copied().filter(|&id| self.purse(id).items.contains(&item)).collect()
     }
 }

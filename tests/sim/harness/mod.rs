@@ -3,6 +3,8 @@
 mod disk;
 mod pipe;
 mod play;
+mod tapes;
+mod trading;
 mod truth;
 mod world;
 
@@ -12,6 +14,7 @@ pub use disk::Disk;
 pub use pipe::Network;
 use pipe::Pipe;
 pub use play::{Who, distance};
+use tapes::Tapes;
 use truth::Truth;
 use world::WorldProcess;
 pub use world::{Sabotage, open};
@@ -56,6 +59,8 @@ pub struct Setup {
     pub disk_delay: Duration,
     pub disk: Disk,
     pub sabotage: Option<Sabotage>,
+    /// Records the world, with a keyframe after this many ticks.
+    pub keyframe_ticks: Option<u64>,
 }
 
 impl Default for Setup {
@@ -73,6 +78,7 @@ impl Default for Setup {
             disk_delay: ms(5),
             disk: Disk::default(),
             sabotage: None,
+            keyframe_ticks: None,
         }
     }
 }
@@ -120,6 +126,7 @@ pub struct Sim {
     pub setup: Setup,
     pub disk: Disk,
     pub truth: Truth,
+    pub tapes: Tapes,
     pub random: Random,
     pub players: Vec<Player>,
     world: Option<WorldProcess>,
@@ -143,6 +150,7 @@ impl Sim {
             now: Duration::ZERO,
             disk: setup.disk.clone(),
             truth: Truth::default(),
+            tapes: Tapes::default(),
             random: Random::new(&[setup.seed]),
             players: Vec::new(),
             world: None,
@@ -164,7 +172,8 @@ impl Sim {
     }
 
     pub fn start_world(&mut self) -> Result<(), OpenError> {
-        self.world = Some(WorldProcess::start(&self.setup, &mut self.disk, self.now)?);
+        self.world =
+            Some(WorldProcess::start(&self.setup, &mut self.disk, &mut self.tapes, self.now)?);
         self.truth.bodies.clear();
         Ok(())
     }
@@ -295,7 +304,7 @@ impl Sim {
                 world.inbound.push(Inbound::Request(link.id, request));
             }
         }
-        for feed in world.step(now, &mut self.disk, &self.setup) {
+        for feed in world.step(now, &mut self.disk, &mut self.tapes, &self.setup) {
             self.truth.observe(&feed);
             for link in self.gateways.iter_mut().flat_map(|process| &mut process.link) {
                 link.subscribed |= !matches!(feed, Feed::Durable(_));

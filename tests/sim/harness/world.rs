@@ -6,9 +6,9 @@ use std::time::Duration;
 use zonecast_persistence::{Commit, Job, Journal};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::Briefing;
-use zonecast_world::{Inbound, InlineWorld, OpenError, Opening, Realm, Rules, Schedule};
+use zonecast_world::{Inbound, InlineWorld, OpenError, Opening, Realm, Rules, Schedule, recording};
 
-use super::{Disk, Setup};
+use super::{Disk, Setup, Tapes};
 
 pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, Realm), OpenError> {
     let rules =
@@ -38,8 +38,17 @@ pub struct WorldProcess {
 }
 
 impl WorldProcess {
-    pub fn start(setup: &Setup, disk: &mut Disk, now: Duration) -> Result<WorldProcess, OpenError> {
-        let (rules, realm) = open(setup, disk)?;
+    pub fn start(
+        setup: &Setup,
+        disk: &mut Disk,
+        tapes: &mut Tapes,
+        now: Duration,
+    ) -> Result<WorldProcess, OpenError> {
+        let (rules, mut realm) = open(setup, disk)?;
+        if setup.keyframe_ticks.is_some() {
+            tapes.header = Some(recording::header(&rules, realm.meta().epoch, 0));
+            realm.record(true);
+        }
         disk.apply(Commit::new(realm.meta().clone()));
         Ok(WorldProcess {
             briefing: rules.briefing(realm.meta().epoch, setup.netcode, Arc::default()),
@@ -53,11 +62,22 @@ impl WorldProcess {
     }
 
     /// Does what is due, and returns what observers are told.
-    pub fn step(&mut self, now: Duration, disk: &mut Disk, setup: &Setup) -> Vec<Feed> {
+    pub fn step(
+        &mut self,
+        now: Duration,
+        disk: &mut Disk,
+        tapes: &mut Tapes,
+        setup: &Setup,
+    ) -> Vec<Feed> {
         let (mut feed, mut loaded) = (Vec::new(), Vec::new());
         while now >= self.schedule.due().max(self.paused_until) {
             self.schedule.begin(now);
             feed.extend(self.world.tick(self.inbound.drain(..), self.schedule.end(now)));
+            let realm = self.world.realm_mut();
+            if let Some((tape, every)) = realm.take_tape().zip(setup.keyframe_ticks) {
+                realm.record(tape.frame.tick.0.is_multiple_of(every));
+                tapes.add(tape);
+            }
         }
         for item in &feed {
             loaded.extend(self.journal.observe(item.clone()).unwrap());
