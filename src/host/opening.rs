@@ -79,3 +79,6 @@ async fn migrate(
     tracing::info!(entities = kept, deleted, letters_dropped, "the saved world is migrated");
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;

@@ -3,6 +3,8 @@
 mod actor;
 mod damage;
 mod journal;
+mod recording;
+mod shelf;
 mod snapshot;
 mod store;
 mod support;
