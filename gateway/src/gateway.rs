@@ -16,6 +16,7 @@ use crate::client::Client;
 use crate::clock::WorldClock;
 use crate::events::Events;
 use crate::grid::Grid;
+use crate::logins::Logins;
 use crate::replica::{Replica, Slot};
 use crate::view::{Policy, Scratch, Stage};
 
@@ -75,6 +76,7 @@ pub struct Gateway {
     clients: BTreeMap<ConnectionId, Client>,
     sessions: FxHashMap<SessionId, ConnectionId>,
     next_session: u64,
+    logins: Logins,
     /// The clients with news that waits for the disk.
     holding: BTreeSet<ConnectionId>,
     scratch: Scratch,
@@ -90,6 +92,7 @@ impl Gateway {
             clients: BTreeMap::new(),
             sessions: FxHashMap::default(),
             next_session: 0,
+            logins: Logins::default(),
             holding: BTreeSet::new(),
             scratch: Scratch::default(),
             outputs: Vec::new(),
@@ -101,7 +104,7 @@ impl Gateway {
         self.outputs.drain(..)
     }
 
-    /// A world is there. Everyone who is connected logs in to it.
+    /// A world is there. Everyone who is connected logs in to it, in turn.
     pub fn attach(&mut self, briefing: Briefing) {
         self.detach();
         let policy = Policy::new(briefing.netcode, briefing.rate);
@@ -114,7 +117,7 @@ impl Gateway {
             policy,
             briefing,
         });
-        self.connections().into_iter().for_each(|connection| self.join(connection));
+        self.start_logins();
     }
 
     /// The world has gone. Connections stay open and wait for it.
@@ -160,6 +163,7 @@ impl Gateway {
 
     /// A connection has ended.
     pub fn disconnect(&mut self, connection: ConnectionId) {
+        self.logins.forget(connection);
         let session = self.clients.remove(&connection).and_then(|mut client| client.reset());
         self.leave(session);
     }
@@ -196,8 +200,14 @@ impl Gateway {
         client.admit(now)?;
         let message = match (Upstream::decode(bytes)?, client.login.is_some()) {
             (Upstream::Hello(hello), false) => {
+                if self.mirror.is_some() {
+                    self.logins.check_room()?;
+                } else {
+                    self.outputs.push(Output::Send(connection, Downstream::Waiting.encode()));
+                }
                 client.greet(hello, &mut self.mint);
-                self.join(connection);
+                self.logins.enqueue(connection);
+                self.start_logins();
                 return Ok(());
             }
             (Upstream::Hello(_), true) => {
@@ -236,13 +246,19 @@ impl Gateway {
         Ok(())
     }
 
-    /// Logs a connection in under a new session, or tells it to wait.
-    fn join(&mut self, connection: ConnectionId) {
-        let Some(client) = self.clients.get_mut(&connection) else { return };
-        let Some(login) = client.login.clone() else { return };
-        if self.mirror.is_none() {
-            return self.outputs.push(Output::Send(connection, Downstream::Waiting.encode()));
+    /// Logs in as many of those who wait as there is room for.
+    fn start_logins(&mut self) {
+        while self.mirror.is_some()
+            && let Some(connection) = self.logins.start_next()
+        {
+            self.join(connection);
         }
+    }
+
+    /// Logs a connection in under a new session.
+    fn join(&mut self, connection: ConnectionId) {
+        let client = self.clients.get_mut(&connection).expect("a login has a client");
+        let login = client.login.clone().expect("a login follows a hello");
         self.next_session += 1;
         let session = *client.session.insert(SessionId(self.next_session));
         self.sessions.insert(session, connection);
@@ -257,17 +273,14 @@ impl Gateway {
         }
     }
 
-    /// Ends a connection's session, if it has one, but keeps the connection.
+    /// Ends a connection's session, if it has one, and puts it in line for another.
     fn suspend(&mut self, connection: ConnectionId) {
         let session = self.clients.get_mut(&connection).and_then(Client::reset);
-        self.outputs
-            .extend(session.map(|_| Output::Send(connection, Downstream::Waiting.encode())));
+        if session.is_some() {
+            self.outputs.push(Output::Send(connection, Downstream::Waiting.encode()));
+            self.logins.enqueue(connection);
+        }
         self.leave(session);
-    }
-
-    fn start_over(&mut self, connection: ConnectionId) {
-        self.suspend(connection);
-        self.join(connection);
     }
 
     fn close(&mut self, connection: ConnectionId, close: Close) {
@@ -295,9 +308,13 @@ impl Gateway {
                 let Some(client) = self.clients.get_mut(connection) else { return false };
                 let welcome = client.release(tick, mirror.stage(), &mirror.briefing);
                 self.outputs.extend(welcome.map(|welcome| Output::Send(*connection, welcome)));
+                if client.view.is_some() {
+                    self.logins.forget(*connection);
+                }
                 client.is_holding()
             }),
         }
+        self.start_logins();
     }
 
     fn tell(&mut self, session: SessionId, tick: Tick, news: Private) {
@@ -325,7 +342,7 @@ impl Gateway {
             }
             lost.extend((slipped || client.is_overwhelmed()).then_some(connection));
         }
-        lost.into_iter().for_each(|connection| self.start_over(connection));
+        lost.into_iter().for_each(|connection| self.suspend(connection));
     }
 
     /// Sends a frame to each client that needs one and whose connection `has_room`. A tick may be

@@ -8,6 +8,7 @@ mod clock;
 mod events;
 mod gateway;
 mod grid;
+mod logins;
 pub mod net;
 mod replica;
 mod view;

@@ -17,6 +17,8 @@ impl Close {
     pub const STOPPING: u16 = 1001;
     /// A message was too large.
     pub const TOO_LARGE: u16 = 1009;
+    /// Too many logins are in progress. Try again later.
+    pub const BUSY: u16 = 1013;
     /// A message was malformed or broke the protocol's rules.
     pub const MALFORMED: u16 = 4000;
     /// The protocol version is not supported.

@@ -145,6 +145,13 @@ test("a lost connection resumes as the same character, with a fresh scene", asyn
   assert.deepEqual(changes, [["change", me, "gold", 130, 100]]);
 });
 
+test("a server that is too busy for a login is tried again", async () => {
+  const { sim, server, world } = await Simulation.playing();
+  sim.socket.closeFromServer(1013);
+  await sim.run(2000);
+  assert.deepEqual([server.all("hello").length, world.status], [2, "playing"]);
+});
+
 test("a silent connection is replaced after 10 s, and its late close is ignored", async () => {
   const { sim, world } = await Simulation.playing();
   const old = sim.socket;

@@ -65,7 +65,9 @@ fn a_session_waits_quietly_for_a_world_that_is_away() {
 
 #[test]
 fn only_a_final_close_ends_the_session() {
-    for (code, is_final) in [(1001, false), (4100, false), (1009, true), (4003, true)] {
+    for (code, is_final) in
+        [(1001, false), (1013, false), (4100, false), (1009, true), (4003, true)]
+    {
         let mut sim = Sim::playing(0, 40, 0);
         sim.session.closed(Some(Close::new(code, "bye")), sim.now());
         sim.session.opened(sim.now());
