@@ -1,5 +1,6 @@
 //! One bot, as a scenario sees it.
 
+use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 use std::time::Duration;
@@ -23,13 +24,23 @@ pub struct Bot {
     run: Rc<Run>,
     /// The client's counts when they began to matter.
     baseline: (Instant, Stats),
+    /// Shared with the task that ends the scenario.
+    pub(super) overtime: Rc<Cell<Option<Duration>>>,
 }
 
 impl Bot {
     pub(super) fn new(client: Client, index: u32, run: Rc<Run>) -> Bot {
         let random = Random::new(&[run.options.seed, index.into()]);
         let baseline = (Instant::now(), client.stats());
-        Bot { client, index, random, walker: Walker::default(), run, baseline }
+        Bot {
+            client,
+            index,
+            random,
+            walker: Walker::default(),
+            run,
+            baseline,
+            overtime: Rc::default(),
+        }
     }
 
     /// Which bot this is, from 0.
@@ -73,6 +84,18 @@ impl Bot {
     /// Whether all bots have logged in and warmed up.
     pub fn is_measured(&self) -> bool {
         self.run.window.borrow().is_some_and(|window| Instant::now() >= window.start)
+    }
+
+    /// How long until the run's time is up: `Duration::MAX` until all bots have logged in, and zero
+    /// from Ctrl-C on.
+    pub fn time_left(&self) -> Duration {
+        self.run.window.borrow().map_or(Duration::MAX, |window| window.end - Instant::now())
+    }
+
+    /// Lets this bot's scenario run for up to `limit` after the time is up, so that it can finish what
+    /// it began. If it has not returned by then, the run fails.
+    pub fn allow_overtime(&mut self, limit: Duration) {
+        self.overtime.set(Some(limit));
     }
 
     /// Adds to a total in the report, unless the run is still warming up.

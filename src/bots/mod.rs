@@ -9,21 +9,24 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 pub use bot::Bot;
 use clap::Args;
 use futures_util::future::{LocalBoxFuture, try_join_all};
 use serde_json::{Map, Value, json};
 use tokio::sync::{Semaphore, watch};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use zonecast_client::{Client, Error, Stats};
 
 use self::tally::Tally;
 use crate::cli::Summary;
+use crate::process::Interrupts;
 
 /// How many bots log in at once.
 const ARRIVALS: usize = 128;
 const LOGIN_WITHIN: Duration = Duration::from_secs(30);
+/// How often the scenario's figures are logged, if they have changed.
+const PROGRESS: Duration = Duration::from_millis(100);
 
 type Scenario = Rc<dyn for<'a> Fn(&'a mut Bot) -> LocalBoxFuture<'a, Result<(), Error>>>;
 
@@ -101,6 +104,7 @@ pub(crate) async fn run(scenarios: &Scenarios, options: Options) -> Result<Summa
         let known: Vec<_> = scenarios.0.keys().map(String::as_str).collect();
         anyhow!("there is no scenario {:?}; this game has {}", options.scenario, known.join(", "))
     })?;
+    let interrupts = Interrupts::new()?;
     let (arrivals, window) = (Semaphore::new(ARRIVALS), watch::channel(None).0);
     let run = Rc::new(Run {
         options,
@@ -114,10 +118,75 @@ pub(crate) async fn run(scenarios: &Scenarios, options: Options) -> Result<Summa
         let task = actix::spawn(play(run.clone(), index));
         async move { task.await?.with_context(|| format!("bot {index} failed")) }
     });
-    let mut report = describe(&run.options, &try_join_all(bots).await?);
+    actix::spawn(log_progress(run.clone()));
+    let experiences = tokio::select! {
+        experiences = try_join_all(bots) => experiences?,
+        error = end_early(&run, interrupts) => return Err(error),
+    };
+    let window = run.window.borrow().expect("the bots have played");
+    let mut report = describe(&run.options, window.end - window.start, &experiences);
     run.tally.borrow().report(&mut report);
     let lines: Vec<_> = report.iter().map(|(name, value)| format!("{name}: {value}")).collect();
     Ok(Summary { text: lines.join("\n"), json: Value::Object(report) })
+}
+
+/// Brings the end forward to the first interrupt. Returns if there can be no report.
+async fn end_early(run: &Run, mut interrupts: Interrupts) -> anyhow::Error {
+    interrupts.next().await;
+    let (now, window) = (Instant::now(), *run.window.borrow());
+    let Some(Window { start, end }) = window else {
+        return anyhow!("interrupted before all bots had logged in");
+    };
+    tracing::info!("ending the run; interrupt again to stop without a report");
+    run.window.send_replace(Some(Window { start: start.min(now), end: end.min(now) }));
+    interrupts.next().await;
+    anyhow!("interrupted before all bots had finished")
+}
+
+async fn log_progress(run: Rc<Run>) {
+    let mut logged = Map::new();
+    while tracing::enabled!(tracing::Level::DEBUG) {
+        sleep(PROGRESS).await;
+        let mut figures = Map::new();
+        run.tally.borrow().report(&mut figures);
+        if figures != logged {
+            tracing::debug!("so far: {}", json!(figures));
+            logged = figures;
+        }
+    }
+}
+
+async fn time_up(run: &Run) {
+    let mut window = run.window.subscribe();
+    loop {
+        let end = window.borrow_and_update().map(|window| window.end);
+        tokio::select! {
+            () = sleep_until(end.unwrap_or_else(Instant::now)), if end.is_some() => return,
+            _ = window.changed() => {}
+        }
+    }
+}
+
+/// Runs a bot's scenario until the time is up, or until it returns within its overtime.
+async fn perform(run: &Run, bot: &mut Bot) -> Result<()> {
+    let overtime = bot.overtime.clone();
+    let mut scenario = (run.scenario)(bot);
+    tokio::select! {
+        biased;
+        ended = &mut scenario => ended?,
+        () = time_up(run) => {
+            let Some(limit) = overtime.get() else { return Ok(()) };
+            let Ok(ended) = timeout(limit, &mut scenario).await else {
+                bail!("it had not finished {limit:?} after the time was up");
+            };
+            ended?;
+        }
+    }
+    drop(scenario);
+    tokio::select! {
+        failed = bot.idle(Duration::MAX) => Ok(failed?),
+        () = time_up(run) => Ok(()),
+    }
 }
 
 async fn play(run: Rc<Run>, index: u32) -> Result<Experience> {
@@ -141,25 +210,13 @@ async fn play(run: Rc<Run>, index: u32) -> Result<Experience> {
     }
 
     let mut bot = Bot::new(client, index, run.clone());
-    let mut window = run.window.subscribe();
-    let time_up = async {
-        let window = window.wait_for(Option::is_some).await.map(|window| *window);
-        sleep_until(window.ok().flatten().expect("the run outlives its bots").end).await;
-    };
-    let scenario = async {
-        (run.scenario)(&mut bot).await?;
-        bot.idle(Duration::MAX).await
-    };
-    tokio::select! {
-        failed = scenario => failed?,
-        () = time_up => {}
-    }
+    perform(&run, &mut bot).await?;
     let experience = bot.experience();
     bot.close().await;
     Ok(experience)
 }
 
-fn describe(options: &Options, bots: &[Experience]) -> Map<String, Value> {
+fn describe(options: &Options, measured: Duration, bots: &[Experience]) -> Map<String, Value> {
     let total = |count: fn(&Stats) -> u64| {
         bots.iter().map(|bot| count(&bot.after) - count(&bot.before)).sum::<u64>()
     };
@@ -174,7 +231,7 @@ fn describe(options: &Options, bots: &[Experience]) -> Map<String, Value> {
     let report = [
         ("scenario", json!(options.scenario)),
         ("bots", json!(bots.len())),
-        ("seconds", json!(options.seconds)),
+        ("seconds", json!(measured.as_secs_f64().round() as u64)),
         ("bytes_per_second", mean(&|bot| rate(bot, |stats| stats.bytes_received))),
         ("most_bytes_per_second", rounded(most_bytes)),
         ("frames_per_second", mean(&|bot| rate(bot, |stats| stats.frames))),
