@@ -7,8 +7,8 @@ use zonecast::{Body, Entity, IVec2, Outcome, State, Tick, metres, refuse};
 use crate::messages::{Context, Mail};
 use crate::player::Player;
 
-const PICK_UP_WITHIN: i32 = 1_200;
-const LIFE: Duration = Duration::from_secs(60);
+pub const PICK_UP_WITHIN: i32 = 1_200;
+pub const LIFE: Duration = Duration::from_secs(60);
 /// How far from its first place a wild coin turns up again.
 const SCATTER: i32 = metres(9);
 

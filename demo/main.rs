@@ -3,7 +3,10 @@
 mod bolt;
 mod coin;
 mod duel;
+mod items;
+mod loot;
 mod map;
+mod market;
 mod messages;
 mod monster;
 mod player;
@@ -16,12 +19,15 @@ use zonecast::Game;
 fn main() -> ExitCode {
     Game::new("meadow")
         .player::<player::Player>()
+        .trader::<player::Player>()
         .kind::<monster::Monster>()
         .kind::<coin::Coin>()
+        .kind::<loot::Loot>()
         .kind::<bolt::Bolt>()
         .kind::<wisp::Wisp>()
         .map(map::meadow())
         .page(zonecast::embed!("demo/page"))
         .bot("duel", duel::play)
+        .bot("trade", market::scenario())
         .run()
 }

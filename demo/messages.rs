@@ -1,6 +1,8 @@
 //! What players ask for, what entities send each other, and what players are told.
 
-use zonecast::{EntityId, IVec2, Tick};
+use zonecast::{EntityId, IVec2, Tick, TradeStep};
+
+use super::items::{Goods, Item};
 
 #[zonecast::data]
 pub enum Command {
@@ -17,6 +19,14 @@ pub enum Command {
     Give {
         to: EntityId,
         gold: u32,
+    },
+    Trade(TradeStep<Goods>),
+    /// Eats or drinks something from the bag.
+    Use {
+        item: Item,
+    },
+    Drop {
+        item: Item,
     },
     Say {
         text: String,
@@ -37,6 +47,9 @@ pub enum Mail {
     Gold {
         amount: u32,
         giver: Option<String>,
+    },
+    Found {
+        item: Item,
     },
     /// An entity's regular turn.
     Think,
@@ -66,6 +79,11 @@ pub enum Event {
     Gift {
         from: String,
         gold: u32,
+    },
+    /// An item was picked up, or left lying for want of room.
+    Found {
+        item: Item,
+        kept: bool,
     },
     Slain {
         killer: String,

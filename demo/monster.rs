@@ -1,10 +1,13 @@
-//! Monsters. They wander near home, chase whoever comes close, and leave gold when they fall.
+//! Monsters. They wander near home, chase whoever comes close, and leave gold and sometimes an item
+//! when they fall.
 
 use std::time::Duration;
 
 use zonecast::{Body, Entity, IVec2, Other, Outcome, State, Tick, metres, refuse};
 
 use crate::coin::Coin;
+use crate::items::Item;
+use crate::loot::Loot;
 use crate::messages::{Context, Mail};
 use crate::player::Player;
 
@@ -13,6 +16,7 @@ const SIGHT: (i32, i32) = (metres(9), metres(32));
 /// How far from home it wanders, and how far it will chase.
 const RANGE: (i32, i32) = (metres(7), metres(30));
 const REACH: i32 = 700;
+const BESIDE_THE_COIN: IVec2 = IVec2::new(800, 200);
 const BITE_COOLDOWN: Duration = Duration::from_secs(1);
 const ANGER: Duration = Duration::from_secs(6);
 const RESPAWN: Duration = Duration::from_secs(20);
@@ -47,6 +51,15 @@ impl Species {
             Species::Golem => {
                 Traits { name: "a golem", hp: 150, bite: 30, gold: 40, radius: 950, speed: 2_600 }
             }
+        }
+    }
+
+    /// What it may leave, each with its chance in percent. The first that comes up is left.
+    fn drops(self) -> &'static [(Item, u8)] {
+        match self {
+            Species::Slime => &[(Item::Apple, 30), (Item::Potion, 15)],
+            Species::Wolf => &[(Item::Fang, 45), (Item::Potion, 25)],
+            Species::Golem => &[(Item::Crystal, 70), (Item::Potion, 100)],
         }
     }
 
@@ -165,6 +178,10 @@ impl Monster {
             let gold = self.species.traits().gold;
             let coin = Coin::dropped(ctx.random().range(gold..=2 * gold) as u32);
             ctx.spawn(coin, ctx.position());
+            let mut drops = self.species.drops().iter();
+            if let Some(&(item, _)) = drops.find(|(_, percent)| ctx.random().chance(*percent)) {
+                ctx.spawn(Loot::new(item, None), ctx.position() + BESIDE_THE_COIN);
+            }
         }
     }
 }

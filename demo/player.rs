@@ -3,14 +3,19 @@
 use std::time::Duration;
 
 use zonecast::{
-    Audience, Body, Character, Entity, EntityId, IVec2, Outcome, State, Tick, metres, refuse,
+    Audience, Body, Character, Entity, EntityId, IVec2, Outcome, State, Tick, Trade, Trader,
+    metres, refuse,
 };
 
 use crate::bolt::Bolt;
+use crate::items::{Bag, Goods, Item};
+use crate::loot::Loot;
 use crate::messages::{Command, Context, Event, Mail};
 
 pub const FULL_HP: u16 = 100;
 pub const SHOT_RANGE: i32 = metres(30);
+/// How near an invitation must come from. The page offers less, since what it shows is a little old.
+pub const TRADE_RANGE: i32 = metres(24);
 const SHOT_DAMAGE: u16 = 10;
 const NOVA_RADIUS: i32 = metres(5);
 const NOVA_DAMAGE: u16 = 35;
@@ -33,6 +38,10 @@ pub struct Player {
     hp: u16,
     #[state(owner)]
     gold: u32,
+    #[state(owner)]
+    bag: Bag,
+    #[state(owner)]
+    trade: Trade<Goods>,
     healing: bool,
     #[state(unsaved)]
     shot_ready: Tick,
@@ -48,18 +57,25 @@ impl Character for Player {
     type Command = Command;
 
     fn new(name: &str) -> Player {
-        Player { name: name.into(), hp: FULL_HP, gold: 100, ..Player::default() }
+        let bag = Bag::of_a_newcomer();
+        Player { name: name.into(), hp: FULL_HP, gold: 100, bag, ..Player::default() }
     }
 
     fn on_command(&mut self, command: Command, ctx: &mut Context) -> Outcome {
         match command {
             Command::Say { text } => self.say(text.trim(), ctx),
             Command::Give { to, gold } => self.give(to, gold, ctx),
+            Command::Trade(step) => self.trade(step, ctx),
             Command::Debug { on } => {
                 self.debugging = on;
                 Ok(())
             }
             _ if self.hp == 0 => refuse("You are down"),
+            Command::Use { item } => self.consume(item),
+            Command::Drop { item } => {
+                put_down(item, ctx);
+                self.bag.take(item)
+            }
             Command::Fire { at } => self.fire(at, ctx),
             Command::Bolt { at } => {
                 cool_down(&mut self.bolt_ready, BOLT_COOLDOWN, ctx)?;
@@ -90,6 +106,13 @@ impl Entity for Player {
                     ctx.emit(Audience::Player(ctx.id()), Event::Gift { from, gold: amount });
                 }
             }
+            Mail::Found { item } => {
+                let kept = self.bag.put(item).is_ok();
+                if !kept {
+                    put_down(item, ctx);
+                }
+                ctx.emit(Audience::Player(ctx.id()), Event::Found { item, kept });
+            }
             Mail::Think => self.heal(ctx),
             Mail::Respawn => {
                 self.hp = FULL_HP;
@@ -115,6 +138,32 @@ impl Entity for Player {
         let Mail::Gold { amount, .. } = mail else { return Ok(()) };
         self.on_mail(Mail::Gold { amount, giver: None }, ctx)
     }
+}
+
+impl Trader for Player {
+    type Goods = Goods;
+
+    fn trade_mut(&mut self) -> &mut Trade<Goods> {
+        &mut self.trade
+    }
+
+    fn pay(&mut self, goods: &Goods) -> Outcome {
+        self.gold = self.gold.checked_sub(goods.gold).ok_or("You do not have that much gold")?;
+        goods.items.iter().try_for_each(|&item| self.bag.take(item))
+    }
+
+    fn receive(&mut self, goods: Goods) -> Outcome {
+        self.gold = self.gold.checked_add(goods.gold).ok_or("You cannot carry that much gold")?;
+        goods.items.into_iter().try_for_each(|item| self.bag.put(item))
+    }
+
+    fn welcomes(&self, from: EntityId, ctx: &Context) -> bool {
+        ctx.nearby(TRADE_RANGE).iter().any(|other| other.id == from)
+    }
+}
+
+fn put_down(item: Item, ctx: &mut Context) {
+    ctx.spawn(Loot::new(item, Some(ctx.id())), ctx.position());
 }
 
 fn cool_down(ready: &mut Tick, cooldown: Duration, ctx: &Context) -> Outcome {
@@ -156,6 +205,16 @@ impl Player {
         self.gold = self.gold.checked_sub(gold).ok_or("You do not have that much gold")?;
         ctx.send(to, Mail::Gold { amount: gold, giver: Some(self.name.clone()) });
         ctx.reply(self.gold);
+        Ok(())
+    }
+
+    fn consume(&mut self, item: Item) -> Outcome {
+        let healing = item.healing().ok_or("That is only good for trading")?;
+        self.bag.take(item)?;
+        if self.hp == FULL_HP {
+            return refuse("You are not hurt");
+        }
+        self.hp = (self.hp + healing).min(FULL_HP);
         Ok(())
     }
 

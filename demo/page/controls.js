@@ -7,7 +7,7 @@ import { Stick } from "./ui/stick.js";
 /** @import { Camera } from "./camera.js" */
 /** @import { Point } from "./zonecast.js" */
 
-/** @typedef {"bolt" | "nova" | "chat" | "give" | "debug"} Action */
+/** @typedef {"bolt" | "nova" | "chat" | "bag" | "trade" | "decline" | "give" | "debug"} Action */
 
 /** @type {Record<string, number[]>} By position on the keyboard, so that any layout works. */
 const DIRECTIONS = {
@@ -24,6 +24,9 @@ const DIRECTIONS = {
 const ACTIONS = {
   KeyQ: "bolt",
   KeyE: "nova",
+  KeyB: "bag",
+  KeyT: "trade",
+  KeyX: "decline",
   KeyG: "give",
   Enter: "chat",
   NumpadEnter: "chat",
@@ -52,7 +55,8 @@ export class Controls {
   constructor(canvas, act) {
     addEventListener("keydown", (event) => {
       const { code, target } = event;
-      const isTyping = target instanceof Element && target.closest("input, dialog");
+      // Focus lingers in a dialog that has closed, and can fall out of one that is open.
+      const isTyping = target === element("chat-text") || document.querySelector("dialog[open]");
       const pressesButton = target instanceof HTMLButtonElement && ACTIONS[code] === "chat";
       if (isTyping || pressesButton || event.ctrlKey || event.metaKey || event.altKey) return;
       if (code in DIRECTIONS) this.#held.add(code);

@@ -1,6 +1,7 @@
 // The entities on screen, and what the page remembers of each to animate it.
 
 import { FOOT, SHADOW, outline, oval } from "./art/brush.js";
+import { drawLoot } from "./art/items.js";
 import { speciesOf } from "./art/monsters.js";
 import { drawBolt, drawCoin, drawWisp } from "./art/trinkets.js";
 import { drawGrave, drawWizard } from "./art/wizard.js";
@@ -112,6 +113,8 @@ export class Figures {
       const seconds = now / 1000 + (entity.id % 97) * 0.37;
       if (entity.kind === "coin") {
         drawCoin(ctx, at, seconds, entity.state.amount);
+      } else if (entity.kind === "loot") {
+        drawLoot(ctx, at, seconds, entity.state.item);
       } else if (entity.kind === "bolt") {
         drawBolt(ctx, at, Math.atan2(entity.velocity.y, entity.velocity.x), seconds);
       } else if (entity.kind === "wisp") {

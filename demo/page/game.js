@@ -10,12 +10,16 @@ import { metres } from "./geometry.js";
 import { drawLabels } from "./labels.js";
 import { react } from "./reactions.js";
 import { Skills } from "./skills.js";
+import { Trading } from "./trading.js";
+import { BagDialog } from "./ui/bag.js";
 import { Chat } from "./ui/chat.js";
 import { DebugOverlay } from "./ui/debug.js";
 import { GiveDialog } from "./ui/give.js";
 import { Hud } from "./ui/hud.js";
+import { Invitations } from "./ui/invitation.js";
 import { Minimap } from "./ui/minimap.js";
 import { Notices, toast } from "./ui/notices.js";
+import { TradeWindow } from "./ui/trade.js";
 
 /** @import { Camera } from "./camera.js" */
 /** @import { World } from "./zonecast.js" */
@@ -35,6 +39,10 @@ export function play(world, camera) {
   const notices = new Notices(world);
   const chat = new Chat(world);
   const give = new GiveDialog(world, chat);
+  const bag = new BagDialog(world, chat);
+  const trading = new Trading(world);
+  const invitations = new Invitations(world, trading);
+  const trade = new TradeWindow(world, trading, chat);
   const debug = new DebugOverlay(world);
   react(world, effects, figures, skills);
 
@@ -43,6 +51,9 @@ export function play(world, camera) {
     bolt: () => skills.bolt(aim()),
     nova: () => skills.nova(),
     chat: () => chat.open(),
+    bag: () => bag.open(),
+    trade: () => invitations.open(),
+    decline: () => invitations.decline(),
     give: () => give.open(),
     debug: () => debug.toggle(),
   };
@@ -60,7 +71,7 @@ export function play(world, camera) {
     camera.lookAt(effects.shaken(metres(world.me.position), now));
     figures.advance(camera, atlas, now, elapsed);
     const bodies = figures.visible
-      .filter(({ entity }) => isAlive(entity) || entity.kind === "coin")
+      .filter(({ entity }) => isAlive(entity) || ["coin", "loot"].includes(entity.kind))
       .map(({ at }) => at);
 
     scenery.drawGround(camera);
@@ -88,6 +99,8 @@ export function play(world, camera) {
     draw(now, Math.min(Math.max(now - last, 0) / 1000, 0.1));
     last = now;
     hud.update();
+    invitations.update();
+    trade.update();
     notices.update(land.atlas, now);
     land.minimap.draw(world, now);
   }

@@ -61,6 +61,7 @@ Object.assign(window, { world });
 world.on("status", async (status, error) => {
   if (status !== "closed") return;
   element("hud").hidden = true;
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   await explain(error);
   location.reload();
 });

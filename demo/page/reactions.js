@@ -24,6 +24,11 @@ export function react(world, effects, figures, skills) {
         clock: "view",
       });
     }
+    // Wounds close by themselves in smaller steps, which are not worth a number.
+    if (before > 0 && hp - before > 5) {
+      effects.number(at, `+${hp - before}`, "#8df08a");
+      effects.sparkle(at, "#b6ffb0", 10, 1.2);
+    }
     if (hp >= before) return;
     const isPlayer = entity.kind === "player";
     const colour = isPlayer

@@ -3,6 +3,7 @@
 // cooldowns are a little shorter than these, so that jitter gets no honest player refused.
 
 export const PLAYER_HP = 100;
+export const BAG_SLOTS = 12;
 export const RESPAWN_MS = 3000;
 export const SHOT = { range: 30, cooldownMs: 300 };
 export const BOLT = { range: 24, speed: 18, cooldownMs: 2000 };

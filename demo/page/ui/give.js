@@ -1,15 +1,12 @@
 // The dialog for giving gold to a player nearby.
 
-import { distance, metres } from "../geometry.js";
 import { nameTag } from "./chat.js";
 import { element, find, input, sentence } from "./dom.js";
+import { playersNearby } from "./nearby.js";
 import { toast } from "./notices.js";
 
 /** @import { World } from "../zonecast.js" */
 /** @import { Chat } from "./chat.js" */
-
-/** In metres: about who is on screen. */
-const GIFT_RANGE = 20;
 
 export class GiveDialog {
   #dialog = find("give", HTMLDialogElement);
@@ -30,14 +27,9 @@ export class GiveDialog {
   }
 
   open() {
-    const { me, entities } = this.#world;
-    const nearby = [...entities.values()]
-      .filter(({ kind }) => kind === "player")
-      .map((player) => ({ player, gap: distance(metres(player.position), metres(me.position)) }))
-      .filter(({ gap }) => gap <= GIFT_RANGE)
-      .sort((a, b) => a.gap - b.gap);
+    const nearby = playersNearby(this.#world);
     if (nearby.length === 0) return toast("Nobody is near enough to give gold to");
-    const options = nearby.map(({ player }) => new Option(player.state.name, `${player.id}`));
+    const options = nearby.map((player) => new Option(player.state.name, `${player.id}`));
     this.#recipient.replaceChildren(...options);
     element("give-problem").textContent = "";
     this.#dialog.showModal();

@@ -1,6 +1,7 @@
 // The pictures inside the page's panels, from the same art as the world.
 
 import { FOOT, SHADOW, glow, line, outline, oval, sheet, star } from "../art/brush.js";
+import { ITEM_ART } from "../art/items.js";
 import { speciesOf } from "../art/monsters.js";
 import { drawBolt } from "../art/trinkets.js";
 import { drawWizard, standing } from "../art/wizard.js";
@@ -8,6 +9,7 @@ import { TAU, towards } from "../geometry.js";
 import { find } from "./dom.js";
 
 /** @import { Context } from "../art/brush.js" */
+/** @import { Item } from "../items.js" */
 
 /** @type {Record<string, (ctx: Context) => void>} Each fills the square from -1 to 1. */
 const ICONS = {
@@ -53,6 +55,13 @@ export function paintPortrait(canvas, name) {
   ctx.scale(0.88, 0.88);
   oval(ctx, SHADOW, 0.04, FOOT + 0.04, 0.62, 0.17);
   drawWizard(ctx, standing(1, 1), name);
+}
+
+/** @type {(canvas: HTMLCanvasElement, item: Item | undefined) => void} */
+export function paintItem(canvas, item) {
+  const ctx = prepare(canvas);
+  ctx.scale(0.9, 0.9);
+  if (item) ITEM_ART[item](ctx);
 }
 
 /** Paints the skills' buttons and the tab's icon. */

@@ -106,14 +106,19 @@ export class Player {
     });
   }
 
-  async pickUpGold() {
-    const before = (await this.me()).state.gold;
-    await this.repeat("pick up gold", async () => {
-      const coins = (await this.others()).filter(({ kind }) => kind === "coin");
-      await this.#approach(coins.map(({ position }) => position), 800);
-      return (await this.me()).state.gold > before;
+  /** Walks over entities of a kind until `count`, of the character's state, has risen. */
+  async pickUp(kind, count) {
+    const before = count((await this.me()).state);
+    await this.repeat(`pick up ${kind}`, async () => {
+      const lying = (await this.others()).filter((other) => other.kind === kind);
+      await this.#approach(lying.map(({ position }) => position), 800);
+      return count((await this.me()).state) > before;
     });
     await this.halt();
+  }
+
+  pickUpGold() {
+    return this.pickUp("coin", ({ gold }) => gold);
   }
 
   /** Points the mouse at a place on the ground. The page keeps the character at its centre. */

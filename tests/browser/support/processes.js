@@ -34,8 +34,8 @@ export class Deployment {
     return this.#start(/Play at (\S+)/, ["serve", "--listen", "127.0.0.1:0", "--data", this.#data]);
   }
 
-  world(listen = "127.0.0.1:0") {
-    const command = ["world", "--listen", listen, "--data", this.#data];
+  world(listen = "127.0.0.1:0", flags = []) {
+    const command = ["world", "--listen", listen, "--data", this.#data, ...flags];
     return this.#start(/Gateways connect to (\S+)/, command);
   }
 
@@ -62,6 +62,10 @@ export class Deployment {
       async stop() {
         child.kill("SIGTERM");
         assert.deepEqual(await ended, [0, null], `zonecast ${command[0]} failed:\n${log}`);
+      },
+      async kill() {
+        child.kill("SIGKILL");
+        await ended;
       },
       /** Runs `action` while the process can answer nothing. */
       async whileFrozen(action) {

@@ -11,9 +11,14 @@ mod socket;
 #[path = "../../../demo/messages.rs"]
 mod messages;
 
+#[expect(dead_code, reason = "the tests need only what the commands hold")]
+#[path = "../../../demo/items.rs"]
+mod items;
+
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+pub use items::{Goods, Item};
 pub use messages::Command;
 pub use player::Player;
 pub use port::Port;

@@ -90,18 +90,24 @@ impl Process {
         self
     }
 
+    /// Sends the signal of this name, such as `STOP`.
+    #[track_caller]
+    pub fn signal(&mut self, name: &str) {
+        // Once a process has been waited for, its id may be another's.
+        assert!(self.is_running(), "it had already ended");
+        let kill = format!("kill -s {name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
     /// Sends a signal and waits for the end, which must be clean if the signal can be caught.
     #[track_caller]
     pub fn stop(&mut self, signal: Signal) {
-        // Once a process has been waited for, its id may be another's.
-        assert!(self.is_running(), "it had already ended");
         let (name, code) = match signal {
             Signal::Interrupt => ("INT", Some(0)),
             Signal::Terminate => ("TERM", Some(0)),
             Signal::Kill => ("KILL", None),
         };
-        let kill = format!("kill -s {name} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        self.signal(name);
         assert_eq!(self.wait().code(), code, "after {signal:?}");
     }
 }

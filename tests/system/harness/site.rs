@@ -68,13 +68,19 @@ impl Site {
         Server::announcing(process, &format!("Relaying to {to} from "))
     }
 
+    /// Saves the world in `data` to `file`, and returns its exported entities.
+    #[track_caller]
+    pub fn export(&self, data: &str, file: &str) -> Vec<Value> {
+        self.run(&format!("snapshot save {file} --data {data}")).succeeds();
+        let export = self.run(&format!("snapshot export {file}")).succeeds().stdout();
+        export.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
     /// Saves the world in `data` to `file`, and returns its exported characters by name.
     #[track_caller]
     pub fn saved_characters(&self, data: &str, file: &str) -> BTreeMap<String, Value> {
-        self.run(&format!("snapshot save {file} --data {data}")).succeeds();
-        let export = self.run(&format!("snapshot export {file}")).succeeds().stdout();
         let mut characters = BTreeMap::new();
-        for entity in export.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+        for entity in self.export(data, file) {
             if entity["character"] == true {
                 let name = entity["state"]["name"].as_str().unwrap().to_owned();
                 assert_eq!(characters.insert(name, entity), None, "a character is there twice");

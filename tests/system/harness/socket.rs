@@ -50,6 +50,19 @@ impl Socket {
         .await
     }
 
+    /// Reads until a hello is either welcomed or refused.
+    pub async fn verdict(&mut self) -> Result<(), Close> {
+        self.read("the answer to a hello", |message| match message {
+            Message::Binary(bytes) => {
+                matches!(Downstream::decode(&bytes), Ok(Some(Downstream::Welcome(_))))
+                    .then_some(Ok(()))
+            }
+            Message::Close(Some(frame)) => Some(Err(Close::new(frame.code.into(), frame.reason))),
+            _ => None,
+        })
+        .await
+    }
+
     /// Reads until the server closes the connection, and returns why it did.
     pub async fn closing(&mut self) -> Close {
         self.read("a close frame", |message| match message {

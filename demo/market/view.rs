@@ -1,0 +1,62 @@
+//! What a client is told of its own gold, bag and trade.
+
+use zonecast::EntityId;
+use zonecast::client::{Entity, Error};
+
+use crate::items::Goods;
+
+pub struct View {
+    pub id: EntityId,
+    pub goods: Goods,
+    pub trade: Trade,
+}
+
+impl View {
+    pub fn of(me: &Entity) -> Result<View, Error> {
+        let missing = |field| Error::Decode(format!("the character has no readable `{field}`"));
+        let gold = me.get("gold").ok_or_else(|| missing("gold"))?;
+        let items = me.get("bag").ok_or_else(|| missing("bag"))?;
+        let trade = me.get("trade").ok_or_else(|| missing("trade"))?;
+        Ok(View { id: me.id(), goods: Goods { gold, items }, trade })
+    }
+}
+
+#[zonecast::data]
+pub struct Trade {
+    pub table: Option<Table>,
+    pub ended: Option<Ended>,
+    pub owed: Option<Owed>,
+}
+
+#[zonecast::data]
+pub struct Table {
+    pub with: EntityId,
+    pub mine: Option<Offer>,
+    pub theirs: Option<Offer>,
+    pub confirmed: bool,
+}
+
+#[zonecast::data]
+pub struct Offer {
+    pub number: u64,
+    pub goods: Goods,
+}
+
+#[zonecast::data]
+pub struct Ended {
+    pub with: EntityId,
+    pub offer: u64,
+    pub how: Ending,
+}
+
+#[zonecast::data]
+pub enum Ending {
+    Done,
+    Cancelled,
+    Failed,
+}
+
+#[zonecast::data]
+pub struct Owed {
+    pub goods: Goods,
+}

@@ -1,0 +1,86 @@
+// The dialog that shows what the player carries, to use it or drop it.
+
+import { ITEMS } from "../items.js";
+import { BAG_SLOTS } from "../rules.js";
+import { element, find, sentence, setText } from "./dom.js";
+import { toast } from "./notices.js";
+import { Slots } from "./slots.js";
+
+/** @import { Item } from "../items.js" */
+/** @import { World } from "../zonecast.js" */
+/** @import { Chat } from "./chat.js" */
+
+export class BagDialog {
+  #dialog = find("bag", HTMLDialogElement);
+  #slots = new Slots("bag-slots", (_, index) => this.#choose(index));
+  #chosen = 0;
+  #isWaiting = false;
+  #world;
+
+  /** @param {World} world @param {Chat} chat */
+  constructor(world, chat) {
+    this.#world = world;
+    element("bag-close").addEventListener("click", () => this.#dialog.close());
+    this.#dialog.addEventListener("keydown", (event) => {
+      if (event.code !== "KeyB" || event.repeat || !this.#dialog.open) return;
+      // Otherwise the same key would go on to open it again.
+      event.stopPropagation();
+      this.#dialog.close();
+    });
+    for (const action of ["use", "drop"]) {
+      element(`bag-${action}`).addEventListener("click", () => this.#act(action));
+    }
+    world.on("change", (entity, field) => entity === world.me && field === "bag" && this.#show());
+    world.on("event", ({ name, data }) => {
+      if (name !== "found") return;
+      if (data.kept) chat.note(`You picked up: ${ITEMS[/** @type {Item} */ (data.item)].name}`);
+      else toast("Your bag is full");
+    });
+  }
+
+  open() {
+    this.#choose(0);
+    this.#dialog.showModal();
+  }
+
+  /** @returns {Item[]} */
+  get #items() {
+    return this.#world.me.state.bag;
+  }
+
+  /** @param {number} index */
+  #choose(index) {
+    this.#chosen = index;
+    setText(element("bag-problem"), "");
+    this.#show();
+  }
+
+  #show() {
+    const items = this.#items;
+    this.#chosen = Math.max(Math.min(this.#chosen, items.length - 1), 0);
+    const nothing = { name: "Nothing yet", about: "Monsters sometimes drop things." };
+    const { name, about, verb } = ITEMS[items[this.#chosen]] ?? nothing;
+    this.#slots.show(items, items.length > 0 ? this.#chosen : undefined);
+    setText(element("bag-count"), `${items.length} / ${BAG_SLOTS}`);
+    setText(element("bag-name"), name);
+    setText(element("bag-about"), about);
+    setText(element("bag-use"), verb ?? "");
+    element("bag-use").hidden = !verb;
+    element("bag-drop").hidden = items.length === 0;
+  }
+
+  /** @param {string} action */
+  async #act(action) {
+    // The reply waits for the disk, and a second press meanwhile would spend a second item.
+    if (this.#isWaiting) return;
+    this.#isWaiting = true;
+    setText(element("bag-problem"), "");
+    try {
+      await this.#world.call(action, { item: this.#items[this.#chosen] });
+    } catch (error) {
+      setText(element("bag-problem"), sentence(error));
+    } finally {
+      this.#isWaiting = false;
+    }
+  }
+}

@@ -1,0 +1,61 @@
+// How a trade begins: choosing whom to invite, and the notice of being invited. The notice takes no
+// focus, so nobody can interrupt a fight with it.
+
+import { NOTHING } from "../trading.js";
+import { element, find, make, setText } from "./dom.js";
+import { paintPortrait } from "./icons.js";
+import { playersNearby } from "./nearby.js";
+import { toast } from "./notices.js";
+
+/** @import { Trading } from "../trading.js" */
+/** @import { World } from "../zonecast.js" */
+
+const MOST_CHOICES = 6;
+
+export class Invitations {
+  #chooser = find("partners", HTMLDialogElement);
+  #world;
+  #trading;
+
+  /** @param {World} world @param {Trading} trading */
+  constructor(world, trading) {
+    this.#world = world;
+    this.#trading = trading;
+    element("partners-cancel").addEventListener("click", () => this.#chooser.close());
+  }
+
+  /** Accepts the invitation if there is one, and otherwise asks whom to invite. */
+  open() {
+    const { table } = this.#trading.state;
+    if (this.#trading.isWaiting || table?.mine) return;
+    if (table) return void this.#invite(table.with);
+    const nearby = playersNearby(this.#world).slice(0, MOST_CHOICES);
+    if (nearby.length === 0) return toast("Nobody is near enough to trade with");
+    const choices = nearby.map(({ id, state }) => {
+      const portrait = Object.assign(document.createElement("canvas"), { width: 108, height: 108 });
+      paintPortrait(portrait, state.name);
+      const choice = make("button", "quiet", portrait, make("bdi", "", state.name));
+      choice.addEventListener("click", () => this.#invite(id));
+      return choice;
+    });
+    element("partners-list").replaceChildren(...choices);
+    this.#chooser.showModal();
+  }
+
+  decline() {
+    if (this.#trading.state.table) this.#trading.cancel();
+  }
+
+  /** @param {number} id */
+  async #invite(id) {
+    this.#chooser.close();
+    if (!(await this.#trading.offer(id, NOTHING))) toast(this.#trading.problem);
+  }
+
+  update() {
+    const { table } = this.#trading.state;
+    const isInvited = table !== null && !table.mine && !this.#trading.isWaiting;
+    element("invitation").toggleAttribute("hidden", !isInvited);
+    if (isInvited) setText(element("inviter"), this.#trading.nameOf(table.with));
+  }
+}
