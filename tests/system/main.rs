@@ -7,6 +7,8 @@
 mod bad_messages;
 mod command_line;
 mod harness;
+mod items;
+mod kills;
 mod link;
 mod logins;
 mod operations;
@@ -14,3 +16,4 @@ mod restarts;
 mod rewind;
 mod serving;
 mod snapshots;
+mod storm;
