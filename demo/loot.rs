@@ -13,15 +13,29 @@ use crate::player::Player;
 pub struct Loot {
     #[state(public)]
     item: Item,
-    /// Who put it down, until they step away. Otherwise they would pick it straight up again.
-    left_by: Option<EntityId>,
+    /// Who stood over it when it was put down, until they step away. Otherwise it would jump straight
+    /// back, or pass for ever between two full bags.
+    ignored: Vec<EntityId>,
     fades_at: Tick,
 }
 
 impl Loot {
-    pub fn new(item: Item, left_by: Option<EntityId>) -> Loot {
-        Loot { item, left_by, ..Loot::default() }
+    pub fn new(item: Item) -> Loot {
+        Loot { item, ..Loot::default() }
     }
+
+    /// Leaves an item at the feet of the player whose handler this is.
+    pub fn put_down(item: Item, ctx: &mut Context) {
+        let mut ignored = players_within(PICK_UP_WITHIN, ctx);
+        ignored.push(ctx.id());
+        ctx.spawn(Loot { item, ignored, ..Loot::default() }, ctx.position());
+    }
+}
+
+/// The living ones, nearest first.
+fn players_within(radius: i32, ctx: &Context) -> Vec<EntityId> {
+    let nearby = ctx.nearby(radius).into_iter();
+    nearby.filter(|other| other.is::<Player>() && other.hittable).map(|other| other.id).collect()
 }
 
 impl Entity for Loot {
@@ -37,18 +51,18 @@ impl Entity for Loot {
 
     fn on_mail(&mut self, mail: Mail, ctx: &mut Context) -> Outcome {
         let Mail::Think = mail else { return refuse("an item has no use for this") };
-        let mut players = ctx.nearby(metres(10));
-        players.retain(|other| other.is::<Player>() && other.hittable);
-        let pause = Duration::from_millis(if players.is_empty() { 1_000 } else { 100 });
-        players.retain(|player| ctx.distance_to(player.position) <= PICK_UP_WITHIN);
-        self.left_by = self.left_by.filter(|&id| players.iter().any(|player| player.id == id));
-        match players.iter().find(|player| Some(player.id) != self.left_by) {
+        let in_reach = players_within(PICK_UP_WITHIN, ctx);
+        self.ignored.retain(|id| in_reach.contains(id));
+        match in_reach.into_iter().find(|id| !self.ignored.contains(id)) {
             Some(finder) => {
-                ctx.send(finder.id, Mail::Found { item: self.item });
+                ctx.send(finder, Mail::Found { item: self.item });
                 ctx.despawn();
             }
             None if ctx.now() >= self.fades_at => ctx.despawn(),
-            None => ctx.after(pause, Mail::Think),
+            None if players_within(metres(10), ctx).is_empty() => {
+                ctx.after(Duration::from_secs(1), Mail::Think);
+            }
+            None => ctx.after(Duration::from_millis(100), Mail::Think),
         }
         Ok(())
     }

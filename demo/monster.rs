@@ -180,7 +180,7 @@ impl Monster {
             ctx.spawn(coin, ctx.position());
             let mut drops = self.species.drops().iter();
             if let Some(&(item, _)) = drops.find(|(_, percent)| ctx.random().chance(*percent)) {
-                ctx.spawn(Loot::new(item, None), ctx.position() + BESIDE_THE_COIN);
+                ctx.spawn(Loot::new(item), ctx.position() + BESIDE_THE_COIN);
             }
         }
     }

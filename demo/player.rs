@@ -73,7 +73,7 @@ impl Character for Player {
             _ if self.hp == 0 => refuse("You are down"),
             Command::Use { item } => self.consume(item),
             Command::Drop { item } => {
-                put_down(item, ctx);
+                Loot::put_down(item, ctx);
                 self.bag.take(item)
             }
             Command::Fire { at } => self.fire(at, ctx),
@@ -109,7 +109,7 @@ impl Entity for Player {
             Mail::Found { item } => {
                 let kept = self.bag.put(item).is_ok();
                 if !kept {
-                    put_down(item, ctx);
+                    Loot::put_down(item, ctx);
                 }
                 ctx.emit(Audience::Player(ctx.id()), Event::Found { item, kept });
             }
@@ -160,10 +160,6 @@ impl Trader for Player {
     fn welcomes(&self, from: EntityId, ctx: &Context) -> bool {
         ctx.nearby(TRADE_RANGE).iter().any(|other| other.id == from)
     }
-}
-
-fn put_down(item: Item, ctx: &mut Context) {
-    ctx.spawn(Loot::new(item, Some(ctx.id())), ctx.position());
 }
 
 fn cool_down(ready: &mut Tick, cooldown: Duration, ctx: &Context) -> Outcome {

@@ -49,12 +49,13 @@ async fn a_full_bag_takes_nothing_from_a_trade_or_from_the_ground() {
     let confirm = confirmation(&mut ada).await;
     assert_eq!(refusal(&mut ada, confirm).await, "Your bag holds only 12 items");
 
-    // Bo, who has room, stands well clear.
+    // Those who have room stand well clear.
     tokio::join!(ada.walk_to([2_000, 2_000].into()), bo.walk_to([10_000, 10_000].into()));
     let place = cy.walk_to([10_000, 2_000].into()).await;
     for item in [Item::Potion, Item::Potion, Item::Apple] {
         cy.reply_to(&Command::Drop { item }).await.unwrap();
     }
+    cy.walk_to([10_000, 8_000].into()).await;
     let lying = |session: &Session| session.entities().filter(|it| it.kind() == "loot").count();
     ada.wait_for("three items on the ground", |session| lying(session) == 3).await;
     ada.walk_to(place).await;
