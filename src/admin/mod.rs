@@ -2,6 +2,7 @@
 //! in the data directory, so whoever can read the world's files can also operate it.
 
 mod client;
+pub(crate) mod http;
 mod server;
 
 use std::fs::{self, OpenOptions};

@@ -1,6 +1,5 @@
 //! The admin listener's routes.
 
-use std::convert::Infallible;
 use std::io::{self, BufWriter, Write};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -8,28 +7,22 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use bytes::Bytes;
-use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Full, Limited, StreamBody};
+use http_body_util::{BodyExt, Limited, StreamBody};
 use hyper::body::{Frame, Incoming};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper::{Method, Request, Response, StatusCode, header};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use subtle::ConstantTimeEq;
+use hyper::{Method, Request, Response, StatusCode};
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use zonecast_persistence::snapshot;
 
 use super::Note;
+use super::http::{self, Reply, Token, text};
 use crate::host::Host;
 use crate::settings::{Scope, Settings};
 
 /// A download that stalls for this long is dropped, because the store keeps old values for it.
 const STALL: Duration = Duration::from_secs(30);
 const MAX_REQUEST_BYTES: usize = 16 * 1024;
-
-type Reply = Response<BoxBody<Bytes, io::Error>>;
 
 /// A running admin listener. Dropping it removes its note from the data directory.
 pub(crate) struct Admin {
@@ -39,14 +32,15 @@ pub(crate) struct Admin {
 
 impl Admin {
     pub fn start(listener: TcpListener, host: Host, data: &Path) -> Result<Admin> {
-        let mut token = [0; 16];
-        getrandom::fill(&mut token)?;
+        let token = Token::random()?;
         let note = Note {
             address: crate::process::reachable(listener.local_addr()?),
-            token: hex::encode(token),
+            token: token.to_string(),
         };
         note.write(data)?;
-        tokio::spawn(accept(listener, host, format!("Bearer {}", note.token)));
+        tokio::spawn(http::serve(listener, move |request| {
+            route(request, host.clone(), token.clone())
+        }));
         Ok(Admin { address: note.address, note: Note::path(data) })
     }
 }
@@ -57,48 +51,20 @@ impl Drop for Admin {
     }
 }
 
-async fn accept(listener: TcpListener, host: Host, credentials: String) {
-    loop {
-        let (stream, _) = zonecast_gateway::net::next_connection(&listener).await;
-        let (host, credentials) = (host.clone(), credentials.clone());
-        tokio::spawn(async move {
-            let service = service_fn(|request| async {
-                Ok::<_, Infallible>(route(request, &host, &credentials).await)
-            });
-            let served = http1::Builder::new()
-                .timer(TokioTimer::new())
-                .serve_connection(TokioIo::new(stream), service);
-            if let Err(error) = served.await {
-                tracing::debug!(%error, "an admin connection failed");
-            }
-        });
-    }
-}
-
-async fn route(request: Request<Incoming>, host: &Host, credentials: &str) -> Reply {
-    let given =
-        request.headers().get(header::AUTHORIZATION).map_or(&[][..], |value| value.as_bytes());
-    if !bool::from(given.ct_eq(credentials.as_bytes())) {
+async fn route(request: Request<Incoming>, host: Host, token: Token) -> Reply {
+    if !token.admits(&request) {
         let hint =
             "send `Authorization: Bearer TOKEN`, with the token in the data directory's admin.json";
         return text(StatusCode::UNAUTHORIZED, hint.into());
     }
     match (request.method(), request.uri().path()) {
-        (&Method::GET, "/snapshot") => stream_snapshot(host),
-        (&Method::POST, "/settings") => match tune(request.into_body(), host).await {
+        (&Method::GET, "/snapshot") => stream_snapshot(&host),
+        (&Method::POST, "/settings") => match tune(request.into_body(), &host).await {
             Ok(()) => text(StatusCode::OK, "changed".into()),
             Err(error) => text(StatusCode::BAD_REQUEST, format!("{error:#}")),
         },
         _ => text(StatusCode::NOT_FOUND, "the routes are GET /snapshot and POST /settings".into()),
     }
-}
-
-fn text(status: StatusCode, message: String) -> Reply {
-    let body = Full::new(Bytes::from(message + "\n")).map_err(|never| match never {}).boxed();
-    let response = Response::builder()
-        .status(status)
-        .header(header::CONTENT_TYPE, "text/plain; charset=utf-8");
-    response.body(body).expect("the headers are valid")
 }
 
 /// Applies a `key=value` from each line: all of them, or none.
