@@ -18,7 +18,10 @@ export default [
     // The SDK runs in both, so it may rely only on what they share.
     languageOptions: { globals: globals["shared-node-browser"] },
   },
-  { files: ["demo/page/**"], languageOptions: { globals: globals.browser } },
+  {
+    files: ["demo/page/**", "src/replay/viewer/page/**"],
+    languageOptions: { globals: globals.browser },
+  },
   {
     files: ["clients/js/test/**", "scripts/**", "*.js"],
     languageOptions: { globals: globals.node },

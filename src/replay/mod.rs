@@ -4,6 +4,7 @@ mod history;
 mod story;
 mod stretch;
 mod verify;
+mod viewer;
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +14,7 @@ use serde_json::json;
 
 use self::stretch::{Stretch, timestamp};
 use crate::Game;
-use crate::cli::Summary;
+use crate::cli::{Summary, block_on};
 
 #[derive(Subcommand)]
 pub(crate) enum Replay {
@@ -23,6 +24,8 @@ pub(crate) enum Replay {
     Verify(Stretch),
     /// Print what happened to an entity
     History(history::Options),
+    /// Watch the recordings in a browser
+    View(viewer::Options),
 }
 
 /// Where a world keeps its recordings.
@@ -35,6 +38,7 @@ pub(crate) fn run(command: Replay, game: &Game, json: bool) -> Result<Summary> {
         Replay::List(stretch) => list(&stretch),
         Replay::Verify(stretch) => verify::run(&stretch, game),
         Replay::History(options) => history::run(&options, json),
+        Replay::View(options) => block_on(viewer::run(options)),
     }
 }
 

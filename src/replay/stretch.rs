@@ -61,13 +61,17 @@ impl Playing {
 }
 
 impl Stretch {
+    pub(super) fn dir(&self) -> PathBuf {
+        super::dir(&self.data.path)
+    }
+
     pub fn contains(&self, time_ms: u64) -> bool {
         (self.from.unwrap_or(0)..=self.to.unwrap_or(u64::MAX)).contains(&time_ms)
     }
 
     /// The files that may hold a part of it, oldest first. There is at least one.
     pub(super) fn files(&self) -> Result<Vec<(PathBuf, Label)>> {
-        let (dir, mut files) = (super::dir(&self.data.path), Vec::new());
+        let (dir, mut files) = (self.dir(), Vec::new());
         let mut oldest = None;
         // From the newest back, so that damage to a file that is not asked for is not in the way.
         for path in recording::list(&dir)?.into_iter().rev() {

@@ -1,0 +1,51 @@
+//! `replay view`: serves recordings to a page that plays them. It uses nothing of the game but what
+//! the recording holds, so any later build of any game can show it.
+
+mod catalogue;
+mod clip;
+mod log;
+mod query;
+mod routes;
+mod search;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use self::catalogue::Catalogue;
+use self::routes::Viewer;
+use super::stretch::Stretch;
+use crate::admin::http::{self, Token};
+use crate::cli::Summary;
+use crate::process::{Interrupts, listen, reachable, say};
+
+#[derive(Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    stretch: Stretch,
+    /// Where to listen for the browser
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0")]
+    listen: String,
+}
+
+pub(super) async fn run(options: Options) -> Result<Summary> {
+    let listener = listen(&options.listen, "--listen").await?;
+    let address = listener.local_addr()?;
+    if !address.ip().is_loopback() {
+        tracing::warn!(%address, "the token and every private field will travel unencrypted");
+    }
+    let catalogue = Catalogue::new(options.stretch);
+    for problem in catalogue.refresh()?.problems {
+        tracing::warn!("{problem}");
+    }
+    // Caught only from here, so that Ctrl-C still ends a long first reading.
+    let mut interrupts = Interrupts::new()?;
+    let token = Token::random()?;
+    say(format_args!("Watch at http://{}/?token={token}", reachable(address)));
+    let viewer = Arc::new(Viewer::new(catalogue, token));
+    tokio::spawn(http::serve(listener, move |request| viewer.clone().route(request)));
+    interrupts.next().await;
+    Ok(Summary { text: String::new(), json: json!({ "address": address }) })
+}

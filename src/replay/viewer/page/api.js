@@ -1,0 +1,30 @@
+// Asking `replay view` for data, with the token from the page's own URL.
+
+const token = new URLSearchParams(location.search).get("token") ?? "";
+
+/**
+ * Rejects with a message for the operator.
+ * @param {"contents" | "clip" | "log" | "find"} route
+ * @param {Record<string, number | string>} query Text travels as hexadecimal UTF-8.
+ * @returns {Promise<any>}
+ */
+export async function ask(route, query = {}) {
+  if (!/^\w+$/.test(token)) {
+    throw new Error("This address has no token: open the URL that `replay view` printed.");
+  }
+  const pairs = Object.entries(query).map(([key, value]) => {
+    return `${key}=${typeof value === "string" ? hex(value) : value}`;
+  });
+  const headers = { authorization: `Bearer ${token}` };
+  const response = await fetch(`api/${route}?${pairs.join("&")}`, { headers }).catch(() => {
+    throw new Error("There is no answer from `replay view`. Is it still running?");
+  });
+  if (!response.ok) throw new Error((await response.text()).trim());
+  return response.json();
+}
+
+/** @param {string} text */
+function hex(text) {
+  const bytes = [...new TextEncoder().encode(text)];
+  return bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("");
+}

@@ -1,0 +1,141 @@
+// What is on the ground: bodies, their ghosts, and the mail between them.
+
+/** @import { Camera } from "./camera.js" */
+/** @import { Body, Clip } from "./clip.js" */
+/** @import { Point } from "./zonecast/maths.js" */
+
+const [GHOST, MAIL, SELECTED] = ["#5ef2ff", "#ff5fa2", "#ffc857"];
+const KIND_COLOURS = ["#7fb4ff", "#ff8a65", "#c5d86d", "#c792ea", "#6fd6a8", "#e0c9a6", "#9fa8da"];
+/** A line fades over this many ticks. */
+const MAIL_TICKS = 10;
+const LEAST_RADIUS_PIXELS = 3;
+/** Farther out than this many pixels to a millimetre, only the selected body is named. */
+const NAMES_FROM_SCALE = 0.006;
+const LONGEST_NAME = 32;
+
+/** @param {number} kind */
+export const colourOf = (kind) => KIND_COLOURS[kind % KIND_COLOURS.length];
+
+/**
+ * A body's circle on screen.
+ * @param {Camera} camera
+ * @param {Body} body
+ * @param {number} time
+ */
+export function discOf(camera, body, time) {
+  const radius = Math.max(body.shape(time).radius * camera.scale, LEAST_RADIUS_PIXELS);
+  return { ...camera.toScreen(body.position(time)), radius };
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Point & { radius: number }} disc
+ */
+function circle(pen, { x, y, radius }) {
+  pen.beginPath();
+  pen.arc(x, y, radius, 0, 2 * Math.PI);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Point} from
+ * @param {Point} to
+ */
+function line(pen, from, to) {
+  pen.beginPath();
+  pen.moveTo(from.x, from.y);
+  pen.lineTo(to.x, to.y);
+  pen.stroke();
+}
+
+/** @type {(from: Point, angle: number, length: number) => Point} */
+const along = ({ x, y }, angle, length) => {
+  return { x: x + Math.cos(angle) * length, y: y + Math.sin(angle) * length };
+};
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Camera} camera
+ * @param {Body[]} bodies
+ * @param {number} time
+ * @param {number | null} selected
+ */
+export function drawBodies(pen, camera, bodies, time, selected) {
+  pen.textAlign = "center";
+  pen.lineWidth = 1.5;
+  for (const body of bodies) {
+    const disc = discOf(camera, body, time);
+    if (!camera.shows(disc, disc.radius + 50)) continue;
+    pen.fillStyle = pen.strokeStyle = colourOf(body.kindIndex);
+    circle(pen, disc);
+    if (body.shape(time).hittable) {
+      pen.fill();
+    } else {
+      pen.setLineDash([3, 3]);
+      pen.stroke();
+      pen.setLineDash([]);
+    }
+    line(pen, disc, along(disc, body.angle(time), disc.radius * 1.7));
+    if (body.id === selected) {
+      pen.strokeStyle = SELECTED;
+      circle(pen, { ...disc, radius: disc.radius + 4 });
+      pen.stroke();
+    }
+    if (body.id === selected || camera.scale >= NAMES_FROM_SCALE) {
+      pen.fillStyle = body.id === selected ? SELECTED : "#e4e9f1";
+      const name = body.identity(time).name.slice(0, LONGEST_NAME);
+      pen.fillText(name, disc.x, disc.y - disc.radius - 8);
+    }
+  }
+}
+
+/**
+ * Rings where `bodies` were at `seen`, each tied to where it is in `clip` at `time`.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Camera} camera
+ * @param {Body[]} bodies
+ * @param {number} seen
+ * @param {Clip} clip
+ * @param {number} time
+ */
+export function drawGhosts(pen, camera, bodies, seen, clip, time) {
+  pen.strokeStyle = GHOST;
+  pen.fillStyle = `${GHOST}30`;
+  for (const body of bodies) {
+    const disc = discOf(camera, body, seen);
+    if (!camera.shows(disc, disc.radius) || !body.shape(seen).hittable) continue;
+    pen.lineWidth = 2.5;
+    circle(pen, disc);
+    pen.fill();
+    pen.stroke();
+    const now = clip.body(body.id, time);
+    pen.lineWidth = 1;
+    if (now?.isPresent(time)) line(pen, disc, discOf(camera, now, time));
+  }
+}
+
+/**
+ * An arrow for each recent letter, between where its two ends were when it was sent.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Camera} camera
+ * @param {Clip} clip
+ * @param {string} space
+ * @param {number} time
+ */
+export function drawMail(pen, camera, clip, space, time) {
+  pen.strokeStyle = MAIL;
+  pen.lineWidth = 2;
+  for (const { tick, from, to } of clip.mail) {
+    if (tick > time || time - tick >= MAIL_TICKS || from === to) continue;
+    const [sender, recipient] = [clip.body(from, tick), clip.body(to, tick)];
+    if (sender?.space !== space || recipient?.space !== space) continue;
+    if (recipient.until < tick || recipient.since > tick) continue;
+    const [tail, target] = [discOf(camera, sender, tick), discOf(camera, recipient, tick)];
+    const back = Math.atan2(tail.y - target.y, tail.x - target.x);
+    const tip = along(target, back, target.radius);
+    pen.globalAlpha = 1 - (time - tick) / MAIL_TICKS;
+    line(pen, tail, tip);
+    for (const side of [-0.45, 0.45]) line(pen, tip, along(tip, back + side, 9));
+  }
+  pen.globalAlpha = 1;
+}

@@ -1,0 +1,75 @@
+// Puts the viewer together, and draws it once a frame.
+
+import { ask } from "./api.js";
+import { byId, say } from "./dom.js";
+import { Finder } from "./finder.js";
+import { keepInFragment } from "./fragment.js";
+import { Inspector } from "./inspector.js";
+import { bindKeys } from "./keys.js";
+import { Log } from "./log.js";
+import { Playback } from "./playback.js";
+import { Recording } from "./recording.js";
+import { Stage } from "./stage.js";
+import { Timeline } from "./timeline.js";
+import { Transport } from "./transport.js";
+import { reason } from "./words.js";
+
+/** How often to catch up with a running world. */
+const REFRESH_MS = 3000;
+const MOST_PROBLEMS = 3;
+
+/**
+ * Why the picture may not be the whole truth.
+ * @param {Playback} playback
+ * @param {import("./clip.js").Clip | null} clip
+ */
+function cautions({ recording: { problems }, span, place }, clip) {
+  const lines = problems.slice(0, MOST_PROBLEMS);
+  if (problems.length > MOST_PROBLEMS) lines.push(`${problems.length} files are unreadable in all.`);
+  if (Math.floor(place.tick) > span.keptUntil) {
+    lines.push(`This was undone: the world later restarted from tick ${span.keptUntil}.`);
+  }
+  if (clip?.omitted) lines.push(`The world is too large to show whole: ${clip.omitted} are left out.`);
+  return lines.join("\n");
+}
+
+async function start() {
+  const playback = new Playback(new Recording(await ask("contents")));
+  const [stage, timeline] = [new Stage(playback), new Timeline(playback)];
+  const [transport, finder] = [new Transport(playback), new Finder(playback)];
+  const [inspector, log] = [new Inspector(playback), new Log(playback)];
+  bindKeys(playback, stage);
+  keepInFragment(playback);
+
+  let outage = "";
+  const refresh = async () => {
+    try {
+      if (!document.hidden) playback.replace(new Recording(await ask("contents")));
+      outage = "";
+    } catch (error) {
+      outage = reason(error);
+    }
+    setTimeout(refresh, REFRESH_MS);
+  };
+  setTimeout(refresh, REFRESH_MS);
+
+  let before = performance.now();
+  const frame = (/** @type {number} */ now) => {
+    requestAnimationFrame(frame);
+    const clip = playback.advance(Math.max(now - before, 0));
+    before = now;
+    byId("loading").hidden = clip !== null;
+    say("problem", outage || playback.clips.problem || playback.complaint);
+    say("caution", cautions(playback, clip));
+    transport.draw(clip);
+    timeline.draw();
+    finder.clip = clip;
+    if (!clip) return;
+    stage.draw(clip);
+    inspector.draw(clip);
+    log.draw(clip);
+  };
+  requestAnimationFrame(frame);
+}
+
+start().catch((error) => say("problem", reason(error)));

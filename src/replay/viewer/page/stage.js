@@ -1,0 +1,129 @@
+// The picture: one space at one moment, with its legend.
+
+import { Camera } from "./camera.js";
+import { byId, clear, make, say } from "./dom.js";
+import { colourOf, discOf, drawBodies, drawGhosts, drawMail } from "./draw-bodies.js";
+import { drawMap } from "./draw-map.js";
+
+/** @import { Clip } from "./clip.js" */
+/** @import { Playback } from "./playback.js" */
+
+/** Selecting a body zooms in at least this far, in pixels to a millimetre. */
+const CLOSE_SCALE = 0.02;
+/** A click may miss a body by this many pixels. */
+const REACH = 8;
+/** Ghosts stay for this many ticks on either side of their command. */
+const GHOST_TICKS = 40;
+
+export class Stage {
+  #canvas = /** @type {HTMLCanvasElement} */ (byId("view"));
+  #spaces = /** @type {HTMLSelectElement} */ (byId("space"));
+  #playback;
+  #space = "";
+  /** @type {{ clip: Clip, time: number } | null} */
+  #shown = null;
+  /** @type {number | null} */
+  #approached = null;
+
+  /** @param {Playback} playback */
+  constructor(playback) {
+    this.#playback = playback;
+    this.camera = new Camera(this.#canvas, {
+      click: (pixel) => this.#pick(pixel),
+      pan: () => (playback.isFollowing = false),
+    });
+    this.#spaces.addEventListener("change", () => {
+      this.#space = this.#spaces.value;
+      this.fit();
+    });
+  }
+
+  /** Shows the whole map. */
+  fit() {
+    const layout = this.#shown?.clip.layout(this.#space);
+    if (layout) this.camera.fit(layout);
+    this.#playback.isFollowing = false;
+  }
+
+  /** @param {import("./zonecast/maths.js").Point} pixel */
+  #pick(pixel) {
+    if (!this.#shown) return;
+    const { clip, time } = this.#shown;
+    const [nearest] = clip
+      .present(this.#space, time)
+      .map((body) => {
+        const { x, y, radius } = discOf(this.camera, body, time);
+        return { id: body.id, gap: Math.hypot(x - pixel.x, y - pixel.y) - radius };
+      })
+      .sort((a, b) => a.gap - b.gap);
+    if (nearest && nearest.gap <= REACH) this.#playback.select(nearest.id);
+  }
+
+  /** @param {Clip} clip */
+  draw(clip) {
+    const { camera } = this;
+    const { selected, place } = this.#playback;
+    camera.width = this.#canvas.clientWidth;
+    camera.height = this.#canvas.clientHeight;
+    if (clip !== this.#shown?.clip) this.#introduce(clip);
+    this.#shown = { clip, time: place.tick };
+    this.#follow(clip);
+
+    const [pen, layout] = [clear(this.#canvas), clip.layout(this.#space)];
+    if (layout) drawMap(pen, camera, layout);
+    drawBodies(pen, camera, clip.present(this.#space, place.tick), place.tick, selected);
+    say("judged", this.#haunt(pen, clip));
+    drawMail(pen, camera, clip, this.#space, place.tick);
+  }
+
+  /** @param {Clip} clip */
+  #introduce(clip) {
+    document.title = `${clip.header.game}: replay`;
+    const kinds = clip.header.kinds.map(({ name }, index) => {
+      const item = make("span", `● ${name}`);
+      item.style.color = colourOf(index);
+      return item;
+    });
+    byId("kinds").replaceChildren(...kinds);
+
+    if (!clip.layout(this.#space)) {
+      this.#space = clip.spaces[0] ?? "0/0";
+      const layout = clip.layout(this.#space);
+      if (layout) this.camera.fit(layout);
+    }
+    const options = [...new Set([...clip.spaces, this.#space])].map((space) => {
+      const label = `${clip.layout(space)?.name}, instance ${space.split("/")[1]}`;
+      return new Option(label, space, false, space === this.#space);
+    });
+    this.#spaces.replaceChildren(...options);
+    this.#spaces.hidden = options.length < 2;
+  }
+
+  /** @param {Clip} clip */
+  #follow(clip) {
+    const { selected, isFollowing, place } = this.#playback;
+    const body = clip.body(selected, place.tick);
+    if (!isFollowing || !body?.isPresent(place.tick)) return;
+    if (this.#space !== body.space) this.#spaces.value = this.#space = body.space;
+    this.camera.centre = body.position(place.tick);
+    if (this.#approached !== selected) this.camera.scale = Math.max(this.camera.scale, CLOSE_SCALE);
+    this.#approached = selected;
+  }
+
+  /**
+   * Draws the picked command's ghosts, and returns what to say of them.
+   * @param {CanvasRenderingContext2D} pen
+   * @param {Clip} clip
+   */
+  #haunt(pen, clip) {
+    const { judged, recording, offset, selected, place, span } = this.#playback;
+    if (!judged || Math.abs(recording.offsetOf(judged.place) - offset) > GHOST_TICKS) return "";
+    if (!judged.clip) return judged.note;
+    const { seen, place: given } = judged;
+    const others = judged.clip.present(this.#space, seen).filter(({ id }) => id !== selected);
+    drawGhosts(pen, this.camera, others, seen, clip, place.tick);
+    const lagMs = Math.round((given.tick - seen) * span.tickMs);
+    const rings = `Rings show the others at tick ${seen.toFixed(2)}`;
+    return `${rings}, where the command of tick ${given.tick} was judged: ${lagMs} ms earlier.`;
+  }
+}

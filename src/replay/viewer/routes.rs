@@ -1,0 +1,110 @@
+//! The viewer's routes. The page is open to anyone, and all that is under `/api/` needs the token.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use bytes::Bytes;
+use hyper::body::Incoming;
+use hyper::header::{self, HeaderValue};
+use hyper::{Method, Request, StatusCode};
+use tokio::sync::Semaphore;
+use zonecast_protocol::{EntityId, Tick};
+
+use super::catalogue::Catalogue;
+use super::query::{Query, Refusal};
+use super::{clip, log, search};
+use crate::admin::http::{Reply, Token, reply, text};
+
+/// Each reading holds a copy of the world, so further requests wait their turn.
+const READERS: usize = 3;
+const POLICY: &str = "default-src 'self'; img-src data:; frame-ancestors 'none'";
+
+pub(super) struct Viewer {
+    catalogue: Catalogue,
+    token: Token,
+    files: BTreeMap<String, Bytes>,
+    readers: Arc<Semaphore>,
+}
+
+impl Viewer {
+    pub fn new(catalogue: Catalogue, token: Token) -> Viewer {
+        let files = crate::embed!("src/replay/viewer/page").with_sdk();
+        Viewer { catalogue, token, files, readers: Arc::new(Semaphore::new(READERS)) }
+    }
+
+    pub async fn route(self: Arc<Self>, request: Request<Incoming>) -> Reply {
+        let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());
+        let mut reply = match path.strip_prefix("/api/") {
+            _ if request.method() != Method::GET => {
+                text(StatusCode::METHOD_NOT_ALLOWED, "only GET is served here".into())
+            }
+            Some(route) if self.token.admits(&request) => {
+                self.data(route.into(), query.into()).await
+            }
+            Some(_) => {
+                let hint = "the token is wrong or missing: open the URL that `replay view` printed";
+                text(StatusCode::UNAUTHORIZED, hint.into())
+            }
+            None => self.file(path.trim_start_matches('/')),
+        };
+        for (name, value) in [
+            (header::CACHE_CONTROL, "no-store"),
+            (header::CONTENT_SECURITY_POLICY, POLICY),
+            (header::REFERRER_POLICY, "no-referrer"),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        ] {
+            reply.headers_mut().insert(name, HeaderValue::from_static(value));
+        }
+        reply
+    }
+
+    fn file(&self, path: &str) -> Reply {
+        let Some(body) = self.files.get(if path.is_empty() { "index.html" } else { path }) else {
+            return text(StatusCode::NOT_FOUND, "no such file".into());
+        };
+        let media_type = match path.rsplit('.').next() {
+            Some("js") => "text/javascript; charset=utf-8",
+            Some("css") => "text/css; charset=utf-8",
+            _ => "text/html; charset=utf-8",
+        };
+        reply(StatusCode::OK, media_type, body.clone())
+    }
+
+    async fn data(self: Arc<Self>, route: String, query: String) -> Reply {
+        let turn = self.readers.clone().acquire_owned().await.expect("it is never closed");
+        let read = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            self.read(&route, &Query(&query))
+        });
+        match read.await.unwrap_or_else(|panic| Err(panic.into())) {
+            Ok(json) => reply(StatusCode::OK, "application/json", json),
+            Err(error) => {
+                let status = error.downcast_ref().map(Refusal::status);
+                text(status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), format!("{error:#}"))
+            }
+        }
+    }
+
+    fn read(&self, route: &str, query: &Query) -> Result<String> {
+        let contents = self.catalogue.contents();
+        let place = || {
+            let (file, tick) = (query.number("file")?, Tick(query.number("tick")?));
+            contents.locate(file, tick).map(|index| (index, tick))
+        };
+        Ok(match route {
+            "contents" => serde_json::to_string(&self.catalogue.refresh()?)?,
+            "clip" => {
+                let (index, tick) = place()?;
+                clip::cut(&contents.spans[index], tick)?
+            }
+            "log" => {
+                let (id, (index, tick)) = (EntityId(query.number("id")?), place()?);
+                serde_json::to_string(&log::around(&contents.spans, index, tick, id)?)?
+            }
+            "find" => search::find(&contents.spans, &query.text("text")?, query.number("file")?)
+                .to_string(),
+            _ => return Err(Refusal::NoRoute.into()),
+        })
+    }
+}
