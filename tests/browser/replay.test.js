@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -238,6 +238,12 @@ test("the viewer keeps up with a world that restarts and deletes files", async (
   await viewer.screenshot("replay-restart");
   await viewer.page.goto(`${view.url}#epoch=99&tick=5`);
   await viewer.reads("#problem", "Tick 5 of epoch 99 is not in the recording");
+
+  // The first file once more is what a world that went back to its beginning would leave.
+  const [older, newer] = files();
+  copyFileSync(older, older.replace("000001", "000003"));
+  await viewer.page.goto(`${view.url}#epoch=${after.epoch}&tick=${after.last}`);
+  await viewer.reads("#caution", "This was undone: the world later restarted from tick 0");
   await viewer.page.close();
 
   const refusal = async (route) => {
@@ -247,7 +253,6 @@ test("the viewer keeps up with a world that restarts and deletes files", async (
   assert.match(await refusal("clip?file=1&tick=soon"), /^400 .*`tick`, as a whole number/);
   assert.match(await refusal("clip?file=1&tick=999999"), /^404 recording 1 has ticks \d+ to \d+/);
 
-  const [older, newer] = files();
   const bytes = readFileSync(newer);
   bytes[bytes.length >> 1] ^= 0xff;
   writeFileSync(newer, bytes);

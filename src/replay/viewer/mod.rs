@@ -36,6 +36,7 @@ pub(super) async fn run(options: Options) -> Result<Summary> {
     if !address.ip().is_loopback() {
         tracing::warn!(%address, "the token and every private field will travel unencrypted");
     }
+    tracing::info!("reading the recordings; --from and --to make this quicker");
     let catalogue = Catalogue::new(options.stretch);
     for problem in catalogue.refresh()?.problems {
         tracing::warn!("{problem}");

@@ -61,7 +61,7 @@ const along = ({ x, y }, angle, length) => {
  * @param {number | null} selected
  */
 export function drawBodies(pen, camera, bodies, time, selected) {
-  pen.textAlign = "center";
+  const labels = [];
   pen.lineWidth = 1.5;
   for (const body of bodies) {
     const disc = discOf(camera, body, time);
@@ -81,11 +81,29 @@ export function drawBodies(pen, camera, bodies, time, selected) {
       circle(pen, { ...disc, radius: disc.radius + 4 });
       pen.stroke();
     }
-    if (body.id === selected || camera.scale >= NAMES_FROM_SCALE) {
-      pen.fillStyle = body.id === selected ? SELECTED : "#e4e9f1";
-      const name = body.identity(time).name.slice(0, LONGEST_NAME);
-      pen.fillText(name, disc.x, disc.y - disc.radius - 8);
-    }
+    const label = { ...disc, name: body.identity(time).name, isSelected: body.id === selected };
+    if (label.isSelected) labels.unshift(label);
+    else if (label.name && camera.scale >= NAMES_FROM_SCALE) labels.push(label);
+  }
+  drawNames(pen, labels);
+}
+
+/**
+ * In a crowd, a name that would cover an earlier one is left out.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {(Point & { radius: number, name: string, isSelected: boolean })[]} labels
+ */
+function drawNames(pen, labels) {
+  /** @type {(Point & { half: number })[]} */
+  const taken = [];
+  pen.textAlign = "center";
+  for (const { x, y: centre, radius, name, isSelected } of labels) {
+    const text = name.slice(0, LONGEST_NAME);
+    const [y, half] = [centre - radius - 8, pen.measureText(text).width / 2];
+    if (taken.some((it) => Math.abs(it.y - y) < 12 && Math.abs(it.x - x) < it.half + half)) continue;
+    taken.push({ x, y, half });
+    pen.fillStyle = isSelected ? SELECTED : "#e4e9f1";
+    pen.fillText(text, x, y);
   }
 }
 

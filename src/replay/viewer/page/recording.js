@@ -50,7 +50,7 @@ export class Recording {
     let keptUntil = Infinity;
     for (const span of [...this.spans].reverse()) {
       span.keptUntil = keptUntil;
-      if (span.seam === "restart") keptUntil = span.keyframe;
+      if (span.seam === "restart") keptUntil = Math.min(keptUntil, span.keyframe);
       this.#byFile.set(span.file, span);
     }
   }
