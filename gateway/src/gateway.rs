@@ -15,9 +15,9 @@ use zonecast_protocol::{SessionId, Space, Tick};
 use crate::client::Client;
 use crate::clock::WorldClock;
 use crate::events::Events;
-use crate::grid::Grid;
+use crate::grid::Places;
 use crate::logins::Logins;
-use crate::replica::{Replica, Slot};
+use crate::replica::Replica;
 use crate::view::{Policy, Scratch, Stage};
 
 /// Clients' clocks never go back, and slew too slowly to absorb more than this. When the world gives
@@ -47,13 +47,18 @@ struct Mirror {
     /// The last tick that ended.
     tick: Tick,
     replica: Replica,
-    grid: Grid<Slot>,
+    places: Places,
     events: Events,
 }
 
 impl Mirror {
     fn stage(&self) -> Stage<'_> {
-        Stage { tick: self.tick, replica: &self.replica, grid: &self.grid, policy: &self.policy }
+        Stage {
+            tick: self.tick,
+            replica: &self.replica,
+            grid: &self.places.grid,
+            policy: &self.policy,
+        }
     }
 
     fn apply(&mut self, space: Space, tick: Tick, change: &Change) {
@@ -112,7 +117,7 @@ impl Gateway {
             clock: WorldClock::new(briefing.rate),
             tick: Tick(0),
             replica: Replica::new(policy.memory),
-            grid: Grid::new(policy.reach),
+            places: Places::new(policy.reach),
             events: Events::new(policy.reach),
             policy,
             briefing,
@@ -351,10 +356,7 @@ impl Gateway {
         let Some(mirror) = self.mirror.as_mut().filter(|_| !self.sessions.is_empty()) else {
             return;
         };
-        mirror.grid.clear();
-        for (slot, entity) in mirror.replica.living() {
-            mirror.grid.insert(entity.space, entity.motion.at(mirror.tick).truncate(), slot);
-        }
+        mirror.replica.place(mirror.tick, &mut mirror.places);
         for (&connection, client) in &mut self.clients {
             let view = client.view.as_mut().filter(|_| has_room(connection));
             let frame = view.and_then(|view| view.frame(mirror.stage(), &mut self.scratch));

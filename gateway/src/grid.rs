@@ -5,6 +5,8 @@ use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::Space;
 
+use crate::replica::Slot;
+
 #[derive(Debug)]
 pub(crate) struct Grid<T> {
     side: i32,
@@ -39,5 +41,44 @@ impl<T> Grid<T> {
         let cells = (0..if self.cells.is_empty() { 0 } else { 9 })
             .map(move |n| centre + IVec2::new(n % 3 - 1, n / 3 - 1));
         cells.filter_map(move |cell| self.cells.get(&(space, cell))).map(Vec::as_slice)
+    }
+}
+
+/// A grid of a replica's entities that is kept up to date one entity at a time, so that those who
+/// stand still cost nothing.
+#[derive(Debug)]
+pub(crate) struct Places {
+    pub grid: Grid<Slot>,
+    /// By slot: its cell, and its index there.
+    spots: Vec<Option<((Space, IVec2), usize)>>,
+}
+
+impl Places {
+    pub fn new(side: i32) -> Places {
+        Places { grid: Grid::new(side), spots: Vec::new() }
+    }
+
+    /// Moves, adds or, with `None`, removes an entity.
+    pub fn set(&mut self, slot: Slot, place: Option<(Space, IVec2)>) {
+        self.spots.resize(self.spots.len().max(slot as usize + 1), None);
+        let place = place.map(|(space, point)| ((space, self.grid.cell(point)), point));
+        if let Some((key, index)) = self.spots[slot as usize] {
+            let cell = self.grid.cells.get_mut(&key).expect("a spot is in a cell");
+            if let Some((_, point)) = place.filter(|&(new, _)| new == key) {
+                cell[index].0 = point;
+                return;
+            }
+            cell.swap_remove(index);
+            match cell.get(index) {
+                Some(&(_, moved)) => self.spots[moved as usize] = Some((key, index)),
+                None if cell.is_empty() => _ = self.grid.cells.remove(&key),
+                None => {}
+            }
+        }
+        self.spots[slot as usize] = place.map(|(key, point)| {
+            let cell = self.grid.cells.entry(key).or_default();
+            cell.push((point, slot));
+            (key, cell.len() - 1)
+        });
     }
 }

@@ -1,10 +1,13 @@
 //! The gateway's copy of the public state of the zones it observes. It is one table across all of
 //! them, so a view spans a border, and an entity crosses one, without a special case.
 
+use glam::IVec3;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::motion::{Motion, Track};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Raw, Space, Tick};
+
+use crate::grid::Places;
 
 /// An entity's place in the table. Places are reused, so check the id of what is there.
 pub(crate) type Slot = u32;
@@ -24,6 +27,8 @@ pub(crate) struct Entity {
     fields: Vec<(Tick, Raw)>,
     pub fields_changed_at: Tick,
     pub gone: bool,
+    /// Whether it is in [`Replica::restless`].
+    restless: bool,
 }
 
 impl Entity {
@@ -61,6 +66,8 @@ pub(crate) struct Replica {
     /// Gone, but still needed to place their last events.
     departed: Vec<Slot>,
     free: Vec<Slot>,
+    /// Those that are moving, or have changed since they were last placed.
+    restless: Vec<Slot>,
     /// How many ticks of motion to remember.
     memory: u64,
 }
@@ -73,6 +80,7 @@ impl Replica {
             slots: FxHashMap::default(),
             departed: Vec::new(),
             free: Vec::new(),
+            restless: Vec::new(),
             memory,
         }
     }
@@ -98,14 +106,25 @@ impl Replica {
         self.slot(id).map(|slot| self.at(slot))
     }
 
-    pub fn living(&self) -> impl Iterator<Item = (Slot, &Entity)> {
-        (0..).zip(&self.entities).filter(|(_, entity)| !entity.gone)
+    /// Brings `places` up to the tick `now`.
+    pub fn place(&mut self, now: Tick, places: &mut Places) {
+        self.restless.retain(|&slot| {
+            let entity = &mut self.entities[slot as usize];
+            let place = (entity.space, entity.motion.at(now).truncate());
+            places.set(slot, (!entity.gone).then_some(place));
+            entity.restless = !entity.gone && entity.motion.velocity != IVec3::ZERO;
+            entity.restless
+        });
     }
 
     fn touch(&mut self, id: EntityId, now: Tick) -> Option<&mut Entity> {
-        let slot = *self.slots.get(&id)? as usize;
-        self.changed_at[slot] = now;
-        Some(&mut self.entities[slot])
+        let slot = *self.slots.get(&id)?;
+        self.changed_at[slot as usize] = now;
+        let entity = &mut self.entities[slot as usize];
+        if !std::mem::replace(&mut entity.restless, true) {
+            self.restless.push(slot);
+        }
+        Some(entity)
     }
 
     pub fn present(
@@ -130,10 +149,11 @@ impl Replica {
                 fields,
                 fields_changed_at,
                 gone: false,
+                restless: false,
             };
             let slot = self.free.pop().unwrap_or(self.entities.len() as Slot);
             match self.entities.get_mut(slot as usize) {
-                Some(place) => *place = entity,
+                Some(place) => *place = Entity { restless: place.restless, ..entity },
                 None => self.entities.push(entity),
             }
             self.changed_at.resize(self.entities.len(), now);

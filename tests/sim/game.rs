@@ -205,6 +205,17 @@ impl Trader for Player {
         self.note != "go away"
     }
 
+    /// With the right note, it buys anything for 10 gold an item.
+    fn on_offer(&mut self, to: EntityId, ctx: &mut Context) -> Outcome {
+        if self.note != "merchant" {
+            return Ok(());
+        }
+        let (offer, goods) = self.trade.their_offer().unwrap();
+        let gold = 10 * goods.items.len() as u32;
+        self.trade(TradeStep::Offer { to, goods: Goods { gold, ..Goods::default() } }, ctx)?;
+        self.trade(TradeStep::Confirm { offer }, ctx)
+    }
+
     fn on_traded(&mut self, with: EntityId, paid: &Goods, received: &Goods, _: &mut Context) {
         assert_ne!(self.note, "buggy", "as the test asked");
         self.receipts.push((with, paid.clone(), received.clone()));

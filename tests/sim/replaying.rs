@@ -87,3 +87,24 @@ fn the_first_tick_and_entity_that_differ_are_named() {
         assert!(matches!(other_game, Err(ReplayError::OtherVersion)));
     }
 }
+
+#[test]
+fn keyframes_change_nothing_in_a_world_whose_zones_sleep_and_wake() {
+    let run = |keyframe_ticks| {
+        let mut setup = Setup { keyframe_ticks: Some(keyframe_ticks), ..Setup::default() };
+        for n in 0..16 {
+            let (place, pause) = (at(n % 4 * 64 + 63, n / 4 * 64 + 5), 300 * n as u64);
+            let spawn = Act::Spawn(place, Box::new(Act::Push(IVec2::X, 2_000).after(pause)));
+            setup.map.place(Dummy::doing(spawn.after(pause % 900)), place);
+        }
+        let mut sim = Sim::new(setup);
+        sim.run(seconds(9));
+        sim.tapes.verify(kinds).unwrap();
+        let moved =
+            sim.disk.entities.values().filter(|record| record.position.x % 64_000 != 63_000);
+        assert_eq!((sim.disk.entities.len(), moved.count()), (32, 16));
+        let frames = sim.tapes.reels.iter().flat_map(|(_, _, frames)| frames.clone());
+        frames.collect::<Vec<_>>()
+    };
+    assert!(run(1) == run(1_000) && run(7) == run(1_000));
+}

@@ -188,3 +188,15 @@ fn an_offer_that_could_not_be_kept_is_refused_with_the_reason() {
     assert_eq!((sim.gold(buyer), sim.items(buyer)), (100, BTreeSet::new()));
     assert!(sim.window(buyer).table.unwrap().confirmed);
 }
+
+#[test]
+fn a_merchant_answers_an_offer_by_itself() {
+    let mut sim = Sim::new(Setup::default());
+    let (ada, shop) = (sim.join(at(62, 30)), sim.join(at(66, 30)));
+    sim.order(shop, Act::Note("merchant".into()));
+    sim.order(ada, Act::All(vec![Act::Get(1), Act::Get(2), Act::offer(sim.id(shop), 0, [1, 2])]));
+    sim.until(|sim| sim.confirmation(ada).is_some());
+    sim.order(ada, sim.confirmation(ada).unwrap());
+    sim.run(seconds(1));
+    assert_eq!((sim.gold(ada), sim.gold(shop), sim.items(shop)), (120, 80, [1, 2].into()));
+}

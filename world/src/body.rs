@@ -37,10 +37,14 @@ impl BodyState {
         Shape { radius: self.movement.radius, hittable: self.hittable }
     }
 
+    /// Whether it stands still, and will go on doing so.
+    pub fn is_idle(&self) -> bool {
+        self.intent.direction == IVec2::ZERO && !self.intent.jump && self.kinetics.is_at_rest()
+    }
+
     /// The controller's state after this tick's move.
     pub fn stepped(&self, terrain: &Terrain) -> Kinetics {
-        let idle = self.intent.direction == IVec2::ZERO && !self.intent.jump;
-        if idle && self.kinetics.is_at_rest() {
+        if self.is_idle() {
             return self.kinetics;
         }
         self.kinetics.step(self.intent, &self.movement, terrain)

@@ -24,7 +24,7 @@ pub(crate) struct Pose {
 }
 
 /// The bodies in each zone at the end of one tick, in order of id.
-pub(crate) type Census = FxHashMap<ZoneKey, Vec<Pose>>;
+pub(crate) type Census = FxHashMap<ZoneKey, Arc<Vec<Pose>>>;
 
 /// What handlers may read during one tick.
 #[derive(Debug)]

@@ -14,18 +14,18 @@ use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Action, Login, Netcode, Request};
 use zonecast_protocol::recorded::Tape;
 use zonecast_protocol::saved::{Character, Meta, Record, TokenHash};
-use zonecast_protocol::{EntityId, GatewayId, Random, Session, Space, ZoneKey};
+use zonecast_protocol::{EntityId, GatewayId, Random, Session, Space, Tick, ZoneKey};
 
 use crate::cell::describe;
 use crate::history::{Census, Scene};
 use crate::limits::Quota;
+use crate::orders::{Agenda, Intake, Orders, Report};
 use crate::pilot::Pilot;
 use crate::post::{Post, Whereabouts};
 use crate::recording::{Freeze, Frozen, Recording};
 use crate::resident::Resident;
 use crate::roster::{Logins, Roster};
 use crate::rules::Rules;
-use crate::zone::{Intake, Orders, Report};
 
 /// Positions are saved this often, which leaves a commit another second to keep them under 2 s old.
 const CHECKPOINT: Duration = Duration::from_secs(1);
@@ -61,8 +61,12 @@ pub struct Realm {
     logins: Logins,
     post: Post,
     past: VecDeque<Arc<Census>>,
-    /// The zones to run on the next tick: those that have, or are about to have, someone in them.
+    /// What enters each zone on the next tick.
     intakes: BTreeMap<ZoneKey, Intake>,
+    /// The zones that have someone in them, and when each has to run even if nothing enters it.
+    alarms: BTreeMap<ZoneKey, Tick>,
+    /// How many zones share out this tick's ids.
+    id_stride: u64,
     closed: Vec<(Session, Close)>,
     loads: Vec<EntityId>,
     stopping: bool,
@@ -96,6 +100,8 @@ impl Realm {
             post: Post::default(),
             past: VecDeque::new(),
             intakes: BTreeMap::new(),
+            alarms: BTreeMap::new(),
+            id_stride: 0,
             closed: Vec::new(),
             loads: Vec::new(),
             stopping: false,
@@ -110,8 +116,8 @@ impl Realm {
         past: VecDeque<Arc<Census>>,
         residents: &[(ZoneKey, Vec<Resident>)],
     ) -> Realm {
-        let Frozen { meta, next_id, logins, post, arriving, .. } = frozen;
-        let mut realm = Realm { logins, post, past, ..Realm::empty(rules, meta, next_id) };
+        let Frozen { meta, next_id, logins, post, alarms, arriving, .. } = frozen;
+        let mut realm = Realm { logins, post, alarms, past, ..Realm::empty(rules, meta, next_id) };
         for (zone, residents) in residents.iter().chain(&arriving) {
             realm.directory.extend(residents.iter().map(|resident| (resident.id, *zone)));
         }
@@ -127,6 +133,7 @@ impl Realm {
             next_id: self.next_id,
             logins: self.logins.clone(),
             post: self.post.clone(),
+            alarms: self.alarms.clone(),
             arriving: self.intakes.iter().map(|(&zone, i)| (zone, i.arrivals.clone())).collect(),
             residents: Vec::new(),
         };
@@ -224,13 +231,29 @@ impl Realm {
             seed: self.meta.seed ^ self.meta.epoch.rotate_right(16),
             past: self.past.clone(),
         });
-        let (checkpoint, stride) = (self.is_checkpoint(), self.intakes.len() as u64);
-        let zones = std::mem::take(&mut self.intakes).into_iter().zip(self.next_id..);
+        let (checkpoint, roll_call) = (self.is_checkpoint(), announce || self.stopping);
+        let every = self.rules.rate.ticks(CHECKPOINT);
+        let next_checkpoint = Tick((self.meta.tick.0 / every + 1) * every);
+        self.orders(&scene, Agenda { checkpoint, next_checkpoint, roll_call, record, keyframe })
+    }
+
+    /// A zone in which nothing would happen is not run, unless it is for a keyframe. It then has no
+    /// share in the ids, which would otherwise depend on when keyframes are taken.
+    fn orders(&mut self, scene: &Arc<Scene>, agenda: Agenda) -> Vec<Orders> {
+        let (mut busy, mut idle) = (std::mem::take(&mut self.intakes), Vec::new());
+        for (&zone, &due) in &self.alarms {
+            if due <= scene.tick || agenda.roll_call {
+                busy.entry(zone).or_default();
+            } else if agenda.keyframe && !busy.contains_key(&zone) {
+                idle.push((zone, Intake::default()));
+            }
+        }
+        self.id_stride = busy.len() as u64;
         let order = |((zone, intake), first)| {
-            let (scene, quota) = (scene.clone(), Quota::new(first, stride));
-            Orders { zone, scene, intake, quota, checkpoint, announce, record, keyframe }
+            let (scene, quota) = (scene.clone(), Quota::new(first, self.id_stride));
+            Orders { zone, scene, intake, quota, agenda }
         };
-        zones.map(order).collect()
+        busy.into_iter().chain(idle).zip(self.next_id..).map(order).collect()
     }
 
     /// Ends the tick, given the zones' reports in the order of their orders.
@@ -239,22 +262,26 @@ impl Realm {
             recording.end_tick(self.meta.tick, &mut reports);
         }
         let most_ids = reports.iter().map(|report| report.ids_used).max().unwrap_or(0);
-        self.next_id += most_ids * reports.len() as u64;
+        self.next_id += most_ids * self.id_stride;
         self.meta.id_limit = self.next_id + if self.stopping { 0 } else { ID_RESERVE };
 
-        let (mut poses, mut emigrants) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
+        let mut poses = self.past.front().map(|last| Census::clone(last)).unwrap_or_default();
+        let mut emigrants = Vec::new();
         for report in reports {
             self.directory.extend(report.spawned.iter().map(|&id| (id, report.zone)));
             report.removed.iter().for_each(|id| _ = self.directory.remove(id));
             report.outbox.into_iter().for_each(|letter| self.post.accept(letter));
             emigrants.extend(report.emigrants);
-            if !report.poses.is_empty() {
-                self.intakes.entry(report.zone).or_default();
+            if let Some(due) = report.due {
+                self.alarms.insert(report.zone, due);
                 poses.insert(report.zone, report.poses);
+            } else {
+                self.alarms.remove(&report.zone);
+                poses.remove(&report.zone);
             }
         }
         for (zone, resident) in emigrants {
-            let there = poses.entry(zone).or_default();
+            let there = Arc::make_mut(poses.entry(zone).or_default());
             there.insert(there.partition_point(|pose| pose.id < resident.id), resident.pose());
             self.house(zone.space, &resident).arrivals.push(resident);
         }

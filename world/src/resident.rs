@@ -115,6 +115,17 @@ impl Resident {
         self.unsaved || checkpoint && self.drifted
     }
 
+    /// The next tick on which anything would happen to it, if it is left alone.
+    pub fn next_due(&self, now: Tick, next_checkpoint: Tick) -> Tick {
+        let seen_at_rest = self.published.is_some_and(|motion| motion.velocity == IVec3::ZERO);
+        if self.pilot.is_some() || !self.body.is_idle() || !seen_at_rest {
+            return now + 1;
+        }
+        let checkpoint = (self.drifted || self.unchecked).then_some(next_checkpoint);
+        let timer = self.timers.first().map(|timer| timer.due);
+        checkpoint.into_iter().chain(timer).min().unwrap_or(Tick(u64::MAX))
+    }
+
     pub fn pose(&self) -> Pose {
         let BodyState { movement, hittable, breaks, .. } = self.body;
         let (id, kind, position) = (self.id, self.kind, self.body.position());

@@ -12,72 +12,22 @@ use zonecast_protocol::link::{Action, Command};
 use zonecast_protocol::recorded::{self, Fact};
 use zonecast_protocol::saved::{Leg, Letter, Timer};
 use zonecast_protocol::upstream::Delivery;
-use zonecast_protocol::{EntityId, Random, Raw, Session, ZoneKey};
+use zonecast_protocol::{EntityId, Random, Raw, Session};
 
 use crate::cell::{Cell, Done, Stimulus, Wake, Woken};
 use crate::game::{Effect, Turn, Visibility};
-use crate::history::{Pose, Scene};
+use crate::history::Scene;
 use crate::limits::Quota;
+use crate::orders::{Agenda, Orders, Report};
 use crate::pilot::{Admission, replaced};
 use crate::post::bounce;
 use crate::recording::Log;
 use crate::resident::Resident;
+use crate::residents::Residents;
 
 /// Mail made in a tick is delivered in that tick for this many rounds. The rest waits for the next,
 /// so two entities that answer each other for ever cannot hold the tick.
 const ROUNDS: u32 = 8;
-
-/// What enters one zone on one tick.
-#[derive(Debug, Default)]
-pub(crate) struct Intake {
-    /// Entities from another zone or from the disk.
-    pub arrivals: Vec<Resident>,
-    /// Entities that are new, whose spawn hooks have yet to run.
-    pub births: Vec<Resident>,
-    pub actions: Vec<(EntityId, Session, Action)>,
-    pub letters: Vec<Letter>,
-}
-
-/// The order to run one tick.
-#[derive(Debug)]
-pub(crate) struct Orders {
-    pub zone: ZoneKey,
-    pub scene: Arc<Scene>,
-    pub intake: Intake,
-    pub quota: Quota,
-    /// Whether to save positions.
-    pub checkpoint: bool,
-    /// Whether there is a new observer, who needs every entity in full.
-    pub announce: bool,
-    /// Whether to report what happens, for the flight recorder.
-    pub record: bool,
-    /// Whether to report the residents as they are now.
-    pub keyframe: bool,
-}
-
-/// What a zone tells the rest of the world after a tick.
-#[derive(Debug)]
-pub(crate) struct Report {
-    pub zone: ZoneKey,
-    /// Everyone who ended the tick here, or is on the way out.
-    pub poses: Vec<Pose>,
-    pub spawned: Vec<EntityId>,
-    /// Despawned, or gone offline.
-    pub removed: Vec<EntityId>,
-    pub emigrants: Vec<(ZoneKey, Resident)>,
-    pub outbox: Vec<Letter>,
-    pub ids_used: u64,
-    pub facts: Vec<(EntityId, Fact)>,
-    /// Who was here before the tick, if a keyframe was ordered.
-    pub before: Vec<Resident>,
-}
-
-impl Report {
-    /// The entities whose cells this zone no longer needs.
-    pub fn departed(&self) -> impl Iterator<Item = EntityId> {
-        self.removed.iter().copied().chain(self.emigrants.iter().map(|(_, resident)| resident.id))
-    }
-}
 
 /// What a zone needs its driver to do.
 #[expect(clippy::large_enum_variant, reason = "it is consumed at once, and nearly always a wake")]
@@ -126,7 +76,7 @@ enum Owed {
 struct Work {
     scene: Arc<Scene>,
     quota: Quota,
-    checkpoint: bool,
+    agenda: Agenda,
     unhosted: Vec<(EntityId, Cell)>,
     round: u32,
     queue: VecDeque<(EntityId, Cause)>,
@@ -140,24 +90,6 @@ struct Work {
     before: Vec<Resident>,
 }
 
-/// The entities of one zone, in order of id.
-#[derive(Default)]
-struct Residents(Vec<Resident>);
-
-impl Residents {
-    fn get(&mut self, id: EntityId) -> Option<&mut Resident> {
-        let index = self.0.binary_search_by_key(&id, |resident| resident.id).ok()?;
-        Some(&mut self.0[index]).filter(|resident| !resident.despawned)
-    }
-
-    fn insert(&mut self, mut resident: Resident, work: &mut Work) {
-        resident.unannounced = true;
-        work.log.arrived(&resident, work.batch.zone.space, work.batch.tick);
-        work.unhosted.push((resident.id, Cell::new(resident.fields.clone())));
-        self.0.insert(self.0.partition_point(|other| other.id < resident.id), resident);
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Zone {
     residents: Residents,
@@ -167,17 +99,17 @@ pub(crate) struct Zone {
 impl Zone {
     /// A zone as a keyframe has it. Its driver has to host a cell for each resident.
     pub fn inhabited(residents: Vec<Resident>) -> Zone {
-        Zone { residents: Residents(residents), work: None }
+        Zone { residents: Residents::new(residents), work: None }
     }
 
     /// Takes in the tick's arrivals, inputs and mail, and works out who is to be woken.
     pub fn begin(&mut self, orders: Orders) {
-        let Orders { zone, scene, intake, quota, checkpoint, announce, record, keyframe } = orders;
+        let Orders { zone, scene, intake, quota, agenda } = orders;
         let (now, rate) = (scene.tick, scene.rules.rate);
         let work = self.work.insert(Work {
             scene,
             quota,
-            checkpoint,
+            agenda,
             unhosted: Vec::new(),
             round: 1,
             queue: VecDeque::new(),
@@ -187,12 +119,12 @@ impl Zone {
             spawned: Vec::new(),
             outbox: Vec::new(),
             batch: Batch::new(zone, now),
-            log: Log::new(record),
-            before: if keyframe { self.residents.0.clone() } else { Vec::new() },
+            log: Log::new(agenda.record),
+            before: if agenda.keyframe { self.residents.all().to_vec() } else { Vec::new() },
         });
         work.queue.extend(intake.births.iter().map(|born| (born.id, Cause::Spawn { depth: 1 })));
         for resident in intake.arrivals.into_iter().chain(intake.births) {
-            self.residents.insert(resident, work);
+            self.residents.insert(work.admit(resident));
         }
         for (id, session, action) in intake.actions {
             let character =
@@ -201,9 +133,12 @@ impl Zone {
         }
         work.queue
             .extend(intake.letters.into_iter().map(|letter| (letter.to, Cause::Letter(letter))));
-        for resident in &mut self.residents.0 {
+        if agenda.roll_call {
+            self.residents.rouse_all();
+        }
+        for resident in self.residents.due(now) {
             let id = resident.id;
-            resident.unannounced |= announce;
+            resident.unannounced |= agenda.roll_call;
             work.queue.extend(resident.ring(now).map(|timer| (id, Cause::Timer(timer))));
             if let Some(pilot) = &mut resident.pilot {
                 pilot.steer(&mut resident.body, now, rate);
@@ -284,13 +219,13 @@ impl Zone {
         for born in births.into_iter().rev() {
             work.queue.push_front((born.id, Cause::Spawn { depth: work.quota.spawn_depth + 1 }));
             work.spawned.push(born.id);
-            self.residents.insert(born, work);
+            self.residents.insert(work.admit(born));
         }
     }
 
     /// Moves the bodies and ends the tick.
     pub fn finish(&mut self) -> (Batch, Report) {
-        let Work { scene, quota, checkpoint, spawned, outbox, mut batch, mut log, before, .. } =
+        let Work { scene, quota, agenda, spawned, outbox, mut batch, mut log, before, .. } =
             self.work.take().expect("a tick has begun");
         let (rules, zone, now) = (&*scene.rules, batch.zone, batch.tick);
         let layout = rules.map(zone.space).terrain.layout();
@@ -298,28 +233,27 @@ impl Zone {
         let ends = |resident: &Resident| {
             resident.despawned || resident.pilot.as_ref().is_some_and(|pilot| pilot.is_offline(now))
         };
-        let mut poses = Vec::with_capacity(self.residents.0.len());
-        let leaving = self.residents.0.extract_if(.., |resident| {
+        let Agenda { checkpoint, next_checkpoint, .. } = agenda;
+        let leaving = self.residents.finish(now, |resident| {
             if ends(resident) {
                 let record = (!resident.despawned).then(|| resident.record(rules, zone.space));
                 batch.saves.push((resident.id, record));
                 batch.changes.push(Change::Gone(resident.id));
                 log.note(resident.id, || Fact::Gone);
-                return true;
+                return None;
             }
             resident.advance(rules, &mut batch);
             log.advanced(resident, now, checkpoint);
             if resident.needs_saving(checkpoint) {
                 batch.saves.push((resident.id, Some(resident.record(rules, zone.space))));
             }
-            let stays = home(resident) == zone;
-            poses.extend(stays.then(|| resident.pose()));
-            !stays
+            (home(resident) == zone).then(|| resident.next_due(now, next_checkpoint))
         });
-        let (removed, emigrants): (Vec<_>, Vec<_>) = leaving.partition(ends);
+        let (removed, emigrants): (Vec<_>, Vec<_>) = leaving.into_iter().partition(ends);
         let report = Report {
             zone,
-            poses,
+            poses: self.residents.poses(),
+            due: self.residents.next_due(),
             spawned,
             removed: removed.iter().map(|resident| resident.id).collect(),
             emigrants: emigrants.into_iter().map(|resident| (home(&resident), resident)).collect(),
@@ -333,6 +267,13 @@ impl Zone {
 }
 
 impl Work {
+    fn admit(&mut self, mut resident: Resident) -> Resident {
+        resident.unannounced = true;
+        self.log.arrived(&resident, self.batch.zone.space, self.batch.tick);
+        self.unhosted.push((resident.id, Cell::new(resident.fields.clone())));
+        resident
+    }
+
     fn next_cause(&mut self) -> Option<(EntityId, Cause)> {
         if self.queue.is_empty() && self.round < ROUNDS {
             self.round += 1;

@@ -18,9 +18,9 @@ use zonecast_protocol::{Tick, ZoneKey};
 use super::watchdog::{self, Hang, Vigil};
 use super::zone::{Observe, ZoneActor};
 use super::{Observer, ObserverId, Observers};
+use crate::orders::Report;
 use crate::realm::{Inbound, Realm};
 use crate::schedule::Schedule;
-use crate::zone::Report;
 
 /// Runs a world in real time.
 pub struct WorldActor {

@@ -10,7 +10,8 @@ use zonecast_protocol::changes::{Batch, Feed};
 use super::Observers;
 use super::entity::EntityActor;
 use super::watchdog::Vigil;
-use crate::zone::{Orders, Report, Task, Zone};
+use crate::orders::{Orders, Report};
+use crate::zone::{Task, Zone};
 
 #[derive(Default)]
 struct Household {

@@ -1,13 +1,13 @@
 //! A whole world between two ticks. The tick only copies it; the recorder's thread encodes it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::recorded::Keyframe;
 use zonecast_protocol::saved::Meta;
-use zonecast_protocol::{EntityId, ZoneKey, pack};
+use zonecast_protocol::{EntityId, Tick, ZoneKey, pack};
 
 use crate::history::{Census, Pose};
 use crate::post::Post;
@@ -23,7 +23,8 @@ pub(crate) struct Frozen {
     pub next_id: u64,
     pub logins: Logins,
     pub post: Post,
-    /// The zones due to run, each with those who are on their way into it.
+    pub alarms: BTreeMap<ZoneKey, Tick>,
+    /// Those who are on their way into each zone.
     pub arriving: Vec<(ZoneKey, Vec<Resident>)>,
     pub residents: Vec<(ZoneKey, Vec<Resident>)>,
 }
@@ -90,7 +91,7 @@ impl Past {
         let newer = std::iter::once(None).chain(past.iter().map(Some));
         let ticks = past.iter().zip(newer).map(|(census, newer)| {
             let zones = census.iter().map(|(&zone, poses)| {
-                let base = Some(poses_in(newer, zone)).filter(|base| base != poses);
+                let base = Some(poses_in(newer, zone)).filter(|base| *base != **poses);
                 let changed = poses
                     .iter()
                     .filter(|&pose| base.is_some_and(|b| find(b, pose.id) != Some(pose)));
@@ -113,7 +114,7 @@ impl Past {
                 });
                 poses.extend(changed);
                 poses.sort_by_key(|pose| pose.id);
-                (zone, poses)
+                (zone, Arc::new(poses))
             });
             past.push_back(Arc::new(zones.collect()));
         }

@@ -6,9 +6,9 @@ use zonecast_protocol::recorded::{Frame, Tape};
 use zonecast_protocol::{Tick, pack};
 
 use super::Freeze;
+use crate::orders::Report;
 use crate::realm::Inbound;
 use crate::roster::Enrolment;
-use crate::zone::Report;
 
 #[derive(Debug, Default)]
 pub(crate) struct Recording {

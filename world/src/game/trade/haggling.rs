@@ -71,7 +71,7 @@ pub(super) fn hear_offer<T: Trader>(
         None => trader.welcomes(from, &Context::new(turn)).then_some(()).ok_or("not welcome")?,
     }
     reopen(trader.trade_mut(), from, turn)?.theirs = Some(offer);
-    Ok(())
+    trader.on_offer(from, &mut Context::new(turn))
 }
 
 /// The table shared with `partner`, with nothing confirmed. A new one replaces an invitation that

@@ -38,6 +38,12 @@ pub trait Trader: Entity {
         true
     }
 
+    /// Runs when the other side makes or changes its offer. An NPC answers here, with
+    /// [`Trader::trade`] and [`Trade::their_offer`]. Refusing ends the trade.
+    fn on_offer(&mut self, _from: EntityId, _ctx: &mut Context<Self::Mail>) -> Outcome {
+        Ok(())
+    }
+
     /// Runs once on each side of a finished trade, together with its `receive`.
     fn on_traded(
         &mut self,
@@ -103,6 +109,11 @@ impl<G> Trade<G> {
     /// Whom this entity is trading with, or is invited by.
     pub fn partner(&self) -> Option<EntityId> {
         self.table.as_ref().map(|table| table.with)
+    }
+
+    /// The number of the other side's offer, which confirming takes, and its goods.
+    pub fn their_offer(&self) -> Option<(u64, &G)> {
+        self.table.as_ref()?.theirs.as_ref().map(|offer| (offer.number, &offer.goods))
     }
 
     fn table_with(&mut self, partner: EntityId) -> Option<&mut Table<G>> {

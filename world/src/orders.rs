@@ -1,0 +1,74 @@
+//! What the world tells a zone before a tick, and what it hears back.
+
+use std::sync::Arc;
+
+use zonecast_protocol::link::Action;
+use zonecast_protocol::recorded::Fact;
+use zonecast_protocol::saved::Letter;
+use zonecast_protocol::{EntityId, Session, Tick, ZoneKey};
+
+use crate::history::{Pose, Scene};
+use crate::limits::Quota;
+use crate::resident::Resident;
+
+/// What enters one zone on one tick.
+#[derive(Debug, Default)]
+pub(crate) struct Intake {
+    /// Entities from another zone or from the disk.
+    pub arrivals: Vec<Resident>,
+    /// Entities that are new, whose spawn hooks have yet to run.
+    pub births: Vec<Resident>,
+    pub actions: Vec<(EntityId, Session, Action)>,
+    pub letters: Vec<Letter>,
+}
+
+/// The order to run one tick.
+#[derive(Debug)]
+pub(crate) struct Orders {
+    pub zone: ZoneKey,
+    pub scene: Arc<Scene>,
+    pub intake: Intake,
+    pub quota: Quota,
+    pub agenda: Agenda,
+}
+
+/// What all zones are to do on one tick, besides running it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Agenda {
+    /// Whether to save positions.
+    pub checkpoint: bool,
+    pub next_checkpoint: Tick,
+    /// Whether to publish every entity in full, as a new observer needs, and save any that has moved
+    /// if this is a checkpoint.
+    pub roll_call: bool,
+    /// Whether to report what happens, for the flight recorder.
+    pub record: bool,
+    /// Whether to report the residents as they are now.
+    pub keyframe: bool,
+}
+
+/// What a zone tells the rest of the world after a tick.
+#[derive(Debug)]
+pub(crate) struct Report {
+    pub zone: ZoneKey,
+    /// Everyone who ended the tick here.
+    pub poses: Arc<Vec<Pose>>,
+    /// When it has to run again even if nothing enters it; `None` if it is empty.
+    pub due: Option<Tick>,
+    pub spawned: Vec<EntityId>,
+    /// Despawned, or gone offline.
+    pub removed: Vec<EntityId>,
+    pub emigrants: Vec<(ZoneKey, Resident)>,
+    pub outbox: Vec<Letter>,
+    pub ids_used: u64,
+    pub facts: Vec<(EntityId, Fact)>,
+    /// Who was here before the tick, if a keyframe was ordered.
+    pub before: Vec<Resident>,
+}
+
+impl Report {
+    /// The entities whose cells this zone no longer needs.
+    pub fn departed(&self) -> impl Iterator<Item = EntityId> {
+        self.removed.iter().copied().chain(self.emigrants.iter().map(|(_, resident)| resident.id))
+    }
+}

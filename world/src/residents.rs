@@ -1,0 +1,96 @@
+//! The entities of one zone, in order of id. A tick touches only those that need it, so one that
+//! stands and waits costs a comparison.
+
+use std::sync::Arc;
+
+use zonecast_protocol::{EntityId, Tick};
+
+use crate::history::Pose;
+use crate::resident::Resident;
+
+/// Three tables with one order.
+#[derive(Default)]
+pub(crate) struct Residents {
+    all: Vec<Resident>,
+    /// When each next needs attention. It may be too early, but never too late.
+    due: Vec<Tick>,
+    /// Shared with history, and copied when one changes.
+    poses: Arc<Vec<Pose>>,
+}
+
+impl Residents {
+    pub fn new(all: Vec<Resident>) -> Residents {
+        let poses = Arc::new(all.iter().map(Resident::pose).collect());
+        Residents { due: vec![Tick(0); all.len()], poses, all }
+    }
+
+    pub fn all(&self) -> &[Resident] {
+        &self.all
+    }
+
+    pub fn poses(&self) -> Arc<Vec<Pose>> {
+        self.poses.clone()
+    }
+
+    /// When anyone next needs attention; `None` if nobody is here.
+    pub fn next_due(&self) -> Option<Tick> {
+        self.due.iter().copied().min()
+    }
+
+    /// Whoever is got is attended to on this tick.
+    pub fn get(&mut self, id: EntityId) -> Option<&mut Resident> {
+        let index = self.poses.binary_search_by_key(&id, |pose| pose.id).ok()?;
+        self.due[index] = Tick(0);
+        Some(&mut self.all[index]).filter(|resident| !resident.despawned)
+    }
+
+    pub fn insert(&mut self, resident: Resident) {
+        let index = self.poses.partition_point(|pose| pose.id < resident.id);
+        Arc::make_mut(&mut self.poses).insert(index, resident.pose());
+        self.due.insert(index, Tick(0));
+        self.all.insert(index, resident);
+    }
+
+    pub fn rouse_all(&mut self) {
+        self.due.fill(Tick(0));
+    }
+
+    /// Those who need attention.
+    pub fn due(&mut self, now: Tick) -> impl Iterator<Item = &mut Resident> {
+        self.all.iter_mut().zip(&self.due).filter(move |(_, due)| **due <= now).map(|(it, _)| it)
+    }
+
+    /// Ends the tick for each that needs it. `attend` says when that is next, or with `None`, that the
+    /// resident leaves. Returns those who left.
+    pub fn finish(
+        &mut self,
+        now: Tick,
+        mut attend: impl FnMut(&mut Resident) -> Option<Tick>,
+    ) -> Vec<Resident> {
+        let mut leaving = Vec::new();
+        for (index, due) in self.due.iter_mut().enumerate().filter(|(_, due)| **due <= now) {
+            let resident = &mut self.all[index];
+            match attend(resident) {
+                Some(next) => *due = next,
+                None => leaving.push(index),
+            }
+            if self.poses[index] != resident.pose() {
+                Arc::make_mut(&mut self.poses)[index] = resident.pose();
+            }
+        }
+        if leaving.is_empty() {
+            return Vec::new();
+        }
+        remove(&mut self.due, &leaving);
+        remove(Arc::make_mut(&mut self.poses), &leaving);
+        remove(&mut self.all, &leaving)
+    }
+}
+
+/// Takes out the items at `indices`, which are in order.
+fn remove<T>(items: &mut Vec<T>, indices: &[usize]) -> Vec<T> {
+    let mut positions = 0..;
+    let is_listed =
+        |_: &mut T| positions.next().is_some_and(|at| indices.binary_search(&at).is_ok());
+    items.extract_if(.., is_listed).collect()
+}
