@@ -88,10 +88,18 @@ pub mod __private {
     pub use crate::page::files;
 }
 
-/// Compiles the README's example.
+/// Compiles the examples in the README and the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/trading.md")]
+struct Trading;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/persistence.md")]
+struct Persistence;
 
 // Lets this crate use its own macros.
 extern crate self as zonecast;

@@ -6,12 +6,15 @@
 
 mod bad_messages;
 mod command_line;
+mod formats;
 mod harness;
 mod items;
 mod kills;
 mod link;
 mod logins;
 mod operations;
+mod recovery;
+mod replay;
 mod restarts;
 mod rewind;
 mod serving;

@@ -1,0 +1,109 @@
+//! What each format version stored still opens whole. `tests/fixtures` has a directory for each, which
+//! never changes once released. A missing one is made by running this with `MAKE_FIXTURE=1`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command as Shell;
+
+use serde_json::Value;
+use zonecast::TradeStep;
+use zonecast::client::Options;
+use zonecast_protocol::{recorded, saved};
+
+use crate::harness::{Command, Goods, Item, Player, Signal, Site};
+
+fn fixture(saved: u32, recorded: u32) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join(format!("tests/fixtures/saved-{saved}-recorded-{recorded}"))
+}
+
+fn copy(from: &Path, to: &Path) {
+    assert!(Shell::new("cp").arg("-R").args([from, to]).status().unwrap().success());
+}
+
+/// The demo's world, with monsters and their timers, an open trade, and mail for someone who is away.
+async fn make(dir: &Path) {
+    let site = Site::new();
+    let mut server = site.serve("--set world.linger_ms=0");
+    let (mut ada, bo, cy) = tokio::join!(
+        Player::guest(&server, "Ada"),
+        Player::guest(&server, "Bo"),
+        Player::guest(&server, "Cy")
+    );
+    let (away, tokens) = (cy.id(), [&ada, &cy].map(|it| it.token().unwrap().to_owned()).join("\n"));
+    ada.wait_to_see(away, |_| true).await;
+    drop(cy);
+    ada.wait_for("Cy to leave", |session| session.entity(away).is_none()).await;
+    ada.give(away, 30).await;
+    let goods = Goods { gold: 5, items: vec![Item::Crystal] };
+    ada.reply_to(&Command::Trade(TradeStep::Offer { to: bo.id(), goods })).await.unwrap();
+    server.process.stop(Signal::Terminate);
+
+    fs::create_dir_all(dir).unwrap();
+    copy(&site.path("data"), &dir.join("store"));
+    site.run("snapshot save world.snapshot").succeeds();
+    copy(&site.path("world.snapshot"), dir);
+    let output = |command| site.run(command).succeeds().stdout();
+    fs::write(dir.join("export.jsonl"), output("snapshot export world.snapshot")).unwrap();
+    fs::write(dir.join("history.jsonl"), output("replay history Ada --json")).unwrap();
+    fs::write(dir.join("tokens.txt"), tokens).unwrap();
+}
+
+/// Later releases may say more, but not less.
+fn includes(found: &Value, expected: &Value) -> bool {
+    match (found, expected) {
+        (Value::Object(_), Value::Object(all)) => {
+            all.iter().all(|(key, it)| includes(&found[key], it))
+        }
+        (Value::Array(found), Value::Array(all)) => {
+            found.len() == all.len() && found.iter().zip(all).all(|(found, it)| includes(found, it))
+        }
+        _ => found == expected,
+    }
+}
+
+#[track_caller]
+fn assert_prints(site: &Site, command: &str, expected: &Path) {
+    let parse = |text: String| -> Value {
+        text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect()
+    };
+    let (found, expected) =
+        (site.run(command).succeeds().stdout(), fs::read_to_string(expected).unwrap());
+    assert!(expected.len() > 500 && includes(&parse(found), &parse(expected)), "{command}");
+}
+
+#[tokio::test]
+async fn the_store_snapshot_and_recording_of_every_format_open_whole() {
+    let current = fixture(saved::FORMAT, recorded::FORMAT);
+    if !current.exists() {
+        assert!(std::env::var_os("MAKE_FIXTURE").is_some(), "this format has no fixture");
+        make(&current).await;
+    }
+    for dir in fs::read_dir(current.parent().unwrap()).unwrap().map(|dir| dir.unwrap().path()) {
+        let site = Site::new();
+        copy(&dir.join("store"), &site.path("data"));
+        copy(&dir.join("world.snapshot"), &site.path("old.snapshot"));
+        assert_prints(&site, "replay history Ada --json", &dir.join("history.jsonl"));
+        site.run("snapshot save new.snapshot").succeeds();
+        for snapshot in ["old", "new"] {
+            assert_prints(
+                &site,
+                &format!("snapshot export {snapshot}.snapshot"),
+                &dir.join("export.jsonl"),
+            );
+        }
+
+        site.run("snapshot restore old.snapshot --data restored").succeeds();
+        let tokens = fs::read_to_string(dir.join("tokens.txt")).unwrap();
+        for data in ["data", "restored"] {
+            let server = site.serve(&format!("--data {data}"));
+            for (token, gold) in tokens.lines().zip([70, 130]) {
+                Player::log_in(&server, Options::token(token))
+                    .await
+                    .unwrap()
+                    .wait_for_gold(gold)
+                    .await;
+            }
+        }
+    }
+}

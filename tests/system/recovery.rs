@@ -1,0 +1,97 @@
+//! A disk that fills up, a store that is damaged or missing, and the snapshots that help then.
+
+use std::fs;
+use std::process::Command as Shell;
+
+use zonecast::client::{Session, Status};
+
+use crate::harness::{Command, Player, Process, Server, Signal, Site, eventually};
+
+const OFTEN: &str = "--map blank:20 --set snapshot.interval_s=1 --set snapshot.keep=2";
+
+fn snapshots(site: &Site, dir: &str) -> Vec<String> {
+    let files = fs::read_dir(site.path(dir)).into_iter().flatten();
+    let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+    let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
+    names.sort();
+    names
+}
+
+/// A stopped world whose last two scheduled snapshots have Ada with 70 gold.
+async fn backed_up(flags: &str, dir: &str) -> (Site, Player) {
+    let site = Site::new();
+    let mut server = site.serve(&format!("{OFTEN} {flags}"));
+    let (mut ada, bo) = tokio::join!(Player::guest(&server, "Ada"), Player::guest(&server, "Bo"));
+    ada.give(bo.id(), 30).await;
+    let number = |name: &String| name[..6].parse::<u32>().unwrap();
+    let before = snapshots(&site, dir).last().map_or(0, number);
+    eventually("the older snapshots to go", || {
+        let names = snapshots(&site, dir);
+        (names.len() == 2 && number(&names[0]) > before + 1).then_some(())
+    });
+    server.process.stop(Signal::Terminate);
+    (site, ada)
+}
+
+#[tokio::test]
+async fn a_damaged_store_is_refused_with_the_command_that_restores_the_newest_good_snapshot() {
+    let (site, ada) = backed_up("", "data/snapshots").await;
+    let names = snapshots(&site, "data/snapshots");
+    let [.., good, newest] = &names[..] else { panic!("{names:?}") };
+    for file in ["data/sled/db", &format!("data/snapshots/{newest}")] {
+        fs::File::options().write(true).open(site.path(file)).unwrap().set_len(100).unwrap();
+    }
+    let refused = site.run("serve --map blank:20").fails_naming(&["is damaged", good]);
+    let advice =
+        refused.log().split('`').find(|it| it.starts_with("snapshot restore")).unwrap().to_owned();
+
+    site.run(&advice).succeeds();
+    let server = site.serve("--map blank:20 --data NEW_DIR");
+    assert_eq!(ada.again(&server).await.gold(), 70);
+}
+
+#[tokio::test]
+async fn a_world_whose_store_has_vanished_is_not_replaced_by_an_empty_one() {
+    let (site, _) = backed_up("--set snapshot.dir=backups", "backups").await;
+    fs::remove_dir_all(site.path("data")).unwrap();
+    let names = snapshots(&site, "backups");
+    site.run("serve --set snapshot.dir=backups")
+        .fails_naming(&["no saved world", names.last().unwrap()]);
+    assert!(!site.path("data").exists());
+}
+
+#[tokio::test]
+async fn a_disk_that_takes_no_more_stops_the_world_with_everything_acknowledged_intact() {
+    let site = Site::new();
+    // Past this limit on the size of a file, a write fails as it does on a full disk.
+    let (plain, mut limited) =
+        (site.command("serve --map blank:20 --set record.limit_mb=0"), Shell::new("sh"));
+    limited.args(["-c", r#"trap "" XFSZ; ulimit -f 64; exec "$@""#, "sh"]);
+    limited.arg(plain.get_program()).args(plain.get_args()).current_dir(site.path(""));
+    for (name, value) in plain.get_envs() {
+        match value {
+            Some(value) => limited.env(name, value),
+            None => limited.env_remove(name),
+        };
+    }
+    let server = Server::for_players(Process::spawn(&mut limited));
+    let (mut ada, bo) = tokio::join!(Player::guest(&server, "Ada"), Player::guest(&server, "Bo"));
+
+    let (to, mut told) = (bo.id(), 100);
+    while ada.status() == Status::Playing {
+        ada.call(&Command::Give { to, gold: 1 });
+        let gold = |it: &Session| it.me().and_then(|me| me.get::<u64>("gold"));
+        ada.wait_for("an end to the gift", |it| {
+            it.status() != Status::Playing || gold(it) != Some(told)
+        })
+        .await;
+        told = gold(&ada).unwrap_or(told);
+    }
+    server.process.fails_naming(&["cannot save", "data", "File too large"]);
+
+    let characters = site.saved_characters("data", "after.snap");
+    let gold = |name: &str| characters[name]["state"]["gold"].as_u64().unwrap();
+    // The gift that was being written may have made it.
+    assert!((1..95).contains(&told) && (told - 1..=told).contains(&gold("Ada")), "{told}");
+    assert_eq!(gold("Ada") + gold("Bo"), 200);
+}

@@ -1,0 +1,114 @@
+//! `replay`, on what a real server recorded.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use zonecast_persistence::recording::{self, Recorder, Reel};
+use zonecast_protocol::Raw;
+use zonecast_protocol::recorded::{Fact, Frame, Header, Tape};
+
+use crate::harness::{Player, Signal, Site};
+
+const HOSTILE: &str = "<b>\"Bo\"</b>";
+
+/// Ada gives 30 gold, the server restarts, and she gives 5 more.
+async fn recorded() -> (Site, u64) {
+    let site = Site::new();
+    let mut server = site.serve("");
+    let (mut ada, bo) =
+        tokio::join!(Player::guest(&server, "Ada"), Player::guest(&server, HOSTILE));
+    ada.give(bo.id(), 30).await;
+    server.process.stop(Signal::Terminate);
+    let mut server = site.serve("");
+    ada.again(&server).await.give(bo.id(), 5).await;
+    server.process.stop(Signal::Terminate);
+    (site, ada.id().0)
+}
+
+/// Writes the oldest recording again, with changes.
+fn rewrite(site: &Site, header: impl FnOnce(&mut Header), mut change: impl FnMut(&mut Frame)) {
+    let dir = site.path("data/recordings");
+    let path = &recording::list(&dir).unwrap()[0];
+    let reel = Reel::open(path).unwrap().unwrap();
+    let mut label = reel.label.clone();
+    header(&mut label.header);
+    let (keyframe, frames) = reel.play().unwrap().unwrap();
+    let mut recorder = Recorder::new(site.path("scratch"), u64::MAX, label.header);
+    let mut keyframe = Some(Box::new(|| keyframe) as _);
+    for mut frame in frames.map(Result::unwrap) {
+        change(&mut frame);
+        recorder.write(Tape { keyframe: keyframe.take(), frame });
+    }
+    drop(recorder);
+    fs::rename(&recording::list(&site.path("scratch")).unwrap()[0], path).unwrap();
+}
+
+#[tokio::test]
+async fn verify_passes_what_was_recorded_and_names_the_first_tick_and_entity_that_differ() {
+    let (site, ada) = recorded().await;
+    let report = site.run("replay verify --json").succeeds().json();
+    assert!(report["files"] == 2 && report["checksums"].as_u64() > Some(40), "{report}");
+
+    let mut tick = None;
+    rewrite(
+        &site,
+        |_| {},
+        |frame| {
+            for (_, fact) in frame.facts.iter_mut().filter(|(id, _)| id.0 == ada) {
+                if let Fact::Field(_, gold) = fact
+                    && *gold == Raw::of(&70)
+                {
+                    (*gold, tick) = (Raw::of(&71), Some(frame.tick));
+                }
+            }
+        },
+    );
+    let place = format!("tick {} of epoch 1, in entity {ada} (player)", tick.unwrap());
+    site.run("replay verify").fails_naming(&[
+        &place,
+        r#"recorded: set {"gold":71}"#,
+        r#"replayed: set {"gold":70}"#,
+    ]);
+}
+
+#[tokio::test]
+async fn a_recording_of_another_version_is_not_verified_but_can_still_be_read() {
+    let (site, _) = recorded().await;
+    rewrite(&site, |header| header.engine = "0.0.1".into(), |frame| frame.inputs = vec![0xc1]);
+    let report = site.run("replay verify --json").succeeds().json();
+    assert_eq!((&report["files"], &report["skipped"]), (&json!(1), &json!(1)));
+    assert!(site.run("replay history Ada").succeeds().stdout().contains(r#"set {"gold":70}"#));
+}
+
+#[tokio::test]
+async fn history_tells_where_a_characters_gold_went() {
+    let (site, ada) = recorded().await;
+    let lines = |arguments: &str| -> Vec<Value> {
+        let output = site.run(&format!("replay history {arguments} --json")).succeeds().stdout();
+        output.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    };
+    let history = lines("Ada");
+    assert_eq!(history, lines(&ada.to_string()));
+    let gold = |history: &[Value]| -> Vec<Value> {
+        let changes = history.iter().filter(|line| line["what"] == "set");
+        changes.map(|line| line["details"]["gold"].clone()).filter(Value::is_u64).collect()
+    };
+    assert_eq!(gold(&history), [70, 65]);
+
+    let restart = history.iter().find(|line| line["what"] == "restarted").unwrap();
+    assert_eq!(gold(&lines(&format!("Ada --from {}", restart["time"].as_str().unwrap()))), [65]);
+    assert_eq!(gold(&lines(&format!("{HOSTILE} --from 1h"))), [130]);
+    site.run("replay history Nobody").fails_naming(&["nothing was recorded", "Nobody"]);
+    site.run("replay history Ada --to 2001-01-01T00:00")
+        .fails_naming(&["nothing was recorded at that time"]);
+    site.run("replay history Ada --from noon").fails_naming(&["--from", "UTC"]);
+}
+
+#[tokio::test]
+async fn a_limit_of_0_records_nothing() {
+    let site = Site::new();
+    let mut server = site.serve("--map blank:20 --set record.limit_mb=0");
+    Player::guest(&server, "Ada").await;
+    server.process.stop(Signal::Terminate);
+    site.run("replay verify").fails_naming(&["no recordings"]);
+}
