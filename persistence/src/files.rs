@@ -15,10 +15,13 @@ pub fn sync_dir(dir: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(dir)?.sync_all() } else { Ok(()) }
 }
 
-/// Creates whatever is missing of `dir` and its ancestors.
+/// Creates whatever is missing of `dir` and its ancestors, for its owner alone.
 pub fn create_dir(dir: &Path) -> io::Result<()> {
     let missing: Vec<_> = dir.ancestors().take_while(|dir| !dir.exists()).collect();
-    fs::create_dir_all(dir)?;
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(dir)?;
     missing.into_iter().try_for_each(|dir| sync_dir(parent(dir)))
 }
 

@@ -6,10 +6,10 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Error, Result, anyhow};
 use zonecast_persistence::snapshot::Shelf;
-use zonecast_persistence::{Store, StoreError};
+use zonecast_persistence::{Store, StoreError, recording};
 
-use crate::progress;
 use crate::settings::Settings;
+use crate::{progress, replay};
 
 /// A snapshot that is overdue waits this long after a start, while players are coming back. So does
 /// the next try after one has failed.
@@ -34,17 +34,20 @@ impl Backups {
         self.shelf.list().with_context(|| format!("cannot list the snapshots in {dir}"))
     }
 
-    /// Refuses to start a new world where an old one has left its snapshots. Its store may only be
-    /// on a disk that is not mounted, and the new world's snapshots would replace them one by one.
+    /// Refuses to start a new world where an old one has left snapshots or recordings. Its store may only
+    /// be on a disk that is not mounted, and the new world's files would replace them one by one.
     pub fn check_unused(&self, data: &Path) -> Result<()> {
-        if self.list()?.is_empty() {
-            return Ok(());
-        }
+        let recordings = replay::dir(data);
+        let remains = match self.list()?.is_empty() {
+            true if recording::list(&recordings)?.is_empty() => return Ok(()),
+            true => &recordings,
+            false => &self.shelf.0,
+        };
         Err(anyhow!(
-            "there is no saved world in {}, but one has left snapshots in {}. {}. To start a new \
+            "there is no saved world in {}, but one has left files in {}. {}. To start a new \
              world instead, move them away",
             data.display(),
-            self.shelf.0.display(),
+            remains.display(),
             self.advice()
         ))
     }

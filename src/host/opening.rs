@@ -52,11 +52,15 @@ async fn migrate(
     store: &dyn Store,
     backups: &Backups,
 ) -> Result<()> {
+    let (from, to, mut has_begun) = (meta.version, upgrade.version(), false);
     for entry in store.cut() {
-        upgrade.entry(entry?)?;
+        let entry = entry?;
+        has_begun |= matches!(&entry, Entry::Entity(record) if record.version > from);
+        upgrade.entry(entry)?;
     }
-    let (from, to) = (meta.version, upgrade.version());
-    let before = backups.keep(&format!("before-migration-{to}"), store)?;
+    // A snapshot of a world that is half migrated would be no way back.
+    let before = (!has_begun).then(|| backups.keep(&format!("before-migration-{to}"), store));
+    let before = before.transpose()?;
     tracing::info!(from, to, ?before, "migrating the saved world");
 
     let (mut next, mut last) = (Commit::new(meta.clone()), Commit::new(meta.clone()));

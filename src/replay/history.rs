@@ -10,7 +10,7 @@ use zonecast_protocol::recorded::{Fact, Header, Kind, Portrait};
 use zonecast_protocol::{EntityId, Raw, Tick};
 
 use super::story::{in_words, portrait, printable, tell};
-use super::stretch::{Playing, Stretch, timestamp};
+use super::stretch::{Faults, Playing, Stretch, timestamp};
 use crate::cli::Summary;
 
 #[derive(Args)]
@@ -69,7 +69,11 @@ impl Printer<'_> {
         writeln!(io::stdout(), "{line}")
     }
 
-    fn read(&mut self, Playing { label, keyframe, frames, .. }: Playing) -> Result<()> {
+    fn read(
+        &mut self,
+        Playing { label, keyframe, frames, .. }: Playing,
+        faults: &Faults,
+    ) -> io::Result<()> {
         let (header, options, epoch) = (&label.header, self.options, label.header.epoch);
         let start = (label.time_ms, epoch, keyframe.tick);
         let goes_on = self.reached == Some((epoch, keyframe.tick));
@@ -89,8 +93,7 @@ impl Printer<'_> {
                 self.print(start, Some((*id, kind)), ("was", portrait(header, present)))?;
             }
         }
-        for frame in frames {
-            let frame = frame?;
+        for frame in frames.filter_map(|frame| frame.map_err(|error| faults.note(error)).ok()) {
             self.reached = Some((epoch, frame.tick));
             for (id, fact) in &frame.facts {
                 match fact {
@@ -113,12 +116,11 @@ impl Printer<'_> {
 
 pub(super) fn run(options: &Options, json: bool) -> Result<Summary> {
     let mut printer = Printer { options, json, lines: 0, reached: None };
-    let read = options.stretch.play()?.try_for_each(|playing| printer.read(playing?));
+    let faults = Faults::default();
+    let read =
+        options.stretch.play(&faults)?.try_for_each(|playing| printer.read(playing, &faults));
     // Whoever was reading, such as `head`, may have seen enough.
-    let is_broken_pipe = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;
-    if !read.as_ref().is_err_and(|error| error.downcast_ref().is_some_and(is_broken_pipe)) {
-        read?;
-    }
+    read.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
     ensure!(printer.lines > 0, "nothing was recorded of {:?} in that time", options.entity);
     Ok(Summary { text: String::new(), json: json!({ "lines": printer.lines }) })
 }

@@ -12,7 +12,7 @@ use anyhow::Result;
 use clap::Subcommand;
 use serde_json::json;
 
-use self::stretch::{Stretch, timestamp};
+use self::stretch::{Faults, Stretch, timestamp};
 use crate::Game;
 use crate::cli::{Summary, block_on};
 
@@ -44,7 +44,7 @@ pub(crate) fn run(command: Replay, game: &Game, json: bool) -> Result<Summary> {
 
 fn list(stretch: &Stretch) -> Result<Summary> {
     let (mut lines, mut files) = (Vec::new(), Vec::new());
-    for (path, label) in stretch.files()? {
+    for (path, label) in stretch.files(&Faults::default())? {
         let (from, epoch, tick) = (timestamp(label.time_ms), label.header.epoch, label.tick + 1);
         lines.push(format!("{}: from {from}, tick {tick} of epoch {epoch}", path.display()));
         files.push(

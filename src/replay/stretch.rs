@@ -1,6 +1,8 @@
 //! Choosing a stretch of time, and the files that hold it.
 
-use std::path::PathBuf;
+use std::cell::Cell;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
@@ -60,6 +62,30 @@ impl Playing {
     }
 }
 
+/// Logs and counts the files that could not be read to their end, so that one bad file hides no other.
+#[derive(Default)]
+pub(super) struct Faults {
+    pub damaged: Cell<u64>,
+    /// A crash leaves these, and so can damage to a block's length.
+    pub cut_short: Cell<u64>,
+}
+
+impl Faults {
+    pub fn note(&self, error: impl Display) {
+        tracing::warn!("{error}");
+        self.damaged.update(|count| count + 1);
+    }
+
+    fn check<T>(&self, path: &Path, opened: Result<Option<T>, impl Display>) -> Option<T> {
+        let opened = opened.map_err(|error| self.note(error)).ok()?;
+        if opened.is_none() && path.exists() {
+            tracing::warn!("the recording {} ends before its first tick", path.display());
+            self.cut_short.update(|count| count + 1);
+        }
+        opened
+    }
+}
+
 impl Stretch {
     pub(super) fn dir(&self) -> PathBuf {
         super::dir(&self.data.path)
@@ -70,12 +96,12 @@ impl Stretch {
     }
 
     /// The files that may hold a part of it, oldest first. There is at least one.
-    pub(super) fn files(&self) -> Result<Vec<(PathBuf, Label)>> {
+    pub(super) fn files(&self, faults: &Faults) -> Result<Vec<(PathBuf, Label)>> {
         let (dir, mut files) = (self.dir(), Vec::new());
         let mut oldest = None;
         // From the newest back, so that damage to a file that is not asked for is not in the way.
         for path in recording::list(&dir)?.into_iter().rev() {
-            let Some(Reel { label, .. }) = Reel::open(&path)? else { continue };
+            let Some(Reel { label, .. }) = faults.check(&path, Reel::open(&path)) else { continue };
             let began = *oldest.insert(label.time_ms);
             if self.to.is_none_or(|to| began <= to) {
                 files.push((path, label));
@@ -94,7 +120,8 @@ impl Stretch {
     }
 
     /// Opens those files, one at a time.
-    pub(super) fn play(&self) -> Result<impl Iterator<Item = Result<Playing>>> {
-        Ok(self.files()?.into_iter().filter_map(|(path, _)| Playing::open(path).transpose()))
+    pub(super) fn play(&self, faults: &Faults) -> Result<impl Iterator<Item = Playing>> {
+        let files = self.files(faults)?.into_iter();
+        Ok(files.filter_map(|(path, _)| faults.check(&path, Playing::open(path.clone()))))
     }
 }

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use anyhow::{Result, anyhow, ensure};
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
-use zonecast_protocol::pack;
 use zonecast_protocol::recorded::{Fact, Header, Kind};
+use zonecast_protocol::{Tick, pack};
 use zonecast_world::recording::{Difference, Replay, ReplayError};
 
 use super::story::{in_words, tell};
-use super::stretch::{Playing, Stretch, timestamp};
+use super::stretch::{Faults, Playing, Stretch, timestamp};
 use crate::cli::Summary;
 use crate::{Game, process};
 
@@ -18,24 +18,36 @@ use crate::{Game, process};
 struct Verified {
     ticks: u64,
     checksums: u64,
+    /// The epoch and tick of the last frame.
+    reached: Option<(u64, Tick)>,
+    /// Ticks missing between two files of one epoch.
+    missing: u64,
     /// Of every fact that the replay made, in order.
     digest: u64,
 }
 
 pub(super) fn run(stretch: &Stretch, game: &Game) -> Result<Summary> {
     let (mut verified, mut files, mut skipped) = (Verified::default(), 0, 0);
-    for playing in stretch.play()? {
-        let playing = playing?;
-        let path = playing.path.clone();
+    let faults = Faults::default();
+    for playing in stretch.play(&faults)? {
+        let (path, is_ours) =
+            (playing.path.clone(), playing.label.header.build == process::build());
         match verify(playing, game, &mut verified) {
-            Err(error) if matches!(error.downcast_ref(), Some(ReplayError::OtherVersion)) => {
+            Err(error)
+                if !is_ours && matches!(error.downcast_ref(), Some(ReplayError::OtherVersion)) =>
+            {
                 tracing::warn!(?path, "skipped: {error}");
                 skipped += 1;
             }
             outcome => files += outcome.map(|()| 1)?,
         }
     }
-    let Verified { ticks, checksums, digest } = verified;
+    let Verified { ticks, checksums, missing, digest, .. } = verified;
+    let (damaged, cut_short) = (faults.damaged.get(), faults.cut_short.get());
+    ensure!(
+        damaged == 0,
+        "{damaged} files are damaged, as the log shows; the {ticks} other ticks are right"
+    );
     ensure!(
         ticks > 0,
         "there is no recorded tick that this build can verify; {skipped} files are of other versions"
@@ -43,11 +55,13 @@ pub(super) fn run(stretch: &Stretch, game: &Game) -> Result<Summary> {
     let digest = format!("{digest:016x}");
     Ok(Summary {
         text: format!(
-            "Verified {ticks} ticks and {checksums} checksums in {files} files, and skipped \
-             {skipped} files of other versions. Digest {digest}"
+            "Verified {ticks} ticks and {checksums} checksums in {files} files, to the digest {digest}\n\
+             Not verified: {skipped} files of other versions, {cut_short} that end before their \
+             first tick, and {missing} ticks that are missing between files"
         ),
         json: json!({
             "ticks": ticks, "checksums": checksums, "files": files, "skipped": skipped, "digest": digest,
+            "cut_short": cut_short, "missing_ticks": missing,
         }),
     })
 }
@@ -58,8 +72,11 @@ fn verify(playing: Playing, game: &Game, verified: &mut Verified) -> Result<()> 
     let mut replay = Replay::new(&game.name, game.kinds.clone(), header, &keyframe)?;
     let mut kinds: HashMap<_, _> =
         keyframe.entities.iter().map(|(id, it)| (*id, it.kind)).collect();
+    let before = verified.reached.filter(|&(epoch, _)| epoch == header.epoch);
+    verified.missing += before.map_or(0, |(_, tick)| keyframe.tick.since(tick));
     for frame in frames {
         let frame = frame?;
+        verified.reached = Some((header.epoch, frame.tick));
         kinds.extend(frame.facts.iter().filter_map(|(id, fact)| match fact {
             Fact::Entered(portrait) => Some((*id, portrait.kind)),
             _ => None,

@@ -200,3 +200,16 @@ fn a_merchant_answers_an_offer_by_itself() {
     sim.run(seconds(1));
     assert_eq!((sim.gold(ada), sim.gold(shop), sim.items(shop)), (120, 80, [1, 2].into()));
 }
+
+#[test]
+fn a_zone_that_has_used_up_its_letters_still_finishes_a_trade() {
+    for delay in 0..4 {
+        let (mut sim, buyer, seller) = haggled(Setup::default(), true);
+        // It fills the buyer's zone with signals from some moment of the exchange on.
+        let flood = Act::Spawn(at(10, 10), Box::new(Act::All(vec![Act::Multiply; 100]).after(0)));
+        let flood = Act::Spawn(at(10, 10), Box::new(flood.after(50 * delay)));
+        sim.order(seller, Act::All(vec![sim.confirmation(seller).unwrap(), flood]));
+        sim.run(ms(600));
+        assert!(has_happened(&sim, buyer, seller));
+    }
+}

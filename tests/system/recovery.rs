@@ -53,6 +53,10 @@ async fn a_damaged_store_is_refused_with_the_command_that_restores_the_newest_go
 #[tokio::test]
 async fn a_world_whose_store_has_vanished_is_not_replaced_by_an_empty_one() {
     let (site, _) = backed_up("--set snapshot.dir=backups", "backups").await;
+    fs::remove_dir_all(site.path("data/sled")).unwrap();
+    fs::remove_file(site.path("data/seal")).unwrap();
+    site.run("serve").fails_naming(&["no saved world", "recordings"]);
+
     fs::remove_dir_all(site.path("data")).unwrap();
     let names = snapshots(&site, "backups");
     site.run("serve --set snapshot.dir=backups")

@@ -74,7 +74,11 @@ async fn verify_passes_what_was_recorded_and_names_the_first_tick_and_entity_tha
 #[tokio::test]
 async fn a_recording_of_another_version_is_not_verified_but_can_still_be_read() {
     let (site, _) = recorded().await;
-    rewrite(&site, |header| header.engine = "0.0.1".into(), |frame| frame.inputs = vec![0xc1]);
+    rewrite(
+        &site,
+        |header| (header.engine, header.build) = ("0.0.1".into(), 1),
+        |frame| frame.inputs = vec![0xc1],
+    );
     let report = site.run("replay verify --json").succeeds().json();
     assert_eq!((&report["files"], &report["skipped"]), (&json!(1), &json!(1)));
     assert!(site.run("replay history Ada").succeeds().stdout().contains(r#"set {"gold":70}"#));
@@ -111,4 +115,21 @@ async fn a_limit_of_0_records_nothing() {
     Player::guest(&server, "Ada").await;
     server.process.stop(Signal::Terminate);
     site.run("replay verify").fails_naming(&["no recordings"]);
+}
+
+#[tokio::test]
+async fn a_damaged_file_is_reported_and_hides_no_other() {
+    let (site, _) = recorded().await;
+    let path = site.path("data/recordings/000001.recording");
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[13] = 0x7f;
+    fs::write(&path, &bytes).unwrap();
+    assert_eq!(site.run("replay verify --json").succeeds().json()["cut_short"], 1);
+
+    fs::write(&path, vec![0; bytes.len()]).unwrap();
+    site.run("replay verify").fails_naming(&["1 files are damaged"]);
+    let history = site.run("replay history Ada").succeeds();
+    assert!(
+        history.log().contains("000001.recording") && history.stdout().contains(r#"{"gold":65}"#)
+    );
 }

@@ -8,7 +8,7 @@ use zonecast_protocol::{EntityId, ZoneKey};
 
 use crate::cell::Cell;
 use crate::realm::{Inbound, Realm};
-use crate::resident::Resident;
+use crate::recording::Zones;
 use crate::zone::{Task, Zone};
 
 /// A world that ticks when told to. It publishes exactly what the actors would.
@@ -24,7 +24,7 @@ impl InlineWorld {
         InlineWorld { realm, zones: FxHashMap::default(), cells: FxHashMap::default() }
     }
 
-    pub(crate) fn inhabited(realm: Realm, zones: Vec<(ZoneKey, Vec<Resident>)>) -> InlineWorld {
+    pub(crate) fn inhabited(realm: Realm, zones: Zones) -> InlineWorld {
         let mut world = InlineWorld::new(realm);
         for (key, residents) in zones {
             world.cells.extend(residents.iter().map(|one| (one.id, Cell::new(one.fields.clone()))));

@@ -118,6 +118,7 @@ impl Opening {
                 self.residents.push((space, Resident::load(&self.rules, space, record)?));
             }
             (None, None) => {
+                check(&self.rules, &record)?;
                 self.roster.enrol(record.id, None);
                 *self.dormant.entry(record.map).or_default() += 1;
             }

@@ -63,7 +63,7 @@ pub(crate) struct Report {
     pub ids_used: u64,
     pub facts: Vec<(EntityId, Fact)>,
     /// Who was here before the tick, if a keyframe was ordered.
-    pub before: Vec<Resident>,
+    pub before: Option<Arc<Vec<Resident>>>,
 }
 
 impl Report {

@@ -22,7 +22,7 @@ use crate::limits::Quota;
 use crate::orders::{Agenda, Intake, Orders, Report};
 use crate::pilot::Pilot;
 use crate::post::{Post, Whereabouts};
-use crate::recording::{Freeze, Frozen, Recording};
+use crate::recording::{Freeze, Frozen, Recording, Zones};
 use crate::resident::Resident;
 use crate::roster::{Logins, Roster};
 use crate::rules::Rules;
@@ -114,14 +114,16 @@ impl Realm {
         rules: Arc<Rules>,
         frozen: Frozen,
         past: VecDeque<Arc<Census>>,
-        residents: &[(ZoneKey, Vec<Resident>)],
+        residents: &Zones,
     ) -> Realm {
         let Frozen { meta, next_id, logins, post, alarms, arriving, .. } = frozen;
         let mut realm = Realm { logins, post, alarms, past, ..Realm::empty(rules, meta, next_id) };
         for (zone, residents) in residents.iter().chain(&arriving) {
             realm.directory.extend(residents.iter().map(|resident| (resident.id, *zone)));
         }
-        let intake = |(zone, arrivals)| (zone, Intake { arrivals, ..Intake::default() });
+        let intake = |(zone, arrivals)| {
+            (zone, Intake { arrivals: Arc::unwrap_or_clone(arrivals), ..Intake::default() })
+        };
         realm.intakes = arriving.into_iter().map(intake).collect();
         realm
     }
@@ -134,7 +136,11 @@ impl Realm {
             logins: self.logins.clone(),
             post: self.post.clone(),
             alarms: self.alarms.clone(),
-            arriving: self.intakes.iter().map(|(&zone, i)| (zone, i.arrivals.clone())).collect(),
+            arriving: self
+                .intakes
+                .iter()
+                .map(|(&zone, i)| (zone, Arc::new(i.arrivals.clone())))
+                .collect(),
             residents: Vec::new(),
         };
         Freeze { rules: self.rules.clone(), frozen, past: self.past.clone() }

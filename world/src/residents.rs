@@ -11,7 +11,8 @@ use crate::resident::Resident;
 /// Three tables with one order.
 #[derive(Default)]
 pub(crate) struct Residents {
-    all: Vec<Resident>,
+    /// Shared with a keyframe until that is encoded, so that taking one copies only the busy zones.
+    all: Arc<Vec<Resident>>,
     /// When each next needs attention. It may be too early, but never too late.
     due: Vec<Tick>,
     /// Shared with history, and copied when one changes.
@@ -19,12 +20,12 @@ pub(crate) struct Residents {
 }
 
 impl Residents {
-    pub fn new(all: Vec<Resident>) -> Residents {
+    pub fn new(all: Arc<Vec<Resident>>) -> Residents {
         let poses = Arc::new(all.iter().map(Resident::pose).collect());
         Residents { due: vec![Tick(0); all.len()], poses, all }
     }
 
-    pub fn all(&self) -> &[Resident] {
+    pub fn all(&self) -> &Arc<Vec<Resident>> {
         &self.all
     }
 
@@ -41,14 +42,14 @@ impl Residents {
     pub fn get(&mut self, id: EntityId) -> Option<&mut Resident> {
         let index = self.poses.binary_search_by_key(&id, |pose| pose.id).ok()?;
         self.due[index] = Tick(0);
-        Some(&mut self.all[index]).filter(|resident| !resident.despawned)
+        Some(&mut Arc::make_mut(&mut self.all)[index]).filter(|resident| !resident.despawned)
     }
 
     pub fn insert(&mut self, resident: Resident) {
         let index = self.poses.partition_point(|pose| pose.id < resident.id);
         Arc::make_mut(&mut self.poses).insert(index, resident.pose());
         self.due.insert(index, Tick(0));
-        self.all.insert(index, resident);
+        Arc::make_mut(&mut self.all).insert(index, resident);
     }
 
     pub fn rouse_all(&mut self) {
@@ -57,7 +58,9 @@ impl Residents {
 
     /// Those who need attention.
     pub fn due(&mut self, now: Tick) -> impl Iterator<Item = &mut Resident> {
-        self.all.iter_mut().zip(&self.due).filter(move |(_, due)| **due <= now).map(|(it, _)| it)
+        let any = self.due.iter().any(|&due| due <= now);
+        let all = any.then(|| Arc::make_mut(&mut self.all)).into_iter().flatten();
+        all.zip(&self.due).filter(move |(_, due)| **due <= now).map(|(resident, _)| resident)
     }
 
     /// Ends the tick for each that needs it. `attend` says when that is next, or with `None`, that the
@@ -69,7 +72,7 @@ impl Residents {
     ) -> Vec<Resident> {
         let mut leaving = Vec::new();
         for (index, due) in self.due.iter_mut().enumerate().filter(|(_, due)| **due <= now) {
-            let resident = &mut self.all[index];
+            let resident = &mut Arc::make_mut(&mut self.all)[index];
             match attend(resident) {
                 Some(next) => *due = next,
                 None => leaving.push(index),
@@ -83,7 +86,7 @@ impl Residents {
         }
         remove(&mut self.due, &leaving);
         remove(Arc::make_mut(&mut self.poses), &leaving);
-        remove(&mut self.all, &leaving)
+        remove(Arc::make_mut(&mut self.all), &leaving)
     }
 }
 

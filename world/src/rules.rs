@@ -219,6 +219,10 @@ impl Rules {
             }
         }
         rules.migrations.check_order().map_err(RulesError)?;
+        rules
+            .migrations
+            .check_kinds(|kind| rules.kind_named(kind).is_some())
+            .map_err(RulesError)?;
         for (name, hear, is_saved) in kinds.traders {
             let mistake = |what| RulesError(format!("the trader `{name}` {what}"));
             let kind = rules.kind_named(name).ok_or(mistake("is not one of the game's kinds"))?;

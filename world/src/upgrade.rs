@@ -4,6 +4,7 @@ use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Meta, Record, Topic};
 
 use crate::opening::OpenError;
+use crate::post::bounce;
 use crate::resident::check;
 use crate::rules::Rules;
 
@@ -43,7 +44,11 @@ impl Upgrade<'_> {
     pub fn entry(&self, entry: Entry) -> Result<Upgraded, OpenError> {
         let Upgrade { rules, version } = *self;
         match entry {
-            Entry::Meta(meta) => Ok(Upgraded::Meta(Meta { version: self.version(), ..meta })),
+            Entry::Meta(meta) => Ok(Upgraded::Meta(rules.migrations.upgrade_meta(meta))),
+            // An offer has its goods in their old form. Going back ends its trade cleanly.
+            Entry::Letter(id, letter) if letter.leg == Leg::Prompt => {
+                Ok(Upgraded::Letter(id, bounce(letter, "the game has changed")))
+            }
             Entry::Letter(id, letter) => {
                 let mail =
                     rules.migrations.upgrade_mail(version, letter.topic, letter.mail.clone());

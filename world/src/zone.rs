@@ -87,7 +87,7 @@ struct Work {
     outbox: Vec<Letter>,
     batch: Batch,
     log: Log,
-    before: Vec<Resident>,
+    before: Option<Arc<Vec<Resident>>>,
 }
 
 #[derive(Default)]
@@ -98,7 +98,7 @@ pub(crate) struct Zone {
 
 impl Zone {
     /// A zone as a keyframe has it. Its driver has to host a cell for each resident.
-    pub fn inhabited(residents: Vec<Resident>) -> Zone {
+    pub fn inhabited(residents: Arc<Vec<Resident>>) -> Zone {
         Zone { residents: Residents::new(residents), work: None }
     }
 
@@ -120,7 +120,7 @@ impl Zone {
             outbox: Vec::new(),
             batch: Batch::new(zone, now),
             log: Log::new(agenda.record),
-            before: if agenda.keyframe { self.residents.all().to_vec() } else { Vec::new() },
+            before: agenda.keyframe.then(|| self.residents.all().clone()),
         });
         work.queue.extend(intake.births.iter().map(|born| (born.id, Cause::Spawn { depth: 1 })));
         for resident in intake.arrivals.into_iter().chain(intake.births) {

@@ -14,7 +14,9 @@ use zonecast_world::Tuning;
 
 use super::*;
 use crate::settings::Settings;
-use crate::{Character, Context, Entity, Game, IVec2, Map, Migration, Outcome, State, refuse};
+use crate::{
+    Character, Context, Entity, Game, IVec2, Map, Migration, Outcome, State, Trade, refuse,
+};
 
 const WOLVES: u64 = 2 * MIGRATE_AT_ONCE as u64;
 
@@ -120,7 +122,7 @@ impl World {
         let records = [player, record(2, "ghost", json!({}))].into_iter().chain(wolves);
         let letter =
             Letter { from: EntityId(3), to: EntityId(1), leg: Leg::Outward, topic, mail: coins(2) };
-        let (game, populated) = ("test".into(), [].into());
+        let (game, populated) = ("test".into(), ["field".into()].into());
         let commit = Commit {
             meta: Meta {
                 game,
@@ -256,7 +258,8 @@ async fn whatever_a_migration_leaves_out_is_named_and_nothing_changes() {
         let refusal = world.start([(1, migration)]).await.unwrap_err();
         assert!(refusal.contains(named), "{refusal}");
     }
-    let broken: [(Step, &str); 5] = [
+    let broken: [(Step, &str); 6] = [
+        (|it| it.convert("Player", "gold", |gold: u64| gold), "changes the kind `Player`"),
         (|it| it.edit("beast", |_| refuse("not today")), "migration 2 failed: not today"),
         (|it| it.edit("beast", |_| panic!("as the test asked")), "migration 2 failed: it panicked"),
         (|it| it.drop_kind("player"), "cannot be deleted"),
@@ -291,7 +294,7 @@ async fn a_migration_that_is_cut_short_is_finished_by_the_next_start() {
         assert!(refusal.contains("has been through migration 2"), "{refusal}");
 
         world.start([first(), second()]).await.unwrap();
-        assert_eq!(world.contents(), migrated(WOLVES));
+        assert_eq!((world.contents(), world.snapshots().len()), (migrated(WOLVES), 1));
     }
 }
 
@@ -302,4 +305,36 @@ async fn migrations_that_do_not_lead_from_the_world_to_the_game_are_refused() {
     assert!(world.start([second(), first()]).await.unwrap_err().contains("where 3 should be"));
     world.start([first(), second()]).await.unwrap();
     assert!(world.start([first()]).await.unwrap_err().contains("goes only to 1"));
+}
+
+#[tokio::test]
+async fn a_renamed_map_keeps_its_entities_and_a_paid_trade_keeps_its_worth() {
+    let world = World::first_version(1).await;
+    let offer = |goods| json!({ "number": 1, "goods": goods });
+    let trade = move |mine, theirs| {
+        let table = json!({
+            "with": 3, "mine": offer(mine), "theirs": offer(theirs),
+            "confirmed": true, "they_confirmed": true, "paid": true,
+        });
+        json!({ "table": table, "ended": null, "owed": { "goods": mine, "bought": [3, theirs] }, "offers": 1 })
+    };
+    let migration = Migration::new()
+        .rename_map("field", "pasture")
+        .edit("player", move |saved| {
+            saved.set("trade", trade(1, 2));
+            Ok(())
+        })
+        .convert("player", "trade", |trade: Trade<u32>| trade.map_goods(|gold| gold * 100))
+        .edit("player", move |saved| {
+            assert_eq!(saved.take("trade")?, Some(trade(100, 200)));
+            Ok(())
+        });
+    world.start([first(), (2, migration)]).await.unwrap();
+    for entry in world.entries() {
+        match entry {
+            Entry::Entity(record) => assert_eq!(&*record.map, "pasture"),
+            Entry::Meta(meta) => assert_eq!(*meta.populated, ["pasture"]),
+            Entry::Letter(..) => {}
+        }
+    }
 }

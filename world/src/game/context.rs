@@ -61,6 +61,11 @@ impl Turn {
 
     pub fn post(&mut self, to: EntityId, leg: Leg, topic: Topic, mail: &impl Serialize) {
         self.quota.take_send();
+        self.post_unmetered(to, leg, topic, mail);
+    }
+
+    /// For a step of the engine's own that must not fail in a busy zone, and that cannot multiply.
+    pub fn post_unmetered(&mut self, to: EntityId, leg: Leg, topic: Topic, mail: &impl Serialize) {
         let letter = Letter { from: self.id, to, leg, topic, mail: encode_mail(mail) };
         self.effects.push(Effect::Post(letter));
     }

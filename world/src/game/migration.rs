@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zonecast_protocol::pack::{self, Elements, PackError};
-use zonecast_protocol::saved::{Record, Topic};
+use zonecast_protocol::saved::{Meta, Record, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
 use super::{Outcome, Refusal, refuse};
@@ -26,6 +26,9 @@ type EditMail = Box<dyn Fn(&Raw) -> Option<Option<Raw>> + Send + Sync>;
 pub struct Migration {
     entities: Vec<(String, Edit)>,
     mail: Vec<EditMail>,
+    maps: Vec<(String, String)>,
+    /// The kinds that it renames or drops.
+    retired: Vec<String>,
 }
 
 impl Migration {
@@ -45,7 +48,8 @@ impl Migration {
     }
 
     /// Later steps know the kind by its new name.
-    pub fn rename_kind(self, from: &str, to: &'static str) -> Migration {
+    pub fn rename_kind(mut self, from: &str, to: &'static str) -> Migration {
+        self.retired.push(from.into());
         self.edit(from, move |saved| {
             saved.kind = to.into();
             Ok(())
@@ -53,8 +57,15 @@ impl Migration {
     }
 
     /// Deletes every entity of a kind. Players' characters cannot be deleted.
-    pub fn drop_kind(self, kind: &str) -> Migration {
+    pub fn drop_kind(mut self, kind: &str) -> Migration {
+        self.retired.push(kind.into());
         self.edit(kind, Saved::delete)
+    }
+
+    /// Keeps a map's entities on it under its new name.
+    pub fn rename_map(mut self, from: &str, to: &str) -> Migration {
+        self.maps.push((from.into(), to.into()));
+        self
     }
 
     /// Gives a field another name.
@@ -93,7 +104,7 @@ impl Migration {
     }
 
     /// Changes, or with `None` drops, the letters and timers that read as `Old`. The others stay as
-    /// they are, so `Old` need have only the variants that have changed.
+    /// they are, so `Old` need have only the variants that have changed. It applies to every kind's mail.
     pub fn mail<Old: DeserializeOwned, New: Serialize>(
         mut self,
         convert: impl Fn(Old) -> Option<New> + Send + Sync + 'static,
@@ -103,6 +114,10 @@ impl Migration {
             Some(convert(old).map(|new| Raw::of(&new)))
         }));
         self
+    }
+
+    fn apply_to_map<'a>(&'a self, name: &'a str) -> &'a str {
+        self.maps.iter().fold(name, |name, (from, to)| if name == from { to } else { name })
     }
 
     fn apply_to_mail(&self, topic: Topic, mail: Raw) -> Option<Raw> {
@@ -122,7 +137,8 @@ impl Migration {
             mail.map(|mail| timer.mail = mail).is_some()
         });
         let state = Raw::of_map(saved.fields.iter().map(|(name, value)| (&**name, value)));
-        Ok((!saved.deleted).then_some(Record { kind: saved.kind, state, ..record }))
+        let map = self.apply_to_map(&record.map).into();
+        Ok((!saved.deleted).then_some(Record { kind: saved.kind, map, state, ..record }))
     }
 }
 
@@ -203,6 +219,20 @@ impl Migrations {
         }
     }
 
+    /// A step for a misspelt kind would do nothing, and leave old values to be read as new ones.
+    pub fn check_kinds(&self, exists: impl Fn(&str) -> bool) -> Result<(), String> {
+        for (index, (number, migration)) in self.0.iter().enumerate() {
+            let retired: Vec<_> = self.0[index..].iter().flat_map(|(_, it)| &it.retired).collect();
+            let mut kinds = migration.entities.iter().map(|(kind, _)| kind);
+            if let Some(kind) = kinds.find(|kind| !exists(kind) && !retired.contains(kind)) {
+                return Err(format!(
+                    "migration {number} changes the kind `{kind}`, which the game neither has nor renames or drops"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Whether these migrations lead from `version` to the game's.
     pub fn check_reach(&self, version: u32) -> Result<(), String> {
         let (latest, first) = (self.version(), self.0.first().map_or(1, |&(number, _)| number));
@@ -234,6 +264,14 @@ impl Migrations {
                 .map_err(|cause| format!("migration {number} failed: {cause}"))?;
         }
         Ok(value)
+    }
+
+    pub fn upgrade_meta(&self, mut meta: Meta) -> Meta {
+        for (_, migration) in self.0.iter().filter(|(number, _)| *number > meta.version) {
+            meta.populated =
+                meta.populated.iter().map(|map| migration.apply_to_map(map).into()).collect();
+        }
+        Meta { version: self.version(), ..meta }
     }
 
     pub fn upgrade(&self, record: Record) -> Result<Option<Record>, String> {

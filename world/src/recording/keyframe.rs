@@ -15,6 +15,8 @@ use crate::resident::Resident;
 use crate::roster::Logins;
 use crate::rules::{Placed, Rules, Tuning};
 
+pub(crate) type Zones = Vec<(ZoneKey, Arc<Vec<Resident>>)>;
+
 /// The state that ticks change. Characters who are offline are not in it, since there can be millions:
 /// each tick records those that it looked up.
 #[derive(Debug, Serialize, Deserialize)]
@@ -25,8 +27,8 @@ pub(crate) struct Frozen {
     pub post: Post,
     pub alarms: BTreeMap<ZoneKey, Tick>,
     /// Those who are on their way into each zone.
-    pub arriving: Vec<(ZoneKey, Vec<Resident>)>,
-    pub residents: Vec<(ZoneKey, Vec<Resident>)>,
+    pub arriving: Zones,
+    pub residents: Zones,
 }
 
 /// A keyframe that has yet to be encoded.

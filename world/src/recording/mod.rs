@@ -5,7 +5,7 @@ mod log;
 mod replay;
 mod tape;
 
-pub(crate) use keyframe::{Freeze, Frozen};
+pub(crate) use keyframe::{Freeze, Frozen, Zones};
 pub(crate) use log::Log;
 pub use replay::{Difference, Replay, ReplayError};
 pub(crate) use tape::Recording;

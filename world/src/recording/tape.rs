@@ -33,8 +33,9 @@ impl Recording {
 
     pub fn end_tick(&mut self, tick: Tick, reports: &mut [Report]) {
         let keyframe = self.freeze.take().map(|mut freeze| {
-            let zones =
-                reports.iter_mut().map(|report| (report.zone, mem::take(&mut report.before)));
+            let zones = reports
+                .iter_mut()
+                .map(|report| (report.zone, report.before.take().unwrap_or_default()));
             freeze.frozen.residents = zones.collect();
             Box::new(|| freeze.encode()) as _
         });

@@ -15,7 +15,7 @@ const BEAT: Duration = Duration::from_secs(2);
 
 /// Sends a note that holds no goods.
 pub(super) fn send(turn: &mut Turn, to: EntityId, leg: Leg, note: Note<()>) {
-    turn.post(to, leg, Topic::Trade, &note);
+    turn.post_unmetered(to, leg, Topic::Trade, &note);
 }
 
 pub(super) fn keep_beating(turn: &mut Turn) {

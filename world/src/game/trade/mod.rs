@@ -7,7 +7,7 @@ use std::any::Any;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::{EntityId, Raw};
+use zonecast_protocol::{EntityId, Raw, pack};
 
 use super::{Context, Entity, Outcome, Turn, fields_of};
 
@@ -114,6 +114,34 @@ impl<G> Trade<G> {
     /// The number of the other side's offer, which confirming takes, and its goods.
     pub fn their_offer(&self) -> Option<(u64, &G)> {
         self.table.as_ref()?.theirs.as_ref().map(|offer| (offer.number, &offer.goods))
+    }
+
+    /// Changes all the goods in it. A migration that changes what goods are, or are worth, needs this:
+    /// some may have been paid and not yet received.
+    ///
+    /// ```
+    /// # use zonecast::{Migration, Trade};
+    /// let to_cents = |gold: u32| u64::from(gold) * 100;
+    /// let migration = Migration::new()
+    ///     .convert("player", "gold", to_cents)
+    ///     .convert("player", "trade", move |trade: Trade<u32>| trade.map_goods(to_cents));
+    /// ```
+    pub fn map_goods<H>(self, convert: impl Fn(G) -> H) -> Trade<H> {
+        let offer = |Offer { number, goods }| Offer { number, goods: convert(goods) };
+        let table =
+            self.table.map(|Table { with, mine, theirs, confirmed, they_confirmed, paid }| Table {
+                with,
+                mine: mine.map(offer),
+                theirs: theirs.map(offer),
+                confirmed,
+                they_confirmed,
+                paid,
+            });
+        let owed = self.owed.map(|Owed { goods, bought }| Owed {
+            goods: convert(goods),
+            bought: bought.map(|(with, paid)| (with, convert(paid))),
+        });
+        Trade { table, ended: self.ended, owed, offers: self.offers }
     }
 
     fn table_with(&mut self, partner: EntityId) -> Option<&mut Table<G>> {
@@ -225,7 +253,7 @@ pub(crate) fn hear<T: Trader>(
 ) -> Outcome {
     let trader: &mut T = entity.downcast_mut().expect("a kind has one type");
     let from = turn.sender.unwrap_or(turn.id);
-    match (note.decode(), returned) {
+    match (pack::decode_whole(note.bytes()), returned) {
         (Ok(Note::Settle(_)), true) => settling::take_back(trader.trade_mut(), from, turn),
         (Ok(Note::Pay), true) => haggling::leave(trader.trade_mut(), Ending::Failed, turn),
         (Ok(Note::Settled), true) => {}
