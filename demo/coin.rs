@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use zonecast::{Body, Entity, IVec2, Outcome, State, Tick, metres, refuse};
+use zonecast::{Body, Entity, EntityId, IVec2, Outcome, State, metres, refuse};
 
 use crate::messages::{Context, Mail};
-use crate::player::Player;
 
 pub const PICK_UP_WITHIN: i32 = 1_200;
 pub const LIFE: Duration = Duration::from_secs(60);
@@ -18,8 +17,8 @@ pub struct Coin {
     amount: u32,
     /// Whether another turns up nearby once it is taken. If not, it fades.
     wild: bool,
-    home: IVec2,
-    fades_at: Tick,
+    /// Where the first of a wild coin's line lay, if this is not the first.
+    bed: Option<IVec2>,
 }
 
 impl Coin {
@@ -27,21 +26,21 @@ impl Coin {
         Coin { amount, ..Coin::default() }
     }
 
-    pub fn wild(amount: u32, home: IVec2) -> Coin {
-        Coin { amount, wild: true, home, ..Coin::default() }
+    pub fn wild(amount: u32, bed: IVec2) -> Coin {
+        Coin { amount, wild: true, bed: Some(bed) }
     }
 
     fn regrow(&self, ctx: &mut Context) {
-        let here = ctx.position();
+        let (here, bed) = (ctx.position(), self.bed.unwrap_or(ctx.home()));
         let mut offset = || {
             IVec2::new(
                 ctx.random().range(-SCATTER..=SCATTER),
                 ctx.random().range(-SCATTER..=SCATTER),
             )
         };
-        let places = [offset(), offset(), offset()].map(|offset| self.home + offset);
+        let places = [offset(), offset(), offset()].map(|offset| bed + offset);
         let farthest = places.into_iter().max_by_key(|place| place.chebyshev_distance(here));
-        ctx.spawn(Coin::wild(self.amount, self.home), farthest.unwrap_or(self.home));
+        ctx.spawn(Coin::wild(self.amount, bed), farthest.unwrap_or(bed));
     }
 }
 
@@ -49,29 +48,28 @@ impl Entity for Coin {
     type Mail = Mail;
 
     const BODY: Body = Body::new().radius(300).hittable(false);
+    const SENSES: i32 = PICK_UP_WITHIN;
 
     fn on_spawn(&mut self, ctx: &mut Context) -> Outcome {
-        self.fades_at = ctx.tick_after(LIFE);
-        ctx.after(Duration::from_millis(300), Mail::Think);
+        if !self.wild {
+            ctx.after(LIFE, Mail::Think);
+        }
+        Ok(())
+    }
+
+    fn on_near(&mut self, player: EntityId, ctx: &mut Context) -> Outcome {
+        ctx.find(player).filter(|finder| finder.hittable).ok_or("the fallen pick nothing up")?;
+        ctx.send(player, Mail::Gold { amount: self.amount, giver: None });
+        ctx.despawn();
+        if self.wild {
+            self.regrow(ctx);
+        }
         Ok(())
     }
 
     fn on_mail(&mut self, mail: Mail, ctx: &mut Context) -> Outcome {
         let Mail::Think = mail else { return refuse("a coin has no use for this") };
-        let nearest =
-            ctx.nearby(metres(10)).into_iter().find(|other| other.is::<Player>() && other.hittable);
-        match nearest {
-            Some(finder) if ctx.distance_to(finder.position) <= PICK_UP_WITHIN => {
-                ctx.send(finder.id, Mail::Gold { amount: self.amount, giver: None });
-                ctx.despawn();
-                if self.wild {
-                    self.regrow(ctx);
-                }
-            }
-            _ if !self.wild && ctx.now() >= self.fades_at => ctx.despawn(),
-            Some(_) => ctx.after(Duration::from_millis(100), Mail::Think),
-            None => ctx.after(Duration::from_secs(1), Mail::Think),
-        }
+        ctx.despawn();
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use zonecast::{Body, Entity, IVec2, Other, Outcome, State, Tick, metres, refuse};
+use zonecast::{Body, Entity, EntityId, IVec2, Other, Outcome, State, Tick, metres, refuse};
 
 use crate::coin::Coin;
 use crate::items::Item;
@@ -19,7 +19,9 @@ const REACH: i32 = 700;
 const BESIDE_THE_COIN: IVec2 = IVec2::new(800, 200);
 const BITE_COOLDOWN: Duration = Duration::from_secs(1);
 const ANGER: Duration = Duration::from_secs(6);
-const RESPAWN: Duration = Duration::from_secs(20);
+/// How long it lies there, and how long after that another appears.
+const CORPSE: Duration = Duration::from_secs(3);
+const RESPAWN: Duration = Duration::from_secs(17);
 
 #[zonecast::data]
 #[derive(Copy, Default)]
@@ -78,7 +80,8 @@ pub struct Monster {
     hp: u16,
     #[state(public)]
     max_hp: u16,
-    home: IVec2,
+    /// Whether its timer is running. That stops once no player is around.
+    awake: bool,
     #[state(unsaved)]
     bite_ready: Tick,
     #[state(unsaved)]
@@ -90,23 +93,32 @@ pub struct Monster {
 impl Entity for Monster {
     type Mail = Mail;
 
+    /// A little more than a player's view, so that nobody finds it asleep.
+    const SENSES: i32 = metres(56);
+
     fn on_spawn(&mut self, ctx: &mut Context) -> Outcome {
-        self.home = ctx.position();
-        self.on_mail(Mail::Think, ctx)
+        (self.hp, self.max_hp) = (self.species.traits().hp, self.species.traits().hp);
+        ctx.set_body(self.species.body(0));
+        Ok(())
+    }
+
+    fn on_near(&mut self, _: EntityId, ctx: &mut Context) -> Outcome {
+        if std::mem::replace(&mut self.awake, true) {
+            Ok(())
+        } else {
+            self.on_mail(Mail::Think, ctx)
+        }
     }
 
     fn on_mail(&mut self, mail: Mail, ctx: &mut Context) -> Outcome {
         match mail {
-            Mail::Think => {
-                let pause = if self.hp > 0 { self.think(ctx) } else { Duration::from_secs(1) };
-                ctx.after(pause, Mail::Think);
-            }
+            Mail::Think if self.hp == 0 => {}
+            Mail::Think => match self.think(ctx) {
+                Some(pause) => ctx.after(pause, Mail::Think),
+                None => self.awake = false,
+            },
             Mail::Damage { amount, from, .. } if self.hp > 0 => self.hurt(amount, from, ctx),
-            Mail::Respawn => {
-                self.hp = self.max_hp;
-                ctx.teleport(self.home);
-                ctx.set_body(self.species.body(0));
-            }
+            Mail::Respawn => ctx.respawn(RESPAWN, Monster::new(self.species)),
             _ => return refuse("monsters have no use for this"),
         }
         Ok(())
@@ -115,43 +127,44 @@ impl Entity for Monster {
 
 impl Monster {
     pub fn new(species: Species) -> Monster {
-        let hp = species.traits().hp;
-        Monster { species, hp, max_hp: hp, ..Monster::default() }
+        Monster { species, ..Monster::default() }
     }
 
-    /// Acts, and returns how soon to think again.
-    fn think(&mut self, ctx: &mut Context) -> Duration {
-        let Some(prey) = self.prey(ctx) else {
+    /// Acts, and returns how soon to think again, if anyone is around.
+    fn think(&mut self, ctx: &mut Context) -> Option<Duration> {
+        let mut players = ctx.nearby(Self::SENSES + Self::SENSES / 8);
+        players.retain(Other::is::<Player>);
+        let Some(prey) = self.prey(&players, ctx) else {
             self.stroll(ctx);
-            return Duration::from_millis(500);
+            return (!players.is_empty()).then_some(Duration::from_millis(500));
         };
-        let (traits, way) = (self.species.traits(), prey.position - ctx.position());
-        let close = ctx.distance_to(prey.position) <= traits.radius + prey.radius + REACH;
+        let traits = self.species.traits();
+        let reach = traits.radius + prey.radius + REACH;
         ctx.set_body(self.species.body(100));
-        // Bodies pass through each other, so each of a pack makes for its own side of the prey.
-        let flank = way.perp() * (ctx.id().0 % 5) as i32 / 5 - way.perp() * 2 / 5;
-        ctx.walk(if close { IVec2::ZERO } else { way + flank });
-        ctx.face(way);
-        if close && ctx.now() >= self.bite_ready {
+        // Bodies pass through each other, so each of a pack stops at its own distance.
+        ctx.follow(prey.id, reach - (ctx.id().0 % 4) as i32 * REACH / 5);
+        if ctx.distance_to(prey.position) <= reach && ctx.now() >= self.bite_ready {
             self.bite_ready = ctx.tick_after(BITE_COOLDOWN);
+            ctx.face(prey.position - ctx.position());
             ctx.signal(
                 prey.id,
                 Mail::Damage { amount: traits.bite, by: traits.name.into(), from: ctx.position() },
             );
         }
         self.strolls_until = ctx.now();
-        Duration::from_millis(200)
+        Some(Duration::from_millis(200))
     }
 
-    fn prey(&self, ctx: &Context) -> Option<Other> {
+    /// It keeps after one who has stepped behind a wall.
+    fn prey<'a>(&self, players: &'a [Other], ctx: &Context) -> Option<&'a Other> {
         let sight = if ctx.now() < self.angry_until { SIGHT.1 } else { SIGHT.0 };
-        ctx.nearby(sight).into_iter().find(|other| {
-            let from_home = other.position.as_i64vec2().distance_squared(self.home.as_i64vec2());
-            other.is::<Player>()
+        players.iter().find(|other| {
+            let from_home = other.position.as_i64vec2().distance_squared(ctx.home().as_i64vec2());
+            ctx.distance_to(other.position) <= sight
                 && other.hittable
                 && from_home <= i64::from(RANGE.1).pow(2)
                 && !ctx.is_within("plaza", other.position)
-                && ctx.can_see(other.position)
+                && (ctx.following() == Some(other.id) || ctx.can_see(other.position))
         })
     }
 
@@ -159,13 +172,13 @@ impl Monster {
         if ctx.now() < self.strolls_until {
             return;
         }
-        let (random, range) = (ctx.random(), -RANGE.0..=RANGE.0);
-        let goal = self.home + IVec2::new(random.range(range.clone()), random.range(range));
+        let (home, random, range) = (ctx.home(), ctx.random(), -RANGE.0..=RANGE.0);
+        let goal = home + IVec2::new(random.range(range.clone()), random.range(range));
         let (rests, span) =
             (random.chance(35), Duration::from_millis(random.range(1_000..=3_000) as u64));
         self.strolls_until = ctx.tick_after(span);
         ctx.set_body(self.species.body(40));
-        ctx.walk(if rests { IVec2::ZERO } else { goal - ctx.position() });
+        if rests { ctx.walk(IVec2::ZERO) } else { ctx.walk_to(goal) }
     }
 
     fn hurt(&mut self, amount: u16, from: IVec2, ctx: &mut Context) {
@@ -174,7 +187,8 @@ impl Monster {
         ctx.push(ctx.position() - from, i32::from(amount) * 1_500 / i32::from(self.max_hp));
         if self.hp == 0 {
             ctx.set_body(self.species.body(0).hittable(false));
-            ctx.after(RESPAWN, Mail::Respawn);
+            ctx.walk(IVec2::ZERO);
+            ctx.after(CORPSE, Mail::Respawn);
             let gold = self.species.traits().gold;
             let coin = Coin::dropped(ctx.random().range(gold..=2 * gold) as u32);
             ctx.spawn(coin, ctx.position());

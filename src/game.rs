@@ -2,18 +2,23 @@
 
 use std::process::ExitCode;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use zonecast_client::Error;
 use zonecast_world::Kinds;
 
 use crate::bots::Scenarios;
-use crate::{Bot, Character, Entity, Map, Migration, Page, Trader};
+use crate::host::{Observer, Services};
+use crate::{Bot, Character, Entity, Map, Migration, Observed, Page, Trader};
 
-/// A game: its kinds of entity, its map, its page and its bots.
+/// A game: its kinds of entity, its maps, its page and its bots.
 #[must_use = "a game does nothing until it is run"]
 pub struct Game {
     pub(crate) name: String,
     pub(crate) kinds: Kinds,
-    pub(crate) map: Option<Map>,
+    pub(crate) maps: Vec<Map>,
+    pub(crate) services: Services,
+    pub(crate) observers: Vec<Observer>,
     pub(crate) page: Page,
     pub(crate) scenarios: Scenarios,
 }
@@ -21,8 +26,8 @@ pub struct Game {
 impl Game {
     /// Starts a game. Its saves carry `name`, and only a game of that name opens them.
     pub fn new(name: &str) -> Game {
-        let (kinds, page, scenarios) = Default::default();
-        Game { name: name.into(), kinds, map: None, page, scenarios }
+        let (kinds, maps, services, observers, page, scenarios) = Default::default();
+        Game { name: name.into(), kinds, maps, services, observers, page, scenarios }
     }
 
     /// Sets the kind that players play.
@@ -59,9 +64,64 @@ impl Game {
         self
     }
 
-    /// Sets the map to run when `--map` names none. Without one, that is `blank:200`.
+    /// Adds a kind without a body of which the world always has exactly one, such as an auction house.
+    /// It starts with its `Default`, and [`Context::the`](crate::Context::the) finds it.
+    pub fn singleton<E: Entity>(mut self) -> Game {
+        self.kinds.add_singleton::<E>();
+        self
+    }
+
+    /// Adds a map. Players start on the first. Without any, the game runs `blank:200`.
     pub fn map(mut self, map: Map) -> Game {
-        self.map = Some(map);
+        self.maps.push(map);
+        self
+    }
+
+    /// Adds an outside service for [`Context::ask`](crate::Context::ask). What `call` returns is mailed
+    /// to the entity that asked, so make failure one of the answers, and give it a timeout.
+    ///
+    /// A request is made again if the world stops before it is answered, and 30 s after `call` has
+    /// panicked. It then has the same key, which is `call`'s second argument, for the service to know it
+    /// by. Up to 256 run at once on a tokio runtime, on one thread that they must not block.
+    ///
+    /// ```
+    /// # use zonecast::Game;
+    /// #[zonecast::data]
+    /// enum Mail {
+    ///     Redeemed { gold: u32 },
+    /// }
+    /// # async fn redeem(code: &str, key: &str) -> u32 { 0 }
+    /// let game = Game::new("meadow").service("coupons", async |code: String, key: String| {
+    ///     Mail::Redeemed { gold: redeem(&code, &key).await }
+    /// });
+    /// ```
+    pub fn service<
+        Request: DeserializeOwned,
+        Mail: Serialize,
+        Answer: Future<Output = Mail> + 'static,
+    >(
+        mut self,
+        name: &str,
+        call: impl Fn(Request, String) -> Answer + Send + Sync + 'static,
+    ) -> Game {
+        self.kinds.add_service(name);
+        self.services.add(name, call);
+        self
+    }
+
+    /// Adds an observer, for such things as a leaderboard or a chat log. It runs on a thread of its own,
+    /// may block, and is told only what is already on disk.
+    ///
+    /// ```
+    /// # use zonecast::{Game, Observed};
+    /// let game = Game::new("meadow").observe(|observed| {
+    ///     if let Observed::Saved(entity) = observed {
+    ///         println!("{} has {:?} gold", entity.id(), entity.get::<u32>("gold"));
+    ///     }
+    /// });
+    /// ```
+    pub fn observe(mut self, observer: impl FnMut(Observed<'_>) + Send + 'static) -> Game {
+        self.observers.push(Box::new(observer));
         self
     }
 

@@ -57,25 +57,29 @@ mod cli;
 mod game;
 mod host;
 mod link;
+mod maps;
 mod netem;
 mod page;
 mod process;
 mod progress;
 mod replay;
 mod settings;
+mod testing;
 
 pub use bots::Bot;
 pub use game::Game;
 pub use glam::{IVec2, IVec3};
+pub use host::{EmittedEvent, Observed, SavedEntity};
 pub use page::Page;
+pub use testing::TestWorld;
 #[doc(inline)]
 pub use zonecast_client as client;
 pub use zonecast_macros::{State, data, embed};
 pub use zonecast_protocol::changes::Audience;
-pub use zonecast_protocol::{EntityId, Random, Tick};
+pub use zonecast_protocol::{EntityId, Group, Random, Tick};
 pub use zonecast_world::game::{
-    Body, Character, Context, Entity, Lag, Map, Migration, Other, Outcome, Ray, Refusal, Saved,
-    Seen, State, Trade, TradeStep, Trader, metres, refuse,
+    Area, Body, Channel, Character, Context, Entity, Found, Lag, Map, Migration, Other, Outcome,
+    Ray, Refusal, Saved, Seen, State, Trade, TradeStep, Trader, Walked, metres, refuse,
 };
 
 /// What the macros expand to. It is not part of the API.
@@ -100,6 +104,10 @@ struct Trading;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/persistence.md")]
 struct Persistence;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/entities.md")]
+struct Entities;
 
 // Lets this crate use its own macros.
 extern crate self as zonecast;

@@ -190,6 +190,7 @@ fn tell(view: &mut View, news: Private) {
         Private::Own(own) => view.set_own(own),
         Private::Field { field, value, .. } => view.messages.set_owner_field(field, value),
         Private::Marks(marks) => view.set_marks(marks),
+        Private::Groups(groups) => view.set_groups(groups),
         Private::Reply(seq, verdict) => view.messages.reply(&Reliable::Reply { seq, verdict }),
         Private::Answer(reference, verdict) => {
             view.messages.reply(&Reliable::Answer { reference, verdict })

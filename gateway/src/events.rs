@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Audience, Event};
-use zonecast_protocol::{EntityId, Space, Tick};
+use zonecast_protocol::{EntityId, Group, Space, Tick};
 
 use crate::grid::Grid;
 use crate::replica::Replica;
@@ -25,6 +25,7 @@ pub(crate) struct Events {
     all: Vec<Arc<Occurrence>>,
     placed: Grid<usize>,
     personal: FxHashMap<EntityId, Vec<usize>>,
+    grouped: FxHashMap<Group, Vec<usize>>,
     universal: Vec<usize>,
 }
 
@@ -35,6 +36,7 @@ impl Events {
             all: Vec::new(),
             placed: Grid::new(reach),
             personal: FxHashMap::default(),
+            grouped: FxHashMap::default(),
             universal: Vec::new(),
         }
     }
@@ -49,11 +51,13 @@ impl Events {
         self.all.clear();
         self.placed.clear();
         self.personal.clear();
+        self.grouped.clear();
         self.universal.clear();
         for (index, (space, tick, event)) in self.unsorted.drain(..).enumerate() {
             let mut place = None;
             match event.audience {
                 Audience::Player(id) => self.personal.entry(id).or_default().push(index),
+                Audience::Group(group) => self.grouped.entry(group).or_default().push(index),
                 Audience::Near(point) => place = Some(point),
                 Audience::Viewers => {
                     place = replica.get(event.from).map(|from| from.motion.at(tick).truncate());
@@ -71,13 +75,16 @@ impl Events {
     pub fn near(
         &self,
         id: EntityId,
+        groups: &[Group],
         space: Space,
         at: IVec2,
-    ) -> impl Iterator<Item = &Arc<Occurrence>> {
+    ) -> impl Iterator<Item = &Arc<Occurrence>> + use<'_> {
         let mut indices = self.universal.clone();
         indices.extend(self.personal.get(&id).into_iter().flatten());
         indices.extend(self.placed.around(space, at).flatten().map(|&(_, index)| index));
+        indices.extend(groups.iter().filter_map(|group| self.grouped.get(group)).flatten());
         indices.sort_unstable();
+        indices.dedup();
         indices.into_iter().map(|index| &self.all[index])
     }
 }

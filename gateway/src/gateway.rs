@@ -68,6 +68,7 @@ impl Mirror {
             }
             Change::Moved(id, motion) => self.replica.moved(*id, *motion, tick),
             Change::Field(id, field, value) => self.replica.set_field(*id, *field, value, tick),
+            Change::VisibleTo(id, groups) => self.replica.set_visible_to(*id, groups.as_deref()),
             Change::Gone(id) => self.replica.gone(*id, tick),
             Change::Event(event) => self.events.push(space, tick, event.clone()),
         }
@@ -342,10 +343,9 @@ impl Gateway {
         mirror.replica.sweep();
         let mut lost = Vec::new();
         for (&connection, client) in &mut self.clients {
-            if let Some(view) = &mut client.view {
-                view.follow(mirror.stage(), &mirror.events);
-            }
-            lost.extend((slipped || client.is_overwhelmed()).then_some(connection));
+            let follows =
+                client.view.as_mut().is_none_or(|view| view.follow(mirror.stage(), &mirror.events));
+            lost.extend((slipped || !follows || client.is_overwhelmed()).then_some(connection));
         }
         lost.into_iter().for_each(|connection| self.suspend(connection));
     }

@@ -5,7 +5,7 @@ use glam::IVec3;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::motion::{Motion, Track};
 use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{EntityId, Raw, Space, Tick};
+use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
 
 use crate::grid::Places;
 
@@ -62,6 +62,8 @@ pub(crate) struct Replica {
     entities: Vec<Entity>,
     /// By slot. It is apart from `entities` because every view scans it on every frame.
     changed_at: Vec<Tick>,
+    /// The only groups that may see an entity, for the few that not everyone may.
+    hidden: FxHashMap<Slot, Vec<Group>>,
     slots: FxHashMap<EntityId, Slot>,
     /// Gone, but still needed to place their last events.
     departed: Vec<Slot>,
@@ -77,6 +79,7 @@ impl Replica {
         Replica {
             entities: Vec::new(),
             changed_at: Vec::new(),
+            hidden: FxHashMap::default(),
             slots: FxHashMap::default(),
             departed: Vec::new(),
             free: Vec::new(),
@@ -159,6 +162,7 @@ impl Replica {
             self.changed_at.resize(self.entities.len(), now);
             self.slots.insert(id, slot);
         }
+        self.set_visible_to(id, None);
         let forget_before = now.back(self.memory);
         let entity = self.touch(id, now).expect("it was just added");
         (entity.space, entity.gone) = (space, false);
@@ -179,6 +183,19 @@ impl Replica {
         }
     }
 
+    pub fn set_visible_to(&mut self, id: EntityId, groups: Option<&[Group]>) {
+        match (self.slot(id), groups) {
+            (Some(slot), Some(groups)) => _ = self.hidden.insert(slot, groups.to_vec()),
+            (Some(slot), None) => _ = self.hidden.remove(&slot),
+            (None, _) => {}
+        }
+    }
+
+    /// Whether a player who is in `groups` may not see an entity.
+    pub fn is_hidden_from(&self, slot: Slot, groups: &[Group]) -> bool {
+        self.hidden.get(&slot).is_some_and(|only| !only.iter().any(|group| groups.contains(group)))
+    }
+
     pub fn gone(&mut self, id: EntityId, now: Tick) {
         if let Some(entity) = self.touch(id, now) {
             entity.gone = true;
@@ -191,6 +208,7 @@ impl Replica {
         for slot in self.departed.drain(..) {
             let entity = &self.entities[slot as usize];
             if entity.gone && self.slots.remove(&entity.id).is_some() {
+                self.hidden.remove(&slot);
                 self.free.push(slot);
             }
         }

@@ -13,7 +13,7 @@ use crate::motion::Motion;
 use crate::pack::Named;
 use crate::saved::{Letter, LetterId, Meta, Record};
 use crate::schema::KindId;
-use crate::{EntityId, Raw, Session, Tick, ZoneKey};
+use crate::{EntityId, Group, Raw, Session, Tick, ZoneKey};
 
 /// One item of what an observer is told.
 #[derive(Clone, Debug)]
@@ -74,6 +74,9 @@ pub enum Change {
     Moved(EntityId, Motion),
     /// The public field with this number has a new value.
     Field(EntityId, u8, Raw),
+    /// From now on only these groups may see an entity, or with `None`, everyone. If it is not for
+    /// everyone, this also follows each `Present`.
+    VisibleTo(EntityId, Option<Vec<Group>>),
     /// An entity was despawned, or a character went offline.
     Gone(EntityId),
     /// The game has something to tell.
@@ -90,6 +93,8 @@ pub enum Audience {
     Viewers,
     /// The players whose view reaches this point.
     Near(IVec2),
+    /// The players who are in a group, wherever they are.
+    Group(Group),
     /// Every player.
     Everyone,
 }
@@ -132,6 +137,8 @@ pub enum Private {
     },
     /// The entities that the game wants shown first and most accurately.
     Marks(Vec<EntityId>),
+    /// The groups that it is in.
+    Groups(Vec<Group>),
     /// The reply to the call with this number.
     Reply(u64, Verdict),
     /// The answer to the volatile command with this reference.

@@ -22,8 +22,8 @@ impl fmt::Display for EntityId {
 pub struct Space {
     /// The map's index in the running world. Saves use its name instead.
     pub map: u16,
-    /// Which copy of the map; 0 is the shared one.
-    pub instance: u32,
+    /// Which copy of the map; 0 is the shared one, and any other is the group of its party.
+    pub instance: u64,
 }
 
 /// One square of a space.

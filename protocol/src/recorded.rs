@@ -145,6 +145,8 @@ pub enum Cause {
     Returned(EntityId, Topic, Raw),
     /// A timer rang.
     Timer(Topic, Raw),
+    /// The engine called the hook of this name, with this.
+    Hook(String, Raw),
 }
 
 /// What a world gives the recorder after each tick.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::controller::Movement;
 use crate::downstream::Verdict;
-use crate::{EntityId, Raw, Tick};
+use crate::{EntityId, Group, Raw, Tick};
 
 /// The version of the stored forms in this module, in stores and snapshots alike.
 pub const FORMAT: u32 = 1;
@@ -28,8 +28,18 @@ pub struct Meta {
     pub seed: u64,
     /// The maps whose starting entities have been placed.
     pub populated: Arc<[String]>,
+    /// The private copies of maps that exist, by map and instance.
+    pub instances: Arc<[(Arc<str>, u64)]>,
     /// The last of the game's migrations that everything has been through.
     pub version: u32,
+}
+
+impl Meta {
+    /// A world that has never run.
+    pub fn new(game: &str, seed: u64, version: u32) -> Meta {
+        let (game, populated, instances) = (game.into(), [].into(), [].into());
+        Meta { game, epoch: 0, tick: Tick(0), id_limit: 1, seed, populated, instances, version }
+    }
 }
 
 /// One saved entity.
@@ -45,7 +55,7 @@ pub struct Record {
     /// The name of its map.
     pub map: Arc<str>,
     /// Which copy of the map.
-    pub instance: u32,
+    pub instance: u64,
     /// Where it stands, in millimetres. Its zone follows from this.
     pub position: IVec3,
     /// Where it looks.
@@ -56,12 +66,40 @@ pub struct Record {
     pub movement: Option<Movement>,
     /// Whether shots can hit it.
     pub hittable: bool,
+    /// What else the engine keeps for it.
+    pub standing: Arc<Standing>,
     /// A map from the name of each saved field to its value.
     pub state: Raw,
     /// Its timers, soonest first.
     pub timers: Vec<Timer>,
     /// Present if it is a player's character.
     pub character: Option<Character>,
+}
+
+/// What the engine keeps for an entity that seldom changes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Standing {
+    /// Where it was spawned.
+    pub home: IVec2,
+    /// The only groups that see it; `None` is everyone.
+    pub visible_to: Option<Vec<Group>>,
+    /// The groups that it has joined.
+    pub groups: Vec<Group>,
+    /// The group with which it shares private maps.
+    pub party: Option<Group>,
+    /// Where it is walking.
+    pub goal: Option<Goal>,
+}
+
+/// Where an entity has been told to walk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Goal {
+    /// To a point.
+    Point(IVec2),
+    /// After an entity, to within a distance.
+    Entity(EntityId, i32),
 }
 
 /// Mail that an entity has asked to get later.
@@ -83,6 +121,23 @@ pub enum Topic {
     Game,
     /// The engine's, about a trade.
     Trade,
+    /// The timer at which an entity that waits to be spawned appears.
+    Birth,
+    /// A player has come near, or with `false`, has gone.
+    Notice,
+    /// A [`Request`] that an outside service has yet to answer.
+    Service,
+}
+
+/// What an entity asks of an outside service.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    /// The service's name.
+    pub service: String,
+    /// The same each time that this request is made again.
+    pub key: String,
+    /// The game's request.
+    pub request: Raw,
 }
 
 /// The SHA-256 of a guest's token. The token itself is never stored, nor sent to the world.
@@ -95,6 +150,8 @@ pub struct TokenHash(#[serde(with = "serde_bytes")] pub [u8; 32]);
 pub struct Character {
     /// Who may play it.
     pub token: TokenHash,
+    /// What its player called it.
+    pub name: Arc<str>,
     /// The number of fresh logins so far. Calls are numbered within one.
     pub stream: u64,
     /// The last call that ran.

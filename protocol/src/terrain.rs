@@ -150,11 +150,15 @@ impl Terrain {
             .min_by_key(|&point| (distance_squared(point, from), point.x, point.y))
     }
 
+    /// Whether a circle here is on the map and touches no wall. It may be inside one.
+    pub fn is_clear(&self, centre: IVec2, radius: i32) -> bool {
+        let (centre, radius) = (centre.as_i64vec2(), radius.into());
+        self.inside_edges(centre, radius) == centre && self.contact(centre, radius).is_none()
+    }
+
     /// Whether a circle can stand here: on the map, and neither touching nor inside a wall.
     pub fn is_free(&self, centre: IVec2, radius: i32) -> bool {
-        let (centre, radius) = (centre.as_i64vec2(), radius.into());
-        self.inside_edges(centre, radius) == centre
-            && self.contact(centre, radius).is_none()
+        self.is_clear(centre, radius)
             && !self.layout.walls.iter().any(|wall| encloses(&wall.points, centre))
     }
 
@@ -174,7 +178,9 @@ fn sides(points: &[IVec2]) -> impl Iterator<Item = (I64Vec2, I64Vec2)> {
     points.iter().zip(next).map(|(from, to)| (from.as_i64vec2(), to.as_i64vec2()))
 }
 
-fn encloses(points: &[IVec2], point: I64Vec2) -> bool {
+/// Whether `point` is inside the polygon with these corners.
+pub fn encloses(points: &[IVec2], point: IVec2) -> bool {
+    let point = point.as_i64vec2();
     let crossings = sides(points).filter(|&(from, to)| {
         (from.y > point.y) != (to.y > point.y)
             && ((to - from).perp_dot(point - from) > 0) == (to.y > from.y)

@@ -8,14 +8,13 @@ use clap::Args;
 use serde_json::json;
 use tokio::net::TcpListener;
 use zonecast_gateway::net::{GatewayActor, GatewayHandle};
-use zonecast_world::Rules;
 
 use super::{DataDir, SettingsArgs, Summary};
 use crate::admin::Admin;
 use crate::host::{Ending, Host};
 use crate::process::{Interrupts, listen, reachable, say};
 use crate::settings::{Scope, Settings};
-use crate::{Game, IVec2, Map, link, metres};
+use crate::{Game, link, maps};
 
 #[derive(Args)]
 struct WorldArgs {
@@ -148,13 +147,9 @@ struct RunningWorld {
 
 impl RunningWorld {
     async fn start(game: Game, options: WorldArgs, settings: &Settings) -> Result<RunningWorld> {
-        let map = match (options.map, game.map) {
-            (None, Some(map)) => map,
-            (name, _) => named_map(name.as_deref().unwrap_or("blank:200"))?,
-        };
-        let rules = Rules::new(&game.name, game.kinds, map, settings.tuning)?;
+        let rules = maps::rules(&game, options.map.as_deref(), settings.tuning)?;
         let listener = listen(&options.admin, "--admin").await?;
-        let (host, ending) = Host::start(rules, game.page, &options.data.path, settings).await?;
+        let (host, ending) = Host::start(rules, game, &options.data.path, settings).await?;
         let admin = Admin::start(listener, host.clone(), &options.data.path)?;
         say(format_args!(
             "Saving in {}; admin listener on {}",
@@ -185,12 +180,4 @@ impl RunningWorld {
             json: json!({ "stopped": true, "saved": true }),
         })
     }
-}
-
-fn named_map(name: &str) -> Result<Map> {
-    let side = name.strip_prefix("blank:").and_then(|side| side.parse::<u16>().ok());
-    let side = side.with_context(|| {
-        format!("--map takes blank:SIDE, with a side in whole metres, not {name:?}")
-    })?;
-    Ok(Map::new("blank", IVec2::splat(metres(side.into()))))
 }

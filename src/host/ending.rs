@@ -3,17 +3,18 @@
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
+use futures_util::future::join_all;
 use tokio::sync::{mpsc, oneshot};
 
 use super::Backups;
 
-/// How long a clean stop waits for the flight recorder, whose disk may be stuck.
-const RECORDER_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a clean stop waits for the flight recorder and the observers, which may be stuck.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Ending {
     pub(super) stopped: oneshot::Receiver<()>,
     pub(super) failures: mpsc::UnboundedReceiver<Error>,
-    pub(super) recorded: Option<oneshot::Receiver<()>>,
+    pub(super) finishing: Vec<oneshot::Receiver<()>>,
     pub(super) backups: Backups,
 }
 
@@ -29,10 +30,8 @@ impl Ending {
         }
     }
 
-    /// Lets the flight recorder write the last ticks of a world that has stopped.
+    /// Lets the flight recorder and the observers take the last ticks of a world that has stopped.
     pub async fn finish(self) {
-        if let Some(recorded) = self.recorded {
-            _ = tokio::time::timeout(RECORDER_PATIENCE, recorded).await;
-        }
+        _ = tokio::time::timeout(PATIENCE, join_all(self.finishing)).await;
     }
 }

@@ -2,7 +2,11 @@
 
 mod backups;
 mod ending;
+mod observers;
 mod opening;
+mod services;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -23,11 +27,11 @@ use zonecast_world::{Inbound, Rules};
 
 pub(crate) use self::backups::Backups;
 pub(crate) use self::ending::Ending;
+pub use self::observers::{EmittedEvent, Observed, SavedEntity};
+pub(crate) use self::observers::{Observer, observed};
+pub(crate) use self::services::Services;
 use crate::settings::Settings;
-use crate::{Page, process, replay};
-
-/// Gateways take the numbers after this.
-const PERSISTENCE: ObserverId = ObserverId(0);
+use crate::{Game, process, replay};
 
 const CANNOT_SAVE: &str = "the world has stopped because it cannot save";
 const HUNG: &str =
@@ -48,7 +52,7 @@ impl Host {
     /// Opens the world in `data`, or makes one there, and starts it ticking.
     pub async fn start(
         rules: Rules,
-        page: Page,
+        game: Game,
         data: &Path,
         settings: &Settings,
     ) -> Result<(Host, Ending)> {
@@ -60,7 +64,7 @@ impl Host {
         let briefing = Arc::new(rules.briefing(
             realm.meta().epoch,
             settings.netcode,
-            Arc::new(page.with_sdk()),
+            Arc::new(game.page.with_sdk()),
         ));
         tracing::info!(data = ?data, epoch = briefing.epoch, tick = realm.meta().tick.0, "the world is open");
 
@@ -75,6 +79,10 @@ impl Host {
             recording::start(Recorder::new(replay::dir(data), limit, header))
         });
         let ((recorder, recorded), hang_limit) = (recorder.unzip(), settings.hang_limit);
+        let (observers, mut finishing): (Vec<_>, Vec<_>) =
+            game.observers.into_iter().map(observers::start).unzip();
+        finishing.extend(recorded);
+        let services = game.services;
         let (here, disk) = (Arbiter::current(), store.clone());
         let world = WorldActor::start_in_arbiter(&arbiters[0].clone(), move |ctx| {
             let (world, hung) = (ctx.address(), fail.clone());
@@ -85,16 +93,23 @@ impl Host {
             });
             let persistence =
                 PersistenceActor::start_in_arbiter(&here, |_| PersistenceActor::new(disk, report));
-            let observer = Arc::new(move |feed| persistence.do_send(Observe(feed)));
-            let world = WorldActor::new(realm, arbiters, done)
-                .observed_by(PERSISTENCE, observer)
+            let (asker, saver) =
+                (ctx.address(), Arc::new(move |feed| persistence.do_send(Observe(feed))));
+            let services = services.start(&realm, move |answer| asker.do_send(Deliver(answer)));
+            // Gateways are numbered from 1 up, so these take the numbers from the top down.
+            let observers =
+                [saver as _].into_iter().chain(services).chain(observers).zip((0..=u64::MAX).rev());
+            let world = observers
+                .fold(WorldActor::new(realm, arbiters, done), |world, (observer, id)| {
+                    world.observed_by(ObserverId(id), observer)
+                })
                 .watched(hang_limit, move |hang| _ = hung.send(anyhow!("{hang}").context(HUNG)));
             recorder.into_iter().fold(world, WorldActor::recorded_by)
         });
         let (netcode, gateways) = (watch::channel(settings.netcode).0, Arc::default());
         Ok((
             Host { world, store, netcode, briefing, gateways },
-            Ending { stopped, failures, recorded, backups },
+            Ending { stopped, failures, finishing, backups },
         ))
     }
 

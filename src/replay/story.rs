@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 use zonecast_persistence::json::unpack;
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::recorded::{Cause, Fact, Header, Kind, Portrait};
-use zonecast_protocol::saved::Topic;
+use zonecast_protocol::saved::{Request, Topic};
 use zonecast_protocol::{Moment, Raw};
 
 pub(super) fn value(raw: &Raw) -> Value {
@@ -21,7 +21,15 @@ fn named(named: &Named) -> Value {
 fn mail(topic: Topic, mail: &Raw) -> Value {
     match topic {
         Topic::Game => value(mail),
+        Topic::Service => match mail.decode::<Request>() {
+            Ok(it) => {
+                json!({ "service": it.service, "key": it.key, "request": value(&it.request) })
+            }
+            Err(_) => value(mail),
+        },
         Topic::Trade => json!({ "trade": value(mail) }),
+        Topic::Birth => json!("birth"),
+        Topic::Notice => json!({ "near": value(mail) }),
     }
 }
 
@@ -79,6 +87,7 @@ fn handled(cause: &Cause) -> (&'static str, Value) {
         Cause::Returned(to, topic, it) => {
             ("returned", json!({ "to": to, "mail": mail(*topic, it) }))
         }
+        Cause::Hook(hook, with) => ("hook", json!({ "hook": hook, "with": value(with) })),
         Cause::Timer(topic, it) => ("timer", json!({ "mail": mail(*topic, it) })),
     }
 }

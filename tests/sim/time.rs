@@ -89,6 +89,7 @@ fn world_at(tick: u64) -> Setup {
         tick: Tick(tick),
         id_limit: tick,
         seed: 1,
+        instances: [].into(),
         populated: [].into(),
     };
     Setup { disk: Disk { meta: Some(meta), ..Disk::default() }, ..Setup::lagging(100, 0) }

@@ -9,7 +9,7 @@ use zonecast_protocol::Raw;
 use zonecast_protocol::pack::{Named, PackError};
 use zonecast_protocol::saved::Topic;
 
-use crate::game::{Character, Context, Entity, Outcome, Turn, accept_field, refuse};
+use crate::game::{Character, Context, Entity, Outcome, Turn, Walked, accept_field, refuse};
 
 /// Which handler to run, and on what.
 #[derive(Clone, Debug)]
@@ -23,6 +23,35 @@ pub(crate) enum Stimulus {
         note: Raw,
         returned: bool,
     },
+    /// The time has come for an entity that was spawned with a delay.
+    Birth,
+    Notice {
+        near: bool,
+    },
+    Hook(Hook),
+}
+
+/// Something that the zone has seen happen to an entity.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Hook {
+    Join,
+    Leave,
+    /// The area with this number.
+    Enter(u32),
+    Exit(u32),
+    Walked(Walked),
+}
+
+impl Hook {
+    pub fn name(self) -> &'static str {
+        match self {
+            Hook::Join => "on_join",
+            Hook::Leave => "on_leave",
+            Hook::Enter(_) => "on_enter",
+            Hook::Exit(_) => "on_exit",
+            Hook::Walked(_) => "on_walked",
+        }
+    }
 }
 
 impl Stimulus {
@@ -31,6 +60,9 @@ impl Stimulus {
             Topic::Game if returned => Stimulus::Returned(mail),
             Topic::Game => Stimulus::Mail(mail),
             Topic::Trade => Stimulus::Trade { note: mail, returned },
+            Topic::Birth => Stimulus::Birth,
+            Topic::Notice => Stimulus::Notice { near: mail.decode() == Ok(true) },
+            Topic::Service => unreachable!("the post keeps requests until they are answered"),
         }
     }
 }
@@ -55,10 +87,15 @@ fn handle<E: Entity>(entity: &mut E, stimulus: &Stimulus, turn: &mut Turn) -> Ou
         format!("not this kind's mail: {error}")
     };
     match stimulus {
-        Stimulus::Spawn => entity.on_spawn(ctx),
+        Stimulus::Spawn | Stimulus::Birth => entity.on_spawn(ctx),
+        Stimulus::Notice { near } => {
+            let player = ctx.sender().expect("a notice comes from a player");
+            if *near { entity.on_near(player, ctx) } else { entity.on_far(player, ctx) }
+        }
+        Stimulus::Hook(Hook::Walked(how)) => entity.on_walked(*how, ctx),
         Stimulus::Mail(mail) => entity.on_mail(mail.decode().map_err(foreign)?, ctx),
         Stimulus::Returned(mail) => entity.on_returned(mail.decode().map_err(foreign)?, ctx),
-        Stimulus::Command(_) => refuse("this kind takes no commands"),
+        Stimulus::Command(_) | Stimulus::Hook(_) => refuse("this kind is not a player's"),
         Stimulus::Trade { note, returned } => {
             let hear = turn.scene.rules.kind(turn.kind).trade.ok_or("this kind does not trade")?;
             hear(entity, note, *returned, turn)
@@ -82,11 +119,24 @@ impl<E: Entity> Behaviour for Npc<E> {
 
 impl<C: Character> Behaviour for Player<C> {
     fn handle(&mut self, stimulus: &Stimulus, turn: &mut Turn) -> Outcome {
-        let Stimulus::Command(command) = stimulus else {
-            return handle(&mut self.0, stimulus, turn);
-        };
-        let command = command.decode().map_err(|error| format!("bad command: {error}"))?;
-        self.0.on_command(command, &mut Context::new(turn))
+        let (scene, space) = (turn.scene.clone(), turn.space);
+        let area = |number: u32| &scene.rules.map(space).sites.areas[number as usize];
+        let (character, ctx) = (&mut self.0, &mut Context::new(turn));
+        match *stimulus {
+            Stimulus::Command(ref command) => {
+                let command = command.decode().map_err(|error| format!("bad command: {error}"))?;
+                character.on_command(command, ctx)
+            }
+            Stimulus::Hook(Hook::Join) => character.on_join(ctx),
+            Stimulus::Hook(Hook::Leave) => character.on_leave(ctx),
+            Stimulus::Hook(Hook::Exit(number)) => character.on_exit(area(number), ctx),
+            Stimulus::Hook(Hook::Enter(number)) => {
+                let area = area(number);
+                character.on_enter(area, ctx)?;
+                area.entrance.iter().try_for_each(|entrance| ctx.travel(&area.name, entrance))
+            }
+            _ => handle(character, stimulus, turn),
+        }
     }
 
     fn put_field(&self, index: usize, out: &mut Vec<u8>) {

@@ -1,7 +1,7 @@
 //! Where every body was on each recent tick. It is immutable once published, so all zones share it
 //! and a query crosses a border without asking anyone.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use glam::{IVec2, IVec3};
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
+use crate::names::Names;
 use crate::rules::Rules;
 
 /// One body at the end of one tick.
@@ -21,6 +22,16 @@ pub(crate) struct Pose {
     pub kind: KindId,
     pub hittable: bool,
     pub breaks: u8,
+    pub presence: Presence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Presence {
+    Shown,
+    /// Only some groups see it.
+    Hidden,
+    /// It waits to be spawned.
+    Unborn,
 }
 
 /// The bodies in each zone at the end of one tick, in order of id.
@@ -34,6 +45,12 @@ pub(crate) struct Scene {
     pub tick: Tick,
     /// Differs between worlds and between starts, so a crash does not replay the same dice.
     pub seed: u64,
+    pub epoch: u64,
+    pub unix_time: u64,
+    pub names: Arc<Names>,
+    pub singletons: Arc<BTreeMap<KindId, EntityId>>,
+    /// How many requests await an outside service's answer.
+    pub requests: usize,
     /// The ticks before it, newest first.
     pub past: VecDeque<Arc<Census>>,
 }

@@ -2,13 +2,18 @@
 
 use std::sync::Arc;
 
+use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, Timing};
-use zonecast_protocol::{EntityId, ZoneKey};
+use zonecast_protocol::{EntityId, Space, ZoneKey};
 
 use crate::cell::Cell;
+use crate::game::{State, state_from};
+use crate::history::Presence;
 use crate::realm::{Inbound, Realm};
 use crate::recording::Zones;
+use crate::resident::Resident;
+use crate::rules::Rules;
 use crate::zone::{Task, Zone};
 
 /// A world that ticks when told to. It publishes exactly what the actors would.
@@ -38,6 +43,15 @@ impl InlineWorld {
         &mut self.realm
     }
 
+    /// Everyone who is in the world, in no order.
+    pub fn entities(&self) -> impl Iterator<Item = Inspected<'_>> {
+        let settled = self.zones.iter().map(|(&key, zone)| (key, zone.residents()));
+        let zones = settled.chain(self.realm.arriving());
+        let everyone = zones.flat_map(|(key, all)| all.iter().map(move |one| (key.space, one)));
+        let born = everyone.filter(|(_, resident)| resident.pose().presence != Presence::Unborn);
+        born.map(|(space, resident)| Inspected { rules: self.realm.rules(), space, resident })
+    }
+
     /// Runs one tick, and returns what observers are told of it.
     pub fn tick(
         &mut self,
@@ -58,10 +72,44 @@ impl InlineWorld {
             }
             let (batch, report) = zone.finish();
             report.departed().for_each(|id| _ = self.cells.remove(&id));
+            if report.due.is_none() {
+                self.zones.remove(&report.zone);
+            }
             feed.extend((!batch.is_empty()).then(|| Feed::Zone(Arc::new(batch))));
             reports.push(report);
         }
         feed.push(Feed::End(Arc::new(self.realm.end_tick(reports, timing))));
         feed
+    }
+}
+
+/// An entity, as it is between two ticks.
+#[derive(Clone, Copy, Debug)]
+pub struct Inspected<'a> {
+    rules: &'a Rules,
+    space: Space,
+    resident: &'a Resident,
+}
+
+impl<'a> Inspected<'a> {
+    /// Who it is.
+    pub fn id(self) -> EntityId {
+        self.resident.id
+    }
+
+    /// Where it stands.
+    pub fn position(self) -> IVec2 {
+        self.resident.body.ground()
+    }
+
+    /// The name of its map.
+    pub fn map(self) -> &'a str {
+        &self.rules.map(self.space).name
+    }
+
+    /// A copy of its state, if it is an `S`.
+    pub fn state<S: State>(self) -> Option<S> {
+        let is_one = *self.rules.kind(self.resident.kind).name == *S::KIND;
+        is_one.then(|| state_from(&self.resident.fields).expect("a resident's fields decode"))
     }
 }

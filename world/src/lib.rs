@@ -5,12 +5,15 @@
 //! result. This crate is a part of `zonecast`, which is the one a game should import.
 
 pub mod actors;
+mod atlas;
 mod body;
 mod cell;
+mod errand;
 pub mod game;
 mod history;
 mod inline;
 mod limits;
+mod names;
 mod opening;
 mod orders;
 mod pilot;
@@ -22,10 +25,11 @@ mod residents;
 mod roster;
 mod rules;
 mod schedule;
+mod senses;
 mod upgrade;
 mod zone;
 
-pub use inline::InlineWorld;
+pub use inline::{InlineWorld, Inspected};
 pub use opening::{OpenError, Opening};
 pub use realm::{Inbound, Realm};
 pub use rules::{Kinds, Rules, RulesError, Tuning};

@@ -16,6 +16,10 @@ pub(crate) const MAX_FLASH_BYTES: usize = 200;
 pub(crate) const MAX_TIMERS: usize = 1024;
 /// More would crowd out the entities that really are near.
 pub(crate) const MAX_MARKS: usize = 16;
+/// Each is checked for every hidden entity near the player.
+pub(crate) const MAX_GROUPS: usize = 32;
+/// The most requests to outside services that await their answers, give or take one tick's.
+pub(crate) const MAX_REQUESTS: usize = 10_000;
 /// The most spawns in one zone in one tick.
 const MAX_SPAWNS: u64 = 1024;
 /// The longest chain of spawn hooks that each spawn something.

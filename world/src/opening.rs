@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use zonecast_protocol::saved::{Entry, Letter, Meta, Record};
-use zonecast_protocol::{EntityId, Space, Tick};
+use zonecast_protocol::{EntityId, Space};
 
+use crate::names::Names;
 use crate::post::Post;
 use crate::realm::Realm;
 use crate::resident::{Resident, check};
@@ -63,6 +64,7 @@ pub struct Opening {
     rules: Arc<Rules>,
     meta: Meta,
     roster: Roster,
+    names: Names,
     post: Post,
     residents: Vec<(Space, Resident)>,
     /// How many entities each map that is not running has.
@@ -72,11 +74,10 @@ pub struct Opening {
 impl Opening {
     /// Starts with an empty world. `seed` is used if no saved one is added.
     pub fn new(rules: Arc<Rules>, seed: u64) -> Opening {
-        let (game, version, populated) =
-            (rules.game.clone(), rules.migrations.version(), [].into());
         Opening {
+            meta: Meta::new(&rules.game, seed, rules.migrations.version()),
             rules,
-            meta: Meta { game, epoch: 0, tick: Tick(0), id_limit: 1, seed, populated, version },
+            names: Names::default(),
             roster: Roster::default(),
             post: Post::default(),
             residents: Vec::new(),
@@ -107,14 +108,14 @@ impl Opening {
     fn add_entity(&mut self, record: Record) -> Result<(), String> {
         // It is ahead of the world if a later game was stopped in the middle of a migration.
         self.rules.migrations.check_reach(record.version)?;
-        match (&record.character, self.rules.map_named(&record.map)) {
+        match (&record.character, self.rules.space_of(&record)) {
             (Some(character), _) => {
                 // Checked now, so that a login months later cannot be the one to find a problem.
                 check(&self.rules, &record)?;
                 self.roster.enrol(record.id, Some(character.token));
+                self.names.note(&character.name, record.id, false);
             }
-            (None, Some(map)) => {
-                let space = Space { map, instance: record.instance };
+            (None, Some(space)) => {
                 self.residents.push((space, Resident::load(&self.rules, space, record)?));
             }
             (None, None) => {
@@ -135,6 +136,6 @@ impl Opening {
                 "this saved map is not running; its entities stay saved"
             );
         }
-        Realm::new(self.rules, self.meta, self.roster, self.post, self.residents)
+        Realm::new(self.rules, self.meta, (self.roster, self.names), self.post, self.residents)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use glam::IVec2;
 use zonecast_protocol::link::Action;
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::Letter;
@@ -20,6 +21,9 @@ pub(crate) struct Intake {
     pub births: Vec<Resident>,
     pub actions: Vec<(EntityId, Session, Action)>,
     pub letters: Vec<Letter>,
+    pub teleports: Vec<(EntityId, IVec2)>,
+    /// Its copy of the map is being removed, with all that is in it.
+    pub closing: bool,
 }
 
 /// The order to run one tick.
@@ -57,7 +61,7 @@ pub(crate) struct Report {
     pub due: Option<Tick>,
     pub spawned: Vec<EntityId>,
     /// Despawned, or gone offline.
-    pub removed: Vec<EntityId>,
+    pub removed: Vec<Resident>,
     pub emigrants: Vec<(ZoneKey, Resident)>,
     pub outbox: Vec<Letter>,
     pub ids_used: u64,
@@ -69,6 +73,9 @@ pub(crate) struct Report {
 impl Report {
     /// The entities whose cells this zone no longer needs.
     pub fn departed(&self) -> impl Iterator<Item = EntityId> {
-        self.removed.iter().copied().chain(self.emigrants.iter().map(|(_, resident)| resident.id))
+        self.removed
+            .iter()
+            .chain(self.emigrants.iter().map(|(_, it)| it))
+            .map(|resident| resident.id)
     }
 }

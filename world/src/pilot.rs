@@ -16,6 +16,8 @@ use zonecast_protocol::upstream::{Delivery, Input};
 use zonecast_protocol::{EntityId, Session, Tick, TickRate};
 
 use crate::body::BodyState;
+use crate::game::Persona;
+use crate::senses::Traces;
 
 /// A held direction lapses after this, so a frozen tab does not walk on for ever.
 const HOLD: Duration = Duration::from_millis(2_500);
@@ -42,6 +44,10 @@ pub(crate) struct Pilot {
     pub character: Character,
     pub session: Option<Session>,
     pub marks: Vec<EntityId>,
+    pub persona: Persona,
+    pub traces: Traces,
+    /// Whether anyone has logged in since it came into the world.
+    pub has_joined: bool,
     /// When the character goes offline, if nobody is logged in.
     leaves_at: Tick,
     inputs: VecDeque<Input>,
@@ -57,6 +63,13 @@ pub(crate) struct Pilot {
 impl Pilot {
     pub fn new(character: Character) -> Pilot {
         Pilot {
+            persona: Persona {
+                name: character.name.clone(),
+                stays_until: Tick(0),
+                quiet_at: Tick(0),
+            },
+            traces: Traces::default(),
+            has_joined: false,
             character,
             session: None,
             marks: Vec::new(),
@@ -81,14 +94,14 @@ impl Pilot {
         match resume.unwrap_or(ledger.stream + 1) {
             stream if stream < ledger.stream => return Err(replaced()),
             stream if stream > ledger.stream => {
-                *ledger =
-                    Character { token: ledger.token, stream, last_call: 0, replies: Vec::new() };
+                (ledger.stream, ledger.last_call, ledger.replies) = (stream, 0, Vec::new());
             }
             _ => {}
         }
-        let (previous, marks) = (self.session, std::mem::take(&mut self.marks));
-        *self = Pilot { session: Some(session), marks, ..Pilot::new(self.character.clone()) };
-        Ok(previous)
+        self.inputs.clear();
+        self.commands.clear();
+        (self.received, self.ack, self.lapses_at, self.told) = (0, 0, None, None);
+        Ok(self.session.replace(session))
     }
 
     pub fn detach(&mut self, leaves_at: Tick) {
@@ -97,7 +110,9 @@ impl Pilot {
     }
 
     pub fn is_offline(&self, now: Tick) -> bool {
-        self.session.is_none() && now >= self.leaves_at && self.commands.is_empty()
+        self.session.is_none()
+            && now >= self.leaves_at.max(self.persona.stays_until)
+            && self.commands.is_empty()
     }
 
     pub fn queue_input(&mut self, mut input: Input, now: Tick, rate: TickRate) {
@@ -218,6 +233,7 @@ mod tests {
         for start in [15, 16, 31, 32].map(|power| (1u64 << power) - 3) {
             let character = Character {
                 token: TokenHash([0; 32]),
+                name: "".into(),
                 stream: 1,
                 last_call: start,
                 replies: Vec::new(),

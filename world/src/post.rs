@@ -1,11 +1,15 @@
 //! The letters that are between entities when a tick ends. They are saved in the same cut as their
 //! senders and recipients, which is what makes each arrive exactly once.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::{Leg, Letter, LetterId, Topic};
+use zonecast_protocol::{EntityId, Raw};
 
+/// Stands for the outside services in a letter. No entity has this id.
+pub(crate) const OUTSIDE: EntityId = EntityId(0);
 /// The most letters that wait for one offline character. Past it, they return to their senders.
 const MAX_WAITING: usize = 1024;
 
@@ -44,6 +48,8 @@ pub(crate) struct Post {
     sorting: Vec<(LetterId, Letter)>,
     /// For recipients who are away.
     waiting: FxHashMap<EntityId, Vec<(LetterId, Letter)>>,
+    /// For outside services, until they answer.
+    pub requests: BTreeMap<LetterId, Letter>,
     /// What the store has yet to hear.
     changes: Vec<(LetterId, Option<Letter>)>,
 }
@@ -52,7 +58,9 @@ impl Post {
     /// Takes a letter that the store already has. They come in order of id.
     pub fn load(&mut self, id: LetterId, letter: Letter) {
         self.next_id = id.0 + 1;
-        if letter.leg != Leg::Undelivered {
+        if letter.topic == Topic::Service {
+            self.requests.insert(id, letter);
+        } else if letter.leg != Leg::Undelivered {
             self.sorting.push((id, letter));
         }
     }
@@ -63,6 +71,18 @@ impl Post {
             self.changes.push((id, Some(letter.clone())));
         }
         self.load(id, letter);
+    }
+
+    /// Replaces a request with its answer, in one cut. A second answer finds no request.
+    pub fn answer(&mut self, request: LetterId, mail: Raw) {
+        if let Some(Letter { from, .. }) = self.requests.remove(&request) {
+            self.changes.push((request, None));
+            self.accept_from_outside(from, mail);
+        }
+    }
+
+    pub fn accept_from_outside(&mut self, to: EntityId, mail: Raw) {
+        self.accept(Letter { from: OUTSIDE, to, leg: Leg::Outward, topic: Topic::Game, mail });
     }
 
     /// A recipient is back. Its older letters go first.

@@ -9,14 +9,15 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::motion::Motion;
-use zonecast_protocol::recorded::Portrait;
-use zonecast_protocol::saved::{Record, Timer, Topic};
+use zonecast_protocol::recorded::{Portrait, Shape};
+use zonecast_protocol::saved::{Record, Standing, Timer, Topic};
 use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{EntityId, Raw, Space, Tick};
+use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
 
 use crate::body::BodyState;
+use crate::errand::Errand;
 use crate::game::Visibility;
-use crate::history::Pose;
+use crate::history::{Pose, Presence};
 use crate::pilot::Pilot;
 use crate::rules::Rules;
 
@@ -30,6 +31,13 @@ pub(crate) struct Resident {
     /// Soonest first.
     timers: Vec<Timer>,
     pub pilot: Option<Box<Pilot>>,
+    pub standing: Arc<Standing>,
+    /// The way to its goal.
+    pub errand: Option<Box<Errand>>,
+    /// Where it goes at the end of this tick.
+    pub destination: Option<(Space, IVec2)>,
+    /// Whether it waits to be spawned.
+    unborn: bool,
     /// The motion that observers have; `None` until it is first published.
     pub published: Option<Motion>,
     published_snaps: u8,
@@ -65,6 +73,10 @@ impl Resident {
             fields,
             timers: Vec::new(),
             pilot: None,
+            standing: Arc::new(Standing { home: at, ..Standing::default() }),
+            errand: None,
+            destination: None,
+            unborn: false,
             published: None,
             published_snaps: 0,
             saved_state: None,
@@ -85,7 +97,8 @@ impl Resident {
         resident.body.intent.direction = record.direction;
         resident.body.movement = record.movement.unwrap_or(resident.body.movement);
         resident.body.hittable = record.hittable;
-        resident.timers = record.timers;
+        resident.unborn = record.timers.iter().any(|timer| timer.topic == Topic::Birth);
+        (resident.timers, resident.standing) = (record.timers, record.standing);
         resident.pilot = record.character.map(|character| Box::new(Pilot::new(character)));
         resident.unsaved = resident.body.ground() != at || record.map != rules.map(space).name;
         Ok(resident)
@@ -106,6 +119,7 @@ impl Resident {
             movement: Some(self.body.movement).filter(|own| *own != rules.movement(self.kind)),
             hittable: self.body.hittable,
             state: self.saved_state.get_or_insert_with(|| kind.to_saved(&self.fields)).clone(),
+            standing: self.standing.clone(),
             timers: self.timers.clone(),
             character: self.pilot.as_ref().map(|pilot| pilot.character.clone()),
         }
@@ -118,7 +132,11 @@ impl Resident {
     /// The next tick on which anything would happen to it, if it is left alone.
     pub fn next_due(&self, now: Tick, next_checkpoint: Tick) -> Tick {
         let seen_at_rest = self.published.is_some_and(|motion| motion.velocity == IVec3::ZERO);
-        if self.pilot.is_some() || !self.body.is_idle() || !seen_at_rest {
+        if self.pilot.is_some()
+            || self.standing.goal.is_some()
+            || !self.body.is_idle()
+            || !seen_at_rest
+        {
             return now + 1;
         }
         let checkpoint = (self.drifted || self.unchecked).then_some(next_checkpoint);
@@ -129,7 +147,63 @@ impl Resident {
     pub fn pose(&self) -> Pose {
         let BodyState { movement, hittable, breaks, .. } = self.body;
         let (id, kind, position) = (self.id, self.kind, self.body.position());
-        Pose { id, kind, position, radius: movement.radius, hittable, breaks }
+        let presence = match (self.unborn, &self.standing.visible_to) {
+            (true, _) => Presence::Unborn,
+            (false, Some(_)) => Presence::Hidden,
+            (false, None) => Presence::Shown,
+        };
+        let hittable = hittable && !self.unborn;
+        Pose { id, kind, position, radius: movement.radius, hittable, breaks, presence }
+    }
+
+    /// Keeps it out of the world until a tick.
+    pub fn hold_until(&mut self, due: Tick) {
+        self.unborn = true;
+        self.set_timer(Timer { due, topic: Topic::Birth, mail: Raw::nil() });
+    }
+
+    /// Puts it at a point of another map, or of the same one, as if it were new there.
+    pub fn arrive(&mut self, at: IVec2) {
+        self.body.teleport(at);
+        self.body.intent.direction = IVec2::ZERO;
+        self.drop_goal();
+        (self.published, self.unsaved) = (None, true);
+        if let Some(pilot) = &mut self.pilot {
+            pilot.traces.forget_areas();
+            pilot.surprise();
+        }
+    }
+
+    pub fn drop_goal(&mut self) {
+        if self.standing.goal.is_some() {
+            (Arc::make_mut(&mut self.standing).goal, self.errand, self.unsaved) =
+                (None, None, true);
+        }
+    }
+
+    /// The groups that it is in.
+    pub fn groups(&self) -> Vec<Group> {
+        let Standing { groups, party, .. } = &*self.standing;
+        groups.iter().copied().chain(*party).chain([self.id.into()]).collect()
+    }
+
+    /// Takes what a handler left of these, and publishes what has changed.
+    pub fn set_standing(&mut self, standing: Arc<Standing>, batch: &mut Batch) {
+        if standing == self.standing {
+            return;
+        }
+        let before = std::mem::replace(&mut self.standing, standing);
+        let after = &*self.standing;
+        self.unsaved = true;
+        if after.goal != before.goal {
+            self.errand = None;
+        }
+        if after.visible_to != before.visible_to {
+            batch.changes.push(Change::VisibleTo(self.id, after.visible_to.clone()));
+        }
+        if (&after.groups, after.party) != (&before.groups, before.party) {
+            self.tell(Private::Groups(self.groups()), batch);
+        }
     }
 
     /// How a recording shows it on the tick `now`.
@@ -140,14 +214,15 @@ impl Resident {
             character: self.pilot.is_some(),
             space,
             motion: self.published.unwrap_or(standing),
-            shape: self.body.shape(),
+            shape: Shape { hittable: self.pose().hittable, ..self.body.shape() },
             fields: self.fields.clone(),
         }
     }
 
     pub fn checksum(&self) -> u32 {
         let calls = self.pilot.as_ref().map(|p| (p.character.stream, p.character.last_call));
-        FxBuildHasher.hash_one((self.body, &self.fields, &self.timers, calls)) as u32
+        FxBuildHasher.hash_one((self.body, &self.fields, &self.timers, &self.standing, calls))
+            as u32
     }
 
     pub fn timer_count(&self) -> usize {
@@ -167,6 +242,9 @@ impl Resident {
     pub fn ring(&mut self, now: Tick) -> impl Iterator<Item = Timer> {
         let due = self.timers.iter().take_while(|timer| timer.due <= now).count();
         self.unsaved |= due > 0;
+        if self.timers[..due].iter().any(|timer| timer.topic == Topic::Birth) {
+            (self.unborn, self.unannounced) = (false, true);
+        }
         self.timers.drain(..due)
     }
 
@@ -181,6 +259,9 @@ impl Resident {
     /// Takes the body as a handler left it.
     pub fn set_body(&mut self, body: BodyState) {
         let before = std::mem::replace(&mut self.body, body);
+        if body.snaps != before.snaps {
+            self.errand = None;
+        }
         self.unsaved |= body.breaks != before.breaks
             || body.movement != before.movement
             || body.intent != before.intent;
@@ -225,10 +306,15 @@ impl Resident {
             .published
             .filter(|last| !snap && last.velocity == motion.velocity && last.facing == facing);
         self.published = Some(foreseen.unwrap_or(motion));
+        if self.unborn {
+            return;
+        }
         if std::mem::take(&mut self.unannounced) {
             let fields = rules.kind(self.kind).visible(&self.fields, Visibility::Public);
             let motion = foreseen.unwrap_or(motion);
             batch.changes.push(Change::Present { id: self.id, kind: self.kind, motion, fields });
+            let hidden = self.standing.visible_to.clone();
+            batch.changes.extend(hidden.map(|groups| Change::VisibleTo(self.id, Some(groups))));
         } else if foreseen.is_none() {
             batch.changes.push(Change::Moved(self.id, motion));
         }

@@ -7,22 +7,20 @@ use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::controller::Movement;
 use zonecast_protocol::link::{Briefing, Files, Netcode};
-use zonecast_protocol::map::Layout;
 use zonecast_protocol::pack::{self, Elements, PackError};
+use zonecast_protocol::saved::Record;
 use zonecast_protocol::schema::{Kind, KindId};
-use zonecast_protocol::terrain::Terrain;
-use zonecast_protocol::{Random, Raw, Space, TickRate};
+use zonecast_protocol::{Raw, Space, TickRate};
 
+use crate::atlas::{MapRules, NOWHERE, add_maps};
 use crate::cell::{Behaviour, Npc, Player};
 use crate::game::{
     Body, Character, Entity, Field, Map, Migration, Migrations, Trader, Visibility, fields_of,
     metres, state_from, trade,
 };
 
-/// The longest side of a map. It bounds the tables that are indexed by place.
-const MAX_MAP_SIDE: i32 = metres(8_000);
-/// The most zones in a map. Each tick's ids are shared out between them.
-const MAX_ZONES: i32 = 16_384;
+/// Each zone looks this far past its borders for entities that might notice its players.
+pub(crate) const MAX_SENSES: i32 = metres(64);
 
 /// Rebuilds an entity's state from its fields.
 type Revive = fn(&[Raw]) -> Result<Box<dyn Behaviour>, String>;
@@ -42,6 +40,10 @@ pub(crate) struct KindRules {
     pub check_mail: fn(&Raw) -> Result<(), PackError>,
     /// Present if it trades.
     pub trade: Option<trade::Hear>,
+    /// How near a player has to come for it to notice; 0 if it never does.
+    pub senses: i32,
+    /// Whether the world always has exactly one.
+    pub is_singleton: bool,
 }
 
 impl KindRules {
@@ -55,6 +57,8 @@ impl KindRules {
             check_field: E::check_field,
             check_mail: |mail| pack::decode_whole::<E::Mail>(mail.bytes()).map(drop),
             trade: None,
+            senses: E::SENSES.clamp(0, MAX_SENSES),
+            is_singleton: false,
         }
     }
 
@@ -70,6 +74,12 @@ impl KindRules {
         Raw::of_map(saved.map(|(field, value)| (field.name, value)))
     }
 
+    pub fn check_field(&self, index: usize, value: &[u8]) -> Result<(), String> {
+        let name = self.fields[index].name;
+        (self.check_field)(index, value)
+            .map_err(|error| format!("field `{name}` does not fit its type: {error}"))
+    }
+
     /// All fields, with defaults for those that `saved` lacks. Refuses to drop or misread any.
     pub fn restore(&self, saved: &Raw) -> Result<Arc<[Raw]>, String> {
         let mut values = self.defaults.to_vec();
@@ -79,8 +89,7 @@ impl KindRules {
             let index = self.fields.iter().position(|field| field.name == name && field.saved);
             let index = index.ok_or_else(|| format!("the game no longer saves field `{name}`"))?;
             let value = pairs.raw().map_err(|error| error.to_string())?;
-            (self.check_field)(index, value)
-                .map_err(|error| format!("field `{name}` does not fit its type: {error}"))?;
+            self.check_field(index, value)?;
             values[index] = Raw::new(value);
         }
         Ok(values.into())
@@ -95,6 +104,7 @@ pub struct Kinds {
     /// Each with whether it saves its side of a trade.
     traders: Vec<(&'static str, trade::Hear, bool)>,
     migrations: Migrations,
+    services: Vec<String>,
 }
 
 impl Kinds {
@@ -107,6 +117,26 @@ impl Kinds {
     pub fn add_character<C: Character>(&mut self) {
         self.character = Some((self.all.len() as KindId, |name| fields_of(C::new(name))));
         self.all.push(KindRules::of::<C>(|fields| Ok(Box::new(Player(state_from::<C>(fields)?)))));
+    }
+
+    /// Adds a kind of which the world always has exactly one.
+    pub fn add_singleton<E: Entity>(&mut self) {
+        self.add::<E>();
+        self.all.last_mut().expect("it was just added").is_singleton = true;
+    }
+
+    /// Lets handlers ask an outside service of this name.
+    pub fn add_service(&mut self, name: &str) {
+        self.services.push(name.into());
+    }
+
+    /// Whether there is a kind of this name, other than the players'.
+    pub fn has(&self, name: &str) -> bool {
+        let players = self.character.map(|(kind, _)| usize::from(kind));
+        self.all
+            .iter()
+            .enumerate()
+            .any(|(index, kind)| *kind.name == *name && Some(index) != players)
     }
 
     /// Lets a kind trade.
@@ -129,6 +159,8 @@ pub struct Tuning {
     pub linger: Duration,
     /// How far back a shot may be judged.
     pub max_rewind: Duration,
+    /// How long a private copy of a map outlasts its last player.
+    pub instance_linger: Duration,
 }
 
 impl Default for Tuning {
@@ -137,6 +169,7 @@ impl Default for Tuning {
             zone_size: metres(64),
             linger: Duration::from_secs(5),
             max_rewind: Duration::from_millis(600),
+            instance_linger: Duration::from_secs(60),
         }
     }
 }
@@ -146,36 +179,6 @@ impl Default for Tuning {
 #[error("{0}")]
 pub struct RulesError(String);
 
-/// An entity that a map starts with: its kind, fields and place.
-pub(crate) type Placed = (KindId, Arc<[Raw]>, IVec2);
-
-/// A map, ready to run.
-#[derive(Debug)]
-pub(crate) struct MapRules {
-    pub name: Arc<str>,
-    pub terrain: Terrain,
-    pub starts: Vec<IVec2>,
-    pub placements: Vec<Placed>,
-}
-
-impl MapRules {
-    /// Where a player starts.
-    pub fn start(&self, radius: i32, random: &mut Random) -> IVec2 {
-        let Layout { min, max, .. } = *self.terrain.layout();
-        let wanted = match self.starts.len() as i32 {
-            0 => IVec2::new(random.range(min.x..=max.x), random.range(min.y..=max.y)),
-            count => self.starts[random.range(0..=count - 1) as usize],
-        };
-        self.spot(wanted, radius)
-    }
-
-    /// The nearest place to `wanted` where a body can stand, or failing that, one on the map.
-    pub fn spot(&self, wanted: IVec2, radius: i32) -> IVec2 {
-        let Layout { min, max, .. } = *self.terrain.layout();
-        self.terrain.free_spot(wanted, radius).unwrap_or(wanted.clamp(min, max))
-    }
-}
-
 /// A game, checked and ready to run.
 #[derive(Debug)]
 pub struct Rules {
@@ -184,17 +187,21 @@ pub struct Rules {
     pub(crate) tuning: Tuning,
     pub(crate) kinds: Vec<KindRules>,
     pub(crate) migrations: Migrations,
+    pub(crate) services: Vec<String>,
     pub(crate) character: (KindId, NewCharacter),
     pub(crate) maps: Vec<MapRules>,
 }
 
 impl Rules {
-    /// Checks a game's kinds and map.
-    pub fn new(game: &str, kinds: Kinds, map: Map, tuning: Tuning) -> Result<Rules, RulesError> {
-        let (mut rules, name) =
-            (Rules::without_maps(game, kinds, tuning)?, map.layout.name.clone());
-        let map = rules.prepare(map).map_err(|why| RulesError(format!("map `{name}`: {why}")))?;
-        rules.maps.push(map);
+    /// Checks a game's kinds and maps. Players start on the first.
+    pub fn new(
+        game: &str,
+        kinds: Kinds,
+        maps: Vec<Map>,
+        tuning: Tuning,
+    ) -> Result<Rules, RulesError> {
+        let mut rules = Rules::without_maps(game, kinds, tuning)?;
+        add_maps(&mut rules, maps).map_err(RulesError)?;
         Ok(rules)
     }
 
@@ -211,12 +218,21 @@ impl Rules {
             character: kinds.character.ok_or_else(no_character)?,
             kinds: kinds.all,
             migrations: kinds.migrations,
+            services: kinds.services,
             maps: Vec::new(),
         };
         for (index, kind) in rules.kinds.iter().enumerate() {
             if rules.kind_named(&kind.name) != Some(index as KindId) {
                 return Err(RulesError(format!("the game has two kinds named `{}`", kind.name)));
             }
+        }
+        if !rules.kind(rules.character.0).body.is_solid {
+            return Err(RulesError("the players' kind needs a body".into()));
+        }
+        if let Some(kind) = rules.kinds.iter().find(|kind| kind.is_singleton && kind.body.is_solid)
+        {
+            let name = &kind.name;
+            return Err(RulesError(format!("the singleton `{name}` needs `BODY = Body::NONE`")));
         }
         rules.migrations.check_order().map_err(RulesError)?;
         rules
@@ -234,40 +250,31 @@ impl Rules {
         Ok(rules)
     }
 
-    fn prepare(&self, map: Map) -> Result<MapRules, String> {
-        let layout = Layout { zone_size: self.tuning.zone_size, ..map.layout };
-        let size = layout.max - layout.min;
-        if size.min_element() < metres(1) || size.max_element() > MAX_MAP_SIDE {
-            let (x, y, most) = (size.x / 1000, size.y / 1000, MAX_MAP_SIDE / 1000);
-            return Err(format!("it is {x} by {y} m, but a side is 1 to {most} m"));
+    /// The map of this name and the point of this entrance, which is `None` for any of its starts.
+    pub(crate) fn destination(
+        &self,
+        name: &str,
+        entrance: &str,
+    ) -> Result<(u16, Option<IVec2>), String> {
+        let map = self.map_named(name).filter(|_| name != NOWHERE);
+        let map = map.ok_or_else(|| format!("there is no map `{name}`"))?;
+        match self.maps[usize::from(map)].entrance(entrance) {
+            None if !entrance.is_empty() => {
+                Err(format!("map `{name}` has no entrance `{entrance}`"))
+            }
+            point => Ok((map, point)),
         }
-        let zones = layout.zone_counts().element_product();
-        if zones > MAX_ZONES {
-            return Err(format!(
-                "it has {zones} zones, over the limit of {MAX_ZONES}: use larger ones"
-            ));
-        }
-        let (least, most) = (layout.min - MAX_MAP_SIDE, layout.max + MAX_MAP_SIDE);
-        let far = |point: &IVec2| point.clamp(least, most) != *point;
-        if let Some(wall) =
-            layout.walls.iter().find(|w| w.points.len() < 2 || w.points.iter().any(far))
-        {
-            return Err(format!(
-                "a `{}` wall has under 2 corners, or one far off the map",
-                wall.tag
-            ));
-        }
-        let placements = map.placements.into_iter().map(|placed| {
-            let unlisted =
-                || format!("it places a `{}`, which the game does not list", placed.kind);
-            Ok((self.kind_named(placed.kind).ok_or_else(unlisted)?, placed.fields, placed.at))
-        });
-        Ok(MapRules {
-            placements: placements.collect::<Result<_, String>>()?,
-            name: layout.name.as_str().into(),
-            terrain: Terrain::new(layout),
-            starts: map.starts,
-        })
+    }
+
+    /// Where a saved entity belongs, if the game still has that map, and has it shared or private as it was.
+    pub(crate) fn space_of(&self, record: &Record) -> Option<Space> {
+        let space = Space { map: self.map_named(&record.map)?, instance: record.instance };
+        (self.map(space).sites.is_private == (space.instance != 0)).then_some(space)
+    }
+
+    /// Where entities without a body are.
+    pub(crate) fn nowhere(&self) -> Space {
+        Space { map: self.maps.len() as u16 - 1, instance: 0 }
     }
 
     pub(crate) fn kind(&self, kind: KindId) -> &KindRules {

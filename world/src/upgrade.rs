@@ -1,7 +1,7 @@
 //! Taking saved entries through a game's migrations.
 
 use zonecast_protocol::EntityId;
-use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Meta, Record, Topic};
+use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Meta, Record, Request, Topic};
 
 use crate::opening::OpenError;
 use crate::post::bounce;
@@ -80,6 +80,19 @@ pub(crate) fn check_world(rules: &Rules, meta: &Meta) -> Result<(), OpenError> {
 
 /// Mail of the wrong kind for its recipient just goes back, but some kind has to be able to read it.
 pub(crate) fn check_letter(rules: &Rules, letter: &Letter) -> Result<(), OpenError> {
+    if letter.topic == Topic::Service {
+        let request = letter
+            .mail
+            .decode::<Request>()
+            .map_err(|it| OpenError::letter(letter, it.to_string()))?;
+        if !rules.services.contains(&request.service) {
+            let cause = format!(
+                "it waits for the service `{}`, which the game no longer has",
+                request.service
+            );
+            return Err(OpenError::letter(letter, cause));
+        }
+    }
     if letter.topic != Topic::Game || letter.leg == Leg::Undelivered {
         return Ok(());
     }

@@ -18,7 +18,16 @@ fn main() -> Result<()> {
         bail!("usage: populate offline|live COUNT SIDE FILE");
     };
     let (game, populated, id_limit) = ("meadow".into(), [].into(), count.parse::<u64>()? + 1);
-    let meta = Meta { game, epoch: 1, tick: Tick(1), id_limit, seed: 1, populated, version: 0 };
+    let meta = Meta {
+        game,
+        epoch: 1,
+        tick: Tick(1),
+        id_limit,
+        seed: 1,
+        instances: [].into(),
+        populated,
+        version: 0,
+    };
     let side = metres(side.parse()?);
     let records = (1..id_limit).map(|id| Entry::Entity(record(id, sort == "offline", side)));
     let world = [Entry::Meta(meta)].into_iter().chain(records).map(Ok);
@@ -49,10 +58,12 @@ fn record(id: u64, is_character: bool, side: i32) -> Record {
         direction: Default::default(),
         movement: None,
         hittable: is_character,
+        standing: Default::default(),
         state: Raw::of(&state),
         timers: Vec::new(),
         character: is_character.then(|| Character {
             token,
+            name: format!("player{id}").into(),
             stream: 1,
             last_call: 0,
             replies: vec![],

@@ -106,6 +106,9 @@ impl View {
                     if distance > within && (marked.is_empty() || distance > reach) {
                         continue;
                     }
+                    if stage.replica.is_hidden_from(slot, &self.groups) {
+                        continue;
+                    }
                     let felt = if marked.contains(&slot) { 0 } else { distance };
                     match places[slot as usize].checked_sub(1) {
                         Some(index) => {

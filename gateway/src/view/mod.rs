@@ -22,7 +22,7 @@ use zonecast_protocol::downstream::Own;
 use zonecast_protocol::link::Netcode;
 use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::motion_record::unit_for;
-use zonecast_protocol::{EntityId, Moment, Space, Tick, TickRate};
+use zonecast_protocol::{EntityId, Group, Moment, Space, Tick, TickRate};
 
 use self::budget::Budget;
 use self::entities::Visible;
@@ -99,6 +99,7 @@ pub(crate) struct View {
     capacity: Capacity,
     /// Those to treat as if they stood beside the player.
     marks: Vec<EntityId>,
+    groups: Vec<Group>,
     handles: Handles,
     visible: Vec<Visible>,
     /// Since when someone has been missing from the screen and nobody has arrived.
@@ -124,6 +125,7 @@ impl View {
             budget: Budget::new(tick, policy),
             capacity: Capacity::new(policy),
             marks: Vec::new(),
+            groups: Vec::new(),
             handles: Handles::default(),
             visible: Vec::new(),
             arrival_owed: None,
@@ -143,19 +145,27 @@ impl View {
         self.marks = marks;
     }
 
+    pub fn set_groups(&mut self, groups: Vec<Group>) {
+        self.groups = groups;
+    }
+
     /// Counts a message sent outside a frame against the budget.
     pub fn charge(&mut self, payload_bytes: usize) {
         self.budget.spend(payload_bytes);
     }
 
-    /// Follows the character, and queues this tick's events for it. Call it on every tick.
-    pub fn follow(&mut self, stage: Stage<'_>, events: &Events) {
-        let Some(me) = stage.replica.get(self.me) else { return };
-        (self.space, self.centre) = (me.space, me.motion.at(stage.tick).truncate());
+    /// Follows the character, and queues this tick's events for it. Call it on every tick. Returns
+    /// false if the character has gone to another map, for which its client needs a new welcome.
+    pub fn follow(&mut self, stage: Stage<'_>, events: &Events) -> bool {
+        let Some(me) = stage.replica.get(self.me) else { return true };
+        if me.space != self.space {
+            return false;
+        }
+        self.centre = me.motion.at(stage.tick).truncate();
         if std::mem::replace(&mut self.snapped_at, me.snapped_at) != me.snapped_at {
             self.budget.grant_burst(stage.tick, stage.policy);
         }
-        for occurrence in events.near(self.me, self.space, self.centre) {
+        for occurrence in events.near(self.me, &self.groups, self.space, self.centre) {
             let radius = match occurrence.event.audience {
                 Audience::Viewers => stage.policy.reach,
                 _ => stage.policy.netcode.view_radius,
@@ -165,5 +175,6 @@ impl View {
                 self.messages.queue_event(occurrence.clone());
             }
         }
+        true
     }
 }

@@ -61,7 +61,12 @@ impl View {
         let Claim { at, seen, frame } = plausible(claim, now, round_trip, stage.policy);
         let reach = stage.policy.reach;
         if stage.policy.netcode.max_rewind_ms == 0 {
-            let shown = Shown::Within(reach, Vec::new());
+            let near = stage.grid.around(self.space, self.centre).flatten();
+            let hidden =
+                near.filter(|&&(_, slot)| stage.replica.is_hidden_from(slot, &self.groups));
+            let mut hidden: Vec<_> = hidden.map(|&(_, slot)| stage.replica.at(slot).id).collect();
+            hidden.sort_unstable();
+            let shown = Shown::Within(reach, hidden);
             return Sight { at, seen: at.max(now), shown, stale: Vec::new() };
         }
         let drawn = self.drawn(seen, frame);

@@ -157,8 +157,16 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let store = SledStore::open(dir.path()).unwrap();
         let (game, populated) = ("test".into(), [].into());
-        let meta =
-            Meta { game, epoch: 1, tick: Tick(1), id_limit: 1, seed: 0, populated, version: 0 };
+        let meta = Meta {
+            game,
+            epoch: 1,
+            tick: Tick(1),
+            id_limit: 1,
+            seed: 0,
+            instances: [].into(),
+            populated,
+            version: 0,
+        };
         let commit = Commit::new(meta);
         store.0.commit(&commit).unwrap();
 

@@ -15,13 +15,23 @@ use zonecast_protocol::{EntityId, Random, Raw, Space, Tick, ZoneKey};
 
 pub fn meta(tick: u64) -> Meta {
     let (game, populated) = ("meadow".into(), ["glade".into()].into());
-    Meta { game, epoch: 3, tick: Tick(tick), id_limit: 1 << 20, seed: 7, populated, version: 0 }
+    Meta {
+        game,
+        epoch: 3,
+        tick: Tick(tick),
+        id_limit: 1 << 20,
+        seed: 7,
+        instances: [].into(),
+        populated,
+        version: 0,
+    }
 }
 
 /// Those with even ids are characters.
 pub fn record(id: u64, gold: u64) -> Record {
     let token = TokenHash([0xab; 32]);
-    let character = Character { token, stream: 1, last_call: 0, replies: Vec::new() };
+    let character =
+        Character { token, name: "".into(), stream: 1, last_call: 0, replies: Vec::new() };
     Record {
         id: EntityId(id),
         kind: "player".into(),
@@ -33,6 +43,7 @@ pub fn record(id: u64, gold: u64) -> Record {
         movement: None,
         direction: Default::default(),
         hittable: true,
+        standing: Default::default(),
         state: Raw::of(&BTreeMap::from([("gold", gold)])),
         timers: Vec::new(),
         character: id.is_multiple_of(2).then_some(character),

@@ -64,8 +64,13 @@ impl Character for Player {
 }
 
 fn record(id: u64, kind: &str, state: Value) -> Record {
-    let login =
-        saved::Character { token: TokenHash([1; 32]), stream: 1, last_call: 0, replies: vec![] };
+    let login = saved::Character {
+        token: TokenHash([1; 32]),
+        name: "".into(),
+        stream: 1,
+        last_call: 0,
+        replies: vec![],
+    };
     Record {
         id: EntityId(id),
         kind: kind.into(),
@@ -77,6 +82,7 @@ fn record(id: u64, kind: &str, state: Value) -> Record {
         direction: IVec2::ZERO,
         movement: None,
         hittable: true,
+        standing: Default::default(),
         state: Raw::of(&state),
         timers: Vec::new(),
         character: (kind == "player").then_some(login),
@@ -130,6 +136,7 @@ impl World {
                 tick: Tick(5),
                 id_limit: 9_999,
                 seed: 0,
+                instances: [].into(),
                 populated,
                 version: 0,
             },
@@ -148,8 +155,8 @@ impl World {
         let game =
             migrations.into_iter().fold(game, |game, (number, it)| game.migration(number, it));
         let map = Map::new("field", IVec2::splat(10_000));
-        let rules =
-            Rules::new("test", game.kinds, map, Tuning::default()).map_err(|it| it.to_string())?;
+        let rules = Rules::new("test", game.kinds, vec![map], Tuning::default())
+            .map_err(|it| it.to_string())?;
         let backups = Backups::new(self.dir.path(), &Settings::default());
         load(Arc::new(rules), self, &backups).await.map(drop).map_err(|error| format!("{error:#}"))
     }

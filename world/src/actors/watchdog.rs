@@ -33,13 +33,15 @@ impl fmt::Display for Hang {
         let Hang { running: Running { kind, id, stimulus }, span } = self;
         let variant = |mail: &Raw| Named::split(mail.bytes()).ok().map(|named| named.name);
         let (handler, subject) = match stimulus {
-            Stimulus::Spawn => ("`on_spawn`", None),
-            Stimulus::Command(command) => ("`on_command`", Some(command.name.clone())),
-            Stimulus::Mail(mail) => ("`on_mail`", variant(mail)),
-            Stimulus::Returned(mail) => ("`on_returned`", variant(mail)),
-            Stimulus::Trade { .. } => ("a method of `Trader`", None),
+            Stimulus::Spawn | Stimulus::Birth => ("on_spawn", None),
+            Stimulus::Notice { near } => (if *near { "on_near" } else { "on_far" }, None),
+            Stimulus::Hook(hook) => (hook.name(), None),
+            Stimulus::Command(command) => ("on_command", Some(command.name.clone())),
+            Stimulus::Mail(mail) => ("on_mail", variant(mail)),
+            Stimulus::Returned(mail) => ("on_returned", variant(mail)),
+            Stimulus::Trade { .. } => ("Trader", None),
         };
-        write!(f, "{handler} of {kind} {id}")?;
+        write!(f, "`{handler}` of {kind} {id}")?;
         subject.iter().try_for_each(|subject| write!(f, ", handling {subject:?},"))?;
         write!(f, " has not returned for {span:?}")
     }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use actix::{
     Actor, ActorContext, ActorFutureExt, Addr, ArbiterHandle, AsyncContext, Context, Handler,
@@ -35,6 +35,9 @@ pub struct WorldActor {
     next_observers: Option<Observers>,
     inbound: Vec<Inbound>,
     started: Instant,
+    /// As the world was last told it.
+    unix_time: u64,
+    zones_started: usize,
     schedule: Schedule,
     /// The id limit on disk, then the higher ones on their way there.
     id_limits: VecDeque<(Tick, u64)>,
@@ -64,6 +67,8 @@ impl WorldActor {
             next_observers: None,
             inbound: Vec::new(),
             started: Instant::now(),
+            unix_time: 0,
+            zones_started: 0,
             stopping: false,
             last_tick: None,
             done: Some(done),
@@ -112,6 +117,10 @@ impl WorldActor {
             self.zones.values().for_each(|zone| zone.do_send(Observe(observers.clone())));
             self.observers = observers;
         }
+        let now = unix_time();
+        self.inbound.extend(
+            (std::mem::replace(&mut self.unix_time, now) != now).then_some(Inbound::Clock(now)),
+        );
         self.inbound.extend(self.stopping.then_some(Inbound::Stop));
         let orders = self.realm.begin_tick(std::mem::take(&mut self.inbound));
         self.last_tick = self.stopping.then_some(self.realm.meta().tick);
@@ -127,8 +136,9 @@ impl WorldActor {
     }
 
     fn zone(&mut self, key: ZoneKey) -> &Addr<ZoneActor> {
-        let thread = self.zones.len() % self.arbiters.len();
         self.zones.entry(key).or_insert_with(|| {
+            self.zones_started += 1;
+            let thread = self.zones_started % self.arbiters.len();
             let (observers, vigil) = (self.observers.clone(), self.vigils[thread].clone());
             ZoneActor::start_in_arbiter(&self.arbiters[thread], |_| {
                 ZoneActor::new(observers, vigil)
@@ -137,6 +147,10 @@ impl WorldActor {
     }
 
     fn end_tick(&mut self, reports: Vec<Report>, ctx: &mut Context<Self>) {
+        // Or every copy of a private map would leave its actors behind.
+        for report in reports.iter().filter(|report| report.due.is_none()) {
+            self.zones.remove(&report.zone);
+        }
         let timing = self.schedule.end(self.started.elapsed());
         let end = Arc::new(self.realm.end_tick(reports, timing));
         let late_us = (self.started.elapsed() + self.realm.rules().rate.period())
@@ -162,6 +176,14 @@ impl WorldActor {
     fn observers_to_come(&mut self) -> &mut Observers {
         self.next_observers.get_or_insert_with(|| self.observers.clone())
     }
+}
+
+#[expect(
+    clippy::disallowed_methods,
+    reason = "it enters the world as a recorded input, and times nothing"
+)]
+fn unix_time() -> u64 {
+    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs()
 }
 
 impl Actor for WorldActor {

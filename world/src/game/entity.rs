@@ -5,7 +5,9 @@ use std::fmt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Body, Context, State};
+use zonecast_protocol::EntityId;
+
+use super::{Area, Body, Context, State};
 
 /// How a handler ends. A refusal undoes everything it did, and so does a panic.
 pub type Outcome = Result<(), Refusal>;
@@ -43,6 +45,10 @@ pub trait Entity: State {
     /// The body that each one starts with.
     const BODY: Body = Body::new();
 
+    /// How near a player has to come for [`Entity::on_near`], up to 64 m. An entity that waits for
+    /// that, and has no timer, costs next to nothing.
+    const SENSES: i32 = 0;
+
     /// Runs once in the entity's life, when it is made. Loading it does not run this again.
     /// Refusing undoes what the handler did, but the entity stays.
     fn on_spawn(&mut self, _ctx: &mut Context<Self::Mail>) -> Outcome {
@@ -59,6 +65,35 @@ pub trait Entity: State {
     fn on_returned(&mut self, _mail: Self::Mail, _ctx: &mut Context<Self::Mail>) -> Outcome {
         refuse("this kind takes no mail back")
     }
+
+    /// A player who is not hidden has come within [`Entity::SENSES`], in the last 0.15 s. Walls do not
+    /// matter. It runs again after a restart, for those who are still there.
+    fn on_near(&mut self, _player: EntityId, _ctx: &mut Context<Self::Mail>) -> Outcome {
+        Ok(())
+    }
+
+    /// That player is a tenth farther away again, or has hidden or left. A restart skips this.
+    fn on_far(&mut self, _player: EntityId, _ctx: &mut Context<Self::Mail>) -> Outcome {
+        Ok(())
+    }
+
+    /// [`Context::walk_to`] or [`Context::follow`] has come to an end.
+    fn on_walked(&mut self, _how: Walked, _ctx: &mut Context<Self::Mail>) -> Outcome {
+        Ok(())
+    }
+}
+
+/// How a walk ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Walked {
+    /// It is at its goal.
+    Arrived,
+    /// There is no way there, or none that a search of reasonable size finds.
+    Blocked,
+    /// The entity that it followed has gone, hidden, or got more than a zone's width away.
+    Lost,
 }
 
 /// The kind of entity that players play.
@@ -71,4 +106,26 @@ pub trait Character: Entity {
 
     /// Handles a command. The client chose its contents, so check them.
     fn on_command(&mut self, command: Self::Command, ctx: &mut Context<Self::Mail>) -> Outcome;
+
+    /// The character has come into the world, before any mail that waited for it. A reconnection
+    /// while it lingers is not a join, and coming back after a restart is.
+    fn on_join(&mut self, _ctx: &mut Context<Self::Mail>) -> Outcome {
+        Ok(())
+    }
+
+    /// Its player has gone, it has lingered, and it is about to go offline. [`Context::linger`] puts
+    /// that off, and this then runs again. It does not run when the world stops.
+    fn on_leave(&mut self, _ctx: &mut Context<Self::Mail>) -> Outcome {
+        Ok(())
+    }
+
+    /// It has walked into an area, or arrived in one. Refusing keeps it from passing a portal.
+    fn on_enter(&mut self, _area: &Area, _ctx: &mut Context<Self::Mail>) -> Outcome {
+        Ok(())
+    }
+
+    /// It has left an area for another part of the same map.
+    fn on_exit(&mut self, _area: &Area, _ctx: &mut Context<Self::Mail>) -> Outcome {
+        Ok(())
+    }
 }

@@ -1,40 +1,71 @@
 //! A map as a game describes it: its geometry, where players start, and what lives there.
 
-use std::sync::Arc;
-
 use glam::IVec2;
+use serde::{Deserialize, Serialize};
 use zonecast_protocol::Raw;
 use zonecast_protocol::map::{Landmark, Layout, Wall};
 
 use super::{Entity, fields_of, metres};
 
-/// A rectangle of the world, with its corner at (0, 0). Lengths are in millimetres.
+/// A rectangle of the world. Lengths are in millimetres.
+///
+/// ```
+/// # use zonecast::{IVec2, Map, metres};
+/// let at = |x, y| IVec2::new(metres(x), metres(y));
+/// let mut town = Map::new("town", at(100, 100));
+/// town.block("house", at(10, 10), at(20, 16)).start(at(50, 50)).entrance("gate", at(95, 50));
+/// town.portal([at(98, 48), at(100, 48), at(100, 52), at(98, 52)], "cave", "mouth");
+/// ```
 #[derive(Clone, Debug)]
 pub struct Map {
     pub(crate) layout: Layout,
-    pub(crate) starts: Vec<IVec2>,
+    pub(crate) sites: Sites,
     pub(crate) placements: Vec<Placement>,
+}
+
+/// What a map has that clients are not told.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Sites {
+    pub starts: Vec<IVec2>,
+    pub entrances: Vec<(String, IVec2)>,
+    pub areas: Vec<Area>,
+    pub is_private: bool,
+}
+
+/// A part of a map that tells a character when it walks in and out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Area {
+    /// What sort of area it is: `portal`, or a word of the game's.
+    pub tag: String,
+    /// What it is called. A portal has the name of the map that it leads to.
+    pub name: String,
+    pub(crate) corners: Vec<IVec2>,
+    /// For a portal, where it arrives on its map.
+    pub(crate) entrance: Option<String>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Placement {
-    pub kind: &'static str,
-    pub fields: Arc<[Raw]>,
+    pub kind: String,
+    /// By name. The others have their defaults.
+    pub fields: Vec<(String, Raw)>,
     pub at: IVec2,
+    /// Where it was written, for messages.
+    pub source: Option<String>,
 }
 
 impl Map {
-    /// An empty map, up to 8 km on a side. Its entities are saved under `name`.
+    /// An empty map from (0, 0), up to 8 km on a side. Its entities are saved under `name`.
     pub fn new(name: &str, size: IVec2) -> Map {
-        let layout = Layout {
-            name: name.into(),
-            min: IVec2::ZERO,
-            max: size,
-            zone_size: metres(64),
-            walls: Vec::new(),
-            landmarks: Vec::new(),
-        };
-        Map { layout, starts: Vec::new(), placements: Vec::new() }
+        Map::between(name, IVec2::ZERO, size)
+    }
+
+    /// An empty map between two corners, the one with the least x and y first.
+    pub fn between(name: &str, min: IVec2, max: IVec2) -> Map {
+        let (name, walls, landmarks) = (name.into(), Vec::new(), Vec::new());
+        let layout = Layout { name, min, max, zone_size: metres(64), walls, landmarks };
+        Map { layout, sites: Sites::default(), placements: Vec::new() }
     }
 
     /// Adds a solid polygon. `tag` tells the page how to draw it.
@@ -56,13 +87,71 @@ impl Map {
 
     /// Adds a point where players may start. Without any, they start anywhere.
     pub fn start(&mut self, at: IVec2) -> &mut Map {
-        self.starts.push(at);
+        self.sites.starts.push(at);
         self
     }
 
-    /// Adds an entity that is spawned the first time a data directory runs this map.
-    pub fn place<E: Entity>(&mut self, entity: E, at: IVec2) -> &mut Map {
-        self.placements.push(Placement { kind: E::KIND, fields: fields_of(entity), at });
+    /// Names a point at which portals and [`Context::travel`](super::Context::travel) can arrive.
+    pub fn entrance(&mut self, name: &str, at: IVec2) -> &mut Map {
+        self.sites.entrances.push((name.into(), at));
         self
+    }
+
+    /// Adds a polygon for [`Character::on_enter`](super::Character::on_enter) and `on_exit`.
+    pub fn area(
+        &mut self,
+        tag: &str,
+        name: &str,
+        corners: impl IntoIterator<Item = IVec2>,
+    ) -> &mut Map {
+        let corners = corners.into_iter().collect();
+        self.sites.areas.push(Area { tag: tag.into(), name: name.into(), corners, entrance: None });
+        self
+    }
+
+    /// Adds an area that takes a character who walks into it to an entrance of a map, unless its
+    /// `on_enter` refuses. The entrance `""` is any of that map's starts.
+    pub fn portal(
+        &mut self,
+        corners: impl IntoIterator<Item = IVec2>,
+        map: &str,
+        entrance: &str,
+    ) -> &mut Map {
+        self.area("portal", map, corners);
+        self.sites.areas.last_mut().expect("it was just added").entrance = Some(entrance.into());
+        self
+    }
+
+    /// Gives each party that travels here a copy of its own, with fresh entities. A copy is removed
+    /// once it has been without players for `world.instance_linger_s`.
+    pub fn private(&mut self) -> &mut Map {
+        self.sites.is_private = true;
+        self
+    }
+
+    /// Adds an entity that is spawned the first time a data directory runs this map, or in each
+    /// copy of a private one.
+    pub fn place<E: Entity>(&mut self, entity: E, at: IVec2) -> &mut Map {
+        let names = E::FIELDS.iter().map(|field| field.name.into());
+        let fields = names.zip(fields_of(entity).iter().cloned()).collect();
+        self.placements.push(Placement { kind: E::KIND.into(), fields, at, source: None });
+        self
+    }
+
+    /// Places an entity that a file describes at `source`. Start-up checks its kind and fields.
+    #[doc(hidden)]
+    pub fn place_described(
+        &mut self,
+        kind: &str,
+        fields: Vec<(String, Raw)>,
+        at: IVec2,
+        source: String,
+    ) {
+        self.placements.push(Placement { kind: kind.into(), fields, at, source: Some(source) });
+    }
+
+    #[doc(hidden)]
+    pub fn layout(&self) -> &Layout {
+        &self.layout
     }
 }

@@ -268,6 +268,9 @@ impl Migrations {
 
     pub fn upgrade_meta(&self, mut meta: Meta) -> Meta {
         for (_, migration) in self.0.iter().filter(|(number, _)| *number > meta.version) {
+            let instances = meta.instances.iter();
+            meta.instances =
+                instances.map(|(map, copy)| (migration.apply_to_map(map).into(), *copy)).collect();
             meta.populated =
                 meta.populated.iter().map(|map| migration.apply_to_map(map).into()).collect();
         }

@@ -9,10 +9,11 @@ mod shape;
 mod state;
 pub(crate) mod trade;
 
-pub use context::{Context, Other};
-pub(crate) use context::{Effect, Turn};
-pub use entity::{Character, Entity, Outcome, Refusal, refuse};
-pub use map::Map;
+pub use context::{Channel, Context, Found, Other};
+pub(crate) use context::{Effect, Persona, Turn};
+pub use entity::{Character, Entity, Outcome, Refusal, Walked, refuse};
+pub use map::{Area, Map};
+pub(crate) use map::{Placement, Sites};
 pub(crate) use migration::Migrations;
 pub use migration::{Migration, Saved};
 pub use rewind::{Lag, Ray, Seen};

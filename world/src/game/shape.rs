@@ -21,6 +21,7 @@ pub struct Body {
     jump: i32,
     gravity: i32,
     pub(crate) hittable: bool,
+    pub(crate) is_solid: bool,
 }
 
 impl Default for Body {
@@ -30,6 +31,10 @@ impl Default for Body {
 }
 
 impl Body {
+    /// For a kind that is on no map, such as a guild or an auction house. Nobody sees or finds one; it
+    /// is reached by mail, and tells players things by events.
+    pub const NONE: Body = Body { hittable: false, is_solid: false, ..Body::new() };
+
     /// A person: 0.4 m in radius and 1.8 m tall, walking at 5 m/s, turning at once, unable to jump.
     pub const fn new() -> Body {
         Body {
@@ -40,6 +45,7 @@ impl Body {
             jump: 0,
             gravity: 20_000,
             hittable: true,
+            is_solid: true,
         }
     }
 

@@ -3,17 +3,20 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::recorded::Keyframe;
 use zonecast_protocol::saved::Meta;
+use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Tick, ZoneKey, pack};
 
+use crate::atlas::Placed;
+use crate::game::Sites;
 use crate::history::{Census, Pose};
 use crate::post::Post;
+use crate::realm::Instances;
 use crate::resident::Resident;
 use crate::roster::Logins;
-use crate::rules::{Placed, Rules, Tuning};
+use crate::rules::{Rules, Tuning};
 
 pub(crate) type Zones = Vec<(ZoneKey, Arc<Vec<Resident>>)>;
 
@@ -26,6 +29,9 @@ pub(crate) struct Frozen {
     pub logins: Logins,
     pub post: Post,
     pub alarms: BTreeMap<ZoneKey, Tick>,
+    pub singletons: Arc<BTreeMap<KindId, EntityId>>,
+    pub instances: Instances,
+    pub unix_time: u64,
     /// Those who are on their way into each zone.
     pub arriving: Zones,
     pub residents: Zones,
@@ -43,8 +49,8 @@ pub(crate) struct Freeze {
 #[derive(Serialize, Deserialize)]
 pub(super) struct State {
     pub tuning: Tuning,
-    /// What each map has besides its layout: where players start, and entities yet to be placed.
-    pub maps: Vec<(Vec<IVec2>, Vec<Placed>)>,
+    /// What each map has besides its layout, with the entities yet to be placed.
+    pub maps: Vec<(Sites, Vec<Placed>)>,
     pub frozen: Frozen,
     pub past: Past,
 }
@@ -61,7 +67,7 @@ impl Freeze {
             .collect();
         let maps = rules.maps.iter().map(|map| {
             let is_new = !frozen.meta.populated.iter().any(|name| **name == *map.name);
-            (map.starts.clone(), if is_new { map.placements.clone() } else { Vec::new() })
+            (map.sites.clone(), if is_new { map.placements.clone() } else { Vec::new() })
         });
         let state =
             State { tuning: rules.tuning, maps: maps.collect(), past: Past::of(&past), frozen };

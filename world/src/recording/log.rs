@@ -1,6 +1,7 @@
 //! What one zone notes of one tick.
 
 use zonecast_protocol::recorded::{Cause, Fact};
+use zonecast_protocol::saved::Topic;
 use zonecast_protocol::{EntityId, Space, Tick};
 
 use crate::cell::{Done, Woken};
@@ -45,7 +46,9 @@ impl Log {
             let pairs = fields.iter().flat_map(|fields| fields.iter().zip(&*resident.fields));
             let changed = pairs.zip(0..).filter(|((new, old), _)| new != old);
             facts.extend(changed.map(|((new, _), field)| (id, Fact::Field(field, new.clone()))));
-            if turn.body.shape() != resident.body.shape() {
+            if turn.body.shape() != resident.body.shape()
+                || matches!(cause, Cause::Timer(Topic::Birth, _))
+            {
                 facts.push((id, Fact::Shaped(turn.body.shape())));
             }
             facts.extend(turn.effects.iter().filter_map(|effect| match effect {

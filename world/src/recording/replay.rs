@@ -5,14 +5,13 @@ use std::sync::Arc;
 use zonecast_protocol::changes::Timing;
 use zonecast_protocol::pack::{self, PackError};
 use zonecast_protocol::recorded::{Fact, Frame, Header, Keyframe};
-use zonecast_protocol::terrain::Terrain;
 use zonecast_protocol::{EntityId, Tick};
 
 use super::keyframe::State;
+use crate::atlas::MapRules;
 use crate::inline::InlineWorld;
 use crate::realm::{Inbound, Realm};
-use crate::roster::Enrolment;
-use crate::rules::{Kinds, MapRules, Rules, RulesError};
+use crate::rules::{Kinds, Rules, RulesError};
 
 /// Why a recording cannot be run again.
 #[derive(Debug, thiserror::Error)]
@@ -58,9 +57,8 @@ impl Replay {
     ) -> Result<Replay, ReplayError> {
         let State { tuning, maps, mut frozen, past } = pack::decode(&keyframe.state)?;
         let mut rules = Rules::without_maps(game, kinds, tuning)?;
-        for (layout, (starts, placements)) in header.maps.iter().zip(maps) {
-            let (name, terrain) = (layout.name.as_str().into(), Terrain::new(layout.clone()));
-            rules.maps.push(MapRules { name, terrain, starts, placements });
+        for (layout, (sites, placements)) in header.maps.iter().zip(maps) {
+            rules.maps.push(MapRules::new(layout.clone(), sites, placements));
         }
         if super::header(&rules, header.epoch, header.build) != *header {
             return Err(ReplayError::OtherVersion);
@@ -76,8 +74,8 @@ impl Replay {
         &mut self,
         frame: &Frame,
     ) -> Result<Result<Vec<(EntityId, Fact)>, Difference>, ReplayError> {
-        let (inbound, enrolled): (Vec<Inbound>, Vec<Enrolment>) = pack::decode(&frame.inputs)?;
-        enrolled.into_iter().for_each(|(id, token)| self.0.realm_mut().enrol(id, token));
+        let (inbound, enrolled, answers): (Vec<Inbound>, _, _) = pack::decode(&frame.inputs)?;
+        self.0.realm_mut().remind(enrolled, answers);
         self.0.tick(inbound, Timing::default());
         let facts = self.0.realm_mut().take_tape().expect("it is recorded").frame.facts;
         Ok(compare(frame, &facts).map_or(Ok(facts), Err))

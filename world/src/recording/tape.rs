@@ -6,6 +6,7 @@ use zonecast_protocol::recorded::{Frame, Tape};
 use zonecast_protocol::{Tick, pack};
 
 use super::Freeze;
+use crate::names::Answers;
 use crate::orders::Report;
 use crate::realm::Inbound;
 use crate::roster::Enrolment;
@@ -13,7 +14,7 @@ use crate::roster::Enrolment;
 #[derive(Debug, Default)]
 pub(crate) struct Recording {
     pub wants_keyframe: bool,
-    /// What has entered the tick in progress, and then what it looked up in the roster.
+    /// What has entered the tick in progress, and then what it looked up in the roster and by name.
     inputs: Vec<u8>,
     freeze: Option<Freeze>,
     /// Of the last tick.
@@ -23,7 +24,7 @@ pub(crate) struct Recording {
 impl Recording {
     pub fn begin_tick(&mut self, freeze: Option<Freeze>, inbound: &[Inbound]) {
         *self = Recording { freeze, ..Recording::default() };
-        pack::put_array(&mut self.inputs, 2);
+        pack::put_array(&mut self.inputs, 3);
         pack::put_compact(&mut self.inputs, inbound);
     }
 
@@ -31,7 +32,8 @@ impl Recording {
         pack::put_compact(&mut self.inputs, found);
     }
 
-    pub fn end_tick(&mut self, tick: Tick, reports: &mut [Report]) {
+    pub fn end_tick(&mut self, tick: Tick, answers: &Answers, reports: &mut [Report]) {
+        pack::put_compact(&mut self.inputs, answers);
         let keyframe = self.freeze.take().map(|mut freeze| {
             let zones = reports
                 .iter_mut()

@@ -1,8 +1,11 @@
 //! What lies between the zones of one process: who is where, the mail and entities in transit, and
 //! the ticks that all zones run together.
 
+mod admission;
+mod freezing;
+mod places;
+
 use std::collections::{BTreeMap, VecDeque};
-use std::panic::catch_unwind;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,18 +14,18 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::{TickEnd, Timing};
 use zonecast_protocol::close::Close;
-use zonecast_protocol::link::{Action, Login, Netcode, Request};
-use zonecast_protocol::recorded::Tape;
-use zonecast_protocol::saved::{Character, Meta, Record, TokenHash};
-use zonecast_protocol::{EntityId, GatewayId, Random, Session, Space, Tick, ZoneKey};
+use zonecast_protocol::link::{Action, Netcode, Request};
+use zonecast_protocol::saved::{Letter, LetterId, Meta, Record, Topic};
+use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{EntityId, GatewayId, Raw, Session, Space, Tick, ZoneKey};
 
-use crate::cell::describe;
+pub(crate) use self::places::Instances;
 use crate::history::{Census, Scene};
 use crate::limits::Quota;
+use crate::names::Names;
 use crate::orders::{Agenda, Intake, Orders, Report};
-use crate::pilot::Pilot;
 use crate::post::{Post, Whereabouts};
-use crate::recording::{Freeze, Frozen, Recording, Zones};
+use crate::recording::Recording;
 use crate::resident::Resident;
 use crate::roster::{Logins, Roster};
 use crate::rules::Rules;
@@ -46,6 +49,14 @@ pub enum Inbound {
     Request(GatewayId, Request),
     /// The store's answer to one of [`TickEnd::loads`].
     Loaded(Box<Record>),
+    /// The time of day, in seconds since 1970.
+    Clock(u64),
+    /// An outside service's answer to the request in this letter.
+    Answer(LetterId, Raw),
+    /// The game's mail, from outside the world.
+    Mail(EntityId, Raw),
+    /// Moves an entity that is in the world to a point of its map.
+    Teleport(EntityId, IVec2),
     /// The next tick is the last.
     Stop,
 }
@@ -58,8 +69,12 @@ pub struct Realm {
     next_id: u64,
     directory: FxHashMap<EntityId, ZoneKey>,
     roster: Roster,
+    names: Arc<Names>,
     logins: Logins,
     post: Post,
+    singletons: Arc<BTreeMap<KindId, EntityId>>,
+    instances: Instances,
+    unix_time: u64,
     past: VecDeque<Arc<Census>>,
     /// What enters each zone on the next tick.
     intakes: BTreeMap<ZoneKey, Intake>,
@@ -77,13 +92,22 @@ impl Realm {
     pub(crate) fn new(
         rules: Arc<Rules>,
         saved: Meta,
-        roster: Roster,
+        (roster, names): (Roster, Names),
         post: Post,
         residents: Vec<(Space, Resident)>,
     ) -> Realm {
         let meta = Meta { epoch: saved.epoch + 1, id_limit: saved.id_limit + ID_RESERVE, ..saved };
-        let mut realm = Realm { roster, post, ..Realm::empty(rules, meta, saved.id_limit) };
+        let mut realm = Realm {
+            roster,
+            post,
+            names: Arc::new(names),
+            ..Realm::empty(rules, meta, saved.id_limit)
+        };
+        realm.instances = Instances::saved(&realm.rules, &realm.meta);
         for (space, resident) in residents {
+            if realm.rules.kind(resident.kind).is_singleton {
+                Arc::make_mut(&mut realm.singletons).entry(resident.kind).or_insert(resident.id);
+            }
             realm.house(space, &resident).arrivals.push(resident);
         }
         realm
@@ -96,7 +120,11 @@ impl Realm {
             next_id,
             directory: FxHashMap::default(),
             roster: Roster::default(),
+            names: Arc::default(),
             logins: Logins::default(),
+            singletons: Arc::default(),
+            instances: Instances::default(),
+            unix_time: 0,
             post: Post::default(),
             past: VecDeque::new(),
             intakes: BTreeMap::new(),
@@ -109,61 +137,19 @@ impl Realm {
         }
     }
 
-    /// The world as a keyframe has it, with `residents` already in their zones.
-    pub(crate) fn thaw(
-        rules: Arc<Rules>,
-        frozen: Frozen,
-        past: VecDeque<Arc<Census>>,
-        residents: &Zones,
-    ) -> Realm {
-        let Frozen { meta, next_id, logins, post, alarms, arriving, .. } = frozen;
-        let mut realm = Realm { logins, post, alarms, past, ..Realm::empty(rules, meta, next_id) };
-        for (zone, residents) in residents.iter().chain(&arriving) {
-            realm.directory.extend(residents.iter().map(|resident| (resident.id, *zone)));
-        }
-        let intake = |(zone, arrivals)| {
-            (zone, Intake { arrivals: Arc::unwrap_or_clone(arrivals), ..Intake::default() })
-        };
-        realm.intakes = arriving.into_iter().map(intake).collect();
-        realm
-    }
-
-    /// All but the residents, which their zones add. Between ticks, an intake has only arrivals.
-    fn freeze(&self) -> Freeze {
-        let frozen = Frozen {
-            meta: self.meta.clone(),
-            next_id: self.next_id,
-            logins: self.logins.clone(),
-            post: self.post.clone(),
-            alarms: self.alarms.clone(),
-            arriving: self
-                .intakes
-                .iter()
-                .map(|(&zone, i)| (zone, Arc::new(i.arrivals.clone())))
-                .collect(),
-            residents: Vec::new(),
-        };
-        Freeze { rules: self.rules.clone(), frozen, past: self.past.clone() }
-    }
-
-    /// Makes a [`Tape`] of each tick from the next on, which changes nothing in the world. With
-    /// `keyframe`, the next one starts with a keyframe.
-    pub fn record(&mut self, keyframe: bool) {
-        self.recording.get_or_insert_default().wants_keyframe |= keyframe;
-    }
-
-    /// The tape of the last tick.
-    pub fn take_tape(&mut self) -> Option<Tape> {
-        self.recording.as_mut()?.tape.take()
-    }
-
-    pub(crate) fn enrol(&mut self, id: EntityId, token: Option<TokenHash>) {
-        self.roster.enrol(id, token);
-    }
-
     /// The world as of its last tick.
     pub fn meta(&self) -> &Meta {
         &self.meta
+    }
+
+    /// The letters that hold requests which outside services have yet to answer.
+    pub fn requests(&self) -> impl Iterator<Item = (LetterId, &Letter)> {
+        self.post.requests.iter().map(|(&id, letter)| (id, letter))
+    }
+
+    /// Those who are between two zones.
+    pub(crate) fn arriving(&self) -> impl Iterator<Item = (ZoneKey, &[Resident])> {
+        self.intakes.iter().map(|(&zone, intake)| (zone, &intake.arrivals[..]))
     }
 
     pub(crate) fn rules(&self) -> &Rules {
@@ -179,6 +165,9 @@ impl Realm {
     fn house(&mut self, space: Space, resident: &Resident) -> &mut Intake {
         let zone = self.rules.map(space).terrain.layout().zone_at(space, resident.body.ground());
         self.directory.insert(resident.id, zone);
+        if resident.pilot.is_some() {
+            self.instances.locate(resident.id, Some(space));
+        }
         self.intakes.entry(zone).or_default()
     }
 
@@ -215,9 +204,18 @@ impl Realm {
                     self.request(Session { gateway, id: session }, action);
                 }
                 Inbound::Loaded(record) => self.loaded(*record),
+                Inbound::Clock(unix_time) => self.unix_time = unix_time,
+                Inbound::Answer(request, mail) => self.post.answer(request, mail),
+                Inbound::Mail(to, mail) => self.post.accept_from_outside(to, mail),
+                Inbound::Teleport(id, to) => {
+                    if let Some(&zone) = self.directory.get(&id) {
+                        self.intakes.entry(zone).or_default().teleports.push((id, to));
+                    }
+                }
                 Inbound::Stop => self.stopping = true,
             }
         }
+        self.close_instances();
         let locate = |id| match self.directory.get(&id) {
             Some(&zone) => Whereabouts::Live(zone),
             None if self.roster.keeps(id) => Whereabouts::Away,
@@ -235,6 +233,11 @@ impl Realm {
             rules: self.rules.clone(),
             tick: self.meta.tick,
             seed: self.meta.seed ^ self.meta.epoch.rotate_right(16),
+            epoch: self.meta.epoch,
+            unix_time: self.unix_time,
+            names: self.names.clone(),
+            singletons: self.singletons.clone(),
+            requests: self.post.requests.len(),
             past: self.past.clone(),
         });
         let (checkpoint, roll_call) = (self.is_checkpoint(), announce || self.stopping);
@@ -264,31 +267,35 @@ impl Realm {
 
     /// Ends the tick, given the zones' reports in the order of their orders.
     pub(crate) fn end_tick(&mut self, mut reports: Vec<Report>, timing: Timing) -> TickEnd {
+        let answers = self.names.swap_answers(BTreeMap::new());
         if let Some(recording) = &mut self.recording {
-            recording.end_tick(self.meta.tick, &mut reports);
+            recording.end_tick(self.meta.tick, &answers, &mut reports);
         }
         let most_ids = reports.iter().map(|report| report.ids_used).max().unwrap_or(0);
         self.next_id += most_ids * self.id_stride;
-        self.meta.id_limit = self.next_id + if self.stopping { 0 } else { ID_RESERVE };
 
         let mut poses = self.past.front().map(|last| Census::clone(last)).unwrap_or_default();
-        let mut emigrants = Vec::new();
+        let (mut emigrants, nowhere) = (Vec::new(), self.rules.nowhere());
         for report in reports {
             self.directory.extend(report.spawned.iter().map(|&id| (id, report.zone)));
-            report.removed.iter().for_each(|id| _ = self.directory.remove(id));
+            report.removed.iter().for_each(|resident| self.remove(resident));
             report.outbox.into_iter().for_each(|letter| self.post.accept(letter));
             emigrants.extend(report.emigrants);
             if let Some(due) = report.due {
                 self.alarms.insert(report.zone, due);
-                poses.insert(report.zone, report.poses);
+                // Nothing finds an entity that has no body.
+                poses.extend((report.zone.space != nowhere).then_some((report.zone, report.poses)));
             } else {
                 self.alarms.remove(&report.zone);
                 poses.remove(&report.zone);
             }
         }
         for (zone, resident) in emigrants {
-            let there = Arc::make_mut(poses.entry(zone).or_default());
-            there.insert(there.partition_point(|pose| pose.id < resident.id), resident.pose());
+            if zone.space != nowhere {
+                let there = Arc::make_mut(poses.entry(zone).or_default());
+                there.insert(there.partition_point(|pose| pose.id < resident.id), resident.pose());
+            }
+            self.instances.need(zone.space);
             self.house(zone.space, &resident).arrivals.push(resident);
         }
         self.past.push_front(Arc::new(poses));
@@ -296,106 +303,26 @@ impl Realm {
             (self.rules.rate.ticks(self.rules.tuning.max_rewind) + HISTORY_SLACK) as usize,
         );
 
+        self.meta.id_limit = self.next_id + if self.stopping { 0 } else { ID_RESERVE };
+        let letters = self.post.take_changes();
+        let asks =
+            letters.iter().flat_map(|(_, letter)| letter).any(|it| it.topic == Topic::Service);
         TickEnd {
             meta: self.meta.clone(),
             timing,
             closed: std::mem::take(&mut self.closed),
-            letters: self.post.take_changes(),
+            letters,
             loads: std::mem::take(&mut self.loads),
-            checkpoint: self.is_checkpoint(),
+            checkpoint: self.is_checkpoint() || asks,
         }
     }
 
-    /// Places the entities of any map that this world has not run before. The note that it has
-    /// reaches the disk in the same cut as they do.
-    fn populate(&mut self) {
-        let rules = self.rules.clone();
-        for (index, map) in rules.maps.iter().enumerate() {
-            if self.meta.populated.iter().any(|name| **name == *map.name) {
-                continue;
-            }
-            self.meta.populated =
-                [&self.meta.populated[..], &[map.name.to_string()]].concat().into();
-            let space = Space { map: index as u16, instance: 0 };
-            for (kind, fields, at) in &map.placements {
-                let resident =
-                    Resident::new(&rules, space, self.new_id(), *kind, fields.clone(), *at);
-                self.house(space, &resident).births.push(resident);
-            }
-        }
-    }
-
-    fn request(&mut self, session: Session, action: Action) {
-        let id = match &action {
-            Action::Join(login) => match self.identify(login) {
-                Ok(id) => {
-                    self.logins.bind(session, id);
-                    Some(id)
-                }
-                Err(close) => return self.closed.push((session, close)),
-            },
-            Action::Leave => self.logins.unbind(session),
-            _ => self.logins.played_by(session),
-        };
-        if let Some(id) = id {
-            self.route(id, session, action);
-        }
-    }
-
-    fn route(&mut self, id: EntityId, session: Session, action: Action) {
-        if let Some(&zone) = self.directory.get(&id) {
-            self.intakes.entry(zone).or_default().actions.push((id, session, action));
-        } else if self.logins.defer(id, session, action) {
-            self.loads.push(id);
-        }
-    }
-
-    /// The character that a login leads to, which is made if it is a new guest's.
-    fn identify(&mut self, login: &Login) -> Result<EntityId, Close> {
-        if let Some(id) = self.roster.character_of(&login.token) {
-            return Ok(id);
-        }
-        let unknown =
-            || Close::new(Close::UNKNOWN_TOKEN, "this world has no character with this token");
-        let name = login.new_guest.as_deref().ok_or_else(unknown)?;
-        let (rules, space) = (self.rules.clone(), Space::default());
-        let (kind, create) = rules.character;
-        let fields = catch_unwind(|| create(name)).map_err(|panic| {
-            tracing::error!(?name, cause = ?describe(&*panic), "making a character panicked");
-            Close::new(Close::BAD_NAME, "the game could not make a character of this name")
-        })?;
-        let id = self.new_id();
-        let at = self.start_point(id, rules.movement(kind).radius);
-        let mut resident = Resident::new(&rules, space, id, kind, fields, at);
-        let character =
-            Character { token: login.token, stream: 0, last_call: 0, replies: Vec::new() };
-        resident.pilot = Some(Box::new(Pilot::new(character)));
-        self.roster.enrol(id, Some(login.token));
-        self.house(space, &resident).births.push(resident);
-        Ok(id)
-    }
-
-    fn start_point(&self, id: EntityId, radius: i32) -> IVec2 {
-        let mut random = Random::new(&[self.meta.seed, self.meta.epoch, id.0]);
-        self.rules.map(Space::default()).start(radius, &mut random)
-    }
-
-    fn loaded(&mut self, mut record: Record) {
-        let id = record.id;
-        let requests = self.logins.loaded(id).expect("only records that were asked for are loaded");
-        let space = match self.rules.map_named(&record.map) {
-            Some(map) => Space { map, instance: record.instance },
-            None => {
-                record.position = self.start_point(id, 0).extend(0);
-                Space::default()
-            }
-        };
-        let resident = Resident::load(&self.rules, space, record)
-            .expect("state is checked on opening, and whenever it changes");
-        self.house(space, &resident).arrivals.push(resident);
-        self.post.release(id);
-        for (session, action) in requests {
-            self.route(id, session, action);
+    /// An entity has been despawned, or has gone offline.
+    fn remove(&mut self, resident: &Resident) {
+        self.directory.remove(&resident.id);
+        if let Some(pilot) = &resident.pilot {
+            self.names.note(&pilot.character.name, resident.id, false);
+            self.instances.locate(resident.id, None);
         }
     }
 }

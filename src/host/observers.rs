@@ -1,0 +1,143 @@
+//! Tells a game's own observers what has reached the disk.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+
+use serde::de::DeserializeOwned;
+use tokio::sync::oneshot;
+use zonecast_protocol::changes::{Batch, Change, Event, Feed};
+use zonecast_protocol::pack::{self, Elements};
+use zonecast_protocol::saved::Record;
+
+use crate::{EntityId, IVec2};
+
+/// The most batches that wait for an observer, and the most that wait for the disk.
+const BACKLOG: usize = 32_768;
+
+pub(crate) type Observer = Box<dyn FnMut(Observed<'_>) + Send>;
+
+/// What an observer added with [`Game::observe`](crate::Game::observe) is told. Each entity's changes
+/// come in order. A crash can lose the last few, so take nothing here for the only copy.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Observed<'a> {
+    /// An entity is new, has changed, or has gone offline. One that only moves is told once a second.
+    Saved(SavedEntity<'a>),
+    /// An entity was despawned.
+    Despawned(EntityId),
+    /// An entity emitted an event.
+    Event(EmittedEvent<'a>),
+    /// The observer or the disk fell too far behind, and some changes were left out.
+    Missed,
+}
+
+/// An entity as it was saved.
+#[derive(Clone, Copy, Debug)]
+pub struct SavedEntity<'a>(&'a Record);
+
+impl<'a> SavedEntity<'a> {
+    /// Who it is.
+    pub fn id(self) -> EntityId {
+        self.0.id
+    }
+
+    /// The name of its kind.
+    pub fn kind(self) -> &'a str {
+        &self.0.kind
+    }
+
+    /// The name of its map.
+    pub fn map(self) -> &'a str {
+        &self.0.map
+    }
+
+    /// Where it stands.
+    pub fn position(self) -> IVec2 {
+        self.0.position.truncate()
+    }
+
+    /// A saved field, if it has one of this name and type.
+    pub fn get<T: DeserializeOwned>(self, field: &str) -> Option<T> {
+        let mut pairs = Elements::of_map(self.0.state.bytes()).ok()?;
+        while !pairs.is_empty() {
+            let (name, value) = (pairs.take::<&str>("name").ok()?, pairs.raw().ok()?);
+            if name == field {
+                return pack::decode(value).ok();
+            }
+        }
+        None
+    }
+}
+
+/// An event, whoever it was for.
+#[derive(Clone, Copy, Debug)]
+pub struct EmittedEvent<'a>(&'a Event);
+
+impl<'a> EmittedEvent<'a> {
+    /// The entity that emitted it.
+    pub fn from(self) -> EntityId {
+        self.0.from
+    }
+
+    /// Its variant's name.
+    pub fn name(self) -> &'a str {
+        &self.0.event.name
+    }
+
+    /// The event, if it is a variant of the enum `E`.
+    pub fn decode<E: DeserializeOwned>(self) -> Option<E> {
+        self.0.event.decode().ok()
+    }
+}
+
+/// What an observer is told of one batch.
+pub(crate) fn observed(batch: &Batch) -> impl Iterator<Item = Observed<'_>> {
+    let events = batch.changes.iter().filter_map(|change| match change {
+        Change::Event(event) => Some(Observed::Event(EmittedEvent(event))),
+        _ => None,
+    });
+    events.chain(batch.saves.iter().map(|(id, record)| match record {
+        Some(record) => Observed::Saved(SavedEntity(record)),
+        None => Observed::Despawned(*id),
+    }))
+}
+
+/// Runs `observer` on a thread. Once what it returns is dropped and all is told, the receiver resolves.
+pub(super) fn start(
+    mut observer: Observer,
+) -> (zonecast_world::actors::Observer, oneshot::Receiver<()>) {
+    let ((sender, feed), (done, finished)) = (mpsc::sync_channel(BACKLOG), oneshot::channel());
+    let has_missed = Arc::new(AtomicBool::new(false));
+    let misses = has_missed.clone();
+    let mut tell = move |observed: Observed<'_>| {
+        if catch_unwind(AssertUnwindSafe(|| observer(observed))).is_err() {
+            tracing::error!("an observer panicked, and goes on with the next change");
+        }
+    };
+    std::thread::spawn(move || {
+        let mut unsaved = VecDeque::<Arc<Batch>>::new();
+        for feed in feed {
+            match feed {
+                Feed::Zone(batch) if unsaved.len() < BACKLOG => unsaved.push_back(batch),
+                Feed::Durable(tick) => {
+                    while let Some(batch) = unsaved.pop_front_if(|batch| batch.tick <= tick) {
+                        observed(&batch).for_each(&mut tell);
+                    }
+                    if has_missed.swap(false, Ordering::Relaxed) {
+                        tell(Observed::Missed);
+                    }
+                }
+                _ => has_missed.store(true, Ordering::Relaxed),
+            }
+        }
+        _ = done.send(());
+    });
+    let pass_on = move |feed| match &feed {
+        Feed::Zone(batch) if observed(batch).next().is_none() => {}
+        Feed::End(_) => {}
+        _ => _ = misses.fetch_or(sender.try_send(feed).is_err(), Ordering::Relaxed),
+    };
+    (Arc::new(pass_on), finished)
+}

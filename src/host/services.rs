@@ -1,0 +1,127 @@
+//! Makes a world's requests of outside services, and brings it their answers.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::panic::AssertUnwindSafe;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix::Arbiter;
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::{Semaphore, mpsc};
+use zonecast_protocol::Raw;
+use zonecast_protocol::changes::Feed;
+use zonecast_protocol::pack::PackError;
+use zonecast_protocol::saved::{Letter, LetterId, Request, Topic};
+use zonecast_world::actors::Observer;
+use zonecast_world::{Inbound, Realm};
+
+const AT_ONCE: usize = 256;
+const RETRY: Duration = Duration::from_secs(30);
+
+type Call = dyn Fn(&Request) -> Result<LocalBoxFuture<'static, Raw>, PackError> + Send + Sync;
+
+/// A game's services, by name.
+#[derive(Default)]
+pub(crate) struct Services(BTreeMap<String, Box<Call>>);
+
+impl Services {
+    pub fn add<Q: DeserializeOwned, M: Serialize, A: Future<Output = M> + 'static>(
+        &mut self,
+        name: &str,
+        call: impl Fn(Q, String) -> A + Send + Sync + 'static,
+    ) {
+        let call = move |Request { request, key, .. }: &Request| {
+            Ok(call(request.decode()?, key.clone()).map(|mail| Raw::of(&mail)).boxed_local())
+        };
+        self.0.insert(name.into(), Box::new(call));
+    }
+
+    /// Makes the requests that `realm` opened with, and returns the observer that makes later ones once
+    /// they are on disk; `None` if the game has no service. The world bounds how many there are.
+    pub fn start(
+        self,
+        realm: &Realm,
+        deliver: impl Fn(Inbound) + Send + 'static,
+    ) -> Option<Observer> {
+        if self.0.is_empty() {
+            return None;
+        }
+        let saved: Vec<_> = realm.requests().map(|(id, letter)| (id, letter.clone())).collect();
+        let (sender, mut feed) = mpsc::unbounded_channel();
+        Arbiter::new().spawn_fn(move || {
+            let runner =
+                Rc::new(Runner { services: self, places: Semaphore::new(AT_ONCE), deliver });
+            saved.into_iter().for_each(|(id, letter)| runner.spawn(id, &letter));
+            actix::spawn(async move {
+                let mut unsaved = VecDeque::new();
+                while let Some(feed) = feed.recv().await {
+                    match feed {
+                        Feed::End(end) => unsaved.push_back(end),
+                        Feed::Durable(tick) => {
+                            while let Some(end) = unsaved.pop_front_if(|end| end.meta.tick <= tick)
+                            {
+                                requests(&end.letters).for_each(|(id, it)| runner.spawn(id, it));
+                            }
+                        }
+                        Feed::Zone(_) => {}
+                    }
+                }
+            });
+        });
+        Some(Arc::new(move |feed| match &feed {
+            Feed::End(end) if requests(&end.letters).next().is_none() => {}
+            Feed::Zone(_) => {}
+            _ => _ = sender.send(feed),
+        }))
+    }
+}
+
+fn requests(changes: &[(LetterId, Option<Letter>)]) -> impl Iterator<Item = (LetterId, &Letter)> {
+    let added = changes.iter().filter_map(|(id, letter)| Some((*id, letter.as_ref()?)));
+    added.filter(|(_, letter)| letter.topic == Topic::Service)
+}
+
+struct Runner<D> {
+    services: Services,
+    places: Semaphore,
+    deliver: D,
+}
+
+impl<D: Fn(Inbound) + 'static> Runner<D> {
+    fn spawn(self: &Rc<Self>, id: LetterId, letter: &Letter) {
+        let request: Request = letter.mail.decode().expect("the world wrote or checked it");
+        let runner = self.clone();
+        actix::spawn(async move {
+            loop {
+                let (service, key) = (&request.service, &request.key);
+                match AssertUnwindSafe(runner.call(&request)).catch_unwind().await {
+                    Ok(Ok(mail)) => return (runner.deliver)(Inbound::Answer(id, mail)),
+                    Ok(Err(error)) => {
+                        let cause = error.to_string();
+                        return tracing::error!(
+                            service,
+                            key,
+                            ?cause,
+                            "a request is not of its service's type, and stays saved"
+                        );
+                    }
+                    Err(_) => tracing::error!(
+                        service,
+                        key,
+                        "a service panicked; trying again in {RETRY:?}"
+                    ),
+                }
+                tokio::time::sleep(RETRY).await;
+            }
+        });
+    }
+
+    async fn call(&self, request: &Request) -> Result<Raw, PackError> {
+        let _place = self.places.acquire().await;
+        Ok(self.services.0[&request.service](request)?.await)
+    }
+}

@@ -1,0 +1,82 @@
+//! A gateway and its clients, with nothing between them.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use zonecast_client::{Event, Options, Session};
+use zonecast_gateway::{ConnectionId, Gateway, Output};
+use zonecast_protocol::GatewayId;
+use zonecast_protocol::changes::Feed;
+use zonecast_protocol::link::News;
+use zonecast_world::Inbound;
+
+const GATEWAY: GatewayId = GatewayId(1);
+
+pub(super) struct Player {
+    pub session: Session,
+    pub events: VecDeque<Event>,
+}
+
+pub(super) struct Network {
+    pub gateway: Gateway,
+    /// By connection; `None` once it has closed.
+    pub players: Vec<Option<Player>>,
+}
+
+impl Network {
+    pub fn new() -> Network {
+        let mut tokens = (0..).map(|number| format!("{number:032}"));
+        let gateway = Gateway::new(move || tokens.next().expect("numbers do not run out"));
+        Network { gateway, players: Vec::new() }
+    }
+
+    pub fn connect(&mut self, options: Options, now: Duration) -> usize {
+        let (connection, mut session) = (self.players.len(), Session::new(options));
+        self.gateway.connect(ConnectionId(connection as u64));
+        self.gateway.measured(ConnectionId(connection as u64), Duration::ZERO);
+        session.opened(now);
+        self.players.push(Some(Player { session, events: VecDeque::new() }));
+        connection
+    }
+
+    pub fn disconnect(&mut self, connection: usize) {
+        self.players[connection] = None;
+        self.gateway.disconnect(ConnectionId(connection as u64));
+    }
+
+    pub fn hear(&mut self, feed: &[Feed], now: Duration) {
+        feed.iter().for_each(|feed| self.gateway.hear(News::of(feed, GATEWAY), now));
+        self.gateway.send_frames(|_| true);
+    }
+
+    /// Passes on all that either side has to say, and adds what is for the world to `inbound`.
+    pub fn exchange(&mut self, now: Duration, inbound: &mut Vec<Inbound>) {
+        self.route(now, inbound);
+        for (player, connection) in self.players.iter_mut().zip(0..) {
+            let Some(Player { session, events }) = player else { continue };
+            session.update(now);
+            events.extend(std::iter::from_fn(|| session.poll_event()));
+            while let Some(message) = session.poll_transmit() {
+                self.gateway.receive(ConnectionId(connection), &message, now);
+            }
+        }
+        self.route(now, inbound);
+    }
+
+    fn route(&mut self, now: Duration, inbound: &mut Vec<Inbound>) {
+        for output in self.gateway.outputs() {
+            match output {
+                Output::Request(request) => inbound.push(Inbound::Request(GATEWAY, request)),
+                Output::Send(ConnectionId(connection), message) => {
+                    if let Some(player) = &mut self.players[connection as usize] {
+                        player
+                            .session
+                            .receive(&message, now)
+                            .expect("the gateway's messages decode");
+                    }
+                }
+                Output::Close(_, close) => panic!("a player was disconnected: {close}"),
+            }
+        }
+    }
+}

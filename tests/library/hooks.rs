@@ -1,0 +1,119 @@
+//! Joining, leaving, areas, noticing and respawning.
+
+use zonecast::{EntityId, IVec2, TestWorld};
+
+use crate::game::{Act, Player, Wolf, at, field, game, notes, seconds, square};
+
+#[test]
+fn join_and_leave_run_once_for_each_stay_in_the_world() {
+    let mut world = TestWorld::new(game(field()));
+    let (ada, bo) = (world.join("Ada"), world.join("Bo"));
+    world.leave(ada);
+    world.run(seconds(2));
+    world.rejoin(ada);
+    assert_eq!(notes(&mut world, ada), ["join"]);
+
+    world.leave(ada);
+    world.until(|world| !world.has(ada));
+    world.call(bo, Act::Send(ada, Box::new(Act::Note("waited".into())))).unwrap();
+    world.rejoin(ada);
+    assert_eq!(notes(&mut world, ada), ["leave", "join", "waited"]);
+}
+
+#[test]
+fn logging_out_is_no_escape_from_a_fight() {
+    let mut world = TestWorld::new(game(field()));
+    let ada = world.join("Ada");
+    world.leave(ada);
+    world.run(seconds(4));
+    world.send(ada, Act::Linger(20));
+    let stayed = world.until(|world| !world.has(ada));
+    assert_eq!(stayed, seconds(20));
+}
+
+#[test]
+fn an_area_across_a_border_is_entered_and_left_once() {
+    let mut map = field();
+    map.area("swamp", "fen", square(60, 5, 10));
+    let mut world = TestWorld::new(game(map));
+    let ada = world.join("Ada");
+    world.teleport(ada, at(55, 10));
+    world.client(ada).steer(IVec2::new(1000, 0));
+    world.until(|world| world.position(ada).x > 72_000);
+    world.client(ada).steer(IVec2::ZERO);
+    world.run(seconds(1));
+    world.teleport(ada, at(62, 10));
+    assert_eq!(notes(&mut world, ada), ["join", "enter fen", "exit fen", "enter fen"]);
+}
+
+#[test]
+fn an_npc_notices_a_player_across_a_border_and_not_one_pacing_at_the_edge() {
+    let mut map = field();
+    map.place(Wolf::default(), at(70, 10));
+    let mut world = TestWorld::new(game(map));
+    let (ada, wolf) = (world.join("Ada"), world.all::<Wolf>()[0]);
+    for (x, noted) in [
+        (59_500, ""),
+        (60_500, "near"),
+        (59_500, ""),
+        (60_500, ""),
+        (58_500, "far"),
+        (65_000, "near"),
+    ] {
+        world.teleport(ada, IVec2::new(x, 10_000));
+        assert_eq!(notes(&mut world, wolf).concat(), noted, "at {x}");
+    }
+    world.leave(ada);
+    world.run(seconds(6));
+    assert_eq!(notes(&mut world, wolf), ["far"]);
+}
+
+#[test]
+fn a_respawned_npc_is_gone_meanwhile_and_comes_back_fresh_at_home_through_a_crash() {
+    let mut map = field();
+    map.place(Wolf::default(), at(15, 10));
+    let mut world = TestWorld::new(game(map));
+    let (ada, old) = (world.join("Ada"), world.all::<Wolf>()[0]);
+    world.teleport(old, at(80, 80));
+    world.call(ada, Act::Send(old, Box::new(Act::Respawn))).unwrap();
+    world.run(seconds(2));
+    world.crash();
+    world.run(seconds(2));
+    assert_eq!(world.client(ada).entities().count(), 0);
+    assert_eq!(world.call(ada, Act::Nearby).unwrap().decode(), Ok(0));
+    assert_eq!(world.call(ada, Act::Shoot(at(15, 10))).unwrap().decode(), Ok(None::<EntityId>));
+
+    let waited = world.until(|world| !world.all::<Wolf>().is_empty());
+    world.run(seconds(1));
+    let new = world.all::<Wolf>()[0];
+    assert!((seconds(5)..seconds(7)).contains(&waited), "{waited:?}");
+    assert_eq!((world.position(new), world.state::<Wolf>(new).spawns), (at(15, 10), 1));
+    assert!(world.client(ada).entity(new).is_some() && notes(&mut world, new) == ["near"]);
+}
+
+#[test]
+fn a_character_is_found_by_name_online_or_not() {
+    let mut world = TestWorld::new(game(field()));
+    let [ada, first, second] = ["Ada", "Zoë", "zoë"].map(|name| world.join(name));
+    let find = |world: &mut TestWorld, name: &str| -> Option<(EntityId, bool)> {
+        world.call(ada, Act::Find(name.into())).unwrap().decode().unwrap()
+    };
+    assert_eq!((find(&mut world, " ZOË"), find(&mut world, "Zoe")), (Some((first, true)), None));
+    for (leaver, found) in [(first, (second, true)), (second, (first, false))] {
+        world.leave(leaver);
+        world.until(|world| !world.has(leaver));
+        assert_eq!(find(&mut world, "Zoë"), Some(found));
+    }
+    world.crash();
+    assert_eq!((find(&mut world, "Zoë"), world.all::<Player>()), (Some((first, false)), vec![ada]));
+}
+
+#[test]
+fn the_time_of_day_runs_on_and_can_be_set() {
+    let mut world = TestWorld::new(game(field()));
+    let ada = world.join("Ada");
+    world.set_unix_time(100 * 86_400 - 5);
+    assert_eq!(world.call(ada, Act::Today).unwrap().decode(), Ok(99));
+    world.run(seconds(5));
+    assert_eq!(world.call(ada, Act::Today).unwrap().decode(), Ok(100));
+}

@@ -1,0 +1,60 @@
+//! Services and observers, as a game's tests see them. `src/host/tests.rs` runs the real ones.
+
+use std::sync::mpsc;
+
+use zonecast::{Channel, Observed, TestWorld};
+
+use crate::game::{Act, Wolf, at, field, game, notes, seconds};
+
+#[test]
+fn a_request_outlasts_a_crash_and_its_answer_waits_for_the_asker_and_comes_once() {
+    let game = game(field()).service("oracle", async |_: String, _| Act::Note("real".into()));
+    let mut world = TestWorld::new(game);
+    let ada = world.join("Ada");
+    world.call(ada, Act::Ask("why".into())).unwrap();
+    world.leave(ada);
+    world.crash();
+    let answer = |question: String| Act::Note(format!("{question} not"));
+    assert_eq!(world.answer("oracle", answer), 1);
+    world.run(seconds(2));
+    world.crash();
+    assert_eq!(world.answer("oracle", answer), 0);
+    world.rejoin(ada);
+    assert_eq!(notes(&mut world, ada), ["join", "join", "why not"]);
+}
+
+#[test]
+fn asking_a_service_that_the_game_lacks_fails_that_handler() {
+    let mut world = TestWorld::new(game(field()));
+    let ada = world.join("Ada");
+    world.call(ada, Act::Ask("why".into())).unwrap_err();
+}
+
+#[test]
+fn an_observer_is_told_saves_events_and_despawns() {
+    let (mut map, (log, logged)) = (field(), mpsc::channel());
+    map.place(Wolf::default(), at(100, 100));
+    let mut world = TestWorld::new(game(map).observe(move |observed| {
+        _ = log.send(match observed {
+            Observed::Saved(it) => {
+                format!("{} {:?}", it.kind(), it.get::<Vec<String>>("notes").unwrap())
+            }
+            Observed::Despawned(id) => format!("no {id}"),
+            Observed::Event(event) => format!("{} by {}", event.name(), event.from()),
+            _ => unreachable!(),
+        });
+    }));
+    let (ada, wolf) = (world.join("Ada"), world.all::<Wolf>()[0]);
+    logged.try_iter().for_each(drop);
+    world.call(ada, Act::Say(Channel::Nearby, "hello".into())).unwrap();
+    world.send(wolf, Act::Note("woof".into()));
+    world.send(wolf, Act::Respawn);
+    let expected = [
+        &format!("chat by {ada}"),
+        r#"player ["join"]"#,
+        r#"wolf ["woof"]"#,
+        &format!("no {wolf}"),
+        "wolf []",
+    ];
+    assert_eq!(logged.try_iter().collect::<Vec<_>>(), expected);
+}

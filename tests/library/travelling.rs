@@ -1,0 +1,111 @@
+//! Several maps, portals and private copies.
+
+use zonecast::{EntityId, IVec2, Map, TestWorld};
+
+use crate::game::{Act, Wolf, at, field, game, notes, seconds, square};
+
+/// The field has portals to a shared cave and to a locked vault. The cave's entrance is inside its
+/// portal back. The crypt is private, and has one wolf.
+fn world() -> TestWorld {
+    let mut field = field();
+    field.portal(square(14, 8, 4), "cave", "mouth").portal(square(8, 14, 4), "vault", "");
+    let mut cave = Map::between("cave", at(-40, -40), at(0, 0));
+    cave.entrance("mouth", at(-20, -20)).portal(square(-22, -22, 4), "field", "");
+    let mut crypt = Map::new("crypt", at(100, 30));
+    crypt.private().start(at(5, 5)).place(Wolf::default(), at(30, 5));
+    TestWorld::new(game(field).map(cave).map(Map::new("vault", at(9, 9))).map(crypt))
+}
+
+fn travel(world: &mut TestWorld, player: EntityId, map: &str) {
+    world.call(player, Act::Travel(map.into(), String::new())).unwrap();
+    world.run(seconds(1));
+}
+
+fn shown(world: &mut TestWorld, player: EntityId) -> Vec<EntityId> {
+    world.client(player).entities().map(|entity| entity.id()).collect()
+}
+
+#[test]
+fn a_portal_takes_a_player_and_its_client_to_another_map_for_good() {
+    let mut world = world();
+    let (ada, bo) = (world.join("Ada"), world.join("Bo"));
+    world.client(ada).steer(IVec2::new(1000, 0));
+    world.until(|world| world.map(ada) == "cave");
+    world.client(ada).steer(IVec2::ZERO);
+    world.run(seconds(2));
+    assert_eq!(world.client(ada).terrain().unwrap().layout().name, "cave");
+    assert!(shown(&mut world, ada).is_empty() && shown(&mut world, bo).is_empty());
+    assert_eq!(notes(&mut world, ada), ["join", "enter cave"]);
+
+    world.crash();
+    world.run(seconds(1));
+    assert_eq!((world.map(ada), world.position(ada)), ("cave", at(-20, -20)));
+    world.teleport(ada, at(-30, -30));
+    world.teleport(ada, at(-20, -20));
+    world.run(seconds(1));
+    assert_eq!((shown(&mut world, ada), shown(&mut world, bo)), (vec![bo], vec![ada]));
+}
+
+#[test]
+fn a_player_goes_nowhere_that_is_locked_or_missing() {
+    let mut world = world();
+    let ada = world.join("Ada");
+    world.teleport(ada, at(10, 16));
+    for (map, entrance) in [("moon", ""), ("nowhere", ""), ("cave", "attic")] {
+        let refusal = world.call(ada, Act::Travel(map.into(), entrance.into())).unwrap_err();
+        assert!(refusal.contains(map), "{refusal}");
+    }
+    assert_eq!(world.map(ada), "field");
+}
+
+#[test]
+#[should_panic(expected = "map `field` has a portal, but there is no map `moon`")]
+fn a_portal_to_no_map_stops_the_game_from_starting() {
+    let mut map = field();
+    map.portal(square(1, 1, 1), "moon", "");
+    TestWorld::new(game(map));
+}
+
+#[test]
+fn a_party_shares_one_copy_of_a_private_map_and_a_stranger_gets_another() {
+    let mut world = world();
+    let [ada, friend, stranger] = ["Ada", "Friend", "Stranger"].map(|name| world.join(name));
+    assert!(world.all::<Wolf>().is_empty());
+    world.call(friend, Act::Party(Some(ada))).unwrap();
+    for player in [ada, friend, stranger] {
+        travel(&mut world, player, "crypt");
+    }
+    let [ours, theirs] = world.all::<Wolf>()[..] else { panic!() };
+    for _ in 0..2 {
+        assert_eq!(
+            (shown(&mut world, ada), shown(&mut world, stranger)),
+            (vec![friend, ours], vec![theirs])
+        );
+        world.crash();
+        world.run(seconds(1));
+    }
+    assert_eq!(world.all::<Wolf>(), [ours, theirs]);
+}
+
+#[test]
+fn a_copy_goes_a_minute_after_its_last_player_and_the_next_is_fresh() {
+    let mut world = world();
+    let (ada, sleeper) = (world.join("Ada"), world.join("Sleeper"));
+    world.call(sleeper, Act::Party(Some(ada))).unwrap();
+    travel(&mut world, ada, "crypt");
+    travel(&mut world, sleeper, "crypt");
+    let first = world.all::<Wolf>();
+    world.leave(sleeper);
+    world.run(seconds(90));
+    travel(&mut world, ada, "field");
+    world.run(seconds(30));
+    assert_eq!(world.all::<Wolf>(), first);
+
+    let waited = world.until(|world| world.all::<Wolf>().is_empty());
+    assert!((seconds(28)..=seconds(31)).contains(&waited), "{waited:?}");
+    world.crash();
+    world.rejoin(sleeper);
+    assert!(world.map(sleeper) == "field" && world.all::<Wolf>().is_empty());
+    travel(&mut world, ada, "crypt");
+    assert!(world.all::<Wolf>().len() == 1 && world.all::<Wolf>() != first);
+}

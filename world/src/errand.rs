@@ -1,0 +1,135 @@
+//! Steering a body to its goal, around walls. Only the goal is saved: the way is found again.
+
+use std::collections::VecDeque;
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::controller::FULL;
+use zonecast_protocol::maths::{bearing, distance_squared, length, with_length};
+use zonecast_protocol::path::{Progress, Search, is_direct, straighten};
+use zonecast_protocol::terrain::Terrain;
+
+use crate::body::BodyState;
+use crate::game::metres;
+
+/// How many lattice points all the searches of one zone may expand in a tick.
+pub(crate) const ZONE_BUDGET: u32 = 1024;
+/// And one of them, so that a long search does not keep the short ones waiting.
+const SLICE: u32 = 256;
+/// A search that has looked at this many points gives up. It then holds about 3 MB.
+const MAX_SEARCH: usize = 100_000;
+/// The lattices to try. The second finds gaps that the first steps over.
+const STEPS: [i32; 2] = [1_000, 500];
+/// Beyond this, checking for a straight way costs more than searching.
+const MAX_DIRECT: i32 = metres(64);
+/// A body that has not come nearer to its next corner for this many ticks looks for another way, and
+/// gives up if that does not help.
+const PATIENCE: u8 = 10;
+const MAX_RETRIES: u8 = 3;
+
+/// How the way to a point stands.
+pub(crate) enum Plan<'a> {
+    Pending,
+    /// The corners that are still ahead.
+    Way(&'a VecDeque<IVec2>),
+    Blocked,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Errand {
+    /// Where `corners`, or the search, lead.
+    aim: Option<IVec2>,
+    corners: VecDeque<IVec2>,
+    /// With the number of its lattice.
+    search: Option<(usize, Search)>,
+    nearest: Option<i64>,
+    stuck_for: u8,
+    retries: u8,
+}
+
+impl Errand {
+    /// Works on the way to `goal`. The old way is kept while the goal has moved only a little, and is
+    /// walked while a new one is sought.
+    pub fn plan(
+        &mut self,
+        body: &BodyState,
+        goal: IVec2,
+        terrain: &Terrain,
+        budget: &mut u32,
+    ) -> Plan<'_> {
+        let (here, radius) = (body.ground(), body.movement.radius);
+        let slack = (distance_squared(here, goal) / 25).max(300 * 300);
+        let is_stale = self.aim.is_none_or(|aim| distance_squared(aim, goal) > slack);
+        if self.search.is_none() && (is_stale || self.corners.is_empty()) && *budget > 0 {
+            let distance = length((goal - here).as_i64vec2()).min(MAX_DIRECT.into()) as i32;
+            *budget = budget.saturating_sub(1 + distance as u32 / 500);
+            (self.aim, self.nearest) = (Some(goal), None);
+            if distance < MAX_DIRECT && is_direct(terrain, here, goal, radius) {
+                self.corners = [goal].into();
+            } else {
+                self.search = Some((0, Search::new(terrain, here, goal, radius, STEPS[0])));
+            }
+        }
+        if let Some((lattice, mut search)) = self.search.take() {
+            let mut slice = SLICE.min(*budget);
+            *budget -= slice;
+            let progress = search.run(terrain, &mut slice);
+            *budget += slice;
+            match (progress, STEPS.get(lattice + 1)) {
+                (Progress::Found(points), _) => {
+                    *budget = budget.saturating_sub(2 * points.len() as u32);
+                    (self.corners, self.nearest) =
+                        (straighten(terrain, here, &points, radius).into(), None);
+                }
+                (Progress::Unfinished, _) if search.size() < MAX_SEARCH => {
+                    self.search = Some((lattice, search))
+                }
+                (Progress::Blocked, Some(&step)) => {
+                    self.search =
+                        Some((lattice + 1, Search::new(terrain, here, goal, radius, step)));
+                }
+                _ => return Plan::Blocked,
+            }
+        }
+        match self.retries > MAX_RETRIES {
+            true => Plan::Blocked,
+            false if self.corners.is_empty() => Plan::Pending,
+            false => Plan::Way(&self.corners),
+        }
+    }
+
+    /// Sets the body's intent for this tick. Returns whether it has come to the end of its way.
+    pub fn steer(&mut self, body: &mut BodyState) -> bool {
+        let (here, speed) = (body.ground(), i64::from(body.movement.speed.max(1)));
+        let distance = |corner: &IVec2| length((*corner - here).as_i64vec2());
+        // A body that cannot stop at once would circle a point that it had to hit exactly.
+        let within = if body.movement.acceleration > 0 { speed.max(100) } else { 10 };
+        while self.corners.pop_front_if(|corner| distance(corner) <= within).is_some() {
+            (self.nearest, self.retries) = (None, 0);
+        }
+        let Some(corner) = self.corners.front() else {
+            body.intent.direction = IVec2::ZERO;
+            return self.search.is_none();
+        };
+        let (way, left) = (*corner - here, distance(corner));
+        // Holding one heading for a whole leg is what keeps it to one motion record.
+        let heading = body.intent.direction.as_i64vec2();
+        let aside = heading.perp_dot(way.as_i64vec2()).abs() / i64::from(FULL);
+        let is_on_course = length(heading) >= i64::from(FULL) - 2
+            && heading.dot(way.as_i64vec2()) > 0
+            && aside <= (left / 50).max(10);
+        if left < speed || !is_on_course {
+            body.intent.direction =
+                with_length(way, (i64::from(FULL) * left.min(speed) / speed).max(1) as i32);
+            body.intent.facing = bearing(way);
+        }
+
+        let gains = self.nearest.is_none_or(|nearest| left < nearest) || body.movement.speed == 0;
+        self.stuck_for = if gains { 0 } else { self.stuck_for + 1 };
+        self.nearest = Some(self.nearest.map_or(left, |nearest| nearest.min(left)));
+        if self.stuck_for > PATIENCE {
+            *self = Errand { retries: self.retries + 1, ..Errand::default() };
+        }
+        false
+    }
+}

@@ -1,0 +1,131 @@
+//! What a handler can do with its body.
+
+use glam::IVec2;
+use serde::Serialize;
+use zonecast_protocol::controller::{FULL, MAX_SPEED};
+use zonecast_protocol::maths::{bearing, length, with_length};
+use zonecast_protocol::saved::Goal;
+use zonecast_protocol::{EntityId, Space};
+
+use super::{Context, Effect, Turn};
+use crate::game::{Body, Outcome};
+
+impl<M: Serialize> Context<'_, M> {
+    /// Where this entity stands.
+    pub fn position(&self) -> IVec2 {
+        self.turn.body.ground()
+    }
+
+    /// Where it was spawned.
+    pub fn home(&self) -> IVec2 {
+        self.turn.standing.home
+    }
+
+    /// The name of the map that it is on.
+    pub fn map(&self) -> &str {
+        &self.turn.map().name
+    }
+
+    /// Walks at top speed in `direction`, and faces that way, until told otherwise. Zero stops.
+    pub fn walk(&mut self, direction: IVec2) {
+        self.set_goal(None);
+        self.turn.body.intent.direction = with_length(direction, FULL);
+        self.face(direction);
+    }
+
+    /// Walks around walls to `point`, or to the nearest place where it can stand, and then gets
+    /// [`Entity::on_walked`](crate::game::Entity::on_walked). The search is spread over ticks, and the
+    /// walk goes on after a restart.
+    ///
+    /// For a character this is click-to-move: its client is sent the way once, and walks it with
+    /// prediction until its player steers. The hook then runs only if there is no way.
+    ///
+    /// ```
+    /// # use zonecast::{Context, IVec2};
+    /// # fn stroll(ctx: &mut Context<()>) {
+    /// let offset = IVec2::new(ctx.random().range(-5000..=5000), ctx.random().range(-5000..=5000));
+    /// ctx.walk_to(ctx.home() + offset);
+    /// # }
+    /// ```
+    pub fn walk_to(&mut self, point: IVec2) {
+        let spot = self.turn.map().spot(point, self.turn.body.movement.radius);
+        self.set_goal(Some(Goal::Point(spot)));
+    }
+
+    /// Keeps within `distance` of another entity, around walls, until it is told to walk otherwise or
+    /// loses that entity.
+    ///
+    /// # Panics
+    /// If this is a player's character.
+    pub fn follow(&mut self, other: EntityId, distance: i32) {
+        assert!(self.turn.persona.is_none(), "a player's character cannot be made to follow");
+        self.set_goal(Some(Goal::Entity(other, distance.max(0))));
+    }
+
+    /// The entity that this one follows.
+    pub fn following(&self) -> Option<EntityId> {
+        match self.turn.standing.goal? {
+            Goal::Entity(other, _) => Some(other),
+            Goal::Point(_) => None,
+        }
+    }
+
+    fn set_goal(&mut self, goal: Option<Goal>) {
+        if self.turn.standing.goal != goal {
+            self.turn.standing_mut().goal = goal;
+        }
+    }
+
+    /// Goes to an entrance of a map at the end of this tick; `""` is any of its starts. On a private
+    /// map that is the copy of this entity's [party](Context::set_party), or else its own. It refuses
+    /// if there is no such map or entrance.
+    pub fn travel(&mut self, map: &str, entrance: &str) -> Outcome {
+        let Turn { scene, standing, id, body, random, space, .. } = self.turn;
+        let (map, point) = scene.rules.destination(map, entrance)?;
+        (*space != scene.rules.nowhere()).then_some(()).ok_or("it has no body to travel with")?;
+        let (there, radius) = (&scene.rules.maps[usize::from(map)], body.movement.radius);
+        let at =
+            point.map_or_else(|| there.start(radius, random), |point| there.spot(point, radius));
+        let instance = match there.sites.is_private {
+            false => 0,
+            true if space.map == map => space.instance,
+            true => standing.party.unwrap_or((*id).into()).0,
+        };
+        self.turn.effects.push(Effect::Travel(Space { map, instance }, at));
+        Ok(())
+    }
+
+    /// Looks in `direction`, unless it is zero.
+    pub fn face(&mut self, direction: IVec2) {
+        if direction != IVec2::ZERO {
+            self.turn.body.intent.facing = bearing(direction);
+        }
+    }
+
+    /// Shoves the body about `distance` in `direction`, over the next half second. Walls stop it.
+    pub fn push(&mut self, direction: IVec2, distance: i32) {
+        // A push loses a quarter each tick, so it travels four times its first step.
+        let push = self.turn.body.kinetics.push + with_length(direction, distance / 4);
+        let speed = length(push.as_i64vec2()).min(MAX_SPEED.into());
+        self.turn.body.kinetics.push = with_length(push, speed as i32);
+    }
+
+    /// Moves the body to `to` at once, or to the nearest place where it can stand.
+    pub fn teleport(&mut self, to: IVec2) {
+        let spot = self.turn.map().spot(to, self.turn.body.movement.radius);
+        self.turn.body.teleport(spot);
+    }
+
+    /// One of the map's starting points, at random.
+    pub fn start_point(&mut self) -> IVec2 {
+        let Turn { scene, space, body, random, .. } = self.turn;
+        scene.rules.map(*space).start(body.movement.radius, random)
+    }
+
+    /// Gives this entity another body, such as `Self::BODY.speed(0).hittable(false)` while it is
+    /// dead. Its height stays that of its kind.
+    pub fn set_body(&mut self, body: Body) {
+        self.turn.body.movement = body.movement(self.turn.scene.rules.rate);
+        self.turn.body.set_hittable(body.hittable);
+    }
+}

@@ -1,0 +1,210 @@
+//! What a handler can tell players, and who gets to see and hear what.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::changes::{Audience, Event};
+use zonecast_protocol::pack::Named;
+use zonecast_protocol::{EntityId, Group};
+
+use super::{Context, Effect};
+use crate::game::{Outcome, refuse};
+use crate::limits::{MAX_FLASH_BYTES, MAX_GROUPS, MAX_MARKS, MAX_SHOWN_BYTES, check_size};
+
+const MAX_CHAT_CHARS: usize = 200;
+/// What a line of chat costs its speaker, and what one to the whole world does.
+const CHAT_COST: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(2));
+/// How much a speaker may owe.
+const CHAT_CREDIT: Duration = Duration::from_secs(5);
+
+/// Whom a player talks to. Make it a part of a command, for [`Context::say`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Channel {
+    /// The character of this name.
+    Player(String),
+    /// Those who can see the speaker.
+    Nearby,
+    /// The speaker's party.
+    Party,
+    /// The group of this name, which the speaker has to be in.
+    Group(String),
+    /// Everyone.
+    World,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Told<'a> {
+    Chat { id: EntityId, name: &'a str, to: &'a Channel, text: &'a str },
+}
+
+impl<M: Serialize> Context<'_, M> {
+    /// Sends players an event that waits its turn and arrives once. `event` is a variant of an enum
+    /// marked `#[zonecast::data]`.
+    ///
+    /// Events keep their order within those for one player, for a place and for everyone. They are not saved: a player
+    /// who reconnects, or is over 64 KiB of them behind, misses some. Keep what matters in a field.
+    ///
+    /// # Panics
+    /// If it is not a variant of an enum, or is over 32 KiB.
+    pub fn emit(&mut self, audience: Audience, event: impl Serialize) {
+        self.event(audience, true, &event);
+    }
+
+    /// Like [`Context::emit`], for an event that is only worth showing now, such as a muzzle flash.
+    /// It is dropped for a player who has no room for it within half a second, and keeps no order.
+    ///
+    /// # Panics
+    /// If it is not a variant of an enum, or is over 200 bytes.
+    pub fn flash(&mut self, audience: Audience, event: impl Serialize) {
+        self.event(audience, false, &event);
+    }
+
+    fn event(&mut self, audience: Audience, reliable: bool, event: &impl Serialize) {
+        let event = Named::of(event).expect("an event must be a variant of an enum");
+        let limit = if reliable { MAX_SHOWN_BYTES } else { MAX_FLASH_BYTES };
+        check_size(&event.name, event.name.len() + event.data.bytes().len(), limit);
+        self.turn.quota.take_send();
+        self.turn.effects.push(Effect::Emit(Event { from: self.id(), audience, reliable, event }));
+    }
+
+    /// Names the entities that matter most to this character's player, such as its target and its
+    /// party. While in view, they are shown and kept accurate as if they stood beside it, however
+    /// large the crowd. This replaces the last list, and lasts until the character goes offline.
+    ///
+    /// # Panics
+    /// If there are more than 16, or this entity is not a character.
+    pub fn mark(&mut self, entities: impl IntoIterator<Item = EntityId>) {
+        let marks: Vec<_> = entities.into_iter().collect();
+        assert!(self.turn.persona.is_some(), "only a player's character can mark entities");
+        assert!(
+            marks.len() <= MAX_MARKS,
+            "{} marks are over the limit of {MAX_MARKS}",
+            marks.len()
+        );
+        self.turn.effects.push(Effect::Mark(marks));
+    }
+
+    /// Has this character say a line of up to 200 characters. The speaker and its hearers get the event
+    /// `chat`, with `id`, `name`, `to` and `text`. It refuses past a line a second, or one in two
+    /// seconds to the world, after a burst of five seconds' worth.
+    ///
+    /// ```
+    /// # use zonecast::{Channel, Context, Outcome};
+    /// #[zonecast::data]
+    /// enum Command {
+    ///     Say { to: Channel, text: String },
+    /// }
+    /// # fn on_command(Command::Say { to, text }: Command, ctx: &mut Context<()>) -> Outcome {
+    /// ctx.say(&to, &text)
+    /// # }
+    /// ```
+    ///
+    /// # Panics
+    /// If this entity is not a character.
+    pub fn say(&mut self, to: &Channel, text: &str) -> Outcome {
+        let (id, text, standing) = (self.id(), text.trim(), &self.turn.standing);
+        if !(1..=MAX_CHAT_CHARS).contains(&text.chars().count()) || text.contains(char::is_control)
+        {
+            return refuse(format!("a message is one line of 1 to {MAX_CHAT_CHARS} characters"));
+        }
+        let audience = match to {
+            Channel::Player(name) => {
+                let found = self.find_character(name).filter(|found| found.online);
+                Audience::Player(found.ok_or("nobody of that name is online")?.id)
+            }
+            Channel::Nearby => Audience::Viewers,
+            Channel::Party => Audience::Group(standing.party.ok_or("you are in no party")?),
+            Channel::Group(name) if self.is_in(&**name) => Audience::Group((&**name).into()),
+            Channel::Group(_) => return refuse("you are not in that group"),
+            Channel::World => Audience::Everyone,
+        };
+        let (now, rate) = (self.now(), self.turn.scene.rules.rate);
+        let cost = if *to == Channel::World { CHAT_COST.1 } else { CHAT_COST.0 };
+        let persona = self.turn.persona_mut();
+        persona.quiet_at = persona.quiet_at.max(now) + rate.ticks(cost);
+        if persona.quiet_at > now + rate.ticks(CHAT_CREDIT) {
+            return refuse("you are talking too fast");
+        }
+        let name = persona.name.clone();
+        let chat = Told::Chat { id, name: &name, to, text };
+        self.emit(audience, &chat);
+        if matches!(audience, Audience::Player(other) if other != id) {
+            self.emit(Audience::Player(id), &chat);
+        }
+        Ok(())
+    }
+
+    /// Puts this character in a group, until it leaves. That is saved.
+    ///
+    /// # Panics
+    /// If it is in 32 already.
+    pub fn join(&mut self, group: impl Into<Group>) {
+        let (group, groups) = (group.into(), &mut self.turn.standing_mut().groups);
+        if let Err(index) = groups.binary_search(&group) {
+            assert!(groups.len() < MAX_GROUPS, "a character is in at most {MAX_GROUPS} groups");
+            groups.insert(index, group);
+        }
+    }
+
+    /// Takes this character out of a group.
+    pub fn leave(&mut self, group: impl Into<Group>) {
+        let group = group.into();
+        self.turn.standing_mut().groups.retain(|joined| *joined != group);
+    }
+
+    /// Whether this character has joined a group, or has it as its party.
+    pub fn is_in(&self, group: impl Into<Group>) -> bool {
+        let (group, standing) = (group.into(), &self.turn.standing);
+        standing.groups.contains(&group)
+            || standing.party == Some(group)
+            || group == self.id().into()
+    }
+
+    /// Sets the group with which this character shares private maps and [`Channel::Party`]. It is in
+    /// that group for as long. The id of the party's leader will do, if the leader sets it too.
+    pub fn set_party(&mut self, party: Option<Group>) {
+        self.turn.standing_mut().party = party;
+    }
+
+    /// This character's party.
+    pub fn party(&self) -> Option<Group> {
+        self.turn.standing.party
+    }
+
+    /// Hides this entity from every player who is in none of `groups`. They are sent nothing of it and
+    /// their shots pass through it. That is saved.
+    ///
+    /// ```
+    /// # use zonecast::{Context, Group};
+    /// # fn sneak(ctx: &mut Context<()>) {
+    /// ctx.show_only_to(ctx.party().into_iter().chain([Group::from("game masters")]));
+    /// # }
+    /// ```
+    ///
+    /// # Panics
+    /// If there are more than 32.
+    pub fn show_only_to(&mut self, groups: impl IntoIterator<Item = Group>) {
+        let groups: Vec<_> = groups.into_iter().collect();
+        assert!(groups.len() <= MAX_GROUPS, "an entity is shown to at most {MAX_GROUPS} groups");
+        self.turn.standing_mut().visible_to = Some(groups);
+    }
+
+    /// Ends [`Context::show_only_to`].
+    pub fn show_to_all(&mut self) {
+        self.turn.standing_mut().visible_to = None;
+    }
+
+    /// Keeps this character in the world for at least `span`, even if its player leaves. Call it on
+    /// each hit, and logging out is no escape from a fight.
+    ///
+    /// # Panics
+    /// If this entity is not a character.
+    pub fn linger(&mut self, span: Duration) {
+        let until = self.tick_after(span);
+        let persona = self.turn.persona_mut();
+        persona.stays_until = persona.stays_until.max(until);
+    }
+}

@@ -1,0 +1,135 @@
+//! What a handler can find out about the world around it.
+
+use std::sync::Arc;
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::EntityId;
+use zonecast_protocol::maths::{distance_squared, length};
+
+use super::{Context, Turn};
+use crate::game::{Lag, Seen, State};
+use crate::history::{Pose, Presence, Scene};
+
+/// A character, as a search by name found it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Found {
+    /// Who it is. Mail to it waits if it is offline.
+    pub id: EntityId,
+    /// Whether it is in the world.
+    pub online: bool,
+}
+
+/// Another entity, as a query found it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Other {
+    /// Who it is.
+    pub id: EntityId,
+    /// Where it is.
+    pub position: IVec2,
+    /// The radius of its body.
+    pub radius: i32,
+    /// Whether shots can hit it.
+    pub hittable: bool,
+    /// Whether only some groups can see it.
+    pub hidden: bool,
+    kind: Arc<str>,
+}
+
+impl Other {
+    pub(crate) fn of(pose: &Pose, scene: &Scene) -> Other {
+        let Pose { id, position, radius, hittable, kind, presence, .. } = *pose;
+        Other {
+            id,
+            position: position.truncate(),
+            radius,
+            hittable,
+            hidden: presence != Presence::Shown,
+            kind: scene.rules.kind(kind).name.clone(),
+        }
+    }
+
+    /// Whether it is of kind `E`.
+    pub fn is<E: State>(&self) -> bool {
+        *self.kind == *E::KIND
+    }
+}
+
+impl<M: Serialize> Context<'_, M> {
+    /// The other entities whose centres are within `radius`, nearest first.
+    pub fn nearby(&self, radius: i32) -> Vec<Other> {
+        let (Turn { scene, space, id, .. }, here) = (&*self.turn, self.position());
+        let reach = IVec2::splat(radius);
+        let poses = scene.within(
+            scene.latest(),
+            *space,
+            here.saturating_sub(reach),
+            here.saturating_add(reach),
+        );
+        let mut found: Vec<_> = poses
+            .filter(|pose| pose.id != *id && pose.presence != Presence::Unborn)
+            .filter(|pose| {
+                distance_squared(pose.position.truncate(), here) <= i64::from(radius).pow(2)
+            })
+            .map(|pose| Other::of(pose, scene))
+            .collect();
+        found.sort_by_key(|other| (distance_squared(other.position, here), other.id));
+        found
+    }
+
+    /// The entity with this id, if it is on this map and within a zone's width.
+    pub fn find(&self, id: EntityId) -> Option<Other> {
+        let Turn { scene, space, .. } = &*self.turn;
+        let pose = scene.find(scene.latest(), *space, id, self.position());
+        pose.filter(|pose| pose.presence != Presence::Unborn).map(|pose| Other::of(pose, scene))
+    }
+
+    /// The character that its player called `name`, in any letter case, wherever it is and whether or
+    /// not it is online. Of several with one name, it is the oldest that is online, or else the oldest.
+    ///
+    /// ```
+    /// # use zonecast::{Context, Outcome};
+    /// # fn send_gift(name: &str, ctx: &mut Context<u32>) -> Outcome {
+    /// let friend = ctx.find_character(name).ok_or("nobody has that name")?;
+    /// ctx.send(friend.id, 10);
+    /// # Ok(()) }
+    /// ```
+    pub fn find_character(&self, name: &str) -> Option<Found> {
+        self.turn.scene.names.find(name)
+    }
+
+    /// How far this entity is from `point`.
+    pub fn distance_to(&self, point: IVec2) -> i32 {
+        length(point.as_i64vec2() - self.position().as_i64vec2()).try_into().unwrap_or(i32::MAX)
+    }
+
+    /// Whether no wall stands between this entity and `point`.
+    pub fn can_see(&self, point: IVec2) -> bool {
+        let terrain = &self.turn.map().terrain;
+        let on_map = point.clamp(terrain.layout().min, terrain.layout().max) == point;
+        on_map && terrain.ray(self.position(), point).is_none()
+    }
+
+    /// Whether `point` is inside a landmark with this tag.
+    pub fn is_within(&self, tag: &str, point: IVec2) -> bool {
+        self.turn.map().terrain.layout().landmarks.iter().any(|landmark| {
+            landmark.tag == tag
+                && distance_squared(landmark.at, point) <= i64::from(landmark.radius).pow(2)
+        })
+    }
+
+    /// The world as the player saw it on giving the command being handled, for judging shots. In
+    /// other handlers, it is the world at the end of the last tick.
+    pub fn as_seen(&self) -> Seen<'_> {
+        Seen::new(self.turn)
+    }
+
+    /// The world as a player with this lag is seeing it now, from where this entity stands. It leaves
+    /// out that player, and whoever was hidden from it when the lag was taken. Positions are the true
+    /// ones at that time, which is what the player is about to be sent.
+    pub fn as_seen_with<'s>(&'s self, lag: &'s Lag) -> Seen<'s> {
+        Seen::lagging(self.turn, lag)
+    }
+}

@@ -1,0 +1,99 @@
+//! One run of one handler.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::changes::Event;
+use zonecast_protocol::link::Sight;
+use zonecast_protocol::saved::{Leg, Letter, Standing, Timer, Topic};
+use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{EntityId, Random, Raw, Space, Tick};
+
+use crate::atlas::MapRules;
+use crate::body::BodyState;
+use crate::history::Scene;
+use crate::limits::{MAX_MAIL_BYTES, Quota, check_size};
+
+/// Something a handler did to the world beyond its own state and body.
+#[derive(Debug)]
+pub(crate) enum Effect {
+    Post(Letter),
+    Timer(Timer),
+    Emit(Event),
+    Spawn { id: EntityId, kind: KindId, fields: Arc<[Raw]>, at: IVec2, born: Tick },
+    Travel(Space, IVec2),
+    Despawn,
+    Mark(Vec<EntityId>),
+}
+
+/// What handlers know and change of a character that is in the world.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Persona {
+    pub name: Arc<str>,
+    /// It does not go offline before this.
+    pub stays_until: Tick,
+    /// When it will have paid off all that it has said.
+    pub quiet_at: Tick,
+}
+
+/// One run of one handler: its working copy of the body, and its effects so far.
+#[derive(Debug)]
+pub(crate) struct Turn {
+    pub scene: Arc<Scene>,
+    pub id: EntityId,
+    pub kind: KindId,
+    pub space: Space,
+    /// How many handlers its zone has run on this tick.
+    pub wake: u64,
+    /// Present if it is a player's character.
+    pub persona: Option<Persona>,
+    pub standing: Arc<Standing>,
+    pub body: BodyState,
+    pub sender: Option<EntityId>,
+    pub sight: Option<Box<Sight>>,
+    pub quota: Quota,
+    /// How many timers the entity has.
+    pub timers: usize,
+    pub random: Random,
+    pub effects: Vec<Effect>,
+    pub reply: Option<Raw>,
+}
+
+impl Turn {
+    pub fn map(&self) -> &MapRules {
+        self.scene.rules.map(self.space)
+    }
+
+    pub fn standing_mut(&mut self) -> &mut Standing {
+        Arc::make_mut(&mut self.standing)
+    }
+
+    #[track_caller]
+    pub fn persona_mut(&mut self) -> &mut Persona {
+        self.persona.as_mut().expect("only a player's character can do this")
+    }
+
+    pub fn post(&mut self, to: EntityId, leg: Leg, topic: Topic, mail: &impl Serialize) {
+        self.quota.take_send();
+        self.post_unmetered(to, leg, topic, mail);
+    }
+
+    /// For a step of the engine's own that must not fail in a busy zone, and that cannot multiply.
+    pub fn post_unmetered(&mut self, to: EntityId, leg: Leg, topic: Topic, mail: &impl Serialize) {
+        let letter = Letter { from: self.id, to, leg, topic, mail: encode_mail(mail) };
+        self.effects.push(Effect::Post(letter));
+    }
+
+    pub fn set_timer(&mut self, delay: Duration, topic: Topic, mail: &impl Serialize) {
+        let due = self.scene.tick + self.scene.rules.rate.ticks(delay).max(1);
+        self.effects.push(Effect::Timer(Timer { due, topic, mail: encode_mail(mail) }));
+    }
+}
+
+fn encode_mail(mail: &impl Serialize) -> Raw {
+    let mail = Raw::of(mail);
+    check_size("a piece of mail", mail.bytes().len(), MAX_MAIL_BYTES);
+    mail
+}

@@ -1,0 +1,117 @@
+//! Filling maps with their entities, and making and removing the copies of private ones. The note that
+//! a map or copy has been filled reaches the disk in the same cut as its entities do.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::saved::Meta;
+use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{EntityId, Raw, Space, Tick};
+
+use super::Realm;
+use crate::resident::Resident;
+use crate::rules::Rules;
+
+/// The copies of private maps.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Instances {
+    /// Each with the last tick on which a player was known to be there.
+    open: BTreeMap<Space, Tick>,
+    /// Those that someone is on the way to, and that have yet to be filled.
+    wanted: BTreeSet<Space>,
+    visitors: BTreeMap<EntityId, Space>,
+}
+
+impl Instances {
+    pub fn saved(rules: &Rules, meta: &Meta) -> Instances {
+        let open = meta.instances.iter().filter_map(|(map, instance)| {
+            Some((Space { map: rules.map_named(map)?, instance: *instance }, meta.tick))
+        });
+        Instances { open: open.collect(), ..Instances::default() }
+    }
+
+    pub fn has(&self, space: Space) -> bool {
+        self.open.contains_key(&space)
+    }
+
+    pub fn need(&mut self, space: Space) {
+        if space.instance != 0 && !self.has(space) {
+            self.wanted.insert(space);
+        }
+    }
+
+    /// A character is in `space`, or offline.
+    pub fn locate(&mut self, id: EntityId, space: Option<Space>) {
+        match space.filter(|space| space.instance != 0) {
+            Some(space) => self.visitors.insert(id, space),
+            None => self.visitors.remove(&id),
+        };
+    }
+}
+
+impl Realm {
+    /// Makes the entities that the world should have and does not.
+    pub(super) fn populate(&mut self) {
+        let rules = self.rules.clone();
+        for (kind, id) in rules.kinds.iter().zip(0..).filter(|(kind, _)| kind.is_singleton) {
+            if !self.singletons.contains_key(&id) {
+                let made = self.make(rules.nowhere(), id, kind.defaults.clone(), IVec2::ZERO);
+                Arc::make_mut(&mut self.singletons).insert(id, made);
+            }
+        }
+        for (map, index) in rules.maps.iter().zip(0..).filter(|(map, _)| !map.sites.is_private) {
+            if !self.meta.populated.iter().any(|name| **name == *map.name) {
+                self.meta.populated =
+                    [&self.meta.populated[..], &[map.name.to_string()]].concat().into();
+                self.fill(Space { map: index, instance: 0 });
+            }
+        }
+        for space in std::mem::take(&mut self.instances.wanted) {
+            self.instances.open.insert(space, self.meta.tick);
+            let named = (rules.map(space).name.clone(), space.instance);
+            self.meta.instances = [&self.meta.instances[..], &[named]].concat().into();
+            self.fill(space);
+        }
+    }
+
+    fn fill(&mut self, space: Space) {
+        for (kind, fields, at) in &self.rules.clone().map(space).placements {
+            self.make(space, *kind, fields.clone(), *at);
+        }
+    }
+
+    fn make(&mut self, space: Space, kind: KindId, fields: Arc<[Raw]>, at: IVec2) -> EntityId {
+        let id = self.new_id();
+        let resident = Resident::new(&self.rules, space, id, kind, fields, at);
+        self.house(space, &resident).births.push(resident);
+        id
+    }
+
+    /// Once a second, removes the copies that have been without players for long enough.
+    pub(super) fn close_instances(&mut self) {
+        if !self.is_checkpoint() {
+            return;
+        }
+        let (now, Instances { open, visitors, .. }) = (self.meta.tick, &mut self.instances);
+        open.extend(visitors.values().map(|&space| (space, now)));
+        let linger = self.rules.rate.ticks(self.rules.tuning.instance_linger);
+        let closed: BTreeSet<_> = open
+            .extract_if(.., |_, visited| now.since(*visited) > linger)
+            .map(|(space, _)| space)
+            .collect();
+        if closed.is_empty() {
+            return;
+        }
+        let zones = self.alarms.keys().chain(self.intakes.keys());
+        for zone in zones.filter(|zone| closed.contains(&zone.space)).copied().collect::<Vec<_>>() {
+            self.intakes.entry(zone).or_default().closing = true;
+        }
+        let is_open = |(name, instance): &&(Arc<str>, u64)| {
+            let map = self.rules.map_named(name);
+            map.is_none_or(|map| !closed.contains(&Space { map, instance: *instance }))
+        };
+        self.meta.instances = self.meta.instances.iter().filter(is_open).cloned().collect();
+    }
+}

@@ -1,0 +1,97 @@
+//! What a character sets off by being where it is: areas, and entities that notice players. It is worked
+//! out from the player's side, so that those who wait for one need not run.
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::maths::distance_squared;
+use zonecast_protocol::saved::{Leg, Letter, Topic};
+use zonecast_protocol::{EntityId, Raw, ZoneKey};
+
+use crate::atlas::MapRules;
+use crate::cell::Hook;
+use crate::history::{Presence, Scene};
+
+/// An entity that notices players, where it stood on the last tick.
+pub(crate) struct Watcher {
+    id: EntityId,
+    at: IVec2,
+    radius: i64,
+}
+
+/// Those that could notice someone in `zone`, in order of id.
+pub(crate) fn watchers(scene: &Scene, zone: ZoneKey) -> Vec<Watcher> {
+    let rules = &scene.rules;
+    let Some(reach) = rules.kinds.iter().map(|kind| kind.senses).max().filter(|&it| it > 0) else {
+        return Vec::new();
+    };
+    let layout = rules.map(zone.space).terrain.layout();
+    let corner = layout.min + IVec2::new(zone.x.into(), zone.y.into()) * layout.zone_size;
+    let margin = reach + reach / 10;
+    let poses = scene.within(
+        scene.latest(),
+        zone.space,
+        corner - margin,
+        corner + layout.zone_size + margin,
+    );
+    let watchers = poses.filter(|pose| pose.presence != Presence::Unborn).map(|pose| Watcher {
+        id: pose.id,
+        at: pose.position.truncate(),
+        radius: rules.kind(pose.kind).senses.into(),
+    });
+    let mut watchers: Vec<_> = watchers.filter(|watcher| watcher.radius > 0).collect();
+    watchers.sort_by_key(|watcher| watcher.id);
+    watchers
+}
+
+/// What has last been said of one character.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Traces {
+    /// `None` when it has just come to its map.
+    areas: Option<Vec<u32>>,
+    noticed_by: Vec<EntityId>,
+}
+
+impl Traces {
+    /// The hooks for the areas that it has left and entered. A portal that it has arrived in does not
+    /// count, or it would bounce straight back.
+    pub fn cross(&mut self, map: &MapRules, at: IVec2) -> Vec<Hook> {
+        let is_portal = |area: &u32| map.sites.areas[*area as usize].entrance.is_some();
+        let was = self.areas.get_or_insert_with(|| map.areas_at(at).filter(is_portal).collect());
+        let now: Vec<_> = map.areas_at(at).collect();
+        let exits = was.iter().filter(|area| !now.contains(area)).map(|&area| Hook::Exit(area));
+        let entries = now.iter().filter(|area| !was.contains(area)).map(|&area| Hook::Enter(area));
+        let hooks = exits.chain(entries).collect();
+        *was = now;
+        hooks
+    }
+
+    pub fn forget_areas(&mut self) {
+        self.areas = None;
+    }
+
+    /// Tells those of `watchers` that have come to notice the character, and any others that had.
+    pub fn pass(&mut self, id: EntityId, at: IVec2, watchers: &[Watcher], out: &mut Vec<Letter>) {
+        let was = |watcher: &EntityId| self.noticed_by.binary_search(watcher).is_ok();
+        let notices = |watcher: &&Watcher| {
+            let distance = distance_squared(watcher.at, at);
+            distance <= (watcher.radius * 11 / 10).pow(2)
+                && watcher.id != id
+                && (distance <= watcher.radius.pow(2) || was(&watcher.id))
+        };
+        let now: Vec<_> = watchers.iter().filter(notices).map(|watcher| watcher.id).collect();
+        let far = self
+            .noticed_by
+            .iter()
+            .filter(|old| now.binary_search(old).is_err())
+            .map(|&to| (to, false));
+        let near = now.iter().filter(|new| !was(new)).map(|&to| (to, true));
+        out.extend(far.chain(near).map(|(to, near)| Letter {
+            from: id,
+            to,
+            leg: Leg::Signal,
+            topic: Topic::Notice,
+            mail: Raw::of(&near),
+        }));
+        self.noticed_by = now;
+    }
+}

@@ -1,0 +1,229 @@
+//! One zone's tick, as a state machine: [`Zone::begin`], then [`Zone::next_task`] and [`Zone::apply`]
+//! until there is nothing left, then [`Zone::finish`]. Whoever drives it hosts the entities' cells.
+//!
+//! Entities are woken one at a time in order of id, so the result does not depend on the driver.
+
+mod steering;
+mod work;
+
+use std::sync::Arc;
+
+use glam::IVec2;
+use zonecast_protocol::changes::{Batch, Change, Private};
+use zonecast_protocol::recorded::Fact;
+use zonecast_protocol::upstream::Delivery;
+use zonecast_protocol::{EntityId, Raw};
+
+use self::steering::{act, attend};
+use self::work::{Cause, Owed, Work};
+use crate::cell::{Cell, Done, Wake, Woken};
+use crate::game::Effect;
+use crate::orders::{Agenda, Orders, Report};
+use crate::post::bounce;
+use crate::resident::Resident;
+use crate::residents::Residents;
+
+/// What a zone needs its driver to do.
+#[expect(clippy::large_enum_variant, reason = "it is consumed at once, and nearly always a wake")]
+pub(crate) enum Task {
+    /// Host this cell from now on.
+    Host(EntityId, Cell),
+    /// Run this on the entity's cell, and pass the result to [`Zone::apply`].
+    Wake(EntityId, Wake),
+}
+
+#[derive(Default)]
+pub(crate) struct Zone {
+    residents: Residents,
+    work: Option<Work>,
+}
+
+impl Zone {
+    /// A zone as a keyframe has it. Its driver has to host a cell for each resident.
+    pub fn inhabited(residents: Arc<Vec<Resident>>) -> Zone {
+        Zone { residents: Residents::new(residents), work: None }
+    }
+
+    pub fn residents(&self) -> &[Resident] {
+        self.residents.all()
+    }
+
+    /// Takes in the tick's arrivals, inputs and mail, and works out who is to be woken.
+    pub fn begin(&mut self, orders: Orders) {
+        let Orders { zone, scene, intake, quota, agenda } = orders;
+        let now = scene.tick;
+        let work = self.work.insert(Work::new(zone, scene, quota, agenda));
+        work.before = agenda.keyframe.then(|| self.residents.all().clone());
+        work.queue.extend(intake.births.iter().map(|born| (born.id, Cause::Spawn { depth: 1 })));
+        for resident in intake.arrivals.into_iter().chain(intake.births) {
+            self.residents.insert(work.admit(resident));
+        }
+        for (id, to) in intake.teleports {
+            let resident = self.residents.get(id).expect("it is routed to where the entity is");
+            let (mut body, map) = (resident.body, work.scene.rules.map(zone.space));
+            body.teleport(map.spot(to, body.movement.radius));
+            resident.set_body(body);
+        }
+        for (id, session, action) in intake.actions {
+            let character =
+                self.residents.get(id).expect("actions are routed to where the character is");
+            act(character, session, action, work);
+        }
+        work.queue
+            .extend(intake.letters.into_iter().map(|letter| (letter.to, Cause::Letter(letter))));
+        if agenda.roll_call || intake.closing {
+            self.residents.rouse_all();
+        }
+        for resident in self.residents.due(now) {
+            resident.unannounced |= agenda.roll_call;
+            resident.despawned |= intake.closing;
+            attend(resident, work);
+        }
+        work.queue.make_contiguous().sort_by_key(|&(id, _)| id);
+    }
+
+    /// The next thing for the driver to do; `None` when the tick is ready to finish.
+    pub fn next_task(&mut self) -> Option<Task> {
+        let work = self.work.as_mut().expect("a tick has begun");
+        if let Some((id, cell)) = work.unhosted.pop() {
+            return Some(Task::Host(id, cell));
+        }
+        loop {
+            let (id, cause) = work.next_cause()?;
+            match (self.residents.get(id), cause) {
+                (Some(resident), cause) => match work.prepare(resident, cause) {
+                    Some(wake) => return Some(Task::Wake(id, wake)),
+                    None => continue,
+                },
+                (None, Cause::Letter(letter)) => work.outbox.push(letter),
+                (None, _) => {}
+            }
+        }
+    }
+
+    /// Applies the result of the last [`Task::Wake`].
+    pub fn apply(&mut self, woken: Woken) {
+        let work = self.work.as_mut().expect("a tick has begun");
+        let (id, owed) = work.running.take().expect("an entity was woken");
+        let resident = self.residents.get(id).expect("a woken entity is here");
+        work.log.woken(resident, &woken);
+        resident.unchecked = true;
+        let (verdict, effects) = match woken {
+            Ok(Done { turn, fields }) => {
+                work.quota = turn.quota;
+                resident.set_body(turn.body);
+                resident.set_standing(turn.standing, &mut work.batch);
+                if let Some((pilot, persona)) = resident.pilot.as_mut().zip(turn.persona) {
+                    pilot.persona = persona;
+                }
+                if let Some(fields) = fields {
+                    resident.set_fields(fields, &work.scene.rules, &mut work.batch);
+                }
+                (Ok(turn.reply), turn.effects)
+            }
+            Err(reason) => (Err(reason), Vec::new()),
+        };
+        match (owed, verdict) {
+            (Owed::Verdict(delivery), verdict) => {
+                resident.unsaved |= matches!(delivery, Delivery::Durable { .. });
+                let verdict = verdict.map(|reply| reply.unwrap_or_else(Raw::nil));
+                let pilot = resident.pilot.as_mut().expect("commands come through a pilot");
+                if let Some(news) = pilot.conclude(delivery, verdict) {
+                    resident.tell(news, &mut work.batch);
+                }
+            }
+            (Owed::Bounce(letter), Err(reason)) => work.outbox.extend(bounce(letter, &reason)),
+            _ => {}
+        }
+        let mut births = Vec::new();
+        for effect in effects {
+            match effect {
+                Effect::Post(letter) => work.next_round.push(letter),
+                Effect::Timer(timer) => resident.set_timer(timer),
+                Effect::Emit(event) => work.batch.changes.push(Change::Event(event)),
+                Effect::Mark(marks) => {
+                    resident.pilot.as_mut().expect("only characters mark").marks.clone_from(&marks);
+                    resident.tell(Private::Marks(marks), &mut work.batch);
+                }
+                Effect::Despawn => resident.despawned = true,
+                Effect::Travel(space, at) => resident.destination = Some((space, at)),
+                Effect::Spawn { id, kind, fields, at, born } => {
+                    let (rules, space) = (&work.scene.rules, work.batch.zone.space);
+                    let mut resident = Resident::new(rules, space, id, kind, fields, at);
+                    if !rules.kind(kind).body.is_solid && space != rules.nowhere() {
+                        resident.destination = Some((rules.nowhere(), IVec2::ZERO));
+                    }
+                    let is_born = born <= work.scene.tick;
+                    if !is_born {
+                        resident.hold_until(born);
+                    }
+                    births.push((resident, is_born));
+                }
+            }
+        }
+        // Spawn hooks run before anything else, so that no entity is saved or mailed before its own.
+        for (born, is_born) in births.into_iter().rev() {
+            if is_born {
+                work.queue
+                    .push_front((born.id, Cause::Spawn { depth: work.quota.spawn_depth + 1 }));
+            }
+            work.spawned.push(born.id);
+            self.residents.insert(work.admit(born));
+        }
+    }
+
+    /// Moves the bodies and ends the tick.
+    pub fn finish(&mut self) -> (Batch, Report) {
+        let Work { scene, quota, agenda, spawned, mut outbox, mut batch, mut log, before, .. } =
+            self.work.take().expect("a tick has begun");
+        let (rules, zone, now) = (&*scene.rules, batch.zone, batch.tick);
+        let home = |space, resident: &Resident| {
+            rules.map(space).terrain.layout().zone_at(space, resident.body.ground())
+        };
+        let ends = |resident: &Resident| {
+            resident.despawned || resident.pilot.as_ref().is_some_and(|pilot| pilot.is_offline(now))
+        };
+        let Agenda { checkpoint, next_checkpoint, .. } = agenda;
+        let leaving = self.residents.finish(now, |resident| {
+            if ends(resident) {
+                let record = (!resident.despawned).then(|| resident.record(rules, zone.space));
+                batch.saves.push((resident.id, record));
+                batch.changes.push(Change::Gone(resident.id));
+                log.note(resident.id, || Fact::Gone);
+                if let Some(pilot) = &mut resident.pilot {
+                    pilot.traces.pass(resident.id, IVec2::ZERO, &[], &mut outbox);
+                }
+                return None;
+            }
+            if let Some((space, at)) = resident.destination {
+                resident.arrive(at);
+                batch.saves.push((resident.id, Some(resident.record(rules, space))));
+                return None;
+            }
+            resident.advance(rules, &mut batch);
+            log.advanced(resident, now, checkpoint);
+            if resident.needs_saving(checkpoint) {
+                batch.saves.push((resident.id, Some(resident.record(rules, zone.space))));
+            }
+            (home(zone.space, resident) == zone).then(|| resident.next_due(now, next_checkpoint))
+        });
+        let (removed, emigrants): (Vec<_>, Vec<_>) = leaving.into_iter().partition(ends);
+        let emigrants = emigrants.into_iter().map(|mut resident| {
+            let space = resident.destination.take().map_or(zone.space, |(space, _)| space);
+            (home(space, &resident), resident)
+        });
+        let report = Report {
+            zone,
+            poses: self.residents.poses(),
+            due: self.residents.next_due(),
+            spawned,
+            removed,
+            emigrants: emigrants.collect(),
+            outbox,
+            ids_used: quota.ids_used,
+            facts: log.into_facts(),
+            before,
+        };
+        (batch, report)
+    }
+}

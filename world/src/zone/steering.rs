@@ -1,0 +1,139 @@
+//! What a zone does for a resident before any handler runs.
+
+use glam::IVec2;
+use zonecast_protocol::changes::{Audience, Change, Event, Private};
+use zonecast_protocol::link::Action;
+use zonecast_protocol::maths::distance_squared;
+use zonecast_protocol::pack::Named;
+use zonecast_protocol::recorded::Fact;
+use zonecast_protocol::saved::Goal;
+use zonecast_protocol::{Raw, Session};
+
+use super::work::{Cause, Work};
+use crate::cell::Hook;
+use crate::errand::Plan;
+use crate::game::{Visibility, Walked};
+use crate::history::Presence;
+use crate::pilot::replaced;
+use crate::resident::Resident;
+use crate::senses::watchers;
+
+/// The event that gives a client the way to walk. No Rust enum's variant has this name.
+const PATH_EVENT: &str = "zonecast.path";
+/// The most corners in it, which keeps it within a few seconds of a client's budget.
+const MAX_CORNERS: usize = 256;
+/// Each character is looked for by those who notice players on one tick in this many.
+const NOTICE_TICKS: u64 = 2;
+
+/// Applies what is due for a resident, and queues its handlers.
+pub(super) fn attend(resident: &mut Resident, work: &mut Work) {
+    let (id, now, zone) = (resident.id, work.scene.tick, work.batch.zone);
+    work.queue.extend(resident.ring(now).map(|timer| (id, Cause::Timer(timer))));
+    if let Some(goal) = resident.standing.goal
+        && let Some(how) = pursue(resident, goal, work)
+    {
+        resident.drop_goal();
+        if resident.pilot.is_none() {
+            resident.body.intent.direction = IVec2::ZERO;
+        }
+        work.queue.push_back((id, Cause::Hook(Hook::Walked(how))));
+    }
+
+    let Some(pilot) = &mut resident.pilot else { return };
+    pilot.steer(&mut resident.body, now, work.scene.rules.rate);
+    let commands = std::iter::from_fn(|| pilot.next_command(now));
+    work.queue.extend(commands.map(|command| (id, Cause::Command(command))));
+
+    let at = resident.body.ground();
+    let crossed = pilot.traces.cross(work.scene.rules.map(zone.space), at);
+    let hooks = crossed.into_iter().chain(pilot.is_offline(now).then_some(Hook::Leave));
+    work.queue.extend(hooks.map(|hook| (id, Cause::Hook(hook))));
+    if (now.0 + id.0).is_multiple_of(NOTICE_TICKS) {
+        let all = work.watchers.get_or_insert_with(|| watchers(&work.scene, zone));
+        let able = if resident.standing.visible_to.is_none() { &all[..] } else { &[] };
+        pilot.traces.pass(id, at, able, &mut work.next_round);
+    }
+}
+
+/// Takes a resident towards its goal, and says how that ended if it has.
+fn pursue(resident: &mut Resident, goal: Goal, work: &mut Work) -> Option<Walked> {
+    let (scene, space, here) = (&work.scene, work.batch.zone.space, resident.body.ground());
+    let map = scene.rules.map(space);
+    let point = match goal {
+        Goal::Point(point) => point,
+        // Nobody can be found on the tick after a start.
+        Goal::Entity(..) if scene.past.is_empty() => return None,
+        Goal::Entity(other, distance) => {
+            let pose = scene.find(scene.latest(), space, other, here);
+            let Some(pose) = pose.filter(|pose| pose.presence == Presence::Shown) else {
+                return Some(Walked::Lost);
+            };
+            let there = pose.position.truncate();
+            let is_close = distance_squared(here, there) <= i64::from(distance.max(50)).pow(2);
+            if is_close && map.terrain.ray(here, there).is_none() {
+                (resident.body.intent.direction, resident.errand) = (IVec2::ZERO, None);
+                return None;
+            }
+            there
+        }
+    };
+    let errand = resident.errand.get_or_insert_default();
+    match errand.plan(&resident.body, point, &map.terrain, &mut work.search_budget) {
+        Plan::Blocked => Some(Walked::Blocked),
+        Plan::Way(corners) if resident.pilot.is_some() => {
+            let corners: Vec<_> = corners.iter().take(MAX_CORNERS).collect();
+            let event = Named { name: PATH_EVENT.into(), data: Raw::of(&corners) };
+            let (from, audience) = (resident.id, Audience::Player(resident.id));
+            work.batch.changes.push(Change::Event(Event { from, audience, reliable: true, event }));
+            resident.drop_goal();
+            None
+        }
+        Plan::Way(_) => {
+            let has_ended = errand.steer(&mut resident.body);
+            (has_ended && matches!(goal, Goal::Point(_))).then_some(Walked::Arrived)
+        }
+        Plan::Pending if resident.pilot.is_some() => None,
+        Plan::Pending => {
+            resident.body.intent.direction = IVec2::ZERO;
+            None
+        }
+    }
+}
+
+/// Carries out one request from a login. Only the login that holds the character is obeyed.
+pub(super) fn act(character: &mut Resident, session: Session, action: Action, work: &mut Work) {
+    let (rules, now, batch) = (&work.scene.rules, work.scene.tick, &mut work.batch);
+    let pilot = character.pilot.as_mut().expect("logins lead to characters");
+    match action {
+        Action::Join(login) => match pilot.attach(session, login.stream) {
+            Ok(previous) => {
+                batch
+                    .private
+                    .extend(previous.map(|previous| (previous, Private::Closed(replaced()))));
+                let fields =
+                    rules.kind(character.kind).visible(&character.fields, Visibility::Owner);
+                let attached =
+                    Private::Attached { id: character.id, stream: pilot.character.stream, fields };
+                let marks = Private::Marks(pilot.marks.clone());
+                if !std::mem::replace(&mut pilot.has_joined, true) {
+                    work.queue.push_back((character.id, Cause::Hook(Hook::Join)));
+                }
+                character.body.intent.direction = IVec2::ZERO;
+                character.unsaved = true;
+                work.log.note(character.id, || Fact::Played(true));
+                character.tell(attached, batch);
+                character.tell(marks, batch);
+                character.tell(Private::Groups(character.groups()), batch);
+            }
+            Err(close) => batch.private.push((session, Private::Closed(close))),
+        },
+        _ if pilot.session != Some(session) => {}
+        Action::Input(input) => pilot.queue_input(input, now, rules.rate),
+        Action::Command(command) => pilot.queue_command(command),
+        Action::Leave => {
+            pilot.detach(now + rules.rate.ticks(rules.tuning.linger));
+            work.log.note(character.id, || Fact::Played(false));
+            character.body.intent.direction = IVec2::ZERO;
+        }
+    }
+}

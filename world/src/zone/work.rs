@@ -1,0 +1,194 @@
+//! A tick in progress: who is to be woken, in what order, and what each handler is given.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use zonecast_protocol::changes::{Batch, Private};
+use zonecast_protocol::link::Command;
+use zonecast_protocol::saved::{Leg, Letter, Timer, Topic};
+use zonecast_protocol::upstream::Delivery;
+use zonecast_protocol::{EntityId, Random, Raw, ZoneKey, recorded};
+
+use crate::atlas::MapRules;
+use crate::cell::{Cell, Hook, Stimulus, Wake};
+use crate::errand::ZONE_BUDGET;
+use crate::game::Turn;
+use crate::history::Scene;
+use crate::limits::Quota;
+use crate::orders::Agenda;
+use crate::pilot::Admission;
+use crate::recording::Log;
+use crate::resident::Resident;
+use crate::senses::Watcher;
+
+/// Mail made in a tick is delivered in that tick for this many rounds. The rest waits for the next,
+/// so two entities that answer each other for ever cannot hold the tick.
+const ROUNDS: u32 = 8;
+
+/// Why an entity is woken.
+#[derive(Debug)]
+pub(super) enum Cause {
+    Spawn { depth: u8 },
+    Timer(Timer),
+    Letter(Letter),
+    Command(Command),
+    Hook(Hook),
+}
+
+impl Cause {
+    fn recorded(&self, map: &MapRules) -> recorded::Cause {
+        match self {
+            Cause::Spawn { .. } => recorded::Cause::Spawn,
+            Cause::Timer(timer) => recorded::Cause::Timer(timer.topic, timer.mail.clone()),
+            Cause::Letter(Letter { from, leg: Leg::Returning, topic, mail, .. }) => {
+                recorded::Cause::Returned(*from, *topic, mail.clone())
+            }
+            Cause::Letter(Letter { from, topic, mail, .. }) => {
+                recorded::Cause::Mail(*from, *topic, mail.clone())
+            }
+            Cause::Hook(hook) => {
+                let with = match *hook {
+                    Hook::Join | Hook::Leave => Raw::nil(),
+                    Hook::Enter(area) | Hook::Exit(area) => {
+                        let area = &map.sites.areas[area as usize];
+                        Raw::of(&[&area.tag, &area.name])
+                    }
+                    Hook::Walked(how) => Raw::of(&how),
+                };
+                recorded::Cause::Hook(hook.name().into(), with)
+            }
+            Cause::Command(Command { command, sight, .. }) => {
+                recorded::Cause::Command { command: command.clone(), seen: sight.seen }
+            }
+        }
+    }
+}
+
+/// What is owed when the running handler ends.
+pub(super) enum Owed {
+    Nothing,
+    Bounce(Letter),
+    Verdict(Delivery),
+}
+
+/// The state of a tick in progress.
+pub(super) struct Work {
+    pub scene: Arc<Scene>,
+    pub quota: Quota,
+    pub agenda: Agenda,
+    pub unhosted: Vec<(EntityId, Cell)>,
+    pub round: u32,
+    pub queue: VecDeque<(EntityId, Cause)>,
+    pub next_round: Vec<Letter>,
+    pub running: Option<(EntityId, Owed)>,
+    pub wakes: u64,
+    pub spawned: Vec<EntityId>,
+    pub outbox: Vec<Letter>,
+    pub batch: Batch,
+    pub log: Log,
+    pub before: Option<Arc<Vec<Resident>>>,
+    /// Found when a character first needs them.
+    pub watchers: Option<Vec<Watcher>>,
+    pub search_budget: u32,
+}
+
+impl Work {
+    pub fn new(zone: ZoneKey, scene: Arc<Scene>, quota: Quota, agenda: Agenda) -> Work {
+        Work {
+            batch: Batch::new(zone, scene.tick),
+            log: Log::new(agenda.record),
+            scene,
+            quota,
+            agenda,
+            unhosted: Vec::new(),
+            round: 1,
+            queue: VecDeque::new(),
+            next_round: Vec::new(),
+            running: None,
+            wakes: 0,
+            spawned: Vec::new(),
+            outbox: Vec::new(),
+            before: None,
+            watchers: None,
+            search_budget: ZONE_BUDGET,
+        }
+    }
+
+    pub fn admit(&mut self, mut resident: Resident) -> Resident {
+        resident.unannounced = true;
+        self.log.arrived(&resident, self.batch.zone.space, self.batch.tick);
+        self.unhosted.push((resident.id, Cell::new(resident.fields.clone())));
+        resident
+    }
+
+    pub fn next_cause(&mut self) -> Option<(EntityId, Cause)> {
+        if self.queue.is_empty() && self.round < ROUNDS {
+            self.round += 1;
+            self.next_round.sort_by_key(|letter| letter.to);
+            self.queue
+                .extend(self.next_round.drain(..).map(|letter| (letter.to, Cause::Letter(letter))));
+        }
+        if self.queue.is_empty() {
+            self.outbox.append(&mut self.next_round);
+        }
+        self.queue.pop_front()
+    }
+
+    /// Turns a cause into a wake, unless it is a command that must not run.
+    pub fn prepare(&mut self, resident: &mut Resident, cause: Cause) -> Option<Wake> {
+        let (mut sender, mut sight, mut quota) = (None, None, self.quota);
+        quota.spawn_depth = 0;
+        self.log.waking(|| cause.recorded(self.scene.rules.map(self.batch.zone.space)));
+        let (stimulus, owed) = match cause {
+            Cause::Spawn { depth } => {
+                quota.spawn_depth = depth;
+                (Stimulus::Spawn, Owed::Nothing)
+            }
+            Cause::Hook(hook) => (Stimulus::Hook(hook), Owed::Nothing),
+            Cause::Timer(Timer { topic: Topic::Birth, .. }) => (Stimulus::Birth, Owed::Nothing),
+            // A timer that fails has nobody to return to.
+            Cause::Timer(Timer { topic, mail, .. }) => {
+                let (from, to, stimulus) =
+                    (resident.id, resident.id, Stimulus::mail(topic, mail.clone(), false));
+                (stimulus, Owed::Bounce(Letter { from, to, leg: Leg::Returning, topic, mail }))
+            }
+            Cause::Letter(letter) => {
+                sender = Some(letter.from);
+                let returned = letter.leg == Leg::Returning;
+                (Stimulus::mail(letter.topic, letter.mail.clone(), returned), Owed::Bounce(letter))
+            }
+            Cause::Command(command) => {
+                match resident.pilot.as_mut()?.admit(command.delivery) {
+                    Admission::Run => {}
+                    Admission::Repeat(seq, verdict) => {
+                        resident.tell(Private::Reply(seq, verdict), &mut self.batch);
+                        return None;
+                    }
+                    Admission::Ignore => return None,
+                }
+                sight = Some(command.sight);
+                (Stimulus::Command(command.command), Owed::Verdict(command.delivery))
+            }
+        };
+        self.wakes += 1;
+        self.running = Some((resident.id, owed));
+        let turn = Turn {
+            random: Random::new(&[self.scene.seed, self.scene.tick.0, resident.id.0, self.wakes]),
+            scene: self.scene.clone(),
+            id: resident.id,
+            kind: resident.kind,
+            space: self.batch.zone.space,
+            wake: self.wakes,
+            persona: resident.pilot.as_ref().map(|pilot| pilot.persona.clone()),
+            standing: resident.standing.clone(),
+            body: resident.body,
+            sender,
+            sight,
+            quota,
+            timers: resident.timer_count(),
+            effects: Vec::new(),
+            reply: None,
+        };
+        Some(Wake { stimulus, turn })
+    }
+}
