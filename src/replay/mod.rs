@@ -13,6 +13,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use self::stretch::{Faults, Stretch, timestamp};
+pub(crate) use self::verify::describe;
 use crate::Game;
 use crate::cli::{Summary, block_on};
 

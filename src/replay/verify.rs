@@ -95,10 +95,6 @@ fn verify(playing: Playing, game: &Game, verified: &mut Verified) -> Result<()> 
 }
 
 fn explain(difference: &Difference, header: &Header, kind: Option<&Kind>, place: &str) -> String {
-    let Difference { tick, id, recorded, replayed } = difference;
-    let [recorded, replayed] = [recorded, replayed].map(|fact| {
-        fact.as_ref().map_or("nothing more".into(), |fact| in_words(&tell(header, kind, fact)))
-    });
     let cause = if header.build == process::build() {
         "This executable made the recording, so a handler depends on something besides its state \
          and its context, such as the clock or the order of a HashMap"
@@ -106,9 +102,19 @@ fn explain(difference: &Difference, header: &Header, kind: Option<&Kind>, place:
         "Another executable made the recording, and its rules may have been different; --from \
          leaves older recordings out"
     };
-    let (name, epoch) = (kind.map_or("unknown kind", |kind| &kind.name), header.epoch);
+    format!("{}\nThat is in {place}. {cause}", describe(difference, header, kind))
+}
+
+/// Says where a replay went another way, for an entity of `kind`.
+pub(crate) fn describe(difference: &Difference, header: &Header, kind: Option<&Kind>) -> String {
+    let Difference { tick, id, recorded, replayed } = difference;
+    let [recorded, replayed] = [recorded, replayed].map(|fact| {
+        fact.as_ref().map_or("nothing more".into(), |fact| in_words(&tell(header, kind, fact)))
+    });
+    let (name, epoch) = (kind.map(|kind| format!(" ({})", kind.name)), header.epoch);
     format!(
-        "the replay first differs at tick {tick} of epoch {epoch}, in entity {id} ({name}), in \
-         {place}\n  recorded: {recorded}\n  replayed: {replayed}\n{cause}"
+        "the replay first differs at tick {tick} of epoch {epoch}, in entity {id}{}\n  \
+         recorded: {recorded}\n  replayed: {replayed}",
+        name.unwrap_or_default()
     )
 }

@@ -12,12 +12,13 @@ use zonecast_client::{Error, Event, Options, Session, Status, Value};
 use zonecast_protocol::Raw;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::saved::Request;
+use zonecast_world::recording::Replay;
 use zonecast_world::{Inbound, Inspected, Tuning};
 
 use self::network::{Network, Player};
 use self::server::Server;
-use crate::host::{Observer, observed};
-use crate::{EntityId, Game, IVec2, State, maps};
+use crate::host::observed;
+use crate::{EntityId, Game, IVec2, State, maps, replay};
 
 /// How often in a tick the clients get to run.
 const FRAMES: u32 = 2;
@@ -74,7 +75,7 @@ pub struct TestWorld {
     unix_start: u64,
     server: Server,
     network: Network,
-    observers: Vec<Observer>,
+    game: Game,
     /// Each character's token, and its connection unless it has left.
     characters: BTreeMap<EntityId, (String, Option<usize>)>,
 }
@@ -89,7 +90,7 @@ impl TestWorld {
             unix_start: FIRST_UNIX_TIME,
             server: Server::new(rules.unwrap_or_else(|error| panic!("{error:#}"))),
             network: Network::new(),
-            observers: game.observers,
+            game,
             characters: BTreeMap::new(),
         };
         world.network.gateway.attach(world.server.briefing.clone());
@@ -105,7 +106,7 @@ impl TestWorld {
         }
         self.server.inbound.push(Inbound::Clock(self.unix_start.wrapping_add(self.now.as_secs())));
         let feed = self.server.tick();
-        for observer in &mut self.observers {
+        for observer in &mut self.game.observers {
             let batches = feed
                 .iter()
                 .filter_map(|it| if let Feed::Zone(batch) = it { Some(batch) } else { None });
@@ -255,6 +256,23 @@ impl TestWorld {
         self.tick();
         let is_back = |player: &Player| player.session.status() == Status::Playing;
         self.until(|world| world.network.players.iter().flatten().all(is_back));
+    }
+
+    /// Runs everything so far again, as `replay verify` would, and panics if it goes another way. That
+    /// finds a handler which reads the clock, a static or the order of a `HashMap`.
+    #[track_caller]
+    pub fn assert_deterministic(&self) {
+        for (header, keyframe, frames) in &self.server.reels {
+            let replay = Replay::new(&self.game.name, self.game.kinds.clone(), header, keyframe);
+            let mut replay = replay.expect("this build recorded it");
+            for frame in frames {
+                if let Err(difference) = replay.tick(frame).expect("this build recorded it") {
+                    let kind = keyframe.entities.iter().find(|(id, _)| *id == difference.id);
+                    let kind = kind.map(|(_, portrait)| &header.kinds[usize::from(portrait.kind)]);
+                    panic!("{}", replay::describe(&difference, header, kind));
+                }
+            }
+        }
     }
 
     #[track_caller]

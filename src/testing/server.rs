@@ -6,13 +6,16 @@ use std::sync::Arc;
 use zonecast_persistence::{Commit, Job, Journal};
 use zonecast_protocol::changes::{Feed, Timing};
 use zonecast_protocol::link::{Briefing, Netcode};
+use zonecast_protocol::recorded::{Frame, Header, Keyframe, Tape};
 use zonecast_protocol::saved::{Entry, Letter, LetterId, Meta, Record};
-use zonecast_world::{Inbound, InlineWorld, Opening, Rules};
+use zonecast_world::{Inbound, InlineWorld, Opening, Rules, recording};
 
 use crate::EntityId;
 
 /// Tests get the same random numbers on every run.
 const SEED: u64 = 1;
+/// Often, because state that a field does not save shows only when a replay starts from one.
+const KEYFRAME_TICKS: u64 = 50;
 
 #[derive(Default)]
 struct Disk {
@@ -28,6 +31,7 @@ pub(super) struct Server {
     pub world: InlineWorld,
     pub briefing: Briefing,
     pub inbound: Vec<Inbound>,
+    pub reels: Vec<(Header, Keyframe, Vec<Frame>)>,
 }
 
 impl Server {
@@ -37,7 +41,8 @@ impl Server {
 
     /// Starts again from the last commit.
     pub fn crash(&mut self) {
-        *self = Server::open(self.rules.clone(), std::mem::take(&mut self.disk));
+        let (disk, reels) = (std::mem::take(&mut self.disk), std::mem::take(&mut self.reels));
+        *self = Server { reels, ..Server::open(self.rules.clone(), disk) };
     }
 
     fn open(rules: Arc<Rules>, mut disk: Disk) -> Server {
@@ -49,20 +54,32 @@ impl Server {
         for entry in disk.meta.clone().map(Entry::Meta).into_iter().chain(letters).chain(entities) {
             opening.add(entry).unwrap_or_else(|error| panic!("{error}"));
         }
-        let realm = opening.finish();
+        let mut realm = opening.finish();
+        realm.record(true);
         disk.meta = Some(realm.meta().clone());
         Server {
             briefing: rules.briefing(realm.meta().epoch, Netcode::default(), Arc::default()),
             journal: Journal::new(disk.letters.keys().copied().collect()),
             world: InlineWorld::new(realm),
             inbound: vec![Inbound::Announce],
+            reels: Vec::new(),
             rules,
             disk,
         }
     }
 
+    fn record(&mut self) {
+        let realm = self.world.realm_mut();
+        let Tape { keyframe, frame } = realm.take_tape().expect("it is recorded");
+        realm.record(frame.tick.0.is_multiple_of(KEYFRAME_TICKS));
+        let header = || recording::header(&self.rules, self.briefing.epoch, 0);
+        self.reels.extend(keyframe.map(|encode| (header(), encode(), Vec::new())));
+        self.reels.last_mut().expect("the first tape has a keyframe").2.push(frame);
+    }
+
     pub fn tick(&mut self) -> Vec<Feed> {
         let mut feed = self.world.tick(self.inbound.drain(..), Timing::default());
+        self.record();
         let pending = feed.iter().map(|item| self.journal.observe(item.clone()));
         let mut loaded: Vec<_> =
             pending.flat_map(|it| it.expect("it asks only for what it saved")).collect();

@@ -19,6 +19,7 @@ fn a_guild_takes_mail_and_is_saved_but_is_never_seen_or_found() {
     world.run(seconds(1));
     assert_eq!(world.state::<Guild>(guild).notes, ["dues"]);
     assert_eq!(world.client(ada).entities().count(), 0);
+    world.assert_deterministic();
 }
 
 #[test]
@@ -31,4 +32,5 @@ fn there_is_one_singleton_however_often_the_world_starts() {
     }
     let [bank] = world.all::<Bank>()[..] else { panic!() };
     assert_eq!(world.state::<Bank>(bank).notes, ["one", "two"]);
+    world.assert_deterministic();
 }

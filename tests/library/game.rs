@@ -1,5 +1,6 @@
 //! A game whose entities do what they are told, and note each hook that runs.
 
+use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use zonecast::{
@@ -59,6 +60,8 @@ pub enum Act {
     Shoot(IVec2),
     Find(String),
     Today,
+    /// Notes something that differs each time.
+    Cheat,
     Nearby,
     FoundGuild,
     Send(EntityId, Box<Act>),
@@ -89,6 +92,7 @@ fn perform(notes: &mut Vec<String>, act: Act, ctx: &mut Context) -> Outcome {
         Act::Say(to, text) => ctx.say(&to, &text)?,
         Act::Shoot(at) => ctx.reply(ctx.as_seen().ray(at, metres(30)).hit.map(|hit| hit.id)),
         Act::Find(name) => ctx.reply(ctx.find_character(&name).map(|it| (it.id, it.online))),
+        Act::Cheat => notes.push(RandomState::new().hash_one(0).to_string()),
         Act::Today => ctx.reply(ctx.unix_time() / 86_400),
         Act::Nearby => ctx.reply(ctx.nearby(metres(30)).len()),
         Act::FoundGuild => {

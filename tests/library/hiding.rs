@@ -36,6 +36,7 @@ fn a_hidden_player_is_seen_and_hit_only_by_its_groups_across_borders_and_restart
     assert!(!sees(&mut world, master, rogue) && sees(&mut world, rogue, master));
     world.call(rogue, Act::Hide(None)).unwrap();
     assert!(sees(&mut world, stranger, rogue));
+    world.assert_deterministic();
 }
 
 #[test]
@@ -51,4 +52,5 @@ fn an_npc_loses_a_player_who_hides() {
     let mut noted = notes(&mut world, wolf);
     noted.sort();
     assert_eq!(noted, ["Lost", "far", "near"]);
+    world.assert_deterministic();
 }

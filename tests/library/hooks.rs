@@ -18,6 +18,7 @@ fn join_and_leave_run_once_for_each_stay_in_the_world() {
     world.call(bo, Act::Send(ada, Box::new(Act::Note("waited".into())))).unwrap();
     world.rejoin(ada);
     assert_eq!(notes(&mut world, ada), ["leave", "join", "waited"]);
+    world.assert_deterministic();
 }
 
 #[test]
@@ -29,6 +30,7 @@ fn logging_out_is_no_escape_from_a_fight() {
     world.send(ada, Act::Linger(20));
     let stayed = world.until(|world| !world.has(ada));
     assert_eq!(stayed, seconds(20));
+    world.assert_deterministic();
 }
 
 #[test]
@@ -44,6 +46,7 @@ fn an_area_across_a_border_is_entered_and_left_once() {
     world.run(seconds(1));
     world.teleport(ada, at(62, 10));
     assert_eq!(notes(&mut world, ada), ["join", "enter fen", "exit fen", "enter fen"]);
+    world.assert_deterministic();
 }
 
 #[test]
@@ -66,6 +69,7 @@ fn an_npc_notices_a_player_across_a_border_and_not_one_pacing_at_the_edge() {
     world.leave(ada);
     world.run(seconds(6));
     assert_eq!(notes(&mut world, wolf), ["far"]);
+    world.assert_deterministic();
 }
 
 #[test]
@@ -89,6 +93,7 @@ fn a_respawned_npc_is_gone_meanwhile_and_comes_back_fresh_at_home_through_a_cras
     assert!((seconds(5)..seconds(7)).contains(&waited), "{waited:?}");
     assert_eq!((world.position(new), world.state::<Wolf>(new).spawns), (at(15, 10), 1));
     assert!(world.client(ada).entity(new).is_some() && notes(&mut world, new) == ["near"]);
+    world.assert_deterministic();
 }
 
 #[test]
@@ -106,6 +111,7 @@ fn a_character_is_found_by_name_online_or_not() {
     }
     world.crash();
     assert_eq!((find(&mut world, "Zoë"), world.all::<Player>()), (Some((first, false)), vec![ada]));
+    world.assert_deterministic();
 }
 
 #[test]
@@ -116,4 +122,5 @@ fn the_time_of_day_runs_on_and_can_be_set() {
     assert_eq!(world.call(ada, Act::Today).unwrap().decode(), Ok(99));
     world.run(seconds(5));
     assert_eq!(world.call(ada, Act::Today).unwrap().decode(), Ok(100));
+    world.assert_deterministic();
 }

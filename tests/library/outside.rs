@@ -21,6 +21,7 @@ fn a_request_outlasts_a_crash_and_its_answer_waits_for_the_asker_and_comes_once(
     assert_eq!(world.answer("oracle", answer), 0);
     world.rejoin(ada);
     assert_eq!(notes(&mut world, ada), ["join", "join", "why not"]);
+    world.assert_deterministic();
 }
 
 #[test]
@@ -57,4 +58,13 @@ fn an_observer_is_told_saves_events_and_despawns() {
         "wolf []",
     ];
     assert_eq!(logged.try_iter().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+#[should_panic(expected = "the replay first differs")]
+fn a_handler_that_reads_something_outside_the_world_is_found_out() {
+    let mut world = TestWorld::new(game(field()));
+    let ada = world.join("Ada");
+    world.call(ada, Act::Cheat).unwrap();
+    world.assert_deterministic();
 }

@@ -34,6 +34,7 @@ fn each_channel_reaches_its_hearers_once_and_nobody_else() {
             assert_eq!(world.events::<Heard>(player), expected, "{name} on {channel:?}");
         }
     }
+    world.assert_deterministic();
 }
 
 #[test]
@@ -65,4 +66,5 @@ fn a_flood_is_held_to_a_line_a_second_even_by_reconnecting() {
     }
     let took = world.client(ada).view_time().floor().since(start.floor()) / 20;
     assert!(took < 50 && (took + 4..=took + 6).contains(&said), "{said} in {took} s");
+    world.assert_deterministic();
 }

@@ -44,6 +44,7 @@ fn a_portal_takes_a_player_and_its_client_to_another_map_for_good() {
     world.teleport(ada, at(-20, -20));
     world.run(seconds(1));
     assert_eq!((shown(&mut world, ada), shown(&mut world, bo)), (vec![bo], vec![ada]));
+    world.assert_deterministic();
 }
 
 #[test]
@@ -85,6 +86,7 @@ fn a_party_shares_one_copy_of_a_private_map_and_a_stranger_gets_another() {
         world.run(seconds(1));
     }
     assert_eq!(world.all::<Wolf>(), [ours, theirs]);
+    world.assert_deterministic();
 }
 
 #[test]
@@ -108,4 +110,5 @@ fn a_copy_goes_a_minute_after_its_last_player_and_the_next_is_fresh() {
     assert!(world.map(sleeper) == "field" && world.all::<Wolf>().is_empty());
     travel(&mut world, ada, "crypt");
     assert!(world.all::<Wolf>().len() == 1 && world.all::<Wolf>() != first);
+    world.assert_deterministic();
 }

@@ -41,6 +41,7 @@ fn an_npc_takes_the_short_way_around_a_wall_across_borders_and_a_crash() {
     assert!(distance(world.position(wolves[0]), at(70, 100)) <= 10.0);
     // The shortest way is 103 m, at 5 m/s.
     assert!(took < seconds(24), "{took:?}");
+    world.assert_deterministic();
 }
 
 #[test]
@@ -77,6 +78,7 @@ fn many_searches_share_a_budget_and_all_end() {
     };
     assert!(has_set_out(&world) < 6);
     wolves.iter().for_each(|&wolf| assert_eq!(ending(&mut world, wolf), "Arrived"));
+    world.assert_deterministic();
 }
 
 #[test]
@@ -113,4 +115,5 @@ fn a_follower_keeps_up_around_a_wall_stops_short_and_loses_a_player_who_leaves()
     assert!((1_700.0..=2_000.0).contains(&distance(world.position(wolf), world.position(ada))));
     world.teleport(ada, at(190, 10));
     assert!(notes(&mut world, wolf).contains(&"Lost".into()));
+    world.assert_deterministic();
 }
