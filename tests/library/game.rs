@@ -139,6 +139,9 @@ impl Character for Player {
     }
 
     fn on_leave(&mut self, ctx: &mut Context) -> Outcome {
+        if self.notes.contains(&"homesick".into()) {
+            ctx.travel("field", "")?;
+        }
         self.on_mail(Act::Note("leave".into()), ctx)
     }
 

@@ -112,3 +112,15 @@ fn a_copy_goes_a_minute_after_its_last_player_and_the_next_is_fresh() {
     assert!(world.all::<Wolf>().len() == 1 && world.all::<Wolf>() != first);
     world.assert_deterministic();
 }
+
+#[test]
+fn a_character_can_be_sent_to_another_map_as_it_goes_offline() {
+    let mut world = world();
+    let ada = world.join("Ada");
+    travel(&mut world, ada, "crypt");
+    world.send(ada, Act::Note("homesick".into()));
+    world.leave(ada);
+    world.until(|world| !world.has(ada));
+    world.rejoin(ada);
+    assert_eq!(world.map(ada), "field");
+}

@@ -38,7 +38,11 @@ pub(crate) fn watchers(scene: &Scene, zone: ZoneKey) -> Vec<Watcher> {
         at: pose.position.truncate(),
         radius: rules.kind(pose.kind).senses.into(),
     });
-    let mut watchers: Vec<_> = watchers.filter(|watcher| watcher.radius > 0).collect();
+    let reaches = |Watcher { at, radius, .. }: &Watcher| {
+        let nearest = at.clamp(corner, corner + layout.zone_size);
+        *radius > 0 && distance_squared(*at, nearest) <= (radius * 11 / 10).pow(2)
+    };
+    let mut watchers: Vec<_> = watchers.filter(reaches).collect();
     watchers.sort_by_key(|watcher| watcher.id);
     watchers
 }

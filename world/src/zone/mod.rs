@@ -185,8 +185,12 @@ impl Zone {
         };
         let Agenda { checkpoint, next_checkpoint, .. } = agenda;
         let leaving = self.residents.finish(now, |resident| {
+            let space = resident.destination.map_or(zone.space, |(space, at)| {
+                resident.arrive(at);
+                space
+            });
             if ends(resident) {
-                let record = (!resident.despawned).then(|| resident.record(rules, zone.space));
+                let record = (!resident.despawned).then(|| resident.record(rules, space));
                 batch.saves.push((resident.id, record));
                 batch.changes.push(Change::Gone(resident.id));
                 log.note(resident.id, || Fact::Gone);
@@ -195,8 +199,7 @@ impl Zone {
                 }
                 return None;
             }
-            if let Some((space, at)) = resident.destination {
-                resident.arrive(at);
+            if resident.destination.is_some() {
                 batch.saves.push((resident.id, Some(resident.record(rules, space))));
                 return None;
             }

@@ -89,7 +89,7 @@ impl<M: Serialize> Context<'_, M> {
         let instance = match there.sites.is_private {
             false => 0,
             true if space.map == map => space.instance,
-            true => standing.party.unwrap_or((*id).into()).0,
+            true => standing.party.unwrap_or((*id).into()).0.max(1),
         };
         self.turn.effects.push(Effect::Travel(Space { map, instance }, at));
         Ok(())
