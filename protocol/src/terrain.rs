@@ -50,6 +50,9 @@ pub struct Terrain {
     columns: i32,
     /// For each cell, the edges whose boxes overlap it.
     cells: Vec<Vec<u32>>,
+    /// For each row of cells, the sides that run up or down through it, as the indices of their wall
+    /// and of their first corner, in order.
+    rows: Vec<Vec<(u32, u32)>>,
 }
 
 impl Terrain {
@@ -64,7 +67,19 @@ impl Terrain {
             }
         }
         let size = (layout.max - layout.min) / CELL + 1;
-        let mut terrain = Terrain { layout, edges, columns: size.x, cells: Vec::new() };
+        let mut rows = vec![Vec::new(); size.y as usize];
+        for (wall, index) in layout.walls.iter().zip(0..) {
+            for ((from, to), corner) in
+                sides(&wall.points).zip(0..).filter(|((a, b), _)| a.y != b.y)
+            {
+                for row in
+                    &mut rows[row_of(&layout, from.y.min(to.y))..=row_of(&layout, from.y.max(to.y))]
+                {
+                    row.push((index, corner));
+                }
+            }
+        }
+        let mut terrain = Terrain { layout, edges, columns: size.x, cells: Vec::new(), rows };
         if !terrain.edges.is_empty() {
             let mut cells = vec![Vec::new(); (size.x * size.y) as usize];
             for (index, edge) in terrain.edges.iter().enumerate() {
@@ -158,8 +173,18 @@ impl Terrain {
 
     /// Whether a circle can stand here: on the map, and neither touching nor inside a wall.
     pub fn is_free(&self, centre: IVec2, radius: i32) -> bool {
-        self.is_clear(centre, radius)
-            && !self.layout.walls.iter().any(|wall| encloses(&wall.points, centre))
+        self.is_clear(centre, radius) && !self.is_in_wall(centre.as_i64vec2())
+    }
+
+    /// As [`encloses`] would say of some wall, but from the sides in one row alone.
+    fn is_in_wall(&self, point: I64Vec2) -> bool {
+        let is_crossed = |&&(wall, corner): &&(u32, u32)| {
+            let (points, corner) = (&self.layout.walls[wall as usize].points, corner as usize);
+            let (from, to) = (points[corner], points[(corner + 1) % points.len()]);
+            passes_beside(from.as_i64vec2(), to.as_i64vec2(), point)
+        };
+        let mut walls = self.rows[row_of(&self.layout, point.y)].chunk_by(|a, b| a.0 == b.0);
+        walls.any(|sides| sides.iter().filter(is_crossed).count() % 2 == 1)
     }
 
     /// `wanted` if a circle can stand there, or else a free place within 64 m of it.
@@ -173,6 +198,10 @@ impl Terrain {
     }
 }
 
+fn row_of(layout: &Layout, y: i64) -> usize {
+    ((y.clamp(layout.min.y.into(), layout.max.y.into()) as i32 - layout.min.y) / CELL) as usize
+}
+
 fn sides(points: &[IVec2]) -> impl Iterator<Item = (I64Vec2, I64Vec2)> {
     let next = points.iter().cycle().skip(1);
     points.iter().zip(next).map(|(from, to)| (from.as_i64vec2(), to.as_i64vec2()))
@@ -181,9 +210,11 @@ fn sides(points: &[IVec2]) -> impl Iterator<Item = (I64Vec2, I64Vec2)> {
 /// Whether `point` is inside the polygon with these corners.
 pub fn encloses(points: &[IVec2], point: IVec2) -> bool {
     let point = point.as_i64vec2();
-    let crossings = sides(points).filter(|&(from, to)| {
-        (from.y > point.y) != (to.y > point.y)
-            && ((to - from).perp_dot(point - from) > 0) == (to.y > from.y)
-    });
-    crossings.count() % 2 == 1
+    sides(points).filter(|&(from, to)| passes_beside(from, to, point)).count() % 2 == 1
+}
+
+/// Whether a side crosses the line that runs from `point` towards greater x.
+fn passes_beside(from: I64Vec2, to: I64Vec2, point: I64Vec2) -> bool {
+    (from.y > point.y) != (to.y > point.y)
+        && ((to - from).perp_dot(point - from) > 0) == (to.y > from.y)
 }
