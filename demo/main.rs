@@ -5,7 +5,6 @@ mod coin;
 mod duel;
 mod items;
 mod loot;
-mod map;
 mod market;
 mod messages;
 mod monster;
@@ -25,7 +24,7 @@ fn main() -> ExitCode {
         .kind::<loot::Loot>()
         .kind::<bolt::Bolt>()
         .kind::<wisp::Wisp>()
-        .map(map::meadow())
+        .tiled(zonecast::embed!("demo/maps"), "meadow.tmx")
         .page(zonecast::embed!("demo/page"))
         .bot("duel", duel::play)
         .bot("trade", market::scenario())

@@ -9,6 +9,8 @@ use zonecast_world::Kinds;
 
 use crate::bots::Scenarios;
 use crate::host::{Observer, Services};
+use crate::maps::Source;
+use crate::tiled::Files;
 use crate::{Bot, Character, Entity, Map, Migration, Observed, Page, Trader};
 
 /// A game: its kinds of entity, its maps, its page and its bots.
@@ -16,7 +18,9 @@ use crate::{Bot, Character, Entity, Map, Migration, Observed, Page, Trader};
 pub struct Game {
     pub(crate) name: String,
     pub(crate) kinds: Kinds,
-    pub(crate) maps: Vec<Map>,
+    pub(crate) maps: Vec<Source>,
+    /// The command line's wall rule for the first Tiled map.
+    pub(crate) walls: Option<String>,
     pub(crate) services: Services,
     pub(crate) observers: Vec<Observer>,
     pub(crate) page: Page,
@@ -27,7 +31,7 @@ impl Game {
     /// Starts a game. Its saves carry `name`, and only a game of that name opens them.
     pub fn new(name: &str) -> Game {
         let (kinds, maps, services, observers, page, scenarios) = Default::default();
-        Game { name: name.into(), kinds, maps, services, observers, page, scenarios }
+        Game { name: name.into(), kinds, maps, walls: None, services, observers, page, scenarios }
     }
 
     /// Sets the kind that players play.
@@ -73,7 +77,23 @@ impl Game {
 
     /// Adds a map. Players start on the first. Without any, the game runs `blank:200`.
     pub fn map(mut self, map: Map) -> Game {
-        self.maps.push(map);
+        self.maps.push(Source::Built(map));
+        self
+    }
+
+    /// Adds the map that the Tiled editor saved as `file` in `folder`, and every map that portals lead
+    /// to from there. Each is named after its file, without the extension. Players start on the first
+    /// map that a game adds.
+    ///
+    /// The folder has to hold their tilesets and templates too, but not their pictures. A mistake in
+    /// a map stops the game from starting, with the file and the line; `map check` finds it sooner.
+    ///
+    /// ```
+    /// # use zonecast::{Game, embed};
+    /// let game = Game::new("meadow").tiled(embed!("demo/maps"), "meadow.tmx");
+    /// ```
+    pub fn tiled(mut self, folder: Page, file: &str) -> Game {
+        self.maps.push(Source::Tiled(Files::Embedded(folder), file.into()));
         self
     }
 

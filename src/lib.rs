@@ -65,6 +65,8 @@ mod progress;
 mod replay;
 mod settings;
 mod testing;
+mod text;
+mod tiled;
 
 pub use bots::Bot;
 pub use game::Game;
@@ -89,6 +91,7 @@ pub mod __private {
     pub use zonecast_protocol::pack::{PackError, decode, decode_whole, put};
     pub use zonecast_world::game::{Field, Visibility};
 
+    pub use crate::maps::layout_of;
     pub use crate::page::files;
 }
 

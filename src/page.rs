@@ -1,9 +1,10 @@
 //! The files that a game serves: its own page, and the SDK.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-/// A game's page and whatever it loads, as [`embed!`](crate::embed) gathers them. `index.html` is
-/// served at `/`.
+/// A folder's files, as [`embed!`](crate::embed) gathers them: a game's page and whatever it loads,
+/// of which `index.html` is served at `/`, or its [Tiled maps](crate::Game::tiled).
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Page(&'static [(&'static str, &'static [u8])]);
 
@@ -13,6 +14,10 @@ pub fn files(files: &'static [(&'static str, &'static [u8])]) -> Page {
 }
 
 impl Page {
+    pub(crate) fn files(self) -> impl Iterator<Item = (&'static Path, &'static [u8])> {
+        self.0.iter().map(|&(path, body)| (Path::new(path), body))
+    }
+
     /// Every file to serve, by path, with the SDK beside the game's own.
     pub(crate) fn with_sdk<B: From<Vec<u8>>>(self) -> BTreeMap<String, B> {
         let entry = ("zonecast.js".to_owned(), &include_bytes!("../clients/js/zonecast.js")[..]);

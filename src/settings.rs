@@ -10,6 +10,8 @@ use toml::de::{DeTable, DeValue};
 use zonecast_protocol::link::{Netcode, Region};
 use zonecast_world::Tuning;
 
+use crate::text::{Lines, decode};
+
 const PREFIX: &str = "ZONECAST_";
 /// Variables that are not settings: they stand for flags, or set the log's detail.
 const OTHER_VARIABLES: [&str; 7] = ["ADMIN", "CONFIG", "DATA", "LISTEN", "LOG", "MAP", "WORLD"];
@@ -188,19 +190,17 @@ impl Settings {
 
     pub fn read_file(&mut self, path: &Path) -> Result<()> {
         let name = path.display();
-        let text = std::fs::read_to_string(path)
-            .with_context(|| format!("cannot read the settings file {name}"))?;
-        let text = text.trim_start_matches('\u{feff}');
-        let line = |offset: usize| {
-            text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count() + 1
-        };
+        let bytes =
+            std::fs::read(path).with_context(|| format!("cannot read the settings file {name}"))?;
+        let text = decode(&name.to_string(), &bytes)?;
+        let line = |offset| Lines::of(text.as_bytes()).at(offset);
         // Only the parser's message is shown. Its excerpt of the line could hold the secret.
         let table = DeTable::parse(text).map_err(|error| {
-            anyhow!(
-                "{name}, line {}: {}",
-                line(error.span().map_or(0, |span| span.start)),
-                error.message()
-            )
+            let line = line(error.span().map_or(0, |span| span.start));
+            // Text that is pasted from a web page has these, and an editor does not show them.
+            let has_odd_space = text.lines().nth(line - 1).is_some_and(|it| it.contains('\u{a0}'));
+            let hint = if has_odd_space { "; the line has a no-break space" } else { "" };
+            anyhow!("{name}, line {line}: {}{hint}", error.message())
         })?;
         let mut values = Vec::new();
         flatten("", table.get_ref(), &mut values);
@@ -264,7 +264,7 @@ fn flatten(prefix: &str, table: &DeTable<'_>, out: &mut Vec<(usize, String, Opti
 mod tests {
     use super::*;
 
-    fn from_file(text: &str) -> Result<Settings> {
+    fn from_file(text: impl AsRef<[u8]>) -> Result<Settings> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, text)?;
         let mut settings = Settings::default();
@@ -280,6 +280,14 @@ mod tests {
         let settings =
             from_file("\u{feff}[View]\r\nRadius_m = 30.0\r\nbudget_bytes = 2_048\r\n").unwrap();
         assert_eq!((settings.netcode.view_radius, settings.netcode.budget_bytes), (30_000, 2048));
+    }
+
+    #[test]
+    fn what_an_editor_does_not_show_is_named_with_its_line() {
+        let message = complaint(from_file("[view]\nradius_m =\u{a0}30\n"));
+        assert!(message.contains("line 2") && message.contains("no-break space"), "{message}");
+        let message = complaint(from_file(b"[view]\n# r\xe9glages\n"));
+        assert!(message.contains("line 2") && message.contains("UTF-8"), "{message}");
     }
 
     #[test]

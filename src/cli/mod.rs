@@ -1,5 +1,6 @@
 //! The command line that every game gets.
 
+mod map;
 mod run;
 mod snapshot;
 
@@ -32,9 +33,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the world and a gateway in one process
-    Serve(run::Serve),
+    Serve(map::WithWalls<run::Serve>),
     /// Run the zones and their saves, for gateways to attach to
-    World(run::World),
+    World(map::WithWalls<run::World>),
     /// Serve clients from a world in another process
     Gateway(run::Gateway),
     /// Save, restore, check or export a whole world
@@ -43,6 +44,9 @@ enum Command {
     /// Check, read or watch what the flight recorder kept
     #[command(subcommand)]
     Replay(replay::Replay),
+    /// Check a Tiled map
+    #[command(subcommand)]
+    Map(map::Map),
     /// Change `view.*` settings of a running world, until it stops
     Tune {
         #[arg(required = true, value_name = "KEY=VALUE")]
@@ -146,10 +150,11 @@ pub(crate) fn run(game: Game) -> ExitCode {
 
 fn execute(command: Command, game: Game, json: bool) -> Result<Summary> {
     match command {
-        Command::Serve(options) => block_on(run::serve(game, options)),
-        Command::World(options) => block_on(run::world(game, options)),
+        Command::Serve(args) => block_on(run::serve(args.walls.on(game), args.others)),
+        Command::World(args) => block_on(run::world(args.walls.on(game), args.others)),
         Command::Gateway(options) => block_on(run::gateway(options)),
         Command::Snapshot(command) => snapshot::run(command),
+        Command::Map(command) => map::run(command, game),
         Command::Replay(command) => replay::run(command, &game, json),
         Command::Bots(options) => block_on(bots::run(&game.scenarios, options)),
         Command::Netem(options) => block_on(netem::run(options)),

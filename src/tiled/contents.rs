@@ -1,0 +1,145 @@
+//! What each of a map's objects becomes, by its class.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use glam::{DVec2, IVec2};
+use zonecast_protocol::Raw;
+use zonecast_protocol::map::Landmark;
+use zonecast_world::Kinds;
+
+use super::document::Document;
+use super::fields::{field, kind_of};
+use super::frame::Frame;
+use super::node::Origin;
+use super::object::Object;
+use super::rule::WallRule;
+use super::shape::Shape;
+use crate::text::fold;
+
+pub(super) struct Area {
+    pub tag: String,
+    pub name: String,
+    pub corners: Vec<IVec2>,
+}
+
+pub(super) struct Portal {
+    pub origin: Origin,
+    pub corners: Vec<IVec2>,
+    /// As the file writes them, until the maps are linked. Then as their own map does.
+    pub map: String,
+    pub entrance: String,
+}
+
+pub(super) struct Placed {
+    pub origin: Origin,
+    pub kind: String,
+    pub fields: Vec<(String, Raw)>,
+    pub at: IVec2,
+}
+
+/// What a map's objects become, apart from walls.
+#[derive(Default)]
+pub(super) struct Contents {
+    pub starts: Vec<IVec2>,
+    pub entrances: Vec<(String, IVec2)>,
+    pub portals: Vec<Portal>,
+    pub areas: Vec<Area>,
+    pub landmarks: Vec<Landmark>,
+    pub entities: Vec<Placed>,
+    /// About objects that become nothing.
+    pub warnings: Vec<String>,
+}
+
+/// Decides what each object is.
+pub(super) struct Sorter<'a> {
+    frame: Frame,
+    rule: &'a WallRule,
+    kinds: &'a Kinds,
+    /// Of each object, by its id.
+    positions: BTreeMap<i64, IVec2>,
+    pub contents: Contents,
+}
+
+impl<'a> Sorter<'a> {
+    pub fn new(map: &Document, frame: Frame, rule: &'a WallRule, kinds: &'a Kinds) -> Sorter<'a> {
+        let positions = map.objects().map(|it| (it.id, frame.millimetres(it.circle().0))).collect();
+        Sorter { frame, rule, kinds, positions, contents: Contents::default() }
+    }
+
+    /// Returns whether its class means something to the engine or the game.
+    pub fn add_by_class(&mut self, object: &Object) -> Result<bool> {
+        let Object { origin, name, .. } = object;
+        let (properties, (centre, radius)) = (object.properties(), object.circle());
+        match &*fold(object.class()) {
+            "start" | "spawn" => self.contents.starts.push(self.frame.spot(centre, origin)?),
+            "entrance" => {
+                let is_taken = self.contents.entrances.iter().any(|it| fold(&it.0) == fold(name));
+                if name.is_empty() || is_taken {
+                    let cause = format!("an entrance needs a name of its own, not {name:?}");
+                    return Err(origin.error(cause));
+                }
+                self.contents.entrances.push((name.clone(), self.frame.spot(centre, origin)?));
+            }
+            "portal" => {
+                let no_inside =
+                    || origin.error("a portal needs a shape to walk into, not a point or a line");
+                let corners = self.inside(object)?.ok_or_else(no_inside)?;
+                let map = properties.text("map")?.unwrap_or_default();
+                let entrance = properties.text("entrance")?.unwrap_or_default();
+                if map.is_empty() && entrance.is_empty() {
+                    return Err(origin.error("a portal needs the property `map` or `entrance`"));
+                }
+                self.contents.portals.push(Portal {
+                    origin: origin.clone(),
+                    corners,
+                    map,
+                    entrance,
+                });
+            }
+            "landmark" => {
+                let no_tag = || origin.error("a landmark needs the property `tag`");
+                let tag = properties.text("tag")?.ok_or_else(no_tag)?;
+                let at = self.frame.corners(&[centre], origin)?[0];
+                let radius = self.frame.millimetres(DVec2::splat(radius)).x;
+                self.contents.landmarks.push(Landmark { tag, name: name.clone(), at, radius });
+            }
+            _ => {
+                let Some(kind) = kind_of(object.class(), self.kinds) else { return Ok(false) };
+                let own = properties.0.iter().filter(|property| !self.rule.reads(&property.name));
+                let fields = own.map(|it| field(it, &self.positions)).collect::<Result<_>>()?;
+                let at = self.frame.spot(centre, origin)?;
+                self.contents.entities.push(Placed { origin: origin.clone(), kind, fields, at });
+            }
+        }
+        Ok(true)
+    }
+
+    /// A shape is an area. Text, and a picture without a class, are only decoration.
+    pub fn add_other(&mut self, object: &Object) -> Result<()> {
+        let class = fold(object.class());
+        if matches!(object.shape, Shape::Text) || object.tile.is_some() && class.is_empty() {
+            return Ok(());
+        }
+        match self.inside(object)? {
+            Some(corners) => {
+                let tag = if class.is_empty() { "area".into() } else { class };
+                self.contents.areas.push(Area { tag, name: object.name.clone(), corners });
+            }
+            None if class.is_empty() => {}
+            None => self.contents.warnings.push(format!(
+                "{}: this is left out, since `{}` is none of the game's kinds, and a point or a \
+                 line cannot be an area",
+                object.origin,
+                object.class()
+            )),
+        }
+        Ok(())
+    }
+
+    /// The corners of an object that has an inside.
+    fn inside(&self, object: &Object) -> Result<Option<Vec<IVec2>>> {
+        let corners = self.frame.corners(&object.corners(), &object.origin)?;
+        Ok(Some(corners).filter(|it| it.len() > 2 && !matches!(object.shape, Shape::Polyline(_))))
+    }
+}

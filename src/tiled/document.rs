@@ -1,0 +1,179 @@
+//! A Tiled map as its author sees it, with its tilesets and templates read in and its groups
+//! flattened. Nothing here knows what a wall or a portal is.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+use glam::{DVec2, IVec2};
+
+use super::cells::{self, Chunk};
+use super::files::Files;
+use super::node::{Node, Origin, truth};
+use super::object::Object;
+use super::properties::Properties;
+use super::tileset::{Gid, Tileset, Tilesets};
+
+pub(super) struct Document {
+    pub origin: Origin,
+    /// In tiles, as the file states it. On an infinite map it bounds nothing.
+    pub size: IVec2,
+    /// In pixels.
+    pub tile_size: IVec2,
+    pub is_infinite: bool,
+    pub properties: Properties,
+    pub tilesets: Tilesets,
+    pub layers: Vec<Layer>,
+}
+
+/// What groups and all kinds of layer have.
+pub(super) struct Header {
+    pub origin: Origin,
+    /// The names of its groups, and then its own.
+    pub path: Vec<String>,
+    /// In pixels, with those of its groups.
+    pub offset: DVec2,
+    /// With those of its groups.
+    pub properties: Properties,
+}
+
+pub(super) struct Layer {
+    pub header: Header,
+    pub is_of_tiles: bool,
+    chunks: Vec<Chunk>,
+    pub objects: Vec<Object>,
+}
+
+impl Layer {
+    pub fn tiles(&self) -> impl Iterator<Item = (IVec2, Gid)> {
+        self.chunks.iter().flat_map(Chunk::tiles)
+    }
+}
+
+impl Document {
+    pub fn read(files: Files, path: &Path) -> Result<Document> {
+        let map = files.parse(path, "map")?;
+        match &*map.word("orientation") {
+            "orthogonal" => {}
+            "" => return Err(map.missing("orientation")),
+            other => {
+                let cause = format!("{other} maps are not supported, only orthogonal ones");
+                return Err(map.origin.error(cause));
+            }
+        }
+        let is_infinite = truth(&map.word("infinite"))
+            .ok_or_else(|| map.origin.error("`infinite` must be 0 or 1"))?;
+        let size = cells::size_of(&map, if is_infinite { 0 } else { 1 })?;
+        cells::count(&map, is_infinite, &mut 0)?;
+        let side = |name| map.whole(name, 1..=i32::MAX);
+        let tile_size = IVec2::new(side("tilewidth")?, side("tileheight")?);
+
+        let mut library = Library { files, tilesets: BTreeMap::new(), templates: BTreeMap::new() };
+        let (origin, properties) = (map.origin.clone(), Properties::of(&map)?);
+        let (tilesets, layers) = (library.tilesets_of(&map, path)?, Vec::new());
+        let top = Header {
+            origin: origin.clone(),
+            path: Vec::new(),
+            offset: DVec2::ZERO,
+            properties: Properties::default(),
+        };
+        let mut document =
+            Document { origin, size, tile_size, is_infinite, properties, tilesets, layers };
+        document.add_layers(&map, &top, &mut library, path)?;
+        Ok(document)
+    }
+
+    fn add_layers(
+        &mut self,
+        parent: &Node,
+        group: &Header,
+        library: &mut Library,
+        file: &Path,
+    ) -> Result<()> {
+        let is_layer =
+            |node: &&Node| matches!(&*node.tag, "layer" | "objectgroup" | "imagelayer" | "group");
+        for node in parent.children.iter().filter(is_layer) {
+            let name = node.get("name").unwrap_or_default().to_owned();
+            // Old versions of Tiled give an offset in tiles.
+            let offset = node.pair(["offsetx", "offsety"], DVec2::ZERO)?
+                + node.pair(["x", "y"], DVec2::ZERO)? * self.tile_size.as_dvec2();
+            let mut header = Header {
+                origin: node.origin.clone(),
+                path: group.path.iter().cloned().chain([name]).collect(),
+                offset: group.offset + offset,
+                properties: Properties::of(node)?,
+            };
+            header.properties.inherit(&group.properties);
+            if node.tag == "group" {
+                self.add_layers(node, &header, library, file)?;
+                continue;
+            }
+            let is_of_tiles = node.tag == "layer";
+            let chunks = if is_of_tiles { cells::read(node, self.is_infinite)? } else { vec![] };
+            let read = |object: &Node| {
+                let template = library.template_of(object, file)?;
+                Object::read(object, template, &self.tilesets, header.offset)
+            };
+            let objects = node.all("object").map(read).collect::<Result<_>>()?;
+            self.layers.push(Layer { header, is_of_tiles, chunks, objects });
+        }
+        Ok(())
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.layers.iter().flat_map(|layer| &layer.objects)
+    }
+
+    /// The least and the greatest column and row that hold a tile.
+    pub fn used_bounds(&self) -> Option<(IVec2, IVec2)> {
+        let cells = self.layers.iter().flat_map(Layer::tiles).map(|(cell, _)| (cell, cell));
+        cells.reduce(|(min, max), (cell, _)| (min.min(cell), max.max(cell)))
+    }
+}
+
+/// The files that a map refers to, each read once.
+struct Library {
+    files: Files,
+    tilesets: BTreeMap<PathBuf, Rc<Tileset>>,
+    /// By the reference as the map writes it.
+    templates: BTreeMap<String, Object>,
+}
+
+impl Library {
+    fn find(&self, node: &Node, file: &Path, what: &str, reference: &str) -> Result<PathBuf> {
+        let missing = |why| node.origin.error(format!("cannot find the {what} {reference}: {why}"));
+        self.files.find(file, reference).map_err(missing)
+    }
+
+    fn tilesets_of(&mut self, owner: &Node, file: &Path) -> Result<Tilesets> {
+        let mut tilesets = Tilesets::default();
+        for node in owner.all("tileset") {
+            let tileset = match node.get("source") {
+                None => Rc::new(Tileset::read(node)?),
+                Some(source) => {
+                    let path = self.find(node, file, "tileset", source)?;
+                    if !self.tilesets.contains_key(&path) {
+                        let tileset = Tileset::read(&self.files.parse(&path, "tileset")?)?;
+                        self.tilesets.insert(path.clone(), tileset.into());
+                    }
+                    self.tilesets[&path].clone()
+                }
+            };
+            tilesets.0.insert(node.whole("firstgid", 1..=u32::MAX)?, tileset);
+        }
+        Ok(tilesets)
+    }
+
+    fn template_of(&mut self, object: &Node, file: &Path) -> Result<Option<&Object>> {
+        let Some(reference) = object.get("template") else { return Ok(None) };
+        if !self.templates.contains_key(reference) {
+            let path = self.find(object, file, "template", reference)?;
+            let root = self.files.parse(&path, "template")?;
+            let node = root.child("object").ok_or_else(|| root.missing("object"))?;
+            let template = Object::read(node, None, &self.tilesets_of(&root, &path)?, DVec2::ZERO)?;
+            self.templates.insert(reference.into(), template);
+        }
+        Ok(self.templates.get(reference))
+    }
+}

@@ -1,0 +1,117 @@
+//! Where maps, tilesets and templates are read from: the disk, or the program itself.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::limits::MAX_FILE_BYTES;
+use super::node::{Node, Origin};
+use super::{json, xml};
+use crate::Page;
+use crate::text::{self, fold};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Files {
+    Disk,
+    Embedded(Page),
+}
+
+impl Files {
+    /// The file that `reference` means in the file `from`. Maps are made on systems that ignore
+    /// letter case, so a name in another case will do unless several files have it.
+    pub(super) fn find(self, from: &Path, reference: &str) -> Result<PathBuf> {
+        let mut path = from.parent().unwrap_or(Path::new("")).to_owned();
+        for part in Path::new(&reference.trim().replace('\\', "/")).components() {
+            match (part, self) {
+                (Component::CurDir, _) => {}
+                (Component::Normal(name), _) => {
+                    path.push(self.entry(&path, &name.to_string_lossy())?);
+                }
+                (_, Files::Disk) => path.push(part),
+                (Component::ParentDir, _) if path.pop() => {}
+                _ => bail!("{reference} is outside the folder that `embed!` was given"),
+            }
+        }
+        Ok(path)
+    }
+
+    fn entry(self, folder: &Path, name: &str) -> Result<String> {
+        let mut names: Vec<String> = match self {
+            Files::Disk => {
+                let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten();
+                entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect()
+            }
+            Files::Embedded(page) => {
+                let within = page.files().filter_map(|(path, _)| path.strip_prefix(folder).ok());
+                within.filter_map(|rest| Some(rest.iter().next()?.to_str()?.into())).collect()
+            }
+        };
+        let wanted = fold(name);
+        names.retain(|other| fold(other) == wanted);
+        names.sort();
+        names.dedup();
+        match &names[..] {
+            [only] => Ok(only.clone()),
+            _ if names.iter().any(|other| other == name) => Ok(name.into()),
+            // A folder that may be entered cannot always be listed.
+            [] if matches!(self, Files::Disk) && folder.join(name).exists() => Ok(name.into()),
+            [] => bail!("there is no {}", folder.join(name).display()),
+            _ => bail!("{name} could be any of {}", names.join(", ")),
+        }
+    }
+
+    /// What all paths to one file have in common.
+    pub(super) fn identity(self, path: &Path) -> PathBuf {
+        match self {
+            Files::Disk => path.canonicalize().unwrap_or_else(|_| path.into()),
+            Files::Embedded(_) => path.into(),
+        }
+    }
+
+    fn bytes(self, path: &Path) -> Result<Cow<'static, [u8]>> {
+        let check = |size: u64| {
+            let most = MAX_FILE_BYTES / 1_000_000;
+            ensure!(size <= MAX_FILE_BYTES, "it is over the limit of {most} MB");
+            Ok(())
+        };
+        let bytes: Cow<'_, [u8]> = match self {
+            Files::Embedded(page) => {
+                page.files().find(|(known, _)| *known == path).context("it is a folder")?.1.into()
+            }
+            Files::Disk => {
+                let (file, mut bytes) = (File::open(path)?, Vec::new());
+                check(file.metadata()?.len())?;
+                // A pipe does not state its length.
+                file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+                bytes.into()
+            }
+        };
+        check(bytes.len() as u64).map(|()| bytes)
+    }
+
+    /// Reads a file in either format, whatever it is called. Its root has to be a `tag`.
+    pub(super) fn parse(self, path: &Path, tag: &str) -> Result<Node> {
+        let file: Rc<str> = path.display().to_string().into();
+        let bytes = self.bytes(path).map_err(|error| anyhow!("cannot read {file}: {error}"))?;
+        let text = text::decode(&file, &bytes)?;
+        let root = match text.trim_start().chars().next() {
+            Some('<') => xml::parse(&file, text)?,
+            Some('{') => json::parse(&file, text, tag)?,
+            first => {
+                let why = first.map_or("it is empty".into(), |first| {
+                    format!("it starts with {first:?}, where XML has '<' and JSON has '{{'")
+                });
+                let cause = format!("this is not a Tiled {tag}: {why}");
+                return Err(Origin { file, line: 1 }.error(cause));
+            }
+        };
+        match root.tag == tag {
+            true => Ok(root),
+            false => Err(root.origin.error(format!("this is a `{}`, not a Tiled {tag}", root.tag))),
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! Tiled's JSON files, read into the nodes that the same file would give as XML.
+//!
+//! Values are parsed a level at a time, as slices of the file, which is how their lines are known.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::limits::{MAX_DEPTH, MAX_ELEMENTS};
+use super::node::{Node, Origin};
+use crate::text::Lines;
+
+type Members<'a> = BTreeMap<String, &'a RawValue>;
+
+#[derive(Deserialize)]
+struct Point {
+    x: f64,
+    y: f64,
+}
+
+/// `expected` is the tag for a file that does not state its type, as old ones do not.
+pub(super) fn parse(file: &Rc<str>, text: &str, expected: &str) -> Result<Node> {
+    let whole = serde_json::from_str(text)
+        .map_err(|error| Origin { file: file.clone(), line: error.line() }.error(cause(&error)))?;
+    let mut reader = Reader { file, text, lines: Lines::of(text.as_bytes()), elements: 0 };
+    let mut root = reader.element(expected, whole, 0)?;
+    if root.get("type").is_some() {
+        root.tag = root.word("type");
+    }
+    Ok(root)
+}
+
+/// The message without its line, which for a slice would be wrong.
+fn cause(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    format!("bad JSON: {}", message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
+}
+
+struct Reader<'a> {
+    file: &'a Rc<str>,
+    text: &'a str,
+    lines: Lines<'a>,
+    elements: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn origin(&mut self, value: &RawValue) -> Origin {
+        let offset = value.get().as_ptr().addr() - self.text.as_ptr().addr();
+        Origin { file: self.file.clone(), line: self.lines.at(offset) }
+    }
+
+    fn read<T: Deserialize<'a>>(&mut self, value: &'a RawValue) -> Result<T> {
+        serde_json::from_str(value.get()).map_err(|error| self.origin(value).error(cause(&error)))
+    }
+
+    fn node(&mut self, tag: &str, value: &RawValue, depth: usize) -> Result<Node> {
+        let origin = self.origin(value);
+        self.elements += 1;
+        if depth >= MAX_DEPTH {
+            return Err(origin.error(format!("it is nested over the limit of {MAX_DEPTH} deep")));
+        }
+        if self.elements > MAX_ELEMENTS {
+            let cause = format!("the file is over the limit of {MAX_ELEMENTS} elements");
+            return Err(origin.error(cause));
+        }
+        Ok(Node::new(tag, origin))
+    }
+
+    /// A string's contents, or a number or a boolean as it is written.
+    fn scalar(&mut self, value: &'a RawValue) -> Result<String> {
+        if value.get().starts_with('"') { self.read(value) } else { Ok(value.get().into()) }
+    }
+
+    fn element(&mut self, tag: &str, value: &'a RawValue, depth: usize) -> Result<Node> {
+        let mut node = self.node(tag, value, depth)?;
+        for (key, value) in self.read::<Members<'_>>(value)? {
+            if value.get() != "null" {
+                self.member(&mut node, &key.to_ascii_lowercase(), value, depth + 1)?;
+            }
+        }
+        if tag == "layer" {
+            as_layer(&mut node)?;
+        }
+        Ok(node)
+    }
+
+    fn member(
+        &mut self,
+        node: &mut Node,
+        key: &str,
+        value: &'a RawValue,
+        depth: usize,
+    ) -> Result<()> {
+        let is_object = value.get().starts_with('{');
+        match key {
+            // Before Tiled 1.2, tiles and their properties are two tables by id.
+            "tiles" | "tileproperties" if is_object => {
+                for (id, value) in self.read::<Members<'_>>(value)? {
+                    let mut tile = self.node("tile", value, depth)?;
+                    match key {
+                        "tiles" => tile = self.element("tile", value, depth)?,
+                        _ => tile.children.push(self.properties(value, depth)?),
+                    }
+                    tile.set("id", id);
+                    node.children.push(tile);
+                }
+            }
+            "layers" | "tilesets" | "tiles" | "objects" | "chunks" => {
+                for item in self.read::<Vec<_>>(value)? {
+                    node.children.push(self.element(&key[..key.len() - 1], item, depth)?);
+                }
+            }
+            "tileset" | "object" | "objectgroup" | "tileoffset" | "text" if is_object => {
+                node.children.push(self.element(key, value, depth)?);
+            }
+            "properties" => node.children.push(self.properties(value, depth)?),
+            "point" | "ellipse" | "capsule" => {
+                if self.read(value)? {
+                    node.children.push(self.node(key, value, depth)?);
+                }
+            }
+            "polygon" | "polyline" => {
+                let points = self.read::<Vec<Point>>(value)?;
+                let points: String =
+                    points.iter().map(|it| format!("{},{} ", it.x, it.y)).collect();
+                let mut shape = self.node(key, value, depth)?;
+                shape.set("points", points);
+                node.children.push(shape);
+            }
+            "data" => {
+                let mut data = self.node(key, value, depth)?;
+                let list = value.get().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+                data.text = list.map_or_else(|| self.read(value), |list| Ok(list.into()))?;
+                node.children.push(data);
+            }
+            _ if is_object || value.get().starts_with('[') => {}
+            _ => node.set(key, self.scalar(value)?),
+        }
+        Ok(())
+    }
+
+    /// From a list of typed properties, or from a table of values, as classes and old files have.
+    fn properties(&mut self, value: &'a RawValue, depth: usize) -> Result<Node> {
+        let mut properties = self.node("properties", value, depth)?;
+        if value.get().starts_with('{') {
+            for (name, value) in self.read::<Members<'_>>(value)? {
+                let mut property = self.node("property", value, depth)?;
+                property.set("name", name);
+                properties.children.push(self.with_value(property, value, depth)?);
+            }
+        } else {
+            for item in self.read::<Vec<_>>(value)? {
+                properties.children.push(self.typed("property", item, depth)?);
+            }
+        }
+        Ok(properties)
+    }
+
+    fn typed(&mut self, tag: &str, item: &'a RawValue, depth: usize) -> Result<Node> {
+        let mut property = self.node(tag, item, depth)?;
+        let mut content = None;
+        for (key, value) in self.read::<Members<'_>>(item)? {
+            match key.eq_ignore_ascii_case("value") {
+                true => content = Some(value),
+                false => property.set(&key, self.scalar(value)?),
+            }
+        }
+        let content = content.ok_or_else(|| property.missing("value"))?;
+        self.with_value(property, content, depth)
+    }
+
+    fn with_value(&mut self, mut node: Node, value: &'a RawValue, depth: usize) -> Result<Node> {
+        let implied = match value.get().as_bytes()[0] {
+            b'{' => "class",
+            b'[' => "list",
+            b'"' => "string",
+            b't' | b'f' => "bool",
+            b'n' => return Err(node.missing("value")),
+            _ => "float",
+        };
+        // A type that the file states comes earlier, and wins.
+        node.set("type", implied);
+        match implied {
+            "class" => node.children.push(self.properties(value, depth + 1)?),
+            "list" => {
+                for item in self.read::<Vec<_>>(value)? {
+                    node.children.push(self.typed("item", item, depth + 1)?);
+                }
+            }
+            _ => node.set("value", self.scalar(value)?),
+        }
+        Ok(node)
+    }
+}
+
+/// Gives a layer the tag of its type, and a tile layer one `data` with its encoding and chunks.
+fn as_layer(layer: &mut Node) -> Result<()> {
+    match &*layer.word("type") {
+        "tilelayer" => {}
+        tag @ ("objectgroup" | "imagelayer" | "group") => {
+            layer.tag = tag.into();
+            return Ok(());
+        }
+        other => return Err(layer.origin.error(format!("the layer type {other:?} is unknown"))),
+    }
+    let data = layer.children.extract_if(.., |child| child.tag == "data").last();
+    let mut data = data.unwrap_or_else(|| Node::new("data", layer.origin.clone()));
+    for mut chunk in layer.children.extract_if(.., |child| child.tag == "chunk") {
+        if let Some(cells) = chunk.children.pop() {
+            (chunk.text, chunk.origin) = (cells.text, cells.origin);
+        }
+        data.children.push(chunk);
+    }
+    for name in ["encoding", "compression"] {
+        data.set(name, layer.word(name));
+    }
+    layer.children.push(data);
+    Ok(())
+}

@@ -1,0 +1,19 @@
+//! How large a map may be. Sizes are checked as a file states them, before anything is unpacked.
+
+/// For each map, tileset and template.
+pub(super) const MAX_FILE_BYTES: u64 = 64_000_000;
+/// An element takes far more memory than the few bytes that it can be written in.
+pub(super) const MAX_ELEMENTS: usize = 500_000;
+/// Groups and properties are read by recursion.
+pub(super) const MAX_DEPTH: usize = 64;
+pub(super) const MAX_SIDE_TILES: i32 = 4_096;
+/// In all tile layers together. Each takes four bytes while the map is read.
+pub(super) const MAX_CELLS: u64 = 40_000_000;
+/// Every player is sent them all, at up to 16 bytes each.
+pub(super) const MAX_CORNERS: usize = 250_000;
+/// Before tiles' collision shapes are merged.
+pub(super) const MAX_UNMERGED_CORNERS: usize = 8 * MAX_CORNERS;
+/// How far from (0, 0) a tile may be, so that sums of columns fit 32 bits.
+pub(super) const MAX_REACH_TILES: i32 = 500_000;
+/// The engine's own limit, which is checked here too so that the message can name the file.
+pub(super) const MAX_SIDE_METRES: i32 = 8_000;

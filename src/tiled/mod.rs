@@ -1,0 +1,33 @@
+//! Maps made in the Tiled editor. What cannot be read rightly is refused, with its file and line.
+//!
+//! `xml` and `json` turn a file into one kind of tree, `document` reads that as Tiled would, `plan`
+//! decides what it means to a game, and `loader` follows its portals. Floating point ends here: a
+//! plan is in whole millimetres.
+
+mod cells;
+mod contents;
+mod document;
+mod fields;
+mod files;
+mod frame;
+mod json;
+mod limits;
+mod loader;
+mod merge;
+mod node;
+mod object;
+mod picture;
+mod plan;
+mod properties;
+mod raster;
+mod report;
+mod rule;
+mod shape;
+mod tileset;
+mod walls;
+mod xml;
+
+pub(crate) use files::Files;
+pub(crate) use loader::Loader;
+pub(crate) use picture::picture;
+pub(crate) use plan::Plan;

@@ -1,0 +1,104 @@
+//! Custom properties. Their names are matched in any letter case.
+
+use anyhow::Result;
+
+use super::node::{Node, Origin, finite, truth};
+use crate::text::fold;
+
+#[derive(Clone, Debug)]
+pub(super) enum Value {
+    Text(String),
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    /// The id of an object, or 0.
+    Object(i64),
+    Class(Properties),
+    List(Vec<Value>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Property {
+    pub name: String,
+    pub value: Value,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Properties(pub Vec<Property>);
+
+impl Value {
+    fn read(node: &Node) -> Result<Value> {
+        let (text, kind) = (node.get("value").unwrap_or(&node.text), node.word("type"));
+        let whole = || {
+            let float = || finite(text).filter(|number| number.fract() == 0.0);
+            text.trim().parse().ok().or_else(|| float().map(|number| number as i64))
+        };
+        let value = match &*kind {
+            "" | "string" | "color" | "file" => Some(Value::Text(text.into())),
+            "bool" => truth(text).map(Value::Bool),
+            "int" => whole().map(Value::Int),
+            "float" => finite(text).map(Value::Float),
+            "object" => whole().map(Value::Object),
+            "class" => Some(Value::Class(Properties::of(node)?)),
+            "list" => Some(Value::List(node.all("item").map(Value::read).collect::<Result<_>>()?)),
+            _ => return Err(node.origin.error(format!("the property type `{kind}` is unknown"))),
+        };
+        value.ok_or_else(|| node.origin.error(format!("{text:?} is not of the type `{kind}`")))
+    }
+
+    /// A plain value as text, since people do not always give a property its type.
+    pub fn text(&self) -> Option<String> {
+        match self {
+            Value::Text(text) => Some(text.trim().into()),
+            Value::Bool(value) => Some(value.to_string()),
+            Value::Int(value) => Some(value.to_string()),
+            Value::Float(value) => Some(value.to_string()),
+            Value::Object(_) | Value::Class(_) | Value::List(_) => None,
+        }
+    }
+}
+
+impl Property {
+    /// The value, if `read` can make sense of it. Otherwise the error says that it must be `what`.
+    pub fn parse<T>(&self, what: &str, read: impl Fn(&str) -> Option<T>) -> Result<T> {
+        let text = self.value.text();
+        text.as_deref().and_then(read).ok_or_else(|| {
+            let found = text.map_or(String::new(), |text| format!(", not {text:?}"));
+            self.origin.error(format!("the property `{}` must be {what}{found}", self.name))
+        })
+    }
+}
+
+impl Properties {
+    pub fn of(owner: &Node) -> Result<Properties> {
+        let nodes = owner.all("properties").flat_map(|properties| properties.all("property"));
+        let read = |node: &Node| {
+            let name = node.get("name").ok_or_else(|| node.missing("name"))?.trim().into();
+            Ok(Property { name, value: Value::read(node)?, origin: node.origin.clone() })
+        };
+        nodes.map(read).collect::<Result<_>>().map(Properties)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Property> {
+        let name = fold(name);
+        self.0.iter().find(|property| fold(&property.name) == name)
+    }
+
+    pub fn text(&self, name: &str) -> Result<Option<String>> {
+        self.get(name).map(|it| it.parse("text", |text| Some(text.into()))).transpose()
+    }
+
+    pub fn is_true(&self, name: &str) -> Result<bool> {
+        self.get(name).map_or(Ok(false), |property| property.parse("true or false", truth))
+    }
+
+    /// Adds those of `others` that these do not override.
+    pub fn inherit(&mut self, others: &Properties) {
+        for property in &others.0 {
+            if self.get(&property.name).is_none() {
+                self.0.push(property.clone());
+            }
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Which cells of a grid a polygon covers.
+
+use glam::{DVec2, IVec2};
+
+use super::merge::Run;
+
+/// The cells from `min` up to, but without, `max` whose centres are inside `corners`, which are in cells.
+pub(super) fn covered(corners: &[DVec2], min: IVec2, max: IVec2) -> Vec<Run> {
+    let first_past =
+        |edge: f64, axis: usize| ((edge - 0.5).ceil() as i32).clamp(min[axis], max[axis]);
+    let mut crossings = Vec::new();
+    for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
+        let (top, bottom) = if from.y < to.y { (from, to) } else { (to, from) };
+        for row in first_past(top.y, 1)..first_past(bottom.y, 1) {
+            let share = (f64::from(row) + 0.5 - top.y) / (bottom.y - top.y);
+            crossings.push((row, first_past(top.x + (bottom.x - top.x) * share, 0)));
+        }
+    }
+    crossings.sort_unstable();
+    let runs = crossings.as_chunks().0.iter().map(|&[(row, from), (_, to)]| Run { row, from, to });
+    runs.filter(|run| run.from < run.to).collect()
+}

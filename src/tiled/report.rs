@@ -1,0 +1,128 @@
+//! What `map check` says of a map.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use anyhow::Result;
+use glam::IVec2;
+use serde::Serialize;
+
+use super::contents::Contents;
+use super::document::Document;
+use super::frame::Frame;
+use super::rule::WallRule;
+use super::walls::Gathered;
+
+/// `docs/maps.md` describes each field.
+#[derive(Serialize)]
+pub(crate) struct Report {
+    pub name: String,
+    pub private: bool,
+    width: i32,
+    height: i32,
+    tile_width: i32,
+    tile_height: i32,
+    infinite: bool,
+    used_tile_bounds: Option<[i32; 4]>,
+    min_mm: IVec2,
+    max_mm: IVec2,
+    tile_layers: BTreeMap<String, usize>,
+    wall_rule: String,
+    blocked_tiles: usize,
+    partly_blocked_tiles: usize,
+    walls: usize,
+    corners: usize,
+    objects: usize,
+    starts: usize,
+    entrances: usize,
+    portals: usize,
+    areas: usize,
+    landmarks: usize,
+    entities: BTreeMap<String, usize>,
+    pub warnings: Vec<String>,
+}
+
+impl Report {
+    pub(super) fn new(
+        name: String,
+        map: &Document,
+        used: Option<(IVec2, IVec2)>,
+        frame: Frame,
+        rule: &WallRule,
+        walls: &Gathered,
+        contents: &Contents,
+    ) -> Result<Report> {
+        let (mut tile_layers, mut entities) = (BTreeMap::new(), BTreeMap::new());
+        for layer in map.layers.iter().filter(|layer| layer.is_of_tiles) {
+            *tile_layers.entry(layer.header.path.join("/")).or_default() += layer.tiles().count();
+        }
+        for entity in &contents.entities {
+            *entities.entry(entity.kind.clone()).or_default() += 1;
+        }
+        let mut warnings = contents.warnings.clone();
+        if walls.blocked_tiles == 0 {
+            let what =
+                if walls.walls.is_empty() { "there are no walls" } else { "no tile is blocked" };
+            warnings.push(format!(
+                "{}: {what}; put \"collision\" in a layer's name, or give another rule with the \
+                 map property `walls` or with --walls",
+                map.origin.file
+            ));
+        }
+        Ok(Report {
+            name,
+            private: map.properties.is_true("private")?,
+            width: map.size.x,
+            height: map.size.y,
+            tile_width: map.tile_size.x,
+            tile_height: map.tile_size.y,
+            infinite: map.is_infinite,
+            used_tile_bounds: used.map(|(min, max)| [min.x, min.y, max.x, max.y]),
+            min_mm: frame.min(),
+            max_mm: frame.max(),
+            tile_layers,
+            wall_rule: rule.text(),
+            blocked_tiles: walls.blocked_tiles,
+            partly_blocked_tiles: walls.partly_blocked_tiles,
+            walls: walls.walls.len(),
+            corners: walls.walls.iter().map(|wall| wall.points.len()).sum(),
+            objects: map.objects().count(),
+            starts: contents.starts.len(),
+            entrances: contents.entrances.len(),
+            portals: contents.portals.len(),
+            areas: contents.areas.len(),
+            landmarks: contents.landmarks.len(),
+            entities,
+            warnings,
+        })
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report { name, blocked_tiles, partly_blocked_tiles, walls, corners, .. } = self;
+        let Report { starts, entrances, portals, areas, landmarks, .. } = self;
+        let tiles = match self.used_tile_bounds.filter(|_| self.infinite) {
+            Some([left, top, right, bottom]) => format!("({left}, {top}) to ({right}, {bottom})"),
+            None => format!("{} by {}", self.width, self.height),
+        };
+        let size = (self.max_mm - self.min_mm).as_dvec2() / 1000.0;
+        let entities: Vec<_> =
+            self.entities.iter().map(|(kind, n)| format!("{kind} {n}")).collect();
+        writeln!(f, "map            {name}{}", if self.private { ", private" } else { "" })?;
+        writeln!(f, "size           {tiles} in tiles, {} by {} m", size.x, size.y)?;
+        writeln!(f, "wall_rule      {}", self.wall_rule)?;
+        writeln!(f, "blocked_tiles  {blocked_tiles}, {partly_blocked_tiles} of them only in part")?;
+        writeln!(f, "walls          {walls}, with {corners} corners")?;
+        writeln!(
+            f,
+            "objects        starts {starts}, entrances {entrances}, portals {portals}, \
+             areas {areas}, landmarks {landmarks}"
+        )?;
+        write!(
+            f,
+            "entities       {}",
+            if entities.is_empty() { "none".into() } else { entities.join(", ") }
+        )
+    }
+}

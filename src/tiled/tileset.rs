@@ -1,0 +1,178 @@
+//! Tilesets: what each tile is, and where its picture, and so its collision shapes, are put.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use anyhow::Result;
+use glam::{DAffine2, DMat2, DVec2};
+
+use super::node::{Node, Origin};
+use super::properties::Properties;
+use super::shape::Shape;
+
+/// A tile's number among all of a map's tilesets, under four bits that say how it is flipped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Gid(pub u32);
+
+impl Gid {
+    const HORIZONTAL: u32 = 1 << 31;
+    const VERTICAL: u32 = 1 << 30;
+    const DIAGONAL: u32 = 1 << 29;
+
+    pub fn number(self) -> u32 {
+        self.0 & 0x0fff_ffff
+    }
+
+    fn has(self, flag: u32) -> bool {
+        self.0 & flag != 0
+    }
+}
+
+/// What a tileset says of one tile.
+#[derive(Default)]
+pub(super) struct Details {
+    pub class: Option<String>,
+    pub properties: Properties,
+    /// Collision shapes, in the pixels of its picture.
+    pub shapes: Vec<Vec<DVec2>>,
+    /// In a collection of pictures.
+    size: Option<DVec2>,
+}
+
+pub(super) struct Tileset {
+    pub name: String,
+    tile_size: DVec2,
+    offset: DVec2,
+    /// Where a tile object's position is in its box, from (0, 0) to (1, 1).
+    anchor: DVec2,
+    is_scaled_to_grid: bool,
+    keeps_aspect: bool,
+    details: BTreeMap<u32, Details>,
+    plain: Details,
+}
+
+impl Tileset {
+    pub fn read(node: &Node) -> Result<Tileset> {
+        let side = |name| node.whole(name, 0..=i32::MAX).map(f64::from);
+        let tile_size = DVec2::new(side("tilewidth")?, side("tileheight")?);
+        let anchor = match &*node.word("objectalignment") {
+            "topleft" => [0.0, 0.0],
+            "top" => [0.5, 0.0],
+            "topright" => [1.0, 0.0],
+            "left" => [0.0, 0.5],
+            "center" => [0.5, 0.5],
+            "right" => [1.0, 0.5],
+            "bottomleft" | "unspecified" | "" => [0.0, 1.0],
+            "bottom" => [0.5, 1.0],
+            "bottomright" => [1.0, 1.0],
+            other => return Err(node.origin.error(format!("the alignment `{other}` is unknown"))),
+        };
+        let mut details = BTreeMap::<u32, Details>::new();
+        for tile in node.all("tile") {
+            details.entry(tile.whole("id", 0..=u32::MAX)?).or_default().add(tile)?;
+        }
+        let offset = node.child("tileoffset").map(|it| it.pair(["x", "y"], DVec2::ZERO));
+        Ok(Tileset {
+            name: node.get("name").unwrap_or_default().into(),
+            tile_size,
+            offset: offset.transpose()?.unwrap_or_default(),
+            anchor: anchor.into(),
+            is_scaled_to_grid: node.word("tilerendersize") == "grid",
+            keeps_aspect: node.word("fillmode") == "preserve-aspect-fit",
+            details,
+            plain: Details::default(),
+        })
+    }
+}
+
+impl Details {
+    fn add(&mut self, tile: &Node) -> Result<()> {
+        self.class = tile.class().map(String::from).or(self.class.take());
+        self.properties.0.extend(Properties::of(tile)?.0);
+        let picture = match tile.child("image") {
+            Some(image) => image.pair(["width", "height"], DVec2::ZERO)?,
+            None => tile.pair(["imagewidth", "imageheight"], DVec2::ZERO)?,
+        };
+        let size = tile.pair(["width", "height"], picture)?;
+        self.size = Some(size).filter(|size| size.min_element() > 0.0).or(self.size);
+        for object in tile.all("objectgroup").flat_map(|group| group.all("object")) {
+            if object.get("template").or(object.get("gid")).is_some() {
+                let cause = "a template or a tile as a tile's collision shape is not supported";
+                return Err(object.origin.error(cause));
+            }
+            let shape = Shape::of(object)?.unwrap_or(Shape::Rectangle);
+            let corners = shape.corners(object.pair(["width", "height"], DVec2::ZERO)?);
+            let angle = object.number("rotation")?.unwrap_or_default().to_radians();
+            let at = object.pair(["x", "y"], DVec2::ZERO)?;
+            let place = DAffine2::from_angle_translation(angle, at);
+            if corners.len() > 1 && !matches!(shape, Shape::Text) {
+                self.shapes.push(corners.iter().map(|&it| place.transform_point2(it)).collect());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The tilesets of a map or a template, each with the number of its first tile.
+#[derive(Default)]
+pub(super) struct Tilesets(pub BTreeMap<u32, Rc<Tileset>>);
+
+impl Tilesets {
+    pub fn tile(&self, gid: Gid, origin: &Origin) -> Result<Tile> {
+        let number = gid.number();
+        let (first, set) = (self.0.range(..=number).next_back())
+            .ok_or_else(|| origin.error(format!("tile {number} is in none of the tilesets")))?;
+        Ok(Tile { set: set.clone(), id: number - first, gid })
+    }
+}
+
+/// A tile as a cell or an object has it.
+#[derive(Clone)]
+pub(super) struct Tile {
+    pub set: Rc<Tileset>,
+    pub id: u32,
+    gid: Gid,
+}
+
+impl Tile {
+    pub fn details(&self) -> &Details {
+        self.set.details.get(&self.id).unwrap_or(&self.set.plain)
+    }
+
+    pub fn size(&self) -> DVec2 {
+        self.details().size.unwrap_or(self.set.tile_size).max(DVec2::ONE)
+    }
+
+    /// The top left corner of an object's box, from the object's position.
+    pub fn corner_as_object(&self, size: DVec2) -> DVec2 {
+        -self.set.anchor * size
+    }
+
+    /// Its collision shapes, from the top left corner of a cell. It stands on the bottom left one.
+    pub fn shapes_in_cell(&self, cell: DVec2) -> Vec<Vec<DVec2>> {
+        let size = if self.set.is_scaled_to_grid { cell } else { self.size() };
+        let height = if self.gid.has(Gid::DIAGONAL) { size.x } else { size.y };
+        self.shapes(size, DAffine2::from_translation(DVec2::new(0.0, cell.y - height)))
+    }
+
+    /// Its collision shapes when it is drawn in a box of `size` from (0, 0), which `place` then moves.
+    pub fn shapes(&self, size: DVec2, place: DAffine2) -> Vec<Vec<DVec2>> {
+        let mut scale = size / self.size();
+        if self.set.keeps_aspect {
+            scale = DVec2::splat(scale.min_element());
+        }
+        // Tiled swaps the axes first, and then mirrors.
+        let swap = match self.gid.has(Gid::DIAGONAL) {
+            true => DMat2::from_cols(DVec2::Y, DVec2::X),
+            false => DMat2::IDENTITY,
+        };
+        let signs =
+            [Gid::HORIZONTAL, Gid::VERTICAL].map(|it| if self.gid.has(it) { -1.0 } else { 1.0 });
+        let flip = DMat2::from_diagonal(signs.into()) * swap;
+        let centre = swap * size / 2.0 + self.set.offset * scale;
+        let put = |&corner: &DVec2| {
+            place.transform_point2(centre + flip * ((corner - self.size() / 2.0) * scale))
+        };
+        self.details().shapes.iter().map(|shape| shape.iter().map(put).collect()).collect()
+    }
+}

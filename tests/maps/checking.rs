@@ -1,0 +1,84 @@
+//! `map check` and `--map`, on the demo's program.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, layer, tmx};
+
+/// The report, and standard error.
+fn run(folder: &Path, arguments: &str) -> (Value, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_zonecast"));
+    let output =
+        command.current_dir(folder).args(arguments.split(' ')).arg("--json").output().unwrap();
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(output.status.success(), report["error"].is_null(), "{report}");
+    (report, String::from_utf8(output.stderr).unwrap())
+}
+
+#[test]
+fn a_check_reports_the_size_the_rule_and_the_blocked_tiles() {
+    let folder = Folder::new();
+    let pillar = r#"<objectgroup name="collision"><object x="9" y="9" width="20" height="9"/></objectgroup>"#;
+    folder.write("yard.tmx", tmx(3, 2, &(layer("Ground", 3, &[2, 3, 1, 1, 2, 1]) + pillar)));
+    let (report, log) = run(folder.path(), "map check yard.tmx");
+    let figures =
+        ["width", "height", "blocked_tiles", "partly_blocked_tiles"].map(|key| &report[key]);
+    assert_eq!(figures, [3, 2, 4, 1]);
+    assert!(report["wall_rule"].as_str().unwrap().contains("layer:*collision*"));
+    assert_eq!(log, "");
+
+    let (report, log) = run(folder.path(), "map check yard.tmx --walls none");
+    assert_eq!((&report["wall_rule"], &report["blocked_tiles"]), (&json!("none"), &json!(0)));
+    assert!(
+        report["warnings"][0].as_str().unwrap().contains("no walls") && log.contains("no walls")
+    );
+}
+
+#[test]
+fn the_picture_shows_walls_and_the_borders_of_zones() {
+    let folder = Folder::new();
+    folder.write("yard.tmx", tmx(40, 20, &layer("collision", 1, &[1])));
+    let (report, _) =
+        run(folder.path(), "map check yard.tmx --picture yard.png --set world.zone_size_m=20");
+    assert_eq!(report["zones"], json!([2, 1]));
+    let file = std::io::Cursor::new(std::fs::read(folder.path().join("yard.png")).unwrap());
+    let mut pixels = vec![0; 1200 * 600 * 3];
+    png::Decoder::new(file).read_info().unwrap().next_frame(&mut pixels).unwrap();
+    let [wall, ground, border, beyond] =
+        [15, 300, 600, 900].map(|x| pixels.as_chunks::<3>().0[15 * 1200 + x]);
+    assert!(ground == beyond && wall != ground && border != ground && border != wall);
+}
+
+#[test]
+fn a_property_that_fits_no_field_stops_a_check_and_a_start_alike() {
+    let folder = Folder::new();
+    for (name, value, cause) in
+        [("specie", "wolf", "no field `specie`"), ("species", "yeti", "yeti")]
+    {
+        let properties =
+            format!(r#"<properties><property name="{name}" value="{value}"/></properties>"#);
+        let body =
+            format!("<objectgroup>\n<object type=\"Monster\">{properties}</object></objectgroup>");
+        folder.write("den.tmx", tmx(9, 9, &body));
+        for command in
+            ["map check den.tmx", "serve --map den.tmx --walls shapes --listen 127.0.0.1:0"]
+        {
+            let error = run(folder.path(), command).0["error"].to_string();
+            assert!(error.contains("den.tmx, line 4") && error.contains(cause), "{error}");
+        }
+    }
+}
+
+#[test]
+fn the_demo_has_a_private_crypt_with_a_way_in_and_out() {
+    for (map, is_private) in [("meadow", false), ("crypt", true)] {
+        let (report, log) = run(Path::new("demo/maps"), &format!("map check {map}.tmx"));
+        assert_eq!(
+            (&report["private"], &report["portals"], &*log),
+            (&json!(is_private), &json!(1), "")
+        );
+        assert!(["monster", "coin"].iter().all(|kind| report["entities"][kind].as_u64() > Some(3)));
+    }
+}

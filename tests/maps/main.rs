@@ -1,0 +1,8 @@
+//! Tiled maps, from the file to the running world.
+
+mod checking;
+mod formats;
+mod playing;
+mod refusals;
+mod support;
+mod walls;
