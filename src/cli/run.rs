@@ -20,7 +20,7 @@ use crate::{Game, link, maps};
 struct WorldArgs {
     #[command(flatten)]
     data: DataDir,
-    /// `blank:SIDE`, an empty square of that many metres [default: the game's own map]
+    /// A Tiled file, or `blank:SIDE` for an empty square of that many metres [default: the game's own maps]
     #[arg(long, env = "ZONECAST_MAP")]
     map: Option<String>,
     /// Where to listen for operations such as live snapshots
