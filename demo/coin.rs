@@ -58,7 +58,9 @@ impl Entity for Coin {
     }
 
     fn on_near(&mut self, player: EntityId, ctx: &mut Context) -> Outcome {
-        ctx.find(player).filter(|finder| finder.hittable).ok_or("the fallen pick nothing up")?;
+        if ctx.find(player).is_some_and(|finder| !finder.hittable) {
+            return refuse("the fallen pick nothing up");
+        }
         ctx.send(player, Mail::Gold { amount: self.amount, giver: None });
         ctx.despawn();
         if self.wild {

@@ -102,7 +102,7 @@ impl Game {
     ///
     /// A request is made again if the world stops before it is answered, and 30 s after `call` has
     /// panicked. It then has the same key, which is `call`'s second argument, for the service to know it
-    /// by. Up to 256 run at once on a tokio runtime, on one thread that they must not block.
+    /// by. Up to 256 of its calls run at once on a tokio runtime, on one thread that they must not block.
     ///
     /// ```
     /// # use zonecast::Game;

@@ -10,7 +10,21 @@ use crate::EntityId;
 /// is in the group of its own id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Group(#[doc(hidden)] pub u64);
+pub struct Group(u64);
+
+impl Group {
+    /// A named group as it is, and an entity's as another that only a party has.
+    #[doc(hidden)]
+    pub fn as_party(self) -> Group {
+        Group(if self.0 >> 63 == 0 { self.0 | 1 << 62 } else { self.0 })
+    }
+
+    /// The copy of a private map that is this group's, which is never the shared one.
+    #[doc(hidden)]
+    pub fn instance(self) -> u64 {
+        self.0.max(1)
+    }
+}
 
 impl From<&str> for Group {
     /// Letter case does not matter.

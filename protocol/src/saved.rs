@@ -26,10 +26,10 @@ pub struct Meta {
     pub id_limit: u64,
     /// The source of the game's randomness.
     pub seed: u64,
-    /// The maps whose starting entities have been placed.
-    pub populated: Arc<[String]>,
-    /// The private copies of maps that exist, by map and instance.
-    pub instances: Arc<[(Arc<str>, u64)]>,
+    /// The maps whose starting entities have been placed, each with a hash of which and where.
+    pub populated: Arc<[(String, u64)]>,
+    /// The private copies of maps that exist, by map and instance, each with the tick on which it was made.
+    pub instances: Arc<[(Arc<str>, u64, Tick)]>,
     /// The last of the game's migrations that everything has been through.
     pub version: u32,
 }
@@ -82,6 +82,8 @@ pub struct Record {
 pub struct Standing {
     /// Where it was spawned.
     pub home: IVec2,
+    /// When it last travelled, which tells its copy of a private map from a later one.
+    pub arrived: Tick,
     /// The only groups that see it; `None` is everyone.
     pub visible_to: Option<Vec<Group>>,
     /// The groups that it has joined.

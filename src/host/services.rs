@@ -19,6 +19,7 @@ use zonecast_protocol::saved::{Letter, LetterId, Request, Topic};
 use zonecast_world::actors::Observer;
 use zonecast_world::{Inbound, Realm};
 
+/// For each service, so that one which hangs holds up no other.
 const AT_ONCE: usize = 256;
 const RETRY: Duration = Duration::from_secs(30);
 
@@ -26,7 +27,7 @@ type Call = dyn Fn(&Request) -> Result<LocalBoxFuture<'static, Raw>, PackError> 
 
 /// A game's services, by name.
 #[derive(Default)]
-pub(crate) struct Services(BTreeMap<String, Box<Call>>);
+pub(crate) struct Services(BTreeMap<String, (Box<Call>, Semaphore)>);
 
 impl Services {
     pub fn add<Q: DeserializeOwned, M: Serialize, A: Future<Output = M> + 'static>(
@@ -37,7 +38,7 @@ impl Services {
         let call = move |Request { request, key, .. }: &Request| {
             Ok(call(request.decode()?, key.clone()).map(|mail| Raw::of(&mail)).boxed_local())
         };
-        self.0.insert(name.into(), Box::new(call));
+        self.0.insert(name.into(), (Box::new(call), Semaphore::new(AT_ONCE)));
     }
 
     /// Makes the requests that `realm` opened with, and returns the observer that makes later ones once
@@ -53,8 +54,7 @@ impl Services {
         let saved: Vec<_> = realm.requests().map(|(id, letter)| (id, letter.clone())).collect();
         let (sender, mut feed) = mpsc::unbounded_channel();
         Arbiter::new().spawn_fn(move || {
-            let runner =
-                Rc::new(Runner { services: self, places: Semaphore::new(AT_ONCE), deliver });
+            let runner = Rc::new(Runner { services: self, deliver });
             saved.into_iter().for_each(|(id, letter)| runner.spawn(id, &letter));
             actix::spawn(async move {
                 let mut unsaved = VecDeque::new();
@@ -87,7 +87,6 @@ fn requests(changes: &[(LetterId, Option<Letter>)]) -> impl Iterator<Item = (Let
 
 struct Runner<D> {
     services: Services,
-    places: Semaphore,
     deliver: D,
 }
 
@@ -121,7 +120,8 @@ impl<D: Fn(Inbound) + 'static> Runner<D> {
     }
 
     async fn call(&self, request: &Request) -> Result<Raw, PackError> {
-        let _place = self.places.acquire().await;
-        Ok(self.services.0[&request.service](request)?.await)
+        let (call, places) = &self.services.0[&request.service];
+        let _place = places.acquire().await;
+        Ok(call(request)?.await)
     }
 }

@@ -50,6 +50,8 @@ pub enum Act {
     WalkTo(IVec2),
     Follow(EntityId),
     Respawn,
+    /// Spawns a wolf in a second, and mails it now.
+    Summon,
     Travel(String, String),
     Linger(u64),
     Join(String),
@@ -82,10 +84,14 @@ fn perform(notes: &mut Vec<String>, act: Act, ctx: &mut Context) -> Outcome {
         Act::WalkTo(point) => ctx.walk_to(point),
         Act::Follow(other) => ctx.follow(other, metres(2)),
         Act::Respawn => ctx.respawn(seconds(10), Wolf::default()),
+        Act::Summon => {
+            let wolf = ctx.spawn_after(seconds(1), Wolf::default(), at(100, 100));
+            ctx.send(wolf, Act::Note("early".into()));
+        }
         Act::Travel(map, entrance) => ctx.travel(&map, &entrance)?,
         Act::Linger(span) => ctx.linger(seconds(span)),
-        Act::Join(group) => ctx.join(&*group),
-        Act::Leave(group) => ctx.leave(&*group),
+        Act::Join(group) => ctx.join_group(&*group),
+        Act::Leave(group) => ctx.leave_group(&*group),
         Act::Party(leader) => ctx.set_party(leader.map(Group::from)),
         Act::Hide(Some(groups)) => ctx.show_only_to(groups.iter().map(|name| Group::from(&**name))),
         Act::Hide(None) => ctx.show_to_all(),
@@ -116,6 +122,10 @@ impl Entity for Player {
 
     fn on_mail(&mut self, act: Act, ctx: &mut Context) -> Outcome {
         perform(&mut self.notes, act, ctx)
+    }
+
+    fn on_returned(&mut self, act: Act, ctx: &mut Context) -> Outcome {
+        self.on_mail(act, ctx)
     }
 
     fn on_walked(&mut self, how: Walked, ctx: &mut Context) -> Outcome {

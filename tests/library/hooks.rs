@@ -104,10 +104,10 @@ fn a_character_is_found_by_name_online_or_not() {
         world.call(ada, Act::Find(name.into())).unwrap().decode().unwrap()
     };
     assert_eq!((find(&mut world, " ZOË"), find(&mut world, "Zoe")), (Some((first, true)), None));
-    for (leaver, found) in [(first, (second, true)), (second, (first, false))] {
+    for leaver in [first, second] {
         world.leave(leaver);
         world.until(|world| !world.has(leaver));
-        assert_eq!(find(&mut world, "Zoë"), Some(found));
+        assert_eq!(find(&mut world, "Zoë"), Some((first, false)), "a namesake is not her");
     }
     world.crash();
     assert_eq!((find(&mut world, "Zoë"), world.all::<Player>()), (Some((first, false)), vec![ada]));
@@ -123,4 +123,14 @@ fn the_time_of_day_runs_on_and_can_be_set() {
     world.run(seconds(5));
     assert_eq!(world.call(ada, Act::Today).unwrap().decode(), Ok(100));
     world.assert_deterministic();
+}
+
+#[test]
+fn mail_to_an_entity_that_is_yet_to_be_spawned_goes_back() {
+    let mut world = TestWorld::new(game(field()));
+    let ada = world.join("Ada");
+    world.call(ada, Act::Summon).unwrap();
+    world.run(seconds(2));
+    assert_eq!(notes(&mut world, ada), ["join", "early"]);
+    assert!(world.state::<Wolf>(world.all::<Wolf>()[0]).notes.is_empty());
 }

@@ -45,6 +45,7 @@ fn a_line_that_cannot_be_said_is_refused_with_the_reason() {
         (Channel::World, " ".into(), "one line"),
         (Channel::World, "a\nb\u{1b}[2J".into(), "one line"),
         (Channel::World, "x".repeat(201), "200"),
+        (Channel::Player(format!("Ada{}", " ".repeat(9_000))), "hi".into(), "too long"),
         (Channel::Party, "hi".into(), "no party"),
         (Channel::Group("gm".into()), "hi".into(), "not in that group"),
         (Channel::Player("Bo".into()), "hi".into(), "online"),

@@ -1,8 +1,8 @@
 //! Several maps, portals and private copies.
 
-use zonecast::{EntityId, IVec2, Map, TestWorld};
+use zonecast::{Channel, EntityId, IVec2, Map, TestWorld};
 
-use crate::game::{Act, Wolf, at, field, game, notes, seconds, square};
+use crate::game::{Act, Heard, Wolf, at, field, game, notes, seconds, square};
 
 /// The field has portals to a shared cave and to a locked vault. The cave's entrance is inside its
 /// portal back. The crypt is private, and has one wolf.
@@ -72,7 +72,9 @@ fn a_party_shares_one_copy_of_a_private_map_and_a_stranger_gets_another() {
     let mut world = world();
     let [ada, friend, stranger] = ["Ada", "Friend", "Stranger"].map(|name| world.join(name));
     assert!(world.all::<Wolf>().is_empty());
-    world.call(friend, Act::Party(Some(ada))).unwrap();
+    for member in [ada, friend] {
+        world.call(member, Act::Party(Some(ada))).unwrap();
+    }
     for player in [ada, friend, stranger] {
         travel(&mut world, player, "crypt");
     }
@@ -85,6 +87,10 @@ fn a_party_shares_one_copy_of_a_private_map_and_a_stranger_gets_another() {
         world.crash();
         world.run(seconds(1));
     }
+    world.call(ada, Act::Party(None)).unwrap();
+    world.call(friend, Act::Say(Channel::Party, "she has left".into())).unwrap();
+    world.run(seconds(1));
+    assert!(world.events::<Heard>(ada).is_empty() && world.events::<Heard>(friend).len() == 1);
     assert_eq!(world.all::<Wolf>(), [ours, theirs]);
     world.assert_deterministic();
 }
@@ -93,7 +99,9 @@ fn a_party_shares_one_copy_of_a_private_map_and_a_stranger_gets_another() {
 fn a_copy_goes_a_minute_after_its_last_player_and_the_next_is_fresh() {
     let mut world = world();
     let (ada, sleeper) = (world.join("Ada"), world.join("Sleeper"));
-    world.call(sleeper, Act::Party(Some(ada))).unwrap();
+    for member in [ada, sleeper] {
+        world.call(member, Act::Party(Some(ada))).unwrap();
+    }
     travel(&mut world, ada, "crypt");
     travel(&mut world, sleeper, "crypt");
     let first = world.all::<Wolf>();
@@ -106,9 +114,10 @@ fn a_copy_goes_a_minute_after_its_last_player_and_the_next_is_fresh() {
     let waited = world.until(|world| world.all::<Wolf>().is_empty());
     assert!((seconds(28)..=seconds(31)).contains(&waited), "{waited:?}");
     world.crash();
-    world.rejoin(sleeper);
-    assert!(world.map(sleeper) == "field" && world.all::<Wolf>().is_empty());
+    assert!(world.all::<Wolf>().is_empty());
     travel(&mut world, ada, "crypt");
+    world.rejoin(sleeper);
+    assert_eq!(world.map(sleeper), "field", "the copy that it slept in has gone");
     assert!(world.all::<Wolf>().len() == 1 && world.all::<Wolf>() != first);
     world.assert_deterministic();
 }

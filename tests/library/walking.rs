@@ -77,6 +77,8 @@ fn many_searches_share_a_budget_and_all_end() {
         wolves.iter().filter(|&&wolf| world.position(wolf).y != 100_000).count()
     };
     assert!(has_set_out(&world) < 6);
+    world.send(wolves[11], Act::WalkTo(at(61, 101)));
+    assert!(world.until(|world| world.position(wolves[11]).y != 100_000) < seconds(1) / 5);
     wolves.iter().for_each(|&wolf| assert_eq!(ending(&mut world, wolf), "Arrived"));
     world.assert_deterministic();
 }

@@ -13,9 +13,9 @@ use crate::body::BodyState;
 use crate::game::metres;
 
 /// How many lattice points all the searches of one zone may expand in a tick.
-pub(crate) const ZONE_BUDGET: u32 = 1024;
-/// And one of them, so that a long search does not keep the short ones waiting.
-const SLICE: u32 = 256;
+const ZONE_BUDGET: u32 = 1024;
+/// The least and the most for one of them.
+const SLICE: (u32, u32) = (8, 256);
 /// A search that has looked at this many points gives up. It then holds about 3 MB.
 const MAX_SEARCH: usize = 100_000;
 /// The lattices to try. The second finds gaps that the first steps over.
@@ -26,6 +26,23 @@ const MAX_DIRECT: i32 = metres(64);
 /// gives up if that does not help.
 const PATIENCE: u8 = 10;
 const MAX_RETRIES: u8 = 3;
+
+/// What a zone has left to spend on finding ways in one tick.
+#[derive(Debug)]
+pub(crate) struct Budget {
+    /// For looking for a straight way, so that long searches never hold up a short walk.
+    glances: u32,
+    points: u32,
+    slice: u32,
+}
+
+impl Budget {
+    /// Shared evenly between this many searches, and one that may begin.
+    pub fn among(searches: usize) -> Budget {
+        let slice = (ZONE_BUDGET / (searches as u32 + 1)).clamp(SLICE.0, SLICE.1);
+        Budget { glances: ZONE_BUDGET, points: ZONE_BUDGET, slice }
+    }
+}
 
 /// How the way to a point stands.
 pub(crate) enum Plan<'a> {
@@ -48,6 +65,10 @@ pub(crate) struct Errand {
 }
 
 impl Errand {
+    pub fn is_searching(&self) -> bool {
+        self.search.is_some()
+    }
+
     /// Works on the way to `goal`. The old way is kept while the goal has moved only a little, and is
     /// walked while a new one is sought.
     pub fn plan(
@@ -55,14 +76,14 @@ impl Errand {
         body: &BodyState,
         goal: IVec2,
         terrain: &Terrain,
-        budget: &mut u32,
+        budget: &mut Budget,
     ) -> Plan<'_> {
         let (here, radius) = (body.ground(), body.movement.radius);
         let slack = (distance_squared(here, goal) / 25).max(300 * 300);
         let is_stale = self.aim.is_none_or(|aim| distance_squared(aim, goal) > slack);
-        if self.search.is_none() && (is_stale || self.corners.is_empty()) && *budget > 0 {
+        if self.search.is_none() && (is_stale || self.corners.is_empty()) && budget.glances > 0 {
             let distance = length((goal - here).as_i64vec2()).min(MAX_DIRECT.into()) as i32;
-            *budget = budget.saturating_sub(1 + distance as u32 / 500);
+            budget.glances = budget.glances.saturating_sub(1 + distance as u32 / 500);
             (self.aim, self.nearest) = (Some(goal), None);
             if distance < MAX_DIRECT && is_direct(terrain, here, goal, radius) {
                 self.corners = [goal].into();
@@ -71,13 +92,13 @@ impl Errand {
             }
         }
         if let Some((lattice, mut search)) = self.search.take() {
-            let mut slice = SLICE.min(*budget);
-            *budget -= slice;
+            let mut slice = budget.slice.min(budget.points);
+            budget.points -= slice;
             let progress = search.run(terrain, &mut slice);
-            *budget += slice;
+            budget.points += slice;
             match (progress, STEPS.get(lattice + 1)) {
                 (Progress::Found(points), _) => {
-                    *budget = budget.saturating_sub(2 * points.len() as u32);
+                    budget.points = budget.points.saturating_sub(2 * points.len() as u32);
                     (self.corners, self.nearest) =
                         (straighten(terrain, here, &points, radius).into(), None);
                 }

@@ -49,6 +49,8 @@ pub(crate) struct Scene {
     pub unix_time: u64,
     pub names: Arc<Names>,
     pub singletons: Arc<BTreeMap<KindId, EntityId>>,
+    /// The copies of private maps, as they are saved.
+    pub instances: Arc<[(Arc<str>, u64, Tick)]>,
     /// How many requests await an outside service's answer.
     pub requests: usize,
     /// The ticks before it, newest first.

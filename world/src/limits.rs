@@ -20,6 +20,8 @@ pub(crate) const MAX_MARKS: usize = 16;
 pub(crate) const MAX_GROUPS: usize = 32;
 /// The most requests to outside services that await their answers, give or take one tick's.
 pub(crate) const MAX_REQUESTS: usize = 10_000;
+/// The most copies of private maps, give or take one tick's. Every commit lists them.
+pub(crate) const MAX_INSTANCES: usize = 1024;
 /// The most spawns in one zone in one tick.
 const MAX_SPAWNS: u64 = 1024;
 /// The longest chain of spawn hooks that each spawn something.

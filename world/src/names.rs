@@ -4,12 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use zonecast_protocol::{EntityId, name_key};
 
-use crate::game::Found;
-
 /// What searches have found on one tick, by the name's key. A replay is told this instead of every name.
-pub(crate) type Answers = BTreeMap<u64, Option<Found>>;
+pub(crate) type Answers = BTreeMap<u64, Option<Namesakes>>;
+
+/// The characters that have one name.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Namesakes {
+    pub oldest: EntityId,
+    pub oldest_online: Option<EntityId>,
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Names(Mutex<Tables>);
@@ -36,13 +42,12 @@ impl Names {
         };
     }
 
-    pub fn find(&self, name: &str) -> Option<Found> {
+    pub fn find(&self, name: &str) -> Option<Namesakes> {
         let key = name_key(name.trim());
         let Tables { oldest, online, answers } = &mut *self.tables();
         *answers.entry(key).or_insert_with(|| {
             let here = online.range((key, EntityId(0))..=(key, EntityId(u64::MAX))).next();
-            let here = here.map(|&(_, id)| Found { id, online: true });
-            here.or_else(|| oldest.get(&key).map(|&id| Found { id, online: false }))
+            Some(Namesakes { oldest: *oldest.get(&key)?, oldest_online: here.map(|&(_, id)| id) })
         })
     }
 

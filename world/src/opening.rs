@@ -136,6 +136,16 @@ impl Opening {
                 "this saved map is not running; its entities stay saved"
             );
         }
+        for (name, hash) in &*self.meta.populated {
+            let map = self.rules.maps.iter().find(|map| *map.name == **name);
+            if map.is_some_and(|map| self.rules.placements_hash(map) != *hash) {
+                tracing::warn!(
+                    map = ?name,
+                    "this map's entities have been edited, but the saved world keeps the old ones: \
+                     start on another data directory, or use `Migration::refill_map`"
+                );
+            }
+        }
         Realm::new(self.rules, self.meta, (self.roster, self.names), self.post, self.residents)
     }
 }

@@ -37,7 +37,7 @@ pub(crate) struct Resident {
     /// Where it goes at the end of this tick.
     pub destination: Option<(Space, IVec2)>,
     /// Whether it waits to be spawned.
-    unborn: bool,
+    pub unborn: bool,
     /// The motion that observers have; `None` until it is first published.
     pub published: Option<Motion>,
     published_snaps: u8,
@@ -163,7 +163,8 @@ impl Resident {
     }
 
     /// Puts it at a point of another map, or of the same one, as if it were new there.
-    pub fn arrive(&mut self, at: IVec2) {
+    pub fn arrive(&mut self, at: IVec2, now: Tick) {
+        Arc::make_mut(&mut self.standing).arrived = now;
         self.body.teleport(at);
         self.body.intent.direction = IVec2::ZERO;
         self.drop_goal();

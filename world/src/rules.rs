@@ -10,7 +10,7 @@ use zonecast_protocol::link::{Briefing, Files, Netcode};
 use zonecast_protocol::pack::{self, Elements, PackError};
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::schema::{Kind, KindId};
-use zonecast_protocol::{Raw, Space, TickRate};
+use zonecast_protocol::{Raw, Space, TickRate, name_key};
 
 use crate::atlas::{MapRules, NOWHERE, add_maps};
 use crate::cell::{Behaviour, Npc, Player};
@@ -270,6 +270,13 @@ impl Rules {
     pub(crate) fn space_of(&self, record: &Record) -> Option<Space> {
         let space = Space { map: self.map_named(&record.map)?, instance: record.instance };
         (self.map(space).sites.is_private == (space.instance != 0)).then_some(space)
+    }
+
+    /// Tells whether a map's entities have been edited since they were placed.
+    pub(crate) fn placements_hash(&self, map: &MapRules) -> u64 {
+        let placed =
+            map.placements.iter().map(|(kind, _, at)| format!("{} {at}", self.kind(*kind).name));
+        placed.map(|described| name_key(&described)).fold(0, u64::wrapping_add)
     }
 
     /// Where entities without a body are.

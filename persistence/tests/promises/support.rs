@@ -14,7 +14,7 @@ use zonecast_protocol::saved::{
 use zonecast_protocol::{EntityId, Random, Raw, Space, Tick, ZoneKey};
 
 pub fn meta(tick: u64) -> Meta {
-    let (game, populated) = ("meadow".into(), ["glade".into()].into());
+    let (game, populated) = ("meadow".into(), [("glade".into(), 0)].into());
     Meta {
         game,
         epoch: 3,

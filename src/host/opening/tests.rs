@@ -128,7 +128,7 @@ impl World {
         let records = [player, record(2, "ghost", json!({}))].into_iter().chain(wolves);
         let letter =
             Letter { from: EntityId(3), to: EntityId(1), leg: Leg::Outward, topic, mail: coins(2) };
-        let (game, populated) = ("test".into(), ["field".into()].into());
+        let (game, populated) = ("test".into(), [("field".into(), 0)].into());
         let commit = Commit {
             meta: Meta {
                 game,
@@ -340,8 +340,18 @@ async fn a_renamed_map_keeps_its_entities_and_a_paid_trade_keeps_its_worth() {
     for entry in world.entries() {
         match entry {
             Entry::Entity(record) => assert_eq!(&*record.map, "pasture"),
-            Entry::Meta(meta) => assert_eq!(*meta.populated, ["pasture"]),
+            Entry::Meta(meta) => assert_eq!(*meta.populated, [("pasture".into(), 0)]),
             Entry::Letter(..) => {}
         }
     }
+}
+
+#[tokio::test]
+async fn refilling_a_map_deletes_all_on_it_but_the_characters() {
+    let world = World::first_version(3).await;
+    world.start([first(), (2, Migration::new().refill_map("field"))]).await.unwrap();
+    let [Entry::Meta(meta), Entry::Letter(..), Entry::Entity(player)] = &world.entries()[..] else {
+        panic!()
+    };
+    assert!(meta.populated.is_empty() && player.character.is_some());
 }

@@ -27,6 +27,7 @@ pub struct Migration {
     entities: Vec<(String, Edit)>,
     mail: Vec<EditMail>,
     maps: Vec<(String, String)>,
+    refilled: Vec<String>,
     /// The kinds that it renames or drops.
     retired: Vec<String>,
 }
@@ -65,6 +66,13 @@ impl Migration {
     /// Keeps a map's entities on it under its new name.
     pub fn rename_map(mut self, from: &str, to: &str) -> Migration {
         self.maps.push((from.into(), to.into()));
+        self
+    }
+
+    /// Deletes everything on a shared map but the characters, and places the map's entities afresh. A
+    /// map's entities are otherwise placed only once, however it is edited.
+    pub fn refill_map(mut self, map: &str) -> Migration {
+        self.refilled.push(map.into());
         self
     }
 
@@ -116,6 +124,10 @@ impl Migration {
         self
     }
 
+    fn refills(&self, map: &str) -> bool {
+        self.refilled.iter().any(|refilled| refilled == map)
+    }
+
     fn apply_to_map<'a>(&'a self, name: &'a str) -> &'a str {
         self.maps.iter().fold(name, |name, (from, to)| if name == from { to } else { name })
     }
@@ -137,7 +149,8 @@ impl Migration {
             mail.map(|mail| timer.mail = mail).is_some()
         });
         let state = Raw::of_map(saved.fields.iter().map(|(name, value)| (&**name, value)));
-        let map = self.apply_to_map(&record.map).into();
+        let map: Arc<str> = self.apply_to_map(&record.map).into();
+        saved.deleted |= !saved.is_character && record.instance == 0 && self.refills(&map);
         Ok((!saved.deleted).then_some(Record { kind: saved.kind, map, state, ..record }))
     }
 }
@@ -267,12 +280,19 @@ impl Migrations {
     }
 
     pub fn upgrade_meta(&self, mut meta: Meta) -> Meta {
-        for (_, migration) in self.0.iter().filter(|(number, _)| *number > meta.version) {
-            let instances = meta.instances.iter();
-            meta.instances =
-                instances.map(|(map, copy)| (migration.apply_to_map(map).into(), *copy)).collect();
-            meta.populated =
-                meta.populated.iter().map(|map| migration.apply_to_map(map).into()).collect();
+        let version = meta.version;
+        for (_, migration) in self.0.iter().filter(|(number, _)| *number > version) {
+            let rename = |map| migration.apply_to_map(map);
+            let instances =
+                meta.instances.iter().map(|(map, copy, at)| (rename(map).into(), *copy, *at));
+            let populated =
+                meta.populated.iter().map(|(map, hash)| (rename(map).to_owned(), *hash));
+            let populated = populated.filter(|(map, _)| !migration.refills(map));
+            meta = Meta {
+                instances: instances.collect(),
+                populated: populated.collect(),
+                ..meta.clone()
+            };
         }
         Meta { version: self.version(), ..meta }
     }

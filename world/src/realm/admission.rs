@@ -1,12 +1,13 @@
 //! From a login to its character, which is made, read from disk, or already here.
 
 use std::panic::catch_unwind;
+use std::sync::Arc;
 
 use glam::IVec2;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Action, Login};
 use zonecast_protocol::saved::{Character, Record};
-use zonecast_protocol::{EntityId, Random, Session, Space};
+use zonecast_protocol::{EntityId, Random, Session, Space, Tick};
 
 use super::Realm;
 use crate::cell::describe;
@@ -81,7 +82,12 @@ impl Realm {
         let character = record.character.as_ref().expect("only characters are loaded");
         self.names.note(&character.name, id, true);
         let space = self.rules.space_of(&record);
-        let space = match space.filter(|&space| space.instance == 0 || self.instances.has(space)) {
+        let is_its_copy = |(map, instance, made): &(Arc<str>, u64, Tick)| {
+            (map, *instance) == (&record.map, record.instance)
+                && *made <= record.standing.arrived + 1
+        };
+        let still_exists = record.instance == 0 || self.meta.instances.iter().any(is_its_copy);
+        let space = match space.filter(|_| still_exists) {
             Some(space) => space,
             None => {
                 record.position = self.start_point(id, 0).extend(0);

@@ -237,6 +237,7 @@ impl Realm {
             unix_time: self.unix_time,
             names: self.names.clone(),
             singletons: self.singletons.clone(),
+            instances: self.meta.instances.clone(),
             requests: self.post.requests.len(),
             past: self.past.clone(),
         });

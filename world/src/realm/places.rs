@@ -26,13 +26,13 @@ pub(crate) struct Instances {
 
 impl Instances {
     pub fn saved(rules: &Rules, meta: &Meta) -> Instances {
-        let open = meta.instances.iter().filter_map(|(map, instance)| {
+        let open = meta.instances.iter().filter_map(|(map, instance, _)| {
             Some((Space { map: rules.map_named(map)?, instance: *instance }, meta.tick))
         });
         Instances { open: open.collect(), ..Instances::default() }
     }
 
-    pub fn has(&self, space: Space) -> bool {
+    fn has(&self, space: Space) -> bool {
         self.open.contains_key(&space)
     }
 
@@ -62,15 +62,15 @@ impl Realm {
             }
         }
         for (map, index) in rules.maps.iter().zip(0..).filter(|(map, _)| !map.sites.is_private) {
-            if !self.meta.populated.iter().any(|name| **name == *map.name) {
-                self.meta.populated =
-                    [&self.meta.populated[..], &[map.name.to_string()]].concat().into();
+            if !self.meta.populated.iter().any(|(name, _)| **name == *map.name) {
+                let noted = (map.name.to_string(), rules.placements_hash(map));
+                self.meta.populated = [&self.meta.populated[..], &[noted]].concat().into();
                 self.fill(Space { map: index, instance: 0 });
             }
         }
         for space in std::mem::take(&mut self.instances.wanted) {
             self.instances.open.insert(space, self.meta.tick);
-            let named = (rules.map(space).name.clone(), space.instance);
+            let named = (rules.map(space).name.clone(), space.instance, self.meta.tick);
             self.meta.instances = [&self.meta.instances[..], &[named]].concat().into();
             self.fill(space);
         }
@@ -108,7 +108,7 @@ impl Realm {
         for zone in zones.filter(|zone| closed.contains(&zone.space)).copied().collect::<Vec<_>>() {
             self.intakes.entry(zone).or_default().closing = true;
         }
-        let is_open = |(name, instance): &&(Arc<str>, u64)| {
+        let is_open = |(name, instance, _): &&(Arc<str>, u64, Tick)| {
             let map = self.rules.map_named(name);
             map.is_none_or(|map| !closed.contains(&Space { map, instance: *instance }))
         };

@@ -66,7 +66,7 @@ impl Freeze {
             .map(|(space, resident)| (resident.id, resident.portrait(space, tick)))
             .collect();
         let maps = rules.maps.iter().map(|map| {
-            let is_new = !frozen.meta.populated.iter().any(|name| **name == *map.name);
+            let is_new = !frozen.meta.populated.iter().any(|(name, _)| **name == *map.name);
             (map.sites.clone(), if is_new { map.placements.clone() } else { Vec::new() })
         });
         let state =

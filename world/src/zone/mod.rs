@@ -17,6 +17,7 @@ use zonecast_protocol::{EntityId, Raw};
 use self::steering::{act, attend};
 use self::work::{Cause, Owed, Work};
 use crate::cell::{Cell, Done, Wake, Woken};
+use crate::errand::Budget;
 use crate::game::Effect;
 use crate::orders::{Agenda, Orders, Report};
 use crate::post::bounce;
@@ -74,6 +75,8 @@ impl Zone {
         if agenda.roll_call || intake.closing {
             self.residents.rouse_all();
         }
+        let errands = self.residents.due(now).filter_map(|resident| resident.errand.as_deref());
+        work.budget = Budget::among(errands.filter(|errand| errand.is_searching()).count());
         for resident in self.residents.due(now) {
             resident.unannounced |= agenda.roll_call;
             resident.despawned |= intake.closing;
@@ -91,6 +94,9 @@ impl Zone {
         loop {
             let (id, cause) = work.next_cause()?;
             match (self.residents.get(id), cause) {
+                (Some(resident), Cause::Letter(letter)) if resident.unborn => {
+                    work.outbox.extend(bounce(letter, "the entity is yet to be spawned"));
+                }
                 (Some(resident), cause) => match work.prepare(resident, cause) {
                     Some(wake) => return Some(Task::Wake(id, wake)),
                     None => continue,
@@ -186,7 +192,7 @@ impl Zone {
         let Agenda { checkpoint, next_checkpoint, .. } = agenda;
         let leaving = self.residents.finish(now, |resident| {
             let space = resident.destination.map_or(zone.space, |(space, at)| {
-                resident.arrive(at);
+                resident.arrive(at, now);
                 space
             });
             if ends(resident) {

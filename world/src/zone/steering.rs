@@ -6,7 +6,7 @@ use zonecast_protocol::link::Action;
 use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::recorded::Fact;
-use zonecast_protocol::saved::Goal;
+use zonecast_protocol::saved::{Goal, Topic};
 use zonecast_protocol::{Raw, Session};
 
 use super::work::{Cause, Work};
@@ -28,7 +28,13 @@ const NOTICE_TICKS: u64 = 2;
 /// Applies what is due for a resident, and queues its handlers.
 pub(super) fn attend(resident: &mut Resident, work: &mut Work) {
     let (id, now, zone) = (resident.id, work.scene.tick, work.batch.zone);
-    work.queue.extend(resident.ring(now).map(|timer| (id, Cause::Timer(timer))));
+    for timer in resident.ring(now) {
+        match timer.topic {
+            // A spawn hook runs before any mail.
+            Topic::Birth => work.queue.push_front((id, Cause::Timer(timer))),
+            _ => work.queue.push_back((id, Cause::Timer(timer))),
+        }
+    }
     if let Some(goal) = resident.standing.goal
         && let Some(how) = pursue(resident, goal, work)
     {
@@ -78,7 +84,7 @@ fn pursue(resident: &mut Resident, goal: Goal, work: &mut Work) -> Option<Walked
         }
     };
     let errand = resident.errand.get_or_insert_default();
-    match errand.plan(&resident.body, point, &map.terrain, &mut work.search_budget) {
+    match errand.plan(&resident.body, point, &map.terrain, &mut work.budget) {
         Plan::Blocked => Some(Walked::Blocked),
         Plan::Way(corners) if resident.pilot.is_some() => {
             let corners: Vec<_> = corners.iter().take(MAX_CORNERS).collect();

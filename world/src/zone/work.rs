@@ -11,12 +11,13 @@ use zonecast_protocol::{EntityId, Random, Raw, ZoneKey, recorded};
 
 use crate::atlas::MapRules;
 use crate::cell::{Cell, Hook, Stimulus, Wake};
-use crate::errand::ZONE_BUDGET;
+use crate::errand::Budget;
 use crate::game::Turn;
 use crate::history::Scene;
 use crate::limits::Quota;
 use crate::orders::Agenda;
 use crate::pilot::Admission;
+use crate::post::OUTSIDE;
 use crate::recording::Log;
 use crate::resident::Resident;
 use crate::senses::Watcher;
@@ -89,7 +90,7 @@ pub(super) struct Work {
     pub before: Option<Arc<Vec<Resident>>>,
     /// Found when a character first needs them.
     pub watchers: Option<Vec<Watcher>>,
-    pub search_budget: u32,
+    pub budget: Budget,
 }
 
 impl Work {
@@ -110,7 +111,7 @@ impl Work {
             outbox: Vec::new(),
             before: None,
             watchers: None,
-            search_budget: ZONE_BUDGET,
+            budget: Budget::among(0),
         }
     }
 
@@ -153,7 +154,7 @@ impl Work {
                 (stimulus, Owed::Bounce(Letter { from, to, leg: Leg::Returning, topic, mail }))
             }
             Cause::Letter(letter) => {
-                sender = Some(letter.from);
+                sender = Some(letter.from).filter(|&from| from != OUTSIDE);
                 let returned = letter.leg == Leg::Returning;
                 (Stimulus::mail(letter.topic, letter.mail.clone(), returned), Owed::Bounce(letter))
             }

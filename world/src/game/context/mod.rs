@@ -66,7 +66,8 @@ impl<'a, M: Serialize> Context<'a, M> {
         self.turn.scene.unix_time
     }
 
-    /// Where the mail being handled came from; `None` in other handlers and for timers.
+    /// Where the mail being handled came from; `None` for timers and services' answers, and in
+    /// other handlers.
     pub fn sender(&self) -> Option<EntityId> {
         self.turn.sender
     }
@@ -107,7 +108,7 @@ impl<'a, M: Serialize> Context<'a, M> {
         self.spawn_after(Duration::ZERO, entity, at)
     }
 
-    /// Like [`Context::spawn`], but until `delay` has passed nobody sees or finds the entity, and its
+    /// Like [`Context::spawn`], but until `delay` has passed nobody sees or finds the entity, mail to it goes back, and its
     /// spawn hook has not run.
     pub fn spawn_after<E: Entity>(&mut self, delay: Duration, entity: E, at: IVec2) -> EntityId {
         let rules = &self.turn.scene.rules;

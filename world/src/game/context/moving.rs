@@ -8,7 +8,8 @@ use zonecast_protocol::saved::Goal;
 use zonecast_protocol::{EntityId, Space};
 
 use super::{Context, Effect, Turn};
-use crate::game::{Body, Outcome};
+use crate::game::{Body, Outcome, refuse};
+use crate::limits::MAX_INSTANCES;
 
 impl<M: Serialize> Context<'_, M> {
     /// Where this entity stands.
@@ -78,7 +79,7 @@ impl<M: Serialize> Context<'_, M> {
 
     /// Goes to an entrance of a map at the end of this tick; `""` is any of its starts. On a private
     /// map that is the copy of this entity's [party](Context::set_party), or else its own. It refuses
-    /// if there is no such map or entrance.
+    /// if there is no such map or entrance, or if that would take a new copy when there are 1,024.
     pub fn travel(&mut self, map: &str, entrance: &str) -> Outcome {
         let Turn { scene, standing, id, body, random, space, .. } = self.turn;
         let (map, point) = scene.rules.destination(map, entrance)?;
@@ -89,8 +90,15 @@ impl<M: Serialize> Context<'_, M> {
         let instance = match there.sites.is_private {
             false => 0,
             true if space.map == map => space.instance,
-            true => standing.party.unwrap_or((*id).into()).0.max(1),
+            true => standing.party.unwrap_or((*id).into()).instance(),
         };
+        let is_it = |(name, copy, _): &(_, u64, _)| *name == there.name && *copy == instance;
+        if instance != 0
+            && scene.instances.len() >= MAX_INSTANCES
+            && !scene.instances.iter().any(is_it)
+        {
+            return refuse("too many private maps are open; try again later");
+        }
         self.turn.effects.push(Effect::Travel(Space { map, instance }, at));
         Ok(())
     }

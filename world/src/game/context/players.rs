@@ -12,6 +12,7 @@ use crate::game::{Outcome, refuse};
 use crate::limits::{MAX_FLASH_BYTES, MAX_GROUPS, MAX_MARKS, MAX_SHOWN_BYTES, check_size};
 
 const MAX_CHAT_CHARS: usize = 200;
+const MAX_NAME_BYTES: usize = 128;
 /// What a line of chat costs its speaker, and what one to the whole world does.
 const CHAT_COST: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(2));
 /// How much a speaker may owe.
@@ -22,7 +23,7 @@ const CHAT_CREDIT: Duration = Duration::from_secs(5);
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Channel {
-    /// The character of this name.
+    /// The oldest character of this name that is online.
     Player(String),
     /// Those who can see the speaker.
     Nearby,
@@ -111,9 +112,13 @@ impl<M: Serialize> Context<'_, M> {
             return refuse(format!("a message is one line of 1 to {MAX_CHAT_CHARS} characters"));
         }
         let audience = match to {
+            Channel::Player(name) | Channel::Group(name) if name.len() > MAX_NAME_BYTES => {
+                return refuse("that name is too long");
+            }
+            // A group's events give way when there are too many, and a player's own do not.
             Channel::Player(name) => {
-                let found = self.find_character(name).filter(|found| found.online);
-                Audience::Player(found.ok_or("nobody of that name is online")?.id)
+                let found = self.turn.scene.names.find(name).and_then(|all| all.oldest_online);
+                Audience::Group(found.ok_or("nobody of that name is online")?.into())
             }
             Channel::Nearby => Audience::Viewers,
             Channel::Party => Audience::Group(standing.party.ok_or("you are in no party")?),
@@ -131,8 +136,8 @@ impl<M: Serialize> Context<'_, M> {
         let name = persona.name.clone();
         let chat = Told::Chat { id, name: &name, to, text };
         self.emit(audience, &chat);
-        if matches!(audience, Audience::Player(other) if other != id) {
-            self.emit(Audience::Player(id), &chat);
+        if matches!(to, Channel::Player(_)) && audience != Audience::Group(id.into()) {
+            self.emit(Audience::Group(id.into()), &chat);
         }
         Ok(())
     }
@@ -141,7 +146,7 @@ impl<M: Serialize> Context<'_, M> {
     ///
     /// # Panics
     /// If it is in 32 already.
-    pub fn join(&mut self, group: impl Into<Group>) {
+    pub fn join_group(&mut self, group: impl Into<Group>) {
         let (group, groups) = (group.into(), &mut self.turn.standing_mut().groups);
         if let Err(index) = groups.binary_search(&group) {
             assert!(groups.len() < MAX_GROUPS, "a character is in at most {MAX_GROUPS} groups");
@@ -150,7 +155,7 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Takes this character out of a group.
-    pub fn leave(&mut self, group: impl Into<Group>) {
+    pub fn leave_group(&mut self, group: impl Into<Group>) {
         let group = group.into();
         self.turn.standing_mut().groups.retain(|joined| *joined != group);
     }
@@ -164,9 +169,10 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Sets the group with which this character shares private maps and [`Channel::Party`]. It is in
-    /// that group for as long. The id of the party's leader will do, if the leader sets it too.
+    /// that group for as long. The id of the party's leader will do, if the leader sets it too:
+    /// the party is then another group than the leader's own, and [`Context::party`] returns it.
     pub fn set_party(&mut self, party: Option<Group>) {
-        self.turn.standing_mut().party = party;
+        self.turn.standing_mut().party = party.map(Group::as_party);
     }
 
     /// This character's party.

@@ -10,6 +10,7 @@ use zonecast_protocol::maths::{distance_squared, length};
 use super::{Context, Turn};
 use crate::game::{Lag, Seen, State};
 use crate::history::{Pose, Presence, Scene};
+use crate::names::Namesakes;
 
 /// A character, as a search by name found it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,7 +88,7 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// The character that its player called `name`, in any letter case, wherever it is and whether or
-    /// not it is online. Of several with one name, it is the oldest that is online, or else the oldest.
+    /// not it is online. Of several with one name it is the oldest, so that nobody can take another's mail.
     ///
     /// ```
     /// # use zonecast::{Context, Outcome};
@@ -97,7 +98,8 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn find_character(&self, name: &str) -> Option<Found> {
-        self.turn.scene.names.find(name)
+        let Namesakes { oldest, oldest_online } = self.turn.scene.names.find(name)?;
+        Some(Found { id: oldest, online: oldest_online == Some(oldest) })
     }
 
     /// How far this entity is from `point`.
@@ -121,7 +123,7 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// The world as the player saw it on giving the command being handled, for judging shots. In
-    /// other handlers, it is the world at the end of the last tick.
+    /// other handlers, it is the world at the end of the last tick, hidden entities included.
     pub fn as_seen(&self) -> Seen<'_> {
         Seen::new(self.turn)
     }
