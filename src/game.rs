@@ -10,6 +10,7 @@ use zonecast_world::Kinds;
 use crate::bots::Scenarios;
 use crate::host::{Observer, Services};
 use crate::maps::Source;
+use crate::schema::Schema;
 use crate::tiled::Files;
 use crate::{Bot, Character, Entity, Map, Migration, Observed, Page, Trader};
 
@@ -25,24 +26,43 @@ pub struct Game {
     pub(crate) observers: Vec<Observer>,
     pub(crate) page: Page,
     pub(crate) scenarios: Scenarios,
+    pub(crate) schema: Schema,
 }
 
 impl Game {
     /// Starts a game. Its saves carry `name`, and only a game of that name opens them.
     pub fn new(name: &str) -> Game {
-        let (kinds, maps, services, observers, page, scenarios) = Default::default();
-        Game { name: name.into(), kinds, maps, walls: None, services, observers, page, scenarios }
+        let (kinds, maps, services, observers, page, scenarios, schema) = Default::default();
+        let name = name.into();
+        Game { name, kinds, maps, walls: None, services, observers, page, scenarios, schema }
     }
 
     /// Sets the kind that players play.
     pub fn player<C: Character>(mut self) -> Game {
         self.kinds.add_character::<C>();
+        self.schema.add_player::<C>();
         self
     }
 
     /// Adds another kind of entity.
     pub fn kind<E: Entity>(mut self) -> Game {
         self.kinds.add::<E>();
+        self.schema.add_kind::<E>();
+        self
+    }
+
+    /// Names an enum of events, for the `schema` command to write types for. Events are sent without it.
+    ///
+    /// ```
+    /// # use zonecast::{Game, IVec2};
+    /// #[zonecast::data]
+    /// enum Event {
+    ///     Exploded { at: IVec2 },
+    /// }
+    /// let game = Game::new("meadow").events::<Event>();
+    /// ```
+    pub fn events<E: DeserializeOwned>(mut self) -> Game {
+        self.schema.add_events::<E>();
         self
     }
 

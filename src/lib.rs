@@ -63,6 +63,7 @@ mod page;
 mod process;
 mod progress;
 mod replay;
+mod schema;
 mod settings;
 mod testing;
 mod text;

@@ -1,17 +1,51 @@
 // The Zonecast client for browsers and Node. What this file exports is the whole public API.
 
-export { connect, forgetCharacter, hasCharacter } from "./zonecast/connect.js";
+import { connect as connectToAnyGame } from "./zonecast/connect.js";
+
+export { forgetCharacter, hasCharacter } from "./zonecast/connect.js";
 export { ZonecastError } from "./zonecast/errors.js";
 export { spline } from "./zonecast/curves.js";
 
-/** @typedef {import("./zonecast/world.js").World} World */
-/** @typedef {import("./zonecast/world.js").Events} Events */
+/**
+ * Joins a world, trying until it can be drawn. Rejects with a `ZonecastError` if trying again
+ * cannot help. `connect<Game>` checks state, commands and events against a game's schema.
+ * @type {<G extends Schema | undefined = undefined>(
+ *   url: string | URL,
+ *   options?: ConnectOptions,
+ * ) => Promise<World<G>>}
+ */
+export const connect = /** @type {any} */ (connectToAnyGame);
+
+/**
+ * @template {Schema | undefined} [G=undefined]
+ * @typedef {G extends Schema
+ *   ? import("./typed.js").WorldOf<G>
+ *   : import("./zonecast/world.js").World} World
+ */
+/**
+ * @template {Schema | undefined} [G=undefined]
+ * @typedef {G extends Schema
+ *   ? import("./typed.js").EventsOf<G>
+ *   : import("./zonecast/world.js").Events} Events
+ */
+/**
+ * @template {Schema | undefined} [G=undefined]
+ * @typedef {G extends Schema
+ *   ? import("./typed.js").EntityOf<G>
+ *   : import("./zonecast/entity.js").Entity} Entity
+ */
+/**
+ * @template {Schema | undefined} [G=undefined]
+ * @typedef {G extends Schema
+ *   ? import("./typed.js").GameEventOf<G>
+ *   : import("./zonecast/scene.js").GameEvent} GameEvent
+ */
+
+/** @typedef {import("./typed.js").Schema} Schema */
 /** @typedef {import("./zonecast/connect.js").ConnectOptions} ConnectOptions */
 /** @typedef {import("./zonecast/errors.js").ErrorCode} ErrorCode */
 /** @typedef {import("./zonecast/session.js").Status} Status */
 /** @typedef {import("./zonecast/session.js").Stats} Stats */
-/** @typedef {import("./zonecast/entity.js").Entity} Entity */
-/** @typedef {import("./zonecast/scene.js").GameEvent} GameEvent */
 /** @typedef {import("./zonecast/figure.js").Smoothing} Smoothing */
 /** @typedef {import("./zonecast/commands.js").Outcome} Outcome */
 /** @typedef {import("./zonecast/timeline.js").WorldTime} WorldTime */

@@ -63,6 +63,8 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let names: Vec<_> = fields.iter().map(|field| &field.name).collect();
     let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
     let indices: Vec<_> = (0..fields.len()).collect();
+    let shown = fields.iter().take_while(|field| field.visibility != Visibility::Server).count();
+    let (shown_indices, shown_types) = (&indices[..shown], &types[..shown]);
     Ok(quote! {
         #[automatically_derived]
         impl ::zonecast::State for #name {
@@ -87,6 +89,13 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                 match index {
                     #(#indices => #private::decode_whole::<#types>(bytes).map(::core::mem::drop),)*
                     _ => ::core::unreachable!("no field {index}"),
+                }
+            }
+
+            fn read_shown<'de, __A: #private::serde::de::SeqAccess<'de>>(index: usize, mut _from: __A) -> ::core::result::Result<(), __A::Error> {
+                match index {
+                    #(#shown_indices => _from.next_element::<#shown_types>().map(::core::mem::drop),)*
+                    _ => ::core::unreachable!("no shown field {index}"),
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::de::SeqAccess;
 use zonecast_protocol::Raw;
 use zonecast_protocol::pack::PackError;
 
@@ -25,6 +26,10 @@ pub trait State: Default + Send + 'static {
     /// Whether the field's type reads `bytes` without leaving any part out.
     #[doc(hidden)]
     fn check_field(index: usize, bytes: &[u8]) -> Result<(), PackError>;
+
+    /// Reads one element of the type of a public or owner's field, which tells `from` that type's shape.
+    #[doc(hidden)]
+    fn read_shown<'de, A: SeqAccess<'de>>(index: usize, from: A) -> Result<(), A::Error>;
 }
 
 /// One field of a [`State`].
