@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target/", "data/", "clients/js/types/"] },
+  { ignores: ["target/", "data/", "clients/js/types/", "examples/phaser/dist/"] },
   js.configs.recommended,
   {
     linterOptions: { reportUnusedDisableDirectives: "error" },
@@ -19,7 +19,7 @@ export default [
     languageOptions: { globals: globals["shared-node-browser"] },
   },
   {
-    files: ["demo/page/**", "src/replay/viewer/page/**"],
+    files: ["**/page/**"],
     languageOptions: { globals: globals.browser },
   },
   {
@@ -28,7 +28,7 @@ export default [
   },
   {
     // Browser tests run in Node and hand functions to the page.
-    files: ["tests/browser/**"],
+    files: ["tests/browser/**", "tests/package/**"],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },
   },
 ];

@@ -59,6 +59,7 @@ mod host;
 mod link;
 mod maps;
 mod netem;
+mod new;
 mod page;
 mod process;
 mod progress;

@@ -58,6 +58,8 @@ enum Command {
     Bots(bots::Options),
     /// Relay TCP connections through a bad network
     Netem(netem::Options),
+    /// Start a game of your own in a new directory
+    New(crate::new::Options),
     /// Write TypeScript types for this game's state, commands and events
     Schema(crate::schema::Options),
 }
@@ -160,6 +162,7 @@ fn execute(command: Command, game: Game, json: bool) -> Result<Summary> {
         Command::Replay(command) => replay::run(command, &game, json),
         Command::Bots(options) => block_on(bots::run(&game.scenarios, options)),
         Command::Netem(options) => block_on(netem::run(options)),
+        Command::New(options) => crate::new::run(options),
         Command::Schema(options) => crate::schema::run(&game, options),
         Command::Tune { settings, data } => {
             admin::request(

@@ -12,6 +12,7 @@ mod items;
 mod kills;
 mod link;
 mod logins;
+mod new_games;
 mod operations;
 mod recovery;
 mod replay;

@@ -1,0 +1,57 @@
+//! The tutorial shows this game whole, and the game is as short as the tutorial says.
+
+const TUTORIAL: &str = include_str!("../../../docs/tutorial.md");
+const RUST: &str = include_str!("../src/main.rs");
+const JAVASCRIPT: &str = include_str!("../page/game.js");
+
+/// The code blocks whose opening fence names `path`, with a blank line between them.
+fn listing(path: &str) -> String {
+    let blocks = TUTORIAL
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|it| it.split_once('\n'));
+    let named = blocks
+        .filter(|(fence, _)| fence.ends_with(path))
+        .map(|(_, code)| code);
+    named.collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn the_listings_are_the_code() {
+    assert_eq!(listing("src/main.rs"), RUST);
+    assert_eq!(listing("page/game.js"), JAVASCRIPT);
+    assert_eq!(listing("tests/play.rs"), include_str!("play.rs"));
+    assert_eq!(listing("maps/town.tmx"), include_str!("../maps/town.tmx"));
+    assert_eq!(listing("maps/cave.tmx"), include_str!("../maps/cave.tmx"));
+}
+
+#[test]
+fn the_page_is_the_one_that_new_writes() {
+    let template = include_str!("../../../src/new/template/page/index.html");
+    assert_eq!(
+        template.replace("{{name}}", "wolves"),
+        include_str!("../page/index.html")
+    );
+}
+
+/// Every line counts, blank ones and comments too.
+#[test]
+fn the_game_is_at_most_100_lines_of_rust_and_60_of_javascript() {
+    let (rust, javascript) = (RUST.lines().count(), JAVASCRIPT.lines().count());
+    assert!(
+        rust <= 100 && javascript <= 60,
+        "they are {rust} and {javascript}"
+    );
+    let claim = format!("{rust} lines of Rust and {javascript} of JavaScript");
+    assert!(
+        TUTORIAL.contains(&claim),
+        "the tutorial does not say {claim:?}"
+    );
+    for line in RUST.lines().chain(JAVASCRIPT.lines()) {
+        assert!(
+            line.chars().count() <= 100,
+            "this line is over 100 characters: {line}"
+        );
+    }
+}

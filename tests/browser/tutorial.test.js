@@ -1,0 +1,66 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
+import { test } from "node:test";
+import { visit } from "./support/browser.js";
+import { ROOT } from "./support/processes.js";
+
+const { ZONECAST_TEST_BINARY: DEMO } = process.env;
+const BINARY = join(DEMO ? dirname(DEMO) : join(ROOT, "target", "debug"), "wolves");
+/** The page's pixels to a millimetre. */
+const SCALE = 0.032;
+
+/** Starts the tutorial's game, and returns its URL and a function that sends it `kill -9`. */
+async function serve(t, data, listen) {
+  const options = { env: {}, stdio: ["ignore", "pipe", "ignore"] };
+  const child = spawn(BINARY, ["--listen", listen, "--data", data], options);
+  const ended = once(child, "close");
+  const kill = () => (child.kill("SIGKILL"), ended);
+  t.after(kill);
+  for await (const line of createInterface(child.stdout)) {
+    if (line.startsWith("Play at ")) return { url: new URL(line.split(" ")[2]), kill };
+  }
+  assert.fail(`${BINARY} did not start`);
+}
+
+test("the tutorial's game: through the portal, a wolf shot, and gold kept past kill -9", async (t) => {
+  const data = mkdtempSync(join(tmpdir(), "zonecast-tutorial-"));
+  t.after(() => t.after(() => rmSync(data, { recursive: true })));
+  const { url, kill } = await serve(t, data, "127.0.0.1:0");
+  const ada = await visit(t, url.href);
+  const { page } = ada;
+  await ada.reads("p", "town · 0 gold");
+  await ada.screenshot("tutorial-town");
+  await page.keyboard.down("KeyD");
+  await ada.reads("p", "cave");
+  await page.keyboard.up("KeyD");
+
+  const { width, height } = page.viewportSize();
+  for (const wounds of [0, 1, 2]) {
+    const aim = await ada.until((wounds) => {
+      const { me, entities } = window.world;
+      const wolf = [...entities.values()].find(({ position }) => position.y > 8000);
+      if (wolf?.state.wounds !== wounds) return null;
+      return { x: wolf.position.x - me.position.x, y: wolf.position.y - me.position.y };
+    }, wounds);
+    if (wounds === 2) await ada.screenshot("tutorial-cave");
+    await page.mouse.click(width / 2 + aim.x * SCALE, height / 2 + aim.y * SCALE);
+  }
+  await ada.reads("p", "10 gold");
+
+  await kill();
+  const restarted = await serve(t, data, url.host);
+  // A new page, so that what it shows can only have come from the disk.
+  await page.reload();
+  await ada.reads("p", "10 gold");
+
+  // The tutorial has its reader delete the world, whose character the browser still remembers.
+  await restarted.kill();
+  await serve(t, join(data, "another"), url.host);
+  await page.reload();
+  await ada.reads("p", "town · 0 gold");
+});
