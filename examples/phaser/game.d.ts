@@ -1,0 +1,26 @@
+// Written by the game's `schema` command. Use it as `connect<Game>(url)`.
+
+export type Game = {
+  kinds: {
+    player: {
+      wounds: number;
+    };
+    wolf: {
+      wounds: number;
+    };
+  };
+  player: "player";
+  owner: {
+    gold: number;
+  };
+  commands: {
+    fire: { at: IVec2 };
+  };
+  events: {
+    chat: { id: number; name: string; to: Channel; text: string };
+  };
+};
+
+export type IVec2 = [number, number];
+
+export type Channel = { player: string } | "nearby" | "party" | { group: string } | "world";
