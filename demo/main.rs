@@ -24,6 +24,7 @@ fn main() -> ExitCode {
         .kind::<loot::Loot>()
         .kind::<bolt::Bolt>()
         .kind::<wisp::Wisp>()
+        .events::<messages::Event>()
         .tiled(zonecast::embed!("demo/maps"), "meadow.tmx")
         .page(zonecast::embed!("demo/page"))
         .bot("duel", duel::play)
