@@ -6,7 +6,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::downstream::{Downstream, Own, Reliable, Welcome};
+use zonecast_protocol::downstream::{Downstream, Own, PATCHES, Reliable, Welcome};
 use zonecast_protocol::link::{Briefing, Login};
 use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::upstream::Hello;
@@ -47,6 +47,7 @@ pub(crate) struct Client {
     pub login: Option<Login>,
     /// A token made for this client, until a welcome has carried it.
     new_token: Option<String>,
+    takes_patches: bool,
     pub session: Option<SessionId>,
     /// Set by the welcome.
     pub view: Option<View>,
@@ -77,6 +78,7 @@ impl Client {
     }
 
     pub fn greet(&mut self, hello: Hello, mint: impl FnOnce() -> String) {
+        self.takes_patches = hello.capabilities.iter().any(|name| name == PATCHES);
         let is_new = hello.token.is_none();
         let token = hello.token.unwrap_or_else(mint);
         self.login = Some(Login {
@@ -161,11 +163,12 @@ impl Client {
     ) -> Option<Vec<u8>> {
         let (me, login) = (stage.replica.get(id)?, self.login.as_mut()?);
         (login.stream, login.new_guest) = (Some(stream), None);
-        let view = self.view.insert(View::new(me, stage.tick, stage.policy));
+        let view = View::new(me, &owner_fields, self.takes_patches, stage.tick, stage.policy);
+        let view = self.view.insert(view);
         view.set_own(self.early_own.take()?);
         let welcome = Welcome {
             version: VERSION,
-            capabilities: Vec::new(),
+            capabilities: self.takes_patches.then(|| PATCHES.into()).into_iter().collect(),
             epoch: briefing.epoch,
             tick: stage.tick,
             rate: briefing.rate,

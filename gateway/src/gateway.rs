@@ -279,11 +279,18 @@ impl Gateway {
         }
     }
 
-    /// Ends a connection's session, if it has one, and puts it in line for another.
+    /// Starts a connection over, and tells it to wait.
     fn suspend(&mut self, connection: ConnectionId) {
+        if self.clients.get(&connection).is_some_and(|client| client.session.is_some()) {
+            self.outputs.push(Output::Send(connection, Downstream::Waiting.encode()));
+        }
+        self.start_over(connection);
+    }
+
+    /// Ends a connection's session, if it has one, and puts it in line for another.
+    fn start_over(&mut self, connection: ConnectionId) {
         let session = self.clients.get_mut(&connection).and_then(Client::reset);
         if session.is_some() {
-            self.outputs.push(Output::Send(connection, Downstream::Waiting.encode()));
             self.logins.enqueue(connection);
         }
         self.leave(session);
@@ -341,13 +348,19 @@ impl Gateway {
         mirror.tick = tick;
         mirror.events.sort(&mirror.replica);
         mirror.replica.sweep();
-        let mut lost = Vec::new();
+        let (mut lost, mut travellers) = (Vec::new(), Vec::new());
         for (&connection, client) in &mut self.clients {
             let follows =
                 client.view.as_mut().is_none_or(|view| view.follow(mirror.stage(), &mirror.events));
-            lost.extend((slipped || !follows || client.is_overwhelmed()).then_some(connection));
+            if slipped || client.is_overwhelmed() {
+                lost.push(connection);
+            } else if !follows {
+                travellers.push(connection);
+            }
         }
         lost.into_iter().for_each(|connection| self.suspend(connection));
+        // Nothing is wrong, so these are not told to wait: the next that they hear is a welcome.
+        travellers.into_iter().for_each(|connection| self.start_over(connection));
     }
 
     /// Sends a frame to each client that needs one and whose connection `has_room`. A tick may be

@@ -6,6 +6,7 @@
 mod client;
 mod clock;
 mod events;
+mod field;
 mod gateway;
 mod grid;
 mod logins;

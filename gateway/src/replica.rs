@@ -3,10 +3,12 @@
 
 use glam::IVec3;
 use rustc_hash::FxHashMap;
+use zonecast_protocol::downstream::Update;
 use zonecast_protocol::motion::{Motion, Track};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
 
+use crate::field::{Field, Revision};
 use crate::grid::Places;
 
 /// An entity's place in the table. Places are reused, so check the id of what is there.
@@ -23,9 +25,9 @@ pub(crate) struct Entity {
     pub track: Track,
     /// The tick of its last teleport.
     pub snapped_at: Tick,
-    /// Each public field, with the tick on which it last changed.
-    fields: Vec<(Tick, Raw)>,
-    pub fields_changed_at: Tick,
+    /// The public ones.
+    fields: Vec<Field>,
+    pub fields_changed_at: Revision,
     pub gone: bool,
     /// Whether it is in [`Replica::restless`].
     restless: bool,
@@ -33,12 +35,14 @@ pub(crate) struct Entity {
 
 impl Entity {
     pub fn values(&self) -> Vec<Raw> {
-        self.fields.iter().map(|(_, value)| value.clone()).collect()
+        self.fields.iter().map(|field| field.value.clone()).collect()
     }
 
-    pub fn fields_changed_after(&self, tick: Tick) -> Vec<(u8, Raw)> {
-        let changed = self.fields.iter().zip(0..).filter(|((changed_at, _), _)| *changed_at > tick);
-        changed.map(|((_, value), field)| (field, value.clone())).collect()
+    /// What a client that has the fields as of `known` lacks. Moves `known` up to the present.
+    pub fn catch_up(&self, known: &mut Revision, takes_patches: bool) -> Vec<(u8, Update)> {
+        let known = std::mem::replace(known, self.fields_changed_at);
+        let updates = self.fields.iter().map(|field| field.update(known, takes_patches));
+        updates.zip(0..=u8::MAX).filter_map(|(update, number)| Some((number, update?))).collect()
     }
 
     fn set_motion(&mut self, motion: Motion, forget_before: Tick) {
@@ -50,9 +54,10 @@ impl Entity {
         }
     }
 
-    fn set_field(&mut self, field: usize, value: &Raw, now: Tick) {
-        if let Some(entry) = self.fields.get_mut(field).filter(|(_, old)| old != value) {
-            (*entry, self.fields_changed_at) = ((now, value.clone()), now);
+    fn set_field(&mut self, field: usize, value: &Raw, revision: Revision) {
+        if let Some(field) = self.fields.get_mut(field).filter(|field| field.value != *value) {
+            field.set(value.clone(), revision);
+            self.fields_changed_at = revision;
         }
     }
 }
@@ -72,6 +77,7 @@ pub(crate) struct Replica {
     restless: Vec<Slot>,
     /// How many ticks of motion to remember.
     memory: u64,
+    revision: Revision,
 }
 
 impl Replica {
@@ -85,6 +91,7 @@ impl Replica {
             free: Vec::new(),
             restless: Vec::new(),
             memory,
+            revision: Revision::default(),
         }
     }
 
@@ -139,9 +146,10 @@ impl Replica {
         fields: &[Raw],
         now: Tick,
     ) {
+        let revision = self.revision.advance();
         if !self.slots.contains_key(&id) {
-            let fields = fields.iter().map(|value| (now, value.clone())).collect();
-            let (track, snapped_at, fields_changed_at) = (Track::default(), Tick(0), now);
+            let fields = fields.iter().map(|value| Field::new(value.clone(), revision)).collect();
+            let (track, snapped_at, fields_changed_at) = (Track::default(), Tick(0), revision);
             let entity = Entity {
                 id,
                 kind,
@@ -167,7 +175,10 @@ impl Replica {
         let entity = self.touch(id, now).expect("it was just added");
         (entity.space, entity.gone) = (space, false);
         entity.set_motion(motion, forget_before);
-        fields.iter().enumerate().for_each(|(field, value)| entity.set_field(field, value, now));
+        fields
+            .iter()
+            .enumerate()
+            .for_each(|(field, value)| entity.set_field(field, value, revision));
     }
 
     pub fn moved(&mut self, id: EntityId, motion: Motion, now: Tick) {
@@ -178,8 +189,9 @@ impl Replica {
     }
 
     pub fn set_field(&mut self, id: EntityId, field: u8, value: &Raw, now: Tick) {
+        let revision = self.revision.advance();
         if let Some(entity) = self.touch(id, now) {
-            entity.set_field(field.into(), value, now);
+            entity.set_field(field.into(), value, revision);
         }
     }
 

@@ -1,13 +1,16 @@
 //! Prints seeded cases, as one JSON object, for checking a client in another language against this
 //! crate. Vectors are arrays and bytes are hexadecimal. An optional argument replaces the seed.
 
+#[path = "../tests/support/trees.rs"]
+mod trees;
+
 use std::error::Error;
 use std::io::{self, Write};
 
 use glam::{IVec2, IVec3};
 use serde_json::{Value, json};
 use zonecast_protocol::controller::{FULL, Intent, Kinetics, MAX_SPEED, Movement};
-use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Welcome};
+use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Update, Welcome};
 use zonecast_protocol::map::{Landmark, Layout, Wall};
 use zonecast_protocol::maths::{bearing, with_length};
 use zonecast_protocol::motion::{Motion, Track};
@@ -16,7 +19,7 @@ use zonecast_protocol::pack::Named;
 use zonecast_protocol::schema::Kind;
 use zonecast_protocol::terrain::Terrain;
 use zonecast_protocol::upstream::{Claim, Delivery, Hello, Input, Upstream};
-use zonecast_protocol::{EntityId, Moment, Random, Raw, Tick, TickRate, VERSION};
+use zonecast_protocol::{EntityId, Moment, Random, Raw, Tick, TickRate, VERSION, patch};
 
 /// Past 2^32, where a port that uses 32-bit operators on ticks goes wrong.
 const LATE_TICK: Tick = Tick((1 << 32) + 7);
@@ -30,6 +33,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "bearings": repeat(500, || bearing_case(random)),
         "records": repeat(500, || record_case(random)),
         "tracks": repeat(200, || track_case(random)),
+        "patches": repeat(300, || patch_case(random)),
         "downstream": downstream(),
         "upstream": upstream(),
     });
@@ -221,6 +225,19 @@ fn welcome() -> Welcome {
     }
 }
 
+fn patch_case(random: &mut Random) -> Value {
+    loop {
+        let mut tree = trees::Tree::container(random, 3);
+        let old = Raw::of(&tree);
+        (0..random.range(1..=6)).for_each(|_| tree.change(random));
+        let new = Raw::of(&tree);
+        if let Some(patch) = patch::diff(&old, &new) {
+            let [old, patch, new] = [old, patch, new].map(|value| hex(value.bytes()));
+            return json!({ "old": old, "patch": patch, "new": new });
+        }
+    }
+}
+
 /// One short visit. The first frame uses every lane, and ends in the middle of a reliable message.
 fn downstream() -> Value {
     let tick = LATE_TICK + 1;
@@ -229,11 +246,15 @@ fn downstream() -> Value {
     let (mut reliable, mut personal, mut leaves) = (Vec::new(), Vec::new(), Vec::new());
     Reliable::Meet { handle: 7, id: EntityId(1 << 40), kind: 1, values: vec![Raw::of(&30)] }
         .put(&mut reliable);
-    Reliable::Change { handle: 300, fields: vec![(0, Raw::of(&5))] }.put(&mut reliable);
+    Reliable::Change { handle: 300, fields: vec![(0, Update::Whole(Raw::of(&5)))] }
+        .put(&mut reliable);
     Leave { handle: 7, generation: false }.write(&mut leaves);
     Leave { handle: 4095, generation: true }.write(&mut leaves);
     for message in [
-        Reliable::Change { handle: 0, fields: vec![(1, Raw::of(&70)), (2, Raw::of(&105))] },
+        Reliable::Change {
+            handle: 0,
+            fields: vec![(1, Update::Whole(Raw::of(&70))), (2, Update::Whole(Raw::of(&105)))],
+        },
         Reliable::Reply { seq: 1, verdict: Ok(Raw::of(&numbers)) },
         Reliable::Answer { reference: 2, verdict: Err("too far".into()) },
         Reliable::Event(Notice { tick, from: Some(7), event: named("howl", &json!({"pitch": 3})) }),

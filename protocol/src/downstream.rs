@@ -8,10 +8,16 @@ use crate::map::Layout;
 use crate::motion_record::Handle;
 use crate::pack::{self, Elements, Named, PackError};
 use crate::schema::{Kind, KindId};
-use crate::{EntityId, Moment, Raw, Tick, TickRate};
+use crate::{EntityId, Moment, Raw, Tick, TickRate, patch};
 
 /// A frame comes at least this often, so that a client can tell a quiet world from a lost one.
 pub const MAX_QUIET_TICKS: u64 = 5;
+
+/// The capability of a client that can apply an [`Update::Patch`].
+pub const PATCHES: &str = "patches";
+
+/// The reliable event that gives a client corners to walk. No Rust enum's variant has this name.
+pub const PATH_EVENT: &str = "zonecast.path";
 
 /// A command's value, or the reason it was refused.
 pub type Verdict = Result<Raw, String>;
@@ -164,12 +170,49 @@ impl Notice {
     }
 }
 
+/// A field's new value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Update {
+    /// The value itself.
+    Whole(Raw),
+    /// A [patch] to the value that the client was sent last.
+    Patch(Raw),
+}
+
+impl Update {
+    /// The new value of a field that held `old`.
+    pub fn resolve(self, old: &Raw) -> Result<Raw, PackError> {
+        match self {
+            Update::Whole(value) => Ok(value),
+            Update::Patch(edits) => patch::apply(old, &edits),
+        }
+    }
+
+    fn put(&self, field: u8, out: &mut Vec<u8>) {
+        let (number, value) = match self {
+            Update::Whole(value) => (i16::from(field), value),
+            Update::Patch(edits) => (-1 - i16::from(field), edits),
+        };
+        pack::put(out, &number);
+        out.extend_from_slice(value.bytes());
+    }
+
+    fn take(parts: &mut Elements<'_>) -> Result<(u8, Update), PackError> {
+        let (number, value) = (parts.take::<i16>("field")?, Raw::new(parts.raw()?));
+        match (u8::try_from(number), u8::try_from(-1 - number)) {
+            (Ok(field), _) => Ok((field, Update::Whole(value))),
+            (_, Ok(field)) => Ok((field, Update::Patch(value))),
+            _ => Err(PackError::Shape(format!("bad field: {number}"))),
+        }
+    }
+}
+
 /// One message of either reliable lane. `docs/protocol.md` describes each.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Reliable {
     Meet { handle: Handle, id: EntityId, kind: KindId, values: Vec<Raw> },
-    Change { handle: Handle, fields: Vec<(u8, Raw)> },
+    Change { handle: Handle, fields: Vec<(u8, Update)> },
     Reply { seq: u64, verdict: Verdict },
     Answer { reference: u32, verdict: Verdict },
     Event(Notice),
@@ -197,10 +240,7 @@ impl Reliable {
             }
             Reliable::Change { handle, fields } => {
                 open(out, &[1, (*handle).into()], 2 * fields.len());
-                for (field, value) in fields {
-                    pack::put(out, field);
-                    out.extend_from_slice(value.bytes());
-                }
+                fields.iter().for_each(|(field, update)| update.put(*field, out));
             }
             Reliable::Reply { seq, verdict } => answer(out, &[2, *seq], verdict),
             Reliable::Answer { reference, verdict } => {
@@ -233,7 +273,7 @@ impl Reliable {
             },
             1 => Reliable::Change {
                 handle: parts.take("handle")?,
-                fields: rest(parts, |parts| Ok((parts.take("field")?, Raw::new(parts.raw()?))))?,
+                fields: rest(parts, Update::take)?,
             },
             2 => Reliable::Reply { seq: parts.take("seq")?, verdict: verdict(parts)? },
             3 => Reliable::Answer { reference: parts.take("ref")?, verdict: verdict(parts)? },

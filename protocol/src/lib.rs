@@ -14,6 +14,7 @@ pub mod maths;
 pub mod motion;
 pub mod motion_record;
 pub mod pack;
+pub mod patch;
 pub mod path;
 mod random;
 pub mod recorded;

@@ -2,7 +2,7 @@
 
 use glam::{IVec2, IVec3};
 use zonecast_protocol::controller::{Kinetics, Movement};
-use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Welcome};
+use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Update, Welcome};
 use zonecast_protocol::map::{Landmark, Layout, Wall};
 use zonecast_protocol::pack::{self, Named};
 use zonecast_protocol::schema::Kind;
@@ -93,7 +93,10 @@ fn every_reliable_message_survives_the_wire() {
     let messages = [
         Reliable::Meet { handle: 4095, id: EntityId(LARGEST), kind: 300, values },
         Reliable::Meet { handle: 1, id: EntityId(1), kind: 0, values: Vec::new() },
-        Reliable::Change { handle: 0, fields: vec![(0, Raw::nil()), (255, Raw::of("é"))] },
+        Reliable::Change {
+            handle: 0,
+            fields: vec![(0, Update::Whole(Raw::nil())), (255, Update::Whole(Raw::of("é")))],
+        },
         Reliable::Reply { seq: LARGEST, verdict: Ok(Raw::of(&[1, 2])) },
         Reliable::Reply { seq: 1, verdict: Err("too poor".into()) },
         Reliable::Answer { reference: u32::MAX, verdict: Ok(Raw::nil()) },

@@ -35,6 +35,10 @@ pub enum Act {
     Diary(String),
     Teleport(IVec2),
     Walk(IVec2),
+    WalkTo(IVec2),
+    /// Takes a body with this acceleration.
+    Accelerate(i32),
+    Travel(String),
     /// Turns at random for ever, now and then spawning something short-lived.
     Wander,
     Push(IVec2, i32),
@@ -270,6 +274,9 @@ fn perform(act: Act, ctx: &mut Context) -> Outcome {
         Act::After(ms, act) => ctx.after(Duration::from_millis(ms), *act),
         Act::Teleport(to) => ctx.teleport(to),
         Act::Walk(direction) => ctx.walk(direction),
+        Act::WalkTo(point) => ctx.walk_to(point),
+        Act::Accelerate(rate) => ctx.set_body(Player::BODY.acceleration(rate)),
+        Act::Travel(map) => return ctx.travel(&map, ""),
         Act::Wander => wander(ctx),
         Act::Push(direction, distance) => ctx.push(direction, distance),
         Act::Shape { speed, radius, hittable } => {

@@ -19,7 +19,7 @@ test("connect resolves with a world that is ready to draw", async () => {
   assert.deepEqual(statuses, ["connecting", "playing"]);
   assert.deepEqual(sim.server.received[0], [
     "hello",
-    { version: 1, capabilities: [], name: "Ada" },
+    { version: 1, capabilities: ["patches"], name: "Ada" },
   ]);
   const { game, token, tickMs, viewRadius, map, me } = world;
   assert.deepEqual([game, token, tickMs, viewRadius], ["meadow", "secret", 50, 50_000]);
@@ -40,7 +40,7 @@ test("a character is remembered for its address, until it is forgotten", async (
     await sim.run(1000);
     hellos.push(sim.server.received[0][1]);
   }
-  assert.deepEqual(hellos[1], { version: 1, capabilities: [], token: "secret" });
+  assert.deepEqual(hellos[1], { version: 1, capabilities: ["patches"], token: "secret" });
   assert.equal(hasCharacter("http://game.test/ws", { storage }), true);
   assert.equal(hasCharacter("ws://game.test/other/ws", { storage }), false);
   forgetCharacter(ADDRESS, { storage });
@@ -136,7 +136,7 @@ test("a lost connection resumes as the same character, with a fresh scene", asyn
   sim.socket.closeFromServer(1001);
   await sim.run(2000);
 
-  const resume = { version: 1, capabilities: [], token: "secret", stream: 1 };
+  const resume = { version: 1, capabilities: ["patches"], token: "secret", stream: 1 };
   assert.deepEqual(server.all("hello")[1][1], resume);
   assert.deepEqual(sim.heardOf("status"), ["reconnecting", "playing"]);
   assert.ok(world.me === me && world.entities === entities);
@@ -211,4 +211,23 @@ test("closing releases the socket and every timer", async () => {
   await sim.run(1000);
   assert.deepEqual(sim.heard, [["status", "closed", undefined]]);
   assert.deepEqual([sim.socket.isOpen, sim.pendingTimers, call.error.code], [false, 0, "lost"]);
+});
+
+test("another map is announced once, with the character on it, and play never stops", async () => {
+  const { sim, server, world } = await Simulation.playing();
+  server.show({ handle: 1, id: 5, x: 0 });
+  await sim.run(500);
+  const [seen, field] = [[], world.map];
+  world.on("map", (map) => seen.push([map.name, map === world.map, world.me.position.x]));
+  sim.afterUpdate = () => assert.equal(world.map === field, world.me.position.x === 0);
+
+  server.map = { ...server.map, name: "cave", walls: [] };
+  server.teleport(7000, 0);
+  server.welcome(sim.socket);
+  await sim.run(1000);
+  assert.deepEqual([sim.heardOf("status"), world.entities.size, sim.sockets.length], [[], 0, 1]);
+  assert.equal(world.raycast({ x: 0, y: 0 }, { x: 300_000, y: 0 }), null);
+  server.startWorld();
+  await sim.run(1000);
+  assert.deepEqual(seen, [["cave", true, 7000]]);
 });

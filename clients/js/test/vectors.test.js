@@ -10,6 +10,7 @@ import { add, bearing } from "../zonecast/maths.js";
 import { readMotion } from "../zonecast/motion-record.js";
 import { Track } from "../zonecast/motion.js";
 import { decode, encode } from "../zonecast/msgpack.js";
+import { Baselines } from "../zonecast/patch.js";
 import { Terrain } from "../zonecast/terrain.js";
 
 const command = ["run", "-q", "-p", "zonecast-protocol", "--example", "vectors"];
@@ -146,4 +147,15 @@ test("a client's messages encode to the bytes that Rust gives them", () => {
     assert.deepEqual(value, message.value);
     assert.deepEqual(encode(value), bytes(message.bytes));
   }
+});
+
+test("patches made by Rust give Rust's values", () => {
+  const verbs = new Set();
+  for (const { old, patch, new: wanted } of vectors.patches) {
+    const [baselines, edits] = [new Baselines(), decode(bytes(patch))];
+    baselines.meet(1, [decode(bytes(old))]);
+    assert.deepEqual(baselines.change(1, -1, edits), [0, decode(bytes(wanted))], patch);
+    for (const [verb] of edits) verbs.add(verb);
+  }
+  assert.equal(verbs.size, 4);
 });

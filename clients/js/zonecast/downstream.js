@@ -2,6 +2,7 @@
 
 import { readMotion } from "./motion-record.js";
 import { StreamDecoder } from "./msgpack.js";
+import { Baselines } from "./patch.js";
 
 /** @import { Kinetics, Movement } from "./controller.js" */
 /** @import { Point } from "./maths.js" */
@@ -51,6 +52,7 @@ import { StreamDecoder } from "./msgpack.js";
  *   | {type: "change", handle: number, fields: [number, unknown][]}
  *   | {type: "reply", seq: number, ok: boolean, value: any}
  *   | {type: "answer", ref: number, ok: boolean, value: any}
+ *   | {type: "path", tick: number, corners: Point[]}
  *   | Notice} Reliable
  */
 
@@ -62,6 +64,11 @@ import { StreamDecoder } from "./msgpack.js";
  * @property {MotionRecord[]} motion
  * @property {Notice[]} passing
  */
+
+/** The handle of the player's own character. */
+export const OWN_HANDLE = 0;
+/** The event that gives the character corners to walk. */
+const PATH_EVENT = "zonecast.path";
 
 /** @type {(pair: number[]) => Point} */
 const point = ([x, y]) => ({ x, y });
@@ -119,26 +126,33 @@ function readOwn(lane, frameTick) {
 
 /**
  * @param {any[]} message
+ * @param {Baselines} baselines
  * @returns {Reliable | null}
  */
-function readReliable([type, ...parts]) {
+function readReliable([type, ...parts], baselines) {
   switch (type) {
     case 0: {
       const [handle, id, kind, ...values] = parts;
+      baselines.meet(handle, values);
       return { type: "meet", handle, id, kind, values };
     }
     case 1: {
       /** @type {[number, unknown][]} */
       const fields = [];
-      for (let at = 1; at + 1 < parts.length; at += 2) fields.push([parts[at], parts[at + 1]]);
+      for (let at = 1; at + 1 < parts.length; at += 2) {
+        fields.push(baselines.change(parts[0], parts[at], parts[at + 1]));
+      }
       return { type: "change", handle: parts[0], fields };
     }
     case 2:
       return { type: "reply", seq: parts[0], ok: parts[1], value: parts[2] };
     case 3:
       return { type: "answer", ref: parts[0], ok: parts[1], value: parts[2] };
-    case 4:
-      return { type: "event", tick: parts[0], handle: parts[1], name: parts[2], data: parts[3] };
+    case 4: {
+      const [tick, handle, name, data] = parts;
+      if (name === PATH_EVENT) return { type: "path", tick, corners: data.map(point) };
+      return { type: "event", tick, handle, name, data };
+    }
     default:
       return null;
   }
@@ -150,11 +164,13 @@ export class FrameReader {
   #unit;
   #anchor = { x: 0, y: 0 };
   #streams = [new StreamDecoder(), new StreamDecoder()];
+  #baselines = new Baselines();
 
   /** @param {Welcome} welcome */
-  constructor({ tick, unit }) {
+  constructor({ tick, unit, state }) {
     this.#tick = tick;
     this.#unit = unit;
+    this.#baselines.meet(OWN_HANDLE, state);
   }
 
   /**
@@ -171,7 +187,7 @@ export class FrameReader {
     return {
       tick,
       own,
-      reliable: messages.flatMap((message) => readReliable(message) ?? []),
+      reliable: messages.flatMap((message) => readReliable(message, this.#baselines) ?? []),
       motion: motion ? readMotion(motion, tick, this.#unit, this.#anchor) : [],
       passing: Array.from(passing ?? [], ([age, handle, name, data]) => {
         return { type: "event", tick: tick - age, handle, name, data };

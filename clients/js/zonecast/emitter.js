@@ -11,6 +11,7 @@ export class Emitter {
     leave: new Set(),
     change: new Set(),
     event: new Set(),
+    map: new Set(),
     status: new Set(),
   };
 

@@ -76,7 +76,7 @@ export function setFields({ state }, kind, fields) {
  * @param {any} b
  * @returns {boolean}
  */
-function isSame(a, b) {
+export function isSame(a, b) {
   if (!a || !b || typeof a !== "object" || typeof b !== "object") return Object.is(a, b);
   const keys = Object.keys(a);
   return (

@@ -89,6 +89,9 @@ class Run {
 }
 
 export class Prediction {
+  /** The tick of the `own` that told of the last teleport. */
+  snappedAt = -Infinity;
+
   #terrain;
   #tickMs;
   #run;
@@ -113,6 +116,7 @@ export class Prediction {
 
   /** @param {Own} own */
   hear(own) {
+    if (own.snaps !== this.#truth.snaps) this.snappedAt = own.tick;
     this.#truth = own;
     this.#inputs = this.#inputs.filter(({ seq }) => seq > own.ack);
   }
@@ -132,7 +136,7 @@ export class Prediction {
     if (this.#run.tick >= tick) return { input: null, corrected };
     // Only the newest tick gets the new input: for any that were skipped it would arrive late.
     this.#run.runTo(tick - 1, this.#inputs);
-    const input = this.#decide(tick, steering.take(this.#run.facing));
+    const input = this.#decide(tick, steering.take(tick, this.#run, this.#run.own.movement));
     this.#run.runTo(tick, this.#inputs);
     return { input, corrected };
   }

@@ -2,6 +2,7 @@
 // reaches their tick, so that a hit, a health bar and a position on screen agree. An entity is on
 // screen at most once, and no event comes before its entity enters or after it leaves.
 
+import { OWN_HANDLE } from "./downstream.js";
 import { setFields } from "./entity.js";
 import { Figure } from "./figure.js";
 
@@ -17,9 +18,6 @@ import { Figure } from "./figure.js";
  * @property {Entity | null} from Null if it came from nobody on screen.
  * @property {number} tick When it happened.
  */
-
-/** The handle of the player's own character. */
-export const OWN_HANDLE = 0;
 
 export class Scene {
   /** @type {Map<number, Entity>} Who is on screen, by id. */

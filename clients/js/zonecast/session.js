@@ -2,14 +2,15 @@
 // socket and reads no clock. Bytes and local time, in milliseconds, come in as arguments.
 
 import { Commands } from "./commands.js";
-import { FrameReader, readWelcome } from "./downstream.js";
+import { FrameReader, OWN_HANDLE, readWelcome } from "./downstream.js";
 import { Emitter } from "./emitter.js";
-import { createEntity, setFields } from "./entity.js";
+import { createEntity, isSame, setFields } from "./entity.js";
 import { Meter } from "./meter.js";
 import { MAX_COAST_TICKS } from "./motion.js";
 import { decode } from "./msgpack.js";
 import { Prediction } from "./prediction.js";
-import { OWN_HANDLE, Scene } from "./scene.js";
+import { Route } from "./route.js";
+import { Scene } from "./scene.js";
 import { Schedule } from "./schedule.js";
 import { Steering } from "./steering.js";
 import { Terrain } from "./terrain.js";
@@ -20,6 +21,7 @@ import { Uplink } from "./uplink.js";
 /** @import { Frame, Welcome } from "./downstream.js" */
 /** @import { ZonecastError } from "./errors.js" */
 /** @import { Drawing } from "./figure.js" */
+/** @import { WorldMap } from "./terrain.js" */
 
 /** @typedef {"connecting" | "playing" | "waiting" | "reconnecting" | "closed"} Status */
 
@@ -67,6 +69,8 @@ export class Session {
   schedule = new Schedule();
   /** @type {Visit | null} */
   visit = null;
+  /** @type {{map: WorldMap, terrain: Terrain} | null} Where `me` is drawn. It lags a welcome. */
+  ground = null;
   commands;
   token;
 
@@ -108,7 +112,7 @@ export class Session {
   opened() {
     const { token, visit } = this;
     const login = token ? { token, stream: visit?.welcome.stream } : { name: this.#name };
-    this.#uplink.send(["hello", { version: VERSION, capabilities: [], ...login }]);
+    this.#uplink.send(["hello", { version: VERSION, capabilities: ["patches"], ...login }]);
   }
 
   /** The socket is gone, and another will follow. */
@@ -248,6 +252,7 @@ export class Session {
 
   #interrupt() {
     this.#uplink.isOpen = false;
+    this.steering.follow(null);
     Object.assign(this.me.velocity, { x: 0, y: 0, z: 0 });
     this.commands.interrupt();
   }
@@ -303,6 +308,7 @@ export class Session {
     if (frame.own) {
       visit.prediction ??= new Prediction(frame.own, visit.terrain, visit.welcome.tickMs);
       visit.prediction.hear(frame.own);
+      if (visit.prediction.snappedAt === frame.own.tick) this.steering.follow(null);
       Object.assign(this.me.serverPosition, frame.own.kinetics.position);
       this.me.radius = frame.own.movement.radius;
     }
@@ -314,6 +320,8 @@ export class Session {
         this.commands.answered(message.ref, message.ok, message.value);
       } else if (message.type === "change" && message.handle === OWN_HANDLE) {
         this.#changeMe(visit.welcome, message.fields);
+      } else if (message.type === "path" && message.tick >= (visit.prediction?.snappedAt ?? 0)) {
+        this.steering.follow(new Route(message.corners, visit.welcome.tickMs));
       }
     }
   }
@@ -330,6 +338,11 @@ export class Session {
     this.#hasPlayed = true;
     this.#advanceTime(visit, now);
     visit.prediction.drawTruth(this.me);
+    const { map } = visit.welcome;
+    if (!isSame(map, this.ground?.map)) {
+      this.ground = { map, terrain: visit.terrain };
+      this.emitter.emit("map", map);
+    }
     this.#setStatus("playing");
   }
 

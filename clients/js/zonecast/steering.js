@@ -3,8 +3,9 @@
 import { FULL } from "./controller.js";
 import { bearing, round, toFacing } from "./maths.js";
 
-/** @import { Intent } from "./controller.js" */
+/** @import { Intent, Kinetics, Movement } from "./controller.js" */
 /** @import { Point } from "./maths.js" */
+/** @import { Route } from "./route.js" */
 
 /** @param {number} value */
 const finite = (value) => (Number.isFinite(value) ? value : 0);
@@ -14,6 +15,22 @@ export class Steering {
   aim = null;
   #direction = { x: 0, y: 0 };
   #jump = false;
+  /** @type {Route | null} Steers while the player does not. */
+  #route = null;
+
+  /** The corners that are still ahead. */
+  get path() {
+    return this.#route?.corners ?? [];
+  }
+
+  get #isSteered() {
+    return this.#direction.x !== 0 || this.#direction.y !== 0;
+  }
+
+  /** @param {Route | null} route */
+  follow(route) {
+    this.#route = this.#isSteered ? null : route;
+  }
 
   /** @param {Point} direction */
   move(direction) {
@@ -21,6 +38,7 @@ export class Steering {
     // Halving first keeps the length of the largest finite vector finite.
     const size = Math.max(Math.hypot(x / 2, y / 2), 0.5);
     this.#direction = { x: round((x / 2 / size) * FULL), y: round((y / 2 / size) * FULL) };
+    if (this.#isSteered) this.#route = null;
   }
 
   /** @param {number | null} radians */
@@ -39,11 +57,14 @@ export class Steering {
 
   /**
    * The intent for one tick. A jump is used up by it.
-   * @param {number} facing What to keep if the player neither aims nor walks.
+   * @param {number} tick
+   * @param {{body: Kinetics, facing: number}} before The character on the tick before.
+   * @param {Movement} movement
    * @returns {Intent}
    */
-  take(facing) {
-    const [direction, jump] = [this.#direction, this.#jump];
+  take(tick, { body, facing }, movement) {
+    const direction = this.#route?.steer(tick, body, movement) ?? this.#direction;
+    const jump = this.#jump;
     this.#jump = false;
     if (this.aim !== null) facing = toFacing(this.aim);
     else if (direction.x !== 0 || direction.y !== 0) facing = bearing(direction);

@@ -12,7 +12,8 @@ import { round } from "./maths.js";
 /** @import { Smoothing } from "./figure.js" */
 /** @import { Point } from "./maths.js" */
 /** @import { GameEvent } from "./scene.js" */
-/** @import { Status, Visit } from "./session.js" */
+/** @import { Session, Status, Visit } from "./session.js" */
+/** @import { WorldMap } from "./terrain.js" */
 /** @import { WorldTime } from "./timeline.js" */
 
 /**
@@ -22,6 +23,7 @@ import { round } from "./maths.js";
  * @property {[entity: Entity]} leave
  * @property {[entity: Entity, field: string, value: any, previous: any]} change
  * @property {[event: GameEvent]} event
+ * @property {[map: WorldMap]} map
  * @property {[status: Status, error?: ZonecastError]} status
  */
 
@@ -40,6 +42,10 @@ export class World {
 
   get #visit() {
     return /** @type {Visit} */ (this.#session.visit);
+  }
+
+  get #ground() {
+    return /** @type {NonNullable<Session["ground"]>} */ (this.#session.ground);
   }
 
   get #sight() {
@@ -73,8 +79,17 @@ export class World {
     return this.#visit.welcome.viewRadius;
   }
 
+  /** The map that `me` is on. */
   get map() {
-    return this.#visit.welcome.map;
+    return this.#ground.map;
+  }
+
+  /**
+   * The corners still ahead of a character that the game has told to `walk_to` a point.
+   * @returns {readonly Readonly<Point>[]}
+   */
+  get path() {
+    return this.#session.steering.path;
   }
 
   /** The player's character: the same object for as long as the world lasts. */
@@ -109,7 +124,8 @@ export class World {
   }
 
   /**
-   * Walks in `direction` until told otherwise. A length of 1 or more is full speed.
+   * Walks in `direction` until told otherwise. A length of 1 or more is full speed. Zero
+   * stops, but leaves the character to walk its `path`; anything else ends that.
    * @param {Point} direction
    */
   move(direction) {
@@ -134,7 +150,7 @@ export class World {
   raycast(from, to) {
     const [x, y, endX, endY] = [from.x, from.y, to.x, to.y].map(round);
     if (![x, y, endX, endY].every(Number.isFinite)) return null;
-    return this.#visit.terrain.ray({ x, y }, { x: endX, y: endY });
+    return this.#ground.terrain.ray({ x, y }, { x: endX, y: endY });
   }
 
   /**

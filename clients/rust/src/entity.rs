@@ -14,7 +14,7 @@ use crate::Event;
 pub struct Entity {
     id: EntityId,
     kind: Arc<Kind>,
-    fields: Vec<Raw>,
+    pub(crate) fields: Vec<Raw>,
     pub(crate) position: IVec3,
     pub(crate) velocity: IVec3,
     pub(crate) facing: u8,

@@ -35,6 +35,8 @@ pub enum Event {
         /// The game's value, or [`Error::Refused`], [`Error::Lost`] or [`Error::Unsendable`].
         result: Result<Value, Error>,
     },
+    /// The character is on another map, which [`Session::terrain`](crate::Session::terrain) now gives.
+    MapChanged,
     /// The session's status changed.
     Status(Status),
 }

@@ -32,6 +32,7 @@ mod link;
 mod outbox;
 mod play;
 mod prediction;
+mod route;
 mod scene;
 mod session;
 mod timeline;

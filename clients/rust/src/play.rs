@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use glam::IVec2;
 use zonecast_protocol::controller::{MAX_RADIUS, MIN_RADIUS};
-use zonecast_protocol::downstream::{Frame, Notice, Own, Reliable, Welcome};
+use zonecast_protocol::downstream::{Frame, Notice, Own, PATH_EVENT, Reliable, Welcome};
 use zonecast_protocol::map::Layout;
 use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::{self, PackError};
@@ -40,7 +40,7 @@ pub(crate) struct Play {
     unit: i32,
     kinds: Vec<Arc<Kind>>,
     me: Entity,
-    prediction: Option<Prediction>,
+    pub prediction: Option<Prediction>,
     /// The position in the newest `own`, which motion records are read against.
     anchor: IVec2,
     /// For each reliable lane, the start of a message whose end is still to come.
@@ -166,15 +166,25 @@ impl Play {
             Reliable::Meet { handle, id, kind: index, values } => {
                 self.scene.meet(tick, handle, Entity::new(id, kind(&self.kinds, index)?, values));
             }
-            Reliable::Change { handle: OWN_HANDLE, fields } => fields
-                .into_iter()
-                .filter_map(|(field, value)| self.me.set(field, value))
-                .for_each(|changed| events.push(changed)),
+            Reliable::Change { handle: OWN_HANDLE, fields } => {
+                for (field, update) in fields {
+                    if let Some(old) = self.me.fields.get(usize::from(field))
+                        && let Some(changed) = self.me.set(field, update.resolve(old)?)
+                    {
+                        events.push(changed);
+                    }
+                }
+            }
             Reliable::Change { handle, fields } => fields
                 .into_iter()
-                .for_each(|(field, value)| self.scene.change(tick, handle, field, value)),
+                .try_for_each(|(field, update)| self.scene.change(tick, handle, field, update))?,
             Reliable::Reply { seq, verdict } => commands.reply(seq, verdict, events),
             Reliable::Answer { reference, verdict } => commands.answer(reference, verdict, events),
+            Reliable::Event(notice) if notice.event.name == PATH_EVENT => {
+                if let Some(prediction) = &mut self.prediction {
+                    prediction.follow(notice.event.data.decode()?, notice.tick);
+                }
+            }
             Reliable::Event(notice) => return Ok(Some(notice)),
         }
         Ok(None)

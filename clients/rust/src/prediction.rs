@@ -14,6 +14,7 @@ use zonecast_protocol::upstream::Input;
 use zonecast_protocol::{Moment, Tick, TickRate};
 
 use crate::Entity;
+use crate::route::Route;
 
 /// A held direction lapses on the server after 2.5 s.
 const RENEW_AFTER: Duration = Duration::from_millis(1500);
@@ -47,6 +48,10 @@ pub(crate) struct Prediction {
     unacknowledged: VecDeque<Input>,
     /// How many of those have been applied on the way to `tick`.
     applied: usize,
+    /// Steers while the player does not.
+    pub route: Route,
+    /// The count of teleports, and the tick of the `own` that told of the last.
+    snaps: (u8, Tick),
 }
 
 impl Prediction {
@@ -63,6 +68,15 @@ impl Prediction {
             last_sent: Input { seq: 0, tick: Tick(0), intent: held },
             unacknowledged: VecDeque::new(),
             applied: 0,
+            route: Route::default(),
+            snaps: (own.snaps, Tick(0)),
+        }
+    }
+
+    /// Walks the way that the server found on `tick`, unless the body has been teleported since.
+    pub fn follow(&mut self, corners: Vec<IVec2>, tick: Tick) {
+        if tick >= self.snaps.1 {
+            self.route = Route::new(corners);
         }
     }
 
@@ -73,6 +87,7 @@ impl Prediction {
             return None;
         }
         // Ticks that passed between updates keep the old input: a new one would reach them late.
+        self.run_to(tick.back(1));
         let input = self.next_input(tick, controls);
         self.unacknowledged.extend(input);
         self.run_to(tick);
@@ -84,7 +99,12 @@ impl Prediction {
     }
 
     fn next_input(&mut self, tick: Tick, controls: &mut Controls) -> Option<Input> {
-        let (direction, jump) = (controls.direction, std::mem::take(&mut controls.jump));
+        let (mut direction, jump) = (controls.direction, std::mem::take(&mut controls.jump));
+        if direction == IVec2::ZERO {
+            direction = self.route.steer(tick, &self.current, &self.movement, self.rate);
+        } else {
+            self.route = Route::default();
+        }
         let walking = direction != IVec2::ZERO;
         let facing = controls.facing.or_else(|| walking.then(|| bearing(direction)));
         let last = self.last_sent;
@@ -101,6 +121,9 @@ impl Prediction {
 
     /// Starts again from the server's word. Returns whether that moved the predicted position.
     pub fn reconcile(&mut self, own: &Own) -> bool {
+        if own.snaps != self.snaps.0 {
+            (self.snaps, self.route) = ((own.snaps, own.tick), Route::default());
+        }
         self.run_to(own.tick);
         let (tick, predicted) = (self.tick, self.current.position);
         self.unacknowledged.retain(|input| input.seq > own.ack);

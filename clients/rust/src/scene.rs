@@ -6,8 +6,10 @@
 
 use std::collections::VecDeque;
 
+use zonecast_protocol::downstream::Update;
 use zonecast_protocol::motion::{Motion, Track, position_at};
 use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
+use zonecast_protocol::pack::PackError;
 use zonecast_protocol::{EntityId, Moment, Raw, Tick};
 
 use crate::event::Events;
@@ -27,6 +29,8 @@ struct Binding {
 #[derive(Debug)]
 struct Slot {
     entity: Entity,
+    /// Its fields as of the newest frame, which is what a patch applies to.
+    fields: Vec<Raw>,
     track: Track,
     /// The last of `track`. It is nearly always the one in force, and reading it saves a cache miss.
     newest: Option<Motion>,
@@ -92,7 +96,8 @@ impl Scene {
         let old = self.binding(handle);
         self.cues.extend(old.map(|old| (frame, Cue::Free(old.slot))));
 
-        let fresh = Slot { entity, track: Track::default(), newest: None };
+        let fresh =
+            Slot { fields: entity.fields.clone(), entity, track: Track::default(), newest: None };
         let slot = self.free_slots.pop().unwrap_or(self.slots.len());
         match self.slots.get_mut(slot) {
             Some(used) => *used = fresh,
@@ -118,9 +123,20 @@ impl Scene {
         }
     }
 
-    pub fn change(&mut self, frame: Tick, handle: Handle, field: u8, value: Raw) {
-        let cue = self.binding(handle).map(|binding| Cue::Set(binding.slot, field, value));
-        self.cues.extend(cue.map(|cue| (frame, cue)));
+    pub fn change(
+        &mut self,
+        frame: Tick,
+        handle: Handle,
+        field: u8,
+        update: Update,
+    ) -> Result<(), PackError> {
+        if let Some(Binding { slot, .. }) = self.binding(handle)
+            && let Some(value) = self.slots[slot].fields.get_mut(usize::from(field))
+        {
+            *value = update.resolve(value)?;
+            self.cues.push_back((frame, Cue::Set(slot, field, value.clone())));
+        }
+        Ok(())
     }
 
     pub fn announce(&mut self, frame: Tick, event: GameEvent) {

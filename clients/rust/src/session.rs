@@ -7,7 +7,7 @@ use glam::IVec2;
 use serde::Serialize;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::controller::FULL;
-use zonecast_protocol::downstream::{Downstream, Welcome};
+use zonecast_protocol::downstream::{Downstream, PATCHES, Welcome};
 use zonecast_protocol::maths::with_length;
 use zonecast_protocol::pack::PackError;
 use zonecast_protocol::terrain::Terrain;
@@ -20,6 +20,7 @@ use crate::event::Events;
 use crate::outbox::Outbox;
 use crate::play::Play;
 use crate::prediction::Controls;
+use crate::route::Route;
 use crate::{Entity, Error, Event, Ticket, Value};
 
 /// Whom to log in as. The default is a new guest with the server's default name.
@@ -61,7 +62,7 @@ pub enum Status {
     Playing,
     /// The server is there but its world is away.
     Waiting,
-    /// It is on its way back to the same character.
+    /// It is on its way back to the same character, or with it to another map.
     Reconnecting,
     /// It is over for good.
     Closed,
@@ -116,6 +117,8 @@ pub struct Session {
     phase: Phase,
     status: Status,
     play: Option<Play>,
+    /// Whether a welcome has brought another map, and play has yet to start on it.
+    map_changed: bool,
     controls: Controls,
     commands: Commands,
     outbox: Outbox,
@@ -134,6 +137,7 @@ impl Session {
             phase: Phase::Offline,
             status: Status::Connecting,
             play: None,
+            map_changed: false,
             controls: Controls::default(),
             commands: Commands::default(),
             outbox: Outbox::default(),
@@ -149,7 +153,8 @@ impl Session {
         if self.phase == Phase::Offline {
             self.phase = Phase::Unwelcomed;
             let (Options { name, token, .. }, stream) = (self.options.clone(), self.stream);
-            let hello = Hello { version: VERSION, capabilities: Vec::new(), name, token, stream };
+            let capabilities = vec![PATCHES.into()];
+            let hello = Hello { version: VERSION, capabilities, name, token, stream };
             self.outbox.push(Upstream::Hello(hello).encode());
         }
     }
@@ -218,6 +223,9 @@ impl Session {
             && self.play.as_ref().is_some_and(Play::is_ready)
         {
             self.controls.jump = false;
+            if std::mem::take(&mut self.map_changed) {
+                self.events.push(Event::MapChanged);
+            }
             self.set_status(Status::Playing);
             self.update(now);
         }
@@ -231,6 +239,7 @@ impl Session {
         if self.status == Status::Playing {
             self.set_status(Status::Reconnecting);
         }
+        self.map_changed |= self.terrain().is_some_and(|old| old.layout() != play.terrain.layout());
         if let Some(old) = self.play.replace(play) {
             old.scene.end(&mut self.events);
         }
@@ -308,11 +317,16 @@ impl Session {
         self.commands.transmit(None, &mut self.outbox);
     }
 
-    /// Walks this way from the next tick on, in thousandths of full speed. Zero stops.
+    /// Walks this way from the next tick on, in thousandths of full speed. Zero stops, but leaves
+    /// the character to walk its [path](Self::path); anything else ends that.
     pub fn steer(&mut self, direction: IVec2) {
         // The server would clamp each axis, which changes the heading.
         let fits = direction == direction.clamp(IVec2::splat(-FULL), IVec2::splat(FULL));
         self.controls.direction = if fits { direction } else { with_length(direction, FULL) };
+        let prediction = self.play.as_mut().and_then(|play| play.prediction.as_mut());
+        if let Some(prediction) = prediction.filter(|_| direction != IVec2::ZERO) {
+            prediction.route = Route::default();
+        }
     }
 
     /// Looks this way, in 256ths of a turn. With `None`, the default, it faces the way it walks.
@@ -394,6 +408,13 @@ impl Session {
     /// The player's character; `None` from each welcome until its body arrives.
     pub fn me(&self) -> Option<&Entity> {
         self.play.as_ref()?.me()
+    }
+
+    /// The corners still ahead of a character that the game has told to `walk_to` a point. It walks
+    /// them by itself until it arrives, is stuck, is teleported or is [steered](Self::steer).
+    pub fn path(&self) -> &[IVec2] {
+        let prediction = self.play.as_ref().and_then(|play| play.prediction.as_ref());
+        prediction.map_or(&[], |prediction| prediction.route.corners())
     }
 
     /// The player's character or an entity on screen.

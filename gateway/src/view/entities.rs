@@ -12,6 +12,7 @@ use super::handles::{Presence, REMEMBERED, REMEMBERED_IN_CROWD};
 use super::lanes::Lanes;
 use super::sight::Step;
 use super::{Policy, Stage, View};
+use crate::field::Revision;
 use crate::replica::{Entity, Slot};
 
 /// A facing may be this many 256ths of a turn out for someone near, and four times that far away.
@@ -69,8 +70,8 @@ impl Visible {
     /// its position is, where 1 is the edge of what is tolerated.
     ///
     /// `far` runs from 0 beside the player to 1 at the edge of what is shown, and `fields_at` is the
-    /// tick of the fields that the client has.
-    pub fn check(&mut self, stage: Stage<'_>, far: f32, fields_at: Tick) -> f32 {
+    /// revision of the fields that the client has.
+    pub fn check(&mut self, stage: Stage<'_>, far: f32, fields_at: Revision) -> f32 {
         let Stage { tick: now, replica, policy, .. } = stage;
         let entity = replica.at(self.slot);
         let error = self.error(entity, now, far, policy);
@@ -151,12 +152,11 @@ impl View {
         &mut self,
         handle: Handle,
         entity: &Entity,
-        now: Tick,
         lanes: &mut Lanes,
     ) -> bool {
         let known = self.handles.get_mut(handle);
         if lanes.room > 0 && self.stream.is_clear() && entity.fields_changed_at > known.fields_at {
-            let fields = entity.fields_changed_after(std::mem::replace(&mut known.fields_at, now));
+            let fields = entity.catch_up(&mut known.fields_at, self.takes_patches);
             self.stream.push(&Reliable::Change { handle, fields });
             lanes.carry(&mut self.stream, usize::MAX);
         }
@@ -166,7 +166,7 @@ impl View {
     /// Introduces an entity if the client does not remember it, and shows it once that has been sent.
     pub(super) fn put_arrival(&mut self, slot: Slot, stage: Stage<'_>, lanes: &mut Lanes) -> bool {
         let (entity, now) = (stage.replica.at(slot), stage.tick);
-        let Entity { id, kind, .. } = *entity;
+        let Entity { id, kind, fields_changed_at, .. } = *entity;
         if !self.stream.is_clear() {
             return true;
         }
@@ -174,7 +174,8 @@ impl View {
             Some(handle) => handle,
             None if lanes.room < INTRODUCTION_BYTES => return false,
             None => {
-                let Some(handle) = self.handles.meet(id, now, self.remembered()) else {
+                let Some(handle) = self.handles.meet(id, fields_changed_at, now, self.remembered())
+                else {
                     return true;
                 };
                 self.stream.push(&Reliable::Meet { handle, id, kind, values: entity.values() });
@@ -183,7 +184,7 @@ impl View {
             }
         };
         // Its fields may have changed while it was out of sight.
-        if !self.put_fields(handle, entity, now, lanes) {
+        if !self.put_fields(handle, entity, lanes) {
             return false;
         }
         // One that logged out and in again has a new slot, and first has to leave under its old one.

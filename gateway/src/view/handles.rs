@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::motion_record::{Handle, MAX_HANDLE};
 use zonecast_protocol::{EntityId, Tick};
 
+use crate::field::Revision;
+
 /// A handle rests this many ticks before naming another entity, so that late events still find theirs.
 const REST: u64 = 20;
 /// How many handles to use before reusing any. Up to here they take at most two bytes.
@@ -27,8 +29,8 @@ pub(super) enum Presence {
 pub(super) struct Acquaintance {
     id: EntityId,
     pub generation: bool,
-    /// The client has its fields as of this tick.
-    pub fields_at: Tick,
+    /// The client has its fields as of this revision.
+    pub fields_at: Revision,
     pub presence: Presence,
 }
 
@@ -62,13 +64,15 @@ impl Handles {
 
     /// Gives an entity a handle, if one is to be had, reusing none until `remembered` are taken.
     /// It starts off screen.
-    pub fn meet(&mut self, id: EntityId, now: Tick, remembered: usize) -> Option<Handle> {
-        let met = |generation| Acquaintance {
-            id,
-            generation,
-            fields_at: now,
-            presence: Presence::Met(now),
-        };
+    pub fn meet(
+        &mut self,
+        id: EntityId,
+        fields_at: Revision,
+        now: Tick,
+        remembered: usize,
+    ) -> Option<Handle> {
+        let met =
+            |generation| Acquaintance { id, generation, fields_at, presence: Presence::Met(now) };
         let enough = self.table.len() >= remembered;
         let handle = match enough.then(|| self.take_rested(now)).flatten() {
             Some(handle) => {

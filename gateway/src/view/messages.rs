@@ -5,15 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::changes::Audience;
-use zonecast_protocol::downstream::{Notice, Reliable};
+use zonecast_protocol::downstream::{Notice, Reliable, Update};
 use zonecast_protocol::motion_record::Handle;
-use zonecast_protocol::{Raw, Tick};
+use zonecast_protocol::{Raw, Tick, patch};
 
 use super::handles::Presence;
 use super::interest::Survey;
 use super::lanes::{Lanes, Stream};
 use super::{Stage, View};
 use crate::events::Occurrence;
+use crate::field::Revision;
+use crate::replica::Entity;
 
 /// The most bytes of replies that may wait: more than a full window of calls can make. Past it, or
 /// past the next limit with events for it alone, the client starts over.
@@ -65,8 +67,10 @@ impl Notices {
 pub(crate) struct Messages {
     /// The personal lane.
     pub(super) stream: Stream,
-    /// The client has its character's public fields as of this tick.
-    public_fields_at: Tick,
+    /// The client has its character's public fields as of this revision.
+    public_fields_at: Revision,
+    /// The owner fields as the client has them, and the newer values that it has yet to be sent.
+    owner_fields_sent: BTreeMap<u8, Raw>,
     owner_fields: BTreeMap<u8, Raw>,
     /// Encoded replies and answers.
     replies: Vec<u8>,
@@ -82,8 +86,13 @@ fn size_of(occurrence: &Occurrence) -> usize {
 }
 
 impl Messages {
-    pub(super) fn new(welcomed_at: Tick) -> Messages {
-        Messages { public_fields_at: welcomed_at, ..Messages::default() }
+    pub(super) fn new(me: &Entity, owner_fields: &[Raw]) -> Messages {
+        let numbers = (0..=u8::MAX).skip(me.values().len());
+        Messages {
+            public_fields_at: me.fields_changed_at,
+            owner_fields_sent: numbers.zip(owner_fields.iter().cloned()).collect(),
+            ..Messages::default()
+        }
     }
 
     pub fn set_owner_field(&mut self, field: u8, value: Raw) {
@@ -153,14 +162,20 @@ impl View {
     /// The character's fields go before the replies, so that a client sees a call's effects by the
     /// time the call returns.
     pub(super) fn put_personal(&mut self, stage: Stage<'_>) {
-        let Messages { stream, public_fields_at, owner_fields, replies, .. } = &mut self.messages;
+        let Messages { stream, public_fields_at, owner_fields_sent, owner_fields, replies, .. } =
+            &mut self.messages;
         if !stream.is_clear() {
             return;
         }
-        let since = std::mem::replace(public_fields_at, stage.tick);
-        let me = stage.replica.get(self.me).filter(|me| me.fields_changed_at > since);
-        let mut fields = me.map_or_else(Vec::new, |me| me.fields_changed_after(since));
-        fields.extend(std::mem::take(owner_fields));
+        let me = stage.replica.get(self.me).filter(|me| me.fields_changed_at > *public_fields_at);
+        let mut fields =
+            me.map_or_else(Vec::new, |me| me.catch_up(public_fields_at, self.takes_patches));
+        for (field, value) in std::mem::take(owner_fields) {
+            let sent =
+                owner_fields_sent.insert(field, value.clone()).filter(|_| self.takes_patches);
+            let patch = sent.and_then(|sent| patch::diff(&sent, &value));
+            fields.push((field, patch.map_or(Update::Whole(value), Update::Patch)));
+        }
         if !fields.is_empty() {
             stream.push(&Reliable::Change { handle: 0, fields });
         }

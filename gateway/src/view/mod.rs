@@ -22,7 +22,7 @@ use zonecast_protocol::downstream::Own;
 use zonecast_protocol::link::Netcode;
 use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::motion_record::unit_for;
-use zonecast_protocol::{EntityId, Group, Moment, Space, Tick, TickRate};
+use zonecast_protocol::{EntityId, Group, Moment, Raw, Space, Tick, TickRate};
 
 use self::budget::Budget;
 use self::entities::Visible;
@@ -95,6 +95,7 @@ pub(crate) struct View {
     space: Space,
     centre: IVec2,
     last_frame: Tick,
+    takes_patches: bool,
     budget: Budget,
     capacity: Capacity,
     /// Those to treat as if they stood beside the player.
@@ -115,13 +116,20 @@ pub(crate) struct View {
 }
 
 impl View {
-    /// The view of a client that has just been told `me` as of `tick`.
-    pub fn new(me: &Entity, tick: Tick, policy: &Policy) -> View {
+    /// The view of a client that has just been told `me` and its `owner_fields` as of `tick`.
+    pub fn new(
+        me: &Entity,
+        owner_fields: &[Raw],
+        takes_patches: bool,
+        tick: Tick,
+        policy: &Policy,
+    ) -> View {
         View {
             me: me.id,
             space: me.space,
             centre: me.motion.at(tick).truncate(),
             last_frame: tick,
+            takes_patches,
             budget: Budget::new(tick, policy),
             capacity: Capacity::new(policy),
             marks: Vec::new(),
@@ -133,7 +141,7 @@ impl View {
             stream: Stream::default(),
             own: None,
             snapped_at: me.snapped_at,
-            messages: Messages::new(tick),
+            messages: Messages::new(me, owner_fields),
         }
     }
 

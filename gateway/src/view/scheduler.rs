@@ -119,10 +119,11 @@ impl View {
             Item::Motion(index) => self.put_motion(index, stage, lanes),
             Item::Fields(index) => {
                 let Visible { slot, handle, .. } = self.visible[index];
-                let had_room = self.put_fields(handle, stage.replica.at(slot), stage.tick, lanes);
+                let entity = stage.replica.at(slot);
+                let had_room = self.put_fields(handle, entity, lanes);
                 self.visible[index]
                     .fields_owed
-                    .take_if(|_| self.handles.get(handle).fields_at == stage.tick);
+                    .take_if(|_| self.handles.get(handle).fields_at >= entity.fields_changed_at);
                 had_room
             }
             Item::Arrival(slot) => self.put_arrival(slot, stage, lanes),

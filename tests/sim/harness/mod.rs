@@ -49,6 +49,7 @@ pub struct Setup {
     pub seed: u64,
     pub kinds: fn() -> Kinds,
     pub map: Map,
+    pub other_maps: Vec<Map>,
     pub netcode: Netcode,
     pub tuning: Tuning,
     pub gateways: usize,
@@ -70,6 +71,7 @@ impl Default for Setup {
             seed: 1,
             kinds: crate::game::kinds,
             map: Map::new("field", at(256, 256)),
+            other_maps: Vec::new(),
             netcode: Netcode::default(),
             tuning: Tuning::default(),
             gateways: 1,
@@ -114,6 +116,8 @@ pub struct Player {
     pub down: Pipe<Result<Vec<u8>, Close>>,
     /// Whether its frames and timers run.
     pub awake: bool,
+    /// Sent in place of its next message.
+    pub hello: Option<Vec<u8>>,
     pub events: Vec<Event>,
     /// Every message it has been sent, and when.
     pub received: Vec<(Duration, Vec<u8>)>,
@@ -249,6 +253,7 @@ impl Sim {
             up: Pipe::new(self.setup.network),
             down: Pipe::new(self.setup.network),
             awake: true,
+            hello: None,
             events: Vec::new(),
             received: Vec::new(),
             closed_with: None,
@@ -283,7 +288,7 @@ impl Sim {
         }
         let Some(connection) = player.connection else { return };
         while let Some(message) = player.session.poll_transmit() {
-            player.up.push(message, now, &mut self.random);
+            player.up.push(player.hello.take().unwrap_or(message), now, &mut self.random);
         }
         while let Some(message) = player.up.pop(now) {
             gateway.receive(connection, &message, now);

@@ -11,9 +11,8 @@ use zonecast_world::{Inbound, InlineWorld, OpenError, Opening, Realm, Rules, Sch
 use super::{Disk, Setup, Tapes};
 
 pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, Realm), OpenError> {
-    let rules = Arc::new(
-        Rules::new("test", (setup.kinds)(), vec![setup.map.clone()], setup.tuning).unwrap(),
-    );
+    let maps = [&setup.map].into_iter().chain(&setup.other_maps).cloned().collect();
+    let rules = Arc::new(Rules::new("test", (setup.kinds)(), maps, setup.tuning).unwrap());
     let mut opening = Opening::new(rules.clone(), setup.seed);
     disk.entries().try_for_each(|entry| opening.add(entry))?;
     Ok((rules, opening.finish()))

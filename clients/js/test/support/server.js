@@ -58,6 +58,7 @@ function packRecord({ handle, generation = 0, age = 0, x, y = 0, vx = 0, vy = 0,
 export class Server {
   epoch = 1;
   stream = 0;
+  map = MAP;
   state = ["Ada", 100, 100];
   body = { position: { x: 0, y: 0, z: 0 }, walk: STILL, push: STILL, rise: 0 };
   movement = { speed: 250, acceleration: 0, radius: 400, jump: 300, gravity: 25 };
@@ -159,7 +160,7 @@ export class Server {
     this.say("welcome", {
       ...{ version: 1, capabilities: [], epoch, tick, token, stream, id: 77, kind: 0, state },
       ...{ tick_ms: TICK_MS, frame_ticks: this.frameTicks, view_radius: 50_000, unit: UNIT },
-      ...{ game: "meadow", kinds: KINDS, map: MAP, from_the_future: [1] },
+      ...{ game: "meadow", kinds: KINDS, map: this.map, from_the_future: [1] },
     });
   }
 

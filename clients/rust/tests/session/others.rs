@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use glam::IVec2;
 use zonecast_client::{Entity, Event};
-use zonecast_protocol::downstream::Reliable;
+use zonecast_protocol::downstream::{Reliable, Update};
 use zonecast_protocol::motion::{Motion, position_at};
 use zonecast_protocol::{EntityId, Raw};
 
@@ -57,8 +57,8 @@ fn others_are_drawn_exactly_where_the_server_will_judge_them() {
 fn news_of_others_waits_for_the_view_time_and_my_own_does_not() {
     let mut sim = with_bo();
     let tick = sim.server.tick + 1;
-    sim.server.tell(Reliable::Change { handle: 1, fields: vec![(0, Raw::of(&40))] });
-    sim.server.tell(Reliable::Change { handle: 0, fields: vec![(1, Raw::of(&6))] });
+    sim.server.tell(Reliable::Change { handle: 1, fields: vec![(0, Update::Whole(Raw::of(&40)))] });
+    sim.server.tell(Reliable::Change { handle: 0, fields: vec![(1, Update::Whole(Raw::of(&6)))] });
     sim.server.passing.push(sim.server.notice(Some(1), &Word::Count(10)));
     let mut events = Vec::new();
     sim.watch(500, |sim| {
@@ -172,7 +172,10 @@ fn a_game_that_sleeps_holds_bounded_news_and_wakes_up_current() {
     sim.server.tell(Reliable::Answer { reference: 2, verdict: Ok(Raw::nil()) });
     sim.is_awake = false;
     for count in 0..6_000 {
-        sim.server.tell(Reliable::Change { handle: 1, fields: vec![(0, Raw::of(&count))] });
+        sim.server.tell(Reliable::Change {
+            handle: 1,
+            fields: vec![(0, Update::Whole(Raw::of(&count)))],
+        });
         sim.server.place(1, false, IVec2::new(count, 0), IVec2::ZERO);
         sim.run(50);
     }

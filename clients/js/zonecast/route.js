@@ -1,0 +1,123 @@
+// Walks the corners that the server has sent, by choosing a direction for each tick as a player
+// would. It holds one direction along each leg, so a leg costs a few inputs. The twin of
+// `clients/rust/src/route.rs`, which need not agree to the bit: the server only sees the inputs.
+
+import { FULL } from "./controller.js";
+import { add, cross, dot, round, subtract } from "./maths.js";
+
+/** @import { Kinetics, Movement } from "./controller.js" */
+/** @import { Point } from "./maths.js" */
+
+/** A corner this near, in millimetres, is reached. Directions are too coarse to do much better. */
+const NEAR = 20;
+/** A body that has come no nearer to its corner for this long is stuck. */
+const PATIENCE_MS = 1_000;
+const STILL = { x: 0, y: 0 };
+
+/** @type {(vector: Point) => number} */
+const size = ({ x, y }) => Math.hypot(x, y);
+
+/** Zero stays zero. @type {(vector: Point, length: number) => Point} */
+function resized(vector, length) {
+  const factor = length / (size(vector) || 1);
+  return { x: vector.x * factor, y: vector.y * factor };
+}
+
+/**
+ * How far a body goes after it lets go at `speed`.
+ * @type {(speed: number, grip: number) => number}
+ */
+function braking(speed, grip) {
+  const ticks = grip > 0 ? Math.floor(speed / grip) : 0;
+  return ticks * (speed - (grip * (ticks + 1)) / 2);
+}
+
+/**
+ * The highest speed, up to `top`, that a body can hold for `stride` ticks and still stop in `room`.
+ * @type {(room: number, top: number, grip: number, stride: number) => number}
+ */
+function safeSpeed(room, top, grip, stride) {
+  let speed = top;
+  for (let ticks = 0; ticks <= (grip > 0 ? top / grip : 0); ticks++) {
+    speed = Math.min(speed, (room + (grip * ticks * (ticks + 1)) / 2) / (stride + ticks));
+  }
+  return speed;
+}
+
+export class Route {
+  /** @type {Point | null} The full-speed direction being held towards the first corner. */
+  #heading = null;
+  /** The nearest that the body has been to that corner, and when. */
+  #best = { left: Infinity, tick: 0 };
+  /** @type {{tick: number, gap: number} | null} The last tick steered, and the gap before it. */
+  #last = null;
+  #tickMs;
+
+  /**
+   * @param {readonly Point[]} corners
+   * @param {number} tickMs
+   */
+  constructor(corners, tickMs) {
+    this.corners = corners;
+    this.#tickMs = tickMs;
+  }
+
+  /**
+   * The direction to hold from `tick` on, for a body that is at `body` just before it.
+   * @param {number} tick
+   * @param {Kinetics} body
+   * @param {Movement} movement
+   * @returns {Point}
+   */
+  steer(tick, body, movement) {
+    const [top, grip] = [Math.max(movement.speed, 1), movement.acceleration];
+    // A page that updates less than once a tick holds each direction for longer.
+    const gap = this.#last ? tick - this.#last.tick : 1;
+    const stride = Math.max(gap, this.#last?.gap ?? 1);
+    this.#last = { tick, gap };
+
+    this.#dropReached(body, grip, stride);
+    if (this.corners.length === 0) return STILL;
+    const [corner, next] = this.corners;
+    const way = subtract(corner, body.position);
+    const [left, ahead] = [size(way), resized(way, 1)];
+
+    if (left < this.#best.left) this.#best = { left, tick };
+    const turningTicks = grip > 0 ? (2 * top) / grip : 0;
+    if (tick - this.#best.tick > PATIENCE_MS / this.#tickMs + turningTicks) {
+      this.corners = [];
+      return STILL;
+    }
+
+    // The gentler the turn, the more of the braking can wait until after it.
+    const leg = next ? subtract(next, corner) : STILL;
+    const gentleness = Math.max(dot(ahead, resized(leg, 1)), 0) ** 2;
+    const runOut = Math.min(braking(top, grip), size(leg)) * gentleness;
+    const speed = safeSpeed(left + runOut, top, grip, stride);
+    const held = this.#heading ?? ahead;
+    const isOnCourse =
+      dot(held, way) > 0 && Math.abs(cross(held, way)) <= Math.max(left / 50, NEAR / 2);
+    this.#heading = speed < top ? null : isOnCourse ? held : ahead;
+    // Letting go brakes as hard as anything, and is one input however long it takes.
+    const letsGo = grip > 0 && speed <= size(body.walk) - grip + 1;
+    const { x, y } = this.#heading ?? (letsGo ? STILL : resized(ahead, speed / top));
+    return { x: round(x * FULL), y: round(y * FULL) };
+  }
+
+  /**
+   * @param {Kinetics} body
+   * @param {number} grip
+   * @param {number} stride
+   */
+  #dropReached({ position, walk }, grip, stride) {
+    const rest = add(position, resized(walk, braking(size(walk), grip)));
+    const within = grip > 0 ? Math.max(NEAR, size(walk) * stride) : NEAR;
+    while (this.corners.length > 0) {
+      const [from, reach] = this.corners.length === 1 ? [rest, NEAR] : [position, within];
+      if (size(subtract(this.corners[0], from)) > reach) return;
+      this.corners = this.corners.slice(1);
+      this.#heading = null;
+      this.#best.left = Infinity;
+    }
+  }
+}

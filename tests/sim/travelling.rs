@@ -1,0 +1,58 @@
+//! A character goes to another map, and its client follows on the same socket.
+
+use zonecast::client::{Event, Status};
+use zonecast::{IVec2, Map};
+
+use crate::game::Act;
+use crate::harness::{Setup, Sim, Who, at, distance, seconds};
+
+fn above_a_cave() -> Sim {
+    let mut setup = Setup::lagging(150, 20);
+    setup.map.portal([at(30, 18), at(32, 18), at(32, 22), at(30, 22)], "cave", "mouth");
+    let mut cave = Map::new("cave", at(40, 40));
+    cave.entrance("mouth", at(5, 5)).block("rock", at(10, 0), at(11, 40));
+    Sim::new(Setup { other_maps: vec![cave], ..setup })
+}
+
+fn map_of(sim: &Sim, who: Who) -> &str {
+    &sim[who].terrain().unwrap().layout().name
+}
+
+#[test]
+fn a_portal_brings_the_new_map_once_and_its_walls_are_predicted() {
+    let mut sim = above_a_cave();
+    let (ada, bo) = (sim.join(at(25, 20)), sim.join(at(20, 20)));
+    let id = sim.id(ada);
+    sim[ada].send(&Act::WalkTo(at(38, 20)));
+    sim.until(|sim| sim.count(ada, &Event::MapChanged) == 1);
+    assert_eq!((map_of(&sim, ada), sim[ada].status(), sim.id(ada)), ("cave", Status::Playing, id));
+    sim.run(seconds(2));
+    assert!(distance(sim.position(ada), at(5, 5)) < 300, "the old map's path is dropped");
+    assert_eq!((sim.shown(ada), sim.shown(bo)), (vec![], vec![]));
+
+    let corrections = sim[ada].stats().corrections;
+    sim[ada].steer(IVec2::new(1000, 0));
+    sim.run(seconds(3));
+    assert!((9_500..10_000).contains(&sim.position(ada).x));
+    assert_eq!(sim[ada].stats().corrections, corrections);
+    assert_eq!(sim.players[ada.0].connections, 1);
+    assert_eq!(sim.count(ada, &Event::Status(Status::Waiting)), 0);
+
+    sim.restart_world();
+    sim.until_back(ada);
+    assert_eq!((map_of(&sim, ada), sim.count(ada, &Event::MapChanged)), ("cave", 1));
+}
+
+#[test]
+fn calls_made_on_the_way_run_once() {
+    let mut sim = above_a_cave();
+    let ada = sim.join(at(25, 20));
+    let mut tickets = vec![sim[ada].call(&Act::Travel("cave".into()))];
+    sim.watch(seconds(1), |sim| {
+        if sim.now.subsec_millis().is_multiple_of(50) {
+            tickets.push(sim[ada].call(&Act::Gain(1)));
+        }
+    });
+    tickets.into_iter().for_each(|ticket| _ = sim.await_reply(ada, ticket).unwrap());
+    assert_eq!((map_of(&sim, ada), sim.gold(ada)), ("cave", 120));
+}
