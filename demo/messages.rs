@@ -1,6 +1,6 @@
 //! What players ask for, what entities send each other, and what players are told.
 
-use zonecast::{EntityId, IVec2, Tick, TradeStep};
+use zonecast::{Channel, EntityId, IVec2, Tick, TradeStep};
 
 use super::items::{Goods, Item};
 
@@ -28,8 +28,24 @@ pub enum Command {
     Drop {
         item: Item,
     },
+    /// Walks there, around walls.
+    Go {
+        to: IVec2,
+    },
     Say {
+        to: Channel,
         text: String,
+    },
+    /// Joins a chat group, which anyone may.
+    Join {
+        group: String,
+    },
+    Leave {
+        group: String,
+    },
+    /// Those who give the same word are a party. Without one, it leaves the party.
+    Party {
+        word: Option<String>,
     },
     /// Asks for a `Rewound` event after each shot.
     Debug {
@@ -71,10 +87,6 @@ pub enum Event {
     Nova {
         at: IVec2,
         tick: Tick,
-    },
-    Said {
-        name: String,
-        text: String,
     },
     Gift {
         from: String,

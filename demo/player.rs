@@ -1,9 +1,10 @@
 //! The players' characters.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use zonecast::{
-    Audience, Body, Character, Entity, EntityId, IVec2, Outcome, State, Tick, Trade, Trader,
+    Audience, Body, Character, Entity, EntityId, Group, IVec2, Outcome, State, Tick, Trade, Trader,
     metres, refuse,
 };
 
@@ -22,13 +23,15 @@ const NOVA_DAMAGE: u16 = 35;
 const NOVA_WIND_UP: Duration = Duration::from_millis(600);
 const RESPAWN: Duration = Duration::from_secs(3);
 const HEALING: (u16, Duration) = (5, Duration::from_secs(1));
-const MAX_CHAT_CHARS: usize = 200;
+/// How long a character stays in the world after a wound, so that closing the tab is no escape.
+const LINGER: Duration = Duration::from_secs(10);
+const MAX_GROUPS: usize = 8;
+const MAX_WORD_CHARS: usize = 24;
 
 // Each is a little shorter than the page's, so that jitter does not get an honest player refused.
 const SHOT_COOLDOWN: Duration = Duration::from_millis(200);
 const BOLT_COOLDOWN: Duration = Duration::from_millis(1_800);
 const NOVA_COOLDOWN: Duration = Duration::from_millis(4_800);
-const CHAT_COOLDOWN: Duration = Duration::from_millis(900);
 
 #[derive(State, Default)]
 pub struct Player {
@@ -42,13 +45,12 @@ pub struct Player {
     bag: Bag,
     #[state(owner)]
     trade: Trade<Goods>,
+    groups: BTreeSet<String>,
     healing: bool,
     #[state(unsaved)]
     shot_ready: Tick,
     bolt_ready: Tick,
     nova_ready: Tick,
-    #[state(unsaved)]
-    chat_ready: Tick,
     #[state(unsaved)]
     debugging: bool,
 }
@@ -63,7 +65,23 @@ impl Character for Player {
 
     fn on_command(&mut self, command: Command, ctx: &mut Context) -> Outcome {
         match command {
-            Command::Say { text } => self.say(text.trim(), ctx),
+            Command::Say { to, text } => ctx.say(&to, &text),
+            Command::Join { group } => self.join(one_word(&group)?, ctx),
+            Command::Leave { group } => {
+                let group = one_word(&group)?;
+                ctx.leave(&*group);
+                if self.groups.remove(&group) {
+                    Ok(())
+                } else {
+                    refuse("You are not in that group")
+                }
+            }
+            Command::Party { word } => {
+                let word = word.as_deref().map(one_word).transpose()?;
+                // No chat group has a space in its name, so none can listen in.
+                ctx.set_party(word.map(|word| Group::from(&*format!("party {word}"))));
+                Ok(())
+            }
             Command::Give { to, gold } => self.give(to, gold, ctx),
             Command::Trade(step) => self.trade(step, ctx),
             Command::Debug { on } => {
@@ -71,6 +89,10 @@ impl Character for Player {
                 Ok(())
             }
             _ if self.hp == 0 => refuse("You are down"),
+            Command::Go { to } => {
+                ctx.walk_to(to);
+                Ok(())
+            }
             Command::Use { item } => self.consume(item),
             Command::Drop { item } => {
                 Loot::put_down(item, ctx);
@@ -170,6 +192,14 @@ fn cool_down(ready: &mut Tick, cooldown: Duration, ctx: &Context) -> Outcome {
     Ok(())
 }
 
+fn one_word(text: &str) -> Result<String, String> {
+    let fits = (1..=MAX_WORD_CHARS).contains(&text.chars().count());
+    match fits && text.chars().all(char::is_alphanumeric) {
+        true => Ok(text.to_lowercase()),
+        false => Err(format!("Use one word of up to {MAX_WORD_CHARS} letters and digits")),
+    }
+}
+
 impl Player {
     fn fire(&mut self, at: IVec2, ctx: &mut Context) -> Outcome {
         cool_down(&mut self.shot_ready, SHOT_COOLDOWN, ctx)?;
@@ -214,13 +244,12 @@ impl Player {
         Ok(())
     }
 
-    fn say(&mut self, text: &str, ctx: &mut Context) -> Outcome {
-        if !(1..=MAX_CHAT_CHARS).contains(&text.chars().count()) || text.contains(char::is_control)
-        {
-            return refuse(format!("A message is one line of 1 to {MAX_CHAT_CHARS} characters"));
+    fn join(&mut self, group: String, ctx: &mut Context) -> Outcome {
+        ctx.join(&*group);
+        self.groups.insert(group);
+        if self.groups.len() > MAX_GROUPS {
+            return refuse(format!("You can be in {MAX_GROUPS} groups at most"));
         }
-        cool_down(&mut self.chat_ready, CHAT_COOLDOWN, ctx)?;
-        ctx.emit(Audience::Everyone, Event::Said { name: self.name.clone(), text: text.into() });
         Ok(())
     }
 
@@ -229,6 +258,7 @@ impl Player {
             return;
         }
         self.hp = self.hp.saturating_sub(amount);
+        ctx.linger(LINGER);
         if self.hp == 0 {
             ctx.set_body(Self::BODY.speed(0).hittable(false));
             ctx.emit(Audience::Viewers, Event::Slain { killer, victim: self.name.clone() });

@@ -18,6 +18,9 @@ export class Atlas {
   /** @param {WorldMap} map */
   constructor(map) {
     this.bounds = boxOf([metres(map.min), metres(map.max)]);
+    this.isCrypt = map.name === "crypt";
+    /** What to call the parts that have no name of their own. */
+    this.title = this.isCrypt ? "The Crypt" : "The Meadow";
     this.zoneSize = map.zoneSize / MM;
     /** @type {Place[]} Largest first, which is the order to paint them in. */
     this.places = map.landmarks

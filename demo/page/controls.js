@@ -7,7 +7,10 @@ import { Stick } from "./ui/stick.js";
 /** @import { Camera } from "./camera.js" */
 /** @import { Point } from "./zonecast.js" */
 
-/** @typedef {"bolt" | "nova" | "chat" | "bag" | "trade" | "decline" | "give" | "debug"} Action */
+/**
+ * @typedef {"go" | "bolt" | "nova" | "chat" | "bag" | "trade" | "decline" | "give" | "debug"}
+ *   Action
+ */
 
 /** @type {Record<string, number[]>} By position on the keyboard, so that any layout works. */
 const DIRECTIONS = {
@@ -74,7 +77,7 @@ export class Controls {
     canvas.addEventListener("mousedown", ({ button, clientX: x, clientY: y }) => {
       this.#mouse = { x, y };
       if (button === 0) this.#buttonDown = this.#clicked = true;
-      if (button === 2) act("bolt");
+      if (button === 2) act("go");
     });
     addEventListener("mouseup", ({ button }) => {
       if (button === 0) this.#buttonDown = false;

@@ -51,6 +51,10 @@ export class Effects {
     }
   }
 
+  clear() {
+    this.#live.clear();
+  }
+
   shake() {
     if (!this.#calm.matches) this.#shakenAt = performance.now();
   }

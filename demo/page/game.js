@@ -1,12 +1,14 @@
 // A game in progress: wires the world to the controls and the picture, and runs the frames.
 
 import { drawAirLife, drawGroundLife } from "./art/ambience.js";
+import { drawGloom } from "./art/crypt.js";
+import { drawPath } from "./art/path.js";
 import { Scenery } from "./art/scenery.js";
 import { Atlas } from "./atlas.js";
 import { Controls } from "./controls.js";
 import { Effects } from "./effects.js";
 import { Figures, isAlive } from "./figures.js";
-import { metres } from "./geometry.js";
+import { metres, toWire } from "./geometry.js";
 import { drawLabels } from "./labels.js";
 import { react } from "./reactions.js";
 import { Skills } from "./skills.js";
@@ -27,7 +29,7 @@ import { TradeWindow } from "./ui/trade.js";
 /** Everything that is made from the map. @param {World} world */
 function survey({ map }) {
   const atlas = new Atlas(map);
-  return { map, atlas, scenery: new Scenery(atlas), minimap: new Minimap(atlas) };
+  return { atlas, scenery: new Scenery(atlas), minimap: new Minimap(atlas) };
 }
 
 /** Plays until the world closes. @type {(world: World, camera: Camera) => void} */
@@ -50,6 +52,10 @@ export function play(world, camera) {
   const actions = {
     bolt: () => skills.bolt(aim()),
     nova: () => skills.nova(),
+    go: () => {
+      const to = controls.target(camera, metres(world.me.position));
+      if (to) world.send("go", { to: toWire(to) });
+    },
     chat: () => chat.open(),
     bag: () => bag.open(),
     trade: () => invitations.open(),
@@ -60,9 +66,9 @@ export function play(world, camera) {
   const controls = new Controls(camera.canvas, (action) => actions[action]());
 
   let land = survey(world);
-  world.on("status", () => {
-    // A world may come back from a restart with another map.
-    if (JSON.stringify(world.map) !== JSON.stringify(land.map)) land = survey(world);
+  world.on("map", () => {
+    land = survey(world);
+    effects.clear();
   });
 
   /** @type {(now: number, elapsed: number) => void} */
@@ -77,7 +83,9 @@ export function play(world, camera) {
     scenery.drawGround(camera);
     effects.draw("ground", now);
     drawGroundLife(camera, atlas, seconds);
+    drawPath(camera, world, seconds);
     figures.draw(camera, now);
+    if (atlas.isCrypt) drawGloom(camera, metres(world.me.position));
     effects.draw("air", now);
     scenery.drawCrowns(camera, bodies, seconds, elapsed);
     drawAirLife(camera, atlas, seconds);

@@ -54,7 +54,7 @@ export function react(world, effects, figures, skills) {
   world.on("event", ({ name, data, from }) => {
     if (name === "burst" && !skills.hasShownBurst(metres(data.at))) {
       showBurst(effects, metres(data.at));
-    } else if (name === "said" && from) {
+    } else if (name === "chat" && from && ["world", "nearby"].includes(data.to)) {
       const until = performance.now() + 4000 + 40 * data.text.length;
       figures.of(from).speech = { text: data.text, until };
     } else if (name === "shot" && from && from !== world.me) {

@@ -60,8 +60,7 @@ test("a duel with every skill ends in a respawn, under the debug overlay", async
   });
 
   await ada.aimAt((await bo.me()).position);
-  await ada.page.mouse.down({ button: "right" });
-  await ada.page.mouse.up({ button: "right" });
+  await ada.page.keyboard.press("q");
   await wounds(ada, bo.id, 25);
   await bo.until(() => window.heard.some(({ name }) => name === "burst"));
 

@@ -40,3 +40,37 @@ test("players give gold and chat, and their markup stays text", async (t) => {
     assert.equal(await page.locator("body :is(img, script, [onmouseover])").count(), 0);
   }
 });
+
+test("whispers, groups and parties reach only those they are for", async (t) => {
+  const { address } = await new Deployment(t).serve();
+  const names = ["Ada", "Bo Peep", "Cy"];
+  const [ada, bo, cy] = await Promise.all(names.map((name) => play(t, address, name)));
+  await ada.until((id) => window.world.entities.has(id), bo.id);
+
+  await ada.say('/w "bo peep" psst');
+  await bo.reads("#chat-log li", "[whisper] Ada: psst");
+  await ada.reads("#chat-log li", "[to bo peep] Ada: psst");
+
+  for (const player of [ada, bo]) {
+    await player.say("/join Smiths");
+    await player.say("/party owls");
+    await player.reads("#chat-log li", "Whoever types /party owls");
+  }
+  await ada.say("/g smiths ore for sale");
+  await bo.reads("#chat-log li", "[smiths] Ada: ore for sale");
+  await bo.say("/p follow me");
+  await ada.reads("#chat-log li", "[party] Bo Peep: follow me");
+  await bo.say("/s hello there");
+  await cy.reads("#chat-log li", "[nearby] Bo Peep: hello there");
+  await ada.say("/help");
+  await ada.reads("#chat-log li", "/w NAME");
+  await ada.screenshot("channels");
+
+  await bo.say("/leave smiths");
+  await bo.say("/g smiths still here?");
+  await bo.reads("#toasts p", "You are not in that group");
+  await ada.say("Good night");
+  await cy.reads("#chat-log li", "Ada: Good night");
+  const overheard = (await cy.heard("chat")).map(({ data }) => data.text);
+  assert.deepEqual(overheard, ["hello there", "Good night"]);
+});

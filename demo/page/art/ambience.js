@@ -4,6 +4,7 @@ import { TAU, distance, touches } from "../geometry.js";
 import { fill, glow, line, outline, oval } from "./brush.js";
 import { chimneyOf } from "./house.js";
 import { hash, pick, scatter } from "./noise.js";
+import { drawPortal } from "./portal.js";
 
 /** @import { Atlas, Place, Wall } from "../atlas.js" */
 /** @import { Camera } from "../camera.js" */
@@ -56,6 +57,7 @@ export function drawGroundLife(camera, atlas, seconds) {
   const ctx = camera.inMetres();
   for (const place of atlas.placesNear(camera.view, 3)) {
     if (place.tag === "campfire") flames(ctx, place, seconds);
+    if (place.tag === "portal") drawPortal(ctx, place, seconds);
     if (place.tag !== "pond") continue;
     const { x, y, radius } = place;
     const box = { left: x - radius, top: y - radius, right: x + radius, bottom: y + radius };
@@ -73,6 +75,7 @@ export function drawGroundLife(camera, atlas, seconds) {
 
 /** Smoke, butterflies and fireflies. @type {typeof drawGroundLife} */
 export function drawAirLife(camera, atlas, seconds) {
+  if (atlas.isCrypt) return;
   const ctx = camera.inMetres();
   for (const house of atlas.wallsNear(camera.view, 4).filter(({ tag }) => tag === "house")) {
     const { x, y } = chimneyOf(house);

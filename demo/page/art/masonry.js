@@ -2,7 +2,7 @@
 // is what stops a body or a shot.
 
 import { mix } from "../geometry.js";
-import { FOOT, SHADOW, flat, hsl, line, outline, oval, shape, slab } from "./brush.js";
+import { FOOT, SHADOW, fill, flat, hsl, line, outline, oval, shape, slab } from "./brush.js";
 import { diceAt, hash, noise, scatter } from "./noise.js";
 
 /** @import { Wall } from "../atlas.js" */
@@ -22,12 +22,17 @@ const edges = (points) => points.map((from, at) => [from, points[(at + 1) % poin
  * @type {(ctx: Context, points: Point[], from: Point, to: Point) => void}
  */
 function sweep(ctx, points, from, to) {
+  ctx.beginPath();
+  addSweep(ctx, points, from, to);
+}
+
+/** Likewise, but adds to the current path. @type {typeof sweep} */
+function addSweep(ctx, points, from, to) {
   /** @type {(point: Point, by: Point) => Point} */
   const moved = (point, by) => ({ x: point.x + by.x, y: point.y + by.y });
   const faces = edges(points).map(([a, b]) => {
     return [moved(a, from), moved(b, from), moved(b, to), moved(a, to)];
   });
-  ctx.beginPath();
   for (const face of [points.map((point) => moved(point, from)), ...faces]) {
     // Faces wound in opposite directions would cancel where they overlap.
     const area = edges(face).reduce((sum, [a, b]) => sum + a.x * b.y - a.y * b.x, 0);
@@ -95,6 +100,34 @@ export function paintStone(ctx, tile, walls) {
   for (const wall of walls) {
     solid(wall, -RISE);
     lay(ctx, within(wall), 0.85, 0.56, 73);
+  }
+}
+
+/**
+ * Tiles of wall that meet are painted as one mass, with no seam between them.
+ * @type {(ctx: Context, tile: Box, walls: Wall[]) => void}
+ */
+export function paintDarkStone(ctx, tile, walls) {
+  const top = { x: 0, y: -RISE };
+  for (const { points } of walls) {
+    sweep(ctx, points, top, { x: 0, y: FOOT });
+    outline(ctx, "#12111c", 0.14);
+  }
+  for (const [drop, length, height, lightness] of [[FOOT, 0.62, 0.29, 17], [-RISE, 1, 0.66, 40]]) {
+    ctx.beginPath();
+    for (const { points } of walls) addSweep(ctx, points, top, { x: 0, y: drop });
+    lay(ctx, tile, length, height, lightness);
+  }
+}
+
+/** For walls whose tag the page does not know. @type {(ctx: Context, walls: Wall[]) => void} */
+export function paintPlain(ctx, walls) {
+  for (const [colour, drop] of /** @type {const} */ ([["#6d6f82", FOOT], ["#a9abb8", -RISE]])) {
+    for (const { points } of walls) {
+      sweep(ctx, points, { x: 0, y: -RISE }, { x: 0, y: drop });
+      fill(ctx, colour);
+      outline(ctx, colour, 0.04);
+    }
   }
 }
 

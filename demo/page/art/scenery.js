@@ -3,9 +3,10 @@
 
 import { clamp, distance, touches } from "../geometry.js";
 import { sheet } from "./brush.js";
+import { paintCrypt } from "./crypt.js";
 import { paintGrowth, paintWash } from "./grass.js";
 import { paintHouse } from "./house.js";
-import { paintFountain, paintRock, paintShadow, paintStone } from "./masonry.js";
+import { paintFountain, paintPlain, paintRock, paintShadow, paintStone } from "./masonry.js";
 import { scatter } from "./noise.js";
 import { paintPlaces } from "./places.js";
 import { Foliages, crownIn, crownOf, paintShade, paintTrunk } from "./trees.js";
@@ -18,7 +19,7 @@ import { Foliages, crownIn, crownOf, paintShade, paintTrunk } from "./trees.js";
 
 /** The side of a tile, in metres. */
 const TILE = 8;
-/** @type {Record<string, (ctx: Context, wall: Wall) => void>} Any other tag is drawn as stone. */
+/** @type {Record<string, (ctx: Context, wall: Wall) => void>} Those painted one at a time. */
 const SOLIDS = { house: paintHouse, rock: paintRock, fountain: paintFountain, tree: paintTrunk };
 /** @type {Record<string, number>} */
 const SHADOW_LENGTHS = { house: 1.3, fountain: 0.35, rock: 0.45 };
@@ -92,6 +93,13 @@ export class Scenery {
     const ctx = sheet(TILE * scale, TILE * scale, true);
     ctx.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
     const box = { left, top, right: left + TILE, bottom: top + TILE };
+    if (this.#atlas.isCrypt) paintCrypt(ctx, box, this.#atlas);
+    else this.#paintOutdoors(ctx, box);
+    return ctx.canvas;
+  }
+
+  /** @type {(ctx: Context, box: Box) => void} */
+  #paintOutdoors(ctx, box) {
     const places = this.#atlas.placesNear(box, 10);
     paintWash(ctx, box, places, 0.5);
     paintGrowth(ctx, box, places);
@@ -102,10 +110,10 @@ export class Scenery {
       if (wall.tag === "tree") paintShade(ctx, wall);
       else paintShadow(ctx, wall, SHADOW_LENGTHS[wall.tag] ?? 0.6);
     }
-    paintStone(ctx, box, walls.filter(({ tag }) => !Object.hasOwn(SOLIDS, tag)));
+    paintPlain(ctx, walls.filter(({ tag }) => tag !== "stone" && !Object.hasOwn(SOLIDS, tag)));
+    paintStone(ctx, box, walls.filter(({ tag }) => tag === "stone"));
     for (const wall of walls) if (Object.hasOwn(SOLIDS, wall.tag)) SOLIDS[wall.tag](ctx, wall);
     this.#paintWildwood(ctx, box);
-    return ctx.canvas;
   }
 
   /** Thick forest beyond the map shows where it ends. @type {(ctx: Context, box: Box) => void} */

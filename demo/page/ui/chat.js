@@ -2,6 +2,7 @@
 
 import { hsl } from "../art/brush.js";
 import { lookOf } from "../art/wizard.js";
+import { parse } from "./chat-commands.js";
 import { element, input, make, push } from "./dom.js";
 import { toast } from "./notices.js";
 
@@ -19,6 +20,16 @@ export function nameTag(name) {
   return tag;
 }
 
+/**
+ * The class and the label of a line. The world, where most is said, has neither.
+ * @type {(to: any, isMine: boolean) => string[]}
+ */
+function channelOf(to, isMine) {
+  if (to.player) return ["whisper", isMine ? `to ${to.player}` : "whisper"];
+  if (to.group) return ["group", to.group];
+  return to === "world" ? ["", ""] : [to, to];
+}
+
 export class Chat {
   #field = input("chat-text");
   #log = element("chat-log");
@@ -27,7 +38,11 @@ export class Chat {
   constructor(world) {
     const field = this.#field;
     world.on("event", ({ name, data }) => {
-      if (name === "said") this.#add("", [nameTag(data.name), ": ", make("bdi", "", data.text)]);
+      if (name === "chat") {
+        const [channel, label] = channelOf(data.to, data.id === world.me.id);
+        const prefix = label ? ["[", make("bdi", "", label), "] "] : [];
+        this.#add(channel, [...prefix, nameTag(data.name), ": ", make("bdi", "", data.text)]);
+      }
       if (name === "gift") this.note(nameTag(data.from), ` gave you ${data.gold} gold`);
     });
     element("chat-form").addEventListener("submit", (event) => {
@@ -36,10 +51,15 @@ export class Chat {
       field.value = "";
       field.blur();
       if (!text) return;
-      world.call("say", { text }).catch((error) => {
-        toast(error);
-        field.value ||= text;
-      });
+      const request = parse(text);
+      if ("help" in request) return this.note(request.help);
+      world.call(request.command, request.args).then(
+        () => request.done && this.note(request.done),
+        (error) => {
+          toast(error);
+          field.value ||= text;
+        },
+      );
     });
     field.addEventListener("keydown", ({ key }) => key === "Escape" && field.blur());
     field.addEventListener("blur", () => {

@@ -1,7 +1,9 @@
 // The whole map in a corner, with whoever is in view.
 
 import { INK, caption, flat, outline, oval, shape, sheet } from "../art/brush.js";
+import { paintCryptPlan } from "../art/crypt.js";
 import { paintWash } from "../art/grass.js";
+import { PORTAL_COLOUR } from "../art/portal.js";
 import { isAlive } from "../figures.js";
 import { clamp, metres } from "../geometry.js";
 import { canvas } from "./dom.js";
@@ -19,6 +21,21 @@ const REDRAW_MS = 100;
 /** Smaller places go unnamed, or the names would cover the map. */
 const NAMED_FROM_RADIUS = 15;
 
+/** @type {(ctx: Context, atlas: Atlas, side: number) => void} */
+function paintOutdoors(ctx, atlas, side) {
+  paintWash(ctx, atlas.bounds, atlas.places, side / 96);
+  for (const [tag, colour] of Object.entries(PLACES)) {
+    for (const place of atlas.places) {
+      if (place.tag === tag) oval(ctx, colour, place.x, place.y, place.radius);
+    }
+  }
+  for (const { tag, points } of atlas.walls) {
+    const colour = WALLS[tag] ?? "#6d6f82";
+    shape(ctx, colour, flat(points));
+    outline(ctx, colour, tag === "tree" ? 2.4 : 0.5);
+  }
+}
+
 export class Minimap {
   #ctx = /** @type {Context} */ (canvas("minimap").getContext("2d"));
   #drawnAt = -Infinity;
@@ -34,22 +51,17 @@ export class Minimap {
     const scale = (this.#scale = width / side);
     const ctx = sheet(width, width);
     ctx.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
-    paintWash(ctx, atlas.bounds, atlas.places, side / 96);
-    for (const [tag, colour] of Object.entries(PLACES)) {
-      for (const place of atlas.places) {
-        if (place.tag === tag) oval(ctx, colour, place.x, place.y, place.radius);
-      }
-    }
-    for (const { tag, points } of atlas.walls) {
-      const colour = WALLS[tag] ?? "#6d6f82";
-      shape(ctx, colour, flat(points));
-      outline(ctx, colour, tag === "tree" ? 2.4 : 0.5);
-    }
+    if (atlas.isCrypt) paintCryptPlan(ctx, atlas.bounds, atlas.walls);
+    else paintOutdoors(ctx, atlas, side);
 
     ctx.resetTransform();
     for (const place of atlas.places) {
-      if (!place.name || place.radius < NAMED_FROM_RADIUS) continue;
       const { x, y } = this.#place(place);
+      if (place.tag === "portal") {
+        oval(ctx, INK, x, y, 8);
+        outline(ctx, PORTAL_COLOUR, 5);
+      }
+      if (!place.name || place.radius < NAMED_FROM_RADIUS) continue;
       const half = place.name.length * 8;
       caption(ctx, place.name, { x: clamp(x, half, width - half), y }, 23, "#fffaf0");
     }

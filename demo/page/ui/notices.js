@@ -33,6 +33,7 @@ export class Notices {
   /** @param {World} world */
   constructor(world) {
     this.#world = world;
+    world.on("map", () => (this.#region = undefined));
     world.on("event", ({ name, data }) => {
       if (name !== "slain") return;
       const [killer, victim] = [make("bdi", "", data.killer), make("bdi", "", data.victim)];
@@ -48,7 +49,7 @@ export class Notices {
       flash("banner", make("p", "", region.name, ...safety), 1);
     }
     this.#region = region;
-    setText(element("region"), region?.name ?? "The Meadow");
+    setText(element("region"), region?.name ?? atlas.title);
 
     const trouble = this.#trouble(now);
     setText(element("connection"), trouble);

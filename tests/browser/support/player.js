@@ -130,6 +130,12 @@ export class Player {
     await this.page.mouse.move(width / 2 + dx / overshoot, height / 2 + dy / overshoot);
   }
 
+  async clickToMove(goal) {
+    await this.aimAt(goal);
+    await this.page.mouse.down({ button: "right" });
+    await this.page.mouse.up({ button: "right" });
+  }
+
   /** Holds the trigger on whatever `choose` picks from those in view, until it picks nothing. */
   async shoot(choose) {
     let firing = false;
