@@ -47,6 +47,8 @@ function safeSpeed(room, top, grip, stride) {
 export class Route {
   /** @type {Point | null} The full-speed direction being held towards the first corner. */
   #heading = null;
+  /** @type {Point | null} The way that corner lay at first. */
+  #approach = null;
   /** The nearest that the body has been to that corner, and when. */
   #best = { left: Infinity, tick: 0 };
   /** @type {{tick: number, gap: number} | null} The last tick steered, and the gap before it. */
@@ -82,6 +84,7 @@ export class Route {
     const way = subtract(corner, body.position);
     const [left, ahead] = [size(way), resized(way, 1)];
 
+    this.#approach ??= ahead;
     if (left < this.#best.left) this.#best = { left, tick };
     const turningTicks = grip > 0 ? (2 * top) / grip : 0;
     if (tick - this.#best.tick > PATIENCE_MS / this.#tickMs + turningTicks) {
@@ -113,10 +116,13 @@ export class Route {
     const rest = add(position, resized(walk, braking(size(walk), grip)));
     const within = grip > 0 ? Math.max(NEAR, size(walk) * stride) : NEAR;
     while (this.corners.length > 0) {
-      const [from, reach] = this.corners.length === 1 ? [rest, NEAR] : [position, within];
-      if (size(subtract(this.corners[0], from)) > reach) return;
+      const isEnd = this.corners.length === 1;
+      const way = subtract(this.corners[0], isEnd ? rest : position);
+      // A body that has drifted past a corner carries on instead of circling back to it.
+      const isPast = !isEnd && grip > 0 && dot(way, this.#approach ?? STILL) < 0;
+      if (!isPast && size(way) > (isEnd ? NEAR : within)) return;
       this.corners = this.corners.slice(1);
-      this.#heading = null;
+      this.#heading = this.#approach = null;
       this.#best.left = Infinity;
     }
   }

@@ -18,6 +18,8 @@ pub(crate) struct Route {
     corners: Vec<IVec2>,
     /// The full-speed direction being held towards the first corner.
     heading: Option<DVec2>,
+    /// The way that corner lay at first.
+    approach: Option<DVec2>,
     /// The nearest that the body has been to that corner, and when.
     best: Option<(f64, Tick)>,
     /// The last tick steered, and how long after the one before it that was.
@@ -53,14 +55,20 @@ impl Route {
         while match self.corners[..] {
             [] => return IVec2::ZERO,
             [end] => rest.distance(end.as_dvec2()) <= NEAR,
-            [corner, ..] => here.distance(corner.as_dvec2()) <= within,
+            [corner, ..] => {
+                // A body that has drifted past a corner carries on instead of circling back to it.
+                let way = corner.as_dvec2() - here;
+                let is_past = grip > 0.0 && self.approach.is_some_and(|first| first.dot(way) < 0.0);
+                is_past || way.length() <= within
+            }
         } {
             self.corners.remove(0);
-            (self.heading, self.best) = (None, None);
+            (self.heading, self.approach, self.best) = (None, None, None);
         }
         let corner = self.corners[0].as_dvec2();
         let (left, ahead) = (here.distance(corner), (corner - here).normalize_or_zero());
 
+        self.approach.get_or_insert(ahead);
         let best = self.best.filter(|&(nearest, _)| nearest <= left).unwrap_or((left, tick));
         self.best = Some(best);
         let turning_ticks = if grip > 0.0 { (2.0 * top / grip) as u64 } else { 0 };

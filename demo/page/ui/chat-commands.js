@@ -3,8 +3,9 @@
 /** @typedef {{command: string, args: object, done?: string} | {help: string}} Request */
 
 const HELP =
-  "/s nearby · /w NAME whisper · /p party · /party WORD to form one, /party to leave it · " +
-  "/g GROUP, after /join GROUP and until /leave GROUP";
+  "/s speaks to those nearby, /w NAME to one player\n" +
+  "/p to your party: share a /party WORD\n" +
+  "/g GROUP to a group: /join or /leave GROUP";
 
 /**
  * The first word, or what is in double quotes, and the rest.
