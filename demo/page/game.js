@@ -79,6 +79,7 @@ export function play(world, camera) {
     const bodies = figures.visible
       .filter(({ entity }) => isAlive(entity) || ["coin", "loot"].includes(entity.kind))
       .map(({ at }) => at);
+    const portals = atlas.places.filter(({ tag }) => tag === "portal");
 
     scenery.drawGround(camera);
     effects.draw("ground", now);
@@ -87,7 +88,7 @@ export function play(world, camera) {
     figures.draw(camera, now);
     if (atlas.isCrypt) drawGloom(camera, metres(world.me.position));
     effects.draw("air", now);
-    scenery.drawCrowns(camera, bodies, seconds, elapsed);
+    scenery.drawCrowns(camera, [...bodies, ...portals], seconds, elapsed);
     drawAirLife(camera, atlas, seconds);
     drawLabels(camera, figures.visible, world.me, now);
     effects.draw("text", now);

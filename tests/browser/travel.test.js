@@ -11,7 +11,8 @@ function brightness({ page }, id) {
   return page.evaluate((id) => {
     const canvas = document.getElementById(id);
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    return data.reduce((sum, value, at) => (at % 4 < 3 ? sum + value : sum), 0) / data.length / 0.75;
+    const colours = data.filter((_, at) => at % 4 < 3);
+    return colours.reduce((sum, value) => sum + value, 0) / colours.length;
   }, id);
 }
 
@@ -19,7 +20,8 @@ test("a right click walks around the fountain, and a key takes over", async (t) 
   const { address } = await new Deployment(t).serve();
   const ada = await play(t, address, "Ada");
   const { position: start } = await ada.me();
-  const { points } = await ada.until(() => window.world.map.walls.find((it) => it.tag === "fountain"));
+  const { walls } = await ada.page.evaluate(() => window.world.map);
+  const { points } = walls.find(({ tag }) => tag === "fountain");
   const beyond = (axis) => {
     return (2 * points.reduce((sum, point) => sum + point[axis], 0)) / points.length - start[axis];
   };
@@ -43,20 +45,23 @@ test("a right click walks around the fountain, and a key takes over", async (t) 
 test("a portal leads to the crypt, which is drawn with no word of a lost connection", async (t) => {
   const { address } = await new Deployment(t).serve();
   const ada = await play(t, address, "Ada");
-  const { at } = await ada.until(() => window.world.map.landmarks.find((it) => it.tag === "portal"));
+  const { landmarks } = await ada.page.evaluate(() => window.world.map);
+  const { at } = landmarks.find(({ tag }) => tag === "portal");
   await ada.page.evaluate(() => {
     window.statuses = [];
     window.world.on("status", (status) => window.statuses.push(status));
   });
-  // The portal may be beyond the screen, where no click reaches.
-  await ada.page.evaluate(({ x, y }) => window.world.call("go", { to: [x, y] }), at);
+  // The portal is beyond the screen, where no click reaches.
+  const doorstep = { x: at.x, y: at.y + 4000 };
+  await ada.page.evaluate(({ x, y }) => window.world.call("go", { to: [x, y] }), doorstep);
   await ada.until(({ x, y }) => {
-    const { me, map } = window.world;
-    return Math.hypot(me.position.x - x, me.position.y - y) < 9000 || map.name === "crypt";
-  }, at);
-  await ada.screenshot("portal");
+    const { me, path } = window.world;
+    return path.length === 0 && Math.hypot(me.position.x - x, me.position.y - y) < 1000;
+  }, doorstep);
   await ada.seesColour(PORTAL);
+  await ada.screenshot("portal");
 
+  await ada.clickToMove(at);
   await ada.until(() => window.world.map.name === "crypt");
   await ada.reads("#region", /crypt/i);
   await ada.repeat("see the crypt", async () => {

@@ -3,7 +3,7 @@
 // `clients/rust/src/route.rs`, which need not agree to the bit: the server only sees the inputs.
 
 import { FULL } from "./controller.js";
-import { add, cross, dot, round, subtract } from "./maths.js";
+import { cross, dot, round, subtract } from "./maths.js";
 
 /** @import { Kinetics, Movement } from "./controller.js" */
 /** @import { Point } from "./maths.js" */
@@ -102,7 +102,9 @@ export class Route {
       dot(held, way) > 0 && Math.abs(cross(held, way)) <= Math.max(left / 50, NEAR / 2);
     this.#heading = speed < top ? null : isOnCourse ? held : ahead;
     // Letting go brakes as hard as anything, and is one input however long it takes.
-    const letsGo = grip > 0 && speed <= size(body.walk) - grip + 1;
+    const coast = braking(size(body.walk), grip);
+    const coastsThere = !next && size(subtract(way, resized(body.walk, coast))) <= NEAR;
+    const letsGo = grip > 0 && (coastsThere || speed <= size(body.walk) - grip + 1);
     const { x, y } = this.#heading ?? (letsGo ? STILL : resized(ahead, speed / top));
     return { x: round(x * FULL), y: round(y * FULL) };
   }
@@ -113,11 +115,11 @@ export class Route {
    * @param {number} stride
    */
   #dropReached({ position, walk }, grip, stride) {
-    const rest = add(position, resized(walk, braking(size(walk), grip)));
     const within = grip > 0 ? Math.max(NEAR, size(walk) * stride) : NEAR;
     while (this.corners.length > 0) {
       const isEnd = this.corners.length === 1;
-      const way = subtract(this.corners[0], isEnd ? rest : position);
+      if (isEnd && grip > 0 && size(walk) > grip) return;
+      const way = subtract(this.corners[0], position);
       // A body that has drifted past a corner carries on instead of circling back to it.
       const isPast = !isEnd && grip > 0 && dot(way, this.#approach ?? STILL) < 0;
       if (!isPast && size(way) > (isEnd ? NEAR : within)) return;

@@ -50,11 +50,11 @@ impl Route {
         self.last = Some((tick, gap));
         let stride = gap.max(before) as f64;
 
-        let rest = here + walk.normalize_or_zero() * braking(walk.length(), grip);
+        let can_stop = grip == 0.0 || walk.length() <= grip;
         let within = if grip > 0.0 { NEAR.max(walk.length() * stride) } else { NEAR };
         while match self.corners[..] {
             [] => return IVec2::ZERO,
-            [end] => rest.distance(end.as_dvec2()) <= NEAR,
+            [end] => can_stop && here.distance(end.as_dvec2()) <= NEAR,
             [corner, ..] => {
                 // A body that has drifted past a corner carries on instead of circling back to it.
                 let way = corner.as_dvec2() - here;
@@ -90,7 +90,9 @@ impl Route {
         };
         self.heading = (speed >= top).then(|| self.heading.filter(is_on_course).unwrap_or(ahead));
         // Letting go brakes as hard as anything, and is one input however long it takes.
-        let lets_go = grip > 0.0 && speed <= walk.length() - grip + 1.0;
+        let rest = here + walk.normalize_or_zero() * braking(walk.length(), grip);
+        let coasts_there = self.corners.len() == 1 && rest.distance(corner) <= NEAR;
+        let lets_go = grip > 0.0 && (coasts_there || speed <= walk.length() - grip + 1.0);
         let direction =
             self.heading.unwrap_or(if lets_go { DVec2::ZERO } else { ahead * speed / top });
         (direction * f64::from(FULL)).round().as_ivec2()

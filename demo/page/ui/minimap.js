@@ -39,18 +39,20 @@ function paintOutdoors(ctx, atlas, side) {
 export class Minimap {
   #ctx = /** @type {Context} */ (canvas("minimap").getContext("2d"));
   #drawnAt = -Infinity;
-  #bounds;
+  /** The point in the top left corner. A map that is not square is centred. */
+  #origin;
   #scale;
   #background;
 
   /** @param {Atlas} atlas */
   constructor(atlas) {
-    const { left, top, right, bottom } = (this.#bounds = atlas.bounds);
+    const { left, top, right, bottom } = atlas.bounds;
     const { width } = this.#ctx.canvas;
     const side = Math.max(right - left, bottom - top);
     const scale = (this.#scale = width / side);
+    this.#origin = { x: (left + right - side) / 2, y: (top + bottom - side) / 2 };
     const ctx = sheet(width, width);
-    ctx.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
+    ctx.setTransform(scale, 0, 0, scale, -this.#origin.x * scale, -this.#origin.y * scale);
     if (atlas.isCrypt) paintCryptPlan(ctx, atlas.bounds, atlas.walls);
     else paintOutdoors(ctx, atlas, side);
 
@@ -70,7 +72,7 @@ export class Minimap {
 
   /** @param {Point} point In metres. */
   #place({ x, y }) {
-    return { x: (x - this.#bounds.left) * this.#scale, y: (y - this.#bounds.top) * this.#scale };
+    return { x: (x - this.#origin.x) * this.#scale, y: (y - this.#origin.y) * this.#scale };
   }
 
   /** @type {(world: World, now: number) => void} */
