@@ -68,7 +68,7 @@ export class Scenery {
   /**
    * Draws the treetops, which thin out over a body so that nobody fights what they cannot see.
    * @param {Camera} camera
-   * @param {Point[]} bodies
+   * @param {(Point & {radius?: number})[]} bodies
    * @param {number} seconds
    * @param {number} elapsed
    */
@@ -76,7 +76,9 @@ export class Scenery {
     const ctx = camera.inDevicePixels();
     for (const crown of this.#crowns) {
       if (!touches(camera.view, crown, 3)) continue;
-      const hides = bodies.some((body) => distance(body, crown) < crown.size + 0.3);
+      const hides = bodies.some((body) => {
+        return distance(body, crown) < crown.size + (body.radius ?? 0.3);
+      });
       crown.opacity = clamp(crown.opacity + (hides ? -3 : 3) * elapsed, 0.45, 1);
       const picture = this.#foliages.picture(crown);
       const sway = Math.sin(seconds * 1.1 + crown.x * 0.3) * 0.05;
