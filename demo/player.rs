@@ -69,7 +69,7 @@ impl Character for Player {
             Command::Join { group } => self.join(one_word(&group)?, ctx),
             Command::Leave { group } => {
                 let group = one_word(&group)?;
-                ctx.leave(&*group);
+                ctx.leave_group(&*group);
                 if self.groups.remove(&group) {
                     Ok(())
                 } else {
@@ -245,7 +245,7 @@ impl Player {
     }
 
     fn join(&mut self, group: String, ctx: &mut Context) -> Outcome {
-        ctx.join(&*group);
+        ctx.join_group(&*group);
         self.groups.insert(group);
         if self.groups.len() > MAX_GROUPS {
             return refuse(format!("You can be in {MAX_GROUPS} groups at most"));

@@ -1,6 +1,7 @@
 //! One connection's login, and the news that it may not hear until the disk has it.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
@@ -10,8 +11,9 @@ use zonecast_protocol::downstream::{Downstream, Own, PATCHES, Reliable, Welcome}
 use zonecast_protocol::link::{Briefing, Login};
 use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::upstream::Hello;
-use zonecast_protocol::{EntityId, Raw, SessionId, Tick, VERSION};
+use zonecast_protocol::{EntityId, Group, Raw, SessionId, Tick, VERSION};
 
+use crate::events::{Events, Occurrence};
 use crate::view::{Stage, View};
 
 const MESSAGES_PER_SECOND: u32 = 100;
@@ -19,6 +21,8 @@ const MESSAGES_PER_SECOND: u32 = 100;
 const MESSAGE_BURST: u32 = 1000;
 /// The most news that may wait for the disk. Past it, the client starts over.
 const MAX_HELD: usize = 4096;
+/// The most events that wait for a welcome. Later ones are dropped.
+const MAX_EARLY_EVENTS: usize = 1024;
 /// A client syncs its clock with a few quick pings after each welcome.
 const PING_BURST: u32 = 8;
 
@@ -54,6 +58,10 @@ pub(crate) struct Client {
     held: VecDeque<(Tick, Private)>,
     /// The body's state, if it comes before the welcome.
     early_own: Option<Own>,
+    /// Its character and that one's groups, as of this world's last news of them.
+    addressee: Option<(EntityId, Vec<Group>)>,
+    /// What was addressed to it while it had no view: on logging in, or between two maps.
+    early_events: Vec<Arc<Occurrence>>,
     messages: Allowance,
     pings: Allowance,
     /// The latest measurements, newest first.
@@ -106,6 +114,22 @@ impl Client {
         self.session.take()
     }
 
+    /// The world has gone, and what it told may not have been saved.
+    pub fn forget_world(&mut self) {
+        (self.addressee, self.early_events) = Default::default();
+    }
+
+    /// Takes this tick's events. Returns false if the character has gone to another map.
+    pub fn follow(&mut self, stage: Stage<'_>, events: &Events) -> bool {
+        let followed = self.view.as_mut().map(|view| view.follow(stage, events));
+        if let Some((id, groups)) = self.addressee.as_ref().filter(|_| followed != Some(true)) {
+            let reliable = events.addressed_to(*id, groups).filter(|it| it.event.reliable);
+            let room = MAX_EARLY_EVENTS - self.early_events.len();
+            self.early_events.extend(reliable.take(room).cloned());
+        }
+        followed != Some(false)
+    }
+
     pub fn is_overwhelmed(&self) -> bool {
         self.held.len() > MAX_HELD
             || self.view.as_ref().is_some_and(|view| view.messages.is_overwhelmed())
@@ -117,6 +141,11 @@ impl Client {
 
     /// Takes news of tick `tick` from the character's zone.
     pub fn hear(&mut self, tick: Tick, news: Private) {
+        match (&news, &mut self.addressee) {
+            (Private::Attached { id, .. }, addressee) => *addressee = Some((*id, Vec::new())),
+            (Private::Groups(groups), Some((_, known))) => known.clone_from(groups),
+            _ => {}
+        }
         match (&mut self.view, news) {
             (None, Private::Own(own)) => self.early_own = Some(own),
             (Some(view), news) if !news.waits_for_disk() => tell(view, news),
@@ -166,6 +195,7 @@ impl Client {
         let view = View::new(me, &owner_fields, self.takes_patches, stage.tick, stage.policy);
         let view = self.view.insert(view);
         view.set_own(self.early_own.take()?);
+        self.early_events.drain(..).for_each(|event| view.messages.queue_event(event));
         let welcome = Welcome {
             version: VERSION,
             capabilities: self.takes_patches.then(|| PATCHES.into()).into_iter().collect(),

@@ -79,9 +79,26 @@ impl Events {
         space: Space,
         at: IVec2,
     ) -> impl Iterator<Item = &Arc<Occurrence>> + use<'_> {
-        let mut indices = self.universal.clone();
+        let placed = self.placed.around(space, at).flatten().map(|&(_, index)| index);
+        self.with_addressed(placed.chain(self.universal.iter().copied()).collect(), id, groups)
+    }
+
+    /// The events for a character or its groups, in order.
+    pub fn addressed_to(
+        &self,
+        id: EntityId,
+        groups: &[Group],
+    ) -> impl Iterator<Item = &Arc<Occurrence>> + use<'_> {
+        self.with_addressed(Vec::new(), id, groups)
+    }
+
+    fn with_addressed(
+        &self,
+        mut indices: Vec<usize>,
+        id: EntityId,
+        groups: &[Group],
+    ) -> impl Iterator<Item = &Arc<Occurrence>> + use<'_> {
         indices.extend(self.personal.get(&id).into_iter().flatten());
-        indices.extend(self.placed.around(space, at).flatten().map(|&(_, index)| index));
         indices.extend(groups.iter().filter_map(|group| self.grouped.get(group)).flatten());
         indices.sort_unstable();
         indices.dedup();

@@ -129,6 +129,7 @@ impl Gateway {
     /// The world has gone. Connections stay open and wait for it.
     pub fn detach(&mut self) {
         self.mirror = None;
+        self.clients.values_mut().for_each(Client::forget_world);
         self.connections().into_iter().for_each(|connection| self.suspend(connection));
     }
 
@@ -350,8 +351,7 @@ impl Gateway {
         mirror.replica.sweep();
         let (mut lost, mut travellers) = (Vec::new(), Vec::new());
         for (&connection, client) in &mut self.clients {
-            let follows =
-                client.view.as_mut().is_none_or(|view| view.follow(mirror.stage(), &mirror.events));
+            let follows = client.follow(mirror.stage(), &mirror.events);
             if slipped || client.is_overwhelmed() {
                 lost.push(connection);
             } else if !follows {

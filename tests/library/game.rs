@@ -4,8 +4,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use zonecast::{
-    Area, Body, Channel, Character, Entity, EntityId, Game, Group, IVec2, Map, Outcome, State,
-    TestWorld, Walked, metres, refuse,
+    Area, Audience, Body, Channel, Character, Entity, EntityId, Game, Group, IVec2, Map, Outcome,
+    State, TestWorld, Walked, metres, refuse,
 };
 
 pub type Context<'a> = zonecast::Context<'a, Act>;
@@ -62,6 +62,7 @@ pub enum Act {
     Shoot(IVec2),
     Find(String),
     Today,
+    Vanish,
     /// Notes something that differs each time.
     Cheat,
     Nearby,
@@ -77,9 +78,22 @@ pub enum Heard {
     Chat { name: String, text: String },
 }
 
+#[zonecast::data]
+#[derive(PartialEq)]
+pub enum Told {
+    Hook(String),
+}
+
 fn perform(notes: &mut Vec<String>, act: Act, ctx: &mut Context) -> Outcome {
     match act {
-        Act::Note(note) => notes.push(note),
+        Act::Note(note) => {
+            ctx.emit(Audience::Player(ctx.id()), Told::Hook(note.clone()));
+            notes.push(note);
+        }
+        Act::Vanish => {
+            ctx.show_only_to([]);
+            ctx.emit(Audience::Viewers, Told::Hook("sneaking".into()));
+        }
         Act::Forget(count) => _ = notes.drain(..count),
         Act::WalkTo(point) => ctx.walk_to(point),
         Act::Follow(other) => ctx.follow(other, metres(2)),

@@ -2,7 +2,7 @@
 
 use zonecast::{EntityId, TestWorld};
 
-use crate::game::{Act, Wolf, at, field, game, notes, seconds};
+use crate::game::{Act, Told, Wolf, at, field, game, notes, seconds};
 
 fn sees(world: &mut TestWorld, viewer: EntityId, id: EntityId) -> bool {
     world.run(seconds(1));
@@ -53,4 +53,15 @@ fn an_npc_loses_a_player_who_hides() {
     noted.sort();
     assert_eq!(noted, ["Lost", "far", "near"]);
     world.assert_deterministic();
+}
+
+#[test]
+fn what_a_player_does_as_it_hides_is_not_shown() {
+    let mut world = TestWorld::new(game(field()));
+    let (rogue, stranger) = (world.join("Rogue"), world.join("Stranger"));
+    assert!(sees(&mut world, stranger, rogue));
+    world.call(rogue, Act::Vanish).unwrap();
+    assert!(!sees(&mut world, stranger, rogue));
+    let sneaking = Told::Hook("sneaking".into());
+    assert!(world.events(rogue).contains(&sneaking) && !world.events(stranger).contains(&sneaking));
 }

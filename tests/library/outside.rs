@@ -53,6 +53,7 @@ fn an_observer_is_told_saves_events_and_despawns() {
     let expected = [
         &format!("chat by {ada}"),
         r#"player ["join"]"#,
+        &format!("hook by {wolf}"),
         r#"wolf ["woof"]"#,
         &format!("no {wolf}"),
         "wolf []",

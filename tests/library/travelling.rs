@@ -2,7 +2,7 @@
 
 use zonecast::{Channel, EntityId, IVec2, Map, TestWorld};
 
-use crate::game::{Act, Heard, Wolf, at, field, game, notes, seconds, square};
+use crate::game::{Act, Heard, Told, Wolf, at, field, game, notes, seconds, square};
 
 /// The field has portals to a shared cave and to a locked vault. The cave's entrance is inside its
 /// portal back. The crypt is private, and has one wolf.
@@ -132,4 +132,18 @@ fn a_character_can_be_sent_to_another_map_as_it_goes_offline() {
     world.until(|world| !world.has(ada));
     world.rejoin(ada);
     assert_eq!(world.map(ada), "field");
+}
+
+#[test]
+fn events_on_joining_and_on_arriving_reach_the_player_once() {
+    let mut cave = Map::new("cave", at(20, 20));
+    cave.start(at(5, 5)).area("room", "hall", square(0, 0, 10));
+    let mut field = field();
+    field.portal(square(14, 8, 4), "cave", "");
+    let mut world = TestWorld::new(game(field).map(cave));
+    let ada = world.join("Ada");
+    world.teleport(ada, at(15, 10));
+    world.run(seconds(1));
+    let expected = ["join", "enter cave", "enter hall"].map(|hook| Told::Hook(hook.into()));
+    assert_eq!(world.events::<Told>(ada), expected);
 }

@@ -103,7 +103,7 @@ impl Messages {
         reply.put(&mut self.replies);
     }
 
-    pub(super) fn queue_event(&mut self, occurrence: Arc<Occurrence>) {
+    pub fn queue_event(&mut self, occurrence: Arc<Occurrence>) {
         if occurrence.event.reliable {
             let kind = Queue::of(occurrence.event.audience);
             let queue = &mut self.notices[kind as usize];

@@ -173,8 +173,13 @@ impl View {
         if std::mem::replace(&mut self.snapped_at, me.snapped_at) != me.snapped_at {
             self.budget.grant_burst(stage.tick, stage.policy);
         }
+        let is_hidden = |id| {
+            let slot = stage.replica.slot(id).filter(|_| id != self.me);
+            slot.is_some_and(|slot| stage.replica.is_hidden_from(slot, &self.groups))
+        };
         for occurrence in events.near(self.me, &self.groups, self.space, self.centre) {
             let radius = match occurrence.event.audience {
+                Audience::Viewers if is_hidden(occurrence.event.from) => continue,
                 Audience::Viewers => stage.policy.reach,
                 _ => stage.policy.netcode.view_radius,
             };

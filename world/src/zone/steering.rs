@@ -2,6 +2,7 @@
 
 use glam::IVec2;
 use zonecast_protocol::changes::{Audience, Change, Event, Private};
+use zonecast_protocol::downstream::PATH_EVENT;
 use zonecast_protocol::link::Action;
 use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::pack::Named;
@@ -18,9 +19,7 @@ use crate::pilot::replaced;
 use crate::resident::Resident;
 use crate::senses::watchers;
 
-/// The event that gives a client the way to walk. No Rust enum's variant has this name.
-const PATH_EVENT: &str = "zonecast.path";
-/// The most corners in it, which keeps it within a few seconds of a client's budget.
+/// The most corners that a client is sent, which keeps it within a few seconds of a client's budget.
 const MAX_CORNERS: usize = 256;
 /// Each character is looked for by those who notice players on one tick in this many.
 const NOTICE_TICKS: u64 = 2;
