@@ -15,6 +15,20 @@ use crate::tiled::Files;
 use crate::{Bot, Character, Entity, Map, Migration, Observed, Page, Trader};
 
 /// A game: its kinds of entity, its maps, its page and its bots.
+///
+/// ```
+/// # use zonecast::*;
+/// # fn run<Player: Character + Trader, Wolf: Entity, Bank: Entity>() -> std::process::ExitCode {
+/// Game::new("meadow")
+///     .player::<Player>()
+///     .trader::<Player>()
+///     .kind::<Wolf>()
+///     .singleton::<Bank>()
+///     .map(Map::new("field", IVec2::splat(metres(200))))
+///     .page(embed!("demo/page"))
+///     .run()
+/// # }
+/// ```
 #[must_use = "a game does nothing until it is run"]
 pub struct Game {
     pub(crate) name: String,

@@ -8,6 +8,11 @@ use crate::EntityId;
 /// Some players, such as a guild, a party or the game masters. A group needs no creating: it is whoever
 /// has joined it. Make one from a name, or from the id of an entity that stands for it. Each character
 /// is in the group of its own id.
+///
+/// ```
+/// # use zonecast_protocol::Group;
+/// assert_eq!(Group::from("Smiths"), Group::from("smiths"));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Group(u64);

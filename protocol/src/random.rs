@@ -6,6 +6,13 @@ use rand_xoshiro::Xoshiro128StarStar;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
 /// Seeded random numbers (xoshiro128**). Not for secrets.
+///
+/// ```
+/// # use zonecast_protocol::Random;
+/// let mut random = Random::new(&[7]);
+/// let damage = random.range(5..=15) * if random.chance(10) { 2 } else { 1 };
+/// assert!((5..=30).contains(&damage));
+/// ```
 #[derive(Clone, Debug)]
 pub struct Random(Xoshiro128StarStar);
 

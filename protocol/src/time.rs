@@ -7,6 +7,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 /// A step of the world. Ticks stand still while the world is down.
+///
+/// ```
+/// # use zonecast_protocol::Tick;
+/// assert_eq!((Tick(10) + 5).since(Tick(12)), 3);
+/// ```
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]

@@ -16,6 +16,20 @@ use crate::Random;
 const GLANCE: Duration = Duration::from_millis(250);
 
 /// A logged-in [`Client`], to which it dereferences, with a part in a run of `bots`.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use zonecast::{Bot, Game};
+/// let game = Game::new("meadow").bot("stroll", async |bot: &mut Bot| {
+///     while !bot.time_left().is_zero() {
+///         let seconds = bot.random().range(1..=3);
+///         bot.wander(Duration::from_secs(seconds as u64)).await?;
+///         bot.count("strolls", 1);
+///         bot.share("in_company", bot.entities().next().is_some());
+///     }
+///     Ok(())
+/// });
+/// ```
 pub struct Bot {
     client: Client,
     index: u32,

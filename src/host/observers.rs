@@ -20,6 +20,17 @@ pub(crate) type Observer = Box<dyn FnMut(Observed<'_>) + Send>;
 
 /// What an observer added with [`Game::observe`](crate::Game::observe) is told. Each entity's changes
 /// come in order. A crash can lose the last few, so take nothing here for the only copy.
+///
+/// ```
+/// # use zonecast::Observed;
+/// fn log(observed: Observed<'_>) {
+///     match observed {
+///         Observed::Saved(it) => println!("a {} at {} on {}", it.kind(), it.position(), it.map()),
+///         Observed::Event(event) => println!("{} from {}", event.name(), event.from()),
+///         _ => {}
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Observed<'a> {

@@ -12,6 +12,20 @@ use crate::{Error, Status, Ticket};
 const CAPACITY: usize = 4096;
 
 /// Something that has happened.
+///
+/// ```
+/// # use zonecast_client::{Event, Session};
+/// # fn frame(session: &mut Session) {
+/// while let Some(event) = session.poll_event() {
+///     match event {
+///         Event::Game(event) => println!("the game says {}", event.name()),
+///         Event::Reply { result: Ok(value), .. } => println!("{:?}", value.decode::<u32>()),
+///         Event::Reply { result: Err(error), .. } => println!("refused: {:?}", error.reason()),
+///         _ => {}
+///     }
+/// }
+/// # }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Event {

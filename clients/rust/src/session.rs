@@ -110,6 +110,22 @@ enum Phase {
 /// A transport calls [`opened`](Self::opened), [`receive`](Self::receive) and
 /// [`closed`](Self::closed), and sends what [`poll_transmit`](Self::poll_transmit) gives it. A game
 /// calls [`update`](Self::update) at least once a tick. `now` is the time on any monotonic clock.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use zonecast_client::{Error, Options, Session};
+/// # fn play(received: Vec<Vec<u8>>, send: impl Fn(Vec<u8>), now: Duration) -> Result<(), Error> {
+/// let mut session = Session::new(Options::guest("Ada"));
+/// session.opened(now);
+/// // On every frame:
+/// for message in received {
+///     session.receive(&message, now)?;
+/// }
+/// session.update(now);
+/// std::iter::from_fn(|| session.poll_transmit()).for_each(send);
+/// let hp = session.me().and_then(|me| me.get::<u16>("hp"));
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct Session {
     options: Options,

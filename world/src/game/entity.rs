@@ -38,6 +38,28 @@ pub fn refuse(reason: impl Into<String>) -> Outcome {
 ///
 /// Handlers must be deterministic: take time and randomness from the [`Context`], and keep state in
 /// ordered collections such as `BTreeMap`.
+///
+/// ```
+/// # use zonecast::*;
+/// #[derive(State, Default)]
+/// struct Coin {}
+///
+/// impl Entity for Coin {
+///     type Mail = u32;
+///     const BODY: Body = Body::new().hittable(false);
+///     const SENSES: i32 = metres(1);
+///
+///     fn on_near(&mut self, player: EntityId, ctx: &mut Context<u32>) -> Outcome {
+///         ctx.send(player, 5);
+///         ctx.despawn();
+///         Ok(())
+///     }
+///
+///     fn on_walked(&mut self, how: Walked, _: &mut Context<u32>) -> Outcome {
+///         if how == Walked::Arrived { Ok(()) } else { refuse("it rolls no farther") }
+///     }
+/// }
+/// ```
 pub trait Entity: State {
     /// What entities send each other and themselves: usually one enum for the whole game.
     type Mail: Serialize + DeserializeOwned;
@@ -97,6 +119,33 @@ pub enum Walked {
 }
 
 /// The kind of entity that players play.
+///
+/// ```
+/// # use zonecast::*;
+/// # #[derive(State, Default)] struct Player { has_key: bool }
+/// # impl Entity for Player { type Mail = (); }
+/// #[zonecast::data]
+/// enum Command {
+///     Go { to: IVec2 },
+/// }
+///
+/// impl Character for Player {
+///     type Command = Command;
+///
+///     fn new(_name: &str) -> Player {
+///         Player::default()
+///     }
+///
+///     fn on_command(&mut self, Command::Go { to }: Command, ctx: &mut Context<()>) -> Outcome {
+///         ctx.walk_to(to);
+///         Ok(())
+///     }
+///
+///     fn on_enter(&mut self, area: &Area, _: &mut Context<()>) -> Outcome {
+///         if area.name == "vault" && !self.has_key { refuse("it is locked") } else { Ok(()) }
+///     }
+/// }
+/// ```
 pub trait Character: Entity {
     /// What a client may ask for: an enum marked `#[zonecast::data]`.
     type Command: DeserializeOwned;

@@ -131,6 +131,16 @@ impl Map {
 
     /// Adds an entity that is spawned the first time a data directory runs this map, or in each
     /// copy of a private one.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Wolf { hp: u8 }
+    /// # impl Entity for Wolf { type Mail = (); }
+    /// let at = |x, y| IVec2::new(metres(x), metres(y));
+    /// let mut den = Map::between("den", at(-20, -20), at(20, 20));
+    /// den.private().place(Wolf { hp: 30 }, at(0, 0)).landmark("bones", "The Heap", at(2, 0), metres(1));
+    /// den.wall("rock", [at(5, 5), at(9, 5), at(7, 9)]).area("trap", "pit", [at(-9, 0), at(-5, 0), at(-7, 4)]);
+    /// ```
     pub fn place<E: Entity>(&mut self, entity: E, at: IVec2) -> &mut Map {
         let names = E::FIELDS.iter().map(|field| field.name.into());
         let fields = names.zip(fields_of(entity).iter().cloned()).collect();

@@ -21,6 +21,17 @@ type EditMail = Box<dyn Fn(&Raw) -> Option<Option<Raw>> + Send + Sync>;
 ///
 /// A new field or kind needs none: a field that was not saved has its default. Kinds and fields are
 /// named as they are saved, a kind in snake case.
+///
+/// ```
+/// # use zonecast::Migration;
+/// let migration = Migration::new()
+///     .rename_kind("wolf", "beast")
+///     .rename_field("beast", "life", "hp")
+///     .convert("beast", "hp", |hp: u8| u16::from(hp) * 10)
+///     .drop_field("player", "mana")
+///     .rename_map("cave", "mine")
+///     .refill_map("mine");
+/// ```
 #[derive(Default)]
 #[must_use]
 pub struct Migration {
@@ -162,6 +173,16 @@ impl fmt::Debug for Migration {
 }
 
 /// A saved entity, as a [`Migration`] sees it.
+///
+/// ```
+/// # use zonecast::Migration;
+/// let migration = Migration::new().edit("player", |player| {
+///     let silver: u64 = player.take("silver")?.unwrap_or(0);
+///     let gold: u64 = player.take("gold")?.unwrap_or(0);
+///     player.set("money", gold * 100 + silver);
+///     Ok(())
+/// });
+/// ```
 #[derive(Debug)]
 pub struct Saved {
     id: EntityId,

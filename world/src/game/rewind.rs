@@ -32,6 +32,19 @@ pub struct Ray {
 
 /// How far in the past a player saw the world, and whom. A projectile keeps its shooter's, so that
 /// [`Context::as_seen_with`](super::Context::as_seen_with) can judge its whole flight on that screen.
+///
+/// ```
+/// # use zonecast::*;
+/// # fn handler(ctx: &mut Context<()>, direction: IVec2) -> Outcome {
+/// // In the shooter's command, to keep in the projectile:
+/// let lag = ctx.as_seen().lag();
+/// // In the projectile's timer:
+/// let step = ctx.as_seen_with(&lag).ray(ctx.position() + direction, metres(1));
+/// if step.hit.is_some() || step.hit_wall {
+///     ctx.despawn();
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lag {
     shooter: Option<EntityId>,
@@ -43,6 +56,20 @@ pub struct Lag {
 ///
 /// It holds the bodies that were on that screen and that shots could hit, except the player's own,
 /// and except any that has teleported or become unhittable since.
+///
+/// ```
+/// # use zonecast::*;
+/// # #[zonecast::data] enum Mail { Hit }
+/// # fn handler(ctx: &mut Context<Mail>, aim: IVec2) -> Outcome {
+/// let seen = ctx.as_seen();
+/// let shot = seen.ray(aim, metres(30)).hit;
+/// let cleaved = seen.cone(aim, metres(3), 90);
+/// let blasted = seen.circle(seen.origin(), metres(5));
+/// for victim in shot.into_iter().chain(cleaved).chain(blasted) {
+///     ctx.signal(victim.id, Mail::Hit);
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct Seen<'a> {
     turn: &'a Turn,
@@ -163,6 +190,16 @@ impl<'a> Seen<'a> {
 
     /// Checks a client's claim to have hit `victim` at `point`: the point was on that body, within
     /// `range` of the origin, with no wall in between. Other bodies in the way do not matter.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit }
+    /// # fn handler(ctx: &mut Context<Mail>, victim: EntityId, point: IVec2) -> Outcome {
+    /// if ctx.as_seen().confirms(victim, point, metres(30)) {
+    ///     ctx.signal(victim, Mail::Hit);
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn confirms(&self, victim: EntityId, point: IVec2, range: i32) -> bool {
         distance_squared(point, self.origin()) <= i64::from(range.clamp(0, MAX_RANGE)).pow(2)
             && self.turn.map().terrain.ray(self.origin(), point).is_none()

@@ -11,6 +11,12 @@ pub const fn metres(metres: i32) -> i32 {
 /// An upright cylinder and the way it moves. Bodies slide along walls and pass through each other.
 ///
 /// Lengths are in millimetres. Values past a limit are taken as the limit.
+///
+/// ```
+/// # use zonecast::{Body, metres};
+/// const FROG: Body = Body::new().radius(200).height(300).speed(metres(2)).jump(metres(6), metres(20));
+/// const CART: Body = Body::new().acceleration(metres(3)).hittable(false);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Body {

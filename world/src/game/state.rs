@@ -9,6 +9,18 @@ use zonecast_protocol::pack::PackError;
 use crate::limits::{MAX_FIELD_BYTES, MAX_SHOWN_BYTES, check_size};
 
 /// The state of one kind of entity. Derive it; do not implement it by hand.
+///
+/// ```
+/// #[derive(zonecast::State, Default)]
+/// struct Player {
+///     #[state(public)]
+///     hp: u16,
+///     #[state(owner)]
+///     bag: Vec<String>,
+///     #[state(unsaved)]
+///     combo: u8,
+/// }
+/// ```
 pub trait State: Default + Send + 'static {
     /// The kind's name, in saves and for clients.
     const KIND: &'static str;

@@ -24,6 +24,19 @@ use crate::post::OUTSIDE;
 ///
 /// Queries see the world as it was at the end of the last tick, and cross zone borders. Going past a
 /// limit, such as 16 KiB for a piece of mail or 1,024 timers, panics and so undoes the handler.
+///
+/// ```
+/// # use zonecast::*;
+/// # use std::time::Duration;
+/// # fn handler(ctx: &mut Context<()>, ready_at: &mut Tick) -> Outcome {
+/// if ctx.now() < *ready_at {
+///     return refuse("not ready yet");
+/// }
+/// *ready_at = ctx.tick_after(Duration::from_secs(2));
+/// let damage = ctx.random().range(5..=15);
+/// ctx.reply((ctx.id(), damage));
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct Context<'a, M> {
     pub(in crate::game) turn: &'a mut Turn,
@@ -80,12 +93,29 @@ impl<'a, M: Serialize> Context<'a, M> {
     /// Sends mail that is handled exactly once, across crashes too. It waits for a character who is
     /// offline. If it is refused, or its recipient is gone, it comes back to
     /// [`Entity::on_returned`].
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Gold(u32) }
+    /// # fn handler(ctx: &mut Context<Mail>, gold: &mut u32) -> Outcome {
+    /// *gold = gold.checked_sub(10).ok_or("too poor")?;
+    /// ctx.send(ctx.sender().ok_or("nobody asked")?, Mail::Gold(10));
+    /// # Ok(()) }
+    /// ```
     pub fn send(&mut self, to: EntityId, mail: M) {
         self.turn.post(to, Leg::Outward, Topic::Game, &mail);
     }
 
     /// Sends mail that matters only now, such as damage. It is dropped if it is refused, its
     /// recipient is gone or offline, or the world stops first.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit }
+    /// # fn handler(ctx: &mut Context<Mail>, victim: EntityId) -> Outcome {
+    /// ctx.signal(victim, Mail::Hit);
+    /// # Ok(()) }
+    /// ```
     pub fn signal(&mut self, to: EntityId, mail: M) {
         self.turn.post(to, Leg::Signal, Topic::Game, &mail);
     }
@@ -93,6 +123,15 @@ impl<'a, M: Serialize> Context<'a, M> {
     /// Sets a timer: this entity gets `mail` after `delay`, and on the next tick at the earliest.
     /// Timers are saved, and stand still while the world is down. One whose handler refuses or
     /// panics does not ring again: it is logged, and saved for the operator.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # use std::time::Duration;
+    /// # #[zonecast::data] enum Mail { Regrow }
+    /// # fn handler(ctx: &mut Context<Mail>) -> Outcome {
+    /// ctx.after(Duration::from_secs(30), Mail::Regrow);
+    /// # Ok(()) }
+    /// ```
     pub fn after(&mut self, delay: Duration, mail: M) {
         assert!(self.turn.timers < MAX_TIMERS, "an entity has at most {MAX_TIMERS} timers");
         self.turn.timers += 1;
@@ -100,6 +139,17 @@ impl<'a, M: Serialize> Context<'a, M> {
     }
 
     /// Makes a new entity at `at`, or at the nearest place where it can stand.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # use std::time::Duration;
+    /// # #[derive(State, Default)] struct Wolf { hp: u8 }
+    /// # impl Entity for Wolf { type Mail = (); }
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// let cub = ctx.spawn(Wolf { hp: 10 }, ctx.position());
+    /// let mate = ctx.spawn_after(Duration::from_secs(60), Wolf { hp: 30 }, ctx.home());
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Panics
     /// If the game does not list its kind, past 1,024 spawns in a zone in one tick, or in the
@@ -122,6 +172,15 @@ impl<'a, M: Serialize> Context<'a, M> {
     }
 
     /// Removes this entity for good, with its timers.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, hp: u8) -> Outcome {
+    /// if hp == 0 {
+    ///     ctx.despawn();
+    /// }
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Panics
     /// If it is a player's character or a singleton.
@@ -149,6 +208,16 @@ impl<'a, M: Serialize> Context<'a, M> {
 
     /// The id of the world's one entity of a kind that is listed with `Game::singleton`.
     ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Bid { lot: u32, gold: u32 } }
+    /// # #[derive(State, Default)] struct AuctionHouse {}
+    /// # impl Entity for AuctionHouse { type Mail = Mail; const BODY: Body = Body::NONE; }
+    /// # fn handler(ctx: &mut Context<Mail>) -> Outcome {
+    /// ctx.send(ctx.the::<AuctionHouse>(), Mail::Bid { lot: 7, gold: 50 });
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Panics
     /// If it is not listed so.
     pub fn the<E: Entity>(&self) -> EntityId {
@@ -159,6 +228,13 @@ impl<'a, M: Serialize> Context<'a, M> {
 
     /// Asks an outside service that is listed with `Game::service`. The request leaves once this tick
     /// is on disk, and the answer arrives as mail, exactly once.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, code: String) -> Outcome {
+    /// ctx.ask("coupons", code);
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Panics
     /// If there is no such service, or 10,000 requests are unanswered.

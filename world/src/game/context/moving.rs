@@ -28,6 +28,14 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Walks at top speed in `direction`, and faces that way, until told otherwise. Zero stops.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, threat: Other) -> Outcome {
+    /// ctx.walk(ctx.position() - threat.position);
+    /// ctx.face(threat.position - ctx.position());
+    /// # Ok(()) }
+    /// ```
     pub fn walk(&mut self, direction: IVec2) {
         self.set_goal(None);
         self.turn.body.intent.direction = with_length(direction, FULL);
@@ -56,6 +64,15 @@ impl<M: Serialize> Context<'_, M> {
     /// Keeps within `distance` of another entity, around walls, until it is told to walk otherwise or
     /// loses that entity.
     ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, player: EntityId) -> Outcome {
+    /// if ctx.following().is_none() {
+    ///     ctx.follow(player, metres(1));
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Panics
     /// If this is a player's character.
     pub fn follow(&mut self, other: EntityId, distance: i32) {
@@ -80,6 +97,15 @@ impl<M: Serialize> Context<'_, M> {
     /// Goes to an entrance of a map at the end of this tick; `""` is any of its starts. On a private
     /// map that is the copy of this entity's [party](Context::set_party), or else its own. It refuses
     /// if there is no such map or entrance, or if that would take a new copy when there are 1,024.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// if ctx.map() == "town" {
+    ///     ctx.travel("crypt", "stairs")?;
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn travel(&mut self, map: &str, entrance: &str) -> Outcome {
         let Turn { scene, standing, id, body, random, space, .. } = self.turn;
         let (map, point) = scene.rules.destination(map, entrance)?;
@@ -111,6 +137,13 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Shoves the body about `distance` in `direction`, over the next half second. Walls stop it.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, blast: IVec2) -> Outcome {
+    /// ctx.push(ctx.position() - blast, metres(3));
+    /// # Ok(()) }
+    /// ```
     pub fn push(&mut self, direction: IVec2, distance: i32) {
         // A push loses a quarter each tick, so it travels four times its first step.
         let push = self.turn.body.kinetics.push + with_length(direction, distance / 4);
@@ -119,6 +152,14 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Moves the body to `to` at once, or to the nearest place where it can stand.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// let start = ctx.start_point();
+    /// ctx.teleport(start);
+    /// # Ok(()) }
+    /// ```
     pub fn teleport(&mut self, to: IVec2) {
         let spot = self.turn.map().spot(to, self.turn.body.movement.radius);
         self.turn.body.teleport(spot);
@@ -132,6 +173,13 @@ impl<M: Serialize> Context<'_, M> {
 
     /// Gives this entity another body, such as `Self::BODY.speed(0).hittable(false)` while it is
     /// dead. Its height stays that of its kind.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// ctx.set_body(Body::new().speed(0).hittable(false));
+    /// # Ok(()) }
+    /// ```
     pub fn set_body(&mut self, body: Body) {
         self.turn.body.movement = body.movement(self.turn.scene.rules.rate);
         self.turn.body.set_hittable(body.hittable);

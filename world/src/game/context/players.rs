@@ -48,6 +48,19 @@ impl<M: Serialize> Context<'_, M> {
     /// Events keep their order within those for one player, for a place and for everyone. They are not saved: a player
     /// who reconnects, or is over 64 KiB of them behind, misses some. Keep what matters in a field.
     ///
+    /// ```
+    /// # use zonecast::*;
+    /// #[zonecast::data]
+    /// enum Event {
+    ///     BossDown { name: String },
+    ///     Sparks,
+    /// }
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// ctx.emit(Audience::Everyone, Event::BossDown { name: "Grom".into() });
+    /// ctx.flash(Audience::Viewers, Event::Sparks);
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Panics
     /// If it is not a variant of an enum, or is over 32 KiB.
     pub fn emit(&mut self, audience: Audience, event: impl Serialize) {
@@ -74,6 +87,13 @@ impl<M: Serialize> Context<'_, M> {
     /// Names the entities that matter most to this character's player, such as its target and its
     /// party. While in view, they are shown and kept accurate as if they stood beside it, however
     /// large the crowd. This replaces the last list, and lasts until the character goes offline.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, target: EntityId) -> Outcome {
+    /// ctx.mark([target]);
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Panics
     /// If there are more than 16, or this entity is not a character.
@@ -144,6 +164,16 @@ impl<M: Serialize> Context<'_, M> {
 
     /// Puts this character in a group, until it leaves. That is saved.
     ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, guild: EntityId) -> Outcome {
+    /// if ctx.is_in("novices") {
+    ///     ctx.leave_group("novices");
+    ///     ctx.join_group(guild);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Panics
     /// If it is in 32 already.
     pub fn join_group(&mut self, group: impl Into<Group>) {
@@ -171,6 +201,13 @@ impl<M: Serialize> Context<'_, M> {
     /// Sets the group with which this character shares private maps and [`Channel::Party`]. It is in
     /// that group for as long. The id of the party's leader will do, if the leader sets it too:
     /// the party is then another group than the leader's own, and [`Context::party`] returns it.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, leader: EntityId) -> Outcome {
+    /// ctx.set_party(Some(leader.into()));
+    /// # Ok(()) }
+    /// ```
     pub fn set_party(&mut self, party: Option<Group>) {
         self.turn.standing_mut().party = party.map(Group::as_party);
     }
@@ -205,6 +242,14 @@ impl<M: Serialize> Context<'_, M> {
 
     /// Keeps this character in the world for at least `span`, even if its player leaves. Call it on
     /// each hit, and logging out is no escape from a fight.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # use std::time::Duration;
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// ctx.linger(Duration::from_secs(15));
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Panics
     /// If this entity is not a character.

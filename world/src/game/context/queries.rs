@@ -23,6 +23,18 @@ pub struct Found {
 }
 
 /// Another entity, as a query found it.
+///
+/// ```
+/// # use zonecast::*;
+/// # #[derive(State, Default)] struct Wolf { hp: u8 }
+/// # impl Entity for Wolf { type Mail = (); }
+/// # fn handler(ctx: &mut Context<()>) -> Outcome {
+/// let is_prey = |other: &Other| other.is::<Wolf>() && !other.hidden && ctx.can_see(other.position);
+/// if let Some(prey) = ctx.nearby(metres(10)).into_iter().find(is_prey) {
+///     ctx.follow(prey.id, prey.radius + metres(1));
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Other {
@@ -81,6 +93,16 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// The entity with this id, if it is on this map and within a zone's width.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, id: EntityId) -> Outcome {
+    /// let target = ctx.find(id).ok_or("it is gone")?;
+    /// if ctx.distance_to(target.position) > metres(2) || ctx.is_within("sanctuary", target.position) {
+    ///     return refuse("out of reach");
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn find(&self, id: EntityId) -> Option<Other> {
         let Turn { scene, space, .. } = &*self.turn;
         let pose = scene.find(scene.latest(), *space, id, self.position());

@@ -17,6 +17,43 @@ use super::{Context, Entity, Outcome, Turn, fields_of};
 /// Each side makes an offer, and confirms the other's. Changing an offer withdraws both
 /// confirmations. Nothing is taken until both have confirmed, and then either both pay and receive,
 /// or neither does. A trade is cancelled within a few seconds of either side going offline.
+///
+/// ```
+/// # use zonecast::*;
+/// #[derive(State, Default)]
+/// struct Player {
+///     #[state(owner)]
+///     gold: u32,
+///     #[state(owner)]
+///     trade: Trade<u32>,
+/// }
+/// # impl Entity for Player { type Mail = (); }
+///
+/// impl Trader for Player {
+///     type Goods = u32;
+///
+///     fn trade_mut(&mut self) -> &mut Trade<u32> {
+///         &mut self.trade
+///     }
+///
+///     fn pay(&mut self, gold: &u32) -> Outcome {
+///         self.gold = self.gold.checked_sub(*gold).ok_or("too poor")?;
+///         Ok(())
+///     }
+///
+///     fn receive(&mut self, gold: u32) -> Outcome {
+///         self.gold = self.gold.checked_add(gold).ok_or("too rich")?;
+///         Ok(())
+///     }
+///
+///     // It agrees to anything.
+///     fn on_offer(&mut self, to: EntityId, ctx: &mut Context<()>) -> Outcome {
+///         let (offer, _) = self.trade.their_offer().ok_or("there is no offer")?;
+///         self.trade(TradeStep::Offer { to, goods: 1 }, ctx)?;
+///         self.trade(TradeStep::Confirm { offer }, ctx)
+///     }
+/// }
+/// ```
 pub trait Trader: Entity {
     /// What one side puts on the table, such as some gold and a list of items; under 8 KiB.
     type Goods: Clone + Serialize + DeserializeOwned;
