@@ -87,3 +87,13 @@ test("a stream may be cut anywhere", () => {
     );
   }
 });
+
+test("a map whose keys are not text or numbers keeps every entry", () => {
+  const bag = new Map([[{ potion: 1 }, 5], [{ sword: 2n ** 60n }, 1], [[3, 4], 2], ["apple", 3]]);
+  assert.deepEqual(decode(encode(bag)), {
+    '{"potion":1}': 5,
+    '{"sword":"1152921504606846976"}': 1,
+    "[3,4]": 2,
+    apple: 3,
+  });
+});

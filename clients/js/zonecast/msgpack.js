@@ -218,7 +218,7 @@ export class Reader {
   /** @param {number} length */
   #map(length) {
     const map = {};
-    for (let pair = 0; pair < length; pair++) setOwn(map, String(this.value()), this.value());
+    for (let pair = 0; pair < length; pair++) setOwn(map, keyText(this.value()), this.value());
     return map;
   }
 
@@ -313,4 +313,13 @@ export class StreamDecoder {
     this.#rest = bytes.subarray(bytes.length - left);
     return values;
   }
+}
+
+/**
+ * An object's keys are text. As plain strings, all keys that are objects would be the same one.
+ * @param {unknown} key
+ */
+function keyText(key) {
+  if (typeof key !== "object") return String(key);
+  return JSON.stringify(key, (_, part) => (typeof part === "bigint" ? String(part) : part));
 }
