@@ -84,6 +84,20 @@ pub enum Change {
 }
 
 /// Who gets an event.
+///
+/// ```
+/// # use zonecast_protocol::{EntityId, changes::Audience};
+/// /// Who hears that `finder` has found an item.
+/// fn audience(rarity: u8, finder: EntityId, guild: &str) -> Audience {
+///     match rarity {
+///         0 => Audience::Player(finder),
+///         1 => Audience::Viewers,
+///         2 => Audience::Group(guild.into()),
+///         _ => Audience::Everyone,
+///     }
+/// }
+/// assert_eq!(audience(9, EntityId(7), "smiths"), Audience::Everyone);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Audience {

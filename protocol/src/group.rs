@@ -5,13 +5,16 @@ use sha2::{Digest, Sha256};
 
 use crate::EntityId;
 
-/// Some players, such as a guild, a party or the game masters. A group needs no creating: it is whoever
-/// has joined it. Make one from a name, or from the id of an entity that stands for it. Each character
-/// is in the group of its own id.
+/// Some players, such as a guild, a party or the game masters. A group needs no creating: it is
+/// whoever has joined it. Make one from a name, or from the id of an entity that stands for it.
+/// Each character is in the group of its own id.
 ///
 /// ```
-/// # use zonecast_protocol::Group;
-/// assert_eq!(Group::from("Smiths"), Group::from("smiths"));
+/// # use zonecast_protocol::{EntityId, Group};
+/// # let guild_id = EntityId(7);
+/// let (smiths, guild) = (Group::from("Smiths"), Group::from(guild_id));
+/// assert_eq!(smiths, Group::from("smiths"));
+/// assert_ne!(smiths, guild);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]

@@ -5,6 +5,15 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// Names one entity for good: ids are never reused, and stay exact in JavaScript.
+///
+/// ```
+/// # use std::collections::BTreeMap;
+/// # use zonecast_protocol::EntityId;
+/// # let (ada, bo) = (EntityId(7), EntityId(8));
+/// let threat: BTreeMap<EntityId, u32> = [(ada, 40), (bo, 15)].into();
+/// let target = threat.iter().max_by_key(|(_, damage)| **damage).map(|(id, _)| *id);
+/// assert_eq!(target, Some(ada));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct EntityId(pub u64);

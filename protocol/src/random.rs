@@ -18,6 +18,14 @@ pub struct Random(Xoshiro128StarStar);
 
 impl Random {
     /// A generator that depends on every part of `seed`, and on their order.
+    ///
+    /// ```
+    /// # use zonecast_protocol::Random;
+    /// # let (day, floor) = (21_915, 3);
+    /// // Everyone gets the same dungeon on the same day.
+    /// let rooms = || Random::new(&[day, floor]).range(6..=12);
+    /// assert_eq!(rooms(), rooms());
+    /// ```
     pub fn new(seed: &[u64]) -> Random {
         let mixed = seed.iter().fold(0, |sum: u64, part| {
             rand_xoshiro::SplitMix64::seed_from_u64(sum ^ part).next_u64()
@@ -26,6 +34,12 @@ impl Random {
     }
 
     /// A number in `range`, ends included. An empty range gives its start.
+    ///
+    /// ```
+    /// # let mut random = zonecast_protocol::Random::new(&[7]);
+    /// let roll = random.range(1..=6) + random.range(1..=6);
+    /// assert!((2..=12).contains(&roll));
+    /// ```
     pub fn range(&mut self, range: RangeInclusive<i32>) -> i32 {
         let start = i64::from(*range.start());
         let count = (i64::from(*range.end()) - start + 1).max(1) as u128;
@@ -33,6 +47,11 @@ impl Random {
     }
 
     /// True `percent` times in a hundred.
+    ///
+    /// ```
+    /// # let mut random = zonecast_protocol::Random::new(&[7]);
+    /// let catch = if random.chance(5) { "golden carp" } else { "old boot" };
+    /// ```
     pub fn chance(&mut self, percent: u8) -> bool {
         self.range(0..=99) < i32::from(percent)
     }

@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 ///
 /// ```
 /// # use zonecast_protocol::Tick;
-/// assert_eq!((Tick(10) + 5).since(Tick(12)), 3);
+/// # let now = Tick(100);
+/// let ready_at = now + 40;
+/// assert!(now < ready_at);
 /// ```
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -20,11 +22,25 @@ pub struct Tick(pub u64);
 
 impl Tick {
     /// How many ticks have passed since `earlier`; 0 if it is not earlier.
+    ///
+    /// ```
+    /// # use zonecast_protocol::Tick;
+    /// let (rested_at, now) = (Tick(100), Tick(160));
+    /// let mana_regained = now.since(rested_at) / 20;
+    /// assert_eq!(mana_regained, 3);
+    /// ```
     pub fn since(self, earlier: Tick) -> u64 {
         self.0.saturating_sub(earlier.0)
     }
 
     /// The tick that many before this one, or tick 0.
+    ///
+    /// ```
+    /// # use zonecast_protocol::Tick;
+    /// let (mut hits, now) = (vec![Tick(20), Tick(130), Tick(150)], Tick(160));
+    /// hits.retain(|&hit| hit >= now.back(40));
+    /// assert_eq!(hits, [Tick(130), Tick(150)]);
+    /// ```
     pub fn back(self, ticks: u64) -> Tick {
         Tick(self.0.saturating_sub(ticks))
     }

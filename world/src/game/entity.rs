@@ -10,9 +10,29 @@ use zonecast_protocol::EntityId;
 use super::{Area, Body, Context, State};
 
 /// How a handler ends. A refusal undoes everything it did, and so does a panic.
+///
+/// ```
+/// # use zonecast::*;
+/// fn spend(gold: &mut u32, price: u32) -> Outcome {
+///     *gold = gold.checked_sub(price).ok_or("too poor")?;
+///     Ok(())
+/// }
+/// assert_eq!(spend(&mut 10, 25), refuse("too poor"));
+/// ```
 pub type Outcome = Result<(), Refusal>;
 
 /// The reason a handler said no. For a command, the player is told it.
+///
+/// ```
+/// # use zonecast::*;
+/// fn price_of(item: &str) -> Result<u32, Refusal> {
+///     match item {
+///         "lantern" => Ok(25),
+///         _ => Err(format!("nobody sells a {item}").into()),
+///     }
+/// }
+/// assert_eq!(price_of("moon").unwrap_err().to_string(), "nobody sells a moon");
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal(pub(crate) String);
 
@@ -29,6 +49,17 @@ impl fmt::Display for Refusal {
 }
 
 /// Refuses, for this reason.
+///
+/// ```
+/// # use zonecast::*;
+/// fn wield(level: u8, needed: u8) -> Outcome {
+///     if level < needed {
+///         return refuse(format!("it takes level {needed}"));
+///     }
+///     Ok(())
+/// }
+/// assert_eq!(wield(3, 10), Err("it takes level 10".into()));
+/// ```
 pub fn refuse(reason: impl Into<String>) -> Outcome {
     Err(reason.into().into())
 }
@@ -73,39 +104,130 @@ pub trait Entity: State {
 
     /// Runs once in the entity's life, when it is made. Loading it does not run this again.
     /// Refusing undoes what the handler did, but the entity stays.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # use std::time::Duration;
+    /// # #[zonecast::data] enum Mail { BurnOut }
+    /// # #[derive(State, Default)] struct Campfire {}
+    /// # impl Entity for Campfire { type Mail = Mail;
+    /// fn on_spawn(&mut self, ctx: &mut Context<Mail>) -> Outcome {
+    ///     ctx.after(Duration::from_secs(300), Mail::BurnOut);
+    ///     Ok(())
+    /// }
+    /// # }
+    /// ```
     fn on_spawn(&mut self, _ctx: &mut Context<Self::Mail>) -> Outcome {
         Ok(())
     }
 
     /// Handles mail, and timers set with [`Context::after`]. Refused mail returns to its sender.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit { damage: u16 }, Gold(u32) }
+    /// # #[derive(State, Default)] struct Wolf { hp: u16 }
+    /// # impl Entity for Wolf { type Mail = Mail;
+    /// fn on_mail(&mut self, mail: Mail, _: &mut Context<Mail>) -> Outcome {
+    ///     let Mail::Hit { damage } = mail else { return refuse("a wolf has no use for that") };
+    ///     self.hp = self.hp.saturating_sub(damage);
+    ///     Ok(())
+    /// }
+    /// # }
+    /// ```
     fn on_mail(&mut self, _mail: Self::Mail, _ctx: &mut Context<Self::Mail>) -> Outcome {
         refuse("this kind takes no mail")
     }
 
     /// Takes back mail that was refused or had no recipient. If this refuses too, the mail is
     /// saved for the operator.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit, Gold(u32) }
+    /// # #[derive(State, Default)] struct Player { gold: u32 }
+    /// # impl Entity for Player { type Mail = Mail;
+    /// fn on_returned(&mut self, mail: Mail, _: &mut Context<Mail>) -> Outcome {
+    ///     if let Mail::Gold(gift) = mail {
+    ///         self.gold = self.gold.checked_add(gift).ok_or("too rich")?;
+    ///     }
+    ///     Ok(())
+    /// }
+    /// # }
+    /// ```
     fn on_returned(&mut self, _mail: Self::Mail, _ctx: &mut Context<Self::Mail>) -> Outcome {
         refuse("this kind takes no mail back")
     }
 
-    /// A player who is not hidden has come within [`Entity::SENSES`], in the last 0.15 s. Walls do not
-    /// matter. It runs again after a restart, for those who are still there.
+    /// A player who is not hidden has come within [`Entity::SENSES`], in the last 0.15 s. Walls do
+    /// not matter. It runs again after a restart, for those who are still there.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Wolf {}
+    /// # impl Entity for Wolf { type Mail = ();
+    /// const SENSES: i32 = metres(12);
+    ///
+    /// fn on_near(&mut self, player: EntityId, ctx: &mut Context<()>) -> Outcome {
+    ///     ctx.follow(player, metres(1));
+    ///     Ok(())
+    /// }
+    /// # }
+    /// ```
     fn on_near(&mut self, _player: EntityId, _ctx: &mut Context<Self::Mail>) -> Outcome {
         Ok(())
     }
 
     /// That player is a tenth farther away again, or has hidden or left. A restart skips this.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Wolf {}
+    /// # impl Entity for Wolf { type Mail = (); const SENSES: i32 = metres(12);
+    /// fn on_far(&mut self, player: EntityId, ctx: &mut Context<()>) -> Outcome {
+    ///     if ctx.following() == Some(player) {
+    ///         ctx.walk_to(ctx.home());
+    ///     }
+    ///     Ok(())
+    /// }
+    /// # }
+    /// ```
     fn on_far(&mut self, _player: EntityId, _ctx: &mut Context<Self::Mail>) -> Outcome {
         Ok(())
     }
 
     /// [`Context::walk_to`] or [`Context::follow`] has come to an end.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Guard { route: Vec<IVec2> }
+    /// # impl Entity for Guard { type Mail = ();
+    /// fn on_walked(&mut self, how: Walked, ctx: &mut Context<()>) -> Outcome {
+    ///     if how == Walked::Arrived {
+    ///         self.route.rotate_left(1);
+    ///         ctx.walk_to(self.route[0]);
+    ///     }
+    ///     Ok(())
+    /// }
+    /// # }
+    /// ```
     fn on_walked(&mut self, _how: Walked, _ctx: &mut Context<Self::Mail>) -> Outcome {
         Ok(())
     }
 }
 
 /// How a walk ended.
+///
+/// ```
+/// # use zonecast::*;
+/// # fn on_walked(how: Walked, ctx: &mut Context<()>) {
+/// match how {
+///     Walked::Lost => ctx.walk_to(ctx.home()),
+///     Walked::Blocked => ctx.teleport(ctx.home()),
+///     _ => {}
+/// }
+/// # }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -151,29 +273,119 @@ pub trait Character: Entity {
     type Command: DeserializeOwned;
 
     /// A new player's character. `name` has 1 to 24 characters, and need not be unique.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Player { name: String, hp: u16 }
+    /// # impl Entity for Player { type Mail = (); }
+    /// # impl Character for Player { type Command = ();
+    /// fn new(name: &str) -> Player {
+    ///     Player { name: name.into(), hp: 100 }
+    /// }
+    /// # fn on_command(&mut self, _: (), _: &mut Context<()>) -> Outcome { Ok(()) } }
+    /// ```
     fn new(name: &str) -> Self;
 
     /// Handles a command. The client chose its contents, so check them.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Command { Discard { slot: usize } }
+    /// # #[derive(State, Default)] struct Player { bag: Vec<String> }
+    /// # impl Entity for Player { type Mail = (); }
+    /// # impl Character for Player { type Command = Command;
+    /// # fn new(_: &str) -> Player { Player::default() }
+    /// fn on_command(&mut self, command: Command, _: &mut Context<()>) -> Outcome {
+    ///     match command {
+    ///         Command::Discard { slot } if slot < self.bag.len() => _ = self.bag.remove(slot),
+    ///         Command::Discard { .. } => return refuse("that slot is empty"),
+    ///     }
+    ///     Ok(())
+    /// }
+    /// # }
+    /// ```
     fn on_command(&mut self, command: Self::Command, ctx: &mut Context<Self::Mail>) -> Outcome;
 
     /// The character has come into the world, before any mail that waited for it. A reconnection
     /// while it lingers is not a join, and coming back after a restart is.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Event { MemberOnline { id: EntityId } }
+    /// # #[derive(State, Default)] struct Player { guild: Option<Group> }
+    /// # impl Entity for Player { type Mail = (); }
+    /// # impl Character for Player { type Command = (); fn new(_: &str) -> Self { Self::default() }
+    /// # fn on_command(&mut self, _: (), _: &mut Context<()>) -> Outcome { Ok(()) }
+    /// fn on_join(&mut self, ctx: &mut Context<()>) -> Outcome {
+    ///     if let Some(guild) = self.guild {
+    ///         ctx.emit(Audience::Group(guild), Event::MemberOnline { id: ctx.id() });
+    ///     }
+    ///     Ok(())
+    /// }
+    /// # }
+    /// ```
     fn on_join(&mut self, _ctx: &mut Context<Self::Mail>) -> Outcome {
         Ok(())
     }
 
-    /// Its player has gone, it has lingered, and it is about to go offline. [`Context::linger`] puts
-    /// that off, and this then runs again. It does not run when the world stops.
+    /// Its player has gone, it has lingered, and it is about to go offline. [`Context::linger`]
+    /// puts that off, and this then runs again. It does not run when the world stops.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Player { resting_since: u64 }
+    /// # impl Entity for Player { type Mail = (); }
+    /// # impl Character for Player { type Command = (); fn new(_: &str) -> Self { Self::default() }
+    /// # fn on_command(&mut self, _: (), _: &mut Context<()>) -> Outcome { Ok(()) }
+    /// fn on_leave(&mut self, ctx: &mut Context<()>) -> Outcome {
+    ///     self.resting_since = ctx.unix_time();
+    ///     ctx.set_party(None);
+    ///     Ok(())
+    /// }
+    /// # }
+    /// ```
     fn on_leave(&mut self, _ctx: &mut Context<Self::Mail>) -> Outcome {
         Ok(())
     }
 
     /// It has walked into an area, or arrived in one. Refusing keeps it from passing a portal.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Player { level: u8 }
+    /// # impl Entity for Player { type Mail = (); }
+    /// # impl Character for Player { type Command = (); fn new(_: &str) -> Self { Self::default() }
+    /// # fn on_command(&mut self, _: (), _: &mut Context<()>) -> Outcome { Ok(()) }
+    /// fn on_enter(&mut self, area: &Area, ctx: &mut Context<()>) -> Outcome {
+    ///     match area.tag.as_str() {
+    ///         "portal" if self.level < 5 => return refuse("come back at level 5"),
+    ///         "swamp" => ctx.set_body(Self::BODY.speed(metres(2))),
+    ///         _ => {}
+    ///     }
+    ///     Ok(())
+    /// }
+    /// # }
+    /// ```
     fn on_enter(&mut self, _area: &Area, _ctx: &mut Context<Self::Mail>) -> Outcome {
         Ok(())
     }
 
     /// It has left an area for another part of the same map.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Player {}
+    /// # impl Entity for Player { type Mail = (); }
+    /// # impl Character for Player { type Command = (); fn new(_: &str) -> Self { Self::default() }
+    /// # fn on_command(&mut self, _: (), _: &mut Context<()>) -> Outcome { Ok(()) }
+    /// fn on_exit(&mut self, area: &Area, ctx: &mut Context<()>) -> Outcome {
+    ///     if area.tag == "swamp" {
+    ///         ctx.set_body(Self::BODY);
+    ///     }
+    ///     Ok(())
+    /// }
+    /// # }
+    /// ```
     fn on_exit(&mut self, _area: &Area, _ctx: &mut Context<Self::Mail>) -> Outcome {
         Ok(())
     }

@@ -33,6 +33,15 @@ pub(crate) struct Sites {
 }
 
 /// A part of a map that tells a character when it walks in and out.
+///
+/// ```
+/// # use zonecast::*;
+/// # fn on_enter(area: &Area, discovered: &mut Vec<String>) {
+/// if area.tag == "region" && !discovered.contains(&area.name) {
+///     discovered.push(area.name.clone());
+/// }
+/// # }
+/// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Area {
@@ -57,11 +66,21 @@ pub(crate) struct Placement {
 
 impl Map {
     /// An empty map from (0, 0), up to 8 km on a side. Its entities are saved under `name`.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// let field = Map::new("field", IVec2::new(metres(300), metres(200)));
+    /// ```
     pub fn new(name: &str, size: IVec2) -> Map {
         Map::between(name, IVec2::ZERO, size)
     }
 
     /// An empty map between two corners, the one with the least x and y first.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// let arena = Map::between("arena", IVec2::splat(metres(-25)), IVec2::splat(metres(25)));
+    /// ```
     pub fn between(name: &str, min: IVec2, max: IVec2) -> Map {
         let (name, walls, landmarks) = (name.into(), Vec::new(), Vec::new());
         let layout = Layout { name, min, max, zone_size: metres(64), walls, landmarks };
@@ -69,35 +88,78 @@ impl Map {
     }
 
     /// Adds a solid polygon. `tag` tells the page how to draw it.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # let at = |x, y| IVec2::new(metres(x), metres(y));
+    /// # let mut town = Map::new("town", at(100, 100));
+    /// town.wall("rock", [at(5, 5), at(9, 5), at(7, 9)]);
+    /// ```
     pub fn wall(&mut self, tag: &str, corners: impl IntoIterator<Item = IVec2>) -> &mut Map {
         self.layout.walls.push(Wall { tag: tag.into(), points: corners.into_iter().collect() });
         self
     }
 
     /// Adds a solid rectangle between two opposite corners.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # let at = |x, y| IVec2::new(metres(x), metres(y));
+    /// # let mut town = Map::new("town", at(100, 100));
+    /// town.block("house", at(10, 10), at(20, 16));
+    /// ```
     pub fn block(&mut self, tag: &str, from: IVec2, to: IVec2) -> &mut Map {
         self.wall(tag, [from, IVec2::new(to.x, from.y), to, IVec2::new(from.x, to.y)])
     }
 
-    /// Adds a round place for the page to draw, and for [`Context::is_within`](super::Context::is_within).
+    /// Adds a round place for the page to draw, and for
+    /// [`Context::is_within`](super::Context::is_within).
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # let at = |x, y| IVec2::new(metres(x), metres(y));
+    /// # let mut town = Map::new("town", at(100, 100));
+    /// town.landmark("sanctuary", "The Old Well", at(50, 50), metres(8));
+    /// ```
     pub fn landmark(&mut self, tag: &str, name: &str, at: IVec2, radius: i32) -> &mut Map {
         self.layout.landmarks.push(Landmark { tag: tag.into(), name: name.into(), at, radius });
         self
     }
 
     /// Adds a point where players may start. Without any, they start anywhere.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # let at = |x, y| IVec2::new(metres(x), metres(y));
+    /// # let mut town = Map::new("town", at(100, 100));
+    /// town.start(at(48, 50)).start(at(52, 50));
+    /// ```
     pub fn start(&mut self, at: IVec2) -> &mut Map {
         self.sites.starts.push(at);
         self
     }
 
     /// Names a point at which portals and [`Context::travel`](super::Context::travel) can arrive.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # let at = |x, y| IVec2::new(metres(x), metres(y));
+    /// # let mut town = Map::new("town", at(100, 100));
+    /// town.entrance("gate", at(95, 50));
+    /// ```
     pub fn entrance(&mut self, name: &str, at: IVec2) -> &mut Map {
         self.sites.entrances.push((name.into(), at));
         self
     }
 
     /// Adds a polygon for [`Character::on_enter`](super::Character::on_enter) and `on_exit`.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # let at = |x, y| IVec2::new(metres(x), metres(y));
+    /// # let mut town = Map::new("town", at(100, 100));
+    /// town.area("swamp", "The Mire", [at(0, 70), at(30, 80), at(25, 100), at(0, 100)]);
+    /// ```
     pub fn area(
         &mut self,
         tag: &str,
@@ -111,6 +173,15 @@ impl Map {
 
     /// Adds an area that takes a character who walks into it to an entrance of a map, unless its
     /// `on_enter` refuses. The entrance `""` is any of that map's starts.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # let at = |x, y| IVec2::new(metres(x), metres(y));
+    /// # let mut town = Map::new("town", at(100, 100));
+    /// # let mut cave = Map::new("cave", at(40, 40));
+    /// town.portal([at(98, 48), at(100, 48), at(100, 52), at(98, 52)], "cave", "mouth");
+    /// cave.entrance("mouth", at(5, 20));
+    /// ```
     pub fn portal(
         &mut self,
         corners: impl IntoIterator<Item = IVec2>,
@@ -124,6 +195,12 @@ impl Map {
 
     /// Gives each party that travels here a copy of its own, with fresh entities. A copy is removed
     /// once it has been without players for `world.instance_linger_s`.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// let mut crypt = Map::new("crypt", IVec2::splat(metres(60)));
+    /// crypt.private();
+    /// ```
     pub fn private(&mut self) -> &mut Map {
         self.sites.is_private = true;
         self
@@ -134,12 +211,11 @@ impl Map {
     ///
     /// ```
     /// # use zonecast::*;
+    /// # let at = |x, y| IVec2::new(metres(x), metres(y));
+    /// # let mut den = Map::new("den", at(100, 100));
     /// # #[derive(State, Default)] struct Wolf { hp: u8 }
     /// # impl Entity for Wolf { type Mail = (); }
-    /// let at = |x, y| IVec2::new(metres(x), metres(y));
-    /// let mut den = Map::between("den", at(-20, -20), at(20, 20));
-    /// den.private().place(Wolf { hp: 30 }, at(0, 0)).landmark("bones", "The Heap", at(2, 0), metres(1));
-    /// den.wall("rock", [at(5, 5), at(9, 5), at(7, 9)]).area("trap", "pit", [at(-9, 0), at(-5, 0), at(-7, 4)]);
+    /// den.place(Wolf { hp: 30 }, at(20, 20)).place(Wolf { hp: 10 }, at(22, 20));
     /// ```
     pub fn place<E: Entity>(&mut self, entity: E, at: IVec2) -> &mut Map {
         let names = E::FIELDS.iter().map(|field| field.name.into());

@@ -45,11 +45,25 @@ pub struct Migration {
 
 impl Migration {
     /// A migration that changes nothing yet.
+    ///
+    /// ```
+    /// # use zonecast::{Game, Migration};
+    /// let game = Game::new("meadow").migration(1, Migration::new().drop_field("player", "mana"));
+    /// ```
     pub fn new() -> Migration {
         Migration::default()
     }
 
     /// Changes each entity of a kind in any way. A refusal stops the world from starting.
+    ///
+    /// ```
+    /// # use zonecast::Migration;
+    /// let migration = Migration::new().edit("player", |player| {
+    ///     let xp: u32 = player.take("xp")?.unwrap_or(0);
+    ///     player.set("level", 1 + xp / 1_000);
+    ///     Ok(())
+    /// });
+    /// ```
     pub fn edit(
         mut self,
         kind: &str,
@@ -60,6 +74,11 @@ impl Migration {
     }
 
     /// Later steps know the kind by its new name.
+    ///
+    /// ```
+    /// # use zonecast::Migration;
+    /// let migration = Migration::new().rename_kind("wolf", "beast").drop_field("beast", "howls");
+    /// ```
     pub fn rename_kind(mut self, from: &str, to: &'static str) -> Migration {
         self.retired.push(from.into());
         self.edit(from, move |saved| {
@@ -69,25 +88,46 @@ impl Migration {
     }
 
     /// Deletes every entity of a kind. Players' characters cannot be deleted.
+    ///
+    /// ```
+    /// # use zonecast::Migration;
+    /// let migration = Migration::new().drop_kind("snow_golem");
+    /// ```
     pub fn drop_kind(mut self, kind: &str) -> Migration {
         self.retired.push(kind.into());
         self.edit(kind, Saved::delete)
     }
 
     /// Keeps a map's entities on it under its new name.
+    ///
+    /// ```
+    /// # use zonecast::Migration;
+    /// let migration = Migration::new().rename_map("cave", "mine");
+    /// ```
     pub fn rename_map(mut self, from: &str, to: &str) -> Migration {
         self.maps.push((from.into(), to.into()));
         self
     }
 
-    /// Deletes everything on a shared map but the characters, and places the map's entities afresh. A
-    /// map's entities are otherwise placed only once, however it is edited.
+    /// Deletes everything on a shared map but the characters, and places the map's entities afresh.
+    /// A map's entities are otherwise placed only once, however it is edited.
+    ///
+    /// ```
+    /// # use zonecast::Migration;
+    /// // The town has new merchants in the editor.
+    /// let migration = Migration::new().refill_map("town");
+    /// ```
     pub fn refill_map(mut self, map: &str) -> Migration {
         self.refilled.push(map.into());
         self
     }
 
     /// Gives a field another name.
+    ///
+    /// ```
+    /// # use zonecast::Migration;
+    /// let migration = Migration::new().rename_field("player", "coins", "gold");
+    /// ```
     pub fn rename_field(self, kind: &str, from: &'static str, to: &'static str) -> Migration {
         self.edit(kind, move |saved| {
             let value = saved.remove(from);
@@ -100,6 +140,11 @@ impl Migration {
     }
 
     /// Deletes a field.
+    ///
+    /// ```
+    /// # use zonecast::Migration;
+    /// let migration = Migration::new().drop_field("player", "mana");
+    /// ```
     pub fn drop_field(self, kind: &str, field: &'static str) -> Migration {
         self.edit(kind, move |saved| {
             saved.remove(field);
@@ -108,6 +153,13 @@ impl Migration {
     }
 
     /// Changes a field's type or value, wherever the field was saved.
+    ///
+    /// ```
+    /// # use zonecast::Migration;
+    /// let migration = Migration::new().convert("player", "pet", |pet: Option<String>| {
+    ///     Vec::from_iter(pet)
+    /// });
+    /// ```
     pub fn convert<Old: DeserializeOwned, New: Serialize>(
         self,
         kind: &str,
@@ -123,7 +175,22 @@ impl Migration {
     }
 
     /// Changes, or with `None` drops, the letters and timers that read as `Old`. The others stay as
-    /// they are, so `Old` need have only the variants that have changed. It applies to every kind's mail.
+    /// they are, so `Old` need have only the variants that have changed. It applies to every kind's
+    /// mail.
+    ///
+    /// ```
+    /// # use zonecast::Migration;
+    /// # #[zonecast::data] enum Mail { Cents(u64) }
+    /// #[zonecast::data]
+    /// enum OldMail {
+    ///     Gold(u32),
+    ///     Thaw,
+    /// }
+    /// let migration = Migration::new().mail(|old: OldMail| match old {
+    ///     OldMail::Gold(gold) => Some(Mail::Cents(u64::from(gold) * 100)),
+    ///     OldMail::Thaw => None,
+    /// });
+    /// ```
     pub fn mail<Old: DeserializeOwned, New: Serialize>(
         mut self,
         convert: impl Fn(Old) -> Option<New> + Send + Sync + 'static,
@@ -203,24 +270,53 @@ impl Saved {
     }
 
     /// Its id.
+    ///
+    /// ```
+    /// # fn edit(player: &mut zonecast::Saved) -> zonecast::Outcome {
+    /// // Those who were there from the start get a title.
+    /// player.set("is_founder", player.id() < zonecast::EntityId(1_000));
+    /// # Ok(()) }
+    /// ```
     pub fn id(&self) -> EntityId {
         self.id
     }
 
     /// Removes a field and returns its value; `None` if it was not saved. It refuses if the value
     /// is not a `T`, or has parts that `T` lacks.
+    ///
+    /// ```
+    /// # fn edit(player: &mut zonecast::Saved) -> zonecast::Outcome {
+    /// let sword: Option<String> = player.take("sword")?;
+    /// let shield: Option<String> = player.take("shield")?;
+    /// player.set("gear", Vec::from_iter(sword.into_iter().chain(shield)));
+    /// # Ok(()) }
+    /// ```
     pub fn take<T: DeserializeOwned>(&mut self, field: &str) -> Result<Option<T>, Refusal> {
         let value = self.remove(field).map(|value| pack::decode_whole(value.bytes()));
         value.transpose().map_err(|error| format!("field `{field}`: {error}").into())
     }
 
     /// Adds or replaces a field.
+    ///
+    /// ```
+    /// # fn edit(player: &mut zonecast::Saved) -> zonecast::Outcome {
+    /// player.set("talent_points", 10);
+    /// # Ok(()) }
+    /// ```
     pub fn set(&mut self, field: &str, value: impl Serialize) {
         self.remove(field);
         self.fields.push((field.into(), Raw::of(&value)));
     }
 
     /// Deletes the entity with its timers, unless it is a player's character. Mail to it goes back.
+    ///
+    /// ```
+    /// # use zonecast::Migration;
+    /// let migration = Migration::new().edit("chest", |chest| {
+    ///     let is_looted = chest.take("is_looted")?.unwrap_or(false);
+    ///     if is_looted { chest.delete() } else { Ok(()) }
+    /// });
+    /// ```
     pub fn delete(&mut self) -> Outcome {
         self.deleted = true;
         if self.is_character { refuse("a player's character cannot be deleted") } else { Ok(()) }

@@ -19,6 +19,20 @@ const GRACE: i64 = 30;
 const MAX_RANGE: i32 = metres(1_000);
 
 /// Where a shot went.
+///
+/// ```
+/// # use zonecast::*;
+/// # #[zonecast::data] enum Event { Sparks { at: IVec2 } }
+/// # #[zonecast::data] enum Mail { Hit }
+/// # fn handler(ctx: &mut Context<Mail>, aim: IVec2) -> Outcome {
+/// let Ray { end, hit, hit_wall, .. } = ctx.as_seen().ray(aim, metres(40));
+/// if let Some(victim) = hit {
+///     ctx.signal(victim.id, Mail::Hit);
+/// } else if hit_wall {
+///     ctx.flash(Audience::Near(end), Event::Sparks { at: end });
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Ray {
@@ -31,7 +45,8 @@ pub struct Ray {
 }
 
 /// How far in the past a player saw the world, and whom. A projectile keeps its shooter's, so that
-/// [`Context::as_seen_with`](super::Context::as_seen_with) can judge its whole flight on that screen.
+/// [`Context::as_seen_with`](super::Context::as_seen_with) can judge its whole flight on that
+/// screen.
 ///
 /// ```
 /// # use zonecast::*;
@@ -115,6 +130,17 @@ impl<'a> Seen<'a> {
     }
 
     /// How far in the past this is, and whose view.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Arrow { aim: IVec2, lag: Lag }
+    /// # impl Entity for Arrow { type Mail = (); }
+    /// # fn handler(ctx: &mut Context<()>, aim: IVec2) -> Outcome {
+    /// let seen = ctx.as_seen();
+    /// let (arrow, from) = (Arrow { aim, lag: seen.lag() }, seen.origin());
+    /// ctx.spawn(arrow, from);
+    /// # Ok(()) }
+    /// ```
     pub fn lag(&self) -> Lag {
         Lag {
             shooter: Some(self.shooter),
@@ -130,6 +156,16 @@ impl<'a> Seen<'a> {
 
     /// Shoots from the origin towards `target`, level and at half the shooter's height, for `range`
     /// millimetres or until a wall or a body stops it.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit }
+    /// # fn handler(ctx: &mut Context<Mail>, aim: IVec2) -> Outcome {
+    /// if let Some(victim) = ctx.as_seen().ray(aim, metres(30)).hit {
+    ///     ctx.signal(victim.id, Mail::Hit);
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn ray(&self, target: IVec2, range: i32) -> Ray {
         let from = self.origin();
         let reach = from + with_length(target.saturating_sub(from), range.clamp(0, MAX_RANGE));
@@ -156,6 +192,16 @@ impl<'a> Seen<'a> {
     }
 
     /// The bodies that touch a circle, nearest first. A wall between one and the centre shields it.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit }
+    /// # fn handler(ctx: &mut Context<Mail>, meteor: IVec2) -> Outcome {
+    /// for victim in ctx.as_seen().circle(meteor, metres(5)) {
+    ///     ctx.signal(victim.id, Mail::Hit);
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn circle(&self, centre: IVec2, radius: i32) -> Vec<Other> {
         let (terrain, radius) = (&self.turn.map().terrain, radius.clamp(0, MAX_RANGE));
         let (min, max) = (terrain.layout().min, terrain.layout().max);
@@ -172,6 +218,17 @@ impl<'a> Seen<'a> {
 
     /// The bodies that touch a cone from the origin towards `target`, nearest first. `degrees` is
     /// its whole opening, and is obeyed to within 3. Walls shield as they do from a circle.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit }
+    /// # fn handler(ctx: &mut Context<Mail>, aim: IVec2) -> Outcome {
+    /// // A sword's swing reaches the nearest three.
+    /// for victim in ctx.as_seen().cone(aim, metres(2), 120).iter().take(3) {
+    ///     ctx.signal(victim.id, Mail::Hit);
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn cone(&self, target: IVec2, range: i32, degrees: u16) -> Vec<Other> {
         let (from, half) = (self.origin(), u32::from(degrees) * 128 / 360);
         let heading = bearing(target.saturating_sub(from));

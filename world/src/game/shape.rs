@@ -4,6 +4,12 @@ use zonecast_protocol::TickRate;
 use zonecast_protocol::controller::{MAX_RADIUS, MAX_SPEED, MIN_RADIUS, Movement};
 
 /// That many metres, in the millimetres that all lengths are given in.
+///
+/// ```
+/// # use zonecast::metres;
+/// const BOW_RANGE: i32 = metres(30);
+/// assert_eq!(BOW_RANGE, 30_000);
+/// ```
 pub const fn metres(metres: i32) -> i32 {
     metres * 1000
 }
@@ -13,9 +19,12 @@ pub const fn metres(metres: i32) -> i32 {
 /// Lengths are in millimetres. Values past a limit are taken as the limit.
 ///
 /// ```
-/// # use zonecast::{Body, metres};
-/// const FROG: Body = Body::new().radius(200).height(300).speed(metres(2)).jump(metres(6), metres(20));
-/// const CART: Body = Body::new().acceleration(metres(3)).hittable(false);
+/// # use zonecast::*;
+/// # #[derive(State, Default)] struct Frog {}
+/// impl Entity for Frog {
+///     type Mail = ();
+///     const BODY: Body = Body::new().radius(200).height(300).speed(metres(2));
+/// }
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
@@ -37,11 +46,26 @@ impl Default for Body {
 }
 
 impl Body {
-    /// For a kind that is on no map, such as a guild or an auction house. Nobody sees or finds one; it
-    /// is reached by mail, and tells players things by events.
+    /// For a kind that is on no map, such as a guild or an auction house. Nobody sees or finds one;
+    /// it is reached by mail, and tells players things by events.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Guild {}
+    /// impl Entity for Guild {
+    ///     type Mail = ();
+    ///     const BODY: Body = Body::NONE;
+    /// }
+    /// ```
     pub const NONE: Body = Body { hittable: false, is_solid: false, ..Body::new() };
 
     /// A person: 0.4 m in radius and 1.8 m tall, walking at 5 m/s, turning at once, unable to jump.
+    ///
+    /// ```
+    /// # use zonecast::{Body, metres};
+    /// const VILLAGER: Body = Body::new();
+    /// assert_eq!(VILLAGER, VILLAGER.radius(400).height(1_800).speed(metres(5)));
+    /// ```
     pub const fn new() -> Body {
         Body {
             radius: 400,
@@ -56,31 +80,64 @@ impl Body {
     }
 
     /// Its radius, from 50 to 8,000.
+    ///
+    /// ```
+    /// # use zonecast::{Body, metres};
+    /// const DRAGON: Body = Body::new().radius(metres(3));
+    /// ```
     pub const fn radius(self, radius: i32) -> Body {
         Body { radius, ..self }
     }
 
     /// Its height.
+    ///
+    /// ```
+    /// # use zonecast::Body;
+    /// // A person's shots fly at 0.9 m, and so pass over it.
+    /// const RAT: Body = Body::new().height(200);
+    /// ```
     pub const fn height(self, height: i32) -> Body {
         Body { height, ..self }
     }
 
     /// Its top walking speed, each second, up to 160 m/s.
+    ///
+    /// ```
+    /// # use zonecast::{Body, metres};
+    /// const HORSE: Body = Body::new().speed(metres(12));
+    /// ```
     pub const fn speed(self, speed: i32) -> Body {
         Body { speed, ..self }
     }
 
     /// How much its speed can change in a second. 0 changes it at once.
+    ///
+    /// ```
+    /// # use zonecast::{Body, metres};
+    /// // It takes three seconds to reach its top speed.
+    /// const CART: Body = Body::new().speed(metres(9)).acceleration(metres(3));
+    /// ```
     pub const fn acceleration(self, acceleration: i32) -> Body {
         Body { acceleration, ..self }
     }
 
     /// Its upward speed at the start of a jump, and how much of that it loses in a second.
+    ///
+    /// ```
+    /// # use zonecast::{Body, metres};
+    /// // About 0.9 m high, and 0.6 s in the air.
+    /// const HERO: Body = Body::new().jump(metres(6), metres(20));
+    /// ```
     pub const fn jump(self, speed: i32, gravity: i32) -> Body {
         Body { jump: speed, gravity, ..self }
     }
 
     /// Whether shots can hit it.
+    ///
+    /// ```
+    /// # use zonecast::Body;
+    /// const GHOST: Body = Body::new().hittable(false);
+    /// ```
     pub const fn hittable(self, hittable: bool) -> Body {
         Body { hittable, ..self }
     }

@@ -11,7 +11,8 @@ use crate::limits::{MAX_FIELD_BYTES, MAX_SHOWN_BYTES, check_size};
 /// The state of one kind of entity. Derive it; do not implement it by hand.
 ///
 /// ```
-/// #[derive(zonecast::State, Default)]
+/// # use zonecast::State;
+/// #[derive(State, Default)]
 /// struct Player {
 ///     #[state(public)]
 ///     hp: u16,
@@ -20,6 +21,7 @@ use crate::limits::{MAX_FIELD_BYTES, MAX_SHOWN_BYTES, check_size};
 ///     #[state(unsaved)]
 ///     combo: u8,
 /// }
+/// assert_eq!(Player::KIND, "player");
 /// ```
 pub trait State: Default + Send + 'static {
     /// The kind's name, in saves and for clients.
@@ -39,7 +41,8 @@ pub trait State: Default + Send + 'static {
     #[doc(hidden)]
     fn check_field(index: usize, bytes: &[u8]) -> Result<(), PackError>;
 
-    /// Reads one element of the type of a public or owner's field, which tells `from` that type's shape.
+    /// Reads one element of the type of a public or owner's field, which tells `from` that type's
+    /// shape.
     #[doc(hidden)]
     fn read_shown<'de, A: SeqAccess<'de>>(index: usize, from: A) -> Result<(), A::Error>;
 }

@@ -22,8 +22,8 @@ use crate::post::OUTSIDE;
 
 /// A handler's access to the world. `M` is the game's mail. Lengths are in millimetres.
 ///
-/// Queries see the world as it was at the end of the last tick, and cross zone borders. Going past a
-/// limit, such as 16 KiB for a piece of mail or 1,024 timers, panics and so undoes the handler.
+/// Queries see the world as it was at the end of the last tick, and cross zone borders. Going past
+/// a limit, such as 16 KiB for a piece of mail or 1,024 timers, panics and so undoes the handler.
 ///
 /// ```
 /// # use zonecast::*;
@@ -59,12 +59,20 @@ impl<'a, M: Serialize> Context<'a, M> {
     }
 
     /// The first tick that is at least `delay` from now.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # use std::time::Duration;
+    /// # fn handler(ctx: &mut Context<()>, stunned_until: &mut Tick) -> Outcome {
+    /// *stunned_until = ctx.tick_after(Duration::from_millis(1_500));
+    /// # Ok(()) }
+    /// ```
     pub fn tick_after(&self, delay: Duration) -> Tick {
         self.now() + self.turn.scene.rules.rate.ticks(delay)
     }
 
-    /// The time of day in seconds since 1970, UTC, for things like daily resets. Unlike ticks it runs
-    /// on while the world is down, and it can jump. It is recorded, so replays get the same.
+    /// The time of day in seconds since 1970, UTC, for things like daily resets. Unlike ticks it
+    /// runs on while the world is down, and it can jump. It is recorded, so replays get the same.
     ///
     /// ```
     /// # use zonecast::Context;
@@ -81,11 +89,30 @@ impl<'a, M: Serialize> Context<'a, M> {
 
     /// Where the mail being handled came from; `None` for timers and services' answers, and in
     /// other handlers.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// // A wolf that is hit goes for whoever hit it.
+    /// if let Some(attacker) = ctx.sender() {
+    ///     ctx.follow(attacker, metres(1));
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn sender(&self) -> Option<EntityId> {
         self.turn.sender
     }
 
     /// Seeded random numbers.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, bag: &mut Vec<String>) -> Outcome {
+    /// if ctx.random().chance(5) {
+    ///     bag.push("pearl".into());
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn random(&mut self) -> &mut Random {
         &mut self.turn.random
     }
@@ -142,12 +169,10 @@ impl<'a, M: Serialize> Context<'a, M> {
     ///
     /// ```
     /// # use zonecast::*;
-    /// # use std::time::Duration;
     /// # #[derive(State, Default)] struct Wolf { hp: u8 }
     /// # impl Entity for Wolf { type Mail = (); }
-    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
-    /// let cub = ctx.spawn(Wolf { hp: 10 }, ctx.position());
-    /// let mate = ctx.spawn_after(Duration::from_secs(60), Wolf { hp: 30 }, ctx.home());
+    /// # fn handler(ctx: &mut Context<()>, cubs: &mut Vec<EntityId>) -> Outcome {
+    /// cubs.push(ctx.spawn(Wolf { hp: 10 }, ctx.position()));
     /// # Ok(()) }
     /// ```
     ///
@@ -158,8 +183,18 @@ impl<'a, M: Serialize> Context<'a, M> {
         self.spawn_after(Duration::ZERO, entity, at)
     }
 
-    /// Like [`Context::spawn`], but until `delay` has passed nobody sees or finds the entity, mail to it goes back, and its
-    /// spawn hook has not run.
+    /// Like [`Context::spawn`], but until `delay` has passed nobody sees or finds the entity, mail
+    /// to it goes back, and its spawn hook has not run.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # use std::time::Duration;
+    /// # #[derive(State, Default)] struct Pumpkin {}
+    /// # impl Entity for Pumpkin { type Mail = (); }
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// ctx.spawn_after(Duration::from_secs(600), Pumpkin {}, ctx.position());
+    /// # Ok(()) }
+    /// ```
     pub fn spawn_after<E: Entity>(&mut self, delay: Duration, entity: E, at: IVec2) -> EntityId {
         let rules = &self.turn.scene.rules;
         let kind = rules.kind_named(E::KIND).filter(|&kind| !rules.kind(kind).is_singleton);
@@ -226,8 +261,8 @@ impl<'a, M: Serialize> Context<'a, M> {
         *id.unwrap_or_else(|| panic!("the game does not list `{}` as a singleton", E::KIND))
     }
 
-    /// Asks an outside service that is listed with `Game::service`. The request leaves once this tick
-    /// is on disk, and the answer arrives as mail, exactly once.
+    /// Asks an outside service that is listed with `Game::service`. The request leaves once this
+    /// tick is on disk, and the answer arrives as mail, exactly once.
     ///
     /// ```
     /// # use zonecast::*;
@@ -251,6 +286,15 @@ impl<'a, M: Serialize> Context<'a, M> {
     }
 
     /// Sets the value that the command being handled returns to its client. Without one, it is nil.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, gold: &mut u32) -> Outcome {
+    /// let found = ctx.random().range(1..=6) as u32;
+    /// *gold += found;
+    /// ctx.reply(found);
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Panics
     /// If it is over 4 KiB.

@@ -13,16 +13,42 @@ use crate::limits::MAX_INSTANCES;
 
 impl<M: Serialize> Context<'_, M> {
     /// Where this entity stands.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, camp: &mut Option<IVec2>) -> Outcome {
+    /// *camp = Some(ctx.position());
+    /// # Ok(()) }
+    /// ```
     pub fn position(&self) -> IVec2 {
         self.turn.body.ground()
     }
 
     /// Where it was spawned.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// // A wolf gives up a chase that leads too far from its den.
+    /// if ctx.distance_to(ctx.home()) > metres(30) {
+    ///     ctx.walk_to(ctx.home());
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn home(&self) -> IVec2 {
         self.turn.standing.home
     }
 
     /// The name of the map that it is on.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// if ctx.map() != "arena" {
+    ///     return refuse("duels are fought in the arena");
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn map(&self) -> &str {
         &self.turn.map().name
     }
@@ -43,8 +69,8 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Walks around walls to `point`, or to the nearest place where it can stand, and then gets
-    /// [`Entity::on_walked`](crate::game::Entity::on_walked). The search is spread over ticks, and the
-    /// walk goes on after a restart.
+    /// [`Entity::on_walked`](crate::game::Entity::on_walked). The search is spread over ticks, and
+    /// the walk goes on after a restart.
     ///
     /// For a character this is click-to-move: its client is sent the way once, and walks it with
     /// prediction until its player steers. The hook then runs only if there is no way.
@@ -52,7 +78,8 @@ impl<M: Serialize> Context<'_, M> {
     /// ```
     /// # use zonecast::{Context, IVec2};
     /// # fn stroll(ctx: &mut Context<()>) {
-    /// let offset = IVec2::new(ctx.random().range(-5000..=5000), ctx.random().range(-5000..=5000));
+    /// let mut roll = || ctx.random().range(-5000..=5000);
+    /// let offset = IVec2::new(roll(), roll());
     /// ctx.walk_to(ctx.home() + offset);
     /// # }
     /// ```
@@ -61,8 +88,8 @@ impl<M: Serialize> Context<'_, M> {
         self.set_goal(Some(Goal::Point(spot)));
     }
 
-    /// Keeps within `distance` of another entity, around walls, until it is told to walk otherwise or
-    /// loses that entity.
+    /// Keeps within `distance` of another entity, around walls, until it is told to walk otherwise
+    /// or loses that entity.
     ///
     /// ```
     /// # use zonecast::*;
@@ -81,6 +108,17 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// The entity that this one follows.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Bite }
+    /// # fn handler(ctx: &mut Context<Mail>) -> Outcome {
+    /// let prey = ctx.following().and_then(|id| ctx.find(id));
+    /// if let Some(prey) = prey.filter(|prey| ctx.distance_to(prey.position) < metres(2)) {
+    ///     ctx.signal(prey.id, Mail::Bite);
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn following(&self) -> Option<EntityId> {
         match self.turn.standing.goal? {
             Goal::Entity(other, _) => Some(other),
@@ -94,9 +132,10 @@ impl<M: Serialize> Context<'_, M> {
         }
     }
 
-    /// Goes to an entrance of a map at the end of this tick; `""` is any of its starts. On a private
-    /// map that is the copy of this entity's [party](Context::set_party), or else its own. It refuses
-    /// if there is no such map or entrance, or if that would take a new copy when there are 1,024.
+    /// Goes to an entrance of a map at the end of this tick; `""` is any of its starts. On a
+    /// private map that is the copy of this entity's [party](Context::set_party), or else its own.
+    /// It refuses if there is no such map or entrance, or if that would take a new copy when there
+    /// are 1,024.
     ///
     /// ```
     /// # use zonecast::*;
@@ -130,6 +169,13 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Looks in `direction`, unless it is zero.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, customer: Other) -> Outcome {
+    /// ctx.face(customer.position - ctx.position());
+    /// # Ok(()) }
+    /// ```
     pub fn face(&mut self, direction: IVec2) {
         if direction != IVec2::ZERO {
             self.turn.body.intent.facing = bearing(direction);
@@ -155,9 +201,8 @@ impl<M: Serialize> Context<'_, M> {
     ///
     /// ```
     /// # use zonecast::*;
-    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
-    /// let start = ctx.start_point();
-    /// ctx.teleport(start);
+    /// # fn handler(ctx: &mut Context<()>, camp: Option<IVec2>) -> Outcome {
+    /// ctx.teleport(camp.ok_or("you have made no camp")?);
     /// # Ok(()) }
     /// ```
     pub fn teleport(&mut self, to: IVec2) {
@@ -166,6 +211,17 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// One of the map's starting points, at random.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, hp: &mut u16) -> Outcome {
+    /// if *hp == 0 {
+    ///     *hp = 100;
+    ///     let start = ctx.start_point();
+    ///     ctx.teleport(start);
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn start_point(&mut self) -> IVec2 {
         let Turn { scene, space, body, random, .. } = self.turn;
         scene.rules.map(*space).start(body.movement.radius, random)

@@ -19,6 +19,14 @@ const CHAT_COST: (Duration, Duration) = (Duration::from_secs(1), Duration::from_
 const CHAT_CREDIT: Duration = Duration::from_secs(5);
 
 /// Whom a player talks to. Make it a part of a command, for [`Context::say`].
+///
+/// ```
+/// # use zonecast::*;
+/// # fn handler(ctx: &mut Context<()>) -> Outcome {
+/// ctx.say(&Channel::Nearby, "Selling lanterns!")?;
+/// ctx.say(&Channel::Player("Ada".into()), "Half price for you.")?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -45,19 +53,18 @@ impl<M: Serialize> Context<'_, M> {
     /// Sends players an event that waits its turn and arrives once. `event` is a variant of an enum
     /// marked `#[zonecast::data]`.
     ///
-    /// Events keep their order within those for one player, for a place and for everyone. They are not saved: a player
-    /// who reconnects, or is over 64 KiB of them behind, misses some. Keep what matters in a field.
+    /// Events keep their order within those for one player, for a place and for everyone. They are
+    /// not saved: a player who reconnects, or is over 64 KiB of them behind, misses some. Keep what
+    /// matters in a field.
     ///
     /// ```
     /// # use zonecast::*;
     /// #[zonecast::data]
     /// enum Event {
     ///     BossDown { name: String },
-    ///     Sparks,
     /// }
     /// # fn handler(ctx: &mut Context<()>) -> Outcome {
     /// ctx.emit(Audience::Everyone, Event::BossDown { name: "Grom".into() });
-    /// ctx.flash(Audience::Viewers, Event::Sparks);
     /// # Ok(()) }
     /// ```
     ///
@@ -69,6 +76,14 @@ impl<M: Serialize> Context<'_, M> {
 
     /// Like [`Context::emit`], for an event that is only worth showing now, such as a muzzle flash.
     /// It is dropped for a player who has no room for it within half a second, and keeps no order.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Event { Tracer { to: IVec2 } }
+    /// # fn handler(ctx: &mut Context<()>, shot: Ray) -> Outcome {
+    /// ctx.flash(Audience::Viewers, Event::Tracer { to: shot.end });
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Panics
     /// If it is not a variant of an enum, or is over 200 bytes.
@@ -108,9 +123,9 @@ impl<M: Serialize> Context<'_, M> {
         self.turn.effects.push(Effect::Mark(marks));
     }
 
-    /// Has this character say a line of up to 200 characters. The speaker and its hearers get the event
-    /// `chat`, with `id`, `name`, `to` and `text`. It refuses past a line a second, or one in two
-    /// seconds to the world, after a burst of five seconds' worth.
+    /// Has this character say a line of up to 200 characters. The speaker and its hearers get the
+    /// event `chat`, with `id`, `name`, `to` and `text`. It refuses past a line a second, or one in
+    /// two seconds to the world, after a burst of five seconds' worth.
     ///
     /// ```
     /// # use zonecast::{Channel, Context, Outcome};
@@ -185,12 +200,30 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Takes this character out of a group.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, guild: &mut Option<EntityId>) -> Outcome {
+    /// ctx.leave_group(guild.take().ok_or("you are in no guild")?);
+    /// # Ok(()) }
+    /// ```
     pub fn leave_group(&mut self, group: impl Into<Group>) {
         let group = group.into();
         self.turn.standing_mut().groups.retain(|joined| *joined != group);
     }
 
-    /// Whether this character has joined a group, or has it as its party.
+    /// Whether this character has joined a group or has it as its party. It is always in the group
+    /// of its own id.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, to: IVec2) -> Outcome {
+    /// if !ctx.is_in("game masters") {
+    ///     return refuse("only a game master may teleport");
+    /// }
+    /// ctx.teleport(to);
+    /// # Ok(()) }
+    /// ```
     pub fn is_in(&self, group: impl Into<Group>) -> bool {
         let (group, standing) = (group.into(), &self.turn.standing);
         standing.groups.contains(&group)
@@ -198,8 +231,8 @@ impl<M: Serialize> Context<'_, M> {
             || group == self.id().into()
     }
 
-    /// Sets the group with which this character shares private maps and [`Channel::Party`]. It is in
-    /// that group for as long. The id of the party's leader will do, if the leader sets it too:
+    /// Sets the group with which this character shares private maps and [`Channel::Party`]. It is
+    /// in that group for as long. The id of the party's leader will do, if the leader sets it too:
     /// the party is then another group than the leader's own, and [`Context::party`] returns it.
     ///
     /// ```
@@ -213,12 +246,21 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// This character's party.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Event { Ping { at: IVec2 } }
+    /// # fn handler(ctx: &mut Context<()>, at: IVec2) -> Outcome {
+    /// let party = ctx.party().ok_or("you are in no party")?;
+    /// ctx.emit(Audience::Group(party), Event::Ping { at });
+    /// # Ok(()) }
+    /// ```
     pub fn party(&self) -> Option<Group> {
         self.turn.standing.party
     }
 
-    /// Hides this entity from every player who is in none of `groups`. They are sent nothing of it and
-    /// their shots pass through it. That is saved.
+    /// Hides this entity from every player who is in none of `groups`. They are sent nothing of it
+    /// and their shots pass through it. That is saved.
     ///
     /// ```
     /// # use zonecast::{Context, Group};
@@ -236,6 +278,16 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Ends [`Context::show_only_to`].
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, is_sneaking: &mut bool) -> Outcome {
+    /// // Attacking gives a thief away.
+    /// if std::mem::take(is_sneaking) {
+    ///     ctx.show_to_all();
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn show_to_all(&mut self) {
         self.turn.standing_mut().visible_to = None;
     }

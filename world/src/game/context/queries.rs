@@ -13,6 +13,17 @@ use crate::history::{Pose, Presence, Scene};
 use crate::names::Namesakes;
 
 /// A character, as a search by name found it.
+///
+/// ```
+/// # use zonecast::*;
+/// # fn invite(name: &str, ctx: &mut Context<Mail>) -> Outcome {
+/// match ctx.find_character(name).ok_or("nobody has that name")? {
+///     Found { id, online: true, .. } => ctx.signal(id, Mail::Invite),
+///     _ => return refuse(format!("{name} is offline")),
+/// }
+/// # Ok(()) }
+/// # #[zonecast::data] enum Mail { Invite }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Found {
@@ -26,10 +37,8 @@ pub struct Found {
 ///
 /// ```
 /// # use zonecast::*;
-/// # #[derive(State, Default)] struct Wolf { hp: u8 }
-/// # impl Entity for Wolf { type Mail = (); }
 /// # fn handler(ctx: &mut Context<()>) -> Outcome {
-/// let is_prey = |other: &Other| other.is::<Wolf>() && !other.hidden && ctx.can_see(other.position);
+/// let is_prey = |other: &Other| other.hittable && !other.hidden && ctx.can_see(other.position);
 /// if let Some(prey) = ctx.nearby(metres(10)).into_iter().find(is_prey) {
 ///     ctx.follow(prey.id, prey.radius + metres(1));
 /// }
@@ -65,6 +74,16 @@ impl Other {
     }
 
     /// Whether it is of kind `E`.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Anvil {}
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// if !ctx.nearby(metres(3)).iter().any(|other| other.is::<Anvil>()) {
+    ///     return refuse("forging takes an anvil");
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn is<E: State>(&self) -> bool {
         *self.kind == *E::KIND
     }
@@ -72,6 +91,16 @@ impl Other {
 
 impl<M: Serialize> Context<'_, M> {
     /// The other entities whose centres are within `radius`, nearest first.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Heal(u16) }
+    /// # fn handler(ctx: &mut Context<Mail>) -> Outcome {
+    /// for other in ctx.nearby(metres(8)).iter().take(5) {
+    ///     ctx.signal(other.id, Mail::Heal(20));
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn nearby(&self, radius: i32) -> Vec<Other> {
         let (Turn { scene, space, id, .. }, here) = (&*self.turn, self.position());
         let reach = IVec2::splat(radius);
@@ -98,9 +127,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # use zonecast::*;
     /// # fn handler(ctx: &mut Context<()>, id: EntityId) -> Outcome {
     /// let target = ctx.find(id).ok_or("it is gone")?;
-    /// if ctx.distance_to(target.position) > metres(2) || ctx.is_within("sanctuary", target.position) {
-    ///     return refuse("out of reach");
-    /// }
+    /// ctx.face(target.position - ctx.position());
     /// # Ok(()) }
     /// ```
     pub fn find(&self, id: EntityId) -> Option<Other> {
@@ -109,8 +136,9 @@ impl<M: Serialize> Context<'_, M> {
         pose.filter(|pose| pose.presence != Presence::Unborn).map(|pose| Other::of(pose, scene))
     }
 
-    /// The character that its player called `name`, in any letter case, wherever it is and whether or
-    /// not it is online. Of several with one name it is the oldest, so that nobody can take another's mail.
+    /// The character that its player called `name`, in any letter case, wherever it is and whether
+    /// or not it is online. Of several with one name it is the oldest, so that nobody can take
+    /// another's mail.
     ///
     /// ```
     /// # use zonecast::{Context, Outcome};
@@ -125,11 +153,30 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// How far this entity is from `point`.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, chest: Other) -> Outcome {
+    /// if ctx.distance_to(chest.position) > metres(2) {
+    ///     return refuse("out of reach");
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn distance_to(&self, point: IVec2) -> i32 {
         length(point.as_i64vec2() - self.position().as_i64vec2()).try_into().unwrap_or(i32::MAX)
     }
 
     /// Whether no wall stands between this entity and `point`.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, to: IVec2) -> Outcome {
+    /// if ctx.distance_to(to) > metres(15) || !ctx.can_see(to) {
+    ///     return refuse("you cannot blink there");
+    /// }
+    /// ctx.teleport(to);
+    /// # Ok(()) }
+    /// ```
     pub fn can_see(&self, point: IVec2) -> bool {
         let terrain = &self.turn.map().terrain;
         let on_map = point.clamp(terrain.layout().min, terrain.layout().max) == point;
@@ -137,6 +184,15 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Whether `point` is inside a landmark with this tag.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// if ctx.is_within("sanctuary", ctx.position()) {
+    ///     return refuse("no fighting here");
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn is_within(&self, tag: &str, point: IVec2) -> bool {
         self.turn.map().terrain.layout().landmarks.iter().any(|landmark| {
             landmark.tag == tag
@@ -146,13 +202,34 @@ impl<M: Serialize> Context<'_, M> {
 
     /// The world as the player saw it on giving the command being handled, for judging shots. In
     /// other handlers, it is the world at the end of the last tick, hidden entities included.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit }
+    /// # fn handler(ctx: &mut Context<Mail>, aim: IVec2) -> Outcome {
+    /// if let Some(victim) = ctx.as_seen().ray(aim, metres(40)).hit {
+    ///     ctx.signal(victim.id, Mail::Hit);
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn as_seen(&self) -> Seen<'_> {
         Seen::new(self.turn)
     }
 
-    /// The world as a player with this lag is seeing it now, from where this entity stands. It leaves
-    /// out that player, and whoever was hidden from it when the lag was taken. Positions are the true
-    /// ones at that time, which is what the player is about to be sent.
+    /// The world as a player with this lag is seeing it now, from where this entity stands. It
+    /// leaves out that player, and whoever was hidden from it when the lag was taken. Positions are
+    /// the true ones at that time, which is what the player is about to be sent.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit }
+    /// # fn handler(ctx: &mut Context<Mail>, lag: Lag) -> Outcome {
+    /// // A grenade goes off, and hits those whom its thrower sees beside it.
+    /// for victim in ctx.as_seen_with(&lag).circle(ctx.position(), metres(4)) {
+    ///     ctx.signal(victim.id, Mail::Hit);
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn as_seen_with<'s>(&'s self, lag: &'s Lag) -> Seen<'s> {
         Seen::lagging(self.turn, lag)
     }

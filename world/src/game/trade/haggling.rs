@@ -1,4 +1,5 @@
-//! Offers and confirmations. Nothing has been paid yet, so any doubt is settled by ending the trade.
+//! Offers and confirmations. Nothing has been paid yet, so any doubt is settled by ending the
+//! trade.
 
 use std::time::Duration;
 
@@ -10,7 +11,8 @@ use crate::game::{Context, Outcome, Turn, copy_of, refuse};
 
 /// Both offers have to fit the one field that a player is sent.
 const MAX_GOODS_BYTES: usize = 8 * 1024 - 256;
-/// How often to see whether the other side is still there, and whether there is room for what is owed.
+/// How often to see whether the other side is still there, and whether there is room for what is
+/// owed.
 const BEAT: Duration = Duration::from_secs(2);
 
 /// Sends a note that holds no goods.
@@ -117,8 +119,8 @@ pub(super) fn hear_confirm<G>(trade: &mut Trade<G>, from: EntityId, terms: Terms
     }
 }
 
-/// Once both have confirmed, the side with the lower id pays first. That is a handler of its own, so
-/// that a refusal to pay undoes nothing else.
+/// Once both have confirmed, the side with the lower id pays first. That is a handler of its own,
+/// so that a refusal to pay undoes nothing else.
 fn proceed<G>(table: &Table<G>, turn: &mut Turn) {
     if table.confirmed && table.they_confirmed && turn.id < table.with {
         send(turn, turn.id, Leg::Prompt, Note::Pay);

@@ -2,129 +2,29 @@
 
 mod haggling;
 mod settling;
+mod trader;
 
 use std::any::Any;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::{EntityId, Raw, pack};
 
-use super::{Context, Entity, Outcome, Turn, fields_of};
+pub use self::trader::{TradeStep, Trader};
+use super::{Outcome, Turn, fields_of};
 
-/// A kind that can trade. List it with `Game::trader`, and pass its players' [`TradeStep`]s to
-/// [`Trader::trade`]. The engine does the rest.
-///
-/// Each side makes an offer, and confirms the other's. Changing an offer withdraws both
-/// confirmations. Nothing is taken until both have confirmed, and then either both pay and receive,
-/// or neither does. A trade is cancelled within a few seconds of either side going offline.
+/// One entity's side of its trades, as a field of its state. `docs/trading.md` shows what its
+/// player sees.
 ///
 /// ```
 /// # use zonecast::*;
 /// #[derive(State, Default)]
 /// struct Player {
 ///     #[state(owner)]
-///     gold: u32,
-///     #[state(owner)]
-///     trade: Trade<u32>,
+///     trade: Trade<Vec<String>>,
 /// }
-/// # impl Entity for Player { type Mail = (); }
-///
-/// impl Trader for Player {
-///     type Goods = u32;
-///
-///     fn trade_mut(&mut self) -> &mut Trade<u32> {
-///         &mut self.trade
-///     }
-///
-///     fn pay(&mut self, gold: &u32) -> Outcome {
-///         self.gold = self.gold.checked_sub(*gold).ok_or("too poor")?;
-///         Ok(())
-///     }
-///
-///     fn receive(&mut self, gold: u32) -> Outcome {
-///         self.gold = self.gold.checked_add(gold).ok_or("too rich")?;
-///         Ok(())
-///     }
-///
-///     // It agrees to anything.
-///     fn on_offer(&mut self, to: EntityId, ctx: &mut Context<()>) -> Outcome {
-///         let (offer, _) = self.trade.their_offer().ok_or("there is no offer")?;
-///         self.trade(TradeStep::Offer { to, goods: 1 }, ctx)?;
-///         self.trade(TradeStep::Confirm { offer }, ctx)
-///     }
-/// }
+/// let is_trading = |player: &Player| player.trade.partner().is_some();
+/// assert!(!is_trading(&Player::default()));
 /// ```
-pub trait Trader: Entity {
-    /// What one side puts on the table, such as some gold and a list of items; under 8 KiB.
-    type Goods: Clone + Serialize + DeserializeOwned;
-
-    /// The field that holds this entity's [`Trade`]. Mark it `#[state(owner)]`, for its player to see.
-    fn trade_mut(&mut self) -> &mut Trade<Self::Goods>;
-
-    /// Takes `goods` away, or refuses if they are not all there. A client chose them, so check them.
-    ///
-    /// This and `receive` are also tried on a copy, to refuse early what could not be done.
-    fn pay(&mut self, goods: &Self::Goods) -> Outcome;
-
-    /// Adds `goods`, or refuses if there is no room. If room runs out in the moment between paying and
-    /// receiving, the goods wait in the [`Trade`] and this is tried again every two seconds.
-    fn receive(&mut self, goods: Self::Goods) -> Outcome;
-
-    /// Whether to let `from` open a trade with this entity.
-    fn welcomes(&self, _from: EntityId, _ctx: &Context<Self::Mail>) -> bool {
-        true
-    }
-
-    /// Runs when the other side makes or changes its offer. An NPC answers here, with
-    /// [`Trader::trade`] and [`Trade::their_offer`]. Refusing ends the trade.
-    fn on_offer(&mut self, _from: EntityId, _ctx: &mut Context<Self::Mail>) -> Outcome {
-        Ok(())
-    }
-
-    /// Runs once on each side of a finished trade, together with its `receive`.
-    fn on_traded(
-        &mut self,
-        _with: EntityId,
-        _paid: &Self::Goods,
-        _received: &Self::Goods,
-        _ctx: &mut Context<Self::Mail>,
-    ) {
-    }
-
-    /// Takes a step in a trade. Pass its refusal on, so that the handler is undone.
-    ///
-    /// # Panics
-    /// If the game does not list this kind with `Game::trader`.
-    fn trade(&mut self, step: TradeStep<Self::Goods>, ctx: &mut Context<Self::Mail>) -> Outcome {
-        let listed = ctx.turn.scene.rules.kind(ctx.turn.kind).trade.is_some();
-        assert!(listed, "the game does not list `{}` with `Game::trader`", Self::KIND);
-        haggling::take_step(self, step, ctx.turn)
-    }
-}
-
-/// What a player does in a trade. Make it the contents of a command.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum TradeStep<G> {
-    /// Opens a trade, answers an invitation, or replaces an earlier offer.
-    Offer {
-        /// The other side.
-        to: EntityId,
-        /// What this side would give. It may be nothing.
-        goods: G,
-    },
-    /// Agrees to the exchange. It is refused if the other side has changed its offer meanwhile.
-    Confirm {
-        /// The `number` of the other side's offer, as the player saw it.
-        offer: u64,
-    },
-    /// Leaves the trade, or declines an invitation.
-    Cancel,
-}
-
-/// One entity's side of its trades, as a field of its state. `docs/trading.md` shows what its
-/// player sees.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trade<G> {
     table: Option<Table<G>>,
@@ -149,12 +49,23 @@ impl<G> Trade<G> {
     }
 
     /// The number of the other side's offer, which confirming takes, and its goods.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] struct Goods { gold: u32 }
+    /// # fn answer(trade: &Trade<Goods>) -> TradeStep<Goods> {
+    /// match trade.their_offer() {
+    ///     Some((offer, goods)) if goods.gold >= 25 => TradeStep::Confirm { offer },
+    ///     _ => TradeStep::Cancel,
+    /// }
+    /// # }
+    /// ```
     pub fn their_offer(&self) -> Option<(u64, &G)> {
         self.table.as_ref()?.theirs.as_ref().map(|offer| (offer.number, &offer.goods))
     }
 
-    /// Changes all the goods in it. A migration that changes what goods are, or are worth, needs this:
-    /// some may have been paid and not yet received.
+    /// Changes all the goods in it. A migration that changes what goods are, or are worth, needs
+    /// this: some may have been paid and not yet received.
     ///
     /// ```
     /// # use zonecast::{Migration, Trade};
