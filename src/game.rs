@@ -45,6 +45,11 @@ pub struct Game {
 
 impl Game {
     /// Starts a game. Its saves carry `name`, and only a game of that name opens them.
+    ///
+    /// ```
+    /// # use zonecast::Game;
+    /// let game = Game::new("meadow");
+    /// ```
     pub fn new(name: &str) -> Game {
         let (kinds, maps, services, observers, page, scenarios, schema) = Default::default();
         let name = name.into();
@@ -52,6 +57,16 @@ impl Game {
     }
 
     /// Sets the kind that players play.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Player {}
+    /// # impl Entity for Player { type Mail = (); }
+    /// # impl Character for Player { type Command = (); fn new(_: &str) -> Self { Self::default() }
+    /// # fn on_command(&mut self, _: (), _: &mut Context<()>) -> Outcome { Ok(()) }
+    /// # }
+    /// let game = Game::new("meadow").player::<Player>();
+    /// ```
     pub fn player<C: Character>(mut self) -> Game {
         self.kinds.add_character::<C>();
         self.schema.add_player::<C>();
@@ -59,13 +74,21 @@ impl Game {
     }
 
     /// Adds another kind of entity.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn game<Player: Character, Wolf: Entity, Chest: Entity>() -> Game {
+    /// Game::new("meadow").player::<Player>().kind::<Wolf>().kind::<Chest>()
+    /// # }
+    /// ```
     pub fn kind<E: Entity>(mut self) -> Game {
         self.kinds.add::<E>();
         self.schema.add_kind::<E>();
         self
     }
 
-    /// Names an enum of events, for the `schema` command to write types for. Events are sent without it.
+    /// Names an enum of events, for the `schema` command to write types for. Events are sent
+    /// without it.
     ///
     /// ```
     /// # use zonecast::{Game, IVec2};
@@ -81,6 +104,17 @@ impl Game {
     }
 
     /// Lets a kind that is already listed trade.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn game<Player: Character + Trader, Merchant: Trader>() -> Game {
+    /// Game::new("bazaar")
+    ///     .player::<Player>()
+    ///     .trader::<Player>()
+    ///     .kind::<Merchant>()
+    ///     .trader::<Merchant>()
+    /// # }
+    /// ```
     pub fn trader<T: Trader>(mut self) -> Game {
         self.kinds.add_trader::<T>();
         self
@@ -92,9 +126,8 @@ impl Game {
     ///
     /// ```
     /// # use zonecast::{Game, Migration};
-    /// # let game = Game::new("meadow");
-    /// let game = game
-    ///     .migration(1, Migration::new().rename_field("player", "coins", "gold").drop_kind("ghost"))
+    /// let game = Game::new("meadow")
+    ///     .migration(1, Migration::new().rename_field("player", "coins", "gold"))
     ///     .migration(2, Migration::new().convert("player", "gold", |gold: u32| gold * 100));
     /// ```
     pub fn migration(mut self, number: u32, migration: Migration) -> Game {
@@ -102,25 +135,43 @@ impl Game {
         self
     }
 
-    /// Adds a kind without a body of which the world always has exactly one, such as an auction house.
-    /// It starts with its `Default`, and [`Context::the`](crate::Context::the) finds it.
+    /// Adds a kind without a body of which the world always has exactly one, such as an auction
+    /// house. It starts with its `Default`, and [`Context::the`](crate::Context::the) finds it.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct AuctionHouse {}
+    /// impl Entity for AuctionHouse {
+    ///     type Mail = ();
+    ///     const BODY: Body = Body::NONE;
+    /// }
+    /// let game = Game::new("meadow").singleton::<AuctionHouse>();
+    /// ```
     pub fn singleton<E: Entity>(mut self) -> Game {
         self.kinds.add_singleton::<E>();
         self
     }
 
     /// Adds a map. Players start on the first. Without any, the game runs `blank:200`.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// let town = Map::new("town", IVec2::splat(metres(100)));
+    /// let cave = Map::new("cave", IVec2::splat(metres(40)));
+    /// let game = Game::new("meadow").map(town).map(cave);
+    /// ```
     pub fn map(mut self, map: Map) -> Game {
         self.maps.push(Source::Built(map));
         self
     }
 
-    /// Adds the map that the Tiled editor saved as `file` in `folder`, and every map that portals lead
-    /// to from there. Each is named after its file, without the extension. Players start on the first
-    /// map that a game adds.
+    /// Adds the map that the Tiled editor saved as `file` in `folder`, and every map that portals
+    /// lead to from there. Each is named after its file, without the extension. Players start on
+    /// the first map that a game adds.
     ///
-    /// The folder has to hold their tilesets and templates too, but not their pictures. A mistake in
-    /// a map stops the game from starting, with the file and the line; `map check` finds it sooner.
+    /// The folder has to hold their tilesets and templates too, but not their pictures. A mistake
+    /// in a map stops the game from starting, with the file and the line; `map check` finds it
+    /// sooner.
     ///
     /// ```
     /// # use zonecast::{Game, embed};
@@ -131,12 +182,13 @@ impl Game {
         self
     }
 
-    /// Adds an outside service for [`Context::ask`](crate::Context::ask). What `call` returns is mailed
-    /// to the entity that asked, so make failure one of the answers, and give it a timeout.
+    /// Adds an outside service for [`Context::ask`](crate::Context::ask). What `call` returns is
+    /// mailed to the entity that asked, so make failure one of the answers, and give it a timeout.
     ///
     /// A request is made again if the world stops before it is answered, and 30 s after `call` has
-    /// panicked. It then has the same key, which is `call`'s second argument, for the service to know it
-    /// by. Up to 256 of its calls run at once on a tokio runtime, on one thread that they must not block.
+    /// panicked. It then has the same key, which is `call`'s second argument, for the service to
+    /// know it by. Up to 256 of its calls run at once on a tokio runtime, on one thread that they
+    /// must not block.
     ///
     /// ```
     /// # use zonecast::Game;
@@ -163,8 +215,8 @@ impl Game {
         self
     }
 
-    /// Adds an observer, for such things as a leaderboard or a chat log. It runs on a thread of its own,
-    /// may block, and is told only what is already on disk.
+    /// Adds an observer, for such things as a leaderboard or a chat log. It runs on a thread of its
+    /// own, may block, and is told only what is already on disk.
     ///
     /// ```
     /// # use zonecast::{Game, Observed};
@@ -180,13 +232,28 @@ impl Game {
     }
 
     /// Sets the files to serve, such as `embed!("page")`.
+    ///
+    /// ```
+    /// # use zonecast::{Game, embed};
+    /// let game = Game::new("meadow").page(embed!("examples/tutorial/page"));
+    /// ```
     pub fn page(mut self, page: Page) -> Game {
         self.page = page;
         self
     }
 
-    /// Adds a scenario for `bots --scenario NAME`. Each bot runs `play` once it has logged in, and is
-    /// stopped when the time is up.
+    /// Adds a scenario for `bots --scenario NAME`. Each bot runs `play` once it has logged in, and
+    /// is stopped when the time is up.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use zonecast::{Bot, Game};
+    /// # #[zonecast::data] enum Command { Dig }
+    /// let game = Game::new("mine").bot("dig", async |bot: &mut Bot| loop {
+    ///     bot.wander(Duration::from_secs(2)).await?;
+    ///     bot.request(&Command::Dig).await?;
+    /// });
+    /// ```
     pub fn bot(
         mut self,
         name: &str,
@@ -197,7 +264,22 @@ impl Game {
     }
 
     /// Does what the command line says: by default, serves the game until Ctrl-C.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn main_of<Player: Character>() -> std::process::ExitCode {
+    /// // All there is to `fn main() -> ExitCode`:
+    /// Game::new("meadow").player::<Player>().run()
+    /// # }
+    /// ```
     pub fn run(self) -> ExitCode {
         crate::cli::run(self)
     }
 }
+
+/// Runs the examples of the macros, whose own crate does not depend on this one.
+#[cfg(doctest)]
+#[doc = include_str!("../macros/src/examples/state.md")]
+#[doc = include_str!("../macros/src/examples/data.md")]
+#[doc = include_str!("../macros/src/examples/embed.md")]
+struct MacroExamples;

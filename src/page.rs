@@ -5,6 +5,13 @@ use std::path::Path;
 
 /// A folder's files, as [`embed!`](crate::embed) gathers them: a game's page and whatever it loads,
 /// of which `index.html` is served at `/`, or its [Tiled maps](crate::Game::tiled).
+///
+/// ```
+/// # use zonecast::{Game, Page, embed};
+/// let page: Page = embed!("examples/tutorial/page");
+/// let maps: Page = embed!("examples/tutorial/maps");
+/// let game = Game::new("tutorial").page(page).tiled(maps, "town.tmx");
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Page(&'static [(&'static str, &'static [u8])]);
 

@@ -1,4 +1,6 @@
 //! Zonecast's derives. Use them through the `zonecast` crate, which documents them.
+//!
+//! That crate also runs their examples, which need it: see `MacroExamples` there.
 
 mod embed;
 mod state;
@@ -15,7 +17,9 @@ use syn::{Data, DeriveInput, LitStr, parse_macro_input};
 /// | --- | --- |
 /// | `#[state(public)]` | Sent to everyone who sees the entity |
 /// | `#[state(owner)]` | Sent to its player, once it is on disk |
-/// | `#[state(unsaved)]` | Back to its default after a restart or a logout. Combines with the others |
+/// | `#[state(unsaved)]` | Reset by a restart or a logout. Combines with the others |
+///
+#[cfg_attr(not(doctest), doc = include_str!("examples/state.md"))]
 #[proc_macro_derive(State, attributes(state))]
 pub fn derive_state(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
@@ -25,6 +29,8 @@ pub fn derive_state(input: TokenStream) -> TokenStream {
 /// Lets a type be a command, mail, an event or a part of an entity's state.
 ///
 /// It derives `Clone`, `Debug` and serde's traits. An enum's variants are named in snake case.
+///
+#[cfg_attr(not(doctest), doc = include_str!("examples/data.md"))]
 #[proc_macro_attribute]
 pub fn data(arguments: TokenStream, item: TokenStream) -> TokenStream {
     parse_macro_input!(arguments as syn::parse::Nothing);
@@ -38,9 +44,12 @@ pub fn data(arguments: TokenStream, item: TokenStream) -> TokenStream {
     .into()
 }
 
-/// Puts the files of a folder, given relative to `Cargo.toml`, into the program.
+/// Puts the files of a folder, given relative to `Cargo.toml`, into the program. Those whose names
+/// start with a dot are left out.
 ///
 /// Editing one of them causes a rebuild. After adding one, touch the file that uses this macro.
+///
+#[cfg_attr(not(doctest), doc = include_str!("examples/embed.md"))]
 #[proc_macro]
 pub fn embed(input: TokenStream) -> TokenStream {
     let folder = parse_macro_input!(input as LitStr);

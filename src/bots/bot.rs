@@ -58,17 +58,40 @@ impl Bot {
     }
 
     /// Which bot this is, from 0.
+    ///
+    /// ```
+    /// # async fn play(bot: &mut zonecast::Bot) -> Result<(), zonecast::client::Error> {
+    /// # #[zonecast::data] enum Command { Enlist { team: u32 } }
+    /// let team = bot.index() % 2;
+    /// bot.request(&Command::Enlist { team }).await?;
+    /// # Ok(()) }
+    /// ```
     pub fn index(&self) -> u32 {
         self.index
     }
 
     /// This bot's own seeded random numbers.
+    ///
+    /// ```
+    /// # async fn play(bot: &mut zonecast::Bot) -> Result<(), zonecast::client::Error> {
+    /// if bot.random().chance(20) {
+    ///     bot.jump();
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn random(&mut self) -> &mut Random {
         &mut self.random
     }
 
-    /// Walks for `duration`, taking a random heading every 0 to 2 s and bouncing off the map's edges.
-    /// Events that were not polled before are dropped.
+    /// Walks for `duration`, taking a random heading every 0 to 2 s and bouncing off the map's
+    /// edges. Events that were not polled before are dropped.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # async fn play(bot: &mut zonecast::Bot) -> Result<(), zonecast::client::Error> {
+    /// bot.wander(Duration::from_secs(5)).await?;
+    /// # Ok(()) }
+    /// ```
     pub async fn wander(&mut self, duration: Duration) -> Result<(), Error> {
         self.play(duration, true).await
     }
@@ -96,28 +119,78 @@ impl Bot {
     }
 
     /// Whether all bots have logged in and warmed up.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # async fn play(bot: &mut zonecast::Bot) -> Result<(), zonecast::client::Error> {
+    /// # #[zonecast::data] enum Command { SummonBoss }
+    /// while !bot.is_measured() {
+    ///     bot.wander(Duration::from_secs(1)).await?;
+    /// }
+    /// bot.request(&Command::SummonBoss).await?;
+    /// # Ok(()) }
+    /// ```
     pub fn is_measured(&self) -> bool {
         self.run.window.borrow().is_some_and(|window| Instant::now() >= window.start)
     }
 
     /// How long until the run's time is up: `Duration::MAX` until all bots have logged in, and zero
     /// from Ctrl-C on.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # async fn play(bot: &mut zonecast::Bot) -> Result<(), zonecast::client::Error> {
+    /// # #[zonecast::data] enum Command { SellAll }
+    /// while bot.time_left() > Duration::from_secs(5) {
+    ///     bot.wander(Duration::from_secs(1)).await?;
+    /// }
+    /// bot.request(&Command::SellAll).await?;
+    /// # Ok(()) }
+    /// ```
     pub fn time_left(&self) -> Duration {
         self.run.window.borrow().map_or(Duration::MAX, |window| window.end - Instant::now())
     }
 
-    /// Lets this bot's scenario run for up to `limit` after the time is up, so that it can finish what
-    /// it began. If it has not returned by then, the run fails.
+    /// Lets this bot's scenario run for up to `limit` after the time is up, so that it can finish
+    /// what it began. If it has not returned by then, the run fails.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # async fn play(bot: &mut zonecast::Bot) -> Result<(), zonecast::client::Error> {
+    /// # #[zonecast::data] enum Command { Withdraw(u32), Deposit(u32) }
+    /// bot.allow_overtime(Duration::from_secs(10));
+    /// while !bot.time_left().is_zero() {
+    ///     bot.request(&Command::Withdraw(5)).await?;
+    ///     bot.request(&Command::Deposit(5)).await?;
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn allow_overtime(&mut self, limit: Duration) {
         self.overtime.set(Some(limit));
     }
 
     /// Adds to a total in the report, unless the run is still warming up.
+    ///
+    /// ```
+    /// # async fn play(bot: &mut zonecast::Bot) -> Result<(), zonecast::client::Error> {
+    /// # #[zonecast::data] enum Command { Dig }
+    /// let gold: u64 = bot.request(&Command::Dig).await?.decode()?;
+    /// bot.count("gold_dug", gold);
+    /// # Ok(()) }
+    /// ```
     pub fn count(&self, name: &'static str, amount: u64) {
         self.run.tally.borrow_mut().count(name, if self.is_measured() { amount } else { 0 });
     }
 
     /// Adds one case to a share in the report, from 0 to 1, unless the run is still warming up.
+    ///
+    /// ```
+    /// # async fn play(bot: &mut zonecast::Bot) -> Result<(), zonecast::client::Error> {
+    /// # #[zonecast::data] enum Command { Fire }
+    /// let has_hit: bool = bot.request(&Command::Fire).await?.decode()?;
+    /// bot.share("shots_that_hit", has_hit);
+    /// # Ok(()) }
+    /// ```
     pub fn share(&self, name: &'static str, holds: bool) {
         if self.is_measured() {
             self.run.tally.borrow_mut().share(name, holds);

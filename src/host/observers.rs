@@ -18,15 +18,17 @@ const BACKLOG: usize = 32_768;
 
 pub(crate) type Observer = Box<dyn FnMut(Observed<'_>) + Send>;
 
-/// What an observer added with [`Game::observe`](crate::Game::observe) is told. Each entity's changes
-/// come in order. A crash can lose the last few, so take nothing here for the only copy.
+/// What an observer added with [`Game::observe`](crate::Game::observe) is told. Each entity's
+/// changes come in order. A crash can lose the last few, so take nothing here for the only copy.
 ///
 /// ```
-/// # use zonecast::Observed;
-/// fn log(observed: Observed<'_>) {
+/// # use std::collections::BTreeMap;
+/// # use zonecast::{EntityId, Observed};
+/// fn rank(richest: &mut BTreeMap<EntityId, u32>, observed: Observed<'_>) {
 ///     match observed {
-///         Observed::Saved(it) => println!("a {} at {} on {}", it.kind(), it.position(), it.map()),
-///         Observed::Event(event) => println!("{} from {}", event.name(), event.from()),
+///         Observed::Saved(it) => richest.extend(it.get("gold").map(|gold| (it.id(), gold))),
+///         Observed::Despawned(id) => _ = richest.remove(&id),
+///         Observed::Missed => eprintln!("the leaderboard may be out of date"),
 ///         _ => {}
 ///     }
 /// }
@@ -34,7 +36,8 @@ pub(crate) type Observer = Box<dyn FnMut(Observed<'_>) + Send>;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Observed<'a> {
-    /// An entity is new, has changed, or has gone offline. One that only moves is told once a second.
+    /// An entity is new, has changed, or has gone offline. One that only moves is told once a
+    /// second.
     Saved(SavedEntity<'a>),
     /// An entity was despawned.
     Despawned(EntityId),
@@ -45,6 +48,13 @@ pub enum Observed<'a> {
 }
 
 /// An entity as it was saved.
+///
+/// ```
+/// # use zonecast::SavedEntity;
+/// fn log(it: SavedEntity<'_>) {
+///     println!("{} {} is at {} on {}", it.kind(), it.id(), it.position(), it.map());
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct SavedEntity<'a>(&'a Record);
 
@@ -70,6 +80,14 @@ impl<'a> SavedEntity<'a> {
     }
 
     /// A saved field, if it has one of this name and type.
+    ///
+    /// ```
+    /// # fn observe(entity: zonecast::SavedEntity<'_>) {
+    /// if let Some(gold @ 1_000_000..) = entity.get::<u32>("gold") {
+    ///     println!("{} has a suspicious {gold} gold", entity.id());
+    /// }
+    /// # }
+    /// ```
     pub fn get<T: DeserializeOwned>(self, field: &str) -> Option<T> {
         let mut pairs = Elements::of_map(self.0.state.bytes()).ok()?;
         while !pairs.is_empty() {
@@ -83,6 +101,13 @@ impl<'a> SavedEntity<'a> {
 }
 
 /// An event, whoever it was for.
+///
+/// ```
+/// # use zonecast::EmittedEvent;
+/// fn log(event: EmittedEvent<'_>) {
+///     println!("{} from {}", event.name(), event.from());
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct EmittedEvent<'a>(&'a Event);
 
@@ -98,6 +123,15 @@ impl<'a> EmittedEvent<'a> {
     }
 
     /// The event, if it is a variant of the enum `E`.
+    ///
+    /// ```
+    /// # #[zonecast::data] enum Event { BossDown { name: String } }
+    /// # fn observe(event: zonecast::EmittedEvent<'_>) {
+    /// if let Some(Event::BossDown { name }) = event.decode() {
+    ///     println!("{name} has fallen");
+    /// }
+    /// # }
+    /// ```
     pub fn decode<E: DeserializeOwned>(self) -> Option<E> {
         self.0.event.decode().ok()
     }
@@ -115,7 +149,8 @@ pub(crate) fn observed(batch: &Batch) -> impl Iterator<Item = Observed<'_>> {
     }))
 }
 
-/// Runs `observer` on a thread. Once what it returns is dropped and all is told, the receiver resolves.
+/// Runs `observer` on a thread. Once what it returns is dropped and all is told, the receiver
+/// resolves.
 pub(super) fn start(
     mut observer: Observer,
 ) -> (zonecast_world::actors::Observer, oneshot::Receiver<()>) {
