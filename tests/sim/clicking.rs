@@ -102,6 +102,20 @@ fn a_walk_ordered_along_with_a_teleport_starts_from_the_new_place() {
 }
 
 #[test]
+fn a_teleport_ends_the_walk_even_on_the_tick_that_the_way_is_found() {
+    // A straight way is found on the tick after the order, which is when the first of these is due.
+    for delay_ms in [0, 100, 150] {
+        let (mut sim, ada) = beside_a_wall(1);
+        let teleport = Act::Teleport(at(30, 10)).after(delay_ms);
+        sim.order(ada, Act::All(vec![Act::WalkTo(at(45, 30)), teleport]));
+        sim.run(seconds(3));
+        assert_eq!(sim[ada].path(), [], "after {delay_ms} ms");
+        // Inputs that were on their way may carry it a few steps.
+        assert!(distance(sim.position(ada), at(30, 10)) < metres(2), "after {delay_ms} ms");
+    }
+}
+
+#[test]
 fn a_click_far_outside_the_map_walks_to_its_edge() {
     let (mut sim, ada) = beside_a_wall(1);
     sim.order(ada, Act::WalkTo(IVec2::MIN));

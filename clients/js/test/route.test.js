@@ -17,7 +17,8 @@ async function besideTheWall(movement = {}) {
 }
 
 function sendPath(server, corners) {
-  server.reliable(4, server.tick + 1, 0, "zonecast.path", corners.map(({ x, y }) => [x, y]));
+  const path = [server.snaps, corners.map(({ x, y }) => [x, y])];
+  server.reliable(4, server.tick + 1, 0, "zonecast.path", path);
 }
 
 for (const [acceleration, mostInputs] of [[0, 12], [100, 30], [15, 45]]) {
@@ -79,8 +80,16 @@ test("a path that comes while the player steers, or after a teleport, is not wal
   world.move({ x: 0, y: 0 });
   assert.deepEqual(world.path, []);
 
+  sendPath(server, AROUND);
   server.teleport(0, 0);
-  server.reliable(4, server.tick, 0, "zonecast.path", [[9000, 0]]);
   await sim.run(300);
   assert.deepEqual(world.path, []);
+});
+
+test("a path that was found after a teleport is walked, however late that is told", async () => {
+  const { sim, server, world } = await besideTheWall();
+  server.teleport(0, 0);
+  server.reliable(4, server.tick - 1, 0, "zonecast.path", [server.snaps, [[9000, 0]]]);
+  await sim.run(300);
+  assert.deepEqual(world.path, [{ x: 9000, y: 0 }]);
 });

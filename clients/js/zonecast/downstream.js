@@ -52,7 +52,7 @@ import { Baselines } from "./patch.js";
  *   | {type: "change", handle: number, fields: [number, unknown][]}
  *   | {type: "reply", seq: number, ok: boolean, value: any}
  *   | {type: "answer", ref: number, ok: boolean, value: any}
- *   | {type: "path", tick: number, corners: Point[]}
+ *   | {type: "path", snaps: number, corners: Point[]}
  *   | Notice} Reliable
  */
 
@@ -150,7 +150,7 @@ function readReliable([type, ...parts], baselines) {
       return { type: "answer", ref: parts[0], ok: parts[1], value: parts[2] };
     case 4: {
       const [tick, handle, name, data] = parts;
-      if (name === PATH_EVENT) return { type: "path", tick, corners: data.map(point) };
+      if (name === PATH_EVENT) return { type: "path", snaps: data[0], corners: data[1].map(point) };
       return { type: "event", tick, handle, name, data };
     }
     default:

@@ -89,9 +89,6 @@ class Run {
 }
 
 export class Prediction {
-  /** The tick of the `own` that told of the last teleport. */
-  snappedAt = -Infinity;
-
   #terrain;
   #tickMs;
   #run;
@@ -114,9 +111,13 @@ export class Prediction {
     this.#run = new Run(own, terrain, tickMs);
   }
 
+  /** The count of teleports in the newest `own`. */
+  get snaps() {
+    return this.#truth.snaps;
+  }
+
   /** @param {Own} own */
   hear(own) {
-    if (own.snaps !== this.#truth.snaps) this.snappedAt = own.tick;
     this.#truth = own;
     this.#inputs = this.#inputs.filter(({ seq }) => seq > own.ack);
   }

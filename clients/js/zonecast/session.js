@@ -307,8 +307,8 @@ export class Session {
     visit.timeline.frameArrived(frame.tick, now);
     if (frame.own) {
       visit.prediction ??= new Prediction(frame.own, visit.terrain, visit.welcome.tickMs);
+      if (frame.own.snaps !== visit.prediction.snaps) this.steering.follow(null);
       visit.prediction.hear(frame.own);
-      if (visit.prediction.snappedAt === frame.own.tick) this.steering.follow(null);
       Object.assign(this.me.serverPosition, frame.own.kinetics.position);
       this.me.radius = frame.own.movement.radius;
     }
@@ -320,7 +320,7 @@ export class Session {
         this.commands.answered(message.ref, message.ok, message.value);
       } else if (message.type === "change" && message.handle === OWN_HANDLE) {
         this.#changeMe(visit.welcome, message.fields);
-      } else if (message.type === "path" && message.tick >= (visit.prediction?.snappedAt ?? 0)) {
+      } else if (message.type === "path" && message.snaps === visit.prediction?.snaps) {
         this.steering.follow(new Route(message.corners, visit.welcome.tickMs));
       }
     }

@@ -182,7 +182,8 @@ impl Play {
             Reliable::Answer { reference, verdict } => commands.answer(reference, verdict, events),
             Reliable::Event(notice) if notice.event.name == PATH_EVENT => {
                 if let Some(prediction) = &mut self.prediction {
-                    prediction.follow(notice.event.data.decode()?, notice.tick);
+                    let (snaps, corners) = notice.event.data.decode()?;
+                    prediction.follow(corners, snaps);
                 }
             }
             Reliable::Event(notice) => return Ok(Some(notice)),

@@ -50,8 +50,8 @@ pub(crate) struct Prediction {
     applied: usize,
     /// Steers while the player does not.
     pub route: Route,
-    /// The count of teleports, and the tick of the `own` that told of the last.
-    snaps: (u8, Tick),
+    /// The count of teleports in the newest `own`.
+    snaps: u8,
 }
 
 impl Prediction {
@@ -69,13 +69,13 @@ impl Prediction {
             unacknowledged: VecDeque::new(),
             applied: 0,
             route: Route::default(),
-            snaps: (own.snaps, Tick(0)),
+            snaps: own.snaps,
         }
     }
 
-    /// Walks the way that the server found on `tick`, unless the body has been teleported since.
-    pub fn follow(&mut self, corners: Vec<IVec2>, tick: Tick) {
-        if tick >= self.snaps.1 {
+    /// Walks the way that the server found after `snaps` teleports, unless there has been another.
+    pub fn follow(&mut self, corners: Vec<IVec2>, snaps: u8) {
+        if snaps == self.snaps {
             self.route = Route::new(corners);
         }
     }
@@ -121,8 +121,8 @@ impl Prediction {
 
     /// Starts again from the server's word. Returns whether that moved the predicted position.
     pub fn reconcile(&mut self, own: &Own) -> bool {
-        if own.snaps != self.snaps.0 {
-            (self.snaps, self.route) = ((own.snaps, own.tick), Route::default());
+        if own.snaps != self.snaps {
+            (self.snaps, self.route) = (own.snaps, Route::default());
         }
         self.run_to(own.tick);
         let (tick, predicted) = (self.tick, self.current.position);

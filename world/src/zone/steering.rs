@@ -87,7 +87,9 @@ fn pursue(resident: &mut Resident, goal: Goal, work: &mut Work) -> Option<Walked
         Plan::Blocked => Some(Walked::Blocked),
         Plan::Way(corners) if resident.pilot.is_some() => {
             let corners: Vec<_> = corners.iter().take(MAX_CORNERS).collect();
-            let event = Named { name: PATH_EVENT.into(), data: Raw::of(&corners) };
+            // A handler may yet teleport the body on this very tick, so the tick would not do.
+            let data = Raw::of(&(resident.body.snaps, corners));
+            let event = Named { name: PATH_EVENT.into(), data };
             let (from, audience) = (resident.id, Audience::Player(resident.id));
             work.batch.changes.push(Change::Event(Event { from, audience, reliable: true, event }));
             resident.drop_goal();
