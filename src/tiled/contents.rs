@@ -9,13 +9,16 @@ use zonecast_protocol::map::Landmark;
 use zonecast_world::Kinds;
 
 use super::document::Document;
-use super::fields::{field, kind_of};
+use super::fields::{field, kind_of, near_miss};
 use super::frame::Frame;
 use super::node::Origin;
 use super::object::Object;
 use super::rule::WallRule;
 use super::shape::Shape;
 use crate::text::fold;
+
+/// The classes that [`Sorter::add_by_class`] knows in every game.
+const ENGINE_CLASSES: [&str; 5] = ["start", "spawn", "entrance", "portal", "landmark"];
 
 pub(super) struct Area {
     pub tag: String,
@@ -47,7 +50,7 @@ pub(super) struct Contents {
     pub areas: Vec<Area>,
     pub landmarks: Vec<Landmark>,
     pub entities: Vec<Placed>,
-    /// About objects that become nothing.
+    /// About objects that become nothing, or whose class seems misspelt.
     pub warnings: Vec<String>,
 }
 
@@ -121,20 +124,32 @@ impl<'a> Sorter<'a> {
         if matches!(object.shape, Shape::Text) || object.tile.is_some() && class.is_empty() {
             return Ok(());
         }
-        match self.inside(object)? {
-            Some(corners) => {
-                let tag = if class.is_empty() { "area".into() } else { class };
-                self.contents.areas.push(Area { tag, name: object.name.clone(), corners });
-            }
-            None if class.is_empty() => {}
-            None => self.contents.warnings.push(format!(
-                "{}: this is left out, since `{}` is none of the game's kinds, and a point or a \
-                 line cannot be an area",
-                object.origin,
-                object.class()
-            )),
+        let inside = self.inside(object)?;
+        if !class.is_empty() {
+            self.contents.warnings.extend(self.doubt(object, inside.is_some()));
+        }
+        if let Some(corners) = inside {
+            let tag = if class.is_empty() { "area".into() } else { class };
+            self.contents.areas.push(Area { tag, name: object.name.clone(), corners });
         }
         Ok(())
+    }
+
+    /// What to tell the author of an object whose class is unknown, if anything.
+    fn doubt(&self, object: &Object, is_area: bool) -> Option<String> {
+        let (Object { origin, id, name, .. }, class) = (object, object.class());
+        let likely = near_miss(class, ENGINE_CLASSES.into_iter().chain(self.kinds.names()));
+        let fate = match is_area {
+            true if likely.is_none() => return None,
+            true => format!("is only an area, since `{class}` is none of the game's kinds"),
+            false => format!(
+                "is left out, since `{class}` is none of the game's kinds, and a point or a line \
+                 cannot be an area"
+            ),
+        };
+        let name = if name.is_empty() { String::new() } else { format!(" ({name:?})") };
+        let hint = likely.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
+        Some(format!("{origin}: object {id}{name} {fate}{hint}"))
     }
 
     /// The corners of an object that has an inside.

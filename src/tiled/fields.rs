@@ -14,7 +14,17 @@ use crate::text::fold;
 
 /// The kind that a class means: `GiantRat`, `Giant rat` and `GIANT_RAT` all mean `giant_rat`.
 pub(super) fn kind_of(class: &str, kinds: &Kinds) -> Option<String> {
-    [snake_case(class), fold(class)].into_iter().find(|name| kinds.has(name))
+    [snake_case(class), fold(class)].into_iter().find(|name| kinds.names().any(|it| it == name))
+}
+
+/// The one of `known` that `class` is likely to be a misspelling of.
+pub(super) fn near_miss<'a>(class: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let spellings = [snake_case(class), fold(class)];
+    let edits = |name| spellings.iter().map(|it| strsim::damerau_levenshtein(it, name)).min();
+    // Any more would take an area of the class `stair` or `town` for a mistake.
+    let is_near = |&(edits, name): &(usize, &str)| edits <= if name.len() < 8 { 1 } else { 2 };
+    let (_, nearest) = known.filter_map(|name| Some((edits(name)?, name))).filter(is_near).min()?;
+    Some(nearest)
 }
 
 fn snake_case(name: &str) -> String {

@@ -1,7 +1,8 @@
 //! `map check` and `--map`, on the demo's program.
 
+use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -68,6 +69,54 @@ fn a_property_that_fits_no_field_stops_a_check_and_a_start_alike() {
             let error = run(folder.path(), command).0["error"].to_string();
             assert!(error.contains("den.tmx, line 4") && error.contains(cause), "{error}");
         }
+    }
+}
+
+/// What a server logs until it is ready for players.
+fn start_up_log(folder: &Path, map: &str) -> String {
+    let mut server = Command::new(env!("CARGO_BIN_EXE_zonecast"))
+        .current_dir(folder)
+        .args(["serve", "--map", map, "--listen", "127.0.0.1:0"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
+    let is_ready = lines.any(|line| line.unwrap().starts_with("Play at"));
+    server.kill().unwrap();
+    let log = String::from_utf8(server.wait_with_output().unwrap().stderr).unwrap();
+    assert!(is_ready, "{log}");
+    log
+}
+
+#[test]
+fn a_misspelt_class_is_named_with_the_nearest_by_a_check_and_a_start_alike() {
+    let (shape, point) = (r#"width="20" height="20">"#, "><point/>");
+    let misspelt = [
+        ("protal", shape, "only an area", "portal"),
+        ("Spwan", shape, "only an area", "spawn"),
+        ("enterence", shape, "only an area", "entrance"),
+        ("Monsters", shape, "only an area", "monster"),
+        ("cion", point, "left out", "coin"),
+    ];
+    let meant = ["stair", "town", "port", "healing", ""].map(|class| (class, shape));
+    let objects = misspelt.iter().map(|it| (it.0, it.1)).chain(meant).zip(1..).map(|(it, id)| {
+        format!("\n<object id=\"{id}\" name=\"Door\" type=\"{}\" {}</object>", it.0, it.1)
+    });
+    let objects = format!("<objectgroup>{}</objectgroup>", objects.collect::<String>());
+    let folder = Folder::new();
+    folder.write("den.tmx", tmx(9, 9, &(objects + &layer("collision", 1, &[1]))));
+
+    let (report, checked) = run(folder.path(), "map check den.tmx");
+    let started = start_up_log(folder.path(), "den.tmx");
+    let warnings = report["warnings"].as_array().unwrap();
+    assert_eq!((warnings.len(), &report["areas"]), (misspelt.len(), &json!(9)), "{report}");
+    for ((warning, (class, _, fate, likely)), id) in warnings.iter().zip(misspelt).zip(1..) {
+        let warning = warning.as_str().unwrap();
+        let place = format!("den.tmx, line {}: object {id} (\"Door\")", id + 3);
+        assert!(warning.starts_with(&format!("{place} is {fate}, since `{class}`")), "{warning}");
+        assert!(warning.ends_with(&format!("did you mean `{likely}`?")), "{warning}");
+        assert!(checked.contains(warning) && started.contains(warning), "{checked}\n{started}");
     }
 }
 

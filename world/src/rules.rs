@@ -130,13 +130,11 @@ impl Kinds {
         self.services.push(name.into());
     }
 
-    /// Whether there is a kind of this name, other than the players'.
-    pub fn has(&self, name: &str) -> bool {
+    /// The names of the kinds, other than the players'.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
         let players = self.character.map(|(kind, _)| usize::from(kind));
-        self.all
-            .iter()
-            .enumerate()
-            .any(|(index, kind)| *kind.name == *name && Some(index) != players)
+        let others = self.all.iter().enumerate().filter(move |(index, _)| Some(*index) != players);
+        others.map(|(_, kind)| &*kind.name)
     }
 
     /// Lets a kind trade.
