@@ -54,8 +54,8 @@ impl Scenarios {
 
 #[derive(Args)]
 pub(crate) struct Options {
-    /// The server's WebSocket
-    #[arg(long, value_name = "WS_URL", default_value = "ws://127.0.0.1:7777/ws")]
+    /// The URL that the server printed, or that of its WebSocket
+    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7777/")]
     url: String,
     /// How many bots
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=50_000))]

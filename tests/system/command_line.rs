@@ -103,7 +103,7 @@ fn json_ends_a_success_with_one_object() {
     gateway.process.stop(Signal::Terminate);
     assert_eq!(gateway.process.json()["stopped"], true);
 
-    let bots = format!("bots --url {} --count 3 --seconds 1 --json", netem.socket_url());
+    let bots = format!("bots --url http://{}/ --count 3 --seconds 1 --json", netem.address);
     let report = site.run(&bots).succeeds().json();
     assert!(report["bots"] == 3 && report["bytes_per_second"].is_number(), "{report}");
 

@@ -31,8 +31,11 @@ pub struct Client {
 }
 
 impl Client {
-    /// Connects to a URL such as `ws://127.0.0.1:7777/ws`, and returns once playing. It keeps trying
-    /// for as long as that takes, with random pauses that grow from 0.25 s to 5 s.
+    /// Connects, and returns once playing. It keeps trying for as long as that takes, with random
+    /// pauses that grow from 0.25 s to 5 s.
+    ///
+    /// `url` is that of the game's page, as the server prints it, or of its WebSocket:
+    /// `http://host:port/prefix/` means `ws://host:port/prefix/ws`. There is no TLS.
     ///
     /// # Errors
     /// [`Error::Url`] at once, or [`Error::Closed`] if the server refuses the login.

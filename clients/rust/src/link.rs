@@ -101,8 +101,9 @@ impl Link {
                     if answer.status().as_u16() < 408 && session.status() == Status::Connecting =>
                 {
                     let cause = format!(
-                        "HTTP {} instead of a WebSocket: does the URL end in /ws?",
-                        answer.status()
+                        "HTTP {} instead of a WebSocket at {}: a game's is at /ws, beside its page",
+                        answer.status(),
+                        self.uri.path()
                     );
                     self.lose(session, Some(Close::new(Close::MALFORMED, &cause)), &cause);
                 }
@@ -186,16 +187,44 @@ impl Link {
     }
 }
 
+/// The address of the socket, from that or from the address of the game's page.
 fn parse(url: &str) -> Result<Uri, String> {
     let uri: Uri = url.parse().map_err(|error| format!("{error}"))?;
     let host = uri.host().unwrap_or_default();
     let has_port = uri.authority().is_some_and(|authority| !authority.as_str().ends_with(host));
     match uri.scheme_str() {
-        Some("wss") => Err("this client has no TLS, so it needs a ws:// address".into()),
-        Some("ws") if has_port && uri.port_u16().is_none() => {
+        Some("wss" | "https") => {
+            Err("this client has no TLS, so it needs an http:// or ws:// address".into())
+        }
+        Some("ws" | "http") if has_port && uri.port_u16().is_none() => {
             Err("its port is not a number up to 65535".into())
         }
         Some("ws") if !host.is_empty() => Ok(uri),
-        _ => Err("expected one like ws://127.0.0.1:7777/ws".into()),
+        Some("http") if !host.is_empty() => {
+            // The JavaScript SDK takes http://host/ws for the socket itself, so this does too.
+            let folder = uri.path().strip_suffix("/ws").unwrap_or(uri.path().trim_end_matches('/'));
+            let authority = uri.authority().expect("it has a host");
+            parse(&format!("ws://{authority}{folder}/ws"))
+        }
+        _ => Err("expected one like http://127.0.0.1:7777/ or ws://127.0.0.1:7777/ws".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_address_of_a_page_leads_to_the_socket_beside_it() {
+        for (given, socket) in [
+            ("http://127.0.0.1:7777/", "ws://127.0.0.1:7777/ws"),
+            ("http://[::1]:7777", "ws://[::1]:7777/ws"),
+            ("http://host/games/meadow/", "ws://host/games/meadow/ws"),
+            ("http://host/games/meadow", "ws://host/games/meadow/ws"),
+            ("http://host/?name=Ada#top", "ws://host/ws"),
+            ("http://host/meadow/ws", "ws://host/meadow/ws"),
+            ("http://host/ws/", "ws://host/ws/ws"),
+            ("ws://host/other?key=1", "ws://host/other?key=1"),
+        ] {
+            assert_eq!(super::parse(given).unwrap(), socket, "{given}");
+        }
     }
 }
