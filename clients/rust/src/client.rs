@@ -23,6 +23,18 @@ const CLOSE_LIMIT: Duration = Duration::from_secs(1);
 /// same character if the connection is lost. They may be cancelled, as by a timeout, at no harm to
 /// the connection. A client that is left alone for 30 s is dropped by the server, and comes back
 /// when it is next awaited.
+///
+/// ```no_run
+/// # use std::time::Duration;
+/// # use zonecast_client::*;
+/// # async fn play() -> Result<(), Error> {
+/// let mut client = Client::connect("http://127.0.0.1:7777/", Options::guest("Ada")).await?;
+/// while client.entities().next().is_none() {
+///     client.jump();
+///     client.pump(Duration::from_secs(1)).await?;
+/// }
+/// # Ok(()) }
+/// ```
 pub struct Client {
     session: Session,
     link: Link,
@@ -36,6 +48,15 @@ impl Client {
     ///
     /// `url` is that of the game's page, as the server prints it, or of its WebSocket:
     /// `http://host:port/prefix/` means `ws://host:port/prefix/ws`. There is no TLS.
+    ///
+    /// ```no_run
+    /// # use std::time::Duration;
+    /// # use zonecast_client::*;
+    /// # async fn play() -> Result<(), Box<dyn std::error::Error>> {
+    /// let connect = Client::connect("http://127.0.0.1:7777/", Options::guest("Ada"));
+    /// let client = tokio::time::timeout(Duration::from_secs(10), connect).await??;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// [`Error::Url`] at once, or [`Error::Closed`] if the server refuses the login.
@@ -52,6 +73,17 @@ impl Client {
 
     /// Plays for `duration`, ending with an update.
     ///
+    /// ```no_run
+    /// # use glam::IVec2;
+    /// # use std::time::Duration;
+    /// # use zonecast_client::*;
+    /// # async fn play(client: &mut Client) -> Result<(), Error> {
+    /// client.steer(IVec2::new(1000, 0));
+    /// client.pump(Duration::from_secs(2)).await?;
+    /// client.steer(IVec2::ZERO);
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     /// [`Error::Closed`], once reconnecting would not help.
     pub async fn pump(&mut self, duration: Duration) -> Result<(), Error> {
@@ -59,6 +91,13 @@ impl Client {
     }
 
     /// Plays until `condition` holds. It is tried whenever something has arrived or been drawn.
+    ///
+    /// ```no_run
+    /// # use zonecast_client::*;
+    /// # async fn play(client: &mut Client) -> Result<(), Error> {
+    /// client.until(|session| session.entities().any(|it| it.kind() == "wolf")).await?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// [`Error::Closed`], if the session is over and the condition does not hold.
@@ -71,6 +110,14 @@ impl Client {
 
     /// Makes a [`call`](Session::call) and plays until its reply. Other events stay queued. If this
     /// is cancelled the call still runs, and its reply comes as an event.
+    ///
+    /// ```no_run
+    /// # use zonecast_client::*;
+    /// # #[derive(serde::Serialize)] enum Command { Dig }
+    /// # async fn play(client: &mut Client) -> Result<(), Error> {
+    /// let gold_found: u32 = client.request(&Command::Dig).await?.decode()?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// [`Error::Refused`] with the game's reason, or another error if there is no reply.
@@ -89,6 +136,16 @@ impl Client {
     }
 
     /// Sends what is queued and ends the session, waiting up to a second for the server to agree.
+    ///
+    /// ```no_run
+    /// # use zonecast_client::*;
+    /// # #[derive(serde::Serialize)] enum Command { Wave }
+    /// # async fn leave(client: &mut Client) {
+    /// client.send(&Command::Wave);
+    /// client.close().await;
+    /// assert_eq!(client.status(), Status::Closed);
+    /// # }
+    /// ```
     pub async fn close(&mut self) {
         let unsent = std::iter::from_fn(|| self.session.poll_transmit()).collect();
         self.session.end(Close::new(NORMAL_CLOSURE, "the client closed it"));

@@ -18,6 +18,15 @@ const MAX_WAITING: usize = 4096;
 const ENVELOPE_BYTES: usize = 64;
 
 /// Matches a command to its [`Event::Reply`](crate::Event::Reply).
+///
+/// ```
+/// # use zonecast_client::*;
+/// # #[derive(serde::Serialize)] enum Command { Dig }
+/// # let mut session = Session::new(Options::default());
+/// let asked = session.ask(&Command::Dig);
+/// // This session has no connection, so it hears at once that no answer will come.
+/// assert_eq!(session.poll_event(), Some(Event::Reply { ticket: asked, result: Err(Error::Lost) }));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ticket(u64);
 

@@ -10,6 +10,16 @@ use zonecast_protocol::{EntityId, Raw};
 use crate::Event;
 
 /// The player's character or another entity, as of the last update.
+///
+/// ```
+/// # use zonecast_client::*;
+/// # fn frame(session: &Session) {
+/// for entity in session.entities() {
+///     println!("{} {} is at {}", entity.kind(), entity.id(), entity.position());
+///     println!("it is {} mm wide and {} mm tall", 2 * entity.radius(), entity.height());
+/// }
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Entity {
     id: EntityId,
@@ -43,11 +53,25 @@ impl Entity {
     }
 
     /// How it is moving, in millimetres a tick.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn aim(entity: &Entity) {
+    /// let in_ten_ticks = entity.position() + entity.velocity() * 10;
+    /// # }
+    /// ```
     pub fn velocity(&self) -> IVec3 {
         self.velocity
     }
 
     /// Where it looks, in 256ths of a turn from +x towards +y.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn draw(entity: &Entity) {
+    /// let radians = f32::from(entity.facing()) / 256.0 * std::f32::consts::TAU;
+    /// # }
+    /// ```
     pub fn facing(&self) -> u8 {
         self.facing
     }
@@ -63,6 +87,13 @@ impl Entity {
     }
 
     /// A field's value; `None` if this client is not sent such a field, or it is not a `T`.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn draw(entity: &Entity) {
+    /// let is_hurt = entity.get::<u16>("hp").is_some_and(|hp| hp < 20);
+    /// # }
+    /// ```
     pub fn get<T: DeserializeOwned>(&self, field: &str) -> Option<T> {
         self.fields.get(self.field_names().position(|name| name == field)?)?.decode().ok()
     }

@@ -3,6 +3,18 @@
 use zonecast_protocol::close::Close;
 
 /// Why a connection, a command or a decoding failed.
+///
+/// ```no_run
+/// # use zonecast_client::*;
+/// # #[derive(serde::Serialize)] enum Command { Buy }
+/// # async fn play(client: &mut Client) -> Result<(), Error> {
+/// match client.request(&Command::Buy).await {
+///     Ok(_) => println!("bought"),
+///     Err(Error::Refused(reason)) => println!("no sale: {reason}"),
+///     Err(other) => return Err(other),
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -28,6 +40,13 @@ pub enum Error {
 
 impl Error {
     /// The close code, if the session was closed. [`Close`] has a constant for each.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # let error = Error::Closed(Close::new(Close::UNKNOWN_TOKEN, "no character has this token"));
+    /// let needs_new_character = error.code() == Some(Close::UNKNOWN_TOKEN);
+    /// # assert!(needs_new_character);
+    /// ```
     pub fn code(&self) -> Option<u16> {
         match self {
             Error::Closed(close) => Some(close.code),
@@ -36,6 +55,12 @@ impl Error {
     }
 
     /// The reason given for a close or a refusal.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// assert_eq!(Error::Refused("too poor".into()).reason(), Some("too poor"));
+    /// assert_eq!(Error::Lost.reason(), None);
+    /// ```
     pub fn reason(&self) -> Option<&str> {
         match self {
             Error::Closed(Close { reason, .. }) | Error::Refused(reason) => Some(reason),

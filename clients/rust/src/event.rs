@@ -56,6 +56,16 @@ pub enum Event {
 }
 
 /// One of the game's own events.
+///
+/// ```
+/// # use zonecast_client::*;
+/// # fn frame(session: &mut Session) {
+/// if let Some(Event::Game(event)) = session.poll_event() {
+///     let source = event.from.and_then(|id| session.entity(id));
+///     println!("{} at {:?}", event.name(), source.map(Entity::position));
+/// }
+/// # }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GameEvent {
     /// The entity that emitted it, if this client knows it.
@@ -72,17 +82,43 @@ impl GameEvent {
     }
 
     /// Decodes it into the game's enum of events.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # #[derive(serde::Deserialize)] enum News { Slain { victim: String }, Dawn }
+    /// # fn hear(event: &GameEvent) -> Result<(), Error> {
+    /// if let News::Slain { victim } = event.decode()? {
+    ///     println!("{victim} has fallen");
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
         self.named.decode().map_err(|error| Error::Decode(error.to_string()))
     }
 }
 
 /// What a command returned.
+///
+/// ```
+/// # use zonecast_client::*;
+/// # fn frame(session: &mut Session) -> Result<(), Error> {
+/// if let Some(Event::Reply { result: Ok(value), .. }) = session.poll_event() {
+///     println!("found {} gold", value.decode::<u32>()?);
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Value(pub(crate) Raw);
 
 impl Value {
     /// Decodes it. A command that returns nothing gives `()`.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn hear(value: &Value) -> Result<(), Error> {
+    /// let victim: Option<EntityId> = value.decode()?;
+    /// # Ok(()) }
+    /// ```
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
         self.0.decode().map_err(|error| Error::Decode(error.to_string()))
     }

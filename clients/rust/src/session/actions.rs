@@ -1,0 +1,194 @@
+//! What a game does with a session: moving time on, steering, commands, and hearing of them.
+
+use std::time::Duration;
+
+use glam::IVec2;
+use serde::Serialize;
+use zonecast_protocol::controller::FULL;
+use zonecast_protocol::maths::with_length;
+use zonecast_protocol::upstream::{Claim, Upstream};
+
+use super::{Phase, Session, Status};
+use crate::route::Route;
+use crate::{Error, Event, Ticket, Value, commands};
+
+/// What the game does.
+impl Session {
+    /// Moves time on to `now`: predicts, draws, and queues the inputs, pings and calls that are due.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &mut Session, started: std::time::Instant, draw: fn(&Entity)) {
+    /// session.update(started.elapsed());
+    /// session.entities().for_each(draw);
+    /// # }
+    /// ```
+    pub fn update(&mut self, now: Duration) {
+        self.outbox.set_time(now);
+        let Some(play) = self.play.as_mut().filter(|_| self.phase == Phase::Welcomed) else {
+            return;
+        };
+        if let Some(number) = play.timeline.ping(now) {
+            self.pings = number.wrapping_add(1);
+            self.outbox.push(Upstream::Ping(number).encode());
+        }
+        if self.status == Status::Playing {
+            if let Some(input) = play.update(now, &mut self.controls, &mut self.events) {
+                self.stats.inputs_sent += 1;
+                self.outbox.push(Upstream::Input(input).encode());
+            }
+            play.timeline.report(&mut self.stats);
+        }
+        self.commands.transmit(None, &mut self.outbox);
+    }
+
+    /// Walks this way from the next tick on, in thousandths of full speed. Zero stops, but leaves
+    /// the character to walk its [path](Self::path); anything else ends that.
+    ///
+    /// ```
+    /// # use glam::IVec2;
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &mut Session) {
+    /// session.steer(IVec2::new(0, -500)); // Towards -y, at half speed.
+    /// # }
+    /// ```
+    pub fn steer(&mut self, direction: IVec2) {
+        // The server would clamp each axis, which changes the heading.
+        let fits = direction == direction.clamp(IVec2::splat(-FULL), IVec2::splat(FULL));
+        self.controls.direction = if fits { direction } else { with_length(direction, FULL) };
+        let prediction = self.play.as_mut().and_then(|play| play.prediction.as_mut());
+        if let Some(prediction) = prediction.filter(|_| direction != IVec2::ZERO) {
+            prediction.route = Route::default();
+        }
+    }
+
+    /// Looks this way, in 256ths of a turn. With `None`, the default, it faces the way it walks.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &mut Session) {
+    /// session.face(Some(64)); // Towards +y.
+    /// # }
+    /// ```
+    pub fn face(&mut self, facing: Option<u8>) {
+        self.controls.facing = facing;
+    }
+
+    /// Jumps on the next tick.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &mut Session) {
+    /// if session.me().is_some_and(|me| me.position().z == 0) {
+    ///     session.jump();
+    /// }
+    /// # }
+    /// ```
+    pub fn jump(&mut self) {
+        self.controls.jump = true;
+    }
+
+    /// Sends a variant of the game's command enum, to run at most once and with no answer. It is
+    /// dropped while there is no world to take it, or with a warning if it is
+    /// [unsendable](Error::Unsendable).
+    ///
+    /// ```
+    /// # use glam::IVec2;
+    /// # use zonecast_client::*;
+    /// # #[derive(serde::Serialize)] enum Command { Fire { at: IVec2 } }
+    /// # fn shoot(session: &mut Session, target: &Entity) {
+    /// session.send(&Command::Fire { at: target.position().truncate() });
+    /// # }
+    /// ```
+    pub fn send(&mut self, command: &impl Serialize) {
+        match commands::encode(command) {
+            Ok(command) if self.phase == Phase::Welcomed => {
+                self.outbox.push(commands::volatile(0, command, self.sight()));
+            }
+            Ok(_) => {}
+            Err(error) => tracing::warn!(%error, "dropped a command"),
+        }
+    }
+
+    /// Like [`send`](Self::send), but an [`Event::Reply`] follows.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # #[derive(serde::Serialize)] enum Command { Prices }
+    /// # fn frame(session: &mut Session) -> Result<(), Error> {
+    /// let asked = session.ask(&Command::Prices);
+    /// // On a later frame:
+    /// if let Some(Event::Reply { ticket, result }) = session.poll_event()
+    ///     && ticket == asked
+    /// {
+    ///     let prices: Vec<u32> = result?.decode()?;
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn ask(&mut self, command: &impl Serialize) -> Ticket {
+        self.with_ticket(|session, ticket| {
+            let command = commands::encode(command)?;
+            if session.phase != Phase::Welcomed || session.outbox.is_full() {
+                return Err(Error::Lost);
+            }
+            let reference = session.commands.ask(ticket)?;
+            session.outbox.push(commands::volatile(reference, command, session.sight()));
+            Ok(())
+        })
+    }
+
+    /// Sends a command that runs exactly once, and whose [`Event::Reply`] comes once it is saved.
+    /// Calls keep their order. They wait while the world is out of reach, while 64 are unanswered,
+    /// and when more would break the server's rate limit.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # #[derive(serde::Serialize)] enum Command { Give { to: EntityId, gold: u32 } }
+    /// # fn give(session: &mut Session, friend: EntityId) {
+    /// let ticket = session.call(&Command::Give { to: friend, gold: 10 });
+    /// # }
+    /// ```
+    pub fn call(&mut self, command: &impl Serialize) -> Ticket {
+        self.with_ticket(|session, ticket| {
+            session.check_open().map_err(|_| Error::Lost)?;
+            session.commands.queue(ticket, commands::encode(command)?)?;
+            if session.phase == Phase::Welcomed {
+                let fresh = session.sight().map(|sight| (ticket, sight));
+                session.commands.transmit(fresh, &mut session.outbox);
+            }
+            Ok(())
+        })
+    }
+
+    fn with_ticket(&mut self, act: impl FnOnce(&mut Self, Ticket) -> Result<(), Error>) -> Ticket {
+        let ticket = self.commands.ticket();
+        if let Err(error) = act(self, ticket) {
+            self.events.reply(ticket, Err(error));
+        }
+        ticket
+    }
+
+    fn sight(&self) -> Option<Claim> {
+        self.play.as_ref()?.sight
+    }
+
+    /// The oldest event not yet polled. The latest 4,096 are kept, and every reply.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &mut Session) {
+    /// while let Some(event) = session.poll_event() {
+    ///     if let Event::Changed { id, field } = event {
+    ///         println!("entity {id} has a new {field}");
+    ///     }
+    /// }
+    /// # }
+    /// ```
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop()
+    }
+
+    pub(crate) fn take_reply(&mut self, ticket: Ticket) -> Option<Result<Value, Error>> {
+        self.events.take_reply(ticket)
+    }
+}

@@ -1,0 +1,235 @@
+//! A session's connections: logging in, reading what comes, and starting over or ending.
+
+use std::time::Duration;
+
+use zonecast_protocol::close::Close;
+use zonecast_protocol::downstream::{Downstream, PATCHES, Welcome};
+use zonecast_protocol::pack::PackError;
+use zonecast_protocol::upstream::{Hello, Upstream};
+use zonecast_protocol::{Tick, VERSION};
+
+use super::{Phase, Session, Status};
+use crate::clock::Clock;
+use crate::commands::Commands;
+use crate::event::Events;
+use crate::outbox::Outbox;
+use crate::play::Play;
+use crate::prediction::Controls;
+use crate::{Error, Event, Options, Stats};
+
+/// The transport's side.
+impl Session {
+    /// A session that waits for its first connection.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// let session = Session::new(Options::guest("Ada"));
+    /// assert_eq!(session.status(), Status::Connecting);
+    /// ```
+    pub fn new(options: Options) -> Session {
+        Session {
+            options,
+            stream: None,
+            phase: Phase::Offline,
+            status: Status::Connecting,
+            play: None,
+            map_changed: false,
+            controls: Controls::default(),
+            commands: Commands::default(),
+            outbox: Outbox::default(),
+            events: Events::default(),
+            pings: 0,
+            stats: Stats::default(),
+        }
+    }
+
+    /// A connection is open. Queues the hello, which resumes the stream if there was one.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use zonecast_client::*;
+    /// # let (mut session, now) = (Session::new(Options::default()), Duration::ZERO);
+    /// session.opened(now);
+    /// assert!(session.poll_transmit().is_some());
+    /// ```
+    pub fn opened(&mut self, now: Duration) {
+        self.closed(None, now);
+        if self.phase == Phase::Offline {
+            self.phase = Phase::Unwelcomed;
+            let (Options { name, token, .. }, stream) = (self.options.clone(), self.stream);
+            let capabilities = vec![PATCHES.into()];
+            let hello = Hello { version: VERSION, capabilities, name, token, stream };
+            self.outbox.push(Upstream::Hello(hello).encode());
+        }
+    }
+
+    /// Takes one binary message from the server. One of an unknown type is ignored.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use zonecast_client::*;
+    /// # let (mut session, now) = (Session::new(Options::default()), Duration::ZERO);
+    /// # session.opened(now);
+    /// session.receive(b"\x91\xa7waiting", now)?;
+    /// assert_eq!(session.status(), Status::Waiting);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// A malformed message closes the session for good, with [`Close::MALFORMED`].
+    pub fn receive(&mut self, message: &[u8], now: Duration) -> Result<(), Error> {
+        self.outbox.set_time(now);
+        if matches!(self.phase, Phase::Unwelcomed | Phase::Welcomed)
+            && let Err(error) = self.read(message, now)
+        {
+            self.end(Close::new(Close::MALFORMED, format!("bad message from the server: {error}")));
+        }
+        self.check_open()
+    }
+
+    /// The connection is gone, with the server's close frame if there was one. Unless the status is
+    /// now [`Status::Closed`], open another.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use zonecast_client::*;
+    /// # let (mut session, now) = (Session::new(Options::default()), Duration::ZERO);
+    /// session.closed(None, now);
+    /// assert_eq!(session.status(), Status::Connecting);
+    /// session.closed(Some(Close::new(Close::BAD_NAME, "too long")), now);
+    /// assert_eq!(session.status(), Status::Closed);
+    /// ```
+    pub fn closed(&mut self, close: Option<Close>, now: Duration) {
+        self.outbox.set_time(now);
+        match close {
+            _ if self.status == Status::Closed => {}
+            Some(close) if close.is_final() => self.end(close),
+            _ => {
+                self.interrupt(Phase::Offline);
+                let is_new = self.play.is_none();
+                self.set_status(if is_new { Status::Connecting } else { Status::Reconnecting });
+            }
+        }
+    }
+
+    /// The next binary message to send.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn flush(session: &mut Session, send_binary: impl Fn(Vec<u8>)) {
+    /// while let Some(message) = session.poll_transmit() {
+    ///     send_binary(message);
+    /// }
+    /// # }
+    /// ```
+    pub fn poll_transmit(&mut self) -> Option<Vec<u8>> {
+        self.outbox.pop()
+    }
+
+    fn read(&mut self, bytes: &[u8], now: Duration) -> Result<(), PackError> {
+        let message = Downstream::decode(bytes)?;
+        match message {
+            Some(Downstream::Welcome(_)) => self.stats.welcome_bytes += framed_size(bytes),
+            _ => self.stats.bytes_received += framed_size(bytes),
+        }
+        match (message, self.play.as_mut().filter(|_| self.phase == Phase::Welcomed)) {
+            (Some(Downstream::Welcome(welcome)), _) => self.start(*welcome, now)?,
+            (Some(Downstream::Waiting), _) => {
+                // A hello that has not left yet must stay queued.
+                if self.phase == Phase::Welcomed {
+                    self.interrupt(Phase::Unwelcomed);
+                }
+                self.set_status(Status::Waiting);
+            }
+            (Some(Downstream::Pong(number, time)), Some(play)) => {
+                play.timeline.pong(number, time, now);
+            }
+            (Some(Downstream::Pace(ticks)), Some(play)) => play.timeline.frame_ticks = ticks,
+            (Some(Downstream::Frame(frame)), Some(play)) => {
+                play.read_frame(frame, now, &mut self.commands, &mut self.events, &mut self.stats)?;
+                self.commands.transmit(None, &mut self.outbox);
+            }
+            _ => {}
+        }
+        if self.status != Status::Playing
+            && self.phase == Phase::Welcomed
+            && self.play.as_ref().is_some_and(Play::is_ready)
+        {
+            self.controls.jump = false;
+            if std::mem::take(&mut self.map_changed) {
+                self.events.push(Event::MapChanged);
+            }
+            self.set_status(Status::Playing);
+            self.update(now);
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, mut welcome: Welcome, now: Duration) -> Result<(), PackError> {
+        let (token, stream) = (welcome.token.take(), welcome.stream);
+        let play = Play::new(welcome, Clock::new(self.pings), now)?;
+        self.interrupt(Phase::Welcomed);
+        if self.status == Status::Playing {
+            self.set_status(Status::Reconnecting);
+        }
+        self.map_changed |= self.terrain().is_some_and(|old| old.layout() != play.terrain.layout());
+        if let Some(old) = self.play.replace(play) {
+            old.scene.end(&mut self.events);
+        }
+        if self.stream.replace(stream) != Some(stream) {
+            self.commands.end_stream(&mut self.events);
+        }
+        self.options.token = token.or(self.options.token.take());
+        self.stats.welcomes += 1;
+        self.update(now);
+        Ok(())
+    }
+
+    fn interrupt(&mut self, phase: Phase) {
+        self.phase = phase;
+        self.outbox.clear();
+        self.commands.interrupt(&mut self.events);
+    }
+
+    pub(crate) fn end(&mut self, close: Close) {
+        if self.status == Status::Closed {
+            return;
+        }
+        // The game's last words, such as why it removed the player, must not wait for an update.
+        if let Some(play) = &mut self.play {
+            play.scene.play_to(Tick(u64::MAX), &mut self.events);
+        }
+        self.interrupt(Phase::Over(close));
+        self.commands.abandon(&mut self.events);
+        self.set_status(Status::Closed);
+    }
+
+    fn set_status(&mut self, status: Status) {
+        if std::mem::replace(&mut self.status, status) != status {
+            self.events.push(Event::Status(status));
+        }
+    }
+
+    pub(crate) fn check_open(&self) -> Result<(), Error> {
+        match &self.phase {
+            Phase::Over(close) => Err(Error::Closed(close.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    /// How long after an update the next is needed; `None` while there is nothing to keep up with.
+    pub(crate) fn update_interval(&self) -> Option<Duration> {
+        let play = self.play.as_ref().filter(|_| self.phase == Phase::Welcomed)?;
+        Some(play.timeline.until_next_tick())
+    }
+}
+
+/// The size of a message with the header of an unmasked WebSocket frame.
+fn framed_size(message: &[u8]) -> u64 {
+    let header = match message.len() {
+        0..126 => 2,
+        126..65_536 => 4,
+        _ => 10,
+    };
+    header + message.len() as u64
+}

@@ -1,0 +1,195 @@
+//! What a game reads from a session. Nothing here changes it.
+
+use glam::IVec2;
+use zonecast_protocol::terrain::Terrain;
+use zonecast_protocol::{EntityId, Moment, Tick, TickRate};
+
+use super::{Session, Status};
+use crate::{Entity, Stats};
+
+/// What the game sees.
+impl Session {
+    /// Where the session stands.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session) {
+    /// let shows_spinner = session.status() != Status::Playing;
+    /// # }
+    /// ```
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// The player's character; `None` from each welcome until its body arrives.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session) -> Option<()> {
+    /// let gold: u32 = session.me()?.get("gold")?;
+    /// # Some(()) }
+    /// ```
+    pub fn me(&self) -> Option<&Entity> {
+        self.play.as_ref()?.me()
+    }
+
+    /// The corners still ahead of a character that the game has told to `walk_to` a point. It walks
+    /// them by itself until it arrives, is stuck, is teleported or is [steered](Self::steer).
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session) {
+    /// if let Some(goal) = session.path().last() {
+    ///     println!("on the way to {goal}");
+    /// }
+    /// # }
+    /// ```
+    pub fn path(&self) -> &[IVec2] {
+        let prediction = self.play.as_ref().and_then(|play| play.prediction.as_ref());
+        prediction.map_or(&[], |prediction| prediction.route.corners())
+    }
+
+    /// The player's character or an entity on screen.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session, target: EntityId) {
+    /// let is_on_screen = session.entity(target).is_some();
+    /// # }
+    /// ```
+    pub fn entity(&self, id: EntityId) -> Option<&Entity> {
+        self.me().filter(|me| me.id() == id).or_else(|| self.play.as_ref()?.scene.entity(id))
+    }
+
+    /// The entities on screen in order of id, without the player's character.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session) {
+    /// let wolves = session.entities().filter(|it| it.kind() == "wolf").count();
+    /// # }
+    /// ```
+    pub fn entities(&self) -> impl Iterator<Item = &Entity> {
+        self.play.iter().flat_map(|play| play.scene.entities())
+    }
+
+    /// The secret that logs in to this character. A new guest has none until its welcome.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn keep(session: &Session) -> std::io::Result<()> {
+    /// if let Some(token) = session.token() {
+    ///     std::fs::write("ada.token", token)?;
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn token(&self) -> Option<&str> {
+        self.options.token.as_deref()
+    }
+
+    /// Rises with each start of the world; 0 before the first welcome.
+    ///
+    /// ```no_run
+    /// # use zonecast_client::*;
+    /// # async fn play(client: &mut Client) -> Result<(), Error> {
+    /// let before = client.epoch();
+    /// client.until(|session| session.epoch() > before).await?;
+    /// println!("the world has restarted");
+    /// # Ok(()) }
+    /// ```
+    pub fn epoch(&self) -> u64 {
+        self.play.as_ref().map_or(0, |play| play.epoch)
+    }
+
+    /// The map.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session) -> Option<()> {
+    /// println!("welcome to {}", session.terrain()?.layout().name);
+    /// # Some(()) }
+    /// ```
+    pub fn terrain(&self) -> Option<&Terrain> {
+        self.play.as_ref().map(|play| &*play.terrain)
+    }
+
+    /// The length of a tick; the default before the first welcome.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session) {
+    /// let ticks_a_second = session.rate().ticks(Duration::from_secs(1));
+    /// # }
+    /// ```
+    pub fn rate(&self) -> TickRate {
+        self.play.as_ref().map(|play| play.rate).unwrap_or_default()
+    }
+
+    /// How far the player sees; 0 before the first welcome.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session) {
+    /// let pixels_per_mm = 400.0 / session.view_radius() as f32;
+    /// # }
+    /// ```
+    pub fn view_radius(&self) -> i32 {
+        self.play.as_ref().map_or(0, |play| play.view_radius)
+    }
+
+    /// The world's time at the last update. Only a welcome sets any of the three times back.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session) -> Option<()> {
+    /// let ready_at: Tick = session.me()?.get("ready_at")?;
+    /// let ticks_left = ready_at.since(session.world_time().floor());
+    /// # Some(()) }
+    /// ```
+    pub fn world_time(&self) -> Moment {
+        self.play.as_ref().map(|play| play.timeline.world).unwrap_or_default()
+    }
+
+    /// The time at which the last update drew the others.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session, explosion: &GameEvent) {
+    /// let age_ticks = session.view_time().floor().since(explosion.tick);
+    /// # }
+    /// ```
+    pub fn view_time(&self) -> Moment {
+        self.play.as_ref().map(|play| play.timeline.view).unwrap_or_default()
+    }
+
+    /// The time at which the last update drew the player's character.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session) {
+    /// let ticks_ahead = session.own_time().floor().since(session.view_time().floor());
+    /// # }
+    /// ```
+    pub fn own_time(&self) -> Moment {
+        self.play.as_ref().map(|play| play.timeline.own).unwrap_or_default()
+    }
+
+    /// The tick of the newest frame received. It is for the engine's own measurements.
+    #[doc(hidden)]
+    pub fn newest_frame(&self) -> Tick {
+        self.play.as_ref().map(|play| play.timeline.newest).unwrap_or_default()
+    }
+
+    /// Measurements and counts.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session) {
+    /// println!("ping: {:?}", session.stats().rtt);
+    /// # }
+    /// ```
+    pub fn stats(&self) -> Stats {
+        Stats { events_dropped: self.events.dropped, ..self.stats }
+    }
+}
