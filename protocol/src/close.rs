@@ -3,6 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 /// A WebSocket close code, with a reason for people to read.
+///
+/// ```
+/// # use zonecast_protocol::close::Close;
+/// assert!(Close::new(Close::REPLACED, "logged in elsewhere").is_final());
+/// assert!(!Close::new(Close::STOPPING, "back soon").is_final());
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{reason} (close code {code})")]
 pub struct Close {

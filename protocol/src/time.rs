@@ -61,6 +61,12 @@ impl fmt::Display for Tick {
 }
 
 /// World time in 256ths of a tick.
+///
+/// ```
+/// # use zonecast_protocol::{Moment, Tick};
+/// let time = Moment(10 * Moment::PER_TICK + 64);
+/// assert_eq!((time.floor(), time.fraction(), time.ceil()), (Tick(10), 64, Tick(11)));
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Moment(pub u64);
@@ -92,6 +98,15 @@ impl From<Tick> for Moment {
 }
 
 /// How long a tick is.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use zonecast_protocol::{Moment, TickRate};
+/// let rate = TickRate::default();
+/// assert_eq!(rate.period(), Duration::from_millis(50));
+/// assert_eq!(rate.ticks(Duration::from_millis(120)), 3);
+/// assert_eq!(rate.moments(Duration::from_millis(25)), Moment::PER_TICK / 2);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct TickRate {
