@@ -318,7 +318,7 @@ impl Saved {
     /// });
     /// ```
     pub fn delete(&mut self) -> Outcome {
-        self.deleted = true;
+        self.deleted = !self.is_character;
         if self.is_character { refuse("a player's character cannot be deleted") } else { Ok(()) }
     }
 
