@@ -86,13 +86,14 @@ pub use zonecast_world::game::{
     Ray, Refusal, Saved, Seen, State, Trade, TradeStep, Trader, Walked, metres, refuse,
 };
 
-/// What the macros expand to. It is not part of the API.
+/// What the macros expand to, and what the benchmarks borrow. It is not part of the API.
 #[doc(hidden)]
 pub mod __private {
     pub use serde;
     pub use zonecast_protocol::pack::{PackError, decode, decode_whole, put};
     pub use zonecast_world::game::{Field, Visibility};
 
+    pub use crate::bots::walk::Walker;
     pub use crate::maps::layout_of;
     pub use crate::page::files;
 }

@@ -22,8 +22,9 @@ const MIN_SECRET_BYTES: usize = 16;
 pub(crate) struct Settings {
     pub netcode: Netcode,
     pub tuning: Tuning,
-    /// 0 chooses by the number of cores.
+    /// For both, 0 chooses by the number of cores.
     pub threads: usize,
+    pub workers: usize,
     pub link_secret: Option<String>,
     pub hang_limit: Option<Duration>,
     pub snapshot_interval: Option<Duration>,
@@ -39,6 +40,7 @@ impl Default for Settings {
             netcode: Netcode::default(),
             tuning: Tuning::default(),
             threads: 0,
+            workers: 0,
             link_secret: None,
             hang_limit: seconds(30),
             snapshot_interval: seconds(3_600),
@@ -65,6 +67,8 @@ pub(crate) enum Scope {
     World,
     /// The world, at any time.
     Live,
+    /// A gateway, when it starts.
+    Gateway,
     /// Both ends of a link.
     Link,
 }
@@ -116,6 +120,7 @@ const TABLE: &[Setting] = &[
     number!("world.instance_linger_s", World, 1..=604_800, |s, n| s.tuning.instance_linger =
         Duration::from_secs(n.into())),
     number!("world.threads", World, 0..=256, |s, n| s.threads = n as usize),
+    number!("gateway.workers", Gateway, 0..=256, |s, n| s.workers = n as usize),
     number!("world.hang_limit_s", World, 0..=3_600, |s, n| s.hang_limit = seconds(n)),
     number!("snapshot.interval_s", World, 0..=2_592_000, |s, n| s.snapshot_interval = seconds(n)),
     number!("snapshot.keep", World, 1..=100_000, |s, n| s.snapshot_keep = n as usize),
@@ -170,7 +175,23 @@ fn find(key: &str) -> Result<&'static Setting> {
     })
 }
 
+/// `chosen`, or for 0, one for each core up to `most`.
+fn thread_count(chosen: usize, most: usize) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    if chosen == 0 { cores.min(most) } else { chosen }
+}
+
 impl Settings {
+    /// How many threads run zones.
+    pub fn threads(&self) -> usize {
+        thread_count(self.threads, usize::MAX)
+    }
+
+    /// How many threads serve clients. Each keeps a replica of the world, so many have to be asked for.
+    pub fn workers(&self) -> usize {
+        thread_count(self.workers, 8)
+    }
+
     fn set(&mut self, setting: &Setting, value: &str) -> Result<()> {
         (setting.set)(self, value).with_context(|| format!("bad value for `{}`", setting.key))
     }

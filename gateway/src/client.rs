@@ -1,7 +1,7 @@
 //! One connection's login, and the news that it may not hear until the disk has it.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::rc::Rc;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
@@ -14,7 +14,7 @@ use zonecast_protocol::upstream::Hello;
 use zonecast_protocol::{EntityId, Group, Raw, SessionId, Tick, VERSION};
 
 use crate::events::{Events, Occurrence};
-use crate::view::{Stage, View};
+use crate::view::{Scratch, Stage, View};
 
 const MESSAGES_PER_SECOND: u32 = 100;
 /// Enough for all that an honest client sends during a long stall, which arrives at once.
@@ -61,7 +61,7 @@ pub(crate) struct Client {
     /// Its character and that one's groups, as of this world's last news of them.
     addressee: Option<(EntityId, Vec<Group>)>,
     /// What was addressed to it while it had no view: on logging in, or between two maps.
-    early_events: Vec<Arc<Occurrence>>,
+    early_events: Vec<Rc<Occurrence>>,
     messages: Allowance,
     pings: Allowance,
     /// The latest measurements, newest first.
@@ -120,14 +120,18 @@ impl Client {
     }
 
     /// Takes this tick's events. Returns false if the character has gone to another map.
-    pub fn follow(&mut self, stage: Stage<'_>, events: &Events) -> bool {
-        let followed = self.view.as_mut().map(|view| view.follow(stage, events));
-        if let Some((id, groups)) = self.addressee.as_ref().filter(|_| followed != Some(true)) {
-            let reliable = events.addressed_to(*id, groups).filter(|it| it.event.reliable);
-            let room = MAX_EARLY_EVENTS - self.early_events.len();
-            self.early_events.extend(reliable.take(room).cloned());
+    pub fn follow(&mut self, stage: Stage<'_>, events: &Events, scratch: &mut Scratch) -> bool {
+        let follows = self.view.as_mut().map(|view| view.follow(stage, events, scratch));
+        if follows == Some(true) {
+            return true;
         }
-        followed != Some(false)
+        self.early_events.extend(self.view.iter_mut().flat_map(|view| view.messages.salvage()));
+        if let Some((id, groups)) = &self.addressee {
+            let addressed = events.find(*id, groups, None, &mut scratch.events);
+            let room = MAX_EARLY_EVENTS.saturating_sub(self.early_events.len());
+            self.early_events.extend(addressed.filter(|it| it.event.reliable).take(room).cloned());
+        }
+        follows.is_none()
     }
 
     pub fn is_overwhelmed(&self) -> bool {
@@ -159,7 +163,7 @@ impl Client {
         durable: Tick,
         stage: Stage<'_>,
         briefing: &Briefing,
-    ) -> Option<Vec<u8>> {
+    ) -> Option<Downstream<'static>> {
         let mut welcome = None;
         while let Some((_, news)) = self.held.pop_front_if(|(tick, _)| *tick <= durable) {
             match (&mut self.view, news) {
@@ -179,6 +183,9 @@ impl Client {
                 }
             }
         }
+        if self.held.is_empty() {
+            self.held.shrink_to_fit();
+        }
         welcome
     }
 
@@ -189,13 +196,14 @@ impl Client {
         owner_fields: Vec<Raw>,
         stage: Stage<'_>,
         briefing: &Briefing,
-    ) -> Option<Vec<u8>> {
+    ) -> Option<Downstream<'static>> {
         let (me, login) = (stage.replica.get(id)?, self.login.as_mut()?);
         (login.stream, login.new_guest) = (Some(stream), None);
         let view = View::new(me, &owner_fields, self.takes_patches, stage.tick, stage.policy);
         let view = self.view.insert(view);
         view.set_own(self.early_own.take()?);
-        self.early_events.drain(..).for_each(|event| view.messages.queue_event(event));
+        let early_events = std::mem::take(&mut self.early_events);
+        early_events.into_iter().for_each(|event| view.messages.queue_event(event));
         let welcome = Welcome {
             version: VERSION,
             capabilities: self.takes_patches.then(|| PATCHES.into()).into_iter().collect(),
@@ -214,7 +222,7 @@ impl Client {
             kinds: briefing.kinds.clone(),
             map: briefing.maps[usize::from(me.space.map)].clone(),
         };
-        Some(Downstream::Welcome(Box::new(welcome)).encode())
+        Some(Downstream::Welcome(Box::new(welcome)))
     }
 }
 

@@ -1,10 +1,11 @@
 //! One tick's game events, sorted so that each client finds its own without reading the rest.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Audience, Event};
+use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::{EntityId, Group, Space, Tick};
 
 use crate::grid::Grid;
@@ -22,8 +23,9 @@ pub(crate) struct Occurrence {
 #[derive(Debug)]
 pub(crate) struct Events {
     unsorted: Vec<(Space, Tick, Event)>,
-    all: Vec<Arc<Occurrence>>,
+    all: Vec<Rc<Occurrence>>,
     placed: Grid<usize>,
+    reach_squared: i64,
     personal: FxHashMap<EntityId, Vec<usize>>,
     grouped: FxHashMap<Group, Vec<usize>>,
     universal: Vec<usize>,
@@ -35,6 +37,7 @@ impl Events {
             unsorted: Vec::new(),
             all: Vec::new(),
             placed: Grid::new(reach),
+            reach_squared: i64::from(reach).pow(2),
             personal: FxHashMap::default(),
             grouped: FxHashMap::default(),
             universal: Vec::new(),
@@ -67,41 +70,35 @@ impl Events {
             if let Some(point) = place {
                 self.placed.insert(space, point, index);
             }
-            self.all.push(Arc::new(Occurrence { event, tick, place }));
+            self.all.push(Rc::new(Occurrence { event, tick, place }));
         }
     }
 
-    /// The events that may be for a character standing here, in order.
-    pub fn near(
-        &self,
+    /// The events for a character, its groups or everyone, in order, and with a `place`, those that
+    /// happened within `reach` of it. `indices` is working memory.
+    pub fn find<'a>(
+        &'a self,
         id: EntityId,
         groups: &[Group],
-        space: Space,
-        at: IVec2,
-    ) -> impl Iterator<Item = &Arc<Occurrence>> + use<'_> {
-        let placed = self.placed.around(space, at).flatten().map(|&(_, index)| index);
-        self.with_addressed(placed.chain(self.universal.iter().copied()).collect(), id, groups)
-    }
-
-    /// The events for a character or its groups, in order.
-    pub fn addressed_to(
-        &self,
-        id: EntityId,
-        groups: &[Group],
-    ) -> impl Iterator<Item = &Arc<Occurrence>> + use<'_> {
-        self.with_addressed(Vec::new(), id, groups)
-    }
-
-    fn with_addressed(
-        &self,
-        mut indices: Vec<usize>,
-        id: EntityId,
-        groups: &[Group],
-    ) -> impl Iterator<Item = &Arc<Occurrence>> + use<'_> {
-        indices.extend(self.personal.get(&id).into_iter().flatten());
-        indices.extend(groups.iter().filter_map(|group| self.grouped.get(group)).flatten());
-        indices.sort_unstable();
-        indices.dedup();
-        indices.into_iter().map(|index| &self.all[index])
+        place: Option<(Space, IVec2)>,
+        indices: &'a mut Vec<usize>,
+    ) -> impl Iterator<Item = &'a Rc<Occurrence>> + use<'a> {
+        indices.clear();
+        if !self.all.is_empty() {
+            if let Some((space, at)) = place {
+                let is_near = |(point, _): &&_| distance_squared(*point, at) <= self.reach_squared;
+                for cell in self.placed.around(space, at) {
+                    indices.extend(cell.iter().filter(is_near).map(|&(_, index)| index));
+                }
+            }
+            indices.extend(&self.universal);
+            indices.extend(self.personal.get(&id).into_iter().flatten());
+            if !self.grouped.is_empty() {
+                indices.extend(groups.iter().filter_map(|it| self.grouped.get(it)).flatten());
+            }
+            indices.sort_unstable();
+            indices.dedup();
+        }
+        indices.iter().map(|&index| &self.all[index])
     }
 }

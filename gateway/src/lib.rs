@@ -5,13 +5,18 @@
 
 mod client;
 mod clock;
+mod dispatch;
 mod events;
 mod field;
 mod gateway;
+mod governor;
 mod grid;
 mod logins;
+mod mirror;
 pub mod net;
+mod policy;
 mod replica;
+mod round;
 mod view;
 
 pub use gateway::{ConnectionId, Gateway, Output};

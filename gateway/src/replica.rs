@@ -1,6 +1,9 @@
 //! The gateway's copy of the public state of the zones it observes. It is one table across all of
 //! them, so a view spans a border, and an entity crosses one, without a special case.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use glam::IVec3;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::downstream::Update;
@@ -8,8 +11,10 @@ use zonecast_protocol::motion::{Motion, Track};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
 
+use crate::dispatch::Dispatch;
 use crate::field::{Field, Revision};
 use crate::grid::Places;
+use crate::policy::Policy;
 
 /// An entity's place in the table. Places are reused, so check the id of what is there.
 pub(crate) type Slot = u32;
@@ -31,9 +36,21 @@ pub(crate) struct Entity {
     pub gone: bool,
     /// Whether it is in [`Replica::restless`].
     restless: bool,
+    /// The last record made of it.
+    dispatch: RefCell<Option<Rc<Dispatch>>>,
 }
 
 impl Entity {
+    /// Its record for the frames of the tick `now`.
+    #[inline]
+    pub fn dispatch(&self, snap: bool, now: Tick, policy: &Policy) -> Rc<Dispatch> {
+        let last = &mut *self.dispatch.borrow_mut();
+        match last {
+            Some(last) if (last.frame, last.motion.snap) == (now, snap) => last.clone(),
+            _ => last.insert(Rc::new(Dispatch::new(self, snap, now, policy))).clone(),
+        }
+    }
+
     pub fn values(&self) -> Vec<Raw> {
         self.fields.iter().map(|field| field.value.clone()).collect()
     }
@@ -108,6 +125,11 @@ impl Replica {
         self.changed_at[slot as usize]
     }
 
+    /// The latest change to any field.
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+
     pub fn slot(&self, id: EntityId) -> Option<Slot> {
         self.slots.get(&id).copied()
     }
@@ -161,6 +183,7 @@ impl Replica {
                 fields_changed_at,
                 gone: false,
                 restless: false,
+                dispatch: RefCell::default(),
             };
             let slot = self.free.pop().unwrap_or(self.entities.len() as Slot);
             match self.entities.get_mut(slot as usize) {
@@ -170,7 +193,7 @@ impl Replica {
             self.changed_at.resize(self.entities.len(), now);
             self.slots.insert(id, slot);
         }
-        self.set_visible_to(id, None);
+        self.set_visible_to(id, None, now);
         let forget_before = now.back(self.memory);
         let entity = self.touch(id, now).expect("it was just added");
         (entity.space, entity.gone) = (space, false);
@@ -195,15 +218,17 @@ impl Replica {
         }
     }
 
-    pub fn set_visible_to(&mut self, id: EntityId, groups: Option<&[Group]>) {
-        match (self.slot(id), groups) {
-            (Some(slot), Some(groups)) => _ = self.hidden.insert(slot, groups.to_vec()),
-            (Some(slot), None) => _ = self.hidden.remove(&slot),
-            (None, _) => {}
-        }
+    pub fn set_visible_to(&mut self, id: EntityId, groups: Option<&[Group]>, now: Tick) {
+        let Some(slot) = self.slot(id) else { return };
+        self.changed_at[slot as usize] = now;
+        match groups {
+            Some(groups) => self.hidden.insert(slot, groups.to_vec()),
+            None => self.hidden.remove(&slot),
+        };
     }
 
     /// Whether a player who is in `groups` may not see an entity.
+    #[inline]
     pub fn is_hidden_from(&self, slot: Slot, groups: &[Group]) -> bool {
         self.hidden.get(&slot).is_some_and(|only| !only.iter().any(|group| groups.contains(group)))
     }

@@ -2,7 +2,7 @@
 //! empties its mailbox however slow the store is.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use actix::prelude::*;
 use zonecast_protocol::changes::Feed;
@@ -11,9 +11,9 @@ use zonecast_protocol::{EntityId, Tick};
 
 use crate::{Cut, Job, Journal, Store, StoreError};
 
-/// One item of the world's feed. [`Feed::Durable`] is ignored.
+/// Some of the world's feed, in order. [`Feed::Durable`] is ignored.
 #[derive(Debug)]
-pub struct Observe(pub Feed);
+pub struct Observe(pub Vec<Feed>);
 
 impl Message for Observe {
     type Result = ();
@@ -42,6 +42,19 @@ impl PersistenceActor {
     /// An actor that is the only writer of `store` once started. `report` runs on its arbiter.
     pub fn new(store: Arc<dyn Store>, report: Box<dyn Fn(Report) + Send>) -> PersistenceActor {
         PersistenceActor { store, report, journal: Journal::default(), failed: false }
+    }
+
+    /// What a world calls with its feed. The actor is woken once a tick, and not for every zone.
+    pub fn observer(actor: Addr<PersistenceActor>) -> impl Fn(Feed) + Send + Sync {
+        let tick = Mutex::new(Vec::new());
+        move |item| {
+            let mut tick = tick.lock().expect("nothing panics while holding it");
+            let is_last = matches!(item, Feed::End(_));
+            tick.push(item);
+            if is_last {
+                actor.do_send(Observe(std::mem::take(&mut tick)));
+            }
+        }
     }
 
     fn start_job(&mut self, ctx: &mut Context<Self>) {
@@ -108,9 +121,11 @@ impl Handler<Observe> for PersistenceActor {
         if self.failed {
             return;
         }
-        match self.journal.observe(feed) {
-            Ok(records) => self.report_loaded(records),
-            Err(error) => return self.fail(error),
+        for item in feed {
+            match self.journal.observe(item) {
+                Ok(records) => self.report_loaded(records),
+                Err(error) => return self.fail(error),
+            }
         }
         self.start_job(ctx);
     }

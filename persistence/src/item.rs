@@ -11,7 +11,9 @@ pub type Item = (Key, Vec<u8>);
 
 const META: u8 = 1;
 const LETTER: u8 = 2;
-const ENTITY: u8 = 3;
+/// Only a store has these. They come before the entities that they are about.
+const DRIFTS: u8 = 3;
+const ENTITY: u8 = 4;
 
 /// Names an entry. Keys and their bytes both sort in the order that [`Entry`] documents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +30,14 @@ impl Key {
 
     pub fn letter(id: LetterId) -> Key {
         Key { tag: LETTER, id: id.0 }
+    }
+
+    pub fn drifts(part: u64) -> Key {
+        Key { tag: DRIFTS, id: part }
+    }
+
+    pub fn holds_drifts(self) -> bool {
+        self.tag == DRIFTS
     }
 
     pub fn entity(id: EntityId) -> Key {
@@ -60,6 +70,7 @@ impl fmt::Display for Key {
         match self.tag {
             META => write!(f, "the meta"),
             LETTER => write!(f, "letter {}", self.id),
+            DRIFTS => write!(f, "part {} of the drift log", self.id),
             ENTITY => write!(f, "entity {}", self.id),
             tag => write!(f, "entry {} with tag {tag}", self.id),
         }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::changes::{Batch, Feed, TickEnd};
-use zonecast_protocol::saved::{Letter, LetterId, Meta, Record};
+use zonecast_protocol::saved::{Drift, Letter, LetterId, Meta, Record};
 
 use crate::{Commit, StoreError};
 
@@ -30,6 +31,7 @@ pub struct Journal {
     open: Vec<Arc<Batch>>,
     /// The changes of the ticks that have.
     entities: BTreeMap<EntityId, Option<Record>>,
+    drifts: FxHashMap<EntityId, Drift>,
     letters: BTreeMap<LetterId, Option<Letter>>,
     /// The latest meta, once a commit is wanted.
     wanted: Option<Meta>,
@@ -78,7 +80,16 @@ impl Journal {
         let mut wanted = self.wanted.is_some() || end.checkpoint;
         for batch in self.open.drain(..) {
             wanted |= batch.urgent;
-            self.entities.extend(batch.saves.iter().cloned());
+            for (id, record) in &batch.saves {
+                self.drifts.remove(id);
+                self.entities.insert(*id, record.clone());
+            }
+            for (id, drift) in &batch.drifts {
+                match self.entities.get_mut(id) {
+                    Some(record) => record.iter_mut().for_each(|record| drift.apply(record)),
+                    None => _ = self.drifts.insert(*id, drift.clone()),
+                }
+            }
         }
         for (id, letter) in &end.letters {
             if letter.is_some() || self.stored_letters.contains(id) {
@@ -109,6 +120,7 @@ impl Journal {
             };
         }
         let (entities, letters) = (mem::take(&mut self.entities), mem::take(&mut self.letters));
-        Commit { meta, entities, letters }
+        let room = FxHashMap::with_capacity_and_hasher(self.drifts.len(), Default::default());
+        Commit { meta, entities, drifts: mem::replace(&mut self.drifts, room), letters }
     }
 }

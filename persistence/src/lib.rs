@@ -9,6 +9,7 @@
 mod actor;
 mod blocks;
 mod files;
+mod image;
 mod item;
 mod journal;
 pub mod json;
@@ -18,6 +19,7 @@ pub mod snapshot;
 mod store;
 
 pub use actor::{Observe, PersistenceActor, Report};
+pub use image::Image;
 pub use journal::{Job, Journal};
 pub use sled_store::SledStore;
 pub use snapshot::{SnapshotError, Summary};

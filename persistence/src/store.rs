@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::saved::{Entry, FORMAT, Letter, LetterId, Meta, Record};
+use zonecast_protocol::saved::{Drift, Entry, FORMAT, Letter, LetterId, Meta, Record};
 
 /// Keeps one world.
 pub trait Store: Send + Sync + 'static {
@@ -34,6 +35,8 @@ pub struct Commit {
     pub meta: Meta,
     /// Entities to save, or with `None`, to delete.
     pub entities: BTreeMap<EntityId, Option<Record>>,
+    /// Other entities, which the store already has.
+    pub drifts: FxHashMap<EntityId, Drift>,
     /// Letters to save, or with `None`, to delete.
     pub letters: BTreeMap<LetterId, Option<Letter>>,
 }
@@ -41,7 +44,8 @@ pub struct Commit {
 impl Commit {
     /// A commit that changes only the meta.
     pub fn new(meta: Meta) -> Commit {
-        Commit { meta, entities: BTreeMap::new(), letters: BTreeMap::new() }
+        let (entities, drifts, letters) = Default::default();
+        Commit { meta, entities, drifts, letters }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::close::Close;
 use crate::downstream::{Own, Verdict};
 use crate::motion::Motion;
 use crate::pack::Named;
-use crate::saved::{Letter, LetterId, Meta, Record};
+use crate::saved::{Drift, Letter, LetterId, Meta, Record};
 use crate::schema::KindId;
 use crate::{EntityId, Group, Raw, Session, Tick, ZoneKey};
 
@@ -39,6 +39,8 @@ pub struct Batch {
     pub private: Vec<(Session, Private)>,
     /// Entities to save, or with `None`, to delete.
     pub saves: Vec<(EntityId, Option<Record>)>,
+    /// Entities that have been saved before, and have only moved, steered or set timers since.
+    pub drifts: Vec<(EntityId, Drift)>,
     /// Whether a player is waiting for this tick to reach the disk.
     pub urgent: bool,
 }
@@ -46,13 +48,16 @@ pub struct Batch {
 impl Batch {
     /// A batch in which nothing has changed.
     pub fn new(zone: ZoneKey, tick: Tick) -> Batch {
-        let (changes, private, saves) = (Vec::new(), Vec::new(), Vec::new());
-        Batch { zone, tick, changes, private, saves, urgent: false }
+        let (changes, private, saves, drifts) = Default::default();
+        Batch { zone, tick, changes, private, saves, drifts, urgent: false }
     }
 
     /// Whether there is nothing to publish.
     pub fn is_empty(&self) -> bool {
-        self.changes.is_empty() && self.private.is_empty() && self.saves.is_empty()
+        self.changes.is_empty()
+            && self.private.is_empty()
+            && self.saves.is_empty()
+            && self.drifts.is_empty()
     }
 }
 

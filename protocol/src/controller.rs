@@ -1,10 +1,10 @@
 //! The character controller: the one function that moves a body, on the server and in a client's
 //! prediction. The JavaScript SDK has a twin that gives the same result for every input.
 
-use glam::{IVec2, IVec3};
+use glam::{I64Vec2, IVec2, IVec3};
 use serde::{Deserialize, Serialize};
 
-use crate::maths::{length, scale_vector};
+use crate::maths::{distance_squared, length, scale_vector};
 use crate::terrain::Terrain;
 
 /// The length of a direction that asks for full speed.
@@ -71,11 +71,15 @@ impl Kinetics {
     #[must_use]
     pub fn step(&self, intent: Intent, movement: &Movement, terrain: &Terrain) -> Kinetics {
         let direction = intent.direction.as_i64vec2();
-        let wish =
-            scale_vector(direction, movement.speed.into(), length(direction).max(FULL.into()));
+        // Nearly every direction is this short, which saves a root and two real divisions.
+        let is_short = distance_squared(intent.direction, IVec2::ZERO) < i64::from(FULL + 1).pow(2);
+        let wish = match is_short {
+            true => scale_vector(direction, movement.speed.into(), FULL.into()),
+            false => scale_vector(direction, movement.speed.into(), length(direction)),
+        };
         let mut change = wish - self.walk.as_i64vec2();
         let limit = i64::from(movement.acceleration);
-        if limit > 0 && length(change) > limit {
+        if limit > 0 && change != I64Vec2::ZERO && length(change) > limit {
             change = scale_vector(change, limit, length(change));
         }
         let walk = self.walk + change.as_ivec2();

@@ -156,10 +156,7 @@ pub struct Notice {
 impl Notice {
     /// Appends this as an element of the passing lane of a frame of tick `frame`.
     pub fn put_passing(&self, frame: Tick, out: &mut Vec<u8>) {
-        pack::put_array(out, 4);
-        pack::put(out, &frame.since(self.tick));
-        pack::put(out, &self.from);
-        self.event.put(out);
+        put_passing(frame.since(self.tick), self.from, &self.event, out);
     }
 
     /// Reads an element of the passing lane of a frame of tick `frame`.
@@ -168,6 +165,14 @@ impl Notice {
         let (tick, from) = (frame.back(parts.take("age")?), parts.take("handle")?);
         Ok(Notice { tick, from, event: Named::take(&mut parts)? })
     }
+}
+
+/// Appends an event of `age` ticks ago as an element of a passing lane.
+pub fn put_passing(age: u64, from: Option<Handle>, event: &Named, out: &mut Vec<u8>) {
+    pack::put_array(out, 4);
+    pack::put(out, &age);
+    pack::put(out, &from);
+    event.put(out);
 }
 
 /// A field's new value.
@@ -305,7 +310,8 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    fn put(&self, out: &mut Vec<u8>) {
+    /// Appends the whole message.
+    pub fn put(&self, out: &mut Vec<u8>) {
         let sizes = [
             self.motion.len(),
             self.reliable.len(),

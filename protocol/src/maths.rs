@@ -3,12 +3,14 @@
 use glam::{I64Vec2, IVec2, IVec3};
 
 /// `value * numerator / denominator`, with halves rounded away from zero. `denominator` is positive.
+#[inline]
 pub fn scale(value: i64, numerator: i64, denominator: i64) -> i64 {
     let product = value * numerator;
     product.signum() * ((2 * product.abs() + denominator) / (2 * denominator))
 }
 
 /// [`scale`] on both axes.
+#[inline]
 pub fn scale_vector(vector: I64Vec2, numerator: i64, denominator: i64) -> I64Vec2 {
     vector.map(|part| scale(part, numerator, denominator))
 }
@@ -21,6 +23,7 @@ pub fn length(vector: I64Vec2) -> i64 {
 }
 
 /// The square of the distance between two points, for any two points.
+#[inline]
 pub fn distance_squared(a: IVec2, b: IVec2) -> i64 {
     let apart = a.as_i64vec2() - b.as_i64vec2();
     apart.x.saturating_mul(apart.x).saturating_add(apart.y.saturating_mul(apart.y))
@@ -58,6 +61,7 @@ pub fn bearing(vector: IVec2) -> u8 {
 }
 
 /// The smaller angle between two facings, in 256ths of a turn.
+#[inline]
 pub fn turn(a: u8, b: u8) -> u8 {
     (a.wrapping_sub(b) as i8).unsigned_abs()
 }

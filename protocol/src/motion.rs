@@ -30,6 +30,7 @@ pub struct Motion {
 
 impl Motion {
     /// Where this motion leads at `tick`, which is not before its own.
+    #[inline]
     pub fn at(&self, tick: Tick) -> IVec3 {
         let ticks = tick.since(self.tick).min(i32::MAX as u64) as i32;
         let position =

@@ -65,11 +65,14 @@ impl MotionRecord {
 
     /// Appends the record to the motion lane of a frame of tick `frame`.
     pub fn write(&self, frame: Tick, unit: i32, out: &mut Vec<u8>) {
+        self.pack(frame, unit).write(self.handle, self.generation, out);
+    }
+
+    /// Encodes all but the handle, for a frame of tick `frame`.
+    pub fn pack(&self, frame: Tick, unit: i32) -> Packed {
         let (Motion { tick, position, velocity, facing, .. }, flags) = (self.motion, self.flags());
         let short = if flags & FAST == 0 { velocity } else { IVec3::ZERO };
         let fields = [
-            (self.handle.into(), 12),
-            (self.generation.into(), 1),
             (frame.since(tick) as i32, 2),
             ((flags != 0).into(), 1),
             (position.x / unit, 14),
@@ -80,21 +83,22 @@ impl MotionRecord {
         let word = fields
             .iter()
             .fold(0u64, |word, &(value, bits)| word << bits | (value as u64 & ((1 << bits) - 1)));
-        out.extend(word.to_be_bytes());
+        let mut packed = Packed { word, rest: [0; _], rest_length: 0 };
         if flags != 0 {
-            out.push(flags);
+            packed.push(&[flags]);
         }
         if flags & FACING != 0 {
-            out.push(facing);
+            packed.push(&[facing]);
         }
         if flags & AIRBORNE != 0 {
-            out.extend(position.z.to_be_bytes());
-            out.extend((velocity.z as i16).to_be_bytes());
+            packed.push(&position.z.to_be_bytes());
+            packed.push(&(velocity.z as i16).to_be_bytes());
         }
         if flags & FAST != 0 {
-            out.extend((velocity.x as i16).to_be_bytes());
-            out.extend((velocity.y as i16).to_be_bytes());
+            packed.push(&(velocity.x as i16).to_be_bytes());
+            packed.push(&(velocity.y as i16).to_be_bytes());
         }
+        packed
     }
 
     /// Takes the first record off `lane`, which is not a [`Leave`]. `anchor` is the position in the
@@ -133,6 +137,34 @@ impl MotionRecord {
             snap: flags & SNAP != 0,
         };
         Ok(MotionRecord { handle: bits(52, 12) as Handle, generation: bits(51, 1) == 1, motion })
+    }
+}
+
+/// An encoded record that lacks only its handle, so that it can go to many clients.
+#[derive(Clone, Copy, Debug)]
+pub struct Packed {
+    word: u64,
+    rest: [u8; Packed::MAX_BYTES - 8],
+    rest_length: u8,
+}
+
+impl Packed {
+    /// The size of the longest record.
+    pub const MAX_BYTES: usize = 20;
+
+    fn push(&mut self, bytes: &[u8]) {
+        self.rest[self.rest_length.into()..][..bytes.len()].copy_from_slice(bytes);
+        self.rest_length += bytes.len() as u8;
+    }
+
+    /// Appends the record to one client's motion lane.
+    #[inline]
+    pub fn write(&self, handle: Handle, generation: bool, out: &mut Vec<u8>) {
+        let word = u64::from(handle) << 52 | u64::from(generation) << 51 | self.word;
+        out.extend_from_slice(&word.to_be_bytes());
+        if self.rest_length > 0 {
+            out.extend_from_slice(&self.rest[..self.rest_length.into()]);
+        }
     }
 }
 

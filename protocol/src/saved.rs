@@ -1,5 +1,5 @@
-//! What reaches a disk. Everything here is stored with its field names, and refers to kinds, maps
-//! and state fields by name, so that a save does not depend on the order of a game's code.
+//! What reaches a disk. Everything here but a [`Drift`] is stored with its field names, and refers to
+//! kinds, maps and state fields by name, so that a save does not depend on the order of a game's code.
 
 use std::sync::Arc;
 
@@ -74,6 +74,25 @@ pub struct Record {
     pub timers: Vec<Timer>,
     /// Present if it is a player's character.
     pub character: Option<Character>,
+}
+
+/// The part of a [`Record`] that changes all the time, for an entity whose other parts have not. It is
+/// stored without field names, timers and all, so add fields at the end, with defaults.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each is the record's field of that name")]
+pub struct Drift {
+    pub position: IVec3,
+    pub facing: u8,
+    pub direction: IVec2,
+    pub timers: Arc<[Timer]>,
+}
+
+impl Drift {
+    /// Brings an entity's older record up to date.
+    pub fn apply(&self, record: &mut Record) {
+        (record.position, record.facing) = (self.position, self.facing);
+        (record.direction, record.timers) = (self.direction, self.timers.to_vec());
+    }
 }
 
 /// What the engine keeps for an entity that seldom changes.

@@ -43,6 +43,16 @@ impl Edge {
 }
 
 /// A map's walls and edges, indexed for queries.
+///
+/// ```
+/// # use glam::IVec2;
+/// # use zonecast_protocol::terrain::Terrain;
+/// # fn plan(terrain: &Terrain, here: IVec2, goal: IVec2, radius: i32) -> Option<()> {
+/// let is_in_sight = terrain.ray(here, goal).is_none();
+/// let can_stand_there = terrain.is_free(goal, radius);
+/// let nearest_place = terrain.free_spot(goal, radius)?;
+/// # Some(()) }
+/// ```
 #[derive(Debug)]
 pub struct Terrain {
     layout: Layout,
@@ -140,9 +150,20 @@ impl Terrain {
         None
     }
 
+    /// Whether a box is on the map, and no wall is anywhere near it.
+    fn is_open(&self, min: I64Vec2, max: I64Vec2) -> bool {
+        min.cmpge(self.layout.min.as_i64vec2()).all()
+            && max.cmple(self.layout.max.as_i64vec2()).all()
+            && (self.edges.is_empty() || self.edges_in(min, max).next().is_none())
+    }
+
     /// Moves a circle by `travel`, sliding along whatever it meets, and returns where it ends.
     pub fn slide(&self, from: IVec2, travel: IVec2, radius: i32) -> IVec2 {
         let (mut centre, travel, radius) = (from.as_i64vec2(), travel.as_i64vec2(), radius.into());
+        let end = centre + travel;
+        if self.is_open(centre.min(end) - radius, centre.max(end) + radius) {
+            return end.as_ivec2();
+        }
         // Steps shorter than half the radius cannot carry the centre across an edge.
         let steps = travel.abs().element_sum() / (radius / 2) + 1;
         for step in 0..steps {

@@ -2,7 +2,7 @@
 
 mod bot;
 mod tally;
-mod walk;
+pub(crate) mod walk;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;

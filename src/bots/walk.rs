@@ -6,6 +6,7 @@ use std::time::Duration;
 use glam::{IVec2, Vec2};
 use tokio::time::Instant;
 use zonecast_client::Session;
+use zonecast_protocol::map::Layout;
 
 use crate::Random;
 
@@ -14,8 +15,9 @@ const MARGIN: i32 = 500;
 /// How often to look where it is while the edge is near.
 const WATCH: Duration = Duration::from_millis(25);
 
-#[derive(Default)]
-pub(super) struct Walker {
+/// One walker's heading, and when it next changes.
+#[derive(Debug, Default)]
+pub struct Walker {
     direction: IVec2,
     turns_at: Option<Instant>,
 }
@@ -23,6 +25,19 @@ pub(super) struct Walker {
 impl Walker {
     /// Steers, and returns how long it can be left alone.
     pub fn steer(&mut self, session: &mut Session, random: &mut Random) -> Duration {
+        let body = session.me().map(|me| (me.position().truncate(), me.radius()));
+        let (direction, alone) =
+            self.heading(body.zip(session.terrain().map(|it| it.layout())), random);
+        session.steer(direction);
+        alone
+    }
+
+    /// The direction to hold, given the body's position and radius on a map, and for how long.
+    pub fn heading(
+        &mut self,
+        place: Option<((IVec2, i32), &Layout)>,
+        random: &mut Random,
+    ) -> (IVec2, Duration) {
         let now = Instant::now();
         let turns_at = self.turns_at.filter(|&turns_at| turns_at > now).unwrap_or_else(|| {
             let angle = random.range(0..=255) as f32 * TAU / 256.0;
@@ -31,10 +46,8 @@ impl Walker {
         });
         self.turns_at = Some(turns_at);
         let mut alone = turns_at - now;
-        if let (Some(me), Some(terrain)) = (session.me(), session.terrain()) {
-            let at = me.position().truncate();
-            let (low, high) =
-                (at - terrain.layout().min - me.radius(), terrain.layout().max - at - me.radius());
+        if let Some(((at, radius), map)) = place {
+            let (low, high) = (at - map.min - radius, map.max - at - radius);
             let (margin, speed) = (IVec2::splat(MARGIN), self.direction.abs());
             self.direction = IVec2::select(
                 low.cmple(margin),
@@ -45,7 +58,6 @@ impl Walker {
                 alone = alone.min(WATCH);
             }
         }
-        session.steer(self.direction);
-        alone
+        (self.direction, alone)
     }
 }

@@ -1,13 +1,12 @@
 //! `serve`, `world` and `gateway`: the same two halves, together or apart.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use actix::Arbiter;
 use anyhow::{Context, Error, Result, anyhow, bail};
 use clap::Args;
 use serde_json::json;
-use tokio::net::TcpListener;
-use zonecast_gateway::net::{GatewayActor, GatewayHandle};
+use zonecast_gateway::net::GatewayHandle;
 
 use super::{DataDir, SettingsArgs, Summary};
 use crate::admin::Admin;
@@ -70,10 +69,10 @@ pub(super) async fn serve(game: Game, options: Serve) -> Result<Summary> {
     let listener = listen(&options.listen, "--listen").await?;
     let world = RunningWorld::start(game, options.world, &settings).await?;
 
-    let arbiter = Arbiter::new();
-    let gateway = GatewayActor::start_on(&arbiter.handle());
+    let address = listener.local_addr()?;
+    let gateway = GatewayHandle::start(listener.into_std()?, settings.workers());
     link::attach_in_process(&world.host, &gateway);
-    open_to_players(listener, &gateway, &arbiter)?;
+    invite_players(address);
 
     let ended = tokio::select! {
         ended = world.run(&mut interrupts) => ended,
@@ -84,7 +83,8 @@ pub(super) async fn serve(game: Game, options: Serve) -> Result<Summary> {
 }
 
 pub(super) async fn world(game: Game, options: World) -> Result<Summary> {
-    let settings = options.settings.load(|_| true, "")?;
+    let settings =
+        options.settings.load(|scope| scope != Scope::Gateway, "is for `serve` and `gateway`")?;
     let mut interrupts = Interrupts::new()?;
     let listener = listen(&options.listen, "--listen").await?;
     let address = listener.local_addr()?;
@@ -97,16 +97,16 @@ pub(super) async fn world(game: Game, options: World) -> Result<Summary> {
 
 pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
     let settings = options.settings.load(
-        |scope| scope == Scope::Link,
+        |scope| matches!(scope, Scope::Link | Scope::Gateway),
         "is the world's setting, and gateways get it from there",
     )?;
     let port = options.world.rsplit_once(':').and_then(|(_, port)| port.parse::<u16>().ok());
     port.with_context(|| format!("--world takes HOST:PORT, not {:?}", options.world))?;
     let mut interrupts = Interrupts::new()?;
     let listener = listen(&options.listen, "--listen").await?;
-    let arbiter = Arbiter::new();
-    let gateway = GatewayActor::start_on(&arbiter.handle());
-    open_to_players(listener, &gateway, &arbiter)?;
+    let address = listener.local_addr()?;
+    let gateway = GatewayHandle::start(listener.into_std()?, settings.workers());
+    invite_players(address);
     tokio::select! {
         error = link::keep_attached(&options.world, settings.link_secret.as_deref(), &gateway) => return Err(error),
         error = failure_of(&gateway) => return Err(error),
@@ -115,23 +115,11 @@ pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
     Ok(Summary { text: "Stopped".into(), json: json!({ "stopped": true }) })
 }
 
-/// Moves the listener to the gateway's thread, so that its connections run there too.
-fn open_to_players(
-    listener: TcpListener,
-    gateway: &GatewayHandle,
-    arbiter: &Arbiter,
-) -> Result<()> {
-    let (address, listener, gateway) =
-        (listener.local_addr()?, listener.into_std()?, gateway.clone());
-    arbiter.spawn(async move {
-        let listener = TcpListener::from_std(listener).expect("it came from tokio");
-        zonecast_gateway::net::accept(listener, gateway).await;
-    });
+fn invite_players(address: SocketAddr) {
     say(format_args!("Play at http://{}/", reachable(address)));
-    Ok(())
 }
 
-/// Resolves if the gateway's actor dies, which only a bug can cause.
+/// Resolves if one of the gateway's workers dies, which only a bug can cause.
 async fn failure_of(gateway: &GatewayHandle) -> Error {
     while gateway.is_running() {
         tokio::time::sleep(Duration::from_millis(500)).await;

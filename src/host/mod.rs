@@ -16,12 +16,12 @@ use actix::{Actor, Addr, Arbiter, AsyncContext};
 use anyhow::{Result, anyhow};
 use tokio::sync::{mpsc, oneshot, watch};
 use zonecast_persistence::recording::{self, Recorder};
-use zonecast_persistence::{Observe, PersistenceActor, Report, Store};
+use zonecast_persistence::{PersistenceActor, Report, Store};
 use zonecast_protocol::GatewayId;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::{Briefing, Netcode, Request};
 use zonecast_world::actors::{
-    Deliver, Durable, ObserverId, Stop, Subscribe, Unsubscribe, WorldActor,
+    Durable, Inbox, ObserverId, Stop, Subscribe, Unsubscribe, WorldActor,
 };
 use zonecast_world::{Inbound, Rules};
 
@@ -41,6 +41,7 @@ const HUNG: &str =
 #[derive(Clone)]
 pub(crate) struct Host {
     world: Addr<WorldActor>,
+    inbox: Inbox,
     pub store: Arc<dyn Store>,
     /// The settings that can change while it runs.
     pub netcode: watch::Sender<Netcode>,
@@ -68,10 +69,7 @@ impl Host {
         ));
         tracing::info!(data = ?data, epoch = briefing.epoch, tick = realm.meta().tick.0, "the world is open");
 
-        // One core is left for the gateway and the disk.
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = if settings.threads == 0 { (cores - 1).max(1) } else { settings.threads };
-        let arbiters: Vec<_> = (0..threads).map(|_| Arbiter::new().handle()).collect();
+        let arbiters: Vec<_> = (0..settings.threads()).map(|_| Arbiter::new().handle()).collect();
         let ((done, stopped), (fail, failures)) = (oneshot::channel(), mpsc::unbounded_channel());
         let recorder = settings.record_limit_bytes.map(|limit| {
             let header =
@@ -83,24 +81,24 @@ impl Host {
             game.observers.into_iter().map(observers::start).unzip();
         finishing.extend(recorded);
         let services = game.services;
-        let (here, disk) = (Arbiter::current(), store.clone());
+        let (here, disk, inbox) = (Arbiter::current(), store.clone(), Inbox::default());
+        let [own, loads, answers] = [(); 3].map(|()| inbox.clone());
         let world = WorldActor::start_in_arbiter(&arbiters[0].clone(), move |ctx| {
             let (world, hung) = (ctx.address(), fail.clone());
             let report = Box::new(move |report| match report {
                 Report::Durable(tick) => world.do_send(Durable(tick)),
-                Report::Loaded(record) => world.do_send(Deliver(Inbound::Loaded(Box::new(record)))),
+                Report::Loaded(record) => loads.deliver(Inbound::Loaded(Box::new(record))),
                 Report::Failed(error) => _ = fail.send(anyhow!(error).context(CANNOT_SAVE)),
             });
             let persistence =
                 PersistenceActor::start_in_arbiter(&here, |_| PersistenceActor::new(disk, report));
-            let (asker, saver) =
-                (ctx.address(), Arc::new(move |feed| persistence.do_send(Observe(feed))));
-            let services = services.start(&realm, move |answer| asker.do_send(Deliver(answer)));
+            let saver = Arc::new(PersistenceActor::observer(persistence));
+            let services = services.start(&realm, move |answer| answers.deliver(answer));
             // Gateways are numbered from 1 up, so these take the numbers from the top down.
             let observers =
                 [saver as _].into_iter().chain(services).chain(observers).zip((0..=u64::MAX).rev());
             let world = observers
-                .fold(WorldActor::new(realm, arbiters, done), |world, (observer, id)| {
+                .fold(WorldActor::new(realm, own, arbiters, done), |world, (observer, id)| {
                     world.observed_by(ObserverId(id), observer)
                 })
                 .watched(hang_limit, move |hang| _ = hung.send(anyhow!("{hang}").context(HUNG)));
@@ -108,7 +106,7 @@ impl Host {
         });
         let (netcode, gateways) = (watch::channel(settings.netcode).0, Arc::default());
         Ok((
-            Host { world, store, netcode, briefing, gateways },
+            Host { world, inbox, store, netcode, briefing, gateways },
             Ending { stopped, failures, finishing, backups },
         ))
     }
@@ -121,7 +119,7 @@ impl Host {
     /// Makes a place for a gateway. Dropping it logs that gateway's players out.
     pub fn attachment(&self) -> Attachment {
         let id = GatewayId(self.gateways.fetch_add(1, Ordering::Relaxed) + 1);
-        Attachment { world: self.world.clone(), id }
+        Attachment { world: self.world.clone(), inbox: self.inbox.clone(), id }
     }
 
     /// Tells a gateway the world's changes, for as long as its [`Attachment`] lasts.
@@ -138,18 +136,19 @@ impl Host {
 /// A gateway's place in a world.
 pub(crate) struct Attachment {
     world: Addr<WorldActor>,
+    inbox: Inbox,
     pub id: GatewayId,
 }
 
 impl Attachment {
     pub fn request(&self, request: Request) {
-        self.world.do_send(Deliver(Inbound::Request(self.id, request)));
+        self.inbox.deliver(Inbound::Request(self.id, request));
     }
 }
 
 impl Drop for Attachment {
     fn drop(&mut self) {
         self.world.do_send(Unsubscribe(ObserverId(self.id.0)));
-        self.world.do_send(Deliver(Inbound::GatewayLost(self.id)));
+        self.inbox.deliver(Inbound::GatewayLost(self.id));
     }
 }

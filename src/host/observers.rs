@@ -36,9 +36,11 @@ pub(crate) type Observer = Box<dyn FnMut(Observed<'_>) + Send>;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Observed<'a> {
-    /// An entity is new, has changed, or has gone offline. One that only moves is told once a
-    /// second.
+    /// An entity is new, has changed, or has gone offline.
     Saved(SavedEntity<'a>),
+    /// Where an entity stands that has only moved, steered or set timers. It is told at least once
+    /// a second while the entity moves.
+    Moved(EntityId, IVec2),
     /// An entity was despawned.
     Despawned(EntityId),
     /// An entity emitted an event.
@@ -143,7 +145,8 @@ pub(crate) fn observed(batch: &Batch) -> impl Iterator<Item = Observed<'_>> {
         Change::Event(event) => Some(Observed::Event(EmittedEvent(event))),
         _ => None,
     });
-    events.chain(batch.saves.iter().map(|(id, record)| match record {
+    let moves = batch.drifts.iter().map(|(id, it)| Observed::Moved(*id, it.position.truncate()));
+    events.chain(moves).chain(batch.saves.iter().map(|(id, record)| match record {
         Some(record) => Observed::Saved(SavedEntity(record)),
         None => Observed::Despawned(*id),
     }))

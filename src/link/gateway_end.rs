@@ -1,5 +1,6 @@
 //! A gateway's end of its link. It keeps trying, so either side may start first or be restarted.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
@@ -62,7 +63,8 @@ async fn connect(address: &str, secret: Option<&str>) -> Result<(Reader, Writer)
 async fn relay(mut reader: Reader, mut writer: Writer, gateway: &GatewayHandle) -> Result<()> {
     let ToGateway::Briefing(briefing) = reader.next().await? else { bail!("it sent no briefing") };
     let (queue, mut requests, overflow) = Queue::new();
-    gateway.tell(FromWorld::Attached(briefing, Box::new(move |request| queue.push(request))));
+    gateway
+        .tell(FromWorld::Attached(briefing.into(), Arc::new(move |request| queue.push(request))));
     let write = async {
         loop {
             let message = match timeout(HEARTBEAT, requests.recv()).await {

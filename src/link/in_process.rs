@@ -1,5 +1,7 @@
 //! A gateway in the world's own process. It gets the same messages as over a link, by reference.
 
+use std::sync::Arc;
+
 use zonecast_gateway::net::{FromWorld, GatewayHandle};
 
 use crate::host::Host;
@@ -10,8 +12,8 @@ pub(crate) fn attach_in_process(host: &Host, gateway: &GatewayHandle) {
     let (id, observer, tuned) = (attachment.id, gateway.clone(), gateway.clone());
     // The gateway hears of the world before the world's first news.
     gateway.tell(FromWorld::Attached(
-        host.briefing(),
-        Box::new(move |request| attachment.request(request)),
+        host.briefing().into(),
+        Arc::new(move |request| attachment.request(request)),
     ));
     host.subscribe(id, move |feed| observer.tell(FromWorld::Feed(id, feed)));
     tokio::spawn(async move {

@@ -45,8 +45,8 @@ impl Network {
     }
 
     pub fn hear(&mut self, feed: &[Feed], now: Duration) {
-        feed.iter().for_each(|feed| self.gateway.hear(News::of(feed, GATEWAY), now));
-        self.gateway.send_frames(|_| true);
+        feed.iter().for_each(|feed| self.gateway.hear(&News::of(feed, GATEWAY), now));
+        while self.gateway.send_frames(usize::MAX, now, |_| true) {}
     }
 
     /// Passes on all that either side has to say, and adds what is for the world to `inbound`.

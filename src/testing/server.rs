@@ -1,32 +1,21 @@
 //! A world, its journal and a disk in memory, which commits at once.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use zonecast_persistence::{Commit, Job, Journal};
+use zonecast_persistence::{Image, Job, Journal};
 use zonecast_protocol::changes::{Feed, Timing};
 use zonecast_protocol::link::{Briefing, Netcode};
 use zonecast_protocol::recorded::{Frame, Header, Keyframe, Tape};
-use zonecast_protocol::saved::{Entry, Letter, LetterId, Meta, Record};
 use zonecast_world::{Inbound, InlineWorld, Opening, Rules, recording};
-
-use crate::EntityId;
 
 /// Tests get the same random numbers on every run.
 const SEED: u64 = 1;
 /// Often, because state that a field does not save shows only when a replay starts from one.
 const KEYFRAME_TICKS: u64 = 50;
 
-#[derive(Default)]
-struct Disk {
-    meta: Option<Meta>,
-    letters: BTreeMap<LetterId, Option<Letter>>,
-    entities: BTreeMap<EntityId, Option<Record>>,
-}
-
 pub(super) struct Server {
     rules: Arc<Rules>,
-    disk: Disk,
+    disk: Image,
     journal: Journal,
     pub world: InlineWorld,
     pub briefing: Briefing,
@@ -36,7 +25,7 @@ pub(super) struct Server {
 
 impl Server {
     pub fn new(rules: Rules) -> Server {
-        Server::open(Arc::new(rules), Disk::default())
+        Server::open(Arc::new(rules), Image::default())
     }
 
     /// Starts again from the last commit.
@@ -45,13 +34,9 @@ impl Server {
         *self = Server { reels, ..Server::open(self.rules.clone(), disk) };
     }
 
-    fn open(rules: Arc<Rules>, mut disk: Disk) -> Server {
-        disk.letters.retain(|_, letter| letter.is_some());
-        let letters =
-            disk.letters.iter().filter_map(|(&id, it)| Some(Entry::Letter(id, it.clone()?)));
-        let entities = disk.entities.values().flatten().cloned().map(Entry::Entity);
+    fn open(rules: Arc<Rules>, mut disk: Image) -> Server {
         let mut opening = Opening::new(rules.clone(), SEED);
-        for entry in disk.meta.clone().map(Entry::Meta).into_iter().chain(letters).chain(entities) {
+        for entry in disk.entries() {
             opening.add(entry).unwrap_or_else(|error| panic!("{error}"));
         }
         let mut realm = opening.finish();
@@ -84,12 +69,10 @@ impl Server {
         let mut loaded: Vec<_> =
             pending.flat_map(|it| it.expect("it asks only for what it saved")).collect();
         if let Some(Job { loads, commit }) = self.journal.start_job() {
-            loaded.extend(loads.iter().filter_map(|id| self.disk.entities[id].clone()));
-            if let Some(Commit { meta, entities, letters }) = commit {
-                feed.push(Feed::Durable(meta.tick));
-                self.disk.meta = Some(meta);
-                self.disk.entities.extend(entities);
-                self.disk.letters.extend(letters);
+            loaded.extend(loads.iter().map(|id| self.disk.entities[id].clone()));
+            if let Some(commit) = commit {
+                feed.push(Feed::Durable(commit.meta.tick));
+                self.disk.apply(commit);
             }
             self.journal.finish_job();
         }

@@ -39,8 +39,12 @@ fn zones_on_three_threads_publish_exactly_what_the_plain_loop_does() {
     let actual = System::new().block_on(async {
         let (sender, mut receiver) = mpsc::unbounded_channel();
         let arbiters = (0..3).map(|_| Arbiter::new().handle()).collect();
-        let world =
-            WorldActor::new(open(&setup, &setup.disk).unwrap().1, arbiters, oneshot::channel().0);
+        let world = WorldActor::new(
+            open(&setup, &setup.disk).unwrap().1,
+            Default::default(),
+            arbiters,
+            oneshot::channel().0,
+        );
         let _world =
             world.observed_by(ObserverId(0), Arc::new(move |feed| _ = sender.send(feed))).start();
         let mut feed = Vec::new();
@@ -86,7 +90,12 @@ fn the_watchdog_names_a_handler_that_hangs() {
     let hang = System::new().block_on(async {
         let (give_up, given_up) = oneshot::channel();
         let realm = open(&setup, &setup.disk).unwrap().1;
-        let world = WorldActor::new(realm, vec![Arbiter::new().handle()], oneshot::channel().0);
+        let world = WorldActor::new(
+            realm,
+            Default::default(),
+            vec![Arbiter::new().handle()],
+            oneshot::channel().0,
+        );
         let _world = world.watched(Some(ms(2000)), |hang| _ = give_up.send(hang)).start();
         given_up.await.unwrap()
     });

@@ -92,7 +92,10 @@ fn world_at(tick: u64) -> Setup {
         instances: [].into(),
         populated: [].into(),
     };
-    Setup { disk: Disk { meta: Some(meta), ..Disk::default() }, ..Setup::lagging(100, 0) }
+    Setup {
+        disk: Disk(zonecast_persistence::Image { meta: Some(meta), ..Default::default() }),
+        ..Setup::lagging(100, 0)
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::recorded::{Portrait, Shape};
-use zonecast_protocol::saved::{Record, Standing, Timer, Topic};
+use zonecast_protocol::saved::{Drift, Record, Standing, Timer, Topic};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
 
@@ -29,7 +29,7 @@ pub(crate) struct Resident {
     /// The entity's fields as of its last handler. Its actor owns the state they encode.
     pub fields: Arc<[Raw]>,
     /// Soonest first.
-    timers: Vec<Timer>,
+    timers: Arc<[Timer]>,
     pub pilot: Option<Box<Pilot>>,
     pub standing: Arc<Standing>,
     /// The way to its goal.
@@ -46,6 +46,8 @@ pub(crate) struct Resident {
     saved_state: Option<Raw>,
     /// Whether something has changed that belongs in this tick's cut.
     pub unsaved: bool,
+    /// Whether its heading or its timers have, for which a [`Drift`] will do.
+    steered: bool,
     /// Whether it has moved since it was saved. That waits for a checkpoint.
     drifted: bool,
     /// Whether observers need all of it, not only its changes.
@@ -71,7 +73,7 @@ impl Resident {
             kind,
             body: BodyState::standing(at, movement, rules.kind(kind).body.hittable),
             fields,
-            timers: Vec::new(),
+            timers: Arc::default(),
             pilot: None,
             standing: Arc::new(Standing { home: at, ..Standing::default() }),
             errand: None,
@@ -81,6 +83,7 @@ impl Resident {
             published_snaps: 0,
             saved_state: None,
             unsaved: true,
+            steered: false,
             drifted: false,
             unannounced: true,
             despawned: false,
@@ -98,35 +101,51 @@ impl Resident {
         resident.body.movement = record.movement.unwrap_or(resident.body.movement);
         resident.body.hittable = record.hittable;
         resident.unborn = record.timers.iter().any(|timer| timer.topic == Topic::Birth);
-        (resident.timers, resident.standing) = (record.timers, record.standing);
+        (resident.timers, resident.standing) = (record.timers.into(), record.standing);
         resident.pilot = record.character.map(|character| Box::new(Pilot::new(character)));
         resident.unsaved = resident.body.ground() != at || record.map != rules.map(space).name;
         Ok(resident)
     }
 
     pub fn record(&mut self, rules: &Rules, space: Space) -> Record {
-        let kind = rules.kind(self.kind);
-        (self.unsaved, self.drifted) = (false, false);
+        let (kind, Drift { position, facing, direction, timers }) =
+            (rules.kind(self.kind), self.drift());
+        self.unsaved = false;
         Record {
             id: self.id,
             kind: kind.name.clone(),
             version: rules.migrations.version(),
             map: rules.map(space).name.clone(),
             instance: space.instance,
-            position: self.body.position(),
-            facing: self.body.intent.facing,
-            direction: if self.pilot.is_some() { IVec2::ZERO } else { self.body.intent.direction },
+            position,
+            facing,
+            direction,
             movement: Some(self.body.movement).filter(|own| *own != rules.movement(self.kind)),
             hittable: self.body.hittable,
             state: self.saved_state.get_or_insert_with(|| kind.to_saved(&self.fields)).clone(),
             standing: self.standing.clone(),
-            timers: self.timers.clone(),
+            timers: timers.to_vec(),
             character: self.pilot.as_ref().map(|pilot| pilot.character.clone()),
         }
     }
 
-    pub fn needs_saving(&self, checkpoint: bool) -> bool {
-        self.unsaved || checkpoint && self.drifted
+    fn drift(&mut self) -> Drift {
+        (self.steered, self.drifted) = (false, false);
+        Drift {
+            position: self.body.position(),
+            facing: self.body.intent.facing,
+            direction: if self.pilot.is_some() { IVec2::ZERO } else { self.body.intent.direction },
+            timers: self.timers.clone(),
+        }
+    }
+
+    /// Adds what the disk lacks of it to the tick's cut.
+    pub fn save(&mut self, rules: &Rules, checkpoint: bool, batch: &mut Batch) {
+        if self.unsaved {
+            batch.saves.push((self.id, Some(self.record(rules, batch.zone.space))));
+        } else if self.steered || checkpoint && self.drifted {
+            batch.drifts.push((self.id, self.drift()));
+        }
     }
 
     /// The next tick on which anything would happen to it, if it is left alone.
@@ -235,18 +254,24 @@ impl Resident {
         if timer.topic != Topic::Game && self.timers.iter().any(|set| set.topic == timer.topic) {
             return;
         }
-        self.timers.insert(self.timers.partition_point(|other| other.due <= timer.due), timer);
-        self.unsaved = true;
+        let (sooner, later) =
+            self.timers.split_at(self.timers.partition_point(|other| other.due <= timer.due));
+        self.timers = sooner.iter().cloned().chain([timer]).chain(later.iter().cloned()).collect();
+        self.steered = true;
     }
 
     /// Takes the timers that are due.
-    pub fn ring(&mut self, now: Tick) -> impl Iterator<Item = Timer> {
-        let due = self.timers.iter().take_while(|timer| timer.due <= now).count();
-        self.unsaved |= due > 0;
-        if self.timers[..due].iter().any(|timer| timer.topic == Topic::Birth) {
+    pub fn ring(&mut self, now: Tick, each: impl FnMut(Timer)) {
+        let count = self.timers.iter().take_while(|timer| timer.due <= now).count();
+        if count == 0 {
+            return;
+        }
+        let (due, later) = self.timers.split_at(count);
+        if due.iter().any(|timer| timer.topic == Topic::Birth) {
             (self.unborn, self.unannounced) = (false, true);
         }
-        self.timers.drain(..due)
+        due.iter().cloned().for_each(each);
+        (self.timers, self.steered) = (later.into(), true);
     }
 
     /// Tells the player something, if one is logged in.
@@ -263,9 +288,8 @@ impl Resident {
         if body.snaps != before.snaps {
             self.errand = None;
         }
-        self.unsaved |= body.breaks != before.breaks
-            || body.movement != before.movement
-            || body.intent != before.intent;
+        self.unsaved |= body.breaks != before.breaks || body.movement != before.movement;
+        self.steered |= body.intent != before.intent;
         if let Some(pilot) = self.pilot.as_mut().filter(|_| body != before) {
             pilot.surprise();
         }
@@ -301,7 +325,7 @@ impl Resident {
         let snap = std::mem::replace(&mut self.published_snaps, self.body.snaps) != self.body.snaps;
         let motion = Motion { tick: now, position, velocity: position - before, facing, snap };
         self.drifted |= motion.velocity != IVec3::ZERO;
-        self.unchecked |= self.drifted || self.unsaved;
+        self.unchecked |= self.drifted || self.steered || self.unsaved;
 
         let foreseen = self
             .published

@@ -15,7 +15,7 @@ pub(crate) struct Residents {
     all: Arc<Vec<Resident>>,
     /// When each next needs attention. It may be too early, but never too late.
     due: Vec<Tick>,
-    /// Shared with history, and copied when one changes.
+    /// Shared with history, and copied on a tick that attends to anyone.
     poses: Arc<Vec<Pose>>,
 }
 
@@ -70,15 +70,18 @@ impl Residents {
         now: Tick,
         mut attend: impl FnMut(&mut Resident) -> Option<Tick>,
     ) -> Vec<Resident> {
-        let mut leaving = Vec::new();
-        for (index, due) in self.due.iter_mut().enumerate().filter(|(_, due)| **due <= now) {
-            let resident = &mut Arc::make_mut(&mut self.all)[index];
-            match attend(resident) {
-                Some(next) => *due = next,
-                None => leaving.push(index),
-            }
-            if self.poses[index] != resident.pose() {
-                Arc::make_mut(&mut self.poses)[index] = resident.pose();
+        let (mut leaving, Some(first)) = (Vec::new(), self.due.iter().position(|&due| due <= now))
+        else {
+            return Vec::new();
+        };
+        let (all, poses) = (Arc::make_mut(&mut self.all), Arc::make_mut(&mut self.poses));
+        for index in first..all.len() {
+            if self.due[index] <= now {
+                match attend(&mut all[index]) {
+                    Some(next) => self.due[index] = next,
+                    None => leaving.push(index),
+                }
+                poses[index] = all[index].pose();
             }
         }
         if leaving.is_empty() {

@@ -1,7 +1,10 @@
 //! The client port: the game's page, the SDK, the health check and the WebSocket handshake.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::net::SocketAddr;
+use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -16,8 +19,8 @@ use percent_encoding::percent_decode_str;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
-use super::actor::GatewayHandle;
-use super::connection;
+use super::registry::Lease;
+use super::worker::Worker;
 
 /// How long a client may take over a request's headers.
 const HEADERS_WITHIN: Duration = Duration::from_secs(10);
@@ -29,13 +32,8 @@ const STARTING: &str = "<!doctype html><meta http-equiv=refresh content=1><title
 
 type Reply = Response<Full<Bytes>>;
 
-/// Serves the client port until the future is dropped. Run it on the gateway's arbiter.
-pub async fn accept(listener: TcpListener, gateway: GatewayHandle) {
-    loop {
-        let (stream, _) = next_connection(&listener).await;
-        tokio::spawn(converse(stream, gateway.clone()));
-    }
-}
+/// The game's page, once a world has supplied it.
+pub(super) type Files = Option<Arc<BTreeMap<String, Bytes>>>;
 
 /// Waits for a connection, riding out failures to accept one.
 pub async fn next_connection(listener: &TcpListener) -> (TcpStream, SocketAddr) {
@@ -51,11 +49,12 @@ pub async fn next_connection(listener: &TcpListener) -> (TcpStream, SocketAddr) 
     }
 }
 
-async fn converse(stream: TcpStream, gateway: GatewayHandle) {
+pub(super) async fn converse(stream: TcpStream, lease: Lease, worker: Rc<Worker>) {
     // A frame is small and must not wait for the next.
     _ = stream.set_nodelay(true);
-    let service =
-        service_fn(|request| std::future::ready(Ok::<_, Infallible>(route(request, &gateway))));
+    let lease = Rc::new(lease);
+    let answer = |request| std::future::ready(Ok::<_, Infallible>(route(request, &lease, &worker)));
+    let service = service_fn(answer);
     let served = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEADERS_WITHIN)
@@ -67,37 +66,35 @@ async fn converse(stream: TcpStream, gateway: GatewayHandle) {
     }
 }
 
-fn route(request: Request<Incoming>, gateway: &GatewayHandle) -> Reply {
+fn route(request: Request<Incoming>, lease: &Rc<Lease>, worker: &Rc<Worker>) -> Reply {
     if ![Method::GET, Method::HEAD].contains(request.method()) {
         return text(StatusCode::METHOD_NOT_ALLOWED, "only GET and HEAD are served here\n");
     }
     match request.uri().path() {
-        "/ws" => upgrade(request, gateway.clone()),
+        "/ws" => upgrade(request, lease.clone(), worker.clone()),
         "/healthz" => text(StatusCode::OK, "ok\n"),
-        path => {
-            file(&percent_decode_str(path.trim_start_matches('/')).decode_utf8_lossy(), gateway)
-        }
+        path => file(&percent_decode_str(path.trim_start_matches('/')).decode_utf8_lossy(), worker),
     }
 }
 
-fn upgrade(request: Request<Incoming>, gateway: GatewayHandle) -> Reply {
+fn upgrade(request: Request<Incoming>, lease: Rc<Lease>, worker: Rc<Worker>) -> Reply {
     let response = match create_response_with_body(&request, Full::default) {
         Ok(response) => response,
         Err(error) => {
             return text(StatusCode::BAD_REQUEST, format!("this is a WebSocket: {error}\n"));
         }
     };
-    tokio::spawn(async move {
+    actix::spawn(async move {
         let Ok(upgraded) = hyper::upgrade::on(request).await else { return };
         let parts = upgraded.downcast::<TokioIo<TcpStream>>().expect("the port serves plain TCP");
         let (stream, read) = (parts.io.into_inner(), parts.read_buf.to_vec());
-        tokio::spawn(connection::serve(stream, read, gateway));
+        worker.spawn(worker.clone().serve(stream, read, lease));
     });
     response
 }
 
-fn file(path: &str, gateway: &GatewayHandle) -> Reply {
-    let Some(files) = gateway.files.borrow().clone() else {
+fn file(path: &str, worker: &Worker) -> Reply {
+    let Some(files) = worker.files.borrow().clone() else {
         return reply(StatusCode::SERVICE_UNAVAILABLE, "text/html", STARTING);
     };
     let index = if path.is_empty() || path.ends_with('/') { "index.html" } else { "" };

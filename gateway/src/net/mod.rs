@@ -1,9 +1,11 @@
-//! The gateway's shell: its actor, the client port's HTTP, and a task for each WebSocket.
+//! The gateway's shell: its workers, the client port's HTTP, and the WebSockets.
 
-mod actor;
-mod connection;
+mod handle;
 mod http;
+mod pipe;
 mod registry;
+mod socket;
+mod worker;
 
-pub use actor::{FromWorld, GatewayActor, GatewayHandle};
-pub use http::{accept, next_connection};
+pub use handle::{FromWorld, GatewayHandle};
+pub use http::next_connection;

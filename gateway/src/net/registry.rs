@@ -1,64 +1,54 @@
-//! The open connections, shared by their tasks and the gateway actor.
+//! The open connections of all a gateway's workers.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
-use tokio::sync::{mpsc, oneshot};
-use zonecast_protocol::close::Close;
 
 use crate::ConnectionId;
 
-/// The most messages that wait for one socket. A connection that overflows this is dropped.
-const QUEUE: usize = 64;
-/// A connection with this many waiting gets no frames, so a slow reader gets fewer, fresher ones.
-const CONGESTED: usize = 4;
-
-struct Outlet {
-    messages: mpsc::Sender<Vec<u8>>,
-    close: oneshot::Sender<Close>,
-}
-
-/// A connection task's end of its [`Outlet`]. `close` is ready once `messages` has ended.
-pub(super) struct Inlet {
-    pub messages: mpsc::Receiver<Vec<u8>>,
-    pub close: oneshot::Receiver<Close>,
-}
-
-#[derive(Default)]
 pub(super) struct Registry {
-    outlets: DashMap<ConnectionId, Outlet, FxBuildHasher>,
+    peers: DashMap<ConnectionId, SocketAddr, FxBuildHasher>,
+    /// How many connections each worker has.
+    loads: Vec<AtomicUsize>,
     opened: AtomicU64,
 }
 
+/// A connection's entry, which lasts as long as this does.
+pub(super) struct Lease {
+    pub id: ConnectionId,
+    pub worker: usize,
+    registry: Arc<Registry>,
+}
+
 impl Registry {
-    pub fn open(&self) -> (ConnectionId, Inlet) {
+    pub fn new(workers: usize) -> Arc<Registry> {
+        let loads = (0..workers).map(|_| AtomicUsize::new(0)).collect();
+        Arc::new(Registry { peers: DashMap::default(), loads, opened: AtomicU64::new(0) })
+    }
+
+    /// Gives a connection to the worker that has the fewest.
+    pub fn open(self: &Arc<Registry>, peer: SocketAddr) -> Lease {
         let id = ConnectionId(self.opened.fetch_add(1, Ordering::Relaxed));
-        let (messages, close) = (mpsc::channel(QUEUE), oneshot::channel());
-        self.outlets.insert(id, Outlet { messages: messages.0, close: close.0 });
-        (id, Inlet { messages: messages.1, close: close.1 })
+        let load = |worker: &usize| self.loads[*worker].load(Ordering::Relaxed);
+        let worker = (0..self.loads.len()).min_by_key(load).expect("there is a worker");
+        self.loads[worker].fetch_add(1, Ordering::Relaxed);
+        self.peers.insert(id, peer);
+        Lease { id, worker, registry: self.clone() }
     }
+}
 
-    pub fn has_room(&self, id: ConnectionId) -> bool {
-        self.outlets.get(&id).is_some_and(|outlet| QUEUE - outlet.messages.capacity() < CONGESTED)
+impl Lease {
+    pub fn peer(&self) -> SocketAddr {
+        *self.registry.peers.get(&self.id).expect("a lease has an entry")
     }
+}
 
-    pub fn send(&self, id: ConnectionId, message: Vec<u8>) {
-        let refused =
-            self.outlets.get(&id).is_some_and(|outlet| outlet.messages.try_send(message).is_err());
-        if refused {
-            self.close(id, Close::new(Close::SILENT, "the client has stopped reading"));
-        }
-    }
-
-    pub fn close(&self, id: ConnectionId, close: Close) {
-        if let Some((_, outlet)) = self.outlets.remove(&id) {
-            // The task has already ended if nobody is listening.
-            _ = outlet.close.send(close);
-        }
-    }
-
-    pub fn remove(&self, id: ConnectionId) {
-        self.outlets.remove(&id);
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.registry.peers.remove(&self.id);
+        self.registry.loads[self.worker].fetch_sub(1, Ordering::Relaxed);
     }
 }

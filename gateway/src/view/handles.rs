@@ -1,9 +1,10 @@
 //! The entities that a client has met, by handle. It remembers one that leaves its view until the
 //! handle is needed for another, so coming back costs only a motion record.
 
-use std::collections::VecDeque;
+use std::hash::BuildHasher;
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 use zonecast_protocol::motion_record::{Handle, MAX_HANDLE};
 use zonecast_protocol::{EntityId, Tick};
 
@@ -25,41 +26,63 @@ pub(super) enum Presence {
     Left(Tick),
 }
 
+#[derive(Clone, Copy, Debug)]
+enum State {
+    Met,
+    Shown,
+    Left,
+}
+
 #[derive(Debug)]
 pub(super) struct Acquaintance {
     id: EntityId,
     pub generation: bool,
     /// The client has its fields as of this revision.
     pub fields_at: Revision,
-    pub presence: Presence,
-}
-
-impl Acquaintance {
-    fn is_hidden_since(&self, tick: Tick) -> bool {
-        self.presence == Presence::Met(tick) || self.presence == Presence::Left(tick)
-    }
+    state: State,
+    /// When it took that state.
+    since: Tick,
+    /// While it is off screen: who went off just before it, and just after. 0 is nobody.
+    neighbours: [Handle; 2],
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Handles {
     /// Handle 1 is at index 0.
     table: Vec<Acquaintance>,
-    by_id: FxHashMap<EntityId, Handle>,
-    /// Candidates for reuse, longest hidden first. Those shown since are skipped.
-    hidden: VecDeque<(Tick, Handle)>,
+    by_id: HashTable<Handle>,
+    /// The ends of the list of those who are off screen: the last to go, and the first.
+    ends: [Handle; 2],
+}
+
+fn index(handle: Handle) -> usize {
+    usize::from(handle) - 1
+}
+
+fn hash(id: EntityId) -> u64 {
+    FxBuildHasher.hash_one(id)
 }
 
 impl Handles {
     pub fn of(&self, id: EntityId) -> Option<Handle> {
-        self.by_id.get(&id).copied()
+        self.by_id.find(hash(id), |&handle| self.get(handle).id == id).copied()
     }
 
     pub fn get(&self, handle: Handle) -> &Acquaintance {
-        &self.table[usize::from(handle) - 1]
+        &self.table[index(handle)]
     }
 
     pub fn get_mut(&mut self, handle: Handle) -> &mut Acquaintance {
-        &mut self.table[usize::from(handle) - 1]
+        &mut self.table[index(handle)]
+    }
+
+    pub fn presence(&self, handle: Handle) -> Presence {
+        let Acquaintance { state, since, .. } = *self.get(handle);
+        match state {
+            State::Met => Presence::Met(since),
+            State::Shown => Presence::Shown,
+            State::Left => Presence::Left(since),
+        }
     }
 
     /// Gives an entity a handle, if one is to be had, reusing none until `remembered` are taken.
@@ -71,48 +94,79 @@ impl Handles {
         now: Tick,
         remembered: usize,
     ) -> Option<Handle> {
+        let (state, neighbours) = (State::Met, [0; 2]);
         let met =
-            |generation| Acquaintance { id, generation, fields_at, presence: Presence::Met(now) };
-        let enough = self.table.len() >= remembered;
-        let handle = match enough.then(|| self.take_rested(now)).flatten() {
-            Some(handle) => {
-                let Acquaintance { id: forgotten, generation, .. } = *self.get(handle);
-                self.by_id.remove(&forgotten);
-                *self.get_mut(handle) = met(!generation);
-                handle
-            }
-            None if self.table.len() < usize::from(MAX_HANDLE) => {
-                self.table.push(met(false));
-                self.table.len() as Handle
-            }
-            None => return None,
+            |generation| Acquaintance { id, generation, fields_at, state, since: now, neighbours };
+        let oldest = self.ends[1];
+        let may_reuse = self.table.len() >= remembered && oldest != 0;
+        let handle = if may_reuse && now.since(self.get(oldest).since) >= REST {
+            let Acquaintance { id: forgotten, generation, .. } = *self.get(oldest);
+            self.unlink(oldest);
+            let entry = self.by_id.find_entry(hash(forgotten), |&handle| handle == oldest);
+            entry.expect("every handle is listed").remove();
+            *self.get_mut(oldest) = met(!generation);
+            oldest
+        } else if self.table.len() < usize::from(MAX_HANDLE) {
+            self.table.push(met(false));
+            self.table.len() as Handle
+        } else {
+            return None;
         };
-        self.by_id.insert(id, handle);
-        self.hidden.push_back((now, handle));
+        self.by_id.insert_unique(hash(id), handle, |&other| hash(self.table[index(other)].id));
+        self.link(handle);
         Some(handle)
     }
 
-    fn take_rested(&mut self, now: Tick) -> Option<Handle> {
-        loop {
-            let (since, handle) =
-                self.hidden.pop_front_if(|(since, _)| now.since(*since) >= REST)?;
-            if self.get(handle).is_hidden_since(since) {
-                return Some(handle);
-            }
+    /// One of an entry's neighbours, where nobody's are the ends of the list.
+    fn neighbour(&mut self, handle: Handle, side: usize) -> &mut Handle {
+        match handle {
+            0 => &mut self.ends[side],
+            _ => &mut self.get_mut(handle).neighbours[side],
         }
     }
 
+    fn link(&mut self, handle: Handle) {
+        let last = std::mem::replace(&mut self.ends[0], handle);
+        *self.neighbour(last, 1) = handle;
+        self.get_mut(handle).neighbours = [last, 0];
+    }
+
+    fn unlink(&mut self, handle: Handle) {
+        let [before, after] = self.get(handle).neighbours;
+        *self.neighbour(before, 1) = after;
+        *self.neighbour(after, 0) = before;
+    }
+
+    /// The entity was off screen.
     pub fn show(&mut self, handle: Handle) {
-        self.get_mut(handle).presence = Presence::Shown;
+        self.unlink(handle);
+        self.get_mut(handle).state = State::Shown;
     }
 
+    /// The entity was on screen.
     pub fn hide(&mut self, handle: Handle, now: Tick) {
-        self.get_mut(handle).presence = Presence::Left(now);
-        if self.hidden.len() > 2 * self.table.len() {
-            let table = &self.table;
-            self.hidden
-                .retain(|&(since, handle)| table[usize::from(handle) - 1].is_hidden_since(since));
-        }
-        self.hidden.push_back((now, handle));
+        let acquaintance = self.get_mut(handle);
+        (acquaintance.state, acquaintance.since) = (State::Left, now);
+        self.link(handle);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_handle_that_has_been_off_screen_longest_is_reused_once_it_has_rested() {
+        let mut handles = Handles::default();
+        let meet = |handles: &mut Handles, id, now| {
+            handles.meet(EntityId(id), Revision::default(), Tick(now), 4).unwrap()
+        };
+        assert_eq!([1, 2, 3, 4].map(|id| meet(&mut handles, id, 0)), [1, 2, 3, 4]);
+        [2, 4, 1].into_iter().for_each(|handle| handles.show(handle));
+        handles.hide(4, Tick(5));
+        handles.hide(2, Tick(6));
+        assert_eq!([5, 6, 7].map(|id| meet(&mut handles, id, 5 + REST)), [3, 4, 5]);
+        assert_eq!([1, 2, 3, 4].map(|id| handles.of(EntityId(id))), [Some(1), Some(2), None, None]);
+        assert!(handles.get(3).generation && !handles.get(5).generation);
     }
 }

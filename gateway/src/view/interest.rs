@@ -4,6 +4,7 @@
 use zonecast_protocol::Tick;
 use zonecast_protocol::motion_record::MAX_HANDLE;
 
+use super::screen::Standing;
 use super::{Policy, Stage, View};
 use crate::replica::Slot;
 
@@ -22,6 +23,9 @@ const TOLERATED_WAIT: u64 = 3;
 const AMPLE_PERCENT: i64 = 95;
 /// A change is about this fraction of the number shown. Larger ones overshoot.
 const STEPS: usize = 48;
+/// A screen that has everyone is surveyed a tick less often for each so many on it, up to a limit.
+/// A survey costs as much as there are entities, and a frame only as much as has changed.
+const SURVEY_SLOWS: (usize, u64) = (256, 8);
 
 /// How many entities a client's budget can keep accurate, found by trial.
 #[derive(Debug)]
@@ -69,56 +73,78 @@ pub(super) struct Candidate {
 /// Working memory that all views share.
 #[derive(Debug, Default)]
 pub(super) struct Survey {
-    /// By slot: one more than its index in the view's `visible`, or 0. All 0 between views.
+    /// By slot: one more than its index on the view's screen, or 0. All 0 between views.
     places: Vec<u16>,
-    /// After [`View::survey`], those that should be on screen and are not.
+    /// Room for everything in the cells around a view.
+    near: Vec<Candidate>,
+    /// By index on the screen.
+    wanted: Vec<bool>,
+    /// The slots of the view's marks.
+    pub marked: Vec<Slot>,
+    /// Those that should be on screen and are not.
     pub missing: Vec<Candidate>,
+    /// Whether this frame has made a survey. If not, anyone might be missing.
+    pub is_fresh: bool,
 }
 
 impl View {
+    /// Whether something has happened to an entity on screen that may have to take it off at once.
+    pub(super) fn is_upset(&self, index: usize, stage: Stage<'_>) -> bool {
+        let (slot, sent) = (self.screen.slot(index), &self.screen.visible[index].sent);
+        let entity = stage.replica.at(slot);
+        entity.gone
+            || (entity.id, entity.space) != (sent.id, self.space)
+            || entity.snapped_at > sent.frame
+            || stage.replica.is_hidden_from(slot, &self.groups)
+    }
+
+    /// Puts those within a distance, squared, at the start of `near`, and returns how many they are.
+    fn gather(&self, within: i64, stage: Stage<'_>, near: &mut Vec<Candidate>) -> usize {
+        let mut found = 0;
+        for cell in stage.grid.around(self.space, self.centre) {
+            near.resize(near.len().max(found + cell.len()), Candidate { rank: 0, slot: 0 });
+            // Who is near is anyone's guess, so this does not branch on it.
+            for &(point, slot) in cell {
+                // Cells are a few hundred metres wide at most, so this cannot overflow.
+                let rank = (point - self.centre).as_i64vec2().length_squared();
+                near[found] = Candidate { rank, slot };
+                found += usize::from(rank <= within);
+            }
+        }
+        found
+    }
+
     /// Marks which of the entities on screen are still wanted, and lists those that are missing.
     pub(super) fn survey(&mut self, stage: Stage<'_>, survey: &mut Survey) {
-        let Survey { places, missing: candidates } = survey;
+        let Survey { places, near, wanted, marked, missing: candidates, .. } = survey;
         places.resize(stage.replica.capacity(), 0);
-        for (visible, place) in self.visible.iter_mut().zip(1..) {
-            visible.wanted = false;
-            let changed = stage.replica.changed_at(visible.slot) > visible.checked_at;
-            if !changed || stage.replica.at(visible.slot).id == visible.id {
-                places[visible.slot as usize] = place;
+        for ((slot, visible), place) in self.screen.slots().zip(&self.screen.visible).zip(1..) {
+            let may_be_another = visible.standing != Standing::Wanted
+                || stage.replica.changed_at(slot) > self.screen.checked.0;
+            if !may_be_another || stage.replica.at(slot).id == visible.sent.id {
+                places[slot as usize] = place;
             }
         }
 
-        let marked: Vec<_> = self.marks.iter().filter_map(|&id| stage.replica.slot(id)).collect();
-        let (limit, reach) = (self.capacity.limit, i64::from(stage.policy.reach).pow(2));
-        let enters = i64::from(stage.policy.netcode.view_radius).pow(2);
+        let limit = self.capacity.limit.min(stage.policy.most_shown);
+        let reach = i64::from(stage.policy.reach).pow(2);
+        let enters = i64::from(stage.policy.entry).pow(2);
         // In a crowd, nearly always enough are found a little beyond where the last frame's ended.
-        let guess = self
-            .capacity
-            .horizon
-            .map(|horizon| horizon + horizon / 2)
-            .filter(|&guess| guess < reach);
-        for within in guess.into_iter().chain([reach]) {
+        let guess = self.capacity.horizon.map(|horizon| horizon + horizon / 4);
+        for within in guess.filter(|&it| it < reach && marked.is_empty()).into_iter().chain([reach])
+        {
+            let found = self.gather(within, stage, near);
             candidates.clear();
-            for cell in stage.grid.around(self.space, self.centre) {
-                for &(point, slot) in cell {
-                    // Cells are a few hundred metres wide at most, so this cannot overflow.
-                    let distance = (point - self.centre).as_i64vec2().length_squared();
-                    if distance > within && (marked.is_empty() || distance > reach) {
-                        continue;
-                    }
-                    if stage.replica.is_hidden_from(slot, &self.groups) {
-                        continue;
-                    }
-                    let felt = if marked.contains(&slot) { 0 } else { distance };
-                    match places[slot as usize].checked_sub(1) {
-                        Some(index) => {
-                            self.visible[usize::from(index)].distance_squared = felt;
-                            candidates.push(Candidate { rank: felt - felt / 128, slot });
-                        }
-                        None if distance > enters => {}
-                        None if distance == 0 && stage.replica.at(slot).id == self.me => {}
-                        None => candidates.push(Candidate { rank: felt, slot }),
-                    }
+            for &Candidate { rank: distance, slot } in &near[..found] {
+                if stage.replica.is_hidden_from(slot, &self.groups) {
+                    continue;
+                }
+                let felt = if marked.contains(&slot) { 0 } else { distance };
+                match places[slot as usize] {
+                    1.. => candidates.push(Candidate { rank: felt - felt / 128, slot }),
+                    0 if distance > enters => {}
+                    0 if distance == 0 && stage.replica.at(slot).id == self.me => {}
+                    0 => candidates.push(Candidate { rank: felt, slot }),
                 }
             }
             if candidates.len() > limit {
@@ -127,16 +153,29 @@ impl View {
         }
 
         self.capacity.horizon = (candidates.len() > limit).then(|| {
-            candidates
-                .select_nth_unstable_by_key(limit, |candidate| (candidate.rank, candidate.slot))
-                .1
-                .rank
+            // A rank takes 40 bits at most, and one number compares faster than a pair.
+            let key = |it: &Candidate| (it.rank as u64) << 24 | u64::from(it.slot & 0xff_ffff);
+            candidates.select_nth_unstable_by_key(limit, key).1.rank
         });
         candidates.truncate(limit);
+        wanted.clear();
+        wanted.resize(self.screen.visible.len() + 1, false);
         candidates.retain(|candidate| {
-            let index = places[candidate.slot as usize].checked_sub(1);
-            index.inspect(|&index| self.visible[usize::from(index)].wanted = true).is_none()
+            let place = usize::from(places[candidate.slot as usize]);
+            wanted[place] = true;
+            place == 0
         });
-        self.visible.iter().for_each(|visible| places[visible.slot as usize] = 0);
+        for (visible, &is_wanted) in self.screen.visible.iter_mut().zip(&wanted[1..]) {
+            match visible.standing {
+                _ if !is_wanted => visible.standing = Standing::Unwanted,
+                // Its changes were passed over meanwhile.
+                Standing::Unwanted => visible.standing = Standing::Hopeless,
+                _ => {}
+            }
+        }
+        self.screen.slots().for_each(|slot| places[slot as usize] = 0);
+        let has_everyone = self.capacity.horizon.is_none();
+        let pause = ((self.screen.visible.len() / SURVEY_SLOWS.0) as u64).min(SURVEY_SLOWS.1);
+        self.next_survey = stage.tick + if has_everyone { pause } else { 0 };
     }
 }

@@ -1,10 +1,14 @@
 //! Filling a frame's lanes without going over the bytes allowed.
 
 use zonecast_protocol::Tick;
-use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable};
-use zonecast_protocol::motion_record::{Leave, MotionRecord};
+use zonecast_protocol::downstream::{Frame, Own, Reliable, put_passing};
+use zonecast_protocol::motion_record::{Handle, Leave, Packed};
 
 use super::budget::framing;
+use crate::events::Occurrence;
+
+/// A stream that has emptied keeps this much of its memory, so that one long message costs nothing for good.
+const IDLE_STREAM_BYTES: usize = 128;
 
 /// A reliable lane: one stream of messages, which frames cut wherever they have to.
 #[derive(Debug, Default)]
@@ -45,6 +49,7 @@ pub(super) struct Lanes {
     passing: Vec<u8>,
     passing_ends: Vec<usize>,
     own: Vec<u8>,
+    message: Vec<u8>,
 }
 
 /// Keeps what `write` adds to `lane` only if it fits in `room`.
@@ -77,17 +82,19 @@ impl Lanes {
         fit(&mut self.own, &mut self.room, |lane| own.put(self.tick, lane))
     }
 
-    pub fn put_motion(&mut self, record: &MotionRecord, unit: i32) -> bool {
-        fit(&mut self.motion, &mut self.room, |lane| record.write(self.tick, unit, lane))
+    #[inline]
+    pub fn put_motion(&mut self, record: &Packed, handle: Handle, generation: bool) -> bool {
+        fit(&mut self.motion, &mut self.room, |lane| record.write(handle, generation, lane))
     }
 
     pub fn put_leave(&mut self, leave: Leave) -> bool {
         fit(&mut self.motion, &mut self.room, |lane| leave.write(lane))
     }
 
-    pub fn put_passing(&mut self, notice: &Notice) -> bool {
+    pub fn put_passing(&mut self, occurrence: &Occurrence, from: Option<Handle>) -> bool {
+        let (age, event) = (self.tick.since(occurrence.tick), &occurrence.event.event);
         let fits =
-            fit(&mut self.passing, &mut self.room, |lane| notice.put_passing(self.tick, lane));
+            fit(&mut self.passing, &mut self.room, |lane| put_passing(age, from, event, lane));
         self.passing_ends.extend(fits.then_some(self.passing.len()));
         fits
     }
@@ -100,7 +107,12 @@ impl Lanes {
     }
 
     /// The frame, unless it has nothing to say and is not `needed` anyway.
-    pub fn finish(&self, advance: u64, streams: [&mut Stream; 2], needed: bool) -> Option<Vec<u8>> {
+    pub fn finish(
+        &mut self,
+        advance: u64,
+        streams: [&mut Stream; 2],
+        needed: bool,
+    ) -> Option<&[u8]> {
         let starts = std::iter::once(&0).chain(&self.passing_ends);
         let passing =
             starts.zip(&self.passing_ends).map(|(&start, &end)| &self.passing[start..end]);
@@ -113,10 +125,14 @@ impl Lanes {
             personal: streams[1].piece(),
         };
         let worth_sending = needed || frame != Frame { advance, ..Frame::default() };
-        let bytes = worth_sending.then(|| Downstream::Frame(frame).encode());
-        for stream in streams {
+        self.message.clear();
+        frame.put(&mut self.message);
+        for stream in streams.into_iter().filter(|stream| stream.framed > 0) {
             stream.bytes.drain(..std::mem::take(&mut stream.framed));
+            if stream.bytes.is_empty() {
+                stream.bytes.shrink_to(IDLE_STREAM_BYTES);
+            }
         }
-        bytes
+        worth_sending.then_some(&self.message)
     }
 }

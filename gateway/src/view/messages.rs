@@ -1,7 +1,7 @@
 //! Telling a client what is not a part of the scene: its own fields, replies, and the game's events.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
+use std::rc::Rc;
 use std::time::Duration;
 
 use zonecast_protocol::changes::Audience;
@@ -35,17 +35,20 @@ pub(super) enum Queue {
     Private,
     /// For those in a place, such as the warning of a blast.
     Local,
+    /// For a group, such as a party's chat.
+    Group,
     /// For everyone, such as chat or an announcement.
     Global,
 }
 
 impl Queue {
-    pub const ALL: [Queue; 3] = [Queue::Private, Queue::Local, Queue::Global];
+    pub const ALL: [Queue; 4] = [Queue::Private, Queue::Local, Queue::Group, Queue::Global];
 
     fn of(audience: Audience) -> Queue {
         match audience {
             Audience::Player(_) => Queue::Private,
             Audience::Viewers | Audience::Near(_) => Queue::Local,
+            Audience::Group(_) => Queue::Group,
             _ => Queue::Global,
         }
     }
@@ -53,7 +56,7 @@ impl Queue {
 
 #[derive(Debug, Default)]
 struct Notices {
-    events: VecDeque<Arc<Occurrence>>,
+    events: VecDeque<Rc<Occurrence>>,
     bytes: usize,
 }
 
@@ -75,9 +78,11 @@ pub(crate) struct Messages {
     /// Encoded replies and answers.
     replies: Vec<u8>,
     /// Reliable events, by [`Queue`].
-    notices: [Notices; 3],
+    notices: [Notices; 4],
+    /// The last one that was put in the lane, until all of it has been sent.
+    unfinished: Option<Rc<Occurrence>>,
     /// Expiring events, oldest first.
-    pub(super) passing: VecDeque<Arc<Occurrence>>,
+    pub(super) passing: VecDeque<Rc<Occurrence>>,
 }
 
 /// A little more than an event takes on the wire.
@@ -103,7 +108,7 @@ impl Messages {
         reply.put(&mut self.replies);
     }
 
-    pub fn queue_event(&mut self, occurrence: Arc<Occurrence>) {
+    pub fn queue_event(&mut self, occurrence: Rc<Occurrence>) {
         if occurrence.event.reliable {
             let kind = Queue::of(occurrence.event.audience);
             let queue = &mut self.notices[kind as usize];
@@ -120,6 +125,14 @@ impl Messages {
         self.passing.push_back(occurrence);
     }
 
+    /// Takes the reliable events that have not been sent and that hold on any map, oldest first.
+    pub fn salvage(&mut self) -> impl Iterator<Item = Rc<Occurrence>> + use<> {
+        let unfinished = self.unfinished.take().filter(|_| !self.stream.is_clear());
+        let queued = std::mem::take(&mut self.notices).into_iter().flat_map(|queue| queue.events);
+        let all = unfinished.into_iter().chain(queued);
+        all.filter(|it| Queue::of(it.event.audience) != Queue::Local)
+    }
+
     /// Whether more is waiting than the client can be expected to catch up with.
     pub fn is_overwhelmed(&self) -> bool {
         self.replies.len() > MAX_REPLY_BYTES
@@ -133,7 +146,7 @@ impl Messages {
 
     /// Drops the expiring events that are too old.
     pub(super) fn expire(&mut self, stage: Stage<'_>) {
-        let too_old = |event: &mut Arc<Occurrence>| {
+        let too_old = |event: &mut Rc<Occurrence>| {
             stage.tick.since(event.tick) > stage.policy.rate.ticks(PASSING_LIFE)
         };
         while self.passing.pop_front_if(too_old).is_some() {}
@@ -162,11 +175,12 @@ impl View {
     /// The character's fields go before the replies, so that a client sees a call's effects by the
     /// time the call returns.
     pub(super) fn put_personal(&mut self, stage: Stage<'_>) {
-        let Messages { stream, public_fields_at, owner_fields_sent, owner_fields, replies, .. } =
-            &mut self.messages;
-        if !stream.is_clear() {
+        if !self.messages.stream.is_clear() {
             return;
         }
+        self.messages.unfinished = None;
+        let Messages { stream, public_fields_at, owner_fields_sent, owner_fields, replies, .. } =
+            &mut self.messages;
         let me = stage.replica.get(self.me).filter(|me| me.fields_changed_at > *public_fields_at);
         let mut fields =
             me.map_or_else(Vec::new, |me| me.catch_up(public_fields_at, self.takes_patches));
@@ -191,7 +205,10 @@ impl View {
             let Some((queue, event)) = Queue::ALL.into_iter().find_map(first) else { break };
             match self.subject(event, stage, survey) {
                 Subject::Ready(from) => {
-                    self.messages.stream.push(&Reliable::Event(notice(event, from)))
+                    let notice =
+                        Notice { tick: event.tick, from, event: event.event.event.clone() };
+                    self.messages.unfinished = Some(event.clone());
+                    self.messages.stream.push(&Reliable::Event(notice));
                 }
                 Subject::Coming => break,
                 Subject::Unseen => {}
@@ -211,7 +228,7 @@ impl View {
     ) -> Passed {
         let event = &self.messages.passing[index];
         match self.subject(event, stage, survey) {
-            Subject::Ready(from) if !lanes.put_passing(&notice(event, from)) => Passed::NoRoom,
+            Subject::Ready(from) if !lanes.put_passing(event, from) => Passed::NoRoom,
             Subject::Ready(_) | Subject::Unseen => Passed::Done,
             Subject::Coming => Passed::NotYet,
         }
@@ -223,10 +240,11 @@ impl View {
             return Subject::Ready(Some(0));
         }
         let handle = self.handles.of(from);
-        match handle.map(|handle| self.handles.get(handle).presence) {
+        match handle.map(|handle| self.handles.presence(handle)) {
             Some(Presence::Shown) => Subject::Ready(handle),
             // It was on screen when this happened: its last act, such as an explosion.
             Some(Presence::Left(since)) if since >= occurrence.tick => Subject::Ready(handle),
+            _ if !survey.is_fresh => Subject::Coming,
             _ if survey.missing.iter().any(|missing| stage.replica.at(missing.slot).id == from) => {
                 Subject::Coming
             }
@@ -234,8 +252,4 @@ impl View {
             _ => Subject::Ready(None),
         }
     }
-}
-
-fn notice(occurrence: &Occurrence, from: Option<Handle>) -> Notice {
-    Notice { tick: occurrence.tick, from, event: occurrence.event.event.clone() }
 }

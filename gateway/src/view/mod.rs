@@ -11,74 +11,26 @@ mod interest;
 mod lanes;
 mod messages;
 mod scheduler;
+mod screen;
 mod sight;
-
-use std::collections::VecDeque;
-use std::time::Duration;
 
 use glam::IVec2;
 use zonecast_protocol::changes::Audience;
-use zonecast_protocol::downstream::Own;
-use zonecast_protocol::link::Netcode;
+use zonecast_protocol::downstream::{MAX_QUIET_TICKS, Own};
 use zonecast_protocol::maths::distance_squared;
-use zonecast_protocol::motion_record::unit_for;
-use zonecast_protocol::{EntityId, Group, Moment, Raw, Space, Tick, TickRate};
+use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
 
 use self::budget::Budget;
-use self::entities::Visible;
 use self::handles::Handles;
 use self::interest::Capacity;
 use self::lanes::Stream;
 use self::messages::Messages;
 pub(crate) use self::scheduler::Scratch;
-use self::sight::Step;
+use self::screen::Screen;
 use crate::events::Events;
 use crate::grid::Grid;
+use crate::policy::Policy;
 use crate::replica::{Entity, Replica, Slot};
-
-/// An entity leaves the view this much farther out than it entered, so that someone pacing along
-/// the edge is not sent again and again.
-const LEAVE_MARGIN: i32 = 4_000;
-/// How far a player can be from the position that its client reads motion records against.
-const ANCHOR_SLACK: i32 = 64_000;
-
-/// The settings, in the units that views use.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Policy {
-    pub netcode: Netcode,
-    pub rate: TickRate,
-    /// The distance at which an entity leaves the view.
-    pub reach: i32,
-    pub unit: i32,
-    pub frame_ticks: u64,
-    pub longest_interval: u64,
-    /// How far back a shot may be judged, in 256ths of a tick.
-    pub max_rewind: u64,
-    /// How many ticks back a client's claim to have seen something can be checked.
-    pub memory: u64,
-}
-
-impl Policy {
-    pub fn new(netcode: Netcode, rate: TickRate) -> Policy {
-        let ticks = |ms: u32| rate.ticks(Duration::from_millis(ms.into()));
-        let reach = netcode.view_radius + LEAVE_MARGIN;
-        let frame_ticks = ticks(1000 / netcode.frames_per_second.max(1)).max(1);
-        // Clients draw two frames behind. A lower frame rate is the server's doing, and not held
-        // against them.
-        let slower = (2 * (frame_ticks - 1)).min(Netcode::MAX_EXTRA_REWIND_TICKS);
-        let limit = rate.moments(Duration::from_millis(netcode.max_rewind_ms.into()));
-        Policy {
-            max_rewind: limit + slower * Moment::PER_TICK,
-            netcode,
-            rate,
-            reach,
-            unit: unit_for(reach + ANCHOR_SLACK),
-            frame_ticks,
-            longest_interval: ticks(netcode.longest_interval_ms),
-            memory: ticks(netcode.max_rewind_ms) + Netcode::MAX_EXTRA_REWIND_TICKS + 2,
-        }
-    }
-}
 
 /// What all views are made from on one tick.
 #[derive(Clone, Copy)]
@@ -95,6 +47,9 @@ pub(crate) struct View {
     space: Space,
     centre: IVec2,
     last_frame: Tick,
+    next_frame: Tick,
+    /// When to look again for who belongs on screen.
+    next_survey: Tick,
     takes_patches: bool,
     budget: Budget,
     capacity: Capacity,
@@ -102,11 +57,9 @@ pub(crate) struct View {
     marks: Vec<EntityId>,
     groups: Vec<Group>,
     handles: Handles,
-    visible: Vec<Visible>,
+    screen: Screen,
     /// Since when someone has been missing from the screen and nobody has arrived.
     arrival_owed: Option<Tick>,
-    /// Recent changes to what is on screen, oldest first.
-    steps: VecDeque<Step>,
     /// The lane that introduces other entities and changes their fields.
     stream: Stream,
     /// The body's latest state, if the client has not had it.
@@ -129,15 +82,17 @@ impl View {
             space: me.space,
             centre: me.motion.at(tick).truncate(),
             last_frame: tick,
+            // Those who log in together take turns.
+            next_frame: tick + 1 + me.id.0 % policy.frame_ticks,
+            next_survey: tick,
             takes_patches,
             budget: Budget::new(tick, policy),
             capacity: Capacity::new(policy),
             marks: Vec::new(),
             groups: Vec::new(),
             handles: Handles::default(),
-            visible: Vec::new(),
+            screen: Screen::new(tick),
             arrival_owed: None,
-            steps: VecDeque::new(),
             stream: Stream::default(),
             own: None,
             snapped_at: me.snapped_at,
@@ -150,11 +105,21 @@ impl View {
     }
 
     pub fn set_marks(&mut self, marks: Vec<EntityId>) {
-        self.marks = marks;
+        (self.marks, self.next_survey) = (marks, Tick(0));
     }
 
     pub fn set_groups(&mut self, groups: Vec<Group>) {
-        self.groups = groups;
+        (self.groups, self.next_survey) = (groups, Tick(0));
+    }
+
+    /// Whether it is time for a frame, if there is anything to say.
+    pub fn is_due(&self, now: Tick) -> bool {
+        now >= self.next_frame
+    }
+
+    /// Moves the next frame to a tick, or as near as the longest silence allows.
+    pub fn reschedule(&mut self, tick: Tick) {
+        self.next_frame = tick.min(self.last_frame + MAX_QUIET_TICKS);
     }
 
     /// Counts a message sent outside a frame against the budget.
@@ -164,7 +129,7 @@ impl View {
 
     /// Follows the character, and queues this tick's events for it. Call it on every tick. Returns
     /// false if the character has gone to another map, for which its client needs a new welcome.
-    pub fn follow(&mut self, stage: Stage<'_>, events: &Events) -> bool {
+    pub fn follow(&mut self, stage: Stage<'_>, events: &Events, scratch: &mut Scratch) -> bool {
         let Some(me) = stage.replica.get(self.me) else { return true };
         if me.space != self.space {
             return false;
@@ -172,12 +137,14 @@ impl View {
         self.centre = me.motion.at(stage.tick).truncate();
         if std::mem::replace(&mut self.snapped_at, me.snapped_at) != me.snapped_at {
             self.budget.grant_burst(stage.tick, stage.policy);
+            self.next_survey = stage.tick;
         }
         let is_hidden = |id| {
             let slot = stage.replica.slot(id).filter(|_| id != self.me);
             slot.is_some_and(|slot| stage.replica.is_hidden_from(slot, &self.groups))
         };
-        for occurrence in events.near(self.me, &self.groups, self.space, self.centre) {
+        let here = Some((self.space, self.centre));
+        for occurrence in events.find(self.me, &self.groups, here, &mut scratch.events) {
             let radius = match occurrence.event.audience {
                 Audience::Viewers if is_hidden(occurrence.event.from) => continue,
                 Audience::Viewers => stage.policy.reach,

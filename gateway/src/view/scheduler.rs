@@ -3,14 +3,15 @@
 //! The player's own body, fields and replies go first, and so do departures. Everything else
 //! competes by urgency. Urgency grows while a thing waits, so nothing that is shown starves.
 
-use zonecast_protocol::Tick;
 use zonecast_protocol::downstream::MAX_QUIET_TICKS;
 use zonecast_protocol::maths::distance_squared;
+use zonecast_protocol::motion_record::Packed;
 
-use super::entities::Visible;
+use super::entities::error;
 use super::interest::Survey;
 use super::lanes::Lanes;
 use super::messages::{Passed, Queue};
+use super::screen::{Standing, Visible};
 use super::{Stage, View};
 use crate::replica::Slot;
 
@@ -28,12 +29,12 @@ const FIELDS: f32 = 2.0;
 /// any neighbours.
 const PASSING: f32 = 0.25;
 /// Reliable events, by [`Queue`].
-const NOTICES: [f32; 3] = [500.0, 100.0, 2.0];
+const NOTICES: [f32; 4] = [500.0, 100.0, 20.0, 2.0];
 
 /// Something that could be sent.
 #[derive(Clone, Copy, Debug)]
 enum Item {
-    /// The motion of `visible[index]`.
+    /// The motion of the entity with this index on the screen.
     Motion(usize),
     /// Its changed fields.
     Fields(usize),
@@ -50,8 +51,11 @@ enum Item {
 pub(crate) struct Scratch {
     survey: Survey,
     lanes: Lanes,
+    /// The indices on the screen for which something may be owed.
+    due: Vec<u16>,
     agenda: Vec<(f32, Item)>,
     passed: Vec<usize>,
+    pub events: Vec<usize>,
 }
 
 /// How much a thing matters for being near: 8 beside the player, 4 at 5 m, and towards 1 far away.
@@ -60,8 +64,8 @@ fn nearness(distance_squared: i64) -> f32 {
 }
 
 /// How much more a thing matters for having waited.
-fn patience(since: Tick, now: Tick) -> f32 {
-    (1.0 + now.since(since) as f32 / 3.0).powi(2)
+fn patience(ticks: u64) -> f32 {
+    (1.0 + ticks as f32 / 3.0).powi(2)
 }
 
 /// How far inside what is shown a thing is: 1 beside the player, and 0 at the edge.
@@ -75,13 +79,10 @@ fn prominence(distance_squared: i64, edge_squared: i64) -> f32 {
 }
 
 impl View {
-    /// The next frame, unless there is no need for one on this tick.
-    pub fn frame(&mut self, stage: Stage<'_>, scratch: &mut Scratch) -> Option<Vec<u8>> {
+    /// The frame that is due, unless there is no need for one on this tick.
+    pub fn frame<'a>(&mut self, stage: Stage<'_>, scratch: &'a mut Scratch) -> Option<&'a [u8]> {
         let (now, policy) = (stage.tick, stage.policy);
         let advance = now.since(self.last_frame);
-        if advance < policy.frame_ticks {
-            return None;
-        }
         scratch.lanes.begin(now, self.budget.refill(now, policy));
         if scratch.lanes.room < WORTH_A_FRAME && advance < MAX_QUIET_TICKS {
             return None;
@@ -90,38 +91,57 @@ impl View {
         if self.own.is_none_or(|own| scratch.lanes.put_own(&own)) {
             self.own = None;
             let wait = self.fill(stage, scratch);
-            self.capacity.review(now, self.visible.len(), wait, self.budget.level(policy));
+            self.capacity.review(now, self.screen.visible.len(), wait, self.budget.level(policy));
         }
-        while self.steps.pop_front_if(|step| now.since(step.frame) > policy.memory).is_some() {}
+        self.screen.forget_before(now.back(policy.memory));
 
         let streams = [&mut self.stream, &mut self.messages.stream];
         let frame = scratch.lanes.finish(advance, streams, advance >= MAX_QUIET_TICKS)?;
         self.budget.spend(frame.len());
-        self.last_frame = now;
+        (self.last_frame, self.next_frame) = (now, now + policy.frame_ticks);
         Some(frame)
+    }
+
+    /// Takes off screen those who no longer belong, and finds who is missing and who has changed.
+    fn look_around(&mut self, stage: Stage<'_>, scratch: &mut Scratch) {
+        let Scratch { survey, lanes, due, .. } = scratch;
+        survey.marked.clear();
+        survey.marked.extend(self.marks.iter().filter_map(|&id| stage.replica.slot(id)));
+        survey.missing.clear();
+        survey.is_fresh = stage.tick >= self.next_survey || {
+            self.screen.find_due(stage.tick, stage.replica, due);
+            due.iter().any(|&index| self.is_upset(index.into(), stage))
+        };
+        if survey.is_fresh {
+            self.survey(stage, survey);
+            self.put_departures(stage.tick, lanes);
+            self.screen.find_due(stage.tick, stage.replica, due);
+        }
     }
 
     /// Returns how many ticks the scene's oldest news will have waited by the next; 0 if none is left.
     fn fill(&mut self, stage: Stage<'_>, scratch: &mut Scratch) -> u64 {
-        let Scratch { survey, lanes, agenda, passed } = scratch;
-        self.survey(stage, survey);
-        self.put_departures(stage.tick, lanes);
+        self.look_around(stage, scratch);
+        let Scratch { survey, lanes, due, agenda, passed, .. } = scratch;
         self.put_personal(stage);
         // A long message takes turns with the rest instead of freezing the scene.
         lanes.carry(&mut self.messages.stream, lanes.room.div_ceil(2));
         lanes.carry(&mut self.stream, lanes.room.div_ceil(2));
         // If that finished an event, replies go before the next one starts.
         self.put_personal(stage);
+        agenda.clear();
+        self.plan_changes(stage, survey, due, lanes, agenda);
         self.plan(stage, survey, agenda);
 
+        let shown = self.screen.visible.len();
         passed.clear();
         let stopped_at = agenda.iter().position(|&(_, item)| !match item {
             Item::Motion(index) => self.put_motion(index, stage, lanes),
             Item::Fields(index) => {
-                let Visible { slot, handle, .. } = self.visible[index];
-                let entity = stage.replica.at(slot);
+                let entity = stage.replica.at(self.screen.slot(index));
+                let handle = self.screen.visible[index].handle;
                 let had_room = self.put_fields(handle, entity, lanes);
-                self.visible[index]
+                self.screen.visible[index]
                     .fields_owed
                     .take_if(|_| self.handles.get(handle).fields_at >= entity.fields_changed_at);
                 had_room
@@ -137,6 +157,9 @@ impl View {
                 true
             }
         });
+        if self.screen.visible.len() < shown + survey.missing.len() {
+            self.next_survey = stage.tick;
+        }
         passed.sort_unstable();
         passed.iter().rev().for_each(|&index| _ = self.messages.passing.remove(index));
 
@@ -148,45 +171,63 @@ impl View {
             return 0;
         };
         let waits = agenda[stopped_at..].iter().map(|&(_, item)| match item {
-            Item::Motion(index) => {
-                1 + self.visible[index].motion_owed.map_or(0, |since| stage.tick.since(since))
-            }
+            Item::Motion(index) => 1 + self.screen.visible[index].motion_owed.map_or(0, u64::from),
             Item::Arrival(_) => 1,
             _ => 0,
         });
         waits.max().unwrap_or(0)
     }
 
-    /// Lists what is worth sending, most urgent first.
-    fn plan(&mut self, stage: Stage<'_>, survey: &Survey, agenda: &mut Vec<(f32, Item)>) {
-        let now = stage.tick;
-        let edge = self
-            .capacity
-            .horizon
-            .unwrap_or(i64::from(stage.policy.netcode.view_radius).pow(2))
-            .max(1);
-        let crowded = self.capacity.horizon.is_some();
-        agenda.clear();
-        for (index, visible) in
-            self.visible.iter_mut().enumerate().filter(|(_, it)| it.needs_checking(stage))
-        {
-            let depth = depth(visible.distance_squared, edge);
+    /// The distance, squared, at which what is shown ends.
+    fn edge(&self, stage: Stage<'_>) -> i64 {
+        self.capacity.horizon.unwrap_or(i64::from(stage.policy.netcode.view_radius).pow(2)).max(1)
+    }
+
+    /// Lists what is owed of the entities on screen. Motion that is sure to fit with room to spare
+    /// has nothing to compete for, and is sent at once.
+    fn plan_changes(
+        &mut self,
+        stage: Stage<'_>,
+        survey: &Survey,
+        due: &[u16],
+        lanes: &mut Lanes,
+        agenda: &mut Vec<(f32, Item)>,
+    ) {
+        let (edge, crowded) = (self.edge(stage), self.capacity.horizon.is_some());
+        let is_ample = 2 * due.len() * Packed::MAX_BYTES <= lanes.room;
+        for index in due.iter().map(|&index| usize::from(index)) {
+            let (slot, visible) = (self.screen.slot(index), &self.screen.visible[index]);
+            if visible.standing != Standing::Wanted {
+                continue;
+            }
+            let fit = visible.sent.fit(stage.replica.at(slot), stage.tick, stage.policy);
+            let is_marked = survey.marked.contains(&slot);
+            let distance = if is_marked { 0 } else { distance_squared(fit.place, self.centre) };
+            let depth = depth(distance, edge);
             // The edge of a crowd is only a few steps away, so the tolerance grows late there.
             let far = if crowded { (1.0 - depth).powi(2) } else { 1.0 - depth };
-            let error = visible.check(stage, far, self.handles.get(visible.handle).fields_at);
-            let weight = prominence(visible.distance_squared, edge);
-            let motion = |since| {
-                (weight * patience(since, now) * error.clamp(1.0, MOTION), Item::Motion(index))
-            };
-            agenda.extend(visible.motion_owed.map(motion));
-            agenda.extend(
-                visible
-                    .fields_owed
-                    .map(|since| (weight * patience(since, now) * FIELDS, Item::Fields(index))),
-            );
+            let error = error(&fit, far, stage.policy);
+            self.check(index, &fit, error, stage);
+            if is_ample && error >= 1.0 {
+                self.put_motion(index, stage, lanes);
+            }
+            let Visible { motion_owed, fields_owed, .. } = self.screen.visible[index];
+            let urgency = |ticks: u8| prominence(distance, edge) * patience(ticks.into());
+            if let Some(ticks) = motion_owed {
+                agenda.push((urgency(ticks) * error.min(MOTION), Item::Motion(index)));
+            }
+            if let Some(ticks) = fields_owed {
+                agenda.push((urgency(ticks) * FIELDS, Item::Fields(index)));
+            }
         }
+        self.screen.checked = (stage.tick, stage.replica.revision());
+    }
+
+    /// Adds all else that is worth sending, and puts the most urgent first.
+    fn plan(&mut self, stage: Stage<'_>, survey: &Survey, agenda: &mut Vec<(f32, Item)>) {
+        let (now, edge) = (stage.tick, self.edge(stage));
         self.arrival_owed = survey.missing.first().map(|_| self.arrival_owed.unwrap_or(now));
-        let waited = patience(self.arrival_owed.unwrap_or(now), now);
+        let waited = patience(now.since(self.arrival_owed.unwrap_or(now)));
         for missing in &survey.missing {
             let weight = nearness(missing.rank) * (1.0 + ARRIVAL_DEPTH * depth(missing.rank, edge));
             agenda.push((weight * waited * ARRIVAL, Item::Arrival(missing.slot)));
@@ -201,7 +242,7 @@ impl View {
             ));
         }
         let urgencies = Queue::ALL.into_iter().zip(NOTICES).filter_map(|(queue, urgency)| {
-            Some(patience(self.messages.oldest(queue)?, now) * urgency)
+            Some(patience(now.since(self.messages.oldest(queue)?)) * urgency)
         });
         agenda.extend(urgencies.reduce(f32::max).map(|urgency| (urgency, Item::Notices)));
         agenda.sort_by(|(a, _), (b, _)| b.total_cmp(a));

@@ -13,7 +13,9 @@ use zonecast_protocol::motion::{Motion, position_at};
 use zonecast_protocol::upstream::Claim;
 use zonecast_protocol::{EntityId, Moment, Tick};
 
+use super::screen::Step;
 use super::{Policy, Stage, View};
+use crate::dispatch::Dispatch;
 
 /// How much older than its round trip and interpolation delay explain a client's view may be. It
 /// covers jitter, and is also how late the claimed time of its own character may be.
@@ -22,15 +24,6 @@ const LEEWAY: Duration = Duration::from_millis(200);
 const MAX_LEAD: Duration = Duration::from_millis(500);
 /// A position this close to the truth is not worth listing: the zone allows for it.
 const ROUNDING: i64 = 20;
-
-/// One change to what is on a client's screen. `None` is off screen.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Step {
-    pub frame: Tick,
-    pub id: EntityId,
-    pub before: Option<Motion>,
-    pub after: Option<Motion>,
-}
 
 /// Brings a claim within what the client's link can explain.
 fn plausible(claim: Claim, now: Moment, round_trip: Duration, policy: &Policy) -> Claim {
@@ -104,24 +97,28 @@ impl View {
 
     /// Where a client with the frames up to `frame` drew each entity at `time`, in order of id.
     fn drawn(&self, time: Moment, frame: Tick) -> Vec<(EntityId, IVec3)> {
-        let mut steps: Vec<_> = self.steps.iter().copied().collect();
-        // A step that changes nothing, after all the real ones, stands for each entity's present.
-        steps.extend(self.visible.iter().map(|visible| {
-            let sent = Some(visible.sent);
-            Step { frame: Tick(u64::MAX), id: visible.id, before: sent, after: sent }
-        }));
-        steps.sort_by_key(|step| step.id);
-        let reached = frame.min(time.floor());
-        let position = |steps: &[Step]| {
-            let first = &steps[0];
-            steps
-                .iter()
-                .rfind(|step| step.frame <= reached)
-                .map_or(first.before, |step| step.after)?;
-            let received = steps.iter().filter(|step| step.frame <= frame);
-            let records = first.before.iter().chain(received.flat_map(|step| &step.after));
-            Some((first.id, position_at(records, time)?))
+        let past = self.screen.steps.iter();
+        let past = past.map(|Step { frame, id, before }| (*id, *frame, before.as_deref()));
+        // A step that has yet to be taken stands for each entity's present.
+        let present = self.screen.visible.iter();
+        let present = present.map(|it| (it.sent.id, Tick(u64::MAX), Some(&*it.sent)));
+        let mut steps: Vec<_> = past.chain(present).collect();
+        steps.sort_by_key(|&(id, ..)| id);
+        let (reached, mut records) = (frame.min(time.floor()), Vec::new());
+        let position = |steps: &[(EntityId, Tick, Option<&Dispatch>)]| {
+            steps.iter().find(|&&(_, frame, _)| frame > reached)?.2?;
+            records.clear();
+            records.extend(steps[0].2.map(|first| first.motion));
+            for &[(_, sent_in, before), (.., after)] in steps.array_windows() {
+                // A record that shows an entity counts as a snap.
+                let read = |it: &Dispatch| Motion {
+                    snap: it.motion.snap || before.is_none(),
+                    ..it.motion
+                };
+                records.extend(after.filter(|_| sent_in <= frame).map(read));
+            }
+            Some((steps[0].0, position_at(records.iter(), time)?))
         };
-        steps.chunk_by(|a, b| a.id == b.id).filter_map(position).collect()
+        steps.chunk_by(|a, b| a.0 == b.0).filter_map(position).collect()
     }
 }

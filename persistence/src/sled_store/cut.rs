@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex};
 
 use zonecast_protocol::saved::Entry;
 
+use super::drifts::Drifts;
 use super::{Shared, lock};
 use crate::StoreError;
-use crate::item::Key;
+use crate::item::{self, Key};
 
 /// What keys held when a cut was taken; `None` for those that did not exist.
 type Values = BTreeMap<Key, Option<Vec<u8>>>;
@@ -34,19 +35,34 @@ pub struct Reader {
     /// `None` once there is no other page. Commits forget a bookmark that is dropped.
     bookmark: Option<Arc<Mutex<Bookmark>>>,
     page: btree_map::IntoIter<Key, Option<Vec<u8>>>,
+    drifts: Drifts,
 }
 
 impl Reader {
     pub fn new(store: Arc<Shared>) -> Reader {
         let bookmark = Arc::new(Mutex::new(Bookmark { next: Key::META, aside: Values::new() }));
         lock(&store.bookmarks).push(Arc::downgrade(&bookmark));
-        Reader { store, bookmark: Some(bookmark), page: Default::default() }
+        Reader {
+            store,
+            bookmark: Some(bookmark),
+            page: Default::default(),
+            drifts: Drifts::default(),
+        }
     }
 
     fn read(&mut self) -> Result<Option<Entry>, StoreError> {
         loop {
-            if let Some((key, value)) = self.page.find_map(|(key, value)| Some((key, value?))) {
-                return self.store.decode(key, &value).map(Some);
+            let damaged = |cause| StoreError::Damaged { dir: self.store.dir.clone(), cause };
+            while let Some((key, value)) = self.page.find_map(|(key, value)| Some((key, value?))) {
+                if key.holds_drifts() {
+                    self.drifts.read(&value).map_err(damaged)?;
+                    continue;
+                }
+                let mut entry = item::decode(key, &value).map_err(damaged)?;
+                if let Entry::Entity(record) = &mut entry {
+                    self.drifts.apply(record);
+                }
+                return Ok(Some(entry));
             }
             let Some(bookmark) = self.bookmark.take() else { return Ok(None) };
             let (current, aside, more) = self.store.with(|directory| {

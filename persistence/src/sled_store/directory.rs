@@ -6,6 +6,7 @@
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
 
+use super::drifts::Drifts;
 use super::fault::{Fault, guard};
 use super::seal::{self, Seal, Tally};
 use super::table::Table;
@@ -20,6 +21,7 @@ const RESTORE_BATCH_BYTES: usize = 128 << 10;
 
 pub struct Directory {
     pub table: Table,
+    pub drifts: Drifts,
     pub seal: Seal,
     /// Last, so that it is held until the table has closed.
     _lock: Lock,
@@ -47,10 +49,12 @@ impl Directory {
             if folder.try_exists()? {
                 fs::remove_dir_all(&folder)?;
             }
-            return Ok(Directory { table: Table::create(&folder)?, seal, _lock });
+            let (table, drifts) = (Table::create(&folder)?, Drifts::default());
+            return Ok(Directory { table, drifts, seal, _lock });
         }
 
-        let mut directory = Directory { table: Table::open(&folder)?, seal, _lock };
+        let table = Table::open(&folder)?;
+        let mut directory = Directory { drifts: Drifts::open(&table)?, table, seal, _lock };
         let found = directory.table.tally();
         if found.commits == sealed.commits + 1 {
             // Players are about to see that commit, so it may no longer be lost.

@@ -3,6 +3,7 @@
 
 mod cut;
 mod directory;
+mod drifts;
 mod fault;
 mod seal;
 mod table;
@@ -69,7 +70,7 @@ impl SledStore {
 
 impl Store for SledStore {
     fn commit(&self, commit: Commit) -> BoxFuture<'_, Result<(), StoreError>> {
-        self.unblock(move |shared| shared.commit(&commit))
+        self.unblock(move |shared| shared.commit(commit))
     }
 
     fn load(&self, id: EntityId) -> BoxFuture<'_, Result<Option<Record>, StoreError>> {
@@ -88,7 +89,7 @@ impl fmt::Debug for SledStore {
 }
 
 impl Shared {
-    fn commit(&self, commit: &Commit) -> Result<(), StoreError> {
+    fn commit(&self, commit: Commit) -> Result<(), StoreError> {
         let mut changes = vec![(Key::META, Some(pack::encode(&commit.meta)))];
         for (&id, letter) in &commit.letters {
             changes.push((Key::letter(id), letter.as_ref().map(pack::encode)));
@@ -97,6 +98,7 @@ impl Shared {
             changes.push((Key::entity(id), record.as_ref().map(pack::encode)));
         }
         self.with(|directory| {
+            changes.extend(directory.drifts.commit(commit.drifts, commit.entities.into_keys()));
             // A cut that is taken after this line sees all of the commit, and those before, none.
             let bookmarks = self.open_bookmarks();
             directory.table.write(changes, |key, old| {
@@ -108,16 +110,15 @@ impl Shared {
 
     fn load(&self, id: EntityId) -> Result<Option<Record>, StoreError> {
         let key = Key::entity(id);
-        let Some(value) = self.with(|directory| directory.table.get(key))? else { return Ok(None) };
-        let Entry::Entity(record) = self.decode(key, &value)? else {
-            unreachable!("an entry's key decides its type")
-        };
-        Ok(Some(record))
-    }
-
-    fn decode(&self, key: Key, value: &[u8]) -> Result<Entry, StoreError> {
-        item::decode(key, value)
-            .map_err(|cause| StoreError::Damaged { dir: self.dir.clone(), cause })
+        self.with(|directory| {
+            let Some(value) = directory.table.get(key)? else { return Ok(None) };
+            let Entry::Entity(mut record) = item::decode(key, &value).map_err(Fault::Damaged)?
+            else {
+                unreachable!("an entry's key decides its type")
+            };
+            directory.drifts.apply(&mut record);
+            Ok(Some(record))
+        })
     }
 
     fn open_bookmarks(&self) -> Vec<Arc<Mutex<Bookmark>>> {
@@ -168,13 +169,13 @@ mod tests {
             version: 0,
         };
         let commit = Commit::new(meta);
-        store.0.commit(&commit).unwrap();
+        store.0.commit(commit.clone()).unwrap();
 
         lock(&store.0.state).directory.seal = Seal::read_only(dir.path());
-        assert!(matches!(store.0.commit(&commit), Err(StoreError::Io { .. })));
+        assert!(matches!(store.0.commit(commit.clone()), Err(StoreError::Io { .. })));
 
         lock(&store.0.state).directory.seal = Seal::open(dir.path()).unwrap().0;
-        assert!(matches!(store.0.commit(&commit), Err(StoreError::Io { .. })));
+        assert!(matches!(store.0.commit(commit.clone()), Err(StoreError::Io { .. })));
         assert!(matches!(store.0.load(EntityId(1)), Err(StoreError::Io { .. })));
         assert!(matches!(store.cut().collect::<Vec<_>>()[..], [Err(StoreError::Io { .. })]));
     }

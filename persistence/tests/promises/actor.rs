@@ -63,7 +63,7 @@ impl Rig {
 
     async fn feed(&self, feeds: impl IntoIterator<Item = Feed>) {
         for feed in feeds {
-            self.actor.send(Observe(feed)).await.unwrap();
+            self.actor.send(Observe(vec![feed])).await.unwrap();
         }
     }
 

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use zonecast_persistence::{Commit, Job, Journal, StoreError};
-use zonecast_protocol::changes::Feed;
+use zonecast_protocol::changes::{Batch, Feed};
 use zonecast_protocol::saved::LetterId;
 use zonecast_protocol::{EntityId, Random, Tick};
 
@@ -161,4 +161,26 @@ fn a_deleted_character_is_not_loaded_from_the_disk_it_has_yet_to_leave() {
     feed(&mut journal, [batch(1, vec![(EntityId(2), None)], false)]);
     let outcome = journal.observe(end(1, |end| end.loads.push(EntityId(2))));
     assert!(matches!(outcome, Err(StoreError::NoRecord(EntityId(2)))));
+}
+
+#[test]
+fn a_drift_and_a_record_of_one_entity_come_to_whichever_is_later() {
+    let drifting = |tick, id| {
+        let Feed::Zone(batch) = batch(tick, Vec::new(), true) else { unreachable!() };
+        let drifts = vec![(EntityId(id), drift(tick))];
+        Feed::Zone(Batch { drifts, ..(*batch).clone() }.into())
+    };
+    let mut journal = Journal::default();
+    feed(
+        &mut journal,
+        [drifting(1, 1), save(1, record(2, 1), false), drifting(1, 3), end(1, |_| {})],
+    );
+    feed(
+        &mut journal,
+        [save(2, record(1, 2), false), drifting(2, 2), drifting(2, 3), end(2, |_| {})],
+    );
+    let mut moved = record(2, 1);
+    drift(2).apply(&mut moved);
+    let drifts = [(EntityId(3), drift(2))].into_iter().collect();
+    assert_eq!(next_commit(&mut journal), Commit { drifts, ..saving(2, [record(1, 2), moved]) });
 }

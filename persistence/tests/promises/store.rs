@@ -125,3 +125,23 @@ fn a_cut_on_another_thread_never_sees_half_a_commit() {
         }
     });
 }
+
+#[test]
+fn entities_that_only_drift_are_current_in_loads_in_cuts_and_after_reopening() {
+    let (dir, mut model) = (tempfile::tempdir().unwrap(), Model::default());
+    let (mut store, random) = (SledStore::open(dir.path()).unwrap(), &mut Random::new(&[1]));
+    model.commit(&store, saving(0, (0..300).map(|id| record(id, 0))));
+    for tick in 1..60 {
+        let (before, cut) = (model.entries(), store.cut());
+        let commit = random_commit(random, tick, 300, 10);
+        model.commit(&store, model.stir(commit, [0, 5, 30, 100][below(random, 4)], random));
+        assert_eq!(cut.collect::<Result<Vec<_>, _>>().unwrap(), before, "tick {tick}");
+        if tick % 13 == 0 {
+            drop(store);
+            store = SledStore::open(dir.path()).unwrap();
+        }
+        let id = EntityId(below(random, 300) as u64);
+        assert_eq!(block_on(store.load(id)).unwrap().as_ref(), model.entities.get(&id));
+    }
+    assert_eq!(contents(&store), model.entries());
+}

@@ -9,7 +9,7 @@ use glam::IVec3;
 use zonecast_persistence::{Commit, SledStore, Store};
 use zonecast_protocol::changes::{Batch, Feed, TickEnd};
 use zonecast_protocol::saved::{
-    Character, Entry, Leg, Letter, LetterId, Meta, Record, TokenHash, Topic,
+    Character, Drift, Entry, Leg, Letter, LetterId, Meta, Record, Timer, TokenHash, Topic,
 };
 use zonecast_protocol::{EntityId, Random, Raw, Space, Tick, ZoneKey};
 
@@ -81,10 +81,24 @@ pub fn random_commit(random: &mut Random, tick: u64, ids: usize, changes: usize)
     commit
 }
 
+pub fn drift(tick: u64) -> Drift {
+    let timer = Timer { due: Tick(tick + 9), topic: Topic::Game, mail: Raw::of(&tick) };
+    let (position, direction) = ([tick as i32, 5, 0].into(), [0, tick as i32].into());
+    Drift { position, facing: tick as u8, direction, timers: [timer].into() }
+}
+
 pub fn batch(tick: u64, saves: Vec<(EntityId, Option<Record>)>, urgent: bool) -> Feed {
     let zone = ZoneKey { space: Space::default(), x: 0, y: 0 };
     let (changes, private) = Default::default();
-    Feed::Zone(Arc::new(Batch { zone, tick: Tick(tick), changes, private, saves, urgent }))
+    Feed::Zone(Arc::new(Batch {
+        zone,
+        tick: Tick(tick),
+        changes,
+        private,
+        saves,
+        drifts: Vec::new(),
+        urgent,
+    }))
 }
 
 pub fn save(tick: u64, record: Record, urgent: bool) -> Feed {
@@ -125,6 +139,17 @@ impl Model {
         self.meta = Some(commit.meta.clone());
         update(&mut self.letters, &commit.letters);
         update(&mut self.entities, &commit.entities);
+        for (id, drift) in &commit.drifts {
+            drift.apply(self.entities.get_mut(id).unwrap());
+        }
+    }
+
+    /// Has about this share of the saved entities that `commit` leaves alone drift in it.
+    pub fn stir(&self, mut commit: Commit, percent: u8, random: &mut Random) -> Commit {
+        let others = self.entities.keys().filter(|id| !commit.entities.contains_key(id));
+        let moving = others.filter(|_| random.chance(percent));
+        commit.drifts = moving.map(|&id| (id, drift(commit.meta.tick.0 + id.0))).collect();
+        commit
     }
 
     /// Applies `commit` to both the model and `store`.
@@ -145,7 +170,8 @@ pub fn play(dir: &Path, model: &mut Model, seed: u64) {
     let store = SledStore::open(dir).unwrap();
     let mut random = Random::new(&[seed]);
     for tick in 0..4 {
-        model.commit(&store, random_commit(&mut random, seed * 4 + tick, 40, 15));
+        let commit = random_commit(&mut random, seed * 4 + tick, 40, 15);
+        model.commit(&store, model.stir(commit, 50, &mut random));
     }
 }
 

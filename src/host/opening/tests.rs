@@ -130,6 +130,7 @@ impl World {
             Letter { from: EntityId(3), to: EntityId(1), leg: Leg::Outward, topic, mail: coins(2) };
         let (game, populated) = ("test".into(), [("field".into(), 0)].into());
         let commit = Commit {
+            drifts: Default::default(),
             meta: Meta {
                 game,
                 epoch: 1,

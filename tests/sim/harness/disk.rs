@@ -1,18 +1,28 @@
 //! A simulated store. A commit takes time, and one that a crash interrupts may or may not survive.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::ops::{Deref, DerefMut};
 
 use zonecast::EntityId;
-use zonecast_persistence::Commit;
-use zonecast_protocol::saved::{Entry, Letter, LetterId, Meta, Record};
+use zonecast_persistence::Image;
 
 use crate::game::Receipt;
 
 #[derive(Clone, Default)]
-pub struct Disk {
-    pub meta: Option<Meta>,
-    pub letters: BTreeMap<LetterId, Letter>,
-    pub entities: BTreeMap<EntityId, Record>,
+pub struct Disk(pub Image);
+
+impl Deref for Disk {
+    type Target = Image;
+
+    fn deref(&self) -> &Image {
+        &self.0
+    }
+}
+
+impl DerefMut for Disk {
+    fn deref_mut(&mut self) -> &mut Image {
+        &mut self.0
+    }
 }
 
 #[derive(Debug, Default, serde::Deserialize)]
@@ -23,28 +33,7 @@ pub struct Purse {
     pub receipts: Vec<Receipt>,
 }
 
-fn update<K: Ord, V>(table: &mut BTreeMap<K, V>, changes: BTreeMap<K, Option<V>>) {
-    for (key, value) in changes {
-        match value {
-            Some(value) => table.insert(key, value),
-            None => table.remove(&key),
-        };
-    }
-}
-
 impl Disk {
-    pub fn apply(&mut self, commit: Commit) {
-        self.meta = Some(commit.meta);
-        update(&mut self.letters, commit.letters);
-        update(&mut self.entities, commit.entities);
-    }
-
-    pub fn entries(&self) -> impl Iterator<Item = Entry> {
-        let letters = self.letters.iter().map(|(&id, letter)| Entry::Letter(id, letter.clone()));
-        let entities = self.entities.values().cloned().map(Entry::Entity);
-        self.meta.clone().map(Entry::Meta).into_iter().chain(letters).chain(entities)
-    }
-
     pub fn purse(&self, id: EntityId) -> Purse {
         self.entities[&id].state.decode().unwrap()
     }

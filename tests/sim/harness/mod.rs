@@ -325,11 +325,12 @@ impl Sim {
         while let Some((id, feed)) =
             link.as_mut().and_then(|link| Some((link.id, link.down.pop(self.now)?)))
         {
-            gateway.hear(News::of(&feed, id), self.now);
+            gateway.hear(&News::of(&feed, id), self.now);
             if let Feed::End(_) = feed {
-                gateway.send_frames(|connection| {
+                let has_room = |connection: ConnectionId| {
                     self.players[self.owners[connection.0 as usize]].down.len() < SOCKET_BUFFER
-                });
+                };
+                while gateway.send_frames(7, self.now, has_room) {}
             }
         }
         self.route(index);
@@ -339,7 +340,7 @@ impl Sim {
         let GatewayProcess { gateway, link } = &mut self.gateways[index];
         for output in gateway.outputs() {
             let (connection, message) = match output {
-                Output::Send(connection, message) => (connection, Ok(message)),
+                Output::Send(connection, message) => (connection, Ok(message.to_vec())),
                 Output::Close(connection, close) => (connection, Err(close)),
                 Output::Request(request) => {
                     link.iter_mut()

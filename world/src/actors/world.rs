@@ -1,7 +1,7 @@
 //! The world's actor. It keeps time, gathers what enters the world, and has all zones tick together.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant, SystemTime};
 
 use actix::{
@@ -22,6 +22,21 @@ use crate::orders::Report;
 use crate::realm::{Inbound, Realm};
 use crate::schedule::Schedule;
 
+/// Where things wait for a world's next tick. Unlike a message, one does not wake the world's thread.
+#[derive(Clone, Debug, Default)]
+pub struct Inbox(Arc<Mutex<Vec<Inbound>>>);
+
+impl Inbox {
+    /// Gives the world something for its next tick.
+    pub fn deliver(&self, item: Inbound) {
+        self.items().push(item);
+    }
+
+    fn items(&self) -> MutexGuard<'_, Vec<Inbound>> {
+        self.0.lock().expect("nothing panics while holding it")
+    }
+}
+
 /// Runs a world in real time.
 pub struct WorldActor {
     realm: Realm,
@@ -33,7 +48,7 @@ pub struct WorldActor {
     observers: Observers,
     /// The observers from the next tick on, if they differ. Nobody is told part of a tick.
     next_observers: Option<Observers>,
-    inbound: Vec<Inbound>,
+    inbox: Inbox,
     started: Instant,
     /// As the world was last told it.
     unix_time: u64,
@@ -52,6 +67,7 @@ impl WorldActor {
     /// `done` is sent once a [`Stop`] has been carried out, and dropped if the world fails.
     pub fn new(
         realm: Realm,
+        inbox: Inbox,
         arbiters: Vec<ArbiterHandle>,
         done: oneshot::Sender<()>,
     ) -> WorldActor {
@@ -65,7 +81,7 @@ impl WorldActor {
             zones: FxHashMap::default(),
             observers: Observers::new(),
             next_observers: None,
-            inbound: Vec::new(),
+            inbox,
             started: Instant::now(),
             unix_time: 0,
             zones_started: 0,
@@ -107,7 +123,8 @@ impl WorldActor {
     }
 
     fn begin_tick(&mut self, ctx: &mut Context<Self>) {
-        self.schedule.begin(self.started.elapsed());
+        let began = self.started.elapsed();
+        self.schedule.begin(began);
         if !self.realm.has_ids_below(self.id_limits[0].1) {
             tracing::warn!("the world waits for the disk to reserve more ids");
             ctx.run_later(Duration::from_secs(1), Self::begin_tick);
@@ -117,22 +134,22 @@ impl WorldActor {
             self.zones.values().for_each(|zone| zone.do_send(Observe(observers.clone())));
             self.observers = observers;
         }
-        let now = unix_time();
-        self.inbound.extend(
+        let (now, mut inbound) = (unix_time(), std::mem::take(&mut *self.inbox.items()));
+        inbound.extend(
             (std::mem::replace(&mut self.unix_time, now) != now).then_some(Inbound::Clock(now)),
         );
-        self.inbound.extend(self.stopping.then_some(Inbound::Stop));
-        let orders = self.realm.begin_tick(std::mem::take(&mut self.inbound));
+        inbound.extend(self.stopping.then_some(Inbound::Stop));
+        let orders = self.realm.begin_tick(inbound);
         self.last_tick = self.stopping.then_some(self.realm.meta().tick);
         let replies: Vec<_> =
             orders.into_iter().map(|orders| self.zone(orders.zone).send(orders)).collect();
-        ctx.spawn(try_join_all(replies).into_actor(self).map(
-            |reports, world, ctx| match reports {
-                Ok(reports) => world.end_tick(reports, ctx),
+        ctx.spawn(try_join_all(replies).into_actor(self).map(move |reports, world, ctx| {
+            match reports {
+                Ok(reports) => world.end_tick(reports, began, ctx),
                 // Ending the tick would save a cut with a zone missing.
                 Err(_) => ctx.stop(),
-            },
-        ));
+            }
+        }));
     }
 
     fn zone(&mut self, key: ZoneKey) -> &Addr<ZoneActor> {
@@ -146,7 +163,7 @@ impl WorldActor {
         })
     }
 
-    fn end_tick(&mut self, reports: Vec<Report>, ctx: &mut Context<Self>) {
+    fn end_tick(&mut self, reports: Vec<Report>, began: Duration, ctx: &mut Context<Self>) {
         // Or every copy of a private map would leave its actors behind.
         for report in reports.iter().filter(|report| report.due.is_none()) {
             self.zones.remove(&report.zone);
@@ -156,7 +173,8 @@ impl WorldActor {
         let late_us = (self.started.elapsed() + self.realm.rules().rate.period())
             .saturating_sub(self.schedule.due())
             .as_micros();
-        tracing::trace!(target: "tick", tick = end.meta.tick.0, late_us);
+        let took_us = (self.started.elapsed() - began).as_micros();
+        tracing::trace!(target: "tick", tick = end.meta.tick.0, took_us, late_us);
         if end.checkpoint {
             self.id_limits.push_back((end.meta.tick, end.meta.id_limit));
         }
@@ -204,7 +222,7 @@ impl Handler<Subscribe> for WorldActor {
 
     fn handle(&mut self, Subscribe(id, observer): Subscribe, _: &mut Context<Self>) {
         self.observers_to_come().insert(id, observer);
-        self.inbound.push(Inbound::Announce);
+        self.inbox.deliver(Inbound::Announce);
     }
 }
 
@@ -218,19 +236,6 @@ impl Handler<Unsubscribe> for WorldActor {
 
     fn handle(&mut self, Unsubscribe(id): Unsubscribe, _: &mut Context<Self>) {
         self.observers_to_come().remove(&id);
-    }
-}
-
-/// Gives the world something for its next tick.
-#[derive(Message)]
-#[rtype(result = "()")]
-pub struct Deliver(pub Inbound);
-
-impl Handler<Deliver> for WorldActor {
-    type Result = ();
-
-    fn handle(&mut self, Deliver(item): Deliver, _: &mut Context<Self>) {
-        self.inbound.push(item);
     }
 }
 

@@ -211,9 +211,7 @@ impl Zone {
             }
             resident.advance(rules, &mut batch);
             log.advanced(resident, now, checkpoint);
-            if resident.needs_saving(checkpoint) {
-                batch.saves.push((resident.id, Some(resident.record(rules, zone.space))));
-            }
+            resident.save(rules, checkpoint, &mut batch);
             (home(zone.space, resident) == zone).then(|| resident.next_due(now, next_checkpoint))
         });
         let (removed, emigrants): (Vec<_>, Vec<_>) = leaving.into_iter().partition(ends);

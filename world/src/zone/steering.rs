@@ -27,13 +27,11 @@ const NOTICE_TICKS: u64 = 2;
 /// Applies what is due for a resident, and queues its handlers.
 pub(super) fn attend(resident: &mut Resident, work: &mut Work) {
     let (id, now, zone) = (resident.id, work.scene.tick, work.batch.zone);
-    for timer in resident.ring(now) {
-        match timer.topic {
-            // A spawn hook runs before any mail.
-            Topic::Birth => work.queue.push_front((id, Cause::Timer(timer))),
-            _ => work.queue.push_back((id, Cause::Timer(timer))),
-        }
-    }
+    resident.ring(now, |timer| match timer.topic {
+        // A spawn hook runs before any mail.
+        Topic::Birth => work.queue.push_front((id, Cause::Timer(timer))),
+        _ => work.queue.push_back((id, Cause::Timer(timer))),
+    });
     if let Some(goal) = resident.standing.goal
         && let Some(how) = pursue(resident, goal, work)
     {

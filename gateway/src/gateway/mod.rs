@@ -1,24 +1,28 @@
 //! The gateway as a state machine: connections on one side, a world on the other. Time arrives as an
 //! argument, measured from any fixed start, and effects leave as [`Output`]s.
 
+mod frames;
+
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::{Bytes, BytesMut};
 use rustc_hash::FxHashMap;
-use zonecast_protocol::changes::{Change, Private, Timing};
+use zonecast_protocol::changes::{Private, Timing};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
-use zonecast_protocol::link::{Action, Briefing, Command, Netcode, News, Request};
+use zonecast_protocol::link::{Action, Briefing, Command, News, Request};
 use zonecast_protocol::upstream::Upstream;
-use zonecast_protocol::{SessionId, Space, Tick};
+use zonecast_protocol::{SessionId, Tick};
 
 use crate::client::Client;
-use crate::clock::WorldClock;
-use crate::events::Events;
-use crate::grid::Places;
+use crate::governor::Governor;
 use crate::logins::Logins;
-use crate::replica::Replica;
-use crate::view::{Policy, Scratch, Stage};
+use crate::mirror::Mirror;
+use crate::round::Round;
+use crate::view::Scratch;
 
 /// Clients' clocks never go back, and slew too slowly to absorb more than this. When the world gives
 /// up more at once, they start over.
@@ -32,46 +36,16 @@ pub struct ConnectionId(pub u64);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Output {
     /// Send this message.
-    Send(ConnectionId, Vec<u8>),
+    Send(ConnectionId, Bytes),
     /// Close this connection. The gateway has already forgotten it.
     Close(ConnectionId, Close),
     /// Pass this to the world.
     Request(Request),
 }
 
-/// What the gateway knows of the world it is attached to.
-struct Mirror {
-    briefing: Briefing,
-    policy: Policy,
-    clock: WorldClock,
-    /// The last tick that ended.
-    tick: Tick,
-    replica: Replica,
-    places: Places,
-    events: Events,
-}
-
-impl Mirror {
-    fn stage(&self) -> Stage<'_> {
-        Stage {
-            tick: self.tick,
-            replica: &self.replica,
-            grid: &self.places.grid,
-            policy: &self.policy,
-        }
-    }
-
-    fn apply(&mut self, space: Space, tick: Tick, change: &Change) {
-        match change {
-            Change::Present { id, kind, motion, fields } => {
-                self.replica.present(*id, *kind, space, *motion, fields, tick);
-            }
-            Change::Moved(id, motion) => self.replica.moved(*id, *motion, tick),
-            Change::Field(id, field, value) => self.replica.set_field(*id, *field, value, tick),
-            Change::VisibleTo(id, groups) => self.replica.set_visible_to(*id, groups.as_deref()),
-            Change::Gone(id) => self.replica.gone(*id, tick),
-            Change::Event(event) => self.events.push(space, tick, event.clone()),
-        }
+impl Output {
+    fn send(connection: ConnectionId, message: &Downstream<'_>) -> Output {
+        Output::Send(connection, message.encode().into())
     }
 }
 
@@ -82,25 +56,43 @@ pub struct Gateway {
     clients: BTreeMap<ConnectionId, Client>,
     sessions: FxHashMap<SessionId, ConnectionId>,
     next_session: u64,
+    /// How many workers share one attachment to the world, and so its session ids.
+    workers: u64,
     logins: Logins,
     /// The clients with news that waits for the disk.
     holding: BTreeSet<ConnectionId>,
+    governor: Governor,
+    round: Option<Round>,
+    /// Whose turn it is for a frame.
+    next_turn: ConnectionId,
     scratch: Scratch,
+    /// Frames are cut from this, which is used again once they have been written.
+    frames: BytesMut,
     outputs: Vec<Output>,
 }
 
 impl Gateway {
     /// A gateway with no world yet. `mint` makes a new guest's token.
     pub fn new(mint: impl FnMut() -> String + 'static) -> Gateway {
+        Gateway::worker(0, 1, mint)
+    }
+
+    /// One of `workers` that all hear the same news, and that the world takes for one gateway.
+    pub fn worker(index: usize, workers: usize, mint: impl FnMut() -> String + 'static) -> Gateway {
         Gateway {
             mint: Box::new(mint),
             mirror: None,
             clients: BTreeMap::new(),
             sessions: FxHashMap::default(),
-            next_session: 0,
-            logins: Logins::default(),
+            next_session: index as u64,
+            workers: workers as u64,
+            logins: Logins::new(workers),
             holding: BTreeSet::new(),
+            governor: Governor::default(),
+            round: None,
+            next_turn: ConnectionId(0),
             scratch: Scratch::default(),
+            frames: BytesMut::new(),
             outputs: Vec::new(),
         }
     }
@@ -111,45 +103,17 @@ impl Gateway {
     }
 
     /// A world is there. Everyone who is connected logs in to it, in turn.
-    pub fn attach(&mut self, briefing: Briefing) {
+    pub fn attach(&mut self, briefing: impl Into<Arc<Briefing>>) {
         self.detach();
-        let policy = Policy::new(briefing.netcode, briefing.rate);
-        self.mirror = Some(Mirror {
-            clock: WorldClock::new(briefing.rate),
-            tick: Tick(0),
-            replica: Replica::new(policy.memory),
-            places: Places::new(policy.reach),
-            events: Events::new(policy.reach),
-            policy,
-            briefing,
-        });
+        self.mirror = Some(Mirror::new(briefing.into(), self.governor.relief()));
         self.start_logins();
     }
 
     /// The world has gone. Connections stay open and wait for it.
     pub fn detach(&mut self) {
-        self.mirror = None;
+        (self.mirror, self.round) = (None, None);
         self.clients.values_mut().for_each(Client::forget_world);
         self.connections().into_iter().for_each(|connection| self.suspend(connection));
-    }
-
-    /// The world's settings have changed. The view radius and the rewind limit stay as briefed,
-    /// since clients and zones depend on them.
-    pub fn retune(&mut self, netcode: Netcode) {
-        let Some(mirror) = &mut self.mirror else { return };
-        let Netcode { view_radius, max_rewind_ms, .. } = mirror.briefing.netcode;
-        let policy =
-            Policy::new(Netcode { view_radius, max_rewind_ms, ..netcode }, mirror.briefing.rate);
-        if std::mem::replace(&mut mirror.policy, policy).frame_ticks == policy.frame_ticks {
-            return;
-        }
-        let pace = Downstream::Pace(policy.frame_ticks).encode();
-        for (&connection, client) in &mut self.clients {
-            if let Some(view) = &mut client.view {
-                view.charge(pace.len());
-                self.outputs.push(Output::Send(connection, pace.clone()));
-            }
-        }
     }
 
     /// Closes every connection.
@@ -207,13 +171,15 @@ impl Gateway {
         client.admit(now)?;
         let message = match (Upstream::decode(bytes)?, client.login.is_some()) {
             (Upstream::Hello(hello), false) => {
-                if self.mirror.is_some() {
-                    self.logins.check_room()?;
-                } else {
-                    self.outputs.push(Output::Send(connection, Downstream::Waiting.encode()));
-                }
+                let waits = match self.mirror {
+                    Some(_) => self.logins.admit(connection, self.sessions.len())?,
+                    None => {
+                        self.logins.enqueue(connection);
+                        true
+                    }
+                };
+                self.outputs.extend(waits.then(|| Output::send(connection, &Downstream::Waiting)));
                 client.greet(hello, &mut self.mint);
-                self.logins.enqueue(connection);
                 self.start_logins();
                 return Ok(());
             }
@@ -240,7 +206,7 @@ impl Gateway {
             Upstream::Ping(number) => {
                 let pong = Downstream::Pong(number, time).encode();
                 view.charge(pong.len());
-                self.outputs.push(Output::Send(connection, pong));
+                self.outputs.push(Output::Send(connection, pong.into()));
                 return Ok(());
             }
             Upstream::Input(input) => Action::Input(input),
@@ -256,7 +222,7 @@ impl Gateway {
     /// Logs in as many of those who wait as there is room for.
     fn start_logins(&mut self) {
         while self.mirror.is_some()
-            && let Some(connection) = self.logins.start_next()
+            && let Some(connection) = self.logins.start_next(self.sessions.len())
         {
             self.join(connection);
         }
@@ -266,7 +232,7 @@ impl Gateway {
     fn join(&mut self, connection: ConnectionId) {
         let client = self.clients.get_mut(&connection).expect("a login has a client");
         let login = client.login.clone().expect("a login follows a hello");
-        self.next_session += 1;
+        self.next_session += self.workers;
         let session = *client.session.insert(SessionId(self.next_session));
         self.sessions.insert(session, connection);
         self.outputs.push(Output::Request(Request { session, action: Action::Join(login) }));
@@ -283,7 +249,7 @@ impl Gateway {
     /// Starts a connection over, and tells it to wait.
     fn suspend(&mut self, connection: ConnectionId) {
         if self.clients.get(&connection).is_some_and(|client| client.session.is_some()) {
-            self.outputs.push(Output::Send(connection, Downstream::Waiting.encode()));
+            self.outputs.push(Output::send(connection, &Downstream::Waiting));
         }
         self.start_over(connection);
     }
@@ -303,25 +269,28 @@ impl Gateway {
     }
 
     /// The world has news. After the end of a tick, call [`Gateway::send_frames`].
-    pub fn hear(&mut self, news: News<'_>, now: Duration) {
+    pub fn hear(&mut self, news: &News<'_>, now: Duration) {
+        if !matches!(news, News::Durable(_)) {
+            self.end_round(now);
+        }
         let Some(mirror) = &mut self.mirror else { return };
-        match news {
-            News::Zone { zone, tick, changes, private } => {
+        match *news {
+            News::Zone { zone, tick, ref changes, ref private } => {
                 changes.iter().for_each(|change| mirror.apply(zone.space, tick, change));
                 for (session, news) in private {
-                    self.tell(session, tick, news.into_owned());
+                    self.tell(*session, tick, Cow::Borrowed(news));
                 }
             }
-            News::End { tick, timing, closed } => {
+            News::End { tick, timing, ref closed } => {
                 for (session, close) in closed {
-                    self.tell(session, tick, Private::Closed(close));
+                    self.tell(*session, tick, Cow::Owned(Private::Closed(close.clone())));
                 }
                 self.end_tick(tick, timing, now);
             }
             News::Durable(tick) => self.holding.retain(|connection| {
                 let Some(client) = self.clients.get_mut(connection) else { return false };
                 let welcome = client.release(tick, mirror.stage(), &mirror.briefing);
-                self.outputs.extend(welcome.map(|welcome| Output::Send(*connection, welcome)));
+                self.outputs.extend(welcome.map(|welcome| Output::send(*connection, &welcome)));
                 if client.view.is_some() {
                     self.logins.forget(*connection);
                 }
@@ -331,8 +300,9 @@ impl Gateway {
         self.start_logins();
     }
 
-    fn tell(&mut self, session: SessionId, tick: Tick, news: Private) {
+    fn tell(&mut self, session: SessionId, tick: Tick, news: Cow<'_, Private>) {
         let Some(&connection) = self.sessions.get(&session) else { return };
+        let news = news.into_owned();
         if let Private::Closed(close) = news {
             return self.close(connection, close);
         }
@@ -349,9 +319,13 @@ impl Gateway {
         mirror.tick = tick;
         mirror.events.sort(&mirror.replica);
         mirror.replica.sweep();
+        self.round = Some(Round::new(tick, self.clients.len(), mirror.clock.now(now)));
+        if !self.sessions.is_empty() {
+            mirror.replica.place(tick, &mut mirror.places);
+        }
         let (mut lost, mut travellers) = (Vec::new(), Vec::new());
         for (&connection, client) in &mut self.clients {
-            let follows = client.follow(mirror.stage(), &mirror.events);
+            let follows = client.follow(mirror.stage(), &mirror.events, &mut self.scratch);
             if slipped || client.is_overwhelmed() {
                 lost.push(connection);
             } else if !follows {
@@ -361,19 +335,5 @@ impl Gateway {
         lost.into_iter().for_each(|connection| self.suspend(connection));
         // Nothing is wrong, so these are not told to wait: the next that they hear is a welcome.
         travellers.into_iter().for_each(|connection| self.start_over(connection));
-    }
-
-    /// Sends a frame to each client that needs one and whose connection `has_room`. A tick may be
-    /// skipped, for one client or for all: the next frame makes up for it.
-    pub fn send_frames(&mut self, has_room: impl Fn(ConnectionId) -> bool) {
-        let Some(mirror) = self.mirror.as_mut().filter(|_| !self.sessions.is_empty()) else {
-            return;
-        };
-        mirror.replica.place(mirror.tick, &mut mirror.places);
-        for (&connection, client) in &mut self.clients {
-            let view = client.view.as_mut().filter(|_| has_room(connection));
-            let frame = view.and_then(|view| view.frame(mirror.stage(), &mut self.scratch));
-            self.outputs.extend(frame.map(|frame| Output::Send(connection, frame)));
-        }
     }
 }

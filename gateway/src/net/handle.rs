@@ -1,0 +1,119 @@
+//! A gateway as the rest of a process sees it: some workers, which all hear the same world.
+
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use actix::{Actor, Addr, Arbiter, AsyncContext};
+use bytes::Bytes;
+use futures_util::future::join_all;
+use tokio::sync::watch;
+use zonecast_protocol::GatewayId;
+use zonecast_protocol::changes::Feed;
+use zonecast_protocol::link::{Briefing, Netcode, News, Request};
+
+use super::http::{Files, next_connection};
+use super::registry::Registry;
+use super::worker::{Adopt, Hear, Stop, WorkerActor};
+use crate::Gateway;
+
+/// How to pass a world requests.
+pub(super) type ToWorld = Arc<dyn Fn(Request) + Send + Sync>;
+
+/// What reaches a gateway from the world's side.
+pub enum FromWorld {
+    /// A world is there, and this is how to pass it requests.
+    Attached(Arc<Briefing>, ToWorld),
+    /// Its settings have changed.
+    Netcode(Netcode),
+    /// It has gone.
+    Detached,
+    /// Its changes, by reference from the same process, where the gateway has this id.
+    Feed(GatewayId, Feed),
+    /// Its changes, from a link.
+    News(News<'static>),
+}
+
+/// The way to reach a running gateway.
+#[derive(Clone)]
+pub struct GatewayHandle(Arc<Shared>);
+
+struct Shared {
+    workers: Vec<Addr<WorkerActor>>,
+    /// The news of a tick that has not ended. A worker is woken once for all of it.
+    unfinished: Mutex<Vec<FromWorld>>,
+    files: watch::Sender<Files>,
+    tasks: watch::Sender<()>,
+}
+
+/// 128 bits from the operating system.
+fn mint_token() -> String {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).expect("the operating system supplies random bytes");
+    hex::encode(bytes)
+}
+
+impl GatewayHandle {
+    /// Starts a gateway with no world, on a thread for each of its `workers`, which share out the
+    /// connections that come to `listener`. That must not block.
+    pub fn start(listener: TcpListener, workers: usize) -> GatewayHandle {
+        let (files, tasks) = (watch::channel(None).0, watch::channel(()).0);
+        let arbiters: Vec<_> = (0..workers).map(|_| Arbiter::new()).collect();
+        let start = |(index, arbiter): (usize, &Arbiter)| {
+            let (files, tasks) = (files.subscribe(), tasks.clone());
+            WorkerActor::start_in_arbiter(&arbiter.handle(), move |ctx| {
+                let gateway = Gateway::worker(index, workers, mint_token);
+                WorkerActor::new(gateway, files, tasks, ctx.address())
+            })
+        };
+        let workers: Vec<_> = arbiters.iter().enumerate().map(start).collect();
+        arbiters[0].spawn(accept(listener, workers.clone()));
+        GatewayHandle(Arc::new(Shared { workers, unfinished: Mutex::default(), files, tasks }))
+    }
+
+    /// Passes on something from the world's side. It never waits: a worker that falls behind skips
+    /// frames until it has caught up, and what is left is far less work than the world did.
+    pub fn tell(&self, message: FromWorld) {
+        let mut unfinished = self.0.unfinished.lock().expect("nothing panics while holding it");
+        let messages: Arc<[_]> = match &message {
+            FromWorld::Feed(_, Feed::Zone(_)) | FromWorld::News(News::Zone { .. }) => {
+                return unfinished.push(message);
+            }
+            FromWorld::Feed(_, Feed::End(_)) | FromWorld::News(News::End { .. }) => {
+                unfinished.drain(..).chain([message]).collect()
+            }
+            FromWorld::Attached(briefing, _) => {
+                unfinished.clear();
+                let files = briefing.files.iter();
+                let files = files.map(|(path, body)| (path.clone(), Bytes::copy_from_slice(body)));
+                self.0.files.send_replace(Some(Arc::new(files.collect())));
+                [message].into()
+            }
+            _ => [message].into(),
+        };
+        self.0.workers.iter().for_each(|worker| worker.do_send(Hear(messages.clone())));
+    }
+
+    /// Closes every connection, and gives the clients a moment to hear why.
+    pub async fn stop(&self) {
+        join_all(self.0.workers.iter().map(|worker| worker.send(Stop))).await;
+        _ = tokio::time::timeout(Duration::from_secs(1), self.0.tasks.closed()).await;
+    }
+
+    /// Whether every worker is still running.
+    pub fn is_running(&self) -> bool {
+        self.0.workers.iter().all(Addr::connected)
+    }
+}
+
+async fn accept(listener: TcpListener, workers: Vec<Addr<WorkerActor>>) {
+    let listener = tokio::net::TcpListener::from_std(listener).expect("it does not block");
+    let registry = Registry::new(workers.len());
+    loop {
+        let (stream, peer) = next_connection(&listener).await;
+        if let Ok(stream) = stream.into_std() {
+            let lease = registry.open(peer);
+            workers[lease.worker].do_send(Adopt(stream, lease));
+        }
+    }
+}

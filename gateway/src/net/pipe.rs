@@ -1,0 +1,69 @@
+//! A connection as bytes that never block. A write goes straight to the kernel from whoever makes it, and
+//! the connection's own task is woken only for input, or for what the kernel would not take.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+
+pub(super) struct Pipe {
+    pub stream: TcpStream,
+    /// The connection's task.
+    pub waker: Waker,
+    /// What the kernel has yet to take, and from how many writes.
+    pub backlog: Vec<u8>,
+    pub writes_behind: usize,
+}
+
+impl Pipe {
+    pub fn new(stream: TcpStream) -> Pipe {
+        Pipe { stream, waker: Waker::noop().clone(), backlog: Vec::new(), writes_behind: 0 }
+    }
+
+    /// Returns how much of `bytes` the kernel has taken.
+    fn offer(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let (cx, mut taken) = (&mut Context::from_waker(&self.waker), 0);
+        while taken < bytes.len() {
+            match Pin::new(&mut self.stream).poll_write(cx, &bytes[taken..])? {
+                Poll::Ready(0) => return Err(ErrorKind::WriteZero.into()),
+                Poll::Ready(count) => taken += count,
+                Poll::Pending => break,
+            }
+        }
+        Ok(taken)
+    }
+}
+
+impl Read for Pipe {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (cx, mut buffer) = (&mut Context::from_waker(&self.waker), ReadBuf::new(buffer));
+        match Pin::new(&mut self.stream).poll_read(cx, &mut buffer)? {
+            Poll::Ready(()) => Ok(buffer.filled().len()),
+            Poll::Pending => Err(ErrorKind::WouldBlock.into()),
+        }
+    }
+}
+
+/// It takes all that it is given, so that messages from two writers cannot be mixed up.
+impl Write for Pipe {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let taken = if self.backlog.is_empty() { self.offer(bytes)? } else { 0 };
+        if taken < bytes.len() {
+            self.backlog.extend_from_slice(&bytes[taken..]);
+            self.writes_behind += 1;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let mut backlog = std::mem::take(&mut self.backlog);
+        backlog.drain(..self.offer(&backlog)?);
+        match backlog.is_empty() {
+            true => self.writes_behind = 0,
+            false => self.backlog = backlog,
+        }
+        Ok(())
+    }
+}

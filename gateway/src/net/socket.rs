@@ -1,0 +1,213 @@
+//! One WebSocket. It moves messages and watches for silence; the gateway decides the rest.
+
+use std::io::{ErrorKind, Write};
+use std::task::Waker;
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::io::{self, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio_tungstenite::tungstenite::error::ProtocolError;
+use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::{Control, Data, OpCode};
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::{Error, Message, WebSocket};
+use zonecast_protocol::close::Close;
+use zonecast_protocol::upstream::MAX_MESSAGE_BYTES;
+
+use super::pipe::Pipe;
+
+/// How often the round trip is measured. Browsers answer these pings even from a frozen tab.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// How long a ping waits for a message to share its write with.
+pub(super) const PING_PATIENCE: Duration = Duration::from_secs(1);
+const HELLO_WITHIN: Duration = Duration::from_secs(10);
+const MAX_SILENCE: Duration = Duration::from_secs(30);
+/// The most messages that wait for one socket. A connection that overflows this is dropped.
+const MAX_BEHIND: usize = 64;
+
+/// What a client has sent.
+pub(super) enum Incoming {
+    Message(Bytes),
+    /// The answer to a ping, after this long.
+    Pong(Duration),
+    Noise,
+}
+
+pub(super) struct Socket {
+    socket: WebSocket<Pipe>,
+    /// Set once it is over, with what to tell the client, if anything.
+    ending: Option<Option<Close>>,
+    next_ping: Duration,
+    pinged: Option<Duration>,
+    /// When it opened, until it has sent a message.
+    ungreeted_since: Option<Duration>,
+    heard: Duration,
+    /// When it was last seen to have taken all that it was sent.
+    level_at: Duration,
+}
+
+fn stopped_reading() -> Option<Close> {
+    Some(Close::new(Close::SILENT, "the client has stopped reading"))
+}
+
+/// Appends a whole frame. tungstenite would copy it to a buffer that stays as large as a welcome.
+fn put_frame(opcode: OpCode, payload: &[u8], out: &mut Vec<u8>) {
+    let header = FrameHeader { opcode, ..FrameHeader::default() };
+    header.format(payload.len() as u64, out).expect("a Vec accepts any write");
+    out.extend_from_slice(payload);
+}
+
+impl Socket {
+    /// A connection whose handshake is done. `read` is what arrived behind the handshake.
+    pub fn new(stream: TcpStream, read: Vec<u8>, now: Duration) -> Socket {
+        let config = WebSocketConfig::default()
+            .read_buffer_size(512)
+            .write_buffer_size(0)
+            .max_message_size(Some(MAX_MESSAGE_BYTES))
+            .max_frame_size(Some(MAX_MESSAGE_BYTES));
+        let pipe = Pipe::new(stream);
+        let mut socket = Socket {
+            socket: WebSocket::from_partially_read(pipe, read, Role::Server, Some(config)),
+            ending: None,
+            next_ping: now,
+            pinged: None,
+            ungreeted_since: Some(now),
+            heard: now,
+            level_at: now,
+        };
+        socket.send(None, now, &mut Vec::new());
+        socket
+    }
+
+    /// A slow reader gets no frames while it is behind, and so fewer, fresher ones.
+    pub fn has_room(&self) -> bool {
+        self.socket.get_ref().backlog.is_empty()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ending.is_some()
+    }
+
+    /// The first reason stands.
+    pub fn end(&mut self, close: Option<Close>) {
+        self.ending.get_or_insert(close);
+        self.socket.get_ref().waker.wake_by_ref();
+    }
+
+    /// Sends a message, and a ping if one is due, in one write. `buffer` is working memory.
+    pub fn send(&mut self, message: Option<&[u8]>, now: Duration, buffer: &mut Vec<u8>) {
+        if self.has_ended() {
+            return;
+        }
+        buffer.clear();
+        if now >= self.next_ping {
+            put_frame(OpCode::Control(Control::Ping), &[], buffer);
+            self.next_ping = now + HEARTBEAT;
+            self.pinged.get_or_insert(now);
+        }
+        message.inspect(|message| put_frame(OpCode::Data(Data::Binary), message, buffer));
+        match self.socket.get_mut().write_all(buffer) {
+            Ok(()) => self.check_backlog(),
+            Err(_) => self.end(None),
+        }
+    }
+
+    fn check_backlog(&mut self) {
+        if self.socket.get_ref().writes_behind > MAX_BEHIND {
+            self.end(stopped_reading());
+        }
+    }
+
+    /// Call it about once a [`PING_PATIENCE`].
+    pub fn watch(&mut self, now: Duration, buffer: &mut Vec<u8>) {
+        self.level_at = if self.has_room() { now } else { self.level_at };
+        let silent = |reason| Some(Close::new(Close::SILENT, reason));
+        if self.ungreeted_since.is_some_and(|opened| now >= opened + HELLO_WITHIN) {
+            self.end(silent(format!("no hello within {HELLO_WITHIN:?}")));
+        } else if now >= self.heard + MAX_SILENCE {
+            self.end(silent(format!("no sign of life for {MAX_SILENCE:?}")));
+        } else if now >= self.level_at + MAX_SILENCE {
+            self.end(stopped_reading());
+        } else if now >= self.next_ping + PING_PATIENCE {
+            self.send(None, now, buffer);
+        }
+    }
+
+    /// The connection's task has been woken, and is to be woken again with `waker`.
+    pub fn wake(&mut self, waker: &Waker) {
+        let pipe = self.socket.get_mut();
+        pipe.waker.clone_from(waker);
+        if pipe.flush().is_err() {
+            self.end(None);
+        }
+    }
+
+    /// The next thing that has arrived; `None` if there is nothing yet, or it has ended.
+    pub fn receive(&mut self, now: Duration) -> Option<Incoming> {
+        self.check_backlog();
+        if self.has_ended() {
+            return None;
+        }
+        let close = match self.socket.read() {
+            Ok(Message::Text(_)) => {
+                Some(Close::new(Close::MALFORMED, "messages are binary MessagePack, not text"))
+            }
+            Ok(Message::Close(_)) => None,
+            Ok(message) => {
+                self.heard = now;
+                return Some(match message {
+                    Message::Binary(bytes) => {
+                        self.ungreeted_since = None;
+                        Incoming::Message(bytes)
+                    }
+                    Message::Pong(_) => (self.pinged.take())
+                        .map_or(Incoming::Noise, |at| Incoming::Pong(now.saturating_sub(at))),
+                    _ => Incoming::Noise,
+                });
+            }
+            Err(Error::Io(error)) if error.kind() == ErrorKind::WouldBlock => return None,
+            Err(error) => explain(error),
+        };
+        self.end(close);
+        None
+    }
+
+    /// Why it has ended, if the client is to be told.
+    pub fn reason(&self) -> Option<&Close> {
+        self.ending.as_ref()?.as_ref()
+    }
+
+    /// Sends what is left and the reason, and reads until the client hangs up. Unread input would reset
+    /// the connection, and the reset could destroy the reason before the client has read it.
+    pub async fn finish(mut self) -> Result<(), Error> {
+        let close = self.ending.flatten();
+        let has_reason = close.is_some();
+        match close {
+            Some(Close { code, reason }) => {
+                self.socket.close(Some(CloseFrame { code: code.into(), reason: reason.into() }))?;
+            }
+            // This answers the client's own close, and reports the connection closed if there was one.
+            None => _ = self.socket.flush(),
+        }
+        let Pipe { stream, backlog, .. } = self.socket.get_mut();
+        stream.write_all(backlog).await?;
+        if has_reason {
+            stream.shutdown().await?;
+            io::copy(stream, &mut io::sink()).await?;
+        }
+        Ok(())
+    }
+}
+
+fn explain(error: Error) -> Option<Close> {
+    match error {
+        Error::Capacity(_) => Some(Close::new(
+            Close::TOO_LARGE,
+            format!("a message may have at most {MAX_MESSAGE_BYTES} bytes"),
+        )),
+        Error::Protocol(ProtocolError::ResetWithoutClosingHandshake) => None,
+        Error::Protocol(_) | Error::Utf8(_) => Some(Close::new(Close::MALFORMED, error)),
+        _ => None,
+    }
+}

@@ -1,0 +1,247 @@
+//! One of a gateway's workers: a state machine, its clock and its share of the sockets, on one thread.
+//! The actor hears the world, one task for each socket reads, and one task writes all the frames.
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::panic::AssertUnwindSafe;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+use std::time::{Duration, Instant};
+
+use actix::{Actor, ActorContext, Addr, Context, Handler, Message};
+use futures_util::{FutureExt, TryFutureExt};
+use rustc_hash::FxHashMap;
+use tokio::net::TcpStream;
+use tokio::sync::{Notify, watch};
+use tokio::task::{unconstrained, yield_now};
+use tokio::time::{sleep, timeout};
+use zonecast_protocol::link::News;
+
+use super::handle::{FromWorld, ToWorld};
+use super::http::{self, Files};
+use super::registry::Lease;
+use super::socket::{Incoming, PING_PATIENCE, Socket};
+use crate::{ConnectionId, Gateway, Output};
+
+/// How many frames are made and written before input is read again: about a millisecond's worth.
+const SLICE: usize = 64;
+/// How long a connection that has ended is given to hear why.
+const LINGER: Duration = Duration::from_secs(2);
+
+struct State {
+    gateway: Gateway,
+    started: Instant,
+    sockets: FxHashMap<ConnectionId, Socket>,
+    to_world: Option<ToWorld>,
+    buffer: Vec<u8>,
+}
+
+impl State {
+    fn flush(&mut self, now: Duration) {
+        for output in self.gateway.outputs() {
+            match output {
+                Output::Send(connection, message) => {
+                    if let Some(socket) = self.sockets.get_mut(&connection) {
+                        socket.send(Some(&message), now, &mut self.buffer);
+                    }
+                }
+                Output::Close(connection, close) => {
+                    if let Some(socket) = self.sockets.get_mut(&connection) {
+                        socket.end(Some(close));
+                    }
+                }
+                Output::Request(request) => {
+                    if let Some(to_world) = &self.to_world {
+                        to_world(request);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Writes some frames, and returns whether there may be more.
+    fn send_frames(&mut self) -> bool {
+        let has_room = |connection| self.sockets.get(&connection).is_some_and(Socket::has_room);
+        let now = self.started.elapsed();
+        let has_more = self.gateway.send_frames(SLICE, now, has_room);
+        self.flush(now);
+        has_more
+    }
+
+    /// Passes on what a connection has sent. It is ready, with the socket, once that has ended.
+    fn attend(&mut self, id: ConnectionId, waker: &Waker) -> Poll<Socket> {
+        const OWNED: &str = "only its own task removes a socket";
+        self.sockets.get_mut(&id).expect(OWNED).wake(waker);
+        let now = self.started.elapsed();
+        while let Some(incoming) = self.sockets.get_mut(&id).expect(OWNED).receive(now) {
+            match incoming {
+                Incoming::Message(bytes) => self.gateway.receive(id, &bytes, now),
+                Incoming::Pong(round_trip) => self.gateway.measured(id, round_trip),
+                Incoming::Noise => self.gateway.receive_noise(id, now),
+            }
+            self.flush(now);
+        }
+        if !self.sockets[&id].has_ended() {
+            return Poll::Pending;
+        }
+        self.gateway.disconnect(id);
+        self.flush(now);
+        Poll::Ready(self.sockets.remove(&id).expect(OWNED))
+    }
+}
+
+/// What a worker's tasks share.
+pub(super) struct Worker {
+    state: RefCell<State>,
+    has_frames: Notify,
+    pub files: watch::Receiver<Files>,
+    /// Each WebSocket's task holds a receiver, so the sender can tell when the last has ended.
+    tasks: watch::Sender<()>,
+    actor: Addr<WorkerActor>,
+}
+
+impl Worker {
+    /// Runs a task that uses the state. If it panics, that cannot be trusted, and the actor stops.
+    pub fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+        let actor = self.actor.clone();
+        actix::spawn(AssertUnwindSafe(task).catch_unwind().map_err(move |_| actor.do_send(Fail)));
+    }
+
+    /// Serves a connection whose handshake is done. `read` is what arrived behind the handshake.
+    pub async fn serve(self: Rc<Self>, stream: TcpStream, read: Vec<u8>, lease: Rc<Lease>) {
+        let (_running, id) = (self.tasks.subscribe(), lease.id);
+        {
+            let state = &mut *self.state.borrow_mut();
+            state.sockets.insert(id, Socket::new(stream, read, state.started.elapsed()));
+            state.gateway.connect(id);
+        }
+        let socket = poll_fn(|cx| self.state.borrow_mut().attend(id, cx.waker())).await;
+        if let Some(close) = socket.reason() {
+            let (peer, code, reason) = (lease.peer(), close.code, &close.reason);
+            tracing::debug!(connection = id.0, %peer, code, ?reason, "closing a connection");
+        }
+        // Boxed, or every open connection's task would keep room for it.
+        _ = Box::pin(timeout(LINGER, socket.finish())).await;
+    }
+
+    async fn write_frames(self: Rc<Self>) {
+        loop {
+            self.has_frames.notified().await;
+            // Or tokio would pass some of the writes on to their sockets' tasks.
+            while unconstrained(async { self.state.borrow_mut().send_frames() }).await {
+                yield_now().await;
+            }
+        }
+    }
+
+    async fn watch_sockets(self: Rc<Self>) {
+        loop {
+            sleep(PING_PATIENCE).await;
+            let State { sockets, started, buffer, .. } = &mut *self.state.borrow_mut();
+            let now = started.elapsed();
+            sockets.values_mut().for_each(|socket| socket.watch(now, buffer));
+        }
+    }
+}
+
+pub(super) struct WorkerActor(Rc<Worker>);
+
+impl WorkerActor {
+    pub fn new(
+        gateway: Gateway,
+        files: watch::Receiver<Files>,
+        tasks: watch::Sender<()>,
+        actor: Addr<WorkerActor>,
+    ) -> WorkerActor {
+        let (sockets, to_world, buffer, has_frames) = Default::default();
+        let state = State { gateway, started: Instant::now(), sockets, to_world, buffer }.into();
+        WorkerActor(Rc::new(Worker { state, has_frames, files, tasks, actor }))
+    }
+}
+
+impl Actor for WorkerActor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, _: &mut Context<Self>) {
+        self.0.spawn(self.0.clone().write_frames());
+        self.0.spawn(self.0.clone().watch_sockets());
+    }
+}
+
+/// What has come from the world's side, in order. A tick's news comes whole, so frames are never made
+/// from a part of one.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub(super) struct Hear(pub Arc<[FromWorld]>);
+
+impl Handler<Hear> for WorkerActor {
+    type Result = ();
+
+    fn handle(&mut self, Hear(messages): Hear, _: &mut Context<Self>) {
+        let state = &mut *self.0.state.borrow_mut();
+        let now = state.started.elapsed();
+        for message in &*messages {
+            match message {
+                FromWorld::Attached(briefing, to_world) => {
+                    state.to_world = Some(to_world.clone());
+                    state.gateway.attach(briefing.clone());
+                }
+                FromWorld::Netcode(netcode) => state.gateway.retune(*netcode),
+                FromWorld::Detached => {
+                    state.to_world = None;
+                    state.gateway.detach();
+                }
+                FromWorld::Feed(gateway, feed) => {
+                    state.gateway.hear(&News::of(feed, *gateway), now);
+                }
+                FromWorld::News(news) => state.gateway.hear(news, now),
+            }
+        }
+        state.flush(now);
+        self.0.has_frames.notify_one();
+    }
+}
+
+/// A new connection for this worker.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub(super) struct Adopt(pub std::net::TcpStream, pub Lease);
+
+impl Handler<Adopt> for WorkerActor {
+    type Result = ();
+
+    fn handle(&mut self, Adopt(stream, lease): Adopt, _: &mut Context<Self>) {
+        match TcpStream::from_std(stream) {
+            Ok(stream) => _ = actix::spawn(http::converse(stream, lease, self.0.clone())),
+            Err(error) => tracing::warn!(%error, "could not take a connection"),
+        }
+    }
+}
+
+/// Closes every connection.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub(super) struct Stop;
+
+impl Handler<Stop> for WorkerActor {
+    type Result = ();
+
+    fn handle(&mut self, _: Stop, _: &mut Context<Self>) {
+        let state = &mut *self.0.state.borrow_mut();
+        state.gateway.stop();
+        state.flush(state.started.elapsed());
+    }
+}
+
+#[derive(Message)]
+#[rtype(result = "()")]
+struct Fail;
+
+impl Handler<Fail> for WorkerActor {
+    type Result = ();
+
+    fn handle(&mut self, _: Fail, ctx: &mut Context<Self>) {
+        ctx.terminate();
+    }
+}

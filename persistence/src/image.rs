@@ -1,0 +1,47 @@
+//! A saved world held in memory, for running one without a disk.
+
+use std::collections::BTreeMap;
+
+use zonecast_protocol::EntityId;
+use zonecast_protocol::saved::{Entry, Letter, LetterId, Meta, Record};
+
+use crate::Commit;
+
+/// What a [`Store`](crate::Store) holds after some commits.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Image {
+    /// `None` before the first commit.
+    pub meta: Option<Meta>,
+    /// The letters.
+    pub letters: BTreeMap<LetterId, Letter>,
+    /// The entities.
+    pub entities: BTreeMap<EntityId, Record>,
+}
+
+fn update<K: Ord, V>(table: &mut BTreeMap<K, V>, changes: BTreeMap<K, Option<V>>) {
+    for (key, value) in changes {
+        match value {
+            Some(value) => table.insert(key, value),
+            None => table.remove(&key),
+        };
+    }
+}
+
+impl Image {
+    /// Makes a commit.
+    pub fn apply(&mut self, commit: Commit) {
+        self.meta = Some(commit.meta);
+        update(&mut self.letters, commit.letters);
+        update(&mut self.entities, commit.entities);
+        for (id, drift) in commit.drifts {
+            drift.apply(self.entities.get_mut(&id).expect("only what has been saved drifts"));
+        }
+    }
+
+    /// The whole world, in the order that [`Entry`] documents.
+    pub fn entries(&self) -> impl Iterator<Item = Entry> {
+        let letters = self.letters.iter().map(|(&id, letter)| Entry::Letter(id, letter.clone()));
+        let entities = self.entities.values().cloned().map(Entry::Entity);
+        self.meta.clone().map(Entry::Meta).into_iter().chain(letters).chain(entities)
+    }
+}
