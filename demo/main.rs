@@ -3,6 +3,7 @@
 mod bolt;
 mod coin;
 mod duel;
+mod hare;
 mod items;
 mod loot;
 mod market;
@@ -24,6 +25,7 @@ fn main() -> ExitCode {
         .kind::<loot::Loot>()
         .kind::<bolt::Bolt>()
         .kind::<wisp::Wisp>()
+        .kind::<hare::Hare>()
         .events::<messages::Event>()
         .tiled(zonecast::embed!("demo/maps"), "meadow.tmx")
         .page(zonecast::embed!("demo/page"))

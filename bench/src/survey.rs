@@ -2,15 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use zonecast::Bot;
 use zonecast::client::{Error, Session};
-use zonecast::{Bot, EntityId};
+use zonecast_bench::screen::{NEAR_MM, compare};
 
 use crate::samples::record;
 use crate::truth::{Oracle, Truth};
 
 /// This many bots check their screens. The rest decode everything too, but only walk.
 const SURVEYORS: u32 = 50;
-const NEAR_MM: f32 = 15_000.0;
 /// A link has stalled when its newest frame is this old, and is back when one is this fresh. A recorded
 /// stall often delivers old frames and then stops again, so silence alone would not tell.
 const STALLED_MS: f64 = 1_000.0;
@@ -18,25 +18,11 @@ const BACK_MS: f64 = 150.0;
 /// A client is current when it draws no further behind the world than this, and draws it right.
 const CURRENT_MS: f64 = 500.0;
 
-/// Each other entity within the view radius, nearest first: how far away it is, and how far from the
-/// truth it is drawn, which is infinite if it is not shown. `None` if the truth has not got that far.
+/// `None` if the truth has not got as far as the client draws.
 fn screen(session: &Session, truth: &Truth) -> Option<Vec<(f32, f32)>> {
     let time = Some(session.view_time()).filter(|time| time.ceil() <= truth.tick)?;
-    let place = |id: EntityId, time| Some(truth.bodies.get(&id)?.position_at(time)?.as_vec3());
-    // Who is in view changes only on whole ticks.
-    let (me, tick) = (session.me()?.id(), time.floor().into());
-    let here = place(me, tick)?;
-    let others = truth.bodies.keys().filter(|&&id| id != me).filter_map(|&id| {
-        let distance = Some(place(id, tick)?.distance(here))
-            .filter(|&mm| mm <= session.view_radius() as f32)?;
-        let error = |drawn: &zonecast::client::Entity| {
-            Some(drawn.position().as_vec3().distance(place(id, time)?))
-        };
-        Some((distance, session.entity(id).and_then(error).unwrap_or(f32::INFINITY)))
-    });
-    let mut others: Vec<_> = others.collect();
-    others.sort_by(|a, b| a.0.total_cmp(&b.0));
-    Some(others)
+    let viewer = (session.me()?.id(), session.view_radius(), time);
+    compare(&truth.bodies, viewer, |id| Some(session.entity(id)?.position()))
 }
 
 pub async fn accuracy(bot: &mut Bot, oracle: &Oracle) -> Result<(), Error> {
