@@ -210,3 +210,21 @@ fn neighbours_who_change_on_every_tick_do_not_starve_someone_far_away() {
     sim.run(seconds(4));
     sim.watch(seconds(20), |sim| assert!(sim.error(ada, far).unwrap() < 500));
 }
+
+#[test]
+fn a_screen_of_hundreds_is_accurate_and_loses_the_departed_at_once() {
+    let mut setup = Setup::default();
+    (setup.netcode.budget_bytes, setup.netcode.view_radius) = (40_000, metres(85));
+    let (mut sim, ada) = crowd(900, 60, setup);
+    assert!(sim.shown(ada).len() >= 900);
+    for round in 0..4 {
+        let id = sim.spawn(ada, at(31, 30), Act::Emit(Audience::Viewers, format!("here {round}")));
+        sim.until(|sim| sim.heard(ada).len() == round + 1);
+        assert!(sim.drawn(ada, id).is_some());
+        sim[ada].send(&Act::Signal(id, Act::Despawn.into()));
+        sim.until(|sim| !sim.truth.bodies.contains_key(&id));
+        assert!(sim.until(|sim| sim.drawn(ada, id).is_none()) <= ms(150));
+    }
+    let errors = sim.around(ada, metres(15)).into_iter().filter_map(|id| sim.error(ada, id));
+    assert!(errors.max().is_some_and(|worst| worst <= 100));
+}

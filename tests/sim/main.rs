@@ -14,6 +14,7 @@ mod limits;
 mod logins;
 mod mail;
 mod movement;
+mod overload;
 mod patches;
 mod replaying;
 mod rewinding;

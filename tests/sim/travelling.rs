@@ -1,10 +1,10 @@
 //! A character goes to another map, and its client follows on the same socket.
 
 use zonecast::client::{Event, Status};
-use zonecast::{IVec2, Map};
+use zonecast::{Audience, IVec2, Map};
 
 use crate::game::Act;
-use crate::harness::{Setup, Sim, Who, at, distance, seconds};
+use crate::harness::{Setup, Sim, Who, at, distance, ms, seconds};
 
 fn above_a_cave() -> Sim {
     let mut setup = Setup::lagging(150, 20);
@@ -55,4 +55,30 @@ fn calls_made_on_the_way_run_once() {
     });
     tickets.into_iter().for_each(|ticket| _ = sim.await_reply(ada, ticket).unwrap());
     assert_eq!((map_of(&sim, ada), sim.gold(ada)), ("cave", 120));
+}
+
+#[test]
+fn what_is_said_to_a_traveller_or_to_everyone_follows_it_once_and_in_order() {
+    let mut sim = above_a_cave();
+    let (ada, bo) = (sim.join(at(25, 20)), sim.join(at(200, 200)));
+    let id = sim.id(ada);
+    // Once the burst is over, these are more than it can be sent before it leaves.
+    sim.run(seconds(3));
+    let lines = |word: &str, length| -> Vec<_> {
+        (0..10).map(|n| format!("{word} {n} {}", "-".repeat(length))).collect()
+    };
+    let (letters, news) = (lines("letter", 300), lines("news", 1));
+    let acts = letters.iter().map(|text| Act::Emit(Audience::Player(id), text.clone()));
+    sim[bo].send(&Act::All(acts.collect()));
+    sim.run(ms(400));
+    assert!(sim.heard(ada).len() < 3);
+    sim[ada].send(&Act::Travel("cave".into()));
+    for text in &news {
+        sim[bo].send(&Act::Emit(Audience::Everyone, text.clone()));
+        sim.run(ms(50));
+    }
+    sim.run(seconds(5));
+    let (private, public): (Vec<_>, Vec<_>) =
+        sim.heard(ada).into_iter().partition(|text| text.starts_with("letter"));
+    assert_eq!((map_of(&sim, ada), private, public), ("cave", letters, news));
 }

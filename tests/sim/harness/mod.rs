@@ -58,6 +58,8 @@ pub struct Setup {
     /// Between gateways and the world.
     pub link: Network,
     pub disk_delay: Duration,
+    /// How long gateways find that a tick's frames have taken them.
+    pub round_time: Duration,
     pub disk: Disk,
     pub sabotage: Option<Sabotage>,
     /// Records the world, with a keyframe after this many ticks.
@@ -78,6 +80,7 @@ impl Default for Setup {
             network: Network::default(),
             link: Network::default(),
             disk_delay: ms(5),
+            round_time: Duration::ZERO,
             disk: Disk::default(),
             sabotage: None,
             keyframe_ticks: None,
@@ -330,7 +333,7 @@ impl Sim {
                 let has_room = |connection: ConnectionId| {
                     self.players[self.owners[connection.0 as usize]].down.len() < SOCKET_BUFFER
                 };
-                while gateway.send_frames(7, self.now, has_room) {}
+                while gateway.send_frames(7, self.now + self.setup.round_time, has_room) {}
             }
         }
         self.route(index);
