@@ -98,6 +98,10 @@ pub mod __private {
     pub use crate::page::files;
 }
 
+#[cfg(feature = "mimalloc")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Compiles the examples in the README and the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -18,6 +18,8 @@ const FACING_TICKS: u64 = 4;
 
 /// One entity's motion record in the frames of one tick.
 #[derive(Debug)]
+// So that the id is beside the count of an `Rc`, and one fetch brings both.
+#[repr(C)]
 pub(crate) struct Dispatch {
     pub id: EntityId,
     pub frame: Tick,

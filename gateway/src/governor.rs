@@ -17,8 +17,9 @@ impl Relief {
         Relief { frame_ticks: 1, most_shown: usize::MAX, queues_logins: false };
 
     pub fn is_more_than(self, other: Relief) -> bool {
-        let level = |relief| LADDER.iter().position(|&step| step == relief);
-        level(self) > level(other)
+        self.frame_ticks > other.frame_ticks
+            || self.most_shown < other.most_shown
+            || self.queues_logins && !other.queues_logins
     }
 }
 
@@ -26,6 +27,9 @@ impl fmt::Display for Relief {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if *self == Relief::NONE {
             return write!(f, "nothing is held back");
+        }
+        if self.frame_ticks == 1 {
+            return write!(f, "new logins queue, since the world is late");
         }
         write!(f, "frames are at least {} ticks apart", self.frame_ticks)?;
         if self.most_shown < usize::MAX {
@@ -35,31 +39,45 @@ impl fmt::Display for Relief {
     }
 }
 
-const LADDER: [Relief; 6] = [
+const fn showing(most_shown: usize) -> Relief {
+    Relief { frame_ticks: 4, most_shown, queues_logins: false }
+}
+
+const LADDER: [Relief; 8] = [
     Relief::NONE,
     Relief { frame_ticks: 2, ..Relief::NONE },
-    Relief { frame_ticks: 4, ..Relief::NONE },
-    Relief { frame_ticks: 4, most_shown: 32, queues_logins: false },
-    Relief { frame_ticks: 4, most_shown: 16, queues_logins: false },
-    Relief { frame_ticks: 4, most_shown: 16, queues_logins: true },
+    showing(usize::MAX),
+    showing(256),
+    showing(64),
+    showing(32),
+    showing(16),
+    Relief { queues_logins: true, ..showing(16) },
 ];
+/// The last level that hides nobody.
+const EVERYONE: usize = 2;
 
 /// The load is judged over this many ticks at a time.
 const WINDOW: u32 = 20;
 /// A round that ends later than this, in ticks after its own was due, has nothing to spare.
 const TIGHT: f32 = 0.95;
-/// So many tight rounds in a window are overload. Fewer may be one hiccup of the machine's.
-const STRAINED: u32 = 6;
+/// So many tight rounds in a window are strain. Fewer may be one hiccup of the machine's. Two such windows
+/// running are overload, and so is one with the second number, while only frames are at stake.
+const STRAINED: (u32, u32) = (6, 14);
 /// A round shorter than this is not what made its frames late, so shedding would not help.
 const TO_BLAME: f32 = 0.25;
-/// A guess at how much longer a round gets for one step back down the ladder, and how late it may
+/// A guess at how much longer a round gets for the step down from each level, and how late it may
 /// then end.
-const STEP_COST: f32 = 1.6;
+const STEP_COST: [f32; LADDER.len()] = [1.0, 1.6, 1.5, 1.5, 1.5, 1.2, 1.2, 1.0];
 const ROOMY: f32 = 0.85;
 /// How many calm windows go before a step down: at first, and after many such steps have failed.
 const PATIENCE: (u32, u32) = (2, 128);
 /// A step down has failed if the overload is back within this many windows.
 const TRIAL: u32 = 10;
+
+/// Logins queue once ticks are this late on average, in ticks, and until they are back to the second number.
+const WORLD_LATE: (f32, f32) = (1.5, 0.5);
+/// A late world still has this many places. With fewer players, they are not what makes it late.
+const FEWEST_PLACES: usize = 256;
 
 /// When one tick's frames were made, in ticks since that tick was due.
 #[derive(Clone, Copy, Debug)]
@@ -73,6 +91,10 @@ pub(crate) struct Governor {
     level: usize,
     window: Window,
     calm_windows: u32,
+    was_strained: bool,
+    /// How late ticks have been ending, averaged over some seconds.
+    lateness: f32,
+    world_is_late: bool,
     patience: u32,
     /// How many more windows the last step down is on trial for.
     trial: u32,
@@ -82,47 +104,79 @@ pub(crate) struct Governor {
 struct Window {
     rounds: u32,
     tight: u32,
-    /// The sum of when the rounds would have ended, one step down.
-    projected: f32,
+    /// Sums over the rounds.
+    began: f32,
+    took: f32,
 }
 
 impl Default for Governor {
     fn default() -> Governor {
         let (window, patience) = (Window::default(), PATIENCE.0);
-        Governor { level: 0, window, calm_windows: 0, patience, trial: 0 }
+        Governor {
+            level: 0,
+            window,
+            calm_windows: 0,
+            was_strained: false,
+            lateness: 0.0,
+            world_is_late: false,
+            patience,
+            trial: 0,
+        }
     }
 }
 
 impl Governor {
     pub fn relief(&self) -> Relief {
-        LADDER[self.level]
+        let step = LADDER[self.level];
+        Relief { queues_logins: step.queues_logins || self.world_is_late, ..step }
     }
 
-    /// Learns from one round. Returns whether [`Governor::relief`] has changed.
-    pub fn review(&mut self, Span { began, ended }: Span) -> bool {
+    /// How many may be logged in, if `players` are now. Whoever leaves makes a place for the next.
+    pub fn places(&self, players: usize) -> Option<usize> {
+        let for_world = self.world_is_late.then_some(players.max(FEWEST_PLACES));
+        LADDER[self.level].queues_logins.then_some(players).or(for_world)
+    }
+
+    /// Learns from one round, and returns whether [`Governor::relief`] has changed. `fullest` counts the
+    /// entities on the fullest screen, so that a limit which would change nothing is passed over.
+    pub fn review(&mut self, Span { began, ended }: Span, fullest: impl FnOnce() -> usize) -> bool {
+        self.lateness += (began.min(5.0) - self.lateness) / (4 * WINDOW) as f32;
         self.window.rounds += 1;
         self.window.tight += u32::from(ended > TIGHT && ended - began > TO_BLAME);
         // A world that is late by itself is no reason to go on shedding.
-        self.window.projected += began.min(TO_BLAME) + STEP_COST * (ended - began);
+        self.window.began += began.min(TO_BLAME);
+        self.window.took += ended - began;
         if self.window.rounds < WINDOW {
             return false;
         }
-        let (Window { tight, projected, .. }, before) =
-            (std::mem::take(&mut self.window), self.level);
-        let is_calm = tight < STRAINED && projected < ROOMY * WINDOW as f32;
+        let (Window { tight, began, took, .. }, before) =
+            (std::mem::take(&mut self.window), self.relief());
+        self.world_is_late =
+            self.lateness > if self.world_is_late { WORLD_LATE.1 } else { WORLD_LATE.0 };
+        let (is_strained, fullest) = (tight >= STRAINED.0, fullest());
+        let is_idle = |level: usize| {
+            (EVERYONE + 1..LADDER.len() - 1).contains(&level) && LADDER[level].most_shown > fullest
+        };
+        let cost = if is_idle(self.level) { 1.0 } else { STEP_COST[self.level] };
+        let is_calm = !is_strained && began + cost * took < ROOMY * WINDOW as f32;
         self.calm_windows = if is_calm { self.calm_windows + 1 } else { 0 };
-        if tight >= STRAINED {
-            self.level = (self.level + 1).min(LADDER.len() - 1);
+        let is_overloaded =
+            is_strained && self.was_strained || tight >= STRAINED.1 && self.level < EVERYONE;
+        self.was_strained = is_strained && !is_overloaded;
+        if is_overloaded {
+            self.level =
+                (self.level + 1..LADDER.len()).find(|&it| !is_idle(it)).unwrap_or(self.level);
             if std::mem::take(&mut self.trial) > 0 {
                 self.patience = (2 * self.patience).min(PATIENCE.1);
             }
         } else if self.calm_windows >= self.patience && self.level > 0 {
-            (self.level, self.calm_windows, self.trial) = (self.level - 1, 0, TRIAL);
+            self.level = if is_idle(self.level) { EVERYONE } else { self.level - 1 };
+            (self.calm_windows, self.trial) = (0, TRIAL);
         } else if self.trial > 0 {
             self.trial -= 1;
             self.patience = if self.trial == 0 { PATIENCE.0 } else { self.patience };
         }
-        self.level != before
+        self.relief() != before
     }
 }
 
@@ -130,11 +184,13 @@ impl Governor {
 mod tests {
     use super::*;
 
-    /// The levels after each of `windows`, when a round at each level takes `cost` of a tick.
-    fn run(governor: &mut Governor, windows: u32, began: f32, cost: [f32; 6]) -> Vec<usize> {
+    /// The levels after each of `windows`, when a round at each level takes `cost` of a tick, and the
+    /// fullest screen has 50 entities.
+    fn run(governor: &mut Governor, windows: u32, began: f32, cost: [f32; 8]) -> Vec<usize> {
         let window = |_| {
             for _ in 0..WINDOW {
-                governor.review(Span { began, ended: began + cost[governor.level] });
+                let fullest = governor.relief().most_shown.min(50);
+                governor.review(Span { began, ended: began + cost[governor.level] }, || fullest);
             }
             governor.level
         };
@@ -144,18 +200,37 @@ mod tests {
     #[test]
     fn it_sheds_only_as_much_as_it_has_to_and_takes_it_all_back() {
         let governor = &mut Governor::default();
-        assert_eq!(run(governor, 5, 0.1, [2.0, 1.1, 0.7, 0.5, 0.4, 0.4]), [1, 2, 2, 2, 2]);
-        assert_eq!(run(governor, 5, 0.1, [0.3; 6]), [2, 1, 1, 0, 0]);
+        assert_eq!(
+            run(governor, 5, 0.1, [2.0, 1.1, 0.7, 0.7, 0.7, 0.5, 0.4, 0.4]),
+            [1, 2, 2, 2, 2]
+        );
+        assert_eq!(run(governor, 5, 0.1, [0.3; 8]), [2, 1, 1, 0, 0]);
     }
 
     #[test]
-    fn a_late_world_is_not_blamed_on_the_frames() {
-        assert_eq!(run(&mut Governor::default(), 3, 3.0, [0.1; 6]), [0, 0, 0]);
+    fn nobody_is_hidden_for_one_bad_second_and_limits_that_hide_nobody_are_passed_over() {
+        let governor = &mut Governor::default();
+        assert_eq!(run(governor, 3, 0.1, [1.0; 8]), [1, 2, 2]);
+        assert_eq!(run(governor, 1, 0.1, [0.7; 8]), [2]);
+        assert_eq!(run(governor, 4, 0.1, [1.0; 8]), [2, 5, 5, 6]);
+        assert_eq!(run(governor, 6, 0.1, [0.3; 8]), [6, 5, 5, 4, 4, 2]);
+    }
+
+    #[test]
+    fn a_late_world_is_not_blamed_on_the_frames_and_gets_no_more_players() {
+        let governor = &mut Governor::default();
+        assert_eq!(run(governor, 1, 3.0, [0.1; 8]), [0]);
+        assert_eq!(governor.places(900), None);
+        assert_eq!(run(governor, 3, 3.0, [0.1; 8]), [0, 0, 0]);
+        assert_eq!([900, 0].map(|players| governor.places(players)), [Some(900), Some(256)]);
+        run(governor, 10, 0.1, [0.1; 8]);
+        assert_eq!((governor.relief(), governor.places(900)), (Relief::NONE, None));
     }
 
     #[test]
     fn a_load_on_the_edge_does_not_make_the_frame_rate_flap() {
-        let levels = run(&mut Governor::default(), 600, 0.1, [0.9, 0.4, 0.2, 0.2, 0.2, 0.2]);
+        let levels =
+            run(&mut Governor::default(), 600, 0.1, [0.9, 0.4, 0.2, 0.2, 0.2, 0.2, 0.2, 0.2]);
         let failures = levels.iter().filter(|&&level| level == 0).count();
         assert!((5..=10).contains(&failures), "{failures}");
     }

@@ -2,7 +2,7 @@
 //! is in the nine cells around it.
 
 use glam::IVec2;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use zonecast_protocol::Space;
 
 use crate::replica::Slot;
@@ -11,6 +11,11 @@ use crate::replica::Slot;
 pub(crate) struct Grid<T> {
     side: i32,
     cells: FxHashMap<(Space, IVec2), Vec<(IVec2, T)>>,
+}
+
+/// A cell and the eight around it.
+fn block(centre: IVec2) -> impl Iterator<Item = IVec2> {
+    (0..9).map(move |n| centre + IVec2::new(n % 3 - 1, n / 3 - 1))
 }
 
 impl<T> Grid<T> {
@@ -27,7 +32,7 @@ impl<T> Grid<T> {
         });
     }
 
-    fn cell(&self, point: IVec2) -> IVec2 {
+    pub fn cell(&self, point: IVec2) -> IVec2 {
         point.div_euclid(IVec2::splat(self.side))
     }
 
@@ -37,9 +42,7 @@ impl<T> Grid<T> {
 
     /// The contents of the nine cells around `point`, a cell at a time.
     pub fn around(&self, space: Space, point: IVec2) -> impl Iterator<Item = &[(IVec2, T)]> {
-        let centre = self.cell(point);
-        let cells = (0..if self.cells.is_empty() { 0 } else { 9 })
-            .map(move |n| centre + IVec2::new(n % 3 - 1, n / 3 - 1));
+        let cells = block(self.cell(point)).take(if self.cells.is_empty() { 0 } else { 9 });
         cells.filter_map(move |cell| self.cells.get(&(space, cell))).map(Vec::as_slice)
     }
 }
@@ -51,11 +54,25 @@ pub(crate) struct Places {
     pub grid: Grid<Slot>,
     /// By slot: its cell, and its index there.
     spots: Vec<Option<((Space, IVec2), usize)>>,
+    /// The cells from which something that did not walk there may have come into view on this tick.
+    stirred: FxHashSet<(Space, IVec2)>,
 }
 
 impl Places {
     pub fn new(side: i32) -> Places {
-        Places { grid: Grid::new(side), spots: Vec::new() }
+        Places { grid: Grid::new(side), spots: Vec::new(), stirred: FxHashSet::default() }
+    }
+
+    pub fn stir(&mut self, space: Space, point: IVec2) {
+        self.stirred.extend(block(self.grid.cell(point)).map(|cell| (space, cell)));
+    }
+
+    pub fn is_stirred(&self, space: Space, point: IVec2) -> bool {
+        !self.stirred.is_empty() && self.stirred.contains(&(space, self.grid.cell(point)))
+    }
+
+    pub fn settle(&mut self) {
+        self.stirred.clear();
     }
 
     /// Moves, adds or, with `None`, removes an entity.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use zonecast_protocol::cache::warm;
 use zonecast_protocol::changes::Change;
 use zonecast_protocol::link::Briefing;
 use zonecast_protocol::{Space, Tick};
@@ -43,12 +44,22 @@ impl Mirror {
         Stage {
             tick: self.tick,
             replica: &self.replica,
-            grid: &self.places.grid,
+            places: &self.places,
             policy: &self.policy,
         }
     }
 
-    pub fn apply(&mut self, space: Space, tick: Tick, change: &Change) {
+    pub fn apply(&mut self, space: Space, tick: Tick, changes: &[Change]) {
+        let moved = changes.iter().filter_map(|change| match change {
+            Change::Moved(id, _) => self.replica.get(*id),
+            _ => None,
+        });
+        moved.clone().for_each(warm);
+        moved.for_each(|entity| entity.track.warm());
+        changes.iter().for_each(|change| self.apply_one(space, tick, change));
+    }
+
+    fn apply_one(&mut self, space: Space, tick: Tick, change: &Change) {
         match change {
             Change::Present { id, kind, motion, fields } => {
                 self.replica.present(*id, *kind, space, *motion, fields, tick);

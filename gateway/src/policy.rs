@@ -11,7 +11,9 @@ use crate::governor::Relief;
 /// An entity leaves the view this much farther out than it entered, so that someone pacing along
 /// the edge is not sent again and again.
 const LEAVE_MARGIN: i32 = 4_000;
-/// For each tick that passes between frames, an entity enters this much sooner, so that two who run at
+/// Views look for those who have walked into them at most this many ticks apart, unless frames are.
+const SURVEY_TICKS: u64 = 4;
+/// For each tick that passes between two looks, an entity enters this much sooner, so that two who run at
 /// each other are on screen by the time they are within the radius.
 const EARLY_PER_TICK: i32 = 600;
 /// How far a player can be from the position that its client reads motion records against.
@@ -26,6 +28,7 @@ pub(crate) struct Policy {
     pub reach: i32,
     pub unit: i32,
     pub frame_ticks: u64,
+    pub survey_ticks: u64,
     pub most_shown: usize,
     pub longest_interval: u64,
     /// How far back a shot may be judged, in 256ths of a tick.
@@ -43,11 +46,13 @@ impl Policy {
         // against them.
         let slower = (2 * (frame_ticks - 1)).min(Netcode::MAX_EXTRA_REWIND_TICKS);
         let limit = rate.moments(Duration::from_millis(netcode.max_rewind_ms.into()));
+        let survey_ticks = frame_ticks * (SURVEY_TICKS / frame_ticks).max(1);
         Policy {
+            survey_ticks,
             max_rewind: limit + slower * Moment::PER_TICK,
             netcode,
             rate,
-            entry: netcode.view_radius + EARLY_PER_TICK * (frame_ticks as i32 - 1),
+            entry: netcode.view_radius + EARLY_PER_TICK * (survey_ticks as i32 - 1),
             reach,
             unit: unit_for(reach + ANCHOR_SLACK),
             frame_ticks,

@@ -16,6 +16,9 @@ use crate::field::{Field, Revision};
 use crate::grid::Places;
 use crate::policy::Policy;
 
+/// Above this many millimetres a tick, an entity would be well into a view by its next survey.
+const FAST: i32 = 1000;
+
 /// An entity's place in the table. Places are reused, so check the id of what is there.
 pub(crate) type Slot = u32;
 
@@ -36,6 +39,8 @@ pub(crate) struct Entity {
     pub gone: bool,
     /// Whether it is in [`Replica::restless`].
     restless: bool,
+    /// Whether it has appeared, or jumped, since it was last placed.
+    sudden: bool,
     /// The last record made of it.
     dispatch: RefCell<Option<Rc<Dispatch>>>,
 }
@@ -67,7 +72,7 @@ impl Entity {
         self.track.push(motion);
         self.track.forget_before(forget_before);
         if motion.snap {
-            self.snapped_at = motion.tick;
+            (self.snapped_at, self.sudden) = (motion.tick, true);
         }
     }
 
@@ -82,7 +87,8 @@ impl Entity {
 #[derive(Debug)]
 pub(crate) struct Replica {
     entities: Vec<Entity>,
-    /// By slot. It is apart from `entities` because every view scans it on every frame.
+    /// By slot. These are apart from `entities` because views scan them.
+    ids: Vec<EntityId>,
     changed_at: Vec<Tick>,
     /// The only groups that may see an entity, for the few that not everyone may.
     hidden: FxHashMap<Slot, Vec<Group>>,
@@ -101,6 +107,7 @@ impl Replica {
     pub fn new(memory: u64) -> Replica {
         Replica {
             entities: Vec::new(),
+            ids: Vec::new(),
             changed_at: Vec::new(),
             hidden: FxHashMap::default(),
             slots: FxHashMap::default(),
@@ -119,6 +126,10 @@ impl Replica {
 
     pub fn at(&self, slot: Slot) -> &Entity {
         &self.entities[slot as usize]
+    }
+
+    pub fn id(&self, slot: Slot) -> EntityId {
+        self.ids[slot as usize]
     }
 
     pub fn changed_at(&self, slot: Slot) -> Tick {
@@ -140,10 +151,15 @@ impl Replica {
 
     /// Brings `places` up to the tick `now`.
     pub fn place(&mut self, now: Tick, places: &mut Places) {
+        places.settle();
         self.restless.retain(|&slot| {
             let entity = &mut self.entities[slot as usize];
             let place = (entity.space, entity.motion.at(now).truncate());
             places.set(slot, (!entity.gone).then_some(place));
+            let is_fast = entity.motion.velocity.truncate().abs().max_element() > FAST;
+            if std::mem::take(&mut entity.sudden) || is_fast {
+                places.stir(place.0, place.1);
+            }
             entity.restless = !entity.gone && entity.motion.velocity != IVec3::ZERO;
             entity.restless
         });
@@ -183,6 +199,7 @@ impl Replica {
                 fields_changed_at,
                 gone: false,
                 restless: false,
+                sudden: true,
                 dispatch: RefCell::default(),
             };
             let slot = self.free.pop().unwrap_or(self.entities.len() as Slot);
@@ -191,11 +208,14 @@ impl Replica {
                 None => self.entities.push(entity),
             }
             self.changed_at.resize(self.entities.len(), now);
+            self.ids.resize(self.entities.len(), id);
+            self.ids[slot as usize] = id;
             self.slots.insert(id, slot);
         }
         self.set_visible_to(id, None, now);
         let forget_before = now.back(self.memory);
         let entity = self.touch(id, now).expect("it was just added");
+        entity.sudden |= entity.gone || entity.space != space;
         (entity.space, entity.gone) = (space, false);
         entity.set_motion(motion, forget_before);
         fields
@@ -220,11 +240,11 @@ impl Replica {
 
     pub fn set_visible_to(&mut self, id: EntityId, groups: Option<&[Group]>, now: Tick) {
         let Some(slot) = self.slot(id) else { return };
-        self.changed_at[slot as usize] = now;
-        match groups {
+        let before = match groups {
             Some(groups) => self.hidden.insert(slot, groups.to_vec()),
             None => self.hidden.remove(&slot),
         };
+        self.touch(id, now).expect("it has a slot").sudden |= before.is_some();
     }
 
     /// Whether a player who is in `groups` may not see an entity.

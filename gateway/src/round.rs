@@ -3,7 +3,6 @@
 
 use zonecast_protocol::{Moment, Tick};
 
-use crate::ConnectionId;
 use crate::governor::Span;
 
 #[derive(Debug)]
@@ -16,14 +15,6 @@ pub(crate) struct Round {
     pub unwritten: usize,
     written: usize,
     late: usize,
-}
-
-/// The clients from `next` on, and then those before it.
-pub(crate) type Turns = [(std::ops::Bound<ConnectionId>, std::ops::Bound<ConnectionId>); 2];
-
-pub(crate) fn turns(next: ConnectionId) -> Turns {
-    use std::ops::Bound::{Excluded, Included, Unbounded};
-    [(Included(next), Unbounded), (Unbounded, Excluded(next))]
 }
 
 impl Round {
@@ -45,6 +36,8 @@ impl Round {
         let since_due = |moment: Moment| {
             moment.0.saturating_sub(Moment::from(tick).0) as f32 / Moment::PER_TICK as f32
         };
-        Span { began: since_due(self.began), ended: since_due(now) }
+        // With nothing to do, it cannot have been the frames that took the time.
+        let began = if frames + unreached == 0 { now } else { self.began };
+        Span { began: since_due(began), ended: since_due(now) }
     }
 }

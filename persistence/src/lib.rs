@@ -13,6 +13,7 @@ mod image;
 mod item;
 mod journal;
 pub mod json;
+mod priority;
 pub mod recording;
 mod sled_store;
 pub mod snapshot;

@@ -87,6 +87,12 @@ impl Track {
         }
     }
 
+    /// Starts to fetch its latest record.
+    #[doc(hidden)]
+    pub fn warm(&self) {
+        self.0.back().into_iter().for_each(crate::cache::warm);
+    }
+
     /// The record in force at `time`.
     pub fn record_at(&self, time: Moment) -> Option<&Motion> {
         self.0.iter().rev().find(|record| record.tick <= time.floor()).or(self.0.front())

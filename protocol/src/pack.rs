@@ -35,13 +35,29 @@ pub enum PackError {
 }
 
 /// One encoded value that is passed along without being understood. Cheap to clone.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Raw(Arc<[u8]>);
+#[derive(Clone, PartialEq, Eq)]
+pub struct Raw(Held);
+
+/// Most fields and mail fit in this, and so cost no allocation and no second cache line.
+const SHORT: usize = 22;
+
+/// Each value has one form, so comparing forms compares values.
+#[derive(Clone, PartialEq, Eq)]
+enum Held {
+    /// Its length, and then it, padded with zeros.
+    Short(u8, [u8; SHORT]),
+    Long(Arc<[u8]>),
+}
 
 impl Raw {
     /// Wraps bytes that hold exactly one value.
     pub fn new(bytes: &[u8]) -> Raw {
-        Raw(bytes.into())
+        let mut short = [0; SHORT];
+        let Some(start) = short.get_mut(..bytes.len()) else {
+            return Raw(Held::Long(bytes.into()));
+        };
+        start.copy_from_slice(bytes);
+        Raw(Held::Short(bytes.len() as u8, short))
     }
 
     /// The encoding of nil.
@@ -51,7 +67,7 @@ impl Raw {
 
     /// Encodes `value`, with struct fields named.
     pub fn of<T: Serialize + ?Sized>(value: &T) -> Raw {
-        Raw(encode(value).into())
+        Raw::new(&encode(value))
     }
 
     /// A map of values that are already encoded.
@@ -66,31 +82,41 @@ impl Raw {
     }
 
     /// The encoded bytes.
+    #[inline]
     pub fn bytes(&self) -> &[u8] {
-        &self.0
+        match &self.0 {
+            Held::Short(length, bytes) => &bytes[..usize::from(*length)],
+            Held::Long(bytes) => bytes,
+        }
     }
 
     /// Decodes the value.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, PackError> {
-        decode(&self.0)
+        decode(self.bytes())
+    }
+}
+
+impl std::hash::Hash for Raw {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.bytes().hash(state);
     }
 }
 
 impl fmt::Debug for Raw {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Raw({:02x?})", self.0)
+        write!(f, "Raw({:02x?})", self.bytes())
     }
 }
 
 impl Serialize for Raw {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&self.0)
+        serializer.serialize_bytes(self.bytes())
     }
 }
 
 impl<'de> Deserialize<'de> for Raw {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Raw, D::Error> {
-        Ok(Raw(serde_bytes::ByteBuf::deserialize(deserializer)?.into_vec().into()))
+        Ok(Raw::new(&serde_bytes::ByteBuf::deserialize(deserializer)?))
     }
 }
 
@@ -122,7 +148,7 @@ pub fn put_bin(out: &mut Vec<u8>, bytes: &[u8]) {
 
 /// Encodes `value`, with struct fields named.
 pub fn encode<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
-    let mut out = Vec::new();
+    let mut out = Vec::with_capacity(32);
     put(&mut out, value);
     out
 }

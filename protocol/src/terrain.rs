@@ -150,8 +150,12 @@ impl Terrain {
         None
     }
 
-    /// Whether a box is on the map, and no wall is anywhere near it.
-    fn is_open(&self, min: I64Vec2, max: I64Vec2) -> bool {
+    /// Whether a circle can go straight from one point to another with no wall or edge anywhere near.
+    /// If so, [`Terrain::slide`] leaves every move along that line as it is.
+    #[doc(hidden)]
+    pub fn is_open(&self, from: IVec2, to: IVec2, radius: i32) -> bool {
+        let (min, max) = (from.min(to).as_i64vec2(), from.max(to).as_i64vec2());
+        let (min, max) = (min - i64::from(radius), max + i64::from(radius));
         min.cmpge(self.layout.min.as_i64vec2()).all()
             && max.cmple(self.layout.max.as_i64vec2()).all()
             && (self.edges.is_empty() || self.edges_in(min, max).next().is_none())
@@ -159,11 +163,12 @@ impl Terrain {
 
     /// Moves a circle by `travel`, sliding along whatever it meets, and returns where it ends.
     pub fn slide(&self, from: IVec2, travel: IVec2, radius: i32) -> IVec2 {
-        let (mut centre, travel, radius) = (from.as_i64vec2(), travel.as_i64vec2(), radius.into());
-        let end = centre + travel;
-        if self.is_open(centre.min(end) - radius, centre.max(end) + radius) {
-            return end.as_ivec2();
+        let end = from.saturating_add(travel);
+        if self.is_open(from, end, radius) {
+            return end;
         }
+        let (mut centre, travel, radius) =
+            (from.as_i64vec2(), travel.as_i64vec2(), i64::from(radius));
         // Steps shorter than half the radius cannot carry the centre across an edge.
         let steps = travel.abs().element_sum() / (radius / 2) + 1;
         for step in 0..steps {

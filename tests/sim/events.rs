@@ -101,3 +101,15 @@ fn a_flood_of_chat_holds_up_neither_replies_nor_nearer_news_and_resets_nobody() 
     }
     assert_eq!((sim[ada].stats().welcomes, sim.shown(ada).len() >= 10), (1, true));
 }
+
+#[test]
+fn a_newcomers_first_words_are_heard_on_the_fullest_screen() {
+    let netcode = zonecast_protocol::link::Netcode { budget_bytes: 40_000, ..Default::default() };
+    let (mut sim, ada) = crate::budget::crowd(400, 60, Setup { netcode, ..Setup::default() });
+    for word in ["one", "two", "three", "four"] {
+        sim.spawn(ada, at(31, 30), Act::Emit(Audience::Viewers, word.into()));
+    }
+    sim.run(seconds(1));
+    assert!(sim.shown(ada).len() > 400);
+    assert_eq!(sim.heard(ada), ["one", "two", "three", "four"]);
+}

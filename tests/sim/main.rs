@@ -9,6 +9,7 @@ mod clicking;
 mod duplication;
 mod events;
 mod game;
+mod gliding;
 mod harness;
 mod limits;
 mod logins;

@@ -22,11 +22,11 @@ fn overload_costs_frames_then_entities_then_logins_and_all_come_back() {
     assert!(frames_in_a_second(&mut sim, ada) > 15 && sim.shown(ada).len() > 40);
 
     sim.setup.round_time = ms(60);
-    sim.run(seconds(1));
+    sim.run(seconds(2));
     assert!(frames_in_a_second(&mut sim, ada) <= 11 && sim.shown(ada).len() > 40);
     sim.until(|sim| sim.shown(ada).len() <= 32);
     let cy = sim.log_in(Options::guest("Cy"));
-    sim.run(seconds(4));
+    sim.run(seconds(5));
     assert_eq!((frames_in_a_second(&mut sim, ada), sim.shown(ada).len()), (5, 16));
 
     let [di, ed] = ["Di", "Ed"].map(|name| sim.arrive(Session::new(Options::guest(name))));
@@ -44,18 +44,17 @@ fn overload_costs_frames_then_entities_then_logins_and_all_come_back() {
 
     sim.setup.round_time = Duration::ZERO;
     sim.until_playing(ed);
-    sim.run(seconds(15));
+    sim.run(seconds(20));
     assert!(frames_in_a_second(&mut sim, ada) > 15 && sim.shown(ada).len() > 40);
 }
 
 #[test]
 fn at_a_lower_frame_rate_clients_take_turns() {
-    let mut sim = Sim::new(Setup::default());
+    let (mut sim, _) = crowd(45, 40, Setup::default());
     let players: Vec<_> = (0..8).map(|_| sim.join(at(20, 20))).collect();
-    sim.spawn(players[0], at(22, 20), Act::Spin(1));
     sim.retune(zonecast_protocol::link::Netcode { frames_per_second: 5, ..sim.setup.netcode });
     sim.run(seconds(2));
     let mut by_tick = [0; 4];
     players.iter().for_each(|&who| by_tick[sim[who].newest_frame().0 as usize % 4] += 1);
-    assert!(by_tick.iter().all(|&count| count <= 3), "{by_tick:?}");
+    assert!(by_tick.iter().all(|&count| (1..=3).contains(&count)), "{by_tick:?}");
 }

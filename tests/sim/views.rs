@@ -41,7 +41,7 @@ fn pacing_along_the_edge_of_the_view_does_not_flicker() {
         sim.drawn(ada, dummy).is_some()
     };
     assert_eq!(
-        [51, 49, 53, 49, 53, 55, 51].map(&mut shown_at),
+        [52, 49, 53, 49, 53, 55, 52].map(&mut shown_at),
         [false, true, true, true, true, false, false]
     );
     assert_eq!(sim.count(ada, &Event::Entered(dummy)), 1);
@@ -157,4 +157,25 @@ fn a_teleport_is_never_drawn_as_a_walk() {
         assert!([20_000, 40_000].contains(&sim.drawn(ada, dummy).unwrap().x))
     });
     assert_eq!(sim.drawn(ada, dummy).unwrap().x, 20_000);
+}
+
+#[test]
+fn what_appears_nearby_is_in_the_next_frame_and_who_walks_in_is_shown_by_the_radius() {
+    let mut sim = Sim::new(Setup::default());
+    let ada = sim.join(at(30, 30));
+    for wait in 0..4 {
+        sim.run(ms(50 * wait));
+        let known = sim.truth.bodies.len();
+        sim[ada].send(&Act::Spawn(at(35, 30), Box::new(Act::nothing())));
+        sim.until(|sim| sim.truth.bodies.len() > known);
+        let (&dummy, born) = (sim.truth.bodies.keys().last().unwrap(), sim.truth.tick);
+        sim.until(|sim| sim[ada].newest_frame() >= born);
+        assert_eq!(sim[ada].newest_frame(), born);
+        sim.until(|sim| sim.drawn(ada, dummy).is_some());
+        assert!(sim.truth.tick <= born + 3, "it is drawn two frames behind");
+
+        let runner = sim.spawn(ada, at(90, 30), Act::Walk(-EAST));
+        sim.until(|sim| sim.drawn(ada, runner).is_some());
+        assert!(distance(sim.drawn(ada, runner).unwrap(), at(30, 30)) > metres(50));
+    }
 }

@@ -37,6 +37,19 @@ pub(crate) enum Presence {
 /// The bodies in each zone at the end of one tick, in order of id.
 pub(crate) type Census = FxHashMap<ZoneKey, Arc<Vec<Pose>>>;
 
+/// Adds a pose in its place, and returns that. History keeps many copies, so none has room to spare.
+pub(crate) fn add_pose(poses: &mut Arc<Vec<Pose>>, pose: Pose) -> usize {
+    let index = poses.partition_point(|other| other.id < pose.id);
+    match Arc::get_mut(poses) {
+        Some(own) => {
+            own.reserve_exact(if own.len() == own.capacity() { 1 + own.len() / 32 } else { 0 });
+            own.insert(index, pose);
+        }
+        None => *poses = Arc::new([&poses[..index], &[pose], &poses[index..]].concat()),
+    }
+    index
+}
+
 /// What handlers may read during one tick.
 #[derive(Debug)]
 pub(crate) struct Scene {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, Timing};
-use zonecast_protocol::{EntityId, Space, ZoneKey};
+use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
 use crate::cell::Cell;
 use crate::game::{State, state_from};
@@ -45,11 +45,17 @@ impl InlineWorld {
 
     /// Everyone who is in the world, in no order.
     pub fn entities(&self) -> impl Iterator<Item = Inspected<'_>> {
+        let tick = self.realm.meta().tick;
         let settled = self.zones.iter().map(|(&key, zone)| (key, zone.residents()));
         let zones = settled.chain(self.realm.arriving());
         let everyone = zones.flat_map(|(key, all)| all.iter().map(move |one| (key.space, one)));
         let born = everyone.filter(|(_, resident)| resident.pose().presence != Presence::Unborn);
-        born.map(|(space, resident)| Inspected { rules: self.realm.rules(), space, resident })
+        born.map(move |(space, resident)| Inspected {
+            rules: self.realm.rules(),
+            tick,
+            space,
+            resident,
+        })
     }
 
     /// Runs one tick, and returns what observers are told of it.
@@ -87,6 +93,7 @@ impl InlineWorld {
 #[derive(Clone, Copy, Debug)]
 pub struct Inspected<'a> {
     rules: &'a Rules,
+    tick: Tick,
     space: Space,
     resident: &'a Resident,
 }
@@ -99,7 +106,7 @@ impl<'a> Inspected<'a> {
 
     /// Where it stands.
     pub fn position(self) -> IVec2 {
-        self.resident.body.ground()
+        self.resident.ground_at(self.tick)
     }
 
     /// The name of its map.

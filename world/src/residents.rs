@@ -1,30 +1,43 @@
 //! The entities of one zone, in order of id. A tick touches only those that need it, so one that
-//! stands and waits costs a comparison.
+//! stands and waits costs a comparison, and one that walks straight on costs an addition.
 
 use std::sync::Arc;
 
+use glam::IVec2;
+use zonecast_protocol::cache::warm;
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::history::Pose;
+use crate::history::{Pose, add_pose};
 use crate::resident::Resident;
+
+/// What becomes of a resident that is left alone.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Outlook {
+    /// When it next needs attention. It may be too early, but never too late.
+    pub due: Tick,
+    /// How far it moves on each tick before that.
+    pub glide: IVec2,
+}
 
 /// Three tables with one order.
 #[derive(Default)]
 pub(crate) struct Residents {
     /// Shared with a keyframe until that is encoded, so that taking one copies only the busy zones.
     all: Arc<Vec<Resident>>,
-    /// When each next needs attention. It may be too early, but never too late.
-    due: Vec<Tick>,
-    /// Shared with history, and copied on a tick that attends to anyone.
+    outlooks: Vec<Outlook>,
+    /// Shared with history, and copied on a tick that changes any.
     poses: Arc<Vec<Pose>>,
+    /// The tick in progress.
+    now: Tick,
 }
 
 impl Residents {
     pub fn new(all: Arc<Vec<Resident>>) -> Residents {
         let poses = Arc::new(all.iter().map(Resident::pose).collect());
-        Residents { due: vec![Tick(0); all.len()], poses, all }
+        Residents { outlooks: vec![Outlook::default(); all.len()], poses, all, now: Tick(0) }
     }
 
+    /// Those who glide are where [`Resident::ground_at`] says.
     pub fn all(&self) -> &Arc<Vec<Resident>> {
         &self.all
     }
@@ -33,61 +46,83 @@ impl Residents {
         self.poses.clone()
     }
 
-    /// When anyone next needs attention; `None` if nobody is here.
+    /// When the zone next has to run; `None` if nobody is here.
     pub fn next_due(&self) -> Option<Tick> {
-        self.due.iter().copied().min()
+        let due = |it: &Outlook| if it.glide == IVec2::ZERO { it.due } else { self.now + 1 };
+        self.outlooks.iter().map(due).min()
+    }
+
+    /// Starts a tick, and the fetching of what it will need.
+    pub fn begin(&mut self, now: Tick) {
+        self.now = now;
+        self.poses.chunks(32).for_each(warm);
+        let due = self.all.iter().zip(&self.outlooks).filter(|(_, outlook)| outlook.due <= now);
+        due.clone().for_each(|(resident, _)| warm(resident));
+        due.for_each(|(resident, _)| resident.warm());
     }
 
     /// Whoever is got is attended to on this tick.
     pub fn get(&mut self, id: EntityId) -> Option<&mut Resident> {
         let index = self.poses.binary_search_by_key(&id, |pose| pose.id).ok()?;
-        self.due[index] = Tick(0);
-        Some(&mut Arc::make_mut(&mut self.all)[index]).filter(|resident| !resident.despawned)
+        self.outlooks[index].due = Tick(0);
+        let resident = &mut Arc::make_mut(&mut self.all)[index];
+        resident.catch_up(self.now);
+        Some(resident).filter(|resident| !resident.despawned)
     }
 
     pub fn insert(&mut self, resident: Resident) {
-        let index = self.poses.partition_point(|pose| pose.id < resident.id);
-        Arc::make_mut(&mut self.poses).insert(index, resident.pose());
-        self.due.insert(index, Tick(0));
-        Arc::make_mut(&mut self.all).insert(index, resident);
+        let index = add_pose(&mut self.poses, resident.pose());
+        self.outlooks.insert(index, Outlook::default());
+        let all = Arc::make_mut(&mut self.all);
+        // Residents are large, and doubling would leave a third of a world's table empty.
+        all.reserve_exact(if all.len() == all.capacity() { 1 + all.len() / 8 } else { 0 });
+        all.insert(index, resident);
     }
 
     pub fn rouse_all(&mut self) {
-        self.due.fill(Tick(0));
+        self.outlooks.fill(Outlook::default());
     }
 
     /// Those who need attention.
-    pub fn due(&mut self, now: Tick) -> impl Iterator<Item = &mut Resident> {
-        let any = self.due.iter().any(|&due| due <= now);
-        let all = any.then(|| Arc::make_mut(&mut self.all)).into_iter().flatten();
-        all.zip(&self.due).filter(move |(_, due)| **due <= now).map(|(resident, _)| resident)
+    pub fn due(&mut self) -> impl Iterator<Item = &mut Resident> {
+        let now = self.now;
+        let any = self.outlooks.iter().any(|outlook| outlook.due <= now);
+        let all = if any { &mut Arc::make_mut(&mut self.all)[..] } else { &mut [] };
+        let due = all.iter_mut().zip(&self.outlooks).filter(move |(_, it)| it.due <= now);
+        due.map(move |(resident, _)| {
+            resident.catch_up(now);
+            resident
+        })
     }
 
-    /// Ends the tick for each that needs it. `attend` says when that is next, or with `None`, that the
+    /// Ends the tick. For each that needs it, `attend` says what comes next, or with `None`, that the
     /// resident leaves. Returns those who left.
     pub fn finish(
         &mut self,
-        now: Tick,
-        mut attend: impl FnMut(&mut Resident) -> Option<Tick>,
+        mut attend: impl FnMut(&mut Resident) -> Option<Outlook>,
     ) -> Vec<Resident> {
-        let (mut leaving, Some(first)) = (Vec::new(), self.due.iter().position(|&due| due <= now))
-        else {
+        let (now, mut leaving) = (self.now, Vec::new());
+        let any = self.outlooks.iter().any(|outlook| outlook.due <= now);
+        if !any && self.outlooks.iter().all(|outlook| outlook.glide == IVec2::ZERO) {
             return Vec::new();
-        };
-        let (all, poses) = (Arc::make_mut(&mut self.all), Arc::make_mut(&mut self.poses));
-        for index in first..all.len() {
-            if self.due[index] <= now {
-                match attend(&mut all[index]) {
-                    Some(next) => self.due[index] = next,
-                    None => leaving.push(index),
-                }
-                poses[index] = all[index].pose();
+        }
+        let all = if any { &mut Arc::make_mut(&mut self.all)[..] } else { &mut [] };
+        let poses = Arc::make_mut(&mut self.poses);
+        for (index, (outlook, pose)) in self.outlooks.iter_mut().zip(poses).enumerate() {
+            if outlook.due > now {
+                pose.position += outlook.glide.extend(0);
+                continue;
             }
+            match attend(&mut all[index]) {
+                Some(next) => *outlook = next,
+                None => leaving.push(index),
+            }
+            *pose = all[index].pose();
         }
         if leaving.is_empty() {
             return Vec::new();
         }
-        remove(&mut self.due, &leaving);
+        remove(&mut self.outlooks, &leaving);
         remove(Arc::make_mut(&mut self.poses), &leaving);
         remove(Arc::make_mut(&mut self.all), &leaving)
     }

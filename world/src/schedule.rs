@@ -5,8 +5,12 @@ use std::time::Duration;
 use zonecast_protocol::TickRate;
 use zonecast_protocol::changes::Timing;
 
-/// A world this many ticks behind gives the time up instead of racing through it.
+/// A world this many ticks behind gives the time up instead of racing through it. With many more,
+/// each such slip would be too long for clients to absorb, and they would all start over.
 const MAX_CATCH_UP: u32 = 5;
+
+/// A world that keeps falling behind says so no more often than this.
+const WARN_EVERY: Duration = Duration::from_secs(10);
 
 /// Keeps ticks evenly spaced, without drift.
 #[derive(Debug)]
@@ -14,12 +18,14 @@ pub struct Schedule {
     period: Duration,
     due: Duration,
     slipped: Duration,
+    quiet_until: Duration,
 }
 
 impl Schedule {
     /// The first tick is due one period after `now`.
     pub fn new(rate: TickRate, now: Duration) -> Schedule {
-        Schedule { period: rate.period(), due: now + rate.period(), slipped: Duration::ZERO }
+        let period = rate.period();
+        Schedule { period, due: now + period, slipped: Duration::ZERO, quiet_until: now }
     }
 
     /// When the next tick, or the one in progress, is due.
@@ -31,9 +37,17 @@ impl Schedule {
     pub fn begin(&mut self, now: Duration) {
         let behind = now.saturating_sub(self.due);
         if behind > self.period * MAX_CATCH_UP {
-            tracing::warn!(?behind, "the world has fallen behind, and gives up that time");
             self.due += behind;
             self.slipped += behind;
+            if now >= self.quiet_until {
+                let in_all = self.slipped;
+                tracing::warn!(
+                    ?behind,
+                    ?in_all,
+                    "the world has fallen behind, and gives up that time"
+                );
+                self.quiet_until = now + WARN_EVERY;
+            }
         }
     }
 

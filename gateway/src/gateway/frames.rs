@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
+use zonecast_protocol::cache::warm;
 use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::link::Netcode;
 
 use super::{ConnectionId, Gateway, Output};
+use crate::mirror::Mirror;
 use crate::policy::Policy;
-use crate::round::turns;
+use crate::view::View;
 
 impl Gateway {
-    /// Makes up to `most` of the last tick's frames, for the clients that need one and whose
+    /// Makes the last tick's frames for the next `most` clients, if they need one and their
     /// connection `has_room`. Call it until it returns false, carrying out the outputs each time: it
     /// judges its load by how late those calls come. A tick may be skipped, for one client or for
     /// all, and the next frame makes up for it.
@@ -26,31 +28,39 @@ impl Gateway {
             self.end_round(now);
             return false;
         }
-        for span in turns(self.next_turn) {
-            for (&connection, client) in self.clients.range_mut(span).take(round.left) {
-                if round.unwritten == most {
-                    return true;
-                }
-                (round.left, self.next_turn) = (round.left - 1, ConnectionId(connection.0 + 1));
-                let view = client.view.as_mut();
-                let view = view.filter(|view| view.is_due(mirror.tick) && has_room(connection));
-                if let Some(frame) = view.and_then(|it| it.frame(mirror.stage(), &mut self.scratch))
-                {
-                    self.frames.extend_from_slice(frame);
-                    self.outputs.push(Output::Send(connection, self.frames.split().freeze()));
-                    round.unwritten += 1;
-                }
+        // Some may have gone since the round began.
+        let start = if self.next_turn < self.clients.len() { self.next_turn } else { 0 };
+        let count = most.min(round.left).min(self.clients.len() - start);
+        (round.left, self.next_turn) = (round.left - count.max(1), start + count);
+        let slice = &mut self.clients[start..start + count];
+        let due =
+            || slice.values().filter_map(|it| it.view.as_ref()).filter(|it| it.is_due(mirror.tick));
+        due().for_each(warm);
+        due().for_each(View::warm);
+        for (&connection, client) in slice.iter_mut() {
+            let view = client.view.as_mut();
+            let view = view.filter(|view| view.is_due(mirror.tick) && has_room(connection));
+            if let Some(frame) = view.and_then(|it| it.frame(mirror.stage(), &mut self.scratch)) {
+                self.frames.extend_from_slice(frame);
+                self.outputs.push(Output::Send(connection, self.frames.split().freeze()));
+                round.unwritten += 1;
             }
         }
-        // Any that are left have gone since the round began.
-        round.left = 0;
         true
+    }
+
+    /// Puts neighbours next to each other, so that what one's frame has fetched is there for the next.
+    pub(super) fn sort_clients(&mut self) {
+        let Some(Mirror { places, .. }) = &self.mirror else { return };
+        self.clients.sort_by_cached_key(|_, it| Some(it.view.as_ref()?.whereabouts(places)));
     }
 
     pub(super) fn end_round(&mut self, now: Duration) {
         let (Some(mirror), Some(round)) = (&self.mirror, self.round.take()) else { return };
         let before = self.governor.relief();
-        if !self.governor.review(round.end(mirror.clock.now(now))) {
+        let views = self.clients.values().filter_map(|client| client.view.as_ref());
+        let fullest = || views.map(View::shown).max().unwrap_or(0);
+        if !self.governor.review(round.end(mirror.clock.now(now)), fullest) {
             return;
         }
         let (relief, players) = (self.governor.relief(), self.sessions.len());
@@ -59,8 +69,7 @@ impl Gateway {
         } else {
             tracing::info!(players, "a gateway worker's load has eased: {relief}");
         }
-        // Whoever leaves makes a place for the next in the queue.
-        self.logins.places = relief.queues_logins.then_some(players);
+        self.logins.places = self.governor.places(players);
         self.retune(mirror.policy.netcode);
     }
 

@@ -4,12 +4,13 @@
 mod frames;
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use zonecast_protocol::changes::{Private, Timing};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
@@ -27,6 +28,9 @@ use crate::view::Scratch;
 /// Clients' clocks never go back, and slew too slowly to absorb more than this. When the world gives
 /// up more at once, they start over.
 const MAX_SLIP: Duration = Duration::from_millis(500);
+
+/// Clients are sorted by place this many ticks apart, in which few walk far.
+const SORT_TICKS: u64 = 100;
 
 /// Names one connection. Whoever accepts it chooses the number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,7 +57,8 @@ impl Output {
 pub struct Gateway {
     mint: Box<dyn FnMut() -> String>,
     mirror: Option<Mirror>,
-    clients: BTreeMap<ConnectionId, Client>,
+    /// In the order of their frames.
+    clients: IndexMap<ConnectionId, Client, FxBuildHasher>,
     sessions: FxHashMap<SessionId, ConnectionId>,
     next_session: u64,
     /// How many workers share one attachment to the world, and so its session ids.
@@ -63,8 +68,8 @@ pub struct Gateway {
     holding: BTreeSet<ConnectionId>,
     governor: Governor,
     round: Option<Round>,
-    /// Whose turn it is for a frame.
-    next_turn: ConnectionId,
+    /// The index of the client whose turn it is for a frame.
+    next_turn: usize,
     scratch: Scratch,
     /// Frames are cut from this, which is used again once they have been written.
     frames: BytesMut,
@@ -82,7 +87,7 @@ impl Gateway {
         Gateway {
             mint: Box::new(mint),
             mirror: None,
-            clients: BTreeMap::new(),
+            clients: IndexMap::default(),
             sessions: FxHashMap::default(),
             next_session: index as u64,
             workers: workers as u64,
@@ -90,7 +95,7 @@ impl Gateway {
             holding: BTreeSet::new(),
             governor: Governor::default(),
             round: None,
-            next_turn: ConnectionId(0),
+            next_turn: 0,
             scratch: Scratch::default(),
             frames: BytesMut::new(),
             outputs: Vec::new(),
@@ -135,7 +140,7 @@ impl Gateway {
     /// A connection has ended.
     pub fn disconnect(&mut self, connection: ConnectionId) {
         self.logins.forget(connection);
-        let session = self.clients.remove(&connection).and_then(|mut client| client.reset());
+        let session = self.clients.swap_remove(&connection).and_then(|mut client| client.reset());
         self.leave(session);
     }
 
@@ -276,7 +281,7 @@ impl Gateway {
         let Some(mirror) = &mut self.mirror else { return };
         match *news {
             News::Zone { zone, tick, ref changes, ref private } => {
-                changes.iter().for_each(|change| mirror.apply(zone.space, tick, change));
+                mirror.apply(zone.space, tick, changes);
                 for (session, news) in private {
                     self.tell(*session, tick, Cow::Borrowed(news));
                 }
@@ -314,6 +319,9 @@ impl Gateway {
     }
 
     fn end_tick(&mut self, tick: Tick, timing: Timing, now: Duration) {
+        if tick.0.is_multiple_of(SORT_TICKS) {
+            self.sort_clients();
+        }
         let Some(mirror) = &mut self.mirror else { return };
         let slipped = mirror.clock.observe(tick, timing, now) > MAX_SLIP;
         mirror.tick = tick;

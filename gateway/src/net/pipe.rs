@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
+use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
@@ -24,7 +25,10 @@ impl Pipe {
 
     /// Returns how much of `bytes` the kernel has taken.
     fn offer(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let (cx, mut taken) = (&mut Context::from_waker(&self.waker), 0);
+        // Asking tokio first whether it is writable costs a cache miss, and it nearly always is. Any
+        // error comes up again below.
+        let mut taken = SockRef::from(&self.stream).send(bytes).unwrap_or(0);
+        let cx = &mut Context::from_waker(&self.waker);
         while taken < bytes.len() {
             match Pin::new(&mut self.stream).poll_write(cx, &bytes[taken..])? {
                 Poll::Ready(0) => return Err(ErrorKind::WriteZero.into()),
@@ -58,6 +62,9 @@ impl Write for Pipe {
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        if self.backlog.is_empty() {
+            return Ok(());
+        }
         let mut backlog = std::mem::take(&mut self.backlog);
         backlog.drain(..self.offer(&backlog)?);
         match backlog.is_empty() {

@@ -80,7 +80,7 @@ impl Socket {
         socket
     }
 
-    /// A slow reader gets no frames while it is behind, and so fewer, fresher ones.
+    /// Whether the kernel has taken all that it was sent.
     pub fn has_room(&self) -> bool {
         self.socket.get_ref().backlog.is_empty()
     }

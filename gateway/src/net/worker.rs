@@ -11,11 +11,12 @@ use std::time::{Duration, Instant};
 
 use actix::{Actor, ActorContext, Addr, Context, Handler, Message};
 use futures_util::{FutureExt, TryFutureExt};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::net::TcpStream;
 use tokio::sync::{Notify, watch};
 use tokio::task::{unconstrained, yield_now};
 use tokio::time::{sleep, timeout};
+use zonecast_protocol::cache::warm;
 use zonecast_protocol::link::News;
 
 use super::handle::{FromWorld, ToWorld};
@@ -24,7 +25,7 @@ use super::registry::Lease;
 use super::socket::{Incoming, PING_PATIENCE, Socket};
 use crate::{ConnectionId, Gateway, Output};
 
-/// How many frames are made and written before input is read again: about a millisecond's worth.
+/// How many clients are given their frames before input is read again: about a millisecond's worth.
 const SLICE: usize = 64;
 /// How long a connection that has ended is given to hear why.
 const LINGER: Duration = Duration::from_secs(2);
@@ -32,18 +33,28 @@ const LINGER: Duration = Duration::from_secs(2);
 struct State {
     gateway: Gateway,
     started: Instant,
-    sockets: FxHashMap<ConnectionId, Socket>,
+    sockets: FxHashMap<ConnectionId, Box<Socket>>,
+    /// Those whose last message the kernel has not taken. A slow reader gets no frames until it has,
+    /// and so fewer, fresher ones.
+    behind: FxHashSet<ConnectionId>,
     to_world: Option<ToWorld>,
     buffer: Vec<u8>,
 }
 
 impl State {
     fn flush(&mut self, now: Duration) {
-        for output in self.gateway.outputs() {
+        let outputs = self.gateway.outputs();
+        for output in outputs.as_slice() {
+            if let Output::Send(connection, _) = output {
+                self.sockets.get(connection).into_iter().for_each(|socket| warm(&**socket));
+            }
+        }
+        for output in outputs {
             match output {
                 Output::Send(connection, message) => {
                     if let Some(socket) = self.sockets.get_mut(&connection) {
                         socket.send(Some(&message), now, &mut self.buffer);
+                        self.behind.extend((!socket.has_room()).then_some(connection));
                     }
                 }
                 Output::Close(connection, close) => {
@@ -62,7 +73,7 @@ impl State {
 
     /// Writes some frames, and returns whether there may be more.
     fn send_frames(&mut self) -> bool {
-        let has_room = |connection| self.sockets.get(&connection).is_some_and(Socket::has_room);
+        let has_room = |connection| !self.behind.contains(&connection);
         let now = self.started.elapsed();
         let has_more = self.gateway.send_frames(SLICE, now, has_room);
         self.flush(now);
@@ -70,7 +81,7 @@ impl State {
     }
 
     /// Passes on what a connection has sent. It is ready, with the socket, once that has ended.
-    fn attend(&mut self, id: ConnectionId, waker: &Waker) -> Poll<Socket> {
+    fn attend(&mut self, id: ConnectionId, waker: &Waker) -> Poll<Box<Socket>> {
         const OWNED: &str = "only its own task removes a socket";
         self.sockets.get_mut(&id).expect(OWNED).wake(waker);
         let now = self.started.elapsed();
@@ -81,6 +92,9 @@ impl State {
                 Incoming::Noise => self.gateway.receive_noise(id, now),
             }
             self.flush(now);
+        }
+        if self.sockets[&id].has_room() || self.sockets[&id].has_ended() {
+            self.behind.remove(&id);
         }
         if !self.sockets[&id].has_ended() {
             return Poll::Pending;
@@ -113,7 +127,7 @@ impl Worker {
         let (_running, id) = (self.tasks.subscribe(), lease.id);
         {
             let state = &mut *self.state.borrow_mut();
-            state.sockets.insert(id, Socket::new(stream, read, state.started.elapsed()));
+            state.sockets.insert(id, Socket::new(stream, read, state.started.elapsed()).into());
             state.gateway.connect(id);
         }
         let socket = poll_fn(|cx| self.state.borrow_mut().attend(id, cx.waker())).await;
@@ -154,8 +168,9 @@ impl WorkerActor {
         tasks: watch::Sender<()>,
         actor: Addr<WorkerActor>,
     ) -> WorkerActor {
-        let (sockets, to_world, buffer, has_frames) = Default::default();
-        let state = State { gateway, started: Instant::now(), sockets, to_world, buffer }.into();
+        let (sockets, behind, to_world, buffer, has_frames) = Default::default();
+        let state =
+            State { gateway, started: Instant::now(), sockets, behind, to_world, buffer }.into();
         WorkerActor(Rc::new(Worker { state, has_frames, files, tasks, actor }))
     }
 }

@@ -68,6 +68,10 @@ impl Handles {
         self.by_id.find(hash(id), |&handle| self.get(handle).id == id).copied()
     }
 
+    pub fn is_shown(&self, id: EntityId) -> bool {
+        self.of(id).is_some_and(|handle| self.presence(handle) == Presence::Shown)
+    }
+
     pub fn get(&self, handle: Handle) -> &Acquaintance {
         &self.table[index(handle)]
     }

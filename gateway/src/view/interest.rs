@@ -2,6 +2,7 @@
 //! many accurate, the nearest of them.
 
 use zonecast_protocol::Tick;
+use zonecast_protocol::cache::warm;
 use zonecast_protocol::motion_record::MAX_HANDLE;
 
 use super::screen::Standing;
@@ -23,9 +24,14 @@ const TOLERATED_WAIT: u64 = 3;
 const AMPLE_PERCENT: i64 = 95;
 /// A change is about this fraction of the number shown. Larger ones overshoot.
 const STEPS: usize = 48;
-/// A screen that has everyone is surveyed a tick less often for each so many on it, up to a limit.
-/// A survey costs as much as there are entities, and a frame only as much as has changed.
-const SURVEY_SLOWS: (usize, u64) = (256, 8);
+/// A survey costs as much as there are entities, and a frame only as much as has changed. So a full screen
+/// rests between surveys, for a tick for each so many on it, up to a limit.
+const SURVEY_SLOWS: (usize, u64) = (128, 16);
+/// If what is shown ends nearer than this, who walks in matters at once, and every frame surveys.
+const CLOSE_HORIZON: i64 = 20_000;
+/// If more than so many are missing, the rest wait this many frames. Otherwise a crowd that logs in
+/// together would all be introduced to each other on one tick.
+const ARRIVALS: (usize, u64) = (128, 8);
 
 /// How many entities a client's budget can keep accurate, found by trial.
 #[derive(Debug)]
@@ -45,7 +51,8 @@ impl Capacity {
     }
 
     /// Learns from a frame: how long the motion that it left out has waited, and how full the budget is.
-    pub fn review(&mut self, now: Tick, shown: usize, wait: u64, budget_level: i64) {
+    pub fn review(&mut self, stage: Stage<'_>, shown: usize, wait: u64, budget_level: i64) {
+        let now = stage.tick;
         self.least_wait = self.least_wait.min(wait);
         if now.since(self.reviewed_at) < REVIEW_TICKS {
             return;
@@ -54,7 +61,10 @@ impl Capacity {
             let limit = self.limit.min(shown + shown / 8);
             let excess = (self.least_wait - TOLERATED_WAIT).min(8) as usize;
             self.limit = limit.saturating_sub(1 + limit * excess / STEPS).max(FEWEST);
-        } else if self.horizon.is_some() && budget_level >= AMPLE_PERCENT {
+        } else if self.horizon.is_some()
+            && budget_level >= AMPLE_PERCENT
+            && self.limit < stage.policy.most_shown
+        {
             self.limit = (self.limit + 1 + self.limit / STEPS).min(MOST);
         }
         (self.reviewed_at, self.least_wait) = (now, u64::MAX);
@@ -83,8 +93,6 @@ pub(super) struct Survey {
     pub marked: Vec<Slot>,
     /// Those that should be on screen and are not.
     pub missing: Vec<Candidate>,
-    /// Whether this frame has made a survey. If not, anyone might be missing.
-    pub is_fresh: bool,
 }
 
 impl View {
@@ -101,7 +109,7 @@ impl View {
     /// Puts those within a distance, squared, at the start of `near`, and returns how many they are.
     fn gather(&self, within: i64, stage: Stage<'_>, near: &mut Vec<Candidate>) -> usize {
         let mut found = 0;
-        for cell in stage.grid.around(self.space, self.centre) {
+        for cell in stage.places.grid.around(self.space, self.centre) {
             near.resize(near.len().max(found + cell.len()), Candidate { rank: 0, slot: 0 });
             // Who is near is anyone's guess, so this does not branch on it.
             for &(point, slot) in cell {
@@ -117,11 +125,12 @@ impl View {
     /// Marks which of the entities on screen are still wanted, and lists those that are missing.
     pub(super) fn survey(&mut self, stage: Stage<'_>, survey: &mut Survey) {
         let Survey { places, near, wanted, marked, missing: candidates, .. } = survey;
+        stage.places.grid.around(self.space, self.centre).for_each(warm);
         places.resize(stage.replica.capacity(), 0);
         for ((slot, visible), place) in self.screen.slots().zip(&self.screen.visible).zip(1..) {
             let may_be_another = visible.standing != Standing::Wanted
                 || stage.replica.changed_at(slot) > self.screen.checked.0;
-            if !may_be_another || stage.replica.at(slot).id == visible.sent.id {
+            if !may_be_another || stage.replica.id(slot) == visible.sent.id {
                 places[slot as usize] = place;
             }
         }
@@ -143,7 +152,7 @@ impl View {
                 match places[slot as usize] {
                     1.. => candidates.push(Candidate { rank: felt - felt / 128, slot }),
                     0 if distance > enters => {}
-                    0 if distance == 0 && stage.replica.at(slot).id == self.me => {}
+                    0 if distance == 0 && stage.replica.id(slot) == self.me => {}
                     0 => candidates.push(Candidate { rank: felt, slot }),
                 }
             }
@@ -152,12 +161,7 @@ impl View {
             }
         }
 
-        self.capacity.horizon = (candidates.len() > limit).then(|| {
-            // A rank takes 40 bits at most, and one number compares faster than a pair.
-            let key = |it: &Candidate| (it.rank as u64) << 24 | u64::from(it.slot & 0xff_ffff);
-            candidates.select_nth_unstable_by_key(limit, key).1.rank
-        });
-        candidates.truncate(limit);
+        self.capacity.horizon = keep_nearest(candidates, limit);
         wanted.clear();
         wanted.resize(self.screen.visible.len() + 1, false);
         candidates.retain(|candidate| {
@@ -174,8 +178,24 @@ impl View {
             }
         }
         self.screen.slots().for_each(|slot| places[slot as usize] = 0);
-        let has_everyone = self.capacity.horizon.is_none();
-        let pause = ((self.screen.visible.len() / SURVEY_SLOWS.0) as u64).min(SURVEY_SLOWS.1);
-        self.next_survey = stage.tick + if has_everyone { pause } else { 0 };
+
+        let rest = match keep_nearest(candidates, ARRIVALS.0) {
+            Some(_) => ARRIVALS.1 * stage.policy.frame_ticks,
+            None => ((self.screen.visible.len() / SURVEY_SLOWS.0) as u64).min(SURVEY_SLOWS.1),
+        };
+        let is_close = self.capacity.horizon.is_some_and(|it| it < CLOSE_HORIZON.pow(2));
+        self.soonest_survey = stage.tick + rest;
+        self.next_survey =
+            stage.tick + rest.max(if is_close { 0 } else { stage.policy.survey_ticks });
     }
+}
+
+/// If there are more than `count`, drops the farthest, and returns the rank of the nearest of those.
+fn keep_nearest(candidates: &mut Vec<Candidate>, count: usize) -> Option<i64> {
+    // A rank takes 40 bits at most, and one number compares faster than a pair.
+    let key = |it: &Candidate| (it.rank as u64) << 24 | u64::from(it.slot & 0xff_ffff);
+    let rank = (candidates.len() > count)
+        .then(|| candidates.select_nth_unstable_by_key(count, key).1.rank);
+    candidates.truncate(count);
+    rank
 }

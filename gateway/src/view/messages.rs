@@ -71,7 +71,7 @@ pub(crate) struct Messages {
     /// The personal lane.
     pub(super) stream: Stream,
     /// The client has its character's public fields as of this revision.
-    public_fields_at: Revision,
+    pub(super) public_fields_at: Revision,
     /// The owner fields as the client has them, and the newer values that it has yet to be sent.
     owner_fields_sent: BTreeMap<u8, Raw>,
     owner_fields: BTreeMap<u8, Raw>,
@@ -181,7 +181,8 @@ impl View {
         self.messages.unfinished = None;
         let Messages { stream, public_fields_at, owner_fields_sent, owner_fields, replies, .. } =
             &mut self.messages;
-        let me = stage.replica.get(self.me).filter(|me| me.fields_changed_at > *public_fields_at);
+        let me = std::mem::take(&mut self.own_fields_changed).then(|| stage.replica.get(self.me));
+        let me = me.flatten().filter(|me| me.fields_changed_at > *public_fields_at);
         let mut fields =
             me.map_or_else(Vec::new, |me| me.catch_up(public_fields_at, self.takes_patches));
         for (field, value) in std::mem::take(owner_fields) {
@@ -244,8 +245,7 @@ impl View {
             Some(Presence::Shown) => Subject::Ready(handle),
             // It was on screen when this happened: its last act, such as an explosion.
             Some(Presence::Left(since)) if since >= occurrence.tick => Subject::Ready(handle),
-            _ if !survey.is_fresh => Subject::Coming,
-            _ if survey.missing.iter().any(|missing| stage.replica.at(missing.slot).id == from) => {
+            _ if survey.missing.iter().any(|missing| stage.replica.id(missing.slot) == from) => {
                 Subject::Coming
             }
             _ if occurrence.event.audience == Audience::Viewers => Subject::Unseen,

@@ -15,6 +15,7 @@ mod screen;
 mod sight;
 
 use glam::IVec2;
+use zonecast_protocol::cache::warm;
 use zonecast_protocol::changes::Audience;
 use zonecast_protocol::downstream::{MAX_QUIET_TICKS, Own};
 use zonecast_protocol::maths::distance_squared;
@@ -28,16 +29,16 @@ use self::messages::Messages;
 pub(crate) use self::scheduler::Scratch;
 use self::screen::Screen;
 use crate::events::Events;
-use crate::grid::Grid;
+use crate::grid::Places;
 use crate::policy::Policy;
-use crate::replica::{Entity, Replica, Slot};
+use crate::replica::{Entity, Replica};
 
 /// What all views are made from on one tick.
 #[derive(Clone, Copy)]
 pub(crate) struct Stage<'a> {
     pub tick: Tick,
     pub replica: &'a Replica,
-    pub grid: &'a Grid<Slot>,
+    pub places: &'a Places,
     pub policy: &'a Policy,
 }
 
@@ -48,8 +49,9 @@ pub(crate) struct View {
     centre: IVec2,
     last_frame: Tick,
     next_frame: Tick,
-    /// When to look again for who belongs on screen.
+    /// When to look again for who belongs on screen, and how soon if someone appears nearby.
     next_survey: Tick,
+    soonest_survey: Tick,
     takes_patches: bool,
     budget: Budget,
     capacity: Capacity,
@@ -64,6 +66,8 @@ pub(crate) struct View {
     stream: Stream,
     /// The body's latest state, if the client has not had it.
     own: Option<Own>,
+    /// Whether the character has public fields that the client lacks.
+    own_fields_changed: bool,
     snapped_at: Tick,
     pub messages: Messages,
 }
@@ -85,6 +89,7 @@ impl View {
             // Those who log in together take turns.
             next_frame: tick + 1 + me.id.0 % policy.frame_ticks,
             next_survey: tick,
+            soonest_survey: tick,
             takes_patches,
             budget: Budget::new(tick, policy),
             capacity: Capacity::new(policy),
@@ -95,6 +100,7 @@ impl View {
             arrival_owed: None,
             stream: Stream::default(),
             own: None,
+            own_fields_changed: false,
             snapped_at: me.snapped_at,
             messages: Messages::new(me, owner_fields),
         }
@@ -117,6 +123,24 @@ impl View {
         now >= self.next_frame
     }
 
+    /// How many entities are on screen.
+    pub fn shown(&self) -> usize {
+        self.screen.visible.len()
+    }
+
+    /// Orders views so that those which show the same entities come together.
+    pub fn whereabouts(&self, places: &Places) -> (Space, i32, i32) {
+        let cell = places.grid.cell(self.centre);
+        (self.space, cell.y, cell.x)
+    }
+
+    /// Starts to fetch what a frame will read beyond the view itself.
+    pub fn warm(&self) {
+        self.screen.warm();
+        let (older, newer) = self.messages.passing.as_slices();
+        [older, newer].into_iter().for_each(warm);
+    }
+
     /// Moves the next frame to a tick, or as near as the longest silence allows.
     pub fn reschedule(&mut self, tick: Tick) {
         self.next_frame = tick.min(self.last_frame + MAX_QUIET_TICKS);
@@ -135,9 +159,13 @@ impl View {
             return false;
         }
         self.centre = me.motion.at(stage.tick).truncate();
+        self.own_fields_changed = me.fields_changed_at > self.messages.public_fields_at;
         if std::mem::replace(&mut self.snapped_at, me.snapped_at) != me.snapped_at {
             self.budget.grant_burst(stage.tick, stage.policy);
             self.next_survey = stage.tick;
+        }
+        if stage.places.is_stirred(self.space, self.centre) {
+            self.next_survey = self.next_survey.min(self.soonest_survey);
         }
         let is_hidden = |id| {
             let slot = stage.replica.slot(id).filter(|_| id != self.me);
@@ -152,6 +180,13 @@ impl View {
             };
             let reaches = |at| distance_squared(at, self.centre) <= i64::from(radius).pow(2);
             if occurrence.place.is_none_or(reaches) {
+                // Whether it is told depends on whether its sender should be on screen by now.
+                if occurrence.event.reliable
+                    && occurrence.event.audience == Audience::Viewers
+                    && !self.handles.is_shown(occurrence.event.from)
+                {
+                    self.next_survey = stage.tick;
+                }
                 self.messages.queue_event(occurrence.clone());
             }
         }

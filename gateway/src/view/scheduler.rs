@@ -87,18 +87,21 @@ impl View {
         if scratch.lanes.room < WORTH_A_FRAME && advance < MAX_QUIET_TICKS {
             return None;
         }
+        self.screen.warm_before(now.back(policy.memory));
         // Motion records are read against the body's position, so nothing may overtake that.
         if self.own.is_none_or(|own| scratch.lanes.put_own(&own)) {
             self.own = None;
             let wait = self.fill(stage, scratch);
-            self.capacity.review(now, self.screen.visible.len(), wait, self.budget.level(policy));
+            self.capacity.review(stage, self.screen.visible.len(), wait, self.budget.level(policy));
         }
         self.screen.forget_before(now.back(policy.memory));
 
         let streams = [&mut self.stream, &mut self.messages.stream];
         let frame = scratch.lanes.finish(advance, streams, advance >= MAX_QUIET_TICKS)?;
         self.budget.spend(frame.len());
-        (self.last_frame, self.next_frame) = (now, now + policy.frame_ticks);
+        // A late frame keeps the client's turn, or a busy moment would leave many with the same one.
+        let late = now.since(self.next_frame) % policy.frame_ticks;
+        (self.last_frame, self.next_frame) = (now, now + (policy.frame_ticks - late));
         Some(frame)
     }
 
@@ -108,11 +111,11 @@ impl View {
         survey.marked.clear();
         survey.marked.extend(self.marks.iter().filter_map(|&id| stage.replica.slot(id)));
         survey.missing.clear();
-        survey.is_fresh = stage.tick >= self.next_survey || {
+        let must_survey = stage.tick >= self.next_survey || {
             self.screen.find_due(stage.tick, stage.replica, due);
             due.iter().any(|&index| self.is_upset(index.into(), stage))
         };
-        if survey.is_fresh {
+        if must_survey {
             self.survey(stage, survey);
             self.put_departures(stage.tick, lanes);
             self.screen.find_due(stage.tick, stage.replica, due);
@@ -201,8 +204,14 @@ impl View {
                 continue;
             }
             let fit = visible.sent.fit(stage.replica.at(slot), stage.tick, stage.policy);
-            let is_marked = survey.marked.contains(&slot);
-            let distance = if is_marked { 0 } else { distance_squared(fit.place, self.centre) };
+            let distance = distance_squared(fit.place, self.centre);
+            // It has walked out of view since the last survey, and nothing more is told of it.
+            if distance > i64::from(stage.policy.reach).pow(2) {
+                self.screen.visible[index].standing = Standing::Unwanted;
+                self.next_survey = stage.tick;
+                continue;
+            }
+            let distance = if survey.marked.contains(&slot) { 0 } else { distance };
             let depth = depth(distance, edge);
             // The edge of a crowd is only a few steps away, so the tolerance grows late there.
             let far = if crowded { (1.0 - depth).powi(2) } else { 1.0 - depth };

@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use zonecast_protocol::cache::warm;
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Tick};
 
@@ -68,6 +69,12 @@ impl Screen {
         Screen { origin: now, watches, visible, steps, checked: (now, Revision::default()) }
     }
 
+    pub fn warm(&self) {
+        warm(&self.watches[..]);
+        warm(&self.visible[..]);
+        self.steps.front().into_iter().chain(self.steps.back()).for_each(warm);
+    }
+
     pub fn slot(&self, index: usize) -> Slot {
         self.watches[index].slot
     }
@@ -95,6 +102,11 @@ impl Screen {
             found += usize::from(has_changed | (now >= watch.quiet_until));
         }
         due.truncate(found);
+        for index in due.iter().map(|&index| usize::from(index)) {
+            warm(&self.visible[index]);
+            warm(replica.at(self.slot(index)));
+        }
+        due.iter().for_each(|&index| warm(&*self.visible[usize::from(index)].sent));
     }
 
     pub fn add(&mut self, slot: Slot, handle: Handle, generation: bool, sent: Rc<Dispatch>) {
@@ -116,6 +128,12 @@ impl Screen {
         self.watches.swap_remove(index);
         let Visible { sent, .. } = self.visible.swap_remove(index);
         self.steps.push_back(Step { frame: now, id: sent.id, before: Some(sent) });
+    }
+
+    /// Starts to fetch what [`Screen::forget_before`] will touch.
+    pub fn warm_before(&self, tick: Tick) {
+        let old = self.steps.iter().take_while(|step| step.frame < tick);
+        old.filter_map(|step| step.before.as_deref()).for_each(|before| warm(&before.id));
     }
 
     pub fn forget_before(&mut self, tick: Tick) {

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use glam::IVec3;
+use zonecast_protocol::cache::warm;
 use zonecast_protocol::downstream::MAX_QUIET_TICKS;
 use zonecast_protocol::link::{Shown, Sight};
 use zonecast_protocol::maths::distance_squared;
@@ -54,21 +55,21 @@ impl View {
         let Claim { at, seen, frame } = plausible(claim, now, round_trip, stage.policy);
         let reach = stage.policy.reach;
         if stage.policy.netcode.max_rewind_ms == 0 {
-            let near = stage.grid.around(self.space, self.centre).flatten();
+            let near = stage.places.grid.around(self.space, self.centre).flatten();
             let hidden =
                 near.filter(|&&(_, slot)| stage.replica.is_hidden_from(slot, &self.groups));
-            let mut hidden: Vec<_> = hidden.map(|&(_, slot)| stage.replica.at(slot).id).collect();
+            let mut hidden: Vec<_> = hidden.map(|&(_, slot)| stage.replica.id(slot)).collect();
             hidden.sort_unstable();
             let shown = Shown::Within(reach, hidden);
             return Sight { at, seen: at.max(now), shown, stale: Vec::new() };
         }
         let drawn = self.drawn(seen, frame);
-        let in_reach = stage.grid.around(self.space, self.centre).flatten();
+        let in_reach = stage.places.grid.around(self.space, self.centre).flatten();
         let mut hidden: Vec<_> = in_reach
             .filter(|(point, _)| {
                 distance_squared(*point, self.centre) <= i64::from(reach + reach / 4).pow(2)
             })
-            .map(|&(_, slot)| stage.replica.at(slot).id)
+            .map(|&(_, slot)| stage.replica.id(slot))
             .filter(|id| *id != self.me && drawn.binary_search_by_key(id, |&(id, _)| id).is_err())
             .take(drawn.len() + 1)
             .collect();
@@ -81,34 +82,35 @@ impl View {
         // Or a client could freeze its targets by not reading.
         let frozen = stage.tick.since(self.last_frame)
             > stage.policy.max_rewind / Moment::PER_TICK + MAX_QUIET_TICKS;
-        let misplaced = |&(id, position): &(EntityId, IVec3)| {
-            let truth = stage.replica.get(id).and_then(|entity| entity.track.position_at(seen));
-            truth.is_some_and(|truth| {
+        let drawn = drawn.into_iter().filter(|_| !frozen);
+        let known = drawn.filter_map(|it| Some((it, &stage.replica.get(it.0)?.track)));
+        let known: Vec<_> = known.inspect(|(_, track)| warm(*track)).collect();
+        known.iter().for_each(|(_, track)| track.warm());
+        let misplaced = known.into_iter().filter(|((_, position), track)| {
+            track.position_at(seen).is_some_and(|truth| {
                 truth.as_i64vec3().distance_squared(position.as_i64vec3()) > rounding.pow(2)
             })
-        };
-        Sight {
-            at,
-            seen,
-            shown,
-            stale: drawn.into_iter().filter(|it| !frozen && misplaced(it)).collect(),
-        }
+        });
+        Sight { at, seen, shown, stale: misplaced.map(|(drawn, _)| drawn).collect() }
     }
 
     /// Where a client with the frames up to `frame` drew each entity at `time`, in order of id.
     fn drawn(&self, time: Moment, frame: Tick) -> Vec<(EntityId, IVec3)> {
-        let past = self.screen.steps.iter();
+        // What an earlier step replaced was no longer drawn.
+        let (reached, steps) = (frame.min(time.floor()), &self.screen.steps);
+        let past = steps.range(steps.partition_point(|step| step.frame <= reached)..);
+        past.clone().filter_map(|step| step.before.as_deref()).for_each(warm);
+        self.screen.visible.iter().for_each(|it| warm(&*it.sent));
         let past = past.map(|Step { frame, id, before }| (*id, *frame, before.as_deref()));
         // A step that has yet to be taken stands for each entity's present.
         let present = self.screen.visible.iter();
         let present = present.map(|it| (it.sent.id, Tick(u64::MAX), Some(&*it.sent)));
         let mut steps: Vec<_> = past.chain(present).collect();
         steps.sort_by_key(|&(id, ..)| id);
-        let (reached, mut records) = (frame.min(time.floor()), Vec::new());
+        let mut records = Vec::new();
         let position = |steps: &[(EntityId, Tick, Option<&Dispatch>)]| {
-            steps.iter().find(|&&(_, frame, _)| frame > reached)?.2?;
             records.clear();
-            records.extend(steps[0].2.map(|first| first.motion));
+            records.push(steps[0].2?.motion);
             for &[(_, sent_in, before), (.., after)] in steps.array_windows() {
                 // A record that shows an entity counts as a snap.
                 let read = |it: &Dispatch| Motion {

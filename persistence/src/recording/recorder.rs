@@ -17,6 +17,9 @@ use crate::files;
 
 /// A crash loses at most this much of the recording.
 const WRITE_EVERY: Duration = Duration::from_secs(1);
+/// A busy world's ticks are written once there are this many bytes. A whole second's, compressed in one go,
+/// would take the core from a round of frames.
+const FLUSH_BYTES: usize = 64 * 1024;
 /// The least time between keyframes, unless the limit calls for smaller files. It is also the pause
 /// after a failure.
 const KEYFRAME_EVERY: Duration = Duration::from_secs(60);
@@ -104,7 +107,7 @@ impl Recorder {
         let Some(reel) = &mut self.reel else { return Ok(()) };
         reel.add(&pack::encode_compact(&frame));
         let is_due = frame.tick.0.is_multiple_of(self.header.rate.ticks(WRITE_EVERY));
-        if is_due || reel.pending.len() >= BLOCK_BYTES {
+        if is_due || reel.pending.len() >= FLUSH_BYTES {
             reel.flush(&mut self.folder)?;
         }
         Ok(())

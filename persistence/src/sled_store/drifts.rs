@@ -4,6 +4,7 @@
 
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
+use zonecast_protocol::cache::warm;
 use zonecast_protocol::saved::{Drift, Record};
 use zonecast_protocol::{EntityId, pack};
 
@@ -30,7 +31,12 @@ struct Lines<'a>(&'a FxHashMap<EntityId, Drift>, &'a [EntityId]);
 impl Serialize for Lines<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let ended = self.1.iter().map(|id| (id, None));
-        serializer.collect_seq(ended.chain(self.0.iter().map(|(id, drift)| (id, Some(drift)))))
+        let mut ahead = self.0.values().skip(16);
+        let drifts = self.0.iter().map(|(id, drift)| {
+            ahead.next().inspect(|drift| warm(&*drift.timers));
+            (id, Some(drift))
+        });
+        serializer.collect_seq(ended.chain(drifts))
     }
 }
 

@@ -62,7 +62,11 @@ impl SledStore {
     ) -> BoxFuture<'_, Result<T, StoreError>> {
         Box::pin(async move {
             let shared = self.0.clone();
-            let outcome = tokio::task::spawn_blocking(move || work(&shared)).await;
+            let outcome = tokio::task::spawn_blocking(move || {
+                crate::priority::give_way();
+                work(&shared)
+            })
+            .await;
             outcome.map_err(|error| StoreError::io(&self.0.dir, io::Error::from(error)))?
         })
     }

@@ -18,7 +18,7 @@ use zonecast_protocol::{Tick, ZoneKey};
 use super::watchdog::{self, Hang, Vigil};
 use super::zone::{Observe, ZoneActor};
 use super::{Observer, ObserverId, Observers};
-use crate::orders::Report;
+use crate::orders::{Orders, Report};
 use crate::realm::{Inbound, Realm};
 use crate::schedule::Schedule;
 
@@ -44,7 +44,8 @@ pub struct WorldActor {
     /// One for each arbiter.
     vigils: Vec<Arc<Vigil>>,
     recorder: Option<Box<dyn FnMut(Tape) -> bool>>,
-    zones: FxHashMap<ZoneKey, Addr<ZoneActor>>,
+    /// Each with the index of its arbiter.
+    zones: FxHashMap<ZoneKey, (usize, Addr<ZoneActor>)>,
     observers: Observers,
     /// The observers from the next tick on, if they differ. Nobody is told part of a tick.
     next_observers: Option<Observers>,
@@ -131,7 +132,7 @@ impl WorldActor {
             return;
         }
         if let Some(observers) = self.next_observers.take() {
-            self.zones.values().for_each(|zone| zone.do_send(Observe(observers.clone())));
+            self.zones.values().for_each(|(_, zone)| zone.do_send(Observe(observers.clone())));
             self.observers = observers;
         }
         let (now, mut inbound) = (unix_time(), std::mem::take(&mut *self.inbox.items()));
@@ -141,25 +142,29 @@ impl WorldActor {
         inbound.extend(self.stopping.then_some(Inbound::Stop));
         let orders = self.realm.begin_tick(inbound);
         self.last_tick = self.stopping.then_some(self.realm.meta().tick);
-        let replies: Vec<_> =
-            orders.into_iter().map(|orders| self.zone(orders.zone).send(orders)).collect();
-        ctx.spawn(try_join_all(replies).into_actor(self).map(move |reports, world, ctx| {
-            match reports {
-                Ok(reports) => world.end_tick(reports, began, ctx),
-                // Ending the tick would save a cut with a zone missing.
-                Err(_) => ctx.stop(),
-            }
+        let mut shares: Vec<_> = self.arbiters.iter().map(|_| Vec::new()).collect();
+        for (place, orders) in orders.into_iter().enumerate() {
+            let (thread, zone) = self.zone(orders.zone);
+            shares[*thread].push((place, zone.clone(), orders));
+        }
+        let shares = self.arbiters.iter().zip(shares).filter(|(_, share)| !share.is_empty());
+        let replies = try_join_all(shares.map(|(arbiter, share)| run_in_turn(arbiter, share)));
+        ctx.spawn(replies.into_actor(self).map(move |replies, world, ctx| {
+            // Ending the tick would save a cut with a zone missing.
+            let Ok(replies) = replies else { return ctx.stop() };
+            let mut reports: Vec<_> = replies.into_iter().flatten().collect();
+            reports.sort_by_cached_key(|&(place, _)| place);
+            world.end_tick(reports.into_iter().map(|(_, report)| report).collect(), began, ctx);
         }));
     }
 
-    fn zone(&mut self, key: ZoneKey) -> &Addr<ZoneActor> {
+    fn zone(&mut self, key: ZoneKey) -> &(usize, Addr<ZoneActor>) {
         self.zones.entry(key).or_insert_with(|| {
             self.zones_started += 1;
             let thread = self.zones_started % self.arbiters.len();
             let (observers, vigil) = (self.observers.clone(), self.vigils[thread].clone());
-            ZoneActor::start_in_arbiter(&self.arbiters[thread], |_| {
-                ZoneActor::new(observers, vigil)
-            })
+            let start = |_: &mut _| ZoneActor::new(observers, vigil);
+            (thread, ZoneActor::start_in_arbiter(&self.arbiters[thread], start))
         })
     }
 
@@ -194,6 +199,24 @@ impl WorldActor {
     fn observers_to_come(&mut self) -> &mut Observers {
         self.next_observers.get_or_insert_with(|| self.observers.clone())
     }
+}
+
+/// Has an arbiter run its zones one after another. All at once, they would push each other out of the
+/// cache at every wake. Each report comes back with its orders' number.
+fn run_in_turn(
+    arbiter: &ArbiterHandle,
+    share: Vec<(usize, Addr<ZoneActor>, Orders)>,
+) -> oneshot::Receiver<Vec<(usize, Report)>> {
+    let (done, reply) = oneshot::channel();
+    arbiter.spawn(async move {
+        let mut reports = Vec::with_capacity(share.len());
+        for (place, zone, orders) in share {
+            let Ok(report) = zone.send(orders).await else { return };
+            reports.push((place, report));
+        }
+        _ = done.send(reports);
+    });
+    reply
 }
 
 #[expect(
@@ -251,6 +274,7 @@ impl Handler<Durable> for WorldActor {
         while self.id_limits.get(1).is_some_and(|&(cut, _)| cut <= tick) {
             self.id_limits.pop_front();
         }
+        tracing::trace!(target: "tick", commit_ticks = self.realm.meta().tick.since(tick));
         self.publish(&Feed::Durable(tick));
         if self.last_tick == Some(tick) {
             self.done.take().map(|done| done.send(()));

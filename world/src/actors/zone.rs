@@ -23,6 +23,9 @@ struct Household {
 impl Household {
     async fn tick(&mut self, orders: Orders) -> (Batch, Report) {
         self.zone.begin(orders);
+        // Reading each mailbox now makes the waits for them overlap.
+        let mailboxes = self.zone.queued().filter_map(|id| self.entities.get(&id));
+        std::hint::black_box(mailboxes.filter(|mailbox| mailbox.connected()).count());
         while let Some(task) = self.zone.next_task() {
             match task {
                 Task::Host(id, cell) => {

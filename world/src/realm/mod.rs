@@ -20,7 +20,7 @@ use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, GatewayId, Raw, Session, Space, Tick, ZoneKey};
 
 pub(crate) use self::places::Instances;
-use crate::history::{Census, Scene};
+use crate::history::{Census, Scene, add_pose};
 use crate::limits::Quota;
 use crate::names::Names;
 use crate::orders::{Agenda, Intake, Orders, Report};
@@ -293,8 +293,7 @@ impl Realm {
         }
         for (zone, resident) in emigrants {
             if zone.space != nowhere {
-                let there = Arc::make_mut(poses.entry(zone).or_default());
-                there.insert(there.partition_point(|pose| pose.id < resident.id), resident.pose());
+                add_pose(poses.entry(zone).or_default(), resident.pose());
             }
             self.instances.need(zone.space);
             self.house(zone.space, &resident).arrivals.push(resident);

@@ -1,5 +1,6 @@
 //! A whole world between two ticks. The tick only copies it; the recorder's thread encodes it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
@@ -75,7 +76,7 @@ impl Freeze {
     }
 }
 
-/// The remembered ticks, newest first, each as its difference from the one before it here.
+/// The remembered ticks, newest first, each as its difference from what the two before it here lead to.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Past(Vec<Vec<Delta>>);
 
@@ -86,45 +87,58 @@ struct Delta {
     absent: Vec<EntityId>,
 }
 
-fn find(poses: &[Pose], id: EntityId) -> Option<&Pose> {
-    poses.binary_search_by_key(&id, |pose| pose.id).ok().map(|index| &poses[index])
+/// Looks first at `index`, since few come and go between two ticks.
+fn find(poses: &[Pose], index: usize, id: EntityId) -> Option<&Pose> {
+    let search = || Some(&poses[poses.binary_search_by_key(&id, |pose| pose.id).ok()?]);
+    poses.get(index).filter(|pose| pose.id == id).or_else(search)
 }
 
-fn poses_in(census: Option<&Arc<Census>>, zone: ZoneKey) -> &[Pose] {
-    census.and_then(|census| census.get(&zone)).map_or(&[], |poses| poses)
+/// A zone's poses at `past[age]`, had everyone kept the velocity of the two ticks after it.
+fn expected(past: &VecDeque<Arc<Census>>, age: usize, zone: ZoneKey) -> Cow<'_, [Pose]> {
+    let [next, beyond] = [1, 2].map(|later| {
+        let poses = age.checked_sub(later).and_then(|age| past[age].get(&zone));
+        poses.map_or(&[][..], |poses| poses)
+    });
+    if std::ptr::eq(next, beyond) {
+        return next.into();
+    }
+    let step_back = |(index, pose): (usize, &Pose)| {
+        let later = find(beyond, index, pose.id).unwrap_or(pose).position;
+        Pose { position: pose.position.wrapping_add(pose.position.wrapping_sub(later)), ..*pose }
+    };
+    next.iter().enumerate().map(step_back).collect()
 }
 
 impl Past {
     fn of(past: &VecDeque<Arc<Census>>) -> Past {
-        let newer = std::iter::once(None).chain(past.iter().map(Some));
-        let ticks = past.iter().zip(newer).map(|(census, newer)| {
-            let zones = census.iter().map(|(&zone, poses)| {
-                let base = Some(poses_in(newer, zone)).filter(|base| *base != **poses);
-                let changed = poses
-                    .iter()
-                    .filter(|&pose| base.is_some_and(|b| find(b, pose.id) != Some(pose)));
-                let absent = base.into_iter().flatten().filter(|old| find(poses, old.id).is_none());
-                let absent = absent.map(|pose| pose.id).collect();
-                Delta { zone, changed: changed.copied().collect(), absent }
-            });
-            zones.collect()
-        });
-        Past(ticks.collect())
+        let delta = |age, zone, poses: &[Pose]| {
+            let base = expected(past, age, zone);
+            let [new, old] = if *base == *poses { [&[][..]; 2] } else { [poses, &base] };
+            let changed = new.iter().zip(0..).filter(|&(it, at)| find(old, at, it.id) != Some(it));
+            let absent = old.iter().zip(0..).filter(|&(it, at)| find(new, at, it.id).is_none());
+            let absent = absent.map(|(pose, _)| pose.id).collect();
+            Delta { zone, changed: changed.map(|(pose, _)| *pose).collect(), absent }
+        };
+        let tick = |(age, census): (usize, &Arc<Census>)| {
+            census.iter().map(|(&zone, poses)| delta(age, zone, poses)).collect()
+        };
+        Past(past.iter().enumerate().map(tick).collect())
     }
 
     pub fn thaw(self) -> VecDeque<Arc<Census>> {
         let mut past = VecDeque::new();
         for deltas in self.0 {
             let zones = deltas.into_iter().map(|Delta { zone, changed, absent }| {
-                let mut poses = poses_in(past.back(), zone).to_vec();
+                let mut poses = expected(&past, past.len(), zone).into_owned();
                 poses.retain(|old| {
-                    absent.binary_search(&old.id).is_err() && find(&changed, old.id).is_none()
+                    absent.binary_search(&old.id).is_err() && find(&changed, 0, old.id).is_none()
                 });
                 poses.extend(changed);
                 poses.sort_by_key(|pose| pose.id);
                 (zone, Arc::new(poses))
             });
-            past.push_back(Arc::new(zones.collect()));
+            let census = Arc::new(zones.collect());
+            past.push_back(census);
         }
         past
     }

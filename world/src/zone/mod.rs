@@ -53,6 +53,7 @@ impl Zone {
     pub fn begin(&mut self, orders: Orders) {
         let Orders { zone, scene, intake, quota, agenda } = orders;
         let now = scene.tick;
+        self.residents.begin(now);
         let work = self.work.insert(Work::new(zone, scene, quota, agenda));
         work.before = agenda.keyframe.then(|| self.residents.all().clone());
         work.queue.extend(intake.births.iter().map(|born| (born.id, Cause::Spawn { depth: 1 })));
@@ -75,14 +76,19 @@ impl Zone {
         if agenda.roll_call || intake.closing {
             self.residents.rouse_all();
         }
-        let errands = self.residents.due(now).filter_map(|resident| resident.errand.as_deref());
+        let errands = self.residents.due().filter_map(|resident| resident.errand.as_deref());
         work.budget = Budget::among(errands.filter(|errand| errand.is_searching()).count());
-        for resident in self.residents.due(now) {
+        for resident in self.residents.due() {
             resident.unannounced |= agenda.roll_call;
             resident.despawned |= intake.closing;
             attend(resident, work);
         }
         work.queue.make_contiguous().sort_by_key(|&(id, _)| id);
+    }
+
+    /// Those who are in line to be woken.
+    pub fn queued(&self) -> impl Iterator<Item = EntityId> {
+        self.work.iter().flat_map(|work| &work.queue).map(|&(id, _)| id)
     }
 
     /// The next thing for the driver to do; `None` when the tick is ready to finish.
@@ -190,7 +196,7 @@ impl Zone {
             resident.despawned || resident.pilot.as_ref().is_some_and(|pilot| pilot.is_offline(now))
         };
         let Agenda { checkpoint, next_checkpoint, .. } = agenda;
-        let leaving = self.residents.finish(now, |resident| {
+        let leaving = self.residents.finish(|resident| {
             let space = resident.destination.map_or(zone.space, |(space, at)| {
                 resident.arrive(at, now);
                 space
@@ -212,7 +218,9 @@ impl Zone {
             resident.advance(rules, &mut batch);
             log.advanced(resident, now, checkpoint);
             resident.save(rules, checkpoint, &mut batch);
-            (home(zone.space, resident) == zone).then(|| resident.next_due(now, next_checkpoint))
+            let terrain = &rules.map(zone.space).terrain;
+            (home(zone.space, resident) == zone)
+                .then(|| resident.look_ahead(terrain, now, next_checkpoint))
         });
         let (removed, emigrants): (Vec<_>, Vec<_>) = leaving.into_iter().partition(ends);
         let emigrants = emigrants.into_iter().map(|mut resident| {

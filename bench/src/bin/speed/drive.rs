@@ -22,6 +22,9 @@ const JOIN_LIMIT: Duration = Duration::from_secs(120);
 /// How many of the players are real clients.
 const SURVEYORS: u64 = 8;
 
+/// The figure that is 1 if the server gave up frames, entities or logins while it was measured.
+pub const SHED: &str = "shed_load";
+
 pub type Figures = Map<String, Value>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -149,6 +152,9 @@ async fn measure(
 
 fn describe(server: &Server, start: &Sample, players: u64, totals: Totals) -> Result<Figures> {
     let (end, [memory, peak_memory], log) = (server.sample()?, server.memory()?, server.log()?);
+    let mut steps = log[..end.log_bytes].lines().filter(|line| line.contains("a gateway worker"));
+    let is_shedding = steps.next_back().is_some_and(|step| !step.contains("nothing is held back"));
+    let gaps = log.matches("the flight recorder has fallen behind").count();
     let (log, seconds) = (&log[start.log_bytes..end.log_bytes], (end.at - start.at).as_secs_f64());
     let (ticks_us, cpu) = (traced(log, "took_us"), (end.cpu - start.cpu) / seconds);
     let ticks = ticks_us.len() as f64 / seconds;
@@ -162,6 +168,9 @@ fn describe(server: &Server, start: &Sample, players: u64, totals: Totals) -> Re
         ("world_ticks_per_s", ticks),
         ("p50_tick_ms", percentile(ticks_us.clone(), 50) / 1000.0),
         ("p99_tick_ms", percentile(ticks_us, 99) / 1000.0),
+        ("longest_commit_ticks", percentile(traced(log, "commit_ticks"), 100)),
+        ("recording_gaps", gaps as f64),
+        (SHED, f64::from(is_shedding || log.contains("a gateway worker"))),
     ];
     if players > SURVEYORS {
         let each = |total: u64| total as f64 / (players - SURVEYORS) as f64 / seconds;

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use crate::chart;
-use crate::drive::{Figures, percentile};
+use crate::drive::{Figures, SHED, percentile};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -40,7 +40,7 @@ struct Trial {
     ratios: &'static [(&'static str, &'static str)],
 }
 
-const TRIALS: [Trial; 8] = [
+const TRIALS: [Trial; 9] = [
     Trial {
         name: "field-750",
         runs: &["zonecast field 750", "colyseus field 750"],
@@ -52,24 +52,29 @@ const TRIALS: [Trial; 8] = [
         runs: &["zonecast field 2000", "floor floor 2000"],
         ratios: &[("cpu_us_per_frame", PER_TICK)],
     },
-    Trial { name: "field-5000", runs: &["zonecast field 5000"], ratios: &[] },
+    Trial { name: "field-5000", runs: &["zonecast field 5000 --warmup 15"], ratios: &[] },
     Trial {
         name: "crowd-2000",
-        runs: &["zonecast crowd 2000", "colyseus crowd 2000"],
+        runs: &["zonecast crowd 2000 --warmup 25", "colyseus crowd 2000"],
         ratios: &[(CPU, CPU), (PER_TICK, PER_TICK), (BYTES, BYTES)],
     },
-    Trial { name: "battle-2000", runs: &["zonecast battle 2000"], ratios: &[] },
+    Trial {
+        name: "crowd-1200",
+        runs: &["zonecast crowd 1200 --warmup 10", "colyseus crowd 1200"],
+        ratios: &[(CPU, CPU), (PER_TICK, PER_TICK), (BYTES, BYTES)],
+    },
+    Trial { name: "battle-2000", runs: &["zonecast battle 2000 --warmup 15"], ratios: &[] },
     Trial { name: "npcs", runs: &["zonecast npcs 100000"], ratios: &[] },
     // More than either can keep up with, so the ticks count the work done.
     Trial {
         name: "cores",
-        runs: &["zonecast npcs 500000 --cores 0,1", "zonecast npcs 500000"],
+        runs: &["zonecast npcs 250000 --cores 0,1", "zonecast npcs 250000"],
         ratios: &[("world_ticks_per_s", "world_ticks_per_s")],
     },
     Trial {
         name: "growth",
         runs: &[
-            "zonecast field 5000 --set view.frames_per_second=10",
+            "zonecast field 5000 --warmup 15 --set view.frames_per_second=10",
             "zonecast field 500 --set view.frames_per_second=10",
         ],
         ratios: &[(PER_TICK, PER_TICK)],
@@ -107,6 +112,11 @@ fn median(runs: &[Figures], figure: &str) -> Option<f64> {
     Some(percentile(values(runs, figure), 50)).filter(|median| median.is_finite())
 }
 
+/// Then it has done less than it was asked to, and its costs would flatter.
+fn has_shed(runs: &[Figures]) -> bool {
+    values(runs, SHED).contains(&1.0)
+}
+
 pub fn run(options: &Options) -> Result<()> {
     let is_chosen =
         |it: &&Trial| options.trials.is_empty() || options.trials.contains(&it.name.into());
@@ -128,14 +138,17 @@ pub fn run(options: &Options) -> Result<()> {
                     println!("    {figure:<32} {median:>10} ({least} to {most})");
                 }
             }
-            let is_plain = !run.contains("--");
-            bars.extend(median(results, PER_TICK).filter(|_| is_plain).map(|cost| (*run, cost)));
+            let is_full = !has_shed(results) && !run.contains("--set");
+            let name = run.split(" --").next().unwrap_or(run);
+            bars.extend(median(results, PER_TICK).filter(|_| is_full).map(|cost| (name, cost)));
         }
         for (first, second) in trial.ratios {
             if let Some((first_value, second_value)) =
                 median(&results[0], first).zip(median(&results[1], second))
             {
-                println!("  ratio of {first:<26} {:>10.3}", first_value / second_value);
+                let is_unequal = results.iter().any(|runs| has_shed(runs));
+                let note = if is_unequal { " NOT LIKE FOR LIKE: load was shed" } else { "" };
+                println!("  ratio of {first:<26} {:>10.3}{note}", first_value / second_value);
             }
         }
     }

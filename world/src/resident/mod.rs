@@ -1,12 +1,15 @@
 //! One entity as its zone holds it, and the changes that it publishes. A resident is everything
 //! there is to know about a live entity, so handing it to another zone is a plain move.
 
+mod moving;
+
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use glam::{IVec2, IVec3};
+use glam::IVec2;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
+use zonecast_protocol::cache::warm;
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::recorded::{Portrait, Shape};
@@ -41,6 +44,8 @@ pub(crate) struct Resident {
     /// The motion that observers have; `None` until it is first published.
     pub published: Option<Motion>,
     published_snaps: u8,
+    /// Whether it has been left to follow that motion, so that the position in `body` is an old one.
+    gliding: bool,
     /// The saved fields by name; `None` once one of them changes.
     #[serde(skip)]
     saved_state: Option<Raw>,
@@ -81,6 +86,7 @@ impl Resident {
             unborn: false,
             published: None,
             published_snaps: 0,
+            gliding: false,
             saved_state: None,
             unsaved: true,
             steered: false,
@@ -148,19 +154,14 @@ impl Resident {
         }
     }
 
-    /// The next tick on which anything would happen to it, if it is left alone.
-    pub fn next_due(&self, now: Tick, next_checkpoint: Tick) -> Tick {
-        let seen_at_rest = self.published.is_some_and(|motion| motion.velocity == IVec3::ZERO);
-        if self.pilot.is_some()
-            || self.standing.goal.is_some()
-            || !self.body.is_idle()
-            || !seen_at_rest
-        {
-            return now + 1;
+    /// Starts to fetch what it keeps elsewhere.
+    pub fn warm(&self) {
+        warm(&*self.standing);
+        warm(&*self.timers);
+        match &self.pilot {
+            Some(pilot) => warm(&**pilot),
+            None => warm(&*self.fields),
         }
-        let checkpoint = (self.drifted || self.unchecked).then_some(next_checkpoint);
-        let timer = self.timers.first().map(|timer| timer.due);
-        checkpoint.into_iter().chain(timer).min().unwrap_or(Tick(u64::MAX))
     }
 
     pub fn pose(&self) -> Pose {
@@ -271,7 +272,8 @@ impl Resident {
             (self.unborn, self.unannounced) = (false, true);
         }
         due.iter().cloned().for_each(each);
-        (self.timers, self.steered) = (later.into(), true);
+        self.timers = if later.is_empty() { Arc::default() } else { later.into() };
+        self.steered = true;
     }
 
     /// Tells the player something, if one is logged in.
@@ -314,40 +316,6 @@ impl Resident {
             }
         }
         self.fields = fields;
-    }
-
-    /// Moves the body one tick, and publishes what observers could not have worked out.
-    pub fn advance(&mut self, rules: &Rules, batch: &mut Batch) {
-        let (now, before) = (batch.tick, self.body.position());
-        self.body.kinetics = self.body.stepped(&rules.map(batch.zone.space).terrain);
-        self.body.intent.jump = false;
-        let (position, facing) = (self.body.position(), self.body.intent.facing);
-        let snap = std::mem::replace(&mut self.published_snaps, self.body.snaps) != self.body.snaps;
-        let motion = Motion { tick: now, position, velocity: position - before, facing, snap };
-        self.drifted |= motion.velocity != IVec3::ZERO;
-        self.unchecked |= self.drifted || self.steered || self.unsaved;
-
-        let foreseen = self
-            .published
-            .filter(|last| !snap && last.velocity == motion.velocity && last.facing == facing);
-        self.published = Some(foreseen.unwrap_or(motion));
-        if self.unborn {
-            return;
-        }
-        if std::mem::take(&mut self.unannounced) {
-            let fields = rules.kind(self.kind).visible(&self.fields, Visibility::Public);
-            let motion = foreseen.unwrap_or(motion);
-            batch.changes.push(Change::Present { id: self.id, kind: self.kind, motion, fields });
-            let hidden = self.standing.visible_to.clone();
-            batch.changes.extend(hidden.map(|groups| Change::VisibleTo(self.id, Some(groups))));
-        } else if foreseen.is_none() {
-            batch.changes.push(Change::Moved(self.id, motion));
-        }
-        if let Some(own) =
-            self.pilot.as_mut().and_then(|pilot| pilot.own(&self.body, now, rules.rate))
-        {
-            self.tell(Private::Own(own), batch);
-        }
     }
 }
 

@@ -1,0 +1,55 @@
+//! An NPC that walks straight on is hardly touched, and nobody can tell.
+
+use zonecast::{IVec2, metres};
+use zonecast_protocol::controller::{FULL, Intent, Kinetics, Movement};
+use zonecast_protocol::maths::with_length;
+use zonecast_protocol::terrain::Terrain;
+
+use crate::game::{Act, RADIUS};
+use crate::harness::{Setup, Sim, at, distance, ms, seconds};
+
+#[test]
+fn a_walker_goes_where_the_controller_would_take_it_past_walls_borders_and_interruptions() {
+    for seed in 0..12 {
+        let mut setup = Setup { seed, keyframe_ticks: Some(33), ..Setup::default() };
+        setup.map.block("", at(70, 40), at(74, 90)).wall("", [at(30, 80), at(60, 95)]);
+        let terrain = Terrain::new(setup.map.layout().clone());
+        let mut sim = Sim::new(setup);
+        let ada = sim.join(at(50, 50));
+        let direction = IVec2::new(sim.random.range(-700..=700), sim.random.range(300..=700));
+        let dummy = sim.spawn(ada, at(55, 55), Act::Walk(direction));
+        let direction = with_length(direction, FULL);
+        sim.run(ms(500));
+
+        let movement =
+            Movement { speed: 250, acceleration: 0, radius: RADIUS, jump: 0, gravity: 0 };
+        let mut expected = Kinetics::at(sim.truth.position(dummy).extend(0));
+        for tick in 0..400 {
+            if tick % 37 == 0 {
+                sim[ada].send(&Act::Note(format!("{tick}")).to(dummy));
+            }
+            let before = sim.truth.tick;
+            sim.until(|sim| sim.truth.tick > before);
+            expected =
+                expected.step(Intent { direction, ..Intent::default() }, &movement, &terrain);
+            assert_eq!(sim.truth.position(dummy), expected.position.truncate(), "tick {tick}");
+        }
+        assert!(sim.tapes.verify(crate::game::kinds).unwrap() > 400);
+    }
+}
+
+#[test]
+fn a_walker_is_saved_and_hit_where_it_has_got_to() {
+    let mut sim = Sim::new(Setup::default());
+    let ada = sim.join(at(30, 30));
+    let dummy = sim.spawn(ada, at(10, 40), Act::Walk(IVec2::new(1000, 0)));
+    sim.run(ms(3_400));
+    sim.order(ada, Act::Strike(sim.drawn(ada, dummy).unwrap()));
+    sim.until(|sim| sim.note(ada, dummy).as_deref() == Some("struck"));
+
+    sim.run(seconds(3));
+    let before = sim.truth.position(dummy);
+    sim.restart_world();
+    sim.until(|sim| sim.truth.bodies.contains_key(&dummy));
+    assert!(distance(sim.truth.position(dummy), before) <= metres(6));
+}
