@@ -58,6 +58,7 @@ mod game;
 mod host;
 mod link;
 mod maps;
+mod metrics;
 mod netem;
 mod new;
 mod page;

@@ -14,36 +14,19 @@ use zonecast_protocol::upstream::Hello;
 use zonecast_protocol::{EntityId, Group, Raw, SessionId, Tick, VERSION};
 
 use crate::events::{Events, Occurrence};
+use crate::limits::{Allowance, Limits};
 use crate::view::{Scratch, Stage, View};
 
-const MESSAGES_PER_SECOND: u32 = 100;
-/// Enough for all that an honest client sends during a long stall, which arrives at once.
-const MESSAGE_BURST: u32 = 1000;
+const SECOND: Duration = Duration::from_secs(1);
+/// A client may save up this many seconds of its rates. All that an honest one sends during a long stall
+/// arrives at once.
+const BURST_SECONDS: u32 = 10;
 /// The most news that may wait for the disk. Past it, the client starts over.
 const MAX_HELD: usize = 4096;
 /// The most events that wait for a welcome. Later ones are dropped.
 const MAX_EARLY_EVENTS: usize = 1024;
 /// A client syncs its clock with a few quick pings after each welcome.
 const PING_BURST: u32 = 8;
-
-/// A rate limit.
-#[derive(Debug, Default)]
-struct Allowance {
-    /// When what has been taken would have been, at the steady rate.
-    paid_until: Duration,
-}
-
-impl Allowance {
-    fn take(&mut self, now: Duration, per_second: u32, burst: u32) -> bool {
-        let each = Duration::from_secs(1) / per_second;
-        let paid_until = self.paid_until.max(now) + each;
-        let allowed = paid_until <= now + each * burst;
-        if allowed {
-            self.paid_until = paid_until;
-        }
-        allowed
-    }
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct Client {
@@ -63,38 +46,54 @@ pub(crate) struct Client {
     /// What was addressed to it while it had no view: on logging in, or between two maps.
     early_events: Vec<Rc<Occurrence>>,
     messages: Allowance,
+    commands: Allowance,
     pings: Allowance,
     /// The latest measurements, newest first.
     round_trips: [Duration; 3],
 }
 
+fn meter(allowance: &mut Allowance, now: Duration, rate: u32, what: &str) -> Result<(), Close> {
+    match allowance.take(now, rate, SECOND, BURST_SECONDS) {
+        true => Ok(()),
+        false => Err(Close::new(Close::FLOOD, format!("over {rate} {what} a second"))),
+    }
+}
+
 impl Client {
     /// Counts a message against the rate limit.
-    pub fn admit(&mut self, now: Duration) -> Result<(), Close> {
-        if !self.messages.take(now, MESSAGES_PER_SECOND, MESSAGE_BURST) {
-            return Err(Close::new(
-                Close::FLOOD,
-                format!("over {MESSAGES_PER_SECOND} messages a second"),
-            ));
-        }
-        Ok(())
+    pub fn admit(&mut self, now: Duration, limits: &Limits) -> Result<(), Close> {
+        meter(&mut self.messages, now, limits.messages_per_second, "messages")
+    }
+
+    pub fn admit_command(&mut self, now: Duration, limits: &Limits) -> Result<(), Close> {
+        meter(&mut self.commands, now, limits.commands_per_second, "commands")
+    }
+
+    /// Its character, once the world has named it.
+    pub fn character(&self) -> Option<EntityId> {
+        self.addressee.as_ref().map(|&(id, _)| id)
     }
 
     /// Whether to answer a ping. Pongs come out of the budget, and must not be able to exhaust it.
     pub fn admit_ping(&mut self, now: Duration) -> bool {
-        self.pings.take(now, 1, PING_BURST)
+        self.pings.take(now, 1, SECOND, PING_BURST)
     }
 
-    pub fn greet(&mut self, hello: Hello, mint: impl FnOnce() -> String) {
+    pub fn greet(
+        &mut self,
+        hello: Hello,
+        mint: impl FnOnce() -> Result<String, Close>,
+    ) -> Result<(), Close> {
         self.takes_patches = hello.capabilities.iter().any(|name| name == PATCHES);
         let is_new = hello.token.is_none();
-        let token = hello.token.unwrap_or_else(mint);
+        let token = hello.token.map_or_else(mint, Ok)?;
         self.login = Some(Login {
             token: TokenHash(Sha256::digest(&token).into()),
             new_guest: is_new.then(|| hello.name.unwrap_or_else(|| "Guest".into())),
             stream: hello.stream,
         });
         self.new_token = is_new.then_some(token);
+        Ok(())
     }
 
     pub fn measured(&mut self, round_trip: Duration) {

@@ -11,6 +11,7 @@ mod field;
 mod gateway;
 mod governor;
 mod grid;
+mod limits;
 mod logins;
 mod mirror;
 pub mod net;
@@ -19,4 +20,5 @@ mod replica;
 mod round;
 mod view;
 
-pub use gateway::{ConnectionId, Gateway, Output};
+pub use gateway::{Census, ConnectionId, Gateway, Output};
+pub use limits::Limits;

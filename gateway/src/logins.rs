@@ -5,57 +5,72 @@ use std::collections::BTreeSet;
 
 use zonecast_protocol::close::Close;
 
-use crate::ConnectionId;
+use crate::{ConnectionId, Limits};
 
 /// Each costs the world a read and a write, and the gateway a welcome with the whole map in it.
 const MAX_IN_PROGRESS: usize = 256;
-/// The most newcomers who queue for a place.
-const MAX_QUEUED: usize = 10_000;
 
 pub(crate) struct Logins {
-    /// The bounds are shared out between this many workers.
-    workers: usize,
+    /// This worker's shares of the gateway's bounds.
+    most_in_progress: usize,
+    most_players: usize,
+    most_queued: usize,
     /// Passed to the world, and not yet welcomed.
     in_progress: BTreeSet<ConnectionId>,
     /// Those who have a place, and have been told to wait. It holds each open connection at most once.
     waiting: BTreeSet<ConnectionId>,
     /// Newcomers who have no place yet.
     queued: BTreeSet<ConnectionId>,
-    /// How many places there are, if that is limited.
+    /// How many places there are, while an overload limits that.
     pub places: Option<usize>,
 }
 
 impl Logins {
-    pub fn new(workers: usize) -> Logins {
-        let (in_progress, waiting, queued) = Default::default();
-        Logins { workers, in_progress, waiting, queued, places: None }
+    /// For the worker with this `index`.
+    pub fn new(index: usize, workers: usize, limits: &Limits) -> Logins {
+        let share = |whole: usize| whole / workers + usize::from(index < whole % workers);
+        Logins {
+            most_in_progress: MAX_IN_PROGRESS.div_ceil(workers),
+            most_players: share(limits.players),
+            most_queued: share(limits.login_queue),
+            in_progress: BTreeSet::new(),
+            waiting: BTreeSet::new(),
+            queued: BTreeSet::new(),
+            places: None,
+        }
     }
 
-    fn most_in_progress(&self) -> usize {
-        MAX_IN_PROGRESS.div_ceil(self.workers)
+    /// How many have said hello, and have yet to be passed to the world.
+    pub fn in_line(&self) -> usize {
+        self.waiting.len() + self.queued.len()
     }
 
     /// Whether there is a place beside the `sessions` that are open and those who wait for theirs.
     fn has_place(&self, sessions: usize) -> bool {
-        self.places.is_none_or(|places| sessions + self.waiting.len() < places)
+        sessions + self.waiting.len() < self.most_players.min(self.places.unwrap_or(usize::MAX))
     }
 
-    /// Takes a newcomer, and returns whether it has to queue for a place. It is turned away unless it
-    /// can do that or start at once.
-    pub fn admit(&mut self, connection: ConnectionId, sessions: usize) -> Result<bool, Close> {
+    /// Takes a newcomer, and returns whether it has to wait: for a place, or for a world if there is none.
+    /// It is turned away unless it can do that or start at once.
+    pub fn admit(
+        &mut self,
+        connection: ConnectionId,
+        sessions: usize,
+        has_world: bool,
+    ) -> Result<bool, Close> {
         let busy = |cause| Err(Close::new(Close::BUSY, format!("{cause}; try again later")));
         if !self.queued.is_empty() || !self.has_place(sessions) {
-            if self.queued.len() >= MAX_QUEUED.div_ceil(self.workers) {
+            if self.queued.len() >= self.most_queued {
                 return busy("the server and its queue are full".into());
             }
             self.queued.insert(connection);
             return Ok(true);
         }
-        if self.in_progress.len() + self.waiting.len() >= self.most_in_progress() {
+        if has_world && self.in_progress.len() + self.waiting.len() >= self.most_in_progress {
             return busy(format!("{MAX_IN_PROGRESS} logins are in progress"));
         }
         self.waiting.insert(connection);
-        Ok(false)
+        Ok(!has_world)
     }
 
     /// Puts a connection in line, giving up any login that it has in progress.
@@ -66,7 +81,7 @@ impl Logins {
 
     /// The oldest connection that waits, if there is room for its login.
     pub fn start_next(&mut self, sessions: usize) -> Option<ConnectionId> {
-        if self.in_progress.len() >= self.most_in_progress() {
+        if self.in_progress.len() >= self.most_in_progress {
             return None;
         }
         let waiting = self.waiting.pop_first();

@@ -23,7 +23,9 @@ impl Close {
     pub const STOPPING: u16 = 1001;
     /// A message was too large.
     pub const TOO_LARGE: u16 = 1009;
-    /// Too many logins are in progress. Try again later.
+    /// This gateway is being taken out of service. Connect again, to reach another.
+    pub const DRAINING: u16 = 1012;
+    /// Too many logins are in progress or in the queue. Try again later.
     pub const BUSY: u16 = 1013;
     /// A message was malformed or broke the protocol's rules.
     pub const MALFORMED: u16 = 4000;
@@ -39,6 +41,8 @@ impl Close {
     pub const FLOOD: u16 = 4005;
     /// The client said nothing for too long.
     pub const SILENT: u16 = 4100;
+    /// The client's address has made too many connections or guests. Try again later.
+    pub const ADDRESS: u16 = 4101;
 
     /// Cuts `reason` to the 123 bytes that a close frame holds.
     pub fn new(code: u16, reason: impl ToString) -> Close {

@@ -248,8 +248,13 @@ pub fn value_length(bytes: &[u8]) -> Result<usize, PackError> {
 /// Checks that `bytes` are one finite, shallow value, and rewrites whole floats as integers, which
 /// is how many JavaScript encoders send large ones.
 pub fn clean(bytes: &[u8]) -> Result<Vec<u8>, PackError> {
+    clean_within(bytes, MAX_DEPTH)
+}
+
+/// [`clean`], for a value that may be nested only so deep.
+pub(crate) fn clean_within(bytes: &[u8], depth: usize) -> Result<Vec<u8>, PackError> {
     let mut out = Vec::with_capacity(bytes.len());
-    match clean_value(bytes, MAX_DEPTH, &mut out)?.len() {
+    match clean_value(bytes, depth.min(MAX_DEPTH), &mut out)?.len() {
         0 => Ok(out),
         extra => Err(PackError::Trailing(extra)),
     }

@@ -120,8 +120,20 @@ impl Upstream {
 
     /// Reads a message from an untrusted client. The error is what to close its connection with.
     pub fn decode(bytes: &[u8]) -> Result<Upstream, Close> {
-        let malformed = |error| Close::new(Close::MALFORMED, error);
-        let message = parse(&pack::clean(bytes).map_err(malformed)?).map_err(malformed)?;
+        Upstream::decode_within(bytes, pack::MAX_DEPTH)
+    }
+
+    /// The same, for a server that allows less nesting than the protocol does.
+    pub fn decode_within(bytes: &[u8], depth: usize) -> Result<Upstream, Close> {
+        let malformed = |error| match error {
+            PackError::TooDeep => Close::new(
+                Close::MALFORMED,
+                format!("the message is nested more than {depth} deep"),
+            ),
+            error => Close::new(Close::MALFORMED, error),
+        };
+        let message =
+            pack::clean_within(bytes, depth).and_then(|it| parse(&it)).map_err(malformed)?;
         if let Upstream::Hello(hello) = &message {
             check_hello(hello)?;
         }
@@ -172,7 +184,10 @@ fn parse_input(mut parts: Elements<'_>) -> Result<Input, PackError> {
 
 fn check_hello(hello: &Hello) -> Result<(), Close> {
     if hello.version != VERSION {
-        let reason = format!("this server speaks protocol {VERSION}, not {}", hello.version);
+        let advice =
+            if hello.version < VERSION { "; reload the page, or update the game" } else { "" };
+        let reason =
+            format!("this server speaks protocol {VERSION}, not {}{advice}", hello.version);
         return Err(Close::new(Close::VERSION, reason));
     }
     if hello.stream.is_some_and(|stream| stream >= MAX_COUNTER || hello.token.is_none()) {

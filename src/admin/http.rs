@@ -17,11 +17,16 @@ use tokio::net::TcpListener;
 
 pub(crate) type Reply = Response<BoxBody<Bytes, io::Error>>;
 
-/// A secret that lasts as long as its listener.
+/// The secret that a listener asks for.
 #[derive(Clone)]
 pub(crate) struct Token(String);
 
 impl Token {
+    /// The one that was chosen, or else a random one.
+    pub fn new(chosen: Option<String>) -> Result<Token> {
+        chosen.map(Token).map_or_else(Token::random, Ok)
+    }
+
     pub fn random() -> Result<Token> {
         let mut bytes = [0; 16];
         getrandom::fill(&mut bytes)?;

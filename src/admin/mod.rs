@@ -1,4 +1,4 @@
-//! The admin listener, and the commands' way of reaching it. Its address and a fresh token are noted
+//! The admin listener, and the commands' way of reaching it. Its address and token are noted
 //! in the data directory, so whoever can read the world's files can also operate it.
 
 mod client;
@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 pub(crate) use client::request;
 use serde::{Deserialize, Serialize};
-pub(crate) use server::Admin;
+pub(crate) use server::{Admin, Routes};
 
 /// The contents of `admin.json`.
 #[derive(Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -10,60 +11,85 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Limited, StreamBody};
 use hyper::body::{Frame, Incoming};
 use hyper::{Method, Request, Response, StatusCode};
+use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use zonecast_persistence::snapshot;
 
 use super::Note;
 use super::http::{self, Reply, Token, text};
 use crate::host::Host;
+use crate::metrics;
 use crate::settings::{Scope, Settings};
 
 /// A download that stalls for this long is dropped, because the store keeps old values for it.
 const STALL: Duration = Duration::from_secs(30);
 const MAX_REQUEST_BYTES: usize = 16 * 1024;
 
+/// What a process offers to its operator.
+pub(crate) struct Routes {
+    pub token: Token,
+    pub metrics: Registry,
+    /// Its world, if it has one.
+    pub host: Option<Host>,
+    /// Told when its gateway is to be drained, if that is all that it has.
+    pub drain: Option<Arc<Notify>>,
+}
+
 /// A running admin listener. Dropping it removes its note from the data directory.
 pub(crate) struct Admin {
     pub address: SocketAddr,
-    note: PathBuf,
+    note: Option<PathBuf>,
 }
 
 impl Admin {
-    pub fn start(listener: TcpListener, host: Host, data: &Path) -> Result<Admin> {
-        let token = Token::random()?;
-        let note = Note {
-            address: crate::process::reachable(listener.local_addr()?),
-            token: token.to_string(),
-        };
-        note.write(data)?;
-        tokio::spawn(http::serve(listener, move |request| {
-            route(request, host.clone(), token.clone())
-        }));
-        Ok(Admin { address: note.address, note: Note::path(data) })
+    /// Notes its address and token in `data`, if there is such a directory.
+    pub fn start(listener: TcpListener, routes: Routes, data: Option<&Path>) -> Result<Admin> {
+        let address = crate::process::reachable(listener.local_addr()?);
+        let note = Note { address, token: routes.token.to_string() };
+        data.iter().try_for_each(|data| note.write(data))?;
+        let routes = Arc::new(routes);
+        tokio::spawn(http::serve(listener, move |request| route(request, routes.clone())));
+        Ok(Admin { address, note: data.map(Note::path) })
     }
 }
 
 impl Drop for Admin {
     fn drop(&mut self) {
-        _ = std::fs::remove_file(&self.note);
+        self.note.iter().for_each(|note| _ = std::fs::remove_file(note));
     }
 }
 
-async fn route(request: Request<Incoming>, host: Host, token: Token) -> Reply {
-    if !token.admits(&request) {
-        let hint =
-            "send `Authorization: Bearer TOKEN`, with the token in the data directory's admin.json";
+async fn route(request: Request<Incoming>, routes: Arc<Routes>) -> Reply {
+    if request.uri().path() == "/healthz" {
+        return text(StatusCode::OK, "ok".into());
+    }
+    if !routes.token.admits(&request) {
+        let hint = "send `Authorization: Bearer TOKEN`, with the `admin.token` setting or the token \
+            in the data directory's admin.json";
         return text(StatusCode::UNAUTHORIZED, hint.into());
     }
-    match (request.method(), request.uri().path()) {
-        (&Method::GET, "/snapshot") => stream_snapshot(&host),
-        (&Method::POST, "/settings") => match tune(request.into_body(), &host).await {
-            Ok(()) => text(StatusCode::OK, "changed".into()),
-            Err(error) => text(StatusCode::BAD_REQUEST, format!("{error:#}")),
-        },
-        _ => text(StatusCode::NOT_FOUND, "the routes are GET /snapshot and POST /settings".into()),
+    match (request.method(), request.uri().path(), &routes.host, &routes.drain) {
+        (&Method::GET, "/metrics", ..) => {
+            http::reply(StatusCode::OK, metrics::MEDIA_TYPE, metrics::encode(&routes.metrics))
+        }
+        (&Method::GET, "/snapshot", Some(host), _) => stream_snapshot(host),
+        (&Method::POST, "/settings", Some(host), _) => {
+            match tune(request.into_body(), host).await {
+                Ok(()) => text(StatusCode::OK, "changed".into()),
+                Err(error) => text(StatusCode::BAD_REQUEST, format!("{error:#}")),
+            }
+        }
+        (&Method::POST, "/drain", _, Some(drain)) => {
+            tracing::info!("an operator is draining this gateway");
+            drain.notify_one();
+            text(StatusCode::ACCEPTED, "draining".into())
+        }
+        (.., host, _) => {
+            let own = if host.is_some() { "GET /snapshot, POST /settings" } else { "POST /drain" };
+            text(StatusCode::NOT_FOUND, format!("the routes are {own} and GET /metrics"))
+        }
     }
 }
 

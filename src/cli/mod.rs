@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use hyper::Method;
 use serde_json::{Value, json};
 use tracing_subscriber::EnvFilter;
@@ -28,6 +28,16 @@ struct Cli {
     /// Print one JSON object as the last line of standard output
     #[arg(long, global = true)]
     json: bool,
+    /// How to write the log
+    #[arg(long, global = true, env = "ZONECAST_LOG_FORMAT", default_value = "text")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    /// One object a line
+    Json,
 }
 
 #[derive(Subcommand)]
@@ -132,8 +142,12 @@ pub(crate) fn run(game: Game) -> ExitCode {
     let cli = parse();
     let filter = EnvFilter::try_from_env("ZONECAST_LOG").unwrap_or_else(|_| "info,sled=off".into());
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
+    let log = log.with_writer(std::io::stderr);
     // A game may have installed its own subscriber.
-    _ = log.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).try_init();
+    _ = match cli.log_format {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).try_init(),
+        LogFormat::Json => log.json().flatten_event(true).with_current_span(false).try_init(),
+    };
     // Each player takes a file descriptor, and the usual soft limit is 1,024.
     _ = rlimit::increase_nofile_limit(u64::MAX);
 
@@ -142,7 +156,10 @@ pub(crate) fn run(game: Game) -> ExitCode {
         Ok(summary) if summary.text.is_empty() => {}
         Ok(summary) => say(summary.text),
         Err(error) => {
-            _ = writeln!(std::io::stderr(), "error: {error:#}");
+            match cli.log_format {
+                LogFormat::Text => _ = writeln!(std::io::stderr(), "error: {error:#}"),
+                LogFormat::Json => tracing::error!("{error:#}"),
+            }
             if cli.json {
                 say(json!({ "error": format!("{error:#}") }));
             }

@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use actix::{Actor, Addr, Arbiter, AsyncContext};
 use anyhow::{Result, anyhow};
+use prometheus_client::registry::Registry;
 use tokio::sync::{mpsc, oneshot, watch};
 use zonecast_persistence::recording::{self, Recorder};
 use zonecast_persistence::{PersistenceActor, Report, Store};
@@ -31,7 +32,7 @@ pub use self::observers::{EmittedEvent, Observed, SavedEntity};
 pub(crate) use self::observers::{Observer, observed};
 pub(crate) use self::services::Services;
 use crate::settings::Settings;
-use crate::{Game, process, replay};
+use crate::{Game, metrics, process, replay};
 
 const CANNOT_SAVE: &str = "the world has stopped because it cannot save";
 const HUNG: &str =
@@ -56,6 +57,7 @@ impl Host {
         game: Game,
         data: &Path,
         settings: &Settings,
+        registry: &mut Registry,
     ) -> Result<(Host, Ending)> {
         let rules = Arc::new(rules);
         let backups = Backups::new(data, settings);
@@ -83,6 +85,7 @@ impl Host {
         let services = game.services;
         let (here, disk, inbox) = (Arbiter::current(), store.clone(), Inbox::default());
         let [own, loads, answers] = [(); 3].map(|()| inbox.clone());
+        let meters = metrics::watch_world(registry, inbox.clone());
         let world = WorldActor::start_in_arbiter(&arbiters[0].clone(), move |ctx| {
             let (world, hung) = (ctx.address(), fail.clone());
             let report = Box::new(move |report| match report {
@@ -95,8 +98,11 @@ impl Host {
             let saver = Arc::new(PersistenceActor::observer(persistence));
             let services = services.start(&realm, move |answer| answers.deliver(answer));
             // Gateways are numbered from 1 up, so these take the numbers from the top down.
-            let observers =
-                [saver as _].into_iter().chain(services).chain(observers).zip((0..=u64::MAX).rev());
+            let observers = [saver as _, meters]
+                .into_iter()
+                .chain(services)
+                .chain(observers)
+                .zip((0..=u64::MAX).rev());
             let world = observers
                 .fold(WorldActor::new(realm, own, arbiters, done), |world, (observer, id)| {
                     world.observed_by(ObserverId(id), observer)

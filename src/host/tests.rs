@@ -69,7 +69,8 @@ fn run(data: &Path, answers: bool) -> String {
     actix::System::new().block_on(async {
         let rules = maps::rules(&game, None, Tuning::default()).unwrap();
         let settings = Settings { snapshot_interval: None, ..Settings::default() };
-        let (host, mut ending) = Host::start(rules, game, data, &settings).await.unwrap();
+        let (host, mut ending) =
+            Host::start(rules, game, data, &settings, &mut Default::default()).await.unwrap();
         let key = calls.recv().await.unwrap();
         let (seen, asked_at) = saves.recv().await.unwrap();
         assert!(

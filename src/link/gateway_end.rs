@@ -11,7 +11,7 @@ use zonecast_protocol::link::{ToGateway, ToWorld};
 
 use super::handshake::{self, Refusal};
 use super::queue::Queue;
-use super::{PATIENCE, Reader, Writer, check_exposure, split};
+use super::{PATIENCE, Reader, Writer, check_exposure};
 
 const RETRY: Duration = Duration::from_millis(200);
 const HEARTBEAT: Duration = Duration::from_secs(2);
@@ -55,9 +55,7 @@ async fn connect(address: &str, secret: Option<&str>) -> Result<(Reader, Writer)
     let stream = timeout(PATIENCE, TcpStream::connect(&addresses[..]))
         .await
         .context("it does not answer")??;
-    let (mut reader, mut writer) = split(stream)?;
-    handshake::as_gateway(&mut reader, &mut writer, secret.unwrap_or_default()).await?;
-    Ok((reader, writer))
+    handshake::as_gateway(stream, secret).await
 }
 
 async fn relay(mut reader: Reader, mut writer: Writer, gateway: &GatewayHandle) -> Result<()> {

@@ -3,9 +3,11 @@
 
 use anyhow::{Context, Result, bail};
 use subtle::ConstantTimeEq;
+use tokio::net::TcpStream;
+use tokio::time::timeout;
 use zonecast_protocol::link::{Challenge, Handshake, LINK_VERSION, proof};
 
-use super::{Reader, Writer};
+use super::{PATIENCE, Reader, Writer, encryption, rejoin, split};
 
 /// The other end answered, and trying again will not change its answer.
 #[derive(Debug)]
@@ -35,43 +37,73 @@ async fn from_world(reader: &mut Reader) -> Result<Challenge> {
     }
 }
 
-pub(super) async fn as_gateway(
-    reader: &mut Reader,
-    writer: &mut Writer,
+/// Proves the secret, and checks that the other end does.
+async fn exchange_proofs(
+    (reader, writer): (&mut Reader, &mut Writer),
     secret: &str,
+    is_gateway: bool,
+    challenges: [Challenge; 2],
 ) -> Result<()> {
-    let ours = challenge()?;
-    writer.write(&Handshake::Hello(LINK_VERSION, ours), true).await?;
-    let challenges = [ours, from_world(reader).await?];
-    writer.write(&Handshake::Proof(proof(secret, "gateway", challenges)), true).await?;
-    if !bool::from(from_world(reader).await?.ct_eq(&proof(secret, "world", challenges))) {
-        return Err(Refusal(WRONG_SECRET.into()).into());
+    let [gateway, world] = ["gateway", "world"].map(|role| proof(secret, role, challenges));
+    if is_gateway {
+        writer.write(&Handshake::Proof(gateway), true).await?;
+        let is_right = bool::from(from_world(reader).await?.ct_eq(&world));
+        return is_right.then_some(()).ok_or_else(|| Refusal(WRONG_SECRET.into()).into());
     }
-    reader.trust();
-    Ok(())
+    let Handshake::Proof(answer) = reader.next().await? else { bail!("it is not a gateway") };
+    if !bool::from(answer.ct_eq(&gateway)) {
+        return refuse(writer, WRONG_SECRET.into()).await;
+    }
+    writer.write(&Handshake::Proof(world), true).await
 }
 
-pub(super) async fn as_world(reader: &mut Reader, writer: &mut Writer, secret: &str) -> Result<()> {
+/// The rest of the handshake, once both challenges are known.
+async fn secure(
+    (mut reader, mut writer): (Reader, Writer),
+    secret: Option<&str>,
+    is_gateway: bool,
+    challenges: [Challenge; 2],
+) -> Result<(Reader, Writer)> {
+    let key = secret.unwrap_or_default();
+    exchange_proofs((&mut reader, &mut writer), key, is_gateway, challenges).await?;
+    if secret.is_some() {
+        let encrypted = encryption::start(rejoin(reader, writer), is_gateway);
+        let (stream, binding) = timeout(PATIENCE, encrypted).await.context("it went silent")??;
+        (reader, writer) = split(stream);
+        // Someone in the middle could have passed the first proofs on. These hold for this session alone.
+        exchange_proofs((&mut reader, &mut writer), key, is_gateway, binding).await?;
+    }
+    reader.trust();
+    Ok((reader, writer))
+}
+
+pub(super) async fn as_gateway(
+    stream: TcpStream,
+    secret: Option<&str>,
+) -> Result<(Reader, Writer)> {
+    stream.set_nodelay(true)?;
+    let ((mut reader, mut writer), ours) = (split(stream), challenge()?);
+    writer.write(&Handshake::Hello(LINK_VERSION, ours), true).await?;
+    let challenges = [ours, from_world(&mut reader).await?];
+    secure((reader, writer), secret, true, challenges).await
+}
+
+pub(super) async fn as_world(stream: TcpStream, secret: Option<&str>) -> Result<(Reader, Writer)> {
+    stream.set_nodelay(true)?;
+    let (mut reader, mut writer) = split(stream);
     let hello = reader.next().await.context("it is not a gateway")?;
     let Handshake::Hello(version, theirs) = hello else { bail!("it is not a gateway") };
     if version != LINK_VERSION {
-        return refuse(
-            writer,
-            format!("the world has link version {LINK_VERSION}, and the gateway {version}"),
-        )
-        .await;
+        let reason =
+            format!("the world has link version {LINK_VERSION}, and the gateway {version}");
+        return refuse(&mut writer, reason).await;
     }
     let challenges = [theirs, challenge()?];
     writer.write(&Handshake::Challenge(challenges[1]), true).await?;
-    let Handshake::Proof(answer) = reader.next().await? else { bail!("it is not a gateway") };
-    if !bool::from(answer.ct_eq(&proof(secret, "gateway", challenges))) {
-        return refuse(writer, WRONG_SECRET.into()).await;
-    }
-    reader.trust();
-    writer.write(&Handshake::Proof(proof(secret, "world", challenges)), true).await
+    secure((reader, writer), secret, false, challenges).await
 }
 
-async fn refuse(writer: &mut Writer, reason: String) -> Result<()> {
+async fn refuse<T>(writer: &mut Writer, reason: String) -> Result<T> {
     writer.write(&Handshake::Refused(reason.clone()), true).await?;
     Err(Refusal(reason).into())
 }

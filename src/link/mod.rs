@@ -1,6 +1,7 @@
 //! The link between a world and a gateway in different processes: MessagePack over TCP, each message
-//! after its length. The handshake proves a shared secret both ways; nothing is encrypted.
+//! after its length. The handshake proves a shared secret both ways; a link that has one is then encrypted.
 
+mod encryption;
 mod gateway_end;
 mod handshake;
 mod in_process;
@@ -17,8 +18,7 @@ pub(crate) use gateway_end::keep_attached;
 pub(crate) use in_process::attach_in_process;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::net::TcpStream;
-use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::io::{AsyncRead, AsyncWrite, ReadHalf, WriteHalf};
 use tokio::time::timeout;
 use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 pub(crate) use world_end::accept;
@@ -41,18 +41,27 @@ pub(crate) fn check_exposure(address: SocketAddr, secret: Option<&str>) -> Resul
     Ok(())
 }
 
-struct Reader(FramedRead<OwnedReadHalf, LengthDelimitedCodec>);
+/// TCP, or TLS over it.
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
-struct Writer(FramedWrite<OwnedWriteHalf, LengthDelimitedCodec>);
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-fn split(stream: TcpStream) -> Result<(Reader, Writer)> {
-    stream.set_nodelay(true)?;
+struct Reader(FramedRead<ReadHalf<Box<dyn Stream>>, LengthDelimitedCodec>);
+
+struct Writer(FramedWrite<WriteHalf<Box<dyn Stream>>, LengthDelimitedCodec>);
+
+fn split(stream: impl Stream + 'static) -> (Reader, Writer) {
     let codec = |most| LengthDelimitedCodec::builder().max_frame_length(most).new_codec();
-    let (read, write) = stream.into_split();
-    Ok((
+    let (read, write) = tokio::io::split(Box::new(stream) as Box<dyn Stream>);
+    (
         Reader(FramedRead::new(read, codec(MAX_HANDSHAKE_BYTES))),
         Writer(FramedWrite::new(write, codec(MAX_MESSAGE_BYTES))),
-    ))
+    )
+}
+
+/// Undoes [`split`], when neither end has anything more to say.
+fn rejoin(reader: Reader, writer: Writer) -> Box<dyn Stream> {
+    reader.0.into_inner().unsplit(writer.0.into_inner())
 }
 
 impl Reader {

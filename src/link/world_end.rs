@@ -6,8 +6,8 @@ use zonecast_gateway::net::next_connection;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::{News, ToGateway, ToWorld};
 
+use super::handshake;
 use super::queue::Queue;
-use super::{handshake, split};
 use crate::host::Host;
 
 /// Serves gateways until the future is dropped.
@@ -25,8 +25,7 @@ pub(crate) async fn accept(listener: TcpListener, host: Host, secret: Option<Str
 
 async fn serve(stream: TcpStream, host: &Host, secret: Option<&str>) -> Result<()> {
     let gateway = stream.peer_addr()?;
-    let (mut reader, mut writer) = split(stream)?;
-    handshake::as_world(&mut reader, &mut writer, secret.unwrap_or_default()).await?;
+    let (mut reader, mut writer) = handshake::as_world(stream, secret).await?;
     let mut netcode = host.netcode.subscribe();
     writer.write(&ToGateway::Briefing(host.briefing()), true).await?;
     tracing::info!(%gateway, "a gateway has attached");

@@ -1,7 +1,7 @@
 //! The link between a world and its gateways lets in only those who know its secret.
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::net::{TcpListener, TcpStream};
 
 use crate::harness::{Player, Process, Server, Site, within};
 
@@ -40,6 +40,36 @@ async fn the_right_secret_attaches_a_gateway() {
     let mut command = site.command(&format!("gateway --world {}", world.address));
     let gateway = Server::for_players(Process::spawn(command.env("ZONECAST_LINK_SECRET", SECRET)));
     assert_eq!(Player::guest(&gateway, "Ada").await.gold(), 100);
+}
+
+#[tokio::test]
+async fn a_link_with_a_secret_cannot_be_read_on_the_way() {
+    for flags in [String::new(), format!("--set link.secret={SECRET}")] {
+        let site = Site::new();
+        let world = site.world(&format!("--map blank:20 {flags}"));
+        let tap = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let gateway = site.gateway(tap.local_addr().unwrap(), &flags);
+        let mut heard = Vec::new();
+        let listen = async {
+            let (mut near, _) = tap.accept().await.unwrap();
+            let mut far = TcpStream::connect(&world.address).await.unwrap();
+            let (mut up, mut down) = (vec![0; 4096], vec![0; 4096]);
+            loop {
+                let (bytes, onward) = tokio::select! {
+                    count = near.read(&mut up) => (&up[..count.unwrap()], &mut far),
+                    count = far.read(&mut down) => (&down[..count.unwrap()], &mut near),
+                };
+                heard.extend_from_slice(bytes);
+                onward.write_all(bytes).await.unwrap();
+            }
+        };
+        tokio::select! {
+            () = listen => {}
+            ada = Player::guest(&gateway, "Ada Lovelace") => assert_eq!(ada.gold(), 100),
+        }
+        let heard = String::from_utf8_lossy(&heard);
+        assert_eq!(["Ada Lovelace", "meadow"].map(|it| heard.contains(it)), [flags.is_empty(); 2]);
+    }
 }
 
 #[tokio::test]

@@ -4,14 +4,19 @@
 // Stopping a process cleanly takes a signal.
 #![cfg(unix)]
 
+mod abuse;
 mod bad_messages;
 mod command_line;
+mod deploys;
 mod formats;
+mod front;
 mod harness;
 mod items;
 mod kills;
+mod limits;
 mod link;
 mod logins;
+mod monitoring;
 mod new_games;
 mod operations;
 mod recovery;
@@ -21,3 +26,4 @@ mod rewind;
 mod serving;
 mod snapshots;
 mod storm;
+mod tls;

@@ -127,8 +127,14 @@ impl<C: Character> Behaviour for Player<C> {
                 let command = command.decode().map_err(|error| format!("bad command: {error}"))?;
                 character.on_command(command, ctx)
             }
-            Stimulus::Hook(Hook::Join) => character.on_join(ctx),
-            Stimulus::Hook(Hook::Leave) => character.on_leave(ctx),
+            Stimulus::Hook(Hook::Join) => {
+                tracing::debug!("a player has joined");
+                character.on_join(ctx)
+            }
+            Stimulus::Hook(Hook::Leave) => {
+                tracing::debug!("a player has left");
+                character.on_leave(ctx)
+            }
             Stimulus::Hook(Hook::Exit(number)) => character.on_exit(area(number), ctx),
             Stimulus::Hook(Hook::Enter(number)) => {
                 let area = area(number);

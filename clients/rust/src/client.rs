@@ -47,7 +47,8 @@ impl Client {
     /// pauses that grow from 0.25 s to 5 s.
     ///
     /// `url` is that of the game's page, as the server prints it, or of its WebSocket:
-    /// `http://host:port/prefix/` means `ws://host:port/prefix/ws`. There is no TLS.
+    /// `http://host:port/prefix/` means `ws://host:port/prefix/ws`. With `https` or `wss`, it trusts
+    /// the system's certificates, or those in the file that `SSL_CERT_FILE` names.
     ///
     /// ```no_run
     /// # use std::time::Duration;

@@ -193,18 +193,16 @@ fn parse(url: &str) -> Result<Uri, String> {
     let host = uri.host().unwrap_or_default();
     let has_port = uri.authority().is_some_and(|authority| !authority.as_str().ends_with(host));
     match uri.scheme_str() {
-        Some("wss" | "https") => {
-            Err("this client has no TLS, so it needs an http:// or ws:// address".into())
-        }
-        Some("ws" | "http") if has_port && uri.port_u16().is_none() => {
+        Some("ws" | "wss" | "http" | "https") if has_port && uri.port_u16().is_none() => {
             Err("its port is not a number up to 65535".into())
         }
-        Some("ws") if !host.is_empty() => Ok(uri),
-        Some("http") if !host.is_empty() => {
+        Some("ws" | "wss") if !host.is_empty() => Ok(uri),
+        Some(scheme @ ("http" | "https")) if !host.is_empty() => {
             // The JavaScript SDK takes http://host/ws for the socket itself, so this does too.
             let folder = uri.path().strip_suffix("/ws").unwrap_or(uri.path().trim_end_matches('/'));
             let authority = uri.authority().expect("it has a host");
-            parse(&format!("ws://{authority}{folder}/ws"))
+            let scheme = scheme.replace("http", "ws");
+            parse(&format!("{scheme}://{authority}{folder}/ws"))
         }
         _ => Err("expected one like http://127.0.0.1:7777/ or ws://127.0.0.1:7777/ws".into()),
     }

@@ -46,8 +46,6 @@ async fn serve(socket: &mut Socket, server: &mut Server) {
 #[tokio::test]
 async fn a_url_that_can_never_work_fails_at_once_and_says_why() {
     let cases = [
-        ("wss://127.0.0.1/ws", "TLS"),
-        ("https://127.0.0.1/", "TLS"),
         ("http://127.0.0.1:77777/", "port"),
         ("127.0.0.1:7777", "ws://"),
         ("ws://127.0.0.1:77777/ws", "port"),

@@ -16,10 +16,11 @@ use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::link::{Action, Briefing, Command, News, Request};
 use zonecast_protocol::upstream::Upstream;
-use zonecast_protocol::{SessionId, Tick};
+use zonecast_protocol::{EntityId, SessionId, Tick};
 
 use crate::client::Client;
-use crate::governor::Governor;
+use crate::governor::{Governor, Relief};
+use crate::limits::Limits;
 use crate::logins::Logins;
 use crate::mirror::Mirror;
 use crate::round::Round;
@@ -53,9 +54,26 @@ impl Output {
     }
 }
 
+/// How things stand at a gateway.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Census {
+    /// Those who are logged in.
+    pub players: usize,
+    /// Those who wait to be.
+    pub queued: usize,
+    /// Those with news that waits for the disk.
+    pub holding: usize,
+    /// Whether it is giving anything up for want of time.
+    pub is_shedding: bool,
+}
+
+/// Makes a new guest's token, or says why that connection may not have one.
+type Mint = Box<dyn FnMut(ConnectionId) -> Result<String, Close>>;
+
 /// Serves clients from a replica of a world.
 pub struct Gateway {
-    mint: Box<dyn FnMut() -> String>,
+    mint: Mint,
+    limits: Limits,
     mirror: Option<Mirror>,
     /// In the order of their frames.
     clients: IndexMap<ConnectionId, Client, FxBuildHasher>,
@@ -78,20 +96,21 @@ pub struct Gateway {
 
 impl Gateway {
     /// A gateway with no world yet. `mint` makes a new guest's token.
-    pub fn new(mint: impl FnMut() -> String + 'static) -> Gateway {
-        Gateway::worker(0, 1, mint)
+    pub fn new(mut mint: impl FnMut() -> String + 'static) -> Gateway {
+        Gateway::worker(0, 1, Limits::default(), Box::new(move |_| Ok(mint())))
     }
 
     /// One of `workers` that all hear the same news, and that the world takes for one gateway.
-    pub fn worker(index: usize, workers: usize, mint: impl FnMut() -> String + 'static) -> Gateway {
+    pub fn worker(index: usize, workers: usize, limits: Limits, mint: Mint) -> Gateway {
         Gateway {
-            mint: Box::new(mint),
+            mint,
+            limits,
             mirror: None,
             clients: IndexMap::default(),
             sessions: FxHashMap::default(),
             next_session: index as u64,
             workers: workers as u64,
-            logins: Logins::new(workers),
+            logins: Logins::new(index, workers, &limits),
             holding: BTreeSet::new(),
             governor: Governor::default(),
             round: None,
@@ -128,6 +147,24 @@ impl Gateway {
         }
     }
 
+    /// Sends away one in so many `parts` of the connections, to find another gateway.
+    pub fn drain(&mut self, parts: usize) {
+        for connection in self.connections().into_iter().skip(parts - 1).step_by(parts) {
+            let reason = "this gateway is closing; connect again to reach another";
+            self.close(connection, Close::new(Close::DRAINING, reason));
+        }
+    }
+
+    /// Counts its clients.
+    pub fn census(&self) -> Census {
+        Census {
+            players: self.sessions.len(),
+            queued: self.logins.in_line(),
+            holding: self.holding.len(),
+            is_shedding: self.governor.relief() != Relief::NONE,
+        }
+    }
+
     fn connections(&self) -> Vec<ConnectionId> {
         self.clients.keys().copied().collect()
     }
@@ -153,7 +190,8 @@ impl Gateway {
 
     /// A connection has sent a WebSocket control frame that was not asked for.
     pub fn receive_noise(&mut self, connection: ConnectionId, now: Duration) {
-        if let Some(Err(close)) = self.clients.get_mut(&connection).map(|client| client.admit(now))
+        if let Some(Err(close)) =
+            self.clients.get_mut(&connection).map(|client| client.admit(now, &self.limits))
         {
             self.close(connection, close);
         }
@@ -173,31 +211,33 @@ impl Gateway {
         now: Duration,
     ) -> Result<(), Close> {
         let Some(client) = self.clients.get_mut(&connection) else { return Ok(()) };
-        client.admit(now)?;
-        let message = match (Upstream::decode(bytes)?, client.login.is_some()) {
-            (Upstream::Hello(hello), false) => {
-                let waits = match self.mirror {
-                    Some(_) => self.logins.admit(connection, self.sessions.len())?,
-                    None => {
-                        self.logins.enqueue(connection);
-                        true
-                    }
-                };
-                self.outputs.extend(waits.then(|| Output::send(connection, &Downstream::Waiting)));
-                client.greet(hello, &mut self.mint);
-                self.start_logins();
-                return Ok(());
-            }
-            (Upstream::Hello(_), true) => {
-                return Err(Close::new(Close::MALFORMED, "a second hello"));
-            }
-            (_, false) => {
-                return Err(Close::new(Close::MALFORMED, "the first message must be hello"));
-            }
-            (message, true) => message,
-        };
-        if matches!(message, Upstream::Ping(_)) && !client.admit_ping(now) {
-            return Ok(());
+        client.admit(now, &self.limits)?;
+        let message =
+            match (Upstream::decode_within(bytes, self.limits.nesting)?, client.login.is_some()) {
+                (Upstream::Hello(hello), false) => {
+                    let waits = self.logins.admit(
+                        connection,
+                        self.sessions.len(),
+                        self.mirror.is_some(),
+                    )?;
+                    client.greet(hello, || (self.mint)(connection))?;
+                    self.outputs
+                        .extend(waits.then(|| Output::send(connection, &Downstream::Waiting)));
+                    self.start_logins();
+                    return Ok(());
+                }
+                (Upstream::Hello(_), true) => {
+                    return Err(Close::new(Close::MALFORMED, "a second hello"));
+                }
+                (_, false) => {
+                    return Err(Close::new(Close::MALFORMED, "the first message must be hello"));
+                }
+                (message, true) => message,
+            };
+        match message {
+            Upstream::Ping(_) if !client.admit_ping(now) => return Ok(()),
+            Upstream::Command { .. } => client.admit_command(now, &self.limits)?,
+            _ => {}
         }
         let round_trip = client.round_trip();
         let (Some(mirror), Some(session), Some(view)) =
@@ -269,6 +309,10 @@ impl Gateway {
     }
 
     fn close(&mut self, connection: ConnectionId, close: Close) {
+        if let Some(EntityId(id)) = self.clients.get(&connection).and_then(Client::character) {
+            let _player = tracing::error_span!("player", id).entered();
+            tracing::debug!(connection = connection.0, code = close.code, "sending a player away");
+        }
         self.disconnect(connection);
         self.outputs.push(Output::Close(connection, close));
     }

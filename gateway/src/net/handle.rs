@@ -1,6 +1,7 @@
 //! A gateway as the rest of a process sees it: some workers, which all hear the same world.
 
 use std::net::TcpListener;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -10,12 +11,18 @@ use futures_util::future::join_all;
 use tokio::sync::watch;
 use zonecast_protocol::GatewayId;
 use zonecast_protocol::changes::Feed;
+use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Briefing, Netcode, News, Request};
 
-use super::http::{Files, next_connection};
-use super::registry::Registry;
-use super::worker::{Adopt, Hear, Stop, WorkerActor};
+use super::door::{Door, Options};
+use super::http::next_connection;
+use super::worker::{Adopt, Drain, Hear, Stop, WorkerActor};
 use crate::Gateway;
+
+/// A drain sends clients away this often.
+const DRAIN_STEP: Duration = Duration::from_millis(100);
+/// Addresses that have gone are forgotten this often.
+const SWEEP: Duration = Duration::from_secs(30);
 
 /// How to pass a world requests.
 pub(super) type ToWorld = Arc<dyn Fn(Request) + Send + Sync>;
@@ -42,7 +49,7 @@ struct Shared {
     workers: Vec<Addr<WorkerActor>>,
     /// The news of a tick that has not ended. A worker is woken once for all of it.
     unfinished: Mutex<Vec<FromWorld>>,
-    files: watch::Sender<Files>,
+    door: Arc<Door>,
     tasks: watch::Sender<()>,
 }
 
@@ -54,21 +61,32 @@ fn mint_token() -> String {
 }
 
 impl GatewayHandle {
-    /// Starts a gateway with no world, on a thread for each of its `workers`, which share out the
+    /// Starts a gateway with no world, on a thread for each of its workers, which share out the
     /// connections that come to `listener`. That must not block.
-    pub fn start(listener: TcpListener, workers: usize) -> GatewayHandle {
-        let (files, tasks) = (watch::channel(None).0, watch::channel(()).0);
-        let arbiters: Vec<_> = (0..workers).map(|_| Arbiter::new()).collect();
+    pub fn start(listener: TcpListener, options: Options) -> GatewayHandle {
+        let (Options { workers, limits, .. }, tasks) = (&options, watch::channel(()).0);
+        let (count, limits) = (*workers, *limits);
+        let door = Arc::new(Door::new(options));
+        let arbiters: Vec<_> = (0..count).map(|_| Arbiter::new()).collect();
         let start = |(index, arbiter): (usize, &Arbiter)| {
-            let (files, tasks) = (files.subscribe(), tasks.clone());
+            let (door, registry, tasks) = (door.clone(), door.registry.clone(), tasks.clone());
             WorkerActor::start_in_arbiter(&arbiter.handle(), move |ctx| {
-                let gateway = Gateway::worker(index, workers, mint_token);
-                WorkerActor::new(gateway, files, tasks, ctx.address())
+                let mint =
+                    move |connection| registry.admit_guest(connection).map(|()| mint_token());
+                let gateway = Gateway::worker(index, count, limits, Box::new(mint));
+                WorkerActor::new(gateway, door, tasks, ctx.address())
             })
         };
         let workers: Vec<_> = arbiters.iter().enumerate().map(start).collect();
-        arbiters[0].spawn(accept(listener, workers.clone()));
-        GatewayHandle(Arc::new(Shared { workers, unfinished: Mutex::default(), files, tasks }))
+        arbiters[0].spawn(accept(listener, workers.clone(), door.clone()));
+        let registry = door.registry.clone();
+        arbiters[0].spawn(async move {
+            loop {
+                tokio::time::sleep(SWEEP).await;
+                registry.sweep();
+            }
+        });
+        GatewayHandle(Arc::new(Shared { workers, unfinished: Mutex::default(), door, tasks }))
     }
 
     /// Passes on something from the world's side. It never waits: a worker that falls behind skips
@@ -86,12 +104,29 @@ impl GatewayHandle {
                 unfinished.clear();
                 let files = briefing.files.iter();
                 let files = files.map(|(path, body)| (path.clone(), Bytes::copy_from_slice(body)));
-                self.0.files.send_replace(Some(Arc::new(files.collect())));
+                self.0.door.set_files(Arc::new(files.collect()));
+                self.0.door.has_world.store(true, Relaxed);
+                [message].into()
+            }
+            FromWorld::Detached => {
+                self.0.door.has_world.store(false, Relaxed);
                 [message].into()
             }
             _ => [message].into(),
         };
         self.0.workers.iter().for_each(|worker| worker.do_send(Hear(messages.clone())));
+    }
+
+    /// Takes no more sockets, and sends its clients to find another gateway, evenly over `span`.
+    pub async fn drain(&self, span: Duration) {
+        self.0.door.is_draining.store(true, Relaxed);
+        for steps_left in (1..=span.div_duration_f32(DRAIN_STEP) as usize + 1).rev() {
+            join_all(self.0.workers.iter().map(|worker| worker.send(Drain(steps_left)))).await;
+            tokio::select! {
+                () = self.0.tasks.closed() => return,
+                () = tokio::time::sleep(DRAIN_STEP) => {}
+            }
+        }
     }
 
     /// Closes every connection, and gives the clients a moment to hear why.
@@ -106,13 +141,16 @@ impl GatewayHandle {
     }
 }
 
-async fn accept(listener: TcpListener, workers: Vec<Addr<WorkerActor>>) {
+async fn accept(listener: TcpListener, workers: Vec<Addr<WorkerActor>>, door: Arc<Door>) {
     let listener = tokio::net::TcpListener::from_std(listener).expect("it does not block");
-    let registry = Registry::new(workers.len());
     loop {
         let (stream, peer) = next_connection(&listener).await;
+        let Some(lease) = door.registry.open(peer.ip(), door.options.front.is_proxy(peer.ip()))
+        else {
+            door.options.meters.closed(Close::ADDRESS);
+            continue;
+        };
         if let Ok(stream) = stream.into_std() {
-            let lease = registry.open(peer);
             workers[lease.worker].do_send(Adopt(stream, lease));
         }
     }

@@ -1,10 +1,10 @@
-//! The client port: the game's page, the SDK, the health check and the WebSocket handshake.
+//! The client port: the game's page, the SDK, the health checks and the WebSocket handshake.
 
-use std::collections::BTreeMap;
+use std::cell::Cell;
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -13,27 +13,32 @@ use hyper::body::Incoming;
 use hyper::header::{self, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
+use hyper::upgrade::Upgraded;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use percent_encoding::percent_decode_str;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::time::timeout;
+use tokio_rustls::server::TlsStream;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
+use super::door::Door;
+use super::meters::{HANDSHAKE, ORIGIN};
+use super::pipe::Pipe;
 use super::registry::Lease;
 use super::worker::Worker;
 
-/// How long a client may take over a request's headers.
-const HEADERS_WITHIN: Duration = Duration::from_secs(10);
 /// The most that a request's headers may take up.
 const MAX_HEADER_BYTES: usize = 32 * 1024;
+/// A connection that has not become a WebSocket is asked to end after this long, and made to after as
+/// long again. Otherwise one that never reads its answer would stay for good.
+const HTTP_LIFE: Duration = Duration::from_mins(5);
 
 const STARTING: &str = "<!doctype html><meta http-equiv=refresh content=1><title>Starting</title>\
     <p>The world is not running yet. This page reloads by itself.";
 
 type Reply = Response<Full<Bytes>>;
-
-/// The game's page, once a world has supplied it.
-pub(super) type Files = Option<Arc<BTreeMap<String, Bytes>>>;
 
 /// Waits for a connection, riding out failures to accept one.
 pub async fn next_connection(listener: &TcpListener) -> (TcpStream, SocketAddr) {
@@ -52,17 +57,43 @@ pub async fn next_connection(listener: &TcpListener) -> (TcpStream, SocketAddr) 
 pub(super) async fn converse(stream: TcpStream, lease: Lease, worker: Rc<Worker>) {
     // A frame is small and must not wait for the next.
     _ = stream.set_nodelay(true);
-    let lease = Rc::new(lease);
-    let answer = |request| std::future::ready(Ok::<_, Infallible>(route(request, &lease, &worker)));
-    let service = service_fn(answer);
+    let options = &worker.door.options;
+    let Some(tls) = &options.tls else { return serve(stream, lease, &worker).await };
+    match timeout(options.limits.handshake, tls.acceptor().accept(stream)).await {
+        Ok(Ok(stream)) => serve(stream, lease, &worker).await,
+        failure => {
+            options.meters.refused(HANDSHAKE);
+            let error = failure.map(Result::err);
+            tracing::debug!(peer = %lease.peer, ?error, "a TLS handshake failed");
+        }
+    }
+}
+
+async fn serve(
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    lease: Lease,
+    worker: &Rc<Worker>,
+) {
+    let (lease, options, is_used) = (Rc::new(lease), &worker.door.options, Cell::new(false));
+    let answer = |request| {
+        is_used.set(true);
+        std::future::ready(Ok::<_, Infallible>(route(request, &lease, worker)))
+    };
     let served = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(HEADERS_WITHIN)
+        .header_read_timeout(options.limits.handshake)
         .max_buf_size(MAX_HEADER_BYTES)
-        .serve_connection(TokioIo::new(stream), service)
-        .with_upgrades();
-    if let Err(error) = served.await {
-        tracing::debug!(%error, "an HTTP connection failed");
+        .serve_connection(TokioIo::new(stream), service_fn(answer));
+    let mut served = Box::pin(served.with_upgrades());
+    let mut outcome = timeout(HTTP_LIFE, &mut served).await;
+    if outcome.is_err() {
+        served.as_mut().graceful_shutdown();
+        outcome = timeout(HTTP_LIFE, served).await;
+    }
+    // A browser keeps a connection that it has used until it times out, which is no fault.
+    if let Some(error) = outcome.ok().and_then(Result::err).filter(|_| !is_used.get()) {
+        options.meters.refused(HANDSHAKE);
+        tracing::debug!(peer = %lease.peer, %error, "an HTTP connection failed");
     }
 }
 
@@ -70,14 +101,47 @@ fn route(request: Request<Incoming>, lease: &Rc<Lease>, worker: &Rc<Worker>) -> 
     if ![Method::GET, Method::HEAD].contains(request.method()) {
         return text(StatusCode::METHOD_NOT_ALLOWED, "only GET and HEAD are served here\n");
     }
-    match request.uri().path() {
-        "/ws" => upgrade(request, lease.clone(), worker.clone()),
+    let door = &*worker.door;
+    let path = door.options.front.strip(request.uri().path());
+    if path == "/ws" {
+        return upgrade(request, lease.clone(), worker.clone());
+    }
+    if let Err(close) = lease.check_crowding() {
+        door.options.meters.closed(close.code);
+        return last(text(StatusCode::TOO_MANY_REQUESTS, close.reason + "\n"));
+    }
+    match path {
+        "" => into_folder(&request),
         "/healthz" => text(StatusCode::OK, "ok\n"),
-        path => file(&percent_decode_str(path.trim_start_matches('/')).decode_utf8_lossy(), worker),
+        "/readyz" => match door.unreadiness() {
+            Some(reason) => text(StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")),
+            None => text(StatusCode::OK, "ready\n"),
+        },
+        path => file(&percent_decode_str(path.trim_start_matches('/')).decode_utf8_lossy(), door),
     }
 }
 
+/// Adds the slash without which the page's relative addresses would lose the prefix.
+fn into_folder(request: &Request<Incoming>) -> Reply {
+    let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
+    let mut reply = text(StatusCode::PERMANENT_REDIRECT, "");
+    let location = HeaderValue::try_from(format!("{}/{query}", request.uri().path()));
+    reply.headers_mut().extend(location.ok().map(|location| (header::LOCATION, location)));
+    reply
+}
+
 fn upgrade(request: Request<Incoming>, lease: Rc<Lease>, worker: Rc<Worker>) -> Reply {
+    let Door { options, is_draining, .. } = &*worker.door;
+    if is_draining.load(Relaxed) {
+        return last(text(StatusCode::SERVICE_UNAVAILABLE, "this gateway is draining\n"));
+    }
+    let client = options.front.client(lease.peer, request.headers());
+    if !options.front.allows_origin(request.headers()) {
+        options.meters.refused(ORIGIN);
+        let origin = request.headers().get(header::ORIGIN);
+        tracing::debug!(%client, ?origin, "refused a page that is not in `http.origins`");
+        return last(text(StatusCode::FORBIDDEN, "pages of this origin may not connect\n"));
+    }
     let response = match create_response_with_body(&request, Full::default) {
         Ok(response) => response,
         Err(error) => {
@@ -86,15 +150,33 @@ fn upgrade(request: Request<Incoming>, lease: Rc<Lease>, worker: Rc<Worker>) -> 
     };
     actix::spawn(async move {
         let Ok(upgraded) = hyper::upgrade::on(request).await else { return };
-        let parts = upgraded.downcast::<TokioIo<TcpStream>>().expect("the port serves plain TCP");
-        let (stream, read) = (parts.io.into_inner(), parts.read_buf.to_vec());
-        worker.spawn(worker.clone().serve(stream, read, lease));
+        let (pipe, read) = take_over(upgraded);
+        worker.spawn(worker.clone().serve(pipe, read.to_vec(), lease, client));
     });
     response
 }
 
-fn file(path: &str, worker: &Worker) -> Reply {
-    let Some(files) = worker.files.borrow().clone() else {
+/// The connection, and what arrived behind its handshake.
+fn take_over(upgraded: Upgraded) -> (Pipe, Bytes) {
+    match upgraded.downcast::<TokioIo<TcpStream>>() {
+        Ok(parts) => (Pipe::new(parts.io.into_inner(), None), parts.read_buf),
+        Err(upgraded) => {
+            let parts = upgraded.downcast::<TokioIo<TlsStream<TcpStream>>>();
+            let parts = parts.expect("the port serves TCP or TLS");
+            let (stream, tls) = parts.io.into_inner().into_inner();
+            (Pipe::new(stream, Some(tls)), parts.read_buf)
+        }
+    }
+}
+
+/// Ends the connection after this reply.
+fn last(mut reply: Reply) -> Reply {
+    reply.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    reply
+}
+
+fn file(path: &str, door: &Door) -> Reply {
+    let Some(files) = door.files() else {
         return reply(StatusCode::SERVICE_UNAVAILABLE, "text/html", STARTING);
     };
     let index = if path.is_empty() || path.ends_with('/') { "index.html" } else { "" };

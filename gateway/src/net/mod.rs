@@ -1,11 +1,19 @@
-//! The gateway's shell: its workers, the client port's HTTP, and the WebSockets.
+//! The gateway's shell: its workers, the client port's TLS and HTTP, and the WebSockets.
 
+mod door;
+mod front;
 mod handle;
 mod http;
+mod meters;
 mod pipe;
 mod registry;
 mod socket;
+mod tls;
 mod worker;
 
+pub use door::Options;
+pub use front::Front;
 pub use handle::{FromWorld, GatewayHandle};
 pub use http::next_connection;
+pub use meters::Meters;
+pub use tls::{Tls, TlsError};

@@ -5,11 +5,67 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
+use rustls::ServerConnection;
 use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
+/// What a WebSocket reads and writes.
 pub(super) struct Pipe {
+    pub wire: Wire,
+    /// Its handshake is done.
+    pub tls: Option<Box<ServerConnection>>,
+}
+
+impl Pipe {
+    pub fn new(stream: TcpStream, tls: Option<ServerConnection>) -> Pipe {
+        let mut tls = tls.map(Box::new);
+        // The wire takes all that it is given, and its owner bounds the backlog.
+        tls.iter_mut().for_each(|tls| tls.set_buffer_limit(None));
+        Pipe { wire: Wire::new(stream), tls }
+    }
+}
+
+/// Writes the records that are ready, as one write.
+fn seal(tls: &mut ServerConnection, wire: &mut Wire) -> io::Result<()> {
+    let mut records = Vec::new();
+    while tls.wants_write() {
+        tls.write_tls(&mut records)?;
+    }
+    wire.write_all(&records)
+}
+
+impl Read for Pipe {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Some(tls) = &mut self.tls else { return self.wire.read(buffer) };
+        loop {
+            match tls.reader().read(buffer) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                outcome => return outcome,
+            }
+            tls.read_tls(&mut self.wire)?;
+            let processed = tls.process_new_packets();
+            seal(tls, &mut self.wire)?;
+            processed.map_err(io::Error::other)?;
+        }
+    }
+}
+
+impl Write for Pipe {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let Some(tls) = &mut self.tls else { return self.wire.write(bytes) };
+        tls.writer().write_all(bytes)?;
+        seal(tls, &mut self.wire).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.tls.iter_mut().try_for_each(|tls| seal(tls, &mut self.wire))?;
+        self.wire.flush()
+    }
+}
+
+/// The socket itself.
+pub(super) struct Wire {
     pub stream: TcpStream,
     /// The connection's task.
     pub waker: Waker,
@@ -18,9 +74,9 @@ pub(super) struct Pipe {
     pub writes_behind: usize,
 }
 
-impl Pipe {
-    pub fn new(stream: TcpStream) -> Pipe {
-        Pipe { stream, waker: Waker::noop().clone(), backlog: Vec::new(), writes_behind: 0 }
+impl Wire {
+    fn new(stream: TcpStream) -> Wire {
+        Wire { stream, waker: Waker::noop().clone(), backlog: Vec::new(), writes_behind: 0 }
     }
 
     /// Returns how much of `bytes` the kernel has taken.
@@ -40,7 +96,7 @@ impl Pipe {
     }
 }
 
-impl Read for Pipe {
+impl Read for Wire {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let (cx, mut buffer) = (&mut Context::from_waker(&self.waker), ReadBuf::new(buffer));
         match Pin::new(&mut self.stream).poll_read(cx, &mut buffer)? {
@@ -51,7 +107,7 @@ impl Read for Pipe {
 }
 
 /// It takes all that it is given, so that messages from two writers cannot be mixed up.
-impl Write for Pipe {
+impl Write for Wire {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let taken = if self.backlog.is_empty() { self.offer(bytes)? } else { 0 };
         if taken < bytes.len() {

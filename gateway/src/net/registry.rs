@@ -1,54 +1,163 @@
-//! The open connections of all a gateway's workers.
+//! The open connections of all a gateway's workers, and what each address has used of its limits.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv6Addr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
+use zonecast_protocol::close::Close;
 
-use crate::ConnectionId;
+use crate::limits::Allowance;
+use crate::{ConnectionId, Limits};
+
+/// An address at its limit may have this many more connections open, just to be told so.
+const TO_BE_TOLD: usize = 16;
 
 pub(super) struct Registry {
-    peers: DashMap<ConnectionId, SocketAddr, FxBuildHasher>,
+    limits: Limits,
+    started: Instant,
+    /// Whose limits each connection counts against, if anyone's.
+    owners: DashMap<ConnectionId, IpAddr, FxBuildHasher>,
+    /// Strangers choose these keys, so they get the keyed hash.
+    usage: DashMap<IpAddr, Usage>,
     /// How many connections each worker has.
     loads: Vec<AtomicUsize>,
     opened: AtomicU64,
+}
+
+#[derive(Default)]
+struct Usage {
+    open: usize,
+    connects: Allowance,
+    guests: Allowance,
 }
 
 /// A connection's entry, which lasts as long as this does.
 pub(super) struct Lease {
     pub id: ConnectionId,
     pub worker: usize,
+    /// The other end of its socket.
+    pub peer: IpAddr,
     registry: Arc<Registry>,
 }
 
+/// Loopback is exempt, and one household has a whole /64.
+fn owner(address: IpAddr) -> Option<IpAddr> {
+    match address.to_canonical() {
+        address if address.is_loopback() => None,
+        IpAddr::V6(address) => Some(Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into()),
+        address => Some(address),
+    }
+}
+
+fn too_many(limit: impl std::fmt::Display, what: &str) -> Close {
+    Close::new(Close::ADDRESS, format!("over {limit} {what} from this address; try again later"))
+}
+
 impl Registry {
-    pub fn new(workers: usize) -> Arc<Registry> {
+    pub fn new(workers: usize, limits: Limits) -> Arc<Registry> {
         let loads = (0..workers).map(|_| AtomicUsize::new(0)).collect();
-        Arc::new(Registry { peers: DashMap::default(), loads, opened: AtomicU64::new(0) })
+        let (owners, usage, opened) = Default::default();
+        Arc::new(Registry { limits, started: Instant::now(), owners, usage, loads, opened })
     }
 
-    /// Gives a connection to the worker that has the fewest.
-    pub fn open(self: &Arc<Registry>, peer: SocketAddr) -> Lease {
+    /// Gives a connection to the worker that has the fewest. It counts against `peer` unless that
+    /// `is_proxy`, and with `None`, that has too many even to be answered.
+    pub fn open(self: &Arc<Registry>, peer: IpAddr, is_proxy: bool) -> Option<Lease> {
         let id = ConnectionId(self.opened.fetch_add(1, Ordering::Relaxed));
         let load = |worker: &usize| self.loads[*worker].load(Ordering::Relaxed);
         let worker = (0..self.loads.len()).min_by_key(load).expect("there is a worker");
         self.loads[worker].fetch_add(1, Ordering::Relaxed);
-        self.peers.insert(id, peer);
-        Lease { id, worker, registry: self.clone() }
+        let lease = Lease { id, worker, peer, registry: self.clone() };
+        let open = if is_proxy { 0 } else { lease.count_against(peer) };
+        (open <= self.limits.connections_per_address + TO_BE_TOLD).then_some(lease)
+    }
+
+    fn with_usage<T>(&self, id: ConnectionId, read: impl FnOnce(&mut Usage) -> T) -> Option<T> {
+        let owner = *self.owners.get(&id)?;
+        Some(read(&mut *self.usage.get_mut(&owner)?))
+    }
+
+    /// Counts a new guest against a connection's address.
+    pub fn admit_guest(&self, id: ConnectionId) -> Result<(), Close> {
+        let (most, hour) = (self.limits.guests_per_hour, Duration::from_hours(1));
+        match self.with_usage(id, |it| it.guests.take(self.started.elapsed(), most, hour, 1)) {
+            Some(false) => Err(too_many(most, "new guests an hour")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Forgets the addresses that have nothing open and owe nothing.
+    pub fn sweep(&self) {
+        let now = self.started.elapsed();
+        self.usage
+            .retain(|_, it| it.open > 0 || !it.connects.is_whole(now) || !it.guests.is_whole(now));
     }
 }
 
 impl Lease {
-    pub fn peer(&self) -> SocketAddr {
-        *self.registry.peers.get(&self.id).expect("a lease has an entry")
+    /// Counts it against an address, unless it already counts. Returns how many that has open.
+    fn count_against(&self, address: IpAddr) -> usize {
+        let Some(owner) = owner(address) else { return 0 };
+        let is_new = self.registry.owners.insert(self.id, owner).is_none();
+        let mut usage = self.registry.usage.entry(owner).or_default();
+        usage.open += usize::from(is_new);
+        usage.open
+    }
+
+    /// Whether its address has more connections than it may.
+    pub fn check_crowding(&self) -> Result<(), Close> {
+        let most = self.registry.limits.connections_per_address;
+        match self.registry.with_usage(self.id, |usage| usage.open > most) {
+            Some(true) => Err(too_many(most, "connections")),
+            _ => Ok(()),
+        }
+    }
+
+    /// It becomes a WebSocket for `client`, who is its peer or whom a proxy speaks for.
+    pub fn admit_socket(&self, client: IpAddr) -> Result<(), Close> {
+        let Registry { limits, started, .. } = *self.registry;
+        self.count_against(client);
+        self.check_crowding()?;
+        let (most, minute) = (limits.connects_per_minute, Duration::from_mins(1));
+        let take = |usage: &mut Usage| usage.connects.take(started.elapsed(), most, minute, 1);
+        match self.registry.with_usage(self.id, take) {
+            Some(false) => Err(too_many(most, "new connections a minute")),
+            _ => Ok(()),
+        }
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.registry.peers.remove(&self.id);
+        self.registry.with_usage(self.id, |usage| usage.open -= 1);
+        self.registry.owners.remove(&self.id);
         self.registry.loads[self.worker].fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_past_its_limit_is_told_so_then_dropped_and_gets_its_places_back() {
+        let registry = Registry::new(2, Limits { connections_per_address: 2, ..Limits::default() });
+        let open = |address: &str| registry.open(address.parse().unwrap(), false);
+        let mut leases: Vec<_> = ["2001:db8::1", "2001:db8::2"].map(|it| open(it).unwrap()).into();
+        assert_eq!(leases[1].check_crowding(), Ok(()));
+        leases.extend((0..TO_BE_TOLD).map(|_| open("2001:db8::3").unwrap()));
+        assert_eq!(leases[2].check_crowding().unwrap_err().code, Close::ADDRESS);
+        assert!(open("2001:db8::1").is_none());
+        assert_eq!(open("2001:db8:0:1::1").unwrap().check_crowding(), Ok(()));
+        let local: Vec<_> = (0..40).map(|_| open("::ffff:127.0.0.1").unwrap()).collect();
+        assert_eq!(local[39].check_crowding(), Ok(()));
+
+        leases.clear();
+        assert_eq!(open("2001:db8::1").unwrap().check_crowding(), Ok(()));
+        registry.sweep();
+        assert!(registry.usage.is_empty() && registry.owners.is_empty());
     }
 }

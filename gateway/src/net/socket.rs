@@ -6,25 +6,22 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::io::{self, AsyncWriteExt};
-use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::error::ProtocolError;
 use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{Control, Data, OpCode};
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message, WebSocket};
 use zonecast_protocol::close::Close;
-use zonecast_protocol::upstream::MAX_MESSAGE_BYTES;
 
-use super::pipe::Pipe;
+use super::Options;
+use super::pipe::{Pipe, Wire};
+use crate::Limits;
 
 /// How often the round trip is measured. Browsers answer these pings even from a frozen tab.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// How long a ping waits for a message to share its write with.
 pub(super) const PING_PATIENCE: Duration = Duration::from_secs(1);
-const HELLO_WITHIN: Duration = Duration::from_secs(10);
 const MAX_SILENCE: Duration = Duration::from_secs(30);
-/// The most messages that wait for one socket. A connection that overflows this is dropped.
-const MAX_BEHIND: usize = 64;
 
 /// What a client has sent.
 pub(super) enum Incoming {
@@ -45,6 +42,9 @@ pub(super) struct Socket {
     heard: Duration,
     /// When it was last seen to have taken all that it was sent.
     level_at: Duration,
+    /// When it got its TLS keys.
+    keyed_at: Duration,
+    send_queue: usize,
 }
 
 fn stopped_reading() -> Option<Close> {
@@ -60,13 +60,12 @@ fn put_frame(opcode: OpCode, payload: &[u8], out: &mut Vec<u8>) {
 
 impl Socket {
     /// A connection whose handshake is done. `read` is what arrived behind the handshake.
-    pub fn new(stream: TcpStream, read: Vec<u8>, now: Duration) -> Socket {
+    pub fn new(pipe: Pipe, read: Vec<u8>, limits: &Limits, now: Duration) -> Socket {
         let config = WebSocketConfig::default()
             .read_buffer_size(512)
             .write_buffer_size(0)
-            .max_message_size(Some(MAX_MESSAGE_BYTES))
-            .max_frame_size(Some(MAX_MESSAGE_BYTES));
-        let pipe = Pipe::new(stream);
+            .max_message_size(Some(limits.message_bytes))
+            .max_frame_size(Some(limits.message_bytes));
         let mut socket = Socket {
             socket: WebSocket::from_partially_read(pipe, read, Role::Server, Some(config)),
             ending: None,
@@ -75,6 +74,8 @@ impl Socket {
             ungreeted_since: Some(now),
             heard: now,
             level_at: now,
+            keyed_at: now,
+            send_queue: limits.send_queue,
         };
         socket.send(None, now, &mut Vec::new());
         socket
@@ -82,7 +83,7 @@ impl Socket {
 
     /// Whether the kernel has taken all that it was sent.
     pub fn has_room(&self) -> bool {
-        self.socket.get_ref().backlog.is_empty()
+        self.socket.get_ref().wire.backlog.is_empty()
     }
 
     pub fn has_ended(&self) -> bool {
@@ -92,7 +93,7 @@ impl Socket {
     /// The first reason stands.
     pub fn end(&mut self, close: Option<Close>) {
         self.ending.get_or_insert(close);
-        self.socket.get_ref().waker.wake_by_ref();
+        self.socket.get_ref().wire.waker.wake_by_ref();
     }
 
     /// Sends a message, and a ping if one is due, in one write. `buffer` is working memory.
@@ -114,17 +115,26 @@ impl Socket {
     }
 
     fn check_backlog(&mut self) {
-        if self.socket.get_ref().writes_behind > MAX_BEHIND {
+        if self.socket.get_ref().wire.writes_behind > self.send_queue {
             self.end(stopped_reading());
         }
     }
 
     /// Call it about once a [`PING_PATIENCE`].
-    pub fn watch(&mut self, now: Duration, buffer: &mut Vec<u8>) {
+    pub fn watch(&mut self, now: Duration, options: &Options, buffer: &mut Vec<u8>) {
+        let rotation = options.tls.as_ref().and_then(|tls| tls.rotation);
+        if let Some(tls) = self.socket.get_mut().tls.as_mut()
+            && rotation.is_some_and(|rotation| now >= self.keyed_at + rotation)
+        {
+            // The request goes out with the next message. If it fails, so will that.
+            options.meters.key_rotations.inc_by(tls.refresh_traffic_keys().is_ok().into());
+            self.keyed_at = now;
+        }
+        let handshake = options.limits.handshake;
         self.level_at = if self.has_room() { now } else { self.level_at };
         let silent = |reason| Some(Close::new(Close::SILENT, reason));
-        if self.ungreeted_since.is_some_and(|opened| now >= opened + HELLO_WITHIN) {
-            self.end(silent(format!("no hello within {HELLO_WITHIN:?}")));
+        if self.ungreeted_since.is_some_and(|opened| now >= opened + handshake) {
+            self.end(silent(format!("no hello within {handshake:?}")));
         } else if now >= self.heard + MAX_SILENCE {
             self.end(silent(format!("no sign of life for {MAX_SILENCE:?}")));
         } else if now >= self.level_at + MAX_SILENCE {
@@ -137,7 +147,7 @@ impl Socket {
     /// The connection's task has been woken, and is to be woken again with `waker`.
     pub fn wake(&mut self, waker: &Waker) {
         let pipe = self.socket.get_mut();
-        pipe.waker.clone_from(waker);
+        pipe.wire.waker.clone_from(waker);
         if pipe.flush().is_err() {
             self.end(None);
         }
@@ -167,7 +177,7 @@ impl Socket {
                 });
             }
             Err(Error::Io(error)) if error.kind() == ErrorKind::WouldBlock => return None,
-            Err(error) => explain(error),
+            Err(error) => explain(error, self.socket.get_config()),
         };
         self.end(close);
         None
@@ -190,7 +200,10 @@ impl Socket {
             // This answers the client's own close, and reports the connection closed if there was one.
             None => _ = self.socket.flush(),
         }
-        let Pipe { stream, backlog, .. } = self.socket.get_mut();
+        let pipe = self.socket.get_mut();
+        pipe.tls.iter_mut().for_each(|tls| tls.send_close_notify());
+        pipe.flush()?;
+        let Wire { stream, backlog, .. } = &mut pipe.wire;
         stream.write_all(backlog).await?;
         if has_reason {
             stream.shutdown().await?;
@@ -200,11 +213,11 @@ impl Socket {
     }
 }
 
-fn explain(error: Error) -> Option<Close> {
+fn explain(error: Error, config: &WebSocketConfig) -> Option<Close> {
     match error {
         Error::Capacity(_) => Some(Close::new(
             Close::TOO_LARGE,
-            format!("a message may have at most {MAX_MESSAGE_BYTES} bytes"),
+            format!("a message may have at most {} bytes", config.max_message_size?),
         )),
         Error::Protocol(ProtocolError::ResetWithoutClosingHandshake) => None,
         Error::Protocol(_) | Error::Utf8(_) => Some(Close::new(Close::MALFORMED, error)),

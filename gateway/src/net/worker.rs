@@ -3,6 +3,7 @@
 
 use std::cell::RefCell;
 use std::future::poll_fn;
+use std::net::IpAddr;
 use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -19,8 +20,11 @@ use tokio::time::{sleep, timeout};
 use zonecast_protocol::cache::warm;
 use zonecast_protocol::link::News;
 
+use super::door::Door;
 use super::handle::{FromWorld, ToWorld};
-use super::http::{self, Files};
+use super::http;
+use super::meters::Tally;
+use super::pipe::Pipe;
 use super::registry::Lease;
 use super::socket::{Incoming, PING_PATIENCE, Socket};
 use crate::{ConnectionId, Gateway, Output};
@@ -39,6 +43,7 @@ struct State {
     behind: FxHashSet<ConnectionId>,
     to_world: Option<ToWorld>,
     buffer: Vec<u8>,
+    tally: Tally,
 }
 
 impl State {
@@ -53,6 +58,7 @@ impl State {
             match output {
                 Output::Send(connection, message) => {
                     if let Some(socket) = self.sockets.get_mut(&connection) {
+                        self.tally.sent_bytes += message.len() as u64;
                         socket.send(Some(&message), now, &mut self.buffer);
                         self.behind.extend((!socket.has_room()).then_some(connection));
                     }
@@ -87,7 +93,10 @@ impl State {
         let now = self.started.elapsed();
         while let Some(incoming) = self.sockets.get_mut(&id).expect(OWNED).receive(now) {
             match incoming {
-                Incoming::Message(bytes) => self.gateway.receive(id, &bytes, now),
+                Incoming::Message(bytes) => {
+                    self.tally.received_bytes += bytes.len() as u64;
+                    self.gateway.receive(id, &bytes, now);
+                }
                 Incoming::Pong(round_trip) => self.gateway.measured(id, round_trip),
                 Incoming::Noise => self.gateway.receive_noise(id, now),
             }
@@ -109,7 +118,7 @@ impl State {
 pub(super) struct Worker {
     state: RefCell<State>,
     has_frames: Notify,
-    pub files: watch::Receiver<Files>,
+    pub door: Arc<Door>,
     /// Each WebSocket's task holds a receiver, so the sender can tell when the last has ended.
     tasks: watch::Sender<()>,
     actor: Addr<WorkerActor>,
@@ -123,17 +132,30 @@ impl Worker {
     }
 
     /// Serves a connection whose handshake is done. `read` is what arrived behind the handshake.
-    pub async fn serve(self: Rc<Self>, stream: TcpStream, read: Vec<u8>, lease: Rc<Lease>) {
-        let (_running, id) = (self.tasks.subscribe(), lease.id);
+    pub async fn serve(
+        self: Rc<Self>,
+        pipe: Pipe,
+        read: Vec<u8>,
+        lease: Rc<Lease>,
+        client: IpAddr,
+    ) {
+        let (_running, id, options) = (self.tasks.subscribe(), lease.id, &self.door.options);
         {
             let state = &mut *self.state.borrow_mut();
-            state.sockets.insert(id, Socket::new(stream, read, state.started.elapsed()).into());
-            state.gateway.connect(id);
+            let mut socket =
+                Box::new(Socket::new(pipe, read, &options.limits, state.started.elapsed()));
+            // It is refused only now because a page can read a close frame, and not an HTTP status.
+            match lease.admit_socket(client) {
+                Ok(()) => state.gateway.connect(id),
+                Err(close) => socket.end(Some(close)),
+            }
+            state.sockets.insert(id, socket);
         }
         let socket = poll_fn(|cx| self.state.borrow_mut().attend(id, cx.waker())).await;
         if let Some(close) = socket.reason() {
-            let (peer, code, reason) = (lease.peer(), close.code, &close.reason);
-            tracing::debug!(connection = id.0, %peer, code, ?reason, "closing a connection");
+            let (code, reason) = (close.code, &close.reason);
+            options.meters.closed(code);
+            tracing::debug!(connection = id.0, %client, code, ?reason, "closing a connection");
         }
         // Boxed, or every open connection's task would keep room for it.
         _ = Box::pin(timeout(LINGER, socket.finish())).await;
@@ -150,11 +172,16 @@ impl Worker {
     }
 
     async fn watch_sockets(self: Rc<Self>) {
+        let (options, mut reported) = (&self.door.options, Tally::default());
         loop {
             sleep(PING_PATIENCE).await;
-            let State { sockets, started, buffer, .. } = &mut *self.state.borrow_mut();
+            let State { gateway, sockets, behind, started, buffer, tally, .. } =
+                &mut *self.state.borrow_mut();
             let now = started.elapsed();
-            sockets.values_mut().for_each(|socket| socket.watch(now, buffer));
+            sockets.values_mut().for_each(|socket| socket.watch(now, options, buffer));
+            (tally.census, tally.sockets, tally.behind) =
+                (gateway.census(), sockets.len(), behind.len());
+            options.meters.update(std::mem::replace(&mut reported, *tally), *tally);
         }
     }
 }
@@ -164,14 +191,14 @@ pub(super) struct WorkerActor(Rc<Worker>);
 impl WorkerActor {
     pub fn new(
         gateway: Gateway,
-        files: watch::Receiver<Files>,
+        door: Arc<Door>,
         tasks: watch::Sender<()>,
         actor: Addr<WorkerActor>,
     ) -> WorkerActor {
-        let (sockets, behind, to_world, buffer, has_frames) = Default::default();
-        let state =
-            State { gateway, started: Instant::now(), sockets, behind, to_world, buffer }.into();
-        WorkerActor(Rc::new(Worker { state, has_frames, files, tasks, actor }))
+        let (sockets, behind, to_world, buffer, tally, has_frames) = Default::default();
+        let started = Instant::now();
+        let state = State { gateway, started, sockets, behind, to_world, buffer, tally }.into();
+        WorkerActor(Rc::new(Worker { state, has_frames, door, tasks, actor }))
     }
 }
 
@@ -231,6 +258,21 @@ impl Handler<Adopt> for WorkerActor {
             Ok(stream) => _ = actix::spawn(http::converse(stream, lease, self.0.clone())),
             Err(error) => tracing::warn!(%error, "could not take a connection"),
         }
+    }
+}
+
+/// Sends away one in so many of the connections.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub(super) struct Drain(pub usize);
+
+impl Handler<Drain> for WorkerActor {
+    type Result = ();
+
+    fn handle(&mut self, Drain(parts): Drain, _: &mut Context<Self>) {
+        let state = &mut *self.0.state.borrow_mut();
+        state.gateway.drain(parts);
+        state.flush(state.started.elapsed());
     }
 }
 

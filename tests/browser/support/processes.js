@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -30,8 +30,16 @@ export class Deployment {
     });
   }
 
-  serve() {
-    return this.#start(/Play at (\S+)/, ["serve", "--listen", "127.0.0.1:0", "--data", this.#data]);
+  serve(flags = []) {
+    const command = ["serve", "--listen", "127.0.0.1:0", "--data", this.#data, ...flags];
+    return this.#start(/Play at (\S+)/, command);
+  }
+
+  /** The body of the admin listener's answer. */
+  async operate(route) {
+    const { address, token } = JSON.parse(readFileSync(join(this.#data, "admin.json"), "utf8"));
+    const headers = { authorization: `Bearer ${token}` };
+    return (await fetch(`http://${address}${route}`, { headers })).text();
   }
 
   world(listen = "127.0.0.1:0", flags = []) {
@@ -59,6 +67,7 @@ export class Deployment {
     });
     return {
       address,
+      log: () => log,
       async stop() {
         child.kill("SIGTERM");
         assert.deepEqual(await ended, [0, null], `zonecast ${command[0]} failed:\n${log}`);

@@ -8,6 +8,7 @@ use super::PATIENCE;
 pub struct Response {
     pub status: u16,
     pub content_type: String,
+    pub location: String,
     pub body: String,
 }
 
@@ -29,10 +30,11 @@ pub fn request(address: &str, route: &str, token: Option<&str>, body: &str) -> R
     stream.read_to_end(&mut answer).unwrap();
     let answer = String::from_utf8_lossy(&answer);
     let (head, body) = answer.split_once("\r\n\r\n").unwrap();
-    let content_type = head.lines().find_map(|line| line.strip_prefix("content-type: "));
+    let header = |name| head.lines().find_map(|line| line.strip_prefix(name)).unwrap_or_default();
     Response {
         status: head.split(' ').nth(1).unwrap().parse().unwrap(),
-        content_type: content_type.unwrap_or_default().into(),
+        content_type: header("content-type: ").into(),
+        location: header("location: ").into(),
         body: body.into(),
     }
 }

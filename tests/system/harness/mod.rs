@@ -23,7 +23,7 @@ pub use messages::Command;
 pub use player::Player;
 pub use port::Port;
 pub use process::{Process, Signal};
-pub use site::{Server, Site};
+pub use site::{ADMIN_TOKEN, Server, Site};
 pub use socket::Socket;
 
 /// Long enough that a busy machine never reaches it, so reaching it means a promise was broken.

@@ -52,6 +52,12 @@ impl Process {
         value.ok().filter(Value::is_object).expect("the last line is a JSON object")
     }
 
+    /// Its resident memory, on Linux.
+    pub fn memory_kib(&self) -> Option<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).ok()?;
+        status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse().ok()
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()
     }

@@ -8,7 +8,9 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::Process;
+use super::{Process, http};
+
+pub const ADMIN_TOKEN: &str = "what-only-operators-know";
 
 /// Commands run here, so the world is in `data` unless they say otherwise.
 pub struct Site(TempDir);
@@ -100,6 +102,22 @@ impl Server {
     #[track_caller]
     pub fn for_players(process: Process) -> Server {
         Server::announcing(process, "Play at http://")
+    }
+
+    /// Where its admin listener is.
+    pub fn admin(&mut self) -> String {
+        self.process.wait_for("dmin listener on ")
+    }
+
+    /// The value of one series, if it was started with [`ADMIN_TOKEN`].
+    pub fn metric(&mut self, series: &str) -> f64 {
+        let page = http::request(&self.admin(), "GET /metrics", Some(ADMIN_TOKEN), "").body;
+        let line = page.lines().find_map(|it| it.strip_prefix(&format!("zonecast_{series} ")));
+        line.unwrap_or_else(|| panic!("no {series} in:\n{page}")).parse().unwrap()
+    }
+
+    pub fn refusals(&mut self, reason: &str) -> f64 {
+        self.metric(&format!("refusals_total{{reason=\"{reason}\"}}"))
     }
 
     pub fn socket_url(&self) -> String {

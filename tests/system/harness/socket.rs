@@ -1,8 +1,10 @@
 //! A bare WebSocket, for saying what the client would not and hearing what it keeps to itself.
 
 use futures_util::{SinkExt, StreamExt};
+use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
-use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async};
 use zonecast::client::Close;
 use zonecast_protocol::VERSION;
@@ -18,11 +20,33 @@ impl Socket {
         Socket(within("a WebSocket", connect_async(server.socket_url())).await.unwrap().0)
     }
 
+    /// Opens one at `path` with more headers. The error is the status that refused it.
+    pub async fn dial(
+        server: &Server,
+        path: &str,
+        headers: &[(&'static str, &str)],
+    ) -> Result<Socket, u16> {
+        let mut request = format!("ws://{}{path}", server.address).into_client_request().unwrap();
+        for &(name, value) in headers {
+            request.headers_mut().append(name, value.parse().unwrap());
+        }
+        match within("a WebSocket", connect_async(request)).await {
+            Ok((socket, _)) => Ok(Socket(socket)),
+            Err(Error::Http(response)) => Err(response.status().as_u16()),
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// Says hello, as a new guest if there is no token.
+    pub async fn greet(&mut self, token: Option<&str>) {
+        let hello = Hello { version: VERSION, token: token.map(Into::into), ..Hello::default() };
+        self.send(Upstream::Hello(hello).encode()).await;
+    }
+
     /// Opens one and logs in, as a new guest if there is no token.
     pub async fn log_in(server: &Server, token: Option<&str>) -> (Socket, Welcome) {
         let mut socket = Socket::open(server).await;
-        let hello = Hello { version: VERSION, token: token.map(Into::into), ..Hello::default() };
-        socket.send(Upstream::Hello(hello).encode()).await;
+        socket.greet(token).await;
         let welcome = socket.wait_for("a welcome", |message| match message {
             Downstream::Welcome(welcome) => Some(*welcome),
             _ => None,
@@ -73,6 +97,17 @@ impl Socket {
             _ => None,
         })
         .await
+    }
+
+    /// The close code among what has already arrived, for one that stopped reading and has been dropped.
+    /// It answers no ping, since a write would now reset the connection.
+    pub async fn last_words(mut self) -> Option<u16> {
+        let mut bytes = Vec::new();
+        within("the end", self.0.get_mut().read_to_end(&mut bytes)).await.unwrap();
+        let is_close =
+            |at: &usize| bytes[*at] == 0x88 && usize::from(bytes[at + 1]) == bytes.len() - at - 2;
+        let at = (0..bytes.len().saturating_sub(3)).rev().find(is_close)?;
+        Some(u16::from_be_bytes([bytes[at + 2], bytes[at + 3]]))
     }
 
     async fn read<T>(&mut self, what: &str, pick: impl Fn(Message) -> Option<T>) -> T {

@@ -32,6 +32,11 @@ impl Inbox {
         self.items().push(item);
     }
 
+    /// How many things wait.
+    pub fn depth(&self) -> usize {
+        self.items().len()
+    }
+
     fn items(&self) -> MutexGuard<'_, Vec<Inbound>> {
         self.0.lock().expect("nothing panics while holding it")
     }

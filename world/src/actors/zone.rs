@@ -1,11 +1,13 @@
 //! A zone's actor. It runs a tick when ordered to, and publishes the batch to its observers.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use actix::{Actor, ActorFutureExt, Addr, AtomicResponse, Context, Handler, Message, WrapFuture};
 use rustc_hash::FxHashMap;
-use zonecast_protocol::EntityId;
+use tracing::Span;
 use zonecast_protocol::changes::{Batch, Feed};
+use zonecast_protocol::{EntityId, ZoneKey};
 
 use super::Observers;
 use super::entity::EntityActor;
@@ -18,10 +20,17 @@ struct Household {
     zone: Zone,
     entities: FxHashMap<EntityId, Addr<EntityActor>>,
     vigil: Arc<Vigil>,
+    /// What its entities' handlers log under. It is made on the first tick.
+    span: Option<Rc<Span>>,
 }
 
 impl Household {
     async fn tick(&mut self, orders: Orders) -> (Batch, Report) {
+        let span = self.span.get_or_insert_with(|| {
+            let ZoneKey { space, x, y } = orders.zone;
+            let map = &*orders.scene.rules.map(space).name;
+            tracing::error_span!("zone", map, instance = space.instance, x, y).into()
+        });
         self.zone.begin(orders);
         // Reading each mailbox now makes the waits for them overlap.
         let mailboxes = self.zone.queued().filter_map(|id| self.entities.get(&id));
@@ -29,8 +38,9 @@ impl Household {
         while let Some(task) = self.zone.next_task() {
             match task {
                 Task::Host(id, cell) => {
+                    let (vigil, zone) = (self.vigil.clone(), span.clone());
                     self.entities
-                        .insert(id, EntityActor { cell, vigil: self.vigil.clone() }.start());
+                        .insert(id, EntityActor { cell, vigil, zone, player: None }.start());
                 }
                 Task::Wake(id, wake) => {
                     let woken = self.entities[&id].send(wake).await;

@@ -1,22 +1,25 @@
 //! Settings, from a file, the environment and the command line, each overriding the one before.
-//! Every setting is declared once, in [`TABLE`], with its range and who obeys it.
 
-use std::ops::RangeInclusive;
+mod table;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use toml::de::{DeTable, DeValue};
-use zonecast_protocol::link::{Netcode, Region};
+use zonecast_gateway::Limits;
+use zonecast_gateway::net::{Front, Tls};
+use zonecast_protocol::link::Netcode;
 use zonecast_world::Tuning;
 
+pub(crate) use self::table::Scope;
+use self::table::{Setting, TABLE, megabytes, seconds};
 use crate::text::{Lines, decode};
 
 const PREFIX: &str = "ZONECAST_";
 /// Variables that are not settings: they stand for flags, or set the log's detail.
-const OTHER_VARIABLES: [&str; 7] = ["ADMIN", "CONFIG", "DATA", "LISTEN", "LOG", "MAP", "WORLD"];
-/// A shorter secret could be guessed offline by someone who has watched one handshake.
-const MIN_SECRET_BYTES: usize = 16;
+const OTHER_VARIABLES: [&str; 8] =
+    ["ADMIN", "CONFIG", "DATA", "LISTEN", "LOG", "LOG_FORMAT", "MAP", "WORLD"];
 
 #[derive(Clone)]
 pub(crate) struct Settings {
@@ -25,6 +28,13 @@ pub(crate) struct Settings {
     /// For both, 0 chooses by the number of cores.
     pub threads: usize,
     pub workers: usize,
+    pub limits: Limits,
+    pub front: Front,
+    pub certificate: Option<PathBuf>,
+    pub key: Option<PathBuf>,
+    pub key_rotation: Option<Duration>,
+    pub drain: Duration,
+    pub admin_token: Option<String>,
     pub link_secret: Option<String>,
     pub hang_limit: Option<Duration>,
     pub snapshot_interval: Option<Duration>,
@@ -41,6 +51,13 @@ impl Default for Settings {
             tuning: Tuning::default(),
             threads: 0,
             workers: 0,
+            limits: Limits::default(),
+            front: Front::default(),
+            certificate: None,
+            key: None,
+            key_rotation: seconds(3_600),
+            drain: Duration::from_secs(10),
+            admin_token: None,
             link_secret: None,
             hang_limit: seconds(30),
             snapshot_interval: seconds(3_600),
@@ -49,110 +66,6 @@ impl Default for Settings {
             record_limit_bytes: megabytes(256),
         }
     }
-}
-
-/// For settings that 0 turns off.
-fn seconds(count: u32) -> Option<Duration> {
-    (count > 0).then(|| Duration::from_secs(count.into()))
-}
-
-fn megabytes(count: u32) -> Option<u64> {
-    (count > 0).then(|| u64::from(count) * 1_000_000)
-}
-
-/// Who obeys a setting.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Scope {
-    /// The world, when it starts. It passes on what gateways need.
-    World,
-    /// The world, at any time.
-    Live,
-    /// A gateway, when it starts.
-    Gateway,
-    /// Both ends of a link.
-    Link,
-}
-
-struct Setting {
-    key: &'static str,
-    scope: Scope,
-    set: fn(&mut Settings, &str) -> Result<()>,
-}
-
-/// A setting that is a whole number in a range.
-macro_rules! number {
-    ($key:literal, $scope:ident, $range:expr, |$settings:ident, $value:ident| $store:expr) => {
-        Setting {
-            key: $key,
-            scope: Scope::$scope,
-            set: |$settings, text| whole_number(text, $range).map(|$value| $store),
-        }
-    };
-}
-
-const TABLE: &[Setting] = &[
-    number!("view.radius_m", World, 5..=500, |s, n| s.netcode.view_radius = n as i32 * 1000),
-    number!("view.budget_bytes", Live, 256..=10_000_000, |s, n| s.netcode.budget_bytes = n),
-    number!("view.burst_bytes", Live, 0..=10_000_000, |s, n| s.netcode.burst_bytes = n),
-    number!("view.frames_per_second", Live, 4..=20, |s, n| s.netcode.frames_per_second = n),
-    number!("view.tolerance_mm", Live, 0..=10_000, |s, n| s.netcode.tolerance = n as i32),
-    number!("view.far_tolerance_mm", Live, 0..=10_000, |s, n| s.netcode.far_tolerance = n as i32),
-    Setting {
-        key: "view.tolerance_shape",
-        scope: Scope::Live,
-        set: |settings, text| {
-            settings.netcode.tolerance_shape = match text.trim().to_lowercase().as_str() {
-                "circle" => Region::Circle,
-                "box" => Region::Box,
-                _ => bail!("it must be circle or box, not {text:?}"),
-            };
-            Ok(())
-        },
-    },
-    number!("view.longest_interval_ms", Live, 50..=60_000, |s, n| s.netcode.longest_interval_ms =
-        n),
-    number!("rewind.max_ms", World, 0..=2_000, |s, n| {
-        (s.netcode.max_rewind_ms, s.tuning.max_rewind) = (n, Duration::from_millis(n.into()));
-    }),
-    number!("world.zone_size_m", World, 16..=8_000, |s, n| s.tuning.zone_size = n as i32 * 1000),
-    number!("world.linger_ms", World, 0..=600_000, |s, n| s.tuning.linger =
-        Duration::from_millis(n.into())),
-    number!("world.instance_linger_s", World, 1..=604_800, |s, n| s.tuning.instance_linger =
-        Duration::from_secs(n.into())),
-    number!("world.threads", World, 0..=256, |s, n| s.threads = n as usize),
-    number!("gateway.workers", Gateway, 0..=256, |s, n| s.workers = n as usize),
-    number!("world.hang_limit_s", World, 0..=3_600, |s, n| s.hang_limit = seconds(n)),
-    number!("snapshot.interval_s", World, 0..=2_592_000, |s, n| s.snapshot_interval = seconds(n)),
-    number!("snapshot.keep", World, 1..=100_000, |s, n| s.snapshot_keep = n as usize),
-    Setting {
-        key: "snapshot.dir",
-        scope: Scope::World,
-        set: |settings, text| {
-            ensure!(!text.trim().is_empty(), "it must name a directory");
-            settings.snapshot_dir = Some(text.into());
-            Ok(())
-        },
-    },
-    number!("record.limit_mb", World, 0..=1_000_000, |s, n| s.record_limit_bytes = megabytes(n)),
-    Setting {
-        key: "link.secret",
-        scope: Scope::Link,
-        set: |settings, text| {
-            ensure!(
-                text.len() >= MIN_SECRET_BYTES,
-                "it must have at least {MIN_SECRET_BYTES} bytes"
-            );
-            settings.link_secret = Some(text.into());
-            Ok(())
-        },
-    },
-];
-
-fn whole_number(text: &str, range: RangeInclusive<u32>) -> Result<u32> {
-    let number = text.trim().parse().ok().filter(|number| range.contains(number));
-    number.ok_or_else(|| {
-        anyhow!("it must be a whole number from {} to {}, not {text:?}", range.start(), range.end())
-    })
 }
 
 fn variable(key: &str) -> String {
@@ -189,7 +102,19 @@ impl Settings {
 
     /// How many threads serve clients. Each keeps a replica of the world, so many have to be asked for.
     pub fn workers(&self) -> usize {
-        thread_count(self.workers, 8)
+        // Places are shared out between workers, and one with none would let nobody in.
+        thread_count(self.workers, 8).min(self.limits.players)
+    }
+
+    /// The client port's TLS, if it is to have any.
+    pub fn tls(&self) -> Result<Option<Tls>> {
+        match (self.certificate.clone(), self.key.clone()) {
+            (Some(certificate), Some(key)) => {
+                Ok(Some(Tls::open(certificate, key, self.key_rotation)?))
+            }
+            (None, None) => Ok(None),
+            _ => bail!("`tls.certificate` and `tls.key` go together, and only one is set"),
+        }
     }
 
     fn set(&mut self, setting: &Setting, value: &str) -> Result<()> {
@@ -229,7 +154,9 @@ impl Settings {
             let applied = find(&key).and_then(|setting| {
                 self.set(
                     setting,
-                    &value.with_context(|| format!("`{key}` must be a number or text"))?,
+                    &value.with_context(|| {
+                        format!("`{key}` must be a number, text or a list of texts")
+                    })?,
                 )
             });
             applied.with_context(|| format!("{name}, line {}", line(offset)))?;
@@ -274,6 +201,10 @@ fn flatten(prefix: &str, table: &DeTable<'_>, out: &mut Vec<(usize, String, Opti
             }
             DeValue::Float(number) => {
                 number.as_str().parse::<f64>().ok().map(|number| number.to_string())
+            }
+            DeValue::Array(items) => {
+                let texts = items.iter().map(|item| item.get_ref().as_str());
+                texts.collect::<Option<Vec<_>>>().map(|texts| texts.join(","))
             }
             _ => None,
         };
@@ -328,6 +259,29 @@ mod tests {
     }
 
     #[test]
+    fn lists_are_read_as_people_write_them_and_mistakes_in_them_are_named() {
+        let file = "[http]\norigins = ['HTTPS://Play.Example.com:443/', 'http://localhost:5173']\n\
+            proxies = '10.0.0.0/8, ::1'\nprefix = 'games/one/'";
+        let Front { origins, proxies, prefix } = from_file(file).unwrap().front;
+        assert_eq!(origins, ["https://play.example.com", "http://localhost:5173"]);
+        assert_eq!(
+            (format!("{proxies:?}"), &*prefix),
+            ("[10.0.0.0/8, ::1/128]".into(), "/games/one")
+        );
+        for (key, value) in [
+            ("origins", "example.com"),
+            ("origins", "https://example.com/game"),
+            ("origins", "https://*.example.com"),
+            ("proxies", "nginx"),
+            ("prefix", "/a b"),
+            ("prefix", "/ws"),
+        ] {
+            let message = complaint(from_file(format!("http.{key} = '{value}'")));
+            assert!(message.contains(key) && message.contains(value), "{message}");
+        }
+    }
+
+    #[test]
     fn a_bad_secret_is_never_repeated() {
         for text in ["link.secret = \"hunter2\"", "link.secret = hunter2"] {
             let message = complaint(from_file(text));
@@ -337,7 +291,8 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_setting() {
-        let manual = std::fs::read_to_string("docs/running.md").unwrap();
+        let pages = ["docs/running.md", "docs/operations.md"];
+        let manual = pages.map(|page| std::fs::read_to_string(page).unwrap()).concat();
         for setting in TABLE {
             assert!(manual.contains(&format!("| `{}` |", setting.key)), "{}", setting.key);
         }

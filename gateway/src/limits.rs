@@ -1,0 +1,75 @@
+//! What one client, one address and all of them together may ask of a gateway.
+
+use std::time::Duration;
+
+use zonecast_protocol::pack::MAX_DEPTH;
+use zonecast_protocol::upstream::MAX_MESSAGE_BYTES;
+
+/// A gateway's limits. `docs/operations.md` says what happens past each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// The size of one message from a client.
+    pub message_bytes: usize,
+    /// How deep it may be nested.
+    pub nesting: usize,
+    /// For one connection.
+    pub messages_per_second: u32,
+    /// Of those messages, the ones that run game code.
+    pub commands_per_second: u32,
+    /// How many may be open at once.
+    pub connections_per_address: usize,
+    /// How many WebSockets one address may open in a minute.
+    pub connects_per_minute: u32,
+    /// How many characters one address may make in an hour.
+    pub guests_per_hour: u32,
+    /// The time for each of the TLS handshake, a request's headers, and the hello.
+    pub handshake: Duration,
+    /// The messages that may wait for one socket.
+    pub send_queue: usize,
+    /// How many may be logged in.
+    pub players: usize,
+    /// How many more may wait for a place.
+    pub login_queue: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits {
+            message_bytes: MAX_MESSAGE_BYTES,
+            nesting: MAX_DEPTH,
+            messages_per_second: 100,
+            commands_per_second: 60,
+            connections_per_address: 256,
+            connects_per_minute: 1_200,
+            guests_per_hour: 300,
+            handshake: Duration::from_secs(10),
+            send_queue: 64,
+            players: 20_000,
+            login_queue: 10_000,
+        }
+    }
+}
+
+/// A rate limit.
+#[derive(Debug, Default)]
+pub(crate) struct Allowance {
+    /// When what has been taken would have been, at the steady rate.
+    paid_until: Duration,
+}
+
+impl Allowance {
+    /// Takes one of the `count` that are allowed in each `span`. Up to `spans` of them can be saved up.
+    pub fn take(&mut self, now: Duration, count: u32, span: Duration, spans: u32) -> bool {
+        let paid_until = self.paid_until.max(now) + span / count;
+        let allowed = paid_until <= now + span * spans;
+        if allowed {
+            self.paid_until = paid_until;
+        }
+        allowed
+    }
+
+    /// Whether it is as good as new.
+    pub fn is_whole(&self, now: Duration) -> bool {
+        self.paid_until <= now
+    }
+}

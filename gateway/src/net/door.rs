@@ -1,0 +1,61 @@
+//! What all of a gateway's workers share.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, RwLock};
+
+use bytes::Bytes;
+
+use super::registry::Registry;
+use super::{Front, Meters, Tls};
+use crate::Limits;
+
+/// How a gateway meets its clients.
+#[derive(Debug)]
+pub struct Options {
+    /// How many threads share out the connections.
+    pub workers: usize,
+    /// What clients may ask of it.
+    pub limits: Limits,
+    /// What stands between it and them.
+    pub front: Front,
+    /// `None` serves plain HTTP.
+    pub tls: Option<Tls>,
+    /// Where it counts what happens.
+    pub meters: Meters,
+}
+
+/// The game's page, by path.
+pub(super) type Files = Arc<BTreeMap<String, Bytes>>;
+
+pub(super) struct Door {
+    pub options: Options,
+    pub registry: Arc<Registry>,
+    /// `None` until a world has supplied them.
+    files: RwLock<Option<Files>>,
+    pub has_world: AtomicBool,
+    pub is_draining: AtomicBool,
+}
+
+impl Door {
+    pub fn new(options: Options) -> Door {
+        let (files, has_world, is_draining) = Default::default();
+        let registry = Registry::new(options.workers, options.limits);
+        Door { options, registry, files, has_world, is_draining }
+    }
+
+    pub fn files(&self) -> Option<Files> {
+        self.files.read().expect("nothing panics while holding it").clone()
+    }
+
+    pub fn set_files(&self, files: Files) {
+        *self.files.write().expect("nothing panics while holding it") = Some(files);
+    }
+
+    /// Why a load balancer should send newcomers elsewhere, if it should.
+    pub fn unreadiness(&self) -> Option<&'static str> {
+        let draining = self.is_draining.load(Relaxed).then_some("this gateway is draining");
+        draining.or((!self.has_world.load(Relaxed)).then_some("the world is away"))
+    }
+}

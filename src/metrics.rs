@@ -1,0 +1,83 @@
+//! What `/metrics` reports. Gateways count for themselves; a world is measured as any observer could.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use prometheus_client::encoding::prometheus_text;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Registry, Unit};
+use zonecast_protocol::Tick;
+use zonecast_protocol::changes::Feed;
+use zonecast_world::actors::{Inbox, Observer};
+
+pub(crate) const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+/// In seconds. A tick has 0.05.
+const BUCKETS: [f64; 11] = [0.002, 0.005, 0.01, 0.015, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5];
+/// A disk that is further behind than this many ticks is reported as being this far.
+const MOST_UNSAVED: usize = 72_000;
+
+pub(crate) fn registry() -> Registry {
+    Registry::with_prefix("zonecast")
+}
+
+pub(crate) fn encode(registry: &Registry) -> String {
+    let mut text = String::new();
+    prometheus_text::encode(&mut text, registry).expect("a String accepts any write");
+    text
+}
+
+/// Adds a world's metrics to `registry`, and returns the observer that keeps them.
+pub(crate) fn watch_world(registry: &mut Registry, inbox: Inbox) -> Observer {
+    let [ticks, commits] = [(); 2].map(|()| Histogram::new(BUCKETS));
+    let [unsaved, waiting]: [Gauge; 2] = Default::default();
+    let slipped: Counter<f64> = Counter::default();
+    let seconds = || Unit::Seconds;
+    registry.register_with_unit(
+        "tick",
+        "From a tick being due to its end",
+        seconds(),
+        ticks.clone(),
+    );
+    let help = "From a tick's end to its commit being on disk";
+    registry.register_with_unit("commit_delay", help, seconds(), commits.clone());
+    let help = "Time that the world has given up for being behind";
+    registry.register_with_unit("slipped", help, seconds(), slipped.clone());
+    registry.register(
+        "unsaved_ticks",
+        "Ticks that have ended since the last commit",
+        unsaved.clone(),
+    );
+    registry.register(
+        "world_inbox",
+        "Requests that waited as the last tick ended",
+        waiting.clone(),
+    );
+
+    let state = Mutex::new((VecDeque::<(Tick, Instant)>::new(), Duration::ZERO));
+    Arc::new(move |feed| {
+        if matches!(feed, Feed::Zone(_)) {
+            return;
+        }
+        let (ends, counted) = &mut *state.lock().expect("nothing panics while holding it");
+        match feed {
+            Feed::End(end) => {
+                ticks.observe(end.timing.late.as_secs_f64());
+                let before = std::mem::replace(counted, end.timing.slipped);
+                slipped.inc_by((end.timing.slipped - before).as_secs_f64());
+                waiting.set(inbox.depth() as i64);
+                ends.extend((ends.len() < MOST_UNSAVED).then(|| (end.meta.tick, Instant::now())));
+            }
+            Feed::Durable(saved) => {
+                let count = ends.partition_point(|&(tick, _)| tick <= saved);
+                if let Some((_, ended)) = ends.drain(..count).next_back() {
+                    commits.observe(ended.elapsed().as_secs_f64());
+                }
+            }
+            Feed::Zone(_) => {}
+        }
+        unsaved.set(ends.len() as i64);
+    })
+}
