@@ -41,6 +41,7 @@ pub struct Game {
     pub(crate) page: Page,
     pub(crate) scenarios: Scenarios,
     pub(crate) schema: Schema,
+    pub(crate) oldest_client: u32,
 }
 
 impl Game {
@@ -53,7 +54,18 @@ impl Game {
     pub fn new(name: &str) -> Game {
         let (kinds, maps, services, observers, page, scenarios, schema) = Default::default();
         let name = name.into();
-        Game { name, kinds, maps, walls: None, services, observers, page, scenarios, schema }
+        Game {
+            name,
+            kinds,
+            maps,
+            walls: None,
+            services,
+            observers,
+            page,
+            scenarios,
+            schema,
+            oldest_client: 0,
+        }
     }
 
     /// Sets the kind that players play.
@@ -239,6 +251,19 @@ impl Game {
     /// ```
     pub fn page(mut self, page: Page) -> Game {
         self.page = page;
+        self
+    }
+
+    /// Turns away clients older than `version`, and tells them to reload. A page gives its own with
+    /// `connect(url, { client })`, and is 0 if it gives none. Raise both when new rules would not
+    /// work with a page that is already open.
+    ///
+    /// ```
+    /// # use zonecast::Game;
+    /// let game = Game::new("meadow").oldest_client(3);
+    /// ```
+    pub fn oldest_client(mut self, version: u32) -> Game {
+        self.oldest_client = version;
         self
     }
 

@@ -1,15 +1,15 @@
 //! One connection's login, and the news that it may not hear until the disk has it.
 
 use std::collections::VecDeque;
+use std::net::IpAddr;
 use std::rc::Rc;
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
+use zonecast_protocol::account::Secret;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Downstream, Own, PATCHES, Reliable, Welcome};
-use zonecast_protocol::link::{Briefing, Login};
-use zonecast_protocol::saved::TokenHash;
+use zonecast_protocol::link::{Briefing, Connected, Login};
 use zonecast_protocol::upstream::Hello;
 use zonecast_protocol::{EntityId, Group, Raw, SessionId, Tick, VERSION};
 
@@ -30,10 +30,16 @@ const PING_BURST: u32 = 8;
 
 #[derive(Debug, Default)]
 pub(crate) struct Client {
+    /// Unless it is loopback.
+    pub address: Option<IpAddr>,
     /// Set by the hello.
-    pub login: Option<Login>,
+    pub login: Option<Box<Login>>,
+    /// The game's number for the client's version.
+    version: u32,
+    /// Set by an account request, after which it has no more to say.
+    pub has_petitioned: bool,
     /// A token made for this client, until a welcome has carried it.
-    new_token: Option<String>,
+    new_token: Option<Secret>,
     takes_patches: bool,
     pub session: Option<SessionId>,
     /// Set by the welcome.
@@ -60,6 +66,28 @@ fn meter(allowance: &mut Allowance, now: Duration, rate: u32, what: &str) -> Res
 }
 
 impl Client {
+    pub fn new(address: Option<IpAddr>) -> Client {
+        Client { address, ..Client::default() }
+    }
+
+    /// How its connection stands, if it is playing.
+    pub fn connected(&self) -> Option<Connected> {
+        let id = self.character().filter(|_| self.session.is_some())?;
+        Some(Connected { id, round_trip: self.round_trips[0], address: self.address })
+    }
+
+    /// Whether it is new enough for this world.
+    pub fn check_version(&self, Briefing { oldest_client, .. }: &Briefing) -> Result<(), Close> {
+        if self.version < *oldest_client {
+            let reason = format!(
+                "the game needs client {oldest_client} or later, and this is {}; reload the page",
+                self.version
+            );
+            return Err(Close::new(Close::VERSION, reason));
+        }
+        Ok(())
+    }
+
     /// Counts a message against the rate limit.
     pub fn admit(&mut self, now: Duration, limits: &Limits) -> Result<(), Close> {
         meter(&mut self.messages, now, limits.messages_per_second, "messages")
@@ -86,12 +114,17 @@ impl Client {
     ) -> Result<(), Close> {
         self.takes_patches = hello.capabilities.iter().any(|name| name == PATCHES);
         let is_new = hello.token.is_none();
-        let token = hello.token.map_or_else(mint, Ok)?;
-        self.login = Some(Login {
-            token: TokenHash(Sha256::digest(&token).into()),
-            new_guest: is_new.then(|| hello.name.unwrap_or_else(|| "Guest".into())),
+        let token = hello.token.map_or_else(|| mint().map(Secret), Ok)?;
+        self.version = hello.client;
+        self.login = Some(Box::new(Login {
+            token: token.hash(),
+            is_new,
+            name: hello.name,
+            character: hello.character,
+            is_repeat: false,
+            address: self.address,
             stream: hello.stream,
-        });
+        }));
         self.new_token = is_new.then_some(token);
         Ok(())
     }
@@ -197,7 +230,7 @@ impl Client {
         briefing: &Briefing,
     ) -> Option<Downstream<'static>> {
         let (me, login) = (stage.replica.get(id)?, self.login.as_mut()?);
-        (login.stream, login.new_guest) = (Some(stream), None);
+        (login.stream, login.is_new, login.is_repeat) = (Some(stream), false, true);
         let view = View::new(me, &owner_fields, self.takes_patches, stage.tick, stage.policy);
         let view = self.view.insert(view);
         view.set_own(self.early_own.take()?);
@@ -210,7 +243,7 @@ impl Client {
             tick: stage.tick,
             rate: briefing.rate,
             frame_ticks: stage.policy.frame_ticks,
-            token: self.new_token.take(),
+            token: self.new_token.take().map(|token| token.0),
             stream,
             id,
             kind: me.kind,
@@ -235,6 +268,8 @@ fn tell(view: &mut View, news: Private) {
         Private::Answer(reference, verdict) => {
             view.messages.reply(&Reliable::Answer { reference, verdict })
         }
-        Private::Attached { .. } | Private::Closed(_) => unreachable!("these never reach a view"),
+        Private::Attached { .. } | Private::Closed(_) | Private::Profile { .. } => {
+            unreachable!("these never reach a view")
+        }
     }
 }

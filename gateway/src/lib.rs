@@ -20,5 +20,5 @@ mod replica;
 mod round;
 mod view;
 
-pub use gateway::{Census, ConnectionId, Gateway, Output};
-pub use limits::Limits;
+pub use gateway::{Census, ConnectionId, Gateway, Output, Purpose};
+pub use limits::{Allowance, Limits};

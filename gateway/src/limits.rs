@@ -20,8 +20,10 @@ pub struct Limits {
     pub connections_per_address: usize,
     /// How many WebSockets one address may open in a minute.
     pub connects_per_minute: u32,
-    /// How many characters one address may make in an hour.
+    /// How many guests and accounts one address may make in an hour.
     pub guests_per_hour: u32,
+    /// How many requests about accounts one address may make in a minute.
+    pub account_requests_per_minute: u32,
     /// The time for each of the TLS handshake, a request's headers, and the hello.
     pub handshake: Duration,
     /// The messages that may wait for one socket.
@@ -42,6 +44,7 @@ impl Default for Limits {
             connections_per_address: 256,
             connects_per_minute: 1_200,
             guests_per_hour: 300,
+            account_requests_per_minute: 60,
             handshake: Duration::from_secs(10),
             send_queue: 64,
             players: 20_000,
@@ -51,8 +54,8 @@ impl Default for Limits {
 }
 
 /// A rate limit.
-#[derive(Debug, Default)]
-pub(crate) struct Allowance {
+#[derive(Clone, Debug, Default)]
+pub struct Allowance {
     /// When what has been taken would have been, at the steady rate.
     paid_until: Duration,
 }

@@ -145,7 +145,7 @@ fn stored_letters(cut: Cut) -> Result<BTreeSet<LetterId>, StoreError> {
         match entry? {
             Entry::Meta(_) => {}
             Entry::Letter(id, _) => letters.extend([id]),
-            Entry::Entity(_) => break,
+            Entry::Entity(_) | Entry::Account(..) => break,
         }
     }
     Ok(letters)

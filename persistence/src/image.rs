@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use zonecast_protocol::EntityId;
+use zonecast_protocol::account::{Account, AccountId};
 use zonecast_protocol::saved::{Entry, Letter, LetterId, Meta, Record};
 
 use crate::Commit;
@@ -16,6 +17,8 @@ pub struct Image {
     pub letters: BTreeMap<LetterId, Letter>,
     /// The entities.
     pub entities: BTreeMap<EntityId, Record>,
+    /// The accounts.
+    pub accounts: BTreeMap<AccountId, Account>,
 }
 
 fn update<K: Ord, V>(table: &mut BTreeMap<K, V>, changes: BTreeMap<K, Option<V>>) {
@@ -33,6 +36,7 @@ impl Image {
         self.meta = Some(commit.meta);
         update(&mut self.letters, commit.letters);
         update(&mut self.entities, commit.entities);
+        update(&mut self.accounts, commit.accounts);
         for (id, drift) in commit.drifts {
             drift.apply(self.entities.get_mut(&id).expect("only what has been saved drifts"));
         }
@@ -42,6 +46,13 @@ impl Image {
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
         let letters = self.letters.iter().map(|(&id, letter)| Entry::Letter(id, letter.clone()));
         let entities = self.entities.values().cloned().map(Entry::Entity);
-        self.meta.clone().map(Entry::Meta).into_iter().chain(letters).chain(entities)
+        let accounts = self.accounts.iter().map(|(&id, it)| Entry::Account(id, it.clone()));
+        self.meta
+            .clone()
+            .map(Entry::Meta)
+            .into_iter()
+            .chain(letters)
+            .chain(entities)
+            .chain(accounts)
     }
 }

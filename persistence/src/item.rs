@@ -3,6 +3,7 @@
 use std::fmt;
 
 use zonecast_protocol::EntityId;
+use zonecast_protocol::account::AccountId;
 use zonecast_protocol::pack::{self, PackError};
 use zonecast_protocol::saved::{Entry, LetterId};
 
@@ -14,6 +15,7 @@ const LETTER: u8 = 2;
 /// Only a store has these. They come before the entities that they are about.
 const DRIFTS: u8 = 3;
 const ENTITY: u8 = 4;
+const ACCOUNT: u8 = 5;
 
 /// Names an entry. Keys and their bytes both sort in the order that [`Entry`] documents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,11 +46,16 @@ impl Key {
         Key { tag: ENTITY, id: id.0 }
     }
 
+    pub fn account(id: AccountId) -> Key {
+        Key { tag: ACCOUNT, id: id.0 }
+    }
+
     pub fn of(entry: &Entry) -> Key {
         match entry {
             Entry::Meta(_) => Key::META,
             Entry::Letter(id, _) => Key::letter(*id),
             Entry::Entity(record) => Key::entity(record.id),
+            Entry::Account(id, _) => Key::account(*id),
         }
     }
 
@@ -72,6 +79,7 @@ impl fmt::Display for Key {
             LETTER => write!(f, "letter {}", self.id),
             DRIFTS => write!(f, "part {} of the drift log", self.id),
             ENTITY => write!(f, "entity {}", self.id),
+            ACCOUNT => write!(f, "account {}", self.id),
             tag => write!(f, "entry {} with tag {tag}", self.id),
         }
     }
@@ -82,6 +90,7 @@ pub fn encode(entry: &Entry) -> Item {
         Entry::Meta(meta) => pack::encode(meta),
         Entry::Letter(_, letter) => pack::encode(letter),
         Entry::Entity(record) => pack::encode(record),
+        Entry::Account(_, account) => pack::encode(account),
     };
     (Key::of(entry), value)
 }
@@ -92,6 +101,7 @@ pub fn decode(key: Key, value: &[u8]) -> Result<Entry, String> {
         META => pack::decode(value).map(Entry::Meta),
         LETTER => pack::decode(value).map(|letter| Entry::Letter(LetterId(key.id), letter)),
         ENTITY => pack::decode(value).map(Entry::Entity),
+        ACCOUNT => pack::decode(value).map(|account| Entry::Account(AccountId(key.id), account)),
         _ => Err(PackError::Shape("unknown tag".into())),
     };
     entry.map_err(|error| format!("{key} cannot be read: {error}"))

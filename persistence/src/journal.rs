@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
+use zonecast_protocol::account::{Account, AccountId};
 use zonecast_protocol::changes::{Batch, Feed, TickEnd};
 use zonecast_protocol::saved::{Drift, Letter, LetterId, Meta, Record};
 
@@ -33,6 +34,7 @@ pub struct Journal {
     entities: BTreeMap<EntityId, Option<Record>>,
     drifts: FxHashMap<EntityId, Drift>,
     letters: BTreeMap<LetterId, Option<Letter>>,
+    accounts: BTreeMap<AccountId, Option<Account>>,
     /// The latest meta, once a commit is wanted.
     wanted: Option<Meta>,
     loads: Vec<EntityId>,
@@ -98,6 +100,7 @@ impl Journal {
                 self.letters.remove(id);
             }
         }
+        self.accounts.extend(end.accounts.iter().cloned());
         self.wanted = wanted.then(|| end.meta.clone());
     }
 
@@ -121,6 +124,7 @@ impl Journal {
         }
         let (entities, letters) = (mem::take(&mut self.entities), mem::take(&mut self.letters));
         let room = FxHashMap::with_capacity_and_hasher(self.drifts.len(), Default::default());
-        Commit { meta, entities, drifts: mem::replace(&mut self.drifts, room), letters }
+        let drifts = mem::replace(&mut self.drifts, room);
+        Commit { meta, entities, drifts, letters, accounts: mem::take(&mut self.accounts) }
     }
 }

@@ -22,6 +22,7 @@ mod store;
 pub use actor::{Observe, PersistenceActor, Report};
 pub use image::Image;
 pub use journal::{Job, Journal};
+pub use priority::give_way;
 pub use sled_store::SledStore;
 pub use snapshot::{SnapshotError, Summary};
 pub use store::{Commit, Cut, Store, StoreError};

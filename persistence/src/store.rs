@@ -8,6 +8,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
+use zonecast_protocol::account::{Account, AccountId};
 use zonecast_protocol::saved::{Drift, Entry, FORMAT, Letter, LetterId, Meta, Record};
 
 /// Keeps one world.
@@ -39,13 +40,15 @@ pub struct Commit {
     pub drifts: FxHashMap<EntityId, Drift>,
     /// Letters to save, or with `None`, to delete.
     pub letters: BTreeMap<LetterId, Option<Letter>>,
+    /// Accounts to save, or with `None`, to delete.
+    pub accounts: BTreeMap<AccountId, Option<Account>>,
 }
 
 impl Commit {
     /// A commit that changes only the meta.
     pub fn new(meta: Meta) -> Commit {
-        let (entities, drifts, letters) = Default::default();
-        Commit { meta, entities, drifts, letters }
+        let (entities, drifts, letters, accounts) = Default::default();
+        Commit { meta, entities, drifts, letters, accounts }
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 
+use crate::account::{Account, AccountId, Profile};
 use crate::close::Close;
 use crate::downstream::{Own, Verdict};
 use crate::motion::Motion;
@@ -162,6 +163,13 @@ pub enum Private {
     Reply(u64, Verdict),
     /// The answer to the volatile command with this reference.
     Answer(u32, Verdict),
+    /// The answer to an account request.
+    Profile {
+        /// The account as it now is.
+        profile: Profile,
+        /// Whether the token that the gateway made is now one of its own.
+        took_token: bool,
+    },
     /// The login is refused, or over.
     Closed(Close),
 }
@@ -171,7 +179,10 @@ impl Private {
     pub fn waits_for_disk(&self) -> bool {
         matches!(
             self,
-            Private::Attached { .. } | Private::Field { saved: true, .. } | Private::Reply(..)
+            Private::Attached { .. }
+                | Private::Field { saved: true, .. }
+                | Private::Reply(..)
+                | Private::Profile { .. }
         )
     }
 }
@@ -192,8 +203,10 @@ pub struct TickEnd {
     pub meta: Meta,
     /// How the tick stands to real time.
     pub timing: Timing,
-    /// Logins that were refused or ended without reaching a zone.
-    pub closed: Vec<(Session, Close)>,
+    /// What is for one login, and comes from no zone: refusals, and answers about accounts.
+    pub private: Vec<(Session, Private)>,
+    /// Accounts to save, or with `None`, to delete.
+    pub accounts: Vec<(AccountId, Option<Account>)>,
     /// Letters to save, or with `None`, to delete, in order.
     pub letters: Vec<(LetterId, Option<Letter>)>,
     /// Offline characters whose records the world wants, as of this tick.

@@ -19,6 +19,8 @@ pub struct Close {
 }
 
 impl Close {
+    /// An account request has been answered.
+    pub const DONE: u16 = 1000;
     /// The server is stopping.
     pub const STOPPING: u16 = 1001;
     /// A message was too large.
@@ -29,20 +31,31 @@ impl Close {
     pub const BUSY: u16 = 1013;
     /// A message was malformed or broke the protocol's rules.
     pub const MALFORMED: u16 = 4000;
-    /// The protocol version is not supported.
+    /// The protocol version is not supported, or the client is too old for the game.
     pub const VERSION: u16 = 4001;
-    /// No character has this token.
+    /// The token is unknown or has expired, or its character has been deleted.
     pub const UNKNOWN_TOKEN: u16 = 4002;
     /// The character logged in elsewhere.
     pub const REPLACED: u16 = 4003;
-    /// The name is not allowed.
+    /// The name is not allowed, or is taken.
     pub const BAD_NAME: u16 = 4004;
     /// Too many messages.
     pub const FLOOD: u16 = 4005;
+    /// An operator has sent the player away.
+    pub const KICKED: u16 = 4006;
+    /// The account or its address is banned.
+    pub const BANNED: u16 = 4007;
+    /// The name and password, or the JWT, are not accepted.
+    pub const CREDENTIALS: u16 = 4008;
+    /// The game or the account does not allow this.
+    pub const NOT_ALLOWED: u16 = 4009;
     /// The client said nothing for too long.
     pub const SILENT: u16 = 4100;
-    /// The client's address has made too many connections or guests. Try again later.
-    pub const ADDRESS: u16 = 4101;
+    /// The client's address has asked too often, or the account has had too many wrong passwords.
+    /// Try again later.
+    pub const THROTTLED: u16 = 4101;
+    /// Some of the account's tokens have ended. Connect again, to see whether this one has.
+    pub const RECHECK: u16 = 4102;
 
     /// Cuts `reason` to the 123 bytes that a close frame holds.
     pub fn new(code: u16, reason: impl ToString) -> Close {

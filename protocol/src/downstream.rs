@@ -3,6 +3,7 @@
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
 
+use crate::account::{Listed, Profile, Secret};
 use crate::controller::{Kinetics, Movement};
 use crate::map::Layout;
 use crate::motion_record::Handle;
@@ -361,6 +362,8 @@ pub enum Downstream<'a> {
     Waiting,
     /// Frames now come this many ticks apart.
     Pace(u64),
+    /// The answer to an account request, with a token to keep.
+    Account(Profile, Option<Secret>),
     /// One tick's news.
     Frame(Frame<'a>),
 }
@@ -378,6 +381,10 @@ impl<'a> Downstream<'a> {
             Downstream::Pong(number, time) => pack::put(&mut out, &("pong", number, time)),
             Downstream::Waiting => pack::put(&mut out, &("waiting",)),
             Downstream::Pace(frame_ticks) => pack::put(&mut out, &("pace", frame_ticks)),
+            Downstream::Account(Profile { name, characters }, token) => {
+                let (name, characters, token) = (name.clone(), characters.clone(), token.clone());
+                pack::put(&mut out, &("account", AccountAnswer { token, name, characters }));
+            }
             Downstream::Frame(frame) => frame.put(&mut out),
         }
         out
@@ -395,7 +402,18 @@ impl<'a> Downstream<'a> {
             "pong" => Downstream::Pong(parts.take("ping")?, parts.take("time")?),
             "waiting" => Downstream::Waiting,
             "pace" => Downstream::Pace(parts.take("frame_ticks")?),
+            "account" => {
+                let AccountAnswer { token, name, characters } = parts.take("account")?;
+                Downstream::Account(Profile { name, characters }, token)
+            }
             _ => return Ok(None),
         }))
     }
+}
+
+#[derive(Serialize, Deserialize)]
+struct AccountAnswer {
+    token: Option<Secret>,
+    name: Option<String>,
+    characters: Vec<Listed>,
 }

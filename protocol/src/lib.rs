@@ -2,6 +2,7 @@
 //!
 //! This crate is a part of `zonecast`, which is the one a game should import.
 
+pub mod account;
 pub mod cache;
 pub mod changes;
 pub mod close;

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use glam::IVec3;
 use hmac::{Hmac, KeyInit, Mac};
@@ -10,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use sha2::Sha256;
 
+use crate::account::Petition;
 use crate::changes::{Change, Feed, Private, Timing};
-use crate::close::Close;
 use crate::map::Layout;
 use crate::pack::Named;
 use crate::saved::TokenHash;
@@ -64,6 +66,30 @@ pub enum ToWorld {
     Request(Request),
     /// The gateway is still there.
     Heartbeat,
+    /// What one of its workers has, once a second.
+    Status(Status),
+}
+
+/// How one of a gateway's workers stands, for the console.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Status {
+    /// Which.
+    pub worker: usize,
+    /// The payload that it has sent since its last status.
+    pub sent_bytes: u64,
+    /// Those who are playing.
+    pub players: Vec<Connected>,
+}
+
+/// A player's connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Connected {
+    /// The character.
+    pub id: EntityId,
+    /// As last measured.
+    pub round_trip: Duration,
+    /// Where it comes from, unless that is loopback.
+    pub address: Option<IpAddr>,
 }
 
 /// All that a gateway knows of a game. It gets this each time it attaches to a world.
@@ -73,6 +99,8 @@ pub struct Briefing {
     pub epoch: u64,
     /// The game's name.
     pub game: String,
+    /// The lowest version of the game's client that may play.
+    pub oldest_client: u32,
     /// The length of a tick.
     pub rate: TickRate,
     /// The game's kinds.
@@ -161,8 +189,8 @@ pub enum News<'a> {
         tick: Tick,
         /// How it stands to real time.
         timing: Timing,
-        /// This gateway's logins that were refused.
-        closed: Vec<(SessionId, Close)>,
+        /// What is for this gateway's logins, and comes from no zone.
+        private: Vec<(SessionId, Cow<'a, Private>)>,
     },
     /// Everything up to the end of this tick is on disk.
     Durable(Tick),
@@ -171,27 +199,20 @@ pub enum News<'a> {
 impl<'a> News<'a> {
     /// Leaves out what is for the disk or for other gateways, and borrows the rest.
     pub fn of(feed: &'a Feed, gateway: GatewayId) -> News<'a> {
-        fn own<T>(
-            items: &[(Session, T)],
-            gateway: GatewayId,
-        ) -> impl Iterator<Item = (SessionId, &T)> {
-            let own = items.iter().filter(move |(session, _)| session.gateway == gateway);
-            own.map(|(session, item)| (session.id, item))
-        }
+        let own = |items: &'a [(Session, Private)]| {
+            let own = items.iter().filter(|(session, _)| session.gateway == gateway);
+            own.map(|(session, news)| (session.id, Cow::Borrowed(news))).collect()
+        };
         match feed {
             Feed::Zone(batch) => News::Zone {
                 zone: batch.zone,
                 tick: batch.tick,
                 changes: Cow::Borrowed(&batch.changes),
-                private: own(&batch.private, gateway)
-                    .map(|(id, news)| (id, Cow::Borrowed(news)))
-                    .collect(),
+                private: own(&batch.private),
             },
-            Feed::End(end) => News::End {
-                tick: end.meta.tick,
-                timing: end.timing,
-                closed: own(&end.closed, gateway).map(|(id, close)| (id, close.clone())).collect(),
-            },
+            Feed::End(end) => {
+                News::End { tick: end.meta.tick, timing: end.timing, private: own(&end.private) }
+            }
             Feed::Durable(tick) => News::Durable(*tick),
         }
     }
@@ -210,11 +231,13 @@ pub struct Request {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Action {
     /// To play a character.
-    Join(Login),
+    Join(Box<Login>),
     /// To steer it.
     Input(Input),
     /// To give it a command.
     Command(Command),
+    /// To do something to an account. It asks nothing else, and does not leave.
+    Account(Box<Petition>),
     /// Nothing more: its connection has ended.
     Leave,
 }
@@ -224,8 +247,16 @@ pub enum Action {
 pub struct Login {
     /// The token's hash.
     pub token: TokenHash,
-    /// If the gateway made this token, the name of the guest to create unless it already exists.
-    pub new_guest: Option<String>,
+    /// Whether the gateway made this token, for a guest who may not exist yet.
+    pub is_new: bool,
+    /// What to call a character that has to be made.
+    pub name: Option<String>,
+    /// Which of an account's characters it wants.
+    pub character: Option<String>,
+    /// Whether this connection has been let in before. A token that expires does not end its play.
+    pub is_repeat: bool,
+    /// Where it comes from, unless that is loopback.
+    pub address: Option<IpAddr>,
     /// The stream to resume; `None` starts a new one.
     pub stream: Option<u64>,
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
 
+use crate::account::{Account, AccountId};
 use crate::controller::Movement;
 use crate::downstream::Verdict;
 use crate::{EntityId, Group, Raw, Tick};
@@ -161,7 +162,7 @@ pub struct Request {
     pub request: Raw,
 }
 
-/// The SHA-256 of a guest's token. The token itself is never stored, nor sent to the world.
+/// The SHA-256 of a token. The token itself is never stored, nor sent to the world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct TokenHash(#[serde(with = "serde_bytes")] pub [u8; 32]);
@@ -169,7 +170,7 @@ pub struct TokenHash(#[serde(with = "serde_bytes")] pub [u8; 32]);
 /// What makes an entity a player's: the login, and what is needed to run each call once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Character {
-    /// Who may play it.
+    /// Its key. Unless an account lists that, whoever has a token with this hash may play it.
     pub token: TokenHash,
     /// What its player called it.
     pub name: Arc<str>,
@@ -217,8 +218,8 @@ pub struct Letter {
     pub mail: Raw,
 }
 
-/// One item of a saved world. A whole world is its meta, then its letters, then its entities,
-/// each in order of id.
+/// One item of a saved world. A whole world is its meta, then its letters, its entities and its
+/// accounts, each in order of id.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entry {
     /// The facts about the whole.
@@ -227,4 +228,6 @@ pub enum Entry {
     Letter(LetterId, Letter),
     /// An entity, or a character who is offline.
     Entity(Record),
+    /// An account.
+    Account(AccountId, Account),
 }

@@ -3,6 +3,7 @@
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 
+use crate::account::{AccountRequest, Secret};
 use crate::close::Close;
 use crate::controller::{FULL, Intent};
 use crate::pack::{self, Elements, Named, PackError};
@@ -25,10 +26,14 @@ pub struct Hello {
     pub version: u32,
     /// Optional features the client has.
     pub capabilities: Vec<String>,
+    /// The game's own number for this version of its client.
+    pub client: u32,
     /// What to call a new guest.
     pub name: Option<String>,
-    /// The token of an existing character.
-    pub token: Option<String>,
+    /// The token of a guest or of an account.
+    pub token: Option<Secret>,
+    /// Which of an account's characters to play.
+    pub character: Option<String>,
     /// The stream to resume, after a lost connection.
     pub stream: Option<u64>,
 }
@@ -77,6 +82,8 @@ pub enum Delivery {
 pub enum Upstream {
     /// Logs in.
     Hello(Hello),
+    /// Asks something of an account, in place of logging in.
+    Account(Box<AccountRequest>),
     /// Asks for the time.
     Ping(u32),
     /// Steers.
@@ -97,6 +104,7 @@ impl Upstream {
     pub fn encode(&self) -> Vec<u8> {
         match self {
             Upstream::Hello(hello) => pack::encode(&("hello", hello)),
+            Upstream::Account(request) => pack::encode(&("account", request)),
             Upstream::Ping(number) => pack::encode(&("ping", number)),
             Upstream::Input(Input { seq, tick, intent }) => {
                 let Intent { direction, facing, jump } = intent;
@@ -134,8 +142,14 @@ impl Upstream {
         };
         let message =
             pack::clean_within(bytes, depth).and_then(|it| parse(&it)).map_err(malformed)?;
-        if let Upstream::Hello(hello) = &message {
-            check_hello(hello)?;
+        match &message {
+            Upstream::Hello(hello) => check_hello(hello)?,
+            Upstream::Account(request) => {
+                check_version(request.version)?;
+                request.name.as_deref().map_or(Ok(()), check_name)?;
+                request.check()?;
+            }
+            _ => {}
         }
         Ok(message)
     }
@@ -145,6 +159,7 @@ fn parse(bytes: &[u8]) -> Result<Upstream, PackError> {
     let mut parts = Elements::of_array(bytes)?;
     let delivery = match parts.take("message type")? {
         "hello" => return Ok(Upstream::Hello(parts.take("hello")?)),
+        "account" => return Ok(Upstream::Account(parts.take("account request")?)),
         "ping" => return Ok(Upstream::Ping(parts.take("ping")?)),
         "input" => return parse_input(parts).map(Upstream::Input),
         "send" => Delivery::Volatile { reference: parts.take("ref")? },
@@ -182,24 +197,33 @@ fn parse_input(mut parts: Elements<'_>) -> Result<Input, PackError> {
     Ok(Input { seq, tick, intent })
 }
 
-fn check_hello(hello: &Hello) -> Result<(), Close> {
-    if hello.version != VERSION {
-        let advice =
-            if hello.version < VERSION { "; reload the page, or update the game" } else { "" };
-        let reason =
-            format!("this server speaks protocol {VERSION}, not {}{advice}", hello.version);
+fn check_version(version: u32) -> Result<(), Close> {
+    if version != VERSION {
+        let advice = if version < VERSION { "; reload the page, or update the game" } else { "" };
+        let reason = format!("this server speaks protocol {VERSION}, not {version}{advice}");
         return Err(Close::new(Close::VERSION, reason));
     }
+    Ok(())
+}
+
+fn check_hello(hello: &Hello) -> Result<(), Close> {
+    check_version(hello.version)?;
     if hello.stream.is_some_and(|stream| stream >= MAX_COUNTER || hello.token.is_none()) {
         return Err(Close::new(Close::MALFORMED, "a stream needs a token, and is below 2^53"));
     }
-    // Line separators and direction overrides would let a name rearrange the text around it.
-    let unfit =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let bad = |name: &str| {
-        name.trim().is_empty() || name.chars().count() > MAX_NAME_CHARS || name.contains(unfit)
-    };
-    if hello.name.as_deref().is_some_and(bad) {
+    hello.name.iter().chain(&hello.character).try_for_each(|name| check_name(name))
+}
+
+/// Whether text stays on its line and in its place. Line separators and direction overrides would let it
+/// rearrange what is around it.
+pub fn is_plain(text: &str) -> bool {
+    !text.contains(|c: char| {
+        c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    })
+}
+
+fn check_name(name: &str) -> Result<(), Close> {
+    if name.trim().is_empty() || name.chars().count() > MAX_NAME_CHARS || !is_plain(name) {
         let reason =
             format!("a name has 1 to {MAX_NAME_CHARS} characters and no control characters");
         return Err(Close::new(Close::BAD_NAME, reason));

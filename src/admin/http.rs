@@ -1,5 +1,6 @@
-//! What the listeners for operators share: a token, plain replies, and the loop that serves them.
+//! What the listeners for operators share: a token, a guarded page, plain replies, and the loop that serves them.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::{fmt, io};
 
@@ -8,6 +9,7 @@ use bytes::Bytes;
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
+use hyper::header::HeaderValue;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode, header};
@@ -16,6 +18,8 @@ use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 
 pub(crate) type Reply = Response<BoxBody<Bytes, io::Error>>;
+
+const POLICY: &str = "default-src 'self'; img-src data:; frame-ancestors 'none'";
 
 /// The secret that a listener asks for.
 #[derive(Clone)]
@@ -47,16 +51,19 @@ impl fmt::Display for Token {
     }
 }
 
-/// Answers each request with `route`, until the future is dropped.
+/// Answers each request with `route`, until the future is dropped. Its peer's address is an extension.
 pub(crate) async fn serve<F: Future<Output = Reply> + Send>(
     listener: TcpListener,
     route: impl Fn(Request<Incoming>) -> F + Clone + Send + Sync + 'static,
 ) {
     loop {
-        let (stream, _) = zonecast_gateway::net::next_connection(&listener).await;
+        let (stream, peer) = zonecast_gateway::net::next_connection(&listener).await;
         let route = route.clone();
         tokio::spawn(async move {
-            let service = service_fn(|request| async { Ok::<_, Infallible>(route(request).await) });
+            let service = service_fn(|mut request: Request<Incoming>| async {
+                request.extensions_mut().insert(peer);
+                Ok::<_, Infallible>(guard(route(request).await))
+            });
             let served = http1::Builder::new()
                 .timer(TokioTimer::new())
                 .serve_connection(TokioIo::new(stream), service);
@@ -65,6 +72,31 @@ pub(crate) async fn serve<F: Future<Output = Reply> + Send>(
             }
         });
     }
+}
+
+/// Keeps a reply out of caches and of other sites' frames, and its page from running anything but its own.
+fn guard(mut reply: Reply) -> Reply {
+    for (name, value) in [
+        (header::CACHE_CONTROL, "no-store"),
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ] {
+        reply.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    reply
+}
+
+/// The file of a page that has this path.
+pub(crate) fn file(files: &BTreeMap<String, Bytes>, path: &str) -> Option<Reply> {
+    let path = path.trim_start_matches('/');
+    let body = files.get(if path.is_empty() { "index.html" } else { path })?;
+    let media_type = match path.rsplit('.').next() {
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        _ => "text/html; charset=utf-8",
+    };
+    Some(reply(StatusCode::OK, media_type, body.clone()))
 }
 
 pub(crate) fn reply(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Reply {

@@ -1,8 +1,12 @@
 //! The admin listener, and the commands' way of reaching it. Its address and token are noted
 //! in the data directory, so whoever can read the world's files can also operate it.
 
+mod call;
+mod changing;
 mod client;
+mod download;
 pub(crate) mod http;
+mod looking;
 mod server;
 
 use std::fs::{self, OpenOptions};

@@ -1,31 +1,29 @@
 //! The admin listener's routes.
 
-use std::io::{self, BufWriter, Write};
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, LazyLock};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use bytes::Bytes;
-use http_body_util::{BodyExt, Limited, StreamBody};
-use hyper::body::{Frame, Incoming};
-use hyper::{Method, Request, Response, StatusCode};
+use hyper::body::Incoming;
+use hyper::header::{HOST, ORIGIN};
+use hyper::{HeaderMap, Method, Request, StatusCode};
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
-use tokio::runtime::Handle;
-use tokio::sync::{Notify, mpsc};
-use zonecast_persistence::snapshot;
+use tokio::sync::Notify;
 
-use super::Note;
+use super::call::{Call, NotFound, Unavailable};
 use super::http::{self, Reply, Token, text};
+use super::{Note, changing, download, looking};
 use crate::host::Host;
 use crate::metrics;
-use crate::settings::{Scope, Settings};
 
-/// A download that stalls for this long is dropped, because the store keeps old values for it.
-const STALL: Duration = Duration::from_secs(30);
-const MAX_REQUEST_BYTES: usize = 16 * 1024;
+static CONSOLE: LazyLock<BTreeMap<String, Bytes>> = LazyLock::new(|| {
+    let files = crate::embed!("src/admin/console").files();
+    files.map(|(path, body)| (path.display().to_string(), Bytes::from_static(body))).collect()
+});
 
 /// What a process offers to its operator.
 pub(crate) struct Routes {
@@ -61,97 +59,63 @@ impl Drop for Admin {
     }
 }
 
+/// Whether a browser says that another site's page made the request. Only the token keeps anyone out:
+/// this is for a page that has come by it.
+fn is_foreign(headers: &HeaderMap) -> bool {
+    let read = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    match (read("sec-fetch-site"), read(ORIGIN.as_str())) {
+        (Some(site), _) => !["same-origin", "none"].contains(&site),
+        (None, Some(origin)) => origin.split_once("://").map(|it| it.1) != read(HOST.as_str()),
+        (None, None) => false,
+    }
+}
+
 async fn route(request: Request<Incoming>, routes: Arc<Routes>) -> Reply {
     if request.uri().path() == "/healthz" {
         return text(StatusCode::OK, "ok".into());
+    }
+    let has_page = routes.host.is_some() && request.method() == Method::GET;
+    if let Some(file) = http::file(&CONSOLE, request.uri().path()).filter(|_| has_page) {
+        return file;
+    }
+    if is_foreign(request.headers()) {
+        return text(StatusCode::FORBIDDEN, "other sites' pages may not call this".into());
     }
     if !routes.token.admits(&request) {
         let hint = "send `Authorization: Bearer TOKEN`, with the `admin.token` setting or the token \
             in the data directory's admin.json";
         return text(StatusCode::UNAUTHORIZED, hint.into());
     }
-    match (request.method(), request.uri().path(), &routes.host, &routes.drain) {
-        (&Method::GET, "/metrics", ..) => {
-            http::reply(StatusCode::OK, metrics::MEDIA_TYPE, metrics::encode(&routes.metrics))
+    answer(request, &routes).await.unwrap_or_else(|error| {
+        let status = match &error {
+            error if error.is::<NotFound>() => StatusCode::NOT_FOUND,
+            error if error.is::<Unavailable>() => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::BAD_REQUEST,
+        };
+        text(status, format!("{error:#}"))
+    })
+}
+
+async fn answer(request: Request<Incoming>, routes: &Routes) -> Result<Reply> {
+    let call = Call::read(request).await?;
+    let path: Vec<_> = call.head.uri.path().trim_matches('/').split('/').collect();
+    let value = match (&call.head.method, &path[..], &routes.host, &routes.drain) {
+        (&Method::GET, ["metrics"], ..) => {
+            let page = metrics::encode(&routes.metrics);
+            return Ok(http::reply(StatusCode::OK, metrics::MEDIA_TYPE, page));
         }
-        (&Method::GET, "/snapshot", Some(host), _) => stream_snapshot(host),
-        (&Method::POST, "/settings", Some(host), _) => {
-            match tune(request.into_body(), host).await {
-                Ok(()) => text(StatusCode::OK, "changed".into()),
-                Err(error) => text(StatusCode::BAD_REQUEST, format!("{error:#}")),
-            }
-        }
-        (&Method::POST, "/drain", _, Some(drain)) => {
-            tracing::info!("an operator is draining this gateway");
+        (&Method::POST, ["drain"], _, Some(drain)) => {
+            call.audit("drained this gateway", &());
             drain.notify_one();
-            text(StatusCode::ACCEPTED, "draining".into())
+            return Ok(text(StatusCode::ACCEPTED, "draining".into()));
         }
-        (.., host, _) => {
-            let own = if host.is_some() { "GET /snapshot, POST /settings" } else { "POST /drain" };
-            text(StatusCode::NOT_FOUND, format!("the routes are {own} and GET /metrics"))
+        (&Method::GET, ["snapshot"], Some(host), _) => {
+            call.audit("downloaded a snapshot", &());
+            return Ok(download::snapshot(host));
         }
-    }
-}
-
-/// Applies a `key=value` from each line: all of them, or none.
-async fn tune(body: Incoming, host: &Host) -> Result<()> {
-    let body = Limited::new(body, MAX_REQUEST_BYTES)
-        .collect()
-        .await
-        .map_err(|error| anyhow!(error))?
-        .to_bytes();
-    let changes = str::from_utf8(&body)?;
-    let mut settings = Settings { netcode: *host.netcode.borrow(), ..Settings::default() };
-    for line in changes.lines().filter(|line| !line.trim().is_empty()) {
-        settings.assign(
-            line,
-            |scope| scope == Scope::Live,
-            "cannot change while the world runs",
-        )?;
-    }
-    tracing::info!(?changes, "an operator changed settings");
-    host.netcode.send_replace(settings.netcode);
-    Ok(())
-}
-
-/// Passes what a blocking thread writes to an HTTP body.
-struct Pipe(mpsc::Sender<io::Result<Frame<Bytes>>>);
-
-impl Pipe {
-    fn send(&self, item: io::Result<Frame<Bytes>>) -> io::Result<()> {
-        let sent = Handle::current().block_on(self.0.send_timeout(item, STALL));
-        sent.map_err(|_| io::Error::other("the download stalled or ended"))
-    }
-}
-
-impl Write for &Pipe {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.send(Ok(Frame::data(Bytes::copy_from_slice(bytes)))).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-fn stream_snapshot(host: &Host) -> Reply {
-    let (cut, (sender, mut receiver)) = (host.store.cut(), mpsc::channel(4));
-    tokio::task::spawn_blocking(move || {
-        let pipe = Pipe(sender);
-        let mut out = BufWriter::new(&pipe);
-        match snapshot::write(cut, &mut out)
-            .and_then(|summary| Ok(out.flush().map(|()| summary)?))
-        {
-            Ok(summary) => {
-                tracing::info!(tick = summary.tick.0, summary.entities, "sent a snapshot")
-            }
-            Err(error) => {
-                tracing::warn!(%error, "a snapshot failed");
-                _ = pipe.send(Err(io::Error::other(error)));
-            }
-        }
-    });
-    Response::new(
-        StreamBody::new(futures_util::stream::poll_fn(move |cx| receiver.poll_recv(cx))).boxed(),
-    )
+        (&Method::GET, path, Some(host), _) => looking::answer(path, &call, host).await?,
+        (&Method::POST, path, Some(host), _) => changing::answer(path, &call, host).await?,
+        _ => return Err(NotFound::route()),
+    };
+    Ok(http::reply(StatusCode::OK, "application/json", format!("{value}\n")))
 }

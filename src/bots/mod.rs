@@ -85,6 +85,7 @@ struct Window {
 struct Run {
     options: Options,
     scenario: Scenario,
+    client: u32,
     arrivals: Semaphore,
     arrived: Cell<u32>,
     window: watch::Sender<Option<Window>>,
@@ -99,7 +100,8 @@ struct Experience {
     neighbours: usize,
 }
 
-pub(crate) async fn run(scenarios: &Scenarios, options: Options) -> Result<Summary> {
+pub(crate) async fn run(game: &crate::Game, options: Options) -> Result<Summary> {
+    let scenarios = &game.scenarios;
     let scenario = scenarios.0.get(&options.scenario).cloned().ok_or_else(|| {
         let known: Vec<_> = scenarios.0.keys().map(String::as_str).collect();
         anyhow!("there is no scenario {:?}; this game has {}", options.scenario, known.join(", "))
@@ -109,6 +111,7 @@ pub(crate) async fn run(scenarios: &Scenarios, options: Options) -> Result<Summa
     let run = Rc::new(Run {
         options,
         scenario,
+        client: game.oldest_client,
         arrivals,
         arrived: Cell::new(0),
         window,
@@ -192,7 +195,8 @@ async fn perform(run: &Run, bot: &mut Bot) -> Result<()> {
 async fn play(run: Rc<Run>, index: u32) -> Result<Experience> {
     let Options { url, count, seconds, warmup, .. } = &run.options;
     let turn = run.arrivals.acquire().await?;
-    let login = Client::connect(url, zonecast_client::Options::guest(format!("bot{index}")));
+    let guest = zonecast_client::Options::guest(format!("bot{index}"));
+    let login = Client::connect(url, guest.client(run.client));
     let client = timeout(LOGIN_WITHIN, login).await.map_err(|_| {
         anyhow!(
             "{url} did not let it in within {LOGIN_WITHIN:?}; ZONECAST_LOG=debug shows each attempt"

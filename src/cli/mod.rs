@@ -177,7 +177,7 @@ fn execute(command: Command, game: Game, json: bool) -> Result<Summary> {
         Command::Snapshot(command) => snapshot::run(command),
         Command::Map(command) => map::run(command, game),
         Command::Replay(command) => replay::run(command, &game, json),
-        Command::Bots(options) => block_on(bots::run(&game.scenarios, options)),
+        Command::Bots(options) => block_on(bots::run(&game, options)),
         Command::Netem(options) => block_on(netem::run(options)),
         Command::New(options) => crate::new::run(options),
         Command::Schema(options) => crate::schema::run(&game, options),

@@ -26,7 +26,7 @@ struct WorldArgs {
     /// A Tiled file, or `blank:SIDE` for an empty square of that many metres [default: the game's own maps]
     #[arg(long, env = "ZONECAST_MAP")]
     map: Option<String>,
-    /// Where to listen for operations such as live snapshots and metrics
+    /// Where to listen for the console, metrics and live snapshots
     #[arg(long, value_name = "ADDR", env = "ZONECAST_ADMIN", default_value = "127.0.0.1:0")]
     admin: String,
 }
@@ -195,6 +195,12 @@ impl RunningWorld {
             "Saving in {}; admin listener on {}",
             options.data.path.display(),
             admin.address
+        ));
+        let note = options.data.path.join("admin.json");
+        say(format_args!(
+            "Console at http://{}/, with the token in {}",
+            admin.address,
+            note.display()
         ));
         Ok(RunningWorld { host, ending, _admin: admin })
     }

@@ -1,7 +1,7 @@
 //! The snapshots that a world takes of itself, and what they let it tell an operator.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Error, Result, anyhow};
@@ -20,13 +20,15 @@ pub(crate) struct Backups {
     shelf: Shelf,
     interval: Option<Duration>,
     keep: usize,
+    /// Two that were taken at once would get the same number.
+    turn: Arc<Mutex<()>>,
 }
 
 impl Backups {
     pub fn new(data: &Path, settings: &Settings) -> Backups {
         let dir = settings.snapshot_dir.clone().unwrap_or_else(|| data.join("snapshots"));
         let (interval, keep) = (settings.snapshot_interval, settings.snapshot_keep);
-        Backups { shelf: Shelf(dir), interval, keep }
+        Backups { shelf: Shelf(dir), interval, keep, turn: Arc::default() }
     }
 
     fn list(&self) -> Result<Vec<PathBuf>> {
@@ -77,6 +79,7 @@ impl Backups {
 
     /// Takes a snapshot that the schedule never deletes.
     pub fn keep(&self, reason: &str, store: &dyn Store) -> Result<PathBuf> {
+        let _turn = self.turn.lock();
         let label = format!("{}-{reason}", timestamp());
         let kept = self.shelf.keep(&label, store.cut(), &progress::in_log());
         Ok(kept.with_context(|| format!("cannot take a snapshot in {}", self.shelf.0.display()))?.0)
@@ -101,6 +104,7 @@ impl Backups {
     }
 
     fn take(&self, store: &dyn Store) -> bool {
+        let _turn = self.turn.lock();
         let taken = self.shelf.rotate(&timestamp(), self.keep, store.cut(), &progress::in_log());
         match &taken {
             Ok((file, summary)) => {
@@ -112,8 +116,11 @@ impl Backups {
     }
 }
 
-#[expect(clippy::disallowed_methods, reason = "a jump moves one snapshot by one interval at most")]
-fn time_of_day() -> SystemTime {
+#[expect(
+    clippy::disallowed_methods,
+    reason = "a jump moves one snapshot by one interval at most, or a chart's axis"
+)]
+pub(super) fn time_of_day() -> SystemTime {
     SystemTime::now()
 }
 

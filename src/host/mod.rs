@@ -2,8 +2,12 @@
 
 mod backups;
 mod ending;
+mod jwt;
 mod observers;
 mod opening;
+mod porter;
+mod pulse;
+mod reach;
 mod services;
 #[cfg(test)]
 mod tests;
@@ -12,15 +16,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use actix::{Actor, Addr, Arbiter, AsyncContext};
+use actix::{Actor, Arbiter, AsyncContext};
 use anyhow::{Result, anyhow};
 use prometheus_client::registry::Registry;
 use tokio::sync::{mpsc, oneshot, watch};
 use zonecast_persistence::recording::{self, Recorder};
 use zonecast_persistence::{PersistenceActor, Report, Store};
-use zonecast_protocol::GatewayId;
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::link::{Briefing, Netcode, Request};
+use zonecast_protocol::link::{Action, Briefing, Netcode, Request, ToWorld};
+use zonecast_protocol::{GatewayId, Session};
 use zonecast_world::actors::{
     Durable, Inbox, ObserverId, Stop, Subscribe, Unsubscribe, WorldActor,
 };
@@ -28,8 +32,13 @@ use zonecast_world::{Inbound, Rules};
 
 pub(crate) use self::backups::Backups;
 pub(crate) use self::ending::Ending;
+pub(crate) use self::jwt::JwtSettings;
 pub use self::observers::{EmittedEvent, Observed, SavedEntity};
 pub(crate) use self::observers::{Observer, observed};
+use self::porter::Porter;
+pub(crate) use self::porter::hash_password;
+use self::pulse::Pulse;
+use self::reach::Reach;
 pub(crate) use self::services::Services;
 use crate::settings::Settings;
 use crate::{Game, metrics, process, replay};
@@ -41,12 +50,15 @@ const HUNG: &str =
 /// The way to reach a running world.
 #[derive(Clone)]
 pub(crate) struct Host {
-    world: Addr<WorldActor>,
-    inbox: Inbox,
+    pub world: Reach,
+    pub pulse: Pulse,
+    pub backups: Backups,
+    porter: Porter,
     pub store: Arc<dyn Store>,
     /// The settings that can change while it runs.
     pub netcode: watch::Sender<Netcode>,
-    briefing: Arc<Briefing>,
+    /// As it was at the start.
+    pub briefed: Arc<Briefing>,
     gateways: Arc<AtomicU64>,
 }
 
@@ -59,16 +71,14 @@ impl Host {
         settings: &Settings,
         registry: &mut Registry,
     ) -> Result<(Host, Ending)> {
-        let rules = Arc::new(rules);
+        let (rules, jwt) = (Arc::new(rules), settings.jwt.verifier()?);
         let backups = Backups::new(data, settings);
-        let opened = opening::open(rules.clone(), data, &backups).await;
+        let opened = opening::open(rules.clone(), settings.admissions, data, &backups).await;
         let (store, realm) = opened.map_err(|error| backups.explain(error))?;
         backups.clone().schedule(store.clone())?;
-        let briefing = Arc::new(rules.briefing(
-            realm.meta().epoch,
-            settings.netcode,
-            Arc::new(game.page.with_sdk()),
-        ));
+        let files = Arc::new(game.page.with_sdk());
+        let briefing = rules.briefing(realm.meta().epoch, settings.netcode, files);
+        let briefing = Briefing { oldest_client: game.oldest_client, ..briefing };
         tracing::info!(data = ?data, epoch = briefing.epoch, tick = realm.meta().tick.0, "the world is open");
 
         let arbiters: Vec<_> = (0..settings.threads()).map(|_| Arbiter::new().handle()).collect();
@@ -86,7 +96,9 @@ impl Host {
         let (here, disk, inbox) = (Arbiter::current(), store.clone(), Inbox::default());
         let [own, loads, answers] = [(); 3].map(|()| inbox.clone());
         let meters = metrics::watch_world(registry, inbox.clone());
-        let world = WorldActor::start_in_arbiter(&arbiters[0].clone(), move |ctx| {
+        let pulse = Pulse::default();
+        let sampler = pulse.clone().observer();
+        let actor = WorldActor::start_in_arbiter(&arbiters[0].clone(), move |ctx| {
             let (world, hung) = (ctx.address(), fail.clone());
             let report = Box::new(move |report| match report {
                 Report::Durable(tick) => world.do_send(Durable(tick)),
@@ -98,7 +110,7 @@ impl Host {
             let saver = Arc::new(PersistenceActor::observer(persistence));
             let services = services.start(&realm, move |answer| answers.deliver(answer));
             // Gateways are numbered from 1 up, so these take the numbers from the top down.
-            let observers = [saver as _, meters]
+            let observers = [saver as _, meters, sampler]
                 .into_iter()
                 .chain(services)
                 .chain(observers)
@@ -111,50 +123,66 @@ impl Host {
             recorder.into_iter().fold(world, WorldActor::recorded_by)
         });
         let (netcode, gateways) = (watch::channel(settings.netcode).0, Arc::default());
-        Ok((
-            Host { world, inbox, store, netcode, briefing, gateways },
-            Ending { stopped, failures, finishing, backups },
-        ))
+        let (world, briefed) = (Reach { actor, inbox }, Arc::new(briefing));
+        let porter = Porter::start(world.clone(), jwt);
+        let ending = Ending { stopped, failures, finishing, backups: backups.clone() };
+        Ok((Host { world, pulse, backups, porter, store, netcode, briefed, gateways }, ending))
     }
 
     /// What a gateway needs to know before it attaches.
     pub fn briefing(&self) -> Box<Briefing> {
-        Box::new(Briefing { netcode: *self.netcode.borrow(), ..(*self.briefing).clone() })
+        Box::new(Briefing { netcode: *self.netcode.borrow(), ..(*self.briefed).clone() })
     }
 
     /// Makes a place for a gateway. Dropping it logs that gateway's players out.
     pub fn attachment(&self) -> Attachment {
         let id = GatewayId(self.gateways.fetch_add(1, Ordering::Relaxed) + 1);
-        Attachment { world: self.world.clone(), inbox: self.inbox.clone(), id }
+        Attachment {
+            world: self.world.clone(),
+            porter: self.porter.clone(),
+            pulse: self.pulse.clone(),
+            id,
+        }
     }
 
     /// Tells a gateway the world's changes, for as long as its [`Attachment`] lasts.
     pub fn subscribe(&self, id: GatewayId, observer: impl Fn(Feed) + Send + Sync + 'static) {
-        self.world.do_send(Subscribe(ObserverId(id.0), Arc::new(observer)));
+        self.world.actor.do_send(Subscribe(ObserverId(id.0), Arc::new(observer)));
     }
 
     /// Asks the world to save everything and stop. Its [`Ending`] tells when it has.
     pub fn stop(&self) {
-        self.world.do_send(Stop);
+        self.world.actor.do_send(Stop);
     }
 }
 
 /// A gateway's place in a world.
 pub(crate) struct Attachment {
-    world: Addr<WorldActor>,
-    inbox: Inbox,
+    world: Reach,
+    porter: Porter,
+    pulse: Pulse,
     pub id: GatewayId,
 }
 
 impl Attachment {
-    pub fn request(&self, request: Request) {
-        self.inbox.deliver(Inbound::Request(self.id, request));
+    pub fn hear(&self, message: ToWorld) {
+        match message {
+            ToWorld::Request(Request { session, action: Action::Account(petition) }) => {
+                self.porter.take(Session { gateway: self.id, id: session }, petition);
+            }
+            ToWorld::Request(request) => {
+                self.world.inbox.deliver(Inbound::Request(self.id, request))
+            }
+            ToWorld::Status(status) => self.pulse.hear(self.id, status),
+            ToWorld::Heartbeat => {}
+        }
     }
 }
 
 impl Drop for Attachment {
     fn drop(&mut self) {
-        self.world.do_send(Unsubscribe(ObserverId(self.id.0)));
-        self.inbox.deliver(Inbound::GatewayLost(self.id));
+        self.world.actor.do_send(Unsubscribe(ObserverId(self.id.0)));
+        self.world.inbox.deliver(Inbound::GatewayLost(self.id));
+        self.pulse.forget(self.id);
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use zonecast_persistence::{Commit, SledStore, Store, StoreError};
 use zonecast_protocol::saved::{Entry, Meta};
-use zonecast_world::{Opening, Realm, Rules, Upgrade, Upgraded};
+use zonecast_world::{Admissions, Opening, Realm, Rules, Upgrade, Upgraded};
 
 use super::Backups;
 
@@ -16,6 +16,7 @@ const MIGRATE_AT_ONCE: usize = 2_000;
 /// Opens the world in `data`, or makes one there, and begins its next epoch.
 pub(super) async fn open(
     rules: Arc<Rules>,
+    admissions: Admissions,
     data: &Path,
     backups: &Backups,
 ) -> Result<(Arc<dyn Store>, Realm)> {
@@ -26,13 +27,14 @@ pub(super) async fn open(
         }
         opened => opened,
     }?;
-    let realm = load(rules, &store, backups).await;
-    let realm = realm.with_context(|| format!("cannot run the world in {}", data.display()))?;
+    let opening = load(rules, &store, backups).await;
+    let opening = opening.with_context(|| format!("cannot run the world in {}", data.display()))?;
+    let realm = opening.admitting(admissions).finish();
     store.commit(Commit::new(realm.meta().clone())).await?;
     Ok((Arc::new(store), realm))
 }
 
-async fn load(rules: Arc<Rules>, store: &dyn Store, backups: &Backups) -> Result<Realm> {
+async fn load(rules: Arc<Rules>, store: &dyn Store, backups: &Backups) -> Result<Opening> {
     if let Some(Entry::Meta(meta)) = store.cut().next().transpose()?
         && let Some(upgrade) = Upgrade::needed(&rules, &meta)?
     {
@@ -42,7 +44,7 @@ async fn load(rules: Arc<Rules>, store: &dyn Store, backups: &Backups) -> Result
     for entry in store.cut() {
         opening.add(entry?)?;
     }
-    Ok(opening.finish())
+    Ok(opening)
 }
 
 /// Changes nothing until all of it is known to work. If it is cut short, the next start finishes it.
@@ -67,6 +69,7 @@ async fn migrate(
     let (mut kept, mut deleted) = (0, 0);
     for entry in store.cut() {
         match upgrade.entry(entry?)? {
+            Upgraded::Unchanged => {}
             Upgraded::Meta(meta) => last.meta = meta,
             Upgraded::Letter(id, letter) => _ = last.letters.insert(id, letter),
             Upgraded::Entity(id, record) => {

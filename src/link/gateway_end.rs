@@ -66,7 +66,7 @@ async fn relay(mut reader: Reader, mut writer: Writer, gateway: &GatewayHandle) 
     let write = async {
         loop {
             let message = match timeout(HEARTBEAT, requests.recv()).await {
-                Ok(request) => ToWorld::Request(request.context("the gateway has stopped")?),
+                Ok(request) => request.context("the gateway has stopped")?,
                 Err(_) => ToWorld::Heartbeat,
             };
             writer.write(&message, requests.is_empty()).await?;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use tokio::net::{TcpListener, TcpStream};
 use zonecast_gateway::net::next_connection;
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::link::{News, ToGateway, ToWorld};
+use zonecast_protocol::link::{News, ToGateway};
 
 use super::handshake;
 use super::queue::Queue;
@@ -50,9 +50,7 @@ async fn serve(stream: TcpStream, host: &Host, secret: Option<&str>) -> Result<(
     };
     let read = async {
         loop {
-            if let ToWorld::Request(request) = reader.next().await? {
-                attachment.request(request);
-            }
+            attachment.hear(reader.next().await?);
         }
     };
     tokio::select! {

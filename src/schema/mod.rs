@@ -47,6 +47,7 @@ pub(crate) fn run(game: &Game, Options { file }: Options) -> Result<Summary> {
 #[crate::data]
 enum EngineEvent {
     Chat { id: EntityId, name: String, to: Channel, text: String },
+    Announcement { text: String },
 }
 
 /// The types that a game has listed.

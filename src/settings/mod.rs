@@ -10,10 +10,11 @@ use toml::de::{DeTable, DeValue};
 use zonecast_gateway::Limits;
 use zonecast_gateway::net::{Front, Tls};
 use zonecast_protocol::link::Netcode;
-use zonecast_world::Tuning;
+use zonecast_world::{Admissions, Tuning};
 
 pub(crate) use self::table::Scope;
 use self::table::{Setting, TABLE, megabytes, seconds};
+use crate::host::JwtSettings;
 use crate::text::{Lines, decode};
 
 const PREFIX: &str = "ZONECAST_";
@@ -29,6 +30,8 @@ pub(crate) struct Settings {
     pub threads: usize,
     pub workers: usize,
     pub limits: Limits,
+    pub admissions: Admissions,
+    pub jwt: JwtSettings,
     pub front: Front,
     pub certificate: Option<PathBuf>,
     pub key: Option<PathBuf>,
@@ -52,6 +55,8 @@ impl Default for Settings {
             threads: 0,
             workers: 0,
             limits: Limits::default(),
+            admissions: Admissions::default(),
+            jwt: JwtSettings::default(),
             front: Front::default(),
             certificate: None,
             key: None,
@@ -117,6 +122,19 @@ impl Settings {
         }
     }
 
+    /// The settings that can change while a world runs, by key.
+    pub fn live(netcode: Netcode) -> serde_json::Value {
+        serde_json::json!({
+            "view.budget_bytes": netcode.budget_bytes,
+            "view.burst_bytes": netcode.burst_bytes,
+            "view.frames_per_second": netcode.frames_per_second,
+            "view.tolerance_mm": netcode.tolerance,
+            "view.far_tolerance_mm": netcode.far_tolerance,
+            "view.tolerance_shape": format!("{:?}", netcode.tolerance_shape).to_lowercase(),
+            "view.longest_interval_ms": netcode.longest_interval_ms,
+        })
+    }
+
     fn set(&mut self, setting: &Setting, value: &str) -> Result<()> {
         (setting.set)(self, value).with_context(|| format!("bad value for `{}`", setting.key))
     }
@@ -155,7 +173,7 @@ impl Settings {
                 self.set(
                     setting,
                     &value.with_context(|| {
-                        format!("`{key}` must be a number, text or a list of texts")
+                        format!("`{key}` must be a number, true or false, text or a list of texts")
                     })?,
                 )
             });
@@ -196,6 +214,7 @@ fn flatten(prefix: &str, table: &DeTable<'_>, out: &mut Vec<(usize, String, Opti
                 continue;
             }
             DeValue::String(text) => Some(text.to_string()),
+            DeValue::Boolean(flag) => Some(flag.to_string()),
             DeValue::Integer(number) => {
                 i64::from_str_radix(number.as_str(), number.radix()).ok().map(|n| n.to_string())
             }
@@ -290,8 +309,19 @@ mod tests {
     }
 
     #[test]
+    fn every_live_setting_reads_back_as_it_was_set() {
+        for setting in TABLE.iter().filter(|setting| setting.scope == Scope::Live) {
+            let mut settings = Settings::default();
+            let value =
+                ["box", "7", "777"].into_iter().find(|it| settings.set(setting, it).is_ok());
+            let read = Settings::live(settings.netcode)[setting.key].to_string();
+            assert_eq!(Some(read.trim_matches('"')), value, "{}", setting.key);
+        }
+    }
+
+    #[test]
     fn the_manual_lists_every_setting() {
-        let pages = ["docs/running.md", "docs/operations.md"];
+        let pages = ["docs/running.md", "docs/operations.md", "docs/accounts.md"];
         let manual = pages.map(|page| std::fs::read_to_string(page).unwrap()).concat();
         for setting in TABLE {
             assert!(manual.contains(&format!("| `{}` |", setting.key)), "{}", setting.key);

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ipnet::IpNet;
+use jsonwebtoken::Algorithm;
 use zonecast_protocol::link::Region;
 
 use super::Settings;
@@ -100,6 +101,17 @@ pub(super) const TABLE: &[Setting] = &[
     number!("record.limit_mb", World, 0..=1_000_000, |s, n| s.record_limit_bytes = megabytes(n)),
     text!("link.secret", Link, secret, |s, secret| s.link_secret = Some(secret)),
     text!("admin.token", Process, secret, |s, token| s.admin_token = Some(token)),
+    text!("accounts.guests", World, flag, |s, flag| s.admissions.guests = flag),
+    text!("accounts.registration", World, flag, |s, flag| s.admissions.registration = flag),
+    number!("accounts.characters", World, 1..=100, |s, n| s.admissions.characters = n as _),
+    text!("jwt.algorithm", World, jwt_algorithm, |s, it| s.jwt.algorithm = Some(it)),
+    text!("jwt.secret", World, secret, |s, secret| s.jwt.secret = Some(secret)),
+    text!("jwt.public_key", World, path, |s, path| s.jwt.public_key = Some(path)),
+    text!("jwt.audience", World, words, |s, text| s.jwt.audience = Some(text)),
+    text!("jwt.issuer", World, words, |s, text| s.jwt.issuer = Some(text)),
+    number!("jwt.session_hours", World, 1..=87_600, |s, n| {
+        s.admissions.jwt_seconds = u64::from(n) * 3_600;
+    }),
     number!("gateway.drain_s", Gateway, 0..=3_600, |s, n| s.drain = Duration::from_secs(n.into())),
     text!("tls.certificate", Gateway, path, |s, path| s.certificate = Some(path)),
     text!("tls.key", Gateway, path, |s, path| s.key = Some(path)),
@@ -122,6 +134,9 @@ pub(super) const TABLE: &[Setting] = &[
         s.limits.connects_per_minute = n;
     }),
     number!("limits.guests_per_hour", Gateway, 1..=1_000_000, |s, n| s.limits.guests_per_hour = n),
+    number!("limits.account_requests_per_minute", Gateway, 1..=1_000_000, |s, n| {
+        s.limits.account_requests_per_minute = n;
+    }),
     number!("limits.handshake_s", Gateway, 1..=30, |s, n| {
         s.limits.handshake = Duration::from_secs(n.into());
     }),
@@ -138,6 +153,24 @@ fn whole_number(range: RangeInclusive<u32>) -> impl Fn(&str) -> Result<u32> {
             anyhow!("it must be a whole number from {least} to {most}, not {text:?}")
         })
     }
+}
+
+fn flag(text: &str) -> Result<bool> {
+    text.trim()
+        .to_lowercase()
+        .parse()
+        .map_err(|_| anyhow!("it must be true or false, not {text:?}"))
+}
+
+fn words(text: &str) -> Result<String> {
+    ensure!(!text.trim().is_empty(), "it must not be empty");
+    Ok(text.trim().into())
+}
+
+fn jwt_algorithm(text: &str) -> Result<Algorithm> {
+    let known = [Algorithm::HS256, Algorithm::RS256, Algorithm::ES256, Algorithm::EdDSA];
+    let found = known.into_iter().find(|it| format!("{it:?}").eq_ignore_ascii_case(text.trim()));
+    found.with_context(|| format!("it must be one of {known:?}, not {text:?}"))
 }
 
 fn path(text: &str) -> Result<PathBuf> {

@@ -1,6 +1,7 @@
 //! The production state machines of world, gateway, persistence and client, run together on a
 //! simulated clock, network and disk.
 
+mod accounts;
 mod actors;
 mod budget;
 mod chaos;

@@ -10,7 +10,9 @@ use zonecast::TradeStep;
 use zonecast::client::Options;
 use zonecast_protocol::{recorded, saved};
 
-use crate::harness::{Command, Goods, Item, Player, Signal, Site};
+use crate::harness::{ADMIN_TOKEN, Command, Goods, Item, Player, Signal, Site};
+
+const PASSWORD: &str = "correct horse";
 
 fn fixture(saved: u32, recorded: u32) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -21,10 +23,12 @@ fn copy(from: &Path, to: &Path) {
     assert!(Shell::new("cp").arg("-R").args([from, to]).status().unwrap().success());
 }
 
-/// The demo's world, with monsters and their timers, an open trade, and mail for someone who is away.
+/// The demo's world, with monsters and their timers, an open trade, mail for someone who is away, and
+/// an account that has a password and is muted.
 async fn make(dir: &Path) {
     let site = Site::new();
-    let mut server = site.serve("--set world.linger_ms=0");
+    let mut server =
+        site.serve(&format!("--set world.linger_ms=0 --set admin.token={ADMIN_TOKEN}"));
     let (mut ada, bo, cy) = tokio::join!(
         Player::guest(&server, "Ada"),
         Player::guest(&server, "Bo"),
@@ -37,6 +41,8 @@ async fn make(dir: &Path) {
     ada.give(away, 30).await;
     let goods = Goods { gold: 5, items: vec![Item::Crystal] };
     ada.reply_to(&Command::Trade(TradeStep::Offer { to: bo.id(), goods })).await.unwrap();
+    server.account(bo.token()).register("bo", PASSWORD).await.unwrap();
+    server.post(&format!("/entities/{}/mute", bo.id()), serde_json::json!({ "reason": "spam" }));
     server.process.stop(Signal::Terminate);
 
     fs::create_dir_all(dir).unwrap();
@@ -96,7 +102,10 @@ async fn the_store_snapshot_and_recording_of_every_format_open_whole() {
         site.run("snapshot restore old.snapshot --data restored").succeeds();
         let tokens = fs::read_to_string(dir.join("tokens.txt")).unwrap();
         for data in ["data", "restored"] {
-            let server = site.serve(&format!("--data {data}"));
+            let mut server = site.serve(&format!("--data {data} --set admin.token={ADMIN_TOKEN}"));
+            let profile = server.account(None).log_in("bo", PASSWORD).await.unwrap();
+            assert_eq!(profile.characters[0].name, "Bo");
+            assert_eq!(server.get("/sanctions")["accounts"][0]["mute"]["reason"], "spam");
             for (token, gold) in tokens.lines().zip([70, 130]) {
                 Player::log_in(&server, Options::token(token))
                     .await

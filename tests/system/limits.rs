@@ -8,12 +8,7 @@ use zonecast::client::Close;
 use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::pack;
 
-use crate::harness::{ADMIN_TOKEN, Player, Server, Site, Socket, assert_names, eventually, within};
-
-fn serve(site: &Site, settings: &str) -> Server {
-    let settings: String = settings.split(' ').map(|it| format!(" --set {it}")).collect();
-    site.serve(&format!("--map blank:20 --set admin.token={ADMIN_TOKEN}{settings}"))
-}
+use crate::harness::{Player, Server, Site, Socket, assert_names, eventually, within};
 
 /// A socket that a proxy on this machine has opened for someone.
 async fn from(address: &str, server: &Server) -> Socket {
@@ -37,7 +32,7 @@ async fn the_limits_on_messages_are_settings() {
     let site = Site::new();
     let settings = "limits.message_bytes=600 limits.nesting=4 limits.messages_per_second=20 \
         limits.commands_per_second=2";
-    let mut server = serve(&site, settings);
+    let mut server = site.operated(settings);
     let packed = |value| Message::from(pack::encode(&value));
     let cases = [
         (packed(json!(["send", 0, "x".repeat(600)])), 1, Close::TOO_LARGE, "600 bytes"),
@@ -56,13 +51,13 @@ async fn the_limits_on_messages_are_settings() {
 #[tokio::test]
 async fn an_address_has_only_so_many_connections_and_others_are_not_held_to_its_count() {
     let site = Site::new();
-    let server = serve(&site, "http.proxies=127.0.0.1 limits.connections_per_address=2");
+    let server = site.operated("http.proxies=127.0.0.1 limits.connections_per_address=2");
     let first = guest_from("192.0.2.1", &server).await.unwrap();
     let _second = guest_from("192.0.2.1", &server).await.unwrap();
     for claim in ["192.0.2.1", "198.51.100.7, 192.0.2.1", "127.0.0.1, 192.0.2.1"] {
         let close = from(claim, &server).await.closing().await;
         assert!(!close.is_final());
-        assert_close(close, Close::ADDRESS, "2 connections");
+        assert_close(close, Close::THROTTLED, "2 connections");
     }
     guest_from("192.0.2.2", &server).await.unwrap();
     drop(first);
@@ -73,12 +68,12 @@ async fn an_address_has_only_so_many_connections_and_others_are_not_held_to_its_
 async fn an_address_makes_only_so_many_guests_and_connections_and_its_players_can_return() {
     let site = Site::new();
     let settings = "http.proxies=127.0.0.1 limits.guests_per_hour=2 limits.connects_per_minute=4";
-    let server = serve(&site, settings);
+    let server = site.operated(settings);
     let ada = Player::guest(&server, "Ada").await;
     guest_from("2001:db8::1", &server).await.unwrap();
     guest_from("2001:db8::2", &server).await.unwrap();
     let refused = guest_from("2001:db8::3", &server).await.err().unwrap();
-    assert_close(refused, Close::ADDRESS, "2 new guests an hour");
+    assert_close(refused, Close::THROTTLED, "2 new guests an hour");
 
     let mut returning = from("2001:db8::3", &server).await;
     returning.greet(ada.token()).await;
@@ -91,14 +86,14 @@ async fn an_address_makes_only_so_many_guests_and_connections_and_its_players_ca
             }
         }
     });
-    assert_close(refused.await, Close::ADDRESS, "4 new connections a minute");
+    assert_close(refused.await, Close::THROTTLED, "4 new connections a minute");
     assert_eq!(site.export("data", "world.snap").len(), 3, "a refused guest is not made");
 }
 
 #[tokio::test]
 async fn loopback_is_exempt_and_nobody_is_believed_unless_named() {
     let site = Site::new();
-    let server = serve(&site, "limits.connections_per_address=1 limits.guests_per_hour=1");
+    let server = site.operated("limits.connections_per_address=1 limits.guests_per_hour=1");
     let mut sockets = Vec::new();
     for _ in 0..3 {
         sockets.push(guest_from("192.0.2.1", &server).await.unwrap());
@@ -108,7 +103,7 @@ async fn loopback_is_exempt_and_nobody_is_believed_unless_named() {
 #[tokio::test]
 async fn a_full_server_queues_newcomers_in_order_and_then_turns_them_away() {
     let site = Site::new();
-    let mut server = serve(&site, "limits.players=1 limits.login_queue=2");
+    let mut server = site.operated("limits.players=1 limits.login_queue=2");
     let (ada, _) = Socket::log_in(&server, None).await;
     let mut queue = Vec::new();
     for _ in 0..2 {
@@ -129,7 +124,7 @@ async fn a_full_server_queues_newcomers_in_order_and_then_turns_them_away() {
 #[tokio::test]
 async fn a_handshake_that_stalls_is_ended() {
     let site = Site::new();
-    let mut server = serve(&site, "limits.handshake_s=1");
+    let mut server = site.operated("limits.handshake_s=1");
     let mut mute = Socket::open(&server).await;
     for start in ["", "GET /ws HTTP/1.1\r\nHost: x\r\nUpgr"] {
         let mut stream = TcpStream::connect(&server.address).await.unwrap();

@@ -5,13 +5,16 @@
 #![cfg(unix)]
 
 mod abuse;
+mod accounts;
 mod bad_messages;
 mod command_line;
+mod console;
 mod deploys;
 mod formats;
 mod front;
 mod harness;
 mod items;
+mod jwts;
 mod kills;
 mod limits;
 mod link;

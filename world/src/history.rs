@@ -61,6 +61,8 @@ pub(crate) struct Scene {
     pub epoch: u64,
     pub unix_time: u64,
     pub names: Arc<Names>,
+    /// Those who may not talk, and until when.
+    pub muted: Arc<BTreeMap<EntityId, u64>>,
     pub singletons: Arc<BTreeMap<KindId, EntityId>>,
     /// The copies of private maps, as they are saved.
     pub instances: Arc<[(Arc<str>, u64, Tick)]>,

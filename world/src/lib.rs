@@ -4,6 +4,7 @@
 //! [`Inbound`] items. [`actors`] runs it on actix and [`InlineWorld`] in a plain loop, to the same
 //! result. This crate is a part of `zonecast`, which is the one a game should import.
 
+mod accounts;
 pub mod actors;
 mod atlas;
 mod body;
@@ -29,9 +30,10 @@ mod senses;
 mod upgrade;
 mod zone;
 
+pub use accounts::{Admissions, Proof, Verdict};
 pub use inline::{InlineWorld, Inspected};
 pub use opening::{OpenError, Opening};
-pub use realm::{Inbound, Realm};
+pub use realm::{Admission, Dot, Inbound, Realm};
 pub use rules::{Kinds, Rules, RulesError, Tuning};
 pub use schedule::Schedule;
 pub use upgrade::{Upgrade, Upgraded};

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard};
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::{EntityId, name_key};
 
@@ -22,9 +21,13 @@ pub(crate) struct Names(Mutex<Tables>);
 
 #[derive(Debug, Default)]
 struct Tables {
-    oldest: FxHashMap<u64, EntityId>,
+    all: BTreeSet<(u64, EntityId)>,
     online: BTreeSet<(u64, EntityId)>,
     answers: Answers,
+}
+
+fn with_key(table: &BTreeSet<(u64, EntityId)>, key: u64) -> impl Iterator<Item = EntityId> {
+    table.range((key, EntityId(0))..=(key, EntityId(u64::MAX))).map(|&(_, id)| id)
 }
 
 impl Names {
@@ -32,22 +35,32 @@ impl Names {
         self.0.lock().expect("nothing panics while holding it")
     }
 
-    /// Characters are noted in order of id the first time.
     pub fn note(&self, name: &str, id: EntityId, online: bool) {
         let (key, mut tables) = (name_key(name), self.tables());
-        tables.oldest.entry(key).or_insert(id);
+        tables.all.insert((key, id));
         match online {
             true => tables.online.insert((key, id)),
             false => tables.online.remove(&(key, id)),
         };
     }
 
+    pub fn forget(&self, name: &str, id: EntityId) {
+        let (entry, mut tables) = ((name_key(name), id), self.tables());
+        tables.all.remove(&entry);
+        tables.online.remove(&entry);
+    }
+
+    /// Some who have a name, oldest first, for what a replay does not do again.
+    pub fn peek(&self, name: &str, most: usize) -> Vec<EntityId> {
+        with_key(&self.tables().all, name_key(name.trim())).take(most).collect()
+    }
+
     pub fn find(&self, name: &str) -> Option<Namesakes> {
         let key = name_key(name.trim());
-        let Tables { oldest, online, answers } = &mut *self.tables();
+        let Tables { all, online, answers } = &mut *self.tables();
         *answers.entry(key).or_insert_with(|| {
-            let here = online.range((key, EntityId(0))..=(key, EntityId(u64::MAX))).next();
-            Some(Namesakes { oldest: *oldest.get(&key)?, oldest_online: here.map(|&(_, id)| id) })
+            let oldest_online = with_key(online, key).next();
+            Some(Namesakes { oldest: with_key(all, key).next()?, oldest_online })
         })
     }
 

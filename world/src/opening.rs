@@ -6,6 +6,7 @@ use std::sync::Arc;
 use zonecast_protocol::saved::{Entry, Letter, Meta, Record};
 use zonecast_protocol::{EntityId, Space};
 
+use crate::accounts::{Accounts, Admissions};
 use crate::names::Names;
 use crate::post::Post;
 use crate::realm::Realm;
@@ -65,6 +66,7 @@ pub struct Opening {
     meta: Meta,
     roster: Roster,
     names: Names,
+    accounts: Accounts,
     post: Post,
     residents: Vec<(Space, Resident)>,
     /// How many entities each map that is not running has.
@@ -78,11 +80,19 @@ impl Opening {
             meta: Meta::new(&rules.game, seed, rules.migrations.version()),
             rules,
             names: Names::default(),
+            accounts: Accounts::default(),
             roster: Roster::default(),
             post: Post::default(),
             residents: Vec::new(),
             dormant: BTreeMap::new(),
         }
+    }
+
+    /// Says who is let in.
+    #[must_use]
+    pub fn admitting(mut self, admissions: Admissions) -> Opening {
+        self.accounts.admissions = admissions;
+        self
     }
 
     /// Adds the next entry of a saved world that needs no [`Upgrade`](crate::Upgrade).
@@ -97,6 +107,7 @@ impl Opening {
                 check_letter(&self.rules, &letter)?;
                 self.post.load(id, letter);
             }
+            Entry::Account(id, account) => self.accounts.load(id, account),
             Entry::Entity(record) => {
                 let (id, kind) = (record.id, record.kind.clone());
                 self.add_entity(record).map_err(|cause| OpenError::Entity { id, kind, cause })?;
@@ -112,7 +123,7 @@ impl Opening {
             (Some(character), _) => {
                 // Checked now, so that a login months later cannot be the one to find a problem.
                 check(&self.rules, &record)?;
-                self.roster.enrol(record.id, Some(character.token));
+                self.roster.enrol(record.id, Some((character.token, character.name.clone())));
                 self.names.note(&character.name, record.id, false);
             }
             (None, Some(space)) => {
@@ -146,6 +157,12 @@ impl Opening {
                 );
             }
         }
-        Realm::new(self.rules, self.meta, (self.roster, self.names), self.post, self.residents)
+        Realm::new(
+            self.rules,
+            self.meta,
+            (self.roster, self.names, self.accounts),
+            self.post,
+            self.residents,
+        )
     }
 }

@@ -3,14 +3,29 @@
 use std::sync::Arc;
 
 use glam::IVec2;
-use zonecast_protocol::link::Action;
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::changes::Event;
+use zonecast_protocol::link::Command;
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::Letter;
+use zonecast_protocol::upstream::Input;
 use zonecast_protocol::{EntityId, Session, Tick, ZoneKey};
 
 use crate::history::{Pose, Scene};
 use crate::limits::Quota;
 use crate::resident::Resident;
+
+/// What a login that has been let in does with its character.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Act {
+    /// `None` starts a new stream.
+    Join {
+        stream: Option<u64>,
+    },
+    Input(Input),
+    Command(Command),
+    Leave,
+}
 
 /// What enters one zone on one tick.
 #[derive(Debug, Default)]
@@ -19,9 +34,13 @@ pub(crate) struct Intake {
     pub arrivals: Vec<Resident>,
     /// Entities that are new, whose spawn hooks have yet to run.
     pub births: Vec<Resident>,
-    pub actions: Vec<(EntityId, Session, Action)>,
+    pub actions: Vec<(EntityId, Session, Act)>,
     pub letters: Vec<Letter>,
     pub teleports: Vec<(EntityId, IVec2)>,
+    /// Characters to delete: those who are here, and any who are offline.
+    pub erased: Vec<EntityId>,
+    /// The operator's.
+    pub events: Vec<Event>,
     /// Its copy of the map is being removed, with all that is in it.
     pub closing: bool,
 }

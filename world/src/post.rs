@@ -1,7 +1,7 @@
 //! The letters that are between entities when a tick ends. They are saved in the same cut as their
 //! senders and recipients, which is what makes each arrive exactly once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,7 @@ pub(crate) fn bounce(letter: Letter, reason: &str) -> Option<Letter> {
                 sender,
                 recipient,
                 ?reason,
-                "mail or a timer that nobody would take is saved; see `snapshot export`"
+                "mail or a timer that nobody would take is saved; see the console"
             );
             Some(Letter { leg: Leg::Undelivered, ..letter })
         }
@@ -50,6 +50,8 @@ pub(crate) struct Post {
     waiting: FxHashMap<EntityId, Vec<(LetterId, Letter)>>,
     /// For outside services, until they answer.
     pub requests: BTreeMap<LetterId, Letter>,
+    /// Those that only the store has, and that wait for the operator.
+    pub undelivered: BTreeSet<LetterId>,
     /// What the store has yet to hear.
     changes: Vec<(LetterId, Option<Letter>)>,
 }
@@ -60,7 +62,9 @@ impl Post {
         self.next_id = id.0 + 1;
         if letter.topic == Topic::Service {
             self.requests.insert(id, letter);
-        } else if letter.leg != Leg::Undelivered {
+        } else if letter.leg == Leg::Undelivered {
+            self.undelivered.insert(id);
+        } else {
             self.sorting.push((id, letter));
         }
     }
@@ -78,6 +82,14 @@ impl Post {
         if let Some(Letter { from, .. }) = self.requests.remove(&request) {
             self.changes.push((request, None));
             self.accept_from_outside(from, mail);
+        }
+    }
+
+    /// Replaces an undelivered letter, or drops it, in one cut. A second order finds no letter.
+    pub fn settle(&mut self, id: LetterId, replacement: Option<Letter>) {
+        if self.undelivered.remove(&id) {
+            self.changes.push((id, None));
+            replacement.into_iter().for_each(|letter| self.accept(letter));
         }
     }
 

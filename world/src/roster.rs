@@ -1,13 +1,15 @@
 //! Who exists without being in a zone, and which login plays whom. An offline character costs only
-//! its id and token here; its state stays on disk.
+//! its id, key and name here; its state stays on disk.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::link::Action;
 use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::{EntityId, GatewayId, Session};
+
+use crate::orders::Act;
 
 /// An entity that exists outside the zones, with its token if it is a character.
 pub(crate) type Enrolment = (EntityId, Option<TokenHash>);
@@ -16,28 +18,46 @@ pub(crate) type Enrolment = (EntityId, Option<TokenHash>);
 #[derive(Debug, Default)]
 pub(crate) struct Roster {
     /// Keyed by hashes that no client can choose, so the fast hasher is safe.
-    by_token: FxHashMap<TokenHash, EntityId>,
-    kept: FxHashSet<EntityId>,
+    by_token: FxHashMap<TokenHash, (EntityId, Arc<str>)>,
+    kept: FxHashMap<EntityId, Option<Arc<str>>>,
     /// What lookups have found on this tick. A replay is told this instead of the whole roster.
     found: Vec<Enrolment>,
 }
 
 impl Roster {
-    pub fn enrol(&mut self, id: EntityId, token: Option<TokenHash>) {
-        self.kept.insert(id);
-        self.by_token.extend(token.map(|token| (token, id)));
+    /// `character` is its key and its name.
+    pub fn enrol(&mut self, id: EntityId, character: Option<(TokenHash, Arc<str>)>) {
+        self.kept.insert(id, character.as_ref().map(|(_, name)| name.clone()));
+        self.by_token.extend(character.map(|(key, name)| (key, (id, name))));
+    }
+
+    /// Removes a character, and returns its id and name.
+    pub fn strike(&mut self, key: &TokenHash) -> Option<(EntityId, Arc<str>)> {
+        let id = self.character_of(key)?;
+        self.kept.remove(&id);
+        self.by_token.remove(key)
     }
 
     pub fn keeps(&mut self, id: EntityId) -> bool {
-        let keeps = self.kept.contains(&id);
+        let keeps = self.kept.contains_key(&id);
         self.found.extend(keeps.then_some((id, None)));
         keeps
     }
 
     pub fn character_of(&mut self, token: &TokenHash) -> Option<EntityId> {
-        let id = *self.by_token.get(token)?;
+        let &(id, _) = self.by_token.get(token)?;
         self.found.push((id, Some(*token)));
         Some(id)
+    }
+
+    /// A character's id and name, for what a replay does not do again.
+    pub fn peek(&self, key: &TokenHash) -> Option<(EntityId, Arc<str>)> {
+        self.by_token.get(key).cloned()
+    }
+
+    /// A character's name, likewise.
+    pub fn name_of(&self, id: EntityId) -> Option<Arc<str>> {
+        self.kept.get(&id)?.clone()
     }
 
     /// What has been looked up since the last call, of the entities with ids below `limit`.
@@ -51,7 +71,7 @@ pub(crate) struct Logins {
     sessions: BTreeMap<Session, EntityId>,
     /// Characters being read from disk, with what their logins have asked meanwhile. Nothing can
     /// change such a character, so what is read is never stale.
-    loading: FxHashMap<EntityId, Vec<(Session, Action)>>,
+    loading: FxHashMap<EntityId, Vec<(Session, Act)>>,
 }
 
 impl Logins {
@@ -71,19 +91,23 @@ impl Logins {
         self.sessions.keys().filter(|session| session.gateway == gateway).copied().collect()
     }
 
+    pub fn playing(&self, id: EntityId) -> Vec<Session> {
+        self.sessions.iter().filter(|(_, played)| **played == id).map(|(&it, _)| it).collect()
+    }
+
     /// Keeps a request for an offline character. Returns whether it now has to be read from disk.
-    pub fn defer(&mut self, id: EntityId, session: Session, action: Action) -> bool {
+    pub fn defer(&mut self, id: EntityId, session: Session, action: Act) -> bool {
         let first = !self.loading.contains_key(&id);
         match action {
-            Action::Join(_) => self.loading.entry(id).or_default().push((session, action)),
-            Action::Leave if !first => self.loading.entry(id).or_default().push((session, action)),
+            Act::Join { .. } => self.loading.entry(id).or_default().push((session, action)),
+            Act::Leave if !first => self.loading.entry(id).or_default().push((session, action)),
             _ => return false,
         }
         first
     }
 
     /// The requests kept for a character that has been read.
-    pub fn loaded(&mut self, id: EntityId) -> Option<Vec<(Session, Action)>> {
+    pub fn loaded(&mut self, id: EntityId) -> Option<Vec<(Session, Act)>> {
         self.loading.remove(&id)
     }
 }

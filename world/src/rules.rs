@@ -325,6 +325,7 @@ impl Rules {
         Briefing {
             epoch,
             game: self.game.to_string(),
+            oldest_client: 0,
             rate: self.rate,
             kinds: self.kinds.iter().map(describe).collect(),
             maps: self.maps.iter().map(|map| map.terrain.layout().clone()).collect(),

@@ -17,6 +17,8 @@ pub enum Upgraded {
     Letter(LetterId, Option<Letter>),
     /// An entity. These can be committed a few at a time, since each notes its own version.
     Entity(EntityId, Option<Record>),
+    /// Nothing: it is not the game's.
+    Unchanged,
 }
 
 /// One pass over a saved world, which gives only what the game can load.
@@ -45,6 +47,7 @@ impl Upgrade<'_> {
         let Upgrade { rules, version } = *self;
         match entry {
             Entry::Meta(meta) => Ok(Upgraded::Meta(rules.migrations.upgrade_meta(meta))),
+            Entry::Account(..) => Ok(Upgraded::Unchanged),
             // An offer has its goods in their old form. Going back ends its trade cleanly.
             Entry::Letter(id, letter) if letter.leg == Leg::Prompt => {
                 Ok(Upgraded::Letter(id, bounce(letter, "the game has changed")))

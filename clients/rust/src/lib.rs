@@ -22,6 +22,7 @@
 //! # }
 //! ```
 
+mod account;
 mod arrivals;
 mod client;
 mod clock;
@@ -40,6 +41,7 @@ mod session;
 mod stats;
 mod timeline;
 
+pub use account::Account;
 pub use client::Client;
 pub use commands::Ticket;
 pub use entity::Entity;
@@ -48,6 +50,7 @@ pub use event::{Event, GameEvent, Value};
 pub use options::Options;
 pub use session::{Session, Status};
 pub use stats::Stats;
+pub use zonecast_protocol::account::{Listed, Profile};
 pub use zonecast_protocol::close::Close;
 pub use zonecast_protocol::terrain::Terrain;
 pub use zonecast_protocol::{EntityId, Moment, Tick, TickRate};

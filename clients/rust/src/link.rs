@@ -57,7 +57,7 @@ impl Link {
         // The seed only spreads a crowd's retries, so a system without randomness may go on.
         let seed = getrandom::u64().unwrap_or_else(|_| std::process::id().into());
         Ok(Link {
-            uri: parse(url).map_err(|why| Error::Url(format!("cannot use URL {url:?}: {why}")))?,
+            uri: socket_address(url)?,
             state: State::Resting { until: now },
             origin: now,
             polled_at: now,
@@ -96,18 +96,13 @@ impl Link {
                     (self.state, self.silence) = (State::Open(Box::new(socket)), Duration::ZERO);
                     session.opened(self.time(now));
                 }
-                // A client that has played there before knows better, and waits out a proxy's errors.
-                Poll::Ready(Err(tokio_tungstenite::tungstenite::Error::Http(answer)))
-                    if answer.status().as_u16() < 408 && session.status() == Status::Connecting =>
-                {
-                    let cause = format!(
-                        "HTTP {} instead of a WebSocket at {}: a game's is at /ws, beside its page",
-                        answer.status(),
-                        self.uri.path()
-                    );
-                    self.lose(session, Some(Close::new(Close::MALFORMED, &cause)), &cause);
+                Poll::Ready(Err(error)) => {
+                    // A client that has played there before knows better, and waits out a proxy's errors.
+                    let is_new = session.status() == Status::Connecting;
+                    let mistake = mistake(&error, &self.uri).filter(|_| is_new);
+                    let close = mistake.map(|cause| Close::new(Close::MALFORMED, cause));
+                    self.lose(session, close, &error.to_string());
                 }
-                Poll::Ready(Err(error)) => self.lose(session, None, &error.to_string()),
                 Poll::Pending if self.silence >= DIAL_LIMIT => {
                     self.lose(session, None, "no answer")
                 }
@@ -184,6 +179,26 @@ impl Link {
             }
             while let Some(Ok(_)) = socket.next().await {}
         }
+    }
+}
+
+pub(crate) fn socket_address(url: &str) -> Result<Uri, Error> {
+    parse(url).map_err(|why| Error::Url(format!("cannot use URL {url:?}: {why}")))
+}
+
+/// Why a first attempt to connect shows that the address is wrong, if it does.
+fn mistake(error: &tungstenite::Error, uri: &Uri) -> Option<String> {
+    match error {
+        tungstenite::Error::Http(answer) if answer.status().as_u16() < 408 => Some(format!(
+            "HTTP {} instead of a WebSocket at {}: a game's is at /ws, beside its page",
+            answer.status(),
+            uri.path()
+        )),
+        tungstenite::Error::Io(error) => {
+            let tls = error.get_ref()?.downcast_ref::<rustls::Error>()?;
+            Some(format!("TLS failed: {tls}"))
+        }
+        _ => None,
     }
 }
 

@@ -14,8 +14,12 @@ use std::fmt;
 pub struct Options {
     /// What to call a new guest.
     pub name: Option<String>,
-    /// The token of an existing character.
+    /// The token of a guest, or of an [`Account`](crate::Account).
     pub token: Option<String>,
+    /// Which of an account's characters to play.
+    pub character: Option<String>,
+    /// The game's own number for this version of its client.
+    pub client: u32,
 }
 
 impl Options {
@@ -27,7 +31,7 @@ impl Options {
     /// assert_eq!(options.name.as_deref(), Some("Ada"));
     /// ```
     pub fn guest(name: impl Into<String>) -> Options {
-        Options { name: Some(name.into()), token: None }
+        Options { name: Some(name.into()), ..Options::default() }
     }
 
     /// An existing character, taken from any other connection that has it.
@@ -40,7 +44,30 @@ impl Options {
     /// # Ok(()) }
     /// ```
     pub fn token(token: impl Into<String>) -> Options {
-        Options { name: None, token: Some(token.into()) }
+        Options { token: Some(token.into()), ..Options::default() }
+    }
+
+    /// Plays the account's character of this name, which is made if there is none.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// let options = Options::token("5f0c").character("Ada");
+    /// assert_eq!(options.character.as_deref(), Some("Ada"));
+    /// ```
+    #[must_use]
+    pub fn character(self, name: impl Into<String>) -> Options {
+        Options { character: Some(name.into()), ..self }
+    }
+
+    /// Gives the number that `Game::oldest_client` is compared with.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// assert_eq!(Options::guest("Ada").client(3).client, 3);
+    /// ```
+    #[must_use]
+    pub fn client(self, version: u32) -> Options {
+        Options { client: version, ..self }
     }
 }
 

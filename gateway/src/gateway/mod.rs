@@ -2,9 +2,10 @@
 //! argument, measured from any fixed start, and effects leave as [`Output`]s.
 
 mod frames;
+mod petitions;
 
-use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,10 +15,11 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use zonecast_protocol::changes::{Private, Timing};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
-use zonecast_protocol::link::{Action, Briefing, Command, News, Request};
+use zonecast_protocol::link::{Action, Briefing, Command, News, Request, Status};
 use zonecast_protocol::upstream::Upstream;
 use zonecast_protocol::{EntityId, SessionId, Tick};
 
+use self::petitions::Pending;
 use crate::client::Client;
 use crate::governor::{Governor, Relief};
 use crate::limits::Limits;
@@ -67,8 +69,19 @@ pub struct Census {
     pub is_shedding: bool,
 }
 
-/// Makes a new guest's token, or says why that connection may not have one.
-type Mint = Box<dyn FnMut(ConnectionId) -> Result<String, Close>>;
+/// What a token is made for. An address has a limit for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// A new guest.
+    Guest,
+    /// A request about an account.
+    Request,
+    /// One that makes an account, and so counts as both.
+    Registration,
+}
+
+/// Makes a token, or says why that connection may not have one.
+type Mint = Box<dyn FnMut(ConnectionId, Purpose) -> Result<String, Close>>;
 
 /// Serves clients from a replica of a world.
 pub struct Gateway {
@@ -78,6 +91,7 @@ pub struct Gateway {
     /// In the order of their frames.
     clients: IndexMap<ConnectionId, Client, FxBuildHasher>,
     sessions: FxHashMap<SessionId, ConnectionId>,
+    petitions: BTreeMap<SessionId, Pending>,
     next_session: u64,
     /// How many workers share one attachment to the world, and so its session ids.
     workers: u64,
@@ -95,9 +109,9 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// A gateway with no world yet. `mint` makes a new guest's token.
+    /// A gateway with no world yet. `mint` makes a token.
     pub fn new(mut mint: impl FnMut() -> String + 'static) -> Gateway {
-        Gateway::worker(0, 1, Limits::default(), Box::new(move |_| Ok(mint())))
+        Gateway::worker(0, 1, Limits::default(), Box::new(move |_, _| Ok(mint())))
     }
 
     /// One of `workers` that all hear the same news, and that the world takes for one gateway.
@@ -108,6 +122,7 @@ impl Gateway {
             mirror: None,
             clients: IndexMap::default(),
             sessions: FxHashMap::default(),
+            petitions: BTreeMap::new(),
             next_session: index as u64,
             workers: workers as u64,
             logins: Logins::new(index, workers, &limits),
@@ -136,6 +151,7 @@ impl Gateway {
     /// The world has gone. Connections stay open and wait for it.
     pub fn detach(&mut self) {
         (self.mirror, self.round) = (None, None);
+        self.abandon_petitions();
         self.clients.values_mut().for_each(Client::forget_world);
         self.connections().into_iter().for_each(|connection| self.suspend(connection));
     }
@@ -165,18 +181,30 @@ impl Gateway {
         }
     }
 
+    /// Lists its players for the world's operator.
+    pub fn status(&self) -> Status {
+        let players = self.clients.values().filter_map(Client::connected).collect();
+        Status { worker: (self.next_session % self.workers) as usize, sent_bytes: 0, players }
+    }
+
     fn connections(&self) -> Vec<ConnectionId> {
         self.clients.keys().copied().collect()
     }
 
-    /// A connection has opened.
+    /// A connection has opened from this machine.
     pub fn connect(&mut self, connection: ConnectionId) {
-        self.clients.insert(connection, Client::default());
+        self.connect_from(connection, None);
+    }
+
+    /// A connection has opened, from an address that a ban could name.
+    pub fn connect_from(&mut self, connection: ConnectionId, address: Option<IpAddr>) {
+        self.clients.insert(connection, Client::new(address));
     }
 
     /// A connection has ended.
     pub fn disconnect(&mut self, connection: ConnectionId) {
         self.logins.forget(connection);
+        self.petitions.retain(|_, pending| pending.connection != connection);
         let session = self.clients.swap_remove(&connection).and_then(|mut client| client.reset());
         self.leave(session);
     }
@@ -214,20 +242,24 @@ impl Gateway {
         client.admit(now, &self.limits)?;
         let message =
             match (Upstream::decode_within(bytes, self.limits.nesting)?, client.login.is_some()) {
+                _ if client.has_petitioned => {
+                    return Err(Close::new(Close::MALFORMED, "nothing follows an account request"));
+                }
+                (Upstream::Account(request), false) => return self.petition(connection, *request),
                 (Upstream::Hello(hello), false) => {
                     let waits = self.logins.admit(
                         connection,
                         self.sessions.len(),
                         self.mirror.is_some(),
                     )?;
-                    client.greet(hello, || (self.mint)(connection))?;
+                    client.greet(hello, || (self.mint)(connection, Purpose::Guest))?;
                     self.outputs
                         .extend(waits.then(|| Output::send(connection, &Downstream::Waiting)));
                     self.start_logins();
                     return Ok(());
                 }
-                (Upstream::Hello(_), true) => {
-                    return Err(Close::new(Close::MALFORMED, "a second hello"));
+                (Upstream::Hello(_) | Upstream::Account(_), true) => {
+                    return Err(Close::new(Close::MALFORMED, "a second hello or account request"));
                 }
                 (_, false) => {
                     return Err(Close::new(Close::MALFORMED, "the first message must be hello"));
@@ -247,7 +279,7 @@ impl Gateway {
         };
         let time = mirror.clock.now(now);
         let action = match message {
-            Upstream::Hello(_) => unreachable!("handled above"),
+            Upstream::Hello(_) | Upstream::Account(_) => unreachable!("handled above"),
             Upstream::Ping(number) => {
                 let pong = Downstream::Pong(number, time).encode();
                 view.charge(pong.len());
@@ -275,12 +307,21 @@ impl Gateway {
 
     /// Logs a connection in under a new session.
     fn join(&mut self, connection: ConnectionId) {
+        let session = self.new_session();
         let client = self.clients.get_mut(&connection).expect("a login has a client");
+        if let Some(Err(close)) = self.mirror.as_ref().map(|it| client.check_version(&it.briefing))
+        {
+            return self.close(connection, close);
+        }
         let login = client.login.clone().expect("a login follows a hello");
-        self.next_session += self.workers;
-        let session = *client.session.insert(SessionId(self.next_session));
+        client.session = Some(session);
         self.sessions.insert(session, connection);
         self.outputs.push(Output::Request(Request { session, action: Action::Join(login) }));
+    }
+
+    fn new_session(&mut self) -> SessionId {
+        self.next_session += self.workers;
+        SessionId(self.next_session)
     }
 
     fn leave(&mut self, session: Option<SessionId>) {
@@ -327,13 +368,11 @@ impl Gateway {
             News::Zone { zone, tick, ref changes, ref private } => {
                 mirror.apply(zone.space, tick, changes);
                 for (session, news) in private {
-                    self.tell(*session, tick, Cow::Borrowed(news));
+                    self.tell(*session, tick, news);
                 }
             }
-            News::End { tick, timing, ref closed } => {
-                for (session, close) in closed {
-                    self.tell(*session, tick, Cow::Owned(Private::Closed(close.clone())));
-                }
+            News::End { tick, timing, ref private } => {
+                private.iter().for_each(|(session, news)| self.tell(*session, tick, news));
                 self.end_tick(tick, timing, now);
             }
             News::Durable(tick) => self.holding.retain(|connection| {
@@ -346,12 +385,17 @@ impl Gateway {
                 client.is_holding()
             }),
         }
+        if let News::Durable(tick) = *news {
+            self.release_answers(tick);
+        }
         self.start_logins();
     }
 
-    fn tell(&mut self, session: SessionId, tick: Tick, news: Cow<'_, Private>) {
-        let Some(&connection) = self.sessions.get(&session) else { return };
-        let news = news.into_owned();
+    fn tell(&mut self, session: SessionId, tick: Tick, news: &Private) {
+        let Some(&connection) = self.sessions.get(&session) else {
+            return self.answer(session, tick, news);
+        };
+        let news = news.clone();
         if let Private::Closed(close) = news {
             return self.close(connection, close);
         }

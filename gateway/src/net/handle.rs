@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use zonecast_protocol::GatewayId;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::link::{Briefing, Netcode, News, Request};
+use zonecast_protocol::link::{Briefing, Netcode, News, ToWorld};
 
 use super::door::{Door, Options};
 use super::http::next_connection;
@@ -24,13 +24,13 @@ const DRAIN_STEP: Duration = Duration::from_millis(100);
 /// Addresses that have gone are forgotten this often.
 const SWEEP: Duration = Duration::from_secs(30);
 
-/// How to pass a world requests.
-pub(super) type ToWorld = Arc<dyn Fn(Request) + Send + Sync>;
+/// How to tell a world something.
+pub(super) type Uplink = Arc<dyn Fn(ToWorld) + Send + Sync>;
 
 /// What reaches a gateway from the world's side.
 pub enum FromWorld {
-    /// A world is there, and this is how to pass it requests.
-    Attached(Arc<Briefing>, ToWorld),
+    /// A world is there, and this is how to tell it things.
+    Attached(Arc<Briefing>, Uplink),
     /// Its settings have changed.
     Netcode(Netcode),
     /// It has gone.
@@ -71,8 +71,7 @@ impl GatewayHandle {
         let start = |(index, arbiter): (usize, &Arbiter)| {
             let (door, registry, tasks) = (door.clone(), door.registry.clone(), tasks.clone());
             WorkerActor::start_in_arbiter(&arbiter.handle(), move |ctx| {
-                let mint =
-                    move |connection| registry.admit_guest(connection).map(|()| mint_token());
+                let mint = move |id, purpose| registry.admit(id, purpose).map(|()| mint_token());
                 let gateway = Gateway::worker(index, count, limits, Box::new(mint));
                 WorkerActor::new(gateway, door, tasks, ctx.address())
             })
@@ -147,7 +146,7 @@ async fn accept(listener: TcpListener, workers: Vec<Addr<WorkerActor>>, door: Ar
         let (stream, peer) = next_connection(&listener).await;
         let Some(lease) = door.registry.open(peer.ip(), door.options.front.is_proxy(peer.ip()))
         else {
-            door.options.meters.closed(Close::ADDRESS);
+            door.options.meters.closed(Close::THROTTLED);
             continue;
         };
         if let Ok(stream) = stream.into_std() {

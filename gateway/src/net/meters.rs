@@ -9,7 +9,7 @@ use zonecast_protocol::close::Close;
 use crate::Census;
 
 /// The close codes that are refusals, with their labels.
-const REFUSALS: [(u16, &str); 10] = [
+const REFUSALS: [(u16, &str); 14] = [
     (Close::TOO_LARGE, "too_large"),
     (Close::BUSY, "busy"),
     (Close::MALFORMED, "malformed"),
@@ -19,7 +19,11 @@ const REFUSALS: [(u16, &str); 10] = [
     (Close::BAD_NAME, "bad_name"),
     (Close::FLOOD, "flood"),
     (Close::SILENT, "silent"),
-    (Close::ADDRESS, "address"),
+    (Close::THROTTLED, "throttled"),
+    (Close::KICKED, "kicked"),
+    (Close::BANNED, "banned"),
+    (Close::CREDENTIALS, "credentials"),
+    (Close::NOT_ALLOWED, "not_allowed"),
 ];
 /// The refusals that come before there is a WebSocket to close.
 pub(super) const ORIGIN: &str = "origin";

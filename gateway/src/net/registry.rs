@@ -1,16 +1,17 @@
 //! The open connections of all a gateway's workers, and what each address has used of its limits.
 
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
+use zonecast_protocol::account::household;
 use zonecast_protocol::close::Close;
 
 use crate::limits::Allowance;
-use crate::{ConnectionId, Limits};
+use crate::{ConnectionId, Limits, Purpose};
 
 /// An address at its limit may have this many more connections open, just to be told so.
 const TO_BE_TOLD: usize = 16;
@@ -32,6 +33,7 @@ struct Usage {
     open: usize,
     connects: Allowance,
     guests: Allowance,
+    requests: Allowance,
 }
 
 /// A connection's entry, which lasts as long as this does.
@@ -43,17 +45,8 @@ pub(super) struct Lease {
     registry: Arc<Registry>,
 }
 
-/// Loopback is exempt, and one household has a whole /64.
-fn owner(address: IpAddr) -> Option<IpAddr> {
-    match address.to_canonical() {
-        address if address.is_loopback() => None,
-        IpAddr::V6(address) => Some(Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into()),
-        address => Some(address),
-    }
-}
-
 fn too_many(limit: impl std::fmt::Display, what: &str) -> Close {
-    Close::new(Close::ADDRESS, format!("over {limit} {what} from this address; try again later"))
+    Close::new(Close::THROTTLED, format!("over {limit} {what} from this address; try again later"))
 }
 
 impl Registry {
@@ -80,27 +73,39 @@ impl Registry {
         Some(read(&mut *self.usage.get_mut(&owner)?))
     }
 
-    /// Counts a new guest against a connection's address.
-    pub fn admit_guest(&self, id: ConnectionId) -> Result<(), Close> {
-        let (most, hour) = (self.limits.guests_per_hour, Duration::from_hours(1));
-        match self.with_usage(id, |it| it.guests.take(self.started.elapsed(), most, hour, 1)) {
-            Some(false) => Err(too_many(most, "new guests an hour")),
-            _ => Ok(()),
-        }
+    /// Counts a new token against a connection's address.
+    pub fn admit(&self, id: ConnectionId, purpose: Purpose) -> Result<(), Close> {
+        let Limits { guests_per_hour, account_requests_per_minute, .. } = self.limits;
+        let (now, minute) = (self.started.elapsed(), Duration::from_mins(1));
+        let take = |usage: &mut Usage| {
+            let most = account_requests_per_minute;
+            if purpose != Purpose::Guest && !usage.requests.take(now, most, minute, 1) {
+                return Err(too_many(most, "account requests a minute"));
+            }
+            if purpose != Purpose::Request
+                && !usage.guests.take(now, guests_per_hour, 60 * minute, 1)
+            {
+                return Err(too_many(guests_per_hour, "new guests an hour"));
+            }
+            Ok(())
+        };
+        self.with_usage(id, take).unwrap_or(Ok(()))
     }
 
     /// Forgets the addresses that have nothing open and owe nothing.
     pub fn sweep(&self) {
         let now = self.started.elapsed();
-        self.usage
-            .retain(|_, it| it.open > 0 || !it.connects.is_whole(now) || !it.guests.is_whole(now));
+        let owes = |it: &Usage| {
+            [&it.connects, &it.guests, &it.requests].iter().any(|it| !it.is_whole(now))
+        };
+        self.usage.retain(|_, it| it.open > 0 || owes(it));
     }
 }
 
 impl Lease {
     /// Counts it against an address, unless it already counts. Returns how many that has open.
     fn count_against(&self, address: IpAddr) -> usize {
-        let Some(owner) = owner(address) else { return 0 };
+        let Some(owner) = household(address) else { return 0 };
         let is_new = self.registry.owners.insert(self.id, owner).is_none();
         let mut usage = self.registry.usage.entry(owner).or_default();
         usage.open += usize::from(is_new);
@@ -149,7 +154,7 @@ mod tests {
         let mut leases: Vec<_> = ["2001:db8::1", "2001:db8::2"].map(|it| open(it).unwrap()).into();
         assert_eq!(leases[1].check_crowding(), Ok(()));
         leases.extend((0..TO_BE_TOLD).map(|_| open("2001:db8::3").unwrap()));
-        assert_eq!(leases[2].check_crowding().unwrap_err().code, Close::ADDRESS);
+        assert_eq!(leases[2].check_crowding().unwrap_err().code, Close::THROTTLED);
         assert!(open("2001:db8::1").is_none());
         assert_eq!(open("2001:db8:0:1::1").unwrap().check_crowding(), Ok(()));
         let local: Vec<_> = (0..40).map(|_| open("::ffff:127.0.0.1").unwrap()).collect();

@@ -17,11 +17,12 @@ use tokio::net::TcpStream;
 use tokio::sync::{Notify, watch};
 use tokio::task::{unconstrained, yield_now};
 use tokio::time::{sleep, timeout};
+use zonecast_protocol::account::household;
 use zonecast_protocol::cache::warm;
-use zonecast_protocol::link::News;
+use zonecast_protocol::link::{News, Status, ToWorld};
 
 use super::door::Door;
-use super::handle::{FromWorld, ToWorld};
+use super::handle::{FromWorld, Uplink};
 use super::http;
 use super::meters::Tally;
 use super::pipe::Pipe;
@@ -41,7 +42,7 @@ struct State {
     /// Those whose last message the kernel has not taken. A slow reader gets no frames until it has,
     /// and so fewer, fresher ones.
     behind: FxHashSet<ConnectionId>,
-    to_world: Option<ToWorld>,
+    to_world: Option<Uplink>,
     buffer: Vec<u8>,
     tally: Tally,
 }
@@ -70,7 +71,7 @@ impl State {
                 }
                 Output::Request(request) => {
                     if let Some(to_world) = &self.to_world {
-                        to_world(request);
+                        to_world(ToWorld::Request(request));
                     }
                 }
             }
@@ -146,7 +147,7 @@ impl Worker {
                 Box::new(Socket::new(pipe, read, &options.limits, state.started.elapsed()));
             // It is refused only now because a page can read a close frame, and not an HTTP status.
             match lease.admit_socket(client) {
-                Ok(()) => state.gateway.connect(id),
+                Ok(()) => state.gateway.connect_from(id, household(client)),
                 Err(close) => socket.end(Some(close)),
             }
             state.sockets.insert(id, socket);
@@ -175,12 +176,16 @@ impl Worker {
         let (options, mut reported) = (&self.door.options, Tally::default());
         loop {
             sleep(PING_PATIENCE).await;
-            let State { gateway, sockets, behind, started, buffer, tally, .. } =
+            let State { gateway, sockets, behind, started, buffer, tally, to_world } =
                 &mut *self.state.borrow_mut();
             let now = started.elapsed();
             sockets.values_mut().for_each(|socket| socket.watch(now, options, buffer));
             (tally.census, tally.sockets, tally.behind) =
                 (gateway.census(), sockets.len(), behind.len());
+            if let Some(to_world) = to_world {
+                let sent_bytes = tally.sent_bytes - reported.sent_bytes;
+                to_world(ToWorld::Status(Status { sent_bytes, ..gateway.status() }));
+            }
             options.meters.update(std::mem::replace(&mut reported, *tally), *tally);
         }
     }

@@ -101,6 +101,9 @@ impl Shared {
         for (&id, record) in &commit.entities {
             changes.push((Key::entity(id), record.as_ref().map(pack::encode)));
         }
+        for (&id, account) in &commit.accounts {
+            changes.push((Key::account(id), account.as_ref().map(pack::encode)));
+        }
         self.with(|directory| {
             changes.extend(directory.drifts.commit(commit.drifts, commit.entities.into_keys()));
             // A cut that is taken after this line sees all of the commit, and those before, none.

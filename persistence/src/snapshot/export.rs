@@ -42,7 +42,7 @@ pub fn export(path: &Path, out: impl Write, progress: Progress) -> Result<Summar
     let mut waiting = BTreeMap::<EntityId, Vec<_>>::new();
     for entry in read(file) {
         match entry? {
-            Entry::Meta(_) => {}
+            Entry::Meta(_) | Entry::Account(..) => {}
             Entry::Letter(id, letter) => waiting.entry(letter.to).or_default().push((id, letter)),
             Entry::Entity(record) => {
                 let letters = waiting.remove(&record.id).unwrap_or_default();

@@ -40,6 +40,8 @@ pub struct Summary {
     pub characters: u64,
     /// Its letters.
     pub letters: u64,
+    /// Its accounts. Most guests have none.
+    pub accounts: u64,
 }
 
 /// Why a snapshot could not be written or read.

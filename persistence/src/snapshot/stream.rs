@@ -127,6 +127,7 @@ impl Census {
                     (meta.game.clone(), meta.epoch, meta.tick);
             }
             Entry::Letter(..) => summary.letters += 1,
+            Entry::Account(..) => summary.accounts += 1,
             Entry::Entity(record) => {
                 summary.entities += 1;
                 summary.characters += u64::from(record.character.is_some());

@@ -106,11 +106,12 @@ pub fn save(tick: u64, record: Record, urgent: bool) -> Feed {
 }
 
 pub fn end(tick: u64, adjust: impl FnOnce(&mut TickEnd)) -> Feed {
-    let (closed, letters, loads) = Default::default();
+    let (private, accounts, letters, loads) = Default::default();
     let mut end = TickEnd {
         meta: meta(tick),
         timing: Default::default(),
-        closed,
+        private,
+        accounts,
         letters,
         loads,
         checkpoint: false,

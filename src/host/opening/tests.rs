@@ -131,6 +131,7 @@ impl World {
         let (game, populated) = ("test".into(), [("field".into(), 0)].into());
         let commit = Commit {
             drifts: Default::default(),
+            accounts: Default::default(),
             meta: Meta {
                 game,
                 epoch: 1,

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use anyhow::Result;
 use bytes::Bytes;
 use hyper::body::Incoming;
-use hyper::header::{self, HeaderValue};
 use hyper::{Method, Request, StatusCode};
 use tokio::sync::Semaphore;
 use zonecast_protocol::{EntityId, Tick};
@@ -14,11 +13,10 @@ use zonecast_protocol::{EntityId, Tick};
 use super::catalogue::Catalogue;
 use super::query::{Query, Refusal};
 use super::{clip, log, search};
-use crate::admin::http::{Reply, Token, reply, text};
+use crate::admin::http::{Reply, Token, file, reply, text};
 
 /// Each reading holds a copy of the world, so further requests wait their turn.
 const READERS: usize = 3;
-const POLICY: &str = "default-src 'self'; img-src data:; frame-ancestors 'none'";
 
 pub(super) struct Viewer {
     catalogue: Catalogue,
@@ -35,7 +33,7 @@ impl Viewer {
 
     pub async fn route(self: Arc<Self>, request: Request<Incoming>) -> Reply {
         let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());
-        let mut reply = match path.strip_prefix("/api/") {
+        match path.strip_prefix("/api/") {
             _ if request.method() != Method::GET => {
                 text(StatusCode::METHOD_NOT_ALLOWED, "only GET is served here".into())
             }
@@ -46,29 +44,9 @@ impl Viewer {
                 let hint = "the token is wrong or missing: open the URL that `replay view` printed";
                 text(StatusCode::UNAUTHORIZED, hint.into())
             }
-            None => self.file(path.trim_start_matches('/')),
-        };
-        for (name, value) in [
-            (header::CACHE_CONTROL, "no-store"),
-            (header::CONTENT_SECURITY_POLICY, POLICY),
-            (header::REFERRER_POLICY, "no-referrer"),
-            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        ] {
-            reply.headers_mut().insert(name, HeaderValue::from_static(value));
+            None => file(&self.files, path)
+                .unwrap_or_else(|| text(StatusCode::NOT_FOUND, "no such file".into())),
         }
-        reply
-    }
-
-    fn file(&self, path: &str) -> Reply {
-        let Some(body) = self.files.get(if path.is_empty() { "index.html" } else { path }) else {
-            return text(StatusCode::NOT_FOUND, "no such file".into());
-        };
-        let media_type = match path.rsplit('.').next() {
-            Some("js") => "text/javascript; charset=utf-8",
-            Some("css") => "text/css; charset=utf-8",
-            _ => "text/html; charset=utf-8",
-        };
-        reply(StatusCode::OK, media_type, body.clone())
     }
 
     async fn data(self: Arc<Self>, route: String, query: String) -> Reply {

@@ -197,8 +197,12 @@ impl Sim {
         self.start_world().unwrap();
     }
 
+    pub fn world(&mut self) -> &mut WorldProcess {
+        self.world.as_mut().unwrap()
+    }
+
     pub fn pause_world(&mut self, span: Duration) {
-        self.world.as_mut().unwrap().paused_until = self.now + span;
+        self.world().paused_until = self.now + span;
     }
 
     /// The link is made again on the next step, if the world is there.

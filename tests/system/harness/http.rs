@@ -18,12 +18,17 @@ pub fn get(address: &str, path: &str) -> Response {
 
 /// `route` is a method and a path.
 pub fn request(address: &str, route: &str, token: Option<&str>, body: &str) -> Response {
+    let login = token.map(|token| format!("Authorization: Bearer {token}\r\n")).unwrap_or_default();
+    request_with(address, route, &login, body)
+}
+
+/// Each of the `headers` ends its line.
+pub fn request_with(address: &str, route: &str, headers: &str, body: &str) -> Response {
     let mut stream = TcpStream::connect(address).unwrap();
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    let login = token.map(|token| format!("Authorization: Bearer {token}\r\n")).unwrap_or_default();
     let length = body.len();
     // Version 1.0, so that the answer is not chunked and ends with the connection.
-    let request = format!("{route} HTTP/1.0\r\n{login}Content-Length: {length}\r\n\r\n{body}");
+    let request = format!("{route} HTTP/1.0\r\n{headers}Content-Length: {length}\r\n\r\n{body}");
     stream.write_all(request.as_bytes()).unwrap();
 
     let mut answer = Vec::new();

@@ -56,5 +56,13 @@ pub fn assert_names(message: &str, words: &[&str]) {
     }
 }
 
+/// Asserts that something was refused with this close code, and a reason that holds `words`.
+#[track_caller]
+pub fn assert_refused<T>(outcome: Result<T, zonecast::client::Error>, code: u16, words: &str) {
+    let error = outcome.err().expect("it is refused");
+    assert_eq!(error.code(), Some(code), "{error}");
+    assert_names(error.reason().unwrap(), &[words]);
+}
+
 /// Held by a test that loads the machine or that depends on its pace, so that no two run together.
 pub static WHOLE_MACHINE: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());

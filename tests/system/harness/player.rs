@@ -4,7 +4,9 @@ use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use serde::Serialize;
-use zonecast::client::{Client, Entity, Error, Event, Options, Session, Status, Ticket, Value};
+use zonecast::client::{
+    Account, Client, Entity, Error, Event, Options, Session, Status, Ticket, Value,
+};
 use zonecast::{EntityId, IVec2};
 
 use super::{Command, Server, within};
@@ -24,6 +26,16 @@ impl Player {
 
     pub async fn guest(server: &Server, name: &str) -> Player {
         Player::log_in(server, Options::guest(name)).await.unwrap()
+    }
+
+    /// Plays the account's character of this name.
+    pub async fn of(server: &Server, account: &Account, name: &str) -> Result<Player, Error> {
+        Player::log_in(server, Options::token(account.token().unwrap()).character(name)).await
+    }
+
+    /// Plays until the server ends the session for good, and returns why it did.
+    pub async fn dismissal(&mut self) -> Error {
+        within("the session's end", self.client.until(|_| false)).await.unwrap_err()
     }
 
     /// Logs in to this character afresh, on another connection.

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
+use zonecast::client::Account;
 
 use super::{Process, http};
 
@@ -51,6 +52,14 @@ impl Site {
     #[track_caller]
     pub fn serve(&self, flags: &str) -> Server {
         Server::for_players(self.run(&format!("serve {flags}")))
+    }
+
+    /// A small world whose admin token is [`ADMIN_TOKEN`], with these space-separated settings.
+    #[track_caller]
+    pub fn operated(&self, settings: &str) -> Server {
+        let settings: String =
+            settings.split_whitespace().map(|it| format!(" --set {it}")).collect();
+        self.serve(&format!("--map blank:20 --set admin.token={ADMIN_TOKEN}{settings}"))
     }
 
     #[track_caller]
@@ -114,6 +123,30 @@ impl Server {
         let page = http::request(&self.admin(), "GET /metrics", Some(ADMIN_TOKEN), "").body;
         let line = page.lines().find_map(|it| it.strip_prefix(&format!("zonecast_{series} ")));
         line.unwrap_or_else(|| panic!("no {series} in:\n{page}")).parse().unwrap()
+    }
+
+    /// Calls an admin route, if it was started with [`ADMIN_TOKEN`]. The error is the status and the text.
+    pub fn try_route(&mut self, route: &str, body: Value) -> Result<Value, (u16, String)> {
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        match http::request(&self.admin(), route, Some(ADMIN_TOKEN), &body) {
+            http::Response { status: 200, body, .. } => Ok(serde_json::from_str(&body).unwrap()),
+            http::Response { status, body, .. } => Err((status, body)),
+        }
+    }
+
+    #[track_caller]
+    pub fn get(&mut self, path: &str) -> Value {
+        self.try_route(&format!("GET {path}"), Value::Null).unwrap()
+    }
+
+    #[track_caller]
+    pub fn post(&mut self, path: &str, body: Value) -> Value {
+        self.try_route(&format!("POST {path}"), body).unwrap()
+    }
+
+    /// A way to an account, with a guest's token or another.
+    pub fn account(&self, token: Option<&str>) -> Account {
+        Account::new(&self.socket_url(), token).unwrap()
     }
 
     pub fn refusals(&mut self, reason: &str) -> f64 {

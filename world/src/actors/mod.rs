@@ -8,7 +8,7 @@ mod zone;
 use std::sync::Arc;
 
 pub use watchdog::Hang;
-pub use world::{Durable, Inbox, Stop, Subscribe, Unsubscribe, WorldActor};
+pub use world::{Durable, Inbox, Inspect, Look, Stop, Submit, Subscribe, Unsubscribe, WorldActor};
 use zonecast_protocol::changes::Feed;
 
 /// Someone who is told a world's changes. It is called on the zones' threads, so it should only

@@ -13,10 +13,11 @@ use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::recorded::Tape;
-use zonecast_protocol::{Tick, ZoneKey};
+use zonecast_protocol::saved::Record;
+use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
 use super::watchdog::{self, Hang, Vigil};
-use super::zone::{Observe, ZoneActor};
+use super::zone::{Find, Observe, ZoneActor};
 use super::{Observer, ObserverId, Observers};
 use crate::orders::{Orders, Report};
 use crate::realm::{Inbound, Realm};
@@ -62,6 +63,11 @@ pub struct WorldActor {
     schedule: Schedule,
     /// The id limit on disk, then the higher ones on their way there.
     id_limits: VecDeque<(Tick, u64)>,
+    /// Those who wait for a tick to be on disk.
+    awaiting: Vec<(Tick, oneshot::Sender<()>)>,
+    is_ticking: bool,
+    /// What is to be looked up once the zones are at rest.
+    inspections: Vec<Inspect>,
     stopping: bool,
     last_tick: Option<Tick>,
     done: Option<oneshot::Sender<()>>,
@@ -91,6 +97,9 @@ impl WorldActor {
             started: Instant::now(),
             unix_time: 0,
             zones_started: 0,
+            awaiting: Vec::new(),
+            is_ticking: false,
+            inspections: Vec::new(),
             stopping: false,
             last_tick: None,
             done: Some(done),
@@ -146,6 +155,7 @@ impl WorldActor {
         );
         inbound.extend(self.stopping.then_some(Inbound::Stop));
         let orders = self.realm.begin_tick(inbound);
+        self.is_ticking = true;
         self.last_tick = self.stopping.then_some(self.realm.meta().tick);
         let mut shares: Vec<_> = self.arbiters.iter().map(|_| Vec::new()).collect();
         for (place, orders) in orders.into_iter().enumerate() {
@@ -192,8 +202,24 @@ impl WorldActor {
         if let (Some(recorder), Some(tape)) = (&mut self.recorder, self.realm.take_tape()) {
             self.realm.record(recorder(tape));
         }
+        self.is_ticking = false;
+        self.inspect();
         if self.last_tick.is_none() {
             self.await_tick(ctx);
+        }
+    }
+
+    fn inspect(&mut self) {
+        for Inspect(id, answer) in self.inspections.drain(..) {
+            let (rules, now) = (self.realm.rules().clone(), self.realm.meta().tick);
+            match self.realm.locate(id) {
+                Some((zone, None)) => {
+                    let found =
+                        self.zones.get(&zone).map(|it| it.1.send(Find(id, rules, zone.space, now)));
+                    actix::spawn(async move { answer.send(found?.await.ok()?).ok() });
+                }
+                found => _ = answer.send(found.and_then(|(_, record)| record)),
+            }
         }
     }
 
@@ -281,9 +307,53 @@ impl Handler<Durable> for WorldActor {
         }
         tracing::trace!(target: "tick", commit_ticks = self.realm.meta().tick.since(tick));
         self.publish(&Feed::Durable(tick));
+        self.awaiting.extract_if(.., |(cut, _)| *cut <= tick).for_each(|(_, it)| _ = it.send(()));
         if self.last_tick == Some(tick) {
             self.done.take().map(|done| done.send(()));
             ctx.stop();
+        }
+    }
+}
+
+/// Gives the world something for its next tick, and says when that is on disk.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Submit(pub Inbound, pub oneshot::Sender<()>);
+
+impl Handler<Submit> for WorldActor {
+    type Result = ();
+
+    fn handle(&mut self, Submit(item, saved): Submit, _: &mut Context<Self>) {
+        self.inbox.items().extend([item, Inbound::Commit]);
+        self.awaiting.push((self.realm.meta().tick + 1, saved));
+    }
+}
+
+/// Reads the world, on its thread. It should be quick.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Look(pub Box<dyn FnOnce(&Realm) + Send>);
+
+impl Handler<Look> for WorldActor {
+    type Result = ();
+
+    fn handle(&mut self, Look(read): Look, _: &mut Context<Self>) {
+        read(&self.realm);
+    }
+}
+
+/// Asks for an entity that is in the world, with its unsaved fields too.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Inspect(pub EntityId, pub oneshot::Sender<Option<Record>>);
+
+impl Handler<Inspect> for WorldActor {
+    type Result = ();
+
+    fn handle(&mut self, inspection: Inspect, _: &mut Context<Self>) {
+        self.inspections.push(inspection);
+        if !self.is_ticking {
+            self.inspect();
         }
     }
 }

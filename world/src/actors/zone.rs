@@ -7,12 +7,14 @@ use actix::{Actor, ActorFutureExt, Addr, AtomicResponse, Context, Handler, Messa
 use rustc_hash::FxHashMap;
 use tracing::Span;
 use zonecast_protocol::changes::{Batch, Feed};
-use zonecast_protocol::{EntityId, ZoneKey};
+use zonecast_protocol::saved::Record;
+use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
 use super::Observers;
 use super::entity::EntityActor;
 use super::watchdog::Vigil;
 use crate::orders::{Orders, Report};
+use crate::rules::Rules;
 use crate::zone::{Task, Zone};
 
 #[derive(Default)]
@@ -85,6 +87,25 @@ impl Handler<Observe> for ZoneActor {
 
     fn handle(&mut self, Observe(observers): Observe, _: &mut Context<Self>) {
         self.observers = observers;
+    }
+}
+
+/// Asks for one entity, at the end of this tick.
+pub(super) struct Find(pub EntityId, pub Arc<Rules>, pub Space, pub Tick);
+
+impl Message for Find {
+    type Result = Option<Record>;
+}
+
+impl Handler<Find> for ZoneActor {
+    type Result = Option<Record>;
+
+    fn handle(
+        &mut self,
+        Find(id, rules, space, now): Find,
+        _: &mut Context<Self>,
+    ) -> Option<Record> {
+        self.household.as_ref()?.zone.inspect(id, &rules, space, now)
     }
 }
 

@@ -1,53 +1,96 @@
-//! From a login to its character, which is made, read from disk, or already here.
+//! From a login to its character, which is made, read from disk, or already here; and the ends of both.
 
 use std::panic::catch_unwind;
 use std::sync::Arc;
 
 use glam::IVec2;
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::link::{Action, Login};
-use zonecast_protocol::saved::{Character, Record};
+use zonecast_protocol::saved::{Character, Record, TokenHash};
 use zonecast_protocol::{EntityId, Random, Session, Space, Tick};
 
 use super::Realm;
 use crate::cell::describe;
+use crate::orders::Act;
 use crate::pilot::Pilot;
 use crate::resident::Resident;
 
+/// A login's right to a character.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Admission {
+    /// The character's key.
+    pub key: TokenHash,
+    /// Its name, if it is to be made.
+    pub newborn: Option<String>,
+    /// The stream to resume; `None` starts a new one.
+    pub stream: Option<u64>,
+}
+
+fn deleted() -> Close {
+    Close::new(Close::UNKNOWN_TOKEN, "this character has been deleted")
+}
+
 impl Realm {
-    pub(super) fn request(&mut self, session: Session, action: Action) {
-        let id = match &action {
-            Action::Join(login) => match self.identify(login) {
-                Ok(id) => {
-                    self.logins.bind(session, id);
-                    Some(id)
-                }
-                Err(close) => return self.closed.push((session, close)),
-            },
-            Action::Leave => self.logins.unbind(session),
-            _ => self.logins.played_by(session),
-        };
-        if let Some(id) = id {
-            self.route(id, session, action);
+    pub(super) fn admit(&mut self, session: Session, admission: Admission) {
+        match self.identify(&admission) {
+            Ok(id) => {
+                self.logins.bind(session, id);
+                self.route(id, session, Act::Join { stream: admission.stream });
+            }
+            Err(close) => {
+                self.accounts.disown(admission.key);
+                self.private.push((session, Private::Closed(close)));
+            }
         }
     }
 
-    fn route(&mut self, id: EntityId, session: Session, action: Action) {
+    pub(super) fn act(&mut self, session: Session, act: Act) {
+        let id = match act {
+            Act::Leave => self.logins.unbind(session),
+            _ => self.logins.played_by(session),
+        };
+        if let Some(id) = id {
+            self.route(id, session, act);
+        }
+    }
+
+    fn route(&mut self, id: EntityId, session: Session, act: Act) {
         if let Some(&zone) = self.directory.get(&id) {
-            self.intakes.entry(zone).or_default().actions.push((id, session, action));
-        } else if self.logins.defer(id, session, action) {
+            self.intakes.entry(zone).or_default().actions.push((id, session, act));
+        } else if self.logins.defer(id, session, act) {
             self.loads.push(id);
         }
     }
 
-    /// The character that a login leads to, which is made if it is a new guest's.
-    fn identify(&mut self, login: &Login) -> Result<EntityId, Close> {
-        if let Some(id) = self.roster.character_of(&login.token) {
+    pub(super) fn dismiss(&mut self, key: &TokenHash, close: &Close) {
+        let Some(id) = self.roster.character_of(key) else { return };
+        for session in self.logins.playing(id) {
+            self.private.push((session, Private::Closed(close.clone())));
+            self.act(session, Act::Leave);
+        }
+    }
+
+    /// Deletes a character on this very tick, whether it is here, offline or being read.
+    pub(super) fn erase(&mut self, key: &TokenHash) {
+        self.dismiss(key, &deleted());
+        let Some((id, name)) = self.roster.strike(key) else { return };
+        self.names.forget(&name, id);
+        self.logins.loaded(id);
+        self.loads.retain(|wanted| *wanted != id);
+        self.post.release(id);
+        match self.directory.remove(&id) {
+            Some(zone) => self.intakes.entry(zone).or_default().erased.push(id),
+            None => self.nowhere().erased.push(id),
+        }
+    }
+
+    /// The character that a login leads to, which is made if it is new.
+    fn identify(&mut self, Admission { key, newborn, .. }: &Admission) -> Result<EntityId, Close> {
+        if let Some(id) = self.roster.character_of(key) {
             return Ok(id);
         }
-        let unknown =
-            || Close::new(Close::UNKNOWN_TOKEN, "this world has no character with this token");
-        let name = login.new_guest.as_deref().ok_or_else(unknown)?;
+        let name = newborn.as_deref().ok_or_else(deleted)?;
         let (rules, space) = (self.rules.clone(), Space::default());
         let (kind, create) = rules.character;
         let fields = catch_unwind(|| create(name)).map_err(|panic| {
@@ -58,14 +101,14 @@ impl Realm {
         let at = self.start_point(id, rules.movement(kind).radius);
         let mut resident = Resident::new(&rules, space, id, kind, fields, at);
         let character = Character {
-            token: login.token,
+            token: *key,
             name: name.into(),
             stream: 0,
             last_call: 0,
             replies: Vec::new(),
         };
+        self.roster.enrol(id, Some((*key, character.name.clone())));
         resident.pilot = Some(Box::new(Pilot::new(character)));
-        self.roster.enrol(id, Some(login.token));
         self.names.note(name, id, true);
         self.house(space, &resident).births.push(resident);
         Ok(id)
@@ -78,7 +121,8 @@ impl Realm {
 
     pub(super) fn loaded(&mut self, mut record: Record) {
         let id = record.id;
-        let requests = self.logins.loaded(id).expect("only records that were asked for are loaded");
+        // It may have been deleted while it was read.
+        let Some(requests) = self.logins.loaded(id) else { return };
         let character = record.character.as_ref().expect("only characters are loaded");
         self.names.note(&character.name, id, true);
         let space = self.rules.space_of(&record);

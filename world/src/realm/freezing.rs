@@ -30,6 +30,7 @@ impl Realm {
             singletons,
             instances,
             unix_time,
+            muted,
             arriving,
             ..
         } = frozen;
@@ -40,6 +41,7 @@ impl Realm {
             singletons,
             instances,
             unix_time,
+            muted,
             past,
             ..Realm::empty(rules, meta, next_id)
         };
@@ -64,6 +66,7 @@ impl Realm {
             singletons: self.singletons.clone(),
             instances: self.instances.clone(),
             unix_time: self.unix_time,
+            muted: self.muted.clone(),
             arriving: self.arriving().map(|(zone, all)| (zone, Arc::new(all.to_vec()))).collect(),
             residents: Vec::new(),
         };
@@ -83,7 +86,9 @@ impl Realm {
 
     /// Tells a replay what its next tick will look up of those who are not in the world.
     pub(crate) fn remind(&mut self, enrolled: Vec<Enrolment>, answers: Answers) {
-        enrolled.into_iter().for_each(|(id, token)| self.roster.enrol(id, token));
+        for (id, key) in enrolled {
+            self.roster.enrol(id, key.map(|key| (key, "".into())));
+        }
         self.names.swap_answers(answers);
     }
 }

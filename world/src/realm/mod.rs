@@ -3,23 +3,26 @@
 
 mod admission;
 mod freezing;
+mod inbound;
+mod inspection;
 mod places;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use glam::IVec2;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
-use zonecast_protocol::changes::{TickEnd, Timing};
-use zonecast_protocol::close::Close;
-use zonecast_protocol::link::{Action, Netcode, Request};
-use zonecast_protocol::saved::{Letter, LetterId, Meta, Record, Topic};
+use zonecast_protocol::changes::{Private, TickEnd, Timing};
+use zonecast_protocol::link::Netcode;
+use zonecast_protocol::saved::{Letter, LetterId, Meta, Topic};
 use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{EntityId, GatewayId, Raw, Session, Space, Tick, ZoneKey};
+use zonecast_protocol::{EntityId, Session, Space, Tick, ZoneKey};
 
+pub use self::admission::Admission;
+pub use self::inbound::Inbound;
+pub use self::inspection::Dot;
 pub(crate) use self::places::Instances;
+use crate::accounts::Accounts;
 use crate::history::{Census, Scene, add_pose};
 use crate::limits::Quota;
 use crate::names::Names;
@@ -38,29 +41,6 @@ const ID_RESERVE: u64 = 1 << 28;
 /// were delayed on the way.
 const HISTORY_SLACK: u64 = Netcode::MAX_EXTRA_REWIND_TICKS + 4;
 
-/// One of the things that enter a world. They take effect, in order, on the next tick.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Inbound {
-    /// There is a new observer, who needs every entity in full.
-    Announce,
-    /// A gateway has gone, and its logins with it.
-    GatewayLost(GatewayId),
-    /// A login wants something.
-    Request(GatewayId, Request),
-    /// The store's answer to one of [`TickEnd::loads`].
-    Loaded(Box<Record>),
-    /// The time of day, in seconds since 1970.
-    Clock(u64),
-    /// An outside service's answer to the request in this letter.
-    Answer(LetterId, Raw),
-    /// The game's mail, from outside the world.
-    Mail(EntityId, Raw),
-    /// Moves an entity that is in the world to a point of its map.
-    Teleport(EntityId, IVec2),
-    /// The next tick is the last.
-    Stop,
-}
-
 /// A world, apart from what is inside its zones.
 #[derive(Debug)]
 pub struct Realm {
@@ -70,6 +50,8 @@ pub struct Realm {
     directory: FxHashMap<EntityId, ZoneKey>,
     roster: Roster,
     names: Arc<Names>,
+    accounts: Accounts,
+    muted: Arc<BTreeMap<EntityId, u64>>,
     logins: Logins,
     post: Post,
     singletons: Arc<BTreeMap<KindId, EntityId>>,
@@ -82,8 +64,10 @@ pub struct Realm {
     alarms: BTreeMap<ZoneKey, Tick>,
     /// How many zones share out this tick's ids.
     id_stride: u64,
-    closed: Vec<(Session, Close)>,
+    private: Vec<(Session, Private)>,
     loads: Vec<EntityId>,
+    wants_roll_call: bool,
+    wants_commit: bool,
     stopping: bool,
     recording: Option<Recording>,
 }
@@ -92,13 +76,14 @@ impl Realm {
     pub(crate) fn new(
         rules: Arc<Rules>,
         saved: Meta,
-        (roster, names): (Roster, Names),
+        (roster, names, accounts): (Roster, Names, Accounts),
         post: Post,
         residents: Vec<(Space, Resident)>,
     ) -> Realm {
         let meta = Meta { epoch: saved.epoch + 1, id_limit: saved.id_limit + ID_RESERVE, ..saved };
         let mut realm = Realm {
             roster,
+            accounts,
             post,
             names: Arc::new(names),
             ..Realm::empty(rules, meta, saved.id_limit)
@@ -121,6 +106,8 @@ impl Realm {
             directory: FxHashMap::default(),
             roster: Roster::default(),
             names: Arc::default(),
+            accounts: Accounts::default(),
+            muted: Arc::default(),
             logins: Logins::default(),
             singletons: Arc::default(),
             instances: Instances::default(),
@@ -130,8 +117,10 @@ impl Realm {
             intakes: BTreeMap::new(),
             alarms: BTreeMap::new(),
             id_stride: 0,
-            closed: Vec::new(),
+            private: Vec::new(),
             loads: Vec::new(),
+            wants_roll_call: false,
+            wants_commit: false,
             stopping: false,
             recording: None,
         }
@@ -152,7 +141,7 @@ impl Realm {
         self.intakes.iter().map(|(&zone, intake)| (zone, &intake.arrivals[..]))
     }
 
-    pub(crate) fn rules(&self) -> &Rules {
+    pub(crate) fn rules(&self) -> &Arc<Rules> {
         &self.rules
     }
 
@@ -171,6 +160,11 @@ impl Realm {
         self.intakes.entry(zone).or_default()
     }
 
+    /// The intake of the zone for what has no place.
+    fn nowhere(&mut self) -> &mut Intake {
+        self.intakes.entry(ZoneKey { space: self.rules.nowhere(), x: 0, y: 0 }).or_default()
+    }
+
     fn new_id(&mut self) -> EntityId {
         self.next_id += 1;
         EntityId(self.next_id - 1)
@@ -182,6 +176,7 @@ impl Realm {
 
     /// Starts the next tick. Run each of the orders on its zone, then call [`Realm::end_tick`].
     pub(crate) fn begin_tick(&mut self, inbound: Vec<Inbound>) -> Vec<Orders> {
+        let inbound = self.screen(inbound);
         let (record, first_new_id) = (self.recording.is_some(), EntityId(self.next_id));
         let keyframe = self.recording.as_ref().is_some_and(|recording| recording.wants_keyframe);
         let freeze = keyframe.then(|| self.freeze());
@@ -191,30 +186,7 @@ impl Realm {
 
         self.meta.tick = self.meta.tick + 1;
         self.populate();
-        let mut announce = false;
-        for item in inbound {
-            match item {
-                Inbound::Announce => announce = true,
-                Inbound::GatewayLost(gateway) => {
-                    for session in self.logins.sessions_at(gateway) {
-                        self.request(session, Action::Leave);
-                    }
-                }
-                Inbound::Request(gateway, Request { session, action }) => {
-                    self.request(Session { gateway, id: session }, action);
-                }
-                Inbound::Loaded(record) => self.loaded(*record),
-                Inbound::Clock(unix_time) => self.unix_time = unix_time,
-                Inbound::Answer(request, mail) => self.post.answer(request, mail),
-                Inbound::Mail(to, mail) => self.post.accept_from_outside(to, mail),
-                Inbound::Teleport(id, to) => {
-                    if let Some(&zone) = self.directory.get(&id) {
-                        self.intakes.entry(zone).or_default().teleports.push((id, to));
-                    }
-                }
-                Inbound::Stop => self.stopping = true,
-            }
-        }
+        inbound.into_iter().for_each(|item| self.take_in(item));
         self.close_instances();
         let locate = |id| match self.directory.get(&id) {
             Some(&zone) => Whereabouts::Live(zone),
@@ -236,12 +208,14 @@ impl Realm {
             epoch: self.meta.epoch,
             unix_time: self.unix_time,
             names: self.names.clone(),
+            muted: self.muted.clone(),
             singletons: self.singletons.clone(),
             instances: self.meta.instances.clone(),
             requests: self.post.requests.len(),
             past: self.past.clone(),
         });
-        let (checkpoint, roll_call) = (self.is_checkpoint(), announce || self.stopping);
+        let (checkpoint, roll_call) =
+            (self.is_checkpoint(), std::mem::take(&mut self.wants_roll_call) || self.stopping);
         let every = self.rules.rate.ticks(CHECKPOINT);
         let next_checkpoint = Tick((self.meta.tick.0 / every + 1) * every);
         self.orders(&scene, Agenda { checkpoint, next_checkpoint, roll_call, record, keyframe })
@@ -307,13 +281,17 @@ impl Realm {
         let letters = self.post.take_changes();
         let asks =
             letters.iter().flat_map(|(_, letter)| letter).any(|it| it.topic == Topic::Service);
+        let (accounts, private) = (self.accounts.take_changes(), std::mem::take(&mut self.private));
+        let is_awaited = std::mem::take(&mut self.wants_commit)
+            || private.iter().any(|(_, news)| news.waits_for_disk());
         TickEnd {
             meta: self.meta.clone(),
             timing,
-            closed: std::mem::take(&mut self.closed),
+            private,
+            accounts,
             letters,
             loads: std::mem::take(&mut self.loads),
-            checkpoint: self.is_checkpoint() || asks,
+            checkpoint: self.is_checkpoint() || asks || is_awaited,
         }
     }
 
@@ -321,7 +299,9 @@ impl Realm {
     fn remove(&mut self, resident: &Resident) {
         self.directory.remove(&resident.id);
         if let Some(pilot) = &resident.pilot {
-            self.names.note(&pilot.character.name, resident.id, false);
+            if !resident.despawned {
+                self.names.note(&pilot.character.name, resident.id, false);
+            }
             self.instances.locate(resident.id, None);
         }
     }

@@ -33,6 +33,7 @@ pub(crate) struct Frozen {
     pub singletons: Arc<BTreeMap<KindId, EntityId>>,
     pub instances: Instances,
     pub unix_time: u64,
+    pub muted: Arc<BTreeMap<EntityId, u64>>,
     /// Those who are on their way into each zone.
     pub arriving: Zones,
     pub residents: Zones,

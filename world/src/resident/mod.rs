@@ -135,6 +135,14 @@ impl Resident {
         }
     }
 
+    /// Its record at the end of `now`, with its unsaved fields too.
+    pub fn inspect(&self, rules: &Rules, space: Space, now: Tick) -> Record {
+        let record = self.clone().record(rules, space);
+        let names = rules.kind(self.kind).fields.iter().map(|field| field.name);
+        let position = self.ground_at(now).extend(record.position.z);
+        Record { position, state: Raw::of_map(names.zip(&*self.fields)), ..record }
+    }
+
     fn drift(&mut self) -> Drift {
         (self.steered, self.drifted) = (false, false);
         Drift {

@@ -11,8 +11,9 @@ use std::sync::Arc;
 use glam::IVec2;
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::recorded::Fact;
+use zonecast_protocol::saved::Record;
 use zonecast_protocol::upstream::Delivery;
-use zonecast_protocol::{EntityId, Raw};
+use zonecast_protocol::{EntityId, Raw, Space, Tick};
 
 use self::steering::{act, attend};
 use self::work::{Cause, Owed, Work};
@@ -23,6 +24,7 @@ use crate::orders::{Agenda, Orders, Report};
 use crate::post::bounce;
 use crate::resident::Resident;
 use crate::residents::Residents;
+use crate::rules::Rules;
 
 /// What a zone needs its driver to do.
 #[expect(clippy::large_enum_variant, reason = "it is consumed at once, and nearly always a wake")]
@@ -49,6 +51,12 @@ impl Zone {
         self.residents.all()
     }
 
+    /// An entity as it would be saved now, with its unsaved fields too.
+    pub fn inspect(&self, id: EntityId, rules: &Rules, space: Space, now: Tick) -> Option<Record> {
+        let all = self.residents.all();
+        Some(all[all.binary_search_by_key(&id, |it| it.id).ok()?].inspect(rules, space, now))
+    }
+
     /// Takes in the tick's arrivals, inputs and mail, and works out who is to be woken.
     pub fn begin(&mut self, orders: Orders) {
         let Orders { zone, scene, intake, quota, agenda } = orders;
@@ -71,6 +79,13 @@ impl Zone {
                 self.residents.get(id).expect("actions are routed to where the character is");
             act(character, session, action, work);
         }
+        for id in intake.erased {
+            match self.residents.get(id) {
+                Some(character) => character.despawned = true,
+                None => work.batch.saves.push((id, None)),
+            }
+        }
+        work.batch.changes.extend(intake.events.into_iter().map(Change::Event));
         work.queue
             .extend(intake.letters.into_iter().map(|letter| (letter.to, Cause::Letter(letter))));
         if agenda.roll_call || intake.closing {

@@ -3,7 +3,6 @@
 use glam::IVec2;
 use zonecast_protocol::changes::{Audience, Change, Event, Private};
 use zonecast_protocol::downstream::PATH_EVENT;
-use zonecast_protocol::link::Action;
 use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::recorded::Fact;
@@ -15,6 +14,7 @@ use crate::cell::Hook;
 use crate::errand::Plan;
 use crate::game::{Visibility, Walked};
 use crate::history::Presence;
+use crate::orders::Act;
 use crate::pilot::replaced;
 use crate::resident::Resident;
 use crate::senses::watchers;
@@ -106,11 +106,11 @@ fn pursue(resident: &mut Resident, goal: Goal, work: &mut Work) -> Option<Walked
 }
 
 /// Carries out one request from a login. Only the login that holds the character is obeyed.
-pub(super) fn act(character: &mut Resident, session: Session, action: Action, work: &mut Work) {
+pub(super) fn act(character: &mut Resident, session: Session, action: Act, work: &mut Work) {
     let (rules, now, batch) = (&work.scene.rules, work.scene.tick, &mut work.batch);
     let pilot = character.pilot.as_mut().expect("logins lead to characters");
     match action {
-        Action::Join(login) => match pilot.attach(session, login.stream) {
+        Act::Join { stream } => match pilot.attach(session, stream) {
             Ok(previous) => {
                 batch
                     .private
@@ -133,9 +133,9 @@ pub(super) fn act(character: &mut Resident, session: Session, action: Action, wo
             Err(close) => batch.private.push((session, Private::Closed(close))),
         },
         _ if pilot.session != Some(session) => {}
-        Action::Input(input) => pilot.queue_input(input, now, rules.rate),
-        Action::Command(command) => pilot.queue_command(command),
-        Action::Leave => {
+        Act::Input(input) => pilot.queue_input(input, now, rules.rate),
+        Act::Command(command) => pilot.queue_command(command),
+        Act::Leave => {
             pilot.detach(now + rules.rate.ticks(rules.tuning.linger));
             work.log.note(character.id, || Fact::Played(false));
             character.body.intent.direction = IVec2::ZERO;

@@ -56,9 +56,11 @@ impl Session {
         self.closed(None, now);
         if self.phase == Phase::Offline {
             self.phase = Phase::Unwelcomed;
-            let (Options { name, token, .. }, stream) = (self.options.clone(), self.stream);
-            let capabilities = vec![PATCHES.into()];
-            let hello = Hello { version: VERSION, capabilities, name, token, stream };
+            let (Options { name, token, character, client }, stream) =
+                (self.options.clone(), self.stream);
+            let (capabilities, token) = (vec![PATCHES.into()], token.map(Into::into));
+            let hello =
+                Hello { version: VERSION, capabilities, client, name, token, character, stream };
             self.outbox.push(Upstream::Hello(hello).encode());
         }
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::{Audience, Event};
 use zonecast_protocol::pack::Named;
+use zonecast_protocol::upstream::is_plain;
 use zonecast_protocol::{EntityId, Group};
 
 use super::{Context, Effect};
@@ -125,7 +126,7 @@ impl<M: Serialize> Context<'_, M> {
 
     /// Has this character say a line of up to 200 characters. The speaker and its hearers get the
     /// event `chat`, with `id`, `name`, `to` and `text`. It refuses past a line a second, or one in
-    /// two seconds to the world, after a burst of five seconds' worth.
+    /// two seconds to the world, after a burst of five seconds' worth, and while it is muted.
     ///
     /// ```
     /// # use zonecast::{Channel, Context, Outcome};
@@ -142,9 +143,11 @@ impl<M: Serialize> Context<'_, M> {
     /// If this entity is not a character.
     pub fn say(&mut self, to: &Channel, text: &str) -> Outcome {
         let (id, text, standing) = (self.id(), text.trim(), &self.turn.standing);
-        if !(1..=MAX_CHAT_CHARS).contains(&text.chars().count()) || text.contains(char::is_control)
-        {
+        if !(1..=MAX_CHAT_CHARS).contains(&text.chars().count()) || !is_plain(text) {
             return refuse(format!("a message is one line of 1 to {MAX_CHAT_CHARS} characters"));
+        }
+        if self.is_muted() {
+            return refuse("you are muted");
         }
         let audience = match to {
             Channel::Player(name) | Channel::Group(name) if name.len() > MAX_NAME_BYTES => {
@@ -175,6 +178,22 @@ impl<M: Serialize> Context<'_, M> {
             self.emit(Audience::Group(id.into()), &chat);
         }
         Ok(())
+    }
+
+    /// Whether an operator has muted this character. [`Context::say`] obeys that by itself; ask
+    /// before anything else that shows a player's words to others.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, motto: &mut String, text: String) -> Outcome {
+    /// if ctx.is_muted() {
+    ///     return refuse("you are muted");
+    /// }
+    /// *motto = text;
+    /// # Ok(()) }
+    /// ```
+    pub fn is_muted(&self) -> bool {
+        self.turn.scene.muted.get(&self.id()).is_some_and(|&until| self.unix_time() < until)
     }
 
     /// Puts this character in a group, until it leaves. That is saved.

@@ -1,0 +1,192 @@
+//! Requests about an account, each on a connection of its own.
+
+use std::time::Duration;
+
+use futures_util::{SinkExt, StreamExt};
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::http::Uri;
+use zonecast_protocol::VERSION;
+use zonecast_protocol::account::{AccountRequest, Profile, Secret, Verb};
+use zonecast_protocol::close::Close;
+use zonecast_protocol::downstream::Downstream;
+use zonecast_protocol::upstream::Upstream;
+
+use crate::Error;
+use crate::link::socket_address;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A player's account at one world, and the token that is held for it.
+///
+/// A request is never sent twice. It fails with [`Error::Closed`] if it is refused or cannot be sent,
+/// and with [`Error::Lost`] if it may or may not have been carried out.
+///
+/// ```no_run
+/// # use zonecast_client::*;
+/// # async fn play() -> Result<(), Error> {
+/// let url = "https://play.example.com/";
+/// let mut account = Account::new(url, None)?;
+/// account.log_in("ada", "correct horse").await?;
+/// let options = Options::token(account.token().unwrap()).character("Ada");
+/// let client = Client::connect(url, options).await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Account {
+    uri: Uri,
+    token: Option<Secret>,
+}
+
+fn request(action: Verb, name: Option<&str>, password: Option<&str>) -> AccountRequest {
+    let (name, password) = (name.map(Into::into), password.map(Into::into));
+    AccountRequest { version: VERSION, action, name, password, ..AccountRequest::default() }
+}
+
+impl Account {
+    /// `url` is as for [`Client::connect`](crate::Client::connect). `token` may be a guest's.
+    ///
+    /// ```
+    /// let account = zonecast_client::Account::new("http://127.0.0.1:7777/", Some("5f0c"))?;
+    /// # Ok::<(), zonecast_client::Error>(())
+    /// ```
+    pub fn new(url: &str, token: Option<&str>) -> Result<Account, Error> {
+        Ok(Account { uri: socket_address(url)?, token: token.map(Into::into) })
+    }
+
+    /// What to play with, and to keep for next time.
+    ///
+    /// ```no_run
+    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
+    /// let is_logged_in = account.token().is_some();
+    /// # Ok(()) }
+    /// ```
+    pub fn token(&self) -> Option<&str> {
+        self.token.as_ref().map(|token| &*token.0)
+    }
+
+    /// Makes an account. If the token is a guest's, the account has that character.
+    ///
+    /// ```no_run
+    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
+    /// account.register("ada", "correct horse").await?;
+    /// # Ok(()) }
+    /// ```
+    pub async fn register(&mut self, name: &str, password: &str) -> Result<Profile, Error> {
+        self.ask(request(Verb::Register, Some(name), Some(password))).await
+    }
+
+    /// Gets a token, in place of the one that is held.
+    ///
+    /// ```no_run
+    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
+    /// let characters = account.log_in("ada", "correct horse").await?.characters;
+    /// # Ok(()) }
+    /// ```
+    pub async fn log_in(&mut self, name: &str, password: &str) -> Result<Profile, Error> {
+        self.ask(request(Verb::LogIn, Some(name), Some(password))).await
+    }
+
+    /// Gets a token for a JWT from the game's backend. On its first login, a guest keeps its character.
+    ///
+    /// ```no_run
+    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
+    /// account.log_in_with_jwt(&std::env::var("JWT").unwrap()).await?;
+    /// # Ok(()) }
+    /// ```
+    pub async fn log_in_with_jwt(&mut self, jwt: &str) -> Result<Profile, Error> {
+        self.ask(AccountRequest { jwt: Some(jwt.into()), ..request(Verb::LogIn, None, None) }).await
+    }
+
+    /// Its name and characters.
+    ///
+    /// ```no_run
+    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
+    /// let is_guest = account.describe().await?.name.is_none();
+    /// # Ok(()) }
+    /// ```
+    pub async fn describe(&mut self) -> Result<Profile, Error> {
+        self.ask(request(Verb::Describe, None, None)).await
+    }
+
+    /// Also ends the account's other tokens.
+    ///
+    /// ```no_run
+    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
+    /// account.change_password("correct horse", "battery staple").await?;
+    /// # Ok(()) }
+    /// ```
+    pub async fn change_password(&mut self, old: &str, new: &str) -> Result<Profile, Error> {
+        let change = request(Verb::ChangePassword, None, Some(old));
+        self.ask(AccountRequest { new_password: Some(new.into()), ..change }).await
+    }
+
+    /// Ends the token.
+    ///
+    /// ```no_run
+    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
+    /// account.log_out().await?;
+    /// # Ok(()) }
+    /// ```
+    pub async fn log_out(&mut self) -> Result<(), Error> {
+        self.ask(request(Verb::LogOut, None, None)).await.map(|_| self.token = None)
+    }
+
+    /// Deletes one character for good. It takes the account's password, if that has one.
+    ///
+    /// ```no_run
+    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
+    /// account.delete_character("Ada", Some("correct horse")).await?;
+    /// # Ok(()) }
+    /// ```
+    pub async fn delete_character(
+        &mut self,
+        name: &str,
+        password: Option<&str>,
+    ) -> Result<Profile, Error> {
+        self.ask(request(Verb::DeleteCharacter, Some(name), password)).await
+    }
+
+    /// Deletes the account or the guest, with all its characters. It takes the password likewise.
+    ///
+    /// ```no_run
+    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
+    /// account.delete(Some("correct horse")).await?;
+    /// # Ok(()) }
+    /// ```
+    pub async fn delete(&mut self, password: Option<&str>) -> Result<(), Error> {
+        self.ask(request(Verb::Delete, None, password)).await.map(|_| self.token = None)
+    }
+
+    async fn ask(&mut self, request: AccountRequest) -> Result<Profile, Error> {
+        let request = AccountRequest { token: self.token.clone(), ..request };
+        let exchange = tokio::time::timeout(PATIENCE, exchange(&self.uri, request));
+        let (profile, token) = exchange.await.unwrap_or(Err(Error::Lost))?;
+        self.token = token.or(self.token.take());
+        Ok(profile)
+    }
+}
+
+async fn exchange(uri: &Uri, request: AccountRequest) -> Result<(Profile, Option<Secret>), Error> {
+    let unreachable =
+        |error| Error::Closed(Close::new(Close::BUSY, format!("no connection: {error}")));
+    let (mut socket, _) = tokio_tungstenite::connect_async(uri).await.map_err(unreachable)?;
+    // If this fails, the close frame that says why may still be there to read.
+    _ = socket.send(Message::binary(Upstream::Account(Box::new(request)).encode())).await;
+    while let Some(Ok(message)) = socket.next().await {
+        match message {
+            Message::Binary(bytes) => {
+                let message =
+                    Downstream::decode(&bytes).map_err(|it| Error::Decode(it.to_string()))?;
+                if let Some(Downstream::Account(profile, token)) = message {
+                    return Ok((profile, token));
+                }
+            }
+            Message::Close(Some(frame)) => match frame.code.into() {
+                Close::STOPPING | Close::DRAINING => break,
+                code => return Err(Error::Closed(Close::new(code, frame.reason))),
+            },
+            _ => {}
+        }
+    }
+    Err(Error::Lost)
+}

@@ -1,0 +1,75 @@
+//! Connections that carry one request about an account. Tokens stay here: the world gets their hashes.
+
+use zonecast_protocol::account::{AccountRequest, Petition, Profile, Secret, Verb};
+use zonecast_protocol::changes::Private;
+use zonecast_protocol::close::Close;
+use zonecast_protocol::downstream::Downstream;
+use zonecast_protocol::link::{Action, Request};
+use zonecast_protocol::{SessionId, Tick};
+
+use super::{ConnectionId, Gateway, Output, Purpose};
+
+/// A request that has been passed to the world.
+pub(super) struct Pending {
+    pub connection: ConnectionId,
+    /// The client's, if the world takes it up.
+    token: Option<Secret>,
+    /// With the tick that has to be on disk first.
+    answer: Option<(Tick, Profile)>,
+}
+
+impl Gateway {
+    pub(super) fn petition(
+        &mut self,
+        connection: ConnectionId,
+        mut request: AccountRequest,
+    ) -> Result<(), Close> {
+        if self.mirror.is_none() {
+            return Err(Close::new(Close::BUSY, "the world is away; try again later"));
+        }
+        let purpose =
+            if request.action == Verb::Register { Purpose::Registration } else { Purpose::Request };
+        let fresh = Secret((self.mint)(connection, purpose)?);
+        let client = &mut self.clients[&connection];
+        client.has_petitioned = true;
+        let (token, address) = (request.token.take().map(|token| token.hash()), client.address);
+        let action =
+            Action::Account(Box::new(Petition { request, token, fresh: fresh.hash(), address }));
+        let session = self.new_session();
+        self.petitions.insert(session, Pending { connection, token: Some(fresh), answer: None });
+        self.outputs.push(Output::Request(Request { session, action }));
+        Ok(())
+    }
+
+    pub(super) fn answer(&mut self, session: SessionId, tick: Tick, news: &Private) {
+        match (self.petitions.get_mut(&session), news) {
+            (Some(pending), Private::Profile { profile, took_token }) => {
+                pending.token.take_if(|_| !took_token);
+                pending.answer = Some((tick, profile.clone()));
+            }
+            (Some(&mut Pending { connection, .. }), Private::Closed(close)) => {
+                self.close(connection, close.clone());
+            }
+            _ => {}
+        }
+    }
+
+    /// Sends the answers whose changes are on disk.
+    pub(super) fn release_answers(&mut self, durable: Tick) {
+        let is_ready =
+            |_: &_, it: &mut Pending| it.answer.as_ref().is_some_and(|it| it.0 <= durable);
+        for (_, pending) in self.petitions.extract_if(.., is_ready).collect::<Vec<_>>() {
+            let Pending { connection, token, answer } = pending;
+            let answer = answer.map(|(_, profile)| Downstream::Account(profile, token));
+            self.outputs.extend(answer.map(|answer| Output::send(connection, &answer)));
+            self.close(connection, Close::new(Close::DONE, ""));
+        }
+    }
+
+    pub(super) fn abandon_petitions(&mut self) {
+        for (_, Pending { connection, .. }) in std::mem::take(&mut self.petitions) {
+            let reason = "the world went away, and may or may not have done this";
+            self.close(connection, Close::new(Close::STOPPING, reason));
+        }
+    }
+}

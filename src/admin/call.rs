@@ -1,0 +1,81 @@
+//! One request from an operator, and the ways in which it can fail besides being wrong.
+
+use std::fmt::{self, Debug};
+use std::net::SocketAddr;
+
+use anyhow::{Context, Error, Result, anyhow};
+use bytes::Bytes;
+use http_body_util::{BodyExt, Limited};
+use hyper::Request;
+use hyper::body::Incoming;
+use hyper::http::request::Parts;
+use percent_encoding::percent_decode_str;
+use serde::de::DeserializeOwned;
+
+const MAX_BODY_BYTES: usize = 16 * 1024;
+
+#[derive(Debug)]
+pub(super) struct NotFound(String);
+
+impl NotFound {
+    pub fn error(what: impl fmt::Display) -> Error {
+        Error::msg(NotFound(what.to_string()))
+    }
+
+    pub fn route() -> Error {
+        NotFound::error("such route; docs/console.md lists them")
+    }
+}
+
+impl fmt::Display for NotFound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "there is no {}", self.0)
+    }
+}
+
+/// The context of an error that is the server's, and not the caller's.
+#[derive(Debug)]
+pub(super) struct Unavailable;
+
+impl fmt::Display for Unavailable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the server cannot do this now")
+    }
+}
+
+pub(super) fn number(text: &str) -> Result<u64> {
+    text.parse().map_err(|_| anyhow!("{text:?} is not a whole number"))
+}
+
+pub(super) struct Call {
+    pub head: Parts,
+    pub body: Bytes,
+}
+
+impl Call {
+    pub async fn read(request: Request<Incoming>) -> Result<Call> {
+        let (head, body) = request.into_parts();
+        let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
+        let body =
+            body.map_err(|_| anyhow!("the body is cut short, or over {MAX_BODY_BYTES} bytes"))?;
+        Ok(Call { head, body: body.to_bytes() })
+    }
+
+    pub fn parameter(&self, key: &str) -> Option<String> {
+        let mut pairs = self.head.uri.query()?.split('&');
+        let value = pairs.find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))?;
+        Some(percent_decode_str(&value.replace('+', " ")).decode_utf8_lossy().into())
+    }
+
+    /// No body counts as an empty object.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        let body = if self.body.trim_ascii().is_empty() { &b"{}"[..] } else { &self.body };
+        serde_json::from_slice(body).context("the body is not the JSON that this route takes")
+    }
+
+    /// Logs what the operator did. `Debug` keeps anything that a player wrote on its line.
+    pub fn audit(&self, what: &str, details: &dyn Debug) {
+        let from = self.head.extensions.get::<SocketAddr>().map(|from| from.ip().to_string());
+        tracing::info!(target: "audit", audit = true, from, route = ?self.head.uri.path(), ?details, "an operator {what}");
+    }
+}

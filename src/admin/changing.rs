@@ -1,0 +1,164 @@
+//! The routes that change something. Each is logged before it is done, and answered once it is on disk.
+
+use std::net::IpAddr;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
+use zonecast_protocol::EntityId;
+use zonecast_protocol::account::{Sanction, Secret, household};
+use zonecast_protocol::saved::{Leg, Letter, LetterId, Topic};
+use zonecast_protocol::upstream::is_plain;
+use zonecast_world::{Inbound, Verdict};
+
+use super::call::{Call, NotFound, Unavailable, number};
+use super::looking::{look, record, undelivered};
+use crate::host::{Host, hash_password};
+use crate::settings::{Scope, Settings};
+
+/// With the words before it, this fits a close frame.
+const MAX_REASON_BYTES: usize = 80;
+const MAX_ANNOUNCEMENT_CHARS: usize = 500;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Terms {
+    reason: Option<String>,
+    minutes: Option<u32>,
+    address: Option<IpAddr>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NewPassword {
+    password: Secret,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Announcement {
+    text: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Resending {
+    to: Option<EntityId>,
+}
+
+pub(super) async fn answer(path: &[&str], call: &Call, host: &Host) -> Result<Value> {
+    let order = match path {
+        ["entities", id, deed] => judge(EntityId(number(id)?), deed, call, host).await?,
+        ["announcements"] => announce(call)?,
+        ["mail", id, deed] => settle(LetterId(number(id)?), deed, call, host).await?,
+        ["snapshots"] => return snapshot(call, host).await,
+        ["settings"] => return tune(call, host),
+        _ => return Err(NotFound::route()),
+    };
+    host.world.submit(order).await.context(Unavailable)?;
+    Ok(json!({ "saved": true }))
+}
+
+/// The terms in a call, from the time `now`. One that the deed would not obey is refused.
+fn sanction(deed: &str, call: &Call, now: u64) -> Result<Sanction> {
+    let Terms { reason, minutes, address } = call.json()?;
+    let reason = reason.unwrap_or_default().trim().to_owned();
+    ensure!(
+        reason.len() <= MAX_REASON_BYTES && is_plain(&reason),
+        "a reason is one line of up to {MAX_REASON_BYTES} bytes"
+    );
+    ensure!(minutes != Some(0), "`minutes` is at least 1, or absent for ever");
+    ensure!(minutes.is_none() || deed != "kick", "a kick takes no `minutes`");
+    ensure!(address.is_none() || deed == "ban", "only a ban takes an `address`");
+    let address =
+        address.map(|it| household(it).context("loopback cannot be banned")).transpose()?;
+    Ok(Sanction { reason, until: minutes.map(|minutes| now + u64::from(minutes) * 60), address })
+}
+
+async fn judge(id: EntityId, deed: &str, call: &Call, host: &Host) -> Result<Inbound> {
+    let character = record(id, host).await?.0.character;
+    let character =
+        character.with_context(|| format!("entity {id} is not a player's character"))?;
+    let key = character.token;
+    let (now, account) = look(host, move |it| (it.unix_time(), it.account_of(key))).await?;
+    let verdict = match deed {
+        "kick" => Verdict::Kick(sanction(deed, call, now)?.reason),
+        "mute" => Verdict::Mute(Some(sanction(deed, call, now)?)),
+        "ban" => Verdict::Ban(Some(sanction(deed, call, now)?)),
+        "unmute" => Verdict::Mute(None),
+        "unban" => Verdict::Ban(None),
+        "delete-account" => Verdict::Delete,
+        "password" => {
+            let NewPassword { password } = call.json()?;
+            ensure!(account.password().is_some(), "this account has no password");
+            password.check_as_password().or_else(|close| bail!(close.reason))?;
+            Verdict::Password(spawn_blocking(move || hash_password(&password)).await?)
+        }
+        _ => return Err(NotFound::route()),
+    };
+    call.audit("decided about an account", &(&character.name, &verdict));
+    Ok(Inbound::Verdict(key, Box::new(verdict)))
+}
+
+fn announce(call: &Call) -> Result<Inbound> {
+    let text = call.json::<Announcement>()?.text.trim().to_owned();
+    ensure!(
+        (1..=MAX_ANNOUNCEMENT_CHARS).contains(&text.chars().count()) && is_plain(&text),
+        "an announcement is one line of 1 to {MAX_ANNOUNCEMENT_CHARS} characters"
+    );
+    call.audit("made an announcement", &text);
+    Ok(Inbound::Announcement(text))
+}
+
+async fn settle(id: LetterId, deed: &str, call: &Call, host: &Host) -> Result<Inbound> {
+    let found = undelivered(host, id, 1).await?.pop().filter(|(found, _)| *found == id);
+    let (_, letter) =
+        found.ok_or_else(|| NotFound::error(format!("undelivered letter {}", id.0)))?;
+    let contents = zonecast_persistence::json::unpack(&letter.mail)?.to_string();
+    match deed {
+        "discard" => {
+            call.audit("discarded a letter", &contents);
+            Ok(Inbound::Settle(id, None))
+        }
+        "resend" => {
+            let to = call.json::<Resending>()?.to.unwrap_or(letter.from);
+            ensure!(
+                to == letter.from || letter.topic == Topic::Game,
+                "the engine's own mail cannot go to another entity"
+            );
+            ensure!(
+                look(host, move |it| it.has(to)).await?,
+                "there is no entity {to} to send it to"
+            );
+            call.audit("resent a letter", &(to, &contents));
+            let again = Letter { from: letter.to, to, leg: Leg::Outward, ..letter };
+            Ok(Inbound::Settle(id, Some(Box::new(again))))
+        }
+        _ => Err(NotFound::route()),
+    }
+}
+
+async fn snapshot(call: &Call, host: &Host) -> Result<Value> {
+    call.audit("asked for a snapshot", &());
+    host.world.submit(Inbound::Commit).await.context(Unavailable)?;
+    let (backups, store) = (host.backups.clone(), host.store.clone());
+    let file = spawn_blocking(move || backups.keep("by-operator", &*store)).await?;
+    Ok(json!({ "file": file.context(Unavailable)?.display().to_string() }))
+}
+
+/// Applies a `key=value` from each line: all of them, or none.
+fn tune(call: &Call, host: &Host) -> Result<Value> {
+    let changes = str::from_utf8(&call.body)?;
+    let mut settings = Settings { netcode: *host.netcode.borrow(), ..Settings::default() };
+    for line in changes.lines().filter(|line| !line.trim().is_empty()) {
+        settings.assign(
+            line,
+            |scope| scope == Scope::Live,
+            "cannot change while the world runs",
+        )?;
+    }
+    call.audit("changed settings", &changes);
+    host.netcode.send_replace(settings.netcode);
+    Ok(Settings::live(settings.netcode))
+}

@@ -1,0 +1,219 @@
+//! The routes that tell an operator how the world stands.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use zonecast_persistence::json::unpack;
+use zonecast_protocol::account::{Account, Identity, Profile, Sanction};
+use zonecast_protocol::link::Connected;
+use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Record};
+use zonecast_protocol::{EntityId, Space};
+use zonecast_world::Realm;
+
+use super::call::{Call, NotFound, Unavailable, number};
+use crate::host::Host;
+use crate::settings::Settings;
+
+/// The most rows of a list, and the most bodies on a map.
+const MOST_ROWS: usize = 200;
+const MOST_DOTS: usize = 20_000;
+
+pub(super) async fn answer(path: &[&str], call: &Call, host: &Host) -> Result<Value> {
+    match path {
+        ["overview"] => overview(host).await,
+        ["map"] => map(call, host).await,
+        ["players"] => players(call.parameter("find").unwrap_or_default(), host).await,
+        ["entities", id] => entity(EntityId(number(id)?), host).await,
+        ["sanctions"] => sanctions(host).await,
+        ["mail"] => mail(host).await,
+        ["settings"] => Ok(Settings::live(*host.netcode.borrow())),
+        _ => Err(NotFound::route()),
+    }
+}
+
+pub(super) async fn look<T: Send + 'static>(
+    host: &Host,
+    read: impl FnOnce(&Realm) -> T + Send + 'static,
+) -> Result<T> {
+    host.world.look(read).await.context(Unavailable)
+}
+
+async fn overview(host: &Host) -> Result<Value> {
+    let read = |it: &Realm| (it.meta().tick, it.population(), it.spaces(), it.undelivered().len());
+    let (tick, entities, spaces, undelivered) = look(host, read).await?;
+    let describe = |(Space { map, instance }, entities)| {
+        let name = &host.briefed.maps[usize::from(map)].name;
+        json!({ "name": name, "instance": instance_id(instance), "entities": entities })
+    };
+    Ok(json!({
+        "game": host.briefed.game,
+        "epoch": host.briefed.epoch,
+        "tick": tick,
+        "tick_ms": host.briefed.rate,
+        "players": host.pulse.players().len(),
+        "gateways": host.pulse.gateways(),
+        "entities": entities,
+        "undelivered": undelivered,
+        "maps": spaces.into_iter().map(describe).collect::<Value>(),
+        "history": host.pulse.history(),
+    }))
+}
+
+/// As text, since a party's number is too large for JavaScript's.
+fn instance_id(instance: u64) -> String {
+    instance.to_string()
+}
+
+async fn map(call: &Call, host: &Host) -> Result<Value> {
+    let (maps, name) = (&host.briefed.maps, call.parameter("name"));
+    let found =
+        maps.iter().zip(0..).find(|(map, _)| name.as_ref().is_none_or(|it| *it == map.name));
+    let (layout, map) =
+        found.ok_or_else(|| NotFound::error(format!("map {:?}", name.unwrap_or_default())))?;
+    let instance = call.parameter("instance").as_deref().map_or(Ok(0), number)?;
+    let read = move |it: &Realm| (it.dots(Space { map, instance }), it.player_kind());
+    let (dots, player_kind) = look(host, read).await?;
+    let (mut dots, mut zones) = (Vec::from_iter(dots), BTreeMap::<_, usize>::new());
+    dots.iter().for_each(|dot| *zones.entry((dot.zone.x, dot.zone.y)).or_default() += 1);
+    dots.sort_unstable_by_key(|dot| (dot.kind != player_kind, dot.id));
+    let dots = dots.iter().take(MOST_DOTS).map(|it| json!([it.id, it.kind, it.at.x, it.at.y]));
+    let zones = zones.iter().map(|((x, y), count)| json!({ "x": x, "y": y, "entities": count }));
+    Ok(json!({
+        "min": layout.min,
+        "max": layout.max,
+        "zone_size": layout.zone_size,
+        "walls": layout.walls,
+        "kinds": host.briefed.kinds.iter().map(|kind| &*kind.name).collect::<Value>(),
+        "player_kind": player_kind,
+        "zones": zones.collect::<Value>(),
+        "entities": dots.collect::<Value>(),
+    }))
+}
+
+fn player(id: EntityId, name: &str, connected: Option<&Connected>) -> Value {
+    json!({
+        "id": id,
+        "name": name,
+        "online": connected.is_some(),
+        "round_trip_ms": connected.map(|it| it.round_trip.as_millis()),
+        "address": connected.and_then(|it| it.address),
+    })
+}
+
+async fn players(find: String, host: &Host) -> Result<Value> {
+    let online: BTreeMap<_, _> = host.pulse.players().into_iter().map(|it| (it.id, it)).collect();
+    let (ids, text): (Vec<_>, _) = (online.keys().copied().collect(), find.trim().to_lowercase());
+    let read = move |realm: &Realm| {
+        let named = |ids: Vec<_>| {
+            Vec::from_iter(ids.into_iter().filter_map(|id| Some((realm.name_of(id)?, id))))
+        };
+        (named(ids), named(realm.namesakes(&find, MOST_ROWS)))
+    };
+    let (mut found, namesakes) = look(host, read).await?;
+    found.retain(|(name, _)| name.to_lowercase().contains(&text));
+    found.extend(namesakes);
+    found.sort_by_cached_key(|(name, id)| (name.to_lowercase(), *id));
+    found.dedup();
+    let rows = found.iter().take(MOST_ROWS).map(|(name, id)| player(*id, name, online.get(id)));
+    Ok(json!({ "total": found.len(), "players": rows.collect::<Value>() }))
+}
+
+/// An entity, and whether it is in the world.
+pub(super) async fn record(id: EntityId, host: &Host) -> Result<(Record, bool)> {
+    if let Some(live) = host.world.inspect(id).await.context(Unavailable)? {
+        return Ok((live, true));
+    }
+    let saved = host.store.load(id).await.context(Unavailable)?;
+    Ok((saved.ok_or_else(|| NotFound::error(format!("entity {id}")))?, false))
+}
+
+fn describe(account: &Account, Profile { name, characters, .. }: Profile, now: u64) -> Value {
+    let login = match account.identity {
+        Identity::Guest => "guest",
+        Identity::Password { .. } => "password",
+        Identity::Jwt { .. } => "jwt",
+    };
+    let [ban, mute] = in_force(account, now);
+    json!({ "login": login, "name": name, "characters": characters, "ban": ban, "mute": mute })
+}
+
+fn in_force(account: &Account, now: u64) -> [Option<&Sanction>; 2] {
+    [&account.ban, &account.mute].map(|it| it.as_ref().filter(|it| it.holds(now)))
+}
+
+async fn entity(id: EntityId, host: &Host) -> Result<Value> {
+    let (record, live) = record(id, host).await?;
+    let mut character = Value::Null;
+    if let Some(saved) = &record.character {
+        let (key, online) = (saved.token, host.pulse.players());
+        character = player(id, &saved.name, online.iter().find(|it| it.id == id && live));
+        let read = move |realm: &Realm| {
+            let account = realm.account_of(key);
+            describe(&account, realm.profile(&account), realm.unix_time())
+        };
+        character["account"] = look(host, read).await?;
+    }
+    let timers =
+        record.timers.iter().map(|it| Ok(json!({ "due": it.due, "mail": unpack(&it.mail)? })));
+    Ok(json!({
+        "id": id,
+        "kind": record.kind,
+        "map": record.map,
+        "instance": instance_id(record.instance),
+        "position": record.position,
+        "live": live,
+        "state": unpack(&record.state)?,
+        "timers": timers.collect::<Result<Value>>()?,
+        "character": character,
+    }))
+}
+
+async fn sanctions(host: &Host) -> Result<Value> {
+    let read = |realm: &Realm| {
+        let now = realm.unix_time();
+        let held = realm.sanctioned().filter(|it| in_force(it, now) != [None, None]);
+        (Vec::from_iter(held.map(|it| (it.clone(), realm.profile(it)))), now)
+    };
+    let (held, now) = look(host, read).await?;
+    let accounts = held.into_iter().map(|(account, profile)| describe(&account, profile, now));
+    Ok(json!({ "accounts": accounts.collect::<Value>() }))
+}
+
+/// The first undelivered letters that the store has, from the one with this id on.
+pub(super) async fn undelivered(
+    host: &Host,
+    from: LetterId,
+    most: usize,
+) -> Result<Vec<(LetterId, Letter)>> {
+    let cut = host.store.cut();
+    let read = tokio::task::spawn_blocking(move || {
+        let mut letters = Vec::new();
+        for entry in cut {
+            match entry? {
+                _ if letters.len() == most => break,
+                Entry::Letter(id, it) if it.leg == Leg::Undelivered && id >= from => {
+                    letters.push((id, it))
+                }
+                Entry::Meta(_) | Entry::Letter(..) => {}
+                Entry::Entity(_) | Entry::Account(..) => break,
+            }
+        }
+        anyhow::Ok(letters)
+    });
+    read.await?.context(Unavailable)
+}
+
+async fn mail(host: &Host) -> Result<Value> {
+    let total = look(host, |realm| realm.undelivered().len()).await?;
+    let letters = undelivered(host, LetterId(0), total.min(MOST_ROWS)).await?;
+    // It was last on its way back, so its ends are the other way round.
+    let describe = |(id, Letter { from, to, topic, mail, .. })| {
+        Ok(
+            json!({ "id": id, "sender": to, "recipient": from, "topic": topic, "mail": unpack(&mail)? }),
+        )
+    };
+    Ok(
+        json!({ "total": total, "letters": letters.into_iter().map(describe).collect::<Result<Value>>()? }),
+    )
+}

@@ -1,0 +1,108 @@
+//! Logins that a team's own backend vouches for.
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use jsonwebtoken::get_current_timestamp;
+use ring::hmac;
+use ring::rand::SystemRandom;
+use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair};
+use serde_json::{Value, json};
+use zonecast::client::Close;
+
+use crate::harness::{Player, Site, assert_refused};
+
+const SECRET: &str = "only-the-backend-and-the-world-know";
+
+/// Made without the library that checks it.
+fn jwt(algorithm: &str, changes: Value, sign: impl Fn(&[u8]) -> Vec<u8>) -> String {
+    let mut claims = json!({ "sub": "user-7", "aud": "meadow", "iss": "shop", "exp": get_current_timestamp() + 3_600 });
+    let fields = claims.as_object_mut().unwrap();
+    fields.extend(changes.as_object().unwrap().clone());
+    fields.retain(|_, value| !value.is_null());
+    let parts = [json!({ "alg": algorithm, "typ": "JWT" }), claims];
+    let signed = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    format!("{signed}.{}", URL_SAFE_NO_PAD.encode(sign(signed.as_bytes())))
+}
+
+fn with(algorithm: hmac::Algorithm, secret: &str) -> impl Fn(&[u8]) -> Vec<u8> + use<> {
+    let key = hmac::Key::new(algorithm, secret.as_bytes());
+    move |text| hmac::sign(&key, text).as_ref().into()
+}
+
+#[tokio::test]
+async fn only_a_jwt_that_is_signed_current_and_meant_for_this_game_is_taken() {
+    let site = Site::new();
+    let server = site.operated(&format!(
+        "jwt.algorithm=HS256 jwt.secret={SECRET} jwt.audience=meadow jwt.issuer=shop"
+    ));
+    let (good, now) =
+        (|changes| jwt("HS256", changes, with(hmac::HMAC_SHA256, SECRET)), get_current_timestamp());
+    for (bad, words) in [
+        (good(json!({ "exp": now - 20 })), "has expired"),
+        (good(json!({ "nbf": now + 3_000 })), "not valid yet"),
+        (good(json!({ "aud": "another" })), "another audience"),
+        (good(json!({ "iss": "another" })), "another issuer"),
+        (good(json!({ "exp": null })), "no `exp`"),
+        (good(json!({ "aud": null })), "no `aud`"),
+        (good(json!({ "iss": null })), "no `iss`"),
+        (good(json!({ "sub": null })), "no `sub`"),
+        (good(json!({ "sub": "" })), "`sub`"),
+        (jwt("HS256", json!({}), with(hmac::HMAC_SHA256, "a guess")), "wrongly signed"),
+        (jwt("HS256", json!({}), |_| Vec::new()), "wrongly signed"),
+        (jwt("none", json!({}), |_| Vec::new()), "not signed with HS256"),
+        (jwt("HS512", json!({}), with(hmac::HMAC_SHA512, SECRET)), "not signed with HS256"),
+        ("nonsense".into(), "malformed"),
+    ] {
+        assert_refused(server.account(None).log_in_with_jwt(&bad).await, Close::CREDENTIALS, words);
+    }
+
+    let ada = Player::guest(&server, "Ada").await;
+    for token in [ada.token(), None] {
+        let mut account = server.account(token);
+        let profile = account.log_in_with_jwt(&good(json!({}))).await.unwrap();
+        assert_eq!(profile.name.as_deref(), Some("user-7"));
+        assert_eq!(Player::of(&server, &account, "Ada").await.unwrap().id(), ada.id());
+    }
+    let namesake = server.account(None).register("user-7", "correct horse").await.unwrap();
+    assert!(namesake.characters.is_empty());
+}
+
+#[tokio::test]
+async fn a_public_key_checks_signatures_and_cannot_be_used_as_a_secret() {
+    /// What comes before a P-256 point in a public key's DER.
+    const PREFIX: &str = "3059301306072a8648ce3d020106082a8648ce3d030107034200";
+    let (site, random, curve) =
+        (Site::new(), SystemRandom::new(), &ECDSA_P256_SHA256_FIXED_SIGNING);
+    let private = EcdsaKeyPair::generate_pkcs8(curve, &random).unwrap();
+    let pair = EcdsaKeyPair::from_pkcs8(curve, private.as_ref(), &random).unwrap();
+    let der = STANDARD.encode([&hex::decode(PREFIX).unwrap(), pair.public_key().as_ref()].concat());
+    let pem = format!("-----BEGIN PUBLIC KEY-----\n{der}\n-----END PUBLIC KEY-----\n");
+    std::fs::write(site.path("backend.pem"), &pem).unwrap();
+    let server =
+        site.operated("jwt.algorithm=ES256 jwt.public_key=backend.pem jwt.audience=meadow");
+
+    let forged = jwt("HS256", json!({}), with(hmac::HMAC_SHA256, &pem));
+    assert_refused(
+        server.account(None).log_in_with_jwt(&forged).await,
+        Close::CREDENTIALS,
+        "ES256",
+    );
+    let signed = jwt("ES256", json!({}), |text| pair.sign(&random, text).unwrap().as_ref().into());
+    server.account(None).log_in_with_jwt(&signed).await.unwrap();
+}
+
+#[test]
+fn settings_that_would_check_too_little_stop_the_start() {
+    for (settings, words) in [
+        (format!("jwt.secret={SECRET} --set jwt.audience=meadow"), "jwt.algorithm"),
+        (format!("jwt.secret={SECRET} --set jwt.algorithm=HS256"), "jwt.audience"),
+        ("jwt.algorithm=none".into(), "HS256"),
+        ("jwt.algorithm=RS256 --set jwt.audience=meadow".into(), "jwt.public_key"),
+        (
+            format!("jwt.algorithm=HS256 --set jwt.audience=a --set jwt.secret={}", &SECRET[..20]),
+            "32 bytes",
+        ),
+    ] {
+        Site::new().run(&format!("serve --set {settings}")).fails_naming(&[words]);
+    }
+}

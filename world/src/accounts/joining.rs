@@ -1,0 +1,70 @@
+//! From a login's token and wishes to the key of one character.
+
+use zonecast_protocol::Session;
+use zonecast_protocol::account::{Account, Identity};
+use zonecast_protocol::close::Close;
+use zonecast_protocol::link::Login;
+use zonecast_protocol::saved::TokenHash;
+
+use super::{Desk, Held, not_allowed, unknown};
+use crate::realm::{Admission, Inbound};
+
+impl Desk<'_> {
+    pub(super) fn join(&mut self, session: Session, login: Login) -> Result<(), Close> {
+        let mut muted_until = None;
+        let key = if login.is_new && self.accounts.of_token(login.token, self.roster).is_none() {
+            if !self.accounts.admissions.guests {
+                return Err(not_allowed("this game takes no guests; log in first"));
+            }
+            self.check_address(login.address)?;
+            let name = login.character.or(login.name).unwrap_or_else(|| "Guest".into());
+            self.newborn.insert(login.token, name);
+            login.token
+        } else {
+            let held = self.open(login.token, login.is_repeat)?;
+            muted_until = self.muted_until(&held.1);
+            self.choose(held, &login)?
+        };
+        let (newborn, stream) = (self.newborn.get(&key).cloned(), login.stream);
+        self.passed.push(Inbound::Admit(session, Admission { key, newborn, stream }));
+        self.passed.extend(muted_until.map(|until| Inbound::Mute(key, until)));
+        Ok(())
+    }
+
+    fn choose(&mut self, (id, mut account): Held, login: &Login) -> Result<TokenHash, Close> {
+        let found = match &login.character {
+            Some(name) => self.find(&account, name),
+            None => account.characters.first().copied(),
+        };
+        if let Some(key) = found {
+            return Ok(key);
+        }
+        if login.stream.is_some() {
+            return Err(unknown("this character has been deleted"));
+        }
+        let own_name = self.check_room(&account)?;
+        let name = login.character.clone().or(login.name.clone()).unwrap_or(own_name);
+        // Not the hash of anything, so no token can stand for it.
+        self.accounts.keys_made += 1;
+        let parts = [self.epoch, self.accounts.keys_made, 0, 0].map(u64::to_be_bytes);
+        let key = TokenHash(*parts.as_flattened().first_chunk().expect("that is 32 bytes"));
+        account.characters.push(key);
+        self.accounts.store((id, account));
+        self.newborn.insert(key, name);
+        Ok(key)
+    }
+
+    /// Whether an account may have one more character. If so, returns what to call it for want of better.
+    fn check_room(&self, account: &Account) -> Result<String, Close> {
+        let most = self.accounts.admissions.characters;
+        match &account.identity {
+            Identity::Guest => Err(not_allowed("a guest has one character; register for more")),
+            _ if account.characters.len() >= most => {
+                Err(not_allowed(format!("an account has at most {most} characters")))
+            }
+            Identity::Password { name, .. } => Ok(name.clone()),
+            // A subject may be an e-mail address, which is not for other players to see.
+            Identity::Jwt { .. } => Ok("Player".into()),
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! Who may play whom. This stands in front of the simulation: it turns logins, account requests and an
+//! operator's verdicts into plain inputs, so no secret or address reaches a recording, and a replay needs
+//! no accounts. Its changes are saved in the same cut as what they lead to.
+
+mod joining;
+mod petitions;
+mod sanctions;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::mem;
+
+use rustc_hash::FxHashMap;
+use zonecast_protocol::Session;
+use zonecast_protocol::account::{Account, AccountId, Identity, Pass, Secret};
+use zonecast_protocol::changes::Private;
+use zonecast_protocol::close::Close;
+use zonecast_protocol::link::{Action, Request};
+use zonecast_protocol::saved::TokenHash;
+
+pub use self::petitions::Proof;
+pub use self::sanctions::Verdict;
+use crate::realm::Inbound;
+use crate::roster::Roster;
+
+/// Who is let in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Admissions {
+    /// Whether new guests are.
+    pub guests: bool,
+    /// Whether anyone may make an account with a password.
+    pub registration: bool,
+    /// The most characters that an account may have.
+    pub characters: usize,
+    /// How long the token that a JWT is exchanged for lasts.
+    pub jwt_seconds: u64,
+}
+
+impl Default for Admissions {
+    fn default() -> Admissions {
+        Admissions { guests: true, registration: true, characters: 8, jwt_seconds: 24 * 3_600 }
+    }
+}
+
+/// What no two accounts share.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Handle {
+    Name(String),
+    Subject(String),
+}
+
+impl Handle {
+    fn name(name: &str) -> Handle {
+        Handle::Name(name.trim().to_lowercase())
+    }
+
+    fn of(identity: &Identity) -> Option<Handle> {
+        match identity {
+            Identity::Guest => None,
+            Identity::Password { name, .. } => Some(Handle::name(name)),
+            Identity::Jwt { subject } => Some(Handle::Subject(subject.clone())),
+        }
+    }
+}
+
+/// A working copy of an account, with its id if it is stored.
+type Held = (Option<AccountId>, Account);
+
+/// The stored accounts, with their indexes.
+#[derive(Debug, Default)]
+pub(crate) struct Accounts {
+    pub admissions: Admissions,
+    all: BTreeMap<AccountId, Account>,
+    /// Strangers choose these keys, so they get the keyed hash.
+    by_handle: HashMap<Handle, AccountId>,
+    by_token: FxHashMap<TokenHash, AccountId>,
+    by_character: FxHashMap<TokenHash, AccountId>,
+    sanctioned: BTreeSet<AccountId>,
+    /// How many keys have been made for characters since the start.
+    keys_made: u64,
+    /// What the store has yet to hear.
+    changed: BTreeSet<AccountId>,
+}
+
+impl Accounts {
+    /// Takes an account that the store already has.
+    pub fn load(&mut self, id: AccountId, account: Account) {
+        self.by_handle.extend(Handle::of(&account.identity).map(|handle| (handle, id)));
+        self.by_token.extend(account.passes.iter().map(|pass| (pass.token, id)));
+        self.by_character.extend(account.characters.iter().map(|&key| (key, id)));
+        self.sanctioned.extend((account.ban.is_some() || account.mute.is_some()).then_some(id));
+        self.all.insert(id, account);
+    }
+
+    fn remove(&mut self, id: Option<AccountId>) {
+        let Some((id, account)) = id.and_then(|id| self.all.remove_entry(&id)) else { return };
+        Handle::of(&account.identity).map(|handle| self.by_handle.remove(&handle));
+        account.passes.iter().for_each(|pass| _ = self.by_token.remove(&pass.token));
+        account.characters.iter().for_each(|key| _ = self.by_character.remove(key));
+        self.sanctioned.remove(&id);
+        self.changed.insert(id);
+    }
+
+    fn store(&mut self, (id, account): Held) {
+        let next = || AccountId(self.all.last_key_value().map_or(1, |(last, _)| last.0 + 1));
+        let id = id.unwrap_or_else(next);
+        self.remove(Some(id));
+        self.load(id, account);
+        self.changed.insert(id);
+    }
+
+    fn held(&self, id: Option<&AccountId>) -> Option<Held> {
+        id.map(|id| (Some(*id), self.all[id].clone()))
+    }
+
+    fn by_handle(&self, handle: &Handle) -> Option<Held> {
+        self.held(self.by_handle.get(handle))
+    }
+
+    /// The account with this name, or for a JWT, this subject.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = Account> {
+        let handles = [Handle::name(name), Handle::Subject(name.into())];
+        handles.into_iter().filter_map(|handle| Some(self.by_handle(&handle)?.1))
+    }
+
+    /// The account of the character that has this key. A guest's is made up on the spot.
+    pub fn of_character(&self, key: TokenHash) -> Held {
+        self.held(self.by_character.get(&key)).unwrap_or_else(|| {
+            let passes = vec![Pass { token: key, until: None }];
+            (None, Account { passes, characters: vec![key], ..Account::default() })
+        })
+    }
+
+    /// The account that a token is of, expired or not.
+    pub fn of_token(&self, token: TokenHash, roster: &Roster) -> Option<Held> {
+        let is_guest = || roster.peek(&token).is_some() && !self.by_character.contains_key(&token);
+        self.held(self.by_token.get(&token))
+            .or_else(|| is_guest().then(|| self.of_character(token)))
+    }
+
+    pub fn sanctioned(&self) -> impl Iterator<Item = &Account> {
+        self.sanctioned.iter().map(|id| &self.all[id])
+    }
+
+    /// The character that was to have this key could not be made.
+    pub fn disown(&mut self, key: TokenHash) {
+        if let Some((id, mut account)) = self.held(self.by_character.get(&key)) {
+            account.characters.retain(|other| *other != key);
+            self.store((id, account));
+        }
+    }
+
+    pub fn take_changes(&mut self) -> Vec<(AccountId, Option<Account>)> {
+        let changed = mem::take(&mut self.changed).into_iter();
+        changed.map(|id| (id, self.all.get(&id).cloned())).collect()
+    }
+}
+
+/// One tick's screening of what enters the world.
+pub(crate) struct Desk<'a> {
+    pub accounts: &'a mut Accounts,
+    pub roster: &'a Roster,
+    pub epoch: u64,
+    pub now: u64,
+    /// What logins are told.
+    pub told: &'a mut Vec<(Session, Private)>,
+    /// What goes on to the simulation.
+    pub passed: Vec<Inbound>,
+    /// What the roster will only learn when that runs.
+    pub newborn: FxHashMap<TokenHash, String>,
+    pub erased: Vec<TokenHash>,
+}
+
+impl Desk<'_> {
+    pub fn screen(mut self, inbound: Vec<Inbound>) -> Vec<Inbound> {
+        self.passed.reserve(inbound.len());
+        for item in inbound {
+            let (session, outcome) = match item {
+                Inbound::Request(gateway, Request { session, action: Action::Join(login) }) => {
+                    let session = Session { gateway, id: session };
+                    (session, self.join(session, *login))
+                }
+                Inbound::Request(gateway, Request { session, action: Action::Account(asked) }) => {
+                    let session = Session { gateway, id: session };
+                    (session, self.petition(session, *asked, Proof::default()))
+                }
+                Inbound::Vouched(session, asked, proof) => {
+                    (session, proof.and_then(|proof| self.petition(session, *asked, *proof)))
+                }
+                Inbound::Verdict(key, verdict) => {
+                    self.carry_out(key, *verdict);
+                    continue;
+                }
+                item => {
+                    self.passed.push(item);
+                    continue;
+                }
+            };
+            self.told.extend(outcome.err().map(|close| (session, Private::Closed(close))));
+        }
+        self.passed
+    }
+
+    /// The account that a token opens now.
+    fn open(&self, token: TokenHash, may_be_expired: bool) -> Result<Held, Close> {
+        let held = self.accounts.of_token(token, self.roster);
+        let held = held.filter(|(id, _)| id.is_some() || !self.erased.contains(&token));
+        let (id, account) = held.ok_or_else(|| unknown("this world does not know this token"))?;
+        let has_ended =
+            |pass: &Pass| pass.token == token && pass.until.is_some_and(|at| self.now >= at);
+        if !may_be_expired && account.passes.iter().any(has_ended) {
+            return Err(unknown("this token has expired; log in again"));
+        }
+        self.check_ban(&account)?;
+        Ok((id, account))
+    }
+
+    /// The key of the account's character that has this name.
+    fn find(&self, account: &Account, name: &str) -> Option<TokenHash> {
+        let has_it = |key: &&TokenHash| {
+            let known = self.roster.peek(key).map(|(_, name)| name.to_string());
+            let known = known.or_else(|| self.newborn.get(key).cloned());
+            known.is_some_and(|known| Handle::name(&known) == Handle::name(name))
+        };
+        account.characters.iter().find(has_it).copied()
+    }
+
+    fn erase(&mut self, keys: &[TokenHash]) {
+        self.erased.extend(keys);
+        self.passed.extend(keys.iter().map(|&key| Inbound::Erase(key)));
+    }
+
+    fn dismiss(&mut self, account: &Account, close: &Close) {
+        let keys = account.characters.iter();
+        self.passed.extend(keys.map(|&key| Inbound::Dismiss(key, close.clone())));
+    }
+
+    /// Gives an account a new password, and ends its tokens but for `kept`.
+    fn set_password(&mut self, account: &mut Account, new: Secret, kept: Option<TokenHash>) {
+        if let Identity::Password { hash, .. } = &mut account.identity {
+            *hash = new;
+            account.passes.retain(|pass| Some(pass.token) == kept);
+            self.dismiss(account, &Close::new(Close::RECHECK, "the password has changed"));
+        }
+    }
+}
+
+fn unknown(reason: &str) -> Close {
+    Close::new(Close::UNKNOWN_TOKEN, reason)
+}
+
+fn not_allowed(reason: impl ToString) -> Close {
+    Close::new(Close::NOT_ALLOWED, reason)
+}

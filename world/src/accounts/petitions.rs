@@ -1,0 +1,159 @@
+//! What players ask of their accounts. The slow work on passwords and JWTs has been done beforehand.
+
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::Session;
+use zonecast_protocol::account::{Account, Identity, Pass, Petition, Secret, Verb};
+use zonecast_protocol::changes::Private;
+use zonecast_protocol::close::Close;
+
+use super::{Accounts, Desk, Handle, Held, not_allowed};
+use crate::roster::Roster;
+
+/// An account keeps this many tokens, so that logging in again and again does not grow it.
+const MAX_PASSES: usize = 16;
+
+/// What has been found out about a petition's secrets.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Proof {
+    /// The stored hash that its password matches. It proves nothing if that has changed since.
+    pub matched: Option<Secret>,
+    /// The hash of the password that it sets.
+    pub chosen: Option<Secret>,
+    /// The subject of its JWT, which is valid.
+    pub subject: Option<String>,
+}
+
+impl Accounts {
+    /// The hash that a petition's password has to match.
+    pub fn password_for(&self, petition: &Petition, roster: &Roster) -> Option<Secret> {
+        let (_, account) = match petition.request.action {
+            Verb::LogIn => self.by_handle(&Handle::name(petition.request.name.as_ref()?))?,
+            _ => self.of_token(petition.token?, roster)?,
+        };
+        account.password().cloned()
+    }
+}
+
+fn check_password(account: &Account, proof: &Proof) -> Result<(), Close> {
+    match account.password() {
+        Some(hash) if proof.matched.as_ref() != Some(hash) => Err(wrong_password()),
+        _ => Ok(()),
+    }
+}
+
+fn wrong_password() -> Close {
+    Close::new(Close::CREDENTIALS, "the name or the password is wrong")
+}
+
+impl Desk<'_> {
+    pub(super) fn petition(
+        &mut self,
+        session: Session,
+        petition: Petition,
+        proof: Proof,
+    ) -> Result<(), Close> {
+        let is_arrival = matches!(petition.request.action, Verb::Register | Verb::LogIn);
+        let account = match is_arrival {
+            true => self.arrive(&petition, proof)?,
+            false => self.manage(&petition, proof)?,
+        };
+        let took_token = account.passes.iter().any(|pass| pass.token == petition.fresh);
+        let profile = account.profile(|key| self.roster.peek(key));
+        self.told.push((session, Private::Profile { profile, took_token }));
+        Ok(())
+    }
+
+    /// Gives a player a token, of an account that may be new.
+    fn arrive(&mut self, petition: &Petition, proof: Proof) -> Result<Account, Close> {
+        let name = petition.request.name.as_deref().unwrap_or_default().trim();
+        let mut until = None;
+        let (id, mut account) =
+            match (petition.request.action, proof.chosen.clone(), &proof.subject) {
+                (Verb::Register, Some(hash), _) => {
+                    if !self.accounts.admissions.registration {
+                        return Err(not_allowed("this game takes no registrations"));
+                    }
+                    if self.accounts.by_handle(&Handle::name(name)).is_some() {
+                        return Err(Close::new(Close::BAD_NAME, "that name is taken"));
+                    }
+                    self.check_address(petition.address)?;
+                    self.upgrade(petition, Identity::Password { name: name.into(), hash })?
+                }
+                (Verb::LogIn, _, Some(subject)) => {
+                    until = Some(self.now + self.accounts.admissions.jwt_seconds);
+                    match self.accounts.by_handle(&Handle::Subject(subject.clone())) {
+                        Some(held) => held,
+                        None => {
+                            self.upgrade(petition, Identity::Jwt { subject: subject.clone() })?
+                        }
+                    }
+                }
+                _ => {
+                    let held =
+                        self.accounts.by_handle(&Handle::name(name)).ok_or_else(wrong_password)?;
+                    check_password(&held.1, &proof)?;
+                    held
+                }
+            };
+        self.check_ban(&account)?;
+        // A guest's own token goes on, so that its connection does, but no longer than a new one.
+        account.passes.iter_mut().for_each(|pass| pass.until = pass.until.or(until));
+        account.passes.drain(..account.passes.len().saturating_sub(MAX_PASSES - 1));
+        account.passes.push(Pass { token: petition.fresh, until });
+        self.accounts.store((id, account.clone()));
+        Ok(account)
+    }
+
+    /// A new account, which is the petitioner's guest if it has one: character, mute, ban and all.
+    fn upgrade(&self, petition: &Petition, identity: Identity) -> Result<Held, Close> {
+        let (id, account) = match petition.token.map(|token| self.open(token, false)) {
+            Some(Ok(held)) if held.1.identity == Identity::Guest => held,
+            Some(Err(close)) if close.code == Close::BANNED => return Err(close),
+            _ => Held::default(),
+        };
+        Ok((id, Account { identity, ..account }))
+    }
+
+    fn manage(&mut self, petition: &Petition, proof: Proof) -> Result<Account, Close> {
+        let token = petition.token.ok_or_else(|| Close::new(Close::MALFORMED, "no token"))?;
+        let (id, mut account) = self.open(token, false)?;
+        let is_guest = account.identity == Identity::Guest;
+        match petition.request.action {
+            Verb::Register | Verb::LogIn | Verb::Describe => return Ok(account),
+            Verb::LogOut if is_guest => {
+                return Err(not_allowed("a guest could not log in again; register or delete it"));
+            }
+            Verb::LogOut => {
+                account.passes.retain(|pass| pass.token != token);
+                self.dismiss(&account, &Close::new(Close::RECHECK, "a token has logged out"));
+            }
+            Verb::ChangePassword => {
+                account.password().ok_or_else(|| not_allowed("this account has no password"))?;
+                check_password(&account, &proof)?;
+                self.set_password(
+                    &mut account,
+                    proof.chosen.ok_or_else(wrong_password)?,
+                    Some(token),
+                );
+            }
+            Verb::DeleteCharacter if is_guest => {
+                return Err(not_allowed("a guest is its character; delete the guest"));
+            }
+            Verb::DeleteCharacter => {
+                check_password(&account, &proof)?;
+                let key = petition.request.name.as_ref().and_then(|name| self.find(&account, name));
+                let key = key.ok_or_else(|| not_allowed("this account has no such character"))?;
+                account.characters.retain(|other| *other != key);
+                self.erase(&[key]);
+            }
+            Verb::Delete => {
+                check_password(&account, &proof)?;
+                self.erase(&account.characters);
+                self.accounts.remove(id);
+                return Ok(Account::default());
+            }
+        }
+        self.accounts.store((id, account.clone()));
+        Ok(account)
+    }
+}

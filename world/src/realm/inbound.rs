@@ -1,0 +1,125 @@
+//! The things that enter a world, and what each does to it before the zones run.
+
+use std::sync::Arc;
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::account::Petition;
+use zonecast_protocol::changes::{Audience, Event};
+use zonecast_protocol::close::Close;
+use zonecast_protocol::link::{Action, Request};
+use zonecast_protocol::pack::Named;
+use zonecast_protocol::saved::{Letter, LetterId, Record, TokenHash};
+use zonecast_protocol::{EntityId, GatewayId, Raw, Session};
+
+use super::{Admission, Realm};
+use crate::accounts::{Desk, Proof, Verdict};
+use crate::orders::Act;
+use crate::post::OUTSIDE;
+
+/// One of the things that enter a world. They take effect, in order, on the next tick.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Inbound {
+    /// There is a new observer, who needs every entity in full.
+    Announce,
+    /// A gateway has gone, and its logins with it.
+    GatewayLost(GatewayId),
+    /// A login wants something.
+    Request(GatewayId, Request),
+    /// A request about an account, with what has come of checking its secrets.
+    Vouched(Session, Box<Petition>, Result<Box<Proof>, Close>),
+    /// An operator has decided about the account of the character with this key.
+    Verdict(TokenHash, Box<Verdict>),
+    /// The accounts have let a login in.
+    Admit(Session, Admission),
+    /// They end the logins of the character with this key.
+    Dismiss(TokenHash, Close),
+    /// They mute it until this time.
+    Mute(TokenHash, u64),
+    /// They delete it.
+    Erase(TokenHash),
+    /// The store's answer to one of the tick's `loads`.
+    Loaded(Box<Record>),
+    /// The time of day, in seconds since 1970.
+    Clock(u64),
+    /// An outside service's answer to the request in this letter.
+    Answer(LetterId, Raw),
+    /// The game's mail, from outside the world.
+    Mail(EntityId, Raw),
+    /// An operator replaces an undelivered letter, or drops it.
+    Settle(LetterId, Option<Box<Letter>>),
+    /// An operator tells every player something.
+    Announcement(String),
+    /// Moves an entity that is in the world to a point of its map.
+    Teleport(EntityId, IVec2),
+    /// Someone waits for the next tick to reach the disk.
+    Commit,
+    /// The next tick is the last.
+    Stop,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Told {
+    Announcement { text: String },
+}
+
+impl Realm {
+    /// Has the accounts deal with what is theirs. What is left can be recorded.
+    pub(super) fn screen(&mut self, inbound: Vec<Inbound>) -> Vec<Inbound> {
+        let now = match inbound.iter().rfind(|item| matches!(item, Inbound::Clock(_))) {
+            Some(&Inbound::Clock(now)) => now,
+            _ => self.unix_time,
+        };
+        let (accounts, roster, told) = (&mut self.accounts, &self.roster, &mut self.private);
+        let (epoch, (passed, newborn, erased)) = (self.meta.epoch, Default::default());
+        Desk { accounts, roster, epoch, now, told, passed, newborn, erased }.screen(inbound)
+    }
+
+    pub(super) fn take_in(&mut self, item: Inbound) {
+        match item {
+            Inbound::Announce => self.wants_roll_call = true,
+            Inbound::GatewayLost(gateway) => {
+                for session in self.logins.sessions_at(gateway) {
+                    self.act(session, Act::Leave);
+                }
+            }
+            Inbound::Request(gateway, Request { session, action }) => {
+                let act = match action {
+                    Action::Input(input) => Act::Input(input),
+                    Action::Command(command) => Act::Command(command),
+                    Action::Leave => Act::Leave,
+                    Action::Join(_) | Action::Account(_) => unreachable!("it has been screened"),
+                };
+                self.act(Session { gateway, id: session }, act);
+            }
+            Inbound::Vouched(..) | Inbound::Verdict(..) => unreachable!("it has been screened"),
+            Inbound::Admit(session, admission) => self.admit(session, admission),
+            Inbound::Dismiss(key, close) => self.dismiss(&key, &close),
+            Inbound::Mute(key, until) => {
+                let (id, now) = (self.roster.character_of(&key), self.unix_time);
+                let muted = Arc::make_mut(&mut self.muted);
+                muted.extend(id.map(|id| (id, until)));
+                muted.retain(|_, until| now < *until);
+            }
+            Inbound::Erase(key) => self.erase(&key),
+            Inbound::Loaded(record) => self.loaded(*record),
+            Inbound::Clock(unix_time) => self.unix_time = unix_time,
+            Inbound::Answer(request, mail) => self.post.answer(request, mail),
+            Inbound::Mail(to, mail) => self.post.accept_from_outside(to, mail),
+            Inbound::Settle(id, letter) => self.post.settle(id, letter.map(|letter| *letter)),
+            Inbound::Announcement(text) => {
+                let event = Named::of(&Told::Announcement { text }).expect("it is a variant");
+                let (from, audience) = (OUTSIDE, Audience::Everyone);
+                self.nowhere().events.push(Event { from, audience, reliable: true, event });
+            }
+            Inbound::Teleport(id, to) => {
+                if let Some(&zone) = self.directory.get(&id) {
+                    self.intakes.entry(zone).or_default().teleports.push((id, to));
+                }
+            }
+            Inbound::Commit => self.wants_commit = true,
+            Inbound::Stop => self.stopping = true,
+        }
+    }
+}
