@@ -14,13 +14,10 @@ use zonecast_protocol::upstream::Hello;
 use zonecast_protocol::{EntityId, Group, Raw, SessionId, Tick, VERSION};
 
 use crate::events::{Events, Occurrence};
-use crate::limits::{Allowance, Limits};
+use crate::limits::{Allowance, BURST_SECONDS, Limits};
 use crate::view::{Scratch, Stage, View};
 
 const SECOND: Duration = Duration::from_secs(1);
-/// A client may save up this many seconds of its rates. All that an honest one sends during a long stall
-/// arrives at once.
-const BURST_SECONDS: u32 = 10;
 /// The most news that may wait for the disk. Past it, the client starts over.
 const MAX_HELD: usize = 4096;
 /// The most events that wait for a welcome. Later ones are dropped.
@@ -58,8 +55,13 @@ pub(crate) struct Client {
     round_trips: [Duration; 3],
 }
 
-fn meter(allowance: &mut Allowance, now: Duration, rate: u32, what: &str) -> Result<(), Close> {
-    match allowance.take(now, rate, SECOND, BURST_SECONDS) {
+fn meter(
+    allowance: &mut Allowance,
+    now: Duration,
+    (rate, seconds): (u32, u32),
+    what: &str,
+) -> Result<(), Close> {
+    match allowance.take(now, rate, SECOND, seconds) {
         true => Ok(()),
         false => Err(Close::new(Close::FLOOD, format!("over {rate} {what} a second"))),
     }
@@ -88,13 +90,20 @@ impl Client {
         Ok(())
     }
 
-    /// Counts a message against the rate limit.
-    pub fn admit(&mut self, now: Duration, limits: &Limits) -> Result<(), Close> {
-        meter(&mut self.messages, now, limits.messages_per_second, "messages")
+    /// Counts a message against the rate limit. While the way to the world `is_congested`, a burst is a
+    /// flood: many at once would overflow it, and then everyone would start over.
+    pub fn admit(
+        &mut self,
+        now: Duration,
+        limits: &Limits,
+        is_congested: bool,
+    ) -> Result<(), Close> {
+        let seconds = if is_congested { 1 } else { BURST_SECONDS };
+        meter(&mut self.messages, now, (limits.messages_per_second, seconds), "messages")
     }
 
     pub fn admit_command(&mut self, now: Duration, limits: &Limits) -> Result<(), Close> {
-        meter(&mut self.commands, now, limits.commands_per_second, "commands")
+        meter(&mut self.commands, now, (limits.commands_per_second, BURST_SECONDS), "commands")
     }
 
     /// Its character, once the world has named it.
@@ -121,6 +130,7 @@ impl Client {
             is_new,
             name: hello.name,
             character: hello.character,
+            id: hello.id,
             is_repeat: false,
             address: self.address,
             stream: hello.stream,
@@ -231,6 +241,7 @@ impl Client {
     ) -> Option<Downstream<'static>> {
         let (me, login) = (stage.replica.get(id)?, self.login.as_mut()?);
         (login.stream, login.is_new, login.is_repeat) = (Some(stream), false, true);
+        login.id = Some(id);
         let view = View::new(me, &owner_fields, self.takes_patches, stage.tick, stage.policy);
         let view = self.view.insert(view);
         view.set_own(self.early_own.take()?);

@@ -5,6 +5,10 @@ use std::time::Duration;
 use zonecast_protocol::pack::MAX_DEPTH;
 use zonecast_protocol::upstream::MAX_MESSAGE_BYTES;
 
+/// A client may save up this many seconds of its rates. All that an honest one sends during a long stall
+/// arrives at once.
+pub(crate) const BURST_SECONDS: u32 = 10;
+
 /// A gateway's limits. `docs/operations.md` says what happens past each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -14,12 +18,16 @@ pub struct Limits {
     pub nesting: usize,
     /// For one connection.
     pub messages_per_second: u32,
+    /// All that it sends, whatever it is wrapped in.
+    pub bytes_per_second: usize,
     /// Of those messages, the ones that run game code.
     pub commands_per_second: u32,
     /// How many may be open at once.
     pub connections_per_address: usize,
-    /// How many WebSockets one address may open in a minute.
+    /// How many connections one address may open in a minute.
     pub connects_per_minute: u32,
+    /// How many HTTP requests it may make in a minute.
+    pub requests_per_minute: u32,
     /// How many guests and accounts one address may make in an hour.
     pub guests_per_hour: u32,
     /// How many requests about accounts one address may make in a minute.
@@ -40,9 +48,11 @@ impl Default for Limits {
             message_bytes: MAX_MESSAGE_BYTES,
             nesting: MAX_DEPTH,
             messages_per_second: 100,
+            bytes_per_second: 32 * 1024,
             commands_per_second: 60,
             connections_per_address: 256,
             connects_per_minute: 1_200,
+            requests_per_minute: 12_000,
             guests_per_hour: 300,
             account_requests_per_minute: 60,
             handshake: Duration::from_secs(10),

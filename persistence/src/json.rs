@@ -29,8 +29,22 @@ fn to_json(value: Packed) -> Value {
 
 /// JSON has only strings for keys, so any other key becomes its own JSON text.
 fn to_key(key: Packed) -> String {
-    match to_json(key) {
-        Value::String(text) => text,
-        other => other.to_string(),
+    match key {
+        Packed::String(text) => String::from_utf8_lossy(text.as_bytes()).into(),
+        other => spell(other),
+    }
+}
+
+/// As JSON, except that keys within it are not quoted again, which would double their size at each level.
+fn spell(value: Packed) -> String {
+    match value {
+        Packed::Array(items) => {
+            format!("[{}]", Vec::from_iter(items.into_iter().map(spell)).join(","))
+        }
+        Packed::Map(pairs) => {
+            let pair = |(key, value)| format!("{}:{}", spell(key), spell(value));
+            format!("{{{}}}", Vec::from_iter(pairs.into_iter().map(pair)).join(","))
+        }
+        plain => to_json(plain).to_string(),
     }
 }

@@ -253,6 +253,8 @@ pub struct Login {
     pub name: Option<String>,
     /// Which of an account's characters it wants.
     pub character: Option<String>,
+    /// The very one, if it has played it before.
+    pub id: Option<EntityId>,
     /// Whether this connection has been let in before. A token that expires does not end its play.
     pub is_repeat: bool,
     /// Where it comes from, unless that is loopback.

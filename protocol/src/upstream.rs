@@ -7,7 +7,7 @@ use crate::account::{AccountRequest, Secret};
 use crate::close::Close;
 use crate::controller::{FULL, Intent};
 use crate::pack::{self, Elements, Named, PackError};
-use crate::{Moment, Tick, VERSION};
+use crate::{EntityId, Moment, Tick, VERSION};
 
 /// The largest message a client may send.
 pub const MAX_MESSAGE_BYTES: usize = 16 * 1024;
@@ -36,6 +36,8 @@ pub struct Hello {
     pub character: Option<String>,
     /// The stream to resume, after a lost connection.
     pub stream: Option<u64>,
+    /// The character that the stream is of.
+    pub id: Option<EntityId>,
 }
 
 /// What the player holds from a tick on.

@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::account::{Sanction, Secret, household};
+use zonecast_protocol::account::{AccountId, Sanction, Secret, household};
 use zonecast_protocol::saved::{Leg, Letter, LetterId, Topic};
 use zonecast_protocol::upstream::is_plain;
-use zonecast_world::{Inbound, Verdict};
+use zonecast_world::{Inbound, Realm, Target, Verdict};
 
 use super::call::{Call, NotFound, Unavailable, number};
 use super::looking::{look, record, undelivered};
@@ -49,7 +49,15 @@ struct Resending {
 
 pub(super) async fn answer(path: &[&str], call: &Call, host: &Host) -> Result<Value> {
     let order = match path {
-        ["entities", id, deed] => judge(EntityId(number(id)?), deed, call, host).await?,
+        ["entities", id, deed] => {
+            let character = record(EntityId(number(id)?), host).await?.0.character;
+            let character =
+                character.with_context(|| format!("entity {id} is not a player's character"))?;
+            judge(Target::Character(character.token), deed, call, host).await?
+        }
+        ["accounts", id, deed] => {
+            judge(Target::Account(AccountId(number(id)?)), deed, call, host).await?
+        }
         ["announcements"] => announce(call)?,
         ["mail", id, deed] => settle(LetterId(number(id)?), deed, call, host).await?,
         ["snapshots"] => return snapshot(call, host).await,
@@ -76,12 +84,12 @@ fn sanction(deed: &str, call: &Call, now: u64) -> Result<Sanction> {
     Ok(Sanction { reason, until: minutes.map(|minutes| now + u64::from(minutes) * 60), address })
 }
 
-async fn judge(id: EntityId, deed: &str, call: &Call, host: &Host) -> Result<Inbound> {
-    let character = record(id, host).await?.0.character;
-    let character =
-        character.with_context(|| format!("entity {id} is not a player's character"))?;
-    let key = character.token;
-    let (now, account) = look(host, move |it| (it.unix_time(), it.account_of(key))).await?;
+async fn judge(target: Target, deed: &str, call: &Call, host: &Host) -> Result<Inbound> {
+    let read = move |it: &Realm| {
+        it.account(target).map(|held| (it.unix_time(), it.profile(&held.1), held))
+    };
+    let (now, profile, (id, account)) =
+        look(host, read).await?.ok_or_else(|| NotFound::error("such account"))?;
     let verdict = match deed {
         "kick" => Verdict::Kick(sanction(deed, call, now)?.reason),
         "mute" => Verdict::Mute(Some(sanction(deed, call, now)?)),
@@ -97,8 +105,9 @@ async fn judge(id: EntityId, deed: &str, call: &Call, host: &Host) -> Result<Inb
         }
         _ => return Err(NotFound::route()),
     };
-    call.audit("decided about an account", &(&character.name, &verdict));
-    Ok(Inbound::Verdict(key, Box::new(verdict)))
+    call.audit("decided about an account", &(id, profile, &verdict));
+    // By its id if it has one, which holds even if the player deletes this character meanwhile.
+    Ok(Inbound::Verdict(id.map_or(target, Target::Account), Box::new(verdict)))
 }
 
 fn announce(call: &Call) -> Result<Inbound> {

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use zonecast_persistence::json::unpack;
-use zonecast_protocol::account::{Account, Identity, Profile, Sanction};
+use zonecast_protocol::account::{Account, AccountId, Identity, Profile, Sanction};
 use zonecast_protocol::link::Connected;
 use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Record};
 use zonecast_protocol::{EntityId, Space};
-use zonecast_world::Realm;
+use zonecast_world::{Held, Realm, Target};
 
 use super::call::{Call, NotFound, Unavailable, number};
 use crate::host::Host;
@@ -25,7 +25,15 @@ pub(super) async fn answer(path: &[&str], call: &Call, host: &Host) -> Result<Va
         ["map"] => map(call, host).await,
         ["players"] => players(call.parameter("find").unwrap_or_default(), host).await,
         ["entities", id] => entity(EntityId(number(id)?), host).await,
-        ["sanctions"] => sanctions(host).await,
+        ["accounts"] => {
+            let name = call.parameter("name").context("the query needs `name`")?;
+            accounts(host, move |realm| realm.accounts_named(&name)).await
+        }
+        ["accounts", id] => {
+            let found = account(Target::Account(AccountId(number(id)?)), host).await?;
+            found.ok_or_else(|| NotFound::error(format!("account {id}")))
+        }
+        ["sanctions"] => accounts(host, sanctioned).await,
         ["mail"] => mail(host).await,
         ["settings"] => Ok(Settings::live(*host.netcode.borrow())),
         _ => Err(NotFound::route()),
@@ -128,14 +136,15 @@ pub(super) async fn record(id: EntityId, host: &Host) -> Result<(Record, bool)> 
     Ok((saved.ok_or_else(|| NotFound::error(format!("entity {id}")))?, false))
 }
 
-fn describe(account: &Account, Profile { name, characters, .. }: Profile, now: u64) -> Value {
+fn describe((id, account): &Held, realm: &Realm) -> Value {
+    let Profile { name, characters, .. } = realm.profile(account);
     let login = match account.identity {
         Identity::Guest => "guest",
         Identity::Password { .. } => "password",
         Identity::Jwt { .. } => "jwt",
     };
-    let [ban, mute] = in_force(account, now);
-    json!({ "login": login, "name": name, "characters": characters, "ban": ban, "mute": mute })
+    let [ban, mute] = in_force(account, realm.unix_time());
+    json!({ "id": id, "login": login, "name": name, "characters": characters, "ban": ban, "mute": mute })
 }
 
 fn in_force(account: &Account, now: u64) -> [Option<&Sanction>; 2] {
@@ -146,13 +155,9 @@ async fn entity(id: EntityId, host: &Host) -> Result<Value> {
     let (record, live) = record(id, host).await?;
     let mut character = Value::Null;
     if let Some(saved) = &record.character {
-        let (key, online) = (saved.token, host.pulse.players());
+        let online = host.pulse.players();
         character = player(id, &saved.name, online.iter().find(|it| it.id == id && live));
-        let read = move |realm: &Realm| {
-            let account = realm.account_of(key);
-            describe(&account, realm.profile(&account), realm.unix_time())
-        };
-        character["account"] = look(host, read).await?;
+        character["account"] = account(Target::Character(saved.token), host).await?.into();
     }
     let timers =
         record.timers.iter().map(|it| Ok(json!({ "due": it.due, "mail": unpack(&it.mail)? })));
@@ -169,15 +174,23 @@ async fn entity(id: EntityId, host: &Host) -> Result<Value> {
     }))
 }
 
-async fn sanctions(host: &Host) -> Result<Value> {
-    let read = |realm: &Realm| {
-        let now = realm.unix_time();
-        let held = realm.sanctioned().filter(|it| in_force(it, now) != [None, None]);
-        (Vec::from_iter(held.map(|it| (it.clone(), realm.profile(it)))), now)
-    };
-    let (held, now) = look(host, read).await?;
-    let accounts = held.into_iter().map(|(account, profile)| describe(&account, profile, now));
-    Ok(json!({ "accounts": accounts.collect::<Value>() }))
+async fn account(target: Target, host: &Host) -> Result<Option<Value>> {
+    look(host, move |realm| Some(describe(&realm.account(target)?, realm))).await
+}
+
+/// The newest accounts of those that are muted or banned.
+fn sanctioned(realm: &Realm) -> Vec<Held> {
+    let held = realm.sanctioned().filter(|(_, it)| in_force(it, realm.unix_time()) != [None, None]);
+    let newest = Vec::from_iter(held).into_iter().rev().take(MOST_ROWS);
+    newest.map(|(id, account)| (Some(id), account.clone())).collect()
+}
+
+async fn accounts(
+    host: &Host,
+    find: impl FnOnce(&Realm) -> Vec<Held> + Send + 'static,
+) -> Result<Value> {
+    let read = |realm: &Realm| Value::from_iter(find(realm).iter().map(|it| describe(it, realm)));
+    Ok(json!({ "accounts": look(host, read).await? }))
 }
 
 /// The first undelivered letters that the store has, from the one with this id on.

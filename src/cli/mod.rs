@@ -141,6 +141,9 @@ fn parse() -> Cli {
 pub(crate) fn run(game: Game) -> ExitCode {
     let cli = parse();
     let filter = EnvFilter::try_from_env("ZONECAST_LOG").unwrap_or_else(|_| "info,sled=off".into());
+    // The one would log every frame, passwords and all, and the other is what operators have done.
+    let fixed = ["tungstenite=off", "audit=info"].map(|it| it.parse().expect("it is a directive"));
+    let filter = fixed.into_iter().fold(filter, EnvFilter::add_directive);
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
     let log = log.with_writer(std::io::stderr);
     // A game may have installed its own subscriber.

@@ -124,7 +124,7 @@ impl Host {
         });
         let (netcode, gateways) = (watch::channel(settings.netcode).0, Arc::default());
         let (world, briefed) = (Reach { actor, inbox }, Arc::new(briefing));
-        let porter = Porter::start(world.clone(), jwt);
+        let porter = Porter::start(world.clone(), jwt, settings.admissions.registration);
         let ending = Ending { stopped, failures, finishing, backups: backups.clone() };
         Ok((Host { world, pulse, backups, porter, store, netcode, briefed, gateways }, ending))
     }

@@ -2,6 +2,7 @@
 //! time on a thread that gives way to ticks, and guesses are throttled before they cost anything.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
@@ -11,17 +12,19 @@ use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use tokio::runtime::Handle;
 use zonecast_gateway::Allowance;
 use zonecast_protocol::Session;
-use zonecast_protocol::account::{Petition, Secret};
+use zonecast_protocol::account::{Petition, Secret, Verb};
 use zonecast_protocol::close::Close;
 use zonecast_world::{Inbound, Proof};
 
 use super::Reach;
 use super::jwt::Verifier;
 
-/// About two seconds' worth of hashing.
-const BACKLOG: usize = 64;
-/// An account may have this many wrong passwords at once, and one more each minute.
-const WRONG_PASSWORDS: u32 = 10;
+/// Each is about two seconds' work.
+const PASSWORD_BACKLOG: usize = 64;
+const JWT_BACKLOG: usize = 1_024;
+/// Wrong passwords a minute for one account: from one address, and from all that have no token. Ten
+/// minutes' worth may come at once. With only the second, one stranger could lock a player out.
+const WRONG_PASSWORDS: [u32; 2] = [1, 10];
 
 /// Argon2id with the library's costs: 19 MiB and two passes.
 pub(crate) fn hash_password(password: &Secret) -> Secret {
@@ -29,37 +32,66 @@ pub(crate) fn hash_password(password: &Secret) -> Secret {
     Secret(hash.expect("the operating system supplies random bytes").to_string())
 }
 
+type Lane = SyncSender<(Session, Box<Petition>)>;
+
 #[derive(Clone)]
 pub(super) struct Porter {
-    queue: SyncSender<(Session, Box<Petition>)>,
+    passwords: Lane,
+    /// Apart, since a JWT is quick to check and should not wait behind passwords.
+    jwts: Lane,
+    takes_registrations: bool,
     world: Reach,
 }
 
+fn open_lane(world: Reach, jwt: Option<Verifier>, backlog: usize) -> Lane {
+    let (lane, petitions): (Lane, _) = sync_channel(backlog);
+    let (runtime, started, guesses) = (Handle::current(), Instant::now(), HashMap::new());
+    let mut checker = Checker { world, runtime, jwt, started, guesses };
+    std::thread::spawn(move || {
+        zonecast_persistence::give_way();
+        for (session, petition) in petitions {
+            let proof = checker.check(&petition).map(Box::new);
+            checker.world.inbox.deliver(Inbound::Vouched(session, petition, proof));
+        }
+    });
+    lane
+}
+
 impl Porter {
-    pub fn start(world: Reach, jwt: Option<Verifier>) -> Porter {
-        let (queue, petitions) = sync_channel::<(Session, Box<Petition>)>(BACKLOG);
-        let (runtime, started, guesses) = (Handle::current(), Instant::now(), HashMap::new());
-        let mut checker = Checker { world: world.clone(), runtime, jwt, started, guesses };
-        std::thread::spawn(move || {
-            zonecast_persistence::give_way();
-            for (session, petition) in petitions {
-                let proof = checker.check(&petition).map(Box::new);
-                checker.world.inbox.deliver(Inbound::Vouched(session, petition, proof));
-            }
-        });
-        Porter { queue, world }
+    pub fn start(world: Reach, jwt: Option<Verifier>, takes_registrations: bool) -> Porter {
+        let passwords = open_lane(world.clone(), None, PASSWORD_BACKLOG);
+        Porter {
+            passwords,
+            jwts: open_lane(world.clone(), jwt, JWT_BACKLOG),
+            takes_registrations,
+            world,
+        }
     }
 
     pub fn take(&self, session: Session, petition: Box<Petition>) {
-        let proof = if petition.request.password.is_none() && petition.request.jwt.is_none() {
-            Ok(Box::default())
-        } else if self.queue.try_send((session, petition.clone())).is_err() {
-            Err(Close::new(Close::BUSY, "too many logins are being checked; try again later"))
-        } else {
-            return;
+        let request = &petition.request;
+        let lane = match request.action {
+            Verb::Register if !self.takes_registrations => None,
+            _ if request.jwt.is_some() => Some(&self.jwts),
+            _ => request.password.as_ref().map(|_| &self.passwords),
+        };
+        let proof = match lane.map(|lane| lane.try_send((session, petition.clone()))) {
+            Some(Ok(())) => return,
+            Some(Err(_)) => {
+                Err(Close::new(Close::BUSY, "too many logins are being checked; try again later"))
+            }
+            None => Ok(Box::default()),
         };
         self.world.inbox.deliver(Inbound::Vouched(session, petition, proof));
     }
+}
+
+/// Whose wrong passwords are counted together.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Guesser {
+    Address(Option<IpAddr>),
+    Strangers,
+    TokenHolders,
 }
 
 struct Checker {
@@ -68,7 +100,7 @@ struct Checker {
     jwt: Option<Verifier>,
     started: Instant,
     /// By stored hash, which no two accounts share, and which a new password replaces.
-    guesses: HashMap<String, Allowance>,
+    guesses: HashMap<(String, Guesser), Allowance>,
 }
 
 impl Checker {
@@ -80,13 +112,12 @@ impl Checker {
             proof.subject = Some(verifier.ok_or_else(absent)?.subject(jwt)?);
         }
         if let Some(password) = request.claimed_password() {
-            let petition = petition.clone();
-            let stored =
-                self.runtime.block_on(self.world.look(move |it| it.password_for(&petition)));
+            let copy = petition.clone();
+            let stored = self.runtime.block_on(self.world.look(move |it| it.password_for(&copy)));
             let stored = stored.map_err(|error| Close::new(Close::STOPPING, error))?;
             // Whether a name exists is no secret to hide by taking as long: registering tells.
             let Some(stored) = stored else { return Ok(proof) };
-            if !self.verify(password, &stored)? {
+            if !self.verify(petition, password, &stored)? {
                 return Ok(proof);
             }
             proof.matched = Some(stored);
@@ -94,19 +125,33 @@ impl Checker {
         Ok(Proof { chosen: request.chosen_password().map(hash_password), ..proof })
     }
 
-    fn verify(&mut self, password: &Secret, stored: &Secret) -> Result<bool, Close> {
-        let now = self.started.elapsed();
+    fn verify(
+        &mut self,
+        petition: &Petition,
+        password: &Secret,
+        stored: &Secret,
+    ) -> Result<bool, Close> {
+        let (now, [each, all]) = (self.started.elapsed(), WRONG_PASSWORDS);
         self.guesses.retain(|_, allowance| !allowance.is_whole(now));
-        let mut allowance = self.guesses.get(&stored.0).cloned().unwrap_or_default();
-        if !allowance.take(now, 1, Duration::from_mins(1), WRONG_PASSWORDS) {
-            let reason = "this account has had too many wrong passwords; try again in a minute";
-            return Err(Close::new(Close::THROTTLED, reason));
-        }
+        let guessers = match petition.request.action {
+            Verb::LogIn => {
+                &[(Guesser::Address(petition.address), each), (Guesser::Strangers, all)][..]
+            }
+            _ => &[(Guesser::TokenHolders, each)],
+        };
+        let charge = |&(guesser, rate): &(Guesser, u32)| {
+            let key = (stored.0.clone(), guesser);
+            let mut allowance = self.guesses.get(&key).cloned().unwrap_or_default();
+            allowance.take(now, rate, Duration::from_mins(1), 10).then_some((key, allowance))
+        };
+        let reason = "this account has had too many wrong passwords; try again in a minute";
+        let charged: Option<Vec<_>> = guessers.iter().map(charge).collect();
+        let charged = charged.ok_or_else(|| Close::new(Close::THROTTLED, reason))?;
         let is_right = PasswordHash::new(&stored.0).is_ok_and(|hash| {
             Argon2::default().verify_password(password.0.as_bytes(), &hash).is_ok()
         });
         if !is_right {
-            self.guesses.insert(stored.0.clone(), allowance);
+            self.guesses.extend(charged);
         }
         Ok(is_right)
     }

@@ -24,7 +24,7 @@ pub(super) async fn start(
     stream: Box<dyn Stream>,
     is_gateway: bool,
 ) -> Result<(Box<dyn Stream>, [Challenge; 2])> {
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = zonecast_gateway::net::cryptography();
     if is_gateway {
         let config = ClientConfig::builder_with_provider(provider)
             .with_protocol_versions(&[&TLS13])?

@@ -13,7 +13,10 @@ pub(crate) fn attach_in_process(host: &Host, gateway: &GatewayHandle) {
     // The gateway hears of the world before the world's first news.
     gateway.tell(FromWorld::Attached(
         host.briefing().into(),
-        Arc::new(move |message| attachment.hear(message)),
+        Arc::new(move |message| {
+            attachment.hear(message);
+            false
+        }),
     ));
     host.subscribe(id, move |feed| observer.tell(FromWorld::Feed(id, feed)));
     tokio::spawn(async move {

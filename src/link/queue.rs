@@ -30,10 +30,12 @@ impl<T> Queue<T> {
         (queue, receiver, overflow)
     }
 
-    pub fn push(&self, item: T) {
+    /// Returns whether it is a quarter full.
+    pub fn push(&self, item: T) -> bool {
         if self.broken.load(SeqCst) || self.items.try_send(item).is_err() {
             self.broken.store(true, SeqCst);
             self.overflowed.notify_one();
         }
+        self.items.capacity() < QUEUE - QUEUE / 4
     }
 }

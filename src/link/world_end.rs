@@ -32,7 +32,7 @@ async fn serve(stream: TcpStream, host: &Host, secret: Option<&str>) -> Result<(
 
     let (queue, mut feeds, overflow) = Queue::new();
     let attachment = host.attachment();
-    host.subscribe(attachment.id, move |feed| queue.push(feed));
+    host.subscribe(attachment.id, move |feed| _ = queue.push(feed));
     let write = async {
         loop {
             tokio::select! {

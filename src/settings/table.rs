@@ -124,6 +124,12 @@ pub(super) const TABLE: &[Setting] = &[
     number!("limits.messages_per_second", Gateway, 10..=10_000, |s, n| {
         s.limits.messages_per_second = n;
     }),
+    number!("limits.bytes_per_second", Gateway, 2_048..=100_000_000, |s, n| {
+        s.limits.bytes_per_second = n as _;
+    }),
+    number!("limits.requests_per_minute", Gateway, 1..=10_000_000, |s, n| {
+        s.limits.requests_per_minute = n;
+    }),
     number!("limits.commands_per_second", Gateway, 1..=10_000, |s, n| {
         s.limits.commands_per_second = n;
     }),

@@ -2,7 +2,7 @@
 
 use zonecast::client::{Close, Options, Session, Status};
 use zonecast_protocol::account::{Account, AccountId, Identity, Pass, Sanction, Secret};
-use zonecast_world::{Inbound, Verdict};
+use zonecast_world::{Inbound, Target, Verdict};
 
 use crate::game::{Act, kinds};
 use crate::harness::{Setup, Sim, Who, at, ms, seconds};
@@ -10,7 +10,9 @@ use crate::trading::{SWORD, haggled};
 
 fn judge(sim: &mut Sim, who: Who, verdict: Verdict) {
     let key = Secret::from(sim[who].token().unwrap()).hash();
-    sim.world().inbound.extend([Inbound::Verdict(key, Box::new(verdict)), Inbound::Commit]);
+    sim.world()
+        .inbound
+        .extend([Inbound::Verdict(Target::Character(key), Box::new(verdict)), Inbound::Commit]);
 }
 
 fn refusal(sim: &mut Sim, options: Options) -> u16 {

@@ -217,7 +217,7 @@ fn clients_end_with_the_servers_value_through_lag_hunger_absences_and_restarts()
 #[test]
 fn a_client_that_did_not_ask_for_patches_is_sent_whole_values() {
     let mut shop = Shop::open(Setup::default());
-    let token = shop.sim[shop.keeper].token().map(String::from);
+    let token = shop.sim[shop.keeper].token().map(Into::into);
     let plain = shop.sim.arrive(Session::new(Options::default()));
     shop.sim.players[plain.0].hello =
         Some(Upstream::Hello(Hello { version: VERSION, token, ..Hello::default() }).encode());

@@ -70,7 +70,7 @@ async fn honest_players_are_not_disturbed_by_those_who_misbehave() {
     let mut server = site.serve(&format!("--map blank:260 --set admin.token={ADMIN_TOKEN}"));
     let (url, seconds) = (server.socket_url(), SPAN.as_secs() + 40);
     let bots = site.run(&format!("bots --url {url} --count {HONEST} --seconds {seconds} --json"));
-    eventually("the bots", || (server.metric("players") == HONEST.into()).then_some(()));
+    eventually("the bots", || (server.metric("players") == f64::from(HONEST)).then_some(()));
 
     let (ticks, began) = (server.metric("tick_seconds_count"), Instant::now());
     let offences =

@@ -111,6 +111,8 @@ async fn a_new_password_or_a_log_out_ends_tokens_and_the_play_that_rests_on_them
     let mut account = server.account(guest.token());
     assert_refused(account.log_out().await, Close::NOT_ALLOWED, "guest");
     account.register("ada", PASSWORD).await.unwrap();
+    assert_eq!(account.token(), guest.token());
+    account.log_in("ada", PASSWORD).await.unwrap();
     let mut mine = Player::of(&server, &account, "Second").await.unwrap();
 
     assert_refused(
@@ -141,6 +143,19 @@ async fn guessing_is_throttled_by_account_and_by_address_and_tokens_go_on_workin
     }
     assert!((11..=12).contains(&refusals.len()), "{refusals:?}");
     Player::of(&server, &account, "Ada").await.unwrap();
+    let mut elsewhere =
+        Socket::dial(&server, "/ws", &[("x-forwarded-for", "192.0.2.9")]).await.unwrap();
+    let (name, password) = (Some("ada".into()), Some(PASSWORD.into()));
+    let request = AccountRequest {
+        version: VERSION,
+        action: Verb::LogIn,
+        name,
+        password,
+        ..Default::default()
+    };
+    elsewhere.send(Upstream::Account(Box::new(request)).encode()).await;
+    assert_eq!(elsewhere.closing().await.code, Close::DONE);
+    account.change_password(PASSWORD, "battery staple").await.unwrap();
 
     for code in [Close::UNKNOWN_TOKEN, Close::UNKNOWN_TOKEN, Close::THROTTLED] {
         let mut socket =

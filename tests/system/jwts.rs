@@ -68,6 +68,29 @@ async fn only_a_jwt_that_is_signed_current_and_meant_for_this_game_is_taken() {
 }
 
 #[tokio::test]
+async fn deleting_a_character_or_the_account_is_no_way_out_of_a_mute_or_a_ban() {
+    let site = Site::new();
+    let mut server =
+        site.operated(&format!("jwt.algorithm=HS256 jwt.secret={SECRET} jwt.audience=meadow"));
+    let (signed, mut account) =
+        (jwt("HS256", json!({}), with(hmac::HMAC_SHA256, SECRET)), server.account(None));
+    account.log_in_with_jwt(&signed).await.unwrap();
+    Player::of(&server, &account, "Troll ").await.unwrap();
+    assert_eq!(server.get("/players?find=troll")["players"][0]["name"], "Troll");
+    account.delete_character("Troll", None).await.unwrap();
+    let id = server.get("/accounts?name=user-7")["accounts"][0]["id"].clone();
+    assert!(server.process.log().contains(&format!("name=\"Troll\" account={id}")));
+
+    server.post(&format!("/accounts/{id}/mute"), Value::Null);
+    account.delete(None).await.unwrap();
+    account.log_in_with_jwt(&signed).await.unwrap();
+    assert!(server.get(&format!("/accounts/{id}"))["mute"].is_object());
+    server.post(&format!("/accounts/{id}/ban"), Value::Null);
+    server.post(&format!("/accounts/{id}/delete-account"), Value::Null);
+    assert_refused(account.log_in_with_jwt(&signed).await, Close::BANNED, "banned");
+}
+
+#[tokio::test]
 async fn a_public_key_checks_signatures_and_cannot_be_used_as_a_secret() {
     /// What comes before a P-256 point in a public key's DER.
     const PREFIX: &str = "3059301306072a8648ce3d020106082a8648ce3d030107034200";

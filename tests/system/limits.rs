@@ -4,6 +4,8 @@ use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::protocol::frame::Frame;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
 use zonecast::client::Close;
 use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::pack;
@@ -46,6 +48,17 @@ async fn the_limits_on_messages_are_settings() {
         assert_close(socket.closing().await, code, words);
     }
     assert_eq!(["too_large", "malformed", "flood"].map(|it| server.refusals(it)), [1.0, 1.0, 2.0]);
+}
+
+#[tokio::test]
+async fn fragments_that_never_make_a_message_count_as_bytes() {
+    let site = Site::new();
+    let server = site.operated("limits.bytes_per_second=2048");
+    let (mut socket, _) = Socket::log_in(&server, None).await;
+    let fragment = |data| Message::Frame(Frame::message(Vec::new(), OpCode::Data(data), false));
+    socket.send(fragment(Data::Binary)).await;
+    socket.send_all(vec![fragment(Data::Continue); 30_000]).await;
+    assert_close(socket.closing().await, Close::FLOOD, "bytes a second");
 }
 
 #[tokio::test]

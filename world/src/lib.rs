@@ -30,7 +30,7 @@ mod senses;
 mod upgrade;
 mod zone;
 
-pub use accounts::{Admissions, Proof, Verdict};
+pub use accounts::{Admissions, Held, Proof, Target, Verdict};
 pub use inline::{InlineWorld, Inspected};
 pub use opening::{OpenError, Opening};
 pub use realm::{Admission, Dot, Inbound, Realm};

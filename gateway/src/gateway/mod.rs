@@ -76,8 +76,8 @@ pub enum Purpose {
     Guest,
     /// A request about an account.
     Request,
-    /// One that makes an account, and so counts as both.
-    Registration,
+    /// One that makes room for new characters, and so counts as both.
+    Turnover,
 }
 
 /// Makes a token, or says why that connection may not have one.
@@ -87,6 +87,8 @@ type Mint = Box<dyn FnMut(ConnectionId, Purpose) -> Result<String, Close>>;
 pub struct Gateway {
     mint: Mint,
     limits: Limits,
+    /// Whether its requests are piling up on their way to the world. The shell keeps this true.
+    pub(crate) is_congested: bool,
     mirror: Option<Mirror>,
     /// In the order of their frames.
     clients: IndexMap<ConnectionId, Client, FxBuildHasher>,
@@ -119,6 +121,7 @@ impl Gateway {
         Gateway {
             mint,
             limits,
+            is_congested: false,
             mirror: None,
             clients: IndexMap::default(),
             sessions: FxHashMap::default(),
@@ -218,8 +221,10 @@ impl Gateway {
 
     /// A connection has sent a WebSocket control frame that was not asked for.
     pub fn receive_noise(&mut self, connection: ConnectionId, now: Duration) {
-        if let Some(Err(close)) =
-            self.clients.get_mut(&connection).map(|client| client.admit(now, &self.limits))
+        if let Some(Err(close)) = self
+            .clients
+            .get_mut(&connection)
+            .map(|client| client.admit(now, &self.limits, self.is_congested))
         {
             self.close(connection, close);
         }
@@ -239,7 +244,7 @@ impl Gateway {
         now: Duration,
     ) -> Result<(), Close> {
         let Some(client) = self.clients.get_mut(&connection) else { return Ok(()) };
-        client.admit(now, &self.limits)?;
+        client.admit(now, &self.limits, self.is_congested)?;
         let message =
             match (Upstream::decode_within(bytes, self.limits.nesting)?, client.login.is_some()) {
                 _ if client.has_petitioned => {

@@ -27,8 +27,10 @@ impl Gateway {
         if self.mirror.is_none() {
             return Err(Close::new(Close::BUSY, "the world is away; try again later"));
         }
-        let purpose =
-            if request.action == Verb::Register { Purpose::Registration } else { Purpose::Request };
+        let purpose = match request.action {
+            Verb::Register | Verb::DeleteCharacter | Verb::Delete => Purpose::Turnover,
+            _ => Purpose::Request,
+        };
         let fresh = Secret((self.mint)(connection, purpose)?);
         let client = &mut self.clients[&connection];
         client.has_petitioned = true;

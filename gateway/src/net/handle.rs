@@ -24,8 +24,8 @@ const DRAIN_STEP: Duration = Duration::from_millis(100);
 /// Addresses that have gone are forgotten this often.
 const SWEEP: Duration = Duration::from_secs(30);
 
-/// How to tell a world something.
-pub(super) type Uplink = Arc<dyn Fn(ToWorld) + Send + Sync>;
+/// Tells a world something, and returns whether the way there is congested.
+pub(super) type Uplink = Arc<dyn Fn(ToWorld) -> bool + Send + Sync>;
 
 /// What reaches a gateway from the world's side.
 pub enum FromWorld {

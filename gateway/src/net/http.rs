@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::rc::Rc;
+use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -22,6 +23,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 use tokio_rustls::server::TlsStream;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
+use zonecast_protocol::account::household;
 
 use super::door::Door;
 use super::meters::{HANDSHAKE, ORIGIN};
@@ -106,7 +108,7 @@ fn route(request: Request<Incoming>, lease: &Rc<Lease>, worker: &Rc<Worker>) -> 
     if path == "/ws" {
         return upgrade(request, lease.clone(), worker.clone());
     }
-    if let Err(close) = lease.check_crowding() {
+    if let Err(close) = lease.admit_request() {
         door.options.meters.closed(close.code);
         return last(text(StatusCode::TOO_MANY_REQUESTS, close.reason + "\n"));
     }
@@ -136,6 +138,17 @@ fn upgrade(request: Request<Incoming>, lease: Rc<Lease>, worker: Rc<Worker>) -> 
         return last(text(StatusCode::SERVICE_UNAVAILABLE, "this gateway is draining\n"));
     }
     let client = options.front.client(lease.peer, request.headers());
+    if client == lease.peer
+        && request.headers().contains_key("x-forwarded-for")
+        && household(client).is_none()
+    {
+        static WARNED: Once = Once::new();
+        WARNED.call_once(|| {
+            tracing::warn!(
+                "a proxy on this machine is not in `http.proxies`, so no address has limits"
+            );
+        });
+    }
     if !options.front.allows_origin(request.headers()) {
         options.meters.refused(ORIGIN);
         let origin = request.headers().get(header::ORIGIN);

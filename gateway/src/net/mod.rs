@@ -16,4 +16,4 @@ pub use front::Front;
 pub use handle::{FromWorld, GatewayHandle};
 pub use http::next_connection;
 pub use meters::Meters;
-pub use tls::{Tls, TlsError};
+pub use tls::{Tls, TlsError, cryptography};

@@ -72,11 +72,19 @@ pub(super) struct Wire {
     /// What the kernel has yet to take, and from how many writes.
     pub backlog: Vec<u8>,
     pub writes_behind: usize,
+    /// How much more it may read. Empty fragments and TLS's own messages are counted nowhere else.
+    pub credit: usize,
 }
 
 impl Wire {
     fn new(stream: TcpStream) -> Wire {
-        Wire { stream, waker: Waker::noop().clone(), backlog: Vec::new(), writes_behind: 0 }
+        Wire {
+            stream,
+            waker: Waker::noop().clone(),
+            backlog: Vec::new(),
+            writes_behind: 0,
+            credit: 0,
+        }
     }
 
     /// Returns how much of `bytes` the kernel has taken.
@@ -100,7 +108,11 @@ impl Read for Wire {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let (cx, mut buffer) = (&mut Context::from_waker(&self.waker), ReadBuf::new(buffer));
         match Pin::new(&mut self.stream).poll_read(cx, &mut buffer)? {
-            Poll::Ready(()) => Ok(buffer.filled().len()),
+            Poll::Ready(()) => {
+                let count = buffer.filled().len();
+                self.credit = self.credit.checked_sub(count).ok_or(ErrorKind::QuotaExceeded)?;
+                Ok(count)
+            }
             Poll::Pending => Err(ErrorKind::WouldBlock.into()),
         }
     }

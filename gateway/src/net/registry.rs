@@ -34,6 +34,7 @@ struct Usage {
     connects: Allowance,
     guests: Allowance,
     requests: Allowance,
+    petitions: Allowance,
 }
 
 /// A connection's entry, which lasts as long as this does.
@@ -57,7 +58,7 @@ impl Registry {
     }
 
     /// Gives a connection to the worker that has the fewest. It counts against `peer` unless that
-    /// `is_proxy`, and with `None`, that has too many even to be answered.
+    /// `is_proxy`, and with `None`, that has too many, or makes them too fast, even to be answered.
     pub fn open(self: &Arc<Registry>, peer: IpAddr, is_proxy: bool) -> Option<Lease> {
         let id = ConnectionId(self.opened.fetch_add(1, Ordering::Relaxed));
         let load = |worker: &usize| self.loads[*worker].load(Ordering::Relaxed);
@@ -65,7 +66,8 @@ impl Registry {
         self.loads[worker].fetch_add(1, Ordering::Relaxed);
         let lease = Lease { id, worker, peer, registry: self.clone() };
         let open = if is_proxy { 0 } else { lease.count_against(peer) };
-        (open <= self.limits.connections_per_address + TO_BE_TOLD).then_some(lease)
+        let has_room = open <= self.limits.connections_per_address + TO_BE_TOLD;
+        (has_room && lease.count_connect().is_ok()).then_some(lease)
     }
 
     fn with_usage<T>(&self, id: ConnectionId, read: impl FnOnce(&mut Usage) -> T) -> Option<T> {
@@ -79,7 +81,7 @@ impl Registry {
         let (now, minute) = (self.started.elapsed(), Duration::from_mins(1));
         let take = |usage: &mut Usage| {
             let most = account_requests_per_minute;
-            if purpose != Purpose::Guest && !usage.requests.take(now, most, minute, 1) {
+            if purpose != Purpose::Guest && !usage.petitions.take(now, most, minute, 1) {
                 return Err(too_many(most, "account requests a minute"));
             }
             if purpose != Purpose::Request
@@ -96,7 +98,9 @@ impl Registry {
     pub fn sweep(&self) {
         let now = self.started.elapsed();
         let owes = |it: &Usage| {
-            [&it.connects, &it.guests, &it.requests].iter().any(|it| !it.is_whole(now))
+            [&it.connects, &it.guests, &it.requests, &it.petitions]
+                .iter()
+                .any(|it| !it.is_whole(now))
         };
         self.usage.retain(|_, it| it.open > 0 || owes(it));
     }
@@ -121,15 +125,43 @@ impl Lease {
         }
     }
 
+    /// Counts an HTTP request against its address.
+    pub fn admit_request(&self) -> Result<(), Close> {
+        self.check_crowding()?;
+        self.count(
+            |usage| &mut usage.requests,
+            self.registry.limits.requests_per_minute,
+            "requests a minute",
+        )
+    }
+
     /// It becomes a WebSocket for `client`, who is its peer or whom a proxy speaks for.
     pub fn admit_socket(&self, client: IpAddr) -> Result<(), Close> {
-        let Registry { limits, started, .. } = *self.registry;
+        let is_counted = self.registry.owners.contains_key(&self.id);
         self.count_against(client);
         self.check_crowding()?;
-        let (most, minute) = (limits.connects_per_minute, Duration::from_mins(1));
-        let take = |usage: &mut Usage| usage.connects.take(started.elapsed(), most, minute, 1);
+        if is_counted { Ok(()) } else { self.count_connect() }
+    }
+
+    fn count_connect(&self) -> Result<(), Close> {
+        self.count(
+            |usage| &mut usage.connects,
+            self.registry.limits.connects_per_minute,
+            "new connections a minute",
+        )
+    }
+
+    /// Takes one of the `most` that its address has of an allowance in a minute.
+    fn count(
+        &self,
+        allowance: fn(&mut Usage) -> &mut Allowance,
+        most: u32,
+        what: &str,
+    ) -> Result<(), Close> {
+        let (now, minute) = (self.registry.started.elapsed(), Duration::from_mins(1));
+        let take = |usage: &mut Usage| allowance(usage).take(now, most, minute, 1);
         match self.registry.with_usage(self.id, take) {
-            Some(false) => Err(too_many(most, "new connections a minute")),
+            Some(false) => Err(too_many(most, what)),
             _ => Ok(()),
         }
     }
@@ -162,7 +194,22 @@ mod tests {
 
         leases.clear();
         assert_eq!(open("2001:db8::1").unwrap().check_crowding(), Ok(()));
+        assert!(registry.owners.is_empty());
+    }
+
+    #[test]
+    fn an_address_that_connects_or_asks_too_fast_is_refused_and_one_that_owes_nothing_is_forgotten()
+    {
+        let limits = Limits { connects_per_minute: 2, requests_per_minute: 3, ..Limits::default() };
+        let (registry, address) = (Registry::new(1, limits), "192.0.2.1".parse().unwrap());
+        let [first, second, third] = [(); 3].map(|()| registry.open(address, false));
+        assert!(second.unwrap().admit_socket(address).is_ok() && third.is_none());
+        let answers = [(); 4].map(|()| first.as_ref().unwrap().admit_request().is_ok());
+        assert_eq!(answers, [true, true, true, false]);
+
+        drop(first);
+        registry.usage.insert("192.0.2.2".parse().unwrap(), Usage::default());
         registry.sweep();
-        assert!(registry.usage.is_empty() && registry.owners.is_empty());
+        assert_eq!(Vec::from_iter(registry.usage.iter().map(|it| *it.key())), [address]);
     }
 }

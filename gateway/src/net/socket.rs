@@ -15,7 +15,7 @@ use zonecast_protocol::close::Close;
 
 use super::Options;
 use super::pipe::{Pipe, Wire};
-use crate::Limits;
+use crate::limits::{BURST_SECONDS, Limits};
 
 /// How often the round trip is measured. Browsers answer these pings even from a frozen tab.
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -51,6 +51,10 @@ fn stopped_reading() -> Option<Close> {
     Some(Close::new(Close::SILENT, "the client has stopped reading"))
 }
 
+fn most_credit(limits: &Limits) -> usize {
+    limits.bytes_per_second * BURST_SECONDS as usize
+}
+
 /// Appends a whole frame. tungstenite would copy it to a buffer that stays as large as a welcome.
 fn put_frame(opcode: OpCode, payload: &[u8], out: &mut Vec<u8>) {
     let header = FrameHeader { opcode, ..FrameHeader::default() };
@@ -60,7 +64,8 @@ fn put_frame(opcode: OpCode, payload: &[u8], out: &mut Vec<u8>) {
 
 impl Socket {
     /// A connection whose handshake is done. `read` is what arrived behind the handshake.
-    pub fn new(pipe: Pipe, read: Vec<u8>, limits: &Limits, now: Duration) -> Socket {
+    pub fn new(mut pipe: Pipe, read: Vec<u8>, limits: &Limits, now: Duration) -> Socket {
+        pipe.wire.credit = most_credit(limits);
         let config = WebSocketConfig::default()
             .read_buffer_size(512)
             .write_buffer_size(0)
@@ -130,6 +135,8 @@ impl Socket {
             options.meters.key_rotations.inc_by(tls.refresh_traffic_keys().is_ok().into());
             self.keyed_at = now;
         }
+        let credit = &mut self.socket.get_mut().wire.credit;
+        *credit = (*credit + options.limits.bytes_per_second).min(most_credit(&options.limits));
         let handshake = options.limits.handshake;
         self.level_at = if self.has_room() { now } else { self.level_at };
         let silent = |reason| Some(Close::new(Close::SILENT, reason));
@@ -219,6 +226,9 @@ fn explain(error: Error, config: &WebSocketConfig) -> Option<Close> {
             Close::TOO_LARGE,
             format!("a message may have at most {} bytes", config.max_message_size?),
         )),
+        Error::Io(error) if error.kind() == ErrorKind::QuotaExceeded => {
+            Some(Close::new(Close::FLOOD, "too many bytes a second"))
+        }
         Error::Protocol(ProtocolError::ResetWithoutClosingHandshake) => None,
         Error::Protocol(_) | Error::Utf8(_) => Some(Close::new(Close::MALFORMED, error)),
         _ => None,

@@ -45,7 +45,7 @@ fn configure(paths: &Paths, [chain, key]: &Contents) -> Result<Arc<ServerConfig>
     let chain = chain.ok_or_else(|| TlsError(format!("{chain_name} is not a PEM certificate")))?;
     let key = PrivateKeyDer::from_pem_slice(key)
         .map_err(|_| TlsError(format!("{key_name} is not an unencrypted PEM private key")))?;
-    let config = ServerConfig::builder_with_provider(ring::default_provider().into())
+    let config = ServerConfig::builder_with_provider(cryptography())
         .with_protocol_versions(&[&rustls::version::TLS13])
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key));
     let mut config = config.map_err(|error| {
@@ -95,4 +95,10 @@ fn watch(paths: &Paths, mut in_use: Contents, config: &Weak<RwLock<Arc<ServerCon
         last_complaint = complaint;
         thread::sleep(LOOK);
     }
+}
+
+/// ring's. The other provider has post-quantum key exchange, and would add a large C build to every game.
+#[allow(deprecated, reason = "later versions of rustls warn of that")]
+pub fn cryptography() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(ring::default_provider())
 }

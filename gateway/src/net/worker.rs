@@ -49,6 +49,7 @@ struct State {
 
 impl State {
     fn flush(&mut self, now: Duration) {
+        let mut is_congested = self.gateway.is_congested;
         let outputs = self.gateway.outputs();
         for output in outputs.as_slice() {
             if let Output::Send(connection, _) = output {
@@ -71,11 +72,12 @@ impl State {
                 }
                 Output::Request(request) => {
                     if let Some(to_world) = &self.to_world {
-                        to_world(ToWorld::Request(request));
+                        is_congested = to_world(ToWorld::Request(request));
                     }
                 }
             }
         }
+        self.gateway.is_congested = is_congested;
     }
 
     /// Writes some frames, and returns whether there may be more.
@@ -184,7 +186,8 @@ impl Worker {
                 (gateway.census(), sockets.len(), behind.len());
             if let Some(to_world) = to_world {
                 let sent_bytes = tally.sent_bytes - reported.sent_bytes;
-                to_world(ToWorld::Status(Status { sent_bytes, ..gateway.status() }));
+                gateway.is_congested =
+                    to_world(ToWorld::Status(Status { sent_bytes, ..gateway.status() }));
             }
             options.meters.update(std::mem::replace(&mut reported, *tally), *tally);
         }

@@ -47,7 +47,15 @@ fn a_restored_world_saves_to_the_same_snapshot() {
     let data = dir.path().join("data");
     let summary = snapshot::restore(&path, &data, QUIETLY).unwrap();
     let (game, tick) = ("meadow".into(), Tick(42));
-    let expected = Summary { game, epoch: 3, tick, entities: 2_000, characters: 1_000, letters: 2 };
+    let expected = Summary {
+        game,
+        epoch: 3,
+        tick,
+        entities: 2_000,
+        characters: 1_000,
+        letters: 2,
+        accounts: 0,
+    };
     assert_eq!(summary, expected);
 
     let store = SledStore::open_existing(&data).unwrap();

@@ -173,6 +173,7 @@ impl World {
         for entry in self.entries() {
             let described = match entry {
                 Entry::Meta(meta) => format!("version {}", meta.version),
+                Entry::Account(id, _) => format!("{id:?}"),
                 Entry::Letter(_, letter) => format!("letter {}", unpack(&letter.mail).unwrap()),
                 Entry::Entity(Record { kind, state, timers, .. }) => {
                     let timers: Value = timers.iter().map(|it| unpack(&it.mail).unwrap()).collect();
@@ -343,7 +344,7 @@ async fn a_renamed_map_keeps_its_entities_and_a_paid_trade_keeps_its_worth() {
         match entry {
             Entry::Entity(record) => assert_eq!(&*record.map, "pasture"),
             Entry::Meta(meta) => assert_eq!(*meta.populated, [("pasture".into(), 0)]),
-            Entry::Letter(..) => {}
+            Entry::Letter(..) | Entry::Account(..) => {}
         }
     }
 }

@@ -18,7 +18,7 @@ impl Desk<'_> {
             }
             self.check_address(login.address)?;
             let name = login.character.or(login.name).unwrap_or_else(|| "Guest".into());
-            self.newborn.insert(login.token, name);
+            self.newborn.insert(login.token, name.trim().into());
             login.token
         } else {
             let held = self.open(login.token, login.is_repeat)?;
@@ -32,25 +32,26 @@ impl Desk<'_> {
     }
 
     fn choose(&mut self, (id, mut account): Held, login: &Login) -> Result<TokenHash, Close> {
-        let found = match &login.character {
-            Some(name) => self.find(&account, name),
-            None => account.characters.first().copied(),
+        let has_id = |key: &&_| self.roster.peek(key).map(|(id, _)| id) == login.id;
+        let found = match (login.id, &login.character) {
+            (Some(_), _) => account.characters.iter().find(has_id).copied(),
+            (None, Some(name)) => self.find(&account, name),
+            (None, None) => account.characters.first().copied(),
         };
         if let Some(key) = found {
             return Ok(key);
         }
-        if login.stream.is_some() {
+        if login.stream.is_some() || login.id.is_some() {
             return Err(unknown("this character has been deleted"));
         }
         let own_name = self.check_room(&account)?;
         let name = login.character.clone().or(login.name.clone()).unwrap_or(own_name);
         // Not the hash of anything, so no token can stand for it.
-        self.accounts.keys_made += 1;
-        let parts = [self.epoch, self.accounts.keys_made, 0, 0].map(u64::to_be_bytes);
+        let parts = [self.accounts.new_number(), 0, 0, 0].map(u64::to_be_bytes);
         let key = TokenHash(*parts.as_flattened().first_chunk().expect("that is 32 bytes"));
         account.characters.push(key);
         self.accounts.store((id, account));
-        self.newborn.insert(key, name);
+        self.newborn.insert(key, name.trim().into());
         Ok(key)
     }
 

@@ -10,15 +10,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem;
 
 use rustc_hash::FxHashMap;
-use zonecast_protocol::Session;
 use zonecast_protocol::account::{Account, AccountId, Identity, Pass, Secret};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Action, Request};
 use zonecast_protocol::saved::TokenHash;
+use zonecast_protocol::{EntityId, Session};
 
 pub use self::petitions::Proof;
-pub use self::sanctions::Verdict;
+pub use self::sanctions::{Target, Verdict};
 use crate::realm::Inbound;
 use crate::roster::Roster;
 
@@ -63,7 +63,7 @@ impl Handle {
 }
 
 /// A working copy of an account, with its id if it is stored.
-type Held = (Option<AccountId>, Account);
+pub type Held = (Option<AccountId>, Account);
 
 /// The stored accounts, with their indexes.
 #[derive(Debug, Default)]
@@ -75,8 +75,8 @@ pub(crate) struct Accounts {
     by_token: FxHashMap<TokenHash, AccountId>,
     by_character: FxHashMap<TokenHash, AccountId>,
     sanctioned: BTreeSet<AccountId>,
-    /// How many keys have been made for characters since the start.
-    keys_made: u64,
+    /// The last number that an account or a key was given.
+    last_number: u64,
     /// What the store has yet to hear.
     changed: BTreeSet<AccountId>,
 }
@@ -91,6 +91,16 @@ impl Accounts {
         self.all.insert(id, account);
     }
 
+    /// Each start has numbers of its own, so that none is used again after a deletion or a crash.
+    pub fn begin_epoch(&mut self, epoch: u64) {
+        self.last_number = epoch << 32;
+    }
+
+    fn new_number(&mut self) -> u64 {
+        self.last_number += 1;
+        self.last_number
+    }
+
     fn remove(&mut self, id: Option<AccountId>) {
         let Some((id, account)) = id.and_then(|id| self.all.remove_entry(&id)) else { return };
         Handle::of(&account.identity).map(|handle| self.by_handle.remove(&handle));
@@ -101,15 +111,14 @@ impl Accounts {
     }
 
     fn store(&mut self, (id, account): Held) {
-        let next = || AccountId(self.all.last_key_value().map_or(1, |(last, _)| last.0 + 1));
-        let id = id.unwrap_or_else(next);
+        let id = id.unwrap_or_else(|| AccountId(self.new_number()));
         self.remove(Some(id));
         self.load(id, account);
         self.changed.insert(id);
     }
 
-    fn held(&self, id: Option<&AccountId>) -> Option<Held> {
-        id.map(|id| (Some(*id), self.all[id].clone()))
+    pub fn held(&self, id: Option<&AccountId>) -> Option<Held> {
+        id.and_then(|id| Some((Some(*id), self.all.get(id)?.clone())))
     }
 
     fn by_handle(&self, handle: &Handle) -> Option<Held> {
@@ -117,9 +126,9 @@ impl Accounts {
     }
 
     /// The account with this name, or for a JWT, this subject.
-    pub fn named(&self, name: &str) -> impl Iterator<Item = Account> {
+    pub fn named(&self, name: &str) -> impl Iterator<Item = Held> {
         let handles = [Handle::name(name), Handle::Subject(name.into())];
-        handles.into_iter().filter_map(|handle| Some(self.by_handle(&handle)?.1))
+        handles.into_iter().filter_map(|handle| self.by_handle(&handle))
     }
 
     /// The account of the character that has this key. A guest's is made up on the spot.
@@ -130,6 +139,13 @@ impl Accounts {
         })
     }
 
+    pub fn of_target(&self, target: Target, roster: &Roster) -> Option<Held> {
+        match target {
+            Target::Account(id) => self.held(Some(&id)),
+            Target::Character(key) => roster.peek(&key).map(|_| self.of_character(key)),
+        }
+    }
+
     /// The account that a token is of, expired or not.
     pub fn of_token(&self, token: TokenHash, roster: &Roster) -> Option<Held> {
         let is_guest = || roster.peek(&token).is_some() && !self.by_character.contains_key(&token);
@@ -137,8 +153,8 @@ impl Accounts {
             .or_else(|| is_guest().then(|| self.of_character(token)))
     }
 
-    pub fn sanctioned(&self) -> impl Iterator<Item = &Account> {
-        self.sanctioned.iter().map(|id| &self.all[id])
+    pub fn sanctioned(&self) -> impl Iterator<Item = (AccountId, &Account)> {
+        self.sanctioned.iter().map(|&id| (id, &self.all[&id]))
     }
 
     /// The character that was to have this key could not be made.
@@ -159,7 +175,6 @@ impl Accounts {
 pub(crate) struct Desk<'a> {
     pub accounts: &'a mut Accounts,
     pub roster: &'a Roster,
-    pub epoch: u64,
     pub now: u64,
     /// What logins are told.
     pub told: &'a mut Vec<(Session, Private)>,
@@ -186,8 +201,8 @@ impl Desk<'_> {
                 Inbound::Vouched(session, asked, proof) => {
                     (session, proof.and_then(|proof| self.petition(session, *asked, *proof)))
                 }
-                Inbound::Verdict(key, verdict) => {
-                    self.carry_out(key, *verdict);
+                Inbound::Verdict(target, verdict) => {
+                    self.carry_out(target, *verdict);
                     continue;
                 }
                 item => {
@@ -224,9 +239,28 @@ impl Desk<'_> {
         account.characters.iter().find(has_it).copied()
     }
 
-    fn erase(&mut self, keys: &[TokenHash]) {
+    /// The log is an operator's only way from a character that has gone to its account.
+    fn erase(&mut self, account: Option<AccountId>, keys: &[TokenHash]) {
+        for (EntityId(id), name) in keys.iter().filter_map(|key| self.roster.peek(key)) {
+            tracing::info!(id, ?name, account = account.map(|it| it.0), "deleting a character");
+        }
         self.erased.extend(keys);
         self.passed.extend(keys.iter().map(|&key| Inbound::Erase(key)));
+    }
+
+    /// Deletes an account. What a mute or a ban needs in order to go on is kept.
+    fn delete(&mut self, (id, account): Held) {
+        self.erase(id, &account.characters);
+        let [ban, mute] = [account.ban, account.mute].map(|it| it.filter(|it| it.holds(self.now)));
+        match account.identity {
+            identity @ Identity::Jwt { .. } if ban.is_some() || mute.is_some() => {
+                self.accounts.store((id, Account { identity, ban, mute, ..Account::default() }));
+            }
+            _ if ban.as_ref().is_some_and(|ban| ban.address.is_some()) => {
+                self.accounts.store((id, Account { ban, ..Account::default() }));
+            }
+            _ => self.accounts.remove(id),
+        }
     }
 
     fn dismiss(&mut self, account: &Account, close: &Close) {

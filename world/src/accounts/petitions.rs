@@ -69,10 +69,10 @@ impl Desk<'_> {
         let mut until = None;
         let (id, mut account) =
             match (petition.request.action, proof.chosen.clone(), &proof.subject) {
-                (Verb::Register, Some(hash), _) => {
-                    if !self.accounts.admissions.registration {
-                        return Err(not_allowed("this game takes no registrations"));
-                    }
+                (Verb::Register, hash, _) => {
+                    let hash = hash.filter(|_| self.accounts.admissions.registration);
+                    let hash =
+                        hash.ok_or_else(|| not_allowed("this game takes no registrations"))?;
                     if self.accounts.by_handle(&Handle::name(name)).is_some() {
                         return Err(Close::new(Close::BAD_NAME, "that name is taken"));
                     }
@@ -96,10 +96,14 @@ impl Desk<'_> {
                 }
             };
         self.check_ban(&account)?;
-        // A guest's own token goes on, so that its connection does, but no longer than a new one.
-        account.passes.iter_mut().for_each(|pass| pass.until = pass.until.or(until));
-        account.passes.drain(..account.passes.len().saturating_sub(MAX_PASSES - 1));
-        account.passes.push(Pass { token: petition.fresh, until });
+        // A guest's own token goes on, so that its connection does, and logging out ends that too.
+        let was_guest = id.is_none_or(|id| self.accounts.all[&id].identity == Identity::Guest);
+        if let Some(pass) = account.passes.first_mut().filter(|_| was_guest) {
+            pass.until = until;
+        } else {
+            account.passes.drain(..account.passes.len().saturating_sub(MAX_PASSES - 1));
+            account.passes.push(Pass { token: petition.fresh, until });
+        }
         self.accounts.store((id, account.clone()));
         Ok(account)
     }
@@ -144,12 +148,11 @@ impl Desk<'_> {
                 let key = petition.request.name.as_ref().and_then(|name| self.find(&account, name));
                 let key = key.ok_or_else(|| not_allowed("this account has no such character"))?;
                 account.characters.retain(|other| *other != key);
-                self.erase(&[key]);
+                self.erase(id, &[key]);
             }
             Verb::Delete => {
                 check_password(&account, &proof)?;
-                self.erase(&account.characters);
-                self.accounts.remove(id);
+                self.delete((id, account));
                 return Ok(Account::default());
             }
         }

@@ -3,12 +3,21 @@
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::account::{Account, Sanction, Secret};
+use zonecast_protocol::account::{Account, AccountId, Sanction, Secret};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::saved::TokenHash;
 
 use super::Desk;
 use crate::realm::Inbound;
+
+/// Names an account.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Target {
+    /// One that is stored.
+    Account(AccountId),
+    /// That of the character with this key, which is the only way to name most guests.
+    Character(TokenHash),
+}
 
 /// What an operator has decided about an account.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,19 +40,20 @@ fn explain(code: u16, what: &str, reason: &str) -> Close {
 }
 
 impl Desk<'_> {
-    pub(super) fn carry_out(&mut self, key: TokenHash, verdict: Verdict) {
-        if self.roster.peek(&key).is_none() || self.erased.contains(&key) {
-            return;
-        }
-        let (id, mut account) = self.accounts.of_character(key);
+    pub(super) fn carry_out(&mut self, target: Target, verdict: Verdict) {
+        let held = self.accounts.of_target(target, self.roster);
+        let is_gone = matches!(target, Target::Character(key) if self.erased.contains(&key));
+        let Some((id, mut account)) = held.filter(|_| !is_gone) else {
+            return tracing::warn!(
+                ?verdict,
+                "an account was deleted before this could be done to it"
+            );
+        };
         match verdict {
             Verdict::Kick(reason) => {
                 return self.dismiss(&account, &explain(Close::KICKED, "you were kicked", &reason));
             }
-            Verdict::Delete => {
-                self.erase(&account.characters);
-                return self.accounts.remove(id);
-            }
+            Verdict::Delete => return self.delete((id, account)),
             Verdict::Mute(mute) => {
                 account.mute = mute;
                 let until = self.muted_until(&account).unwrap_or(0);
@@ -80,7 +90,7 @@ impl Desk<'_> {
 
     /// Whether a new guest or account may come from there.
     pub(super) fn check_address(&self, address: Option<IpAddr>) -> Result<(), Close> {
-        let mut bans = self.accounts.sanctioned().filter_map(|account| account.ban.as_ref());
+        let mut bans = self.accounts.sanctioned().filter_map(|(_, account)| account.ban.as_ref());
         if address.is_some() && bans.any(|ban| ban.address == address && ban.holds(self.now)) {
             return Err(Close::new(Close::BANNED, "this address is banned from making characters"));
         }

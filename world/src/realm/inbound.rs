@@ -13,7 +13,7 @@ use zonecast_protocol::saved::{Letter, LetterId, Record, TokenHash};
 use zonecast_protocol::{EntityId, GatewayId, Raw, Session};
 
 use super::{Admission, Realm};
-use crate::accounts::{Desk, Proof, Verdict};
+use crate::accounts::{Desk, Proof, Target, Verdict};
 use crate::orders::Act;
 use crate::post::OUTSIDE;
 
@@ -28,8 +28,8 @@ pub enum Inbound {
     Request(GatewayId, Request),
     /// A request about an account, with what has come of checking its secrets.
     Vouched(Session, Box<Petition>, Result<Box<Proof>, Close>),
-    /// An operator has decided about the account of the character with this key.
-    Verdict(TokenHash, Box<Verdict>),
+    /// An operator has decided about an account.
+    Verdict(Target, Box<Verdict>),
     /// The accounts have let a login in.
     Admit(Session, Admission),
     /// They end the logins of the character with this key.
@@ -72,8 +72,8 @@ impl Realm {
             _ => self.unix_time,
         };
         let (accounts, roster, told) = (&mut self.accounts, &self.roster, &mut self.private);
-        let (epoch, (passed, newborn, erased)) = (self.meta.epoch, Default::default());
-        Desk { accounts, roster, epoch, now, told, passed, newborn, erased }.screen(inbound)
+        let (passed, newborn, erased) = Default::default();
+        Desk { accounts, roster, now, told, passed, newborn, erased }.screen(inbound)
     }
 
     pub(super) fn take_in(&mut self, item: Inbound) {

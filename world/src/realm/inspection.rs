@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use glam::IVec2;
-use zonecast_protocol::account::{Account, Petition, Profile, Secret};
-use zonecast_protocol::saved::{LetterId, Record, TokenHash};
+use zonecast_protocol::account::{Account, AccountId, Petition, Profile, Secret};
+use zonecast_protocol::saved::{LetterId, Record};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Space, ZoneKey};
 
 use super::Realm;
+use crate::accounts::{Held, Target};
 use crate::history::Presence;
 
 /// A body on a map.
@@ -80,13 +81,19 @@ impl Realm {
 
     /// Up to `most` characters that have a name, and those of any account that has it.
     pub fn namesakes(&self, name: &str, most: usize) -> Vec<EntityId> {
-        let owned = self.accounts.named(name).flat_map(|account| self.profile(&account).characters);
+        let owned =
+            self.accounts.named(name).flat_map(|(_, account)| self.profile(&account).characters);
         owned.map(|character| character.id).chain(self.names.peek(name, most)).collect()
     }
 
-    /// The account of the character with this key.
-    pub fn account_of(&self, key: TokenHash) -> Account {
-        self.accounts.of_character(key).1
+    /// An account, with its id if it is stored.
+    pub fn account(&self, target: Target) -> Option<Held> {
+        self.accounts.of_target(target, &self.roster)
+    }
+
+    /// The account with this name, and the one with this subject.
+    pub fn accounts_named(&self, name: &str) -> Vec<Held> {
+        self.accounts.named(name).collect()
     }
 
     /// An account's name and characters.
@@ -95,7 +102,7 @@ impl Realm {
     }
 
     /// The accounts that have been muted or banned, even if that has run out.
-    pub fn sanctioned(&self) -> impl Iterator<Item = &Account> {
+    pub fn sanctioned(&self) -> impl Iterator<Item = (AccountId, &Account)> {
         self.accounts.sanctioned()
     }
 

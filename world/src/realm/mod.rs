@@ -88,6 +88,7 @@ impl Realm {
             names: Arc::new(names),
             ..Realm::empty(rules, meta, saved.id_limit)
         };
+        realm.accounts.begin_epoch(realm.meta.epoch);
         realm.instances = Instances::saved(&realm.rules, &realm.meta);
         for (space, resident) in residents {
             if realm.rules.kind(resident.kind).is_singleton {

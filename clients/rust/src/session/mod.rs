@@ -77,6 +77,7 @@ enum Phase {
 pub struct Session {
     options: Options,
     stream: Option<u64>,
+    character: Option<zonecast_protocol::EntityId>,
     phase: Phase,
     status: Status,
     play: Option<Play>,

@@ -30,6 +30,7 @@ impl Session {
         Session {
             options,
             stream: None,
+            character: None,
             phase: Phase::Offline,
             status: Status::Connecting,
             play: None,
@@ -59,8 +60,17 @@ impl Session {
             let (Options { name, token, character, client }, stream) =
                 (self.options.clone(), self.stream);
             let (capabilities, token) = (vec![PATCHES.into()], token.map(Into::into));
-            let hello =
-                Hello { version: VERSION, capabilities, client, name, token, character, stream };
+            let id = self.character;
+            let hello = Hello {
+                id,
+                version: VERSION,
+                capabilities,
+                client,
+                name,
+                token,
+                character,
+                stream,
+            };
             self.outbox.push(Upstream::Hello(hello).encode());
         }
     }
@@ -169,6 +179,7 @@ impl Session {
 
     fn start(&mut self, mut welcome: Welcome, now: Duration) -> Result<(), PackError> {
         let (token, stream) = (welcome.token.take(), welcome.stream);
+        self.character = Some(welcome.id);
         let play = Play::new(welcome, Clock::new(self.pings), now)?;
         self.interrupt(Phase::Welcomed);
         if self.status == Status::Playing {

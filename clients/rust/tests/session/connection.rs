@@ -38,7 +38,7 @@ fn a_guest_comes_back_to_the_same_character_and_stream() {
         sim.server.heard.clear();
         sim.connect();
         let Upstream::Hello(hello) = &sim.server.heard[0] else { panic!("no hello") };
-        assert_eq!((hello.token.as_deref(), hello.stream), (Some("secret"), Some(3)));
+        assert_eq!((hello.token.clone(), hello.stream), (Some("secret".into()), Some(3)));
         assert_eq!(sim.events(), [Status::Reconnecting, Status::Playing].map(Event::Status));
     }
     assert!(!format!("{:?}", sim.session).contains("secret"));
