@@ -19,7 +19,7 @@ export default [
     languageOptions: { globals: globals["shared-node-browser"] },
   },
   {
-    files: ["**/page/**"],
+    files: ["**/page/**", "src/admin/console/**"],
     languageOptions: { globals: globals.browser },
   },
   {

@@ -35,11 +35,17 @@ export class Deployment {
     return this.#start(/Play at (\S+)/, command);
   }
 
-  /** The body of the admin listener's answer. */
-  async operate(route) {
-    const { address, token } = JSON.parse(readFileSync(join(this.#data, "admin.json"), "utf8"));
+  /** The admin listener's `address` and `token`. */
+  admin() {
+    return JSON.parse(readFileSync(join(this.#data, "admin.json"), "utf8"));
+  }
+
+  /** The body of the admin listener's answer. With `change`, that is posted as JSON. */
+  async operate(route, change) {
+    const { address, token } = this.admin();
     const headers = { authorization: `Bearer ${token}` };
-    return (await fetch(`http://${address}${route}`, { headers })).text();
+    const post = change && { method: "POST", body: JSON.stringify(change) };
+    return (await fetch(`http://${address}${route}`, { headers, ...post })).text();
   }
 
   world(listen = "127.0.0.1:0", flags = []) {

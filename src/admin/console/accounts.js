@@ -1,0 +1,66 @@
+// How an account is shown: its characters, its sanctions, and as a card in a list.
+
+import { isolated, make, onAction, show } from "./dom.js";
+import { moderate, nameOf, routeOf } from "./moderation.js";
+import { link } from "./selection.js";
+import { date } from "./words.js";
+
+/** @import { Account, Sanction } from "./answers.js" */
+/** @import { Child } from "./dom.js" */
+
+export class AccountList {
+  /** @type {Account[]} */
+  #accounts = [];
+  #element;
+  #buttonsOf;
+
+  /**
+   * @param {HTMLElement} element
+   * @param {(account: Account) => Child[]} buttonsOf Their actions are those of `moderate`.
+   */
+  constructor(element, buttonsOf) {
+    this.#element = element;
+    this.#buttonsOf = buttonsOf;
+    onAction(element, (action, route) => {
+      const account = this.#accounts.find((account) => routeOf(account) === route);
+      if (account) moderate(action, { account, name: nameOf(account), address: null });
+    });
+  }
+
+  /** @type {(accounts: Account[], note: string) => void} */
+  show(accounts, note) {
+    this.#accounts = accounts;
+    show(this.#element, ...accounts.map((account) => this.#card(account)), make("p", "note", note));
+  }
+
+  /** @param {Account} account */
+  #card(account) {
+    const { name, ban, mute } = account;
+    return make(
+      "div",
+      { class: "card", "data-key": routeOf(account), "data-subject": routeOf(account) },
+      make("p", "", characterLinks(account), name !== null && make("span", "dim", " · account ", isolated(name))),
+      ban && sanctionLine("ban", ban),
+      mute && sanctionLine("mute", mute),
+      make("div", "buttons", ...this.#buttonsOf(account)),
+    );
+  }
+}
+
+/** @param {Account} account */
+export function characterLinks({ characters }) {
+  const links = characters.flatMap(({ id, name }, index) => [index > 0 && ", ", link(id, name)]);
+  return make("span", "", ...links, links.length === 0 && "No characters");
+}
+
+/** @type {(kind: "ban" | "mute", sanction: Sanction) => HTMLElement} */
+export function sanctionLine(kind, { reason, until, address }) {
+  return make(
+    "p",
+    { "data-key": kind },
+    kind === "ban" ? make("span", "badge bad", "Banned") : make("span", "badge warn", "Muted"),
+    make("span", "dim", until === null ? " for ever" : ` until ${date(until)}`, address && `, with ${address}`),
+    reason && make("br"),
+    reason && isolated(reason),
+  );
+}

@@ -1,0 +1,80 @@
+// The shapes of the admin listener's answers, which docs/console.md describes.
+
+/** @typedef {number | bigint} Id Whole numbers past 2^53 are read as bigints. */
+/** @typedef {{ name: string, instance: string }} Space */
+
+/**
+ * @typedef {object} Sample One second.
+ * @property {number} time
+ * @property {number} tick_ms
+ * @property {number} worst_tick_ms
+ * @property {number} players
+ * @property {number} sent_bytes
+ */
+
+/**
+ * @typedef {object} Overview
+ * @property {string} game
+ * @property {number} epoch
+ * @property {number} tick
+ * @property {number} tick_ms
+ * @property {number} players
+ * @property {number} gateways
+ * @property {number} entities
+ * @property {number} undelivered
+ * @property {(Space & { entities: number })[]} maps
+ * @property {Sample[]} history
+ */
+
+/** @typedef {[id: Id, kind: number, x: number, y: number]} Dot */
+
+/**
+ * @typedef {object} Survey A map and what is on it.
+ * @property {number[]} min
+ * @property {number[]} max
+ * @property {number} zone_size
+ * @property {{ points: number[][] }[]} walls
+ * @property {string[]} kinds
+ * @property {number} player_kind
+ * @property {{ x: number, y: number, entities: number }[]} zones
+ * @property {Dot[]} entities
+ */
+
+/**
+ * @typedef {object} Presence
+ * @property {string} name
+ * @property {boolean} online
+ * @property {number | null} round_trip_ms
+ * @property {string | null} address
+ */
+
+/** @typedef {{ reason: string, until: number | null, address: string | null }} Sanction */
+
+/**
+ * @typedef {object} Account
+ * @property {Id | null} id A guest who has only a character has none.
+ * @property {"guest" | "password" | "jwt"} login
+ * @property {string | null} name
+ * @property {{ id: Id, name: string }[]} characters
+ * @property {Sanction | null} ban
+ * @property {Sanction | null} mute
+ */
+
+/** @typedef {Presence & { account: Account | null }} Character */
+
+/**
+ * @typedef {object} Entity
+ * @property {Id} id
+ * @property {string} kind
+ * @property {string} map
+ * @property {string} instance
+ * @property {number[]} position
+ * @property {boolean} live
+ * @property {unknown} state
+ * @property {{ due: number, mail: unknown }[]} timers
+ * @property {Character | null} character
+ */
+
+/** @typedef {{ id: Id, sender: Id, recipient: Id, topic: string, mail: unknown }} Letter */
+
+export {};

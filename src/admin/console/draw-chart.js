@@ -1,0 +1,102 @@
+// Lines over time, on axes that start at zero.
+
+import { clock, roundStep } from "./words.js";
+
+/** @import { Overview, Sample } from "./answers.js" */
+
+/**
+ * @typedef {object} Chart
+ * @property {(value: number) => string} format With its unit.
+ * @property {{ key: keyof Sample, label: string, colour: string }[]} series
+ * @property {(overview: Overview) => { value: number, label: string }} [limit] What to stay under.
+ */
+
+/** Pixels around the plot, for the axes' labels. */
+const MARGIN = { left: 66, right: 14, top: 14, bottom: 24 };
+const [GRID, LABEL, LIMIT, BACKING] = ["#262d39", "#93a0b3", "#ff8585", "#161a22e0"];
+/** A young world's few samples are not stretched over the whole width. */
+const LEAST_SPAN_S = 60;
+const TIME_STEPS_S = [15, 30, 60, 120, 300];
+const TIME_LABEL_PIXELS = 64;
+
+/** @param {Sample[]} history */
+function spanOf(history) {
+  const end = history.at(-1)?.time ?? Date.now() / 1000;
+  return { start: Math.min(history[0]?.time ?? end, end - LEAST_SPAN_S), end };
+}
+
+/** @type {(x: number, width: number, history: Sample[]) => number} */
+export function timeAt(x, width, history) {
+  const { start, end } = spanOf(history);
+  return start + ((x - MARGIN.left) / (width - MARGIN.left - MARGIN.right)) * (end - start);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Chart} chart
+ * @param {Overview} overview
+ * @param {Sample | null} pointed
+ */
+export function drawChart(pen, { format, series, limit: limitOf }, overview, pointed) {
+  const { history } = overview;
+  const { left, top } = MARGIN;
+  const [right, bottom] = [pen.canvas.clientWidth - MARGIN.right, pen.canvas.clientHeight - MARGIN.bottom];
+  const { start, end } = spanOf(history);
+  const limit = limitOf?.(overview);
+  const most = Math.max(1, limit?.value ?? 0, ...series.flatMap(({ key }) => history.map((at) => at[key])));
+  const step = Math.max(roundStep(most / 4), 1);
+  const ceiling = (Math.floor(most / step) + 1) * step;
+  const xOf = (/** @type {number} */ time) => left + ((time - start) / (end - start)) * (right - left);
+  const yOf = (/** @type {number} */ value) => bottom - (value / ceiling) * (bottom - top);
+
+  pen.textBaseline = "middle";
+  pen.textAlign = "right";
+  for (let value = 0; value <= ceiling; value += step) {
+    pen.fillStyle = GRID;
+    pen.fillRect(left, Math.round(yOf(value)), right - left, 1);
+    pen.fillStyle = LABEL;
+    pen.fillText(format(value), left - 7, yOf(value));
+  }
+
+  pen.textAlign = "center";
+  const every = TIME_STEPS_S.find((seconds) => xOf(start + seconds) - left >= TIME_LABEL_PIXELS) ?? 600;
+  for (let time = Math.ceil(start / every) * every; time <= end; time += every) {
+    const label = clock(time).slice(0, every < 60 ? 8 : 5);
+    pen.fillRect(Math.round(xOf(time)), bottom, 1, 4);
+    const fits = xOf(time) + pen.measureText(label).width / 2 < right + MARGIN.right;
+    if (fits) pen.fillText(label, xOf(time), bottom + 13);
+  }
+
+  pen.lineJoin = "round";
+  pen.lineWidth = 1.5;
+  for (const { key, colour } of [...series].reverse()) {
+    pen.beginPath();
+    for (const sample of history) pen.lineTo(xOf(sample.time), yOf(sample[key]));
+    pen.strokeStyle = colour;
+    pen.stroke();
+    pen.lineTo(right, bottom);
+    pen.lineTo(xOf(history[0]?.time ?? end), bottom);
+    pen.fillStyle = `${colour}1c`;
+    pen.fill();
+  }
+
+  if (limit) {
+    const y = Math.round(yOf(limit.value));
+    const label = `${limit.label}, ${format(limit.value)}`;
+    pen.fillStyle = BACKING;
+    pen.fillRect(left, y - 15, pen.measureText(label).width + 6, 14);
+    pen.fillStyle = LIMIT;
+    for (let x = left; x < right - 4; x += 8) pen.fillRect(x, y, 4, 1);
+    pen.textAlign = "left";
+    pen.fillText(label, left + 2, y - 7);
+  }
+
+  if (pointed) {
+    const x = Math.round(xOf(pointed.time));
+    const isLeft = x < (left + right) / 2;
+    pen.fillStyle = "#e4e9f1";
+    pen.fillRect(x, 2, 1, bottom - 2);
+    pen.textAlign = isLeft ? "left" : "right";
+    pen.fillText(clock(pointed.time), x + (isLeft ? 5 : -5), 7);
+  }
+}

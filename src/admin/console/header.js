@@ -1,0 +1,78 @@
+// The top of the page: whether the world answers, its totals, and what is done to all of it.
+
+import { forgetToken, hasStatus, messageOf, post } from "./api.js";
+import { ask, field } from "./dialog.js";
+import { byId, make, show } from "./dom.js";
+import { clock, count } from "./words.js";
+
+export class Header {
+  /** When every panel was last up to date, in seconds since 1970. */
+  #liveAt = 0;
+
+  constructor() {
+    byId("announce").addEventListener("click", announce);
+    byId("snapshot").addEventListener("click", snapshot);
+    byId("sign-out").addEventListener("click", () => {
+      forgetToken();
+      // Hiding the panels would leave what they hold in the page.
+      location.replace(location.pathname);
+    });
+  }
+
+  /** @param {import("./answers.js").Overview} overview */
+  show({ game, players, entities, gateways, tick, epoch, undelivered }) {
+    document.title = `${game} · Zonecast console`;
+    show(byId("game"), game);
+    show(byId("mail-count"), undelivered > 0 && count(undelivered));
+    const totals = { Players: players, Entities: entities, Gateways: gateways, Epoch: epoch, Tick: tick };
+    const cells = Object.entries(totals).map(([name, value]) => {
+      return make("div", "", make("dt", "", name), make("dd", "", count(value)));
+    });
+    show(byId("totals"), ...cells);
+  }
+
+  showLive() {
+    this.#liveAt = Date.now() / 1000;
+    showStatus("Live", "good", "");
+  }
+
+  /** @param {unknown} error */
+  showOutage(error) {
+    const age = this.#liveAt ? ` What you see is from ${clock(this.#liveAt)}.` : "";
+    const isSilent = hasStatus(error, 0);
+    const cause = isSilent ? messageOf(error) : `A request failed: ${messageOf(error)}.`;
+    showStatus(isSilent ? "Unreachable" : "Failing", "bad", `${cause}${age} Trying again…`);
+  }
+}
+
+/** @type {(label: string, tone: string, outage: string) => void} */
+function showStatus(label, tone, outage) {
+  byId("status").className = `badge ${tone}`;
+  show(byId("status"), label);
+  show(byId("outage"), outage);
+}
+
+function announce() {
+  ask({
+    title: ["Announce to every player"],
+    note: ["Those who are online get it at once. It cannot be taken back."],
+    fields: [field("Text", { name: "text", required: true, maxlength: "500" })],
+    verb: "Send",
+    async act({ text }) {
+      await post("announcements", { text });
+      return ["The announcement was sent."];
+    },
+  });
+}
+
+function snapshot() {
+  ask({
+    title: ["Take a snapshot"],
+    note: ["The whole world is saved to a file while it plays on. The schedule never deletes that file."],
+    verb: "Take snapshot",
+    async act() {
+      const { file } = JSON.parse(await post("snapshots"));
+      return ["Saved ", make("code", "", file)];
+    },
+  });
+}

@@ -1,0 +1,79 @@
+// Letters that neither end would take, which wait for an operator to resend or discard them.
+
+import { get, post } from "./api.js";
+import { ask, field } from "./dialog.js";
+import { button, byId, make, onAction, show } from "./dom.js";
+import { link } from "./selection.js";
+import { tree } from "./tree.js";
+import { count } from "./words.js";
+
+/** @import { Id, Letter } from "./answers.js" */
+
+export class Mail {
+  constructor() {
+    onAction(byId("mail"), (action, id) => (action === "resend" ? resend(id) : discard(id)));
+  }
+
+  async refresh() {
+    /** @type {{ total: number, letters: Letter[] }} */
+    const { total, letters } = await get("mail");
+    const more = `These are the first ${letters.length} of ${count(total)}.`;
+    show(
+      byId("mail"),
+      ...letters.map(card),
+      total === 0 && make("p", "note", "No mail is undelivered. A letter that neither end takes waits here."),
+      total > letters.length && make("p", "note", more),
+    );
+  }
+}
+
+/** @param {Id} id */
+const party = (id) => (id ? link(id, `entity ${id}`) : "the outside");
+
+/** @param {Letter} letter */
+function card({ id, sender, recipient, topic, mail }) {
+  return make(
+    "div",
+    { class: "card", "data-key": `${id}`, "data-subject": `${id}` },
+    make("div", "title", make("h2", "", `Letter ${id}`), make("span", "badge dim", topic)),
+    make("p", "", "From ", party(sender), " to ", party(recipient)),
+    tree(mail),
+    make("div", "buttons", button("resend", "Resend"), button("discard", "Discard", { class: "danger" })),
+  );
+}
+
+/** @param {string} id */
+function resend(id) {
+  ask({
+    title: [`Resend letter ${id}`],
+    note: ["If neither end takes it this time either, it comes back to this list."],
+    fields: [
+      field("To the entity", {
+        name: "to",
+        inputmode: "numeric",
+        pattern: "\\d{1,15}",
+        placeholder: "Its recipient",
+        title: "A whole number",
+      }),
+    ],
+    verb: "Resend",
+    async act({ to }) {
+      await post(`mail/${id}/resend`, to ? { to: Number(to) } : {});
+      return [`Resent letter ${id}`];
+    },
+  });
+}
+
+/** @param {string} id */
+function discard(id) {
+  ask({
+    title: [`Discard letter ${id}`],
+    note: ["Whatever it carries is lost. This cannot be undone."],
+    verb: "Discard",
+    isDestructive: true,
+    async act() {
+      await post(`mail/${id}/discard`);
+      return [`Discarded letter ${id}`];
+    },
+  });
+}

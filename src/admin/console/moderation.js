@@ -1,0 +1,142 @@
+// What an operator can do to an account. Each asks first, and acts on whom it named when it asked.
+
+import { post } from "./api.js";
+import { ask, field } from "./dialog.js";
+import { button, isolated, make } from "./dom.js";
+
+/** @import { Account } from "./answers.js" */
+/** @import { Question } from "./dialog.js" */
+
+/** @typedef {{ account: Account, name: string, address: string | null }} Target */
+
+const MINUTES = {
+  "10 minutes": 10,
+  "1 hour": 60,
+  "1 day": 1440,
+  "7 days": 7 * 1440,
+  "30 days": 30 * 1440,
+  "For ever": "",
+};
+
+/** Its own id, if it has one, outlasts its characters. @param {Account} account */
+export const routeOf = ({ id, characters }) => (id === null ? `entities/${characters[0]?.id}` : `accounts/${id}`);
+
+/** @param {Account} account */
+export const nameOf = ({ id, name, characters }) => name ?? characters[0]?.name ?? `account ${id}`;
+
+/**
+ * Their actions are those of `moderate`.
+ * @param {Account} account
+ * @param {boolean} isOnline
+ */
+export function moderationButtons({ login, characters, ban, mute }, isOnline) {
+  return [
+    // A kick reaches the account's other characters too, and one of them may be online.
+    button("kick", "Kick", { disabled: !isOnline && characters.length < 2 }),
+    mute ? button("unmute", "Unmute") : button("mute", "Mute"),
+    ban ? button("unban", "Unban") : button("ban", "Ban", { class: "danger" }),
+    login === "password" && button("password", "Set password"),
+    button("delete-account", "Delete account", { class: "danger" }),
+  ];
+}
+
+/**
+ * @param {string} action The last part of its route.
+ * @param {Target} target
+ */
+export function moderate(action, target) {
+  const { heading, done, body, ...question } = FORMS[action](target);
+  ask({
+    ...question,
+    title: [`${heading ?? question.verb} `, isolated(target.name)],
+    async act(values) {
+      await post(`${routeOf(target.account)}/${action}`, body?.(values));
+      return [`${done} `, isolated(target.name)];
+    },
+  });
+}
+
+const reasonField = () => field("Reason, which the player sees", { name: "reason", maxlength: "80" });
+
+/** @param {keyof typeof MINUTES} usual */
+function durationField(usual) {
+  const options = Object.entries(MINUTES).map(([label, minutes]) => {
+    return make("option", { value: `${minutes}`, selected: label === usual }, label);
+  });
+  return make("label", "field", "Duration", make("select", { name: "minutes" }, ...options));
+}
+
+/** @param {string} address */
+function addressField(address) {
+  const box = make("input", { type: "checkbox", name: "address", value: address });
+  return make("label", "check", box, `Also refuse new accounts from ${address}`);
+}
+
+/** Leaves out what was not filled in. @param {Record<string, string>} values */
+function terms({ reason, minutes, address }) {
+  return { reason: reason.trim() || undefined, minutes: Number(minutes) || undefined, address };
+}
+
+/**
+ * @typedef {object} Wording
+ * @property {string} [heading] What comes before the name, if not the verb.
+ * @property {string} done
+ * @property {(values: Record<string, string>) => object} [body]
+ */
+
+/** @type {Record<string, (target: Target) => Omit<Question, "title" | "act"> & Wording>} */
+const FORMS = {
+  kick: () => ({
+    verb: "Kick",
+    done: "Kicked",
+    note: ["Every character of the account is disconnected, and may come back."],
+    fields: [reasonField()],
+    body: terms,
+  }),
+  mute: () => ({
+    verb: "Mute",
+    done: "Muted",
+    note: ["No character of the account can chat."],
+    fields: [reasonField(), durationField("1 hour")],
+    body: terms,
+  }),
+  unmute: () => ({ verb: "Unmute", done: "Unmuted", note: ["The account can chat again."] }),
+  ban: ({ address }) => ({
+    verb: "Ban",
+    done: "Banned",
+    note: ["Every character of the account is disconnected, and cannot log in."],
+    fields: [reasonField(), durationField("1 day"), address && addressField(address)],
+    isDestructive: true,
+    body: terms,
+  }),
+  unban: () => ({ verb: "Unban", done: "Unbanned", note: ["The account can log in again."] }),
+  password: ({ account }) => ({
+    verb: "Set password",
+    heading: "Set the password of",
+    done: "Set the password of",
+    note: ["The account ", isolated(account.name ?? ""), " must then log in again on every device."],
+    fields: [
+      field("New password", {
+        name: "password",
+        type: "password",
+        autocomplete: "new-password",
+        required: true,
+        minlength: "8",
+      }),
+    ],
+    isDestructive: true,
+    body: ({ password }) => ({ password }),
+  }),
+  "delete-account": ({ account }) => ({
+    verb: "Delete account",
+    heading: "Delete the account of",
+    done: "Deleted the account of",
+    note: [
+      "This cannot be undone.",
+      account.characters.length > 0 && " It deletes these characters and all that they own: ",
+      ...account.characters.flatMap(({ name }, index) => [index > 0 && ", ", isolated(name)]),
+    ],
+    fields: [field("Type “delete” to confirm", { required: true, pattern: "[Dd]elete" })],
+    isDestructive: true,
+  }),
+};

@@ -1,0 +1,80 @@
+// The live settings as a form. Only edited fields are sent, and only the others follow the world.
+
+import { get, messageOf, post } from "./api.js";
+import { toast } from "./dialog.js";
+import { byId, find, make, show } from "./dom.js";
+import { refreshNow } from "./poll.js";
+
+/** @type {Record<string, string | undefined>} */
+const HINTS = {
+  "view.budget_bytes": "The most a client is sent a second",
+  "view.burst_bytes": "More, after a login or a teleport",
+  "view.frames_per_second": "The most frames a client is sent",
+  "view.tolerance_mm": "How far a near entity may stray",
+  "view.far_tolerance_mm": "How far a distant entity may stray",
+  "view.tolerance_shape": "circle or box",
+  "view.longest_interval_ms": "What moves is resent after this",
+};
+
+/** A field's default value is the world's, so resetting the form reverts it. @param {HTMLInputElement} input */
+const isEdited = (input) => input.value !== input.defaultValue;
+
+export class Settings {
+  /** @type {Map<string, HTMLInputElement>} */
+  #inputs = new Map();
+
+  constructor() {
+    const form = byId("settings");
+    form.addEventListener("input", () => this.#markEdits());
+    form.addEventListener("reset", () => {
+      for (const input of this.#inputs.values()) input.value = input.defaultValue;
+      show(byId("settings-problem"));
+      this.#markEdits();
+    });
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.#apply();
+    });
+  }
+
+  async refresh() {
+    /** @type {Record<string, number | string>} */
+    const settings = await get("settings");
+    for (const [key, value] of Object.entries(settings)) {
+      const input = this.#inputs.get(key) ?? this.#add(key, typeof value === "number");
+      if (isEdited(input) || input === document.activeElement || input.value === `${value}`) continue;
+      input.value = input.defaultValue = `${value}`;
+    }
+  }
+
+  /** @type {(key: string, isNumber: boolean) => HTMLInputElement} */
+  #add(key, isNumber) {
+    const input = make("input", { required: true, autocomplete: "off", inputmode: isNumber && "numeric" });
+    byId("setting-fields").append(make("label", "", make("code", "", key), make("small", "", HINTS[key]), input));
+    this.#inputs.set(key, input);
+    return input;
+  }
+
+  #markEdits() {
+    const inputs = [...this.#inputs.values()];
+    for (const input of inputs) input.classList.toggle("edited", isEdited(input));
+    for (const id of ["apply", "revert"]) find(id, HTMLButtonElement).disabled = !inputs.some(isEdited);
+  }
+
+  async #apply() {
+    const edits = [...this.#inputs]
+      .filter(([, input]) => isEdited(input))
+      .map(([key, input]) => ({ input, value: input.value, line: `${key}=${input.value.trim()}` }));
+    const lines = edits.map(({ line }) => line);
+    show(byId("settings-problem"));
+    try {
+      await post("settings", lines.join("\n"));
+      for (const { input, value } of edits) input.defaultValue = value;
+      toast("Applied ", make("code", "", lines.join(", ")));
+    } catch (error) {
+      show(byId("settings-problem"), messageOf(error));
+    }
+    this.#markEdits();
+    refreshNow();
+  }
+}

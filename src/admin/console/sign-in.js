@@ -1,0 +1,32 @@
+// The form that asks for the token.
+
+import { hasStatus, messageOf, offerToken } from "./api.js";
+import { byId, find, show } from "./dom.js";
+
+/**
+ * Resolves once the listener has taken a token.
+ * @param {string} problem Why it is asked for again, if it is.
+ * @returns {Promise<void>}
+ */
+export function signIn(problem) {
+  const [form, field] = [byId("sign-in"), find("token", HTMLInputElement)];
+  const complain = (/** @type {string} */ text) => show(byId("sign-in-problem"), text);
+  complain(problem);
+  form.hidden = false;
+  field.focus();
+  return new Promise((resolve) => {
+    form.onsubmit = async (event) => {
+      event.preventDefault();
+      complain("");
+      try {
+        await offerToken(field.value.trim());
+        field.value = "";
+        form.hidden = true;
+        resolve();
+      } catch (error) {
+        complain(hasStatus(error, 401) ? "That token is wrong." : messageOf(error));
+        field.select();
+      }
+    };
+  });
+}

@@ -1,0 +1,42 @@
+// The lists that share a panel. Only the one in front is asked for.
+
+import { byId } from "./dom.js";
+import { refreshNow } from "./poll.js";
+
+export class Tabs {
+  #buttons = [...byId("tabs").querySelectorAll("button")];
+  #panels;
+  #front = "";
+
+  /** @param {Record<string, { refresh(): Promise<void> }>} panels By the id of their element. */
+  constructor(panels) {
+    this.#panels = panels;
+    this.#buttons.forEach((tab, index) => {
+      tab.addEventListener("click", () => this.#choose(tab));
+      tab.addEventListener("keydown", ({ key }) => {
+        const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+        const next = step && this.#buttons.at((index + step) % this.#buttons.length);
+        if (!next) return;
+        next.focus();
+        this.#choose(next);
+      });
+    });
+    this.#choose(this.#buttons[0]);
+  }
+
+  refresh() {
+    return this.#panels[this.#front].refresh();
+  }
+
+  /** @param {HTMLButtonElement} chosen */
+  #choose(chosen) {
+    for (const tab of this.#buttons) {
+      const id = tab.getAttribute("aria-controls") ?? "";
+      tab.setAttribute("aria-selected", `${tab === chosen}`);
+      tab.tabIndex = tab === chosen ? 0 : -1;
+      byId(id).hidden = tab !== chosen;
+      if (tab === chosen) this.#front = id;
+    }
+    refreshNow();
+  }
+}
