@@ -190,7 +190,7 @@ impl Game {
     /// let game = Game::new("meadow").tiled(embed!("demo/maps"), "meadow.tmx");
     /// ```
     pub fn tiled(mut self, folder: Page, file: &str) -> Game {
-        self.maps.push(Source::Tiled(Files::Embedded(folder), file.into()));
+        self.maps.push(Source::Tiled(Files::Embedded(folder.files().collect()), file.into()));
         self
     }
 

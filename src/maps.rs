@@ -13,7 +13,7 @@ use crate::{Game, IVec2, Map, metres};
 #[derive(Clone)]
 pub(crate) enum Source {
     Built(Map),
-    Tiled(Files, PathBuf),
+    Tiled(Files<'static>, PathBuf),
 }
 
 /// The game's rules on the map that `--map` names, or else on its own maps.

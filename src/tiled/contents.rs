@@ -8,6 +8,7 @@ use zonecast_protocol::Raw;
 use zonecast_protocol::map::Landmark;
 use zonecast_world::Kinds;
 
+use super::budget::Budget;
 use super::document::Document;
 use super::fields::{field, kind_of, near_miss};
 use super::frame::Frame;
@@ -15,6 +16,7 @@ use super::node::Origin;
 use super::object::Object;
 use super::rule::WallRule;
 use super::shape::Shape;
+use crate::metres;
 use crate::text::fold;
 
 /// The classes that [`Sorter::add_by_class`] knows in every game.
@@ -46,6 +48,8 @@ pub(super) struct Placed {
 pub(super) struct Contents {
     pub starts: Vec<IVec2>,
     pub entrances: Vec<(String, IVec2)>,
+    /// By their folded forms.
+    entrance_names: BTreeMap<String, String>,
     pub portals: Vec<Portal>,
     pub areas: Vec<Area>,
     pub landmarks: Vec<Landmark>,
@@ -54,20 +58,33 @@ pub(super) struct Contents {
     pub warnings: Vec<String>,
 }
 
+impl Contents {
+    /// The exact name of the entrance that `name` means.
+    pub fn entrance_named(&self, name: &str) -> Option<&str> {
+        self.entrance_names.get(&fold(name)).map(String::as_str)
+    }
+}
+
 /// Decides what each object is.
 pub(super) struct Sorter<'a> {
     frame: Frame,
     rule: &'a WallRule,
     kinds: &'a Kinds,
+    budget: &'a Budget,
     /// Of each object, by its id.
     positions: BTreeMap<i64, IVec2>,
     pub contents: Contents,
 }
 
 impl<'a> Sorter<'a> {
-    pub fn new(map: &Document, frame: Frame, rule: &'a WallRule, kinds: &'a Kinds) -> Sorter<'a> {
+    pub fn new(
+        map: &'a Document,
+        frame: Frame,
+        rule: &'a WallRule,
+        kinds: &'a Kinds,
+    ) -> Sorter<'a> {
         let positions = map.objects().map(|it| (it.id, frame.millimetres(it.circle().0))).collect();
-        Sorter { frame, rule, kinds, positions, contents: Contents::default() }
+        Sorter { frame, rule, kinds, budget: &map.budget, positions, contents: Contents::default() }
     }
 
     /// Returns whether its class means something to the engine or the game.
@@ -77,8 +94,8 @@ impl<'a> Sorter<'a> {
         match &*fold(object.class()) {
             "start" | "spawn" => self.contents.starts.push(self.frame.spot(centre, origin)?),
             "entrance" => {
-                let is_taken = self.contents.entrances.iter().any(|it| fold(&it.0) == fold(name));
-                if name.is_empty() || is_taken {
+                let earlier = self.contents.entrance_names.insert(fold(name), name.clone());
+                if name.is_empty() || earlier.is_some() {
                     let cause = format!("an entrance needs a name of its own, not {name:?}");
                     return Err(origin.error(cause));
                 }
@@ -93,6 +110,7 @@ impl<'a> Sorter<'a> {
                 if map.is_empty() && entrance.is_empty() {
                     return Err(origin.error("a portal needs the property `map` or `entrance`"));
                 }
+                self.budget.spend(index_bytes(&corners), origin)?;
                 self.contents.portals.push(Portal {
                     origin: origin.clone(),
                     corners,
@@ -105,11 +123,12 @@ impl<'a> Sorter<'a> {
                 let tag = properties.text("tag")?.ok_or_else(no_tag)?;
                 let at = self.frame.corners(&[centre], origin)?[0];
                 let radius = self.frame.millimetres(DVec2::splat(radius)).x;
+                self.frame.near(at.as_i64vec2() + i64::from(radius), origin)?;
                 self.contents.landmarks.push(Landmark { tag, name: name.clone(), at, radius });
             }
             _ => {
                 let Some(kind) = kind_of(object.class(), self.kinds) else { return Ok(false) };
-                let own = properties.0.iter().filter(|property| !self.rule.reads(&property.name));
+                let own = properties.0.iter().filter(|property| !self.rule.reads(property));
                 let fields = own.map(|it| field(it, &self.positions)).collect::<Result<_>>()?;
                 let at = self.frame.spot(centre, origin)?;
                 self.contents.entities.push(Placed { origin: origin.clone(), kind, fields, at });
@@ -129,6 +148,7 @@ impl<'a> Sorter<'a> {
             self.contents.warnings.extend(self.doubt(object, inside.is_some()));
         }
         if let Some(corners) = inside {
+            self.budget.spend(index_bytes(&corners), &object.origin)?;
             let tag = if class.is_empty() { "area".into() } else { class };
             self.contents.areas.push(Area { tag, name: object.name.clone(), corners });
         }
@@ -157,4 +177,14 @@ impl<'a> Sorter<'a> {
         let corners = self.frame.corners(&object.corners(), &object.origin)?;
         Ok(Some(corners).filter(|it| it.len() > 2 && !matches!(object.shape, Shape::Polyline(_))))
     }
+}
+
+/// The most that the engine takes to list an area in each zone that its box overlaps.
+fn index_bytes(corners: &[IVec2]) -> usize {
+    const SMALLEST_ZONE: i32 = metres(16);
+    const MOST_ZONES: i32 = 16_384;
+    let extreme = |pick| corners.iter().copied().reduce(pick).unwrap_or_default();
+    let [min, max] = [IVec2::min, IVec2::max].map(extreme);
+    let zones = ((max - min) / SMALLEST_ZONE + 2).element_product().min(MOST_ZONES);
+    zones as usize * size_of::<u32>()
 }

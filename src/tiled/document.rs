@@ -8,12 +8,14 @@ use std::rc::Rc;
 use anyhow::Result;
 use glam::{DVec2, IVec2};
 
+use super::budget::Budget;
 use super::cells::{self, Chunk};
 use super::files::Files;
 use super::node::{Node, Origin, truth};
 use super::object::Object;
 use super::properties::Properties;
 use super::tileset::{Gid, Tileset, Tilesets};
+use crate::text::fold;
 
 pub(super) struct Document {
     pub origin: Origin,
@@ -25,6 +27,7 @@ pub(super) struct Document {
     pub properties: Properties,
     pub tilesets: Tilesets,
     pub layers: Vec<Layer>,
+    pub budget: Budget,
 }
 
 /// What groups and all kinds of layer have.
@@ -40,9 +43,20 @@ pub(super) struct Header {
 
 pub(super) struct Layer {
     pub header: Header,
+    /// What a wall rule may call it, folded: by its own name, a group's, or its whole path.
+    pub names: Vec<String>,
     pub is_of_tiles: bool,
     chunks: Vec<Chunk>,
     pub objects: Vec<Object>,
+}
+
+impl Header {
+    /// About how much a copy takes.
+    fn bytes(&self) -> usize {
+        let path: usize = self.path.iter().map(|name| size_of_val(name) + name.len()).sum();
+        // Its layer keeps the path twice more, as `names`.
+        3 * path + self.properties.bytes()
+    }
 }
 
 impl Layer {
@@ -52,7 +66,7 @@ impl Layer {
 }
 
 impl Document {
-    pub fn read(files: Files, path: &Path) -> Result<Document> {
+    pub fn read(files: &Files<'_>, path: &Path) -> Result<Document> {
         let map = files.parse(path, "map")?;
         match &*map.word("orientation") {
             "orthogonal" => {}
@@ -69,7 +83,8 @@ impl Document {
         let side = |name| map.whole(name, 1..=i32::MAX);
         let tile_size = IVec2::new(side("tilewidth")?, side("tileheight")?);
 
-        let mut library = Library { files, tilesets: BTreeMap::new(), templates: BTreeMap::new() };
+        let (tilesets, templates, references) = Default::default();
+        let mut library = Library { files, tilesets, templates, references };
         let (origin, properties) = (map.origin.clone(), Properties::of(&map)?);
         let (tilesets, layers) = (library.tilesets_of(&map, path)?, Vec::new());
         let top = Header {
@@ -78,8 +93,9 @@ impl Document {
             offset: DVec2::ZERO,
             properties: Properties::default(),
         };
+        let budget = Budget::default();
         let mut document =
-            Document { origin, size, tile_size, is_infinite, properties, tilesets, layers };
+            Document { origin, size, tile_size, is_infinite, properties, tilesets, layers, budget };
         document.add_layers(&map, &top, &mut library, path)?;
         Ok(document)
     }
@@ -88,7 +104,7 @@ impl Document {
         &mut self,
         parent: &Node,
         group: &Header,
-        library: &mut Library,
+        library: &mut Library<'_>,
         file: &Path,
     ) -> Result<()> {
         let is_layer =
@@ -105,6 +121,7 @@ impl Document {
                 properties: Properties::of(node)?,
             };
             header.properties.inherit(&group.properties);
+            self.budget.spend(header.bytes(), &node.origin)?;
             if node.tag == "group" {
                 self.add_layers(node, &header, library, file)?;
                 continue;
@@ -113,10 +130,15 @@ impl Document {
             let chunks = if is_of_tiles { cells::read(node, self.is_infinite)? } else { vec![] };
             let read = |object: &Node| {
                 let template = library.template_of(object, file)?;
-                Object::read(object, template, &self.tilesets, header.offset)
+                let object = Object::read(object, template, &self.tilesets, header.offset)?;
+                // What it overrides has been looked at too.
+                let bytes = object.bytes().max(template.map_or(0, Object::bytes));
+                self.budget.spend(bytes, &object.origin).map(|()| object)
             };
             let objects = node.all("object").map(read).collect::<Result<_>>()?;
-            self.layers.push(Layer { header, is_of_tiles, chunks, objects });
+            let whole = header.path.join("/");
+            let names = header.path.iter().chain([&whole]).map(|name| fold(name)).collect();
+            self.layers.push(Layer { header, names, is_of_tiles, chunks, objects });
         }
         Ok(())
     }
@@ -132,15 +154,16 @@ impl Document {
     }
 }
 
-/// The files that a map refers to, each read once.
-struct Library {
-    files: Files,
+/// The files that a map refers to, each read once, however many ways its path is written.
+struct Library<'a> {
+    files: &'a Files<'a>,
     tilesets: BTreeMap<PathBuf, Rc<Tileset>>,
-    /// By the reference as the map writes it.
-    templates: BTreeMap<String, Object>,
+    templates: BTreeMap<PathBuf, Rc<Object>>,
+    /// The same templates, by the reference as the map writes it.
+    references: BTreeMap<String, Rc<Object>>,
 }
 
-impl Library {
+impl Library<'_> {
     fn find(&self, node: &Node, file: &Path, what: &str, reference: &str) -> Result<PathBuf> {
         let missing = |why| node.origin.error(format!("cannot find the {what} {reference}: {why}"));
         self.files.find(file, reference).map_err(missing)
@@ -153,11 +176,12 @@ impl Library {
                 None => Rc::new(Tileset::read(node)?),
                 Some(source) => {
                     let path = self.find(node, file, "tileset", source)?;
-                    if !self.tilesets.contains_key(&path) {
+                    let identity = self.files.identity(&path);
+                    if !self.tilesets.contains_key(&identity) {
                         let tileset = Tileset::read(&self.files.parse(&path, "tileset")?)?;
-                        self.tilesets.insert(path.clone(), tileset.into());
+                        self.tilesets.insert(identity.clone(), tileset.into());
                     }
-                    self.tilesets[&path].clone()
+                    self.tilesets[&identity].clone()
                 }
             };
             tilesets.0.insert(node.whole("firstgid", 1..=u32::MAX)?, tileset);
@@ -167,13 +191,21 @@ impl Library {
 
     fn template_of(&mut self, object: &Node, file: &Path) -> Result<Option<&Object>> {
         let Some(reference) = object.get("template") else { return Ok(None) };
-        if !self.templates.contains_key(reference) {
-            let path = self.find(object, file, "template", reference)?;
-            let root = self.files.parse(&path, "template")?;
-            let node = root.child("object").ok_or_else(|| root.missing("object"))?;
-            let template = Object::read(node, None, &self.tilesets_of(&root, &path)?, DVec2::ZERO)?;
-            self.templates.insert(reference.into(), template);
+        if !self.references.contains_key(reference) {
+            let template = self.template_at(&self.find(object, file, "template", reference)?)?;
+            self.references.insert(reference.into(), template);
         }
-        Ok(self.templates.get(reference))
+        Ok(Some(&self.references[reference]))
+    }
+
+    fn template_at(&mut self, path: &Path) -> Result<Rc<Object>> {
+        let identity = self.files.identity(path);
+        if !self.templates.contains_key(&identity) {
+            let root = self.files.parse(path, "template")?;
+            let node = root.child("object").ok_or_else(|| root.missing("object"))?;
+            let template = Object::read(node, None, &self.tilesets_of(&root, path)?, DVec2::ZERO)?;
+            self.templates.insert(identity.clone(), template.into());
+        }
+        Ok(self.templates[&identity].clone())
     }
 }

@@ -11,19 +11,18 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::limits::MAX_FILE_BYTES;
 use super::node::{Node, Origin};
 use super::{json, xml};
-use crate::Page;
 use crate::text::{self, fold};
 
-#[derive(Clone, Copy)]
-pub(crate) enum Files {
+#[derive(Clone)]
+pub(crate) enum Files<'a> {
     Disk,
-    Embedded(Page),
+    Embedded(Vec<(&'a Path, &'a [u8])>),
 }
 
-impl Files {
+impl<'a> Files<'a> {
     /// The file that `reference` means in the file `from`. Maps are made on systems that ignore
     /// letter case, so a name in another case will do unless several files have it.
-    pub(super) fn find(self, from: &Path, reference: &str) -> Result<PathBuf> {
+    pub(super) fn find(&self, from: &Path, reference: &str) -> Result<PathBuf> {
         let mut path = from.parent().unwrap_or(Path::new("")).to_owned();
         for part in Path::new(&reference.trim().replace('\\', "/")).components() {
             match (part, self) {
@@ -39,14 +38,14 @@ impl Files {
         Ok(path)
     }
 
-    fn entry(self, folder: &Path, name: &str) -> Result<String> {
+    fn entry(&self, folder: &Path, name: &str) -> Result<String> {
         let mut names: Vec<String> = match self {
             Files::Disk => {
                 let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten();
                 entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect()
             }
-            Files::Embedded(page) => {
-                let within = page.files().filter_map(|(path, _)| path.strip_prefix(folder).ok());
+            Files::Embedded(files) => {
+                let within = files.iter().filter_map(|(path, _)| path.strip_prefix(folder).ok());
                 within.filter_map(|rest| Some(rest.iter().next()?.to_str()?.into())).collect()
             }
         };
@@ -65,22 +64,22 @@ impl Files {
     }
 
     /// What all paths to one file have in common.
-    pub(super) fn identity(self, path: &Path) -> PathBuf {
+    pub(super) fn identity(&self, path: &Path) -> PathBuf {
         match self {
             Files::Disk => path.canonicalize().unwrap_or_else(|_| path.into()),
             Files::Embedded(_) => path.into(),
         }
     }
 
-    fn bytes(self, path: &Path) -> Result<Cow<'static, [u8]>> {
+    fn bytes(&self, path: &Path) -> Result<Cow<'a, [u8]>> {
         let check = |size: u64| {
             let most = MAX_FILE_BYTES / 1_000_000;
             ensure!(size <= MAX_FILE_BYTES, "it is over the limit of {most} MB");
             Ok(())
         };
         let bytes: Cow<'_, [u8]> = match self {
-            Files::Embedded(page) => {
-                page.files().find(|(known, _)| *known == path).context("it is a folder")?.1.into()
+            Files::Embedded(files) => {
+                files.iter().find(|(known, _)| *known == path).context("it is a folder")?.1.into()
             }
             Files::Disk => {
                 let (file, mut bytes) = (File::open(path)?, Vec::new());
@@ -94,7 +93,7 @@ impl Files {
     }
 
     /// Reads a file in either format, whatever it is called. Its root has to be a `tag`.
-    pub(super) fn parse(self, path: &Path, tag: &str) -> Result<Node> {
+    pub(super) fn parse(&self, path: &Path, tag: &str) -> Result<Node> {
         let file: Rc<str> = path.display().to_string().into();
         let bytes = self.bytes(path).map_err(|error| anyhow!("cannot read {file}: {error}"))?;
         let text = text::decode(&file, &bytes)?;

@@ -1,7 +1,7 @@
 //! Where a map's pixels and tiles are in the world. Tiled's (0, 0) is the world's.
 
 use anyhow::Result;
-use glam::{DVec2, IVec2};
+use glam::{DVec2, I64Vec2, IVec2};
 
 use super::document::Document;
 use super::limits::{MAX_REACH_TILES, MAX_SIDE_METRES, MAX_SIDE_TILES};
@@ -57,17 +57,29 @@ impl Frame {
         self.end * self.tile
     }
 
+    /// Huge numbers can add up to NaN, which is off every map, and not the 0 that a cast makes of it.
     pub fn millimetres(self, pixels: DVec2) -> IVec2 {
-        (pixels * f64::from(self.tile) / self.pixels).round().as_ivec2()
+        match pixels.is_nan() {
+            true => IVec2::MAX,
+            false => (pixels * f64::from(self.tile) / self.pixels).round().as_ivec2(),
+        }
     }
 
     /// A corner may be off the map, but not so far that the engine's sums would overflow.
     pub fn corners(self, pixels: &[DVec2], origin: &Origin) -> Result<Vec<IVec2>> {
         let mut corners: Vec<_> = pixels.iter().map(|&corner| self.millimetres(corner)).collect();
         corners.dedup();
+        corners.iter().try_for_each(|it| self.near(it.as_i64vec2(), origin).map(drop))?;
+        Ok(corners)
+    }
+
+    /// The same check, of a point in millimetres.
+    pub fn near(self, point: I64Vec2, origin: &Origin) -> Result<IVec2> {
         let margin = metres(MAX_SIDE_METRES);
-        match corners.iter().all(|&it| it.clamp(self.min() - margin, self.max() + margin) == it) {
-            true => Ok(corners),
+        let (least, most) =
+            ((self.min() - margin).as_i64vec2(), (self.max() + margin).as_i64vec2());
+        match point.clamp(least, most) == point {
+            true => Ok(point.as_ivec2()),
             false => {
                 Err(origin.error(format!("this reaches over {MAX_SIDE_METRES} m off the map")))
             }

@@ -11,7 +11,6 @@ use serde_json::value::RawValue;
 
 use super::limits::{MAX_DEPTH, MAX_ELEMENTS};
 use super::node::{Node, Origin};
-use crate::text::Lines;
 
 type Members<'a> = BTreeMap<String, &'a RawValue>;
 
@@ -25,7 +24,8 @@ struct Point {
 pub(super) fn parse(file: &Rc<str>, text: &str, expected: &str) -> Result<Node> {
     let whole = serde_json::from_str(text)
         .map_err(|error| Origin { file: file.clone(), line: error.line() }.error(cause(&error)))?;
-    let mut reader = Reader { file, text, lines: Lines::of(text.as_bytes()), elements: 0 };
+    let breaks = text.match_indices('\n').map(|(offset, _)| offset as u32).collect();
+    let mut reader = Reader { file, text, breaks, elements: 0 };
     let mut root = reader.element(expected, whole, 0)?;
     if root.get("type").is_some() {
         root.tag = root.word("type");
@@ -42,17 +42,19 @@ fn cause(error: &serde_json::Error) -> String {
 struct Reader<'a> {
     file: &'a Rc<str>,
     text: &'a str,
-    lines: Lines<'a>,
+    /// Where each line ends. Members are read in the order of their names, which can jump about.
+    breaks: Vec<u32>,
     elements: usize,
 }
 
 impl<'a> Reader<'a> {
-    fn origin(&mut self, value: &RawValue) -> Origin {
+    fn origin(&self, value: &RawValue) -> Origin {
         let offset = value.get().as_ptr().addr() - self.text.as_ptr().addr();
-        Origin { file: self.file.clone(), line: self.lines.at(offset) }
+        let line = 1 + self.breaks.partition_point(|&end| (end as usize) < offset);
+        Origin { file: self.file.clone(), line }
     }
 
-    fn read<T: Deserialize<'a>>(&mut self, value: &'a RawValue) -> Result<T> {
+    fn read<T: Deserialize<'a>>(&self, value: &'a RawValue) -> Result<T> {
         serde_json::from_str(value.get()).map_err(|error| self.origin(value).error(cause(&error)))
     }
 
@@ -70,7 +72,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A string's contents, or a number or a boolean as it is written.
-    fn scalar(&mut self, value: &'a RawValue) -> Result<String> {
+    fn scalar(&self, value: &'a RawValue) -> Result<String> {
         if value.get().starts_with('"') { self.read(value) } else { Ok(value.get().into()) }
     }
 
@@ -124,8 +126,9 @@ impl<'a> Reader<'a> {
             }
             "polygon" | "polyline" => {
                 let points = self.read::<Vec<Point>>(value)?;
+                // Without its exponent, a number can take 300 digits.
                 let points: String =
-                    points.iter().map(|it| format!("{},{} ", it.x, it.y)).collect();
+                    points.iter().map(|it| format!("{:e},{:e} ", it.x, it.y)).collect();
                 let mut shape = self.node(key, value, depth)?;
                 shape.set("points", points);
                 node.children.push(shape);

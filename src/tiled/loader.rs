@@ -24,7 +24,8 @@ impl<'a> Loader<'a> {
     }
 
     /// Returns the plans that are new, with that of `path` first. `walls` is for that map alone.
-    pub fn load(&mut self, files: Files, path: &Path, walls: Option<&str>) -> Result<&[Plan]> {
+    pub fn load(&mut self, files: Files<'_>, path: &Path, walls: Option<&str>) -> Result<&[Plan]> {
+        let files = &files;
         let path = match files {
             Files::Disk => path.to_owned(),
             Files::Embedded(_) => files.find(Path::new(""), &path.to_string_lossy())?,
@@ -43,7 +44,7 @@ impl<'a> Loader<'a> {
         Ok(&self.plans[first..])
     }
 
-    fn known(&self, files: Files, path: &Path) -> Result<Option<usize>> {
+    fn known(&self, files: &Files<'_>, path: &Path) -> Result<Option<usize>> {
         let name = name_of(path);
         let index = self.plans.iter().position(|plan| plan.report.name == name);
         if let Some(Plan { path: other, .. }) = index.map(|index| &self.plans[index]) {
@@ -55,7 +56,7 @@ impl<'a> Loader<'a> {
     }
 
     /// Reads the map that a portal leads to, and gives the portal the exact names.
-    fn link(&mut self, files: Files, from: usize, index: usize) -> Result<()> {
+    fn link(&mut self, files: &Files<'_>, from: usize, index: usize) -> Result<()> {
         let portal = &self.plans[from].contents.portals[index];
         let (origin, map, entrance) = (portal.origin.clone(), &portal.map, portal.entrance.clone());
         let astray = |why| origin.error(format!("this portal leads nowhere: {why}"));
@@ -73,11 +74,12 @@ impl<'a> Loader<'a> {
             }
         };
         let map = self.plans[to].report.name.clone();
-        let names: Vec<_> = self.plans[to].contents.entrances.iter().map(|it| &*it.0).collect();
-        let entrance = match names.iter().find(|name| fold(name) == fold(&entrance)) {
-            Some(&name) => name.into(),
+        let entrance = match self.plans[to].contents.entrance_named(&entrance) {
+            Some(name) => name.into(),
             None if entrance.is_empty() => entrance,
             None => {
+                let entrances = &self.plans[to].contents.entrances;
+                let names: Vec<_> = entrances.iter().map(|it| &*it.0).collect();
                 let known = if names.is_empty() { "none".into() } else { names.join(", ") };
                 return Err(astray(format!(
                     "`{map}` has no entrance `{entrance}`; it has {known}"
@@ -91,7 +93,7 @@ impl<'a> Loader<'a> {
 }
 
 /// The file of the map that `from` names, with or without its extension. An empty name is `from` itself.
-fn file_of(files: Files, from: &Path, map: &str) -> Result<PathBuf> {
+fn file_of(files: &Files<'_>, from: &Path, map: &str) -> Result<PathBuf> {
     if map.is_empty() {
         return Ok(from.into());
     }

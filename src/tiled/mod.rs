@@ -4,6 +4,7 @@
 //! decides what it means to a game, and `loader` follows its portals. Floating point ends here: a
 //! plan is in whole millimetres.
 
+mod budget;
 mod cells;
 mod contents;
 mod document;

@@ -57,6 +57,16 @@ impl Object {
         })
     }
 
+    /// About how much its own and its inherited parts take.
+    pub fn bytes(&self) -> usize {
+        let corners = match &self.shape {
+            Shape::Polygon(points) | Shape::Polyline(points) => size_of_val(&points[..]),
+            _ => 0,
+        };
+        let names = self.name.len() + self.class.as_ref().map_or(0, String::len);
+        names + corners + self.own_properties.bytes() + self.tile.as_ref().map_or(0, Tile::bytes)
+    }
+
     pub fn class(&self) -> &str {
         let inherited = || self.tile.as_ref()?.details().class.as_deref();
         self.class.as_deref().or_else(inherited).unwrap_or_default()
@@ -95,7 +105,7 @@ impl Object {
                 .fold((points[0], points[0]), |(min, max), &it| (min.min(it), max.max(it))),
             _ => (DVec2::ZERO, self.size),
         };
-        (self.place().transform_point2(min.midpoint(max)), (max - min).max_element() / 2.0)
+        (self.place().transform_point2(min.midpoint(max)), (max - min).abs().max_element() / 2.0)
     }
 
     /// The collision shapes of its tile, on the map.

@@ -30,7 +30,7 @@ pub(super) fn name_of(path: &Path) -> String {
 impl Plan {
     /// `walls` overrides the map's own wall rule.
     pub(super) fn read(
-        files: Files,
+        files: &Files<'_>,
         path: &Path,
         walls: Option<&str>,
         kinds: &Kinds,
@@ -49,11 +49,11 @@ impl Plan {
         };
 
         let mut sorter = Sorter::new(&map, frame, &rule, kinds);
-        let mut walls = Walls::new(&rule, frame);
+        let mut walls = Walls::new(&map, &rule, frame);
         for layer in &map.layers {
-            walls.add_tiles(&map, layer)?;
+            walls.begin(layer)?;
             for object in &layer.objects {
-                if !sorter.add_by_class(object)? && !walls.add_object(object, layer)? {
+                if !sorter.add_by_class(object)? && !walls.add_object(object)? {
                     sorter.add_other(object)?;
                 }
             }

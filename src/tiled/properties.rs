@@ -1,5 +1,7 @@
 //! Custom properties. Their names are matched in any letter case.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::node::{Node, Origin, finite, truth};
@@ -20,6 +22,8 @@ pub(super) enum Value {
 #[derive(Clone, Debug)]
 pub(super) struct Property {
     pub name: String,
+    /// Its name, folded.
+    pub key: String,
     pub value: Value,
     pub origin: Origin,
 }
@@ -45,6 +49,15 @@ impl Value {
             _ => return Err(node.origin.error(format!("the property type `{kind}` is unknown"))),
         };
         value.ok_or_else(|| node.origin.error(format!("{text:?} is not of the type `{kind}`")))
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Value::Text(text) => text.len(),
+            Value::Class(members) => members.bytes(),
+            Value::List(items) => items.iter().map(|it| size_of::<Value>() + it.bytes()).sum(),
+            Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::Object(_) => 0,
+        }
     }
 
     /// A plain value as text, since people do not always give a property its type.
@@ -74,15 +87,16 @@ impl Properties {
     pub fn of(owner: &Node) -> Result<Properties> {
         let nodes = owner.all("properties").flat_map(|properties| properties.all("property"));
         let read = |node: &Node| {
-            let name = node.get("name").ok_or_else(|| node.missing("name"))?.trim().into();
-            Ok(Property { name, value: Value::read(node)?, origin: node.origin.clone() })
+            let name = node.get("name").ok_or_else(|| node.missing("name"))?.trim();
+            let (value, origin) = (Value::read(node)?, node.origin.clone());
+            Ok(Property { name: name.into(), key: fold(name), value, origin })
         };
         nodes.map(read).collect::<Result<_>>().map(Properties)
     }
 
     pub fn get(&self, name: &str) -> Option<&Property> {
-        let name = fold(name);
-        self.0.iter().find(|property| fold(&property.name) == name)
+        let key = fold(name);
+        self.0.iter().find(|property| property.key == key)
     }
 
     pub fn text(&self, name: &str) -> Result<Option<String>> {
@@ -95,10 +109,13 @@ impl Properties {
 
     /// Adds those of `others` that these do not override.
     pub fn inherit(&mut self, others: &Properties) {
-        for property in &others.0 {
-            if self.get(&property.name).is_none() {
-                self.0.push(property.clone());
-            }
-        }
+        let mut known: BTreeSet<_> = self.0.iter().map(|property| &property.key).collect();
+        let new: Vec<_> = others.0.iter().filter(|it| known.insert(&it.key)).cloned().collect();
+        self.0.extend(new);
+    }
+
+    /// About how much a copy takes.
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(|it| size_of::<Property>() + 2 * it.name.len() + it.value.bytes()).sum()
     }
 }

@@ -4,10 +4,20 @@ use glam::{DVec2, IVec2};
 
 use super::merge::Run;
 
+/// How many times the sides of `corners` cross the middle of a row, which is the work of [`covered`].
+pub(super) fn crossings(corners: &[DVec2], min: IVec2, max: IVec2) -> usize {
+    let rows = corners.iter().map(|corner| first_past(corner.y, min.y, max.y));
+    rows.clone().zip(rows.cycle().skip(1)).map(|(from, to)| from.abs_diff(to) as usize).sum()
+}
+
+/// The first column or row whose centre is past `edge`.
+fn first_past(edge: f64, min: i32, max: i32) -> i32 {
+    ((edge - 0.5).ceil() as i32).clamp(min, max)
+}
+
 /// The cells from `min` up to, but without, `max` whose centres are inside `corners`, which are in cells.
 pub(super) fn covered(corners: &[DVec2], min: IVec2, max: IVec2) -> Vec<Run> {
-    let first_past =
-        |edge: f64, axis: usize| ((edge - 0.5).ceil() as i32).clamp(min[axis], max[axis]);
+    let first_past = |edge: f64, axis: usize| first_past(edge, min[axis], max[axis]);
     let mut crossings = Vec::new();
     for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
         let (top, bottom) = if from.y < to.y { (from, to) } else { (to, from) };

@@ -1,9 +1,14 @@
 //! The wall rule: which of a map's tiles and objects are solid.
 
+use std::borrow::Borrow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::document::{Document, Layer};
-use super::properties::Properties;
+use super::limits::MAX_RULE_BYTES;
+use super::properties::{Properties, Property};
 use super::tileset::Tile;
 use crate::text::fold;
 
@@ -28,6 +33,10 @@ pub(super) struct WallRule {
 impl WallRule {
     /// Refuses a term that names a layer or a tileset which `map` does not have.
     pub fn parse(text: &str, map: &Document) -> Result<WallRule> {
+        ensure!(
+            text.len() <= MAX_RULE_BYTES,
+            "the wall rule is over the limit of {MAX_RULE_BYTES} bytes"
+        );
         let mut terms: Vec<_> =
             text.split(',').map(str::trim).filter(|it| !it.is_empty()).collect();
         let narrows = |term: &&str| ["only", "except"].iter().any(|it| fold(term).starts_with(it));
@@ -59,9 +68,9 @@ impl WallRule {
             }),
             (word @ ("layer" | "only"), false) => {
                 if let Some(Document { layers, .. }) = map {
-                    let names: Vec<_> = layers.iter().map(|it| it.header.path.join("/")).collect();
+                    let names = layers.iter().map(|it| it.header.path.join("/"));
                     let is_known = layers.iter().any(|layer| is_named(layer, &argument));
-                    ensure!(is_known, "names none of the layers: {}", names.join(", "));
+                    ensure!(is_known, "names none of the layers: {}", listed(names));
                 }
                 if word == "only" { &mut self.only } else { &mut self.layers }.push(argument);
             }
@@ -70,9 +79,11 @@ impl WallRule {
                 let tile = tile.and_then(|(set, id)| Some((fold(set), id.trim().parse().ok()?)));
                 let Some((set, id)) = tile else { bail!("must be written except:TILESET#ID") };
                 let sets = map.iter().flat_map(|map| map.tilesets.0.values());
-                let names: Vec<_> = sets.map(|set| &*set.name).collect();
+                // A map may list one tileset any number of times.
+                let sets: BTreeMap<_, _> = sets.map(|set| (Rc::as_ptr(set), &*set.name)).collect();
+                let names: BTreeSet<_> = sets.into_values().collect();
                 let is_known = names.iter().any(|name| fold(name) == set);
-                ensure!(is_known, "names none of the tilesets: {}", names.join(", "));
+                ensure!(is_known, "names none of the tilesets: {}", listed(names));
                 self.except.push((set, id));
             }
             _ => bail!(
@@ -98,7 +109,8 @@ impl WallRule {
     }
 
     pub fn spares(&self, tile: &Tile) -> bool {
-        self.except.iter().any(|(set, id)| *id == tile.id && *set == fold(&tile.set.name))
+        let name = fold(&tile.set.name);
+        self.except.iter().any(|(set, id)| *id == tile.id && *set == name)
     }
 
     /// Whether a tile or an object is solid wherever it is.
@@ -115,15 +127,17 @@ impl WallRule {
     }
 
     /// Whether a property of this name is one that marks walls.
-    pub fn reads(&self, property: &str) -> bool {
-        self.properties.iter().any(|(name, _)| *name == fold(property))
+    pub fn reads(&self, property: &Property) -> bool {
+        self.properties.iter().any(|(name, _)| *name == property.key)
     }
 }
 
-/// By its own name, a group's, or its whole path.
+fn listed(names: impl IntoIterator<Item: Borrow<str>>) -> String {
+    Vec::from_iter(names).join(", ")
+}
+
 fn is_named(layer: &Layer, pattern: &str) -> bool {
-    let path = &layer.header.path;
-    path.iter().chain([&path.join("/")]).any(|name| fits(&fold(name), pattern))
+    layer.names.iter().any(|name| fits(name, pattern))
 }
 
 /// `*` stands for any text.

@@ -139,6 +139,14 @@ impl Tile {
         self.set.details.get(&self.id).unwrap_or(&self.set.plain)
     }
 
+    /// About how much one use of it copies or reads.
+    pub fn bytes(&self) -> usize {
+        let Details { class, properties, shapes, .. } = self.details();
+        let shapes: usize = shapes.iter().map(|it| size_of_val(it) + size_of_val(&it[..])).sum();
+        let names = self.set.name.len() + class.as_ref().map_or(0, String::len);
+        size_of::<Details>() + names + properties.bytes() + shapes
+    }
+
     pub fn size(&self) -> DVec2 {
         self.details().size.unwrap_or(self.set.tile_size).max(DVec2::ONE)
     }

@@ -7,7 +7,7 @@ use quick_xml::Reader;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-use super::limits::{MAX_DEPTH, MAX_ELEMENTS};
+use super::limits::{MAX_ATTRIBUTES, MAX_DEPTH, MAX_ELEMENTS};
 use super::node::{Node, Origin};
 use crate::text::Lines;
 
@@ -64,6 +64,8 @@ impl Tree {
         let mut node = Node::new(str::from_utf8(start.local_name().as_ref())?, here.clone());
         for attribute in start.attributes() {
             let attribute = attribute?;
+            let has_room = node.attributes.len() < MAX_ATTRIBUTES;
+            ensure!(has_room, "this element is over the limit of {MAX_ATTRIBUTES} attributes");
             node.set(str::from_utf8(attribute.key.as_ref())?, attribute.unescape_value()?);
         }
         self.open.push(node);

@@ -1,5 +1,6 @@
 //! Tiled maps, from the file to the running world.
 
+mod bounds;
 mod checking;
 mod formats;
 mod playing;

@@ -5,7 +5,7 @@ use zonecast::__private::layout_of;
 use crate::support::{Folder, layer, packed, read_with, tmx};
 
 #[track_caller]
-fn assert_refused(map: impl AsRef<[u8]>, line: usize, cause: &str) {
+pub fn assert_refused(map: impl AsRef<[u8]>, line: usize, cause: &str) {
     let message = read_with(map, None).unwrap_err();
     let place = format!("map.tmx, line {line}: ");
     assert!(message.contains(&place) && message.contains(cause), "{cause}: {message}");
