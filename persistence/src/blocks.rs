@@ -81,8 +81,10 @@ pub struct BlockReader<R> {
 
 impl<R: Read> BlockReader<R> {
     pub fn new(mut input: R, preamble: Preamble) -> Result<Self, BlockError> {
-        if !preamble.has_magic(&mut input)? {
-            return Err(BlockError::Foreign);
+        match up_to(preamble.magic.len(), &mut input)? {
+            start if start == preamble.magic => {}
+            start if preamble.magic.starts_with(&start) => return Err(BlockError::Truncated),
+            _ => return Err(BlockError::Foreign),
         }
         match u32::from_be_bytes(array(&mut input)?) {
             format if format > preamble.format => Err(BlockError::NewerFormat(format)),

@@ -1,16 +1,20 @@
 //! Reads recordings, also while a world is writing and deleting them.
 
+use std::fmt::Display;
 use std::fs::File;
-use std::io::{BufReader, ErrorKind};
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::mem;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-use zonecast_protocol::pack;
 use zonecast_protocol::recorded::{Frame, Keyframe};
+use zonecast_protocol::{Tick, pack};
 
 use super::{EXTENSION, Label, PREAMBLE, RecordingError};
 use crate::blocks::{BlockError, BlockReader};
 use crate::files;
+
+type Input = Box<dyn BufRead + Send + Sync>;
 
 /// The recordings in `dir`, oldest first.
 pub fn list(dir: &Path) -> Result<Vec<PathBuf>, RecordingError> {
@@ -28,30 +32,52 @@ pub struct Reel {
 impl Reel {
     /// `None` if the file has just been deleted, or ends before its label does.
     pub fn open(path: &Path) -> Result<Option<Reel>, RecordingError> {
-        let opened = File::open(path).map_err(BlockError::Io).and_then(|file| {
-            let is_empty = file.metadata()?.len() == 0;
-            let blocks = BlockReader::new(BufReader::new(file), PREAMBLE);
-            if is_empty { Err(BlockError::Truncated) } else { blocks }
-        });
+        let file = unless_ended(File::open(path).map_err(BlockError::Io), path)?;
+        file.map_or(Ok(None), |file| Reel::read(path, Box::new(BufReader::new(file))))
+    }
+
+    /// The same, from any input. Errors call it `path`.
+    #[doc(hidden)]
+    pub fn read(path: &Path, input: Input) -> Result<Option<Reel>, RecordingError> {
+        let opened = BlockReader::new(input, PREAMBLE);
         let Some(blocks) = unless_ended(opened, path)? else { return Ok(None) };
         let mut items = Items { path: path.into(), blocks: Some(blocks), bytes: Vec::new(), at: 0 };
-        Ok(items.read()?.map(|label| Reel { label, items }))
+        match items.read::<Label>()? {
+            Some(label) if label.header.rate.tick_ms == 0 => {
+                Err(items.damaged("its ticks take no time"))
+            }
+            label => Ok(label.map(|label| Reel { label, items })),
+        }
     }
 
     /// The world as it stood, and the ticks that followed. `None` if the file ends before those.
     pub fn play(mut self) -> Result<Option<(Keyframe, Frames)>, RecordingError> {
-        Ok(self.items.read()?.map(|keyframe| (keyframe, Frames(self.items))))
+        let Some(keyframe) = self.items.read::<Keyframe>()? else { return Ok(None) };
+        let (last, labelled) = (keyframe.tick, self.label.tick);
+        if last != labelled {
+            return Err(self.items.damaged(format!("it starts at tick {last}, not {labelled}")));
+        }
+        Ok(Some((keyframe, Frames { items: self.items, last })))
     }
 }
 
 /// Consecutive ticks. It ends after its first error.
-pub struct Frames(Items);
+pub struct Frames {
+    items: Items,
+    last: Tick,
+}
 
 impl Iterator for Frames {
     type Item = Result<Frame, RecordingError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.0.read().transpose()
+        Some(self.items.read().transpose()?.and_then(|frame: Frame| {
+            let (last, tick) = (mem::replace(&mut self.last, frame.tick), frame.tick);
+            match tick.since(last) {
+                1 => Ok(frame),
+                _ => Err(self.items.damaged(format!("tick {tick} comes after tick {last}"))),
+            }
+        }))
     }
 }
 
@@ -59,12 +85,18 @@ impl Iterator for Frames {
 struct Items {
     path: PathBuf,
     /// `None` once there is no more to read.
-    blocks: Option<BlockReader<BufReader<File>>>,
+    blocks: Option<BlockReader<Input>>,
     bytes: Vec<u8>,
     at: usize,
 }
 
 impl Items {
+    /// Nothing more is read after this.
+    fn damaged(&mut self, cause: impl Display) -> RecordingError {
+        self.blocks = None;
+        RecordingError::Damaged(self.path.clone(), cause.to_string())
+    }
+
     fn read<T: DeserializeOwned>(&mut self) -> Result<Option<T>, RecordingError> {
         let Some(mut blocks) = self.blocks.take() else { return Ok(None) };
         loop {
@@ -72,16 +104,15 @@ impl Items {
                 .split_first_chunk()
                 .and_then(|(length, rest)| rest.get(..u32::from_be_bytes(*length) as usize));
             if let Some(item) = whole {
-                let damaged =
-                    |error| RecordingError::Damaged(self.path.clone(), format!("{error}"));
-                let value = pack::decode(item).map_err(damaged)?;
-                (self.at, self.blocks) = (self.at + 4 + item.len(), Some(blocks));
+                let end = self.at + 4 + item.len();
+                let value = pack::decode(item).map_err(|error| self.damaged(error))?;
+                (self.at, self.blocks) = (end, Some(blocks));
                 return Ok(Some(value));
             }
             let Some(Some(block)) = unless_ended(blocks.read(), &self.path)? else {
                 return Ok(None);
             };
-            self.bytes.drain(..std::mem::take(&mut self.at));
+            self.bytes.drain(..mem::take(&mut self.at));
             self.bytes.extend(block);
         }
     }

@@ -141,3 +141,24 @@ fn a_file_that_was_cut_short_ends_early_and_one_that_was_changed_is_never_misrea
     // A changed length can look like the end of the file.
     assert!(longest >= 40 && refused >= whole.len() / 13 - 5, "{longest} {refused}");
 }
+
+#[test]
+fn a_file_that_ends_within_its_first_bytes_is_empty_and_not_damaged() {
+    let dir = TempDir::new().unwrap();
+    World::new(dir.path(), 1_000_000, 100).run(1..=1);
+    let path = &files(dir.path())[0];
+    for length in (0..16).rev() {
+        edit(path, |bytes| bytes.truncate(length));
+        assert!(read(path).unwrap().is_empty(), "length {length}");
+    }
+}
+
+#[test]
+fn a_tick_that_does_not_follow_the_last_is_damage() {
+    let dir = TempDir::new().unwrap();
+    let keyframe = Keyframe { tick: Tick(7), entities: vec![], state: vec![] };
+    let tape = Tape { keyframe: Some(Box::new(|| keyframe)), frame: frame(1) };
+    World::new(dir.path(), 1_000_000, 100).recorder.write(tape);
+    let error = read(&files(dir.path())[0]).unwrap_err();
+    assert!(error.to_string().contains("tick 1 comes after tick 7"), "{error}");
+}
