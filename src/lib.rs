@@ -62,6 +62,9 @@ mod metrics;
 mod netem;
 mod new;
 mod page;
+#[cfg(test)]
+#[path = "../fuzz/src/checks/mod.rs"]
+mod parsers;
 mod process;
 mod progress;
 mod replay;

@@ -1,0 +1,6 @@
+#![no_main]
+
+use zonecast_fuzz::checks::container::most_unpacked;
+use zonecast_fuzz::{MEGABYTE, target};
+
+target!(recording, |input| 8 * MEGABYTE + 256 * most_unpacked(input));
