@@ -2,6 +2,7 @@
 
 import { connect as connectToAnyGame } from "./zonecast/connect.js";
 
+export { Account } from "./zonecast/account.js";
 export { forgetCharacter, hasCharacter } from "./zonecast/connect.js";
 export { ZonecastError } from "./zonecast/errors.js";
 export { spline } from "./zonecast/curves.js";
@@ -43,6 +44,8 @@ export const connect = /** @type {any} */ (connectToAnyGame);
 
 /** @typedef {import("./typed.js").Schema} Schema */
 /** @typedef {import("./zonecast/connect.js").ConnectOptions} ConnectOptions */
+/** @typedef {import("./zonecast/account.js").AccountOptions} AccountOptions */
+/** @typedef {import("./zonecast/account.js").Profile} Profile */
 /** @typedef {import("./zonecast/errors.js").ErrorCode} ErrorCode */
 /** @typedef {import("./zonecast/session.js").Status} Status */
 /** @typedef {import("./zonecast/session.js").Stats} Stats */

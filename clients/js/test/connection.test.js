@@ -40,7 +40,7 @@ test("a character is remembered for its address, until it is forgotten", async (
     await sim.run(1000);
     hellos.push(sim.server.received[0][1]);
   }
-  assert.deepEqual(hellos[1], { version: 1, capabilities: ["patches"], token: "secret" });
+  assert.deepEqual(hellos[1], { ...hellos[0], token: "secret" });
   assert.equal(hasCharacter("http://game.test/ws", { storage }), true);
   assert.equal(hasCharacter("ws://game.test/other/ws", { storage }), false);
   forgetCharacter(ADDRESS, { storage });
@@ -104,6 +104,7 @@ test("retries back off from a quarter of a second to five, at random", async () 
 test("a final close rejects with its cause, and nothing is tried again", async () => {
   const codes = { 1009: "too-large", 4000: "malformed", 4001: "version", 4002: "unknown-token" };
   Object.assign(codes, { 4003: "replaced", 4004: "bad-name", 4005: "flood", 4099: "closed" });
+  Object.assign(codes, { 4006: "kicked", 4007: "banned", 4009: "not-allowed" });
   for (const [closeCode, code] of Object.entries(codes)) {
     const sim = new Simulation();
     sim.server.refuse = Number(closeCode);
@@ -136,7 +137,7 @@ test("a lost connection resumes as the same character, with a fresh scene", asyn
   sim.socket.closeFromServer(1001);
   await sim.run(2000);
 
-  const resume = { version: 1, capabilities: ["patches"], token: "secret", stream: 1 };
+  const resume = { version: 1, capabilities: ["patches"], token: "secret", stream: 1, id: 77 };
   assert.deepEqual(server.all("hello")[1][1], resume);
   assert.deepEqual(sim.heardOf("status"), ["reconnecting", "playing"]);
   assert.ok(world.me === me && world.entities === entities);
@@ -145,11 +146,42 @@ test("a lost connection resumes as the same character, with a fresh scene", asyn
   assert.deepEqual(changes, [["change", me, "gold", 130, 100]]);
 });
 
-test("a server that is too busy for a login is tried again", async () => {
-  const { sim, server, world } = await Simulation.playing();
-  sim.socket.closeFromServer(1013);
-  await sim.run(2000);
-  assert.deepEqual([server.all("hello").length, world.status], [2, "playing"]);
+test("a drain, a busy server, a throttle and ended tokens are each tried again", async () => {
+  for (const closeCode of [1012, 1013, 4101, 4102]) {
+    const { sim, server, world } = await Simulation.playing();
+    sim.socket.closeFromServer(closeCode);
+    await sim.run(2000);
+    assert.deepEqual([server.all("hello").length, world.status], [2, "playing"], `${closeCode}`);
+  }
+});
+
+test("every hello names the character and the client, also a new guest's", async () => {
+  const common = { version: 1, capabilities: ["patches"], character: "Bo", client: 7 };
+  for (const given of [{}, { token: "secret" }]) {
+    const sim = new Simulation();
+    sim.connect({ character: "Bo", client: 7, ...given });
+    await sim.run(1000);
+    sim.socket.closeFromServer(1012);
+    await sim.run(1000);
+    assert.deepEqual(sim.server.all("hello"), [
+      ["hello", { ...common, name: "Ada", ...given }],
+      ["hello", { ...common, token: "secret", stream: 1, id: 77 }],
+    ]);
+  }
+});
+
+test("a login keeps its place in the queue, however long that is", async () => {
+  const [sim, statuses] = [new Simulation(), []];
+  sim.server.full = true;
+  const joined = sim.connect({ onStatus: (status) => statuses.push(status) });
+  await sim.run(305_000);
+  assert.deepEqual([statuses, sim.sockets.length], [["connecting", "waiting"], 1]);
+  assert.equal(sim.server.all("ping").length, 30, "only writing shows that a socket is dead");
+
+  sim.server.full = false;
+  sim.server.welcome(sim.socket, "secret");
+  await sim.run(1000);
+  assert.equal(joined.value.status, "playing");
 });
 
 test("a silent connection is replaced after 10 s, and its late close is ignored", async () => {
@@ -174,7 +206,8 @@ test("while the world is away the socket is kept, and play resumes on any tick",
   await sim.run(1000);
   const [position, sent] = [{ ...world.me.position }, server.received.length];
   await sim.run(30_000);
-  assert.deepEqual([world.me.position, server.received.length], [position, sent]);
+  const since = server.received.slice(sent).map(([type]) => type);
+  assert.deepEqual([world.me.position, since], [position, ["ping", "ping", "ping"]]);
 
   server.startWorld(10);
   await sim.run(2000);

@@ -22,6 +22,16 @@ export function socketAddress(url) {
   return address.href;
 }
 
+/**
+ * @param {string} address
+ * @param {new (url: string) => any} [Socket]
+ * @returns {() => WebSocket} Opens a new socket each time.
+ */
+export function dialler(address, Socket = globalThis.WebSocket) {
+  if (!Socket) throw new TypeError("there is no global WebSocket; pass one as options.WebSocket");
+  return () => new Socket(address);
+}
+
 /** One world's token. Storage that is blocked or full counts as none: play goes on without it. */
 export class TokenStore {
   #key;

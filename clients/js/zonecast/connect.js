@@ -1,6 +1,6 @@
 // Joining a world, and the character that is remembered for it.
 
-import { TokenStore, socketAddress } from "./address.js";
+import { TokenStore, dialler, socketAddress } from "./address.js";
 import { Connection } from "./connection.js";
 import { ZonecastError, guarded } from "./errors.js";
 import { World } from "./world.js";
@@ -12,7 +12,10 @@ import { World } from "./world.js";
 /**
  * @typedef {object} ConnectOptions
  * @property {string} [name] What to call a new character.
- * @property {string | null} [token] The character to play, in place of the remembered one.
+ * @property {string} [character] Which of an account's characters to play. It is made if there is
+ *   none of that name. The default is the oldest.
+ * @property {number} [client] The game's own number for this version of its client.
+ * @property {string | null} [token] The guest or account to use, in place of the remembered one.
  * @property {TokenStorage | null} [storage] Where the token is kept: `localStorage` by default, and
  *   nowhere if null.
  * @property {new (url: string) => any} [WebSocket] For where there is no global one.
@@ -50,13 +53,12 @@ export function connect(url, options = {}) {
  */
 export function connectOn(platform, url, options) {
   return new Promise((resolve, reject) => {
-    const { name, signal, onStatus, WebSocket: Socket = globalThis.WebSocket } = options;
-    if (!Socket) throw new TypeError("there is no global WebSocket; pass one as options.WebSocket");
+    const { name, character, client, signal, onStatus } = options;
     const address = socketAddress(url);
     const tokens = new TokenStore(address, options.storage);
     const connection = new Connection({
-      login: { name, token: options.token ?? tokens.load() },
-      dial: () => new Socket(address),
+      login: { name, character, client, token: options.token ?? tokens.load() },
+      dial: dialler(address, options.WebSocket),
       keepToken: (token) => tokens.save(token),
       platform,
     });
@@ -83,7 +85,7 @@ export function connectOn(platform, url, options) {
 }
 
 /**
- * Whether a character is remembered for the world at `url`.
+ * Whether a token, of a guest or an account, is remembered for the world at `url`.
  * @param {string | URL} url
  * @param {Pick<ConnectOptions, "storage">} [options]
  */
@@ -92,7 +94,7 @@ export function hasCharacter(url, { storage } = {}) {
 }
 
 /**
- * Forgets the character for the world at `url`, so that the next `connect` makes a new one.
+ * Forgets the token for the world at `url`, so that the next `connect` makes a new guest.
  * @param {string | URL} url
  * @param {Pick<ConnectOptions, "storage">} [options]
  */

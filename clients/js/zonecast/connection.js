@@ -4,6 +4,8 @@
 import { ZonecastError, finalError } from "./errors.js";
 import { Session } from "./session.js";
 
+/** @import { Login } from "./session.js" */
+
 /**
  * What the SDK needs from its surroundings. Tests pass a simulated one.
  * @typedef {object} Platform
@@ -12,6 +14,7 @@ import { Session } from "./session.js";
  * @property {(delayMs: number, run: () => void) => () => void} after Returns what cancels it.
  */
 
+const OPEN = 1;
 const POLL_MS = 100;
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5_000;
@@ -31,13 +34,16 @@ export class Connection {
 
   /**
    * @param {object} parts
-   * @param {{name?: string, token: string | null}} parts.login
+   * @param {Login} parts.login
    * @param {() => WebSocket} parts.dial
    * @param {(token: string) => void} parts.keepToken Hears a token that the server has accepted.
    * @param {Platform} parts.platform
    */
   constructor({ login, dial, keepToken, platform }) {
-    this.session = new Session(login, (bytes) => this.#socket?.send(bytes));
+    this.session = new Session(login, (bytes) => {
+      // A socket is closing for a while before it says so, and a browser logs each send as an error.
+      if (this.#socket?.readyState === OPEN) this.#socket.send(bytes);
+    });
     this.#dial = dial;
     this.#keepToken = keepToken;
     this.#platform = platform;

@@ -2,7 +2,8 @@
 
 /**
  * @typedef {"malformed" | "version" | "unknown-token" | "replaced" | "bad-name" | "flood"
- *   | "too-large" | "closed" | "refused" | "lost"} ErrorCode
+ *   | "too-large" | "closed" | "refused" | "lost" | "kicked" | "banned" | "wrong-credentials"
+ *   | "not-allowed" | "try-later"} ErrorCode
  */
 
 /** A failure with a `code` for programs and a `message` for people. */
@@ -28,6 +29,10 @@ const NAMED_CLOSES = {
   4003: "replaced",
   4004: "bad-name",
   4005: "flood",
+  4006: "kicked",
+  4007: "banned",
+  4008: "wrong-credentials",
+  4009: "not-allowed",
 };
 
 /**

@@ -25,6 +25,8 @@ import { Uplink } from "./uplink.js";
 
 /** @typedef {"connecting" | "playing" | "waiting" | "reconnecting" | "closed"} Status */
 
+/** @typedef {{name?: string, character?: string, client?: number, token: string | null}} Login */
+
 /**
  * Times are in milliseconds.
  * @typedef {object} Stats
@@ -49,13 +51,16 @@ import { Uplink } from "./uplink.js";
  * @property {Sight} sight What the last update drew.
  */
 
-const VERSION = 1;
+export const VERSION = 1;
 /** With no update for this long nobody is drawing, and the session moves on by itself. */
 const UNATTENDED_MS = 500;
 /** Frames come several times a second, so a socket that is silent for this long is dead. */
 const SILENCE_MS = 10_000;
-/** The server says nothing while its world is away. A fresh socket shows that it is still there. */
-const WAITING_SILENCE_MS = 60_000;
+/**
+ * The server says nothing to those who wait, and a fresh socket would go to the back of its queue.
+ * So the socket is kept, and written to this often, which closes it if the other end has gone.
+ */
+const PROBE_MS = 10_000;
 /** A longer gap between polls means that we were asleep, which says nothing about the socket. */
 const MAX_POLL_GAP_MS = 1_000;
 
@@ -74,7 +79,7 @@ export class Session {
   commands;
   token;
 
-  #name;
+  #login;
   #uplink;
   #meter = new Meter();
   #hasPlayed = false;
@@ -88,11 +93,11 @@ export class Session {
   #drawnAt = -Infinity;
 
   /**
-   * @param {{name?: string, token: string | null}} login
+   * @param {Login} login
    * @param {(bytes: Uint8Array<ArrayBuffer>) => void} transmit Writes to the current socket.
    */
-  constructor({ name, token }, transmit) {
-    this.#name = name;
+  constructor({ token, ...login }, transmit) {
+    this.#login = login;
     this.token = token;
     this.#uplink = new Uplink(transmit);
     this.commands = new Commands(this.#uplink);
@@ -100,7 +105,7 @@ export class Session {
 
   /** Whether the current socket should be given up. */
   get isSilent() {
-    return this.#silentMs >= (this.status === "waiting" ? WAITING_SILENCE_MS : SILENCE_MS);
+    return this.status !== "waiting" && this.#silentMs >= SILENCE_MS;
   }
 
   /** A new socket is being opened. */
@@ -111,8 +116,11 @@ export class Session {
   /** The socket is open. */
   opened() {
     const { token, visit } = this;
-    const login = token ? { token, stream: visit?.welcome.stream } : { name: this.#name };
-    this.#uplink.send(["hello", { version: VERSION, capabilities: ["patches"], ...login }]);
+    const { name, character, client } = this.#login;
+    const hello = { version: VERSION, capabilities: ["patches"], client, character };
+    // Without the id, a character that was deleted meanwhile would give way to the account's next.
+    const login = visit ? { stream: visit.welcome.stream, id: visit.welcome.id } : { name };
+    this.#uplink.send(["hello", { ...hello, token: token ?? undefined, ...login }]);
   }
 
   /** The socket is gone, and another will follow. */
@@ -167,12 +175,15 @@ export class Session {
   poll(now) {
     this.#silentMs += Math.min(now - this.#polledAt, MAX_POLL_GAP_MS);
     this.#polledAt = now;
+    if (this.status === "waiting" && this.#silentMs >= PROBE_MS) {
+      this.#silentMs = 0;
+      this.#uplink.send(["ping", this.#nextPing()]);
+    }
     const visit = this.visit;
     if (!visit || this.status === "closed") return;
     this.#uplink.refill(now);
     if (this.#uplink.isOpen && visit.timeline.clock.wantsPing(now)) {
-      this.#lastPing = (this.#lastPing + 1) >>> 0;
-      visit.timeline.clock.pinged(this.#lastPing, now);
+      visit.timeline.clock.pinged(this.#nextPing(), now);
       this.#uplink.send(["ping", this.#lastPing]);
     }
     this.commands.flush();
@@ -248,6 +259,10 @@ export class Session {
     if (this.status === status || this.status === "closed") return;
     this.status = status;
     this.emitter.emit("status", status, error);
+  }
+
+  #nextPing() {
+    return (this.#lastPing = (this.#lastPing + 1) >>> 0);
   }
 
   #interrupt() {

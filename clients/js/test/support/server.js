@@ -71,8 +71,12 @@ export class Server {
   /** The arguments of each call, as it first ran. */
   ran = [];
   lateInputs = 0;
-  /** A close code with which to answer `hello`. */
+  /** A close code with which to answer `hello` or `account`. */
   refuse = null;
+  /** Whether a `hello` is left in the queue, until the test welcomes it. */
+  full = false;
+  /** The answer to an account request. With null there is none. */
+  account = { token: null, name: "ada", characters: [{ id: 77, name: "Ada" }] };
   away = false;
   /** Whether replies are held back, as by a slow disk. */
   holdReplies = false;
@@ -170,6 +174,8 @@ export class Server {
     this.received.push(message);
     const [type, ...parts] = message;
     if (type === "hello") return this.#hello(socket, parts[0]);
+    if (type === "account") return this.#account(socket);
+    if (this.full) return;
     const login = this.#login;
     assert.equal(socket, login?.socket, `${type} before a welcome`);
     if (this.away) return;
@@ -179,8 +185,16 @@ export class Server {
     if (type === "send" && parts[0]) this.reliable(3, parts[0], ...this.answer(parts[1], parts[2]));
   }
 
+  #account(socket) {
+    if (this.refuse) return socket.closeFromServer(this.refuse, "not today");
+    if (!this.account) return;
+    socket.toClient(encode(["account", this.account]));
+    socket.closeFromServer(1000);
+  }
+
   #hello(socket, { token, stream }) {
     if (this.refuse) return socket.closeFromServer(this.refuse, "not today");
+    if (this.full) return socket.toClient(encode(["waiting"]));
     if (stream === undefined) {
       this.stream++;
       this.#replies.clear();

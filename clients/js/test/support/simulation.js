@@ -4,6 +4,7 @@
 import assert from "node:assert/strict";
 import { setImmediate as promisesSettled } from "node:timers/promises";
 
+import { Account } from "../../zonecast.js";
 import { connectOn } from "../../zonecast/connect.js";
 import { Server } from "./server.js";
 
@@ -72,6 +73,10 @@ class Socket {
     sim.sockets.push(this);
     if (sim.reachable) this.#arrive(() => ((this.isOpen = true), this.onopen?.()));
     else this.#arrive(() => this.onerror?.({}));
+  }
+
+  get readyState() {
+    return this.isOpen ? 1 : 3;
   }
 
   #arrive(deliver) {
@@ -165,6 +170,10 @@ export class Simulation {
     const WebSocket = Socket.bind(null, this);
     const joining = connectOn(platform, url, { name: "Ada", storage: null, WebSocket, ...options });
     return watch(joining.then((world) => this.#adopt(world)));
+  }
+
+  account(options = {}) {
+    return new Account(ADDRESS, { storage: null, WebSocket: Socket.bind(null, this), ...options });
   }
 
   #adopt(world) {
