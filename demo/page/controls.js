@@ -8,8 +8,8 @@ import { Stick } from "./ui/stick.js";
 /** @import { Point } from "./zonecast.js" */
 
 /**
- * @typedef {"go" | "bolt" | "nova" | "chat" | "bag" | "trade" | "decline" | "give" | "debug"}
- *   Action
+ * @typedef {"go" | "bolt" | "nova" | "chat" | "bag" | "trade" | "decline" | "give" | "account"
+ *   | "debug"} Action
  */
 
 /** @type {Record<string, number[]>} By position on the keyboard, so that any layout works. */
@@ -31,6 +31,7 @@ const ACTIONS = {
   KeyT: "trade",
   KeyX: "decline",
   KeyG: "give",
+  KeyC: "account",
   Enter: "chat",
   NumpadEnter: "chat",
   F3: "debug",

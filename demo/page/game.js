@@ -13,6 +13,7 @@ import { drawLabels } from "./labels.js";
 import { react } from "./reactions.js";
 import { Skills } from "./skills.js";
 import { Trading } from "./trading.js";
+import { AccountDialog } from "./ui/account.js";
 import { BagDialog } from "./ui/bag.js";
 import { Chat } from "./ui/chat.js";
 import { DebugOverlay } from "./ui/debug.js";
@@ -45,6 +46,7 @@ export function play(world, camera) {
   const trading = new Trading(world);
   const invitations = new Invitations(world, trading);
   const trade = new TradeWindow(world, trading, chat);
+  const account = new AccountDialog(world);
   const debug = new DebugOverlay(world);
   react(world, effects, figures, skills);
 
@@ -61,6 +63,7 @@ export function play(world, camera) {
     trade: () => invitations.open(),
     decline: () => invitations.decline(),
     give: () => give.open(),
+    account: () => account.open(),
     debug: () => debug.toggle(),
   };
   const controls = new Controls(camera.canvas, (action) => actions[action]());

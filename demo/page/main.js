@@ -2,26 +2,59 @@
 
 import { Camera } from "./camera.js";
 import { play } from "./game.js";
+import { SOCKET, choose, whomToPlay } from "./identity.js";
+import { CLIENT_VERSION } from "./rules.js";
 import { showTitle } from "./title.js";
-import { canvas, element } from "./ui/dom.js";
+import { canvas, element, sentence } from "./ui/dom.js";
 import { paintIcons } from "./ui/icons.js";
+import { requestsSettled } from "./ui/request.js";
 import { askName, offer, showProgress } from "./ui/welcome.js";
-import { ZonecastError, connect, forgetCharacter, hasCharacter } from "./zonecast.js";
+import { Account, ZonecastError, connect, forgetCharacter, hasCharacter } from "./zonecast.js";
 
-/** Relative, so that the page works under a proxy's path prefix. */
-const SOCKET = "ws";
+/** @param {unknown} error */
+const codeOf = (error) => (error instanceof ZonecastError ? error.code : null);
 
-/** Says why play has ended, and resolves when the player wants to go on. @param {unknown} error */
-async function explain(error) {
-  const code = error instanceof ZonecastError ? error.code : null;
-  if (code === "unknown-token") {
-    await offer("This world no longer knows your character.", "New character");
-    forgetCharacter(SOCKET);
-  } else if (code === "replaced") {
-    await offer("Your character is now playing in another tab or window.", "Play here instead");
+/** The server says the same of a token that has ended and of a character that has been deleted. */
+async function explainUnknownToken() {
+  const account = new Account(SOCKET);
+  const { token } = account;
+  const failure = await account.describe().then(() => null, (error) => error);
+  if (!failure) {
+    choose("");
+    await offer("This character has been deleted.", "Continue");
+  } else if (codeOf(failure) === "unknown-token") {
+    const message = "You have been logged out, or this world no longer knows your character.";
+    await offer(message, "New character", { logIn: true });
+    // Another tab may have logged in while the card was up.
+    if (account.token === token) forgetCharacter(SOCKET);
   } else {
-    const cause = error instanceof Error ? `: ${error.message}` : "";
-    await offer(`The connection has ended${cause}.`, "Try again");
+    await explain(failure);
+  }
+}
+
+/**
+ * Says why play has ended, and resolves when the player wants to go on.
+ * @param {unknown} error
+ * @returns {Promise<unknown>}
+ */
+async function explain(error) {
+  switch (codeOf(error)) {
+    case "unknown-token":
+      return explainUnknownToken();
+    case "replaced":
+      return offer("Your character is now playing in another tab or window.", "Play here instead");
+    case "kicked":
+      return offer(sentence(error), "Come back");
+    case "banned":
+      return offer(sentence(error), "Try again", { logIn: true });
+    case "version":
+      await offer("Meadow has changed since this page was loaded.", "Reload");
+      location.reload();
+      return new Promise(() => {});
+    default: {
+      const cause = error instanceof Error ? `: ${error.message}` : "";
+      return offer(`The connection has ended${cause}.`, "Try again");
+    }
   }
 }
 
@@ -29,11 +62,15 @@ async function join() {
   let name = new URLSearchParams(location.search).get("name")?.trim() ?? "";
   let problem = "";
   for (;;) {
-    if (!hasCharacter(SOCKET) && (!name || problem)) name = await askName(name, problem);
+    if (hasCharacter(SOCKET)) showProgress("connecting");
+    const { character, needsName } = await whomToPlay();
+    if (needsName && (!name || problem)) name = await askName(name, problem);
     try {
-      return await connect(SOCKET, { name, onStatus: showProgress });
+      const login = { name: name || undefined, character, client: CLIENT_VERSION };
+      return await connect(SOCKET, { ...login, onStatus: showProgress });
     } catch (error) {
-      problem = error instanceof ZonecastError && error.code === "bad-name" ? error.message : "";
+      const isRefused = needsName && ["bad-name", "not-allowed"].includes(codeOf(error) ?? "");
+      problem = isRefused && error instanceof Error ? error.message : "";
       if (!problem) await explain(error);
     }
   }
@@ -60,6 +97,8 @@ Object.assign(window, { world });
 
 world.on("status", async (status, error) => {
   if (status !== "closed") return;
+  // Logging out or deleting the account ends play before it is answered, and needs no explaining.
+  await requestsSettled();
   element("hud").hidden = true;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   await explain(error);

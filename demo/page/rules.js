@@ -2,6 +2,8 @@
 // has answered, in metres. The server decides; a mismatch here only makes the picture wrong. Its
 // cooldowns are a little shorter than these, so that jitter gets no honest player refused.
 
+/** Raise it, and `Game::oldest_client`, when an open page could no longer play by the rules. */
+export const CLIENT_VERSION = 1;
 export const PLAYER_HP = 100;
 export const BAG_SLOTS = 12;
 export const RESPAWN_MS = 3000;

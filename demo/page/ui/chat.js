@@ -43,6 +43,7 @@ export class Chat {
         const prefix = label ? ["[", make("bdi", "", label), "] "] : [];
         this.#add(channel, [...prefix, nameTag(data.name), ": ", make("bdi", "", data.text)]);
       }
+      if (name === "announcement") this.note("[announcement] ", make("bdi", "", data.text));
       if (name === "gift") this.note(nameTag(data.from), ` gave you ${data.gold} gold`);
     });
     element("chat-form").addEventListener("submit", (event) => {

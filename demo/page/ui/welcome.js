@@ -1,14 +1,25 @@
 // The card that stands in front of the world: it asks for a name, or says why there is no game.
 
+import { SOCKET } from "../identity.js";
+import { hasCharacter } from "../zonecast.js";
 import { canvas, element, input, sentence } from "./dom.js";
 import { paintPortrait } from "./icons.js";
+import { openLogin } from "./login.js";
+import { WAITING } from "./notices.js";
 
 /** @import { Status } from "../zonecast.js" */
 
-/** @type {(message: string, parts?: {form?: boolean, button?: boolean}) => void} */
-function show(message, { form = false, button = false } = {}) {
+const GUEST_WARNING = "If this browser has a guest, logging in loses that guest for good.";
+
+element("welcome-login").addEventListener("click", () => {
+  openLogin(hasCharacter(SOCKET) ? GUEST_WARNING : "");
+});
+
+/** @type {(message: string, parts?: {form?: boolean, button?: boolean, logIn?: boolean}) => void} */
+function show(message, { form = false, button = false, logIn = false } = {}) {
   element("welcome").hidden = false;
   element("welcome-message").textContent = message;
+  element("welcome-login").hidden = !logIn;
   element("join").hidden = !form;
   element("welcome-button").hidden = !button;
   paintPortrait(canvas("welcome-portrait"), input("name").value.trim());
@@ -19,7 +30,7 @@ export function askName(suggestion, problem) {
   const field = input("name");
   field.value = suggestion;
   field.oninput = () => paintPortrait(canvas("welcome-portrait"), field.value.trim());
-  show(sentence(problem), { form: true });
+  show(sentence(problem), { form: true, logIn: true });
   field.focus();
   return new Promise((resolve) => {
     element("join").onsubmit = (event) => {
@@ -33,16 +44,16 @@ export function askName(suggestion, problem) {
 /** @param {Status} status */
 export function showProgress(status) {
   if (status === "connecting") show("Connecting…");
-  if (status === "waiting") show("Waiting for the world to start…");
+  if (status === "waiting") show(WAITING);
 }
 
 /**
  * Resolves when the button is pressed.
- * @type {(message: string, label: string) => Promise<unknown>}
+ * @type {(message: string, label: string, extras?: {logIn?: boolean}) => Promise<unknown>}
  */
-export function offer(message, label) {
+export function offer(message, label, extras) {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  show(message, { button: true });
+  show(message, { ...extras, button: true });
   const button = element("welcome-button");
   button.textContent = label;
   return new Promise((resolve) => (button.onclick = resolve));

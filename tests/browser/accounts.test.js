@@ -1,0 +1,73 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { play, visit } from "./support/browser.js";
+import { Deployment } from "./support/processes.js";
+
+/** Drawing is most of what these tests cost. */
+const SMALL = { viewport: { width: 400, height: 560 } };
+const PASSWORD = "correct horse";
+const MARKUP = '<img src="x" onerror="throw 1"><b>spam</b>';
+
+const press = ({ page }, name) => page.getByRole("button", { name, exact: true }).click();
+
+/** Fills in the fields of the form on show, by the starts of their labels, and submits it. */
+async function submit({ page }, fields) {
+  for (const [label, value] of Object.entries(fields)) {
+    await page.getByLabel(new RegExp(`^${label}`)).filter({ visible: true }).fill(value);
+  }
+  await page.keyboard.press("Enter");
+}
+
+/** Waits for the page to load afresh after `action`, and to be in the world. */
+async function arrivesAfter(player, action) {
+  await Promise.all([player.page.waitForEvent("load"), action()]);
+  await player.arrive();
+}
+
+test("a guest is saved, played elsewhere, given a second character and deleted", async (t) => {
+  const { address } = await new Deployment(t).serve();
+  const home = await play(t, address, "Ada", SMALL);
+  await home.page.keyboard.press("KeyC");
+  await submit(home, { "Account name": "ada", Password: PASSWORD });
+  await home.reads("#account", "Logged in as ada");
+
+  const away = await visit(t, address, SMALL);
+  await press(away, "Log in");
+  await submit(away, { "Account name": "ada", Password: "incorrect horse" });
+  await away.reads("#login-problem", /password/i);
+  await arrivesAfter(away, () => submit(away, { Password: PASSWORD }));
+  assert.equal(away.id, home.id);
+  await home.reads("#welcome", "playing in another tab");
+  await home.page.close();
+
+  await press(away, "C Account");
+  await arrivesAfter(away, () => submit(away, { "New character": "Bo" }));
+  assert.notEqual(away.id, home.id);
+  await away.reads("#my-name", "Bo");
+
+  await press(away, "C Account");
+  await press(away, "Delete Ada");
+  await submit(away, { Password: PASSWORD });
+  await away.reads("#account-news", "Deleted");
+  assert.deepEqual(await away.page.locator("#characters bdi").allTextContents(), ["Bo"]);
+
+  await press(away, "Delete account");
+  await submit(away, { Password: PASSWORD });
+  await away.page.getByLabel("Your name").waitFor();
+  assert.equal(await away.page.evaluate(() => localStorage.length), 0);
+  await press(away, "Log in");
+  await submit(away, { "Account name": "ada", Password: PASSWORD });
+  await away.reads("#login-problem", /password/i);
+});
+
+test("an announcement and a ban's reason are shown, as text", async (t) => {
+  const deployment = new Deployment(t);
+  const mal = await play(t, (await deployment.serve()).address, "Mal", SMALL);
+  await deployment.operate("/announcements", { text: MARKUP });
+  await mal.reads("#announcements", MARKUP);
+  await mal.reads("#chat-log", MARKUP);
+
+  await deployment.operate(`/entities/${mal.id}/ban`, { reason: MARKUP });
+  await mal.reads("#welcome-message", `You are banned: ${MARKUP}`);
+  assert.equal(await mal.page.locator("img").count(), 0);
+});
