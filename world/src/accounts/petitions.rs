@@ -42,7 +42,7 @@ fn check_password(account: &Account, proof: &Proof) -> Result<(), Close> {
 }
 
 fn wrong_password() -> Close {
-    Close::new(Close::CREDENTIALS, "the name or the password is wrong")
+    Close::new(Close::CREDENTIALS, "the password is wrong")
 }
 
 impl Desk<'_> {
@@ -89,10 +89,11 @@ impl Desk<'_> {
                     }
                 }
                 _ => {
-                    let held =
-                        self.accounts.by_handle(&Handle::name(name)).ok_or_else(wrong_password)?;
-                    check_password(&held.1, &proof)?;
-                    held
+                    let held = self.accounts.by_handle(&Handle::name(name));
+                    let wrong =
+                        || Close::new(Close::CREDENTIALS, "the name or the password is wrong");
+                    held.filter(|(_, account)| check_password(account, &proof).is_ok())
+                        .ok_or_else(wrong)?
                 }
             };
         self.check_ban(&account)?;
