@@ -54,27 +54,37 @@ pub(crate) fn reachable(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-/// Ctrl-C and SIGTERM. They are caught from the moment this is made.
+/// Ctrl-C, SIGTERM and the loss of the terminal. They are caught from the moment this is made.
 pub(crate) struct Interrupts {
     #[cfg(unix)]
-    signals: [tokio::signal::unix::Signal; 2],
+    signals: [tokio::signal::unix::Signal; 3],
+    #[cfg(unix)]
+    has_terminal: bool,
 }
 
 impl Interrupts {
     #[cfg(unix)]
     pub fn new() -> Result<Interrupts> {
         use tokio::signal::unix::{SignalKind, signal};
-        Ok(Interrupts {
-            signals: [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?],
-        })
+        let [interrupt, terminate, hang_up] =
+            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
+        let has_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
+        Ok(Interrupts { signals: [interrupt?, terminate?, hang_up?], has_terminal })
     }
 
     #[cfg(unix)]
     pub async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.signals;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+        let [interrupt, terminate, hang_up] = &mut self.signals;
+        loop {
+            tokio::select! {
+                _ = interrupt.recv() => return,
+                _ = terminate.recv() => return,
+                _ = hang_up.recv() => {}
+            }
+            if self.has_terminal {
+                return;
+            }
+            tracing::info!("ignoring SIGHUP: certificates reload by themselves");
         }
     }
 

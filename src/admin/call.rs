@@ -1,6 +1,6 @@
 //! One request from an operator, and the ways in which it can fail besides being wrong.
 
-use std::fmt::{self, Debug};
+use std::fmt;
 use std::net::SocketAddr;
 
 use anyhow::{Context, Error, Result, anyhow};
@@ -11,6 +11,7 @@ use hyper::body::Incoming;
 use hyper::http::request::Parts;
 use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 const MAX_BODY_BYTES: usize = 16 * 1024;
 
@@ -23,7 +24,7 @@ impl NotFound {
     }
 
     pub fn route() -> Error {
-        NotFound::error("such route; docs/console.md lists them")
+        NotFound::error("such route with this method on this process; docs/console.md lists them")
     }
 }
 
@@ -73,9 +74,11 @@ impl Call {
         serde_json::from_slice(body).context("the body is not the JSON that this route takes")
     }
 
-    /// Logs what the operator did. `Debug` keeps anything that a player wrote on its line.
-    pub fn audit(&self, what: &str, details: &dyn Debug) {
+    /// Logs what the operator did. JSON keeps anything that a player wrote on its line.
+    pub fn audit(&self, what: &str, details: Value) {
         let from = self.head.extensions.get::<SocketAddr>().map(|from| from.ip().to_string());
-        tracing::info!(target: "audit", audit = true, from, route = ?self.head.uri.path(), ?details, "an operator {what}");
+        let (route, details) = (self.head.uri.path(), (!details.is_null()).then_some(details));
+        let details = details.as_ref().map(tracing::field::display);
+        tracing::info!(target: "audit", audit = true, from, route, details, "an operator {what}");
     }
 }

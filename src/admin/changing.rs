@@ -105,7 +105,21 @@ async fn judge(target: Target, deed: &str, call: &Call, host: &Host) -> Result<I
         }
         _ => return Err(NotFound::route()),
     };
-    call.audit("decided about an account", &(id, profile, &verdict));
+    let (what, terms) = match &verdict {
+        Verdict::Kick(reason) => ("kicked", json!({ "reason": reason })),
+        Verdict::Mute(Some(mute)) => {
+            ("muted", json!({ "reason": mute.reason, "until": mute.until }))
+        }
+        Verdict::Ban(Some(Sanction { reason, until, address })) => {
+            ("banned", json!({ "reason": reason, "until": until, "address": address }))
+        }
+        Verdict::Mute(None) => ("unmuted", Value::Null),
+        Verdict::Ban(None) => ("unbanned", Value::Null),
+        Verdict::Password(_) => ("set the password of", Value::Null),
+        Verdict::Delete => ("deleted", Value::Null),
+    };
+    let details = json!({ "account": id, "name": profile.name, "characters": profile.characters, "terms": terms });
+    call.audit(&format!("{what} an account"), details);
     // By its id if it has one, which holds even if the player deletes this character meanwhile.
     Ok(Inbound::Verdict(id.map_or(target, Target::Account), Box::new(verdict)))
 }
@@ -116,7 +130,7 @@ fn announce(call: &Call) -> Result<Inbound> {
         (1..=MAX_ANNOUNCEMENT_CHARS).contains(&text.chars().count()) && is_plain(&text),
         "an announcement is one line of 1 to {MAX_ANNOUNCEMENT_CHARS} characters"
     );
-    call.audit("made an announcement", &text);
+    call.audit("made an announcement", json!({ "text": text }));
     Ok(Inbound::Announcement(text))
 }
 
@@ -124,10 +138,10 @@ async fn settle(id: LetterId, deed: &str, call: &Call, host: &Host) -> Result<In
     let found = undelivered(host, id, 1).await?.pop().filter(|(found, _)| *found == id);
     let (_, letter) =
         found.ok_or_else(|| NotFound::error(format!("undelivered letter {}", id.0)))?;
-    let contents = zonecast_persistence::json::unpack(&letter.mail)?.to_string();
+    let contents = zonecast_persistence::json::unpack(&letter.mail)?;
     match deed {
         "discard" => {
-            call.audit("discarded a letter", &contents);
+            call.audit("discarded a letter", json!({ "mail": contents }));
             Ok(Inbound::Settle(id, None))
         }
         "resend" => {
@@ -140,7 +154,7 @@ async fn settle(id: LetterId, deed: &str, call: &Call, host: &Host) -> Result<In
                 look(host, move |it| it.has(to)).await?,
                 "there is no entity {to} to send it to"
             );
-            call.audit("resent a letter", &(to, &contents));
+            call.audit("resent a letter", json!({ "to": to, "mail": contents }));
             let again = Letter { from: letter.to, to, leg: Leg::Outward, ..letter };
             Ok(Inbound::Settle(id, Some(Box::new(again))))
         }
@@ -149,7 +163,7 @@ async fn settle(id: LetterId, deed: &str, call: &Call, host: &Host) -> Result<In
 }
 
 async fn snapshot(call: &Call, host: &Host) -> Result<Value> {
-    call.audit("asked for a snapshot", &());
+    call.audit("asked for a snapshot", Value::Null);
     host.world.submit(Inbound::Commit).await.context(Unavailable)?;
     let (backups, store) = (host.backups.clone(), host.store.clone());
     let file = spawn_blocking(move || backups.keep("by-operator", &*store)).await?;
@@ -167,7 +181,7 @@ fn tune(call: &Call, host: &Host) -> Result<Value> {
             "cannot change while the world runs",
         )?;
     }
-    call.audit("changed settings", &changes);
+    call.audit("changed settings", json!({ "changes": changes }));
     host.netcode.send_replace(settings.netcode);
     Ok(Settings::live(settings.netcode))
 }

@@ -11,6 +11,7 @@ use hyper::body::Incoming;
 use hyper::header::{HOST, ORIGIN};
 use hyper::{HeaderMap, Method, Request, StatusCode};
 use prometheus_client::registry::Registry;
+use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 
@@ -105,12 +106,12 @@ async fn answer(request: Request<Incoming>, routes: &Routes) -> Result<Reply> {
             return Ok(http::reply(StatusCode::OK, metrics::MEDIA_TYPE, page));
         }
         (&Method::POST, ["drain"], _, Some(drain)) => {
-            call.audit("drained this gateway", &());
+            call.audit("drained this gateway", Value::Null);
             drain.notify_one();
             return Ok(text(StatusCode::ACCEPTED, "draining".into()));
         }
         (&Method::GET, ["snapshot"], Some(host), _) => {
-            call.audit("downloaded a snapshot", &());
+            call.audit("downloaded a snapshot", Value::Null);
             return Ok(download::snapshot(host));
         }
         (&Method::GET, path, Some(host), _) => looking::answer(path, &call, host).await?,

@@ -14,10 +14,13 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use hyper::Method;
 use serde_json::{Value, json};
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
 
 use crate::process::say;
 use crate::settings::{Scope, Settings};
 use crate::{Game, admin, bots, netem, replay};
+
+const DEFAULT_LOG: &str = "info,sled=off";
 
 /// A game on the Zonecast engine. With no command, it runs `serve`.
 #[derive(Parser)]
@@ -138,9 +141,22 @@ fn parse() -> Cli {
     })
 }
 
+/// A word that is no level would be taken for the one part to log, and so silence all the rest.
+fn log_filter() -> Result<EnvFilter> {
+    let text = std::env::var("ZONECAST_LOG").ok().filter(|text| !text.is_empty());
+    let text = text.as_deref().unwrap_or(DEFAULT_LOG);
+    let is_meant = |part: &str| part.contains('=') || part.parse::<LevelFilter>().is_ok();
+    EnvFilter::try_new(text).ok().filter(|_| text.split(',').all(is_meant)).with_context(|| {
+        format!("ZONECAST_LOG takes levels, as in `debug` or `info,tick=trace`, and not {text:?}")
+    })
+}
+
 pub(crate) fn run(game: Game) -> ExitCode {
     let cli = parse();
-    let filter = EnvFilter::try_from_env("ZONECAST_LOG").unwrap_or_else(|_| "info,sled=off".into());
+    let (filter, is_sound) = match log_filter() {
+        Ok(filter) => (filter, Ok(())),
+        Err(error) => (EnvFilter::new(DEFAULT_LOG), Err(error)),
+    };
     // The one would log every frame, passwords and all, and the other is what operators have done.
     let fixed = ["tungstenite=off", "audit=info"].map(|it| it.parse().expect("it is a directive"));
     let filter = fixed.into_iter().fold(filter, EnvFilter::add_directive);
@@ -154,7 +170,7 @@ pub(crate) fn run(game: Game) -> ExitCode {
     // Each player takes a file descriptor, and the usual soft limit is 1,024.
     _ = rlimit::increase_nofile_limit(u64::MAX);
 
-    match execute(cli.command, game, cli.json) {
+    match is_sound.and_then(|()| execute(cli.command, game, cli.json)) {
         Ok(summary) if cli.json => say(summary.json),
         Ok(summary) if summary.text.is_empty() => {}
         Ok(summary) => say(summary.text),

@@ -108,9 +108,16 @@ impl Backups {
         let taken = self.shelf.rotate(&timestamp(), self.keep, store.cut(), &progress::in_log());
         match &taken {
             Ok((file, summary)) => {
-                tracing::info!(?file, tick = summary.tick.0, summary.entities, "took a snapshot");
+                tracing::info!(
+                    file = &*file.to_string_lossy(),
+                    tick = summary.tick.0,
+                    summary.entities,
+                    "took a snapshot"
+                );
             }
-            Err(error) => tracing::error!(dir = ?self.shelf.0, %error, "a snapshot failed"),
+            Err(error) => {
+                tracing::error!(dir = &*self.shelf.0.to_string_lossy(), %error, "a snapshot failed")
+            }
         }
         taken.is_ok()
     }

@@ -6,12 +6,17 @@ use anyhow::{Context, Result, bail, ensure};
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde::Deserialize;
+use serde_json::Value;
 use zonecast_protocol::account::Secret;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::upstream::is_plain;
 
 /// Every player holds a JWT, and can guess at a shorter secret at leisure.
 const MIN_SECRET_BYTES: usize = 32;
+/// The PEM of a 2,048-bit RSA key has at least this much base64.
+const MIN_RSA_CHARS: usize = 360;
+/// As seconds this is in the year 5138, and as milliseconds in 1973.
+const LATEST_EXPIRY: f64 = 1e11;
 const MAX_SUBJECT_BYTES: usize = 255;
 /// For the two machines' clocks. The library's own is a minute.
 const LEEWAY_S: u64 = 5;
@@ -29,7 +34,8 @@ pub(super) struct Verifier(DecodingKey, Validation);
 
 #[derive(Deserialize)]
 struct Claims {
-    sub: Option<String>,
+    sub: Option<Value>,
+    exp: Option<f64>,
 }
 
 impl JwtSettings {
@@ -74,7 +80,14 @@ impl JwtSettings {
             Algorithm::ES256 => DecodingKey::from_ec_pem(pem.as_bytes()),
             _ => DecodingKey::from_ed_pem(pem.as_bytes()),
         };
-        key.with_context(|| format!("{name} is not a public key for {algorithm:?}, in PEM"))
+        let key =
+            key.with_context(|| format!("{name} is not a public key for {algorithm:?}, in PEM"))?;
+        let size: usize = pem.lines().filter(|it| !it.starts_with('-')).map(str::len).sum();
+        ensure!(
+            algorithm != Algorithm::RS256 || size >= MIN_RSA_CHARS,
+            "{name} has under 2,048 bits"
+        );
+        Ok(key)
     }
 }
 
@@ -89,11 +102,23 @@ impl Verifier {
             ErrorKind::InvalidAudience => refuse("is for another audience"),
             ErrorKind::InvalidIssuer => refuse("is from another issuer"),
             ErrorKind::InvalidSignature => refuse("is wrongly signed"),
+            ErrorKind::MissingRequiredClaim(claim) | ErrorKind::InvalidClaimFormat(claim)
+                if claim == "sub" =>
+            {
+                refuse(&sub_rule())
+            }
             ErrorKind::MissingRequiredClaim(claim) => refuse(&format!("has no `{claim}`")),
             _ => refuse(&format!("is malformed, or not signed with {:?}", self.1.algorithms[0])),
         })?;
-        let fits = |sub: &String| (1..=MAX_SUBJECT_BYTES).contains(&sub.len()) && is_plain(sub);
-        let subject = decoded.claims.sub.filter(fits);
-        subject.ok_or_else(|| refuse(&format!("needs a `sub` of 1 to {MAX_SUBJECT_BYTES} bytes")))
+        if decoded.claims.exp.is_some_and(|exp| exp > LATEST_EXPIRY) {
+            return Err(refuse("has `exp` in milliseconds, and needs it in seconds"));
+        }
+        let fits = |sub: &&str| (1..=MAX_SUBJECT_BYTES).contains(&sub.len()) && is_plain(sub);
+        let subject = decoded.claims.sub.as_ref().and_then(Value::as_str).filter(fits);
+        subject.map(str::to_owned).ok_or_else(|| refuse(&sub_rule()))
     }
+}
+
+fn sub_rule() -> String {
+    format!("needs a `sub` that is text of 1 to {MAX_SUBJECT_BYTES} bytes")
 }

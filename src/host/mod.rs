@@ -79,7 +79,12 @@ impl Host {
         let files = Arc::new(game.page.with_sdk());
         let briefing = rules.briefing(realm.meta().epoch, settings.netcode, files);
         let briefing = Briefing { oldest_client: game.oldest_client, ..briefing };
-        tracing::info!(data = ?data, epoch = briefing.epoch, tick = realm.meta().tick.0, "the world is open");
+        tracing::info!(
+            data = &*data.to_string_lossy(),
+            epoch = briefing.epoch,
+            tick = realm.meta().tick.0,
+            "the world is open"
+        );
 
         let arbiters: Vec<_> = (0..settings.threads()).map(|_| Arbiter::new().handle()).collect();
         let ((done, stopped), (fail, failures)) = (oneshot::channel(), mpsc::unbounded_channel());

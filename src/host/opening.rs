@@ -63,7 +63,12 @@ async fn migrate(
     // A snapshot of a world that is half migrated would be no way back.
     let before = (!has_begun).then(|| backups.keep(&format!("before-migration-{to}"), store));
     let before = before.transpose()?;
-    tracing::info!(from, to, ?before, "migrating the saved world");
+    tracing::info!(
+        from,
+        to,
+        before = before.as_deref().and_then(Path::to_str),
+        "migrating the saved world"
+    );
 
     let (mut next, mut last) = (Commit::new(meta.clone()), Commit::new(meta.clone()));
     let (mut kept, mut deleted) = (0, 0);

@@ -104,7 +104,7 @@ impl<D: Fn(Inbound) + 'static> Runner<D> {
                         return tracing::error!(
                             service,
                             key,
-                            ?cause,
+                            cause,
                             "a request is not of its service's type, and stays saved"
                         );
                     }

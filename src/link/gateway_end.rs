@@ -14,6 +14,8 @@ use super::queue::Queue;
 use super::{PATIENCE, Reader, Writer, check_exposure};
 
 const RETRY: Duration = Duration::from_millis(200);
+/// The world logs each refusal.
+const RETRY_REFUSED: Duration = Duration::from_secs(5);
 const HEARTBEAT: Duration = Duration::from_secs(2);
 
 /// Keeps `gateway` attached to the world at `address`. It gives up only if its settings are wrong
@@ -43,7 +45,7 @@ pub(crate) async fn keep_attached(
             tracing::warn!(world = address, "waiting for the world: {complaint}");
             last_complaint = complaint;
         }
-        sleep(RETRY).await;
+        sleep(if error.is::<Refusal>() { RETRY_REFUSED } else { RETRY }).await;
     }
 }
 

@@ -8,6 +8,7 @@ mod in_process;
 mod queue;
 mod world_end;
 
+use std::io::ErrorKind::UnexpectedEof;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -69,6 +70,8 @@ impl Reader {
         let frame = timeout(PATIENCE, self.0.next())
             .await
             .map_err(|_| anyhow!("it was silent for {PATIENCE:?}"))?;
+        // A process that ends says no goodbye in TLS, and need not: each message has its length.
+        let frame = frame.filter(|it| !it.as_ref().is_err_and(|it| it.kind() == UnexpectedEof));
         let frame = frame.context("it closed the link")??;
         Ok(pack::decode(&frame)?)
     }

@@ -36,7 +36,7 @@ pub(super) fn run(stretch: &Stretch, game: &Game) -> Result<Summary> {
             Err(error)
                 if !is_ours && matches!(error.downcast_ref(), Some(ReplayError::OtherVersion)) =>
             {
-                tracing::warn!(?path, "skipped: {error}");
+                tracing::warn!(path = &*path.to_string_lossy(), "skipped: {error}");
                 skipped += 1;
             }
             outcome => files += outcome.map(|()| 1)?,

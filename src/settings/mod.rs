@@ -45,6 +45,8 @@ pub(crate) struct Settings {
     /// `None` is within the data directory.
     pub snapshot_dir: Option<PathBuf>,
     pub record_limit_bytes: Option<u64>,
+    /// What a path is relative to: the folder of the file that is being read, if one is.
+    pub base: PathBuf,
 }
 
 impl Default for Settings {
@@ -69,6 +71,7 @@ impl Default for Settings {
             snapshot_keep: 24,
             snapshot_dir: None,
             record_limit_bytes: megabytes(256),
+            base: PathBuf::new(),
         }
     }
 }
@@ -87,8 +90,12 @@ fn nearest(name: &str, known: impl Iterator<Item = String>) -> (usize, String) {
 
 fn find(key: &str) -> Result<&'static Setting> {
     TABLE.iter().find(|setting| setting.key.eq_ignore_ascii_case(key)).ok_or_else(|| {
-        let (_, likely) =
-            nearest(&key.to_lowercase(), TABLE.iter().map(|setting| setting.key.into()));
+        if OTHER_VARIABLES.iter().any(|flag| *flag != "LOG" && flag.eq_ignore_ascii_case(key)) {
+            return anyhow!("{key:?} is not a setting, but the flag --{}", key.replace('_', "-"));
+        }
+        let (lower, keys) = (key.to_lowercase(), || TABLE.iter().map(|it| it.key.to_owned()));
+        let longer = keys().find(|known| known.starts_with(&lower));
+        let likely = longer.unwrap_or_else(|| nearest(&lower, keys()).1);
         anyhow!("there is no setting {key:?}; the nearest is `{likely}`")
     })
 }
@@ -166,6 +173,7 @@ impl Settings {
             let hint = if has_odd_space { "; the line has a no-break space" } else { "" };
             anyhow!("{name}, line {line}: {}{hint}", error.message())
         })?;
+        self.base = path.parent().unwrap_or(path).into();
         let mut values = Vec::new();
         flatten("", table.get_ref(), &mut values);
         for (offset, key, value) in values {
@@ -179,6 +187,7 @@ impl Settings {
             });
             applied.with_context(|| format!("{name}, line {}", line(offset)))?;
         }
+        self.base.clear();
         Ok(())
     }
 
@@ -197,7 +206,7 @@ impl Settings {
                 (0, _) => {}
                 (1..=2, likely) => bail!("there is no setting {name:?}; the nearest is {likely}"),
                 // Kubernetes, for one, sets variables named after a service.
-                (_, nearest) => tracing::warn!(?name, nearest, "this variable is not a setting"),
+                (_, nearest) => tracing::warn!(name, nearest, "this variable is not a setting"),
             }
         }
         Ok(())
@@ -269,6 +278,20 @@ mod tests {
         let variables = [("ZONECAST_VIEW_RADIUS".into(), "30".into())].into_iter();
         let message = complaint(Settings::default().read_variables(variables));
         assert!(message.contains("ZONECAST_VIEW_RADIUS_M"), "{message}");
+    }
+
+    #[test]
+    fn a_shortened_key_and_a_flag_are_recognised() {
+        assert!(complaint(from_file("tls.cert = 'a'")).contains("`tls.certificate`"));
+        assert!(complaint(from_file("listen = 'a'")).contains("--listen"));
+    }
+
+    #[test]
+    fn a_path_in_a_file_is_relative_to_that_file_and_no_other_is() {
+        let mut settings = from_file("tls.key = 'key.pem'").unwrap();
+        settings.assign("tls.certificate=chain.pem", |_| true, "").unwrap();
+        assert_eq!(settings.key, Some(std::env::temp_dir().join("key.pem")));
+        assert_eq!(settings.certificate, Some("chain.pem".into()));
     }
 
     #[test]

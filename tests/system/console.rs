@@ -108,7 +108,7 @@ async fn a_kick_ends_play_and_mutes_and_bans_outlast_a_crash_and_an_upgrade_unti
     let audit: Vec<_> =
         server.process.log().lines().filter(|it| it.contains("audit")).map(String::from).collect();
     assert_eq!(audit.len(), 3);
-    assert_names(&audit[2], &["127.0.0.1", "\"Bo\"", "Ban", "spam"]);
+    assert_names(&audit[2], &["127.0.0.1", "\"Bo\"", "banned an account", "spam"]);
 
     let mut server = site.operated("");
     assert_eq!(server.get("/sanctions")["accounts"].as_array().unwrap().len(), 2);

@@ -59,9 +59,27 @@ async fn a_json_log_has_one_object_a_line_and_names_the_player_and_zone() {
     assert!(lines.iter().all(|line| line["level"] != "FORGED") && !log.contains('\u{1b}'));
     assert!(!log.contains(ada.token().unwrap()));
     let joined = lines.iter().find(|line| line["message"] == "a player has joined").unwrap();
+    assert_eq!(lines.iter().find_map(|line| line["data"].as_str()), Some("data"));
     let [zone, player] = [0, 1].map(|depth| &joined["spans"][depth]);
     assert_eq!(
         (&zone["map"], &zone["x"], &player["id"]),
         (&"blank".into(), &0.into(), &ada.id().0.into())
     );
+}
+
+#[tokio::test]
+async fn a_renewal_hook_s_hang_up_does_not_stop_a_server() {
+    let site = Site::new();
+    let mut server = Server::for_players(Process::spawn(&mut site.command("serve --map blank:20")));
+    server.process.signal("HUP");
+    server.process.wait_for("ignoring SIGHUP");
+    Player::guest(&server, "Ada").await;
+}
+
+#[test]
+fn a_misspelt_log_level_is_refused() {
+    let site = Site::new();
+    let mut command = site.command("serve --map blank:20");
+    Process::spawn(command.env("ZONECAST_LOG", "verbose"))
+        .fails_naming(&["ZONECAST_LOG", "verbose"]);
 }

@@ -83,7 +83,11 @@ pub(crate) struct Player<C>(pub C);
 fn handle<E: Entity>(entity: &mut E, stimulus: &Stimulus, turn: &mut Turn) -> Outcome {
     let ctx = &mut Context::new(turn);
     let foreign = |error: PackError| {
-        tracing::warn!(kind = E::KIND, cause = ?error.to_string(), "an entity got mail that is not of its type");
+        tracing::warn!(
+            kind = E::KIND,
+            cause = error.to_string(),
+            "an entity got mail that is not of its type"
+        );
         format!("not this kind's mail: {error}")
     };
     match stimulus {
@@ -191,7 +195,7 @@ impl Cell {
             Ok(fields) => fields.map(|fields| Done { turn, fields }),
             Err(panic) => {
                 let (kind, cause) = (&*turn.scene.rules.kind(turn.kind).name, describe(&*panic));
-                tracing::error!(kind, id = turn.id.0, ?cause, "a handler panicked and was undone");
+                tracing::error!(kind, id = turn.id.0, cause, "a handler panicked and was undone");
                 Err("the game failed to handle this".into())
             }
         }

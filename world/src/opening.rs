@@ -142,7 +142,7 @@ impl Opening {
     pub fn finish(self) -> Realm {
         for (map, entities) in &self.dormant {
             tracing::warn!(
-                ?map,
+                map = &**map,
                 entities,
                 "this saved map is not running; its entities stay saved"
             );
@@ -151,7 +151,7 @@ impl Opening {
             let map = self.rules.maps.iter().find(|map| *map.name == **name);
             if map.is_some_and(|map| self.rules.placements_hash(map) != *hash) {
                 tracing::warn!(
-                    map = ?name,
+                    map = name,
                     "this map's entities have been edited, but the saved world keeps the old ones: \
                      start on another data directory, or use `Migration::refill_map`"
                 );

@@ -25,7 +25,7 @@ pub(crate) fn bounce(letter: Letter, reason: &str) -> Option<Letter> {
             tracing::warn!(
                 sender,
                 recipient,
-                ?reason,
+                reason,
                 "mail or a timer that nobody would take is saved; see the console"
             );
             Some(Letter { leg: Leg::Undelivered, ..letter })

@@ -138,7 +138,7 @@ fn upgrade(request: Request<Incoming>, lease: Rc<Lease>, worker: Rc<Worker>) -> 
         return last(text(StatusCode::SERVICE_UNAVAILABLE, "this gateway is draining\n"));
     }
     let client = options.front.client(lease.peer, request.headers());
-    if client == lease.peer
+    if !options.front.is_proxy(lease.peer)
         && request.headers().contains_key("x-forwarded-for")
         && household(client).is_none()
     {

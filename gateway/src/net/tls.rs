@@ -84,7 +84,7 @@ fn watch(paths: &Paths, mut in_use: Contents, config: &Weak<RwLock<Arc<ServerCon
                 let fresh = configure(paths, &contents)?;
                 *config.write().expect("nothing panics while holding it") = fresh;
                 in_use = contents;
-                tracing::info!(file = ?paths[0], "reloaded the certificate");
+                tracing::info!(file = &*paths[0].to_string_lossy(), "reloaded the certificate");
             }
             Ok(())
         });

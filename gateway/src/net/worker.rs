@@ -158,7 +158,7 @@ impl Worker {
         if let Some(close) = socket.reason() {
             let (code, reason) = (close.code, &close.reason);
             options.meters.closed(code);
-            tracing::debug!(connection = id.0, %client, code, ?reason, "closing a connection");
+            tracing::debug!(connection = id.0, %client, code, reason, "closing a connection");
         }
         // Boxed, or every open connection's task would keep room for it.
         _ = Box::pin(timeout(LINGER, socket.finish())).await;

@@ -93,7 +93,7 @@ impl Recorder {
     fn recover(&mut self, outcome: io::Result<()>) {
         if let Err(error) = outcome {
             let dir = &self.folder.dir;
-            tracing::warn!(?dir, %error, "the flight recorder pauses for {KEYFRAME_EVERY:?}");
+            tracing::warn!(dir = &*dir.to_string_lossy(), %error, "the flight recorder pauses for {KEYFRAME_EVERY:?}");
             self.reel = None;
             self.resume_at = self.last_tick + self.header.rate.ticks(KEYFRAME_EVERY);
         }

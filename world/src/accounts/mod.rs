@@ -242,7 +242,12 @@ impl Desk<'_> {
     /// The log is an operator's only way from a character that has gone to its account.
     fn erase(&mut self, account: Option<AccountId>, keys: &[TokenHash]) {
         for (EntityId(id), name) in keys.iter().filter_map(|key| self.roster.peek(key)) {
-            tracing::info!(id, ?name, account = account.map(|it| it.0), "deleting a character");
+            tracing::info!(
+                id,
+                name = &*name,
+                account = account.map(|it| it.0),
+                "deleting a character"
+            );
         }
         self.erased.extend(keys);
         self.passed.extend(keys.iter().map(|&key| Inbound::Erase(key)));

@@ -32,7 +32,8 @@ impl Handler<Wake> for EntityActor {
         let _zone = self.zone.enter();
         let _player = wake.turn.persona.as_ref().map(|persona| {
             // At the highest level, so that no filter takes it off a warning.
-            let span = || tracing::error_span!("player", id = wake.turn.id.0, name = ?persona.name);
+            let span =
+                || tracing::error_span!("player", id = wake.turn.id.0, name = &*persona.name);
             self.player.get_or_insert_with(|| span().into()).enter()
         });
         self.vigil.watch(wake, |wake| self.cell.run(wake))

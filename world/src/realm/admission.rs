@@ -94,7 +94,7 @@ impl Realm {
         let (rules, space) = (self.rules.clone(), Space::default());
         let (kind, create) = rules.character;
         let fields = catch_unwind(|| create(name)).map_err(|panic| {
-            tracing::error!(?name, cause = ?describe(&*panic), "making a character panicked");
+            tracing::error!(name, cause = describe(&*panic), "making a character panicked");
             Close::new(Close::BAD_NAME, "the game could not make a character of this name")
         })?;
         let id = self.new_id();
