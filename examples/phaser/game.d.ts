@@ -17,6 +17,7 @@ export type Game = {
     fire: { at: IVec2 };
   };
   events: {
+    announcement: { text: string };
     chat: { id: number; name: string; to: Channel; text: string };
   };
 };
