@@ -5,6 +5,7 @@
 pub mod account;
 pub mod cache;
 pub mod changes;
+pub mod checksum;
 pub mod close;
 pub mod controller;
 pub mod downstream;

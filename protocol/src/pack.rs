@@ -282,6 +282,52 @@ fn clean_value<'a>(
     Ok(rest)
 }
 
+/// The one encoding of a value: each header and whole number is in its shortest form, other numbers are
+/// 64-bit floats, integer keys are decimal text, and a map's pairs are in the order of their bytes.
+pub fn canonical(bytes: &[u8]) -> Result<Vec<u8>, PackError> {
+    let mut out = Vec::with_capacity(bytes.len());
+    put_canonical(&clean(bytes)?, &mut out)?;
+    Ok(out)
+}
+
+fn put_canonical<'a>(bytes: &'a [u8], out: &mut Vec<u8>) -> Result<&'a [u8], PackError> {
+    use Marker::*;
+    let head = head(bytes)?;
+    let (own, mut rest) = bytes.split_at(head.bytes);
+    match head.marker {
+        U8 | U16 | U32 | U64 => put(out, &decode::<u64>(own)?),
+        I8 | I16 | I32 | I64 => put(out, &decode::<i64>(own)?),
+        F32 | F64 => put(out, &decode::<f64>(own)?),
+        Str8 | Str16 | Str32 => put(out, decode::<&str>(own)?),
+        Bin8 | Bin16 | Bin32 => put_bin(out, decode(own)?),
+        FixArray(_) | Array16 | Array32 => {
+            put_array(out, head.children);
+            for _ in 0..head.children {
+                rest = put_canonical(rest, out)?;
+            }
+        }
+        FixMap(_) | Map16 | Map32 => {
+            let (mut loose, mut pairs) = (Vec::new(), Vec::with_capacity(head.children / 2));
+            for _ in 0..head.children / 2 {
+                let start = loose.len();
+                rest = put_canonical(rest, &mut loose)?;
+                if matches!(loose[start], 0..=0x7f | 0xcc..=0xd3 | 0xe0..) {
+                    let key = loose.split_off(start);
+                    let unsigned = decode::<u64>(&key).map(|key| key.to_string());
+                    put(&mut loose, &unsigned.or(decode::<i64>(&key).map(|key| key.to_string()))?);
+                }
+                rest = put_canonical(rest, &mut loose)?;
+                pairs.push(start..loose.len());
+            }
+            pairs.sort_unstable_by_key(|pair| &loose[pair.clone()]);
+            put_map(out, pairs.len());
+            pairs.into_iter().for_each(|pair| out.extend_from_slice(&loose[pair]));
+        }
+        _ => out.extend_from_slice(own),
+    }
+    Ok(rest)
+}
+
 /// Reads the elements of an array, or the keys and values of a map, one at a time.
 #[derive(Clone, Debug)]
 pub struct Elements<'a> {

@@ -4,6 +4,9 @@ use std::ops::RangeInclusive;
 
 use rand_xoshiro::Xoshiro128StarStar;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
+use serde::{Deserialize, Serialize};
+
+use crate::pack;
 
 /// Seeded random numbers (xoshiro128**). Not for secrets.
 ///
@@ -13,8 +16,27 @@ use rand_xoshiro::rand_core::{Rng, SeedableRng};
 /// let damage = random.range(5..=15) * if random.chance(10) { 2 } else { 1 };
 /// assert!((5..=30).contains(&damage));
 /// ```
-#[derive(Clone, Debug)]
+///
+/// It is saved as a list of four 32-bit numbers, from which JavaScript goes on alike.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "[u32; 4]", into = "[u32; 4]")]
 pub struct Random(Xoshiro128StarStar);
+
+impl From<[u32; 4]> for Random {
+    fn from(state: [u32; 4]) -> Random {
+        let mut seed = [0; 16];
+        seed.copy_from_slice(state.map(u32::to_le_bytes).as_flattened());
+        Random(Xoshiro128StarStar::from_seed(seed))
+    }
+}
+
+impl From<Random> for [u32; 4] {
+    fn from(random: Random) -> [u32; 4] {
+        // Only serde can reach the generator's state.
+        let (state,) = pack::decode(&pack::encode_compact(&random.0)).expect("it is four numbers");
+        state
+    }
+}
 
 impl Random {
     /// A generator that depends on every part of `seed`, and on their order.
