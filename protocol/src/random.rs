@@ -6,8 +6,6 @@ use rand_xoshiro::Xoshiro128StarStar;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use serde::{Deserialize, Serialize};
 
-use crate::pack;
-
 /// Seeded random numbers (xoshiro128**). Not for secrets.
 ///
 /// ```
@@ -32,9 +30,8 @@ impl From<[u32; 4]> for Random {
 
 impl From<Random> for [u32; 4] {
     fn from(random: Random) -> [u32; 4] {
-        // Only serde can reach the generator's state.
-        let (state,) = pack::decode(&pack::encode_compact(&random.0)).expect("it is four numbers");
-        state
+        let state = random.0.state();
+        std::array::from_fn(|word| u32::from_le_bytes(state.as_chunks().0[word]))
     }
 }
 
