@@ -3,6 +3,7 @@
 import { connect as connectToAnyGame } from "./zonecast/connect.js";
 
 export { Account } from "./zonecast/account.js";
+export { checksum } from "./zonecast/checksum.js";
 export { forgetCharacter, hasCharacter } from "./zonecast/connect.js";
 export { ZonecastError } from "./zonecast/errors.js";
 export { spline } from "./zonecast/curves.js";
