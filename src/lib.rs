@@ -84,6 +84,7 @@ pub use testing::TestWorld;
 pub use zonecast_client as client;
 pub use zonecast_macros::{State, data, embed};
 pub use zonecast_protocol::changes::Audience;
+pub use zonecast_protocol::fixed;
 pub use zonecast_protocol::{EntityId, Group, Random, Tick};
 pub use zonecast_world::game::{
     Area, Body, Channel, Character, Context, Entity, Found, Lag, Map, Migration, Other, Outcome,

@@ -7,6 +7,15 @@ export { checksum } from "./zonecast/checksum.js";
 export { forgetCharacter, hasCharacter } from "./zonecast/connect.js";
 export { ZonecastError } from "./zonecast/errors.js";
 export { spline } from "./zonecast/curves.js";
+export * as fixed from "./zonecast/fixed/fixed.js";
+export * as mat2 from "./zonecast/fixed/mat2.js";
+export * as mat3 from "./zonecast/fixed/mat3.js";
+export * as mat4 from "./zonecast/fixed/mat4.js";
+export * as quat from "./zonecast/fixed/quat.js";
+export * as random from "./zonecast/fixed/random.js";
+export * as shapes from "./zonecast/fixed/shapes.js";
+export * as vec2 from "./zonecast/fixed/vec2.js";
+export * as vec3 from "./zonecast/fixed/vec3.js";
 
 /**
  * Joins a world, trying until it can be drawn. Rejects with a `ZonecastError` if trying again

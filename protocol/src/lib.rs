@@ -9,6 +9,7 @@ pub mod checksum;
 pub mod close;
 pub mod controller;
 pub mod downstream;
+pub mod fixed;
 mod group;
 mod ids;
 pub mod link;

@@ -52,6 +52,16 @@ impl Random {
         Random(Xoshiro128StarStar::seed_from_u64(mixed))
     }
 
+    /// 32 random bits.
+    ///
+    /// ```
+    /// # let mut random = zonecast_protocol::Random::new(&[7]);
+    /// let colour = random.next_u32() & 0xff_ffff;
+    /// ```
+    pub fn next_u32(&mut self) -> u32 {
+        self.0.next_u32()
+    }
+
     /// A number in `range`, ends included. An empty range gives its start.
     ///
     /// ```

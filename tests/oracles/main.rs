@@ -5,6 +5,7 @@
 
 mod maps;
 mod paths;
+mod random;
 
 use std::path::{Path, PathBuf};
 

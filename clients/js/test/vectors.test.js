@@ -1,7 +1,6 @@
 // Holds the SDK against cases printed by the Rust crate. `deepEqual` tells -0 from 0.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 
 import { step } from "../zonecast/controller.js";
@@ -12,10 +11,9 @@ import { Track } from "../zonecast/motion.js";
 import { decode, encode } from "../zonecast/msgpack.js";
 import { Baselines } from "../zonecast/patch.js";
 import { Terrain } from "../zonecast/terrain.js";
+import { printedByRust } from "./support/vectors.js";
 
-const command = ["run", "-q", "-p", "zonecast-protocol", "--example", "vectors"];
-const options = { cwd: new URL(".", import.meta.url), maxBuffer: 2 ** 26, encoding: "utf8" };
-const vectors = JSON.parse(execFileSync("cargo", command, options));
+const vectors = await printedByRust();
 
 const point = ([x, y, z]) => (z === undefined ? { x, y } : { x, y, z });
 const bytes = (hex) => Uint8Array.from(Buffer.from(hex, "hex"));

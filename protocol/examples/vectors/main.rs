@@ -1,7 +1,9 @@
 //! Prints seeded cases, as one JSON object, for checking a client in another language against this
 //! crate. Vectors are arrays and bytes are hexadecimal. An optional argument replaces the seed.
+//! With `maths` before it, this prints digests of the deterministic maths instead.
 
-#[path = "../tests/support/trees.rs"]
+mod maths;
+#[path = "../../tests/support/trees.rs"]
 mod trees;
 
 use std::error::Error;
@@ -25,7 +27,12 @@ use zonecast_protocol::{EntityId, Moment, Random, Raw, Tick, TickRate, VERSION, 
 const LATE_TICK: Tick = Tick((1 << 32) + 7);
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let seed = std::env::args().nth(1).map_or(Ok(1), |seed| seed.parse())?;
+    let mut arguments = std::env::args().skip(1).peekable();
+    let wants_maths = arguments.next_if_eq("maths").is_some();
+    let seed = arguments.next().map_or(Ok(1), |seed| seed.parse())?;
+    if wants_maths {
+        return Ok(writeln!(io::stdout(), "{}", json!(maths::digests(seed)))?);
+    }
     let random = &mut Random::new(&[seed]);
     let cases = json!({
         "seed": seed,
