@@ -10,6 +10,7 @@ use zonecast_world::Kinds;
 use crate::bots::Scenarios;
 use crate::host::{Observer, Services};
 use crate::maps::Source;
+use crate::rooms::Room;
 use crate::schema::Schema;
 use crate::tiled::Files;
 use crate::{Bot, Character, Entity, Map, Migration, Observed, Page, Trader};
@@ -37,6 +38,7 @@ pub struct Game {
     /// The command line's wall rule for the first Tiled map.
     pub(crate) walls: Option<String>,
     pub(crate) services: Services,
+    pub(crate) rooms: Vec<Room>,
     pub(crate) observers: Vec<Observer>,
     pub(crate) page: Page,
     pub(crate) scenarios: Scenarios,
@@ -60,6 +62,7 @@ impl Game {
             maps,
             walls: None,
             services,
+            rooms: Vec::new(),
             observers,
             page,
             scenarios,
@@ -224,6 +227,23 @@ impl Game {
     ) -> Game {
         self.kinds.add_service(name);
         self.services.add(name, call);
+        self
+    }
+
+    /// Adds a kind of room, for [`Context::book`](crate::Context::book).
+    ///
+    /// ```
+    /// # use zonecast::{Game, rooms::*};
+    /// #[zonecast::data]
+    /// enum Mail {
+    ///     Raced(Played<String, Seat>),
+    /// }
+    /// let game = Game::new("meadow").room(RelayRoom::new("race", Mail::Raced).players(2..=8));
+    /// ```
+    pub fn room(mut self, room: impl Into<Room>) -> Game {
+        let room = room.into();
+        self.kinds.add_room(room.name());
+        self.rooms.push(room);
         self
     }
 

@@ -91,6 +91,16 @@ pub use zonecast_world::game::{
     Ray, Refusal, Saved, Seen, State, Trade, TradeStep, Trader, Walked, metres, refuse,
 };
 
+/// Lockstep, rollback and turn-based matches, which players enter from the world.
+/// `docs/rooms.md` says which suits which game, and how to write one.
+pub mod rooms {
+    pub use zonecast_protocol::room::{Frame, Lockstep, Seat, Setup};
+    pub use zonecast_rooms::{
+        LockstepRoom, Played, Referee, RelayRoom, Room, TurnRoom, Turns, Whistle,
+    };
+    pub use zonecast_world::game::Booking;
+}
+
 /// What the macros expand to, and what the benchmarks borrow. It is not part of the API.
 #[doc(hidden)]
 pub mod __private {
@@ -123,6 +133,10 @@ struct Persistence;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/entities.md")]
 struct Entities;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rooms.md")]
+struct Rooms;
 
 // Lets this crate use its own macros.
 extern crate self as zonecast;

@@ -9,7 +9,8 @@ use zonecast_protocol::account::Secret;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Downstream, Own, PATCHES, Reliable, Welcome};
-use zonecast_protocol::link::{Briefing, Connected, Login};
+use zonecast_protocol::link::{Action, Briefing, Connected, Login, Request};
+use zonecast_protocol::room::{Attendance, ROOMS};
 use zonecast_protocol::upstream::Hello;
 use zonecast_protocol::{EntityId, Group, Raw, SessionId, Tick, VERSION};
 
@@ -38,6 +39,7 @@ pub(crate) struct Client {
     /// A token made for this client, until a welcome has carried it.
     new_token: Option<Secret>,
     takes_patches: bool,
+    pub takes_rooms: bool,
     pub session: Option<SessionId>,
     /// Set by the welcome.
     pub view: Option<View>,
@@ -111,6 +113,12 @@ impl Client {
         self.addressee.as_ref().map(|&(id, _)| id)
     }
 
+    /// What tells the rooms that it has been welcomed, if it can be in one.
+    pub fn arrival(&self, tick: Tick) -> Option<Request> {
+        let action = Action::Room(Attendance::Here(self.character()?, tick));
+        Some(Request { session: self.session.filter(|_| self.takes_rooms)?, action })
+    }
+
     /// Whether to answer a ping. Pongs come out of the budget, and must not be able to exhaust it.
     pub fn admit_ping(&mut self, now: Duration) -> bool {
         self.pings.take(now, 1, SECOND, PING_BURST)
@@ -122,6 +130,7 @@ impl Client {
         mint: impl FnOnce() -> Result<String, Close>,
     ) -> Result<(), Close> {
         self.takes_patches = hello.capabilities.iter().any(|name| name == PATCHES);
+        self.takes_rooms = hello.capabilities.iter().any(|name| name == ROOMS);
         let is_new = hello.token.is_none();
         let token = hello.token.map_or_else(|| mint().map(Secret), Ok)?;
         self.version = hello.client;
@@ -247,9 +256,11 @@ impl Client {
         view.set_own(self.early_own.take()?);
         let early_events = std::mem::take(&mut self.early_events);
         early_events.into_iter().for_each(|event| view.messages.queue_event(event));
+        let capabilities =
+            [(PATCHES, self.takes_patches), (ROOMS, self.takes_rooms && briefing.has_rooms)];
         let welcome = Welcome {
             version: VERSION,
-            capabilities: self.takes_patches.then(|| PATCHES.into()).into_iter().collect(),
+            capabilities: capabilities.iter().filter(|it| it.1).map(|it| it.0.into()).collect(),
             epoch: briefing.epoch,
             tick: stage.tick,
             rate: briefing.rate,

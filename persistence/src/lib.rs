@@ -13,6 +13,7 @@ mod image;
 mod item;
 mod journal;
 pub mod json;
+pub mod matches;
 mod priority;
 pub mod recording;
 mod sled_store;

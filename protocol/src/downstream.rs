@@ -8,6 +8,7 @@ use crate::controller::{Kinetics, Movement};
 use crate::map::Layout;
 use crate::motion_record::Handle;
 use crate::pack::{self, Elements, Named, PackError};
+use crate::room::{self, FromRoom};
 use crate::schema::{Kind, KindId};
 use crate::{EntityId, Moment, Raw, Tick, TickRate, patch};
 
@@ -366,6 +367,8 @@ pub enum Downstream<'a> {
     Account(Profile, Option<Secret>),
     /// One tick's news.
     Frame(Frame<'a>),
+    /// A room's news.
+    Room(FromRoom),
 }
 
 impl<'a> Downstream<'a> {
@@ -386,6 +389,7 @@ impl<'a> Downstream<'a> {
                 pack::put(&mut out, &("account", AccountAnswer { token, name, characters }));
             }
             Downstream::Frame(frame) => frame.put(&mut out),
+            Downstream::Room(message) => return message.encode(),
         }
         out
     }
@@ -400,6 +404,7 @@ impl<'a> Downstream<'a> {
         Ok(Some(match pack::decode(first)? {
             "welcome" => Downstream::Welcome(Box::new(Welcome::decode(parts.raw()?)?)),
             "pong" => Downstream::Pong(parts.take("ping")?, parts.take("time")?),
+            room::MARK => return Ok(FromRoom::take(parts)?.map(Downstream::Room)),
             "waiting" => Downstream::Waiting,
             "pace" => Downstream::Pace(parts.take("frame_ticks")?),
             "account" => {

@@ -22,6 +22,7 @@ pub mod patch;
 pub mod path;
 mod random;
 pub mod recorded;
+pub mod room;
 pub mod saved;
 pub mod schema;
 pub mod terrain;

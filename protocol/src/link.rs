@@ -16,10 +16,11 @@ use crate::account::Petition;
 use crate::changes::{Change, Feed, Private, Timing};
 use crate::map::Layout;
 use crate::pack::Named;
+use crate::room::Attendance;
 use crate::saved::TokenHash;
 use crate::schema::Kind;
 use crate::upstream::{Delivery, Input};
-use crate::{EntityId, GatewayId, Moment, Session, SessionId, Tick, TickRate, ZoneKey};
+use crate::{EntityId, GatewayId, Moment, Raw, Session, SessionId, Tick, TickRate, ZoneKey};
 
 /// The version of the link between processes. Both ends must have the same, since its messages name
 /// no fields.
@@ -57,6 +58,8 @@ pub enum ToGateway<'a> {
     Netcode(Netcode),
     /// The world has.
     News(News<'a>),
+    /// Rooms have these messages for these logins.
+    Rooms(Vec<(SessionId, Raw)>),
 }
 
 /// What a gateway sends over an open link.
@@ -101,6 +104,8 @@ pub struct Briefing {
     pub game: String,
     /// The lowest version of the game's client that may play.
     pub oldest_client: u32,
+    /// Whether the game has rooms.
+    pub has_rooms: bool,
     /// The length of a tick.
     pub rate: TickRate,
     /// The game's kinds.
@@ -238,6 +243,8 @@ pub enum Action {
     Command(Command),
     /// To do something to an account. It asks nothing else, and does not leave.
     Account(Box<Petition>),
+    /// Something for the rooms, which the world never sees.
+    Room(Attendance),
     /// Nothing more: its connection has ended.
     Leave,
 }

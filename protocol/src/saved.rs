@@ -149,6 +149,8 @@ pub enum Topic {
     Notice,
     /// A [`Request`] that an outside service has yet to answer.
     Service,
+    /// A [`Ticket`](crate::room::Ticket) that the rooms have yet to answer.
+    Room,
 }
 
 /// What an entity asks of an outside service.

@@ -7,6 +7,7 @@ use crate::account::{AccountRequest, Secret};
 use crate::close::Close;
 use crate::controller::{FULL, Intent};
 use crate::pack::{self, Elements, Named, PackError};
+use crate::room::{self, ToRoom};
 use crate::{EntityId, Moment, Tick, VERSION};
 
 /// The largest message a client may send.
@@ -99,6 +100,8 @@ pub enum Upstream {
         /// What was on screen.
         claim: Option<Claim>,
     },
+    /// Says something to a room.
+    Room(ToRoom),
 }
 
 impl Upstream {
@@ -107,6 +110,7 @@ impl Upstream {
         match self {
             Upstream::Hello(hello) => pack::encode(&("hello", hello)),
             Upstream::Account(request) => pack::encode(&("account", request)),
+            Upstream::Room(message) => message.encode(),
             Upstream::Ping(number) => pack::encode(&("ping", number)),
             Upstream::Input(Input { seq, tick, intent }) => {
                 let Intent { direction, facing, jump } = intent;
@@ -162,6 +166,7 @@ fn parse(bytes: &[u8]) -> Result<Upstream, PackError> {
     let delivery = match parts.take("message type")? {
         "hello" => return Ok(Upstream::Hello(parts.take("hello")?)),
         "account" => return Ok(Upstream::Account(parts.take("account request")?)),
+        room::MARK => return ToRoom::take(parts).map(Upstream::Room),
         "ping" => return Ok(Upstream::Ping(parts.take("ping")?)),
         "input" => return parse_input(parts).map(Upstream::Input),
         "send" => Delivery::Volatile { reference: parts.take("ref")? },

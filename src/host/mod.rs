@@ -8,6 +8,7 @@ mod opening;
 mod porter;
 mod pulse;
 mod reach;
+mod rooms;
 mod services;
 #[cfg(test)]
 mod tests;
@@ -20,11 +21,13 @@ use actix::{Actor, Arbiter, AsyncContext};
 use anyhow::{Result, anyhow};
 use prometheus_client::registry::Registry;
 use tokio::sync::{mpsc, oneshot, watch};
+use zonecast_persistence::matches::Archive;
 use zonecast_persistence::recording::{self, Recorder};
 use zonecast_persistence::{PersistenceActor, Report, Store};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::{Action, Briefing, Netcode, Request, ToWorld};
-use zonecast_protocol::{GatewayId, Session};
+use zonecast_protocol::{GatewayId, Raw, Session, SessionId};
+use zonecast_rooms::Errand;
 use zonecast_world::actors::{
     Durable, Inbox, ObserverId, Stop, Subscribe, Unsubscribe, WorldActor,
 };
@@ -39,6 +42,8 @@ use self::porter::Porter;
 pub(crate) use self::porter::hash_password;
 use self::pulse::Pulse;
 use self::reach::Reach;
+use self::rooms::Rooms;
+pub(crate) use self::rooms::build_name;
 pub(crate) use self::services::Services;
 use crate::settings::Settings;
 use crate::{Game, metrics, process, replay};
@@ -54,6 +59,7 @@ pub(crate) struct Host {
     pub pulse: Pulse,
     pub backups: Backups,
     porter: Porter,
+    rooms: Option<Rooms>,
     pub store: Arc<dyn Store>,
     /// The settings that can change while it runs.
     pub netcode: watch::Sender<Netcode>,
@@ -101,7 +107,13 @@ impl Host {
         let (here, disk, inbox) = (Arbiter::current(), store.clone(), Inbox::default());
         let [own, loads, answers] = [(); 3].map(|()| inbox.clone());
         let meters = metrics::watch_world(registry, inbox.clone());
-        let pulse = Pulse::default();
+        let rooms = briefing.has_rooms.then(|| {
+            let start = |limit| Archive::start(replay::matches_dir(data), limit);
+            let (archive, archived) = settings.matches_limit_bytes.map(start).unzip();
+            finishing.extend(archived);
+            Rooms::start((game.name, briefing.epoch, game.rooms), inbox.clone(), archive, registry)
+        });
+        let (pulse, bookings) = (Pulse::default(), rooms.as_ref().map(Rooms::observer));
         let sampler = pulse.clone().observer();
         let actor = WorldActor::start_in_arbiter(&arbiters[0].clone(), move |ctx| {
             let (world, hung) = (ctx.address(), fail.clone());
@@ -118,6 +130,7 @@ impl Host {
             let observers = [saver as _, meters, sampler]
                 .into_iter()
                 .chain(services)
+                .chain(bookings)
                 .chain(observers)
                 .zip((0..=u64::MAX).rev());
             let world = observers
@@ -130,8 +143,12 @@ impl Host {
         let (netcode, gateways) = (watch::channel(settings.netcode).0, Arc::default());
         let (world, briefed) = (Reach { actor, inbox }, Arc::new(briefing));
         let porter = Porter::start(world.clone(), jwt, settings.admissions.registration);
-        let ending = Ending { stopped, failures, finishing, backups: backups.clone() };
-        Ok((Host { world, pulse, backups, porter, store, netcode, briefed, gateways }, ending))
+        let ending =
+            Ending { stopped, failures, finishing, backups: backups.clone(), rooms: rooms.clone() };
+        Ok((
+            Host { world, pulse, backups, porter, rooms, store, netcode, briefed, gateways },
+            ending,
+        ))
     }
 
     /// What a gateway needs to know before it attaches.
@@ -145,6 +162,7 @@ impl Host {
         Attachment {
             world: self.world.clone(),
             porter: self.porter.clone(),
+            rooms: self.rooms.clone(),
             pulse: self.pulse.clone(),
             id,
         }
@@ -153,6 +171,17 @@ impl Host {
     /// Tells a gateway the world's changes, for as long as its [`Attachment`] lasts.
     pub fn subscribe(&self, id: GatewayId, observer: impl Fn(Feed) + Send + Sync + 'static) {
         self.world.actor.do_send(Subscribe(ObserverId(id.0), Arc::new(observer)));
+    }
+
+    /// Passes a gateway its logins' messages from rooms, for as long as its [`Attachment`] lasts.
+    pub fn relay_rooms(
+        &self,
+        id: GatewayId,
+        relay: impl Fn(Vec<(SessionId, Raw)>) + Send + 'static,
+    ) {
+        if let Some(rooms) = &self.rooms {
+            rooms.attach(id, Box::new(relay));
+        }
     }
 
     /// Asks the world to save everything and stop. Its [`Ending`] tells when it has.
@@ -165,6 +194,7 @@ impl Host {
 pub(crate) struct Attachment {
     world: Reach,
     porter: Porter,
+    rooms: Option<Rooms>,
     pulse: Pulse,
     pub id: GatewayId,
 }
@@ -176,7 +206,13 @@ impl Attachment {
                 self.porter.take(Session { gateway: self.id, id: session }, petition);
             }
             ToWorld::Request(request) => {
-                self.world.inbox.deliver(Inbound::Request(self.id, request))
+                let (errand, request) = Errand::split(self.id, request);
+                if let Some((rooms, errand)) = self.rooms.as_ref().zip(errand) {
+                    rooms.hall.tell(errand);
+                }
+                request
+                    .into_iter()
+                    .for_each(|it| self.world.inbox.deliver(Inbound::Request(self.id, it)));
             }
             ToWorld::Status(status) => self.pulse.hear(self.id, status),
             ToWorld::Heartbeat => {}
@@ -189,5 +225,6 @@ impl Drop for Attachment {
         self.world.actor.do_send(Unsubscribe(ObserverId(self.id.0)));
         self.world.inbox.deliver(Inbound::GatewayLost(self.id));
         self.pulse.forget(self.id);
+        self.rooms.iter().for_each(|rooms| rooms.detach(self.id));
     }
 }

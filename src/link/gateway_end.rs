@@ -78,6 +78,7 @@ async fn relay(mut reader: Reader, mut writer: Writer, gateway: &GatewayHandle) 
         loop {
             gateway.tell(match reader.next().await? {
                 ToGateway::News(news) => FromWorld::News(news),
+                ToGateway::Rooms(messages) => FromWorld::Rooms(messages),
                 ToGateway::Netcode(netcode) => FromWorld::Netcode(netcode),
                 ToGateway::Briefing(_) => bail!("it sent a second briefing"),
             });

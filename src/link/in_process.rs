@@ -18,6 +18,8 @@ pub(crate) fn attach_in_process(host: &Host, gateway: &GatewayHandle) {
             false
         }),
     ));
+    let relayed = gateway.clone();
+    host.relay_rooms(id, move |messages| relayed.tell(FromWorld::Rooms(messages)));
     host.subscribe(id, move |feed| observer.tell(FromWorld::Feed(id, feed)));
     tokio::spawn(async move {
         while netcode.changed().await.is_ok() {

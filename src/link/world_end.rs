@@ -33,12 +33,17 @@ async fn serve(stream: TcpStream, host: &Host, secret: Option<&str>) -> Result<(
     let (queue, mut feeds, overflow) = Queue::new();
     let attachment = host.attachment();
     host.subscribe(attachment.id, move |feed| _ = queue.push(feed));
+    let (rooms_queue, mut relayed, rooms_overflow) = Queue::new();
+    host.relay_rooms(attachment.id, move |messages| _ = rooms_queue.push(messages));
     let write = async {
         loop {
             tokio::select! {
                 Some(feed) = feeds.recv() => {
                     let flush = !matches!(feed, Feed::Zone(_));
                     writer.write(&ToGateway::News(News::of(&feed, attachment.id)), flush).await?;
+                }
+                Some(messages) = relayed.recv() => {
+                    writer.write(&ToGateway::Rooms(messages), true).await?;
                 }
                 changed = netcode.changed() => {
                     changed?;
@@ -57,5 +62,6 @@ async fn serve(stream: TcpStream, host: &Host, secret: Option<&str>) -> Result<(
         ended = write => ended,
         ended = read => ended,
         ended = overflow => ended,
+        ended = rooms_overflow => ended,
     }
 }

@@ -1,6 +1,7 @@
-//! `replay`: what an operator can do with the flight recorder's files. Only `verify` runs the game.
+//! `replay`: what an operator can do with the flight recorder's files. Only `verify` and `match` run the game.
 
 mod history;
+mod matches;
 mod story;
 mod stretch;
 mod verify;
@@ -27,6 +28,8 @@ pub(crate) enum Replay {
     History(history::Options),
     /// Watch the recordings in a browser
     View(viewer::Options),
+    /// Verify recorded matches, and show how any player's state differed
+    Match(matches::Options),
 }
 
 /// Where a world keeps its recordings.
@@ -34,11 +37,17 @@ pub(crate) fn dir(data: &Path) -> PathBuf {
     data.join("recordings")
 }
 
+/// Where it keeps its matches.
+pub(crate) fn matches_dir(data: &Path) -> PathBuf {
+    data.join("matches")
+}
+
 pub(crate) fn run(command: Replay, game: &Game, json: bool) -> Result<Summary> {
     match command {
         Replay::List(stretch) => list(&stretch),
         Replay::Verify(stretch) => verify::run(&stretch, game),
         Replay::History(options) => history::run(&options, json),
+        Replay::Match(options) => matches::run(options, game),
         Replay::View(options) => block_on(viewer::run(options)),
     }
 }

@@ -27,6 +27,10 @@ fn mail(topic: Topic, mail: &Raw) -> Value {
             }
             Err(_) => value(mail),
         },
+        Topic::Room => match mail.decode::<zonecast_protocol::room::Ticket>() {
+            Ok(it) => json!({ "room": it.room, "ask": it.ask, "entry": value(&it.entry) }),
+            Err(_) => value(mail),
+        },
         Topic::Trade => json!({ "trade": value(mail) }),
         Topic::Birth => json!("birth"),
         Topic::Notice => json!({ "near": value(mail) }),

@@ -44,6 +44,7 @@ pub(crate) struct Settings {
     pub snapshot_keep: usize,
     /// `None` is within the data directory.
     pub snapshot_dir: Option<PathBuf>,
+    pub matches_limit_bytes: Option<u64>,
     pub record_limit_bytes: Option<u64>,
     /// What a path is relative to: the folder of the file that is being read, if one is.
     pub base: PathBuf,
@@ -70,6 +71,7 @@ impl Default for Settings {
             snapshot_interval: seconds(3_600),
             snapshot_keep: 24,
             snapshot_dir: None,
+            matches_limit_bytes: megabytes(256),
             record_limit_bytes: megabytes(256),
             base: PathBuf::new(),
         }

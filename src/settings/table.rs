@@ -99,6 +99,7 @@ pub(super) const TABLE: &[Setting] = &[
     number!("snapshot.keep", World, 1..=100_000, |s, n| s.snapshot_keep = n as usize),
     text!("snapshot.dir", World, path, |s, path| s.snapshot_dir = Some(s.base.join(path))),
     number!("record.limit_mb", World, 0..=1_000_000, |s, n| s.record_limit_bytes = megabytes(n)),
+    number!("matches.limit_mb", World, 0..=1_000_000, |s, n| s.matches_limit_bytes = megabytes(n)),
     text!("link.secret", Link, secret, |s, secret| s.link_secret = Some(secret)),
     text!("admin.token", Process, secret, |s, token| s.admin_token = Some(token)),
     text!("accounts.guests", World, flag, |s, flag| s.admissions.guests = flag),

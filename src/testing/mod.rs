@@ -13,6 +13,7 @@ use zonecast_client::Status;
 use zonecast_protocol::Raw;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::saved::Request;
+use zonecast_rooms::Errand;
 use zonecast_world::recording::Replay;
 use zonecast_world::{Inbound, Inspected, Tuning};
 
@@ -96,7 +97,10 @@ impl TestWorld {
         let mut world = TestWorld {
             now: Duration::ZERO,
             unix_start: FIRST_UNIX_TIME,
-            server: Server::new(rules.unwrap_or_else(|error| panic!("{error:#}"))),
+            server: Server::new(
+                rules.unwrap_or_else(|error| panic!("{error:#}")),
+                game.rooms.clone(),
+            ),
             network: Network::new(),
             game,
             characters: BTreeMap::new(),
@@ -118,7 +122,7 @@ impl TestWorld {
     /// ```
     pub fn tick(&mut self) {
         for _ in 0..FRAMES {
-            self.network.exchange(self.now, &mut self.server.inbound);
+            self.network.exchange(self.now, &mut self.server);
             self.now += self.server.briefing.rate.period() / FRAMES;
         }
         self.server.inbound.push(Inbound::Clock(self.unix_start.wrapping_add(self.now.as_secs())));
@@ -130,7 +134,8 @@ impl TestWorld {
             batches.flat_map(|batch| observed(batch)).for_each(observer);
         }
         self.network.hear(&feed, self.now);
-        self.network.exchange(self.now, &mut self.server.inbound);
+        feed.into_iter().for_each(|feed| self.server.hall.hear(Errand::Feed(feed), self.now));
+        self.network.exchange(self.now, &mut self.server);
     }
 
     /// Runs ticks for `span`.

@@ -8,7 +8,10 @@ use zonecast_gateway::{ConnectionId, Gateway, Output};
 use zonecast_protocol::GatewayId;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::News;
+use zonecast_rooms::Errand;
 use zonecast_world::Inbound;
+
+use super::server::Server;
 
 const GATEWAY: GatewayId = GatewayId(1);
 
@@ -49,9 +52,9 @@ impl Network {
         while self.gateway.send_frames(usize::MAX, now, |_| true) {}
     }
 
-    /// Passes on all that either side has to say, and adds what is for the world to `inbound`.
-    pub fn exchange(&mut self, now: Duration, inbound: &mut Vec<Inbound>) {
-        self.route(now, inbound);
+    /// Passes on all that either side has to say, and gives `server` what is for it.
+    pub fn exchange(&mut self, now: Duration, server: &mut Server) {
+        self.route(now, server);
         for (player, connection) in self.players.iter_mut().zip(0..) {
             let Some(Player { session, events }) = player else { continue };
             session.update(now);
@@ -60,13 +63,28 @@ impl Network {
                 self.gateway.receive(ConnectionId(connection), &message, now);
             }
         }
-        self.route(now, inbound);
+        self.route(now, server);
     }
 
-    fn route(&mut self, now: Duration, inbound: &mut Vec<Inbound>) {
+    fn route(&mut self, now: Duration, server: &mut Server) {
+        for output in server.hall.wake(now) {
+            match output {
+                zonecast_rooms::Output::Send(to, message) => {
+                    self.gateway.relay(to.id, message.bytes())
+                }
+                zonecast_rooms::Output::Results(results) => {
+                    server.inbound.push(Inbound::Results(results))
+                }
+                _ => {}
+            }
+        }
         for output in self.gateway.outputs() {
             match output {
-                Output::Request(request) => inbound.push(Inbound::Request(GATEWAY, request)),
+                Output::Request(request) => {
+                    let (errand, request) = Errand::split(GATEWAY, request);
+                    errand.into_iter().for_each(|errand| server.hall.hear(errand, now));
+                    server.inbound.extend(request.map(|it| Inbound::Request(GATEWAY, it)));
+                }
                 Output::Send(ConnectionId(connection), message) => {
                     if let Some(player) = &mut self.players[connection as usize] {
                         player

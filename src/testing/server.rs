@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use zonecast_persistence::{Image, Job, Journal};
+use zonecast_protocol::Random;
 use zonecast_protocol::changes::{Feed, Timing};
 use zonecast_protocol::link::{Briefing, Netcode};
 use zonecast_protocol::recorded::{Frame, Header, Keyframe, Tape};
+use zonecast_rooms::{Charter, InlineHall, Room};
 use zonecast_world::{Inbound, InlineWorld, Opening, Rules, recording};
 
 /// Tests get the same random numbers on every run.
@@ -20,21 +22,23 @@ pub(super) struct Server {
     pub world: InlineWorld,
     pub briefing: Briefing,
     pub inbound: Vec<Inbound>,
+    rooms: Vec<Room>,
+    pub hall: InlineHall,
     pub reels: Vec<(Header, Keyframe, Vec<Frame>)>,
 }
 
 impl Server {
-    pub fn new(rules: Rules) -> Server {
-        Server::open(Arc::new(rules), Image::default())
+    pub fn new(rules: Rules, rooms: Vec<Room>) -> Server {
+        Server::open(Arc::new(rules), rooms, Image::default())
     }
 
     /// Starts again from the last commit.
     pub fn crash(&mut self) {
         let (disk, reels) = (std::mem::take(&mut self.disk), std::mem::take(&mut self.reels));
-        *self = Server { reels, ..Server::open(self.rules.clone(), disk) };
+        *self = Server { reels, ..Server::open(self.rules.clone(), self.rooms.clone(), disk) };
     }
 
-    fn open(rules: Arc<Rules>, mut disk: Image) -> Server {
+    fn open(rules: Arc<Rules>, rooms: Vec<Room>, mut disk: Image) -> Server {
         let mut opening = Opening::new(rules.clone(), SEED);
         for entry in disk.entries() {
             opening.add(entry).unwrap_or_else(|error| panic!("{error}"));
@@ -42,7 +46,13 @@ impl Server {
         let mut realm = opening.finish();
         realm.record(true);
         disk.meta = Some(realm.meta().clone());
+        let (game, epoch) = (realm.meta().game.to_string(), realm.meta().epoch);
+        let mut random = Random::new(&[SEED, epoch]);
+        let entropy = Box::new(move || [(); 4].map(|()| random.range(0..=i32::MAX) as u32));
+        let charter = Charter { game, build: String::new(), epoch, rooms: rooms.clone(), entropy };
         Server {
+            hall: InlineHall::new(charter),
+            rooms,
             briefing: rules.briefing(realm.meta().epoch, Netcode::default(), Arc::default()),
             journal: Journal::new(disk.letters.keys().copied().collect()),
             world: InlineWorld::new(realm),

@@ -62,7 +62,9 @@ impl Stimulus {
             Topic::Trade => Stimulus::Trade { note: mail, returned },
             Topic::Birth => Stimulus::Birth,
             Topic::Notice => Stimulus::Notice { near: mail.decode() == Ok(true) },
-            Topic::Service => unreachable!("the post keeps requests until they are answered"),
+            Topic::Service | Topic::Room => {
+                unreachable!("the post keeps requests until they are answered")
+            }
         }
     }
 }

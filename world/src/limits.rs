@@ -18,7 +18,7 @@ pub(crate) const MAX_TIMERS: usize = 1024;
 pub(crate) const MAX_MARKS: usize = 16;
 /// Each is checked for every hidden entity near the player.
 pub(crate) const MAX_GROUPS: usize = 32;
-/// The most requests to outside services that await their answers, give or take one tick's.
+/// The most requests to outside services and rooms that await their answers, give or take one tick's.
 pub(crate) const MAX_REQUESTS: usize = 10_000;
 /// The most copies of private maps, give or take one tick's. Every commit lists them.
 pub(crate) const MAX_INSTANCES: usize = 1024;

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use zonecast_protocol::saved::{Entry, Letter, Meta, Record};
+use zonecast_protocol::saved::{Entry, Letter, Meta, Record, Topic};
 use zonecast_protocol::{EntityId, Space};
 
 use crate::accounts::{Accounts, Admissions};
 use crate::names::Names;
-use crate::post::Post;
+use crate::post::{Post, void};
 use crate::realm::Realm;
 use crate::resident::{Resident, check};
 use crate::roster::Roster;
@@ -103,6 +103,11 @@ impl Opening {
                 assert_eq!(meta.version, self.meta.version, "the world has been upgraded");
                 self.meta = meta;
             }
+            // Its room ended with the process that ran it.
+            Entry::Letter(id, letter) if letter.topic == Topic::Room => match void(&letter) {
+                Some(mail) => self.add(Entry::Letter(id, mail))?,
+                None => self.post.discard(id),
+            },
             Entry::Letter(id, letter) => {
                 check_letter(&self.rules, &letter)?;
                 self.post.load(id, letter);

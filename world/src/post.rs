@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use zonecast_protocol::room::Ticket;
 use zonecast_protocol::saved::{Leg, Letter, LetterId, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
-/// Stands for the outside services in a letter. No entity has this id.
+/// Stands for the outside services and the rooms in a letter. No entity has this id.
 pub(crate) const OUTSIDE: EntityId = EntityId(0);
 /// The most letters that wait for one offline character. Past it, they return to their senders.
 const MAX_WAITING: usize = 1024;
@@ -33,6 +34,12 @@ pub(crate) fn bounce(letter: Letter, reason: &str) -> Option<Letter> {
     }
 }
 
+/// The mail that takes the place of a ticket whose match has no result, if it has any.
+pub(crate) fn void(ticket: &Letter) -> Option<Letter> {
+    let mail = ticket.mail.decode::<Ticket>().ok()?.otherwise?;
+    Some(Letter { from: OUTSIDE, to: ticket.from, leg: Leg::Outward, topic: Topic::Game, mail })
+}
+
 /// Where a letter's recipient is.
 pub(crate) enum Whereabouts<Z> {
     Live(Z),
@@ -48,7 +55,7 @@ pub(crate) struct Post {
     sorting: Vec<(LetterId, Letter)>,
     /// For recipients who are away.
     waiting: FxHashMap<EntityId, Vec<(LetterId, Letter)>>,
-    /// For outside services, until they answer.
+    /// For outside services and rooms, until they answer.
     pub requests: BTreeMap<LetterId, Letter>,
     /// Those that only the store has, and that wait for the operator.
     pub undelivered: BTreeSet<LetterId>,
@@ -60,13 +67,19 @@ impl Post {
     /// Takes a letter that the store already has. They come in order of id.
     pub fn load(&mut self, id: LetterId, letter: Letter) {
         self.next_id = id.0 + 1;
-        if letter.topic == Topic::Service {
+        if matches!(letter.topic, Topic::Service | Topic::Room) {
             self.requests.insert(id, letter);
         } else if letter.leg == Leg::Undelivered {
             self.undelivered.insert(id);
         } else {
             self.sorting.push((id, letter));
         }
+    }
+
+    /// Has the store delete a letter, in place of loading it.
+    pub fn discard(&mut self, id: LetterId) {
+        self.next_id = id.0 + 1;
+        self.changes.push((id, None));
     }
 
     pub fn accept(&mut self, letter: Letter) {
@@ -82,6 +95,18 @@ impl Post {
         if let Some(Letter { from, .. }) = self.requests.remove(&request) {
             self.changes.push((request, None));
             self.accept_from_outside(from, mail);
+        }
+    }
+
+    /// Replaces a ticket with the mail that tells its result, or else with its own for having none.
+    pub fn redeem(&mut self, ticket: LetterId, result: Option<Raw>) {
+        match result {
+            Some(mail) => self.answer(ticket, mail),
+            None => {
+                let Some(letter) = self.requests.remove(&ticket) else { return };
+                self.changes.push((ticket, None));
+                void(&letter).into_iter().for_each(|letter| self.accept(letter));
+            }
         }
     }
 

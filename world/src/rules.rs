@@ -105,6 +105,7 @@ pub struct Kinds {
     traders: Vec<(&'static str, trade::Hear, bool)>,
     migrations: Migrations,
     services: Vec<String>,
+    rooms: Vec<String>,
 }
 
 impl Kinds {
@@ -128,6 +129,11 @@ impl Kinds {
     /// Lets handlers ask an outside service of this name.
     pub fn add_service(&mut self, name: &str) {
         self.services.push(name.into());
+    }
+
+    /// Lets handlers book rooms of this name.
+    pub fn add_room(&mut self, name: &str) {
+        self.rooms.push(name.into());
     }
 
     /// The names of the kinds, other than the players'.
@@ -186,6 +192,7 @@ pub struct Rules {
     pub(crate) kinds: Vec<KindRules>,
     pub(crate) migrations: Migrations,
     pub(crate) services: Vec<String>,
+    pub(crate) rooms: Vec<String>,
     pub(crate) character: (KindId, NewCharacter),
     pub(crate) maps: Vec<MapRules>,
 }
@@ -217,12 +224,18 @@ impl Rules {
             kinds: kinds.all,
             migrations: kinds.migrations,
             services: kinds.services,
+            rooms: kinds.rooms,
             maps: Vec::new(),
         };
         for (index, kind) in rules.kinds.iter().enumerate() {
             if rules.kind_named(&kind.name) != Some(index as KindId) {
                 return Err(RulesError(format!("the game has two kinds named `{}`", kind.name)));
             }
+        }
+        if let Some(name) =
+            rules.rooms.iter().find(|name| rules.rooms.iter().filter(|it| it == name).count() > 1)
+        {
+            return Err(RulesError(format!("the game has two rooms named `{name}`")));
         }
         if !rules.kind(rules.character.0).body.is_solid {
             return Err(RulesError("the players' kind needs a body".into()));
@@ -326,6 +339,7 @@ impl Rules {
             epoch,
             game: self.game.to_string(),
             oldest_client: 0,
+            has_rooms: !self.rooms.is_empty(),
             rate: self.rate,
             kinds: self.kinds.iter().map(describe).collect(),
             maps: self.maps.iter().map(|map| map.terrain.layout().clone()).collect(),

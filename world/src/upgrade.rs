@@ -4,7 +4,7 @@ use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Meta, Record, Request, Topic};
 
 use crate::opening::OpenError;
-use crate::post::bounce;
+use crate::post::{bounce, void};
 use crate::resident::check;
 use crate::rules::Rules;
 
@@ -52,6 +52,10 @@ impl Upgrade<'_> {
             Entry::Letter(id, letter) if letter.leg == Leg::Prompt => {
                 Ok(Upgraded::Letter(id, bounce(letter, "the game has changed")))
             }
+            Entry::Letter(id, letter) if letter.topic == Topic::Room => match void(&letter) {
+                Some(mail) => self.entry(Entry::Letter(id, mail)),
+                None => Ok(Upgraded::Letter(id, None)),
+            },
             Entry::Letter(id, letter) => {
                 let mail =
                     rules.migrations.upgrade_mail(version, letter.topic, letter.mail.clone());

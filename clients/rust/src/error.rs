@@ -36,6 +36,15 @@ pub enum Error {
     /// A value is not of the type that was asked for.
     #[error("the value cannot be decoded: {0}")]
     Decode(String),
+    /// A match's sync test ran a frame twice, and got two states.
+    #[error("frame {frame} came out differently after a rollback: {}", differences.join("; "))]
+    #[non_exhaustive]
+    Nondeterministic {
+        /// Which.
+        frame: u32,
+        /// Each place at which they differ, with both values.
+        differences: Vec<String>,
+    },
 }
 
 impl Error {

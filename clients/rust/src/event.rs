@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use serde::de::DeserializeOwned;
 use zonecast_protocol::pack::Named;
+use zonecast_protocol::room::Invitation;
 use zonecast_protocol::{EntityId, Raw, Tick};
 
 use crate::{Error, Status, Ticket};
@@ -53,6 +54,10 @@ pub enum Event {
     MapChanged,
     /// The session's status changed.
     Status(Status),
+    /// [`Session::room`](crate::Session::room) has changed.
+    Room,
+    /// Another player asks this one to a match. A command of the game's accepts it.
+    Invited(Invitation),
 }
 
 /// One of the game's own events.

@@ -23,6 +23,10 @@ impl Outbox {
         self.now = self.now.max(now);
     }
 
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
     /// Whether a message that could wait may go now.
     pub fn has_allowance(&self) -> bool {
         !self.is_full() && self.paid_at < self.now + MESSAGE_COST * BURST_MESSAGES

@@ -16,7 +16,7 @@ use zonecast_protocol::upstream::{
 use zonecast_protocol::{EntityId, Moment, Raw, TickRate, VERSION, patch};
 
 use super::samples::{self, ADA, NOW, marked};
-use super::{Parser, mutate};
+use super::{Parser, mutate, rooms};
 
 pub const PARSER: Parser = Parser { seeds, mutate: mutate::packed, check };
 
@@ -89,6 +89,7 @@ fn upstream(bytes: &[u8]) -> bool {
             assert_eq!(pack::clean(command.data.bytes()).as_deref(), Ok(command.data.bytes()));
             _ = command.decode::<Command>();
         }
+        Upstream::Room(message) => rooms::check_limits(&message),
         Upstream::Ping(_) => {}
     }
     true
@@ -196,6 +197,8 @@ fn written(write: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
 fn seeds() -> Vec<Vec<u8>> {
     let mut seeds = Vec::new();
     seeds.extend(requests().iter().map(|it| marked(UPSTREAM, &it.encode())));
+    seeds.extend(rooms::requests().iter().map(|it| marked(UPSTREAM, &it.encode())));
+    seeds.extend(rooms::answers().iter().map(|it| marked(DOWNSTREAM, &it.encode())));
     seeds.extend(answers().iter().map(|bytes| marked(DOWNSTREAM, bytes)));
     seeds.extend(reliables().iter().map(|it| marked(RELIABLE, &written(|out| it.put(out)))));
     let bag = |items: &[&str], key| {

@@ -21,6 +21,8 @@ use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::upstream::Delivery;
 use zonecast_protocol::{Raw, SessionId, Space, TickRate, ZoneKey, pack};
 
+use zonecast_protocol::room::{Attendance, ToRoom};
+
 use super::samples::{self, ADA, NOW, marked};
 use super::{Parser, mutate};
 
@@ -94,6 +96,8 @@ fn to_world() -> Vec<ToWorld> {
         command(Delivery::Durable { seq: 2, ack: 1 }, Shown::Only(vec![ADA])),
         command(Delivery::Volatile { reference: 9 }, Shown::Within(50_000, vec![ADA])),
         Action::Account(petition.into()),
+        Action::Room(Attendance::Here(ADA, NOW)),
+        Action::Room(Attendance::Says(ToRoom::Choose(1, samples::state()))),
         Action::Leave,
     ];
     let players = vec![Connected { id: ADA, round_trip: Duration::from_millis(1_080), address }];
@@ -107,6 +111,7 @@ fn to_gateway() -> Vec<ToGateway<'static>> {
         epoch: 3,
         game: "meadow".into(),
         oldest_client: 1,
+        has_rooms: true,
         rate: TickRate::default(),
         kinds: vec![samples::kind()],
         maps: vec![samples::layout()],
@@ -154,5 +159,5 @@ fn to_gateway() -> Vec<ToGateway<'static>> {
     };
     let news = [zone, end, News::Durable(NOW)].map(ToGateway::News);
     let others = [ToGateway::Briefing(briefing.into()), ToGateway::Netcode(Netcode::default())];
-    news.into_iter().chain(others).collect()
+    news.into_iter().chain(others).chain([ToGateway::Rooms(vec![(SESSION, Raw::nil())])]).collect()
 }

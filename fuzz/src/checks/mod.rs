@@ -7,6 +7,7 @@ pub mod link;
 pub mod map;
 mod mutate;
 pub mod recording;
+pub mod rooms;
 mod samples;
 pub mod snapshot;
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use zonecast_protocol::Random;
 
-use super::{Parser, client, link, map, recording, snapshot};
+use super::{Parser, client, link, map, recording, rooms, snapshot};
 
 /// A case takes milliseconds. This leaves room for a busy machine.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -56,4 +56,9 @@ fn any_recording_is_refused_or_is_consecutive_ticks_that_read_back() {
 #[test]
 fn any_map_is_refused_with_its_line_or_is_one_that_the_engine_runs() {
     holds(map::PARSER, 1_000);
+}
+
+#[test]
+fn any_match_is_refused_or_reads_back_and_can_be_explained() {
+    holds(rooms::PARSER, 1_000);
 }

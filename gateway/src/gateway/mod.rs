@@ -16,6 +16,7 @@ use zonecast_protocol::changes::{Private, Timing};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::link::{Action, Briefing, Command, News, Request, Status};
+use zonecast_protocol::room::Attendance;
 use zonecast_protocol::upstream::Upstream;
 use zonecast_protocol::{EntityId, SessionId, Tick};
 
@@ -291,6 +292,10 @@ impl Gateway {
                 self.outputs.push(Output::Send(connection, pong.into()));
                 return Ok(());
             }
+            Upstream::Room(_) if !(client.takes_rooms && mirror.briefing.has_rooms) => {
+                return Ok(());
+            }
+            Upstream::Room(message) => Action::Room(Attendance::Says(message)),
             Upstream::Input(input) => Action::Input(input),
             Upstream::Command { delivery, command, claim } => {
                 let sight = Box::new(view.sight(claim, time, round_trip, mirror.stage()));
@@ -383,7 +388,11 @@ impl Gateway {
             News::Durable(tick) => self.holding.retain(|connection| {
                 let Some(client) = self.clients.get_mut(connection) else { return false };
                 let welcome = client.release(tick, mirror.stage(), &mirror.briefing);
-                self.outputs.extend(welcome.map(|welcome| Output::send(*connection, &welcome)));
+                if let Some(welcome) = welcome {
+                    self.outputs.push(Output::send(*connection, &welcome));
+                    let arrival = client.arrival(mirror.tick).filter(|_| mirror.briefing.has_rooms);
+                    self.outputs.extend(arrival.map(Output::Request));
+                }
                 if client.view.is_some() {
                     self.logins.forget(*connection);
                 }
@@ -394,6 +403,14 @@ impl Gateway {
             self.release_answers(tick);
         }
         self.start_logins();
+    }
+
+    /// A room has a message for a login. It goes out at once, and outside the view's budget.
+    pub fn relay(&mut self, session: SessionId, message: &[u8]) {
+        if let Some(&connection) = self.sessions.get(&session) {
+            self.frames.extend_from_slice(message);
+            self.outputs.push(Output::Send(connection, self.frames.split().freeze()));
+        }
     }
 
     fn tell(&mut self, session: SessionId, tick: Tick, news: &Private) {

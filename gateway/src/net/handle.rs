@@ -9,10 +9,10 @@ use actix::{Actor, Addr, Arbiter, AsyncContext};
 use bytes::Bytes;
 use futures_util::future::join_all;
 use tokio::sync::watch;
-use zonecast_protocol::GatewayId;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Briefing, Netcode, News, ToWorld};
+use zonecast_protocol::{GatewayId, Raw, SessionId};
 
 use super::door::{Door, Options};
 use super::http::next_connection;
@@ -39,6 +39,8 @@ pub enum FromWorld {
     Feed(GatewayId, Feed),
     /// Its changes, from a link.
     News(News<'static>),
+    /// Its rooms' messages.
+    Rooms(Vec<(SessionId, Raw)>),
 }
 
 /// The way to reach a running gateway.

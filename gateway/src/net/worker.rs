@@ -246,6 +246,13 @@ impl Handler<Hear> for WorkerActor {
                     state.gateway.hear(&News::of(feed, *gateway), now);
                 }
                 FromWorld::News(news) => state.gateway.hear(news, now),
+                FromWorld::Rooms(messages) => {
+                    for (session, message) in messages {
+                        state.gateway.relay(*session, message.bytes());
+                    }
+                    // Frames are not due, so their task can sleep on.
+                    return state.flush(now);
+                }
             }
         }
         state.flush(now);

@@ -9,7 +9,7 @@ mod shape;
 mod state;
 pub(crate) mod trade;
 
-pub use context::{Channel, Context, Found, Other};
+pub use context::{Booking, Channel, Context, Found, Other};
 pub(crate) use context::{Effect, Persona, Turn};
 pub use entity::{Character, Entity, Outcome, Refusal, Walked, refuse};
 pub use map::{Area, Map};

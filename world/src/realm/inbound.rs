@@ -44,6 +44,8 @@ pub enum Inbound {
     Clock(u64),
     /// An outside service's answer to the request in this letter.
     Answer(LetterId, Raw),
+    /// The rooms answer these tickets, all in one cut: each with mail, or as having no result.
+    Results(Vec<(LetterId, Option<Raw>)>),
     /// The game's mail, from outside the world.
     Mail(EntityId, Raw),
     /// An operator replaces an undelivered letter, or drops it.
@@ -89,6 +91,7 @@ impl Realm {
                     Action::Input(input) => Act::Input(input),
                     Action::Command(command) => Act::Command(command),
                     Action::Leave => Act::Leave,
+                    Action::Room(_) => return,
                     Action::Join(_) | Action::Account(_) => unreachable!("it has been screened"),
                 };
                 self.act(Session { gateway, id: session }, act);
@@ -106,6 +109,10 @@ impl Realm {
             Inbound::Loaded(record) => self.loaded(*record),
             Inbound::Clock(unix_time) => self.unix_time = unix_time,
             Inbound::Answer(request, mail) => self.post.answer(request, mail),
+            Inbound::Results(results) => {
+                results.into_iter().for_each(|(ticket, result)| self.post.redeem(ticket, result));
+                self.wants_commit = true;
+            }
             Inbound::Mail(to, mail) => self.post.accept_from_outside(to, mail),
             Inbound::Settle(id, letter) => self.post.settle(id, letter.map(|letter| *letter)),
             Inbound::Announcement(text) => {

@@ -134,7 +134,8 @@ impl Realm {
 
     /// The letters that hold requests which outside services have yet to answer.
     pub fn requests(&self) -> impl Iterator<Item = (LetterId, &Letter)> {
-        self.post.requests.iter().map(|(&id, letter)| (id, letter))
+        let requests = self.post.requests.iter().filter(|(_, it)| it.topic == Topic::Service);
+        requests.map(|(&id, letter)| (id, letter))
     }
 
     /// Those who are between two zones.
@@ -280,8 +281,10 @@ impl Realm {
 
         self.meta.id_limit = self.next_id + if self.stopping { 0 } else { ID_RESERVE };
         let letters = self.post.take_changes();
-        let asks =
-            letters.iter().flat_map(|(_, letter)| letter).any(|it| it.topic == Topic::Service);
+        let asks = letters
+            .iter()
+            .flat_map(|(_, letter)| letter)
+            .any(|it| matches!(it.topic, Topic::Service | Topic::Room));
         let (accounts, private) = (self.accounts.take_changes(), std::mem::take(&mut self.private));
         let is_awaited = std::mem::take(&mut self.wants_commit)
             || private.iter().any(|(_, news)| news.waits_for_disk());

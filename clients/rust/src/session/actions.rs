@@ -40,6 +40,7 @@ impl Session {
             play.timeline.report(&mut self.stats);
         }
         self.commands.transmit(None, &mut self.outbox);
+        self.booth.update(now, &mut self.outbox);
     }
 
     /// Walks this way from the next tick on, in thousandths of full speed. Zero stops, but leaves

@@ -4,6 +4,7 @@
 //! `view`.
 
 mod actions;
+mod rooms;
 mod transport;
 mod view;
 
@@ -14,6 +15,7 @@ use crate::event::Events;
 use crate::outbox::Outbox;
 use crate::play::Play;
 use crate::prediction::Controls;
+use crate::rooms::Booth;
 use crate::{Options, Stats};
 
 /// Where a session stands. Unless it is playing, what it last drew stands still.
@@ -87,6 +89,7 @@ pub struct Session {
     commands: Commands,
     outbox: Outbox,
     events: Events,
+    pub(crate) booth: Booth,
     pings: u32,
     stats: Stats,
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Downstream, PATCHES, Welcome};
 use zonecast_protocol::pack::PackError;
+use zonecast_protocol::room::ROOMS;
 use zonecast_protocol::upstream::{Hello, Upstream};
 use zonecast_protocol::{Tick, VERSION};
 
@@ -15,6 +16,7 @@ use crate::event::Events;
 use crate::outbox::Outbox;
 use crate::play::Play;
 use crate::prediction::Controls;
+use crate::rooms::Booth;
 use crate::{Error, Event, Options, Stats};
 
 /// The transport's side.
@@ -39,6 +41,7 @@ impl Session {
             commands: Commands::default(),
             outbox: Outbox::default(),
             events: Events::default(),
+            booth: Booth::default(),
             pings: 0,
             stats: Stats::default(),
         }
@@ -59,7 +62,7 @@ impl Session {
             self.phase = Phase::Unwelcomed;
             let (Options { name, token, character, client }, stream) =
                 (self.options.clone(), self.stream);
-            let (capabilities, token) = (vec![PATCHES.into()], token.map(Into::into));
+            let (capabilities, token) = (vec![PATCHES.into(), ROOMS.into()], token.map(Into::into));
             let id = self.character;
             let hello = Hello {
                 id,
@@ -156,6 +159,9 @@ impl Session {
             (Some(Downstream::Pong(number, time)), Some(play)) => {
                 play.timeline.pong(number, time, now);
             }
+            (Some(Downstream::Room(message)), Some(_)) => {
+                self.booth.hear(message, now, &mut self.outbox, &mut self.events);
+            }
             (Some(Downstream::Pace(ticks)), Some(play)) => play.timeline.frame_ticks = ticks,
             (Some(Downstream::Frame(frame)), Some(play)) => {
                 play.read_frame(frame, now, &mut self.commands, &mut self.events, &mut self.stats)?;
@@ -180,6 +186,9 @@ impl Session {
     fn start(&mut self, mut welcome: Welcome, now: Duration) -> Result<(), PackError> {
         let (token, stream) = (welcome.token.take(), welcome.stream);
         self.character = Some(welcome.id);
+        if !welcome.capabilities.iter().any(|name| name == ROOMS) {
+            self.booth.interrupt(now, &mut self.events);
+        }
         let play = Play::new(welcome, Clock::new(self.pings), now)?;
         self.interrupt(Phase::Welcomed);
         if self.status == Status::Playing {
@@ -214,6 +223,7 @@ impl Session {
         }
         self.interrupt(Phase::Over(close));
         self.commands.abandon(&mut self.events);
+        self.booth.interrupt(self.outbox.now(), &mut self.events);
         self.set_status(Status::Closed);
     }
 

@@ -3,6 +3,7 @@
 mod moving;
 mod players;
 mod queries;
+mod rooms;
 mod turn;
 
 use std::marker::PhantomData;
@@ -15,6 +16,7 @@ use zonecast_protocol::{EntityId, Random, Raw, Tick};
 
 pub use self::players::Channel;
 pub use self::queries::{Found, Other};
+pub use self::rooms::Booking;
 pub(crate) use self::turn::{Effect, Persona, Turn};
 use super::{Entity, fields_of};
 use crate::limits::{MAX_REPLY_BYTES, MAX_REQUESTS, MAX_TIMERS, check_size};

@@ -1,0 +1,250 @@
+//! What a session knows of rooms without knowing any game's rules.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use zonecast_protocol::room::{self, FromRoom, MAX_STATE_BYTES, Offer, Pace, Reason, Seat, ToRoom};
+use zonecast_protocol::{EntityId, Raw};
+
+use crate::event::Events;
+use crate::outbox::Outbox;
+use crate::{Error, Event, Session, Value};
+
+/// A match that is not updated for this many messages joins again instead.
+const MAX_UNREAD: usize = 8_192;
+/// States go up in pieces, well within the server's limit on bytes and without holding up inputs.
+const PIECE: (usize, Duration) = (4_096, Duration::from_millis(200));
+const MAX_UPLOADS: usize = 8;
+
+/// How a player's part in a room, or its wait for one, has ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Ending {
+    /// Why.
+    pub reason: Reason,
+    /// The result, if it was there when the match finished.
+    pub result: Option<Value>,
+}
+
+impl From<room::Ending> for Ending {
+    fn from(ending: room::Ending) -> Ending {
+        Ending { reason: ending.reason, result: ending.result.map(Value) }
+    }
+}
+
+type Unread = Mutex<VecDeque<(Duration, FromRoom)>>;
+
+/// The room that a player waits for, is in, or was last in.
+#[derive(Debug)]
+pub struct Room {
+    name: String,
+    id: Option<String>,
+    offer: Option<Box<Offer>>,
+    ending: Option<Ending>,
+    recording: Option<Vec<u8>>,
+    reader: Weak<Unread>,
+}
+
+impl Room {
+    fn new(name: String, id: Option<String>) -> Room {
+        Room { name, id, offer: None, ending: None, recording: None, reader: Weak::new() }
+    }
+
+    /// The name that it was booked by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The match, once there is one.
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
+    /// Whether there is a match to join.
+    pub fn is_open(&self) -> bool {
+        self.offer.is_some() && self.ending.is_none()
+    }
+
+    /// This player's seat; `None` for a spectator, and while it waits.
+    pub fn seat(&self) -> Option<Seat> {
+        self.offer.as_ref()?.seat
+    }
+
+    /// The characters who play, by seat.
+    pub fn players(&self) -> Vec<EntityId> {
+        self.offer.iter().flat_map(|offer| &offer.players).map(|player| player.id).collect()
+    }
+
+    /// How it has ended, once it has.
+    pub fn ending(&self) -> Option<&Ending> {
+        self.ending.as_ref()
+    }
+
+    /// The match's file, once [`Session::fetch_recording`] has been answered with one.
+    pub fn recording(&self) -> Option<&[u8]> {
+        self.recording.as_deref()
+    }
+
+    fn pass_on(&self, message: FromRoom, now: Duration) {
+        let Some(reader) = self.reader.upgrade() else { return };
+        let mut unread = reader.lock().expect("nothing panics while holding it");
+        if unread.len() >= MAX_UNREAD {
+            unread.clear();
+            unread.extend(self.offer.clone().map(|offer| (now, FromRoom::Offer(offer))));
+        }
+        unread.push_back((now, message));
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Booth {
+    pub room: Option<Room>,
+    /// Each with its frame, and how much of it has gone.
+    uploads: VecDeque<(u32, Raw, usize)>,
+    upload_at: Duration,
+}
+
+impl Booth {
+    pub fn hear(
+        &mut self,
+        message: FromRoom,
+        now: Duration,
+        outbox: &mut Outbox,
+        events: &mut Events,
+    ) {
+        match message {
+            FromRoom::Idle => self.interrupt(now, events),
+            FromRoom::Invited(invitation) => events.push(Event::Invited(invitation)),
+            FromRoom::Waiting(name) => _ = self.enter(name, None, now, events),
+            FromRoom::Offer(offer) => {
+                let room = self.enter(offer.room.clone(), Some(&offer.id), now, events);
+                room.offer = Some(offer.clone());
+                room.pass_on(FromRoom::Offer(offer), now);
+            }
+            FromRoom::End(ending) => {
+                outbox.push(ToRoom::Seen.encode());
+                let is_repeat = |room: &Room| {
+                    room.id.is_some() && room.id == ending.id && room.ending.is_some()
+                };
+                if !self.room.as_ref().is_some_and(is_repeat) {
+                    self.enter(ending.room.clone(), ending.id.as_deref(), now, events);
+                    self.end(ending, now, events);
+                }
+            }
+            FromRoom::Recording(id, file) => {
+                if let Some(room) = self.room.as_mut().filter(|room| room.id == Some(id)) {
+                    room.recording = file.map(|file| file.into_vec());
+                    events.push(Event::Room);
+                }
+            }
+            message => self.room.iter().zip([message]).for_each(|(room, it)| room.pass_on(it, now)),
+        }
+    }
+
+    /// The room of this name and id, which replaces any other.
+    fn enter(
+        &mut self,
+        name: String,
+        id: Option<&str>,
+        now: Duration,
+        events: &mut Events,
+    ) -> &mut Room {
+        let current = self.room.as_ref().filter(|room| room.ending.is_none() && room.name == name);
+        if current.is_none_or(|room| room.id() != id) {
+            if current.is_none_or(|room| room.id.is_some()) {
+                self.interrupt(now, events);
+            }
+            self.room = Some(Room::new(name, id.map(Into::into)));
+            events.push(Event::Room);
+        }
+        self.room.as_mut().expect("there is one by now")
+    }
+
+    /// The server has no room for this player, whatever it had before.
+    pub fn interrupt(&mut self, now: Duration, events: &mut Events) {
+        if let Some(Room { name, id, ending: None, .. }) = &self.room {
+            let (id, room) = (id.clone(), name.clone());
+            self.end(
+                room::Ending { id, room, reason: Reason::Interrupted, result: None },
+                now,
+                events,
+            );
+        }
+    }
+
+    fn end(&mut self, ending: room::Ending, now: Duration, events: &mut Events) {
+        let Some(room) = &mut self.room else { return };
+        room.ending = Some(ending.clone().into());
+        room.pass_on(FromRoom::End(ending), now);
+        events.push(Event::Room);
+    }
+
+    pub fn upload(&mut self, frame: u32, state: Raw) {
+        if state.bytes().len() <= MAX_STATE_BYTES && self.uploads.len() < MAX_UPLOADS {
+            self.uploads.push_back((frame, state, 0));
+        }
+    }
+
+    pub fn update(&mut self, now: Duration, outbox: &mut Outbox) {
+        let Some((frame, state, sent)) = self.uploads.front_mut().filter(|_| now >= self.upload_at)
+        else {
+            return;
+        };
+        let (total, offset) = (state.bytes().len(), *sent);
+        *sent = total.min(offset + PIECE.0);
+        let piece = state.bytes()[offset..*sent].to_vec().into();
+        outbox.push(
+            ToRoom::State { frame: *frame, total: total as u32, offset: offset as u32, piece }
+                .encode(),
+        );
+        self.upload_at = now + PIECE.1;
+        if *sent == total {
+            self.uploads.pop_front();
+        }
+    }
+}
+
+/// One match's messages. It outlasts the session's knowledge of that room, so none is lost to the next.
+#[derive(Debug)]
+pub(super) struct Line {
+    pub offer: Box<Offer>,
+    unread: Arc<Unread>,
+}
+
+impl Line {
+    /// Its first message is the offer.
+    pub fn open(session: &mut Session, has_turns: bool) -> Result<Line, Error> {
+        let room = session.booth.room.as_mut().filter(|room| room.is_open());
+        let room = room.ok_or_else(|| Error::Unsendable("no room is open".into()))?;
+        let offer = room.offer.clone().expect("it is open");
+        if (offer.pace == Pace::Turns) != has_turns {
+            let kind = if has_turns { "Match" } else { "TurnMatch" };
+            return Err(Error::Unsendable(format!(
+                "room `{}` is played with a `{kind}`",
+                room.name
+            )));
+        }
+        let unread =
+            Arc::new(Mutex::new([(Duration::ZERO, FromRoom::Offer(offer.clone()))].into()));
+        room.reader = Arc::downgrade(&unread);
+        Ok(Line { offer, unread })
+    }
+
+    /// The next message, and when it arrived.
+    pub fn read(&self) -> Option<(Duration, FromRoom)> {
+        self.unread.lock().expect("nothing panics while holding it").pop_front()
+    }
+
+    pub fn is_current(&self, session: &Session) -> bool {
+        session
+            .room()
+            .is_some_and(|room| room.is_open() && room.reader.as_ptr() == Arc::as_ptr(&self.unread))
+    }
+
+    pub fn send(&self, session: &mut Session, message: &ToRoom) {
+        if self.is_current(session) {
+            session.tell_rooms(message);
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! A match with no server.
+
+use std::time::Duration;
+
+use zonecast_protocol::room::{Deed, Lockstep, Seat, Setup};
+
+use super::commands::Commands;
+use super::simulation::Simulation;
+use crate::Error;
+
+/// A lockstep match whose frames are made here, from the inputs that it is given: for practice, for
+/// several players at one screen, and for testing rules.
+#[derive(Debug)]
+pub struct LocalMatch<L> {
+    simulation: Simulation<L>,
+    commands: Vec<Commands>,
+    period: Duration,
+    /// Since the last frame.
+    elapsed: Duration,
+}
+
+impl<L: Lockstep> LocalMatch<L> {
+    /// Starts a match of `frame_rate` frames a second.
+    ///
+    /// # Panics
+    /// If that is 0.
+    pub fn new(setup: Setup<L::Entry>, frame_rate: u32) -> LocalMatch<L> {
+        LocalMatch {
+            commands: setup.entries.iter().map(|_| Commands::default()).collect(),
+            simulation: Simulation::new(L::start(setup), 0, false),
+            period: Duration::from_secs(1) / frame_rate,
+            elapsed: Duration::ZERO,
+        }
+    }
+
+    /// Runs every frame twice, as [`MatchOptions::sync_test`](crate::MatchOptions::sync_test) does.
+    #[must_use]
+    pub fn sync_test(mut self) -> LocalMatch<L> {
+        self.simulation.tests_sync = true;
+        self
+    }
+
+    /// Queues an input for a seat. One runs in each frame.
+    ///
+    /// # Errors
+    /// [`Error::Unsendable`] if there is no such seat, or a server would not take it.
+    pub fn input(&mut self, seat: Seat, input: &L::Input) -> Result<(), Error> {
+        let commands = self.commands.get_mut(usize::from(seat));
+        commands.ok_or_else(|| Error::Unsendable(format!("there is no seat {seat}")))?.push(input)
+    }
+
+    /// Runs the frames that fall within the next `span`, until the match has a result.
+    ///
+    /// # Errors
+    /// [`Error::Nondeterministic`], from the sync test.
+    pub fn advance(&mut self, span: Duration) -> Result<(), Error> {
+        self.elapsed += span;
+        while self.elapsed >= self.period && !self.simulation.is_over {
+            self.elapsed -= self.period;
+            let seats = self.commands.iter_mut().zip(0..);
+            let deeds: Vec<_> =
+                seats.filter_map(|(it, seat)| Some(Deed::Input(seat, it.take()?))).collect();
+            self.simulation.confirm(&deeds, None)?;
+        }
+        Ok(())
+    }
+
+    /// The state after the last frame.
+    pub fn state(&self) -> &L {
+        &self.simulation.confirmed
+    }
+
+    /// The last frame that has run.
+    pub fn frame(&self) -> u32 {
+        self.simulation.frame
+    }
+
+    /// How far it is towards the next frame, from 0 to 1, for drawing between two.
+    pub fn fraction(&self) -> f64 {
+        self.elapsed.div_duration_f64(self.period).min(1.0)
+    }
+}

@@ -1,0 +1,422 @@
+//! Playing a lockstep match: frames come in and are run on time, and inputs and checksums go out.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use zonecast_protocol::Raw;
+use zonecast_protocol::room::recording::MAX_FRAMES;
+use zonecast_protocol::room::{Deed, FromRoom, Lockstep, Pace, Run, Seat, Setup, Start, ToRoom};
+
+use super::booth::Line;
+use super::commands::{Commands, messages};
+use super::reports::Reports;
+use super::simulation::{Simulation, unreadable};
+use super::timeline::Timeline;
+use crate::{Ending, Error, Session, Status};
+
+/// How often a player who runs ahead sends what it has done.
+const BATCH: Duration = Duration::from_millis(500);
+
+/// How to play a [`Match`]. The default shows only confirmed frames.
+#[derive(Clone, Copy, Debug)]
+pub struct MatchOptions {
+    predicts: bool,
+    tests_sync: bool,
+    catch_up: u32,
+}
+
+impl Default for MatchOptions {
+    fn default() -> MatchOptions {
+        MatchOptions { predicts: false, tests_sync: false, catch_up: 64 }
+    }
+}
+
+impl MatchOptions {
+    /// Runs ahead of the confirmed frames, so that a player's own inputs show sooner, and goes back when
+    /// another's turns up. It goes at most a second ahead.
+    #[must_use]
+    pub fn rollback(self) -> MatchOptions {
+        MatchOptions { predicts: true, ..self }
+    }
+
+    /// Rolls back every frame, by saving and loading, and fails if it then comes out differently. That
+    /// finds state which is not saved, and rules which read a clock or a static.
+    #[must_use]
+    pub fn sync_test(self) -> MatchOptions {
+        MatchOptions { tests_sync: true, ..self }
+    }
+
+    /// Sets the most confirmed frames that one update runs. The default is 64.
+    #[must_use]
+    pub fn catch_up(self, frames: u32) -> MatchOptions {
+        MatchOptions { catch_up: frames.max(1), ..self }
+    }
+}
+
+/// What a [`Match`] has counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MatchStats {
+    /// Confirmed frames that it has run.
+    pub frames: u64,
+    /// Times that a prediction was wrong.
+    pub rollbacks: u64,
+    /// The most frames that one of those undid.
+    pub deepest_rollback: u32,
+    /// Times that the room has named this player as differing.
+    pub desyncs: u64,
+    /// How many frames go by, at present, before the one in which an input would show.
+    pub input_delay: u32,
+}
+
+/// One player's or spectator's copy of a lockstep match. It rejoins by itself after a lost connection.
+#[derive(Debug)]
+pub struct Match<L> {
+    line: Line,
+    options: MatchOptions,
+    simulation: Simulation<L>,
+    timeline: Timeline,
+    commands: Commands,
+    reports: Reports,
+    /// The frames that have come and not been run.
+    frames: VecDeque<Vec<Deed>>,
+    /// The last start, unless it waits for another.
+    start: Option<Start>,
+    /// Whether its state is one to go on from.
+    is_sound: bool,
+    /// The frame that the room's next run follows.
+    stream_at: u32,
+    /// It has sent all its inputs up to this frame.
+    promised: u32,
+    /// The inputs of frames that it has run ahead, and when to send them.
+    batch: (Vec<(u32, Raw)>, Duration),
+    named: Vec<(u32, Seat)>,
+    ending: Option<Ending>,
+    stats: MatchStats,
+}
+
+impl<L: Lockstep> Match<L> {
+    /// Tells the session's open room that this player has loaded.
+    ///
+    /// # Errors
+    /// [`Error::Unsendable`] if no lockstep room is open, or [`Error::Decode`] if it is another game's.
+    pub fn join(session: &mut Session, mut options: MatchOptions) -> Result<Match<L>, Error> {
+        let line = Line::open(session, false)?;
+        let offer = &line.offer;
+        if offer.frame_rate == 0 || offer.check_every == 0 {
+            return Err(Error::Decode("the room has no frame rate".into()));
+        }
+        options.predicts &= offer.seat.is_some() && offer.pace != Pace::Ahead;
+        let mut joined = Match {
+            simulation: Simulation::new(beginning(&line)?, 0, options.tests_sync),
+            timeline: Timeline::new(offer.frame_rate, session.stats().rtt.as_secs_f64()),
+            line,
+            options,
+            commands: Commands::default(),
+            reports: Reports::default(),
+            frames: VecDeque::new(),
+            start: None,
+            is_sound: false,
+            stream_at: 0,
+            promised: 0,
+            batch: Default::default(),
+            named: Vec::new(),
+            ending: None,
+            stats: MatchStats::default(),
+        };
+        joined.update(session).map(|()| joined)
+    }
+
+    /// Queues an input, which the next update sends. It runs once, in the first frame that it can
+    /// reach and that has no other of this player's.
+    ///
+    /// # Errors
+    /// [`Error::Unsendable`] for a spectator, for one over 1 KiB, and while 128 wait.
+    pub fn input(&mut self, input: &L::Input) -> Result<(), Error> {
+        self.seat().ok_or_else(|| Error::Unsendable("a spectator has no inputs".into()))?;
+        self.commands.push(input)
+    }
+
+    /// Runs the frames that are due as of the session's last update. Call it for each drawn frame.
+    ///
+    /// # Errors
+    /// [`Error::Nondeterministic`] from the sync test, or [`Error::Decode`] if a state cannot be read.
+    pub fn update(&mut self, session: &mut Session) -> Result<(), Error> {
+        while let Some((at, message)) = self.line.read() {
+            self.hear(message, at.as_secs_f64(), session)?;
+        }
+        if self.ending.is_some() {
+            self.simulation.forget_guesses();
+            return self.confirm(u32::MAX);
+        }
+        if self.start.is_none() {
+            return Ok(());
+        }
+        let (now, newest) = (session.now(), self.newest());
+        let mut outgoing = Vec::new();
+        if self.runs_ahead() {
+            if session.status() != Status::Playing {
+                return Ok(());
+            }
+            outgoing = self.run_ahead(now)?;
+            if outgoing.is_empty() {
+                return Ok(());
+            }
+        } else {
+            let seconds = now.as_secs_f64();
+            outgoing.extend(
+                self.timeline.ping(seconds).filter(|_| self.seat().is_some()).map(ToRoom::Ping),
+            );
+            outgoing.extend(self.stamp(seconds));
+            if self.options.predicts {
+                self.predict(seconds)?;
+            } else {
+                self.timeline.advance(
+                    seconds,
+                    self.timeline.buffered(seconds),
+                    f64::from(newest + 1),
+                );
+                self.confirm(self.timeline.position() as u32)?;
+            }
+        }
+        outgoing.extend(
+            self.seat().into_iter().flat_map(|_| self.reports.flush(&self.simulation, now)),
+        );
+        outgoing.iter().for_each(|message| self.line.send(session, message));
+        Ok(())
+    }
+
+    /// The state to draw, which is a prediction if it rolls back.
+    pub fn state(&self) -> &L {
+        self.simulation.shown()
+    }
+
+    /// The last frame that [`Match::state`] has run.
+    pub fn frame(&self) -> u32 {
+        self.simulation.shown_frame()
+    }
+
+    /// How far it is towards the next frame, from 0 to 1, for drawing between two.
+    pub fn fraction(&self) -> f64 {
+        (self.timeline.position() - f64::from(self.frame())).clamp(0.0, 1.0)
+    }
+
+    /// The state that no rollback will change.
+    pub fn confirmed(&self) -> &L {
+        &self.simulation.confirmed
+    }
+
+    /// The last frame that [`Match::confirmed`] has run.
+    pub fn confirmed_frame(&self) -> u32 {
+        self.simulation.frame
+    }
+
+    /// This player's seat; `None` for a spectator.
+    pub fn seat(&self) -> Option<Seat> {
+        self.line.offer.seat
+    }
+
+    /// Whether it has had its start, and is no more than a second behind the frames that have come.
+    pub fn is_current(&self) -> bool {
+        self.start.as_ref().is_some_and(|start| {
+            self.simulation.frame + self.line.offer.frame_rate >= start.newest.max(self.newest())
+        })
+    }
+
+    /// Each seat that the room has named as differing, after the frame at which it did.
+    pub fn named(&self) -> &[(u32, Seat)] {
+        &self.named
+    }
+
+    /// How it has ended, once its last frames have run.
+    pub fn ending(&self) -> Option<&Ending> {
+        self.ending.as_ref().filter(|_| self.frames.is_empty())
+    }
+
+    /// What it has counted.
+    pub fn stats(&self) -> MatchStats {
+        self.stats
+    }
+
+    fn newest(&self) -> u32 {
+        self.simulation.frame + self.frames.len() as u32
+    }
+
+    fn runs_ahead(&self) -> bool {
+        self.line.offer.pace == Pace::Ahead && self.seat().is_some()
+    }
+
+    fn hear(&mut self, message: FromRoom, at: f64, session: &mut Session) -> Result<(), Error> {
+        match message {
+            FromRoom::Offer(offer) => {
+                let have = self.is_sound.then(|| self.newest());
+                self.start = None;
+                self.line.send(
+                    session,
+                    &ToRoom::Join { id: offer.id, have, predicts: self.options.predicts },
+                );
+            }
+            FromRoom::Start(start) => self.begin(start, at)?,
+            FromRoom::Frames(run) => self.receive(&run, at)?,
+            FromRoom::Pong(number) => self.timeline.pong(number, at),
+            FromRoom::Show(frame) => {
+                self.reports
+                    .state_at(frame)
+                    .into_iter()
+                    .for_each(|it| session.booth.upload(frame, it));
+            }
+            FromRoom::Desync(frame, seat) => {
+                self.named.push((frame, seat));
+                if Some(seat) == self.seat() {
+                    self.stats.desyncs += 1;
+                    self.is_sound = false;
+                }
+            }
+            FromRoom::Refused(reason) => tracing::warn!(reason, "the room has refused this player"),
+            FromRoom::End(ending) => self.ending = Some(ending.into()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, mut start: Start, at: f64) -> Result<(), Error> {
+        let state = match start.state.take() {
+            Some(state) => Some(state.decode().map_err(unreadable)?),
+            None if start.frame == 0 => Some(beginning(&self.line)?),
+            None if start.frame <= self.newest() => None,
+            None => return Err(Error::Decode("the room has skipped some frames".into())),
+        };
+        self.reports.restart(start.life, state.is_none());
+        if let Some(state) = state {
+            self.simulation = Simulation::new(state, start.frame, self.options.tests_sync);
+            self.frames.clear();
+        }
+        self.simulation.forget_guesses();
+        self.commands.restart(start.applied);
+        self.timeline.restart(start.newest, at + f64::from(start.in_ms) / 1000.0);
+        self.batch.0.clear();
+        (self.stream_at, self.promised, self.is_sound) = (start.frame, 0, true);
+        self.start = Some(start);
+        Ok(())
+    }
+
+    fn receive(&mut self, run: &Run, at: f64) -> Result<(), Error> {
+        let Some(start) = &self.start else { return Ok(()) };
+        if run.frames > MAX_FRAMES.saturating_sub(self.stream_at) {
+            return Err(Error::Decode(
+                "the room has sent more frames than a match can have".into(),
+            ));
+        }
+        // A start may go back over frames that are already here.
+        let known = self.newest().saturating_sub(self.stream_at);
+        self.frames.extend((known + 1..=run.frames).map(|frame| run.at(frame).cloned().collect()));
+        self.stream_at += run.frames;
+        if self.stream_at > start.newest {
+            self.timeline.arrived(self.stream_at, at);
+        }
+        Ok(())
+    }
+
+    /// Runs the frames that have come, up to `last`.
+    fn confirm(&mut self, last: u32) -> Result<(), Error> {
+        let (own, counted_from) =
+            (self.seat(), self.start.as_ref().map_or(u32::MAX, |it| it.newest));
+        for _ in 0..self.options.catch_up {
+            if self.simulation.is_over {
+                self.frames.clear();
+            }
+            let Some(deeds) = self.frames.pop_front_if(|_| self.simulation.frame < last) else {
+                break;
+            };
+            let undone = self.simulation.confirm(&deeds, own)?;
+            self.stats.frames += 1;
+            self.stats.rollbacks += u64::from(undone > 0);
+            self.stats.deepest_rollback = self.stats.deepest_rollback.max(undone as u32);
+            let is_own = |deed: &Deed| matches!(deed, Deed::Input(seat, _) if Some(*seat) == own);
+            if self.simulation.frame > counted_from && deeds.iter().any(is_own) {
+                self.commands.acknowledge();
+            }
+            own.into_iter()
+                .try_for_each(|_| self.reports.note(&self.simulation, &self.line.offer))?;
+        }
+        Ok(())
+    }
+
+    /// Gives new inputs their frames, and in a strict room lets the next frames go ahead.
+    fn stamp(&mut self, now: f64) -> Vec<ToRoom> {
+        if self.seat().is_none() || self.simulation.is_over || !self.is_current() {
+            return Vec::new();
+        }
+        let (newest, lead) = (self.newest(), self.timeline.lead().ceil() as u32);
+        let is_strict = self.line.offer.pace == Pace::Strict;
+        let earliest = match is_strict {
+            true => (self.promised + 1).max(newest + lead + 1),
+            false => {
+                (self.timeline.reach(now) as u32).min(newest + lead + self.line.offer.frame_rate)
+                    + 1
+            }
+        };
+        let earliest = earliest.max(self.frame() + 1);
+        self.stats.input_delay = earliest - self.frame() - 1;
+        let (seq, inputs) = self.commands.stamp(earliest);
+        let through =
+            inputs.last().map_or(if is_strict { newest + lead + 1 } else { 0 }, |it| it.0);
+        if inputs.is_empty() && through <= self.promised {
+            return Vec::new();
+        }
+        self.promised = self.promised.max(through);
+        messages(seq, &inputs, through)
+    }
+
+    fn predict(&mut self, now: f64) -> Result<(), Error> {
+        self.confirm(u32::MAX)?;
+        let mut last = self.newest() + self.line.offer.frame_rate;
+        if self.line.offer.pace == Pace::Strict {
+            last = last.min(self.promised.max(self.newest()));
+        }
+        self.timeline.advance(now, self.timeline.predicted(now), f64::from(last + 1));
+        let (last, seat) = (last.min(self.timeline.position() as u32), self.seat());
+        let mut used = self.simulation.inputs_guessed();
+        while self.frames.is_empty() && self.frame() < last {
+            let due =
+                self.commands.stamped.get(used).filter(|(frame, _)| *frame <= self.frame() + 1);
+            used += usize::from(due.is_some());
+            if !self
+                .simulation
+                .guess(seat.zip(due).map(|(seat, (_, input))| Deed::Input(seat, input.clone())))
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes its own frames, and returns a batch of them when one is due.
+    fn run_ahead(&mut self, now: Duration) -> Result<Vec<ToRoom>, Error> {
+        self.confirm(u32::MAX)?;
+        if !self.frames.is_empty()
+            || self.start.as_ref().is_some_and(|it| self.stream_at < it.newest)
+        {
+            return Ok(Vec::new());
+        }
+        self.timeline.run_free(now.as_secs_f64());
+        while self.simulation.frame < self.timeline.position() as u32 && !self.simulation.is_over {
+            let input = self.commands.take();
+            self.batch.0.extend(input.clone().map(|input| (self.simulation.frame + 1, input)));
+            self.frames.push_back(input.map(|input| Deed::Input(0, input)).into_iter().collect());
+            self.confirm(u32::MAX)?;
+        }
+        let through = self.simulation.frame;
+        if through <= self.promised || now < self.batch.1 && !self.simulation.is_over {
+            return Ok(Vec::new());
+        }
+        let (inputs, _) = std::mem::replace(&mut self.batch, (Vec::new(), now + BATCH));
+        self.promised = through;
+        Ok(messages(self.commands.applied + 1 - inputs.len() as u32, &inputs, through))
+    }
+}
+
+fn beginning<L: Lockstep>(Line { offer, .. }: &Line) -> Result<L, Error> {
+    let seed = offer.seed.ok_or_else(|| Error::Decode("the room has no seed".into()))?;
+    Ok(L::start(Setup::decode(seed, &offer.players).map_err(unreadable)?))
+}

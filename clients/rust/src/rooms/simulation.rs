@@ -1,0 +1,103 @@
+//! A match's state as its frames have confirmed it, and as it is guessed to be a little later.
+
+use std::collections::VecDeque;
+
+use zonecast_protocol::Raw;
+use zonecast_protocol::pack::PackError;
+use zonecast_protocol::room::{Deed, Frame, Lockstep, Seat, differences};
+
+use crate::Error;
+
+pub(super) fn unreadable(error: PackError) -> Error {
+    Error::Decode(error.to_string())
+}
+
+#[derive(Debug)]
+pub(super) struct Simulation<L> {
+    pub confirmed: L,
+    /// The last confirmed frame.
+    pub frame: u32,
+    pub is_over: bool,
+    predicted: Option<L>,
+    /// For each predicted frame, whether it has one of this player's inputs.
+    guesses: VecDeque<bool>,
+    pub tests_sync: bool,
+}
+
+impl<L: Lockstep> Simulation<L> {
+    pub fn new(confirmed: L, frame: u32, tests_sync: bool) -> Simulation<L> {
+        let is_over = confirmed.result().is_some();
+        Simulation {
+            confirmed,
+            frame,
+            is_over,
+            predicted: None,
+            guesses: VecDeque::new(),
+            tests_sync,
+        }
+    }
+
+    pub fn shown(&self) -> &L {
+        self.predicted.as_ref().unwrap_or(&self.confirmed)
+    }
+
+    pub fn shown_frame(&self) -> u32 {
+        self.frame + self.guesses.len() as u32
+    }
+
+    /// How many of this player's inputs the prediction has used.
+    pub fn inputs_guessed(&self) -> usize {
+        self.guesses.iter().filter(|&&has_input| has_input).count()
+    }
+
+    /// Runs the next frame. Returns how many predicted frames that proves wrong.
+    pub fn confirm(&mut self, deeds: &[Deed], own: Option<Seat>) -> Result<usize, Error> {
+        let frame = Frame::decode(self.frame + 1, deeds);
+        let before = self.tests_sync.then(|| Raw::of(&self.confirmed));
+        self.confirmed.step(&frame);
+        (self.frame, self.is_over) = (frame.number, self.confirmed.result().is_some());
+        before.into_iter().try_for_each(|before| self.test_sync(&before, &frame))?;
+
+        let is_right = match (self.guesses.front(), deeds) {
+            (None, _) | (Some(false), []) => true,
+            (Some(true), [Deed::Input(seat, _)]) => Some(*seat) == own,
+            _ => false,
+        };
+        let wrong = if is_right { 0 } else { self.guesses.len() };
+        self.guesses.pop_front();
+        if !is_right || self.guesses.is_empty() || self.is_over {
+            self.forget_guesses();
+        }
+        Ok(wrong)
+    }
+
+    /// Goes back to the saved state and runs the frame again, which has to come out the same.
+    fn test_sync(&self, before: &Raw, frame: &Frame<L::Input>) -> Result<(), Error> {
+        let mut again: L = before.decode().map_err(unreadable)?;
+        again.step(frame);
+        let [first, second] = [&self.confirmed, &again].map(Raw::of);
+        if first == second {
+            return Ok(());
+        }
+        match differences(first.bytes(), second.bytes()).map_err(unreadable)? {
+            differences if differences.is_empty() => Ok(()),
+            differences => Err(Error::Nondeterministic { frame: frame.number, differences }),
+        }
+    }
+
+    pub fn forget_guesses(&mut self) {
+        self.predicted = None;
+        self.guesses.clear();
+    }
+
+    /// Predicts one more frame, in which the others do nothing new. Returns false past the end.
+    pub fn guess(&mut self, own: Option<Deed>) -> bool {
+        if self.shown().result().is_some() {
+            return false;
+        }
+        let frame = Frame::decode(self.shown_frame() + 1, &own);
+        self.predicted.get_or_insert_with(|| self.confirmed.clone()).step(&frame);
+        self.guesses.push_back(own.is_some());
+        true
+    }
+}

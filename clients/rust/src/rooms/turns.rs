@@ -1,0 +1,126 @@
+//! Playing a turn-based match.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use zonecast_protocol::Raw;
+use zonecast_protocol::room::{FromRoom, Seat, ToRoom};
+
+use super::booth::Line;
+use super::commands::encode;
+use crate::{Ending, Error, Session, Value};
+
+/// Something that has happened in a [`TurnMatch`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TurnEvent {
+    /// A turn is open. It comes again after a lost connection.
+    Turn {
+        /// The first is 1.
+        number: u32,
+        /// The game's `View` for this seat.
+        view: Value,
+        /// Those who have yet to choose.
+        choosing: Vec<Seat>,
+        /// How long they have.
+        time_left: Duration,
+    },
+    /// A seat has chosen.
+    Chosen(Seat),
+    /// This player's choice is not allowed, for this reason. It may choose again.
+    Refused(String),
+    /// One or more turns have been resolved. Show it, and then call [`TurnMatch::played`].
+    Log {
+        /// A list of the game's `Event`.
+        events: Value,
+        /// The `View` after them.
+        view: Value,
+    },
+    /// It is over.
+    End(Ending),
+}
+
+/// One player's or spectator's side of a turn-based match. It rejoins by itself after a lost connection.
+#[derive(Debug)]
+pub struct TurnMatch {
+    line: Line,
+    turn: u32,
+    /// Kept until the room has it.
+    choice: Option<Raw>,
+    /// The last turn whose log has come, and whether that has been played.
+    log: (u32, bool),
+}
+
+impl TurnMatch {
+    /// Joins the session's open room. The first [`TurnMatch::poll`] tells it that this player has loaded.
+    ///
+    /// # Errors
+    /// [`Error::Unsendable`] if no turn-based room is open.
+    pub fn join(session: &mut Session) -> Result<TurnMatch, Error> {
+        Ok(TurnMatch { line: Line::open(session, true)?, turn: 0, choice: None, log: (0, false) })
+    }
+
+    /// This player's seat; `None` for a spectator.
+    pub fn seat(&self) -> Option<Seat> {
+        self.line.offer.seat
+    }
+
+    /// The next thing that has happened.
+    pub fn poll(&mut self, session: &mut Session) -> Option<TurnEvent> {
+        loop {
+            match self.line.read()?.1 {
+                FromRoom::Offer(offer) => {
+                    self.line
+                        .send(session, &ToRoom::Join { id: offer.id, have: None, predicts: false });
+                }
+                FromRoom::Turn(turn) => {
+                    let is_same = std::mem::replace(&mut self.turn, turn.number) == turn.number;
+                    self.choice = self.choice.take().filter(|_| is_same);
+                    self.send_choice(session);
+                    let (view, time_left) =
+                        (Value(turn.view), Duration::from_millis(turn.ms.into()));
+                    return Some(TurnEvent::Turn {
+                        number: turn.number,
+                        view,
+                        choosing: turn.choosing,
+                        time_left,
+                    });
+                }
+                FromRoom::Chosen(seat) => return Some(TurnEvent::Chosen(seat)),
+                FromRoom::Refused(reason) => {
+                    self.choice = None;
+                    return Some(TurnEvent::Refused(reason));
+                }
+                FromRoom::Log { turn, .. } if self.log == (turn, true) => self.played(session),
+                FromRoom::Log { turn, events, view } if turn != self.log.0 => {
+                    self.log = (turn, false);
+                    return Some(TurnEvent::Log { events: Value(events), view: Value(view) });
+                }
+                FromRoom::End(ending) => return Some(TurnEvent::End(ending.into())),
+                _ => {}
+            }
+        }
+    }
+
+    /// Chooses for the open turn. The first choice that the room accepts stands.
+    ///
+    /// # Errors
+    /// [`Error::Unsendable`] if it is over 1 KiB.
+    pub fn choose(&mut self, session: &mut Session, choice: &impl Serialize) -> Result<(), Error> {
+        self.choice = Some(encode(choice)?);
+        self.send_choice(session);
+        Ok(())
+    }
+
+    fn send_choice(&self, session: &mut Session) {
+        if let Some(choice) = self.choice.clone() {
+            self.line.send(session, &ToRoom::Choose(self.turn, choice));
+        }
+    }
+
+    /// Tells the room that the last log has been shown.
+    pub fn played(&mut self, session: &mut Session) {
+        self.log.1 = true;
+        self.line.send(session, &ToRoom::Played(self.log.0));
+    }
+}

@@ -1,0 +1,46 @@
+//! What a game does about rooms, short of playing in one.
+
+use std::time::Duration;
+
+use zonecast_protocol::EntityId;
+use zonecast_protocol::room::ToRoom;
+
+use super::{Phase, Session};
+use crate::Room;
+
+/// Rooms. It is the game's rules that put a player in one.
+impl Session {
+    /// The room that this player waits for, is in, or was last in. [`Event::Room`](crate::Event::Room)
+    /// tells when that changes.
+    pub fn room(&self) -> Option<&Room> {
+        self.booth.room.as_ref()
+    }
+
+    /// Stops waiting, playing or watching. Like the two below, it does nothing while disconnected.
+    pub fn leave_room(&mut self) {
+        self.tell_rooms(&ToRoom::Leave);
+    }
+
+    /// Turns down the invitation of `host`, so that its match need not wait.
+    pub fn decline(&mut self, host: EntityId) {
+        self.tell_rooms(&ToRoom::Decline(host));
+    }
+
+    /// Asks for the file of the match that has just ended, for [`Room::recording`]. The server keeps
+    /// it for ten minutes, and sends it three times at most.
+    pub fn fetch_recording(&mut self) {
+        if let Some(id) = self.room().and_then(Room::id) {
+            self.tell_rooms(&ToRoom::Recording(id.into()));
+        }
+    }
+
+    pub(crate) fn tell_rooms(&mut self, message: &ToRoom) {
+        if self.phase == Phase::Welcomed {
+            self.outbox.push(message.encode());
+        }
+    }
+
+    pub(crate) fn now(&self) -> Duration {
+        self.outbox.now()
+    }
+}

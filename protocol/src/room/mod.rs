@@ -1,0 +1,37 @@
+//! Matches inside the world: what rooms say and keep, and the logic that both of their ends run.
+
+mod booking;
+mod deeds;
+mod difference;
+mod from_room;
+mod logic;
+pub mod recording;
+mod to_room;
+
+pub use booking::{Ask, Ticket};
+pub use deeds::{Deed, Run};
+pub use difference::differences;
+pub use from_room::{Ending, FromRoom, Invitation, Offer, Pace, Player, Reason, Start, Turn};
+pub use logic::{Frame, Lockstep, Setup};
+pub use to_room::{Attendance, ToRoom};
+
+/// A player's place in a match, counted from 0.
+pub type Seat = u8;
+
+/// The capability of a client that understands rooms, and of a game that has any.
+pub const ROOMS: &str = "rooms";
+/// The first element of every message to or from a room.
+pub const MARK: &str = "r";
+
+/// The most players in a match.
+pub const MAX_SEATS: usize = 16;
+/// The largest input, or choice in a turn.
+pub const MAX_INPUT_BYTES: usize = 1024;
+/// The most inputs of one player that wait for their frames.
+pub const MAX_WAITING_INPUTS: usize = 128;
+/// The largest entry or result. Both go into one piece of mail.
+pub const MAX_ENTRY_BYTES: usize = 4 * 1024;
+/// The largest state that a client uploads.
+pub const MAX_STATE_BYTES: usize = 128 * 1024;
+/// Clients keep the states of their checked frames for this long, in case a room asks for one.
+pub const KEPT_STATE_SECONDS: u32 = 10;

@@ -1,0 +1,221 @@
+//! The lobby and each room as actors, on a thread of their own, so that a match never waits for a tick.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use actix::{
+    Actor, ActorContext, Addr, Arbiter, AsyncContext, Context, Handler, Message, SpawnHandle,
+};
+use rustc_hash::FxHashMap;
+use tokio::sync::Notify;
+use zonecast_protocol::EntityId;
+use zonecast_protocol::changes::Feed;
+use zonecast_protocol::room::Attendance;
+
+use crate::lobby::{Lobby, Order, RoomId, WAKE_EVERY};
+use crate::room::{Effect, Match, Report, Word};
+use crate::{Charter, Errand, Output};
+
+/// While this many errands wait, what clients say is dropped. Rooms have them send it again.
+const MAX_BACKLOG: usize = 100_000;
+
+/// The way to reach a world's running rooms.
+#[derive(Clone)]
+pub struct Hall {
+    lobby: Addr<LobbyActor>,
+    backlog: Arc<AtomicUsize>,
+}
+
+impl Hall {
+    /// Starts the rooms' thread. `deliver` is called on it, so it should only pass things on.
+    pub fn start(charter: Charter, mut deliver: impl FnMut(Vec<Output>) + Send + 'static) -> Hall {
+        let backlog = Arc::new(AtomicUsize::new(0));
+        let own = backlog.clone();
+        let lobby = LobbyActor::start_in_arbiter(&Arbiter::new().handle(), move |_| {
+            let shared = Rc::new(Shared {
+                started: Instant::now(),
+                outputs: RefCell::default(),
+                has_outputs: Notify::new(),
+            });
+            let courier = shared.clone();
+            // It runs after every room that is ready has, so a gateway is woken once for them all.
+            actix::spawn(async move {
+                loop {
+                    courier.has_outputs.notified().await;
+                    deliver(courier.outputs.take());
+                }
+            });
+            LobbyActor {
+                lobby: Lobby::new(charter),
+                rooms: FxHashMap::default(),
+                shared,
+                backlog: own,
+            }
+        });
+        Hall { lobby, backlog }
+    }
+
+    /// Passes on something from the world or a gateway. It never waits.
+    pub fn tell(&self, errand: Errand) {
+        match &errand {
+            Errand::Feed(Feed::Zone(_)) => return,
+            Errand::Feed(Feed::End(end)) if end.letters.is_empty() => return,
+            Errand::Attends(_, Attendance::Says(_)) if self.backlog() >= MAX_BACKLOG => return,
+            _ => {}
+        }
+        self.backlog.fetch_add(1, Relaxed);
+        self.lobby.do_send(Heard(errand));
+    }
+
+    /// How many errands wait.
+    pub fn backlog(&self) -> usize {
+        self.backlog.load(Relaxed)
+    }
+
+    /// Whether the lobby is still running. Only a bug can stop it.
+    pub fn is_running(&self) -> bool {
+        self.lobby.connected()
+    }
+}
+
+struct Shared {
+    started: Instant,
+    outputs: RefCell<Vec<Output>>,
+    has_outputs: Notify,
+}
+
+impl Shared {
+    fn push(&self, output: Output) {
+        let mut outputs = self.outputs.borrow_mut();
+        if outputs.is_empty() {
+            self.has_outputs.notify_one();
+        }
+        outputs.push(output);
+    }
+}
+
+struct LobbyActor {
+    lobby: Lobby,
+    rooms: FxHashMap<RoomId, Addr<RoomActor>>,
+    shared: Rc<Shared>,
+    backlog: Arc<AtomicUsize>,
+}
+
+impl LobbyActor {
+    fn obey(&mut self, ctx: &mut Context<Self>) {
+        for order in self.lobby.orders.drain(..) {
+            match order {
+                Order::Open(id, room) => {
+                    let (lobby, shared) = (ctx.address(), self.shared.clone());
+                    self.rooms
+                        .insert(id, RoomActor { id, room, lobby, shared, alarm: None }.start());
+                }
+                Order::Tell(room, id, word) => {
+                    self.rooms
+                        .get(&room)
+                        .into_iter()
+                        .zip([word])
+                        .for_each(|(room, word)| room.do_send(Told(id, word)));
+                }
+                Order::Forget(id) => _ = self.rooms.remove(&id),
+                Order::Output(output) => self.shared.push(output),
+            }
+        }
+    }
+
+    fn wake(&mut self, ctx: &mut Context<Self>) {
+        self.lobby.wake(self.shared.started.elapsed());
+        self.obey(ctx);
+        ctx.run_later(WAKE_EVERY, Self::wake);
+    }
+}
+
+impl Actor for LobbyActor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        self.wake(ctx);
+    }
+}
+
+#[derive(Message)]
+#[rtype(result = "()")]
+struct Heard(Errand);
+
+impl Handler<Heard> for LobbyActor {
+    type Result = ();
+
+    fn handle(&mut self, Heard(errand): Heard, ctx: &mut Context<Self>) {
+        self.backlog.fetch_sub(1, Relaxed);
+        self.lobby.hear(errand, self.shared.started.elapsed());
+        self.obey(ctx);
+    }
+}
+
+#[derive(Message)]
+#[rtype(result = "()")]
+struct Reported(RoomId, Report);
+
+impl Handler<Reported> for LobbyActor {
+    type Result = ();
+
+    fn handle(&mut self, Reported(room, report): Reported, ctx: &mut Context<Self>) {
+        self.lobby.report(room, report, self.shared.started.elapsed());
+        self.obey(ctx);
+    }
+}
+
+struct RoomActor {
+    id: RoomId,
+    room: Box<Match>,
+    lobby: Addr<LobbyActor>,
+    shared: Rc<Shared>,
+    alarm: Option<(Duration, SpawnHandle)>,
+}
+
+impl RoomActor {
+    fn run(&mut self, word: Option<(EntityId, Word)>, ctx: &mut Context<Self>) {
+        self.room.run(word, self.shared.started.elapsed());
+        for effect in self.room.effects() {
+            match effect {
+                Effect::Send(_, session, message) => {
+                    self.shared.push(Output::Send(session, message))
+                }
+                Effect::Report(report) => self.lobby.do_send(Reported(self.id, report)),
+            }
+        }
+        let Some(due) = self.room.due() else { return ctx.stop() };
+        if self.alarm.is_some_and(|(at, _)| at <= due) {
+            return;
+        }
+        self.alarm.take().map(|(_, alarm)| ctx.cancel_future(alarm));
+        // With no wait at all, a referee with a long way to go would never give way to other rooms.
+        let wait =
+            due.saturating_sub(self.shared.started.elapsed()).max(Duration::from_micros(100));
+        let alarm = ctx.run_later(wait, |actor, ctx| {
+            actor.alarm = None;
+            actor.run(None, ctx);
+        });
+        self.alarm = Some((due, alarm));
+    }
+}
+
+impl Actor for RoomActor {
+    type Context = Context<Self>;
+}
+
+#[derive(Message)]
+#[rtype(result = "()")]
+struct Told(EntityId, Word);
+
+impl Handler<Told> for RoomActor {
+    type Result = ();
+
+    fn handle(&mut self, Told(id, word): Told, ctx: &mut Context<Self>) {
+        self.run(Some((id, word)), ctx);
+    }
+}

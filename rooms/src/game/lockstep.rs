@@ -1,0 +1,264 @@
+//! Rooms that send only inputs.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use zonecast_protocol::room::{Deed, Frame, Lockstep, MAX_INPUT_BYTES, Pace, Seat, Setup};
+use zonecast_protocol::{Random, Raw};
+
+use super::{Played, common_settings, kind, vet};
+use crate::Room;
+use crate::kind::{Calls, FrameRules, Judge, Kind, Logic, Model, Starter};
+
+const MAX_PLANTED: usize = 16;
+const MAX_FLAG_BYTES: usize = 200;
+
+const DEFAULTS: FrameRules = FrameRules {
+    pace: Pace::Clocked,
+    frame_rate: 15,
+    check_every: Duration::from_secs(1),
+    resyncs: 2,
+    countdown: Duration::from_secs(1),
+};
+
+/// When the server runs a match's rules. Either way, only its result counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Referee {
+    /// On every frame, as it goes out.
+    Live,
+    /// Once a player says that the match is over, or sooner if players disagree.
+    After,
+}
+
+/// The settings of every room that has frames.
+macro_rules! frame_settings {
+    () => {
+        common_settings!();
+
+        fn rules(&mut self) -> (&mut FrameRules, &mut Option<Logic>) {
+            let Model::Frames(rules, logic) = &mut self.kind.model else {
+                unreachable!("it has frames")
+            };
+            (rules, logic)
+        }
+
+        /// Sets the frames a second. The default is 15.
+        ///
+        /// # Panics
+        /// Unless it is from 5 to 60.
+        pub fn frame_rate(mut self, rate: u32) -> Self {
+            assert!((5..=60).contains(&rate), "a room runs 5 to 60 frames a second");
+            self.rules().0.frame_rate = rate;
+            self
+        }
+
+        /// Makes each frame wait for every player. Otherwise frames go out on time, and an input that
+        /// is late runs in a later one.
+        pub fn strict(mut self) -> Self {
+            self.rules().0.pace = Pace::Strict;
+            self
+        }
+
+        /// Sets how often states are compared: with zero, on every frame. The default is 1 s.
+        ///
+        /// # Panics
+        /// If it is over 5 s.
+        pub fn check_every(mut self, span: Duration) -> Self {
+            assert!(span <= Duration::from_secs(5), "checks are at most 5 s apart");
+            self.rules().0.check_every = span;
+            self
+        }
+
+        /// Sets how many times a player whose state differs is sent the agreed one. The next time, it
+        /// loses its seat. The default is 2.
+        pub fn resyncs(mut self, count: u8) -> Self {
+            self.rules().0.resyncs = count;
+            self
+        }
+
+        /// Sets the time from the last player having loaded to the start. The default is 1 s.
+        ///
+        /// # Panics
+        /// If it is over a minute.
+        pub fn countdown(mut self, span: Duration) -> Self {
+            assert!(span <= Duration::from_mins(1), "a countdown takes at most a minute");
+            self.rules().0.countdown = span;
+            self
+        }
+    };
+}
+
+/// A kind of lockstep room whose rules exist in Rust, so that the server can referee.
+/// `docs/rooms.md` has a whole example.
+#[must_use = "a room does nothing until it is given to `Game::room`"]
+pub struct LockstepRoom<L> {
+    kind: Kind,
+    is_inspected: bool,
+    logic: PhantomData<L>,
+}
+
+impl<L: Lockstep> LockstepRoom<L> {
+    /// A room that is booked as `name`. `mail` makes what each player's character gets of a result.
+    pub fn new<M: Serialize>(
+        name: &str,
+        mail: impl Fn(Played<L::Entry, L::Result>) -> M + Send + Sync + 'static,
+    ) -> Self {
+        let start = starter::<L>(|_, _, _| {});
+        let logic = Logic { referee: Referee::Live, start, vet_input: vet::<L::Input> };
+        let kind = kind(name, mail, Model::Frames(DEFAULTS, Some(logic)));
+        LockstepRoom { kind, is_inspected: false, logic: PhantomData }
+    }
+
+    frame_settings!();
+
+    fn logic(&mut self) -> &mut Logic {
+        self.rules().1.as_mut().expect("it has logic")
+    }
+
+    /// Sets when the server runs the rules. The default is [`Referee::Live`].
+    pub fn referee(mut self, referee: Referee) -> Self {
+        self.logic().referee = referee;
+        self
+    }
+
+    /// Makes it a room for one player, who runs ahead with no delay and sends its inputs in batches.
+    /// The referee follows, no faster than real time.
+    pub fn ahead(mut self) -> Self {
+        self.rules().0.pace = Pace::Ahead;
+        self.players(1..=1)
+    }
+
+    /// Shows `inspect` each frame, with the state that it is about to change, on the server alone.
+    /// Each match gets its own clone, in which it can keep secrets.
+    pub fn inspector(
+        mut self,
+        inspect: impl FnMut(&L, &Frame<L::Input>, &mut Whistle<'_, L::Input>)
+        + Clone
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        self.logic().start = starter(inspect);
+        self.is_inspected = true;
+        self
+    }
+}
+
+impl<L: Lockstep> From<LockstepRoom<L>> for Room {
+    /// # Panics
+    /// If its settings contradict each other.
+    fn from(mut room: LockstepRoom<L>) -> Room {
+        let (is_ahead, referee) = (room.rules().0.pace == Pace::Ahead, room.logic().referee);
+        let name = &room.kind.name;
+        assert!(!is_ahead || room.kind.most == 1, "room `{name}` runs ahead, so it has one player");
+        assert!(
+            !room.is_inspected || referee == Referee::Live && !is_ahead,
+            "room `{name}` has an inspector, so it needs a live referee and cannot run ahead"
+        );
+        Room(Arc::new(room.kind))
+    }
+}
+
+/// A kind of lockstep room whose rules only the clients have. A result counts when more than half of
+/// the players, and at least two, report the same.
+#[must_use = "a room does nothing until it is given to `Game::room`"]
+pub struct RelayRoom {
+    kind: Kind,
+}
+
+impl RelayRoom {
+    /// A room that is booked as `name`. `mail` makes what each player's character gets of a result.
+    pub fn new<Entry: Serialize + DeserializeOwned, Result: DeserializeOwned, M: Serialize>(
+        name: &str,
+        mail: impl Fn(Played<Entry, Result>) -> M + Send + Sync + 'static,
+    ) -> RelayRoom {
+        RelayRoom { kind: kind(name, mail, Model::Frames(DEFAULTS, None)) }
+    }
+
+    frame_settings!();
+}
+
+impl From<RelayRoom> for Room {
+    fn from(room: RelayRoom) -> Room {
+        Room(Arc::new(room.kind))
+    }
+}
+
+/// What an [inspector](LockstepRoom::inspector) can do.
+#[derive(Debug)]
+pub struct Whistle<'a, Input> {
+    calls: &'a mut Calls,
+    input: PhantomData<Input>,
+}
+
+impl<Input: Serialize> Whistle<'_, Input> {
+    /// Puts an input among the next frame's [`planted`](Frame::planted).
+    ///
+    /// # Panics
+    /// If it is over 1 KiB, or the frame has 16.
+    pub fn plant(&mut self, input: Input) {
+        let input = Raw::of(&input);
+        assert!(
+            input.bytes().len() <= MAX_INPUT_BYTES,
+            "an input has at most {MAX_INPUT_BYTES} bytes"
+        );
+        assert!(
+            self.calls.planted.len() < MAX_PLANTED,
+            "a frame has at most {MAX_PLANTED} planted inputs"
+        );
+        self.calls.planted.push(input);
+    }
+
+    /// Holds something against a player. No client is told: it goes to the log, the recording and
+    /// [`Played::flags`], which keep a player's first 16.
+    ///
+    /// # Panics
+    /// If `reason` is over 200 bytes.
+    pub fn flag(&mut self, seat: Seat, reason: &str) {
+        assert!(reason.len() <= MAX_FLAG_BYTES, "a flag has at most {MAX_FLAG_BYTES} bytes");
+        self.calls.flags.push((seat, reason.into()));
+    }
+
+    /// Random numbers that no client can know.
+    pub fn random(&mut self) -> &mut Random {
+        &mut self.calls.random
+    }
+}
+
+struct Inspected<L, F>(L, F);
+
+fn starter<L: Lockstep>(
+    inspect: impl FnMut(&L, &Frame<L::Input>, &mut Whistle<'_, L::Input>)
+    + Clone
+    + Send
+    + Sync
+    + 'static,
+) -> Starter<dyn Judge> {
+    Box::new(move |seed, players| {
+        Ok(Box::new(Inspected(L::start(Setup::decode(seed, players)?), inspect.clone())))
+    })
+}
+
+impl<L: Lockstep, F: FnMut(&L, &Frame<L::Input>, &mut Whistle<'_, L::Input>) + Send> Judge
+    for Inspected<L, F>
+{
+    fn step(&mut self, number: u32, deeds: &[(u32, Deed)], calls: Option<&mut Calls>) {
+        let frame = Frame::decode(number, deeds.iter().map(|(_, deed)| deed));
+        if let Some(calls) = calls {
+            self.1(&self.0, &frame, &mut Whistle { calls, input: PhantomData });
+        }
+        self.0.step(&frame);
+    }
+
+    fn save(&self) -> Raw {
+        Raw::of(&self.0)
+    }
+
+    fn result(&self) -> Option<Raw> {
+        self.0.result().map(|result| Raw::of(&result))
+    }
+}

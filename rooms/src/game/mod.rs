@@ -1,0 +1,112 @@
+//! What a game describes its rooms with.
+
+mod lockstep;
+mod turns;
+
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::pack::PackError;
+use zonecast_protocol::room::Seat;
+use zonecast_protocol::{EntityId, Raw};
+
+pub use self::lockstep::{LockstepRoom, Referee, RelayRoom, Whistle};
+pub use self::turns::{TurnRoom, Turns};
+use crate::kind::{Kind, Model};
+
+/// How a match went for one player. A room makes each player's mail from it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Played<Entry, Result> {
+    /// The match, as its recording is named.
+    pub id: String,
+    /// The characters who started it, by seat.
+    pub players: Vec<EntityId>,
+    /// This player's seat.
+    pub seat: Seat,
+    /// What this player brought.
+    pub entry: Entry,
+    /// The result, which is the same for all.
+    pub result: Result,
+    /// Whether this player was there at the end.
+    pub stayed: bool,
+    /// What the referee [flagged](Whistle::flag) this player for.
+    pub flags: Vec<String>,
+}
+
+fn vet<T: Serialize + DeserializeOwned>(value: &Raw) -> Result<Raw, PackError> {
+    zonecast_protocol::pack::decode_whole::<T>(value.bytes()).map(|value| Raw::of(&value))
+}
+
+fn kind<E: Serialize + DeserializeOwned, R: DeserializeOwned, M: Serialize>(
+    name: &str,
+    mail: impl Fn(Played<E, R>) -> M + Send + Sync + 'static,
+    model: Model,
+) -> Kind {
+    let mail =
+        move |Played { id, players, seat, entry, result, stayed, flags }: Played<Raw, Raw>| {
+            let (entry, result) = (entry.decode()?, result.decode()?);
+            Ok(Raw::of(&mail(Played { id, players, seat, entry, result, stayed, flags })))
+        };
+    Kind {
+        name: name.into(),
+        fewest: 2,
+        most: 2,
+        gather: Duration::from_secs(10),
+        patience: Duration::from_secs(20),
+        longest: Duration::from_mins(30),
+        vet_entry: vet::<E>,
+        mail: Box::new(mail),
+        model,
+    }
+}
+
+/// The settings of every room, for a builder that has a `kind`.
+macro_rules! common_settings {
+    () => {
+        /// Sets how many play a match. The default is two.
+        ///
+        /// # Panics
+        /// Unless the range is within 1 to 16.
+        pub fn players(mut self, range: std::ops::RangeInclusive<usize>) -> Self {
+            let (fewest, most) = range.into_inner();
+            let limit = zonecast_protocol::room::MAX_SEATS;
+            assert!(
+                1 <= fewest && fewest <= most && most <= limit,
+                "a match has 1 to {limit} players"
+            );
+            (self.kind.fewest, self.kind.most) = (fewest, most);
+            self
+        }
+
+        /// Sets how long the first in a queue waits for a full match, before one starts with fewer.
+        /// The default is 10 s.
+        pub fn gather(mut self, span: Duration) -> Self {
+            self.kind.gather = span;
+            self
+        }
+
+        /// Sets how long a player may be disconnected, or hold up a strict room, before losing the
+        /// seat. The default is 20 s.
+        ///
+        /// # Panics
+        /// Unless it is from 1 s to 10 minutes.
+        pub fn patience(mut self, span: Duration) -> Self {
+            assert!((1..=600).contains(&span.as_secs()), "patience is from 1 s to 10 minutes");
+            self.kind.patience = span;
+            self
+        }
+
+        /// Sets how long a match may run before it ends with no result. The default is 30 minutes.
+        ///
+        /// # Panics
+        /// If it is over four hours.
+        pub fn longest(mut self, span: Duration) -> Self {
+            assert!(span <= Duration::from_hours(4), "a match lasts at most four hours");
+            self.kind.longest = span;
+            self
+        }
+    };
+}
+use common_settings;

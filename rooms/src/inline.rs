@@ -1,0 +1,72 @@
+//! Runs the lobby and its rooms in a plain loop, with no actors, threads or clock.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use zonecast_protocol::EntityId;
+
+use crate::lobby::{Lobby, Order, RoomId, WAKE_EVERY};
+use crate::room::{Effect, Match, Word};
+use crate::{Charter, Errand, Output};
+
+/// Rooms that run when told to. They do exactly what the actors would.
+pub struct InlineHall {
+    lobby: Lobby,
+    rooms: BTreeMap<RoomId, Box<Match>>,
+    wake_at: Duration,
+    outputs: Vec<Output>,
+}
+
+impl InlineHall {
+    /// A hall with nobody in it.
+    pub fn new(charter: Charter) -> InlineHall {
+        let (rooms, wake_at, outputs) = Default::default();
+        InlineHall { lobby: Lobby::new(charter), rooms, wake_at, outputs }
+    }
+
+    /// Takes something from the world or a gateway.
+    pub fn hear(&mut self, errand: Errand, now: Duration) {
+        self.lobby.hear(errand, now);
+        self.obey(now);
+    }
+
+    /// Does what is due, and takes all that has to be done, in order.
+    pub fn wake(&mut self, now: Duration) -> Vec<Output> {
+        if now >= self.wake_at {
+            self.wake_at = now + WAKE_EVERY;
+            self.lobby.wake(now);
+        }
+        let due = self.rooms.iter().filter(|(_, room)| room.due().is_some_and(|due| due <= now));
+        for room in due.map(|(&id, _)| id).collect::<Vec<_>>() {
+            self.run(room, None, now);
+        }
+        self.obey(now);
+        std::mem::take(&mut self.outputs)
+    }
+
+    fn run(&mut self, id: RoomId, word: Option<(EntityId, Word)>, now: Duration) {
+        let Some(room) = self.rooms.get_mut(&id) else { return };
+        room.run(word, now);
+        for effect in room.effects() {
+            match effect {
+                Effect::Send(_, session, message) => {
+                    self.outputs.push(Output::Send(session, message))
+                }
+                Effect::Report(report) => self.lobby.report(id, report, now),
+            }
+        }
+    }
+
+    fn obey(&mut self, now: Duration) {
+        while !self.lobby.orders.is_empty() {
+            for order in std::mem::take(&mut self.lobby.orders) {
+                match order {
+                    Order::Open(id, room) => _ = self.rooms.insert(id, room),
+                    Order::Tell(room, id, word) => self.run(room, Some((id, word)), now),
+                    Order::Forget(id) => _ = self.rooms.remove(&id),
+                    Order::Output(output) => self.outputs.push(output),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A kind of room, with the game's types erased.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use zonecast_protocol::pack::PackError;
+use zonecast_protocol::room::{Deed, Pace, Player, Seat};
+use zonecast_protocol::{Random, Raw};
+
+use crate::{Played, Referee};
+
+/// A kind of room, as `Game::room` takes it. A [`LockstepRoom`](crate::LockstepRoom), a
+/// [`RelayRoom`](crate::RelayRoom) or a [`TurnRoom`](crate::TurnRoom) turns into one.
+#[derive(Clone)]
+pub struct Room(pub(crate) Arc<Kind>);
+
+impl Room {
+    /// The name that it is booked by.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+}
+
+/// Checks that a value is of one of the game's types, and encodes it as the game would. So no client
+/// is sent what another could read differently.
+pub(crate) type Vet = fn(&Raw) -> Result<Raw, PackError>;
+/// Starts a game's logic from a seed and its players.
+pub(crate) type Starter<T> =
+    Box<dyn Fn([u32; 4], &[Player]) -> Result<Box<T>, PackError> + Send + Sync>;
+pub(crate) type Mailer = Box<dyn Fn(Played<Raw, Raw>) -> Result<Raw, PackError> + Send + Sync>;
+
+pub(crate) struct Kind {
+    pub name: String,
+    pub fewest: usize,
+    pub most: usize,
+    pub gather: Duration,
+    pub patience: Duration,
+    pub longest: Duration,
+    pub vet_entry: Vet,
+    pub mail: Mailer,
+    pub model: Model,
+}
+
+pub(crate) enum Model {
+    Frames(FrameRules, Option<Logic>),
+    Turns(TurnRules, Starter<dyn Arbiter>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct FrameRules {
+    pub pace: Pace,
+    pub frame_rate: u32,
+    pub check_every: Duration,
+    pub resyncs: u8,
+    pub countdown: Duration,
+}
+
+impl FrameRules {
+    /// How many whole frames fit into `span`.
+    pub fn frames(&self, span: Duration) -> u32 {
+        (span.as_micros() * u128::from(self.frame_rate) / 1_000_000) as u32
+    }
+
+    /// How long so many frames take.
+    pub fn span(&self, frames: u32) -> Duration {
+        Duration::from_secs(frames.into()) / self.frame_rate
+    }
+
+    pub fn frames_per_check(&self) -> u32 {
+        self.frames(self.check_every).max(1)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct TurnRules {
+    pub choosing: Duration,
+    pub playback: Duration,
+}
+
+/// The rules of a lockstep match, where the server has them.
+pub(crate) struct Logic {
+    pub referee: Referee,
+    pub start: Starter<dyn Judge>,
+    pub vet_input: Vet,
+}
+
+/// What a game's inspector has asked for.
+#[derive(Debug)]
+pub(crate) struct Calls {
+    pub random: Random,
+    pub planted: Vec<Raw>,
+    pub flags: Vec<(Seat, String)>,
+}
+
+/// A [`Lockstep`](zonecast_protocol::room::Lockstep) match.
+pub(crate) trait Judge: Send {
+    /// With `calls`, the inspector sees the frame first.
+    fn step(&mut self, number: u32, deeds: &[(u32, Deed)], calls: Option<&mut Calls>);
+    fn save(&self) -> Raw;
+    fn result(&self) -> Option<Raw>;
+}
+
+/// A [`Turns`](crate::Turns) match.
+pub(crate) trait Arbiter: Send {
+    fn view(&self, seat: Option<Seat>) -> Raw;
+    fn must_choose(&self, seat: Seat) -> bool;
+    fn check(&self, seat: Seat, choice: &Raw) -> Result<(), String>;
+    fn resolve(&mut self, left: &[Seat], choices: &[Option<Raw>]) -> Vec<Raw>;
+    fn result(&self) -> Option<Raw>;
+}
+
+/// Runs what may call the game's code. The error is the message of its panic.
+pub(crate) fn guard<T>(run: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(run)).map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message").into()
+    })
+}

@@ -1,0 +1,21 @@
+//! Lockstep, rollback and turn-based matches. Knows no socket, no database and no zone.
+//!
+//! The lobby reads tickets out of what the world has saved, gathers players and opens rooms. A room
+//! answers all its tickets at once, and its players hear the end only when that is on disk. Both are
+//! state machines: [`Hall`] runs them as actors and [`InlineHall`] in a plain loop. This crate is a
+//! part of `zonecast`, which is the one a game should import.
+
+mod actors;
+mod game;
+mod inline;
+mod kind;
+mod lobby;
+mod room;
+mod verify;
+
+pub use actors::Hall;
+pub use game::{LockstepRoom, Played, Referee, RelayRoom, TurnRoom, Turns, Whistle};
+pub use inline::InlineHall;
+pub use kind::Room;
+pub use lobby::{Charter, Errand, Output};
+pub use verify::{Verified, verify};

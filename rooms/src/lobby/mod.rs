@@ -1,0 +1,275 @@
+//! What lies between the rooms: who is on which login, and who waits for or is in which room.
+
+mod gathering;
+mod shelf;
+mod tickets;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+use zonecast_protocol::changes::{Feed, TickEnd};
+use zonecast_protocol::link::{Action, Request};
+use zonecast_protocol::room::recording::Recording;
+use zonecast_protocol::room::{Attendance, Ending, FromRoom, ToRoom};
+use zonecast_protocol::saved::{LetterId, Topic};
+use zonecast_protocol::{EntityId, GatewayId, Raw, Session, Tick};
+
+use self::gathering::{Gathering, Venue};
+use self::shelf::Shelf;
+use crate::Room;
+use crate::kind::Kind;
+use crate::room::{Match, Word};
+
+/// How often [`Lobby::wake`] is to be called.
+pub(crate) const WAKE_EVERY: Duration = Duration::from_millis(250);
+
+/// What a world's rooms are run with.
+pub struct Charter {
+    /// The game's name.
+    pub game: String,
+    /// Tells this executable from others.
+    pub build: String,
+    /// Which start of the world this is.
+    pub epoch: u64,
+    /// The game's kinds of room.
+    pub rooms: Vec<Room>,
+    /// Makes a seed that nobody can guess.
+    pub entropy: Box<dyn FnMut() -> [u32; 4] + Send>,
+}
+
+/// One of the things that reach the rooms.
+#[derive(Debug)]
+pub enum Errand {
+    /// What the world tells its observers.
+    Feed(Feed),
+    /// What a gateway tells of a login.
+    Attends(Session, Attendance),
+    /// A login has ended.
+    Leaves(Session),
+    /// A gateway has gone, and its logins with it.
+    GatewayLost(GatewayId),
+}
+
+impl Errand {
+    /// Parts a gateway's request into what is for the rooms and what is for the world.
+    pub fn split(gateway: GatewayId, request: Request) -> (Option<Errand>, Option<Request>) {
+        let session = Session { gateway, id: request.session };
+        match request.action {
+            Action::Room(attendance) => (Some(Errand::Attends(session, attendance)), None),
+            Action::Leave => (Some(Errand::Leaves(session)), Some(request)),
+            _ => (None, Some(request)),
+        }
+    }
+}
+
+/// Something for the rooms' host to do.
+#[derive(Debug)]
+pub enum Output {
+    /// Send this message to a login's client.
+    Send(Session, Raw),
+    /// Give the world these answers to tickets, all together.
+    Results(Vec<(LetterId, Option<Raw>)>),
+    /// Keep this.
+    Recorded(Box<Recording>),
+    /// This many rooms are now open.
+    Open(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct RoomId(u64);
+
+/// Something for the lobby's shell to do.
+pub(crate) enum Order {
+    Open(RoomId, Box<Match>),
+    Tell(RoomId, EntityId, Word),
+    Forget(RoomId),
+    Output(Output),
+}
+
+/// The index of a kind of room, and a gathering for it.
+type Key = (usize, Venue);
+
+#[derive(Clone, Copy, Debug)]
+enum Place {
+    Waiting(Key),
+    Playing(RoomId),
+    Watching(RoomId),
+    /// Its end is on the way to the disk.
+    Settling,
+}
+
+/// What is to be told once some results are on disk.
+struct Settlement {
+    members: Vec<EntityId>,
+    ending: Ending,
+    farewells: Vec<(EntityId, Session, Raw)>,
+}
+
+pub(crate) struct Lobby {
+    charter: Charter,
+    /// Each character's newest login, with the tick of its welcome.
+    logins: FxHashMap<EntityId, (Session, Tick)>,
+    characters: FxHashMap<Session, EntityId>,
+    places: FxHashMap<EntityId, Place>,
+    gatherings: BTreeMap<Key, Gathering>,
+    /// Those that have not been decided, with their members.
+    rooms: FxHashMap<RoomId, (Arc<Kind>, Vec<EntityId>)>,
+    rooms_opened: u64,
+    /// The room that each has last left, while that is open.
+    former: FxHashMap<EntityId, RoomId>,
+    settling: FxHashMap<LetterId, Settlement>,
+    shelf: Shelf,
+    /// The ticks with letters that are not yet on disk.
+    unsaved: VecDeque<Arc<TickEnd>>,
+    pub orders: Vec<Order>,
+}
+
+impl Lobby {
+    pub fn new(charter: Charter) -> Lobby {
+        Lobby {
+            charter,
+            logins: FxHashMap::default(),
+            characters: FxHashMap::default(),
+            places: FxHashMap::default(),
+            gatherings: BTreeMap::new(),
+            rooms: FxHashMap::default(),
+            rooms_opened: 0,
+            former: FxHashMap::default(),
+            settling: FxHashMap::default(),
+            shelf: Shelf::default(),
+            unsaved: VecDeque::new(),
+            orders: Vec::new(),
+        }
+    }
+
+    pub fn wake(&mut self, now: Duration) {
+        self.shelf.sweep(now);
+        for key in self.gatherings.keys().copied().collect::<Vec<_>>() {
+            self.review(key, now);
+        }
+    }
+
+    pub fn hear(&mut self, errand: Errand, now: Duration) {
+        match errand {
+            Errand::Feed(Feed::End(end)) if !end.letters.is_empty() => self.unsaved.push_back(end),
+            Errand::Feed(Feed::Durable(tick)) => self.read_letters(tick, now),
+            Errand::Feed(_) => {}
+            Errand::Attends(session, Attendance::Here(id, tick)) => {
+                self.arrive(session, id, tick, now)
+            }
+            Errand::Attends(session, Attendance::Says(message)) => {
+                if let Some(&id) = self.characters.get(&session) {
+                    self.listen(id, message, now);
+                }
+            }
+            Errand::Leaves(session) => self.depart(session),
+            Errand::GatewayLost(gateway) => {
+                let mut lost: Vec<_> =
+                    self.characters.keys().filter(|it| it.gateway == gateway).copied().collect();
+                lost.sort();
+                lost.into_iter().for_each(|session| self.depart(session));
+            }
+        }
+    }
+
+    fn read_letters(&mut self, durable: Tick, now: Duration) {
+        while let Some(end) = self.unsaved.pop_front_if(|end| end.meta.tick <= durable) {
+            for (id, letter) in &end.letters {
+                match letter {
+                    None => self.saved(*id, now),
+                    Some(letter) if letter.topic == Topic::Room => {
+                        self.book(
+                            *id,
+                            letter.from,
+                            letter.mail.decode().expect("the world wrote it"),
+                            now,
+                        );
+                    }
+                    Some(_) => {}
+                }
+            }
+        }
+    }
+
+    fn output(&mut self, output: Output) {
+        self.orders.push(Order::Output(output));
+    }
+
+    fn session(&self, id: EntityId) -> Option<Session> {
+        self.logins.get(&id).map(|&(session, _)| session)
+    }
+
+    fn send(&mut self, id: EntityId, message: &FromRoom) {
+        if let Some(session) = self.session(id) {
+            self.output(Output::Send(session, Raw::new(&message.encode())));
+        }
+    }
+
+    fn room_of(&self, id: EntityId) -> Option<RoomId> {
+        match self.places.get(&id)? {
+            Place::Playing(room) | Place::Watching(room) => Some(*room),
+            Place::Waiting(_) | Place::Settling => None,
+        }
+    }
+
+    /// Tells a new login where its character stands.
+    fn arrive(&mut self, session: Session, id: EntityId, tick: Tick, now: Duration) {
+        // Two gateways' news may come in either order.
+        if self.logins.get(&id).is_some_and(|&(_, newest)| newest > tick) {
+            return;
+        }
+        if let Some((replaced, _)) = self.logins.insert(id, (session, tick)) {
+            self.characters.remove(&replaced);
+        }
+        self.characters.insert(session, id);
+        match self.places.get(&id) {
+            Some(&Place::Waiting((kind, _))) => {
+                self.send(id, &FromRoom::Waiting(self.charter.rooms[kind].name().into()));
+            }
+            Some(&(Place::Playing(room) | Place::Watching(room))) => {
+                self.orders.push(Order::Tell(room, id, Word::Attends(Some(session))));
+            }
+            Some(Place::Settling) => {}
+            None => {
+                self.send(id, &self.shelf.ending(id).cloned().map_or(FromRoom::Idle, FromRoom::End))
+            }
+        }
+        let inviting = self.gatherings.values().filter(|it| it.invited.contains(&id));
+        for invitation in inviting.filter_map(|it| it.invitation(now)).collect::<Vec<_>>() {
+            self.send(id, &FromRoom::Invited(invitation));
+        }
+    }
+
+    fn depart(&mut self, session: Session) {
+        let Some(id) = self.characters.remove(&session) else { return };
+        self.logins.remove(&id);
+        self.orders.extend(self.room_of(id).map(|room| Order::Tell(room, id, Word::Attends(None))));
+    }
+
+    fn listen(&mut self, id: EntityId, message: ToRoom, now: Duration) {
+        match message {
+            ToRoom::Leave => self.leave(id, now),
+            ToRoom::Seen => self.shelf.forget_ending(id),
+            ToRoom::Decline(host) => {
+                for key in (0..self.charter.rooms.len()).map(|kind| (kind, Venue::Host(host))) {
+                    if let Some(gathering) = self.gatherings.get_mut(&key) {
+                        gathering.invited.retain(|guest| *guest != id);
+                    }
+                    self.review(key, now);
+                }
+            }
+            ToRoom::Recording(name) => {
+                let file = self.shelf.fetch(&name, id).map(Into::into);
+                self.send(id, &FromRoom::Recording(name, file));
+            }
+            message => {
+                let is_evidence = matches!(message, ToRoom::State { .. });
+                let room =
+                    self.room_of(id).or(self.former.get(&id).copied().filter(|_| is_evidence));
+                self.orders.extend(room.map(|room| Order::Tell(room, id, Word::Says(message))));
+            }
+        }
+    }
+}

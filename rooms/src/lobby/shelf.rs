@@ -1,0 +1,70 @@
+//! What is kept for players after a match: how it ended, and its recording.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+use zonecast_protocol::EntityId;
+use zonecast_protocol::room::Ending;
+
+const KEPT: Duration = Duration::from_mins(10);
+/// Past this, the oldest recordings go early.
+const MAX_BYTES: usize = 64 << 20;
+/// A recording is large and asking for it is not, so each viewer gets it only so often.
+const FETCHES: u8 = 3;
+
+struct Copy {
+    id: String,
+    until: Duration,
+    file: Vec<u8>,
+    viewers: Vec<(EntityId, u8)>,
+}
+
+#[derive(Default)]
+pub(super) struct Shelf {
+    /// Those that a client has not said that it has seen.
+    endings: FxHashMap<EntityId, (Ending, Duration)>,
+    copies: VecDeque<Copy>,
+    bytes: usize,
+}
+
+impl Shelf {
+    pub fn keep_ending(&mut self, id: EntityId, ending: Ending, now: Duration) {
+        self.endings.insert(id, (ending, now + KEPT));
+    }
+
+    pub fn ending(&self, id: EntityId) -> Option<&Ending> {
+        self.endings.get(&id).map(|(ending, _)| ending)
+    }
+
+    pub fn forget_ending(&mut self, id: EntityId) {
+        self.endings.remove(&id);
+    }
+
+    pub fn keep_copy(&mut self, id: String, file: Vec<u8>, viewers: &[EntityId], now: Duration) {
+        self.bytes += file.len();
+        let viewers = viewers.iter().map(|&viewer| (viewer, FETCHES)).collect();
+        self.copies.push_back(Copy { id, until: now + KEPT, file, viewers });
+        self.drop_copies(now);
+    }
+
+    pub fn fetch(&mut self, id: &str, viewer: EntityId) -> Option<Vec<u8>> {
+        let copy = self.copies.iter_mut().rfind(|copy| copy.id == id)?;
+        let (_, left) = copy.viewers.iter_mut().find(|(allowed, _)| *allowed == viewer)?;
+        *left = left.checked_sub(1)?;
+        Some(copy.file.clone())
+    }
+
+    pub fn sweep(&mut self, now: Duration) {
+        self.endings.retain(|_, (_, until)| now < *until);
+        self.drop_copies(now);
+    }
+
+    fn drop_copies(&mut self, now: Duration) {
+        while let Some(copy) =
+            self.copies.pop_front_if(|it| now >= it.until || self.bytes > MAX_BYTES)
+        {
+            self.bytes -= copy.file.len();
+        }
+    }
+}

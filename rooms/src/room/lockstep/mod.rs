@@ -1,0 +1,323 @@
+//! A match of numbered frames: putting inputs into them on time, and sending them out.
+
+mod checks;
+mod inputs;
+mod judging;
+mod referee;
+mod states;
+
+use std::time::Duration;
+
+use zonecast_protocol::Raw;
+use zonecast_protocol::room::recording::Recording;
+use zonecast_protocol::room::{
+    Deed, FromRoom, MAX_INPUT_BYTES, Pace, Reason, Run, Seat, Start, ToRoom,
+};
+
+use self::checks::Checks;
+use self::inputs::Inputs;
+use self::judging::Claim;
+pub(super) use self::referee::Referee;
+use self::states::States;
+use super::table::Table;
+use super::{Play, Verdict};
+use crate::kind::{FrameRules, Kind};
+
+/// The most frames that are made, or refereed, before other rooms get their turn.
+const SLICE: usize = 64;
+/// A clocked room that falls further behind gives that time up instead of racing through it.
+const MAX_CATCH_UP: Duration = Duration::from_millis(250);
+/// An input stamped further ahead runs sooner.
+const MAX_LEAD: Duration = Duration::from_secs(2);
+/// How far ahead of the clock a player who runs ahead may be.
+const HEAD_START: Duration = Duration::from_secs(1);
+/// A client that guesses empty frames anyway is told of them in runs of this length.
+const QUIET: Duration = Duration::from_millis(250);
+/// A client that has missed no more than this is sent the frames, and not a state.
+const SHORT_GAP: Duration = Duration::from_secs(10);
+/// After a start, inputs from before it may arrive for this long.
+const IN_FLIGHT: Duration = Duration::from_secs(5);
+
+pub(super) struct Lockstep {
+    rules: FrameRules,
+    patience: Duration,
+    last_frame: u32,
+    /// Every frame so far.
+    run: Run,
+    /// When frame 0 was, as later frames are timed from it.
+    origin: Duration,
+    /// Since when the next frame has waited for a player.
+    held_since: Option<Duration>,
+    inputs: Vec<Inputs>,
+    referee: Option<Referee>,
+    checks: Checks,
+    has_news: bool,
+    states: States,
+    claims: Vec<Option<Claim>>,
+    desyncs: Vec<u16>,
+    has_frames_to_come: bool,
+}
+
+impl Lockstep {
+    pub fn new(
+        kind: &Kind,
+        rules: FrameRules,
+        referee: Option<Referee>,
+        seats: usize,
+        now: Duration,
+    ) -> Lockstep {
+        Lockstep {
+            rules,
+            patience: kind.patience,
+            last_frame: rules.frames(kind.longest),
+            run: Run::default(),
+            origin: now + rules.countdown,
+            held_since: None,
+            inputs: (0..seats).map(|_| Inputs::default()).collect(),
+            referee,
+            checks: Checks::new(seats),
+            has_news: false,
+            states: States::default(),
+            claims: vec![None; seats],
+            desyncs: vec![0; seats],
+            has_frames_to_come: true,
+        }
+    }
+
+    fn next_due(&self) -> Duration {
+        let due = self.origin + self.rules.span(self.run.frames + 1);
+        due.saturating_sub(if self.rules.pace == Pace::Ahead { HEAD_START } else { Duration::ZERO })
+    }
+
+    /// Whether it will have no more frames.
+    fn is_over(&self, table: &Table) -> bool {
+        self.run.frames >= self.last_frame
+            || table.departed.is_empty() && table.seats().next().is_none()
+    }
+
+    /// Those whom the next frame waits for.
+    fn laggards(&self, table: &Table) -> impl Iterator<Item = Seat> {
+        table.seats().filter(|&seat| {
+            self.rules.pace != Pace::Clocked
+                && self.inputs[usize::from(seat)].through <= self.run.frames
+                && self.claims[usize::from(seat)].is_none()
+        })
+    }
+
+    /// Makes the next frame, if it is time to.
+    fn seal(&mut self, table: &mut Table, now: Duration) -> bool {
+        let due = self.next_due();
+        if now < due || self.is_over(table) {
+            return false;
+        }
+        if self.laggards(table).next().is_some() {
+            if now < *self.held_since.get_or_insert(now) + self.patience {
+                return false;
+            }
+            let laggards: Vec<_> = self.laggards(table).collect();
+            laggards.into_iter().for_each(|seat| table.unseat(seat, Reason::TimedOut));
+        }
+        let catch_up = match self.rules.pace {
+            Pace::Strict => self.rules.span(1),
+            Pace::Ahead => self.patience,
+            _ => MAX_CATCH_UP,
+        };
+        self.origin += (now - due).saturating_sub(catch_up);
+        self.held_since = None;
+        self.has_news |= !table.departed.is_empty();
+
+        let frame = self.run.frames + 1;
+        let seated =
+            self.inputs.iter_mut().zip(0..).filter(|(_, seat)| table.seated[usize::from(*seat)]);
+        let inputs =
+            seated.filter_map(|(inputs, seat)| Some(Deed::Input(seat, inputs.take(frame)?)));
+        let planted = self.referee.iter_mut().flat_map(|referee| referee.calls.planted.drain(..));
+        let left = table.departed.drain(..).map(Deed::Left);
+        self.run.push(inputs.chain(left).chain(planted.map(Deed::Planted)));
+        true
+    }
+
+    /// The error is why its sender loses the seat.
+    fn accept(
+        &mut self,
+        seat: Seat,
+        through: u32,
+        seq: u32,
+        sent: Vec<(u32, Raw)>,
+    ) -> Result<(), String> {
+        let inputs = &mut self.inputs[usize::from(seat)];
+        let is_ahead = self.rules.pace == Pace::Ahead;
+        let latest = self.run.frames
+            + self.rules.frames(MAX_LEAD + if is_ahead { self.patience } else { Duration::ZERO });
+        if is_ahead && through > latest {
+            return Err("the match is being played faster than real time".into());
+        }
+        inputs.through = inputs.through.max(through);
+        for (frame, input) in sent.into_iter().skip((inputs.expected() - seq) as usize) {
+            let input = match &self.referee {
+                Some(referee) => {
+                    (referee.vet_input)(&input).map_err(|it| format!("bad input: {it}"))?
+                }
+                None => input,
+            };
+            if input == Raw::nil() || input.bytes().len() > MAX_INPUT_BYTES {
+                return Err(format!("an input is not nil, and has up to {MAX_INPUT_BYTES} bytes"));
+            }
+            inputs.push(frame.min(latest), input)?;
+        }
+        Ok(())
+    }
+
+    /// The last frame that a seat can honestly have run.
+    fn horizon(&self, seat: Seat) -> u32 {
+        match self.rules.pace {
+            Pace::Ahead => self.inputs[usize::from(seat)].through,
+            _ => self.run.frames,
+        }
+    }
+}
+
+impl Play for Lockstep {
+    fn start(&mut self, table: &mut Table, index: usize, have: Option<u32>, now: Duration) {
+        let (newest, member) = (self.run.frames, &mut table.members[index]);
+        let refereed = self.referee.as_ref().map_or(0, |referee| referee.frame);
+        let uploaded = self.states.snapshot.clone().filter(|(frame, _)| *frame > refereed);
+        let agreed = uploaded.as_ref().map_or(refereed, |(frame, _)| *frame);
+        let is_ahead = self.rules.pace == Pace::Ahead && member.seat.is_some();
+        let oldest = agreed.min(newest.saturating_sub(self.rules.frames(SHORT_GAP)));
+        let (frame, state) = match have.filter(|have| (oldest..=newest).contains(have) && !is_ahead)
+        {
+            Some(have) => (have, None),
+            None if agreed == 0 => (0, None),
+            None => {
+                let state = uploaded.map(|(_, state)| state);
+                (agreed, state.or_else(|| self.referee.as_ref()?.state_at(agreed)))
+            }
+        };
+        let mut applied = 0;
+        if let Some(seat) = member.seat {
+            let inputs = &mut self.inputs[usize::from(seat)];
+            inputs.forget();
+            applied = inputs.applied;
+            if is_ahead {
+                inputs.through = newest;
+                self.checks.strike(seat);
+                self.claims[usize::from(seat)] = None;
+            }
+        }
+        member.sent = newest;
+        let in_ms =
+            if newest == 0 { self.origin.saturating_sub(now).as_millis() as u32 } else { 0 };
+        let start = Start { life: member.life, frame, state, newest, applied, in_ms };
+        table.send(index, &FromRoom::Start(start));
+        if frame < newest {
+            table.effects.extend(table.members[index].letter(Raw::new(&self.run.message(frame))));
+        }
+    }
+
+    fn hear(&mut self, table: &mut Table, seat: Seat, message: ToRoom, now: Duration) {
+        if let ToRoom::State { frame, total, offset, piece } = &message {
+            return self.states.receive(seat, *frame, *total as usize, *offset as usize, piece);
+        }
+        let Some(index) = table.at(seat) else { return };
+        let (member, horizon) = (&mut table.members[index], self.horizon(seat));
+        match message {
+            ToRoom::Inputs { seq, .. } if seq > self.inputs[usize::from(seat)].expected() => {
+                // Some were dropped on the way here, and a start has the client send them again.
+                if member.started_at.is_some_and(|at| now >= at + IN_FLIGHT) {
+                    member.restart(Some(member.sent));
+                }
+            }
+            ToRoom::Inputs { through, seq, inputs } => {
+                if let Err(cause) = self.accept(seat, through, seq, inputs) {
+                    tracing::warn!(
+                        seat,
+                        player = member.id.0,
+                        cause,
+                        "a player has broken a room's limits"
+                    );
+                    table.send(index, &FromRoom::Refused(cause));
+                    table.remove(index, Reason::Removed);
+                }
+            }
+            ToRoom::Sums { life, first, sums } if life == member.life => {
+                let every = self.rules.frames_per_check();
+                if first > 0 && first.is_multiple_of(every) {
+                    let frames = (first..=horizon).step_by(every as usize);
+                    frames.zip(sums).for_each(|(frame, sum)| self.checks.report(seat, frame, sum));
+                    self.has_news = true;
+                }
+            }
+            ToRoom::Claim { life, frame, result } if life == member.life && frame <= horizon => {
+                self.claims[usize::from(seat)].get_or_insert(Claim { frame, result, made_at: now });
+            }
+            _ => {}
+        }
+    }
+
+    fn advance(&mut self, table: &mut Table, now: Duration) -> Option<Verdict> {
+        for _ in 0..SLICE {
+            let is_decided = self.referee.as_ref().is_some_and(|it| it.result.is_some());
+            let has_sealed = !is_decided && self.seal(table, now);
+            match self.referee.as_mut().filter(|referee| referee.is_behind(&self.run)) {
+                Some(referee) => {
+                    referee.step(&self.run, &self.rules, &mut self.checks);
+                    self.has_news = true;
+                }
+                None if has_sealed => {}
+                None => break,
+            }
+        }
+        let is_decided = self.referee.as_ref().is_some_and(|it| it.result.is_some());
+        let tie = (std::mem::take(&mut self.has_news) && !is_decided).then(|| self.compare(table));
+        let verdict = tie.flatten().or_else(|| self.conclude(table, now));
+        self.has_frames_to_come = !self.is_over(table);
+        verdict
+    }
+
+    fn publish(&mut self, table: &mut Table, is_last: bool) {
+        let (newest, pace) = (self.run.frames, self.rules.pace);
+        let mut shared: Option<(u32, Raw)> = None;
+        for member in table.members.iter_mut().filter(|it| it.is_playing && it.sent < newest) {
+            let can_wait = pace == Pace::Clocked
+                && member.predicts
+                && newest - member.sent < self.rules.frames(QUIET)
+                && self.run.between(member.sent, newest).is_empty();
+            if can_wait && !is_last || pace == Pace::Ahead && member.seat.is_some() {
+                continue;
+            }
+            let sent = std::mem::replace(&mut member.sent, newest);
+            let message = shared.take().filter(|(after, _)| *after == sent);
+            let message = message.unwrap_or_else(|| (sent, Raw::new(&self.run.message(sent))));
+            table.effects.extend(member.letter(shared.insert(message).1.clone()));
+        }
+    }
+
+    fn due(&self) -> Option<Duration> {
+        if self.referee.as_ref().is_some_and(|referee| referee.is_behind(&self.run)) {
+            return Some(Duration::ZERO);
+        }
+        (self.held_since.is_none() && self.has_frames_to_come).then(|| self.next_due())
+    }
+
+    fn awaits_evidence(&self) -> bool {
+        self.states.awaits_evidence()
+    }
+
+    fn record(&self, recording: &mut Recording) {
+        // Past the point that a referee reached, they are only what clients have said.
+        let certain = self.referee.as_ref().map_or(self.run.frames, |referee| referee.frame);
+        let mut next = 0;
+        let mut is_kept = |frame: u32| {
+            (frame >= next || frame == certain) && {
+                next = frame + self.rules.frame_rate;
+                true
+            }
+        };
+        let sums = self.checks.agreed().range(..=certain).map(|(&frame, &sum)| (frame, sum));
+        recording.sums = sums.filter(|&(frame, _)| is_kept(frame)).collect();
+        recording.frames.clone_from(&self.run);
+        recording.desyncs.clone_from(&self.states.desyncs);
+        recording.flags = self.referee.iter().flat_map(|referee| referee.flags.clone()).collect();
+    }
+}

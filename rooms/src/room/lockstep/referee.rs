@@ -1,0 +1,85 @@
+//! The server's own copy of a match.
+
+use std::collections::VecDeque;
+
+use zonecast_protocol::room::recording::Flag;
+use zonecast_protocol::room::{KEPT_STATE_SECONDS, Run};
+use zonecast_protocol::{Raw, checksum};
+
+use super::checks::Checks;
+use crate::kind::{Calls, FrameRules, Judge, Logic, Vet};
+
+const MAX_FLAGS_EACH: usize = 16;
+/// For the states that it keeps in case a player turns out to differ.
+const MAX_KEPT_BYTES: usize = 1 << 20;
+
+pub(in crate::room) struct Referee {
+    judge: Box<dyn Judge>,
+    pub(super) is_live: bool,
+    pub(super) vet_input: Vet,
+    /// The last frame that it has run.
+    pub(super) frame: u32,
+    /// How far it is to run, if it is not live.
+    pub(super) goal: u32,
+    pub(super) result: Option<Raw>,
+    pub(super) calls: Calls,
+    pub(super) flags: Vec<Flag>,
+    kept: VecDeque<(u32, Raw)>,
+    kept_bytes: usize,
+}
+
+impl Referee {
+    pub fn new(logic: &Logic, judge: Box<dyn Judge>, secret: [u32; 4]) -> Referee {
+        Referee {
+            result: judge.result(),
+            judge,
+            is_live: logic.referee == crate::Referee::Live,
+            vet_input: logic.vet_input,
+            frame: 0,
+            goal: 0,
+            calls: Calls { random: secret.into(), planted: Vec::new(), flags: Vec::new() },
+            flags: Vec::new(),
+            kept: VecDeque::new(),
+            kept_bytes: 0,
+        }
+    }
+
+    pub(super) fn is_behind(&self, run: &Run) -> bool {
+        self.result.is_none() && self.frame < run.frames && (self.is_live || self.frame < self.goal)
+    }
+
+    /// Runs the next frame.
+    pub(super) fn step(&mut self, run: &Run, rules: &FrameRules, checks: &mut Checks) {
+        self.frame += 1;
+        let frame = self.frame;
+        self.judge.step(frame, run.between(frame - 1, frame), Some(&mut self.calls));
+        self.result = self.judge.result();
+        for (seat, reason) in self.calls.flags.drain(..) {
+            if self.flags.iter().filter(|flag| flag.seat == seat).count() < MAX_FLAGS_EACH {
+                tracing::warn!(frame, seat, reason, "the referee has flagged a player");
+                self.flags.push(Flag { frame, seat, reason });
+            }
+        }
+        if frame.is_multiple_of(rules.frames_per_check()) || self.result.is_some() {
+            let state = self.judge.save();
+            let sum = checksum::of_packed(state.bytes());
+            checks.rule(
+                frame,
+                sum.unwrap_or_else(|error| panic!("the state has no checksum: {error}")),
+            );
+            let oldest = frame.saturating_sub(KEPT_STATE_SECONDS * rules.frame_rate);
+            while let Some((_, old)) =
+                self.kept.pop_front_if(|(at, _)| *at < oldest || self.kept_bytes > MAX_KEPT_BYTES)
+            {
+                self.kept_bytes -= old.bytes().len();
+            }
+            self.kept_bytes += state.bytes().len();
+            self.kept.push_back((frame, state));
+        }
+    }
+
+    pub(super) fn state_at(&self, frame: u32) -> Option<Raw> {
+        let kept = self.kept.iter().find(|(at, _)| *at == frame).map(|(_, state)| state.clone());
+        kept.or_else(|| (frame == self.frame).then(|| self.judge.save()))
+    }
+}

@@ -1,0 +1,117 @@
+//! The states that a room asks its clients for: an agreed one for those who rejoin, and both sides of
+//! a disagreement.
+
+use std::collections::BTreeMap;
+
+use zonecast_protocol::room::recording::Desync;
+use zonecast_protocol::room::{FromRoom, Seat};
+use zonecast_protocol::{Raw, checksum, pack};
+
+use crate::room::table::Table;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Purpose {
+    Snapshot,
+    /// Of the desync with this index.
+    Theirs(usize),
+    Agreed(usize),
+}
+
+/// An agreed state on its way.
+#[derive(Debug)]
+struct Candidate {
+    frame: u32,
+    sum: u32,
+    /// A checksum is easy to forge, so this many have to send the very same state.
+    needed: usize,
+    received: Vec<Vec<u8>>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct States {
+    /// By seat and frame, with what has come so far.
+    wanted: BTreeMap<(Seat, u32), (Vec<Purpose>, Vec<u8>)>,
+    candidate: Option<Candidate>,
+    /// The latest agreed state, with its frame.
+    pub snapshot: Option<(u32, Raw)>,
+    pub desyncs: Vec<Desync>,
+}
+
+impl States {
+    fn ask(&mut self, table: &mut Table, seat: Seat, frame: u32, purpose: Purpose) {
+        let (purposes, _) = self.wanted.entry((seat, frame)).or_insert_with(|| {
+            table.send_to(seat, &FromRoom::Show(frame));
+            Default::default()
+        });
+        purposes.push(purpose);
+    }
+
+    /// The frame of the last snapshot that was asked for.
+    pub fn last_asked(&self) -> u32 {
+        self.candidate.as_ref().map_or(0, |candidate| candidate.frame)
+    }
+
+    pub fn ask_snapshot(&mut self, table: &mut Table, seats: &[Seat], frame: u32, sum: u32) {
+        self.wanted.retain(|_, (purposes, _)| {
+            purposes.retain(|purpose| *purpose != Purpose::Snapshot);
+            !purposes.is_empty()
+        });
+        self.candidate = Some(Candidate { frame, sum, needed: seats.len(), received: Vec::new() });
+        seats.iter().for_each(|&seat| self.ask(table, seat, frame, Purpose::Snapshot));
+    }
+
+    /// Notes a seat's first desync, with the state that counts or a seat that has it.
+    pub fn note(
+        &mut self,
+        table: &mut Table,
+        seat: Seat,
+        frame: u32,
+        agreed: Result<Raw, Option<Seat>>,
+    ) {
+        if self.desyncs.iter().any(|desync| desync.seat == seat) {
+            return;
+        }
+        let index = self.desyncs.len();
+        self.ask(table, seat, frame, Purpose::Theirs(index));
+        if let Err(Some(witness)) = agreed {
+            self.ask(table, witness, frame, Purpose::Agreed(index));
+        }
+        self.desyncs.push(Desync { frame, seat, agreed: agreed.ok(), theirs: None });
+    }
+
+    pub fn awaits_evidence(&self) -> bool {
+        self.wanted.values().flat_map(|(purposes, _)| purposes).any(|it| *it != Purpose::Snapshot)
+    }
+
+    /// Takes a piece of a state, unless it was not asked for or is not the next.
+    pub fn receive(&mut self, seat: Seat, frame: u32, total: usize, offset: usize, piece: &[u8]) {
+        let Some((_, bytes)) = self.wanted.get_mut(&(seat, frame)) else { return };
+        if offset != bytes.len() || offset + piece.len() > total {
+            return;
+        }
+        bytes.extend_from_slice(piece);
+        if bytes.len() < total {
+            return;
+        }
+        let (purposes, bytes) = self.wanted.remove(&(seat, frame)).expect("it was just found");
+        let Ok(state) = pack::clean(&bytes).map(|bytes| Raw::new(&bytes)) else { return };
+        for purpose in purposes {
+            match purpose {
+                Purpose::Snapshot => self.consider(&state),
+                Purpose::Theirs(index) => self.desyncs[index].theirs = Some(state.clone()),
+                Purpose::Agreed(index) => self.desyncs[index].agreed = Some(state.clone()),
+            }
+        }
+    }
+
+    fn consider(&mut self, state: &Raw) {
+        let Some(Candidate { frame, sum, needed, received }) = &mut self.candidate else { return };
+        if checksum::of_packed(state.bytes()) == Ok(*sum) {
+            received.extend(pack::canonical(state.bytes()));
+        }
+        if received.len() == *needed && received.iter().all(|it| *it == received[0]) {
+            self.snapshot = Some((*frame, state.clone()));
+            received.clear();
+        }
+    }
+}

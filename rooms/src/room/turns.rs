@@ -1,0 +1,181 @@
+//! Choosing in secret, resolving, and waiting for clients to play it back.
+
+use std::time::Duration;
+
+use zonecast_protocol::room::recording::{Recording, Resolved};
+use zonecast_protocol::room::{FromRoom, Reason, Seat, ToRoom, Turn};
+use zonecast_protocol::{Raw, pack};
+
+use super::table::Table;
+use super::{Play, Verdict};
+use crate::kind::{Arbiter, TurnRules};
+
+/// Ends a battle in which nobody can win, since all of one is resolved at once.
+const MAX_TURNS: usize = 2_000;
+/// For all of a match's events and spectators' views, which are kept for its recording.
+const MAX_HISTORY_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Choosing,
+    Playback,
+}
+
+pub(super) struct Turns {
+    rules: TurnRules,
+    game: Box<dyn Arbiter>,
+    ends_at: Duration,
+    phase: Phase,
+    /// Whom this phase waits for, and how long.
+    awaited: Vec<Seat>,
+    until: Duration,
+    choices: Vec<Option<Raw>>,
+    history: Vec<Resolved>,
+    history_bytes: usize,
+    left: Vec<Seat>,
+    /// The last list of events, and whether it has yet to be sent.
+    log: Option<Raw>,
+    is_log_new: bool,
+}
+
+pub(crate) fn list(events: &[Raw]) -> Raw {
+    let mut out = Vec::new();
+    pack::put_array(&mut out, events.len());
+    events.iter().for_each(|event| out.extend_from_slice(event.bytes()));
+    Raw::new(&out)
+}
+
+impl Turns {
+    pub fn new(rules: TurnRules, game: Box<dyn Arbiter>, ends_at: Duration) -> Turns {
+        Turns {
+            rules,
+            game,
+            ends_at,
+            phase: Phase::Playback,
+            awaited: Vec::new(),
+            until: Duration::ZERO,
+            choices: Vec::new(),
+            history: Vec::new(),
+            history_bytes: 0,
+            left: Vec::new(),
+            log: None,
+            is_log_new: false,
+        }
+    }
+
+    fn resolved(&self) -> u32 {
+        self.history.len() as u32
+    }
+
+    fn choosers(&self, table: &Table) -> Vec<Seat> {
+        table.seats().filter(|&seat| self.game.must_choose(seat)).collect()
+    }
+
+    fn turn(&self, seat: Option<Seat>, now: Duration) -> FromRoom {
+        FromRoom::Turn(Turn {
+            number: self.resolved() + 1,
+            view: self.game.view(seat),
+            choosing: self.awaited.clone(),
+            ms: self.until.saturating_sub(now).as_millis() as u32,
+        })
+    }
+
+    fn log(&self, events: &Raw, seat: Option<Seat>) -> FromRoom {
+        FromRoom::Log { turn: self.resolved(), events: events.clone(), view: self.game.view(seat) }
+    }
+
+    fn is_spent(&self) -> bool {
+        self.history.len() >= MAX_TURNS || self.history_bytes > MAX_HISTORY_BYTES
+    }
+
+    /// Resolves this turn, and any after it that wait for nobody.
+    fn resolve(&mut self, table: &Table) {
+        let mut log = Vec::new();
+        loop {
+            let none = vec![None; table.seated.len()];
+            let (choices, left) =
+                (std::mem::replace(&mut self.choices, none), std::mem::take(&mut self.left));
+            let happened = self.game.resolve(&left, &choices);
+            let (events, view) = (list(&happened), self.game.view(None));
+            self.history_bytes += events.bytes().len() + view.bytes().len();
+            self.history.push(Resolved { left, choices, events, view });
+            log.extend(happened);
+            if self.is_spent() || self.game.result().is_some() || !self.choosers(table).is_empty() {
+                break;
+            }
+        }
+        (self.log, self.is_log_new) = (Some(list(&log)), true);
+    }
+}
+
+impl Play for Turns {
+    fn start(&mut self, table: &mut Table, member: usize, _: Option<u32>, now: Duration) {
+        let seat = table.members[member].seat;
+        match (self.phase, &self.log) {
+            (Phase::Choosing, _) => table.send(member, &self.turn(seat, now)),
+            (Phase::Playback, Some(events)) => table.send(member, &self.log(events, seat)),
+            (Phase::Playback, None) => {}
+        }
+    }
+
+    fn hear(&mut self, table: &mut Table, seat: Seat, message: ToRoom, _: Duration) {
+        match (message, self.phase) {
+            _ if !self.awaited.contains(&seat) => return,
+            (ToRoom::Played(turn), Phase::Playback) if turn == self.resolved() => {}
+            (ToRoom::Choose(turn, choice), Phase::Choosing) if turn == self.resolved() + 1 => {
+                if let Err(reason) = self.game.check(seat, &choice) {
+                    return table.send_to(seat, &FromRoom::Refused(reason));
+                }
+                self.choices[usize::from(seat)] = Some(choice);
+                table.tell_each(|_| FromRoom::Chosen(seat));
+            }
+            _ => return,
+        }
+        self.awaited.retain(|&other| other != seat);
+    }
+
+    fn advance(&mut self, table: &mut Table, now: Duration) -> Option<Verdict> {
+        self.left.append(&mut table.departed);
+        let is_choosing = self.phase == Phase::Choosing;
+        self.awaited.retain(|&seat| {
+            table.seated[usize::from(seat)] && (is_choosing || table.is_playing(seat))
+        });
+        if !self.awaited.is_empty() && now < self.until.min(self.ends_at) {
+            return None;
+        }
+        if self.phase == Phase::Playback {
+            if let Some(result) = self.game.result() {
+                return Some(Ok(result));
+            }
+            (self.phase, self.choices) = (Phase::Choosing, vec![None; table.seated.len()]);
+            (self.awaited, self.until) = (self.choosers(table), now + self.rules.choosing);
+            if !self.awaited.is_empty() {
+                table.tell_each(|seat| self.turn(seat, now));
+                return None;
+            }
+        }
+        self.resolve(table);
+        (self.phase, self.until) = (Phase::Playback, now + self.rules.playback);
+        self.awaited = table.seats().collect();
+        let is_over = self.is_spent() || now >= self.ends_at;
+        self.game.result().map(Ok).or(is_over.then_some(Err(Reason::Abandoned)))
+    }
+
+    fn publish(&mut self, table: &mut Table, _: bool) {
+        if let (true, Some(events)) = (std::mem::take(&mut self.is_log_new), &self.log) {
+            table.tell_each(|seat| self.log(events, seat));
+        }
+    }
+
+    fn due(&self) -> Option<Duration> {
+        Some(self.until)
+    }
+
+    fn awaits_evidence(&self) -> bool {
+        false
+    }
+
+    fn record(&self, recording: &mut Recording) {
+        recording.turns.clone_from(&self.history);
+    }
+}

@@ -1,0 +1,79 @@
+//! Runs a recorded match again.
+
+use zonecast_protocol::room::Reason;
+use zonecast_protocol::room::recording::Recording;
+use zonecast_protocol::{Raw, checksum, pack};
+
+use crate::Room;
+use crate::kind::{Arbiter, Judge, Model, guard};
+use crate::room::list;
+
+/// What was found to be as recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Verified {
+    /// Frames or turns.
+    pub steps: u32,
+    /// Checksums, or turns' lists of events.
+    pub checks: usize,
+}
+
+/// Checks a recording against a room's rules. It gives `None` if the server has no rules for it, or
+/// this copy lacks the seed. The error says where it first goes another way.
+pub fn verify(recording: &Recording, Room(kind): &Room) -> Result<Option<Verified>, String> {
+    let Some(seed) = recording.seed else { return Ok(None) };
+    let entries = |error| format!("its players' entries are not this room's: {error}");
+    let players = &recording.players;
+    let ran = guard(|| match &kind.model {
+        Model::Frames(_, None) => Ok(None),
+        Model::Frames(_, Some(logic)) => {
+            frames(recording, &mut *(logic.start)(seed, players).map_err(entries)?).map(Some)
+        }
+        Model::Turns(_, start) => {
+            turns(recording, &mut *start(seed, players).map_err(entries)?).map(Some)
+        }
+    });
+    ran.unwrap_or_else(|cause| Err(format!("the rules panicked: {cause}")))
+}
+
+fn frames(recording: &Recording, judge: &mut dyn Judge) -> Result<Verified, String> {
+    let (run, mut sums) = (&recording.frames, recording.sums.iter().peekable());
+    for frame in 1..=run.frames {
+        if judge.result().is_some() {
+            return Err(format!(
+                "it ends before frame {frame}, and was recorded to {}",
+                run.frames
+            ));
+        }
+        judge.step(frame, run.between(frame - 1, frame), None);
+        if let Some((_, sum)) = sums.next_if(|(at, _)| *at == frame)
+            && checksum::of_packed(judge.save().bytes()) != Ok(*sum)
+        {
+            return Err(format!("its state at frame {frame} is not the recorded one"));
+        }
+    }
+    if let Some((frame, _)) = sums.next() {
+        return Err(format!("it has a checksum for frame {frame}, out of order or past its end"));
+    }
+    same_result(recording, judge.result())?;
+    Ok(Verified { steps: run.frames, checks: recording.sums.len() })
+}
+
+fn turns(recording: &Recording, game: &mut dyn Arbiter) -> Result<Verified, String> {
+    for (turn, number) in recording.turns.iter().zip(1..) {
+        if list(&game.resolve(&turn.left, &turn.choices)) != turn.events {
+            return Err(format!("the events of turn {number} are not the recorded ones"));
+        }
+    }
+    same_result(recording, game.result())?;
+    Ok(Verified { steps: recording.turns.len() as u32, checks: recording.turns.len() })
+}
+
+fn same_result(recording: &Recording, result: Option<Raw>) -> Result<(), String> {
+    let [recorded, reached] =
+        [&recording.result, &result].map(|it| it.as_ref().map(|it| pack::canonical(it.bytes())));
+    // A result that could not be mailed is recorded as none.
+    match recorded == reached || recording.reason == Reason::Failed {
+        true => Ok(()),
+        false => Err("its result is not the recorded one".into()),
+    }
+}
