@@ -96,7 +96,15 @@ impl Bot {
         self.play(duration, true).await
     }
 
-    pub(super) async fn idle(&mut self, duration: Duration) -> Result<(), Error> {
+    /// Like [`Bot::wander`], but it leaves the steering as it is.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # async fn play(bot: &mut zonecast::Bot) -> Result<(), zonecast::client::Error> {
+    /// bot.rest(Duration::from_millis(16)).await?;
+    /// # Ok(()) }
+    /// ```
+    pub async fn rest(&mut self, duration: Duration) -> Result<(), Error> {
         self.play(duration, false).await
     }
 

@@ -187,7 +187,7 @@ async fn perform(run: &Run, bot: &mut Bot) -> Result<()> {
     }
     drop(scenario);
     tokio::select! {
-        failed = bot.idle(Duration::MAX) => Ok(failed?),
+        failed = bot.rest(Duration::MAX) => Ok(failed?),
         () = time_up(run) => Ok(()),
     }
 }

@@ -20,6 +20,7 @@ mod overload;
 mod patches;
 mod replaying;
 mod rewinding;
+mod rooms;
 mod saving;
 mod time;
 mod trading;

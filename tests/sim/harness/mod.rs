@@ -21,9 +21,11 @@ pub use world::{Sabotage, open};
 use zonecast::client::{Close, Event, Session, Status};
 use zonecast::{IVec2, Map, Random, metres};
 use zonecast_gateway::{ConnectionId, Gateway, Output};
-use zonecast_protocol::GatewayId;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::{Netcode, News, Request};
+use zonecast_protocol::room::recording::Recording;
+use zonecast_protocol::{GatewayId, Raw, SessionId};
+use zonecast_rooms::{Errand, Room};
 use zonecast_world::{Inbound, Kinds, OpenError, Tuning};
 
 const STEP: Duration = ms(5);
@@ -48,6 +50,7 @@ pub const fn at(x: i32, y: i32) -> IVec2 {
 pub struct Setup {
     pub seed: u64,
     pub kinds: fn() -> Kinds,
+    pub rooms: Vec<Room>,
     pub map: Map,
     pub other_maps: Vec<Map>,
     pub netcode: Netcode,
@@ -72,6 +75,7 @@ impl Default for Setup {
         Setup {
             seed: 1,
             kinds: crate::game::kinds,
+            rooms: Vec::new(),
             map: Map::new("field", at(256, 256)),
             other_maps: Vec::new(),
             netcode: Netcode::default(),
@@ -101,6 +105,7 @@ struct Link {
     id: GatewayId,
     up: Pipe<Request>,
     down: Pipe<Feed>,
+    relayed: Pipe<(SessionId, Raw)>,
     /// A subscription starts with a whole tick.
     subscribed: bool,
 }
@@ -134,6 +139,7 @@ pub struct Sim {
     pub disk: Disk,
     pub truth: Truth,
     pub tapes: Tapes,
+    pub matches: Vec<Recording>,
     pub random: Random,
     pub players: Vec<Player>,
     world: Option<WorldProcess>,
@@ -158,6 +164,7 @@ impl Sim {
             disk: setup.disk.clone(),
             truth: Truth::default(),
             tapes: Tapes::default(),
+            matches: Vec::new(),
             random: Random::new(&[setup.seed]),
             players: Vec::new(),
             world: None,
@@ -211,6 +218,7 @@ impl Sim {
         process.gateway.detach();
         if let (Some(link), Some(world)) = (process.link.take(), &mut self.world) {
             world.inbound.push(Inbound::GatewayLost(link.id));
+            world.hall.hear(Errand::GatewayLost(link.id), self.now);
         }
     }
 
@@ -310,14 +318,23 @@ impl Sim {
                 world.inbound.push(Inbound::Announce);
                 gateway.attach(world.briefing.clone());
                 let (up, down) = (Pipe::new(self.setup.link), Pipe::new(self.setup.link));
-                Link { id: GatewayId(self.links_made), up, down, subscribed: false }
+                Link {
+                    id: GatewayId(self.links_made),
+                    up,
+                    down,
+                    relayed: Pipe::new(self.setup.link),
+                    subscribed: false,
+                }
             });
             while let Some(request) = link.up.pop(now) {
-                world.inbound.push(Inbound::Request(link.id, request));
+                let (errand, request) = Errand::split(link.id, request);
+                errand.into_iter().for_each(|errand| world.hall.hear(errand, now));
+                world.inbound.extend(request.map(|it| Inbound::Request(link.id, it)));
             }
         }
         for feed in world.step(now, &mut self.disk, &mut self.tapes, &self.setup) {
             self.truth.observe(&feed);
+            world.hall.hear(Errand::Feed(feed.clone()), now);
             for link in self.gateways.iter_mut().flat_map(|process| &mut process.link) {
                 link.subscribed |= !matches!(feed, Feed::Durable(_));
                 if link.subscribed {
@@ -325,10 +342,28 @@ impl Sim {
                 }
             }
         }
+        for output in world.hall.wake(now) {
+            match output {
+                zonecast_rooms::Output::Send(to, message) => {
+                    let mut links = self.gateways.iter_mut().flat_map(|process| &mut process.link);
+                    if let Some(link) = links.find(|link| link.id == to.gateway) {
+                        link.relayed.push((to.id, message), now, &mut self.random);
+                    }
+                }
+                zonecast_rooms::Output::Results(results) => {
+                    world.inbound.push(Inbound::Results(results))
+                }
+                zonecast_rooms::Output::Recorded(recording) => self.matches.push(*recording),
+                zonecast_rooms::Output::Open(_) => {}
+            }
+        }
     }
 
     fn step_gateway(&mut self, index: usize) {
         let GatewayProcess { gateway, link } = &mut self.gateways[index];
+        while let Some((session, message)) = link.as_mut().and_then(|it| it.relayed.pop(self.now)) {
+            gateway.relay(session, message.bytes());
+        }
         while let Some((id, feed)) =
             link.as_mut().and_then(|link| Some((link.id, link.down.pop(self.now)?)))
         {

@@ -6,13 +6,16 @@ use std::time::Duration;
 use zonecast_persistence::{Commit, Job, Journal};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::Briefing;
+use zonecast_rooms::{Charter, InlineHall};
 use zonecast_world::{Inbound, InlineWorld, OpenError, Opening, Realm, Rules, Schedule, recording};
 
 use super::{Disk, Setup, Tapes};
 
 pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, Realm), OpenError> {
     let maps = [&setup.map].into_iter().chain(&setup.other_maps).cloned().collect();
-    let rules = Arc::new(Rules::new("test", (setup.kinds)(), maps, setup.tuning).unwrap());
+    let mut kinds = (setup.kinds)();
+    setup.rooms.iter().for_each(|room| kinds.add_room(room.name()));
+    let rules = Arc::new(Rules::new("test", kinds, maps, setup.tuning).unwrap());
     let mut opening = Opening::new(rules.clone(), setup.seed);
     disk.entries().try_for_each(|entry| opening.add(entry))?;
     Ok((rules, opening.finish()))
@@ -33,6 +36,7 @@ pub struct WorldProcess {
     /// What the disk is doing, and when it will have finished.
     job: Option<(Duration, Job)>,
     pub inbound: Vec<Inbound>,
+    pub hall: InlineHall,
     pub briefing: Briefing,
     pub paused_until: Duration,
 }
@@ -50,7 +54,17 @@ impl WorldProcess {
             realm.record(true);
         }
         disk.apply(Commit::new(realm.meta().clone()));
+        let (epoch, rooms) = (realm.meta().epoch, setup.rooms.clone());
+        let mut random = zonecast::Random::new(&[setup.seed, epoch]);
+        let entropy = Box::new(move || [(); 4].map(|()| random.next_u32()));
         Ok(WorldProcess {
+            hall: InlineHall::new(Charter {
+                game: "test".into(),
+                build: "1".into(),
+                epoch,
+                rooms,
+                entropy,
+            }),
             briefing: rules.briefing(realm.meta().epoch, setup.netcode, Arc::default()),
             world: InlineWorld::new(realm),
             schedule: Schedule::new(rules.rate(), now),

@@ -1,0 +1,95 @@
+//! Each booking gets one piece of mail, whenever the world dies.
+
+use zonecast::client::{MatchOptions, Reason};
+use zonecast::rooms::Room;
+
+use super::game::{Move, Order, PURSE, STAKE, refereed, relayed};
+use super::table::{Table, guests, world};
+use crate::harness::{Setup, ms, seconds};
+
+#[test]
+fn a_crash_at_any_moment_around_the_end_pays_once_and_takes_back_nothing_that_was_told() {
+    let rooms: [(Room, bool); 2] = [(refereed().into(), true), (relayed().into(), false)];
+    for (room, is_refereed) in rooms {
+        let (mut paid_untold, mut paid_told, mut refunded) = (0, 0, 0);
+        for steps in 0..110 {
+            let setup = Setup { seed: steps, disk_delay: ms(40), ..Setup::lagging(40, 0) };
+            let mut table = Table::new(room.clone(), setup, 10, &[MatchOptions::default(); 2]);
+            table.until_frame(8);
+            (0..steps).for_each(|_| table.step());
+            table.sim.crash_world();
+            // What had left the gateway still arrives.
+            table.run(ms(200));
+            let was_told = table.hands.iter().any(|hand| {
+                hand.game.ending().is_some() || is_refereed && hand.game.confirmed_frame() == 10
+            });
+            // And once more, between the restart and its first commit.
+            table.sim.start_world().unwrap();
+            table.run(ms(5 * (steps % 20)));
+            table.sim.restart_world();
+            table.run(seconds(3));
+
+            let mail: Vec<_> = table.hands.iter().map(|hand| table.sim.mail(hand.who)).collect();
+            if mail == [["refund"], ["refund"]] {
+                assert!(!was_told && table.gold() == [PURSE; 2]);
+                assert_eq!(table.sim.reason(table.hands[0].who), Some(Reason::Interrupted));
+                refunded += 1;
+            } else {
+                assert_eq!(mail, [["won"], ["lost"]]);
+                assert_eq!(table.gold(), [PURSE + STAKE, PURSE - STAKE]);
+                *(if was_told { &mut paid_told } else { &mut paid_untold }) += 1;
+            }
+            assert!(table.sim.disk.letters.is_empty());
+        }
+        println!("{refunded} refunded, {paid_untold} paid before being told, {paid_told} after");
+        assert!(refunded > 0 && paid_untold > 0 && paid_told > 0);
+    }
+}
+
+#[test]
+fn a_winner_who_is_offline_is_paid_once_after_any_number_of_crashes() {
+    let mut table = Table::plain(refereed(), 2, 200);
+    table.until_frame(20);
+    table.sim.log_out(table.hands[0].who);
+    table.until(|table| table.hands[1].game.ending().is_some());
+    assert_eq!(table.sim.disk.letters.len(), 1);
+    for _ in 0..3 {
+        table.sim.restart_world();
+        table.sim.run(seconds(2));
+    }
+    let who = table.sim.twin(table.hands[0].who);
+    table.sim.run(seconds(2));
+    assert_eq!((table.sim.gold(who), table.sim.mail(who)), (PURSE + STAKE, vec!["won".into()]));
+}
+
+#[test]
+fn a_stake_comes_back_after_a_restart_even_if_the_game_no_longer_has_the_room() {
+    let mut sim = world(refereed(), Setup::default());
+    let [ada] = guests(&mut sim);
+    sim.command(ada, Order::Queue { bracket: 0, length: 10 });
+    sim.until(|sim| sim[ada].room().is_some());
+    sim.setup.rooms.clear();
+    sim.restart_world();
+    sim.run(seconds(2));
+    assert_eq!((sim.gold(ada), sim.reason(ada)), (PURSE, Some(Reason::Interrupted)));
+}
+
+#[test]
+fn a_panic_in_the_rules_ends_that_match_with_no_result() {
+    let mut table = Table::plain(refereed(), 2, 1_000);
+    table.until_frame(20);
+    table.hands[0].game.input(&Move::Panic).unwrap();
+    assert_eq!((table.finish(), table.gold()), (vec![Reason::Failed; 2], vec![PURSE; 2]));
+}
+
+#[test]
+fn a_match_that_runs_too_long_or_that_everyone_leaves_has_no_result() {
+    let mut table = Table::plain(refereed().longest(seconds(10)), 2, 1_000);
+    assert_eq!((table.finish(), table.gold()), (vec![Reason::Abandoned; 2], vec![PURSE; 2]));
+    assert_eq!(table.sim.matches[0].frames.frames, 150);
+
+    let mut table = Table::plain(relayed(), 2, 1_000);
+    table.until_frame(20);
+    table.hands.iter().for_each(|hand| table.sim[hand.who].leave_room());
+    assert_eq!((table.finish(), table.gold()), (vec![Reason::Left; 2], vec![PURSE; 2]));
+}
