@@ -133,7 +133,7 @@ fn whoever_acts_on_bait_is_flagged_and_no_client_is_told() {
     table.hands[0].game.input(&Move::Open(7)).unwrap();
     table.hands[1].game.input(&Move::Open(place)).unwrap();
     table.until_frame(90);
-    assert!(table.hands.iter().all(|hand| !table.sim.was_sent(hand.who, "walls")));
+    assert!(table.hands.iter().all(|hand| !table.sim.was_sent(hand.who, "saw through")));
     table.finish();
     assert_eq!(table.sim.mail(table.hands[0].who), ["won"]);
     assert_eq!(table.sim.mail(table.hands[1].who), ["saw through walls", "lost"]);

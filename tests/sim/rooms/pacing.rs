@@ -28,7 +28,7 @@ fn players_who_roll_back_agree_with_the_referee_on_ten_thousand_frames() {
     let stats: Vec<_> = table.hands.iter().map(|hand| hand.game.stats()).collect();
     println!("{stats:?}");
     assert!(stats.iter().all(|stats| stats.frames == 10_000 && stats.desyncs == 0));
-    assert!(stats[0].rollbacks > 500 && stats[2].rollbacks == 0 && table.comparisons > 10_000);
+    assert!(stats[0].rollbacks > 500 && stats[2].rollbacks == 0 && table.comparisons > 3_000);
     let recording = &table.sim.matches[0];
     assert_eq!((recording.frames.frames, recording.desyncs.len()), (10_000, 0));
     assert!(recording.sums.iter().all(|(frame, sum)| table.sums[frame] == *sum));

@@ -36,7 +36,7 @@ impl Sim {
 
     /// What its character has heard from rooms.
     pub fn mail(&self, who: Who) -> Vec<String> {
-        self[who].me().unwrap().get("mail").unwrap()
+        self[who].me().map(|me| me.get("mail").unwrap()).unwrap_or_default()
     }
 }
 
