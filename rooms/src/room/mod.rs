@@ -268,7 +268,8 @@ impl Match {
                 {
                     (member.is_playing, member.started_at) = (true, Some(now));
                     member.life += 1;
-                    play.start(table, index, have, now);
+                    let is_astray = std::mem::take(&mut member.is_astray);
+                    play.start(table, index, have.filter(|_| !is_astray), now);
                 }
             }
             let verdict = play.advance(table, now);

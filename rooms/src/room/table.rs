@@ -20,6 +20,8 @@ pub(super) struct Member {
     /// Whether it has had its start, and is sent all that follows.
     pub is_playing: bool,
     pub predicts: bool,
+    /// Whether its state is known to be wrong, so that its next start has to replace it.
+    pub is_astray: bool,
     /// How many starts it has had. Checksums from before the last no longer count.
     pub life: u32,
     pub started_at: Option<Duration>,
@@ -37,6 +39,7 @@ impl Member {
             joining: None,
             is_playing: false,
             predicts: false,
+            is_astray: false,
             life: 0,
             started_at: None,
             sent: 0,

@@ -40,6 +40,8 @@ fn leaving_a_queue_or_the_game_gives_the_stake_back() {
     let mut sim = world(refereed().players(4..=4), Setup::default());
     let [ada, bo, cy] = guests(&mut sim);
     [ada, bo, cy].into_iter().for_each(|who| sim.command(who, QUEUE));
+    sim.until(|sim| sim[ada].room().is_some());
+    sim.drop_connection(ada);
     sim[ada].leave_room();
     sim.command(bo, Order::Leave);
     sim.log_out(cy);

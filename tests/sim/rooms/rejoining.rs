@@ -78,13 +78,8 @@ fn a_reloaded_page_rejoins_a_ten_minute_match_from_a_recent_state() {
 fn a_player_who_runs_ahead_goes_on_from_what_the_referee_has() {
     let mut table = Table::plain(refereed().ahead(), 1, 600);
     for frame in [100, 203, 311] {
-        table.hands[0].eagerness = 0;
-        table.until_frame(frame - 20);
         table.until_frame(frame);
         table.sim.drop_connection(table.hands[0].who);
-        table.run(seconds(2));
-        table.hands[0].eagerness = 3;
-        table.run(seconds(2));
     }
     table.assert_every_hit_ran();
     assert_eq!(table.finish(), [Reason::Finished]);

@@ -44,11 +44,20 @@ pub struct Room {
     ending: Option<Ending>,
     recording: Option<Vec<u8>>,
     reader: Weak<Unread>,
+    is_leaving: bool,
 }
 
 impl Room {
     fn new(name: String, id: Option<String>) -> Room {
-        Room { name, id, offer: None, ending: None, recording: None, reader: Weak::new() }
+        Room {
+            name,
+            id,
+            offer: None,
+            ending: None,
+            recording: None,
+            reader: Weak::new(),
+            is_leaving: false,
+        }
     }
 
     /// The name that it was booked by.
@@ -113,6 +122,12 @@ impl Booth {
         outbox: &mut Outbox,
         events: &mut Events,
     ) {
+        // The server still has it in a room, so its word that it leaves was lost.
+        if matches!(message, FromRoom::Waiting(_) | FromRoom::Offer(_))
+            && self.room.as_ref().is_some_and(|room| room.is_leaving && room.ending.is_none())
+        {
+            return outbox.push(ToRoom::Leave.encode());
+        }
         match message {
             FromRoom::Idle => self.interrupt(now, events),
             FromRoom::Invited(invitation) => events.push(Event::Invited(invitation)),
@@ -178,6 +193,10 @@ impl Booth {
         room.ending = Some(ending.clone().into());
         room.pass_on(FromRoom::End(ending), now);
         events.push(Event::Room);
+    }
+
+    pub fn leave(&mut self) {
+        self.room.iter_mut().for_each(|room| room.is_leaving = true);
     }
 
     pub fn upload(&mut self, frame: u32, state: Raw) {

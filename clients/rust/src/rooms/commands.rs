@@ -38,10 +38,12 @@ pub(super) fn messages(seq: u32, inputs: &[(u32, Raw)], through: u32) -> Vec<ToR
 
 #[derive(Debug, Default)]
 pub(super) struct Commands {
-    /// Those that have not been sent.
-    fresh: VecDeque<Raw>,
-    /// Those that have, each with the frame that it is meant for.
-    pub stamped: VecDeque<(u32, Raw)>,
+    /// All that have not come back, oldest first.
+    pending: VecDeque<Raw>,
+    /// The frames that the first of them have been sent for, since the room's last start.
+    stamps: VecDeque<u32>,
+    /// How many of them have ever been sent. One that was on its way at a start may still run.
+    sent: usize,
     /// How many have come back.
     pub applied: u32,
 }
@@ -52,40 +54,68 @@ impl Commands {
         if input == Raw::nil() {
             return Err(Error::Unsendable("an input cannot be nil".into()));
         }
-        if self.fresh.len() + self.stamped.len() >= MAX_WAITING_INPUTS {
+        if self.pending.len() >= MAX_WAITING_INPUTS {
             return Err(Error::Unsendable(format!(
                 "{MAX_WAITING_INPUTS} inputs already wait for their frames"
             )));
         }
-        self.fresh.push_back(input);
+        self.pending.push_back(input);
         Ok(())
     }
 
     /// Takes the next for a frame that is made here.
     pub fn take(&mut self) -> Option<Raw> {
-        self.fresh.pop_front()
+        self.pending.pop_front()
     }
 
-    /// Gives the fresh ones a frame each, from `earliest` on, and returns them after the first's number.
+    /// Puts back some that were taken, and that the room never got.
+    pub fn give_back(&mut self, inputs: impl DoubleEndedIterator<Item = Raw>) {
+        inputs.rev().for_each(|input| self.pending.push_front(input));
+    }
+
+    /// Gives the unsent ones a frame each, from `earliest` on, and returns them after the first's number.
     pub fn stamp(&mut self, earliest: u32) -> (u32, Vec<(u32, Raw)>) {
-        let seq = self.applied + self.stamped.len() as u32 + 1;
-        let first = self.stamped.back().map_or(earliest, |(last, _)| earliest.max(last + 1));
-        let stamped: Vec<_> = (first..).zip(self.fresh.drain(..)).collect();
-        self.stamped.extend(stamped.iter().cloned());
-        (seq, stamped)
+        let done = self.stamps.len();
+        let first = self.stamps.back().map_or(earliest, |last| earliest.max(last + 1));
+        let stamped: Vec<_> = (first..).zip(self.pending.range(done..).cloned()).collect();
+        self.stamps.extend(stamped.iter().map(|(frame, _)| frame));
+        self.sent = self.pending.len();
+        (self.applied + done as u32 + 1, stamped)
     }
 
-    /// The oldest has come back.
-    pub fn acknowledge(&mut self) {
-        self.applied += 1;
-        self.stamped.pop_front();
+    /// The input with so many before it, if it is meant for this frame or an earlier one.
+    pub fn due(&self, index: usize, frame: u32) -> Option<&Raw> {
+        self.stamps.get(index).filter(|&&stamp| stamp <= frame).map(|_| &self.pending[index])
+    }
+
+    /// The room has run so many in all.
+    pub fn acknowledge(&mut self, applied: u32) {
+        let done = applied.saturating_sub(std::mem::replace(&mut self.applied, applied));
+        let done = self.sent.min(done as usize);
+        self.pending.drain(..done);
+        self.stamps.drain(..done.min(self.stamps.len()));
+        self.sent -= done;
     }
 
     /// The room has run so many, and dropped the rest, which are to be sent again.
     pub fn restart(&mut self, applied: u32) {
-        let done = applied.saturating_sub(std::mem::replace(&mut self.applied, applied));
-        for (_, input) in self.stamped.drain(..).skip(done as usize).rev() {
-            self.fresh.push_front(input);
-        }
+        self.acknowledge(applied);
+        self.stamps.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_input_that_was_on_its_way_at_a_start_and_then_ran_is_not_sent_again() {
+        let mut commands = Commands::default();
+        commands.push(&"first").unwrap();
+        commands.stamp(5);
+        commands.push(&"second").unwrap();
+        commands.restart(0);
+        commands.acknowledge(1);
+        assert_eq!(commands.stamp(9), (2, vec![(9, Raw::of(&"second"))]));
     }
 }

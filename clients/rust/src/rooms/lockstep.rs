@@ -90,6 +90,8 @@ pub struct Match<L> {
     promised: u32,
     /// The inputs of frames that it has run ahead, and when to send them.
     batch: (Vec<(u32, Raw)>, Duration),
+    /// All that it has run ahead since the last start. The room may not have got the last of them.
+    taken: Vec<Raw>,
     named: Vec<(u32, Seat)>,
     ending: Option<Ending>,
     stats: MatchStats,
@@ -120,6 +122,7 @@ impl<L: Lockstep> Match<L> {
             stream_at: 0,
             promised: 0,
             batch: Default::default(),
+            taken: Vec::new(),
             named: Vec::new(),
             ending: None,
             stats: MatchStats::default(),
@@ -292,6 +295,10 @@ impl<L: Lockstep> Match<L> {
             self.frames.clear();
         }
         self.simulation.forget_guesses();
+        let lost =
+            self.taken.len().min(self.commands.applied.saturating_sub(start.applied) as usize);
+        self.commands.give_back(self.taken.drain(self.taken.len() - lost..));
+        self.taken.clear();
         self.commands.restart(start.applied);
         self.timeline.restart(start.newest, at + f64::from(start.in_ms) / 1000.0);
         self.batch.0.clear();
@@ -334,7 +341,7 @@ impl<L: Lockstep> Match<L> {
             self.stats.deepest_rollback = self.stats.deepest_rollback.max(undone as u32);
             let is_own = |deed: &Deed| matches!(deed, Deed::Input(seat, _) if Some(*seat) == own);
             if self.simulation.frame > counted_from && deeds.iter().any(is_own) {
-                self.commands.acknowledge();
+                self.commands.acknowledge(self.commands.applied + 1);
             }
             own.into_iter()
                 .try_for_each(|_| self.reports.note(&self.simulation, &self.line.offer))?;
@@ -378,12 +385,11 @@ impl<L: Lockstep> Match<L> {
         let (last, seat) = (last.min(self.timeline.position() as u32), self.seat());
         let mut used = self.simulation.inputs_guessed();
         while self.frames.is_empty() && self.frame() < last {
-            let due =
-                self.commands.stamped.get(used).filter(|(frame, _)| *frame <= self.frame() + 1);
+            let due = self.commands.due(used, self.frame() + 1);
             used += usize::from(due.is_some());
             if !self
                 .simulation
-                .guess(seat.zip(due).map(|(seat, (_, input))| Deed::Input(seat, input.clone())))
+                .guess(seat.zip(due).map(|(seat, input)| Deed::Input(seat, input.clone())))
             {
                 break;
             }
@@ -402,6 +408,7 @@ impl<L: Lockstep> Match<L> {
         self.timeline.run_free(now.as_secs_f64());
         while self.simulation.frame < self.timeline.position() as u32 && !self.simulation.is_over {
             let input = self.commands.take();
+            self.taken.extend(input.clone());
             self.batch.0.extend(input.clone().map(|input| (self.simulation.frame + 1, input)));
             self.frames.push_back(input.map(|input| Deed::Input(0, input)).into_iter().collect());
             self.confirm(u32::MAX)?;

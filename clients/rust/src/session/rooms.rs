@@ -16,8 +16,9 @@ impl Session {
         self.booth.room.as_ref()
     }
 
-    /// Stops waiting, playing or watching. Like the two below, it does nothing while disconnected.
+    /// Stops waiting, playing or watching.
     pub fn leave_room(&mut self) {
+        self.booth.leave();
         self.tell_rooms(&ToRoom::Leave);
     }
 

@@ -45,6 +45,6 @@ impl Inputs {
 
     /// Drops those that wait. A client that starts again sends what it still wants.
     pub fn forget(&mut self) {
-        self.waiting.clear();
+        self.bytes -= self.waiting.drain(..).map(|(_, input)| input.bytes().len()).sum::<usize>();
     }
 }

@@ -60,6 +60,7 @@ impl Lockstep {
             let agreed = self.referee.as_ref().and_then(|referee| referee.state_at(frame));
             self.states.note(table, seat, frame, agreed.ok_or(witness));
             self.desyncs[index] += 1;
+            table.members[member].is_astray = true;
             if self.desyncs[index] > self.rules.resyncs.into() {
                 table.remove(member, Reason::Removed);
             } else if table.members[member].away_since.is_none() {
