@@ -16,6 +16,9 @@ export * as random from "./zonecast/fixed/random.js";
 export * as shapes from "./zonecast/fixed/shapes.js";
 export * as vec2 from "./zonecast/fixed/vec2.js";
 export * as vec3 from "./zonecast/fixed/vec3.js";
+export { LocalMatch } from "./zonecast/rooms/local.js";
+export { readMatch } from "./zonecast/rooms/recording.js";
+export { Replay } from "./zonecast/rooms/replay.js";
 
 /**
  * Joins a world, trying until it can be drawn. Rejects with a `ZonecastError` if trying again
@@ -66,3 +69,48 @@ export const connect = /** @type {any} */ (connectToAnyGame);
 /** @typedef {import("./zonecast/terrain.js").WorldMap} WorldMap */
 /** @typedef {import("./zonecast/maths.js").Point} Point */
 /** @typedef {import("./zonecast/maths.js").Point3} Point3 */
+/** @typedef {import("./zonecast/rooms/room.js").Room} Room */
+/** @typedef {import("./zonecast/rooms/booth.js").Invitation} Invitation */
+/** @typedef {import("./zonecast/rooms/match.js").MatchOptions} MatchOptions */
+/** @typedef {import("./zonecast/rooms/match.js").MatchStats} MatchStats */
+/** @typedef {import("./zonecast/rooms/recording.js").Recording} Recording */
+/**
+ * @template [State=any]
+ * @template [Input=any]
+ * @template [Result=any]
+ * @template [Entry=any]
+ * @typedef {import("./zonecast/rooms/rules.js").Rules<State, Input, Result, Entry>} Rules
+ */
+/**
+ * @template [Entry=any]
+ * @typedef {import("./zonecast/rooms/rules.js").Setup<Entry>} Setup
+ */
+/**
+ * @template [Input=any]
+ * @typedef {import("./zonecast/rooms/rules.js").Frame<Input>} Frame
+ */
+/**
+ * @template [State=any]
+ * @template [Input=any]
+ * @template [Result=any]
+ * @typedef {import("./zonecast/rooms/match.js").Match<State, Input, Result>} Match
+ */
+/**
+ * @template [Result=any]
+ * @typedef {import("./zonecast/rooms/messages.js").Ending<Result>} Ending
+ */
+/**
+ * @template [Choice=any]
+ * @template [Result=any]
+ * @typedef {import("./zonecast/rooms/turns.js").TurnMatch<Choice, Result>} TurnMatch
+ */
+/**
+ * @template [View=any]
+ * @template [Event=any]
+ * @template [Result=any]
+ * @typedef {import("./zonecast/rooms/turns.js").TurnHandlers<View, Event, Result>} TurnHandlers
+ */
+/**
+ * @template [View=any]
+ * @typedef {import("./zonecast/rooms/turns.js").Turn<View>} Turn
+ */

@@ -133,7 +133,7 @@ test("however handles are reused, the screen shows the server's view of that tic
 });
 
 test("what the scene keeps does not grow with the time played or the entities met", () => {
-  const scene = new Scene({}, new Emitter());
+  const scene = new Scene({}, new Emitter(["enter", "leave", "change", "event"]));
   const drawing = (view) => ({ view, present: view, curveTicks: 2, elapsedMs: 50, tickMs: 50 });
   scene.reset(drawing(0), [{ name: "wolf", radius: 1, height: 1, fields: [] }]);
   const still = { x: 0, y: 0, z: 0 };

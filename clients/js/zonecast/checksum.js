@@ -239,6 +239,20 @@ function xxh32() {
 }
 
 /**
+ * XXH32 of bytes as they are. A file may be large, so it is not copied into the buffer.
+ * @param {Uint8Array} file
+ */
+export function checksumOfBytes(file) {
+  const kept = { bytes, view };
+  bytes = /** @type {Uint8Array<ArrayBuffer>} */ (file);
+  view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  end = bytes.length;
+  const sum = xxh32();
+  ({ bytes, view } = kept);
+  return sum;
+}
+
+/**
  * The one MessagePack encoding of a value, as `pack::canonical` in Rust gives it.
  * @param {unknown} value
  * @returns {Uint8Array}

@@ -15,6 +15,17 @@ const RECENT_SAMPLES = 8;
 const MAX_JITTER_MS = 100;
 /** A slower pong sat out a stall, and would mislead by up to half of its trip. */
 const LONGEST_TRIP_MS = 3_000;
+/** A time further than this from `performance.now()` is from some other clock. */
+const MAX_TIME_ERROR_MS = 1_000;
+
+/**
+ * The time that a game gave for its picture, unless that is missing or from another clock.
+ * @param {number} given
+ * @param {number} actual
+ */
+export function pictureTime(given, actual) {
+  return Math.abs(given - actual) <= MAX_TIME_ERROR_MS ? given : actual;
+}
 
 /**
  * How far the slow end of some delays lies above the fastest. The slowest tenth, and always the

@@ -40,10 +40,12 @@ export class Connection {
    * @param {Platform} parts.platform
    */
   constructor({ login, dial, keepToken, platform }) {
-    this.session = new Session(login, (bytes) => {
+    /** @param {Uint8Array<ArrayBuffer>} bytes */
+    const transmit = (bytes) => {
       // A socket is closing for a while before it says so, and a browser logs each send as an error.
       if (this.#socket?.readyState === OPEN) this.#socket.send(bytes);
-    });
+    };
+    this.session = new Session(login, transmit, () => platform.now());
     this.#dial = dial;
     this.#keepToken = keepToken;
     this.#platform = platform;

@@ -27,6 +27,7 @@ import { Baselines } from "./patch.js";
  * @property {string} game
  * @property {Kind[]} kinds
  * @property {WorldMap} map
+ * @property {boolean} hasRooms
  */
 
 /**
@@ -101,7 +102,8 @@ export function readWelcome(fields) {
     return { name, radius, height, fields: [...shared, ...owner] };
   });
   const world = { epoch, tick, tickMs, frameTicks, viewRadius, unit, game, kinds };
-  return { ...world, map: readMap(fields.map), token, stream, id, kind, state };
+  const hasRooms = Boolean(fields.capabilities?.includes("rooms"));
+  return { ...world, map: readMap(fields.map), hasRooms, token, stream, id, kind, state };
 }
 
 /**

@@ -2,18 +2,21 @@
 
 import { guarded } from "./errors.js";
 
-/** @import { Events } from "./world.js" */
-
+/** @template {{[Type in keyof Events]: unknown[]}} Events What each type's listeners are given. */
 export class Emitter {
-  /** @type {Record<keyof Events, Set<{listener: (...args: any[]) => unknown}>>} */
-  #subscriptions = {
-    enter: new Set(),
-    leave: new Set(),
-    change: new Set(),
-    event: new Set(),
-    map: new Set(),
-    status: new Set(),
-  };
+  /** @type {Record<keyof Events, Set<{listener: (...args: any) => unknown}>>} */
+  #subscriptions;
+
+  /** @param {(keyof Events)[]} types */
+  constructor(types) {
+    const entries = types.map((type) => [type, new Set()]);
+    this.#subscriptions = Object.fromEntries(entries);
+  }
+
+  /** @param {keyof Events} type */
+  isHeard(type) {
+    return this.#subscriptions[type].size > 0;
+  }
 
   /**
    * @template {keyof Events} Type
@@ -24,7 +27,7 @@ export class Emitter {
   on(type, listener) {
     if (!Object.hasOwn(this.#subscriptions, type)) {
       const types = Object.keys(this.#subscriptions).join(", ");
-      throw new RangeError(`there is no "${type}" to listen to, only ${types}`);
+      throw new RangeError(`there is no "${String(type)}" to listen to, only ${types}`);
     }
     const subscription = { listener };
     this.#subscriptions[type].add(subscription);

@@ -3,7 +3,7 @@
 /**
  * @typedef {"malformed" | "version" | "unknown-token" | "replaced" | "bad-name" | "flood"
  *   | "too-large" | "closed" | "refused" | "lost" | "kicked" | "banned" | "wrong-credentials"
- *   | "not-allowed" | "try-later"} ErrorCode
+ *   | "not-allowed" | "try-later" | "nondeterministic"} ErrorCode
  */
 
 /** A failure with a `code` for programs and a `message` for people. */
@@ -57,6 +57,14 @@ export function guarded(callback, ...args) {
   try {
     callback?.(...args);
   } catch (error) {
-    (globalThis.reportError ?? console.error)(error);
+    report(error);
   }
+}
+
+/**
+ * Shows an error that there is no caller to throw to.
+ * @param {unknown} error
+ */
+export function report(error) {
+  (globalThis.reportError ?? console.error)(error);
 }

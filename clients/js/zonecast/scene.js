@@ -40,7 +40,7 @@ export class Scene {
 
   /**
    * @param {Entity} me
-   * @param {Emitter} emitter
+   * @param {Emitter<import("./world.js").Events>} emitter
    */
   constructor(me, emitter) {
     this.#me = me;

@@ -1,5 +1,6 @@
 // The client's core: one character's play, across any number of sockets and welcomes. It owns no
-// socket and reads no clock. Bytes and local time, in milliseconds, come in as arguments.
+// socket and reads no clock. Bytes and local time, in milliseconds, come in as arguments. Only a
+// room, which a game calls directly, asks the shell for the time.
 
 import { Commands } from "./commands.js";
 import { FrameReader, OWN_HANDLE, readWelcome } from "./downstream.js";
@@ -9,6 +10,8 @@ import { Meter } from "./meter.js";
 import { MAX_COAST_TICKS } from "./motion.js";
 import { decode } from "./msgpack.js";
 import { Prediction } from "./prediction.js";
+import { Booth } from "./rooms/booth.js";
+import { MARK } from "./rooms/messages.js";
 import { Route } from "./route.js";
 import { Scene } from "./scene.js";
 import { Schedule } from "./schedule.js";
@@ -22,6 +25,7 @@ import { Uplink } from "./uplink.js";
 /** @import { ZonecastError } from "./errors.js" */
 /** @import { Drawing } from "./figure.js" */
 /** @import { WorldMap } from "./terrain.js" */
+/** @import { Events } from "./world.js" */
 
 /** @typedef {"connecting" | "playing" | "waiting" | "reconnecting" | "closed"} Status */
 
@@ -67,7 +71,8 @@ const MAX_POLL_GAP_MS = 1_000;
 export class Session {
   /** @type {Status} */
   status = "connecting";
-  emitter = new Emitter();
+  /** @type {Emitter<Events>} */
+  emitter = new Emitter(["enter", "leave", "change", "event", "map", "status", "room", "invited"]);
   me = createEntity(0, { name: "", radius: 0, height: 0 });
   scene = new Scene(this.me, this.emitter);
   steering = new Steering();
@@ -77,6 +82,7 @@ export class Session {
   /** @type {{map: WorldMap, terrain: Terrain} | null} Where `me` is drawn. It lags a welcome. */
   ground = null;
   commands;
+  booth;
   token;
 
   #login;
@@ -95,12 +101,15 @@ export class Session {
   /**
    * @param {Login} login
    * @param {(bytes: Uint8Array<ArrayBuffer>) => void} transmit Writes to the current socket.
+   * @param {() => number} now
    */
-  constructor({ token, ...login }, transmit) {
+  constructor({ token, ...login }, transmit, now) {
     this.#login = login;
     this.token = token;
     this.#uplink = new Uplink(transmit);
     this.commands = new Commands(this.#uplink);
+    const roundTripMs = () => this.visit?.timeline.clock.rtt ?? 0;
+    this.booth = new Booth(this.#uplink, this.emitter, now, roundTripMs);
   }
 
   /** Whether the current socket should be given up. */
@@ -117,7 +126,7 @@ export class Session {
   opened() {
     const { token, visit } = this;
     const { name, character, client } = this.#login;
-    const hello = { version: VERSION, capabilities: ["patches"], client, character };
+    const hello = { version: VERSION, capabilities: ["patches", "rooms"], client, character };
     // Without the id, a character that was deleted meanwhile would give way to the account's next.
     const login = visit ? { stream: visit.welcome.stream, id: visit.welcome.id } : { name };
     this.#uplink.send(["hello", { ...hello, token: token ?? undefined, ...login }]);
@@ -137,6 +146,7 @@ export class Session {
     this.commands.end(error);
     this.#interrupt();
     this.#setStatus("closed", error);
+    this.booth.close();
   }
 
   /**
@@ -158,6 +168,8 @@ export class Session {
       visit.timeline.clock.ponged(first, (second / MOMENTS_PER_TICK) * visit.welcome.tickMs, now);
     } else if (visit && type === "pace") {
       visit.timeline.frameTicks = first;
+    } else if (visit && type === MARK) {
+      this.booth.hear(message.slice(1), now);
     } else if (visit && typeof type === "number") {
       this.#takeFrame(visit, visit.frames.read(message), now);
     }
@@ -187,6 +199,7 @@ export class Session {
       this.#uplink.send(["ping", this.#lastPing]);
     }
     this.commands.flush();
+    this.booth.poll(now);
     if (visit.started && now - this.#updatedAt > UNATTENDED_MS) {
       visit.sight = null;
       this.#advanceTime(visit, now);
@@ -300,6 +313,7 @@ export class Session {
       if (!kind.fields.includes(name)) delete this.me.state[name];
     }
     this.#changeMe(welcome, welcome.state.entries());
+    this.booth.welcomed(welcome.hasRooms && this.status !== "closed");
   }
 
   /**

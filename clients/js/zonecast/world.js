@@ -1,5 +1,6 @@
 // The world as a game uses it. Lengths are millimetres and angles are radians.
 
+import { pictureTime } from "./clock.js";
 import { packCommand } from "./commands.js";
 import { guarded } from "./errors.js";
 import { SMOOTHINGS } from "./figure.js";
@@ -11,6 +12,8 @@ import { round } from "./maths.js";
 /** @import { ZonecastError } from "./errors.js" */
 /** @import { Smoothing } from "./figure.js" */
 /** @import { Point } from "./maths.js" */
+/** @import { Invitation } from "./rooms/booth.js" */
+/** @import { Room } from "./rooms/room.js" */
 /** @import { GameEvent } from "./scene.js" */
 /** @import { Session, Status, Visit } from "./session.js" */
 /** @import { WorldMap } from "./terrain.js" */
@@ -25,10 +28,9 @@ import { round } from "./maths.js";
  * @property {[event: GameEvent]} event
  * @property {[map: WorldMap]} map
  * @property {[status: Status, error?: ZonecastError]} status
+ * @property {[room: Room]} room
+ * @property {[invitation: Invitation]} invited
  */
-
-/** A time further than this from `performance.now()` is from some other clock. */
-const MAX_TIME_ERROR_MS = 1_000;
 
 export class World {
   #connection;
@@ -114,13 +116,20 @@ export class World {
   }
 
   /**
+   * The room that the player waits for, is in, or was last in.
+   * @returns {Room | null}
+   */
+  get room() {
+    return this.#session.booth.room;
+  }
+
+  /**
    * Sends the player's input, and moves every entity to where it should be drawn. Call it once for
    * each picture.
    * @param {number} [now] `performance.now()`, or an animation frame's timestamp.
    */
   update(now = NaN) {
-    const actual = this.#connection.now();
-    this.#session.update(Math.abs(now - actual) <= MAX_TIME_ERROR_MS ? now : actual);
+    this.#session.update(pictureTime(now, this.#connection.now()));
   }
 
   /**
@@ -201,7 +210,18 @@ export class World {
    * @returns {() => void} Unsubscribes.
    */
   on(type, listener) {
-    return this.#session.emitter.on(type, listener);
+    const { emitter, booth } = this.#session;
+    // What came before anyone listened follows once the caller has finished setting up.
+    if (type === "room" || type === "invited") queueMicrotask(() => booth.announce());
+    return emitter.on(type, listener);
+  }
+
+  /**
+   * Turns down an invitation, so that its match need not wait. Without a connection it just expires.
+   * @param {number} host
+   */
+  decline(host) {
+    this.#session.booth.decline(host);
   }
 
   /**

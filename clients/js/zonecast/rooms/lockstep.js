@@ -1,0 +1,375 @@
+// Playing a lockstep match: frames come in and are run on time, and inputs and checksums go out.
+// Whatever goes wrong in the game's rules stops this match until its next start, and nothing else.
+
+import { Emitter } from "../emitter.js";
+import { ZonecastError, report } from "../errors.js";
+import { decode } from "../msgpack.js";
+import { Inputs } from "./inputs.js";
+import { readRun } from "./messages.js";
+import { Pacing } from "./pacing.js";
+import { Reports } from "./reports.js";
+import { checkRules, emptyFrame, firstState } from "./rules.js";
+import { load } from "./saving.js";
+import { Simulation } from "./simulation.js";
+
+/** @import { Line } from "./line.js" */
+/** @import { MatchEvents, MatchOptions, MatchStats } from "./match.js" */
+/** @import { Ending, Offer } from "./messages.js" */
+/** @import { Frame, Rules } from "./rules.js" */
+
+const DEFAULT_CATCH_UP = 64;
+/** How often a player who runs ahead sends what it has done. */
+const BATCH_MS = 500;
+/** With no update for this long nobody is drawing, and the match moves on by itself. */
+const UNATTENDED_MS = 250;
+
+export class Lockstep {
+  /** @type {Emitter<MatchEvents>} */
+  emitter = new Emitter(["confirm", "desync", "end"]);
+  /** @type {MatchStats} */
+  stats = { frames: 0, rollbacks: 0, deepestRollback: 0, desyncs: 0, inputDelay: 0 };
+  /** @type {Ending | null} Set once the last frames have run. */
+  ending = null;
+  simulation;
+  pacing;
+
+  #line;
+  #offer;
+  #rules;
+  #predicts;
+  #runsAhead;
+  #testsSync;
+  #catchUp;
+  #reports;
+  #inputs = new Inputs();
+  /** @type {Map<number, Frame>} The frames that have come and not been run, but for empty ones. */
+  #busy = new Map();
+  /** The last frame that has come. */
+  #newest = 0;
+  /** The frame that the room's next run follows. */
+  #streamAt = 0;
+  /** @type {{newest: number} | null} The last start, unless it waits for another. */
+  #start = null;
+  /** Whether its state is one to go on from. */
+  #isSound = false;
+  /** It has sent all its inputs up to this frame. */
+  #promised = 0;
+  /** A frame that runs again after a resync is not announced again. */
+  #announced = 0;
+  #batchAt = -Infinity;
+  #updatedAt;
+  #drawnAt = -Infinity;
+  #isRunning = false;
+  /** @type {{error: unknown} | null} What has stopped it, until the game has been told. */
+  #failure = null;
+
+  /**
+   * @param {Line} line
+   * @param {Offer} offer
+   * @param {Rules} rules
+   * @param {MatchOptions} options
+   */
+  constructor(line, offer, rules, { rollback, syncTest = false, catchUp = DEFAULT_CATCH_UP }) {
+    checkRules(rules);
+    if (!(catchUp >= 1)) throw new RangeError(`catchUp is ${catchUp}, and must be at least 1`);
+    if (!(offer.frameRate > 0 && offer.checkEvery > 0 && offer.seed)) {
+      throw new ZonecastError("malformed", "the room has no frame rate or no seed");
+    }
+    this.#line = line;
+    this.#offer = offer;
+    this.#rules = rules;
+    this.#runsAhead = offer.seat !== null && offer.pace === "ahead";
+    this.#predicts = Boolean(rollback) && offer.seat !== null && !this.#runsAhead;
+    this.#testsSync = syncTest;
+    this.#catchUp = catchUp;
+    this.#reports = new Reports(offer);
+    this.#updatedAt = line.now();
+    this.simulation = new Simulation(rules, this.#firstState(), 0, syncTest);
+    this.pacing = new Pacing(offer.frameRate, line.roundTripMs());
+  }
+
+  get isDone() {
+    return this.ending !== null;
+  }
+
+  /** @param {unknown} input */
+  input(input) {
+    if (this.#offer.seat === null) {
+      throw new ZonecastError("not-allowed", "a spectator has no inputs");
+    }
+    if (!this.#line.ending) this.#inputs.push(input);
+  }
+
+  /** The room has offered its place, for the first time or after a lost connection. */
+  join() {
+    this.#start = null;
+    const have = this.#isSound ? this.#newest : null;
+    this.#line.send(["join", this.#offer.id, have, this.#predicts]);
+  }
+
+  /**
+   * @param {any[]} message
+   * @param {number} at
+   */
+  hear(message, at) {
+    const [type, first, second] = message;
+    if (typeof type === "number") {
+      this.#receive(message, at);
+    } else if (type === "start") {
+      this.#attempt(() => this.#begin(first, at));
+    } else if (type === "pong") {
+      this.pacing.ponged(first, at);
+    } else if (type === "show") {
+      this.#attempt(() => this.#line.upload(first, this.#reports.stateAt(first)));
+    } else if (type === "desync") {
+      if (second === this.#offer.seat) {
+        this.stats.desyncs++;
+        this.#isSound = false;
+      }
+      this.emitter.emit("desync", { frame: first, seat: second });
+    } else if (type === "refused") {
+      report(new ZonecastError("refused", `the room has refused this player: ${first}`));
+    }
+  }
+
+  /**
+   * Throws, once, what has stopped the match.
+   * @param {number} drawnAt The picture's time, which may be a little before `now`.
+   * @param {number} now
+   */
+  update(drawnAt, now) {
+    this.#updatedAt = now;
+    const failure = this.#run(drawnAt, now, this.#catchUp);
+    if (failure) throw failure.error;
+  }
+
+  /** @param {number} now */
+  poll(now) {
+    if (now - this.#updatedAt <= UNATTENDED_MS) return;
+    // Polls are rarer than pictures, so a low bound would let it fall behind.
+    const failure = this.#run(now, now, Math.max(this.#catchUp, DEFAULT_CATCH_UP));
+    if (failure) report(failure.error);
+  }
+
+  finish() {
+    // A listener may have closed the world, in the middle of a run.
+    if (this.#isRunning) return queueMicrotask(() => this.finish());
+    const now = this.#line.now();
+    const failure = this.#run(now, now, Infinity);
+    if (failure) report(failure.error);
+  }
+
+  #firstState() {
+    return firstState(this.#rules, this.#offer.seed ?? [], this.#offer.players);
+  }
+
+  /** @param {() => void} work */
+  #attempt(work) {
+    try {
+      work();
+    } catch (error) {
+      this.#failure = { error };
+      this.#start = null;
+      this.#isSound = false;
+      this.simulation.forgetGuesses();
+      this.#dropFrames();
+    }
+  }
+
+  #dropFrames() {
+    this.#busy.clear();
+    this.#newest = this.simulation.frame;
+  }
+
+  /**
+   * @param {any} start
+   * @param {number} at
+   */
+  #begin({ life, frame, state, newest, applied, in_ms: inMs }, at) {
+    const keepsState = !state && frame > 0;
+    if (!keepsState) {
+      const loaded = state ? load(this.#rules, decode(state)) : this.#firstState();
+      this.simulation = new Simulation(this.#rules, loaded, frame, this.#testsSync);
+      this.#dropFrames();
+    } else if (frame > this.#newest) {
+      throw new ZonecastError("malformed", `the room skipped from frame ${this.#newest} to ${frame}`);
+    }
+    this.simulation.forgetGuesses();
+    this.#reports.restart(life, keepsState);
+    this.#inputs.restart(applied);
+    this.pacing.restart(newest, at + inMs);
+    // The frames that the room never heard of will be made anew.
+    if (this.#runsAhead) this.#announced = Math.min(this.#announced, newest);
+    this.#streamAt = frame;
+    this.#promised = 0;
+    this.#isSound = true;
+    this.#start = { newest };
+  }
+
+  /**
+   * @param {any[]} run
+   * @param {number} at
+   */
+  #receive(run, at) {
+    if (!this.#start) return;
+    const { last, busy } = readRun(run, this.#streamAt);
+    // A start may go back over frames that are already here.
+    for (const frame of busy) if (frame.number > this.#newest) this.#busy.set(frame.number, frame);
+    this.#streamAt = last;
+    this.#newest = Math.max(this.#newest, last);
+    if (last > this.#start.newest) this.pacing.arrived(last, at);
+  }
+
+  /**
+   * @param {number} drawnAt
+   * @param {number} now
+   * @param {number} most Confirmed frames.
+   */
+  #run(drawnAt, now, most) {
+    // A listener may call `update`.
+    if (this.#isRunning || this.ending) return null;
+    this.#isRunning = true;
+    this.#drawnAt = Math.max(drawnAt, this.#drawnAt);
+    this.#attempt(() => this.#advance(now, most));
+    this.#isRunning = false;
+    if (this.#line.ending && this.simulation.frame >= this.#newest) {
+      this.simulation.forgetGuesses();
+      this.ending = this.#line.ending;
+      this.emitter.emit("end", this.ending);
+    }
+    const failure = this.#failure;
+    this.#failure = null;
+    return failure;
+  }
+
+  /**
+   * @param {number} now
+   * @param {number} most
+   */
+  #advance(now, most) {
+    const { pacing } = this;
+    if (this.#line.ending) {
+      this.simulation.forgetGuesses();
+      return this.#confirm(Infinity, most);
+    }
+    if (!this.#start) return;
+    if (this.#runsAhead) return this.#runAhead(now, most);
+
+    const speaks = this.#offer.seat !== null && this.#line.hasRoom;
+    const ping = speaks ? pacing.ping(now) : null;
+    if (ping !== null) this.#line.send(["ping", ping]);
+    if (speaks) this.#stamp(now);
+    if (this.#predicts) {
+      this.#confirm(Infinity, most);
+      this.#predict();
+    } else {
+      pacing.advance(this.#drawnAt, pacing.buffered(this.#drawnAt), this.#newest + 1);
+      this.#confirm(Math.floor(pacing.position), most);
+    }
+    if (speaks) this.#send(this.#reports.flush(this.simulation, now));
+  }
+
+  /** @param {unknown[][]} messages */
+  #send(messages) {
+    for (const message of messages) this.#line.send(message);
+  }
+
+  /**
+   * Runs the frames that have come, up to `last`.
+   * @param {number} last
+   * @param {number} most
+   */
+  #confirm(last, most) {
+    const { simulation } = this;
+    const end = Math.min(last, this.#newest, simulation.frame + Math.floor(most));
+    while (simulation.frame < end && !simulation.isOver) {
+      const number = simulation.frame + 1;
+      const frame = this.#busy.get(number) ?? emptyFrame(number);
+      this.#busy.delete(number);
+      // The start has counted those up to its own newest.
+      const isNews = this.#start !== null && number > this.#start.newest;
+      if (isNews && frame.inputs.some(([seat]) => seat === this.#offer.seat)) {
+        this.#inputs.acknowledge();
+      }
+      this.#step(frame);
+    }
+    if (simulation.isOver) this.#dropFrames();
+  }
+
+  /** @param {Frame} frame */
+  #step(frame) {
+    const { simulation, stats } = this;
+    const undone = simulation.confirm(frame);
+    stats.frames++;
+    if (undone > 0) stats.rollbacks++;
+    stats.deepestRollback = Math.max(stats.deepestRollback, undone);
+    if (this.#offer.seat !== null) this.#reports.note(simulation);
+    if (frame.number <= this.#announced) return;
+    this.#announced = frame.number;
+    this.emitter.emit("confirm", { state: simulation.confirmed, frame: frame.number });
+  }
+
+  /**
+   * Gives new inputs their frames, and in a strict room lets the next frames go ahead.
+   * @param {number} now
+   */
+  #stamp(now) {
+    const { frame, shownFrame, isOver } = this.simulation;
+    const { frameRate, pace } = this.#offer;
+    if (isOver || frame + frameRate < Math.max(this.#start?.newest ?? 0, this.#newest)) return;
+    const answered = this.#newest + Math.ceil(this.pacing.lead);
+    const reached =
+      pace === "strict"
+        ? Math.max(this.#promised, answered)
+        : Math.min(Math.floor(this.pacing.reach(now)), answered + frameRate);
+    const earliest = Math.max(reached, shownFrame) + 1;
+    this.stats.inputDelay = earliest - shownFrame - 1;
+    const last = this.#inputs.stamp(earliest);
+    if (last === null && (pace !== "strict" || answered < this.#promised)) return;
+    const through = last ?? answered + 1;
+    this.#promised = Math.max(this.#promised, through);
+    this.#send(this.#inputs.messages(through));
+  }
+
+  #predict() {
+    const { simulation, pacing } = this;
+    let last = this.#newest + this.#offer.frameRate;
+    if (this.#offer.pace === "strict") last = Math.min(last, Math.max(this.#promised, this.#newest));
+    pacing.advance(this.#drawnAt, pacing.predicted(this.#drawnAt), last + 1);
+    if (simulation.frame < this.#newest) return;
+    last = Math.min(last, Math.floor(pacing.position));
+    for (let used = simulation.inputsGuessed; simulation.shownFrame < last; ) {
+      const frame = emptyFrame(simulation.shownFrame + 1);
+      const input = this.#inputs.due(used, frame.number);
+      if (input) used += frame.inputs.push([Number(this.#offer.seat), input.value]);
+      if (!simulation.guess(frame)) break;
+    }
+  }
+
+  /**
+   * Makes its own frames, and sends a batch of them when one is due.
+   * @param {number} now
+   * @param {number} most
+   */
+  #runAhead(now, most) {
+    const { simulation, pacing } = this;
+    this.#confirm(Infinity, most);
+    const isBehind = !simulation.isOver && simulation.frame < (this.#start?.newest ?? 0);
+    if (isBehind || !this.#line.isOpen) return;
+    pacing.runFree(this.#drawnAt);
+    const end = Math.min(Math.floor(pacing.position), simulation.frame + Math.floor(most));
+    while (simulation.frame < end && !simulation.isOver) {
+      const frame = emptyFrame(++this.#newest);
+      const input = this.#inputs.take(frame.number);
+      if (input) frame.inputs.push([Number(this.#offer.seat), input.value]);
+      this.#step(frame);
+    }
+    const isDue = now >= this.#batchAt || simulation.isOver;
+    if (!isDue || simulation.frame <= this.#promised || !this.#line.hasRoom) return;
+    this.#batchAt = now + BATCH_MS;
+    this.#promised = simulation.frame;
+    // The room takes no checksum or claim of a frame that it has not been promised.
+    this.#send(this.#inputs.messages(simulation.frame));
+    this.#send(this.#reports.flush(simulation, now));
+  }
+}

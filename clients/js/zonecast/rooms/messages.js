@@ -1,0 +1,132 @@
+// Gives names to the parts of a room's messages, and holds what is sent to the server's limits.
+
+import { ZonecastError } from "../errors.js";
+import { MAX_DEPTH, Packed, decode, encode } from "../msgpack.js";
+import { emptyFrame } from "./rules.js";
+
+/** @import { Frame } from "./rules.js" */
+
+/** @typedef {"clocked" | "strict" | "ahead" | "turns"} Pace */
+/** @typedef {typeof REASONS[number]} Reason */
+
+/**
+ * @template [Entry=any]
+ * @typedef {object} Player
+ * @property {number} id Its character.
+ * @property {Entry} entry What it has brought.
+ */
+
+/**
+ * How a player's part in a room, or its wait for one, has ended.
+ * @template [Result=any]
+ * @typedef {object} Ending
+ * @property {Reason} reason
+ * @property {Result | null} result
+ */
+
+/**
+ * @typedef {object} Offer
+ * @property {string} id
+ * @property {string} room
+ * @property {Pace} pace
+ * @property {number} frameRate
+ * @property {number} checkEvery
+ * @property {Player[]} players
+ * @property {number | null} seat
+ * @property {number[] | null} seed
+ */
+
+/** The first element of every message to or from a room. */
+export const MARK = "r";
+export const MAX_INPUT_BYTES = 1024;
+export const MAX_RESULT_BYTES = 4 * 1024;
+/** No match has more: four hours at the highest rate. */
+const MAX_FRAMES = 4 * 3600 * 60;
+
+const REASONS = /** @type {const} */ ([
+  "finished",
+  "cancelled",
+  "tie",
+  "abandoned",
+  "failed",
+  "left",
+  "timed_out",
+  "removed",
+  "interrupted",
+]);
+
+/**
+ * A value that travels inside a `bin`.
+ * @param {Uint8Array | null | undefined} bytes
+ * @returns {any}
+ */
+export const readNested = (bytes) => (bytes ? decode(bytes) : null);
+
+/**
+ * @param {any[]} players
+ * @returns {Player[]}
+ */
+export const readPlayers = (players) => {
+  return players.map(({ id, entry }) => ({ id, entry: readNested(entry) }));
+};
+
+/**
+ * @param {any} fields
+ * @returns {Ending}
+ */
+export function readEnding({ reason, result }) {
+  return { reason: REASONS.includes(reason) ? reason : "interrupted", result: readNested(result) };
+}
+
+/**
+ * @param {any} fields
+ * @returns {Offer}
+ */
+export function readOffer(fields) {
+  const { id, room, pace, frame_rate: frameRate, check_every: checkEvery } = fields;
+  const [players, seat, seed] = [readPlayers(fields.players), fields.seat, fields.seed];
+  return { id, room, pace, frameRate, checkEvery, players, seat: seat ?? null, seed: seed ?? null };
+}
+
+/**
+ * Reads a run of frames. Only those in which something happens are made.
+ * @param {any[]} run What follows the mark.
+ * @param {number} after The frame that it follows.
+ */
+export function readRun(run, after) {
+  const last = after + run[0];
+  if (!Number.isInteger(last) || last < after || last > MAX_FRAMES || run.length % 3 !== 1) {
+    throw new ZonecastError("malformed", "the frames are not those of a match");
+  }
+  /** @type {Frame[]} */
+  const busy = [];
+  for (let at = 1, number = after; at < run.length; at += 3) {
+    const [gap, seat, input] = run.slice(at, at + 3);
+    number += gap;
+    if (!Number.isInteger(gap) || gap < 0 || number <= after || number > last) {
+      throw new ZonecastError("malformed", `frame ${number} is not in a run that ends at ${last}`);
+    }
+    if (gap > 0) busy.push(emptyFrame(number));
+    const frame = busy[busy.length - 1];
+    if (seat === null) frame.planted.push(input);
+    else if (input === null) frame.left.push(seat);
+    else frame.inputs.push([seat, input]);
+  }
+  return { last, busy };
+}
+
+/**
+ * Encodes a part of a message, if the server would take it. It closes the connection otherwise.
+ * @param {string} what
+ * @param {unknown} value
+ * @param {number} limitBytes
+ */
+export function packWithin(what, value, limitBytes) {
+  // The message around it takes one level of nesting.
+  const bytes = encode(value, MAX_DEPTH - 1);
+  if (bytes.length > limitBytes) {
+    const message = `${what} has ${bytes.length} bytes, over the limit of ${limitBytes}`;
+    throw new ZonecastError("too-large", message);
+  }
+  return new Packed(bytes);
+}

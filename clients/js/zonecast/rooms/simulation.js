@@ -1,0 +1,130 @@
+// A match's state as its frames have confirmed it, and as it is guessed to be a little later.
+
+import { ZonecastError, guarded } from "../errors.js";
+import { decode } from "../msgpack.js";
+import { differences, isAlike } from "./difference.js";
+import { copyFrame } from "./rules.js";
+import { load, packSaved, save } from "./saving.js";
+
+/** @import { Frame, Rules } from "./rules.js" */
+
+/**
+ * The inputs are compared too, since a referee rewrites each as its own type has it.
+ * @param {Frame} guess
+ * @param {Frame} frame
+ */
+function wasRight(guess, { inputs, left, planted }) {
+  if (left.length > 0 || planted.length > 0 || inputs.length !== guess.inputs.length) return false;
+  return inputs.length === 0 || isAlike(inputs, guess.inputs);
+}
+
+export class Simulation {
+  confirmed;
+  /** The last confirmed frame. */
+  frame;
+  /** Of the confirmed state; null until the end. */
+  result;
+
+  #rules;
+  #testsSync;
+  /** @type {any} Counts only while there are guesses. */
+  #predicted = null;
+  /** @type {Frame[]} */
+  #guesses = [];
+
+  /**
+   * @param {Rules} rules
+   * @param {any} state
+   * @param {number} frame
+   * @param {boolean} testsSync
+   */
+  constructor(rules, state, frame, testsSync) {
+    this.#rules = rules;
+    this.#testsSync = testsSync;
+    this.confirmed = state;
+    this.frame = frame;
+    this.result = rules.result(state) ?? null;
+    // A state of the wrong kind is refused now, and not at the first rollback or rejoin.
+    this.save();
+  }
+
+  get isOver() {
+    return this.result !== null;
+  }
+
+  get shown() {
+    return this.#guesses.length > 0 ? this.#predicted : this.confirmed;
+  }
+
+  get shownFrame() {
+    return this.frame + this.#guesses.length;
+  }
+
+  /** How many of this player's inputs the prediction has used. */
+  get inputsGuessed() {
+    return this.#guesses.reduce((count, { inputs }) => count + inputs.length, 0);
+  }
+
+  /** The confirmed state, as plain data. */
+  save() {
+    return save(this.#rules, this.confirmed);
+  }
+
+  /**
+   * Runs the next frame. Returns how many predicted frames that proves wrong.
+   * @param {Frame} frame
+   */
+  confirm(frame) {
+    const before = this.#testsSync ? packSaved(this.save()) : null;
+    this.#step(this.confirmed, frame);
+    this.frame = frame.number;
+    this.result = this.#rules.result(this.confirmed) ?? null;
+    if (before) this.#testSync(before, frame);
+
+    const guess = this.#guesses.shift();
+    const wrong = guess && !wasRight(guess, frame) ? this.#guesses.length + 1 : 0;
+    if (wrong > 0 || this.isOver) this.forgetGuesses();
+    return wrong;
+  }
+
+  /**
+   * Predicts the frame after the one that is shown. Returns false past the end.
+   * @param {Frame} frame
+   */
+  guess(frame) {
+    if ((this.#rules.result(this.shown) ?? null) !== null) return false;
+    if (this.#guesses.length === 0) this.#predicted = load(this.#rules, this.save());
+    this.#step(this.#predicted, frame);
+    this.#guesses.push(frame);
+    return true;
+  }
+
+  forgetGuesses() {
+    this.#guesses = [];
+  }
+
+  /**
+   * @param {unknown} state
+   * @param {Frame} frame
+   */
+  #step(state, frame) {
+    const step = () => this.#rules.step(state, copyFrame(frame));
+    if (this.#testsSync) step();
+    else guarded(step);
+  }
+
+  /**
+   * Runs the frame again, from the state as a player who rejoined would have been sent it.
+   * @param {Uint8Array} before
+   * @param {Frame} frame
+   */
+  #testSync(before, frame) {
+    const again = load(this.#rules, decode(before));
+    this.#step(again, frame);
+    const [first, second] = [this.save(), save(this.#rules, again)];
+    if (isAlike(first, second)) return;
+    const places = differences(first, second).join("\n  ");
+    const message = `frame ${frame.number} went another way when it was run again:\n  ${places}`;
+    throw new ZonecastError("nondeterministic", message);
+  }
+}
