@@ -85,6 +85,8 @@ export class Server {
   /** Answers a command with `[ok, value]`. */
   answer = (name, args) => [true, args];
   eachTick = () => {};
+  /** The game's one room, if it has any. */
+  room = null;
 
   #sim;
   #startedAt;
@@ -161,11 +163,13 @@ export class Server {
     const lanes = { reliable: [], motion: [], passing: [], ownDue: true, ownAt: tick };
     const input = { inputs: [], seq: 0, ack: 0, direction: STILL, heldAt: tick };
     this.#login = { socket, frameAt: tick, unreplied: [], ...lanes, ...input };
+    const capabilities = this.room ? ["rooms"] : [];
     this.say("welcome", {
-      ...{ version: 1, capabilities: [], epoch, tick, token, stream, id: 77, kind: 0, state },
+      ...{ version: 1, capabilities, epoch, tick, token, stream, id: 77, kind: 0, state },
       ...{ tick_ms: TICK_MS, frame_ticks: this.frameTicks, view_radius: 50_000, unit: UNIT },
       ...{ game: "meadow", kinds: KINDS, map: this.map, from_the_future: [1] },
     });
+    this.room?.welcomed();
   }
 
   receive(socket, bytes) {
@@ -180,6 +184,7 @@ export class Server {
     assert.equal(socket, login?.socket, `${type} before a welcome`);
     if (this.away) return;
     if (type === "ping") this.say("pong", parts[0], Math.floor(this.time * 256));
+    if (type === "r") this.room?.receive(parts);
     if (type === "input") this.#input(login, parts);
     if (type === "call") this.#call(login, parts);
     if (type === "send" && parts[0]) this.reliable(3, parts[0], ...this.answer(parts[1], parts[2]));

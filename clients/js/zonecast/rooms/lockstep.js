@@ -192,7 +192,8 @@ export class Lockstep {
       this.simulation = new Simulation(this.#rules, loaded, frame, this.#testsSync);
       this.#dropFrames();
     } else if (frame > this.#newest) {
-      throw new ZonecastError("malformed", `the room skipped from frame ${this.#newest} to ${frame}`);
+      const message = `the room has skipped from frame ${this.#newest} to ${frame}`;
+      throw new ZonecastError("malformed", message);
     }
     this.simulation.forgetGuesses();
     this.#reports.restart(life, keepsState);
@@ -333,8 +334,8 @@ export class Lockstep {
 
   #predict() {
     const { simulation, pacing } = this;
-    let last = this.#newest + this.#offer.frameRate;
-    if (this.#offer.pace === "strict") last = Math.min(last, Math.max(this.#promised, this.#newest));
+    const promised = this.#offer.pace === "strict" ? this.#promised : Infinity;
+    let last = Math.min(this.#newest + this.#offer.frameRate, Math.max(promised, this.#newest));
     pacing.advance(this.#drawnAt, pacing.predicted(this.#drawnAt), last + 1);
     if (simulation.frame < this.#newest) return;
     last = Math.min(last, Math.floor(pacing.position));

@@ -71,7 +71,8 @@ export class Replay {
     }
     while (this.frame < goal && !this.#simulation.isOver) {
       this.#step(this.#simulation);
-      if (this.frame === this.#kept.length * this.#spacing) this.#kept.push(this.#simulation.save());
+      const isNextToKeep = this.frame === this.#kept.length * this.#spacing;
+      if (isNextToKeep) this.#kept.push(this.#simulation.save());
     }
   }
 

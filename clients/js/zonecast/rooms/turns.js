@@ -42,6 +42,8 @@ export class Turns {
   #told = Promise.resolve();
   /** The last turn that the game has been told of, which is what its choice is for. */
   #turn = 0;
+  /** From a join until the next turn, the room may ignore a choice. */
+  #isJoining = true;
   /** @type {{packed: Packed, isSent: boolean} | null} Kept in case the room never got it. */
   #choice = null;
   /** The last turn whose log has come, and the last whose log has been shown. */
@@ -61,6 +63,7 @@ export class Turns {
 
   /** The room has offered its place, for the first time or after a lost connection. */
   join() {
+    this.#isJoining = true;
     this.#line.send(["join", this.#offer.id, null, false]);
   }
 
@@ -89,7 +92,7 @@ export class Turns {
   }
 
   poll() {
-    if (this.#choice?.isSent === false && this.#line.hasRoom) {
+    if (this.#choice?.isSent === false && !this.#isJoining && this.#line.hasRoom) {
       this.#choice.isSent = true;
       this.#line.send(["choose", this.#turn, this.#choice.packed]);
     }
@@ -135,6 +138,7 @@ export class Turns {
     const isAwaited = isOpen && choosing.some((seat) => seat === this.#offer.seat);
     if (number !== this.#turn || !isAwaited) this.#choice = null;
     this.#turn = number;
+    this.#isJoining = false;
     if (this.#choice) this.#choice.isSent = false;
     this.poll();
     const ms = Math.max(until - this.#line.now(), 0);
