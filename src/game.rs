@@ -10,7 +10,7 @@ use zonecast_world::Kinds;
 use crate::bots::Scenarios;
 use crate::host::{Observer, Services};
 use crate::maps::Source;
-use crate::rooms::Room;
+use crate::rooms::RoomKind;
 use crate::schema::Schema;
 use crate::tiled::Files;
 use crate::{Bot, Character, Entity, Map, Migration, Observed, Page, Trader};
@@ -38,7 +38,7 @@ pub struct Game {
     /// The command line's wall rule for the first Tiled map.
     pub(crate) walls: Option<String>,
     pub(crate) services: Services,
-    pub(crate) rooms: Vec<Room>,
+    pub(crate) rooms: Vec<RoomKind>,
     pub(crate) observers: Vec<Observer>,
     pub(crate) page: Page,
     pub(crate) scenarios: Scenarios,
@@ -240,9 +240,9 @@ impl Game {
     /// }
     /// let game = Game::new("meadow").room(RelayRoom::new("race", Mail::Raced).players(2..=8));
     /// ```
-    pub fn room(mut self, room: impl Into<Room>) -> Game {
+    pub fn room(mut self, room: impl Into<RoomKind>) -> Game {
         let room = room.into();
-        self.kinds.add_room(room.name());
+        self.kinds.add_room(room.name(), room.mail_types());
         self.rooms.push(room);
         self
     }

@@ -96,7 +96,7 @@ pub use zonecast_world::game::{
 pub mod rooms {
     pub use zonecast_protocol::room::{Frame, Lockstep, Seat, Setup};
     pub use zonecast_rooms::{
-        LockstepRoom, Played, Referee, RelayRoom, Room, TurnRoom, Turns, Whistle,
+        LockstepRoom, Played, Referee, RelayRoom, RoomKind, Seating, TurnRoom, Turns, Whistle,
     };
     pub use zonecast_world::game::Booking;
 }

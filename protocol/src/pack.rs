@@ -282,6 +282,18 @@ fn clean_value<'a>(
     Ok(rest)
 }
 
+/// Whether every integer in some [`clean`] bytes is one that JavaScript holds as a number.
+pub fn is_exact_in_javascript(mut bytes: &[u8]) -> bool {
+    while let Ok(Head { marker, bytes: size, .. }) = head(bytes) {
+        let is_small = || decode::<i64>(&bytes[..size]).is_ok_and(|it| it.unsigned_abs() < 1 << 53);
+        if matches!(marker, Marker::U64 | Marker::I64) && !is_small() {
+            return false;
+        }
+        bytes = &bytes[size..];
+    }
+    true
+}
+
 /// The one encoding of a value: each header and whole number is in its shortest form, other numbers are
 /// 64-bit floats, integer keys are decimal text, and a map's pairs are in the order of their bytes.
 pub fn canonical(bytes: &[u8]) -> Result<Vec<u8>, PackError> {

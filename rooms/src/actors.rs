@@ -1,10 +1,11 @@
 //! The lobby and each room as actors, on a thread of their own, so that a match never waits for a tick.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use actix::{
@@ -12,28 +13,41 @@ use actix::{
 };
 use rustc_hash::FxHashMap;
 use tokio::sync::Notify;
-use zonecast_protocol::EntityId;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::room::Attendance;
+use zonecast_protocol::{EntityId, Session};
 
 use crate::lobby::{Lobby, Order, RoomId, WAKE_EVERY};
 use crate::room::{Effect, Match, Report, Word};
 use crate::{Charter, Errand, Output};
 
-/// While this many errands wait, what clients say is dropped. Rooms have them send it again.
+/// While this many errands wait, what clients say is dropped. They are then offered their rooms
+/// again, as after a lost connection.
 const MAX_BACKLOG: usize = 100_000;
+
+#[derive(Default)]
+struct Backlog {
+    errands: AtomicUsize,
+    unheard: Mutex<BTreeSet<Session>>,
+}
+
+impl Backlog {
+    fn unheard(&self) -> MutexGuard<'_, BTreeSet<Session>> {
+        self.unheard.lock().expect("nothing panics while holding it")
+    }
+}
 
 /// The way to reach a world's running rooms.
 #[derive(Clone)]
 pub struct Hall {
     lobby: Addr<LobbyActor>,
-    backlog: Arc<AtomicUsize>,
+    backlog: Arc<Backlog>,
 }
 
 impl Hall {
     /// Starts the rooms' thread. `deliver` is called on it, so it should only pass things on.
     pub fn start(charter: Charter, mut deliver: impl FnMut(Vec<Output>) + Send + 'static) -> Hall {
-        let backlog = Arc::new(AtomicUsize::new(0));
+        let backlog = Arc::<Backlog>::default();
         let own = backlog.clone();
         let lobby = LobbyActor::start_in_arbiter(&Arbiter::new().handle(), move |_| {
             let shared = Rc::new(Shared {
@@ -64,16 +78,16 @@ impl Hall {
         match &errand {
             Errand::Feed(Feed::Zone(_)) => return,
             Errand::Feed(Feed::End(end)) if end.letters.is_empty() => return,
-            Errand::Attends(_, Attendance::Says(_)) if self.backlog() >= MAX_BACKLOG => return,
+            Errand::Attends(session, Attendance::Says(_))
+                if self.backlog.errands.load(Relaxed) >= MAX_BACKLOG =>
+            {
+                self.backlog.unheard().insert(*session);
+                return;
+            }
             _ => {}
         }
-        self.backlog.fetch_add(1, Relaxed);
+        self.backlog.errands.fetch_add(1, Relaxed);
         self.lobby.do_send(Heard(errand));
-    }
-
-    /// How many errands wait.
-    pub fn backlog(&self) -> usize {
-        self.backlog.load(Relaxed)
     }
 
     /// Whether the lobby is still running. Only a bug can stop it.
@@ -102,7 +116,7 @@ struct LobbyActor {
     lobby: Lobby,
     rooms: FxHashMap<RoomId, Addr<RoomActor>>,
     shared: Rc<Shared>,
-    backlog: Arc<AtomicUsize>,
+    backlog: Arc<Backlog>,
 }
 
 impl LobbyActor {
@@ -128,7 +142,10 @@ impl LobbyActor {
     }
 
     fn wake(&mut self, ctx: &mut Context<Self>) {
-        self.lobby.wake(self.shared.started.elapsed());
+        let (now, unheard) =
+            (self.shared.started.elapsed(), std::mem::take(&mut *self.backlog.unheard()));
+        unheard.into_iter().for_each(|session| self.lobby.remind(session, now));
+        self.lobby.wake(now);
         self.obey(ctx);
         ctx.run_later(WAKE_EVERY, Self::wake);
     }
@@ -150,7 +167,7 @@ impl Handler<Heard> for LobbyActor {
     type Result = ();
 
     fn handle(&mut self, Heard(errand): Heard, ctx: &mut Context<Self>) {
-        self.backlog.fetch_sub(1, Relaxed);
+        self.backlog.errands.fetch_sub(1, Relaxed);
         self.lobby.hear(errand, self.shared.started.elapsed());
         self.obey(ctx);
     }

@@ -1,5 +1,6 @@
 //! A kind of room, with the game's types erased.
 
+use std::any::TypeId;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,17 +9,22 @@ use zonecast_protocol::pack::PackError;
 use zonecast_protocol::room::{Deed, Pace, Player, Seat};
 use zonecast_protocol::{Random, Raw};
 
-use crate::{Played, Referee};
+use crate::{Played, Referee, Seating};
 
 /// A kind of room, as `Game::room` takes it. A [`LockstepRoom`](crate::LockstepRoom), a
 /// [`RelayRoom`](crate::RelayRoom) or a [`TurnRoom`](crate::TurnRoom) turns into one.
 #[derive(Clone)]
-pub struct Room(pub(crate) Arc<Kind>);
+pub struct RoomKind(pub(crate) Arc<Kind>);
 
-impl Room {
+impl RoomKind {
     /// The name that it is booked by.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    #[doc(hidden)]
+    pub fn mail_types(&self) -> &[TypeId] {
+        &self.0.mail_types
     }
 }
 
@@ -38,7 +44,11 @@ pub(crate) struct Kind {
     pub patience: Duration,
     pub longest: Duration,
     pub vet_entry: Vet,
+    pub reads_result: fn(&Raw) -> bool,
     pub mail: Mailer,
+    pub notice: Option<Box<dyn Fn(Seating) -> Raw + Send + Sync>>,
+    /// Of all the mail that it makes.
+    pub mail_types: Vec<TypeId>,
     pub model: Model,
 }
 

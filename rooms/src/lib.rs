@@ -14,8 +14,8 @@ mod room;
 mod verify;
 
 pub use actors::Hall;
-pub use game::{LockstepRoom, Played, Referee, RelayRoom, TurnRoom, Turns, Whistle};
+pub use game::{LockstepRoom, Played, Referee, RelayRoom, Seating, TurnRoom, Turns, Whistle};
 pub use inline::InlineHall;
-pub use kind::Room;
+pub use kind::RoomKind;
 pub use lobby::{Charter, Errand, Output};
 pub use verify::{Verified, verify};

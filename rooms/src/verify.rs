@@ -4,7 +4,7 @@ use zonecast_protocol::room::Reason;
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{Raw, checksum, pack};
 
-use crate::Room;
+use crate::RoomKind;
 use crate::kind::{Arbiter, Judge, Model, guard};
 use crate::room::list;
 
@@ -19,7 +19,10 @@ pub struct Verified {
 
 /// Checks a recording against a room's rules. It gives `None` if the server has no rules for it, or
 /// this copy lacks the seed. The error says where it first goes another way.
-pub fn verify(recording: &Recording, Room(kind): &Room) -> Result<Option<Verified>, String> {
+pub fn verify(
+    recording: &Recording,
+    RoomKind(kind): &RoomKind,
+) -> Result<Option<Verified>, String> {
     let Some(seed) = recording.seed else { return Ok(None) };
     let entries = |error| format!("its players' entries are not this room's: {error}");
     let players = &recording.players;

@@ -9,7 +9,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use zonecast_persistence::matches::Archive;
 use zonecast_protocol::{GatewayId, Raw, SessionId};
-use zonecast_rooms::{Charter, Errand, Hall, Output, Room};
+use zonecast_rooms::{Charter, Errand, Hall, Output, RoomKind};
 use zonecast_world::Inbound;
 use zonecast_world::actors::{Inbox, Observer};
 
@@ -37,7 +37,7 @@ pub(super) struct Rooms {
 
 impl Rooms {
     pub fn start(
-        (game, epoch, rooms): (String, u64, Vec<Room>),
+        (game, epoch, rooms): (String, u64, Vec<RoomKind>),
         inbox: Inbox,
         archive: Option<Archive>,
         registry: &mut Registry,
@@ -68,6 +68,7 @@ impl Rooms {
                         messages.entry(to.gateway).or_default().push((to.id, message))
                     }
                     Output::Results(results) => inbox.deliver(Inbound::Results(results)),
+                    Output::Signal(to, mail) => inbox.deliver(Inbound::Signal(to, mail)),
                     Output::Open(count) => _ = open.set(count as i64),
                     Output::Recorded(recording) => {
                         ended.get_or_create(&[("reason", recording.reason.to_string())]).inc();

@@ -75,6 +75,9 @@ impl Network {
                 zonecast_rooms::Output::Results(results) => {
                     server.inbound.push(Inbound::Results(results))
                 }
+                zonecast_rooms::Output::Signal(to, mail) => {
+                    server.inbound.push(Inbound::Signal(to, mail))
+                }
                 _ => {}
             }
         }

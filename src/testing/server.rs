@@ -7,7 +7,7 @@ use zonecast_protocol::Random;
 use zonecast_protocol::changes::{Feed, Timing};
 use zonecast_protocol::link::{Briefing, Netcode};
 use zonecast_protocol::recorded::{Frame, Header, Keyframe, Tape};
-use zonecast_rooms::{Charter, InlineHall, Room};
+use zonecast_rooms::{Charter, InlineHall, RoomKind};
 use zonecast_world::{Inbound, InlineWorld, Opening, Rules, recording};
 
 /// Tests get the same random numbers on every run.
@@ -22,13 +22,13 @@ pub(super) struct Server {
     pub world: InlineWorld,
     pub briefing: Briefing,
     pub inbound: Vec<Inbound>,
-    rooms: Vec<Room>,
+    rooms: Vec<RoomKind>,
     pub hall: InlineHall,
     pub reels: Vec<(Header, Keyframe, Vec<Frame>)>,
 }
 
 impl Server {
-    pub fn new(rules: Rules, rooms: Vec<Room>) -> Server {
+    pub fn new(rules: Rules, rooms: Vec<RoomKind>) -> Server {
         Server::open(Arc::new(rules), rooms, Image::default())
     }
 
@@ -38,7 +38,7 @@ impl Server {
         *self = Server { reels, ..Server::open(self.rules.clone(), self.rooms.clone(), disk) };
     }
 
-    fn open(rules: Arc<Rules>, rooms: Vec<Room>, mut disk: Image) -> Server {
+    fn open(rules: Arc<Rules>, rooms: Vec<RoomKind>, mut disk: Image) -> Server {
         let mut opening = Opening::new(rules.clone(), SEED);
         for entry in disk.entries() {
             opening.add(entry).unwrap_or_else(|error| panic!("{error}"));

@@ -1,5 +1,6 @@
 //! Everything about a game that does not change while its world runs.
 
+use std::any::TypeId;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -105,7 +106,9 @@ pub struct Kinds {
     traders: Vec<(&'static str, trade::Hear, bool)>,
     migrations: Migrations,
     services: Vec<String>,
-    rooms: Vec<String>,
+    /// Each with the types of the mail that it makes.
+    rooms: Vec<(String, Vec<TypeId>)>,
+    character_mail: Option<TypeId>,
 }
 
 impl Kinds {
@@ -116,6 +119,7 @@ impl Kinds {
 
     /// Adds the kind that new players get.
     pub fn add_character<C: Character>(&mut self) {
+        self.character_mail = Some(TypeId::of::<C::Mail>());
         self.character = Some((self.all.len() as KindId, |name| fields_of(C::new(name))));
         self.all.push(KindRules::of::<C>(|fields| Ok(Box::new(Player(state_from::<C>(fields)?)))));
     }
@@ -132,8 +136,8 @@ impl Kinds {
     }
 
     /// Lets handlers book rooms of this name.
-    pub fn add_room(&mut self, name: &str) {
-        self.rooms.push(name.into());
+    pub fn add_room(&mut self, name: &str, mail_types: &[TypeId]) {
+        self.rooms.push((name.into(), mail_types.into()));
     }
 
     /// The names of the kinds, other than the players'.
@@ -224,7 +228,7 @@ impl Rules {
             kinds: kinds.all,
             migrations: kinds.migrations,
             services: kinds.services,
-            rooms: kinds.rooms,
+            rooms: kinds.rooms.iter().map(|(name, _)| name.clone()).collect(),
             maps: Vec::new(),
         };
         for (index, kind) in rules.kinds.iter().enumerate() {
@@ -236,6 +240,12 @@ impl Rules {
             rules.rooms.iter().find(|name| rules.rooms.iter().filter(|it| it == name).count() > 1)
         {
             return Err(RulesError(format!("the game has two rooms named `{name}`")));
+        }
+        let is_foreign = |mail: &TypeId| Some(*mail) != kinds.character_mail;
+        if let Some((name, _)) = kinds.rooms.iter().find(|(_, mail)| mail.iter().any(is_foreign)) {
+            return Err(RulesError(format!(
+                "room `{name}` makes mail that is not the players' `Mail`"
+            )));
         }
         if !rules.kind(rules.character.0).body.is_solid {
             return Err(RulesError("the players' kind needs a body".into()));

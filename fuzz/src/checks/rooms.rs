@@ -114,7 +114,7 @@ pub(super) fn requests() -> Vec<ToRoom> {
 
 pub(super) fn answers() -> Vec<FromRoom> {
     let (id, room, state) = (String::from("1-2"), String::from("arena"), samples::state());
-    let (pace, seat, seed) = (Pace::Strict, Some(0), Some([1, 2, 3, 4]));
+    let (pace, seat, seed) = (Pace::Strict, Some(0), [1, 2, 3, 4]);
     let offer = Offer {
         id: id.clone(),
         room: room.clone(),
@@ -123,7 +123,6 @@ pub(super) fn answers() -> Vec<FromRoom> {
         check_every: 15,
         players: players(),
         seat,
-        seed,
     };
     vec![
         FromRoom::Idle,
@@ -132,6 +131,7 @@ pub(super) fn answers() -> Vec<FromRoom> {
         FromRoom::Offer(offer.into()),
         FromRoom::Start(Start {
             life: 1,
+            seed,
             frame: 15,
             state: Some(state.clone()),
             newest: 20,

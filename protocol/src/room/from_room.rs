@@ -74,7 +74,6 @@ pub struct Offer {
     pub check_every: u32,
     pub players: Vec<Player>,
     pub seat: Option<Seat>,
-    pub seed: Option<[u32; 4]>,
 }
 
 /// The answer to a join.
@@ -82,6 +81,7 @@ pub struct Offer {
 #[allow(missing_docs)]
 pub struct Start {
     pub life: u32,
+    pub seed: [u32; 4],
     pub frame: u32,
     pub state: Option<Raw>,
     pub newest: u32,

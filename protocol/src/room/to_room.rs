@@ -128,6 +128,9 @@ impl ToRoom {
             let frame = through.saturating_sub(parts.take("back")?);
             match parts.raw()? {
                 [pack::NIL] => return Err(PackError::Shape("an input cannot be nil".into())),
+                input if !pack::is_exact_in_javascript(input) => {
+                    return Err(PackError::Shape("an input holds an integer beyond 2^53".into()));
+                }
                 input => inputs.push((frame, within("an input", input, MAX_INPUT_BYTES)?)),
             }
         }

@@ -10,7 +10,7 @@ use zonecast_protocol::room::{Deed, Frame, Lockstep, MAX_INPUT_BYTES, Pace, Seat
 use zonecast_protocol::{Random, Raw};
 
 use super::{Played, common_settings, kind, vet};
-use crate::Room;
+use crate::RoomKind;
 use crate::kind::{Calls, FrameRules, Judge, Kind, Logic, Model, Starter};
 
 const MAX_PLANTED: usize = 16;
@@ -103,7 +103,7 @@ pub struct LockstepRoom<L> {
 
 impl<L: Lockstep> LockstepRoom<L> {
     /// A room that is booked as `name`. `mail` makes what each player's character gets of a result.
-    pub fn new<M: Serialize>(
+    pub fn new<M: Serialize + 'static>(
         name: &str,
         mail: impl Fn(Played<L::Entry, L::Result>) -> M + Send + Sync + 'static,
     ) -> Self {
@@ -148,10 +148,10 @@ impl<L: Lockstep> LockstepRoom<L> {
     }
 }
 
-impl<L: Lockstep> From<LockstepRoom<L>> for Room {
+impl<L: Lockstep> From<LockstepRoom<L>> for RoomKind {
     /// # Panics
     /// If its settings contradict each other.
-    fn from(mut room: LockstepRoom<L>) -> Room {
+    fn from(mut room: LockstepRoom<L>) -> RoomKind {
         let (is_ahead, referee) = (room.rules().0.pace == Pace::Ahead, room.logic().referee);
         let name = &room.kind.name;
         assert!(!is_ahead || room.kind.most == 1, "room `{name}` runs ahead, so it has one player");
@@ -159,7 +159,7 @@ impl<L: Lockstep> From<LockstepRoom<L>> for Room {
             !room.is_inspected || referee == Referee::Live && !is_ahead,
             "room `{name}` has an inspector, so it needs a live referee and cannot run ahead"
         );
-        Room(Arc::new(room.kind))
+        RoomKind(Arc::new(room.kind))
     }
 }
 
@@ -172,7 +172,11 @@ pub struct RelayRoom {
 
 impl RelayRoom {
     /// A room that is booked as `name`. `mail` makes what each player's character gets of a result.
-    pub fn new<Entry: Serialize + DeserializeOwned, Result: DeserializeOwned, M: Serialize>(
+    pub fn new<
+        Entry: Serialize + DeserializeOwned,
+        Result: DeserializeOwned,
+        M: Serialize + 'static,
+    >(
         name: &str,
         mail: impl Fn(Played<Entry, Result>) -> M + Send + Sync + 'static,
     ) -> RelayRoom {
@@ -182,9 +186,13 @@ impl RelayRoom {
     frame_settings!();
 }
 
-impl From<RelayRoom> for Room {
-    fn from(room: RelayRoom) -> Room {
-        Room(Arc::new(room.kind))
+impl From<RelayRoom> for RoomKind {
+    /// # Panics
+    /// If it could start with one player, whose result would never count.
+    fn from(room: RelayRoom) -> RoomKind {
+        let name = &room.kind.name;
+        assert!(room.kind.fewest > 1, "room `{name}` has no referee, so it needs two players");
+        RoomKind(Arc::new(room.kind))
     }
 }
 
@@ -215,12 +223,9 @@ impl<Input: Serialize> Whistle<'_, Input> {
 
     /// Holds something against a player. No client is told: it goes to the log, the recording and
     /// [`Played::flags`], which keep a player's first 16.
-    ///
-    /// # Panics
-    /// If `reason` is over 200 bytes.
+    /// Each is cut to 200 bytes.
     pub fn flag(&mut self, seat: Seat, reason: &str) {
-        assert!(reason.len() <= MAX_FLAG_BYTES, "a flag has at most {MAX_FLAG_BYTES} bytes");
-        self.calls.flags.push((seat, reason.into()));
+        self.calls.flags.push((seat, reason[..reason.floor_char_boundary(MAX_FLAG_BYTES)].into()));
     }
 
     /// Random numbers that no client can know.

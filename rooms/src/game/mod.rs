@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::pack::PackError;
+use zonecast_protocol::pack::{self, PackError};
 use zonecast_protocol::room::Seat;
 use zonecast_protocol::{EntityId, Raw};
 
@@ -16,6 +16,7 @@ pub use self::turns::{TurnRoom, Turns};
 use crate::kind::{Kind, Model};
 
 /// How a match went for one player. A room makes each player's mail from it.
+// It is saved in mail, so a field that is added needs `#[serde(default)]`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Played<Entry, Result> {
@@ -35,11 +36,29 @@ pub struct Played<Entry, Result> {
     pub flags: Vec<String>,
 }
 
-fn vet<T: Serialize + DeserializeOwned>(value: &Raw) -> Result<Raw, PackError> {
-    zonecast_protocol::pack::decode_whole::<T>(value.bytes()).map(|value| Raw::of(&value))
+impl<Entry, Result> Played<Entry, Result> {
+    /// For testing what a character does with a result. The player has stayed, and has no flags.
+    pub fn new(players: Vec<EntityId>, seat: Seat, entry: Entry, result: Result) -> Self {
+        Played { id: "0-0".into(), players, seat, entry, result, stayed: true, flags: Vec::new() }
+    }
 }
 
-fn kind<E: Serialize + DeserializeOwned, R: DeserializeOwned, M: Serialize>(
+/// A player has been given a seat, or has lost it while the match goes on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Seating {
+    /// The match.
+    pub id: String,
+    /// Which of the two.
+    pub is_seated: bool,
+}
+
+fn vet<T: Serialize + DeserializeOwned>(value: &Raw) -> Result<Raw, PackError> {
+    // A number that is too large for an `f32` has become infinite by now.
+    Ok(Raw::new(&pack::clean(&pack::encode(&pack::decode_whole::<T>(value.bytes())?))?))
+}
+
+fn kind<E: Serialize + DeserializeOwned, R: DeserializeOwned, M: Serialize + 'static>(
     name: &str,
     mail: impl Fn(Played<E, R>) -> M + Send + Sync + 'static,
     model: Model,
@@ -57,7 +76,10 @@ fn kind<E: Serialize + DeserializeOwned, R: DeserializeOwned, M: Serialize>(
         patience: Duration::from_secs(20),
         longest: Duration::from_mins(30),
         vet_entry: vet::<E>,
+        reads_result: |result| result.decode::<R>().is_ok(),
         mail: Box::new(mail),
+        notice: None,
+        mail_types: vec![std::any::TypeId::of::<M>()],
         model,
     }
 }
@@ -88,7 +110,7 @@ macro_rules! common_settings {
         }
 
         /// Sets how long a player may be disconnected, or hold up a strict room, before losing the
-        /// seat. The default is 20 s.
+        /// seat. Hold-ups add up, and each second of play forgives two. The default is 20 s.
         ///
         /// # Panics
         /// Unless it is from 1 s to 10 minutes.
@@ -98,7 +120,19 @@ macro_rules! common_settings {
             self
         }
 
-        /// Sets how long a match may run before it ends with no result. The default is 30 minutes.
+        /// Also tells a character when its player is given a seat, and when it loses one early, so that
+        /// it can be kept safe in between. Like `Context::signal`, this reaches only those online.
+        pub fn seating<M: Serialize + 'static>(
+            mut self,
+            mail: impl Fn(crate::Seating) -> M + Send + Sync + 'static,
+        ) -> Self {
+            self.kind.notice = Some(Box::new(move |seating| Raw::of(&mail(seating))));
+            self.kind.mail_types.push(std::any::TypeId::of::<M>());
+            self
+        }
+
+        /// Sets how long a match may run. After that lockstep has no result, and turns are resolved with
+        /// no choices. The default is 30 minutes.
         ///
         /// # Panics
         /// If it is over four hours.

@@ -11,7 +11,7 @@ use zonecast_protocol::pack::decode_whole;
 use zonecast_protocol::room::{Seat, Setup};
 
 use super::{Played, common_settings, kind};
-use crate::Room;
+use crate::RoomKind;
 use crate::kind::{Arbiter, Kind, Model, Starter, TurnRules};
 
 /// The whole state of a turn-based match, and its rules. They run only on the server, and clients
@@ -66,7 +66,7 @@ pub struct TurnRoom<T> {
 
 impl<T: Turns> TurnRoom<T> {
     /// A room that is booked as `name`. `mail` makes what each player's character gets of a result.
-    pub fn new<M: Serialize>(
+    pub fn new<M: Serialize + 'static>(
         name: &str,
         mail: impl Fn(Played<T::Entry, T::Result>) -> M + Send + Sync + 'static,
     ) -> Self {
@@ -97,9 +97,9 @@ impl<T: Turns> TurnRoom<T> {
     }
 }
 
-impl<T: Turns> From<TurnRoom<T>> for Room {
-    fn from(room: TurnRoom<T>) -> Room {
-        Room(Arc::new(room.kind))
+impl<T: Turns> From<TurnRoom<T>> for RoomKind {
+    fn from(room: TurnRoom<T>) -> RoomKind {
+        RoomKind(Arc::new(room.kind))
     }
 }
 

@@ -12,15 +12,15 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, TickEnd};
 use zonecast_protocol::link::{Action, Request};
 use zonecast_protocol::room::recording::Recording;
-use zonecast_protocol::room::{Attendance, Ending, FromRoom, ToRoom};
+use zonecast_protocol::room::{Attendance, FromRoom, Ticket, ToRoom};
 use zonecast_protocol::saved::{LetterId, Topic};
 use zonecast_protocol::{EntityId, GatewayId, Raw, Session, Tick};
 
 use self::gathering::{Gathering, Venue};
 use self::shelf::Shelf;
-use crate::Room;
+use crate::RoomKind;
 use crate::kind::Kind;
-use crate::room::{Match, Word};
+use crate::room::{Decision, Match, Word};
 
 /// How often [`Lobby::wake`] is to be called.
 pub(crate) const WAKE_EVERY: Duration = Duration::from_millis(250);
@@ -34,7 +34,7 @@ pub struct Charter {
     /// Which start of the world this is.
     pub epoch: u64,
     /// The game's kinds of room.
-    pub rooms: Vec<Room>,
+    pub rooms: Vec<RoomKind>,
     /// Makes a seed that nobody can guess.
     pub entropy: Box<dyn FnMut() -> [u32; 4] + Send>,
 }
@@ -71,6 +71,8 @@ pub enum Output {
     Send(Session, Raw),
     /// Give the world these answers to tickets, all together.
     Results(Vec<(LetterId, Option<Raw>)>),
+    /// Give this character this mail, if it is online.
+    Signal(EntityId, Raw),
     /// Keep this.
     Recorded(Box<Recording>),
     /// This many rooms are now open.
@@ -79,6 +81,13 @@ pub enum Output {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct RoomId(u64);
+
+impl RoomId {
+    /// What games and files call the match.
+    fn name(self, epoch: u64) -> String {
+        format!("{epoch}-{}", self.0)
+    }
+}
 
 /// Something for the lobby's shell to do.
 pub(crate) enum Order {
@@ -96,15 +105,16 @@ enum Place {
     Waiting(Key),
     Playing(RoomId),
     Watching(RoomId),
-    /// Its end is on the way to the disk.
-    Settling,
+    /// Its end is on the way to the disk, with the answer to this ticket.
+    Settling(LetterId),
 }
 
 /// What is to be told once some results are on disk.
 struct Settlement {
     members: Vec<EntityId>,
-    ending: Ending,
-    farewells: Vec<(EntityId, Session, Raw)>,
+    decision: Decision,
+    /// What its members have asked meanwhile.
+    deferred: Vec<(LetterId, EntityId, Ticket)>,
 }
 
 pub(crate) struct Lobby {
@@ -210,7 +220,7 @@ impl Lobby {
     fn room_of(&self, id: EntityId) -> Option<RoomId> {
         match self.places.get(&id)? {
             Place::Playing(room) | Place::Watching(room) => Some(*room),
-            Place::Waiting(_) | Place::Settling => None,
+            Place::Waiting(_) | Place::Settling(_) => None,
         }
     }
 
@@ -231,14 +241,24 @@ impl Lobby {
             Some(&(Place::Playing(room) | Place::Watching(room))) => {
                 self.orders.push(Order::Tell(room, id, Word::Attends(Some(session))));
             }
-            Some(Place::Settling) => {}
-            None => {
-                self.send(id, &self.shelf.ending(id).cloned().map_or(FromRoom::Idle, FromRoom::End))
-            }
+            Some(Place::Settling(_)) => {}
+            None => match self.shelf.ending(id) {
+                Some(messages) => {
+                    messages.into_iter().for_each(|it| self.output(Output::Send(session, it)))
+                }
+                None => self.send(id, &FromRoom::Idle),
+            },
         }
         let inviting = self.gatherings.values().filter(|it| it.invited.contains(&id));
         for invitation in inviting.filter_map(|it| it.invitation(now)).collect::<Vec<_>>() {
             self.send(id, &FromRoom::Invited(invitation));
+        }
+    }
+
+    /// Some of what a login has said was dropped. Its client says it again on hearing where it stands.
+    pub fn remind(&mut self, session: Session, now: Duration) {
+        if let Some(&id) = self.characters.get(&session) {
+            self.arrive(session, id, self.logins[&id].1, now);
         }
     }
 

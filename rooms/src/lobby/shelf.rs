@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use zonecast_protocol::EntityId;
-use zonecast_protocol::room::Ending;
+use zonecast_protocol::{EntityId, Raw};
 
 const KEPT: Duration = Duration::from_mins(10);
 /// Past this, the oldest recordings go early.
 const MAX_BYTES: usize = 64 << 20;
+/// A last log that is larger is not kept.
+const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 /// A recording is large and asking for it is not, so each viewer gets it only so often.
 const FETCHES: u8 = 3;
 
@@ -22,19 +23,20 @@ struct Copy {
 
 #[derive(Default)]
 pub(super) struct Shelf {
-    /// Those that a client has not said that it has seen.
-    endings: FxHashMap<EntityId, (Ending, Duration)>,
+    /// The last messages of each whose client has not said that it has seen them.
+    endings: FxHashMap<EntityId, (Vec<Raw>, Duration)>,
     copies: VecDeque<Copy>,
     bytes: usize,
 }
 
 impl Shelf {
-    pub fn keep_ending(&mut self, id: EntityId, ending: Ending, now: Duration) {
-        self.endings.insert(id, (ending, now + KEPT));
+    pub fn keep_ending(&mut self, id: EntityId, mut messages: Vec<Raw>, now: Duration) {
+        messages.retain(|message| message.bytes().len() <= MAX_MESSAGE_BYTES);
+        self.endings.insert(id, (messages, now + KEPT));
     }
 
-    pub fn ending(&self, id: EntityId) -> Option<&Ending> {
-        self.endings.get(&id).map(|(ending, _)| ending)
+    pub fn ending(&self, id: EntityId) -> Option<Vec<Raw>> {
+        self.endings.get(&id).map(|(messages, _)| messages.clone())
     }
 
     pub fn forget_ending(&mut self, id: EntityId) {

@@ -8,7 +8,8 @@ use zonecast_protocol::{EntityId, Raw};
 
 use super::gathering::{Entrant, Gathering, Outcome, Venue};
 use super::{Key, Lobby, Order, Output, Place, RoomId, Settlement};
-use crate::kind::guard;
+use crate::Seating;
+use crate::kind::{Kind, guard};
 use crate::room::{Decision, Match, Opening, Report, Word};
 
 const MAX_SPECTATORS: usize = 256;
@@ -16,6 +17,10 @@ const MAX_SPECTATORS: usize = 256;
 impl Lobby {
     /// Acts on a ticket that is on disk.
     pub(super) fn book(&mut self, letter: LetterId, id: EntityId, ticket: Ticket, now: Duration) {
+        if let Some(Place::Settling(first)) = self.places.get(&id) {
+            let settlement = self.settling.get_mut(first).expect("a place is in a settlement");
+            return settlement.deferred.push((letter, id, ticket));
+        }
         if matches!(self.places.get(&id), Some(Place::Watching(_))) || ticket.ask == Ask::Leave {
             self.leave(id, now);
         }
@@ -33,6 +38,7 @@ impl Lobby {
         let (kind, members) = self.rooms.get_mut(&room).expect("a place is in a room");
         if members.len() < kind.most + MAX_SPECTATORS {
             members.push(id);
+            self.orders.push(Order::Tell(room, id, Word::Watches));
             self.enter(id, Place::Watching(room), room);
         }
     }
@@ -100,12 +106,13 @@ impl Lobby {
                 kind: kind.clone(),
                 game: charter.game.clone(),
                 build: charter.build.clone(),
-                id: format!("{}-{}", charter.epoch, room.0),
+                id: room.name(charter.epoch),
                 players: entrants.into_iter().map(|it| (it.ticket, it.player)).collect(),
                 seeds: [(charter.entropy)(), (charter.entropy)()],
             };
             self.orders.push(Order::Open(room, Box::new(Match::new(opening, now))));
             members.iter().for_each(|&id| self.enter(id, Place::Playing(room), room));
+            members.iter().for_each(|&id| self.notify(&kind, room, id, true));
             self.rooms.insert(room, (kind.clone(), members));
             self.output(Output::Open(self.rooms.len()));
         }
@@ -121,10 +128,9 @@ impl Lobby {
                 self.review(key, now);
             }
             Some(&(Place::Playing(room) | Place::Watching(room))) => {
-                self.orders.push(Order::Tell(room, id, Word::Leaves));
                 self.release(room, id, Reason::Left, now);
             }
-            Some(Place::Settling) | None => {}
+            Some(Place::Settling(_)) | None => {}
         }
     }
 
@@ -132,42 +138,66 @@ impl Lobby {
     fn release(&mut self, room: RoomId, id: EntityId, reason: Reason, now: Duration) {
         let Some((kind, members)) = self.rooms.get_mut(&room) else { return };
         if members.extract_if(.., |member| *member == id).count() > 0 {
-            let (name, number) = (kind.name.clone(), format!("{}-{}", self.charter.epoch, room.0));
+            let kind = kind.clone();
+            if matches!(self.places.get(&id), Some(Place::Playing(_))) {
+                self.notify(&kind, room, id, false);
+            }
+            self.orders.push(Order::Tell(room, id, Word::Leaves));
             self.former.insert(id, room);
-            self.end(id, Ending { id: Some(number), room: name, reason, result: None }, now);
+            let (name, room) = (Some(room.name(self.charter.epoch)), kind.name.clone());
+            self.end(id, None, &Ending { id: name, room, reason, result: None }, now);
         }
     }
 
-    fn end(&mut self, id: EntityId, ending: Ending, now: Duration) {
+    fn notify(&mut self, kind: &Kind, room: RoomId, id: EntityId, is_seated: bool) {
+        let seating = Seating { id: room.name(self.charter.epoch), is_seated };
+        match guard(|| kind.notice.as_ref().map(|notice| notice(seating))) {
+            Ok(mail) => self.orders.extend(mail.map(|it| Order::Output(Output::Signal(id, it)))),
+            Err(cause) => tracing::error!(room = kind.name, cause, "a room's notice panicked"),
+        }
+    }
+
+    fn end(&mut self, id: EntityId, last_word: Option<Raw>, ending: &Ending, now: Duration) {
         self.places.remove(&id);
-        self.send(id, &FromRoom::End(ending.clone()));
-        self.shelf.keep_ending(id, ending, now);
+        let ending = Raw::new(&FromRoom::End(ending.clone()).encode());
+        let messages: Vec<_> = last_word.into_iter().chain([ending]).collect();
+        if let Some(session) = self.session(id) {
+            messages.iter().for_each(|it| self.output(Output::Send(session, it.clone())));
+        }
+        self.shelf.keep_ending(id, messages, now);
     }
 
     fn cancel(&mut self, ticket: LetterId, id: EntityId, room: &str, reason: Reason) {
         let ending = Ending { id: None, room: room.into(), reason, result: None };
-        self.settle(
-            vec![(ticket, None)],
-            Settlement { members: vec![id], ending, farewells: Vec::new() },
-        );
+        let (results, farewells, last_words) = (vec![(ticket, None)], Vec::new(), Vec::new());
+        self.settle(vec![id], Decision { results, ending, farewells, last_words, copy: None });
     }
 
     /// Gives the world some results. They enter one commit, so any of their tickets tells when it is made.
-    fn settle(&mut self, results: Vec<(LetterId, Option<Raw>)>, settlement: Settlement) {
-        self.places.extend(settlement.members.iter().map(|&id| (id, Place::Settling)));
-        self.settling.insert(results[0].0, settlement);
+    fn settle(&mut self, members: Vec<EntityId>, mut decision: Decision) {
+        let results = std::mem::take(&mut decision.results);
+        self.places.extend(members.iter().map(|&id| (id, Place::Settling(results[0].0))));
+        self.settling.insert(results[0].0, Settlement { members, decision, deferred: Vec::new() });
         self.output(Output::Results(results));
     }
 
     /// A ticket's answer is on disk.
     pub(super) fn saved(&mut self, ticket: LetterId, now: Duration) {
-        let Some(Settlement { members, ending, farewells }) = self.settling.remove(&ticket) else {
+        let Some(Settlement { members, decision, deferred }) = self.settling.remove(&ticket) else {
             return;
         };
+        let Decision { ending, farewells, last_words, copy, .. } = decision;
+        if let Some(((file, starters), id)) = copy.zip(ending.id.clone()) {
+            self.shelf.keep_copy(id, file, &[starters, members.clone()].concat(), now);
+        }
         for (_, session, message) in farewells.into_iter().filter(|(id, ..)| members.contains(id)) {
             self.output(Output::Send(session, message));
         }
-        members.into_iter().for_each(|id| self.end(id, ending.clone(), now));
+        for id in members {
+            let last_word = last_words.iter().find(|(to, _)| *to == id).map(|(_, it)| it.clone());
+            self.end(id, last_word, &ending, now);
+        }
+        deferred.into_iter().for_each(|(letter, id, ticket)| self.book(letter, id, ticket, now));
     }
 
     /// A room has something to tell.
@@ -175,13 +205,9 @@ impl Lobby {
         match report {
             Report::Released(id, reason) => self.release(room, id, reason, now),
             Report::Decided(decision) => {
-                let Decision { results, ending, farewells, copy } = *decision;
                 let (_, members) = self.rooms.remove(&room).expect("a room decides once");
                 self.former.extend(members.iter().map(|&id| (id, room)));
-                if let Some(((file, starters), id)) = copy.zip(ending.id.clone()) {
-                    self.shelf.keep_copy(id, file, &[starters, members.clone()].concat(), now);
-                }
-                self.settle(results, Settlement { members, ending, farewells });
+                self.settle(members, *decision);
                 self.output(Output::Open(self.rooms.len()));
             }
             Report::Closed(recording) => {

@@ -23,8 +23,10 @@ use crate::kind::{Kind, Model, guard};
 const LOADING: Duration = Duration::from_secs(30);
 /// Timeouts are looked at this often.
 const REVIEW: Duration = Duration::from_millis(250);
-/// A start can hold a whole match, so one member gets them no faster than this.
+/// Asking for a start is cheap, and one can hold a whole match. So a member's are at least this far
+/// apart, and come to at most so many bytes a second, as do those of all spectators together.
 const START_GAP: Duration = Duration::from_millis(500);
+const START_BYTES: u32 = 256 * 1024;
 /// How long a match that has ended waits for the states of those who disagreed.
 const EVIDENCE: Duration = Duration::from_secs(10);
 const MAX_MAIL_BYTES: usize = 16 * 1024;
@@ -32,7 +34,9 @@ const MAX_MAIL_BYTES: usize = 16 * 1024;
 /// What a room is told of a character.
 #[derive(Debug)]
 pub(crate) enum Word {
-    /// It is on this login, or on none. If it has no seat, it watches.
+    /// It is to be a spectator.
+    Watches,
+    /// It is on this login, or on none.
     Attends(Option<Session>),
     Says(ToRoom),
     Leaves,
@@ -57,8 +61,10 @@ pub(crate) enum Report {
 pub(crate) struct Decision {
     pub results: Vec<(LetterId, Option<Raw>)>,
     pub ending: Ending,
-    /// The last frames or events, which give the result away and so wait for the disk too.
+    /// The last frames, which give the result away and so wait for the disk too.
     pub farewells: Vec<(EntityId, Session, Raw)>,
+    /// What each member is to get before the ending, on whichever login it has by then.
+    pub last_words: Vec<(EntityId, Raw)>,
     /// The players' copy of the recording, and who started the match.
     pub copy: Option<(Vec<u8>, Vec<EntityId>)>,
 }
@@ -77,6 +83,8 @@ trait Play: Send {
     fn publish(&mut self, table: &mut Table, is_last: bool);
     /// When it next has something to do, other than time someone out.
     fn due(&self) -> Option<Duration>;
+    /// What tells a seat the last of a match that has ended, whatever it has missed.
+    fn last_word(&self, seat: Option<Seat>) -> Option<FromRoom>;
     fn awaits_evidence(&self) -> bool;
     fn record(&self, recording: &mut Recording);
 }
@@ -110,6 +118,8 @@ pub(crate) struct Match {
     stage: Stage,
     play: Option<Box<dyn Play>>,
     review_at: Duration,
+    /// No spectator gets a start before this.
+    spectators_at: Duration,
     span: tracing::Span,
 }
 
@@ -150,6 +160,7 @@ impl Match {
             stage: Stage::Loading { until: now + LOADING },
             play: None,
             review_at: now,
+            spectators_at: now,
             span,
         }
     }
@@ -197,9 +208,10 @@ impl Match {
                 }
             }
             _ if is_decided => {}
-            (Word::Attends(session), member) => self.attend(id, member, session, now),
-            (_, None) => {}
-            (Word::Leaves, Some(member)) => table.remove(member, Reason::Left),
+            (Word::Watches, None) => table.members.push(Member::new(id, None, now)),
+            (Word::Watches, _) | (_, None) => {}
+            (Word::Attends(session), Some(member)) => self.attend(member, session, now),
+            (Word::Leaves, Some(member)) => table.vacate(member, Reason::Left),
             (Word::Says(ToRoom::Ping(number)), Some(member)) => {
                 table.send(member, &FromRoom::Pong(number));
             }
@@ -219,30 +231,17 @@ impl Match {
         }
     }
 
-    fn attend(
-        &mut self,
-        id: EntityId,
-        member: Option<usize>,
-        session: Option<Session>,
-        now: Duration,
-    ) {
-        let members = &mut self.table.members;
-        let index = member.unwrap_or_else(|| {
-            members.push(Member::new(id, None, now));
-            members.len() - 1
-        });
-        let member = &mut members[index];
+    fn attend(&mut self, index: usize, session: Option<Session>, now: Duration) {
+        let member = &mut self.table.members[index];
         (member.session, member.joining, member.is_playing) = (session, None, false);
         member.away_since.get_or_insert(now);
 
-        let Recording { id, room, pace, frame_rate, players, seed, .. } =
-            self.recording.for_players();
+        let Recording { id, room, pace, frame_rate, players, .. } = self.recording.for_players();
         let check_every = match &self.kind.model {
             Model::Frames(rules, _) => rules.frames_per_check(),
             Model::Turns(..) => 0,
         };
-        let offer =
-            Offer { id, room, pace, frame_rate, check_every, players, seat: member.seat, seed };
+        let offer = Offer { id, room, pace, frame_rate, check_every, players, seat: member.seat };
         self.table.send(index, &FromRoom::Offer(Box::new(offer)));
     }
 
@@ -259,19 +258,9 @@ impl Match {
                 self.begin(now);
             }
         }
+        self.start_members(now);
         if let (Stage::Playing, Some(play)) = (self.stage, &mut self.play) {
             let table = &mut self.table;
-            for index in 0..table.members.len() {
-                let member = &mut table.members[index];
-                if member.started_at.is_none_or(|last| now >= last + START_GAP)
-                    && let Some(have) = member.joining.take()
-                {
-                    (member.is_playing, member.started_at) = (true, Some(now));
-                    member.life += 1;
-                    let is_astray = std::mem::take(&mut member.is_astray);
-                    play.start(table, index, have.filter(|_| !is_astray), now);
-                }
-            }
             let verdict = play.advance(table, now);
             let told = table.effects.len();
             play.publish(table, verdict.is_some());
@@ -284,6 +273,34 @@ impl Match {
             && (now >= until || !self.play.as_ref().is_some_and(|play| play.awaits_evidence()))
         {
             self.close();
+        }
+    }
+
+    fn start_members(&mut self, now: Duration) {
+        let (Stage::Playing, Some(play), table) = (self.stage, &mut self.play, &mut self.table)
+        else {
+            return;
+        };
+        for index in 0..table.members.len() {
+            let (member, told) = (&mut table.members[index], table.effects.len());
+            let is_due =
+                now >= member.start_at && (member.seat.is_some() || now >= self.spectators_at);
+            let Some(have) = member.joining.take_if(|_| is_due) else { continue };
+            member.is_playing = true;
+            member.life += 1;
+            let is_astray = std::mem::take(&mut member.is_astray);
+            play.start(table, index, have.filter(|_| !is_astray), now);
+
+            let size = |effect: &Effect| {
+                if let Effect::Send(.., it) = effect { it.bytes().len() } else { 0 }
+            };
+            let bytes: usize = table.effects[told..].iter().map(size).sum();
+            let (member, cost) =
+                (&mut table.members[index], Duration::from_secs(bytes as u64) / START_BYTES);
+            member.start_at = now + cost.max(START_GAP);
+            if member.seat.is_none() {
+                self.spectators_at = self.spectators_at.max(now.saturating_sub(REVIEW)) + cost;
+            }
         }
     }
 
@@ -310,7 +327,7 @@ impl Match {
                     let judge = (logic.start)(seed, players).expect(VETTED);
                     lockstep::Referee::new(logic, judge, self.secret)
                 });
-                Box::new(lockstep::Lockstep::new(kind, *rules, referee, players.len(), now))
+                Box::new(lockstep::Lockstep::new(kind, *rules, referee, (seed, players.len()), now))
             }
             Model::Turns(rules, start) => {
                 let game = start(seed, players).expect(VETTED);
@@ -336,6 +353,17 @@ impl Match {
             Err(reason) => (reason, None, Vec::new().into_iter()),
         };
         tracing::debug!(%reason, "a match has ended");
+        let word = |member: &Member| {
+            let word = guard(|| self.play.as_ref()?.last_word(member.seat)).ok()??;
+            Some((member.id, Raw::new(&word.encode())))
+        };
+        let last_words = self
+            .table
+            .members
+            .iter()
+            .filter(|_| reason != Reason::Failed)
+            .filter_map(word)
+            .collect();
         let recording = &mut self.recording;
         (recording.reason, recording.result) = (reason, result.clone());
         let farewells = farewells.into_iter().filter_map(|effect| match effect {
@@ -352,6 +380,7 @@ impl Match {
                 result,
             },
             farewells: farewells.collect(),
+            last_words,
             copy: self.play.is_some().then(|| (recording.for_players().encode(), starters)),
         };
         self.table.effects.push(Effect::Report(Report::Decided(Box::new(decision))));

@@ -24,7 +24,8 @@ pub(super) struct Member {
     pub is_astray: bool,
     /// How many starts it has had. Checksums from before the last no longer count.
     pub life: u32,
-    pub started_at: Option<Duration>,
+    /// It gets no other start before this.
+    pub start_at: Duration,
     /// The last frame that it was sent.
     pub sent: u32,
 }
@@ -41,7 +42,7 @@ impl Member {
             predicts: false,
             is_astray: false,
             life: 0,
-            started_at: None,
+            start_at: now,
             sent: 0,
         }
     }
@@ -80,6 +81,10 @@ impl Table {
         (0..).zip(&self.seated).filter_map(|(seat, &is_taken)| is_taken.then_some(seat))
     }
 
+    pub fn is_deserted(&self) -> bool {
+        self.seats().next().is_none()
+    }
+
     pub fn is_playing(&self, seat: Seat) -> bool {
         self.at(seat).is_some_and(|member| self.members[member].is_playing)
     }
@@ -105,14 +110,19 @@ impl Table {
         }
     }
 
+    /// Removes a member, and has the lobby tell it why.
     pub fn remove(&mut self, member: usize, reason: Reason) {
+        self.effects.push(Effect::Report(Report::Released(self.members[member].id, reason)));
+        self.vacate(member, reason);
+    }
+
+    pub fn vacate(&mut self, member: usize, reason: Reason) {
         let Member { id, seat, .. } = self.members.remove(member);
         if let Some(seat) = seat {
             tracing::debug!(player = id.0, seat, %reason, "a player has lost its seat");
             self.seated[usize::from(seat)] = false;
             self.departed.push(seat);
         }
-        self.effects.push(Effect::Report(Report::Released(id, reason)));
     }
 
     pub fn unseat(&mut self, seat: Seat, reason: Reason) {

@@ -88,8 +88,9 @@ impl Turns {
         self.history.len() >= MAX_TURNS || self.history_bytes > MAX_HISTORY_BYTES
     }
 
-    /// Resolves this turn, and any after it that wait for nobody.
-    fn resolve(&mut self, table: &Table) {
+    /// Resolves this turn, and any after it that wait for nobody. Once it `is_late` none waits, or
+    /// stalling would escape a loss.
+    fn resolve(&mut self, table: &Table, is_late: bool) {
         let mut log = Vec::new();
         loop {
             let none = vec![None; table.seated.len()];
@@ -100,7 +101,10 @@ impl Turns {
             self.history_bytes += events.bytes().len() + view.bytes().len();
             self.history.push(Resolved { left, choices, events, view });
             log.extend(happened);
-            if self.is_spent() || self.game.result().is_some() || !self.choosers(table).is_empty() {
+            if self.is_spent()
+                || self.game.result().is_some()
+                || !is_late && !self.choosers(table).is_empty()
+            {
                 break;
             }
         }
@@ -154,21 +158,25 @@ impl Play for Turns {
                 return None;
             }
         }
-        self.resolve(table);
+        self.resolve(table, now >= self.ends_at);
         (self.phase, self.until) = (Phase::Playback, now + self.rules.playback);
         self.awaited = table.seats().collect();
-        let is_over = self.is_spent() || now >= self.ends_at;
-        self.game.result().map(Ok).or(is_over.then_some(Err(Reason::Abandoned)))
+        self.game.result().map(Ok).or(self.is_spent().then_some(Err(Reason::Abandoned)))
     }
 
-    fn publish(&mut self, table: &mut Table, _: bool) {
-        if let (true, Some(events)) = (std::mem::take(&mut self.is_log_new), &self.log) {
+    fn publish(&mut self, table: &mut Table, is_last: bool) {
+        if let (true, Some(events)) = (std::mem::take(&mut self.is_log_new) && !is_last, &self.log)
+        {
             table.tell_each(|seat| self.log(events, seat));
         }
     }
 
     fn due(&self) -> Option<Duration> {
         Some(self.until)
+    }
+
+    fn last_word(&self, seat: Option<Seat>) -> Option<FromRoom> {
+        Some(self.log(self.log.as_ref()?, seat))
     }
 
     fn awaits_evidence(&self) -> bool {

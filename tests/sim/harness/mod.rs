@@ -25,7 +25,7 @@ use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::{Netcode, News, Request};
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{GatewayId, Raw, SessionId};
-use zonecast_rooms::{Errand, Room};
+use zonecast_rooms::{Errand, RoomKind};
 use zonecast_world::{Inbound, Kinds, OpenError, Tuning};
 
 const STEP: Duration = ms(5);
@@ -50,7 +50,7 @@ pub const fn at(x: i32, y: i32) -> IVec2 {
 pub struct Setup {
     pub seed: u64,
     pub kinds: fn() -> Kinds,
-    pub rooms: Vec<Room>,
+    pub rooms: Vec<RoomKind>,
     pub map: Map,
     pub other_maps: Vec<Map>,
     pub netcode: Netcode,
@@ -354,6 +354,9 @@ impl Sim {
                     world.inbound.push(Inbound::Results(results))
                 }
                 zonecast_rooms::Output::Recorded(recording) => self.matches.push(*recording),
+                zonecast_rooms::Output::Signal(to, mail) => {
+                    world.inbound.push(Inbound::Signal(to, mail))
+                }
                 zonecast_rooms::Output::Open(_) => {}
             }
         }

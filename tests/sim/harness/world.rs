@@ -14,7 +14,7 @@ use super::{Disk, Setup, Tapes};
 pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, Realm), OpenError> {
     let maps = [&setup.map].into_iter().chain(&setup.other_maps).cloned().collect();
     let mut kinds = (setup.kinds)();
-    setup.rooms.iter().for_each(|room| kinds.add_room(room.name()));
+    setup.rooms.iter().for_each(|room| kinds.add_room(room.name(), room.mail_types()));
     let rules = Arc::new(Rules::new("test", kinds, maps, setup.tuning).unwrap());
     let mut opening = Opening::new(rules.clone(), setup.seed);
     disk.entries().try_for_each(|entry| opening.add(entry))?;

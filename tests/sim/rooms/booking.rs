@@ -109,7 +109,7 @@ fn no_frame_runs_until_everyone_has_loaded_and_one_who_never_does_cancels_it() {
         sim.until_offered(ada);
         let mut game = Match::<Brawl>::join(&mut sim[ada], MatchOptions::default()).unwrap();
         sim.watch(seconds(25), |sim| game.update(&mut sim[ada]).unwrap());
-        assert_eq!(game.frame(), 0);
+        assert_eq!((game.frame(), game.starts_in()), (0, None));
         if loads {
             let _loaded = Match::<Brawl>::join(&mut sim[bo], MatchOptions::default()).unwrap();
             sim.watch(seconds(2), |sim| game.update(&mut sim[ada]).unwrap());
@@ -119,4 +119,15 @@ fn no_frame_runs_until_everyone_has_loaded_and_one_who_never_does_cancels_it() {
             assert!(sim.matches.is_empty());
         }
     }
+}
+
+#[test]
+fn leaving_and_booking_in_one_handler_switches_queues() {
+    let mut sim = world(refereed(), Setup::default());
+    let [ada, bo] = guests(&mut sim);
+    sim.command(ada, QUEUE);
+    sim.command(bo, Order::Queue { bracket: 1, length: 30 });
+    sim.command(ada, Order::Switch(1));
+    sim.until_offered(ada);
+    assert_eq!((sim.mail(ada), sim.gold(ada)), (vec!["refund".into()], PURSE - STAKE));
 }

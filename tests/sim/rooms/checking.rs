@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use zonecast::client::{MatchOptions, Reason};
-use zonecast::rooms::{Referee, Room};
+use zonecast::rooms::{Referee, RoomKind};
 use zonecast_protocol::room::differences;
 
 use super::game::{Fault, Move, PURSE, STAKE, refereed, relayed};
@@ -11,7 +11,7 @@ use super::table::Table;
 use crate::harness::Setup;
 
 /// With each kind of judge, for three players, checking every `span`.
-fn rooms(span: Duration) -> [Room; 3] {
+fn rooms(span: Duration) -> [RoomKind; 3] {
     [
         refereed().players(3..=3).check_every(span).into(),
         refereed().players(3..=3).check_every(span).referee(Referee::After).into(),

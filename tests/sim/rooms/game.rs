@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use zonecast::rooms::{
-    Booking, Frame, Lockstep, LockstepRoom, Played, RelayRoom, Seat, Setup, TurnRoom, Turns,
+    Booking, Frame, Lockstep, LockstepRoom, Played, RelayRoom, Seat, Seating, Setup, TurnRoom,
+    Turns,
 };
 use zonecast::{Character, Context, Entity, EntityId, Outcome, Random, State};
 use zonecast_world::Kinds;
@@ -33,10 +34,15 @@ pub fn turns() -> TurnRoom<Bidding> {
 /// Each entry is the length of the match.
 #[zonecast::data]
 pub enum Order {
-    Queue { bracket: u32, length: u32 },
+    Queue {
+        bracket: u32,
+        length: u32,
+    },
     Invite(Vec<EntityId>),
     Accept(EntityId),
     WrongEntry,
+    /// Leaves, and queues in another bracket.
+    Switch(u32),
     Watch(EntityId),
     Leave,
 }
@@ -44,6 +50,7 @@ pub enum Order {
 #[zonecast::data]
 pub enum Mail {
     Played(Played<u32, Seat>),
+    Seating(Seating),
     Refund,
 }
 
@@ -67,6 +74,10 @@ impl Character for Player {
             Order::Queue { bracket, length } => Booking::queue(ROOM, bracket).entry(length),
             Order::Invite(guests) => Booking::invite(ROOM, guests).entry(30),
             Order::Accept(host) => Booking::accept(ROOM, host).entry(30),
+            Order::Switch(bracket) => {
+                ctx.leave_room();
+                Booking::queue(ROOM, bracket).entry(30)
+            }
             Order::WrongEntry => Booking::queue(ROOM, 0).entry("long"),
             Order::Watch(player) => {
                 ctx.watch(player);
@@ -96,6 +107,7 @@ impl Entity for Player {
                     (false, false) => (0, "fled"),
                 }
             }
+            Mail::Seating(seating) => (0, if seating.is_seated { "seated" } else { "unseated" }),
             Mail::Refund => (STAKE, "refund"),
         };
         self.gold += gold;
@@ -128,7 +140,8 @@ pub enum Move {
     Panic,
 }
 
-/// The first seat that is still there wins, once the time is up or the rest have left.
+/// The first seat that is still there wins, once the time is up or the rest have left. If none is,
+/// all lose.
 #[zonecast::data]
 pub struct Brawl {
     pub frame: u32,
@@ -198,7 +211,7 @@ impl Lockstep for Brawl {
             return Some(seat);
         }
         let is_alone = self.present.len() > 1 && self.present.iter().filter(|&&it| it).count() == 1;
-        let first = self.present.iter().position(|&it| it)?;
+        let first = self.present.iter().position(|&it| it).unwrap_or(Seat::MAX.into());
         (self.frame >= self.length || is_alone).then_some(first as Seat)
     }
 }

@@ -196,7 +196,7 @@ fn an_input_that_is_not_the_games_costs_only_its_sender() {
         (refereed().players(3..=3).into(), Reason::Removed),
         (relayed().players(3..=3).into(), Reason::Finished),
     ] {
-        let room: zonecast::rooms::Room = room;
+        let room: zonecast::rooms::RoomKind = room;
         let mut table = Table::plain(room, 3, 100);
         table.hands[2].eagerness = 0;
         table.until_frame(30);
@@ -206,4 +206,17 @@ fn an_input_that_is_not_the_games_costs_only_its_sender() {
             .inject(table.hands[2].who, ToRoom::Inputs { through: 0, seq: 1, inputs }.encode());
         assert_eq!(table.finish(), [Reason::Finished, Reason::Finished, third]);
     }
+}
+
+#[test]
+fn letting_a_frame_through_now_and_then_does_not_hold_a_strict_room_for_ever() {
+    let mut table = Table::plain(refereed().strict().patience(seconds(5)), 2, LONG);
+    table.until_frame(30);
+    for _ in 0..3 {
+        table.hands[1].is_frozen = true;
+        table.run(seconds(4));
+        table.hands[1].is_frozen = false;
+        table.run(ms(50));
+    }
+    assert_eq!(table.sim.reason(table.hands[1].who), Some(Reason::TimedOut));
 }

@@ -1,15 +1,15 @@
 //! Each booking gets one piece of mail, whenever the world dies.
 
 use zonecast::client::{MatchOptions, Reason};
-use zonecast::rooms::Room;
+use zonecast::rooms::{Referee, RoomKind};
 
-use super::game::{Move, Order, PURSE, STAKE, refereed, relayed};
+use super::game::{Mail, Move, Order, PURSE, STAKE, refereed, relayed};
 use super::table::{Table, guests, world};
 use crate::harness::{Setup, ms, seconds};
 
 #[test]
 fn a_crash_at_any_moment_around_the_end_pays_once_and_takes_back_nothing_that_was_told() {
-    let rooms: [(Room, bool); 2] = [(refereed().into(), true), (relayed().into(), false)];
+    let rooms: [(RoomKind, bool); 2] = [(refereed().into(), true), (relayed().into(), false)];
     for (room, is_refereed) in rooms {
         let (mut paid_untold, mut paid_told, mut refunded) = (0, 0, 0);
         for steps in 0..110 {
@@ -92,4 +92,32 @@ fn a_match_that_runs_too_long_or_that_everyone_leaves_has_no_result() {
     table.until_frame(20);
     table.hands.iter().for_each(|hand| table.sim[hand.who].leave_room());
     assert_eq!((table.finish(), table.gold()), (vec![Reason::Left; 2], vec![PURSE; 2]));
+}
+
+#[test]
+fn leaving_a_refereed_match_does_not_escape_a_loss() {
+    for referee in [Referee::Live, Referee::After] {
+        let mut table = Table::plain(refereed().ahead().referee(referee), 1, 600);
+        table.until_frame(20);
+        table.sim[table.hands[0].who].leave_room();
+        table.finish();
+        assert_eq!(table.sim.mail(table.hands[0].who), ["fled"]);
+        zonecast_rooms::verify(&table.sim.matches[0], &table.sim.setup.rooms[0]).unwrap();
+    }
+}
+
+#[test]
+fn a_character_can_be_told_when_it_has_a_seat_and_when_it_loses_one_early() {
+    let mut table = Table::plain(refereed().players(3..=3).seating(Mail::Seating), 3, 100);
+    table.until_frame(20);
+    table.sim[table.hands[2].who].leave_room();
+    table.finish();
+    assert_eq!(table.sim.mail(table.hands[0].who), ["seated", "won"]);
+    assert_eq!(table.sim.mail(table.hands[2].who), ["seated", "unseated", "fled"]);
+}
+
+#[test]
+#[should_panic(expected = "room `pit` makes mail that is not the players' `Mail`")]
+fn a_room_whose_mail_no_character_could_read_stops_the_start() {
+    world(refereed().seating(|seating| seating), Setup::default());
 }

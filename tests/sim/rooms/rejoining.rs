@@ -1,7 +1,7 @@
 //! Lost connections, reloaded pages and spectators.
 
 use zonecast::client::{MatchOptions, Reason};
-use zonecast::rooms::{Referee, Room};
+use zonecast::rooms::{Referee, RoomKind};
 use zonecast_protocol::room::recording::Recording;
 
 use super::game::{Order, refereed, relayed};
@@ -13,7 +13,8 @@ const LONG: u32 = 20_000;
 #[test]
 fn every_input_runs_once_through_dropped_connections_and_links() {
     for seed in 0..12 {
-        let rooms: [Room; 3] = [refereed().into(), relayed().into(), refereed().strict().into()];
+        let rooms: [RoomKind; 3] =
+            [refereed().into(), relayed().into(), refereed().strict().into()];
         let setup = Setup { seed, gateways: 2, ..Setup::lagging(120, 60) };
         let options = [MatchOptions::default().rollback(), MatchOptions::default()];
         let mut table = Table::new(rooms[seed as usize % 3].clone(), setup, LONG, &options);
@@ -50,7 +51,7 @@ fn after_a_short_gap_only_the_missing_frames_come() {
 
 #[test]
 fn a_reloaded_page_rejoins_a_ten_minute_match_from_a_recent_state() {
-    let rooms: [Room; 3] =
+    let rooms: [RoomKind; 3] =
         [refereed().into(), refereed().referee(Referee::After).into(), relayed().into()];
     for room in rooms {
         let mut table =
@@ -143,6 +144,9 @@ fn a_spectator_joins_late_sees_the_same_and_cannot_play() {
     let [fan] = guests(&mut table.sim);
     let player = table.sim.id(table.hands[0].who);
     table.sim[fan].call(&Order::Watch(player));
+    table.run(seconds(1));
+    table.sim[fan].call(&Order::Watch(player));
+    table.run(seconds(1));
     table.seat(fan, MatchOptions::default().rollback());
     assert!(table.hands[2].game.input(&super::game::Move::Hit(1)).is_err());
     assert_eq!(table.finish(), [Reason::Finished; 3]);

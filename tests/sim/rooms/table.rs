@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use zonecast::client::{Match, MatchOptions, Options, Reason};
 use zonecast::fixed::checksum;
-use zonecast::rooms::Room;
+use zonecast::rooms::RoomKind;
 
 use super::game::{Brawl, FAULT, Fault, Move, Order, kinds};
 use crate::harness::{Setup, Sim, Who, ms, seconds};
 
-pub fn world(room: impl Into<Room>, setup: Setup) -> Sim {
+pub fn world(room: impl Into<RoomKind>, setup: Setup) -> Sim {
     Sim::new(Setup { kinds, rooms: vec![room.into()], ..setup })
 }
 
@@ -62,7 +62,7 @@ pub struct Table {
 impl Table {
     /// A match of `length` frames, with a player for each of `options`, seated in that order.
     pub fn new(
-        room: impl Into<Room>,
+        room: impl Into<RoomKind>,
         setup: Setup,
         length: u32,
         options: &[MatchOptions],
@@ -75,7 +75,7 @@ impl Table {
         table
     }
 
-    pub fn plain(room: impl Into<Room>, players: usize, length: u32) -> Table {
+    pub fn plain(room: impl Into<RoomKind>, players: usize, length: u32) -> Table {
         Table::new(room, Setup::lagging(60, 10), length, &vec![MatchOptions::default(); players])
     }
 

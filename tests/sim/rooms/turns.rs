@@ -149,3 +149,28 @@ fn leaving_does_not_escape_a_loss() {
     assert_eq!(bo.hear(sim).last().unwrap(), &Reason::Left.to_string());
     assert_eq!((sim.mail(ada.0), sim.mail(bo.0)), (vec!["won".into()], vec!["fled".into()]));
 }
+
+#[test]
+fn stalling_does_not_escape_a_loss_either() {
+    let (mut sim, [mut ada, bo]) = auction(90);
+    let sim = &mut sim;
+    ada.hear(sim);
+    ada.bid(sim, 4);
+    sim.run(seconds(1_810));
+    assert_eq!((sim.mail(ada.0), sim.mail(bo.0)), (vec!["won".into()], vec!["lost".into()]));
+}
+
+#[test]
+fn a_player_who_is_away_at_the_end_gets_the_last_log_on_coming_back() {
+    let (mut sim, [mut ada, mut bo]) = auction(1);
+    let sim = &mut sim;
+    [&mut ada, &mut bo].into_iter().for_each(|bidder| _ = bidder.hear(sim));
+    ada.bid(sim, 4);
+    ada.hear(sim);
+    sim.players[ada.0.0].down.stalled_until = sim.now + seconds(100);
+    bo.bid(sim, 1);
+    sim.run(seconds(1));
+    sim.drop_connection(ada.0);
+    sim.players[ada.0.0].down.stalled_until = sim.now;
+    assert_eq!(ada.hear(sim), ["[[4, 1]]", "finished"]);
+}

@@ -9,7 +9,7 @@ use zonecast_protocol::changes::{Audience, Event};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Action, Request};
 use zonecast_protocol::pack::Named;
-use zonecast_protocol::saved::{Letter, LetterId, Record, TokenHash};
+use zonecast_protocol::saved::{Leg, Letter, LetterId, Record, TokenHash, Topic};
 use zonecast_protocol::{EntityId, GatewayId, Raw, Session};
 
 use super::{Admission, Realm};
@@ -48,6 +48,8 @@ pub enum Inbound {
     Results(Vec<(LetterId, Option<Raw>)>),
     /// The game's mail, from outside the world.
     Mail(EntityId, Raw),
+    /// The same, but dropped unless it can be handled now.
+    Signal(EntityId, Raw),
     /// An operator replaces an undelivered letter, or drops it.
     Settle(LetterId, Option<Box<Letter>>),
     /// An operator tells every player something.
@@ -114,6 +116,15 @@ impl Realm {
                 self.wants_commit = true;
             }
             Inbound::Mail(to, mail) => self.post.accept_from_outside(to, mail),
+            Inbound::Signal(to, mail) => {
+                self.post.accept(Letter {
+                    from: OUTSIDE,
+                    to,
+                    leg: Leg::Signal,
+                    topic: Topic::Game,
+                    mail,
+                });
+            }
             Inbound::Settle(id, letter) => self.post.settle(id, letter.map(|letter| *letter)),
             Inbound::Announcement(text) => {
                 let event = Named::of(&Told::Announcement { text }).expect("it is a variant");

@@ -8,7 +8,7 @@ import { decode, encode } from "@msgpack/msgpack";
 import { checksum, random } from "../../zonecast.js";
 import { Simulation } from "./simulation.js";
 
-export const SEED = [1, 2, 3, 4];
+export const SEED = [5, 6, 7, 8];
 export const ENTRIES = [{ bag: ["rope"] }, { bag: [] }];
 
 /** Rules that keep and change whatever they are given, and remember every input. */
@@ -95,7 +95,7 @@ export class Room {
     const players = ENTRIES.map((entry, at) => ({ id: 77 + at, entry: encode(entry) }));
     const rates = { frame_rate: frameRate, check_every: checkEvery };
     this.standing = "offer";
-    this.say("offer", { id, room: "duel", pace, players, seat, seed: SEED, ...rates });
+    this.say("offer", { id, room: "duel", pace, players, seat, ...rates });
   }
 
   end(reason, result = null) {
@@ -132,7 +132,7 @@ export class Room {
     const inMs = this.frame === 0 ? Math.max(Math.floor(this.#origin - now), 0) : 0;
     [this.#waiting, this.#isPlaying, this.#sent] = [[], true, frame];
     const counts = { newest: this.frame, applied: this.#applied, in_ms: inMs };
-    this.say("start", { life: ++this.life, frame, state, ...counts });
+    this.say("start", { life: ++this.life, seed: SEED, frame, state, ...counts });
     if (frame < this.frame) this.#publish();
   }
 

@@ -17,6 +17,8 @@ import { Simulation } from "./simulation.js";
 /** @import { Ending, Offer } from "./messages.js" */
 /** @import { Frame, Rules } from "./rules.js" */
 
+/** The seed of the state that is shown before the start, when the real one is not yet known. */
+const STAND_IN = [1, 2, 3, 4];
 const DEFAULT_CATCH_UP = 64;
 /** How often a player who runs ahead sends what it has done. */
 const BATCH_MS = 500;
@@ -30,6 +32,7 @@ export class Lockstep {
   stats = { frames: 0, rollbacks: 0, deepestRollback: 0, desyncs: 0, inputDelay: 0 };
   /** @type {Ending | null} Set once the last frames have run. */
   ending = null;
+  hasStarted = false;
   simulation;
   pacing;
 
@@ -72,8 +75,8 @@ export class Lockstep {
   constructor(line, offer, rules, { rollback, syncTest = false, catchUp = DEFAULT_CATCH_UP }) {
     checkRules(rules);
     if (!(catchUp >= 1)) throw new RangeError(`catchUp is ${catchUp}, and must be at least 1`);
-    if (!(offer.frameRate > 0 && offer.checkEvery > 0 && offer.seed)) {
-      throw new ZonecastError("malformed", "the room has no frame rate or no seed");
+    if (!(offer.frameRate > 0 && offer.checkEvery > 0)) {
+      throw new ZonecastError("malformed", "the room has no frame rate");
     }
     this.#line = line;
     this.#offer = offer;
@@ -84,8 +87,13 @@ export class Lockstep {
     this.#catchUp = catchUp;
     this.#reports = new Reports(offer);
     this.#updatedAt = line.now();
-    this.simulation = new Simulation(rules, this.#firstState(), 0, syncTest);
+    this.simulation = new Simulation(rules, this.#firstState(STAND_IN), 0, syncTest);
     this.pacing = new Pacing(offer.frameRate, line.roundTripMs());
+  }
+
+  get startsIn() {
+    const frames = Math.max(-this.pacing.position, 0);
+    return this.hasStarted ? (1000 * frames) / this.#offer.frameRate : null;
   }
 
   get isDone() {
@@ -159,8 +167,9 @@ export class Lockstep {
     if (failure) report(failure.error);
   }
 
-  #firstState() {
-    return firstState(this.#rules, this.#offer.seed ?? [], this.#offer.players);
+  /** @param {number[]} seed */
+  #firstState(seed) {
+    return firstState(this.#rules, seed, this.#offer.players);
   }
 
   /** @param {() => void} work */
@@ -185,10 +194,10 @@ export class Lockstep {
    * @param {any} start
    * @param {number} at
    */
-  #begin({ life, frame, state, newest, applied, in_ms: inMs }, at) {
+  #begin({ life, seed, frame, state, newest, applied, in_ms: inMs }, at) {
     const keepsState = !state && frame > 0;
     if (!keepsState) {
-      const loaded = state ? load(this.#rules, decode(state)) : this.#firstState();
+      const loaded = state ? load(this.#rules, decode(state)) : this.#firstState(seed);
       this.simulation = new Simulation(this.#rules, loaded, frame, this.#testsSync);
       this.#dropFrames();
     } else if (frame > this.#newest) {
@@ -205,6 +214,7 @@ export class Lockstep {
     this.#promised = 0;
     this.#isSound = true;
     this.#start = { newest };
+    this.hasStarted = true;
   }
 
   /**
@@ -324,7 +334,9 @@ export class Lockstep {
         ? Math.max(this.#promised, answered)
         : Math.min(Math.floor(this.pacing.reach(now)), answered + frameRate);
     const earliest = Math.max(reached, shownFrame) + 1;
-    this.stats.inputDelay = earliest - shownFrame - 1;
+    // A prediction stands still before the first frame and after its result.
+    const isRunning = shownFrame > 0 && shownFrame + 1 >= Math.floor(this.pacing.position);
+    if (isRunning) this.stats.inputDelay = earliest - shownFrame - 1;
     const last = this.#inputs.stamp(earliest);
     if (last === null && (pace !== "strict" || answered < this.#promised)) return;
     const through = last ?? answered + 1;

@@ -72,6 +72,14 @@ export class Match {
   }
 
   /**
+   * The milliseconds until frames begin, and 0 from then on. It is null until everyone has loaded,
+   * and until then `state` is only a stand-in, made from another seed.
+   */
+  get startsIn() {
+    return this.#lockstep.startsIn;
+  }
+
+  /**
    * The state that no rollback will change.
    * @returns {State}
    */

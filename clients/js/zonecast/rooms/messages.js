@@ -33,7 +33,6 @@ import { emptyFrame } from "./rules.js";
  * @property {number} checkEvery
  * @property {Player[]} players
  * @property {number | null} seat
- * @property {number[] | null} seed
  */
 
 /** The first element of every message to or from a room. */
@@ -84,8 +83,8 @@ export function readEnding({ reason, result }) {
  */
 export function readOffer(fields) {
   const { id, room, pace, frame_rate: frameRate, check_every: checkEvery } = fields;
-  const [players, seat, seed] = [readPlayers(fields.players), fields.seat, fields.seed];
-  return { id, room, pace, frameRate, checkEvery, players, seat: seat ?? null, seed: seed ?? null };
+  const [players, seat] = [readPlayers(fields.players), fields.seat];
+  return { id, room, pace, frameRate, checkEvery, players, seat: seat ?? null };
 }
 
 /**
@@ -116,6 +115,15 @@ export function readRun(run, after) {
 }
 
 /**
+ * @param {unknown} value As decoded.
+ * @returns {boolean}
+ */
+function isExact(value) {
+  if (typeof value === "object" && value !== null) return Object.values(value).every(isExact);
+  return typeof value !== "bigint" && value !== 2 ** 53 && value !== -(2 ** 53);
+}
+
+/**
  * Encodes a part of a message, if the server would take it. It closes the connection otherwise.
  * @param {string} what
  * @param {unknown} value
@@ -127,6 +135,9 @@ export function packWithin(what, value, limitBytes) {
   if (bytes.length > limitBytes) {
     const message = `${what} has ${bytes.length} bytes, over the limit of ${limitBytes}`;
     throw new ZonecastError("too-large", message);
+  }
+  if (!isExact(decode(bytes))) {
+    throw new ZonecastError("malformed", `${what} holds an integer beyond 2^53`);
   }
   return new Packed(bytes);
 }

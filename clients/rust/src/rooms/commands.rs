@@ -17,6 +17,9 @@ pub(super) fn encode(value: &impl Serialize) -> Result<Raw, Error> {
     let bytes =
         pack::clean(&pack::encode(&(value,))).map_err(|it| Error::Unsendable(it.to_string()))?;
     match bytes.len() - 1 {
+        _ if !pack::is_exact_in_javascript(&bytes) => {
+            Err(Error::Unsendable("it holds an integer beyond 2^53".into()))
+        }
         ..=MAX_INPUT_BYTES => Ok(Raw::new(&bytes[1..])),
         size => Err(Error::Unsendable(format!(
             "it has {size} bytes, over the limit of {MAX_INPUT_BYTES}"

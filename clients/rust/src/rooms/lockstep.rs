@@ -17,6 +17,9 @@ use crate::{Ending, Error, Session, Status};
 /// How often a player who runs ahead sends what it has done.
 const BATCH: Duration = Duration::from_millis(500);
 
+/// The seed of the state that is shown before the start. The real one would let a player pick its match.
+const STAND_IN: [u32; 4] = [1, 2, 3, 4];
+
 /// How to play a [`Match`]. The default shows only confirmed frames.
 #[derive(Clone, Copy, Debug)]
 pub struct MatchOptions {
@@ -84,6 +87,7 @@ pub struct Match<L> {
     start: Option<Start>,
     /// Whether its state is one to go on from.
     is_sound: bool,
+    has_started: bool,
     /// The frame that the room's next run follows.
     stream_at: u32,
     /// It has sent all its inputs up to this frame.
@@ -110,7 +114,7 @@ impl<L: Lockstep> Match<L> {
         }
         options.predicts &= offer.seat.is_some() && offer.pace != Pace::Ahead;
         let mut joined = Match {
-            simulation: Simulation::new(beginning(&line)?, 0, options.tests_sync),
+            simulation: Simulation::new(beginning(&line, STAND_IN)?, 0, options.tests_sync),
             timeline: Timeline::new(offer.frame_rate, session.stats().rtt.as_secs_f64()),
             line,
             options,
@@ -119,6 +123,7 @@ impl<L: Lockstep> Match<L> {
             frames: VecDeque::new(),
             start: None,
             is_sound: false,
+            has_started: false,
             stream_at: 0,
             promised: 0,
             batch: Default::default(),
@@ -204,6 +209,14 @@ impl<L: Lockstep> Match<L> {
         (self.timeline.position() - f64::from(self.frame())).clamp(0.0, 1.0)
     }
 
+    /// How long until frames begin, and zero from then on. It is `None` until everyone has loaded, and
+    /// until then the state is only a stand-in, made from another seed.
+    pub fn starts_in(&self) -> Option<Duration> {
+        let frames = (-self.timeline.position()).max(0.0);
+        self.has_started
+            .then(|| Duration::from_secs_f64(frames / f64::from(self.line.offer.frame_rate)))
+    }
+
     /// The state that no rollback will change.
     pub fn confirmed(&self) -> &L {
         &self.simulation.confirmed
@@ -285,7 +298,7 @@ impl<L: Lockstep> Match<L> {
     fn begin(&mut self, mut start: Start, at: f64) -> Result<(), Error> {
         let state = match start.state.take() {
             Some(state) => Some(state.decode().map_err(unreadable)?),
-            None if start.frame == 0 => Some(beginning(&self.line)?),
+            None if start.frame == 0 => Some(beginning(&self.line, start.seed)?),
             None if start.frame <= self.newest() => None,
             None => return Err(Error::Decode("the room has skipped some frames".into())),
         };
@@ -303,7 +316,7 @@ impl<L: Lockstep> Match<L> {
         self.timeline.restart(start.newest, at + f64::from(start.in_ms) / 1000.0);
         self.batch.0.clear();
         (self.stream_at, self.promised, self.is_sound) = (start.frame, 0, true);
-        self.start = Some(start);
+        (self.start, self.has_started) = (Some(start), true);
         Ok(())
     }
 
@@ -364,7 +377,9 @@ impl<L: Lockstep> Match<L> {
             }
         };
         let earliest = earliest.max(self.frame() + 1);
-        self.stats.input_delay = earliest - self.frame() - 1;
+        if self.frame() > 0 && self.state().result().is_none() {
+            self.stats.input_delay = earliest - self.frame() - 1;
+        }
         let (seq, inputs) = self.commands.stamp(earliest);
         let through =
             inputs.last().map_or(if is_strict { newest + lead + 1 } else { 0 }, |it| it.0);
@@ -423,7 +438,6 @@ impl<L: Lockstep> Match<L> {
     }
 }
 
-fn beginning<L: Lockstep>(Line { offer, .. }: &Line) -> Result<L, Error> {
-    let seed = offer.seed.ok_or_else(|| Error::Decode("the room has no seed".into()))?;
+fn beginning<L: Lockstep>(Line { offer, .. }: &Line, seed: [u32; 4]) -> Result<L, Error> {
     Ok(L::start(Setup::decode(seed, &offer.players).map_err(unreadable)?))
 }

@@ -15,6 +15,7 @@ use crate::{Ending, Error, Session, Value};
 #[non_exhaustive]
 pub enum TurnEvent {
     /// A turn is open. It comes again after a lost connection.
+    #[non_exhaustive]
     Turn {
         /// The first is 1.
         number: u32,
@@ -30,7 +31,10 @@ pub enum TurnEvent {
     /// This player's choice is not allowed, for this reason. It may choose again.
     Refused(String),
     /// One or more turns have been resolved. Show it, and then call [`TurnMatch::played`].
+    #[non_exhaustive]
     Log {
+        /// The last of them.
+        turn: u32,
         /// A list of the game's `Event`.
         events: Value,
         /// The `View` after them.
@@ -94,7 +98,7 @@ impl TurnMatch {
                 FromRoom::Log { turn, .. } if self.log == (turn, true) => self.played(session),
                 FromRoom::Log { turn, events, view } if turn != self.log.0 => {
                     self.log = (turn, false);
-                    return Some(TurnEvent::Log { events: Value(events), view: Value(view) });
+                    return Some(TurnEvent::Log { turn, events: Value(events), view: Value(view) });
                 }
                 FromRoom::End(ending) => return Some(TurnEvent::End(ending.into())),
                 _ => {}

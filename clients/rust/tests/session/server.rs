@@ -133,7 +133,7 @@ impl Server {
             Upstream::Hello(_) => return Some(self.welcome()),
             Upstream::Ping(number) => return Some(Downstream::Pong(number, time).encode()),
             Upstream::Input(input) => self.inputs.push(input),
-            Upstream::Command { .. } | Upstream::Account(_) => {}
+            Upstream::Command { .. } | Upstream::Account(_) | Upstream::Room(_) => {}
         }
         None
     }

@@ -1,6 +1,7 @@
 //! One player's inputs on their way into frames. Each runs once, in order, and one a frame.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use zonecast_protocol::Raw;
 use zonecast_protocol::room::MAX_WAITING_INPUTS;
@@ -17,6 +18,10 @@ pub(super) struct Inputs {
     /// The player has sent all that it has for the frames up to this one.
     pub through: u32,
     bytes: usize,
+    /// Since when the next frame has waited for this player.
+    held_since: Option<Duration>,
+    /// How long it has held up earlier frames, less what has been forgiven.
+    debt: Duration,
 }
 
 impl Inputs {
@@ -41,6 +46,17 @@ impl Inputs {
         let (_, input) = self.waiting.pop_front_if(|(due, _)| *due <= frame)?;
         self.applied += 1;
         Some(input)
+    }
+
+    /// Notes whether the next frame waits for this player, and returns how long it has held the match up.
+    pub fn hold(&mut self, is_holding: bool, now: Duration) -> Duration {
+        let since = std::mem::replace(&mut self.held_since, is_holding.then_some(now));
+        self.debt += since.map_or(Duration::ZERO, |since| now - since);
+        self.debt
+    }
+
+    pub fn forgive(&mut self, span: Duration) {
+        self.debt = self.debt.saturating_sub(span);
     }
 
     /// Drops those that wait. A client that starts again sends what it still wants.

@@ -88,7 +88,7 @@ impl Lockstep {
         let (mut seats, needed): (Vec<_>, _) =
             (self.witnesses(table, frame).collect(), table.seats().count().clamp(1, 2));
         if seats.len() >= needed {
-            // They take turns, so that one who never answers only makes the state older.
+            // They take turns. One who never answers makes rejoining slower, and no less right.
             let turn = (frame / every) as usize % seats.len();
             seats.rotate_left(turn);
             self.states.ask_snapshot(table, &seats[..needed], frame, sum);
@@ -97,7 +97,7 @@ impl Lockstep {
 
     /// The verdict, if there is one yet.
     pub(super) fn conclude(&mut self, table: &mut Table, now: Duration) -> Option<Verdict> {
-        let is_over = self.is_over(table);
+        let is_over = self.is_over();
         let earliest = self.claims.iter().flatten().min_by_key(|claim| claim.frame).cloned();
         let Some(referee) = &mut self.referee else {
             return match earliest {
@@ -149,9 +149,17 @@ impl Lockstep {
         match tally(&votes, 2) {
             Tally::Majority(None) => self.correct(table, frame, &self.claimants(frame)),
             Tally::Majority(result) => {
-                let seat = seats[votes.iter().position(|vote| vote.as_ref() == Some(&result))?];
+                // One of them may have written it in a form that does not decode.
+                let agreeing =
+                    seats.iter().zip(&votes).filter(|(_, vote)| vote.as_ref() == Some(&result));
+                let mut forms = agreeing.filter_map(|(&seat, _)| self.claims[seat].clone());
                 self.run.truncate(frame);
-                return self.claims[seat].as_ref().map(|claim| Ok(claim.result.clone()));
+                return Some(
+                    forms
+                        .find(|it| (self.reads_result)(&it.result))
+                        .map(|it| it.result)
+                        .ok_or(Reason::Failed),
+                );
             }
             Tally::Open if now < earliest.made_at + self.patience => {}
             Tally::Open | Tally::Tie => return Some(Err(Reason::Tie)),

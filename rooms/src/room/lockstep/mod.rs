@@ -35,19 +35,21 @@ const HEAD_START: Duration = Duration::from_secs(1);
 const QUIET: Duration = Duration::from_millis(250);
 /// A client that has missed no more than this is sent the frames, and not a state.
 const SHORT_GAP: Duration = Duration::from_secs(10);
-/// After a start, inputs from before it may arrive for this long.
-const IN_FLIGHT: Duration = Duration::from_secs(5);
+/// How long a referee plays on once everyone has left, so that leaving does not escape a loss.
+const AFTERMATH: Duration = Duration::from_mins(1);
 
 pub(super) struct Lockstep {
     rules: FrameRules,
     patience: Duration,
+    reads_result: fn(&Raw) -> bool,
     last_frame: u32,
     /// Every frame so far.
     run: Run,
     /// When frame 0 was, as later frames are timed from it.
     origin: Duration,
-    /// Since when the next frame has waited for a player.
-    held_since: Option<Duration>,
+    seed: [u32; 4],
+    /// Whether the next frame waits for a player.
+    is_held: bool,
     inputs: Vec<Inputs>,
     referee: Option<Referee>,
     checks: Checks,
@@ -55,7 +57,7 @@ pub(super) struct Lockstep {
     states: States,
     claims: Vec<Option<Claim>>,
     desyncs: Vec<u16>,
-    has_frames_to_come: bool,
+    is_deserted: bool,
 }
 
 impl Lockstep {
@@ -63,16 +65,18 @@ impl Lockstep {
         kind: &Kind,
         rules: FrameRules,
         referee: Option<Referee>,
-        seats: usize,
+        (seed, seats): ([u32; 4], usize),
         now: Duration,
     ) -> Lockstep {
         Lockstep {
             rules,
             patience: kind.patience,
+            reads_result: kind.reads_result,
             last_frame: rules.frames(kind.longest),
             run: Run::default(),
             origin: now + rules.countdown,
-            held_since: None,
+            seed,
+            is_held: false,
             inputs: (0..seats).map(|_| Inputs::default()).collect(),
             referee,
             checks: Checks::new(seats),
@@ -80,7 +84,7 @@ impl Lockstep {
             states: States::default(),
             claims: vec![None; seats],
             desyncs: vec![0; seats],
-            has_frames_to_come: true,
+            is_deserted: false,
         }
     }
 
@@ -90,32 +94,38 @@ impl Lockstep {
     }
 
     /// Whether it will have no more frames.
-    fn is_over(&self, table: &Table) -> bool {
+    fn is_over(&self) -> bool {
         self.run.frames >= self.last_frame
-            || table.departed.is_empty() && table.seats().next().is_none()
     }
 
-    /// Those whom the next frame waits for.
-    fn laggards(&self, table: &Table) -> impl Iterator<Item = Seat> {
-        table.seats().filter(|&seat| {
-            self.rules.pace != Pace::Clocked
-                && self.inputs[usize::from(seat)].through <= self.run.frames
-                && self.claims[usize::from(seat)].is_none()
-        })
+    /// Whether the next frame waits for anyone. One who has used up the room's patience loses the seat.
+    fn waits(&mut self, table: &mut Table, now: Duration) -> bool {
+        self.is_held = false;
+        for (inputs, seat) in self.inputs.iter_mut().zip(0..) {
+            let is_holding = table.seated[usize::from(seat)]
+                && inputs.through <= self.run.frames
+                && self.claims[usize::from(seat)].is_none();
+            if inputs.hold(is_holding, now) < self.patience {
+                self.is_held |= is_holding;
+            } else if is_holding {
+                table.unseat(seat, Reason::TimedOut);
+            }
+        }
+        self.is_held
     }
 
     /// Makes the next frame, if it is time to.
     fn seal(&mut self, table: &mut Table, now: Duration) -> bool {
-        let due = self.next_due();
-        if now < due || self.is_over(table) {
+        let due = if table.is_deserted() { now } else { self.next_due() };
+        if now < due || self.is_over() || self.rules.pace != Pace::Clocked && self.waits(table, now)
+        {
             return false;
         }
-        if self.laggards(table).next().is_some() {
-            if now < *self.held_since.get_or_insert(now) + self.patience {
-                return false;
-            }
-            let laggards: Vec<_> = self.laggards(table).collect();
-            laggards.into_iter().for_each(|seat| table.unseat(seat, Reason::TimedOut));
+        // Or one who let a frame through now and then could hold a match for days.
+        self.inputs.iter_mut().for_each(|inputs| inputs.forgive(self.rules.span(2)));
+        if table.is_deserted() && !table.departed.is_empty() {
+            let aftermath = self.referee.as_ref().map_or(0, |_| self.rules.frames(AFTERMATH));
+            self.last_frame = self.last_frame.min(self.run.frames + 1 + aftermath);
         }
         let catch_up = match self.rules.pace {
             Pace::Strict => self.rules.span(1),
@@ -123,7 +133,6 @@ impl Lockstep {
             _ => MAX_CATCH_UP,
         };
         self.origin += (now - due).saturating_sub(catch_up);
-        self.held_since = None;
         self.has_news |= !table.departed.is_empty();
 
         let frame = self.run.frames + 1;
@@ -208,7 +217,8 @@ impl Play for Lockstep {
         member.sent = newest;
         let in_ms =
             if newest == 0 { self.origin.saturating_sub(now).as_millis() as u32 } else { 0 };
-        let start = Start { life: member.life, frame, state, newest, applied, in_ms };
+        let start =
+            Start { life: member.life, seed: self.seed, frame, state, newest, applied, in_ms };
         table.send(index, &FromRoom::Start(start));
         if frame < newest {
             table.effects.extend(table.members[index].letter(Raw::new(&self.run.message(frame))));
@@ -222,12 +232,8 @@ impl Play for Lockstep {
         let Some(index) = table.at(seat) else { return };
         let (member, horizon) = (&mut table.members[index], self.horizon(seat));
         match message {
-            ToRoom::Inputs { seq, .. } if seq > self.inputs[usize::from(seat)].expected() => {
-                // Some were dropped on the way here, and a start has the client send them again.
-                if member.started_at.is_some_and(|at| now >= at + IN_FLIGHT) {
-                    member.restart(Some(member.sent));
-                }
-            }
+            // They were on their way at a start, and will be sent again.
+            ToRoom::Inputs { seq, .. } if seq > self.inputs[usize::from(seat)].expected() => {}
             ToRoom::Inputs { through, seq, inputs } => {
                 if let Err(cause) = self.accept(seat, through, seq, inputs) {
                     tracing::warn!(
@@ -261,7 +267,13 @@ impl Play for Lockstep {
             let has_sealed = !is_decided && self.seal(table, now);
             match self.referee.as_mut().filter(|referee| referee.is_behind(&self.run)) {
                 Some(referee) => {
-                    referee.step(&self.run, &self.rules, &mut self.checks);
+                    let is_alone = self
+                        .checks
+                        .agreed()
+                        .last_key_value()
+                        .is_none_or(|(&last, _)| last <= referee.frame)
+                        && table.is_deserted();
+                    referee.step(&self.run, &self.rules, &mut self.checks, is_alone);
                     self.has_news = true;
                 }
                 None if has_sealed => {}
@@ -271,7 +283,7 @@ impl Play for Lockstep {
         let is_decided = self.referee.as_ref().is_some_and(|it| it.result.is_some());
         let tie = (std::mem::take(&mut self.has_news) && !is_decided).then(|| self.compare(table));
         let verdict = tie.flatten().or_else(|| self.conclude(table, now));
-        self.has_frames_to_come = !self.is_over(table);
+        self.is_deserted = table.is_deserted();
         verdict
     }
 
@@ -294,10 +306,15 @@ impl Play for Lockstep {
     }
 
     fn due(&self) -> Option<Duration> {
-        if self.referee.as_ref().is_some_and(|referee| referee.is_behind(&self.run)) {
+        let is_behind = self.referee.as_ref().is_some_and(|referee| referee.is_behind(&self.run));
+        if is_behind || self.is_deserted && !self.is_over() {
             return Some(Duration::ZERO);
         }
-        (self.held_since.is_none() && self.has_frames_to_come).then(|| self.next_due())
+        (!self.is_held && !self.is_over()).then(|| self.next_due())
+    }
+
+    fn last_word(&self, _: Option<Seat>) -> Option<FromRoom> {
+        None
     }
 
     fn awaits_evidence(&self) -> bool {

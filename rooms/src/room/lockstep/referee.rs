@@ -48,8 +48,14 @@ impl Referee {
         self.result.is_none() && self.frame < run.frames && (self.is_live || self.frame < self.goal)
     }
 
-    /// Runs the next frame.
-    pub(super) fn step(&mut self, run: &Run, rules: &FrameRules, checks: &mut Checks) {
+    /// Runs the next frame. When it `is_alone`, there is nobody to check.
+    pub(super) fn step(
+        &mut self,
+        run: &Run,
+        rules: &FrameRules,
+        checks: &mut Checks,
+        is_alone: bool,
+    ) {
         self.frame += 1;
         let frame = self.frame;
         self.judge.step(frame, run.between(frame - 1, frame), Some(&mut self.calls));
@@ -60,7 +66,7 @@ impl Referee {
                 self.flags.push(Flag { frame, seat, reason });
             }
         }
-        if frame.is_multiple_of(rules.frames_per_check()) || self.result.is_some() {
+        if !is_alone && frame.is_multiple_of(rules.frames_per_check()) || self.result.is_some() {
             let state = self.judge.save();
             let sum = checksum::of_packed(state.bytes());
             checks.rule(

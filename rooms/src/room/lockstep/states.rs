@@ -22,9 +22,9 @@ enum Purpose {
 struct Candidate {
     frame: u32,
     sum: u32,
-    /// A checksum is easy to forge, so this many have to send the very same state.
+    /// A checksum is easy to forge, so this many have to send the very same bytes.
     needed: usize,
-    received: Vec<Vec<u8>>,
+    received: Vec<Raw>,
 }
 
 #[derive(Debug, Default)]
@@ -107,7 +107,7 @@ impl States {
     fn consider(&mut self, state: &Raw) {
         let Some(Candidate { frame, sum, needed, received }) = &mut self.candidate else { return };
         if checksum::of_packed(state.bytes()) == Ok(*sum) {
-            received.extend(pack::canonical(state.bytes()));
+            received.push(state.clone());
         }
         if received.len() == *needed && received.iter().all(|it| *it == received[0]) {
             self.snapshot = Some((*frame, state.clone()));

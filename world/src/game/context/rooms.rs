@@ -32,7 +32,8 @@ impl Booking {
     }
 
     /// Invites `guests`, who have 30 s to accept. The match starts once all have answered or that
-    /// time is up, if there are enough. With no guests it starts at once.
+    /// time is up, if there are enough. With no guests it starts at once, in a room that
+    /// allows one player.
     ///
     /// # Panics
     /// If there are more than 15.
