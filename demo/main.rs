@@ -1,8 +1,10 @@
 //! Meadow, the reference game. It uses only what any game can: the public API of `zonecast`.
 
+mod arena;
 mod bolt;
 mod coin;
 mod duel;
+mod encounter;
 mod hare;
 mod items;
 mod loot;
@@ -10,6 +12,7 @@ mod market;
 mod messages;
 mod monster;
 mod player;
+mod shelter;
 mod wisp;
 
 use std::process::ExitCode;
@@ -17,7 +20,11 @@ use std::process::ExitCode;
 use zonecast::Game;
 
 fn main() -> ExitCode {
-    Game::new("meadow")
+    arena::spar_rooms()
+        .fold(Game::new("meadow"), Game::room)
+        .room(arena::open_room())
+        .room(arena::challenge_room())
+        .room(encounter::room())
         .player::<player::Player>()
         .trader::<player::Player>()
         .kind::<monster::Monster>()
@@ -30,6 +37,7 @@ fn main() -> ExitCode {
         .tiled(zonecast::embed!("demo/maps"), "meadow.tmx")
         .page(zonecast::embed!("demo/page"))
         .bot("duel", duel::play)
+        .bot("rollback", arena::scenario::play)
         .bot("trade", market::scenario())
         .run()
 }

@@ -51,6 +51,28 @@ pub enum Command {
     Debug {
         on: bool,
     },
+    /// Queues for the arena, as walking into its portal does.
+    Arena,
+    /// Invites a player to a match for two.
+    Challenge {
+        to: EntityId,
+    },
+    Accept {
+        from: EntityId,
+    },
+    /// Watches the match that a player is in.
+    Watch {
+        player: EntityId,
+    },
+    /// Queues for an unpaid match, with others who ask for the same.
+    Spar {
+        frames: u32,
+        players: u8,
+    },
+    /// Starts a turn-based fight, which with `auto` plays itself.
+    Encounter {
+        auto: bool,
+    },
 }
 
 #[zonecast::data]
@@ -70,6 +92,10 @@ pub enum Mail {
     /// An entity's regular turn.
     Think,
     Respawn,
+    /// The answer to a booking. There is no prize for a loss, or if there was no match.
+    Played {
+        prize: u32,
+    },
     Nova {
         at: IVec2,
     },
@@ -90,6 +116,10 @@ pub enum Event {
     },
     Gift {
         from: String,
+        gold: u32,
+    },
+    /// A match was won.
+    Prize {
         gold: u32,
     },
     /// An item was picked up, or left lying for want of room.

@@ -3,15 +3,18 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use zonecast::rooms::Booking;
 use zonecast::{
-    Audience, Body, Character, Entity, EntityId, Group, IVec2, Outcome, State, Tick, Trade, Trader,
-    metres, refuse,
+    Area, Audience, Body, Character, Entity, EntityId, Group, IVec2, Outcome, State, Tick, Trade,
+    Trader, metres, refuse,
 };
 
 use crate::bolt::Bolt;
 use crate::items::{Bag, Goods, Item};
 use crate::loot::Loot;
 use crate::messages::{Command, Context, Event, Mail};
+use crate::shelter::{ARENA, LAIR, Shelter};
+use crate::{arena, encounter};
 
 pub const FULL_HP: u16 = 100;
 pub const SHOT_RANGE: i32 = metres(30);
@@ -47,6 +50,7 @@ pub struct Player {
     trade: Trade<Goods>,
     groups: BTreeSet<String>,
     healing: bool,
+    shelter: Shelter,
     #[state(unsaved)]
     shot_ready: Tick,
     bolt_ready: Tick,
@@ -64,6 +68,9 @@ impl Character for Player {
     }
 
     fn on_command(&mut self, command: Command, ctx: &mut Context) -> Outcome {
+        if matches!(command, Command::Fire { .. } | Command::Bolt { .. } | Command::Nova) {
+            self.shelter.give_up();
+        }
         match command {
             Command::Say { to, text } => ctx.say(&to, &text),
             Command::Join { group } => self.join(one_word(&group)?, ctx),
@@ -93,6 +100,18 @@ impl Character for Player {
                 ctx.walk_to(to);
                 Ok(())
             }
+            Command::Arena => self.book(arena::queue(&self.name), ctx),
+            Command::Challenge { to } if to == ctx.id() => refuse("Challenge somebody else"),
+            Command::Challenge { to } => self.book(arena::challenge(&self.name, to), ctx),
+            Command::Accept { from } => self.book(arena::accept(&self.name, from), ctx),
+            Command::Spar { frames, players } => {
+                self.book(arena::spar(&self.name, frames, players)?, ctx)
+            }
+            Command::Encounter { auto } => self.book(encounter::booking(&self.name, auto), ctx),
+            Command::Watch { player } => {
+                ctx.watch(player);
+                Ok(())
+            }
             Command::Use { item } => self.consume(item),
             Command::Drop { item } => {
                 Loot::put_down(item, ctx);
@@ -111,6 +130,24 @@ impl Character for Player {
                 Ok(())
             }
         }
+    }
+
+    fn on_enter(&mut self, area: &Area, ctx: &mut Context) -> Outcome {
+        match area.tag.as_str() {
+            // Coming back in mid-match is an arrival too.
+            _ if self.shelter.covers(ctx) => {}
+            ARENA => self.shelter.book(arena::queue(&self.name), ctx),
+            LAIR => self.shelter.book(encounter::booking(&self.name, false), ctx),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn on_exit(&mut self, area: &Area, ctx: &mut Context) -> Outcome {
+        if area.tag == ARENA && self.shelter.give_up() {
+            ctx.leave_room();
+        }
+        Ok(())
     }
 }
 
@@ -134,6 +171,13 @@ impl Entity for Player {
                     Loot::put_down(item, ctx);
                 }
                 ctx.emit(Audience::Player(ctx.id()), Event::Found { item, kept });
+            }
+            Mail::Played { prize } => {
+                self.shelter.release(ctx);
+                self.gold = self.gold.saturating_add(prize);
+                if prize > 0 {
+                    ctx.emit(Audience::Player(ctx.id()), Event::Prize { gold: prize });
+                }
             }
             Mail::Think => self.heal(ctx),
             Mail::Respawn => {
@@ -201,6 +245,15 @@ fn one_word(text: &str) -> Result<String, String> {
 }
 
 impl Player {
+    fn book(&mut self, booking: Booking, ctx: &mut Context) -> Outcome {
+        // Or a booking would be a way out of any fight.
+        if self.hp < FULL_HP && !ctx.is_within("plaza", ctx.position()) {
+            return refuse("Heal first, or go to the square");
+        }
+        self.shelter.book(booking, ctx);
+        Ok(())
+    }
+
     fn fire(&mut self, at: IVec2, ctx: &mut Context) -> Outcome {
         cool_down(&mut self.shot_ready, SHOT_COOLDOWN, ctx)?;
         let seen = ctx.as_seen();
@@ -254,7 +307,7 @@ impl Player {
     }
 
     fn hurt(&mut self, amount: u16, killer: String, ctx: &mut Context) {
-        if self.hp == 0 || ctx.is_within("plaza", ctx.position()) {
+        if self.hp == 0 || ctx.is_within("plaza", ctx.position()) || self.shelter.covers(ctx) {
             return;
         }
         self.hp = self.hp.saturating_sub(amount);

@@ -1,0 +1,82 @@
+//! The arena: a rollback duel between wizards, on a floor that sinks into lava.
+//!
+//! `page/arena/rules.js` has the same rules, step for step. Change both together: the referee
+//! removes a page that goes another way.
+
+mod computer;
+mod rules;
+pub mod scenario;
+mod wizard;
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use zonecast::EntityId;
+use zonecast::rooms::{Booking, LockstepRoom, Played, Room};
+
+use self::rules::{Arena, Entry, Verdict};
+use crate::messages::Mail;
+
+const FRAME_RATE: u32 = 60;
+const MOST_PLAYERS: u8 = 4;
+/// From a second to ten minutes.
+const SPAR_FRAMES: RangeInclusive<u32> = FRAME_RATE..=600 * FRAME_RATE;
+
+/// Whoever is in the queue after a few seconds plays, if need be against the computer.
+pub fn open_room() -> Room {
+    room("arena").players(1..=MOST_PLAYERS.into()).gather(Duration::from_secs(4)).into()
+}
+
+/// It takes two, so that a challenge which is declined starts nothing.
+pub fn challenge_room() -> Room {
+    room("challenge").into()
+}
+
+/// A room for each number of players, since a queue would otherwise settle for fewer.
+pub fn spar_rooms() -> impl Iterator<Item = Room> {
+    (1..=MOST_PLAYERS)
+        .map(|count| room(&spar_name(count)).players(count.into()..=count.into()).into())
+}
+
+fn spar_name(players: u8) -> String {
+    format!("spar-{players}")
+}
+
+fn room(name: &str) -> LockstepRoom<Arena> {
+    let pay = |Played { seat, result, .. }: Played<Entry, Verdict>| Mail::Played {
+        prize: if result.winner == Some(seat) { result.prize } else { 0 },
+    };
+    // The rules count down by themselves, so that a replay does too.
+    LockstepRoom::new(name, pay)
+        .frame_rate(FRAME_RATE)
+        .check_every(Duration::ZERO)
+        .countdown(Duration::from_millis(300))
+}
+
+fn to_the_end(booking: Booking, name: &str) -> Booking {
+    booking.entry(Entry { name: name.into(), frames: None })
+}
+
+pub fn queue(name: &str) -> Booking {
+    to_the_end(Booking::queue("arena", 0), name)
+}
+
+pub fn challenge(name: &str, guest: EntityId) -> Booking {
+    to_the_end(Booking::invite("challenge", [guest]), name)
+}
+
+pub fn accept(name: &str, host: EntityId) -> Booking {
+    to_the_end(Booking::accept("challenge", host), name)
+}
+
+pub fn spar(name: &str, frames: u32, players: u8) -> Result<Booking, String> {
+    if !SPAR_FRAMES.contains(&frames) {
+        let (least, most) = SPAR_FRAMES.into_inner();
+        return Err(format!("A spar has {least} to {most} frames, not {frames}"));
+    }
+    if !(1..=MOST_PLAYERS).contains(&players) {
+        return Err(format!("A spar has 1 to {MOST_PLAYERS} players, not {players}"));
+    }
+    let entry = Entry { name: name.into(), frames: Some(frames) };
+    Ok(Booking::queue(&spar_name(players), frames).entry(entry))
+}
