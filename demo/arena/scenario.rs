@@ -36,7 +36,7 @@ pub async fn play(bot: &mut Bot) -> Result<(), Error> {
                 bot.leave_room();
                 return Ok(());
             }
-            wait(bot).await?;
+            bot.rest(PICTURE).await?;
         }
         spar(bot).await?;
     }
@@ -47,7 +47,7 @@ async fn spar(bot: &mut Bot) -> Result<(), Error> {
     let mut spar = Match::<Arena>::join(bot, MatchOptions::default().rollback())?;
     let (mut counted, mut next_change) = (MatchStats::default(), 1);
     while spar.ending().is_none() {
-        wait(bot).await?;
+        bot.rest(PICTURE).await?;
         if spar.frame() >= next_change {
             let random = bot.random();
             next_change = spar.frame() + random.range(4..=30) as u32;
@@ -60,11 +60,6 @@ async fn spar(bot: &mut Bot) -> Result<(), Error> {
     let (frame, checksum) = (spar.confirmed_frame(), checksum(spar.confirmed()));
     tracing::debug!("a spar has ended at frame {frame} with the checksum {checksum}");
     Ok(())
-}
-
-async fn wait(bot: &mut Bot) -> Result<(), Error> {
-    while bot.poll_event().is_some() {}
-    bot.pump(PICTURE).await
 }
 
 fn count(bot: &Bot, before: MatchStats, now: MatchStats) {

@@ -9,6 +9,9 @@ const LEAST_PIXELS_PER_METRE = 22;
 /** Beyond a 4K screen's worth, more pixels cost frames and show nothing more. */
 const MOST_PIXELS = 3840 * 2160;
 
+const usualPixelsPerMetre = () =>
+  Math.max(Math.sqrt((innerWidth * innerHeight) / VIEW_AREA), LEAST_PIXELS_PER_METRE);
+
 export class Camera {
   /** Device pixels to a CSS pixel. */
   density = 1;
@@ -38,13 +41,21 @@ export class Camera {
     if (this.canvas.width !== width || this.canvas.height !== height) {
       Object.assign(this.canvas, { width, height });
     }
-    const perMetre = Math.max(Math.sqrt(area / VIEW_AREA), LEAST_PIXELS_PER_METRE);
-    const scale = (this.scale = Math.round(perMetre * zoom * this.density));
+    const scale = (this.scale = Math.round(usualPixelsPerMetre() * zoom * this.density));
     const x = Math.round(width / 2 - point.x * scale);
     const y = Math.round(height / 2 - point.y * scale);
     this.origin = { x, y };
     const [left, top] = [-x / scale, -y / scale];
     this.view = { left, top, right: left + width / scale, bottom: top + height / scale };
+  }
+
+  /**
+   * Centres on `point`, as near as still shows `width` by `height` metres.
+   * @type {(point: Point, width: number, height: number) => void}
+   */
+  fit(point, width, height) {
+    const perMetre = Math.max(Math.min(innerWidth / width, innerHeight / height), 1);
+    this.lookAt(point, perMetre / usualPixelsPerMetre());
   }
 
   /** Draws in metres from here on. */

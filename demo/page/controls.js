@@ -9,7 +9,7 @@ import { Stick } from "./ui/stick.js";
 
 /**
  * @typedef {"go" | "bolt" | "nova" | "chat" | "bag" | "trade" | "decline" | "give" | "account"
- *   | "debug"} Action
+ *   | "debug" | "dash" | "strike" | "guard" | "blast" | "mend"} Action
  */
 
 /** @type {Record<string, number[]>} By position on the keyboard, so that any layout works. */
@@ -27,6 +27,11 @@ const DIRECTIONS = {
 const ACTIONS = {
   KeyQ: "bolt",
   KeyE: "nova",
+  Space: "dash",
+  Digit1: "strike",
+  Digit2: "guard",
+  Digit3: "blast",
+  Digit4: "mend",
   KeyB: "bag",
   KeyT: "trade",
   KeyX: "decline",
@@ -61,7 +66,8 @@ export class Controls {
       const { code, target } = event;
       // Focus lingers in a dialog that has closed, and can fall out of one that is open.
       const isTyping = target === element("chat-text") || document.querySelector("dialog[open]");
-      const pressesButton = target instanceof HTMLButtonElement && ACTIONS[code] === "chat";
+      const pressesButton =
+        target instanceof HTMLButtonElement && ["chat", "dash"].includes(ACTIONS[code]);
       if (isTyping || pressesButton || event.ctrlKey || event.metaKey || event.altKey) return;
       if (code in DIRECTIONS) this.#held.add(code);
       else if (!(code in ACTIONS)) return;
@@ -91,10 +97,11 @@ export class Controls {
       if (!(button instanceof HTMLElement)) continue;
       const action = /** @type {Action} */ (button.dataset.action);
       // A second finger makes no click, and skills are pressed while a thumb is on a stick.
-      if (button.matches(".skill")) button.addEventListener("pointerdown", () => act(action));
+      const isSkill = button.matches(".skill, #dash");
+      if (isSkill) button.addEventListener("pointerdown", () => act(action));
       button.addEventListener("click", ({ detail: clicks }) => {
         if (clicks > 0) button.blur();
-        if (clicks === 0 || !button.matches(".skill")) act(action);
+        if (clicks === 0 || !isSkill) act(action);
       });
     }
   }

@@ -3,6 +3,7 @@
 import { drawAirLife, drawGroundLife } from "./art/ambience.js";
 import { drawGloom } from "./art/crypt.js";
 import { drawPath } from "./art/path.js";
+import { drawSigns, isPortal } from "./art/portal.js";
 import { Scenery } from "./art/scenery.js";
 import { Atlas } from "./atlas.js";
 import { Controls } from "./controls.js";
@@ -10,6 +11,7 @@ import { Effects } from "./effects.js";
 import { Figures, isAlive } from "./figures.js";
 import { metres, toWire } from "./geometry.js";
 import { drawLabels } from "./labels.js";
+import { Matches } from "./matches.js";
 import { react } from "./reactions.js";
 import { Skills } from "./skills.js";
 import { Trading } from "./trading.js";
@@ -25,6 +27,7 @@ import { Notices, toast } from "./ui/notices.js";
 import { TradeWindow } from "./ui/trade.js";
 
 /** @import { Camera } from "./camera.js" */
+/** @import { Action } from "./controls.js" */
 /** @import { World } from "./zonecast.js" */
 
 /** Everything that is made from the map. @param {World} world */
@@ -51,6 +54,7 @@ export function play(world, camera) {
   react(world, effects, figures, skills);
 
   const aim = () => controls.target(camera, metres(world.me.position)) ?? skills.easiestTarget();
+  /** @type {Partial<Record<Action, () => void>>} */
   const actions = {
     bolt: () => skills.bolt(aim()),
     nova: () => skills.nova(),
@@ -66,7 +70,13 @@ export function play(world, camera) {
     account: () => account.open(),
     debug: () => debug.toggle(),
   };
-  const controls = new Controls(camera.canvas, (action) => actions[action]());
+  const controls = new Controls(camera.canvas, (action) => {
+    const { scene } = matches;
+    if (scene && action !== "chat" && action !== "debug") scene.act(action);
+    else actions[action]?.();
+  });
+  const matches = new Matches(world, camera, controls);
+  Object.assign(window, { matches });
 
   let land = survey(world);
   world.on("map", () => {
@@ -82,7 +92,7 @@ export function play(world, camera) {
     const bodies = figures.visible
       .filter(({ entity }) => isAlive(entity) || ["coin", "loot"].includes(entity.kind))
       .map(({ at }) => at);
-    const portals = atlas.places.filter(({ tag }) => tag === "portal");
+    const portals = atlas.places.filter(isPortal);
 
     scenery.drawGround(camera);
     effects.draw("ground", now);
@@ -93,6 +103,7 @@ export function play(world, camera) {
     effects.draw("air", now);
     scenery.drawCrowns(camera, [...bodies, ...portals], seconds, elapsed);
     drawAirLife(camera, atlas, seconds);
+    drawSigns(camera, portals);
     drawLabels(camera, figures.visible, world.me, now);
     effects.draw("text", now);
     debug.draw(camera, atlas, now);
@@ -103,18 +114,28 @@ export function play(world, camera) {
   function frame(now) {
     if (world.status === "closed") return;
     requestAnimationFrame(frame);
+    const elapsed = Math.min(Math.max(now - last, 0) / 1000, 0.1);
+    last = now;
+    const { scene } = matches;
     // A shot is judged on the picture that the player saw, so it goes before the update.
-    if (controls.takeTrigger()) skills.fire(aim());
-    world.move(controls.direction);
+    if (!scene && controls.takeTrigger()) skills.fire(aim());
+    world.move(scene ? { x: 0, y: 0 } : controls.direction);
     world.face(skills.facing);
     world.update(now);
-    draw(now, Math.min(Math.max(now - last, 0) / 1000, 0.1));
-    last = now;
+    if (scene) {
+      scene.draw(now, elapsed);
+      debug.listMatch(scene.figures?.() ?? {}, now);
+      // Or a click that the scene had no use for would be a shot on the way back.
+      if (scene.name !== "duel") controls.takeTrigger();
+    } else {
+      draw(now, elapsed);
+      land.minimap.draw(world, now);
+    }
+    matches.update();
     hud.update();
     invitations.update();
     trade.update();
     notices.update(land.atlas, now);
-    land.minimap.draw(world, now);
   }
   requestAnimationFrame(frame);
 }

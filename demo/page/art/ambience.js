@@ -4,7 +4,7 @@ import { TAU, distance, touches } from "../geometry.js";
 import { fill, glow, line, outline, oval } from "./brush.js";
 import { chimneyOf } from "./house.js";
 import { hash, pick, scatter } from "./noise.js";
-import { drawPortal } from "./portal.js";
+import { drawPortal, isPortal } from "./portal.js";
 
 /** @import { Atlas, Place, Wall } from "../atlas.js" */
 /** @import { Camera } from "../camera.js" */
@@ -57,7 +57,7 @@ export function drawGroundLife(camera, atlas, seconds) {
   const ctx = camera.inMetres();
   for (const place of atlas.placesNear(camera.view, 3)) {
     if (place.tag === "campfire") flames(ctx, place, seconds);
-    if (place.tag === "portal") drawPortal(ctx, place, seconds);
+    if (isPortal(place)) drawPortal(ctx, place, seconds);
     if (place.tag !== "pond") continue;
     const { x, y, radius } = place;
     const box = { left: x - radius, top: y - radius, right: x + radius, bottom: y + radius };

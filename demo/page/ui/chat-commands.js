@@ -1,11 +1,19 @@
 // What a line typed into the chat asks of the server.
 
-/** @typedef {{command: string, args: object, done?: string} | {help: string}} Request */
+/** @import { World } from "../zonecast.js" */
+
+/**
+ * @typedef {{command: string, args?: object, done?: string} | {help: string}
+ *   | {opensReplay: true}} Request
+ */
 
 const HELP =
   "/s speaks to those nearby, /w NAME to one player\n" +
   "/p to your party: share a /party WORD\n" +
-  "/g GROUP to a group: /join or /leave GROUP";
+  "/g GROUP to a group: /join or /leave GROUP\n" +
+  "/arena, /challenge NAME or /watch NAME for a duel\n" +
+  "/spar FRAMES PLAYERS to practise, /replay for a file\n" +
+  "/encounter, or /encounter auto, to fight by turns";
 
 /**
  * The first word, or what is in double quotes, and the rest.
@@ -19,11 +27,20 @@ function split(text) {
 /** @type {(to: unknown, text: string) => Request} */
 const say = (to, text) => ({ command: "say", args: { to, text } });
 
+/** @type {(world: World, name: string, ask: (id: number) => Request) => Request} */
+function about({ entities }, name, ask) {
+  const found = [...entities.values()].find(({ kind, state }) => {
+    return kind === "player" && state.name.toLowerCase() === name.toLowerCase();
+  });
+  return found ? ask(found.id) : { help: "Give the name of a player who is in sight" };
+}
+
 /**
  * @param {string} line Trimmed.
+ * @param {World} world
  * @returns {Request}
  */
-export function parse(line) {
+export function parse(line, world) {
   if (!line.startsWith("/")) return say("world", line);
   const [verb, rest] = split(line);
   const [name, text] = split(rest);
@@ -44,6 +61,24 @@ export function parse(line) {
       const done = rest ? `Whoever types /party ${rest} is in your party` : "You are in no party";
       return { command: "party", args: { word: rest || null }, done };
     }
+    case "/arena":
+      return { command: "arena" };
+    case "/challenge":
+      return about(world, text ? rest : name, (to) => ({ command: "challenge", args: { to } }));
+    case "/watch": {
+      const done = "If they are in a match, you will see it";
+      return about(world, text ? rest : name, (player) => {
+        return { command: "watch", args: { player }, done };
+      });
+    }
+    case "/spar": {
+      if (!/^(\d{1,5}(\s+\d)?)?$/.test(rest)) return { help: "/spar FRAMES PLAYERS" };
+      return { command: "spar", args: { frames: Number(name || 600), players: Number(text || 2) } };
+    }
+    case "/encounter":
+      return { command: "encounter", args: { auto: rest === "auto" } };
+    case "/replay":
+      return { opensReplay: true };
     default:
       return { help: HELP };
   }

@@ -4,6 +4,7 @@ import { hsl } from "../art/brush.js";
 import { lookOf } from "../art/wizard.js";
 import { parse } from "./chat-commands.js";
 import { element, input, make, push } from "./dom.js";
+import { chooseFile } from "./match-files.js";
 import { toast } from "./notices.js";
 
 /** @import { World } from "../zonecast.js" */
@@ -44,6 +45,7 @@ export class Chat {
         this.#add(channel, [...prefix, nameTag(data.name), ": ", make("bdi", "", data.text)]);
       }
       if (name === "announcement") this.note("[announcement] ", make("bdi", "", data.text));
+      if (name === "prize") this.note(`You won ${data.gold} gold`);
       if (name === "gift") this.note(nameTag(data.from), ` gave you ${data.gold} gold`);
     });
     element("chat-form").addEventListener("submit", (event) => {
@@ -52,7 +54,8 @@ export class Chat {
       field.value = "";
       field.blur();
       if (!text) return;
-      const request = parse(text);
+      const request = parse(text, world);
+      if ("opensReplay" in request) return chooseFile();
       if ("help" in request) return this.note(request.help);
       world.call(request.command, request.args).then(
         () => request.done && this.note(request.done),

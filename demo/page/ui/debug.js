@@ -10,6 +10,8 @@ import { toast } from "./notices.js";
 /** @import { Camera } from "../camera.js" */
 /** @import { World } from "../zonecast.js" */
 
+/** @typedef {Record<string, string | number>} Figures */
+
 /** The legend in the page uses the same colours. */
 const COLOURS = { drawn: "#ffffff", server: "#00e5ff", rewound: "#ff2bd6", border: "#ffe600" };
 /** Figures that change faster cannot be read. */
@@ -66,8 +68,15 @@ export class DebugOverlay {
         outline(ctx, COLOURS.rewound, 0.1);
       }
     }
-    this.#listed.frames++;
-    if (now - this.#listed.at >= REFRESH_MS) this.#list(atlas, now);
+    this.#list(this.#worldFigures(atlas), now);
+  }
+
+  /**
+   * Lists a match's figures in place of the world's.
+   * @type {(figures: Figures, now: number) => void}
+   */
+  listMatch(figures, now) {
+    if (this.#on) this.#list(figures, now);
   }
 
   /** @type {(camera: Camera, atlas: Atlas) => void} */
@@ -90,22 +99,32 @@ export class DebugOverlay {
     }
   }
 
-  /** @type {(atlas: Atlas, now: number) => void} */
-  #list({ bounds, zoneSize }, now) {
+  /** @type {(atlas: Atlas) => Figures} */
+  #worldFigures({ bounds, zoneSize }) {
     const { stats, me, entities } = this.#world;
     const { x, y } = metres(me.position);
     const zone = [x - bounds.left, y - bounds.top].map((at) => Math.floor(at / zoneSize));
-    const rows = {
-      "Round trip": `${stats.rtt.toFixed(0)} ms ± ${stats.jitter.toFixed(0)}`,
-      Received: `${stats.bytesPerSecond.toFixed(0)} B/s`,
+    return {
       Corrections: stats.corrections,
       "Input lead": `${stats.inputLead.toFixed(0)} ms`,
       Interpolation: `${stats.interpolationDelay.toFixed(0)} ms`,
       "In view": entities.size,
       Zone: zone.join(", "),
       Position: `${x.toFixed(1)}, ${y.toFixed(1)} m`,
-      Pictures: `${Math.round((1000 * this.#listed.frames) / (now - this.#listed.at))} a second`,
       "Bodies rewound": this.#rewound?.bodies.length ?? "no shot yet",
+    };
+  }
+
+  /** @type {(figures: Figures, now: number) => void} */
+  #list(figures, now) {
+    this.#listed.frames++;
+    if (now - this.#listed.at < REFRESH_MS) return;
+    const { stats } = this.#world;
+    const rows = {
+      "Round trip": `${stats.rtt.toFixed(0)} ms ± ${stats.jitter.toFixed(0)}`,
+      Received: `${stats.bytesPerSecond.toFixed(0)} B/s`,
+      ...figures,
+      Pictures: `${Math.round((1000 * this.#listed.frames) / (now - this.#listed.at))} a second`,
     };
     const cells = Object.entries(rows).flatMap(([term, value]) => {
       return [make("dt", "", term), make("dd", "", `${value}`)];

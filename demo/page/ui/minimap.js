@@ -3,7 +3,7 @@
 import { INK, caption, flat, outline, oval, shape, sheet } from "../art/brush.js";
 import { paintCryptPlan } from "../art/crypt.js";
 import { paintWash } from "../art/grass.js";
-import { PORTAL_COLOUR } from "../art/portal.js";
+import { colourOf, isPortal } from "../art/portal.js";
 import { isAlive } from "../figures.js";
 import { clamp, metres } from "../geometry.js";
 import { canvas } from "./dom.js";
@@ -59,9 +59,9 @@ export class Minimap {
     ctx.resetTransform();
     for (const place of atlas.places) {
       const { x, y } = this.#place(place);
-      if (place.tag === "portal") {
+      if (isPortal(place)) {
         oval(ctx, INK, x, y, 8);
-        outline(ctx, PORTAL_COLOUR, 5);
+        outline(ctx, colourOf(place), 5);
       }
       if (!place.name || place.radius < NAMED_FROM_RADIUS) continue;
       const half = place.name.length * 8;

@@ -11,6 +11,9 @@ const NAMES = ["chromium", "chromium-browser", "google-chrome"];
 /** Generous, since it only decides how soon a broken test fails. */
 const TIMEOUT_MS = 30_000;
 
+/** For several pages at once, which are slow to draw without a graphics card. */
+export const SMALL = { viewport: { width: 480, height: 320 } };
+
 function findChromium() {
   const { CHROMIUM, PATH = "" } = process.env;
   const onPath = NAMES.flatMap((name) => PATH.split(delimiter).map((folder) => join(folder, name)));

@@ -163,6 +163,17 @@ export class Player {
     );
   }
 
+  /** Right-clicks towards a landmark until the character is in a room, or waits for one. */
+  async enter(tag) {
+    const { landmarks } = await this.page.evaluate(() => window.world.map);
+    const { at } = landmarks.find((landmark) => landmark.tag === tag);
+    await this.repeat(`enter the ${tag}`, async () => {
+      if (await this.page.evaluate(() => window.world.room !== null)) return true;
+      const isIdle = await this.page.evaluate(() => window.world.path.length === 0);
+      if (isIdle) await this.clickToMove(at);
+    });
+  }
+
   async say(text) {
     await this.page.keyboard.press("Enter");
     await this.page.keyboard.type(text);

@@ -57,11 +57,38 @@ export class Deployment {
     return this.#start(/Play at (\S+)/, ["gateway", "--listen", "127.0.0.1:0", "--world", world]);
   }
 
+  /** Relays to the server at `url` through a bad network, and gives the URL to play at. */
+  async netem(url, flags) {
+    const command = ["netem", "--listen", "127.0.0.1:0", "--to", new URL(url).host, ...flags];
+    return `http://${(await this.#start(/Relaying to \S+ from (\S+)/, command)).address}/`;
+  }
+
+  /** Runs a command to its end, with more `variables`. Gives its `report` and its `log`. */
+  async run(command, variables = {}) {
+    const { child, ended } = this.#spawn([...command, "--json"], variables);
+    let [output, log] = ["", ""];
+    child.stdout.on("data", (text) => (output += text));
+    child.stderr.on("data", (text) => (log += text));
+    assert.deepEqual(await ended, [0, null], `zonecast ${command[0]} failed:\n${log}`);
+    return { report: JSON.parse(output.trim().split("\n").at(-1)), log };
+  }
+
+  /** What `replay match` says of the matches that have been recorded. */
+  async matches() {
+    return (await this.run(["replay", "match", "--data", this.#data])).report.matches;
+  }
+
+  #spawn(command, variables = {}) {
+    const env = { ...ENVIRONMENT, ...variables };
+    const child = spawn(BINARY, command, { env, stdio: ["ignore", "pipe", "pipe"] });
+    const started = { child, ended: once(child, "close") };
+    this.#children.push(started);
+    return started;
+  }
+
   /** Resolves once the process has printed its address. */
   async #start(announcement, command) {
-    const child = spawn(BINARY, command, { env: ENVIRONMENT, stdio: ["ignore", "pipe", "pipe"] });
-    const ended = once(child, "close");
-    this.#children.push({ child, ended });
+    const { child, ended } = this.#spawn(command);
     let log = "";
     child.stderr.on("data", (text) => (log += text));
     const address = await new Promise((resolve, reject) => {

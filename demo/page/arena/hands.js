@@ -1,0 +1,50 @@
+// Turns the controls into the arena's inputs: one for each change in what is held.
+
+import { TAU, bearing } from "../geometry.js";
+import { DASH, FIRE } from "./wizard.js";
+
+/** @import { Point } from "../zonecast.js" */
+/** @import { Held } from "./wizard.js" */
+
+/** Each input costs the others a rollback, so a change of aim alone waits this long. */
+const AIM_EVERY_MS = 80;
+/** A press counts for this long, so one that comes just before its cooldown ends is not lost. */
+const PRESS_MS = 120;
+
+/** @type {(angle: number, parts: number) => number} */
+const inParts = (angle, parts) => Math.round((angle / TAU) * parts) & (parts - 1);
+
+export class Hands {
+  /** @type {Held | null} After a reload, whatever was held must be let go. */
+  #sent = null;
+  #sentAt = 0;
+  #firedAt = -Infinity;
+  #dashedAt = -Infinity;
+
+  fire() {
+    this.#firedAt = performance.now();
+  }
+
+  dash() {
+    this.#dashedAt = performance.now();
+  }
+
+  /**
+   * The input to send, if one is due.
+   * @param {Point} way Where the player walks.
+   * @param {Point} from
+   * @param {Point | null} target
+   * @returns {Held | null}
+   */
+  change(way, from, target) {
+    const [now, sent] = [performance.now(), this.#sent];
+    const walk = way.x || way.y ? inParts(Math.atan2(way.y, way.x), 16) + 1 : 0;
+    const aim = target ? inParts(bearing(from, target), 256) : (sent?.[1] ?? 0);
+    const buttons =
+      (now - this.#firedAt < PRESS_MS ? FIRE : 0) | (now - this.#dashedAt < PRESS_MS ? DASH : 0);
+    const isSame = sent && walk === sent[0] && buttons === sent[2];
+    if (isSame && (aim === sent[1] || now - this.#sentAt < AIM_EVERY_MS)) return null;
+    this.#sentAt = now;
+    return (this.#sent = [walk, aim, buttons]);
+  }
+}
