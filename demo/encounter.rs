@@ -1,5 +1,5 @@
-//! A turn-based fight with a monster that shows what it will do next. Striking alone loses; guarding
-//! against its heavy blow and saving up for a blast wins.
+//! A turn-based fight with a monster that shows what it will do next. Striking alone loses;
+//! guarding against its heavy blow and saving up for a blast wins.
 
 use zonecast::Random;
 use zonecast::rooms::{Booking, Played, Room, Seat, Setup, TurnRoom, Turns};

@@ -1,4 +1,4 @@
-// What takes the screen from the world: a duel, an encounter or a replay, and the ways between them.
+// What takes the screen from the world: a duel, an encounter or a replay.
 
 import { Duel } from "./arena/duel.js";
 import { Theatre } from "./arena/theatre.js";
@@ -44,7 +44,9 @@ export class Matches {
 
   /** @param {World} world @param {Camera} camera @param {Controls} controls */
   constructor(world, camera, controls) {
-    [this.#world, this.#camera, this.#controls] = [world, camera, controls];
+    this.#world = world;
+    this.#camera = camera;
+    this.#controls = controls;
     this.#card = new ResultCard(world);
     offerChallenges(world);
     world.on("room", (room) => this.#follow(room));

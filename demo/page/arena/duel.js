@@ -24,7 +24,10 @@ export class Duel {
 
   /** @param {World} world @param {Room} room @param {Camera} camera @param {Controls} controls */
   constructor(world, room, camera, controls) {
-    [this.#world, this.#room, this.#camera, this.#controls] = [world, room, camera, controls];
+    this.#world = world;
+    this.#room = room;
+    this.#camera = camera;
+    this.#controls = controls;
     this.#names = namesOf(room.players);
     this.#picture = new Picture(camera, this.#names, room.seat);
     this.name = room.seat === null ? "watching" : "duel";

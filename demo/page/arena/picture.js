@@ -29,7 +29,7 @@ const SETTLING = 0.78;
 /** @param {Point} point */
 const inMetres = ({ x, y }) => ({ x: fixed.toNumber(x), y: fixed.toNumber(y) });
 
-/** By seat. @param {{entry: Entry}[]} players */
+/** By seat. @param {readonly {entry: Entry}[]} players */
 export function namesOf(players) {
   const names = players.map(({ entry }) => entry.name);
   return names.length === 1 ? [...names, COMPUTER] : names;

@@ -13,7 +13,7 @@ import { TAU, touches, towards } from "../geometry.js";
 /** @import { View } from "./fight.js" */
 
 /** @typedef {"hero" | "monster"} Side */
-/** @typedef {{lunge: number, isHit: boolean}} Stance `lunge` goes from 0 at home to 1 at the foe. */
+/** @typedef {{lunge: number, isHit: boolean}} Stance `lunge` is 1 at the foe. */
 
 export const PLACES = { hero: { x: -2.2, y: 0 }, monster: { x: 2.2, y: 0 } };
 /** As in encounter.rs. */

@@ -12,7 +12,7 @@ export function saveFile(name, bytes) {
 
 export const chooseFile = () => input("match-file").click();
 
-/** Hands over each file that is chosen, or dropped on the page. @param {(file: File) => void} open */
+/** Hands over each file that is chosen or dropped. @param {(file: File) => void} open */
 export function onFile(open) {
   const chooser = input("match-file");
   chooser.addEventListener("change", () => {
