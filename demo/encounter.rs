@@ -2,7 +2,7 @@
 //! guarding against its heavy blow and saving up for a blast wins.
 
 use zonecast::Random;
-use zonecast::rooms::{Booking, Played, Room, Seat, Setup, TurnRoom, Turns};
+use zonecast::rooms::{Booking, Played, RoomKind, Seat, Setup, TurnRoom, Turns};
 
 use crate::messages::Mail;
 
@@ -21,7 +21,7 @@ const SPECIES: [(&str, [Intent; 4]); 3] = [
     ("golem", [Intent::Brace, Intent::Crush, Intent::Bite, Intent::Crush]),
 ];
 
-pub fn room() -> Room {
+pub fn room() -> RoomKind {
     let pay = |played: Played<Entry, u32>| Mail::Played { prize: played.result };
     TurnRoom::<Encounter>::new("encounter", pay).players(1..=1).into()
 }

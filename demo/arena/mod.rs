@@ -12,7 +12,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use zonecast::EntityId;
-use zonecast::rooms::{Booking, LockstepRoom, Played, Room};
+use zonecast::rooms::{Booking, LockstepRoom, Played, RoomKind};
 
 use self::rules::{Arena, Entry, Verdict};
 use crate::messages::Mail;
@@ -23,17 +23,17 @@ const MOST_PLAYERS: u8 = 4;
 const SPAR_FRAMES: RangeInclusive<u32> = FRAME_RATE..=600 * FRAME_RATE;
 
 /// Whoever is in the queue after a few seconds plays, if need be against the computer.
-pub fn open_room() -> Room {
+pub fn open_room() -> RoomKind {
     room("arena").players(1..=MOST_PLAYERS.into()).gather(Duration::from_secs(4)).into()
 }
 
 /// It takes two, so that a challenge which is declined starts nothing.
-pub fn challenge_room() -> Room {
+pub fn challenge_room() -> RoomKind {
     room("challenge").into()
 }
 
 /// A room for each number of players, since a queue would otherwise settle for fewer.
-pub fn spar_rooms() -> impl Iterator<Item = Room> {
+pub fn spar_rooms() -> impl Iterator<Item = RoomKind> {
     (1..=MOST_PLAYERS)
         .map(|count| room(&spar_name(count)).players(count.into()..=count.into()).into())
 }

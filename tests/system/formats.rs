@@ -23,8 +23,8 @@ fn copy(from: &Path, to: &Path) {
     assert!(Shell::new("cp").arg("-R").args([from, to]).status().unwrap().success());
 }
 
-/// The demo's world, with monsters and their timers, an open trade, mail for someone who is away, and
-/// an account that has a password and is muted.
+/// The demo's world, with monsters and their timers, an open trade, mail for someone who is away, an
+/// account that has a password and is muted, a booking, and a recorded match of each sort.
 async fn make(dir: &Path) {
     let site = Site::new();
     let mut server =
@@ -43,6 +43,15 @@ async fn make(dir: &Path) {
     ada.reply_to(&Command::Trade(TradeStep::Offer { to: bo.id(), goods })).await.unwrap();
     server.account(bo.token()).register("bo", PASSWORD).await.unwrap();
     server.post(&format!("/entities/{}/mute", bo.id()), serde_json::json!({ "reason": "spam" }));
+    let mut dee = Player::guest(&server, "Dee").await;
+    crate::rooms::fight(&mut dee).await;
+    dee.reply_to(&Command::Spar { frames: 600, players: 4 }).await.unwrap();
+    site.run(&format!(
+        "bots --url {} --count 2 --seconds 1 --scenario rollback",
+        server.socket_url()
+    ))
+    .succeeds();
+    dee.pump(std::time::Duration::from_millis(100)).await.unwrap();
     server.process.stop(Signal::Terminate);
 
     fs::create_dir_all(dir).unwrap();
@@ -52,6 +61,8 @@ async fn make(dir: &Path) {
     let output = |command| site.run(command).succeeds().stdout();
     fs::write(dir.join("export.jsonl"), output("snapshot export world.snapshot")).unwrap();
     fs::write(dir.join("history.jsonl"), output("replay history Ada --json")).unwrap();
+    let matches = site.run("replay match --json").succeeds().json()["matches"].to_string();
+    fs::write(dir.join("matches.json"), matches).unwrap();
     fs::write(dir.join("tokens.txt"), tokens).unwrap();
 }
 
@@ -78,6 +89,20 @@ fn assert_prints(site: &Site, command: &str, expected: &Path) {
     assert!(expected.len() > 500 && includes(&parse(found), &parse(expected)), "{command}");
 }
 
+/// The demo's rules may have changed since, so they need not verify.
+fn assert_matches_can_be_read(site: &Site, dir: &Path) {
+    let expected: Vec<Value> =
+        serde_json::from_slice(&fs::read(dir.join("matches.json")).unwrap()).unwrap();
+    let mut run = site.run("replay match");
+    run.wait();
+    assert_eq!(expected.len(), 2);
+    for it in expected {
+        let (start, end) =
+            (format!("Match {} of {}", it["id"], it["room"]), format!("result {}", it["result"]));
+        assert!(run.stdout().lines().any(|line| line.starts_with(&start) && line.ends_with(&end)));
+    }
+}
+
 #[tokio::test]
 async fn the_store_snapshot_and_recording_of_every_format_open_whole() {
     let current = fixture(saved::FORMAT, recorded::FORMAT);
@@ -90,6 +115,7 @@ async fn the_store_snapshot_and_recording_of_every_format_open_whole() {
         copy(&dir.join("store"), &site.path("data"));
         copy(&dir.join("world.snapshot"), &site.path("old.snapshot"));
         assert_prints(&site, "replay history Ada --json", &dir.join("history.jsonl"));
+        assert_matches_can_be_read(&site, &dir);
         site.run("snapshot save new.snapshot").succeeds();
         for snapshot in ["old", "new"] {
             assert_prints(

@@ -26,6 +26,7 @@ mod recovery;
 mod replay;
 mod restarts;
 mod rewind;
+mod rooms;
 mod serving;
 mod snapshots;
 mod storm;

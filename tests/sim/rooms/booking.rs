@@ -129,5 +129,6 @@ fn leaving_and_booking_in_one_handler_switches_queues() {
     sim.command(bo, Order::Queue { bracket: 1, length: 30 });
     sim.command(ada, Order::Switch(1));
     sim.until_offered(ada);
+    sim.run(seconds(1));
     assert_eq!((sim.mail(ada), sim.gold(ada)), (vec!["refund".into()], PURSE - STAKE));
 }

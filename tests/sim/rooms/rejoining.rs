@@ -81,6 +81,8 @@ fn a_player_who_runs_ahead_goes_on_from_what_the_referee_has() {
     for frame in [100, 203, 311] {
         table.until_frame(frame);
         table.sim.drop_connection(table.hands[0].who);
+        // The frames of its last batch are made anew.
+        table.sums.clear();
     }
     table.assert_every_hit_ran();
     assert_eq!(table.finish(), [Reason::Finished]);
