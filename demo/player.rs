@@ -144,8 +144,8 @@ impl Character for Player {
     }
 
     fn on_exit(&mut self, area: &Area, ctx: &mut Context) -> Outcome {
-        if area.tag == ARENA && self.shelter.give_up() {
-            ctx.leave_room();
+        if area.tag == ARENA {
+            self.shelter.withdraw(ctx);
         }
         Ok(())
     }

@@ -32,19 +32,26 @@ impl Shelter {
         self.at.is_some_and(|at| ctx.distance_to(at) <= REACH)
     }
 
-    /// Ends the safety, and says whether there was any.
-    pub fn give_up(&mut self) -> bool {
-        self.at.take().is_some()
+    /// Ends the safety, and not the booking.
+    pub fn give_up(&mut self) {
+        self.at = None;
+    }
+
+    /// Leaves the queue or the match that was booked, if any.
+    pub fn withdraw(&mut self, ctx: &mut Context) {
+        self.give_up();
+        if self.bookings > 0 {
+            ctx.leave_room();
+        }
     }
 
     /// A booking has been answered. Whoever stands in a circle is put outside, or their next login
     /// would start another match.
     pub fn release(&mut self, ctx: &mut Context) {
         self.bookings = self.bookings.saturating_sub(1);
-        if self.bookings > 0 {
+        if self.bookings > 0 || self.at.take().is_none() {
             return;
         }
-        self.at = None;
         if [ARENA, LAIR].iter().any(|tag| ctx.is_within(tag, ctx.position())) {
             let start = ctx.start_point();
             ctx.teleport(start);

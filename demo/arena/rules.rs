@@ -198,7 +198,7 @@ impl Arena {
     fn move_fireballs(&mut self) {
         let frame = self.frame;
         for ball in &mut self.fireballs {
-            ball.at = ball.at + ball.way * FIREBALL_SPEED;
+            ball.at += ball.way * FIREBALL_SPEED;
             ball.life -= 1;
         }
         for second in 1..self.fireballs.len() {
@@ -230,7 +230,7 @@ impl Arena {
                 wizard.hurt(damage, frame);
                 // The wounded fly farther.
                 let blow = Fixed::from_ratio(500 - 3 * wizard.hp as i32, 1000);
-                wizard.velocity = wizard.velocity + ball.way * blow;
+                wizard.velocity += ball.way * blow;
             }
         }
         self.fireballs.retain(|ball| ball.life > 0);

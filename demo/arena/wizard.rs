@@ -76,7 +76,7 @@ impl Wizard {
         if !self.is_dashing() {
             self.velocity = self.velocity.lerp(way.unwrap_or(Vec2::ZERO) * SPEED, GRIP);
         }
-        self.at = self.at + self.velocity;
+        self.at += self.velocity;
         if self.at.length() > WALL {
             self.at = self.at.normalize() * WALL;
         }

@@ -163,15 +163,13 @@ export class Player {
     );
   }
 
-  /** Right-clicks towards a landmark until the character is in a room, or waits for one. */
+  /** Walks into a landmark that leads to a room. */
   async enter(tag) {
     const { landmarks } = await this.page.evaluate(() => window.world.map);
     const { at } = landmarks.find((landmark) => landmark.tag === tag);
-    await this.repeat(`enter the ${tag}`, async () => {
-      if (await this.page.evaluate(() => window.world.room !== null)) return true;
-      const isIdle = await this.page.evaluate(() => window.world.path.length === 0);
-      if (isIdle) await this.clickToMove(at);
-    });
+    // It may be beyond the screen or behind a button, where no click reaches.
+    await this.page.evaluate(({ x, y }) => window.world.call("go", { to: [x, y] }), at);
+    await this.until(() => window.world.room !== null);
   }
 
   async say(text) {
