@@ -1,6 +1,7 @@
 # What the benchmarks share. It builds the programs, and stops what was started when the script ends.
 
-cargo build --quiet --release -p zonecast -p zonecast-bench
+# A script that needs only one program names it in `only`, since each takes minutes to link.
+cargo build --quiet --release -p zonecast -p zonecast-bench ${only:+--bin "$only"}
 bin=${CARGO_TARGET_DIR:-target}/release
 scratch=$(mktemp -d)
 running=()
