@@ -98,6 +98,8 @@ test("a duel through the portal survives a reload, and is replayed and saved", a
   const { address } = await new Deployment(t).serve();
   const ada = await play(t, address, "Ada");
   const { page } = ada;
+  // Playwright misses a file chooser that opens soon after it begins to listen.
+  page.on("filechooser", () => {});
   await ada.enter("arena");
   await ada.reads("#queue", "The arena opens");
   await ada.screenshot("arena-portal");
