@@ -173,3 +173,30 @@ test("a challenge is declined, then accepted and watched, and its winner is paid
   for (const player of [bo, cy]) assert.equal((await player.me()).state.gold, 100);
   for (const { page } of [mal, bo, cy]) assert.equal(await page.locator("img").count(), 0);
 });
+
+const skip = !process.env.ARENA_REJOIN && "it takes ten minutes; set ARENA_REJOIN=1";
+
+test("a reloaded page rejoins a ten-minute match at 150 ms", { skip }, async (t) => {
+  const deployment = new Deployment(t);
+  const { address } = await deployment.serve();
+  const url = await deployment.netem(address, ["--rtt-ms", "150", "--jitter-ms", "30"]);
+  const ada = await play(t, url, "Ada", SMALL);
+  await ada.say("/spar 36000 1");
+  for (let frame = 400; frame <= 35_600; frame += 400) await reachFrame(ada, frame);
+  await ada.page.addInitScript(() => {
+    window.WebSocket = class extends window.WebSocket {
+      opened = (window.dialledAt ??= performance.now());
+    };
+  });
+  await ada.page.reload();
+  const { page, socket } = await ada.until(() => {
+    const [isBack, page] = [window.matches?.scene?.match?.confirmedFrame > 35_600, performance.now()];
+    return isBack && { page, socket: page - window.dialledAt };
+  });
+  t.diagnostic(`back ${socket.toFixed()} ms after dialling, and ${page.toFixed()} after the reload`);
+  const stats = await ada.until(() => {
+    const { ending, stats } = window.matches.scene.match;
+    return ending && stats;
+  });
+  assert.ok(stats.frames < 400 && stats.desyncs === 0, JSON.stringify(stats));
+});

@@ -96,7 +96,7 @@ test("a local match runs one input of each seat in a frame, up to its result", (
   match.input(1, "win");
   [61_000, 62_000].forEach((now) => match.update(now));
   assert.deepEqual([match.frame, ends], [17, [{ reason: "finished", result: 1 }]]);
-  assert.deepEqual([SEED, ENTRIES[0]], [[1, 2, 3, 4], { bag: ["rope"] }]);
+  assert.deepEqual([SEED, ENTRIES[0]], [[5, 6, 7, 8], { bag: ["rope"] }]);
 });
 
 function testSync(start, step, more) {
