@@ -43,7 +43,10 @@ pub(super) fn run(Options { mut files, data }: Options, game: &Game) -> Result<S
     }
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
     Ok(Summary {
-        text: format!("Verified {verified} of {} matches", files.len()),
+        text: format!(
+            "All {} files are whole; the {verified} that this game can run again go as recorded",
+            files.len()
+        ),
         json: json!({ "verified": verified, "matches": matches }),
     })
 }
@@ -81,7 +84,7 @@ fn examine(file: &Path, game: &Game) -> Result<Value> {
     }))
 }
 
-fn explain(Desync { frame, seat, agreed, theirs }: &Desync) -> Value {
+fn explain(Desync { frame, seat, tied_with, agreed, theirs }: &Desync) -> Value {
     let found = agreed.as_ref().zip(theirs.as_ref());
     let found = found.and_then(|(agreed, theirs)| differences(agreed.bytes(), theirs.bytes()).ok());
     let about = match &found {
@@ -89,11 +92,15 @@ fn explain(Desync { frame, seat, agreed, theirs }: &Desync) -> Value {
         Some(found) if found.is_empty() => {
             "but then sent the agreed state, so its checksum or its result was false"
         }
+        Some(_) if tied_with.is_some() => "where they have",
         Some(_) => "where the agreed state and its own have",
     };
-    say(format_args!("  Seat {seat} first differed at frame {frame}, {about}"));
+    let who = tied_with.map_or(format!("Seat {seat}"), |other| {
+        format!("With no majority, seats {other} and {seat}")
+    });
+    say(format_args!("  {who} first differed at frame {frame}, {about}"));
     found.iter().flatten().for_each(|line| say(format_args!("    {line}")));
-    json!({ "frame": frame, "seat": seat, "differences": found })
+    json!({ "frame": frame, "seat": seat, "tied_with": tied_with, "differences": found })
 }
 
 /// The inner error is why it cannot be run.

@@ -140,3 +140,8 @@ test("differences are worded as the server words them", () => {
   assert.deepEqual(differences(1, 2), ["the state: 1 and 2"]);
   assert.equal(differences(Array(25).fill(0), Array(25).fill(1)).at(-1), "and 5 more");
 });
+
+test("the sync test also notices a random start, and a step that returns a new state", () => {
+  assert.throws(() => testSync(() => ({ map: Math.random() }), () => {}), /start\(\) went another/);
+  assert.throws(() => testSync(() => ({ x: 0 }), ({ x }) => ({ x: x + 1 })), /returned a new state/);
+});

@@ -37,10 +37,10 @@ pub enum Error {
     #[error("the value cannot be decoded: {0}")]
     Decode(String),
     /// A match's sync test ran a frame twice, and got two states.
-    #[error("frame {frame} came out differently after a rollback: {}", differences.join("; "))]
+    #[error("frame {frame} came out differently when it was run again: {}", differences.join("; "))]
     #[non_exhaustive]
     Nondeterministic {
-        /// Which.
+        /// Which; 0 is the start.
         frame: u32,
         /// Each place at which they differ, with both values.
         differences: Vec<String>,

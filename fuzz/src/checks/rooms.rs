@@ -84,7 +84,7 @@ fn seeds() -> Vec<Vec<u8>> {
         turns: vec![turn],
         reason: Reason::Finished,
         result: Some(Raw::of(&1)),
-        desyncs: vec![Desync { frame: 15, seat: 1, agreed, theirs }],
+        desyncs: vec![Desync { frame: 15, seat: 1, tied_with: Some(0), agreed, theirs }],
         flags: vec![Flag { frame: 9, seat: 0, reason: "bait".into() }],
     };
     vec![pack::encode(&recording)]

@@ -69,8 +69,10 @@ pub struct Resolved {
 pub struct Desync {
     /// The first checked frame at which it differed.
     pub frame: u32,
-    /// Who. After a tie, it is only one of those who disagreed.
+    /// Who.
     pub seat: Seat,
+    /// If no state had a majority, the seat that `agreed` is from. Either may be the wrong one.
+    pub tied_with: Option<Seat>,
     /// The referee's state, or that of a player on the other side, if it could be had.
     pub agreed: Option<Raw>,
     /// Its own, if it sent it.

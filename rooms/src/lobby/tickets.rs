@@ -73,6 +73,13 @@ impl Lobby {
         guests.retain(|guest| *guest != id);
         guests.sort();
         guests.dedup();
+        if venue == Venue::Host(id) && guests.len() + 1 < kind.fewest {
+            tracing::warn!(
+                room,
+                guests = guests.len(),
+                "an invitation has too few guests for its room"
+            );
+        }
 
         let key = (index, venue);
         let new = || Gathering::new(kind, venue, guests.clone(), now);

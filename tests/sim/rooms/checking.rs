@@ -75,6 +75,7 @@ fn between_two_a_referee_decides_and_without_one_a_tie_is_no_result() {
     assert_eq!(table.finish(), [Reason::Tie; 2]);
     assert_eq!(table.gold(), [PURSE; 2]);
     let desync = &table.sim.matches[0].desyncs[0];
+    assert_eq!((desync.seat, desync.tied_with), (1, Some(0)));
     assert!(desync.frame == 105 && desync.agreed.is_some() && desync.theirs.is_some());
 }
 

@@ -5,7 +5,7 @@ import { Emitter } from "../emitter.js";
 import { create } from "../fixed/random.js";
 import { decode, encode } from "../msgpack.js";
 import { Inputs } from "./inputs.js";
-import { checkRules, emptyFrame, firstState } from "./rules.js";
+import { checkRules, emptyFrame } from "./rules.js";
 import { Simulation } from "./simulation.js";
 
 /** @import { MatchEvents } from "./match.js" */
@@ -57,11 +57,11 @@ export class LocalMatch {
       throw new RangeError(`frameRate is ${frameRate}, and must be over 0 and at most 1000`);
     }
     const generator = typeof seed === "number" ? create([seed]) : seed;
-    if (generator.length !== 4) throw new RangeError("a seed is one whole number, or four");
+    if (generator.length !== 4) throw new RangeError("a seed is a number or a whole generator");
     const players = Array.from(entries ?? [null, null], (entry, seat) => {
       return { id: seat + 1, entry: decode(encode(entry)) };
     });
-    this.#simulation = new Simulation(rules, firstState(rules, generator, players), 0, syncTest);
+    this.#simulation = Simulation.start(rules, generator, players, syncTest);
     this.#inputs = players.map(() => new Inputs());
     this.#frameRate = frameRate;
   }

@@ -8,7 +8,7 @@ import { Inputs } from "./inputs.js";
 import { readRun } from "./messages.js";
 import { Pacing } from "./pacing.js";
 import { Reports } from "./reports.js";
-import { checkRules, emptyFrame, firstState } from "./rules.js";
+import { checkRules, emptyFrame } from "./rules.js";
 import { load } from "./saving.js";
 import { Simulation } from "./simulation.js";
 
@@ -87,7 +87,7 @@ export class Lockstep {
     this.#catchUp = catchUp;
     this.#reports = new Reports(offer);
     this.#updatedAt = line.now();
-    this.simulation = new Simulation(rules, this.#firstState(STAND_IN), 0, syncTest);
+    this.simulation = Simulation.start(rules, STAND_IN, offer.players, syncTest);
     this.pacing = new Pacing(offer.frameRate, line.roundTripMs());
   }
 
@@ -167,11 +167,6 @@ export class Lockstep {
     if (failure) report(failure.error);
   }
 
-  /** @param {number[]} seed */
-  #firstState(seed) {
-    return firstState(this.#rules, seed, this.#offer.players);
-  }
-
   /** @param {() => void} work */
   #attempt(work) {
     try {
@@ -197,8 +192,9 @@ export class Lockstep {
   #begin({ life, seed, frame, state, newest, applied, in_ms: inMs }, at) {
     const keepsState = !state && frame > 0;
     if (!keepsState) {
-      const loaded = state ? load(this.#rules, decode(state)) : this.#firstState(seed);
-      this.simulation = new Simulation(this.#rules, loaded, frame, this.#testsSync);
+      this.simulation = state
+        ? new Simulation(this.#rules, load(this.#rules, decode(state)), frame, this.#testsSync)
+        : Simulation.start(this.#rules, seed, this.#offer.players, this.#testsSync);
       this.#dropFrames();
     } else if (frame > this.#newest) {
       const message = `the room has skipped from frame ${this.#newest} to ${frame}`;

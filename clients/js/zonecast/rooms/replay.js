@@ -3,7 +3,7 @@
 import { checksum } from "../checksum.js";
 import { ZonecastError } from "../errors.js";
 import { isAlike } from "./difference.js";
-import { checkRules, emptyFrame, firstState } from "./rules.js";
+import { checkRules, emptyFrame } from "./rules.js";
 import { copySaved, load } from "./saving.js";
 import { Simulation } from "./simulation.js";
 
@@ -34,6 +34,7 @@ export class Replay {
    */
   constructor(rules, recording) {
     checkRules(rules);
+    if (!recording?.pace) throw new TypeError("a replay takes what readMatch() returns");
     if (recording.pace === "turns" || !recording.seed) {
       throw new ZonecastError("not-allowed", "a turn-based match has no frames; show its `turns`");
     }
@@ -107,7 +108,7 @@ export class Replay {
 
   #beginning() {
     const { seed, players } = this.#recording;
-    return new Simulation(this.#rules, firstState(this.#rules, seed ?? [], players), 0, false);
+    return Simulation.start(this.#rules, seed ?? [], players, false);
   }
 
   /** @param {Simulation} simulation */

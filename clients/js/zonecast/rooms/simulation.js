@@ -3,7 +3,7 @@
 import { ZonecastError, guarded } from "../errors.js";
 import { decode } from "../msgpack.js";
 import { differences, isAlike } from "./difference.js";
-import { copyFrame } from "./rules.js";
+import { copyFrame, firstState } from "./rules.js";
 import { load, packSaved, save } from "./saving.js";
 
 /** @import { Frame, Rules } from "./rules.js" */
@@ -46,6 +46,19 @@ export class Simulation {
     this.result = rules.result(state) ?? null;
     // A state of the wrong kind is refused now, and not at the first rollback or rejoin.
     this.save();
+  }
+
+  /**
+   * One at frame 0. The sync test makes its state twice, too.
+   * @param {Rules} rules
+   * @param {readonly number[]} seed
+   * @param {readonly {id: number, entry: unknown}[]} players
+   * @param {boolean} testsSync
+   */
+  static start(rules, seed, players, testsSync) {
+    const simulation = new Simulation(rules, firstState(rules, seed, players), 0, testsSync);
+    if (testsSync) simulation.#compare(firstState(rules, seed, players), "start()");
+    return simulation;
   }
 
   get isOver() {
@@ -109,8 +122,12 @@ export class Simulation {
    */
   #step(state, frame) {
     const step = () => this.#rules.step(state, copyFrame(frame));
-    if (this.#testsSync) step();
-    else guarded(step);
+    if (!this.#testsSync) return guarded(step);
+    const returned = step();
+    const shape = (/** @type {unknown} */ value) => Object.keys(Object(value)).join();
+    if (returned && returned !== state && shape(returned) === shape(state)) {
+      throw new TypeError("step() returned a new state, and has to change the one that it is given");
+    }
   }
 
   /**
@@ -121,10 +138,18 @@ export class Simulation {
   #testSync(before, frame) {
     const again = load(this.#rules, decode(before));
     this.#step(again, frame);
+    this.#compare(again, `frame ${frame.number}`);
+  }
+
+  /**
+   * @param {unknown} again
+   * @param {string} what
+   */
+  #compare(again, what) {
     const [first, second] = [this.save(), save(this.#rules, again)];
     if (isAlike(first, second)) return;
     const places = differences(first, second).join("\n  ");
-    const message = `frame ${frame.number} went another way when it was run again:\n  ${places}`;
+    const message = `${what} went another way when it was run again:\n  ${places}`;
     throw new ZonecastError("nondeterministic", message);
   }
 }

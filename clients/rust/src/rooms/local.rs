@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use zonecast_protocol::room::{Deed, Lockstep, Seat, Setup};
+use zonecast_protocol::Raw;
+use zonecast_protocol::room::{Deed, Lockstep, Player, Seat, Setup};
 
 use super::commands::Commands;
-use super::simulation::Simulation;
+use super::simulation::{Simulation, unreadable};
 use crate::Error;
 
 /// A lockstep match whose frames are made here, from the inputs that it is given: for practice, for
@@ -14,6 +15,8 @@ use crate::Error;
 pub struct LocalMatch<L> {
     simulation: Simulation<L>,
     commands: Vec<Commands>,
+    /// What it started from, until the sync test has started from it again.
+    setup: Option<([u32; 4], Vec<Player>)>,
     period: Duration,
     /// Since the last frame.
     elapsed: Duration,
@@ -25,7 +28,10 @@ impl<L: Lockstep> LocalMatch<L> {
     /// # Panics
     /// If that is 0.
     pub fn new(setup: Setup<L::Entry>, frame_rate: u32) -> LocalMatch<L> {
+        let players = setup.players.iter().zip(&setup.entries);
+        let players = players.map(|(&id, entry)| Player { id, entry: Raw::of(entry) }).collect();
         LocalMatch {
+            setup: Some((setup.random.clone().into(), players)),
             commands: setup.entries.iter().map(|_| Commands::default()).collect(),
             simulation: Simulation::new(L::start(setup), 0, false),
             period: Duration::from_secs(1) / frame_rate,
@@ -54,6 +60,10 @@ impl<L: Lockstep> LocalMatch<L> {
     /// # Errors
     /// [`Error::Nondeterministic`], from the sync test.
     pub fn advance(&mut self, span: Duration) -> Result<(), Error> {
+        if let Some((seed, players)) = self.setup.take().filter(|_| self.simulation.tests_sync) {
+            self.simulation
+                .compare(&L::start(Setup::decode(seed, &players).map_err(unreadable)?))?;
+        }
         self.elapsed += span;
         while self.elapsed >= self.period && !self.simulation.is_over {
             self.elapsed -= self.period;

@@ -132,6 +132,9 @@ impl<L: Lockstep> Match<L> {
             ending: None,
             stats: MatchStats::default(),
         };
+        if options.tests_sync {
+            joined.simulation.compare(&beginning(&joined.line, STAND_IN)?)?;
+        }
         joined.update(session).map(|()| joined)
     }
 

@@ -75,13 +75,18 @@ impl<L: Lockstep> Simulation<L> {
     fn test_sync(&self, before: &Raw, frame: &Frame<L::Input>) -> Result<(), Error> {
         let mut again: L = before.decode().map_err(unreadable)?;
         again.step(frame);
-        let [first, second] = [&self.confirmed, &again].map(Raw::of);
+        self.compare(&again)
+    }
+
+    /// Fails unless the confirmed state, made a second time, is the same.
+    pub fn compare(&self, again: &L) -> Result<(), Error> {
+        let [first, second] = [&self.confirmed, again].map(Raw::of);
         if first == second {
             return Ok(());
         }
         match differences(first.bytes(), second.bytes()).map_err(unreadable)? {
             differences if differences.is_empty() => Ok(()),
-            differences => Err(Error::Nondeterministic { frame: frame.number, differences }),
+            differences => Err(Error::Nondeterministic { frame: self.frame, differences }),
         }
     }
 

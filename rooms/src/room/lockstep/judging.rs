@@ -37,6 +37,8 @@ impl Lockstep {
                 Finding::Tie(frame, [witness, seat]) => {
                     tracing::warn!(frame, "the players' states differ, and none has a majority");
                     self.states.note(table, seat, frame, Err(Some(witness)));
+                    let noted = self.states.desyncs.last_mut().filter(|it| it.frame == frame);
+                    noted.into_iter().for_each(|desync| desync.tied_with = Some(witness));
                     return Some(Err(Reason::Tie));
                 }
             }
@@ -154,12 +156,11 @@ impl Lockstep {
                     seats.iter().zip(&votes).filter(|(_, vote)| vote.as_ref() == Some(&result));
                 let mut forms = agreeing.filter_map(|(&seat, _)| self.claims[seat].clone());
                 self.run.truncate(frame);
-                return Some(
-                    forms
-                        .find(|it| (self.reads_result)(&it.result))
-                        .map(|it| it.result)
-                        .ok_or(Reason::Failed),
-                );
+                let result = forms.find(|it| (self.reads_result)(&it.result));
+                if result.is_none() {
+                    tracing::error!("the players agree on a result that is not of the room's type");
+                }
+                return Some(result.map(|it| it.result).ok_or(Reason::Failed));
             }
             Tally::Open if now < earliest.made_at + self.patience => {}
             Tally::Open | Tally::Tie => return Some(Err(Reason::Tie)),

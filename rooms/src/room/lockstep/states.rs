@@ -76,7 +76,13 @@ impl States {
         if let Err(Some(witness)) = agreed {
             self.ask(table, witness, frame, Purpose::Agreed(index));
         }
-        self.desyncs.push(Desync { frame, seat, agreed: agreed.ok(), theirs: None });
+        self.desyncs.push(Desync {
+            frame,
+            seat,
+            agreed: agreed.ok(),
+            theirs: None,
+            tied_with: None,
+        });
     }
 
     pub fn awaits_evidence(&self) -> bool {
