@@ -84,11 +84,22 @@ pub use testing::TestWorld;
 pub use zonecast_client as client;
 pub use zonecast_macros::{State, data, embed};
 pub use zonecast_protocol::changes::Audience;
+pub use zonecast_protocol::fixed;
 pub use zonecast_protocol::{EntityId, Group, Random, Tick};
 pub use zonecast_world::game::{
     Area, Body, Channel, Character, Context, Entity, Found, Lag, Map, Migration, Other, Outcome,
     Ray, Refusal, Saved, Seen, State, Trade, TradeStep, Trader, Walked, metres, refuse,
 };
+
+/// Lockstep, rollback and turn-based matches, which players enter from the world.
+/// `docs/rooms.md` says which suits which game, and how to write one.
+pub mod rooms {
+    pub use zonecast_protocol::room::{Frame, Lockstep, Seat, Setup};
+    pub use zonecast_rooms::{
+        LockstepRoom, Played, Referee, RelayRoom, RoomKind, Seating, TurnRoom, Turns, Whistle,
+    };
+    pub use zonecast_world::game::Booking;
+}
 
 /// What the macros expand to, and what the benchmarks borrow. It is not part of the API.
 #[doc(hidden)]
@@ -122,6 +133,10 @@ struct Persistence;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/entities.md")]
 struct Entities;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rooms.md")]
+struct Rooms;
 
 // Lets this crate use its own macros.
 extern crate self as zonecast;

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use rand_xoshiro::Xoshiro128StarStar;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
+use serde::{Deserialize, Serialize};
 
 /// Seeded random numbers (xoshiro128**). Not for secrets.
 ///
@@ -13,8 +14,26 @@ use rand_xoshiro::rand_core::{Rng, SeedableRng};
 /// let damage = random.range(5..=15) * if random.chance(10) { 2 } else { 1 };
 /// assert!((5..=30).contains(&damage));
 /// ```
-#[derive(Clone, Debug)]
+///
+/// It is saved as a list of four 32-bit numbers, from which JavaScript goes on alike.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "[u32; 4]", into = "[u32; 4]")]
 pub struct Random(Xoshiro128StarStar);
+
+impl From<[u32; 4]> for Random {
+    fn from(state: [u32; 4]) -> Random {
+        let mut seed = [0; 16];
+        seed.copy_from_slice(state.map(u32::to_le_bytes).as_flattened());
+        Random(Xoshiro128StarStar::from_seed(seed))
+    }
+}
+
+impl From<Random> for [u32; 4] {
+    fn from(random: Random) -> [u32; 4] {
+        let state = random.0.state();
+        std::array::from_fn(|word| u32::from_le_bytes(state.as_chunks().0[word]))
+    }
+}
 
 impl Random {
     /// A generator that depends on every part of `seed`, and on their order.
@@ -31,6 +50,16 @@ impl Random {
             rand_xoshiro::SplitMix64::seed_from_u64(sum ^ part).next_u64()
         });
         Random(Xoshiro128StarStar::seed_from_u64(mixed))
+    }
+
+    /// 32 random bits.
+    ///
+    /// ```
+    /// # let mut random = zonecast_protocol::Random::new(&[7]);
+    /// let colour = random.next_u32() & 0xff_ffff;
+    /// ```
+    pub fn next_u32(&mut self) -> u32 {
+        self.0.next_u32()
     }
 
     /// A number in `range`, ends included. An empty range gives its start.

@@ -1,5 +1,6 @@
 //! Everything about a game that does not change while its world runs.
 
+use std::any::TypeId;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -105,6 +106,9 @@ pub struct Kinds {
     traders: Vec<(&'static str, trade::Hear, bool)>,
     migrations: Migrations,
     services: Vec<String>,
+    /// Each with the types of the mail that it makes.
+    rooms: Vec<(String, Vec<TypeId>)>,
+    character_mail: Option<TypeId>,
 }
 
 impl Kinds {
@@ -115,6 +119,7 @@ impl Kinds {
 
     /// Adds the kind that new players get.
     pub fn add_character<C: Character>(&mut self) {
+        self.character_mail = Some(TypeId::of::<C::Mail>());
         self.character = Some((self.all.len() as KindId, |name| fields_of(C::new(name))));
         self.all.push(KindRules::of::<C>(|fields| Ok(Box::new(Player(state_from::<C>(fields)?)))));
     }
@@ -128,6 +133,11 @@ impl Kinds {
     /// Lets handlers ask an outside service of this name.
     pub fn add_service(&mut self, name: &str) {
         self.services.push(name.into());
+    }
+
+    /// Lets handlers book rooms of this name.
+    pub fn add_room(&mut self, name: &str, mail_types: &[TypeId]) {
+        self.rooms.push((name.into(), mail_types.into()));
     }
 
     /// The names of the kinds, other than the players'.
@@ -186,6 +196,7 @@ pub struct Rules {
     pub(crate) kinds: Vec<KindRules>,
     pub(crate) migrations: Migrations,
     pub(crate) services: Vec<String>,
+    pub(crate) rooms: Vec<String>,
     pub(crate) character: (KindId, NewCharacter),
     pub(crate) maps: Vec<MapRules>,
 }
@@ -217,12 +228,24 @@ impl Rules {
             kinds: kinds.all,
             migrations: kinds.migrations,
             services: kinds.services,
+            rooms: kinds.rooms.iter().map(|(name, _)| name.clone()).collect(),
             maps: Vec::new(),
         };
         for (index, kind) in rules.kinds.iter().enumerate() {
             if rules.kind_named(&kind.name) != Some(index as KindId) {
                 return Err(RulesError(format!("the game has two kinds named `{}`", kind.name)));
             }
+        }
+        if let Some(name) =
+            rules.rooms.iter().find(|name| rules.rooms.iter().filter(|it| it == name).count() > 1)
+        {
+            return Err(RulesError(format!("the game has two rooms named `{name}`")));
+        }
+        let is_foreign = |mail: &TypeId| Some(*mail) != kinds.character_mail;
+        if let Some((name, _)) = kinds.rooms.iter().find(|(_, mail)| mail.iter().any(is_foreign)) {
+            return Err(RulesError(format!(
+                "room `{name}` makes mail that is not the players' `Mail`"
+            )));
         }
         if !rules.kind(rules.character.0).body.is_solid {
             return Err(RulesError("the players' kind needs a body".into()));
@@ -326,6 +349,7 @@ impl Rules {
             epoch,
             game: self.game.to_string(),
             oldest_client: 0,
+            has_rooms: !self.rooms.is_empty(),
             rate: self.rate,
             kinds: self.kinds.iter().map(describe).collect(),
             maps: self.maps.iter().map(|map| map.terrain.layout().clone()).collect(),

@@ -163,6 +163,15 @@ export class Player {
     );
   }
 
+  /** Walks into a landmark that leads to a room. */
+  async enter(tag) {
+    const { landmarks } = await this.page.evaluate(() => window.world.map);
+    const { at } = landmarks.find((landmark) => landmark.tag === tag);
+    // It may be beyond the screen or behind a button, where no click reaches.
+    await this.page.evaluate(({ x, y }) => window.world.call("go", { to: [x, y] }), at);
+    await this.until(() => window.world.room !== null);
+  }
+
   async say(text) {
     await this.page.keyboard.press("Enter");
     await this.page.keyboard.type(text);

@@ -9,7 +9,7 @@ use zonecast_protocol::changes::{Audience, Event};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Action, Request};
 use zonecast_protocol::pack::Named;
-use zonecast_protocol::saved::{Letter, LetterId, Record, TokenHash};
+use zonecast_protocol::saved::{Leg, Letter, LetterId, Record, TokenHash, Topic};
 use zonecast_protocol::{EntityId, GatewayId, Raw, Session};
 
 use super::{Admission, Realm};
@@ -44,8 +44,12 @@ pub enum Inbound {
     Clock(u64),
     /// An outside service's answer to the request in this letter.
     Answer(LetterId, Raw),
+    /// The rooms answer these tickets, all in one cut: each with mail, or as having no result.
+    Results(Vec<(LetterId, Option<Raw>)>),
     /// The game's mail, from outside the world.
     Mail(EntityId, Raw),
+    /// The same, but dropped unless it can be handled now.
+    Signal(EntityId, Raw),
     /// An operator replaces an undelivered letter, or drops it.
     Settle(LetterId, Option<Box<Letter>>),
     /// An operator tells every player something.
@@ -89,6 +93,7 @@ impl Realm {
                     Action::Input(input) => Act::Input(input),
                     Action::Command(command) => Act::Command(command),
                     Action::Leave => Act::Leave,
+                    Action::Room(_) => return,
                     Action::Join(_) | Action::Account(_) => unreachable!("it has been screened"),
                 };
                 self.act(Session { gateway, id: session }, act);
@@ -106,7 +111,20 @@ impl Realm {
             Inbound::Loaded(record) => self.loaded(*record),
             Inbound::Clock(unix_time) => self.unix_time = unix_time,
             Inbound::Answer(request, mail) => self.post.answer(request, mail),
+            Inbound::Results(results) => {
+                results.into_iter().for_each(|(ticket, result)| self.post.redeem(ticket, result));
+                self.wants_commit = true;
+            }
             Inbound::Mail(to, mail) => self.post.accept_from_outside(to, mail),
+            Inbound::Signal(to, mail) => {
+                self.post.accept(Letter {
+                    from: OUTSIDE,
+                    to,
+                    leg: Leg::Signal,
+                    topic: Topic::Game,
+                    mail,
+                });
+            }
             Inbound::Settle(id, letter) => self.post.settle(id, letter.map(|letter| *letter)),
             Inbound::Announcement(text) => {
                 let event = Named::of(&Told::Announcement { text }).expect("it is a variant");
