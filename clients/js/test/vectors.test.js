@@ -98,7 +98,7 @@ test("the server's messages are read as Rust wrote them", () => {
   assert.deepEqual(rest, {
     ...{ epoch: 3, tick: tick - 1, tickMs: 50, frameTicks: 1, token: "secret", stream: 9 },
     ...{ id: 2 ** 53 - 1, kind: 0, state: ["Ada", 80, 100], viewRadius: 50_000, unit: 16 },
-    game: "meadow",
+    ...{ game: "meadow", hasRooms: false },
   });
   assert.deepEqual(kinds[0].fields, ["name", "hp", "gold"]);
   assert.deepEqual(map.walls[0].points[1], { x: 2000, y: -2000 });
