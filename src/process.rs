@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{Read, Write};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 
 use anyhow::{Context, Result, anyhow};
 use tokio::net::{TcpListener, TcpSocket};
@@ -40,6 +40,22 @@ pub(crate) async fn listen(address: &str, flag: &str) -> Result<TcpListener> {
     listen.await.with_context(|| {
         format!("cannot listen on {address} (choose another HOST:PORT with {flag})")
     })
+}
+
+/// Listens likewise, and also takes the UDP port of the same number, if that is free.
+pub(crate) async fn listen_twice(
+    address: &str,
+    flag: &str,
+) -> Result<(TcpListener, Option<UdpSocket>)> {
+    let mut tries_left = if address.ends_with(":0") { 8 } else { 0 };
+    loop {
+        let listener = listen(address, flag).await?;
+        let twin = UdpSocket::bind(listener.local_addr()?).ok();
+        if twin.is_some() || tries_left == 0 {
+            return Ok((listener, twin));
+        }
+        tries_left -= 1;
+    }
 }
 
 /// An address at which a listener can be reached from this machine.

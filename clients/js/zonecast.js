@@ -62,6 +62,7 @@ export const connect = /** @type {any} */ (connectToAnyGame);
 /** @typedef {import("./zonecast/errors.js").ErrorCode} ErrorCode */
 /** @typedef {import("./zonecast/session.js").Status} Status */
 /** @typedef {import("./zonecast/session.js").Stats} Stats */
+/** @typedef {import("./zonecast/transports.js").Transport} Transport */
 /** @typedef {import("./zonecast/figure.js").Smoothing} Smoothing */
 /** @typedef {import("./zonecast/commands.js").Outcome} Outcome */
 /** @typedef {import("./zonecast/timeline.js").WorldTime} WorldTime */

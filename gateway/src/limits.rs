@@ -63,6 +63,13 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    /// The most that a connection may send at once.
+    pub(crate) fn burst_bytes(&self) -> usize {
+        self.bytes_per_second * BURST_SECONDS as usize
+    }
+}
+
 /// A rate limit.
 #[derive(Clone, Debug, Default)]
 pub struct Allowance {

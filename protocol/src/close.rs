@@ -64,6 +64,11 @@ impl Close {
         Close { code, reason }
     }
 
+    /// For a message that is over `limit` bytes.
+    pub fn too_large(limit: usize) -> Close {
+        Close::new(Close::TOO_LARGE, format!("a message may have at most {limit} bytes"))
+    }
+
     /// Whether trying again cannot help.
     pub fn is_final(&self) -> bool {
         matches!(self.code, Close::TOO_LARGE | 4000..=4099)

@@ -27,6 +27,7 @@ pub mod saved;
 pub mod schema;
 pub mod terrain;
 mod time;
+pub mod transport;
 pub mod upstream;
 
 pub use group::{Group, name_key};

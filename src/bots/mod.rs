@@ -16,7 +16,7 @@ use futures_util::future::{LocalBoxFuture, try_join_all};
 use serde_json::{Map, Value, json};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use zonecast_client::{Client, Error, Stats};
+use zonecast_client::{Client, Error, Stats, Transport};
 
 use self::tally::Tally;
 use crate::cli::Summary;
@@ -57,6 +57,9 @@ pub(crate) struct Options {
     /// The URL that the server printed, or that of its WebSocket
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7777/")]
     url: String,
+    /// What they connect over: websocket, webtransport or kcp
+    #[arg(long, value_name = "NAME", default_value_t)]
+    transport: Transport,
     /// How many bots
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=50_000))]
     count: u32,
@@ -193,13 +196,13 @@ async fn perform(run: &Run, bot: &mut Bot) -> Result<()> {
 }
 
 async fn play(run: Rc<Run>, index: u32) -> Result<Experience> {
-    let Options { url, count, seconds, warmup, .. } = &run.options;
+    let Options { url, transport, count, seconds, warmup, .. } = &run.options;
     let turn = run.arrivals.acquire().await?;
     let guest = zonecast_client::Options::guest(format!("bot{index}"));
-    let login = Client::connect(url, guest.client(run.client));
+    let login = Client::connect(url, guest.client(run.client).require(*transport));
     let client = timeout(LOGIN_WITHIN, login).await.map_err(|_| {
         anyhow!(
-            "{url} did not let it in within {LOGIN_WITHIN:?}; ZONECAST_LOG=debug shows each attempt"
+            "{url} did not let it in over {transport} within {LOGIN_WITHIN:?}; ZONECAST_LOG=debug shows each attempt"
         )
     })??;
     drop(turn);
@@ -234,6 +237,7 @@ fn describe(options: &Options, measured: Duration, bots: &[Experience]) -> Map<S
         bots.iter().map(|bot| rate(bot, |stats| stats.bytes_received)).fold(0.0, f64::max);
     let report = [
         ("scenario", json!(options.scenario)),
+        ("transport", json!(options.transport.name())),
         ("bots", json!(bots.len())),
         ("seconds", json!(measured.as_secs_f64().round() as u64)),
         ("bytes_per_second", mean(&|bot| rate(bot, |stats| stats.bytes_received))),

@@ -15,7 +15,7 @@ use super::{DataDir, SettingsArgs, Summary};
 use crate::admin::http::Token;
 use crate::admin::{Admin, Routes};
 use crate::host::{Ending, Host};
-use crate::process::{Interrupts, listen, reachable, say};
+use crate::process::{Interrupts, listen, listen_twice, reachable, say};
 use crate::settings::{Scope, Settings};
 use crate::{Game, link, maps, metrics};
 
@@ -139,7 +139,7 @@ pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
 }
 
 /// A gateway that is ready to start. Whatever could be wrong with its settings has been found.
-struct Door(TcpListener, net::Options);
+struct Door(TcpListener, Option<net::Udp>, net::Options);
 
 impl Door {
     async fn open(address: &str, settings: &Settings, registry: &mut Registry) -> Result<Door> {
@@ -148,18 +148,25 @@ impl Door {
             limits: settings.limits,
             front: settings.front.clone(),
             tls: settings.tls()?,
+            key_rotation: settings.key_rotation,
             meters: Meters::new(registry),
         };
-        Ok(Door(listen(address, "--listen").await?, options))
+        let (listener, twin) = listen_twice(address, "--listen").await?;
+        let udp = settings.udp.bind(listener.local_addr()?, twin)?;
+        Ok(Door(listener, udp, options))
     }
 
     /// Also returns the line that tells players where it is.
     fn start(self) -> Result<(GatewayHandle, String)> {
-        let Door(listener, options) = self;
+        let Door(listener, udp, options) = self;
+        if let Some(net::Udp { socket, transports, .. }) = &udp {
+            let names: Vec<_> = transports.iter().map(|it| it.name()).collect();
+            say(format_args!("Offering {} on UDP {}", names.join(" and "), socket.local_addr()?));
+        }
         let scheme = if options.tls.is_some() { "https" } else { "http" };
         let (address, prefix) = (reachable(listener.local_addr()?), &options.front.prefix);
         let invitation = format!("Play at {scheme}://{address}{prefix}/");
-        Ok((GatewayHandle::start(listener.into_std()?, options), invitation))
+        Ok((GatewayHandle::start(listener.into_std()?, udp, options), invitation))
     }
 }
 

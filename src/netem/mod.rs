@@ -1,18 +1,20 @@
-//! `netem`: a TCP proxy that makes a bad network. It delays bytes, and never loses or reorders them.
+//! `netem`: a proxy that makes a bad network. It delays TCP and UDP alike. It can lose, repeat and
+//! reorder only UDP, since it is past TCP's own retransmission.
 
 mod path;
 mod trace;
+mod udp;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::net::{TcpStream, UdpSocket};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
@@ -20,9 +22,9 @@ use self::path::{Conditions, Direction, Path};
 use self::trace::Trace;
 use crate::Random;
 use crate::cli::Summary;
-use crate::process::{Interrupts, listen, say};
+use crate::process::{Interrupts, listen_twice, say};
 
-/// The most reads in flight each way. Past it, the sender is made to wait.
+/// The most reads in flight each way. Past it, TCP is made to wait, and UDP is lost.
 const IN_FLIGHT: usize = 1024;
 /// The most bytes delayed as one piece: about one packet.
 const PIECE_BYTES: usize = 1400;
@@ -53,7 +55,16 @@ pub(crate) struct Options {
     /// Replay recorded round trips in a loop: lines that start with sent, received and round trip, in ms
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
-    /// The seed of the jitter
+    /// Lose this percentage of UDP packets, each way
+    #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
+    loss: u8,
+    /// Deliver this percentage of UDP packets twice
+    #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
+    duplicate: u8,
+    /// Hold this percentage of UDP packets back by up to 100 ms, so that others overtake them
+    #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
+    reorder: u8,
+    /// The seed of its chances
     #[arg(long, default_value_t = 1)]
     seed: u64,
 }
@@ -71,9 +82,19 @@ pub(crate) async fn run(options: Options) -> Result<Summary> {
         bytes_per_second: options.bytes_per_second,
         stalls: stalls.map(|(stall, every)| (millis(stall), millis(every))),
         trace: options.trace.as_deref().map(Trace::read).transpose()?,
+        loss: options.loss,
+        duplicate: options.duplicate,
+        reorder: options.reorder,
     });
     let mut interrupts = Interrupts::new()?;
-    let listener = listen(&options.listen, "--listen").await?;
+    let (listener, twin) = listen_twice(&options.listen, "--listen").await?;
+    let twin = twin.with_context(|| format!("the UDP port of {} is taken", options.listen))?;
+    twin.set_nonblocking(true)?;
+    let (shared, mut flows) = (conditions.clone(), u64::from(u32::MAX));
+    tokio::spawn(udp::relay(UdpSocket::from_std(twin)?, options.to.clone(), move || {
+        flows += 1;
+        paths(&shared, options.seed, flows)
+    }));
     say(format_args!("Relaying to {} from {}", options.to, listener.local_addr()?));
     let mut connections = 0;
     loop {
@@ -82,14 +103,7 @@ pub(crate) async fn run(options: Options) -> Result<Summary> {
             () = interrupts.next() => break,
         };
         connections += 1;
-        let path = |way| {
-            Path::new(
-                conditions.clone(),
-                way,
-                Random::new(&[options.seed, connections, way as u64]),
-            )
-        };
-        let (up, down, to) = (path(Direction::Up), path(Direction::Down), options.to.clone());
+        let ([up, down], to) = (paths(&conditions, options.seed, connections), options.to.clone());
         tokio::spawn(async move {
             if let Err(error) = relay(client, &to, up, down).await {
                 tracing::warn!(%error, to, "cannot relay a connection");
@@ -100,6 +114,12 @@ pub(crate) async fn run(options: Options) -> Result<Summary> {
         text: format!("Relayed {connections} connections"),
         json: json!({ "connections": connections }),
     })
+}
+
+/// The ways up and down of the connection with this number.
+fn paths(conditions: &Arc<Conditions>, seed: u64, number: u64) -> [Path; 2] {
+    [Direction::Up, Direction::Down]
+        .map(|way| Path::new(conditions.clone(), way, Random::new(&[seed, number, way as u64])))
 }
 
 async fn relay(client: TcpStream, to: &str, up: Path, down: Path) -> std::io::Result<()> {

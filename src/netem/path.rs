@@ -6,6 +6,9 @@ use std::time::Duration;
 use super::trace::Trace;
 use crate::Random;
 
+/// The longest that a reordered packet is held back: two frames.
+const MOST_HELD_MS: i32 = 100;
+
 #[derive(Default)]
 pub(super) struct Conditions {
     pub round_trip: Duration,
@@ -14,6 +17,10 @@ pub(super) struct Conditions {
     /// How long, and how often.
     pub stalls: Option<(Duration, Duration)>,
     pub trace: Option<Trace>,
+    /// Percentages of packets.
+    pub loss: u8,
+    pub duplicate: u8,
+    pub reorder: u8,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +51,8 @@ impl Path {
     }
 
     pub fn arrival(&mut self, sent: Duration, bytes: usize) -> Duration {
-        let Conditions { round_trip, jitter, bytes_per_second, stalls, trace } = &*self.conditions;
+        let Conditions { round_trip, jitter, bytes_per_second, stalls, trace, .. } =
+            &*self.conditions;
         let sending = bytes_per_second
             .map_or(Duration::ZERO, |rate| Duration::from_secs(bytes as u64) / rate);
         self.free_at = self.free_at.max(sent) + sending;
@@ -63,6 +71,17 @@ impl Path {
         }
         self.last_arrival = self.last_arrival.max(arrival);
         self.last_arrival
+    }
+
+    /// When each copy of a packet arrives, if any does.
+    pub fn arrivals(&mut self, sent: Duration, bytes: usize) -> Vec<Duration> {
+        let (arrival, random) = (self.arrival(sent, bytes), &mut self.random);
+        let Conditions { loss, duplicate, reorder, .. } = *self.conditions;
+        let copies =
+            if random.chance(loss) { 0 } else { 1 + usize::from(random.chance(duplicate)) };
+        let mut held_ms =
+            || if random.chance(reorder) { random.range(1..=MOST_HELD_MS) } else { 0 };
+        (0..copies).map(|_| arrival + Duration::from_millis(held_ms() as u64)).collect()
     }
 }
 
@@ -88,6 +107,17 @@ mod tests {
             (ms(50)..ms(51)).contains(&least) && (ms(59)..=ms(60)).contains(&most),
             "{least:?} {most:?}"
         );
+    }
+
+    #[test]
+    fn packets_are_lost_repeated_and_held_back_in_the_shares_asked_for() {
+        let mut path = path(Conditions { loss: 20, duplicate: 10, reorder: 50, ..<_>::default() });
+        let fates: Vec<_> = (0..10_000).map(|_| path.arrivals(ms(0), 10)).collect();
+        let count = |copies| fates.iter().filter(|it| it.len() == copies).count();
+        let held = fates.iter().flatten().filter(|it| !it.is_zero()).count();
+        for (count, expected) in [(count(0), 2000), (count(2), 800), (held, 4400)] {
+            assert!(count.abs_diff(expected) < 150, "{count} for {expected}");
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Settings, from a file, the environment and the command line, each overriding the one before.
 
 mod table;
+mod udp;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,6 +15,7 @@ use zonecast_world::{Admissions, Tuning};
 
 pub(crate) use self::table::Scope;
 use self::table::{Setting, TABLE, megabytes, seconds};
+pub(crate) use self::udp::UdpSettings;
 use crate::host::JwtSettings;
 use crate::text::{Lines, decode};
 
@@ -36,6 +38,7 @@ pub(crate) struct Settings {
     pub certificate: Option<PathBuf>,
     pub key: Option<PathBuf>,
     pub key_rotation: Option<Duration>,
+    pub udp: UdpSettings,
     pub drain: Duration,
     pub admin_token: Option<String>,
     pub link_secret: Option<String>,
@@ -64,6 +67,7 @@ impl Default for Settings {
             certificate: None,
             key: None,
             key_rotation: seconds(3_600),
+            udp: UdpSettings::default(),
             drain: Duration::from_secs(10),
             admin_token: None,
             link_secret: None,
@@ -123,9 +127,7 @@ impl Settings {
     /// The client port's TLS, if it is to have any.
     pub fn tls(&self) -> Result<Option<Tls>> {
         match (self.certificate.clone(), self.key.clone()) {
-            (Some(certificate), Some(key)) => {
-                Ok(Some(Tls::open(certificate, key, self.key_rotation)?))
-            }
+            (Some(certificate), Some(key)) => Ok(Some(Tls::open(certificate, key)?)),
             (None, None) => Ok(None),
             _ => bail!("`tls.certificate` and `tls.key` go together, and only one is set"),
         }

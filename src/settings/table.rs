@@ -10,7 +10,7 @@ use ipnet::IpNet;
 use jsonwebtoken::Algorithm;
 use zonecast_protocol::link::Region;
 
-use super::Settings;
+use super::{Settings, udp};
 
 /// A shorter secret could be guessed offline by someone who has watched one handshake.
 const MIN_SECRET_BYTES: usize = 16;
@@ -118,6 +118,9 @@ pub(super) const TABLE: &[Setting] = &[
     text!("tls.certificate", Gateway, path, |s, path| s.certificate = Some(s.base.join(path))),
     text!("tls.key", Gateway, path, |s, path| s.key = Some(s.base.join(path))),
     number!("tls.rotate_keys_s", Gateway, 0..=604_800, |s, n| s.key_rotation = seconds(n)),
+    text!("udp.transports", Gateway, udp::transports, |s, list| s.udp.transports = list),
+    text!("udp.listen", Gateway, words, |s, address| s.udp.listen = Some(address)),
+    text!("udp.public", Gateway, udp::public, |s, address| s.udp.public = Some(address)),
     text!("http.origins", Gateway, list(origin), |s, origins| s.front.origins = origins),
     text!("http.proxies", Gateway, list(network), |s, proxies| s.front.proxies = proxies),
     text!("http.prefix", Gateway, prefix, |s, prefix| s.front.prefix = prefix),
@@ -192,7 +195,7 @@ fn secret(text: &str) -> Result<String> {
 }
 
 /// Items with commas between them.
-fn list<T>(item: fn(&str) -> Result<T>) -> impl Fn(&str) -> Result<Vec<T>> {
+pub(super) fn list<T>(item: fn(&str) -> Result<T>) -> impl Fn(&str) -> Result<Vec<T>> {
     move |text| text.split(',').map(str::trim).filter(|it| !it.is_empty()).map(item).collect()
 }
 

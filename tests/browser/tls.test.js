@@ -32,7 +32,8 @@ test("a game over wss outlives changes of keys and a new certificate", async (t)
   );
   const deployment = new Deployment(t);
   const settings = [`certificate=${live.certificate}`, `key=${live.key}`, "rotate_keys_s=1"];
-  const server = await deployment.serve(settings.flatMap((it) => ["--set", `tls.${it}`]));
+  const flags = settings.flatMap((it) => ["--set", `tls.${it}`]);
+  const server = await deployment.serve([...flags, "--set", "udp.transports=none"]);
   assert.match(server.address, /^https:/);
   const ada = await play(t, server.address, "Ada", { ignoreHTTPSErrors: true });
   const laterSockets = [];
@@ -47,7 +48,7 @@ test("a game over wss outlives changes of keys and a new certificate", async (t)
 
   await ada.repeat("see three changes of keys", async () => {
     const metrics = await deployment.operate("/metrics");
-    return Number(/^zonecast_tls_key_rotations_total (\d+)/m.exec(metrics)[1]) >= 3;
+    return Number(/^zonecast_key_rotations_total (\d+)/m.exec(metrics)[1]) >= 3;
   });
   await ada.pickUpGold();
   await ada.screenshot("wss");

@@ -31,3 +31,5 @@ mod serving;
 mod snapshots;
 mod storm;
 mod tls;
+mod transports;
+mod udp_port;

@@ -38,7 +38,9 @@ async fn metrics_follow_play_and_need_the_token() {
     assert!(server.metric("sent_bytes_total") > server.metric("received_bytes_total"));
     assert!(server.metric("received_bytes_total") > 0.0);
     drop(bo);
-    eventually("one player", || (server.metric("sockets") == 1.0).then_some(()));
+    eventually("one player", || {
+        (server.metric("sockets{transport=\"websocket\"}") == 1.0).then_some(())
+    });
     assert!(!(server.process.log() + &server.process.stdout()).contains(ADMIN_TOKEN));
 }
 

@@ -3,11 +3,13 @@
 import { TokenStore, dialler, socketAddress } from "./address.js";
 import { Connection } from "./connection.js";
 import { ZonecastError, guarded } from "./errors.js";
+import { linker } from "./transports.js";
 import { World } from "./world.js";
 
 /** @import { TokenStorage } from "./address.js" */
 /** @import { Platform } from "./connection.js" */
 /** @import { Status } from "./session.js" */
+/** @import { Transport } from "./transports.js" */
 
 /**
  * @typedef {object} ConnectOptions
@@ -18,6 +20,8 @@ import { World } from "./world.js";
  * @property {string | null} [token] The guest or account to use, in place of the remembered one.
  * @property {TokenStorage | null} [storage] Where the token is kept: `localStorage` by default, and
  *   nowhere if null.
+ * @property {Transport | "auto"} [transport] The only one to use. The default, "auto", tries
+ *   WebTransport where there is any, and falls back to WebSocket.
  * @property {new (url: string) => any} [WebSocket] For where there is no global one.
  * @property {AbortSignal} [signal] Gives up connecting, or closes the world.
  * @property {(status: Status, error?: ZonecastError) => unknown} [onStatus] Hears the status until
@@ -53,12 +57,12 @@ export function connect(url, options = {}) {
  */
 export function connectOn(platform, url, options) {
   return new Promise((resolve, reject) => {
-    const { name, character, client, signal, onStatus } = options;
+    const { name, character, client, signal, onStatus, transport = "auto" } = options;
     const address = socketAddress(url);
     const tokens = new TokenStore(address, options.storage);
     const connection = new Connection({
       login: { name, character, client, token: options.token ?? tokens.load() },
-      dial: dialler(address, options.WebSocket),
+      dial: linker(address, dialler(address, options.WebSocket), transport, platform),
       keepToken: (token) => tokens.save(token),
       platform,
     });

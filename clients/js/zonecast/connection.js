@@ -1,10 +1,11 @@
-// The shell around a session: it owns the socket and the timers, and replaces a socket that fails.
-// At most one socket is listened to, so the late close of an old one changes nothing.
+// The shell around a session: it owns the link and the timers, and replaces a link that fails.
+// At most one link is listened to, so the late close of an old one changes nothing.
 
 import { ZonecastError, finalError } from "./errors.js";
 import { Session } from "./session.js";
 
 /** @import { Login } from "./session.js" */
+/** @import { Link, Listener, Transport } from "./transports.js" */
 
 /**
  * What the SDK needs from its surroundings. Tests pass a simulated one.
@@ -14,19 +15,20 @@ import { Session } from "./session.js";
  * @property {(delayMs: number, run: () => void) => () => void} after Returns what cancels it.
  */
 
-const OPEN = 1;
 const POLL_MS = 100;
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5_000;
 
 export class Connection {
   session;
+  /** @type {Transport | null} */
+  transport = null;
 
   #dial;
   #platform;
   #keepToken;
-  /** @type {WebSocket | null} */
-  #socket = null;
+  /** @type {Link | null} */
+  #link = null;
   #retryMs = FIRST_RETRY_MS;
   #cancelRetry = () => {};
   #cancelPoll = () => {};
@@ -35,16 +37,13 @@ export class Connection {
   /**
    * @param {object} parts
    * @param {Login} parts.login
-   * @param {() => WebSocket} parts.dial
+   * @param {(listener: Listener) => Link} parts.dial
    * @param {(token: string) => void} parts.keepToken Hears a token that the server has accepted.
    * @param {Platform} parts.platform
    */
   constructor({ login, dial, keepToken, platform }) {
     /** @param {Uint8Array<ArrayBuffer>} bytes */
-    const transmit = (bytes) => {
-      // A socket is closing for a while before it says so, and a browser logs each send as an error.
-      if (this.#socket?.readyState === OPEN) this.#socket.send(bytes);
-    };
+    const transmit = (bytes) => this.#link?.send(bytes);
     this.session = new Session(login, transmit, () => platform.now());
     this.#dial = dial;
     this.#keepToken = keepToken;
@@ -73,45 +72,37 @@ export class Connection {
   #poll() {
     this.#cancelPoll = this.#platform.after(POLL_MS, () => this.#poll());
     this.session.poll(this.now());
-    if (this.#socket && this.session.isSilent) this.#retry();
+    if (this.#link && this.session.isSilent) this.#retry();
   }
 
   #open() {
-    let socket;
     try {
-      socket = this.#dial();
+      this.#link = this.#dial({
+        opened: (transport) => {
+          this.transport = transport;
+          this.session.opened();
+        },
+        message: (message) => this.#receive(message),
+        closed: (code, reason) => {
+          const error = finalError(code, reason);
+          if (error) this.close(error);
+          else this.#retry();
+        },
+      });
     } catch (cause) {
       // The constructor throws only for what will not change, such as ws: from an https page.
       const message = `no socket can be opened: ${cause}`;
       return this.close(new ZonecastError("closed", message, { cause }));
     }
-    this.#socket = socket;
     this.session.dialling();
-    socket.binaryType = "arraybuffer";
-    let opened = false;
-    socket.onopen = () => {
-      opened = true;
-      this.session.opened();
-    };
-    socket.onmessage = ({ data }) => this.#receive(data);
-    socket.onclose = ({ code, reason }) => {
-      const error = finalError(code, reason);
-      if (error) this.close(error);
-      else this.#retry();
-    };
-    // Some of Node's WebSockets report a failure to connect with no close after it.
-    socket.onerror = () => {
-      if (!opened && this.#socket === socket) this.#retry();
-    };
   }
 
-  /** @param {ArrayBuffer | string} data */
-  #receive(data) {
-    if (typeof data === "string") return;
+  /** @param {Uint8Array} message */
+  #receive(message) {
     const { session } = this;
     const hadWelcome = session.visit !== null;
     try {
-      session.receive(new Uint8Array(data), this.now());
+      session.receive(message, this.now());
     } catch (cause) {
       const message = `the server's message cannot be read: ${cause}`;
       return this.close(new ZonecastError("malformed", message, { cause }));
@@ -130,11 +121,7 @@ export class Connection {
   }
 
   #hangUp() {
-    const socket = this.#socket;
-    if (!socket) return;
-    this.#socket = null;
-    // The error handler stays: the `ws` package throws an error that nobody listens for.
-    socket.onopen = socket.onmessage = socket.onclose = null;
-    socket.close(1000);
+    this.#link?.close();
+    this.#link = this.transport = null;
   }
 }

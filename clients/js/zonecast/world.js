@@ -63,6 +63,14 @@ export class World {
     return this.#session.stats(this.#connection.now());
   }
 
+  /**
+   * What it is connected over; null between two connections.
+   * @returns {import("./transports.js").Transport | null}
+   */
+  get transport() {
+    return this.#connection.transport;
+  }
+
   /** The secret that gets this character back. */
   get token() {
     return /** @type {string} */ (this.#session.token);

@@ -1,4 +1,4 @@
-//! A session on a WebSocket. It spawns no task, so it makes progress only while it is awaited.
+//! A session on a connection. It makes progress only while it is awaited.
 
 use std::fmt;
 use std::future::poll_fn;
@@ -12,7 +12,7 @@ use tokio::time::{Instant, Sleep, sleep_until, timeout};
 use zonecast_protocol::close::Close;
 
 use crate::link::Link;
-use crate::{Error, Options, Session, Status, Value};
+use crate::{Error, Options, Session, Status, Transport, Value};
 
 const NORMAL_CLOSURE: u16 = 1000;
 const CLOSE_LIMIT: Duration = Duration::from_secs(1);
@@ -63,13 +63,25 @@ impl Client {
     /// [`Error::Url`] at once, or [`Error::Closed`] if the server refuses the login.
     pub async fn connect(url: impl AsRef<str>, options: Options) -> Result<Client, Error> {
         let mut client = Client {
+            link: Link::new(url.as_ref(), &options)?,
             session: Session::new(options),
-            link: Link::new(url.as_ref())?,
             update_at: None,
             timer: Box::pin(sleep_until(Instant::now())),
         };
         client.until(|session| session.status() == Status::Playing).await?;
         Ok(client)
+    }
+
+    /// What it is connected over, if it is.
+    ///
+    /// ```no_run
+    /// # use zonecast_client::*;
+    /// # fn check(client: &Client) {
+    /// let has_fallen_back = client.transport() == Some(Transport::WebSocket);
+    /// # }
+    /// ```
+    pub fn transport(&self) -> Option<Transport> {
+        self.link.transport()
     }
 
     /// Plays for `duration`, ending with an update.

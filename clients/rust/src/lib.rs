@@ -2,7 +2,7 @@
 //! coming back to the same character after a lost connection.
 //!
 //! [`Session`] is the whole client as a state machine with no I/O. [`Client`] connects one to a
-//! WebSocket. Lengths are millimetres, with x and y on the ground and z up.
+//! server. Lengths are millimetres, with x and y on the ground and z up.
 //!
 //! ```no_run
 //! # mod zonecast { pub use {glam::IVec2, zonecast_client as client}; }
@@ -27,6 +27,7 @@ mod arrivals;
 mod client;
 mod clock;
 mod commands;
+mod connection;
 mod entity;
 mod error;
 mod event;
@@ -56,4 +57,5 @@ pub use zonecast_protocol::account::{Listed, Profile};
 pub use zonecast_protocol::close::Close;
 pub use zonecast_protocol::room::{Invitation, Reason};
 pub use zonecast_protocol::terrain::Terrain;
+pub use zonecast_protocol::transport::Transport;
 pub use zonecast_protocol::{EntityId, Moment, Tick, TickRate};

@@ -1,48 +1,48 @@
-//! A WebSocket that keeps coming back. All its progress is held here rather than in a future, so it
+//! A connection that keeps coming back. All its progress is held here rather than in a future, so it
 //! can be polled in short spells, and a slow dial or a full socket never holds up the game.
 
 use std::pin::Pin;
+use std::sync::Mutex;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use futures_util::{SinkExt, StreamExt};
-use tokio::net::TcpStream;
 use tokio::time::Instant;
-use tokio_tungstenite::tungstenite::handshake::client::Response;
+use tokio_tungstenite::tungstenite;
 use tokio_tungstenite::tungstenite::http::Uri;
-use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
-use tokio_tungstenite::tungstenite::{self, Message};
-use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 use zonecast_protocol::Random;
 use zonecast_protocol::close::Close;
 
-use crate::{Error, Session, Status};
+use crate::connection::{Connection, Loss};
+use crate::{Error, Options, Session, Status, Transport};
 
 const FIRST_BACK_OFF_MS: i32 = 250;
 const LONGEST_BACK_OFF_MS: i32 = 5_000;
 const DIAL_LIMIT: Duration = Duration::from_secs(10);
 /// Frames come several times a second, so a link this quiet is dead even if TCP has not noticed.
 const SILENCE_WHILE_PLAYING: Duration = Duration::from_secs(10);
-/// Without a world, the only sign of life is the server's WebSocket pings.
+/// Without a world, the only sign of life is the server's pings.
 const SILENCE_OTHERWISE: Duration = Duration::from_secs(40);
 /// The most that one gap between polls counts towards those limits. A longer gap is the game's
 /// doing, and says nothing about the server.
 const LONGEST_GAP: Duration = Duration::from_secs(1);
-/// The default buffer is 128 KiB, and is zeroed before each read.
-const READ_BUFFER_BYTES: usize = 4096;
+/// After falling back, it uses only WebSocket for this long, so that reconnecting is not slowed.
+const GRUDGE: Duration = Duration::from_mins(1);
 
-type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
-type Dial = Pin<Box<dyn Future<Output = tungstenite::Result<(Socket, Response)>> + Send + Sync>>;
+/// The mutex is never locked. It only lets a client be shared between threads.
+type Dial = Mutex<Pin<Box<dyn Future<Output = Result<Connection, Loss>> + Send>>>;
 
 enum State {
     Resting { until: Instant },
     Dialling(Dial),
-    Open(Box<Socket>),
+    Open(Connection),
     Ended,
 }
 
 pub(crate) struct Link {
     uri: Uri,
+    transport: Transport,
+    insists: bool,
+    grudge_until: Instant,
     state: State,
     origin: Instant,
     polled_at: Instant,
@@ -52,12 +52,15 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub fn new(url: &str) -> Result<Link, Error> {
+    pub fn new(url: &str, options: &Options) -> Result<Link, Error> {
         let now = Instant::now();
         // The seed only spreads a crowd's retries, so a system without randomness may go on.
         let seed = getrandom::u64().unwrap_or_else(|_| std::process::id().into());
         Ok(Link {
             uri: socket_address(url)?,
+            transport: options.transport,
+            insists: options.insists,
+            grudge_until: now,
             state: State::Resting { until: now },
             origin: now,
             polled_at: now,
@@ -65,6 +68,13 @@ impl Link {
             back_off_ms: FIRST_BACK_OFF_MS,
             random: Random::new(&[seed]),
         })
+    }
+
+    pub fn transport(&self) -> Option<Transport> {
+        match &self.state {
+            State::Open(connection) => Some(connection.transport()),
+            _ => None,
+        }
     }
 
     /// `instant` on the session's clock.
@@ -85,50 +95,53 @@ impl Link {
         let now = Instant::now();
         self.silence += (now - std::mem::replace(&mut self.polled_at, now)).min(LONGEST_GAP);
         if matches!(self.state, State::Resting { until } if until <= now) {
-            let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES);
-            let (uri, no_delay) = (self.uri.clone(), true);
-            let dial = tokio_tungstenite::connect_async_with_config(uri, Some(config), no_delay);
-            (self.state, self.silence) = (State::Dialling(Box::pin(dial)), Duration::ZERO);
+            let transport =
+                if now < self.grudge_until { Transport::WebSocket } else { self.transport };
+            let dial = Box::pin(Connection::dial(self.uri.clone(), transport, self.insists));
+            (self.state, self.silence) = (State::Dialling(Mutex::new(dial)), Duration::ZERO);
         }
         if let State::Dialling(dial) = &mut self.state {
-            match dial.as_mut().poll(cx) {
-                Poll::Ready(Ok((socket, _))) => {
-                    (self.state, self.silence) = (State::Open(Box::new(socket)), Duration::ZERO);
+            match dial.get_mut().expect("it is never locked").as_mut().poll(cx) {
+                Poll::Ready(Ok(connection)) => {
+                    if connection.transport() != self.transport && now >= self.grudge_until {
+                        self.grudge_until = now + GRUDGE;
+                    }
+                    (self.state, self.silence) = (State::Open(connection), Duration::ZERO);
                     session.opened(self.time(now));
                 }
-                Poll::Ready(Err(error)) => {
-                    // A client that has played there before knows better, and waits out a proxy's errors.
-                    let is_new = session.status() == Status::Connecting;
-                    let mistake = mistake(&error, &self.uri).filter(|_| is_new);
-                    let close = mistake.map(|cause| Close::new(Close::MALFORMED, cause));
-                    self.lose(session, close, &error.to_string());
-                }
+                Poll::Ready(Err(loss)) => self.suffer(session, loss),
                 Poll::Pending if self.silence >= DIAL_LIMIT => {
                     self.lose(session, None, "no answer")
                 }
                 Poll::Pending => {}
             }
         }
-        while let State::Open(socket) = &mut self.state {
-            let Poll::Ready(message) = socket.poll_next_unpin(cx) else {
+        while let State::Open(connection) = &mut self.state {
+            let Poll::Ready(message) = connection.poll_receive(cx) else {
                 return self.check_silence(session);
             };
             self.silence = Duration::ZERO;
             match message {
-                Some(Ok(Message::Binary(bytes))) => {
+                Ok(Some(bytes)) => {
                     if let Err(error) = session.receive(&bytes, self.time(Instant::now())) {
                         self.lose(session, None, &error.to_string());
                     }
                 }
-                Some(Ok(Message::Close(frame))) => {
-                    // The answering close frame is a courtesy, and not worth waiting for.
-                    let _ = socket.poll_flush_unpin(cx);
-                    let close = frame.map(|frame| Close::new(frame.code.into(), frame.reason));
-                    self.lose(session, close, "the server closed it");
-                }
-                Some(Ok(_)) => {}
-                Some(Err(error)) => self.lose(session, None, &error.to_string()),
-                None => self.lose(session, None, "the stream ended"),
+                Ok(None) => {}
+                Err(loss) => self.suffer(session, loss),
+            }
+        }
+    }
+
+    fn suffer(&mut self, session: &mut Session, loss: Loss) {
+        match loss {
+            Loss::Ended(close, cause) => self.lose(session, close, &cause),
+            Loss::Unreached(error) => {
+                // A client that has played there before knows better, and waits out a proxy's errors.
+                let is_new = session.status() == Status::Connecting;
+                let mistake = mistake(&error, &self.uri).filter(|_| is_new);
+                let close = mistake.map(|cause| Close::new(Close::MALFORMED, cause));
+                self.lose(session, close, &error.to_string());
             }
         }
     }
@@ -145,14 +158,9 @@ impl Link {
 
     /// Sends as much as the socket takes, in one write.
     pub fn write(&mut self, session: &mut Session, cx: &mut Context<'_>) {
-        // A failed write is left for `read` to find: the server's close frame may still be unread,
-        // and that says whether to come back.
-        let State::Open(socket) = &mut self.state else { return };
-        while let Poll::Ready(Ok(())) = socket.poll_ready_unpin(cx)
-            && let Some(message) = session.poll_transmit()
-            && socket.start_send_unpin(Message::binary(message)).is_ok()
-        {}
-        let _ = socket.poll_flush_unpin(cx);
+        if let State::Open(connection) = &mut self.state {
+            connection.write(|| session.poll_transmit(), cx);
+        }
     }
 
     fn lose(&mut self, session: &mut Session, close: Option<Close>, cause: &str) {
@@ -171,13 +179,9 @@ impl Link {
     pub fn close(&mut self, unsent: Vec<Vec<u8>>) -> impl Future<Output = ()> + use<> {
         let state = std::mem::replace(&mut self.state, State::Ended);
         async move {
-            let State::Open(mut socket) = state else { return };
-            for message in unsent.into_iter().map(Message::binary).chain([Message::Close(None)]) {
-                if socket.send(message).await.is_err() {
-                    return;
-                }
+            if let State::Open(connection) = state {
+                connection.close(unsent).await;
             }
-            while let Some(Ok(_)) = socket.next().await {}
         }
     }
 }

@@ -1,6 +1,8 @@
-//! Whom to log in as.
+//! Whom to log in as, and by which way.
 
 use std::fmt;
+
+use crate::Transport;
 
 /// Whom to log in as. The default is a new guest with the server's default name.
 ///
@@ -20,6 +22,8 @@ pub struct Options {
     pub character: Option<String>,
     /// The game's own number for this version of its client.
     pub client: u32,
+    pub(crate) transport: Transport,
+    pub(crate) insists: bool,
 }
 
 impl Options {
@@ -68,6 +72,29 @@ impl Options {
     #[must_use]
     pub fn client(self, version: u32) -> Options {
         Options { client: version, ..self }
+    }
+
+    /// Makes a [`Client`](crate::Client) use this transport if it can, and otherwise WebSocket.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// let options = Options::guest("Ada").prefer(Transport::Kcp);
+    /// ```
+    #[must_use]
+    pub fn prefer(self, transport: Transport) -> Options {
+        Options { transport, insists: false, ..self }
+    }
+
+    /// Makes it use no other. It keeps trying one that it cannot reach, and closes with
+    /// [`Close::NOT_ALLOWED`](crate::Close::NOT_ALLOWED) if the server does not offer it.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// let options = Options::guest("Ada").require(Transport::WebTransport);
+    /// ```
+    #[must_use]
+    pub fn require(self, transport: Transport) -> Options {
+        Options { transport, insists: true, ..self }
     }
 }
 

@@ -121,6 +121,7 @@ export class DebugOverlay {
     if (now - this.#listed.at < REFRESH_MS) return;
     const { stats } = this.#world;
     const rows = {
+      Transport: this.#world.transport ?? "none",
       "Round trip": `${stats.rtt.toFixed(0)} ms ± ${stats.jitter.toFixed(0)}`,
       Received: `${stats.bytesPerSecond.toFixed(0)} B/s`,
       ...figures,

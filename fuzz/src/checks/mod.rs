@@ -3,6 +3,7 @@
 
 pub mod client;
 pub mod container;
+pub mod datagrams;
 pub mod link;
 pub mod map;
 mod mutate;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use zonecast_protocol::Random;
 
-use super::{Parser, client, link, map, recording, rooms, snapshot};
+use super::{Parser, client, datagrams, link, map, recording, rooms, snapshot};
 
 /// A case takes milliseconds. This leaves room for a busy machine.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -36,6 +36,11 @@ fn holds(parser: Parser, cases: u64) {
 #[test]
 fn any_client_message_is_refused_or_is_within_the_limits_and_reads_back() {
     holds(client::PARSER, 5_000);
+}
+
+#[test]
+fn anything_over_udp_is_refused_ignored_or_within_the_limits() {
+    holds(datagrams::PARSER, 3_000);
 }
 
 #[test]

@@ -49,6 +49,12 @@ impl Gateway {
         true
     }
 
+    /// The time between a client's frames.
+    pub(crate) fn pace(&self) -> Duration {
+        let pace = |policy: &Policy| policy.rate.period() * policy.frame_ticks as u32;
+        self.mirror.as_ref().map_or(Duration::ZERO, |mirror| pace(&mirror.policy))
+    }
+
     /// Puts neighbours next to each other, so that what one's frame has fetched is there for the next.
     pub(super) fn sort_clients(&mut self) {
         let Some(Mirror { places, .. }) = &self.mirror else { return };

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, RwLock};
+use std::time::Duration;
 
 use bytes::Bytes;
+use zonecast_protocol::close::Close;
+use zonecast_protocol::transport::Offer;
 
 use super::registry::Registry;
 use super::{Front, Meters, Tls};
@@ -22,6 +25,8 @@ pub struct Options {
     pub front: Front,
     /// `None` serves plain HTTP.
     pub tls: Option<Tls>,
+    /// How long an encrypted connection keeps its keys.
+    pub key_rotation: Option<Duration>,
     /// Where it counts what happens.
     pub meters: Meters,
 }
@@ -34,15 +39,16 @@ pub(super) struct Door {
     pub registry: Arc<Registry>,
     /// `None` until a world has supplied them.
     files: RwLock<Option<Files>>,
+    offer: Mutex<(Offer, bool)>,
     pub has_world: AtomicBool,
     pub is_draining: AtomicBool,
 }
 
 impl Door {
     pub fn new(options: Options) -> Door {
-        let (files, has_world, is_draining) = Default::default();
+        let (files, offer, has_world, is_draining) = Default::default();
         let registry = Registry::new(options.workers, options.limits);
-        Door { options, registry, files, has_world, is_draining }
+        Door { options, registry, files, offer, has_world, is_draining }
     }
 
     pub fn files(&self) -> Option<Files> {
@@ -51,6 +57,19 @@ impl Door {
 
     pub fn set_files(&self, files: Files) {
         *self.files.write().expect("nothing panics while holding it") = Some(files);
+    }
+
+    /// What it has beside WebSocket, and whether those who come through a proxy can reach that.
+    pub fn offer(&self) -> MutexGuard<'_, (Offer, bool)> {
+        self.offer.lock().expect("nothing panics while holding it")
+    }
+
+    /// Whether a new connection may stay.
+    pub fn check_open(&self) -> Result<(), Close> {
+        match self.is_draining.load(Relaxed) {
+            true => Err(Close::new(Close::DRAINING, "this gateway is draining")),
+            false => Ok(()),
+        }
     }
 
     /// Why a load balancer should send newcomers elsewhere, if it should.

@@ -38,10 +38,12 @@ impl Front {
 
     /// A request with no `Origin` is not from a page, and could have claimed any.
     pub(super) fn allows_origin(&self, headers: &HeaderMap) -> bool {
-        let is_listed = |origin: &[u8]| {
-            self.origins.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(origin))
-        };
-        self.origins.is_empty() || headers.get_all(ORIGIN).iter().all(|it| is_listed(it.as_bytes()))
+        headers.get_all(ORIGIN).iter().all(|it| self.is_listed(it.as_bytes()))
+    }
+
+    pub(super) fn is_listed(&self, origin: &[u8]) -> bool {
+        self.origins.is_empty()
+            || self.origins.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(origin))
     }
 
     /// A path without the prefix. It is empty for the prefix itself.

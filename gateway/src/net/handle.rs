@@ -1,6 +1,6 @@
 //! A gateway as the rest of a process sees it: some workers, which all hear the same world.
 
-use std::net::TcpListener;
+use std::net::{IpAddr, TcpListener};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -16,7 +16,9 @@ use zonecast_protocol::{GatewayId, Raw, SessionId};
 
 use super::door::{Door, Options};
 use super::http::next_connection;
-use super::worker::{Adopt, Drain, Hear, Stop, WorkerActor};
+use super::registry::Lease;
+use super::udp::{self, Udp};
+use super::worker::{Call, Drain, Hear, Stop, WorkerActor};
 use crate::Gateway;
 
 /// A drain sends clients away this often.
@@ -64,8 +66,8 @@ fn mint_token() -> String {
 
 impl GatewayHandle {
     /// Starts a gateway with no world, on a thread for each of its workers, which share out the
-    /// connections that come to `listener`. That must not block.
-    pub fn start(listener: TcpListener, options: Options) -> GatewayHandle {
+    /// connections that come to `udp` and to `listener`. That must not block.
+    pub fn start(listener: TcpListener, udp: Option<Udp>, options: Options) -> GatewayHandle {
         let (Options { workers, limits, .. }, tasks) = (&options, watch::channel(()).0);
         let (count, limits) = (*workers, *limits);
         let door = Arc::new(Door::new(options));
@@ -79,7 +81,14 @@ impl GatewayHandle {
             })
         };
         let workers: Vec<_> = arbiters.iter().enumerate().map(start).collect();
-        arbiters[0].spawn(accept(listener, workers.clone(), door.clone()));
+        let crew = Crew { workers: workers.as_slice().into(), door: door.clone() };
+        arbiters[0].spawn(async move {
+            if let Some(Err(error)) = udp.map(|udp| udp::open(udp, crew.clone())) {
+                *crew.door.offer() = Default::default();
+                tracing::error!(%error, "cannot use the UDP port, so only WebSocket is offered");
+            }
+            accept(listener, crew).await;
+        });
         let registry = door.registry.clone();
         arbiters[0].spawn(async move {
             loop {
@@ -142,17 +151,33 @@ impl GatewayHandle {
     }
 }
 
-async fn accept(listener: TcpListener, workers: Vec<Addr<WorkerActor>>, door: Arc<Door>) {
+/// The workers, as those who take new connections see them.
+#[derive(Clone)]
+pub(super) struct Crew {
+    workers: Arc<[Addr<WorkerActor>]>,
+    pub door: Arc<Door>,
+}
+
+impl Crew {
+    /// Who is to serve a connection; `None` if its address has too many even to be told so.
+    pub fn assign(&self, peer: IpAddr, is_proxy: bool) -> Option<(&Addr<WorkerActor>, Lease)> {
+        let Some(lease) = self.door.registry.open(peer, is_proxy) else {
+            self.door.options.meters.closed(Close::THROTTLED);
+            return None;
+        };
+        Some((&self.workers[lease.worker], lease))
+    }
+}
+
+async fn accept(listener: TcpListener, crew: Crew) {
     let listener = tokio::net::TcpListener::from_std(listener).expect("it does not block");
     loop {
         let (stream, peer) = next_connection(&listener).await;
-        let Some(lease) = door.registry.open(peer.ip(), door.options.front.is_proxy(peer.ip()))
-        else {
-            door.options.meters.closed(Close::THROTTLED);
-            continue;
-        };
-        if let Ok(stream) = stream.into_std() {
-            workers[lease.worker].do_send(Adopt(stream, lease));
+        let is_proxy = crew.door.options.front.is_proxy(peer.ip());
+        if let Some((worker, lease)) = crew.assign(peer.ip(), is_proxy)
+            && let Ok(stream) = stream.into_std()
+        {
+            worker.do_send(Call::Tcp(stream, lease));
         }
     }
 }

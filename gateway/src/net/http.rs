@@ -25,10 +25,12 @@ use tokio_rustls::server::TlsStream;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 use zonecast_protocol::account::household;
 
+use super::connection::Connection;
 use super::door::Door;
 use super::meters::{HANDSHAKE, ORIGIN};
 use super::pipe::Pipe;
 use super::registry::Lease;
+use super::socket::Socket;
 use super::worker::Worker;
 
 /// The most that a request's headers may take up.
@@ -161,10 +163,14 @@ fn upgrade(request: Request<Incoming>, lease: Rc<Lease>, worker: Rc<Worker>) -> 
             return text(StatusCode::BAD_REQUEST, format!("this is a WebSocket: {error}\n"));
         }
     };
+    let is_relayed =
+        options.front.is_proxy(lease.peer) || request.headers().contains_key("x-forwarded-for");
     actix::spawn(async move {
         let Ok(upgraded) = hyper::upgrade::on(request).await else { return };
         let (pipe, read) = take_over(upgraded);
-        worker.spawn(worker.clone().serve(pipe, read.to_vec(), lease, client));
+        let open =
+            move |limits: &_, now| Connection::Socket(Socket::new(pipe, read.into(), limits, now));
+        worker.spawn(worker.clone().serve(open, lease, client, is_relayed));
     });
     response
 }

@@ -5,6 +5,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::{Registry, Unit};
 use zonecast_protocol::close::Close;
+use zonecast_protocol::transport::Transport;
 
 use crate::Census;
 
@@ -29,10 +30,16 @@ const REFUSALS: [(u16, &str); 14] = [
 pub(super) const ORIGIN: &str = "origin";
 pub(super) const HANDSHAKE: &str = "handshake";
 
+type Label = [(&'static str, &'static str); 1];
+
+fn label(transport: Transport) -> Label {
+    [("transport", transport.name())]
+}
+
 /// A gateway's metrics, which all its workers add to.
 #[derive(Debug, Default)]
 pub struct Meters {
-    sockets: Gauge,
+    sockets: Family<Label, Gauge>,
     behind: Gauge,
     players: Gauge,
     queued: Gauge,
@@ -40,7 +47,9 @@ pub struct Meters {
     shedding: Gauge,
     sent: Counter,
     received: Counter,
-    refusals: Family<[(&'static str, &'static str); 1], Counter>,
+    udp_sent: Family<Label, Counter>,
+    udp_repeated: Family<Label, Counter>,
+    refusals: Family<Label, Counter>,
     pub(super) key_rotations: Counter,
 }
 
@@ -48,7 +57,8 @@ pub struct Meters {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Tally {
     pub census: Census,
-    pub sockets: usize,
+    /// On each transport.
+    pub sockets: [usize; Transport::ALL.len()],
     pub behind: usize,
     pub sent_bytes: u64,
     pub received_bytes: u64,
@@ -58,8 +68,8 @@ impl Meters {
     /// Adds them to a registry.
     pub fn new(registry: &mut Registry) -> Meters {
         let meters = Meters::default();
+        registry.register("sockets", "Open connections", meters.sockets.clone());
         for (name, help, gauge) in [
-            ("sockets", "Open WebSockets", &meters.sockets),
             ("sockets_behind", "Sockets with messages that wait to be written", &meters.behind),
             ("players", "Connections that are logged in", &meters.players),
             ("login_queue", "Logins that wait for a place or for the world", &meters.queued),
@@ -78,8 +88,16 @@ impl Meters {
         ] {
             registry.register_with_unit(name, help, Unit::Bytes, counter.clone());
         }
+        for (name, help, family) in [
+            ("udp_sent", "UDP payload sent to clients", &meters.udp_sent),
+            ("udp_repeated", "Messages sent again in case of loss", &meters.udp_repeated),
+        ] {
+            registry.register_with_unit(name, help, Unit::Bytes, family.clone());
+        }
+        meters.update(Tally::default(), Tally::default());
+        Transport::ALL[1..].iter().for_each(|&transport| meters.carried(transport, 0, 0));
         let rotations = meters.key_rotations.clone();
-        registry.register("tls_key_rotations", "Times a connection changed its keys", rotations);
+        registry.register("key_rotations", "Times a connection changed its keys", rotations);
         registry.register("refusals", "Connections refused or ended", meters.refusals.clone());
         // A series that starts at 1 hides that first refusal from `rate`.
         for reason in REFUSALS.map(|(_, reason)| reason).into_iter().chain([ORIGIN, HANDSHAKE]) {
@@ -96,12 +114,20 @@ impl Meters {
         REFUSALS.iter().filter(|it| it.0 == code).for_each(|(_, reason)| self.refused(reason));
     }
 
+    pub(super) fn carried(&self, transport: Transport, sent_bytes: u64, repeated_bytes: u64) {
+        self.udp_sent.get_or_create(&label(transport)).inc_by(sent_bytes);
+        self.udp_repeated.get_or_create(&label(transport)).inc_by(repeated_bytes);
+    }
+
     /// Replaces a worker's part.
     pub(super) fn update(&self, before: Tally, after: Tally) {
         let shift = |gauge: &Gauge, read: fn(Tally) -> usize| {
             gauge.inc_by(read(after) as i64 - read(before) as i64);
         };
-        shift(&self.sockets, |it| it.sockets);
+        for &transport in Transport::ALL {
+            let [before, after] = [before, after].map(|it| it.sockets[transport as usize] as i64);
+            self.sockets.get_or_create(&label(transport)).inc_by(after - before);
+        }
         shift(&self.behind, |it| it.behind);
         shift(&self.players, |it| it.census.players);
         shift(&self.queued, |it| it.census.queued);

@@ -1,5 +1,7 @@
-//! The gateway's shell: its workers, the client port's TLS and HTTP, and the WebSockets.
+//! The gateway's shell: its workers, the client port's TLS and HTTP, and the connections.
 
+mod connection;
+mod datagrams;
 mod door;
 mod front;
 mod handle;
@@ -9,6 +11,9 @@ mod pipe;
 mod registry;
 mod socket;
 mod tls;
+mod udp;
+mod vigil;
+mod webtransport;
 mod worker;
 
 pub use door::Options;
@@ -17,3 +22,4 @@ pub use handle::{FromWorld, GatewayHandle};
 pub use http::next_connection;
 pub use meters::Meters;
 pub use tls::{Tls, TlsError, cryptography};
+pub use udp::Udp;

@@ -4,7 +4,6 @@ use std::io::{ErrorKind, Write};
 use std::task::Waker;
 use std::time::Duration;
 
-use bytes::Bytes;
 use tokio::io::{self, AsyncWriteExt};
 use tokio_tungstenite::tungstenite::error::ProtocolError;
 use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
@@ -12,47 +11,29 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::{Control, Data, OpC
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message, WebSocket};
 use zonecast_protocol::close::Close;
+use zonecast_protocol::transport::Offer;
 
 use super::Options;
+use super::connection::Incoming;
 use super::pipe::{Pipe, Wire};
-use crate::limits::{BURST_SECONDS, Limits};
+use super::vigil::{Vigil, stopped_reading, too_many_bytes};
+use crate::Limits;
 
 /// How often the round trip is measured. Browsers answer these pings even from a frozen tab.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// How long a ping waits for a message to share its write with.
 pub(super) const PING_PATIENCE: Duration = Duration::from_secs(1);
-const MAX_SILENCE: Duration = Duration::from_secs(30);
-
-/// What a client has sent.
-pub(super) enum Incoming {
-    Message(Bytes),
-    /// The answer to a ping, after this long.
-    Pong(Duration),
-    Noise,
-}
 
 pub(super) struct Socket {
     socket: WebSocket<Pipe>,
     /// Set once it is over, with what to tell the client, if anything.
-    ending: Option<Option<Close>>,
+    pub ending: Option<Option<Close>>,
     next_ping: Duration,
     pinged: Option<Duration>,
-    /// When it opened, until it has sent a message.
-    ungreeted_since: Option<Duration>,
-    heard: Duration,
-    /// When it was last seen to have taken all that it was sent.
-    level_at: Duration,
+    vigil: Vigil,
     /// When it got its TLS keys.
     keyed_at: Duration,
     send_queue: usize,
-}
-
-fn stopped_reading() -> Option<Close> {
-    Some(Close::new(Close::SILENT, "the client has stopped reading"))
-}
-
-fn most_credit(limits: &Limits) -> usize {
-    limits.bytes_per_second * BURST_SECONDS as usize
 }
 
 /// Appends a whole frame. tungstenite would copy it to a buffer that stays as large as a welcome.
@@ -65,7 +46,7 @@ fn put_frame(opcode: OpCode, payload: &[u8], out: &mut Vec<u8>) {
 impl Socket {
     /// A connection whose handshake is done. `read` is what arrived behind the handshake.
     pub fn new(mut pipe: Pipe, read: Vec<u8>, limits: &Limits, now: Duration) -> Socket {
-        pipe.wire.credit = most_credit(limits);
+        pipe.wire.credit = limits.burst_bytes();
         let config = WebSocketConfig::default()
             .read_buffer_size(512)
             .write_buffer_size(0)
@@ -76,9 +57,7 @@ impl Socket {
             ending: None,
             next_ping: now,
             pinged: None,
-            ungreeted_since: Some(now),
-            heard: now,
-            level_at: now,
+            vigil: Vigil::new(now),
             keyed_at: now,
             send_queue: limits.send_queue,
         };
@@ -91,10 +70,6 @@ impl Socket {
         self.socket.get_ref().wire.backlog.is_empty()
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.ending.is_some()
-    }
-
     /// The first reason stands.
     pub fn end(&mut self, close: Option<Close>) {
         self.ending.get_or_insert(close);
@@ -103,7 +78,7 @@ impl Socket {
 
     /// Sends a message, and a ping if one is due, in one write. `buffer` is working memory.
     pub fn send(&mut self, message: Option<&[u8]>, now: Duration, buffer: &mut Vec<u8>) {
-        if self.has_ended() {
+        if self.ending.is_some() {
             return;
         }
         buffer.clear();
@@ -121,31 +96,23 @@ impl Socket {
 
     fn check_backlog(&mut self) {
         if self.socket.get_ref().wire.writes_behind > self.send_queue {
-            self.end(stopped_reading());
+            self.end(Some(stopped_reading()));
         }
     }
 
     /// Call it about once a [`PING_PATIENCE`].
     pub fn watch(&mut self, now: Duration, options: &Options, buffer: &mut Vec<u8>) {
-        let rotation = options.tls.as_ref().and_then(|tls| tls.rotation);
         if let Some(tls) = self.socket.get_mut().tls.as_mut()
-            && rotation.is_some_and(|rotation| now >= self.keyed_at + rotation)
+            && options.key_rotation.is_some_and(|rotation| now >= self.keyed_at + rotation)
         {
             // The request goes out with the next message. If it fails, so will that.
             options.meters.key_rotations.inc_by(tls.refresh_traffic_keys().is_ok().into());
             self.keyed_at = now;
         }
         let credit = &mut self.socket.get_mut().wire.credit;
-        *credit = (*credit + options.limits.bytes_per_second).min(most_credit(&options.limits));
-        let handshake = options.limits.handshake;
-        self.level_at = if self.has_room() { now } else { self.level_at };
-        let silent = |reason| Some(Close::new(Close::SILENT, reason));
-        if self.ungreeted_since.is_some_and(|opened| now >= opened + handshake) {
-            self.end(silent(format!("no hello within {handshake:?}")));
-        } else if now >= self.heard + MAX_SILENCE {
-            self.end(silent(format!("no sign of life for {MAX_SILENCE:?}")));
-        } else if now >= self.level_at + MAX_SILENCE {
-            self.end(stopped_reading());
+        *credit = (*credit + options.limits.bytes_per_second).min(options.limits.burst_bytes());
+        if let Err(close) = self.vigil.check(now, self.has_room(), &options.limits) {
+            self.end(Some(close));
         } else if now >= self.next_ping + PING_PATIENCE {
             self.send(None, now, buffer);
         }
@@ -163,7 +130,7 @@ impl Socket {
     /// The next thing that has arrived; `None` if there is nothing yet, or it has ended.
     pub fn receive(&mut self, now: Duration) -> Option<Incoming> {
         self.check_backlog();
-        if self.has_ended() {
+        if self.ending.is_some() {
             return None;
         }
         let close = match self.socket.read() {
@@ -172,10 +139,15 @@ impl Socket {
             }
             Ok(Message::Close(_)) => None,
             Ok(message) => {
-                self.heard = now;
+                self.vigil.heard = now;
                 return Some(match message {
+                    Message::Binary(bytes)
+                        if self.vigil.ungreeted_since.is_some() && Offer::is_request(&bytes) =>
+                    {
+                        Incoming::Inquiry
+                    }
                     Message::Binary(bytes) => {
-                        self.ungreeted_since = None;
+                        self.vigil.ungreeted_since = None;
                         Incoming::Message(bytes)
                     }
                     Message::Pong(_) => (self.pinged.take())
@@ -188,11 +160,6 @@ impl Socket {
         };
         self.end(close);
         None
-    }
-
-    /// Why it has ended, if the client is to be told.
-    pub fn reason(&self) -> Option<&Close> {
-        self.ending.as_ref()?.as_ref()
     }
 
     /// Sends what is left and the reason, and reads until the client hangs up. Unread input would reset
@@ -222,13 +189,8 @@ impl Socket {
 
 fn explain(error: Error, config: &WebSocketConfig) -> Option<Close> {
     match error {
-        Error::Capacity(_) => Some(Close::new(
-            Close::TOO_LARGE,
-            format!("a message may have at most {} bytes", config.max_message_size?),
-        )),
-        Error::Io(error) if error.kind() == ErrorKind::QuotaExceeded => {
-            Some(Close::new(Close::FLOOD, "too many bytes a second"))
-        }
+        Error::Capacity(_) => Some(Close::too_large(config.max_message_size?)),
+        Error::Io(error) if error.kind() == ErrorKind::QuotaExceeded => Some(too_many_bytes()),
         Error::Protocol(ProtocolError::ResetWithoutClosingHandshake) => None,
         Error::Protocol(_) | Error::Utf8(_) => Some(Close::new(Close::MALFORMED, error)),
         _ => None,

@@ -23,8 +23,6 @@ pub struct TlsError(String);
 #[derive(Debug)]
 pub struct Tls {
     config: Arc<RwLock<Arc<ServerConfig>>>,
-    /// How long a connection keeps its traffic keys.
-    pub(super) rotation: Option<Duration>,
 }
 
 /// The certificate's file and the key's.
@@ -57,17 +55,13 @@ fn configure(paths: &Paths, [chain, key]: &Contents) -> Result<Arc<ServerConfig>
 
 impl Tls {
     /// Reads a PEM certificate chain and its key, and again whenever they change.
-    pub fn open(
-        certificate: PathBuf,
-        key: PathBuf,
-        rotation: Option<Duration>,
-    ) -> Result<Tls, TlsError> {
+    pub fn open(certificate: PathBuf, key: PathBuf) -> Result<Tls, TlsError> {
         let paths = [certificate, key];
         let contents = read(&paths)?;
         let config = Arc::new(RwLock::new(configure(&paths, &contents)?));
         let watched = Arc::downgrade(&config);
         thread::spawn(move || watch(&paths, contents, &watched));
-        Ok(Tls { config, rotation })
+        Ok(Tls { config })
     }
 
     pub(super) fn acceptor(&self) -> TlsAcceptor {

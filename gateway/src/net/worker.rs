@@ -17,18 +17,24 @@ use tokio::net::TcpStream;
 use tokio::sync::{Notify, watch};
 use tokio::task::{unconstrained, yield_now};
 use tokio::time::{sleep, timeout};
+use wtransport::quinn;
 use zonecast_protocol::account::household;
 use zonecast_protocol::cache::warm;
 use zonecast_protocol::link::{News, Status, ToWorld};
+use zonecast_protocol::transport::Offer;
+use zonecast_transport::tunnel::Caller;
+use zonecast_transport::{Line, udp};
 
+use super::connection::{Connection, Incoming};
+use super::datagrams::{Datagrams, channel};
 use super::door::Door;
 use super::handle::{FromWorld, Uplink};
-use super::http;
-use super::meters::Tally;
-use super::pipe::Pipe;
+use super::meters::{HANDSHAKE, Tally};
 use super::registry::Lease;
-use super::socket::{Incoming, PING_PATIENCE, Socket};
-use crate::{ConnectionId, Gateway, Output};
+use super::socket::PING_PATIENCE;
+use super::udp::Extension;
+use super::{http, webtransport};
+use crate::{ConnectionId, Gateway, Limits, Output};
 
 /// How many clients are given their frames before input is read again: about a millisecond's worth.
 const SLICE: usize = 64;
@@ -38,7 +44,7 @@ const LINGER: Duration = Duration::from_secs(2);
 struct State {
     gateway: Gateway,
     started: Instant,
-    sockets: FxHashMap<ConnectionId, Box<Socket>>,
+    sockets: FxHashMap<ConnectionId, Box<Connection>>,
     /// Those whose last message the kernel has not taken. A slow reader gets no frames until it has,
     /// and so fewer, fresher ones.
     behind: FxHashSet<ConnectionId>,
@@ -61,13 +67,13 @@ impl State {
                 Output::Send(connection, message) => {
                     if let Some(socket) = self.sockets.get_mut(&connection) {
                         self.tally.sent_bytes += message.len() as u64;
-                        socket.send(Some(&message), now, &mut self.buffer);
+                        socket.send(&message, now, &mut self.buffer);
                         self.behind.extend((!socket.has_room()).then_some(connection));
                     }
                 }
                 Output::Close(connection, close) => {
                     if let Some(socket) = self.sockets.get_mut(&connection) {
-                        socket.end(Some(close));
+                        socket.end(close);
                     }
                 }
                 Output::Request(request) => {
@@ -90,7 +96,12 @@ impl State {
     }
 
     /// Passes on what a connection has sent. It is ready, with the socket, once that has ended.
-    fn attend(&mut self, id: ConnectionId, waker: &Waker) -> Poll<Box<Socket>> {
+    fn attend(
+        &mut self,
+        id: ConnectionId,
+        waker: &Waker,
+        offer: impl Fn() -> Vec<u8>,
+    ) -> Poll<Box<Connection>> {
         const OWNED: &str = "only its own task removes a socket";
         self.sockets.get_mut(&id).expect(OWNED).wake(waker);
         let now = self.started.elapsed();
@@ -101,6 +112,11 @@ impl State {
                     self.gateway.receive(id, &bytes, now);
                 }
                 Incoming::Pong(round_trip) => self.gateway.measured(id, round_trip),
+                Incoming::Inquiry => {
+                    let socket = self.sockets.get_mut(&id).expect(OWNED);
+                    socket.send(&offer().into(), now, &mut self.buffer);
+                    self.gateway.receive_noise(id, now);
+                }
                 Incoming::Noise => self.gateway.receive_noise(id, now),
             }
             self.flush(now);
@@ -122,7 +138,7 @@ pub(super) struct Worker {
     state: RefCell<State>,
     has_frames: Notify,
     pub door: Arc<Door>,
-    /// Each WebSocket's task holds a receiver, so the sender can tell when the last has ended.
+    /// Each connection's task holds a receiver, so the sender can tell when the last has ended.
     tasks: watch::Sender<()>,
     actor: Addr<WorkerActor>,
 }
@@ -134,34 +150,43 @@ impl Worker {
         actix::spawn(AssertUnwindSafe(task).catch_unwind().map_err(move |_| actor.do_send(Fail)));
     }
 
-    /// Serves a connection whose handshake is done. `read` is what arrived behind the handshake.
+    /// Serves a connection whose handshake is done, and which `is_relayed` if a proxy has passed it on.
     pub async fn serve(
         self: Rc<Self>,
-        pipe: Pipe,
-        read: Vec<u8>,
+        open: impl FnOnce(&Limits, Duration) -> Connection,
         lease: Rc<Lease>,
         client: IpAddr,
+        is_relayed: bool,
     ) {
         let (_running, id, options) = (self.tasks.subscribe(), lease.id, &self.door.options);
         {
             let state = &mut *self.state.borrow_mut();
-            let mut socket =
-                Box::new(Socket::new(pipe, read, &options.limits, state.started.elapsed()));
+            let mut socket = Box::new(open(&options.limits, state.started.elapsed()));
             // It is refused only now because a page can read a close frame, and not an HTTP status.
-            match lease.admit_socket(client) {
+            match lease.admit_socket(client).and_then(|()| self.door.check_open()) {
                 Ok(()) => state.gateway.connect_from(id, household(client)),
-                Err(close) => socket.end(Some(close)),
+                Err(close) => socket.end(close),
             }
             state.sockets.insert(id, socket);
         }
-        let socket = poll_fn(|cx| self.state.borrow_mut().attend(id, cx.waker())).await;
+        let offer = || match &*self.door.offer() {
+            (offer, is_public) if *is_public || !is_relayed => offer.encode(),
+            _ => Offer::default().encode(),
+        };
+        let socket = poll_fn(|cx| self.state.borrow_mut().attend(id, cx.waker(), offer)).await;
         if let Some(close) = socket.reason() {
             let (code, reason) = (close.code, &close.reason);
             options.meters.closed(code);
             tracing::debug!(connection = id.0, %client, code, reason, "closing a connection");
         }
         // Boxed, or every open connection's task would keep room for it.
-        _ = Box::pin(timeout(LINGER, socket.finish())).await;
+        _ = Box::pin(timeout(LINGER, socket.finish(options))).await;
+    }
+
+    fn adopt(self: Rc<Self>, line: Line, lease: Lease) {
+        let open = |limits: &_, now| Connection::Datagrams(Datagrams::new(line, limits, now));
+        let client = lease.peer;
+        self.spawn(self.clone().serve(open, lease.into(), client, false));
     }
 
     async fn write_frames(self: Rc<Self>) {
@@ -180,10 +205,12 @@ impl Worker {
             sleep(PING_PATIENCE).await;
             let State { gateway, sockets, behind, started, buffer, tally, to_world } =
                 &mut *self.state.borrow_mut();
-            let now = started.elapsed();
-            sockets.values_mut().for_each(|socket| socket.watch(now, options, buffer));
-            (tally.census, tally.sockets, tally.behind) =
-                (gateway.census(), sockets.len(), behind.len());
+            let (now, pace) = (started.elapsed(), gateway.pace());
+            (tally.census, tally.sockets, tally.behind) = (gateway.census(), [0; 3], behind.len());
+            for socket in sockets.values_mut() {
+                socket.watch(now, pace, options, buffer);
+                tally.sockets[socket.transport() as usize] += 1;
+            }
             if let Some(to_world) = to_world {
                 let sent_bytes = tally.sent_bytes - reported.sent_bytes;
                 gateway.is_congested =
@@ -260,18 +287,38 @@ impl Handler<Hear> for WorkerActor {
     }
 }
 
-/// A new connection for this worker.
+/// A new connection for this worker, with its handshake still to do.
 #[derive(Message)]
 #[rtype(result = "()")]
-pub(super) struct Adopt(pub std::net::TcpStream, pub Lease);
+pub(super) enum Call {
+    Tcp(std::net::TcpStream, Lease),
+    Quic(Box<quinn::Incoming>, Lease),
+    Tunnel(Caller, Extension, Lease),
+}
 
-impl Handler<Adopt> for WorkerActor {
+impl Handler<Call> for WorkerActor {
     type Result = ();
 
-    fn handle(&mut self, Adopt(stream, lease): Adopt, _: &mut Context<Self>) {
-        match TcpStream::from_std(stream) {
-            Ok(stream) => _ = actix::spawn(http::converse(stream, lease, self.0.clone())),
-            Err(error) => tracing::warn!(%error, "could not take a connection"),
+    fn handle(&mut self, call: Call, _: &mut Context<Self>) {
+        let (worker, options) = (self.0.clone(), &self.0.door.options);
+        match call {
+            Call::Tcp(stream, lease) => match TcpStream::from_std(stream) {
+                Ok(stream) => _ = actix::spawn(http::converse(stream, lease, worker)),
+                Err(error) => tracing::warn!(%error, "could not take a connection"),
+            },
+            Call::Quic(caller, lease) => {
+                _ = actix::spawn(async move {
+                    if let Some(line) = webtransport::accept(*caller, &worker.door.options).await {
+                        worker.adopt(line, lease);
+                    }
+                })
+            }
+            Call::Tunnel(caller, port, lease) => match caller.accept() {
+                Some(tunnel) => {
+                    worker.adopt(udp::line(tunnel, port, channel(&options.limits)), lease)
+                }
+                None => options.meters.refused(HANDSHAKE),
+            },
         }
     }
 }

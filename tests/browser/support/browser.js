@@ -40,7 +40,7 @@ export async function visit(test, url, options = {}) {
   context.on("weberror", (error) => errors.push(error.error().stack));
   context.on("console", (message) => {
     // The server may be ended before the page, which then tries to reconnect.
-    const isRoutine = message.text().startsWith("WebSocket connection to");
+    const isRoutine = /^(WebSocket connection to|Failed to establish a conn)/.test(message.text());
     if (message.type() === "error" && !isRoutine) errors.push(message.text());
   });
   test.after(() => context.close());

@@ -60,7 +60,7 @@ impl Session {
         self.closed(None, now);
         if self.phase == Phase::Offline {
             self.phase = Phase::Unwelcomed;
-            let (Options { name, token, character, client }, stream) =
+            let (Options { name, token, character, client, .. }, stream) =
                 (self.options.clone(), self.stream);
             let (capabilities, token) = (vec![PATCHES.into(), ROOMS.into()], token.map(Into::into));
             let id = self.character;

@@ -1,0 +1,142 @@
+//! One connection over UDP, held to the same limits as a WebSocket.
+
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use bytes::Bytes;
+use zonecast_protocol::close::Close;
+use zonecast_protocol::transport::Transport;
+use zonecast_transport::channel::Channel;
+use zonecast_transport::{Ending, Line, Traffic};
+
+use super::Options;
+use super::connection::Incoming;
+use super::vigil::{Vigil, stopped_reading, too_many_bytes};
+use crate::Limits;
+
+/// A frame is repeated by the next. Only if that is this late is a datagram sent for the purpose.
+const FRAME_SLACK: Duration = Duration::from_millis(10);
+/// A packet counts as at least this much, or tiny ones could take far more time than a client's share.
+const LEAST_PACKET_BYTES: u64 = 48;
+
+pub(super) struct Datagrams {
+    line: Line,
+    /// Set once it is over, with what to tell the client, if anything.
+    pub ending: Option<Option<Close>>,
+    waker: Waker,
+    vigil: Vigil,
+    /// How much more it may send.
+    credit: usize,
+    /// As of the last look.
+    counted: Traffic,
+    repeated_bytes: u64,
+    is_round_trip_due: bool,
+    /// How many more messages may be sent while the stream has no room.
+    patience: usize,
+    send_queue: usize,
+}
+
+/// The server's end of a channel.
+pub(super) fn channel(limits: &Limits) -> Channel {
+    Channel::new(limits.message_bytes, 5 * FRAME_SLACK)
+}
+
+impl Datagrams {
+    pub fn new(line: Line, limits: &Limits, now: Duration) -> Datagrams {
+        Datagrams {
+            line,
+            ending: None,
+            waker: Waker::noop().clone(),
+            vigil: Vigil::new(now),
+            credit: limits.burst_bytes(),
+            counted: Traffic::default(),
+            repeated_bytes: 0,
+            is_round_trip_due: true,
+            patience: limits.send_queue,
+            send_queue: limits.send_queue,
+        }
+    }
+
+    pub fn transport(&self) -> Transport {
+        self.line.transport()
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.line.has_room()
+    }
+
+    pub fn end(&mut self, close: Option<Close>) {
+        self.ending.get_or_insert(close);
+        self.waker.wake_by_ref();
+    }
+
+    pub fn send(&mut self, message: &[u8]) {
+        if self.ending.is_some() {
+            return;
+        }
+        let patience =
+            if self.has_room() { Some(self.send_queue) } else { self.patience.checked_sub(1) };
+        let Some(patience) = patience else { return self.end(Some(stopped_reading())) };
+        self.patience = patience;
+        // A copy, since it is kept for a while and would hold on to the buffer that all frames share.
+        self.line.queue(Bytes::copy_from_slice(message));
+        self.line.flush();
+    }
+
+    /// Reports what it has sent since the last look, and returns what it has received.
+    fn count(&mut self, options: &Options) -> u64 {
+        let (after, repeated) = (self.line.traffic(), self.line.channel.repeated_bytes());
+        let before = std::mem::replace(&mut self.counted, after);
+        let repeated = repeated - std::mem::replace(&mut self.repeated_bytes, repeated);
+        options.meters.carried(self.transport(), after.sent_bytes - before.sent_bytes, repeated);
+        options.meters.key_rotations.inc_by(after.key_rotations - before.key_rotations);
+        let packets = after.received_packets - before.received_packets;
+        (after.received_bytes - before.received_bytes).max(packets * LEAST_PACKET_BYTES)
+    }
+
+    pub fn watch(&mut self, now: Duration, pace: Duration, options: &Options) {
+        let (limits, received) = (&options.limits, self.count(options) as usize);
+        self.line.channel.follow_up_after(pace + FRAME_SLACK);
+        self.is_round_trip_due = true;
+        self.vigil.heard = if received > 0 { now } else { self.vigil.heard };
+        let Some(credit) = self.credit.checked_sub(received) else {
+            return self.end(Some(too_many_bytes()));
+        };
+        self.credit = (credit + limits.bytes_per_second).min(limits.burst_bytes());
+        if let Err(close) = self.vigil.check(now, self.has_room(), limits) {
+            self.end(Some(close));
+        }
+    }
+
+    pub fn wake(&mut self, waker: &Waker) {
+        self.waker.clone_from(waker);
+    }
+
+    pub fn receive(&mut self, _: Duration) -> Option<Incoming> {
+        if self.ending.is_some() {
+            return None;
+        }
+        if let Some(round_trip) = self.line.channel.round_trip()
+            && std::mem::take(&mut self.is_round_trip_due)
+        {
+            return Some(Incoming::Pong(round_trip));
+        }
+        match self.line.poll_receive(&mut Context::from_waker(&self.waker)) {
+            Poll::Ready(Ok(message)) => {
+                self.vigil.ungreeted_since = None;
+                return Some(Incoming::Message(message));
+            }
+            Poll::Ready(Err(Ending::Broken(close))) => self.end(Some(close)),
+            Poll::Ready(Err(Ending::Closed(_) | Ending::Lost(_))) => self.end(None),
+            Poll::Pending => {}
+        }
+        None
+    }
+
+    pub async fn finish(mut self, options: &Options) {
+        self.count(options);
+        if let Some(close) = self.ending.flatten() {
+            self.line.close(close).await;
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The UDP port: where it is said to be, and what strangers get from it.
+
+use std::time::Duration;
+
+use tokio::net::UdpSocket;
+use tokio::time::timeout;
+use zonecast::Random;
+use zonecast::client::{Options, Transport};
+use zonecast_protocol::transport::Offer;
+use zonecast_transport::tunnel::Knocker;
+
+use crate::harness::{Player, Server, Site, Socket, within};
+
+async fn offer(server: &Server, headers: &[(&'static str, &str)]) -> Offer {
+    let mut socket = Socket::dial(server, "/ws", headers).await.unwrap();
+    socket.inquire().await
+}
+
+#[tokio::test]
+async fn those_behind_a_proxy_are_offered_only_an_address_that_the_operator_has_named() {
+    let (site, proxied) = (Site::new(), [("x-forwarded-for", "192.0.2.1")]);
+    let server = site.operated("");
+    let Offer { webtransport, kcp } = offer(&server, &[]).await;
+    assert_eq!(
+        [webtransport, kcp].map(|it| it.map(|it| (it.host, it.port))),
+        [Some((None, None)), Some((None, None))]
+    );
+    assert_eq!(offer(&server, &proxied).await, Offer::default());
+    drop(server);
+
+    let server = site.operated("udp.public=one.example.com:443 udp.transports=webtransport");
+    let Offer { webtransport: Some(entrance), kcp: None } = offer(&server, &proxied).await else {
+        panic!("it offers something else");
+    };
+    assert_eq!((entrance.host.as_deref(), entrance.port), (Some("one.example.com"), Some(443)));
+    drop(server);
+
+    assert_eq!(offer(&site.operated("udp.transports=none"), &[]).await, Offer::default());
+}
+
+#[tokio::test]
+async fn a_port_of_its_own_is_found_from_the_same_url() {
+    let site = Site::new();
+    let server = site.operated("udp.listen=127.0.0.1:0");
+    assert!(offer(&server, &[]).await.kcp.unwrap().port.is_some());
+    for &transport in Transport::ALL {
+        Player::log_in(&server, Options::default().require(transport)).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_stranger_gets_no_connection_and_no_reply_larger_than_its_request() {
+    let site = Site::new();
+    let mut server = site.operated("");
+    let mut ada =
+        Player::log_in(&server, Options::guest("Ada").require(Transport::Kcp)).await.unwrap();
+    let key = offer(&server, &[]).await.kcp.unwrap().key;
+    let stranger = UdpSocket::bind("127.0.0.1:0").await.unwrap();
+    stranger.connect(&server.address).await.unwrap();
+    let (mut random, mut buffer, mut replies) = (Random::new(&[1]), [0; 2048], 0);
+    // Noise, a tunnel's kinds, QUIC's short and long headers, and an unknown version of it.
+    let starts: [&[u8]; 7] = [
+        &[],
+        &[1],
+        &[4],
+        &[0x40],
+        &[0xc0, 0, 0, 0, 1, 8],
+        &[0xe0, 0, 0, 0, 1],
+        &[0xc0, 9, 9, 9, 9, 0, 0],
+    ];
+    let knock = Knocker::new(key).unwrap().knock();
+    for length in (0..70).chain([600, 1199, 1200, 1400]) {
+        for start in starts {
+            let noise = std::iter::repeat_with(|| random.next_u32() as u8);
+            let packet: Vec<_> = start.iter().copied().chain(noise).take(length).collect();
+            stranger.send(&packet).await.unwrap();
+        }
+        // The answer to this shows that the server has been through those.
+        within("the answer to a knock", async {
+            loop {
+                stranger.send(&knock).await.unwrap();
+                while let Ok(reply) =
+                    timeout(Duration::from_secs(1), stranger.recv(&mut buffer)).await
+                {
+                    let reply = &buffer[..reply.unwrap()];
+                    if reply.get(1..9) == knock.get(17..25) {
+                        return assert!(reply.len() < knock.len());
+                    }
+                    assert!(reply.len() <= length, "{} bytes for {length}", reply.len());
+                    replies += 1;
+                }
+            }
+        })
+        .await;
+    }
+    assert!(replies > 0);
+    ada.stroll().await;
+    assert!(!ada.has_reconnected());
+    assert!(server.metric("sockets{transport=\"kcp\"}") <= 1.0);
+    assert_eq!(server.metric("sockets{transport=\"webtransport\"}"), 0.0);
+}

@@ -1,0 +1,125 @@
+//! Puts what arrives in order, drops what has come before, and says what it has.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use bytes::{Buf, Bytes, BytesMut};
+use zonecast_protocol::close::Close;
+use zonecast_protocol::pack::{self, PackError};
+
+use super::wire::{Item, Receipt};
+use super::{RECEIPT_DELAY, malformed};
+
+/// The most messages that wait behind a missing one. The stream brings any that are turned away.
+const MAX_EARLY: u64 = 64;
+/// What a record may add to its message.
+const RECORD_BYTES: usize = 32;
+/// A missing message is pointed out this often.
+const COMPLAINT_INTERVAL: Duration = Duration::from_millis(40);
+
+pub(super) struct Inbound {
+    message_bytes: usize,
+    through: u64,
+    through_at: Duration,
+    early: BTreeMap<u64, Bytes>,
+    ready: VecDeque<Item>,
+    /// The start of a record.
+    partial: BytesMut,
+    pub receipt_due: Option<Duration>,
+    next_complaint: Duration,
+}
+
+impl Inbound {
+    pub fn new(message_bytes: usize) -> Inbound {
+        let (through, through_at, early, ready, partial, receipt_due, next_complaint) =
+            Default::default();
+        Inbound {
+            message_bytes,
+            through,
+            through_at,
+            early,
+            ready,
+            partial,
+            receipt_due,
+            next_complaint,
+        }
+    }
+
+    pub fn take(&mut self) -> Option<Item> {
+        self.ready.pop_front()
+    }
+
+    /// For a datagram that is leaving now.
+    pub fn receipt(&mut self, now: Duration) -> Receipt {
+        self.receipt_due = None;
+        let held_ms =
+            now.saturating_sub(self.through_at).as_millis().try_into().unwrap_or(u16::MAX);
+        Receipt { through: self.through, held_ms, has_gap: !self.early.is_empty() }
+    }
+
+    pub fn receive_copies(
+        &mut self,
+        first: u64,
+        messages: &[Option<&[u8]>],
+        now: Duration,
+    ) -> Result<(), Close> {
+        for (offset, message) in messages.iter().enumerate() {
+            let (Some(message), number) = (message, first.saturating_add(offset as u64)) else {
+                continue;
+            };
+            self.check_size(message.len())?;
+            self.receipt_due.get_or_insert(now + RECEIPT_DELAY);
+            if number == self.through + 1 {
+                self.deliver(Item::Message(Bytes::copy_from_slice(message)), now);
+            } else if (self.through + 2..=self.through + MAX_EARLY).contains(&number) {
+                self.early.entry(number).or_insert_with(|| Bytes::copy_from_slice(message));
+            }
+        }
+        if !self.early.is_empty() && now >= self.next_complaint {
+            (self.receipt_due, self.next_complaint) = (Some(now), now + COMPLAINT_INTERVAL);
+        }
+        Ok(())
+    }
+
+    pub fn receive_stream(&mut self, bytes: &[u8], now: Duration) -> Result<(), Close> {
+        self.partial.extend_from_slice(bytes);
+        loop {
+            let length = match pack::value_length(&self.partial) {
+                Err(PackError::Truncated) => break,
+                length => length.map_err(malformed)?,
+            };
+            let (number, item) = Item::from_record(&self.partial[..length]).map_err(malformed)?;
+            self.partial.advance(length);
+            if let Item::Message(message) = &item {
+                self.check_size(message.len())?;
+            }
+            self.receipt_due.get_or_insert(now + RECEIPT_DELAY);
+            match self.through + 1 {
+                next if number == next => self.deliver(item, now),
+                next if number < next => {}
+                next => return Err(malformed(format!("the stream skips from {next} to {number}"))),
+            }
+        }
+        if self.partial.is_empty() {
+            // Or it would stay as large as the largest message.
+            self.partial = BytesMut::new();
+        }
+        self.check_size(self.partial.len().saturating_sub(RECORD_BYTES))
+    }
+
+    fn check_size(&self, bytes: usize) -> Result<(), Close> {
+        match bytes <= self.message_bytes {
+            true => Ok(()),
+            false => Err(Close::too_large(self.message_bytes)),
+        }
+    }
+
+    fn deliver(&mut self, item: Item, now: Duration) {
+        self.ready.push_back(item);
+        (self.through, self.through_at) = (self.through + 1, now);
+        while let Some(message) = self.early.remove(&(self.through + 1)) {
+            self.ready.push_back(Item::Message(message));
+            self.through += 1;
+        }
+    }
+}

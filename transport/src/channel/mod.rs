@@ -1,0 +1,109 @@
+//! One order of messages, over a reliable stream and unreliable datagrams together.
+//!
+//! Every message is numbered, and is handed on once and in its turn, whichever way it came. So no
+//! datagram, however late, can undo what followed it. What datagrams save is the wait: each repeats
+//! the last few messages, so a loss is made good by the next one rather than after a round trip. What
+//! is still unacknowledged after that goes on the stream.
+
+mod haste;
+mod inbound;
+mod outbound;
+mod wire;
+
+use std::time::Duration;
+
+use zonecast_protocol::close::Close;
+
+pub use self::haste::Haste;
+use self::inbound::Inbound;
+use self::outbound::Outbound;
+use self::wire::Datagram;
+pub use self::wire::Item;
+
+/// How long a receipt waits for a datagram to share. One for each frame would double a server's work.
+const RECEIPT_DELAY: Duration = Duration::from_millis(100);
+/// A datagram goes at least this often, as a sign of life, and to keep a router's mapping open.
+const KEEP_ALIVE: Duration = Duration::from_secs(2);
+/// Inputs come far apart, so a client repeats one soon rather than wait for the next.
+pub const CLIENT_FOLLOW_UP: Duration = Duration::from_millis(12);
+
+fn malformed(cause: impl ToString) -> Close {
+    Close::new(Close::MALFORMED, cause)
+}
+
+/// One end of a channel. Time is measured from its making. After any call, take its datagrams and
+/// its stream, and do so again at [`Channel::wake_at`].
+pub struct Channel {
+    inbound: Inbound,
+    outbound: Outbound,
+    keep_alive_at: Duration,
+}
+
+impl Channel {
+    /// One that accepts messages of up to `message_bytes`.
+    pub fn new(message_bytes: usize, follow_up_after: Duration) -> Channel {
+        let (inbound, outbound) = (Inbound::new(message_bytes), Outbound::default());
+        let mut channel = Channel { inbound, outbound, keep_alive_at: KEEP_ALIVE };
+        channel.follow_up_after(follow_up_after);
+        channel
+    }
+
+    /// Sets how long a message waits for the next to repeat it, before a datagram is sent for that.
+    pub fn follow_up_after(&mut self, wait: Duration) {
+        self.outbound.follow_up_after = wait;
+    }
+
+    /// Queues a message, or the close.
+    pub fn send(&mut self, item: Item, haste: Haste, now: Duration) {
+        self.outbound.push(item, haste, now);
+    }
+
+    /// Takes a datagram. The error is what to close with.
+    pub fn receive_datagram(&mut self, bytes: &[u8], now: Duration) -> Result<(), Close> {
+        let Datagram { receipt, first, messages } = Datagram::decode(bytes).map_err(malformed)?;
+        self.outbound.acknowledge(receipt, now)?;
+        self.inbound.receive_copies(first, &messages, now)
+    }
+
+    /// Takes the stream's next bytes, likewise.
+    pub fn receive_stream(&mut self, bytes: &[u8], now: Duration) -> Result<(), Close> {
+        self.inbound.receive_stream(bytes, now)
+    }
+
+    /// The next thing that has arrived.
+    pub fn take(&mut self) -> Option<Item> {
+        self.inbound.take()
+    }
+
+    /// The next datagram to send.
+    pub fn take_datagram(&mut self, now: Duration) -> Option<Vec<u8>> {
+        let range = self.outbound.due(now).or((self.receipt_at() <= now).then_some(0..0))?;
+        self.keep_alive_at = now + KEEP_ALIVE;
+        Some(self.outbound.encode(range, self.inbound.receipt(now)))
+    }
+
+    /// What to write to the stream, which may be nothing.
+    pub fn take_stream(&mut self, now: Duration) -> Vec<u8> {
+        self.outbound.stream_overdue(now);
+        std::mem::take(&mut self.outbound.stream)
+    }
+
+    fn receipt_at(&self) -> Duration {
+        self.inbound.receipt_due.map_or(self.keep_alive_at, |due| due.min(self.keep_alive_at))
+    }
+
+    /// When it next has something to send, if nothing happens before.
+    pub fn wake_at(&self) -> Duration {
+        self.outbound.wake_at().into_iter().fold(self.receipt_at(), Duration::min)
+    }
+
+    /// Smoothed, once there has been one.
+    pub fn round_trip(&self) -> Option<Duration> {
+        self.outbound.round_trip()
+    }
+
+    /// How much it has sent beyond each message's first journey.
+    pub fn repeated_bytes(&self) -> u64 {
+        self.outbound.repeated_bytes
+    }
+}

@@ -1,0 +1,202 @@
+//! Keeps each message until it is acknowledged, and chooses what goes in the next datagram.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::time::Duration;
+
+use zonecast_protocol::close::Close;
+
+use super::wire::{Datagram, Item, Receipt};
+use super::{Haste, RECEIPT_DELAY, malformed};
+
+/// The room for messages in a datagram. With the headers, it fits the smallest that QUIC allows.
+const DATAGRAM_BYTES: usize = 960;
+/// A datagram repeats this much, or else one message. It is two or three frames, or eight inputs. All
+/// that is unacknowledged would be several times the byte budget on a slow link.
+const REPEAT_BYTES: usize = 100;
+/// A lasting message that is larger has no copy in datagrams.
+const COPY_BYTES: usize = 256;
+/// How many datagrams are sent only to repeat a message that nothing has followed.
+const FOLLOW_UPS: u8 = 2;
+/// Older messages are left to the stream.
+const MAX_KEPT: usize = 128;
+/// When a receipt is this late, datagrams are not getting through, and more would only add to a queue.
+const DEAFNESS: Duration = Duration::from_secs(1);
+const FIRST_GUESS: Duration = Duration::from_millis(200);
+/// A gap is filled at most this often, however short the round trip.
+const REPAIR_INTERVAL: Duration = Duration::from_millis(20);
+
+struct Kept {
+    item: Item,
+    has_copy: bool,
+    sent_at: Duration,
+    /// Whether it has set out, by either way.
+    has_left: bool,
+}
+
+impl Kept {
+    fn copy(&self) -> Option<&[u8]> {
+        match &self.item {
+            Item::Message(message) if self.has_copy => Some(message),
+            _ => None,
+        }
+    }
+
+    /// At most what it takes up in a datagram.
+    fn cost(&self) -> usize {
+        self.copy().map_or(1, |copy| copy.len() + 3)
+    }
+}
+
+/// Messages are numbered from 1. The stream never skips one that is unacknowledged, so what comes on
+/// it never waits for a datagram.
+#[derive(Default)]
+pub(super) struct Outbound {
+    /// The latest, without a gap.
+    kept: VecDeque<Kept>,
+    newest: u64,
+    /// All up to this have been acknowledged, or put on the stream.
+    safe: u64,
+    pub stream: Vec<u8>,
+    round_trip: Option<Duration>,
+    pub follow_up_after: Duration,
+    follow_up_at: Option<Duration>,
+    follow_ups_left: u8,
+    needs_repair: bool,
+    next_repair: Duration,
+    pub repeated_bytes: u64,
+}
+
+impl Outbound {
+    pub fn round_trip(&self) -> Option<Duration> {
+        self.round_trip
+    }
+
+    fn lag(&self) -> Duration {
+        self.round_trip.unwrap_or(FIRST_GUESS)
+    }
+
+    fn oldest(&self) -> u64 {
+        self.newest + 1 - self.kept.len() as u64
+    }
+
+    fn first_unsafe(&self) -> usize {
+        (self.safe + 1 - self.oldest()) as usize
+    }
+
+    pub fn push(&mut self, item: Item, haste: Haste, now: Duration) {
+        let size = match &item {
+            Item::Message(message) => message.len(),
+            Item::Close(_) => usize::MAX,
+        };
+        let is_deaf = self.kept.front().is_some_and(|it| now > it.sent_at + self.lag() + DEAFNESS);
+        let is_quick = haste != Haste::Lasting && size <= DATAGRAM_BYTES - 3 && !is_deaf;
+        let has_copy = is_quick || size <= COPY_BYTES;
+        self.kept.push_back(Kept { item, has_copy, sent_at: now, has_left: false });
+        self.newest += 1;
+        if has_copy && !is_deaf && haste != Haste::Idle {
+            self.follow_ups_left = FOLLOW_UPS;
+            self.follow_up_at.get_or_insert(now + self.follow_up_after);
+        }
+        let is_full = self.kept.len() > MAX_KEPT;
+        if !is_quick || (is_full && self.first_unsafe() == 0) {
+            self.stream_all();
+        }
+        if is_full {
+            self.kept.pop_front();
+        }
+    }
+
+    fn stream_all(&mut self) {
+        let from = self.first_unsafe();
+        for kept in self.kept.range_mut(from..) {
+            self.safe += 1;
+            kept.item.put_record(self.safe, &mut self.stream);
+            if std::mem::replace(&mut kept.has_left, true) {
+                self.repeated_bytes += kept.cost() as u64;
+            }
+        }
+    }
+
+    pub fn acknowledge(&mut self, receipt: Receipt, now: Duration) -> Result<(), Close> {
+        if receipt.through > self.newest {
+            return Err(malformed(format!("message {} has not been sent", receipt.through)));
+        }
+        let Some(count) = (receipt.through + 1).checked_sub(self.oldest()) else { return Ok(()) };
+        if let Some(last) = self.kept.drain(..count as usize).next_back() {
+            let held = Duration::from_millis(receipt.held_ms.into());
+            let sample = now.saturating_sub(last.sent_at + held);
+            // One that was held up by a loss or a stall says little about the next.
+            let blend = |old: Duration| (7 * old + sample.min(2 * old + RECEIPT_DELAY)) / 8;
+            self.round_trip = Some(self.round_trip.map_or(sample, blend));
+        }
+        self.safe = self.safe.max(receipt.through);
+        if self.kept.is_empty() {
+            (self.follow_up_at, self.follow_ups_left, self.needs_repair) = (None, 0, false);
+        } else if receipt.has_gap && now >= self.next_repair && self.kept[0].has_copy {
+            self.needs_repair = true;
+            self.next_repair = now + (self.lag() / 2).max(REPAIR_INTERVAL);
+        }
+        Ok(())
+    }
+
+    /// When the oldest message that has only been in datagrams is given to the stream. It allows
+    /// for one lost receipt.
+    fn overdue_at(&self) -> Option<Duration> {
+        Some(self.kept.get(self.first_unsafe())?.sent_at + self.lag() + RECEIPT_DELAY * 5 / 2)
+    }
+
+    pub fn stream_overdue(&mut self, now: Duration) {
+        if self.overdue_at().is_some_and(|at| at <= now) {
+            self.stream_all();
+        }
+    }
+
+    pub fn wake_at(&self) -> Option<Duration> {
+        self.follow_up_at.into_iter().chain(self.overdue_at()).min()
+    }
+
+    /// Which of the kept messages are due for a datagram.
+    pub fn due(&mut self, now: Duration) -> Option<Range<usize>> {
+        let waiting = self.kept.iter().rev().take_while(|it| !it.has_left).count();
+        let fresh = self.kept.len() - waiting;
+        if std::mem::take(&mut self.needs_repair) {
+            return Some(self.fill_from(0));
+        }
+        if waiting == 0 {
+            self.follow_up_at.take_if(|at| *at <= now)?;
+            self.follow_ups_left -= 1;
+        }
+        self.follow_up_at = (self.follow_ups_left > 0).then(|| now + self.follow_up_after);
+        let room = DATAGRAM_BYTES - self.kept.get(fresh).map_or(0, Kept::cost);
+        let (mut start, mut spent) = (fresh, 0);
+        for (index, kept) in self.kept.range(..fresh).enumerate().rev() {
+            spent += kept.cost();
+            if spent > if start == fresh { room } else { room.min(REPEAT_BYTES) } {
+                break;
+            }
+            start = if kept.has_copy { index } else { start };
+        }
+        Some(self.fill_from(start)).filter(|range| !range.is_empty())
+    }
+
+    fn fill_from(&self, start: usize) -> Range<usize> {
+        let mut spent = 0;
+        let fits = |kept: &&Kept| {
+            spent += kept.cost();
+            spent <= DATAGRAM_BYTES
+        };
+        start..start + self.kept.range(start..).take_while(fits).count()
+    }
+
+    pub fn encode(&mut self, range: Range<usize>, receipt: Receipt) -> Vec<u8> {
+        for kept in self.kept.range_mut(range.clone()) {
+            if std::mem::replace(&mut kept.has_left, true) {
+                self.repeated_bytes += kept.cost() as u64;
+            }
+        }
+        let first = self.oldest() + range.start as u64;
+        Datagram { receipt, first, messages: self.kept.range(range).map(Kept::copy).collect() }
+            .encode()
+    }
+}

@@ -1,0 +1,92 @@
+//! A channel's datagrams, and the records on its stream. `docs/protocol.md` describes both.
+
+use bytes::Bytes;
+use zonecast_protocol::close::Close;
+use zonecast_protocol::pack::{self, Elements, PackError};
+
+/// One thing in a channel's order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Item {
+    /// A message.
+    Message(Bytes),
+    /// The sender's last word.
+    Close(Close),
+}
+
+impl Item {
+    pub(super) fn put_record(&self, number: u64, out: &mut Vec<u8>) {
+        match self {
+            Item::Message(message) => {
+                pack::put_array(out, 2);
+                pack::put(out, &number);
+                pack::put_bin(out, message);
+            }
+            Item::Close(Close { code, reason }) => pack::put(out, &(number, code, reason)),
+        }
+    }
+
+    pub(super) fn from_record(record: &[u8]) -> Result<(u64, Item), PackError> {
+        let mut parts = Elements::of_array(record)?;
+        let (number, second) = (parts.take("number")?, parts.raw()?);
+        let item = match pack::decode::<&[u8]>(second) {
+            Ok(message) => Item::Message(Bytes::copy_from_slice(message)),
+            Err(_) => Item::Close(Close::new(pack::decode(second)?, parts.take::<&str>("reason")?)),
+        };
+        Ok((number, item))
+    }
+}
+
+/// What a datagram says of the messages that its sender has had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Receipt {
+    /// It has every one up to this.
+    pub through: u64,
+    /// For how long it has had the last of those.
+    pub held_ms: u16,
+    /// It has later ones too, which wait for the next.
+    pub has_gap: bool,
+}
+
+pub(super) struct Datagram<'a> {
+    pub receipt: Receipt,
+    /// The number of the first of `messages`.
+    pub first: u64,
+    /// `None` stands for one that is only on the stream.
+    pub messages: Vec<Option<&'a [u8]>>,
+}
+
+impl<'a> Datagram<'a> {
+    pub fn encode(&self) -> Vec<u8> {
+        let Receipt { through, held_ms, has_gap } = self.receipt;
+        let mut out = Vec::with_capacity(192);
+        let count = self.messages.len();
+        pack::put_array(&mut out, if count == 0 { 3 } else { 4 + count });
+        pack::put(&mut out, &through);
+        pack::put(&mut out, &held_ms);
+        pack::put(&mut out, &has_gap);
+        if count > 0 {
+            pack::put(&mut out, &self.first);
+        }
+        for message in &self.messages {
+            match message {
+                Some(message) => pack::put_bin(&mut out, message),
+                None => out.push(pack::NIL),
+            }
+        }
+        out
+    }
+
+    pub fn decode(bytes: &'a [u8]) -> Result<Datagram<'a>, PackError> {
+        let mut parts = Elements::of_array(bytes)?;
+        let receipt = Receipt {
+            through: parts.take("ack")?,
+            held_ms: parts.take("held_ms")?,
+            has_gap: parts.take("gap")?,
+        };
+        let (first, mut messages) = (parts.take::<Option<u64>>("first")?.unwrap_or(0), Vec::new());
+        while !parts.is_empty() {
+            messages.push(parts.take("message")?);
+        }
+        Ok(Datagram { receipt, first, messages })
+    }
+}

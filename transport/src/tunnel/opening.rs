@@ -1,0 +1,132 @@
+//! Opening a tunnel. A server keeps nothing and computes no key for an address until that has shown
+//! that it can receive, and its one reply before then is shorter than the request.
+
+use std::collections::HashSet;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+
+use super::Tunnel;
+use super::keyring::Keyring;
+use super::noise::{Handshake, Identity};
+use super::packet::{Cookie, Greeting, Packet};
+
+/// A cookie is good in the period of its making, and in the next.
+const COOKIE_PERIOD: Duration = Duration::from_secs(10);
+/// The most tunnels that may open in a period. It bounds the memory of their cookies.
+const MAX_OPENINGS: usize = 100_000;
+
+/// A server's side of opening tunnels.
+pub struct Porter {
+    identity: Arc<Identity>,
+    secret: Hmac<Sha256>,
+    period: u64,
+    /// The cookies used in this period and the last, so that a knock cannot be replayed.
+    used: [HashSet<Cookie>; 2],
+}
+
+/// What to do about a packet from an address that has no tunnel.
+pub enum Verdict {
+    /// Send this back, and forget it.
+    Reply(Vec<u8>),
+    /// The address is real.
+    Admit(Caller),
+}
+
+/// Someone who may be given a tunnel.
+pub struct Caller(Arc<Identity>, Greeting);
+
+impl Caller {
+    /// Does the key exchange. `None` if the caller had another server's key.
+    pub fn accept(self) -> Option<Tunnel> {
+        let (keys, answer) = self.0.answer(&self.1, 0)?;
+        let accept = Packet::Accept(&answer).encode();
+        Some(Tunnel::new(Keyring::of_server(keys, self.0), Some((self.1, accept))))
+    }
+}
+
+impl Porter {
+    /// One with a new key, whose tunnels change theirs after each `rotation`.
+    pub fn new(rotation: Option<Duration>) -> Porter {
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret).expect("the operating system supplies random bytes");
+        let secret = Hmac::new_from_slice(&secret).expect("HMAC takes any key");
+        Porter { identity: Identity::new(rotation).into(), secret, period: 0, used: <_>::default() }
+    }
+
+    /// What clients must be told, by a way that they trust.
+    pub fn public_key(&self) -> [u8; 32] {
+        self.identity.public_key()
+    }
+
+    fn stamp(&self, period: u64, from: SocketAddr, greeting: &Greeting) -> Hmac<Sha256> {
+        let stamp = self.secret.clone().chain_update(period.to_be_bytes());
+        stamp.chain_update(greeting).chain_update(from.to_string())
+    }
+
+    /// `None` if the packet is to be ignored.
+    pub fn judge(&mut self, packet: &[u8], from: SocketAddr, now: Duration) -> Option<Verdict> {
+        let Packet::Knock { cookie, greeting } = Packet::decode(packet)? else { return None };
+        let period = now.as_secs() / COOKIE_PERIOD.as_secs();
+        if std::mem::replace(&mut self.period, period) != period {
+            self.used = [HashSet::new(), std::mem::take(&mut self.used[0])];
+        }
+        let is_of =
+            |period| self.stamp(period, from, greeting).verify_truncated_left(cookie).is_ok();
+        if !is_of(period) && !period.checked_sub(1).is_some_and(is_of) {
+            let stamp = self.stamp(period, from, greeting).finalize().into_bytes();
+            let retry =
+                Packet::Retry { echo: greeting.first_chunk()?, cookie: stamp.first_chunk()? };
+            return Some(Verdict::Reply(retry.encode()));
+        }
+        let [recent, older] = &mut self.used;
+        let is_new =
+            recent.len() < MAX_OPENINGS && !older.contains(cookie) && recent.insert(*cookie);
+        is_new.then(|| Verdict::Admit(Caller(self.identity.clone(), *greeting)))
+    }
+}
+
+/// A client's side. Send its knock until there is a tunnel.
+pub struct Knocker {
+    server_key: [u8; 32],
+    handshake: Handshake,
+    cookie: Cookie,
+}
+
+/// What a packet has done for a [`Knocker`].
+pub enum Progress {
+    /// The knock has changed, and should be sent at once.
+    Again,
+    /// It is done.
+    Open(Box<Tunnel>),
+}
+
+impl Knocker {
+    /// `None` if that is no key.
+    pub fn new(server_key: [u8; 32]) -> Option<Knocker> {
+        Some(Knocker { server_key, handshake: Handshake::new(&server_key)?, cookie: [0; 16] })
+    }
+
+    /// The packet to send.
+    pub fn knock(&self) -> Vec<u8> {
+        Packet::Knock { cookie: &self.cookie, greeting: &self.handshake.greeting }.encode()
+    }
+
+    /// `None` if the packet means nothing.
+    pub fn receive(&mut self, packet: &[u8]) -> Option<Progress> {
+        match Packet::decode(packet)? {
+            Packet::Retry { echo, cookie } if self.handshake.greeting.starts_with(echo) => {
+                (std::mem::replace(&mut self.cookie, *cookie) != *cookie).then_some(Progress::Again)
+            }
+            Packet::Accept(answer) => {
+                let (keys, life) = self.handshake.finish(answer, 0)?;
+                let keyring = Keyring::of_client(keys, self.server_key, life);
+                Some(Progress::Open(Tunnel::new(keyring, None).into()))
+            }
+            _ => None,
+        }
+    }
+}

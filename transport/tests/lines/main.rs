@@ -1,0 +1,6 @@
+//! Channels and tunnels, on a simulated clock and network.
+
+mod channels;
+mod interop;
+mod network;
+mod tunnels;
