@@ -18,7 +18,8 @@ function brightness({ page }, id) {
 
 test("a right click walks around the fountain, and a key takes over", async (t) => {
   const { address } = await new Deployment(t).serve();
-  const ada = await play(t, address, "Ada");
+  // In a lower window, a click to the south lands on the skills' buttons.
+  const ada = await play(t, address, "Ada", { viewport: { width: 960, height: 720 } });
   const { position: start } = await ada.me();
   const { walls } = await ada.page.evaluate(() => window.world.map);
   const { points } = walls.find(({ tag }) => tag === "fountain");
