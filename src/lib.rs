@@ -136,6 +136,7 @@ struct Entities;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/rooms.md")]
+#[doc = include_str!("../docs/transports.md")]
 struct Rooms;
 
 // Lets this crate use its own macros.

@@ -348,7 +348,8 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_setting() {
-        let pages = ["docs/running.md", "docs/operations.md", "docs/accounts.md"];
+        let pages =
+            ["docs/running.md", "docs/operations.md", "docs/accounts.md", "docs/transports.md"];
         let manual = pages.map(|page| std::fs::read_to_string(page).unwrap()).concat();
         for setting in TABLE {
             assert!(manual.contains(&format!("| `{}` |", setting.key)), "{}", setting.key);
