@@ -136,8 +136,11 @@ struct Entities;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/rooms.md")]
-#[doc = include_str!("../docs/transports.md")]
 struct Rooms;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/transports.md")]
+struct Transports;
 
 // Lets this crate use its own macros.
 extern crate self as zonecast;

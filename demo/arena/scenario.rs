@@ -45,6 +45,7 @@ pub async fn play(bot: &mut Bot) -> Result<(), Error> {
 
 async fn spar(bot: &mut Bot) -> Result<(), Error> {
     let mut spar = Match::<Arena>::join(bot, MatchOptions::default().rollback())?;
+    tracing::debug!("a spar has begun");
     let (mut counted, mut next_change) = (MatchStats::default(), 1);
     while spar.ending().is_none() {
         bot.rest(PICTURE).await?;

@@ -222,16 +222,17 @@ async fn through_loss_repeats_and_reordering_all_three_share_one_view_and_each_c
 #[tokio::test]
 async fn all_three_meet_in_one_room_and_agree_through_loss() {
     let site = Site::new();
-    let mut server = site.operated("");
+    let server = site.operated("");
     let url = site.netem(&server, BAD_NETWORK);
     let bots = Transport::ALL.iter().map(|transport| {
         let flags = format!("--url {} --transport {transport} --count 1", url.socket_url());
         let mut bots =
             site.command(&format!("bots {flags} --seconds 600 --scenario rollback --json"));
+        bots.env("ZONECAST_LOG", "info,zonecast::arena=debug");
         Process::spawn(bots.env("ARENA_FRAMES", "300").env("ARENA_PLAYERS", "3"))
     });
     let mut bots: Vec<_> = bots.collect();
-    eventually("a match", || (server.metric("rooms") > 0.0).then_some(()));
+    bots.iter_mut().for_each(|bot| _ = bot.wait_for("a spar has begun"));
     // Interrupted, each plays its match to the end, and starts no other.
     bots.iter_mut().for_each(|bot| bot.signal("INT"));
     for bot in bots {

@@ -14,7 +14,8 @@ use zonecast_protocol::transport::Transport;
 use crate::channel::{Channel, Haste, Item};
 use crate::tunnel::Arrival;
 
-/// What a connection has carried, in UDP payloads.
+/// What a connection has carried. Only what was authentic counts as received, or a stranger could run
+/// up somebody's bill.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub struct Traffic {

@@ -3,11 +3,13 @@
 use std::io;
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
+use std::panic::AssertUnwindSafe;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
+use futures_util::FutureExt;
 use futures_util::stream::{Stream, unfold};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use wtransport::quinn::TransportConfig;
@@ -64,11 +66,13 @@ pub fn line(
     channel: Channel,
 ) -> Line {
     let datagrams = Box::pin(unfold(session.clone(), async |session| {
-        Some((session.receive_datagram().await.ok()?.payload(), session))
+        // This panics if the session's own task has, which should cost only this connection.
+        let datagram = AssertUnwindSafe(session.receive_datagram()).catch_unwind().await;
+        Some((datagram.ok()?.ok()?.payload(), session))
     }));
-    let (backlog, key_rotations, keyed_at) = Default::default();
+    let (backlog, traffic, keyed_at) = Default::default();
     let carrier =
-        Session { session, datagrams, writer, reader, backlog, rotation, key_rotations, keyed_at };
+        Session { session, datagrams, writer, reader, backlog, rotation, traffic, keyed_at };
     Line::new(channel, carrier)
 }
 
@@ -80,7 +84,7 @@ struct Session {
     /// What the stream has yet to take.
     backlog: BytesMut,
     rotation: Option<Duration>,
-    key_rotations: u64,
+    traffic: Traffic,
     keyed_at: Duration,
 }
 
@@ -92,7 +96,7 @@ impl Carrier for Session {
     fn poll_receive(&mut self, _: Duration, cx: &mut Context<'_>) -> Poll<Result<Arrival, String>> {
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut read = ReadBuf::uninit(&mut buffer);
-        Poll::Ready(match Pin::new(&mut self.reader).poll_read(cx, &mut read) {
+        let arrival = match Pin::new(&mut self.reader).poll_read(cx, &mut read) {
             Poll::Ready(Ok(())) if read.filled().is_empty() => Err("the stream ended".into()),
             Poll::Ready(Ok(())) => Ok(Arrival::Stream(read.filled().into())),
             Poll::Ready(Err(error)) => Err(error.to_string()),
@@ -103,7 +107,12 @@ impl Carrier for Session {
                     Err("the session ended".into())
                 }
             },
-        })
+        };
+        self.traffic.received_bytes += match &arrival {
+            Ok(Arrival::Datagram(bytes)) => bytes.len() as u64,
+            _ => read.filled().len() as u64,
+        };
+        Poll::Ready(arrival)
     }
 
     fn send_datagram(&mut self, datagram: Vec<u8>) {
@@ -128,7 +137,8 @@ impl Carrier for Session {
         let rotation = self.rotation?;
         if now >= self.keyed_at + rotation {
             self.session.quic_connection().force_key_update();
-            (self.keyed_at, self.key_rotations) = (now, self.key_rotations + 1);
+            self.keyed_at = now;
+            self.traffic.key_rotations += 1;
         }
         Some(self.keyed_at + rotation)
     }
@@ -145,12 +155,10 @@ impl Carrier for Session {
 
     fn traffic(&self) -> Traffic {
         let stats = self.session.quic_connection().stats();
-        Traffic {
-            received_packets: stats.udp_rx.datagrams,
-            received_bytes: stats.udp_rx.bytes,
-            sent_bytes: stats.udp_tx.bytes,
-            key_rotations: self.key_rotations,
-        }
+        // QUIC counts packets before it checks them, and frames after.
+        let frames = stats.frame_rx;
+        let received_packets = frames.acks + frames.ping + frames.datagram + frames.stream;
+        Traffic { received_packets, sent_bytes: stats.udp_tx.bytes, ..self.traffic }
     }
 }
 

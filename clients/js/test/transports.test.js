@@ -19,6 +19,8 @@ function offering(t, webtransport, ready) {
   globalThis.WebTransport = class {
     closed = new Promise(() => {});
     ready = ready();
+    datagrams = new TransformStream({ transform() {} });
+    createBidirectionalStream = async () => new TransformStream({ transform() {} });
 
     constructor(url, options) {
       sessions.push(Object.assign(this, { url, options }));
@@ -62,6 +64,13 @@ test("after a failure, reconnecting does not try it again for a minute", async (
     tries.push(sessions.length);
   }
   assert.deepEqual([tries, sim.world.status], [[1, 2], "playing"]);
+});
+
+test("a network that lets only the handshake through is given up on", async (t) => {
+  const { sim, sessions } = offering(t, ENTRANCE, () => Promise.resolve());
+  const joined = sim.connect();
+  await sim.run(12_000);
+  assert.deepEqual([joined.value.transport, sessions.length], ["websocket", 1]);
 });
 
 test("giving up closes the session that was being tried", async (t) => {

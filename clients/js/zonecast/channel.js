@@ -17,6 +17,7 @@ const FOLLOW_UP_MS = 12;
 const RECEIPT_MS = 100;
 const COMPLAINT_MS = 40;
 const REPAIR_MS = 20;
+const MAX_REPAIRS = 3;
 const KEEP_ALIVE_MS = 2_000;
 /** When a receipt is this late, datagrams are not getting through. */
 const DEAFNESS_MS = 1_000;
@@ -25,7 +26,14 @@ const MAX_KEPT = 128;
 const MAX_EARLY = 64;
 
 /** @typedef {Uint8Array | {code: number, reason: string}} Item A message, or the last word. */
-/** @typedef {{item: Item, copy: Uint8Array | null, sentAt: number, hasLeft: boolean}} Kept */
+/**
+ * @typedef {object} Kept
+ * @property {Item} item
+ * @property {Uint8Array | null} copy
+ * @property {number} sentAt
+ * @property {number} journeys How often it has set out, by either way.
+ * @property {number} repairs
+ */
 
 /**
  * Whether a client's message belongs in a datagram: an input or a ping, to the world or a room.
@@ -149,7 +157,7 @@ class Outbound {
     const isDeaf = now > (this.#kept[0]?.sentAt ?? now) + this.#lagMs + DEAFNESS_MS;
     const quick = message && message.length <= DATAGRAM_BYTES - 3 && !isDeaf && isQuick(message);
     const copy = quick || (message && message.length <= COPY_BYTES) ? message : null;
-    this.#kept.push({ item, copy, sentAt: now, hasLeft: false });
+    this.#kept.push({ item, copy, sentAt: now, journeys: 0, repairs: 0 });
     if (copy && !isDeaf) {
       this.#followUpsLeft = FOLLOW_UPS;
       this.#followUpAt = Math.min(this.#followUpAt, now + FOLLOW_UP_MS);
@@ -164,7 +172,7 @@ class Outbound {
       const { item } = kept;
       const rest = item instanceof Uint8Array ? [item] : [item.code, item.reason];
       this.records.push(encode([this.#oldest + this.#streamed++, ...rest]));
-      kept.hasLeft = true;
+      kept.journeys++;
     }
   }
 
@@ -211,16 +219,18 @@ class Outbound {
   due(now) {
     if (this.#needsRepair) {
       this.#needsRepair = false;
-      return this.#fillFrom(0);
+      if ((this.#kept[0]?.repairs ?? 0) < MAX_REPAIRS) return this.#fillFrom(0, 1);
     }
-    let fresh = this.#kept.findIndex((kept) => !kept.hasLeft);
+    let fresh = this.#kept.findIndex((kept) => kept.journeys === 0);
     if (fresh < 0) {
       if (now < this.#followUpAt) return [];
       this.#followUpsLeft--;
       fresh = this.#kept.length;
     }
+    const [room, last] = [DATAGRAM_BYTES - cost(this.#kept[fresh]), this.#kept[fresh - 1]];
+    // One that cannot share with the next is repeated by itself.
+    if (last?.copy && last.journeys === 1 && cost(last) > room) return this.#fillFrom(fresh - 1);
     this.#followUpAt = this.#followUpsLeft > 0 ? now + FOLLOW_UP_MS : Infinity;
-    const room = DATAGRAM_BYTES - cost(this.#kept[fresh]);
     let [start, spent] = [fresh, 0];
     for (let index = fresh - 1; index >= 0; index--) {
       spent += cost(this.#kept[index]);
@@ -231,10 +241,13 @@ class Outbound {
   }
 
   /** @param {number} start */
-  #fillFrom(start) {
+  #fillFrom(start, repairs = 0) {
     let spent = 0;
     const run = this.#kept.slice(start).filter((kept) => (spent += cost(kept)) <= DATAGRAM_BYTES);
-    for (const kept of run) kept.hasLeft = true;
+    for (const kept of run) {
+      kept.journeys++;
+      kept.repairs += repairs;
+    }
     return run.length > 0 ? [this.#oldest + start, ...run.map((kept) => kept.copy)] : [];
   }
 }

@@ -22,6 +22,9 @@ export function hangUp(session) {
 }
 
 export class Line {
+  /** Whether the server has said why it ends. */
+  isDismissed = false;
+
   #channel = new Channel();
   #session;
   #stream;
@@ -84,6 +87,7 @@ export class Line {
         return this.#end(4000, `the server's message cannot be read: ${cause}`);
       }
       for (const item of items) {
+        this.isDismissed ||= !(item instanceof Uint8Array);
         if (item instanceof Uint8Array) this.#listener?.message(item);
         else this.#end(item.code, item.reason);
       }

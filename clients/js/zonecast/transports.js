@@ -31,7 +31,10 @@ const PATIENCE_MS = 700;
 const ROUND_TRIPS = 4;
 /** The server waits only so long for a hello. */
 const MOST_PATIENCE_MS = 4_000;
-/** After a failure it is not tried for this long, so that reconnecting is not slowed each time. */
+/**
+ * After a failure it is not tried for this long, so that reconnecting is not slowed each time. To stop
+ * unexplained within this long is a failure too: some networks let only a handshake through.
+ */
 const GRUDGE_MS = 60_000;
 
 /** @implements {Link} */
@@ -138,7 +141,9 @@ class Negotiation {
         const cancel = platform.after(Math.min(patienceMs, MOST_PATIENCE_MS), () => fail(true));
         void this.#enter(address, offer.webtransport, cancel, () => fail(true), (...parts) => {
           socket.close();
-          this.#link = new Line(...parts, platform, listener);
+          const [line, trustedAt] = [new Line(...parts, platform, listener), platform.now() + GRUDGE_MS];
+          this.#link = line;
+          this.#abandon = () => void (line.isDismissed || platform.now() > trustedAt || mayFallBack());
           listener.opened("webtransport");
         });
       },

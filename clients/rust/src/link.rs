@@ -26,6 +26,7 @@ const SILENCE_OTHERWISE: Duration = Duration::from_secs(40);
 /// doing, and says nothing about the server.
 const LONGEST_GAP: Duration = Duration::from_secs(1);
 /// After falling back, it uses only WebSocket for this long, so that reconnecting is not slowed.
+/// It does the same if UDP stops within this long: some networks let only a handshake through.
 const GRUDGE: Duration = Duration::from_mins(1);
 
 /// The mutex is never locked. It only lets a client be shared between threads.
@@ -43,6 +44,7 @@ pub(crate) struct Link {
     transport: Transport,
     insists: bool,
     grudge_until: Instant,
+    opened_at: Instant,
     state: State,
     origin: Instant,
     polled_at: Instant,
@@ -61,6 +63,7 @@ impl Link {
             transport: options.transport,
             insists: options.insists,
             grudge_until: now,
+            opened_at: now,
             state: State::Resting { until: now },
             origin: now,
             polled_at: now,
@@ -107,6 +110,7 @@ impl Link {
                         self.grudge_until = now + GRUDGE;
                     }
                     (self.state, self.silence) = (State::Open(connection), Duration::ZERO);
+                    self.opened_at = now;
                     session.opened(self.time(now));
                 }
                 Poll::Ready(Err(loss)) => self.suffer(session, loss),
@@ -166,6 +170,10 @@ impl Link {
     fn lose(&mut self, session: &mut Session, close: Option<Close>, cause: &str) {
         tracing::debug!(url = %self.uri, ?close, cause, "no connection");
         let now = Instant::now();
+        let was_udp = self.transport().is_some_and(|it| it != Transport::WebSocket);
+        if was_udp && !self.insists && close.is_none() && now < self.opened_at + GRUDGE {
+            self.grudge_until = now + GRUDGE;
+        }
         session.closed(close, self.time(now));
         let rest_ms = self.random.range(self.back_off_ms / 2..=self.back_off_ms);
         self.back_off_ms = (2 * self.back_off_ms).min(LONGEST_BACK_OFF_MS);

@@ -19,14 +19,20 @@ const FRAME_SLACK: Duration = Duration::from_millis(10);
 /// A packet counts as at least this much, or tiny ones could take far more time than a client's share.
 const LEAST_PACKET_BYTES: u64 = 48;
 
+/// What a client's packets may add up to each second, with their receipts and repeats.
+fn packet_bytes_per_second(limits: &Limits) -> usize {
+    4 * limits.bytes_per_second + 16 * 1024
+}
+
 pub(super) struct Datagrams {
     line: Line,
     /// Set once it is over, with what to tell the client, if anything.
     pub ending: Option<Option<Close>>,
     waker: Waker,
     vigil: Vigil,
-    /// How much more it may send.
+    /// How much more it may send, in messages and in packets.
     credit: usize,
+    packet_credit: usize,
     /// As of the last look.
     counted: Traffic,
     repeated_bytes: u64,
@@ -49,6 +55,7 @@ impl Datagrams {
             waker: Waker::noop().clone(),
             vigil: Vigil::new(now),
             credit: limits.burst_bytes(),
+            packet_credit: limits.burst_bytes() + packet_bytes_per_second(limits),
             counted: Traffic::default(),
             repeated_bytes: 0,
             is_round_trip_due: true,
@@ -99,10 +106,11 @@ impl Datagrams {
         self.line.channel.follow_up_after(pace + FRAME_SLACK);
         self.is_round_trip_due = true;
         self.vigil.heard = if received > 0 { now } else { self.vigil.heard };
-        let Some(credit) = self.credit.checked_sub(received) else {
+        let Some(credit) = self.packet_credit.checked_sub(received) else {
             return self.end(Some(too_many_bytes()));
         };
-        self.credit = (credit + limits.bytes_per_second).min(limits.burst_bytes());
+        self.packet_credit = credit.min(limits.burst_bytes()) + packet_bytes_per_second(limits);
+        self.credit = (self.credit + limits.bytes_per_second).min(limits.burst_bytes());
         if let Err(close) = self.vigil.check(now, self.has_room(), limits) {
             self.end(Some(close));
         }
@@ -122,7 +130,11 @@ impl Datagrams {
             return Some(Incoming::Pong(round_trip));
         }
         match self.line.poll_receive(&mut Context::from_waker(&self.waker)) {
+            Poll::Ready(Ok(message)) if message.len() > self.credit => {
+                self.end(Some(too_many_bytes()))
+            }
             Poll::Ready(Ok(message)) => {
+                self.credit -= message.len();
                 self.vigil.ungreeted_since = None;
                 return Some(Incoming::Message(message));
             }

@@ -82,7 +82,8 @@ impl GatewayHandle {
         };
         let workers: Vec<_> = arbiters.iter().enumerate().map(start).collect();
         let crew = Crew { workers: workers.as_slice().into(), door: door.clone() };
-        arbiters[0].spawn(async move {
+        // On a thread of its own, so that a flood holds up no worker, and no worker anyone's input.
+        Arbiter::new().spawn(async move {
             if let Some(Err(error)) = udp.map(|udp| udp::open(udp, crew.clone())) {
                 *crew.door.offer() = Default::default();
                 tracing::error!(%error, "cannot use the UDP port, so only WebSocket is offered");

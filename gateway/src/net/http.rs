@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -78,7 +79,7 @@ async fn serve(
     lease: Lease,
     worker: &Rc<Worker>,
 ) {
-    let (lease, options, is_used) = (Rc::new(lease), &worker.door.options, Cell::new(false));
+    let (lease, options, is_used) = (Arc::new(lease), &worker.door.options, Cell::new(false));
     let answer = |request| {
         is_used.set(true);
         std::future::ready(Ok::<_, Infallible>(route(request, &lease, worker)))
@@ -101,7 +102,7 @@ async fn serve(
     }
 }
 
-fn route(request: Request<Incoming>, lease: &Rc<Lease>, worker: &Rc<Worker>) -> Reply {
+fn route(request: Request<Incoming>, lease: &Arc<Lease>, worker: &Rc<Worker>) -> Reply {
     if ![Method::GET, Method::HEAD].contains(request.method()) {
         return text(StatusCode::METHOD_NOT_ALLOWED, "only GET and HEAD are served here\n");
     }
@@ -134,7 +135,7 @@ fn into_folder(request: &Request<Incoming>) -> Reply {
     reply
 }
 
-fn upgrade(request: Request<Incoming>, lease: Rc<Lease>, worker: Rc<Worker>) -> Reply {
+fn upgrade(request: Request<Incoming>, lease: Arc<Lease>, worker: Rc<Worker>) -> Reply {
     let Door { options, is_draining, .. } = &*worker.door;
     if is_draining.load(Relaxed) {
         return last(text(StatusCode::SERVICE_UNAVAILABLE, "this gateway is draining\n"));

@@ -115,7 +115,9 @@ impl Switchboard {
         match porter.judge(packet, meta.addr, now) {
             Some(Verdict::Reply(reply)) => way().send(&reply),
             Some(Verdict::Admit(caller)) => {
-                let Some((worker, lease)) = self.crew.assign(meta.addr.ip(), false) else { return };
+                let Some((worker, lease)) = self.crew.assign(meta.addr.ip(), false) else {
+                    return porter.turn_away(caller);
+                };
                 if now >= *sweep_at {
                     routes.retain(|_, route| !route.is_closed());
                     *sweep_at = now + SWEEP;

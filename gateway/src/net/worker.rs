@@ -17,7 +17,6 @@ use tokio::net::TcpStream;
 use tokio::sync::{Notify, watch};
 use tokio::task::{unconstrained, yield_now};
 use tokio::time::{sleep, timeout};
-use wtransport::quinn;
 use zonecast_protocol::account::household;
 use zonecast_protocol::cache::warm;
 use zonecast_protocol::link::{News, Status, ToWorld};
@@ -154,7 +153,7 @@ impl Worker {
     pub async fn serve(
         self: Rc<Self>,
         open: impl FnOnce(&Limits, Duration) -> Connection,
-        lease: Rc<Lease>,
+        lease: Arc<Lease>,
         client: IpAddr,
         is_relayed: bool,
     ) {
@@ -183,10 +182,10 @@ impl Worker {
         _ = Box::pin(timeout(LINGER, socket.finish(options))).await;
     }
 
-    fn adopt(self: Rc<Self>, line: Line, lease: Lease) {
+    fn adopt(self: Rc<Self>, line: Line, lease: Arc<Lease>) {
         let open = |limits: &_, now| Connection::Datagrams(Datagrams::new(line, limits, now));
         let client = lease.peer;
-        self.spawn(self.clone().serve(open, lease.into(), client, false));
+        self.spawn(self.clone().serve(open, lease, client, false));
     }
 
     async fn write_frames(self: Rc<Self>) {
@@ -292,7 +291,7 @@ impl Handler<Hear> for WorkerActor {
 #[rtype(result = "()")]
 pub(super) enum Call {
     Tcp(std::net::TcpStream, Lease),
-    Quic(Box<quinn::Incoming>, Lease),
+    Quic(Box<webtransport::Caller>, Arc<Lease>),
     Tunnel(Caller, Extension, Lease),
 }
 
@@ -315,7 +314,7 @@ impl Handler<Call> for WorkerActor {
             }
             Call::Tunnel(caller, port, lease) => match caller.accept() {
                 Some(tunnel) => {
-                    worker.adopt(udp::line(tunnel, port, channel(&options.limits)), lease)
+                    worker.adopt(udp::line(tunnel, port, channel(&options.limits)), lease.into())
                 }
                 None => options.meters.refused(HANDSHAKE),
             },

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
 use zonecast_protocol::close::Close;
-use zonecast_protocol::pack::{self, PackError};
+use zonecast_protocol::pack::PackError;
 
 use super::wire::{Item, Receipt};
 use super::{RECEIPT_DELAY, malformed};
@@ -84,7 +84,7 @@ impl Inbound {
     pub fn receive_stream(&mut self, bytes: &[u8], now: Duration) -> Result<(), Close> {
         self.partial.extend_from_slice(bytes);
         loop {
-            let length = match pack::value_length(&self.partial) {
+            let length = match Item::record_length(&self.partial) {
                 Err(PackError::Truncated) => break,
                 length => length.map_err(malformed)?,
             };

@@ -25,6 +25,8 @@ const DEAFNESS: Duration = Duration::from_secs(1);
 const FIRST_GUESS: Duration = Duration::from_millis(200);
 /// A gap is filled at most this often, however short the round trip.
 const REPAIR_INTERVAL: Duration = Duration::from_millis(20);
+/// And each message at most so often, or a peer could claim gaps to get far more than its budget.
+const MAX_REPAIRS: u8 = 3;
 
 struct Kept {
     item: Item,
@@ -32,6 +34,8 @@ struct Kept {
     sent_at: Duration,
     /// Whether it has set out, by either way.
     has_left: bool,
+    is_repeated: bool,
+    repairs: u8,
 }
 
 impl Kept {
@@ -40,6 +44,12 @@ impl Kept {
             Item::Message(message) if self.has_copy => Some(message),
             _ => None,
         }
+    }
+
+    /// Notes that it is being sent, and returns how much of that is a repeat.
+    fn set_out(&mut self) -> u64 {
+        self.is_repeated = std::mem::replace(&mut self.has_left, true);
+        if self.is_repeated { self.cost() as u64 } else { 0 }
     }
 
     /// At most what it takes up in a datagram.
@@ -92,7 +102,8 @@ impl Outbound {
         let is_deaf = self.kept.front().is_some_and(|it| now > it.sent_at + self.lag() + DEAFNESS);
         let is_quick = haste != Haste::Lasting && size <= DATAGRAM_BYTES - 3 && !is_deaf;
         let has_copy = is_quick || size <= COPY_BYTES;
-        self.kept.push_back(Kept { item, has_copy, sent_at: now, has_left: false });
+        let (has_left, is_repeated, repairs) = Default::default();
+        self.kept.push_back(Kept { item, has_copy, sent_at: now, has_left, is_repeated, repairs });
         self.newest += 1;
         if has_copy && !is_deaf && haste != Haste::Idle {
             self.follow_ups_left = FOLLOW_UPS;
@@ -112,9 +123,7 @@ impl Outbound {
         for kept in self.kept.range_mut(from..) {
             self.safe += 1;
             kept.item.put_record(self.safe, &mut self.stream);
-            if std::mem::replace(&mut kept.has_left, true) {
-                self.repeated_bytes += kept.cost() as u64;
-            }
+            self.repeated_bytes += kept.set_out();
         }
     }
 
@@ -160,15 +169,23 @@ impl Outbound {
     pub fn due(&mut self, now: Duration) -> Option<Range<usize>> {
         let waiting = self.kept.iter().rev().take_while(|it| !it.has_left).count();
         let fresh = self.kept.len() - waiting;
-        if std::mem::take(&mut self.needs_repair) {
-            return Some(self.fill_from(0));
+        if std::mem::take(&mut self.needs_repair) && self.kept[0].repairs < MAX_REPAIRS {
+            let range = self.fill_from(0);
+            self.kept.range_mut(range.clone()).for_each(|kept| kept.repairs += 1);
+            return Some(range);
+        }
+        let room = DATAGRAM_BYTES - self.kept.get(fresh).map_or(0, Kept::cost);
+        // One that cannot share with the next is repeated by itself.
+        if let Some(last) = self.kept.range(..fresh).next_back()
+            && (last.has_copy && !last.is_repeated && last.cost() > room)
+        {
+            return Some(fresh - 1..fresh);
         }
         if waiting == 0 {
             self.follow_up_at.take_if(|at| *at <= now)?;
             self.follow_ups_left -= 1;
         }
         self.follow_up_at = (self.follow_ups_left > 0).then(|| now + self.follow_up_after);
-        let room = DATAGRAM_BYTES - self.kept.get(fresh).map_or(0, Kept::cost);
         let (mut start, mut spent) = (fresh, 0);
         for (index, kept) in self.kept.range(..fresh).enumerate().rev() {
             spent += kept.cost();
@@ -191,9 +208,7 @@ impl Outbound {
 
     pub fn encode(&mut self, range: Range<usize>, receipt: Receipt) -> Vec<u8> {
         for kept in self.kept.range_mut(range.clone()) {
-            if std::mem::replace(&mut kept.has_left, true) {
-                self.repeated_bytes += kept.cost() as u64;
-            }
+            self.repeated_bytes += kept.set_out();
         }
         let first = self.oldest() + range.start as u64;
         Datagram { receipt, first, messages: self.kept.range(range).map(Kept::copy).collect() }

@@ -25,6 +25,19 @@ impl Item {
         }
     }
 
+    /// The length of the record that `bytes` start with. A record is flat, so asking again as each
+    /// byte arrives costs little.
+    pub(super) fn record_length(bytes: &[u8]) -> Result<usize, PackError> {
+        let misshapen = || PackError::Shape("a record must be a short, flat array".into());
+        let marker @ 0x90..=0x9f = *bytes.first().ok_or(PackError::Truncated)? else {
+            return Err(misshapen());
+        };
+        (0..marker & 0xf).try_fold(1, |at, _| match bytes.get(at) {
+            Some(0x80..=0x9f | 0xdc..=0xdf) => Err(misshapen()),
+            _ => Ok(at + pack::value_length(&bytes[at..])?),
+        })
+    }
+
     pub(super) fn from_record(record: &[u8]) -> Result<(u64, Item), PackError> {
         let mut parts = Elements::of_array(record)?;
         let (number, second) = (parts.take("number")?, parts.raw()?);

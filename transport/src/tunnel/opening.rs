@@ -37,7 +37,7 @@ pub enum Verdict {
 }
 
 /// Someone who may be given a tunnel.
-pub struct Caller(Arc<Identity>, Greeting);
+pub struct Caller(Arc<Identity>, Greeting, Cookie);
 
 impl Caller {
     /// Does the key exchange. `None` if the caller had another server's key.
@@ -85,7 +85,13 @@ impl Porter {
         let [recent, older] = &mut self.used;
         let is_new =
             recent.len() < MAX_OPENINGS && !older.contains(cookie) && recent.insert(*cookie);
-        is_new.then(|| Verdict::Admit(Caller(self.identity.clone(), *greeting)))
+        is_new.then(|| Verdict::Admit(Caller(self.identity.clone(), *greeting, *cookie)))
+    }
+
+    /// Forgets one who has just been admitted, so that an address which is over its limits cannot use
+    /// up everyone's openings.
+    pub fn turn_away(&mut self, Caller(.., cookie): Caller) {
+        self.used[0].remove(&cookie);
     }
 }
 

@@ -158,9 +158,39 @@ fn repeats_are_bounded_and_stop_when_datagrams_do_not_get_through() {
     assert!(pair.ends[0].datagram_bytes <= 202 * (40 + 100 + 16));
 
     let mut pair = Pair::new(0, 0, ms(60));
+    pair.ends[1].datagrams.percent = 100;
     let delays = frames(&mut pair, 200, 0..200);
     assert_eq!((delays.len(), delays[199]), (200, STREAM_DELAY.as_millis()));
     assert!(pair.ends[0].datagram_bytes <= 30 * (40 + 100 + 16));
+}
+
+#[test]
+fn a_frame_too_large_to_share_a_datagram_is_still_repeated() {
+    let mut pair = Pair::new(0, 0, ms(60));
+    for number in 0..4 {
+        pair.ends[0].datagrams.percent = if number == 1 { 100 } else { 0 };
+        pair.send(0, &message(number, 900), Haste::Quick);
+        pair.run(50);
+    }
+    pair.run(1);
+    let arrivals: Vec<_> = pair.ends[1].had.iter().map(|(at, _)| at.as_millis()).collect();
+    assert_eq!(arrivals, [50, 150, 150, 200]);
+}
+
+#[test]
+fn a_peer_that_always_claims_a_gap_gets_only_a_few_more_copies() {
+    let (mut channel, mut bytes) = (Channel::new(512, ms(60)), 0);
+    for step in 0..2_000 {
+        let now = ms(5 * step);
+        if step % 10 == 0 {
+            channel.send(message(0, 40), Haste::Quick, now);
+        }
+        let receipt = pack::encode(&((step / 10).saturating_sub(10), u16::MAX, true));
+        channel.receive_datagram(&receipt, now).unwrap();
+        bytes +=
+            std::iter::from_fn(|| channel.take_datagram(now)).map(|it| it.len()).sum::<usize>();
+    }
+    assert!(bytes <= 200 * 8 * 40, "{bytes} bytes");
 }
 
 #[test]
@@ -176,6 +206,8 @@ fn a_peer_that_breaks_the_rules_is_told_which() {
     assert_eq!(channel().receive_stream(&record(2, 1), ms(0)).unwrap_err().code, Close::MALFORMED);
     assert_eq!(channel().receive_stream(&record(1, 512), ms(0)), Ok(()));
     assert_eq!(channel().receive_stream(&record(1, 513), ms(0)), Err(Close::too_large(512)));
+    let endless = [0x92, 1, 0xdc, 0xff, 0xff];
+    assert_eq!(channel().receive_stream(&endless, ms(0)).unwrap_err().code, Close::MALFORMED);
     let unfinished = &record(1, 1_000_000)[..600];
     assert_eq!(channel().receive_stream(unfinished, ms(0)), Err(Close::too_large(512)));
 }

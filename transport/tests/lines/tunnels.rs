@@ -53,6 +53,10 @@ fn a_cookie_serves_one_address_once_and_not_for_long() {
     let key = porter.public_key();
     let knock = proven(&mut porter, key).knock();
     assert!(matches!(porter.judge(&knock, address(2), ms(0)), Some(Verdict::Reply(_))));
+    let Some(Verdict::Admit(caller)) = porter.judge(&knock, address(1), ms(0)) else {
+        panic!("a proven address is not let in");
+    };
+    porter.turn_away(caller);
     assert!(matches!(porter.judge(&knock, address(1), ms(0)), Some(Verdict::Admit(_))));
     for at in [0, 9_999, 10_000, 19_999] {
         assert!(porter.judge(&knock, address(1), ms(at)).is_none(), "replayed at {at} ms");
