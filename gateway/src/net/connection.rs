@@ -21,7 +21,6 @@ pub(super) enum Incoming {
     Noise,
 }
 
-#[expect(clippy::large_enum_variant, reason = "it is boxed whole, and so fetched in one go")]
 pub(super) enum Connection {
     Socket(Socket),
     Datagrams(Datagrams),

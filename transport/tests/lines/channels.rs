@@ -105,9 +105,9 @@ fn every_message_comes_once_and_in_order_whatever_happens_to_datagrams() {
         sent[0].push(Item::Close(Close::new(Close::KICKED, "goodbye")));
         pair.send(0, sent[0].last().unwrap(), Haste::Lasting);
         pair.run(3_000);
-        for side in 0..2 {
-            let had = pair.ends[1 - side].had.iter().map(|(_, item)| item);
-            assert!(had.eq(&sent[side]), "seed {seed}");
+        for (end, sent) in pair.ends.iter().rev().zip(&sent) {
+            let had = end.had.iter().map(|(_, item)| item);
+            assert!(had.eq(sent), "seed {seed}");
         }
     }
 }
