@@ -35,7 +35,14 @@ static SERVER: LazyLock<Mutex<(Porter, Tunnel)>> = LazyLock::new(|| {
             }
             Verdict::Admit(caller) => {
                 let mut tunnel = caller.accept().expect("it has the key");
-                tunnel.take_packet(Duration::ZERO);
+                // Until the client has spoken, a repeat of its knock is rightly answered again.
+                let answer = tunnel.take_packet(Duration::ZERO).expect("it answers");
+                let Some(Progress::Open(mut client)) = knocker.receive(&answer) else {
+                    panic!("the answer is refused");
+                };
+                client.send_datagram(&[]);
+                let first = client.take_packet(Duration::ZERO).expect("it has one");
+                assert!(tunnel.receive(&first, Duration::ZERO).is_some());
                 return Mutex::new((porter, tunnel));
             }
         }
@@ -50,7 +57,7 @@ fn check_packet(packet: &[u8]) {
         None => {}
     }
     assert_eq!((tunnel.receive(packet, now), tunnel.take_packet(now)), (None, None));
-    assert_eq!(tunnel.traffic().received_packets, 0);
+    assert_eq!(tunnel.traffic().received_packets, 1);
 }
 
 fn check(input: &[u8]) -> bool {
