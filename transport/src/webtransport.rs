@@ -76,6 +76,11 @@ pub fn line(
     Line::new(channel, carrier)
 }
 
+/// Closes a session's connection, with HTTP/3's code for no error.
+pub fn hang_up(session: &Connection) {
+    session.close(VarInt::from_u32(0x100), b"");
+}
+
 struct Session {
     session: Connection,
     datagrams: Pin<Box<dyn Stream<Item = Bytes> + Send + Sync>>,
@@ -164,7 +169,6 @@ impl Carrier for Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        // HTTP/3's code for no error.
-        self.session.close(VarInt::from_u32(0x100), b"");
+        hang_up(&self.session);
     }
 }

@@ -87,9 +87,12 @@ export class Line {
         return this.#end(4000, `the server's message cannot be read: ${cause}`);
       }
       for (const item of items) {
-        this.isDismissed ||= !(item instanceof Uint8Array);
-        if (item instanceof Uint8Array) this.#listener?.message(item);
-        else this.#end(item.code, item.reason);
+        if (item instanceof Uint8Array) {
+          this.#listener?.message(item);
+        } else {
+          this.isDismissed = true;
+          this.#end(item.code, item.reason);
+        }
       }
       // A background tab's timers may be a minute apart, so receipts do not wait for them.
       this.#flush();

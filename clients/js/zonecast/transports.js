@@ -141,9 +141,12 @@ class Negotiation {
         const cancel = platform.after(Math.min(patienceMs, MOST_PATIENCE_MS), () => fail(true));
         void this.#enter(address, offer.webtransport, cancel, () => fail(true), (...parts) => {
           socket.close();
-          const [line, trustedAt] = [new Line(...parts, platform, listener), platform.now() + GRUDGE_MS];
+          const line = new Line(...parts, platform, listener);
+          const trustedAt = platform.now() + GRUDGE_MS;
           this.#link = line;
-          this.#abandon = () => void (line.isDismissed || platform.now() > trustedAt || mayFallBack());
+          this.#abandon = () => {
+            if (!line.isDismissed && platform.now() <= trustedAt) mayFallBack();
+          };
           listener.opened("webtransport");
         });
       },

@@ -15,9 +15,9 @@ use wtransport::endpoint::IncomingSessionFuture;
 use wtransport::quinn::{
     self, AsyncUdpSocket, Endpoint, EndpointConfig, StdSystemTime, TimeSource, TokioRuntime,
 };
-use wtransport::{Identity, ServerConfig, VarInt};
+use wtransport::{Identity, ServerConfig};
 use zonecast_transport::Line;
-use zonecast_transport::webtransport::{line, quic_settings};
+use zonecast_transport::webtransport::{hang_up, line, quic_settings};
 
 use super::Options;
 use super::datagrams::channel;
@@ -129,7 +129,7 @@ pub(super) async fn accept(Caller(caller, config): Caller, options: &Options) ->
     };
     let opened = timeout(options.limits.handshake, AssertUnwindSafe(opening).catch_unwind()).await;
     let refuse = |&reason: &&'static str| {
-        accepted.iter().for_each(|session| session.close(VarInt::from_u32(0x100), b""));
+        accepted.iter().for_each(hang_up);
         options.meters.refused(reason);
         tracing::debug!(%peer, reason, "refused a WebTransport session");
     };

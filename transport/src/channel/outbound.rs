@@ -32,9 +32,8 @@ struct Kept {
     item: Item,
     has_copy: bool,
     sent_at: Duration,
-    /// Whether it has set out, by either way.
-    has_left: bool,
-    is_repeated: bool,
+    /// How often it has set out, by either way.
+    journeys: u32,
     repairs: u8,
 }
 
@@ -48,8 +47,8 @@ impl Kept {
 
     /// Notes that it is being sent, and returns how much of that is a repeat.
     fn set_out(&mut self) -> u64 {
-        self.is_repeated = std::mem::replace(&mut self.has_left, true);
-        if self.is_repeated { self.cost() as u64 } else { 0 }
+        self.journeys += 1;
+        if self.journeys > 1 { self.cost() as u64 } else { 0 }
     }
 
     /// At most what it takes up in a datagram.
@@ -102,8 +101,7 @@ impl Outbound {
         let is_deaf = self.kept.front().is_some_and(|it| now > it.sent_at + self.lag() + DEAFNESS);
         let is_quick = haste != Haste::Lasting && size <= DATAGRAM_BYTES - 3 && !is_deaf;
         let has_copy = is_quick || size <= COPY_BYTES;
-        let (has_left, is_repeated, repairs) = Default::default();
-        self.kept.push_back(Kept { item, has_copy, sent_at: now, has_left, is_repeated, repairs });
+        self.kept.push_back(Kept { item, has_copy, sent_at: now, journeys: 0, repairs: 0 });
         self.newest += 1;
         if has_copy && !is_deaf && haste != Haste::Idle {
             self.follow_ups_left = FOLLOW_UPS;
@@ -167,7 +165,7 @@ impl Outbound {
 
     /// Which of the kept messages are due for a datagram.
     pub fn due(&mut self, now: Duration) -> Option<Range<usize>> {
-        let waiting = self.kept.iter().rev().take_while(|it| !it.has_left).count();
+        let waiting = self.kept.iter().rev().take_while(|it| it.journeys == 0).count();
         let fresh = self.kept.len() - waiting;
         if std::mem::take(&mut self.needs_repair) && self.kept[0].repairs < MAX_REPAIRS {
             let range = self.fill_from(0);
@@ -177,7 +175,7 @@ impl Outbound {
         let room = DATAGRAM_BYTES - self.kept.get(fresh).map_or(0, Kept::cost);
         // One that cannot share with the next is repeated by itself.
         if let Some(last) = self.kept.range(..fresh).next_back()
-            && (last.has_copy && !last.is_repeated && last.cost() > room)
+            && (last.has_copy && last.journeys == 1 && last.cost() > room)
         {
             return Some(fresh - 1..fresh);
         }
