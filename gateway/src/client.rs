@@ -290,8 +290,10 @@ fn tell(view: &mut View, news: Private) {
         Private::Answer(reference, verdict) => {
             view.messages.reply(&Reliable::Answer { reference, verdict })
         }
-        Private::Attached { .. } | Private::Closed(_) | Private::Profile { .. } => {
-            unreachable!("these never reach a view")
-        }
+        Private::Attached { .. }
+        | Private::Closed(_)
+        | Private::Profile { .. }
+        | Private::Located { .. }
+        | Private::Abroad(_) => unreachable!("these never reach a view"),
     }
 }

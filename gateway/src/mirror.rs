@@ -71,6 +71,7 @@ impl Mirror {
             }
             Change::Gone(id) => self.replica.gone(*id, tick),
             Change::Event(event) => self.events.push(space, tick, event.clone()),
+            Change::Left(..) => {}
         }
     }
 }

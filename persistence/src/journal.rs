@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::{Account, AccountId};
 use zonecast_protocol::changes::{Batch, Feed, TickEnd};
+use zonecast_protocol::cluster::Crossings;
 use zonecast_protocol::saved::{Drift, Letter, LetterId, Meta, Record};
 
-use crate::{Commit, StoreError};
+use crate::{Commit, StoreError, Transfers};
 
 /// One turn of a store: first the loads, then the commit.
 ///
@@ -35,11 +36,14 @@ pub struct Journal {
     drifts: FxHashMap<EntityId, Drift>,
     letters: BTreeMap<LetterId, Option<Letter>>,
     accounts: BTreeMap<AccountId, Option<Account>>,
+    transfers: Transfers,
     /// The latest meta, once a commit is wanted.
     wanted: Option<Meta>,
     loads: Vec<EntityId>,
-    /// The letters in the store or on their way to it. Only these need deleting from it.
+    /// The letters in the store or on their way to it. Only these need deleting from it. In a cluster it
+    /// stays empty, since other worlds add to the store.
     stored_letters: BTreeSet<LetterId>,
+    is_shared: bool,
     busy: bool,
 }
 
@@ -47,6 +51,11 @@ impl Journal {
     /// A journal for a store that holds these letters.
     pub fn new(stored_letters: BTreeSet<LetterId>) -> Journal {
         Journal { stored_letters, ..Journal::default() }
+    }
+
+    /// A journal for one world of a cluster.
+    pub fn shared() -> Journal {
+        Journal { is_shared: true, ..Journal::default() }
     }
 
     /// Takes in what the world published. Returns those of the records it asked for that are still
@@ -94,14 +103,35 @@ impl Journal {
             }
         }
         for (id, letter) in &end.letters {
-            if letter.is_some() || self.stored_letters.contains(id) {
+            self.transfers.posted.remove(id);
+            if letter.is_some() || self.is_shared || self.stored_letters.contains(id) {
                 self.letters.insert(*id, letter.clone());
             } else {
                 self.letters.remove(id);
             }
         }
         self.accounts.extend(end.accounts.iter().cloned());
+        if let Some(crossings) = &end.crossings {
+            self.cross(crossings, &end.meta);
+        }
         self.wanted = wanted.then(|| end.meta.clone());
+    }
+
+    fn cross(&mut self, crossings: &Crossings, meta: &Meta) {
+        for record in &crossings.records {
+            self.drifts.remove(&record.id);
+            self.entities.insert(record.id, Some(record.clone()));
+        }
+        for (id, letter) in &crossings.posted {
+            self.letters.insert(*id, Some(letter.clone()));
+            self.transfers.posted.insert(*id);
+        }
+        self.transfers.placements.extend(crossings.placements.iter().cloned());
+        self.transfers.releases.extend(crossings.releases.iter().copied());
+        self.transfers.wants_ids |= crossings.wants_ids;
+        if crossings.saves_meta {
+            self.transfers.meta = Some(meta.clone());
+        }
     }
 
     fn load(&mut self, ids: &[EntityId]) -> Result<Vec<Record>, StoreError> {
@@ -116,7 +146,7 @@ impl Journal {
     }
 
     fn take_commit(&mut self, meta: Meta) -> Commit {
-        for (id, letter) in &self.letters {
+        for (id, letter) in self.letters.iter().filter(|_| !self.is_shared) {
             match letter {
                 Some(_) => self.stored_letters.insert(*id),
                 None => self.stored_letters.remove(id),
@@ -125,6 +155,7 @@ impl Journal {
         let (entities, letters) = (mem::take(&mut self.entities), mem::take(&mut self.letters));
         let room = FxHashMap::with_capacity_and_hasher(self.drifts.len(), Default::default());
         let drifts = mem::replace(&mut self.drifts, room);
-        Commit { meta, entities, drifts, letters, accounts: mem::take(&mut self.accounts) }
+        let (accounts, transfers) = (mem::take(&mut self.accounts), mem::take(&mut self.transfers));
+        Commit { meta, entities, drifts, letters, accounts, transfers }
     }
 }

@@ -1,6 +1,6 @@
 //! What the rest of the server may assume of a place that keeps a world.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::{Account, AccountId};
+use zonecast_protocol::cluster::{LeaseId, NodeId, Placement};
 use zonecast_protocol::saved::{Drift, Entry, FORMAT, Letter, LetterId, Meta, Record};
 
 /// Keeps one world.
@@ -42,13 +43,30 @@ pub struct Commit {
     pub letters: BTreeMap<LetterId, Option<Letter>>,
     /// Accounts to save, or with `None`, to delete.
     pub accounts: BTreeMap<AccountId, Option<Account>>,
+    /// Empty unless the world is one of a cluster.
+    pub transfers: Transfers,
+}
+
+/// What a commit changes of who has what in a cluster.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Transfers {
+    /// Where entities now are. Every new one has a place here.
+    pub placements: BTreeMap<EntityId, Placement>,
+    /// Those of the commit's letters that are for another world to fetch.
+    pub posted: BTreeSet<LetterId>,
+    /// Leases that the world gives up, each with who is to have it.
+    pub releases: BTreeMap<LeaseId, NodeId>,
+    /// What the store is to keep for the next owner of the commons.
+    pub meta: Option<Meta>,
+    /// Whether the world needs more ids.
+    pub wants_ids: bool,
 }
 
 impl Commit {
     /// A commit that changes only the meta.
     pub fn new(meta: Meta) -> Commit {
-        let (entities, drifts, letters, accounts) = Default::default();
-        Commit { meta, entities, drifts, letters, accounts }
+        let (entities, drifts, letters, accounts, transfers) = Default::default();
+        Commit { meta, entities, drifts, letters, accounts, transfers }
     }
 }
 
@@ -97,6 +115,12 @@ pub enum StoreError {
     /// The world asked for a character that was never saved, or has been deleted.
     #[error("the world asked for character {0}, of which the store has no record")]
     NoRecord(EntityId),
+    /// A cluster has gone on without this node.
+    #[error("node {0} is no longer a member of the cluster: its lease has run out")]
+    Expelled(NodeId),
+    /// A world tried to write what is not its own, which only a bug can cause.
+    #[error("node {0} tried to change what is in a lease that it does not have")]
+    Trespass(NodeId),
 }
 
 impl StoreError {

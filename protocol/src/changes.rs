@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::account::{Account, AccountId, Profile};
 use crate::close::Close;
+use crate::cluster::Crossings;
 use crate::downstream::{Own, Verdict};
 use crate::motion::Motion;
 use crate::pack::Named;
@@ -87,6 +88,9 @@ pub enum Change {
     Gone(EntityId),
     /// The game has something to tell.
     Event(Event),
+    /// In a cluster, an entity is on its way to this zone, where it will be `Present`. That is the one
+    /// that it is in, if the zone is passing to another world.
+    Left(EntityId, ZoneKey),
 }
 
 /// Who gets an event.
@@ -172,6 +176,19 @@ pub enum Private {
     },
     /// The login is refused, or over.
     Closed(Close),
+    /// In a cluster: from the next tick at the latest, its character is in this zone, which is this world's.
+    /// It is said on each change of zone or world, and at the end of the tick that has `Attached`.
+    Located {
+        /// Where.
+        zone: ZoneKey,
+        /// How many times the character has changed worlds during this login.
+        hop: u64,
+        /// How many of its numbered requests have been taken. On a new hop, the rest are to be sent again.
+        heard: u64,
+    },
+    /// In a cluster: this is the last that this world has to say on this hop. The character is on its way
+    /// to this zone, in another world.
+    Abroad(ZoneKey),
 }
 
 impl Private {
@@ -213,4 +230,6 @@ pub struct TickEnd {
     pub loads: Vec<EntityId>,
     /// Whether to commit even if no player is waiting.
     pub checkpoint: bool,
+    /// `None` unless the world is one of a cluster.
+    pub crossings: Option<Box<Crossings>>,
 }

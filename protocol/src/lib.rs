@@ -7,6 +7,7 @@ pub mod cache;
 pub mod changes;
 pub mod checksum;
 pub mod close;
+pub mod cluster;
 pub mod controller;
 pub mod downstream;
 pub mod fixed;

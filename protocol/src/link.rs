@@ -14,6 +14,7 @@ use sha2::Sha256;
 
 use crate::account::Petition;
 use crate::changes::{Change, Feed, Private, Timing};
+use crate::cluster::{NodeId, Offices};
 use crate::map::Layout;
 use crate::pack::Named;
 use crate::room::Attendance;
@@ -60,6 +61,18 @@ pub enum ToGateway<'a> {
     News(News<'a>),
     /// Rooms have these messages for these logins.
     Rooms(Vec<(SessionId, Raw)>),
+    /// In a cluster, the world has these from the last tick's end on. It starts with none.
+    Offices(Offices),
+}
+
+/// The first message to a world of a cluster, once the link is open. The world closes a link that is
+/// meant for another node, as when it has joined again since.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Caller {
+    /// A gateway, with the id that it has at every world, and the node that it wants.
+    Gateway(GatewayId, NodeId),
+    /// Another world, and the node that it wants. All that follows is its dispatches.
+    World(NodeId, NodeId),
 }
 
 /// What a gateway sends over an open link.
@@ -71,6 +84,11 @@ pub enum ToWorld {
     Heartbeat,
     /// What one of its workers has, once a second.
     Status(Status),
+    /// In a cluster, a login's input or command, numbered from 1. A world takes it only if it has the
+    /// character, and has taken all before it.
+    Numbered(u64, Request),
+    /// In a cluster, the gateway starts to need these zones, and stops needing those. It starts with none.
+    Watch(Vec<ZoneKey>, Vec<ZoneKey>),
 }
 
 /// How one of a gateway's workers stands, for the console.
@@ -98,7 +116,7 @@ pub struct Connected {
 /// All that a gateway knows of a game. It gets this each time it attaches to a world.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Briefing {
-    /// Which start of the world this is.
+    /// Which start of the world this is; in a cluster, the era.
     pub epoch: u64,
     /// The game's name.
     pub game: String,

@@ -215,7 +215,7 @@ impl Attachment {
                     .for_each(|it| self.world.inbox.deliver(Inbound::Request(self.id, it)));
             }
             ToWorld::Status(status) => self.pulse.hear(self.id, status),
-            ToWorld::Heartbeat => {}
+            ToWorld::Heartbeat | ToWorld::Numbered(..) | ToWorld::Watch(..) => {}
         }
     }
 }

@@ -81,6 +81,7 @@ async fn relay(mut reader: Reader, mut writer: Writer, gateway: &GatewayHandle) 
                 ToGateway::Rooms(messages) => FromWorld::Rooms(messages),
                 ToGateway::Netcode(netcode) => FromWorld::Netcode(netcode),
                 ToGateway::Briefing(_) => bail!("it sent a second briefing"),
+                ToGateway::Offices(_) => bail!("it is one of a cluster"),
             });
         }
     };

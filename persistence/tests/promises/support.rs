@@ -115,6 +115,7 @@ pub fn end(tick: u64, adjust: impl FnOnce(&mut TickEnd)) -> Feed {
         letters,
         loads,
         checkpoint: false,
+        crossings: None,
     };
     adjust(&mut end);
     Feed::End(Arc::new(end))

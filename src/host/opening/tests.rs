@@ -132,6 +132,7 @@ impl World {
         let commit = Commit {
             drifts: Default::default(),
             accounts: Default::default(),
+            transfers: Default::default(),
             meta: Meta {
                 game,
                 epoch: 1,

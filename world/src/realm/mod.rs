@@ -296,6 +296,7 @@ impl Realm {
             letters,
             loads: std::mem::take(&mut self.loads),
             checkpoint: self.is_checkpoint() || asks || is_awaited,
+            crossings: None,
         }
     }
 

@@ -1,0 +1,297 @@
+//! A cluster's store held in memory, with the time as an argument. The simulator runs on it, and
+//! PostgreSQL is tested against it, so it is also the plainest statement of that store's rules.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use zonecast_protocol::cluster::{
+    Arrival, Beat, Candidate, Commons, Delivery, Enrolled, ID_BLOCK, Lease, LeaseId, Load,
+    Membership, Node, NodeId, Parcel, Placement, Role, Roll, SLOTS,
+};
+use zonecast_protocol::saved::{LetterId, Meta};
+use zonecast_protocol::{EntityId, Tick};
+
+use crate::{Commit, Image, StoreError};
+
+#[derive(Clone, Debug)]
+struct Member {
+    node: Node,
+    slot: Option<u64>,
+    lease: Duration,
+    /// When it last beat, and the clock that it gave.
+    beat: (Duration, Duration),
+}
+
+/// Where an entity is.
+#[derive(Clone, Debug)]
+struct Berth {
+    lease: LeaseId,
+    is_offline: bool,
+    /// Whether its lease's owner has yet to fetch it.
+    is_fresh: bool,
+    parcel: Option<Parcel>,
+}
+
+/// What the nodes of a cluster share.
+#[derive(Clone, Debug)]
+pub struct Ledger {
+    image: Image,
+    era: NodeId,
+    members: BTreeMap<NodeId, Member>,
+    leases: Arc<BTreeMap<LeaseId, Lease>>,
+    /// The leases that their owners have yet to fetch.
+    fresh_leases: BTreeSet<LeaseId>,
+    berths: BTreeMap<EntityId, Berth>,
+    /// The letters that no world has fetched, each with the tick of the commit that made it so.
+    fresh_letters: BTreeMap<LetterId, Tick>,
+}
+
+impl Ledger {
+    /// Shares out a world, which has a meta. It all starts in the commons, with its characters offline.
+    pub fn new(image: Image, leases: impl IntoIterator<Item = LeaseId>) -> Ledger {
+        let berths = image.entities.iter().map(|(&id, record)| {
+            let is_offline = record.character.is_some();
+            (id, Berth { lease: LeaseId::COMMONS, is_offline, is_fresh: false, parcel: None })
+        });
+        Ledger {
+            era: NodeId(0),
+            members: BTreeMap::new(),
+            leases: Arc::new(leases.into_iter().map(|id| (id, Lease::default())).collect()),
+            fresh_leases: BTreeSet::new(),
+            berths: berths.collect(),
+            fresh_letters: BTreeMap::new(),
+            image,
+        }
+    }
+
+    /// The whole world, as a snapshot would have it.
+    pub fn image(&self) -> &Image {
+        &self.image
+    }
+
+    fn meta(&mut self) -> &mut Meta {
+        self.image.meta.as_mut().expect("a ledger starts with a meta")
+    }
+
+    fn worlds(&self) -> impl Iterator<Item = &Member> {
+        self.members.values().filter(|member| member.node.role == Role::World)
+    }
+
+    fn clock(&self, now: Duration) -> Option<Duration> {
+        self.worlds().next().map(|Member { beat: (at, clock), .. }| *clock + (now - *at))
+    }
+
+    fn last_letter(&self) -> Option<LetterId> {
+        self.image.letters.keys().next_back().copied()
+    }
+
+    fn reserve_ids(&mut self) -> u64 {
+        self.meta().id_limit += ID_BLOCK;
+        self.meta().id_limit
+    }
+
+    /// Adds a node.
+    pub fn join(&mut self, candidate: Candidate, now: Duration) -> Membership {
+        let Candidate { role, address, lease, former, period, reached, .. } = candidate;
+        former.into_iter().for_each(|former| self.leave(former));
+        self.expel(now);
+        self.meta().epoch += 1;
+        let (id, is_world) = (NodeId(self.meta().epoch), role == Role::World);
+        if is_world && self.worlds().next().is_none() {
+            self.era = id;
+        }
+        let start = u128::from(self.meta().tick.max(reached).0) * period.as_nanos();
+        let clock = self.clock(now).unwrap_or(Duration::from_nanos_u128(start));
+        let tick = Tick(clock.as_nanos().checked_div(period.as_nanos()).unwrap_or(0) as u64);
+        let is_free = |slot: &u64| self.worlds().all(|other| other.slot != Some(*slot));
+        let slot = (0..SLOTS).find(is_free).filter(|_| is_world);
+        if is_world {
+            self.reserve_ids();
+        }
+        let node = Node { id, role, address, is_draining: false, tick, load: Load::default() };
+        self.members.insert(id, Member { node, slot, lease, beat: (now, clock) });
+        let (meta, last_letter) = (Meta { tick, ..self.meta().clone() }, self.last_letter());
+        Membership { node: id, slot: slot.unwrap_or(0), era: self.era, clock, meta, last_letter }
+    }
+
+    /// Removes a node, if it is a member. Its leases fall vacant.
+    pub fn leave(&mut self, node: NodeId) {
+        self.members.remove(&node);
+        for lease in self.leases_of(node) {
+            self.assign(lease, None);
+        }
+    }
+
+    fn expel(&mut self, now: Duration) {
+        let lapsed = self.members.values().filter(|it| it.beat.0 + it.lease < now);
+        for node in lapsed.map(|member| member.node.id).collect::<Vec<_>>() {
+            self.leave(node);
+        }
+    }
+
+    fn leases_of(&self, node: NodeId) -> BTreeSet<LeaseId> {
+        self.leases.iter().filter(|(_, it)| it.owner == Some(node)).map(|(&id, _)| id).collect()
+    }
+
+    fn assign(&mut self, id: LeaseId, owner: Option<NodeId>) {
+        let lease = Arc::make_mut(&mut self.leases).get_mut(&id).expect("it is listed");
+        *lease = Lease { owner, epoch: lease.epoch + 1 };
+        self.fresh_leases.insert(id);
+    }
+
+    /// Keeps a node a member, expels those that have lapsed, and gives it what it claims of the vacant leases.
+    pub fn beat(&mut self, node: NodeId, beat: Beat, now: Duration) -> Result<Roll, StoreError> {
+        let member = self.members.get_mut(&node).ok_or(StoreError::Expelled(node))?;
+        member.beat = (now, beat.clock);
+        (member.node.is_draining, member.node.load) = (beat.is_draining, beat.load);
+        self.expel(now);
+        for claim in beat.claims {
+            if self.leases.get(&claim).is_some_and(|lease| lease.owner.is_none()) {
+                self.assign(claim, Some(node));
+            }
+        }
+        Ok(self.roll(now))
+    }
+
+    /// How the cluster stands.
+    pub fn roll(&self, now: Duration) -> Roll {
+        let nodes = self.members.values().map(|member| member.node.clone()).collect();
+        Roll { nodes, leases: self.leases.clone(), clock: self.clock(now) }
+    }
+
+    /// Makes a world's commit, if it has one, and in the same transaction fetches what has become its own.
+    pub fn exchange(
+        &mut self,
+        node: NodeId,
+        commit: Option<Commit>,
+    ) -> Result<Delivery, StoreError> {
+        self.members.get(&node).ok_or(StoreError::Expelled(node))?;
+        let wants_ids = commit.as_ref().is_some_and(|commit| commit.transfers.wants_ids);
+        if let Some(commit) = commit {
+            self.fence(node, &commit)?;
+            self.commit(node, commit);
+        }
+        let delivery = self.fetch(node);
+        let id_limit = (wants_ids || delivery.commons.is_some()).then(|| self.reserve_ids());
+        Ok(Delivery { id_limit, ..delivery })
+    }
+
+    fn fence(&self, node: NodeId, commit: &Commit) -> Result<(), StoreError> {
+        let transfers = &commit.transfers;
+        let has = |lease: &LeaseId| {
+            self.leases.get(lease).is_some_and(|it| it.owner == Some(node))
+                && !self.fresh_leases.contains(lease)
+        };
+        let touched =
+            commit.entities.keys().chain(commit.drifts.keys()).chain(transfers.placements.keys());
+        let mut berths = touched.filter_map(|id| self.berths.get(id));
+        let kept = transfers.placements.values().filter_map(|placement| match placement {
+            Placement::Live(lease) => Some(*lease),
+            Placement::Offline => Some(LeaseId::COMMONS),
+            Placement::Sent(..) | Placement::Retired => None,
+        });
+        let is_common = !commit.accounts.is_empty() || transfers.meta.is_some();
+        let mut needed = kept
+            .chain(transfers.releases.keys().copied())
+            .chain(is_common.then_some(LeaseId::COMMONS));
+        let is_own = berths.all(|it| has(&it.lease) && !it.is_fresh) && needed.all(|it| has(&it));
+        is_own.then_some(()).ok_or(StoreError::Trespass(node))
+    }
+
+    fn commit(&mut self, node: NodeId, mut commit: Commit) {
+        let (transfers, tick) = (std::mem::take(&mut commit.transfers), commit.meta.tick);
+        self.members.get_mut(&node).expect("it has been checked").node.tick = tick;
+        let Meta { epoch, id_limit, tick: latest, .. } = *self.meta();
+        let kept = transfers.meta.unwrap_or_else(|| self.meta().clone());
+        commit.meta = Meta { epoch, id_limit, tick: latest.max(tick), ..kept };
+
+        for id in commit.letters.keys() {
+            match transfers.posted.contains(id) {
+                true => self.fresh_letters.insert(*id, tick),
+                false => self.fresh_letters.remove(id),
+            };
+        }
+        for id in commit.entities.keys().chain(commit.drifts.keys()) {
+            self.berths.entry(*id).and_modify(|berth| berth.parcel = None);
+        }
+        let deleted = commit.entities.iter().filter(|(_, record)| record.is_none());
+        let mut departed: BTreeSet<_> = deleted.map(|(&id, _)| id).collect();
+        self.image.apply(commit);
+        for (id, placement) in transfers.placements {
+            let (lease, is_offline, is_fresh, parcel) = match placement {
+                Placement::Live(lease) => (lease, false, false, None),
+                Placement::Sent(lease, parcel) => (lease, false, true, Some(parcel)),
+                Placement::Offline => (LeaseId::COMMONS, true, false, None),
+                Placement::Retired => (LeaseId::COMMONS, true, true, None),
+            };
+            departed.extend(is_fresh.then_some(id));
+            self.berths.insert(id, Berth { lease, is_offline, is_fresh, parcel });
+        }
+        for id in departed.iter().filter(|id| !self.image.entities.contains_key(id)) {
+            self.berths.remove(id);
+        }
+        // The world has dropped these, and may have fetched some after it had let their recipient go.
+        for (&id, letter) in &self.image.letters {
+            if departed.contains(&letter.to) && LeaseId::of_letter(letter).is_none() {
+                self.fresh_letters.entry(id).or_insert(tick);
+            }
+        }
+        for (lease, heir) in transfers.releases {
+            let is_able = self.members.get(&heir).is_some_and(|it| !it.node.is_draining);
+            self.assign(lease, is_able.then_some(heir));
+        }
+    }
+
+    fn fetch(&mut self, node: NodeId) -> Delivery {
+        let own = self.leases_of(node);
+        let granted: BTreeSet<_> =
+            self.fresh_leases.extract_if(.., |it| own.contains(it)).collect();
+        let mut delivery = Delivery {
+            after: self.members[&node].node.tick,
+            granted: granted.iter().copied().collect(),
+            commons: granted.contains(&LeaseId::COMMONS).then(|| Box::new(self.commons())),
+            last_letter: self.last_letter(),
+            ..Delivery::default()
+        };
+        for (&id, berth) in self.berths.iter_mut().filter(|(_, it)| own.contains(&it.lease)) {
+            let (lease, is_fresh) = (berth.lease, std::mem::take(&mut berth.is_fresh));
+            match (berth.is_offline, granted.contains(&lease)) {
+                (true, false) if is_fresh => delivery.retired.push(id),
+                (false, is_granted) if is_fresh || is_granted => {
+                    let (record, parcel) = (self.image.entities[&id].clone(), berth.parcel.clone());
+                    delivery.arrivals.push(Arrival { lease, record, parcel });
+                }
+                _ => {}
+            }
+        }
+        // Until every world has committed a letter's tick, its recipient may be one that is not yet saved.
+        let settled = self.worlds().map(|member| member.node.tick).min();
+        for (&id, letter) in &self.image.letters {
+            let fresh = self.fresh_letters.get(&id).copied();
+            let home =
+                LeaseId::of_letter(letter).or(self.berths.get(&letter.to).map(|it| it.lease));
+            let lease = home.unwrap_or(LeaseId::COMMONS);
+            let is_new = own.contains(&lease) && (fresh.is_some() || granted.contains(&lease));
+            match home {
+                Some(_) if is_new => delivery.letters.push((id, letter.clone())),
+                None if is_new && fresh <= settled => delivery.orphans.push((id, letter.clone())),
+                _ => continue,
+            }
+            self.fresh_letters.remove(&id);
+        }
+        delivery
+    }
+
+    fn commons(&self) -> Commons {
+        let characters = self.image.entities.iter().filter_map(|(&id, record)| {
+            let (character, is_online) = (record.character.as_ref()?, !self.berths[&id].is_offline);
+            Some(Enrolled { id, key: character.token, name: character.name.clone(), is_online })
+        });
+        Commons {
+            meta: self.image.meta.clone().expect("a ledger starts with a meta"),
+            accounts: self.image.accounts.clone().into_iter().collect(),
+            characters: characters.collect(),
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! What the worlds of a cluster and their store say to each other.
+//!
+//! Every saved entity belongs to one lease, and a lease to at most one world, which alone may write it.
+//! An entity or a letter passes to another world only through a commit, so it is in one place at every cut.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::account::{Account, AccountId};
+use crate::saved::{Leg, Letter, LetterId, Meta, Record, TokenHash, Topic};
+use crate::{EntityId, Raw, Space, Tick, ZoneKey};
+
+/// The most worlds in a cluster. Each has a slot below this, which its letters' ids end in.
+pub const SLOTS: u64 = 1024;
+/// How many entity ids a world is given at a time.
+pub const ID_BLOCK: u64 = 1 << 28;
+
+/// One stay of one process in a cluster, and so its epoch. A process that joins again has a higher one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct NodeId(pub u64);
+
+impl fmt::Display for NodeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A share of the world.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct LeaseId(pub u64);
+
+impl LeaseId {
+    /// What has no place on a shared map: accounts, offline characters, entities without a body, private
+    /// maps, requests to services, and undelivered mail.
+    pub const COMMONS: LeaseId = LeaseId(0);
+    /// The lobby and the matches.
+    pub const ROOMS: LeaseId = LeaseId(1);
+
+    /// That of a zone of a shared map.
+    pub fn of_zone(ZoneKey { space, x, y }: ZoneKey) -> LeaseId {
+        LeaseId((u64::from(space.map) + 1) << 32 | u64::from(x) << 16 | u64::from(y))
+    }
+
+    /// Its zone, if it is one.
+    pub fn zone(self) -> Option<ZoneKey> {
+        let space = Space { map: (self.0 >> 32).checked_sub(1)? as u16, instance: 0 };
+        Some(ZoneKey { space, x: (self.0 >> 16) as u16, y: self.0 as u16 })
+    }
+
+    /// The lease that a letter belongs to. With `None`, it goes wherever its recipient does.
+    pub fn of_letter(letter: &Letter) -> Option<LeaseId> {
+        match (letter.topic, letter.leg) {
+            (Topic::Room, _) => Some(LeaseId::ROOMS),
+            (Topic::Service, _) | (_, Leg::Undelivered) => Some(LeaseId::COMMONS),
+            _ => None,
+        }
+    }
+}
+
+/// What a process does in a cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// It takes leases.
+    World,
+    /// It serves clients, and is listed only for the operator.
+    Gateway,
+}
+
+/// A process that asks to join.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Candidate {
+    /// What it does.
+    pub role: Role,
+    /// Where others reach it.
+    pub address: String,
+    /// How long it stays a member after each beat.
+    pub lease: Duration,
+    /// Its earlier stay, which ends now instead of running out.
+    pub former: Option<NodeId>,
+    /// The length of a tick. Only a world's counts, here and below.
+    pub period: Duration,
+    /// A tick that it has already run. A timeline that it starts begins no earlier.
+    pub reached: Tick,
+    /// What all worlds that run together agree on: the maps, the kinds and the engine.
+    pub fingerprint: u64,
+}
+
+/// A process's place in a cluster. But for `node`, it means nothing to a gateway.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Membership {
+    /// Its epoch.
+    pub node: NodeId,
+    /// No other world has this while it does.
+    pub slot: u64,
+    /// The world that started the timeline, which runs for as long as any world does.
+    pub era: NodeId,
+    /// The time since tick 0.
+    pub clock: Duration,
+    /// The world, with this node's epoch, the tick that `clock` is in, and as its `id_limit`, the end of
+    /// this node's first [`ID_BLOCK`].
+    pub meta: Meta,
+    /// The highest id that any saved letter has.
+    pub last_letter: Option<LetterId>,
+}
+
+/// How busy a node is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Load {
+    /// Those who are logged in there.
+    pub players: u64,
+    /// The entities in its zones.
+    pub entities: u64,
+    /// How long after its time a recent tick ended.
+    pub tick_us: u64,
+    /// All that it has sent to other worlds.
+    pub peer_bytes: u64,
+    /// All that it has sent to gateways.
+    pub gateway_bytes: u64,
+    /// All that its commits have held.
+    pub commit_bytes: u64,
+    /// How many those were.
+    pub commits: u64,
+}
+
+/// A node says that it is still there.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Beat {
+    /// The time since tick 0, as a world has it.
+    pub clock: Duration,
+    /// Whether it wants no leases.
+    pub is_draining: bool,
+    /// For the operator.
+    pub load: Load,
+    /// The leases that it takes, if nobody has them.
+    pub claims: Vec<LeaseId>,
+}
+
+/// One member.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Node {
+    /// Its epoch.
+    pub id: NodeId,
+    /// What it does.
+    pub role: Role,
+    /// Where others reach it.
+    pub address: String,
+    /// Whether it wants no leases.
+    pub is_draining: bool,
+    /// The tick of its last commit.
+    pub tick: Tick,
+    /// As of its last beat.
+    pub load: Load,
+}
+
+/// Who has a lease.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Lease {
+    /// `None` while it is vacant.
+    pub owner: Option<NodeId>,
+    /// Goes up whenever `owner` changes.
+    pub epoch: u64,
+}
+
+/// How a cluster stands.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Roll {
+    /// In order of id.
+    pub nodes: Vec<Node>,
+    /// Every lease that there is.
+    pub leases: Arc<BTreeMap<LeaseId, Lease>>,
+    /// The oldest world's clock, plus the time since it gave that.
+    pub clock: Option<Duration>,
+}
+
+impl Roll {
+    /// The worlds, oldest first.
+    pub fn worlds(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().filter(|node| node.role == Role::World)
+    }
+}
+
+/// What a record lacks of an entity that is passing to another world: its velocity, its unsaved fields,
+/// its login. It is dropped if the game changes, so its form may too.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parcel {
+    /// The last tick that the entity has been through.
+    pub tick: Tick,
+    /// For the world that gets it.
+    pub contents: Raw,
+}
+
+/// Where a commit leaves an entity.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// In a lease of the world that commits.
+    Live(LeaseId),
+    /// On its way to whoever has this lease.
+    Sent(LeaseId, Parcel),
+    /// Offline, and the world that commits has the commons.
+    Offline,
+    /// Offline, and whoever has the commons is to be told.
+    Retired,
+}
+
+/// The leases that gateways send things to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offices {
+    /// [`LeaseId::COMMONS`], for logins and account requests.
+    pub commons: bool,
+    /// [`LeaseId::ROOMS`].
+    pub rooms: bool,
+}
+
+/// What the end of a tick has to say only in a cluster.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Crossings {
+    /// Entities that are new, or whose lease has changed, in order.
+    pub placements: Vec<(EntityId, Placement)>,
+    /// The records of those that are sent.
+    pub records: Vec<Record>,
+    /// Letters to save for another world.
+    pub posted: Vec<(LetterId, Letter)>,
+    /// Leases that the world gives up, each with who is to have it.
+    pub releases: Vec<(LeaseId, NodeId)>,
+    /// Whether the world has the commons, and has changed what its meta says of maps.
+    pub saves_meta: bool,
+    /// Whether it needs another [`ID_BLOCK`].
+    pub wants_ids: bool,
+    /// Which it has after this tick.
+    pub offices: Offices,
+    /// What goes straight to other worlds.
+    pub dispatches: Vec<(NodeId, Raw)>,
+}
+
+/// An entity that is now this world's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Arrival {
+    /// The lease that it is saved in.
+    pub lease: LeaseId,
+    /// As it was last saved.
+    pub record: Record,
+    /// If it has not been saved since it was sent.
+    pub parcel: Option<Parcel>,
+}
+
+/// A character, wherever it is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Enrolled {
+    /// Its id.
+    pub id: EntityId,
+    /// Its key.
+    pub key: TokenHash,
+    /// What it is called.
+    pub name: Arc<str>,
+    /// Whether it is in a zone, or on its way to one.
+    pub is_online: bool,
+}
+
+/// What comes with [`LeaseId::COMMONS`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Commons {
+    /// As its last owner saved it.
+    pub meta: Meta,
+    /// In order of id.
+    pub accounts: Vec<(AccountId, Account)>,
+    /// In order of id.
+    pub characters: Vec<Enrolled>,
+}
+
+/// What has become a world's since it last asked. Each list is in order of id.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delivery {
+    /// The tick of that world's last commit, all of which the store had when it made this.
+    pub after: Tick,
+    /// Its new leases.
+    pub granted: Vec<LeaseId>,
+    /// If one of those is the commons.
+    pub commons: Option<Box<Commons>>,
+    /// All that is in those leases and not offline, and what has been sent to its others.
+    pub arrivals: Vec<Arrival>,
+    /// If it has the commons, the characters who have gone offline elsewhere.
+    pub retired: Vec<EntityId>,
+    /// The letters for all of those, and the new ones for what it already had.
+    pub letters: Vec<(LetterId, Letter)>,
+    /// If it has the commons, the letters whose recipients no world has.
+    pub orphans: Vec<(LetterId, Letter)>,
+    /// The highest id that any saved letter has. Later letters need higher ones, to keep their order.
+    pub last_letter: Option<LetterId>,
+    /// The end of a new [`ID_BLOCK`]. The commons come with one, so that a younger character has a higher id.
+    pub id_limit: Option<u64>,
+}
