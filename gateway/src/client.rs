@@ -294,6 +294,7 @@ fn tell(view: &mut View, news: Private) {
         | Private::Closed(_)
         | Private::Profile { .. }
         | Private::Located { .. }
-        | Private::Abroad(_) => unreachable!("these never reach a view"),
+        | Private::Abroad(_)
+        | Private::Saved(_) => unreachable!("these never reach a view"),
     }
 }

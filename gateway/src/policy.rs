@@ -10,7 +10,7 @@ use crate::governor::Relief;
 
 /// An entity leaves the view this much farther out than it entered, so that someone pacing along
 /// the edge is not sent again and again.
-const LEAVE_MARGIN: i32 = 4_000;
+pub(crate) const LEAVE_MARGIN: i32 = 4_000;
 /// Views look for those who have walked into them at most this many ticks apart, unless frames are.
 const SURVEY_TICKS: u64 = 4;
 /// For each tick that passes between two looks, an entity enters this much sooner, so that two who run at

@@ -31,7 +31,7 @@ pub(crate) struct Entity {
     pub motion: Motion,
     /// The motion of the last moments, for working out how a client's view differed from it.
     pub track: Track,
-    /// The tick of its last teleport.
+    /// The tick that brought its last teleport.
     pub snapped_at: Tick,
     /// The public ones.
     fields: Vec<Field>,
@@ -67,12 +67,14 @@ impl Entity {
         updates.zip(0..=u8::MAX).filter_map(|(update, number)| Some((number, update?))).collect()
     }
 
-    fn set_motion(&mut self, motion: Motion, forget_before: Tick) {
-        self.motion = motion;
+    fn set_motion(&mut self, motion: Motion, now: Tick, forget_before: Tick) {
+        let before = std::mem::replace(&mut self.motion, motion);
         self.track.push(motion);
         self.track.forget_before(forget_before);
         if motion.snap {
-            (self.snapped_at, self.sudden) = (motion.tick, true);
+            // A late world's teleport is news to views that have had frames since it happened.
+            let heard_at = if motion.tick > before.tick { now } else { motion.tick };
+            (self.snapped_at, self.sudden) = (self.snapped_at.max(heard_at), true);
         }
     }
 
@@ -217,7 +219,7 @@ impl Replica {
         let entity = self.touch(id, now).expect("it was just added");
         entity.sudden |= entity.gone || entity.space != space;
         (entity.space, entity.gone) = (space, false);
-        entity.set_motion(motion, forget_before);
+        entity.set_motion(motion, now, forget_before);
         fields
             .iter()
             .enumerate()
@@ -227,7 +229,7 @@ impl Replica {
     pub fn moved(&mut self, id: EntityId, motion: Motion, now: Tick) {
         let forget_before = now.back(self.memory);
         if let Some(entity) = self.touch(id, now) {
-            entity.set_motion(motion, forget_before);
+            entity.set_motion(motion, now, forget_before);
         }
     }
 

@@ -189,6 +189,9 @@ pub enum Private {
     /// In a cluster: this is the last that this world has to say on this hop. The character is on its way
     /// to this zone, in another world.
     Abroad(ZoneKey),
+    /// In a cluster, from a gateway's switchboard to its workers, and never from a world: this login's news
+    /// up to the end of this tick is on disk. Each world has a disk of its own pace, so no one tick says it for all.
+    Saved(Tick),
 }
 
 impl Private {

@@ -3,6 +3,7 @@
 
 mod frames;
 mod petitions;
+mod saves;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -155,9 +156,20 @@ impl Gateway {
     /// The world has gone. Connections stay open and wait for it.
     pub fn detach(&mut self) {
         (self.mirror, self.round) = (None, None);
-        self.abandon_petitions();
+        self.abandon_petitions(..);
         self.clients.values_mut().for_each(Client::forget_world);
         self.connections().into_iter().for_each(|connection| self.suspend(connection));
+    }
+
+    /// One session's part of the world has gone, and what it told may not have been saved. Its client
+    /// waits, and logs in again.
+    pub fn restart(&mut self, session: SessionId) {
+        let Some(&connection) = self.sessions.get(&session) else {
+            return self.abandon_petitions(session..=session);
+        };
+        self.clients[&connection].forget_world();
+        self.suspend(connection);
+        self.start_logins();
     }
 
     /// Closes every connection.
@@ -384,23 +396,13 @@ impl Gateway {
             News::End { tick, timing, ref private } => {
                 private.iter().for_each(|(session, news)| self.tell(*session, tick, news));
                 self.end_tick(tick, timing, now);
+                for (session, news) in private {
+                    if let Private::Saved(tick) = **news {
+                        self.release_session(*session, tick);
+                    }
+                }
             }
-            News::Durable(tick) => self.holding.retain(|connection| {
-                let Some(client) = self.clients.get_mut(connection) else { return false };
-                let welcome = client.release(tick, mirror.stage(), &mirror.briefing);
-                if let Some(welcome) = welcome {
-                    self.outputs.push(Output::send(*connection, &welcome));
-                    let arrival = client.arrival(mirror.tick).filter(|_| mirror.briefing.has_rooms);
-                    self.outputs.extend(arrival.map(Output::Request));
-                }
-                if client.view.is_some() {
-                    self.logins.forget(*connection);
-                }
-                client.is_holding()
-            }),
-        }
-        if let News::Durable(tick) = *news {
-            self.release_answers(tick);
+            News::Durable(tick) => self.release_all(tick),
         }
         self.start_logins();
     }
@@ -418,8 +420,11 @@ impl Gateway {
             return self.answer(session, tick, news);
         };
         let news = news.clone();
-        if let Private::Closed(close) = news {
-            return self.close(connection, close);
+        match news {
+            Private::Closed(close) => return self.close(connection, close),
+            // It may bring a welcome, which is made of a whole tick.
+            Private::Saved(_) => return,
+            _ => {}
         }
         let client = self.clients.get_mut(&connection).expect("a session has a client");
         client.hear(tick, news);

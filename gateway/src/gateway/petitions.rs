@@ -1,5 +1,7 @@
 //! Connections that carry one request about an account. Tokens stay here: the world gets their hashes.
 
+use std::ops::RangeBounds;
+
 use zonecast_protocol::account::{AccountRequest, Petition, Profile, Secret, Verb};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
@@ -57,10 +59,10 @@ impl Gateway {
     }
 
     /// Sends the answers whose changes are on disk.
-    pub(super) fn release_answers(&mut self, durable: Tick) {
+    pub(super) fn release_answers(&mut self, sessions: impl RangeBounds<SessionId>, durable: Tick) {
         let is_ready =
             |_: &_, it: &mut Pending| it.answer.as_ref().is_some_and(|it| it.0 <= durable);
-        for (_, pending) in self.petitions.extract_if(.., is_ready).collect::<Vec<_>>() {
+        for (_, pending) in self.petitions.extract_if(sessions, is_ready).collect::<Vec<_>>() {
             let Pending { connection, token, answer } = pending;
             let answer = answer.map(|(_, profile)| Downstream::Account(profile, token));
             self.outputs.extend(answer.map(|answer| Output::send(connection, &answer)));
@@ -68,8 +70,9 @@ impl Gateway {
         }
     }
 
-    pub(super) fn abandon_petitions(&mut self) {
-        for (_, Pending { connection, .. }) in std::mem::take(&mut self.petitions) {
+    pub(super) fn abandon_petitions(&mut self, sessions: impl RangeBounds<SessionId>) {
+        let abandoned: Vec<_> = self.petitions.extract_if(sessions, |_, _| true).collect();
+        for (_, Pending { connection, .. }) in abandoned {
             let reason = "the world went away, and may or may not have done this";
             self.close(connection, Close::new(Close::STOPPING, reason));
         }

@@ -43,6 +43,8 @@ pub enum FromWorld {
     News(News<'static>),
     /// Its rooms' messages.
     Rooms(Vec<(SessionId, Raw)>),
+    /// The part of it that has this session has gone.
+    Restart(SessionId),
 }
 
 /// The way to reach a running gateway.

@@ -272,6 +272,7 @@ impl Handler<Hear> for WorkerActor {
                     state.gateway.hear(&News::of(feed, *gateway), now);
                 }
                 FromWorld::News(news) => state.gateway.hear(news, now),
+                FromWorld::Restart(session) => state.gateway.restart(*session),
                 FromWorld::Rooms(messages) => {
                     for (session, message) in messages {
                         state.gateway.relay(*session, message.bytes());

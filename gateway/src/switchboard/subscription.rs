@@ -1,0 +1,73 @@
+//! A world's side of what a gateway watches. It keeps a link's traffic in step with that gateway's
+//! players, and not with the size of the world.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashSet;
+use zonecast_protocol::changes::{Audience, Change, Feed};
+use zonecast_protocol::link::News;
+use zonecast_protocol::map::Layout;
+use zonecast_protocol::{GatewayId, ZoneKey};
+
+/// The zones that the gateway on one link needs. It starts with none.
+#[derive(Clone, Debug, Default)]
+pub struct Subscription {
+    watched: FxHashSet<ZoneKey>,
+    /// Those that have been removed once.
+    fading: FxHashSet<ZoneKey>,
+}
+
+impl Subscription {
+    /// Takes a [`ToWorld::Watch`](zonecast_protocol::link::ToWorld::Watch).
+    ///
+    /// A zone's departures are still told until it is removed a second time. Otherwise a gateway that
+    /// soon wants it back could hear of an arrival that was already on its way, and never of its end.
+    pub fn watch(&mut self, add: Vec<ZoneKey>, remove: Vec<ZoneKey>) {
+        for zone in remove {
+            match self.watched.remove(&zone) {
+                true => self.fading.insert(zone),
+                false => self.fading.remove(&zone),
+            };
+        }
+        for zone in add {
+            self.fading.remove(&zone);
+            self.watched.insert(zone);
+        }
+    }
+
+    /// As [`News::of`], but of a zone that is not watched it keeps only what can matter to players
+    /// elsewhere. `None` if that is nothing.
+    pub fn news<'a>(
+        &self,
+        feed: &'a Feed,
+        gateway: GatewayId,
+        maps: &[Layout],
+    ) -> Option<News<'a>> {
+        let mut news = News::of(feed, gateway);
+        if let News::Zone { zone, changes, private, .. } = &mut news {
+            if !self.watched.contains(zone) {
+                let kept = changes.iter().filter(|change| self.matters(change, *zone, maps));
+                *changes = Cow::Owned(kept.cloned().collect());
+            }
+            if changes.is_empty() && private.is_empty() {
+                return None;
+            }
+        }
+        Some(news)
+    }
+
+    fn matters(&self, change: &Change, zone: ZoneKey, maps: &[Layout]) -> bool {
+        match change {
+            Change::Event(event) => match event.audience {
+                Audience::Viewers => false,
+                // Every point that a view reaches is in a watched zone.
+                Audience::Near(point) => maps
+                    .get(usize::from(zone.space.map))
+                    .is_some_and(|map| self.watched.contains(&map.zone_at(zone.space, point))),
+                _ => true,
+            },
+            Change::Left(..) | Change::Gone(_) => self.fading.contains(&zone),
+            _ => false,
+        }
+    }
+}
