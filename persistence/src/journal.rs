@@ -44,6 +44,7 @@ pub struct Journal {
     /// stays empty, since other worlds add to the store.
     stored_letters: BTreeSet<LetterId>,
     is_shared: bool,
+    wants_fetch: bool,
     busy: bool,
 }
 
@@ -72,12 +73,17 @@ impl Journal {
         Ok(Vec::new())
     }
 
+    /// In a cluster every job ends with a fetch. This asks for a job even if there is nothing else to do.
+    pub fn ask_for_fetch(&mut self) {
+        self.wants_fetch = true;
+    }
+
     /// What the store should do now. There is no other job until [`Journal::finish_job`].
     pub fn start_job(&mut self) -> Option<Job> {
-        if self.busy || (self.wanted.is_none() && self.loads.is_empty()) {
+        if self.busy || (self.wanted.is_none() && self.loads.is_empty() && !self.wants_fetch) {
             return None;
         }
-        self.busy = true;
+        (self.busy, self.wants_fetch) = (true, false);
         let commit = self.wanted.take().map(|meta| self.take_commit(meta));
         Some(Job { loads: mem::take(&mut self.loads), commit })
     }

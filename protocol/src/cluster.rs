@@ -297,3 +297,11 @@ pub struct Delivery {
     /// The end of a new [`ID_BLOCK`]. The commons come with one, so that a younger character has a higher id.
     pub id_limit: Option<u64>,
 }
+
+impl Delivery {
+    /// Whether it brings nothing.
+    pub fn is_empty(&self) -> bool {
+        *self
+            == Delivery { after: self.after, last_letter: self.last_letter, ..Delivery::default() }
+    }
+}

@@ -151,6 +151,8 @@ pub enum Topic {
     Service,
     /// A [`Ticket`](crate::room::Ticket) that the rooms have yet to answer.
     Room,
+    /// In a cluster, what the accounts have decided about a character: a login, a kick or its deletion.
+    Summons,
 }
 
 /// What an entity asks of an outside service.

@@ -20,7 +20,7 @@ fn named(named: &Named) -> Value {
 
 fn mail(topic: Topic, mail: &Raw) -> Value {
     match topic {
-        Topic::Game => value(mail),
+        Topic::Game | Topic::Summons => value(mail),
         Topic::Service => match mail.decode::<Request>() {
             Ok(it) => {
                 json!({ "service": it.service, "key": it.key, "request": value(&it.request) })

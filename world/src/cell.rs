@@ -62,7 +62,7 @@ impl Stimulus {
             Topic::Trade => Stimulus::Trade { note: mail, returned },
             Topic::Birth => Stimulus::Birth,
             Topic::Notice => Stimulus::Notice { near: mail.decode() == Ok(true) },
-            Topic::Service | Topic::Room => {
+            Topic::Service | Topic::Room | Topic::Summons => {
                 unreachable!("the post keeps requests until they are answered")
             }
         }

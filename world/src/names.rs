@@ -16,6 +16,9 @@ pub(crate) struct Namesakes {
     pub oldest_online: Option<EntityId>,
 }
 
+/// A name's key, a character that has it, and whether that is online; `None` if it has been deleted.
+pub(crate) type NameChange = (u64, EntityId, Option<bool>);
+
 #[derive(Debug, Default)]
 pub(crate) struct Names(Mutex<Tables>);
 
@@ -24,6 +27,19 @@ struct Tables {
     all: BTreeSet<(u64, EntityId)>,
     online: BTreeSet<(u64, EntityId)>,
     answers: Answers,
+    /// What the other worlds of a cluster have yet to hear, if this is the one that tells them.
+    changes: Option<Vec<NameChange>>,
+}
+
+impl Tables {
+    fn apply(&mut self, change @ (key, id, is_online): NameChange) {
+        let sets =
+            [(&mut self.all, is_online.is_some()), (&mut self.online, is_online == Some(true))];
+        for (set, is_in) in sets {
+            _ = if is_in { set.insert((key, id)) } else { set.remove(&(key, id)) };
+        }
+        self.changes.iter_mut().for_each(|changes| changes.push(change));
+    }
 }
 
 fn with_key(table: &BTreeSet<(u64, EntityId)>, key: u64) -> impl Iterator<Item = EntityId> {
@@ -36,18 +52,35 @@ impl Names {
     }
 
     pub fn note(&self, name: &str, id: EntityId, online: bool) {
-        let (key, mut tables) = (name_key(name), self.tables());
-        tables.all.insert((key, id));
-        match online {
-            true => tables.online.insert((key, id)),
-            false => tables.online.remove(&(key, id)),
-        };
+        self.tables().apply((name_key(name), id, Some(online)));
     }
 
     pub fn forget(&self, name: &str, id: EntityId) {
-        let (entry, mut tables) = ((name_key(name), id), self.tables());
-        tables.all.remove(&entry);
-        tables.online.remove(&entry);
+        self.tables().apply((name_key(name), id, None));
+    }
+
+    pub fn apply(&self, changes: Vec<NameChange>) {
+        let mut tables = self.tables();
+        changes.into_iter().for_each(|change| tables.apply(change));
+    }
+
+    pub fn clear(&self) {
+        let mut tables = self.tables();
+        (tables.all, tables.online, tables.changes) = Default::default();
+    }
+
+    pub fn track_changes(&self) {
+        self.tables().changes = Some(Vec::new());
+    }
+
+    pub fn take_changes(&self) -> Vec<NameChange> {
+        self.tables().changes.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// The changes that lead here from nothing.
+    pub fn all(&self) -> Vec<NameChange> {
+        let Tables { all, online, .. } = &*self.tables();
+        all.iter().map(|entry| (entry.0, entry.1, Some(online.contains(entry)))).collect()
     }
 
     /// Some who have a name, oldest first, for what a replay does not do again.
@@ -57,7 +90,7 @@ impl Names {
 
     pub fn find(&self, name: &str) -> Option<Namesakes> {
         let key = name_key(name.trim());
-        let Tables { all, online, answers } = &mut *self.tables();
+        let Tables { all, online, answers, .. } = &mut *self.tables();
         *answers.entry(key).or_insert_with(|| {
             let oldest_online = with_key(online, key).next();
             Some(Namesakes { oldest: with_key(all, key).next()?, oldest_online })

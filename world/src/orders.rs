@@ -43,6 +43,10 @@ pub(crate) struct Intake {
     pub events: Vec<Event>,
     /// Its copy of the map is being removed, with all that is in it.
     pub closing: bool,
+    /// A gateway has begun to watch it, and needs every entity in full.
+    pub roll_call: bool,
+    /// It is passing to another world, so everyone in it leaves after this tick.
+    pub evacuate: bool,
 }
 
 /// The order to run one tick.
@@ -68,6 +72,10 @@ pub(crate) struct Agenda {
     pub record: bool,
     /// Whether to report the residents as they are now.
     pub keyframe: bool,
+    /// How many ticks have been left out before this one.
+    pub skipped: u64,
+    /// Whether the world is one of a cluster, whose gateways need to be told who leaves a zone.
+    pub is_shared: bool,
 }
 
 /// What a zone tells the rest of the world after a tick.

@@ -83,6 +83,15 @@ impl Residents {
         self.outlooks.fill(Outlook::default());
     }
 
+    /// Goes on after ticks were left out, from `first` on. Everyone stood still for those.
+    pub fn resume(&mut self, first: Tick) {
+        for resident in Arc::make_mut(&mut self.all) {
+            resident.catch_up(first);
+            resident.lose_track();
+        }
+        self.rouse_all();
+    }
+
     /// Those who need attention.
     pub fn due(&mut self) -> impl Iterator<Item = &mut Resident> {
         let now = self.now;

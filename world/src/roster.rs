@@ -2,6 +2,7 @@
 //! its id, key and name here; its state stays on disk.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -38,6 +39,16 @@ impl Roster {
         self.by_token.remove(key)
     }
 
+    /// Removes one whose key may have been struck already.
+    pub fn remove(&mut self, id: EntityId) {
+        self.kept.remove(&id);
+    }
+
+    /// Forgets everyone, but not what has been looked up.
+    pub fn clear(&mut self) {
+        (self.by_token, self.kept) = Default::default();
+    }
+
     pub fn keeps(&mut self, id: EntityId) -> bool {
         let keeps = self.kept.contains_key(&id);
         self.found.extend(keeps.then_some((id, None)));
@@ -60,9 +71,9 @@ impl Roster {
         self.kept.get(&id)?.clone()
     }
 
-    /// What has been looked up since the last call, of the entities with ids below `limit`.
-    pub fn take_found(&mut self, limit: EntityId) -> Vec<Enrolment> {
-        self.found.drain(..).filter(|&(id, _)| id < limit).collect()
+    /// What has been looked up since the last call, but for those who were made since.
+    pub fn take_found(&mut self, new_ids: Range<u64>) -> Vec<Enrolment> {
+        self.found.drain(..).filter(|(id, _)| !new_ids.contains(&id.0)).collect()
     }
 }
 
@@ -81,6 +92,10 @@ impl Logins {
 
     pub fn unbind(&mut self, session: Session) -> Option<EntityId> {
         self.sessions.remove(&session)
+    }
+
+    pub fn count(&self) -> usize {
+        self.sessions.len()
     }
 
     pub fn played_by(&self, session: Session) -> Option<EntityId> {
@@ -104,6 +119,19 @@ impl Logins {
             _ => return false,
         }
         first
+    }
+
+    /// Returns whether it was not being read already.
+    pub fn start_loading(&mut self, id: EntityId) -> bool {
+        !self.is_loading(id) && self.loading.insert(id, Vec::new()).is_none()
+    }
+
+    pub fn is_loading(&self, id: EntityId) -> bool {
+        self.loading.contains_key(&id)
+    }
+
+    pub fn stop_loading(&mut self) {
+        self.loading.clear();
     }
 
     /// The requests kept for a character that has been read.

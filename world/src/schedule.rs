@@ -7,7 +7,7 @@ use zonecast_protocol::changes::Timing;
 
 /// A world this many ticks behind gives the time up instead of racing through it. With many more,
 /// each such slip would be too long for clients to absorb, and they would all start over.
-const MAX_CATCH_UP: u32 = 5;
+pub(crate) const MAX_CATCH_UP: u32 = 5;
 
 /// A world that keeps falling behind says so no more often than this.
 const WARN_EVERY: Duration = Duration::from_secs(10);

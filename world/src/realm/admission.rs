@@ -11,9 +11,11 @@ use zonecast_protocol::saved::{Character, Record, TokenHash};
 use zonecast_protocol::{EntityId, Random, Session, Space, Tick};
 
 use super::Realm;
+use super::sharing::Summons;
 use crate::cell::describe;
 use crate::orders::Act;
 use crate::pilot::Pilot;
+use crate::post::Whereabouts;
 use crate::resident::Resident;
 
 /// A login's right to a character.
@@ -27,13 +29,16 @@ pub struct Admission {
     pub stream: Option<u64>,
 }
 
-fn deleted() -> Close {
+pub(super) fn deleted() -> Close {
     Close::new(Close::UNKNOWN_TOKEN, "this character has been deleted")
 }
 
 impl Realm {
     pub(super) fn admit(&mut self, session: Session, admission: Admission) {
         match self.identify(&admission) {
+            Ok(id) if self.share.is_some() => {
+                self.summon(id, &Summons::Join { session, stream: admission.stream });
+            }
             Ok(id) => {
                 self.logins.bind(session, id);
                 self.route(id, session, Act::Join { stream: admission.stream });
@@ -47,7 +52,10 @@ impl Realm {
 
     pub(super) fn act(&mut self, session: Session, act: Act) {
         let id = match act {
-            Act::Leave => self.logins.unbind(session),
+            Act::Leave => {
+                self.forget_login(session);
+                self.logins.unbind(session)
+            }
             _ => self.logins.played_by(session),
         };
         if let Some(id) = id {
@@ -64,18 +72,40 @@ impl Realm {
     }
 
     pub(super) fn dismiss(&mut self, key: &TokenHash, close: &Close) {
-        let Some(id) = self.roster.character_of(key) else { return };
+        match self.roster.character_of(key) {
+            Some(id) if self.share.is_some() => {
+                self.summon(id, &Summons::Dismiss { close: close.clone() })
+            }
+            Some(id) => self.dismiss_here(id, close),
+            None => {}
+        }
+    }
+
+    pub(super) fn dismiss_here(&mut self, id: EntityId, close: &Close) {
         for session in self.logins.playing(id) {
             self.private.push((session, Private::Closed(close.clone())));
             self.act(session, Act::Leave);
         }
     }
 
-    /// Deletes a character on this very tick, whether it is here, offline or being read.
     pub(super) fn erase(&mut self, key: &TokenHash) {
-        self.dismiss(key, &deleted());
-        let Some((id, name)) = self.roster.strike(key) else { return };
-        self.names.forget(&name, id);
+        let Some(id) = self.roster.character_of(key) else { return };
+        if let Whereabouts::Elsewhere = self.whereabouts(id) {
+            self.strike(key);
+            return self.summon(id, &Summons::Erase { key: *key });
+        }
+        self.erase_here(id, key);
+    }
+
+    fn strike(&mut self, key: &TokenHash) {
+        self.roster.strike(key).into_iter().for_each(|(id, name)| self.names.forget(&name, id));
+    }
+
+    /// Deletes a character on this very tick, whether it is here, offline or being read.
+    pub(super) fn erase_here(&mut self, id: EntityId, key: &TokenHash) {
+        self.dismiss_here(id, &deleted());
+        self.strike(key);
+        self.roster.remove(id);
         self.logins.loaded(id);
         self.loads.retain(|wanted| *wanted != id);
         self.post.release(id);
@@ -110,7 +140,7 @@ impl Realm {
         self.roster.enrol(id, Some((*key, character.name.clone())));
         resident.pilot = Some(Box::new(Pilot::new(character)));
         self.names.note(name, id, true);
-        self.house(space, &resident).births.push(resident);
+        self.introduce(space, resident, true);
         Ok(id)
     }
 
@@ -119,12 +149,24 @@ impl Realm {
         self.rules.map(Space::default()).start(radius, &mut random)
     }
 
-    pub(super) fn loaded(&mut self, mut record: Record) {
+    pub(super) fn loaded(&mut self, record: Record) {
         let id = record.id;
         // It may have been deleted while it was read.
         let Some(requests) = self.logins.loaded(id) else { return };
         let character = record.character.as_ref().expect("only characters are loaded");
         self.names.note(&character.name, id, true);
+        let revived = self.revive_character(record);
+        let (space, resident) =
+            revived.expect("state is checked on opening, and whenever it changes");
+        self.introduce(space, resident, false);
+        self.post.release(id);
+        for (session, action) in requests {
+            self.route(id, session, action);
+        }
+    }
+
+    /// Brings a saved character back: where it was, or at a start if that place has gone.
+    pub(super) fn revive_character(&self, mut record: Record) -> Result<(Space, Resident), String> {
         let space = self.rules.space_of(&record);
         let is_its_copy = |(map, instance, made): &(Arc<str>, u64, Tick)| {
             (map, *instance) == (&record.map, record.instance)
@@ -134,16 +176,10 @@ impl Realm {
         let space = match space.filter(|_| still_exists) {
             Some(space) => space,
             None => {
-                record.position = self.start_point(id, 0).extend(0);
+                record.position = self.start_point(record.id, 0).extend(0);
                 Space::default()
             }
         };
-        let resident = Resident::load(&self.rules, space, record)
-            .expect("state is checked on opening, and whenever it changes");
-        self.house(space, &resident).arrivals.push(resident);
-        self.post.release(id);
-        for (session, action) in requests {
-            self.route(id, session, action);
-        }
+        Ok((space, Resident::load(&self.rules, space, record)?))
     }
 }

@@ -31,6 +31,7 @@ impl Realm {
             instances,
             unix_time,
             muted,
+            share,
             arriving,
             ..
         } = frozen;
@@ -42,6 +43,7 @@ impl Realm {
             instances,
             unix_time,
             muted,
+            share,
             past,
             ..Realm::empty(rules, meta, next_id)
         };
@@ -67,6 +69,7 @@ impl Realm {
             instances: self.instances.clone(),
             unix_time: self.unix_time,
             muted: self.muted.clone(),
+            share: self.share.clone(),
             arriving: self.arriving().map(|(zone, all)| (zone, Arc::new(all.to_vec()))).collect(),
             residents: Vec::new(),
         };

@@ -5,15 +5,17 @@ use std::sync::Arc;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::account::Petition;
-use zonecast_protocol::changes::{Audience, Event};
+use zonecast_protocol::changes::{Audience, Event, Private};
 use zonecast_protocol::close::Close;
+use zonecast_protocol::cluster::{Delivery, NodeId};
 use zonecast_protocol::link::{Action, Request};
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::saved::{Leg, Letter, LetterId, Record, TokenHash, Topic};
-use zonecast_protocol::{EntityId, GatewayId, Raw, Session};
+use zonecast_protocol::{EntityId, GatewayId, Raw, Session, ZoneKey};
 
-use super::{Admission, Realm};
+use super::{Admission, Dispatch, Realm};
 use crate::accounts::{Desk, Proof, Target, Verdict};
+use crate::cluster::Plan;
 use crate::orders::Act;
 use crate::post::OUTSIDE;
 
@@ -60,6 +62,22 @@ pub enum Inbound {
     Commit,
     /// The next tick is the last.
     Stop,
+    /// This and the rest are for a world of a cluster. It leaves out this many ticks. Nothing comes before it.
+    Skip(u64),
+    /// The store has fetched what has become its own.
+    Delivered(Box<Delivery>),
+    /// Who has what, and should have.
+    Plan(Box<Plan>),
+    /// Its link to another world has been made.
+    Met(NodeId),
+    /// Another world has something to tell.
+    Dispatch(Box<Dispatch>),
+    /// A gateway has linked to it.
+    GatewayFound(GatewayId),
+    /// A gateway has begun to watch these zones, and needs every entity there in full.
+    Survey(Vec<ZoneKey>),
+    /// A login's input or command, with its number.
+    Numbered(GatewayId, u64, Request),
 }
 
 #[derive(Serialize)]
@@ -70,7 +88,10 @@ enum Told {
 
 impl Realm {
     /// Has the accounts deal with what is theirs. What is left can be recorded.
-    pub(super) fn screen(&mut self, inbound: Vec<Inbound>) -> Vec<Inbound> {
+    pub(super) fn screen(&mut self, mut inbound: Vec<Inbound>) -> Vec<Inbound> {
+        if self.share.is_some() {
+            inbound.retain_mut(|item| self.screen_shared(item));
+        }
         let now = match inbound.iter().rfind(|item| matches!(item, Inbound::Clock(_))) {
             Some(&Inbound::Clock(now)) => now,
             _ => self.unix_time,
@@ -80,10 +101,34 @@ impl Realm {
         Desk { accounts, roster, now, told, passed, newborn, erased }.screen(inbound)
     }
 
+    /// Returns whether an item goes on. Only the commons have accounts.
+    fn screen_shared(&mut self, item: &mut Inbound) -> bool {
+        match item {
+            Inbound::Delivered(delivery) => {
+                delivery.commons.iter_mut().for_each(|commons| self.unpack_commons(commons));
+                // Only this world's own letters make an empty one worth recording.
+                return !delivery.is_empty() || self.post.awaits_fetch();
+            }
+            Inbound::Dispatch(dispatch) => self.unpack_dispatch(dispatch),
+            _ if self.has_commons() => {}
+            // Its gateway will ask the right world.
+            Inbound::Request(_, Request { action: Action::Join(_), .. }) => return false,
+            Inbound::Verdict(..) => return false,
+            Inbound::Vouched(session, ..) => {
+                let close = Close::new(Close::BUSY, "the accounts are moving; try again");
+                self.private.push((*session, Private::Closed(close)));
+                return false;
+            }
+            _ => {}
+        }
+        true
+    }
+
     pub(super) fn take_in(&mut self, item: Inbound) {
         match item {
             Inbound::Announce => self.wants_roll_call = true,
             Inbound::GatewayLost(gateway) => {
+                self.note_gateway(gateway, false);
                 for session in self.logins.sessions_at(gateway) {
                     self.act(session, Act::Leave);
                 }
@@ -138,6 +183,24 @@ impl Realm {
             }
             Inbound::Commit => self.wants_commit = true,
             Inbound::Stop => self.stopping = true,
+            Inbound::Skip(_) => {}
+            Inbound::Delivered(delivery) => self.take_delivery(*delivery),
+            Inbound::Plan(plan) => self.take_plan(*plan),
+            Inbound::Met(node) => self.meet(node),
+            Inbound::Dispatch(dispatch) => self.keep_dispatch(*dispatch),
+            Inbound::GatewayFound(gateway) => self.note_gateway(gateway, true),
+            Inbound::Survey(zones) => {
+                for zone in zones.into_iter().filter(|zone| self.alarms.contains_key(zone)) {
+                    self.intakes.entry(zone).or_default().roll_call = true;
+                }
+            }
+            Inbound::Numbered(gateway, number, request) => {
+                if matches!(request.action, Action::Input(_) | Action::Command(_))
+                    && self.is_in_turn(Session { gateway, id: request.session }, number)
+                {
+                    self.take_in(Inbound::Request(gateway, request));
+                }
+            }
         }
     }
 }

@@ -6,6 +6,7 @@ mod freezing;
 mod inbound;
 mod inspection;
 mod places;
+mod sharing;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -22,12 +23,14 @@ pub use self::admission::Admission;
 pub use self::inbound::Inbound;
 pub use self::inspection::Dot;
 pub(crate) use self::places::Instances;
+pub use self::sharing::Dispatch;
+pub(crate) use self::sharing::Share;
 use crate::accounts::Accounts;
 use crate::history::{Census, Scene, add_pose};
 use crate::limits::Quota;
 use crate::names::Names;
 use crate::orders::{Agenda, Intake, Orders, Report};
-use crate::post::{Post, Whereabouts};
+use crate::post::Post;
 use crate::recording::Recording;
 use crate::resident::Resident;
 use crate::roster::{Logins, Roster};
@@ -40,6 +43,9 @@ const ID_RESERVE: u64 = 1 << 28;
 /// History is kept this many ticks past the rewind limit, for low frame rates and for commands that
 /// were delayed on the way.
 const HISTORY_SLACK: u64 = Netcode::MAX_EXTRA_REWIND_TICKS + 4;
+/// Leaving ticks out breaks a recording, and a keyframe for each break would add to the overload that
+/// caused it. So the next waits for this long without one.
+const CALM: Duration = Duration::from_secs(10);
 
 /// A world, apart from what is inside its zones.
 #[derive(Debug)]
@@ -47,6 +53,13 @@ pub struct Realm {
     rules: Arc<Rules>,
     meta: Meta,
     next_id: u64,
+    /// The first that was given out on this tick.
+    first_new_id: u64,
+    /// `None` unless it is one of a cluster.
+    share: Option<Box<Share>>,
+    /// How many ticks were left out before this one.
+    skipped: u64,
+    calm_at: Tick,
     directory: FxHashMap<EntityId, ZoneKey>,
     roster: Roster,
     names: Arc<Names>,
@@ -94,7 +107,7 @@ impl Realm {
             if realm.rules.kind(resident.kind).is_singleton {
                 Arc::make_mut(&mut realm.singletons).entry(resident.kind).or_insert(resident.id);
             }
-            realm.house(space, &resident).arrivals.push(resident);
+            realm.house(realm.zone_of(space, &resident), &resident).arrivals.push(resident);
         }
         realm
     }
@@ -104,6 +117,10 @@ impl Realm {
             rules,
             meta,
             next_id,
+            first_new_id: next_id,
+            share: None,
+            skipped: 0,
+            calm_at: Tick(0),
             directory: FxHashMap::default(),
             roster: Roster::default(),
             names: Arc::default(),
@@ -147,19 +164,42 @@ impl Realm {
         &self.rules
     }
 
-    /// Whether a tick can run without using ids beyond `id_limit`, the limit that is on disk.
+    /// Whether a tick can run without using ids beyond `id_limit`, the limit that is on disk. A cluster's
+    /// store reserves them before the world hears of them.
     pub(crate) fn has_ids_below(&self, id_limit: u64) -> bool {
-        self.next_id + ID_RESERVE / 2 <= id_limit
+        match self.share {
+            Some(_) => self.next_id + ID_RESERVE / 8 <= self.meta.id_limit,
+            None => self.next_id + ID_RESERVE / 2 <= id_limit,
+        }
     }
 
-    /// Notes which zone a resident is about to enter, and returns that zone's intake.
-    fn house(&mut self, space: Space, resident: &Resident) -> &mut Intake {
-        let zone = self.rules.map(space).terrain.layout().zone_at(space, resident.body.ground());
+    fn zone_of(&self, space: Space, resident: &Resident) -> ZoneKey {
+        self.rules.map(space).terrain.layout().zone_at(space, resident.body.ground())
+    }
+
+    /// Notes that a resident is about to enter one of this world's zones, and returns that zone's intake.
+    fn house(&mut self, zone: ZoneKey, resident: &Resident) -> &mut Intake {
         self.directory.insert(resident.id, zone);
+        self.place(resident.id, zone);
         if resident.pilot.is_some() {
-            self.instances.locate(resident.id, Some(space));
+            self.instances.locate(resident.id, Some(zone.space));
         }
         self.intakes.entry(zone).or_default()
+    }
+
+    /// Brings a resident into play on this tick. If it `is_new`, its spawn hook has yet to run.
+    fn introduce(&mut self, space: Space, mut resident: Resident, is_new: bool) {
+        let (zone, now) = (self.zone_of(space, &resident), self.meta.tick);
+        self.await_login(&mut resident);
+        match (self.is_abroad(zone), is_new) {
+            (false, true) => self.house(zone, &resident).births.push(resident),
+            (false, false) => self.house(zone, &resident).arrivals.push(resident),
+            (true, _) => {
+                // A timer is saved, so the hook runs even if the parcel is lost.
+                is_new.then(|| resident.hold_until(now));
+                self.send_abroad(zone, resident, now.back(1));
+            }
+        }
     }
 
     /// The intake of the zone for what has no place.
@@ -173,35 +213,38 @@ impl Realm {
     }
 
     fn is_checkpoint(&self) -> bool {
-        self.stopping || self.meta.tick.0.is_multiple_of(self.rules.rate.ticks(CHECKPOINT))
+        let every = self.rules.rate.ticks(CHECKPOINT);
+        self.stopping || self.meta.tick.0 % every <= self.skipped
     }
 
     /// Starts the next tick. Run each of the orders on its zone, then call [`Realm::end_tick`].
     pub(crate) fn begin_tick(&mut self, inbound: Vec<Inbound>) -> Vec<Orders> {
         let inbound = self.screen(inbound);
-        let (record, first_new_id) = (self.recording.is_some(), EntityId(self.next_id));
-        let keyframe = self.recording.as_ref().is_some_and(|recording| recording.wants_keyframe);
+        let record = self.recording.is_some();
+        let wants_keyframe = self.recording.as_ref().is_some_and(|it| it.wants_keyframe);
+        let keyframe = wants_keyframe && self.meta.tick >= self.calm_at;
         let freeze = keyframe.then(|| self.freeze());
         if let Some(recording) = &mut self.recording {
             recording.begin_tick(freeze, &inbound);
         }
 
-        self.meta.tick = self.meta.tick + 1;
-        self.populate();
+        (self.meta.tick, self.first_new_id, self.skipped) = (self.meta.tick + 1, self.next_id, 0);
+        if let Some(&Inbound::Skip(ticks)) = inbound.first() {
+            self.skip(ticks);
+        }
+        if self.has_commons() {
+            self.populate();
+        }
         inbound.into_iter().for_each(|item| self.take_in(item));
         self.close_instances();
-        let locate = |id| match self.directory.get(&id) {
-            Some(&zone) => Whereabouts::Live(zone),
-            None if self.roster.keeps(id) => Whereabouts::Away,
-            None => Whereabouts::Gone,
-        };
-        for (zone, letter) in self.post.sort(locate) {
+        self.read_dispatches();
+        self.serve_summonses();
+        let mut post = std::mem::take(&mut self.post);
+        for (zone, letter) in post.sort(|id| self.whereabouts(id)) {
             self.intakes.entry(zone).or_default().letters.push(letter);
         }
-        let found = self.roster.take_found(first_new_id);
-        if let Some(recording) = &mut self.recording {
-            recording.looked_up(&found);
-        }
+        self.post = post;
+        self.evacuate();
 
         let scene = Arc::new(Scene {
             rules: self.rules.clone(),
@@ -220,7 +263,26 @@ impl Realm {
             (self.is_checkpoint(), std::mem::take(&mut self.wants_roll_call) || self.stopping);
         let every = self.rules.rate.ticks(CHECKPOINT);
         let next_checkpoint = Tick((self.meta.tick.0 / every + 1) * every);
-        self.orders(&scene, Agenda { checkpoint, next_checkpoint, roll_call, record, keyframe })
+        let (skipped, is_shared) = (self.skipped, self.share.is_some());
+        let agenda =
+            Agenda { checkpoint, next_checkpoint, roll_call, record, keyframe, skipped, is_shared };
+        self.orders(&scene, agenda)
+    }
+
+    fn skip(&mut self, ticks: u64) {
+        if self.meta.tick >= self.calm_at {
+            tracing::warn!(ticks, "the world has fallen behind its cluster, and leaves ticks out");
+        }
+        (self.meta.tick, self.skipped, self.wants_roll_call) =
+            (self.meta.tick + ticks, ticks, true);
+        self.calm_at = self.meta.tick + self.rules.rate.ticks(CALM);
+        let last = self.past.front().cloned().unwrap_or_default();
+        (0..ticks.min(self.memory())).for_each(|_| self.past.push_front(last.clone()));
+    }
+
+    /// How many ticks of history are kept.
+    fn memory(&self) -> u64 {
+        self.rules.rate.ticks(self.rules.tuning.max_rewind) + HISTORY_SLACK
     }
 
     /// A zone in which nothing would happen is not run, unless it is for a keyframe. It then has no
@@ -244,20 +306,20 @@ impl Realm {
 
     /// Ends the tick, given the zones' reports in the order of their orders.
     pub(crate) fn end_tick(&mut self, mut reports: Vec<Report>, timing: Timing) -> TickEnd {
-        let answers = self.names.swap_answers(BTreeMap::new());
-        if let Some(recording) = &mut self.recording {
-            recording.end_tick(self.meta.tick, &answers, &mut reports);
-        }
+        self.recording.iter_mut().for_each(|recording| recording.take_facts(&mut reports));
         let most_ids = reports.iter().map(|report| report.ids_used).max().unwrap_or(0);
         self.next_id += most_ids * self.id_stride;
 
-        let mut poses = self.past.front().map(|last| Census::clone(last)).unwrap_or_default();
-        let (mut emigrants, nowhere) = (Vec::new(), self.rules.nowhere());
+        let (mut poses, mut emigrants, nowhere) =
+            (self.last_poses(), Vec::new(), self.rules.nowhere());
         for report in reports {
-            self.directory.extend(report.spawned.iter().map(|&id| (id, report.zone)));
+            for &id in &report.spawned {
+                self.directory.insert(id, report.zone);
+                self.place(id, report.zone);
+            }
             report.removed.iter().for_each(|resident| self.remove(resident));
             report.outbox.into_iter().for_each(|letter| self.post.accept(letter));
-            emigrants.extend(report.emigrants);
+            emigrants.extend(report.emigrants.into_iter().map(|it| (report.zone, it)));
             if let Some(due) = report.due {
                 self.alarms.insert(report.zone, due);
                 // Nothing finds an entity that has no body.
@@ -267,19 +329,35 @@ impl Realm {
                 poses.remove(&report.zone);
             }
         }
-        for (zone, resident) in emigrants {
+        if self.share.is_some() {
+            self.begin_crossings();
+        }
+        for (from, (zone, resident)) in emigrants {
+            if self.is_abroad(zone) {
+                (from != zone).then(|| self.leave_ghost(zone, &resident));
+                self.send_abroad(zone, resident, self.meta.tick);
+                continue;
+            }
             if zone.space != nowhere {
                 add_pose(poses.entry(zone).or_default(), resident.pose());
             }
             self.instances.need(zone.space);
-            self.house(zone.space, &resident).arrivals.push(resident);
+            self.relocate(&resident, zone);
+            self.house(zone, &resident).arrivals.push(resident);
         }
+        self.complete_poses(&mut poses);
         self.past.push_front(Arc::new(poses));
-        self.past.truncate(
-            (self.rules.rate.ticks(self.rules.tuning.max_rewind) + HISTORY_SLACK) as usize,
-        );
+        self.past.truncate(self.memory() as usize);
 
-        self.meta.id_limit = self.next_id + if self.stopping { 0 } else { ID_RESERVE };
+        let crossings = self.share.is_some().then(|| self.end_crossings());
+        if crossings.is_none() {
+            self.meta.id_limit = self.next_id + if self.stopping { 0 } else { ID_RESERVE };
+        }
+        let found = self.roster.take_found(self.first_new_id..self.next_id);
+        let answers = self.names.swap_answers(BTreeMap::new());
+        if let Some(recording) = &mut self.recording {
+            recording.end_tick(self.meta.tick, &found, &answers);
+        }
         let letters = self.post.take_changes();
         let asks = letters
             .iter()
@@ -296,7 +374,7 @@ impl Realm {
             letters,
             loads: std::mem::take(&mut self.loads),
             checkpoint: self.is_checkpoint() || asks || is_awaited,
-            crossings: None,
+            crossings,
         }
     }
 
@@ -306,6 +384,7 @@ impl Realm {
         if let Some(pilot) = &resident.pilot {
             if !resident.despawned {
                 self.names.note(&pilot.character.name, resident.id, false);
+                self.send_home(resident.id);
             }
             self.instances.locate(resident.id, None);
         }

@@ -36,10 +36,11 @@ impl Instances {
         self.open.contains_key(&space)
     }
 
-    pub fn need(&mut self, space: Space) {
-        if space.instance != 0 && !self.has(space) {
-            self.wanted.insert(space);
-        }
+    /// Returns whether it has yet to be made.
+    pub fn need(&mut self, space: Space) -> bool {
+        let is_wanted = space.instance != 0 && !self.has(space);
+        self.wanted.extend(is_wanted.then_some(space));
+        is_wanted
     }
 
     /// A character is in `space`, or offline.
@@ -85,7 +86,7 @@ impl Realm {
     fn make(&mut self, space: Space, kind: KindId, fields: Arc<[Raw]>, at: IVec2) -> EntityId {
         let id = self.new_id();
         let resident = Resident::new(&self.rules, space, id, kind, fields, at);
-        self.house(space, &resident).births.push(resident);
+        self.introduce(space, resident, true);
         id
     }
 

@@ -14,7 +14,7 @@ use crate::atlas::Placed;
 use crate::game::Sites;
 use crate::history::{Census, Pose};
 use crate::post::Post;
-use crate::realm::Instances;
+use crate::realm::{Instances, Share};
 use crate::resident::Resident;
 use crate::roster::Logins;
 use crate::rules::{Rules, Tuning};
@@ -34,6 +34,7 @@ pub(crate) struct Frozen {
     pub instances: Instances,
     pub unix_time: u64,
     pub muted: Arc<BTreeMap<EntityId, u64>>,
+    pub share: Option<Box<Share>>,
     /// Those who are on their way into each zone.
     pub arriving: Zones,
     pub residents: Zones,

@@ -6,7 +6,7 @@ use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::controller::Kinetics;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::terrain::Terrain;
-use zonecast_protocol::{Space, Tick};
+use zonecast_protocol::{Space, Tick, TickRate};
 
 use super::Resident;
 use crate::game::Visibility;
@@ -46,6 +46,24 @@ impl Resident {
         {
             self.tell(Private::Own(own), batch);
         }
+    }
+
+    /// Makes up the ticks after `from` and up to `until`, which it spent between two worlds.
+    pub fn coast(&mut self, terrain: &Terrain, rate: TickRate, from: Tick, until: Tick) {
+        for tick in from.0 + 1..=until.0 {
+            if let Some(pilot) = &mut self.pilot {
+                pilot.steer(&mut self.body, Tick(tick), rate);
+            }
+            self.body.kinetics = self.body.stepped(terrain);
+            (self.body.intent.jump, self.drifted) = (false, true);
+        }
+        self.lose_track();
+    }
+
+    /// Neither its observers nor its player can have foreseen where it is.
+    pub fn lose_track(&mut self) {
+        self.published = None;
+        self.pilot.iter_mut().for_each(|pilot| pilot.surprise());
     }
 
     /// What becomes of it after the tick `now`, if it is left alone.

@@ -64,6 +64,10 @@ impl Zone {
         self.residents.begin(now);
         let work = self.work.insert(Work::new(zone, scene, quota, agenda));
         work.before = agenda.keyframe.then(|| self.residents.all().clone());
+        work.evacuate = intake.evacuate;
+        if agenda.skipped > 0 {
+            self.residents.resume(now.back(agenda.skipped));
+        }
         work.queue.extend(intake.births.iter().map(|born| (born.id, Cause::Spawn { depth: 1 })));
         for resident in intake.arrivals.into_iter().chain(intake.births) {
             self.residents.insert(work.admit(resident));
@@ -88,13 +92,14 @@ impl Zone {
         work.batch.changes.extend(intake.events.into_iter().map(Change::Event));
         work.queue
             .extend(intake.letters.into_iter().map(|letter| (letter.to, Cause::Letter(letter))));
-        if agenda.roll_call || intake.closing {
+        let roll_call = agenda.roll_call || intake.roll_call;
+        if roll_call || intake.closing || intake.evacuate {
             self.residents.rouse_all();
         }
         let errands = self.residents.due().filter_map(|resident| resident.errand.as_deref());
         work.budget = Budget::among(errands.filter(|errand| errand.is_searching()).count());
         for resident in self.residents.due() {
-            resident.unannounced |= agenda.roll_call;
+            resident.unannounced |= roll_call;
             resident.despawned |= intake.closing;
             attend(resident, work);
         }
@@ -201,8 +206,9 @@ impl Zone {
 
     /// Moves the bodies and ends the tick.
     pub fn finish(&mut self) -> (Batch, Report) {
+        let work = self.work.take().expect("a tick has begun");
         let Work { scene, quota, agenda, spawned, mut outbox, mut batch, mut log, before, .. } =
-            self.work.take().expect("a tick has begun");
+            work;
         let (rules, zone, now) = (&*scene.rules, batch.zone, batch.tick);
         let home = |space, resident: &Resident| {
             rules.map(space).terrain.layout().zone_at(space, resident.body.ground())
@@ -234,13 +240,15 @@ impl Zone {
             log.advanced(resident, now, checkpoint);
             resident.save(rules, checkpoint, &mut batch);
             let terrain = &rules.map(zone.space).terrain;
-            (home(zone.space, resident) == zone)
+            (home(zone.space, resident) == zone && !work.evacuate)
                 .then(|| resident.look_ahead(terrain, now, next_checkpoint))
         });
         let (removed, emigrants): (Vec<_>, Vec<_>) = leaving.into_iter().partition(ends);
         let emigrants = emigrants.into_iter().map(|mut resident| {
             let space = resident.destination.take().map_or(zone.space, |(space, _)| space);
-            (home(space, &resident), resident)
+            let to = home(space, &resident);
+            batch.changes.extend(agenda.is_shared.then_some(Change::Left(resident.id, to)));
+            (to, resident)
         });
         let report = Report {
             zone,

@@ -91,6 +91,7 @@ pub(super) struct Work {
     /// Found when a character first needs them.
     pub watchers: Option<Vec<Watcher>>,
     pub budget: Budget,
+    pub evacuate: bool,
 }
 
 impl Work {
@@ -112,6 +113,7 @@ impl Work {
             before: None,
             watchers: None,
             budget: Budget::among(0),
+            evacuate: false,
         }
     }
 

@@ -1,6 +1,8 @@
 //! The letters that are between entities when a tick ends. They are saved in the same cut as their
 //! senders and recipients, which is what makes each arrive exactly once.
 
+mod sharing;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
@@ -17,6 +19,7 @@ const MAX_WAITING: usize = 1024;
 /// What becomes of a letter that its recipient cannot or will not take.
 pub(crate) fn bounce(letter: Letter, reason: &str) -> Option<Letter> {
     match letter.leg {
+        _ if letter.topic == Topic::Summons => None,
         Leg::Signal => None,
         Leg::Outward | Leg::Prompt => {
             Some(Letter { from: letter.to, to: letter.from, leg: Leg::Returning, ..letter })
@@ -46,11 +49,15 @@ pub(crate) enum Whereabouts<Z> {
     /// Saved, but not in the world now.
     Away,
     Gone,
+    /// In another world of the cluster, or gone: only the store knows which.
+    Elsewhere,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Post {
     next_id: u64,
+    /// How many ids after each of its own are for the other worlds of a cluster.
+    id_gap: u64,
     /// For the next tick, in order.
     sorting: Vec<(LetterId, Letter)>,
     /// For recipients who are away.
@@ -61,12 +68,20 @@ pub(crate) struct Post {
     pub undelivered: BTreeSet<LetterId>,
     /// What the store has yet to hear.
     changes: Vec<(LetterId, Option<Letter>)>,
+    outbox: sharing::Outbox,
 }
 
 impl Post {
+    /// Makes sure that its next letter comes after this one.
+    pub fn follow(&mut self, last: LetterId) {
+        if let Some(behind) = last.0.checked_sub(self.next_id) {
+            self.next_id += (behind + 1).next_multiple_of(self.id_gap + 1);
+        }
+    }
+
     /// Takes a letter that the store already has. They come in order of id.
     pub fn load(&mut self, id: LetterId, letter: Letter) {
-        self.next_id = id.0 + 1;
+        self.follow(id);
         if matches!(letter.topic, Topic::Service | Topic::Room) {
             self.requests.insert(id, letter);
         } else if letter.leg == Leg::Undelivered {
@@ -78,7 +93,7 @@ impl Post {
 
     /// Has the store delete a letter, in place of loading it.
     pub fn discard(&mut self, id: LetterId) {
-        self.next_id = id.0 + 1;
+        self.follow(id);
         self.changes.push((id, None));
     }
 
@@ -135,11 +150,17 @@ impl Post {
         let mut deliveries = Vec::new();
         for (id, letter) in std::mem::take(&mut self.sorting) {
             let (saved, whereabouts) = (letter.leg != Leg::Signal, locate(letter.to));
+            if matches!(whereabouts, Whereabouts::Elsewhere) {
+                self.sorting.push((id, letter));
+                continue;
+            }
             let mut reason = "the entity is gone";
             if saved && letter.leg != Leg::Prompt && matches!(whereabouts, Whereabouts::Away) {
                 let waiting = self.waiting.entry(letter.to).or_default();
                 // A trade cannot end without its last letter, and sends few to someone who is away.
-                if waiting.len() < MAX_WAITING || letter.topic == Topic::Trade {
+                if waiting.len() < MAX_WAITING
+                    || matches!(letter.topic, Topic::Trade | Topic::Summons)
+                {
                     waiting.push((id, letter));
                     continue;
                 }

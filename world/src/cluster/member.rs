@@ -1,0 +1,180 @@
+//! One stay of a world in a cluster, as a state machine. Times are on the process's monotonic clock.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use zonecast_protocol::changes::Timing;
+use zonecast_protocol::cluster::{Beat, Delivery, LeaseId, Load, Membership, NodeId, Roll};
+use zonecast_protocol::{Tick, TickRate};
+
+use super::plan::{Plan, share_offices, share_zones};
+use super::timeline::Timeline;
+use crate::realm::Inbound;
+use crate::schedule::MAX_CATCH_UP;
+
+/// Nothing moves by choice until the members have been the same for this long. By then all worlds have
+/// one plan, and gateways and worlds have linked to a newcomer.
+const SETTLE: Duration = Duration::from_secs(1);
+
+/// Keeps a world in step with its cluster.
+#[derive(Debug)]
+pub struct Member {
+    node: NodeId,
+    period: Duration,
+    lease: Duration,
+    joined: Duration,
+    /// The store may expel it from then on.
+    expires: Duration,
+    timeline: Timeline,
+    is_draining: bool,
+    /// The worlds, each with whether it is draining, and since when that has been so.
+    worlds: (Vec<(NodeId, bool)>, Duration),
+    roll: Roll,
+    shares: BTreeMap<LeaseId, NodeId>,
+    claims: Vec<LeaseId>,
+    /// With whether the world has yet to be told.
+    plan: (Plan, bool),
+    deliveries: VecDeque<Delivery>,
+}
+
+impl Member {
+    /// How often to beat.
+    pub const BEAT: Duration = Duration::from_millis(250);
+
+    /// A world that has just joined, for a lease of this length.
+    pub fn new(membership: &Membership, rate: TickRate, lease: Duration, now: Duration) -> Member {
+        Member {
+            node: membership.node,
+            period: rate.period(),
+            lease,
+            joined: now,
+            expires: now + lease,
+            timeline: Timeline::new(membership.clock, now),
+            is_draining: false,
+            worlds: (Vec::new(), now),
+            roll: Roll::default(),
+            shares: BTreeMap::new(),
+            claims: Vec::new(),
+            plan: Default::default(),
+            deliveries: VecDeque::new(),
+        }
+    }
+
+    /// What to tell the store now.
+    pub fn beat(&mut self, load: Load, now: Duration) -> Beat {
+        let (clock, claims) = (self.timeline.clock(now), std::mem::take(&mut self.claims));
+        Beat { clock, is_draining: self.is_draining, load, claims }
+    }
+
+    /// Whether the next beat should not wait its turn.
+    pub fn has_claims(&self) -> bool {
+        !self.claims.is_empty()
+    }
+
+    /// The store has answered the beat that was made at `asked`.
+    pub fn hear(&mut self, roll: Roll, asked: Duration, now: Duration) {
+        self.expires = asked + self.lease;
+        let is_oldest = roll.worlds().next().is_none_or(|oldest| oldest.id == self.node);
+        if let Some(clock) = roll.clock.filter(|_| !is_oldest) {
+            self.timeline.follow(clock, now);
+        }
+        let worlds: Vec<_> = roll.worlds().map(|it| (it.id, it.is_draining)).collect();
+        if worlds != self.worlds.0 {
+            (self.worlds, self.shares) = ((worlds, now), share_zones(&roll));
+        }
+        self.shares.extend(share_offices(&roll));
+
+        let is_own = |lease: &LeaseId| self.shares.get(lease) == Some(&self.node);
+        // Any other needs to have heard from the commons before it runs a handler.
+        let is_ready = now >= self.joined + SETTLE || is_own(&LeaseId::COMMONS);
+        let vacant = roll.leases.iter().filter(|(_, it)| it.owner.is_none()).map(|(&id, _)| id);
+        self.claims = vacant.filter(|lease| is_ready && is_own(lease)).collect();
+
+        let owners = match Arc::ptr_eq(&roll.leases, &self.roll.leases) {
+            true => self.plan.0.owners.clone(),
+            false => {
+                Arc::new(roll.leases.iter().filter_map(|(&id, it)| Some((id, it.owner?))).collect())
+            }
+        };
+        let own = owners
+            .iter()
+            .filter(|(_, owner)| **owner == self.node && now >= self.worlds.1 + SETTLE);
+        let releases = own.filter_map(|(&lease, _)| Some((lease, *self.shares.get(&lease)?)));
+        let plan = Plan {
+            peers: roll.worlds().map(|it| it.id).filter(|&id| id != self.node).collect(),
+            releases: releases
+                .filter(|&(_, heir)| heir != self.node && self.is_able(heir))
+                .collect(),
+            is_draining: self.is_draining,
+            owners,
+        };
+        // A release is said again, since the world may not have had that lease yet.
+        let is_news = self.plan.1 || plan != self.plan.0 || !plan.releases.is_empty();
+        (self.plan, self.roll) = ((plan, is_news), roll);
+    }
+
+    fn is_able(&self, node: NodeId) -> bool {
+        self.worlds.0.contains(&(node, false))
+    }
+
+    /// Whether the others may have taken its zones. It must then stop, and join afresh. Only what players
+    /// see depends on that: the store would refuse its commits in any case.
+    pub fn has_lapsed(&self, now: Duration) -> bool {
+        now > self.expires
+    }
+
+    /// Starts to give all its leases away.
+    pub fn drain(&mut self) {
+        self.is_draining = true;
+    }
+
+    /// Whether it is draining, and has nothing more to give or nobody to give it to.
+    pub fn is_drained(&self) -> bool {
+        let has_any = self.plan.0.owners.values().any(|owner| *owner == self.node);
+        let has_heir = self.worlds.0.iter().any(|&(_, is_draining)| !is_draining);
+        self.worlds.0.contains(&(self.node, true)) && !(has_any && has_heir)
+    }
+
+    /// Keeps what an exchange has fetched for the next tick.
+    pub fn receive(&mut self, delivery: Delivery) {
+        self.deliveries.push_back(delivery);
+    }
+
+    fn start_of(&self, tick: Tick) -> Duration {
+        Duration::from_nanos_u128(u128::from(tick.0) * self.period.as_nanos())
+    }
+
+    /// When a tick is due.
+    pub fn due(&self, tick: Tick) -> Duration {
+        self.timeline.local(self.start_of(tick))
+    }
+
+    /// What enters the world on the tick after `last`, before all else. A world alone gives up time when it
+    /// falls behind. Here the others go on, so it leaves ticks out.
+    pub fn inputs(&mut self, last: Tick, now: Duration) -> Vec<Inbound> {
+        let behind = now.saturating_sub(self.due(last + 1));
+        let skipped = match behind > self.period * MAX_CATCH_UP {
+            true => (behind.as_nanos() / self.period.as_nanos()) as u64,
+            false => 0,
+        };
+        let mut inputs = Vec::from_iter((skipped > 0).then_some(Inbound::Skip(skipped)));
+        // An entity from a world that is ahead would otherwise go through a tick twice.
+        let is_due = |delivery: &mut Delivery| {
+            let mut parcels = delivery.arrivals.iter().flat_map(|arrival| &arrival.parcel);
+            parcels.all(|it| it.tick <= last + skipped || it.tick > last + skipped + 20)
+        };
+        while let Some(delivery) = self.deliveries.pop_front_if(is_due) {
+            inputs.push(Inbound::Delivered(Box::new(delivery)));
+        }
+        if std::mem::take(&mut self.plan.1) {
+            inputs.push(Inbound::Plan(Box::new(self.plan.0.clone())));
+        }
+        inputs
+    }
+
+    /// How a tick that ends now stands to the timeline.
+    pub fn timing(&self, tick: Tick, now: Duration) -> Timing {
+        Timing { late: now.saturating_sub(self.due(tick)), slipped: Duration::ZERO }
+    }
+}

@@ -1,0 +1,146 @@
+//! Who should have which lease. Every world works this out for itself from the same list of members, and
+//! only the store decides who does have one, so a moment's disagreement costs nothing but a move.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::cluster::{LeaseId, Node, NodeId, Roll};
+use zonecast_protocol::link::LINK_VERSION;
+use zonecast_protocol::{Space, ZoneKey, pack};
+
+use crate::rules::Rules;
+
+/// What a world is told of the others.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    pub(crate) peers: Vec<NodeId>,
+    pub(crate) owners: Arc<BTreeMap<LeaseId, NodeId>>,
+    /// What it should give up, and to whom.
+    pub(crate) releases: BTreeMap<LeaseId, NodeId>,
+    /// Whether it should, even at the cost of the matches that it is running.
+    pub(crate) is_draining: bool,
+}
+
+/// The lease that a zone is in.
+pub(crate) fn lease_of(rules: &Rules, zone: ZoneKey) -> LeaseId {
+    match zone.space.instance != 0 || zone.space == rules.nowhere() {
+        true => LeaseId::COMMONS,
+        false => LeaseId::of_zone(zone),
+    }
+}
+
+/// Every lease that a game has.
+pub fn leases(rules: &Rules) -> Vec<LeaseId> {
+    let maps = rules.maps.iter().zip(0..rules.nowhere().map);
+    let zones = maps.filter(|(map, _)| !map.sites.is_private).flat_map(|(map, index)| {
+        let layout = map.terrain.layout();
+        layout.zones_in(Space { map: index, instance: 0 }, layout.min, layout.max)
+    });
+    let rooms = (!rules.rooms.is_empty()).then_some(LeaseId::ROOMS);
+    [LeaseId::COMMONS].into_iter().chain(rooms).chain(zones.map(LeaseId::of_zone)).collect()
+}
+
+/// What two worlds need in common to pass entities between them. Their handlers may differ, so that a
+/// fix can be rolled out one world at a time.
+pub fn fingerprint(rules: &Rules) -> u64 {
+    let kinds = rules.kinds.iter().map(|kind| {
+        let fields = kind.fields.iter().map(|it| (it.name, it.visibility as u8, it.saved));
+        (&kind.name, kind.is_singleton, fields.collect::<Vec<_>>())
+    });
+    let maps = rules.maps.iter().map(|map| (map.terrain.layout(), map.sites.is_private));
+    let described = (
+        (env!("CARGO_PKG_VERSION"), LINK_VERSION),
+        (&rules.game, rules.migrations.version(), &rules.services, &rules.rooms),
+        kinds.collect::<Vec<_>>(),
+        maps.collect::<Vec<_>>(),
+    );
+    xxhash_rust::xxh3::xxh3_64(&pack::encode_compact(&described))
+}
+
+/// Shares the zones out evenly between the worlds that are not draining. They are taken in order of
+/// address, so one that restarts gets back what it had.
+pub(super) fn share_zones(roll: &Roll) -> BTreeMap<LeaseId, NodeId> {
+    let mut able: Vec<_> = roll.worlds().filter(|node| !node.is_draining).collect();
+    able.sort_by_key(|node| (&node.address, node.id));
+    let mut zones: Vec<_> = roll.leases.keys().filter_map(|lease| lease.zone()).collect();
+    let mut shares = BTreeMap::new();
+    bisect(&mut zones, &able, &mut shares);
+    shares
+}
+
+/// Cuts across the longer side each time, which keeps a share in one piece and its border short.
+fn bisect(zones: &mut [ZoneKey], nodes: &[&Node], shares: &mut BTreeMap<LeaseId, NodeId>) {
+    if let [] | [_] = nodes {
+        let owned = |node: &&Node| {
+            let id = node.id;
+            zones.iter().map(move |&zone| (LeaseId::of_zone(zone), id))
+        };
+        return shares.extend(nodes.iter().flat_map(owned));
+    }
+    let extent = |along: fn(&ZoneKey) -> u16| {
+        zones.iter().map(along).max().unwrap_or(0) - zones.iter().map(along).min().unwrap_or(0)
+    };
+    match extent(|zone| zone.x) >= extent(|zone| zone.y) {
+        true => zones.sort_by_key(|zone| (zone.space, zone.x, zone.y)),
+        false => zones.sort_by_key(|zone| (zone.space, zone.y, zone.x)),
+    }
+    let (first, second) = nodes.split_at(nodes.len() / 2);
+    let (near, far) =
+        zones.split_at_mut((zones.len() * first.len() + nodes.len() / 2) / nodes.len());
+    bisect(near, first, shares);
+    bisect(far, second, shares);
+}
+
+/// The commons are costly to move, so they stay where they are for as long as they can.
+pub(super) fn share_offices(roll: &Roll) -> impl Iterator<Item = (LeaseId, NodeId)> {
+    let able: Vec<_> = roll.worlds().filter(|it| !it.is_draining).map(|it| it.id).collect();
+    let owner = |lease| roll.leases.get(&lease)?.owner.filter(|owner| able.contains(owner));
+    let commons = owner(LeaseId::COMMONS).or(able.first().copied());
+    let is_other = |node: &NodeId| Some(*node) != commons;
+    let rooms = owner(LeaseId::ROOMS).filter(is_other).or(able.iter().copied().find(is_other));
+    let shares = [(LeaseId::COMMONS, commons), (LeaseId::ROOMS, rooms.or(commons))];
+    let exists = |(lease, _): &(LeaseId, _)| roll.leases.contains_key(lease);
+    shares.into_iter().filter(exists).filter_map(|(lease, node)| Some((lease, node?)))
+}
+
+#[cfg(test)]
+mod tests {
+    use zonecast_protocol::Tick;
+    use zonecast_protocol::cluster::{Lease, Load, Role};
+
+    use super::*;
+
+    fn zone(x: u16, y: u16) -> LeaseId {
+        LeaseId::of_zone(ZoneKey { space: Space::default(), x, y })
+    }
+
+    #[test]
+    fn shares_are_even_and_each_is_in_one_piece() {
+        for (width, height, worlds) in [(4, 4, 3), (16, 16, 8), (30, 5, 7), (9, 11, 5), (2, 1, 2)] {
+            let node = |id| Node {
+                id: NodeId(id),
+                role: Role::World,
+                address: id.to_string(),
+                is_draining: false,
+                tick: Tick(0),
+                load: Load::default(),
+            };
+            let zones = (0..width).flat_map(|x| (0..height).map(move |y| zone(x, y)));
+            let leases = Arc::new(zones.map(|lease| (lease, Lease::default())).collect());
+            let shares =
+                share_zones(&Roll { nodes: (0..worlds).map(node).collect(), leases, clock: None });
+            for world in 0..worlds {
+                let own = shares.iter().filter(|(_, owner)| owner.0 == world);
+                let mut rest: Vec<_> = own.map(|(lease, _)| lease.zone().unwrap()).collect();
+                assert!(rest.len().abs_diff(shares.len() / worlds as usize) <= 1);
+                let mut reached = vec![rest.pop().unwrap()];
+                while let Some(at) = reached.pop() {
+                    let touches = |it: &mut ZoneKey| it.x.abs_diff(at.x) + it.y.abs_diff(at.y) == 1;
+                    reached.extend(rest.extract_if(.., touches));
+                }
+                assert_eq!(rest, [], "{width} by {height} in {worlds}");
+            }
+        }
+    }
+}

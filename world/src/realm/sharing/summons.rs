@@ -1,0 +1,73 @@
+//! What the accounts decide about a character. In a cluster it goes by post, which finds the character in
+//! whichever world it is, and keeps a kick behind the login that it ends.
+
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::changes::Private;
+use zonecast_protocol::close::Close;
+use zonecast_protocol::saved::{Leg, Letter, LetterId, TokenHash, Topic};
+use zonecast_protocol::{EntityId, Raw, Session};
+
+use super::Visit;
+use crate::orders::Act;
+use crate::post::{OUTSIDE, Whereabouts};
+use crate::realm::Realm;
+use crate::realm::admission::deleted;
+
+/// The mail of a letter with [`Topic::Summons`]. It is saved, so a variant is never changed.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Summons {
+    Join { session: Session, stream: Option<u64> },
+    Dismiss { close: Close },
+    Erase { key: TokenHash },
+}
+
+impl Realm {
+    pub(in crate::realm) fn summon(&mut self, to: EntityId, summons: &Summons) {
+        let (leg, topic, mail) = (Leg::Outward, Topic::Summons, Raw::of(summons));
+        self.post.accept(Letter { from: OUTSIDE, to, leg, topic, mail });
+    }
+
+    /// Carries out the summonses whose characters are here, before any other mail is sorted.
+    pub(in crate::realm) fn serve_summonses(&mut self) {
+        for (id, letter) in self.post.summonses() {
+            let (to, summons) = (letter.to, letter.mail.decode());
+            match (self.whereabouts(to), summons) {
+                (Whereabouts::Elsewhere, _) => continue,
+                (_, Ok(Summons::Erase { key })) => self.erase_here(to, &key),
+                // The rest are about logins that ended with the cluster that a snapshot was taken of.
+                _ if self.share.is_none() => {}
+                (Whereabouts::Away, Ok(Summons::Join { .. })) => {
+                    self.loads.extend(self.logins.start_loading(to).then_some(to));
+                    continue;
+                }
+                (Whereabouts::Away, _) if self.logins.is_loading(to) => continue,
+                (_, Ok(Summons::Join { session, stream })) => self.join(to, session, stream),
+                (_, Ok(Summons::Dismiss { close })) => self.dismiss_here(to, &close),
+                (_, Err(error)) => tracing::error!(id = to.0, %error, "a summons cannot be read"),
+            }
+            self.post.discharge(id);
+        }
+    }
+
+    fn join(&mut self, id: EntityId, session: Session, stream: Option<u64>) {
+        self.logins.bind(session, id);
+        self.act(session, Act::Join { stream });
+        let share = self.share();
+        share.visits.insert(session, Visit::default());
+        share.joined.push(session);
+        if !share.gateways.contains(&session.gateway) {
+            self.act(session, Act::Leave);
+        }
+    }
+
+    /// Deals with a letter whose recipient no world has.
+    pub(super) fn return_orphan(&mut self, id: LetterId, letter: Letter) {
+        if let (Topic::Summons, Ok(Summons::Join { session, .. })) =
+            (letter.topic, letter.mail.decode())
+        {
+            self.private.push((session, Private::Closed(deleted())));
+        }
+        self.post.turn_back(id, letter);
+    }
+}
