@@ -183,19 +183,15 @@ impl Ledger {
             self.leases.get(lease).is_some_and(|it| it.owner == Some(node))
                 && !self.fresh_leases.contains(lease)
         };
-        let touched =
+        let mut touched =
             commit.entities.keys().chain(commit.drifts.keys()).chain(transfers.placements.keys());
-        let mut berths = touched.filter_map(|id| self.berths.get(id));
-        let kept = transfers.placements.values().filter_map(|placement| match placement {
-            Placement::Live(lease) => Some(*lease),
-            Placement::Offline => Some(LeaseId::COMMONS),
-            Placement::Sent(..) | Placement::Retired => None,
-        });
-        let is_common = !commit.accounts.is_empty() || transfers.meta.is_some();
-        let mut needed = kept
-            .chain(transfers.releases.keys().copied())
-            .chain(is_common.then_some(LeaseId::COMMONS));
-        let is_own = berths.all(|it| has(&it.lease) && !it.is_fresh) && needed.all(|it| has(&it));
+        let may_touch = |id: &EntityId| match (self.berths.get(id), commit.entities.get(id)) {
+            (Some(berth), _) => has(&berth.lease) && !berth.is_fresh,
+            (None, Some(None)) => true,
+            // An entity that the store lacks needs both a record and a place.
+            (None, record) => record.is_some() && transfers.placements.contains_key(id),
+        };
+        let is_own = touched.all(may_touch) && commit.needed_leases().all(|it| has(&it));
         is_own.then_some(()).ok_or(StoreError::Trespass(node))
     }
 

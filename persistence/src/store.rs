@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::{Account, AccountId};
-use zonecast_protocol::cluster::{LeaseId, NodeId, Placement};
+use zonecast_protocol::cluster::{LeaseId, NodeId, Placement, SLOTS};
 use zonecast_protocol::saved::{Drift, Entry, FORMAT, Letter, LetterId, Meta, Record};
 
 /// Keeps one world.
@@ -68,6 +68,18 @@ impl Commit {
         let (entities, drifts, letters, accounts, transfers) = Default::default();
         Commit { meta, entities, drifts, letters, accounts, transfers }
     }
+
+    /// The leases that its world must have, besides those of the entities that it touches.
+    pub(crate) fn needed_leases(&self) -> impl Iterator<Item = LeaseId> {
+        let kept = self.transfers.placements.values().filter_map(|placement| match placement {
+            Placement::Live(lease) => Some(*lease),
+            Placement::Offline => Some(LeaseId::COMMONS),
+            Placement::Sent(..) | Placement::Retired => None,
+        });
+        let is_common = !self.accounts.is_empty() || self.transfers.meta.is_some();
+        kept.chain(self.transfers.releases.keys().copied())
+            .chain(is_common.then_some(LeaseId::COMMONS))
+    }
 }
 
 /// Why a store cannot be used. Each message is complete, and meant for the operator.
@@ -121,9 +133,72 @@ pub enum StoreError {
     /// A world tried to write what is not its own, which only a bug can cause.
     #[error("node {0} tried to change what is in a lease that it does not have")]
     Trespass(NodeId),
+    /// A database's URL is of no use. The message does not quote it, since it may hold a password.
+    #[error("the store's URL cannot be used: {0}")]
+    BadUrl(String),
+    /// A database did not answer, or cannot serve for now.
+    #[error("cannot reach the store {store}: {cause}")]
+    Unreachable {
+        /// Its URL, without the password.
+        store: Arc<str>,
+        /// What happened.
+        cause: String,
+    },
+    /// A database will not serve until the operator changes something, such as a password or a certificate.
+    #[error("cannot use the store {store}: {cause}")]
+    Refused {
+        /// Its URL, without the password.
+        store: Arc<str>,
+        /// What is wrong.
+        cause: String,
+    },
+    /// A later release wrote a database.
+    #[error("the store {store} has {what} {found}, newer than this release's {what} {known}")]
+    NewerSchema {
+        /// Its URL, without the password.
+        store: Arc<str>,
+        /// `schema` for its tables, or `format` for the values in them.
+        what: &'static str,
+        /// The store's version.
+        found: u32,
+        /// This release's.
+        known: u32,
+    },
+    /// No world is running, and the store has yet to be shared out for the one that asked to join.
+    #[error("the store {store} is not yet prepared for this game")]
+    Unfounded {
+        /// Its URL, without the password.
+        store: Arc<str>,
+    },
+    /// The worlds that are running have another fingerprint.
+    #[error(
+        "the worlds that use the store {store} run another version of the game, its maps or the engine: stop them all first"
+    )]
+    OtherFingerprint {
+        /// Its URL, without the password.
+        store: Arc<str>,
+    },
+    /// Every slot is taken.
+    #[error("the store {store} already has {SLOTS} worlds, which is the limit")]
+    ClusterFull {
+        /// Its URL, without the password.
+        store: Arc<str>,
+    },
+    /// Only a cluster's own worlds may write while it runs.
+    #[error("worlds are using the store {store}: stop them all first")]
+    ClusterRunning {
+        /// Its URL, without the password.
+        store: Arc<str>,
+    },
 }
 
 impl StoreError {
+    /// Whether trying again, or joining again, may work with no help from the operator.
+    pub fn is_transient(&self) -> bool {
+        use StoreError::{Expelled, Unfounded, Unreachable};
+        matches!(self, Unreachable { .. } | Expelled(_) | Unfounded { .. })
+    }
+
     /// An [`Io`](StoreError::Io) error.
     pub fn io(dir: &Path, cause: io::Error) -> StoreError {
         StoreError::Io { dir: dir.into(), cause: Arc::new(cause) }

@@ -4,10 +4,10 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use hyper::Method;
 use zonecast_persistence::snapshot::Progress;
-use zonecast_persistence::{SledStore, SnapshotError, Store, StoreError, snapshot};
+use zonecast_persistence::{PostgresStore, SledStore, SnapshotError, Store, StoreError, snapshot};
 
 use super::{DataDir, Summary};
 use crate::{admin, progress};
@@ -18,13 +18,13 @@ pub(super) enum Snapshot {
     Save {
         file: PathBuf,
         #[command(flatten)]
-        data: DataDir,
+        place: Place,
     },
-    /// Make an empty or missing directory hold the world in a snapshot
+    /// Make an empty store, or an empty or missing directory, hold the world in a snapshot
     Restore {
         file: PathBuf,
         #[command(flatten)]
-        data: DataDir,
+        place: Place,
     },
     /// Check every byte of a snapshot
     Verify { file: PathBuf },
@@ -32,12 +32,21 @@ pub(super) enum Snapshot {
     Export { file: PathBuf },
 }
 
+#[derive(Args)]
+pub(super) struct Place {
+    #[command(flatten)]
+    data: DataDir,
+    /// The PostgreSQL database that holds the world, in place of a directory
+    #[arg(long, value_name = "URL", env = "ZONECAST_STORE", hide_env_values = true)]
+    store: Option<String>,
+}
+
 pub(super) fn run(command: Snapshot) -> Result<Summary> {
     let progress: Progress = &progress::for_operator();
     let (verb, done, file, result) = match &command {
-        Snapshot::Save { file, data } => ("save", "Saved", file, save(file, &data.path, progress)),
-        Snapshot::Restore { file, data } => {
-            ("restore", "Restored", file, snapshot::restore(file, &data.path, progress))
+        Snapshot::Save { file, place } => ("save", "Saved", file, save(file, place, progress)),
+        Snapshot::Restore { file, place } => {
+            ("restore", "Restored", file, restore(file, place, progress))
         }
         Snapshot::Verify { file } => ("verify", "Verified", file, snapshot::verify(file, progress)),
         Snapshot::Export { file } => {
@@ -65,7 +74,32 @@ pub(super) fn run(command: Snapshot) -> Result<Summary> {
     })
 }
 
-fn save(file: &Path, data: &Path, progress: Progress) -> Result<snapshot::Summary, SnapshotError> {
+fn connect(url: &str) -> Result<PostgresStore, SnapshotError> {
+    let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+    Ok(runtime.block_on(PostgresStore::connect(url))?)
+}
+
+fn restore(
+    file: &Path,
+    place: &Place,
+    progress: Progress,
+) -> Result<snapshot::Summary, SnapshotError> {
+    match &place.store {
+        Some(url) => snapshot::restore_to_postgres(file, &connect(url)?, progress),
+        None => snapshot::restore(file, &place.data.path, progress),
+    }
+}
+
+fn save(
+    file: &Path,
+    place: &Place,
+    progress: Progress,
+) -> Result<snapshot::Summary, SnapshotError> {
+    if let Some(url) = &place.store {
+        let store = connect(url)?;
+        return snapshot::save(file, progress, |out| snapshot::write(store.cut(), out).map(drop));
+    }
+    let data = &place.data.path;
     match SledStore::open_existing(data) {
         Ok(store) => {
             snapshot::save(file, progress, |out| snapshot::write(store.cut(), out).map(drop))

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::progress::{Metered, Progress, Stage};
 use super::stream::{check, read};
 use super::{PREAMBLE, SnapshotError, Summary};
-use crate::{files, item, sled_store};
+use crate::{PostgresStore, files, item, sled_store};
 
 /// What the name of a snapshot starts with until it is whole.
 pub const DRAFT: &str = ".snapshot-";
@@ -50,6 +50,17 @@ pub fn restore(path: &Path, dir: &Path, progress: Progress) -> Result<Summary, S
     let (file, summary) = open_verified(path, progress)?;
     let entries = read(Metered::new(&file, Stage::Restoring, progress)?);
     sled_store::restore(dir, entries.map(|entry| entry.map(|entry| item::encode(&entry))))?;
+    Ok(summary)
+}
+
+/// Makes `store`, which has no world, hold all of the snapshot at `path`, or else leaves it empty.
+pub fn restore_to_postgres(
+    path: &Path,
+    store: &PostgresStore,
+    progress: Progress,
+) -> Result<Summary, SnapshotError> {
+    let (file, summary) = open_verified(path, progress)?;
+    store.restore(read(Metered::new(&file, Stage::Restoring, progress)?))?;
     Ok(summary)
 }
 

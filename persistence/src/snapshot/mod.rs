@@ -16,7 +16,7 @@ use zonecast_protocol::Tick;
 use zonecast_protocol::saved::FORMAT;
 
 pub use self::export::export;
-pub use self::file::{restore, save, verify};
+pub use self::file::{restore, restore_to_postgres, save, verify};
 pub use self::progress::{Progress, Stage};
 pub use self::shelf::Shelf;
 pub use self::stream::{read, write};
@@ -66,6 +66,9 @@ pub enum SnapshotError {
     /// Restoring would mix a world with other files.
     #[error("{0} is not empty: a snapshot is restored only into an empty or missing directory")]
     NotEmpty(PathBuf),
+    /// Restoring would mix two worlds in a database.
+    #[error("the store {0} holds a world: a snapshot is restored only into an empty one")]
+    Occupied(String),
     /// The store that was being read or filled failed.
     #[error(transparent)]
     Store(#[from] StoreError),

@@ -1,0 +1,175 @@
+//! A commit as the arrays of a `zonecast.changes`.
+
+use std::collections::BTreeSet;
+
+use tokio_postgres::types::{ToSql, Type};
+use zonecast_protocol::cluster::{LeaseId, Placement};
+use zonecast_protocol::saved::Meta;
+use zonecast_protocol::{EntityId, pack};
+
+use crate::Commit;
+
+pub type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
+
+type Bytes = Vec<u8>;
+
+#[derive(Default)]
+pub struct Changes {
+    entity_ids: Vec<i64>,
+    entity_is_saved: Vec<bool>,
+    entity_drifts: Vec<Option<Bytes>>,
+    entity_leases: Vec<Option<i64>>,
+    entity_is_offline: Vec<bool>,
+    entity_is_fresh: Vec<bool>,
+    entity_parcels: Vec<Option<Bytes>>,
+    record_ids: Vec<i64>,
+    record_keys: Vec<Option<Bytes>>,
+    record_names: Vec<Option<Bytes>>,
+    record_bodies: Vec<Bytes>,
+    letter_ids: Vec<i64>,
+    letter_recipients: Vec<i64>,
+    letter_leases: Vec<Option<i64>>,
+    letter_is_posted: Vec<bool>,
+    letter_bodies: Vec<Bytes>,
+    account_ids: Vec<i64>,
+    account_bodies: Vec<Bytes>,
+    deleted_entities: Vec<i64>,
+    deleted_letters: Vec<i64>,
+    deleted_accounts: Vec<i64>,
+}
+
+impl Changes {
+    /// Those of a commit that no cluster makes. What it saves goes to the commons.
+    pub fn plain(mut commit: Commit) -> Changes {
+        let saved = commit.entities.iter().filter_map(|(&id, record)| {
+            let is_character = record.as_ref()?.character.is_some();
+            Some((
+                id,
+                if is_character { Placement::Offline } else { Placement::Live(LeaseId::COMMONS) },
+            ))
+        });
+        commit.transfers.placements = saved.collect();
+        Changes::of(&commit)
+    }
+
+    pub fn of(commit: &Commit) -> Changes {
+        let mut changes = Changes::default();
+        let touched = commit.entities.keys().chain(commit.drifts.keys());
+        for &id in touched.chain(commit.transfers.placements.keys()).collect::<BTreeSet<_>>() {
+            changes.add_entity(id, commit);
+        }
+        for (id, letter) in &commit.letters {
+            let Some(letter) = letter else {
+                changes.deleted_letters.push(id.0 as i64);
+                continue;
+            };
+            changes.letter_ids.push(id.0 as i64);
+            changes.letter_recipients.push(letter.to.0 as i64);
+            changes.letter_leases.push(LeaseId::of_letter(letter).map(|lease| lease.0 as i64));
+            changes.letter_is_posted.push(commit.transfers.posted.contains(id));
+            changes.letter_bodies.push(pack::encode(letter));
+        }
+        for (id, account) in &commit.accounts {
+            let Some(account) = account else {
+                changes.deleted_accounts.push(id.0 as i64);
+                continue;
+            };
+            changes.account_ids.push(id.0 as i64);
+            changes.account_bodies.push(pack::encode(account));
+        }
+        changes
+    }
+
+    fn add_entity(&mut self, id: EntityId, commit: &Commit) {
+        let saved = commit.entities.get(&id);
+        match saved {
+            Some(None) => return self.deleted_entities.push(id.0 as i64),
+            Some(Some(record)) => {
+                let character = record.character.as_ref();
+                self.record_ids.push(id.0 as i64);
+                self.record_keys.push(character.map(|it| it.token.0.into()));
+                self.record_names.push(character.map(|it| it.name.as_bytes().into()));
+                self.record_bodies.push(pack::encode(record));
+            }
+            None => {}
+        }
+        let (lease, is_offline, is_fresh, parcel) = match commit.transfers.placements.get(&id) {
+            None => (None, false, false, None),
+            Some(Placement::Live(lease)) => (Some(*lease), false, false, None),
+            Some(Placement::Sent(lease, parcel)) => (Some(*lease), false, true, Some(parcel)),
+            Some(Placement::Offline) => (Some(LeaseId::COMMONS), true, false, None),
+            Some(Placement::Retired) => (Some(LeaseId::COMMONS), true, true, None),
+        };
+        self.entity_ids.push(id.0 as i64);
+        self.entity_is_saved.push(saved.is_some());
+        self.entity_drifts.push(commit.drifts.get(&id).map(pack::encode_compact));
+        self.entity_leases.push(lease.map(|lease| lease.0 as i64));
+        self.entity_is_offline.push(is_offline);
+        self.entity_is_fresh.push(is_fresh);
+        self.entity_parcels.push(parcel.map(pack::encode));
+    }
+
+    /// The size of the encoded values, and of an id for each row.
+    pub fn bytes(&self) -> u64 {
+        let bodies = [&self.record_bodies, &self.letter_bodies, &self.account_bodies];
+        let others = self.entity_drifts.iter().chain(&self.entity_parcels).flatten();
+        let values: usize = bodies.into_iter().flatten().chain(others).map(Vec::len).sum();
+        let saved = [&self.entity_ids, &self.letter_ids, &self.account_ids];
+        let deleted = [&self.deleted_entities, &self.deleted_letters, &self.deleted_accounts];
+        let rows: usize = saved.into_iter().chain(deleted).map(Vec::len).sum();
+        (values + rows * size_of::<i64>()) as u64
+    }
+
+    /// `leading`, and then the fields of a `zonecast.changes`.
+    pub fn after<'a>(&'a self, leading: &[Parameter<'a>]) -> Vec<Parameter<'a>> {
+        let fields: [Parameter; FIELDS] = [
+            (&self.entity_ids, Type::INT8_ARRAY),
+            (&self.entity_is_saved, Type::BOOL_ARRAY),
+            (&self.entity_drifts, Type::BYTEA_ARRAY),
+            (&self.entity_leases, Type::INT8_ARRAY),
+            (&self.entity_is_offline, Type::BOOL_ARRAY),
+            (&self.entity_is_fresh, Type::BOOL_ARRAY),
+            (&self.entity_parcels, Type::BYTEA_ARRAY),
+            (&self.record_ids, Type::INT8_ARRAY),
+            (&self.record_keys, Type::BYTEA_ARRAY),
+            (&self.record_names, Type::BYTEA_ARRAY),
+            (&self.record_bodies, Type::BYTEA_ARRAY),
+            (&self.letter_ids, Type::INT8_ARRAY),
+            (&self.letter_recipients, Type::INT8_ARRAY),
+            (&self.letter_leases, Type::INT8_ARRAY),
+            (&self.letter_is_posted, Type::BOOL_ARRAY),
+            (&self.letter_bodies, Type::BYTEA_ARRAY),
+            (&self.account_ids, Type::INT8_ARRAY),
+            (&self.account_bodies, Type::BYTEA_ARRAY),
+            (&self.deleted_entities, Type::INT8_ARRAY),
+            (&self.deleted_letters, Type::INT8_ARRAY),
+            (&self.deleted_accounts, Type::INT8_ARRAY),
+        ];
+        [leading, &fields].concat()
+    }
+}
+
+const FIELDS: usize = 21;
+
+/// The statement that calls `function` with `leading` parameters and then a `zonecast.changes`.
+pub fn call(function: &str, leading: usize) -> String {
+    let list = |from: usize, count| {
+        (from + 1..=from + count).map(|n| format!("${n}")).collect::<Vec<_>>().join(", ")
+    };
+    let (before, fields) = (list(0, leading), list(leading, FIELDS));
+    format!("select * from zonecast.{function}({before}, row({fields})::zonecast.changes)")
+}
+
+/// A meta as the columns of `zonecast.world`.
+pub struct MetaColumns(Bytes, [i64; 3]);
+
+impl MetaColumns {
+    pub fn of(meta: &Meta) -> MetaColumns {
+        MetaColumns(pack::encode(meta), [meta.epoch, meta.tick.0, meta.id_limit].map(|n| n as i64))
+    }
+
+    pub fn parameters(&self) -> [Parameter<'_>; 4] {
+        let MetaColumns(meta, [epoch, tick, id_limit]) = self;
+        [(meta, Type::BYTEA), (epoch, Type::INT8), (tick, Type::INT8), (id_limit, Type::INT8)]
+    }
+}

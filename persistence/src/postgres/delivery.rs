@@ -1,0 +1,61 @@
+//! A [`Delivery`] out of the rows of `zonecast.part`, which come in any order.
+
+use tokio_postgres::Row;
+use zonecast_protocol::account::AccountId;
+use zonecast_protocol::cluster::{Arrival, Commons, Delivery, Enrolled, LeaseId};
+use zonecast_protocol::saved::{LetterId, Meta, TokenHash};
+use zonecast_protocol::{EntityId, Tick, pack};
+
+use super::failure::Failure;
+use super::rows::{self, number, optional_number};
+
+pub fn read(parts: &[Row]) -> Result<Delivery, Failure> {
+    let mut delivery = Delivery::default();
+    let (mut meta, mut accounts, mut characters) = (None, Vec::new(), Vec::new());
+    for part in parts {
+        let (id, body) = (|| number(part, "id"), || part.try_get::<_, &[u8]>("body"));
+        match part.try_get("kind")? {
+            "head" => {
+                delivery.after = Tick(number(part, "number")?);
+                delivery.last_letter = optional_number(part, "id")?.map(LetterId);
+            }
+            "lease" => delivery.granted.push(LeaseId(id()?)),
+            "arrival" => delivery.arrivals.push(Arrival {
+                lease: LeaseId(number(part, "number")?),
+                record: rows::record(part)?,
+                parcel: part.try_get::<_, Option<&[u8]>>("extra")?.map(pack::decode).transpose()?,
+            }),
+            "retired" => delivery.retired.push(EntityId(id()?)),
+            "letter" => delivery.letters.push((LetterId(id()?), pack::decode(body()?)?)),
+            "orphan" => delivery.orphans.push((LetterId(id()?), pack::decode(body()?)?)),
+            "meta" => {
+                let (epoch, tick) = (id()?, Tick(number(part, "number")?));
+                let id_limit = u64::from_be_bytes(sized(part.try_get("extra")?)?);
+                meta = Some(Meta { epoch, tick, id_limit, ..pack::decode(body()?)? });
+            }
+            "account" => accounts.push((AccountId(id()?), pack::decode(body()?)?)),
+            "character" => characters.push(Enrolled {
+                id: EntityId(id()?),
+                key: TokenHash(sized(body()?)?),
+                name: String::from_utf8_lossy(part.try_get("extra")?).into(),
+                is_online: number(part, "number")? != 0,
+            }),
+            "ids" => delivery.id_limit = Some(number(part, "number")?),
+            kind => return Err(Failure::Refused(format!("it delivered an unknown {kind}"))),
+        }
+    }
+    delivery.granted.sort();
+    delivery.arrivals.sort_by_key(|arrival| arrival.record.id);
+    delivery.retired.sort();
+    delivery.letters.sort_by_key(|(id, _)| *id);
+    delivery.orphans.sort_by_key(|(id, _)| *id);
+    accounts.sort_by_key(|(id, _)| *id);
+    characters.sort_by_key(|character| character.id);
+    delivery.commons = meta.map(|meta| Box::new(Commons { meta, accounts, characters }));
+    Ok(delivery)
+}
+
+fn sized<const N: usize>(bytes: &[u8]) -> Result<[u8; N], Failure> {
+    let cause = || format!("it holds {} bytes where there should be {N}", bytes.len());
+    bytes.try_into().map_err(|_| Failure::Refused(cause()))
+}

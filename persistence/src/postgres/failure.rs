@@ -1,0 +1,97 @@
+//! Sorts what can go wrong into what is worth trying again and what is not.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::{io, iter};
+
+use tokio_postgres::error::SqlState;
+use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::pack::PackError;
+
+use crate::StoreError;
+
+/// A [`StoreError`] that does not yet name its store.
+#[derive(Debug)]
+pub enum Failure {
+    Driver(tokio_postgres::Error),
+    Unreachable(String),
+    Refused(String),
+    Named(StoreError),
+}
+
+impl From<tokio_postgres::Error> for Failure {
+    fn from(error: tokio_postgres::Error) -> Failure {
+        Failure::Driver(error)
+    }
+}
+
+impl From<PackError> for Failure {
+    fn from(error: PackError) -> Failure {
+        Failure::Refused(format!("it holds a value that cannot be read: {error}"))
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Failure {
+        Failure::Named(error)
+    }
+}
+
+impl Failure {
+    /// Whether another transaction was in the way, and nothing was done.
+    pub fn is_busy(&self) -> bool {
+        matches!(self, Failure::Driver(it) if it.code() == Some(&SqlState::LOCK_NOT_AVAILABLE))
+    }
+
+    pub fn at(self, store: &Arc<str>) -> StoreError {
+        let store = store.clone();
+        match self {
+            Failure::Named(error) => error,
+            Failure::Unreachable(cause) => StoreError::Unreachable { store, cause },
+            Failure::Refused(cause) => StoreError::Refused { store, cause },
+            Failure::Driver(error) => {
+                let detail = error.as_db_error().and_then(|it| it.detail()?.parse().ok());
+                match (error.code().map(SqlState::code), detail) {
+                    (Some("ZC001"), Some(node)) => StoreError::Expelled(NodeId(node)),
+                    (Some("ZC002"), Some(node)) => StoreError::Trespass(NodeId(node)),
+                    (Some("ZC003"), _) => StoreError::Unfounded { store },
+                    (Some("ZC004"), _) => StoreError::OtherFingerprint { store },
+                    (Some("ZC005"), _) => StoreError::ClusterFull { store },
+                    (Some("ZC006"), _) => StoreError::ClusterRunning { store },
+                    _ if may_pass(&error) => {
+                        StoreError::Unreachable { store, cause: describe(&error) }
+                    }
+                    _ => StoreError::Refused { store, cause: describe(&error) },
+                }
+            }
+        }
+    }
+}
+
+pub fn may_pass(error: &tokio_postgres::Error) -> bool {
+    // A lost connection, a rollback, a lack of resources, a shutdown, the server's own I/O, a lock that
+    // is taken, a host that has become a standby, and a transaction that sat idle.
+    const PASSING: [&str; 8] = ["08", "40", "53", "57", "58", "55P03", "25006", "25P03"];
+    match error.code() {
+        Some(state) => PASSING.iter().any(|class| state.code().starts_with(class)),
+        None => error.is_closed() || (io_cause(error).is_some() && !is_tls_refusal(error)),
+    }
+}
+
+/// Whether TLS itself failed, and not the network beneath it.
+pub fn is_tls_refusal(error: &tokio_postgres::Error) -> bool {
+    io_cause(error).and_then(io::Error::get_ref).is_some_and(|cause| cause.is::<rustls::Error>())
+}
+
+fn io_cause(error: &tokio_postgres::Error) -> Option<&io::Error> {
+    error.source()?.downcast_ref()
+}
+
+/// The driver's own message gives only the kind of error. A server's details can quote whole rows.
+pub fn describe(error: &tokio_postgres::Error) -> String {
+    if let Some(error) = error.as_db_error() {
+        return error.message().into();
+    }
+    let causes = iter::successors(Some(error as &dyn Error), |&error| error.source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

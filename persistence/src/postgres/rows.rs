@@ -1,0 +1,42 @@
+//! Values out of rows.
+
+use tokio_postgres::Row;
+use tokio_postgres::types::Type;
+use zonecast_protocol::saved::{Drift, Meta, Record};
+use zonecast_protocol::{EntityId, Tick, pack};
+
+use super::connection::{Connection, PATIENCE};
+use super::failure::Failure;
+
+pub fn number(row: &Row, column: &str) -> Result<u64, Failure> {
+    Ok(row.try_get::<_, i64>(column)? as u64)
+}
+
+pub fn optional_number(row: &Row, column: &str) -> Result<Option<u64>, Failure> {
+    Ok(row.try_get::<_, Option<i64>>(column)?.map(|number| number as u64))
+}
+
+/// The record in `body`, brought up to date by `drift`.
+pub fn record(row: &Row) -> Result<Record, Failure> {
+    let mut record = pack::decode(row.try_get("body")?)?;
+    if let Some(drift) = row.try_get("drift")? {
+        pack::decode::<Drift>(drift)?.apply(&mut record);
+    }
+    Ok(record)
+}
+
+/// `meta`, with the columns that replace its fields. If there is none, they go on `blank`.
+pub fn meta(row: &Row, blank: Option<Meta>) -> Result<Option<Meta>, Failure> {
+    let saved = row.try_get::<_, Option<&[u8]>>("meta")?.map(pack::decode).transpose()?;
+    let (epoch, id_limit) = (number(row, "epoch")?, number(row, "id_limit")?);
+    let tick = Tick(number(row, "tick")?);
+    Ok(saved.or(blank).map(|meta| Meta { epoch, tick, id_limit, ..meta }))
+}
+
+pub async fn load(connection: &Connection, id: EntityId) -> Result<Option<Record>, Failure> {
+    let sql = "select record as body, drift from zonecast.entities join zonecast.records using (id)
+        where id = $1";
+    let id = id.0 as i64;
+    let call = async { connection.client.query_typed(sql, &[(&id, Type::INT8)]).await };
+    connection.within(PATIENCE, call).await?.first().map(record).transpose()
+}

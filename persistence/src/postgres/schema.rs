@@ -1,0 +1,58 @@
+//! Creates the store's tables, and brings them up to date.
+
+use zonecast_protocol::saved::FORMAT;
+
+use super::connection::{BULK_PATIENCE, Connection, PATIENCE};
+use super::failure::Failure;
+use super::url::Url;
+use crate::StoreError;
+
+/// A store's version is how many of these it has been through. Never change one that has been released.
+const MIGRATIONS: [&str; 4] = [
+    include_str!("sql/001_tables.sql"),
+    include_str!("sql/002_members.sql"),
+    include_str!("sql/003_commits.sql"),
+    include_str!("sql/004_exchange.sql"),
+];
+const VERSION: u32 = MIGRATIONS.len() as u32;
+
+const LOCK: &str = "begin; select pg_advisory_xact_lock(x'7a6f6e6563617301'::bigint)";
+
+/// Connects to a store that has this release's schema, making it so if need be.
+pub async fn open(url: &Url) -> Result<Connection, Failure> {
+    let connection = Connection::open(url).await?;
+    if versions(&connection, url).await? == Some((VERSION, FORMAT)) {
+        return Ok(connection);
+    }
+    connection.run(BULK_PATIENCE, LOCK).await?;
+    let found = versions(&connection, url).await?;
+    if found.is_none() {
+        connection.run(PATIENCE, include_str!("sql/000_version.sql")).await?;
+    }
+    for migration in &MIGRATIONS[found.map_or(0, |(version, _)| version as usize)..] {
+        connection.run(BULK_PATIENCE, migration).await?;
+    }
+    let finish =
+        format!("update zonecast.version set schema = {VERSION}, format = {FORMAT}; commit");
+    connection.run(PATIENCE, &finish).await?;
+    Ok(connection)
+}
+
+/// The store's schema and format, if it has any and neither is too new.
+async fn versions(connection: &Connection, url: &Url) -> Result<Option<(u32, u32)>, Failure> {
+    let ask = |sql| connection.within(PATIENCE, connection.client.query_typed_opt(sql, &[]));
+    let table = "select from pg_tables where schemaname = 'zonecast' and tablename = 'version'";
+    if ask(table).await?.is_none() {
+        return Ok(None);
+    }
+    let row = ask("select schema, format from zonecast.version").await?;
+    let row = row.ok_or_else(|| Failure::Refused("zonecast.version is empty".into()))?;
+    let (schema, format) = (row.try_get::<_, i32>(0)? as u32, row.try_get::<_, i32>(1)? as u32);
+    for (what, found, known) in [("schema", schema, VERSION), ("format", format, FORMAT)] {
+        if found > known {
+            let store = url.shown.clone();
+            return Err(StoreError::NewerSchema { store, what, found, known }.into());
+        }
+    }
+    Ok(Some((schema, format)))
+}

@@ -1,0 +1,177 @@
+//! TLS for the driver, at the levels of trust that libpq has.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use futures_util::future::BoxFuture;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio_postgres::tls::{ChannelBinding, TlsConnect, TlsStream};
+use tokio_rustls::{TlsConnector, client};
+
+use super::wire::Wire;
+
+/// What a server's certificate has to show. A path is that of the roots; without one, they are the system's.
+pub enum Trust {
+    Anyone,
+    Issuer(Option<PathBuf>),
+    /// The issuer too.
+    Name(Option<PathBuf>),
+}
+
+pub struct Tls(TlsConnector);
+
+impl Tls {
+    pub fn new(trust: Trust) -> Result<Tls, String> {
+        #[allow(deprecated, reason = "the other provider would add a large C build to every game")]
+        let provider = Arc::new(crypto::ring::default_provider());
+        let verifier = Verifier {
+            roots: match &trust {
+                Trust::Anyone => None,
+                Trust::Issuer(file) | Trust::Name(file) => Some(roots(file.as_deref())?),
+            },
+            checks_name: matches!(trust, Trust::Name(_)),
+            algorithms: provider.signature_verification_algorithms,
+        };
+        let mut config = ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .expect("ring has the default versions")
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier))
+            .with_no_client_auth();
+        config.alpn_protocols = vec![b"postgresql".into()];
+        Ok(Tls(Arc::new(config).into()))
+    }
+
+    pub fn to(&self, host: &str) -> Handshake {
+        Handshake { connector: self.0.clone(), host: host.into() }
+    }
+}
+
+fn roots(file: Option<&Path>) -> Result<RootCertStore, String> {
+    let certificates = match file {
+        None => rustls_native_certs::load_native_certs().certs,
+        Some(file) => CertificateDer::pem_file_iter(file)
+            .and_then(Iterator::collect)
+            .map_err(|error| format!("cannot read sslrootcert {}: {error}", file.display()))?,
+    };
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(certificates);
+    match file {
+        _ if !roots.is_empty() => Ok(roots),
+        Some(file) => Err(format!("sslrootcert {} holds no certificate", file.display())),
+        None => Err("this system has no root certificates: give sslrootcert".into()),
+    }
+}
+
+#[derive(Debug)]
+struct Verifier {
+    roots: Option<RootCertStore>,
+    checks_name: bool,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        chain: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        if let Some(roots) = &self.roots {
+            let (parsed, algorithms) = (ParsedCertificate::try_from(certificate)?, self.algorithms);
+            verify_server_cert_signed_by_trust_anchor(&parsed, roots, chain, now, algorithms.all)?;
+            if self.checks_name {
+                verify_server_name(&parsed, name)?;
+            }
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
+
+pub struct Handshake {
+    connector: TlsConnector,
+    host: String,
+}
+
+impl TlsConnect<Wire> for Handshake {
+    type Stream = Secured;
+    type Error = io::Error;
+    type Future = BoxFuture<'static, io::Result<Secured>>;
+
+    fn connect(self, wire: Wire) -> Self::Future {
+        Box::pin(async move {
+            let name = ServerName::try_from(self.host).map_err(io::Error::other)?;
+            self.connector.connect(name, wire).await.map(Secured)
+        })
+    }
+}
+
+pub struct Secured(client::TlsStream<Wire>);
+
+impl TlsStream for Secured {
+    fn channel_binding(&self) -> ChannelBinding {
+        ChannelBinding::none()
+    }
+}
+
+impl AsyncRead for Secured {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_read(cx, buffer)
+    }
+}
+
+impl AsyncWrite for Secured {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write(cx, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_shutdown(cx)
+    }
+}

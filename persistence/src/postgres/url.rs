@@ -1,0 +1,118 @@
+//! A store's URL. Nothing that this module shows or reports has the password in it.
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use percent_encoding::percent_decode_str;
+use tokio_postgres::Config;
+use tokio_postgres::config::{Host, SslMode};
+
+use super::failure::describe;
+use super::tls::{Tls, Trust};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const DEFAULT_PORT: u16 = 5432;
+
+/// Options that the driver parses and that would then have no effect.
+const UNSUPPORTED: [&str; 8] = [
+    "application_name",
+    "hostaddr",
+    "keepalives",
+    "keepalives_idle",
+    "keepalives_interval",
+    "keepalives_retries",
+    "load_balance_hosts",
+    "tcp_user_timeout",
+];
+
+/// How to reach a store.
+pub struct Url {
+    /// Without the password.
+    pub shown: Arc<str>,
+    pub hosts: Vec<(Host, u16)>,
+    pub config: Config,
+    pub tls: Tls,
+    pub connect_timeout: Duration,
+}
+
+impl Url {
+    pub fn parse(url: &str) -> Result<Url, String> {
+        let (scheme, rest) = url
+            .split_once("://")
+            .filter(|(scheme, _)| ["postgres", "postgresql"].contains(scheme))
+            .ok_or("it does not start with postgres://")?;
+        let (login, place) = rest.split_once('@').unwrap_or(("", rest));
+        // Or a part of the password could be taken for a host, and shown.
+        if place.contains('@') || login.contains(['/', '?']) {
+            return Err("write @, / and ? in a name or a password as %40, %2F and %3F".into());
+        }
+        let (place, query) = place.split_once('?').unwrap_or((place, ""));
+
+        let (mut mode, mut roots) = (env::var("PGSSLMODE").ok(), env::var("PGSSLROOTCERT").ok());
+        let (mut passed, mut shown) = (Vec::new(), Vec::new());
+        for option in query.split('&').filter(|option| !option.is_empty()) {
+            let (key, value) = option.split_once('=').ok_or("an option has no value")?;
+            let [key, value] = [key, value].map(|it| percent_decode_str(it).decode_utf8_lossy());
+            match &*key {
+                "sslmode" => mode = Some(value.into()),
+                "sslrootcert" => roots = Some(value.into()),
+                "target_session_attrs" if value == "read-only" => {
+                    return Err("a store needs a host that takes writes".into());
+                }
+                key if UNSUPPORTED.contains(&key) => {
+                    return Err(format!("the option {key} is not supported"));
+                }
+                _ => passed.push(option),
+            }
+            shown.extend((key != "password").then_some(option));
+        }
+        let join = |login: &str, options: &[&str]| {
+            let at = if login.is_empty() { "" } else { "@" };
+            let mark = if options.is_empty() { "" } else { "?" };
+            format!("{scheme}://{login}{at}{place}{mark}{}", options.join("&"))
+        };
+
+        let mut config: Config = join(login, &passed).parse().map_err(|error| describe(&error))?;
+        if let (None, Ok(password)) = (config.get_password(), env::var("PGPASSWORD")) {
+            config.password(password);
+        }
+        let (mode, trust) = security(mode.as_deref(), roots.as_deref())?;
+        config.ssl_mode(mode).application_name("zonecast");
+        Ok(Url {
+            shown: join(login.split(':').next().unwrap_or_default(), &shown).into(),
+            hosts: hosts(&config)?,
+            tls: Tls::new(trust)?,
+            connect_timeout: config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT),
+            config,
+        })
+    }
+}
+
+fn hosts(config: &Config) -> Result<Vec<(Host, u16)>, String> {
+    let (hosts, ports) = (config.get_hosts(), config.get_ports());
+    if hosts.is_empty() {
+        return Err("it names no host".into());
+    }
+    if ports.len() > 1 && ports.len() != hosts.len() {
+        return Err(format!("it has {} hosts and {} ports", hosts.len(), ports.len()));
+    }
+    let port = |index| ports.get(index).or(ports.first()).copied().unwrap_or(DEFAULT_PORT);
+    Ok(hosts.iter().enumerate().map(|(index, host)| (host.clone(), port(index))).collect())
+}
+
+/// What libpq makes of `sslmode` and `sslrootcert`.
+fn security(mode: Option<&str>, roots: Option<&str>) -> Result<(SslMode, Trust), String> {
+    let is_system = roots == Some("system");
+    let file = roots.filter(|_| !is_system).map(PathBuf::from);
+    Ok(match mode.unwrap_or(if is_system { "verify-full" } else { "prefer" }) {
+        "verify-full" => (SslMode::Require, Trust::Name(file)),
+        _ if is_system => return Err("sslrootcert=system needs sslmode=verify-full".into()),
+        "disable" => (SslMode::Disable, Trust::Anyone),
+        "prefer" => (SslMode::Prefer, Trust::Anyone),
+        "require" if file.is_none() => (SslMode::Require, Trust::Anyone),
+        "require" | "verify-ca" => (SslMode::Require, Trust::Issuer(file)),
+        _ => return Err("sslmode is not disable, prefer, require, verify-ca or verify-full".into()),
+    })
+}
