@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
 use tokio::net::{TcpStream, lookup_host};
+use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use zonecast_gateway::net::{FromWorld, GatewayHandle};
 use zonecast_protocol::link::{ToGateway, ToWorld};
@@ -40,16 +41,21 @@ pub(crate) async fn keep_attached(
             }
             Err(error) => error,
         };
-        let complaint = format!("{error:#}");
-        if complaint != last_complaint {
-            tracing::warn!(world = address, "waiting for the world: {complaint}");
-            last_complaint = complaint;
-        }
-        sleep(if error.is::<Refusal>() { RETRY_REFUSED } else { RETRY }).await;
+        back_off(address, &error, &mut last_complaint).await;
     }
 }
 
-async fn connect(address: &str, secret: Option<&str>) -> Result<(Reader, Writer)> {
+/// Says why there is no link, unless it has just said so, and waits until it is time to try again.
+pub(super) async fn back_off(address: &str, error: &Error, last_complaint: &mut String) {
+    let complaint = format!("{error:#}");
+    if complaint != *last_complaint {
+        tracing::warn!(world = address, "waiting for the world: {complaint}");
+        *last_complaint = complaint;
+    }
+    sleep(if error.is::<Refusal>() { RETRY_REFUSED } else { RETRY }).await;
+}
+
+pub(super) async fn connect(address: &str, secret: Option<&str>) -> Result<(Reader, Writer)> {
     let addresses: Vec<_> = lookup_host(address).await?.collect();
     for &address in &addresses {
         check_exposure(address, secret).map_err(|error| Refusal(error.to_string()))?;
@@ -60,20 +66,25 @@ async fn connect(address: &str, secret: Option<&str>) -> Result<(Reader, Writer)
     handshake::as_gateway(stream, secret).await
 }
 
-async fn relay(mut reader: Reader, mut writer: Writer, gateway: &GatewayHandle) -> Result<()> {
+/// Writes what is queued, and a heartbeat when nothing has been for a while.
+pub(super) async fn write_requests(
+    mut writer: Writer,
+    mut requests: mpsc::Receiver<ToWorld>,
+) -> Result<()> {
+    loop {
+        let message = match timeout(HEARTBEAT, requests.recv()).await {
+            Ok(request) => request.context("the gateway has no more use for it")?,
+            Err(_) => ToWorld::Heartbeat,
+        };
+        writer.write(&message, requests.is_empty()).await?;
+    }
+}
+
+async fn relay(mut reader: Reader, writer: Writer, gateway: &GatewayHandle) -> Result<()> {
     let ToGateway::Briefing(briefing) = reader.next().await? else { bail!("it sent no briefing") };
-    let (queue, mut requests, overflow) = Queue::new();
+    let (queue, requests, overflow) = Queue::new();
     gateway
         .tell(FromWorld::Attached(briefing.into(), Arc::new(move |request| queue.push(request))));
-    let write = async {
-        loop {
-            let message = match timeout(HEARTBEAT, requests.recv()).await {
-                Ok(request) => request.context("the gateway has stopped")?,
-                Err(_) => ToWorld::Heartbeat,
-            };
-            writer.write(&message, requests.is_empty()).await?;
-        }
-    };
     let read = async {
         loop {
             gateway.tell(match reader.next().await? {
@@ -86,7 +97,7 @@ async fn relay(mut reader: Reader, mut writer: Writer, gateway: &GatewayHandle) 
         }
     };
     tokio::select! {
-        ended = write => ended,
+        ended = write_requests(writer, requests) => ended,
         ended = read => ended,
         ended = overflow => ended,
     }

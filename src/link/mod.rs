@@ -6,6 +6,7 @@ mod gateway_end;
 mod handshake;
 mod in_process;
 mod queue;
+mod switchboard_end;
 mod world_end;
 
 use std::io::ErrorKind::UnexpectedEof;
@@ -19,6 +20,8 @@ pub(crate) use gateway_end::keep_attached;
 pub(crate) use in_process::attach_in_process;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+#[expect(unused_imports)]
+pub(crate) use switchboard_end::keep_linked;
 use tokio::io::{AsyncRead, AsyncWrite, ReadHalf, WriteHalf};
 use tokio::time::timeout;
 use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
