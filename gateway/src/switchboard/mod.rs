@@ -9,6 +9,8 @@ mod requests;
 mod roster;
 mod session;
 mod subscription;
+#[cfg(test)]
+mod tests;
 mod tidings;
 mod unsaved;
 mod watches;
