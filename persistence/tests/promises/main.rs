@@ -3,6 +3,7 @@
 mod actor;
 mod damage;
 mod journal;
+mod postgres;
 mod recording;
 mod shelf;
 mod snapshot;

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use glam::IVec3;
-use zonecast_persistence::{Commit, SledStore, Store};
+use zonecast_persistence::{Commit, Cut, SledStore, Store};
+use zonecast_protocol::account::Account;
 use zonecast_protocol::changes::{Batch, Feed, TickEnd};
+use zonecast_protocol::cluster::{Candidate, Role};
 use zonecast_protocol::saved::{
     Character, Drift, Entry, Leg, Letter, LetterId, Meta, Record, Timer, TokenHash, Topic,
 };
@@ -58,6 +61,17 @@ pub fn letter(to: u64, gold: u64) -> Letter {
         topic: Topic::Game,
         mail: Raw::of(&gold),
     }
+}
+
+pub fn account(key: u64) -> Account {
+    Account { characters: vec![TokenHash([key as u8; 32])], ..Account::default() }
+}
+
+/// Its lease outlasts any test.
+pub fn candidate(role: Role, fingerprint: u64) -> Candidate {
+    let (lease, period) = (Duration::from_secs(600), Duration::from_millis(50));
+    let address = String::new();
+    Candidate { role, address, lease, former: None, period, reached: Tick(0), fingerprint }
 }
 
 pub fn below(random: &mut Random, limit: usize) -> usize {
@@ -178,7 +192,11 @@ pub fn play(dir: &Path, model: &mut Model, seed: u64) {
 }
 
 pub fn contents(store: &SledStore) -> Vec<Entry> {
-    store.cut().collect::<Result<_, _>>().unwrap()
+    whole(store.cut())
+}
+
+pub fn whole(cut: Cut) -> Vec<Entry> {
+    cut.collect::<Result<_, _>>().unwrap()
 }
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {

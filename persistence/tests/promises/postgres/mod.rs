@@ -1,0 +1,4 @@
+//! The store for many machines, on real PostgreSQL servers.
+
+mod ledger;
+pub mod server;
