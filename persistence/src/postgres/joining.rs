@@ -16,7 +16,7 @@ use super::rows::{self, number, optional_number};
 /// Between two tries at what another transaction was in the way of.
 pub const RETRY: Duration = Duration::from_millis(20);
 
-/// Removes the nodes that have lapsed, and `leaver`, and waits until they are gone.
+/// Removes `leaver`, or with `None`, the nodes that have lapsed, and waits until they are gone.
 pub async fn sweep(
     connection: &Connection,
     leaver: Option<NodeId>,
@@ -43,9 +43,12 @@ pub async fn admit(connection: &Connection, candidate: &Candidate) -> Result<Mem
     parameters.extend(numbers.iter().map(|number| (number as _, Type::INT8)));
 
     let sql = "select * from zonecast.admit($1, $2, $3, $4, $5, $6, $7, $8)";
+    if former.is_some() {
+        sweep(connection, *former, PATIENCE).await?;
+    }
     let deadline = Instant::now() + PATIENCE;
     loop {
-        sweep(connection, *former, PATIENCE).await?;
+        sweep(connection, None, PATIENCE).await?;
         match connection.within(PATIENCE, connection.client.query_typed(sql, &parameters)).await {
             Err(failure) if failure.is_busy() && Instant::now() < deadline => sleep(RETRY).await,
             rows => return membership(&rows?[0]),

@@ -7,15 +7,15 @@
 create function zonecast.gate() returns bigint language sql immutable
 return x'7a6f6e6563617302'::bigint;
 
--- Removes the nodes that have lapsed, and `leaver`. Returns whether all of them are gone. One that is
--- within a transaction may never end it, so it has its connections closed, and a later call removes it.
+-- Removes `leaver`, or if that is null, the nodes that have lapsed. Returns whether they are gone. One that
+-- is within a transaction may never end it, so it has its connections closed, and a later call removes it.
 create function zonecast.expel(leaver bigint) returns boolean language plpgsql as $$
 declare
     victim bigint;
     is_done boolean := true;
 begin
     for victim in
-        select id from zonecast.nodes where id = leaver or beat_at + lease < clock_timestamp()
+        select id from zonecast.nodes where coalesce(id = leaver, beat_at + lease < clock_timestamp())
     loop
         perform from zonecast.nodes where id = victim for update skip locked;
         if found then
