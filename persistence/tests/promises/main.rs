@@ -6,6 +6,7 @@ mod journal;
 mod postgres;
 mod recording;
 mod shelf;
+mod sled;
 mod snapshot;
 mod store;
 mod support;

@@ -1,120 +1,161 @@
+//! What every store promises. Each test runs on sled and on PostgreSQL.
+
+use std::path::Path;
 use std::{fs, thread};
 
-use tempfile::tempdir;
-use xxhash_rust::xxh3::xxh3_64;
-use zonecast_persistence::{Commit, SledStore, Store, StoreError};
-use zonecast_protocol::saved::{Entry, FORMAT, Record};
-use zonecast_protocol::{EntityId, Random, Raw, pack};
+use tempfile::{TempDir, tempdir};
+use zonecast_persistence::snapshot::{self, SnapshotError, Summary};
+use zonecast_persistence::{Commit, SledStore, Store};
+use zonecast_protocol::account::AccountId;
+use zonecast_protocol::saved::{Entry, LetterId, Record};
+use zonecast_protocol::{EntityId, Random};
 
+use crate::postgres::server::Database;
 use crate::support::*;
 
-#[test]
-fn a_new_store_is_empty_and_opens_again() {
-    let dir = tempdir().unwrap();
-    let dir = dir.path().join("new/data");
-    assert_eq!(contents(&SledStore::open(&dir).unwrap()), []);
-    let store = SledStore::open_existing(&dir).unwrap();
-    assert_eq!(block_on(store.load(EntityId(1))).unwrap(), None);
+macro_rules! on_each_store {
+    ($($test:ident),* $(,)?) => {
+        mod sled {
+            $(#[test] fn $test() { super::$test(super::Place::sled()) })*
+        }
+        mod postgres {
+            $(#[test] fn $test() { super::$test(super::Place::postgres()) })*
+        }
+    };
 }
 
-#[test]
-fn what_was_committed_is_there_after_each_restart() {
-    let (dir, mut model) = (tempdir().unwrap(), Model::default());
-    for seed in 0..4 {
-        play(dir.path(), &mut model, seed);
-        let store = SledStore::open_existing(dir.path()).unwrap();
-        assert_eq!(contents(&store), model.entries());
-        for id in (0..40).map(EntityId) {
-            assert_eq!(block_on(store.load(id)).unwrap().as_ref(), model.entities.get(&id));
+on_each_store!(
+    a_new_store_is_empty_and_opens_again,
+    what_was_committed_is_there_after_each_restart,
+    large_values_grow_and_shrink,
+    cuts_keep_their_own_moment_while_commits_go_on,
+    a_cut_on_another_thread_never_sees_half_a_commit,
+    entities_that_only_drift_are_current_in_loads_in_cuts_and_after_reopening,
+    a_snapshot_restores_into_the_other_store_and_saves_to_the_same_bytes,
+    a_snapshot_is_restored_only_whole_and_only_where_there_is_no_world,
+);
+
+const QUIETLY: snapshot::Progress = &|_, _, _| {};
+
+enum Place {
+    Sled(TempDir),
+    Postgres(Database),
+}
+
+impl Place {
+    fn sled() -> Place {
+        Place::Sled(tempdir().unwrap())
+    }
+
+    fn postgres() -> Place {
+        Place::Postgres(Database::create())
+    }
+
+    fn of_the_other_kind(&self) -> Place {
+        match self {
+            Place::Sled(_) => Place::postgres(),
+            Place::Postgres(_) => Place::sled(),
+        }
+    }
+
+    fn open(&self) -> Open {
+        Open(match self {
+            Place::Sled(dir) => Box::new(SledStore::open(dir.path()).unwrap()),
+            Place::Postgres(database) => Box::new(database.store()),
+        })
+    }
+
+    fn restore(&self, path: &Path) -> Result<Summary, SnapshotError> {
+        match self {
+            Place::Sled(dir) => snapshot::restore(path, dir.path(), QUIETLY),
+            Place::Postgres(it) => snapshot::restore_to_postgres(path, &it.store(), QUIETLY),
         }
     }
 }
 
-#[test]
-fn opening_an_existing_store_creates_nothing() {
-    let dir = tempdir().unwrap();
-    for path in [dir.path().to_owned(), dir.path().join("absent")] {
-        assert!(matches!(SledStore::open_existing(&path), Err(StoreError::Missing { .. })));
+struct Open(Box<dyn Store>);
+
+impl Open {
+    fn commit(&self, model: &mut Model, commit: Commit) {
+        model.apply(&commit);
+        block_on(self.0.commit(commit)).unwrap();
     }
-    assert_eq!(fs::read_dir(&dir).unwrap().count(), 0);
+
+    fn load(&self, id: EntityId) -> Option<Record> {
+        block_on(self.0.load(id)).unwrap()
+    }
+
+    fn contents(&self) -> Vec<Entry> {
+        whole(self.0.cut())
+    }
+
+    fn save(&self, path: &Path) -> Summary {
+        snapshot::save(path, QUIETLY, |out| snapshot::write(self.0.cut(), out).map(drop)).unwrap()
+    }
 }
 
-#[test]
-fn a_directory_in_use_is_refused_by_name_until_it_is_let_go() {
-    let dir = tempdir().unwrap();
-    let first = SledStore::open(dir.path()).unwrap();
-    let error = SledStore::open_existing(dir.path()).unwrap_err();
-    assert!(matches!(error, StoreError::Locked { .. }));
-    assert!(error.to_string().contains(dir.path().to_str().unwrap()));
-    drop(first);
-    SledStore::open(dir.path()).unwrap();
+fn a_new_store_is_empty_and_opens_again(place: Place) {
+    assert_eq!(place.open().contents(), []);
+    assert_eq!(place.open().load(EntityId(1)), None);
 }
 
-#[test]
-fn a_store_from_a_later_release_is_refused() {
-    let dir = tempdir().unwrap();
-    play(dir.path(), &mut Model::default(), 0);
-    edit(&dir.path().join("seal"), |seal| {
-        *seal = [&seal[..8], &(FORMAT + 1).to_be_bytes(), b"some other layout"].concat();
-        seal.extend(xxh3_64(seal).to_be_bytes());
-    });
-    let error = SledStore::open(dir.path()).unwrap_err();
-    assert!(matches!(error, StoreError::NewerFormat { format, .. } if format == FORMAT + 1));
+fn what_was_committed_is_there_after_each_restart(place: Place) {
+    let (mut model, random) = (Model::default(), &mut Random::new(&[1]));
+    for round in 0..4 {
+        let store = place.open();
+        for tick in round * 4..round * 4 + 4 {
+            let mut commit = model.stir(random_commit(random, tick, 40, 15), 50, random);
+            let id = AccountId(below(random, 4) as u64);
+            commit.accounts.insert(id, random.chance(60).then(|| account(tick)));
+            store.commit(&mut model, commit);
+        }
+        drop(store);
+        let store = place.open();
+        assert_eq!(store.contents(), model.entries());
+        for id in (0..40).map(EntityId) {
+            assert_eq!(store.load(id).as_ref(), model.entities.get(&id));
+        }
+    }
 }
 
-/// A record that takes exactly `bytes` when encoded.
-fn record_of_size(id: u64, bytes: usize) -> Record {
-    let with = |padding| Record { state: Raw::of(&"x".repeat(padding)), ..record(id, 0) };
-    let overhead = pack::encode(&with(bytes)).len() - bytes;
-    with(bytes - overhead)
-}
-
-#[test]
-fn large_values_grow_and_shrink_without_blob_files() {
-    let (dir, mut model) = (tempdir().unwrap(), Model::default());
+fn large_values_grow_and_shrink(place: Place) {
+    let mut model = Model::default();
     for (tick, bytes) in [4_096, 200_000, 8_192, 4_097, 4_095].into_iter().enumerate() {
-        let store = SledStore::open(dir.path()).unwrap();
-        model.commit(&store, saving(tick as u64, (0..8).map(|id| record_of_size(id, bytes))));
-        assert!(contents(&store) == model.entries(), "{bytes} bytes");
-        let loaded = block_on(store.load(EntityId(3))).unwrap();
-        assert!(loaded == Some(record_of_size(3, bytes)), "{bytes} bytes");
-        assert_eq!(fs::read_dir(dir.path().join("sled/blobs")).unwrap().count(), 0);
+        let store = place.open();
+        store.commit(&mut model, saving(tick as u64, (0..8).map(|id| record_of_size(id, bytes))));
+        assert!(store.contents() == model.entries(), "{bytes} bytes");
+        assert!(store.load(EntityId(3)) == Some(record_of_size(3, bytes)), "{bytes} bytes");
     }
 }
 
-#[test]
-fn cuts_keep_their_own_moment_while_commits_go_on() {
-    let (dir, mut model) = (tempdir().unwrap(), Model::default());
-    let store = SledStore::open(dir.path()).unwrap();
-    let mut random = Random::new(&[1]);
-    let mut cuts = vec![(store.cut(), Vec::new(), Vec::new())];
-    model.commit(&store, random_commit(&mut random, 0, 1_000, 800));
+fn cuts_keep_their_own_moment_while_commits_go_on(place: Place) {
+    let (store, mut model, mut random) = (place.open(), Model::default(), Random::new(&[1]));
+    let mut cuts = vec![(store.0.cut(), Vec::new(), Vec::new())];
+    store.commit(&mut model, random_commit(&mut random, 0, 1_000, 800));
     for tick in 1..=12 {
-        cuts.push((store.cut(), Vec::new(), model.entries()));
-        model.commit(&store, random_commit(&mut random, tick, 1_100, 60));
+        cuts.push((store.0.cut(), Vec::new(), model.entries()));
+        store.commit(&mut model, random_commit(&mut random, tick, 1_100, 60));
         for (cut, seen, _) in &mut cuts {
             seen.extend(cut.take(below(&mut random, 200)).map(Result::unwrap));
         }
     }
     let entities = model.entities.keys().map(|&id| (id, None)).collect();
-    model.commit(&store, Commit { entities, ..saving(13, []) });
+    store.commit(&mut model, Commit { entities, ..saving(13, []) });
     for (index, (cut, mut seen, expected)) in cuts.into_iter().enumerate() {
         seen.extend(cut.map(Result::unwrap));
         assert!(seen == expected, "cut {index}");
     }
 }
 
-#[test]
-fn a_cut_on_another_thread_never_sees_half_a_commit() {
-    let dir = tempdir().unwrap();
-    let store = SledStore::open(dir.path()).unwrap();
+fn a_cut_on_another_thread_never_sees_half_a_commit(place: Place) {
+    let store = place.open();
     let world_at = |tick| saving(tick, (0..300).map(|id| record(id, tick)));
-    block_on(store.commit(world_at(0))).unwrap();
+    let commit = |tick| store.commit(&mut Model::default(), world_at(tick));
+    commit(0);
     thread::scope(|scope| {
-        let writer =
-            scope.spawn(|| (1..8).for_each(|tick| block_on(store.commit(world_at(tick))).unwrap()));
+        let writer = scope.spawn(|| (1..8).for_each(commit));
         loop {
-            let entries = contents(&store);
+            let entries = store.contents();
             let Entry::Meta(meta) = &entries[0] else { panic!("the meta comes first") };
             let mut model = Model::default();
             model.apply(&world_at(meta.tick.0));
@@ -126,22 +167,59 @@ fn a_cut_on_another_thread_never_sees_half_a_commit() {
     });
 }
 
-#[test]
-fn entities_that_only_drift_are_current_in_loads_in_cuts_and_after_reopening() {
-    let (dir, mut model) = (tempfile::tempdir().unwrap(), Model::default());
-    let (mut store, random) = (SledStore::open(dir.path()).unwrap(), &mut Random::new(&[1]));
-    model.commit(&store, saving(0, (0..300).map(|id| record(id, 0))));
+fn entities_that_only_drift_are_current_in_loads_in_cuts_and_after_reopening(place: Place) {
+    let (mut store, mut model, random) = (place.open(), Model::default(), &mut Random::new(&[1]));
+    store.commit(&mut model, saving(0, (0..300).map(|id| record(id, 0))));
     for tick in 1..60 {
-        let (before, cut) = (model.entries(), store.cut());
+        let (before, cut) = (model.entries(), store.0.cut());
         let commit = random_commit(random, tick, 300, 10);
-        model.commit(&store, model.stir(commit, [0, 5, 30, 100][below(random, 4)], random));
-        assert_eq!(cut.collect::<Result<Vec<_>, _>>().unwrap(), before, "tick {tick}");
+        let commit = model.stir(commit, [0, 5, 30, 100][below(random, 4)], random);
+        store.commit(&mut model, commit);
+        assert_eq!(whole(cut), before, "tick {tick}");
         if tick % 13 == 0 {
             drop(store);
-            store = SledStore::open(dir.path()).unwrap();
+            store = place.open();
         }
         let id = EntityId(below(random, 300) as u64);
-        assert_eq!(block_on(store.load(id)).unwrap().as_ref(), model.entities.get(&id));
+        assert_eq!(store.load(id).as_ref(), model.entities.get(&id));
     }
-    assert_eq!(contents(&store), model.entries());
+    assert_eq!(store.contents(), model.entries());
+}
+
+fn a_snapshot_restores_into_the_other_store_and_saves_to_the_same_bytes(place: Place) {
+    let (store, mut model, dir) = (place.open(), Model::default(), tempdir().unwrap());
+    // Over a page of each, with ids at both ends of both halves of their range.
+    let ids = || (0..1_100).chain([(1 << 63) - 1, 1 << 63, u64::MAX]);
+    let letters = ids().map(|id| (LetterId(id), Some(letter(id, 1)))).collect();
+    let accounts = ids().map(|id| (AccountId(id), Some(account(id)))).collect();
+    let entities = saving(1, ids().map(|id| record(id, id)));
+    store.commit(&mut model, Commit { letters, accounts, ..entities });
+    let drifts = (0..50).map(|id| (EntityId(id), drift(id))).collect();
+    store.commit(&mut model, Commit { drifts, ..saving(2, []) });
+
+    let (first, second) = (dir.path().join("first"), dir.path().join("second"));
+    let (summary, other) = (store.save(&first), place.of_the_other_kind());
+    assert_eq!(other.restore(&first).unwrap(), summary);
+    let restored = other.open();
+    assert!(restored.contents() == model.entries());
+    restored.save(&second);
+    assert!(fs::read(first).unwrap() == fs::read(second).unwrap());
+}
+
+fn a_snapshot_is_restored_only_whole_and_only_where_there_is_no_world(place: Place) {
+    let (mut model, dir) = (Model::default(), tempdir().unwrap());
+    model.apply(&saving(1, [record(1, 5)]));
+    let (good, damaged) = (dir.path().join("good"), dir.path().join("damaged"));
+    for path in [&good, &damaged] {
+        let entries = model.entries().into_iter().map(Ok);
+        snapshot::write(entries, fs::File::create(path).unwrap()).unwrap();
+    }
+    edit(&damaged, |bytes| bytes.push(0));
+    assert!(matches!(place.restore(&damaged), Err(SnapshotError::Damaged(_))));
+    place.restore(&good).unwrap();
+
+    place.open().commit(&mut model, saving(2, [record(1, 6)]));
+    let refusal = place.restore(&good);
+    assert!(matches!(refusal, Err(SnapshotError::NotEmpty(_) | SnapshotError::Occupied(_))));
+    assert_eq!(place.open().contents(), model.entries());
 }

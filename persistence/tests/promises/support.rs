@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use glam::IVec3;
 use zonecast_persistence::{Commit, Cut, SledStore, Store};
-use zonecast_protocol::account::Account;
+use zonecast_protocol::account::{Account, AccountId};
 use zonecast_protocol::changes::{Batch, Feed, TickEnd};
 use zonecast_protocol::cluster::{Candidate, Role};
 use zonecast_protocol::saved::{
     Character, Drift, Entry, Leg, Letter, LetterId, Meta, Record, Timer, TokenHash, Topic,
 };
-use zonecast_protocol::{EntityId, Random, Raw, Space, Tick, ZoneKey};
+use zonecast_protocol::{EntityId, Random, Raw, Space, Tick, ZoneKey, pack};
 
 pub fn meta(tick: u64) -> Meta {
     let (game, populated) = ("meadow".into(), [("glade".into(), 0)].into());
@@ -51,6 +51,13 @@ pub fn record(id: u64, gold: u64) -> Record {
         timers: Vec::new(),
         character: id.is_multiple_of(2).then_some(character),
     }
+}
+
+/// A record that takes exactly `bytes` when encoded.
+pub fn record_of_size(id: u64, bytes: usize) -> Record {
+    let with = |padding| Record { state: Raw::of(&"x".repeat(padding)), ..record(id, 0) };
+    let overhead = pack::encode(&with(bytes)).len() - bytes;
+    with(bytes - overhead)
 }
 
 pub fn letter(to: u64, gold: u64) -> Letter {
@@ -140,6 +147,7 @@ pub struct Model {
     pub meta: Option<Meta>,
     pub letters: BTreeMap<LetterId, Letter>,
     pub entities: BTreeMap<EntityId, Record>,
+    pub accounts: BTreeMap<AccountId, Account>,
 }
 
 impl Model {
@@ -155,6 +163,7 @@ impl Model {
         self.meta = Some(commit.meta.clone());
         update(&mut self.letters, &commit.letters);
         update(&mut self.entities, &commit.entities);
+        update(&mut self.accounts, &commit.accounts);
         for (id, drift) in &commit.drifts {
             drift.apply(self.entities.get_mut(id).unwrap());
         }
@@ -177,7 +186,9 @@ impl Model {
     pub fn entries(&self) -> Vec<Entry> {
         let letters = self.letters.iter().map(|(id, letter)| Entry::Letter(*id, letter.clone()));
         let entities = self.entities.values().cloned().map(Entry::Entity);
-        self.meta.clone().map(Entry::Meta).into_iter().chain(letters).chain(entities).collect()
+        let accounts = self.accounts.iter().map(|(id, it)| Entry::Account(*id, it.clone()));
+        let meta = self.meta.clone().map(Entry::Meta);
+        meta.into_iter().chain(letters).chain(entities).chain(accounts).collect()
     }
 }
 

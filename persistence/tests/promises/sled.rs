@@ -1,0 +1,60 @@
+//! What only a data directory has.
+
+use std::fs;
+
+use tempfile::tempdir;
+use xxhash_rust::xxh3::xxh3_64;
+use zonecast_persistence::{SledStore, StoreError};
+use zonecast_protocol::saved::FORMAT;
+
+use crate::support::*;
+
+#[test]
+fn a_new_store_makes_its_directory_and_then_exists() {
+    let dir = tempdir().unwrap();
+    let dir = dir.path().join("new/data");
+    drop(SledStore::open(&dir).unwrap());
+    assert_eq!(contents(&SledStore::open_existing(&dir).unwrap()), []);
+}
+
+#[test]
+fn opening_an_existing_store_creates_nothing() {
+    let dir = tempdir().unwrap();
+    for path in [dir.path().to_owned(), dir.path().join("absent")] {
+        assert!(matches!(SledStore::open_existing(&path), Err(StoreError::Missing { .. })));
+    }
+    assert_eq!(fs::read_dir(&dir).unwrap().count(), 0);
+}
+
+#[test]
+fn a_directory_in_use_is_refused_by_name_until_it_is_let_go() {
+    let dir = tempdir().unwrap();
+    let first = SledStore::open(dir.path()).unwrap();
+    let error = SledStore::open_existing(dir.path()).unwrap_err();
+    assert!(matches!(error, StoreError::Locked { .. }));
+    assert!(error.to_string().contains(dir.path().to_str().unwrap()));
+    drop(first);
+    SledStore::open(dir.path()).unwrap();
+}
+
+#[test]
+fn a_store_from_a_later_release_is_refused() {
+    let dir = tempdir().unwrap();
+    play(dir.path(), &mut Model::default(), 0);
+    edit(&dir.path().join("seal"), |seal| {
+        *seal = [&seal[..8], &(FORMAT + 1).to_be_bytes(), b"some other layout"].concat();
+        seal.extend(xxh3_64(seal).to_be_bytes());
+    });
+    let error = SledStore::open(dir.path()).unwrap_err();
+    assert!(matches!(error, StoreError::NewerFormat { format, .. } if format == FORMAT + 1));
+}
+
+#[test]
+fn large_values_make_no_blob_files() {
+    let (dir, mut model) = (tempdir().unwrap(), Model::default());
+    let store = SledStore::open(dir.path()).unwrap();
+    for (tick, bytes) in [4_096, 200_000, 8_192, 4_097, 4_095].into_iter().enumerate() {
+        model.commit(&store, saving(tick as u64, (0..8).map(|id| record_of_size(id, bytes))));
+        assert_eq!(fs::read_dir(dir.path().join("sled/blobs")).unwrap().count(), 0);
+    }
+}
