@@ -54,6 +54,7 @@
 mod admin;
 mod bots;
 mod cli;
+mod cluster;
 mod game;
 mod host;
 mod link;

@@ -1,15 +1,17 @@
-//! The shell that runs a [`Journal`]'s jobs on a [`Store`]. It never blocks its arbiter, and it
+//! The shell that runs a [`Journal`]'s jobs on a [`Store`], or on a cluster's [`Seat`]. It never blocks its arbiter, and it
 //! empties its mailbox however slow the store is.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use actix::prelude::*;
 use zonecast_protocol::changes::Feed;
+use zonecast_protocol::cluster::Delivery;
 use zonecast_protocol::saved::{Entry, LetterId, Record};
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::{Cut, Job, Journal, Store, StoreError};
+use crate::{Commit, Cut, Job, Journal, Seat, Store, StoreError};
 
 /// Some of the world's feed, in order. [`Feed::Durable`] is ignored.
 #[derive(Debug)]
@@ -26,13 +28,44 @@ pub enum Report {
     Durable(Tick),
     /// A record that the world asked for, as of the tick on which it asked.
     Loaded(Record),
+    /// In a cluster, what has become the world's own.
+    Delivered(Box<Delivery>),
     /// The world must stop. This is the last report.
     Failed(StoreError),
 }
 
+#[derive(Clone)]
+enum Backend {
+    Alone(Arc<dyn Store>),
+    /// With the length of a tick.
+    Shared(Arc<Seat>, Duration),
+}
+
+impl Backend {
+    async fn load(self, ids: Vec<EntityId>) -> Result<Vec<Record>, StoreError> {
+        let mut records = Vec::new();
+        for id in ids {
+            let record = match &self {
+                Backend::Alone(store) => store.load(id).await?,
+                Backend::Shared(seat, _) => seat.load(id).await?,
+            };
+            records.push(record.ok_or(StoreError::NoRecord(id))?);
+        }
+        Ok(records)
+    }
+
+    async fn exchange(self, commit: Option<Commit>) -> Result<Option<Delivery>, StoreError> {
+        match (self, commit) {
+            (Backend::Alone(_), None) => Ok(None),
+            (Backend::Alone(store), Some(commit)) => store.commit(commit).await.map(|()| None),
+            (Backend::Shared(seat, _), commit) => seat.exchange(commit).await.map(Some),
+        }
+    }
+}
+
 /// Saves what a world publishes, and reports how far the disk has got.
 pub struct PersistenceActor {
-    store: Arc<dyn Store>,
+    backend: Backend,
     report: Box<dyn Fn(Report) + Send>,
     journal: Journal,
     failed: bool,
@@ -41,7 +74,18 @@ pub struct PersistenceActor {
 impl PersistenceActor {
     /// An actor that is the only writer of `store` once started. `report` runs on its arbiter.
     pub fn new(store: Arc<dyn Store>, report: Box<dyn Fn(Report) + Send>) -> PersistenceActor {
-        PersistenceActor { store, report, journal: Journal::default(), failed: false }
+        let (backend, journal) = (Backend::Alone(store), Journal::default());
+        PersistenceActor { backend, report, journal, failed: false }
+    }
+
+    /// One for a world of a cluster, whose ticks are `period` apart.
+    pub fn seated(
+        seat: Arc<Seat>,
+        period: Duration,
+        report: Box<dyn Fn(Report) + Send>,
+    ) -> PersistenceActor {
+        let (backend, journal) = (Backend::Shared(seat, period), Journal::shared());
+        PersistenceActor { backend, report, journal, failed: false }
     }
 
     /// What a world calls with its feed. The actor is woken once a tick, and not for every zone.
@@ -59,12 +103,12 @@ impl PersistenceActor {
 
     fn start_job(&mut self, ctx: &mut Context<Self>) {
         let Some(Job { loads, commit }) = self.journal.start_job() else { return };
-        self.after(load(self.store.clone(), loads), ctx, |actor, records, ctx| {
+        self.after(self.backend.clone().load(loads), ctx, |actor, records, ctx| {
             actor.report_loaded(records);
-            let Some(commit) = commit else { return actor.finish_job(ctx) };
-            let (store, tick) = (actor.store.clone(), commit.meta.tick);
-            actor.after(async move { store.commit(commit).await }, ctx, move |actor, (), ctx| {
-                (actor.report)(Report::Durable(tick));
+            let durable = commit.as_ref().map(|commit| Report::Durable(commit.meta.tick));
+            actor.after(actor.backend.clone().exchange(commit), ctx, |actor, delivery, ctx| {
+                let delivered = delivery.map(|it| Report::Delivered(Box::new(it)));
+                durable.into_iter().chain(delivered).for_each(&actor.report);
                 actor.finish_job(ctx);
             });
         });
@@ -103,7 +147,8 @@ impl Actor for PersistenceActor {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
-        let cut = self.store.cut();
+        let Backend::Alone(store) = &self.backend else { return };
+        let cut = store.cut();
         let reading = tokio::task::spawn_blocking(|| stored_letters(cut));
         ctx.wait(reading.into_actor(self).map(|letters, actor, _| {
             match letters.expect("a cut reports its failures as errors") {
@@ -128,15 +173,14 @@ impl Handler<Observe> for PersistenceActor {
             }
         }
         self.start_job(ctx);
+        // By then the other worlds have committed this tick, and there is still time before the next.
+        if let Backend::Shared(_, period) = self.backend {
+            ctx.run_later(period / 2, |actor, ctx| {
+                actor.journal.ask_for_fetch();
+                actor.start_job(ctx);
+            });
+        }
     }
-}
-
-async fn load(store: Arc<dyn Store>, ids: Vec<EntityId>) -> Result<Vec<Record>, StoreError> {
-    let mut records = Vec::new();
-    for id in ids {
-        records.push(store.load(id).await?.ok_or(StoreError::NoRecord(id))?);
-    }
-    Ok(records)
 }
 
 fn stored_letters(cut: Cut) -> Result<BTreeSet<LetterId>, StoreError> {

@@ -28,6 +28,6 @@ pub use journal::{Job, Journal};
 pub use ledger::Ledger;
 pub use postgres::{Founding, PostgresStore, Seat};
 pub use priority::give_way;
-pub use sled_store::SledStore;
+pub use sled_store::{Lock, SledStore};
 pub use snapshot::{SnapshotError, Summary};
 pub use store::{Commit, Cut, Store, StoreError, Transfers};

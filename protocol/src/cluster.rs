@@ -236,6 +236,8 @@ pub struct Crossings {
     pub wants_ids: bool,
     /// Which it has after this tick.
     pub offices: Offices,
+    /// Its players and entities.
+    pub load: Load,
     /// What goes straight to other worlds.
     pub dispatches: Vec<(NodeId, Raw)>,
 }

@@ -61,18 +61,20 @@ pub enum ToGateway<'a> {
     News(News<'a>),
     /// Rooms have these messages for these logins.
     Rooms(Vec<(SessionId, Raw)>),
+    /// In a cluster, the first message, whoever has called: the node that the world is now. A
+    /// [`Caller`] is the answer.
+    Node(NodeId),
     /// In a cluster, the world has these from the last tick's end on. It starts with none.
     Offices(Offices),
 }
 
-/// The first message to a world of a cluster, once the link is open. The world closes a link that is
-/// meant for another node, as when it has joined again since.
+/// Who has opened a link to a world of a cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Caller {
-    /// A gateway, with the id that it has at every world, and the node that it wants.
-    Gateway(GatewayId, NodeId),
-    /// Another world, and the node that it wants. All that follows is its dispatches.
-    World(NodeId, NodeId),
+    /// A gateway, with the id that it has at every world.
+    Gateway(GatewayId),
+    /// Another world. All that follows is its dispatches, with `nil` for a heartbeat.
+    World,
 }
 
 /// What a gateway sends over an open link.

@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use actix::{
-    Actor, ActorContext, Addr, Arbiter, AsyncContext, Context, Handler, Message, SpawnHandle,
+    Actor, ActorContext, Addr, Arbiter, ArbiterHandle, AsyncContext, Context, Handler, Message,
+    SpawnHandle,
 };
 use rustc_hash::FxHashMap;
 use tokio::sync::Notify;
@@ -40,6 +41,7 @@ impl Backlog {
 /// The way to reach a world's running rooms.
 #[derive(Clone)]
 pub struct Hall {
+    arbiter: ArbiterHandle,
     lobby: Addr<LobbyActor>,
     backlog: Arc<Backlog>,
 }
@@ -48,8 +50,8 @@ impl Hall {
     /// Starts the rooms' thread. `deliver` is called on it, so it should only pass things on.
     pub fn start(charter: Charter, mut deliver: impl FnMut(Vec<Output>) + Send + 'static) -> Hall {
         let backlog = Arc::<Backlog>::default();
-        let own = backlog.clone();
-        let lobby = LobbyActor::start_in_arbiter(&Arbiter::new().handle(), move |_| {
+        let (own, arbiter) = (backlog.clone(), Arbiter::new().handle());
+        let lobby = LobbyActor::start_in_arbiter(&arbiter, move |_| {
             let shared = Rc::new(Shared {
                 started: Instant::now(),
                 outputs: RefCell::default(),
@@ -70,7 +72,7 @@ impl Hall {
                 backlog: own,
             }
         });
-        Hall { lobby, backlog }
+        Hall { arbiter, lobby, backlog }
     }
 
     /// Passes on something from the world or a gateway. It never waits.
@@ -90,7 +92,12 @@ impl Hall {
         self.lobby.do_send(Heard(errand));
     }
 
-    /// Whether the lobby is still running. Only a bug can stop it.
+    /// Ends the rooms' thread, and every match with it.
+    pub fn close(&self) {
+        self.arbiter.stop();
+    }
+
+    /// Whether the lobby is still running. Until it is closed, only a bug can stop it.
     pub fn is_running(&self) -> bool {
         self.lobby.connected()
     }

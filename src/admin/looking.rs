@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use zonecast_persistence::json::unpack;
 use zonecast_protocol::account::{Account, AccountId, Identity, Profile, Sanction};
 use zonecast_protocol::link::Connected;
-use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Record};
+use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Meta, Record};
 use zonecast_protocol::{EntityId, Space};
 use zonecast_world::{Held, Realm, Target};
 
@@ -22,6 +22,7 @@ const MOST_DOTS: usize = 20_000;
 pub(super) async fn answer(path: &[&str], call: &Call, host: &Host) -> Result<Value> {
     match path {
         ["overview"] => overview(host).await,
+        ["cluster"] => cluster(host).await,
         ["map"] => map(call, host).await,
         ["players"] => players(call.parameter("find").unwrap_or_default(), host).await,
         ["entities", id] => entity(EntityId(number(id)?), host).await,
@@ -48,15 +49,17 @@ pub(super) async fn look<T: Send + 'static>(
 }
 
 async fn overview(host: &Host) -> Result<Value> {
-    let read = |it: &Realm| (it.meta().tick, it.population(), it.spaces(), it.undelivered().len());
-    let (tick, entities, spaces, undelivered) = look(host, read).await?;
+    let read =
+        |it: &Realm| (it.meta().clone(), it.population(), it.spaces(), it.undelivered().len());
+    let (Meta { epoch, tick, .. }, entities, spaces, undelivered) = look(host, read).await?;
     let describe = |(Space { map, instance }, entities)| {
         let name = &host.briefed.maps[usize::from(map)].name;
         json!({ "name": name, "instance": instance_id(instance), "entities": entities })
     };
     Ok(json!({
         "game": host.briefed.game,
-        "epoch": host.briefed.epoch,
+        "epoch": epoch,
+        "clustered": host.cluster.is_some(),
         "tick": tick,
         "tick_ms": host.briefed.rate,
         "players": host.pulse.players().len(),
@@ -66,6 +69,15 @@ async fn overview(host: &Host) -> Result<Value> {
         "maps": spaces.into_iter().map(describe).collect::<Value>(),
         "history": host.pulse.history(),
     }))
+}
+
+async fn cluster(host: &Host) -> Result<Value> {
+    let store =
+        host.cluster.as_ref().ok_or_else(|| NotFound::error("cluster: this world runs alone"))?;
+    let mut status = crate::cluster::status::json(&store.roll().await.context(Unavailable)?);
+    status["node"] = host.world.stay().ok().map(|stay| stay.epoch).into();
+    status["maps"] = host.briefed.maps.iter().map(|map| &*map.name).collect();
+    Ok(status)
 }
 
 /// As text, since a party's number is too large for JavaScript's.

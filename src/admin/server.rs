@@ -32,7 +32,7 @@ pub(crate) struct Routes {
     pub metrics: Registry,
     /// Its world, if it has one.
     pub host: Option<Host>,
-    /// Told when its gateway is to be drained, if that is all that it has.
+    /// Told when the process is to be drained, if others can take over its work.
     pub drain: Option<Arc<Notify>>,
 }
 
@@ -106,7 +106,7 @@ async fn answer(request: Request<Incoming>, routes: &Routes) -> Result<Reply> {
             return Ok(http::reply(StatusCode::OK, metrics::MEDIA_TYPE, page));
         }
         (&Method::POST, ["drain"], _, Some(drain)) => {
-            call.audit("drained this gateway", Value::Null);
+            call.audit("drained this process", Value::Null);
             drain.notify_one();
             return Ok(text(StatusCode::ACCEPTED, "draining".into()));
         }

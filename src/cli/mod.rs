@@ -18,7 +18,7 @@ use tracing_subscriber::filter::LevelFilter;
 
 use crate::process::say;
 use crate::settings::{Scope, Settings};
-use crate::{Game, admin, bots, netem, replay};
+use crate::{Game, admin, bots, cluster, netem, replay};
 
 const DEFAULT_LOG: &str = "info,sled=off";
 
@@ -49,8 +49,11 @@ enum Command {
     Serve(map::WithWalls<run::Serve>),
     /// Run the zones and their saves, for gateways to attach to
     World(map::WithWalls<run::World>),
-    /// Serve clients from a world in another process
+    /// Serve clients from a world in another process, or from a cluster
     Gateway(run::Gateway),
+    /// Look at a cluster
+    #[command(subcommand)]
+    Cluster(cluster::status::Cluster),
     /// Save, restore, check or export a whole world
     #[command(subcommand)]
     Snapshot(snapshot::Snapshot),
@@ -193,6 +196,7 @@ fn execute(command: Command, game: Game, json: bool) -> Result<Summary> {
         Command::Serve(args) => block_on(run::serve(args.walls.on(game), args.others)),
         Command::World(args) => block_on(run::world(args.walls.on(game), args.others)),
         Command::Gateway(options) => block_on(run::gateway(options)),
+        Command::Cluster(command) => block_on(cluster::status::run(command)),
         Command::Snapshot(command) => snapshot::run(command),
         Command::Map(command) => map::run(command, game),
         Command::Replay(command) => replay::run(command, &game, json),

@@ -1,23 +1,29 @@
 //! `serve`, `world` and `gateway`: the same two halves, together or apart.
 
+use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use clap::Args;
+use futures_util::future::OptionFuture;
 use prometheus_client::registry::Registry;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 use zonecast_gateway::net::{self, GatewayHandle, Meters};
+use zonecast_persistence::PostgresStore;
 
 use super::{DataDir, SettingsArgs, Summary};
 use crate::admin::http::Token;
 use crate::admin::{Admin, Routes};
-use crate::host::{Ending, Host};
+use crate::cluster::{self, Lookout, StoreUrl};
+use crate::host::{Enlistment, Host, Running};
 use crate::process::{Interrupts, listen, listen_twice, reachable, say};
 use crate::settings::{Scope, Settings};
 use crate::{Game, link, maps, metrics};
+
+const ANY_PORT: &str = "127.0.0.1:0";
 
 #[derive(Args)]
 struct WorldArgs {
@@ -27,8 +33,13 @@ struct WorldArgs {
     #[arg(long, env = "ZONECAST_MAP")]
     map: Option<String>,
     /// Where to listen for the console, metrics and live snapshots
-    #[arg(long, value_name = "ADDR", env = "ZONECAST_ADMIN", default_value = "127.0.0.1:0")]
+    #[arg(long, value_name = "ADDR", env = "ZONECAST_ADMIN", default_value = ANY_PORT)]
     admin: String,
+    #[command(flatten)]
+    url: StoreUrl,
+    /// Where the rest of a cluster reaches this world's link [default: where that listens]
+    #[arg(long, value_name = "HOST:PORT", env = "ZONECAST_ADVERTISE", requires = "store")]
+    advertise: Option<String>,
 }
 
 #[derive(Args)]
@@ -36,6 +47,9 @@ pub(super) struct Serve {
     /// Where to listen for players
     #[arg(long, value_name = "ADDR", env = "ZONECAST_LISTEN", default_value = "127.0.0.1:7777")]
     listen: String,
+    /// Where to listen for the rest of a cluster [default: a free loopback port]
+    #[arg(long, value_name = "ADDR", env = "ZONECAST_LINK", requires = "store")]
+    link: Option<String>,
     #[command(flatten)]
     world: WorldArgs,
     #[command(flatten)]
@@ -44,7 +58,7 @@ pub(super) struct Serve {
 
 #[derive(Args)]
 pub(super) struct World {
-    /// Where to listen for gateways
+    /// Where to listen for gateways, and for the other worlds of a cluster
     #[arg(long, value_name = "ADDR", env = "ZONECAST_LISTEN", default_value = "127.0.0.1:7778")]
     listen: String,
     #[command(flatten)]
@@ -59,8 +73,16 @@ pub(super) struct Gateway {
     #[arg(long, value_name = "ADDR", env = "ZONECAST_LISTEN", default_value = "127.0.0.1:7777")]
     listen: String,
     /// Where the world listens for gateways
-    #[arg(long, value_name = "ADDR", env = "ZONECAST_WORLD", default_value = "127.0.0.1:7778")]
+    #[arg(
+        long,
+        value_name = "ADDR",
+        env = "ZONECAST_WORLD",
+        default_value = "127.0.0.1:7778",
+        conflicts_with = "store"
+    )]
     world: String,
+    #[command(flatten)]
+    url: StoreUrl,
     /// Where to listen for metrics and the order to drain. It needs the `admin.token` setting
     #[arg(long, value_name = "ADDR", env = "ZONECAST_ADMIN")]
     admin: Option<String>,
@@ -69,22 +91,40 @@ pub(super) struct Gateway {
 }
 
 pub(super) async fn serve(game: Game, options: Serve) -> Result<Summary> {
-    let settings = options
-        .settings
-        .load(|scope| scope != Scope::Link, "is for `world` and `gateway`; `serve` has no link")?;
+    let is_clustered = options.world.url.store.is_some();
+    let obeys: fn(Scope) -> bool = if is_clustered { |_| true } else { |it| it != Scope::Link };
+    let refusal = "is for `world`, `gateway` and clusters; `serve` alone has no link";
+    let settings = options.settings.load(obeys, refusal)?;
     let mut interrupts = Interrupts::new()?;
     let mut registry = metrics::registry();
     let door = Door::open(&options.listen, &settings, &mut registry).await?;
-    let world = RunningWorld::start(game, options.world, &settings, registry).await?;
+    let link = match is_clustered {
+        true => {
+            Some(open_link(options.link.as_deref().unwrap_or(ANY_PORT), "--link", &settings).await?)
+        }
+        false => None,
+    };
+    let store = connect(&options.world.url, &mut interrupts).await?;
+    let mut lookout = door.lookout(store.clone(), &settings, &mut registry)?;
+    let starting = RunningWorld::start(game, options.world, (link, store), &settings, registry);
+    let world = unless_interrupted(starting, &mut interrupts).await?;
     let (gateway, invitation) = door.start()?;
-    link::attach_in_process(&world.host, &gateway);
+    if !is_clustered {
+        link::attach_in_process(&world.host, &gateway)?;
+    }
     say(invitation);
 
+    let failure = async {
+        let Some(lookout) = &mut lookout else { return pending().await };
+        lookout.keep_linked(settings.link_secret.as_deref(), &gateway).await
+    };
     let ended = tokio::select! {
         ended = world.run(&mut interrupts) => ended,
         error = failure_of(&gateway) => Err(error),
+        error = failure => Err(error),
     };
     gateway.stop().await;
+    OptionFuture::from(lookout.map(Lookout::leave)).await;
     ended
 }
 
@@ -92,13 +132,42 @@ pub(super) async fn world(game: Game, options: World) -> Result<Summary> {
     let settings =
         options.settings.load(|scope| scope != Scope::Gateway, "is for `serve` and `gateway`")?;
     let mut interrupts = Interrupts::new()?;
-    let listener = listen(&options.listen, "--listen").await?;
-    let address = listener.local_addr()?;
-    link::check_exposure(address, settings.link_secret.as_deref())?;
-    let world = RunningWorld::start(game, options.world, &settings, metrics::registry()).await?;
-    tokio::spawn(link::accept(listener, world.host.clone(), settings.link_secret));
+    let link = open_link(&options.listen, "--listen", &settings).await?;
+    let (address, store) =
+        (link.local_addr()?, connect(&options.world.url, &mut interrupts).await?);
+    let starting = RunningWorld::start(
+        game,
+        options.world,
+        (Some(link), store),
+        &settings,
+        metrics::registry(),
+    );
+    let world = unless_interrupted(starting, &mut interrupts).await?;
     say(format_args!("Gateways connect to {address}"));
     world.run(&mut interrupts).await
+}
+
+async fn open_link(address: &str, flag: &str, settings: &Settings) -> Result<TcpListener> {
+    let listener = listen(address, flag).await?;
+    link::check_exposure(listener.local_addr()?, settings.link_secret.as_deref())?;
+    Ok(listener)
+}
+
+async fn connect(url: &StoreUrl, interrupts: &mut Interrupts) -> Result<Option<PostgresStore>> {
+    let Some(url) = &url.store else { return Ok(None) };
+    unless_interrupted(cluster::connect(url), interrupts).await.map(Some)
+}
+
+/// For a start, which may wait for a store for ever.
+async fn unless_interrupted<T>(
+    starting: impl Future<Output = Result<T>>,
+    interrupts: &mut Interrupts,
+) -> Result<T> {
+    tokio::select! {
+        biased;
+        started = starting => started,
+        () = interrupts.next() => bail!("interrupted before it had started"),
+    }
 }
 
 pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
@@ -106,11 +175,12 @@ pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
         |scope| matches!(scope, Scope::Link | Scope::Gateway | Scope::Process),
         "is the world's setting, and gateways get it from there",
     )?;
-    let port = options.world.rsplit_once(':').and_then(|(_, port)| port.parse::<u16>().ok());
-    port.with_context(|| format!("--world takes HOST:PORT, not {:?}", options.world))?;
+    check_port(&options.world, "--world")?;
     let mut interrupts = Interrupts::new()?;
     let (mut registry, drain) = (metrics::registry(), Arc::new(Notify::new()));
     let door = Door::open(&options.listen, &settings, &mut registry).await?;
+    let store = connect(&options.url, &mut interrupts).await?;
+    let mut lookout = door.lookout(store, &settings, &mut registry)?;
     if let Some(address) = &options.admin {
         let token = settings.admin_token.clone();
         ensure!(
@@ -128,13 +198,21 @@ pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
         drain.notified().await;
         gateway.drain(settings.drain).await;
     };
+    let (secret, linked) = (settings.link_secret.as_deref(), lookout.as_mut());
+    let failure = async {
+        match linked {
+            Some(lookout) => lookout.keep_linked(secret, &gateway).await,
+            None => link::keep_attached(&options.world, secret, &gateway).await,
+        }
+    };
     tokio::select! {
-        error = link::keep_attached(&options.world, settings.link_secret.as_deref(), &gateway) => return Err(error),
+        error = failure => return Err(error),
         error = failure_of(&gateway) => return Err(error),
         () = interrupts.next() => {}
         () = drained => {}
     }
     gateway.stop().await;
+    OptionFuture::from(lookout.map(Lookout::leave)).await;
     Ok(Summary { text: "Stopped".into(), json: json!({ "stopped": true }) })
 }
 
@@ -154,6 +232,16 @@ impl Door {
         let (listener, twin) = listen_twice(address, "--listen").await?;
         let udp = settings.udp.bind(listener.local_addr()?, twin)?;
         Ok(Door(listener, udp, options))
+    }
+
+    fn lookout(
+        &self,
+        store: Option<PostgresStore>,
+        settings: &Settings,
+        registry: &mut Registry,
+    ) -> Result<Option<Lookout>> {
+        let address = self.0.local_addr()?.to_string();
+        Ok(store.map(|store| Lookout::new(store, address, settings.lease, registry)))
     }
 
     /// Also returns the line that tells players where it is.
@@ -178,9 +266,26 @@ async fn failure_of(gateway: &GatewayHandle) -> Error {
     anyhow!("the gateway failed, as the log shows")
 }
 
+/// The address that a world gives its cluster.
+fn advertised(chosen: Option<String>, link: &TcpListener) -> Result<String> {
+    let own = link.local_addr()?;
+    ensure!(
+        chosen.is_some() || !own.ip().is_unspecified(),
+        "the others cannot reach this world at {own}: say where they can with --advertise"
+    );
+    let address = chosen.unwrap_or_else(|| own.to_string());
+    check_port(&address, "--advertise").map(|()| address)
+}
+
+fn check_port(address: &str, flag: &str) -> Result<()> {
+    let port = address.rsplit_once(':').and_then(|(_, port)| port.parse::<u16>().ok());
+    port.map(drop).with_context(|| format!("{flag} takes HOST:PORT, not {address:?}"))
+}
+
 struct RunningWorld {
     host: Host,
-    ending: Ending,
+    running: Running,
+    drain: Arc<Notify>,
     _admin: Admin,
 }
 
@@ -188,28 +293,41 @@ impl RunningWorld {
     async fn start(
         game: Game,
         options: WorldArgs,
+        (link, store): (Option<TcpListener>, Option<PostgresStore>),
         settings: &Settings,
         mut metrics: Registry,
     ) -> Result<RunningWorld> {
         let rules = maps::rules(&game, options.map.as_deref(), settings.tuning)?;
         let listener = listen(&options.admin, "--admin").await?;
-        let (host, ending) =
-            Host::start(rules, game, &options.data.path, settings, &mut metrics).await?;
+        let enlist = |(store, link)| {
+            anyhow::Ok(Enlistment { store, address: advertised(options.advertise, link)? })
+        };
+        let enlistment = store.zip(link.as_ref()).map(enlist).transpose()?;
+        let (host, running) =
+            Host::start(rules, game, (&options.data.path, enlistment), settings, &mut metrics)
+                .await?;
+        link.map(|it| actix::spawn(link::accept(it, host.clone(), settings.link_secret.clone())));
+        let drain = Arc::new(Notify::new());
         let token = Token::new(settings.admin_token.clone())?;
-        let routes = Routes { token, metrics, host: Some(host.clone()), drain: None };
+        let routes = Routes {
+            token,
+            metrics,
+            host: Some(host.clone()),
+            drain: host.cluster.as_ref().map(|_| drain.clone()),
+        };
         let admin = Admin::start(listener, routes, Some(&options.data.path))?;
-        say(format_args!(
-            "Saving in {}; admin listener on {}",
-            options.data.path.display(),
-            admin.address
-        ));
+        let place = host
+            .cluster
+            .as_ref()
+            .map_or(options.data.path.display().to_string(), |it| it.to_string());
+        say(format_args!("Saving in {place}; admin listener on {}", admin.address));
         let note = options.data.path.join("admin.json");
         say(format_args!(
             "Console at http://{}/, with the token in {}",
             admin.address,
             note.display()
         ));
-        Ok(RunningWorld { host, ending, _admin: admin })
+        Ok(RunningWorld { host, running, drain, _admin: admin })
     }
 
     /// Runs until the world fails or is told to stop.
@@ -217,7 +335,8 @@ impl RunningWorld {
         let mut stopping = false;
         loop {
             tokio::select! {
-                ended = self.ending.wait() => break ended?,
+                ended = &mut self.running => break ended??,
+                () = self.drain.notified() => self.host.stop(),
                 () = interrupts.next() => {
                     if std::mem::replace(&mut stopping, true) {
                         bail!("stopped without waiting for the disk; everything acknowledged is saved");
@@ -227,7 +346,6 @@ impl RunningWorld {
                 }
             }
         }
-        self.ending.finish().await;
         Ok(Summary {
             text: "Stopped, with everything saved".into(),
             json: json!({ "stopped": true, "saved": true }),

@@ -10,6 +10,7 @@ use zonecast_persistence::snapshot::Progress;
 use zonecast_persistence::{PostgresStore, SledStore, SnapshotError, Store, StoreError, snapshot};
 
 use super::{DataDir, Summary};
+use crate::cluster::StoreUrl;
 use crate::{admin, progress};
 
 #[derive(Subcommand)]
@@ -36,9 +37,8 @@ pub(super) enum Snapshot {
 pub(super) struct Place {
     #[command(flatten)]
     data: DataDir,
-    /// The PostgreSQL database that holds the world, in place of a directory
-    #[arg(long, value_name = "URL", env = "ZONECAST_STORE", hide_env_values = true)]
-    store: Option<String>,
+    #[command(flatten)]
+    url: StoreUrl,
 }
 
 pub(super) fn run(command: Snapshot) -> Result<Summary> {
@@ -84,7 +84,7 @@ fn restore(
     place: &Place,
     progress: Progress,
 ) -> Result<snapshot::Summary, SnapshotError> {
-    match &place.store {
+    match &place.url.store {
         Some(url) => snapshot::restore_to_postgres(file, &connect(url)?, progress),
         None => snapshot::restore(file, &place.data.path, progress),
     }
@@ -95,7 +95,7 @@ fn save(
     place: &Place,
     progress: Progress,
 ) -> Result<snapshot::Summary, SnapshotError> {
-    if let Some(url) = &place.store {
+    if let Some(url) = &place.url.store {
         let store = connect(url)?;
         return snapshot::save(file, progress, |out| snapshot::write(store.cut(), out).map(drop));
     }

@@ -1,5 +1,6 @@
 //! The snapshots that a world takes of itself, and what they let it tell an operator.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
@@ -38,7 +39,7 @@ impl Backups {
 
     /// Refuses to start a new world where an old one has left snapshots or recordings. Its store may only
     /// be on a disk that is not mounted, and the new world's files would replace them one by one.
-    pub fn check_unused(&self, data: &Path) -> Result<()> {
+    pub fn check_unused(&self, data: &Path, store: impl Display) -> Result<()> {
         let recordings = replay::dir(data);
         let remains = match self.list()?.is_empty() {
             true if recording::list(&recordings)?.is_empty() => return Ok(()),
@@ -46,9 +47,8 @@ impl Backups {
             false => &self.shelf.0,
         };
         Err(anyhow!(
-            "there is no saved world in {}, but one has left files in {}. {}. To start a new \
+            "there is no saved world in {store}, but one has left files in {}. {}. To start a new \
              world instead, move them away",
-            data.display(),
             remains.display(),
             self.advice()
         ))
@@ -85,8 +85,13 @@ impl Backups {
         Ok(kept.with_context(|| format!("cannot take a snapshot in {}", self.shelf.0.display()))?.0)
     }
 
-    /// Takes snapshots for as long as the process runs. Restarts do not put the next one off.
-    pub fn schedule(self, store: Arc<dyn Store>) -> Result<()> {
+    /// Takes snapshots for as long as the process runs. Restarts do not put the next one off. Of a
+    /// cluster's worlds, only the one that `has_commons` does.
+    pub fn schedule(
+        self,
+        store: Arc<dyn Store>,
+        has_commons: impl Fn() -> bool + Send + 'static,
+    ) -> Result<()> {
         let Some(interval) = self.interval else { return Ok(()) };
         let age = self.list()?.last().and_then(|newest| {
             time_of_day().duration_since(newest.metadata().ok()?.modified().ok()?).ok()
@@ -97,7 +102,7 @@ impl Backups {
             _ = self.shelf.sweep();
             loop {
                 std::thread::sleep(wait);
-                wait = if self.take(&*store) { interval } else { soon };
+                wait = if has_commons() && self.take(&*store) { interval } else { soon };
             }
         });
         Ok(())

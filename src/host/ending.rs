@@ -1,22 +1,23 @@
-//! How a world ends.
+//! How a stay ends.
 
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
 use futures_util::future::join_all;
 use tokio::sync::{mpsc, oneshot};
+use zonecast_world::actors::Stop;
 
-use super::{Backups, Rooms};
+use super::Stay;
+use super::rooms::Rooms;
 
-/// How long a clean stop waits for the flight recorder and the observers, which may be stuck.
+/// How long to wait for the flight recorder and the observers, which may be stuck.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-pub(crate) struct Ending {
-    pub(super) stopped: oneshot::Receiver<()>,
-    pub(super) failures: mpsc::UnboundedReceiver<Error>,
-    pub(super) finishing: Vec<oneshot::Receiver<()>>,
-    pub(super) backups: Backups,
-    pub(super) rooms: Option<Rooms>,
+pub(super) struct Ending {
+    pub stopped: oneshot::Receiver<()>,
+    pub failures: mpsc::UnboundedReceiver<Error>,
+    pub finishing: Vec<oneshot::Receiver<()>>,
+    pub rooms: Option<Rooms>,
 }
 
 impl Ending {
@@ -27,18 +28,27 @@ impl Ending {
             stopped = &mut self.stopped => stopped.map_err(|_| {
                 anyhow!("the world failed, as the log shows; everything acknowledged is saved")
             }),
-            Some(error) = self.failures.recv() => Err(self.backups.explain(error)),
+            Some(error) = self.failures.recv() => Err(error),
             () = failure_of(self.rooms.as_ref()) => {
                 Err(anyhow!("the rooms failed, as the log shows; everything acknowledged is saved"))
             }
         }
     }
 
+    /// Has the world save everything and stop, and waits likewise.
+    pub async fn stop(&mut self, stay: &Stay) -> Result<()> {
+        stay.actor.do_send(Stop);
+        self.wait().await
+    }
+
     /// Lets the flight recorder and the observers take the last ticks of a world that has stopped.
     pub async fn finish(self) {
-        self.rooms.iter().flat_map(|rooms| &rooms.archive).for_each(|archive| archive.finish());
-        _ = tokio::time::timeout(PATIENCE, join_all(self.finishing)).await;
+        await_threads(self.finishing).await;
     }
+}
+
+pub(super) async fn await_threads(threads: impl IntoIterator<Item = oneshot::Receiver<()>>) {
+    _ = tokio::time::timeout(PATIENCE, join_all(threads)).await;
 }
 
 /// Resolves if the lobby dies, which only a bug can cause.

@@ -1,8 +1,11 @@
 //! A running world: its store, its persistence actor, its flight recorder and its zones, wired together.
 
+mod attachment;
 mod backups;
 mod ending;
+mod fixtures;
 mod jwt;
+mod member;
 mod observers;
 mod opening;
 mod porter;
@@ -10,47 +13,44 @@ mod pulse;
 mod reach;
 mod rooms;
 mod services;
+mod stay;
 #[cfg(test)]
 mod tests;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use actix::{Actor, Arbiter, AsyncContext};
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use prometheus_client::registry::Registry;
-use tokio::sync::{mpsc, oneshot, watch};
-use zonecast_persistence::matches::Archive;
-use zonecast_persistence::recording::{self, Recorder};
-use zonecast_persistence::{PersistenceActor, Report, Store};
-use zonecast_protocol::changes::Feed;
-use zonecast_protocol::link::{Action, Briefing, Netcode, Request, ToWorld};
-use zonecast_protocol::{GatewayId, Raw, Session, SessionId};
-use zonecast_rooms::Errand;
-use zonecast_world::actors::{
-    Durable, Inbox, ObserverId, Stop, Subscribe, Unsubscribe, WorldActor,
-};
-use zonecast_world::{Inbound, Rules};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+use zonecast_persistence::{PostgresStore, Store};
+use zonecast_protocol::link::{Briefing, Netcode};
+use zonecast_world::Rules;
 
+pub(crate) use self::attachment::Attachment;
 pub(crate) use self::backups::Backups;
-pub(crate) use self::ending::Ending;
+use self::fixtures::Fixtures;
 pub(crate) use self::jwt::JwtSettings;
+pub(crate) use self::member::Enlistment;
+use self::member::Joiner;
 pub use self::observers::{EmittedEvent, Observed, SavedEntity};
 pub(crate) use self::observers::{Observer, observed};
 use self::porter::Porter;
 pub(crate) use self::porter::hash_password;
 use self::pulse::Pulse;
 use self::reach::Reach;
-use self::rooms::Rooms;
 pub(crate) use self::rooms::build_name;
 pub(crate) use self::services::Services;
+use self::stay::Keeping;
+pub(crate) use self::stay::Stay;
+use crate::Game;
+use crate::metrics::LinkMeters;
 use crate::settings::Settings;
-use crate::{Game, metrics, process, replay};
 
-const CANNOT_SAVE: &str = "the world has stopped because it cannot save";
-const HUNG: &str =
-    "the world has stopped, with everything acknowledged saved, because the game hangs";
+/// Resolves once the world has stopped with everything saved, or has failed.
+pub(crate) type Running = JoinHandle<Result<()>>;
 
 /// The way to reach a running world.
 #[derive(Clone)]
@@ -59,172 +59,94 @@ pub(crate) struct Host {
     pub pulse: Pulse,
     pub backups: Backups,
     porter: Porter,
-    rooms: Option<Rooms>,
     pub store: Arc<dyn Store>,
+    /// The same store, if the world is one of a cluster.
+    pub cluster: Option<PostgresStore>,
     /// The settings that can change while it runs.
     pub netcode: watch::Sender<Netcode>,
-    /// As it was at the start.
+    /// As it was at the start, and with no epoch.
     pub briefed: Arc<Briefing>,
-    gateways: Arc<AtomicU64>,
+    pub links: LinkMeters,
+    stopping: CancellationToken,
 }
 
 impl Host {
-    /// Opens the world in `data`, or makes one there, and starts it ticking.
+    /// Opens the world in `data`, or makes one there, and starts it ticking. With an enlistment, it
+    /// joins a cluster, and `data` holds only this process's files.
     pub async fn start(
         rules: Rules,
-        game: Game,
-        data: &Path,
+        mut game: Game,
+        (data, enlistment): (&Path, Option<Enlistment>),
         settings: &Settings,
         registry: &mut Registry,
-    ) -> Result<(Host, Ending)> {
+    ) -> Result<(Host, Running)> {
         let (rules, jwt) = (Arc::new(rules), settings.jwt.verifier()?);
-        let backups = Backups::new(data, settings);
-        let opened = opening::open(rules.clone(), settings.admissions, data, &backups).await;
-        let (store, realm) = opened.map_err(|error| backups.explain(error))?;
-        backups.clone().schedule(store.clone())?;
-        let files = Arc::new(game.page.with_sdk());
-        let briefing = rules.briefing(realm.meta().epoch, settings.netcode, files);
-        let briefing = Briefing { oldest_client: game.oldest_client, ..briefing };
-        tracing::info!(
-            data = &*data.to_string_lossy(),
-            epoch = briefing.epoch,
-            tick = realm.meta().tick.0,
-            "the world is open"
-        );
+        let files = Arc::new(std::mem::take(&mut game.page).with_sdk());
+        let briefing = rules.briefing(0, settings.netcode, files);
+        let briefed = Arc::new(Briefing { oldest_client: game.oldest_client, ..briefing });
+        let (backups, links) = (Backups::new(data, settings), LinkMeters::new(registry));
+        let stopping = CancellationToken::new();
+        let fixtures = Fixtures::new(rules, game, data, settings, registry);
+        let (world, pulse) = (fixtures.reach.clone(), fixtures.pulse.clone());
 
-        let arbiters: Vec<_> = (0..settings.threads()).map(|_| Arbiter::new().handle()).collect();
-        let ((done, stopped), (fail, failures)) = (oneshot::channel(), mpsc::unbounded_channel());
-        let recorder = settings.record_limit_bytes.map(|limit| {
-            let header =
-                zonecast_world::recording::header(&rules, briefing.epoch, process::build());
-            recording::start(Recorder::new(replay::dir(data), limit, header))
-        });
-        let ((recorder, recorded), hang_limit) = (recorder.unzip(), settings.hang_limit);
-        let (observers, mut finishing): (Vec<_>, Vec<_>) =
-            game.observers.into_iter().map(observers::start).unzip();
-        finishing.extend(recorded);
-        let services = game.services;
-        let (here, disk, inbox) = (Arbiter::current(), store.clone(), Inbox::default());
-        let [own, loads, answers] = [(); 3].map(|()| inbox.clone());
-        let meters = metrics::watch_world(registry, inbox.clone());
-        let rooms = briefing.has_rooms.then(|| {
-            let start = |limit| Archive::start(replay::matches_dir(data), limit);
-            let (archive, archived) = settings.matches_limit_bytes.map(start).unzip();
-            finishing.extend(archived);
-            Rooms::start((game.name, briefing.epoch, game.rooms), inbox.clone(), archive, registry)
-        });
-        let (pulse, bookings) = (Pulse::default(), rooms.as_ref().map(Rooms::observer));
-        let sampler = pulse.clone().observer();
-        let actor = WorldActor::start_in_arbiter(&arbiters[0].clone(), move |ctx| {
-            let (world, hung) = (ctx.address(), fail.clone());
-            let report = Box::new(move |report| match report {
-                Report::Durable(tick) => world.do_send(Durable(tick)),
-                Report::Loaded(record) => loads.deliver(Inbound::Loaded(Box::new(record))),
-                Report::Failed(error) => _ = fail.send(anyhow!(error).context(CANNOT_SAVE)),
-            });
-            let persistence =
-                PersistenceActor::start_in_arbiter(&here, |_| PersistenceActor::new(disk, report));
-            let saver = Arc::new(PersistenceActor::observer(persistence));
-            let services = services.start(&realm, move |answer| answers.deliver(answer));
-            // Gateways are numbered from 1 up, so these take the numbers from the top down.
-            let observers = [saver as _, meters, sampler]
-                .into_iter()
-                .chain(services)
-                .chain(bookings)
-                .chain(observers)
-                .zip((0..=u64::MAX).rev());
-            let world = observers
-                .fold(WorldActor::new(realm, own, arbiters, done), |world, (observer, id)| {
-                    world.observed_by(ObserverId(id), observer)
-                })
-                .watched(hang_limit, move |hang| _ = hung.send(anyhow!("{hang}").context(HUNG)));
-            recorder.into_iter().fold(world, WorldActor::recorded_by)
-        });
-        let (netcode, gateways) = (watch::channel(settings.netcode).0, Arc::default());
-        let (world, briefed) = (Reach { actor, inbox }, Arc::new(briefing));
+        let cluster = enlistment.as_ref().map(|it| it.store.clone());
+        let (store, running): (Arc<dyn Store>, _) = match enlistment {
+            None => {
+                let opened = opening::open(&fixtures.rules, settings.admissions, data, &backups);
+                let (store, realm) = opened.await.map_err(|error| backups.explain(error))?;
+                let (epoch, tick) = (realm.meta().epoch, realm.meta().tick.0);
+                tracing::info!(data = &*data.to_string_lossy(), epoch, tick, "the world is open");
+                let (stay, mut ending) =
+                    Stay::start(&fixtures, realm, Keeping::Alone(store.clone()));
+                let (backups, stopping) = (backups.clone(), stopping.clone());
+                let run = async move {
+                    let ended = tokio::select! {
+                        ended = ending.wait() => ended,
+                        () = stopping.cancelled() => ending.stop(&stay).await,
+                    };
+                    ended.map_err(|error| backups.explain(error))?;
+                    tokio::join!(ending.finish(), fixtures.finish());
+                    Ok(())
+                };
+                (store, actix::spawn(run))
+            }
+            Some(enlistment) => {
+                let store = Arc::new(enlistment.store.clone());
+                let parts = (backups.clone(), links.clone(), stopping.clone());
+                let mut joiner = Joiner::new(enlistment, fixtures, parts, registry)?;
+                let first = joiner.join().await?;
+                (store, actix::spawn(joiner.run(first)))
+            }
+        };
+        let (runtime, own) = (tokio::runtime::Handle::current(), world.clone());
+        let has_commons =
+            move || runtime.block_on(own.look(|it| it.has_commons())).unwrap_or(false);
+        backups.clone().schedule(store.clone(), has_commons)?;
         let porter = Porter::start(world.clone(), jwt, settings.admissions.registration);
-        let ending =
-            Ending { stopped, failures, finishing, backups: backups.clone(), rooms: rooms.clone() };
-        Ok((
-            Host { world, pulse, backups, porter, rooms, store, netcode, briefed, gateways },
-            ending,
-        ))
+        let netcode = watch::channel(settings.netcode).0;
+        let host = Host {
+            world,
+            pulse,
+            backups,
+            porter,
+            store,
+            cluster,
+            netcode,
+            briefed,
+            links,
+            stopping,
+        };
+        Ok((host, running))
     }
 
     /// What a gateway needs to know before it attaches.
-    pub fn briefing(&self) -> Box<Briefing> {
-        Box::new(Briefing { netcode: *self.netcode.borrow(), ..(*self.briefed).clone() })
+    pub fn briefing(&self, stay: &Stay) -> Box<Briefing> {
+        let (epoch, netcode) = (stay.era, *self.netcode.borrow());
+        Box::new(Briefing { epoch, netcode, ..(*self.briefed).clone() })
     }
 
-    /// Makes a place for a gateway. Dropping it logs that gateway's players out.
-    pub fn attachment(&self) -> Attachment {
-        let id = GatewayId(self.gateways.fetch_add(1, Ordering::Relaxed) + 1);
-        Attachment {
-            world: self.world.clone(),
-            porter: self.porter.clone(),
-            rooms: self.rooms.clone(),
-            pulse: self.pulse.clone(),
-            id,
-        }
-    }
-
-    /// Tells a gateway the world's changes, for as long as its [`Attachment`] lasts.
-    pub fn subscribe(&self, id: GatewayId, observer: impl Fn(Feed) + Send + Sync + 'static) {
-        self.world.actor.do_send(Subscribe(ObserverId(id.0), Arc::new(observer)));
-    }
-
-    /// Passes a gateway its logins' messages from rooms, for as long as its [`Attachment`] lasts.
-    pub fn relay_rooms(
-        &self,
-        id: GatewayId,
-        relay: impl Fn(Vec<(SessionId, Raw)>) + Send + 'static,
-    ) {
-        if let Some(rooms) = &self.rooms {
-            rooms.attach(id, Box::new(relay));
-        }
-    }
-
-    /// Asks the world to save everything and stop. Its [`Ending`] tells when it has.
+    /// Asks the world to save everything and stop. One of a cluster first gives its zones away.
     pub fn stop(&self) {
-        self.world.actor.do_send(Stop);
-    }
-}
-
-/// A gateway's place in a world.
-pub(crate) struct Attachment {
-    world: Reach,
-    porter: Porter,
-    rooms: Option<Rooms>,
-    pulse: Pulse,
-    pub id: GatewayId,
-}
-
-impl Attachment {
-    pub fn hear(&self, message: ToWorld) {
-        match message {
-            ToWorld::Request(Request { session, action: Action::Account(petition) }) => {
-                self.porter.take(Session { gateway: self.id, id: session }, petition);
-            }
-            ToWorld::Request(request) => {
-                let (errand, request) = Errand::split(self.id, request);
-                if let Some((rooms, errand)) = self.rooms.as_ref().zip(errand) {
-                    rooms.hall.tell(errand);
-                }
-                request
-                    .into_iter()
-                    .for_each(|it| self.world.inbox.deliver(Inbound::Request(self.id, it)));
-            }
-            ToWorld::Status(status) => self.pulse.hear(self.id, status),
-            ToWorld::Heartbeat | ToWorld::Numbered(..) | ToWorld::Watch(..) => {}
-        }
-    }
-}
-
-impl Drop for Attachment {
-    fn drop(&mut self) {
-        self.world.actor.do_send(Unsubscribe(ObserverId(self.id.0)));
-        self.world.inbox.deliver(Inbound::GatewayLost(self.id));
-        self.pulse.forget(self.id);
-        self.rooms.iter().for_each(|rooms| rooms.detach(self.id));
+        self.stopping.cancel();
     }
 }

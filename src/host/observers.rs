@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
@@ -45,7 +45,8 @@ pub enum Observed<'a> {
     Despawned(EntityId),
     /// An entity emitted an event.
     Event(EmittedEvent<'a>),
-    /// The observer or the disk fell too far behind, and some changes were left out.
+    /// Some changes were left out: the observer or the disk fell too far behind, or the world has had
+    /// to join its cluster again.
     Missed,
 }
 
@@ -153,14 +154,16 @@ pub(crate) fn observed(batch: &Batch) -> impl Iterator<Item = Observed<'_>> {
 }
 
 /// Runs `observer` on a thread. Once what it returns is dropped and all is told, the receiver
-/// resolves.
+/// resolves. A stay that `is_sequel` follows one whose last commit may not have been told.
 pub(super) fn start(
-    mut observer: Observer,
+    observer: Arc<Mutex<Observer>>,
+    is_sequel: bool,
 ) -> (zonecast_world::actors::Observer, oneshot::Receiver<()>) {
     let ((sender, feed), (done, finished)) = (mpsc::sync_channel(BACKLOG), oneshot::channel());
-    let has_missed = Arc::new(AtomicBool::new(false));
+    let has_missed = Arc::new(AtomicBool::new(is_sequel));
     let misses = has_missed.clone();
     let mut tell = move |observed: Observed<'_>| {
+        let mut observer = observer.lock().unwrap_or_else(PoisonError::into_inner);
         if catch_unwind(AssertUnwindSafe(|| observer(observed))).is_err() {
             tracing::error!("an observer panicked, and goes on with the next change");
         }

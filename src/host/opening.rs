@@ -1,10 +1,10 @@
-//! From a data directory to a world that is ready to tick, by way of the game's migrations.
+//! From a store to a world that is ready to tick, by way of the game's migrations.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use zonecast_persistence::{Commit, SledStore, Store, StoreError};
+use zonecast_persistence::{Commit, PostgresStore, SledStore, Store, StoreError};
 use zonecast_protocol::saved::{Entry, Meta};
 use zonecast_world::{Admissions, Opening, Realm, Rules, Upgrade, Upgraded};
 
@@ -15,23 +15,38 @@ const MIGRATE_AT_ONCE: usize = 2_000;
 
 /// Opens the world in `data`, or makes one there, and begins its next epoch.
 pub(super) async fn open(
-    rules: Arc<Rules>,
+    rules: &Arc<Rules>,
     admissions: Admissions,
     data: &Path,
     backups: &Backups,
 ) -> Result<(Arc<dyn Store>, Realm)> {
     let store = match SledStore::open_existing(data) {
         Err(StoreError::Missing { .. }) => {
-            backups.check_unused(data)?;
+            backups.check_unused(data, data.display())?;
             SledStore::open(data)
         }
         opened => opened,
     }?;
-    let opening = load(rules, &store, backups).await;
+    let opening = load(rules.clone(), &store, backups).await;
     let opening = opening.with_context(|| format!("cannot run the world in {}", data.display()))?;
     let realm = opening.admitting(admissions).finish();
     store.commit(Commit::new(realm.meta().clone())).await?;
     Ok((Arc::new(store), realm))
+}
+
+/// Checks and migrates the world in a cluster's store, or makes one there. It takes a founding.
+pub(super) async fn prepare(
+    rules: &Arc<Rules>,
+    store: &PostgresStore,
+    data: &Path,
+    backups: &Backups,
+) -> Result<()> {
+    if store.cut().next().transpose()?.is_none() {
+        backups.check_unused(data, store)?;
+    }
+    let opening = load(rules.clone(), store, backups).await;
+    let realm = opening.with_context(|| format!("cannot run the world in {store}"))?.finish();
+    Ok(store.commit(Commit::new(realm.meta().clone())).await?)
 }
 
 async fn load(rules: Arc<Rules>, store: &dyn Store, backups: &Backups) -> Result<Opening> {

@@ -51,7 +51,7 @@ fn open_lane(world: Reach, jwt: Option<Verifier>, backlog: usize) -> Lane {
         zonecast_persistence::give_way();
         for (session, petition) in petitions {
             let proof = checker.check(&petition).map(Box::new);
-            checker.world.inbox.deliver(Inbound::Vouched(session, petition, proof));
+            checker.world.deliver(Inbound::Vouched(session, petition, proof));
         }
     });
     lane
@@ -82,7 +82,7 @@ impl Porter {
             }
             None => Ok(Box::default()),
         };
-        self.world.inbox.deliver(Inbound::Vouched(session, petition, proof));
+        self.world.deliver(Inbound::Vouched(session, petition, proof));
     }
 }
 

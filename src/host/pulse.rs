@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde::Serialize;
-use zonecast_protocol::GatewayId;
 use zonecast_protocol::changes::Feed;
+use zonecast_protocol::cluster::Load;
 use zonecast_protocol::link::{Connected, Status};
+use zonecast_protocol::{GatewayId, Tick};
 use zonecast_world::actors::Observer;
 
 const SAMPLES: usize = 600;
@@ -32,6 +33,9 @@ struct Figures {
     /// When the next sample began, and how long each of its ticks took.
     began: Option<Instant>,
     ticks: Vec<Duration>,
+    last_tick: Tick,
+    /// In a cluster, as of that tick.
+    load: Load,
 }
 
 struct Worker {
@@ -73,7 +77,10 @@ impl Pulse {
     pub(super) fn observer(self) -> Observer {
         Arc::new(move |feed| {
             if let Feed::End(end) = feed {
-                self.figures().add_tick(end.timing.late);
+                let mut figures = self.figures();
+                figures.add_tick(end.timing.late);
+                figures.last_tick = end.meta.tick;
+                figures.load = end.crossings.as_ref().map(|it| it.load).unwrap_or_default();
             }
         })
     }
@@ -88,6 +95,17 @@ impl Pulse {
 
     pub(super) fn forget(&self, gateway: GatewayId) {
         self.figures().gateways.remove(&gateway);
+    }
+
+    pub(super) fn last_tick(&self) -> Tick {
+        self.figures().last_tick
+    }
+
+    /// All but the counts of bytes and commits.
+    pub(super) fn load(&self) -> Load {
+        let figures = self.figures();
+        let tick_ms = figures.history.back().map_or(0.0, |sample| sample.tick_ms);
+        Load { tick_us: (tick_ms * 1_000.0) as u64, ..figures.load }
     }
 
     pub fn gateways(&self) -> usize {

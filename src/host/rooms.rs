@@ -1,19 +1,21 @@
 //! Wires a world's rooms to its inbox, its gateways, its disk and its metrics.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
+use tokio::sync::oneshot;
 use zonecast_persistence::matches::Archive;
 use zonecast_protocol::{GatewayId, Raw, SessionId};
 use zonecast_rooms::{Charter, Errand, Hall, Output, RoomKind};
 use zonecast_world::Inbound;
 use zonecast_world::actors::{Inbox, Observer};
 
-use crate::process;
+use crate::{process, replay};
 
 /// Takes rooms' messages for one gateway's logins.
 pub(super) type Relay = Box<dyn Fn(Vec<(SessionId, Raw)>) + Send>;
@@ -28,37 +30,64 @@ pub(crate) fn build_name() -> String {
     format!("{:016x}", process::build())
 }
 
+/// What all of a process's rooms share, whichever stay they are of.
+pub(super) struct Venue {
+    game: String,
+    kinds: Vec<RoomKind>,
+    archive: Option<(Archive, oneshot::Receiver<()>)>,
+    meters: Meters,
+}
+
+#[derive(Clone, Default)]
+struct Meters {
+    open: Gauge,
+    ended: Family<[(&'static str, String); 1], Counter>,
+    desyncs: Counter,
+    flags: Counter,
+}
+
 #[derive(Clone)]
 pub(super) struct Rooms {
     pub hall: Hall,
     relays: Arc<Relays>,
-    pub archive: Option<Archive>,
 }
 
-impl Rooms {
-    pub fn start(
-        (game, epoch, rooms): (String, u64, Vec<RoomKind>),
-        inbox: Inbox,
-        archive: Option<Archive>,
+impl Venue {
+    /// It keeps matches in `data`, if there is a limit for them.
+    pub fn new(
+        game: String,
+        kinds: Vec<RoomKind>,
+        (data, limit_bytes): (&Path, Option<u64>),
         registry: &mut Registry,
-    ) -> Rooms {
-        let (open, desyncs, flags): (Gauge, Counter, Counter) = Default::default();
-        let ended = Family::<[(&str, String); 1], Counter>::default();
-        registry.register("rooms", "Matches that are loading or being played", open.clone());
-        registry.register(
-            "matches",
-            "Matches that have been played, by how they ended",
-            ended.clone(),
-        );
-        registry.register("desyncs", "Players whose state differed in a match", desyncs.clone());
-        registry.register("flags", "Times that a referee has flagged a player", flags.clone());
+    ) -> Venue {
+        let meters = Meters::default();
+        let Meters { open, ended, desyncs, flags } = meters.clone();
+        registry.register("rooms", "Matches that are loading or being played", open);
+        registry.register("matches", "Matches that have been played, by how they ended", ended);
+        registry.register("desyncs", "Players whose state differed in a match", desyncs);
+        registry.register("flags", "Times that a referee has flagged a player", flags);
+        let archive = limit_bytes.map(|limit| Archive::start(replay::matches_dir(data), limit));
+        Venue { game, kinds, archive, meters }
+    }
 
+    /// Returns what tells when the last match is on disk.
+    pub fn finish(self) -> Option<oneshot::Receiver<()>> {
+        let (archive, finished) = self.archive?;
+        archive.finish();
+        Some(finished)
+    }
+
+    pub fn open(&self, epoch: u64, inbox: Inbox) -> Rooms {
         let entropy = || {
             [(); 4].map(|()| getrandom::u32().expect("the operating system supplies random bytes"))
         };
+        let (game, rooms) = (self.game.clone(), self.kinds.clone());
         let charter =
             Charter { game, build: build_name(), epoch, rooms, entropy: Box::new(entropy) };
-        let (relays, own_archive) = (Arc::<Relays>::default(), archive.clone());
+        let Meters { open, ended, desyncs, flags } = self.meters.clone();
+        open.set(0);
+        let own_archive = self.archive.as_ref().map(|(archive, _)| archive.clone());
+        let relays = Arc::<Relays>::default();
         let own_relays = relays.clone();
         let hall = Hall::start(charter, move |outputs| {
             let mut messages = BTreeMap::<_, Vec<_>>::new();
@@ -88,9 +117,11 @@ impl Rooms {
                 }
             }
         });
-        Rooms { hall, relays, archive }
+        Rooms { hall, relays }
     }
+}
 
+impl Rooms {
     pub fn observer(&self) -> Observer {
         let hall = self.hall.clone();
         Arc::new(move |feed| hall.tell(Errand::Feed(feed)))

@@ -16,7 +16,7 @@ use zonecast_protocol::Raw;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::pack::PackError;
 use zonecast_protocol::saved::{Letter, LetterId, Request, Topic};
-use zonecast_world::actors::Observer;
+use zonecast_world::actors::{Inbox, Observer};
 use zonecast_world::{Inbound, Realm};
 
 /// For each service, so that one which hangs holds up no other.
@@ -43,18 +43,14 @@ impl Services {
 
     /// Makes the requests that `realm` opened with, and returns the observer that makes later ones once
     /// they are on disk; `None` if the game has no service. The world bounds how many there are.
-    pub fn start(
-        self,
-        realm: &Realm,
-        deliver: impl Fn(Inbound) + Send + 'static,
-    ) -> Option<Observer> {
+    pub fn start(self: Arc<Self>, realm: &Realm, inbox: Inbox) -> Option<Observer> {
         if self.0.is_empty() {
             return None;
         }
         let saved: Vec<_> = realm.requests().map(|(id, letter)| (id, letter.clone())).collect();
         let (sender, mut feed) = mpsc::unbounded_channel();
         Arbiter::new().spawn_fn(move || {
-            let runner = Rc::new(Runner { services: self, deliver });
+            let runner = Rc::new(Runner { services: self, inbox });
             saved.into_iter().for_each(|(id, letter)| runner.spawn(id, &letter));
             actix::spawn(async move {
                 let mut unsaved = VecDeque::new();
@@ -70,6 +66,8 @@ impl Services {
                         Feed::Zone(_) => {}
                     }
                 }
+                // Whichever world has the requests next makes them again.
+                Arbiter::current().stop();
             });
         });
         Some(Arc::new(move |feed| match &feed {
@@ -85,12 +83,12 @@ fn requests(changes: &[(LetterId, Option<Letter>)]) -> impl Iterator<Item = (Let
     added.filter(|(_, letter)| letter.topic == Topic::Service)
 }
 
-struct Runner<D> {
-    services: Services,
-    deliver: D,
+struct Runner {
+    services: Arc<Services>,
+    inbox: Inbox,
 }
 
-impl<D: Fn(Inbound) + 'static> Runner<D> {
+impl Runner {
     fn spawn(self: &Rc<Self>, id: LetterId, letter: &Letter) {
         let request: Request = letter.mail.decode().expect("the world wrote or checked it");
         let runner = self.clone();
@@ -98,7 +96,7 @@ impl<D: Fn(Inbound) + 'static> Runner<D> {
             loop {
                 let (service, key) = (&request.service, &request.key);
                 match AssertUnwindSafe(runner.call(&request)).catch_unwind().await {
-                    Ok(Ok(mail)) => return (runner.deliver)(Inbound::Answer(id, mail)),
+                    Ok(Ok(mail)) => return runner.inbox.deliver(Inbound::Answer(id, mail)),
                     Ok(Err(error)) => {
                         let cause = error.to_string();
                         return tracing::error!(

@@ -1,6 +1,7 @@
 //! A real world with its disk, a service and an observer.
 
 use tempfile::TempDir;
+use tokio::sync::mpsc;
 use zonecast_world::Tuning;
 
 use super::*;
@@ -69,8 +70,10 @@ fn run(data: &Path, answers: bool) -> String {
     actix::System::new().block_on(async {
         let rules = maps::rules(&game, None, Tuning::default()).unwrap();
         let settings = Settings { snapshot_interval: None, ..Settings::default() };
-        let (host, mut ending) =
-            Host::start(rules, game, data, &settings, &mut Default::default()).await.unwrap();
+        let (host, running) =
+            Host::start(rules, game, (data, None), &settings, &mut Default::default())
+                .await
+                .unwrap();
         let key = calls.recv().await.unwrap();
         let (seen, asked_at) = saves.recv().await.unwrap();
         assert!(
@@ -78,8 +81,7 @@ fn run(data: &Path, answers: bool) -> String {
             "{seen:?}"
         );
         host.stop();
-        ending.wait().await.unwrap();
-        ending.finish().await;
+        running.await.unwrap().unwrap();
         key
     })
 }

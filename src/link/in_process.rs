@@ -2,28 +2,31 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
 use zonecast_gateway::net::{FromWorld, GatewayHandle};
 
-use crate::host::Host;
+use crate::host::{Attachment, Host};
 
-pub(crate) fn attach_in_process(host: &Host, gateway: &GatewayHandle) {
+pub(crate) fn attach_in_process(host: &Host, gateway: &GatewayHandle) -> Result<()> {
     let mut netcode = host.netcode.subscribe();
-    let attachment = host.attachment();
-    let (id, observer, tuned) = (attachment.id, gateway.clone(), gateway.clone());
+    let stay = host.world.stay()?;
+    let (briefing, attachment) = (host.briefing(&stay), Arc::new(Attachment::new(host, stay)));
+    let [observer, relayed, tuned] = [(); 3].map(|()| gateway.clone());
+    let (id, uplink) = (attachment.id, attachment.clone());
     // The gateway hears of the world before the world's first news.
     gateway.tell(FromWorld::Attached(
-        host.briefing().into(),
+        briefing.into(),
         Arc::new(move |message| {
-            attachment.hear(message);
+            uplink.hear(message);
             false
         }),
     ));
-    let relayed = gateway.clone();
-    host.relay_rooms(id, move |messages| relayed.tell(FromWorld::Rooms(messages)));
-    host.subscribe(id, move |feed| observer.tell(FromWorld::Feed(id, feed)));
+    attachment.relay_rooms(move |messages| relayed.tell(FromWorld::Rooms(messages)));
+    attachment.subscribe(move |feed| observer.tell(FromWorld::Feed(id, feed)));
     tokio::spawn(async move {
         while netcode.changed().await.is_ok() {
             tuned.tell(FromWorld::Netcode(*netcode.borrow_and_update()));
         }
     });
+    Ok(())
 }

@@ -5,6 +5,7 @@ mod encryption;
 mod gateway_end;
 mod handshake;
 mod in_process;
+mod peers;
 mod queue;
 mod switchboard_end;
 mod world_end;
@@ -18,9 +19,9 @@ use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
 pub(crate) use gateway_end::keep_attached;
 pub(crate) use in_process::attach_in_process;
+use prometheus_client::metrics::counter::Counter;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-#[expect(unused_imports)]
 pub(crate) use switchboard_end::keep_linked;
 use tokio::io::{AsyncRead, AsyncWrite, ReadHalf, WriteHalf};
 use tokio::time::timeout;
@@ -52,14 +53,15 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 struct Reader(FramedRead<ReadHalf<Box<dyn Stream>>, LengthDelimitedCodec>);
 
-struct Writer(FramedWrite<WriteHalf<Box<dyn Stream>>, LengthDelimitedCodec>);
+/// With the count of what it has written.
+struct Writer(FramedWrite<WriteHalf<Box<dyn Stream>>, LengthDelimitedCodec>, Counter);
 
 fn split(stream: impl Stream + 'static) -> (Reader, Writer) {
     let codec = |most| LengthDelimitedCodec::builder().max_frame_length(most).new_codec();
     let (read, write) = tokio::io::split(Box::new(stream) as Box<dyn Stream>);
     (
         Reader(FramedRead::new(read, codec(MAX_HANDSHAKE_BYTES))),
-        Writer(FramedWrite::new(write, codec(MAX_MESSAGE_BYTES))),
+        Writer(FramedWrite::new(write, codec(MAX_MESSAGE_BYTES)), Counter::default()),
     )
 }
 
@@ -85,9 +87,14 @@ impl Reader {
 }
 
 impl Writer {
+    fn counted_by(self, bytes: &Counter) -> Writer {
+        Writer(self.0, bytes.clone())
+    }
+
     /// Buffers a message, and writes the buffer out if `flush` or if it is large.
     async fn write(&mut self, message: &impl Serialize, flush: bool) -> Result<()> {
         let bytes = Bytes::from(pack::encode_compact(message));
+        self.1.inc_by(bytes.len() as u64 + 4);
         let write =
             async { if flush { self.0.send(bytes).await } else { self.0.feed(bytes).await } };
         Ok(timeout(PATIENCE, write)

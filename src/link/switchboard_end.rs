@@ -20,9 +20,10 @@ use zonecast_protocol::GatewayId;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::{Briefing, Caller, ToGateway, ToWorld};
 
-use super::gateway_end::{back_off, connect, write_requests};
+use super::gateway_end::{back_off, call, write_requests};
 use super::handshake::Refusal;
 use super::queue::Queue;
+use crate::cluster::Worlds;
 
 /// A world writes on every tick. One that is paused or cut off has to be given up before its zones are
 /// playing elsewhere, or its players would miss that.
@@ -43,9 +44,8 @@ enum Report {
 
 /// Keeps `gateway` linked to each of `worlds`, at its link address. It gives up only if its settings are
 /// wrong from the start: later, it has players who are better off waiting.
-#[expect(dead_code)]
 pub(crate) async fn keep_linked(
-    worlds: watch::Receiver<Vec<(NodeId, String)>>,
+    worlds: watch::Receiver<Worlds>,
     secret: Option<&str>,
     gateway: &GatewayHandle,
 ) -> Error {
@@ -53,7 +53,7 @@ pub(crate) async fn keep_linked(
 }
 
 async fn run(
-    mut worlds: watch::Receiver<Vec<(NodeId, String)>>,
+    mut worlds: watch::Receiver<Worlds>,
     secret: Option<&str>,
     tell: impl Fn(FromWorld),
 ) -> Error {
@@ -219,8 +219,8 @@ impl Line {
     }
 
     async fn relay(&self, last_complaint: &mut String) -> Result<()> {
-        let (mut reader, mut writer) = connect(&self.address, self.secret.as_deref()).await?;
-        writer.write(&Caller::Gateway(self.id, self.node), true).await?;
+        let (secret, caller) = (self.secret.as_deref(), Caller::Gateway(self.id));
+        let (mut reader, writer) = call((self.node, &self.address), secret, caller).await?;
         let ToGateway::Briefing(briefing) = reader.next().await? else {
             bail!("it sent no briefing")
         };
@@ -258,6 +258,7 @@ mod tests {
     async fn answer(listener: &TcpListener) -> (Caller, Reader, Writer) {
         let stream = listener.accept().await.unwrap().0;
         let (mut reader, mut writer) = handshake::as_world(stream, None).await.unwrap();
+        writer.write(&ToGateway::Node(NODE), true).await.unwrap();
         let caller = reader.next().await.unwrap();
         let (game, rate, kinds, maps, netcode, files) = Default::default();
         let (epoch, oldest_client, has_rooms) = Default::default();
@@ -284,7 +285,7 @@ mod tests {
         let ((listener, worlds), (teller, mut told)) = (listen().await, mpsc::channel(16));
         let script = async {
             let (caller, mut reader, _writer) = answer(&listener).await;
-            assert!(matches!(caller, Caller::Gateway(GatewayId(1..), NODE)));
+            assert!(matches!(caller, Caller::Gateway(GatewayId(1..))));
             let Some(FromWorld::Attached(_, uplink)) = told.recv().await else { panic!() };
             assert!(matches!(told.recv().await, Some(FromWorld::Netcode(_))));
             let status = ToWorld::Status(Status::default());

@@ -1,46 +1,91 @@
 //! A world's end of its links.
 
-use anyhow::Result;
+use std::cell::RefCell;
+use std::net::SocketAddr;
+
+use anyhow::{Result, anyhow};
 use tokio::net::{TcpListener, TcpStream};
+use zonecast_gateway::Subscription;
 use zonecast_gateway::net::next_connection;
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::link::{News, ToGateway};
+use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::link::{Briefing, Caller, News, ToGateway, ToWorld};
 
-use super::handshake;
 use super::queue::Queue;
-use crate::host::Host;
+use super::{Reader, Writer, handshake, peers};
+use crate::host::{Attachment, Host};
 
-/// Serves gateways until the future is dropped.
+/// Serves gateways, and in a cluster keeps in touch with the other worlds, until the future is dropped.
 pub(crate) async fn accept(listener: TcpListener, host: Host, secret: Option<String>) {
+    if host.cluster.is_some() {
+        actix::spawn(peers::keep_in_touch(host.clone(), secret.clone()));
+    }
     loop {
-        let (stream, gateway) = next_connection(&listener).await;
+        let (stream, from) = next_connection(&listener).await;
         let (host, secret) = (host.clone(), secret.clone());
-        tokio::spawn(async move {
-            if let Err(error) = serve(stream, &host, secret.as_deref()).await {
-                tracing::warn!(%gateway, "a gateway's link has ended: {error:#}");
+        actix::spawn(async move {
+            if let Err(error) = answer(stream, from, &host, secret.as_deref()).await {
+                tracing::warn!(%from, "a link has ended: {error:#}");
             }
         });
     }
 }
 
-async fn serve(stream: TcpStream, host: &Host, secret: Option<&str>) -> Result<()> {
-    let gateway = stream.peer_addr()?;
+async fn answer(
+    stream: TcpStream,
+    from: SocketAddr,
+    host: &Host,
+    secret: Option<&str>,
+) -> Result<()> {
     let (mut reader, mut writer) = handshake::as_world(stream, secret).await?;
-    let mut netcode = host.netcode.subscribe();
-    writer.write(&ToGateway::Briefing(host.briefing()), true).await?;
-    tracing::info!(%gateway, "a gateway has attached");
+    // It is in the log already, and callers try several times a second.
+    let Ok(stay) = host.world.stay() else { return Ok(()) };
+    let briefing = host.briefing(&stay);
+    let attachment = match host.cluster {
+        None => Attachment::new(host, stay),
+        Some(_) => {
+            writer.write(&ToGateway::Node(NodeId(stay.epoch)), true).await?;
+            match reader.next().await? {
+                Caller::Gateway(id) => Attachment::named(host, stay, id).await,
+                Caller::World => return peers::listen(reader, &stay).await,
+            }
+        }
+    };
+    tracing::info!(gateway = %from, "a gateway has attached");
+    serve((reader, writer.counted_by(&host.links.to_gateways)), briefing, &attachment, host).await
+}
 
+async fn serve(
+    (mut reader, mut writer): (Reader, Writer),
+    briefing: Box<Briefing>,
+    attachment: &Attachment,
+    host: &Host,
+) -> Result<()> {
+    let mut netcode = host.netcode.subscribe();
+    if briefing.netcode != *netcode.borrow() {
+        netcode.mark_changed();
+    }
+    writer.write(&ToGateway::Briefing(briefing), true).await?;
     let (queue, mut feeds, overflow) = Queue::new();
-    let attachment = host.attachment();
-    host.subscribe(attachment.id, move |feed| _ = queue.push(feed));
+    attachment.subscribe(move |feed| _ = queue.push(feed));
     let (rooms_queue, mut relayed, rooms_overflow) = Queue::new();
-    host.relay_rooms(attachment.id, move |messages| _ = rooms_queue.push(messages));
+    attachment.relay_rooms(move |messages| _ = rooms_queue.push(messages));
+    // A world that runs alone tells its gateways everything.
+    let subscription = host.cluster.as_ref().map(|_| RefCell::new(Subscription::default()));
     let write = async {
         loop {
             tokio::select! {
                 Some(feed) = feeds.recv() => {
+                    let (id, maps) = (attachment.id, &host.briefed.maps);
                     let flush = !matches!(feed, Feed::Zone(_));
-                    writer.write(&ToGateway::News(News::of(&feed, attachment.id)), flush).await?;
+                    let Some(subscription) = &subscription else {
+                        writer.write(&ToGateway::News(News::of(&feed, id)), flush).await?;
+                        continue;
+                    };
+                    let messages = subscription.borrow_mut().messages(&feed, id, maps);
+                    for message in messages {
+                        writer.write(&message, flush).await?;
+                    }
                 }
                 Some(messages) = relayed.recv() => {
                     writer.write(&ToGateway::Rooms(messages), true).await?;
@@ -55,13 +100,25 @@ async fn serve(stream: TcpStream, host: &Host, secret: Option<&str>) -> Result<(
     };
     let read = async {
         loop {
-            attachment.hear(reader.next().await?);
+            let message = reader.next().await?;
+            if let (ToWorld::Watch(add, remove), Some(subscription)) = (&message, &subscription) {
+                subscription.borrow_mut().watch(add.clone(), remove.clone());
+            }
+            attachment.hear(message);
+        }
+    };
+    let link = async {
+        tokio::select! {
+            ended = write => ended,
+            ended = read => ended,
+            ended = overflow => ended,
+            ended = rooms_overflow => ended,
         }
     };
     tokio::select! {
-        ended = write => ended,
-        ended = read => ended,
-        ended = overflow => ended,
-        ended = rooms_overflow => ended,
+        // A world that has stopped has its last words written first.
+        biased;
+        ended = link => ended,
+        () = attachment.revoked() => Err(anyhow!("it has been replaced, or this world has left")),
     }
 }

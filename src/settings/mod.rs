@@ -21,8 +21,19 @@ use crate::text::{Lines, decode};
 
 const PREFIX: &str = "ZONECAST_";
 /// Variables that are not settings: they stand for flags, or set the log's detail.
-const OTHER_VARIABLES: [&str; 8] =
-    ["ADMIN", "CONFIG", "DATA", "LISTEN", "LOG", "LOG_FORMAT", "MAP", "WORLD"];
+const OTHER_VARIABLES: [&str; 11] = [
+    "ADMIN",
+    "ADVERTISE",
+    "CONFIG",
+    "DATA",
+    "LINK",
+    "LISTEN",
+    "LOG",
+    "LOG_FORMAT",
+    "MAP",
+    "STORE",
+    "WORLD",
+];
 
 #[derive(Clone)]
 pub(crate) struct Settings {
@@ -42,6 +53,7 @@ pub(crate) struct Settings {
     pub drain: Duration,
     pub admin_token: Option<String>,
     pub link_secret: Option<String>,
+    pub lease: Duration,
     pub hang_limit: Option<Duration>,
     pub snapshot_interval: Option<Duration>,
     pub snapshot_keep: usize,
@@ -71,6 +83,7 @@ impl Default for Settings {
             drain: Duration::from_secs(10),
             admin_token: None,
             link_secret: None,
+            lease: Duration::from_millis(2_500),
             hang_limit: seconds(30),
             snapshot_interval: seconds(3_600),
             snapshot_keep: 24,

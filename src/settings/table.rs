@@ -100,6 +100,8 @@ pub(super) const TABLE: &[Setting] = &[
     text!("snapshot.dir", World, path, |s, path| s.snapshot_dir = Some(s.base.join(path))),
     number!("record.limit_mb", World, 0..=1_000_000, |s, n| s.record_limit_bytes = megabytes(n)),
     number!("matches.limit_mb", World, 0..=1_000_000, |s, n| s.matches_limit_bytes = megabytes(n)),
+    number!("cluster.lease_ms", Link, 1_000..=60_000, |s, n| s.lease =
+        Duration::from_millis(n.into())),
     text!("link.secret", Link, secret, |s, secret| s.link_secret = Some(secret)),
     text!("admin.token", Process, secret, |s, token| s.admin_token = Some(token)),
     text!("accounts.guests", World, flag, |s, flag| s.admissions.guests = flag),

@@ -148,6 +148,16 @@ impl GatewayHandle {
         _ = tokio::time::timeout(Duration::from_secs(1), self.0.tasks.closed()).await;
     }
 
+    /// Whether it has been told to [drain](GatewayHandle::drain).
+    pub fn is_draining(&self) -> bool {
+        self.0.door.is_draining.load(Relaxed)
+    }
+
+    /// How many connections were logged in a moment ago.
+    pub fn players(&self) -> u64 {
+        self.0.door.options.meters.players.get() as u64
+    }
+
     /// Whether every worker is still running.
     pub fn is_running(&self) -> bool {
         self.0.workers.iter().all(Addr::connected)

@@ -41,7 +41,7 @@ fn label(transport: Transport) -> Label {
 pub struct Meters {
     sockets: Family<Label, Gauge>,
     behind: Gauge,
-    players: Gauge,
+    pub(super) players: Gauge,
     queued: Gauge,
     holding: Gauge,
     shedding: Gauge,

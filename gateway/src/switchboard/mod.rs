@@ -222,7 +222,9 @@ impl Cluster {
                 self.outputs.push(Switched::Netcode(netcode));
             }
             ToGateway::Rooms(messages) => self.outputs.push(Switched::Rooms(messages)),
-            ToGateway::Briefing(_) => tracing::warn!(%node, "a world has sent a second briefing"),
+            ToGateway::Briefing(_) | ToGateway::Node(_) => {
+                tracing::warn!(%node, "a world has introduced itself twice");
+            }
         }
     }
 

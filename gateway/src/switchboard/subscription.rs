@@ -5,7 +5,8 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashSet;
 use zonecast_protocol::changes::{Audience, Change, Feed};
-use zonecast_protocol::link::News;
+use zonecast_protocol::cluster::Offices;
+use zonecast_protocol::link::{News, ToGateway};
 use zonecast_protocol::map::Layout;
 use zonecast_protocol::{GatewayId, ZoneKey};
 
@@ -15,6 +16,8 @@ pub struct Subscription {
     watched: FxHashSet<ZoneKey>,
     /// Those that have been removed once.
     fading: FxHashSet<ZoneKey>,
+    /// As the gateway was last told them.
+    offices: Offices,
 }
 
 impl Subscription {
@@ -35,9 +38,25 @@ impl Subscription {
         }
     }
 
+    /// What to send the gateway for one item of the world's feed.
+    pub fn messages<'a>(
+        &mut self,
+        feed: &'a Feed,
+        gateway: GatewayId,
+        maps: &[Layout],
+    ) -> impl Iterator<Item = ToGateway<'a>> + use<'a> {
+        let offices = match feed {
+            Feed::End(end) => end.crossings.as_ref().map(|crossings| crossings.offices),
+            _ => None,
+        };
+        let offices = offices.filter(|&now| std::mem::replace(&mut self.offices, now) != now);
+        let news = self.news(feed, gateway, maps).map(ToGateway::News);
+        news.into_iter().chain(offices.map(ToGateway::Offices))
+    }
+
     /// As [`News::of`], but of a zone that is not watched it keeps only what can matter to players
     /// elsewhere. `None` if that is nothing.
-    pub fn news<'a>(
+    pub(super) fn news<'a>(
         &self,
         feed: &'a Feed,
         gateway: GatewayId,

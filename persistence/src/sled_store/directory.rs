@@ -105,9 +105,15 @@ pub fn restore<E: From<StoreError>>(
 }
 
 /// The right to use a data directory. The operating system ends it with the process.
-struct Lock(File);
+#[derive(Debug)]
+pub struct Lock(File);
 
 impl Lock {
+    /// Takes a directory that is used without a store, and creates it if need be.
+    pub fn on(dir: &Path) -> Result<Lock, StoreError> {
+        guard(dir, || Lock::take(dir))
+    }
+
     fn take(dir: &Path) -> Result<Lock, Fault> {
         files::create_dir(dir)?;
         let file = File::create(dir.join(LOCK))?;

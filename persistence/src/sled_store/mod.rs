@@ -18,6 +18,7 @@ use zonecast_protocol::{EntityId, pack};
 
 use self::cut::{Bookmark, Reader};
 use self::directory::Directory;
+pub use self::directory::Lock;
 pub(crate) use self::directory::restore;
 use self::fault::{Fault, guard};
 use crate::item::{self, Key};

@@ -1,5 +1,6 @@
 //! The simulator. Everything random in it comes from one seed, which a failure prints.
 
+mod cluster;
 mod disk;
 mod pipe;
 mod play;
@@ -10,6 +11,8 @@ mod world;
 
 use std::time::Duration;
 
+use cluster::Cluster;
+pub use cluster::LEASE;
 pub use disk::Disk;
 pub use pipe::Network;
 use pipe::Pipe;
@@ -22,7 +25,7 @@ use zonecast::client::{Close, Event, Session, Status};
 use zonecast::{IVec2, Map, Random, metres};
 use zonecast_gateway::{ConnectionId, Gateway, Output};
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::link::{Netcode, News, Request};
+use zonecast_protocol::link::{Netcode, News, Request, ToWorld};
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{GatewayId, Raw, SessionId};
 use zonecast_rooms::{Errand, RoomKind};
@@ -55,6 +58,8 @@ pub struct Setup {
     pub other_maps: Vec<Map>,
     pub netcode: Netcode,
     pub tuning: Tuning,
+    /// With 0 there is one, which runs alone. Otherwise they are a cluster.
+    pub worlds: usize,
     pub gateways: usize,
     /// Between new players and their gateways.
     pub network: Network,
@@ -80,6 +85,7 @@ impl Default for Setup {
             other_maps: Vec::new(),
             netcode: Netcode::default(),
             tuning: Tuning::default(),
+            worlds: std::env::var("WORLDS").map_or(0, |it| it.parse().unwrap()),
             gateways: 1,
             network: Network::default(),
             link: Network::default(),
@@ -143,6 +149,7 @@ pub struct Sim {
     pub random: Random,
     pub players: Vec<Player>,
     world: Option<WorldProcess>,
+    cluster: Option<Cluster>,
     gateways: Vec<GatewayProcess>,
     /// Who opened each connection.
     owners: Vec<usize>,
@@ -168,6 +175,7 @@ impl Sim {
             random: Random::new(&[setup.seed]),
             players: Vec::new(),
             world: None,
+            cluster: (setup.worlds > 0).then(|| Cluster::new(&setup)),
             gateways: Vec::new(),
             owners: Vec::new(),
             links_made: 0,
@@ -175,6 +183,7 @@ impl Sim {
         };
         sim.gateways = (0..sim.setup.gateways).map(|_| sim.new_gateway()).collect();
         sim.start_world().unwrap();
+        sim.cluster.is_some().then(|| sim.settle());
         sim
     }
 
@@ -186,13 +195,19 @@ impl Sim {
     }
 
     pub fn start_world(&mut self) -> Result<(), OpenError> {
+        if let Some(cluster) = &mut self.cluster {
+            cluster.machines.iter_mut().for_each(|machine| machine.is_up = true);
+            return Ok(());
+        }
         self.world =
             Some(WorldProcess::start(&self.setup, &mut self.disk, &mut self.tapes, self.now)?);
         self.truth.bodies.clear();
         Ok(())
     }
 
+    /// In a cluster, all of them.
     pub fn crash_world(&mut self) {
+        self.cluster.iter_mut().flat_map(|it| &mut it.machines).for_each(|it| it.kill());
         if let Some(world) = self.world.take() {
             world.crash(&mut self.disk, self.random.chance(50));
         }
@@ -214,6 +229,9 @@ impl Sim {
 
     /// The link is made again on the next step, if the world is there.
     pub fn cut_link(&mut self, gateway: usize) {
+        if let Some(cluster) = &mut self.cluster {
+            return cluster.cut_links(gateway, None, self.now);
+        }
         let process = &mut self.gateways[gateway];
         process.gateway.detach();
         if let (Some(link), Some(world)) = (process.link.take(), &mut self.world) {
@@ -224,6 +242,14 @@ impl Sim {
 
     pub fn restart_gateway(&mut self, gateway: usize) {
         self.cut_link(gateway);
+        if let Some(cluster) = &mut self.cluster {
+            self.links_made += 1;
+            cluster.cut_links(
+                gateway,
+                Some(self.gateways.len() as u64 + self.links_made),
+                self.now,
+            );
+        }
         self.gateways[gateway] = self.new_gateway();
         let cut_off: Vec<_> =
             (0..self.players.len()).filter(|&who| self.players[who].gateway == gateway).collect();
@@ -281,7 +307,11 @@ impl Sim {
         self.now += STEP;
         (0..self.players.len()).for_each(|who| self.send_from(who));
         (0..self.gateways.len()).for_each(|gateway| self.route(gateway));
-        self.step_world();
+        if self.cluster.is_some() {
+            self.step_cluster()
+        } else {
+            self.step_world()
+        }
         (0..self.gateways.len()).for_each(|gateway| self.step_gateway(gateway));
         (0..self.players.len()).for_each(|who| self.step_player(who));
     }
@@ -367,18 +397,23 @@ impl Sim {
         while let Some((session, message)) = link.as_mut().and_then(|it| it.relayed.pop(self.now)) {
             gateway.relay(session, message.bytes());
         }
-        while let Some((id, feed)) =
-            link.as_mut().and_then(|link| Some((link.id, link.down.pop(self.now)?)))
+        while let Some((id, feed)) = (self.gateways[index].link.as_mut())
+            .and_then(|link| Some((link.id, link.down.pop(self.now)?)))
         {
-            gateway.hear(&News::of(&feed, id), self.now);
-            if let Feed::End(_) = feed {
-                let has_room = |connection: ConnectionId| {
-                    self.players[self.owners[connection.0 as usize]].down.len() < SOCKET_BUFFER
-                };
-                while gateway.send_frames(7, self.now + self.setup.round_time, has_room) {}
-            }
+            self.tell_gateway(index, &News::of(&feed, id));
         }
         self.route(index);
+    }
+
+    fn tell_gateway(&mut self, index: usize, news: &News<'_>) {
+        let gateway = &mut self.gateways[index].gateway;
+        gateway.hear(news, self.now);
+        if let News::End { .. } = news {
+            let has_room = |connection: ConnectionId| {
+                self.players[self.owners[connection.0 as usize]].down.len() < SOCKET_BUFFER
+            };
+            while gateway.send_frames(7, self.now + self.setup.round_time, has_room) {}
+        }
     }
 
     fn route(&mut self, index: usize) {
@@ -388,6 +423,9 @@ impl Sim {
                 Output::Send(connection, message) => (connection, Ok(message.to_vec())),
                 Output::Close(connection, close) => (connection, Err(close)),
                 Output::Request(request) => {
+                    for board in self.cluster.iter_mut().map(|it| &mut it.boards[index]) {
+                        board.switchboard.ask(ToWorld::Request(request.clone()), self.now);
+                    }
                     link.iter_mut()
                         .for_each(|link| link.up.push(request.clone(), self.now, &mut self.random));
                     continue;

@@ -9,13 +9,18 @@ pub struct Tapes {
     /// Of the world that is running.
     pub header: Option<Header>,
     pub reels: Vec<(Header, Keyframe, Vec<Frame>)>,
+    /// Ticks have been left out since the last keyframe.
+    pub has_gap: bool,
 }
 
 impl Tapes {
     pub fn add(&mut self, Tape { keyframe, frame }: Tape) {
         let header = self.header.as_ref().unwrap();
+        self.has_gap &= keyframe.is_none();
         self.reels.extend(keyframe.map(|encode| (header.clone(), encode(), Vec::new())));
-        self.reels.last_mut().unwrap().2.push(frame);
+        let (_, keyframe, frames) = self.reels.last_mut().unwrap();
+        self.has_gap |= frames.last().map_or(keyframe.tick, |last| last.tick) + 1 != frame.tick;
+        frames.extend((!self.has_gap).then_some(frame));
     }
 
     /// Runs each reel again from its keyframe, and returns how many ticks that was.

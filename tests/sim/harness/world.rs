@@ -6,6 +6,7 @@ use std::time::Duration;
 use zonecast_persistence::{Commit, Job, Journal};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::Briefing;
+use zonecast_protocol::saved::Record;
 use zonecast_rooms::{Charter, InlineHall};
 use zonecast_world::{Inbound, InlineWorld, OpenError, Opening, Realm, Rules, Schedule, recording};
 
@@ -19,6 +20,22 @@ pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, Realm), OpenError
     let mut opening = Opening::new(rules.clone(), setup.seed);
     disk.entries().try_for_each(|entry| opening.add(entry))?;
     Ok((rules, opening.finish()))
+}
+
+pub fn hall(setup: &Setup, epoch: u64) -> InlineHall {
+    let (mut random, rooms) = (zonecast::Random::new(&[setup.seed, epoch]), setup.rooms.clone());
+    let entropy = Box::new(move || [(); 4].map(|()| random.next_u32()));
+    InlineHall::new(Charter { game: "test".into(), build: "1".into(), epoch, rooms, entropy })
+}
+
+/// What a world is given for records that it asked the store for.
+pub fn loaded(mut records: Vec<Record>, setup: &Setup) -> impl Iterator<Item = Inbound> + use<> {
+    if setup.sabotage == Some(Sabotage::ForgetCalls) {
+        for character in records.iter_mut().flat_map(|record| &mut record.character) {
+            (character.last_call, character.replies) = (0, Vec::new());
+        }
+    }
+    records.into_iter().map(|record| Inbound::Loaded(Box::new(record)))
 }
 
 /// A fault put in on purpose, to show that the tests would notice it.
@@ -54,17 +71,8 @@ impl WorldProcess {
             realm.record(true);
         }
         disk.apply(Commit::new(realm.meta().clone()));
-        let (epoch, rooms) = (realm.meta().epoch, setup.rooms.clone());
-        let mut random = zonecast::Random::new(&[setup.seed, epoch]);
-        let entropy = Box::new(move || [(); 4].map(|()| random.next_u32()));
         Ok(WorldProcess {
-            hall: InlineHall::new(Charter {
-                game: "test".into(),
-                build: "1".into(),
-                epoch,
-                rooms,
-                entropy,
-            }),
+            hall: hall(setup, realm.meta().epoch),
             briefing: rules.briefing(realm.meta().epoch, setup.netcode, Arc::default()),
             world: InlineWorld::new(realm),
             schedule: Schedule::new(rules.rate(), now),
@@ -83,7 +91,7 @@ impl WorldProcess {
         tapes: &mut Tapes,
         setup: &Setup,
     ) -> Vec<Feed> {
-        let (mut feed, mut loaded) = (Vec::new(), Vec::new());
+        let (mut feed, mut records) = (Vec::new(), Vec::new());
         while now >= self.schedule.due().max(self.paused_until) {
             self.schedule.begin(now);
             feed.extend(self.world.tick(self.inbound.drain(..), self.schedule.end(now)));
@@ -94,10 +102,10 @@ impl WorldProcess {
             }
         }
         for item in &feed {
-            loaded.extend(self.journal.observe(item.clone()).unwrap());
+            records.extend(self.journal.observe(item.clone()).unwrap());
         }
         if let Some((_, Job { loads, commit })) = self.job.take_if(|(done, _)| now >= *done) {
-            loaded.extend(loads.iter().map(|id| disk.entities[id].clone()));
+            records.extend(loads.iter().map(|id| disk.entities[id].clone()));
             if let Some(commit) = commit {
                 feed.push(Feed::Durable(commit.meta.tick));
                 disk.apply(commit);
@@ -112,12 +120,7 @@ impl WorldProcess {
             feed.extend(early.map(|commit| Feed::Durable(commit.meta.tick)));
             self.job = Some((now + setup.disk_delay, job));
         }
-        if setup.sabotage == Some(Sabotage::ForgetCalls) {
-            for character in loaded.iter_mut().flat_map(|record| &mut record.character) {
-                (character.last_call, character.replies) = (0, Vec::new());
-            }
-        }
-        self.inbound.extend(loaded.into_iter().map(|record| Inbound::Loaded(Box::new(record))));
+        self.inbound.extend(loaded(records, setup));
         feed
     }
 

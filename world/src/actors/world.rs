@@ -16,12 +16,12 @@ use zonecast_protocol::recorded::Tape;
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
+use super::pace::{Pace, SharedMember};
 use super::watchdog::{self, Hang, Vigil};
 use super::zone::{Find, Observe, ZoneActor};
 use super::{Observer, ObserverId, Observers};
 use crate::orders::{Orders, Report};
 use crate::realm::{Inbound, Realm};
-use crate::schedule::Schedule;
 
 /// Where things wait for a world's next tick. Unlike a message, one does not wake the world's thread.
 #[derive(Clone, Debug, Default)]
@@ -56,11 +56,10 @@ pub struct WorldActor {
     /// The observers from the next tick on, if they differ. Nobody is told part of a tick.
     next_observers: Option<Observers>,
     inbox: Inbox,
-    started: Instant,
     /// As the world was last told it.
     unix_time: u64,
     zones_started: usize,
-    schedule: Schedule,
+    pace: Pace,
     /// The id limit on disk, then the higher ones on their way there.
     id_limits: VecDeque<(Tick, u64)>,
     /// Those who wait for a tick to be on disk.
@@ -85,7 +84,7 @@ impl WorldActor {
     ) -> WorldActor {
         WorldActor {
             id_limits: [(realm.meta().tick, realm.meta().id_limit)].into(),
-            schedule: Schedule::new(realm.rules().rate, Duration::ZERO),
+            pace: Pace::alone(realm.rules().rate),
             realm,
             vigils: arbiters.iter().map(|_| Arc::default()).collect(),
             arbiters,
@@ -94,7 +93,6 @@ impl WorldActor {
             observers: Observers::new(),
             next_observers: None,
             inbox,
-            started: Instant::now(),
             unix_time: 0,
             zones_started: 0,
             awaiting: Vec::new(),
@@ -104,6 +102,13 @@ impl WorldActor {
             last_tick: None,
             done: Some(done),
         }
+    }
+
+    /// Keeps a world that has [joined](Realm::joining) a cluster in step with it.
+    #[must_use]
+    pub fn paced_by(mut self, member: SharedMember) -> WorldActor {
+        self.pace = Pace::Shared(member);
+        self
     }
 
     /// Adds an observer before the first tick, so that it misses nothing.
@@ -134,22 +139,26 @@ impl WorldActor {
     }
 
     fn await_tick(&mut self, ctx: &mut Context<Self>) {
-        ctx.run_later(self.schedule.due().saturating_sub(self.started.elapsed()), Self::begin_tick);
+        ctx.run_later(self.pace.wait(self.realm.meta().tick), Self::begin_tick);
     }
 
     fn begin_tick(&mut self, ctx: &mut Context<Self>) {
-        let began = self.started.elapsed();
-        self.schedule.begin(began);
+        let began = Instant::now();
         if !self.realm.has_ids_below(self.id_limits[0].1) {
             tracing::warn!("the world waits for the disk to reserve more ids");
             ctx.run_later(Duration::from_secs(1), Self::begin_tick);
             return;
         }
+        let Some(first) = self.pace.begin(self.realm.meta().tick) else {
+            ctx.run_later(self.realm.rules().rate.period(), Self::begin_tick);
+            return;
+        };
         if let Some(observers) = self.next_observers.take() {
             self.zones.values().for_each(|(_, zone)| zone.do_send(Observe(observers.clone())));
             self.observers = observers;
         }
         let (now, mut inbound) = (unix_time(), std::mem::take(&mut *self.inbox.items()));
+        inbound.splice(..0, first);
         inbound.extend(
             (std::mem::replace(&mut self.unix_time, now) != now).then_some(Inbound::Clock(now)),
         );
@@ -183,17 +192,16 @@ impl WorldActor {
         })
     }
 
-    fn end_tick(&mut self, reports: Vec<Report>, began: Duration, ctx: &mut Context<Self>) {
+    fn end_tick(&mut self, reports: Vec<Report>, began: Instant, ctx: &mut Context<Self>) {
         // Or every copy of a private map would leave its actors behind.
         for report in reports.iter().filter(|report| report.due.is_none()) {
             self.zones.remove(&report.zone);
         }
-        let timing = self.schedule.end(self.started.elapsed());
+        let timing = self.pace.end(self.realm.meta().tick);
+        let ending = Instant::now();
         let end = Arc::new(self.realm.end_tick(reports, timing));
-        let late_us = (self.started.elapsed() + self.realm.rules().rate.period())
-            .saturating_sub(self.schedule.due())
-            .as_micros();
-        let took_us = (self.started.elapsed() - began).as_micros();
+        let (late_us, took_us) =
+            ((timing.late + ending.elapsed()).as_micros(), began.elapsed().as_micros());
         tracing::trace!(target: "tick", tick = end.meta.tick.0, took_us, late_us);
         if end.checkpoint {
             self.id_limits.push_back((end.meta.tick, end.meta.id_limit));
@@ -368,5 +376,18 @@ impl Handler<Stop> for WorldActor {
 
     fn handle(&mut self, Stop: Stop, _: &mut Context<Self>) {
         self.stopping = true;
+    }
+}
+
+/// Stops at once, and drops whatever is not saved.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Halt;
+
+impl Handler<Halt> for WorldActor {
+    type Result = ();
+
+    fn handle(&mut self, Halt: Halt, ctx: &mut Context<Self>) {
+        ctx.stop();
     }
 }

@@ -118,8 +118,8 @@ impl Member {
         self.worlds.0.contains(&(node, false))
     }
 
-    /// Whether the others may have taken its zones. It must then stop, and join afresh. Only what players
-    /// see depends on that: the store would refuse its commits in any case.
+    /// Whether the others may have taken its zones. It then runs no tick until a beat succeeds. Only what
+    /// players see depends on that: if they have, the store refuses its commits in any case.
     pub fn has_lapsed(&self, now: Duration) -> bool {
         now > self.expires
     }

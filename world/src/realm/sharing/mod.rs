@@ -93,12 +93,6 @@ impl Realm {
         self.share.as_ref().is_none_or(|share| share.has(LeaseId::COMMONS))
     }
 
-    /// How busy it is, as far as it knows itself.
-    pub fn load(&self) -> Load {
-        let (players, entities) = (self.logins.count() as u64, self.population() as u64);
-        Load { players, entities, ..Load::default() }
-    }
-
     fn share(&mut self) -> &mut Share {
         self.share.as_mut().expect("only a world of a cluster is told this")
     }
@@ -186,6 +180,8 @@ impl Realm {
         let (commons, rooms) = (share.has(LeaseId::COMMONS), share.has(LeaseId::ROOMS));
         let (offices, rest) = (Offices { commons, rooms }, std::mem::take(&mut share.crossings));
         self.wants_commit |= wants_ids || !posted.is_empty();
-        Box::new(Crossings { posted, wants_ids, offices, dispatches, ..rest })
+        let (players, entities) = (self.logins.count() as u64, self.population() as u64);
+        let load = Load { players, entities, ..Load::default() };
+        Box::new(Crossings { posted, wants_ids, offices, load, dispatches, ..rest })
     }
 }

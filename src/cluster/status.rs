@@ -1,0 +1,128 @@
+//! How a cluster stands, for `cluster status` and the console.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use anyhow::{Context, Result};
+use clap::Subcommand;
+use serde_json::{Value, json};
+use zonecast_persistence::PostgresStore;
+use zonecast_protocol::ZoneKey;
+use zonecast_protocol::cluster::{Lease, LeaseId, Node, NodeId, Role, Roll};
+
+use super::StoreUrl;
+use crate::cli::Summary;
+
+/// A wider map's zones are only in the JSON.
+const WIDEST_GRID: u16 = 16;
+
+#[derive(Subcommand)]
+pub(crate) enum Cluster {
+    /// Show the nodes, their load, and who has each zone
+    Status(StoreUrl),
+}
+
+pub(crate) async fn run(Cluster::Status(url): Cluster) -> Result<Summary> {
+    let url = url.store.context("give the cluster's database with --store or ZONECAST_STORE")?;
+    let roll = PostgresStore::connect(&url).await?.roll().await?;
+    Ok(Summary { text: text(&roll), json: json(&roll) })
+}
+
+fn zones(roll: &Roll) -> impl Iterator<Item = (ZoneKey, Lease)> {
+    roll.leases.iter().filter_map(|(id, lease)| Some((id.zone()?, *lease)))
+}
+
+fn count_zones(roll: &Roll) -> impl Fn(Option<NodeId>) -> usize {
+    let mut counts = BTreeMap::<_, usize>::new();
+    zones(roll).for_each(|(_, lease)| *counts.entry(lease.owner).or_default() += 1);
+    move |owner| counts.get(&owner).copied().unwrap_or(0)
+}
+
+pub(crate) fn json(roll: &Roll) -> Value {
+    let count = count_zones(roll);
+    let node = |Node { id, role, address, is_draining, tick, load }: &Node| {
+        json!({
+            "id": id,
+            "role": role,
+            "address": address,
+            "draining": is_draining,
+            "zones": count(Some(*id)),
+            "saved_tick": tick,
+            "load": load,
+        })
+    };
+    let zone = |(ZoneKey { space, x, y }, Lease { owner, epoch })| json!({ "map": space.map, "x": x, "y": y, "owner": owner, "epoch": epoch });
+    let office =
+        |id| roll.leases.get(&id).map(|it| json!({ "owner": it.owner, "epoch": it.epoch }));
+    json!({
+        "nodes": roll.nodes.iter().map(node).collect::<Value>(),
+        "commons": office(LeaseId::COMMONS),
+        "rooms": office(LeaseId::ROOMS),
+        "zones": zones(roll).map(zone).collect::<Value>(),
+    })
+}
+
+fn holding(Lease { owner, epoch }: Lease) -> String {
+    format!("{}/{epoch}", owner.map_or("-".into(), |owner| owner.to_string()))
+}
+
+fn text(roll: &Roll) -> String {
+    let count = count_zones(roll);
+    let row = |node: &Node| {
+        let role = if node.role == Role::World { "world" } else { "gateway" };
+        let state = if node.is_draining { "draining" } else { "up" };
+        let Node { id, address, load, tick, .. } = node;
+        let common =
+            [id.to_string(), role.into(), address.escape_debug().to_string(), state.into()];
+        let tick_ms = format!("{:.1}", load.tick_us as f64 / 1_000.0);
+        let own =
+            [count(Some(*id)).to_string(), load.entities.to_string(), tick_ms, tick.to_string()];
+        let own = own.into_iter().filter(|_| node.role == Role::World);
+        common.into_iter().chain([load.players.to_string()]).chain(own).collect()
+    };
+    let head = [
+        "Node",
+        "Role",
+        "Address",
+        "State",
+        "Players",
+        "Zones",
+        "Entities",
+        "Tick ms",
+        "Saved tick",
+    ];
+    let mut text = match &roll.nodes[..] {
+        [] => "No node is running\n".into(),
+        nodes => columns(
+            [head.map(String::from).into()].into_iter().chain(nodes.iter().map(row)).collect(),
+        ),
+    };
+    _ = writeln!(text, "\nLeases, as node/epoch. Zones with no owner: {}", count(None));
+    for (name, id) in [("Commons", LeaseId::COMMONS), ("Rooms", LeaseId::ROOMS)] {
+        roll.leases
+            .get(&id)
+            .into_iter()
+            .for_each(|it| _ = writeln!(text, "{name}: {}", holding(*it)));
+    }
+    let mut maps = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for (ZoneKey { space, y, .. }, lease) in zones(roll) {
+        maps.entry(space.map).or_default().entry(y).or_default().push(holding(lease));
+    }
+    for (map, rows) in maps {
+        _ = match rows.values().any(|row| row.len() > WIDEST_GRID.into()) {
+            true => writeln!(text, "Map {map} is over {WIDEST_GRID} zones wide; --json lists them"),
+            false => write!(text, "Map {map}:\n{}", columns(rows.into_values().collect())),
+        };
+    }
+    text.trim_end().into()
+}
+
+fn columns(rows: Vec<Vec<String>>) -> String {
+    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(String::len).max();
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  "));
+        format!("{}\n", cells.collect::<String>().trim_end())
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,185 @@
+//! Keeps a world in its cluster. Whatever goes wrong between it and the store, the answer is the same:
+//! drop all that is not saved, and join again as a new node.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Error, Result};
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+use zonecast_persistence::{Lock, PostgresStore, Seat};
+use zonecast_protocol::Tick;
+use zonecast_protocol::cluster::{Candidate, Load, NodeId, Role};
+use zonecast_world::Realm;
+use zonecast_world::actors::SharedMember;
+use zonecast_world::cluster::{self, Member};
+
+use super::ending::Ending;
+use super::{Backups, Fixtures, Keeping, Stay, opening};
+use crate::cluster::{Standing, announce};
+use crate::metrics::LinkMeters;
+
+/// What a world needs to join a cluster.
+pub(crate) struct Enlistment {
+    pub store: PostgresStore,
+    /// Where the others reach its link port.
+    pub address: String,
+}
+
+pub(super) struct Joiner {
+    enlistment: Enlistment,
+    fixtures: Fixtures,
+    backups: Backups,
+    links: LinkMeters,
+    stopping: CancellationToken,
+    standing: Standing,
+    zones: Gauge,
+    former: Option<NodeId>,
+    /// Two worlds would delete each other's recordings.
+    _data: Lock,
+}
+
+/// A stay, with what keeps it going.
+pub(super) struct Joined {
+    stay: Arc<Stay>,
+    ending: Ending,
+    seat: Arc<Seat>,
+    member: SharedMember,
+}
+
+impl Joiner {
+    pub fn new(
+        enlistment: Enlistment,
+        fixtures: Fixtures,
+        (backups, links, stopping): (Backups, LinkMeters, CancellationToken),
+        registry: &mut Registry,
+    ) -> Result<Joiner> {
+        let _data = Lock::on(&fixtures.data).map_err(|error| {
+            anyhow::anyhow!("{error}. Each world of a cluster needs a --data of its own")
+        })?;
+        let (standing, zones) = (Standing::new(Role::World, registry), Gauge::default());
+        registry.register("cluster_zones", "Zones whose leases this world has", zones.clone());
+        Ok(Joiner {
+            enlistment,
+            fixtures,
+            backups,
+            links,
+            stopping,
+            standing,
+            zones,
+            former: None,
+            _data,
+        })
+    }
+
+    /// Tries for as long as there is any point.
+    pub async fn join(&mut self) -> Result<Joined> {
+        loop {
+            match self.try_to_join().await {
+                Ok(joined) => return Ok(joined),
+                Err(error) => self.standing.wait_out(error).await?,
+            }
+        }
+    }
+
+    async fn try_to_join(&mut self) -> Result<Joined> {
+        let (Enlistment { store, address }, fixtures) = (&self.enlistment, &self.fixtures);
+        let (rules, lease) = (&fixtures.rules, fixtures.settings.lease);
+        let fingerprint = cluster::fingerprint(rules);
+        if let Some(founding) = store.found(fingerprint).await? {
+            opening::prepare(rules, store, &fixtures.data, &self.backups).await?;
+            founding.finish(&cluster::leases(rules)).await?;
+        }
+        let (role, address, period) = (Role::World, address.clone(), rules.rate().period());
+        let (former, reached): (_, Tick) = (self.former, fixtures.pulse.last_tick());
+        let candidate = Candidate { role, address, lease, former, period, reached, fingerprint };
+        let (membership, seat) = store.join(candidate).await?;
+        self.former = Some(membership.node);
+        self.standing.joined(membership.node);
+
+        let member = Member::new(&membership, rules.rate(), lease, Duration::ZERO);
+        let (member, seat) = (SharedMember::new(member), Arc::new(seat));
+        let realm = Realm::joining(rules.clone(), &membership, fixtures.settings.admissions);
+        let keeping =
+            Keeping::Shared { seat: seat.clone(), member: member.clone(), era: membership.era };
+        let (stay, ending) = Stay::start(fixtures, realm, keeping);
+        Ok(Joined { stay, ending, seat, member })
+    }
+
+    /// Runs until the world has been drained, or cannot go on.
+    pub async fn run(mut self, mut joined: Joined) -> Result<()> {
+        loop {
+            let ended = self.attend(&mut joined).await;
+            joined.stay.abandon();
+            self.zones.set(0);
+            let Joined { ending, seat, .. } = joined;
+            drop(seat);
+            let Err(error) = ended else {
+                tokio::join!(ending.finish(), self.fixtures.finish());
+                return Ok(());
+            };
+            self.standing.lost(error)?;
+            ending.finish().await;
+            joined = match self.stopping.clone().run_until_cancelled(self.join()).await {
+                Some(joined) => joined?,
+                None => return Ok(()),
+            };
+        }
+    }
+
+    async fn attend(&self, Joined { stay, ending, seat, member }: &mut Joined) -> Result<()> {
+        let beats = self.beat(stay, seat, member);
+        let saving = async {
+            tokio::select! {
+                ended = ending.wait() => ended,
+                () = drained(member, &self.stopping) => ending.stop(stay).await,
+            }
+        };
+        tokio::select! {
+            error = beats => return Err(error),
+            saved = saving => saved?,
+        }
+        Ok(seat.leave().await?)
+    }
+
+    async fn beat(&self, stay: &Stay, seat: &Seat, member: &SharedMember) -> Error {
+        let (node, pulse) = (NodeId(stay.epoch), &self.fixtures.pulse);
+        loop {
+            let next = Instant::now() + Member::BEAT;
+            let (commit_bytes, commits) = seat.committed();
+            let load = Load {
+                peer_bytes: self.links.to_worlds.get(),
+                gateway_bytes: self.links.to_gateways.get(),
+                commit_bytes,
+                commits,
+                ..pulse.load()
+            };
+            let (beat, asked) = member.with(|it, now| (it.beat(load, now), now));
+            let roll = match seat.beat(beat).await {
+                Ok(roll) => roll,
+                Err(error) => return error.into(),
+            };
+            announce(&roll, &stay.worlds);
+            let own =
+                roll.leases.iter().filter(|(id, it)| it.owner == Some(node) && id.zone().is_some());
+            self.zones.set(own.count() as i64);
+            let has_claims = member.with(|it, now| {
+                it.hear(roll, asked, now);
+                it.has_claims()
+            });
+            // A claim that fails is made again, so it is not quite at once.
+            sleep_until(if has_claims { Instant::now() + Member::BEAT / 25 } else { next }).await;
+        }
+    }
+}
+
+/// Resolves once the world has been told to stop, and has given away all that it can.
+async fn drained(member: &SharedMember, stopping: &CancellationToken) {
+    stopping.cancelled().await;
+    member.with(|it, _| it.drain());
+    while !member.with(|it, _| it.is_drained()) {
+        tokio::time::sleep(Member::BEAT / 5).await;
+    }
+}

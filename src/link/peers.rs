@@ -1,0 +1,126 @@
+//! The links between the worlds of a cluster. Each calls every other, and writes its dispatches to it.
+//! What is made while a link is down is dropped, since the first dispatch on the next has it all.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, anyhow};
+use futures_util::StreamExt;
+use prometheus_client::metrics::counter::Counter;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+use zonecast_protocol::Raw;
+use zonecast_protocol::changes::Feed;
+use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::link::Caller;
+use zonecast_world::{Dispatch, Inbound};
+
+use super::Reader;
+use super::gateway_end::{HEARTBEAT, back_off, call};
+use super::queue::Queue;
+use crate::host::{Host, Stay};
+
+/// Where the dispatches for one world go, while there is a link to it.
+type Outlet = Arc<Mutex<Option<Queue<Raw>>>>;
+
+const UNPOISONED: &str = "nothing panics while holding it";
+
+/// Keeps each of a host's stays linked to the other worlds.
+pub(super) async fn keep_in_touch(host: Host, secret: Option<String>) {
+    loop {
+        let stay = host.world.next_stay().await;
+        tokio::select! {
+            () = stay.over() => {}
+            () = call_all(&stay, secret.as_deref(), &host.links.to_worlds) => {}
+        }
+    }
+}
+
+async fn call_all(stay: &Arc<Stay>, secret: Option<&str>, sent: &Counter) {
+    let outlets = Arc::new(Mutex::new(BTreeMap::<NodeId, Outlet>::new()));
+    let own = outlets.clone();
+    stay.subscribe_for_peers(Arc::new(move |feed| {
+        let Feed::End(end) = feed else { return };
+        let outlets = own.lock().expect(UNPOISONED);
+        for (node, dispatch) in end.crossings.iter().flat_map(|it| &it.dispatches) {
+            let outlet = outlets.get(node).map(|outlet| outlet.lock().expect(UNPOISONED));
+            outlet.iter().flat_map(|it| it.as_ref()).for_each(|it| _ = it.push(dispatch.clone()));
+        }
+    }));
+    // Dropping a set ends its task.
+    let (mut worlds, mut lines) = (stay.worlds.subscribe(), BTreeMap::<_, JoinSet<()>>::new());
+    worlds.mark_changed();
+    while worlds.changed().await.is_ok() {
+        let mut listed: BTreeMap<_, _> = worlds.borrow_and_update().iter().cloned().collect();
+        listed.remove(&NodeId(stay.epoch));
+        let mut outlets = outlets.lock().expect(UNPOISONED);
+        outlets.retain(|node, _| listed.contains_key(node));
+        lines.retain(|node, _| listed.remove(node).is_some());
+        for (node, address) in listed {
+            let (outlet, secret) =
+                (outlets.entry(node).or_default().clone(), secret.map(String::from));
+            let line =
+                Line { node, address, secret, outlet, stay: stay.clone(), sent: sent.clone() };
+            lines.entry(node).or_default().spawn(line.keep_open());
+        }
+    }
+}
+
+/// The way to one other world.
+struct Line {
+    node: NodeId,
+    address: String,
+    secret: Option<String>,
+    outlet: Outlet,
+    stay: Arc<Stay>,
+    sent: Counter,
+}
+
+impl Line {
+    async fn keep_open(self) {
+        let mut last_complaint = String::new();
+        loop {
+            let ended = self.relay(&mut last_complaint).await;
+            *self.outlet.lock().expect(UNPOISONED) = None;
+            let error = ended.err().unwrap_or_else(|| anyhow!("the link has ended"));
+            back_off(&self.address, &error, &mut last_complaint).await;
+        }
+    }
+
+    async fn relay(&self, last_complaint: &mut String) -> Result<()> {
+        let secret = self.secret.as_deref();
+        let (mut reader, writer) = call((self.node, &self.address), secret, Caller::World).await?;
+        tracing::info!(world = self.address, node = self.node.0, "linked to a neighbour");
+        last_complaint.clear();
+        let ((queue, mut dispatches, overflow), mut writer) =
+            (Queue::new(), writer.counted_by(&self.sent));
+        *self.outlet.lock().expect(UNPOISONED) = Some(queue);
+        self.stay.inbox.deliver(Inbound::Met(self.node));
+        let write = async {
+            loop {
+                let dispatch = timeout(HEARTBEAT, dispatches.recv()).await.unwrap_or_default();
+                writer.write(&dispatch, dispatches.is_empty()).await?;
+            }
+        };
+        tokio::select! {
+            ended = write => ended,
+            ended = overflow => ended,
+            _ = reader.0.next() => Err(anyhow!("it closed the link")),
+        }
+    }
+}
+
+/// Gives a stay what another world sends it.
+pub(super) async fn listen(mut reader: Reader, stay: &Stay) -> Result<()> {
+    let read = async {
+        loop {
+            let Some(bytes) = reader.next::<Option<Raw>>().await? else { continue };
+            let dispatch = Dispatch::decode(&bytes).context("its dispatch cannot be read")?;
+            stay.inbox.deliver(Inbound::Dispatch(dispatch));
+        }
+    };
+    tokio::select! {
+        ended = read => ended,
+        () = stay.over() => Ok(()),
+    }
+}
