@@ -4,14 +4,13 @@ use zonecast::client::{Close, Options, Session, Status};
 use zonecast_protocol::account::{Account, AccountId, Identity, Pass, Sanction, Secret};
 use zonecast_world::{Inbound, Target, Verdict};
 
-use crate::game::{Act, kinds};
+use crate::game::Act;
 use crate::harness::{Setup, Sim, Who, at, ms, seconds};
 use crate::trading::{SWORD, haggled};
 
 fn judge(sim: &mut Sim, who: Who, verdict: Verdict) {
     let key = Secret::from(sim[who].token().unwrap()).hash();
-    sim.world()
-        .inbound
+    sim.inbound()
         .extend([Inbound::Verdict(Target::Character(key), Box::new(verdict)), Inbound::Commit]);
 }
 
@@ -22,7 +21,7 @@ fn refusal(sim: &mut Sim, options: Options) -> u16 {
 }
 
 fn set_clock(sim: &mut Sim, unix_time: u64) {
-    sim.world().inbound.push(Inbound::Clock(unix_time));
+    sim.inbound().push(Inbound::Clock(unix_time));
     sim.run(ms(100));
 }
 
@@ -53,7 +52,7 @@ fn a_character_is_deleted_whole_whether_it_is_leaving_offline_being_read_or_here
         assert!(!sim.disk.entities.contains_key(&id) && !sim.truth.bodies.contains_key(&id));
         assert_eq!((sim.gold(bo), sim.shown(bo)), (100, vec![]));
         assert_eq!(refusal(&mut sim, Options::token(&token)), Close::UNKNOWN_TOKEN);
-        sim.tapes.verify(kinds).unwrap();
+        sim.verify_tapes().unwrap();
         sim.restart_world();
         assert_eq!(refusal(&mut sim, Options::token(&token)), Close::UNKNOWN_TOKEN);
     }

@@ -1,5 +1,5 @@
 //! Players give and trade gold and items while everything around them fails. `SEEDS=10000` tries more seeds
-//! than the usual 200, and `FIRST_SEED` starts from one that failed.
+//! than usual, and `FIRST_SEED` starts from one that failed.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use zonecast::{EntityId, IVec2, Map, TradeStep, metres};
 use zonecast_protocol::saved::Leg;
 
 use crate::game::Act;
-use crate::harness::{Network, Sabotage, Setup, Sim, Who, at, distance, ms, seconds};
+use crate::harness::{LEASE, Network, Sabotage, Setup, Sim, Who, at, distance, ms, seconds};
 
 const PLAYERS: usize = 4;
 const START_GOLD: i64 = 100;
@@ -33,12 +33,12 @@ struct Story {
 
 impl Story {
     /// Four characters around the corner where four zones meet.
-    fn new(seed: u64, sabotage: Option<Sabotage>) -> Story {
+    fn new(seed: u64, worlds: usize, sabotage: Option<Sabotage>) -> Story {
         let mut map = Map::new("crossroads", at(80, 80));
         map.start(at(63, 63)).start(at(65, 65));
         let link = Network { round_trip: ms(seed % 3 * 10), jitter: ms(seed % 5 * 10) };
         let mut setup =
-            Setup { seed, map, link, sabotage, gateways: 2, ..Setup::lagging(seed % 4 * 40, 40) };
+            Setup { seed, map, link, sabotage, worlds, gateways: 2, ..Setup::lagging(seed % 4 * 40, 40) };
         setup.tuning.linger = ms(seed % 2 * 500);
         setup.keyframe_ticks = Some(10 + seed % 50);
         let mut sim = Sim::new(setup);
@@ -88,6 +88,11 @@ impl Story {
         let disk = &self.sim.disk;
         let mut items: Vec<_> = disk.entities.keys().flat_map(|&id| disk.purse(id).items).collect();
         items.sort();
+        for &(id, _) in self.cast.iter().filter(|_| self.sim.setup.worlds > 0) {
+            if let hosts @ [_, _, ..] = &self.sim.hosts_of(id)[..] {
+                return Err(format!("character {id} is alive in the worlds {hosts:?}"));
+            }
+        }
         match items.windows(2).find(|pair| pair[0] == pair[1]) {
             Some(pair) => Err(format!("item {} is saved twice", pair[0])),
             None => Ok(()),
@@ -113,6 +118,7 @@ impl Story {
         let (who, gateway) = (self.cast[someone].1, sim.random.range(0..=1) as usize);
         let span = ms(sim.random.range(0..=800) as u64);
         match sim.random.range(0..=8) {
+            0 | 1 | 7 if sim.setup.worlds > 0 => fail_in_cluster(sim),
             0 | 1 => {
                 sim.crash_world();
                 sim.run(span / 4);
@@ -139,6 +145,11 @@ impl Story {
         let Story { sim, cast, gifts, .. } = self;
         sim.setup.disk_delay = ms(5);
         cast.iter().for_each(|&(_, who)| sim[who].steer(IVec2::ZERO));
+        if sim.setup.worlds > 0 {
+            sim.run(2 * LEASE);
+            sim.start_world().unwrap();
+            sim.settle();
+        }
         sim.until(|sim| gifts.iter().all(|gift| sim.reply_to(gift.client, gift.ticket).is_some()));
         sim.run(seconds(2));
         // Whoever is still owed items for want of room makes some.
@@ -199,13 +210,30 @@ impl Story {
                 ));
             }
         }
-        sim.tapes.verify(sim.setup.kinds).map_err(|found| format!("replaying gives {found:?}"))?;
+        sim.verify_tapes().map_err(|found| format!("replaying gives {found:?}"))?;
         Ok(receipts.len() / 2)
     }
 }
 
-fn play(seed: u64, sabotage: Option<Sabotage>) -> Result<usize, String> {
-    let mut story = Story::new(seed, sabotage);
+/// Half of these last past a lease.
+fn fail_in_cluster(sim: &mut Sim) {
+    let index = sim.random.range(0..=sim.setup.worlds as i32 - 1) as usize;
+    let until = sim.now + LEASE * sim.random.range(0..=20) as u32 / 10;
+    match sim.random.range(0..=11) {
+        0 | 1 => sim.machine(index).kill(),
+        2 | 3 => sim.machine(index).paused_until = until,
+        4 | 5 => sim.machine(index).cut_from_store_until = until,
+        6 => sim.machine(index).cut_from_peers_until = until,
+        7 => sim.cluster().store_away_until = until,
+        8 | 9 => sim.machine(index).is_draining = true,
+        _ => sim.start_world().unwrap(),
+    }
+    let rest = sim.random.range(0..=3_000) as u64;
+    sim.run(ms(rest));
+}
+
+fn play(seed: u64, worlds: usize, sabotage: Option<Sabotage>) -> Result<usize, String> {
+    let mut story = Story::new(seed, worlds, sabotage);
     let played = (0..60).try_for_each(|_| {
         match story.sim.random.range(0..=9) {
             0 | 1 => story.fail(),
@@ -219,20 +247,30 @@ fn play(seed: u64, sabotage: Option<Sabotage>) -> Result<usize, String> {
     played.and_then(|()| story.check()).map_err(|broken| format!("seed {seed}: {broken}"))
 }
 
-#[test]
-fn no_failure_loses_or_duplicates_gold_an_item_or_a_character() {
+fn play_many(worlds: usize, usual: u64) {
     let number =
         |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
-    let (first, seeds) = (number("FIRST_SEED", 0), number("SEEDS", 200));
-    let trades: usize = (first..first + seeds).map(|seed| play(seed, None).unwrap()).sum();
+    let (first, seeds) = (number("FIRST_SEED", 0), number("SEEDS", usual));
+    let trades: usize = (first..first + seeds).map(|seed| play(seed, worlds, None).unwrap()).sum();
     println!("{seeds} seeds passed, with {trades} trades");
     assert!(trades as u64 >= seeds / 2, "only {trades} trades were made");
 }
 
 #[test]
+fn no_failure_loses_or_duplicates_gold_an_item_or_a_character() {
+    play_many(0, 200);
+}
+
+#[test]
+fn nor_does_any_in_a_cluster() {
+    play_many(3, 30);
+}
+
+#[test]
 fn the_simulator_notices_an_early_acknowledgement_and_a_forgotten_call() {
-    for sabotage in [Sabotage::AcknowledgeBeforeSync, Sabotage::ForgetCalls] {
-        let mut failures = (0..50).filter_map(|seed| play(seed, Some(sabotage)).err());
+    use Sabotage::{AcknowledgeBeforeSync, ForgetCalls};
+    for (worlds, sabotage) in [(0, AcknowledgeBeforeSync), (0, ForgetCalls), (3, AcknowledgeBeforeSync)] {
+        let mut failures = (0..50).filter_map(|seed| play(seed, worlds, Some(sabotage)).err());
         let noticed = failures.find(|broken| broken.contains("the replies add up"));
         println!("{sabotage:?}: {}", noticed.unwrap_or_else(|| panic!("{sabotage:?} passed")));
     }

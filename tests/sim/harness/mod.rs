@@ -25,6 +25,7 @@ use zonecast::client::{Close, Event, Session, Status};
 use zonecast::{IVec2, Map, Random, metres};
 use zonecast_gateway::{ConnectionId, Gateway, Output};
 use zonecast_protocol::changes::Feed;
+use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::link::{Netcode, News, Request, ToWorld};
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{GatewayId, Raw, SessionId};
@@ -85,7 +86,7 @@ impl Default for Setup {
             other_maps: Vec::new(),
             netcode: Netcode::default(),
             tuning: Tuning::default(),
-            worlds: std::env::var("WORLDS").map_or(0, |it| it.parse().unwrap()),
+            worlds: 0,
             gateways: 1,
             network: Network::default(),
             link: Network::default(),
@@ -221,6 +222,15 @@ impl Sim {
 
     pub fn world(&mut self) -> &mut WorldProcess {
         self.world.as_mut().unwrap()
+    }
+
+    /// What enters the world, or in a cluster the one with the accounts, on its next tick.
+    pub fn inbound(&mut self) -> &mut Vec<Inbound> {
+        if self.cluster.is_none() {
+            return &mut self.world().inbound;
+        }
+        let commons = self.holder(LeaseId::COMMONS).unwrap();
+        &mut self.machine(commons).stay.as_mut().unwrap().inbound
     }
 
     pub fn pause_world(&mut self, span: Duration) {

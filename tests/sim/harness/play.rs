@@ -62,11 +62,11 @@ impl Sim {
         self.until(|sim| sim[who].status() == Status::Playing)
     }
 
-    /// Runs until a client is playing in a later epoch than it is now.
+    /// Runs until a client has been welcomed again, and is playing.
     #[track_caller]
     pub fn until_back(&mut self, who: Who) {
-        let epoch = self[who].epoch();
-        self.until(|sim| sim[who].epoch() > epoch && sim[who].status() == Status::Playing);
+        let welcomes = self[who].stats().welcomes;
+        self.until(|sim| sim[who].stats().welcomes > welcomes && sim[who].status() == Status::Playing);
     }
 
     pub fn log_in(&mut self, options: Options) -> Who {

@@ -11,6 +11,7 @@ use zonecast::{EntityId, IVec2};
 use zonecast_persistence::{Commit, Ledger};
 use zonecast_protocol::cluster::{LeaseId, NodeId, Roll};
 use zonecast_protocol::{Space, ZoneKey};
+use zonecast_world::recording::Difference;
 use zonecast_world::{Rules, cluster};
 
 pub use self::board::Board;
@@ -75,10 +76,17 @@ impl Sim {
         self.holder(LeaseId::of_zone(ZoneKey { space: Space::default(), x, y }))
     }
 
+    /// Replays what every world has recorded, and returns how many ticks that was.
+    pub fn verify_tapes(&self) -> Result<usize, Difference> {
+        let machines = self.cluster.iter().flat_map(|cluster| &cluster.machines);
+        let all = machines.map(|machine| &machine.tapes).chain([&self.tapes]);
+        all.map(|tapes| tapes.verify(self.setup.kinds)).sum()
+    }
+
     /// The machines in which an entity is running.
     pub fn hosts_of(&self, id: EntityId) -> Vec<usize> {
         let machines = self.cluster.as_ref().unwrap().machines.iter().zip(0..);
-        let has = |stay: &Stay| stay.world.entities().any(|it| it.id() == id);
+        let has = |stay: &Stay| !stay.member.has_lapsed(self.now) && stay.world.entities().any(|it| it.id() == id);
         machines.filter(|(it, _)| it.stay.as_ref().is_some_and(has)).map(|it| it.1).collect()
     }
 
