@@ -74,7 +74,7 @@ pub enum Caller {
     /// A gateway, with the id that it has at every world.
     Gateway(GatewayId),
     /// Another world. All that follows is its dispatches, with `nil` for a heartbeat.
-    World,
+    World(NodeId),
 }
 
 /// What a gateway sends over an open link.

@@ -88,8 +88,8 @@ impl Line {
     }
 
     async fn relay(&self, last_complaint: &mut String) -> Result<()> {
-        let secret = self.secret.as_deref();
-        let (mut reader, writer) = call((self.node, &self.address), secret, Caller::World).await?;
+        let (secret, caller) = (self.secret.as_deref(), Caller::World(NodeId(self.stay.epoch)));
+        let (mut reader, writer) = call((self.node, &self.address), secret, caller).await?;
         tracing::info!(world = self.address, node = self.node.0, "linked to a neighbour");
         last_complaint.clear();
         let ((queue, mut dispatches, overflow), mut writer) =

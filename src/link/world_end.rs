@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::net::SocketAddr;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use tokio::net::{TcpListener, TcpStream};
 use zonecast_gateway::Subscription;
 use zonecast_gateway::net::next_connection;
@@ -47,7 +47,11 @@ async fn answer(
             writer.write(&ToGateway::Node(NodeId(stay.epoch)), true).await?;
             match reader.next().await? {
                 Caller::Gateway(id) => Attachment::named(host, stay, id).await,
-                Caller::World => return peers::listen(reader, &stay).await,
+                Caller::World(node) => {
+                    return peers::listen(reader, &stay)
+                        .await
+                        .with_context(|| format!("node {node}"));
+                }
             }
         }
     };

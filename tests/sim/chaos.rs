@@ -37,8 +37,15 @@ impl Story {
         let mut map = Map::new("crossroads", at(80, 80));
         map.start(at(63, 63)).start(at(65, 65));
         let link = Network { round_trip: ms(seed % 3 * 10), jitter: ms(seed % 5 * 10) };
-        let mut setup =
-            Setup { seed, map, link, sabotage, worlds, gateways: 2, ..Setup::lagging(seed % 4 * 40, 40) };
+        let mut setup = Setup {
+            seed,
+            map,
+            link,
+            sabotage,
+            worlds,
+            gateways: 2,
+            ..Setup::lagging(seed % 4 * 40, 40)
+        };
         setup.tuning.linger = ms(seed % 2 * 500);
         setup.keyframe_ticks = Some(10 + seed % 50);
         let mut sim = Sim::new(setup);
@@ -269,7 +276,9 @@ fn nor_does_any_in_a_cluster() {
 #[test]
 fn the_simulator_notices_an_early_acknowledgement_and_a_forgotten_call() {
     use Sabotage::{AcknowledgeBeforeSync, ForgetCalls};
-    for (worlds, sabotage) in [(0, AcknowledgeBeforeSync), (0, ForgetCalls), (3, AcknowledgeBeforeSync)] {
+    for (worlds, sabotage) in
+        [(0, AcknowledgeBeforeSync), (0, ForgetCalls), (3, AcknowledgeBeforeSync)]
+    {
         let mut failures = (0..50).filter_map(|seed| play(seed, worlds, Some(sabotage)).err());
         let noticed = failures.find(|broken| broken.contains("the replies add up"));
         println!("{sabotage:?}: {}", noticed.unwrap_or_else(|| panic!("{sabotage:?} passed")));

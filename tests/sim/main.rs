@@ -7,6 +7,7 @@ mod budget;
 mod chaos;
 mod cheating;
 mod clicking;
+mod cluster;
 mod duplication;
 mod events;
 mod game;

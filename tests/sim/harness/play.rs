@@ -66,7 +66,9 @@ impl Sim {
     #[track_caller]
     pub fn until_back(&mut self, who: Who) {
         let welcomes = self[who].stats().welcomes;
-        self.until(|sim| sim[who].stats().welcomes > welcomes && sim[who].status() == Status::Playing);
+        self.until(|sim| {
+            sim[who].stats().welcomes > welcomes && sim[who].status() == Status::Playing
+        });
     }
 
     pub fn log_in(&mut self, options: Options) -> Who {

@@ -2,10 +2,10 @@
 
 mod booking;
 mod checking;
-mod game;
+pub mod game;
 mod offline;
 mod pacing;
 mod paying;
 mod rejoining;
-mod table;
+pub mod table;
 mod turns;

@@ -16,7 +16,7 @@ use zonecast_world::{Rules, cluster};
 
 pub use self::board::Board;
 pub use self::machine::Machine;
-use self::stay::Stay;
+use self::stay::{Exchange, Stay};
 use super::{Setup, Sim, ms, open};
 
 /// How long a node stays a member after each beat.
@@ -86,8 +86,17 @@ impl Sim {
     /// The machines in which an entity is running.
     pub fn hosts_of(&self, id: EntityId) -> Vec<usize> {
         let machines = self.cluster.as_ref().unwrap().machines.iter().zip(0..);
-        let has = |stay: &Stay| !stay.member.has_lapsed(self.now) && stay.world.entities().any(|it| it.id() == id);
+        let has = |stay: &Stay| {
+            !stay.member.has_lapsed(self.now) && stay.world.entities().any(|it| it.id() == id)
+        };
         machines.filter(|(it, _)| it.stay.as_ref().is_some_and(has)).map(|it| it.1).collect()
+    }
+
+    /// Whether a machine has a commit on its way to the store that saves an entity.
+    pub fn is_committing(&self, index: usize, id: EntityId) -> bool {
+        let stay = self.cluster.as_ref().unwrap().machines[index].stay.as_ref().unwrap();
+        let Some((_, Exchange::Asked(job))) = &stay.exchange else { return false };
+        job.commit.as_ref().is_some_and(|commit| commit.entities.contains_key(&id))
     }
 
     /// Runs until every lease has an owner that is running, and none has changed hands for a while.
