@@ -7,6 +7,7 @@
 mod abuse;
 mod accounts;
 mod bad_messages;
+mod cluster;
 mod command_line;
 mod console;
 mod deploys;

@@ -1,9 +1,13 @@
 //! Starts the binary and talks to it. Every wait is for a condition, and fails after [`PATIENCE`].
 
+mod cluster;
+mod database;
 pub mod http;
+pub mod market;
 mod player;
 mod port;
 mod process;
+mod relay;
 mod site;
 mod socket;
 
@@ -18,6 +22,8 @@ mod items;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+pub use cluster::Cluster;
+pub use database::Database;
 pub use items::{Goods, Item};
 pub use messages::Command;
 pub use player::Player;

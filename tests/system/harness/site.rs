@@ -83,6 +83,11 @@ impl Site {
     #[track_caller]
     pub fn export(&self, data: &str, file: &str) -> Vec<Value> {
         self.run(&format!("snapshot save {file} --data {data}")).succeeds();
+        self.exported(file)
+    }
+
+    #[track_caller]
+    pub fn exported(&self, file: &str) -> Vec<Value> {
         let export = self.run(&format!("snapshot export {file}")).succeeds().stdout();
         export.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }

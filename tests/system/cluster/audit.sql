@@ -1,0 +1,23 @@
+-- Notes who changes each entity, and who the store then has down as the owner of its lease.
+create table public.audit (
+    number bigserial, lease bigint, epoch bigint, owner bigint, writer bigint, was_member boolean
+);
+create function public.note_write() returns trigger language plpgsql as $$
+begin
+    insert into public.audit (lease, epoch, owner, writer, was_member)
+    select id, epoch, owner, new.writer, exists (select from zonecast.nodes n where n.id = new.writer)
+    from zonecast.leases where id = old.lease;
+    return null;
+end $$;
+create trigger note_write after update of writer on zonecast.entities
+for each row execute function public.note_write();
+
+create view public.verdict as
+select count(*) as writes, count(distinct (lease, epoch)) as tenures,
+    count(*) filter (where writer is distinct from owner or not was_member or epoch < latest
+        or writer <> first_writer) as trespasses
+from (
+    select *, max(epoch) over (partition by lease order by number) as latest,
+        first_value(writer) over (partition by lease, epoch order by number) as first_writer
+    from public.audit
+) writes;

@@ -1,0 +1,5 @@
+//! A cluster of real processes on a real PostgreSQL.
+
+mod faults;
+mod handovers;
+mod operating;

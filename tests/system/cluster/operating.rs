@@ -1,0 +1,69 @@
+//! Setting a cluster up, and the mistakes that can be made in that.
+
+use zonecast::client::Options;
+
+use crate::harness::{Database, Player, Server, Signal, Site, assert_names};
+
+#[tokio::test]
+async fn a_world_grows_from_a_directory_to_a_cluster_and_back_by_snapshots() {
+    let (site, database) = (Site::new(), Database::start());
+    let (store, map) = (format!("--store {}", database.url), "--map blank:20");
+    let mut alone = site.serve(map);
+    let (mut ada, bo) = (Player::guest(&alone, "Ada").await, Player::guest(&alone, "Bo").await);
+    ada.give(bo.id(), 10).await;
+    alone.process.stop(Signal::Terminate);
+    site.run(&format!("serve {map} {store}"))
+        .fails_naming(&["no saved world in postgres://", "left files"]);
+    site.run("snapshot save small.snap").succeeds();
+    site.run(&format!("snapshot restore small.snap {store}")).succeeds();
+
+    let mut first = site.serve(&format!("{map} {store}"));
+    let mut second = site.serve(&format!("{map} {store} --data second"));
+    let (mut ada, mut bo) = (ada.again(&first).await, bo.again(&second).await);
+    assert_eq!(ada.give(bo.id(), 5).await, 85);
+    bo.wait_for_gold(115).await;
+    let status = site.run(&format!("cluster status {store}")).succeeds().stdout();
+    assert_names(
+        &status,
+        &["world", "gateway", &first.address, &second.address, "Commons: ", "Map 0:"],
+    );
+    site.run(&format!("snapshot restore small.snap {store}")).fails_naming(&["postgres://"]);
+    site.run(&format!("snapshot save large.snap {store}")).succeeds();
+    [&mut first, &mut second].into_iter().for_each(|it| it.process.stop(Signal::Terminate));
+
+    site.run("snapshot restore large.snap --data small").succeeds();
+    let alone = site.serve(&format!("{map} --data small"));
+    assert_eq!((ada.again(&alone).await.gold(), bo.again(&alone).await.gold()), (85, 115));
+    assert_names(&site.run("replay verify").succeeds().stdout(), &["ticks"]);
+}
+
+#[tokio::test]
+async fn processes_start_in_any_order_and_mistakes_are_named() {
+    let (site, database) = (Site::new(), Database::start());
+    let store = format!("--store {}", database.url);
+    database.tell("stop");
+    let mut waiting =
+        [site.run(&format!("gateway {store}")), site.run(&format!("world --map blank:20 {store}"))];
+    waiting.iter_mut().for_each(|it| _ = it.wait_for("waiting for the store"));
+    site.run(&format!("cluster status {store}")).fails_naming(&["cannot reach the store"]);
+    database.tell("start");
+    let [gateway, mut world] = waiting;
+    Player::log_in(&Server::for_players(gateway), Options::guest("Ada")).await.unwrap();
+
+    let link = world.wait_for("Gateways connect to ");
+    let other = format!("world {store} --data other");
+    for (arguments, words) in [
+        (format!("world --map blank:20 {store}"), "a --data of its own"),
+        (format!("{other} --map blank:30"), "another version of the game"),
+        (format!("{other} --listen 0.0.0.0:0 --set link.secret=0123456789abcdef"), "--advertise"),
+        (format!("{other} --advertise somewhere"), "HOST:PORT"),
+        (format!("gateway --world {link}"), "use --store"),
+        (format!("gateway --world {link} {store}"), "cannot be used with"),
+        (format!("gateway {store} --set link.secret=0123456789abcdef"), "the same `link.secret`"),
+        (format!("world {store}_missing --data other"), "does not exist"),
+        ("world --store mysql://root:hunter2@db/game".into(), "URL"),
+        ("cluster status".into(), "--store"),
+    ] {
+        assert!(!site.run(&arguments).fails_naming(&[words]).log().contains("hunter2"));
+    }
+}
