@@ -76,7 +76,7 @@ pub fn account(key: u64) -> Account {
 
 /// Its lease outlasts any test.
 pub fn candidate(role: Role, fingerprint: u64) -> Candidate {
-    let (lease, period) = (Duration::from_secs(600), Duration::from_millis(50));
+    let (lease, period) = (Duration::from_secs(60), Duration::from_millis(50));
     let address = String::new();
     Candidate { role, address, lease, former: None, period, reached: Tick(0), fingerprint }
 }

@@ -1,4 +1,9 @@
 //! The store for many machines, on real PostgreSQL servers.
 
+mod cluster;
+mod connecting;
 mod ledger;
+mod members;
+mod schema;
 pub mod server;
+mod traffic;
