@@ -75,6 +75,8 @@ pub enum Caller {
     Gateway(GatewayId),
     /// Another world. All that follows is its dispatches, with `nil` for a heartbeat.
     World(NodeId),
+    /// Another world, on behalf of its console. One question follows, and its answer.
+    Console,
 }
 
 /// What a gateway sends over an open link.

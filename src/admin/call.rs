@@ -6,9 +6,9 @@ use std::net::SocketAddr;
 use anyhow::{Context, Error, Result, anyhow};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
-use hyper::Request;
 use hyper::body::Incoming;
 use hyper::http::request::Parts;
+use hyper::{Request, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -44,6 +44,25 @@ impl fmt::Display for Unavailable {
     }
 }
 
+/// What another world answered.
+#[derive(Debug)]
+pub(super) struct Referred(pub StatusCode, pub String);
+
+impl fmt::Display for Referred {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.1)
+    }
+}
+
+pub(super) fn status_of(error: &Error) -> StatusCode {
+    match error.downcast_ref() {
+        Some(Referred(status, _)) => *status,
+        None if error.is::<NotFound>() => StatusCode::NOT_FOUND,
+        None if error.is::<Unavailable>() => StatusCode::SERVICE_UNAVAILABLE,
+        None => StatusCode::BAD_REQUEST,
+    }
+}
+
 pub(super) fn number(text: &str) -> Result<u64> {
     text.parse().map_err(|_| anyhow!("{text:?} is not a whole number"))
 }
@@ -51,6 +70,8 @@ pub(super) fn number(text: &str) -> Result<u64> {
 pub(super) struct Call {
     pub head: Parts,
     pub body: Bytes,
+    /// Whether another world has passed it on.
+    pub is_referred: bool,
 }
 
 impl Call {
@@ -59,7 +80,11 @@ impl Call {
         let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
         let body =
             body.map_err(|_| anyhow!("the body is cut short, or over {MAX_BODY_BYTES} bytes"))?;
-        Ok(Call { head, body: body.to_bytes() })
+        Ok(Call { head, body: body.to_bytes(), is_referred: false })
+    }
+
+    pub fn path(&self) -> Vec<&str> {
+        self.head.uri.path().trim_matches('/').split('/').collect()
     }
 
     pub fn parameter(&self, key: &str) -> Option<String> {

@@ -14,6 +14,7 @@ use zonecast_world::{Inbound, Realm, Target, Verdict};
 
 use super::call::{Call, NotFound, Unavailable, number};
 use super::looking::{look, record, undelivered};
+use super::referral;
 use crate::host::{Host, hash_password};
 use crate::settings::{Scope, Settings};
 
@@ -61,10 +62,11 @@ pub(super) async fn answer(path: &[&str], call: &Call, host: &Host) -> Result<Va
         ["announcements"] => announce(call)?,
         ["mail", id, deed] => settle(LetterId(number(id)?), deed, call, host).await?,
         ["snapshots"] => return snapshot(call, host).await,
-        ["settings"] => return tune(call, host),
+        ["settings"] => return tune(call, host).await,
         _ => return Err(NotFound::route()),
     };
     host.world.submit(order).await.context(Unavailable)?;
+    referral::check_commons(host).await?;
     Ok(json!({ "saved": true }))
 }
 
@@ -150,8 +152,9 @@ async fn settle(id: LetterId, deed: &str, call: &Call, host: &Host) -> Result<In
                 to == letter.from || letter.topic == Topic::Game,
                 "the engine's own mail cannot go to another entity"
             );
+            let is_saved = host.store.load(to).await.context(Unavailable)?.is_some();
             ensure!(
-                look(host, move |it| it.has(to)).await?,
+                is_saved || look(host, move |it| it.has(to)).await?,
                 "there is no entity {to} to send it to"
             );
             call.audit("resent a letter", json!({ "to": to, "mail": contents }));
@@ -171,7 +174,7 @@ async fn snapshot(call: &Call, host: &Host) -> Result<Value> {
 }
 
 /// Applies a `key=value` from each line: all of them, or none.
-fn tune(call: &Call, host: &Host) -> Result<Value> {
+async fn tune(call: &Call, host: &Host) -> Result<Value> {
     let changes = str::from_utf8(&call.body)?;
     let mut settings = Settings { netcode: *host.netcode.borrow(), ..Settings::default() };
     for line in changes.lines().filter(|line| !line.trim().is_empty()) {
@@ -183,5 +186,6 @@ fn tune(call: &Call, host: &Host) -> Result<Value> {
     }
     call.audit("changed settings", json!({ "changes": changes }));
     host.netcode.send_replace(settings.netcode);
+    referral::to_all(call, host).await?;
     Ok(Settings::live(settings.netcode))
 }

@@ -1,9 +1,11 @@
 //! The routes that tell an operator how the world stands.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 use zonecast_persistence::json::unpack;
 use zonecast_protocol::account::{Account, AccountId, Identity, Profile, Sanction};
 use zonecast_protocol::link::Connected;
@@ -12,16 +14,18 @@ use zonecast_protocol::{EntityId, Space};
 use zonecast_world::{Held, Realm, Target};
 
 use super::call::{Call, NotFound, Unavailable, number};
+use super::referral;
 use crate::host::Host;
 use crate::settings::Settings;
 
 /// The most rows of a list, and the most bodies on a map.
 const MOST_ROWS: usize = 200;
 const MOST_DOTS: usize = 20_000;
+const COMMONS_PATIENCE: Duration = Duration::from_millis(500);
 
 pub(super) async fn answer(path: &[&str], call: &Call, host: &Host) -> Result<Value> {
     match path {
-        ["overview"] => overview(host).await,
+        ["overview"] => overview(call, host).await,
         ["cluster"] => cluster(host).await,
         ["map"] => map(call, host).await,
         ["players"] => players(call.parameter("find").unwrap_or_default(), host).await,
@@ -48,7 +52,7 @@ pub(super) async fn look<T: Send + 'static>(
     host.world.look(read).await.context(Unavailable)
 }
 
-async fn overview(host: &Host) -> Result<Value> {
+async fn overview(call: &Call, host: &Host) -> Result<Value> {
     let read =
         |it: &Realm| (it.meta().clone(), it.population(), it.spaces(), it.undelivered().len());
     let (Meta { epoch, tick, .. }, entities, spaces, undelivered) = look(host, read).await?;
@@ -56,7 +60,7 @@ async fn overview(host: &Host) -> Result<Value> {
         let name = &host.briefed.maps[usize::from(map)].name;
         json!({ "name": name, "instance": instance_id(instance), "entities": entities })
     };
-    Ok(json!({
+    let mut overview = json!({
         "game": host.briefed.game,
         "epoch": epoch,
         "clustered": host.cluster.is_some(),
@@ -68,13 +72,27 @@ async fn overview(host: &Host) -> Result<Value> {
         "undelivered": undelivered,
         "maps": spaces.into_iter().map(describe).collect::<Value>(),
         "history": host.pulse.history(),
-    }))
+    });
+    // Gateways report only to the commons. A world's own figures are worth having without theirs.
+    let commons = timeout(COMMONS_PATIENCE, referral::to_commons(call, host)).await;
+    if let Ok(Ok(Some(commons))) = commons {
+        copy(&commons, &mut overview, ["players", "undelivered"]);
+        let own = overview["history"].as_array_mut().into_iter().flatten().rev();
+        let theirs = commons["history"].as_array().into_iter().flatten().rev();
+        theirs.zip(own).for_each(|(theirs, own)| copy(theirs, own, ["players", "sent_bytes"]));
+    }
+    Ok(overview)
+}
+
+fn copy(from: &Value, to: &mut Value, keys: [&str; 2]) {
+    keys.into_iter().for_each(|key| to[key] = from[key].clone());
 }
 
 async fn cluster(host: &Host) -> Result<Value> {
-    let store =
+    let cluster =
         host.cluster.as_ref().ok_or_else(|| NotFound::error("cluster: this world runs alone"))?;
-    let mut status = crate::cluster::status::json(&store.roll().await.context(Unavailable)?);
+    let mut status =
+        crate::cluster::status::json(&cluster.store.roll().await.context(Unavailable)?);
     status["node"] = host.world.stay().ok().map(|stay| stay.epoch).into();
     status["maps"] = host.briefed.maps.iter().map(|map| &*map.name).collect();
     Ok(status)
@@ -145,7 +163,10 @@ pub(super) async fn record(id: EntityId, host: &Host) -> Result<(Record, bool)> 
         return Ok((live, true));
     }
     let saved = host.store.load(id).await.context(Unavailable)?;
-    Ok((saved.ok_or_else(|| NotFound::error(format!("entity {id}")))?, false))
+    let saved = saved.ok_or_else(|| NotFound::error(format!("entity {id}")))?;
+    // While its world does not answer, what is saved is all that there is of it.
+    let live = referral::inspect(&saved, host).await.unwrap_or_default();
+    Ok(live.map_or((saved, false), |live| (live, true)))
 }
 
 fn describe((id, account): &Held, realm: &Realm) -> Value {

@@ -7,6 +7,7 @@ mod client;
 mod download;
 pub(crate) mod http;
 mod looking;
+pub(crate) mod referral;
 mod server;
 
 use std::fs::{self, OpenOptions};

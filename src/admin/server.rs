@@ -15,9 +15,9 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 
-use super::call::{Call, NotFound, Unavailable};
+use super::call::{Call, NotFound, status_of};
 use super::http::{self, Reply, Token, text};
-use super::{Note, changing, download, looking};
+use super::{Note, changing, download, looking, referral};
 use crate::host::Host;
 use crate::metrics;
 
@@ -87,20 +87,13 @@ async fn route(request: Request<Incoming>, routes: Arc<Routes>) -> Reply {
             in the data directory's admin.json";
         return text(StatusCode::UNAUTHORIZED, hint.into());
     }
-    answer(request, &routes).await.unwrap_or_else(|error| {
-        let status = match &error {
-            error if error.is::<NotFound>() => StatusCode::NOT_FOUND,
-            error if error.is::<Unavailable>() => StatusCode::SERVICE_UNAVAILABLE,
-            _ => StatusCode::BAD_REQUEST,
-        };
-        text(status, format!("{error:#}"))
-    })
+    let answered = answer(request, &routes).await;
+    answered.unwrap_or_else(|error| text(status_of(&error), format!("{error:#}")))
 }
 
 async fn answer(request: Request<Incoming>, routes: &Routes) -> Result<Reply> {
     let call = Call::read(request).await?;
-    let path: Vec<_> = call.head.uri.path().trim_matches('/').split('/').collect();
-    let value = match (&call.head.method, &path[..], &routes.host, &routes.drain) {
+    let value = match (&call.head.method, &call.path()[..], &routes.host, &routes.drain) {
         (&Method::GET, ["metrics"], ..) => {
             let page = metrics::encode(&routes.metrics);
             return Ok(http::reply(StatusCode::OK, metrics::MEDIA_TYPE, page));
@@ -114,9 +107,21 @@ async fn answer(request: Request<Incoming>, routes: &Routes) -> Result<Reply> {
             call.audit("downloaded a snapshot", Value::Null);
             return Ok(download::snapshot(host));
         }
-        (&Method::GET, path, Some(host), _) => looking::answer(path, &call, host).await?,
-        (&Method::POST, path, Some(host), _) => changing::answer(path, &call, host).await?,
+        (&Method::GET | &Method::POST, _, Some(host), _) => attend(&call, host).await?,
         _ => return Err(NotFound::route()),
     };
     Ok(http::reply(StatusCode::OK, "application/json", format!("{value}\n")))
+}
+
+/// Answers one of a world's routes.
+pub(super) async fn attend(call: &Call, host: &Host) -> Result<Value> {
+    let path = call.path();
+    let is_local = matches!(path[0], "overview" | "cluster" | "map" | "settings" | "snapshots");
+    if !is_local && let Some(answer) = referral::to_commons(call, host).await? {
+        return Ok(answer);
+    }
+    match call.head.method {
+        Method::POST => changing::answer(&path, call, host).await,
+        _ => looking::answer(&path, call, host).await,
+    }
 }

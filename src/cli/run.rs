@@ -300,7 +300,11 @@ impl RunningWorld {
         let rules = maps::rules(&game, options.map.as_deref(), settings.tuning)?;
         let listener = listen(&options.admin, "--admin").await?;
         let enlist = |(store, link)| {
-            anyhow::Ok(Enlistment { store, address: advertised(options.advertise, link)? })
+            anyhow::Ok(Enlistment {
+                store,
+                secret: settings.link_secret.clone(),
+                address: advertised(options.advertise, link)?,
+            })
         };
         let enlistment = store.zip(link.as_ref()).map(enlist).transpose()?;
         let (host, running) =
@@ -319,7 +323,7 @@ impl RunningWorld {
         let place = host
             .cluster
             .as_ref()
-            .map_or(options.data.path.display().to_string(), |it| it.to_string());
+            .map_or(options.data.path.display().to_string(), |it| it.store.to_string());
         say(format_args!("Saving in {place}; admin listener on {}", admin.address));
         let note = options.data.path.join("admin.json");
         say(format_args!(

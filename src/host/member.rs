@@ -22,8 +22,11 @@ use crate::cluster::{Standing, announce};
 use crate::metrics::LinkMeters;
 
 /// What a world needs to join a cluster.
+#[derive(Clone)]
 pub(crate) struct Enlistment {
     pub store: PostgresStore,
+    /// That of its links.
+    pub secret: Option<String>,
     /// Where the others reach its link port.
     pub address: String,
 }
@@ -85,7 +88,7 @@ impl Joiner {
     }
 
     async fn try_to_join(&mut self) -> Result<Joined> {
-        let (Enlistment { store, address }, fixtures) = (&self.enlistment, &self.fixtures);
+        let (Enlistment { store, address, .. }, fixtures) = (&self.enlistment, &self.fixtures);
         let (rules, lease) = (&fixtures.rules, fixtures.settings.lease);
         let fingerprint = cluster::fingerprint(rules);
         if let Some(founding) = store.found(fingerprint).await? {

@@ -25,7 +25,7 @@ use prometheus_client::registry::Registry;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
-use zonecast_persistence::{PostgresStore, Store};
+use zonecast_persistence::Store;
 use zonecast_protocol::link::{Briefing, Netcode};
 use zonecast_world::Rules;
 
@@ -60,8 +60,8 @@ pub(crate) struct Host {
     pub backups: Backups,
     porter: Porter,
     pub store: Arc<dyn Store>,
-    /// The same store, if the world is one of a cluster.
-    pub cluster: Option<PostgresStore>,
+    /// `None` if it runs alone.
+    pub cluster: Option<Enlistment>,
     /// The settings that can change while it runs.
     pub netcode: watch::Sender<Netcode>,
     /// As it was at the start, and with no epoch.
@@ -89,7 +89,7 @@ impl Host {
         let fixtures = Fixtures::new(rules, game, data, settings, registry);
         let (world, pulse) = (fixtures.reach.clone(), fixtures.pulse.clone());
 
-        let cluster = enlistment.as_ref().map(|it| it.store.clone());
+        let cluster = enlistment.clone();
         let (store, running): (Arc<dyn Store>, _) = match enlistment {
             None => {
                 let opened = opening::open(&fixtures.rules, settings.admissions, data, &backups);

@@ -19,6 +19,7 @@ use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
 pub(crate) use gateway_end::keep_attached;
 pub(crate) use in_process::attach_in_process;
+pub(crate) use peers::refer;
 use prometheus_client::metrics::counter::Counter;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -18,6 +18,7 @@ use zonecast_world::{Dispatch, Inbound};
 use super::Reader;
 use super::gateway_end::{HEARTBEAT, back_off, call};
 use super::queue::Queue;
+use crate::admin::referral::Referral;
 use crate::host::{Host, Stay};
 
 /// Where the dispatches for one world go, while there is a link to it.
@@ -108,6 +109,17 @@ impl Line {
             _ = reader.0.next() => Err(anyhow!("it closed the link")),
         }
     }
+}
+
+/// Asks another world something for this one's console.
+pub(crate) async fn refer(
+    to: (NodeId, &str),
+    secret: Option<&str>,
+    referral: &Referral,
+) -> Result<Raw> {
+    let (mut reader, mut writer) = call(to, secret, Caller::Console).await?;
+    writer.write(referral, true).await?;
+    reader.next().await
 }
 
 /// Gives a stay what another world sends it.

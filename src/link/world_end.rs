@@ -13,6 +13,7 @@ use zonecast_protocol::link::{Briefing, Caller, News, ToGateway, ToWorld};
 
 use super::queue::Queue;
 use super::{Reader, Writer, handshake, peers};
+use crate::admin::referral;
 use crate::host::{Attachment, Host};
 
 /// Serves gateways, and in a cluster keeps in touch with the other worlds, until the future is dropped.
@@ -47,6 +48,10 @@ async fn answer(
             writer.write(&ToGateway::Node(NodeId(stay.epoch)), true).await?;
             match reader.next().await? {
                 Caller::Gateway(id) => Attachment::named(host, stay, id).await,
+                Caller::Console => {
+                    let answer = referral::answer(reader.next().await?, host).await?;
+                    return writer.write(&answer, true).await;
+                }
                 Caller::World(node) => {
                     return peers::listen(reader, &stay)
                         .await

@@ -19,6 +19,7 @@
  * @property {number} tick
  * @property {number} tick_ms
  * @property {number} players
+ * @property {boolean} clustered
  * @property {number} gateways
  * @property {number} entities
  * @property {number} undelivered
@@ -76,5 +77,27 @@
  */
 
 /** @typedef {{ id: Id, sender: Id, recipient: Id, topic: string, mail: unknown }} Letter */
+
+/** @typedef {{ owner: number | null, epoch: number }} Holding */
+
+/**
+ * @typedef {object} Member
+ * @property {number} id
+ * @property {"world" | "gateway"} role
+ * @property {string} address
+ * @property {boolean} draining
+ * @property {number} zones
+ * @property {{ players: number, entities: number, tick_us: number }} load
+ */
+
+/**
+ * @typedef {object} Roll How a cluster stands.
+ * @property {number | null} node The one whose console this is.
+ * @property {string[]} maps
+ * @property {Member[]} nodes
+ * @property {Holding | null} commons
+ * @property {Holding | null} rooms
+ * @property {(Holding & { map: number, x: number, y: number })[]} zones
+ */
 
 export {};

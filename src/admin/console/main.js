@@ -2,6 +2,7 @@
 
 import { forgetToken, get, hasStatus, hasToken } from "./api.js";
 import { Charts } from "./charts.js";
+import { Cluster } from "./cluster.js";
 import { byId } from "./dom.js";
 import { Header } from "./header.js";
 import { Inspector } from "./inspector.js";
@@ -21,6 +22,7 @@ const tabs = new Tabs({
   sanctions: new Sanctions(),
   mail: new Mail(),
   settings: new Settings(),
+  cluster: new Cluster(),
 });
 
 /** Returns whether the token is still good. */
@@ -30,6 +32,7 @@ async function refresh() {
     const overview = await get("overview");
     header.show(overview);
     charts.show(overview);
+    byId("cluster-tab").hidden = !overview.clustered;
     const rounds = [map, inspector, tabs].map((panel) => panel.refresh(overview));
     // All must have ended before a failure lets the next round start.
     await Promise.allSettled(rounds);

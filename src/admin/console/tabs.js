@@ -11,11 +11,12 @@ export class Tabs {
   /** @param {Record<string, { refresh(): Promise<void> }>} panels By the id of their element. */
   constructor(panels) {
     this.#panels = panels;
-    this.#buttons.forEach((tab, index) => {
+    this.#buttons.forEach((tab) => {
       tab.addEventListener("click", () => this.#choose(tab));
       tab.addEventListener("keydown", ({ key }) => {
         const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
-        const next = step && this.#buttons.at((index + step) % this.#buttons.length);
+        const shown = this.#buttons.filter(({ hidden }) => !hidden);
+        const next = step && shown.at((shown.indexOf(tab) + step) % shown.length);
         if (!next) return;
         next.focus();
         this.#choose(next);

@@ -1,8 +1,12 @@
 //! Setting a cluster up, and the mistakes that can be made in that.
 
+use serde_json::json;
+use zonecast::IVec2;
 use zonecast::client::Options;
 
-use crate::harness::{Database, Player, Server, Signal, Site, assert_names};
+use crate::harness::{
+    ADMIN_TOKEN, Cluster, Database, Player, Server, Signal, Site, assert_names, http,
+};
 
 #[tokio::test]
 async fn a_world_grows_from_a_directory_to_a_cluster_and_back_by_snapshots() {
@@ -66,4 +70,37 @@ async fn processes_start_in_any_order_and_mistakes_are_named() {
     ] {
         assert!(!site.run(&arguments).fails_naming(&[words]).log().contains("hunter2"));
     }
+}
+
+#[tokio::test]
+async fn any_worlds_console_speaks_for_the_whole_cluster() {
+    let database = Database::start();
+    let mut cluster =
+        Cluster::start(&[&database], [2, 1], "--map blank:32 --set world.zone_size_m=16");
+    let (status, gateway) = (cluster.status(), &cluster.gateways[0].0);
+    let commons =
+        (0..2).find(|&it| cluster.node(it) == status["commons"]["owner"].as_u64()).unwrap();
+    let console = &mut cluster.worlds[1 - commons].server;
+    let mut ada = Player::guest(gateway, "Ada").await;
+    for x in [4_000, 28_000] {
+        let (place, path) =
+            (ada.walk_to(IVec2::new(x, ada.position().y)).await, format!("/entities/{}", ada.id()));
+        let seen = console.get(&path);
+        assert_eq!((&seen["live"], &seen["position"][0]), (&json!(true), &json!(place.x)));
+    }
+    assert_eq!(console.get("/players")["players"][0]["name"], "Ada");
+    assert_eq!(console.get("/overview")["players"], 1);
+    assert_eq!(console.get("/cluster")["zones"], status["zones"]);
+    assert_eq!(console.try_route("GET /entities/1", json!(null)).unwrap_err().0, 404);
+    console.post(&format!("/entities/{}/kick", ada.id()), json!({ "reason": "rest" }));
+    assert_names(ada.dismissal().await.reason().unwrap(), &["rest"]);
+
+    let tuned = http::request(
+        &console.admin(),
+        "POST /settings",
+        Some(ADMIN_TOKEN),
+        "view.budget_bytes=2000",
+    );
+    assert_eq!(tuned.status, 200);
+    assert_eq!(cluster.worlds[commons].server.get("/settings")["view.budget_bytes"], 2000);
 }
