@@ -23,7 +23,7 @@ export default [
     languageOptions: { globals: globals.browser },
   },
   {
-    files: ["clients/js/test/**", "scripts/**", "tests/examples/**", "*.js"],
+    files: ["clients/js/test/**", "bench/**", "scripts/**", "tests/examples/**", "*.js"],
     languageOptions: { globals: globals.node },
   },
   {

@@ -76,16 +76,16 @@ async fn overview(call: &Call, host: &Host) -> Result<Value> {
     // Gateways report only to the commons. A world's own figures are worth having without theirs.
     let commons = timeout(COMMONS_PATIENCE, referral::to_commons(call, host)).await;
     if let Ok(Ok(Some(commons))) = commons {
-        copy(&commons, &mut overview, ["players", "undelivered"]);
+        copy(&commons, &mut overview, &["players", "gateways", "undelivered"]);
         let own = overview["history"].as_array_mut().into_iter().flatten().rev();
         let theirs = commons["history"].as_array().into_iter().flatten().rev();
-        theirs.zip(own).for_each(|(theirs, own)| copy(theirs, own, ["players", "sent_bytes"]));
+        theirs.zip(own).for_each(|(theirs, own)| copy(theirs, own, &["players", "sent_bytes"]));
     }
     Ok(overview)
 }
 
-fn copy(from: &Value, to: &mut Value, keys: [&str; 2]) {
-    keys.into_iter().for_each(|key| to[key] = from[key].clone());
+fn copy(from: &Value, to: &mut Value, keys: &[&str]) {
+    keys.iter().for_each(|key| to[key] = from[key].clone());
 }
 
 async fn cluster(host: &Host) -> Result<Value> {

@@ -79,6 +79,7 @@
 /** @typedef {{ id: Id, sender: Id, recipient: Id, topic: string, mail: unknown }} Letter */
 
 /** @typedef {{ owner: number | null, epoch: number }} Holding */
+/** @typedef {Holding & { map: number, x: number, y: number }} Zone */
 
 /**
  * @typedef {object} Member
@@ -97,7 +98,7 @@
  * @property {Member[]} nodes
  * @property {Holding | null} commons
  * @property {Holding | null} rooms
- * @property {(Holding & { map: number, x: number, y: number })[]} zones
+ * @property {Zone[]} zones
  */
 
 export {};

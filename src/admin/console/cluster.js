@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { byId, make, show } from "./dom.js";
 import { count, milliseconds } from "./words.js";
 
-/** @import { Holding, Member, Roll } from "./answers.js" */
+/** @import { Member, Roll, Zone } from "./answers.js" */
 
 /** More zones than this would be too small to read, and slow to redraw. */
 const MOST_ZONES = 4096;
@@ -26,14 +26,19 @@ export class Cluster {
   }
 }
 
+/** @type {(number: number, one: string, many?: string) => string} */
+const several = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
+
 /** @type {(node: Member, roll: Roll, tint: string) => HTMLElement} */
 function card({ id, role, address, draining, zones, load }, { node, commons, rooms }, tint) {
   const isWorld = role === "world";
   const badges = { commons: commons?.owner === id, rooms: rooms?.owner === id, "this console": node === id };
-  const figures = [
-    `${count(load.players)} players`,
-    ...(isWorld ? [`${zones} zones`, `${count(load.entities)} entities`, milliseconds(load.tick_us / 1000)] : []),
+  const running = [
+    several(zones, "zone"),
+    several(load.entities, "entity", "entities"),
+    milliseconds(load.tick_us / 1000),
   ];
+  const figures = [several(load.players, "player"), ...(isWorld ? running : [])];
   return make(
     "div",
     { class: "card", "data-key": `${id}` },
@@ -49,12 +54,14 @@ function card({ id, role, address, draining, zones, load }, { node, commons, roo
   );
 }
 
-/** @type {(name: string, zones: (Holding & { x: number, y: number })[], tint: (id: number | null) => string) => HTMLElement | false} */
+/** @type {(name: string, zones: Zone[], tint: (id: number | null) => string) => HTMLElement | false} */
 function grid(name, zones, tint) {
   if (zones.length === 0) return false;
-  const rows = Object.values(Object.groupBy(zones.length > MOST_ZONES ? [] : zones, ({ y }) => y));
+  /** @type {Zone[][]} */
+  const rows = [];
+  if (zones.length <= MOST_ZONES) for (const zone of zones) (rows[zone.y] ??= []).push(zone);
   const isLabelled = (rows[0]?.length ?? 0) <= WIDEST_LABELLED;
-  /** @param {(typeof zones)[0]} zone */
+  /** @param {Zone} zone */
   const cell = ({ x, y, owner, epoch }) => {
     const title = `Zone ${x}, ${y}: ${owner === null ? "no owner" : `world ${owner}`}, epoch ${epoch}`;
     return make("span", { class: tint(owner), title }, isLabelled && `${owner ?? "–"}/${epoch}`);
@@ -63,8 +70,8 @@ function grid(name, zones, tint) {
   return make(
     "div",
     { class: "card", "data-key": `map ${name}` },
-    make("div", "title", make("h2", "", name), make("span", "dim", `${count(zones.length)} zones, as world/epoch`),
+    make("div", "title", make("h2", "", name), make("span", "dim", `${several(zones.length, "zone")}, as world/epoch`),
       make("span", "badge bad", vacant > 0 && `${count(vacant)} vacant`)),
-    make("div", "zones", ...rows.map((row = []) => make("div", "", ...row.map(cell)))),
+    make("div", "zones", ...rows.map((row) => make("div", "", ...row.map(cell)))),
   );
 }

@@ -10,9 +10,9 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
-const BINARY = process.env.ZONECAST_TEST_BINARY || join(ROOT, "target", "debug", "zonecast");
+export const BINARY = process.env.ZONECAST_TEST_BINARY || join(ROOT, "target", "debug", "zonecast");
 /** The server reads its settings from ZONECAST_ variables, and the tests need the defaults. */
-const ENVIRONMENT = Object.fromEntries(
+export const ENVIRONMENT = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !name.startsWith("ZONECAST_")),
 );
 
