@@ -55,6 +55,10 @@ fn each_sslmode_checks_what_it_promises() {
     };
     assert_refused(&url("require"), "server does not support TLS");
 
+    present("ours");
+    connect(&url("require")).unwrap();
+    assert_refused(&trusting("verify-ca", "ours"), "CaUsedAsEndEntity");
+
     present("misnamed");
     assert_refused(&trusting("verify-full", "ours"), "not valid for name");
     connect(&trusting("verify-ca", "ours")).unwrap();
@@ -97,7 +101,9 @@ fn a_password_lets_one_in_and_is_never_shown() {
         assert_eq!(store.to_string(), url("postgres://ada@HOST/postgres"));
         assert!(!format!("{store:?}").contains("hush"));
     }
+    connect(&url(&format!("{}?options=-c%20work_mem=16MB", right[0]))).unwrap();
     for form in [
+        "postgres://ada:hush%40%2F@HOST/postgres?channel_binding=require",
         "postgres://ada:hush@HOST/postgres",
         "postgres://ada@HOST/postgres?pass%77ord=hush",
         "postgres://ada:hush%40%2F@HOST/absent",
