@@ -110,10 +110,14 @@ pub struct Membership {
     pub last_letter: Option<LetterId>,
 }
 
-/// How busy a node is.
+/// How a node is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Load {
+    /// Whether a world knows what handlers may ask of the commons. Until then, it should run none.
+    pub is_ready: bool,
+    /// The time since tick 0 at which a world said this.
+    pub clock_ms: u64,
     /// Those who are logged in there.
     pub players: u64,
     /// The entities in its zones.

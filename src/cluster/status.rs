@@ -8,7 +8,7 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 use zonecast_persistence::PostgresStore;
 use zonecast_protocol::ZoneKey;
-use zonecast_protocol::cluster::{Lease, LeaseId, Node, NodeId, Role, Roll};
+use zonecast_protocol::cluster::{Lease, LeaseId, Load, Node, NodeId, Role, Roll};
 
 use super::StoreUrl;
 use crate::cli::Summary;
@@ -38,17 +38,44 @@ fn count_zones(roll: &Roll) -> impl Fn(Option<NodeId>) -> usize {
     move |owner| counts.get(&owner).copied().unwrap_or(0)
 }
 
+fn state(node: &Node) -> &'static str {
+    match node.role {
+        _ if node.is_draining => "draining",
+        Role::World if !node.load.is_ready => "starting",
+        _ => "up",
+    }
+}
+
 pub(crate) fn json(roll: &Roll) -> Value {
     let count = count_zones(roll);
-    let node = |Node { id, role, address, is_draining, tick, load }: &Node| {
+    let node = |node: &Node| {
+        let Node { id, role, address, tick, load, .. } = node;
+        let Load {
+            players,
+            entities,
+            tick_us,
+            peer_bytes,
+            gateway_bytes,
+            commit_bytes,
+            commits,
+            ..
+        } = load;
         json!({
             "id": id,
             "role": role,
             "address": address,
-            "draining": is_draining,
+            "state": state(node),
             "zones": count(Some(*id)),
             "saved_tick": tick,
-            "load": load,
+            "load": {
+                "players": players,
+                "entities": entities,
+                "tick_us": tick_us,
+                "peer_bytes": peer_bytes,
+                "gateway_bytes": gateway_bytes,
+                "commit_bytes": commit_bytes,
+                "commits": commits,
+            },
         })
     };
     let zone = |(ZoneKey { space, x, y }, Lease { owner, epoch })| json!({ "map": space.map, "x": x, "y": y, "owner": owner, "epoch": epoch });
@@ -70,7 +97,7 @@ fn text(roll: &Roll) -> String {
     let count = count_zones(roll);
     let row = |node: &Node| {
         let role = if node.role == Role::World { "world" } else { "gateway" };
-        let state = if node.is_draining { "draining" } else { "up" };
+        let state = state(node);
         let Node { id, address, load, tick, .. } = node;
         let common =
             [id.to_string(), role.into(), address.escape_debug().to_string(), state.into()];

@@ -94,6 +94,8 @@ impl Joiner {
         if let Some(founding) = store.found(fingerprint).await? {
             opening::prepare(rules, store, &fixtures.data, &self.backups).await?;
             founding.finish(&cluster::leases(rules)).await?;
+        } else if self.former.is_none() {
+            opening::vet(rules, store)?;
         }
         let (role, address, period) = (Role::World, address.clone(), rules.rate().period());
         let (former, reached): (_, Tick) = (self.former, fixtures.pulse.last_tick());
@@ -157,7 +159,7 @@ impl Joiner {
                 gateway_bytes: self.links.to_gateways.get(),
                 commit_bytes,
                 commits,
-                ..pulse.load()
+                ..pulse.load(stay.epoch)
             };
             let (beat, asked) = member.with(|it, now| (it.beat(load, now), now));
             let roll = match seat.beat(beat).await {

@@ -49,6 +49,12 @@ pub(super) async fn prepare(
     Ok(store.commit(Commit::new(realm.meta().clone())).await?)
 }
 
+/// Refuses a build that cannot read what a cluster has saved. A fingerprint does not cover types.
+pub(super) fn vet(rules: &Rules, store: &PostgresStore) -> Result<()> {
+    let vetted = store.cut().try_for_each(|entry| anyhow::Ok(Opening::vet(rules, &entry?)?));
+    vetted.with_context(|| format!("cannot run the world in {store}"))
+}
+
 async fn load(rules: Arc<Rules>, store: &dyn Store, backups: &Backups) -> Result<Opening> {
     if let Some(Entry::Meta(meta)) = store.cut().next().transpose()?
         && let Some(upgrade) = Upgrade::needed(&rules, &meta)?

@@ -34,8 +34,8 @@ struct Figures {
     began: Option<Instant>,
     ticks: Vec<Duration>,
     last_tick: Tick,
-    /// In a cluster, as of that tick.
-    load: Load,
+    /// In a cluster, as of that tick, with its epoch.
+    load: (u64, Load),
 }
 
 struct Worker {
@@ -80,7 +80,8 @@ impl Pulse {
                 let mut figures = self.figures();
                 figures.add_tick(end.timing.late);
                 figures.last_tick = end.meta.tick;
-                figures.load = end.crossings.as_ref().map(|it| it.load).unwrap_or_default();
+                figures.load =
+                    (end.meta.epoch, end.crossings.as_ref().map(|it| it.load).unwrap_or_default());
             }
         })
     }
@@ -101,11 +102,12 @@ impl Pulse {
         self.figures().last_tick
     }
 
-    /// All but the counts of bytes and commits.
-    pub(super) fn load(&self) -> Load {
+    /// One stay's, but for the counts of bytes and commits.
+    pub(super) fn load(&self, epoch: u64) -> Load {
         let figures = self.figures();
         let tick_ms = figures.history.back().map_or(0.0, |sample| sample.tick_ms);
-        Load { tick_us: (tick_ms * 1_000.0) as u64, ..figures.load }
+        let load = if figures.load.0 == epoch { figures.load.1 } else { Load::default() };
+        Load { tick_us: (tick_ms * 1_000.0) as u64, ..load }
     }
 
     pub fn gateways(&self) -> usize {

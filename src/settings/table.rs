@@ -64,7 +64,10 @@ macro_rules! number {
 }
 
 pub(super) const TABLE: &[Setting] = &[
-    number!("view.radius_m", World, 5..=500, |s, n| s.netcode.view_radius = n as i32 * 1000),
+    number!("view.radius_m", World, 5..=500, |s, n| {
+        s.netcode.view_radius = n as i32 * 1000;
+        s.tuning.reach_for(s.netcode.view_radius);
+    }),
     number!("view.budget_bytes", Live, 256..=10_000_000, |s, n| s.netcode.budget_bytes = n),
     number!("view.burst_bytes", Live, 0..=10_000_000, |s, n| s.netcode.burst_bytes = n),
     number!("view.frames_per_second", Live, 4..=20, |s, n| s.netcode.frames_per_second = n),

@@ -49,6 +49,10 @@ pub enum Act {
     },
     Spawn(IVec2, Box<Act>),
     Despawn,
+    /// Sends this to the [`Bank`].
+    Bank(Box<Act>),
+    /// Asks the service `oracle`.
+    Ask,
     Mark(Vec<EntityId>),
     Emit(Audience, String),
     Flash(Audience, String),
@@ -142,6 +146,31 @@ pub fn kinds() -> Kinds {
     kinds.add_character::<Player>();
     kinds.add::<Dummy>();
     kinds.add_trader::<Player>();
+    kinds
+}
+
+/// A singleton that only keeps gold.
+#[derive(State, Default)]
+pub struct Bank {
+    gold: u32,
+}
+
+impl Entity for Bank {
+    type Mail = Act;
+
+    const BODY: Body = Body::NONE;
+
+    fn on_mail(&mut self, act: Act, _: &mut Context) -> Outcome {
+        let Act::Gain(gold) = act else { return refuse("only gold") };
+        self.gold += gold;
+        Ok(())
+    }
+}
+
+pub fn kinds_with_a_bank_and_an_oracle() -> Kinds {
+    let mut kinds = kinds();
+    kinds.add_singleton::<Bank>();
+    kinds.add_service("oracle");
     kinds
 }
 
@@ -286,6 +315,8 @@ fn perform(act: Act, ctx: &mut Context) -> Outcome {
             let id = ctx.spawn(Dummy::doing(*act), at);
             ctx.reply(id);
         }
+        Act::Bank(act) => ctx.send(ctx.the::<Bank>(), *act),
+        Act::Ask => ctx.ask("oracle", ()),
         Act::Despawn => ctx.despawn(),
         Act::Mark(ids) => ctx.mark(ids),
         Act::Emit(audience, text) => ctx.emit(audience, Shout::Said(text)),

@@ -121,6 +121,21 @@ impl Opening {
         Ok(())
     }
 
+    /// Checks that the game could load an entry, without keeping it.
+    pub fn vet(rules: &Rules, entry: &Entry) -> Result<(), OpenError> {
+        match entry {
+            Entry::Meta(meta) => check_world(rules, meta),
+            Entry::Letter(_, letter) if letter.topic == Topic::Room => {
+                void(letter).iter().try_for_each(|mail| check_letter(rules, mail))
+            }
+            Entry::Letter(_, letter) => check_letter(rules, letter),
+            Entry::Account(..) => Ok(()),
+            Entry::Entity(record) => check(rules, record).map(drop).map_err(|cause| {
+                OpenError::Entity { id: record.id, kind: record.kind.clone(), cause }
+            }),
+        }
+    }
+
     fn add_entity(&mut self, record: Record) -> Result<(), String> {
         // It is ahead of the world if a later game was stopped in the middle of a migration.
         self.rules.migrations.check_reach(record.version)?;

@@ -169,6 +169,8 @@ pub struct Tuning {
     pub max_rewind: Duration,
     /// How long a private copy of a map outlasts its last player.
     pub instance_linger: Duration,
+    /// In a cluster, how far past its own zones a world sees at the least, in millimetres.
+    pub reach: i32,
 }
 
 impl Default for Tuning {
@@ -178,7 +180,19 @@ impl Default for Tuning {
             linger: Duration::from_secs(5),
             max_rewind: Duration::from_millis(600),
             instance_linger: Duration::from_secs(60),
+            reach: Tuning::LEAST_REACH,
         }
+    }
+}
+
+impl Tuning {
+    const LEAST_REACH: i32 = metres(64);
+
+    /// Lets queries find whatever a player with this view radius can have on screen.
+    pub fn reach_for(&mut self, view_radius: i32) {
+        const _: () = assert!(Tuning::LEAST_REACH >= MAX_SENSES);
+        // An entity leaves a view farther out than it entered, and a viewer is drawn ahead of itself.
+        self.reach = Tuning::LEAST_REACH.max(view_radius + metres(10));
     }
 }
 

@@ -86,7 +86,7 @@
  * @property {number} id
  * @property {"world" | "gateway"} role
  * @property {string} address
- * @property {boolean} draining
+ * @property {"starting" | "up" | "draining"} state
  * @property {number} zones
  * @property {{ players: number, entities: number, tick_us: number }} load
  */

@@ -30,7 +30,7 @@ export class Cluster {
 const several = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
 
 /** @type {(node: Member, roll: Roll, tint: string) => HTMLElement} */
-function card({ id, role, address, draining, zones, load }, { node, commons, rooms }, tint) {
+function card({ id, role, address, state, zones, load }, { node, commons, rooms }, tint) {
   const isWorld = role === "world";
   const badges = { commons: commons?.owner === id, rooms: rooms?.owner === id, "this console": node === id };
   const running = [
@@ -47,7 +47,7 @@ function card({ id, role, address, draining, zones, load }, { node, commons, roo
       "title",
       make("h2", "", isWorld && make("span", `swatch ${tint}`), `${isWorld ? "World" : "Gateway"} ${id}`),
       make("span", "dim", address),
-      make("span", `badge ${draining ? "warn" : "good"}`, draining ? "draining" : "up"),
+      make("span", `badge ${state === "up" ? "good" : "warn"}`, state),
     ),
     make("p", "", figures.join(" · ")),
     make("p", "dim", Object.entries(badges).flatMap(([name, holds]) => (holds ? name : [])).join(" · ")),

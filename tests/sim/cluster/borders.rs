@@ -1,11 +1,13 @@
 //! A border between two processes is like any other.
 
+use std::collections::BTreeSet;
+
 use zonecast::client::Event;
 use zonecast::{Audience, IVec2, Map, metres};
 
 use super::halves;
 use crate::game::Act;
-use crate::harness::{Setup, Sim, at, ms, seconds};
+use crate::harness::{Network, Setup, Sim, at, ms, seconds};
 use crate::trading::{SWORD, has_happened};
 
 #[test]
@@ -130,4 +132,34 @@ fn a_gateway_is_sent_only_the_zones_that_its_players_can_see() {
     let [near, same_world, other_world] =
         [60, 230, 400].map(|x| received_with_a_crowd_at(at(x, 30)));
     assert!(same_world.max(other_world) * 10 < near, "{near}, {same_world}, {other_world}");
+}
+
+#[test]
+fn a_signal_from_afar_comes_at_most_once_to_someone_who_keeps_crossing() {
+    let link = Network { round_trip: ms(20), jitter: ms(200) };
+    let mut sim =
+        Sim::new(Setup { worlds: 3, link, map: Map::new("road", at(576, 64)), ..Setup::default() });
+    let (ada, bo) = (sim.join(at(191, 30)), sim.join(at(570, 30)));
+    assert_eq!([191, 192, 570].map(|x| sim.holder_at(at(x, 30))), [0, 1, 2].map(Some));
+    let id = sim.id(ada);
+    for number in 0..300 {
+        sim[ada].steer(IVec2::new(if number / 10 % 2 == 0 { 1000 } else { -1000 }, 0));
+        sim[bo]
+            .send(&Act::Signal(id, Box::new(Act::Emit(Audience::Player(id), number.to_string()))));
+        sim.run(ms(50));
+    }
+    sim.run(seconds(1));
+    let heard = sim.heard(ada);
+    assert_eq!(heard.len(), BTreeSet::from_iter(&heard).len());
+    assert!(heard.len() > 200, "{}", heard.len());
+}
+
+#[test]
+fn a_shot_reaches_as_far_as_a_view_does() {
+    let mut setup = Setup::default();
+    setup.netcode.view_radius = metres(100);
+    setup.tuning.reach_for(metres(100));
+    let mut sim = halves(setup);
+    let (ada, bo) = (sim.join(at(126, 30)), sim.join(at(220, 30)));
+    assert_eq!(sim.ask::<Vec<u64>>(ada, Act::Circle(at(220, 30), 100)), [sim.id(bo).0]);
 }

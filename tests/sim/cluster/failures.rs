@@ -142,3 +142,17 @@ fn a_cluster_that_is_stopped_whole_starts_again_with_everything() {
     );
     sim.until(|sim| sim.note(ada, dummy).unwrap() == "rung");
 }
+
+#[test]
+fn a_world_that_is_restarted_at_once_holds_up_only_its_own_zones() {
+    for (victim, address) in
+        [(0, "world0"), (2, "world2"), (0, "world9"), (1, "world"), (2, "world0a")]
+    {
+        let (mut sim, mut players) = peopled(1);
+        players.retain(|&who| sim.holder_at(sim.position(who)) != Some(victim));
+        sim.machine(victim).kill();
+        (sim.machine(victim).is_up, sim.machine(victim).address) = (true, address.into());
+        let longest = longest_wait(&mut sim, &players, seconds(6));
+        assert!(longest <= ms(250), "{longest:?} with {address}");
+    }
+}

@@ -1,13 +1,17 @@
 //! Accounts and rooms are each in one world, and serve characters in all.
 
-use zonecast::client::{Close, MatchOptions, Reason, Status};
+use std::collections::BTreeMap;
+
+use zonecast::Map;
+use zonecast::client::{Close, MatchOptions, Options, Reason, Session, Status};
+use zonecast_protocol::Raw;
 use zonecast_protocol::account::Secret;
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_world::{Inbound, Target, Verdict};
 
 use super::halves;
-use crate::game::Act;
-use crate::harness::{Setup, at, ms, seconds};
+use crate::game::{Act, Dummy, kinds_with_a_bank_and_an_oracle};
+use crate::harness::{Setup, Sim, at, ms, seconds};
 use crate::rooms::game::{PURSE, STAKE, refereed};
 use crate::rooms::table::Table;
 
@@ -83,4 +87,89 @@ fn a_match_outlasts_the_other_worlds_and_is_refunded_if_its_own_dies() {
             );
         }
     }
+}
+
+#[test]
+fn no_world_runs_a_handler_before_it_knows_the_singletons() {
+    for is_cut_off in [false, true] {
+        let mut sim = halves(Setup { kinds: kinds_with_a_bank_and_an_oracle, ..Setup::default() });
+        let ada = sim.join(at(30, 30));
+        let deposits = Act::All(
+            (1..=100).map(|it| Act::Bank(Box::new(Act::Gain(1))).after(it * 100)).collect(),
+        );
+        [30, 200].into_iter().for_each(|x| _ = sim.spawn(ada, at(x, 30), deposits.clone()));
+        sim.machine(0).kill();
+        sim.machine(0).cut_from_peers_until = sim.now + seconds(if is_cut_off { 6 } else { 0 });
+        sim.start_world().unwrap();
+        sim.run(seconds(12));
+        let banks = sim.disk.entities.values().filter(|it| &*it.kind == "bank");
+        assert_eq!(Vec::from_iter(banks.map(|it| sim.disk.gold(it.id))), [200]);
+        assert_eq!((sim.disk.letters.len(), sim.holder_at(at(30, 30))), (0, Some(0)));
+    }
+}
+
+#[test]
+fn requests_outlast_the_world_with_the_commons_and_their_limit_holds_in_every_world() {
+    let mut sim = halves(Setup { kinds: kinds_with_a_bank_and_an_oracle, ..Setup::default() });
+    let ada = sim.join(at(200, 30));
+    let accepted =
+        (0..40).take_while(|_| sim.call(ada, Act::All(vec![Act::Ask; 500])).is_ok()).count();
+    assert!((20..25).contains(&accepted), "{accepted}");
+
+    sim.machine(0).kill();
+    sim.settle();
+    let ids: Vec<_> = sim.disk.letters.keys().copied().collect();
+    sim.inbound().extend(ids.iter().map(|&id| Inbound::Answer(id, Raw::of(&Act::Gain(1)))));
+    sim.until(|sim| sim.disk.letters.is_empty());
+    sim.order(ada, Act::Ask);
+    assert_eq!(sim.gold(ada) as usize, 100 + 500 * accepted);
+}
+
+#[test]
+fn a_player_in_a_private_map_keeps_it_through_a_drain_and_a_death_and_comes_out_again() {
+    let mut crypt = Map::new("crypt", at(40, 40));
+    crypt.private().start(at(5, 5)).place(Dummy::default(), at(9, 9));
+    let mut sim = Sim::new(Setup {
+        worlds: 3,
+        other_maps: vec![crypt],
+        keyframe_ticks: Some(40),
+        ..Setup::default()
+    });
+    let ada = sim.join(at(200, 200));
+    sim.order(ada, Act::Travel("crypt".into()));
+    sim.run(seconds(1));
+    let [dweller] = sim.shown(ada)[..] else { panic!("{:?}", sim.shown(ada)) };
+    for is_killed in [false, true] {
+        let commons = sim.holder(LeaseId::COMMONS).unwrap();
+        sim.machine(commons).is_draining = true;
+        is_killed.then(|| sim.machine(commons).kill());
+        sim.settle();
+        assert_ne!(sim.holder(LeaseId::COMMONS), Some(commons));
+        assert_eq!(
+            (&*sim[ada].terrain().unwrap().layout().name, sim.shown(ada)),
+            ("crypt", vec![dweller])
+        );
+    }
+    sim.order(ada, Act::Travel("field".into()));
+    sim.run(seconds(65));
+    assert_eq!(
+        (&*sim[ada].terrain().unwrap().layout().name, sim.disk.entities.len()),
+        ("field", 1)
+    );
+    sim.verify_tapes().unwrap();
+}
+
+#[test]
+fn a_character_that_cannot_be_read_costs_only_its_own_login() {
+    let mut alone = Sim::new(Setup::default());
+    let ada = alone.join(at(30, 30));
+    let (id, token) = (alone.id(ada), alone[ada].token().unwrap().to_owned());
+    let (mut sim, mut image) = (halves(Setup::default()), alone.disk.0.clone());
+    image.entities.get_mut(&id).unwrap().state = Raw::of(&BTreeMap::from([("gold", "plenty")]));
+    sim.replace_store(image);
+
+    let ada = sim.arrive(Session::new(Options::token(token)));
+    sim.until(|sim| sim.players[ada.0].closed_with.is_some());
+    assert!(sim.players[ada.0].closed_with.as_ref().unwrap().reason.contains("cannot be loaded"));
+    sim.join(at(30, 30));
 }

@@ -70,6 +70,11 @@ async fn processes_start_in_any_order_and_mistakes_are_named() {
     ] {
         assert!(!site.run(&arguments).fails_naming(&[words]).log().contains("hunter2"));
     }
+
+    // As if an earlier build had kept text where this one keeps a number.
+    world.stop(Signal::Terminate);
+    database.sql(r"update zonecast.records set record = overlay(record placing '\xa0' from position('\xa4676f6c64' in record) + 5)");
+    site.run(&format!("world --map blank:20 {store}")).fails_naming(&["cannot be loaded", "gold"]);
 }
 
 #[tokio::test]

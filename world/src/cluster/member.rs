@@ -8,7 +8,7 @@ use zonecast_protocol::changes::Timing;
 use zonecast_protocol::cluster::{Beat, Delivery, LeaseId, Load, Membership, NodeId, Roll};
 use zonecast_protocol::{Tick, TickRate};
 
-use super::plan::{Plan, share_offices, share_zones};
+use super::plan::{Plan, able, share_offices, share_zones};
 use super::timeline::Timeline;
 use crate::realm::Inbound;
 use crate::schedule::MAX_CATCH_UP;
@@ -16,6 +16,8 @@ use crate::schedule::MAX_CATCH_UP;
 /// Nothing moves by choice until the members have been the same for this long. By then all worlds have
 /// one plan, and gateways and worlds have linked to a newcomer.
 const SETTLE: Duration = Duration::from_secs(1);
+/// A world that has not beaten for this long may be dead, and is given nothing.
+const QUIET: Duration = Duration::from_millis(750);
 
 /// Keeps a world in step with its cluster.
 #[derive(Debug)]
@@ -23,13 +25,12 @@ pub struct Member {
     node: NodeId,
     period: Duration,
     lease: Duration,
-    joined: Duration,
     /// The store may expel it from then on.
     expires: Duration,
     timeline: Timeline,
     is_draining: bool,
-    /// The worlds, each with whether it is draining, and since when that has been so.
-    worlds: (Vec<(NodeId, bool)>, Duration),
+    /// The worlds that may be given leases, each with whether it is ready, and since when that has been so.
+    able: (Vec<(NodeId, bool)>, Duration),
     roll: Roll,
     shares: BTreeMap<LeaseId, NodeId>,
     claims: Vec<LeaseId>,
@@ -48,11 +49,10 @@ impl Member {
             node: membership.node,
             period: rate.period(),
             lease,
-            joined: now,
             expires: now + lease,
             timeline: Timeline::new(membership.clock, now),
             is_draining: false,
-            worlds: (Vec::new(), now),
+            able: (Vec::new(), now),
             roll: Roll::default(),
             shares: BTreeMap::new(),
             claims: Vec::new(),
@@ -64,6 +64,7 @@ impl Member {
     /// What to tell the store now.
     pub fn beat(&mut self, load: Load, now: Duration) -> Beat {
         let (clock, claims) = (self.timeline.clock(now), std::mem::take(&mut self.claims));
+        let load = Load { clock_ms: clock.as_millis() as u64, ..load };
         Beat { clock, is_draining: self.is_draining, load, claims }
     }
 
@@ -79,17 +80,18 @@ impl Member {
         if let Some(clock) = roll.clock.filter(|_| !is_oldest) {
             self.timeline.follow(clock, now);
         }
-        let worlds: Vec<_> = roll.worlds().map(|it| (it.id, it.is_draining)).collect();
-        if worlds != self.worlds.0 {
-            (self.worlds, self.shares) = ((worlds, now), share_zones(&roll));
+        let able = able(&roll);
+        let heard_since = self.timeline.clock(asked).saturating_sub(QUIET).as_millis() as u64;
+        let is_heard = |id| able.iter().any(|it| it.id == id && it.load.clock_ms >= heard_since);
+        let standings: Vec<_> = able.iter().map(|it| (it.id, it.load.is_ready)).collect();
+        if standings != self.able.0 {
+            (self.able, self.shares) = ((standings, now), share_zones(&roll));
         }
         self.shares.extend(share_offices(&roll));
 
         let is_own = |lease: &LeaseId| self.shares.get(lease) == Some(&self.node);
-        // Any other needs to have heard from the commons before it runs a handler.
-        let is_ready = now >= self.joined + SETTLE || is_own(&LeaseId::COMMONS);
         let vacant = roll.leases.iter().filter(|(_, it)| it.owner.is_none()).map(|(&id, _)| id);
-        self.claims = vacant.filter(|lease| is_ready && is_own(lease)).collect();
+        self.claims = vacant.filter(is_own).collect();
 
         let owners = match Arc::ptr_eq(&roll.leases, &self.roll.leases) {
             true => self.plan.0.owners.clone(),
@@ -97,25 +99,18 @@ impl Member {
                 Arc::new(roll.leases.iter().filter_map(|(&id, it)| Some((id, it.owner?))).collect())
             }
         };
-        let own = owners
-            .iter()
-            .filter(|(_, owner)| **owner == self.node && now >= self.worlds.1 + SETTLE);
+        let own =
+            owners.iter().filter(|(_, owner)| **owner == self.node && now >= self.able.1 + SETTLE);
         let releases = own.filter_map(|(&lease, _)| Some((lease, *self.shares.get(&lease)?)));
         let plan = Plan {
             peers: roll.worlds().map(|it| it.id).filter(|&id| id != self.node).collect(),
-            releases: releases
-                .filter(|&(_, heir)| heir != self.node && self.is_able(heir))
-                .collect(),
+            releases: releases.filter(|&(_, heir)| heir != self.node && is_heard(heir)).collect(),
             is_draining: self.is_draining,
             owners,
         };
         // A release is said again, since the world may not have had that lease yet.
         let is_news = self.plan.1 || plan != self.plan.0 || !plan.releases.is_empty();
         (self.plan, self.roll) = ((plan, is_news), roll);
-    }
-
-    fn is_able(&self, node: NodeId) -> bool {
-        self.worlds.0.contains(&(node, false))
     }
 
     /// Whether the others may have taken its zones. It then runs no tick until a beat succeeds. Only what
@@ -132,8 +127,8 @@ impl Member {
     /// Whether it is draining, and has nothing more to give or nobody to give it to.
     pub fn is_drained(&self) -> bool {
         let has_any = self.plan.0.owners.values().any(|owner| *owner == self.node);
-        let has_heir = self.worlds.0.iter().any(|&(_, is_draining)| !is_draining);
-        self.worlds.0.contains(&(self.node, true)) && !(has_any && has_heir)
+        let is_known = self.roll.worlds().any(|it| it.id == self.node && it.is_draining);
+        is_known && (!has_any || self.able.0.is_empty())
     }
 
     /// Keeps what an exchange has fetched for the next tick.

@@ -50,7 +50,7 @@ pub fn fingerprint(rules: &Rules) -> u64 {
     });
     let maps = rules.maps.iter().map(|map| (map.terrain.layout(), map.sites.is_private));
     let described = (
-        (env!("CARGO_PKG_VERSION"), LINK_VERSION),
+        (env!("CARGO_PKG_VERSION"), LINK_VERSION, rules.rate),
         (&rules.game, rules.migrations.version(), &rules.services, &rules.rooms),
         kinds.collect::<Vec<_>>(),
         maps.collect::<Vec<_>>(),
@@ -58,10 +58,17 @@ pub fn fingerprint(rules: &Rules) -> u64 {
     xxhash_rust::xxh3::xxh3_64(&pack::encode_compact(&described))
 }
 
-/// Shares the zones out evenly between the worlds that are not draining. They are taken in order of
+/// The worlds that may be given leases, oldest first. One whose address a newer one has is dead.
+pub(super) fn able(roll: &Roll) -> Vec<&Node> {
+    let newest: BTreeMap<_, _> = roll.worlds().map(|node| (&node.address, node.id)).collect();
+    roll.worlds().filter(|node| !node.is_draining && newest[&node.address] == node.id).collect()
+}
+
+/// Shares the zones out evenly between the worlds that are able and ready. They are taken in order of
 /// address, so one that restarts gets back what it had.
 pub(super) fn share_zones(roll: &Roll) -> BTreeMap<LeaseId, NodeId> {
-    let mut able: Vec<_> = roll.worlds().filter(|node| !node.is_draining).collect();
+    let mut able = able(roll);
+    able.retain(|node| node.load.is_ready);
     able.sort_by_key(|node| (&node.address, node.id));
     let mut zones: Vec<_> = roll.leases.keys().filter_map(|lease| lease.zone()).collect();
     let mut shares = BTreeMap::new();
@@ -94,7 +101,9 @@ fn bisect(zones: &mut [ZoneKey], nodes: &[&Node], shares: &mut BTreeMap<LeaseId,
 
 /// The commons are costly to move, so they stay where they are for as long as they can.
 pub(super) fn share_offices(roll: &Roll) -> impl Iterator<Item = (LeaseId, NodeId)> {
-    let able: Vec<_> = roll.worlds().filter(|it| !it.is_draining).map(|it| it.id).collect();
+    let mut able = able(roll);
+    able.sort_by_key(|node| !node.load.is_ready);
+    let able: Vec<_> = able.iter().map(|node| node.id).collect();
     let owner = |lease| roll.leases.get(&lease)?.owner.filter(|owner| able.contains(owner));
     let commons = owner(LeaseId::COMMONS).or(able.first().copied());
     let is_other = |node: &NodeId| Some(*node) != commons;
@@ -124,7 +133,7 @@ mod tests {
                 address: id.to_string(),
                 is_draining: false,
                 tick: Tick(0),
-                load: Load::default(),
+                load: Load { is_ready: true, ..Load::default() },
             };
             let zones = (0..width).flat_map(|x| (0..height).map(move |y| zone(x, y)));
             let leases = Arc::new(zones.map(|lease| (lease, Lease::default())).collect());

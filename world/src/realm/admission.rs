@@ -153,11 +153,12 @@ impl Realm {
         let id = record.id;
         // It may have been deleted while it was read.
         let Some(requests) = self.logins.loaded(id) else { return };
-        let character = record.character.as_ref().expect("only characters are loaded");
-        self.names.note(&character.name, id, true);
-        let revived = self.revive_character(record);
-        let (space, resident) =
-            revived.expect("state is checked on opening, and whenever it changes");
+        let name = record.character.as_ref().expect("only characters are loaded").name.clone();
+        let (space, resident) = match self.revive_character(record) {
+            Ok(revived) => revived,
+            Err(cause) => return self.give_up_on(id, &cause),
+        };
+        self.names.note(&name, id, true);
         self.introduce(space, resident, false);
         self.post.release(id);
         for (session, action) in requests {

@@ -256,7 +256,7 @@ impl Realm {
             muted: self.muted.clone(),
             singletons: self.singletons.clone(),
             instances: self.meta.instances.clone(),
-            requests: self.post.requests.len(),
+            requests: self.unanswered(),
             past: self.past.clone(),
         });
         let (checkpoint, roll_call) =

@@ -116,8 +116,8 @@ begin
                 and (select owner from zonecast.leases l where l.id = coalesce(p.home, 0)) = me
                 and (home is not null or fresh_at <= (select tick from zonecast.settled)));
     if not found then
-        -- A crash that forgets this fetch also closes the seat, whose leases are then fetched whole.
-        set local synchronous_commit = off;
+        -- This waits for the disk and the standby. A commit shows before it has reached the standby if
+        -- its connection is ended, and a gateway takes an arrival as proof that the departure is safe.
         perform zonecast.take_seat(me);
         return query select * from zonecast.deliver(me, false, id_block);
     end if;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use zonecast::Tick;
 use zonecast_persistence::{Job, StoreError};
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::cluster::{Candidate, Load, NodeId, Role};
+use zonecast_protocol::cluster::{Candidate, NodeId, Role};
 use zonecast_world::cluster::Member;
 use zonecast_world::{Dispatch, Inbound};
 
@@ -14,7 +14,7 @@ use super::stay::{Exchange, Stay};
 use super::{Cluster, LEASE};
 
 pub struct Machine {
-    address: String,
+    pub address: String,
     pub is_up: bool,
     pub stay: Option<Stay>,
     former: Option<NodeId>,
@@ -104,12 +104,12 @@ impl Cluster {
     fn beat(&mut self, index: usize, stay: &mut Stay, now: Duration) -> Result<(), StoreError> {
         if now < stay.heard_store + Member::BEAT
             && !stay.member.has_claims()
-            && stay.worlds.len() > 0
+            && !stay.worlds.is_empty()
         {
             return Ok(());
         }
         self.machines[index].is_draining.then(|| stay.member.drain());
-        let roll = self.ledger.beat(stay.node, stay.member.beat(Load::default(), now), now)?;
+        let roll = self.ledger.beat(stay.node, stay.member.beat(stay.load, now), now)?;
         (stay.worlds, stay.heard_store) = (roll.worlds().map(|it| it.id).collect(), now);
         stay.member.hear(roll, now, now);
         Ok(())

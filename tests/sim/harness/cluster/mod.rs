@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast::{EntityId, IVec2};
-use zonecast_persistence::{Commit, Ledger};
+use zonecast_persistence::{Commit, Image, Ledger};
 use zonecast_protocol::cluster::{LeaseId, NodeId, Roll};
 use zonecast_protocol::{Space, ZoneKey};
 use zonecast_world::recording::Difference;
@@ -99,11 +99,20 @@ impl Sim {
         job.commit.as_ref().is_some_and(|commit| commit.entities.contains_key(&id))
     }
 
+    /// Starts the cluster afresh on a world that nothing has checked.
+    pub fn replace_store(&mut self, image: Image) {
+        self.crash_world();
+        self.cluster().ledger = Ledger::new(image, cluster::leases(&self.cluster().rules));
+        self.run(ms(500));
+        self.start_world().unwrap();
+        self.settle();
+    }
+
     /// Runs until every lease has an owner that is running, and none has changed hands for a while.
     pub fn settle(&mut self) {
         for _ in 0..20 {
             let before = self.roll().leases;
-            self.run(ms(1_600));
+            self.run(ms(2_000));
             let is_running = |it: &Machine| it.is_up == it.stay.is_some();
             if self.roll().leases == before
                 && before.keys().all(|&lease| self.holder(lease).is_some())

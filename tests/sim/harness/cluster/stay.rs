@@ -8,7 +8,7 @@ use zonecast::Tick;
 use zonecast_gateway::Subscription;
 use zonecast_persistence::{Job, Journal};
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::cluster::{Delivery, Membership, NodeId};
+use zonecast_protocol::cluster::{Delivery, Load, Membership, NodeId};
 use zonecast_protocol::link::{Briefing, ToGateway, ToWorld};
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{GatewayId, Raw, pack};
@@ -47,6 +47,7 @@ pub struct Stay {
     pub briefing: Arc<Briefing>,
     pub heard_store: Duration,
     pub worlds: Vec<NodeId>,
+    pub load: Load,
     pub peers: BTreeMap<NodeId, Pipe<Raw>>,
     pub lines: BTreeMap<GatewayId, Line>,
     pub is_stopping: bool,
@@ -74,6 +75,7 @@ impl Stay {
             briefing: rules.briefing(membership.era.0, setup.netcode, Arc::default()).into(),
             heard_store: sim.now,
             worlds: Vec::new(),
+            load: Load::default(),
             peers: BTreeMap::new(),
             lines: BTreeMap::new(),
             is_stopping: false,
@@ -191,6 +193,7 @@ impl Stay {
         }
         match &feed {
             Feed::End(end) => {
+                self.load = end.crossings.as_ref().unwrap().load;
                 for (node, bytes) in end.crossings.iter().flat_map(|it| &it.dispatches) {
                     if let Some(pipe) = self.peers.get_mut(node) {
                         pipe.push(bytes.clone(), sim.now, &mut sim.random);

@@ -12,14 +12,12 @@ use zonecast_protocol::{EntityId, Raw, Tick, ZoneKey, pack};
 
 use super::horizon::{Border, Ghost};
 use crate::cluster::lease_of;
-use crate::game::metres;
+use crate::limits::MAX_REQUESTS;
 use crate::names::NameChange;
 use crate::realm::Realm;
-use crate::rules::MAX_SENSES;
 
-/// How far past its own zones a world sees, at the least.
-const REACH: i32 = metres(64);
-const _: () = assert!(REACH >= MAX_SENSES);
+/// How long a world remembers when an entity came, and so how late it can take a broadcast signal.
+const BROADCAST_TICKS: u64 = 40;
 /// A dispatch from further ahead than this is from a wrong clock, and is not kept for its tick.
 const MAX_EARLY_TICKS: u64 = 20;
 
@@ -29,6 +27,17 @@ pub(super) struct Gazette {
     singletons: Arc<BTreeMap<KindId, EntityId>>,
     muted: Arc<BTreeMap<EntityId, u64>>,
     instances: Arc<[(Arc<str>, u64, Tick)]>,
+    /// Whether too many requests are unanswered.
+    is_swamped: bool,
+}
+
+/// A signal for an entity of another world.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Signal {
+    letter: Letter,
+    /// If nobody knew where the entity was, the tick on which this went to every world. Only the one
+    /// that had the entity then may take it, or one that is crossing could get it twice.
+    broadcast: Option<Tick>,
 }
 
 /// What one world tells another of one tick.
@@ -37,7 +46,7 @@ pub struct Dispatch {
     tick: Tick,
     border: Border,
     ghosts: Vec<Ghost>,
-    signals: Vec<Letter>,
+    signals: Vec<Signal>,
     gazette: Option<Gazette>,
     /// Whether `names` has them all.
     has_all_names: bool,
@@ -65,8 +74,9 @@ impl Realm {
             let layout = rules.map(zone.space).terrain.layout();
             let corner =
                 layout.min + glam::IVec2::new(zone.x.into(), zone.y.into()) * layout.zone_size;
+            let reach = rules.tuning.reach;
             let near =
-                layout.zones_in(zone.space, corner - REACH, corner + layout.zone_size + REACH - 1);
+                layout.zones_in(zone.space, corner - reach, corner + layout.zone_size + reach - 1);
             for lease in near.map(LeaseId::of_zone).filter(|&lease| !share.has(lease)) {
                 let owner =
                     share.plan.owners.get(&lease).filter(|it| share.plan.peers.contains(it));
@@ -86,7 +96,9 @@ impl Realm {
             (self.meta.tick, self.is_checkpoint(), self.has_commons());
         let Some(share) = &mut self.share else { return Vec::new() };
         let (singletons, muted) = (self.singletons.clone(), self.muted.clone());
-        let gazette = Gazette { singletons, muted, instances: self.meta.instances.clone() };
+        let (instances, is_swamped) =
+            (self.meta.instances.clone(), self.post.requests.len() >= MAX_REQUESTS);
+        let gazette = Gazette { singletons, muted, instances, is_swamped };
         let is_news = std::mem::replace(&mut share.gazette, gazette) != share.gazette;
         let names = self.names.take_changes();
 
@@ -103,9 +115,10 @@ impl Realm {
             dispatches.insert(peer, dispatch);
         }
         share.horizon.reported();
-        for signal in signals {
-            let ghost = share.horizon.ghost(signal.to).map(|ghost| ghost.zone);
-            let zone = ghost.or_else(|| share.horizon.sighting(signal.to));
+        for letter in signals {
+            let ghost = share.horizon.ghost(letter.to).map(|ghost| ghost.zone);
+            let zone = ghost.or_else(|| share.horizon.sighting(letter.to));
+            let signal = Signal { letter, broadcast: zone.is_none().then_some(tick) };
             match zone.map(|zone| lease_of(&self.rules, zone)) {
                 Some(lease) if share.has(lease) => share.signals.push(signal),
                 Some(lease) => {
@@ -148,18 +161,25 @@ impl Realm {
             );
             share.signals.extend(dispatch.signals);
             if let Some(gazette) = dispatch.gazette.filter(|_| !has_commons) {
-                let Gazette { singletons, muted, instances } = gazette;
+                let Gazette { singletons, muted, instances, is_swamped } = gazette;
+                (share.is_informed, share.is_swamped) = (true, is_swamped);
                 (self.singletons, self.muted, self.meta.instances) = (singletons, muted, instances);
             }
         }
+        share.newcomers.retain(|_, since| last.since(*since) <= BROADCAST_TICKS);
         for signal in std::mem::take(&mut share.signals) {
-            let bound_for = share.horizon.ghost(signal.to).map(|ghost| ghost.zone);
-            match (self.directory.contains_key(&signal.to), bound_for) {
-                (false, Some(zone)) if share.has_zone(&self.rules, zone) => {
+            let to = signal.letter.to;
+            let is_for_it = signal.broadcast.is_none_or(|sent| {
+                last.since(sent) < BROADCAST_TICKS && share.newcomers.get(&to) < Some(&sent)
+            });
+            match (self.directory.contains_key(&to), share.horizon.ghost(to)) {
+                (true, _) if is_for_it => self.post.accept(signal.letter),
+                (false, Some(ghost)) if share.has_zone(&self.rules, ghost.zone) => {
                     share.signals.push(signal)
                 }
-                (true, _) | (false, Some(_)) => self.post.accept(signal),
-                (false, None) => {}
+                // It is passed on.
+                (false, Some(_)) if signal.broadcast.is_none() => self.post.accept(signal.letter),
+                _ => {}
             }
         }
     }

@@ -105,6 +105,7 @@ impl Realm {
             resident.unsaved = true;
         }
         self.share().horizon.forget_ghost(id);
+        self.share().newcomers.insert(id, reached);
         let session = resident.pilot.as_ref().and_then(|pilot| pilot.session);
         self.house(zone, &resident).arrivals.push(resident);
         if let Some(session) = session {

@@ -71,6 +71,7 @@ impl Realm {
         let abroad = elsewhere.collect();
         let share = self.share();
         (share.abroad, share.saved_meta) = (abroad, Some(meta));
+        (share.is_informed, share.is_swamped) = (true, false);
         share.strangers.extend(&share.plan.peers);
     }
 

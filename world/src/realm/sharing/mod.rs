@@ -14,16 +14,17 @@ use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::cluster::{Crossings, ID_BLOCK, LeaseId, Load, Membership, NodeId, Offices};
 use zonecast_protocol::saved::{Letter, Meta};
-use zonecast_protocol::{EntityId, GatewayId, Session, ZoneKey};
+use zonecast_protocol::{EntityId, GatewayId, Session, Tick, ZoneKey};
 
 pub use self::dispatches::Dispatch;
-use self::dispatches::Gazette;
+use self::dispatches::{Gazette, Signal};
 use self::horizon::Horizon;
 pub(crate) use self::summons::Summons;
 use super::Realm;
 use crate::accounts::Admissions;
 use crate::cluster::{Plan, lease_of};
 use crate::history::Census;
+use crate::limits::MAX_REQUESTS;
 use crate::post::{Post, Whereabouts};
 use crate::rules::Rules;
 
@@ -53,7 +54,14 @@ pub(crate) struct Share {
     /// From worlds that are ahead of this one.
     early: Vec<Dispatch>,
     /// For entities that are on their way here.
-    signals: Vec<Letter>,
+    signals: Vec<Signal>,
+    /// Those who have come of late, each with the last tick that it had in another world.
+    newcomers: BTreeMap<EntityId, Tick>,
+    /// Whether it has had the commons or heard from them, and whether they take no more requests.
+    is_informed: bool,
+    is_swamped: bool,
+    /// The characters whose saved state this build cannot read.
+    unreadable: BTreeSet<EntityId>,
     /// The worlds that are to be told everything, and not only what has changed.
     #[serde(skip)]
     strangers: BTreeSet<NodeId>,
@@ -91,6 +99,14 @@ impl Realm {
     /// Whether accounts, offline characters and undelivered mail are this world's to deal with.
     pub fn has_commons(&self) -> bool {
         self.share.as_ref().is_none_or(|share| share.has(LeaseId::COMMONS))
+    }
+
+    /// How many requests await an answer, as far as that limits new ones.
+    pub(super) fn unanswered(&self) -> usize {
+        match self.share.as_ref().is_some_and(|share| share.is_swamped) {
+            true => MAX_REQUESTS,
+            false => self.post.requests.len(),
+        }
     }
 
     fn share(&mut self) -> &mut Share {
@@ -181,7 +197,8 @@ impl Realm {
         let (offices, rest) = (Offices { commons, rooms }, std::mem::take(&mut share.crossings));
         self.wants_commit |= wants_ids || !posted.is_empty();
         let (players, entities) = (self.logins.count() as u64, self.population() as u64);
-        let load = Load { players, entities, ..Load::default() };
+        let load =
+            Load { players, entities, is_ready: self.share().is_informed, ..Load::default() };
         Box::new(Crossings { posted, wants_ids, offices, load, dispatches, ..rest })
     }
 }

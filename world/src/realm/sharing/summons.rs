@@ -37,6 +37,10 @@ impl Realm {
                 (_, Ok(Summons::Erase { key })) => self.erase_here(to, &key),
                 // The rest are about logins that ended with the cluster that a snapshot was taken of.
                 _ if self.share.is_none() => {}
+                (_, Ok(Summons::Join { session, .. })) if self.share().unreadable.contains(&to) => {
+                    let close = Close::new(Close::BUSY, "this character cannot be loaded for now");
+                    self.private.push((session, Private::Closed(close)));
+                }
                 (Whereabouts::Away, Ok(Summons::Join { .. })) => {
                     self.loads.extend(self.logins.start_loading(to).then_some(to));
                     continue;
@@ -48,6 +52,18 @@ impl Realm {
             }
             self.post.discharge(id);
         }
+    }
+
+    /// Has a character's logins turned away. Another build may have saved it since this one started, and
+    /// a panic would pass with its summons to each world in turn.
+    pub(in crate::realm) fn give_up_on(&mut self, id: EntityId, cause: &str) {
+        assert!(
+            self.share.is_some(),
+            "state is checked on opening, and whenever it changes: {cause}"
+        );
+        tracing::error!(id = id.0, cause, "a character cannot be loaded, and stays saved");
+        self.share().unreadable.insert(id);
+        self.post.release(id);
     }
 
     fn join(&mut self, id: EntityId, session: Session, stream: Option<u64>) {
