@@ -14,7 +14,9 @@ test("a browser plays on the script's cluster through a world's death, which the
   chmodSync(dir, 0o755);
   const env = { ...ENVIRONMENT, DIR: dir, PORT: "0", GAME: BINARY };
   const script = (verb) => promisify(execFile)(join(ROOT, "scripts", "cluster"), [verb], { env });
+  const visitors = [];
   t.after(async () => {
+    await Promise.all(visitors.map(({ page }) => page.close()));
     await script("stop");
     rmSync(dir, { recursive: true });
   });
@@ -28,6 +30,7 @@ test("a browser plays on the script's cluster through a world's death, which the
   const { address, token } = JSON.parse(readFileSync(join(dir, "world3", "admin.json"), "utf8"));
   const operator = await visit(t, `http://${address}/`, { viewport: { width: 1440, height: 900 } });
   const { page } = operator;
+  visitors.push(player, operator);
   await page.getByLabel("Token").fill(token);
   await page.keyboard.press("Enter");
   await page.locator("#player-rows").getByText("Ada").waitFor();

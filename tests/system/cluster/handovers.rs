@@ -1,5 +1,6 @@
 //! Zones pass between worlds while players make one durable call after another. The waits are printed:
-//! the simulator holds them to their limits. `BOTS=300` adds trading bots.
+//! the simulator holds them to their limits. `BOTS=300` adds trading bots, and `SNAPSHOT=FILE` starts from
+//! a world whose map is `blank:144`.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -11,7 +12,7 @@ use zonecast::metres;
 
 use crate::harness::market::{Traders, setting};
 use crate::harness::{
-    ADMIN_TOKEN, Cluster, Command, Database, Player, Signal, WHOLE_MACHINE, http,
+    ADMIN_TOKEN, Cluster, Command, Database, Player, Signal, Site, WHOLE_MACHINE, http,
 };
 
 const ZONE_M: i32 = 48;
@@ -71,6 +72,9 @@ impl Probes {
 fn players_keep_their_connections_when_a_world_dies_and_their_logins_when_one_drains_or_joins() {
     let _alone = WHOLE_MACHINE.blocking_lock();
     let (database, bots) = (Database::start(), setting("BOTS", 0));
+    if let Ok(file) = std::env::var("SNAPSHOT") {
+        Site::new().run(&format!("snapshot restore {file} --store {}", database.url)).succeeds();
+    }
     let flags = format!("--map blank:{} --set world.zone_size_m={ZONE_M}", 3 * ZONE_M);
     let mut cluster = Cluster::start(&[&database], [3, 2], &flags);
     let gateways = cluster.gateways.iter().zip(0..).filter(|_| bots > 0);
