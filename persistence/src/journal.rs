@@ -95,18 +95,13 @@ impl Journal {
 
     fn end_tick(&mut self, end: &TickEnd) {
         let mut wanted = self.wanted.is_some() || end.checkpoint;
-        for batch in self.open.drain(..) {
+        for batch in mem::take(&mut self.open) {
             wanted |= batch.urgent;
             for (id, record) in &batch.saves {
                 self.drifts.remove(id);
                 self.entities.insert(*id, record.clone());
             }
-            for (id, drift) in &batch.drifts {
-                match self.entities.get_mut(id) {
-                    Some(record) => record.iter_mut().for_each(|record| drift.apply(record)),
-                    None => _ = self.drifts.insert(*id, drift.clone()),
-                }
-            }
+            self.drift(&batch.drifts);
         }
         for (id, letter) in &end.letters {
             self.transfers.posted.remove(id);
@@ -123,11 +118,21 @@ impl Journal {
         self.wanted = wanted.then(|| end.meta.clone());
     }
 
+    fn drift(&mut self, drifts: &[(EntityId, Drift)]) {
+        for (id, drift) in drifts {
+            match self.entities.get_mut(id) {
+                Some(record) => record.iter_mut().for_each(|record| drift.apply(record)),
+                None => _ = self.drifts.insert(*id, drift.clone()),
+            }
+        }
+    }
+
     fn cross(&mut self, crossings: &Crossings, meta: &Meta) {
         for record in &crossings.records {
             self.drifts.remove(&record.id);
             self.entities.insert(record.id, Some(record.clone()));
         }
+        self.drift(&crossings.drifts);
         for (id, letter) in &crossings.posted {
             self.letters.insert(*id, Some(letter.clone()));
             self.transfers.posted.insert(*id);

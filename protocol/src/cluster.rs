@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::account::{Account, AccountId};
-use crate::saved::{Leg, Letter, LetterId, Meta, Record, TokenHash, Topic};
+use crate::saved::{Drift, Leg, Letter, LetterId, Meta, Record, TokenHash, Topic};
 use crate::{EntityId, Raw, Space, Tick, ZoneKey};
 
 /// The most worlds in a cluster. Each has a slot below this, which its letters' ids end in.
@@ -228,8 +228,10 @@ pub struct Offices {
 pub struct Crossings {
     /// Entities that are new, or whose lease has changed, in order.
     pub placements: Vec<(EntityId, Placement)>,
-    /// The records of those that are sent.
+    /// Those that are sent: their records, or where the saved one lacks no more, their drifts.
     pub records: Vec<Record>,
+    /// See `records`.
+    pub drifts: Vec<(EntityId, Drift)>,
     /// Letters to save for another world.
     pub posted: Vec<(LetterId, Letter)>,
     /// Leases that the world gives up, each with who is to have it.

@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use zonecast_protocol::account::{Petition, Verb};
 use zonecast_protocol::changes::{Audience, Change, Event, Private, Timing};
 use zonecast_protocol::close::Close;
+use zonecast_protocol::cluster::{NodeId, Offices};
 use zonecast_protocol::link::{
     Action, Briefing, Command, Connected, Handshake, LINK_VERSION, Login, Netcode, News, Request,
     Shown, Sight, Status, ToGateway, ToWorld,
@@ -102,8 +103,10 @@ fn to_world() -> Vec<ToWorld> {
     ];
     let players = vec![Connected { id: ADA, round_trip: Duration::from_millis(1_080), address }];
     let status = ToWorld::Status(Status { worker: 1, sent_bytes: 9_000, players });
+    let numbered = ToWorld::Numbered(9, Request { session: SESSION, action: actions[1].clone() });
+    let watch = ToWorld::Watch(vec![ZoneKey { space: Space::default(), x: 1, y: 2 }], Vec::new());
     let requests = actions.map(|action| ToWorld::Request(Request { session: SESSION, action }));
-    requests.into_iter().chain([ToWorld::Heartbeat, status]).collect()
+    requests.into_iter().chain([ToWorld::Heartbeat, status, numbered, watch]).collect()
 }
 
 fn to_gateway() -> Vec<ToGateway<'static>> {
@@ -159,5 +162,12 @@ fn to_gateway() -> Vec<ToGateway<'static>> {
     };
     let news = [zone, end, News::Durable(NOW)].map(ToGateway::News);
     let others = [ToGateway::Briefing(briefing.into()), ToGateway::Netcode(Netcode::default())];
-    news.into_iter().chain(others).chain([ToGateway::Rooms(vec![(SESSION, Raw::nil())])]).collect()
+    news.into_iter()
+        .chain(others)
+        .chain([
+            ToGateway::Rooms(vec![(SESSION, Raw::nil())]),
+            ToGateway::Node(NodeId(3)),
+            ToGateway::Offices(Offices::default()),
+        ])
+        .collect()
 }

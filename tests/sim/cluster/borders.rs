@@ -163,3 +163,22 @@ fn a_shot_reaches_as_far_as_a_view_does() {
     let (ada, bo) = (sim.join(at(126, 30)), sim.join(at(220, 30)));
     assert_eq!(sim.ask::<Vec<u64>>(ada, Act::Circle(at(220, 30), 100)), [sim.id(bo).0]);
 }
+
+#[test]
+fn one_whose_new_world_dies_before_taking_it_comes_back_whole_on_the_right_side() {
+    let mut sim = halves(Setup::default());
+    let ada = sim.join(at(120, 30));
+    let walk = Act::All(vec![
+        Act::Walk(IVec2::X),
+        Act::Get(7).after(300),
+        Act::Walk(IVec2::ZERO).after(1_500),
+    ]);
+    let dummy = sim.spawn(ada, at(125, 30), walk);
+    sim.machine(1).kill();
+    sim.until(|sim| sim.hosts_of(dummy).is_empty());
+    sim.run(ms(100));
+    assert!(sim.disk.entities[&dummy].position.x >= metres(128));
+    assert_eq!((sim.disk.owners_of(7), sim.disk.entities[&dummy].timers.len()), (vec![dummy], 1));
+    sim.settle();
+    assert_eq!((sim.hosts_of(dummy), sim.disk.entities[&dummy].timers.len()), (vec![0], 0));
+}

@@ -143,7 +143,7 @@ impl Resident {
         Record { position, state: Raw::of_map(names.zip(&*self.fields)), ..record }
     }
 
-    fn drift(&mut self) -> Drift {
+    pub fn drift(&mut self) -> Drift {
         (self.steered, self.drifted) = (false, false);
         Drift {
             position: self.body.position(),

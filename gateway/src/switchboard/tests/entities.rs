@@ -55,7 +55,8 @@ fn a_slow_link_does_not_bring_back_the_dead() {
 
 #[test]
 fn an_entity_is_gone_when_nobody_speaks_for_it() {
-    let causes: [(fn(&mut Rig), usize); 4] = [
+    type Cause = fn(&mut Rig);
+    let causes: [(Cause, usize); 4] = [
         (|rig| rig.publish(B, 2, [Change::Left(WOLF, zone(3))]), 1),
         (|rig| rig.unlink(B), 1),
         (|rig| rig.publish(B, 2, [Change::Left(WOLF, zone(1))]), 24),

@@ -1,5 +1,5 @@
-//! An entity's passage from one world to another. It leaves in a commit, which has its record, and beside
-//! that a parcel with all the rest of it. The next world makes up the ticks that it has missed.
+//! An entity's passage from one world to another. It leaves in a commit, which brings its record up to
+//! date, and has beside that a parcel with all the rest of it. The next world makes up the ticks that it has missed.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -49,8 +49,13 @@ impl Realm {
         reached: Tick,
     ) {
         let (id, lease) = (resident.id, lease_of(&self.rules, zone));
-        let record = resident.record(&self.rules, zone.space);
-        if self.directory.remove(&id).is_some() {
+        let (rules, left) = (self.rules.clone(), self.directory.remove(&id));
+        let crossings = &mut self.share().crossings;
+        match resident.unsaved || left.is_none_or(|left| left.space != zone.space) {
+            true => crossings.records.push(resident.record(&rules, zone.space)),
+            false => crossings.drifts.push((id, resident.drift())),
+        }
+        if left.is_some() {
             self.recording.iter_mut().for_each(|recording| recording.note_gone(id));
         }
         self.instances.locate(id, None);
@@ -66,7 +71,6 @@ impl Realm {
         share.abroad.extend(is_character.then_some(id));
         let placement = Placement::Sent(lease, Parcel { tick: reached, contents });
         share.crossings.placements.push((id, placement));
-        share.crossings.records.push(record);
         self.wants_commit = true;
     }
 
