@@ -172,7 +172,7 @@ pub enum StoreError {
     },
     /// The worlds that are running have another fingerprint.
     #[error(
-        "the worlds that use the store {store} run another version of the game, its maps or the engine: stop them all first"
+        "the worlds that use the store {store} run another version of the game, its maps or the engine, or have another `link.secret`. To change those, stop them all first"
     )]
     OtherFingerprint {
         /// Its URL, without the password.

@@ -1,5 +1,6 @@
 //! `snapshot`.
 
+use std::env;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -9,8 +10,7 @@ use hyper::Method;
 use zonecast_persistence::snapshot::Progress;
 use zonecast_persistence::{PostgresStore, SledStore, SnapshotError, Store, StoreError, snapshot};
 
-use super::{DataDir, Summary};
-use crate::cluster::StoreUrl;
+use super::Summary;
 use crate::{admin, progress};
 
 #[derive(Subcommand)]
@@ -33,12 +33,30 @@ pub(super) enum Snapshot {
     Export { file: PathBuf },
 }
 
+/// Either flag wins over both variables, so they cannot be left to the parser.
 #[derive(Args)]
 pub(super) struct Place {
-    #[command(flatten)]
-    data: DataDir,
-    #[command(flatten)]
-    url: StoreUrl,
+    /// The directory that holds the world [env: ZONECAST_DATA] [default: data]
+    #[arg(long, value_name = "DIR", conflicts_with = "store")]
+    data: Option<PathBuf>,
+    /// The PostgreSQL database that holds it instead [env: ZONECAST_STORE]
+    #[arg(long, value_name = "URL")]
+    store: Option<String>,
+}
+
+impl Place {
+    fn url(&self) -> Option<String> {
+        self.store
+            .clone()
+            .or_else(|| env::var("ZONECAST_STORE").ok().filter(|_| self.data.is_none()))
+    }
+
+    fn dir(&self) -> PathBuf {
+        self.data
+            .clone()
+            .or_else(|| env::var_os("ZONECAST_DATA").map(PathBuf::from))
+            .unwrap_or("data".into())
+    }
 }
 
 pub(super) fn run(command: Snapshot) -> Result<Summary> {
@@ -84,9 +102,9 @@ fn restore(
     place: &Place,
     progress: Progress,
 ) -> Result<snapshot::Summary, SnapshotError> {
-    match &place.url.store {
+    match &place.url() {
         Some(url) => snapshot::restore_to_postgres(file, &connect(url)?, progress),
-        None => snapshot::restore(file, &place.data.path, progress),
+        None => snapshot::restore(file, &place.dir(), progress),
     }
 }
 
@@ -95,11 +113,11 @@ fn save(
     place: &Place,
     progress: Progress,
 ) -> Result<snapshot::Summary, SnapshotError> {
-    if let Some(url) = &place.url.store {
+    if let Some(url) = &place.url() {
         let store = connect(url)?;
         return snapshot::save(file, progress, |out| snapshot::write(store.cut(), out).map(drop));
     }
-    let data = &place.data.path;
+    let data = &place.dir();
     match SledStore::open_existing(data) {
         Ok(store) => {
             snapshot::save(file, progress, |out| snapshot::write(store.cut(), out).map(drop))
@@ -110,6 +128,9 @@ fn save(
                 io::Error::other(format!("the directory is in use, and {error:#}"))
             })?)
         }),
+        Err(error @ StoreError::Missing { .. }) => {
+            Err(io::Error::other(format!("{error}. For a cluster's, give --store")).into())
+        }
         Err(error) => Err(error.into()),
     }
 }

@@ -39,5 +39,10 @@ pub(crate) async fn connect(url: &str) -> Result<PostgresStore> {
 /// Tells whoever links to the worlds who they are, if that has changed.
 pub(crate) fn announce(roll: &Roll, worlds: &watch::Sender<Worlds>) {
     let listed: Worlds = roll.worlds().map(|it| (it.id, it.address.clone())).collect();
-    worlds.send_if_modified(|known| std::mem::replace(known, listed) != *known);
+    worlds.send_if_modified(|known| {
+        for (node, world) in known.iter().filter(|it| !listed.contains(it)) {
+            tracing::info!(world, node = node.0, "a world has left the cluster, or been expelled");
+        }
+        std::mem::replace(known, listed) != *known
+    });
 }

@@ -39,7 +39,7 @@ impl Backups {
 
     /// Refuses to start a new world where an old one has left snapshots or recordings. Its store may only
     /// be on a disk that is not mounted, and the new world's files would replace them one by one.
-    pub fn check_unused(&self, data: &Path, store: impl Display) -> Result<()> {
+    pub fn check_unused(&self, data: &Path, (store, hint): (impl Display, &str)) -> Result<()> {
         let recordings = replay::dir(data);
         let remains = match self.list()?.is_empty() {
             true if recording::list(&recordings)?.is_empty() => return Ok(()),
@@ -47,7 +47,7 @@ impl Backups {
             false => &self.shelf.0,
         };
         Err(anyhow!(
-            "there is no saved world in {store}, but one has left files in {}. {}. To start a new \
+            "there is no saved world in {store}, but one has left files in {}. {hint}. {}. To start a new \
              world instead, move them away",
             remains.display(),
             self.advice()

@@ -9,9 +9,11 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
+use xxhash_rust::xxh3::xxh3_64;
 use zonecast_persistence::{Lock, PostgresStore, Seat};
 use zonecast_protocol::Tick;
-use zonecast_protocol::cluster::{Candidate, Load, NodeId, Role};
+use zonecast_protocol::cluster::{Candidate, LeaseId, Load, NodeId, Role, Roll};
+use zonecast_protocol::link::proof;
 use zonecast_world::Realm;
 use zonecast_world::actors::SharedMember;
 use zonecast_world::cluster::{self, Member};
@@ -42,6 +44,23 @@ pub(super) struct Joiner {
     former: Option<NodeId>,
     /// Two worlds would delete each other's recordings.
     _data: Lock,
+}
+
+/// The leases of one world.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Holdings {
+    zones: usize,
+    commons: bool,
+    rooms: bool,
+}
+
+impl Holdings {
+    fn of(node: NodeId, roll: &Roll) -> Holdings {
+        let has = |id: &LeaseId| roll.leases.get(id).is_some_and(|it| it.owner == Some(node));
+        let own = roll.leases.iter().filter(|(_, it)| it.owner == Some(node));
+        let zones = own.filter_map(|(id, _)| id.zone()).count();
+        Holdings { zones, commons: has(&LeaseId::COMMONS), rooms: has(&LeaseId::ROOMS) }
+    }
 }
 
 /// A stay, with what keeps it going.
@@ -88,9 +107,11 @@ impl Joiner {
     }
 
     async fn try_to_join(&mut self) -> Result<Joined> {
-        let (Enlistment { store, address, .. }, fixtures) = (&self.enlistment, &self.fixtures);
+        let (Enlistment { store, address, secret }, fixtures) = (&self.enlistment, &self.fixtures);
         let (rules, lease) = (&fixtures.rules, fixtures.settings.lease);
-        let fingerprint = cluster::fingerprint(rules);
+        // A world with another secret could take zones that nobody can reach.
+        let secret = proof(secret.as_deref().unwrap_or_default(), "cluster", Default::default());
+        let fingerprint = cluster::fingerprint(rules) ^ xxh3_64(&secret);
         if let Some(founding) = store.found(fingerprint).await? {
             opening::prepare(rules, store, &fixtures.data, &self.backups).await?;
             founding.finish(&cluster::leases(rules)).await?;
@@ -146,11 +167,15 @@ impl Joiner {
             error = beats => return Err(error),
             saved = saving => saved?,
         }
-        Ok(seat.leave().await?)
+        seat.leave().await?;
+        // By then the others have heard, and do not take the end of its links for a fault.
+        tokio::time::sleep(2 * Member::BEAT).await;
+        Ok(())
     }
 
     async fn beat(&self, stay: &Stay, seat: &Seat, member: &SharedMember) -> Error {
         let (node, pulse) = (NodeId(stay.epoch), &self.fixtures.pulse);
+        let mut holdings = Holdings::default();
         loop {
             let next = Instant::now() + Member::BEAT;
             let (commit_bytes, commits) = seat.committed();
@@ -167,9 +192,11 @@ impl Joiner {
                 Err(error) => return error.into(),
             };
             announce(&roll, &stay.worlds);
-            let own =
-                roll.leases.iter().filter(|(id, it)| it.owner == Some(node) && id.zone().is_some());
-            self.zones.set(own.count() as i64);
+            let now @ Holdings { zones, commons, rooms } = Holdings::of(node, &roll);
+            if std::mem::replace(&mut holdings, now) != now {
+                tracing::info!(zones, commons, rooms, "this world's leases have changed");
+                self.zones.set(zones as i64);
+            }
             let has_claims = member.with(|it, now| {
                 it.hear(roll, asked, now);
                 it.has_claims()

@@ -145,6 +145,10 @@ impl Host {
         Box::new(Briefing { epoch, netcode, ..(*self.briefed).clone() })
     }
 
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.is_cancelled()
+    }
+
     /// Asks the world to save everything and stop. One of a cluster first gives its zones away.
     pub fn stop(&self) {
         self.stopping.cancel();

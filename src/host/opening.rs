@@ -22,7 +22,10 @@ pub(super) async fn open(
 ) -> Result<(Arc<dyn Store>, Realm)> {
     let store = match SledStore::open_existing(data) {
         Err(StoreError::Missing { .. }) => {
-            backups.check_unused(data, data.display())?;
+            backups.check_unused(
+                data,
+                (data.display(), "If it is in a cluster's database, give --store"),
+            )?;
             SledStore::open(data)
         }
         opened => opened,
@@ -42,7 +45,8 @@ pub(super) async fn prepare(
     backups: &Backups,
 ) -> Result<()> {
     if store.cut().next().transpose()?.is_none() {
-        backups.check_unused(data, store)?;
+        let hint = "If it is in that directory, bring it with `snapshot save` and `snapshot restore --store`";
+        backups.check_unused(data, (store, hint))?;
     }
     let opening = load(rules.clone(), store, backups).await;
     let realm = opening.with_context(|| format!("cannot run the world in {store}"))?.finish();

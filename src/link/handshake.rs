@@ -21,7 +21,7 @@ impl std::fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-const WRONG_SECRET: &str = "the world and the gateway do not have the same `link.secret`";
+const WRONG_SECRET: &str = "the two ends of the link do not have the same `link.secret`";
 
 fn challenge() -> Result<Challenge> {
     let mut bytes = Challenge::default();

@@ -126,7 +126,9 @@ pub(crate) async fn refer(
 pub(super) async fn listen(mut reader: Reader, stay: &Stay) -> Result<()> {
     let read = async {
         loop {
-            let Some(bytes) = reader.next::<Option<Raw>>().await? else { continue };
+            // The other end is the one to say why a link has ended, since it has to make the next.
+            let Ok(dispatch) = reader.next::<Option<Raw>>().await else { return Ok(()) };
+            let Some(bytes) = dispatch else { continue };
             let dispatch = Dispatch::decode(&bytes).context("its dispatch cannot be read")?;
             stay.inbox.deliver(Inbound::Dispatch(dispatch));
         }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::net::SocketAddr;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use tokio::net::{TcpListener, TcpStream};
 use zonecast_gateway::Subscription;
 use zonecast_gateway::net::next_connection;
@@ -25,7 +25,8 @@ pub(crate) async fn accept(listener: TcpListener, host: Host, secret: Option<Str
         let (stream, from) = next_connection(&listener).await;
         let (host, secret) = (host.clone(), secret.clone());
         actix::spawn(async move {
-            if let Err(error) = answer(stream, from, &host, secret.as_deref()).await {
+            let ended = answer(stream, from, &host, secret.as_deref()).await;
+            if let Some(error) = ended.err().filter(|_| !host.is_stopping()) {
                 tracing::warn!(%from, "a link has ended: {error:#}");
             }
         });
@@ -128,6 +129,6 @@ async fn serve(
         // A world that has stopped has its last words written first.
         biased;
         ended = link => ended,
-        () = attachment.revoked() => Err(anyhow!("it has been replaced, or this world has left")),
+        () = attachment.revoked() => Ok(()),
     }
 }

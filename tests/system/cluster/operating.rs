@@ -5,7 +5,7 @@ use zonecast::IVec2;
 use zonecast::client::Options;
 
 use crate::harness::{
-    ADMIN_TOKEN, Cluster, Database, Player, Server, Signal, Site, assert_names, http,
+    ADMIN_TOKEN, Cluster, Database, Player, Process, Server, Signal, Site, assert_names, http,
 };
 
 #[tokio::test]
@@ -18,7 +18,8 @@ async fn a_world_grows_from_a_directory_to_a_cluster_and_back_by_snapshots() {
     alone.process.stop(Signal::Terminate);
     site.run(&format!("serve {map} {store}"))
         .fails_naming(&["no saved world in postgres://", "left files"]);
-    site.run("snapshot save small.snap").succeeds();
+    let mut save = site.command("snapshot save small.snap --data data");
+    Process::spawn(save.env("ZONECAST_STORE", &database.url)).succeeds();
     site.run(&format!("snapshot restore small.snap {store}")).succeeds();
 
     let mut first = site.serve(&format!("{map} {store}"));
@@ -60,6 +61,10 @@ async fn processes_start_in_any_order_and_mistakes_are_named() {
         (format!("world --map blank:20 {store}"), "a --data of its own"),
         (format!("{other} --map blank:30"), "another version of the game"),
         (format!("{other} --listen 0.0.0.0:0 --set link.secret=0123456789abcdef"), "--advertise"),
+        (
+            format!("{other} --map blank:20 --set link.secret=0123456789abcdef"),
+            "another `link.secret`",
+        ),
         (format!("{other} --advertise somewhere"), "HOST:PORT"),
         (format!("gateway --world {link}"), "use --store"),
         (format!("gateway --world {link} {store}"), "cannot be used with"),

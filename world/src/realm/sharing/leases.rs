@@ -41,7 +41,6 @@ impl Realm {
         let brings = !(granted.is_empty() && arrivals.is_empty() && retired.is_empty());
         self.share().held.extend(&granted);
         if !granted.is_empty() {
-            tracing::info!(leases = granted.len(), entities = arrivals.len(), "taking up leases");
             self.share().horizon.take_over(granted.iter().filter_map(|lease| lease.zone()));
             self.redraw_borders();
         }
