@@ -155,5 +155,8 @@ fn a_new_era_starts_everyone_over_and_a_past_one_is_ignored() {
     rig.end(B, Tick(5));
     assert!(matches!(rig.switched.pop(), Some(Switched::News(News::End { tick: Tick(5), .. }))));
     rig.unlink(B);
-    assert_eq!((rig.switched.pop(), rig.told()), (Some(Switched::Detached), vec![Told::Waiting]));
+    assert_eq!(
+        (rig.switched.pop(), rig.told()),
+        (Some(Switched::Detached), vec![Told::Waiting, Told::Waiting])
+    );
 }
