@@ -14,7 +14,8 @@ const STARTING_BAG = ["potion", "potion", "apple", "apple", "crystal"];
 async function meet(t) {
   const deployment = new Deployment(t);
   const world = await deployment.world(undefined, MAP);
-  const { address } = await deployment.gateway(world.address);
+  // A trade outlasts a restart only if both come back together, which two workers do not ensure.
+  const { address } = await deployment.gateway(world.address, ["--set", "gateway.workers=1"]);
   const [ada, mal] = await Promise.all([play(t, address, "Ada"), play(t, address, NAME, PHONE)]);
   await Promise.all([
     ada.walkTo({ x: BORDER - 3000, y: 10_000 }),

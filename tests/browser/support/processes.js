@@ -53,8 +53,9 @@ export class Deployment {
     return this.#start(/Gateways connect to (\S+)/, command);
   }
 
-  gateway(world) {
-    return this.#start(/Play at (\S+)/, ["gateway", "--listen", "127.0.0.1:0", "--world", world]);
+  gateway(world, flags = []) {
+    const command = ["gateway", "--listen", "127.0.0.1:0", "--world", world, ...flags];
+    return this.#start(/Play at (\S+)/, command);
   }
 
   /** Relays to the server at `url` through a bad network, and gives the URL to play at. */
