@@ -213,3 +213,15 @@ fn a_zone_that_has_used_up_its_letters_still_finishes_a_trade() {
         assert!(has_happened(&sim, buyer, seller));
     }
 }
+
+#[test]
+fn an_open_trade_outlasts_a_crash_at_any_moment() {
+    for tick in 0..45 {
+        let (mut sim, buyer, seller) = haggled(Setup::default(), true);
+        sim.run(ms(50 * tick));
+        sim.order(buyer, Act::Gain(0));
+        sim.restart_world();
+        sim.run(seconds(3));
+        assert!([buyer, seller].iter().all(|&who| sim.window(who).table.is_some()), "tick {tick}");
+    }
+}

@@ -7,6 +7,7 @@ use zonecast_protocol::saved::{Entry, Letter, Meta, Record, Topic};
 use zonecast_protocol::{EntityId, Space};
 
 use crate::accounts::{Accounts, Admissions};
+use crate::game::trade::is_probe;
 use crate::names::Names;
 use crate::post::{Post, void};
 use crate::realm::Realm;
@@ -108,6 +109,8 @@ impl Opening {
                 Some(mail) => self.add(Entry::Letter(id, mail))?,
                 None => self.post.discard(id),
             },
+            // Everyone is offline at a start, so it would end a trade that both sides come back to.
+            Entry::Letter(id, letter) if is_probe(&letter) => self.post.discard(id),
             Entry::Letter(id, letter) => {
                 check_letter(&self.rules, &letter)?;
                 self.post.load(id, letter);

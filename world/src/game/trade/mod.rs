@@ -7,6 +7,7 @@ mod trader;
 use std::any::Any;
 
 use serde::{Deserialize, Serialize};
+use zonecast_protocol::saved::{Leg, Letter, Topic};
 use zonecast_protocol::{EntityId, Raw, pack};
 
 pub use self::trader::{TradeStep, Trader};
@@ -228,4 +229,10 @@ pub(crate) fn is_saved<T: Trader>() -> bool {
     changed.trade_mut().offers += 1;
     let (before, after) = (fields_of(T::default()), fields_of(changed));
     T::FIELDS.iter().enumerate().any(|(index, field)| field.saved && before[index] != after[index])
+}
+
+/// Whether a letter only asks if its recipient is still there. Another follows within seconds.
+pub(crate) fn is_probe(letter: &Letter) -> bool {
+    (letter.topic, letter.leg) == (Topic::Trade, Leg::Prompt)
+        && matches!(letter.mail.decode(), Ok(Note::<()>::Probe))
 }
