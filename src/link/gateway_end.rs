@@ -1,26 +1,17 @@
 //! A gateway's end of its link. It keeps trying, so either side may start first or be restarted.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
-use tokio::net::{TcpStream, lookup_host};
+use anyhow::{Context, Error, Result, anyhow, bail};
 use tokio::sync::mpsc;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use zonecast_gateway::net::{FromWorld, GatewayHandle};
-use zonecast_protocol::cluster::NodeId;
-use zonecast_protocol::link::{Briefing, Caller, ToGateway, ToWorld};
+use zonecast_protocol::link::{Briefing, ToGateway, ToWorld};
 
-use super::handshake::{self, Refusal};
+use super::dialling::Dialler;
+use super::handshake::Refusal;
 use super::queue::Queue;
-use super::{PATIENCE, Reader, Writer, check_exposure};
-
-const RETRY: Duration = Duration::from_millis(200);
-/// The world logs each refusal.
-const RETRY_REFUSED: Duration = Duration::from_secs(5);
-/// A call that is lost while a world is cut off should not keep it from the others for long afterwards.
-const CALL_PATIENCE: Duration = Duration::from_secs(3);
-pub(super) const HEARTBEAT: Duration = Duration::from_secs(2);
+use super::{HEARTBEAT, Reader, Writer};
 
 /// Keeps `gateway` attached to the world at `address`. It gives up only if its settings are wrong
 /// from the start: later, it has players who are better off waiting.
@@ -29,12 +20,13 @@ pub(crate) async fn keep_attached(
     secret: Option<&str>,
     gateway: &GatewayHandle,
 ) -> Error {
-    let (mut has_served, mut last_complaint) = (false, String::new());
+    let (mut dialler, mut has_served) = (Dialler::new(address, secret), false);
     loop {
-        let error = match attach(address, secret).await {
+        let error = match attach(&dialler).await {
             Ok((briefing, reader, writer)) => {
                 tracing::info!(world = address, "attached to the world");
-                (has_served, last_complaint) = (true, String::new());
+                has_served = true;
+                dialler.note_success();
                 let ended = relay(briefing, reader, writer, gateway).await;
                 gateway.tell(FromWorld::Detached);
                 ended.err().unwrap_or_else(|| anyhow!("the link has ended"))
@@ -44,33 +36,12 @@ pub(crate) async fn keep_attached(
             }
             Err(error) => error,
         };
-        back_off(address, &error, &mut last_complaint).await;
+        dialler.back_off(&error).await;
     }
 }
 
-/// Says why there is no link, unless it has just said so, and waits until it is time to try again.
-pub(super) async fn back_off(address: &str, error: &Error, last_complaint: &mut String) {
-    let complaint = format!("{error:#}");
-    if complaint != *last_complaint {
-        tracing::warn!(world = address, "waiting for the world: {complaint}");
-        *last_complaint = complaint;
-    }
-    sleep(if error.is::<Refusal>() { RETRY_REFUSED } else { RETRY }).await;
-}
-
-async fn connect(address: &str, secret: Option<&str>) -> Result<(Reader, Writer)> {
-    let addresses: Vec<_> = lookup_host(address).await?.collect();
-    for &address in &addresses {
-        check_exposure(address, secret).map_err(|error| Refusal(error.to_string()))?;
-    }
-    let stream = timeout(PATIENCE, TcpStream::connect(&addresses[..]))
-        .await
-        .context("it does not answer")??;
-    handshake::as_gateway(stream, secret).await
-}
-
-async fn attach(address: &str, secret: Option<&str>) -> Result<(Box<Briefing>, Reader, Writer)> {
-    let (mut reader, writer) = connect(address, secret).await?;
+async fn attach(dialler: &Dialler) -> Result<(Box<Briefing>, Reader, Writer)> {
+    let (mut reader, writer) = dialler.connect().await?;
     match reader.next().await? {
         ToGateway::Briefing(briefing) => Ok((briefing, reader, writer)),
         ToGateway::Node(_) => {
@@ -78,24 +49,6 @@ async fn attach(address: &str, secret: Option<&str>) -> Result<(Box<Briefing>, R
         }
         _ => bail!("it sent no briefing"),
     }
-}
-
-/// Opens a link to one node of a cluster.
-pub(super) async fn call(
-    (node, address): (NodeId, &str),
-    secret: Option<&str>,
-    caller: Caller,
-) -> Result<(Reader, Writer)> {
-    let open = async {
-        let (mut reader, mut writer) = connect(address, secret).await?;
-        ensure!(
-            reader.next::<ToGateway>().await? == ToGateway::Node(node),
-            "it is not node {node}"
-        );
-        writer.write(&caller, true).await?;
-        Ok((reader, writer))
-    };
-    timeout(CALL_PATIENCE, open).await.context("it does not answer")?
 }
 
 /// Writes what is queued, and a heartbeat when nothing has been for a while.

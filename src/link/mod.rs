@@ -1,6 +1,7 @@
 //! The link between a world and a gateway in different processes: MessagePack over TCP, each message
 //! after its length. The handshake proves a shared secret both ways; a link that has one is then encrypted.
 
+mod dialling;
 mod encryption;
 mod gateway_end;
 mod handshake;
@@ -32,6 +33,8 @@ use zonecast_protocol::pack;
 
 /// Either end gives the other up after this long without reading or writing.
 const PATIENCE: Duration = Duration::from_secs(15);
+/// A caller with nothing else to write says this often that it is still there.
+const HEARTBEAT: Duration = Duration::from_secs(2);
 /// The largest message from a peer that has not proved the secret.
 const MAX_HANDSHAKE_BYTES: usize = 1024;
 /// The largest afterwards. The briefing holds the game's whole page.

@@ -15,9 +15,9 @@ use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::Caller;
 use zonecast_world::{Dispatch, Inbound};
 
-use super::Reader;
-use super::gateway_end::{HEARTBEAT, back_off, call};
+use super::dialling::Dialler;
 use super::queue::Queue;
+use super::{HEARTBEAT, Reader};
 use crate::admin::referral::Referral;
 use crate::host::{Host, Stay};
 
@@ -58,10 +58,9 @@ async fn call_all(stay: &Arc<Stay>, secret: Option<&str>, sent: &Counter) {
         outlets.retain(|node, _| listed.contains_key(node));
         lines.retain(|node, _| listed.remove(node).is_some());
         for (node, address) in listed {
-            let (outlet, secret) =
-                (outlets.entry(node).or_default().clone(), secret.map(String::from));
-            let line =
-                Line { node, address, secret, outlet, stay: stay.clone(), sent: sent.clone() };
+            let (outlet, dialler) =
+                (outlets.entry(node).or_default().clone(), Dialler::new(&address, secret));
+            let line = Line { node, dialler, outlet, stay: stay.clone(), sent: sent.clone() };
             lines.entry(node).or_default().spawn(line.keep_open());
         }
     }
@@ -70,29 +69,27 @@ async fn call_all(stay: &Arc<Stay>, secret: Option<&str>, sent: &Counter) {
 /// The way to one other world.
 struct Line {
     node: NodeId,
-    address: String,
-    secret: Option<String>,
+    dialler: Dialler,
     outlet: Outlet,
     stay: Arc<Stay>,
     sent: Counter,
 }
 
 impl Line {
-    async fn keep_open(self) {
-        let mut last_complaint = String::new();
+    async fn keep_open(mut self) {
         loop {
-            let ended = self.relay(&mut last_complaint).await;
+            let ended = self.relay().await;
             *self.outlet.lock().expect(UNPOISONED) = None;
             let error = ended.err().unwrap_or_else(|| anyhow!("the link has ended"));
-            back_off(&self.address, &error, &mut last_complaint).await;
+            self.dialler.back_off(&error).await;
         }
     }
 
-    async fn relay(&self, last_complaint: &mut String) -> Result<()> {
-        let (secret, caller) = (self.secret.as_deref(), Caller::World(NodeId(self.stay.epoch)));
-        let (mut reader, writer) = call((self.node, &self.address), secret, caller).await?;
-        tracing::info!(world = self.address, node = self.node.0, "linked to a neighbour");
-        last_complaint.clear();
+    async fn relay(&mut self) -> Result<()> {
+        let caller = Caller::World(NodeId(self.stay.epoch));
+        let (mut reader, writer) = self.dialler.call(self.node, caller).await?;
+        tracing::info!(world = self.dialler.address, node = self.node.0, "linked to a neighbour");
+        self.dialler.note_success();
         let ((queue, mut dispatches, overflow), mut writer) =
             (Queue::new(), writer.counted_by(&self.sent));
         *self.outlet.lock().expect(UNPOISONED) = Some(queue);
@@ -113,11 +110,12 @@ impl Line {
 
 /// Asks another world something for this one's console.
 pub(crate) async fn refer(
-    to: (NodeId, &str),
+    (node, address): (NodeId, &str),
     secret: Option<&str>,
     referral: &Referral,
 ) -> Result<Raw> {
-    let (mut reader, mut writer) = call(to, secret, Caller::Console).await?;
+    let (mut reader, mut writer) =
+        Dialler::new(address, secret).call(node, Caller::Console).await?;
     writer.write(referral, true).await?;
     reader.next().await
 }
@@ -129,7 +127,8 @@ pub(super) async fn listen(mut reader: Reader, stay: &Stay) -> Result<()> {
             // The other end is the one to say why a link has ended, since it has to make the next.
             let Ok(dispatch) = reader.next::<Option<Raw>>().await else { return Ok(()) };
             let Some(bytes) = dispatch else { continue };
-            let dispatch = Dispatch::decode(&bytes).context("its dispatch cannot be read")?;
+            let dispatch =
+                Dispatch::decode(bytes.bytes()).context("its dispatch cannot be read")?;
             stay.inbox.deliver(Inbound::Dispatch(dispatch));
         }
     };

@@ -20,7 +20,8 @@ use zonecast_protocol::GatewayId;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::{Briefing, Caller, ToGateway, ToWorld};
 
-use super::gateway_end::{back_off, call, write_requests};
+use super::dialling::Dialler;
+use super::gateway_end::write_requests;
 use super::handshake::Refusal;
 use super::queue::Queue;
 use crate::cluster::Worlds;
@@ -78,8 +79,8 @@ async fn run(
                 }
                 for (node, address) in listed {
                     dialled.entry(node).or_insert_with(|| {
-                        let (secret, reporter) = (secret.map(String::from), reporter.clone());
-                        let line = Line { id, node, address: address.clone(), secret, reporter };
+                        let (dialler, reporter) = (Dialler::new(&address, secret), reporter.clone());
+                        let line = Line { id, node, dialler, reporter };
                         (address, tasks.spawn(line.keep_open()))
                     });
                 }
@@ -190,26 +191,24 @@ impl Exchange {
 struct Line {
     id: GatewayId,
     node: NodeId,
-    address: String,
-    secret: Option<String>,
+    dialler: Dialler,
     reporter: mpsc::Sender<(NodeId, Report)>,
 }
 
 impl Line {
-    async fn keep_open(self) {
-        let mut last_complaint = String::new();
+    async fn keep_open(mut self) {
         loop {
-            let ended = self.relay(&mut last_complaint).await;
+            let ended = self.relay().await;
             let error = ended.err().unwrap_or_else(|| anyhow!("the link has ended"));
             self.report(match error.is::<Refusal>() {
                 true => Report::Refused(anyhow!(
                     "cannot link to the world at {}: {error:#}",
-                    self.address
+                    self.dialler.address
                 )),
                 false => Report::Lost,
             })
             .await;
-            back_off(&self.address, &error, &mut last_complaint).await;
+            self.dialler.back_off(&error).await;
         }
     }
 
@@ -218,14 +217,13 @@ impl Line {
         _ = self.reporter.send((self.node, report)).await;
     }
 
-    async fn relay(&self, last_complaint: &mut String) -> Result<()> {
-        let (secret, caller) = (self.secret.as_deref(), Caller::Gateway(self.id));
-        let (mut reader, writer) = call((self.node, &self.address), secret, caller).await?;
+    async fn relay(&mut self) -> Result<()> {
+        let (mut reader, writer) = self.dialler.call(self.node, Caller::Gateway(self.id)).await?;
         let ToGateway::Briefing(briefing) = reader.next().await? else {
             bail!("it sent no briefing")
         };
-        tracing::info!(world = self.address, node = self.node.0, "linked to a world");
-        last_complaint.clear();
+        tracing::info!(world = self.dialler.address, node = self.node.0, "linked to a world");
+        self.dialler.note_success();
         let (queue, requests, overflow) = Queue::new();
         self.report(Report::Linked(briefing.into(), queue)).await;
         let read = async {
