@@ -7,7 +7,6 @@ use zonecast_protocol::saved::{Entry, Letter, Meta, Record, Topic};
 use zonecast_protocol::{EntityId, Space};
 
 use crate::accounts::{Accounts, Admissions};
-use crate::game::trade::is_probe;
 use crate::names::Names;
 use crate::post::{Post, void};
 use crate::realm::Realm;
@@ -109,8 +108,6 @@ impl Opening {
                 Some(mail) => self.add(Entry::Letter(id, mail))?,
                 None => self.post.discard(id),
             },
-            // Everyone is offline at a start, so it would end a trade that both sides come back to.
-            Entry::Letter(id, letter) if is_probe(&letter) => self.post.discard(id),
             Entry::Letter(id, letter) => {
                 check_letter(&self.rules, &letter)?;
                 self.post.load(id, letter);
@@ -128,14 +125,14 @@ impl Opening {
     pub fn vet(rules: &Rules, entry: &Entry) -> Result<(), OpenError> {
         match entry {
             Entry::Meta(meta) => check_world(rules, meta),
-            Entry::Letter(_, letter) if letter.topic == Topic::Room => {
-                void(letter).iter().try_for_each(|mail| check_letter(rules, mail))
-            }
             Entry::Letter(_, letter) => check_letter(rules, letter),
             Entry::Account(..) => Ok(()),
-            Entry::Entity(record) => check(rules, record).map(drop).map_err(|cause| {
-                OpenError::Entity { id: record.id, kind: record.kind.clone(), cause }
-            }),
+            Entry::Entity(record) => {
+                let reach = rules.migrations.check_reach(record.version);
+                reach.and_then(|()| check(rules, record)).map(drop).map_err(|cause| {
+                    OpenError::Entity { id: record.id, kind: record.kind.clone(), cause }
+                })
+            }
         }
     }
 

@@ -87,6 +87,9 @@ pub(crate) fn check_world(rules: &Rules, meta: &Meta) -> Result<(), OpenError> {
 
 /// Mail of the wrong kind for its recipient just goes back, but some kind has to be able to read it.
 pub(crate) fn check_letter(rules: &Rules, letter: &Letter) -> Result<(), OpenError> {
+    if letter.topic == Topic::Room {
+        return void(letter).iter().try_for_each(|mail| check_letter(rules, mail));
+    }
     if letter.topic == Topic::Service {
         let request = letter
             .mail

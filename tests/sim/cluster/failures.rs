@@ -8,6 +8,7 @@ use zonecast::{IVec2, Map};
 use super::halves;
 use crate::game::{Act, Dummy};
 use crate::harness::{LEASE, Setup, Sim, Who, at, distance, ms, seconds};
+use crate::trading::haggled;
 
 /// Three worlds, and a player in each of the sixteen zones.
 fn peopled(seed: u64) -> (Sim, Vec<Who>) {
@@ -141,6 +142,21 @@ fn a_cluster_that_is_stopped_whole_starts_again_with_everything() {
         (0, "".into())
     );
     sim.until(|sim| sim.note(ada, dummy).unwrap() == "rung");
+}
+
+#[test]
+fn an_open_trade_outlasts_the_death_of_every_world_at_any_moment() {
+    for tick in 0..45 {
+        let (mut sim, buyer, seller) = haggled(Setup { worlds: 2, ..Setup::default() }, true);
+        sim.run(ms(50 * tick));
+        sim.order(buyer, Act::Gain(0));
+        (0..2).for_each(|index| sim.machine(index).kill());
+        sim.run(2 * LEASE);
+        sim.start_world().unwrap();
+        sim.until_back(buyer);
+        sim.run(seconds(3));
+        assert!([buyer, seller].iter().all(|&who| sim.window(who).table.is_some()), "tick {tick}");
+    }
 }
 
 #[test]

@@ -11,6 +11,8 @@ use zonecast_protocol::room::Ticket;
 use zonecast_protocol::saved::{Leg, Letter, LetterId, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
+use crate::game::trade::prober;
+
 /// Stands for the outside services and the rooms in a letter. No entity has this id.
 pub(crate) const OUTSIDE: EntityId = EntityId(0);
 /// The most letters that wait for one offline character. Past it, they return to their senders.
@@ -152,6 +154,12 @@ impl Post {
             let (saved, whereabouts) = (letter.leg != Leg::Signal, locate(letter.to));
             if matches!(whereabouts, Whereabouts::Elsewhere) {
                 self.sorting.push((id, letter));
+                continue;
+            }
+            // It asks afresh when it is back. Everyone is away after a restart, so an answer from
+            // then would end a trade that both sides return to.
+            if prober(&letter).is_some_and(|asker| matches!(locate(asker), Whereabouts::Away)) {
+                self.changes.push((id, None));
                 continue;
             }
             let mut reason = "the entity is gone";

@@ -231,8 +231,9 @@ pub(crate) fn is_saved<T: Trader>() -> bool {
     T::FIELDS.iter().enumerate().any(|(index, field)| field.saved && before[index] != after[index])
 }
 
-/// Whether a letter only asks if its recipient is still there. Another follows within seconds.
-pub(crate) fn is_probe(letter: &Letter) -> bool {
-    (letter.topic, letter.leg) == (Topic::Trade, Leg::Prompt)
-        && matches!(letter.mail.decode(), Ok(Note::<()>::Probe))
+/// Who wants to know, if a letter only asks whether the other side of a trade is still there.
+pub(crate) fn prober(letter: &Letter) -> Option<EntityId> {
+    let is_probe =
+        letter.topic == Topic::Trade && matches!(letter.mail.decode(), Ok(Note::<()>::Probe));
+    is_probe.then_some(if letter.leg == Leg::Returning { letter.to } else { letter.from })
 }
