@@ -14,6 +14,10 @@ declare
     victim bigint;
     is_done boolean := true;
 begin
+    -- If the clock has been set back, a dead node would otherwise keep its leases for that much longer.
+    update zonecast.nodes set beat_at = clock_timestamp()
+    where id = any (array(
+        select id from zonecast.nodes where beat_at > clock_timestamp() for update skip locked));
     for victim in
         select id from zonecast.nodes where coalesce(id = leaver, beat_at + lease < clock_timestamp())
     loop

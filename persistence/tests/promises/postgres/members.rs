@@ -86,6 +86,16 @@ fn a_node_that_stops_beating_is_expelled_and_its_commit_refused() {
 }
 
 #[test]
+fn a_dead_node_is_expelled_although_the_clock_has_been_set_back() {
+    let database = founded();
+    let store = database.store();
+    let brief = Candidate { lease: Duration::from_secs(1), ..candidate(Role::World, FINGERPRINT) };
+    let (heir, _dead) = (World::join(&store), World::join_as(&store, brief).unwrap());
+    database.session().run("update zonecast.nodes set beat_at = beat_at + interval '1 day'");
+    until("it is expelled", || heir.claim(&[]).unwrap().nodes.len() == 1);
+}
+
+#[test]
 fn a_node_that_leaves_expels_nobody() {
     let database = founded();
     let (late, leaver) = (World::join(&database.store()), World::join(&database.store()));
