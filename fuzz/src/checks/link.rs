@@ -1,5 +1,5 @@
-//! The messages between a world and a gateway, as `src/link` decodes them once it has taken off their
-//! lengths. An input's first byte says which of the three types the rest is read as.
+//! The messages between a world and a gateway or another world, as `src/link` decodes them once it has
+//! taken off their lengths. An input's first byte says which type the rest is read as.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -18,11 +18,11 @@ use zonecast_protocol::link::{
     Action, Briefing, Command, Connected, Handshake, LINK_VERSION, Login, Netcode, News, Request,
     Shown, Sight, Status, ToGateway, ToWorld,
 };
-use zonecast_protocol::saved::TokenHash;
+use zonecast_protocol::room::{Attendance, ToRoom};
+use zonecast_protocol::saved::{Leg, Letter, TokenHash, Topic};
 use zonecast_protocol::upstream::Delivery;
 use zonecast_protocol::{Raw, SessionId, Space, TickRate, ZoneKey, pack};
-
-use zonecast_protocol::room::{Attendance, ToRoom};
+use zonecast_world::Dispatch;
 
 use super::samples::{self, ADA, NOW, marked};
 use super::{Parser, mutate};
@@ -32,6 +32,7 @@ pub const PARSER: Parser = Parser { seeds, mutate: mutate::packed, check };
 const HANDSHAKE: u8 = 0;
 const TO_WORLD: u8 = 1;
 const TO_GATEWAY: u8 = 2;
+const DISPATCH: u8 = 3;
 
 const SESSION: SessionId = SessionId(300);
 
@@ -40,6 +41,7 @@ fn check(input: &[u8]) -> bool {
         Some((&HANDSHAKE, bytes)) => reads_back::<Handshake>(bytes),
         Some((&TO_WORLD, bytes)) => reads_back::<ToWorld>(bytes),
         Some((&TO_GATEWAY, bytes)) => reads_back::<ToGateway<'_>>(bytes),
+        Some((&DISPATCH, bytes)) => dispatch_reads_back(bytes),
         _ => false,
     }
 }
@@ -54,6 +56,15 @@ fn reads_back<T: Debug + PartialEq + Serialize + DeserializeOwned>(bytes: &[u8])
     true
 }
 
+fn dispatch_reads_back(bytes: &[u8]) -> bool {
+    let rewrite = |bytes: &[u8]| Dispatch::decode(bytes).map(|it| pack::encode_compact(&it));
+    let Ok(again) = rewrite(bytes) else { return false };
+    assert_eq!(rewrite(&again).as_ref(), Ok(&again));
+    assert!(again.len() <= 64 + 4 * bytes.len());
+    assert!(rewrite(&again[..again.len() - 1]).is_err(), "a part of it is accepted");
+    true
+}
+
 fn seeds() -> Vec<Vec<u8>> {
     fn all<T: Serialize>(mark: u8, messages: Vec<T>) -> impl Iterator<Item = Vec<u8>> {
         messages.into_iter().map(move |message| marked(mark, &pack::encode_compact(&message)))
@@ -65,7 +76,19 @@ fn seeds() -> Vec<Vec<u8>> {
         Handshake::Refused("no".into()),
     ];
     let open = all(TO_WORLD, to_world()).chain(all(TO_GATEWAY, to_gateway()));
-    all(HANDSHAKE, handshake).chain(open).collect()
+    all(HANDSHAKE, handshake).chain(open).chain(all(DISPATCH, vec![dispatch()])).collect()
+}
+
+/// Its fields are the world's own, so they are given by their places.
+fn dispatch() -> impl Serialize {
+    let zone = ZoneKey { space: Space::default(), x: 1, y: 2 };
+    let pose = (ADA, IVec3::X, 400, 0, true, 1, "Shown");
+    let letter =
+        Letter { from: ADA, to: ADA, leg: Leg::Signal, topic: Topic::Game, mail: samples::state() };
+    let gazette =
+        (BTreeMap::from([(1, ADA)]), BTreeMap::from([(ADA, 9)]), [("cave", 1, NOW)], false);
+    let (border, ghosts) = ([(zone, [pose])], [(zone, NOW, pose, IVec3::Y)]);
+    (NOW, border, ghosts, [(letter, NOW)], gazette, true, [(5, ADA, true)])
 }
 
 fn to_world() -> Vec<ToWorld> {

@@ -55,8 +55,8 @@ pub struct Dispatch {
 
 impl Dispatch {
     /// Reads what another world has sent.
-    pub fn decode(bytes: &Raw) -> Result<Box<Dispatch>, pack::PackError> {
-        pack::decode(bytes.bytes())
+    pub fn decode(bytes: &[u8]) -> Result<Box<Dispatch>, pack::PackError> {
+        pack::decode(bytes)
     }
 
     fn is_empty(&self) -> bool {
