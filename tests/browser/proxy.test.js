@@ -115,7 +115,7 @@ test("a player behind nginx keeps to https and the prefix, and outlives a gatewa
   await ada.arrive();
   assert.equal(ada.id, resumed.id);
 
-  assert.ok(traffic.requests.includes(`${home}zonecast.js`));
+  assert.ok(traffic.requests.some((url) => url.endsWith("/zonecast.js")));
   assert.deepEqual(traffic.requests.filter((url) => !url.startsWith(home)), [withoutSlash]);
   assert.deepEqual(new Set(traffic.sockets), new Set([`wss://${new URL(home).host}${PREFIX}/ws`]));
 });

@@ -38,6 +38,10 @@ fn load(server: &Server, first: &str) -> BTreeSet<String> {
     while let Some(path) = wanted.pop() {
         if loaded.insert(path.clone()) {
             let response = http::get(&server.address, &path);
+            if response.status == 307 {
+                wanted.push(resolve(&path, &response.location));
+                continue;
+            }
             assert_eq!(response.status, 200, "{path}");
             // A browser refuses a module or a style sheet of the wrong type.
             let media_type = match path.rsplit_once('.') {
@@ -59,7 +63,8 @@ fn the_printed_url_serves_the_page_and_the_whole_sdk_from_any_directory() {
 
     let (page, sdk) = (load(&server, "/"), load(&server, "/zonecast.js"));
     assert!(sdk.contains("/zonecast/msgpack.js"), "the SDK loads only {sdk:?}");
-    assert!(page.is_superset(&sdk), "the page loads only {page:?}");
+    let is_loaded = |module| page.iter().any(|path| path.ends_with(module));
+    assert!(sdk.iter().all(is_loaded), "the page loads only {page:?}");
     assert_eq!(http::get(&server.address, "/healthz").status, 200);
     assert_eq!(http::get(&server.address, "/missing.js").status, 404);
 }

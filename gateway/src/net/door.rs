@@ -1,15 +1,14 @@
 //! What all of a gateway's workers share.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, RwLock};
 use std::time::Duration;
 
-use bytes::Bytes;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Offer;
 
+use super::page::Page;
 use super::registry::Registry;
 use super::{Front, Meters, Tls};
 use crate::Limits;
@@ -31,14 +30,11 @@ pub struct Options {
     pub meters: Meters,
 }
 
-/// The game's page, by path.
-pub(super) type Files = Arc<BTreeMap<String, Bytes>>;
-
 pub(super) struct Door {
     pub options: Options,
     pub registry: Arc<Registry>,
-    /// `None` until a world has supplied them.
-    files: RwLock<Option<Files>>,
+    /// `None` until a world has supplied it.
+    page: RwLock<Option<Arc<Page>>>,
     offer: Mutex<(Offer, bool)>,
     pub has_world: AtomicBool,
     pub is_draining: AtomicBool,
@@ -46,17 +42,17 @@ pub(super) struct Door {
 
 impl Door {
     pub fn new(options: Options) -> Door {
-        let (files, offer, has_world, is_draining) = Default::default();
+        let (page, offer, has_world, is_draining) = Default::default();
         let registry = Registry::new(options.workers, options.limits);
-        Door { options, registry, files, offer, has_world, is_draining }
+        Door { options, registry, page, offer, has_world, is_draining }
     }
 
-    pub fn files(&self) -> Option<Files> {
-        self.files.read().expect("nothing panics while holding it").clone()
+    pub fn page(&self) -> Option<Arc<Page>> {
+        self.page.read().expect("nothing panics while holding it").clone()
     }
 
-    pub fn set_files(&self, files: Files) {
-        *self.files.write().expect("nothing panics while holding it") = Some(files);
+    pub fn set_page(&self, page: Page) {
+        *self.page.write().expect("nothing panics while holding it") = Some(page.into());
     }
 
     /// What it has beside WebSocket, and whether those who come through a proxy can reach that.

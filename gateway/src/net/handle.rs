@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use actix::{Actor, Addr, Arbiter, AsyncContext};
-use bytes::Bytes;
 use futures_util::future::join_all;
 use tokio::sync::watch;
 use zonecast_protocol::changes::Feed;
@@ -16,6 +15,7 @@ use zonecast_protocol::{GatewayId, Raw, SessionId};
 
 use super::door::{Door, Options};
 use super::http::next_connection;
+use super::page::Page;
 use super::registry::Lease;
 use super::udp::{self, Udp};
 use super::worker::{Call, Drain, Hear, Stop, WorkerActor};
@@ -115,9 +115,8 @@ impl GatewayHandle {
             }
             FromWorld::Attached(briefing, _) => {
                 unfinished.clear();
-                let files = briefing.files.iter();
-                let files = files.map(|(path, body)| (path.clone(), Bytes::copy_from_slice(body)));
-                self.0.door.set_files(Arc::new(files.collect()));
+                let files = briefing.files.iter().map(|(path, body)| (&path[..], &body[..]));
+                self.0.door.set_page(Page::new(files));
                 self.0.door.has_world.store(true, Relaxed);
                 [message].into()
             }

@@ -15,9 +15,8 @@ use hyper::header::{self, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::upgrade::Upgraded;
-use hyper::{Method, Request, Response, StatusCode};
+use hyper::{Method, Request, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use percent_encoding::percent_decode_str;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
@@ -30,6 +29,7 @@ use super::door::Door;
 use super::meters::{HANDSHAKE, ORIGIN};
 use super::pipe::Pipe;
 use super::registry::Lease;
+use super::reply::{Reply, redirect, reply, text};
 use super::socket::Socket;
 use super::worker::Worker;
 
@@ -41,8 +41,6 @@ const HTTP_LIFE: Duration = Duration::from_mins(5);
 
 const STARTING: &str = "<!doctype html><meta http-equiv=refresh content=1><title>Starting</title>\
     <p>The world is not running yet. This page reloads by itself.";
-
-type Reply = Response<Full<Bytes>>;
 
 /// Waits for a connection, riding out failures to accept one.
 pub async fn next_connection(listener: &TcpListener) -> (TcpStream, SocketAddr) {
@@ -106,7 +104,8 @@ fn route(request: Request<Incoming>, lease: &Arc<Lease>, worker: &Rc<Worker>) ->
         return text(StatusCode::METHOD_NOT_ALLOWED, "only GET and HEAD are served here\n");
     }
     let door = &*worker.door;
-    let path = door.options.front.strip(request.uri().path());
+    let (uri, headers) = (request.uri(), request.headers());
+    let path = door.options.front.strip(uri.path());
     if path == "/ws" {
         return upgrade(request, lease.clone(), worker.clone());
     }
@@ -115,23 +114,18 @@ fn route(request: Request<Incoming>, lease: &Arc<Lease>, worker: &Rc<Worker>) ->
         return last(text(StatusCode::TOO_MANY_REQUESTS, close.reason + "\n"));
     }
     match path {
-        "" => into_folder(&request),
+        // Without the slash, the page's relative addresses would lose the prefix.
+        "" => redirect(StatusCode::PERMANENT_REDIRECT, &format!("{}/", uri.path()), uri),
         "/healthz" => text(StatusCode::OK, "ok\n"),
         "/readyz" => match door.unreadiness() {
             Some(reason) => text(StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")),
             None => text(StatusCode::OK, "ready\n"),
         },
-        path => file(&percent_decode_str(path.trim_start_matches('/')).decode_utf8_lossy(), door),
+        path => match door.page() {
+            Some(page) => page.answer(path, uri, headers),
+            None => reply(StatusCode::SERVICE_UNAVAILABLE, "text/html", STARTING),
+        },
     }
-}
-
-/// Adds the slash without which the page's relative addresses would lose the prefix.
-fn into_folder(request: &Request<Incoming>) -> Reply {
-    let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
-    let mut reply = text(StatusCode::PERMANENT_REDIRECT, "");
-    let location = HeaderValue::try_from(format!("{}/{query}", request.uri().path()));
-    reply.headers_mut().extend(location.ok().map(|location| (header::LOCATION, location)));
-    reply
 }
 
 fn upgrade(request: Request<Incoming>, lease: Arc<Lease>, worker: Rc<Worker>) -> Reply {
@@ -192,33 +186,4 @@ fn take_over(upgraded: Upgraded) -> (Pipe, Bytes) {
 fn last(mut reply: Reply) -> Reply {
     reply.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     reply
-}
-
-fn file(path: &str, door: &Door) -> Reply {
-    let Some(files) = door.files() else {
-        return reply(StatusCode::SERVICE_UNAVAILABLE, "text/html", STARTING);
-    };
-    let index = if path.is_empty() || path.ends_with('/') { "index.html" } else { "" };
-    match files.get_key_value(&format!("{path}{index}")) {
-        Some((path, body)) => {
-            let media_type = mime_guess::from_path(path).first_raw();
-            reply(StatusCode::OK, media_type.unwrap_or("application/octet-stream"), body.clone())
-        }
-        None => text(StatusCode::NOT_FOUND, "no such file\n"),
-    }
-}
-
-fn text(status: StatusCode, body: impl Into<Bytes>) -> Reply {
-    reply(status, "text/plain", body)
-}
-
-fn reply(status: StatusCode, media_type: &str, body: impl Into<Bytes>) -> Reply {
-    let charset = if media_type.starts_with("text/") { "; charset=utf-8" } else { "" };
-    Response::builder()
-        .status(status)
-        .header(header::CONTENT_TYPE, format!("{media_type}{charset}"))
-        .header(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"))
-        .header(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"))
-        .body(Full::new(body.into()))
-        .expect("the headers are valid")
 }
