@@ -54,8 +54,11 @@ test("an item is sold across a zone border, through a change of mind and a crash
   await button(mal, "#invitation", "Accept").tap();
   await ada.reads("#trade-partner", NAME);
 
-  await button(ada, "#trade-bag", "Potion").click();
-  await button(ada, "#trade-bag", "Crystal").click();
+  for (const item of ["Potion", "Crystal"]) {
+    await button(ada, "#trade-bag", item).click();
+    // The others move up then, so a click that is aimed sooner can miss.
+    await button(ada, "#trade-mine", item).waitFor();
+  }
   await button(ada, "#trade-mine", "Potion").press("Enter");
   await mal.page.getByLabel("Gold to offer").fill("500");
   await mal.reads("#trade-status", "Offer from 0 to 100 gold");

@@ -10,6 +10,7 @@ import { Player } from "./player.js";
 const NAMES = ["chromium", "chromium-browser", "google-chrome"];
 /** Generous, since it only decides how soon a broken test fails. */
 const TIMEOUT_MS = 30_000;
+const REST_MS = 40;
 
 /** For several pages at once, which are slow to draw without a graphics card. */
 export const SMALL = { viewport: { width: 480, height: 320 } };
@@ -24,6 +25,32 @@ function findChromium() {
   return found;
 }
 
+/**
+ * Runs in a page, and rests it between frames. Drawing without a graphics card would otherwise take
+ * every core, and leave none for the server, the other pages or the test itself.
+ */
+function restBetweenFrames(restMs) {
+  const [due, nextFrame] = [new Map(), window.requestAnimationFrame];
+  let [lastId, isAsked] = [0, false];
+  const draw = (now) => {
+    isAsked = false;
+    for (const [id, callback] of [...due]) {
+      try {
+        if (due.delete(id)) callback(now);
+      } catch (error) {
+        window.reportError(error);
+      }
+    }
+  };
+  window.cancelAnimationFrame = (id) => void due.delete(id);
+  window.requestAnimationFrame = (callback) => {
+    if (!isAsked) setTimeout(nextFrame, restMs, draw);
+    isAsked = true;
+    due.set(++lastId, callback);
+    return lastId;
+  };
+}
+
 let launched;
 after(async () => (await launched)?.close());
 
@@ -36,6 +63,7 @@ export async function visit(test, url, options = {}) {
   const browser = await launched;
   const context = await browser.newContext({ viewport: { width: 960, height: 540 }, ...options });
   context.setDefaultTimeout(TIMEOUT_MS);
+  await context.addInitScript(restBetweenFrames, REST_MS);
   const errors = [];
   context.on("weberror", (error) => errors.push(error.error().stack));
   context.on("console", (message) => {
