@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::net::SocketAddr;
 use std::panic::AssertUnwindSafe;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use futures_util::FutureExt;
 use futures_util::stream::{Stream, unfold};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use wtransport::quinn::TransportConfig;
+use wtransport::quinn::congestion::CubicConfig;
 use wtransport::tls::Sha256Digest;
 use wtransport::{ClientConfig, Connection, Endpoint, RecvStream, SendStream, VarInt};
 use zonecast_protocol::transport::Transport;
@@ -25,11 +27,15 @@ use crate::{Line, Traffic};
 
 /// How much of the stream may be unacknowledged, or unread.
 const WINDOW_BYTES: u32 = 64 * 1024;
+/// A welcome holds the map, and would take a second round trip within the usual 12 KB.
+const FIRST_FLIGHT_BYTES: u64 = 32 * 1024;
 
 /// QUIC's settings for either end. They bound what a connection can make the other keep.
 pub fn quic_settings() -> TransportConfig {
-    let mut settings = TransportConfig::default();
+    let (mut settings, mut congestion) = (TransportConfig::default(), CubicConfig::default());
+    congestion.initial_window(FIRST_FLIGHT_BYTES);
     settings
+        .congestion_controller_factory(Arc::new(congestion))
         // The session's own and ours; HTTP/3's three, and one that a browser may add to test us.
         .max_concurrent_bidi_streams(2u8.into())
         .max_concurrent_uni_streams(4u8.into())
