@@ -115,7 +115,10 @@ test("a player behind nginx keeps to https and the prefix, and outlives a gatewa
   await ada.arrive();
   assert.equal(ada.id, resumed.id);
 
-  assert.ok(traffic.requests.some((url) => url.endsWith("/zonecast.js")));
+  const requested = [...traffic.requests];
+  const sdk = await page.evaluate(async () => (await fetch("@latest/zonecast.js")).url);
+  assert.match(sdk.replace(home, ""), /^@[0-9a-f]{16}\/zonecast\.js$/);
+  assert.ok(requested.includes(sdk));
   assert.deepEqual(traffic.requests.filter((url) => !url.startsWith(home)), [withoutSlash]);
   assert.deepEqual(new Set(traffic.sockets), new Set([`wss://${new URL(home).host}${PREFIX}/ws`]));
 });

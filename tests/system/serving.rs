@@ -63,8 +63,10 @@ fn the_printed_url_serves_the_page_and_the_whole_sdk_from_any_directory() {
 
     let (page, sdk) = (load(&server, "/"), load(&server, "/zonecast.js"));
     assert!(sdk.contains("/zonecast/msgpack.js"), "the SDK loads only {sdk:?}");
-    let is_loaded = |module| page.iter().any(|path| path.ends_with(module));
-    assert!(sdk.iter().all(is_loaded), "the page loads only {page:?}");
+    let latest = "/@latest/zonecast.js";
+    let cached = load(&server, &resolve(latest, &http::get(&server.address, latest).location));
+    assert_eq!(cached.len(), sdk.len());
+    assert!(page.is_superset(&cached), "the page loads only {page:?}");
     assert_eq!(http::get(&server.address, "/healthz").status, 200);
     assert_eq!(http::get(&server.address, "/missing.js").status, 404);
 }
