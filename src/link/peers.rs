@@ -127,8 +127,7 @@ pub(super) async fn listen(mut reader: Reader, stay: &Stay) -> Result<()> {
             // The other end is the one to say why a link has ended, since it has to make the next.
             let Ok(dispatch) = reader.next::<Option<Raw>>().await else { return Ok(()) };
             let Some(bytes) = dispatch else { continue };
-            let dispatch =
-                Dispatch::decode(bytes.bytes()).context("its dispatch cannot be read")?;
+            let dispatch = Dispatch::decode(&bytes).context("its dispatch cannot be read")?;
             stay.inbox.deliver(Inbound::Dispatch(dispatch));
         }
     };

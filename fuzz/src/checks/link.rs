@@ -41,7 +41,7 @@ fn check(input: &[u8]) -> bool {
         Some((&HANDSHAKE, bytes)) => reads_back::<Handshake>(bytes),
         Some((&TO_WORLD, bytes)) => reads_back::<ToWorld>(bytes),
         Some((&TO_GATEWAY, bytes)) => reads_back::<ToGateway<'_>>(bytes),
-        Some((&DISPATCH, bytes)) => dispatch_reads_back(bytes),
+        Some((&DISPATCH, bytes)) => reads_back::<Dispatch>(bytes),
         _ => false,
     }
 }
@@ -53,15 +53,6 @@ fn reads_back<T: Debug + PartialEq + Serialize + DeserializeOwned>(bytes: &[u8])
     // What is kept is in proportion to what was sent. A field that was left out comes back as nil.
     assert!(again.len() <= 64 + 4 * bytes.len());
     assert!(pack::decode::<T>(&again[..again.len() - 1]).is_err(), "a part of it is accepted");
-    true
-}
-
-fn dispatch_reads_back(bytes: &[u8]) -> bool {
-    let rewrite = |bytes: &[u8]| Dispatch::decode(bytes).map(|it| pack::encode_compact(&it));
-    let Ok(again) = rewrite(bytes) else { return false };
-    assert_eq!(rewrite(&again).as_ref(), Ok(&again));
-    assert!(again.len() <= 64 + 4 * bytes.len());
-    assert!(rewrite(&again[..again.len() - 1]).is_err(), "a part of it is accepted");
     true
 }
 

@@ -164,7 +164,7 @@ impl Cluster {
             });
             let inbound = &mut self.machines[other].stay.as_mut().unwrap().inbound;
             while let Some(bytes) = pipe.pop(sim.now) {
-                inbound.push(Inbound::Dispatch(Dispatch::decode(bytes.bytes()).unwrap()));
+                inbound.push(Inbound::Dispatch(Dispatch::decode(&bytes).unwrap()));
             }
         }
     }

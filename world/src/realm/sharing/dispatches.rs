@@ -32,7 +32,7 @@ pub(super) struct Gazette {
 }
 
 /// A signal for an entity of another world.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Signal {
     letter: Letter,
     /// If nobody knew where the entity was, the tick on which this went to every world. Only the one
@@ -41,7 +41,7 @@ pub(super) struct Signal {
 }
 
 /// What one world tells another of one tick.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dispatch {
     tick: Tick,
     border: Border,
@@ -55,8 +55,8 @@ pub struct Dispatch {
 
 impl Dispatch {
     /// Reads what another world has sent.
-    pub fn decode(bytes: &[u8]) -> Result<Box<Dispatch>, pack::PackError> {
-        pack::decode(bytes)
+    pub fn decode(bytes: &Raw) -> Result<Box<Dispatch>, pack::PackError> {
+        pack::decode(bytes.bytes())
     }
 
     fn is_empty(&self) -> bool {

@@ -18,7 +18,7 @@ const GHOST_TICKS: u64 = 10;
 const STALE_TICKS: u64 = 30;
 
 /// A body that is between two worlds, and is taken to go straight on.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Ghost {
     pub zone: ZoneKey,
     tick: Tick,
