@@ -4,7 +4,6 @@
 //! that it and the checks expect of that crate.
 
 pub mod checks;
-#[allow(dead_code)]
 #[path = "../../src/text.rs"]
 mod text;
 #[allow(dead_code, unused_imports)]
