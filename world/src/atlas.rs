@@ -33,6 +33,7 @@ pub(crate) struct MapRules {
     pub placements: Vec<Placed>,
     /// For each zone's column and row, the areas whose boxes overlap it.
     areas_by_zone: FxHashMap<(u16, u16), Vec<u32>>,
+    entrances: FxHashMap<String, IVec2>,
 }
 
 impl MapRules {
@@ -46,7 +47,10 @@ impl MapRules {
             }
         }
         let name = layout.name.as_str().into();
-        MapRules { name, terrain: Terrain::new(layout), sites, placements, areas_by_zone }
+        // Of two with one name, the first counts.
+        let entrances = sites.entrances.iter().rev().cloned().collect();
+        let terrain = Terrain::new(layout);
+        MapRules { name, terrain, sites, placements, areas_by_zone, entrances }
     }
 
     /// Where a player starts.
@@ -60,7 +64,7 @@ impl MapRules {
     }
 
     pub fn entrance(&self, name: &str) -> Option<IVec2> {
-        self.sites.entrances.iter().find(|(known, _)| known == name).map(|&(_, at)| at)
+        self.entrances.get(name).copied()
     }
 
     /// The nearest place to `wanted` where a body can stand, or failing that, one on the map.
