@@ -20,7 +20,29 @@ pub struct Layout {
     pub walls: Vec<Wall>,
     /// Places for the page to draw.
     pub landmarks: Vec<Landmark>,
+    /// How a Tiled map that is not orthogonal is drawn. It has to stay the last field, since it is
+    /// left out when there is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub projection: Option<Projection>,
 }
+
+/// Where the world's points are in a map's picture. Only drawing uses it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Projection {
+    /// `isometric`, `staggered` or `hexagonal`.
+    pub orientation: String,
+    /// `[a, b, c, d, e, f]`: the point (x, y) is at the pixel (ax + cy + e, bx + dy + f).
+    pub matrix: [f64; 6],
+}
+
+impl PartialEq for Projection {
+    fn eq(&self, other: &Projection) -> bool {
+        self.orientation == other.orientation
+            && self.matrix.map(f64::to_bits) == other.matrix.map(f64::to_bits)
+    }
+}
+
+impl Eq for Projection {}
 
 /// A solid polygon of unlimited height.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

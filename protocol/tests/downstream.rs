@@ -47,6 +47,7 @@ fn welcome() -> Downstream<'static> {
                 at: IVec2::NEG_ONE,
                 radius: 7,
             }],
+            projection: None,
         },
     }))
 }

@@ -20,6 +20,7 @@ fn terrain(half_side: i32, walls: Vec<Vec<IVec2>>) -> Terrain {
         zone_size: half_side,
         walls: walls.into_iter().map(|points| Wall { tag: "wall".into(), points }).collect(),
         landmarks: Vec::new(),
+        projection: None,
     })
 }
 

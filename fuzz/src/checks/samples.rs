@@ -61,6 +61,7 @@ pub fn layout() -> Layout {
         zone_size: 64_000,
         walls: vec![Wall { tag: "rock".into(), points }],
         landmarks: vec![pond],
+        projection: None,
     }
 }
 

@@ -81,6 +81,7 @@ fn course(name: &str, focus: (i32, i32), walls: &[&[(i32, i32)]]) -> Course {
         zone_size: 100_000,
         walls: walls.iter().map(wall).collect(),
         landmarks: Vec::new(),
+        projection: None,
     };
     Course { terrain: Terrain::new(layout), focus: focus.into() }
 }

@@ -3,7 +3,7 @@
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::Raw;
-use zonecast_protocol::map::{Landmark, Layout, Wall};
+use zonecast_protocol::map::{Landmark, Layout, Projection, Wall};
 
 use super::{Entity, fields_of, metres};
 
@@ -83,7 +83,8 @@ impl Map {
     /// ```
     pub fn between(name: &str, min: IVec2, max: IVec2) -> Map {
         let (name, walls, landmarks) = (name.into(), Vec::new(), Vec::new());
-        let layout = Layout { name, min, max, zone_size: metres(64), walls, landmarks };
+        let zone_size = metres(64);
+        let layout = Layout { name, min, max, zone_size, walls, landmarks, projection: None };
         Map { layout, sites: Sites::default(), placements: Vec::new() }
     }
 
@@ -234,6 +235,11 @@ impl Map {
         source: String,
     ) {
         self.placements.push(Placement { kind: kind.into(), fields, at, source: Some(source) });
+    }
+
+    #[doc(hidden)]
+    pub fn set_projection(&mut self, projection: Option<Projection>) {
+        self.layout.projection = projection;
     }
 
     #[doc(hidden)]

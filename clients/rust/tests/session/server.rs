@@ -59,6 +59,7 @@ pub fn welcome(tick: Tick, epoch: u64) -> Welcome {
             zone_size: 100_000,
             walls: vec![Wall { tag: "rock".into(), points: corners.map(IVec2::from).into() }],
             landmarks: Vec::new(),
+            projection: None,
         },
     }
 }

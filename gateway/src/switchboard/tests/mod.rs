@@ -35,9 +35,9 @@ const PERIOD: Duration = Duration::from_millis(50);
 
 /// Its map is a row of eight zones.
 fn briefing(epoch: u64) -> Arc<Briefing> {
-    let (name, min, walls, landmarks) = Default::default();
+    let (name, min, walls, landmarks, projection) = Default::default();
     let max = IVec2::new(8, 1) * ZONE_SIZE;
-    let maps = vec![Layout { name, min, max, zone_size: ZONE_SIZE, walls, landmarks }];
+    let maps = vec![Layout { name, min, max, zone_size: ZONE_SIZE, walls, landmarks, projection }];
     let (game, oldest_client, kinds, netcode, files) = Default::default();
     let (rate, has_rooms) = (TickRate::default(), true);
     Arc::new(Briefing { epoch, game, oldest_client, has_rooms, rate, kinds, maps, netcode, files })
