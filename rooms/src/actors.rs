@@ -26,9 +26,14 @@ use crate::{Charter, Errand, Output};
 /// again, as after a lost connection.
 const MAX_BACKLOG: usize = 100_000;
 
+/// The rooms count as hung once [`Hall::is_running`] has been asked this often since the lobby last
+/// woke. Time is counted in looks, so a process that was suspended does not seem to have hung.
+const MAX_LOOKS: usize = 120;
+
 #[derive(Default)]
 struct Backlog {
     errands: AtomicUsize,
+    looks: AtomicUsize,
     unheard: Mutex<BTreeSet<Session>>,
 }
 
@@ -97,9 +102,16 @@ impl Hall {
         self.arbiter.stop();
     }
 
-    /// Whether the lobby is still running. Until it is closed, only a bug can stop it.
+    /// Whether the rooms are still running, to be asked twice a second. Until they are closed, only a
+    /// bug can stop them, such as rules that have not returned for a minute.
     pub fn is_running(&self) -> bool {
-        self.lobby.connected()
+        let looks = self.backlog.looks.fetch_add(1, Relaxed);
+        if looks == MAX_LOOKS {
+            tracing::error!(
+                "a room's rules have not returned for a minute, and hold up every room"
+            );
+        }
+        looks < MAX_LOOKS && self.lobby.connected()
     }
 }
 
@@ -149,6 +161,7 @@ impl LobbyActor {
     }
 
     fn wake(&mut self, ctx: &mut Context<Self>) {
+        self.backlog.looks.store(0, Relaxed);
         let (now, unheard) =
             (self.shared.started.elapsed(), std::mem::take(&mut *self.backlog.unheard()));
         unheard.into_iter().for_each(|session| self.lobby.remind(session, now));

@@ -33,7 +33,7 @@ impl RoomKind {
 pub(crate) type Vet = fn(&Raw) -> Result<Raw, PackError>;
 /// Starts a game's logic from a seed and its players.
 pub(crate) type Starter<T> =
-    Box<dyn Fn([u32; 4], &[Player]) -> Result<Box<T>, PackError> + Send + Sync>;
+    Arc<dyn Fn([u32; 4], &[Player]) -> Result<Box<T>, PackError> + Send + Sync>;
 pub(crate) type Mailer = Box<dyn Fn(Played<Raw, Raw>) -> Result<Raw, PackError> + Send + Sync>;
 
 pub(crate) struct Kind {
@@ -45,6 +45,8 @@ pub(crate) struct Kind {
     pub longest: Duration,
     pub vet_entry: Vet,
     pub reads_result: fn(&Raw) -> bool,
+    /// What a lockstep room enters for a player who goes away.
+    pub away_input: Option<Raw>,
     pub mail: Mailer,
     pub notice: Option<Box<dyn Fn(Seating) -> Raw + Send + Sync>>,
     /// Of all the mail that it makes.
@@ -96,7 +98,7 @@ pub(crate) struct Logic {
 }
 
 /// What a game's inspector has asked for.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Calls {
     pub random: Random,
     pub planted: Vec<Raw>,
@@ -107,6 +109,7 @@ pub(crate) struct Calls {
 pub(crate) trait Judge: Send {
     /// With `calls`, the inspector sees the frame first.
     fn step(&mut self, number: u32, deeds: &[(u32, Deed)], calls: Option<&mut Calls>);
+    fn fork(&self) -> Box<dyn Judge>;
     fn save(&self) -> Raw;
     fn result(&self) -> Option<Raw>;
 }

@@ -128,6 +128,9 @@ pub(super) fn answers() -> Vec<FromRoom> {
         FromRoom::Idle,
         FromRoom::Waiting(room.clone()),
         FromRoom::Invited(Invitation::new(room.clone(), ADA, 30_000)),
+        FromRoom::Uninvited(ADA),
+        FromRoom::Rejected(zonecast_protocol::room::Cause::Busy),
+        FromRoom::Presence(1, zonecast_protocol::room::Presence::Away { ms: 900 }),
         FromRoom::Offer(offer.into()),
         FromRoom::Start(Start {
             life: 1,
@@ -147,10 +150,10 @@ pub(super) fn answers() -> Vec<FromRoom> {
         FromRoom::Refused("too much".into()),
         FromRoom::Log { turn: 1, events: Raw::of(&[1]), view: state.clone() },
         FromRoom::End(Ending {
-            id: Some(id.clone()),
-            room,
-            reason: Reason::Finished,
             result: Some(state),
+            seat,
+            players: players(),
+            ..Ending::new(Some(id.clone()), room, Reason::Finished)
         }),
         FromRoom::Recording(id, Some(vec![1].into())),
     ]

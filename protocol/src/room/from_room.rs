@@ -54,6 +54,56 @@ impl std::fmt::Display for Reason {
     }
 }
 
+/// Why a booking, or a request to watch, came to nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// A guest declined the invitation.
+    Declined,
+    /// A guest is in another match.
+    Busy,
+    /// Too few came, or accepted, in time.
+    Unanswered,
+    /// The invitation no longer stands.
+    Withdrawn,
+    /// This player was disconnected while it waited.
+    Disconnected,
+    /// A player left before the start, or did not load in time.
+    NotLoaded,
+    /// The entry is not of the room's type.
+    BadEntry,
+    /// This player already waits for a match, or is in one.
+    AlreadyBooked,
+    /// The player to be watched is in no match.
+    NoMatch,
+    /// The match has as many spectators as it may.
+    Full,
+    /// One that this version does not know.
+    #[serde(other)]
+    Unknown,
+}
+
+/// Whether a seat's player is at the match.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Presence {
+    /// It is.
+    #[default]
+    Here,
+    /// It is disconnected or silent.
+    Away {
+        /// How many milliseconds it has to come back before it loses the seat.
+        ms: u32,
+    },
+    /// It has lost the seat.
+    Gone {
+        /// Why.
+        reason: Reason,
+    },
+}
+
 /// One player of a match.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Player {
@@ -126,6 +176,20 @@ pub struct Ending {
     pub room: String,
     pub reason: Reason,
     pub result: Option<Raw>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// These two are for a player who comes back after the end, and may never have had the offer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seat: Option<Seat>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub players: Vec<Player>,
+}
+
+impl Ending {
+    /// One with no result. It has no `id` if there was no match.
+    pub fn new(id: Option<String>, room: String, reason: Reason) -> Ending {
+        Ending { id, room, reason, result: None, cause: None, seat: None, players: Vec::new() }
+    }
 }
 
 /// One message.
@@ -135,6 +199,9 @@ pub enum FromRoom {
     Idle,
     Waiting(String),
     Invited(Invitation),
+    Uninvited(EntityId),
+    Rejected(Cause),
+    Presence(Seat, Presence),
     Offer(Box<Offer>),
     Start(Start),
     Frames(Run),
@@ -156,6 +223,9 @@ impl FromRoom {
             FromRoom::Idle => pack::encode(&(MARK, "idle")),
             FromRoom::Waiting(room) => pack::encode(&(MARK, "waiting", room)),
             FromRoom::Invited(invitation) => pack::encode(&(MARK, "invited", invitation)),
+            FromRoom::Uninvited(host) => pack::encode(&(MARK, "uninvited", host)),
+            FromRoom::Rejected(cause) => pack::encode(&(MARK, "rejected", cause)),
+            FromRoom::Presence(seat, presence) => pack::encode(&(MARK, "presence", seat, presence)),
             FromRoom::Offer(offer) => pack::encode(&(MARK, "offer", offer)),
             FromRoom::Start(start) => pack::encode(&(MARK, "start", start)),
             FromRoom::Frames(run) => run.message(0),
@@ -183,6 +253,9 @@ impl FromRoom {
             "idle" => FromRoom::Idle,
             "waiting" => FromRoom::Waiting(parts.take("room")?),
             "invited" => FromRoom::Invited(parts.take("invitation")?),
+            "uninvited" => FromRoom::Uninvited(parts.take("host")?),
+            "rejected" => FromRoom::Rejected(parts.take("cause")?),
+            "presence" => FromRoom::Presence(parts.take("seat")?, parts.take("presence")?),
             "offer" => FromRoom::Offer(parts.take("offer")?),
             "start" => FromRoom::Start(parts.take("start")?),
             "pong" => FromRoom::Pong(parts.take("ping")?),

@@ -11,7 +11,9 @@ mod to_room;
 pub use booking::{Ask, Ticket};
 pub use deeds::{Deed, Run};
 pub use difference::differences;
-pub use from_room::{Ending, FromRoom, Invitation, Offer, Pace, Player, Reason, Start, Turn};
+pub use from_room::{
+    Cause, Ending, FromRoom, Invitation, Offer, Pace, Player, Presence, Reason, Start, Turn,
+};
 pub use logic::{Frame, Lockstep, Setup};
 pub use to_room::{Attendance, ToRoom};
 
@@ -22,6 +24,9 @@ pub type Seat = u8;
 pub const ROOMS: &str = "rooms";
 /// The first element of every message to or from a room.
 pub const MARK: &str = "r";
+
+/// The number of a ping that only says that its player is still there. It gets no answer.
+pub const KEEP_ALIVE: u32 = 0;
 
 /// The most players in a match.
 pub const MAX_SEATS: usize = 16;

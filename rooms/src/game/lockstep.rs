@@ -119,6 +119,16 @@ impl<L: Lockstep> LockstepRoom<L> {
         self.rules().1.as_mut().expect("it has logic")
     }
 
+    /// Sets the input that lets go of all that a player holds. The room enters it for one who is
+    /// disconnected or falls silent. Rules whose inputs are all commands need none.
+    ///
+    /// # Panics
+    /// If it is nil, or over 1 KiB.
+    pub fn away_input(mut self, input: L::Input) -> Self {
+        self.kind.away_input = Some(away_input(&input));
+        self
+    }
+
     /// Sets when the server runs the rules. The default is [`Referee::Live`].
     pub fn referee(mut self, referee: Referee) -> Self {
         self.logic().referee = referee;
@@ -184,6 +194,24 @@ impl RelayRoom {
     }
 
     frame_settings!();
+
+    /// As [`LockstepRoom::away_input`].
+    ///
+    /// # Panics
+    /// If it is nil, or over 1 KiB.
+    pub fn away_input(mut self, input: impl Serialize) -> Self {
+        self.kind.away_input = Some(away_input(&input));
+        self
+    }
+}
+
+fn away_input(input: &impl Serialize) -> Raw {
+    let input = Raw::of(input);
+    assert!(
+        input != Raw::nil() && input.bytes().len() <= MAX_INPUT_BYTES,
+        "an input is not nil, and has up to {MAX_INPUT_BYTES} bytes"
+    );
+    input
 }
 
 impl From<RelayRoom> for RoomKind {
@@ -243,13 +271,14 @@ fn starter<L: Lockstep>(
     + Sync
     + 'static,
 ) -> Starter<dyn Judge> {
-    Box::new(move |seed, players| {
+    Arc::new(move |seed, players| {
         Ok(Box::new(Inspected(L::start(Setup::decode(seed, players)?), inspect.clone())))
     })
 }
 
-impl<L: Lockstep, F: FnMut(&L, &Frame<L::Input>, &mut Whistle<'_, L::Input>) + Send> Judge
-    for Inspected<L, F>
+impl<L: Lockstep, F> Judge for Inspected<L, F>
+where
+    F: FnMut(&L, &Frame<L::Input>, &mut Whistle<'_, L::Input>) + Clone + Send + 'static,
 {
     fn step(&mut self, number: u32, deeds: &[(u32, Deed)], calls: Option<&mut Calls>) {
         let frame = Frame::decode(number, deeds.iter().map(|(_, deed)| deed));
@@ -257,6 +286,10 @@ impl<L: Lockstep, F: FnMut(&L, &Frame<L::Input>, &mut Whistle<'_, L::Input>) + S
             self.1(&self.0, &frame, &mut Whistle { calls, input: PhantomData });
         }
         self.0.step(&frame);
+    }
+
+    fn fork(&self) -> Box<dyn Judge> {
+        Box::new(Inspected(self.0.clone(), self.1.clone()))
     }
 
     fn save(&self) -> Raw {

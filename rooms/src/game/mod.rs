@@ -77,6 +77,7 @@ fn kind<E: Serialize + DeserializeOwned, R: DeserializeOwned, M: Serialize + 'st
         longest: Duration::from_mins(30),
         vet_entry: vet::<E>,
         reads_result: |result| result.decode::<R>().is_ok(),
+        away_input: None,
         mail: Box::new(mail),
         notice: None,
         mail_types: vec![std::any::TypeId::of::<M>()],

@@ -71,7 +71,7 @@ impl<T: Turns> TurnRoom<T> {
         mail: impl Fn(Played<T::Entry, T::Result>) -> M + Send + Sync + 'static,
     ) -> Self {
         let start: Starter<dyn Arbiter> =
-            Box::new(|seed, players| Ok(Box::new(Erased(T::start(Setup::decode(seed, players)?)))));
+            Arc::new(|seed, players| Ok(Box::new(Erased(T::start(Setup::decode(seed, players)?)))));
         let rules =
             TurnRules { choosing: Duration::from_secs(30), playback: Duration::from_secs(10) };
         TurnRoom { kind: kind(name, mail, Model::Turns(rules, start)), rules: PhantomData }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::EntityId;
-use zonecast_protocol::room::{Invitation, Player};
+use zonecast_protocol::room::{Cause, Invitation, Player};
 use zonecast_protocol::saved::LetterId;
 
 use crate::kind::Kind;
@@ -33,7 +33,7 @@ pub(super) struct Entrant {
 #[derive(Debug, Default)]
 pub(super) struct Outcome {
     pub matches: Vec<Vec<Entrant>>,
-    pub turned_away: Vec<Entrant>,
+    pub turned_away: Vec<(Entrant, Cause)>,
 }
 
 pub(super) struct Gathering {
@@ -44,11 +44,14 @@ pub(super) struct Gathering {
     waiting: Vec<Entrant>,
     /// Guests who have yet to answer.
     pub invited: Vec<EntityId>,
+    /// What the others are told if too few come.
+    shortfall: Cause,
 }
 
 impl Gathering {
     pub fn new(kind: Arc<Kind>, venue: Venue, invited: Vec<EntityId>, now: Duration) -> Gathering {
-        Gathering { kind, venue, opened: now, waiting: Vec::new(), invited }
+        let (waiting, shortfall) = (Vec::new(), Cause::Unanswered);
+        Gathering { kind, venue, opened: now, waiting, invited, shortfall }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -66,6 +69,15 @@ impl Gathering {
         self.waiting.push(Entrant { ticket, player, since: now, seen_at: now });
     }
 
+    /// Stops waiting for a guest, and says whether it was invited.
+    pub fn excuse(&mut self, guest: EntityId, cause: Cause) -> bool {
+        let was_invited = self.invited.extract_if(.., |it| *it == guest).count() > 0;
+        if was_invited {
+            self.shortfall = cause;
+        }
+        was_invited
+    }
+
     pub fn remove(&mut self, id: EntityId) -> Option<Entrant> {
         self.waiting.extract_if(.., |entrant| entrant.player.id == id).next()
     }
@@ -75,8 +87,12 @@ impl Gathering {
         self.waiting.iter_mut().filter(|it| is_here(it)).for_each(|it| it.seen_at = now);
         let gives_up =
             |it: &mut Entrant| now >= (it.seen_at + ABSENCE).min(it.since + LONGEST_QUEUE);
+        let with_cause = |it: Entrant| match now >= it.seen_at + ABSENCE {
+            true => (it, Cause::Disconnected),
+            false => (it, Cause::Unanswered),
+        };
         let mut outcome = Outcome {
-            turned_away: self.waiting.extract_if(.., gives_up).collect(),
+            turned_away: self.waiting.extract_if(.., gives_up).map(with_cause).collect(),
             ..Outcome::default()
         };
         let Kind { fewest, most, gather, .. } = *self.kind;
@@ -88,9 +104,10 @@ impl Gathering {
                 || now >= self.opened + INVITATION
             {
                 let all = std::mem::take(&mut self.waiting);
+                let cause = if has_host { self.shortfall } else { Cause::Withdrawn };
                 match has_host && all.len() >= fewest {
                     true => outcome.matches.push(all),
-                    false => outcome.turned_away.extend(all),
+                    false => outcome.turned_away.extend(all.into_iter().map(|it| (it, cause))),
                 }
             }
             return outcome;

@@ -1,6 +1,7 @@
 //! What lies between the rooms: who is on which login, and who waits for or is in which room.
 
 mod gathering;
+mod invitations;
 mod shelf;
 mod tickets;
 
@@ -12,7 +13,7 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, TickEnd};
 use zonecast_protocol::link::{Action, Request};
 use zonecast_protocol::room::recording::Recording;
-use zonecast_protocol::room::{Attendance, FromRoom, Ticket, ToRoom};
+use zonecast_protocol::room::{Attendance, Cause, FromRoom, Player, Ticket, ToRoom};
 use zonecast_protocol::saved::{LetterId, Topic};
 use zonecast_protocol::{EntityId, GatewayId, Raw, Session, Tick};
 
@@ -109,8 +110,18 @@ enum Place {
     Settling(LetterId),
 }
 
+/// A room that has not been decided.
+struct OpenRoom {
+    kind: Arc<Kind>,
+    /// Who started its match, as they are shown to each other.
+    players: Vec<Player>,
+    /// Who plays or watches now.
+    members: Vec<EntityId>,
+}
+
 /// What is to be told once some results are on disk.
 struct Settlement {
+    players: Vec<Player>,
     members: Vec<EntityId>,
     decision: Decision,
     /// What its members have asked meanwhile.
@@ -124,8 +135,7 @@ pub(crate) struct Lobby {
     characters: FxHashMap<Session, EntityId>,
     places: FxHashMap<EntityId, Place>,
     gatherings: BTreeMap<Key, Gathering>,
-    /// Those that have not been decided, with their members.
-    rooms: FxHashMap<RoomId, (Arc<Kind>, Vec<EntityId>)>,
+    rooms: FxHashMap<RoomId, OpenRoom>,
     rooms_opened: u64,
     /// The room that each has last left, while that is open.
     former: FxHashMap<EntityId, RoomId>,
@@ -274,10 +284,7 @@ impl Lobby {
             ToRoom::Seen => self.shelf.forget_ending(id),
             ToRoom::Decline(host) => {
                 for key in (0..self.charter.rooms.len()).map(|kind| (kind, Venue::Host(host))) {
-                    if let Some(gathering) = self.gatherings.get_mut(&key) {
-                        gathering.invited.retain(|guest| *guest != id);
-                    }
-                    self.review(key, now);
+                    self.excuse(key, id, Cause::Declined, now);
                 }
             }
             ToRoom::Recording(name) => {

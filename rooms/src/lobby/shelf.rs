@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
+use zonecast_protocol::room::{Ending, FromRoom};
 use zonecast_protocol::{EntityId, Raw};
 
 const KEPT: Duration = Duration::from_mins(10);
@@ -21,22 +22,43 @@ struct Copy {
     viewers: Vec<(EntityId, u8)>,
 }
 
+struct Unseen {
+    last_word: Option<Raw>,
+    ending: Ending,
+    until: Duration,
+}
+
 #[derive(Default)]
 pub(super) struct Shelf {
     /// The last messages of each whose client has not said that it has seen them.
-    endings: FxHashMap<EntityId, (Vec<Raw>, Duration)>,
+    endings: FxHashMap<EntityId, Unseen>,
     copies: VecDeque<Copy>,
     bytes: usize,
 }
 
 impl Shelf {
-    pub fn keep_ending(&mut self, id: EntityId, mut messages: Vec<Raw>, now: Duration) {
-        messages.retain(|message| message.bytes().len() <= MAX_MESSAGE_BYTES);
-        self.endings.insert(id, (messages, now + KEPT));
+    pub fn keep_ending(
+        &mut self,
+        id: EntityId,
+        last_word: Option<Raw>,
+        ending: Ending,
+        now: Duration,
+    ) {
+        let last_word = last_word.filter(|message| message.bytes().len() <= MAX_MESSAGE_BYTES);
+        self.endings.insert(id, Unseen { last_word, ending, until: now + KEPT });
+    }
+
+    /// Gives a match's result to a player who lost its seat earlier, and has yet to hear even that.
+    pub fn add_result(&mut self, id: EntityId, of: &Ending, now: Duration) {
+        if let Some(unseen) = self.endings.get_mut(&id).filter(|it| it.ending.id == of.id) {
+            (unseen.ending.result, unseen.until) = (of.result.clone(), now + KEPT);
+        }
     }
 
     pub fn ending(&self, id: EntityId) -> Option<Vec<Raw>> {
-        self.endings.get(&id).map(|(messages, _)| messages.clone())
+        let Unseen { last_word, ending, .. } = self.endings.get(&id)?;
+        let ending = Raw::new(&FromRoom::End(ending.clone()).encode());
+        Some(last_word.iter().cloned().chain([ending]).collect())
     }
 
     pub fn forget_ending(&mut self, id: EntityId) {
@@ -58,7 +80,7 @@ impl Shelf {
     }
 
     pub fn sweep(&mut self, now: Duration) {
-        self.endings.retain(|_, (_, until)| now < *until);
+        self.endings.retain(|_, unseen| now < unseen.until);
         self.drop_copies(now);
     }
 

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use zonecast_protocol::room::{Ask, Ending, FromRoom, Player, Reason, Ticket};
+use zonecast_protocol::room::{Ask, Cause, Ending, FromRoom, Player, Reason, Seat, Ticket};
 use zonecast_protocol::saved::LetterId;
 use zonecast_protocol::{EntityId, Raw};
 
 use super::gathering::{Entrant, Gathering, Outcome, Venue};
-use super::{Key, Lobby, Order, Output, Place, RoomId, Settlement};
+use super::{Key, Lobby, OpenRoom, Order, Output, Place, RoomId, Settlement};
 use crate::Seating;
 use crate::kind::{Kind, guard};
 use crate::room::{Decision, Match, Opening, Report, Word};
@@ -21,26 +21,52 @@ impl Lobby {
             let settlement = self.settling.get_mut(first).expect("a place is in a settlement");
             return settlement.deferred.push((letter, id, ticket));
         }
-        if matches!(self.places.get(&id), Some(Place::Watching(_))) || ticket.ask == Ask::Leave {
+        let (place, kind) = (self.places.get(&id).copied(), self.kind_named(&ticket.room));
+        let invited_by = |host| kind.is_some_and(|kind| self.is_invited(id, kind, host));
+        let ask = match ticket.ask {
+            // Two who invite each other would otherwise both wait.
+            Ask::Invite(ref guests) if guests.len() == 1 && invited_by(guests[0]) => {
+                Ask::Accept(guests[0])
+            }
+            ref ask => ask.clone(),
+        };
+        let accepts = matches!(ask, Ask::Accept(host) if invited_by(host));
+        if accepts && matches!(place, Some(Place::Waiting(_))) {
+            self.leave(id, now);
+            return self.book(letter, id, Ticket { ask, ..ticket }, now);
+        }
+        if matches!(place, Some(Place::Watching(_))) || ask == Ask::Leave {
             self.leave(id, now);
         }
-        match ticket.ask {
-            Ask::Leave => {}
-            _ if self.places.contains_key(&id) => {}
+        let done = match ask {
+            Ask::Leave => Ok(()),
+            _ if self.places.contains_key(&id) => Err(Cause::AlreadyBooked),
             Ask::Watch(player) => self.watch(id, player),
-            _ => return self.gather(letter, id, ticket, now),
+            _ => return self.gather(letter, id, Ticket { ask, ..ticket }, now),
+        };
+        if let Err(cause) = done {
+            self.send(id, &FromRoom::Rejected(cause));
         }
         self.output(Output::Results(vec![(letter, None)]));
     }
 
-    fn watch(&mut self, id: EntityId, player: EntityId) {
-        let Some(&Place::Playing(room)) = self.places.get(&player) else { return };
-        let (kind, members) = self.rooms.get_mut(&room).expect("a place is in a room");
-        if members.len() < kind.most + MAX_SPECTATORS {
-            members.push(id);
-            self.orders.push(Order::Tell(room, id, Word::Watches));
-            self.enter(id, Place::Watching(room), room);
+    fn kind_named(&self, name: &str) -> Option<usize> {
+        self.charter.rooms.iter().position(|kind| kind.name() == name)
+    }
+
+    fn watch(&mut self, id: EntityId, player: EntityId) -> Result<(), Cause> {
+        let Some(&Place::Playing(room)) = self.places.get(&player) else {
+            return Err(Cause::NoMatch);
+        };
+        let OpenRoom { kind, members, .. } =
+            self.rooms.get_mut(&room).expect("a place is in a room");
+        if members.len() >= kind.most + MAX_SPECTATORS {
+            return Err(Cause::Full);
         }
+        members.push(id);
+        self.orders.push(Order::Tell(room, id, Word::Watches));
+        self.enter(id, Place::Watching(room), room);
+        Ok(())
     }
 
     fn enter(&mut self, id: EntityId, place: Place, room: RoomId) {
@@ -51,24 +77,24 @@ impl Lobby {
 
     fn gather(&mut self, letter: LetterId, id: EntityId, ticket: Ticket, now: Duration) {
         let Ticket { room, ask, entry, .. } = ticket;
-        let index = self.charter.rooms.iter().position(|kind| kind.name() == room);
-        let index = index.expect("the world lets only the game's rooms be booked");
+        let index = self.kind_named(&room).expect("the world lets only the game's rooms be booked");
         let kind = self.charter.rooms[index].0.clone();
         let entry = guard(|| (kind.vet_entry)(&entry).map_err(|it| it.to_string())).flatten();
-        let entry = entry.inspect_err(|cause| {
-            tracing::error!(room, cause, "a booking's entry is not of its room's type");
-        });
-        let (venue, mut guests) = match ask {
-            Ask::Queue(bracket) => (Some(Venue::Queue(bracket)), Vec::new()),
-            Ask::Invite(guests) => (Some(Venue::Host(id)), guests),
-            Ask::Accept(host) => {
-                let party = self.gatherings.get(&(index, Venue::Host(host)));
-                (party.filter(|it| it.invited.contains(&id)).map(|_| Venue::Host(host)), Vec::new())
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(cause) => {
+                tracing::error!(room, cause, "a booking's entry is not of its room's type");
+                return self.cancel(letter, id, &room, Some(Cause::BadEntry));
             }
-            Ask::Watch(_) | Ask::Leave => unreachable!("those need no gathering"),
         };
-        let (Some(venue), Ok(entry)) = (venue, entry) else {
-            return self.cancel(letter, id, &room, Reason::Cancelled);
+        let (venue, mut guests) = match ask {
+            Ask::Queue(bracket) => (Venue::Queue(bracket), Vec::new()),
+            Ask::Invite(guests) => (Venue::Host(id), guests),
+            Ask::Accept(host) if self.is_invited(id, index, host) => {
+                (Venue::Host(host), Vec::new())
+            }
+            Ask::Accept(_) => return self.cancel(letter, id, &room, Some(Cause::Withdrawn)),
+            Ask::Watch(_) | Ask::Leave => unreachable!("those need no gathering"),
         };
         guests.retain(|guest| *guest != id);
         guests.sort();
@@ -82,11 +108,12 @@ impl Lobby {
         }
 
         let key = (index, venue);
-        let new = || Gathering::new(kind, venue, guests.clone(), now);
-        let gathering = self.gatherings.entry(key).or_insert_with(new);
-        gathering.add(letter, Player { id, entry }, now);
-        if let Some(invitation) = gathering.invitation(now).map(FromRoom::Invited) {
-            guests.into_iter().for_each(|guest| self.send(guest, &invitation));
+        let new = || Gathering::new(kind, venue, guests, now);
+        self.gatherings.entry(key).or_insert_with(new).add(letter, Player { id, entry }, now);
+        if venue == Venue::Host(id) {
+            self.invite(key, now);
+        } else {
+            self.uninvite(key, id);
         }
         self.shelf.forget_ending(id);
         self.places.insert(id, Place::Waiting(key));
@@ -100,11 +127,13 @@ impl Lobby {
             gathering.review(|id| self.logins.contains_key(&id), now);
         let kind = gathering.kind.clone();
         if gathering.is_empty() {
-            self.gatherings.remove(&key);
+            let unanswered = self.gatherings.remove(&key).into_iter().flat_map(|it| it.invited);
+            unanswered.for_each(|guest| self.uninvite(key, guest));
         }
-        for Entrant { ticket, player, .. } in turned_away {
-            self.cancel(ticket, player.id, &kind.name, Reason::Cancelled);
+        for (Entrant { ticket, player, .. }, cause) in turned_away {
+            self.cancel(ticket, player.id, &kind.name, Some(cause));
         }
+        let seated: Vec<_> = matches.iter().flatten().map(|entrant| entrant.player.id).collect();
         for entrants in matches {
             self.rooms_opened += 1;
             let (room, charter) = (RoomId(self.rooms_opened), &mut self.charter);
@@ -117,12 +146,15 @@ impl Lobby {
                 players: entrants.into_iter().map(|it| (it.ticket, it.player)).collect(),
                 seeds: [(charter.entropy)(), (charter.entropy)()],
             };
-            self.orders.push(Order::Open(room, Box::new(Match::new(opening, now))));
+            let opened = Box::new(Match::new(opening, now));
+            let players = opened.players();
+            self.orders.push(Order::Open(room, opened));
             members.iter().for_each(|&id| self.enter(id, Place::Playing(room), room));
             members.iter().for_each(|&id| self.notify(&kind, room, id, true));
-            self.rooms.insert(room, (kind.clone(), members));
+            self.rooms.insert(room, OpenRoom { kind: kind.clone(), players, members });
             self.output(Output::Open(self.rooms.len()));
         }
+        seated.into_iter().for_each(|id| self.excuse_everywhere(id, now));
     }
 
     /// Takes a character out of whatever it waits for, plays or watches.
@@ -131,7 +163,7 @@ impl Lobby {
             Some(&Place::Waiting(key)) => {
                 let entrant = self.gatherings.get_mut(&key).and_then(|it| it.remove(id));
                 let room = self.charter.rooms[key.0].name().to_owned();
-                self.cancel(entrant.expect("it waits there").ticket, id, &room, Reason::Left);
+                self.cancel(entrant.expect("it waits there").ticket, id, &room, None);
                 self.review(key, now);
             }
             Some(&(Place::Playing(room) | Place::Watching(room))) => {
@@ -143,16 +175,17 @@ impl Lobby {
 
     /// Ends one member's part in a match that goes on. A player's ticket stays with the room.
     fn release(&mut self, room: RoomId, id: EntityId, reason: Reason, now: Duration) {
-        let Some((kind, members)) = self.rooms.get_mut(&room) else { return };
+        let Some(OpenRoom { kind, players, members }) = self.rooms.get_mut(&room) else { return };
         if members.extract_if(.., |member| *member == id).count() > 0 {
-            let kind = kind.clone();
+            let (kind, players) = (kind.clone(), players.clone());
             if matches!(self.places.get(&id), Some(Place::Playing(_))) {
                 self.notify(&kind, room, id, false);
             }
             self.orders.push(Order::Tell(room, id, Word::Leaves));
             self.former.insert(id, room);
-            let (name, room) = (Some(room.name(self.charter.epoch)), kind.name.clone());
-            self.end(id, None, &Ending { id: name, room, reason, result: None }, now);
+            let ending =
+                Ending::new(Some(room.name(self.charter.epoch)), kind.name.clone(), reason);
+            self.end(id, None, ending, &players, now);
         }
     }
 
@@ -164,37 +197,54 @@ impl Lobby {
         }
     }
 
-    fn end(&mut self, id: EntityId, last_word: Option<Raw>, ending: &Ending, now: Duration) {
+    fn end(
+        &mut self,
+        id: EntityId,
+        last_word: Option<Raw>,
+        mut ending: Ending,
+        players: &[Player],
+        now: Duration,
+    ) {
         self.places.remove(&id);
-        let ending = Raw::new(&FromRoom::End(ending.clone()).encode());
-        let messages: Vec<_> = last_word.into_iter().chain([ending]).collect();
-        if let Some(session) = self.session(id) {
-            messages.iter().for_each(|it| self.output(Output::Send(session, it.clone())));
+        if let Some((session, message)) = self.session(id).zip(last_word.clone()) {
+            self.output(Output::Send(session, message));
         }
-        self.shelf.keep_ending(id, messages, now);
+        self.send(id, &FromRoom::End(ending.clone()));
+        if let Some(seat) = players.iter().position(|player| player.id == id) {
+            (ending.seat, ending.players) = (Some(seat as Seat), players.into());
+        }
+        self.shelf.keep_ending(id, last_word, ending, now);
     }
 
-    fn cancel(&mut self, ticket: LetterId, id: EntityId, room: &str, reason: Reason) {
-        let ending = Ending { id: None, room: room.into(), reason, result: None };
+    /// Ends a wait for a match. With no cause, the player has left it.
+    fn cancel(&mut self, ticket: LetterId, id: EntityId, room: &str, cause: Option<Cause>) {
+        let reason = cause.map_or(Reason::Left, |_| Reason::Cancelled);
+        let ending = Ending { cause, ..Ending::new(None, room.into(), reason) };
         let (results, farewells, last_words) = (vec![(ticket, None)], Vec::new(), Vec::new());
-        self.settle(vec![id], Decision { results, ending, farewells, last_words, copy: None });
+        let decision = Decision { results, ending, farewells, last_words, copy: None };
+        self.settle(Vec::new(), vec![id], decision);
     }
 
     /// Gives the world some results. They enter one commit, so any of their tickets tells when it is made.
-    fn settle(&mut self, members: Vec<EntityId>, mut decision: Decision) {
+    fn settle(&mut self, players: Vec<Player>, members: Vec<EntityId>, mut decision: Decision) {
         let results = std::mem::take(&mut decision.results);
         self.places.extend(members.iter().map(|&id| (id, Place::Settling(results[0].0))));
-        self.settling.insert(results[0].0, Settlement { members, decision, deferred: Vec::new() });
+        let settlement = Settlement { players, members, decision, deferred: Vec::new() };
+        self.settling.insert(results[0].0, settlement);
         self.output(Output::Results(results));
     }
 
     /// A ticket's answer is on disk.
     pub(super) fn saved(&mut self, ticket: LetterId, now: Duration) {
-        let Some(Settlement { members, decision, deferred }) = self.settling.remove(&ticket) else {
+        let Some(Settlement { players, members, decision, deferred }) =
+            self.settling.remove(&ticket)
+        else {
             return;
         };
         let Decision { ending, farewells, last_words, copy, .. } = decision;
-        if let Some(((file, starters), id)) = copy.zip(ending.id.clone()) {
+        let starters: Vec<_> = players.iter().map(|player| player.id).collect();
+        starters.iter().for_each(|&id| self.shelf.add_result(id, &ending, now));
+        if let Some((file, id)) = copy.zip(ending.id.clone()) {
             self.shelf.keep_copy(id, file, &[starters, members.clone()].concat(), now);
         }
         for (_, session, message) in farewells.into_iter().filter(|(id, ..)| members.contains(id)) {
@@ -202,7 +252,7 @@ impl Lobby {
         }
         for id in members {
             let last_word = last_words.iter().find(|(to, _)| *to == id).map(|(_, it)| it.clone());
-            self.end(id, last_word, &ending, now);
+            self.end(id, last_word, ending.clone(), &players, now);
         }
         deferred.into_iter().for_each(|(letter, id, ticket)| self.book(letter, id, ticket, now));
     }
@@ -212,9 +262,10 @@ impl Lobby {
         match report {
             Report::Released(id, reason) => self.release(room, id, reason, now),
             Report::Decided(decision) => {
-                let (_, members) = self.rooms.remove(&room).expect("a room decides once");
+                let OpenRoom { players, members, .. } =
+                    self.rooms.remove(&room).expect("a room decides once");
                 self.former.extend(members.iter().map(|&id| (id, room)));
-                self.settle(members, *decision);
+                self.settle(players, members, *decision);
                 self.output(Output::Open(self.rooms.len()));
             }
             Report::Closed(recording) => {

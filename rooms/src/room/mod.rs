@@ -1,6 +1,7 @@
 //! One match, from its loading barrier to its recording. A panic in the game's code ends that match alone.
 
 mod lockstep;
+mod presence;
 mod table;
 mod turns;
 
@@ -9,7 +10,8 @@ use std::time::Duration;
 
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::room::{
-    Ending, FromRoom, MAX_ENTRY_BYTES, Offer, Pace, Player, Reason, Run, Seat, ToRoom,
+    Cause, Ending, FromRoom, KEEP_ALIVE, MAX_ENTRY_BYTES, Offer, Pace, Player, Reason, Run, Seat,
+    ToRoom,
 };
 use zonecast_protocol::saved::LetterId;
 use zonecast_protocol::{EntityId, Raw, Session};
@@ -65,8 +67,8 @@ pub(crate) struct Decision {
     pub farewells: Vec<(EntityId, Session, Raw)>,
     /// What each member is to get before the ending, on whichever login it has by then.
     pub last_words: Vec<(EntityId, Raw)>,
-    /// The players' copy of the recording, and who started the match.
-    pub copy: Option<(Vec<u8>, Vec<EntityId>)>,
+    /// The players' copy of the recording.
+    pub copy: Option<Vec<u8>>,
 }
 
 /// A match's result, or why it has none.
@@ -132,7 +134,7 @@ impl Match {
             Model::Turns(..) => (Pace::Turns, 0),
         };
         let members = players.iter().zip(0..).map(|(it, seat)| Member::new(it.id, Some(seat), now));
-        let (members, seated) = (members.collect(), vec![true; players.len()]);
+        let table = Table::new(members.collect());
         let span = tracing::error_span!("room", name = kind.name, id);
         let recording = Recording {
             game,
@@ -156,13 +158,18 @@ impl Match {
             tickets,
             secret,
             recording,
-            table: Table { members, seated, ..Table::default() },
+            table,
             stage: Stage::Loading { until: now + LOADING },
             play: None,
             review_at: now,
             spectators_at: now,
             span,
         }
+    }
+
+    /// Who started it, as they are shown to each other.
+    pub fn players(&self) -> Vec<Player> {
+        self.recording.for_players().players
     }
 
     /// Takes what has to be done, in order.
@@ -199,6 +206,9 @@ impl Match {
 
     fn hear(&mut self, id: EntityId, word: Word, now: Duration) {
         let (is_decided, table) = (self.is_decided(), &mut self.table);
+        if let (Word::Says(message), Some(member)) = (&word, table.find(id)) {
+            table.members[member].heard(message, now);
+        }
         match (word, table.find(id)) {
             // One who has lost its seat may still be sending what it differed by.
             (Word::Says(piece @ ToRoom::State { .. }), _) => {
@@ -212,6 +222,7 @@ impl Match {
             (Word::Watches, _) | (_, None) => {}
             (Word::Attends(session), Some(member)) => self.attend(member, session, now),
             (Word::Leaves, Some(member)) => table.vacate(member, Reason::Left),
+            (Word::Says(ToRoom::Ping(KEEP_ALIVE)), _) => {}
             (Word::Says(ToRoom::Ping(number)), Some(member)) => {
                 table.send(member, &FromRoom::Pong(number));
             }
@@ -234,6 +245,7 @@ impl Match {
     fn attend(&mut self, index: usize, session: Option<Session>, now: Duration) {
         let member = &mut self.table.members[index];
         (member.session, member.joining, member.is_playing) = (session, None, false);
+        (member.heard_at, member.is_silent) = (None, false);
         member.away_since.get_or_insert(now);
 
         let Recording { id, room, pace, frame_rate, players, .. } = self.recording.for_players();
@@ -243,11 +255,13 @@ impl Match {
         };
         let offer = Offer { id, room, pace, frame_rate, check_every, players, seat: member.seat };
         self.table.send(index, &FromRoom::Offer(Box::new(offer)));
+        self.table.tell_absences(index, now);
     }
 
     fn advance(&mut self, now: Duration) {
         if now >= self.review_at {
-            self.review_at = now + REVIEW;
+            let lateness = now - std::mem::replace(&mut self.review_at, now + REVIEW);
+            self.table.members.iter_mut().for_each(|it| it.check_silence(lateness, now));
             self.time_out(now);
         }
         if let Stage::Loading { until } = self.stage {
@@ -262,6 +276,7 @@ impl Match {
         if let (Stage::Playing, Some(play)) = (self.stage, &mut self.play) {
             let table = &mut self.table;
             let verdict = play.advance(table, now);
+            table.announce_presence(self.kind.patience, now);
             let told = table.effects.len();
             play.publish(table, verdict.is_some());
             if let Some(verdict) = verdict {
@@ -305,11 +320,7 @@ impl Match {
     }
 
     fn time_out(&mut self, now: Duration) {
-        let is_late = |member: &Member| {
-            // One who has never joined is still loading.
-            let limit = if member.life == 0 { LOADING } else { self.kind.patience };
-            member.away_since.is_some_and(|since| now >= since + limit)
-        };
+        let is_late = |it: &Member| it.deadline(self.kind.patience).is_some_and(|at| now >= at);
         while self.stage == Stage::Playing
             && let Some(member) = self.table.members.iter().position(is_late)
         {
@@ -330,8 +341,9 @@ impl Match {
                 Box::new(lockstep::Lockstep::new(kind, *rules, referee, (seed, players.len()), now))
             }
             Model::Turns(rules, start) => {
-                let game = start(seed, players).expect(VETTED);
-                Box::new(turns::Turns::new(*rules, game, now + kind.longest))
+                let (start, players) = (start.clone(), players.clone());
+                let start = Box::new(move || start(seed, &players).expect(VETTED));
+                Box::new(turns::Turns::new(*rules, start, now + kind.longest))
             }
         });
         self.stage = Stage::Playing;
@@ -370,18 +382,16 @@ impl Match {
             Effect::Send(id, session, message) => Some((id, session, message)),
             Effect::Report(_) => None,
         });
-        let starters = recording.players.iter().map(|player| player.id).collect();
         let decision = Decision {
             results: self.tickets.iter().map(|&ticket| (ticket, mail.next())).collect(),
             ending: Ending {
-                id: Some(recording.id.clone()),
-                room: recording.room.clone(),
-                reason,
                 result,
+                cause: (reason == Reason::Cancelled).then_some(Cause::NotLoaded),
+                ..Ending::new(Some(recording.id.clone()), recording.room.clone(), reason)
             },
             farewells: farewells.collect(),
             last_words,
-            copy: self.play.is_some().then(|| (recording.for_players().encode(), starters)),
+            copy: self.play.is_some().then(|| recording.for_players().encode()),
         };
         self.table.effects.push(Effect::Report(Report::Decided(Box::new(decision))));
     }

@@ -5,7 +5,12 @@ use std::time::Duration;
 use zonecast_protocol::room::{FromRoom, Reason, Seat};
 use zonecast_protocol::{EntityId, Raw, Session};
 
+use super::presence::Absence;
 use super::{Effect, Report};
+
+/// How many of a player's inputs or choices may make the rules panic before it loses its seat. Each
+/// costs the server some work, but the first few may well be the game's fault.
+const MAX_PANICS: u8 = 8;
 
 /// A player or a spectator.
 #[derive(Debug)]
@@ -13,8 +18,13 @@ pub(super) struct Member {
     pub id: EntityId,
     pub seat: Option<Seat>,
     pub session: Option<Session>,
-    /// Until it has joined on its present login.
+    /// Until it has joined on its present login, and while it is silent.
     pub away_since: Option<Duration>,
+    /// When it last spoke, if it is a player that has pinged on this login and so will go on.
+    pub heard_at: Option<Duration>,
+    pub is_silent: bool,
+    /// How many of its inputs or choices have made the rules panic.
+    panics: u8,
     /// Set while it waits for a start, to the last frame that it has.
     pub joining: Option<Option<u32>>,
     /// Whether it has had its start, and is sent all that follows.
@@ -37,6 +47,9 @@ impl Member {
             seat,
             session: None,
             away_since: Some(now),
+            heard_at: None,
+            is_silent: false,
+            panics: 0,
             joining: None,
             is_playing: false,
             predicts: false,
@@ -57,17 +70,24 @@ impl Member {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Table {
     pub members: Vec<Member>,
     /// By seat, whether its player still has it.
     pub seated: Vec<bool>,
     /// Those who have left since the match last looked.
     pub departed: Vec<Seat>,
+    /// By seat, what the members have been told.
+    pub absences: Vec<Option<Absence>>,
     pub effects: Vec<Effect>,
 }
 
 impl Table {
+    pub fn new(players: Vec<Member>) -> Table {
+        let (seated, absences) = (vec![true; players.len()], vec![None; players.len()]);
+        Table { members: players, seated, departed: Vec::new(), absences, effects: Vec::new() }
+    }
+
     pub fn find(&self, id: EntityId) -> Option<usize> {
         self.members.iter().position(|member| member.id == id)
     }
@@ -122,6 +142,21 @@ impl Table {
             tracing::debug!(player = id.0, seat, %reason, "a player has lost its seat");
             self.seated[usize::from(seat)] = false;
             self.departed.push(seat);
+            self.set_absence(seat, Some(Absence::Gone(reason)), Duration::ZERO);
+        }
+    }
+
+    /// Notes that a seat's input or choice made the rules panic, and was left out.
+    pub fn blame(&mut self, seat: Seat, cause: &str) {
+        let Some(index) = self.at(seat) else { return };
+        let member = &mut self.members[index];
+        member.panics += 1;
+        if member.panics == 1 {
+            let player = member.id.0;
+            tracing::error!(seat, player, cause, "an input made the rules panic, and was left out");
+        }
+        if member.panics >= MAX_PANICS {
+            self.remove(index, Reason::Removed);
         }
     }
 

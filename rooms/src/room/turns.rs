@@ -8,7 +8,7 @@ use zonecast_protocol::{Raw, pack};
 
 use super::table::Table;
 use super::{Play, Verdict};
-use crate::kind::{Arbiter, TurnRules};
+use crate::kind::{Arbiter, TurnRules, guard};
 
 /// Ends a battle in which nobody can win, since all of one is resolved at once.
 const MAX_TURNS: usize = 2_000;
@@ -21,8 +21,12 @@ enum Phase {
     Playback,
 }
 
+/// Makes the state before the first turn.
+type Start = Box<dyn Fn() -> Box<dyn Arbiter> + Send>;
+
 pub(super) struct Turns {
     rules: TurnRules,
+    start: Start,
     game: Box<dyn Arbiter>,
     ends_at: Duration,
     phase: Phase,
@@ -32,7 +36,6 @@ pub(super) struct Turns {
     choices: Vec<Option<Raw>>,
     history: Vec<Resolved>,
     history_bytes: usize,
-    left: Vec<Seat>,
     /// The last list of events, and whether it has yet to be sent.
     log: Option<Raw>,
     is_log_new: bool,
@@ -46,10 +49,11 @@ pub(crate) fn list(events: &[Raw]) -> Raw {
 }
 
 impl Turns {
-    pub fn new(rules: TurnRules, game: Box<dyn Arbiter>, ends_at: Duration) -> Turns {
+    pub fn new(rules: TurnRules, start: Start, ends_at: Duration) -> Turns {
         Turns {
             rules,
-            game,
+            game: start(),
+            start,
             ends_at,
             phase: Phase::Playback,
             awaited: Vec::new(),
@@ -57,7 +61,6 @@ impl Turns {
             choices: Vec::new(),
             history: Vec::new(),
             history_bytes: 0,
-            left: Vec::new(),
             log: None,
             is_log_new: false,
         }
@@ -88,15 +91,54 @@ impl Turns {
         self.history.len() >= MAX_TURNS || self.history_bytes > MAX_HISTORY_BYTES
     }
 
+    /// The state before this turn, made anew.
+    fn replay(&self) -> Box<dyn Arbiter> {
+        let mut game = (self.start)();
+        self.history.iter().for_each(|turn| _ = game.resolve(&turn.left, &turn.choices));
+        game
+    }
+
+    /// Plays one turn. Choices that make the rules panic are taken out, or a loser could void the
+    /// match with one.
+    fn play(&mut self, table: &mut Table, left: &[Seat], choices: &mut [Option<Raw>]) -> Vec<Raw> {
+        let attempt = |game: &mut dyn Arbiter, choices: &[Option<Raw>]| {
+            guard(|| {
+                let events = game.resolve(left, choices);
+                (0..).zip(choices).for_each(|(seat, _)| _ = game.view(Some(seat)));
+                _ = (game.view(None), game.result());
+                events
+            })
+        };
+        if choices.iter().all(Option::is_none) {
+            return self.game.resolve(left, choices);
+        }
+        if let Ok(events) = attempt(&mut *self.game, choices) {
+            return events;
+        }
+        let (mut kept, mut dropped) = (vec![None; choices.len()], Vec::new());
+        for (seat, choice) in choices.iter().enumerate().filter(|(_, it)| it.is_some()) {
+            kept[seat].clone_from(choice);
+            if let Err(cause) = attempt(&mut *self.replay(), &kept) {
+                kept[seat] = None;
+                dropped.push((seat as Seat, cause));
+            }
+        }
+        choices.clone_from_slice(&kept);
+        self.game = self.replay();
+        let events = self.game.resolve(left, choices);
+        dropped.iter().for_each(|(seat, cause)| table.blame(*seat, cause));
+        events
+    }
+
     /// Resolves this turn, and any after it that wait for nobody. Once it `is_late` none waits, or
     /// stalling would escape a loss.
-    fn resolve(&mut self, table: &Table, is_late: bool) {
+    fn resolve(&mut self, table: &mut Table, is_late: bool) {
         let mut log = Vec::new();
         loop {
             let none = vec![None; table.seated.len()];
-            let (choices, left) =
-                (std::mem::replace(&mut self.choices, none), std::mem::take(&mut self.left));
-            let happened = self.game.resolve(&left, &choices);
+            let (mut choices, left) =
+                (std::mem::replace(&mut self.choices, none), std::mem::take(&mut table.departed));
+            let happened = self.play(table, &left, &mut choices);
             let (events, view) = (list(&happened), self.game.view(None));
             self.history_bytes += events.bytes().len() + view.bytes().len();
             self.history.push(Resolved { left, choices, events, view });
@@ -127,7 +169,11 @@ impl Play for Turns {
             _ if !self.awaited.contains(&seat) => return,
             (ToRoom::Played(turn), Phase::Playback) if turn == self.resolved() => {}
             (ToRoom::Choose(turn, choice), Phase::Choosing) if turn == self.resolved() + 1 => {
-                if let Err(reason) = self.game.check(seat, &choice) {
+                let checked = guard(|| self.game.check(seat, &choice)).unwrap_or_else(|cause| {
+                    table.blame(seat, &cause);
+                    Err("the game failed to handle this".into())
+                });
+                if let Err(reason) = checked {
                     return table.send_to(seat, &FromRoom::Refused(reason));
                 }
                 self.choices[usize::from(seat)] = Some(choice);
@@ -139,7 +185,6 @@ impl Play for Turns {
     }
 
     fn advance(&mut self, table: &mut Table, now: Duration) -> Option<Verdict> {
-        self.left.append(&mut table.departed);
         let is_choosing = self.phase == Phase::Choosing;
         self.awaited.retain(|&seat| {
             table.seated[usize::from(seat)] && (is_choosing || table.is_playing(seat))

@@ -1,10 +1,12 @@
 //! What a session knows of rooms without knowing any game's rules.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use zonecast_protocol::room::{self, FromRoom, MAX_STATE_BYTES, Offer, Pace, Reason, Seat, ToRoom};
+use zonecast_protocol::room::{
+    self, Cause, FromRoom, KEEP_ALIVE, MAX_STATE_BYTES, Offer, Pace, Presence, Reason, Seat, ToRoom,
+};
 use zonecast_protocol::{EntityId, Raw};
 
 use crate::event::Events;
@@ -16,6 +18,8 @@ const MAX_UNREAD: usize = 8_192;
 /// States go up in pieces, well within the server's limit on bytes and without holding up inputs.
 const PIECE: (usize, Duration) = (4_096, Duration::from_millis(200));
 const MAX_UPLOADS: usize = 8;
+/// A room takes a player for away after twice this long a silence.
+const KEEP_ALIVE_AFTER: Duration = Duration::from_millis(1_500);
 
 /// How a player's part in a room, or its wait for one, has ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,13 +27,15 @@ const MAX_UPLOADS: usize = 8;
 pub struct Ending {
     /// Why.
     pub reason: Reason,
-    /// The result, if it was there when the match finished.
+    /// The result, if the match had one by the time that this player was told.
     pub result: Option<Value>,
+    /// Why it was cancelled, if it was.
+    pub cause: Option<Cause>,
 }
 
 impl From<room::Ending> for Ending {
     fn from(ending: room::Ending) -> Ending {
-        Ending { reason: ending.reason, result: ending.result.map(Value) }
+        Ending { reason: ending.reason, result: ending.result.map(Value), cause: ending.cause }
     }
 }
 
@@ -41,6 +47,14 @@ pub struct Room {
     name: String,
     id: Option<String>,
     offer: Option<Box<Offer>>,
+    seat: Option<Seat>,
+    players: Vec<EntityId>,
+    /// As last told, and when.
+    presence: BTreeMap<Seat, (Presence, Duration)>,
+    /// As of the session's last update.
+    now: Duration,
+    /// When the room was last sent something, once this player has joined.
+    spoke_at: Option<Duration>,
     ending: Option<Ending>,
     recording: Option<Vec<u8>>,
     reader: Weak<Unread>,
@@ -53,6 +67,11 @@ impl Room {
             name,
             id,
             offer: None,
+            seat: None,
+            players: Vec::new(),
+            presence: BTreeMap::new(),
+            now: Duration::ZERO,
+            spoke_at: None,
             ending: None,
             recording: None,
             reader: Weak::new(),
@@ -77,12 +96,23 @@ impl Room {
 
     /// This player's seat; `None` for a spectator, and while it waits.
     pub fn seat(&self) -> Option<Seat> {
-        self.offer.as_ref()?.seat
+        self.seat
     }
 
     /// The characters who play, by seat.
     pub fn players(&self) -> Vec<EntityId> {
-        self.offer.iter().flat_map(|offer| &offer.players).map(|player| player.id).collect()
+        self.players.clone()
+    }
+
+    /// Whether a seat's player is at the match, and if not, why or for how much longer.
+    pub fn presence(&self, seat: Seat) -> Presence {
+        match self.presence.get(&seat).copied().unwrap_or_default() {
+            (Presence::Away { ms }, at) => {
+                let passed = self.now.saturating_sub(at).as_millis() as u32;
+                Presence::Away { ms: ms.saturating_sub(passed) }
+            }
+            (presence, _) => presence,
+        }
     }
 
     /// How it has ended, once it has.
@@ -131,10 +161,17 @@ impl Booth {
         match message {
             FromRoom::Idle => self.interrupt(now, events),
             FromRoom::Invited(invitation) => events.push(Event::Invited(invitation)),
+            FromRoom::Presence(seat, presence) => {
+                self.room
+                    .iter_mut()
+                    .for_each(|room| _ = room.presence.insert(seat, (presence, now)));
+            }
             FromRoom::Waiting(name) => _ = self.enter(name, None, now, events),
             FromRoom::Offer(offer) => {
                 let room = self.enter(offer.room.clone(), Some(&offer.id), now, events);
-                room.offer = Some(offer.clone());
+                (room.offer, room.seat) = (Some(offer.clone()), offer.seat);
+                room.players = offer.players.iter().map(|player| player.id).collect();
+                room.presence.clear();
                 room.pass_on(FromRoom::Offer(offer), now);
             }
             FromRoom::End(ending) => {
@@ -179,17 +216,16 @@ impl Booth {
     /// The server has no room for this player, whatever it had before.
     pub fn interrupt(&mut self, now: Duration, events: &mut Events) {
         if let Some(Room { name, id, ending: None, .. }) = &self.room {
-            let (id, room) = (id.clone(), name.clone());
-            self.end(
-                room::Ending { id, room, reason: Reason::Interrupted, result: None },
-                now,
-                events,
-            );
+            self.end(room::Ending::new(id.clone(), name.clone(), Reason::Interrupted), now, events);
         }
     }
 
     fn end(&mut self, ending: room::Ending, now: Duration, events: &mut Events) {
         let Some(room) = &mut self.room else { return };
+        if room.offer.is_none() {
+            room.seat = ending.seat;
+            room.players = ending.players.iter().map(|player| player.id).collect();
+        }
         room.ending = Some(ending.clone().into());
         room.pass_on(FromRoom::End(ending), now);
         events.push(Event::Room);
@@ -206,6 +242,14 @@ impl Booth {
     }
 
     pub fn update(&mut self, now: Duration, outbox: &mut Outbox) {
+        if let Some(room) = &mut self.room {
+            room.now = now;
+            let is_quiet = room.spoke_at.is_some_and(|at| now >= at + KEEP_ALIVE_AFTER);
+            if is_quiet && room.is_open() && room.seat.is_some() {
+                room.spoke_at = Some(now);
+                outbox.push(ToRoom::Ping(KEEP_ALIVE).encode());
+            }
+        }
         let Some((frame, state, sent)) = self.uploads.front_mut().filter(|_| now >= self.upload_at)
         else {
             return;
@@ -263,6 +307,8 @@ impl Line {
 
     pub fn send(&self, session: &mut Session, message: &ToRoom) {
         if self.is_current(session) {
+            let now = session.now();
+            session.booth.room.iter_mut().for_each(|room| room.spoke_at = Some(now));
             session.tell_rooms(message);
         }
     }

@@ -18,6 +18,10 @@ pub(super) struct Inputs {
     /// The player has sent all that it has for the frames up to this one.
     pub through: u32,
     bytes: usize,
+    /// Whether the room has let go for this player since its last start.
+    has_lapsed: bool,
+    /// The room's own input for that, until it has a frame.
+    release: Option<Raw>,
     /// Since when the next frame has waited for this player.
     held_since: Option<Duration>,
     /// How long it has held up earlier frames, less what has been forgiven.
@@ -43,6 +47,9 @@ impl Inputs {
     }
 
     pub fn take(&mut self, frame: u32) -> Option<Raw> {
+        if self.release.is_some() {
+            return self.release.take();
+        }
         let (_, input) = self.waiting.pop_front_if(|(due, _)| *due <= frame)?;
         self.applied += 1;
         Some(input)
@@ -59,8 +66,21 @@ impl Inputs {
         self.debt = self.debt.saturating_sub(span);
     }
 
-    /// Drops those that wait. A client that starts again sends what it still wants.
-    pub fn forget(&mut self) {
+    /// Has the next frame run `release` for this player, once, and nothing after it.
+    pub fn lapse(&mut self, release: &Raw) {
+        if !std::mem::replace(&mut self.has_lapsed, true) {
+            self.forget();
+            self.release = Some(release.clone());
+        }
+    }
+
+    /// A client that starts again sends what it still wants.
+    pub fn restart(&mut self) {
+        self.forget();
+        self.has_lapsed = false;
+    }
+
+    fn forget(&mut self) {
         self.bytes -= self.waiting.drain(..).map(|(_, input)| input.bytes().len()).sum::<usize>();
     }
 }

@@ -42,6 +42,7 @@ pub(super) struct Lockstep {
     rules: FrameRules,
     patience: Duration,
     reads_result: fn(&Raw) -> bool,
+    away_input: Option<Raw>,
     last_frame: u32,
     /// Every frame so far.
     run: Run,
@@ -72,6 +73,8 @@ impl Lockstep {
             rules,
             patience: kind.patience,
             reads_result: kind.reads_result,
+            // At any other pace, no frame goes by without the player.
+            away_input: kind.away_input.clone().filter(|_| rules.pace == Pace::Clocked),
             last_frame: rules.frames(kind.longest),
             run: Run::default(),
             origin: now + rules.countdown,
@@ -135,6 +138,7 @@ impl Lockstep {
         self.origin += (now - due).saturating_sub(catch_up);
         self.has_news |= !table.departed.is_empty();
 
+        self.lapse(table);
         let frame = self.run.frames + 1;
         let seated =
             self.inputs.iter_mut().zip(0..).filter(|(_, seat)| table.seated[usize::from(*seat)]);
@@ -144,6 +148,18 @@ impl Lockstep {
         let left = table.departed.drain(..).map(Deed::Left);
         self.run.push(inputs.chain(left).chain(planted.map(Deed::Planted)));
         true
+    }
+
+    /// Lets go of what those who are away were holding.
+    fn lapse(&mut self, table: &mut Table) {
+        let Some(input) = &self.away_input else { return };
+        for member in table.members.iter_mut().filter(|it| it.away_since.is_some()) {
+            // Its client would take this input for one of its own, so it is sent no more frames
+            // until it has had another start.
+            let Some(seat) = member.seat else { continue };
+            member.is_playing = false;
+            self.inputs[usize::from(seat)].lapse(input);
+        }
     }
 
     /// The error is why its sender loses the seat.
@@ -206,7 +222,7 @@ impl Play for Lockstep {
         let mut applied = 0;
         if let Some(seat) = member.seat {
             let inputs = &mut self.inputs[usize::from(seat)];
-            inputs.forget();
+            inputs.restart();
             applied = inputs.applied;
             if is_ahead {
                 inputs.through = newest;
@@ -273,7 +289,17 @@ impl Play for Lockstep {
                         .last_key_value()
                         .is_none_or(|(&last, _)| last <= referee.frame)
                         && table.is_deserted();
-                    referee.step(&self.run, &self.rules, &mut self.checks, is_alone);
+                    let dropped =
+                        referee.step(&mut self.run, &self.rules, &mut self.checks, is_alone);
+                    for (seat, cause) in dropped {
+                        self.states.snapshot = None;
+                        table.blame(seat, &cause);
+                        // Or its client would wait for that input for ever.
+                        let member = table.at(seat).map(|index| &mut table.members[index]);
+                        if let Some(member) = member.filter(|it| it.is_playing) {
+                            member.restart(None);
+                        }
+                    }
                     self.has_news = true;
                 }
                 None if has_sealed => {}

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use zonecast_protocol::room::recording::Flag;
-use zonecast_protocol::room::{KEPT_STATE_SECONDS, Run};
+use zonecast_protocol::room::{Deed, KEPT_STATE_SECONDS, Run, Seat};
 use zonecast_protocol::{Raw, checksum};
 
 use super::checks::Checks;
-use crate::kind::{Calls, FrameRules, Judge, Logic, Vet};
+use crate::kind::{Calls, FrameRules, Judge, Logic, Vet, guard};
 
 const MAX_FLAGS_EACH: usize = 16;
 /// For the states that it keeps in case a player turns out to differ.
@@ -48,17 +48,19 @@ impl Referee {
         self.result.is_none() && self.frame < run.frames && (self.is_live || self.frame < self.goal)
     }
 
-    /// Runs the next frame. When it `is_alone`, there is nobody to check.
+    /// Runs the next frame. When it `is_alone`, there is nobody to check. Inputs that make the rules
+    /// panic are taken out of the run, or a loser could void the match with one. It returns whose they
+    /// were, and the panics' messages.
     pub(super) fn step(
         &mut self,
-        run: &Run,
+        run: &mut Run,
         rules: &FrameRules,
         checks: &mut Checks,
         is_alone: bool,
-    ) {
+    ) -> Vec<(Seat, String)> {
         self.frame += 1;
         let frame = self.frame;
-        self.judge.step(frame, run.between(frame - 1, frame), Some(&mut self.calls));
+        let dropped = self.run_frame(run);
         self.result = self.judge.result();
         for (seat, reason) in self.calls.flags.drain(..) {
             if self.flags.iter().filter(|flag| flag.seat == seat).count() < MAX_FLAGS_EACH {
@@ -82,6 +84,43 @@ impl Referee {
             self.kept_bytes += state.bytes().len();
             self.kept.push_back((frame, state));
         }
+        dropped
+    }
+
+    fn run_frame(&mut self, run: &mut Run) -> Vec<(Seat, String)> {
+        let (frame, mut dropped) = (self.frame, Vec::new());
+        let deeds = run.between(frame - 1, frame);
+        let inputs = deeds.iter().take_while(|(_, deed)| matches!(deed, Deed::Input(..))).count();
+        if inputs > 0 {
+            if let Ok(after) = self.attempt(deeds) {
+                (self.judge, self.calls) = after;
+                return dropped;
+            }
+            let (mut kept, (inputs, rest)) = (Vec::new(), deeds.split_at(inputs));
+            for input in inputs {
+                match (self.attempt(&[&kept, std::slice::from_ref(input), rest].concat()), input) {
+                    (Err(cause), (_, Deed::Input(seat, _))) => dropped.push((*seat, cause)),
+                    _ => kept.push(input.clone()),
+                }
+            }
+            let is_dropped = |seat: &Seat| dropped.iter().any(|(culprit, _)| culprit == seat);
+            // If it panics without them too, they stay in the recording and the match fails.
+            if self.attempt(&[&kept, rest].concat()).is_ok() {
+                run.deeds.retain(|it| !matches!(it, (at, Deed::Input(seat, _)) if *at == frame && is_dropped(seat)));
+            }
+        }
+        self.judge.step(frame, run.between(frame - 1, frame), Some(&mut self.calls));
+        dropped
+    }
+
+    /// Runs the frame on a copy.
+    fn attempt(&self, deeds: &[(u32, Deed)]) -> Result<(Box<dyn Judge>, Calls), String> {
+        let (mut judge, mut calls) = (self.judge.fork(), self.calls.clone());
+        guard(|| {
+            judge.step(self.frame, deeds, Some(&mut calls));
+            judge.result()
+        })?;
+        Ok((judge, calls))
     }
 
     pub(super) fn state_at(&self, frame: u32) -> Option<Raw> {
