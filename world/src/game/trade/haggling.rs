@@ -6,7 +6,7 @@ use std::time::Duration;
 use zonecast_protocol::saved::{Leg, Topic};
 use zonecast_protocol::{EntityId, pack};
 
-use super::{Ending, Note, Offer, Table, Terms, Trade, TradeStep, Trader};
+use super::{Cause, Ending, Note, Offer, Table, Terms, Trade, TradeStep, Trader};
 use crate::game::{Context, Outcome, Turn, copy_of, refuse};
 
 /// Both offers have to fit the one field that a player is sent.
@@ -36,7 +36,10 @@ pub(super) fn take_step<T: Trader>(
         TradeStep::Offer { to, goods } => offer(trader, to, goods, turn),
         TradeStep::Confirm { offer } => confirm(trader, offer, turn),
         TradeStep::Cancel => {
-            leave(trader.trade_mut(), Ending::Cancelled, turn);
+            let trade = trader.trade_mut();
+            let has_offered = trade.table.as_ref().is_some_and(|table| table.mine.is_some());
+            let theirs = if has_offered { Cause::Left } else { Cause::Declined };
+            cancel(trade, None, theirs, turn);
             Ok(())
         }
     }
@@ -70,10 +73,24 @@ pub(super) fn hear_offer<T: Trader>(
         // Its `Settle` is for the old offer, and will come back.
         Some(table) if table.paid => return refuse("the trade is being carried out"),
         Some(_) => {}
-        None => trader.welcomes(from, &Context::new(turn)).then_some(()).ok_or("not welcome")?,
+        None => {
+            if let Some(cause) = objection(trader, from, turn) {
+                send(turn, from, Leg::Signal, Note::Cancel(cause));
+                return Ok(());
+            }
+        }
     }
     reopen(trader.trade_mut(), from, turn)?.theirs = Some(offer);
     trader.on_offer(from, &mut Context::new(turn))
+}
+
+/// Why `from` may not open a trade with this side, if it may not.
+fn objection<T: Trader>(trader: &mut T, from: EntityId, turn: &mut Turn) -> Option<Cause> {
+    if !trader.welcomes(from, &Context::new(turn)) {
+        return Some(Cause::Unwelcome);
+    }
+    let Trade { table, owed, .. } = trader.trade_mut();
+    (owed.is_some() || table.as_ref().is_some_and(|it| it.mine.is_some())).then_some(Cause::Busy)
 }
 
 /// The table shared with `partner`, with nothing confirmed. A new one replaces an invitation that
@@ -89,7 +106,7 @@ fn reopen<'a, G>(
     match &trade.table {
         Some(table) if table.with == partner => {}
         Some(table) if table.mine.is_some() => return Err("another trade is open"),
-        _ => leave(trade, Ending::Cancelled, turn),
+        _ => cancel(trade, None, Cause::Busy, turn),
     }
     keep_beating(turn);
     let (mine, theirs) = trade.table.take().map_or((None, None), |old| (old.mine, old.theirs));
@@ -127,25 +144,42 @@ fn proceed<G>(table: &Table<G>, turn: &mut Turn) {
     }
 }
 
-/// Ends the trade and tells the other side, unless this one has paid.
-pub(super) fn leave<G>(trade: &mut Trade<G>, how: Ending, turn: &mut Turn) {
-    if let Some(partner) = trade.table.as_ref().filter(|table| !table.paid).map(|table| table.with)
-    {
-        trade.end(how);
-        send(turn, partner, Leg::Signal, Note::Close(how));
+/// The other side, unless this one has paid and so can no longer end the trade.
+fn unpaid_partner<G>(trade: &Trade<G>) -> Option<EntityId> {
+    trade.table.as_ref().filter(|table| !table.paid).map(|table| table.with)
+}
+
+/// Ends the trade, with a cause for this side and one for the other.
+fn cancel<G>(trade: &mut Trade<G>, mine: Option<Cause>, theirs: Cause, turn: &mut Turn) {
+    if let Some(partner) = unpaid_partner(trade) {
+        trade.end(Ending::Cancelled, mine);
+        send(turn, partner, Leg::Signal, Note::Cancel(theirs));
+    }
+}
+
+/// This side could not pay.
+pub(super) fn fail<G>(trade: &mut Trade<G>, turn: &mut Turn) {
+    if let Some(partner) = unpaid_partner(trade) {
+        trade.end(Ending::Failed, None);
+        send(turn, partner, Leg::Signal, Note::Close(Ending::Failed));
     }
 }
 
 /// A note to `partner` has come back.
 pub(super) fn lose<G>(trade: &mut Trade<G>, partner: EntityId, turn: &mut Turn) {
     if trade.partner() == Some(partner) {
-        leave(trade, Ending::Cancelled, turn);
+        cancel(trade, Some(Cause::Unavailable), Cause::Unavailable, turn);
     }
 }
 
-pub(super) fn hear_close<G>(trade: &mut Trade<G>, from: EntityId, how: Ending) {
+pub(super) fn hear_close<G>(
+    trade: &mut Trade<G>,
+    from: EntityId,
+    how: Ending,
+    cause: Option<Cause>,
+) {
     if trade.table_with(from).is_some_and(|table| !table.paid) {
-        trade.end(how);
+        trade.end(how, cause);
     }
 }
 

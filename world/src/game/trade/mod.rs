@@ -98,10 +98,10 @@ impl<G> Trade<G> {
     }
 
     /// Clears the table, and returns it.
-    fn end(&mut self, how: Ending) -> Option<Table<G>> {
+    fn end(&mut self, how: Ending, cause: Option<Cause>) -> Option<Table<G>> {
         let table = self.table.take()?;
         if let Some(mine) = &table.mine {
-            self.ended = Some(Ended { with: table.with, offer: mine.number, how });
+            self.ended = Some(Ended { with: table.with, offer: mine.number, how, cause });
         }
         Some(table)
     }
@@ -152,6 +152,24 @@ struct Ended {
     /// The number of this side's last offer in it.
     offer: u64,
     how: Ending,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cause: Option<Cause>,
+}
+
+/// Why a trade was cancelled, unless this side did it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Cause {
+    /// The other side turned the invitation down.
+    Declined,
+    /// It left after making an offer.
+    Left,
+    /// It has another trade, or has yet to receive the goods of its last.
+    Busy,
+    /// Its `welcomes` said no.
+    Unwelcome,
+    /// It is offline or gone, does not trade, or refused in `on_offer`.
+    Unavailable,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -178,6 +196,7 @@ enum Note<G> {
     Offer(Offer<G>),
     Confirm(Terms),
     Close(Ending),
+    Cancel(Cause),
     /// A timer, for as long as there is a table or something is owed.
     Beat,
     /// It comes back if the other side has gone.
@@ -204,14 +223,17 @@ pub(crate) fn hear<T: Trader>(
     let from = turn.sender.unwrap_or(turn.id);
     match (pack::decode_whole(note.bytes()), returned) {
         (Ok(Note::Settle(_)), true) => settling::take_back(trader.trade_mut(), from, turn),
-        (Ok(Note::Pay), true) => haggling::leave(trader.trade_mut(), Ending::Failed, turn),
+        (Ok(Note::Pay), true) => haggling::fail(trader.trade_mut(), turn),
         (Ok(Note::Settled), true) => {}
         (_, true) => haggling::lose(trader.trade_mut(), from, turn),
         (Err(error), false) => return Err(format!("it trades other goods: {error}").into()),
         (Ok(note), false) => match note {
             Note::Offer(offer) => haggling::hear_offer(trader, from, offer, turn)?,
             Note::Confirm(terms) => haggling::hear_confirm(trader.trade_mut(), from, terms, turn),
-            Note::Close(how) => haggling::hear_close(trader.trade_mut(), from, how),
+            Note::Close(how) => haggling::hear_close(trader.trade_mut(), from, how, None),
+            Note::Cancel(cause) => {
+                haggling::hear_close(trader.trade_mut(), from, Ending::Cancelled, Some(cause));
+            }
             Note::Beat => haggling::beat(trader.trade_mut(), turn),
             Note::Probe => _ = trader.trade_mut().table_with(from).ok_or("there is no trade")?,
             Note::Pay => settling::pay_first(trader, turn)?,

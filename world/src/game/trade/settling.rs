@@ -32,7 +32,7 @@ pub(super) fn pay_second<T: Trader>(
     terms: Terms,
     turn: &mut Turn,
 ) -> Outcome {
-    let table = trader.trade_mut().end(Ending::Done);
+    let table = trader.trade_mut().end(Ending::Done, None);
     let agreed =
         |table: &Table<_>| table.with == from && table.confirmed && table.terms() == Some(terms);
     let (mine, theirs) = goods(&table.filter(agreed).ok_or("these terms no longer stand")?);
@@ -60,7 +60,7 @@ pub(super) fn take_back<G: Clone>(trade: &mut Trade<G>, partner: EntityId, turn:
 fn end_after_paying<G: Clone>(trade: &mut Trade<G>, how: Ending, turn: &mut Turn) -> (G, G) {
     send(turn, turn.id, Leg::Signal, Note::Collect);
     keep_beating(turn);
-    goods(&trade.end(how).filter(|table| table.paid).expect("nothing else ends a paid table"))
+    goods(&trade.end(how, None).filter(|table| table.paid).expect("nothing else ends a paid table"))
 }
 
 pub(super) fn collect<T: Trader>(trader: &mut T, turn: &mut Turn) -> Outcome {
