@@ -66,6 +66,7 @@ impl Pilot {
             persona: Persona {
                 name: character.name.clone(),
                 stays_until: Tick(0),
+                left_at: None,
                 quiet_at: Tick(0),
             },
             traces: Traces::default(),
@@ -129,6 +130,7 @@ impl Pilot {
 
     /// Applies the inputs that are due. However many there are, the body moves once a tick.
     pub fn steer(&mut self, body: &mut BodyState, now: Tick, rate: TickRate) {
+        self.persona.left_at = self.session.is_none().then(|| self.persona.left_at.unwrap_or(now));
         let overflow = self.inputs.len().saturating_sub(BACKLOG);
         let due =
             self.inputs.iter().rposition(|input| input.tick <= now).map_or(0, |last| last + 1);

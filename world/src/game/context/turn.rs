@@ -34,6 +34,9 @@ pub(crate) struct Persona {
     pub name: Arc<str>,
     /// It does not go offline before this.
     pub stays_until: Tick,
+    /// When its player left, while nobody is logged in.
+    #[serde(default)]
+    pub left_at: Option<Tick>,
     /// When it will have paid off all that it has said.
     pub quiet_at: Tick,
 }
