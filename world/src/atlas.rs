@@ -56,9 +56,11 @@ impl MapRules {
     /// Where a player starts.
     pub fn start(&self, radius: i32, random: &mut Random) -> IVec2 {
         let Layout { min, max, .. } = *self.terrain.layout();
-        let wanted = match self.sites.starts.len() as i32 {
-            0 => IVec2::new(random.range(min.x..=max.x), random.range(min.y..=max.y)),
-            count => self.sites.starts[random.range(0..=count - 1) as usize],
+        let (starts, entrances) = (&self.sites.starts, &self.sites.entrances);
+        let wanted = match (starts.len() as i32, entrances.len() as i32) {
+            (0, 0) => IVec2::new(random.range(min.x..=max.x), random.range(min.y..=max.y)),
+            (0, count) => entrances[random.range(0..=count - 1) as usize].1,
+            (count, _) => starts[random.range(0..=count - 1) as usize],
         };
         self.spot(wanted, radius)
     }
