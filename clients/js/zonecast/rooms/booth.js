@@ -3,7 +3,7 @@
 
 import { ZonecastError } from "../errors.js";
 import { Line } from "./line.js";
-import { MARK, readEnding, readOffer } from "./messages.js";
+import { MARK, readEnding, readOffer, readPlayers } from "./messages.js";
 import { Room } from "./room.js";
 import { Uploads } from "./uploads.js";
 
@@ -11,7 +11,6 @@ import { Uploads } from "./uploads.js";
 /** @import { Uplink } from "../uplink.js" */
 /** @import { Events } from "../world.js" */
 /** @import { Play } from "./line.js" */
-/** @import { Ending } from "./messages.js" */
 
 /**
  * @typedef {object} Invitation
@@ -100,15 +99,23 @@ export class Booth {
     } else if (type === "offer") {
       const offer = readOffer(first);
       this.#enter(offer.room, offer.id, (line) => {
-        line.offer = offer;
+        Object.assign(line, { offer, seat: offer.seat, players: offer.players });
+        line.presence.clear();
         line.confirm();
       });
     } else if (type === "end") {
-      this.#ended(first.room, first.id ?? null, readEnding(first));
+      this.#ended(first);
     } else if (type === "invited") {
       const invitation = { room: first.room, host: first.host, until: now + first.ms };
       this.#unheard = [...this.#unheard, invitation].slice(-MAX_UNHEARD);
       this.announce();
+    } else if (type === "uninvited") {
+      this.#unheard = this.#unheard.filter(({ host }) => host !== first);
+      this.#emitter.emit("uninvited", { host: first });
+    } else if (type === "rejected") {
+      this.#emitter.emit("rejected", { cause: first });
+    } else if (type === "presence") {
+      this.#line?.presence.set(first, { presence: second, at: now });
     } else if (type === "recording") {
       this.#answerFetch(first, second);
     } else if (this.#line && !this.#line.ending) {
@@ -122,6 +129,7 @@ export class Booth {
       play.poll(now);
       if (play.isDone) this.plays.delete(play);
     }
+    this.#line?.keepAlive();
     const piece = this.uplink.hasRoom ? this.uploads.next(now) : null;
     if (piece) this.send(piece);
   }
@@ -196,15 +204,14 @@ export class Booth {
     this.announce();
   }
 
-  /**
-   * @param {string} name
-   * @param {string | null} id
-   * @param {Ending} ending
-   */
-  #ended(name, id, ending) {
+  /** @param {any} fields */
+  #ended({ room, id = null, seat = null, players = [], ...ending }) {
     this.send(["seen"]);
     if (id !== null && this.#line?.id === id && this.#line.ending) return;
-    this.#enter(name, id, (line) => (line.ending = ending));
+    this.#enter(room, id, (line) => {
+      if (!line.offer) Object.assign(line, { seat, players: readPlayers(players) });
+      line.ending = readEnding(ending);
+    });
   }
 
   /** The server has no room for this player, whatever it had before. */

@@ -2,7 +2,7 @@
 // meant for it reaches the next.
 
 /** @import { Booth } from "./booth.js" */
-/** @import { Ending, Offer } from "./messages.js" */
+/** @import { Ending, Offer, Player, Presence } from "./messages.js" */
 
 /**
  * What plays a match.
@@ -14,12 +14,21 @@
  * @property {boolean} isDone Whether it needs no more polls.
  */
 
+/** A room takes a player for away after twice this long a silence. */
+const KEEP_ALIVE_MS = 1500;
+
 export class Line {
   name;
   /** @type {string | null} */
   id = null;
   /** @type {Offer | null} */
   offer = null;
+  /** @type {number | null} */
+  seat = null;
+  /** @type {Player[]} */
+  players = [];
+  /** @type {Map<number, {presence: Presence, at: number}>} By seat, as last told and when. */
+  presence = new Map();
   /** @type {Ending | null} */
   ending = null;
   /** @type {Play | null} */
@@ -29,6 +38,7 @@ export class Line {
 
   #booth;
   #isLeaving = false;
+  #spokeAt = Infinity;
 
   /**
    * @param {Booth} booth
@@ -58,7 +68,15 @@ export class Line {
 
   /** @param {unknown[]} message */
   send(message) {
-    if (this.isOpen) this.#booth.send(message);
+    if (!this.isOpen) return;
+    this.#spokeAt = this.now();
+    this.#booth.send(message);
+  }
+
+  /** Says that the player is still there, if nothing else has. This ping gets no answer. */
+  keepAlive() {
+    const isQuiet = this.now() >= this.#spokeAt + KEEP_ALIVE_MS;
+    if (isQuiet && this.seat !== null) this.send(["ping", 0]);
   }
 
   /**

@@ -22,6 +22,13 @@ import { emptyFrame } from "./rules.js";
  * @typedef {object} Ending
  * @property {Reason} reason
  * @property {Result | null} result
+ * @property {string} [cause] Why it was cancelled, if it was.
+ */
+
+/**
+ * Whether a seat's player is at the match. One who is away loses the seat in `ms`.
+ * @typedef {{status: "here"} | {status: "away", ms: number}
+ *   | {status: "gone", reason: Reason}} Presence
  */
 
 /**
@@ -73,8 +80,9 @@ export const readPlayers = (players) => {
  * @param {any} fields
  * @returns {Ending}
  */
-export function readEnding({ reason, result }) {
-  return { reason: REASONS.includes(reason) ? reason : "interrupted", result: readNested(result) };
+export function readEnding({ reason, result, cause }) {
+  const known = REASONS.includes(reason) ? reason : "interrupted";
+  return { reason: known, result: readNested(result), ...(cause && { cause }) };
 }
 
 /**

@@ -7,7 +7,7 @@ import { TurnMatch, Turns } from "./turns.js";
 
 /** @import { Line } from "./line.js" */
 /** @import { MatchOptions } from "./match.js" */
-/** @import { Ending, Player } from "./messages.js" */
+/** @import { Ending, Player, Presence } from "./messages.js" */
 /** @import { Rules } from "./rules.js" */
 /** @import { TurnHandlers } from "./turns.js" */
 
@@ -42,7 +42,7 @@ export class Room {
 
   /** Null for a spectator, and while it waits. */
   get seat() {
-    return this.#line.offer?.seat ?? null;
+    return this.#line.seat;
   }
 
   /**
@@ -50,9 +50,22 @@ export class Room {
    * @returns {readonly Player[]}
    */
   get players() {
-    const { offer } = this.#line;
+    const { players } = this.#line;
     // A copy, since every start of the rules is made from the offer's.
-    return offer ? (this.#players ??= structuredClone(offer.players)) : [];
+    return players.length > 0 ? (this.#players ??= structuredClone(players)) : [];
+  }
+
+  /**
+   * Whether a seat's player is at the match, and if not, why or for how much longer.
+   * @param {number} seat
+   * @returns {Presence}
+   */
+  presence(seat) {
+    const told = this.#line.presence.get(seat);
+    if (!told) return { status: "here" };
+    const { presence, at } = told;
+    if (presence.status !== "away") return { ...presence };
+    return { status: "away", ms: Math.max(presence.ms - (this.#line.now() - at), 0) };
   }
 
   /** @returns {Ending | null} */
