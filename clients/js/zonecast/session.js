@@ -72,7 +72,7 @@ export class Session {
   /** @type {Status} */
   status = "connecting";
   /** @type {Emitter<Events>} */
-  emitter = new Emitter(["enter", "leave", "change", "event", "map", "status", "room", "invited"]);
+  emitter = new Emitter(["enter", "leave", "change", "event", "map", "status", "room", "invited", "uninvited", "rejected"]);
   me = createEntity(0, { name: "", radius: 0, height: 0 });
   scene = new Scene(this.me, this.emitter);
   steering = new Steering();

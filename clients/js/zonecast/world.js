@@ -30,6 +30,8 @@ import { round } from "./maths.js";
  * @property {[status: Status, error?: ZonecastError]} status
  * @property {[room: Room]} room
  * @property {[invitation: Invitation]} invited
+ * @property {[invitation: {host: number}]} uninvited
+ * @property {[rejection: {cause: string}]} rejected
  */
 
 export class World {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::de::DeserializeOwned;
 use zonecast_protocol::pack::Named;
-use zonecast_protocol::room::Invitation;
+use zonecast_protocol::room::{Cause, Invitation};
 use zonecast_protocol::{EntityId, Raw, Tick};
 
 use crate::{Error, Status, Ticket};
@@ -58,6 +58,10 @@ pub enum Event {
     Room,
     /// Another player asks this one to a match. A command of the game's accepts it.
     Invited(Invitation),
+    /// The invitation of this host no longer stands.
+    Uninvited(EntityId),
+    /// A booking, or a request to watch, was turned down and has changed nothing.
+    Rejected(Cause),
 }
 
 /// One of the game's own events.

@@ -55,7 +55,7 @@ pub use session::{Session, Status};
 pub use stats::Stats;
 pub use zonecast_protocol::account::{Listed, Profile};
 pub use zonecast_protocol::close::Close;
-pub use zonecast_protocol::room::{Invitation, Reason};
+pub use zonecast_protocol::room::{Cause, Invitation, Presence, Reason};
 pub use zonecast_protocol::terrain::Terrain;
 pub use zonecast_protocol::transport::Transport;
 pub use zonecast_protocol::{EntityId, Moment, Tick, TickRate};

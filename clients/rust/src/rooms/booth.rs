@@ -161,6 +161,8 @@ impl Booth {
         match message {
             FromRoom::Idle => self.interrupt(now, events),
             FromRoom::Invited(invitation) => events.push(Event::Invited(invitation)),
+            FromRoom::Uninvited(host) => events.push(Event::Uninvited(host)),
+            FromRoom::Rejected(cause) => events.push(Event::Rejected(cause)),
             FromRoom::Presence(seat, presence) => {
                 self.room
                     .iter_mut()
