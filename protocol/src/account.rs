@@ -216,7 +216,7 @@ pub enum Identity {
     Guest,
     /// With a password.
     Password {
-        /// Unique whatever its case.
+        /// No other account had one that looks like it when it was registered.
         name: String,
         /// In the PHC string format, which names its algorithm, costs and salt.
         hash: Secret,

@@ -18,6 +18,7 @@ pub mod map;
 pub mod maths;
 pub mod motion;
 pub mod motion_record;
+pub mod name;
 pub mod pack;
 pub mod patch;
 pub mod path;

@@ -89,6 +89,8 @@ struct Run {
     options: Options,
     scenario: Scenario,
     client: u32,
+    /// Ends each bot's name, since earlier runs on the same world have taken theirs.
+    tag: u64,
     arrivals: Semaphore,
     arrived: Cell<u32>,
     window: watch::Sender<Option<Window>>,
@@ -115,6 +117,7 @@ pub(crate) async fn run(game: &crate::Game, options: Options) -> Result<Summary>
         options,
         scenario,
         client: game.oldest_client,
+        tag: getrandom::u64()? % 10_000_000_000,
         arrivals,
         arrived: Cell::new(0),
         window,
@@ -198,7 +201,7 @@ async fn perform(run: &Run, bot: &mut Bot) -> Result<()> {
 async fn play(run: Rc<Run>, index: u32) -> Result<Experience> {
     let Options { url, transport, count, seconds, warmup, .. } = &run.options;
     let turn = run.arrivals.acquire().await?;
-    let guest = zonecast_client::Options::guest(format!("bot{index}"));
+    let guest = zonecast_client::Options::guest(format!("bot{index}-{}", run.tag));
     let login = Client::connect(url, guest.client(run.client).require(*transport));
     let client = timeout(LOGIN_WITHIN, login).await.map_err(|_| {
         anyhow!(

@@ -1,5 +1,7 @@
 //! Deletion, bans and expiry at every awkward moment, on the simulated clock.
 
+mod names;
+
 use zonecast::client::{Close, Options, Session, Status};
 use zonecast_protocol::account::{Account, AccountId, Identity, Pass, Sanction, Secret};
 use zonecast_world::{Inbound, Target, Verdict};
@@ -122,7 +124,7 @@ fn an_expired_token_starts_no_connection_but_ends_none() {
 #[test]
 fn new_rules_tell_a_client_that_is_too_old_to_reload_and_keep_the_others() {
     let mut sim = Sim::new(Setup::default());
-    let [old, new] = [1, 2].map(|version| sim.log_in(Options::guest("Ada").client(version)));
+    let [old, new] = [1, 2].map(|version| sim.log_in(Options::default().client(version)));
     sim.restart_world();
     sim.world().briefing.oldest_client = 2;
     sim.until(|sim| sim[old].status() == Status::Closed);

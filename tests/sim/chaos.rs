@@ -49,7 +49,7 @@ impl Story {
         setup.tuning.linger = ms(seed % 2 * 500);
         setup.keyframe_ticks = Some(10 + seed % 50);
         let mut sim = Sim::new(setup);
-        let clients: Vec<_> = (0..PLAYERS).map(|_| sim.log_in(Options::guest("trader"))).collect();
+        let clients: Vec<_> = (0..PLAYERS).map(|_| sim.log_in(Options::default())).collect();
         for (&who, first) in clients.iter().zip(0..) {
             let items = first * ITEMS_EACH..(first + 1) * ITEMS_EACH;
             sim.order(who, Act::All(items.map(Act::Get).collect()));

@@ -168,7 +168,7 @@ fn wild_numbers_in_any_field_cost_only_their_sender() {
     for message in &messages {
         for field in (0..message.len()).filter(|&index| message[index] == 77) {
             for number in &wild {
-                let who = sim.log_in(zonecast::client::Options::guest("wild"));
+                let who = sim.log_in(zonecast::client::Options::default());
                 let (id, start) = (sim.id(who), sim.position(who));
                 sim.inject(who, [&message[..field], number, &message[field + 1..]].concat());
                 sim.inject(who, pack::encode(&("input", 1, Tick(0), 1_000_000_000, 0, 0, false)));

@@ -1,5 +1,7 @@
 //! Names and passwords, an account's characters, and deletion.
 
+mod names;
+
 use std::path::Path;
 
 use zonecast::client::{Close, Options, Profile};

@@ -68,7 +68,7 @@ async fn a_flag_overrides_a_variable_which_overrides_the_file() {
         let mut command = site.command(&format!("serve --map blank:20 --config game.toml {flag}"));
         command.envs(variable.map(|value| ("ZONECAST_VIEW_RADIUS_M", value)));
         let server = Server::for_players(Process::spawn(&mut command));
-        assert_eq!(Player::guest(&server, "Ada").await.view_radius(), radius);
+        assert_eq!(Player::guest(&server, &format!("Ada{radius}")).await.view_radius(), radius);
     }
 }
 

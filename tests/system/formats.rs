@@ -1,4 +1,4 @@
-//! What each format version stored still opens whole. `tests/fixtures` has a directory for each, which
+//! What each format version stored still opens whole. `tests/fixtures` has a `saved-` directory for each, which
 //! never changes once released. A missing one is made by running this with `MAKE_FIXTURE=1`.
 
 use std::fs;
@@ -19,7 +19,7 @@ fn fixture(saved: u32, recorded: u32) -> PathBuf {
         .join(format!("tests/fixtures/saved-{saved}-recorded-{recorded}"))
 }
 
-fn copy(from: &Path, to: &Path) {
+pub fn copy(from: &Path, to: &Path) {
     assert!(Shell::new("cp").arg("-R").args([from, to]).status().unwrap().success());
 }
 
@@ -110,7 +110,9 @@ async fn the_store_snapshot_and_recording_of_every_format_open_whole() {
         assert!(std::env::var_os("MAKE_FIXTURE").is_some(), "this format has no fixture");
         make(&current).await;
     }
-    for dir in fs::read_dir(current.parent().unwrap()).unwrap().map(|dir| dir.unwrap().path()) {
+    let dirs = fs::read_dir(current.parent().unwrap()).unwrap().map(Result::unwrap);
+    for dir in dirs.filter(|dir| dir.file_name().to_string_lossy().starts_with("saved-")) {
+        let dir = dir.path();
         let site = Site::new();
         copy(&dir.join("store"), &site.path("data"));
         copy(&dir.join("world.snapshot"), &site.path("old.snapshot"));

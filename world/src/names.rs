@@ -1,24 +1,50 @@
-//! Finding characters by name. It changes only between ticks, while all zones may read it during one.
+//! Finding characters by name, and telling whether a name is taken.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard};
 
-use serde::{Deserialize, Serialize};
+use zonecast_protocol::name::{fold, skeletons};
 use zonecast_protocol::{EntityId, name_key};
 
-/// What searches have found on one tick, by the name's key. A replay is told this instead of every name.
-pub(crate) type Answers = BTreeMap<u64, Option<Namesakes>>;
+use crate::game::Found;
 
-/// The characters that have one name.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Namesakes {
-    pub oldest: EntityId,
-    pub oldest_online: Option<EntityId>,
-}
+/// The most characters that one search finds.
+const MAX_FOUND: usize = 4;
+
+/// What searches have found on one tick, by the name's key and the id that was asked for. A replay is told
+/// this instead of every name.
+pub(crate) type Answers = BTreeMap<(u64, Option<EntityId>), Vec<Found>>;
 
 /// A name's key, a character that has it, and whether that is online; `None` if it has been deleted.
 pub(crate) type NameChange = (u64, EntityId, Option<bool>);
 
+/// How many names in use have each skeleton. Strangers choose them, so they get the keyed hash.
+#[derive(Debug, Default)]
+pub(crate) struct TakenNames(HashMap<u64, u32>);
+
+impl TakenNames {
+    pub fn add(&mut self, name: &str) {
+        skeletons(name).for_each(|skeleton| *self.0.entry(skeleton).or_default() += 1);
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        for skeleton in skeletons(name) {
+            match self.0.entry(skeleton) {
+                Entry::Occupied(mut count) if *count.get() > 1 => *count.get_mut() -= 1,
+                Entry::Occupied(count) => _ = count.remove(),
+                Entry::Vacant(_) => {}
+            }
+        }
+    }
+
+    /// Whether this name is in use, or one that looks like it.
+    pub fn contains(&self, name: &str) -> bool {
+        skeletons(name).any(|skeleton| self.0.contains_key(&skeleton))
+    }
+}
+
+/// It changes only between ticks, while all zones may read it during one.
 #[derive(Debug, Default)]
 pub(crate) struct Names(Mutex<Tables>);
 
@@ -42,8 +68,8 @@ impl Tables {
     }
 }
 
-fn with_key(table: &BTreeSet<(u64, EntityId)>, key: u64) -> impl Iterator<Item = EntityId> {
-    table.range((key, EntityId(0))..=(key, EntityId(u64::MAX))).map(|&(_, id)| id)
+fn key_of(name: &str) -> u64 {
+    name_key(&fold(name))
 }
 
 impl Names {
@@ -52,11 +78,11 @@ impl Names {
     }
 
     pub fn note(&self, name: &str, id: EntityId, online: bool) {
-        self.tables().apply((name_key(name), id, Some(online)));
+        self.tables().apply((key_of(name), id, Some(online)));
     }
 
     pub fn forget(&self, name: &str, id: EntityId) {
-        self.tables().apply((name_key(name), id, None));
+        self.tables().apply((key_of(name), id, None));
     }
 
     pub fn apply(&self, changes: Vec<NameChange>) {
@@ -85,16 +111,25 @@ impl Names {
 
     /// Some who have a name, oldest first, for what a replay does not do again.
     pub fn peek(&self, name: &str, most: usize) -> Vec<EntityId> {
-        with_key(&self.tables().all, name_key(name.trim())).take(most).collect()
+        let key = key_of(name);
+        let all = (key, EntityId(0))..=(key, EntityId(u64::MAX));
+        self.tables().all.range(all).map(|&(_, id)| id).take(most).collect()
     }
 
-    pub fn find(&self, name: &str) -> Option<Namesakes> {
-        let key = name_key(name.trim());
+    /// The oldest few characters of this name. `Ada#12` is entity 12 alone, if that is called Ada.
+    pub fn find(&self, name: &str) -> Vec<Found> {
+        let with_id = name.trim().rsplit_once('#').and_then(|(name, id)| {
+            Some(self.search(key_of(name), Some(EntityId(id.parse().ok()?))))
+        });
+        with_id.filter(|found| !found.is_empty()).unwrap_or_else(|| self.search(key_of(name), None))
+    }
+
+    fn search(&self, key: u64, id: Option<EntityId>) -> Vec<Found> {
         let Tables { all, online, answers, .. } = &mut *self.tables();
-        *answers.entry(key).or_insert_with(|| {
-            let oldest_online = with_key(online, key).next();
-            Some(Namesakes { oldest: with_key(all, key).next()?, oldest_online })
-        })
+        let (first, last) = id.map_or((EntityId(0), EntityId(u64::MAX)), |id| (id, id));
+        let found = all.range((key, first)..=(key, last)).take(MAX_FOUND);
+        let found = found.map(|entry| Found { id: entry.1, online: online.contains(entry) });
+        answers.entry((key, id)).or_insert_with(|| found.collect()).clone()
     }
 
     /// Sets the answers for the next tick, and returns those of the last.

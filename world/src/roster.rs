@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::{EntityId, GatewayId, Session};
 
+use crate::names::TakenNames;
 use crate::orders::Act;
 
 /// An entity that exists outside the zones, with its token if it is a character.
@@ -21,6 +22,7 @@ pub(crate) struct Roster {
     /// Keyed by hashes that no client can choose, so the fast hasher is safe.
     by_token: FxHashMap<TokenHash, (EntityId, Arc<str>)>,
     kept: FxHashMap<EntityId, Option<Arc<str>>>,
+    taken: TakenNames,
     /// What lookups have found on this tick. A replay is told this instead of the whole roster.
     found: Vec<Enrolment>,
 }
@@ -29,14 +31,18 @@ impl Roster {
     /// `character` is its key and its name.
     pub fn enrol(&mut self, id: EntityId, character: Option<(TokenHash, Arc<str>)>) {
         self.kept.insert(id, character.as_ref().map(|(_, name)| name.clone()));
-        self.by_token.extend(character.map(|(key, name)| (key, (id, name))));
+        if let Some((key, name)) = character
+            && self.by_token.insert(key, (id, name.clone())).is_none()
+        {
+            self.taken.add(&name);
+        }
     }
 
     /// Removes a character, and returns its id and name.
     pub fn strike(&mut self, key: &TokenHash) -> Option<(EntityId, Arc<str>)> {
         let id = self.character_of(key)?;
         self.kept.remove(&id);
-        self.by_token.remove(key)
+        self.by_token.remove(key).inspect(|(_, name)| self.taken.remove(name))
     }
 
     /// Removes one whose key may have been struck already.
@@ -46,7 +52,7 @@ impl Roster {
 
     /// Forgets everyone, but not what has been looked up.
     pub fn clear(&mut self) {
-        (self.by_token, self.kept) = Default::default();
+        (self.by_token, self.kept, self.taken) = Default::default();
     }
 
     pub fn keeps(&mut self, id: EntityId) -> bool {
@@ -69,6 +75,11 @@ impl Roster {
     /// A character's name, likewise.
     pub fn name_of(&self, id: EntityId) -> Option<Arc<str>> {
         self.kept.get(&id)?.clone()
+    }
+
+    /// Whether a character has this name or one that looks like it, likewise.
+    pub fn is_taken(&self, name: &str) -> bool {
+        self.taken.contains(name)
     }
 
     /// What has been looked up since the last call, but for those who were made since.

@@ -1,12 +1,13 @@
 //! From a login's token and wishes to the key of one character.
 
-use zonecast_protocol::Session;
 use zonecast_protocol::account::{Account, Identity};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::Login;
 use zonecast_protocol::saved::TokenHash;
+use zonecast_protocol::upstream::MAX_NAME_CHARS;
+use zonecast_protocol::{Random, Session};
 
-use super::{Desk, Held, not_allowed, unknown};
+use super::{Desk, Held, check_name, not_allowed, unknown};
 use crate::realm::{Admission, Inbound};
 
 impl Desk<'_> {
@@ -17,8 +18,10 @@ impl Desk<'_> {
                 return Err(not_allowed("this game takes no guests; log in first"));
             }
             self.check_address(login.address)?;
-            let name = login.character.or(login.name).unwrap_or_else(|| "Guest".into());
-            self.newborn.insert(login.token, name.trim().into());
+            // A gateway that starts over may ask twice in one tick.
+            if !self.newborn.contains_key(&login.token) {
+                self.name_character(login.token, &login, "Guest")?;
+            }
             login.token
         } else {
             let held = self.open(login.token, login.is_repeat)?;
@@ -45,14 +48,43 @@ impl Desk<'_> {
             return Err(unknown("this character has been deleted"));
         }
         let own_name = self.check_room(&account)?;
-        let name = login.character.clone().or(login.name.clone()).unwrap_or(own_name);
         // Not the hash of anything, so no token can stand for it.
         let parts = [self.accounts.new_number(), 0, 0, 0].map(u64::to_be_bytes);
         let key = TokenHash(*parts.as_flattened().first_chunk().expect("that is 32 bytes"));
+        self.name_character(key, login, &own_name)?;
         account.characters.push(key);
         self.accounts.store((id, account));
-        self.newborn.insert(key, name.trim().into());
         Ok(key)
+    }
+
+    /// Reserves the name that a login asks for, or if it asks for none, a free one that starts with `stem`.
+    fn name_character(&mut self, key: TokenHash, login: &Login, stem: &str) -> Result<(), Close> {
+        let name = match login.character.as_ref().or(login.name.as_ref()) {
+            Some(name) => {
+                check_name(name, self.accounts.admissions.unique_names && self.is_taken(name))?;
+                name.trim().to_owned()
+            }
+            None => self.free_name(key, stem),
+        };
+        self.newborn_names.add(&name);
+        self.newborn.insert(key, name);
+        Ok(())
+    }
+
+    fn is_taken(&self, name: &str) -> bool {
+        self.roster.is_taken(name) || self.newborn_names.contains(name)
+    }
+
+    /// `stem`, or else that with a number. Numbers are random and grow longer, so that a few tries find one.
+    fn free_name(&self, key: TokenHash, stem: &str) -> String {
+        let mut random =
+            Random::new(&[u64::from_be_bytes(*key.0.first_chunk().expect("it has 32"))]);
+        let numbered = (2..).map(|digits: u32| {
+            let number = random.range(2..=10_i32.pow(digits.min(9)) - 1).to_string();
+            String::from_iter(stem.chars().take(MAX_NAME_CHARS - number.len())) + &number
+        });
+        let mut names = [stem.to_owned()].into_iter().chain(numbered);
+        names.find(|name| check_name(name, self.is_taken(name)).is_ok()).expect("they never end")
     }
 
     /// Whether an account may have one more character. If so, returns what to call it for want of better.

@@ -6,7 +6,7 @@ mod joining;
 mod petitions;
 mod sanctions;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use rustc_hash::FxHashMap;
@@ -14,11 +14,13 @@ use zonecast_protocol::account::{Account, AccountId, Identity, Pass, Secret};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Action, Request};
+use zonecast_protocol::name::{fold, is_visible};
 use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::{EntityId, Session};
 
 pub use self::petitions::Proof;
 pub use self::sanctions::{Target, Verdict};
+use crate::names::TakenNames;
 use crate::realm::Inbound;
 use crate::roster::Roster;
 
@@ -31,18 +33,26 @@ pub struct Admissions {
     pub registration: bool,
     /// The most characters that an account may have.
     pub characters: usize,
+    /// Whether a new character needs a name that looks like no other's.
+    pub unique_names: bool,
     /// How long the token that a JWT is exchanged for lasts.
     pub jwt_seconds: u64,
 }
 
 impl Default for Admissions {
     fn default() -> Admissions {
-        Admissions { guests: true, registration: true, characters: 8, jwt_seconds: 24 * 3_600 }
+        Admissions {
+            guests: true,
+            registration: true,
+            characters: 8,
+            unique_names: true,
+            jwt_seconds: 24 * 3_600,
+        }
     }
 }
 
-/// What no two accounts share.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// What an account is found by.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Handle {
     Name(String),
     Subject(String),
@@ -50,7 +60,7 @@ enum Handle {
 
 impl Handle {
     fn name(name: &str) -> Handle {
-        Handle::Name(name.trim().to_lowercase())
+        Handle::Name(fold(name))
     }
 
     fn of(identity: &Identity) -> Option<Handle> {
@@ -70,8 +80,8 @@ pub type Held = (Option<AccountId>, Account);
 pub(crate) struct Accounts {
     pub admissions: Admissions,
     all: BTreeMap<AccountId, Account>,
-    /// Strangers choose these keys, so they get the keyed hash.
-    by_handle: HashMap<Handle, AccountId>,
+    by_handle: BTreeSet<(Handle, AccountId)>,
+    taken: TakenNames,
     by_token: FxHashMap<TokenHash, AccountId>,
     by_character: FxHashMap<TokenHash, AccountId>,
     sanctioned: BTreeSet<AccountId>,
@@ -85,6 +95,9 @@ impl Accounts {
     /// Takes an account that the store already has.
     pub fn load(&mut self, id: AccountId, account: Account) {
         self.by_handle.extend(Handle::of(&account.identity).map(|handle| (handle, id)));
+        if let Identity::Password { name, .. } = &account.identity {
+            self.taken.add(name);
+        }
         self.by_token.extend(account.passes.iter().map(|pass| (pass.token, id)));
         self.by_character.extend(account.characters.iter().map(|&key| (key, id)));
         self.sanctioned.extend((account.ban.is_some() || account.mute.is_some()).then_some(id));
@@ -103,7 +116,10 @@ impl Accounts {
 
     fn remove(&mut self, id: Option<AccountId>) {
         let Some((id, account)) = id.and_then(|id| self.all.remove_entry(&id)) else { return };
-        Handle::of(&account.identity).map(|handle| self.by_handle.remove(&handle));
+        Handle::of(&account.identity).map(|handle| self.by_handle.remove(&(handle, id)));
+        if let Identity::Password { name, .. } = &account.identity {
+            self.taken.remove(name);
+        }
         account.passes.iter().for_each(|pass| _ = self.by_token.remove(&pass.token));
         account.characters.iter().for_each(|key| _ = self.by_character.remove(key));
         self.sanctioned.remove(&id);
@@ -121,14 +137,27 @@ impl Accounts {
         id.and_then(|id| Some((Some(*id), self.all.get(id)?.clone())))
     }
 
-    fn by_handle(&self, handle: &Handle) -> Option<Held> {
-        self.held(self.by_handle.get(handle))
+    fn with_handle(&self, handle: Handle) -> impl Iterator<Item = &AccountId> {
+        let all = (handle.clone(), AccountId(0))..=(handle, AccountId(u64::MAX));
+        self.by_handle.range(all).map(|(_, id)| id)
+    }
+
+    fn by_subject(&self, subject: &str) -> Option<Held> {
+        self.held(self.with_handle(Handle::Subject(subject.into())).next())
+    }
+
+    fn by_name(&self, name: &str) -> Option<Held> {
+        let named =
+            self.with_handle(Handle::name(name)).filter_map(|id| match &self.all[id].identity {
+                Identity::Password { name, .. } => Some((name.clone(), id)),
+                _ => None,
+            });
+        self.held(closest(name, named))
     }
 
     /// The account with this name, or for a JWT, this subject.
     pub fn named(&self, name: &str) -> impl Iterator<Item = Held> {
-        let handles = [Handle::name(name), Handle::Subject(name.into())];
-        handles.into_iter().filter_map(|handle| self.by_handle(&handle))
+        self.by_name(name).into_iter().chain(self.by_subject(name))
     }
 
     /// The account of the character that has this key. A guest's is made up on the spot.
@@ -182,6 +211,7 @@ pub(crate) struct Desk<'a> {
     pub passed: Vec<Inbound>,
     /// What the roster will only learn when that runs.
     pub newborn: FxHashMap<TokenHash, String>,
+    pub newborn_names: TakenNames,
     pub erased: Vec<TokenHash>,
 }
 
@@ -231,12 +261,11 @@ impl Desk<'_> {
 
     /// The key of the account's character that has this name.
     fn find(&self, account: &Account, name: &str) -> Option<TokenHash> {
-        let has_it = |key: &&TokenHash| {
+        let named = account.characters.iter().filter_map(|key| {
             let known = self.roster.peek(key).map(|(_, name)| name.to_string());
-            let known = known.or_else(|| self.newborn.get(key).cloned());
-            known.is_some_and(|known| Handle::name(&known) == Handle::name(name))
-        };
-        account.characters.iter().find(has_it).copied()
+            Some((known.or_else(|| self.newborn.get(key).cloned())?, *key))
+        });
+        closest(name, named.filter(|(known, _)| fold(known) == fold(name)))
     }
 
     /// The log is an operator's only way from a character that has gone to its account.
@@ -280,6 +309,24 @@ impl Desk<'_> {
             account.passes.retain(|pass| Some(pass.token) == kept);
             self.dismiss(account, &Close::new(Close::RECHECK, "the password has changed"));
         }
+    }
+}
+
+/// Of several names that [`fold`] as `wanted` does, the one that differs from it only in case, or else the first.
+/// A store may have several from before they counted as one name, and each has to stay within reach.
+fn closest<T>(wanted: &str, named: impl Iterator<Item = (String, T)>) -> Option<T> {
+    let wanted = wanted.trim().to_lowercase();
+    named.min_by_key(|(name, _)| name.to_lowercase() != wanted).map(|(_, it)| it)
+}
+
+/// Whether a new character or account may be called this.
+fn check_name(name: &str, is_taken: bool) -> Result<(), Close> {
+    match (is_visible(name), is_taken) {
+        (false, _) => Err(Close::new(Close::BAD_NAME, "a name needs a character that can be seen")),
+        (_, true) => {
+            Err(Close::new(Close::BAD_NAME, "that name is taken, or looks like one that is"))
+        }
+        _ => Ok(()),
     }
 }
 

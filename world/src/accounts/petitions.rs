@@ -6,7 +6,7 @@ use zonecast_protocol::account::{Account, Identity, Pass, Petition, Secret, Verb
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 
-use super::{Accounts, Desk, Handle, Held, not_allowed};
+use super::{Accounts, Desk, Held, check_name, not_allowed};
 use crate::roster::Roster;
 
 /// An account keeps this many tokens, so that logging in again and again does not grow it.
@@ -27,7 +27,7 @@ impl Accounts {
     /// The hash that a petition's password has to match.
     pub fn password_for(&self, petition: &Petition, roster: &Roster) -> Option<Secret> {
         let (_, account) = match petition.request.action {
-            Verb::LogIn => self.by_handle(&Handle::name(petition.request.name.as_ref()?))?,
+            Verb::LogIn => self.by_name(petition.request.name.as_ref()?)?,
             _ => self.of_token(petition.token?, roster)?,
         };
         account.password().cloned()
@@ -73,15 +73,13 @@ impl Desk<'_> {
                     let hash = hash.filter(|_| self.accounts.admissions.registration);
                     let hash =
                         hash.ok_or_else(|| not_allowed("this game takes no registrations"))?;
-                    if self.accounts.by_handle(&Handle::name(name)).is_some() {
-                        return Err(Close::new(Close::BAD_NAME, "that name is taken"));
-                    }
+                    check_name(name, self.accounts.taken.contains(name))?;
                     self.check_address(petition.address)?;
                     self.upgrade(petition, Identity::Password { name: name.into(), hash })?
                 }
                 (Verb::LogIn, _, Some(subject)) => {
                     until = Some(self.now + self.accounts.admissions.jwt_seconds);
-                    match self.accounts.by_handle(&Handle::Subject(subject.clone())) {
+                    match self.accounts.by_subject(subject) {
                         Some(held) => held,
                         None => {
                             self.upgrade(petition, Identity::Jwt { subject: subject.clone() })?
@@ -89,7 +87,7 @@ impl Desk<'_> {
                     }
                 }
                 _ => {
-                    let held = self.accounts.by_handle(&Handle::name(name));
+                    let held = self.accounts.by_name(name);
                     let wrong =
                         || Close::new(Close::CREDENTIALS, "the name or the password is wrong");
                     held.filter(|(_, account)| check_password(account, &proof).is_ok())

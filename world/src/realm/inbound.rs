@@ -97,8 +97,8 @@ impl Realm {
             _ => self.unix_time,
         };
         let (accounts, roster, told) = (&mut self.accounts, &self.roster, &mut self.private);
-        let (passed, newborn, erased) = Default::default();
-        Desk { accounts, roster, now, told, passed, newborn, erased }.screen(inbound)
+        let (passed, newborn, newborn_names, erased) = Default::default();
+        Desk { accounts, roster, now, told, passed, newborn, newborn_names, erased }.screen(inbound)
     }
 
     /// Returns whether an item goes on. Only the commons have accounts.

@@ -9,7 +9,7 @@ use zonecast_protocol::upstream::is_plain;
 use zonecast_protocol::{EntityId, Group};
 
 use super::{Context, Effect};
-use crate::game::{Outcome, refuse};
+use crate::game::{Found, Outcome, refuse};
 use crate::limits::{MAX_FLASH_BYTES, MAX_GROUPS, MAX_MARKS, MAX_SHOWN_BYTES, check_size};
 
 const MAX_CHAT_CHARS: usize = 200;
@@ -32,7 +32,7 @@ const CHAT_CREDIT: Duration = Duration::from_secs(5);
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Channel {
-    /// The oldest character of this name that is online.
+    /// The character of this name, as [`Context::find_character`] reads it.
     Player(String),
     /// Those who can see the speaker.
     Nearby,
@@ -154,10 +154,17 @@ impl<M: Serialize> Context<'_, M> {
                 return refuse("that name is too long");
             }
             // A group's events give way when there are too many, and a player's own do not.
-            Channel::Player(name) => {
-                let found = self.turn.scene.names.find(name).and_then(|all| all.oldest_online);
-                Audience::Group(found.ok_or("nobody of that name is online")?.into())
-            }
+            Channel::Player(name) => match &self.turn.scene.names.find(name)[..] {
+                [Found { id, online: true }] => Audience::Group((*id).into()),
+                [] | [_] => return refuse("nobody of that name is online"),
+                several => {
+                    let choices = several.iter().map(|it| format!("{}#{}", name.trim(), it.id));
+                    let choices = Vec::from_iter(choices).join(" or ");
+                    return refuse(format!(
+                        "several players have that name; say which, as in {choices}"
+                    ));
+                }
+            },
             Channel::Nearby => Audience::Viewers,
             Channel::Party => Audience::Group(standing.party.ok_or("you are in no party")?),
             Channel::Group(name) if self.is_in(&**name) => Audience::Group((&**name).into()),

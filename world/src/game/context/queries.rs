@@ -10,7 +10,6 @@ use zonecast_protocol::maths::{distance_squared, length};
 use super::{Context, Turn};
 use crate::game::{Lag, Seen, State};
 use crate::history::{Pose, Presence, Scene};
-use crate::names::Namesakes;
 
 /// A character, as a search by name found it.
 ///
@@ -137,8 +136,8 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// The character that its player called `name`, in any letter case, wherever it is and whether
-    /// or not it is online. Of several with one name it is the oldest, so that nobody can take
-    /// another's mail.
+    /// or not it is online. A name that only looks like it is not found. Nor is one that several
+    /// characters have, so that none gets another's mail: `Ada#12` finds the Ada whose id is 12.
     ///
     /// ```
     /// # use zonecast::{Context, Outcome};
@@ -148,8 +147,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn find_character(&self, name: &str) -> Option<Found> {
-        let Namesakes { oldest, oldest_online } = self.turn.scene.names.find(name)?;
-        Some(Found { id: oldest, online: oldest_online == Some(oldest) })
+        <[Found; 1]>::try_from(self.turn.scene.names.find(name)).ok().map(|[only]| only)
     }
 
     /// How far this entity is from `point`.
