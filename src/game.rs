@@ -10,6 +10,7 @@ use zonecast_world::Kinds;
 use crate::bots::Scenarios;
 use crate::host::{Observer, Services};
 use crate::maps::Source;
+use crate::page::Site;
 use crate::rooms::RoomKind;
 use crate::schema::Schema;
 use crate::tiled::Files;
@@ -40,7 +41,10 @@ pub struct Game {
     pub(crate) services: Services,
     pub(crate) rooms: Vec<RoomKind>,
     pub(crate) observers: Vec<Observer>,
-    pub(crate) page: Page,
+    pub(crate) page: Site,
+    pub(crate) serves_tiles: bool,
+    /// The Cargo package that embedded its Tiled maps.
+    pub(crate) package: Option<&'static str>,
     pub(crate) scenarios: Scenarios,
     pub(crate) schema: Schema,
     pub(crate) oldest_client: u32,
@@ -65,6 +69,8 @@ impl Game {
             rooms: Vec::new(),
             observers,
             page,
+            serves_tiles: false,
+            package: None,
             scenarios,
             schema,
             oldest_client: 0,
@@ -184,9 +190,9 @@ impl Game {
     /// lead to from there. Each is named after its file, without the extension. Players start on
     /// the first map that a game adds.
     ///
-    /// The folder has to hold their tilesets and templates too, but not their pictures. A mistake
-    /// in a map stops the game from starting, with the file and the line; `map check` finds it
-    /// sooner.
+    /// The folder has to hold their tilesets and templates too, and their pictures only for
+    /// [`Game::serve_tiles`]. A mistake in a map stops the game from starting, with the file and
+    /// the line; `map check` finds it sooner.
     ///
     /// ```
     /// # use zonecast::{Game, embed};
@@ -194,6 +200,19 @@ impl Game {
     /// ```
     pub fn tiled(mut self, folder: Page, file: &str) -> Game {
         self.maps.push(Source::Tiled(Files::Embedded(folder.files().collect()), file.into()));
+        self.package = Some(folder.package);
+        self
+    }
+
+    /// Serves each Tiled map as `maps/NAME.json`, with its pictures, for the page to draw. That
+    /// copy has the visible tile and image layers, and no objects, classes or properties.
+    ///
+    /// ```
+    /// # use zonecast::{Game, embed};
+    /// let game = Game::new("meadow").tiled(embed!("demo/maps"), "meadow.tmx").serve_tiles();
+    /// ```
+    pub fn serve_tiles(mut self) -> Game {
+        self.serves_tiles = true;
         self
     }
 
@@ -263,14 +282,15 @@ impl Game {
         self
     }
 
-    /// Sets the files to serve, such as `embed!("page")`.
+    /// Sets the files to serve, such as `embed!("page")`. Tiled maps and tilesets among them are
+    /// served without their objects, classes, properties and hidden layers.
     ///
     /// ```
     /// # use zonecast::{Game, embed};
     /// let game = Game::new("meadow").page(embed!("examples/tutorial/page"));
     /// ```
     pub fn page(mut self, page: Page) -> Game {
-        self.page = page;
+        self.page = page.into();
         self
     }
 

@@ -45,9 +45,10 @@ pub fn data(arguments: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 /// Puts the files of a folder, given relative to `Cargo.toml`, into the program. Those whose names
-/// start with a dot are left out.
+/// start with a dot are left out. The nearest Tiled project file above the folder is taken too.
 ///
-/// Editing one of them causes a rebuild. After adding one, touch the file that uses this macro.
+/// Editing one of them causes a rebuild. So does adding one, if `build.rs` prints
+/// `cargo::rerun-if-changed=FOLDER`, as that of a game from `zonecast new` does.
 ///
 #[cfg_attr(not(doctest), doc = include_str!("examples/embed.md"))]
 #[proc_macro]

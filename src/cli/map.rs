@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::{Args, Subcommand};
 
 use super::{SettingsArgs, Summary};
 use crate::settings::Scope;
 use crate::{Game, maps, tiled};
+
+const UNCHECKED: &str = "Only the game's own program knows its kinds, their fields and the maps \
+    that it builds in code. To check those too: cargo run -- map check FILE";
 
 #[derive(Args)]
 pub(super) struct Walls {
@@ -51,7 +54,12 @@ pub(super) fn run(
     game: Game,
 ) -> Result<Summary> {
     let tuning = settings.load(|scope| scope == Scope::World, "has no effect on a map")?.tuning;
-    let plan = maps::check(&walls.on(game), &file, tuning)?;
+    let game = walls.on(game);
+    let kinds = (!maps::is_of_another_game(&game, &file)).then_some(&game.kinds);
+    let plan = maps::check(&game, kinds, &file, tuning).map_err(|error| match kinds {
+        Some(_) => error,
+        None => anyhow!("{error:#}\n{UNCHECKED}"),
+    })?;
     let zones = plan.zone_counts(tuning.zone_size);
     if let Some(path) = picture {
         std::fs::write(&path, tiled::picture(&plan, tuning.zone_size)?)
@@ -59,8 +67,10 @@ pub(super) fn run(
     }
     let mut json = serde_json::to_value(&plan.report)?;
     json["zones"] = serde_json::to_value(zones)?;
-    Ok(Summary {
-        text: format!("{}\nzones          {} by {}", plan.report, zones.x, zones.y),
-        json,
-    })
+    json["kinds_checked"] = kinds.is_some().into();
+    let mut text = format!("{}\nzones          {} by {}", plan.report, zones.x, zones.y);
+    if kinds.is_none() {
+        text = format!("{text}\n\n{UNCHECKED}");
+    }
+    Ok(Summary { text, json })
 }

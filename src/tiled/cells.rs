@@ -21,10 +21,15 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    /// The cells that hold a tile, row by row.
-    pub fn tiles(&self) -> impl Iterator<Item = (IVec2, Gid)> {
-        let filled = self.gids.iter().zip(0..).filter(|(gid, _)| gid.number() != 0);
-        filled.map(|(&gid, at)| (self.corner + IVec2::new(at % self.width, at / self.width), gid))
+    /// The cells that hold a tile, row by row or column by column.
+    pub fn tiles(&self, by_columns: bool) -> impl Iterator<Item = (IVec2, Gid)> {
+        let (width, count) = (self.width, self.gids.len() as i32);
+        let height = count / width;
+        (0..count).filter_map(move |step| {
+            let at = if by_columns { step % height * width + step / height } else { step };
+            let gid = self.gids[at as usize];
+            (gid.number() != 0).then(|| (self.corner + IVec2::new(at % width, at / width), gid))
+        })
     }
 }
 

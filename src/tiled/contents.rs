@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use glam::{DVec2, IVec2};
+use glam::IVec2;
 use zonecast_protocol::Raw;
 use zonecast_protocol::map::Landmark;
 use zonecast_world::Kinds;
 
 use super::budget::Budget;
 use super::document::Document;
+use super::doubts::Doubts;
 use super::fields::{field, kind_of, near_miss};
 use super::frame::Frame;
 use super::node::Origin;
@@ -54,8 +55,9 @@ pub(super) struct Contents {
     pub areas: Vec<Area>,
     pub landmarks: Vec<Landmark>,
     pub entities: Vec<Placed>,
-    /// About objects that become nothing, or whose class seems misspelt.
-    pub warnings: Vec<String>,
+    /// The class and place of each object that would be an entity, where the kinds are not known.
+    pub presumed: Vec<(String, IVec2)>,
+    pub doubts: Doubts,
 }
 
 impl Contents {
@@ -69,7 +71,8 @@ impl Contents {
 pub(super) struct Sorter<'a> {
     frame: Frame,
     rule: &'a WallRule,
-    kinds: &'a Kinds,
+    /// `None` for the map of another game.
+    kinds: Option<&'a Kinds>,
     budget: &'a Budget,
     /// Of each object, by its id.
     positions: BTreeMap<i64, IVec2>,
@@ -81,7 +84,7 @@ impl<'a> Sorter<'a> {
         map: &'a Document,
         frame: Frame,
         rule: &'a WallRule,
-        kinds: &'a Kinds,
+        kinds: Option<&'a Kinds>,
     ) -> Sorter<'a> {
         let positions = map.objects().map(|it| (it.id, frame.millimetres(it.circle().0))).collect();
         Sorter { frame, rule, kinds, budget: &map.budget, positions, contents: Contents::default() }
@@ -90,7 +93,7 @@ impl<'a> Sorter<'a> {
     /// Returns whether its class means something to the engine or the game.
     pub fn add_by_class(&mut self, object: &Object) -> Result<bool> {
         let Object { origin, name, .. } = object;
-        let (properties, (centre, radius)) = (object.properties(), object.circle());
+        let (properties, (centre, radius)) = (&object.properties, object.circle());
         match &*fold(object.class()) {
             "start" | "spawn" => self.contents.starts.push(self.frame.spot(centre, origin)?),
             "entrance" => {
@@ -122,12 +125,13 @@ impl<'a> Sorter<'a> {
                 let no_tag = || origin.error("a landmark needs the property `tag`");
                 let tag = properties.text("tag")?.ok_or_else(no_tag)?;
                 let at = self.frame.corners(&[centre], origin)?[0];
-                let radius = self.frame.millimetres(DVec2::splat(radius)).x;
+                let radius = self.frame.length(radius);
                 self.frame.near(at.as_i64vec2() + i64::from(radius), origin)?;
                 self.contents.landmarks.push(Landmark { tag, name: name.clone(), at, radius });
             }
             _ => {
-                let Some(kind) = kind_of(object.class(), self.kinds) else { return Ok(false) };
+                let kind = self.kinds.and_then(|kinds| kind_of(object.class(), kinds));
+                let Some(kind) = kind else { return Ok(false) };
                 let own = properties.0.iter().filter(|property| !self.rule.reads(property));
                 let fields = own.map(|it| field(it, &self.positions)).collect::<Result<_>>()?;
                 let at = self.frame.spot(centre, origin)?;
@@ -145,7 +149,15 @@ impl<'a> Sorter<'a> {
         }
         let inside = self.inside(object)?;
         if !class.is_empty() {
-            self.contents.warnings.extend(self.doubt(object, inside.is_some()));
+            let kinds = self.kinds.into_iter().flat_map(Kinds::names);
+            match near_miss(object.class(), ENGINE_CLASSES.into_iter().chain(kinds)) {
+                None if inside.is_some() => {}
+                None if self.kinds.is_none() => {
+                    let at = self.frame.millimetres(object.circle().0);
+                    self.contents.presumed.push((class.clone(), at));
+                }
+                likely => self.contents.doubts.add(object, inside.is_some(), likely),
+            }
         }
         if let Some(corners) = inside {
             self.budget.spend(index_bytes(&corners), &object.origin)?;
@@ -153,23 +165,6 @@ impl<'a> Sorter<'a> {
             self.contents.areas.push(Area { tag, name: object.name.clone(), corners });
         }
         Ok(())
-    }
-
-    /// What to tell the author of an object whose class is unknown, if anything.
-    fn doubt(&self, object: &Object, is_area: bool) -> Option<String> {
-        let (Object { origin, id, name, .. }, class) = (object, object.class());
-        let likely = near_miss(class, ENGINE_CLASSES.into_iter().chain(self.kinds.names()));
-        let fate = match is_area {
-            true if likely.is_none() => return None,
-            true => format!("is only an area, since `{class}` is none of the game's kinds"),
-            false => format!(
-                "is left out, since `{class}` is none of the game's kinds, and a point or a line \
-                 cannot be an area"
-            ),
-        };
-        let name = if name.is_empty() { String::new() } else { format!(" ({name:?})") };
-        let hint = likely.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
-        Some(format!("{origin}: object {id}{name} {fate}{hint}"))
     }
 
     /// The corners of an object that has an inside.

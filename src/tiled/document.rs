@@ -11,8 +11,10 @@ use glam::{DVec2, IVec2};
 use super::budget::Budget;
 use super::cells::{self, Chunk};
 use super::files::Files;
+use super::grid::Grid;
 use super::node::{Node, Origin, truth};
 use super::object::Object;
+use super::project::Project;
 use super::properties::Properties;
 use super::tileset::{Gid, Tileset, Tilesets};
 use crate::text::fold;
@@ -23,7 +25,9 @@ pub(super) struct Document {
     pub size: IVec2,
     /// In pixels.
     pub tile_size: IVec2,
+    pub grid: Grid,
     pub is_infinite: bool,
+    pub project: Project,
     pub properties: Properties,
     pub tilesets: Tilesets,
     pub layers: Vec<Layer>,
@@ -43,6 +47,7 @@ pub(super) struct Header {
 
 pub(super) struct Layer {
     pub header: Header,
+    pub class: String,
     /// What a wall rule may call it, folded: by its own name, a group's, or its whole path.
     pub names: Vec<String>,
     pub is_of_tiles: bool,
@@ -60,32 +65,28 @@ impl Header {
 }
 
 impl Layer {
-    pub fn tiles(&self) -> impl Iterator<Item = (IVec2, Gid)> {
-        self.chunks.iter().flat_map(Chunk::tiles)
+    pub fn tiles(&self, by_columns: bool) -> impl Iterator<Item = (IVec2, Gid)> {
+        self.chunks.iter().flat_map(move |chunk| chunk.tiles(by_columns))
     }
 }
 
 impl Document {
     pub fn read(files: &Files<'_>, path: &Path) -> Result<Document> {
         let map = files.parse(path, "map")?;
-        match &*map.word("orientation") {
-            "orthogonal" => {}
-            "" => return Err(map.missing("orientation")),
-            other => {
-                let cause = format!("{other} maps are not supported, only orthogonal ones");
-                return Err(map.origin.error(cause));
-            }
-        }
         let is_infinite = truth(&map.word("infinite"))
             .ok_or_else(|| map.origin.error("`infinite` must be 0 or 1"))?;
         let size = cells::size_of(&map, if is_infinite { 0 } else { 1 })?;
         cells::count(&map, is_infinite, &mut 0)?;
         let side = |name| map.whole(name, 1..=i32::MAX);
         let tile_size = IVec2::new(side("tilewidth")?, side("tileheight")?);
+        let grid = Grid::read(&map, tile_size)?;
 
         let (tilesets, templates, references) = Default::default();
-        let mut library = Library { files, tilesets, templates, references };
-        let (origin, properties) = (map.origin.clone(), Properties::of(&map)?);
+        let mut library = Library { files, grid, tilesets, templates, references };
+        let (origin, budget) = (map.origin.clone(), Budget::default());
+        let project = Project::of(files, path, &origin)?;
+        let class = ("map", class_of(&map));
+        let properties = project.complete(Properties::of(&map)?, class, &budget, &origin)?;
         let (tilesets, layers) = (library.tilesets_of(&map, path)?, Vec::new());
         let top = Header {
             origin: origin.clone(),
@@ -93,9 +94,18 @@ impl Document {
             offset: DVec2::ZERO,
             properties: Properties::default(),
         };
-        let budget = Budget::default();
-        let mut document =
-            Document { origin, size, tile_size, is_infinite, properties, tilesets, layers, budget };
+        let mut document = Document {
+            origin,
+            size,
+            tile_size,
+            grid,
+            is_infinite,
+            project,
+            properties,
+            tilesets,
+            layers,
+            budget,
+        };
         document.add_layers(&map, &top, &mut library, path)?;
         Ok(document)
     }
@@ -113,12 +123,18 @@ impl Document {
             let name = node.get("name").unwrap_or_default().to_owned();
             // Old versions of Tiled give an offset in tiles.
             let offset = node.pair(["offsetx", "offsety"], DVec2::ZERO)?
-                + node.pair(["x", "y"], DVec2::ZERO)? * self.tile_size.as_dvec2();
+                + self.grid.span(node.pair(["x", "y"], DVec2::ZERO)?);
+            let (own, class) = (Properties::of(node)?, class_of(node));
             let mut header = Header {
                 origin: node.origin.clone(),
                 path: group.path.iter().cloned().chain([name]).collect(),
                 offset: group.offset + offset,
-                properties: Properties::of(node)?,
+                properties: self.project.complete(
+                    own,
+                    ("layer", class),
+                    &self.budget,
+                    &node.origin,
+                )?,
             };
             header.properties.inherit(&group.properties);
             self.budget.spend(header.bytes(), &node.origin)?;
@@ -130,15 +146,24 @@ impl Document {
             let chunks = if is_of_tiles { cells::read(node, self.is_infinite)? } else { vec![] };
             let read = |object: &Node| {
                 let template = library.template_of(object, file)?;
-                let object = Object::read(object, template, &self.tilesets, header.offset)?;
+                let mut object =
+                    Object::read(object, template, &self.tilesets, self.grid, header.offset)?;
                 // What it overrides has been looked at too.
                 let bytes = object.bytes().max(template.map_or(0, Object::bytes));
-                self.budget.spend(bytes, &object.origin).map(|()| object)
+                self.budget.spend(bytes, &object.origin)?;
+                object.complete(&self.project, &self.budget).map(|()| object)
             };
             let objects = node.all("object").map(read).collect::<Result<_>>()?;
             let whole = header.path.join("/");
             let names = header.path.iter().chain([&whole]).map(|name| fold(name)).collect();
-            self.layers.push(Layer { header, names, is_of_tiles, chunks, objects });
+            self.layers.push(Layer {
+                header,
+                class: class.into(),
+                names,
+                is_of_tiles,
+                chunks,
+                objects,
+            });
         }
         Ok(())
     }
@@ -149,14 +174,20 @@ impl Document {
 
     /// The least and the greatest column and row that hold a tile.
     pub fn used_bounds(&self) -> Option<(IVec2, IVec2)> {
-        let cells = self.layers.iter().flat_map(Layer::tiles).map(|(cell, _)| (cell, cell));
+        let cells = self.layers.iter().flat_map(|it| it.tiles(false)).map(|(cell, _)| (cell, cell));
         cells.reduce(|(min, max), (cell, _)| (min.min(cell), max.max(cell)))
     }
+}
+
+/// Of a map or a layer, whose `type` is something else in JSON.
+fn class_of(node: &Node) -> &str {
+    node.get("class").unwrap_or_default().trim()
 }
 
 /// The files that a map refers to, each read once, however many ways its path is written.
 struct Library<'a> {
     files: &'a Files<'a>,
+    grid: Grid,
     tilesets: BTreeMap<PathBuf, Rc<Tileset>>,
     templates: BTreeMap<PathBuf, Rc<Object>>,
     /// The same templates, by the reference as the map writes it.
@@ -203,7 +234,8 @@ impl Library<'_> {
         if !self.templates.contains_key(&identity) {
             let root = self.files.parse(path, "template")?;
             let node = root.child("object").ok_or_else(|| root.missing("object"))?;
-            let template = Object::read(node, None, &self.tilesets_of(&root, path)?, DVec2::ZERO)?;
+            let tilesets = self.tilesets_of(&root, path)?;
+            let template = Object::read(node, None, &tilesets, self.grid, DVec2::ZERO)?;
             self.templates.insert(identity.clone(), template.into());
         }
         Ok(self.templates[&identity].clone())

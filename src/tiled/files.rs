@@ -38,8 +38,26 @@ impl<'a> Files<'a> {
         Ok(path)
     }
 
-    fn entry(&self, folder: &Path, name: &str) -> Result<String> {
-        let mut names: Vec<String> = match self {
+    /// The project files in the nearest folder that has any, from that of `map` up to the game's own.
+    /// `embed!` gathers them by the same rule, and gives those above its folder the path `../NAME`.
+    pub(super) fn projects_of(&self, map: &Path) -> Vec<PathBuf> {
+        let map = self.identity(map);
+        let above = matches!(self, Files::Embedded(_)).then_some(Path::new(".."));
+        for folder in map.ancestors().skip(1).chain(above) {
+            let mut names = self.names_in(folder);
+            let is_last = names.iter().any(|name| name == "Cargo.toml");
+            // macOS leaves a `._NAME` beside each file that it copies to a foreign disk.
+            names.retain(|name| fold(name).ends_with(".tiled-project") && !name.starts_with("._"));
+            if is_last || !names.is_empty() {
+                names.sort();
+                return names.iter().map(|name| folder.join(name)).collect();
+            }
+        }
+        Vec::new()
+    }
+
+    fn names_in(&self, folder: &Path) -> Vec<String> {
+        match self {
             Files::Disk => {
                 let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten();
                 entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect()
@@ -48,7 +66,11 @@ impl<'a> Files<'a> {
                 let within = files.iter().filter_map(|(path, _)| path.strip_prefix(folder).ok());
                 within.filter_map(|rest| Some(rest.iter().next()?.to_str()?.into())).collect()
             }
-        };
+        }
+    }
+
+    fn entry(&self, folder: &Path, name: &str) -> Result<String> {
+        let mut names = self.names_in(folder);
         let wanted = fold(name);
         names.retain(|other| fold(other) == wanted);
         names.sort();
@@ -71,7 +93,7 @@ impl<'a> Files<'a> {
         }
     }
 
-    fn bytes(&self, path: &Path) -> Result<Cow<'a, [u8]>> {
+    pub(super) fn bytes(&self, path: &Path) -> Result<Cow<'a, [u8]>> {
         let check = |size: u64| {
             let most = MAX_FILE_BYTES / 1_000_000;
             ensure!(size <= MAX_FILE_BYTES, "it is over the limit of {most} MB");
@@ -94,23 +116,28 @@ impl<'a> Files<'a> {
 
     /// Reads a file in either format, whatever it is called. Its root has to be a `tag`.
     pub(super) fn parse(&self, path: &Path, tag: &str) -> Result<Node> {
+        let root = self.parse_any(path, tag)?;
+        match root.tag == tag {
+            true => Ok(root),
+            false => Err(root.origin.error(format!("this is a `{}`, not a Tiled {tag}", root.tag))),
+        }
+    }
+
+    /// `tag` is for a file that does not say what it is.
+    pub(super) fn parse_any(&self, path: &Path, tag: &str) -> Result<Node> {
         let file: Rc<str> = path.display().to_string().into();
         let bytes = self.bytes(path).map_err(|error| anyhow!("cannot read {file}: {error}"))?;
         let text = text::decode(&file, &bytes)?;
-        let root = match text.trim_start().chars().next() {
-            Some('<') => xml::parse(&file, text)?,
-            Some('{') => json::parse(&file, text, tag)?,
+        match text.trim_start().chars().next() {
+            Some('<') => xml::parse(&file, text),
+            Some('{') => json::parse(&file, text, tag),
+            Some('[') if tag == "objecttypes" => json::parse(&file, text, tag),
             first => {
                 let why = first.map_or("it is empty".into(), |first| {
                     format!("it starts with {first:?}, where XML has '<' and JSON has '{{'")
                 });
-                let cause = format!("this is not a Tiled {tag}: {why}");
-                return Err(Origin { file, line: 1 }.error(cause));
+                Err(Origin { file, line: 1 }.error(format!("this is not a Tiled {tag}: {why}")))
             }
-        };
-        match root.tag == tag {
-            true => Ok(root),
-            false => Err(root.origin.error(format!("this is a `{}`, not a Tiled {tag}", root.tag))),
         }
     }
 }

@@ -7,12 +7,12 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 
+use super::json_index::Index;
 use super::limits::{MAX_DEPTH, MAX_ELEMENTS};
 use super::node::{Node, Origin};
-
-type Members<'a> = BTreeMap<String, &'a RawValue>;
+use crate::text::Lines;
 
 #[derive(Deserialize)]
 struct Point {
@@ -22,10 +22,18 @@ struct Point {
 
 /// `expected` is the tag for a file that does not state its type, as old ones do not.
 pub(super) fn parse(file: &Rc<str>, text: &str, expected: &str) -> Result<Node> {
-    let whole = serde_json::from_str(text)
-        .map_err(|error| Origin { file: file.clone(), line: error.line() }.error(cause(&error)))?;
+    let origin = |line| Origin { file: file.clone(), line };
+    let index = Index::of(text)
+        .map_err(|(offset, cause)| origin(Lines::of(text.as_bytes()).at(offset)).error(cause))?;
+    serde_json::from_str::<IgnoredAny>(text)
+        .map_err(|error| origin(error.line()).error(cause(&error)))?;
     let breaks = text.match_indices('\n').map(|(offset, _)| offset as u32).collect();
-    let mut reader = Reader { file, text, breaks, elements: 0 };
+    let (mut reader, whole) = (Reader { file, index, breaks, elements: 0 }, text.trim());
+    if whole.starts_with('[') {
+        let mut root = reader.node(expected, whole, 0)?;
+        reader.add_elements(&mut root, expected, whole, 1)?;
+        return Ok(root);
+    }
     let mut root = reader.element(expected, whole, 0)?;
     if root.get("type").is_some() {
         root.tag = root.word("type");
@@ -41,24 +49,54 @@ fn cause(error: &serde_json::Error) -> String {
 
 struct Reader<'a> {
     file: &'a Rc<str>,
-    text: &'a str,
+    index: Index<'a>,
     /// Where each line ends. Members are read in the order of their names, which can jump about.
     breaks: Vec<u32>,
     elements: usize,
 }
 
 impl<'a> Reader<'a> {
-    fn origin(&self, value: &RawValue) -> Origin {
-        let offset = value.get().as_ptr().addr() - self.text.as_ptr().addr();
+    fn origin(&self, value: &str) -> Origin {
+        let offset = self.index.offset(value);
         let line = 1 + self.breaks.partition_point(|&end| (end as usize) < offset);
         Origin { file: self.file.clone(), line }
     }
 
-    fn read<T: Deserialize<'a>>(&self, value: &'a RawValue) -> Result<T> {
-        serde_json::from_str(value.get()).map_err(|error| self.origin(value).error(cause(&error)))
+    fn read<T: Deserialize<'a>>(&self, value: &'a str) -> Result<T> {
+        serde_json::from_str(value).map_err(|error| self.origin(value).error(cause(&error)))
     }
 
-    fn node(&mut self, tag: &str, value: &RawValue, depth: usize) -> Result<Node> {
+    fn split(&self, value: &str, bracket: char, what: &str) -> Result<Vec<&'a str>> {
+        match value.starts_with(bracket) {
+            true => Ok(self.index.split(value)),
+            false => Err(self.origin(value).error(format!("bad JSON: this has to be {what}"))),
+        }
+    }
+
+    fn items(&self, list: &str) -> Result<Vec<&'a str>> {
+        self.split(list, '[', "a list, in [ ]")
+    }
+
+    fn members(&self, table: &str) -> Result<BTreeMap<String, &'a str>> {
+        let parts = self.split(table, '{', "an object, in { }")?;
+        parts.as_chunks().0.iter().map(|&[name, value]| Ok((self.read(name)?, value))).collect()
+    }
+
+    /// Adds the items of a list as children, whose tag is the singular of `plural`.
+    fn add_elements(
+        &mut self,
+        node: &mut Node,
+        plural: &str,
+        list: &str,
+        depth: usize,
+    ) -> Result<()> {
+        for item in self.items(list)? {
+            node.children.push(self.element(&plural[..plural.len() - 1], item, depth)?);
+        }
+        Ok(())
+    }
+
+    fn node(&mut self, tag: &str, value: &str, depth: usize) -> Result<Node> {
         let origin = self.origin(value);
         self.elements += 1;
         if depth >= MAX_DEPTH {
@@ -72,14 +110,14 @@ impl<'a> Reader<'a> {
     }
 
     /// A string's contents, or a number or a boolean as it is written.
-    fn scalar(&self, value: &'a RawValue) -> Result<String> {
-        if value.get().starts_with('"') { self.read(value) } else { Ok(value.get().into()) }
+    fn scalar(&self, value: &'a str) -> Result<String> {
+        if value.starts_with('"') { self.read(value) } else { Ok(value.into()) }
     }
 
-    fn element(&mut self, tag: &str, value: &'a RawValue, depth: usize) -> Result<Node> {
+    fn element(&mut self, tag: &str, value: &'a str, depth: usize) -> Result<Node> {
         let mut node = self.node(tag, value, depth)?;
-        for (key, value) in self.read::<Members<'_>>(value)? {
-            if value.get() != "null" {
+        for (key, value) in self.members(value)? {
+            if value != "null" {
                 self.member(&mut node, &key.to_ascii_lowercase(), value, depth + 1)?;
             }
         }
@@ -89,18 +127,12 @@ impl<'a> Reader<'a> {
         Ok(node)
     }
 
-    fn member(
-        &mut self,
-        node: &mut Node,
-        key: &str,
-        value: &'a RawValue,
-        depth: usize,
-    ) -> Result<()> {
-        let is_object = value.get().starts_with('{');
+    fn member(&mut self, node: &mut Node, key: &str, value: &'a str, depth: usize) -> Result<()> {
+        let is_object = value.starts_with('{');
         match key {
             // Before Tiled 1.2, tiles and their properties are two tables by id.
             "tiles" | "tileproperties" if is_object => {
-                for (id, value) in self.read::<Members<'_>>(value)? {
+                for (id, value) in self.members(value)? {
                     let mut tile = self.node("tile", value, depth)?;
                     match key {
                         "tiles" => tile = self.element("tile", value, depth)?,
@@ -111,11 +143,21 @@ impl<'a> Reader<'a> {
                 }
             }
             "layers" | "tilesets" | "tiles" | "objects" | "chunks" => {
-                for item in self.read::<Vec<_>>(value)? {
-                    node.children.push(self.element(&key[..key.len() - 1], item, depth)?);
-                }
+                self.add_elements(node, key, value, depth)?;
             }
-            "tileset" | "object" | "objectgroup" | "tileoffset" | "text" if is_object => {
+            "propertytypes" if node.tag == "project" => {
+                self.add_elements(node, key, value, depth)?
+            }
+            "useas" => node.set(key, self.read::<Vec<String>>(value)?.join(" ")),
+            "members" if node.tag == "propertytype" => {
+                node.children.push(self.properties(value, depth)?);
+            }
+            "animation" => {
+                let mut animation = self.node(key, value, depth)?;
+                self.add_elements(&mut animation, "frames", value, depth + 1)?;
+                node.children.push(animation);
+            }
+            "tileset" | "object" | "objectgroup" | "tileoffset" | "grid" | "text" if is_object => {
                 node.children.push(self.element(key, value, depth)?);
             }
             "properties" => node.children.push(self.properties(value, depth)?),
@@ -135,37 +177,37 @@ impl<'a> Reader<'a> {
             }
             "data" => {
                 let mut data = self.node(key, value, depth)?;
-                let list = value.get().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+                let list = value.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
                 data.text = list.map_or_else(|| self.read(value), |list| Ok(list.into()))?;
                 node.children.push(data);
             }
-            _ if is_object || value.get().starts_with('[') => {}
+            _ if is_object || value.starts_with('[') => {}
             _ => node.set(key, self.scalar(value)?),
         }
         Ok(())
     }
 
     /// From a list of typed properties, or from a table of values, as classes and old files have.
-    fn properties(&mut self, value: &'a RawValue, depth: usize) -> Result<Node> {
+    fn properties(&mut self, value: &'a str, depth: usize) -> Result<Node> {
         let mut properties = self.node("properties", value, depth)?;
-        if value.get().starts_with('{') {
-            for (name, value) in self.read::<Members<'_>>(value)? {
+        if value.starts_with('{') {
+            for (name, value) in self.members(value)? {
                 let mut property = self.node("property", value, depth)?;
                 property.set("name", name);
                 properties.children.push(self.with_value(property, value, depth)?);
             }
         } else {
-            for item in self.read::<Vec<_>>(value)? {
+            for item in self.items(value)? {
                 properties.children.push(self.typed("property", item, depth)?);
             }
         }
         Ok(properties)
     }
 
-    fn typed(&mut self, tag: &str, item: &'a RawValue, depth: usize) -> Result<Node> {
+    fn typed(&mut self, tag: &str, item: &'a str, depth: usize) -> Result<Node> {
         let mut property = self.node(tag, item, depth)?;
         let mut content = None;
-        for (key, value) in self.read::<Members<'_>>(item)? {
+        for (key, value) in self.members(item)? {
             match key.eq_ignore_ascii_case("value") {
                 true => content = Some(value),
                 false => property.set(&key, self.scalar(value)?),
@@ -175,8 +217,8 @@ impl<'a> Reader<'a> {
         self.with_value(property, content, depth)
     }
 
-    fn with_value(&mut self, mut node: Node, value: &'a RawValue, depth: usize) -> Result<Node> {
-        let implied = match value.get().as_bytes()[0] {
+    fn with_value(&mut self, mut node: Node, value: &'a str, depth: usize) -> Result<Node> {
+        let implied = match value.as_bytes()[0] {
             b'{' => "class",
             b'[' => "list",
             b'"' => "string",
@@ -189,7 +231,7 @@ impl<'a> Reader<'a> {
         match implied {
             "class" => node.children.push(self.properties(value, depth + 1)?),
             "list" => {
-                for item in self.read::<Vec<_>>(value)? {
+                for item in self.items(value)? {
                     node.children.push(self.typed("item", item, depth + 1)?);
                 }
             }

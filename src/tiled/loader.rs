@@ -1,5 +1,7 @@
 //! Reads a map and every map that its portals lead to, each once.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -10,16 +12,19 @@ use super::plan::{Plan, name_of};
 use crate::text::fold;
 
 const EXTENSIONS: [&str; 3] = ["tmx", "tmj", "json"];
+/// The most entrances that a message names.
+const MAX_LISTED: usize = 20;
 
 pub(crate) struct Loader<'a> {
-    kinds: &'a Kinds,
+    /// `None` for the maps of another game.
+    kinds: Option<&'a Kinds>,
     /// The names of the maps that the game builds in code, to which portals may lead too.
     built: Vec<String>,
     pub plans: Vec<Plan>,
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(kinds: &'a Kinds, built: Vec<String>) -> Loader<'a> {
+    pub fn new(kinds: Option<&'a Kinds>, built: Vec<String>) -> Loader<'a> {
         Loader { kinds, built, plans: Vec::new() }
     }
 
@@ -36,8 +41,9 @@ impl<'a> Loader<'a> {
         }
         let mut linked = first;
         while linked < self.plans.len() {
+            let mut found = BTreeMap::new();
             for portal in 0..self.plans[linked].contents.portals.len() {
-                self.link(files, linked, portal)?;
+                self.link(files, linked, portal, &mut found)?;
             }
             linked += 1;
         }
@@ -55,8 +61,15 @@ impl<'a> Loader<'a> {
         Ok(index)
     }
 
-    /// Reads the map that a portal leads to, and gives the portal the exact names.
-    fn link(&mut self, files: &Files<'_>, from: usize, index: usize) -> Result<()> {
+    /// Reads the map that a portal leads to, and gives the portal the exact names. `found` has the
+    /// plans that this map's earlier portals named, which saves listing a folder for each.
+    fn link(
+        &mut self,
+        files: &Files<'_>,
+        from: usize,
+        index: usize,
+        found: &mut BTreeMap<String, usize>,
+    ) -> Result<()> {
         let portal = &self.plans[from].contents.portals[index];
         let (origin, map, entrance) = (portal.origin.clone(), &portal.map, portal.entrance.clone());
         let astray = |why| origin.error(format!("this portal leads nowhere: {why}"));
@@ -64,13 +77,16 @@ impl<'a> Loader<'a> {
             self.plans[from].contents.portals[index].map = name.clone();
             return Ok(());
         }
-        let path =
-            file_of(files, &self.plans[from].path, map).map_err(|why| astray(why.to_string()))?;
-        let to = match self.known(files, &path).map_err(|why| origin.error(why))? {
-            Some(to) => to,
-            None => {
-                self.plans.push(Plan::read(files, &path, None, self.kinds)?);
-                self.plans.len() - 1
+        let to = match found.entry(map.clone()) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                let path = file_of(files, &self.plans[from].path, map)
+                    .map_err(|why| astray(why.to_string()))?;
+                let known = self.known(files, &path).map_err(|why| origin.error(why))?;
+                if known.is_none() {
+                    self.plans.push(Plan::read(files, &path, None, self.kinds)?);
+                }
+                *new.insert(known.unwrap_or(self.plans.len() - 1))
             }
         };
         let map = self.plans[to].report.name.clone();
@@ -79,8 +95,12 @@ impl<'a> Loader<'a> {
             None if entrance.is_empty() => entrance,
             None => {
                 let entrances = &self.plans[to].contents.entrances;
-                let names: Vec<_> = entrances.iter().map(|it| &*it.0).collect();
-                let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+                let names: Vec<_> = entrances.iter().take(MAX_LISTED).map(|it| &*it.0).collect();
+                let known = match entrances.len() {
+                    0 => "none".into(),
+                    1..=MAX_LISTED => names.join(", "),
+                    all => format!("{} and {} more", names.join(", "), all - MAX_LISTED),
+                };
                 return Err(astray(format!(
                     "`{map}` has no entrance `{entrance}`; it has {known}"
                 )));

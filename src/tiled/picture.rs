@@ -1,7 +1,7 @@
 //! A picture of a map as the engine reads it, to compare with what Tiled shows.
 
 use anyhow::Result;
-use glam::{DVec2, IVec2};
+use glam::{DAffine2, DVec2, IVec2};
 
 use super::plan::Plan;
 use super::raster::covered;
@@ -11,6 +11,7 @@ use super::shape::Shape;
 const SIDE: f64 = 1_200.0;
 
 type Colour = [u8; 3];
+const OUTSIDE: Colour = [255, 255, 255];
 const GROUND: Colour = [244, 241, 232];
 const WALL: Colour = [52, 56, 70];
 const ZONE: Colour = [40, 120, 230];
@@ -20,20 +21,18 @@ const START: Colour = [20, 160, 70];
 const ENTITY: Colour = [220, 50, 40];
 
 struct Canvas {
-    /// The world's point at the top left.
-    corner: IVec2,
-    pixels_per_mm: f64,
+    from_world: DAffine2,
     size: IVec2,
     pixels: Vec<Colour>,
 }
 
 impl Canvas {
     fn locate(&self, point: IVec2) -> DVec2 {
-        (point - self.corner).as_dvec2() * self.pixels_per_mm
+        self.from_world.transform_point2(point.as_dvec2())
     }
 
     fn fill(&mut self, corners: &[DVec2], colour: Colour) {
-        for run in covered(corners, IVec2::ZERO, self.size) {
+        for run in covered(corners, IVec2::ZERO, self.size, |_| 0) {
             let [from, to] = [run.from, run.to].map(|x| (run.row * self.size.x + x) as usize);
             self.pixels[from..to].fill(colour);
         }
@@ -58,10 +57,17 @@ impl Canvas {
 /// A PNG file.
 pub(crate) fn picture(plan: &Plan, zone_size: i32) -> Result<Vec<u8>> {
     let (min, max, contents) = (plan.frame.min(), plan.frame.max(), &plan.contents);
-    let pixels_per_mm = SIDE / f64::from((max - min).max_element());
-    let size = ((max - min).as_dvec2() * pixels_per_mm).round().as_ivec2().max(IVec2::ONE);
-    let pixels = vec![GROUND; size.element_product() as usize];
-    let mut canvas = Canvas { corner: min, pixels_per_mm, size, pixels };
+    let project = DAffine2::from_cols_array(&plan.frame.projection().matrix);
+    let ground = [min, min.with_x(max.x), max, min.with_y(max.y)];
+    let drawn = ground.map(|corner| project.transform_point2(corner.as_dvec2()));
+    let [least, most] = [DVec2::min, DVec2::max].map(|pick| drawn.into_iter().fold(drawn[0], pick));
+    let scale = SIDE / (most - least).max_element();
+    let from_world =
+        DAffine2::from_scale(DVec2::splat(scale)) * DAffine2::from_translation(-least) * project;
+    let size = ((most - least) * scale).round().as_ivec2().max(IVec2::ONE);
+    let pixels = vec![OUTSIDE; size.element_product() as usize];
+    let mut canvas = Canvas { from_world, size, pixels };
+    canvas.fill(&ground.map(|corner| canvas.locate(corner)), GROUND);
     for wall in &plan.walls {
         let corners: Vec<_> = wall.points.iter().map(|&point| canvas.locate(point)).collect();
         canvas.fill(&corners, WALL);
@@ -77,6 +83,7 @@ pub(crate) fn picture(plan: &Plan, zone_size: i32) -> Result<Vec<u8>> {
     contents.areas.iter().for_each(|area| canvas.outline(&area.corners, AREA));
     contents.portals.iter().for_each(|portal| canvas.outline(&portal.corners, PORTAL));
     contents.entities.iter().for_each(|entity| canvas.dot(entity.at, ENTITY));
+    contents.presumed.iter().for_each(|&(_, at)| canvas.dot(at, ENTITY));
     contents.entrances.iter().for_each(|&(_, at)| canvas.dot(at, PORTAL));
     contents.starts.iter().for_each(|&at| canvas.dot(at, START));
 

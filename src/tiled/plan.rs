@@ -10,6 +10,7 @@ use super::contents::{Area, Contents, Placed, Sorter};
 use super::document::Document;
 use super::files::Files;
 use super::frame::Frame;
+use super::grid::Orientation;
 use super::report::Report;
 use super::rule::WallRule;
 use super::walls::Walls;
@@ -33,7 +34,7 @@ impl Plan {
         files: &Files<'_>,
         path: &Path,
         walls: Option<&str>,
-        kinds: &Kinds,
+        kinds: Option<&Kinds>,
     ) -> Result<Plan> {
         let map = Document::read(files, path)?;
         let used = map.used_bounds();
@@ -75,6 +76,8 @@ impl Plan {
         if self.report.private {
             map.private();
         }
+        let is_orthogonal = self.frame.grid.orientation == Orientation::Orthogonal;
+        map.set_projection((!is_orthogonal).then(|| self.frame.projection()));
         for Wall { tag, points } in &self.walls {
             map.wall(tag, points.iter().copied());
         }

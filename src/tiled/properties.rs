@@ -15,7 +15,8 @@ pub(super) enum Value {
     Float(f64),
     /// The id of an object, or 0.
     Object(i64),
-    Class(Properties),
+    /// The name of the class, which JSON gives only at the top, and its members.
+    Class(String, Properties),
     List(Vec<Value>),
 }
 
@@ -33,7 +34,8 @@ pub(super) struct Properties(pub Vec<Property>);
 
 impl Value {
     fn read(node: &Node) -> Result<Value> {
-        let (text, kind) = (node.get("value").unwrap_or(&node.text), node.word("type"));
+        let text = node.get("value").or(node.get("default")).unwrap_or(&node.text);
+        let kind = node.word("type");
         let whole = || {
             let float = || finite(text).filter(|number| number.fract() == 0.0);
             text.trim().parse().ok().or_else(|| float().map(|number| number as i64))
@@ -44,7 +46,10 @@ impl Value {
             "int" => whole().map(Value::Int),
             "float" => finite(text).map(Value::Float),
             "object" => whole().map(Value::Object),
-            "class" => Some(Value::Class(Properties::of(node)?)),
+            "class" => {
+                let class = node.get("propertytype").unwrap_or_default().trim();
+                Some(Value::Class(class.into(), Properties::of(node)?))
+            }
             "list" => Some(Value::List(node.all("item").map(Value::read).collect::<Result<_>>()?)),
             _ => return Err(node.origin.error(format!("the property type `{kind}` is unknown"))),
         };
@@ -54,7 +59,7 @@ impl Value {
     fn bytes(&self) -> usize {
         match self {
             Value::Text(text) => text.len(),
-            Value::Class(members) => members.bytes(),
+            Value::Class(class, members) => class.len() + members.bytes(),
             Value::List(items) => items.iter().map(|it| size_of::<Value>() + it.bytes()).sum(),
             Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::Object(_) => 0,
         }
@@ -67,7 +72,7 @@ impl Value {
             Value::Bool(value) => Some(value.to_string()),
             Value::Int(value) => Some(value.to_string()),
             Value::Float(value) => Some(value.to_string()),
-            Value::Object(_) | Value::Class(_) | Value::List(_) => None,
+            Value::Object(_) | Value::Class(..) | Value::List(_) => None,
         }
     }
 }
@@ -85,7 +90,10 @@ impl Property {
 
 impl Properties {
     pub fn of(owner: &Node) -> Result<Properties> {
-        let nodes = owner.all("properties").flat_map(|properties| properties.all("property"));
+        Properties::read(owner.all("properties").flat_map(|properties| properties.all("property")))
+    }
+
+    pub fn read<'a>(nodes: impl Iterator<Item = &'a Node>) -> Result<Properties> {
         let read = |node: &Node| {
             let name = node.get("name").ok_or_else(|| node.missing("name"))?.trim();
             let (value, origin) = (Value::read(node)?, node.origin.clone());

@@ -16,14 +16,21 @@ fn first_past(edge: f64, min: i32, max: i32) -> i32 {
 }
 
 /// The cells from `min` up to, but without, `max` whose centres are inside `corners`, which are in cells.
-pub(super) fn covered(corners: &[DVec2], min: IVec2, max: IVec2) -> Vec<Run> {
+/// `shift` says by how many half cells a row is shifted.
+pub(super) fn covered(
+    corners: &[DVec2],
+    min: IVec2,
+    max: IVec2,
+    shift: impl Fn(i32) -> i32,
+) -> Vec<Run> {
     let first_past = |edge: f64, axis: usize| first_past(edge, min[axis], max[axis]);
     let mut crossings = Vec::new();
     for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
         let (top, bottom) = if from.y < to.y { (from, to) } else { (to, from) };
         for row in first_past(top.y, 1)..first_past(bottom.y, 1) {
             let share = (f64::from(row) + 0.5 - top.y) / (bottom.y - top.y);
-            crossings.push((row, first_past(top.x + (bottom.x - top.x) * share, 0)));
+            let x = top.x + (bottom.x - top.x) * share - f64::from(shift(row)) / 2.0;
+            crossings.push((row, first_past(x, 0)));
         }
     }
     crossings.sort_unstable();

@@ -9,7 +9,10 @@ use serde::Serialize;
 
 use super::contents::Contents;
 use super::document::Document;
-use super::frame::Frame;
+use super::fields::near_miss;
+use super::frame::{Frame, SCALE};
+use super::grid::Orientation;
+use super::properties::Property;
 use super::rule::WallRule;
 use super::walls::Gathered;
 
@@ -18,6 +21,8 @@ use super::walls::Gathered;
 pub(crate) struct Report {
     pub name: String,
     pub private: bool,
+    orientation: Orientation,
+    project: Option<String>,
     width: i32,
     height: i32,
     tile_width: i32,
@@ -54,12 +59,15 @@ impl Report {
     ) -> Result<Report> {
         let (mut tile_layers, mut entities) = (BTreeMap::new(), BTreeMap::new());
         for layer in map.layers.iter().filter(|layer| layer.is_of_tiles) {
-            *tile_layers.entry(layer.header.path.join("/")).or_default() += layer.tiles().count();
+            *tile_layers.entry(layer.header.path.join("/")).or_default() +=
+                layer.tiles(false).count();
         }
-        for entity in &contents.entities {
-            *entities.entry(entity.kind.clone()).or_default() += 1;
+        let presumed = contents.presumed.iter().map(|(class, _)| class);
+        for kind in contents.entities.iter().map(|entity| &entity.kind).chain(presumed) {
+            *entities.entry(kind.clone()).or_default() += 1;
         }
-        let mut warnings = contents.warnings.clone();
+        let mut warnings = contents.doubts.warnings(&map.origin.file);
+        warnings.extend(misspelt_properties(map));
         if walls.blocked_tiles == 0 {
             let what =
                 if walls.walls.is_empty() { "there are no walls" } else { "no tile is blocked" };
@@ -72,6 +80,8 @@ impl Report {
         Ok(Report {
             name,
             private: map.properties.is_true("private")?,
+            orientation: map.grid.orientation,
+            project: map.project.path.as_ref().map(|path| path.display().to_string()),
             width: map.size.x,
             height: map.size.y,
             tile_width: map.tile_size.x,
@@ -98,6 +108,20 @@ impl Report {
     }
 }
 
+/// A misspelt `private` would leave a map shared.
+fn misspelt_properties(map: &Document) -> Vec<String> {
+    let unset = [&["private"][..], &["walls"], &SCALE]
+        .into_iter()
+        .filter(|names| names.iter().all(|name| map.properties.get(name).is_none()));
+    let warning = |names: &[&str]| {
+        map.properties.0.iter().find_map(|Property { name, origin, .. }| {
+            let likely = near_miss(name, names.iter().copied())?;
+            Some(format!("{origin}: the property `{name}` does nothing; did you mean `{likely}`?"))
+        })
+    };
+    unset.filter_map(warning).collect()
+}
+
 impl Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Report { name, blocked_tiles, partly_blocked_tiles, walls, corners, .. } = self;
@@ -110,7 +134,9 @@ impl Display for Report {
         let entities: Vec<_> =
             self.entities.iter().map(|(kind, n)| format!("{kind} {n}")).collect();
         writeln!(f, "map            {name}{}", if self.private { ", private" } else { "" })?;
-        writeln!(f, "size           {tiles} in tiles, {} by {} m", size.x, size.y)?;
+        let orientation = <&str>::from(self.orientation);
+        writeln!(f, "project        {}", self.project.as_deref().unwrap_or("none"))?;
+        writeln!(f, "size           {tiles} in {orientation} tiles, {} by {} m", size.x, size.y)?;
         writeln!(f, "wall_rule      {}", self.wall_rule)?;
         writeln!(f, "blocked_tiles  {blocked_tiles}, {partly_blocked_tiles} of them only in part")?;
         writeln!(f, "walls          {walls}, with {corners} corners")?;

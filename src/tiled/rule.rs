@@ -104,8 +104,9 @@ impl WallRule {
     }
 
     /// Whether everything on `layer` is solid.
-    pub fn fills(&self, layer: &Layer) -> bool {
-        self.layers.iter().any(|pattern| is_named(layer, pattern))
+    pub fn fills(&self, layer: &Layer) -> Result<bool> {
+        Ok(self.layers.iter().any(|pattern| is_named(layer, pattern))
+            || self.marks(&layer.class, &layer.header.properties)?)
     }
 
     pub fn spares(&self, tile: &Tile) -> bool {
@@ -113,7 +114,7 @@ impl WallRule {
         self.except.iter().any(|(set, id)| *id == tile.id && *set == name)
     }
 
-    /// Whether a tile or an object is solid wherever it is.
+    /// Whether a tile, an object or a layer is solid wherever it is.
     pub fn marks(&self, class: &str, properties: &Properties) -> Result<bool> {
         let mut is_marked = self.classes.contains(&fold(class));
         for (name, wanted) in &self.properties {

@@ -14,6 +14,7 @@ use super::limits::{MAX_CORNERS, MAX_TAG_BYTES, MAX_UNMERGED_CORNERS, MAX_WALL_K
 use super::merge::{Cells, join_boxes};
 use super::node::Origin;
 use super::object::Object;
+use super::properties::Properties;
 use super::raster::{covered, crossings};
 use super::rule::WallRule;
 use super::shape::Shape;
@@ -60,7 +61,7 @@ pub(super) struct Walls<'a> {
     sheet_runs: usize,
     polygons: Vec<Wall>,
     unmerged_corners: usize,
-    /// Cells that hold a solid tile, or whose centre is in a solid object.
+    /// Cells that hold a solid tile, or whose centre is in a solid object, as the grid swaps them.
     blocked: Cells,
     /// Those that hold a tile which is solid all over, or whose centre is in a solid object.
     filled: Cells,
@@ -93,8 +94,10 @@ impl<'a> Walls<'a> {
     pub fn begin(&mut self, layer: &Layer) -> Result<()> {
         self.role = None;
         if self.rule.looks_at(layer) {
-            let tag = layer.header.properties.text("tag")?;
-            let role = Role { is_filled: self.rule.fills(layer), tag };
+            let role = Role {
+                is_filled: self.rule.fills(layer)?,
+                tag: own_tag(&layer.header.properties)?,
+            };
             self.add_tiles(layer, &role)?;
             self.role = Some(role);
         }
@@ -103,11 +106,17 @@ impl<'a> Walls<'a> {
 
     fn add_tiles(&mut self, layer: &Layer, role: &Role) -> Result<()> {
         let (frame, origin) = (self.frame, &layer.header.origin);
-        let corner = frame.first.as_dvec2() * frame.pixels + layer.header.offset;
+        let (grid, corner) = (frame.grid, frame.first_pixel() + layer.header.offset);
         let offset = frame.corners(&[corner], origin)?[0] - frame.min();
-        let shift = (layer.header.offset / frame.pixels).round().as_ivec2();
+        let moved = grid.in_cells(layer.header.offset) - grid.in_cells(DVec2::ZERO);
+        // How far the nearest of the map's own cells is, from a cell in an even row and in an odd one.
+        let to_nearest = [0, 1].map(|row| {
+            let shift = grid.shift(row) - grid.shift(row + moved.y.round() as i32);
+            (moved + DVec2::new(f64::from(shift) / 2.0, 0.0)).round().as_ivec2()
+        });
+        let (first, end) = (grid.swap(frame.first), grid.swap(frame.end));
         let mut footprints = BTreeMap::new();
-        for (cell, gid) in layer.tiles() {
+        for (cell, gid) in layer.tiles(grid.shifts_columns()) {
             let footprint = match footprints.entry(gid) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {
@@ -118,19 +127,20 @@ impl<'a> Walls<'a> {
             };
             let Some(Footprint { sheet, is_whole, parts }) = footprint else { continue };
             // A chunk may lie anywhere, even on a map that is not infinite.
-            let start = cell.as_i64vec2() * i64::from(frame.tile) + offset.as_i64vec2();
+            let start = frame.corner_of(cell) + offset.as_i64vec2();
             let place = |corner: IVec2| frame.near(start + corner.as_i64vec2(), origin);
-            let nearest = cell + shift;
-            let is_on_map = nearest.cmpge(frame.first).all() && nearest.cmplt(frame.end).all();
+            let swapped = grid.swap(cell);
+            let nearest = swapped + to_nearest[(swapped.y & 1) as usize];
+            let is_on_map = nearest.cmpge(first).all() && nearest.cmplt(end).all();
             let (tag, _, sheet) = &mut self.sheets[*sheet];
             if is_on_map {
                 self.blocked.add(nearest);
             }
             if *is_whole {
                 place(IVec2::ZERO)?;
-                place(IVec2::splat(frame.tile))?;
+                place(frame.cell_size())?;
                 let runs = sheet.cells.runs();
-                sheet.cells.add(cell);
+                sheet.cells.add_run(frame.run_of(cell));
                 self.sheet_runs += sheet.cells.runs() - runs;
                 if is_on_map {
                     self.filled.add(nearest);
@@ -158,26 +168,27 @@ impl<'a> Walls<'a> {
     ) -> Result<Option<Footprint>> {
         let details = tile.details();
         let class = details.class.as_deref().unwrap_or_default();
+        let Document { project, budget, .. } = self.map;
+        let properties =
+            project.complete(details.properties.clone(), ("tile", class), budget, origin)?;
         let is_shaped = self.rule.uses_shapes && !details.shapes.is_empty();
         let is_solid = !self.rule.spares(tile)
-            && (is_shaped || role.is_filled || self.rule.marks(class, &details.properties)?);
+            && (is_shaped || role.is_filled || self.rule.marks(class, &properties)?);
         if !is_solid {
             return Ok(None);
         }
         let mut parts = Vec::new();
-        for shape in tile.shapes_in_cell(self.frame.pixels).iter().filter(|_| is_shaped) {
-            let at_first =
-                |&corner: &DVec2| corner + self.frame.first.as_dvec2() * self.frame.pixels;
-            let shape: Vec<_> = shape.iter().map(at_first).collect();
+        for shape in tile.shapes_in_cell(&self.frame.grid).iter().filter(|_| is_shaped) {
+            let shape: Vec<_> = shape.iter().map(|&it| it + self.frame.first_pixel()).collect();
             let corners = self.frame.corners(&shape, origin)?;
             parts.push(corners.iter().map(|&it| it - self.frame.min()).collect::<Vec<_>>());
         }
-        let (count, cell) = (parts.len(), (IVec2::ZERO, IVec2::splat(self.frame.tile)));
-        parts.retain(|part| as_box(part) != Some(cell));
+        let count = parts.len();
+        parts.retain(|part| !self.frame.is_whole_cell(part));
         let is_whole = !is_shaped || parts.len() < count;
         parts.retain(|part| part.len() > 1);
 
-        let tag = tag_of(details.properties.text("tag")?, class, role, origin)?;
+        let tag = tag_of(own_tag(&properties)?, class, role, origin)?;
         let sheet = *self.sheet_of.entry((tag.clone(), offset.into())).or_insert_with(|| {
             self.sheets.push((tag, offset, Sheet::default()));
             self.sheets.len() - 1
@@ -192,25 +203,26 @@ impl<'a> Walls<'a> {
         if is_spared || matches!(object.shape, Shape::Text) {
             return Ok(false);
         }
-        let properties = object.properties();
+        let properties = &object.properties;
         let mut shapes = if self.rule.uses_shapes { object.tile_shapes() } else { Vec::new() };
-        if shapes.is_empty() && (role.is_filled || self.rule.marks(object.class(), &properties)?) {
+        if shapes.is_empty() && (role.is_filled || self.rule.marks(object.class(), properties)?) {
             shapes.push(object.corners());
         }
         if shapes.is_empty() {
             return Ok(false);
         }
-        let tag = tag_of(properties.text("tag")?, object.class(), role, &object.origin)?;
-        let (before, Frame { first, end, .. }) = (self.polygons.len(), self.frame);
+        let tag = tag_of(own_tag(properties)?, object.class(), role, &object.origin)?;
+        let (before, grid) = (self.polygons.len(), self.frame.grid);
+        let (first, end) = (grid.swap(self.frame.first), grid.swap(self.frame.end));
         for shape in shapes {
             let points = self.frame.corners(&shape, &object.origin)?;
             if points.len() < 2 {
                 continue;
             }
-            let in_cells: Vec<_> = shape.iter().map(|&it| it / self.frame.pixels).collect();
+            let in_cells: Vec<_> = shape.iter().map(|&it| grid.in_cells(it)).collect();
             let bytes = crossings(&in_cells, first, end) * CROSSING_BYTES;
             self.map.budget.spend(bytes, &object.origin)?;
-            for run in covered(&in_cells, first, end) {
+            for run in covered(&in_cells, first, end, |row| grid.shift(row)) {
                 self.blocked.add_run(run);
                 self.filled.add_run(run);
             }
@@ -232,11 +244,16 @@ impl<'a> Walls<'a> {
     }
 
     pub fn finish(self, origin: &Origin) -> Result<Gathered> {
-        let mut walls = self.polygons;
+        let (mut walls, frame, mut corners) = (self.polygons, self.frame, 0);
         for (tag, offset, Sheet { cells, boxes }) in self.sheets {
-            let place = |corner: IVec2| corner * self.frame.tile + offset;
-            let outlines =
-                cells.outlines().into_iter().map(|it| it.into_iter().map(place).collect());
+            let rings = cells.outlines();
+            corners += rings.iter().map(|ring| frame.outline_corners(ring)).sum::<usize>();
+            if corners > MAX_UNMERGED_CORNERS {
+                return Err(too_many(origin));
+            }
+            let outlines = rings
+                .iter()
+                .map(|ring| frame.outline(ring).iter().map(|&it| it + offset).collect());
             let boxes = (join_boxes(boxes).into_iter())
                 .map(|(min, max)| vec![min, min.with_x(max.x), max, min.with_y(max.y)]);
             walls.extend(outlines.chain(boxes).map(|points| Wall { tag: tag.clone(), points }));
@@ -261,6 +278,11 @@ fn too_many(origin: &Origin) -> anyhow::Error {
 fn perimeter(Wall { points, .. }: &Wall) -> i64 {
     let sides = points.iter().zip(points.iter().cycle().skip(1));
     sides.map(|(from, to)| length((to - from).as_i64vec2())).sum()
+}
+
+/// A class that has the member `tag` gives everything an empty one by default.
+fn own_tag(properties: &Properties) -> Result<Option<String>> {
+    Ok(properties.text("tag")?.filter(|tag| !tag.is_empty()))
 }
 
 fn tag_of(own: Option<String>, class: &str, role: &Role, origin: &Origin) -> Result<String> {

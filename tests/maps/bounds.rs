@@ -86,3 +86,17 @@ fn one_zstd_block_is_not_unpacked_past_the_most_that_a_block_holds() {
     let map = tmx(2, 2, &format!(r#"<layer width="2" height="2">{data}</layer>"#));
     assert_refused(map, 3, "cannot unpack");
 }
+
+#[test]
+fn thousands_of_portals_find_their_entrances_and_a_lost_one_lists_only_some() {
+    let portal = |to: &str| {
+        format!(
+            r#"<object type="portal" width="5" height="5">{}</object>"#,
+            property("entrance", to)
+        )
+    };
+    let pair =
+        |at| format!(r#"<object type="entrance" name="E{at}"/>{}"#, portal(&format!("e{at}")));
+    let pairs: String = (0..2_000).map(pair).collect();
+    assert_refused(tmx(2, 2, &objects("", &(pairs + &portal("lost")))), 3, "E19 and 1980 more");
+}

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::orientations::{map, staggered};
 use crate::support::{Folder, layer, tmx};
 
 /// The report, and standard error.
@@ -130,4 +131,68 @@ fn the_demo_has_a_private_crypt_with_a_way_in_and_out() {
         );
         assert!(["monster", "coin"].iter().all(|kind| report["entities"][kind].as_u64() > Some(3)));
     }
+}
+
+#[test]
+fn blocked_tiles_are_counted_in_every_orientation() {
+    // The object is over the centre of the cell in column 1 and row 1, and of no other.
+    let folder = Folder::new();
+    for (orientation, [x, y]) in [
+        (r#"orientation="isometric""#.into(), [48, 48]),
+        (staggered(None, "y", "odd"), [128, 32]),
+        (staggered(Some(12), "y", "even"), [96, 38]),
+        (staggered(Some(12), "x", "odd"), [70, 64]),
+    ] {
+        let object = format!(r#"<object x="{}" y="{}" width="4" height="4"/>"#, x - 2, y - 2);
+        let object = format!(r#"<objectgroup name="collision">{object}</objectgroup>"#);
+        for (tiles, expected) in [([0, 0, 0, 2], 1), ([0, 2, 2, 0], 3)] {
+            folder.write("a.tmx", map(&orientation, 3, &(layer("Ground", 2, &tiles) + &object)));
+            let (report, _) = run(folder.path(), "map check a.tmx");
+            assert_eq!(report["blocked_tiles"], expected, "{orientation}");
+            assert!(orientation.contains(report["orientation"].as_str().unwrap()));
+        }
+    }
+}
+
+#[test]
+fn the_engines_program_does_not_judge_the_kinds_of_another_game() {
+    let folder = Folder::new();
+    run(folder.path(), "new shire");
+    let path = folder.path().join("shire/maps/town.tmx");
+    let more = r#"<object type="Dragon"><point/></object></objectgroup></map>"#;
+    let town = std::fs::read_to_string(&path).unwrap().replace("</objectgroup>\n</map>", more);
+    std::fs::write(&path, &town).unwrap();
+    let (report, log) = run(folder.path(), "map check shire/maps/town.tmx");
+    assert_eq!((&report["warnings"], &*log), (&json!([]), ""), "{report}");
+    assert_eq!(report["entities"], json!({ "coin": 3, "dragon": 1 }));
+    assert_eq!(report["kinds_checked"], false);
+
+    std::fs::write(&path, town.replace("Dragon", "strat")).unwrap();
+    assert!(run(folder.path(), "map check shire/maps/town.tmx").1.contains("did you mean `start`"));
+    assert_eq!(run(Path::new("demo/maps"), "map check crypt.tmx").0["kinds_checked"], true);
+}
+
+#[test]
+fn objects_of_an_unknown_class_get_one_warning_with_a_count() {
+    let folder = Folder::new();
+    let point = |class: String| format!(r#"<object id="7" type="{class}"><point/></object>"#);
+    let classes = (0..1000).map(|_| "yeti".into()).chain((0..50).map(|at| format!("yeti {at}")));
+    let objects = format!("<objectgroup>{}</objectgroup>", classes.map(point).collect::<String>());
+    folder.write("den.tmx", tmx(9, 9, &(objects + &layer("collision", 1, &[1]))));
+    let (report, log) = run(folder.path(), "map check den.tmx");
+    let warnings: Vec<String> = serde_json::from_value(report["warnings"].clone()).unwrap();
+    assert_eq!((warnings.len(), log.lines().count()), (21, 21));
+    assert!(warnings[0].contains("object 7 and 999 more are left out, since `yeti`"), "{log}");
+    assert!(warnings[20].contains("31 more objects"), "{log}");
+}
+
+#[test]
+fn a_misspelt_map_property_is_named() {
+    let folder = Folder::new();
+    let properties = r#"<properties><property name="privat" value="true"/><property name="music" value="rain"/></properties>"#;
+    folder.write("den.tmx", tmx(9, 9, &(layer("collision", 1, &[1]) + properties)));
+    assert_eq!(
+        run(folder.path(), "map check den.tmx").0["warnings"],
+        json!(["den.tmx, line 3: the property `privat` does nothing; did you mean `private`?"])
+    );
 }

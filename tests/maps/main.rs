@@ -3,7 +3,10 @@
 mod bounds;
 mod checking;
 mod formats;
+mod orientations;
 mod playing;
+mod projects;
 mod refusals;
+mod serving;
 mod support;
 mod walls;

@@ -5,7 +5,7 @@ use zonecast::{
 };
 
 #[derive(State, Default)]
-struct Player {
+pub struct Player {
     visits: Vec<String>,
 }
 

@@ -21,8 +21,13 @@ fn object(rest: &str) -> String {
 
 #[test]
 fn what_is_not_supported_is_named() {
-    for orientation in ["isometric", "staggered", "hexagonal", "oblique"] {
-        assert_refused(tmx(2, 2, "").replace("orthogonal", orientation), 1, orientation);
+    for (orientation, cause) in [
+        ("oblique", "`oblique`"),
+        ("hexagonal", "no `hexsidelength`"),
+        (r#"hexagonal" hexsidelength="11"#, "from 0 to 10"),
+        (r#"staggered" staggeraxis="z"#, "not `z`"),
+    ] {
+        assert_refused(tmx(2, 2, "").replace("orthogonal", orientation), 1, cause);
     }
     assert_refused(data(r#"encoding="base32""#, "AAAA"), 3, "`base32`");
     assert_refused(data(r#"encoding="base64" compression="lzma""#, "AAAA"), 3, "`lzma`");
@@ -84,6 +89,9 @@ fn a_map_past_a_limit_is_refused_before_it_is_unpacked() {
     assert_refused(tmx(2, 2, &"<group>".repeat(100_000)), 3, "64 deep");
     let (open, close) = (r#"{"type":"group","layers":["#.repeat(1000), "]}".repeat(1000));
     assert_refused(format!(r#"{{"layers":[{open}{close}]}}"#), 1, "64 deep");
+
+    // It is refused at the bracket, before the rest is found not to be JSON.
+    assert_refused(format!("{{\n\"layers\":[{open}\n?"), 2, "64 deep");
 
     let chunk = |x| format!(r#"<chunk x="{x}" y="0" width="1" height="1">1</chunk>"#);
     let apart = data(r#"encoding="csv""#, &(chunk(-400_000) + &chunk(400_000)));

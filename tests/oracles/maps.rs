@@ -31,17 +31,11 @@ fn own_rule(map: &str) -> &'static str {
 }
 
 #[test]
-fn every_map_has_its_size_and_cells_or_is_refused_by_its_orientation() {
+fn every_map_has_its_size_and_cells() {
     assert!(!expected().is_empty());
     for (map, expected) in expected() {
-        let (report, orientation) =
-            (check(&map, "default"), expected["orientation"].as_str().unwrap());
-        if orientation != "orthogonal" {
-            let error = report["error"].as_str().unwrap();
-            assert!(error.contains(&format!("{orientation} maps are not supported")), "{error}");
-            continue;
-        }
-        let sizes = ["width", "height", "tile_width", "tile_height", "infinite"];
+        let report = check(&map, "default");
+        let sizes = ["orientation", "width", "height", "tile_width", "tile_height", "infinite"];
         for key in sizes.into_iter().chain(["used_tile_bounds", "tile_layers", "objects"]) {
             assert_eq!(report[key], expected[key], "{key} of {map}: {report}");
         }

@@ -100,7 +100,7 @@ fn read(input: &[u8]) -> Option<Layout> {
     kinds.add_character::<Player>();
     kinds.add::<GiantRat>();
 
-    let mut loader = Loader::new(&kinds, vec!["lobby".into()]);
+    let mut loader = Loader::new(Some(&kinds), vec!["lobby".into()]);
     let maps: Vec<_> = match loader.load(Files::Embedded(files), Path::new(MAP), None) {
         Ok(plans) => plans.iter().map(Plan::to_map).collect(),
         Err(error) => {
@@ -194,9 +194,21 @@ fn packed_map(IVec2 { x, y }: IVec2, compression: u8, data: &[u8]) -> String {
 
 fn seeds() -> Vec<Vec<u8>> {
     let (set, stump) = (include_str!("../../maps/set.tsx"), include_str!("../../maps/stump.tx"));
-    let with_library = |map| vec![map, "set.tsx", set, "stump.tx", stump];
+    let project = include_str!("../../maps/game.tiled-project");
+    let with_library =
+        |map| vec![map, "set.tsx", set, "stump.tx", stump, ".tiled-project", project];
+    let everything = include_str!("../../maps/everything.tmx");
+    let [isometric, staggered, hexagonal] = [
+        "isometric",
+        r#"staggered" staggeraxis="x" staggerindex="even"#,
+        r#"hexagonal" hexsidelength="4" staggeraxis="y" staggerindex="odd"#,
+    ]
+    .map(|orientation| everything.replace("orthogonal", orientation));
     let folders = [
-        with_library(include_str!("../../maps/everything.tmx")),
+        with_library(everything),
+        with_library(&isometric),
+        with_library(&staggered),
+        with_library(&hexagonal),
         with_library(include_str!("../../maps/endless.tmj")),
         vec![include_str!("../../../src/new/template/maps/town.tmx")],
         vec![
