@@ -109,6 +109,7 @@ pub(super) const TABLE: &[Setting] = &[
     text!("admin.token", Process, secret, |s, token| s.admin_token = Some(token)),
     text!("accounts.guests", World, flag, |s, flag| s.admissions.guests = flag),
     text!("accounts.registration", World, flag, |s, flag| s.admissions.registration = flag),
+    text!("accounts.unique_names", World, flag, |s, flag| s.admissions.unique_names = flag),
     number!("accounts.characters", World, 1..=100, |s, n| s.admissions.characters = n as _),
     text!("jwt.algorithm", World, jwt_algorithm, |s, it| s.jwt.algorithm = Some(it)),
     text!("jwt.secret", World, |it: &str| anyhow::Ok(it.to_owned()), |s, secret| s.jwt.secret =

@@ -39,7 +39,7 @@ async fn a_snapshot_taken_while_200_bots_play_restores_every_character() {
     assert_eq!(ada.give(bo.id(), 1).await, 69, "play goes on after a snapshot");
     drop((bots, server));
     assert_eq!(live.len(), 202);
-    assert!((0..200).all(|index| live.contains_key(&format!("bot{index}"))));
+    assert!((0..200).all(|index| live.keys().any(|it| it.starts_with(&format!("bot{index}-")))));
 
     site.run("snapshot restore live.snap --data restored").succeeds();
     let mut restored = site.serve("--map blank:600 --data restored");

@@ -122,6 +122,7 @@ fn world() -> Vec<Entry> {
         characters: vec![token],
         ban: Some(Sanction { reason: "cheating".into(), until: None, address }),
         mute: Some(Sanction::default()),
+        ..Account::default()
     };
     let outsider = Account { identity: Identity::Jwt { subject: "bo".into() }, ..<_>::default() };
     vec![

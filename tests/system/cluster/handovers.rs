@@ -34,8 +34,8 @@ impl Probes {
         let runtime = Builder::new_current_thread().enable_all().build().unwrap();
         let (mut players, mut zones) = (Vec::new(), BTreeSet::new());
         while zones.len() < 9 {
-            let player =
-                runtime.block_on(Player::guest(&cluster.gateways[players.len() % 2].0, "probe"));
+            let gateway = &cluster.gateways[players.len() % 2].0;
+            let player = runtime.block_on(Player::log_in(gateway, Default::default())).unwrap();
             if zones.insert((player.position() / metres(ZONE_M)).to_array()) {
                 players.push(player);
             }
