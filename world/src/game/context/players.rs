@@ -319,7 +319,8 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Keeps this character in the world for at least `span`, even if its player leaves. Call it on
-    /// each hit, and logging out is no escape from a fight.
+    /// each hit, and logging out is no escape from a fight. Once the player has left, `span` counts
+    /// from that moment, so further hits cannot keep the character there for ever.
     ///
     /// ```
     /// # use zonecast::*;
@@ -332,8 +333,9 @@ impl<M: Serialize> Context<'_, M> {
     /// # Panics
     /// If this entity is not a character.
     pub fn linger(&mut self, span: Duration) {
-        let until = self.tick_after(span);
+        let (now, ticks) = (self.now(), self.turn.scene.rules.rate.ticks(span));
         let persona = self.turn.persona_mut();
+        let until = persona.left_at.unwrap_or(now) + ticks;
         persona.stays_until = persona.stays_until.max(until);
     }
 }
