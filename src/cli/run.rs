@@ -291,13 +291,13 @@ struct RunningWorld {
 
 impl RunningWorld {
     async fn start(
-        game: Game,
+        mut game: Game,
         options: WorldArgs,
         (link, store): (Option<TcpListener>, Option<PostgresStore>),
         settings: &Settings,
         mut metrics: Registry,
     ) -> Result<RunningWorld> {
-        let rules = maps::rules(&game, options.map.as_deref(), settings.tuning)?;
+        let rules = maps::prepare(&mut game, options.map.as_deref(), settings.tuning)?;
         let listener = listen(&options.admin, "--admin").await?;
         let enlist = |(store, link)| {
             anyhow::Ok(Enlistment {
