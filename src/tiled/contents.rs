@@ -76,6 +76,8 @@ pub(super) struct Sorter<'a> {
     budget: &'a Budget,
     /// Of each object, by its id.
     positions: BTreeMap<i64, IVec2>,
+    /// What each unknown class may be a misspelling of, which is slow to find.
+    likely: BTreeMap<String, Option<&'a str>>,
     pub contents: Contents,
 }
 
@@ -87,7 +89,8 @@ impl<'a> Sorter<'a> {
         kinds: Option<&'a Kinds>,
     ) -> Sorter<'a> {
         let positions = map.objects().map(|it| (it.id, frame.millimetres(it.circle().0))).collect();
-        Sorter { frame, rule, kinds, budget: &map.budget, positions, contents: Contents::default() }
+        let (likely, contents) = Default::default();
+        Sorter { frame, rule, kinds, budget: &map.budget, positions, likely, contents }
     }
 
     /// Returns whether its class means something to the engine or the game.
@@ -150,7 +153,8 @@ impl<'a> Sorter<'a> {
         let inside = self.inside(object)?;
         if !class.is_empty() {
             let kinds = self.kinds.into_iter().flat_map(Kinds::names);
-            match near_miss(object.class(), ENGINE_CLASSES.into_iter().chain(kinds)) {
+            let find = || near_miss(object.class(), ENGINE_CLASSES.into_iter().chain(kinds));
+            match *self.likely.entry(object.class().into()).or_insert_with(find) {
                 None if inside.is_some() => {}
                 None if self.kinds.is_none() => {
                     let at = self.frame.millimetres(object.circle().0);

@@ -20,11 +20,7 @@ pub(super) fn kind_of(class: &str, kinds: &Kinds) -> Option<String> {
 /// The one of `known` that `class` is likely to be a misspelling of.
 pub(super) fn near_miss<'a>(class: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let spellings = [snake_case(class), fold(class)];
-    let edits = |name: &str| {
-        let near =
-            spellings.iter().filter(|it| it.chars().count().abs_diff(name.chars().count()) <= 2);
-        near.map(|it| strsim::damerau_levenshtein(it, name)).min()
-    };
+    let edits = |name| spellings.iter().map(|it| strsim::damerau_levenshtein(it, name)).min();
     // Any more would take an area of the class `stair` or `town` for a mistake.
     let is_near = |&(edits, name): &(usize, &str)| edits <= if name.len() < 8 { 1 } else { 2 };
     let (_, nearest) = known.filter_map(|name| Some((edits(name)?, name))).filter(is_near).min()?;

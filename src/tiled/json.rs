@@ -117,7 +117,8 @@ impl<'a> Reader<'a> {
     fn element(&mut self, tag: &str, value: &'a str, depth: usize) -> Result<Node> {
         let mut node = self.node(tag, value, depth)?;
         for (key, value) in self.members(value)? {
-            if value != "null" {
+            // JavaScript writes NaN as null, which as a position must not be taken for 0.
+            if value != "null" || matches!(&*key, "x" | "y") {
                 self.member(&mut node, &key.to_ascii_lowercase(), value, depth + 1)?;
             }
         }

@@ -1,7 +1,7 @@
 //! The classes of a Tiled project. A map holds only the properties that differ from their class's
 //! defaults, so the rest come from here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -13,8 +13,9 @@ use super::node::{Node, Origin};
 use super::properties::{Properties, Value};
 use crate::text::fold;
 
-/// What Tiled's `useAs` calls the things whose classes matter here.
-const USES: [&str; 5] = ["property", "map", "layer", "object", "tile"];
+/// What a class may be used as. Only the first five matter to a game.
+const USES: [&str; 9] =
+    ["property", "map", "layer", "object", "tile", "tileset", "wangcolor", "wangset", "project"];
 
 #[derive(Default)]
 pub(super) struct Project {
@@ -35,12 +36,12 @@ impl Project {
         }
         let Some(path) = paths.pop() else { return Ok(Project::default()) };
         let (root, mut project) = (files.parse(&path, "project")?, Project::default());
-        for class in root.all("propertytype").filter(|it| it.word("type") == "class") {
-            // Before Tiled 1.9, classes were only for properties, and the rest had a file of their own.
-            let uses = class.get("useas").unwrap_or("property").to_ascii_lowercase();
-            let uses =
-                USES.into_iter().filter(|known| uses.split_whitespace().any(|it| it == *known));
-            project.add(class, uses, Properties::of(class)?)?;
+        for class in root.all("propertytype") {
+            match &*class.word("type") {
+                "class" => project.add(class, uses_of(class)?, Properties::of(class)?)?,
+                "enum" | "" => {}
+                other => return Err(class.origin.error(format!("the type `{other}` is unknown"))),
+            }
         }
         if let Some(name) = root.get("objecttypesfile").filter(|name| !name.is_empty()) {
             let missing = |why| root.origin.error(format!("cannot find `objectTypesFile`: {why}"));
@@ -49,7 +50,7 @@ impl Project {
                 let mut members = Properties::of(class)?;
                 let in_xml = class.all("property").filter(|it| it.get("default").is_some());
                 members.inherit(&Properties::read(in_xml)?);
-                project.add(class, ["object", "tile"].into_iter(), members)?;
+                project.add(class, ["object", "tile"].into(), members)?;
             }
         }
         Ok(Project { path: Some(path), ..project })
@@ -58,11 +59,11 @@ impl Project {
     fn add(
         &mut self,
         class: &Node,
-        uses: impl Iterator<Item = &'static str>,
+        uses: BTreeSet<&'static str>,
         members: Properties,
     ) -> Result<()> {
         let name = class.get("name").ok_or_else(|| class.missing("name"))?.trim();
-        for usage in uses.filter(|_| !name.is_empty()) {
+        for usage in uses.into_iter().filter(|_| !name.is_empty()) {
             self.names.entry((usage, fold(name))).or_insert_with(|| name.into());
             self.classes.entry((usage, name.into())).or_insert_with(|| members.clone());
         }
@@ -88,6 +89,15 @@ impl Project {
         }
         Ok(properties)
     }
+}
+
+fn uses_of(class: &Node) -> Result<BTreeSet<&'static str>> {
+    let known = |word: &str| {
+        let found = USES.into_iter().find(|known| known.eq_ignore_ascii_case(word));
+        found.ok_or_else(|| class.origin.error(format!("`{word}` in `useAs` is unknown")))
+    };
+    // Before Tiled 1.9, classes were only for properties, and the rest had a file of their own.
+    class.get("useas").unwrap_or("property").split_whitespace().map(known).collect()
 }
 
 /// The work on one map, layer, tile or object.

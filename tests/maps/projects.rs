@@ -75,6 +75,15 @@ fn the_nearest_project_counts_up_to_the_games_own_folder() {
 }
 
 #[test]
+fn a_class_is_not_passed_over_for_a_word_that_is_unknown() {
+    for (word, wrong) in [("class", "class."), ("tile", "tiles")] {
+        let project = project(&[rock(&["tile"])]).replace(word, wrong);
+        let error = read(&[("game/a.tiled-project", &project)], &rocks()).unwrap_err();
+        assert!(error.contains("a.tiled-project, line ") && error.contains(wrong), "{error}");
+    }
+}
+
+#[test]
 fn the_object_types_of_an_old_project_apply_too() {
     let xml = r#"<objecttypes><objecttype name="Rock"><property name="mass" type="int"/>
         <property name="collides" type="bool" default="true"/></objecttype></objecttypes>"#;

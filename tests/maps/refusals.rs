@@ -51,6 +51,9 @@ fn damage_is_found_where_it_is() {
     assert_refused(b"<map>\n<layer name=\"For\xeat\"/></map>", 2, "UTF-8");
     assert_refused("{\n\"width\": 2,\n}", 3, "bad JSON");
     assert_refused("{\n\"layers\": [\n{ \"type\": \"voxels\" }] }", 3, "voxels");
+    let lost = r#"{ "orientation": "orthogonal", "width": 1, "height": 1, "tilewidth": 1, "tileheight": 1,
+        "layers": [{ "type": "objectgroup", "objects": [{ "x": null, "y": 0 }] }] }"#;
+    assert_refused(lost, 2, r#"`x` must be a number, not "null""#);
 }
 
 #[test]
