@@ -173,9 +173,9 @@ impl Merchant<'_> {
         }
         let view = look(self.bot).await?;
         let audit = self.ledger.borrow().audit(view.id, &view.goods);
-        self.bot.count("lost", audit.lost);
+        self.bot.count_fault("lost", audit.lost);
         self.bot.count("surplus", audit.surplus);
-        self.bot.count("lost_items", audit.lost_items);
+        self.bot.count_fault("lost_items", audit.lost_items);
         Ok(())
     }
 

@@ -50,6 +50,8 @@ pub(crate) struct Client {
     addressee: Option<(EntityId, Vec<Group>)>,
     /// What was addressed to it while it had no view: on logging in, or between two maps.
     early_events: Vec<Rc<Occurrence>>,
+    /// Until this tick, the world has no time for its volatile commands.
+    pub throttled_until: Tick,
     messages: Allowance,
     commands: Allowance,
     pings: Allowance,
@@ -162,6 +164,7 @@ impl Client {
     pub fn reset(&mut self) -> Option<SessionId> {
         (self.view, self.early_own, self.pings) = Default::default();
         self.held.clear();
+        self.throttled_until = Tick(0);
         self.session.take()
     }
 
@@ -202,6 +205,7 @@ impl Client {
             _ => {}
         }
         match (&mut self.view, news) {
+            (_, Private::Throttled(until)) => self.throttled_until = until,
             (None, Private::Own(own)) => self.early_own = Some(own),
             (Some(view), news) if !news.waits_for_disk() => tell(view, news),
             (_, news) => self.held.push_back((tick, news)),
@@ -291,6 +295,7 @@ fn tell(view: &mut View, news: Private) {
             view.messages.reply(&Reliable::Answer { reference, verdict })
         }
         Private::Attached { .. }
+        | Private::Throttled(_)
         | Private::Closed(_)
         | Private::Profile { .. }
         | Private::Located { .. }

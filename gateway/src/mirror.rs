@@ -69,6 +69,7 @@ impl Mirror {
             Change::VisibleTo(id, groups) => {
                 self.replica.set_visible_to(*id, groups.as_deref(), tick);
             }
+            Change::Radius(id, radius) => self.replica.set_radius(*id, *radius, tick),
             Change::Gone(id) => self.replica.gone(*id, tick),
             Change::Event(event) => self.events.push(space, tick, event.clone()),
             Change::Left(..) => {}

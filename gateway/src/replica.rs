@@ -35,7 +35,11 @@ pub(crate) struct Entity {
     pub snapped_at: Tick,
     /// The public ones.
     fields: Vec<Field>,
+    /// Of those or of its radius.
     pub fields_changed_at: Revision,
+    /// `None` is its kind's.
+    pub radius: Option<i32>,
+    pub radius_changed_at: Revision,
     pub gone: bool,
     /// Whether it is in [`Replica::restless`].
     restless: bool,
@@ -75,6 +79,12 @@ impl Entity {
             // A late world's teleport is news to views that have had frames since it happened.
             let heard_at = if motion.tick > before.tick { now } else { motion.tick };
             (self.snapped_at, self.sudden) = (self.snapped_at.max(heard_at), true);
+        }
+    }
+
+    fn set_radius(&mut self, radius: Option<i32>, revision: Revision) {
+        if std::mem::replace(&mut self.radius, radius) != radius {
+            (self.radius_changed_at, self.fields_changed_at) = (revision, revision);
         }
     }
 
@@ -199,6 +209,8 @@ impl Replica {
                 snapped_at,
                 fields,
                 fields_changed_at,
+                radius: None,
+                radius_changed_at: revision,
                 gone: false,
                 restless: false,
                 sudden: true,
@@ -220,6 +232,7 @@ impl Replica {
         entity.sudden |= entity.gone || entity.space != space;
         (entity.space, entity.gone) = (space, false);
         entity.set_motion(motion, now, forget_before);
+        entity.set_radius(None, revision);
         fields
             .iter()
             .enumerate()
@@ -237,6 +250,13 @@ impl Replica {
         let revision = self.revision.advance();
         if let Some(entity) = self.touch(id, now) {
             entity.set_field(field.into(), value, revision);
+        }
+    }
+
+    pub fn set_radius(&mut self, id: EntityId, radius: Option<i32>, now: Tick) {
+        let revision = self.revision.advance();
+        if let Some(entity) = self.touch(id, now) {
+            entity.set_radius(radius, revision);
         }
     }
 

@@ -71,6 +71,10 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             const KIND: &'static str = #kind;
             const FIELDS: &'static [#private::Field] = &[#(#descriptions),*];
 
+            fn increment(number: u8) -> u8 {
+                number + 1
+            }
+
             fn put_field(&self, index: usize, out: &mut ::std::vec::Vec<u8>) {
                 match index {
                     #(#indices => #private::put(out, &self.#names),)*

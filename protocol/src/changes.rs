@@ -84,6 +84,9 @@ pub enum Change {
     /// From now on only these groups may see an entity, or with `None`, everyone. If it is not for
     /// everyone, this also follows each `Present`.
     VisibleTo(EntityId, Option<Vec<Group>>),
+    /// An entity's body has this radius, or with `None`, its kind's. If it is not its kind's, this also
+    /// follows each `Present`.
+    Radius(EntityId, Option<i32>),
     /// An entity was despawned, or a character went offline.
     Gone(EntityId),
     /// The game has something to tell.
@@ -136,6 +139,9 @@ pub struct Event {
     pub event: Named,
 }
 
+/// Why a command is refused whose sender has used its share of the world's time.
+pub const THROTTLED: &str = "too many commands for a busy server; send fewer";
+
 /// News for one login.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Private {
@@ -167,6 +173,9 @@ pub enum Private {
     Reply(u64, Verdict),
     /// The answer to the volatile command with this reference.
     Answer(u32, Verdict),
+    /// Its commands are waiting for their share of an overloaded world. Until this tick, its gateway
+    /// answers the volatile ones with [`THROTTLED`].
+    Throttled(Tick),
     /// The answer to an account request.
     Profile {
         /// The account as it now is.

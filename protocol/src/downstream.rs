@@ -223,6 +223,7 @@ pub enum Reliable {
     Reply { seq: u64, verdict: Verdict },
     Answer { reference: u32, verdict: Verdict },
     Event(Notice),
+    Radius { handle: Handle, radius: Option<i32> },
 }
 
 impl Reliable {
@@ -258,6 +259,10 @@ impl Reliable {
                 pack::put(out, from);
                 event.put(out);
             }
+            Reliable::Radius { handle, radius } => {
+                open(out, &[5, (*handle).into()], 1);
+                pack::put(out, radius);
+            }
         }
     }
 
@@ -289,6 +294,7 @@ impl Reliable {
                 from: parts.take("handle")?,
                 event: Named::take(&mut parts)?,
             }),
+            5 => Reliable::Radius { handle: parts.take("handle")?, radius: parts.take("radius")? },
             _ => return Ok(None),
         }))
     }

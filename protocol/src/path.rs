@@ -8,7 +8,7 @@ use glam::IVec2;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::maths::{length, scale_vector};
+use crate::maths::{distance_squared, length, scale_vector};
 use crate::terrain::Terrain;
 
 /// The costs of a straight and a diagonal step.
@@ -56,6 +56,8 @@ pub struct Search {
     step: i32,
     nodes: FxHashMap<IVec2, Node>,
     open: BinaryHeap<Lead>,
+    /// Of the points that it has gone on from, the one nearest to the goal.
+    nearest: Option<IVec2>,
 }
 
 impl Search {
@@ -63,9 +65,9 @@ impl Search {
     /// and include the centre of each square metre from the map's corner.
     pub fn new(terrain: &Terrain, from: IVec2, goal: IVec2, radius: i32, step: i32) -> Search {
         let (nodes, open) = Default::default();
-        let mut search = Search { goal, end: None, radius, step, nodes, open };
+        let mut search = Search { goal, end: None, radius, step, nodes, open, nearest: None };
         search.end = search.beside(terrain, goal);
-        if let Some(start) = search.beside(terrain, from).filter(|_| search.end.is_some()) {
+        if let Some(start) = search.beside(terrain, from) {
             search.reach(start, 0, None);
         }
         search
@@ -74,6 +76,29 @@ impl Search {
     /// How many points it has looked at, which is what it holds in memory.
     pub fn size(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// Where it is to lead.
+    pub fn goal(&self) -> IVec2 {
+        self.goal
+    }
+
+    /// Whether its lattice has a point from which the goal can be walked to.
+    pub fn can_arrive(&self) -> bool {
+        self.end.is_some()
+    }
+
+    /// Whether it has found a way to `point`.
+    pub fn has_reached(&mut self, terrain: &Terrain, point: IVec2) -> bool {
+        self.beside(terrain, point).is_some_and(|it| self.nodes[&it].reached.is_some())
+    }
+
+    /// The lattice points from the start to as near to the goal as it has come.
+    pub fn nearest_way(&self) -> Vec<IVec2> {
+        let back = std::iter::successors(self.nearest, |point| self.nodes[point].reached?.1);
+        let mut way: Vec<_> = back.collect();
+        way.reverse();
+        way
     }
 
     /// The nearest lattice point that can be walked to from `point`.
@@ -103,7 +128,7 @@ impl Search {
             return;
         }
         node.reached = Some((cost, from));
-        let steps = (self.end.unwrap_or(point) - point).abs() / self.step;
+        let steps = (self.end.unwrap_or(self.goal) - point).abs() / self.step;
         let (long, short) = (steps.max_element() as u64, steps.min_element() as u64);
         let left = (long - short) * STRAIGHT + short * DIAGONAL;
         self.open.push(Reverse((cost + left, left, point.to_array())));
@@ -120,11 +145,11 @@ impl Search {
                 continue;
             }
             if Some(point) == self.end {
-                let back = std::iter::successors(Some(point), |point| self.nodes[point].reached?.1);
-                let mut way: Vec<_> = std::iter::once(self.goal).chain(back).collect();
-                way.reverse();
-                return Progress::Found(way);
+                self.nearest = self.end;
+                return Progress::Found([self.nearest_way(), vec![self.goal]].concat());
             }
+            let away = |point| distance_squared(point, self.goal);
+            self.nearest = self.nearest.filter(|&it| away(it) <= away(point)).or(Some(point));
             *budget -= 1;
             self.expand(terrain, point, cost);
         }

@@ -112,6 +112,26 @@ pub struct Standing {
     pub party: Option<Group>,
     /// Where it is walking.
     pub goal: Option<Goal>,
+    /// The tag and the name of each area that it has entered, and has yet to exit.
+    pub areas: Vec<(String, String)>,
+    /// Whether its map placed it, or it has respawned from one that was; `None` if that is not known.
+    pub is_placed: Option<bool>,
+    /// The parts of its body that the game has changed from its kind's, with a bit for each of speed,
+    /// acceleration, radius, jump, gravity and being hittable; `None` if that is not known.
+    pub own_body: Option<u8>,
+    /// For a character, the walls among which it came to where it is.
+    pub walls: Option<Walls>,
+}
+
+/// Tells a character whom an edit of the map has shut in from one whom the game has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Walls {
+    /// A hash of all the map's walls.
+    pub all: u64,
+    /// Where it was last put without walking.
+    pub landing: IVec2,
+    /// A hash of the walls near there, as they were then.
+    pub near: u64,
 }
 
 /// Where an entity has been told to walk.

@@ -6,7 +6,7 @@
 use glam::{I64Vec2, IVec2};
 
 use crate::map::Layout;
-use crate::maths::{distance_squared, length, scale, scale_vector};
+use crate::maths::{distance_squared, length, scale, scale_vector, with_length};
 
 /// Longer edges are cut into pieces, which keeps the products in `Edge::nearest` small.
 const LONGEST_EDGE: i64 = 16_000;
@@ -16,6 +16,11 @@ const CELL: i32 = 8_000;
 const SLACK: i64 = 2;
 /// Pushes tried before a step counts as blocked. A right-angled corner takes two.
 const PUSHES: usize = 4;
+/// A free place is looked for in these directions, in so many steps of this length.
+const COMPASS: [(i32, i32); 8] =
+    [(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)];
+const SPOT_RINGS: i32 = 256;
+const SPOT_STEP: i32 = 250;
 
 #[derive(Clone, Copy, Debug)]
 struct Edge {
@@ -215,12 +220,44 @@ impl Terrain {
 
     /// `wanted` if a circle can stand there, or else a free place within 64 m of it.
     pub fn free_spot(&self, wanted: IVec2, radius: i32) -> Option<IVec2> {
-        const STEP: i32 = 250;
         let centre = self.inside_edges(wanted.as_i64vec2(), radius.into()).as_ivec2();
-        let compass = [(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)];
-        (0..=256)
-            .flat_map(|ring| compass.map(|way| centre + IVec2::from(way) * ring * STEP))
+        (0..=SPOT_RINGS)
+            .flat_map(|ring| COMPASS.map(|way| centre + IVec2::from(way) * ring * SPOT_STEP))
             .find(|&spot| self.is_free(spot, radius))
+    }
+
+    /// Like [`Terrain::free_spot`], for a circle that is to walk there from `from`. It prefers that
+    /// side of whatever is in the way, and takes only a place that it should `accept`.
+    #[doc(hidden)]
+    pub fn spot_towards(
+        &self,
+        wanted: IVec2,
+        from: IVec2,
+        radius: i32,
+        mut accept: impl FnMut(IVec2) -> bool,
+    ) -> Option<IVec2> {
+        let centre = self.inside_edges(wanted.as_i64vec2(), radius.into()).as_ivec2();
+        let distance = |a: IVec2, b: IVec2| length((a - b).as_i64vec2());
+        // A metre farther from what was wanted is as bad as three more to walk.
+        let score = |spot| 3 * distance(spot, centre) + distance(spot, from);
+        let mut best: Option<IVec2> = None;
+        for way in std::iter::once(from - centre).chain(COMPASS.map(IVec2::from)) {
+            let spots = (0..=SPOT_RINGS).map(|ring| centre + with_length(way, ring * SPOT_STEP));
+            let mut better =
+                spots.take_while(|&it| best.is_none_or(|best| score(it) < score(best)));
+            best = better.find(|&spot| self.is_free(spot, radius) && accept(spot)).or(best);
+        }
+        best
+    }
+
+    /// A number that changes when the walls in or near a box do.
+    #[doc(hidden)]
+    pub fn hash_of(&self, min: IVec2, max: IVec2) -> u64 {
+        let hash = |(_, edge): (u32, &Edge)| {
+            let numbers = [edge.from.x, edge.from.y, edge.to.x, edge.to.y];
+            xxhash_rust::xxh32::xxh32(numbers.map(i64::to_be_bytes).as_flattened(), 0)
+        };
+        self.edges_in(min.as_i64vec2(), max.as_i64vec2()).map(hash).map(u64::from).sum()
     }
 }
 

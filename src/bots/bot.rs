@@ -190,6 +190,17 @@ impl Bot {
         self.run.tally.borrow_mut().count(name, if self.is_measured() { amount } else { 0 });
     }
 
+    /// Adds to a total that has to stay 0. If it does not, the run fails at its end and names it.
+    ///
+    /// ```
+    /// # fn audit(bot: &mut zonecast::Bot, promised: u64, owned: u64) {
+    /// bot.count_fault("gold_lost", promised.saturating_sub(owned));
+    /// # }
+    /// ```
+    pub fn count_fault(&self, name: &'static str, amount: u64) {
+        self.run.tally.borrow_mut().count_fault(name, amount);
+    }
+
     /// Adds one case to a share in the report, from 0 to 1, unless the run is still warming up.
     ///
     /// ```

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 pub use bot::Bot;
 use clap::Args;
 use futures_util::future::{LocalBoxFuture, try_join_all};
@@ -135,6 +135,8 @@ pub(crate) async fn run(game: &crate::Game, options: Options) -> Result<Summary>
     let window = run.window.borrow().expect("the bots have played");
     let mut report = describe(&run.options, window.end - window.start, &experiences);
     run.tally.borrow().report(&mut report);
+    let faults = run.tally.borrow().faults().join(" and ");
+    ensure!(faults.is_empty(), "{faults}, which has to be 0. The report is {}", json!(report));
     let lines: Vec<_> = report.iter().map(|(name, value)| format!("{name}: {value}")).collect();
     Ok(Summary { text: lines.join("\n"), json: Value::Object(report) })
 }

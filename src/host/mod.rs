@@ -80,6 +80,7 @@ impl Host {
         settings: &Settings,
         registry: &mut Registry,
     ) -> Result<(Host, Running)> {
+        rules.check_overflow()?;
         let (rules, jwt) = (Arc::new(rules), settings.jwt.verifier()?);
         let files = Arc::new(std::mem::take(&mut game.page).with_sdk());
         let briefing = rules.briefing(0, settings.netcode, files);

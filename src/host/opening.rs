@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use zonecast_persistence::{Commit, PostgresStore, SledStore, Store, StoreError};
 use zonecast_protocol::saved::{Entry, Meta};
-use zonecast_world::{Admissions, Opening, Realm, Rules, Upgrade, Upgraded};
+use zonecast_world::{Admissions, Misfits, OpenError, Opening, Realm, Rules, Upgrade, Upgraded};
 
 use super::Backups;
 
@@ -55,8 +55,20 @@ pub(super) async fn prepare(
 
 /// Refuses a build that cannot read what a cluster has saved. A fingerprint does not cover types.
 pub(super) fn vet(rules: &Rules, store: &PostgresStore) -> Result<()> {
-    let vetted = store.cut().try_for_each(|entry| anyhow::Ok(Opening::vet(rules, &entry?)?));
+    let vetted = check_each(store, |entry| Opening::vet(rules, &entry));
     vetted.with_context(|| format!("cannot run the world in {store}"))
+}
+
+/// Goes through the whole store, so that the error names everything that does not fit the game.
+fn check_each(
+    store: &dyn Store,
+    mut check: impl FnMut(Entry) -> Result<(), OpenError>,
+) -> Result<()> {
+    let mut misfits = Misfits::default();
+    for entry in store.cut() {
+        misfits.note(check(entry?))?;
+    }
+    Ok(misfits.finish()?)
 }
 
 async fn load(rules: Arc<Rules>, store: &dyn Store, backups: &Backups) -> Result<Opening> {
@@ -66,9 +78,7 @@ async fn load(rules: Arc<Rules>, store: &dyn Store, backups: &Backups) -> Result
         migrate(&upgrade, meta, store, backups).await?;
     }
     let mut opening = Opening::new(rules, getrandom::u64()?);
-    for entry in store.cut() {
-        opening.add(entry?)?;
-    }
+    check_each(store, |entry| opening.add(entry))?;
     Ok(opening)
 }
 
@@ -80,11 +90,10 @@ async fn migrate(
     backups: &Backups,
 ) -> Result<()> {
     let (from, to, mut has_begun) = (meta.version, upgrade.version(), false);
-    for entry in store.cut() {
-        let entry = entry?;
+    check_each(store, |entry| {
         has_begun |= matches!(&entry, Entry::Entity(record) if record.version > from);
-        upgrade.entry(entry)?;
-    }
+        upgrade.entry(entry).map(drop)
+    })?;
     // A snapshot of a world that is half migrated would be no way back.
     let before = (!has_begun).then(|| backups.keep(&format!("before-migration-{to}"), store));
     let before = before.transpose()?;

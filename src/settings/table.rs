@@ -93,6 +93,8 @@ pub(super) const TABLE: &[Setting] = &[
     number!("world.zone_size_m", World, 16..=8_000, |s, n| s.tuning.zone_size = n as i32 * 1000),
     number!("world.linger_ms", World, 0..=600_000, |s, n| s.tuning.linger =
         Duration::from_millis(n.into())),
+    number!("world.instance_outage_s", World, 0..=604_800, |s, n| s.tuning.instance_outage =
+        Duration::from_secs(n.into())),
     number!("world.instance_linger_s", World, 1..=604_800, |s, n| s.tuning.instance_linger =
         Duration::from_secs(n.into())),
     number!("world.threads", World, 0..=256, |s, n| s.threads = n as usize),

@@ -33,7 +33,8 @@ const FIRST_UNIX_TIME: u64 = 1_893_499_200;
 /// Time passes only in its methods, far faster than real time, and the same on every run.
 ///
 /// Its methods panic when asked for someone who is not there, or after waiting for ten minutes of
-/// the world's time. Their examples test a larger version of this game, in which Ada has joined.
+/// the world's time. They also panic when a handler does, so that a test fails on what a real world
+/// would undo and log. Their examples test a larger version of this game, in which Ada has joined.
 ///
 /// ```
 /// use zonecast::{Character, Context, Entity, Game, Outcome, State, TestWorld};
@@ -80,6 +81,7 @@ pub struct TestWorld {
     game: Game,
     /// Each character's token, and its connection unless it has left.
     characters: BTreeMap<EntityId, (String, Option<usize>)>,
+    allows_panics: bool,
 }
 
 impl TestWorld {
@@ -104,6 +106,7 @@ impl TestWorld {
             network: Network::new(),
             game,
             characters: BTreeMap::new(),
+            allows_panics: false,
         };
         world.network.gateway.attach(world.server.briefing.clone());
         world.tick();
@@ -127,6 +130,9 @@ impl TestWorld {
         }
         self.server.inbound.push(Inbound::Clock(self.unix_start.wrapping_add(self.now.as_secs())));
         let feed = self.server.tick();
+        if let Some(fault) = self.server.world.take_fault().filter(|_| !self.allows_panics) {
+            panic!("{fault}");
+        }
         for observer in &mut self.game.observers {
             let batches = feed
                 .iter()
@@ -136,6 +142,21 @@ impl TestWorld {
         self.network.hear(&feed, self.now);
         feed.into_iter().for_each(|feed| self.server.hall.hear(Errand::Feed(feed), self.now));
         self.network.exchange(self.now, &mut self.server);
+    }
+
+    /// Goes on when a handler panics, as a real world does. It is for testing what is left afterwards.
+    ///
+    /// ```
+    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/testing/mine.rs")); }
+    /// # use {mine::*, std::time::Duration, zonecast::*};
+    /// # let (mut world, ada) = world_with_ada();
+    /// world.allow_panics();
+    /// world.send(ada, Mail::Gold(u32::MAX));
+    /// world.send(ada, Mail::Gold(1));
+    /// assert_eq!(world.state::<Player>(ada).gold, u32::MAX);
+    /// ```
+    pub fn allow_panics(&mut self) {
+        self.allows_panics = true;
     }
 
     /// Runs ticks for `span`.

@@ -1,6 +1,6 @@
 //! Joining, leaving, areas, noticing and respawning.
 
-use zonecast::{EntityId, IVec2, TestWorld};
+use zonecast::{EntityId, IVec2, Map, TestWorld};
 
 use crate::game::{Act, Player, Wolf, at, field, game, notes, seconds, square};
 
@@ -133,4 +133,38 @@ fn mail_to_an_entity_that_is_yet_to_be_spawned_goes_back() {
     world.run(seconds(2));
     assert_eq!(notes(&mut world, ada), ["join", "early"]);
     assert!(world.state::<Wolf>(world.all::<Wolf>()[0]).notes.is_empty());
+}
+
+#[test]
+fn each_enter_has_one_exit_however_the_character_leaves() {
+    let mut map = field();
+    map.area("swamp", "fen", square(5, 5, 10)).area("door", "vault", square(8, 8, 4));
+    let mut world = TestWorld::new(game(map).map(Map::new("cave", at(20, 20))));
+    let ada = world.join("Ada");
+    assert_eq!(notes(&mut world, ada), ["join", "enter fen"], "the vault refuses");
+
+    for (map, noted) in
+        [("cave", "exit fen"), ("field", "enter fen"), ("field", "exit fen, enter fen")]
+    {
+        world.call(ada, Act::Travel(map.into(), String::new())).unwrap();
+        world.run(seconds(1));
+        assert_eq!(notes(&mut world, ada).join(", "), noted);
+    }
+    world.leave(ada);
+    world.until(|world| !world.has(ada));
+    world.rejoin(ada);
+    assert_eq!(notes(&mut world, ada), ["leave", "exit fen", "join", "enter fen"]);
+
+    world.run(seconds(2));
+    world.crash();
+    assert_eq!(notes(&mut world, ada), ["join", "exit fen", "enter fen"]);
+    world.assert_deterministic();
+}
+
+#[test]
+#[should_panic(expected = "panicked: range end index 5 out of range")]
+fn a_handler_that_panics_fails_the_test() {
+    let mut world = TestWorld::new(game(field()));
+    let ada = world.join("Ada");
+    _ = world.call(ada, Act::Forget(5));
 }

@@ -28,6 +28,7 @@ fn a_request_outlasts_a_crash_and_its_answer_waits_for_the_asker_and_comes_once(
 fn asking_a_service_that_the_game_lacks_fails_that_handler() {
     let mut world = TestWorld::new(game(field()));
     let ada = world.join("Ada");
+    world.allow_panics();
     world.call(ada, Act::Ask("why".into())).unwrap_err();
 }
 

@@ -35,7 +35,7 @@ fn a_portal_takes_a_player_and_its_client_to_another_map_for_good() {
     world.run(seconds(2));
     assert_eq!(world.client(ada).terrain().unwrap().layout().name, "cave");
     assert!(shown(&mut world, ada).is_empty() && shown(&mut world, bo).is_empty());
-    assert_eq!(notes(&mut world, ada), ["join", "enter cave"]);
+    assert_eq!(notes(&mut world, ada), ["join", "enter cave", "exit cave"]);
 
     world.crash();
     world.run(seconds(1));
@@ -98,14 +98,9 @@ fn a_party_shares_one_copy_of_a_private_map_and_a_stranger_gets_another() {
 #[test]
 fn a_copy_goes_a_minute_after_its_last_player_and_the_next_is_fresh() {
     let mut world = world();
-    let (ada, sleeper) = (world.join("Ada"), world.join("Sleeper"));
-    for member in [ada, sleeper] {
-        world.call(member, Act::Party(Some(ada))).unwrap();
-    }
+    let ada = world.join("Ada");
     travel(&mut world, ada, "crypt");
-    travel(&mut world, sleeper, "crypt");
     let first = world.all::<Wolf>();
-    world.leave(sleeper);
     world.run(seconds(90));
     travel(&mut world, ada, "field");
     world.run(seconds(30));
@@ -116,10 +111,21 @@ fn a_copy_goes_a_minute_after_its_last_player_and_the_next_is_fresh() {
     world.crash();
     assert!(world.all::<Wolf>().is_empty());
     travel(&mut world, ada, "crypt");
-    world.rejoin(sleeper);
-    assert_eq!(world.map(sleeper), "field", "the copy that it slept in has gone");
+
     assert!(world.all::<Wolf>().len() == 1 && world.all::<Wolf>() != first);
     world.assert_deterministic();
+}
+
+#[test]
+fn a_copy_outlasts_an_outage_of_its_only_player() {
+    let mut world = world();
+    let ada = world.join("Ada");
+    travel(&mut world, ada, "crypt");
+    let wolves = world.all::<Wolf>();
+    world.leave(ada);
+    world.run(seconds(180));
+    world.rejoin(ada);
+    assert_eq!((world.map(ada), world.all::<Wolf>()), ("crypt", wolves));
 }
 
 #[test]
@@ -144,6 +150,7 @@ fn events_on_joining_and_on_arriving_reach_the_player_once() {
     let ada = world.join("Ada");
     world.teleport(ada, at(15, 10));
     world.run(seconds(1));
-    let expected = ["join", "enter cave", "enter hall"].map(|hook| Told::Hook(hook.into()));
+    let expected =
+        ["join", "enter cave", "exit cave", "enter hall"].map(|hook| Told::Hook(hook.into()));
     assert_eq!(world.events::<Told>(ada), expected);
 }

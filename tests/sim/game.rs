@@ -49,6 +49,7 @@ pub enum Act {
     },
     Spawn(IVec2, Box<Act>),
     Despawn,
+    Respawn,
     /// Sends this to the [`Bank`].
     Bank(Box<Act>),
     /// Asks the service `oracle`.
@@ -318,6 +319,7 @@ fn perform(act: Act, ctx: &mut Context) -> Outcome {
         Act::Bank(act) => ctx.send(ctx.the::<Bank>(), *act),
         Act::Ask => ctx.ask("oracle", ()),
         Act::Despawn => ctx.despawn(),
+        Act::Respawn => ctx.respawn(Duration::from_millis(100), Dummy::default()),
         Act::Mark(ids) => ctx.mark(ids),
         Act::Emit(audience, text) => ctx.emit(audience, Shout::Said(text)),
         Act::Flash(audience, text) => ctx.flash(audience, Shout::Said(text)),

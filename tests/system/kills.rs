@@ -71,7 +71,7 @@ fn no_acknowledged_transfer_is_lost_and_nothing_is_copied_whichever_process_is_k
 }
 
 #[test]
-fn bots_report_a_loss_when_their_world_goes_back_to_an_older_snapshot() {
+fn bots_fail_when_their_world_goes_back_to_an_older_snapshot() {
     let _alone = WHOLE_MACHINE.blocking_lock();
     let mut market = Market::open(1);
     market.site.run("snapshot save old.snap").succeeds();
@@ -80,9 +80,8 @@ fn bots_report_a_loss_when_their_world_goes_back_to_an_older_snapshot() {
     market.bots.wait_for_more("acknowledged", 2 * BOTS);
     market.restart_world("old");
 
-    let report = market.bots.report();
-    println!("{report}");
-    assert!(report["lost"].as_u64().unwrap() > 0);
+    market.bots.0.signal("TERM");
+    market.bots.0.fails_naming(&["`lost` is ", "has to be 0"]);
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! A game's maps, checked and ready to run.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use glam::IVec2;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use zonecast_protocol::map::Layout;
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::terrain::{Terrain, encloses};
@@ -31,6 +31,10 @@ pub(crate) struct MapRules {
     pub terrain: Terrain,
     pub sites: Sites,
     pub placements: Vec<Placed>,
+    /// The kind and the home of each of those, worked out when first needed.
+    pub homes: OnceLock<FxHashSet<(KindId, IVec2)>>,
+    /// Tells whether its walls have been edited.
+    pub walls_hash: u64,
     /// For each zone's column and row, the areas whose boxes overlap it.
     areas_by_zone: FxHashMap<(u16, u16), Vec<u32>>,
     entrances: FxHashMap<String, IVec2>,
@@ -50,7 +54,9 @@ impl MapRules {
         // Of two with one name, the first counts.
         let entrances = sites.entrances.iter().rev().cloned().collect();
         let terrain = Terrain::new(layout);
-        MapRules { name, terrain, sites, placements, areas_by_zone, entrances }
+        let (walls_hash, homes) =
+            (terrain.hash_of(terrain.layout().min, terrain.layout().max), OnceLock::new());
+        MapRules { name, terrain, homes, walls_hash, sites, placements, areas_by_zone, entrances }
     }
 
     /// Where a player starts.

@@ -37,6 +37,26 @@ impl BodyState {
         Shape { radius: self.movement.radius, hittable: self.hittable }
     }
 
+    /// A bit for each part of it that differs from `other`'s, as in `Standing::own_body`.
+    pub fn differences(&self, other: &BodyState) -> u8 {
+        let parts = self.parts().into_iter().zip(other.parts());
+        parts.enumerate().map(|(bit, (own, other))| u8::from(own != other) << bit).sum()
+    }
+
+    /// Takes the parts of `other` that have one of these bits.
+    pub fn take_parts(&mut self, other: &BodyState, bits: u8) {
+        let (own, other) = (self.parts(), other.parts());
+        let [speed, acceleration, radius, jump, gravity, hittable] =
+            std::array::from_fn(|bit| if bits >> bit & 1 == 1 { other[bit] } else { own[bit] });
+        self.movement = Movement { speed, acceleration, radius, jump, gravity };
+        self.hittable = hittable == 1;
+    }
+
+    fn parts(&self) -> [i32; 6] {
+        let Movement { speed, acceleration, radius, jump, gravity } = self.movement;
+        [speed, acceleration, radius, jump, gravity, self.hittable.into()]
+    }
+
     /// Whether it stands still, and will go on doing so.
     pub fn is_idle(&self) -> bool {
         self.intent.direction == IVec2::ZERO && !self.intent.jump && self.kinetics.is_at_rest()

@@ -2,14 +2,17 @@
 //! if it refuses or panics, not at all.
 
 use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use std::sync::Arc;
 
 use zonecast_protocol::Raw;
 use zonecast_protocol::pack::{Named, PackError};
 use zonecast_protocol::saved::Topic;
 
-use crate::game::{Character, Context, Entity, Outcome, Turn, Walked, accept_field, refuse};
+use crate::game::{Area, Character, Context, Entity, Outcome, Turn, Walked, accept_field, refuse};
+use crate::limits::{Exceeded, run_handler};
+use crate::log_limit;
+use crate::throttle::cost;
 
 /// Which handler to run, and on what.
 #[derive(Clone, Debug)]
@@ -32,18 +35,19 @@ pub(crate) enum Stimulus {
 }
 
 /// Something that the zone has seen happen to an entity.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Hook {
     Join,
     Leave,
     /// The area with this number.
     Enter(u32),
-    Exit(u32),
+    /// It may be on another map by now, or no longer exist.
+    Exit(Arc<Area>),
     Walked(Walked),
 }
 
 impl Hook {
-    pub fn name(self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         match self {
             Hook::Join => "on_join",
             Hook::Leave => "on_leave",
@@ -85,11 +89,15 @@ pub(crate) struct Player<C>(pub C);
 fn handle<E: Entity>(entity: &mut E, stimulus: &Stimulus, turn: &mut Turn) -> Outcome {
     let ctx = &mut Context::new(turn);
     let foreign = |error: PackError| {
-        tracing::warn!(
-            kind = E::KIND,
-            cause = error.to_string(),
-            "an entity got mail that is not of its type"
-        );
+        let cause = error.to_string();
+        if let Some(repeats) = log_limit::admit(E::KIND, &cause) {
+            tracing::warn!(
+                kind = E::KIND,
+                cause,
+                repeats,
+                "an entity got mail that is not of its type"
+            );
+        }
         format!("not this kind's mail: {error}")
     };
     match stimulus {
@@ -126,7 +134,7 @@ impl<E: Entity> Behaviour for Npc<E> {
 impl<C: Character> Behaviour for Player<C> {
     fn handle(&mut self, stimulus: &Stimulus, turn: &mut Turn) -> Outcome {
         let (scene, space) = (turn.scene.clone(), turn.space);
-        let area = |number: u32| &scene.rules.map(space).sites.areas[number as usize];
+
         let (character, ctx) = (&mut self.0, &mut Context::new(turn));
         match *stimulus {
             Stimulus::Command(ref command) => {
@@ -141,9 +149,10 @@ impl<C: Character> Behaviour for Player<C> {
                 tracing::debug!("a player has left");
                 character.on_leave(ctx)
             }
-            Stimulus::Hook(Hook::Exit(number)) => character.on_exit(area(number), ctx),
+            Stimulus::Hook(Hook::Exit(ref area)) => character.on_exit(area, ctx),
             Stimulus::Hook(Hook::Enter(number)) => {
-                let area = area(number);
+                let area = &scene.rules.map(space).sites.areas[number as usize];
+                ctx.turn.standing_mut().areas.push((area.tag.clone(), area.name.clone()));
                 character.on_enter(area, ctx)?;
                 area.entrance.iter().try_for_each(|entrance| ctx.travel(&area.name, entrance))
             }
@@ -175,8 +184,16 @@ pub(crate) struct Done {
     pub fields: Option<Arc<[Raw]>>,
 }
 
-/// What a handler did, or why it did nothing.
-pub(crate) type Woken = Result<Done, String>;
+/// A handler that did nothing.
+#[derive(Debug)]
+pub(crate) struct Undone {
+    pub reason: String,
+    pub cost: u32,
+    /// What went wrong, if that is a mistake in the game which its sender is not told of.
+    pub fault: Option<String>,
+}
+
+pub(crate) type Woken = Result<Done, Undone>;
 
 /// An entity's state. The encoded fields are the truth: comparing with them finds what a handler
 /// changed, and decoding them again undoes it.
@@ -193,14 +210,43 @@ impl Cell {
 
     pub fn run(&mut self, wake: Wake) -> Woken {
         let Wake { stimulus, mut turn } = wake;
-        match catch_unwind(AssertUnwindSafe(|| self.attempt(&stimulus, &mut turn))) {
-            Ok(fields) => fields.map(|fields| Done { turn, fields }),
-            Err(panic) => {
-                let (kind, cause) = (&*turn.scene.rules.kind(turn.kind).name, describe(&*panic));
-                tracing::error!(kind, id = turn.id.0, cause, "a handler panicked and was undone");
-                Err("the game failed to handle this".into())
+        let size = self.fields.iter().map(|field| field.bytes().len()).sum();
+        turn.charge(cost::HANDLER + cost::of_size(size));
+        let (reason, fault) = match run_handler(|| self.attempt(&stimulus, &mut turn)) {
+            Ok(Ok(fields)) => return Ok(Done { turn, fields }),
+            Ok(Err(reason)) => (reason, None),
+            Err(thrown) => {
+                let (kind, id) = (&*turn.scene.rules.kind(turn.kind).name, turn.id.0);
+                if let Some(Exceeded(cause)) = thrown.downcast_ref() {
+                    if let Some(repeats) = log_limit::admit(kind, cause) {
+                        tracing::warn!(
+                            kind,
+                            id,
+                            cause,
+                            repeats,
+                            "a handler went past a limit and was undone"
+                        );
+                    }
+                    let fault = || format!("a handler of {kind} {id} went past a limit: {cause}");
+                    (cause.clone(), (!matches!(stimulus, Stimulus::Command(_))).then(fault))
+                } else {
+                    let cause = describe(&*thrown);
+                    if let Some(repeats) = log_limit::admit(kind, cause) {
+                        tracing::error!(
+                            kind,
+                            id,
+                            cause,
+                            repeats,
+                            "a handler panicked and was undone"
+                        );
+                    }
+                    turn.charge(cost::PANIC);
+                    let fault = format!("a handler of {kind} {id} panicked: {cause}");
+                    ("the game failed to handle this".into(), Some(fault))
+                }
             }
-        }
+        };
+        Err(Undone { reason, cost: turn.cost.get(), fault })
     }
 
     fn attempt(

@@ -20,6 +20,14 @@ const SLICE: (u32, u32) = (8, 256);
 const MAX_SEARCH: usize = 100_000;
 /// The lattices to try. The second finds gaps that the first steps over.
 const STEPS: [i32; 2] = [1_000, 500];
+/// A search that has looked at this many points may be for a goal that is walled in. Another then sets
+/// out from the goal, which shows that long before the first has been all over the map, unless the
+/// walls hold more than the second number.
+const REVERSE_SEARCH: (usize, usize) = (512, 16_384);
+/// How many such closed places a character's goal is moved out of.
+const MAX_CLOSED: usize = 4;
+/// What a character's search gets on a tick however busy its zone is.
+const GUARANTEED: u32 = 32;
 /// Beyond this, checking for a straight way costs more than searching.
 const MAX_DIRECT: i32 = metres(64);
 /// A body that has not come nearer to its next corner for this many ticks looks for another way, and
@@ -42,14 +50,30 @@ impl Budget {
         let slice = (ZONE_BUDGET / (searches as u32 + 1)).clamp(SLICE.0, SLICE.1);
         Budget { glances: ZONE_BUDGET, points: ZONE_BUDGET, slice }
     }
+
+    /// Leaves enough for one search to get on.
+    pub fn guarantee(&mut self) {
+        (self.glances, self.points) = (self.glances.max(1), self.points.max(GUARANTEED));
+        self.slice = self.slice.max(GUARANTEED);
+    }
+
+    fn run(&mut self, search: &mut Search, terrain: &Terrain) -> Progress {
+        let mut slice = self.slice.min(self.points);
+        self.points -= slice;
+        let progress = search.run(terrain, &mut slice);
+        self.points += slice;
+        progress
+    }
 }
 
 /// How the way to a point stands.
+#[derive(Clone, Copy)]
 pub(crate) enum Plan<'a> {
     Pending,
     /// The corners that are still ahead.
     Way(&'a VecDeque<IVec2>),
-    Blocked,
+    /// There is none. For a character, these corners lead to the nearest point that it can reach.
+    Blocked(&'a VecDeque<IVec2>),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -59,6 +83,11 @@ pub(crate) struct Errand {
     corners: VecDeque<IVec2>,
     /// With the number of its lattice.
     search: Option<(usize, Search)>,
+    /// From the goal backwards, until that has shown nothing.
+    reverse: Option<Search>,
+    /// The closed places that the goal has been moved out of, each as the search that filled it.
+    closed: Vec<Search>,
+    falls_short: bool,
     nearest: Option<i64>,
     stuck_for: u8,
     retries: u8,
@@ -75,6 +104,7 @@ impl Errand {
         &mut self,
         body: &BodyState,
         goal: IVec2,
+        is_character: bool,
         terrain: &Terrain,
         budget: &mut Budget,
     ) -> Plan<'_> {
@@ -88,35 +118,81 @@ impl Errand {
             if distance < MAX_DIRECT && is_direct(terrain, here, goal, radius) {
                 self.corners = [goal].into();
             } else {
-                self.search = Some((0, Search::new(terrain, here, goal, radius, STEPS[0])));
+                self.begin(terrain, here, goal, radius);
             }
         }
         if let Some((lattice, mut search)) = self.search.take() {
-            let mut slice = budget.slice.min(budget.points);
-            budget.points -= slice;
-            let progress = search.run(terrain, &mut slice);
-            budget.points += slice;
-            match (progress, STEPS.get(lattice + 1)) {
-                (Progress::Found(points), _) => {
-                    budget.points = budget.points.saturating_sub(2 * points.len() as u32);
-                    (self.corners, self.nearest) =
-                        (straighten(terrain, here, &points, radius).into(), None);
-                }
+            let way = match (budget.run(&mut search, terrain), STEPS.get(lattice + 1)) {
+                (Progress::Found(points), _) => Some(points),
                 (Progress::Unfinished, _) if search.size() < MAX_SEARCH => {
-                    self.search = Some((lattice, search))
+                    let is_long = search.size() > REVERSE_SEARCH.0;
+                    self.search = Some((lattice, search));
+                    if is_long && self.is_walled_in(terrain, budget) {
+                        let outside =
+                            is_character.then(|| self.outside(terrain, goal, here, radius));
+                        (self.search, self.falls_short) = (None, true);
+                        outside.flatten().inspect(|&it| self.begin(terrain, here, it, radius));
+                    }
+                    None
                 }
                 (Progress::Blocked, Some(&step)) => {
-                    self.search =
-                        Some((lattice + 1, Search::new(terrain, here, goal, radius, step)));
+                    let again = Search::new(terrain, here, search.goal(), radius, step);
+                    self.search = Some((lattice + 1, again));
+                    None
                 }
-                _ => return Plan::Blocked,
+                _ => {
+                    self.falls_short = true;
+                    is_character.then(|| search.nearest_way())
+                }
+            };
+            if let Some(points) = way {
+                budget.points = budget.points.saturating_sub(2 * points.len() as u32);
+                self.corners = straighten(terrain, here, &points, radius).into();
+                (self.nearest, self.reverse) = (None, None);
             }
         }
-        match self.retries > MAX_RETRIES {
-            true => Plan::Blocked,
+        match self.retries > MAX_RETRIES || self.falls_short && self.search.is_none() {
+            true => Plan::Blocked(&self.corners),
             false if self.corners.is_empty() => Plan::Pending,
             false => Plan::Way(&self.corners),
         }
+    }
+
+    fn begin(&mut self, terrain: &Terrain, from: IVec2, to: IVec2, radius: i32) {
+        let on = |lattice: usize| (lattice, Search::new(terrain, from, to, radius, STEPS[lattice]));
+        self.search = Some(on(0)).filter(|(_, it)| it.can_arrive()).or_else(|| Some(on(1)));
+        self.reverse = (self.closed.len() < MAX_CLOSED)
+            .then(|| Search::new(terrain, to, from, radius, STEPS[1]));
+    }
+
+    /// Goes on with the search from the goal, and says whether that has run out of places.
+    fn is_walled_in(&mut self, terrain: &Terrain, budget: &mut Budget) -> bool {
+        let Some(mut reverse) = self.reverse.take() else { return false };
+        match budget.run(&mut reverse, terrain) {
+            Progress::Blocked => {
+                self.closed.push(reverse);
+                return true;
+            }
+            Progress::Unfinished if reverse.size() < REVERSE_SEARCH.1 => {
+                self.reverse = Some(reverse)
+            }
+            _ => {}
+        }
+        false
+    }
+
+    /// The nearest place to `goal` that is not known to be walled in.
+    fn outside(
+        &mut self,
+        terrain: &Terrain,
+        goal: IVec2,
+        from: IVec2,
+        radius: i32,
+    ) -> Option<IVec2> {
+        terrain.spot_towards(goal, from, radius, |spot| {
+            let holds_it = |it: &mut Search| it.has_reached(terrain, spot);
+            spot != goal && !self.closed.iter_mut().any(holds_it)
+        })
     }
 
     /// Sets the body's intent for this tick. Returns whether it has come to the end of its way.

@@ -1,7 +1,7 @@
 //! Where every body was on each recent tick. It is immutable once published, so all zones share it
 //! and a query crosses a border without asking anyone.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use glam::{IVec2, IVec3};
@@ -12,6 +12,7 @@ use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
 use crate::names::Names;
 use crate::rules::Rules;
+use crate::throttle::Throttle;
 
 /// One body at the end of one tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,8 +67,9 @@ pub(crate) struct Scene {
     pub singletons: Arc<BTreeMap<KindId, EntityId>>,
     /// The copies of private maps, as they are saved.
     pub instances: Arc<[(Arc<str>, u64, Tick)]>,
-    /// How many requests await an outside service's answer.
-    pub requests: usize,
+    /// Those who may make no more requests to services and rooms.
+    pub heavy_askers: BTreeSet<EntityId>,
+    pub throttle: Throttle,
     /// The ticks before it, newest first.
     pub past: VecDeque<Arc<Census>>,
 }
@@ -101,6 +103,12 @@ impl Scene {
             let at = pose.position.truncate();
             at.cmpge(min).all() && at.cmple(max).all()
         })
+    }
+
+    /// How many bodies [`Scene::within`] looks through.
+    pub fn count_around(&self, tick: Tick, space: Space, min: IVec2, max: IVec2) -> usize {
+        let zones = self.rules.map(space).terrain.layout().zones_in(space, min, max);
+        zones.map(|key| self.zone(tick, key).len()).sum()
     }
 
     /// One body at the end of `tick`, if it was within a zone's width of `near`.

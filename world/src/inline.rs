@@ -21,12 +21,13 @@ pub struct InlineWorld {
     realm: Realm,
     zones: FxHashMap<ZoneKey, Zone>,
     cells: FxHashMap<EntityId, Cell>,
+    fault: Option<String>,
 }
 
 impl InlineWorld {
     /// Takes over an opened world.
     pub fn new(realm: Realm) -> InlineWorld {
-        InlineWorld { realm, zones: FxHashMap::default(), cells: FxHashMap::default() }
+        InlineWorld { realm, zones: FxHashMap::default(), cells: FxHashMap::default(), fault: None }
     }
 
     pub(crate) fn inhabited(realm: Realm, zones: Zones) -> InlineWorld {
@@ -41,6 +42,11 @@ impl InlineWorld {
     /// For recording it.
     pub fn realm_mut(&mut self) -> &mut Realm {
         &mut self.realm
+    }
+
+    /// The first panic of a handler since the last call, or a limit that one hit with nobody to tell.
+    pub fn take_fault(&mut self) -> Option<String> {
+        self.fault.take()
     }
 
     /// Everyone who is in the world, in no order.
@@ -72,7 +78,11 @@ impl InlineWorld {
                 match task {
                     Task::Host(id, cell) => _ = self.cells.insert(id, cell),
                     Task::Wake(id, wake) => {
-                        zone.apply(self.cells.get_mut(&id).expect("hosted").run(wake))
+                        let mut woken = self.cells.get_mut(&id).expect("hosted").run(wake);
+                        if let (Err(undone), None) = (&mut woken, &self.fault) {
+                            self.fault = undone.fault.take();
+                        }
+                        zone.apply(woken);
                     }
                 }
             }

@@ -1,4 +1,8 @@
-//! What one handler may do. Going past a limit panics, which undoes that handler and nothing else.
+//! What one handler may do. Going past a limit is a refusal: the handler ends there and is undone.
+//! No limit lets one entity's excess fail another's handler.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use zonecast_protocol::EntityId;
 
@@ -18,55 +22,113 @@ pub(crate) const MAX_TIMERS: usize = 1024;
 pub(crate) const MAX_MARKS: usize = 16;
 /// Each is checked for every hidden entity near the player.
 pub(crate) const MAX_GROUPS: usize = 32;
-/// The most requests to outside services and rooms that await their answers, give or take one tick's.
+/// Once this many requests to outside services and rooms await their answers, give or take one tick's,
+/// an entity may have only its share.
 pub(crate) const MAX_REQUESTS: usize = 10_000;
+pub(crate) const REQUEST_SHARE: usize = 8;
 /// The most copies of private maps, give or take one tick's. Every commit lists them.
 pub(crate) const MAX_INSTANCES: usize = 1024;
-/// The most spawns in one zone in one tick.
+/// After this many spawns in one zone in one tick, its commands and mail wait for the next.
+const CROWDED_SPAWNS: u64 = 512;
+/// That leaves the handler in progress, timers and hooks this many more.
 const MAX_SPAWNS: u64 = 1024;
 /// The longest chain of spawn hooks that each spawn something.
 const MAX_SPAWN_DEPTH: u8 = 4;
-/// The most letters and events that one zone makes in one tick. It stops mail that multiplies.
+/// The most letters and events from one handler.
 const MAX_SENDS: u32 = 16_384;
+/// Mail multiplies when a handler answers one letter with several. Once a zone has made this many such
+/// extra letters in one tick, an entity may make only its share.
+const MAX_EXTRA_LETTERS: u32 = 16_384;
+const EXTRA_LETTER_SHARE: u32 = 64;
+
+/// Why a handler was ended at a limit.
+pub(crate) struct Exceeded(pub String);
+
+thread_local!(static IS_IN_HANDLER: Cell<bool> = const { Cell::new(false) });
+
+/// Runs a handler. The error is an [`Exceeded`], or else what it panicked with.
+pub(crate) fn run_handler<T>(handler: impl FnOnce() -> T) -> std::thread::Result<T> {
+    IS_IN_HANDLER.set(true);
+    let result = catch_unwind(AssertUnwindSafe(handler));
+    IS_IN_HANDLER.set(false);
+    result
+}
+
+/// Ends the running handler with a refusal, unless it `is_within` a limit. Most of a context's methods
+/// return no `Outcome`, so this unwinds, but without the cost and the noise of a panic.
+#[track_caller]
+pub(crate) fn check_limit(is_within: bool, reason: impl FnOnce() -> String) {
+    match is_within {
+        true => {}
+        false if IS_IN_HANDLER.get() => resume_unwind(Box::new(Exceeded(reason()))),
+        false => panic!("{}", reason()),
+    }
+}
 
 #[track_caller]
 pub(crate) fn check_size(what: &str, size: usize, limit: usize) {
-    assert!(size <= limit, "{what} has {size} bytes, over the limit of {limit}");
+    check_limit(size <= limit, || format!("{what} has {size} bytes, over the limit of {limit}"));
 }
 
-/// What a zone may still use on this tick.
-#[derive(Clone, Copy, Debug)]
+/// What a zone, and the handler that it runs, may still use on this tick.
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Quota {
     /// The zones take turns through the tick's new ids, so they need not talk to each other and the
     /// ids do not depend on which thread runs first.
     first_id: u64,
     id_stride: u64,
     pub ids_used: u64,
-    sends: u32,
-    /// How many spawn hooks led to the running handler.
+    extra_letters: u32,
+    pub handler: HandlerQuota,
+}
+
+/// The part of a [`Quota`] that starts afresh for each handler.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct HandlerQuota {
+    /// How many spawn hooks led to it.
     pub spawn_depth: u8,
+    /// If a letter has woken it, the extra letters that its entity has made on this tick.
+    pub extra_letters: Option<u32>,
+    has_posted: bool,
+    sends: u32,
 }
 
 impl Quota {
     pub fn new(first_id: u64, id_stride: u64) -> Quota {
-        Quota { first_id, id_stride, ids_used: 0, sends: 0, spawn_depth: 0 }
+        Quota { first_id, id_stride, ..Quota::default() }
+    }
+
+    /// Whether what can wait for the next tick should.
+    pub fn is_crowded(&self) -> bool {
+        self.ids_used >= CROWDED_SPAWNS
     }
 
     pub fn take_id(&mut self) -> EntityId {
-        assert!(self.ids_used < MAX_SPAWNS, "over {MAX_SPAWNS} spawns in one zone in one tick");
-        assert!(
-            self.spawn_depth < MAX_SPAWN_DEPTH,
-            "a chain of {MAX_SPAWN_DEPTH} spawn hooks spawned again"
-        );
+        let most = CROWDED_SPAWNS + MAX_SPAWNS;
+        check_limit(self.ids_used < most, || format!("over {most} spawns in one zone in one tick"));
+        check_limit(self.handler.spawn_depth < MAX_SPAWN_DEPTH, || {
+            format!("a chain of {MAX_SPAWN_DEPTH} spawn hooks spawned again")
+        });
         self.ids_used += 1;
         EntityId(self.first_id + (self.ids_used - 1) * self.id_stride)
     }
 
     pub fn take_send(&mut self) {
-        assert!(
-            self.sends < MAX_SENDS,
-            "over {MAX_SENDS} letters and events in one zone in one tick"
-        );
-        self.sends += 1;
+        self.handler.sends += 1;
+        check_limit(self.handler.sends <= MAX_SENDS, || {
+            format!("over {MAX_SENDS} letters and events from one handler")
+        });
+    }
+
+    pub fn take_letter(&mut self) {
+        self.take_send();
+        let is_extra = std::mem::replace(&mut self.handler.has_posted, true);
+        if let Some(own) = self.handler.extra_letters.as_mut().filter(|_| is_extra) {
+            (*own, self.extra_letters) = (*own + 1, self.extra_letters + 1);
+            let has_room = self.extra_letters <= MAX_EXTRA_LETTERS || *own <= EXTRA_LETTER_SHARE;
+            check_limit(has_room, || {
+                format!("mail has multiplied by over {MAX_EXTRA_LETTERS} letters in one tick")
+            });
+        }
     }
 }

@@ -7,6 +7,7 @@ use zonecast_protocol::saved::{Entry, Letter, Meta, Record, Topic};
 use zonecast_protocol::{EntityId, Space};
 
 use crate::accounts::{Accounts, Admissions};
+use crate::misfits::{Misfit, Misfits, list};
 use crate::names::Names;
 use crate::post::{Post, void};
 use crate::realm::Realm;
@@ -27,35 +28,42 @@ pub enum OpenError {
         running: Arc<str>,
     },
     /// An entity has data that the game would lose.
-    #[error("saved entity {id} of kind `{kind}` cannot be loaded: {cause}. {ADVICE}")]
+    #[error("saved entity {id} of kind `{kind}` cannot be loaded: {}", list(misfits))]
     Entity {
         /// Which.
         id: EntityId,
         /// Its kind.
         kind: Arc<str>,
         /// What does not fit.
-        cause: String,
+        misfits: Vec<Misfit>,
     },
     /// The game cannot read a letter.
-    #[error("saved mail from {from} to {to} cannot be loaded: {cause}. {ADVICE}")]
+    #[error(
+        "saved mail from {from} to {to} cannot be loaded: {}",
+        list(std::slice::from_ref(misfit))
+    )]
     Letter {
         /// Its sender.
         from: EntityId,
         /// Its recipient.
         to: EntityId,
         /// What does not fit.
-        cause: String,
+        misfit: Misfit,
     },
+    /// All the errors of those two sorts.
+    #[error(
+        "the saved world cannot be loaded, and has not been changed. \
+         Say what becomes of each of these with `Game::migration`:{0}"
+    )]
+    Misfits(Misfits),
     /// The game's migrations do not lead from the saved world to the game.
     #[error("the saved world cannot be loaded: {0}")]
     Version(String),
 }
 
-const ADVICE: &str = "Nothing has been changed; say what becomes of it with `Game::migration`";
-
 impl OpenError {
-    pub(crate) fn letter(letter: &Letter, cause: String) -> OpenError {
-        OpenError::Letter { from: letter.from, to: letter.to, cause }
+    pub(crate) fn letter(letter: &Letter, misfit: Misfit) -> OpenError {
+        OpenError::Letter { from: letter.from, to: letter.to, misfit }
     }
 }
 
@@ -69,6 +77,7 @@ pub struct Opening {
     accounts: Accounts,
     post: Post,
     residents: Vec<(Space, Resident)>,
+    offline_in_copies: Vec<(EntityId, Space)>,
     /// How many entities each map that is not running has.
     dormant: BTreeMap<Arc<str>, u64>,
 }
@@ -84,6 +93,7 @@ impl Opening {
             roster: Roster::default(),
             post: Post::default(),
             residents: Vec::new(),
+            offline_in_copies: Vec::new(),
             dormant: BTreeMap::new(),
         }
     }
@@ -115,7 +125,11 @@ impl Opening {
             Entry::Account(id, account) => self.accounts.load(id, account),
             Entry::Entity(record) => {
                 let (id, kind) = (record.id, record.kind.clone());
-                self.add_entity(record).map_err(|cause| OpenError::Entity { id, kind, cause })?;
+                self.add_entity(record).map_err(|misfits| OpenError::Entity {
+                    id,
+                    kind,
+                    misfits,
+                })?;
             }
         }
         Ok(())
@@ -127,20 +141,17 @@ impl Opening {
             Entry::Meta(meta) => check_world(rules, meta),
             Entry::Letter(_, letter) => check_letter(rules, letter),
             Entry::Account(..) => Ok(()),
-            Entry::Entity(record) => {
-                let reach = rules.migrations.check_reach(record.version);
-                reach.and_then(|()| check(rules, record)).map(drop).map_err(|cause| {
-                    OpenError::Entity { id: record.id, kind: record.kind.clone(), cause }
-                })
-            }
+            Entry::Entity(record) => check(rules, record).map(drop).map_err(|misfits| {
+                OpenError::Entity { id: record.id, kind: record.kind.clone(), misfits }
+            }),
         }
     }
 
-    fn add_entity(&mut self, record: Record) -> Result<(), String> {
-        // It is ahead of the world if a later game was stopped in the middle of a migration.
-        self.rules.migrations.check_reach(record.version)?;
+    fn add_entity(&mut self, record: Record) -> Result<(), Vec<Misfit>> {
         match (&record.character, self.rules.space_of(&record)) {
-            (Some(character), _) => {
+            (Some(character), space) => {
+                let copy = space.filter(|space| space.instance != 0);
+                self.offline_in_copies.extend(copy.map(|space| (record.id, space)));
                 // Checked now, so that a login months later cannot be the one to find a problem.
                 check(&self.rules, &record)?;
                 self.roster.enrol(record.id, Some((character.token, character.name.clone())));
@@ -169,11 +180,11 @@ impl Opening {
         }
         for (name, hash) in &*self.meta.populated {
             let map = self.rules.maps.iter().find(|map| *map.name == **name);
-            if map.is_some_and(|map| self.rules.placements_hash(map) != *hash) {
+            if map.is_some_and(|map| !self.rules.has_placements(map, *hash)) {
                 tracing::warn!(
                     map = name,
                     "this map's entities have been edited, but the saved world keeps the old ones: \
-                     start on another data directory, or use `Migration::refill_map`"
+                     `Migration::refill_map` replaces them, and leaves all that the map did not place"
                 );
             }
         }
@@ -183,6 +194,7 @@ impl Opening {
             (self.roster, self.names, self.accounts),
             self.post,
             self.residents,
+            self.offline_in_copies,
         )
     }
 }

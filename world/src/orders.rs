@@ -14,6 +14,7 @@ use zonecast_protocol::{EntityId, Session, Tick, ZoneKey};
 use crate::history::{Pose, Scene};
 use crate::limits::Quota;
 use crate::resident::Resident;
+use crate::throttle::Demand;
 
 /// What a login that has been let in does with its character.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -92,6 +93,7 @@ pub(crate) struct Report {
     pub emigrants: Vec<(ZoneKey, Resident)>,
     pub outbox: Vec<Letter>,
     pub ids_used: u64,
+    pub demand: Demand,
     pub facts: Vec<(EntityId, Fact)>,
     /// Who was here before the tick, if a keyframe was ordered.
     pub before: Option<Arc<Vec<Resident>>>,

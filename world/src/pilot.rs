@@ -18,6 +18,7 @@ use zonecast_protocol::{EntityId, Session, Tick, TickRate};
 use crate::body::BodyState;
 use crate::game::Persona;
 use crate::senses::Traces;
+use crate::throttle::Usage;
 
 /// A held direction lapses after this, so a frozen tab does not walk on for ever.
 const HOLD: Duration = Duration::from_millis(2_500);
@@ -25,6 +26,14 @@ const HOLD: Duration = Duration::from_millis(2_500);
 const MAX_LEAD: Duration = Duration::from_secs(2);
 /// The most inputs, and the most commands, that wait for their tick. Past it the oldest run early.
 const BACKLOG: usize = 64;
+/// The most commands that wait because their character has used its share. Past it they are refused,
+/// volatile ones first. An honest client's calls always fit.
+const MAX_THROTTLED: usize = 2 * BACKLOG;
+/// A volatile command is refused after this, since it mattered only then.
+const MAX_WAIT: Duration = Duration::from_secs(1);
+/// With this many waiting in an overloaded world, the gateway is asked to refuse volatile commands for
+/// so long, which spares it and the world the work of passing them on.
+const BACK_OFF: (usize, Duration) = (8, Duration::from_millis(500));
 /// A client is told its body at least this often while it moves, so it can drop old inputs.
 const OWN_INTERVAL: Duration = Duration::from_secs(2);
 /// And after this many millimetres, because it reads motion records relative to that position.
@@ -48,6 +57,9 @@ pub(crate) struct Pilot {
     pub traces: Traces,
     /// Whether anyone has logged in since it came into the world.
     pub has_joined: bool,
+    pub usage: Usage,
+    /// Its gateway refuses volatile commands until then.
+    throttled_until: Tick,
     /// When the character goes offline, if nobody is logged in.
     leaves_at: Tick,
     inputs: VecDeque<Input>,
@@ -71,6 +83,8 @@ impl Pilot {
             },
             traces: Traces::default(),
             has_joined: false,
+            usage: Usage::default(),
+            throttled_until: Tick(0),
             character,
             session: None,
             marks: Vec::new(),
@@ -155,10 +169,34 @@ impl Pilot {
         self.commands.push_back(command);
     }
 
+    pub fn has_command_due(&self, now: Tick) -> bool {
+        let overflows = self.commands.len() > BACKLOG;
+        self.commands.front().is_some_and(|command| overflows || command.sight.at.ceil() <= now)
+    }
+
     /// The next command that is due, in the order they were sent.
     pub fn next_command(&mut self, now: Tick) -> Option<Command> {
-        let overflows = self.commands.len() > BACKLOG;
-        self.commands.pop_front_if(|command| overflows || command.sight.at.ceil() <= now)
+        self.has_command_due(now).then(|| self.commands.pop_front())?
+    }
+
+    /// While none may run, the next command that cannot go on waiting.
+    pub fn next_to_refuse(&mut self, now: Tick, rate: TickRate) -> Option<Command> {
+        let is_volatile = |it: &Command| matches!(it.delivery, Delivery::Volatile { .. });
+        let volatile = self.commands.iter().position(is_volatile);
+        let is_old =
+            |&index: &usize| self.commands[index].sight.at.ceil() + rate.ticks(MAX_WAIT) < now;
+        match self.commands.len() > MAX_THROTTLED {
+            true => self.commands.remove(volatile.unwrap_or(0)),
+            false => self.commands.remove(volatile.filter(is_old)?),
+        }
+    }
+
+    /// While none may run in an overloaded world, what to tell its gateway.
+    pub fn back_off(&mut self, now: Tick, rate: TickRate) -> Option<Private> {
+        (self.commands.len() >= BACK_OFF.0 && now >= self.throttled_until).then(|| {
+            self.throttled_until = now + rate.ticks(BACK_OFF.1);
+            Private::Throttled(self.throttled_until)
+        })
     }
 
     pub fn admit(&mut self, delivery: Delivery) -> Admission {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 use zonecast_protocol::controller::Movement;
 use zonecast_protocol::link::{Briefing, Files, Netcode};
 use zonecast_protocol::pack::{self, Elements, PackError};
@@ -13,12 +14,15 @@ use zonecast_protocol::saved::Record;
 use zonecast_protocol::schema::{Kind, KindId};
 use zonecast_protocol::{Raw, Space, TickRate, name_key};
 
-use crate::atlas::{MapRules, NOWHERE, add_maps};
+use crate::atlas::{MapRules, NOWHERE, Placed, add_maps};
+use crate::body::BodyState;
 use crate::cell::{Behaviour, Npc, Player};
 use crate::game::{
     Body, Character, Entity, Field, Map, Migration, Migrations, Trader, Visibility, fields_of,
     metres, state_from, trade,
 };
+
+use crate::misfits::Misfit;
 
 /// Each zone looks this far past its borders for entities that might notice its players.
 pub(crate) const MAX_SENSES: i32 = metres(64);
@@ -45,6 +49,7 @@ pub(crate) struct KindRules {
     pub senses: i32,
     /// Whether the world always has exactly one.
     pub is_singleton: bool,
+    increment: fn(u8) -> u8,
 }
 
 impl KindRules {
@@ -60,6 +65,7 @@ impl KindRules {
             trade: None,
             senses: E::SENSES.clamp(0, MAX_SENSES),
             is_singleton: false,
+            increment: E::increment,
         }
     }
 
@@ -82,18 +88,23 @@ impl KindRules {
     }
 
     /// All fields, with defaults for those that `saved` lacks. Refuses to drop or misread any.
-    pub fn restore(&self, saved: &Raw) -> Result<Arc<[Raw]>, String> {
-        let mut values = self.defaults.to_vec();
-        let mut pairs = Elements::of_map(saved.bytes()).map_err(|error| error.to_string())?;
+    pub fn restore(&self, saved: &Raw) -> Result<Arc<[Raw]>, Vec<Misfit>> {
+        let damaged = |error: PackError| vec![Misfit::other(error.to_string())];
+        let (mut values, mut misfits) = (self.defaults.to_vec(), Vec::new());
+        let mut pairs = Elements::of_map(saved.bytes()).map_err(damaged)?;
         while !pairs.is_empty() {
-            let name: &str = pairs.take("field name").map_err(|error| error.to_string())?;
+            let name: &str = pairs.take("field name").map_err(damaged)?;
+            let value = pairs.raw().map_err(damaged)?;
             let index = self.fields.iter().position(|field| field.name == name && field.saved);
-            let index = index.ok_or_else(|| format!("the game no longer saves field `{name}`"))?;
-            let value = pairs.raw().map_err(|error| error.to_string())?;
-            self.check_field(index, value)?;
-            values[index] = Raw::new(value);
+            match index.map(|index| (index, (self.check_field)(index, value))) {
+                Some((index, Ok(()))) => values[index] = Raw::new(value),
+                Some((_, Err(error))) => {
+                    misfits.push(Misfit::changed_field(&self.name, name, &error))
+                }
+                None => misfits.push(Misfit::lost_field(&self.name, name)),
+            }
         }
-        Ok(values.into())
+        if misfits.is_empty() { Ok(values.into()) } else { Err(misfits) }
     }
 }
 
@@ -167,8 +178,10 @@ pub struct Tuning {
     pub linger: Duration,
     /// How far back a shot may be judged.
     pub max_rewind: Duration,
-    /// How long a private copy of a map outlasts its last player.
+    /// How long a private copy of a map outlasts the last player to walk out of it.
     pub instance_linger: Duration,
+    /// How long one is kept for a player who has gone offline in it.
+    pub instance_outage: Duration,
     /// In a cluster, how far past its own zones a world sees at the least, in millimetres.
     pub reach: i32,
 }
@@ -180,6 +193,7 @@ impl Default for Tuning {
             linger: Duration::from_secs(5),
             max_rewind: Duration::from_millis(600),
             instance_linger: Duration::from_secs(60),
+            instance_outage: Duration::from_secs(3_600),
             reach: Tuning::LEAST_REACH,
         }
     }
@@ -307,11 +321,59 @@ impl Rules {
         (self.map(space).sites.is_private == (space.instance != 0)).then_some(space)
     }
 
+    /// Refuses a build in which a sum that is too large wraps around, and would be saved like that.
+    /// It changes the process's panic hook for a moment.
+    pub fn check_overflow(&self) -> Result<(), RulesError> {
+        let hook = std::panic::take_hook();
+        std::panic::set_hook(Box::new(|_| {}));
+        let wraps =
+            |increment: fn(u8) -> u8| std::panic::catch_unwind(|| increment(u8::MAX)).is_ok();
+        let kind = self.kinds.iter().find(|kind| wraps(kind.increment));
+        std::panic::set_hook(hook);
+        kind.map_or(Ok(()), |KindRules { name, .. }| {
+            Err(RulesError(format!(
+                "the rules of `{name}` were built without overflow checks, so a sum of gold could wrap \
+                 around to 0 and be saved. Put `overflow-checks = true` under `[profile.release]` in the \
+                 game's Cargo.toml"
+            )))
+        })
+    }
+
     /// Tells whether a map's entities have been edited since they were placed.
     pub(crate) fn placements_hash(&self, map: &MapRules) -> u64 {
+        let described = map.placements.iter().map(|(kind, values, at)| {
+            let kind = self.kind(*kind);
+            let fields = kind.fields.iter().zip(values.iter().zip(&*kind.defaults));
+            // Only those that the map sets, so that a new field changes nothing.
+            let set = fields.filter(|(_, (value, default))| value != default);
+            let set = set
+                .map(|(field, (value, _))| xxh3_64_with_seed(value.bytes(), name_key(field.name)));
+            set.fold(name_key(&format!("{} {at}", kind.name)), u64::wrapping_add)
+        });
+        described.fold(0, u64::wrapping_add)
+    }
+
+    /// Whether `hash` is that of a map's present entities. A store may have one that covers only their
+    /// kinds and places.
+    pub(crate) fn has_placements(&self, map: &MapRules, hash: u64) -> bool {
         let placed =
             map.placements.iter().map(|(kind, _, at)| format!("{} {at}", self.kind(*kind).name));
-        placed.map(|described| name_key(&described)).fold(0, u64::wrapping_add)
+        hash == self.placements_hash(map)
+            || hash == placed.map(|described| name_key(&described)).fold(0, u64::wrapping_add)
+    }
+
+    /// Whether a saved entity was placed by its map. One that does not say is known by its home.
+    pub(crate) fn is_placed(&self, record: &Record) -> bool {
+        let by_home = || {
+            let map = &self.maps[usize::from(self.map_named(&record.map)?)];
+            let homes = map.homes.get_or_init(|| {
+                let home =
+                    |&(kind, _, at): &Placed| (kind, map.spot(at, self.movement(kind).radius));
+                map.placements.iter().map(home).collect()
+            });
+            Some(homes.contains(&(self.kind_named(&record.kind)?, record.standing.home)))
+        };
+        record.standing.is_placed.or_else(by_home).unwrap_or(false)
     }
 
     /// Where entities without a body are.
@@ -329,6 +391,11 @@ impl Rules {
 
     pub(crate) fn movement(&self, kind: KindId) -> Movement {
         self.kind(kind).body.movement(self.rate)
+    }
+
+    /// The body that an entity of this kind starts with.
+    pub(crate) fn body(&self, kind: KindId, at: IVec2) -> BodyState {
+        BodyState::standing(at, self.movement(kind), self.kind(kind).body.hittable)
     }
 
     pub(crate) fn map(&self, space: Space) -> &MapRules {

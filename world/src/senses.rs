@@ -1,6 +1,8 @@
 //! What a character sets off by being where it is: areas, and entities that notice players. It is worked
 //! out from the player's side, so that those who wait for one need not run.
 
+use std::sync::Arc;
+
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::maths::distance_squared;
@@ -9,6 +11,7 @@ use zonecast_protocol::{EntityId, Raw, ZoneKey};
 
 use crate::atlas::MapRules;
 use crate::cell::Hook;
+use crate::game::Area;
 use crate::history::{Presence, Scene};
 
 /// An entity that notices players, where it stood on the last tick.
@@ -47,6 +50,11 @@ pub(crate) fn watchers(scene: &Scene, zone: ZoneKey) -> Vec<Watcher> {
     watchers
 }
 
+/// The hook for leaving the area with this tag and name.
+pub(crate) fn exit((tag, name): (String, String)) -> Hook {
+    Hook::Exit(Arc::new(Area { tag, name, corners: Vec::new(), entrance: None }))
+}
+
 /// What has last been said of one character.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Traces {
@@ -56,15 +64,19 @@ pub(crate) struct Traces {
 }
 
 impl Traces {
-    /// The hooks for the areas that it has left and entered. A portal that it has arrived in does not
-    /// count, or it would bounce straight back.
-    pub fn cross(&mut self, map: &MapRules, at: IVec2) -> Vec<Hook> {
-        let is_portal = |area: &u32| map.sites.areas[*area as usize].entrance.is_some();
+    /// The hooks for the areas that it has left and entered. On coming to a map, it first leaves all
+    /// that it had `entered` before. A portal that it has arrived in does not count, or it would bounce
+    /// straight back.
+    pub fn cross(&mut self, map: &MapRules, at: IVec2, entered: &[(String, String)]) -> Vec<Hook> {
+        let area = |number: &u32| &map.sites.areas[*number as usize];
+        let earlier = if self.areas.is_none() { entered } else { &[] };
+        let is_portal = |number: &u32| area(number).entrance.is_some();
         let was = self.areas.get_or_insert_with(|| map.areas_at(at).filter(is_portal).collect());
         let now: Vec<_> = map.areas_at(at).collect();
-        let exits = was.iter().filter(|area| !now.contains(area)).map(|&area| Hook::Exit(area));
+        let left = was.iter().filter(|it| !now.contains(it)).map(area);
+        let left = earlier.iter().cloned().chain(left.map(|it| (it.tag.clone(), it.name.clone())));
         let entries = now.iter().filter(|area| !was.contains(area)).map(|&area| Hook::Enter(area));
-        let hooks = exits.chain(entries).collect();
+        let hooks = left.map(exit).chain(entries).collect();
         *was = now;
         hooks
     }

@@ -1,8 +1,11 @@
 //! Taking saved entries through a game's migrations.
 
+use std::sync::Arc;
+
 use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Meta, Record, Request, Topic};
 
+use crate::misfits::Misfit;
 use crate::opening::OpenError;
 use crate::post::{bounce, void};
 use crate::resident::check;
@@ -59,18 +62,22 @@ impl Upgrade<'_> {
             Entry::Letter(id, letter) => {
                 let mail =
                     rules.migrations.upgrade_mail(version, letter.topic, letter.mail.clone());
-                let mail = mail.map_err(|cause| OpenError::letter(&letter, cause))?;
+                let mail =
+                    mail.map_err(|cause| OpenError::letter(&letter, Misfit::other(cause)))?;
                 let letter = mail.map(|mail| Letter { mail, ..letter });
                 letter.iter().try_for_each(|letter| check_letter(rules, letter))?;
                 Ok(Upgraded::Letter(id, letter))
             }
-            Entry::Entity(record) => {
+            Entry::Entity(mut record) => {
                 let (id, kind) = (record.id, record.kind.clone());
-                let upgraded = rules.migrations.upgrade(record).and_then(|record| {
+                Arc::make_mut(&mut record.standing).is_placed = Some(rules.is_placed(&record));
+                let upgraded =
+                    rules.migrations.upgrade(record).map_err(|it| vec![Misfit::other(it)]);
+                let upgraded = upgraded.and_then(|record| {
                     record.iter().try_for_each(|record| check(rules, record).map(drop))?;
                     Ok(Upgraded::Entity(id, record))
                 });
-                upgraded.map_err(|cause| OpenError::Entity { id, kind, cause })
+                upgraded.map_err(|misfits| OpenError::Entity { id, kind, misfits })
             }
         }
     }
@@ -94,13 +101,13 @@ pub(crate) fn check_letter(rules: &Rules, letter: &Letter) -> Result<(), OpenErr
         let request = letter
             .mail
             .decode::<Request>()
-            .map_err(|it| OpenError::letter(letter, it.to_string()))?;
+            .map_err(|it| OpenError::letter(letter, Misfit::other(it.to_string())))?;
         if !rules.services.contains(&request.service) {
             let cause = format!(
                 "it waits for the service `{}`, which the game no longer has",
                 request.service
             );
-            return Err(OpenError::letter(letter, cause));
+            return Err(OpenError::letter(letter, Misfit::other(cause)));
         }
     }
     if letter.topic != Topic::Game || letter.leg == Leg::Undelivered {
@@ -108,7 +115,7 @@ pub(crate) fn check_letter(rules: &Rules, letter: &Letter) -> Result<(), OpenErr
     }
     match (rules.kind(rules.character.0).check_mail)(&letter.mail) {
         Err(error) if !rules.kinds.iter().any(|kind| (kind.check_mail)(&letter.mail).is_ok()) => {
-            Err(OpenError::letter(letter, error.to_string()))
+            Err(OpenError::letter(letter, Misfit::changed_mail("it", &error)))
         }
         _ => Ok(()),
     }

@@ -40,6 +40,19 @@ test("others' news waits for the view time, and the player's own does not", asyn
   assert.deepEqual([wolf.id, wolf.kind, wolf.radius, wolf.position.x], [5, "wolf", 500, 1600]);
 });
 
+test("another's radius follows its body, and is its kind's again after that", async () => {
+  const { sim, server, world } = await Simulation.playing();
+  server.show({ handle: 1, id: 5, x: 0 });
+  for (const [sent, drawn] of [
+    [2000, 2000],
+    [null, 500],
+  ]) {
+    server.reliable(5, 1, sent);
+    await sim.run(500);
+    assert.equal(world.entities.get(5).radius, drawn);
+  }
+});
+
 test("an event follows the entrance of its entity, and names the player as me", async () => {
   const { sim, server, world } = await Simulation.playing();
   server.show({ handle: 1, id: 5, x: 0 });

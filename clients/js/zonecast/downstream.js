@@ -51,6 +51,7 @@ import { Baselines } from "./patch.js";
  * A message of either reliable lane.
  * @typedef {{type: "meet", handle: number, id: number, kind: number, values: unknown[]}
  *   | {type: "change", handle: number, fields: [number, unknown][]}
+ *   | {type: "radius", handle: number, radius: number | null}
  *   | {type: "reply", seq: number, ok: boolean, value: any}
  *   | {type: "answer", ref: number, ok: boolean, value: any}
  *   | {type: "path", snaps: number, corners: Point[]}
@@ -155,6 +156,8 @@ function readReliable([type, ...parts], baselines) {
       if (name === PATH_EVENT) return { type: "path", snaps: data[0], corners: data[1].map(point) };
       return { type: "event", tick, handle, name, data };
     }
+    case 5:
+      return { type: "radius", handle: parts[0], radius: parts[1] };
     default:
       return null;
   }

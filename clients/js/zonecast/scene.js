@@ -19,6 +19,14 @@ import { Figure } from "./figure.js";
  * @property {number} tick When it happened.
  */
 
+/**
+ * @param {Figure} figure
+ * @param {number | null} radius Null is its kind's.
+ */
+function resize({ entity, kind }, radius) {
+  entity.radius = radius ?? kind.radius;
+}
+
 export class Scene {
   /** @type {Map<number, Entity>} Who is on screen, by id. */
   entities = new Map();
@@ -88,10 +96,14 @@ export class Scene {
         if (old) displaced.push(old);
         const figure = this.#meet(message.handle, message.id, message.kind);
         [old, figure].forEach(hide);
+        later(() => resize(figure, null));
         later(() => this.#change(figure, message.values.entries()));
       } else if (message.type === "change") {
         const figure = this.#named(message.handle);
         if (figure) later(() => this.#change(figure, message.fields));
+      } else if (message.type === "radius") {
+        const figure = this.#named(message.handle);
+        if (figure) later(() => resize(figure, message.radius));
       } else if (message.type === "event") {
         events.push(this.#announcer(message));
       }

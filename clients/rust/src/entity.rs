@@ -76,7 +76,7 @@ impl Entity {
         self.facing
     }
 
-    /// The radius of its body. For others this is the radius that their kind starts with.
+    /// The radius of its body.
     pub fn radius(&self) -> i32 {
         self.radius
     }
@@ -100,6 +100,11 @@ impl Entity {
 
     fn field_names(&self) -> impl Iterator<Item = &String> {
         self.kind.public.iter().chain(&self.kind.owner)
+    }
+
+    /// `None` is its kind's.
+    pub(crate) fn set_radius(&mut self, radius: Option<i32>) {
+        self.radius = radius.unwrap_or(self.kind.radius);
     }
 
     /// Stores a value, and returns the event to announce if that changed a known field.

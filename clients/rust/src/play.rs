@@ -178,6 +178,7 @@ impl Play {
             Reliable::Change { handle, fields } => fields
                 .into_iter()
                 .try_for_each(|(field, update)| self.scene.change(tick, handle, field, update))?,
+            Reliable::Radius { handle, radius } => self.scene.resize(tick, handle, radius),
             Reliable::Reply { seq, verdict } => commands.reply(seq, verdict, events),
             Reliable::Answer { reference, verdict } => commands.answer(reference, verdict, events),
             Reliable::Event(notice) if notice.event.name == PATH_EVENT => {

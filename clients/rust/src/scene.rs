@@ -56,6 +56,7 @@ enum Cue {
     Show(usize),
     Hide(usize),
     Set(usize, u8, Raw),
+    Resize(usize, Option<i32>),
     Free(usize),
     Announce(GameEvent),
 }
@@ -139,6 +140,10 @@ impl Scene {
         Ok(())
     }
 
+    pub fn resize(&mut self, frame: Tick, handle: Handle, radius: Option<i32>) {
+        self.cues.extend(self.binding(handle).map(|it| (frame, Cue::Resize(it.slot, radius))));
+    }
+
     pub fn announce(&mut self, frame: Tick, event: GameEvent) {
         self.cues.push_back((frame, Cue::Announce(event)));
     }
@@ -190,6 +195,10 @@ impl Scene {
             Cue::Hide(slot) => Some(Event::Left(self.on_screen.remove(self.place_for(slot)?).0)),
             Cue::Set(slot, field, value) => {
                 self.slots[slot].entity.set(field, value).filter(|_| self.place_for(slot).is_some())
+            }
+            Cue::Resize(slot, radius) => {
+                self.slots[slot].entity.set_radius(radius);
+                None
             }
             Cue::Free(slot) => {
                 self.free_slots.push(slot);

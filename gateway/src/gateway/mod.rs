@@ -13,12 +13,12 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use zonecast_protocol::changes::{Private, Timing};
+use zonecast_protocol::changes::{Private, THROTTLED, Timing};
 use zonecast_protocol::close::Close;
-use zonecast_protocol::downstream::Downstream;
+use zonecast_protocol::downstream::{Downstream, Reliable};
 use zonecast_protocol::link::{Action, Briefing, Command, News, Request, Status};
 use zonecast_protocol::room::Attendance;
-use zonecast_protocol::upstream::Upstream;
+use zonecast_protocol::upstream::{Delivery, Upstream};
 use zonecast_protocol::{EntityId, SessionId, Tick};
 
 use self::petitions::Pending;
@@ -309,6 +309,15 @@ impl Gateway {
             }
             Upstream::Room(message) => Action::Room(Attendance::Says(message)),
             Upstream::Input(input) => Action::Input(input),
+            Upstream::Command { delivery: Delivery::Volatile { reference }, .. }
+                if mirror.tick < client.throttled_until =>
+            {
+                if reference != 0 {
+                    let verdict = Err(THROTTLED.into());
+                    view.messages.reply(&Reliable::Answer { reference, verdict });
+                }
+                return Ok(());
+            }
             Upstream::Command { delivery, command, claim } => {
                 let sight = Box::new(view.sight(claim, time, round_trip, mirror.stage()));
                 Action::Command(Command { delivery, command, sight })

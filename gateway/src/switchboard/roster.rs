@@ -87,7 +87,10 @@ impl Roster {
             Change::Event(_) => true,
             _ if !is_watched => false,
             Change::Present { id, .. } => self.arrive(id, origin),
-            Change::Moved(id, _) | Change::Field(id, ..) | Change::VisibleTo(id, _) => self
+            Change::Moved(id, _)
+            | Change::Field(id, ..)
+            | Change::VisibleTo(id, _)
+            | Change::Radius(id, _) => self
                 .stays
                 .get(&id)
                 .is_some_and(|it| it.state != State::Absent && it.origin.is_beside(origin)),

@@ -91,8 +91,13 @@ impl View {
     ) -> bool {
         let known = self.handles.get_mut(handle);
         if lanes.room > 0 && self.stream.is_clear() && entity.fields_changed_at > known.fields_at {
+            if entity.radius_changed_at > known.fields_at {
+                self.stream.push(&Reliable::Radius { handle, radius: entity.radius });
+            }
             let fields = entity.catch_up(&mut known.fields_at, self.takes_patches);
-            self.stream.push(&Reliable::Change { handle, fields });
+            if !fields.is_empty() {
+                self.stream.push(&Reliable::Change { handle, fields });
+            }
             lanes.carry(&mut self.stream, usize::MAX);
         }
         lanes.room > 0
@@ -114,6 +119,9 @@ impl View {
                     return true;
                 };
                 self.stream.push(&Reliable::Meet { handle, id, kind, values: entity.values() });
+                if entity.radius.is_some() {
+                    self.stream.push(&Reliable::Radius { handle, radius: entity.radius });
+                }
                 lanes.carry(&mut self.stream, usize::MAX);
                 handle
             }

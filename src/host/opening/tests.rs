@@ -351,11 +351,27 @@ async fn a_renamed_map_keeps_its_entities_and_a_paid_trade_keeps_its_worth() {
 }
 
 #[tokio::test]
-async fn refilling_a_map_deletes_all_on_it_but_the_characters() {
+async fn one_start_names_everything_that_does_not_fit_with_its_fix() {
     let world = World::first_version(3).await;
-    world.start([first(), (2, Migration::new().refill_map("field"))]).await.unwrap();
-    let [Entry::Meta(meta), Entry::Letter(..), Entry::Entity(player)] = &world.entries()[..] else {
-        panic!()
-    };
-    assert!(meta.populated.is_empty() && player.character.is_some());
+    let nameless = Migration::new().edit("player", |player| {
+        player.set("bag", [json!({})]);
+        Ok(())
+    });
+    for (migrations, bag) in [
+        (vec![], r#"would be lost. Use `convert("player", "bag", ..)`"#),
+        (vec![(1, nameless)], "missing field `name`. Mark the new field `#[serde(default)]`"),
+    ] {
+        let refusal = world.start(migrations).await.unwrap_err();
+        for fix in [
+            bag,
+            r#"`rename_field("player", "coins", ..)`"#,
+            r#"`drop_field("player", "mana")`"#,
+            r#"`drop_kind("ghost")`"#,
+            r#"`drop_kind("wolf")` (2 more like it)"#,
+            "a timer's mail does not fit",
+            "mail from 3 to 1",
+        ] {
+            assert!(refusal.contains(fix), "{fix} is not in: {refusal}");
+        }
+    }
 }

@@ -10,6 +10,8 @@ use zonecast_protocol::cluster::LeaseId;
 use zonecast_world::{Inbound, Target, Verdict};
 
 use super::halves;
+use zonecast_world::Tuning;
+
 use crate::game::{Act, Dummy, kinds_with_a_bank_and_an_oracle};
 use crate::harness::{Setup, Sim, at, ms, seconds};
 use crate::rooms::game::{PURSE, STAKE, refereed};
@@ -132,6 +134,8 @@ fn a_player_in_a_private_map_keeps_it_through_a_drain_and_a_death_and_comes_out_
     let mut sim = Sim::new(Setup {
         worlds: 3,
         other_maps: vec![crypt],
+        // A world that takes the private maps over does not know who is offline in them.
+        tuning: Tuning { instance_outage: seconds(60), ..Tuning::default() },
         keyframe_ticks: Some(40),
         ..Setup::default()
     });

@@ -1,6 +1,6 @@
 //! A bare WebSocket, for saying what the client would not and hearing what it keeps to itself.
 
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
@@ -63,6 +63,17 @@ impl Socket {
     pub async fn send_all(&mut self, messages: impl IntoIterator<Item = Message>) {
         let mut messages = futures_util::stream::iter(messages).map(Ok);
         within("the server to read", self.0.send_all(&mut messages)).await.unwrap();
+    }
+
+    /// Sends `messages`, and throws away all that has arrived. Returns false once it has been closed.
+    pub async fn spray(&mut self, messages: Vec<Vec<u8>>) -> bool {
+        while let Some(message) = self.0.next().now_or_never() {
+            if !matches!(message, Some(Ok(message)) if !message.is_close()) {
+                return false;
+            }
+        }
+        let mut messages = futures_util::stream::iter(messages).map(|it| Ok(it.into()));
+        self.0.send_all(&mut messages).await.is_ok()
     }
 
     /// Reads until `pick` takes a message.

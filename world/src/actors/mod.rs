@@ -1,6 +1,7 @@
 //! The actix shells: one actor for the world, one for each zone and one for each entity.
 
 mod entity;
+mod inbox;
 mod pace;
 mod watchdog;
 mod world;
@@ -8,11 +9,10 @@ mod zone;
 
 use std::sync::Arc;
 
+pub use inbox::Inbox;
 pub use pace::SharedMember;
 pub use watchdog::Hang;
-pub use world::{
-    Durable, Halt, Inbox, Inspect, Look, Stop, Submit, Subscribe, Unsubscribe, WorldActor,
-};
+pub use world::{Durable, Halt, Inspect, Look, Stop, Submit, Subscribe, Unsubscribe, WorldActor};
 use zonecast_protocol::changes::Feed;
 
 /// Someone who is told a world's changes. It is called on the zones' threads, so it should only

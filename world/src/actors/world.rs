@@ -1,7 +1,7 @@
 //! The world's actor. It keeps time, gathers what enters the world, and has all zones tick together.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use actix::{
@@ -19,29 +19,12 @@ use zonecast_protocol::{EntityId, Tick, ZoneKey};
 use super::pace::{Pace, SharedMember};
 use super::watchdog::{self, Hang, Vigil};
 use super::zone::{Find, Observe, ZoneActor};
-use super::{Observer, ObserverId, Observers};
+use super::{Inbox, Observer, ObserverId, Observers};
 use crate::orders::{Orders, Report};
 use crate::realm::{Inbound, Realm};
 
-/// Where things wait for a world's next tick. Unlike a message, one does not wake the world's thread.
-#[derive(Clone, Debug, Default)]
-pub struct Inbox(Arc<Mutex<Vec<Inbound>>>);
-
-impl Inbox {
-    /// Gives the world something for its next tick.
-    pub fn deliver(&self, item: Inbound) {
-        self.items().push(item);
-    }
-
-    /// How many things wait.
-    pub fn depth(&self) -> usize {
-        self.items().len()
-    }
-
-    fn items(&self) -> MutexGuard<'_, Vec<Inbound>> {
-        self.0.lock().expect("nothing panics while holding it")
-    }
-}
+/// A tick that takes more of its time than this leaves too little for catching up.
+const SLOW: f32 = 0.8;
 
 /// Runs a world in real time.
 pub struct WorldActor {
@@ -157,7 +140,7 @@ impl WorldActor {
             self.zones.values().for_each(|(_, zone)| zone.do_send(Observe(observers.clone())));
             self.observers = observers;
         }
-        let (now, mut inbound) = (unix_time(), std::mem::take(&mut *self.inbox.items()));
+        let (now, mut inbound) = (unix_time(), self.inbox.take());
         inbound.splice(..0, first);
         inbound.extend(
             (std::mem::replace(&mut self.unix_time, now) != now).then_some(Inbound::Clock(now)),
@@ -209,6 +192,9 @@ impl WorldActor {
         self.publish(&Feed::End(end));
         if let (Some(recorder), Some(tape)) = (&mut self.recorder, self.realm.take_tape()) {
             self.realm.record(recorder(tape));
+        }
+        if began.elapsed() > self.realm.rules().rate.period().mul_f32(SLOW) {
+            self.inbox.deliver(Inbound::Overloaded);
         }
         self.is_ticking = false;
         self.inspect();
@@ -332,7 +318,7 @@ impl Handler<Submit> for WorldActor {
     type Result = ();
 
     fn handle(&mut self, Submit(item, saved): Submit, _: &mut Context<Self>) {
-        self.inbox.items().extend([item, Inbound::Commit]);
+        [item, Inbound::Commit].into_iter().for_each(|item| self.inbox.deliver(item));
         self.awaiting.push((self.realm.meta().tick + 1, saved));
     }
 }

@@ -234,7 +234,8 @@ pub trait Entity: State {
 pub enum Walked {
     /// It is at its goal.
     Arrived,
-    /// There is no way there, or none that a search of reasonable size finds.
+    /// There is no way there, or none that a search of reasonable size finds. A character sets out for
+    /// the nearest point that it can reach, and any other entity stays where it is.
     Blocked,
     /// The entity that it followed has gone, hidden, or got more than a zone's width away.
     Lost,
@@ -370,7 +371,9 @@ pub trait Character: Entity {
         Ok(())
     }
 
-    /// It has left an area for another part of the same map.
+    /// It has left an area, by walking out, travelling or going offline. It runs once for each `on_enter`
+    /// that did not refuse, even if the world stops in between: then it runs when the character is
+    /// back. After a travel it runs on the new map.
     ///
     /// ```
     /// # use zonecast::*;

@@ -195,7 +195,8 @@ impl Map {
     }
 
     /// Gives each party that travels here a copy of its own, with fresh entities. A copy is removed
-    /// once it has been without players for `world.instance_linger_s`.
+    /// once it has been without players for `world.instance_linger_s`, and nobody has gone offline
+    /// in it for `world.instance_outage_s`.
     ///
     /// ```
     /// # use zonecast::*;

@@ -109,8 +109,9 @@ impl Migration {
         self
     }
 
-    /// Deletes everything on a shared map but the characters, and places the map's entities afresh.
-    /// A map's entities are otherwise placed only once, however it is edited.
+    /// Deletes the entities that a shared map placed, and those that have respawned in their stead, and
+    /// places the map's entities afresh. Whatever else has been spawned there stays, such as what
+    /// players have built or dropped. A map's entities are otherwise placed only once, however it is edited.
     ///
     /// ```
     /// # use zonecast::Migration;
@@ -228,7 +229,8 @@ impl Migration {
         });
         let state = Raw::of_map(saved.fields.iter().map(|(name, value)| (&**name, value)));
         let map: Arc<str> = self.apply_to_map(&record.map).into();
-        saved.deleted |= !saved.is_character && record.instance == 0 && self.refills(&map);
+        let is_placed = record.standing.is_placed == Some(true) && !saved.is_character;
+        saved.deleted |= is_placed && record.instance == 0 && self.refills(&map);
         Ok((!saved.deleted).then_some(Record { kind: saved.kind, map, state, ..record }))
     }
 }

@@ -285,8 +285,9 @@ impl<'a> Seen<'a> {
         let stale = sight.as_ref().map_or(&[][..], |sight| &sight.stale);
         let margin = MAX_RADIUS + 2 * MAX_SPEED;
         let tick = self.time.floor();
-        let accurate = scene
-            .within(tick, *space, min - margin, max + margin)
+        let accurate = self
+            .turn
+            .within(tick, min - margin, max + margin)
             .filter(|pose| stale.binary_search_by_key(&pose.id, |&(id, _)| id).is_err())
             .filter(|pose| self.was_shown(pose))
             .map(|pose| Pose { position: self.position(pose, self.time), ..*pose });

@@ -31,6 +31,10 @@ pub trait State: Default + Send + 'static {
     #[doc(hidden)]
     const FIELDS: &'static [Field];
 
+    /// Adds one, as the game's own code would.
+    #[doc(hidden)]
+    fn increment(number: u8) -> u8;
+
     #[doc(hidden)]
     fn put_field(&self, index: usize, out: &mut Vec<u8>);
 
@@ -72,7 +76,7 @@ pub enum Visibility {
 /// Gives a field its own encoding back, so that nothing is saved that could not be loaded.
 ///
 /// # Panics
-/// If it is too large, or does not decode.
+/// If it does not decode, or outside a handler, if it is too large.
 pub(crate) fn accept_field<S: State>(state: &mut S, index: usize, bytes: &[u8]) {
     let Field { name, visibility, .. } = S::FIELDS[index];
     check_size(

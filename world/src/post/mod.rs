@@ -12,11 +12,15 @@ use zonecast_protocol::saved::{Leg, Letter, LetterId, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
 use crate::game::trade::prober;
+use crate::limits::{MAX_REQUESTS, REQUEST_SHARE};
+use crate::log_limit;
 
 /// Stands for the outside services and the rooms in a letter. No entity has this id.
 pub(crate) const OUTSIDE: EntityId = EntityId(0);
-/// The most letters that wait for one offline character. Past it, they return to their senders.
+/// Once this many letters wait for one offline character, each sender may have only its share there,
+/// and the rest return. So those who fill a mailbox do not shut it to anyone else.
 const MAX_WAITING: usize = 1024;
+const WAITING_SHARE: usize = 16;
 
 /// What becomes of a letter that its recipient cannot or will not take.
 pub(crate) fn bounce(letter: Letter, reason: &str) -> Option<Letter> {
@@ -28,12 +32,15 @@ pub(crate) fn bounce(letter: Letter, reason: &str) -> Option<Letter> {
         }
         Leg::Returning | Leg::Undelivered => {
             let (sender, recipient) = (letter.to.0, letter.from.0);
-            tracing::warn!(
-                sender,
-                recipient,
-                reason,
-                "mail or a timer that nobody would take is saved; see the console"
-            );
+            if let Some(repeats) = log_limit::admit("mail", reason) {
+                tracing::warn!(
+                    sender,
+                    recipient,
+                    reason,
+                    repeats,
+                    "mail or a timer that nobody would take is saved; see the console"
+                );
+            }
             Some(Letter { leg: Leg::Undelivered, ..letter })
         }
     }
@@ -55,6 +62,26 @@ pub(crate) enum Whereabouts<Z> {
     Elsewhere,
 }
 
+/// The letters that wait for one entity.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Mailbox {
+    letters: Vec<(LetterId, Letter)>,
+    /// How many each sender has.
+    counts: FxHashMap<EntityId, usize>,
+}
+
+impl Mailbox {
+    fn has_room_for(&self, letter: &Letter) -> bool {
+        // A match's payout, a service's answer and mail that is coming back have nowhere else to go. A
+        // trade cannot end without its last letter, and sends few to someone who is away.
+        let is_owed =
+            letter.from == OUTSIDE || letter.leg == Leg::Returning || letter.topic == Topic::Trade;
+        is_owed
+            || self.letters.len() < MAX_WAITING
+            || self.counts.get(&letter.from).is_none_or(|&count| count < WAITING_SHARE)
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Post {
     next_id: u64,
@@ -63,7 +90,7 @@ pub(crate) struct Post {
     /// For the next tick, in order.
     sorting: Vec<(LetterId, Letter)>,
     /// For recipients who are away.
-    waiting: FxHashMap<EntityId, Vec<(LetterId, Letter)>>,
+    waiting: FxHashMap<EntityId, Mailbox>,
     /// For outside services and rooms, until they answer.
     pub requests: BTreeMap<LetterId, Letter>,
     /// Those that only the store has, and that wait for the operator.
@@ -141,7 +168,7 @@ impl Post {
 
     /// A recipient is back. Its older letters go first.
     pub fn release(&mut self, id: EntityId) {
-        self.sorting.splice(..0, self.waiting.remove(&id).unwrap_or_default());
+        self.sorting.splice(..0, self.waiting.remove(&id).unwrap_or_default().letters);
     }
 
     /// Takes the letters that can be delivered now, each with its recipient's zone.
@@ -165,11 +192,9 @@ impl Post {
             let mut reason = "the entity is gone";
             if saved && letter.leg != Leg::Prompt && matches!(whereabouts, Whereabouts::Away) {
                 let waiting = self.waiting.entry(letter.to).or_default();
-                // A trade cannot end without its last letter, and sends few to someone who is away.
-                if waiting.len() < MAX_WAITING
-                    || matches!(letter.topic, Topic::Trade | Topic::Summons)
-                {
-                    waiting.push((id, letter));
+                if waiting.has_room_for(&letter) {
+                    *waiting.counts.entry(letter.from).or_default() += 1;
+                    waiting.letters.push((id, letter));
                     continue;
                 }
                 reason = "too much mail is waiting for it";
@@ -182,6 +207,15 @@ impl Post {
             }
         }
         deliveries
+    }
+
+    /// Those who have their share of the requests, if there are too many.
+    pub fn heavy_askers(&self) -> BTreeSet<EntityId> {
+        let mut counts = FxHashMap::<_, usize>::default();
+        if self.requests.len() >= MAX_REQUESTS {
+            self.requests.values().for_each(|it| *counts.entry(it.from).or_default() += 1);
+        }
+        counts.into_iter().filter(|&(_, count)| count >= REQUEST_SHARE).map(|(id, _)| id).collect()
     }
 
     pub fn take_changes(&mut self) -> Vec<(LetterId, Option<Letter>)> {

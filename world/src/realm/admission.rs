@@ -181,6 +181,9 @@ impl Realm {
                 Space::default()
             }
         };
-        Ok((space, Resident::load(&self.rules, space, record)?))
+        Ok((
+            space,
+            Resident::load(&self.rules, space, record).map_err(|it| crate::misfits::list(&it))?,
+        ))
     }
 }

@@ -31,6 +31,7 @@ impl Realm {
             instances,
             unix_time,
             muted,
+            throttle,
             share,
             arriving,
             ..
@@ -43,6 +44,7 @@ impl Realm {
             instances,
             unix_time,
             muted,
+            throttle,
             share,
             past,
             ..Realm::empty(rules, meta, next_id)
@@ -69,6 +71,7 @@ impl Realm {
             instances: self.instances.clone(),
             unix_time: self.unix_time,
             muted: self.muted.clone(),
+            throttle: self.throttle,
             share: self.share.clone(),
             arriving: self.arriving().map(|(zone, all)| (zone, Arc::new(all.to_vec()))).collect(),
             residents: Vec::new(),

@@ -44,6 +44,10 @@ pub enum Inbound {
     Loaded(Box<Record>),
     /// The time of day, in seconds since 1970.
     Clock(u64),
+    /// The last tick took too long, so the characters whose commands cost the most should wait.
+    Overloaded,
+    /// A login has sent more than there is room for, and the rest has been dropped.
+    Overflowed(Session),
     /// An outside service's answer to the request in this letter.
     Answer(LetterId, Raw),
     /// The rooms answer these tickets, all in one cut: each with mail, or as having no result.
@@ -155,6 +159,12 @@ impl Realm {
             Inbound::Erase(key) => self.erase(&key),
             Inbound::Loaded(record) => self.loaded(*record),
             Inbound::Clock(unix_time) => self.unix_time = unix_time,
+            Inbound::Overloaded => self.was_slow = true,
+            Inbound::Overflowed(session) => {
+                let close = Close::new(Close::BUSY, "the world cannot take so many messages now");
+                self.private.push((session, Private::Closed(close)));
+                self.act(session, Act::Leave);
+            }
             Inbound::Answer(request, mail) => self.post.answer(request, mail),
             Inbound::Results(results) => {
                 results.into_iter().for_each(|(ticket, result)| self.post.redeem(ticket, result));

@@ -35,6 +35,7 @@ use crate::recording::Recording;
 use crate::resident::Resident;
 use crate::roster::{Logins, Roster};
 use crate::rules::Rules;
+use crate::throttle::{Demand, Throttle};
 
 /// Positions are saved this often, which leaves a commit another second to keep them under 2 s old.
 const CHECKPOINT: Duration = Duration::from_secs(1);
@@ -70,6 +71,9 @@ pub struct Realm {
     singletons: Arc<BTreeMap<KindId, EntityId>>,
     instances: Instances,
     unix_time: u64,
+    throttle: Throttle,
+    /// Whether it has been told that its last tick took too long.
+    was_slow: bool,
     past: VecDeque<Arc<Census>>,
     /// What enters each zone on the next tick.
     intakes: BTreeMap<ZoneKey, Intake>,
@@ -92,6 +96,7 @@ impl Realm {
         (roster, names, accounts): (Roster, Names, Accounts),
         post: Post,
         residents: Vec<(Space, Resident)>,
+        offline_in_copies: Vec<(EntityId, Space)>,
     ) -> Realm {
         let meta = Meta { epoch: saved.epoch + 1, id_limit: saved.id_limit + ID_RESERVE, ..saved };
         let mut realm = Realm {
@@ -103,6 +108,9 @@ impl Realm {
         };
         realm.accounts.begin_epoch(realm.meta.epoch);
         realm.instances = Instances::saved(&realm.rules, &realm.meta);
+        for (id, space) in offline_in_copies {
+            realm.instances.keep_for(id, space, realm.meta.tick);
+        }
         for (space, resident) in residents {
             if realm.rules.kind(resident.kind).is_singleton {
                 Arc::make_mut(&mut realm.singletons).entry(resident.kind).or_insert(resident.id);
@@ -130,6 +138,8 @@ impl Realm {
             singletons: Arc::default(),
             instances: Instances::default(),
             unix_time: 0,
+            throttle: Throttle::default(),
+            was_slow: false,
             post: Post::default(),
             past: VecDeque::new(),
             intakes: BTreeMap::new(),
@@ -236,6 +246,7 @@ impl Realm {
             self.populate();
         }
         inbound.into_iter().for_each(|item| self.take_in(item));
+        self.throttle.adjust(std::mem::take(&mut self.was_slow));
         self.close_instances();
         self.read_dispatches();
         self.serve_summonses();
@@ -256,7 +267,8 @@ impl Realm {
             muted: self.muted.clone(),
             singletons: self.singletons.clone(),
             instances: self.meta.instances.clone(),
-            requests: self.unanswered(),
+            heavy_askers: self.heavy_askers(),
+            throttle: self.throttle,
             past: self.past.clone(),
         });
         let (checkpoint, roll_call) =
@@ -309,6 +321,8 @@ impl Realm {
         self.recording.iter_mut().for_each(|recording| recording.take_facts(&mut reports));
         let most_ids = reports.iter().map(|report| report.ids_used).max().unwrap_or(0);
         self.next_id += most_ids * self.id_stride;
+        self.throttle.demand =
+            reports.iter().map(|it| it.demand).fold(Demand::default(), Demand::and);
 
         let (mut poses, mut emigrants, nowhere) =
             (self.last_poses(), Vec::new(), self.rules.nowhere());
@@ -317,7 +331,7 @@ impl Realm {
                 self.directory.insert(id, report.zone);
                 self.place(id, report.zone);
             }
-            report.removed.iter().for_each(|resident| self.remove(resident));
+            report.removed.iter().for_each(|resident| self.remove(resident, report.zone.space));
             report.outbox.into_iter().for_each(|letter| self.post.accept(letter));
             emigrants.extend(report.emigrants.into_iter().map(|it| (report.zone, it)));
             if let Some(due) = report.due {
@@ -379,14 +393,16 @@ impl Realm {
     }
 
     /// An entity has been despawned, or has gone offline.
-    fn remove(&mut self, resident: &Resident) {
+    fn remove(&mut self, resident: &Resident, space: Space) {
         self.directory.remove(&resident.id);
         if let Some(pilot) = &resident.pilot {
+            self.instances.locate(resident.id, None);
             if !resident.despawned {
+                let space = resident.destination.map_or(space, |(space, _)| space);
+                self.instances.keep_for(resident.id, space, self.meta.tick);
                 self.names.note(&pilot.character.name, resident.id, false);
                 self.send_home(resident.id);
             }
-            self.instances.locate(resident.id, None);
         }
     }
 }

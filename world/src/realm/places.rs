@@ -11,8 +11,9 @@ use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Raw, Space, Tick};
 
 use super::Realm;
+use crate::post::OUTSIDE;
 use crate::resident::Resident;
-use crate::rules::Rules;
+use crate::rules::{Rules, Tuning};
 
 /// The copies of private maps.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,6 +23,9 @@ pub(crate) struct Instances {
     /// Those that someone is on the way to, and that have yet to be filled.
     wanted: BTreeSet<Space>,
     visitors: BTreeMap<EntityId, Space>,
+    /// Those who have gone offline in one, and when. That may be a lost connection, so it is kept for
+    /// them for much longer than for those who have walked out.
+    offline: BTreeMap<(EntityId, Space), Tick>,
 }
 
 impl Instances {
@@ -43,8 +47,19 @@ impl Instances {
         is_wanted
     }
 
-    /// A character is in `space`, or offline.
+    /// A character has gone offline in `space`.
+    pub fn keep_for(&mut self, id: EntityId, space: Space, now: Tick) {
+        self.offline.extend(self.has(space).then_some(((id, space), now)));
+    }
+
+    /// For a world that is not told where offline characters are.
+    pub fn presume_offline_players(&mut self) {
+        self.offline.extend(self.open.iter().map(|(&space, &now)| ((OUTSIDE, space), now)));
+    }
+
+    /// A character is in `space`, or not in this world.
     pub fn locate(&mut self, id: EntityId, space: Option<Space>) {
+        space.map(|space| self.offline.remove(&(id, space)));
         match space.filter(|space| space.instance != 0) {
             Some(space) => self.visitors.insert(id, space),
             None => self.visitors.remove(&id),
@@ -85,7 +100,8 @@ impl Realm {
 
     fn make(&mut self, space: Space, kind: KindId, fields: Arc<[Raw]>, at: IVec2) -> EntityId {
         let id = self.new_id();
-        let resident = Resident::new(&self.rules, space, id, kind, fields, at);
+        let mut resident = Resident::new(&self.rules, space, id, kind, fields, at);
+        Arc::make_mut(&mut resident.standing).is_placed = Some(true);
         self.introduce(space, resident, true);
         id
     }
@@ -95,11 +111,18 @@ impl Realm {
         if !self.is_checkpoint() {
             return;
         }
-        let (now, Instances { open, visitors, .. }) = (self.meta.tick, &mut self.instances);
+        let (now, Instances { open, visitors, offline, .. }) =
+            (self.meta.tick, &mut self.instances);
+        let Tuning { instance_linger, instance_outage, .. } = self.rules.tuning;
+        let [linger, outage] =
+            [instance_linger, instance_outage].map(|it| self.rules.rate.ticks(it));
         open.extend(visitors.values().map(|&space| (space, now)));
-        let linger = self.rules.rate.ticks(self.rules.tuning.instance_linger);
+        offline.retain(|_, since| now.since(*since) <= outage);
+        let awaited: BTreeSet<_> = offline.keys().map(|&(_, space)| space).collect();
         let closed: BTreeSet<_> = open
-            .extract_if(.., |_, visited| now.since(*visited) > linger)
+            .extract_if(.., |space, visited| {
+                now.since(*visited) > linger && !awaited.contains(space)
+            })
             .map(|(space, _)| space)
             .collect();
         if closed.is_empty() {

@@ -18,6 +18,7 @@ use crate::realm::{Instances, Share};
 use crate::resident::Resident;
 use crate::roster::Logins;
 use crate::rules::{Rules, Tuning};
+use crate::throttle::Throttle;
 
 pub(crate) type Zones = Vec<(ZoneKey, Arc<Vec<Resident>>)>;
 
@@ -34,6 +35,7 @@ pub(crate) struct Frozen {
     pub instances: Instances,
     pub unix_time: u64,
     pub muted: Arc<BTreeMap<EntityId, u64>>,
+    pub throttle: Throttle,
     pub share: Option<Box<Share>>,
     /// Those who are on their way into each zone.
     pub arriving: Zones,

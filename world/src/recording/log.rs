@@ -61,7 +61,7 @@ impl Log {
         }
         // Most handlers are an idle NPC's timer, and would be most of a recording.
         if facts.len() > start || woken.is_err() || !matches!(cause, Cause::Timer(..)) {
-            let refusal = woken.as_ref().err().cloned();
+            let refusal = woken.as_ref().err().map(|undone| undone.reason.clone());
             facts.insert(start, (id, Fact::Handled(Box::new(cause), refusal)));
         }
     }

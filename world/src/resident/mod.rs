@@ -11,18 +11,22 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::cache::warm;
 use zonecast_protocol::changes::{Batch, Change, Private};
+use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::recorded::{Portrait, Shape};
 use zonecast_protocol::saved::{Drift, Record, Standing, Timer, Topic};
 use zonecast_protocol::schema::KindId;
+use zonecast_protocol::upstream::Delivery;
 use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
 
 use crate::body::BodyState;
 use crate::errand::Errand;
-use crate::game::Visibility;
+use crate::game::{Area, Visibility};
 use crate::history::{Pose, Presence};
+use crate::misfits::Misfit;
 use crate::pilot::Pilot;
 use crate::rules::Rules;
+use crate::shut_in;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Resident {
@@ -71,16 +75,23 @@ impl Resident {
         fields: Arc<[Raw]>,
         at: IVec2,
     ) -> Resident {
-        let movement = rules.movement(kind);
-        let at = rules.map(space).spot(at, movement.radius);
+        let (map, is_character) = (rules.map(space), kind == rules.character.0);
+        let at = map.spot(at, rules.movement(kind).radius);
+        let standing = Standing {
+            home: at,
+            is_placed: Some(false),
+            own_body: Some(0),
+            walls: is_character.then(|| shut_in::walls_at(map, at)),
+            ..Standing::default()
+        };
         Resident {
             id,
             kind,
-            body: BodyState::standing(at, movement, rules.kind(kind).body.hittable),
+            body: rules.body(kind, at),
             fields,
             timers: Arc::default(),
             pilot: None,
-            standing: Arc::new(Standing { home: at, ..Standing::default() }),
+            standing: Arc::new(standing),
             errand: None,
             destination: None,
             unborn: false,
@@ -97,19 +108,32 @@ impl Resident {
         }
     }
 
-    /// Brings a saved entity back. If the map has changed under it, it moves to the nearest free place.
-    pub fn load(rules: &Rules, space: Space, record: Record) -> Result<Resident, String> {
+    /// Brings a saved entity back. If the map has changed under it, it moves to the nearest free place,
+    /// and a character who has been shut in moves to a start.
+    pub fn load(rules: &Rules, space: Space, record: Record) -> Result<Resident, Vec<Misfit>> {
         let (kind, fields) = check(rules, &record)?;
-        let at = record.position.truncate();
+        let (map, at) = (rules.map(space), record.position.truncate());
         let mut resident = Resident::new(rules, space, record.id, kind, fields, at);
-        resident.body.intent.facing = record.facing;
-        resident.body.intent.direction = record.direction;
-        resident.body.movement = record.movement.unwrap_or(resident.body.movement);
-        resident.body.hittable = record.hittable;
+        let body = &mut resident.body;
+        let saved =
+            BodyState::standing(at, record.movement.unwrap_or(body.movement), record.hittable);
+        let mut standing = Standing {
+            is_placed: Some(rules.is_placed(&record)),
+            own_body: record.standing.own_body.or(Some(saved.differences(body))),
+            ..Standing::clone(&record.standing)
+        };
+        body.take_parts(&saved, standing.own_body.unwrap_or_default());
+        (body.intent.facing, body.intent.direction) = (record.facing, record.direction);
+        let mut ground = map.spot(at, body.movement.radius);
+        if record.character.is_some() {
+            ground =
+                shut_in::free(map, record.id, ground, body.movement.radius, &mut standing.walls);
+        }
+        body.kinetics.position = ground.extend(0);
+        resident.unsaved = ground != at || record.map != map.name || standing != *record.standing;
         resident.unborn = record.timers.iter().any(|timer| timer.topic == Topic::Birth);
-        (resident.timers, resident.standing) = (record.timers.into(), record.standing);
+        (resident.timers, resident.standing) = (record.timers.into(), Arc::new(standing));
         resident.pilot = record.character.map(|character| Box::new(Pilot::new(character)));
-        resident.unsaved = resident.body.ground() != at || record.map != rules.map(space).name;
         Ok(resident)
     }
 
@@ -203,6 +227,14 @@ impl Resident {
         }
     }
 
+    /// Notes that it has left an area. Returns false if it never entered that.
+    pub fn exit(&mut self, area: &Area) -> bool {
+        let is_it = |(tag, name): &(String, String)| (tag, name) == (&area.tag, &area.name);
+        let index = self.standing.areas.iter().position(is_it);
+        self.unsaved |= index.is_some();
+        index.map(|index| Arc::make_mut(&mut self.standing).areas.remove(index)).is_some()
+    }
+
     pub fn drop_goal(&mut self) {
         if self.standing.goal.is_some() {
             (Arc::make_mut(&mut self.standing).goal, self.errand, self.unsaved) =
@@ -292,9 +324,26 @@ impl Resident {
         }
     }
 
+    /// Notes the result of its player's command, and tells the player.
+    pub fn conclude(&mut self, delivery: Delivery, verdict: Verdict, batch: &mut Batch) {
+        self.unsaved |= matches!(delivery, Delivery::Durable { .. });
+        let pilot = self.pilot.as_mut().expect("commands come through a pilot");
+        if let Some(news) = pilot.conclude(delivery, verdict) {
+            self.tell(news, batch);
+        }
+    }
+
+    /// Its radius, unless that is its kind's.
+    fn own_radius(&self, rules: &Rules) -> Option<i32> {
+        Some(self.body.movement.radius).filter(|&own| own != rules.movement(self.kind).radius)
+    }
+
     /// Takes the body as a handler left it.
-    pub fn set_body(&mut self, body: BodyState) {
+    pub fn set_body(&mut self, body: BodyState, rules: &Rules, batch: &mut Batch) {
         let before = std::mem::replace(&mut self.body, body);
+        if body.movement.radius != before.movement.radius {
+            batch.changes.push(Change::Radius(self.id, self.own_radius(rules)));
+        }
         if body.snaps != before.snaps {
             self.errand = None;
         }
@@ -328,16 +377,20 @@ impl Resident {
 }
 
 /// A record's kind and fields, if the game can read it without losing anything.
-pub(crate) fn check(rules: &Rules, record: &Record) -> Result<(KindId, Arc<[Raw]>), String> {
-    let kind = rules.kind_named(&record.kind).ok_or("the game no longer has this kind")?;
+pub(crate) fn check(rules: &Rules, record: &Record) -> Result<(KindId, Arc<[Raw]>), Vec<Misfit>> {
+    // It is ahead of the world if a later game was stopped in the middle of a migration.
+    rules.migrations.check_reach(record.version).map_err(|cause| vec![Misfit::other(cause)])?;
+    let kind =
+        rules.kind_named(&record.kind).ok_or_else(|| vec![Misfit::lost_kind(&record.kind)])?;
     if record.character.is_some() && kind != rules.character.0 {
-        return Err("it is a player's character, and this is no longer the players' kind".into());
+        let cause = "it is a player's character, and this is no longer the players' kind";
+        return Err(vec![Misfit::other(cause.into())]);
     }
-    for timer in &record.timers {
-        if timer.topic == Topic::Game {
-            (rules.kind(kind).check_mail)(&timer.mail)
-                .map_err(|error| format!("a timer's mail does not fit its type: {error}"))?;
-        }
+    let timers = record.timers.iter().filter(|timer| timer.topic == Topic::Game);
+    let errors = timers.filter_map(|timer| (rules.kind(kind).check_mail)(&timer.mail).err());
+    let misfits: Vec<_> = errors.map(|it| Misfit::changed_mail("a timer's mail", &it)).collect();
+    match rules.kind(kind).restore(&record.state) {
+        Ok(fields) if misfits.is_empty() => Ok((kind, fields)),
+        restored => Err([restored.err().unwrap_or_default(), misfits].concat()),
     }
-    Ok((kind, rules.kind(kind).restore(&record.state)?))
 }

@@ -1,6 +1,8 @@
 //! A resident's movement. One that walks straight on over open ground glides: its zone adds to its pose,
 //! and the rest of it catches up when next needed. The result is that of moving it on every tick.
 
+use std::sync::Arc;
+
 use glam::{IVec2, IVec3};
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::controller::Kinetics;
@@ -12,6 +14,7 @@ use super::Resident;
 use crate::game::Visibility;
 use crate::residents::Outlook;
 use crate::rules::Rules;
+use crate::shut_in;
 
 impl Resident {
     /// Moves the body one tick, and publishes what observers could not have worked out.
@@ -22,6 +25,10 @@ impl Resident {
         let (position, facing) = (self.body.position(), self.body.intent.facing);
         let snap = std::mem::replace(&mut self.published_snaps, self.body.snaps) != self.body.snaps;
         let motion = Motion { tick: now, position, velocity: position - before, facing, snap };
+        if snap && self.pilot.is_some() {
+            let walls = shut_in::walls_at(rules.map(batch.zone.space), position.truncate());
+            (Arc::make_mut(&mut self.standing).walls, self.unsaved) = (Some(walls), true);
+        }
         self.drifted |= motion.velocity != IVec3::ZERO;
         self.unchecked |= self.drifted || self.steered || self.unsaved;
 
@@ -38,6 +45,8 @@ impl Resident {
             batch.changes.push(Change::Present { id: self.id, kind: self.kind, motion, fields });
             let hidden = self.standing.visible_to.clone();
             batch.changes.extend(hidden.map(|groups| Change::VisibleTo(self.id, Some(groups))));
+            let radius = self.own_radius(rules);
+            batch.changes.extend(radius.map(|_| Change::Radius(self.id, radius)));
         } else if foreseen.is_none() {
             batch.changes.push(Change::Moved(self.id, motion));
         }

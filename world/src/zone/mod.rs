@@ -17,7 +17,7 @@ use zonecast_protocol::{EntityId, Raw, Space, Tick};
 
 use self::steering::{act, attend};
 use self::work::{Cause, Owed, Work};
-use crate::cell::{Cell, Done, Wake, Woken};
+use crate::cell::{Cell, Done, Undone, Wake, Woken};
 use crate::errand::Budget;
 use crate::game::Effect;
 use crate::orders::{Agenda, Orders, Report};
@@ -25,6 +25,7 @@ use crate::post::bounce;
 use crate::resident::Resident;
 use crate::residents::Residents;
 use crate::rules::Rules;
+use crate::throttle::{Demand, cost};
 
 /// What a zone needs its driver to do.
 #[expect(clippy::large_enum_variant, reason = "it is consumed at once, and nearly always a wake")]
@@ -76,7 +77,7 @@ impl Zone {
             let resident = self.residents.get(id).expect("it is routed to where the entity is");
             let (mut body, map) = (resident.body, work.scene.rules.map(zone.space));
             body.teleport(map.spot(to, body.movement.radius));
-            resident.set_body(body);
+            resident.set_body(body, &work.scene.rules, &mut work.batch);
         }
         for (id, session, action) in intake.actions {
             let character =
@@ -96,8 +97,13 @@ impl Zone {
         if roll_call || intake.closing || intake.evacuate {
             self.residents.rouse_all();
         }
-        let errands = self.residents.due().filter_map(|resident| resident.errand.as_deref());
-        work.budget = Budget::among(errands.filter(|errand| errand.is_searching()).count());
+        let mut searches = [0; 2];
+        for resident in self.residents.due() {
+            let is_heavy = resident.pilot.as_ref().is_some_and(|pilot| pilot.usage.is_heavy());
+            let is_searching = resident.errand.as_ref().is_some_and(|errand| errand.is_searching());
+            searches[usize::from(is_heavy)] += usize::from(is_searching);
+        }
+        [work.budget, work.heavy_budget] = searches.map(Budget::among);
         for resident in self.residents.due() {
             resident.unannounced |= roll_call;
             resident.despawned |= intake.closing;
@@ -140,10 +146,12 @@ impl Zone {
         let resident = self.residents.get(id).expect("a woken entity is here");
         work.log.woken(resident, &woken);
         resident.unchecked = true;
-        let (verdict, effects) = match woken {
+        let (verdict, effects, spent) = match woken {
             Ok(Done { turn, fields }) => {
                 work.quota = turn.quota;
-                resident.set_body(turn.body);
+                let extra_letters = turn.quota.handler.extra_letters.filter(|&count| count > 0);
+                work.extra_letters.extend(extra_letters.map(|count| (id, count)));
+                resident.set_body(turn.body, &work.scene.rules, &mut work.batch);
                 resident.set_standing(turn.standing, &mut work.batch);
                 if let Some((pilot, persona)) = resident.pilot.as_mut().zip(turn.persona) {
                     pilot.persona = persona;
@@ -151,23 +159,28 @@ impl Zone {
                 if let Some(fields) = fields {
                     resident.set_fields(fields, &work.scene.rules, &mut work.batch);
                 }
-                (Ok(turn.reply), turn.effects)
+                (Ok(turn.reply), turn.effects, turn.cost.get())
             }
-            Err(reason) => (Err(reason), Vec::new()),
+            Err(Undone { reason, cost, .. }) => (Err(reason), Vec::new(), cost),
         };
         match (owed, verdict) {
             (Owed::Verdict(delivery), verdict) => {
-                resident.unsaved |= matches!(delivery, Delivery::Durable { .. });
+                let saving = matches!(delivery, Delivery::Durable { .. }).then_some(cost::SAVE);
+                let usage =
+                    &mut resident.pilot.as_mut().expect("commands come through a pilot").usage;
+                effects
+                    .iter()
+                    .map(Effect::cost)
+                    .chain(saving)
+                    .chain([spent])
+                    .for_each(|it| usage.charge(it));
                 let verdict = verdict.map(|reply| reply.unwrap_or_else(Raw::nil));
-                let pilot = resident.pilot.as_mut().expect("commands come through a pilot");
-                if let Some(news) = pilot.conclude(delivery, verdict) {
-                    resident.tell(news, &mut work.batch);
-                }
+                resident.conclude(delivery, verdict, &mut work.batch);
             }
             (Owed::Bounce(letter), Err(reason)) => work.outbox.extend(bounce(letter, &reason)),
             _ => {}
         }
-        let mut births = Vec::new();
+        let (mut births, is_placed) = (Vec::new(), resident.standing.is_placed == Some(true));
         for effect in effects {
             match effect {
                 Effect::Post(letter) => work.next_round.push(letter),
@@ -179,9 +192,11 @@ impl Zone {
                 }
                 Effect::Despawn => resident.despawned = true,
                 Effect::Travel(space, at) => resident.destination = Some((space, at)),
-                Effect::Spawn { id, kind, fields, at, born } => {
+                Effect::Spawn { id, kind, fields, at, born, is_successor } => {
                     let (rules, space) = (&work.scene.rules, work.batch.zone.space);
                     let mut resident = Resident::new(rules, space, id, kind, fields, at);
+                    Arc::make_mut(&mut resident.standing).is_placed =
+                        Some(is_placed && is_successor);
                     if !rules.kind(kind).body.is_solid && space != rules.nowhere() {
                         resident.destination = Some((rules.nowhere(), IVec2::ZERO));
                     }
@@ -196,8 +211,10 @@ impl Zone {
         // Spawn hooks run before anything else, so that no entity is saved or mailed before its own.
         for (born, is_born) in births.into_iter().rev() {
             if is_born {
-                work.queue
-                    .push_front((born.id, Cause::Spawn { depth: work.quota.spawn_depth + 1 }));
+                work.queue.push_front((
+                    born.id,
+                    Cause::Spawn { depth: work.quota.handler.spawn_depth + 1 },
+                ));
             }
             work.spawned.push(born.id);
             self.residents.insert(work.admit(born));
@@ -259,6 +276,10 @@ impl Zone {
             emigrants: emigrants.collect(),
             outbox,
             ids_used: quota.ids_used,
+            demand: Demand {
+                is_excessive: quota.is_crowded() && work.demand.commands > 0,
+                ..work.demand
+            },
             facts: log.into_facts(),
             before,
         };

@@ -44,13 +44,16 @@ pub(super) fn attend(resident: &mut Resident, work: &mut Work) {
 
     let Some(pilot) = &mut resident.pilot else { return };
     pilot.steer(&mut resident.body, now, work.scene.rules.rate);
-    let commands = std::iter::from_fn(|| pilot.next_command(now));
-    work.queue.extend(commands.map(|command| (id, Cause::Command(command))));
+    pilot.usage.fade();
+    work.queue.extend(pilot.has_command_due(now).then_some((id, Cause::Commands)));
 
     let at = resident.body.ground();
-    let crossed = pilot.traces.cross(work.scene.rules.map(zone.space), at);
-    let hooks = crossed.into_iter().chain(pilot.is_offline(now).then_some(Hook::Leave));
-    work.queue.extend(hooks.map(|hook| (id, Cause::Hook(hook))));
+    let crossed =
+        pilot.traces.cross(work.scene.rules.map(zone.space), at, &resident.standing.areas);
+    work.queue.extend(crossed.into_iter().map(|hook| (id, Cause::Hook(hook))));
+    if pilot.session.is_none() {
+        work.queue.extend([(id, Cause::Hook(Hook::Leave)), (id, Cause::ExitAreas)]);
+    }
     if (now.0 + id.0).is_multiple_of(NOTICE_TICKS) {
         let all = work.watchers.get_or_insert_with(|| watchers(&work.scene, zone));
         let able = if resident.standing.visible_to.is_none() { &all[..] } else { &[] };
@@ -80,10 +83,18 @@ fn pursue(resident: &mut Resident, goal: Goal, work: &mut Work) -> Option<Walked
             there
         }
     };
-    let errand = resident.errand.get_or_insert_default();
-    match errand.plan(&resident.body, point, &map.terrain, &mut work.budget) {
-        Plan::Blocked => Some(Walked::Blocked),
-        Plan::Way(corners) if resident.pilot.is_some() => {
+    let budget = match &resident.pilot {
+        Some(pilot) if pilot.usage.is_heavy() => &mut work.heavy_budget,
+        pilot => {
+            pilot.iter().for_each(|_| work.budget.guarantee());
+            &mut work.budget
+        }
+    };
+    let (errand, is_character) =
+        (resident.errand.get_or_insert_default(), resident.pilot.is_some());
+    match errand.plan(&resident.body, point, is_character, &map.terrain, budget) {
+        plan @ (Plan::Way(corners) | Plan::Blocked(corners)) if is_character => {
+            let ending = matches!(plan, Plan::Blocked(_)).then_some(Walked::Blocked);
             let corners: Vec<_> = corners.iter().take(MAX_CORNERS).collect();
             // A handler may yet teleport the body on this very tick, so the tick would not do.
             let data = Raw::of(&(resident.body.snaps, corners));
@@ -91,8 +102,9 @@ fn pursue(resident: &mut Resident, goal: Goal, work: &mut Work) -> Option<Walked
             let (from, audience) = (resident.id, Audience::Player(resident.id));
             work.batch.changes.push(Change::Event(Event { from, audience, reliable: true, event }));
             resident.drop_goal();
-            None
+            ending
         }
+        Plan::Blocked(_) => Some(Walked::Blocked),
         Plan::Way(_) => {
             let has_ended = errand.steer(&mut resident.body);
             (has_ended && matches!(goal, Goal::Point(_))).then_some(Walked::Arrived)

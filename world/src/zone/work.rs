@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use zonecast_protocol::changes::{Batch, Private};
+use rustc_hash::FxHashMap;
+use zonecast_protocol::changes::{Batch, Private, THROTTLED};
 use zonecast_protocol::link::Command;
 use zonecast_protocol::saved::{Leg, Letter, Timer, Topic};
 use zonecast_protocol::upstream::Delivery;
@@ -12,15 +13,16 @@ use zonecast_protocol::{EntityId, Random, Raw, ZoneKey, recorded};
 use crate::atlas::MapRules;
 use crate::cell::{Cell, Hook, Stimulus, Wake};
 use crate::errand::Budget;
-use crate::game::Turn;
+use crate::game::{Area, Turn};
 use crate::history::Scene;
-use crate::limits::Quota;
+use crate::limits::{HandlerQuota, Quota};
 use crate::orders::Agenda;
 use crate::pilot::Admission;
 use crate::post::OUTSIDE;
 use crate::recording::Log;
 use crate::resident::Resident;
-use crate::senses::Watcher;
+use crate::senses::{self, Watcher};
+use crate::throttle::{Demand, cost};
 
 /// Mail made in a tick is delivered in that tick for this many rounds. The rest waits for the next,
 /// so two entities that answer each other for ever cannot hold the tick.
@@ -29,11 +31,17 @@ const ROUNDS: u32 = 8;
 /// Why an entity is woken.
 #[derive(Debug)]
 pub(super) enum Cause {
-    Spawn { depth: u8 },
+    Spawn {
+        depth: u8,
+    },
     Timer(Timer),
     Letter(Letter),
     Command(Command),
     Hook(Hook),
+    /// Stands for as many of a character's commands as are due, and it has the share for.
+    Commands,
+    /// Stands for leaving each of its areas, if it is about to go offline.
+    ExitAreas,
 }
 
 impl Cause {
@@ -48,19 +56,19 @@ impl Cause {
                 recorded::Cause::Mail(*from, *topic, mail.clone())
             }
             Cause::Hook(hook) => {
-                let with = match *hook {
+                let describe = |area: &Area| Raw::of(&[&area.tag, &area.name]);
+                let with = match hook {
                     Hook::Join | Hook::Leave => Raw::nil(),
-                    Hook::Enter(area) | Hook::Exit(area) => {
-                        let area = &map.sites.areas[area as usize];
-                        Raw::of(&[&area.tag, &area.name])
-                    }
-                    Hook::Walked(how) => Raw::of(&how),
+                    Hook::Enter(area) => describe(&map.sites.areas[*area as usize]),
+                    Hook::Exit(area) => describe(area),
+                    Hook::Walked(how) => Raw::of(how),
                 };
                 recorded::Cause::Hook(hook.name().into(), with)
             }
             Cause::Command(Command { command, sight, .. }) => {
                 recorded::Cause::Command { command: command.clone(), seen: sight.seen }
             }
+            Cause::Commands | Cause::ExitAreas => unreachable!("these run no handler"),
         }
     }
 }
@@ -91,6 +99,11 @@ pub(super) struct Work {
     /// Found when a character first needs them.
     pub watchers: Option<Vec<Watcher>>,
     pub budget: Budget,
+    /// The same for characters who give many commands, so that they hold up only each other.
+    pub heavy_budget: Budget,
+    /// How many extra letters each entity has made in answer to letters, if any.
+    pub extra_letters: FxHashMap<EntityId, u32>,
+    pub demand: Demand,
     pub evacuate: bool,
 }
 
@@ -113,6 +126,9 @@ impl Work {
             before: None,
             watchers: None,
             budget: Budget::among(0),
+            heavy_budget: Budget::among(0),
+            extra_letters: FxHashMap::default(),
+            demand: Demand::default(),
             evacuate: false,
         }
     }
@@ -137,14 +153,66 @@ impl Work {
         self.queue.pop_front()
     }
 
-    /// Turns a cause into a wake, unless it is a command that must not run.
+    /// A character's next command, if it may run now. One that can neither run nor wait is refused.
+    fn next_command(&mut self, resident: &mut Resident) -> Option<Command> {
+        let (now, rate, throttle) = (self.scene.tick, self.scene.rules.rate, self.scene.throttle);
+        let pilot = resident.pilot.as_mut().filter(|pilot| pilot.has_command_due(now))?;
+        let may_run = throttle.allows(pilot.usage) && !self.quota.is_crowded();
+        self.demand.has_waiting |= !may_run;
+        let next = if may_run { pilot.next_command(now) } else { pilot.next_to_refuse(now, rate) };
+        let Some(command) = next else {
+            let news = throttle.is_wary().then(|| pilot.back_off(now, rate))??;
+            resident.tell(news, &mut self.batch);
+            return None;
+        };
+        self.queue.push_front((resident.id, Cause::Commands));
+        match pilot.admit(command.delivery) {
+            Admission::Run if may_run => {
+                self.demand.commands += 1;
+                pilot.usage.charge(cost::of_size(command.command.data.bytes().len()));
+                return Some(command);
+            }
+            Admission::Run => {
+                resident.conclude(command.delivery, Err(THROTTLED.into()), &mut self.batch)
+            }
+            Admission::Repeat(seq, verdict) => {
+                resident.tell(Private::Reply(seq, verdict), &mut self.batch);
+            }
+            Admission::Ignore => {}
+        }
+        None
+    }
+
+    /// Turns a cause into one that runs a handler now, if it leads to any.
+    fn resolve(&mut self, resident: &mut Resident, cause: Cause) -> Option<Cause> {
+        let is_leaving = resident.pilot.as_ref().is_some_and(|it| it.is_offline(self.scene.tick));
+        match cause {
+            Cause::Commands => self.next_command(resident).map(Cause::Command),
+            Cause::Hook(Hook::Leave) | Cause::ExitAreas if !is_leaving => None,
+            Cause::ExitAreas => {
+                resident.pilot.as_mut()?.traces.forget_areas();
+                let area = resident.standing.areas.first()?.clone();
+                self.queue.push_front((resident.id, Cause::ExitAreas));
+                self.resolve(resident, Cause::Hook(senses::exit(area)))
+            }
+            Cause::Hook(Hook::Exit(ref area)) => resident.exit(area).then_some(cause),
+            Cause::Letter(letter) if self.quota.is_crowded() => {
+                self.outbox.push(letter);
+                None
+            }
+            cause => Some(cause),
+        }
+    }
+
+    /// Turns a cause into a wake, if it leads to one now.
     pub fn prepare(&mut self, resident: &mut Resident, cause: Cause) -> Option<Wake> {
+        let cause = self.resolve(resident, cause)?;
         let (mut sender, mut sight, mut quota) = (None, None, self.quota);
-        quota.spawn_depth = 0;
+        quota.handler = HandlerQuota::default();
         self.log.waking(|| cause.recorded(self.scene.rules.map(self.batch.zone.space)));
         let (stimulus, owed) = match cause {
             Cause::Spawn { depth } => {
-                quota.spawn_depth = depth;
+                quota.handler.spawn_depth = depth;
                 (Stimulus::Spawn, Owed::Nothing)
             }
             Cause::Hook(hook) => (Stimulus::Hook(hook), Owed::Nothing),
@@ -157,21 +225,16 @@ impl Work {
             }
             Cause::Letter(letter) => {
                 sender = Some(letter.from).filter(|&from| from != OUTSIDE);
+                quota.handler.extra_letters =
+                    Some(self.extra_letters.get(&resident.id).copied().unwrap_or(0));
                 let returned = letter.leg == Leg::Returning;
                 (Stimulus::mail(letter.topic, letter.mail.clone(), returned), Owed::Bounce(letter))
             }
             Cause::Command(command) => {
-                match resident.pilot.as_mut()?.admit(command.delivery) {
-                    Admission::Run => {}
-                    Admission::Repeat(seq, verdict) => {
-                        resident.tell(Private::Reply(seq, verdict), &mut self.batch);
-                        return None;
-                    }
-                    Admission::Ignore => return None,
-                }
                 sight = Some(command.sight);
                 (Stimulus::Command(command.command), Owed::Verdict(command.delivery))
             }
+            Cause::Commands | Cause::ExitAreas => unreachable!("it has been resolved"),
         };
         self.wakes += 1;
         self.running = Some((resident.id, owed));
@@ -191,6 +254,7 @@ impl Work {
             timers: resident.timer_count(),
             effects: Vec::new(),
             reply: None,
+            cost: 0.into(),
         };
         Some(Wake { stimulus, turn })
     }

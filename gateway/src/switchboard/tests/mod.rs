@@ -314,6 +314,7 @@ impl Rig {
         while !lane.is_empty() {
             let message = lane.split_off(..pack::value_length(lane).unwrap()).unwrap();
             match Reliable::decode(message).unwrap().unwrap() {
+                Reliable::Radius { .. } => {}
                 Reliable::Reply { seq, .. } => self.told.push(Told::Reply(seq)),
                 Reliable::Answer { reference, .. } => self.told.push(Told::Answer(reference)),
                 Reliable::Event(_) => self.told.push(Told::Event),

@@ -19,13 +19,13 @@ pub use self::queries::{Found, Other};
 pub use self::rooms::Booking;
 pub(crate) use self::turn::{Effect, Persona, Turn};
 use super::{Entity, fields_of};
-use crate::limits::{MAX_REPLY_BYTES, MAX_REQUESTS, MAX_TIMERS, check_size};
+use crate::limits::{MAX_REPLY_BYTES, MAX_TIMERS, check_limit, check_size};
 use crate::post::OUTSIDE;
 
 /// A handler's access to the world. `M` is the game's mail. Lengths are in millimetres.
 ///
 /// Queries see the world as it was at the end of the last tick, and cross zone borders. Going past
-/// a limit, such as 16 KiB for a piece of mail or 1,024 timers, panics and so undoes the handler.
+/// a limit, such as 16 KiB for a piece of mail or 1,024 timers, ends the handler there with a refusal.
 ///
 /// ```
 /// # use zonecast::*;
@@ -41,7 +41,7 @@ use crate::post::OUTSIDE;
 /// ```
 #[derive(Debug)]
 pub struct Context<'a, M> {
-    pub(in crate::game) turn: &'a mut Turn,
+    pub(crate) turn: &'a mut Turn,
     mail: PhantomData<fn(M)>,
 }
 
@@ -162,7 +162,9 @@ impl<'a, M: Serialize> Context<'a, M> {
     /// # Ok(()) }
     /// ```
     pub fn after(&mut self, delay: Duration, mail: M) {
-        assert!(self.turn.timers < MAX_TIMERS, "an entity has at most {MAX_TIMERS} timers");
+        check_limit(self.turn.timers < MAX_TIMERS, || {
+            format!("an entity has at most {MAX_TIMERS} timers")
+        });
         self.turn.timers += 1;
         self.turn.set_timer(delay, Topic::Game, &mail);
     }
@@ -178,9 +180,10 @@ impl<'a, M: Serialize> Context<'a, M> {
     /// # Ok(()) }
     /// ```
     ///
+    /// A handler can spawn 1,024, and the fourth of a chain of spawn hooks none.
+    ///
     /// # Panics
-    /// If the game does not list its kind, past 1,024 spawns in a zone in one tick, or in the
-    /// fourth of a chain of spawn hooks.
+    /// If the game does not list its kind.
     pub fn spawn<E: Entity>(&mut self, entity: E, at: IVec2) -> EntityId {
         self.spawn_after(Duration::ZERO, entity, at)
     }
@@ -204,7 +207,9 @@ impl<'a, M: Serialize> Context<'a, M> {
         let is_placed = self.turn.space != rules.nowhere() || !rules.kind(kind).body.is_solid;
         assert!(is_placed, "an entity without a body has no map to spawn a `{}` on", E::KIND);
         let (id, born) = (self.turn.quota.take_id(), self.tick_after(delay));
-        self.turn.effects.push(Effect::Spawn { id, kind, fields: fields_of(entity), at, born });
+        let (fields, is_successor) =
+            (fields_of(entity), kind == self.turn.kind && at == self.home());
+        self.turn.effects.push(Effect::Spawn { id, kind, fields, at, born, is_successor });
         id
     }
 
@@ -241,6 +246,9 @@ impl<'a, M: Serialize> Context<'a, M> {
     pub fn respawn<E: Entity>(&mut self, delay: Duration, successor: E) {
         self.despawn();
         self.spawn_after(delay, successor, self.home());
+        if let Some(Effect::Spawn { is_successor, .. }) = self.turn.effects.last_mut() {
+            *is_successor = true;
+        }
     }
 
     /// The id of the world's one entity of a kind that is listed with `Game::singleton`.
@@ -273,15 +281,17 @@ impl<'a, M: Serialize> Context<'a, M> {
     /// # Ok(()) }
     /// ```
     ///
+    /// While 10,000 requests are unanswered in the whole world, an entity that has 8 of them is refused.
+    ///
     /// # Panics
-    /// If there is no such service, or 10,000 requests are unanswered.
+    /// If there is no such service.
     pub fn ask(&mut self, service: &str, request: impl Serialize) {
         let Turn { scene, id, effects, wake, .. } = &*self.turn;
         assert!(
             scene.rules.services.iter().any(|it| it == service),
             "there is no service `{service}`"
         );
-        assert!(scene.requests < MAX_REQUESTS, "{MAX_REQUESTS} requests are unanswered");
+        self.turn.check_requests();
         let key = format!("{}-{}-{id}-{wake}-{}", scene.epoch, scene.tick, effects.len());
         let request = Request { service: service.into(), key, request: Raw::of(&request) };
         self.turn.post(OUTSIDE, Leg::Outward, Topic::Service, &request);
@@ -298,8 +308,7 @@ impl<'a, M: Serialize> Context<'a, M> {
     /// # Ok(()) }
     /// ```
     ///
-    /// # Panics
-    /// If it is over 4 KiB.
+    /// It may take up to 4 KiB.
     pub fn reply(&mut self, value: impl Serialize) {
         let value = Raw::of(&value);
         check_size("a reply", value.bytes().len(), MAX_REPLY_BYTES);

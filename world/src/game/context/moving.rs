@@ -10,6 +10,7 @@ use zonecast_protocol::{EntityId, Space};
 use super::{Context, Effect, Turn};
 use crate::game::{Body, Outcome, refuse};
 use crate::limits::MAX_INSTANCES;
+use crate::throttle::cost;
 
 impl<M: Serialize> Context<'_, M> {
     /// Where this entity stands.
@@ -73,7 +74,8 @@ impl<M: Serialize> Context<'_, M> {
     /// the walk goes on after a restart.
     ///
     /// For a character this is click-to-move: its client is sent the way once, and walks it with
-    /// prediction until its player steers. The hook then runs only if there is no way.
+    /// prediction until its player steers. If there is no way, it walks to the nearest point that it can
+    /// reach, and only then does the hook run.
     ///
     /// ```
     /// # use zonecast::{Context, IVec2};
@@ -84,8 +86,10 @@ impl<M: Serialize> Context<'_, M> {
     /// # }
     /// ```
     pub fn walk_to(&mut self, point: IVec2) {
-        let spot = self.turn.map().spot(point, self.turn.body.movement.radius);
-        self.set_goal(Some(Goal::Point(spot)));
+        let (map, radius) = (self.turn.map(), self.turn.body.movement.radius);
+        let spot = map.terrain.spot_towards(point, self.position(), radius, |_| true);
+        self.turn.charge(cost::PATH);
+        self.set_goal(Some(Goal::Point(spot.unwrap_or(self.position()))));
     }
 
     /// Keeps within `distance` of another entity, around walls, until it is told to walk otherwise
@@ -228,7 +232,8 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Gives this entity another body, such as `Self::BODY.speed(0).hittable(false)` while it is
-    /// dead. Its height stays that of its kind.
+    /// dead. Its height stays that of its kind. The parts that differ from its kind's are saved, and
+    /// the rest follow the kind when a later build changes that.
     ///
     /// ```
     /// # use zonecast::*;
@@ -239,5 +244,10 @@ impl<M: Serialize> Context<'_, M> {
     pub fn set_body(&mut self, body: Body) {
         self.turn.body.movement = body.movement(self.turn.scene.rules.rate);
         self.turn.body.set_hittable(body.hittable);
+        let own =
+            self.turn.body.differences(&self.turn.scene.rules.body(self.turn.kind, IVec2::ZERO));
+        if self.turn.standing.own_body != Some(own) {
+            self.turn.standing_mut().own_body = Some(own);
+        }
     }
 }

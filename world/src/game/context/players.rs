@@ -10,7 +10,9 @@ use zonecast_protocol::{EntityId, Group};
 
 use super::{Context, Effect};
 use crate::game::{Found, Outcome, refuse};
-use crate::limits::{MAX_FLASH_BYTES, MAX_GROUPS, MAX_MARKS, MAX_SHOWN_BYTES, check_size};
+use crate::limits::{
+    MAX_FLASH_BYTES, MAX_GROUPS, MAX_MARKS, MAX_SHOWN_BYTES, check_limit, check_size,
+};
 
 const MAX_CHAT_CHARS: usize = 200;
 const MAX_NAME_BYTES: usize = 128;
@@ -69,8 +71,10 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     ///
+    /// One may take up to 32 KiB.
+    ///
     /// # Panics
-    /// If it is not a variant of an enum, or is over 32 KiB.
+    /// If it is not a variant of an enum.
     pub fn emit(&mut self, audience: Audience, event: impl Serialize) {
         self.event(audience, true, &event);
     }
@@ -86,8 +90,10 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     ///
+    /// One may take up to 200 bytes.
+    ///
     /// # Panics
-    /// If it is not a variant of an enum, or is over 200 bytes.
+    /// If it is not a variant of an enum.
     pub fn flash(&mut self, audience: Audience, event: impl Serialize) {
         self.event(audience, false, &event);
     }
@@ -111,16 +117,16 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     ///
+    /// There may be up to 16.
+    ///
     /// # Panics
-    /// If there are more than 16, or this entity is not a character.
+    /// If this entity is not a character.
     pub fn mark(&mut self, entities: impl IntoIterator<Item = EntityId>) {
         let marks: Vec<_> = entities.into_iter().collect();
         assert!(self.turn.persona.is_some(), "only a player's character can mark entities");
-        assert!(
-            marks.len() <= MAX_MARKS,
-            "{} marks are over the limit of {MAX_MARKS}",
-            marks.len()
-        );
+        check_limit(marks.len() <= MAX_MARKS, || {
+            format!("{} marks are over the limit of {MAX_MARKS}", marks.len())
+        });
         self.turn.effects.push(Effect::Mark(marks));
     }
 
@@ -215,12 +221,13 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     ///
-    /// # Panics
-    /// If it is in 32 already.
+    /// It can be in 32.
     pub fn join_group(&mut self, group: impl Into<Group>) {
         let (group, groups) = (group.into(), &mut self.turn.standing_mut().groups);
         if let Err(index) = groups.binary_search(&group) {
-            assert!(groups.len() < MAX_GROUPS, "a character is in at most {MAX_GROUPS} groups");
+            check_limit(groups.len() < MAX_GROUPS, || {
+                format!("a character is in at most {MAX_GROUPS} groups")
+            });
             groups.insert(index, group);
         }
     }
@@ -295,11 +302,12 @@ impl<M: Serialize> Context<'_, M> {
     /// # }
     /// ```
     ///
-    /// # Panics
-    /// If there are more than 32.
+    /// There may be up to 32.
     pub fn show_only_to(&mut self, groups: impl IntoIterator<Item = Group>) {
         let groups: Vec<_> = groups.into_iter().collect();
-        assert!(groups.len() <= MAX_GROUPS, "an entity is shown to at most {MAX_GROUPS} groups");
+        check_limit(groups.len() <= MAX_GROUPS, || {
+            format!("an entity is shown to at most {MAX_GROUPS} groups")
+        });
         self.turn.standing_mut().visible_to = Some(groups);
     }
 

@@ -101,11 +101,10 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn nearby(&self, radius: i32) -> Vec<Other> {
-        let (Turn { scene, space, id, .. }, here) = (&*self.turn, self.position());
+        let (Turn { scene, id, .. }, here) = (&*self.turn, self.position());
         let reach = IVec2::splat(radius);
-        let poses = scene.within(
+        let poses = self.turn.within(
             scene.latest(),
-            *space,
             here.saturating_sub(reach),
             here.saturating_add(reach),
         );

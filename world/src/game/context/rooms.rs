@@ -6,7 +6,7 @@ use zonecast_protocol::saved::{Leg, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
 use super::Context;
-use crate::limits::{MAX_REQUESTS, check_size};
+use crate::limits::{check_limit, check_size};
 use crate::post::OUTSIDE;
 
 /// How a player is to get into a match, and what it brings. Give it to [`Context::book`].
@@ -35,11 +35,12 @@ impl Booking {
     /// time is up, if there are enough. With no guests it starts at once, in a room that
     /// allows one player.
     ///
-    /// # Panics
-    /// If there are more than 15.
+    /// More than 15 refuse the handler.
     pub fn invite(room: &str, guests: impl IntoIterator<Item = EntityId>) -> Booking {
         let guests: Vec<_> = guests.into_iter().collect();
-        assert!(guests.len() < MAX_SEATS, "a match has at most {MAX_SEATS} players");
+        check_limit(guests.len() < MAX_SEATS, || {
+            format!("a match has at most {MAX_SEATS} players")
+        });
         Booking::new(room, Ask::Invite(guests))
     }
 
@@ -50,8 +51,7 @@ impl Booking {
 
     /// Sets what the player brings: a value of the room's `Entry` type. Without this it is `()`.
     ///
-    /// # Panics
-    /// If it is over 4 KiB.
+    /// It may take up to 4 KiB.
     pub fn entry(mut self, entry: impl Serialize) -> Booking {
         self.0.entry = Raw::of(&entry);
         check_size("an entry", self.0.entry.bytes().len(), MAX_ENTRY_BYTES);
@@ -74,8 +74,7 @@ impl<M: Serialize> Context<'_, M> {
     /// ```
     ///
     /// # Panics
-    /// If this entity is not a character, the game has no such room, or 10,000 bookings and requests
-    /// to services are unanswered.
+    /// If this entity is not a character, or the game has no such room.
     pub fn book(&mut self, Booking(ticket): Booking, otherwise: M) {
         let room = &ticket.room;
         assert!(self.turn.scene.rules.rooms.contains(room), "there is no room `{room}`");
@@ -121,8 +120,9 @@ impl<M: Serialize> Context<'_, M> {
         assert!(self.turn.persona.is_some(), "only a player's character can be in a room");
         assert!(!scene.rules.rooms.is_empty(), "the game has no rooms");
         // Leaving is what makes room.
-        let has_room = scene.requests < MAX_REQUESTS || ticket.ask == Ask::Leave;
-        assert!(has_room, "{MAX_REQUESTS} requests are unanswered");
+        if ticket.ask != Ask::Leave {
+            self.turn.check_requests();
+        }
         self.turn.post(OUTSIDE, Leg::Outward, Topic::Room, &ticket);
     }
 }

@@ -1,5 +1,6 @@
 //! One run of one handler.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,8 +14,9 @@ use zonecast_protocol::{EntityId, Random, Raw, Space, Tick};
 
 use crate::atlas::MapRules;
 use crate::body::BodyState;
-use crate::history::Scene;
-use crate::limits::{MAX_MAIL_BYTES, Quota, check_size};
+use crate::history::{Pose, Scene};
+use crate::limits::{MAX_MAIL_BYTES, MAX_REQUESTS, Quota, REQUEST_SHARE, check_limit, check_size};
+use crate::throttle::cost;
 
 /// Something a handler did to the world beyond its own state and body.
 #[derive(Debug)]
@@ -22,10 +24,33 @@ pub(crate) enum Effect {
     Post(Letter),
     Timer(Timer),
     Emit(Event),
-    Spawn { id: EntityId, kind: KindId, fields: Arc<[Raw]>, at: IVec2, born: Tick },
+    Spawn {
+        id: EntityId,
+        kind: KindId,
+        fields: Arc<[Raw]>,
+        at: IVec2,
+        born: Tick,
+        /// Whether it takes over from the entity that spawns it.
+        is_successor: bool,
+    },
     Travel(Space, IVec2),
     Despawn,
     Mark(Vec<EntityId>),
+}
+
+impl Effect {
+    /// What the world will have to do for it.
+    pub fn cost(&self) -> u32 {
+        match self {
+            Effect::Post(Letter { topic: Topic::Service | Topic::Room, .. }) => cost::REQUEST,
+            Effect::Post(letter) => cost::LETTER + cost::of_size(letter.mail.bytes().len()),
+            Effect::Timer(timer) => cost::TIMER + cost::of_size(timer.mail.bytes().len()),
+            Effect::Emit(event) => cost::EVENT + cost::of_size(event.event.data.bytes().len()),
+            Effect::Spawn { .. } => cost::SPAWN,
+            Effect::Travel(..) => cost::TRAVEL,
+            Effect::Despawn | Effect::Mark(_) => cost::EVENT,
+        }
+    }
 }
 
 /// What handlers know and change of a character that is in the world.
@@ -62,11 +87,32 @@ pub(crate) struct Turn {
     pub random: Random,
     pub effects: Vec<Effect>,
     pub reply: Option<Raw>,
+    /// What it has cost so far, apart from its effects. Queries add to it too.
+    pub cost: Cell<u32>,
 }
 
 impl Turn {
     pub fn map(&self) -> &MapRules {
         self.scene.rules.map(self.space)
+    }
+
+    pub fn charge(&self, cost: u32) {
+        self.cost.set(self.cost.get().saturating_add(cost));
+    }
+
+    /// The bodies on its map whose centres were in a box at the end of `tick`.
+    pub fn within(&self, tick: Tick, min: IVec2, max: IVec2) -> impl Iterator<Item = &Pose> {
+        self.charge(cost::of_size(self.scene.count_around(tick, self.space, min, max)));
+        self.scene.within(tick, self.space, min, max)
+    }
+
+    /// Ends the handler if its entity may make no more requests to services and rooms for now.
+    pub fn check_requests(&self) {
+        check_limit(!self.scene.heavy_askers.contains(&self.id), || {
+            format!(
+                "{MAX_REQUESTS} requests are unanswered, {REQUEST_SHARE} or more of them its own"
+            )
+        });
     }
 
     pub fn standing_mut(&mut self) -> &mut Standing {
@@ -79,7 +125,7 @@ impl Turn {
     }
 
     pub fn post(&mut self, to: EntityId, leg: Leg, topic: Topic, mail: &impl Serialize) {
-        self.quota.take_send();
+        self.quota.take_letter();
         self.post_unmetered(to, leg, topic, mail);
     }
 

@@ -12,7 +12,7 @@ use zonecast_protocol::{EntityId, Raw, Tick, ZoneKey, pack};
 
 use super::horizon::{Border, Ghost};
 use crate::cluster::lease_of;
-use crate::limits::MAX_REQUESTS;
+
 use crate::names::NameChange;
 use crate::realm::Realm;
 
@@ -27,8 +27,7 @@ pub(super) struct Gazette {
     singletons: Arc<BTreeMap<KindId, EntityId>>,
     muted: Arc<BTreeMap<EntityId, u64>>,
     instances: Arc<[(Arc<str>, u64, Tick)]>,
-    /// Whether too many requests are unanswered.
-    is_swamped: bool,
+    heavy_askers: BTreeSet<EntityId>,
 }
 
 /// A signal for an entity of another world.
@@ -96,9 +95,8 @@ impl Realm {
             (self.meta.tick, self.is_checkpoint(), self.has_commons());
         let Some(share) = &mut self.share else { return Vec::new() };
         let (singletons, muted) = (self.singletons.clone(), self.muted.clone());
-        let (instances, is_swamped) =
-            (self.meta.instances.clone(), self.post.requests.len() >= MAX_REQUESTS);
-        let gazette = Gazette { singletons, muted, instances, is_swamped };
+        let (instances, heavy_askers) = (self.meta.instances.clone(), self.post.heavy_askers());
+        let gazette = Gazette { singletons, muted, instances, heavy_askers };
         let is_news = std::mem::replace(&mut share.gazette, gazette) != share.gazette;
         let names = self.names.take_changes();
 
@@ -161,8 +159,8 @@ impl Realm {
             );
             share.signals.extend(dispatch.signals);
             if let Some(gazette) = dispatch.gazette.filter(|_| !has_commons) {
-                let Gazette { singletons, muted, instances, is_swamped } = gazette;
-                (share.is_informed, share.is_swamped) = (true, is_swamped);
+                let Gazette { singletons, muted, instances, heavy_askers } = gazette;
+                (share.is_informed, share.heavy_askers) = (true, heavy_askers);
                 (self.singletons, self.muted, self.meta.instances) = (singletons, muted, instances);
             }
         }

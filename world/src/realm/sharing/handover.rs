@@ -11,6 +11,7 @@ use zonecast_protocol::{EntityId, Raw, Space, Tick, ZoneKey, pack};
 
 use super::Visit;
 use crate::cluster::lease_of;
+use crate::misfits;
 use crate::orders::Act;
 use crate::realm::Realm;
 use crate::resident::Resident;
@@ -129,7 +130,8 @@ impl Realm {
         let revived = match (&record.character, space) {
             (Some(_), _) => Some(self.revive_character(record)),
             (None, Some(space)) => {
-                Some(Resident::load(&self.rules, space, record).map(|it| (space, it)))
+                let resident = Resident::load(&self.rules, space, record);
+                Some(resident.map(|it| (space, it)).map_err(|it| misfits::list(&it)))
             }
             (None, None) => None,
         };

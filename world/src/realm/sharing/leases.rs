@@ -64,13 +64,14 @@ impl Realm {
         (self.meta.populated, self.meta.instances) =
             (meta.populated.clone(), meta.instances.clone());
         self.instances = Instances::saved(&self.rules, &self.meta);
+        self.instances.presume_offline_players();
         self.singletons = Arc::default();
         let elsewhere =
             characters.iter().map(|it| it.id).filter(|id| !self.directory.contains_key(id));
         let abroad = elsewhere.collect();
         let share = self.share();
         (share.abroad, share.saved_meta) = (abroad, Some(meta));
-        (share.is_informed, share.is_swamped) = (true, false);
+        (share.is_informed, share.heavy_askers) = (true, Default::default());
         share.strangers.extend(&share.plan.peers);
     }
 

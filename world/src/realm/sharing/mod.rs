@@ -24,7 +24,7 @@ use super::Realm;
 use crate::accounts::Admissions;
 use crate::cluster::{Plan, lease_of};
 use crate::history::Census;
-use crate::limits::MAX_REQUESTS;
+
 use crate::post::{Post, Whereabouts};
 use crate::rules::Rules;
 
@@ -57,9 +57,9 @@ pub(crate) struct Share {
     signals: Vec<Signal>,
     /// Those who have come of late, each with the last tick that it had in another world.
     newcomers: BTreeMap<EntityId, Tick>,
-    /// Whether it has had the commons or heard from them, and whether they take no more requests.
+    /// Whether it has had the commons or heard from them, and from whom they take no more requests.
     is_informed: bool,
-    is_swamped: bool,
+    heavy_askers: BTreeSet<EntityId>,
     /// The characters whose saved state this build cannot read.
     unreadable: BTreeSet<EntityId>,
     /// The worlds that are to be told everything, and not only what has changed.
@@ -101,12 +101,11 @@ impl Realm {
         self.share.as_ref().is_none_or(|share| share.has(LeaseId::COMMONS))
     }
 
-    /// How many requests await an answer, as far as that limits new ones.
-    pub(super) fn unanswered(&self) -> usize {
-        match self.share.as_ref().is_some_and(|share| share.is_swamped) {
-            true => MAX_REQUESTS,
-            false => self.post.requests.len(),
-        }
+    /// Those who may make no more requests to services and rooms.
+    pub(super) fn heavy_askers(&self) -> BTreeSet<EntityId> {
+        let mut askers = self.post.heavy_askers();
+        askers.extend(self.share.iter().flat_map(|share| &share.heavy_askers));
+        askers
     }
 
     fn share(&mut self) -> &mut Share {

@@ -1,0 +1,87 @@
+//! Where things wait for a world's next tick.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use rustc_hash::FxHashMap;
+use zonecast_protocol::Session;
+use zonecast_protocol::link::{Action, Request};
+
+use crate::realm::Inbound;
+
+/// Once this many things wait, each login may add only its share of inputs and commands. One that sends
+/// more is told to connect again, since a gap in either cannot be mended. Gateways bound the logins.
+const CAPACITY: usize = 65_536;
+const SHARE: u32 = 32;
+
+/// Unlike a message, what is put here does not wake the world's thread.
+#[derive(Clone, Debug, Default)]
+pub struct Inbox(Arc<Mutex<Contents>>);
+
+#[derive(Debug, Default)]
+struct Contents {
+    items: Vec<Inbound>,
+    /// How many each login has sent since it was full.
+    counts: FxHashMap<Session, u32>,
+}
+
+impl Inbox {
+    /// Gives the world something for its next tick.
+    pub fn deliver(&self, mut item: Inbound) {
+        let Contents { items, counts } = &mut *self.contents();
+        if items.len() >= CAPACITY
+            && let Inbound::Request(gateway, request) | Inbound::Numbered(gateway, _, request) =
+                &item
+            && let Request { session, action: Action::Input(_) | Action::Command(_) } = request
+        {
+            let session = Session { gateway: *gateway, id: *session };
+            let count = counts.entry(session).or_default();
+            *count = count.saturating_add(1);
+            match count.checked_sub(SHARE + 1) {
+                None => {}
+                Some(0) => item = Inbound::Overflowed(session),
+                Some(_) => return,
+            }
+        }
+        items.push(item);
+    }
+
+    /// How many things wait.
+    pub fn depth(&self) -> usize {
+        self.contents().items.len()
+    }
+
+    pub(super) fn take(&self) -> Vec<Inbound> {
+        std::mem::take(&mut *self.contents()).items
+    }
+
+    fn contents(&self) -> MutexGuard<'_, Contents> {
+        self.0.lock().expect("nothing panics while holding it")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use zonecast_protocol::upstream::Input;
+    use zonecast_protocol::{GatewayId, SessionId, Tick};
+
+    use super::*;
+
+    #[test]
+    fn a_full_inbox_drops_only_what_one_login_sends_beyond_its_share() {
+        let inbox = Inbox::default();
+        let send = |session, count| {
+            let input = Input { seq: 1, tick: Tick(0), intent: Default::default() };
+            let request = Request { session: SessionId(session), action: Action::Input(input) };
+            (0..count).for_each(|_| inbox.deliver(Inbound::Request(GatewayId(1), request.clone())));
+        };
+        send(1, 200_000);
+        send(2, 32);
+        let items = inbox.take();
+        let overflowed = items.iter().filter_map(|item| match item {
+            Inbound::Overflowed(session) => Some(session.id),
+            _ => None,
+        });
+        assert_eq!(overflowed.collect::<Vec<_>>(), [SessionId(1)]);
+        assert_eq!(items.len(), 65_536 + 33 + 32);
+    }
+}
