@@ -10,7 +10,7 @@ use zonecast::TradeStep;
 use zonecast::client::Options;
 use zonecast_protocol::{recorded, saved};
 
-use crate::harness::{ADMIN_TOKEN, Command, Goods, Item, Player, Signal, Site};
+use crate::harness::{ADMIN_TOKEN, Command, Database, Goods, Item, Player, Signal, Site};
 
 const PASSWORD: &str = "correct horse";
 
@@ -142,5 +142,22 @@ async fn the_store_snapshot_and_recording_of_every_format_open_whole() {
                     .await;
             }
         }
+    }
+}
+
+/// It is a dump of a cluster's database, whose only process had just been killed.
+#[tokio::test]
+async fn the_database_of_the_first_release_opens_whole() {
+    let (site, database) = (Site::new(), Database::start());
+    let dir = fixture(1, 1).with_file_name("release-1");
+    database.sql(&fs::read_to_string(dir.join("database.sql")).unwrap());
+    site.run(&format!("snapshot save new.snapshot --store {}", database.url)).succeeds();
+    assert_prints(&site, "snapshot export new.snapshot", &dir.join("database.jsonl"));
+
+    let secret = "--set link.secret=what-only-the-cluster-knows";
+    let server = site.serve(&format!("--store {} {secret}", database.url));
+    let tokens = fs::read_to_string(fixture(1, 1).join("tokens.txt")).unwrap();
+    for (token, gold) in tokens.lines().zip([70, 130]) {
+        Player::log_in(&server, Options::token(token)).await.unwrap().wait_for_gold(gold).await;
     }
 }
