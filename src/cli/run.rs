@@ -150,6 +150,7 @@ pub(super) async fn world(game: Game, options: World) -> Result<Summary> {
 async fn open_link(address: &str, flag: &str, settings: &Settings) -> Result<TcpListener> {
     let listener = listen(address, flag).await?;
     link::check_exposure(listener.local_addr()?, settings.link_secret.as_deref())?;
+    link::secret_or_local(settings.link_secret.as_deref())?;
     Ok(listener)
 }
 
@@ -176,6 +177,7 @@ pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
         "is the world's setting, and gateways get it from there",
     )?;
     check_port(&options.world, "--world")?;
+    link::secret_or_local(settings.link_secret.as_deref())?;
     let mut interrupts = Interrupts::new()?;
     let (mut registry, drain) = (metrics::registry(), Arc::new(Notify::new()));
     let door = Door::open(&options.listen, &settings, &mut registry).await?;

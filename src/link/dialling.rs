@@ -32,7 +32,7 @@ impl Dialler {
     }
 
     /// Opens a link to whichever world listens there.
-    pub async fn connect(&self) -> Result<(Reader, Writer)> {
+    pub async fn connect(&self, caller: &str) -> Result<(Reader, Writer)> {
         let secret = self.secret.as_deref();
         let addresses: Vec<_> = lookup_host(&self.address).await?.collect();
         for &address in &addresses {
@@ -41,13 +41,18 @@ impl Dialler {
         let stream = timeout(PATIENCE, TcpStream::connect(&addresses[..]))
             .await
             .context("it does not answer")??;
-        handshake::as_gateway(stream, secret).await
+        handshake::as_gateway(stream, secret, caller).await
     }
 
     /// Opens a link to one node of a cluster.
     pub async fn call(&self, node: NodeId, caller: Caller) -> Result<(Reader, Writer)> {
         let open = async {
-            let (mut reader, mut writer) = self.connect().await?;
+            let name = match &caller {
+                Caller::World(from) => &format!("world-{from}.zonecast"),
+                Caller::Gateway(_) => "gateway",
+                Caller::Console => "console",
+            };
+            let (mut reader, mut writer) = self.connect(name).await?;
             let answer: ToGateway = reader.next().await?;
             ensure!(answer == ToGateway::Node(node), "it is not node {node}");
             writer.write(&caller, true).await?;

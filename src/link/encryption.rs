@@ -19,20 +19,21 @@ use zonecast_protocol::link::Challenge;
 
 use super::Stream;
 
-/// Returns the encrypted stream, and the value to prove the secret against.
+/// Returns the encrypted stream, and the value to prove the secret against. The end that calls gives a
+/// `caller`, which goes in the clear as the server's name, so that a packet capture tells links apart.
 pub(super) async fn start(
     stream: Box<dyn Stream>,
-    is_gateway: bool,
+    caller: Option<&str>,
 ) -> Result<(Box<dyn Stream>, [Challenge; 2])> {
     let provider = zonecast_gateway::net::cryptography();
-    if is_gateway {
+    if let Some(caller) = caller {
         let config = ClientConfig::builder_with_provider(provider)
             .with_protocol_versions(&[&TLS13])?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(Anyone))
             .with_no_client_auth();
         let connector = TlsConnector::from(Arc::new(config));
-        let stream = connector.connect("world".try_into()?, stream).await?;
+        let stream = connector.connect(caller.to_owned().try_into()?, stream).await?;
         let binding = binding(stream.get_ref().1)?;
         return Ok((Box::new(stream), binding));
     }
@@ -101,7 +102,8 @@ mod tests {
 
     async fn session() -> [[Challenge; 2]; 2] {
         let (near, far) = tokio::io::duplex(1 << 16);
-        let ends = tokio::try_join!(start(Box::new(near), true), start(Box::new(far), false));
+        let ends =
+            tokio::try_join!(start(Box::new(near), Some("gateway")), start(Box::new(far), None));
         let (gateway, world) = ends.unwrap();
         [gateway.1, world.1]
     }

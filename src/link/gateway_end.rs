@@ -41,7 +41,7 @@ pub(crate) async fn keep_attached(
 }
 
 async fn attach(dialler: &Dialler) -> Result<(Box<Briefing>, Reader, Writer)> {
-    let (mut reader, writer) = dialler.connect().await?;
+    let (mut reader, writer) = dialler.connect("gateway").await?;
     match reader.next().await? {
         ToGateway::Briefing(briefing) => Ok((briefing, reader, writer)),
         ToGateway::Node(_) => {

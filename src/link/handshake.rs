@@ -1,5 +1,5 @@
 //! Opening a link. Each end proves the secret without sending it, the gateway first, so a stranger
-//! who connects to a world learns nothing. Having no secret counts as having the empty one.
+//! who connects to a world learns nothing.
 
 use anyhow::{Context, Result, bail};
 use subtle::ConstantTimeEq;
@@ -7,7 +7,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use zonecast_protocol::link::{Challenge, Handshake, LINK_VERSION, proof};
 
-use super::{PATIENCE, Reader, Writer, encryption, rejoin, split};
+use super::{PATIENCE, Reader, Writer, encryption, rejoin, secret_or_local, split};
 
 /// The other end answered, and trying again will not change its answer.
 #[derive(Debug)]
@@ -21,7 +21,8 @@ impl std::fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-const WRONG_SECRET: &str = "the two ends of the link do not have the same `link.secret`";
+const WRONG_SECRET: &str = "the two ends of the link do not have the same `link.secret`. Without that \
+    setting, only processes with the same user and home directory do";
 
 fn challenge() -> Result<Challenge> {
     let mut bytes = Challenge::default();
@@ -57,22 +58,20 @@ async fn exchange_proofs(
     writer.write(&Handshake::Proof(world), true).await
 }
 
-/// The rest of the handshake, once both challenges are known.
+/// The rest of the handshake, once both challenges are known. Only the end that calls has a `caller`.
 async fn secure(
     (mut reader, mut writer): (Reader, Writer),
     secret: Option<&str>,
-    is_gateway: bool,
+    caller: Option<&str>,
     challenges: [Challenge; 2],
 ) -> Result<(Reader, Writer)> {
-    let key = secret.unwrap_or_default();
-    exchange_proofs((&mut reader, &mut writer), key, is_gateway, challenges).await?;
-    if secret.is_some() {
-        let encrypted = encryption::start(rejoin(reader, writer), is_gateway);
-        let (stream, binding) = timeout(PATIENCE, encrypted).await.context("it went silent")??;
-        (reader, writer) = split(stream);
-        // Someone in the middle could have passed the first proofs on. These hold for this session alone.
-        exchange_proofs((&mut reader, &mut writer), key, is_gateway, binding).await?;
-    }
+    let (secret, is_gateway) = (secret_or_local(secret)?, caller.is_some());
+    exchange_proofs((&mut reader, &mut writer), secret, is_gateway, challenges).await?;
+    let encrypted = encryption::start(rejoin(reader, writer), caller);
+    let (stream, binding) = timeout(PATIENCE, encrypted).await.context("it went silent")??;
+    let (mut reader, mut writer) = split(stream);
+    // Someone in the middle could have passed the first proofs on. These hold for this session alone.
+    exchange_proofs((&mut reader, &mut writer), secret, is_gateway, binding).await?;
     reader.trust();
     Ok((reader, writer))
 }
@@ -80,12 +79,13 @@ async fn secure(
 pub(super) async fn as_gateway(
     stream: TcpStream,
     secret: Option<&str>,
+    caller: &str,
 ) -> Result<(Reader, Writer)> {
     stream.set_nodelay(true)?;
     let ((mut reader, mut writer), ours) = (split(stream), challenge()?);
     writer.write(&Handshake::Hello(LINK_VERSION, ours), true).await?;
     let challenges = [ours, from_world(&mut reader).await?];
-    secure((reader, writer), secret, true, challenges).await
+    secure((reader, writer), secret, Some(caller), challenges).await
 }
 
 pub(super) async fn as_world(stream: TcpStream, secret: Option<&str>) -> Result<(Reader, Writer)> {
@@ -100,7 +100,7 @@ pub(super) async fn as_world(stream: TcpStream, secret: Option<&str>) -> Result<
     }
     let challenges = [theirs, challenge()?];
     writer.write(&Handshake::Challenge(challenges[1]), true).await?;
-    secure((reader, writer), secret, false, challenges).await
+    secure((reader, writer), secret, None, challenges).await
 }
 
 async fn refuse<T>(writer: &mut Writer, reason: String) -> Result<T> {

@@ -1,5 +1,5 @@
 //! The link between a world and a gateway in different processes: MessagePack over TCP, each message
-//! after its length. The handshake proves a shared secret both ways; a link that has one is then encrypted.
+//! after its length. The handshake proves a shared secret both ways, and the link is then encrypted.
 
 mod dialling;
 mod encryption;
@@ -8,6 +8,7 @@ mod handshake;
 mod in_process;
 mod peers;
 mod queue;
+mod secret;
 mod switchboard_end;
 mod world_end;
 
@@ -22,6 +23,7 @@ pub(crate) use gateway_end::keep_attached;
 pub(crate) use in_process::attach_in_process;
 pub(crate) use peers::refer;
 use prometheus_client::metrics::counter::Counter;
+pub(crate) use secret::secret_or_local;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub(crate) use switchboard_end::keep_linked;
@@ -40,7 +42,7 @@ const MAX_HANDSHAKE_BYTES: usize = 1024;
 /// The largest afterwards. The briefing holds the game's whole page.
 const MAX_MESSAGE_BYTES: usize = 512 << 20;
 
-/// Refuses a link that leaves this machine without a secret.
+/// Refuses a link that leaves this machine without the setting `link.secret`.
 pub(crate) fn check_exposure(address: SocketAddr, secret: Option<&str>) -> Result<()> {
     ensure!(
         secret.is_some() || address.ip().to_canonical().is_loopback(),

@@ -1,5 +1,8 @@
 //! The link between a world and its gateways lets in only those who know its secret.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
@@ -34,6 +37,24 @@ fn a_wrong_or_missing_secret_is_refused_by_name_and_never_printed() {
 }
 
 #[tokio::test]
+async fn with_no_setting_a_loopback_link_lets_in_only_the_same_user() {
+    let site = Site::new();
+    let run = |home: &str, arguments: &str| {
+        Process::spawn(site.command(arguments).env("HOME", site.path(home)))
+    };
+    ["ours", "theirs"].into_iter().for_each(|home| fs::create_dir(site.path(home)).unwrap());
+    let mut world = run("ours", "world --map blank:20");
+    let gateway = format!("gateway --world {}", world.wait_for("Gateways connect to "));
+    run("theirs", &gateway).fails_naming(&["`link.secret`", "same user"]);
+    assert_eq!(Player::guest(&Server::for_players(run("ours", &gateway)), "Ada").await.gold(), 100);
+
+    run("absent", &gateway).fails_naming(&["ZONECAST_LINK_SECRET", "absent"]);
+    let file = site.path("ours/.zonecast-link-secret");
+    fs::set_permissions(file, fs::Permissions::from_mode(0o644)).unwrap();
+    run("ours", &gateway).fails_naming(&["other users have access"]);
+}
+
+#[tokio::test]
 async fn the_right_secret_attaches_a_gateway() {
     let site = Site::new();
     let world = guarded_world(&site);
@@ -43,7 +64,7 @@ async fn the_right_secret_attaches_a_gateway() {
 }
 
 #[tokio::test]
-async fn a_link_with_a_secret_cannot_be_read_on_the_way() {
+async fn a_link_cannot_be_read_on_the_way() {
     for flags in [String::new(), format!("--set link.secret={SECRET}")] {
         let site = Site::new();
         let world = site.world(&format!("--map blank:20 {flags}"));
@@ -68,7 +89,8 @@ async fn a_link_with_a_secret_cannot_be_read_on_the_way() {
             ada = Player::guest(&gateway, "Ada Lovelace") => assert_eq!(ada.gold(), 100),
         }
         let heard = String::from_utf8_lossy(&heard);
-        assert_eq!(["Ada Lovelace", "meadow"].map(|it| heard.contains(it)), [flags.is_empty(); 2]);
+        assert_eq!(["Ada Lovelace", "meadow"].map(|it| heard.contains(it)), [false; 2]);
+        assert!(heard.len() > 1_000);
     }
 }
 

@@ -5,9 +5,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use serde_json::Value;
-use zonecast_protocol::cluster::NodeId;
-use zonecast_protocol::link::Caller;
-use zonecast_protocol::pack;
 
 use super::relay::Relay;
 use super::{ADMIN_TOKEN, Database, Port, Server, Site, eventually};
@@ -31,13 +28,9 @@ pub struct Cluster {
     outcast: Arc<AtomicU64>,
 }
 
-/// Who a link is from, once its handshake is over.
-fn caller(mut opening: &[u8]) -> Option<Caller> {
-    let mut messages = std::iter::from_fn(|| {
-        let length = u32::from_be_bytes(opening.split_off(..4)?.try_into().unwrap());
-        opening.split_off(..length as usize)
-    });
-    pack::decode(messages.nth(2)?).ok()
+/// The node of the world that a link is from, which its TLS handshake names.
+fn calling_world(opening: &[u8]) -> Option<u64> {
+    String::from_utf8_lossy(opening).split_once("world-")?.1.split_once(".zonecast")?.0.parse().ok()
 }
 
 fn url<'a>(addresses: impl Iterator<Item = &'a str>) -> String {
@@ -67,10 +60,10 @@ impl Cluster {
         let [is_cut_from_store, is_cut_from_peers]: [Arc<AtomicBool>; 2] = Default::default();
         let (port, is_cut, outcast) =
             (Port::reserve(), is_cut_from_peers.clone(), self.outcast.clone());
-        let link = Relay::to(
-            port.to_string(),
-            move |opening| matches!(caller(opening), Some(Caller::World(NodeId(from))) if is_cut.load(Relaxed) || from == outcast.load(Relaxed)),
-        );
+        let link = Relay::to(port.to_string(), move |opening| {
+            calling_world(opening)
+                .is_some_and(|from| is_cut.load(Relaxed) || from == outcast.load(Relaxed))
+        });
         let relay = |database: &&Database| {
             let is_cut = is_cut_from_store.clone();
             Relay::to(database.address().into(), move |_| is_cut.load(Relaxed))

@@ -12,7 +12,7 @@ use std::time::Duration;
 type Gate = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
 
 /// More than a link's handshake.
-const OPENING_BYTES: usize = 256;
+const OPENING_BYTES: usize = 1_024;
 
 pub struct Relay {
     pub address: String,
