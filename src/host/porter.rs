@@ -49,6 +49,7 @@ fn open_lane(world: Reach, jwt: Option<Verifier>, backlog: usize) -> Lane {
     let mut checker = Checker { world, runtime, jwt, started, guesses };
     std::thread::spawn(move || {
         zonecast_persistence::give_way();
+        checker.jwt.iter_mut().for_each(|jwt| jwt.prepare(&checker.runtime));
         for (session, petition) in petitions {
             let proof = checker.check(&petition).map(Box::new);
             checker.world.deliver(Inbound::Vouched(session, petition, proof));
@@ -107,9 +108,9 @@ impl Checker {
     fn check(&mut self, petition: &Petition) -> Result<Proof, Close> {
         let (request, mut proof) = (&petition.request, Proof::default());
         if let Some(jwt) = &request.jwt {
-            let verifier = self.jwt.as_ref();
+            let verifier = self.jwt.as_mut();
             let absent = || Close::new(Close::NOT_ALLOWED, "this game takes no JWTs");
-            proof.subject = Some(verifier.ok_or_else(absent)?.subject(jwt)?);
+            proof.subject = Some(verifier.ok_or_else(absent)?.subject(jwt, &self.runtime)?);
         }
         if let Some(password) = request.claimed_password() {
             let copy = petition.clone();

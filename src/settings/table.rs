@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use hyper::Uri;
 use ipnet::IpNet;
 use jsonwebtoken::Algorithm;
 use zonecast_protocol::link::Region;
@@ -117,6 +118,7 @@ pub(super) const TABLE: &[Setting] = &[
     text!("jwt.secret", World, |it: &str| anyhow::Ok(it.to_owned()), |s, secret| s.jwt.secret =
         Some(secret)),
     text!("jwt.public_key", World, path, |s, path| s.jwt.public_key = Some(s.base.join(path))),
+    text!("jwt.jwks_url", World, jwks_url, |s, url| s.jwt.jwks_url = Some(url)),
     text!("jwt.audience", World, words, |s, text| s.jwt.audience = Some(text)),
     text!("jwt.issuer", World, words, |s, text| s.jwt.issuer = Some(text)),
     number!("jwt.session_hours", World, 1..=87_600, |s, n| {
@@ -190,6 +192,22 @@ fn jwt_algorithm(text: &str) -> Result<Algorithm> {
     let known = [Algorithm::HS256, Algorithm::RS256, Algorithm::ES256, Algorithm::EdDSA];
     let found = known.into_iter().find(|it| format!("{it:?}").eq_ignore_ascii_case(text.trim()));
     found.with_context(|| format!("it must be one of {known:?}, not {text:?}"))
+}
+
+/// Whoever can change the keys on their way can log in as anyone.
+fn jwks_url(text: &str) -> Result<Uri> {
+    let url = text.trim().parse::<Uri>().ok();
+    let is_safe =
+        |url: &Uri| match (url.scheme_str(), url.host().map(|it| it.trim_matches(['[', ']']))) {
+            _ if url.authority().is_some_and(|it| it.as_str().contains('@')) => false,
+            (Some("https"), Some(host)) => !host.is_empty(),
+            (Some("http"), Some(host)) => {
+                host == "localhost" || host.parse::<IpAddr>().is_ok_and(|it| it.is_loopback())
+            }
+            _ => false,
+        };
+    url.filter(is_safe)
+        .context("it must be an https:// URL with no password, or http:// on loopback")
 }
 
 fn path(text: &str) -> Result<PathBuf> {

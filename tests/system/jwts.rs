@@ -1,5 +1,7 @@
 //! Logins that a team's own backend vouches for.
 
+mod jwks;
+
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use jsonwebtoken::get_current_timestamp;
@@ -15,11 +17,15 @@ const SECRET: &str = "only-the-backend-and-the-world-know";
 
 /// Made without the library that checks it.
 fn jwt(algorithm: &str, changes: Value, sign: impl Fn(&[u8]) -> Vec<u8>) -> String {
+    jwt_with(json!({ "alg": algorithm, "typ": "JWT" }), changes, sign)
+}
+
+fn jwt_with(header: Value, changes: Value, sign: impl Fn(&[u8]) -> Vec<u8>) -> String {
     let mut claims = json!({ "sub": "user-7", "aud": "meadow", "iss": "shop", "exp": get_current_timestamp() + 3_600 });
     let fields = claims.as_object_mut().unwrap();
     fields.extend(changes.as_object().unwrap().clone());
     fields.retain(|_, value| !value.is_null());
-    let parts = [json!({ "alg": algorithm, "typ": "JWT" }), claims];
+    let parts = [header, claims];
     let signed = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
     format!("{signed}.{}", URL_SAFE_NO_PAD.encode(sign(signed.as_bytes())))
 }
@@ -44,6 +50,8 @@ async fn only_a_jwt_that_is_signed_current_and_meant_for_this_game_is_taken() {
         (good(json!({ "iss": "another" })), "another issuer"),
         (good(json!({ "exp": null })), "no `exp`"),
         (good(json!({ "aud": null })), "no `aud`"),
+        (good(json!({ "aud": null, "azp": "another" })), "no `aud`"),
+        (good(json!({ "aud": "another", "azp": "meadow" })), "another audience"),
         (good(json!({ "iss": null })), "no `iss`"),
         (good(json!({ "sub": null })), "`sub`"),
         (good(json!({ "sub": 42 })), "`sub` that is text"),
@@ -64,6 +72,13 @@ async fn only_a_jwt_that_is_signed_current_and_meant_for_this_game_is_taken() {
         let profile = account.log_in_with_jwt(&good(json!({}))).await.unwrap();
         assert_eq!(profile.name.as_deref(), Some("user-7"));
         assert_eq!(Player::of(&server, &account, "Ada").await.unwrap().id(), ada.id());
+    }
+    for claim in ["azp", "client_id"] {
+        server
+            .account(None)
+            .log_in_with_jwt(&good(json!({ "aud": null, claim: "meadow" })))
+            .await
+            .unwrap();
     }
     let namesake = server.account(None).register("user-7", "correct horse").await.unwrap();
     assert!(namesake.characters.is_empty());
@@ -93,15 +108,21 @@ async fn deleting_a_character_or_the_account_is_no_way_out_of_a_mute_or_a_ban() 
 }
 
 #[tokio::test]
-async fn a_public_key_checks_signatures_and_cannot_be_used_as_a_secret() {
+async fn each_public_key_in_a_file_checks_signatures_and_cannot_be_used_as_a_secret() {
     /// What comes before a P-256 point in a public key's DER.
     const PREFIX: &str = "3059301306072a8648ce3d020106082a8648ce3d030107034200";
     let (site, random, curve) =
         (Site::new(), SystemRandom::new(), &ECDSA_P256_SHA256_FIXED_SIGNING);
-    let private = EcdsaKeyPair::generate_pkcs8(curve, &random).unwrap();
-    let pair = EcdsaKeyPair::from_pkcs8(curve, private.as_ref(), &random).unwrap();
-    let der = STANDARD.encode([&hex::decode(PREFIX).unwrap(), pair.public_key().as_ref()].concat());
-    let pem = format!("-----BEGIN PUBLIC KEY-----\n{der}\n-----END PUBLIC KEY-----\n");
+    let pairs = [(); 3].map(|()| {
+        let private = EcdsaKeyPair::generate_pkcs8(curve, &random).unwrap();
+        EcdsaKeyPair::from_pkcs8(curve, private.as_ref(), &random).unwrap()
+    });
+    let public = |pair: &EcdsaKeyPair| {
+        let der =
+            STANDARD.encode([&hex::decode(PREFIX).unwrap(), pair.public_key().as_ref()].concat());
+        format!("-----BEGIN PUBLIC KEY-----\n{der}\n-----END PUBLIC KEY-----\n")
+    };
+    let pem = public(&pairs[0]) + &public(&pairs[1]);
     std::fs::write(site.path("backend.pem"), &pem).unwrap();
     let server =
         site.operated("jwt.algorithm=ES256 jwt.public_key=backend.pem jwt.audience=meadow");
@@ -112,8 +133,22 @@ async fn a_public_key_checks_signatures_and_cannot_be_used_as_a_secret() {
         Close::CREDENTIALS,
         "ES256",
     );
-    let signed = jwt("ES256", json!({}), |text| pair.sign(&random, text).unwrap().as_ref().into());
-    server.account(None).log_in_with_jwt(&signed).await.unwrap();
+    let [first, second, stranger] = pairs.map(|pair| {
+        jwt("ES256", json!({}), |text| pair.sign(&random, text).unwrap().as_ref().into())
+    });
+    server.account(None).log_in_with_jwt(&first).await.unwrap();
+    server.account(None).log_in_with_jwt(&second).await.unwrap();
+    assert_refused(
+        server.account(None).log_in_with_jwt(&stranger).await,
+        Close::CREDENTIALS,
+        "wrongly signed",
+    );
+
+    std::fs::write(site.path("backend.pem"), pem + "-----BEGIN PUBLIC KEY-----\n").unwrap();
+    site.run(
+        "serve --set jwt.algorithm=ES256 --set jwt.public_key=backend.pem --set jwt.audience=a",
+    )
+    .fails_naming(&["key 3 of backend.pem"]);
 }
 
 #[test]
@@ -121,6 +156,8 @@ fn settings_that_would_check_too_little_stop_the_start() {
     for (settings, words) in [
         (format!("jwt.secret={SECRET} --set jwt.audience=meadow"), "jwt.algorithm"),
         (format!("jwt.secret={SECRET} --set jwt.algorithm=HS256"), "jwt.audience"),
+        ("jwt.jwks_url=http://127.0.0.1:1/keys".into(), "jwt.issuer"),
+        ("jwt.jwks_url=http://id.invalid/keys".into(), "https://"),
         ("jwt.algorithm=none".into(), "HS256"),
         ("jwt.algorithm=RS256 --set jwt.audience=meadow".into(), "jwt.public_key"),
         (

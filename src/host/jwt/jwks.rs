@@ -1,0 +1,129 @@
+//! The keys that an identity provider publishes, fetched again as it rotates them.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use bytes::Bytes;
+use http_body_util::{BodyExt, Empty, Limited};
+use hyper::{Request, Uri, header};
+use hyper_util::rt::TokioIo;
+use jsonwebtoken::{Algorithm, Header};
+use rustls::{ClientConfig, RootCertStore};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use tokio_rustls::TlsConnector;
+use zonecast_protocol::close::Close;
+
+use super::keys::{self, Key};
+use super::refuse;
+
+/// A key that the provider has withdrawn works for this long at most, while the provider answers.
+const MAX_AGE: Duration = Duration::from_secs(300);
+/// Anyone can send a JWT that names an unknown key, so logins cause at most one fetch in this time.
+const PAUSE: Duration = Duration::from_secs(5);
+/// Other logins with a JWT wait meanwhile.
+const PATIENCE: Duration = Duration::from_secs(3);
+const MAX_BYTES: usize = 1 << 20;
+
+pub(super) struct Provider {
+    url: Uri,
+    /// `None` for plain HTTP, which the setting allows only on loopback.
+    tls: Option<TlsConnector>,
+    algorithms: Vec<Algorithm>,
+    keys: Vec<Key>,
+    fetched: Option<Instant>,
+    /// When a login last caused a fetch.
+    asked: Option<Instant>,
+}
+
+impl Provider {
+    pub fn new(url: &Uri, algorithms: &[Algorithm]) -> Result<Provider> {
+        let tls = (url.scheme_str() == Some("https")).then(connector).transpose()?;
+        let (url, algorithms) = (url.clone(), algorithms.into());
+        Ok(Provider { url, tls, algorithms, keys: Vec::new(), fetched: None, asked: None })
+    }
+
+    /// The keys, of which at least one may have signed a JWT that has this header.
+    pub async fn keys_for(&mut self, header: &Header) -> Result<&[Key], Close> {
+        let knows = |keys: &[Key]| keys.iter().any(|key| key.may_have_signed(header));
+        let is_over = |since: Option<Instant>, span| since.is_none_or(|it| it.elapsed() >= span);
+        let mut is_current = false;
+        if (!knows(&self.keys) || is_over(self.fetched, MAX_AGE)) && is_over(self.asked, PAUSE) {
+            is_current = self.fetch().await;
+            self.asked = Some(Instant::now());
+        }
+        match knows(&self.keys) {
+            true => Ok(&self.keys),
+            false if is_current => {
+                Err(refuse("is signed with a key that its provider does not publish"))
+            }
+            false => {
+                Err(Close::new(Close::BUSY, "the JWT's key is not known yet; try again later"))
+            }
+        }
+    }
+
+    /// Returns whether it worked. If not, the keys stay as they were, so an outage locks nobody out.
+    pub async fn fetch(&mut self) -> bool {
+        let json = timeout(PATIENCE, self.download()).await;
+        let json = json.unwrap_or_else(|_| Err(anyhow!("no answer in {PATIENCE:?}")));
+        let (url, algorithms) = (&self.url, &self.algorithms);
+        match json.and_then(|json| keys::from_jwks(&json, algorithms)) {
+            Ok(keys) => {
+                if keys.is_empty() {
+                    tracing::error!(%url, "`jwt.jwks_url` has no usable key for {algorithms:?}");
+                }
+                (self.keys, self.fetched) = (keys, Some(Instant::now()));
+                true
+            }
+            Err(error) => {
+                tracing::error!(%url, "cannot fetch the keys at `jwt.jwks_url`: {error:#}");
+                false
+            }
+        }
+    }
+
+    async fn download(&self) -> Result<Bytes> {
+        let host = self.url.host().unwrap_or_default().trim_matches(['[', ']']);
+        let port = self.url.port_u16().unwrap_or(if self.tls.is_some() { 443 } else { 80 });
+        let stream = TcpStream::connect((host, port)).await?;
+        match &self.tls {
+            Some(tls) => {
+                get(&self.url, tls.connect(host.to_owned().try_into()?, stream).await?).await
+            }
+            None => get(&self.url, stream).await,
+        }
+    }
+}
+
+fn connector() -> Result<TlsConnector> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    ensure!(!roots.is_empty(), "`jwt.jwks_url` needs root certificates, and this system has none");
+    let config = ClientConfig::builder_with_provider(zonecast_gateway::net::cryptography())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    Ok(Arc::new(config).into())
+}
+
+/// It follows no redirect, which could lead away from TLS.
+async fn get(url: &Uri, stream: impl AsyncRead + AsyncWrite + Unpin) -> Result<Bytes> {
+    let request = Request::get(url.path_and_query().map_or("/", |it| it.as_str()))
+        .header(header::HOST, url.authority().context("the URL has no host")?.as_str())
+        .header(header::USER_AGENT, "zonecast")
+        .header(header::CONNECTION, "close")
+        .body(Empty::<Bytes>::new())?;
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
+    let read = async move {
+        let response = sender.send_request(request).await?;
+        ensure!(response.status().is_success(), "it answers {}", response.status());
+        let body = Limited::new(response.into_body(), MAX_BYTES).collect().await;
+        Ok(body.map_err(|error| anyhow!(error))?.to_bytes())
+    };
+    // Whatever goes wrong with the connection before the body has ended also fails the read.
+    tokio::join!(read, connection).0
+}
