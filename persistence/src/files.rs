@@ -25,6 +25,18 @@ pub fn create_dir(dir: &Path) -> io::Result<()> {
     missing.into_iter().try_for_each(|dir| sync_dir(parent(dir)))
 }
 
+/// Takes away whatever access others than its owner have to `dir`.
+pub fn make_private(dir: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        if fs::metadata(dir)?.permissions().mode() & 0o077 != 0 {
+            fs::set_permissions(dir, fs::Permissions::from_mode(0o700))?;
+        }
+    }
+    Ok(())
+}
+
 /// What is in `dir`; nothing if it is missing.
 pub fn list(dir: &Path) -> io::Result<Vec<PathBuf>> {
     match fs::read_dir(dir) {

@@ -8,6 +8,7 @@
 
 mod actor;
 mod blocks;
+mod cluster_note;
 mod files;
 mod image;
 mod item;
@@ -23,10 +24,11 @@ pub mod snapshot;
 mod store;
 
 pub use actor::{Observe, PersistenceActor, Report};
+pub use cluster_note::ClusterNote;
 pub use image::Image;
 pub use journal::{Job, Journal};
 pub use ledger::Ledger;
-pub use postgres::{Founding, PostgresStore, Seat};
+pub use postgres::{Founding, PostgresStore, Receipt, Seat};
 pub use priority::give_way;
 pub use sled_store::{Lock, SledStore};
 pub use snapshot::{SnapshotError, Summary};

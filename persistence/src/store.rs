@@ -98,6 +98,32 @@ pub enum StoreError {
         /// The data directory.
         dir: PathBuf,
     },
+    /// A cluster's world has used the directory, so any store in it is out of date.
+    #[error(
+        "the world of {dir} is in the store {store}: give --store. To bring it back, restore a snapshot of it into an empty directory. To use what this directory held before, delete its {file}",
+        file = crate::ClusterNote::FILE
+    )]
+    Moved {
+        /// The data directory.
+        dir: PathBuf,
+        /// The database's URL, without the password.
+        store: String,
+    },
+    /// A restore into this directory or database has begun and not ended.
+    #[error(
+        "a restore into {0} has not finished. If it was interrupted, run `snapshot restore` again"
+    )]
+    UnfinishedRestore(String),
+    /// A database has gone back to before a commit that it acknowledged.
+    #[error(
+        "the store {store} lacks commits that players were told are saved, up to tick {tick} at least. It has failed over to a standby that was behind, or been put back to a backup. Bring back the server that has them, or go on without them with `cluster accept-loss`"
+    )]
+    LostCommits {
+        /// Its URL, without the password.
+        store: Arc<str>,
+        /// That of the latest commit which is known to be missing.
+        tick: u64,
+    },
     /// The store does not hold what was committed to it.
     #[error("the saved world in {dir} is damaged: {cause}")]
     Damaged {

@@ -2,6 +2,7 @@
 //! kinds, maps and state fields by name, so that a save does not depend on the order of a game's code.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,7 @@ pub const FORMAT: u32 = 1;
 pub struct Meta {
     /// The game that made it.
     pub game: Arc<str>,
-    /// How many times it has been started.
+    /// Rises by one with each start, and by many when a snapshot is restored.
     pub epoch: u64,
     /// The tick at which the commit was cut. The next start goes on from here.
     pub tick: Tick,
@@ -33,13 +34,43 @@ pub struct Meta {
     pub instances: Arc<[(Arc<str>, u64, Tick)]>,
     /// The last of the game's migrations that everything has been through.
     pub version: u32,
+    /// Keeps [`Meta::account_base`] rising, and below 2^53, when a restore skips epochs.
+    #[serde(default)]
+    pub account_offset: u64,
 }
 
 impl Meta {
     /// A world that has never run.
     pub fn new(game: &str, seed: u64, version: u32) -> Meta {
         let (game, populated, instances) = (game.into(), [].into(), [].into());
-        Meta { game, epoch: 0, tick: Tick(0), id_limit: 1, seed, populated, instances, version }
+        let (epoch, tick, id_limit, account_offset) = (0, Tick(0), 1, 0);
+        Meta { game, epoch, tick, id_limit, seed, populated, instances, version, account_offset }
+    }
+
+    /// This epoch numbers its accounts, and their characters' keys, from here on.
+    pub fn account_base(&self) -> u64 {
+        (self.epoch << 32).wrapping_add(self.account_offset)
+    }
+
+    /// For a world that is put back to this commit. Moves its epoch, its entity ids and its account numbers
+    /// past those that were used afterwards. No record of those is left, and the same commit may have been
+    /// restored before, so the time of day chooses: it runs faster than a world uses any of them.
+    #[must_use]
+    pub fn restored(self, unix_time: Duration) -> Meta {
+        /// 2025. From then, 2^41 milliseconds last until 2094, and leave half of 2^53 for use.
+        const ORIGIN: Duration = Duration::from_secs(1_735_689_600);
+        const IDS_PER_MS: u64 = 1 << 11;
+        let now_ms = unix_time.saturating_sub(ORIGIN).as_millis() as u64 % (1 << 41);
+        // A world can be ahead of the clock, if that is wrong or it has been started very often.
+        let skip = |saved: u64, clock: u64, least_skip: u64| match saved.saturating_add(least_skip)
+        {
+            least if least <= clock => clock,
+            least => least.saturating_add(clock % least_skip),
+        };
+        let epoch = skip(self.epoch, now_ms, 1 << 20);
+        let [id_limit, account_base] =
+            [self.id_limit, self.account_base()].map(|it| skip(it, now_ms * IDS_PER_MS, 1 << 40));
+        Meta { epoch, id_limit, account_offset: account_base.wrapping_sub(epoch << 32), ..self }
     }
 }
 

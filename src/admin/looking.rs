@@ -70,13 +70,14 @@ async fn overview(call: &Call, host: &Host) -> Result<Value> {
         "gateways": host.pulse.gateways(),
         "entities": entities,
         "undelivered": undelivered,
+        "snapshot_failure": host.backups.failure(),
         "maps": spaces.into_iter().map(describe).collect::<Value>(),
         "history": host.pulse.history(),
     });
     // Gateways report only to the commons. A world's own figures are worth having without theirs.
     let commons = timeout(COMMONS_PATIENCE, referral::to_commons(call, host)).await;
     if let Ok(Ok(Some(commons))) = commons {
-        copy(&commons, &mut overview, &["players", "gateways", "undelivered"]);
+        copy(&commons, &mut overview, &["players", "gateways", "undelivered", "snapshot_failure"]);
         let own = overview["history"].as_array_mut().into_iter().flatten().rev();
         let theirs = commons["history"].as_array().into_iter().flatten().rev();
         theirs.zip(own).for_each(|(theirs, own)| copy(theirs, own, &["players", "sent_bytes"]));

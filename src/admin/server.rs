@@ -72,8 +72,15 @@ fn is_foreign(headers: &HeaderMap) -> bool {
 }
 
 async fn route(request: Request<Incoming>, routes: Arc<Routes>) -> Reply {
-    if request.uri().path() == "/healthz" {
-        return text(StatusCode::OK, "ok".into());
+    let path = request.uri().path();
+    if matches!(path, "/healthz" | "/healthz/snapshots") {
+        if routes.host.as_ref().is_none_or(|host| host.backups.failure().is_none()) {
+            return text(StatusCode::OK, "ok".into());
+        }
+        // Whatever watches `/healthz` restarts a process that fails it, which would mend no disk.
+        let status =
+            if path == "/healthz" { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+        return text(status, "snapshots are failing".into());
     }
     let has_page = routes.host.is_some() && request.method() == Method::GET;
     if let Some(file) = http::file(&CONSOLE, request.uri().path()).filter(|_| has_page) {

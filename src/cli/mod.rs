@@ -51,7 +51,7 @@ enum Command {
     World(map::WithWalls<run::World>),
     /// Serve clients from a world in another process, or from a cluster
     Gateway(run::Gateway),
-    /// Look at a cluster
+    /// Look at a cluster, or let it go on after a failover
     #[command(subcommand)]
     Cluster(cluster::status::Cluster),
     /// Save, restore, check or export a whole world

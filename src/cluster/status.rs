@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde_json::{Value, json};
 use zonecast_persistence::PostgresStore;
@@ -20,11 +20,21 @@ const WIDEST_GRID: u16 = 16;
 pub(crate) enum Cluster {
     /// Show the nodes, their load, and who has each zone
     Status(StoreUrl),
+    /// Let worlds run again on a database that has lost commits, as after a failover
+    AcceptLoss(StoreUrl),
 }
 
-pub(crate) async fn run(Cluster::Status(url): Cluster) -> Result<Summary> {
-    let url = url.store.context("give the cluster's database with --store or ZONECAST_STORE")?;
-    let roll = PostgresStore::connect(&url).await?.roll().await?;
+pub(crate) async fn run(command: Cluster) -> Result<Summary> {
+    let (Cluster::Status(url) | Cluster::AcceptLoss(url)) = &command;
+    let url = url.store.as_ref();
+    let url = url.context("give the cluster's database with --store or ZONECAST_STORE")?;
+    let store = PostgresStore::connect(url).await?;
+    if let Cluster::AcceptLoss(_) = command {
+        ensure!(store.accept_loss().await?, "no world has found that {store} lacks any commit");
+        let text = format!("Worlds may start again, from what {store} holds");
+        return Ok(Summary { text, json: json!({ "accepted": true }) });
+    }
+    let roll = store.roll().await?;
     Ok(Summary { text: text(&roll), json: json(&roll) })
 }
 

@@ -6,8 +6,11 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Error, Result, anyhow};
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::{Registry, Unit};
+use tokio::sync::watch;
 use zonecast_persistence::snapshot::Shelf;
-use zonecast_persistence::{Store, StoreError, recording};
+use zonecast_persistence::{SnapshotError, Store, StoreError, recording};
 
 use crate::settings::Settings;
 use crate::{progress, replay};
@@ -23,13 +26,42 @@ pub(crate) struct Backups {
     keep: usize,
     /// Two that were taken at once would get the same number.
     turn: Arc<Mutex<()>>,
+    /// Why the last scheduled one failed, if it did.
+    failure: watch::Sender<Option<String>>,
+    is_failing: Gauge,
+    /// When the newest was taken, in seconds since 1970.
+    newest: Gauge,
 }
 
 impl Backups {
     pub fn new(data: &Path, settings: &Settings) -> Backups {
         let dir = settings.snapshot_dir.clone().unwrap_or_else(|| data.join("snapshots"));
         let (interval, keep) = (settings.snapshot_interval, settings.snapshot_keep);
-        Backups { shelf: Shelf(dir), interval, keep, turn: Arc::default() }
+        let (turn, failure, is_failing, newest) = Default::default();
+        Backups { shelf: Shelf(dir), interval, keep, turn, failure, is_failing, newest }
+    }
+
+    pub fn register(&self, registry: &mut Registry) {
+        let help = "1 from a scheduled snapshot's failure until one succeeds";
+        registry.register("snapshot_failing", help, self.is_failing.clone());
+        let help = "When the newest snapshot was taken, or 0";
+        registry.register_with_unit("snapshot_timestamp", help, Unit::Seconds, self.newest.clone());
+    }
+
+    /// Why the last scheduled snapshot failed, if it did.
+    pub fn failure(&self) -> Option<String> {
+        self.failure.borrow().clone()
+    }
+
+    /// Refuses a schedule that could never be kept.
+    pub fn check_writable(&self) -> Result<()> {
+        self.interval.map_or(Ok(()), |_| self.shelf.check_writable()).with_context(|| {
+            format!(
+                "cannot write snapshots to {}. Let this user write there, change `snapshot.dir`, or \
+                 take none with `snapshot.interval_s=0`",
+                self.shelf.0.display()
+            )
+        })
     }
 
     fn list(&self) -> Result<Vec<PathBuf>> {
@@ -79,10 +111,20 @@ impl Backups {
 
     /// Takes a snapshot that the schedule never deletes.
     pub fn keep(&self, reason: &str, store: &dyn Store) -> Result<PathBuf> {
-        let _turn = self.turn.lock();
         let label = format!("{}-{reason}", timestamp());
-        let kept = self.shelf.keep(&label, store.cut(), &progress::in_log());
-        Ok(kept.with_context(|| format!("cannot take a snapshot in {}", self.shelf.0.display()))?.0)
+        Ok(self.add(|| self.shelf.keep(&label, store.cut(), &progress::in_log()))?.0)
+    }
+
+    fn add<T>(&self, write: impl FnOnce() -> Result<T, SnapshotError>) -> Result<T> {
+        let (_turn, dir) = (self.turn.lock(), self.shelf.0.display());
+        let added = write().with_context(|| format!("cannot take a snapshot in {dir}"))?;
+        self.note_newest(time_of_day());
+        Ok(added)
+    }
+
+    fn note_newest(&self, time: SystemTime) {
+        self.newest
+            .set(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs() as i64);
     }
 
     /// Takes snapshots for as long as the process runs. Restarts do not put the next one off. Of a
@@ -93,44 +135,38 @@ impl Backups {
         has_commons: impl Fn() -> bool + Send + 'static,
     ) -> Result<()> {
         let Some(interval) = self.interval else { return Ok(()) };
-        let age = self.list()?.last().and_then(|newest| {
-            time_of_day().duration_since(newest.metadata().ok()?.modified().ok()?).ok()
-        });
+        let newest = self.list()?.last().and_then(|it| it.metadata().ok()?.modified().ok());
+        newest.into_iter().for_each(|time| self.note_newest(time));
+        let age = newest.and_then(|time| time_of_day().duration_since(time).ok());
         let soon = SOON.min(interval);
         let mut wait = age.map_or(soon, |age| interval.saturating_sub(age).max(soon));
         std::thread::spawn(move || {
             _ = self.shelf.sweep();
             loop {
                 std::thread::sleep(wait);
-                wait = if has_commons() && self.take(&*store) { interval } else { soon };
+                let taken = has_commons().then(|| self.take(&*store));
+                wait = if matches!(taken, Some(Ok(()))) { interval } else { soon };
+                let failure = taken.and_then(Result::err).map(|error| format!("{error:#}"));
+                failure.iter().for_each(|error| tracing::error!(error, "a snapshot failed"));
+                self.is_failing.set(failure.is_some().into());
+                self.failure.send_replace(failure);
             }
         });
         Ok(())
     }
 
-    fn take(&self, store: &dyn Store) -> bool {
-        let _turn = self.turn.lock();
-        let taken = self.shelf.rotate(&timestamp(), self.keep, store.cut(), &progress::in_log());
-        match &taken {
-            Ok((file, summary)) => {
-                tracing::info!(
-                    file = &*file.to_string_lossy(),
-                    tick = summary.tick.0,
-                    summary.entities,
-                    "took a snapshot"
-                );
-            }
-            Err(error) => {
-                tracing::error!(dir = &*self.shelf.0.to_string_lossy(), %error, "a snapshot failed")
-            }
-        }
-        taken.is_ok()
+    fn take(&self, store: &dyn Store) -> Result<()> {
+        let (file, summary) = self
+            .add(|| self.shelf.rotate(&timestamp(), self.keep, store.cut(), &progress::in_log()))?;
+        let (file, tick) = (&*file.to_string_lossy(), summary.tick.0);
+        tracing::info!(file, tick, summary.entities, "took a snapshot");
+        Ok(())
     }
 }
 
 #[expect(
     clippy::disallowed_methods,
-    reason = "a jump moves one snapshot by one interval at most, or a chart's axis"
+    reason = "a jump moves one snapshot by one interval at most, a chart's axis, or when recordings expire"
 )]
 pub(super) fn time_of_day() -> SystemTime {
     SystemTime::now()

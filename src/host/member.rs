@@ -10,7 +10,7 @@ use prometheus_client::registry::Registry;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 use xxhash_rust::xxh3::xxh3_64;
-use zonecast_persistence::{Lock, PostgresStore, Seat};
+use zonecast_persistence::{PostgresStore, Seat};
 use zonecast_protocol::Tick;
 use zonecast_protocol::cluster::{Candidate, LeaseId, Load, NodeId, Role, Roll};
 use zonecast_protocol::link::proof;
@@ -19,8 +19,10 @@ use zonecast_world::actors::SharedMember;
 use zonecast_world::cluster::{self, Member};
 
 use super::ending::Ending;
+use super::member_dir::MemberDir;
 use super::{Backups, Fixtures, Keeping, Stay, opening};
 use crate::cluster::{Standing, announce};
+use crate::link;
 use crate::metrics::LinkMeters;
 
 /// What a world needs to join a cluster.
@@ -42,8 +44,7 @@ pub(super) struct Joiner {
     standing: Standing,
     zones: Gauge,
     former: Option<NodeId>,
-    /// Two worlds would delete each other's recordings.
-    _data: Lock,
+    dir: Arc<MemberDir>,
 }
 
 /// The leases of one world.
@@ -78,9 +79,8 @@ impl Joiner {
         (backups, links, stopping): (Backups, LinkMeters, CancellationToken),
         registry: &mut Registry,
     ) -> Result<Joiner> {
-        let _data = Lock::on(&fixtures.data).map_err(|error| {
-            anyhow::anyhow!("{error}. Each world of a cluster needs a --data of its own")
-        })?;
+        let dir = MemberDir::open(&fixtures.data, enlistment.store.clone())?;
+        backups.check_writable()?;
         let (standing, zones) = (Standing::new(Role::World, registry), Gauge::default());
         registry.register("cluster_zones", "Zones whose leases this world has", zones.clone());
         Ok(Joiner {
@@ -92,7 +92,7 @@ impl Joiner {
             standing,
             zones,
             former: None,
-            _data,
+            dir,
         })
     }
 
@@ -110,8 +110,12 @@ impl Joiner {
         let (Enlistment { store, address, secret }, fixtures) = (&self.enlistment, &self.fixtures);
         let (rules, lease) = (&fixtures.rules, fixtures.settings.lease);
         // A world with another secret could take zones that nobody can reach.
-        let secret = proof(secret.as_deref().unwrap_or_default(), "cluster", Default::default());
+        let secret =
+            proof(link::secret_or_local(secret.as_deref())?, "cluster", Default::default());
         let fingerprint = cluster::fingerprint(rules) ^ xxh3_64(&secret);
+        if self.former.is_none() {
+            self.dir.check_not_ahead()?;
+        }
         if let Some(founding) = store.found(fingerprint).await? {
             opening::prepare(rules, store, &fixtures.data, &self.backups).await?;
             founding.finish(&cluster::leases(rules)).await?;
@@ -122,7 +126,9 @@ impl Joiner {
         let (former, reached): (_, Tick) = (self.former, fixtures.pulse.last_tick());
         let candidate = Candidate { role, address, lease, former, period, reached, fingerprint };
         let (membership, seat) = store.join(candidate).await?;
-        self.former = Some(membership.node);
+        if self.former.replace(membership.node).is_none() {
+            self.dir.keep_note()?;
+        }
         self.standing.joined(membership.node);
 
         let member = Member::new(&membership, rules.rate(), lease, Duration::ZERO);
@@ -144,13 +150,13 @@ impl Joiner {
             drop(seat);
             let Err(error) = ended else {
                 tokio::join!(ending.finish(), self.fixtures.finish());
-                return Ok(());
+                return self.dir.write_note();
             };
             self.standing.lost(error)?;
             ending.finish().await;
             joined = match self.stopping.clone().run_until_cancelled(self.join()).await {
                 Some(joined) => joined?,
-                None => return Ok(()),
+                None => return self.dir.write_note(),
             };
         }
     }

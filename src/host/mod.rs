@@ -3,9 +3,11 @@
 mod attachment;
 mod backups;
 mod ending;
+mod expiry;
 mod fixtures;
 mod jwt;
 mod member;
+mod member_dir;
 mod observers;
 mod opening;
 mod porter;
@@ -86,6 +88,7 @@ impl Host {
         let briefing = rules.briefing(0, settings.netcode, files);
         let briefed = Arc::new(Briefing { oldest_client: game.oldest_client, ..briefing });
         let (backups, links) = (Backups::new(data, settings), LinkMeters::new(registry));
+        backups.register(registry);
         let stopping = CancellationToken::new();
         let fixtures = Fixtures::new(rules, game, data, settings, registry);
         let (world, pulse) = (fixtures.reach.clone(), fixtures.pulse.clone());
@@ -95,6 +98,7 @@ impl Host {
             None => {
                 let opened = opening::open(&fixtures.rules, settings.admissions, data, &backups);
                 let (store, realm) = opened.await.map_err(|error| backups.explain(error))?;
+                backups.check_writable()?;
                 let (epoch, tick) = (realm.meta().epoch, realm.meta().tick.0);
                 tracing::info!(data = &*data.to_string_lossy(), epoch, tick, "the world is open");
                 let (stay, mut ending) =
@@ -123,6 +127,7 @@ impl Host {
         let has_commons =
             move || runtime.block_on(own.look(|it| it.has_commons())).unwrap_or(false);
         backups.clone().schedule(store.clone(), has_commons)?;
+        expiry::start(data, settings);
         let porter = Porter::start(world.clone(), jwt, settings.admissions.registration);
         let netcode = watch::channel(settings.netcode).0;
         let host = Host {

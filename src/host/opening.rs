@@ -1,5 +1,6 @@
 //! From a store to a world that is ready to tick, by way of the game's migrations.
 
+use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use zonecast_protocol::saved::{Entry, Meta};
 use zonecast_world::{Admissions, Misfits, OpenError, Opening, Realm, Rules, Upgrade, Upgraded};
 
 use super::Backups;
+use crate::process::say;
 
 /// How many migrated entities make one commit. A store takes memory for all of a commit at once.
 const MIGRATE_AT_ONCE: usize = 2_000;
@@ -30,10 +32,14 @@ pub(super) async fn open(
         }
         opened => opened,
     }?;
+    let is_new = store.cut().next().is_none();
     let opening = load(rules.clone(), &store, backups).await;
     let opening = opening.with_context(|| format!("cannot run the world in {}", data.display()))?;
     let realm = opening.admitting(admissions).finish();
     store.commit(Commit::new(realm.meta().clone())).await?;
+    if is_new {
+        announce_new(std::path::absolute(data)?.display());
+    }
     Ok((Arc::new(store), realm))
 }
 
@@ -44,13 +50,22 @@ pub(super) async fn prepare(
     data: &Path,
     backups: &Backups,
 ) -> Result<()> {
-    if store.cut().next().transpose()?.is_none() {
+    let is_new = store.cut().next().transpose()?.is_none();
+    if is_new {
         let hint = "If it is in that directory, bring it with `snapshot save` and `snapshot restore --store`";
         backups.check_unused(data, (store, hint))?;
     }
     let opening = load(rules.clone(), store, backups).await;
     let realm = opening.with_context(|| format!("cannot run the world in {store}"))?.finish();
-    Ok(store.commit(Commit::new(realm.meta().clone())).await?)
+    store.commit(Commit::new(realm.meta().clone())).await?;
+    if is_new {
+        announce_new(store);
+    }
+    Ok(())
+}
+
+fn announce_new(place: impl Display) {
+    say(format_args!("Made a new world, since there was none in {place}"));
 }
 
 /// Refuses a build that cannot read what a cluster has saved. A fingerprint does not cover types.

@@ -2,6 +2,8 @@
 
 use tempfile::TempDir;
 use tokio::sync::mpsc;
+use zonecast_persistence::snapshot;
+use zonecast_protocol::saved::{Entry, Meta};
 use zonecast_world::Tuning;
 
 use super::*;
@@ -98,4 +100,16 @@ fn a_request_that_was_cut_off_is_made_again_with_its_key_and_observers_see_the_a
         .status();
     assert!(copied.unwrap().success());
     assert_eq!(run(second.path(), true), key);
+}
+
+#[test]
+fn a_snapshot_that_is_restored_twice_gives_its_requests_other_keys() {
+    let dir = TempDir::new().unwrap();
+    let (file, world) = (dir.path().join("world.snapshot"), Entry::Meta(Meta::new("test", 1, 0)));
+    snapshot::write([Ok(world)].into_iter(), std::fs::File::create(&file).unwrap()).unwrap();
+    let [first, second] = ["first", "second"].map(|name| {
+        snapshot::restore(&file, &dir.path().join(name), &|_, _, _| {}).unwrap();
+        run(&dir.path().join(name), false)
+    });
+    assert_ne!(first, second);
 }

@@ -14,7 +14,7 @@ use zonecast_protocol::link::Netcode;
 use zonecast_world::{Admissions, Tuning};
 
 pub(crate) use self::table::Scope;
-use self::table::{Setting, TABLE, megabytes, seconds};
+use self::table::{Setting, TABLE, days, megabytes, seconds};
 pub(crate) use self::udp::UdpSettings;
 use crate::host::JwtSettings;
 use crate::text::{Lines, decode};
@@ -61,6 +61,8 @@ pub(crate) struct Settings {
     pub snapshot_dir: Option<PathBuf>,
     pub matches_limit_bytes: Option<u64>,
     pub record_limit_bytes: Option<u64>,
+    pub matches_max_age: Option<Duration>,
+    pub record_max_age: Option<Duration>,
     /// What a path is relative to: the folder of the file that is being read, if one is.
     pub base: PathBuf,
 }
@@ -90,6 +92,8 @@ impl Default for Settings {
             snapshot_dir: None,
             matches_limit_bytes: megabytes(256),
             record_limit_bytes: megabytes(256),
+            matches_max_age: days(30),
+            record_max_age: days(30),
             base: PathBuf::new(),
         }
     }

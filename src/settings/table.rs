@@ -21,6 +21,10 @@ pub(super) fn seconds(count: u32) -> Option<Duration> {
     (count > 0).then(|| Duration::from_secs(count.into()))
 }
 
+pub(super) fn days(count: u32) -> Option<Duration> {
+    seconds(count * 86_400)
+}
+
 pub(super) fn megabytes(count: u32) -> Option<u64> {
     (count > 0).then(|| u64::from(count) * 1_000_000)
 }
@@ -106,6 +110,8 @@ pub(super) const TABLE: &[Setting] = &[
     text!("snapshot.dir", World, path, |s, path| s.snapshot_dir = Some(s.base.join(path))),
     number!("record.limit_mb", World, 0..=1_000_000, |s, n| s.record_limit_bytes = megabytes(n)),
     number!("matches.limit_mb", World, 0..=1_000_000, |s, n| s.matches_limit_bytes = megabytes(n)),
+    number!("record.keep_days", World, 0..=36_500, |s, n| s.record_max_age = days(n)),
+    number!("matches.keep_days", World, 0..=36_500, |s, n| s.matches_max_age = days(n)),
     number!("cluster.lease_ms", Link, 1_000..=60_000, |s, n| s.lease =
         Duration::from_millis(n.into())),
     text!("link.secret", Link, secret, |s, secret| s.link_secret = Some(secret)),

@@ -82,16 +82,7 @@ fn a_client_is_current_within_a_second_of_an_eight_second_stall() {
 }
 
 fn world_at(tick: u64) -> Setup {
-    let meta = Meta {
-        version: 0,
-        game: "test".into(),
-        epoch: 1,
-        tick: Tick(tick),
-        id_limit: tick,
-        seed: 1,
-        instances: [].into(),
-        populated: [].into(),
-    };
+    let meta = Meta { epoch: 1, tick: Tick(tick), id_limit: tick, ..Meta::new("test", 1, 0) };
     Setup {
         disk: Disk(zonecast_persistence::Image { meta: Some(meta), ..Default::default() }),
         ..Setup::lagging(100, 0)

@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::process::Command as Shell;
+use std::time::Duration;
 
 use zonecast::client::{Session, Status};
 
-use crate::harness::{Command, Player, Process, Server, Signal, Site, eventually};
+use crate::harness::{Command, Player, Process, Server, Signal, Site, eventually, http};
 
 const OFTEN: &str = "--map blank:20 --set snapshot.interval_s=1 --set snapshot.keep=2";
 
@@ -98,4 +99,74 @@ async fn a_disk_that_takes_no_more_stops_the_world_with_everything_acknowledged_
     // The gift that was being written may have made it.
     assert!((1..95).contains(&told) && (told - 1..=told).contains(&gold("Ada")), "{told}");
     assert_eq!(gold("Ada") + gold("Bo"), 200);
+}
+
+#[test]
+fn a_snapshot_directory_that_cannot_be_written_stops_the_start() {
+    let site = Site::new();
+    // As if its disk were not mounted. Permissions would not stop root.
+    std::os::unix::fs::symlink("disk/snapshots", site.path("backups")).unwrap();
+    site.run("serve --map blank:20 --set snapshot.dir=backups")
+        .fails_naming(&["cannot write snapshots to backups", "snapshot.dir"]);
+    site.serve("--map blank:20 --set snapshot.dir=backups --set snapshot.interval_s=0");
+}
+
+#[test]
+fn the_systemd_unit_can_write_wherever_its_user_can() {
+    let unit = include_str!("../../deploy/zonecast.service");
+    // Each of these makes the rest of the file system read-only.
+    assert!(unit.contains("\nUser=") && !unit.contains("DynamicUser") && !unit.contains("=strict"));
+}
+
+#[test]
+fn snapshots_that_begin_to_fail_show_in_health_metrics_and_the_console_until_one_works() {
+    let site = Site::new();
+    let point_at = |target| {
+        std::os::unix::fs::symlink(target, site.path("next")).unwrap();
+        fs::rename(site.path("next"), site.path("backups")).unwrap();
+    };
+    fs::create_dir(site.path("disk")).unwrap();
+    point_at("disk");
+    let mut server = site.operated("snapshot.dir=backups snapshot.interval_s=1");
+    for (target, is_failing) in [("unmounted/disk", true), ("disk", false)] {
+        point_at(target);
+        let failure = eventually("the console to hear", || {
+            let failure = server.get("/overview")["snapshot_failure"].as_str().map(String::from);
+            (failure.is_some() == is_failing).then_some(failure)
+        });
+        assert!(failure.is_none_or(|it| it.contains("cannot take a snapshot in backups")));
+        assert_eq!(server.metric("snapshot_failing"), f64::from(is_failing));
+        let [health, snapshots] =
+            ["/healthz", "/healthz/snapshots"].map(|it| http::get(&server.admin(), it));
+        assert_eq!(
+            (health.status, health.body.contains("snapshots are failing")),
+            (200, is_failing)
+        );
+        assert_eq!(snapshots.status, if is_failing { 503 } else { 200 });
+    }
+    assert!(server.metric("snapshot_timestamp_seconds") > 1e9);
+}
+
+#[test]
+fn recordings_and_matches_go_after_30_days_even_with_recording_off() {
+    let site = Site::new();
+    site.serve("--map blank:20 --set record.limit_mb=0").process.stop(Signal::Terminate);
+    let aged = |name: &str, days: u64| {
+        let path = site.path(&format!("data/{name}"));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        let file = fs::File::create(&path).unwrap();
+        let now = file.metadata().unwrap().modified().unwrap();
+        file.set_modified(now - Duration::from_secs(days * 86_400)).unwrap();
+        path
+    };
+    // The old ones are looked at last.
+    let kept = [
+        aged("recordings/1.recording", 29),
+        aged("matches/1-1.match", 29),
+        aged("matches/notes", 99),
+    ];
+    let old = [aged("recordings/2.recording", 31), aged("matches/1-2.match", 31)];
+    let _server = site.serve("--map blank:20 --set record.limit_mb=0");
+    eventually("the old files to go", || old.iter().all(|it| !it.exists()).then_some(()));
+    assert!(kept.iter().all(|it| it.exists()));
 }

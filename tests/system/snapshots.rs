@@ -1,10 +1,11 @@
 //! `snapshot`: a whole world to one file and back.
 
 use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Player, Signal, Site, WHOLE_MACHINE, eventually};
+use crate::harness::{ADMIN_TOKEN, Player, Signal, Site, WHOLE_MACHINE, eventually};
 
 /// A stopped world in which Ada has given Bo 30 gold.
 async fn played_world(flags: &str) -> Site {
@@ -111,4 +112,43 @@ fn saving_where_there_is_no_world_is_refused_and_makes_none() {
     let site = Site::new();
     site.run("snapshot save world.snap --data typo").fails_naming(&["no saved world", "typo"]);
     assert!(!site.path("typo").exists() && !site.path("world.snap").exists());
+}
+
+#[tokio::test]
+async fn a_restore_that_is_killed_as_it_starts_is_not_taken_for_a_new_world() {
+    let site = played_world("--map blank:20").await;
+    site.run("snapshot save world.snap").succeeds();
+    // Opening this never ends.
+    assert!(Command::new("mkfifo").arg(site.path("slow.snap")).status().unwrap().success());
+    let mut restore = site.run("snapshot restore slow.snap --data new");
+    eventually("the restore to begin", || site.path("new/restoring").exists().then_some(()));
+    restore.stop(Signal::Kill);
+    site.run("serve --data new").fails_naming(&["has not finished", "`snapshot restore` again"]);
+
+    site.run("snapshot restore world.snap --data new").succeeds();
+    let says_new = |data| {
+        let server = site.serve(&format!("--map blank:20 --data {data}"));
+        server.process.stdout().contains("Made a new world")
+    };
+    assert_eq!(["new", "other", "other"].map(says_new), [false, true, false]);
+}
+
+#[tokio::test]
+async fn no_epoch_or_id_is_used_again_however_often_a_snapshot_is_restored() {
+    let site = played_world("--map blank:20").await;
+    site.run("snapshot save world.snap").succeeds();
+    let mut last = [0; 3];
+    for data in ["data", "first", "second"] {
+        if data != "data" {
+            site.run(&format!("snapshot restore world.snap --data {data}")).succeeds();
+        }
+        let mut server =
+            site.serve(&format!("--map blank:20 --data {data} --set admin.token={ADMIN_TOKEN}"));
+        let cy = Player::guest(&server, "Cy").await;
+        server.account(cy.token()).register("cy", "correct horse").await.unwrap();
+        let account = server.get("/accounts?name=cy")["accounts"][0]["id"].as_u64().unwrap();
+        let used = [cy.epoch(), cy.id().0, account];
+        assert!((0..3).all(|it| last[it] < used[it] && used[it] < 1 << 53), "{last:?}, {used:?}");
+        last = used;
+    }
 }

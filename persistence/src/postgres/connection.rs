@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::{AsyncMessage, Client};
 
-use super::failure::{Failure, describe, is_tls_refusal, may_pass};
+use super::failure::{Failure, describe, may_pass};
 use super::lock;
 use super::url::Url;
 use super::wire::{Pulse, Wire};
@@ -24,6 +24,9 @@ pub const BULK_PATIENCE: Duration = Duration::from_secs(120);
 /// How long a host has to itself before the next is tried too. Without it, a dead first host would cost
 /// every connection its whole timeout.
 const HEAD_START: Duration = Duration::from_millis(300);
+
+pub const POOLED: &str = "it leads to a pooler in transaction mode, which does not keep the store's locks and \
+    settings. Connect to PostgreSQL directly, or through a pooler in session mode";
 
 pub struct Connection {
     pub client: Client,
@@ -66,15 +69,7 @@ impl Connection {
     /// Connects to one of the URL's hosts.
     pub async fn to(url: &Url, host: usize) -> Result<Connection, Failure> {
         let attempt = async {
-            let mode = url.config.get_ssl_mode();
-            let connection = match Connection::log_in(url, host, mode).await {
-                Err(Failure::Driver(error))
-                    if mode == SslMode::Prefer && is_tls_refusal(&error) =>
-                {
-                    Connection::log_in(url, host, SslMode::Disable).await?
-                }
-                outcome => outcome?,
-            };
+            let connection = Connection::log_in(url, host).await?;
             let client = &connection.client;
             let ((), row) = tokio::try_join!(
                 client.batch_execute(include_str!("sql/session.sql")),
@@ -88,12 +83,11 @@ impl Connection {
         timeout(url.connect_timeout, attempt).await.map_err(|_| silence(url.connect_timeout))?
     }
 
-    async fn log_in(url: &Url, index: usize, mode: SslMode) -> Result<Connection, Failure> {
-        let (host, port) = &url.hosts[index];
-        let wire = Wire::open(host, *port).await;
+    async fn log_in(url: &Url, index: usize) -> Result<Connection, Failure> {
+        let wire = Wire::open(url, index).await;
         let wire = wire.map_err(|error| Failure::Unreachable(error.to_string()))?;
-        let (name, mode) = match host {
-            Host::Tcp(name) => (name.as_str(), mode),
+        let (name, mode) = match &url.hosts[index].0 {
+            Host::Tcp(name) => (name.as_str(), url.config.get_ssl_mode()),
             // PostgreSQL has no TLS on these, and libpq asks for none.
             #[cfg(unix)]
             Host::Unix(_) => ("", SslMode::Disable),
@@ -114,6 +108,19 @@ impl Connection {
             }
         });
         Ok(Connection { client, host: index, pulse, task: task.abort_handle() })
+    }
+
+    /// Fails unless this and `other` each have a server process of their own. A pooler in transaction mode
+    /// gives them the same one, or takes its processes in turn.
+    pub async fn check_unpooled(&self, other: &Connection) -> Result<(), Failure> {
+        let process = async |on: &Connection| {
+            let call = on.client.query_typed_one("select pg_backend_pid()", &[]);
+            Ok::<i32, Failure>(on.within(PATIENCE, call).await?.try_get(0)?)
+        };
+        let ours = [process(self).await?, process(self).await?];
+        let theirs = [process(other).await?, process(other).await?];
+        let is_kept = ours == [process(self).await?; 2] && theirs[0] == theirs[1];
+        if is_kept && ours != theirs { Ok(()) } else { Err(Failure::Refused(POOLED.into())) }
     }
 
     /// Waits for `call`, unless the connection carries nothing for `patience`, which closes it.

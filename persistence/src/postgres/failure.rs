@@ -58,6 +58,7 @@ impl Failure {
                     (Some("ZC004"), _) => StoreError::OtherFingerprint { store },
                     (Some("ZC005"), _) => StoreError::ClusterFull { store },
                     (Some("ZC006"), _) => StoreError::ClusterRunning { store },
+                    (Some("ZC007"), Some(tick)) => StoreError::LostCommits { store, tick },
                     _ if may_pass(&error) => {
                         StoreError::Unreachable { store, cause: describe(&error) }
                     }
@@ -79,7 +80,7 @@ pub fn may_pass(error: &tokio_postgres::Error) -> bool {
 }
 
 /// Whether TLS itself failed, and not the network beneath it.
-pub fn is_tls_refusal(error: &tokio_postgres::Error) -> bool {
+fn is_tls_refusal(error: &tokio_postgres::Error) -> bool {
     io_cause(error).and_then(io::Error::get_ref).is_some_and(|cause| cause.is::<rustls::Error>())
 }
 

@@ -48,13 +48,16 @@ impl Founding {
         let mut has_lock = false;
         loop {
             // Only a look that is taken with the lock is sure to stay true.
-            let (recorded, has_worlds) = store.worker.run(look(connection.clone())).await?;
+            let (recorded, has_worlds, is_restoring) =
+                store.worker.run(look(connection.clone())).await?;
             if recorded == Some(fingerprint) {
                 return Ok(None);
             } else if has_worlds {
                 return Err(StoreError::OtherFingerprint {
                     store: store.worker.url().shown.clone(),
                 });
+            } else if has_lock && is_restoring {
+                return Err(StoreError::UnfinishedRestore(store.to_string()));
             } else if has_lock {
                 *lock(&store.shared.founder) = Arc::downgrade(&connection);
                 return Ok(Some(Founding { store: store.clone(), connection, fingerprint }));
@@ -94,12 +97,13 @@ impl fmt::Debug for Founding {
     }
 }
 
-/// The recorded fingerprint, and whether any world is live.
-async fn look(connection: Arc<Connection>) -> Result<(Option<u64>, bool), Failure> {
+/// The recorded fingerprint, whether any world is live, and whether a restore has yet to finish.
+async fn look(connection: Arc<Connection>) -> Result<(Option<u64>, bool, bool), Failure> {
     joining::sweep(&connection, None, PATIENCE).await?;
-    let sql = "select fingerprint, exists (select from zonecast.nodes where is_world) from zonecast.world";
+    let sql = "select fingerprint, exists (select from zonecast.nodes where is_world),
+        is_restoring and meta is null from zonecast.world";
     let row = connection.within(PATIENCE, connection.client.query_typed_one(sql, &[])).await?;
-    Ok((optional_number(&row, "fingerprint")?, row.try_get(1)?))
+    Ok((optional_number(&row, "fingerprint")?, row.try_get(1)?, row.try_get(2)?))
 }
 
 async fn try_lock(connection: Arc<Connection>) -> Result<bool, Failure> {

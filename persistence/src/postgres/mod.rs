@@ -8,6 +8,7 @@ mod delivery;
 mod failure;
 mod founding;
 mod joining;
+mod receipt;
 mod restore;
 mod roll;
 mod rows;
@@ -32,6 +33,7 @@ use self::changes::{Changes, MetaColumns, Parameter};
 use self::connection::{BULK_PATIENCE, Connection, PATIENCE};
 use self::failure::Failure;
 pub use self::founding::Founding;
+pub use self::receipt::Receipt;
 use self::roll::Register;
 pub use self::seat::Seat;
 use self::url::Url;
@@ -54,6 +56,7 @@ struct Shared {
     founder: Mutex<Weak<Connection>>,
     /// How many cuts have yet to take their moment, which no later commit may come before.
     opening_cuts: watch::Sender<usize>,
+    receipt: Mutex<Option<Receipt>>,
 }
 
 impl PostgresStore {
@@ -66,7 +69,13 @@ impl PostgresStore {
         })?;
         let store = PostgresStore { worker, shared: Arc::default() };
         let own = store.clone();
-        store.worker.run(async move { own.borrow().await.map(|it| own.give_back(it)) }).await?;
+        let open = async move {
+            let url = own.worker.url();
+            let connection = Connection::open(url).await?;
+            connection.check_unpooled(&Connection::to(url, connection.host).await?).await?;
+            schema::migrate(connection, url).await.map(|it| own.give_back(it))
+        };
+        store.worker.run(open).await?;
         Ok(store)
     }
 
@@ -79,7 +88,7 @@ impl PostgresStore {
     /// Adds a node to the cluster. A world needs the store to be shared out for its fingerprint, and
     /// after [`StoreError::Unfounded`] should call [`PostgresStore::found`] again.
     pub async fn join(&self, candidate: Candidate) -> Result<(Membership, Seat), StoreError> {
-        self.worker.run(Seat::take(self.worker.clone(), candidate)).await
+        self.worker.run(Seat::take(self.clone(), candidate)).await
     }
 
     /// How the cluster would stand if those that have lapsed were expelled. It changes nothing.

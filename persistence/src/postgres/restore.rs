@@ -3,7 +3,7 @@
 use tokio_postgres::types::Type;
 use zonecast_protocol::saved::Entry;
 
-use super::changes::{self, Changes, MetaColumns};
+use super::changes::{self, Changes, MetaColumns, Parameter};
 use super::connection::{BULK_PATIENCE, Connection, PATIENCE};
 use super::failure::Failure;
 use super::worker::Worker;
@@ -16,6 +16,23 @@ const PAGE_ENTRIES: usize = 1_000;
 const BEGIN: &str = "begin; set local idle_in_transaction_session_timeout = '1min'";
 
 impl PostgresStore {
+    /// Says whether a store that has no world is waiting for one, and returns whether it was. Blocks.
+    pub(crate) fn set_restoring(&self, is_restoring: bool) -> Result<bool, SnapshotError> {
+        let store = self.clone();
+        let work = async move {
+            let sql = "update zonecast.world set is_restoring = $1
+                from (select is_restoring as was from zonecast.world) earlier
+                where meta is null returning was";
+            let (connection, values): (_, [Parameter; _]) =
+                (store.borrow().await?, [(&is_restoring, Type::BOOL)]);
+            let call = connection.client.query_typed_opt(sql, &values);
+            let row = connection.within(BULK_PATIENCE, call).await?;
+            store.give_back(connection);
+            Ok(row.map(|row| row.try_get(0)).transpose()?)
+        };
+        self.worker.start_job(work).wait()?.ok_or_else(|| SnapshotError::Occupied(self.to_string()))
+    }
+
     /// Blocks. After an error the connection is dropped, and with it all that was written.
     pub(crate) fn restore(
         &self,

@@ -8,11 +8,12 @@ use super::url::Url;
 use crate::StoreError;
 
 /// A store's version is how many of these it has been through. Never change one that has been released.
-const MIGRATIONS: [&str; 4] = [
+const MIGRATIONS: [&str; 5] = [
     include_str!("sql/001_tables.sql"),
     include_str!("sql/002_members.sql"),
     include_str!("sql/003_commits.sql"),
     include_str!("sql/004_exchange.sql"),
+    include_str!("sql/005_receipts.sql"),
 ];
 const VERSION: u32 = MIGRATIONS.len() as u32;
 
@@ -20,7 +21,10 @@ const LOCK: &str = "begin; select pg_advisory_xact_lock(x'7a6f6e6563617301'::big
 
 /// Connects to a store that has this release's schema, making it so if need be.
 pub async fn open(url: &Url) -> Result<Connection, Failure> {
-    let connection = Connection::open(url).await?;
+    migrate(Connection::open(url).await?, url).await
+}
+
+pub async fn migrate(connection: Connection, url: &Url) -> Result<Connection, Failure> {
     if versions(&connection, url).await? == Some((VERSION, FORMAT)) {
         return Ok(connection);
     }

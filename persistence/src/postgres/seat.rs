@@ -17,7 +17,7 @@ use super::connection::{BULK_PATIENCE, Connection, PATIENCE};
 use super::failure::Failure;
 use super::roll::{self, Register};
 use super::worker::Worker;
-use super::{delivery, joining, lock, rows, schema};
+use super::{PostgresStore, Receipt, Shared, delivery, joining, lock, rows, schema};
 use crate::{Commit, StoreError};
 
 /// A member's two connections: one for beats, and one for all else. It never connects again, so after an
@@ -38,16 +38,19 @@ struct State {
     poll: Statement,
     exchange: Statement,
     committed: Mutex<(u64, u64)>,
+    blank_receipt: Receipt,
+    shared: Arc<Shared>,
 }
 
 impl Seat {
     pub(super) async fn take(
-        worker: Worker,
+        PostgresStore { worker, shared }: PostgresStore,
         candidate: Candidate,
     ) -> Result<(Membership, Seat), Failure> {
         // All that takes time comes before the lease starts to run.
         let exchanges = schema::open(worker.url()).await?;
         let beats = Connection::to(worker.url(), exchanges.host).await?;
+        exchanges.check_unpooled(&beats).await?;
         // The server gives up on a node that takes nothing it sends, even with nobody to expel that node.
         let lease_ms = candidate.lease.as_millis().clamp(1, i32::MAX as u128);
         let limit = format!("set tcp_user_timeout = {lease_ms}");
@@ -63,10 +66,16 @@ impl Seat {
             exchanges.run(PATIENCE, &limit),
         )?;
 
+        let last = lock(&shared.receipt).clone();
+        if let Some(receipt) = last {
+            receipt.show(&exchanges).await?;
+        }
+
         let membership = joining::admit(&exchanges, &candidate).await?;
         // Whoever expels the node finds its connections by this name.
         let name = format!("set application_name = 'zonecast node {}'", membership.node);
         beats.run(candidate.lease, &name).await?;
+        let blank_receipt = Receipt::blank(&beats, membership.node).await?;
         let (node, lease) = (membership.node.0 as i64, candidate.lease);
         let (register, committed) = Default::default();
         let state = State {
@@ -80,6 +89,8 @@ impl Seat {
             poll,
             exchange,
             committed,
+            blank_receipt,
+            shared,
         };
         Ok((membership, Seat { worker, state: Arc::new(state) }))
     }
@@ -189,6 +200,7 @@ impl State {
         let values: Vec<_> = parameters.iter().map(|(value, _)| *value).collect();
         let call = self.exchanges.client.query(&self.exchange, &values);
         let parts = self.exchanges.within(self.patience(rows), call).await?;
+        *lock(&self.shared.receipt) = Some(self.blank_receipt.at(tick));
         let (bytes, commits) = &mut *lock(&self.committed);
         *bytes += changes.bytes() + meta.as_ref().map_or(0, Vec::len) as u64;
         *commits += 1;

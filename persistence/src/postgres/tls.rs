@@ -11,43 +11,58 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+};
+use sha2::{Digest, Sha256, Sha384, Sha512};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio_postgres::tls::{ChannelBinding, TlsConnect, TlsStream};
 use tokio_rustls::{TlsConnector, client};
+use x509_parser::{oid_registry as oid, parse_x509_certificate};
 
 use super::wire::Wire;
 
-/// What a server's certificate has to show. A path is that of the roots; without one, they are the system's.
+/// What a server's certificate has to show. A path is that of the roots.
 pub enum Trust {
     Anyone,
-    Issuer(Option<PathBuf>),
-    /// The issuer too.
+    Issuer(PathBuf),
+    /// The issuer too. Without a path, the roots are the system's.
     Name(Option<PathBuf>),
 }
 
 pub struct Tls(TlsConnector);
 
 impl Tls {
-    pub fn new(trust: Trust) -> Result<Tls, String> {
+    /// `identity` is the files of a client's certificate and its key.
+    pub fn new(trust: Trust, identity: Option<(PathBuf, PathBuf)>) -> Result<Tls, String> {
         #[allow(deprecated, reason = "the other provider would add a large C build to every game")]
         let provider = Arc::new(crypto::ring::default_provider());
         let verifier = Verifier {
             roots: match &trust {
                 Trust::Anyone => None,
-                Trust::Issuer(file) | Trust::Name(file) => Some(roots(file.as_deref())?),
+                Trust::Issuer(file) => Some(roots(Some(file))?),
+                Trust::Name(file) => Some(roots(file.as_deref())?),
             },
             checks_name: matches!(trust, Trust::Name(_)),
             algorithms: provider.signature_verification_algorithms,
         };
-        let mut config = ClientConfig::builder_with_provider(provider)
+        let builder = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .expect("ring has the default versions")
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier))
-            .with_no_client_auth();
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        let mut config = match identity {
+            None => builder.with_no_client_auth(),
+            Some((chain, key)) => {
+                let key = PrivateKeyDer::from_pem_file(&key)
+                    .map_err(|error| format!("cannot read sslkey {}: {error}", key.display()))?;
+                builder
+                    .with_client_auth_cert(certificates("sslcert", &chain)?, key)
+                    .map_err(|error| format!("cannot use sslcert with sslkey: {error}"))?
+            }
+        };
         config.alpn_protocols = vec![b"postgresql".into()];
         Ok(Tls(Arc::new(config).into()))
     }
@@ -57,12 +72,16 @@ impl Tls {
     }
 }
 
+fn certificates(option: &str, file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+    CertificateDer::pem_file_iter(file)
+        .and_then(Iterator::collect)
+        .map_err(|error| format!("cannot read {option} {}: {error}", file.display()))
+}
+
 fn roots(file: Option<&Path>) -> Result<RootCertStore, String> {
     let certificates = match file {
         None => rustls_native_certs::load_native_certs().certs,
-        Some(file) => CertificateDer::pem_file_iter(file)
-            .and_then(Iterator::collect)
-            .map_err(|error| format!("cannot read sslrootcert {}: {error}", file.display()))?,
+        Some(file) => certificates("sslrootcert", file)?,
     };
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(certificates);
@@ -114,7 +133,11 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        // rustls parses only version 3 certificates, and `openssl x509 -req` has long made version 1.
+        let (_, parsed) =
+            parse_x509_certificate(certificate).map_err(|_| CertificateError::BadEncoding)?;
+        let key = parsed.public_key().raw.into();
+        crypto::verify_tls13_signature_with_raw_key(message, &key, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -144,7 +167,28 @@ pub struct Secured(client::TlsStream<Wire>);
 
 impl TlsStream for Secured {
     fn channel_binding(&self) -> ChannelBinding {
-        ChannelBinding::none()
+        let certificate = self.0.get_ref().1.peer_certificates().and_then(<[_]>::first);
+        let hash = certificate.and_then(end_point_hash);
+        hash.map_or_else(ChannelBinding::none, ChannelBinding::tls_server_end_point)
+    }
+}
+
+/// RFC 5929's `tls-server-end-point`: a certificate's hash, by the function that its signature uses, or
+/// SHA-256 in place of SHA-1.
+fn end_point_hash(certificate: &CertificateDer<'_>) -> Option<Vec<u8>> {
+    let (_, parsed) = parse_x509_certificate(certificate).ok()?;
+    let is_one_of = |known: &[oid::Oid<'_>]| known.contains(&parsed.signature_algorithm.algorithm);
+    if is_one_of(&[
+        oid::OID_PKCS1_SHA1WITHRSA,
+        oid::OID_PKCS1_SHA256WITHRSA,
+        oid::OID_SIG_ECDSA_WITH_SHA256,
+    ]) {
+        Some(Sha256::digest(certificate).to_vec())
+    } else if is_one_of(&[oid::OID_PKCS1_SHA384WITHRSA, oid::OID_SIG_ECDSA_WITH_SHA384]) {
+        Some(Sha384::digest(certificate).to_vec())
+    } else {
+        is_one_of(&[oid::OID_PKCS1_SHA512WITHRSA, oid::OID_SIG_ECDSA_WITH_SHA512])
+            .then(|| Sha512::digest(certificate).to_vec())
     }
 }
 

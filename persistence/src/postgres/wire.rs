@@ -5,12 +5,15 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 
+use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::Instant;
+use tokio_postgres::Config;
 use tokio_postgres::config::Host;
 
 use super::lock;
+use super::url::Url;
 
 trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
 
@@ -25,11 +28,16 @@ pub struct Wire {
 }
 
 impl Wire {
-    pub async fn open(host: &Host, port: u16) -> io::Result<Wire> {
+    /// Connects to one of the URL's hosts.
+    pub async fn open(url: &Url, index: usize) -> io::Result<Wire> {
+        let (host, port) = &url.hosts[index];
         let socket: Box<dyn Socket> = match host {
             Host::Tcp(name) => {
-                let socket = TcpStream::connect((name.as_str(), port)).await?;
-                socket.set_nodelay(true)?;
+                let socket = match url.config.get_hostaddrs().get(index) {
+                    Some(address) => TcpStream::connect((*address, *port)).await?,
+                    None => TcpStream::connect((name.as_str(), *port)).await?,
+                };
+                set_options(SockRef::from(&socket), &url.config)?;
                 Box::new(socket)
             }
             #[cfg(unix)]
@@ -46,6 +54,20 @@ impl Wire {
         }
         poll
     }
+}
+
+fn set_options(socket: SockRef<'_>, config: &Config) -> io::Result<()> {
+    if config.get_keepalives() {
+        let probes = TcpKeepalive::new().with_time(config.get_keepalives_idle());
+        let probes =
+            config.get_keepalives_interval().into_iter().fold(probes, TcpKeepalive::with_interval);
+        let retries = config.get_keepalives_retries().filter(|count| *count > 0);
+        socket.set_tcp_keepalive(&retries.into_iter().fold(probes, TcpKeepalive::with_retries))?;
+    }
+    // libpq, too, ignores it where the system has no such option.
+    #[cfg(target_os = "linux")]
+    socket.set_tcp_user_timeout(config.get_tcp_user_timeout().copied())?;
+    socket.set_tcp_nodelay(true)
 }
 
 impl AsyncRead for Wire {

@@ -177,7 +177,7 @@ impl OpenReel {
 impl Folder {
     /// Adds an empty file that only its owner can read, since it will hold every private field.
     fn create(&mut self) -> io::Result<File> {
-        fs::create_dir_all(&self.dir)?;
+        files::create_dir(&self.dir)?;
         // Listed afresh, since the operator may have moved some away.
         let found = files::numbered(&self.dir, EXTENSION)?;
         let number = found.last().map_or(1, |(last, _)| last + 1);

@@ -10,14 +10,12 @@ use super::drifts::Drifts;
 use super::fault::{Fault, guard};
 use super::seal::{self, Seal, Tally};
 use super::table::Table;
-use crate::item::Item;
-use crate::{StoreError, files};
+use crate::{ClusterNote, StoreError, files};
 
-const LOCK: &str = "lock";
-const SLED: &str = "sled";
-
-/// How much of a restore is in memory at once. Each change makes sled copy a whole leaf.
-const RESTORE_BATCH_BYTES: usize = 128 << 10;
+pub const LOCK: &str = "lock";
+pub const SLED: &str = "sled";
+/// An empty file that is there from the start of a restore to its end.
+pub const RESTORING: &str = "restoring";
 
 pub struct Directory {
     pub table: Table,
@@ -29,18 +27,26 @@ pub struct Directory {
 
 impl Directory {
     pub fn exists(dir: &Path) -> Result<bool, Fault> {
-        Ok(dir.join(seal::FILE).try_exists()? || dir.join(SLED).try_exists()?)
+        for trace in [seal::FILE, SLED, RESTORING, ClusterNote::FILE] {
+            if dir.join(trace).try_exists()? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Opens the store in `dir`, or creates one if there is no trace of any.
     pub fn open(dir: &Path) -> Result<Directory, Fault> {
         let _lock = Lock::take(dir)?;
         let folder = dir.join(SLED);
-        if !Directory::exists(dir)? {
+        if let Some(note) = ClusterNote::read(dir)? {
+            return Err(Fault::Moved(note.store));
+        } else if dir.join(RESTORING).try_exists()? {
+            return Err(Fault::UnfinishedRestore);
+        } else if !Directory::exists(dir)? {
             Seal::create(dir, Tally::default())?;
         } else if !dir.join(seal::FILE).try_exists()? {
-            let cause = "the file `seal` is missing, as after an interrupted restore";
-            return Err(Fault::Damaged(cause.into()));
+            return Err(Fault::Damaged("the file `seal` is missing".into()));
         }
 
         let (seal, sealed) = Seal::open(dir)?;
@@ -75,35 +81,6 @@ impl Directory {
     }
 }
 
-/// Makes a store of `items`, which have distinct keys, in a directory that has none. The seal comes
-/// last, so a store that is left unfinished does not open.
-pub fn restore<E: From<StoreError>>(
-    dir: &Path,
-    items: impl Iterator<Item = Result<Item, E>>,
-) -> Result<(), E> {
-    let _lock = guard(dir, || {
-        let lock = Lock::take(dir)?;
-        // A server may have started here since the caller looked.
-        if Directory::exists(dir)? { Err(Fault::Locked) } else { Ok(lock) }
-    })?;
-    let mut table = guard(dir, || Table::create(&dir.join(SLED)))?;
-    let (mut batch, mut bytes) = (Vec::new(), 0);
-    for item in items {
-        let (key, value) = item?;
-        bytes += value.len();
-        batch.push((key, Some(value)));
-        if bytes >= RESTORE_BATCH_BYTES {
-            guard(dir, || table.write(batch, |_, _| {}))?;
-            (batch, bytes) = (Vec::new(), 0);
-        }
-    }
-    Ok(guard(dir, || {
-        table.write(batch, |_, _| {})?;
-        table.sync()?;
-        Ok(Seal::create(dir, table.tally())?)
-    })?)
-}
-
 /// The right to use a data directory. The operating system ends it with the process.
 #[derive(Debug)]
 pub struct Lock(File);
@@ -114,7 +91,7 @@ impl Lock {
         guard(dir, || Lock::take(dir))
     }
 
-    fn take(dir: &Path) -> Result<Lock, Fault> {
+    pub(super) fn take(dir: &Path) -> Result<Lock, Fault> {
         files::create_dir(dir)?;
         let file = File::create(dir.join(LOCK))?;
         match file.try_lock() {

@@ -10,6 +10,8 @@ use crate::StoreError;
 pub enum Fault {
     Locked,
     Missing,
+    Moved(String),
+    UnfinishedRestore,
     Damaged(String),
     NewerFormat(u32),
     Io(io::Error),
@@ -38,6 +40,8 @@ pub fn guard<T>(dir: &Path, work: impl FnOnce() -> Result<T, Fault>) -> Result<T
     outcome.map_err(|fault| match fault {
         Fault::Locked => StoreError::Locked { dir: dir.into() },
         Fault::Missing => StoreError::Missing { dir: dir.into() },
+        Fault::Moved(store) => StoreError::Moved { dir: dir.into(), store },
+        Fault::UnfinishedRestore => StoreError::UnfinishedRestore(dir.display().to_string()),
         Fault::Damaged(cause) => StoreError::Damaged { dir: dir.into(), cause },
         Fault::NewerFormat(format) => StoreError::NewerFormat { dir: dir.into(), format },
         Fault::Io(cause) => StoreError::io(dir, cause),

@@ -5,6 +5,7 @@ mod cut;
 mod directory;
 mod drifts;
 mod fault;
+mod restore;
 mod seal;
 mod table;
 
@@ -19,8 +20,8 @@ use zonecast_protocol::{EntityId, pack};
 use self::cut::{Bookmark, Reader};
 use self::directory::Directory;
 pub use self::directory::Lock;
-pub(crate) use self::directory::restore;
 use self::fault::{Fault, guard};
+pub(crate) use self::restore::Restore;
 use crate::item::{self, Key};
 use crate::{Commit, Cut, Store, StoreError};
 
@@ -155,7 +156,6 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[cfg(test)]
 mod tests {
-    use zonecast_protocol::Tick;
     use zonecast_protocol::saved::Meta;
 
     use super::seal::Seal;
@@ -165,18 +165,7 @@ mod tests {
     fn after_one_failed_write_the_store_neither_writes_nor_reads() {
         let dir = tempfile::tempdir().unwrap();
         let store = SledStore::open(dir.path()).unwrap();
-        let (game, populated) = ("test".into(), [].into());
-        let meta = Meta {
-            game,
-            epoch: 1,
-            tick: Tick(1),
-            id_limit: 1,
-            seed: 0,
-            instances: [].into(),
-            populated,
-            version: 0,
-        };
-        let commit = Commit::new(meta);
+        let commit = Commit::new(Meta::new("test", 0, 0));
         store.0.commit(commit.clone()).unwrap();
 
         lock(&store.0.state).directory.seal = Seal::read_only(dir.path());

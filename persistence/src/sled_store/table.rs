@@ -69,6 +69,9 @@ impl Table {
     }
 
     fn start(folder: &Path) -> Result<Table, Fault> {
+        // sled lets anyone read its files, and the directory around them may be one that others need.
+        files::create_dir(folder)?;
+        files::make_private(folder)?;
         // Every commit flushes, so a background thread would only add writes that nobody checks.
         let config = sled::Config::new().path(folder).cache_capacity(CACHE_BYTES);
         let db = config.flush_every_ms(None).open()?;

@@ -3,11 +3,15 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use zonecast_protocol::saved::Entry;
 
 use super::progress::{Metered, Progress, Stage};
 use super::stream::{check, read};
 use super::{PREAMBLE, SnapshotError, Summary};
-use crate::{PostgresStore, files, item, sled_store};
+use crate::sled_store::Restore;
+use crate::{PostgresStore, files, item};
 
 /// What the name of a snapshot starts with until it is whole.
 pub const DRAFT: &str = ".snapshot-";
@@ -42,26 +46,51 @@ pub fn save(
 }
 
 /// Makes `dir`, which is missing or empty, a data directory that holds the snapshot at `path`.
-/// A restore that fails or is killed midway leaves a directory that refuses to open.
+/// A restore that fails or is killed midway leaves a directory that refuses to open, and takes another.
 pub fn restore(path: &Path, dir: &Path, progress: Progress) -> Result<Summary, SnapshotError> {
-    if !files::list(dir).map_err(naming(dir))?.is_empty() {
-        return Err(SnapshotError::NotEmpty(dir.into()));
-    }
-    let (file, summary) = open_verified(path, progress)?;
-    let entries = read(Metered::new(&file, Stage::Restoring, progress)?);
-    sled_store::restore(dir, entries.map(|entry| entry.map(|entry| item::encode(&entry))))?;
+    let restore = Restore::begin(dir)?;
+    let (file, summary) = match open_verified(path, progress) {
+        Ok(opened) => opened,
+        Err(error) => return Err(restore.cancel().map_or_else(Into::into, |()| error)),
+    };
+    let entries = restored(&file, progress)?;
+    restore.finish(entries.map(|entry| entry.map(|entry| item::encode(&entry))))?;
     Ok(summary)
 }
 
-/// Makes `store`, which has no world, hold all of the snapshot at `path`, or else leaves it empty.
+/// Makes `store`, which has no world, hold all of the snapshot at `path`. A restore that fails or is killed
+/// midway leaves it empty, and no new world starts in it.
 pub fn restore_to_postgres(
     path: &Path,
     store: &PostgresStore,
     progress: Progress,
 ) -> Result<Summary, SnapshotError> {
-    let (file, summary) = open_verified(path, progress)?;
-    store.restore(read(Metered::new(&file, Stage::Restoring, progress)?))?;
+    let was_restoring = store.set_restoring(true)?;
+    let (file, summary) = match open_verified(path, progress) {
+        Ok(opened) => opened,
+        Err(error) => return store.set_restoring(was_restoring).and(Err(error)),
+    };
+    store.restore(restored(&file, progress)?)?;
     Ok(summary)
+}
+
+/// A snapshot's entries, for a world that is to go on from there.
+fn restored<'a>(
+    file: &'a File,
+    progress: Progress<'a>,
+) -> io::Result<impl Iterator<Item = Result<Entry, SnapshotError>>> {
+    Ok(read(Metered::new(file, Stage::Restoring, progress)?).map(|entry| match entry? {
+        Entry::Meta(meta) => Ok(Entry::Meta(meta.restored(unix_time()))),
+        entry => Ok(entry),
+    }))
+}
+
+#[expect(
+    clippy::disallowed_methods,
+    reason = "nothing else tells two restores of one snapshot apart"
+)]
+pub(crate) fn unix_time() -> Duration {
+    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
 }
 
 /// Checks a snapshot and rewinds it. Opening it again could find a newer one under the same name.

@@ -16,6 +16,7 @@ use zonecast_protocol::Tick;
 use zonecast_protocol::saved::FORMAT;
 
 pub use self::export::export;
+pub(crate) use self::file::unix_time;
 pub use self::file::{restore, restore_to_postgres, save, verify};
 pub use self::progress::{Progress, Stage};
 pub use self::shelf::Shelf;
@@ -30,7 +31,7 @@ const PREAMBLE: Preamble = Preamble { magic: b"ZONESNAP", format: FORMAT };
 pub struct Summary {
     /// The game that made the world.
     pub game: Arc<str>,
-    /// How many times the world had been started.
+    /// The world's epoch when it was cut.
     pub epoch: u64,
     /// The tick at which it was cut.
     pub tick: Tick,

@@ -29,6 +29,12 @@ impl Shelf {
         Ok(self.list()?.into_iter().rev().find_map(good))
     }
 
+    /// Makes the directory if need be, and tries making a file in it.
+    pub fn check_writable(&self) -> io::Result<()> {
+        files::create_dir(&self.0)?;
+        tempfile::Builder::new().prefix(DRAFT).tempfile_in(&self.0).map(drop)
+    }
+
     /// Adds a snapshot that stays until the operator deletes it. `label` becomes a part of its name.
     pub fn keep(
         &self,

@@ -1,6 +1,7 @@
 //! What only a data directory has.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use tempfile::tempdir;
 use xxhash_rust::xxh3::xxh3_64;
@@ -57,4 +58,18 @@ fn large_values_make_no_blob_files() {
         model.commit(&store, saving(tick as u64, (0..8).map(|id| record_of_size(id, bytes))));
         assert_eq!(fs::read_dir(dir.path().join("sled/blobs")).unwrap().count(), 0);
     }
+}
+
+#[test]
+fn only_its_owner_can_read_a_store_in_a_directory_that_is_open_to_all() {
+    let dir = tempdir().unwrap();
+    let (sled, open) = (dir.path().join("sled"), fs::Permissions::from_mode(0o755));
+    let mode = || fs::metadata(&sled).unwrap().permissions().mode() & 0o777;
+    fs::set_permissions(&dir, open.clone()).unwrap();
+    play(dir.path(), &mut Model::default(), 0);
+    assert_eq!(mode(), 0o700);
+
+    fs::set_permissions(&sled, open).unwrap();
+    SledStore::open_existing(dir.path()).unwrap();
+    assert_eq!(mode(), 0o700);
 }

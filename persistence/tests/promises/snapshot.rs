@@ -1,4 +1,5 @@
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use rmpv::Value as Packed;
@@ -6,7 +7,7 @@ use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 use zonecast_persistence::snapshot::{self, SnapshotError, Summary};
 use zonecast_persistence::{SledStore, Store, StoreError};
-use zonecast_protocol::saved::{Entry, FORMAT, LetterId, Record};
+use zonecast_protocol::saved::{Entry, FORMAT, LetterId, Meta, Record};
 use zonecast_protocol::{Raw, Tick};
 
 use crate::support::*;
@@ -42,7 +43,7 @@ fn refusal(bytes: &[u8]) -> Option<SnapshotError> {
 }
 
 #[test]
-fn a_restored_world_saves_to_the_same_snapshot() {
+fn a_restored_world_holds_what_its_snapshot_does() {
     let (dir, path) = file_of(world(2_000));
     let data = dir.path().join("data");
     let summary = snapshot::restore(&path, &data, QUIETLY).unwrap();
@@ -59,11 +60,33 @@ fn a_restored_world_saves_to_the_same_snapshot() {
     assert_eq!(summary, expected);
 
     let store = SledStore::open_existing(&data).unwrap();
-    assert!(contents(&store) == world(2_000));
-    let before = fs::read(&path).unwrap();
+    assert_restored(&contents(&store), &world(2_000));
     snapshot::save(&path, QUIETLY, |out| snapshot::write(store.cut(), out).map(drop)).unwrap();
-    assert!(fs::read(&path).unwrap() == before);
-    assert_eq!(snapshot::verify(&path, QUIETLY).unwrap(), expected);
+    assert!(
+        snapshot::read(fs::File::open(&path).unwrap()).map(Result::unwrap).eq(contents(&store))
+    );
+}
+
+#[test]
+fn restoring_skips_ahead_whatever_the_clock_says_and_stays_within_what_javascript_can_count() {
+    let counters = |it: &Meta| [it.epoch, it.id_limit, it.account_base()];
+    let year = |year: u64| Duration::from_secs((year - 1970) * 31_557_600);
+    for now in [1970, 2027, 2090, 9999].map(year) {
+        // A hundred starts after the snapshot, each of which crashed.
+        let played_on =
+            |it: Meta| Meta { epoch: it.epoch + 100, id_limit: it.id_limit + (100 << 28), ..it };
+        let mut world = meta(1);
+        for _ in 0..1_000 {
+            let (lost, restored) = (counters(&played_on(world.clone())), world.restored(now));
+            for (lost, next) in lost.into_iter().zip(counters(&restored)) {
+                assert!(lost < next && next < 1 << 53, "{now:?}: {lost}, {next}");
+            }
+            world = restored;
+        }
+    }
+    let [first, second] = [0, 1].map(|it| meta(1).restored(year(2027) + Duration::from_secs(it)));
+    let gaps = [0, 1, 2].map(|it| counters(&second)[it] - counters(&first)[it]);
+    assert_eq!(gaps, [1_000, 2_048_000, 2_048_000]);
 }
 
 #[test]

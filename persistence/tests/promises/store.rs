@@ -1,11 +1,12 @@
 //! What every store promises. Each test runs on sled and on PostgreSQL.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::{fs, thread};
 
 use tempfile::{TempDir, tempdir};
-use zonecast_persistence::snapshot::{self, SnapshotError, Summary};
-use zonecast_persistence::{Commit, SledStore, Store};
+use zonecast_persistence::snapshot::{self, Progress, SnapshotError, Stage, Summary};
+use zonecast_persistence::{Commit, SledStore, Store, StoreError};
 use zonecast_protocol::account::AccountId;
 use zonecast_protocol::saved::{Entry, LetterId, Record};
 use zonecast_protocol::{EntityId, Random};
@@ -31,8 +32,9 @@ on_each_store!(
     cuts_keep_their_own_moment_while_commits_go_on,
     a_cut_on_another_thread_never_sees_half_a_commit,
     entities_that_only_drift_are_current_in_loads_in_cuts_and_after_reopening,
-    a_snapshot_restores_into_the_other_store_and_saves_to_the_same_bytes,
+    a_snapshot_restores_whole_into_the_other_store,
     a_snapshot_is_restored_only_whole_and_only_where_there_is_no_world,
+    a_restore_that_is_cut_short_starts_no_world_and_can_be_run_again,
 );
 
 const QUIETLY: snapshot::Progress = &|_, _, _| {};
@@ -66,9 +68,21 @@ impl Place {
     }
 
     fn restore(&self, path: &Path) -> Result<Summary, SnapshotError> {
+        self.restore_with(path, QUIETLY)
+    }
+
+    fn restore_with(&self, path: &Path, progress: Progress) -> Result<Summary, SnapshotError> {
         match self {
-            Place::Sled(dir) => snapshot::restore(path, dir.path(), QUIETLY),
-            Place::Postgres(it) => snapshot::restore_to_postgres(path, &it.store(), QUIETLY),
+            Place::Sled(dir) => snapshot::restore(path, dir.path(), progress),
+            Place::Postgres(it) => snapshot::restore_to_postgres(path, &it.store(), progress),
+        }
+    }
+
+    /// The first step of starting a world.
+    fn start(&self) -> Result<(), StoreError> {
+        match self {
+            Place::Sled(dir) => SledStore::open(dir.path()).map(drop),
+            Place::Postgres(it) => block_on(it.store().found(1)).map(drop),
         }
     }
 }
@@ -186,7 +200,7 @@ fn entities_that_only_drift_are_current_in_loads_in_cuts_and_after_reopening(pla
     assert_eq!(store.contents(), model.entries());
 }
 
-fn a_snapshot_restores_into_the_other_store_and_saves_to_the_same_bytes(place: Place) {
+fn a_snapshot_restores_whole_into_the_other_store(place: Place) {
     let (store, mut model, dir) = (place.open(), Model::default(), tempdir().unwrap());
     // Over a page of each, with ids at both ends of both halves of their range.
     let ids = || (0..1_100).chain([(1 << 63) - 1, 1 << 63, u64::MAX]);
@@ -197,13 +211,10 @@ fn a_snapshot_restores_into_the_other_store_and_saves_to_the_same_bytes(place: P
     let drifts = (0..50).map(|id| (EntityId(id), drift(id))).collect();
     store.commit(&mut model, Commit { drifts, ..saving(2, []) });
 
-    let (first, second) = (dir.path().join("first"), dir.path().join("second"));
-    let (summary, other) = (store.save(&first), place.of_the_other_kind());
-    assert_eq!(other.restore(&first).unwrap(), summary);
-    let restored = other.open();
-    assert!(restored.contents() == model.entries());
-    restored.save(&second);
-    assert!(fs::read(first).unwrap() == fs::read(second).unwrap());
+    let file = dir.path().join("world.snapshot");
+    let (summary, other) = (store.save(&file), place.of_the_other_kind());
+    assert_eq!(other.restore(&file).unwrap(), summary);
+    assert_restored(&other.open().contents(), &model.entries());
 }
 
 fn a_snapshot_is_restored_only_whole_and_only_where_there_is_no_world(place: Place) {
@@ -218,8 +229,27 @@ fn a_snapshot_is_restored_only_whole_and_only_where_there_is_no_world(place: Pla
     assert!(matches!(place.restore(&damaged), Err(SnapshotError::Damaged(_))));
     place.restore(&good).unwrap();
 
-    place.open().commit(&mut model, saving(2, [record(1, 6)]));
+    let Entry::Meta(meta) = place.open().contents().remove(0) else { panic!("it has no meta") };
+    place.open().commit(&mut model, Commit { meta, ..saving(2, [record(1, 6)]) });
     let refusal = place.restore(&good);
     assert!(matches!(refusal, Err(SnapshotError::NotEmpty(_) | SnapshotError::Occupied(_))));
     assert_eq!(place.open().contents(), model.entries());
+}
+
+fn a_restore_that_is_cut_short_starts_no_world_and_can_be_run_again(place: Place) {
+    let (mut model, dir) = (Model::default(), tempdir().unwrap());
+    model.apply(&saving(1, [record(1, 5)]));
+    let file = dir.path().join("world.snapshot");
+    snapshot::write(model.entries().into_iter().map(Ok), fs::File::create(&file).unwrap()).unwrap();
+    for last in [Stage::Checking, Stage::Restoring] {
+        let restore = || place.restore_with(&file, &|stage, _, _| assert!(stage != last));
+        assert!(catch_unwind(AssertUnwindSafe(restore)).is_err());
+        assert!(matches!(place.start(), Err(StoreError::UnfinishedRestore(_))));
+        // Nor does a mistake in the next attempt let one start.
+        assert!(place.restore(&dir.path().join("absent")).is_err());
+        assert!(matches!(place.start(), Err(StoreError::UnfinishedRestore(_))));
+    }
+    place.restore(&file).unwrap();
+    place.start().unwrap();
+    assert_restored(&place.open().contents(), &model.entries());
 }

@@ -17,17 +17,8 @@ use zonecast_protocol::saved::{
 use zonecast_protocol::{EntityId, Random, Raw, Space, Tick, ZoneKey, pack};
 
 pub fn meta(tick: u64) -> Meta {
-    let (game, populated) = ("meadow".into(), [("glade".into(), 0)].into());
-    Meta {
-        game,
-        epoch: 3,
-        tick: Tick(tick),
-        id_limit: 1 << 20,
-        seed: 7,
-        instances: [].into(),
-        populated,
-        version: 0,
-    }
+    let populated = [("glade".into(), 0)].into();
+    Meta { epoch: 3, tick: Tick(tick), id_limit: 1 << 20, populated, ..Meta::new("meadow", 7, 0) }
 }
 
 /// Those with even ids are characters.
@@ -230,4 +221,15 @@ pub fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
     let mut bytes = fs::read(path).unwrap();
     change(&mut bytes);
     fs::write(path, bytes).unwrap();
+}
+
+/// Asserts that a restored world is the saved one, with a later epoch and ids.
+#[track_caller]
+pub fn assert_restored(found: &[Entry], saved: &[Entry]) {
+    let ([Entry::Meta(new), found @ ..], [Entry::Meta(old), saved @ ..]) = (found, saved) else {
+        panic!("a world starts with its meta");
+    };
+    assert!(found == saved && new.epoch > old.epoch && new.id_limit > old.id_limit);
+    let Meta { epoch, id_limit, account_offset, .. } = *old;
+    assert_eq!(&Meta { epoch, id_limit, account_offset, ..new.clone() }, old);
 }

@@ -23,6 +23,7 @@
  * @property {number} gateways
  * @property {number} entities
  * @property {number} undelivered
+ * @property {string | null} snapshot_failure
  * @property {(Space & { entities: number })[]} maps
  * @property {Sample[]} history
  */

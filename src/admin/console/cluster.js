@@ -64,7 +64,9 @@ function grid(name, zones, tint) {
   /** @param {Zone} zone */
   const cell = ({ x, y, owner, epoch }) => {
     const title = `Zone ${x}, ${y}: ${owner === null ? "no owner" : `world ${owner}`}, epoch ${epoch}`;
-    return make("span", { class: tint(owner), title }, isLabelled && `${owner ?? "–"}/${epoch}`);
+    // After a restore, a node's number has a dozen digits.
+    const label = `${owner ?? "–"}`.replace(/^\d{2,}(?=\d{3}$)/, "…");
+    return make("span", { class: tint(owner), title }, isLabelled && `${label}/${epoch}`);
   };
   const vacant = zones.filter(({ owner }) => owner === null).length;
   return make(

@@ -20,10 +20,11 @@ export class Header {
   }
 
   /** @param {import("./answers.js").Overview} overview */
-  show({ game, players, entities, gateways, tick, epoch, undelivered }) {
+  show({ game, players, entities, gateways, tick, epoch, undelivered, snapshot_failure }) {
     document.title = `${game} · Zonecast console`;
     show(byId("game"), game);
     show(byId("mail-count"), undelivered > 0 && count(undelivered));
+    show(byId("snapshot-failure"), snapshot_failure !== null && `Scheduled snapshots are failing: ${snapshot_failure}`);
     const totals = { Players: players, Entities: entities, Gateways: gateways, Epoch: epoch, Tick: tick };
     const cells = Object.entries(totals).map(([name, value]) => {
       return make("div", "", make("dt", "", name), make("dd", "", count(value)));

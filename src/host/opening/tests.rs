@@ -128,20 +128,17 @@ impl World {
         let records = [player, record(2, "ghost", json!({}))].into_iter().chain(wolves);
         let letter =
             Letter { from: EntityId(3), to: EntityId(1), leg: Leg::Outward, topic, mail: coins(2) };
-        let (game, populated) = ("test".into(), [("field".into(), 0)].into());
+        let populated = [("field".into(), 0)].into();
         let commit = Commit {
             drifts: Default::default(),
             accounts: Default::default(),
             transfers: Default::default(),
             meta: Meta {
-                game,
                 epoch: 1,
                 tick: Tick(5),
                 id_limit: 9_999,
-                seed: 0,
-                instances: [].into(),
                 populated,
-                version: 0,
+                ..Meta::new("test", 0, 0)
             },
             entities: records.map(|record| (record.id, Some(record))).collect(),
             letters: [(LetterId(0), Some(letter))].into(),

@@ -5,7 +5,8 @@ use zonecast::IVec2;
 use zonecast::client::Options;
 
 use crate::harness::{
-    ADMIN_TOKEN, Cluster, Database, Player, Process, Server, Signal, Site, assert_names, http,
+    ADMIN_TOKEN, Cluster, Database, Player, Process, Server, Signal, Site, assert_names,
+    eventually, http,
 };
 
 #[tokio::test]
@@ -36,10 +37,52 @@ async fn a_world_grows_from_a_directory_to_a_cluster_and_back_by_snapshots() {
     site.run(&format!("snapshot save large.snap {store}")).succeeds();
     [&mut first, &mut second].into_iter().for_each(|it| it.process.stop(Signal::Terminate));
 
+    for stale in ["serve", "serve --data second", "snapshot save stale.snap"] {
+        site.run(stale).fails_naming(&[&database.url, "give --store"]);
+    }
+
     site.run("snapshot restore large.snap --data small").succeeds();
-    let alone = site.serve(&format!("{map} --data small"));
+    let mut alone = site.serve(&format!("{map} --data small"));
     assert_eq!((ada.again(&alone).await.gold(), bo.again(&alone).await.gold()), (85, 115));
+    let left_at: u64 = database.sql("select tick from zonecast.latest").parse().unwrap();
+    eventually("the directory to be ahead", || {
+        let saved = site.run("snapshot save back.snap --data small --json").succeeds().json();
+        (saved["tick"].as_u64() > Some(left_at)).then_some(())
+    });
+    alone.process.stop(Signal::Terminate);
+    site.run(&format!("serve {map} {store} --data small")).fails_naming(&["Leave --store out"]);
     assert_names(&site.run("replay verify").succeeds().stdout(), &["ticks"]);
+}
+
+#[tokio::test]
+async fn a_failover_that_loses_commits_stops_the_world_even_across_a_restart() {
+    let (site, primary) = (Site::new(), Database::start());
+    let standby = primary.standby();
+    let store =
+        format!("--store postgres://postgres@{},{}/postgres", primary.address(), standby.address());
+    let flags = format!("--map blank:20 {store}");
+    let mut server = site.serve(&flags);
+    let (mut ada, bo) = (Player::guest(&server, "Ada").await, Player::guest(&server, "Bo").await);
+    assert_eq!(ada.give(bo.id(), 10).await, 90);
+    primary.sql("alter system set synchronous_standby_names = ''");
+    primary.sql("select pg_reload_conf()");
+    standby.tell("stop");
+    assert_eq!(ada.give(bo.id(), 10).await, 80);
+    server.process.stop(Signal::Terminate);
+    primary.tell("kill");
+    standby.tell("start");
+    standby.tell("promote");
+
+    for data in ["data", "other"] {
+        site.run(&format!("serve {flags} --data {data}")).fails_naming(&[
+            "lacks commits",
+            "standby",
+            "cluster accept-loss",
+        ]);
+    }
+    site.run(&format!("cluster accept-loss {store}")).succeeds();
+    assert_eq!(ada.again(&site.serve(&flags)).await.gold(), 90);
+    site.run(&format!("cluster accept-loss {store}")).fails_naming(&["no world has found"]);
 }
 
 #[tokio::test]

@@ -105,8 +105,8 @@ impl Accounts {
     }
 
     /// Each start has numbers of its own, so that none is used again after a deletion or a crash.
-    pub fn begin_epoch(&mut self, epoch: u64) {
-        self.last_number = epoch << 32;
+    pub fn begin_epoch(&mut self, base: u64) {
+        self.last_number = base;
     }
 
     fn new_number(&mut self) -> u64 {

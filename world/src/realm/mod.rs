@@ -106,7 +106,7 @@ impl Realm {
             names: Arc::new(names),
             ..Realm::empty(rules, meta, saved.id_limit)
         };
-        realm.accounts.begin_epoch(realm.meta.epoch);
+        realm.accounts.begin_epoch(realm.meta.account_base());
         realm.instances = Instances::saved(&realm.rules, &realm.meta);
         for (id, space) in offline_in_copies {
             realm.instances.keep_for(id, space, realm.meta.tick);

@@ -31,6 +31,10 @@ fn certify(dir: &Path, name: &str, subject: Option<&str>) {
         line += " -CA ours.pem -CAkey ours.key -addext basicConstraints=CA:FALSE";
         line += &format!(" -addext subjectAltName={subject}");
     }
+    openssl(dir, &line);
+}
+
+fn openssl(dir: &Path, line: &str) {
     let output = Command::new("openssl").current_dir(dir).args(line.split(' ')).output();
     let output = output.expect("there is no openssl: run scripts/install-test-tools");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -64,7 +68,9 @@ fn each_sslmode_checks_what_it_promises() {
     connect(&trusting("verify-ca", "ours")).unwrap();
 
     present("right");
-    for mode in ["require", "verify-ca", "verify-full"] {
+    let error = connect(&url("verify-ca")).unwrap_err();
+    assert!(error.to_string().contains("needs sslrootcert"), "{error}");
+    for mode in ["prefer", "require", "verify-ca", "verify-full"] {
         assert_refused(&trusting(mode, "theirs"), "UnknownIssuer");
     }
     let session = Session::open(&server.url("postgres"));
@@ -76,6 +82,60 @@ fn each_sslmode_checks_what_it_promises() {
         assert!(block_on(store.load(EntityId(1))).unwrap() == Some(record_of_size(1, 100_000)));
         assert_eq!(session.run(sql), ["t"], "{url}");
     }
+
+    // Version 1, which is what OpenSSL up to 3.1 makes of a request with no extensions.
+    openssl(dir.path(), "req -new -key right.key -subj /CN=old -out old.csr");
+    openssl(dir.path(), "x509 -req -in old.csr -CA ours.pem -CAkey ours.key -days 2 -out old.pem");
+    fs::copy(dir.path().join("right.key"), dir.path().join("old.key")).unwrap();
+    present("old");
+    let _store = connect(&url("prefer")).unwrap();
+    assert_eq!(session.run(sql), ["t"]);
+
+    server.configure(&["ssl_ecdh_curve = 'secp521r1'"]);
+    assert_refused(&url("prefer"), "TLS handshake");
+}
+
+#[test]
+fn the_options_in_hosting_providers_urls_are_obeyed() {
+    let (server, dir) = (Server::start(), tempdir().unwrap());
+    certify(dir.path(), "ours", None);
+    certify(dir.path(), "db", Some("DNS:db.invalid"));
+    certify(dir.path(), "bo", Some("DNS:bo.invalid"));
+    for (from, to) in [("db.pem", "server.crt"), ("db.key", "server.key"), ("ours.pem", "root.crt")]
+    {
+        server.write(to, fs::read(dir.path().join(from)).unwrap());
+    }
+    let rules = "host all postgres 127.0.0.1/32 trust\nhostssl all ada 127.0.0.1/32 scram-sha-256\n\
+        hostssl all bo 127.0.0.1/32 cert\n";
+    server.write("pg_hba.conf", rules);
+    server.configure(&["ssl = on", "ssl_ca_file = 'root.crt'"]);
+    let session = Session::open(&server.url("postgres"));
+    session.run("create role ada superuser login password 'hush'; create role bo superuser login");
+
+    let (address, dir) = (&server.address, dir.path().display());
+    let ada = format!("postgres://ada:hush@{address}/postgres");
+    for options in [
+        "sslmode=require&channel_binding=require",
+        "keepalives=1&keepalives_idle=30&keepalives_interval=10&keepalives_count=5&tcp_user_timeout=9000",
+        "keepalives=0&target_session_attrs=primary&load_balance_hosts=random",
+        "ssl=true&gssencmode=disable&client_encoding=UTF8&sslcompression=0&sslsni=1",
+    ] {
+        connect(&format!("{ada}?{options}")).unwrap();
+    }
+    for (option, name) in [("application_name", "x"), ("fallback_application_name", "y")] {
+        let _store = connect(&format!("{ada}?{option}={name}")).unwrap();
+        let sql = format!(
+            "select distinct usename from pg_stat_activity where application_name = '{name}'"
+        );
+        assert_eq!(session.run(&sql), ["ada"]);
+    }
+    let named = ada.replace("127.0.0.1", "db.invalid");
+    connect(&format!("{named}?hostaddr=127.0.0.1&sslmode=verify-full&sslrootcert={dir}/ours.pem"))
+        .unwrap();
+
+    let bo = format!("postgres://bo@{address}/postgres");
+    assert_refused(&bo, "client certificate");
+    connect(&format!("{bo}?sslcert={dir}/bo.pem&sslkey={dir}/bo.key")).unwrap();
 }
 
 #[test]
@@ -120,7 +180,8 @@ fn a_password_lets_one_in_and_is_never_shown() {
         "postgres://ada@HOST/postgres?password=a&hush",
         "postgres://ada:hush@HOST/postgres?sslpassword=hush",
         "postgres://ada:hush@HOST/postgres?sslmode=hush",
-        "postgres://ada:hush@HOST/postgres?keepalives=1",
+        "postgres://ada:hush@HOST/postgres?gssencmode=require",
+        "postgres://ada:hush@HOST/postgres?pgbouncer=true",
         "postgres://ada:hush@HOST/postgres?target_session_attrs=read-only",
         "postgres://ada:hush@/postgres",
     ] {

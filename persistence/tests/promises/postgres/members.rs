@@ -143,8 +143,8 @@ fn stall_within(
     succeed: impl FnOnce(&Database, &World) -> World,
 ) {
     let database = founded();
-    // One for the store, and two for the seat.
-    let (address, stall) = relay(database.address, 3);
+    // Two for the store as it connects, and two for the seat.
+    let (address, stall) = relay(database.address, 4);
     let frozen = World::join(&connect(&database.url.replace(database.address, &address)).unwrap());
     frozen.take_over(100);
     stall.store(true, Ordering::SeqCst);

@@ -2,8 +2,10 @@
 
 mod cluster;
 mod connecting;
+mod failover;
 mod ledger;
 mod members;
+mod pooler;
 mod schema;
 pub mod server;
 mod traffic;

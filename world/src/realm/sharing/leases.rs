@@ -20,7 +20,7 @@ impl Realm {
             self.accounts.load(id, account);
         }
         // An epoch has the commons only once, since a world that gives them up is on its way out.
-        self.accounts.begin_epoch(self.meta.epoch);
+        self.accounts.begin_epoch(self.meta.account_base());
         self.names.clear();
         for it in &commons.characters {
             self.roster.enrol(it.id, Some((it.key, it.name.clone())));

@@ -1,0 +1,41 @@
+//! What a cluster's world leaves in its data directory.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Receipt;
+
+/// Says that the directory's world is in a database, and what that must hold.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ClusterNote {
+    /// The database's URL, without the password.
+    pub store: String,
+    /// For a recent commit of this world's.
+    pub receipt: Option<Receipt>,
+}
+
+impl ClusterNote {
+    /// Its name in the directory.
+    pub const FILE: &str = "cluster.json";
+
+    /// `None` if no cluster's world has used `dir`.
+    pub fn read(dir: &Path) -> io::Result<Option<ClusterNote>> {
+        match fs::read(dir.join(Self::FILE)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            bytes => serde_json::from_slice(&bytes?)
+                .map_err(|error| io::Error::other(format!("{}: {error}", Self::FILE))),
+        }
+    }
+
+    /// Replaces the last one, wholly or not at all. The caller has the directory's lock.
+    pub fn write(&self, dir: &Path) -> io::Result<()> {
+        let draft = dir.join(Self::FILE).with_extension("new");
+        let mut file = fs::File::create(&draft)?;
+        file.write_all(&serde_json::to_vec(self)?)?;
+        file.sync_all()?;
+        fs::rename(draft, dir.join(Self::FILE))
+    }
+}

@@ -1,0 +1,91 @@
+//! The data directory of a cluster's world. It keeps a note of where the world is saved, so that an older
+//! store in the directory is not run by mistake, and so that a database which has lost commits is noticed
+//! even after a restart.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use zonecast_persistence::{ClusterNote, Lock, PostgresStore, SledStore, Store};
+use zonecast_protocol::saved::{Entry, Meta};
+
+const NOTE_EVERY: Duration = Duration::from_secs(1);
+
+pub(super) struct MemberDir {
+    path: PathBuf,
+    store: PostgresStore,
+    /// That of a world which has run alone here, if no cluster has used the directory since.
+    local: Option<Meta>,
+    written: Mutex<Option<ClusterNote>>,
+    /// Two worlds would delete each other's recordings.
+    _lock: Lock,
+}
+
+fn meta(store: &dyn Store) -> Result<Option<Meta>> {
+    Ok(match store.cut().next().transpose()? {
+        Some(Entry::Meta(meta)) => Some(meta),
+        _ => None,
+    })
+}
+
+impl MemberDir {
+    pub fn open(path: &Path, store: PostgresStore) -> Result<Arc<MemberDir>> {
+        // One that is damaged may be the reason for the move.
+        let local = SledStore::open_existing(path).ok().and_then(|it| meta(&it).ok()?);
+        let _lock = Lock::on(path).map_err(|error| {
+            anyhow!("{error}. Each world of a cluster needs a --data of its own")
+        })?;
+        let note =
+            ClusterNote::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        note.and_then(|it| it.receipt).into_iter().for_each(|receipt| store.expect(receipt));
+        Ok(Arc::new(MemberDir {
+            path: path.into(),
+            store,
+            local,
+            written: Mutex::default(),
+            _lock,
+        }))
+    }
+
+    /// Refuses a database that holds an earlier state of the world in this directory.
+    pub fn check_not_ahead(&self) -> Result<()> {
+        let Some(local) = &self.local else { return Ok(()) };
+        let Some(shared) = meta(&self.store)? else { return Ok(()) };
+        ensure!(
+            local.seed != shared.seed || local.tick <= shared.tick,
+            "the world in {} has reached tick {}, and its copy in {} only tick {}. Leave --store out, or \
+             move the world again with a new snapshot. To run the older copy, give another --data",
+            self.path.display(),
+            local.tick,
+            self.store,
+            shared.tick
+        );
+        Ok(())
+    }
+
+    /// Writes the note now, and keeps it up to date until the directory is dropped.
+    pub fn keep_note(self: &Arc<Self>) -> Result<()> {
+        self.write_note()?;
+        let (dir, mut was_failing) = (Arc::downgrade(self), false);
+        std::thread::spawn(move || {
+            while let Some(outcome) = Weak::upgrade(&dir).map(|dir| dir.write_note()) {
+                let is_news = !std::mem::replace(&mut was_failing, outcome.is_err());
+                outcome.err().filter(|_| is_news).inspect(|error| tracing::warn!("{error:#}"));
+                std::thread::sleep(NOTE_EVERY);
+            }
+        });
+        Ok(())
+    }
+
+    pub fn write_note(&self) -> Result<()> {
+        let mut written = self.written.lock().expect("nothing panics while holding it");
+        let note = ClusterNote { store: self.store.to_string(), receipt: self.store.receipt() };
+        if written.as_ref() != Some(&note) {
+            let file = self.path.join(ClusterNote::FILE);
+            note.write(&self.path).with_context(|| format!("cannot write {}", file.display()))?;
+            *written = Some(note);
+        }
+        Ok(())
+    }
+}
