@@ -256,3 +256,24 @@ impl Handler<Told> for RoomActor {
         self.run(Some((id, word)), ctx);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn a_thread_that_is_held_up_is_taken_for_failed_after_a_minute_of_looks() {
+        actix::System::new().block_on(async {
+            let (game, build, entropy) = (String::new(), String::new(), Box::new(|| [1; 4]));
+            let hall =
+                Hall::start(Charter { game, build, epoch: 1, rooms: Vec::new(), entropy }, drop);
+            let ((hang, hung), (_end, ended)) = (mpsc::channel(), mpsc::channel::<()>());
+            hall.arbiter.spawn_fn(move || _ = hang.send(()).map(|()| ended.recv()));
+            hung.recv().unwrap();
+            assert_eq!((0..1_000).take_while(|_| hall.is_running()).count(), MAX_LOOKS);
+            hall.close();
+        });
+    }
+}

@@ -99,6 +99,7 @@ impl Venue {
                     Output::Results(results) => inbox.deliver(Inbound::Results(results)),
                     Output::Signal(to, mail) => inbox.deliver(Inbound::Signal(to, mail)),
                     Output::Open(count) => _ = open.set(count as i64),
+                    Output::Panicked(_) => {}
                     Output::Recorded(recording) => {
                         ended.get_or_create(&[("reason", recording.reason.to_string())]).inc();
                         desyncs.inc_by(recording.desyncs.len() as u64);

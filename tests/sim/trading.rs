@@ -40,6 +40,10 @@ fn endings(sim: &Sim, sides: [Who; 2]) -> [String; 2] {
     sides.map(|who| sim.window(who).ended.unwrap().how)
 }
 
+fn cause(sim: &Sim, who: Who) -> Option<String> {
+    sim.window(who).ended.unwrap().cause
+}
+
 fn refusal(sim: &mut Sim, who: Who, act: Act) -> String {
     match sim.call(who, act) {
         Err(Error::Refused(reason)) => reason,
@@ -139,6 +143,12 @@ fn cancelling_or_going_offline_closes_both_windows() {
     sim.order(buyer, Act::Trade(TradeStep::Cancel));
     sim.run(ms(200));
     assert_eq!(endings(&sim, [buyer, seller]), ["cancelled", "cancelled"]);
+    assert_eq!([buyer, seller].map(|who| cause(&sim, who)), [None, Some("left".into())]);
+    sim.order(buyer, Act::offer(sim.id(seller), 1, []));
+    sim.until(|sim| sim.window(seller).table.is_some());
+    sim.order(seller, Act::Trade(TradeStep::Cancel));
+    sim.run(ms(200));
+    assert_eq!(cause(&sim, buyer).unwrap(), "declined");
 
     let (mut sim, buyer, seller) = haggled(Setup::default(), true);
     sim.log_out(buyer);
@@ -146,6 +156,7 @@ fn cancelling_or_going_offline_closes_both_windows() {
     let buyer = sim.twin(buyer);
     sim.run(seconds(3));
     assert_eq!(endings(&sim, [buyer, seller]), ["cancelled", "cancelled"]);
+    assert_eq!(cause(&sim, seller).unwrap(), "unavailable");
     assert!(!has_happened(&sim, buyer, seller) && sim.disk.letters.is_empty());
 }
 
@@ -155,10 +166,13 @@ fn nobody_can_break_into_a_trade_or_keep_a_player_from_one() {
     let (pest, recluse) = (sim.join(at(60, 30)), sim.join(at(60, 31)));
     let dummy = sim.spawn(pest, at(60, 32), Act::nothing());
     sim.order(recluse, Act::Note("go away".into()));
-    for target in [sim.id(buyer), sim.id(recluse), dummy] {
+    for (target, why) in
+        [(sim.id(buyer), "busy"), (sim.id(recluse), "unwelcome"), (dummy, "unavailable")]
+    {
         sim.order(pest, Act::offer(target, 1, []));
         sim.run(ms(300));
         assert!(sim.window(pest).table.is_none());
+        assert_eq!(cause(&sim, pest).unwrap(), why);
     }
     assert!(sim.window(buyer).table.unwrap().confirmed);
 

@@ -181,3 +181,38 @@ test("a log is shown once, and the next turn and the end wait for it", async (t)
   assert.deepEqual(heard[3], { reason: "finished", result: "Ada" });
   assert.deepEqual([match.ending, errors.length], [heard[3], 1]);
 });
+
+test("a page hears of an invitation that ends, and of why a booking came to nothing", async () => {
+  const { sim, room, world } = await offered({ standing: "waiting" });
+  const heard = [];
+  for (const type of ["uninvited", "rejected"]) world.on(type, (news) => heard.push(news));
+  room.say("invited", { room: "duel", host: 5, ms: 30_000 });
+  room.say("uninvited", 5);
+  room.say("rejected", "already_booked");
+  room.say("end", { id: null, room: "duel", reason: "cancelled", result: null, cause: "busy" });
+  await sim.run(200);
+  world.on("invited", (invitation) => heard.push(invitation));
+  await sim.run(0);
+  assert.deepEqual(heard, [{ host: 5 }, { cause: "already_booked" }]);
+  assert.deepEqual(world.room.ending, { reason: "cancelled", result: null, cause: "busy" });
+});
+
+test("a player who only thinks says that it is there, and sees who is not", async () => {
+  const { sim, room, world } = await offered({ pace: "turns" });
+  world.room.playTurns();
+  room.say("presence", 1, { status: "away", ms: 17_000 });
+  await sim.run(10_000);
+  const times = [...room.received.map(({ at }) => at), sim.now];
+  assert.ok(times.length > 5 && times.slice(1).every((at, index) => at - times[index] < 2000));
+  assert.deepEqual(world.room.presence(0), { status: "here" });
+  assertNear(world.room.presence(1).ms, 7000, 200);
+});
+
+test("a page that comes after the end knows its seat and the players", async () => {
+  const { sim, room, world } = await offered({ standing: "idle" });
+  const players = ENTRIES.map((entry, seat) => ({ id: 77 + seat, entry: encode(entry) }));
+  room.say("end", { id: "1-7", room: "duel", reason: "left", result: encode(0), seat: 1, players });
+  await sim.run(200);
+  assert.deepEqual([world.room.seat, world.room.players[0]], [1, { id: 77, entry: ENTRIES[0] }]);
+  assert.deepEqual(world.room.ending, { reason: "left", result: 0 });
+});

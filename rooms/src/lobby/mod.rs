@@ -78,6 +78,8 @@ pub enum Output {
     Recorded(Box<Recording>),
     /// This many rooms are now open.
     Open(usize),
+    /// A room's rules have panicked, with this message. It has been logged.
+    Panicked(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -193,7 +193,10 @@ impl Lobby {
         let seating = Seating { id: room.name(self.charter.epoch), is_seated };
         match guard(|| kind.notice.as_ref().map(|notice| notice(seating))) {
             Ok(mail) => self.orders.extend(mail.map(|it| Order::Output(Output::Signal(id, it)))),
-            Err(cause) => tracing::error!(room = kind.name, cause, "a room's notice panicked"),
+            Err(cause) => {
+                tracing::error!(room = kind.name, cause, "a room's notice panicked");
+                self.output(Output::Panicked(cause));
+            }
         }
     }
 
@@ -261,6 +264,7 @@ impl Lobby {
     pub fn report(&mut self, room: RoomId, report: Report, now: Duration) {
         match report {
             Report::Released(id, reason) => self.release(room, id, reason, now),
+            Report::Panicked(cause) => self.output(Output::Panicked(cause)),
             Report::Decided(decision) => {
                 let OpenRoom { players, members, .. } =
                     self.rooms.remove(&room).expect("a room decides once");

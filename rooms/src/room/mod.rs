@@ -54,6 +54,7 @@ pub(crate) enum Effect {
 #[derive(Debug)]
 pub(crate) enum Report {
     Released(EntityId, Reason),
+    Panicked(String),
     Decided(Box<Decision>),
     /// Its last word. A match that never started has no recording.
     Closed(Option<Box<Recording>>),
@@ -193,6 +194,7 @@ impl Match {
         });
         if let Err(cause) = ran {
             tracing::error!(cause, "a room's rules panicked, so its match has no result");
+            self.table.effects.push(Effect::Report(Report::Panicked(cause)));
             if !self.is_decided() {
                 self.decide(Err(Reason::Failed), Vec::new(), now);
             }
@@ -356,6 +358,7 @@ impl Match {
         let paid = verdict.and_then(|result| {
             let mail = guard(|| self.mail(&result)).flatten().map_err(|cause| {
                 tracing::error!(cause, "a result could not be mailed, so its match has none");
+                self.table.effects.push(Effect::Report(Report::Panicked(cause)));
                 Reason::Failed
             })?;
             Ok((result, mail))

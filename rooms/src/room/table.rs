@@ -148,6 +148,7 @@ impl Table {
 
     /// Notes that a seat's input or choice made the rules panic, and was left out.
     pub fn blame(&mut self, seat: Seat, cause: &str) {
+        self.effects.push(Effect::Report(Report::Panicked(cause.into())));
         let Some(index) = self.at(seat) else { return };
         let member = &mut self.members[index];
         member.panics += 1;

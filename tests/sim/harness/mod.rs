@@ -397,7 +397,7 @@ impl Sim {
                 zonecast_rooms::Output::Signal(to, mail) => {
                     world.inbound.push(Inbound::Signal(to, mail))
                 }
-                zonecast_rooms::Output::Open(_) => {}
+                zonecast_rooms::Output::Open(_) | zonecast_rooms::Output::Panicked(_) => {}
             }
         }
     }

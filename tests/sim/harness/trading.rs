@@ -33,6 +33,7 @@ pub struct Offer {
 #[derive(Debug, Deserialize)]
 pub struct Ended {
     pub how: String,
+    pub cause: Option<String>,
 }
 
 impl Act {

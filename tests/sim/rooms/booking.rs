@@ -1,6 +1,6 @@
 //! Queues, invitations and the loading barrier.
 
-use zonecast::client::{Event, Match, MatchOptions, Reason};
+use zonecast::client::{Cause, Event, Match, MatchOptions, Reason};
 
 use super::game::{Brawl, Order, PURSE, STAKE, refereed};
 use super::table::{guests, world};
@@ -18,6 +18,10 @@ fn assert_refunded(sim: &mut Sim, who: Who, reason: Reason) {
     sim.run(seconds(1));
     assert_eq!((sim.reason(who), sim.gold(who)), (Some(reason), PURSE));
     assert_eq!(sim.mail(who), ["refund"]);
+}
+
+fn cause(sim: &Sim, who: Who) -> Option<Cause> {
+    sim[who].room()?.ending()?.cause
 }
 
 #[test]
@@ -63,6 +67,8 @@ fn a_second_booking_or_a_wrong_entry_is_refunded_and_disturbs_nothing() {
     sim.command(ada, QUEUE);
     sim.run(seconds(1));
     assert_eq!((sim.gold(ada), sim.reason(ada)), (PURSE - STAKE, None));
+    assert_eq!(sim.count(ada, &Event::Rejected(Cause::AlreadyBooked)), 1);
+    assert_eq!(cause(&sim, bo), Some(Cause::BadEntry));
     sim.command(bo, QUEUE);
     sim.until_offered(ada);
 }
@@ -98,6 +104,55 @@ fn an_invitation_that_nobody_accepts_lapses() {
     sim.run(seconds(29));
     assert_eq!(sim.reason(ada), None);
     assert_refunded(&mut sim, ada, Reason::Cancelled);
+    assert_eq!(cause(&sim, ada), Some(Cause::Unanswered));
+    assert_eq!(sim.count(bo, &Event::Uninvited(sim.id(ada))), 1);
+}
+
+#[test]
+fn two_who_invite_each_other_play() {
+    for gap in [0, 2] {
+        let mut sim = world(refereed(), Setup::default());
+        let [ada, bo] = guests(&mut sim);
+        for (host, guest) in [(ada, bo), (bo, ada)] {
+            let invitation = Order::Invite(vec![sim.id(guest)]);
+            sim[host].call(&invitation);
+            sim.run(seconds(gap));
+        }
+        sim.run(seconds(1));
+        assert!([ada, bo].iter().all(|&who| players(&sim, bo).contains(&sim.id(who))));
+    }
+}
+
+#[test]
+fn an_invitation_that_is_declined_or_withdrawn_says_so_to_the_other_side() {
+    let mut sim = world(refereed(), Setup::default());
+    let [ada, bo, cy] = guests(&mut sim);
+    let [host, other_host] = [ada, cy].map(|who| sim.id(who));
+    [ada, cy].into_iter().for_each(|who| sim.command(who, Order::Invite(vec![sim.id(bo)])));
+    sim.run(seconds(1));
+    sim[bo].decline(other_host);
+    sim[ada].leave_room();
+    sim.until(|sim| sim.count(bo, &Event::Uninvited(host)) == 1);
+    sim.command(bo, Order::Accept(host));
+    assert_refunded(&mut sim, bo, Reason::Cancelled);
+    assert_eq!([bo, cy].map(|who| cause(&sim, who)), [Cause::Withdrawn, Cause::Declined].map(Some));
+}
+
+#[test]
+fn accepting_leaves_a_queue_and_nobody_waits_for_a_guest_who_is_in_a_match() {
+    let mut sim = world(refereed(), Setup::default());
+    let [ada, bo, early, late] = guests(&mut sim);
+    sim.command(bo, QUEUE);
+    [ada, early].into_iter().for_each(|who| sim.command(who, Order::Invite(vec![sim.id(bo)])));
+    sim.command(bo, Order::Accept(sim.id(ada)));
+    sim.until_offered(ada);
+    sim.command(late, Order::Invite(vec![sim.id(bo)]));
+    sim.run(seconds(1));
+    assert_eq!([early, late].map(|who| cause(&sim, who)), [Some(Cause::Busy); 2]);
+    assert_eq!([bo, early, late].map(|who| sim.gold(who)), [PURSE - STAKE, PURSE, PURSE]);
+
+    sim.command(late, Order::Watch(sim.id(early)));
+    sim.until(|sim| sim.count(late, &Event::Rejected(Cause::NoMatch)) == 1);
 }
 
 #[test]

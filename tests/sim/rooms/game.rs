@@ -12,6 +12,8 @@ use zonecast_world::Kinds;
 pub const ROOM: &str = "pit";
 pub const PURSE: u32 = 100;
 pub const STAKE: u32 = 10;
+/// The length of a match whose rules panic by themselves.
+pub const DOOMED: u32 = 13;
 
 pub fn kinds() -> Kinds {
     let mut kinds = Kinds::default();
@@ -138,6 +140,8 @@ pub enum Move {
     Chest(i32),
     Open(i32),
     Panic,
+    /// Sets how far its player goes in each frame.
+    Hold(u32),
 }
 
 /// The first seat that is still there wins, once the time is up or the rest have left. If none is,
@@ -154,6 +158,8 @@ pub struct Brawl {
     pub disorder: u32,
     pub present: Vec<bool>,
     pub chests: Vec<i32>,
+    /// By seat, the pace that is held and how far it has gone.
+    pub walks: Vec<(u32, u32)>,
 }
 
 impl Lockstep for Brawl {
@@ -172,6 +178,7 @@ impl Lockstep for Brawl {
             disorder: 0,
             present,
             chests: Vec::new(),
+            walks: vec![(0, 0); entries.len()],
         }
     }
 
@@ -187,9 +194,12 @@ impl Lockstep for Brawl {
                     (*hits, self.mix) = (number, self.mix.wrapping_mul(31) ^ number);
                 }
                 Move::Panic => panic!("as asked"),
+                Move::Hold(pace) => self.walks[usize::from(*seat)].0 = pace,
                 Move::Chest(_) | Move::Open(_) => {}
             }
         }
+        self.walks.iter_mut().for_each(|(pace, distance)| *distance += *pace);
+        assert_ne!(self.length, DOOMED, "as booked");
         frame.left.iter().for_each(|&seat| self.present[usize::from(seat)] = false);
         self.chests.extend(
             frame
@@ -248,11 +258,14 @@ impl Turns for Bidding {
         !self.is_automatic
     }
 
-    fn check(&self, _: Seat, (bid, _): &(u32, String)) -> Result<(), String> {
+    fn check(&self, _: Seat, (bid, plan): &(u32, String)) -> Result<(), String> {
+        assert_ne!(plan, "panic at once");
         if *bid <= 9 { Ok(()) } else { Err("too high".into()) }
     }
 
     fn resolve(&mut self, choices: Vec<Option<(u32, String)>>) -> Vec<Vec<u32>> {
+        self.totals.iter_mut().for_each(|total| *total += 1);
+        assert!(choices.iter().flatten().all(|(_, plan)| plan != "panic later"));
         let mut bid = |choice: Option<(u32, _)>| match choice {
             None if self.is_automatic => self.random.range(0..=9) as u32,
             choice => choice.map_or(0, |(bid, _)| bid),

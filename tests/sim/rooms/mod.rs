@@ -1,5 +1,6 @@
 //! Matches, from a booking to its payout.
 
+mod absence;
 mod booking;
 mod checking;
 pub mod game;

@@ -3,7 +3,7 @@
 use zonecast::client::{MatchOptions, Reason};
 use zonecast::rooms::{Referee, RoomKind};
 
-use super::game::{Mail, Move, Order, PURSE, STAKE, refereed, relayed};
+use super::game::{DOOMED, Mail, Move, Order, PURSE, STAKE, refereed, relayed};
 use super::table::{Table, guests, world};
 use crate::harness::{Setup, ms, seconds};
 
@@ -75,11 +75,43 @@ fn a_stake_comes_back_after_a_restart_even_if_the_game_no_longer_has_the_room() 
 }
 
 #[test]
-fn a_panic_in_the_rules_ends_that_match_with_no_result() {
-    let mut table = Table::plain(refereed(), 2, 1_000);
-    table.until_frame(20);
-    table.hands[0].game.input(&Move::Panic).unwrap();
+fn a_panic_that_no_input_caused_ends_that_match_with_no_result() {
+    let mut table = Table::plain(refereed(), 2, DOOMED);
     assert_eq!((table.finish(), table.gold()), (vec![Reason::Failed; 2], vec![PURSE; 2]));
+}
+
+#[test]
+fn an_input_that_makes_the_rules_panic_is_left_out_and_gets_no_loser_a_refund() {
+    for (panics, ending) in [(1, Reason::Finished), (8, Reason::Removed)] {
+        let mut table = Table::plain(refereed(), 2, 400);
+        table.until_frame(20);
+        for _ in 0..panics {
+            table.hands[1].game.input(&Move::Panic).unwrap();
+            table.run(seconds(1));
+        }
+        if panics == 1 {
+            table.assert_every_hit_ran();
+        }
+        assert_eq!(table.finish(), [Reason::Finished, ending]);
+        assert_eq!(table.gold(), [PURSE + STAKE, PURSE - STAKE]);
+        zonecast_rooms::verify(&table.sim.matches[0], &table.sim.setup.rooms[0]).unwrap();
+    }
+}
+
+#[test]
+fn nor_does_one_that_the_referee_only_meets_afterwards() {
+    let mut table = Table::plain(refereed().referee(Referee::After), 2, 100);
+    table.until_frame(20);
+    table.hands[1].game.input(&Move::Panic).unwrap();
+    // Their own copies of the rules would panic too.
+    table.hands[0].is_frozen = true;
+    let loser = &mut table.hands[1];
+    loser.game.update(&mut table.sim[loser.who]).unwrap();
+    loser.is_frozen = true;
+    table.run(seconds(1));
+    table.hands.iter().rev().for_each(|hand| table.sim[hand.who].leave_room());
+    table.finish();
+    assert_eq!((table.sim.matches[0].reason, table.gold()[1]), (Reason::Finished, PURSE - STAKE));
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub fn world(room: impl Into<RoomKind>, setup: Setup) -> Sim {
 }
 
 pub fn guests<const N: usize>(sim: &mut Sim) -> [Who; N] {
-    [(); N].map(|()| sim.log_in(Options::guest("guest")))
+    [(); N].map(|()| sim.log_in(Options::default()))
 }
 
 impl Sim {

@@ -174,3 +174,22 @@ fn a_player_who_is_away_at_the_end_gets_the_last_log_on_coming_back() {
     sim.players[ada.0.0].down.stalled_until = sim.now;
     assert_eq!(ada.hear(sim), ["[[4, 1]]", "finished"]);
 }
+
+#[test]
+fn a_choice_that_makes_the_rules_panic_is_left_out_and_gets_no_loser_a_refund() {
+    let (mut sim, [mut ada, mut bo]) = auction(2);
+    let sim = &mut sim;
+    for plan in ["fair", "panic later"] {
+        [&mut ada, &mut bo].into_iter().for_each(|bidder| _ = bidder.hear(sim));
+        bo.1.choose(&mut sim[bo.0], &(9, "panic at once")).unwrap();
+        assert!(bo.hear(sim)[0].starts_with("Refused"));
+        bo.1.choose(&mut sim[bo.0], &(4, plan)).unwrap();
+        ada.bid(sim, 3);
+        for bidder in [&mut ada, &mut bo] {
+            bidder.hear(sim);
+            bidder.played(sim);
+        }
+    }
+    assert_eq!((sim.mail(ada.0), sim.mail(bo.0)), (vec!["won".into()], vec!["lost".into()]));
+    zonecast_rooms::verify(&sim.matches[0], &sim.setup.rooms[0]).unwrap();
+}

@@ -207,7 +207,7 @@ export class Booth {
   /** @param {any} fields */
   #ended({ room, id = null, seat = null, players = [], ...ending }) {
     this.send(["seen"]);
-    if (id !== null && this.#line?.id === id && this.#line.ending) return;
+    if (id !== null && this.#line?.id === id && this.#line?.ending) return;
     this.#enter(room, id, (line) => {
       if (!line.offer) Object.assign(line, { seat, players: readPlayers(players) });
       line.ending = readEnding(ending);

@@ -135,7 +135,7 @@ impl Stay {
                 Output::Results(results) => self.inbound.push(Inbound::Results(results)),
                 Output::Recorded(recording) => sim.matches.push(*recording),
                 Output::Signal(to, mail) => self.inbound.push(Inbound::Signal(to, mail)),
-                Output::Open(_) => {}
+                Output::Open(_) | Output::Panicked(_) => {}
             }
         }
     }

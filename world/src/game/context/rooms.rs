@@ -33,7 +33,7 @@ impl Booking {
 
     /// Invites `guests`, who have 30 s to accept. The match starts once all have answered or that
     /// time is up, if there are enough. With no guests it starts at once, in a room that
-    /// allows one player.
+    /// allows one player. Inviting just the one whose invitation is open accepts that.
     ///
     /// More than 15 refuse the handler.
     pub fn invite(room: &str, guests: impl IntoIterator<Item = EntityId>) -> Booking {
@@ -62,7 +62,8 @@ impl Booking {
 impl<M: Serialize> Context<'_, M> {
     /// Sends this character's player to a room that is listed with `Game::room`. Exactly one piece of
     /// mail comes back, across crashes too: the room's if there is a result, or else `otherwise`. So a
-    /// stake can be taken now. A player who is already booked or playing gets `otherwise` at once.
+    /// stake can be taken now. A player who is already booked or playing gets `otherwise` at once,
+    /// and its client is told why. Accepting an invitation leaves a queue, though.
     ///
     /// ```
     /// # use zonecast::{*, rooms::Booking};
@@ -81,8 +82,8 @@ impl<M: Serialize> Context<'_, M> {
         self.ask_rooms(Ticket { otherwise: Some(Raw::of(&otherwise)), ..ticket });
     }
 
-    /// Lets this character's player watch the match that `player` is in. Nothing happens if there is
-    /// none, it has 256 spectators, or this player is booked or playing.
+    /// Lets this character's player watch the match that `player` is in. If there is none, it has 256
+    /// spectators, or this player is booked or playing, its client is told so.
     ///
     /// ```
     /// # use zonecast::*;
