@@ -2,7 +2,7 @@
 //! guarding against its heavy blow and saving up for a blast wins.
 
 use zonecast::Random;
-use zonecast::rooms::{Booking, Played, RoomKind, Seat, Setup, TurnRoom, Turns};
+use zonecast::rooms::{Booking, Played, RoomKind, Seat, Seating, Setup, TurnRoom, Turns};
 
 use crate::messages::Mail;
 
@@ -22,8 +22,13 @@ const SPECIES: [(&str, [Intent; 4]); 3] = [
 ];
 
 pub fn room() -> RoomKind {
-    let pay = |played: Played<Entry, u32>| Mail::Played { prize: played.result };
-    TurnRoom::<Encounter>::new("encounter", pay).players(1..=1).into()
+    let pay = |played: Played<Entry, u32>| Mail::Played {
+        prize: played.result,
+        stake: 0,
+        is_lost: false,
+    };
+    let seated = |seating: Seating| Mail::Seated(seating.is_seated);
+    TurnRoom::<Encounter>::new("encounter", pay).players(1..=1).seating(seated).into()
 }
 
 pub fn booking(name: &str, auto: bool) -> Booking {

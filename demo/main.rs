@@ -11,8 +11,12 @@ mod loot;
 mod market;
 mod messages;
 mod monster;
+mod notices;
 mod player;
 mod shelter;
+#[cfg(test)]
+mod tests;
+mod whisper;
 mod wisp;
 
 use std::process::ExitCode;
@@ -20,6 +24,10 @@ use std::process::ExitCode;
 use zonecast::Game;
 
 fn main() -> ExitCode {
+    game().run()
+}
+
+fn game() -> Game {
     arena::spar_rooms()
         .fold(Game::new("meadow"), Game::room)
         .room(arena::open_room())
@@ -39,5 +47,4 @@ fn main() -> ExitCode {
         .bot("duel", duel::play)
         .bot("rollback", arena::scenario::play)
         .bot("trade", market::scenario())
-        .run()
 }

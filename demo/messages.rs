@@ -36,6 +36,14 @@ pub enum Command {
         to: Channel,
         text: String,
     },
+    /// Says the rest of a line to the player whose name it starts with.
+    Whisper {
+        line: String,
+    },
+    /// The player has been shown the notices up to this number.
+    Read {
+        through: u64,
+    },
     /// Joins a chat group, which anyone may.
     Join {
         group: String,
@@ -53,7 +61,7 @@ pub enum Command {
     },
     /// Queues for the arena, as walking into its portal does.
     Arena,
-    /// Invites a player to a match for two.
+    /// Invites a player in sight to a match for two. Each puts up the stake.
     Challenge {
         to: EntityId,
     },
@@ -73,6 +81,8 @@ pub enum Command {
     Encounter {
         auto: bool,
     },
+    /// The player has closed a match, and can see the world again.
+    Resume,
 }
 
 #[zonecast::data]
@@ -92,9 +102,16 @@ pub enum Mail {
     /// An entity's regular turn.
     Think,
     Respawn,
+    /// The player has been given a seat in a match, or has lost it early.
+    Seated(bool),
     /// The answer to a booking. There is no prize for a loss, or if there was no match.
     Played {
         prize: u32,
+        /// What was put up. It comes back unless it is lost.
+        #[serde(default)]
+        stake: u32,
+        #[serde(default)]
+        is_lost: bool,
     },
     Nova {
         at: IVec2,
@@ -113,14 +130,6 @@ pub enum Event {
     Nova {
         at: IVec2,
         tick: Tick,
-    },
-    Gift {
-        from: String,
-        gold: u32,
-    },
-    /// A match was won.
-    Prize {
-        gold: u32,
     },
     /// An item was picked up, or left lying for want of room.
     Found {

@@ -6,14 +6,16 @@ use std::time::Duration;
 use zonecast::rooms::Booking;
 use zonecast::{
     Area, Audience, Body, Character, Entity, EntityId, Group, IVec2, Outcome, State, Tick, Trade,
-    Trader, metres, refuse,
+    TradeStep, Trader, metres, refuse,
 };
 
 use crate::bolt::Bolt;
 use crate::items::{Bag, Goods, Item};
 use crate::loot::Loot;
 use crate::messages::{Command, Context, Event, Mail};
+use crate::notices::{Notice, Notices};
 use crate::shelter::{ARENA, LAIR, Shelter};
+use crate::whisper::whisper;
 use crate::{arena, encounter};
 
 pub const FULL_HP: u16 = 100;
@@ -28,6 +30,11 @@ const RESPAWN: Duration = Duration::from_secs(3);
 const HEALING: (u16, Duration) = (5, Duration::from_secs(1));
 /// How long a character stays in the world after a wound, so that closing the tab is no escape.
 const LINGER: Duration = Duration::from_secs(10);
+/// How many invitations a player may send at once, and how often after that.
+const CHALLENGES: (u32, Duration) = (3, Duration::from_secs(10));
+const TRADE_INVITATIONS: (u32, Duration) = (10, Duration::from_secs(1));
+/// More than a player's view.
+const CHALLENGE_RANGE: i32 = metres(64);
 const MAX_GROUPS: usize = 8;
 const MAX_WORD_CHARS: usize = 24;
 
@@ -48,6 +55,8 @@ pub struct Player {
     bag: Bag,
     #[state(owner)]
     trade: Trade<Goods>,
+    #[state(owner)]
+    notices: Notices,
     groups: BTreeSet<String>,
     healing: bool,
     shelter: Shelter,
@@ -55,6 +64,11 @@ pub struct Player {
     shot_ready: Tick,
     bolt_ready: Tick,
     nova_ready: Tick,
+    /// When the invitations that it has sent will no longer count against it.
+    #[state(unsaved)]
+    challenges_clear: Tick,
+    #[state(unsaved)]
+    invitations_clear: Tick,
     #[state(unsaved)]
     debugging: bool,
 }
@@ -69,10 +83,19 @@ impl Character for Player {
 
     fn on_command(&mut self, command: Command, ctx: &mut Context) -> Outcome {
         if matches!(command, Command::Fire { .. } | Command::Bolt { .. } | Command::Nova) {
-            self.shelter.give_up();
+            self.shelter.end();
         }
         match command {
             Command::Say { to, text } => ctx.say(&to, &text),
+            Command::Whisper { line } => whisper(&line, ctx),
+            Command::Read { through } => {
+                self.notices.read(through);
+                Ok(())
+            }
+            Command::Resume => {
+                self.shelter.end();
+                Ok(())
+            }
             Command::Join { group } => self.join(one_word(&group)?, ctx),
             Command::Leave { group } => {
                 let group = one_word(&group)?;
@@ -90,7 +113,12 @@ impl Character for Player {
                 Ok(())
             }
             Command::Give { to, gold } => self.give(to, gold, ctx),
-            Command::Trade(step) => self.trade(step, ctx),
+            Command::Trade(step) => {
+                if matches!(step, TradeStep::Offer { to, .. } if self.trade.partner() != Some(to)) {
+                    limit_rate(&mut self.invitations_clear, TRADE_INVITATIONS, ctx)?;
+                }
+                self.trade(step, ctx)
+            }
             Command::Debug { on } => {
                 self.debugging = on;
                 Ok(())
@@ -100,14 +128,30 @@ impl Character for Player {
                 ctx.walk_to(to);
                 Ok(())
             }
-            Command::Arena => self.book(arena::queue(&self.name), ctx),
-            Command::Challenge { to } if to == ctx.id() => refuse("Challenge somebody else"),
-            Command::Challenge { to } => self.book(arena::challenge(&self.name, to), ctx),
-            Command::Accept { from } => self.book(arena::accept(&self.name, from), ctx),
-            Command::Spar { frames, players } => {
-                self.book(arena::spar(&self.name, frames, players)?, ctx)
+            Command::Arena => {
+                self.check_health(ctx)?;
+                self.queue_for_the_arena(ctx)
             }
-            Command::Encounter { auto } => self.book(encounter::booking(&self.name, auto), ctx),
+            Command::Challenge { to } => {
+                if to == ctx.id() || !is_near(to, CHALLENGE_RANGE, ctx) {
+                    return refuse("Challenge another player who is in sight");
+                }
+                limit_rate(&mut self.challenges_clear, CHALLENGES, ctx)?;
+                self.check_health(ctx)?;
+                self.book(arena::challenge(&self.name, to), arena::STAKE, ctx)
+            }
+            Command::Accept { from } => {
+                self.check_health(ctx)?;
+                self.book(arena::accept(&self.name, from), arena::STAKE, ctx)
+            }
+            Command::Spar { frames, players } => {
+                self.check_health(ctx)?;
+                self.book(arena::spar(&self.name, frames, players)?, 0, ctx)
+            }
+            Command::Encounter { auto } => {
+                self.check_health(ctx)?;
+                self.book(encounter::booking(&self.name, auto), 0, ctx)
+            }
             Command::Watch { player } => {
                 ctx.watch(player);
                 Ok(())
@@ -132,20 +176,27 @@ impl Character for Player {
         }
     }
 
+    fn on_join(&mut self, _: &mut Context) -> Outcome {
+        self.shelter.log_in();
+        Ok(())
+    }
+
     fn on_enter(&mut self, area: &Area, ctx: &mut Context) -> Outcome {
         match area.tag.as_str() {
             // Coming back in mid-match is an arrival too.
-            _ if self.shelter.covers(ctx) => {}
-            ARENA => self.shelter.book(arena::queue(&self.name), ctx),
-            LAIR => self.shelter.book(encounter::booking(&self.name, false), ctx),
-            _ => {}
+            _ if self.shelter.is_playing(ctx) => Ok(()),
+            ARENA => {
+                self.shelter.enter_circle();
+                self.queue_for_the_arena(ctx)
+            }
+            LAIR => self.book(encounter::booking(&self.name, false), 0, ctx),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     fn on_exit(&mut self, area: &Area, ctx: &mut Context) -> Outcome {
         if area.tag == ARENA {
-            self.shelter.withdraw(ctx);
+            self.shelter.leave_circle(ctx);
         }
         Ok(())
     }
@@ -162,7 +213,7 @@ impl Entity for Player {
             Mail::Gold { amount, giver } => {
                 self.gold = self.gold.checked_add(amount).ok_or("too rich")?;
                 if let Some(from) = giver {
-                    ctx.emit(Audience::Player(ctx.id()), Event::Gift { from, gold: amount });
+                    self.notices.add(Notice::Gift { from, gold: amount });
                 }
             }
             Mail::Found { item } => {
@@ -172,19 +223,27 @@ impl Entity for Player {
                 }
                 ctx.emit(Audience::Player(ctx.id()), Event::Found { item, kept });
             }
-            Mail::Played { prize } => {
+            Mail::Seated(true) => {
+                self.shelter.begin(ctx);
+                // Its partner would wait for nothing. One that is being carried out goes on.
+                _ = self.trade(TradeStep::Cancel, ctx);
+            }
+            // Its player has yet to close the card that says so.
+            Mail::Seated(false) => {}
+            Mail::Played { prize, stake, is_lost } => {
                 self.shelter.release(ctx);
-                self.gold = self.gold.saturating_add(prize);
-                if prize > 0 {
-                    ctx.emit(Audience::Player(ctx.id()), Event::Prize { gold: prize });
-                }
+                self.settle(prize, stake, is_lost);
             }
             Mail::Think => self.heal(ctx),
             Mail::Respawn => {
                 self.hp = FULL_HP;
                 let start = ctx.start_point();
+                let is_sheltered = self.shelter.covers(ctx);
                 ctx.teleport(start);
                 ctx.set_body(Self::BODY);
+                if is_sheltered {
+                    self.shelter.begin(ctx);
+                }
             }
             // It is judged on the present, since its victims have had the wind-up to step out.
             Mail::Nova { at } => {
@@ -202,6 +261,7 @@ impl Entity for Player {
     /// Gold that was given to a monster, or to nobody, comes back.
     fn on_returned(&mut self, mail: Mail, ctx: &mut Context) -> Outcome {
         let Mail::Gold { amount, .. } = mail else { return Ok(()) };
+        self.notices.add(Notice::Returned { gold: amount });
         self.on_mail(Mail::Gold { amount, giver: None }, ctx)
     }
 }
@@ -224,7 +284,11 @@ impl Trader for Player {
     }
 
     fn welcomes(&self, from: EntityId, ctx: &Context) -> bool {
-        ctx.nearby(TRADE_RANGE).iter().any(|other| other.id == from)
+        !self.shelter.is_playing(ctx) && is_near(from, TRADE_RANGE, ctx)
+    }
+
+    fn on_traded(&mut self, with: EntityId, gave: &Goods, got: &Goods, _: &mut Context) {
+        self.notices.add(Notice::Traded { with, gave: gave.clone(), got: got.clone() });
     }
 }
 
@@ -236,6 +300,19 @@ fn cool_down(ready: &mut Tick, cooldown: Duration, ctx: &Context) -> Outcome {
     Ok(())
 }
 
+/// Allows `burst` times at once, and then once in each `gap`.
+fn limit_rate(clear: &mut Tick, (burst, gap): (u32, Duration), ctx: &Context) -> Outcome {
+    *clear = (*clear).max(ctx.now()) + ctx.tick_after(gap).since(ctx.now());
+    if *clear > ctx.tick_after(gap * burst) {
+        return refuse("Wait a little before you invite anyone again");
+    }
+    Ok(())
+}
+
+fn is_near(player: EntityId, range: i32, ctx: &Context) -> bool {
+    ctx.find(player).is_some_and(|it| it.is::<Player>() && ctx.distance_to(it.position) <= range)
+}
+
 fn one_word(text: &str) -> Result<String, String> {
     let fits = (1..=MAX_WORD_CHARS).contains(&text.chars().count());
     match fits && text.chars().all(char::is_alphanumeric) {
@@ -245,13 +322,36 @@ fn one_word(text: &str) -> Result<String, String> {
 }
 
 impl Player {
-    fn book(&mut self, booking: Booking, ctx: &mut Context) -> Outcome {
-        // Or a booking would be a way out of any fight.
+    /// Or a match would be a way out of any fight.
+    fn check_health(&self, ctx: &Context) -> Outcome {
         if self.hp < FULL_HP && !ctx.is_within("plaza", ctx.position()) {
             return refuse("Heal first, or go to the square");
         }
-        self.shelter.book(booking, ctx);
         Ok(())
+    }
+
+    fn book(&mut self, booking: Booking, stake: u32, ctx: &mut Context) -> Outcome {
+        let too_poor = || format!("A duel takes a stake of {stake} gold");
+        self.gold = self.gold.checked_sub(stake).ok_or_else(too_poor)?;
+        self.shelter.book(booking, stake, ctx);
+        Ok(())
+    }
+
+    fn queue_for_the_arena(&mut self, ctx: &mut Context) -> Outcome {
+        match self.gold >= arena::STAKE {
+            true => self.book(arena::queue(&self.name), arena::STAKE, ctx),
+            false => self.book(arena::alone(&self.name), 0, ctx),
+        }
+    }
+
+    fn settle(&mut self, prize: u32, stake: u32, is_lost: bool) {
+        self.gold = self.gold.saturating_add(if is_lost { 0 } else { stake + prize });
+        match (prize, stake) {
+            (1.., _) => self.notices.add(Notice::Won { gold: prize }),
+            (0, 1..) if is_lost => self.notices.add(Notice::Lost { gold: stake }),
+            (0, 1..) => self.notices.add(Notice::Refunded { gold: stake }),
+            (0, 0) => {}
+        }
     }
 
     fn fire(&mut self, at: IVec2, ctx: &mut Context) -> Outcome {
@@ -310,6 +410,7 @@ impl Player {
         if self.hp == 0 || ctx.is_within("plaza", ctx.position()) || self.shelter.covers(ctx) {
             return;
         }
+        self.shelter.end();
         self.hp = self.hp.saturating_sub(amount);
         ctx.linger(LINGER);
         if self.hp == 0 {

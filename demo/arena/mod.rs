@@ -12,9 +12,10 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use zonecast::EntityId;
-use zonecast::rooms::{Booking, LockstepRoom, Played, RoomKind};
+use zonecast::rooms::{Booking, LockstepRoom, Played, RoomKind, Seating};
 
-use self::rules::{Arena, Entry, Verdict};
+pub use self::rules::{Arena, STAKE};
+use self::rules::{Entry, Verdict};
 use crate::messages::Mail;
 
 const FRAME_RATE: u32 = 60;
@@ -43,30 +44,40 @@ fn spar_name(players: u8) -> String {
 }
 
 fn room(name: &str) -> LockstepRoom<Arena> {
-    let pay = |Played { seat, result, .. }: Played<Entry, Verdict>| Mail::Played {
+    // Only a rival can take a stake. The computer does not, and nor does a draw.
+    let pay = |Played { seat, result, entry, players, .. }: Played<Entry, Verdict>| Mail::Played {
         prize: if result.winner == Some(seat) { result.prize } else { 0 },
+        stake: entry.stake,
+        is_lost: players.len() > 1 && result.winner.is_some_and(|winner| winner != seat),
     };
     // The rules count down by themselves, so that a replay does too.
     LockstepRoom::new(name, pay)
+        .seating(|seating: Seating| Mail::Seated(seating.is_seated))
+        .away_input((0, 0, 0))
         .frame_rate(FRAME_RATE)
         .check_every(Duration::ZERO)
         .countdown(Duration::from_millis(300))
 }
 
-fn to_the_end(booking: Booking, name: &str) -> Booking {
-    booking.entry(Entry { name: name.into(), frames: None })
+fn for_the_stake(booking: Booking, name: &str) -> Booking {
+    booking.entry(Entry { name: name.into(), frames: None, stake: STAKE })
+}
+
+/// A match against the computer, for a player who cannot put up the stake.
+pub fn alone(name: &str) -> Booking {
+    Booking::invite("arena", []).entry(Entry { name: name.into(), frames: None, stake: 0 })
 }
 
 pub fn queue(name: &str) -> Booking {
-    to_the_end(Booking::queue("arena", 0), name)
+    for_the_stake(Booking::queue("arena", 0), name)
 }
 
 pub fn challenge(name: &str, guest: EntityId) -> Booking {
-    to_the_end(Booking::invite("challenge", [guest]), name)
+    for_the_stake(Booking::invite("challenge", [guest]), name)
 }
 
 pub fn accept(name: &str, host: EntityId) -> Booking {
-    to_the_end(Booking::accept("challenge", host), name)
+    for_the_stake(Booking::accept("challenge", host), name)
 }
 
 pub fn spar(name: &str, frames: u32, players: u8) -> Result<Booking, String> {
@@ -77,6 +88,6 @@ pub fn spar(name: &str, frames: u32, players: u8) -> Result<Booking, String> {
     if !(1..=MOST_PLAYERS).contains(&players) {
         return Err(format!("A spar has 1 to {MOST_PLAYERS} players, not {players}"));
     }
-    let entry = Entry { name: name.into(), frames: Some(frames) };
+    let entry = Entry { name: name.into(), frames: Some(frames), stake: 0 };
     Ok(Booking::queue(&spar_name(players), frames).entry(entry))
 }

@@ -33,13 +33,17 @@ const CLASH: Fixed = Fixed::from_ratio(45, 100);
 const SPARK_LIFE: u32 = 36;
 
 const COMPUTER_PRIZE: u32 = 15;
-const PRIZE_PER_RIVAL: u32 = 25;
+/// What each rival puts up. The winner's prize is the others' stakes, so no gold is made.
+pub const STAKE: u32 = 25;
 
 #[zonecast::data]
 pub struct Entry {
     pub name: String,
     /// The length of a spar. All of a match's players bring the same.
     pub frames: Option<u32>,
+    /// What this player has put up.
+    #[serde(default)]
+    pub stake: u32,
 }
 
 #[zonecast::data]
@@ -136,7 +140,7 @@ impl Lockstep for Arena {
         let prize = match (self.spar, self.solo) {
             (true, _) => 0,
             (false, true) => COMPUTER_PRIZE,
-            (false, false) => PRIZE_PER_RIVAL * (self.wizards.len() as u32 - 1),
+            (false, false) => STAKE * (self.wizards.len() as u32 - 1),
         };
         (self.last == Some(self.frame)).then_some(Verdict { winner: self.winner, prize })
     }
@@ -274,7 +278,7 @@ mod tests {
     use super::*;
 
     fn arena(seed: u64, players: usize, frames: Option<u32>) -> Arena {
-        let entries = vec![Entry { name: String::new(), frames }; players];
+        let entries = vec![Entry { name: String::new(), frames, stake: 0 }; players];
         Arena::start(Setup::new(Random::new(&[seed]), entries))
     }
 

@@ -24,11 +24,16 @@ import { Hud } from "./ui/hud.js";
 import { Invitations } from "./ui/invitation.js";
 import { Minimap } from "./ui/minimap.js";
 import { Notices, toast } from "./ui/notices.js";
+import { Receipts } from "./ui/receipts.js";
 import { TradeWindow } from "./ui/trade.js";
 
 /** @import { Camera } from "./camera.js" */
 /** @import { Action } from "./controls.js" */
 /** @import { World } from "./zonecast.js" */
+
+const CRYPT_HINT =
+  "Each party has a crypt of its own. To meet a friend here, both type /party and the same word " +
+  "before you enter.";
 
 /** Everything that is made from the map. @param {World} world */
 function survey({ map }) {
@@ -48,7 +53,7 @@ export function play(world, camera) {
   const bag = new BagDialog(world, chat);
   const trading = new Trading(world);
   const invitations = new Invitations(world, trading);
-  const trade = new TradeWindow(world, trading, chat);
+  const trade = new TradeWindow(world, trading);
   const account = new AccountDialog(world);
   const debug = new DebugOverlay(world);
   react(world, effects, figures, skills);
@@ -76,12 +81,16 @@ export function play(world, camera) {
     else actions[action]?.();
   });
   const matches = new Matches(world, camera, controls);
+  const receipts = new Receipts(world, chat, trading, matches);
   Object.assign(window, { matches });
 
   let land = survey(world);
+  const explainCrypt = () => land.atlas.isCrypt && chat.note(CRYPT_HINT);
+  explainCrypt();
   world.on("map", () => {
     land = survey(world);
     effects.clear();
+    explainCrypt();
   });
 
   /** @type {(now: number, elapsed: number) => void} */
@@ -134,7 +143,8 @@ export function play(world, camera) {
     matches.update();
     hud.update();
     invitations.update();
-    trade.update();
+    if (!scene) trade.update();
+    receipts.update(now);
     notices.update(land.atlas, now);
   }
   requestAnimationFrame(frame);

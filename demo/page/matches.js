@@ -1,8 +1,9 @@
 // What takes the screen from the world: a duel, an encounter or a replay.
 
-import { Duel } from "./arena/duel.js";
+import { Duel, duelOutcome } from "./arena/duel.js";
+import { STAKE } from "./arena/rules.js";
 import { Theatre } from "./arena/theatre.js";
-import { Fight } from "./encounter/fight.js";
+import { Fight, fightOutcome } from "./encounter/fight.js";
 import { offerChallenges } from "./ui/challenge.js";
 import { element, setText } from "./ui/dom.js";
 import { chooseFile, onFile, saveFile } from "./ui/match-files.js";
@@ -19,15 +20,30 @@ import { ResultCard } from "./ui/result.js";
  * @property {string} name The stylesheet shows its controls by this.
  * @property {(now: number, elapsed: number) => void} draw
  * @property {(action: Action) => void} act
+ * @property {() => void} [release] Lets go of all that the player holds.
  * @property {() => Record<string, string | number>} [figures]
  * @property {Outcome | null} [outcome]
  */
 
 /** @type {Record<string, string>} */
 const WAITING = {
-  arena: "The arena opens in a moment. Stay where you are…",
-  challenge: "Waiting for an answer…",
+  arena: `The arena opens in a moment. If a rival comes, you each stake ${STAKE} gold…`,
+  challenge: `Waiting for an answer. You each stake ${STAKE} gold…`,
 };
+/** @type {Record<string, string>} Why a booking came to nothing. */
+const CAUSES = {
+  declined: "Your challenge was declined",
+  busy: "They are in another match",
+  unanswered: "Nobody answered in time",
+  withdrawn: "That challenge no longer stands",
+  disconnected: "You were away, so the match is off",
+  already_booked: "You are already in a match, or waiting for one",
+  no_match: "They are not in a match",
+  full: "That match has no room for another spectator",
+};
+
+/** @param {string} [cause] */
+const explain = (cause = "") => toast(CAUSES[cause] ?? "The match is off");
 
 export class Matches {
   /** @type {Scene | null} The last room's, until the player goes back to the world. */
@@ -36,20 +52,26 @@ export class Matches {
   #replay = null;
   /** @type {Room | null} */
   #room = null;
-  #wasWaiting = false;
+  /** @type {Outcome | null} Of a match that ended before this page could show it. */
+  #missed = null;
+  card = new ResultCard();
   #world;
   #camera;
   #controls;
-  #card;
 
   /** @param {World} world @param {Camera} camera @param {Controls} controls */
   constructor(world, camera, controls) {
     this.#world = world;
     this.#camera = camera;
     this.#controls = controls;
-    this.#card = new ResultCard(world);
     offerChallenges(world);
     world.on("room", (room) => this.#follow(room));
+    world.on("rejected", ({ cause }) => explain(cause));
+    world.on("change", (entity, field, value, before) => {
+      if (entity === world.me && field === "hp" && value < before) this.#interrupt();
+    });
+    addEventListener("blur", () => this.#played?.release?.());
+    document.addEventListener("visibilitychange", () => this.#played?.release?.());
 
     const presses = {
       "queue-leave": () => world.room?.leave(),
@@ -81,12 +103,20 @@ export class Matches {
     const { name, status, ending } = room;
     element("queue").hidden = status !== "waiting";
     setText(element("queue-words"), WAITING[name] ?? "Waiting for the others…");
-    if (this.#wasWaiting && ending?.reason === "cancelled") toast("The match is off");
-    this.#wasWaiting = status === "waiting";
-    if (status !== "open") return;
-    this.#card.reset();
-    this.#card.show(null);
-    [this.#room, this.#replay] = [room, null];
+    if (ending && room.id === null && ending.reason !== "left") explain(ending.cause);
+    // A spectator who books a match of its own leaves the one that it was watching.
+    if (room === this.#room && room.seat === null && ending?.reason === "left") this.#played = null;
+    if (room.id === null || room === this.#room) return;
+    this.card.show(null);
+    [this.#room, this.#replay, this.#played, this.#missed] = [room, null, null, null];
+    if (ending) {
+      this.#missed = (name === "encounter" ? fightOutcome : duelOutcome)(room, ending);
+      return;
+    }
+    this.card.reset();
+    // They would cover the match, or keep its keys.
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    element("chat-text").blur();
     this.#played =
       name === "encounter"
         ? new Fight(room, this.#camera)
@@ -96,12 +126,22 @@ export class Matches {
   #leave() {
     if (this.#replay) return void (this.#replay = null);
     if (this.#room?.status === "open") this.#room.leave();
-    this.#played = null;
+    this.#played = this.#missed = null;
+    this.#world.call("resume").catch(toast);
+  }
+
+  /** Only a seat in a match keeps a character safe, so anything else gives way to a wound. */
+  #interrupt() {
+    const isSeated = this.#room?.status === "open" && this.#room.seat !== null;
+    if (isSeated || !(this.scene || this.#missed)) return;
+    this.#replay = null;
+    this.#leave();
+    toast("You are under attack");
   }
 
   /** @param {(bytes: Uint8Array) => void} use */
   #withRecording(use) {
-    this.#room?.recording().then(use).catch((error) => this.#card.explain(error));
+    this.#room?.recording().then(use).catch((error) => this.card.explain(error));
   }
 
   /** @param {Uint8Array} bytes */
@@ -119,6 +159,6 @@ export class Matches {
     }
     const forfeits = scene && !scene.outcome && ["duel", "encounter"].includes(scene.name);
     setText(element("match-leave"), forfeits ? "Give up" : "Close");
-    this.#card.show(scene?.outcome);
+    this.card.show(scene ? scene.outcome : this.#missed);
   }
 }

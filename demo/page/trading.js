@@ -16,7 +16,9 @@ import { sentence } from "./ui/dom.js";
  * @property {boolean} they_confirmed
  * @property {boolean} paid
  */
-/** @typedef {{with: number, offer: number, how: "done" | "cancelled" | "failed"}} Ended */
+/**
+ * @typedef {{with: number, offer: number, how: "done" | "cancelled" | "failed", cause?: string}} Ended
+ */
 /** @typedef {{table: Table | null, ended: Ended | null, owed: {goods: Goods} | null}} Trade */
 
 /** @type {Goods} */

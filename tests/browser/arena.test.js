@@ -126,7 +126,7 @@ test("a duel through the portal survives a reload, and is replayed and saved", a
   await ada.reads("#result", "Cinder wins");
   await page.keyboard.up("a");
   assert.equal(await page.evaluate(() => window.matches.scene.match.stats.desyncs), 0);
-  assert.equal((await ada.me()).state.gold, 100);
+  await ada.until(() => window.world.me.state.gold === 100);
 
   await page.getByRole("button", { name: "Watch replay" }).click();
   await ada.reads("#match-title", /[1-9]\d* checksums verified/);
@@ -158,19 +158,20 @@ test("a challenge is declined, then accepted and watched, and its winner is paid
 
   await mal.say("/challenge bo");
   await bo.page.locator("#challenge-decline").click();
-  await mal.reads("#toasts p", "The match is off");
+  await mal.reads("#toasts p", "Your challenge was declined");
   await mal.say("/challenge bo");
-  await bo.reads("#challenge", `${NAME} challenges you`);
+  await bo.reads("#challenge", `${NAME} challenges you for 25 gold`);
   await bo.page.locator("#challenge-accept").click();
   await reachFrame(bo, 1);
   await cy.say("/watch Bo");
   await reachFrame(cy, 1);
 
   await bo.page.getByRole("button", { name: "Give up" }).click();
-  await mal.reads("#result", /Victory!.*\+25 gold/s);
+  await mal.reads("#result", /Victory!.*Bo gave up.*\+25 gold/s);
   await cy.reads("#result", `${NAME} wins`);
   await mal.until(() => window.world.me.state.gold === 125);
-  for (const player of [bo, cy]) assert.equal((await player.me()).state.gold, 100);
+  await bo.reads("#chat-log li", "You lost your stake of 25 gold");
+  assert.deepEqual([(await bo.me()).state.gold, (await cy.me()).state.gold], [75, 100]);
   for (const { page } of [mal, bo, cy]) assert.equal(await page.locator("img").count(), 0);
 });
 

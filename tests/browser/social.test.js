@@ -27,7 +27,7 @@ test("players give gold and chat, and their markup stays text", async (t) => {
 
   await ada.page.getByLabel("Amount").fill("30");
   await ada.page.keyboard.press("Enter");
-  await ada.reads("#chat-log li", `You gave ${NAME} 30 gold`);
+  await ada.reads("#chat-log li", `You sent ${NAME} 30 gold`);
   await mal.reads("#chat-log li", "Ada gave you 30 gold");
   await ada.reads("#gold", new RegExp(`^${had - 30}$`));
   await mal.reads("#gold", new RegExp(`^${other + 30}$`));
@@ -50,6 +50,8 @@ test("whispers, groups and parties reach only those they are for", async (t) => 
   await ada.say('/w "bo peep" psst');
   await bo.reads("#chat-log li", "[whisper] Ada: psst");
   await ada.reads("#chat-log li", "[to bo peep] Ada: psst");
+  await cy.say("/w Bo Peep your sheep");
+  await bo.reads("#chat-log li", "[whisper] Cy: your sheep");
 
   for (const player of [ada, bo]) {
     await player.say("/join Smiths");
@@ -72,5 +74,5 @@ test("whispers, groups and parties reach only those they are for", async (t) => 
   await ada.say("Good night");
   await cy.reads("#chat-log li", "Ada: Good night");
   const overheard = (await cy.heard("chat")).map(({ data }) => data.text);
-  assert.deepEqual(overheard, ["hello there", "Good night"]);
+  assert.deepEqual(overheard, ["your sheep", "hello there", "Good night"]);
 });

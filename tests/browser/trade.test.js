@@ -108,7 +108,7 @@ test("a declined or cancelled trade moves nothing, and a dropped item changes ba
   const { ada, mal } = await meet(t);
   await invite(ada, mal);
   await button(mal, "#invitation", "Decline").tap();
-  await ada.reads("#trade-status", "cancelled");
+  await ada.reads("#trade-status", "They declined");
   await ada.page.keyboard.press("Enter");
 
   await invite(ada, mal);

@@ -9,8 +9,32 @@ import { isUp } from "./wizard.js";
 /** @import { Camera } from "../camera.js" */
 /** @import { Action, Controls } from "../controls.js" */
 /** @import { Outcome } from "../ui/result.js" */
-/** @import { Room, World } from "../zonecast.js" */
+/** @import { Ending, Room, World } from "../zonecast.js" */
 /** @import { Arena, Verdict } from "./rules.js" */
+
+/** @type {Record<string, string>} */
+const DEPARTURES = { left: "gave up", timed_out: "did not come back" };
+
+/**
+ * What to say of a duel that has ended. It needs no match, so it also serves a player who comes back
+ * after the end.
+ * @param {Room} room
+ * @param {Ending} ending
+ * @returns {Outcome}
+ */
+export function duelOutcome(room, { reason, result }) {
+  if (!result) return { reason };
+  const [{ winner }, { seat }] = [/** @type {Verdict} */ (result), room];
+  const [names, hasReplay] = [namesOf(room.players), true];
+  const departures = room.players.flatMap((_, other) => {
+    const presence = room.presence(other);
+    if (presence.status !== "gone") return [];
+    return [{ name: names[other], did: DEPARTURES[presence.reason] ?? "was removed" }];
+  });
+  if (winner === null) return { title: "A draw", reason, departures, hasReplay };
+  const title = winner === seat ? "Victory!" : seat === null ? "It is over" : "Defeat";
+  return { title, winner: names[winner], reason, departures, hasReplay };
+}
 
 export class Duel {
   #hands = new Hands();
@@ -37,6 +61,12 @@ export class Duel {
   /** @param {Action} action */
   act(action) {
     if (action === "dash" || action === "go") this.#hands.dash();
+  }
+
+  /** A hidden page draws no frames, and so would never say that its keys have been let go. */
+  release() {
+    const isLive = this.#world.status === "playing" && this.#room.seat !== null;
+    if (isLive) this.match.input(this.#hands.release());
   }
 
   /** @param {number} now */
@@ -66,6 +96,12 @@ export class Duel {
   /** @param {Arena} arena */
   #title({ frame, last, spar }) {
     if (frame === 0) return "Waiting for everyone…";
+    for (const seat of this.#room.players.keys()) {
+      const presence = this.#room.presence(seat);
+      if (presence.status !== "away" || seat === this.#room.seat) continue;
+      // The marks keep a name that is written from right to left from reordering the rest.
+      return `\u2068${this.#names[seat]}\u2069 is away · ${Math.ceil(presence.ms / 1000)} s`;
+    }
     if (spar) return `Spar · ${Math.ceil(((last ?? 0) - frame) / FRAME_RATE)} s`;
     return this.#room.seat === null ? "Watching" : "Be the last one up";
   }
@@ -85,12 +121,6 @@ export class Duel {
   /** @returns {Outcome | null} */
   get outcome() {
     const { ending } = this.match;
-    if (!ending) return null;
-    if (ending.reason !== "finished") return { reason: ending.reason };
-    const [{ winner }, { seat }] = [/** @type {Verdict} */ (ending.result), this.#room];
-    const hasReplay = true;
-    if (winner === null) return { title: "A draw", hasReplay };
-    const title = winner === seat ? "Victory!" : seat === null ? "It is over" : "Defeat";
-    return { title, winner: this.#names[winner], hasReplay };
+    return ending && duelOutcome(this.#room, ending);
   }
 }

@@ -8,6 +8,8 @@ import { DASH, FIRE } from "./wizard.js";
 
 /** Each input costs the others a rollback, so a change of aim alone waits this long. */
 const AIM_EVERY_MS = 80;
+/** The room lets go for a player who seemed to be away, so what is held is said again this often. */
+const REPEAT_MS = 1000;
 /** A press counts for this long, so one that comes just before its cooldown ends is not lost. */
 const PRESS_MS = 120;
 
@@ -29,6 +31,12 @@ export class Hands {
     this.#dashedAt = performance.now();
   }
 
+  /** The input that lets go of everything. @returns {Held} */
+  release() {
+    this.#firedAt = this.#dashedAt = -Infinity;
+    return (this.#sent = [0, this.#sent?.[1] ?? 0, 0]);
+  }
+
   /**
    * The input to send, if one is due.
    * @param {Point} way Where the player walks.
@@ -42,7 +50,8 @@ export class Hands {
     const aim = target ? inParts(bearing(from, target), 256) : (sent?.[1] ?? 0);
     const buttons =
       (now - this.#firedAt < PRESS_MS ? FIRE : 0) | (now - this.#dashedAt < PRESS_MS ? DASH : 0);
-    const isSame = sent && walk === sent[0] && buttons === sent[2];
+    const isStale = (walk > 0 || buttons > 0) && now - this.#sentAt > REPEAT_MS;
+    const isSame = sent && walk === sent[0] && buttons === sent[2] && !isStale;
     if (isSame && (aim === sent[1] || now - this.#sentAt < AIM_EVERY_MS)) return null;
     this.#sentAt = now;
     return (this.#sent = [walk, aim, buttons]);

@@ -8,7 +8,7 @@ import { FIRE, FULL_HP, advance, direction, hurt, isDashing, isUp, newWizard } f
 /** @import { Frame, Point, Setup } from "../zonecast.js" */
 /** @import { Held, Wizard } from "./wizard.js" */
 
-/** @typedef {{name: string, frames: number | null}} Entry */
+/** @typedef {{name: string, frames: number | null, stake: number}} Entry */
 /** @typedef {{winner: number | null, prize: number}} Verdict */
 /** @typedef {{owner: number, at: Point, way: Point, life: number}} Fireball */
 /** @typedef {{at: Point, frame: number, victim: number | null}} Spark */
@@ -40,7 +40,7 @@ const CLASH = fixed.fromRatio(45, 100);
 export const SPARK_LIFE = 36;
 
 const COMPUTER_PRIZE = 15;
-const PRIZE_PER_RIVAL = 25;
+export const STAKE = 25;
 
 /** @type {(setup: Setup<Entry>) => Arena} */
 function start({ seed, entries }) {
@@ -86,7 +86,7 @@ function step(arena, { number, inputs, left }) {
 function result({ frame, last, spar, solo, winner, wizards }) {
   if (frame !== last) return null;
   if (spar) return { winner, prize: 0 };
-  return { winner, prize: solo ? COMPUTER_PRIZE : PRIZE_PER_RIVAL * (wizards.length - 1) };
+  return { winner, prize: solo ? COMPUTER_PRIZE : STAKE * (wizards.length - 1) };
 }
 
 export const rules = { start, step, result };

@@ -9,7 +9,7 @@ import { BLAST_MANA, PLACES, drawFighter, drawGlade, drawIntent } from "./glade.
 /** @import { Camera } from "../camera.js" */
 /** @import { Action } from "../controls.js" */
 /** @import { Outcome } from "../ui/result.js" */
-/** @import { Room } from "../zonecast.js" */
+/** @import { Ending, Room } from "../zonecast.js" */
 /** @import { Side } from "./glade.js" */
 
 /**
@@ -37,13 +37,24 @@ const LONGEST_LOG_MS = 7000;
 /** @param {number} ms */
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+/**
+ * What to say of an encounter that has ended. Its result is the prize.
+ * @type {(room: Room, ending: Ending) => Outcome}
+ */
+export function fightOutcome({ seat }, { reason, result }) {
+  if (result === null) return { reason };
+  if (seat === null) return { title: "It is over", winner: result ? "The hero" : "The monster" };
+  return { title: result ? "Victory!" : "Defeat", reason };
+}
+
 export class Fight {
-  name = "encounter";
   /** @type {Outcome | null} */
   outcome = null;
   /** @type {View | null} */
   view = null;
   #mayChoose = false;
+  /** When the turn is resolved, with a choice or without. */
+  #dueAt = 0;
   #move = { side: "", at: -Infinity, ms: 1 };
   #hit = { side: "", at: -Infinity };
   #camera;
@@ -52,13 +63,15 @@ export class Fight {
 
   /** @param {Room} room @param {Camera} camera */
   constructor(room, camera) {
+    this.name = room.seat === null ? "watching" : "encounter";
     this.#camera = camera;
     this.#effects = new Effects(camera);
     setText(element("match-title"), "Something stirs…");
     this.#match = room.playTurns({
-      onTurn: ({ view, mustChoose }) => {
+      onTurn: ({ view, mustChoose, ms }) => {
         [this.view, this.#mayChoose] = [view, mustChoose];
-        if (mustChoose) setText(element("match-title"), "Your move");
+        this.#dueAt = performance.now() + ms;
+        if (room.seat === null) setText(element("match-title"), "Watching");
       },
       onRefused: (reason) => {
         this.#mayChoose = true;
@@ -70,10 +83,9 @@ export class Fight {
         for (const step of events) await this.#show(step, ms);
         this.view = view;
       },
-      onEnd: ({ reason, result }) => {
+      onEnd: (ending) => {
         this.#mayChoose = false;
-        const title = result ? "Victory!" : "Defeat";
-        this.outcome = reason === "finished" ? { title } : { reason };
+        this.outcome = fightOutcome(room, ending);
       },
     });
   }
@@ -130,6 +142,8 @@ export class Fight {
     for (const choice of CHOICES) {
       find(`choose-${choice}`, HTMLButtonElement).disabled = !this.#allows(choice);
     }
+    const seconds = Math.max(Math.ceil((this.#dueAt - now) / 1000), 0);
+    if (this.#mayChoose) setText(element("match-title"), `Your move · ${seconds} s`);
     if (!view) return;
     const swing = Math.max(1 - Math.abs((2 * (now - move.at)) / move.ms - 1), 0) ** 2;
     for (const side of /** @type {Side[]} */ (["hero", "monster"])) {

@@ -10,11 +10,15 @@ import { Slots } from "./slots.js";
 /** @import { World } from "../zonecast.js" */
 /** @import { Chat } from "./chat.js" */
 
+/** A second press within this long is the other half of a double click. */
+const DOUBLE_CLICK_MS = 500;
+
 export class BagDialog {
   #dialog = find("bag", HTMLDialogElement);
   #slots = new Slots("bag-slots", (_, index) => this.#choose(index));
   #chosen = 0;
   #isWaiting = false;
+  #pressedAt = -Infinity;
   #world;
 
   /** @param {World} world @param {Chat} chat */
@@ -28,7 +32,11 @@ export class BagDialog {
       this.#dialog.close();
     });
     for (const action of ["use", "drop"]) {
-      element(`bag-${action}`).addEventListener("click", () => this.#act(action));
+      element(`bag-${action}`).addEventListener("click", ({ detail: clicks, timeStamp }) => {
+        if (clicks === 2 || timeStamp < this.#pressedAt + DOUBLE_CLICK_MS) return;
+        this.#pressedAt = timeStamp;
+        this.#act(action);
+      });
     }
     world.on("change", (entity, field) => entity === world.me && field === "bag" && this.#show());
     world.on("event", ({ name, data }) => {
@@ -51,6 +59,7 @@ export class BagDialog {
   /** @param {number} index */
   #choose(index) {
     this.#chosen = index;
+    this.#pressedAt = -Infinity;
     setText(element("bag-problem"), "");
     this.#show();
   }

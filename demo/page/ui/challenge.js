@@ -1,28 +1,42 @@
 // The notice of being challenged. Like that of a trade, it takes no focus.
 
+import { STAKE } from "../arena/rules.js";
 import { element, setText } from "./dom.js";
 import { toast } from "./notices.js";
 
 /** @import { World } from "../zonecast.js" */
 
-/** Shows the newest challenge until it is answered or lapses. @param {World} world */
+/**
+ * Shows the oldest challenge that stands, so that a newer one never takes its place under the
+ * player's finger.
+ * @param {World} world
+ */
 export function offerChallenges(world) {
-  const notice = element("challenge");
-  let [from, timer] = [0, 0];
-  const hide = () => (notice.hidden = true);
-
-  world.on("invited", ({ host, ms }) => {
-    from = host;
+  /** @type {Set<number>} */
+  const hosts = new Set();
+  const show = () => {
+    const [host] = hosts;
+    element("challenge").hidden = hosts.size === 0;
     setText(element("challenger"), world.entities.get(host)?.state.name ?? "Someone");
-    notice.hidden = false;
-    clearTimeout(timer);
-    timer = setTimeout(hide, ms);
-  });
-  element("challenge-accept").addEventListener("click", () => {
-    world.call("accept", { from }).then(hide, toast);
-  });
-  element("challenge-decline").addEventListener("click", () => {
-    hide();
-    world.decline(from);
-  });
+  };
+  /** @param {number} host */
+  const forget = (host) => hosts.delete(host) && show();
+
+  setText(element("challenge-stake"), `${STAKE}`);
+  world.on("invited", ({ host }) => hosts.add(host) && show());
+  world.on("uninvited", ({ host }) => forget(host));
+  // The server repeats those that still stand once the connection is back.
+  world.on("status", (status) => status !== "playing" && [...hosts].forEach(forget));
+  /** @type {Record<string, (host: number) => void>} */
+  const answers = {
+    "challenge-accept": (from) => void world.call("accept", { from }).catch(toast),
+    "challenge-decline": (host) => world.decline(host),
+  };
+  for (const [id, answer] of Object.entries(answers)) {
+    element(id).addEventListener("click", ({ detail: clicks }) => {
+      const [host] = hosts;
+      element(id).blur();
+      if (clicks <= 1 && hosts.size > 0) answer(host);
+    });
+  }
 }

@@ -16,23 +16,27 @@ const HELP =
   "/encounter, or /encounter auto, to fight by turns";
 
 /**
- * The first word, or what is in double quotes, and the rest.
+ * The first word, or what is in double quotes, and the rest. A phone's keyboard curls the quotes.
  * @param {string} text
  */
 function split(text) {
-  const [, quoted, word = "", rest = ""] = /^(?:"([^"]+)"|(\S+))\s*(.*)$/su.exec(text) ?? [];
+  const [, quoted, word = "", rest = ""] = /^(?:["“„]([^"“”]+)["“”]|(\S+))\s*(.*)$/su.exec(text) ?? [];
   return [quoted ?? word, rest];
 }
 
 /** @type {(to: unknown, text: string) => Request} */
 const say = (to, text) => ({ command: "say", args: { to, text } });
 
+/** @param {string} name */
+const plain = (name) => name.normalize("NFKC").toLowerCase().replace(/\s+/gu, " ");
+
 /** @type {(world: World, name: string, ask: (id: number) => Request) => Request} */
 function about({ entities }, name, ask) {
-  const found = [...entities.values()].find(({ kind, state }) => {
-    return kind === "player" && state.name.toLowerCase() === name.toLowerCase();
+  const found = [...entities.values()].filter(({ kind, state }) => {
+    return kind === "player" && plain(state.name) === plain(name);
   });
-  return found ? ask(found.id) : { help: "Give the name of a player who is in sight" };
+  if (found.length > 1) return { help: "More than one player in sight has that name" };
+  return found[0] ? ask(found[0].id) : { help: "Give the name of a player who is in sight" };
 }
 
 /**
@@ -50,7 +54,10 @@ export function parse(line, world) {
     case "/p":
       return say("party", rest);
     case "/w":
-      return text ? say({ player: name }, text) : { help: '/w NAME TEXT, or /w "LONG NAME" TEXT' };
+      if (!text) return { help: '/w NAME TEXT, or /w "LONG NAME" TEXT' };
+      // Without quotes, only the server knows where the name ends.
+      if (rest.startsWith(name)) return { command: "whisper", args: { line: rest } };
+      return say({ player: name }, text);
     case "/g":
       return text ? say({ group: name.toLowerCase() }, text) : { help: "/g GROUP TEXT" };
     case "/join":
@@ -65,12 +72,8 @@ export function parse(line, world) {
       return { command: "arena" };
     case "/challenge":
       return about(world, text ? rest : name, (to) => ({ command: "challenge", args: { to } }));
-    case "/watch": {
-      const done = "If they are in a match, you will see it";
-      return about(world, text ? rest : name, (player) => {
-        return { command: "watch", args: { player }, done };
-      });
-    }
+    case "/watch":
+      return about(world, text ? rest : name, (player) => ({ command: "watch", args: { player } }));
     case "/spar": {
       if (!/^(\d{1,5}(\s+\d)?)?$/.test(rest)) return { help: "/spar FRAMES PLAYERS" };
       return { command: "spar", args: { frames: Number(name || 600), players: Number(text || 2) } };

@@ -3,13 +3,15 @@
 import { hsl } from "../art/brush.js";
 import { lookOf } from "../art/wizard.js";
 import { parse } from "./chat-commands.js";
-import { element, input, make, push } from "./dom.js";
+import { element, input, make, push, setText } from "./dom.js";
 import { chooseFile } from "./match-files.js";
-import { toast } from "./notices.js";
+import { announce, toast } from "./notices.js";
 
 /** @import { World } from "../zonecast.js" */
 
 const MOST_LINES = 60;
+/** How many characters are left is shown from this few on. */
+const FEW_LEFT = 40;
 
 /**
  * A name in the colour of its robe, isolated so that it cannot reorder the text around it.
@@ -45,9 +47,10 @@ export class Chat {
         this.#add(channel, [...prefix, nameTag(data.name), ": ", make("bdi", "", data.text)]);
       }
       if (name === "announcement") this.note("[announcement] ", make("bdi", "", data.text));
-      if (name === "prize") this.note(`You won ${data.gold} gold`);
-      if (name === "gift") this.note(nameTag(data.from), ` gave you ${data.gold} gold`);
+      if (name === "muted") this.#tellOfMute(data);
+      if (name === "unmuted") this.#tell("You can talk again", "");
     });
+    field.addEventListener("input", () => this.#count());
     element("chat-form").addEventListener("submit", (event) => {
       event.preventDefault();
       const text = field.value.trim();
@@ -75,16 +78,39 @@ export class Chat {
   open() {
     element("chat").classList.add("open");
     this.#field.focus();
+    this.#count();
+  }
+
+  #count() {
+    const left = this.#field.maxLength - this.#field.value.length;
+    setText(element("chat-left"), left <= FEW_LEFT ? `${left} left` : "");
+  }
+
+  /** @param {{reason: string, until: number | null}} mute */
+  #tellOfMute({ reason, until }) {
+    const end = new Date(Number(until) * 1000);
+    // A mute may end later than any date can say.
+    const isDated = until !== null && !Number.isNaN(end.getTime());
+    const time = () => end.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    this.#tell(isDated ? `You are muted until ${time()}` : "You are muted", reason);
+  }
+
+  /** Shows an operator's word, and keeps it in the log. @type {(what: string, why: string) => void} */
+  #tell(what, why) {
+    announce(what, why);
+    this.note(what, ...(why ? [": ", make("bdi", "", why)] : []));
   }
 
   /** Logs something that happened. @param {(Node | string)[]} parts */
   note(...parts) {
-    this.#add("note", parts);
+    return this.#add("note", parts);
   }
 
-  /** @type {(className: string, parts: (Node | string)[]) => void} */
+  /** @type {(className: string, parts: (Node | string)[]) => HTMLElement} */
   #add(className, parts) {
-    push(this.#log, make("li", className, ...parts), MOST_LINES);
+    const line = make("li", className, ...parts);
+    push(this.#log, line, MOST_LINES);
     this.#log.scrollTop = this.#log.scrollHeight;
+    return line;
   }
 }

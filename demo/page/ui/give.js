@@ -39,17 +39,28 @@ export class GiveDialog {
   async #give() {
     const [{ value, textContent: name }] = this.#recipient.selectedOptions;
     const gold = input("give-gold").valueAsNumber;
-    // The reply waits for the disk, and a second press meanwhile would be a second gift.
-    this.#confirm.disabled = true;
+    element("give-problem").textContent = "";
+    this.#setWaiting(true);
     try {
       await this.#world.call("give", { to: Number(value), gold });
-      this.#chat.note("You gave ", nameTag(name ?? ""), ` ${gold} gold`);
+      this.#chat.note("You sent ", nameTag(name ?? ""), ` ${gold} gold`);
       this.#dialog.close();
     } catch (error) {
       if (this.#dialog.open) element("give-problem").textContent = sentence(error);
       else toast(error);
     } finally {
-      this.#confirm.disabled = false;
+      this.#setWaiting(false);
     }
+  }
+
+  /**
+   * The reply waits for the disk. Meanwhile a second press would be a second gift, and the first can
+   * no longer be cancelled.
+   * @param {boolean} isWaiting
+   */
+  #setWaiting(isWaiting) {
+    this.#confirm.disabled = isWaiting;
+    element("give-status").hidden = !isWaiting;
+    element("give-cancel").textContent = isWaiting ? "Close" : "Cancel";
   }
 }

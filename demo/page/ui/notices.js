@@ -27,9 +27,9 @@ export function toast(reason) {
   flash("toasts", make("p", "panel", sentence(reason)), 2);
 }
 
-/** Stays for long enough to be read. @param {string} text */
-function announce(text) {
-  const item = make("p", "panel", make("small", "", "Announcement"), make("bdi", "", text));
+/** Stays for long enough to be read. @type {(heading: string, text: string) => void} */
+export function announce(heading, text) {
+  const item = make("p", "panel", make("small", "", heading), make("bdi", "", text));
   item.style.animationDuration = `${8000 + 50 * text.length}ms`;
   flash("announcements", item, 2);
 }
@@ -50,7 +50,7 @@ export class Notices {
       if (status !== "waiting") this.#wasCutOff = status === "reconnecting";
     });
     world.on("event", ({ name, data }) => {
-      if (name === "announcement") announce(data.text);
+      if (name === "announcement") announce("Announcement", data.text);
       if (name !== "slain") return;
       const [killer, victim] = [make("bdi", "", data.killer), make("bdi", "", data.victim)];
       flash("feed", make("li", "panel", killer, " defeated ", victim), 4);

@@ -2,17 +2,22 @@
 
 import { element, make, sentence, setText } from "./dom.js";
 
-/** @import { World } from "../zonecast.js" */
-
 /**
  * A result, or else the reason that there is none.
- * @typedef {{title?: string, winner?: string, hasReplay?: boolean, reason?: string}} Outcome
+ * @typedef {object} Outcome
+ * @property {string} [title]
+ * @property {string} [winner]
+ * @property {string} [reason]
+ * @property {{name: string, did: string}[]} [departures] Who lost their seats, and how.
+ * @property {boolean} [hasReplay]
  */
 
 /** @type {Record<string, string>} */
 const REASONS = {
   cancelled: "Somebody did not turn up.",
   abandoned: "Everyone has left.",
+  failed: "Something went wrong on the server.",
+  left: "You gave up.",
   timed_out: "You were away for too long.",
   removed: "Your page and the referee disagreed. Reloading may help.",
   interrupted: "The world restarted in the middle of it.",
@@ -21,17 +26,17 @@ const REASONS = {
 export class ResultCard {
   #card = element("result");
 
-  /** @param {World} world */
-  constructor(world) {
-    // The gold is the world's to announce, and may come before or after the room's ending.
-    world.on("event", ({ name, data }) => {
-      if (name === "prize") setText(element("result-prize"), `+${data.gold} gold`);
-    });
+  /**
+   * The gold is the world's to announce, and may come before or after the room's ending.
+   * @param {string} text
+   */
+  showGold(text) {
+    setText(element("result-prize"), text);
   }
 
   /** Forgets the last match. */
   reset() {
-    setText(element("result-prize"), "");
+    this.showGold("");
     this.explain("");
   }
 
@@ -40,8 +45,14 @@ export class ResultCard {
     if (this.#card.hidden === !outcome) return;
     this.#card.hidden = !outcome;
     if (!outcome) return;
-    const { title = "No result", winner, hasReplay, reason = "" } = outcome;
-    const words = winner ? [make("bdi", "", winner), " wins the match."] : [REASONS[reason] ?? ""];
+    const { winner, hasReplay, reason = "", departures = [] } = outcome;
+    const isOut = ["left", "timed_out", "removed"].includes(reason);
+    const title = outcome.title ?? (isOut ? "You are out" : "No result");
+    const words = [
+      ...(REASONS[reason] ? [`${REASONS[reason]} `] : []),
+      ...departures.flatMap(({ name, did }) => [make("bdi", "", name), ` ${did}. `]),
+      ...(winner ? [make("bdi", "", winner), " wins the match."] : []),
+    ];
     setText(element("result-title"), title);
     element("result-words").replaceChildren(...words);
     element("result-replays").hidden = !hasReplay;

@@ -1,22 +1,28 @@
 // The trade window: both offers, the player's bag, the confirmations, and how it ended.
 
-import { describe, without } from "../items.js";
+import { without } from "../items.js";
 import { NOTHING } from "../trading.js";
-import { nameTag } from "./chat.js";
 import { element, find, input, setText } from "./dom.js";
 import { Slots } from "./slots.js";
 
 /** @import { Goods } from "../items.js" */
 /** @import { Ended, Table, Trading } from "../trading.js" */
 /** @import { World } from "../zonecast.js" */
-/** @import { Chat } from "./chat.js" */
 
 /** An offer that changes under the player's finger must not be what they confirm. */
 const SECOND_LOOK_MS = 700;
 const ENDINGS = {
   done: "Trade complete",
-  cancelled: "The trade was cancelled. Nothing changed hands.",
-  failed: "One of you could not pay, or had no room. Nothing changed hands.",
+  cancelled: "The trade was cancelled.",
+  failed: "One of you could not pay, or had no room.",
+};
+/** @type {Record<string, string>} Why the other side cancelled. */
+const CAUSES = {
+  declined: "They declined.",
+  left: "They cancelled the trade.",
+  busy: "They are busy with another trade.",
+  unwelcome: "They are too far away, or in a match.",
+  unavailable: "They have left the game.",
 };
 
 export class TradeWindow {
@@ -38,13 +44,11 @@ export class TradeWindow {
   #isLeaving = false;
   #world;
   #trading;
-  #chat;
 
-  /** @param {World} world @param {Trading} trading @param {Chat} chat */
-  constructor(world, trading, chat) {
+  /** @param {World} world @param {Trading} trading */
+  constructor(world, trading) {
     this.#world = world;
     this.#trading = trading;
-    this.#chat = chat;
     this.#endedOffer = trading.state.ended?.offer;
     this.#gold.addEventListener("input", () => {
       if (this.#gold.validity.valid) this.#edit({ gold: this.#typedGold });
@@ -159,7 +163,7 @@ export class TradeWindow {
   }
 
   /** @param {Ended} ended */
-  #showEnding({ with: partner, offer, how }) {
+  #showEnding({ with: partner, offer, how, cause = "" }) {
     const shown = this.#table?.mine?.number === offer ? this.#table : null;
     const [gave, got] = [shown?.mine?.goods ?? NOTHING, shown?.theirs?.goods ?? NOTHING];
     this.#endedOffer = offer;
@@ -167,12 +171,12 @@ export class TradeWindow {
     this.#showOffers(partner, gave, got, how);
     this.#gold.value = `${gave.gold}`;
     if (how === "done") {
-      const name = nameTag(this.#trading.nameOf(partner));
-      this.#chat.note("You traded ", describe(gave), " to ", name, " for ", describe(got));
       // A player who tried to leave has to hear that it was too late.
       this.#isLeaving = false;
+      say(ENDINGS.done, "success");
+    } else {
+      say(`${CAUSES[cause] ?? ENDINGS[how]} Nothing changed hands.`, "warning");
     }
-    say(ENDINGS[how], how === "done" ? "success" : "warning");
     this.#open();
     element("trade-cancel").focus();
   }

@@ -17,6 +17,7 @@ export const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 export class Player {
   #held = new Set();
   #timeoutMs;
+  #url;
 
   constructor(page, timeoutMs) {
     this.page = page;
@@ -33,6 +34,19 @@ export class Player {
       });
       return window.world.me.id;
     });
+  }
+
+  /** Closes the page, and keeps what the browser has stored. */
+  async leave() {
+    this.#url = this.page.url();
+    await this.page.close();
+  }
+
+  /** Opens the page again, after `leave`. */
+  async comeBack() {
+    this.page = await this.page.context().newPage();
+    await this.page.goto(this.#url);
+    await this.arrive();
   }
 
   /** Waits until `condition`, which runs in the page, gives something, and returns that. */
