@@ -68,6 +68,7 @@ test("a portal leads to the crypt, which is drawn with no word of a lost connect
   await ada.repeat("see the crypt", async () => {
     return (await brightness(ada, "view")) < 70 && (await brightness(ada, "minimap")) < 100;
   });
+  await ada.reads("#chat-log li", "both type /party");
   await ada.screenshot("crypt");
   assert.deepEqual(await ada.page.evaluate(() => window.statuses), []);
   assert.doesNotMatch(await ada.page.locator("#connection").textContent(), /lost|restarting/);
