@@ -18,7 +18,7 @@ pub fn whisper(line: &str, ctx: &mut Context) -> Outcome {
         }
         name = if name.is_empty() { word.into() } else { format!("{name} {word}") };
         rest = after.trim_start();
-        if ctx.find_character(&name).is_some() {
+        if ctx.is_character_name(&name) {
             found.push((name.clone(), rest));
         }
     }

@@ -149,6 +149,21 @@ impl<M: Serialize> Context<'_, M> {
         <[Found; 1]>::try_from(self.turn.scene.names.find(name)).ok().map(|[only]| only)
     }
 
+    /// Whether any character has this name, also if [`Context::find_character`] finds none because
+    /// several do.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn name_pet(name: &str, ctx: &mut Context<()>) -> Outcome {
+    /// if ctx.is_character_name(name) {
+    ///     return refuse("a pet cannot have a player's name");
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn is_character_name(&self, name: &str) -> bool {
+        !self.turn.scene.names.find(name).is_empty()
+    }
+
     /// How far this entity is from `point`.
     ///
     /// ```
