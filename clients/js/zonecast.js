@@ -59,6 +59,7 @@ export const connect = /** @type {any} */ (connectToAnyGame);
 /** @typedef {import("./zonecast/connect.js").ConnectOptions} ConnectOptions */
 /** @typedef {import("./zonecast/account.js").AccountOptions} AccountOptions */
 /** @typedef {import("./zonecast/account.js").Profile} Profile */
+/** @typedef {import("./zonecast/account.js").Guest} Guest */
 /** @typedef {import("./zonecast/errors.js").ErrorCode} ErrorCode */
 /** @typedef {import("./zonecast/session.js").Status} Status */
 /** @typedef {import("./zonecast/session.js").Stats} Stats */
@@ -68,6 +69,7 @@ export const connect = /** @type {any} */ (connectToAnyGame);
 /** @typedef {import("./zonecast/timeline.js").WorldTime} WorldTime */
 /** @typedef {import("./zonecast/schedule.js").Glide} Glide */
 /** @typedef {import("./zonecast/terrain.js").WorldMap} WorldMap */
+/** @typedef {import("./zonecast/terrain.js").Projection} Projection */
 /** @typedef {import("./zonecast/maths.js").Point} Point */
 /** @typedef {import("./zonecast/maths.js").Point3} Point3 */
 /** @typedef {import("./zonecast/rooms/room.js").Room} Room */

@@ -2,34 +2,35 @@
 
 use std::collections::VecDeque;
 use std::net::IpAddr;
-use std::rc::Rc;
 use std::time::Duration;
 
 use zonecast_protocol::account::Secret;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::downstream::{Downstream, Own, PATCHES, Reliable, Welcome};
+use zonecast_protocol::downstream::{Downstream, Own, PATCHES, READY, Reliable, Welcome};
 use zonecast_protocol::link::{Action, Briefing, Connected, Login, Request};
 use zonecast_protocol::room::{Attendance, ROOMS};
-use zonecast_protocol::upstream::Hello;
+use zonecast_protocol::upstream::{BURST_SECONDS, Hello};
 use zonecast_protocol::{EntityId, Group, Raw, SessionId, Tick, VERSION};
 
-use crate::events::{Events, Occurrence};
-use crate::limits::{Allowance, BURST_SECONDS, Limits};
-use crate::view::{Scratch, Stage, View};
+use crate::events::Events;
+use crate::limits::{Allowance, Limits};
+use crate::view::{Notices, Scratch, Stage, View};
 
 const SECOND: Duration = Duration::from_secs(1);
 /// The most news that may wait for the disk. Past it, the client starts over.
 const MAX_HELD: usize = 4096;
-/// The most events that wait for a welcome. Later ones are dropped.
-const MAX_EARLY_EVENTS: usize = 1024;
 /// A client syncs its clock with a few quick pings after each welcome.
 const PING_BURST: u32 = 8;
+/// A client is told of this many bad commands that asked for no answer, and then of one a second.
+const MISTAKE_BURST: u32 = 8;
 
 #[derive(Debug, Default)]
 pub(crate) struct Client {
     /// Unless it is loopback.
     pub address: Option<IpAddr>,
+    /// Whether it has crossed the internet unencrypted.
+    pub is_cleartext: bool,
     /// Set by the hello.
     pub login: Option<Box<Login>>,
     /// The game's number for the client's version.
@@ -37,9 +38,13 @@ pub(crate) struct Client {
     /// Set by an account request, after which it has no more to say.
     pub has_petitioned: bool,
     /// A token made for this client, until a welcome has carried it.
-    new_token: Option<Secret>,
+    pub new_token: Option<Secret>,
     takes_patches: bool,
     pub takes_rooms: bool,
+    says_ready: bool,
+    /// How many welcomes it has been sent, and how many it says that it has read.
+    welcomes: u64,
+    pub welcomes_read: u64,
     pub session: Option<SessionId>,
     /// Set by the welcome.
     pub view: Option<View>,
@@ -49,12 +54,13 @@ pub(crate) struct Client {
     /// Its character and that one's groups, as of this world's last news of them.
     addressee: Option<(EntityId, Vec<Group>)>,
     /// What was addressed to it while it had no view: on logging in, or between two maps.
-    early_events: Vec<Rc<Occurrence>>,
+    early_events: Notices,
     /// Until this tick, the world has no time for its volatile commands.
     pub throttled_until: Tick,
     messages: Allowance,
     commands: Allowance,
     pings: Allowance,
+    mistakes: Allowance,
     /// The latest measurements, newest first.
     round_trips: [Duration; 3],
 }
@@ -67,13 +73,16 @@ fn meter(
 ) -> Result<(), Close> {
     match allowance.take(now, rate, SECOND, seconds) {
         true => Ok(()),
-        false => Err(Close::new(Close::FLOOD, format!("over {rate} {what} a second"))),
+        false => {
+            let setting = format!("limits.{what}_per_second");
+            Err(Close::limit(Close::FLOOD, format!("over {rate} {what} a second"), &setting))
+        }
     }
 }
 
 impl Client {
-    pub fn new(address: Option<IpAddr>) -> Client {
-        Client { address, ..Client::default() }
+    pub fn new(address: Option<IpAddr>, is_cleartext: bool) -> Client {
+        Client { address, is_cleartext, ..Client::default() }
     }
 
     /// How its connection stands, if it is playing.
@@ -110,6 +119,11 @@ impl Client {
         meter(&mut self.commands, now, (limits.commands_per_second, BURST_SECONDS), "commands")
     }
 
+    /// Whether what it sends was meant for the map of an earlier welcome.
+    pub fn is_on_old_map(&self) -> bool {
+        self.says_ready && self.welcomes > self.welcomes_read.max(1)
+    }
+
     /// Its character, once the world has named it.
     pub fn character(&self) -> Option<EntityId> {
         self.addressee.as_ref().map(|&(id, _)| id)
@@ -126,6 +140,12 @@ impl Client {
         self.pings.take(now, 1, SECOND, PING_BURST)
     }
 
+    /// Whether to tell it of a bad command. A page that sends one with each picture must not spend its
+    /// whole budget on hearing so.
+    pub fn admit_mistake(&mut self, now: Duration) -> bool {
+        self.mistakes.take(now, 1, SECOND, MISTAKE_BURST)
+    }
+
     pub fn greet(
         &mut self,
         hello: Hello,
@@ -133,6 +153,7 @@ impl Client {
     ) -> Result<(), Close> {
         self.takes_patches = hello.capabilities.iter().any(|name| name == PATCHES);
         self.takes_rooms = hello.capabilities.iter().any(|name| name == ROOMS);
+        self.says_ready = hello.capabilities.iter().any(|name| name == READY);
         let is_new = hello.token.is_none();
         let token = hello.token.map_or_else(|| mint().map(Secret), Ok)?;
         self.version = hello.client;
@@ -179,11 +200,14 @@ impl Client {
         if follows == Some(true) {
             return true;
         }
-        self.early_events.extend(self.view.iter_mut().flat_map(|view| view.messages.salvage()));
+        if let Some(view) = &mut self.view {
+            self.early_events = view.messages.salvage();
+        }
         if let Some((id, groups)) = &self.addressee {
             let addressed = events.find(*id, groups, None, &mut scratch.events);
-            let room = MAX_EARLY_EVENTS.saturating_sub(self.early_events.len());
-            self.early_events.extend(addressed.filter(|it| it.event.reliable).take(room).cloned());
+            addressed
+                .filter(|it| it.event.reliable)
+                .for_each(|it| self.early_events.push(it.clone()));
         }
         follows.is_none()
     }
@@ -217,13 +241,13 @@ impl Client {
         &mut self,
         durable: Tick,
         stage: Stage<'_>,
-        briefing: &Briefing,
+        terms: (&Briefing, &Limits),
     ) -> Option<Downstream<'static>> {
         let mut welcome = None;
         while let Some((_, news)) = self.held.pop_front_if(|(tick, _)| *tick <= durable) {
             match (&mut self.view, news) {
                 (_, Private::Attached { id, stream, fields }) => {
-                    welcome = self.welcome(id, stream, fields, stage, briefing);
+                    welcome = self.welcome(id, stream, fields, stage, terms);
                 }
                 (Some(view), news) => tell(view, news),
                 (None, _) => {}
@@ -250,7 +274,7 @@ impl Client {
         stream: u64,
         owner_fields: Vec<Raw>,
         stage: Stage<'_>,
-        briefing: &Briefing,
+        (briefing, limits): (&Briefing, &Limits),
     ) -> Option<Downstream<'static>> {
         let (me, login) = (stage.replica.get(id)?, self.login.as_mut()?);
         (login.stream, login.is_new, login.is_repeat) = (Some(stream), false, true);
@@ -258,10 +282,13 @@ impl Client {
         let view = View::new(me, &owner_fields, self.takes_patches, stage.tick, stage.policy);
         let view = self.view.insert(view);
         view.set_own(self.early_own.take()?);
-        let early_events = std::mem::take(&mut self.early_events);
-        early_events.into_iter().for_each(|event| view.messages.queue_event(event));
-        let capabilities =
-            [(PATCHES, self.takes_patches), (ROOMS, self.takes_rooms && briefing.has_rooms)];
+        view.messages.notices = std::mem::take(&mut self.early_events);
+        self.welcomes += 1;
+        let capabilities = [
+            (PATCHES, self.takes_patches),
+            (ROOMS, self.takes_rooms && briefing.has_rooms),
+            (READY, self.says_ready),
+        ];
         let welcome = Welcome {
             version: VERSION,
             capabilities: capabilities.iter().filter(|it| it.1).map(|it| it.0.into()).collect(),
@@ -279,6 +306,7 @@ impl Client {
             game: briefing.game.clone(),
             kinds: briefing.kinds.clone(),
             map: briefing.maps[usize::from(me.space.map)].clone(),
+            limits: limits.for_client(),
         };
         Some(Downstream::Welcome(Box::new(welcome)))
     }

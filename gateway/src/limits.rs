@@ -2,12 +2,7 @@
 
 use std::time::Duration;
 
-use zonecast_protocol::pack::MAX_DEPTH;
-use zonecast_protocol::upstream::MAX_MESSAGE_BYTES;
-
-/// A client may save up this many seconds of its rates. All that an honest one sends during a long stall
-/// arrives at once.
-pub(crate) const BURST_SECONDS: u32 = 10;
+use zonecast_protocol::upstream::{BURST_SECONDS, ClientLimits};
 
 /// A gateway's limits. `docs/operations.md` says what happens past each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,16 +35,19 @@ pub struct Limits {
     pub players: usize,
     /// How many more may wait for a place.
     pub login_queue: usize,
+    /// How many TCP connections the process has file descriptors for.
+    pub sockets: usize,
 }
 
 impl Default for Limits {
     fn default() -> Limits {
+        let client = ClientLimits::default();
         Limits {
-            message_bytes: MAX_MESSAGE_BYTES,
-            nesting: MAX_DEPTH,
-            messages_per_second: 100,
-            bytes_per_second: 32 * 1024,
-            commands_per_second: 60,
+            message_bytes: client.message_bytes,
+            nesting: client.nesting,
+            messages_per_second: client.messages_per_second,
+            bytes_per_second: client.bytes_per_second,
+            commands_per_second: client.commands_per_second,
             connections_per_address: 256,
             connects_per_minute: 1_200,
             requests_per_minute: 12_000,
@@ -59,11 +57,29 @@ impl Default for Limits {
             send_queue: 64,
             players: 20_000,
             login_queue: 10_000,
+            sockets: 1 << 24,
         }
     }
 }
 
 impl Limits {
+    /// How many of the `sockets` may be WebSockets. The rest answer health checks and requests for the
+    /// page, and tell newcomers that there is no room.
+    pub fn websockets(&self) -> usize {
+        self.sockets.saturating_sub(32)
+    }
+
+    /// What a client is told in its welcome.
+    pub(crate) fn for_client(&self) -> ClientLimits {
+        ClientLimits {
+            messages_per_second: self.messages_per_second,
+            commands_per_second: self.commands_per_second,
+            bytes_per_second: self.bytes_per_second,
+            message_bytes: self.message_bytes,
+            nesting: self.nesting,
+        }
+    }
+
     /// The most that a connection may send at once.
     pub(crate) fn burst_bytes(&self) -> usize {
         self.bytes_per_second * BURST_SECONDS as usize

@@ -45,6 +45,11 @@ impl Logins {
         self.waiting.len() + self.queued.len()
     }
 
+    /// Whether anyone queues because of the operator's limit on players, and not of an overload.
+    pub fn is_full(&self, sessions: usize) -> bool {
+        !self.queued.is_empty() && sessions + self.waiting.len() >= self.most_players
+    }
+
     /// Whether there is a place beside the `sessions` that are open and those who wait for theirs.
     fn has_place(&self, sessions: usize) -> bool {
         sessions + self.waiting.len() < self.most_players.min(self.places.unwrap_or(usize::MAX))
@@ -58,16 +63,17 @@ impl Logins {
         sessions: usize,
         has_world: bool,
     ) -> Result<bool, Close> {
-        let busy = |cause| Err(Close::new(Close::BUSY, format!("{cause}; try again later")));
         if !self.queued.is_empty() || !self.has_place(sessions) {
             if self.queued.len() >= self.most_queued {
-                return busy("the server and its queue are full".into());
+                let reason = "the server and its queue are full; try again later";
+                return Err(Close::limit(Close::BUSY, reason, "limits.login_queue"));
             }
             self.queued.insert(connection);
             return Ok(true);
         }
         if has_world && self.in_progress.len() + self.waiting.len() >= self.most_in_progress {
-            return busy(format!("{MAX_IN_PROGRESS} logins are in progress"));
+            let reason = format!("{MAX_IN_PROGRESS} logins are in progress; try again later");
+            return Err(Close::new(Close::BUSY, reason));
         }
         self.waiting.insert(connection);
         Ok(!has_world)

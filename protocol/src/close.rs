@@ -64,9 +64,20 @@ impl Close {
         Close { code, reason }
     }
 
+    /// A refusal that an operator can prevent by changing `setting`.
+    pub fn limit(code: u16, reason: impl std::fmt::Display, setting: &str) -> Close {
+        Close::new(code, format!("{reason} (`{setting}`)"))
+    }
+
+    /// The setting that its reason ends with, if it is a [`limit`](Close::limit).
+    pub fn setting(&self) -> Option<&str> {
+        Some(self.reason.strip_suffix("`)")?.rsplit_once("(`")?.1)
+    }
+
     /// For a message that is over `limit` bytes.
     pub fn too_large(limit: usize) -> Close {
-        Close::new(Close::TOO_LARGE, format!("a message may have at most {limit} bytes"))
+        let reason = format!("a message may have at most {limit} bytes");
+        Close::limit(Close::TOO_LARGE, reason, "limits.message_bytes")
     }
 
     /// Whether trying again cannot help.

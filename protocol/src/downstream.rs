@@ -10,6 +10,7 @@ use crate::motion_record::Handle;
 use crate::pack::{self, Elements, Named, PackError};
 use crate::room::{self, FromRoom};
 use crate::schema::{Kind, KindId};
+use crate::upstream::ClientLimits;
 use crate::{EntityId, Moment, Raw, Tick, TickRate, patch};
 
 /// A frame comes at least this often, so that a client can tell a quiet world from a lost one.
@@ -17,6 +18,12 @@ pub const MAX_QUIET_TICKS: u64 = 5;
 
 /// The capability of a client that can apply an [`Update::Patch`].
 pub const PATCHES: &str = "patches";
+
+/// The capability of a client that answers each welcome but the first with [`Ready`](crate::upstream::Upstream::Ready).
+pub const READY: &str = "ready";
+
+/// How the reason starts when a command is not one of the game's, or has the wrong arguments.
+pub const BAD_COMMAND: &str = "bad command: ";
 
 /// The reliable event that gives a client corners to walk. No Rust enum's variant has this name.
 pub const PATH_EVENT: &str = "zonecast.path";
@@ -47,6 +54,8 @@ pub struct Welcome {
     pub game: String,
     pub kinds: Vec<Kind>,
     pub map: Layout,
+    #[serde(default)]
+    pub limits: ClientLimits,
 }
 
 impl Welcome {
@@ -224,6 +233,7 @@ pub enum Reliable {
     Answer { reference: u32, verdict: Verdict },
     Event(Notice),
     Radius { handle: Handle, radius: Option<i32> },
+    Gap { events: u64 },
 }
 
 impl Reliable {
@@ -263,6 +273,7 @@ impl Reliable {
                 open(out, &[5, (*handle).into()], 1);
                 pack::put(out, radius);
             }
+            Reliable::Gap { events } => open(out, &[6, *events], 0),
         }
     }
 
@@ -295,6 +306,7 @@ impl Reliable {
                 event: Named::take(&mut parts)?,
             }),
             5 => Reliable::Radius { handle: parts.take("handle")?, radius: parts.take("radius")? },
+            6 => Reliable::Gap { events: parts.take("count")? },
             _ => return Ok(None),
         }))
     }

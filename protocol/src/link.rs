@@ -10,7 +10,7 @@ use glam::IVec3;
 use hmac::{Hmac, KeyInit, Mac};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use sha2::Sha256;
+use sha2::{Digest, Sha256};
 
 use crate::account::Petition;
 use crate::changes::{Change, Feed, Private, Timing};
@@ -122,6 +122,8 @@ pub struct Connected {
 pub struct Briefing {
     /// Which start of the world this is; in a cluster, the era.
     pub epoch: u64,
+    /// Tells this world from every other, whatever its address and however often it starts. It is public.
+    pub world: u64,
     /// The game's name.
     pub game: String,
     /// The lowest version of the game's client that may play.
@@ -138,6 +140,13 @@ pub struct Briefing {
     pub netcode: Netcode,
     /// The game's page, and the SDK.
     pub files: Files,
+}
+
+/// The [`Briefing::world`] of the world that has this seed. The seed itself would let players foresee
+/// the game's randomness.
+pub fn world_id(seed: u64) -> u64 {
+    let hash = Sha256::digest(format!("world {seed}"));
+    u64::from_be_bytes(*hash.first_chunk().expect("a hash has 32 bytes"))
 }
 
 /// Files to serve, by path without the leading slash.

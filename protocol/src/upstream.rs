@@ -19,6 +19,33 @@ pub const MAX_NAME_CHARS: usize = 24;
 /// Counters stay below this, so that they are exact in JavaScript and adding to them is safe.
 const MAX_COUNTER: u64 = 1 << 53;
 
+/// A client may save up this many seconds of its rates. All that an honest one sends during a long stall
+/// arrives at once.
+pub const BURST_SECONDS: u32 = 10;
+
+/// What a server takes from one connection before it closes it. `docs/operations.md` describes each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct ClientLimits {
+    pub messages_per_second: u32,
+    pub commands_per_second: u32,
+    pub bytes_per_second: usize,
+    pub message_bytes: usize,
+    pub nesting: usize,
+}
+
+impl Default for ClientLimits {
+    fn default() -> ClientLimits {
+        ClientLimits {
+            messages_per_second: 100,
+            commands_per_second: 60,
+            bytes_per_second: 32 * 1024,
+            message_bytes: MAX_MESSAGE_BYTES,
+            nesting: pack::MAX_DEPTH,
+        }
+    }
+}
+
 /// The first message.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -87,6 +114,8 @@ pub enum Upstream {
     Hello(Hello),
     /// Asks something of an account, in place of logging in.
     Account(Box<AccountRequest>),
+    /// Counts the welcomes read on this connection. What follows is meant for the last one's map.
+    Ready(u64),
     /// Asks for the time.
     Ping(u32),
     /// Steers.
@@ -111,6 +140,7 @@ impl Upstream {
             Upstream::Hello(hello) => pack::encode(&("hello", hello)),
             Upstream::Account(request) => pack::encode(&("account", request)),
             Upstream::Room(message) => message.encode(),
+            Upstream::Ready(welcomes) => pack::encode(&("ready", welcomes)),
             Upstream::Ping(number) => pack::encode(&("ping", number)),
             Upstream::Input(Input { seq, tick, intent }) => {
                 let Intent { direction, facing, jump } = intent;
@@ -140,9 +170,10 @@ impl Upstream {
     /// The same, for a server that allows less nesting than the protocol does.
     pub fn decode_within(bytes: &[u8], depth: usize) -> Result<Upstream, Close> {
         let malformed = |error| match error {
-            PackError::TooDeep => Close::new(
+            PackError::TooDeep => Close::limit(
                 Close::MALFORMED,
                 format!("the message is nested more than {depth} deep"),
+                "limits.nesting",
             ),
             error => Close::new(Close::MALFORMED, error),
         };
@@ -167,6 +198,7 @@ fn parse(bytes: &[u8]) -> Result<Upstream, PackError> {
         "hello" => return Ok(Upstream::Hello(parts.take("hello")?)),
         "account" => return Ok(Upstream::Account(parts.take("account request")?)),
         room::MARK => return ToRoom::take(parts).map(Upstream::Room),
+        "ready" => return Ok(Upstream::Ready(parts.take("count")?)),
         "ping" => return Ok(Upstream::Ping(parts.take("ping")?)),
         "input" => return parse_input(parts).map(Upstream::Input),
         "send" => Delivery::Volatile { reference: parts.take("ref")? },

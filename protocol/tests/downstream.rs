@@ -14,6 +14,7 @@ const NOW: Tick = Tick((1 << 32) + 1);
 fn welcome() -> Downstream<'static> {
     let points = vec![IVec2::new(-5, 0), IVec2::new(5, 0), IVec2::new(0, 9)];
     Downstream::Welcome(Box::new(Welcome {
+        limits: Default::default(),
         version: 1,
         capabilities: vec!["datagrams".into()],
         epoch: 3,

@@ -248,7 +248,9 @@ impl Door {
 
     /// Also returns the line that tells players where it is.
     fn start(self) -> Result<(GatewayHandle, String)> {
-        let Door(listener, udp, options) = self;
+        let Door(listener, udp, mut options) = self;
+        #[cfg(unix)]
+        share_descriptors(&mut options)?;
         if let Some(net::Udp { socket, transports, .. }) = &udp {
             let names: Vec<_> = transports.iter().map(|it| it.name()).collect();
             say(format_args!("Offering {} on UDP {}", names.join(" and "), socket.local_addr()?));
@@ -258,6 +260,30 @@ impl Door {
         let invitation = format!("Play at {scheme}://{address}{prefix}/");
         Ok((GatewayHandle::start(listener.into_std()?, udp, options), invitation))
     }
+}
+
+/// Leaves clients the file descriptors that the rest of the process can do without.
+#[cfg(unix)]
+fn share_descriptors(net::Options { limits, workers, .. }: &mut net::Options) -> Result<()> {
+    /// For snapshots, recordings, links, the store and the admin listener.
+    const SPARE: usize = 64;
+    /// For each thread's event loop.
+    const PER_THREAD: usize = 4;
+    let most = rlimit::Resource::NOFILE.get_soft()?.try_into().unwrap_or(usize::MAX);
+    let open = std::fs::read_dir("/dev/fd").map_or(SPARE, Iterator::count);
+    let kept = open + SPARE + PER_THREAD * (*workers + 1);
+    limits.sockets = limits.sockets.min(most.saturating_sub(kept));
+    let room = limits.websockets();
+    ensure!(
+        room > 0,
+        "a limit of {most} open files leaves no room for a player: raise `ulimit -n`"
+    );
+    if room < limits.players {
+        say(format_args!(
+            "A limit of {most} open files allows {room} WebSockets: raise `ulimit -n` for more"
+        ));
+    }
+    Ok(())
 }
 
 /// Resolves if one of the gateway's workers dies, which only a bug can cause.

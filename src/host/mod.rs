@@ -148,7 +148,7 @@ impl Host {
     /// What a gateway needs to know before it attaches.
     pub fn briefing(&self, stay: &Stay) -> Box<Briefing> {
         let (epoch, netcode) = (stay.era, *self.netcode.borrow());
-        Box::new(Briefing { epoch, netcode, ..(*self.briefed).clone() })
+        Box::new(Briefing { epoch, world: stay.world, netcode, ..(*self.briefed).clone() })
     }
 
     pub fn is_stopping(&self) -> bool {

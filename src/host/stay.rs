@@ -36,6 +36,8 @@ pub(crate) struct Stay {
     pub epoch: u64,
     /// What gateways know as the epoch.
     pub(super) era: u64,
+    /// What gateways know the world by.
+    pub(super) world: u64,
     /// In a cluster, all its worlds.
     pub worlds: watch::Sender<Worlds>,
     pub inbox: Inbox,
@@ -54,6 +56,7 @@ impl Stay {
     ) -> (Arc<Stay>, Ending) {
         let Fixtures { rules, settings, arbiters, .. } = fixtures;
         let (epoch, inbox) = (realm.meta().epoch, Inbox::default());
+        let world = zonecast_protocol::link::world_id(realm.meta().seed);
         let (era, member) = match &keeping {
             Keeping::Alone(_) => (epoch, None),
             Keeping::Shared { era, member, .. } => (era.0, Some(member.clone())),
@@ -107,7 +110,8 @@ impl Stay {
         });
         let ending = Ending { stopped, failures, finishing, rooms: rooms.clone() };
         let (worlds, places, is_over) = Default::default();
-        let stay = Arc::new(Stay { epoch, era, worlds, inbox, actor, rooms, places, is_over });
+        let stay =
+            Arc::new(Stay { epoch, era, world, worlds, inbox, actor, rooms, places, is_over });
         fixtures.reach.point_at(stay.clone());
         (stay, ending)
     }

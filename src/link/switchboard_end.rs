@@ -260,8 +260,18 @@ mod tests {
         let caller = reader.next().await.unwrap();
         let (game, rate, kinds, maps, netcode, files) = Default::default();
         let (epoch, oldest_client, has_rooms) = Default::default();
-        let briefing =
-            Briefing { epoch, game, oldest_client, has_rooms, rate, kinds, maps, netcode, files };
+        let briefing = Briefing {
+            epoch,
+            world: 1,
+            game,
+            oldest_client,
+            has_rooms,
+            rate,
+            kinds,
+            maps,
+            netcode,
+            files,
+        };
         for message in [
             ToGateway::Briefing(briefing.into()),
             ToGateway::Offices(Offices { commons: true, rooms: false }),

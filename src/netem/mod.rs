@@ -12,11 +12,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::json;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::tcp::OwnedWriteHalf;
 use tokio::net::{TcpStream, UdpSocket};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
+use zonecast_gateway::net::UDP_PORT_HEADER;
 
 use self::path::{Conditions, Direction, Path};
 use self::trace::Trace;
@@ -126,13 +127,38 @@ async fn relay(client: TcpStream, to: &str, up: Path, down: Path) -> std::io::Re
     let server = TcpStream::connect(to).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
+    let port = client.local_addr()?.port();
     let (client, server, opened) = (client.into_split(), server.into_split(), Instant::now());
-    tokio::join!(carry(client.0, server.1, up, opened), carry(server.0, client.1, down, opened));
-    Ok(())
+    let requests = async {
+        let mut rest = BufReader::new(client.0);
+        let start = announce_udp(&mut rest, port).await?;
+        carry(start.as_slice().chain(rest), server.1, up, opened).await;
+        Ok(())
+    };
+    tokio::join!(requests, carry(server.0, client.1, down, opened)).0
+}
+
+/// If a client starts with an HTTP request, reads its first line and adds a header that names `port`.
+/// Otherwise a gateway would send a page on its own machine straight to its own UDP port.
+async fn announce_udp(
+    client: &mut BufReader<impl AsyncRead + Unpin>,
+    port: u16,
+) -> std::io::Result<Vec<u8>> {
+    let start = client.fill_buf().await?;
+    let end = start.iter().position(|&byte| byte == b'\n').filter(|_| start.starts_with(b"GET "));
+    let Some(end) = end else { return Ok(Vec::new()) };
+    let lines = [&start[..=end], format!("{UDP_PORT_HEADER}: {port}\r\n").as_bytes()].concat();
+    client.consume(end + 1);
+    Ok(lines)
 }
 
 /// Carries one direction until either end closes it.
-async fn carry(mut from: OwnedReadHalf, mut to: OwnedWriteHalf, mut path: Path, opened: Instant) {
+async fn carry(
+    mut from: impl AsyncRead + Unpin,
+    mut to: OwnedWriteHalf,
+    mut path: Path,
+    opened: Instant,
+) {
     let (sender, mut in_flight) = mpsc::channel(IN_FLIGHT);
     let read = async move {
         let mut buffer = [0; PIECE_BYTES];

@@ -1,5 +1,7 @@
 //! A client cannot see or hit more by lying about its screen, or by starving itself of news.
 
+mod honest;
+
 use std::time::Duration;
 
 use zonecast::{EntityId, IVec2, metres};

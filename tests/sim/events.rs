@@ -1,11 +1,11 @@
 //! A game's events reach their audience once, and never before the entity they come from.
 
-use zonecast::Audience;
 use zonecast::client::Event;
+use zonecast::{Audience, EntityId};
 
 use crate::budget::crowd;
 use crate::game::Act;
-use crate::harness::{Setup, Sim, at, ms, seconds};
+use crate::harness::{Setup, Sim, Who, at, ms, seconds};
 
 #[test]
 fn each_audience_gets_its_events_once_and_in_order() {
@@ -112,4 +112,70 @@ fn a_newcomers_first_words_are_heard_on_the_fullest_screen() {
     sim.run(seconds(1));
     assert!(sim.shown(ada).len() > 400);
     assert_eq!(sim.heard(ada), ["one", "two", "three", "four"]);
+}
+
+/// How many events a client has been told that it missed.
+fn missed(sim: &Sim, who: Who) -> usize {
+    let counts = sim.players[who.0].events.iter().filter_map(|event| match event {
+        Event::Missed(count) => *count,
+        _ => None,
+    });
+    counts.sum::<u64>() as usize
+}
+
+const AUDIENCES: [fn(EntityId) -> Audience; 4] = [
+    Audience::Player,
+    |_| Audience::Viewers,
+    |id| Audience::Group(id.into()),
+    |_| Audience::Everyone,
+];
+
+#[test]
+fn a_reliable_event_arrives_or_is_counted_as_missed() {
+    for audience in AUDIENCES {
+        let mut setup = Setup::default();
+        setup.netcode.budget_bytes = 32_000;
+        let mut sim = Sim::new(setup);
+        let ada = sim.join(at(30, 30));
+        let audience = audience(sim.id(ada));
+        let lines: Vec<_> = (0..200).map(|n| format!("{n:03} {}", "-".repeat(700))).collect();
+        for batch in lines.chunks(20) {
+            sim[ada]
+                .send(&Act::All(batch.iter().map(|it| Act::Emit(audience, it.clone())).collect()));
+        }
+        sim.until(|sim| sim.heard(ada).last() == lines.last());
+        let heard = sim.heard(ada);
+        assert!(heard.is_sorted() && heard.len() < 200, "{audience:?}");
+        assert_eq!((heard.len() + missed(&sim, ada), sim[ada].stats().welcomes), (200, 1));
+
+        sim.drop_connection(ada);
+        sim.until_back(ada);
+        assert_eq!(sim.count(ada, &Event::Missed(None)), 1);
+    }
+}
+
+#[test]
+fn twenty_who_flood_a_player_take_turns_and_do_not_delay_a_friend() {
+    let same = AUDIENCES.map(|audience| (audience, audience));
+    for (flooded, friendly) in same.into_iter().chain([(AUDIENCES[2], AUDIENCES[3])]) {
+        let mut sim = Sim::new(Setup::default());
+        let (ada, friend) = (sim.join(at(30, 30)), sim.join(at(32, 30)));
+        let (flooded, friendly) = (flooded(sim.id(ada)), friendly(sim.id(ada)));
+        for n in 0..20 {
+            let shout = Act::Emit(flooded, format!("flood {n} {}", "-".repeat(200)));
+            let shouts = (0..30).map(|second| shout.clone().after(1 + 1000 * second));
+            sim.spawn(friend, at(35, 30), Act::All(shouts.collect()));
+        }
+        sim.run(seconds(12));
+        for n in 0..10 {
+            let text = format!("are you there? {n}");
+            sim[friend].send(&Act::Emit(friendly, text.clone()));
+            let wait = sim.until(|sim| sim.heard(ada).contains(&text));
+            assert!(wait < ms(1500), "{flooded:?} held up {friendly:?} for {wait:?}");
+            sim.run(seconds(2).saturating_sub(wait));
+        }
+        let heard = sim.heard(ada);
+        let turns = |n| heard.iter().filter(|it| it.starts_with(&format!("flood {n} "))).count();
+        assert!((0..20).all(|n| turns(n) > 0) && missed(&sim, ada) > 0, "{flooded:?}");
+    }
 }

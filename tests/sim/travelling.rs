@@ -82,3 +82,43 @@ fn what_is_said_to_a_traveller_or_to_everyone_follows_it_once_and_in_order() {
         sim.heard(ada).into_iter().partition(|text| text.starts_with("letter"));
     assert_eq!((map_of(&sim, ada), private, public), ("cave", letters, news));
 }
+
+/// Runs until the client has the cave, and fails if its character moves there before that.
+fn assert_stands_until_it_sees_the_cave(sim: &mut Sim, ada: Who, mut steer: impl FnMut(&mut Sim)) {
+    let id = sim.id(ada);
+    while sim.count(ada, &Event::MapChanged) == 0 {
+        assert!(sim.now < seconds(10));
+        steer(sim);
+        sim.step();
+        let away = distance(sim.truth.position(id), at(5, 5));
+        assert!(away == 0 || away > 10_000, "it has walked {away} mm into the cave");
+    }
+    assert_eq!(sim.position(ada), at(5, 5));
+    sim[ada].steer(IVec2::new(0, 1000));
+    sim.until(|sim| sim.position(ada).y > 7_000);
+}
+
+#[test]
+fn no_input_for_the_old_map_applies_beyond_a_portal() {
+    let mut sim = above_a_cave();
+    let ada = sim.join(at(28, 20));
+    assert_stands_until_it_sees_the_cave(&mut sim, ada, |sim| {
+        let wobble = sim.now.subsec_millis() as i32 / 10;
+        sim[ada].steer(IVec2::new(900, wobble - 50));
+    });
+}
+
+#[test]
+fn nor_does_a_first_input_that_crosses_the_new_welcome() {
+    for delay in (0..400).step_by(25) {
+        let mut sim = above_a_cave();
+        let ada = sim.join(at(25, 20));
+        sim[ada].send(&Act::Travel("cave".into()));
+        let pressed = sim.now + ms(delay);
+        assert_stands_until_it_sees_the_cave(&mut sim, ada, |sim| {
+            if sim.now >= pressed {
+                sim[ada].steer(IVec2::new(1000, 0));
+            }
+        });
+    }
+}

@@ -1,16 +1,24 @@
 //! Each limit obeys its setting, says why it refuses, and costs only those who pass it.
 
+use std::process::Command;
+
+use futures_util::future::join_all;
+use futures_util::{SinkExt, StreamExt};
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio_tungstenite::connect_async;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::frame::Frame;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
 use zonecast::client::Close;
 use zonecast_protocol::downstream::Downstream;
-use zonecast_protocol::pack;
+use zonecast_protocol::upstream::{Hello, Upstream};
+use zonecast_protocol::{VERSION, pack};
 
-use crate::harness::{Player, Server, Site, Socket, assert_names, eventually, within};
+use crate::harness::{
+    ADMIN_TOKEN, Player, Process, Server, Site, Socket, assert_names, eventually, http, within,
+};
 
 /// A socket that a proxy on this machine has opened for someone.
 async fn from(address: &str, server: &Server) -> Socket {
@@ -48,6 +56,13 @@ async fn the_limits_on_messages_are_settings() {
         assert_close(socket.closing().await, code, words);
     }
     assert_eq!(["too_large", "malformed", "flood"].map(|it| server.refusals(it)), [1.0, 1.0, 2.0]);
+    let settings = ["message_bytes`", "nesting`", "messages_per_second`", "commands_per_second`"];
+    assert_names(&server.process.log(), &settings);
+
+    let told = Socket::log_in(&server, None).await.1.limits;
+    let told =
+        (told.message_bytes, told.nesting, told.messages_per_second, told.commands_per_second);
+    assert_eq!(told, (600, 4, 20, 2));
 }
 
 #[tokio::test]
@@ -104,13 +119,29 @@ async fn an_address_makes_only_so_many_guests_and_connections_and_its_players_ca
 }
 
 #[tokio::test]
-async fn loopback_is_exempt_and_nobody_is_believed_unless_named() {
+async fn loopback_is_exempt_and_nobody_is_believed_but_those_named() {
     let site = Site::new();
-    let server = site.operated("limits.connections_per_address=1 limits.guests_per_hour=1");
+    let mut server = site.operated(
+        "http.proxies=10.0.0.1 limits.connections_per_address=1 limits.guests_per_hour=1",
+    );
     let mut sockets = Vec::new();
     for _ in 0..3 {
         sockets.push(guest_from("192.0.2.1", &server).await.unwrap());
     }
+    server.process.wait_for("the proxy at 127.0.0.1 is not in `http.proxies`");
+}
+
+#[tokio::test]
+async fn players_behind_a_proxy_on_this_machine_have_limits_by_default_and_the_log_names_them_once()
+{
+    let site = Site::new();
+    let server = site.operated("limits.guests_per_hour=1");
+    guest_from("192.0.2.1", &server).await.unwrap();
+    for _ in 0..20 {
+        let refused = guest_from("192.0.2.1", &server).await.err().unwrap();
+        assert_close(refused, Close::THROTTLED, "1 new guests an hour");
+    }
+    assert_eq!(server.process.log().matches("`limits.guests_per_hour`").count(), 1);
 }
 
 #[tokio::test]
@@ -132,6 +163,8 @@ async fn a_full_server_queues_newcomers_in_order_and_then_turns_them_away() {
     assert_eq!(queue[0].verdict().await, Ok(()));
     let mut counts = || Some([server.metric("players"), server.metric("login_queue")]);
     eventually("one playing and one queued", || counts().filter(|&it| it == [1.0, 1.0]));
+    server.process.wait_for("`limits.players`");
+    server.process.wait_for("`limits.login_queue`");
 }
 
 #[tokio::test]
@@ -146,4 +179,48 @@ async fn a_handshake_that_stalls_is_ended() {
     }
     assert_close(mute.closing().await, Close::SILENT, "no hello within 1s");
     eventually("both to be counted", || (server.refusals("handshake") == 2.0).then_some(()));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_client_that_asks_for_pages_and_reads_none_is_dropped() {
+    let site = Site::new();
+    let server = site.operated("limits.handshake_s=1");
+    let mut stream = TcpStream::connect(&server.address).await.unwrap();
+    let request = "GET / HTTP/1.1\r\nHost: x\r\n\r\n";
+    stream.write_all(request.repeat(1000).as_bytes()).await.unwrap();
+    // A write to a socket that the server has dropped is answered with a reset.
+    eventually("it to be dropped", || stream.try_write(request.as_bytes()).err());
+}
+
+#[tokio::test]
+async fn clients_are_refused_before_the_server_runs_out_of_file_descriptors() {
+    let site = Site::new();
+    let serve = site.command(&format!(
+        "serve --map blank:20 --listen 127.0.0.1:0 --set gateway.workers=2 --set admin.token={ADMIN_TOKEN}"
+    ));
+    let mut limited = Command::new("sh");
+    limited.args(["-c", r#"ulimit -n 256 && exec "$@""#, "sh"]).arg(serve.get_program());
+    limited.args(serve.get_args()).current_dir(site.path("")).env_clear();
+    let mut server = Server::for_players(Process::spawn(&mut limited));
+    let allowed = server.process.wait_for("A limit of 256 open files allows ");
+    let allowed: usize = allowed.split(' ').next().unwrap().parse().unwrap();
+
+    // Those who are refused in a crowd may be cut off before they have read why.
+    let join = async |_| {
+        let (mut socket, _) = connect_async(server.socket_url()).await.ok()?;
+        let hello = Upstream::Hello(Hello { version: VERSION, ..Hello::default() });
+        socket.send(hello.encode().into()).await.ok()?;
+        while !socket.next().await?.ok()?.is_binary() {}
+        Some(socket)
+    };
+    let clients = within("each to be answered", join_all((0..400).map(join))).await;
+    assert_eq!(clients.iter().flatten().count(), allowed);
+    assert_close(Socket::open(&server).await.closing().await, Close::BUSY, "file descriptor");
+
+    let _mute = join_all((0..40).map(|_| TcpStream::connect(&server.address))).await;
+    assert_eq!(http::get(&server.address, "/readyz").status, 200);
+    assert!(server.refusals("busy") > 0.0);
+    site.run("snapshot save world.snap").succeeds();
+    assert_eq!(server.process.log().matches("`ulimit -n`").count(), 1);
 }

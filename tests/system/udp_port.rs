@@ -99,3 +99,17 @@ async fn a_stranger_gets_no_connection_and_no_reply_larger_than_its_request() {
     assert!(server.metric("sockets{transport=\"kcp\"}") <= 1.0);
     assert_eq!(server.metric("sockets{transport=\"webtransport\"}"), 0.0);
 }
+
+#[tokio::test]
+async fn a_page_on_this_machine_is_told_the_port_since_a_development_server_may_be_between() {
+    let site = Site::new();
+    let server = site.operated("");
+    let netem = site.netem(&server, "");
+    for server in [&server, &netem] {
+        let port =
+            async |origin| offer(server, &[("origin", origin)]).await.webtransport.unwrap().port;
+        let own = server.address.rsplit_once(':').unwrap().1.parse().ok();
+        assert_eq!(port("http://localhost:5173").await, own);
+        assert_eq!(port("https://play.example.com").await, None);
+    }
+}

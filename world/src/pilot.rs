@@ -8,7 +8,7 @@ use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::downstream::{Own, Verdict};
+use zonecast_protocol::downstream::{BAD_COMMAND, Own, Verdict};
 use zonecast_protocol::link::Command;
 use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::saved::Character;
@@ -70,6 +70,12 @@ pub(crate) struct Pilot {
     lapses_at: Option<Tick>,
     /// What the client was last told of its body; `None` if its prediction may be wrong.
     told: Option<Own>,
+    /// Whether this login has sent an input or a command, which shows that it has been welcomed.
+    #[serde(default)]
+    is_welcomed: bool,
+    /// Whether that welcome was to another map. Its gateway logs it in again.
+    #[serde(default)]
+    has_left_map: bool,
 }
 
 impl Pilot {
@@ -95,6 +101,8 @@ impl Pilot {
             ack: 0,
             lapses_at: None,
             told: None,
+            is_welcomed: false,
+            has_left_map: false,
         }
     }
 
@@ -116,7 +124,14 @@ impl Pilot {
         self.inputs.clear();
         self.commands.clear();
         (self.received, self.ack, self.lapses_at, self.told) = (0, 0, None, None);
+        (self.is_welcomed, self.has_left_map) = (false, false);
         Ok(self.session.replace(session))
+    }
+
+    /// The character goes to another map, where no input for this one may apply.
+    pub fn leave_map(&mut self) {
+        self.inputs.clear();
+        self.has_left_map = self.is_welcomed;
     }
 
     pub fn detach(&mut self, leaves_at: Tick) {
@@ -132,10 +147,10 @@ impl Pilot {
 
     pub fn queue_input(&mut self, mut input: Input, now: Tick, rate: TickRate) {
         // Inputs that were on their way when the login started over have the old numbering.
-        if input.seq != self.received + 1 {
+        if input.seq != self.received + 1 || self.has_left_map {
             return;
         }
-        self.received = input.seq;
+        (self.received, self.is_welcomed) = (input.seq, true);
         if input.tick > now + rate.ticks(MAX_LEAD) {
             input.tick = Tick(0);
         }
@@ -166,6 +181,7 @@ impl Pilot {
     }
 
     pub fn queue_command(&mut self, command: Command) {
+        self.is_welcomed = true;
         self.commands.push_back(command);
     }
 
@@ -223,7 +239,11 @@ impl Pilot {
                 self.character.replies.push((seq, verdict.clone()));
                 Some(Private::Reply(seq, verdict))
             }
-            Delivery::Volatile { reference: 0 } => None,
+            // No answer was asked for, but the page's author has to hear of a mistake.
+            Delivery::Volatile { reference: 0 } => {
+                let is_mistake = verdict.as_ref().is_err_and(|it| it.starts_with(BAD_COMMAND));
+                is_mistake.then_some(Private::Answer(0, verdict))
+            }
             Delivery::Volatile { reference } => Some(Private::Answer(reference, verdict)),
         }
     }

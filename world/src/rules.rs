@@ -428,6 +428,7 @@ impl Rules {
         };
         Briefing {
             epoch,
+            world: 0,
             game: self.game.to_string(),
             oldest_client: 0,
             has_rooms: !self.rooms.is_empty(),

@@ -71,15 +71,16 @@ test("calls beyond the 64 unanswered wait their turn", async () => {
   );
 });
 
-test("a game that sends in a loop stays under the server's rate limit", async () => {
+test("a game that sends in a loop stays under the server's rate limit", async (t) => {
+  t.mock.method(console, "warn", () => {});
   const { sim, server, world } = await Simulation.playing({ rtt: 2 });
   const before = server.received.length;
   const calls = count(4100).map((n) => watch(world.call("give", n)));
   sim.afterUpdate = () => count(50).forEach(() => world.send("fire"));
   await sim.run(10_000);
-  assert.ok(server.received.length - before <= 1000 + 10 * 100);
+  assert.ok(server.received.length - before <= 600 + 10 * 60);
   sim.afterUpdate = () => {};
-  await sim.run(50_000);
+  await sim.run(60_000);
   assert.deepEqual(server.ran, count(4096));
   assert.equal(calls[4096].error.code, "flood");
 });

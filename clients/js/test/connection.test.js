@@ -19,7 +19,7 @@ test("connect resolves with a world that is ready to draw", async () => {
   assert.deepEqual(statuses, ["connecting", "playing"]);
   assert.deepEqual(sim.server.received[0], [
     "hello",
-    { version: 1, capabilities: ["patches", "rooms"], name: "Ada" },
+    { version: 1, capabilities: ["patches", "rooms", "ready"], name: "Ada" },
   ]);
   const { game, token, tickMs, viewRadius, map, me } = world;
   assert.deepEqual([game, token, tickMs, viewRadius], ["meadow", "secret", 50, 50_000]);

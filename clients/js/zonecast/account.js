@@ -2,8 +2,9 @@
 // server has said that a request was done.
 
 import { request } from "./account-request.js";
-import { TokenStore, dialler, socketAddress } from "./address.js";
+import { dialler, socketAddress } from "./address.js";
 import { ZonecastError } from "./errors.js";
+import { TokenStore } from "./tokens.js";
 
 /** @import { ConnectOptions } from "./connect.js" */
 
@@ -14,6 +15,14 @@ import { ZonecastError } from "./errors.js";
  */
 
 /** @typedef {Pick<ConnectOptions, "token" | "storage" | "WebSocket">} AccountOptions */
+/** @typedef {{id: number, name: string, code: string}} Guest Its character, and its recovery code. */
+
+/** @param {string} token */
+const toCode = (token) => token.replace(/.{4}(?=.)/g, "$&-");
+/** @param {string} code */
+const toToken = (code) => code.replace(/[\s-]/g, "").toLowerCase();
+/** @param {unknown} error */
+const codeOf = (error) => (error instanceof ZonecastError ? error.code : null);
 
 /**
  * The player's account in one world. It shares the remembered token with `connect`, and holds no
@@ -22,7 +31,7 @@ import { ZonecastError } from "./errors.js";
 export class Account {
   #dial;
   #tokens;
-  /** A token that was given, or that storage would not take. It hides the remembered one. */
+  /** A token that was given. It hides the remembered one. */
   #held;
 
   /**
@@ -38,7 +47,28 @@ export class Account {
 
   /** The secret that requests are made with, if there is one. */
   get token() {
-    return this.#held ?? this.#tokens.load();
+    return this.#held ?? this.#tokens.current;
+  }
+
+  /** The token, for a guest to write down and to give to `logIn` on another device. */
+  get recoveryCode() {
+    return this.token && toCode(this.token);
+  }
+
+  /**
+   * The guests that this browser has in this world, whether or not one of them is current.
+   * @returns {Promise<Guest[]>}
+   */
+  async guests() {
+    await this.#tokens.restore();
+    const asked = this.#tokens.guests.map(async (token) => {
+      const profile = await this.#ask(token, { action: "describe" }).catch((error) => {
+        if (codeOf(error) !== "unknown-token" && codeOf(error) !== "banned") throw error;
+      });
+      const characters = profile?.name === null ? profile.characters : [];
+      return characters.map((character) => ({ ...character, code: toCode(token) }));
+    });
+    return (await Promise.all(asked)).flat();
   }
 
   /**
@@ -50,12 +80,13 @@ export class Account {
   }
 
   /**
-   * Replaces the token. If that was a guest's, the guest is lost for good, unless a JWT's first
-   * login takes it over.
-   * @param {{name: string, password: string} | {jwt: string}} credentials
+   * Replaces the token. A guest's is set aside until `logOut`, unless a JWT's first login takes the
+   * guest over.
+   * @param {{name: string, password: string} | {jwt: string} | {code: string}} credentials
    */
   logIn(credentials) {
-    const { name, password, jwt } = /** @type {Record<string, string>} */ (credentials);
+    const { name, password, jwt, code } = /** @type {Record<string, string>} */ (credentials);
+    if (code !== undefined) return this.#recover(toToken(code));
     const fields = jwt === undefined ? { name, password } : { jwt, token: this.token ?? undefined };
     return this.#enter({ action: "log_in", ...fields });
   }
@@ -72,7 +103,7 @@ export class Account {
     return this.#use({ action: "change_password", password, new_password: newPassword });
   }
 
-  /** Ends the token and forgets it. A guest is refused, having no other way back. */
+  /** Ends the token, and goes back to the guest that it replaced. A guest is refused. */
   logOut() {
     return this.#leave({ action: "log_out" });
   }
@@ -96,35 +127,68 @@ export class Account {
    */
   async #enter(fields) {
     const { token, ...profile } = await request(this.#dial, fields);
-    this.#keep(token ?? fields.token);
+    await this.#switchTo(token ?? fields.token, profile);
+    return profile;
+  }
+
+  /** @param {string} token */
+  async #recover(token) {
+    const profile = await this.#ask(token, { action: "describe" }).catch((cause) => {
+      if (codeOf(cause) !== "unknown-token") throw cause;
+      throw new ZonecastError("wrong-credentials", "this world does not know that code", { cause });
+    });
+    await this.#switchTo(token, profile);
     return profile;
   }
 
   /**
+   * @param {string | undefined} token
+   * @param {Profile} profile Whose it is.
+   */
+  async #switchTo(token, profile) {
+    if (!token) return;
+    const tokens = this.#tokens;
+    const replaced = new Set([this.#held, tokens.current]);
+    if (this.#held && this.#held !== tokens.current) tokens.setAside(this.#held);
+    tokens.use(token, profile.name === null);
+    this.#held = null;
+    // Logging out must not go back to an account. One that cannot be asked about is kept.
+    const doubtful = tokens.guests.filter((other) => other !== token && replaced.has(other));
+    await Promise.allSettled(doubtful.map((other) => this.#ask(other, { action: "describe" })));
+    tokens.backUp();
+  }
+
+  /**
+   * Makes a request with a token, and notes what the answer shows about that.
+   * @param {string} token
    * @param {Record<string, unknown>} fields
    * @returns {Promise<Profile>}
    */
+  async #ask(token, fields) {
+    try {
+      const { name, characters } = await request(this.#dial, { ...fields, token });
+      this.#tokens.described(token, name === null);
+      return { name, characters };
+    } catch (error) {
+      if (codeOf(error) === "unknown-token") this.#tokens.refused(token);
+      throw error;
+    }
+  }
+
+  /** @param {Record<string, unknown>} fields */
   async #use(fields) {
     if (!this.token) throw new ZonecastError("unknown-token", "nobody is logged in");
-    const { token, ...profile } = await request(this.#dial, { ...fields, token: this.token });
-    this.#keep(token);
-    return profile;
+    return this.#ask(this.token, fields);
   }
 
   /** @param {Record<string, unknown>} fields */
   async #leave(fields) {
-    const ended = this.token;
+    // What is remembered afterwards may be someone else's: another tab can log in meanwhile.
+    const ended = /** @type {string} */ (this.token);
     const profile = await this.#use(fields);
-    // What is remembered may be someone else's: another tab can have logged in meanwhile.
-    if (this.#tokens.load() === ended) this.#tokens.forget();
+    this.#tokens.drop(ended);
+    this.#tokens.backUp();
     if (this.#held === ended) this.#held = null;
     return profile;
-  }
-
-  /** @param {string | null | undefined} token */
-  #keep(token) {
-    if (!token) return;
-    this.#tokens.save(token);
-    this.#held = this.#tokens.load() === token ? null : token;
   }
 }

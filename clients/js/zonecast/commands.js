@@ -2,12 +2,12 @@
 // once however often it is sent. Nothing that would cost the connection leaves from here.
 
 import { ZonecastError } from "./errors.js";
-import { MAX_DEPTH, Packed, encode } from "./msgpack.js";
+import { Packed, encode } from "./msgpack.js";
 
 /** @import { Uplink } from "./uplink.js" */
 
 /** @typedef {[at: number, seen: number, frame: number] | null} Sight What was on screen. */
-/** @typedef {[name: Packed, args: Packed]} Command */
+/** @typedef {{name: string, parts: [name: Packed, args: Packed], bytes: number}} Command */
 /** @typedef {{ok: true, value: any} | {ok: false, reason: string}} Outcome */
 
 /**
@@ -17,8 +17,17 @@ import { MAX_DEPTH, Packed, encode } from "./msgpack.js";
  * @property {(error: ZonecastError) => void} reject
  */
 
-/** The server's limit of 16 KiB, less the most that a call's numbers and sight can take. */
-const MAX_COMMAND_BYTES = 16 * 1024 - 64;
+/**
+ * @typedef {object} Volatile
+ * @property {Command} command
+ * @property {Sight} sight
+ * @property {(outcome: Outcome) => void} [settle]
+ */
+
+/** The most that a call's numbers and sight can take. */
+const ENVELOPE_BYTES = 64;
+/** The most volatile commands, each of another name, that wait for the rate limit. */
+const MAX_HELD = 64;
 /** The furthest a call's number may be past the last of an unbroken run of replies. */
 const WINDOW = 64;
 /** Further calls are rejected, so that a loop cannot fill the memory while the server is away. */
@@ -26,25 +35,7 @@ const MAX_CALLS = 4_096;
 const MAX_REF = 2 ** 32 - 1;
 
 const NO_CONNECTION = "there is no connection to the world";
-
-/**
- * Encodes a command now, so that later changes to `args` cannot alter what is sent again.
- * @param {string} name
- * @param {unknown} args
- * @returns {Command}
- */
-export function packCommand(name, args) {
-  if (typeof name !== "string") {
-    throw new ZonecastError("malformed", `a command's name is a string, not ${typeof name}`);
-  }
-  const [packedName, packedArgs] = [encode(name), encode(args, MAX_DEPTH - 1)];
-  const size = packedName.length + packedArgs.length;
-  if (size > MAX_COMMAND_BYTES) {
-    const message = `the command takes ${size} bytes, and the limit is ${MAX_COMMAND_BYTES}`;
-    throw new ZonecastError("too-large", message);
-  }
-  return [new Packed(packedName), new Packed(packedArgs)];
-}
+const TOO_MANY = "too many commands at once";
 
 export class Commands {
   #uplink;
@@ -55,6 +46,9 @@ export class Commands {
   #sentSeq = 0;
   /** @type {Map<number, (outcome: Outcome) => void>} Volatile commands that await an answer. */
   #asked = new Map();
+  /** @type {Map<string, Volatile>} Those that wait for the rate limit, by name. */
+  #held = new Map();
+  #hasWarned = false;
   #lastRef = 0;
   /** @type {ZonecastError | null} */
   #ended = null;
@@ -62,6 +56,27 @@ export class Commands {
   /** @param {Uplink} uplink */
   constructor(uplink) {
     this.#uplink = uplink;
+  }
+
+  /**
+   * Encodes a command now, so that later changes to `args` cannot alter what is sent again.
+   * @param {string} name
+   * @param {unknown} args
+   * @returns {Command}
+   */
+  pack(name, args) {
+    if (typeof name !== "string") {
+      throw new ZonecastError("malformed", `a command's name is a string, not ${typeof name}`);
+    }
+    const { nesting, message_bytes: messageBytes } = this.#uplink.limits;
+    const [packedName, packedArgs] = [encode(name), encode(args, nesting - 1)];
+    const [size, limit] = [packedName.length + packedArgs.length, messageBytes - ENVELOPE_BYTES];
+    if (size > limit) {
+      const message = `the command takes ${size} bytes, and the limit is ${limit}`;
+      throw new ZonecastError("too-large", message);
+    }
+    const bytes = size + ENVELOPE_BYTES;
+    return { name, parts: [new Packed(packedName), new Packed(packedArgs)], bytes };
   }
 
   /** Every call up to this one has had its reply. */
@@ -86,16 +101,24 @@ export class Commands {
   }
 
   /**
-   * Sends the calls that there is room for.
+   * Sends the commands that there is room for, calls first.
    * @param {Sight} [sight] That of the newest call. One that had to wait goes without.
    */
   flush(sight = null) {
     const ack = this.#ack;
-    while (this.#uplink.hasRoom && this.#sentSeq < Math.min(this.#lastSeq, ack + WINDOW)) {
-      const seq = ++this.#sentSeq;
+    while (this.#uplink.isOpen && this.#sentSeq < Math.min(this.#lastSeq, ack + WINDOW)) {
+      const seq = this.#sentSeq + 1;
       const command = this.#calls.get(seq)?.command;
+      if (command && !this.#uplink.allowsCommand(command.bytes)) return;
+      this.#sentSeq = seq;
       const seen = seq === this.#lastSeq ? sight : null;
-      if (command) this.#uplink.send(["call", seq, ack, ...command, seen]);
+      if (command) this.#uplink.send(["call", seq, ack, ...command.parts, seen]);
+    }
+    for (const { command, sight: seen, settle } of this.#held.values()) {
+      if (!this.#uplink.allowsCommand(command.bytes)) return;
+      this.#held.delete(command.name);
+      if (settle) this.#asked.set((this.#lastRef = (this.#lastRef % MAX_REF) + 1), settle);
+      this.#uplink.send(["send", settle ? this.#lastRef : 0, ...command.parts, seen]);
     }
   }
 
@@ -112,18 +135,24 @@ export class Commands {
   }
 
   /**
-   * Sends a volatile command, or drops it if it cannot go now.
+   * Sends a volatile command. Past the server's rate limit it waits, in place of any other of its name,
+   * so that the newest aim arrives and so does a shot among them.
    * @param {Command} command
    * @param {Sight} sight
    * @param {(outcome: Outcome) => void} [settle] Hears the outcome exactly once.
    */
   send(command, sight, settle) {
-    if (!this.#uplink.hasRoom) {
-      const reason = this.#uplink.isOpen ? "too many commands at once" : NO_CONNECTION;
-      return settle?.({ ok: false, reason });
+    if (!this.#uplink.isOpen) return settle?.({ ok: false, reason: NO_CONNECTION });
+    this.flush();
+    const [{ name }, fresh] = [command, { command, sight, settle }];
+    const dropped = this.#held.get(name) ?? (this.#held.size < MAX_HELD ? null : fresh);
+    if (dropped !== fresh) this.#held.set(name, fresh);
+    if (!dropped) return this.flush();
+    if (!this.#hasWarned) {
+      this.#hasWarned = true;
+      console.warn(`Zonecast: "${name}" is over the server's rate limit; only the newest is sent`);
     }
-    if (settle) this.#asked.set((this.#lastRef = (this.#lastRef % MAX_REF) + 1), settle);
-    this.#uplink.send(["send", settle ? this.#lastRef : 0, ...command, sight]);
+    dropped.settle?.({ ok: false, reason: TOO_MANY });
   }
 
   /**
@@ -132,6 +161,8 @@ export class Commands {
    * @param {any} value
    */
   answered(ref, ok, value) {
+    // The server says this unasked of a `send` that the game could not read.
+    if (ref === 0) return console.error(`Zonecast: ${value}`);
     const settle = this.#asked.get(ref);
     this.#asked.delete(ref);
     settle?.(ok ? { ok, value } : { ok, reason: String(value) });
@@ -141,6 +172,9 @@ export class Commands {
   interrupt() {
     this.#sentSeq = this.#ack;
     for (const ref of [...this.#asked.keys()]) this.answered(ref, false, NO_CONNECTION);
+    const held = [...this.#held.values()];
+    this.#held.clear();
+    for (const { settle } of held) settle?.({ ok: false, reason: NO_CONNECTION });
   }
 
   /** @param {ZonecastError} [cause] Why the connection has ended for good. */

@@ -1,23 +1,27 @@
 // Joining a world, and the character that is remembered for it.
 
-import { TokenStore, dialler, socketAddress } from "./address.js";
+import { dialler, socketAddress } from "./address.js";
 import { Connection } from "./connection.js";
 import { ZonecastError, guarded } from "./errors.js";
+import { TokenStore } from "./tokens.js";
 import { linker } from "./transports.js";
 import { World } from "./world.js";
 
-/** @import { TokenStorage } from "./address.js" */
 /** @import { Platform } from "./connection.js" */
 /** @import { Status } from "./session.js" */
+/** @import { TokenStorage } from "./storage.js" */
 /** @import { Transport } from "./transports.js" */
 
 /**
  * @typedef {object} ConnectOptions
- * @property {string} [name] What to call a new character.
+ * @property {string} [name] What to call a new character. By default the server picks a free name.
  * @property {string} [character] Which of an account's characters to play. It is made if there is
  *   none of that name. The default is the oldest.
  * @property {number} [client] The game's own number for this version of its client.
  * @property {string | null} [token] The guest or account to use, in place of the remembered one.
+ * @property {"if-none" | "if-unknown" | "always"} [newGuest] When to make a guest: by default only if
+ *   no token is remembered. "if-unknown" also makes one if the server knows none of them. The guests
+ *   that were remembered are kept.
  * @property {TokenStorage | null} [storage] Where the token is kept: `localStorage` by default, and
  *   nowhere if null.
  * @property {Transport | "auto"} [transport] The only one to use. The default, "auto", tries
@@ -27,6 +31,10 @@ import { World } from "./world.js";
  * @property {(status: Status, error?: ZonecastError) => unknown} [onStatus] Hears the status until
  *   the promise settles.
  */
+
+const NEW_GUEST = ["if-none", "if-unknown", "always"];
+/** A server that is starting is asked this often which world it has. */
+const STARTING_MS = 1_000;
 
 /** @type {Platform} */
 const REAL_PLATFORM = {
@@ -55,34 +63,111 @@ export function connect(url, options = {}) {
  * @param {ConnectOptions} options
  * @returns {Promise<World>}
  */
-export function connectOn(platform, url, options) {
-  return new Promise((resolve, reject) => {
-    const { name, character, client, signal, onStatus, transport = "auto" } = options;
-    const address = socketAddress(url);
-    const tokens = new TokenStore(address, options.storage);
-    const connection = new Connection({
-      login: { name, character, client, token: options.token ?? tokens.load() },
-      dial: linker(address, dialler(address, options.WebSocket), transport, platform),
-      keepToken: (token) => tokens.save(token),
-      platform,
-    });
-    const { emitter } = connection.session;
+export async function connectOn(platform, url, options) {
+  const { signal, onStatus, transport = "auto", newGuest = "if-none" } = options;
+  if (!NEW_GUEST.includes(newGuest)) {
+    throw new TypeError(`newGuest must be one of ${NEW_GUEST.join(", ")}, not "${newGuest}"`);
+  }
+  const address = socketAddress(url);
+  const tokens = new TokenStore(address, options.storage);
+  const dial = linker(address, dialler(address, options.WebSocket), transport, platform);
+  const restored = restore(tokens, platform, signal);
 
+  /** @param {string | null} token */
+  const join = (token) => {
+    const { name, character, client } = options;
+    // A token that is new here has come from the game, which has a copy.
+    const isGuest = token === null || tokens.guests.includes(token);
+    /** @param {string} accepted */
+    const keepToken = (accepted) => {
+      tokens.use(accepted, isGuest);
+      void restored.then(() => tokens.backUp());
+    };
+    const login = { name, character, client, token };
+    const connection = new Connection({ login, dial, keepToken, platform });
+    const { session } = connection;
+    session.emitter.on("status", (_, error) => {
+      if (error?.code === "unknown-token" && session.token) tokens.refused(session.token);
+    });
+    return untilPlaying(connection, options);
+  };
+
+  guarded(onStatus, "connecting");
+  try {
+    const given = options.token ?? null;
+    if (given !== null || newGuest === "always") return await join(given);
+    return await joinRemembered(tokens, restored, join, newGuest === "if-unknown");
+  } catch (error) {
+    guarded(onStatus, "closed", /** @type {ZonecastError} */ (error));
+    throw error;
+  }
+}
+
+/**
+ * @param {TokenStore} tokens
+ * @param {Platform} platform
+ * @param {AbortSignal} [signal]
+ */
+async function restore(tokens, platform, signal) {
+  while (!(await tokens.restore()) && !signal?.aborted) {
+    await new Promise((resolve) => platform.after(STARTING_MS, () => resolve(null)));
+  }
+}
+
+/**
+ * Joins with the first remembered token that the server knows, or as a new guest if none is current.
+ * @param {TokenStore} tokens
+ * @param {Promise<void>} restored Resolves once the backup's tokens are among them.
+ * @param {(token: string | null) => Promise<World>} join
+ * @param {boolean} mayForget Whether to leave a current one that the server does not know.
+ */
+async function joinRemembered(tokens, restored, join, mayForget) {
+  const tried = new Set();
+  let [isRestored, refusal] = [!tokens.backup, /** @type {unknown} */ (null)];
+  for (;;) {
+    const token = tokens.candidates.find((candidate) => !tried.has(candidate));
+    if (token) {
+      tried.add(token);
+      try {
+        return await join(token);
+      } catch (error) {
+        if (!(error instanceof ZonecastError && error.code === "unknown-token")) throw error;
+        refusal = error;
+      }
+    } else if (!isRestored) {
+      await restored;
+      isRestored = true;
+    } else if (!tokens.current) {
+      return join(null);
+    } else if (mayForget) {
+      tokens.forget();
+    } else {
+      throw refusal;
+    }
+  }
+}
+
+/**
+ * @param {Connection} connection
+ * @param {ConnectOptions} options
+ * @returns {Promise<World>}
+ */
+function untilPlaying(connection, { signal, onStatus }) {
+  return new Promise((resolve, reject) => {
+    const { emitter } = connection.session;
     const abort = () => connection.close();
     signal?.addEventListener("abort", abort);
     emitter.on("status", (status) => {
       if (status === "closed") signal?.removeEventListener("abort", abort);
     });
     const unsubscribe = emitter.on("status", (status, error) => {
-      guarded(onStatus, status, error);
+      if (status !== "closed") guarded(onStatus, status);
       if (status !== "playing" && status !== "closed") return;
       unsubscribe();
       const cause = signal?.reason;
       if (status === "playing") resolve(new World(connection));
       else reject(error ?? new ZonecastError("closed", "connecting was aborted", { cause }));
     });
-
-    guarded(onStatus, "connecting");
     if (signal?.aborted) abort();
     else connection.start();
   });
@@ -94,14 +179,18 @@ export function connectOn(platform, url, options) {
  * @param {Pick<ConnectOptions, "storage">} [options]
  */
 export function hasCharacter(url, { storage } = {}) {
-  return new TokenStore(socketAddress(url), storage).load() !== null;
+  return new TokenStore(socketAddress(url), storage).current !== null;
 }
 
 /**
- * Forgets the token for the world at `url`, so that the next `connect` makes a new guest.
+ * Forgets the token for the world at `url`, so that the next `connect` makes a new guest, or after an
+ * account's goes back to the guest that it replaced. A guest that the server has refused as unknown is
+ * only set aside, and plays again once a server knows it.
  * @param {string | URL} url
  * @param {Pick<ConnectOptions, "storage">} [options]
  */
 export function forgetCharacter(url, { storage } = {}) {
-  new TokenStore(socketAddress(url), storage).forget();
+  const tokens = new TokenStore(socketAddress(url), storage);
+  tokens.forget();
+  tokens.backUp();
 }

@@ -8,6 +8,7 @@ import { Baselines } from "./patch.js";
 /** @import { Point } from "./maths.js" */
 /** @import { MotionRecord } from "./motion-record.js" */
 /** @import { WorldMap } from "./terrain.js" */
+/** @import { Limits } from "./uplink.js" */
 
 /** @typedef {{name: string, radius: number, height: number, fields: string[]}} Kind */
 
@@ -28,6 +29,8 @@ import { Baselines } from "./patch.js";
  * @property {Kind[]} kinds
  * @property {WorldMap} map
  * @property {boolean} hasRooms
+ * @property {boolean} wantsReady
+ * @property {Limits} [limits]
  */
 
 /**
@@ -55,6 +58,7 @@ import { Baselines } from "./patch.js";
  *   | {type: "reply", seq: number, ok: boolean, value: any}
  *   | {type: "answer", ref: number, ok: boolean, value: any}
  *   | {type: "path", snaps: number, corners: Point[]}
+ *   | {type: "gap", count: number}
  *   | Notice} Reliable
  */
 
@@ -79,12 +83,13 @@ const point = ([x, y]) => ({ x, y });
  * @param {any} map
  * @returns {WorldMap}
  */
-export function readMap({ name, min, max, zone_size: zoneSize, walls, landmarks }) {
+export function readMap({ name, min, max, zone_size: zoneSize, walls, landmarks, projection }) {
   return {
     name,
     min: point(min),
     max: point(max),
     zoneSize,
+    projection: projection ?? null,
     walls: Array.from(walls, ({ tag, points }) => ({ tag, points: points.map(point) })),
     landmarks: Array.from(landmarks, ({ tag, name, at, radius }) => {
       return { tag, name, at: point(at), radius };
@@ -104,7 +109,9 @@ export function readWelcome(fields) {
   });
   const world = { epoch, tick, tickMs, frameTicks, viewRadius, unit, game, kinds };
   const hasRooms = Boolean(fields.capabilities?.includes("rooms"));
-  return { ...world, map: readMap(fields.map), hasRooms, token, stream, id, kind, state };
+  const wantsReady = Boolean(fields.capabilities?.includes("ready"));
+  const terms = { hasRooms, wantsReady, limits: fields.limits };
+  return { ...world, ...terms, map: readMap(fields.map), token, stream, id, kind, state };
 }
 
 /**
@@ -158,6 +165,8 @@ function readReliable([type, ...parts], baselines) {
     }
     case 5:
       return { type: "radius", handle: parts[0], radius: parts[1] };
+    case 6:
+      return { type: "gap", count: parts[0] };
     default:
       return null;
   }

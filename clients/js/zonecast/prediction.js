@@ -127,9 +127,10 @@ export class Prediction {
    * @param {number} time
    * @param {Steering} steering
    * @param {number | null} elapsedMs Since the body was last drawn; null if it was not on screen.
+   * @param {boolean} maySend Whether the server would take another input.
    * @returns {{input: Input | null, corrected: boolean}} The input is to be sent.
    */
-  advance(time, steering, elapsedMs) {
+  advance(time, steering, elapsedMs, maySend) {
     const tick = Math.floor(time) + 1;
     if (elapsedMs === null) this.#blend.clear();
     else this.#blend.fade(elapsedMs);
@@ -137,7 +138,8 @@ export class Prediction {
     if (this.#run.tick >= tick) return { input: null, corrected };
     // Only the newest tick gets the new input: for any that were skipped it would arrive late.
     this.#run.runTo(tick - 1, this.#inputs);
-    const input = this.#decide(tick, steering.take(tick, this.#run, this.#run.own.movement));
+    const intent = maySend && steering.take(tick, this.#run, this.#run.own.movement);
+    const input = intent ? this.#decide(tick, intent) : null;
     this.#run.runTo(tick, this.#inputs);
     return { input, corrected };
   }

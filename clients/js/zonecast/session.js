@@ -1,6 +1,6 @@
 // The client's core: one character's play, across any number of sockets and welcomes. It owns no
-// socket and reads no clock. Bytes and local time, in milliseconds, come in as arguments. Only a
-// room, which a game calls directly, asks the shell for the time.
+// socket and reads no clock. Bytes and local time, in milliseconds, come in as arguments. Only
+// rooms and commands, which a game calls directly, ask the shell for the time.
 
 import { Commands } from "./commands.js";
 import { FrameReader, OWN_HANDLE, readWelcome } from "./downstream.js";
@@ -56,6 +56,12 @@ import { Uplink } from "./uplink.js";
  */
 
 export const VERSION = 1;
+const CAPABILITIES = ["patches", "rooms", "ready"];
+/** @type {(keyof Events)[]} */
+const EVENTS = [
+  "enter", "leave", "change", "event", "missed", "map", "status",
+  "room", "invited", "uninvited", "rejected",
+];
 /** With no update for this long nobody is drawing, and the session moves on by itself. */
 const UNATTENDED_MS = 500;
 /** Frames come several times a second, so a socket that is silent for this long is dead. */
@@ -72,7 +78,7 @@ export class Session {
   /** @type {Status} */
   status = "connecting";
   /** @type {Emitter<Events>} */
-  emitter = new Emitter(["enter", "leave", "change", "event", "map", "status", "room", "invited", "uninvited", "rejected"]);
+  emitter = new Emitter(EVENTS);
   me = createEntity(0, { name: "", radius: 0, height: 0 });
   scene = new Scene(this.me, this.emitter);
   steering = new Steering();
@@ -89,6 +95,8 @@ export class Session {
   #uplink;
   #meter = new Meter();
   #hasPlayed = false;
+  /** How many this socket has brought. */
+  #welcomes = 0;
   #corrections = 0;
   /** Runs on across welcomes, so that an old pong is not taken for the answer to a new ping. */
   #lastPing = 0;
@@ -106,7 +114,7 @@ export class Session {
   constructor({ token, ...login }, transmit, now) {
     this.#login = login;
     this.token = token;
-    this.#uplink = new Uplink(transmit);
+    this.#uplink = new Uplink(transmit, now);
     this.commands = new Commands(this.#uplink);
     const roundTripMs = () => this.visit?.timeline.clock.rtt ?? 0;
     this.booth = new Booth(this.#uplink, this.emitter, now, roundTripMs);
@@ -126,7 +134,8 @@ export class Session {
   opened() {
     const { token, visit } = this;
     const { name, character, client } = this.#login;
-    const hello = { version: VERSION, capabilities: ["patches", "rooms"], client, character };
+    const hello = { version: VERSION, capabilities: CAPABILITIES, client, character };
+    this.#welcomes = 0;
     // Without the id, a character that was deleted meanwhile would give way to the account's next.
     const login = visit ? { stream: visit.welcome.stream, id: visit.welcome.id } : { name };
     this.#uplink.send(["hello", { ...hello, token: token ?? undefined, ...login }]);
@@ -193,7 +202,6 @@ export class Session {
     }
     const visit = this.visit;
     if (!visit || this.status === "closed") return;
-    this.#uplink.refill(now);
     if (this.#uplink.isOpen && visit.timeline.clock.wantsPing(now)) {
       visit.timeline.clock.pinged(this.#nextPing(), now);
       this.#uplink.send(["ping", this.#lastPing]);
@@ -224,12 +232,14 @@ export class Session {
     const { own, view } = this.#advanceTime(visit, now);
     if (live) {
       const watched = visit.sight ? elapsed : null;
-      const { input, corrected } = visit.prediction.advance(own, this.steering, watched);
+      const maySend = this.#uplink.allowsInput;
+      const { input, corrected } = visit.prediction.advance(own, this.steering, watched, maySend);
       if (corrected) this.#corrections++;
       if (input) {
         const { direction, facing, jump } = input.intent;
         this.#uplink.send(["input", input.seq, input.tick, direction.x, direction.y, facing, jump]);
       }
+      this.commands.flush();
       visit.prediction.draw(this.me, own);
       // The wire's 256 facings, once a tick, would lag visibly behind a mouse.
       this.me.facing = this.steering.aim ?? this.me.facing;
@@ -290,6 +300,7 @@ export class Session {
    * @param {number} now
    */
   #welcomed(welcome, now) {
+    const wasAway = this.#hasPlayed && !this.#uplink.isOpen;
     this.#interrupt();
     const old = this.visit;
     const visit = {
@@ -306,6 +317,9 @@ export class Session {
     this.token = welcome.token ?? this.token;
     // A listener may have closed the world by now.
     this.#uplink.isOpen = this.status !== "closed";
+    this.#uplink.setLimits(welcome.limits);
+    if (++this.#welcomes > 1 && welcome.wantsReady) this.#uplink.send(["ready", this.#welcomes]);
+    if (wasAway) this.emitter.emit("missed", null);
 
     const kind = welcome.kinds[welcome.kind];
     Object.assign(this.me, { id: welcome.id, kind: kind.name, height: kind.height });
@@ -347,6 +361,8 @@ export class Session {
         this.commands.replied(message.seq, message.ok, message.value);
       } else if (message.type === "answer") {
         this.commands.answered(message.ref, message.ok, message.value);
+      } else if (message.type === "gap") {
+        this.emitter.emit("missed", message.count);
       } else if (message.type === "change" && message.handle === OWN_HANDLE) {
         this.#changeMe(visit.welcome, message.fields);
       } else if (message.type === "path" && message.snaps === visit.prediction?.snaps) {

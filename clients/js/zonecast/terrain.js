@@ -13,6 +13,14 @@ import { add, clamp, cross, distanceSquared, dot, length, scaleVector, subtract 
  * @property {number} zoneSize The side of one zone.
  * @property {{tag: string, points: Point[]}[]} walls Solid polygons.
  * @property {{tag: string, name: string, at: Point, radius: number}[]} landmarks
+ * @property {Projection | null} [projection] How to draw a Tiled map that is not orthogonal.
+ */
+
+/**
+ * @typedef {object} Projection
+ * @property {"isometric" | "staggered" | "hexagonal"} orientation
+ * @property {[number, number, number, number, number, number]} matrix From the world's millimetres
+ *   to the map's pixels, in the order that `new DOMMatrix(matrix)` and a canvas's `transform` take.
  */
 
 /** @typedef {{index: number, from: Point, span: Point}} Edge */

@@ -1,7 +1,6 @@
 // The world as a game uses it. Lengths are millimetres and angles are radians.
 
 import { pictureTime } from "./clock.js";
-import { packCommand } from "./commands.js";
 import { guarded } from "./errors.js";
 import { SMOOTHINGS } from "./figure.js";
 import { round } from "./maths.js";
@@ -26,6 +25,7 @@ import { round } from "./maths.js";
  * @property {[entity: Entity]} leave
  * @property {[entity: Entity, field: string, value: any, previous: any]} change
  * @property {[event: GameEvent]} event
+ * @property {[count: number | null]} missed
  * @property {[map: WorldMap]} map
  * @property {[status: Status, error?: ZonecastError]} status
  * @property {[room: Room]} room
@@ -174,11 +174,13 @@ export class World {
 
   /**
    * Gives a volatile command: it runs at most once, and is dropped while there is no connection.
+   * Past the server's rate limit, only the newest of each name is sent.
    * @param {string} name
    * @param {unknown} [args]
    */
   send(name, args) {
-    this.#session.commands.send(packCommand(name, args), this.#sight);
+    const { commands } = this.#session;
+    commands.send(commands.pack(name, args), this.#sight);
   }
 
   /**
@@ -188,7 +190,8 @@ export class World {
    * @returns {Promise<any>}
    */
   async call(name, args) {
-    return this.#session.commands.call(packCommand(name, args), this.#sight);
+    const { commands } = this.#session;
+    return commands.call(commands.pack(name, args), this.#sight);
   }
 
   /**
@@ -203,7 +206,7 @@ export class World {
    * @returns {Promise<Outcome>} Never rejects.
    */
   cast(name, args, { show, takeBack } = {}) {
-    const [command, sight] = [packCommand(name, args), this.#sight];
+    const [command, sight] = [this.#session.commands.pack(name, args), this.#sight];
     guarded(show, { tick: Math.ceil(this.time.own) });
     return new Promise((resolve) => {
       this.#session.commands.send(command, sight, (outcome) => {

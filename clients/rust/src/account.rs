@@ -35,6 +35,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub struct Account {
     uri: Uri,
     token: Option<Secret>,
+    /// The guest that a login has taken the place of.
+    guest: Option<Secret>,
 }
 
 fn request(action: Verb, name: Option<&str>, password: Option<&str>) -> AccountRequest {
@@ -50,7 +52,7 @@ impl Account {
     /// # Ok::<(), zonecast_client::Error>(())
     /// ```
     pub fn new(url: &str, token: Option<&str>) -> Result<Account, Error> {
-        Ok(Account { uri: socket_address(url)?, token: token.map(Into::into) })
+        Ok(Account { uri: socket_address(url)?, token: token.map(Into::into), guest: None })
     }
 
     /// What to play with, and to keep for next time.
@@ -64,6 +66,47 @@ impl Account {
         self.token.as_ref().map(|token| &*token.0)
     }
 
+    /// The token of the guest that a login has taken the place of. It is all that leads to that guest,
+    /// so keep it beside the other. Logging out goes back to it.
+    ///
+    /// ```no_run
+    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), Box<dyn std::error::Error>> {
+    /// account.log_in("ada", "correct horse").await?;
+    /// if let Some(token) = account.guest_token() {
+    ///     std::fs::write("guest.token", token)?;
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn guest_token(&self) -> Option<&str> {
+        self.guest.as_ref().map(|token| &*token.0)
+    }
+
+    /// The token in groups of four, for a guest to write down and to enter on another device.
+    ///
+    /// ```
+    /// let account = zonecast_client::Account::new("http://127.0.0.1:7777/", Some("5f0c99ab"))?;
+    /// assert_eq!(account.recovery_code().as_deref(), Some("5f0c-99ab"));
+    /// # Ok::<(), zonecast_client::Error>(())
+    /// ```
+    pub fn recovery_code(&self) -> Option<String> {
+        let groups = self.token()?.as_bytes().chunks(4).map(String::from_utf8_lossy);
+        Some(groups.collect::<Vec<_>>().join("-"))
+    }
+
+    /// Goes on as the guest that has this [recovery code](Self::recovery_code).
+    ///
+    /// ```no_run
+    /// # async fn run(account: &mut zonecast_client::Account, typed: &str) -> Result<(), zonecast_client::Error> {
+    /// let name = &account.log_in_with_code(typed).await?.characters[0].name;
+    /// # Ok(()) }
+    /// ```
+    pub async fn log_in_with_code(&mut self, code: &str) -> Result<Profile, Error> {
+        let token = code.replace(|it: char| it == '-' || it.is_whitespace(), "").to_lowercase();
+        let profile = self.describe_token(token.as_str().into()).await?;
+        self.replace_token(token.into()).await;
+        Ok(profile)
+    }
+
     /// Makes an account. If the token is a guest's, the account has that character.
     ///
     /// ```no_run
@@ -75,7 +118,7 @@ impl Account {
         self.ask(request(Verb::Register, Some(name), Some(password))).await
     }
 
-    /// Gets a token, in place of the one that is held.
+    /// Gets a token, in place of the one that is held. A guest's is [kept](Self::guest_token).
     ///
     /// ```no_run
     /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
@@ -120,7 +163,7 @@ impl Account {
         self.ask(AccountRequest { new_password: Some(new.into()), ..change }).await
     }
 
-    /// Ends the token.
+    /// Ends the token, and goes back to the [guest](Self::guest_token) if there was one.
     ///
     /// ```no_run
     /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
@@ -128,7 +171,7 @@ impl Account {
     /// # Ok(()) }
     /// ```
     pub async fn log_out(&mut self) -> Result<(), Error> {
-        self.ask(request(Verb::LogOut, None, None)).await.map(|_| self.token = None)
+        self.ask(request(Verb::LogOut, None, None)).await.map(|_| self.token = self.guest.take())
     }
 
     /// Deletes one character for good. It takes the account's password, if that has one.
@@ -154,15 +197,39 @@ impl Account {
     /// # Ok(()) }
     /// ```
     pub async fn delete(&mut self, password: Option<&str>) -> Result<(), Error> {
-        self.ask(request(Verb::Delete, None, password)).await.map(|_| self.token = None)
+        self.ask(request(Verb::Delete, None, password))
+            .await
+            .map(|_| self.token = self.guest.take())
     }
 
     async fn ask(&mut self, request: AccountRequest) -> Result<Profile, Error> {
         let request = AccountRequest { token: self.token.clone(), ..request };
-        let exchange = tokio::time::timeout(PATIENCE, exchange(&self.uri, request));
-        let (profile, token) = exchange.await.unwrap_or(Err(Error::Lost))?;
-        self.token = token.or(self.token.take());
+        let (profile, token) = self.send(request).await?;
+        if let Some(token) = token {
+            self.replace_token(token).await;
+        }
         Ok(profile)
+    }
+
+    /// Keeps the old one, unless the server says that an account has it.
+    async fn replace_token(&mut self, new: Secret) {
+        let Some(old) = self.token.replace(new.clone()).filter(|old| *old != new) else { return };
+        match self.describe_token(old.clone()).await.map(|profile| profile.name) {
+            Ok(Some(_)) => {}
+            Ok(None) => self.guest = Some(old),
+            Err(error) if error.code() == Some(Close::UNKNOWN_TOKEN) => {}
+            Err(_) => _ = self.guest.get_or_insert(old),
+        }
+    }
+
+    async fn describe_token(&self, token: Secret) -> Result<Profile, Error> {
+        let request = AccountRequest { token: Some(token), ..request(Verb::Describe, None, None) };
+        Ok(self.send(request).await?.0)
+    }
+
+    async fn send(&self, request: AccountRequest) -> Result<(Profile, Option<Secret>), Error> {
+        let exchange = tokio::time::timeout(PATIENCE, exchange(&self.uri, request));
+        exchange.await.unwrap_or(Err(Error::Lost))
     }
 }
 

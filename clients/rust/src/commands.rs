@@ -6,14 +6,16 @@ use std::collections::VecDeque;
 use serde::Serialize;
 use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::pack::{self, Named};
-use zonecast_protocol::upstream::{Claim, Delivery, MAX_MESSAGE_BYTES, MAX_UNANSWERED, Upstream};
+use zonecast_protocol::upstream::{Claim, ClientLimits, Delivery, MAX_UNANSWERED, Upstream};
 
 use crate::event::Events;
 use crate::outbox::Outbox;
-use crate::{Error, Value};
+use crate::{Error, Event, Value};
 
 /// The most calls waiting for their turn, and the most asks waiting for their answer.
 const MAX_WAITING: usize = 4096;
+/// The most volatile commands, each of another name, that wait for the rate limit.
+const MAX_HELD: usize = 64;
 /// The most that a message adds to a command's name and data.
 const ENVELOPE_BYTES: usize = 64;
 
@@ -44,10 +46,20 @@ struct Call {
     command: Named,
 }
 
+#[derive(Debug)]
+pub(crate) struct Volatile {
+    pub command: Named,
+    pub claim: Option<Claim>,
+    pub ticket: Option<Ticket>,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Commands {
     tickets: u64,
     asks: VecDeque<Ticket>,
+    /// Volatile commands that wait for the rate limit.
+    held: VecDeque<Volatile>,
+    has_warned: bool,
     /// Calls that have never been sent, and so have no number yet.
     queued: VecDeque<(Ticket, Named)>,
     /// In order of number.
@@ -58,19 +70,23 @@ pub(crate) struct Commands {
 }
 
 /// Encodes a command, refusing one for which the server would end the session.
-pub(crate) fn encode(command: &impl Serialize) -> Result<Named, Error> {
+pub(crate) fn encode(command: &impl Serialize, limits: ClientLimits) -> Result<Named, Error> {
     let unsendable = |error: pack::PackError| Error::Unsendable(error.to_string());
     let named = Named::of(command).map_err(unsendable)?;
-    let (size, limit) =
-        (named.name.len() + named.data.bytes().len(), MAX_MESSAGE_BYTES - ENVELOPE_BYTES);
+    let (size, limit) = (size_of(&named), limits.message_bytes.saturating_sub(ENVELOPE_BYTES));
     if size > limit {
         return Err(Error::Unsendable(format!("it takes {size} bytes, and the limit is {limit}")));
     }
-    pack::clean(&volatile(0, named.clone(), None)).map_err(unsendable)?;
+    let read = Upstream::decode_within(&volatile(0, named.clone(), None), limits.nesting);
+    read.map_err(|close| Error::Unsendable(close.reason))?;
     Ok(named)
 }
 
-pub(crate) fn volatile(reference: u32, command: Named, claim: Option<Claim>) -> Vec<u8> {
+fn size_of(command: &Named) -> usize {
+    command.name.len() + command.data.bytes().len()
+}
+
+fn volatile(reference: u32, command: Named, claim: Option<Claim>) -> Vec<u8> {
     Upstream::Command { delivery: Delivery::Volatile { reference }, command, claim }.encode()
 }
 
@@ -80,11 +96,34 @@ impl Commands {
         Ticket(self.tickets)
     }
 
-    /// Notes that an answer is expected, and returns the reference that it will quote.
-    pub fn ask(&mut self, ticket: Ticket) -> Result<u32, Error> {
-        has_room(self.asks.len())?;
-        self.asks.push_back(ticket);
-        Ok(ticket.reference())
+    /// Sends a volatile command, whose answer goes to `ticket`. Past the server's rate limit it waits,
+    /// in place of any other of its name, so that the newest aim arrives and so does a shot among them.
+    pub fn send(&mut self, new: Volatile, outbox: &mut Outbox, events: &mut Events) {
+        self.transmit(None, outbox);
+        let has_room = self.held.len() < MAX_HELD;
+        let dropped = match self.held.iter_mut().find(|it| it.command.name == new.command.name) {
+            Some(old) => std::mem::replace(old, new),
+            None if has_room => {
+                self.held.push_back(new);
+                return self.transmit(None, outbox);
+            }
+            None => new,
+        };
+        if !std::mem::replace(&mut self.has_warned, true) {
+            let name = dropped.command.name;
+            tracing::warn!(
+                name,
+                "over the server's rate limit: only the newest of each command is sent"
+            );
+        }
+        if let Some(ticket) = dropped.ticket {
+            events.reply(ticket, Err(Error::Unsendable("too many commands at once".into())));
+        }
+    }
+
+    /// Whether one more answer may be awaited.
+    pub fn check_asks(&self) -> Result<(), Error> {
+        has_room(self.asks.len())
     }
 
     pub fn queue(&mut self, ticket: Ticket, command: Named) -> Result<(), Error> {
@@ -93,23 +132,37 @@ impl Commands {
         Ok(())
     }
 
-    /// Sends the calls that may go now. `fresh` gives the sight of one that has just been made; the
-    /// others go without, since theirs is out of date.
+    /// Sends the commands that may go now, calls first. `fresh` gives the sight of a call that has just
+    /// been made; the others go without, since theirs is out of date.
     pub fn transmit(&mut self, fresh: Option<(Ticket, Claim)>, outbox: &mut Outbox) {
         let ack = self.unanswered.front().map_or(self.last_seq, |oldest| oldest.seq - 1);
-        while outbox.has_allowance() {
+        let fits =
+            |outbox: &Outbox, it: &Named| outbox.allows_command(size_of(it) + ENVELOPE_BYTES);
+        loop {
             let next = self.unanswered.partition_point(|call| call.seq <= self.sent_seq);
             if next == self.unanswered.len() && self.last_seq - ack < MAX_UNANSWERED {
-                let Some((ticket, command)) = self.queued.pop_front() else { return };
+                let Some((_, command)) = self.queued.front() else { break };
+                if !fits(outbox, command) {
+                    return;
+                }
+                let (ticket, command) = self.queued.pop_front().expect("it was just seen");
                 self.last_seq += 1;
                 self.unanswered.push_back(Call { seq: self.last_seq, ticket, command });
             }
-            let Some(call) = self.unanswered.get(next) else { return };
+            let Some(call) = self.unanswered.get(next) else { break };
+            if !fits(outbox, &call.command) {
+                return;
+            }
             let delivery = Delivery::Durable { seq: call.seq, ack };
             let claim = fresh.filter(|&(ticket, _)| ticket == call.ticket).map(|(_, claim)| claim);
             let command = call.command.clone();
-            outbox.push(Upstream::Command { delivery, command, claim }.encode());
+            outbox.push_command(Upstream::Command { delivery, command, claim }.encode());
             self.sent_seq = call.seq;
+        }
+        while let Some(next) = self.held.pop_front_if(|it| fits(outbox, &it.command)) {
+            self.asks.extend(next.ticket);
+            let reference = next.ticket.map_or(0, Ticket::reference);
+            outbox.push_command(volatile(reference, next.command, next.claim));
         }
     }
 
@@ -121,6 +174,10 @@ impl Commands {
     }
 
     pub fn answer(&mut self, reference: u32, verdict: Verdict, events: &mut Events) {
+        if let (0, Err(reason)) = (reference, &verdict) {
+            tracing::warn!(reason, "the game could not read a command");
+            return events.push(Event::BadCommand(reason.clone()));
+        }
         let index = self.asks.iter().position(|ticket| ticket.reference() == reference);
         if let Some(ticket) = index.and_then(|index| self.asks.remove(index)) {
             events.reply(ticket, verdict.map(Value).map_err(Error::Refused));
@@ -129,7 +186,8 @@ impl Commands {
 
     /// The connection or the world was lost: asks get no answer, and calls must be sent again.
     pub fn interrupt(&mut self, events: &mut Events) {
-        self.asks.drain(..).for_each(|ticket| events.reply(ticket, Err(Error::Lost)));
+        let held = self.held.drain(..).filter_map(|it| it.ticket);
+        self.asks.drain(..).chain(held).for_each(|ticket| events.reply(ticket, Err(Error::Lost)));
         self.sent_seq = 0;
     }
 

@@ -50,6 +50,11 @@ pub enum Event {
         /// The game's value, or [`Error::Refused`], [`Error::Lost`] or [`Error::Unsendable`].
         result: Result<Value, Error>,
     },
+    /// A command given to `send` is not one of the game's, or has the wrong arguments. This says why.
+    BadCommand(String),
+    /// Reliable events of the game's have been missed: this many, because more were waiting than the
+    /// server keeps, or an unknown number while the connection or the world was away.
+    Missed(Option<u64>),
     /// The character is on another map, which [`Session::terrain`](crate::Session::terrain) now gives.
     MapChanged,
     /// The session's status changed.

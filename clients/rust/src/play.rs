@@ -21,7 +21,7 @@ use crate::event::Events;
 use crate::prediction::{Controls, Prediction};
 use crate::scene::Scene;
 use crate::timeline::Timeline;
-use crate::{Entity, GameEvent, Stats};
+use crate::{Entity, Event, GameEvent, Stats};
 
 const OWN_HANDLE: Handle = 0;
 /// A reliable message that is still incomplete at this size is taken for a broken stream.
@@ -81,17 +81,18 @@ impl Play {
         self.prediction.is_some() && self.timeline.has_time()
     }
 
-    /// Draws everything as of `now`, and returns an input to send.
+    /// Draws everything as of `now`, and returns an input to send, if it `may_send` one.
     pub fn update(
         &mut self,
         now: Duration,
         controls: &mut Controls,
+        may_send: bool,
         events: &mut Events,
     ) -> Option<Input> {
         let prediction = self.prediction.as_mut()?;
         self.timeline.advance(now);
         let Timeline { own, view, newest, .. } = self.timeline;
-        let input = prediction.advance(own, controls);
+        let input = prediction.advance(own, controls, may_send);
         prediction.draw(own, &mut self.me);
         self.scene.draw(view, events);
         self.sight = Some(Claim { at: own, seen: view, frame: newest });
@@ -188,6 +189,7 @@ impl Play {
                 }
             }
             Reliable::Event(notice) => return Ok(Some(notice)),
+            Reliable::Gap { events: count } => events.push(Event::Missed(Some(count))),
         }
         Ok(None)
     }

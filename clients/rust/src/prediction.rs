@@ -81,14 +81,19 @@ impl Prediction {
     }
 
     /// Predicts as far as the first tick after `time`, and returns that tick's input if it is news.
-    pub fn advance(&mut self, time: Moment, controls: &mut Controls) -> Option<Input> {
+    pub fn advance(
+        &mut self,
+        time: Moment,
+        controls: &mut Controls,
+        may_send: bool,
+    ) -> Option<Input> {
         let tick = time.floor() + 1;
         if tick <= self.tick {
             return None;
         }
         // Ticks that passed between updates keep the old input: a new one would reach them late.
         self.run_to(tick.back(1));
-        let input = self.next_input(tick, controls);
+        let input = may_send.then(|| self.next_input(tick, controls)).flatten();
         self.unacknowledged.extend(input);
         self.run_to(tick);
         if self.unacknowledged.len() > MAX_UNACKNOWLEDGED {

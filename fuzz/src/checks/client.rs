@@ -90,7 +90,7 @@ fn upstream(bytes: &[u8]) -> bool {
             _ = command.decode::<Command>();
         }
         Upstream::Room(message) => rooms::check_limits(&message),
-        Upstream::Ping(_) => {}
+        Upstream::Ping(_) | Upstream::Ready(_) => {}
     }
     true
 }
@@ -243,6 +243,7 @@ fn requests() -> Vec<Upstream> {
 
 fn answers() -> Vec<Vec<u8>> {
     let welcome = Welcome {
+        limits: Default::default(),
         version: VERSION,
         capabilities: vec!["patches".into()],
         epoch: 3,
@@ -291,5 +292,6 @@ fn reliables() -> Vec<Reliable> {
         Reliable::Reply { seq: 1, verdict: Ok(Raw::nil()) },
         Reliable::Answer { reference: 9, verdict: Err("too poor".into()) },
         Reliable::Event(notice()),
+        Reliable::Gap { events: 3 },
     ]
 }

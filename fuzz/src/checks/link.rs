@@ -126,6 +126,7 @@ fn to_world() -> Vec<ToWorld> {
 fn to_gateway() -> Vec<ToGateway<'static>> {
     let briefing = Briefing {
         epoch: 3,
+        world: 7,
         game: "meadow".into(),
         oldest_client: 1,
         has_rooms: true,

@@ -65,6 +65,8 @@ pub struct Census {
     pub players: usize,
     /// Those who wait to be.
     pub queued: usize,
+    /// Whether any of those wait because it has as many players as it may.
+    pub is_full: bool,
     /// Those with news that waits for the disk.
     pub holding: usize,
     /// Whether it is giving anything up for want of time.
@@ -192,6 +194,7 @@ impl Gateway {
         Census {
             players: self.sessions.len(),
             queued: self.logins.in_line(),
+            is_full: self.logins.is_full(self.sessions.len()),
             holding: self.holding.len(),
             is_shedding: self.governor.relief() != Relief::NONE,
         }
@@ -209,20 +212,30 @@ impl Gateway {
 
     /// A connection has opened from this machine.
     pub fn connect(&mut self, connection: ConnectionId) {
-        self.connect_from(connection, None);
+        self.connect_from(connection, None, false);
     }
 
-    /// A connection has opened, from an address that a ban could name.
-    pub fn connect_from(&mut self, connection: ConnectionId, address: Option<IpAddr>) {
-        self.clients.insert(connection, Client::new(address));
+    /// A connection has opened, from an address that a ban could name. It `is_cleartext` if it has
+    /// crossed the internet unencrypted.
+    pub fn connect_from(
+        &mut self,
+        connection: ConnectionId,
+        address: Option<IpAddr>,
+        is_cleartext: bool,
+    ) {
+        self.clients.insert(connection, Client::new(address, is_cleartext));
     }
 
     /// A connection has ended.
     pub fn disconnect(&mut self, connection: ConnectionId) {
         self.logins.forget(connection);
         self.petitions.retain(|_, pending| pending.connection != connection);
-        let session = self.clients.swap_remove(&connection).and_then(|mut client| client.reset());
+        let Some(mut client) = self.clients.swap_remove(&connection) else { return };
+        let session = client.reset();
         self.leave(session);
+        if let Some(token) = client.new_token.filter(|_| session.is_some()) {
+            self.delete_unwelcomed_guest(&token);
+        }
     }
 
     /// A connection's round trip has been measured.
@@ -289,6 +302,18 @@ impl Gateway {
             Upstream::Command { .. } => client.admit_command(now, &self.limits)?,
             _ => {}
         }
+        match message {
+            Upstream::Ready(welcomes) => {
+                client.welcomes_read = welcomes;
+                return Ok(());
+            }
+            Upstream::Input(_) | Upstream::Command { delivery: Delivery::Volatile { .. }, .. }
+                if client.is_on_old_map() =>
+            {
+                return Ok(());
+            }
+            _ => {}
+        }
         let round_trip = client.round_trip();
         let (Some(mirror), Some(session), Some(view)) =
             (&self.mirror, client.session, &mut client.view)
@@ -297,7 +322,9 @@ impl Gateway {
         };
         let time = mirror.clock.now(now);
         let action = match message {
-            Upstream::Hello(_) | Upstream::Account(_) => unreachable!("handled above"),
+            Upstream::Hello(_) | Upstream::Account(_) | Upstream::Ready(_) => {
+                unreachable!("handled above")
+            }
             Upstream::Ping(number) => {
                 let pong = Downstream::Pong(number, time).encode();
                 view.charge(pong.len());
@@ -399,11 +426,11 @@ impl Gateway {
             News::Zone { zone, tick, ref changes, ref private } => {
                 mirror.apply(zone.space, tick, changes);
                 for (session, news) in private {
-                    self.tell(*session, tick, news);
+                    self.tell(*session, tick, news, now);
                 }
             }
             News::End { tick, timing, ref private } => {
-                private.iter().for_each(|(session, news)| self.tell(*session, tick, news));
+                private.iter().for_each(|(session, news)| self.tell(*session, tick, news, now));
                 self.end_tick(tick, timing, now);
                 for (session, news) in private {
                     if let Private::Saved(tick) = **news {
@@ -424,7 +451,7 @@ impl Gateway {
         }
     }
 
-    fn tell(&mut self, session: SessionId, tick: Tick, news: &Private) {
+    fn tell(&mut self, session: SessionId, tick: Tick, news: &Private, now: Duration) {
         let Some(&connection) = self.sessions.get(&session) else {
             return self.answer(session, tick, news);
         };
@@ -433,6 +460,7 @@ impl Gateway {
             Private::Closed(close) => return self.close(connection, close),
             // It may bring a welcome, which is made of a whole tick.
             Private::Saved(_) => return,
+            Private::Answer(0, _) if !self.clients[&connection].admit_mistake(now) => return,
             _ => {}
         }
         let client = self.clients.get_mut(&connection).expect("a session has a client");

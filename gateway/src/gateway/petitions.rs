@@ -26,6 +26,16 @@ impl Gateway {
         connection: ConnectionId,
         mut request: AccountRequest,
     ) -> Result<(), Close> {
+        let has_secret = request.password.is_some() || request.jwt.is_some();
+        if has_secret && self.clients[&connection].is_cleartext {
+            let reason =
+                "passwords and JWTs need https: give the server a certificate, or name its proxy";
+            return Err(Close::limit(
+                Close::NOT_ALLOWED,
+                reason,
+                "tls.certificate`, `http.proxies",
+            ));
+        }
         if self.mirror.is_none() {
             return Err(Close::new(Close::BUSY, "the world is away; try again later"));
         }
@@ -43,6 +53,18 @@ impl Gateway {
         self.petitions.insert(session, Pending { connection, token: Some(fresh), answer: None });
         self.outputs.push(Output::Request(Request { session, action }));
         Ok(())
+    }
+
+    /// Nobody has this token, and its character would hold its name against the player's next try.
+    pub(super) fn delete_unwelcomed_guest(&mut self, token: &Secret) {
+        if self.mirror.is_none() {
+            return;
+        }
+        let request = AccountRequest { action: Verb::Delete, ..AccountRequest::default() };
+        let hash = token.hash();
+        let petition = Petition { request, token: Some(hash), fresh: hash, address: None };
+        let (session, action) = (self.new_session(), Action::Account(Box::new(petition)));
+        self.outputs.push(Output::Request(Request { session, action }));
     }
 
     pub(super) fn answer(&mut self, session: SessionId, tick: Tick, news: &Private) {

@@ -28,7 +28,8 @@ impl Gateway {
         let (Some(mirror), Some(client)) = (&self.mirror, self.clients.get_mut(&connection)) else {
             return false;
         };
-        if let Some(welcome) = client.release(durable, mirror.stage(), &mirror.briefing) {
+        let terms = (&*mirror.briefing, &self.limits);
+        if let Some(welcome) = client.release(durable, mirror.stage(), terms) {
             self.outputs.push(Output::send(connection, &welcome));
             let arrival = client.arrival(mirror.tick).filter(|_| mirror.briefing.has_rooms);
             self.outputs.extend(arrival.map(Output::Request));

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, RwLock};
 use std::time::Duration;
 
+use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Offer;
 
@@ -35,16 +36,35 @@ pub(super) struct Door {
     pub registry: Arc<Registry>,
     /// `None` until a world has supplied it.
     page: RwLock<Option<Arc<Page>>>,
+    /// Its id, likewise.
+    pub world: RwLock<Option<u64>>,
+    /// The number of the client port.
+    pub port: u16,
     offer: Mutex<(Offer, bool)>,
+    websockets: Semaphore,
+    /// Told while there is no file descriptor for the next connection. Those that only linger give way.
+    pub crowded: Notify,
     pub has_world: AtomicBool,
     pub is_draining: AtomicBool,
 }
 
 impl Door {
-    pub fn new(options: Options) -> Door {
-        let (page, offer, has_world, is_draining) = Default::default();
+    pub fn new(options: Options, port: u16) -> Door {
+        let (page, world, offer, crowded, has_world, is_draining) = Default::default();
+        let websockets = Semaphore::new(options.limits.websockets());
         let registry = Registry::new(options.workers, options.limits);
-        Door { options, registry, page, offer, has_world, is_draining }
+        Door {
+            options,
+            registry,
+            page,
+            world,
+            port,
+            offer,
+            websockets,
+            crowded,
+            has_world,
+            is_draining,
+        }
     }
 
     pub fn page(&self) -> Option<Arc<Page>> {
@@ -58,6 +78,12 @@ impl Door {
     /// What it has beside WebSocket, and whether those who come through a proxy can reach that.
     pub fn offer(&self) -> MutexGuard<'_, (Offer, bool)> {
         self.offer.lock().expect("nothing panics while holding it")
+    }
+
+    /// A place for one more WebSocket.
+    pub fn admit_websocket(&self) -> Result<SemaphorePermit<'_>, Close> {
+        let reason = "the server has no file descriptor for another player; try again later";
+        self.websockets.try_acquire().map_err(|_| Close::limit(Close::BUSY, reason, "ulimit -n"))
     }
 
     /// Whether a new connection may stay.

@@ -2,16 +2,34 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use hyper::HeaderMap;
 use hyper::header::ORIGIN;
+use hyper::{HeaderMap, Uri};
 use ipnet::IpNet;
+
+const FORWARDED_FOR: &str = "x-forwarded-for";
+
+/// With this header, a relay on the gateway's machine says on which port it relays UDP too.
+pub const UDP_PORT_HEADER: &str = "zonecast-udp-port";
+
+/// How a connection has reached the gateway.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Route {
+    pub client: IpAddr,
+    /// Whether a proxy has passed it on, which UDP cannot follow.
+    pub is_relayed: bool,
+    /// Whether it has crossed the internet unencrypted.
+    pub is_cleartext: bool,
+    /// For a page on this machine, where UDP gets through. A development server that passes the WebSocket
+    /// on says nothing of itself, and the page would try that one's port.
+    pub udp_port: Option<u16>,
+}
 
 /// What stands between a gateway and its clients.
 #[derive(Clone, Debug, Default)]
 pub struct Front {
     /// The sites whose pages may open a socket, as browsers write them. If it is empty, any may.
     pub origins: Vec<String>,
-    /// Whose `X-Forwarded-For` is believed.
+    /// Whose `X-Forwarded-For` is believed. If it is empty, only this machine's is.
     pub proxies: Vec<IpNet>,
     /// The path that the game is under, with no slash at its end, if the proxy leaves it on.
     pub prefix: String,
@@ -22,14 +40,52 @@ impl Front {
         self.proxies.iter().any(|network| network.contains(&address.to_canonical()))
     }
 
+    fn is_believed(&self, address: IpAddr) -> bool {
+        self.is_proxy(address) || self.proxies.is_empty() && address.to_canonical().is_loopback()
+    }
+
+    /// Whether `peer` looks like a proxy, and is not believed.
+    pub(super) fn is_unnamed_proxy(&self, peer: IpAddr, headers: &HeaderMap) -> bool {
+        headers.contains_key(FORWARDED_FOR) && !is_public(peer) && !self.is_believed(peer)
+    }
+
+    /// `port` is the one that the request came to, and `has_tls` whether that is encrypted.
+    pub(super) fn route(
+        &self,
+        peer: IpAddr,
+        headers: &HeaderMap,
+        port: u16,
+        has_tls: bool,
+    ) -> Route {
+        let is_local = peer.to_canonical().is_loopback() && !has_tls && has_local_origin(headers);
+        let relay_port = headers.get(UDP_PORT_HEADER).and_then(|it| it.to_str().ok()?.parse().ok());
+        Route {
+            client: self.client(peer, headers),
+            is_relayed: self.is_proxy(peer) || headers.contains_key(FORWARDED_FOR),
+            is_cleartext: self.is_cleartext(peer, headers, has_tls),
+            udp_port: is_local.then(|| relay_port.unwrap_or(port)),
+        }
+    }
+
+    /// A client that lies about this exposes only its own secrets, so any private peer is listened to.
+    fn is_cleartext(&self, peer: IpAddr, headers: &HeaderMap, has_tls: bool) -> bool {
+        if is_public(peer) && !self.is_proxy(peer) {
+            return !has_tls;
+        }
+        let scheme = headers.get("x-forwarded-proto").and_then(|it| it.to_str().ok());
+        let is_encrypted = match scheme.and_then(|all| all.split(',').next()) {
+            Some(first) => ["https", "wss"].iter().any(|it| it.eq_ignore_ascii_case(first.trim())),
+            None => has_tls || self.is_proxy(peer),
+        };
+        !is_encrypted && hops(headers).flatten().any(is_public)
+    }
+
     /// Who made a request that `peer` has delivered. Each proxy adds whom it heard from at the end, and
     /// all that comes before the first stranger is the stranger's own invention.
-    pub(super) fn client(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
-        let lines = headers.get_all("x-forwarded-for").iter();
-        let mut hops = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b',')).rev();
-        let mut client = peer;
-        while self.is_proxy(client)
-            && let Some(hop) = hops.next().and_then(address_in)
+    fn client(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
+        let (mut client, mut hops) = (peer, hops(headers));
+        while self.is_believed(client)
+            && let Some(Some(hop)) = hops.next()
         {
             client = hop;
         }
@@ -51,6 +107,29 @@ impl Front {
         let rest = path.strip_prefix(&self.prefix);
         rest.filter(|rest| rest.is_empty() || rest.starts_with('/')).unwrap_or(path)
     }
+}
+
+/// The addresses in `X-Forwarded-For`, nearest first.
+fn hops(headers: &HeaderMap) -> impl Iterator<Item = Option<IpAddr>> {
+    let lines = headers.get_all(FORWARDED_FOR).iter();
+    lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b',')).rev().map(address_in)
+}
+
+/// Whether the way from there leads over the internet.
+pub fn is_public(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(it) => {
+            // 100.64.0.0/10, which private overlay networks use.
+            let is_shared = matches!(it.octets(), [100, 64..128, ..]);
+            !(it.is_loopback() || it.is_private() || it.is_link_local() || is_shared)
+        }
+        IpAddr::V6(it) => !(it.is_loopback() || it.is_unique_local() || it.is_unicast_link_local()),
+    }
+}
+
+fn has_local_origin(headers: &HeaderMap) -> bool {
+    let origin = headers.get(ORIGIN).and_then(|it| Uri::try_from(it.as_bytes()).ok());
+    origin.is_some_and(|it| matches!(it.host(), Some("localhost" | "127.0.0.1")))
 }
 
 /// Some proxies add the port.
@@ -84,6 +163,32 @@ mod tests {
                 headers.append("x-forwarded-for", HeaderValue::from_bytes(line).unwrap());
             }
             assert_eq!(front.client(peer.parse().unwrap(), &headers).to_string(), expected);
+        }
+    }
+
+    #[test]
+    fn a_connection_is_cleartext_if_any_of_its_way_over_the_internet_was() {
+        let proxies = ["10.0.0.1/32", "198.51.100.1/32"].map(|it| it.parse().unwrap()).into();
+        let front = Front { proxies, ..Front::default() };
+        for (peer, has_tls, forwarded, scheme, expected) in [
+            ("192.0.2.1", false, None, None, true),
+            ("2001:db8::1", false, Some("10.0.0.9"), Some("https"), true),
+            ("192.0.2.1", true, None, None, false),
+            ("::ffff:192.168.1.5", false, None, None, false),
+            ("100.100.1.1", false, None, None, false),
+            ("fd00::1", false, None, None, false),
+            ("10.0.0.1", false, Some("192.0.2.1"), None, false),
+            ("198.51.100.1", false, Some("192.0.2.1"), None, false),
+            ("10.0.0.1", true, Some("192.0.2.1"), Some("http, https"), true),
+            ("10.0.0.1", false, Some("10.0.0.9"), Some("http"), false),
+            ("10.0.0.2", false, Some("192.0.2.1, 10.0.0.3"), None, true),
+            ("10.0.0.2", false, Some("192.0.2.1"), Some("HTTPS"), false),
+        ] {
+            let headers = [(FORWARDED_FOR, forwarded), ("x-forwarded-proto", scheme)].into_iter();
+            let headers =
+                headers.filter_map(|(name, it)| Some((name.parse().ok()?, it?.parse().ok()?)));
+            let route = front.route(peer.parse().unwrap(), &headers.collect(), 80, has_tls);
+            assert_eq!(route.is_cleartext, expected, "{peer} {forwarded:?} {scheme:?}");
         }
     }
 }

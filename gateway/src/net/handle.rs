@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use actix::{Actor, Addr, Arbiter, AsyncContext};
 use futures_util::future::join_all;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Briefing, Netcode, News, ToWorld};
 use zonecast_protocol::{GatewayId, Raw, SessionId};
 
@@ -23,6 +22,8 @@ use crate::Gateway;
 
 /// A drain sends clients away this often.
 const DRAIN_STEP: Duration = Duration::from_millis(100);
+/// While there is no file descriptor to spare, lingering connections are asked for theirs this often.
+const RECLAIM: Duration = Duration::from_millis(100);
 /// Addresses that have gone are forgotten this often.
 const SWEEP: Duration = Duration::from_secs(30);
 
@@ -72,7 +73,8 @@ impl GatewayHandle {
     pub fn start(listener: TcpListener, udp: Option<Udp>, options: Options) -> GatewayHandle {
         let (Options { workers, limits, .. }, tasks) = (&options, watch::channel(()).0);
         let (count, limits) = (*workers, *limits);
-        let door = Arc::new(Door::new(options));
+        let port = listener.local_addr().expect("it is bound").port();
+        let door = Arc::new(Door::new(options, port));
         let arbiters: Vec<_> = (0..count).map(|_| Arbiter::new()).collect();
         let start = |(index, arbiter): (usize, &Arbiter)| {
             let (door, registry, tasks) = (door.clone(), door.registry.clone(), tasks.clone());
@@ -117,6 +119,8 @@ impl GatewayHandle {
                 unfinished.clear();
                 let files = briefing.files.iter().map(|(path, body)| (&path[..], &body[..]));
                 self.0.door.set_page(Page::new(files));
+                *self.0.door.world.write().expect("nothing panics while holding it") =
+                    Some(briefing.world);
                 self.0.door.has_world.store(true, Relaxed);
                 [message].into()
             }
@@ -173,22 +177,28 @@ pub(super) struct Crew {
 impl Crew {
     /// Who is to serve a connection; `None` if its address has too many even to be told so.
     pub fn assign(&self, peer: IpAddr, is_proxy: bool) -> Option<(&Addr<WorkerActor>, Lease)> {
-        let Some(lease) = self.door.registry.open(peer, is_proxy) else {
-            self.door.options.meters.closed(Close::THROTTLED);
-            return None;
-        };
+        let lease = self.door.registry.open(peer, is_proxy);
+        let lease = lease.inspect_err(|close| self.door.options.meters.closed(close)).ok()?;
         Some((&self.workers[lease.worker], lease))
     }
 }
 
 async fn accept(listener: TcpListener, crew: Crew) {
     let listener = tokio::net::TcpListener::from_std(listener).expect("it does not block");
+    let descriptors = Arc::new(Semaphore::new(crew.door.options.limits.sockets));
     loop {
+        let Ok(descriptor) =
+            tokio::time::timeout(RECLAIM, descriptors.clone().acquire_owned()).await
+        else {
+            crew.door.crowded.notify_waiters();
+            continue;
+        };
         let (stream, peer) = next_connection(&listener).await;
         let is_proxy = crew.door.options.front.is_proxy(peer.ip());
-        if let Some((worker, lease)) = crew.assign(peer.ip(), is_proxy)
+        if let Some((worker, mut lease)) = crew.assign(peer.ip(), is_proxy)
             && let Ok(stream) = stream.into_std()
         {
+            lease.descriptor = descriptor.ok();
             worker.do_send(Call::Tcp(stream, lease));
         }
     }

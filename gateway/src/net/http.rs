@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -19,13 +19,13 @@ use hyper::{Method, Request, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_rustls::server::TlsStream;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
-use zonecast_protocol::account::household;
 
 use super::connection::Connection;
 use super::door::Door;
+use super::guests;
 use super::meters::{HANDSHAKE, ORIGIN};
 use super::pipe::Pipe;
 use super::registry::Lease;
@@ -38,6 +38,11 @@ const MAX_HEADER_BYTES: usize = 32 * 1024;
 /// A connection that has not become a WebSocket is asked to end after this long, and made to after as
 /// long again. Otherwise one that never reads its answer would stay for good.
 const HTTP_LIFE: Duration = Duration::from_mins(5);
+
+/// One that is this old gives way when there is no file descriptor for the next.
+const CROWDED_LIFE: Duration = Duration::from_secs(1);
+/// A client may leave an answer unread for this many times as long as a handshake may take.
+const UNREAD_HANDSHAKES: u32 = 3;
 
 const STARTING: &str = "<!doctype html><meta http-equiv=refresh content=1><title>Starting</title>\
     <p>The world is not running yet. This page reloads by itself.";
@@ -56,9 +61,35 @@ pub async fn next_connection(listener: &TcpListener) -> (TcpStream, SocketAddr) 
     }
 }
 
+/// Has the kernel hold little for a client that does not read, and end its connection after `patience`.
+/// That also frees what is left when this process has already closed it. `None` lifts both bounds.
+#[cfg(target_os = "linux")]
+fn bound_unread(stream: &TcpStream, patience: Option<Duration>) {
+    let socket = socket2::SockRef::from(stream);
+    _ = socket.set_tcp_user_timeout(patience);
+    _ = socket.set_tcp_notsent_lowat(patience.map_or(0, |_| 128 * 1024));
+}
+
+/// Other systems lack those options, and leave it to [`HTTP_LIFE`].
+#[cfg(not(target_os = "linux"))]
+fn bound_unread(_: &TcpStream, _: Option<Duration>) {}
+
 pub(super) async fn converse(stream: TcpStream, lease: Lease, worker: Rc<Worker>) {
+    let door = worker.door.clone();
     // A frame is small and must not wait for the next.
     _ = stream.set_nodelay(true);
+    bound_unread(&stream, Some(door.options.limits.handshake * UNREAD_HANDSHAKES));
+    let crowded_out = async {
+        sleep(CROWDED_LIFE).await;
+        door.crowded.notified().await;
+    };
+    tokio::select! {
+        () = secure_and_serve(stream, lease, worker) => {}
+        () = crowded_out => {}
+    }
+}
+
+async fn secure_and_serve(stream: TcpStream, lease: Lease, worker: Rc<Worker>) {
     let options = &worker.door.options;
     let Some(tls) = &options.tls else { return serve(stream, lease, &worker).await };
     match timeout(options.limits.handshake, tls.acceptor().accept(stream)).await {
@@ -100,18 +131,24 @@ async fn serve(
 }
 
 fn route(request: Request<Incoming>, lease: &Arc<Lease>, worker: &Rc<Worker>) -> Reply {
-    if ![Method::GET, Method::HEAD].contains(request.method()) {
-        return text(StatusCode::METHOD_NOT_ALLOWED, "only GET and HEAD are served here\n");
-    }
     let door = &*worker.door;
     let (uri, headers) = (request.uri(), request.headers());
     let path = door.options.front.strip(uri.path());
+    let in_guests = path.strip_prefix(guests::ROUTE);
+    let is_write = in_guests.is_some() && request.method() == Method::PUT;
+    if ![Method::GET, Method::HEAD].contains(request.method()) && !is_write {
+        return text(StatusCode::METHOD_NOT_ALLOWED, "only GET and HEAD are served here\n");
+    }
     if path == "/ws" {
         return upgrade(request, lease.clone(), worker.clone());
     }
     if let Err(close) = lease.admit_request() {
-        door.options.meters.closed(close.code);
+        door.options.meters.closed(&close);
         return last(text(StatusCode::TOO_MANY_REQUESTS, close.reason + "\n"));
+    }
+    if let Some(rest) = in_guests {
+        let world = *door.world.read().expect("nothing panics while holding it");
+        return guests::answer(&request, rest, world);
     }
     match path {
         // Without the slash, the page's relative addresses would lose the prefix.
@@ -133,22 +170,16 @@ fn upgrade(request: Request<Incoming>, lease: Arc<Lease>, worker: Rc<Worker>) ->
     if is_draining.load(Relaxed) {
         return last(text(StatusCode::SERVICE_UNAVAILABLE, "this gateway is draining\n"));
     }
-    let client = options.front.client(lease.peer, request.headers());
-    if !options.front.is_proxy(lease.peer)
-        && request.headers().contains_key("x-forwarded-for")
-        && household(client).is_none()
-    {
-        static WARNED: Once = Once::new();
-        WARNED.call_once(|| {
-            tracing::warn!(
-                "a proxy on this machine is not in `http.proxies`, so no address has limits"
-            );
-        });
+    let (front, has_tls) = (&options.front, options.tls.is_some());
+    let route = front.route(lease.peer, request.headers(), worker.door.port, has_tls);
+    if front.is_unnamed_proxy(lease.peer, request.headers()) {
+        let advice = "is not in `http.proxies`, so all its players count as that one address";
+        options.meters.log.warn("proxy", format_args!("the proxy at {} {advice}", lease.peer));
     }
     if !options.front.allows_origin(request.headers()) {
         options.meters.refused(ORIGIN);
         let origin = request.headers().get(header::ORIGIN);
-        tracing::debug!(%client, ?origin, "refused a page that is not in `http.origins`");
+        tracing::debug!(client = %route.client, ?origin, "refused a page that is not in `http.origins`");
         return last(text(StatusCode::FORBIDDEN, "pages of this origin may not connect\n"));
     }
     let response = match create_response_with_body(&request, Full::default) {
@@ -157,14 +188,13 @@ fn upgrade(request: Request<Incoming>, lease: Arc<Lease>, worker: Rc<Worker>) ->
             return text(StatusCode::BAD_REQUEST, format!("this is a WebSocket: {error}\n"));
         }
     };
-    let is_relayed =
-        options.front.is_proxy(lease.peer) || request.headers().contains_key("x-forwarded-for");
     actix::spawn(async move {
         let Ok(upgraded) = hyper::upgrade::on(request).await else { return };
         let (pipe, read) = take_over(upgraded);
+        bound_unread(&pipe.wire.stream, None);
         let open =
             move |limits: &_, now| Connection::Socket(Socket::new(pipe, read.into(), limits, now));
-        worker.spawn(worker.clone().serve(open, lease, client, is_relayed));
+        worker.spawn(worker.clone().serve(open, lease, route));
     });
     response
 }

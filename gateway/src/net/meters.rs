@@ -7,6 +7,7 @@ use prometheus_client::registry::{Registry, Unit};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 
+use super::refusals::RefusalLog;
 use crate::Census;
 
 /// The close codes that are refusals, with their labels.
@@ -51,6 +52,7 @@ pub struct Meters {
     udp_repeated: Family<Label, Counter>,
     refusals: Family<Label, Counter>,
     pub(super) key_rotations: Counter,
+    pub(super) log: RefusalLog,
 }
 
 /// One worker's part. It is added now and then, since a shared counter would slow every write.
@@ -108,10 +110,14 @@ impl Meters {
 
     pub(super) fn refused(&self, reason: &'static str) {
         self.refusals.get_or_create(&[("reason", reason)]).inc();
+        if reason == ORIGIN {
+            self.log.warn(ORIGIN, "turning away a page whose site is not in `http.origins`");
+        }
     }
 
-    pub(super) fn closed(&self, code: u16) {
-        REFUSALS.iter().filter(|it| it.0 == code).for_each(|(_, reason)| self.refused(reason));
+    pub(super) fn closed(&self, close: &Close) {
+        REFUSALS.iter().filter(|it| it.0 == close.code).for_each(|(_, it)| self.refused(it));
+        self.log.closed(close);
     }
 
     pub(super) fn carried(&self, transport: Transport, sent_bytes: u64, repeated_bytes: u64) {
@@ -127,6 +133,9 @@ impl Meters {
         for &transport in Transport::ALL {
             let [before, after] = [before, after].map(|it| it.sockets[transport as usize] as i64);
             self.sockets.get_or_create(&label(transport)).inc_by(after - before);
+        }
+        if after.census.is_full {
+            self.log.warn("full", "newcomers queue, since the server is full (`limits.players`)");
         }
         shift(&self.behind, |it| it.behind);
         shift(&self.players, |it| it.census.players);

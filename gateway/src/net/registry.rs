@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
+use tokio::sync::OwnedSemaphorePermit;
 use zonecast_protocol::account::household;
 use zonecast_protocol::close::Close;
 
@@ -43,11 +44,17 @@ pub(super) struct Lease {
     pub worker: usize,
     /// The other end of its socket.
     pub peer: IpAddr,
+    /// A TCP connection's share of the process's file descriptors.
+    pub descriptor: Option<OwnedSemaphorePermit>,
     registry: Arc<Registry>,
 }
 
-fn too_many(limit: impl std::fmt::Display, what: &str) -> Close {
-    Close::new(Close::THROTTLED, format!("over {limit} {what} from this address; try again later"))
+/// What an address has too many of, and the setting that says so.
+type Cause = (&'static str, &'static str);
+
+fn too_many(limit: impl std::fmt::Display, (what, setting): Cause) -> Close {
+    let reason = format!("over {limit} {what} from this address; try again later");
+    Close::limit(Close::THROTTLED, reason, setting)
 }
 
 impl Registry {
@@ -58,16 +65,18 @@ impl Registry {
     }
 
     /// Gives a connection to the worker that has the fewest. It counts against `peer` unless that
-    /// `is_proxy`, and with `None`, that has too many, or makes them too fast, even to be answered.
-    pub fn open(self: &Arc<Registry>, peer: IpAddr, is_proxy: bool) -> Option<Lease> {
+    /// `is_proxy`, and fails if that has too many, or makes them too fast, even to be answered.
+    pub fn open(self: &Arc<Registry>, peer: IpAddr, is_proxy: bool) -> Result<Lease, Close> {
         let id = ConnectionId(self.opened.fetch_add(1, Ordering::Relaxed));
         let load = |worker: &usize| self.loads[*worker].load(Ordering::Relaxed);
         let worker = (0..self.loads.len()).min_by_key(load).expect("there is a worker");
         self.loads[worker].fetch_add(1, Ordering::Relaxed);
-        let lease = Lease { id, worker, peer, registry: self.clone() };
+        let lease = Lease { id, worker, peer, descriptor: None, registry: self.clone() };
         let open = if is_proxy { 0 } else { lease.count_against(peer) };
-        let has_room = open <= self.limits.connections_per_address + TO_BE_TOLD;
-        (has_room && lease.count_connect().is_ok()).then_some(lease)
+        if open > self.limits.connections_per_address + TO_BE_TOLD {
+            lease.check_crowding()?;
+        }
+        lease.count_connect().map(|()| lease)
     }
 
     fn with_usage<T>(&self, id: ConnectionId, read: impl FnOnce(&mut Usage) -> T) -> Option<T> {
@@ -82,12 +91,16 @@ impl Registry {
         let take = |usage: &mut Usage| {
             let most = account_requests_per_minute;
             if purpose != Purpose::Guest && !usage.petitions.take(now, most, minute, 1) {
-                return Err(too_many(most, "account requests a minute"));
+                let cause = ("account requests a minute", "limits.account_requests_per_minute");
+                return Err(too_many(most, cause));
             }
             if purpose != Purpose::Request
                 && !usage.guests.take(now, guests_per_hour, 60 * minute, 1)
             {
-                return Err(too_many(guests_per_hour, "new guests an hour"));
+                return Err(too_many(
+                    guests_per_hour,
+                    ("new guests an hour", "limits.guests_per_hour"),
+                ));
             }
             Ok(())
         };
@@ -120,7 +133,7 @@ impl Lease {
     pub fn check_crowding(&self) -> Result<(), Close> {
         let most = self.registry.limits.connections_per_address;
         match self.registry.with_usage(self.id, |usage| usage.open > most) {
-            Some(true) => Err(too_many(most, "connections")),
+            Some(true) => Err(too_many(most, ("connections", "limits.connections_per_address"))),
             _ => Ok(()),
         }
     }
@@ -131,7 +144,7 @@ impl Lease {
         self.count(
             |usage| &mut usage.requests,
             self.registry.limits.requests_per_minute,
-            "requests a minute",
+            ("requests a minute", "limits.requests_per_minute"),
         )
     }
 
@@ -147,7 +160,7 @@ impl Lease {
         self.count(
             |usage| &mut usage.connects,
             self.registry.limits.connects_per_minute,
-            "new connections a minute",
+            ("new connections a minute", "limits.connects_per_minute"),
         )
     }
 
@@ -156,12 +169,12 @@ impl Lease {
         &self,
         allowance: fn(&mut Usage) -> &mut Allowance,
         most: u32,
-        what: &str,
+        cause: Cause,
     ) -> Result<(), Close> {
         let (now, minute) = (self.registry.started.elapsed(), Duration::from_mins(1));
         let take = |usage: &mut Usage| allowance(usage).take(now, most, minute, 1);
         match self.registry.with_usage(self.id, take) {
-            Some(false) => Err(too_many(most, what)),
+            Some(false) => Err(too_many(most, cause)),
             _ => Ok(()),
         }
     }
@@ -187,7 +200,8 @@ mod tests {
         assert_eq!(leases[1].check_crowding(), Ok(()));
         leases.extend((0..TO_BE_TOLD).map(|_| open("2001:db8::3").unwrap()));
         assert_eq!(leases[2].check_crowding().unwrap_err().code, Close::THROTTLED);
-        assert!(open("2001:db8::1").is_none());
+        let refusal = open("2001:db8::1").err().unwrap();
+        assert_eq!(refusal.setting(), Some("limits.connections_per_address"));
         assert_eq!(open("2001:db8:0:1::1").unwrap().check_crowding(), Ok(()));
         let local: Vec<_> = (0..40).map(|_| open("::ffff:127.0.0.1").unwrap()).collect();
         assert_eq!(local[39].check_crowding(), Ok(()));
@@ -203,7 +217,7 @@ mod tests {
         let limits = Limits { connects_per_minute: 2, requests_per_minute: 3, ..Limits::default() };
         let (registry, address) = (Registry::new(1, limits), "192.0.2.1".parse().unwrap());
         let [first, second, third] = [(); 3].map(|()| registry.open(address, false));
-        assert!(second.unwrap().admit_socket(address).is_ok() && third.is_none());
+        assert!(second.unwrap().admit_socket(address).is_ok() && third.is_err());
         let answers = [(); 4].map(|()| first.as_ref().unwrap().admit_request().is_ok());
         assert_eq!(answers, [true, true, true, false]);
 

@@ -7,6 +7,7 @@ use zonecast_protocol::close::Close;
 use crate::Limits;
 
 const MAX_SILENCE: Duration = Duration::from_secs(30);
+const STOPPED_READING: &str = "the client has stopped reading";
 
 pub(super) struct Vigil {
     /// When it opened, until it has sent a message.
@@ -17,11 +18,11 @@ pub(super) struct Vigil {
 }
 
 pub(super) fn stopped_reading() -> Close {
-    Close::new(Close::SILENT, "the client has stopped reading")
+    Close::limit(Close::SILENT, STOPPED_READING, "limits.send_queue")
 }
 
 pub(super) fn too_many_bytes() -> Close {
-    Close::new(Close::FLOOD, "too many bytes a second")
+    Close::limit(Close::FLOOD, "too many bytes a second", "limits.bytes_per_second")
 }
 
 impl Vigil {
@@ -32,11 +33,12 @@ impl Vigil {
     pub fn check(&mut self, now: Duration, has_room: bool, limits: &Limits) -> Result<(), Close> {
         self.level_at = if has_room { now } else { self.level_at };
         if self.ungreeted_since.is_some_and(|opened| now >= opened + limits.handshake) {
-            Err(Close::new(Close::SILENT, format!("no hello within {:?}", limits.handshake)))
+            let reason = format!("no hello within {:?}", limits.handshake);
+            Err(Close::limit(Close::SILENT, reason, "limits.handshake_s"))
         } else if now >= self.heard + MAX_SILENCE {
             Err(Close::new(Close::SILENT, format!("no sign of life for {MAX_SILENCE:?}")))
         } else if now >= self.level_at + MAX_SILENCE {
-            Err(stopped_reading())
+            Err(Close::new(Close::SILENT, STOPPED_READING))
         } else {
             Ok(())
         }

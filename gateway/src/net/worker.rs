@@ -3,7 +3,6 @@
 
 use std::cell::RefCell;
 use std::future::poll_fn;
-use std::net::IpAddr;
 use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -27,6 +26,7 @@ use zonecast_transport::{Line, udp};
 use super::connection::{Connection, Incoming};
 use super::datagrams::{Datagrams, channel};
 use super::door::Door;
+use super::front::Route;
 use super::handle::{FromWorld, Uplink};
 use super::meters::{HANDSHAKE, Tally};
 use super::registry::Lease;
@@ -149,43 +149,58 @@ impl Worker {
         actix::spawn(AssertUnwindSafe(task).catch_unwind().map_err(move |_| actor.do_send(Fail)));
     }
 
-    /// Serves a connection whose handshake is done, and which `is_relayed` if a proxy has passed it on.
+    /// Serves a connection whose handshake is done.
     pub async fn serve(
         self: Rc<Self>,
         open: impl FnOnce(&Limits, Duration) -> Connection,
         lease: Arc<Lease>,
-        client: IpAddr,
-        is_relayed: bool,
+        Route { client, is_relayed, is_cleartext, udp_port }: Route,
     ) {
         let (_running, id, options) = (self.tasks.subscribe(), lease.id, &self.door.options);
+        let admitted = lease.admit_socket(client).and_then(|()| self.door.check_open());
+        let is_tcp = lease.descriptor.is_some();
+        let place = admitted.and_then(|()| is_tcp.then(|| self.door.admit_websocket()).transpose());
         {
             let state = &mut *self.state.borrow_mut();
             let mut socket = Box::new(open(&options.limits, state.started.elapsed()));
             // It is refused only now because a page can read a close frame, and not an HTTP status.
-            match lease.admit_socket(client).and_then(|()| self.door.check_open()) {
-                Ok(()) => state.gateway.connect_from(id, household(client)),
-                Err(close) => socket.end(close),
+            match &place {
+                Ok(_) => state.gateway.connect_from(id, household(client), is_cleartext),
+                Err(close) => socket.end(close.clone()),
             }
             state.sockets.insert(id, socket);
         }
         let offer = || match &*self.door.offer() {
-            (offer, is_public) if *is_public || !is_relayed => offer.encode(),
+            (offer, true) => offer.encode(),
+            (offer, false) if !is_relayed => {
+                let mut offer = offer.clone();
+                offer.webtransport.iter_mut().for_each(|it| it.port = it.port.or(udp_port));
+                offer.encode()
+            }
             _ => Offer::default().encode(),
         };
         let socket = poll_fn(|cx| self.state.borrow_mut().attend(id, cx.waker(), offer)).await;
         if let Some(close) = socket.reason() {
             let (code, reason) = (close.code, &close.reason);
-            options.meters.closed(code);
+            options.meters.closed(close);
             tracing::debug!(connection = id.0, %client, code, reason, "closing a connection");
         }
+        let linger = async {
+            tokio::select! {
+                biased;
+                _ = timeout(LINGER, socket.finish(options)) => {}
+                () = self.door.crowded.notified() => {}
+            }
+        };
         // Boxed, or every open connection's task would keep room for it.
-        _ = Box::pin(timeout(LINGER, socket.finish(options))).await;
+        Box::pin(linger).await;
     }
 
     fn adopt(self: Rc<Self>, line: Line, lease: Arc<Lease>) {
         let open = |limits: &_, now| Connection::Datagrams(Datagrams::new(line, limits, now));
-        let client = lease.peer;
-        self.spawn(self.clone().serve(open, lease, client, false));
+        let route =
+            Route { client: lease.peer, is_relayed: false, is_cleartext: false, udp_port: None };
+        self.spawn(self.clone().serve(open, lease, route));
     }
 
     async fn write_frames(self: Rc<Self>) {

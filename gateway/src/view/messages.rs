@@ -7,64 +7,24 @@ use std::time::Duration;
 use zonecast_protocol::changes::Audience;
 use zonecast_protocol::downstream::{Notice, Reliable, Update};
 use zonecast_protocol::motion_record::Handle;
-use zonecast_protocol::{Raw, Tick, patch};
+use zonecast_protocol::{Raw, patch};
 
 use super::handles::Presence;
 use super::interest::Survey;
 use super::lanes::{Lanes, Stream};
+use super::notices::Notices;
 use super::{Stage, View};
 use crate::events::Occurrence;
 use crate::field::Revision;
 use crate::replica::Entity;
 
-/// The most bytes of replies that may wait: more than a full window of calls can make. Past it, or
-/// past the next limit with events for it alone, the client starts over.
+/// The most bytes of replies that may wait: more than a full window of calls can make. Past it, the
+/// client starts over.
 const MAX_REPLY_BYTES: usize = 320 * 1024;
-/// The most bytes of reliable events that may wait in each queue. Past it, the oldest of those for
-/// many players are skipped, since otherwise a few talkers could make everyone start over.
-const MAX_NOTICE_BYTES: usize = 64 * 1024;
 /// The most expiring events that may wait. Past it, the oldest go.
 const MAX_PASSING: usize = 64;
 /// An expiring event is dropped at this age.
 const PASSING_LIFE: Duration = Duration::from_millis(500);
-
-/// Reliable events keep their order within each of these, and an earlier queue goes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Queue {
-    /// For this player alone.
-    Private,
-    /// For those in a place, such as the warning of a blast.
-    Local,
-    /// For a group, such as a party's chat.
-    Group,
-    /// For everyone, such as chat or an announcement.
-    Global,
-}
-
-impl Queue {
-    pub const ALL: [Queue; 4] = [Queue::Private, Queue::Local, Queue::Group, Queue::Global];
-
-    fn of(audience: Audience) -> Queue {
-        match audience {
-            Audience::Player(_) => Queue::Private,
-            Audience::Viewers | Audience::Near(_) => Queue::Local,
-            Audience::Group(_) => Queue::Group,
-            _ => Queue::Global,
-        }
-    }
-}
-
-#[derive(Debug, Default)]
-struct Notices {
-    events: VecDeque<Rc<Occurrence>>,
-    bytes: usize,
-}
-
-impl Notices {
-    fn pop(&mut self) {
-        self.bytes -= self.events.pop_front().map_or(0, |event| size_of(&event));
-    }
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct Messages {
@@ -77,17 +37,12 @@ pub(crate) struct Messages {
     owner_fields: BTreeMap<u8, Raw>,
     /// Encoded replies and answers.
     replies: Vec<u8>,
-    /// Reliable events, by [`Queue`].
-    notices: [Notices; 4],
+    /// Reliable events.
+    pub notices: Notices,
     /// The last one that was put in the lane, until all of it has been sent.
     unfinished: Option<Rc<Occurrence>>,
     /// Expiring events, oldest first.
     pub(super) passing: VecDeque<Rc<Occurrence>>,
-}
-
-/// A little more than an event takes on the wire.
-fn size_of(occurrence: &Occurrence) -> usize {
-    occurrence.event.event.name.len() + occurrence.event.event.data.bytes().len() + 12
 }
 
 impl Messages {
@@ -110,14 +65,7 @@ impl Messages {
 
     pub fn queue_event(&mut self, occurrence: Rc<Occurrence>) {
         if occurrence.event.reliable {
-            let kind = Queue::of(occurrence.event.audience);
-            let queue = &mut self.notices[kind as usize];
-            queue.bytes += size_of(&occurrence);
-            queue.events.push_back(occurrence);
-            while kind != Queue::Private && queue.bytes > MAX_NOTICE_BYTES {
-                queue.pop();
-            }
-            return;
+            return self.notices.push(occurrence);
         }
         if self.passing.len() == MAX_PASSING {
             self.passing.pop_front();
@@ -125,23 +73,19 @@ impl Messages {
         self.passing.push_back(occurrence);
     }
 
-    /// Takes the reliable events that have not been sent and that hold on any map, oldest first.
-    pub fn salvage(&mut self) -> impl Iterator<Item = Rc<Occurrence>> + use<> {
-        let unfinished = self.unfinished.take().filter(|_| !self.stream.is_clear());
-        let queued = std::mem::take(&mut self.notices).into_iter().flat_map(|queue| queue.events);
-        let all = unfinished.into_iter().chain(queued);
-        all.filter(|it| Queue::of(it.event.audience) != Queue::Local)
+    /// Takes the reliable events that have not been sent and that hold on any map.
+    pub fn salvage(&mut self) -> Notices {
+        let mut notices = std::mem::take(&mut self.notices);
+        if let Some(unfinished) = self.unfinished.take().filter(|_| !self.stream.is_clear()) {
+            notices.put_back(unfinished);
+        }
+        notices.leave_map();
+        notices
     }
 
     /// Whether more is waiting than the client can be expected to catch up with.
     pub fn is_overwhelmed(&self) -> bool {
         self.replies.len() > MAX_REPLY_BYTES
-            || self.notices[Queue::Private as usize].bytes > MAX_NOTICE_BYTES
-    }
-
-    /// The tick of the oldest event in a queue.
-    pub(super) fn oldest(&self, queue: Queue) -> Option<Tick> {
-        self.notices[queue as usize].events.front().map(|event| event.tick)
     }
 
     /// Drops the expiring events that are too old.
@@ -179,6 +123,7 @@ impl View {
             return;
         }
         self.messages.unfinished = None;
+        let dropped = std::mem::take(&mut self.messages.notices.dropped);
         let Messages { stream, public_fields_at, owner_fields_sent, owner_fields, replies, .. } =
             &mut self.messages;
         let me = std::mem::take(&mut self.own_fields_changed).then(|| stage.replica.get(self.me));
@@ -195,15 +140,16 @@ impl View {
             stream.push(&Reliable::Change { handle: 0, fields });
         }
         stream.append(replies);
+        if dropped > 0 {
+            stream.push(&Reliable::Gap { events: dropped });
+        }
     }
 
-    /// Sends the oldest reliable event, and as many more as start in half the room.
+    /// Sends the next reliable event, and as many more as start in half the room.
     pub(super) fn put_notices(&mut self, stage: Stage<'_>, survey: &Survey, lanes: &mut Lanes) {
         let floor = lanes.room / 2;
         while self.messages.stream.is_clear() && lanes.room > floor {
-            let first =
-                |queue: Queue| Some((queue, self.messages.notices[queue as usize].events.front()?));
-            let Some((queue, event)) = Queue::ALL.into_iter().find_map(first) else { break };
+            let Some((place, event)) = self.messages.notices.next(stage.tick) else { break };
             match self.subject(event, stage, survey) {
                 Subject::Ready(from) => {
                     let notice =
@@ -214,7 +160,7 @@ impl View {
                 Subject::Coming => break,
                 Subject::Unseen => {}
             }
-            self.messages.notices[queue as usize].pop();
+            self.messages.notices.remove(place);
             let share = lanes.room - floor;
             lanes.carry(&mut self.messages.stream, share);
         }

@@ -10,7 +10,8 @@ use zonecast_protocol::motion_record::Packed;
 use super::entities::error;
 use super::interest::Survey;
 use super::lanes::Lanes;
-use super::messages::{Passed, Queue};
+use super::messages::Passed;
+use super::notices::Queue;
 use super::screen::{Standing, Visible};
 use super::{Stage, View};
 use crate::replica::Slot;
@@ -42,7 +43,7 @@ enum Item {
     Arrival(Slot),
     /// `passing[index]`.
     Passing(usize),
-    /// Reliable events, in order.
+    /// Reliable events.
     Notices,
 }
 
@@ -251,7 +252,7 @@ impl View {
             ));
         }
         let urgencies = Queue::ALL.into_iter().zip(NOTICES).filter_map(|(queue, urgency)| {
-            Some(patience(now.since(self.messages.oldest(queue)?)) * urgency)
+            Some(patience(now.since(self.messages.notices.oldest(queue)?)) * urgency)
         });
         agenda.extend(urgencies.reduce(f32::max).map(|urgency| (urgency, Item::Notices)));
         agenda.sort_by(|(a, _), (b, _)| b.total_cmp(a));

@@ -214,6 +214,7 @@ fn welcome() -> Welcome {
     let at = IVec2::new(-5, 6);
     map.landmarks.push(Landmark { tag: "well".into(), name: "Old Well".into(), at, radius: 900 });
     Welcome {
+        limits: Default::default(),
         version: VERSION,
         capabilities: Vec::new(),
         epoch: 3,

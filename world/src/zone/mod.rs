@@ -237,6 +237,9 @@ impl Zone {
         let leaving = self.residents.finish(|resident| {
             let space = resident.destination.map_or(zone.space, |(space, at)| {
                 resident.arrive(at, now);
+                if let Some(pilot) = resident.pilot.as_mut().filter(|_| space != zone.space) {
+                    pilot.leave_map();
+                }
                 space
             });
             if ends(resident) {

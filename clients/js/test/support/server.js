@@ -2,6 +2,7 @@
 // scripts everyone else, and the server asserts that the client keeps the rules.
 
 import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
 
 import { decode, encode } from "@msgpack/msgpack";
 
@@ -77,6 +78,11 @@ export class Server {
   full = false;
   /** The answer to an account request. With null there is none. */
   account = { token: null, name: "ada", characters: [{ id: 77, name: "Ada" }] };
+  /** If set, the only tokens that it knows, each with its account's name, or null for a guest. */
+  tokens = null;
+  /** What its welcome says that a connection may send. */
+  limits = undefined;
+  capabilities = [];
   away = false;
   /** Whether replies are held back, as by a slow disk. */
   holdReplies = false;
@@ -163,11 +169,11 @@ export class Server {
     const lanes = { reliable: [], motion: [], passing: [], ownDue: true, ownAt: tick };
     const input = { inputs: [], seq: 0, ack: 0, direction: STILL, heldAt: tick };
     this.#login = { socket, frameAt: tick, unreplied: [], ...lanes, ...input };
-    const capabilities = this.room ? ["rooms"] : [];
+    const capabilities = [...this.capabilities, ...(this.room ? ["rooms"] : [])];
     this.say("welcome", {
       ...{ version: 1, capabilities, epoch, tick, token, stream, id: 77, kind: 0, state },
       ...{ tick_ms: TICK_MS, frame_ticks: this.frameTicks, view_radius: 50_000, unit: UNIT },
-      ...{ game: "meadow", kinds: KINDS, map: this.map, from_the_future: [1] },
+      ...{ game: "meadow", kinds: KINDS, map: this.map, limits: this.limits, from_the_future: [1] },
     });
     this.room?.welcomed();
   }
@@ -178,7 +184,7 @@ export class Server {
     this.received.push(message);
     const [type, ...parts] = message;
     if (type === "hello") return this.#hello(socket, parts[0]);
-    if (type === "account") return this.#account(socket);
+    if (type === "account") return this.#account(socket, parts[0]);
     if (this.full) return;
     const login = this.#login;
     assert.equal(socket, login?.socket, `${type} before a welcome`);
@@ -190,21 +196,40 @@ export class Server {
     if (type === "send" && parts[0]) this.reliable(3, parts[0], ...this.answer(parts[1], parts[2]));
   }
 
-  #account(socket) {
+  #mint(name) {
+    const token = randomBytes(16).toString("hex");
+    this.tokens.set(token, name);
+    return token;
+  }
+
+  /** The answer of a server that has `tokens`; null if it does not know this one. */
+  #profile({ action, token, name }) {
+    const { characters } = this.account;
+    if (action === "log_in") return { token: this.#mint(name), name, characters };
+    if (!this.tokens.has(token)) return null;
+    const profile = { name: this.tokens.get(token), characters };
+    if (action === "log_out" || action === "delete") this.tokens.delete(token);
+    return profile;
+  }
+
+  #account(socket, request) {
     if (this.refuse) return socket.closeFromServer(this.refuse, "not today");
     if (!this.account) return;
-    socket.toClient(encode(["account", this.account]));
+    const answer = this.tokens ? this.#profile(request) : this.account;
+    if (!answer) return socket.closeFromServer(4002, "unknown");
+    socket.toClient(encode(["account", answer]));
     socket.closeFromServer(1000);
   }
 
   #hello(socket, { token, stream }) {
     if (this.refuse) return socket.closeFromServer(this.refuse, "not today");
+    if (token && this.tokens?.has(token) === false) return socket.closeFromServer(4002, "unknown");
     if (this.full) return socket.toClient(encode(["waiting"]));
     if (stream === undefined) {
       this.stream++;
       this.#replies.clear();
     }
-    this.welcome(socket, token ? null : "secret");
+    this.welcome(socket, token ? null : this.tokens ? this.#mint(null) : "secret");
   }
 
   #input(login, [seq, tick, x, y, facing, jump]) {

@@ -9,6 +9,7 @@ use zonecast_protocol::maths::with_length;
 use zonecast_protocol::upstream::{Claim, Upstream};
 
 use super::{Phase, Session, Status};
+use crate::commands::Volatile;
 use crate::route::Route;
 use crate::{Error, Event, Ticket, Value, commands};
 
@@ -33,9 +34,10 @@ impl Session {
             self.outbox.push(Upstream::Ping(number).encode());
         }
         if self.status == Status::Playing {
-            if let Some(input) = play.update(now, &mut self.controls, &mut self.events) {
+            let may_send = self.outbox.allows_input();
+            if let Some(input) = play.update(now, &mut self.controls, may_send, &mut self.events) {
                 self.stats.inputs_sent += 1;
-                self.outbox.push(Upstream::Input(input).encode());
+                self.outbox.push_input(Upstream::Input(input).encode());
             }
             play.timeline.report(&mut self.stats);
         }
@@ -91,7 +93,8 @@ impl Session {
 
     /// Sends a variant of the game's command enum, to run at most once and with no answer. It is
     /// dropped while there is no world to take it, or with a warning if it is
-    /// [unsendable](Error::Unsendable).
+    /// [unsendable](Error::Unsendable). Past the server's rate limit it waits, and a newer one of the
+    /// same variant takes its place. One that the game cannot read brings [`Event::BadCommand`].
     ///
     /// ```
     /// # use glam::IVec2;
@@ -102,9 +105,10 @@ impl Session {
     /// # }
     /// ```
     pub fn send(&mut self, command: &impl Serialize) {
-        match commands::encode(command) {
+        match commands::encode(command, self.outbox.limits()) {
             Ok(command) if self.phase == Phase::Welcomed => {
-                self.outbox.push(commands::volatile(0, command, self.sight()));
+                let command = Volatile { command, claim: self.sight(), ticket: None };
+                self.commands.send(command, &mut self.outbox, &mut self.events);
             }
             Ok(_) => {}
             Err(error) => tracing::warn!(%error, "dropped a command"),
@@ -128,12 +132,13 @@ impl Session {
     /// ```
     pub fn ask(&mut self, command: &impl Serialize) -> Ticket {
         self.with_ticket(|session, ticket| {
-            let command = commands::encode(command)?;
-            if session.phase != Phase::Welcomed || session.outbox.is_full() {
+            let command = commands::encode(command, session.outbox.limits())?;
+            if session.phase != Phase::Welcomed {
                 return Err(Error::Lost);
             }
-            let reference = session.commands.ask(ticket)?;
-            session.outbox.push(commands::volatile(reference, command, session.sight()));
+            session.commands.check_asks()?;
+            let command = Volatile { command, claim: session.sight(), ticket: Some(ticket) };
+            session.commands.send(command, &mut session.outbox, &mut session.events);
             Ok(())
         })
     }
@@ -152,7 +157,7 @@ impl Session {
     pub fn call(&mut self, command: &impl Serialize) -> Ticket {
         self.with_ticket(|session, ticket| {
             session.check_open().map_err(|_| Error::Lost)?;
-            session.commands.queue(ticket, commands::encode(command)?)?;
+            session.commands.queue(ticket, commands::encode(command, session.outbox.limits())?)?;
             if session.phase == Phase::Welcomed {
                 let fresh = session.sight().map(|sight| (ticket, sight));
                 session.commands.transmit(fresh, &mut session.outbox);

@@ -85,6 +85,8 @@ pub struct Session {
     play: Option<Play>,
     /// Whether a welcome has brought another map, and play has yet to start on it.
     map_changed: bool,
+    /// How many welcomes this connection has brought.
+    welcomes: u64,
     controls: Controls,
     commands: Commands,
     outbox: Outbox,

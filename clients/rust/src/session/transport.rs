@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use zonecast_protocol::close::Close;
-use zonecast_protocol::downstream::{Downstream, PATCHES, Welcome};
+use zonecast_protocol::downstream::{Downstream, PATCHES, READY, Welcome};
 use zonecast_protocol::pack::PackError;
 use zonecast_protocol::room::ROOMS;
 use zonecast_protocol::upstream::{Hello, Upstream};
@@ -37,6 +37,7 @@ impl Session {
             status: Status::Connecting,
             play: None,
             map_changed: false,
+            welcomes: 0,
             controls: Controls::default(),
             commands: Commands::default(),
             outbox: Outbox::default(),
@@ -59,10 +60,11 @@ impl Session {
     pub fn opened(&mut self, now: Duration) {
         self.closed(None, now);
         if self.phase == Phase::Offline {
-            self.phase = Phase::Unwelcomed;
+            (self.phase, self.welcomes) = (Phase::Unwelcomed, 0);
             let (Options { name, token, character, client, .. }, stream) =
                 (self.options.clone(), self.stream);
-            let (capabilities, token) = (vec![PATCHES.into(), ROOMS.into()], token.map(Into::into));
+            let (capabilities, token) =
+                ([PATCHES, ROOMS, READY].map(Into::into).into(), token.map(Into::into));
             let id = self.character;
             let hello = Hello {
                 id,
@@ -189,14 +191,24 @@ impl Session {
         if !welcome.capabilities.iter().any(|name| name == ROOMS) {
             self.booth.interrupt(now, &mut self.events);
         }
+        let wants_ready = welcome.capabilities.iter().any(|name| name == READY);
+        let was_away = self.phase != Phase::Welcomed;
+        self.outbox.set_limits(welcome.limits);
         let play = Play::new(welcome, Clock::new(self.pings), now)?;
         self.interrupt(Phase::Welcomed);
+        self.welcomes += 1;
+        if wants_ready && self.welcomes > 1 {
+            self.outbox.push(Upstream::Ready(self.welcomes).encode());
+        }
         if self.status == Status::Playing {
             self.set_status(Status::Reconnecting);
         }
         self.map_changed |= self.terrain().is_some_and(|old| old.layout() != play.terrain.layout());
         if let Some(old) = self.play.replace(play) {
             old.scene.end(&mut self.events);
+            if was_away {
+                self.events.push(Event::Missed(None));
+            }
         }
         if self.stream.replace(stream) != Some(stream) {
             self.commands.end_stream(&mut self.events);

@@ -79,13 +79,13 @@ fn a_backlog_of_calls_stays_within_the_servers_rate_limit() {
         sim.session.call(&Word::Count(count));
     }
     let mut seq = 0;
-    for tick in 1..=400 {
+    for tick in 1..=600 {
         sim.run(50);
         for _ in heard(&mut sim) {
             seq += 1;
             reply(&mut sim, seq);
         }
-        assert!(seq <= 1_000 + 5 * tick);
+        assert!(seq <= 600 + 3 * tick);
     }
     assert_eq!(replies(&mut sim).len(), 2_000);
 }

@@ -39,7 +39,8 @@ fn a_guest_comes_back_to_the_same_character_and_stream() {
         sim.connect();
         let Upstream::Hello(hello) = &sim.server.heard[0] else { panic!("no hello") };
         assert_eq!((hello.token.clone(), hello.stream), (Some("secret".into()), Some(3)));
-        assert_eq!(sim.events(), [Status::Reconnecting, Status::Playing].map(Event::Status));
+        let [away, back] = [Status::Reconnecting, Status::Playing].map(Event::Status);
+        assert_eq!(sim.events(), [away, Event::Missed(None), back]);
     }
     assert!(!format!("{:?}", sim.session).contains("secret"));
 }
@@ -59,7 +60,8 @@ fn a_session_waits_quietly_for_a_world_that_is_away() {
     sim.send_down(welcome);
     sim.run(200);
     assert!(matches!(sim.server.heard[..2], [Upstream::Ping(_), Upstream::Command { .. }]));
-    assert_eq!(sim.events(), [Status::Waiting, Status::Playing].map(Event::Status));
+    let [away, back] = [Status::Waiting, Status::Playing].map(Event::Status);
+    assert_eq!(sim.events(), [away, Event::Missed(None), back]);
     assert_eq!(sim.session.epoch(), 2);
 }
 

@@ -31,6 +31,7 @@ pub fn welcome(tick: Tick, epoch: u64) -> Welcome {
     let corners = [(3_000, -2_000), (6_000, 1_000), (3_000, 4_000)];
     let names = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
     Welcome {
+        limits: Default::default(),
         version: VERSION,
         capabilities: Vec::new(),
         epoch,
@@ -134,7 +135,10 @@ impl Server {
             Upstream::Hello(_) => return Some(self.welcome()),
             Upstream::Ping(number) => return Some(Downstream::Pong(number, time).encode()),
             Upstream::Input(input) => self.inputs.push(input),
-            Upstream::Command { .. } | Upstream::Account(_) | Upstream::Room(_) => {}
+            Upstream::Command { .. }
+            | Upstream::Account(_)
+            | Upstream::Room(_)
+            | Upstream::Ready(_) => {}
         }
         None
     }

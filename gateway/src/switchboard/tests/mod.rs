@@ -40,7 +40,18 @@ fn briefing(epoch: u64) -> Arc<Briefing> {
     let maps = vec![Layout { name, min, max, zone_size: ZONE_SIZE, walls, landmarks, projection }];
     let (game, oldest_client, kinds, netcode, files) = Default::default();
     let (rate, has_rooms) = (TickRate::default(), true);
-    Arc::new(Briefing { epoch, game, oldest_client, has_rooms, rate, kinds, maps, netcode, files })
+    Arc::new(Briefing {
+        epoch,
+        world: 1,
+        game,
+        oldest_client,
+        has_rooms,
+        rate,
+        kinds,
+        maps,
+        netcode,
+        files,
+    })
 }
 
 fn zone(x: u16) -> ZoneKey {
@@ -318,6 +329,7 @@ impl Rig {
                 Reliable::Reply { seq, .. } => self.told.push(Told::Reply(seq)),
                 Reliable::Answer { reference, .. } => self.told.push(Told::Answer(reference)),
                 Reliable::Event(_) => self.told.push(Told::Event),
+                Reliable::Gap { .. } => panic!("these tests send too little to lose any"),
                 Reliable::Meet { values, .. } => self.fields.extend(values),
                 Reliable::Change { fields, .. } => {
                     let values = fields.into_iter().map(|(_, it)| it.resolve(&Raw::nil()).unwrap());
