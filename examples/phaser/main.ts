@@ -1,7 +1,7 @@
 // The SDK moves everything and Phaser only draws, so the scene has no physics.
 
 import Phaser from "phaser";
-import { connect, forgetCharacter, type Entity, type Point, type WorldMap } from "zonecast";
+import { connect, type Entity, type Point, type WorldMap } from "zonecast";
 import type { Game } from "./game";
 
 /** Pixels to a millimetre. */
@@ -98,11 +98,7 @@ class Hunt extends Phaser.Scene {
   }
 }
 
-const world = await connect<Game>("ws", { name: "Hunter" }).catch((error) => {
-  if (error.code !== "unknown-token") throw error;
-  forgetCharacter("ws"); // It was in a world that has since been deleted.
-  return connect<Game>("ws", { name: "Hunter" });
-});
+const world = await connect<Game>("ws", { newGuest: "if-unknown" });
 const phaser = new Phaser.Game({
   scene: Hunt,
   backgroundColor: "#161b22",

@@ -8,5 +8,5 @@ export default {
     rollupOptions: { treeshake: false },
     chunkSizeWarningLimit: 2500,
   },
-  server: { proxy: { "/ws": { target: "ws://127.0.0.1:7777", ws: true } } },
+  server: { proxy: { "/ws": { target: "http://127.0.0.1:7777", ws: true } } },
 };

@@ -159,7 +159,7 @@ class Walker:
         self.socket.send(msgpack.packb(["input", self.seq, view.tick, x, 0, 0, False]))
 
 
-def play(socket: ClientConnection, name: str) -> None:
+def play(socket: ClientConnection, name: str | None) -> None:
     socket.send(msgpack.packb(["hello", {"version": 1, "capabilities": [], "name": name}]))
     while True:
         message = msgpack.unpackb(socket.recv(), strict_map_key=False)
@@ -175,7 +175,7 @@ def play(socket: ClientConnection, name: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("url", nargs="?", default="ws://127.0.0.1:7777/ws")
-    parser.add_argument("--name", default="Python")
+    parser.add_argument("--name", help="by default, the server picks one that is free")
     arguments = parser.parse_args()
     try:
         # The welcome holds the whole map, which can be over the library's limit of 1 MiB.

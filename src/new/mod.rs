@@ -12,11 +12,13 @@ use serde_json::json;
 
 use crate::cli::Summary;
 
-/// Two are kept under other names: `cargo package` leaves out a folder that holds a `Cargo.toml`, and
+/// Some are kept under other names: `cargo package` leaves out a folder that holds a `Cargo.toml`, and
 /// a `.gitignore` would apply to the template itself.
-const TEMPLATE: [(&str, &str); 8] = [
+const TEMPLATE: [(&str, &str); 10] = [
     ("Cargo.toml", include_str!("template/manifest.toml")),
     (".gitignore", include_str!("template/gitignore")),
+    (".dockerignore", include_str!("template/dockerignore")),
+    ("build.rs", include_str!("template/build.rs")),
     ("README.md", include_str!("template/README.md")),
     ("src/main.rs", include_str!("template/src/main.rs")),
     ("tests/play.rs", include_str!("template/tests/play.rs")),

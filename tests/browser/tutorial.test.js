@@ -60,7 +60,15 @@ test("the tutorial's game: through the portal, a wolf shot, and gold kept past k
 
   // The tutorial has its reader delete the world, whose character the browser still remembers.
   await restarted.kill();
-  await serve(t, join(data, "another"), url.host);
+  const empty = await serve(t, join(data, "another"), url.host);
   await page.reload();
   await ada.reads("p", "town · 0 gold");
+  // The page gives no name, so none can be taken.
+  await (await visit(t, url.href)).reads("p", "town · 0 gold");
+
+  // If that was a mistake, nothing is lost.
+  await empty.kill();
+  await serve(t, data, url.host);
+  await page.reload();
+  await ada.reads("p", "10 gold");
 });

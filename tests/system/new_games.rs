@@ -24,6 +24,18 @@ fn a_game_is_named_after_its_directory_and_depends_on_this_checkout() {
 }
 
 #[test]
+fn a_game_checks_its_sums_in_release_and_keeps_its_world_out_of_git_and_images() {
+    let site = Site::new();
+    site.run("new game").succeeds();
+    let release = &manifest(&site, "game")["profile"]["release"];
+    assert_eq!(release["overflow-checks"].as_bool(), Some(true));
+    for file in ["game/.gitignore", "game/.dockerignore"] {
+        let ignored = fs::read_to_string(site.path(file)).unwrap();
+        assert!(ignored.lines().any(|line| line == "/data"), "{file}");
+    }
+}
+
+#[test]
 fn the_engine_can_be_a_relative_path_or_a_git_url() {
     let site = Site::new();
     std::os::unix::fs::symlink(CHECKOUT, site.path("engine")).unwrap();

@@ -1,14 +1,10 @@
-import { connect, forgetCharacter } from "./zonecast.js";
+import { connect } from "./zonecast.js";
 
 const SCALE = 0.032; // Pixels to a millimetre.
 const [canvas] = document.getElementsByTagName("canvas");
 const [status] = document.getElementsByTagName("p");
 const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-const world = await connect("ws", { name: "Hunter" }).catch((error) => {
-  if (error.code !== "unknown-token") throw error;
-  forgetCharacter("ws"); // It was in a world that has since been deleted.
-  return connect("ws", { name: "Hunter" });
-});
+const world = await connect("ws", { newGuest: "if-unknown" });
 Object.assign(window, { world }); // To look at in the console.
 
 const held = new Set();

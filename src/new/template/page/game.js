@@ -1,4 +1,4 @@
-import { connect, forgetCharacter } from "./zonecast.js";
+import { connect } from "./zonecast.js";
 
 /** Pixels to a millimetre. */
 const SCALE = 0.032;
@@ -6,13 +6,11 @@ const [canvas] = document.getElementsByTagName("canvas");
 const [status] = document.getElementsByTagName("p");
 const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
 
-const name = new URLSearchParams(location.search).get("name") ?? "Guest";
-const world = await connect("ws", { name }).catch((error) => {
-  if (error.code === "unknown-token") {
-    forgetCharacter("ws"); // It was in a world that has since been deleted.
-    return connect("ws", { name });
-  }
-  status.textContent = `Could not join: ${error.message}`;
+// A name can be had only once. Without one, the server picks a free one.
+const name = new URLSearchParams(location.search).get("name") ?? undefined;
+const world = await connect("ws", { name, newGuest: "if-unknown" }).catch((error) => {
+  const advice = error.code === "bad-name" ? " Put another after ?name= in the address." : "";
+  status.textContent = `Could not join: ${error.message}.${advice}`;
   throw error;
 });
 Object.assign(window, { world }); // To look at in the console.
