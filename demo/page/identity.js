@@ -6,6 +6,7 @@ import { Account, hasCharacter } from "./zonecast.js";
 /** Relative, so that the page works under a proxy's path prefix. */
 export const SOCKET = "ws";
 const CHOICE_KEY = `meadow:character:${new URL(SOCKET, location.href)}`;
+const GUEST_KEY = `meadow:guest:${new URL(SOCKET, location.href)}`;
 
 /** Storage that is blocked counts as empty. @param {() => string | null | void} use */
 function attempt(use) {
@@ -21,8 +22,39 @@ export function choose(name) {
   attempt(() => sessionStorage.setItem(CHOICE_KEY, name));
 }
 
+/** Has a reload of this tab play the same guest, though another tab makes a second. @param {string} token */
+export function keepGuest(token) {
+  attempt(() => sessionStorage.setItem(GUEST_KEY, new Account(SOCKET, { token }).recoveryCode ?? ""));
+}
+
+/** Goes back to this tab's guest, or if nobody is remembered, to any that the browser has. */
+async function findGuest() {
+  const [account, own] = [new Account(SOCKET), attempt(() => sessionStorage.getItem(GUEST_KEY))];
+  const current = account.recoveryCode;
+  if (current && (!own || own === current)) return;
+  const codes = (await account.guests()).map(({ code }) => code);
+  // An account that another tab has logged in to stays logged in.
+  if (current && !codes.includes(current)) return;
+  const code = codes.find((other) => other === own) ?? codes[0];
+  if (code) await account.logIn({ code });
+}
+
+/**
+ * How to play a name that has just been typed. Another tab may have begun to play since it was asked for.
+ * @param {string} name
+ * @returns {Promise<import("./zonecast.js").ConnectOptions>}
+ */
+export async function loginNamed(name) {
+  if (!hasCharacter(SOCKET)) return { name };
+  const profile = await new Account(SOCKET).describe().catch(() => null);
+  if (profile?.name) return { character: name };
+  return profile?.characters[0]?.name === name ? {} : { name, newGuest: "always" };
+}
+
 /** @returns {Promise<{character?: string, needsName: boolean}>} */
 export async function whomToPlay() {
+  // Connecting meets the same trouble, and either waits it out or reports it.
+  await findGuest().catch(() => {});
   if (!hasCharacter(SOCKET)) {
     attempt(() => sessionStorage.removeItem(CHOICE_KEY));
     return { needsName: true };
@@ -47,6 +79,7 @@ export async function whomToPlay() {
  */
 export function startOver(character = "") {
   choose(character);
+  attempt(() => sessionStorage.removeItem(GUEST_KEY));
   location.replace(location.pathname);
   return new Promise(() => {});
 }

@@ -2,7 +2,7 @@
 
 import { Camera } from "./camera.js";
 import { play } from "./game.js";
-import { SOCKET, choose, whomToPlay } from "./identity.js";
+import { SOCKET, choose, keepGuest, loginNamed, whomToPlay } from "./identity.js";
 import { CLIENT_VERSION } from "./rules.js";
 import { showTitle } from "./title.js";
 import { canvas, element, sentence } from "./ui/dom.js";
@@ -23,9 +23,9 @@ async function explainUnknownToken() {
     choose("");
     await offer("This character has been deleted.", "Continue");
   } else if (codeOf(failure) === "unknown-token") {
-    const message = "You have been logged out, or this world no longer knows your character.";
+    const message = "You have been logged out, or this world does not know your character just now.";
     await offer(message, "New character", { logIn: true });
-    // Another tab may have logged in while the card was up.
+    // Another tab may have logged in while the card was up. A guest is only set aside.
     if (account.token === token) forgetCharacter(SOCKET);
   } else {
     await explain(failure);
@@ -66,8 +66,12 @@ async function join() {
     const { character, needsName } = await whomToPlay();
     if (needsName && (!name || problem)) name = await askName(name, problem);
     try {
-      const login = { name: name || undefined, character, client: CLIENT_VERSION };
-      return await connect(SOCKET, { ...login, onStatus: showProgress });
+      const login = needsName ? await loginNamed(name) : { character };
+      const options = { ...login, client: CLIENT_VERSION, onStatus: showProgress };
+      const world = await connect(SOCKET, options);
+      if (login.character) choose(login.character);
+      keepGuest(world.token);
+      return world;
     } catch (error) {
       const isRefused = needsName && ["bad-name", "not-allowed"].includes(codeOf(error) ?? "");
       problem = isRefused && error instanceof Error ? error.message : "";

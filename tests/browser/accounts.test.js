@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { play, visit } from "./support/browser.js";
+import { Player } from "./support/player.js";
 import { Deployment } from "./support/processes.js";
 
 /** Drawing is most of what these tests cost. */
@@ -54,10 +55,57 @@ test("a guest is saved, played elsewhere, given a second character and deleted",
   await press(away, "Delete account");
   await submit(away, { Password: PASSWORD });
   await away.page.getByLabel("Your name").waitFor();
-  assert.equal(await away.page.evaluate(() => localStorage.length), 0);
+  assert.doesNotMatch(await away.page.evaluate(() => JSON.stringify(localStorage)), /\w{32}/);
   await press(away, "Log in");
   await submit(away, { "Account name": "ada", Password: PASSWORD });
   await away.reads("#login-problem", /password/i);
+});
+
+test("two title tabs make two guests, and a guest outlasts a login and moves by its code", async (t) => {
+  const { address } = await new Deployment(t).serve();
+  const first = await visit(t, address, SMALL);
+  await first.page.getByLabel("Your name").waitFor();
+  const second = new Player(await first.page.context().newPage());
+  await second.page.goto(address);
+  await submit(second, { "Your name": "   " });
+  await second.reads("#welcome-message", "more than spaces");
+  await submit(first, { "Your name": "Ada" });
+  await first.arrive();
+  await submit(second, { "Your name": "Bo" });
+  await second.reads("#my-name", "Bo");
+  await press(second, "C Account");
+  await second.reads("#guests", "Ada");
+  await second.screenshot("account-guests");
+  await second.page.close();
+
+  await arrivesAfter(first, () => first.page.reload());
+  await first.reads("#my-name", "Ada");
+  await press(first, "C Account");
+  await press(first, "Recovery code");
+  const code = await first.page.locator("#recovery-code").textContent();
+  await first.screenshot("account-code");
+  await first.page.close();
+
+  const away = await visit(t, address, SMALL);
+  await submit(away, { "Your name": "ADA" });
+  await away.reads("#welcome-message", "taken");
+  await press(away, "Log in");
+  await away.screenshot("account-login");
+  await arrivesAfter(away, () => submit(away, { "Recovery code": code }));
+  assert.equal(away.id, first.id);
+
+  await away.page.evaluate(async (password) => {
+    const { Account } = await import(new URL("zonecast.js", location.href).href);
+    await new Account("ws", { storage: null }).register({ name: "cy", password });
+  }, PASSWORD);
+  await press(away, "C Account");
+  await press(away, "Log in instead");
+  await submit(away, { "Account name": "cy", Password: PASSWORD });
+  await submit(away, { "Your name": "Cy" });
+  await away.reads("#my-name", "Cy");
+  await press(away, "C Account");
+  await arrivesAfter(away, () => press(away, "Log out"));
+  assert.equal(away.id, first.id);
 });
 
 test("an announcement and a ban's reason are shown, as text", async (t) => {

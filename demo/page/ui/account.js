@@ -9,9 +9,9 @@ import { paintPortrait } from "./icons.js";
 import { openLogin } from "./login.js";
 import { clearForms, onSubmit, perform } from "./request.js";
 
-/** @import { Profile, World } from "../zonecast.js" */
+/** @import { Guest, Profile, World } from "../zonecast.js" */
 
-/** @typedef {"loading" | "guest" | "member" | "password" | "delete"} View */
+/** @typedef {"loading" | "guest" | "code" | "member" | "password" | "delete"} View */
 
 /** `connect` would wait for as long as the world is away or full. */
 const MAKING_MS = 15_000;
@@ -21,6 +21,13 @@ function button(label, className, press) {
   const made = make("button", className, label);
   made.addEventListener("click", press);
   return made;
+}
+
+/** @param {string} name */
+function portraitRow(name) {
+  const portrait = Object.assign(document.createElement("canvas"), { width: 108, height: 108 });
+  paintPortrait(portrait, name);
+  return make("li", "", portrait, make("bdi", "", name));
 }
 
 export class AccountDialog {
@@ -45,6 +52,7 @@ export class AccountDialog {
       back: () => this.#showProfile(this.#profile),
       password: () => this.#show("password", "Change password"),
       delete: () => this.#askToDelete(null),
+      code: () => this.#showCode(),
       "log-in": () => this.#logIn(),
       "log-out": () => perform(dialog, () => this.#account.logOut().then(() => startOver())),
     };
@@ -64,7 +72,11 @@ export class AccountDialog {
     this.#dialog.showModal();
     perform(this.#dialog, async () => {
       this.#show("loading", "Your account");
-      this.#showProfile(await this.#account.describe());
+      const [profile, guests] = await Promise.all([this.#account.describe(), this.#account.guests()]);
+      const others = profile.name === null ? guests.filter(({ id }) => id !== this.#world.me.id) : [];
+      element("guests").replaceChildren(...others.map((guest) => this.#guestRow(guest)));
+      element("other-guests").hidden = others.length === 0;
+      this.#showProfile(profile);
     });
   }
 
@@ -93,9 +105,7 @@ export class AccountDialog {
 
   /** @param {Profile["characters"][0]} character */
   #row({ id, name }) {
-    const portrait = Object.assign(document.createElement("canvas"), { width: 108, height: 108 });
-    paintPortrait(portrait, name);
-    const row = make("li", "", portrait, make("bdi", "", name));
+    const row = portraitRow(name);
     if (id === this.#world.me.id) {
       row.append(make("small", "", "Playing"));
     } else {
@@ -107,10 +117,24 @@ export class AccountDialog {
     return row;
   }
 
+  /** @param {Guest} guest */
+  #guestRow({ name, code }) {
+    const change = () => this.#account.logIn({ code }).then(() => startOver());
+    const [row, play] = [portraitRow(name), button("Play", "", () => perform(this.#dialog, change))];
+    play.ariaLabel = `Play ${name}`;
+    row.append(play);
+    return row;
+  }
+
+  #showCode() {
+    setText(element("recovery-code"), this.#account.recoveryCode ?? "");
+    this.#show("code", "Recovery code");
+  }
+
   #logIn() {
     this.#dialog.close();
     const guest = make("bdi", "", this.#world.me.state.name);
-    openLogin(guest, " is a guest, and is lost for good if you log in without saving first.");
+    openLogin(guest, " stays in this browser, and is back when you log out.");
   }
 
   async #register() {

@@ -14,9 +14,13 @@ onSubmit(dialog, "login-form", async () => {
   await new Account(SOCKET).logIn({ name, password });
   await startOver();
 });
+onSubmit(dialog, "code-form", async () => {
+  await new Account(SOCKET).logIn({ code: input("login-code").value });
+  await startOver();
+});
 
-/** @param {(Node | string)[]} warning What logging in would cost, if anything. */
-export function openLogin(...warning) {
-  element("login-warning").replaceChildren(...warning);
+/** @param {(Node | string)[]} note What becomes of whoever is playing. */
+export function openLogin(...note) {
+  element("login-note").replaceChildren(...note);
   dialog.showModal();
 }

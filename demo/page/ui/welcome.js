@@ -1,7 +1,5 @@
 // The card that stands in front of the world: it asks for a name, or says why there is no game.
 
-import { SOCKET } from "../identity.js";
-import { hasCharacter } from "../zonecast.js";
 import { canvas, element, input, sentence } from "./dom.js";
 import { paintPortrait } from "./icons.js";
 import { openLogin } from "./login.js";
@@ -9,11 +7,7 @@ import { WAITING } from "./notices.js";
 
 /** @import { Status } from "../zonecast.js" */
 
-const GUEST_WARNING = "If this browser has a guest, logging in loses that guest for good.";
-
-element("welcome-login").addEventListener("click", () => {
-  openLogin(hasCharacter(SOCKET) ? GUEST_WARNING : "");
-});
+element("welcome-login").addEventListener("click", () => openLogin());
 
 /** @type {(message: string, parts?: {form?: boolean, button?: boolean, logIn?: boolean}) => void} */
 function show(message, { form = false, button = false, logIn = false } = {}) {
@@ -35,8 +29,10 @@ export function askName(suggestion, problem) {
   return new Promise((resolve) => {
     element("join").onsubmit = (event) => {
       event.preventDefault();
+      const name = field.value.trim();
+      if (!name) return show("A name needs more than spaces.", { form: true, logIn: true });
       field.blur();
-      resolve(field.value.trim());
+      resolve(name);
     };
   });
 }
