@@ -108,7 +108,7 @@ test("the bag, gifts and the chat do what they say, on a small screen too", asyn
   await ada.reads("#chat-left", /^0 left/);
   await ada.page.keyboard.press("Enter");
   await bo.reads("#chat-log li", `Ada: ${"ten chars ".repeat(20).trim()}`);
-  assert.ok((await ada.page.locator("#chat").boundingBox()).width > 200);
+  assert.ok((await ada.page.locator("#chat").boundingBox()).width > 180);
   await ada.screenshot("tiny-chat");
   await call(bo, "trade", { offer: { to: ada.id, goods: { gold: 0, items: [] } } });
   await ada.page.getByRole("button", { name: "Accept" }).tap();

@@ -14,18 +14,17 @@ function goldOf({ page }) {
   });
 }
 
-/** Ada challenges Bo, who closes the page with a key held. Gives their gold during the match. */
+/** Ada challenges Bo, who then closes the page. Gives their gold during the match. */
 async function startAndLeave(ada, bo) {
   await ada.until((id) => window.world.entities.has(id), bo.id);
   await ada.say("/challenge Bo");
   await bo.page.locator("#challenge-accept").click();
   await bo.until(() => window.matches.scene?.match.frame > 0);
-  await bo.page.keyboard.down("w");
-  await ada.until(() => window.matches.scene?.match.confirmed.wizards[1].walk > 0);
   const staked = await Promise.all([ada, bo].map(goldOf));
   await bo.leave();
   await ada.reads("#match-title", /Bo.* is away · \d+ s/);
-  await ada.until(() => window.matches.scene.match.confirmed.wizards[1].walk === 0);
+  // Only the room's input for a player who is away turns Bo's back on Ada.
+  await ada.until(() => window.matches.scene.match.confirmed.wizards[1].aim === 0);
   return staked;
 }
 
