@@ -182,7 +182,7 @@ impl Game {
     /// let game = Game::new("meadow").map(town).map(cave);
     /// ```
     pub fn map(mut self, map: Map) -> Game {
-        self.maps.push(Source::Built(map));
+        self.maps.push(Source::Built(map.into()));
         self
     }
 

@@ -13,7 +13,7 @@ use crate::{Game, IVec2, Map, metres};
 /// A map as a game lists it. Files are read at start-up, when all of its kinds are known.
 #[derive(Clone)]
 pub(crate) enum Source {
-    Built(Map),
+    Built(Box<Map>),
     Tiled(Files<'static>, PathBuf),
 }
 
@@ -84,7 +84,7 @@ pub(crate) fn check(
     let stem = file.file_stem().unwrap_or_default();
     let is_other = |it: &&Source| matches!(it, Source::Built(map) if *map.layout().name != *stem);
     let mut sources = vec![
-        Source::Built(Map::new("", IVec2::splat(metres(1)))),
+        Source::Built(Map::new("", IVec2::splat(metres(1))).into()),
         Source::Tiled(Files::Disk, file.into()),
     ];
     sources.extend(game.maps.iter().filter(is_other).cloned());
@@ -111,7 +111,7 @@ fn read(game: &Game, kinds: Option<&Kinds>, sources: Vec<Source>) -> Result<Load
     let (mut loaded, mut walls) = (Loaded::default(), game.walls.as_deref());
     for source in sources {
         match source {
-            Source::Built(map) => loaded.maps.push(map),
+            Source::Built(map) => loaded.maps.push(*map),
             Source::Tiled(files, path) => {
                 for plan in loader.load(files.clone(), &path, walls.take())? {
                     loaded.maps.push(plan.to_map());
@@ -140,5 +140,5 @@ fn named(name: &str) -> Result<Source> {
     let side = side.parse::<u16>().ok().with_context(|| {
         format!("--map takes blank:SIDE, with a side in whole metres, not {name:?}")
     })?;
-    Ok(Source::Built(Map::new("blank", IVec2::splat(metres(side.into())))))
+    Ok(Source::Built(Map::new("blank", IVec2::splat(metres(side.into()))).into()))
 }
