@@ -137,7 +137,7 @@ test("a lost connection resumes as the same character, with a fresh scene", asyn
   sim.socket.closeFromServer(1001);
   await sim.run(2000);
 
-  const resume = { version: 1, capabilities: ["patches", "rooms"], token: "secret", stream: 1, id: 77 };
+  const resume = { version: 1, capabilities: ["patches", "rooms", "ready"], token: "secret", stream: 1, id: 77 };
   assert.deepEqual(server.all("hello")[1][1], resume);
   assert.deepEqual(sim.heardOf("status"), ["reconnecting", "playing"]);
   assert.ok(world.me === me && world.entities === entities);
@@ -156,7 +156,7 @@ test("a drain, a busy server, a throttle and ended tokens are each tried again",
 });
 
 test("every hello names the character and the client, also a new guest's", async () => {
-  const common = { version: 1, capabilities: ["patches", "rooms"], character: "Bo", client: 7 };
+  const common = { version: 1, capabilities: ["patches", "rooms", "ready"], character: "Bo", client: 7 };
   for (const given of [{}, { token: "secret" }]) {
     const sim = new Simulation();
     sim.connect({ character: "Bo", client: 7, ...given });
