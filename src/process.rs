@@ -1,4 +1,6 @@
-//! What commands need from the operating system: standard output, listeners and signals.
+//! What commands need from the operating system: standard output, the log, listeners and signals.
+
+pub(crate) mod logging;
 
 use std::fmt::Display;
 use std::fs::File;
@@ -8,9 +10,9 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use anyhow::{Context, Result, anyhow};
 use tokio::net::{TcpListener, TcpSocket};
 
-/// Prints a line. Nobody reading it is no reason to stop.
+/// Prints a line, in which nothing steers a terminal. Nobody reading it is no reason to stop.
 pub(crate) fn say(line: impl Display) {
-    _ = writeln!(std::io::stdout(), "{line}");
+    _ = writeln!(std::io::stdout(), "{}", crate::text::escape(&line.to_string()));
 }
 
 /// Tells this executable from others, without reading all of it; 0 if it cannot be read.

@@ -1,7 +1,8 @@
-//! Text as people's editors save it.
+//! Text as people's editors save it, and as it is safe to print.
 
 use anyhow::{Result, anyhow};
 use unicode_normalization::UnicodeNormalization;
+use zonecast_protocol::upstream::is_plain;
 
 /// The text of the file called `name`, without a byte-order mark.
 pub(crate) fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str> {
@@ -16,6 +17,18 @@ pub(crate) fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str> {
 /// whether an accent is a character of its own, as it is in file names from macOS.
 pub(crate) fn fold(name: &str) -> String {
     name.trim().to_lowercase().nfc().collect()
+}
+
+/// Writes whatever would steer a terminal or rearrange a line as `\uXXXX`, but for `\n`. JSON means the same after.
+pub(crate) fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for letter in text.chars() {
+        match letter == '\n' || is_plain(letter.encode_utf8(&mut [0; 4])) {
+            true => escaped.push(letter),
+            false => escaped += &format!("\\u{:04x}", u32::from(letter)),
+        }
+    }
+    escaped
 }
 
 /// Finds the lines of offsets. It is quick when each is near the one before.

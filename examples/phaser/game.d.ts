@@ -19,6 +19,8 @@ export type Game = {
   events: {
     announcement: { text: string };
     chat: { id: number; name: string; to: Channel; text: string };
+    muted: { reason: string; until: number | null };
+    unmuted: null;
   };
 };
 

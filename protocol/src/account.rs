@@ -185,6 +185,9 @@ pub struct Account {
     pub ban: Option<Sanction>,
     /// Keeps it quiet.
     pub mute: Option<Sanction>,
+    /// What it and its characters were called, if it has been deleted and is kept for a ban of its address.
+    #[serde(default)]
+    pub deleted_names: Vec<String>,
 }
 
 impl Account {

@@ -3,14 +3,14 @@
 use std::net::IpAddr;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::{AccountId, Sanction, Secret, household};
-use zonecast_protocol::saved::{Leg, Letter, LetterId, Topic};
+use zonecast_protocol::saved::{Leg, Letter, LetterId, Record, Topic};
 use zonecast_protocol::upstream::is_plain;
-use zonecast_world::{Inbound, Realm, Target, Verdict};
+use zonecast_world::{Destination, Inbound, Realm, Target, Verdict};
 
 use super::call::{Call, NotFound, Unavailable, number};
 use super::looking::{look, record, undelivered};
@@ -18,8 +18,7 @@ use super::referral;
 use crate::host::{Host, hash_password};
 use crate::settings::{Scope, Settings};
 
-/// With the words before it, this fits a close frame.
-const MAX_REASON_BYTES: usize = 80;
+const MAX_REASON_CHARS: usize = 80;
 const MAX_ANNOUNCEMENT_CHARS: usize = 500;
 
 #[derive(Debug, Deserialize)]
@@ -27,7 +26,13 @@ const MAX_ANNOUNCEMENT_CHARS: usize = 500;
 struct Terms {
     reason: Option<String>,
     minutes: Option<u32>,
-    address: Option<IpAddr>,
+    /// `Some(None)` if it is null.
+    #[serde(default, deserialize_with = "present")]
+    address: Option<Option<IpAddr>>,
+}
+
+fn present<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Option<IpAddr>>, D::Error> {
+    Option::deserialize(input).map(Some)
 }
 
 #[derive(Deserialize)]
@@ -51,10 +56,14 @@ struct Resending {
 pub(super) async fn answer(path: &[&str], call: &Call, host: &Host) -> Result<Value> {
     let order = match path {
         ["entities", id, deed] => {
-            let character = record(EntityId(number(id)?), host).await?.0.character;
+            let (record, _) = record(EntityId(number(id)?), host).await?;
+            let character = record.character.clone();
             let character =
                 character.with_context(|| format!("entity {id} is not a player's character"))?;
-            judge(Target::Character(character.token), deed, call, host).await?
+            match *deed {
+                "move" => relocate(record, &character.name, call, host).await?,
+                _ => judge(Target::Character(character.token), deed, call, host).await?,
+            }
         }
         ["accounts", id, deed] => {
             judge(Target::Account(AccountId(number(id)?)), deed, call, host).await?
@@ -70,13 +79,25 @@ pub(super) async fn answer(path: &[&str], call: &Call, host: &Host) -> Result<Va
     Ok(json!({ "saved": true }))
 }
 
-/// The terms in a call, from the time `now`. One that the deed would not obey is refused.
-fn sanction(deed: &str, call: &Call, now: u64) -> Result<Sanction> {
+async fn relocate(record: Record, name: &str, call: &Call, host: &Host) -> Result<Inbound> {
+    let (id, to) = (record.id, call.json::<Destination>()?);
+    let from = json!({ "map": record.map, "position": record.position.truncate() });
+    let check = move |realm: &Realm| realm.check_destination(&record, &to).map(|()| to);
+    let to = look(host, check).await?.map_err(anyhow::Error::msg)?;
+    call.audit("moved a character", json!({ "id": id, "name": name, "from": from, "to": to }));
+    Ok(Inbound::Move(id, Box::new(to)))
+}
+
+/// The terms in a call, from the time `now`. One that the deed would not obey is refused. A reason or an
+/// address that it leaves out is that of the `standing` mute or ban, so extending one loses nothing.
+fn sanction(deed: &str, call: &Call, now: u64, standing: Option<Sanction>) -> Result<Sanction> {
     let Terms { reason, minutes, address } = call.json()?;
-    let reason = reason.unwrap_or_default().trim().to_owned();
+    let standing = standing.filter(|it| it.holds(now)).unwrap_or_default();
+    let reason = reason.unwrap_or(standing.reason).trim().to_owned();
+    let address = address.unwrap_or(standing.address);
     ensure!(
-        reason.len() <= MAX_REASON_BYTES && is_plain(&reason),
-        "a reason is one line of up to {MAX_REASON_BYTES} bytes"
+        reason.chars().count() <= MAX_REASON_CHARS && is_plain(&reason),
+        "a reason is one line of up to {MAX_REASON_CHARS} characters"
     );
     ensure!(minutes != Some(0), "`minutes` is at least 1, or absent for ever");
     ensure!(minutes.is_none() || deed != "kick", "a kick takes no `minutes`");
@@ -93,9 +114,9 @@ async fn judge(target: Target, deed: &str, call: &Call, host: &Host) -> Result<I
     let (now, profile, (id, account)) =
         look(host, read).await?.ok_or_else(|| NotFound::error("such account"))?;
     let verdict = match deed {
-        "kick" => Verdict::Kick(sanction(deed, call, now)?.reason),
-        "mute" => Verdict::Mute(Some(sanction(deed, call, now)?)),
-        "ban" => Verdict::Ban(Some(sanction(deed, call, now)?)),
+        "kick" => Verdict::Kick(sanction(deed, call, now, None)?.reason),
+        "mute" => Verdict::Mute(Some(sanction(deed, call, now, account.mute)?)),
+        "ban" => Verdict::Ban(Some(sanction(deed, call, now, account.ban)?)),
         "unmute" => Verdict::Mute(None),
         "unban" => Verdict::Ban(None),
         "delete-account" => Verdict::Delete,
@@ -120,7 +141,10 @@ async fn judge(target: Target, deed: &str, call: &Call, host: &Host) -> Result<I
         Verdict::Password(_) => ("set the password of", Value::Null),
         Verdict::Delete => ("deleted", Value::Null),
     };
-    let details = json!({ "account": id, "name": profile.name, "characters": profile.characters, "terms": terms });
+    let details = json!({
+        "account": id, "name": profile.name, "characters": profile.characters,
+        "deleted_names": account.deleted_names, "terms": terms,
+    });
     call.audit(&format!("{what} an account"), details);
     // By its id if it has one, which holds even if the player deletes this character meanwhile.
     Ok(Inbound::Verdict(id.map_or(target, Target::Account), Box::new(verdict)))

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::{fmt, io};
 
 use anyhow::Result;
@@ -14,12 +16,18 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode, header};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use ipnet::IpNet;
 use subtle::ConstantTimeEq;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 
 pub(crate) type Reply = Response<BoxBody<Bytes, io::Error>>;
 
 const POLICY: &str = "default-src 'self'; img-src data:; frame-ancestors 'none'";
+const EXPOSED: &str = "this listener has no TLS, so it does not serve public addresses. Reach it through \
+    `ssh -L PORT:127.0.0.1:PORT HOST`, over a private network, or through a proxy that has TLS. For the \
+    admin listener, name a proxy on a public address in `http.proxies`. Replace any token that has been \
+    sent this way";
 
 /// The secret that a listener asks for.
 #[derive(Clone)]
@@ -51,26 +59,51 @@ impl fmt::Display for Token {
     }
 }
 
-/// Answers each request with `route`, until the future is dropped. Its peer's address is an extension.
-pub(crate) async fn serve<F: Future<Output = Reply> + Send>(
+/// Answers each request with `route`, until the future is dropped. Its peer's address is an extension. There
+/// is no TLS, so a public address is refused unless it is one of the operator's `proxies`.
+pub(crate) async fn serve<F: Future<Output = Reply> + Send + 'static>(
     listener: TcpListener,
+    proxies: Vec<IpNet>,
     route: impl Fn(Request<Incoming>) -> F + Clone + Send + Sync + 'static,
 ) {
+    let proxies: Arc<[IpNet]> = proxies.into();
     loop {
         let (stream, peer) = zonecast_gateway::net::next_connection(&listener).await;
-        let route = route.clone();
-        tokio::spawn(async move {
-            let service = service_fn(|mut request: Request<Incoming>| async {
-                request.extensions_mut().insert(peer);
-                Ok::<_, Infallible>(guard(route(request).await))
-            });
-            let served = http1::Builder::new()
-                .timer(TokioTimer::new())
-                .serve_connection(TokioIo::new(stream), service);
-            if let Err(error) = served.await {
-                tracing::debug!(%error, "an operator's connection failed");
-            }
-        });
+        tokio::spawn(serve_connection(stream, peer, proxies.clone(), route.clone()));
+    }
+}
+
+async fn serve_connection<F: Future<Output = Reply>>(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    peer: SocketAddr,
+    proxies: Arc<[IpNet]>,
+    route: impl Fn(Request<Incoming>) -> F,
+) {
+    let from = peer.ip().to_canonical();
+    let is_exposed = is_public(from) && !proxies.iter().any(|network| network.contains(&from));
+    let service = service_fn(|mut request: Request<Incoming>| async {
+        // The page is refused too, so that nobody types the token into it.
+        if is_exposed && request.uri().path() != "/healthz" {
+            return Ok(guard(text(StatusCode::FORBIDDEN, EXPOSED.into())));
+        }
+        request.extensions_mut().insert(peer);
+        Ok::<_, Infallible>(guard(route(request).await))
+    });
+    let served = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .serve_connection(TokioIo::new(stream), service);
+    if let Err(error) = served.await {
+        tracing::debug!(%error, "an operator's connection failed");
+    }
+}
+
+fn is_public(address: IpAddr) -> bool {
+    match address {
+        IpAddr::V4(it) => {
+            let is_shared = matches!(it.octets(), [100, 64..128, ..]);
+            !(it.is_loopback() || it.is_private() || it.is_link_local() || is_shared)
+        }
+        IpAddr::V6(it) => !(it.is_loopback() || it.is_unique_local() || it.is_unicast_link_local()),
     }
 }
 
@@ -107,4 +140,41 @@ pub(crate) fn reply(status: StatusCode, media_type: &'static str, body: impl Int
 
 pub(crate) fn text(status: StatusCode, message: String) -> Reply {
     reply(status, "text/plain; charset=utf-8", message + "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex};
+
+    use super::*;
+
+    /// What a request with the right token is answered, over a pipe that stands for a connection from `peer`.
+    async fn answer(peer: &str, path: &str) -> String {
+        let ((mut near, far), peer) = (duplex(4096), SocketAddr::new(peer.parse().unwrap(), 1));
+        let proxies = ["198.51.100.0/24".parse().unwrap()].into();
+        let route = |request: Request<Incoming>| async move {
+            text(StatusCode::OK, Token("secret".into()).admits(&request).to_string())
+        };
+        let request = format!("GET {path} HTTP/1.0\r\nAuthorization: Bearer secret\r\n\r\n");
+        near.write_all(request.as_bytes()).await.unwrap();
+        serve_connection(far, peer, proxies, route).await;
+        let mut answer = String::new();
+        near.read_to_string(&mut answer).await.unwrap();
+        answer
+    }
+
+    #[tokio::test]
+    async fn a_token_from_a_public_address_is_refused_unless_a_named_proxy_brings_it() {
+        for peer in ["203.0.113.9", "::ffff:203.0.113.9", "2001:db8::1"] {
+            for path in ["/", "/overview", "/api/contents"] {
+                let refusal = answer(peer, path).await;
+                assert!(refusal.contains(" 403 ") && refusal.contains("ssh -L"), "{refusal}");
+            }
+            assert!(answer(peer, "/healthz").await.contains(" 200 "));
+        }
+        for peer in ["127.0.0.1", "::1", "::ffff:10.0.0.2", "100.64.0.1", "fd00::1", "198.51.100.7"]
+        {
+            assert!(answer(peer, "/overview").await.ends_with("true\n"), "{peer}");
+        }
+    }
 }

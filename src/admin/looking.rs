@@ -9,6 +9,7 @@ use tokio::time::timeout;
 use zonecast_persistence::json::unpack;
 use zonecast_protocol::account::{Account, AccountId, Identity, Profile, Sanction};
 use zonecast_protocol::link::Connected;
+use zonecast_protocol::name::fold;
 use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Meta, Record};
 use zonecast_protocol::{EntityId, Space};
 use zonecast_world::{Held, Realm, Target};
@@ -142,7 +143,7 @@ fn player(id: EntityId, name: &str, connected: Option<&Connected>) -> Value {
 
 async fn players(find: String, host: &Host) -> Result<Value> {
     let online: BTreeMap<_, _> = host.pulse.players().into_iter().map(|it| (it.id, it)).collect();
-    let (ids, text): (Vec<_>, _) = (online.keys().copied().collect(), find.trim().to_lowercase());
+    let (ids, text): (Vec<_>, _) = (online.keys().copied().collect(), fold(&find));
     let read = move |realm: &Realm| {
         let named = |ids: Vec<_>| {
             Vec::from_iter(ids.into_iter().filter_map(|id| Some((realm.name_of(id)?, id))))
@@ -150,7 +151,7 @@ async fn players(find: String, host: &Host) -> Result<Value> {
         (named(ids), named(realm.namesakes(&find, MOST_ROWS)))
     };
     let (mut found, namesakes) = look(host, read).await?;
-    found.retain(|(name, _)| name.to_lowercase().contains(&text));
+    found.retain(|(name, _)| fold(name).contains(&text));
     found.extend(namesakes);
     found.sort_by_cached_key(|(name, id)| (name.to_lowercase(), *id));
     found.dedup();
@@ -178,7 +179,10 @@ fn describe((id, account): &Held, realm: &Realm) -> Value {
         Identity::Jwt { .. } => "jwt",
     };
     let [ban, mute] = in_force(account, realm.unix_time());
-    json!({ "id": id, "login": login, "name": name, "characters": characters, "ban": ban, "mute": mute })
+    json!({
+        "id": id, "login": login, "name": name, "characters": characters, "ban": ban, "mute": mute,
+        "deleted_names": account.deleted_names,
+    })
 }
 
 fn in_force(account: &Account, now: u64) -> [Option<&Sanction>; 2] {
@@ -192,6 +196,8 @@ async fn entity(id: EntityId, host: &Host) -> Result<Value> {
         let online = host.pulse.players();
         character = player(id, &saved.name, online.iter().find(|it| it.id == id && live));
         character["account"] = account(Target::Character(saved.token), host).await?.into();
+        let key = saved.token;
+        character["last_address"] = json!(look(host, move |it| it.last_address(&key)).await?);
     }
     let timers =
         record.timers.iter().map(|it| Ok(json!({ "due": it.due, "mail": unpack(&it.mail)? })));

@@ -10,6 +10,7 @@ use bytes::Bytes;
 use hyper::body::Incoming;
 use hyper::header::{HOST, ORIGIN};
 use hyper::{HeaderMap, Method, Request, StatusCode};
+use ipnet::IpNet;
 use prometheus_client::registry::Registry;
 use serde_json::Value;
 use tokio::net::TcpListener;
@@ -29,6 +30,8 @@ static CONSOLE: LazyLock<BTreeMap<String, Bytes>> = LazyLock::new(|| {
 /// What a process offers to its operator.
 pub(crate) struct Routes {
     pub token: Token,
+    /// The public addresses that it serves.
+    pub proxies: Vec<IpNet>,
     pub metrics: Registry,
     /// Its world, if it has one.
     pub host: Option<Host>,
@@ -48,8 +51,8 @@ impl Admin {
         let address = crate::process::reachable(listener.local_addr()?);
         let note = Note { address, token: routes.token.to_string() };
         data.iter().try_for_each(|data| note.write(data))?;
-        let routes = Arc::new(routes);
-        tokio::spawn(http::serve(listener, move |request| route(request, routes.clone())));
+        let (proxies, routes) = (routes.proxies.clone(), Arc::new(routes));
+        tokio::spawn(http::serve(listener, proxies, move |request| route(request, routes.clone())));
         Ok(Admin { address, note: data.map(Note::path) })
     }
 }

@@ -5,7 +5,7 @@ mod run;
 mod snapshot;
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -16,8 +16,9 @@ use serde_json::{Value, json};
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
 
-use crate::process::say;
+use crate::process::{logging, say};
 use crate::settings::{Scope, Settings};
+use crate::text::escape;
 use crate::{Game, admin, bots, cluster, netem, replay};
 
 const DEFAULT_LOG: &str = "info,sled=off";
@@ -163,13 +164,7 @@ pub(crate) fn run(game: Game) -> ExitCode {
     // The one would log every frame, passwords and all, and the other is what operators have done.
     let fixed = ["tungstenite=off", "audit=info"].map(|it| it.parse().expect("it is a directive"));
     let filter = fixed.into_iter().fold(filter, EnvFilter::add_directive);
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    let log = log.with_writer(std::io::stderr);
-    // A game may have installed its own subscriber.
-    _ = match cli.log_format {
-        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).try_init(),
-        LogFormat::Json => log.json().flatten_event(true).with_current_span(false).try_init(),
-    };
+    logging::init(filter, matches!(cli.log_format, LogFormat::Json));
     // Each player takes a file descriptor, and the usual soft limit is 1,024.
     _ = rlimit::increase_nofile_limit(u64::MAX);
 
@@ -179,7 +174,9 @@ pub(crate) fn run(game: Game) -> ExitCode {
         Ok(summary) => say(summary.text),
         Err(error) => {
             match cli.log_format {
-                LogFormat::Text => _ = writeln!(std::io::stderr(), "error: {error:#}"),
+                LogFormat::Text => {
+                    _ = writeln!(std::io::stderr(), "error: {}", escape(&format!("{error:#}")))
+                }
                 LogFormat::Json => tracing::error!("{error:#}"),
             }
             if cli.json {

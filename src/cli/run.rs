@@ -190,7 +190,8 @@ pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
             "--admin needs `admin.token`, since a gateway has nowhere to note one"
         );
         let (token, drain) = (Token::new(token)?, Some(drain.clone()));
-        let routes = Routes { token, metrics: registry, host: None, drain };
+        let proxies = settings.front.proxies.clone();
+        let routes = Routes { token, proxies, metrics: registry, host: None, drain };
         let admin = Admin::start(listen(address, "--admin").await?, routes, None)?;
         say(format_args!("Admin listener on {}", admin.address));
     }
@@ -343,6 +344,7 @@ impl RunningWorld {
         let token = Token::new(settings.admin_token.clone())?;
         let routes = Routes {
             token,
+            proxies: settings.front.proxies.clone(),
             metrics,
             host: Some(host.clone()),
             drain: host.cluster.as_ref().map(|_| drain.clone()),

@@ -6,16 +6,17 @@ use std::io::{self, ErrorKind, Write};
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::{Value, json};
+use zonecast_protocol::name::fold;
 use zonecast_protocol::recorded::{Fact, Header, Kind, Portrait};
-use zonecast_protocol::{EntityId, Raw, Tick};
+use zonecast_protocol::{EntityId, Tick};
 
-use super::story::{in_words, portrait, printable, tell};
+use super::story::{in_words, name_of, portrait, printable, tell};
 use super::stretch::{Faults, Playing, Stretch, timestamp};
 use crate::cli::Summary;
 
 #[derive(Args)]
 pub(crate) struct Options {
-    /// Its id, or what its field `name` holds
+    /// Its id, or what its field `name` holds, in any letter case
     entity: String,
     /// Also print each change of direction
     #[arg(long)]
@@ -28,10 +29,7 @@ impl Options {
     /// The entity's kind, if it is one that was asked for.
     fn matches<'a>(&self, header: &'a Header, id: EntityId, it: &Portrait) -> Option<&'a Kind> {
         let kind = header.kinds.get(usize::from(it.kind))?;
-        let has_name = || {
-            let name = kind.fields.iter().zip(&*it.fields).find(|(field, _)| *field == "name");
-            name.is_some_and(|(_, name)| *name == Raw::of(&self.entity))
-        };
+        let has_name = || name_of(kind, it).is_some_and(|name| fold(&name) == fold(&self.entity));
         (self.entity.parse() == Ok(id.0) || has_name()).then_some(kind)
     }
 }

@@ -37,6 +37,12 @@ fn mail(topic: Topic, mail: &Raw) -> Value {
     }
 }
 
+/// What its field `name` holds, if that is text.
+pub(super) fn name_of(kind: &Kind, portrait: &Portrait) -> Option<String> {
+    let mut fields = kind.fields.iter().zip(&*portrait.fields);
+    fields.find(|(field, _)| *field == "name")?.1.decode().ok()
+}
+
 /// All of an entity's fields, by name.
 pub(super) fn state(kind: &Kind, fields: &[Raw]) -> Map<String, Value> {
     kind.fields.iter().cloned().zip(fields.iter().map(value)).collect()
@@ -98,11 +104,7 @@ fn handled(cause: &Cause) -> (&'static str, Value) {
 
 /// JSON on one line, with nothing in it that a terminal would obey.
 pub(super) fn printable(value: &Value) -> String {
-    let escape = |letter: char| match letter.is_control() {
-        true => format!("\\u{:04x}", u32::from(letter)),
-        false => letter.into(),
-    };
-    value.to_string().chars().map(escape).collect()
+    crate::text::escape(&value.to_string())
 }
 
 pub(super) fn in_words((word, details): &(&str, Value)) -> String {

@@ -48,6 +48,8 @@ pub(crate) fn run(game: &Game, Options { file }: Options) -> Result<Summary> {
 enum EngineEvent {
     Chat { id: EntityId, name: String, to: Channel, text: String },
     Announcement { text: String },
+    Muted { reason: String, until: Option<u64> },
+    Unmuted,
 }
 
 /// The types that a game has listed.

@@ -138,7 +138,7 @@ pub(super) const TABLE: &[Setting] = &[
     text!("udp.listen", Gateway, words, |s, address| s.udp.listen = Some(address)),
     text!("udp.public", Gateway, udp::public, |s, address| s.udp.public = Some(address)),
     text!("http.origins", Gateway, list(origin), |s, origins| s.front.origins = origins),
-    text!("http.proxies", Gateway, list(network), |s, proxies| s.front.proxies = proxies),
+    text!("http.proxies", Process, list(network), |s, proxies| s.front.proxies = proxies),
     text!("http.prefix", Gateway, prefix, |s, prefix| s.front.prefix = prefix),
     number!("limits.message_bytes", Gateway, 512..=16_384, |s, n| s.limits.message_bytes = n as _),
     number!("limits.nesting", Gateway, 4..=16, |s, n| s.limits.nesting = n as _),

@@ -1,6 +1,7 @@
 //! Deletion, bans and expiry at every awkward moment, on the simulated clock.
 
 mod names;
+mod operating;
 
 use zonecast::client::{Close, Options, Session, Status};
 use zonecast_protocol::account::{Account, AccountId, Identity, Pass, Sanction, Secret};

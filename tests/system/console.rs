@@ -1,5 +1,7 @@
 //! The admin listener's routes: who may call them, what they show, and what they change.
 
+mod moderating;
+
 use serde_json::{Value, json};
 use zonecast::EntityId;
 use zonecast::client::{Close, Options};

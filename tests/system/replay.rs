@@ -4,10 +4,11 @@ use std::fs;
 
 use serde_json::{Value, json};
 use zonecast_persistence::recording::{self, Recorder, Reel};
-use zonecast_protocol::Raw;
-use zonecast_protocol::recorded::{Fact, Frame, Header, Tape};
+use zonecast_protocol::recorded::{Cause, Fact, Frame, Header, Tape};
+use zonecast_protocol::saved::Topic;
+use zonecast_protocol::{EntityId, Raw};
 
-use crate::harness::{Player, Signal, Site};
+use crate::harness::{Command, Player, Signal, Site, http};
 
 const HOSTILE: &str = "<b>\"Bo\"</b>";
 
@@ -93,6 +94,7 @@ async fn history_tells_where_a_characters_gold_went() {
     };
     let history = lines("Ada");
     assert_eq!(history, lines(&ada.to_string()));
+    assert_eq!(history, lines("ada"));
     let gold = |history: &[Value]| -> Vec<Value> {
         let changes = history.iter().filter(|line| line["what"] == "set");
         changes.map(|line| line["details"]["gold"].clone()).filter(Value::is_u64).collect()
@@ -131,5 +133,90 @@ async fn a_damaged_file_is_reported_and_hides_no_other() {
     let history = site.run("replay history Ada").succeeds();
     assert!(
         history.log().contains("000001.recording") && history.stdout().contains(r#"{"gold":65}"#)
+    );
+}
+
+#[tokio::test]
+async fn history_escapes_what_would_steer_a_terminal_in_a_refused_command() {
+    let site = Site::new();
+    let mut server = site.operated("");
+    let mut ada = Player::guest(&server, "Ada").await;
+    let (to, text) = (zonecast::Channel::World, "a\u{202e}b\u{2028}c\u{9b}d".to_owned());
+    ada.reply_to(&Command::Say { to, text }).await.unwrap_err();
+    server.process.stop(Signal::Terminate);
+    for flag in ["", "--json"] {
+        let history = site.run(&format!("replay history Ada {flag}")).succeeds().stdout();
+        assert!(history.contains(r"a\u202eb\u2028c\u009bd"), "{history}");
+    }
+}
+
+#[tokio::test]
+async fn the_viewers_log_reaches_a_kill_after_many_events_and_names_a_killer_that_is_no_player() {
+    let site = Site::new();
+    let mut server = site.serve("");
+    let (mut player, bo) =
+        tokio::join!(Player::guest(&server, "Ada"), Player::guest(&server, "Bo"));
+    for _ in 0..3 {
+        player.give(bo.id(), 1).await;
+    }
+    server.process.stop(Signal::Terminate);
+    let ada = player.id().0;
+    let first = Reel::open(&site.path("data/recordings/000001.recording")).unwrap().unwrap();
+    let kinds = first.label.header.kinds.clone();
+    let (mut killer, mut chores) = (None, 0);
+    // 300 letters on each of her first two ticks, and a blow on the third.
+    rewrite(
+        &site,
+        |_| {},
+        |frame| {
+            killer = killer.or(frame.facts.iter().find_map(|(id, fact)| match fact {
+                Fact::Entered(it) if &*kinds[usize::from(it.kind)].name == "monster" => Some(*id),
+                _ => None,
+            }));
+            if chores == 0 && !frame.facts.iter().any(|(id, _)| id.0 == ada) || chores > 600 {
+                return;
+            }
+            let (from, mail, count) = if chores < 600 {
+                (EntityId(0), "chore", 300)
+            } else {
+                (killer.unwrap(), "blow", 1)
+            };
+            let cause = Cause::Mail(from, Topic::Game, Raw::of(mail));
+            frame.facts.extend(vec![(EntityId(ada), Fact::Handled(cause.into(), None)); count]);
+            chores += count;
+        },
+    );
+    let mut viewer = site.run("replay view --listen 127.0.0.1:0");
+    let url = viewer.wait_for("Watch at http://");
+    let (address, token) = url.split_once("/?token=").unwrap();
+    let ask = |route: String| -> Value {
+        let answer = http::request(address, &format!("GET /api/{route}"), Some(token), "");
+        serde_json::from_str(&answer.body).unwrap_or_else(|_| panic!("{}", answer.body))
+    };
+    let log = |place: &Value, filter: &str| {
+        let (file, tick, filter) = (&place["file"], &place["tick"], hex::encode(filter));
+        ask(format!("log?id={ada}&file={file}&tick={tick}&filter={filter}"))
+    };
+    let blow = |page: &Value| {
+        page["entries"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it.to_string().contains("blow"))
+            .cloned()
+    };
+    let (start, killer) = (json!({ "file": 1, "tick": 0 }), killer.unwrap());
+    let mut page = log(&start, "");
+    assert_eq!(blow(&page), None);
+    while blow(&page).is_none() {
+        page = log(&page["later"], "");
+    }
+    let filtered = log(&start, "BLOW");
+    assert_eq!((&filtered["entries"], &filtered["later"]), (&json!([blow(&page)]), &Value::Null));
+    let title = filtered["entries"][0]["other"]["title"].as_str().unwrap();
+    assert!(title.contains(&format!("monster {killer}")), "{title}");
+    assert_eq!(
+        ask(format!("find?file=1&text={}", hex::encode(killer.to_string())))[0]["id"],
+        killer.0
     );
 }

@@ -45,7 +45,7 @@ pub use accounts::{Admissions, Held, Proof, Target, Verdict};
 pub use inline::{InlineWorld, Inspected};
 pub use misfits::{Misfit, Misfits};
 pub use opening::{OpenError, Opening};
-pub use realm::{Admission, Dispatch, Dot, Inbound, Realm};
+pub use realm::{Admission, Destination, Dispatch, Dot, Inbound, Realm};
 pub use rules::{Kinds, Rules, RulesError, Tuning};
 pub use schedule::Schedule;
 pub use upgrade::{Upgrade, Upgraded};

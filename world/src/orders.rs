@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::Event;
 use zonecast_protocol::link::Command;
 use zonecast_protocol::recorded::Fact;
-use zonecast_protocol::saved::Letter;
+use zonecast_protocol::saved::{Letter, Record};
 use zonecast_protocol::upstream::Input;
-use zonecast_protocol::{EntityId, Session, Tick, ZoneKey};
+use zonecast_protocol::{EntityId, Session, Space, Tick, ZoneKey};
 
 use crate::history::{Pose, Scene};
 use crate::limits::Quota;
@@ -38,6 +38,10 @@ pub(crate) struct Intake {
     pub actions: Vec<(EntityId, Session, Act)>,
     pub letters: Vec<Letter>,
     pub teleports: Vec<(EntityId, IVec2)>,
+    /// Characters that an operator sends to a point of any map.
+    pub moves: Vec<(EntityId, Space, IVec2)>,
+    /// The new records of offline characters that an operator has moved.
+    pub saves: Vec<Record>,
     /// Characters to delete: those who are here, and any who are offline.
     pub erased: Vec<EntityId>,
     /// The operator's.

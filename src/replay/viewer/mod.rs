@@ -34,7 +34,7 @@ pub(super) async fn run(options: Options) -> Result<Summary> {
     let listener = listen(&options.listen, "--listen").await?;
     let address = listener.local_addr()?;
     if !address.ip().is_loopback() {
-        tracing::warn!(%address, "the token and every private field will travel unencrypted");
+        tracing::info!(%address, "there is no TLS, so only private networks will be served");
     }
     tracing::info!("reading the recordings; --from and --to make this quicker");
     let catalogue = Catalogue::new(options.stretch);
@@ -46,7 +46,7 @@ pub(super) async fn run(options: Options) -> Result<Summary> {
     let token = Token::random()?;
     say(format_args!("Watch at http://{}/?token={token}", reachable(address)));
     let viewer = Arc::new(Viewer::new(catalogue, token));
-    tokio::spawn(http::serve(listener, move |request| viewer.clone().route(request)));
+    tokio::spawn(http::serve(listener, Vec::new(), move |request| viewer.clone().route(request)));
     interrupts.next().await;
     Ok(Summary { text: String::new(), json: json!({ "address": address }) })
 }

@@ -78,7 +78,9 @@ impl Viewer {
             }
             "log" => {
                 let (id, (index, tick)) = (EntityId(query.number("id")?), place()?);
-                serde_json::to_string(&log::around(&contents.spans, index, tick, id)?)?
+                let (spans, filter) = (&contents.spans, query.text("filter")?);
+                let moment = log::Place { file: spans[index].file, tick };
+                serde_json::to_string(&log::around(spans, moment, id, &filter)?)?
             }
             "find" => search::find(&contents.spans, &query.text("text")?, query.number("file")?)
                 .to_string(),

@@ -12,10 +12,12 @@ use crate::realm::{Admission, Inbound};
 
 impl Desk<'_> {
     pub(super) fn join(&mut self, session: Session, login: Login) -> Result<(), Close> {
-        let mut muted_until = None;
+        let mut mute = None;
         let key = if login.is_new && self.accounts.of_token(login.token, self.roster).is_none() {
             if !self.accounts.admissions.guests {
-                return Err(not_allowed("this game takes no guests; log in first"));
+                return Err(not_allowed(
+                    "this game takes no guests; log in first (`accounts.guests`)",
+                ));
             }
             self.check_address(login.address)?;
             // A gateway that starts over may ask twice in one tick.
@@ -25,12 +27,16 @@ impl Desk<'_> {
             login.token
         } else {
             let held = self.open(login.token, login.is_repeat)?;
-            muted_until = self.muted_until(&held.1);
+            mute = held.1.mute.clone().filter(|mute| mute.holds(self.now));
             self.choose(held, &login)?
         };
         let (newborn, stream) = (self.newborn.get(&key).cloned(), login.stream);
         self.passed.push(Inbound::Admit(session, Admission { key, newborn, stream }));
-        self.passed.extend(muted_until.map(|until| Inbound::Mute(key, until)));
+        if let Some(mute) = mute {
+            // A connection logs in again at each change of map.
+            self.set_mute(key, Some(&mute), !login.is_repeat);
+        }
+        login.address.into_iter().for_each(|address| self.accounts.addresses.note(key, address));
         Ok(())
     }
 
@@ -92,9 +98,9 @@ impl Desk<'_> {
         let most = self.accounts.admissions.characters;
         match &account.identity {
             Identity::Guest => Err(not_allowed("a guest has one character; register for more")),
-            _ if account.characters.len() >= most => {
-                Err(not_allowed(format!("an account has at most {most} characters")))
-            }
+            _ if account.characters.len() >= most => Err(not_allowed(format!(
+                "an account has at most {most} characters (`accounts.characters`)"
+            ))),
             Identity::Password { name, .. } => Ok(name.clone()),
             // A subject may be an e-mail address, which is not for other players to see.
             Identity::Jwt { .. } => Ok("Player".into()),

@@ -2,6 +2,7 @@
 //! operator's verdicts into plain inputs, so no secret or address reaches a recording, and a replay needs
 //! no accounts. Its changes are saved in the same cut as what they lead to.
 
+mod addresses;
 mod joining;
 mod petitions;
 mod sanctions;
@@ -18,6 +19,7 @@ use zonecast_protocol::name::{fold, is_visible};
 use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::{EntityId, Session};
 
+use self::addresses::RecentAddresses;
 pub use self::petitions::Proof;
 pub use self::sanctions::{Target, Verdict};
 use crate::names::TakenNames;
@@ -79,6 +81,7 @@ pub type Held = (Option<AccountId>, Account);
 #[derive(Debug, Default)]
 pub(crate) struct Accounts {
     pub admissions: Admissions,
+    pub addresses: RecentAddresses,
     all: BTreeMap<AccountId, Account>,
     by_handle: BTreeSet<(Handle, AccountId)>,
     taken: TakenNames,
@@ -236,6 +239,9 @@ impl Desk<'_> {
                     continue;
                 }
                 item => {
+                    if matches!(item, Inbound::Clock(now) if now % 60 == 0) {
+                        self.drop_spent_bans();
+                    }
                     self.passed.push(item);
                     continue;
                 }
@@ -247,7 +253,9 @@ impl Desk<'_> {
 
     /// The account that a token opens now.
     fn open(&self, token: TokenHash, may_be_expired: bool) -> Result<Held, Close> {
-        let held = self.accounts.of_token(token, self.roster);
+        let newborn =
+            || self.newborn.contains_key(&token).then(|| self.accounts.of_character(token));
+        let held = self.accounts.of_token(token, self.roster).or_else(newborn);
         let held = held.filter(|(id, _)| id.is_some() || !self.erased.contains(&token));
         let (id, account) = held.ok_or_else(|| unknown("this world does not know this token"))?;
         let has_ended =
@@ -284,6 +292,7 @@ impl Desk<'_> {
 
     /// Deletes an account. What a mute or a ban needs in order to go on is kept.
     fn delete(&mut self, (id, account): Held) {
+        let profile = account.profile(|key| self.roster.peek(key));
         self.erase(id, &account.characters);
         let [ban, mute] = [account.ban, account.mute].map(|it| it.filter(|it| it.holds(self.now)));
         match account.identity {
@@ -291,7 +300,10 @@ impl Desk<'_> {
                 self.accounts.store((id, Account { identity, ban, mute, ..Account::default() }));
             }
             _ if ban.as_ref().is_some_and(|ban| ban.address.is_some()) => {
-                self.accounts.store((id, Account { ban, ..Account::default() }));
+                let characters = profile.characters.into_iter().map(|it| it.name);
+                let names = account.deleted_names.into_iter().chain(profile.name).chain(characters);
+                let deleted_names = names.collect();
+                self.accounts.store((id, Account { ban, deleted_names, ..Account::default() }));
             }
             _ => self.accounts.remove(id),
         }

@@ -71,8 +71,9 @@ impl Desk<'_> {
             match (petition.request.action, proof.chosen.clone(), &proof.subject) {
                 (Verb::Register, hash, _) => {
                     let hash = hash.filter(|_| self.accounts.admissions.registration);
-                    let hash =
-                        hash.ok_or_else(|| not_allowed("this game takes no registrations"))?;
+                    let hash = hash.ok_or_else(|| {
+                        not_allowed("this game takes no registrations (`accounts.registration`)")
+                    })?;
                     check_name(name, self.accounts.taken.contains(name))?;
                     self.check_address(petition.address)?;
                     self.upgrade(petition, Identity::Password { name: name.into(), hash })?

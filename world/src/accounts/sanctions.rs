@@ -3,8 +3,9 @@
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::account::{Account, AccountId, Sanction, Secret};
+use zonecast_protocol::account::{Account, AccountId, Identity, Sanction, Secret};
 use zonecast_protocol::close::Close;
+use zonecast_protocol::pack::Named;
 use zonecast_protocol::saved::TokenHash;
 
 use super::Desk;
@@ -34,9 +35,21 @@ pub enum Verdict {
     Delete,
 }
 
-/// `what` has happened, and why if there is a reason.
+/// What a player is told of its mute.
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Told<'a> {
+    Muted { reason: &'a str, until: Option<u64> },
+    Unmuted,
+}
+
+/// `what` has happened, and why if there is a reason. Where a close frame has no room for both, the code
+/// says what.
 fn explain(code: u16, what: &str, reason: &str) -> Close {
-    Close::new(code, if reason.is_empty() { what.into() } else { format!("{what}: {reason}") })
+    let both = if reason.is_empty() { what.into() } else { format!("{what}: {reason}") };
+    let whole = [&*both, reason].into_iter().find(|text| Close::new(code, text).reason == *text);
+    let cut = || format!("{}…", &reason[..reason.floor_char_boundary(120)]);
+    Close::new(code, whole.map_or_else(cut, String::from))
 }
 
 impl Desk<'_> {
@@ -55,9 +68,11 @@ impl Desk<'_> {
             }
             Verdict::Delete => return self.delete((id, account)),
             Verdict::Mute(mute) => {
+                let was_muted = account.mute.is_some_and(|it| it.holds(self.now));
                 account.mute = mute;
-                let until = self.muted_until(&account).unwrap_or(0);
-                self.passed.extend(account.characters.iter().map(|&key| Inbound::Mute(key, until)));
+                for &key in &account.characters {
+                    self.set_mute(key, account.mute.as_ref(), was_muted || account.mute.is_some());
+                }
             }
             Verdict::Ban(ban) => {
                 account.ban = ban;
@@ -67,12 +82,32 @@ impl Desk<'_> {
             }
             Verdict::Password(hash) => self.set_password(&mut account, hash, None),
         }
-        self.accounts.store((id, account));
+        match self.is_spent(&account) {
+            true => self.accounts.remove(id),
+            false => self.accounts.store((id, account)),
+        }
     }
 
-    pub(super) fn muted_until(&self, account: &Account) -> Option<u64> {
-        let mute = account.mute.as_ref().filter(|mute| mute.holds(self.now));
-        mute.map(|mute| mute.until.unwrap_or(u64::MAX))
+    /// Mutes a character or lifts that, and tells its player if that `is_news`.
+    pub(super) fn set_mute(&mut self, key: TokenHash, mute: Option<&Sanction>, is_news: bool) {
+        self.passed.push(Inbound::Mute(key, mute.map_or(0, |it| it.until.unwrap_or(u64::MAX))));
+        let told =
+            mute.map_or(Told::Unmuted, |it| Told::Muted { reason: &it.reason, until: it.until });
+        let tell = || Inbound::Tell(key, Named::of(&told).expect("it is a variant"));
+        self.passed.extend(is_news.then(tell));
+    }
+
+    /// Removes the deleted accounts that were kept for a ban which has ended.
+    pub(super) fn drop_spent_bans(&mut self) {
+        let spent = self.accounts.sanctioned().filter(|(_, account)| self.is_spent(account));
+        for id in Vec::from_iter(spent.map(|(id, _)| id)) {
+            self.accounts.remove(Some(id));
+        }
+    }
+
+    fn is_spent(&self, account: &Account) -> bool {
+        let is_deleted = account.identity == Identity::Guest && account.passes.is_empty();
+        is_deleted && !account.ban.as_ref().is_some_and(|ban| ban.holds(self.now))
     }
 
     pub(super) fn check_ban(&self, account: &Account) -> Result<(), Close> {

@@ -128,7 +128,7 @@ impl Realm {
             Close::new(Close::BAD_NAME, "the game could not make a character of this name")
         })?;
         let id = self.new_id();
-        let at = self.start_point(id, rules.movement(kind).radius);
+        let at = self.start_point(space, id, rules.movement(kind).radius);
         let mut resident = Resident::new(&rules, space, id, kind, fields, at);
         let character = Character {
             token: *key,
@@ -144,15 +144,19 @@ impl Realm {
         Ok(id)
     }
 
-    fn start_point(&self, id: EntityId, radius: i32) -> IVec2 {
+    pub(super) fn start_point(&self, space: Space, id: EntityId, radius: i32) -> IVec2 {
         let mut random = Random::new(&[self.meta.seed, self.meta.epoch, id.0]);
-        self.rules.map(Space::default()).start(radius, &mut random)
+        self.rules.map(space).start(radius, &mut random)
     }
 
     pub(super) fn loaded(&mut self, record: Record) {
         let id = record.id;
         // It may have been deleted while it was read.
         let Some(requests) = self.logins.loaded(id) else { return };
+        self.post.release(id);
+        if requests.is_empty() && !self.is_summoned_to_play(id) {
+            return self.move_saved(record);
+        }
         let name = record.character.as_ref().expect("only characters are loaded").name.clone();
         let (space, resident) = match self.revive_character(record) {
             Ok(revived) => revived,
@@ -160,7 +164,6 @@ impl Realm {
         };
         self.names.note(&name, id, true);
         self.introduce(space, resident, false);
-        self.post.release(id);
         for (session, action) in requests {
             self.route(id, session, action);
         }
@@ -177,7 +180,7 @@ impl Realm {
         let space = match space.filter(|_| still_exists) {
             Some(space) => space,
             None => {
-                record.position = self.start_point(record.id, 0).extend(0);
+                record.position = self.start_point(Space::default(), record.id, 0).extend(0);
                 Space::default()
             }
         };

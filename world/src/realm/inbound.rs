@@ -13,7 +13,8 @@ use zonecast_protocol::pack::Named;
 use zonecast_protocol::saved::{Leg, Letter, LetterId, Record, TokenHash, Topic};
 use zonecast_protocol::{EntityId, GatewayId, Raw, Session, ZoneKey};
 
-use super::{Admission, Dispatch, Realm};
+use super::sharing::Summons;
+use super::{Admission, Destination, Dispatch, Realm};
 use crate::accounts::{Desk, Proof, Target, Verdict};
 use crate::cluster::Plan;
 use crate::orders::Act;
@@ -38,6 +39,8 @@ pub enum Inbound {
     Dismiss(TokenHash, Close),
     /// They mute it until this time.
     Mute(TokenHash, u64),
+    /// They send its player this event, unless it is offline.
+    Tell(TokenHash, Named),
     /// They delete it.
     Erase(TokenHash),
     /// The store's answer to one of the tick's `loads`.
@@ -62,6 +65,8 @@ pub enum Inbound {
     Announcement(String),
     /// Moves an entity that is in the world to a point of its map.
     Teleport(EntityId, IVec2),
+    /// An operator moves a character, online or not.
+    Move(EntityId, Box<Destination>),
     /// Someone waits for the next tick to reach the disk.
     Commit,
     /// The next tick is the last.
@@ -156,6 +161,12 @@ impl Realm {
                 muted.extend(id.map(|id| (id, until)));
                 muted.retain(|_, until| now < *until);
             }
+            Inbound::Tell(key, event) => {
+                if let Some(id) = self.roster.character_of(&key) {
+                    self.summon(id, &Summons::Tell { event });
+                }
+            }
+            Inbound::Move(id, to) => self.summon(id, &Summons::Move { to: *to }),
             Inbound::Erase(key) => self.erase(&key),
             Inbound::Loaded(record) => self.loaded(*record),
             Inbound::Clock(unix_time) => self.unix_time = unix_time,

@@ -1,11 +1,12 @@
 //! What can be asked of a world from outside its ticks. None of it changes anything.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use glam::IVec2;
 use zonecast_protocol::account::{Account, AccountId, Petition, Profile, Secret};
-use zonecast_protocol::saved::{LetterId, Record};
+use zonecast_protocol::saved::{LetterId, Record, TokenHash};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Space, ZoneKey};
 
@@ -84,6 +85,11 @@ impl Realm {
         let owned =
             self.accounts.named(name).flat_map(|(_, account)| self.profile(&account).characters);
         owned.map(|character| character.id).chain(self.names.peek(name, most)).collect()
+    }
+
+    /// Where the character with this key last logged in from, if that was recently.
+    pub fn last_address(&self, key: &TokenHash) -> Option<IpAddr> {
+        self.accounts.addresses.get(key)
     }
 
     /// An account, with its id if it is stored.

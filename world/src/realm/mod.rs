@@ -5,6 +5,7 @@ mod admission;
 mod freezing;
 mod inbound;
 mod inspection;
+mod moving;
 mod places;
 mod sharing;
 
@@ -22,6 +23,7 @@ use zonecast_protocol::{EntityId, Session, Space, Tick, ZoneKey};
 pub use self::admission::Admission;
 pub use self::inbound::Inbound;
 pub use self::inspection::Dot;
+pub use self::moving::Destination;
 pub(crate) use self::places::Instances;
 pub use self::sharing::Dispatch;
 pub(crate) use self::sharing::Share;

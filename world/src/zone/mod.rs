@@ -84,6 +84,12 @@ impl Zone {
                 self.residents.get(id).expect("actions are routed to where the character is");
             act(character, session, action, work);
         }
+        for (id, space, to) in intake.moves {
+            let resident = self.residents.get(id).expect("it is routed to where the entity is");
+            let spot = work.scene.rules.map(space).spot(to, resident.body.movement.radius);
+            resident.destination = Some((space, spot));
+        }
+        work.batch.saves.extend(intake.saves.into_iter().map(|record| (record.id, Some(record))));
         for id in intake.erased {
             match self.residents.get(id) {
                 Some(character) => character.despawned = true,
@@ -235,6 +241,13 @@ impl Zone {
         };
         let Agenda { checkpoint, next_checkpoint, .. } = agenda;
         let leaving = self.residents.finish(|resident| {
+            let id = resident.id;
+            let is_its_login =
+                |(_, news): &_| matches!(news, Private::Attached { id: it, .. } if *it == id);
+            // A login is welcomed only with its character's place, even if that travels at once.
+            if resident.destination.is_some() && batch.private.iter().any(is_its_login) {
+                resident.advance(rules, &mut batch);
+            }
             let space = resident.destination.map_or(zone.space, |(space, at)| {
                 resident.arrive(at, now);
                 if let Some(pilot) = resident.pilot.as_mut().filter(|_| space != zone.space) {

@@ -1,17 +1,18 @@
-//! What the accounts decide about a character. In a cluster it goes by post, which finds the character in
-//! whichever world it is, and keeps a kick behind the login that it ends.
+//! What the accounts and operators decide about a character. It goes by post, which finds the character in
+//! whichever world of a cluster it is, and keeps a kick behind the login that it ends.
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::changes::Private;
+use zonecast_protocol::changes::{Audience, Event, Private};
 use zonecast_protocol::close::Close;
+use zonecast_protocol::pack::Named;
 use zonecast_protocol::saved::{Leg, Letter, LetterId, TokenHash, Topic};
 use zonecast_protocol::{EntityId, Raw, Session};
 
 use super::Visit;
 use crate::orders::Act;
 use crate::post::{OUTSIDE, Whereabouts};
-use crate::realm::Realm;
 use crate::realm::admission::deleted;
+use crate::realm::{Destination, Realm};
 
 /// The mail of a letter with [`Topic::Summons`]. It is saved, so a variant is never changed.
 #[derive(Debug, Serialize, Deserialize)]
@@ -20,6 +21,8 @@ pub(crate) enum Summons {
     Join { session: Session, stream: Option<u64> },
     Dismiss { close: Close },
     Erase { key: TokenHash },
+    Tell { event: Named },
+    Move { to: Destination },
 }
 
 impl Realm {
@@ -32,22 +35,35 @@ impl Realm {
     pub(in crate::realm) fn serve_summonses(&mut self) {
         for (id, letter) in self.post.summonses() {
             let (to, summons) = (letter.to, letter.mail.decode());
+            let is_unreadable = self.share.as_ref().is_some_and(|it| it.unreadable.contains(&to));
             match (self.whereabouts(to), summons) {
                 (Whereabouts::Elsewhere, _) => continue,
                 (_, Ok(Summons::Erase { key })) => self.erase_here(to, &key),
-                // The rest are about logins that ended with the cluster that a snapshot was taken of.
-                _ if self.share.is_none() => {}
-                (_, Ok(Summons::Join { session, .. })) if self.share().unreadable.contains(&to) => {
+                // These are about logins that ended with the cluster that a snapshot was taken of.
+                (_, Ok(Summons::Join { .. } | Summons::Dismiss { .. })) if self.share.is_none() => {
+                }
+                (_, Ok(Summons::Join { session, .. })) if is_unreadable => {
                     let close = Close::new(Close::BUSY, "this character cannot be loaded for now");
                     self.private.push((session, Private::Closed(close)));
                 }
-                (Whereabouts::Away, Ok(Summons::Join { .. })) => {
+                (Whereabouts::Away, Ok(Summons::Join { .. } | Summons::Move { .. }))
+                    if !is_unreadable =>
+                {
                     self.loads.extend(self.logins.start_loading(to).then_some(to));
                     continue;
                 }
                 (Whereabouts::Away, _) if self.logins.is_loading(to) => continue,
                 (_, Ok(Summons::Join { session, stream })) => self.join(to, session, stream),
                 (_, Ok(Summons::Dismiss { close })) => self.dismiss_here(to, &close),
+                (Whereabouts::Live(zone), Ok(Summons::Tell { event })) => {
+                    let (from, audience) = (OUTSIDE, Audience::Player(to));
+                    let event = Event { from, audience, reliable: true, event };
+                    self.intakes.entry(zone).or_default().events.push(event);
+                }
+                (Whereabouts::Live(zone), Ok(Summons::Move { to: place })) => {
+                    self.move_live(to, zone, &place);
+                }
+                (_, Ok(Summons::Tell { .. } | Summons::Move { .. })) => {}
                 (_, Err(error)) => tracing::error!(id = to.0, %error, "a summons cannot be read"),
             }
             self.post.discharge(id);
