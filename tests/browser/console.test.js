@@ -10,7 +10,7 @@ const TOKEN = "an-operator's-own-token";
 const FLAGS = ["--set", `admin.token=${TOKEN}`, "--set", "world.linger_ms=0"];
 const NAME = "<img src onerror=x()>";
 const MARKUP = '<img src="x" onerror="x()"><b>spam</b>';
-const SCREEN = { viewport: { width: 1440, height: 900 } };
+const SCREEN = { viewport: { width: 1440, height: 900 }, timezoneId: "Asia/Tokyo" };
 
 /** Like `visit`, for a page whose requests are meant to fail now and then. */
 async function open(t, url, options) {
@@ -143,9 +143,50 @@ test("an operator runs a world from the console", async (t) => {
     assert.match(await call(mal, "say", hello), /muted/);
     await tab("Sanctions");
     await operator.reads("#sanctions bdi", MARKUP);
+    await perform("Change mute");
+    const [{ mute }] = JSON.parse(await deployment.operate("/sanctions")).accounts;
+    assert.equal(mute.reason, MARKUP);
+    await operator.reads("#sanctions", `${new Date(mute.until * 1000).toISOString().slice(11, 16)} UTC`);
     await perform("Unmute");
     await operator.reads("#sanctions", "Nobody is muted or banned");
     assert.equal(await call(mal, "say", hello), null);
+    await mal.until(() => window.heard.find(({ name }) => name === "unmuted"));
+    const told = await mal.until(() => window.heard.findLast(({ name }) => name === "muted"));
+    assert.deepEqual(told.data, { reason: MARKUP, until: mute.until });
+  });
+
+  await t.test("a player is moved, and the map turns to another that it goes to", async () => {
+    await press("Move");
+    await operator.screenshot("console-move");
+    await press("Cancel");
+    await perform("Move", { "X, in": 108.5, "Y, in": 92.5 });
+    await operator.reads("#entity", "108.5, 92.5");
+    const shown = () => page.locator("#space").inputValue();
+    const first = await shown();
+    const { landmarks } = await mal.page.evaluate(() => window.world.map);
+    const { at } = landmarks.find(({ tag }) => tag === "portal");
+    await perform("Move", { "X, in": at.x / 1000, "Y, in": at.y / 1000 + 4 });
+    await mal.until((y) => window.world.me.position.y === y, at.y + 4000);
+    assert.equal(await call(mal, "go", { to: [at.x, at.y] }), null);
+    await mal.until((name) => window.world.map.name !== name, first.slice(2));
+    await operator.repeat("see the other map", async () => (await shown()) !== first);
+    await perform("Move to the start");
+    await operator.repeat("see the first map", async () => (await shown()) === first);
+  });
+
+  await t.test("an id of 16 digits is shown whole, on a phone too", async (t) => {
+    const phone = await open(t, "about:blank", { viewport: { width: 375, height: 667 }, isMobile: true, hasTouch: true });
+    const players = [{ id: 2 ** 53 - 1, name: "W".repeat(24), online: true, round_trip_ms: 1200, address: null }];
+    await phone.page.route("**/players", (route) => route.fulfill({ json: { total: 1, players } }));
+    await phone.page.goto(`http://${admin}/#${mal.id}`);
+    await phone.page.getByLabel("Token").fill(TOKEN);
+    await phone.page.keyboard.press("Enter");
+    const cell = phone.page.locator("#player-rows td", { hasText: `${players[0].id}` });
+    assert.ok(await cell.evaluate((it) => it.scrollWidth <= it.clientWidth));
+    assert.equal(await phone.page.evaluate(() => document.documentElement.scrollWidth), 375);
+    await cell.scrollIntoViewIfNeeded();
+    await phone.screenshot("console-phone");
+    await phone.page.close();
   });
 
   await t.test("control characters forge no line in the log", async () => {

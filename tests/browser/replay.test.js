@@ -157,7 +157,7 @@ test("an operator watches a disputed kill", async (t) => {
     await page.keyboard.type("<IMG");
     await page.locator("#matches button", { hasText: HOSTILE }).click();
     await viewer.reads("#who", `${HOSTILE} (player ${victim})`);
-    await page.locator("#log button", { hasText: 'set {"hp":0}' }).first().click();
+    await page.locator("#log .entry", { hasText: 'set {"hp":0}' }).first().click();
     await hasField(viewer, "hp", /^0$/);
     await viewer.reads("#where", `at ${position.x}, ${position.y}, 0 mm; radius 450; cannot be hit`);
     await viewer.reads("#log .now", `got from Ada (player ${killer})`);
@@ -171,12 +171,12 @@ test("an operator watches a disputed kill", async (t) => {
   });
 
   await t.test("the killer's command shows ghosts and mail, also from its URL", async () => {
-    await page.getByLabel("Find").fill(`${killer}`);
-    await page.keyboard.press("Enter");
+    await page.locator("#log .now a", { hasText: "Ada" }).first().click();
     await viewer.reads("#who", "Ada");
-    await viewer.reads("#log button", `sent to ${HOSTILE}`);
+    await viewer.reads("#log .entry", `sent to ${HOSTILE}`);
     assert.equal(await viewer.showsColour(GHOST), false);
     await page.getByLabel("Filter the log").fill(`sent to ${HOSTILE}`);
+    await page.locator("#log .entry", { hasText: "logged_in" }).waitFor({ state: "detached" });
     await page.locator("#log .command:visible:not(.later)").last().click();
     await viewer.reads("#judged", /was judged: \d+ ms earlier/);
     const shot = await tickOf(viewer);
@@ -200,9 +200,23 @@ test("an operator watches a disputed kill", async (t) => {
     await viewer.reads("#who", "Ada");
   });
 
+  await t.test("on a phone, the picture, the log and the controls each have the screen's width", async (t) => {
+    const phone = await visit(t, url, { viewport: { width: 375, height: 667 }, isMobile: true, hasTouch: true });
+    await phone.page.getByLabel("Find").fill(`${killer}`);
+    await phone.page.locator("#matches button").first().tap();
+    await phone.reads("#log .entry", "logged_in");
+    await phone.screenshot("replay-phone");
+    for (const part of ["#view", "#log", "#transport"]) {
+      const { x, width } = await phone.page.locator(part).boundingBox();
+      assert.ok(width > 340 && x + width <= 375, `${part} is ${width} wide`);
+    }
+    assert.equal(await phone.page.evaluate(() => document.documentElement.scrollWidth), 375);
+    await phone.page.close();
+  });
+
   await t.test("there is no data without the token", async () => {
     const place = `file=1&tick=${death}`;
-    for (const route of ["contents", `clip?${place}`, `log?${place}&id=1`, "find?file=1&text=61"]) {
+    for (const route of ["contents", `clip?${place}`, `log?${place}&id=1&filter=`, "find?file=1&text=61"]) {
       assert.equal((await api(url, route)).status, 200, route);
       for (const token of ["", "0".repeat(32)]) {
         assert.equal((await api(url, route, token)).status, 401, route);

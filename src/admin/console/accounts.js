@@ -48,7 +48,8 @@ export class AccountList {
 }
 
 /** @param {Account} account */
-export function characterLinks({ characters }) {
+export function characterLinks({ characters, deleted_names }) {
+  if (deleted_names.length > 0) return make("span", "", isolated(deleted_names.join(", ")), make("span", "dim", " · deleted"));
   const links = characters.flatMap(({ id, name }, index) => [index > 0 && ", ", link(id, name)]);
   return make("span", "", ...links, links.length === 0 && "No characters");
 }

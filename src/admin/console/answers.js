@@ -58,11 +58,12 @@
  * @property {"guest" | "password" | "jwt"} login
  * @property {string | null} name
  * @property {{ id: Id, name: string }[]} characters
+ * @property {string[]} deleted_names What a deleted account and its characters were called.
  * @property {Sanction | null} ban
  * @property {Sanction | null} mute
  */
 
-/** @typedef {Presence & { account: Account | null }} Character */
+/** @typedef {Presence & { account: Account | null, last_address: string | null }} Character */
 
 /**
  * @typedef {object} Entity

@@ -97,6 +97,6 @@ export function drawChart(pen, { format, series, limit: limitOf }, overview, poi
     pen.fillStyle = "#e4e9f1";
     pen.fillRect(x, 2, 1, bottom - 2);
     pen.textAlign = isLeft ? "left" : "right";
-    pen.fillText(clock(pointed.time), x + (isLeft ? 5 : -5), 7);
+    pen.fillText(`${clock(pointed.time)} UTC`, x + (isLeft ? 5 : -5), 7);
   }
 }

@@ -39,7 +39,7 @@ export class Header {
 
   /** @param {unknown} error */
   showOutage(error) {
-    const age = this.#liveAt ? ` What you see is from ${clock(this.#liveAt)}.` : "";
+    const age = this.#liveAt ? ` What you see is from ${clock(this.#liveAt)} UTC.` : "";
     const isSilent = hasStatus(error, 0);
     const cause = isSilent ? messageOf(error) : `A request failed: ${messageOf(error)}.`;
     showStatus(isSilent ? "Unreachable" : "Failing", "bad", `${cause}${age} Trying again…`);

@@ -3,6 +3,7 @@
 import { get, hasStatus } from "./api.js";
 import { button, byId, find, isolated, make, onAction, show } from "./dom.js";
 import { moderate, moderationButtons } from "./moderation.js";
+import { moveToPoint, moveToStart } from "./move.js";
 import { roundTrip } from "./players.js";
 import { refreshNow } from "./poll.js";
 import { characterLinks, sanctionLine } from "./accounts.js";
@@ -10,7 +11,7 @@ import { select, selected } from "./selection.js";
 import { tree } from "./tree.js";
 import { count, duration, metres, spaceName } from "./words.js";
 
-/** @import { Account, Character, Entity, Overview } from "./answers.js" */
+/** @import { Account, Character, Entity, Overview, Space } from "./answers.js" */
 /** @import { Child } from "./dom.js" */
 
 const LOGINS = { guest: "Guest", password: "Password", jwt: "JWT" };
@@ -20,6 +21,8 @@ export class Inspector {
   #map;
   /** What is shown, and so what the buttons act on. @type {Entity | null} */
   #entity = null;
+  /** @type {Space[]} */
+  #spaces = [];
 
   /** @param {import("./map.js").MapView} map */
   constructor(map) {
@@ -51,7 +54,7 @@ export class Inspector {
     if (!entity) return this.#showNone(`There is no entity ${id}. It may have been despawned or deleted.`);
 
     const isNew = !this.#entity;
-    this.#entity = entity;
+    [this.#entity, this.#spaces] = [entity, overview.maps];
     this.#map.mark(entity);
     show(
       this.#body,
@@ -77,9 +80,11 @@ export class Inspector {
     const entity = this.#entity;
     if (action === "close") select("");
     else if (action === "follow") this.#map.toggleFollowing();
+    else if (entity && action === "move") moveToPoint(entity, this.#spaces);
+    else if (entity && action === "move-to-start") moveToStart(entity);
     else if (entity?.character?.account) {
-      const { name, account, address } = entity.character;
-      moderate(action, { account, name, address });
+      const { name, account, address, last_address } = entity.character;
+      moderate(action, { account, name, address: address ?? last_address });
     }
   }
 }
@@ -118,8 +123,15 @@ function summary({ id, kind, map, instance, position, live, character }, isFollo
       Position: `${position.map(metres).join(", ")} m`,
       "Round trip": character?.online && roundTrip(character),
       Address: character?.address,
+      "Last address": !character?.address && character?.last_address,
     }),
-    live && make("div", "buttons", button("follow", "Follow on the map", { "aria-pressed": `${isFollowing}` })),
+    make(
+      "div",
+      "buttons",
+      live && button("follow", "Follow on the map", { "aria-pressed": `${isFollowing}` }),
+      character && button("move", "Move"),
+      character && button("move-to-start", "Move to the start"),
+    ),
   );
 }
 

@@ -40,6 +40,8 @@ export class MapView {
   /** The key of the space that is asked for, and of the one that `#survey` is of. */
   #wanted = "";
   #shown = "";
+  /** The keys of all that there are. @type {string[]} */
+  #spaces = [];
   /** @type {Survey | null} */
   #survey = null;
   /** @type {Set<string>} */
@@ -71,9 +73,16 @@ export class MapView {
     return this.#mode === "following";
   }
 
-  /** Rings the entity that is being inspected. @param {Entity | null} entity */
+  /** Rings the entity that is being inspected, and turns to its map when that changes. @param {Entity | null} entity */
   mark(entity) {
+    const before = this.#markedSpace();
     this.#marked = entity;
+    const space = this.#markedSpace();
+    if (space !== before && space !== this.#wanted && this.#spaces.includes(space)) {
+      this.#wanted = space;
+      if (!this.isFollowing) this.#mode = "fitted";
+      refreshNow();
+    }
     if (this.isFollowing && !entity?.live) this.#mode = "free";
     this.#redraw();
   }
@@ -87,6 +96,7 @@ export class MapView {
 
   /** @param {Overview} overview */
   async refresh({ maps }) {
+    this.#spaces = maps.map(keyOf);
     if (this.isFollowing) this.#wanted = this.#markedSpace();
     let space = maps.find((space) => keyOf(space) === this.#wanted);
     if (!space) {

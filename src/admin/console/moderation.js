@@ -3,8 +3,9 @@
 import { post } from "./api.js";
 import { ask, field } from "./dialog.js";
 import { button, isolated, make } from "./dom.js";
+import { date } from "./words.js";
 
-/** @import { Account } from "./answers.js" */
+/** @import { Account, Sanction } from "./answers.js" */
 /** @import { Question } from "./dialog.js" */
 
 /** @typedef {{ account: Account, name: string, address: string | null }} Target */
@@ -22,7 +23,8 @@ const MINUTES = {
 export const routeOf = ({ id, characters }) => (id === null ? `entities/${characters[0]?.id}` : `accounts/${id}`);
 
 /** @param {Account} account */
-export const nameOf = ({ id, name, characters }) => name ?? characters[0]?.name ?? `account ${id}`;
+export const nameOf = ({ id, name, characters, deleted_names }) =>
+  name ?? characters[0]?.name ?? deleted_names[0] ?? `account ${id}`;
 
 /**
  * Their actions are those of `moderate`.
@@ -33,8 +35,10 @@ export function moderationButtons({ login, characters, ban, mute }, isOnline) {
   return [
     // A kick reaches the account's other characters too, and one of them may be online.
     button("kick", "Kick", { disabled: !isOnline && characters.length < 2 }),
-    mute ? button("unmute", "Unmute") : button("mute", "Mute"),
-    ban ? button("unban", "Unban") : button("ban", "Ban", { class: "danger" }),
+    button("mute", mute ? "Change mute" : "Mute"),
+    mute && button("unmute", "Unmute"),
+    button("ban", ban ? "Change ban" : "Ban", { class: "danger" }),
+    ban && button("unban", "Unban"),
     login === "password" && button("password", "Set password"),
     button("delete-account", "Delete account", { class: "danger" }),
   ];
@@ -56,26 +60,33 @@ export function moderate(action, target) {
   });
 }
 
-const reasonField = () => field("Reason, which the player sees", { name: "reason", maxlength: "80" });
+/** @param {Sanction | null} [standing] */
+const reasonField = (standing) => field("Reason, which the player sees", { name: "reason", value: standing?.reason ?? "" });
 
-/** @param {keyof typeof MINUTES} usual */
-function durationField(usual) {
+/**
+ * @param {keyof typeof MINUTES} usual
+ * @param {Sanction | null} standing It is not shortened unless the operator says so.
+ */
+function durationField(usual, standing) {
+  const left = standing && (standing.until ?? Infinity) - Date.now() / 1000;
+  const longer = Object.entries(MINUTES).find(([, minutes]) => (Number(minutes) || Infinity) * 60 >= (left ?? 0));
   const options = Object.entries(MINUTES).map(([label, minutes]) => {
-    return make("option", { value: `${minutes}`, selected: label === usual }, label);
+    return make("option", { value: `${minutes}`, selected: label === (standing ? longer?.[0] : usual) }, label);
   });
-  return make("label", "field", "Duration", make("select", { name: "minutes" }, ...options));
+  return make("label", "field", "Duration, from now", make("select", { name: "minutes" }, ...options));
 }
 
-/** @param {string} address */
-function addressField(address) {
-  const box = make("input", { type: "checkbox", name: "address", value: address });
+/** @type {(address: string, checked: boolean) => HTMLElement} */
+function addressField(address, checked) {
+  const box = make("input", { type: "checkbox", name: "address", value: address, checked });
   return make("label", "check", box, `Also refuse new accounts from ${address}`);
 }
 
-/** Leaves out what was not filled in. @param {Record<string, string>} values */
-function terms({ reason, minutes, address }) {
-  return { reason: reason.trim() || undefined, minutes: Number(minutes) || undefined, address };
-}
+/** @param {Sanction} standing */
+const endNote = ({ until }) => (until === null ? "It has no end now." : `It now ends at ${date(until)}.`);
+
+/** @param {Record<string, string>} values */
+const terms = ({ reason, minutes }) => ({ reason, minutes: Number(minutes) || undefined });
 
 /**
  * @typedef {object} Wording
@@ -93,22 +104,27 @@ const FORMS = {
     fields: [reasonField()],
     body: terms,
   }),
-  mute: () => ({
-    verb: "Mute",
+  mute: ({ account: { mute } }) => ({
+    verb: mute ? "Change" : "Mute",
+    heading: mute ? "Change the mute of" : "Mute",
     done: "Muted",
-    note: ["No character of the account can chat."],
-    fields: [reasonField(), durationField("1 hour")],
+    note: [mute ? endNote(mute) : "No character of the account can chat."],
+    fields: [reasonField(mute), durationField("1 hour", mute)],
     body: terms,
   }),
   unmute: () => ({ verb: "Unmute", done: "Unmuted", note: ["The account can chat again."] }),
-  ban: ({ address }) => ({
-    verb: "Ban",
-    done: "Banned",
-    note: ["Every character of the account is disconnected, and cannot log in."],
-    fields: [reasonField(), durationField("1 day"), address && addressField(address)],
-    isDestructive: true,
-    body: terms,
-  }),
+  ban({ account: { ban }, address: seen }) {
+    const address = ban?.address ?? seen;
+    return {
+      verb: ban ? "Change" : "Ban",
+      heading: ban ? "Change the ban of" : "Ban",
+      done: "Banned",
+      note: [ban ? endNote(ban) : "Every character of the account is disconnected, and cannot log in."],
+      fields: [reasonField(ban), durationField("1 day", ban), address && addressField(address, Boolean(ban?.address))],
+      isDestructive: true,
+      body: (values) => ({ ...terms(values), address: values.address ?? null }),
+    };
+  },
   unban: () => ({ verb: "Unban", done: "Unbanned", note: ["The account can log in again."] }),
   password: ({ account }) => ({
     verb: "Set password",

@@ -9,7 +9,9 @@ const MOST_ACCOUNTS = 200;
 
 export class Sanctions {
   #list = new AccountList(byId("sanctions"), ({ ban, mute }) => [
+    ban && button("ban", "Change ban"),
     ban && button("unban", "Unban"),
+    mute && button("mute", "Change mute"),
     mute && button("unmute", "Unmute"),
   ]);
 

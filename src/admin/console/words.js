@@ -27,13 +27,11 @@ export function duration(seconds) {
   return seconds < 172_800 ? `${count(seconds / 3600)} h` : `${count(seconds / 86_400)} days`;
 }
 
-/** The local time of day. @param {number} time Seconds since 1970. */
-export const clock = (time) => new Date(time * 1000).toTimeString().slice(0, 8);
+/** In UTC, as the log and the recordings are. @param {number} time Seconds since 1970. */
+export const clock = (time) => new Date(time * 1000).toISOString().slice(11, 19);
 
 /** @param {number} time Seconds since 1970. */
-export function date(time) {
-  return new Date(time * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-}
+export const date = (time) => `${new Date(time * 1000).toISOString().replace(/T(\d\d:\d\d).*/, " $1")} UTC`;
 
 /** @param {Space} space */
 export const spaceName = ({ name, instance }) => (instance === "0" ? name : `${name} #${instance}`);

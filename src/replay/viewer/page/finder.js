@@ -1,4 +1,4 @@
-// Finding an entity by name or id: any in the loaded clip, and characters in the whole recording.
+// Finding an entity by name or id: as it is now in the loaded clip, or anywhere in the recording.
 
 import { ask } from "./api.js";
 import { byId, make } from "./dom.js";
@@ -45,8 +45,9 @@ export class Finder {
     /** @param {Match} it */
     const isExact = (it) => `${it.id}` === text || it.name.toLowerCase() === lower;
     const byIds = new Map([...elsewhere, ...this.#loaded()].map((it) => [it.id, it]));
+    const found = new Set(elsewhere.map(({ id }) => id));
     const matches = [...byIds.values()]
-      .filter((it) => isExact(it) || it.name.toLowerCase().includes(lower))
+      .filter((it) => found.has(it.id) || isExact(it) || it.name.toLowerCase().includes(lower))
       .sort((a, b) => Number(isExact(b)) - Number(isExact(a)))
       .slice(0, MOST_MATCHES);
     const buttons = matches.map((match) => {

@@ -1,6 +1,7 @@
 // The position, the selection and the picked command, kept in the URL's fragment.
 
 /** @import { Playback } from "./playback.js" */
+/** @import { Place, Recording } from "./recording.js" */
 
 /** Browsers refuse a page that rewrites its URL much more often. */
 const WRITE_EVERY_MS = 400;
@@ -22,14 +23,16 @@ export function keepInFragment(playback) {
   }, WRITE_EVERY_MS);
 }
 
+/** @type {(recording: Recording, place: Place, id: number | null) => string} */
+export function fragmentOf(recording, place, id) {
+  const moment = `#epoch=${recording.spanOf(place).epoch}&tick=${Math.floor(place.tick)}&file=${place.file}`;
+  return id === null ? moment : `${moment}&id=${id}`;
+}
+
 /** @param {Playback} playback */
-function describe({ span, place, selected, judged }) {
-  const parts = [`#epoch=${span.epoch}`, `tick=${Math.floor(place.tick)}`, `file=${place.file}`];
-  if (selected !== null) parts.push(`id=${selected}`);
-  if (judged?.place.file === place.file && judged.place.tick === place.tick) {
-    parts.push(`seen=${judged.seen}`);
-  }
-  return parts.join("&");
+function describe({ recording, place, selected, judged }) {
+  const isJudged = judged?.place.file === place.file && judged.place.tick === place.tick;
+  return fragmentOf(recording, place, selected) + (isJudged ? `&seen=${judged.seen}` : "");
 }
 
 /**

@@ -15,8 +15,11 @@ export class Inspector {
     byId("follow").addEventListener("click", () => (playback.isFollowing = !playback.isFollowing));
   }
 
-  /** @param {import("./clip.js").Clip} clip */
-  draw(clip) {
+  /**
+   * @param {import("./clip.js").Clip} clip
+   * @param {string} heading What to call an entity that the clip lacks.
+   */
+  draw(clip, heading) {
     const { selected, isFollowing, place } = this.#playback;
     const time = place.tick;
     byId("hint").hidden = selected !== null;
@@ -24,7 +27,7 @@ export class Inspector {
     byId("follow").ariaPressed = `${isFollowing}`;
 
     const body = clip.body(selected, time);
-    say("who", body ? title(body.identity(time)) : `Entity ${selected}`);
+    say("who", body ? title(body.identity(time)) : heading);
     if (!body?.isPresent(time)) {
       say("where", clip.omitted ? "Not among those shown" : "Not in the world at this moment");
       return this.#list([]);

@@ -2,11 +2,13 @@
 
 import { ask } from "./api.js";
 import { byId, make } from "./dom.js";
+import { fragmentOf } from "./fragment.js";
 import { reason, timeOfDay, title } from "./words.js";
 
-/** @import { Clip } from "./clip.js" */
 /** @import { Playback } from "./playback.js" */
 /** @import { Place } from "./recording.js" */
+
+/** @typedef {{ id: number, kind: string, name: string }} Identity */
 
 /**
  * @typedef {object} Entry
@@ -18,17 +20,22 @@ import { reason, timeOfDay, title } from "./words.js";
  * @property {boolean} isEffect
  * @property {boolean} isRefused
  * @property {number | null} seen
- * @property {number | null} other
+ * @property {{ way: string, id: number, title: string } | null} other
  */
 
-/** @typedef {{ entries: Entry[], hasEarlier: boolean, hasLater: boolean }} Page */
+/**
+ * It has all that happened between `earlier` and `later`, which are null at the recording's ends.
+ * @typedef {{ subject: Identity | null, entries: Entry[], earlier: Place | null, later: Place | null }} Page
+ */
 
 /**
- * A page, whose and where it was asked for, and the tick that its file had reached by then.
- * @typedef {Page & { id: number, place: Place, last: number }} Loaded
+ * What a page was asked for, and where the recording ended by then.
+ * @typedef {{ id: number, filter: string, place: Place, end: Place }} Request
  */
 
 const RETRY_MS = 2000;
+/** Stands for the operator, services and rooms in mail. */
+const OUTSIDE = 0;
 
 /** @type {(a: Place, b: Place) => number} */
 const compare = (a, b) => a.file - b.file || a.tick - b.tick;
@@ -38,7 +45,7 @@ export class Log {
   #filter = /** @type {HTMLInputElement} */ (byId("filter"));
   #playback;
   #isBusy = false;
-  /** @type {Loaded | null} */
+  /** @type {(Page & Request) | null} */
   #loaded = null;
   /** @type {{ entry: Entry, row: HTMLElement }[]} */
   #rows = [];
@@ -48,98 +55,108 @@ export class Log {
   /** @param {Playback} playback */
   constructor(playback) {
     this.#playback = playback;
-    this.#filter.addEventListener("input", () => this.#sift());
   }
 
-  /** @param {Clip} clip */
-  draw(clip) {
-    const { selected, place } = this.#playback;
-    if (selected === null) return;
-    const now = { file: place.file, tick: Math.floor(place.tick) };
-    if (this.#loaded && this.#loaded.id !== selected) this.#show(null, []);
-    if (!this.#isBusy && !this.#covers(now)) this.#load(selected, now, clip);
+  /** What the selected entity is called, even where it is not in the world. */
+  get heading() {
+    const subject = this.#loaded?.subject;
+    return subject?.id === this.#playback.selected ? title(subject) : `Entity ${this.#playback.selected}`;
+  }
+
+  draw() {
+    const { selected: id, place, recording } = this.#playback;
+    if (id === null) return;
+    const [now, filter] = [{ file: place.file, tick: Math.floor(place.tick) }, this.#filter.value.trim()];
+    if (this.#loaded && (this.#loaded.id !== id || this.#loaded.filter !== filter)) this.#showNote("Searching…");
+    if (!this.#isBusy && !this.#covers(now)) {
+      this.#load({ id, filter, place: now, end: recording.placeAt(recording.length) });
+    }
     if (!this.#marked || compare(this.#marked, now) !== 0) this.#mark(now);
   }
 
   /** @param {Place} now */
   #covers(now) {
-    if (this.#loaded?.place.file !== now.file) return false;
-    const { entries, hasEarlier, hasLater, place, last } = this.#loaded;
-    if (place.tick === now.tick) return true;
-    if (hasEarlier && compare(now, entries[0]) <= 0) return false;
-    return hasLater ? compare(now, entries[entries.length - 1]) < 0 : now.tick <= last;
+    if (!this.#loaded) return false;
+    const { earlier, later, place, end } = this.#loaded;
+    if (compare(now, place) === 0) return true;
+    if (earlier && compare(now, earlier) <= 0) return false;
+    return later ? compare(now, later) < 0 : compare(now, end) <= 0;
   }
 
-  /**
-   * @param {number} id
-   * @param {Place} place
-   * @param {Clip} clip
-   */
-  async #load(id, place, clip) {
+  /** @param {Request} request */
+  async #load(request) {
     this.#isBusy = true;
-    const { last } = this.#playback.span;
     try {
+      const { id, filter, place } = request;
       /** @type {Page} */
-      const page = await ask("log", { ...place, id });
-      const rows = page.entries.map((entry) => ({ entry, row: this.#row(entry, clip) }));
-      this.#show({ ...page, id, place, last }, rows);
-      if (rows.length === 0) this.#list.append("Nothing happened to it around this time.");
+      const page = await ask("log", { ...place, id, filter });
+      this.#show({ ...page, ...request });
     } catch (error) {
-      this.#show(null, []);
-      this.#list.append(reason(error));
+      this.#showNote(reason(error));
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
     this.#isBusy = false;
   }
 
-  /**
-   * @param {Loaded | null} loaded
-   * @param {{ entry: Entry, row: HTMLElement }[]} rows
-   */
-  #show(loaded, rows) {
-    this.#loaded = loaded;
-    this.#rows = rows;
-    this.#list.replaceChildren(...rows.map(({ row }) => row));
-    this.#sift();
+  /** @param {string} note */
+  #showNote(note) {
+    [this.#loaded, this.#rows] = [null, []];
+    this.#list.replaceChildren(note);
   }
 
-  /**
-   * @param {Entry} entry
-   * @param {Clip} clip
-   */
-  #row({ file, tick, timeMs, word, details, isEffect, isRefused, seen, other }, clip) {
-    const peer = clip.body(other, tick)?.identity(tick);
-    const whom = peer ? title(peer) : `entity ${other}`;
-    const about = other === null ? "" : ` ${word === "sent" ? "to" : "from"} ${whom}`;
-    const text = make("span", make("b", word), `${about} ${details}`);
-    const row = make("button", make("time", timeOfDay(timeMs)), text);
+  /** @param {Page & Request} loaded */
+  #show(loaded) {
+    const { entries, earlier, later, filter } = loaded;
+    const nothing = filter ? "Nothing in its log has that text." : "Nothing happened to it around this time.";
+    [this.#loaded, this.#marked] = [loaded, null];
+    this.#rows = entries.map((entry) => ({ entry, row: this.#row(entry) }));
+    this.#list.replaceChildren(
+      earlier ? this.#pageButton("Earlier entries", earlier) : "",
+      ...(entries.length > 0 ? this.#rows.map(({ row }) => row) : [nothing]),
+      later ? this.#pageButton("Later entries", later) : "",
+    );
+  }
+
+  /** @type {(label: string, place: Place) => HTMLElement} */
+  #pageButton(label, place) {
+    const button = make("button", label);
+    button.className = "more";
+    button.addEventListener("click", () => this.#goTo(place));
+    return button;
+  }
+
+  /** @param {Place} place */
+  #goTo(place) {
+    this.#playback.pause();
+    this.#playback.seek(place);
+  }
+
+  /** @param {Entry} entry */
+  #row({ file, tick, timeMs, word, details, isEffect, isRefused, seen, other }) {
+    const place = { file, tick };
+    const about = other ? [` ${other.way} `, this.#link(other, place)] : [];
+    const text = make("span", make("b", word), ...about, ` ${details}`);
+    const row = make("div", make("button", make("time", timeOfDay(timeMs))), text);
     row.title = `tick ${tick}`;
+    row.className = "entry";
     row.classList.toggle("effect", isEffect);
     row.classList.toggle("refused", isRefused);
     row.classList.toggle("command", seen !== null);
-    row.addEventListener("click", () => {
-      this.#playback.pause();
-      this.#playback.seek({ file, tick });
-      if (seen !== null) this.#playback.judge({ file, tick }, seen);
+    row.addEventListener("click", ({ target }) => {
+      if (target instanceof HTMLAnchorElement) return;
+      this.#goTo(place);
+      if (seen !== null) this.#playback.judge(place, seen);
       else if (!isEffect) this.#playback.judged = null;
     });
     return row;
   }
 
-  /** Keeps each handler together with what it did, if any of that has the filter's text. */
-  #sift() {
-    const text = this.#filter.value.trim().toLowerCase();
-    /** @type {HTMLElement[][]} */
-    const groups = [];
-    for (const { entry, row } of this.#rows) {
-      if (entry.isEffect && groups.length > 0) groups[groups.length - 1].push(row);
-      else groups.push([row]);
-    }
-    for (const rows of groups) {
-      const isWanted = rows.some((row) => row.textContent?.toLowerCase().includes(text));
-      for (const row of rows) row.hidden = !isWanted;
-    }
-    this.#marked = null;
+  /** @type {(other: { id: number, title: string }, place: Place) => HTMLElement | string} */
+  #link({ id, title }, place) {
+    if (id === OUTSIDE) return title;
+    const link = make("a", title);
+    link.href = fragmentOf(this.#playback.recording, place, id);
+    return link;
   }
 
   /** @param {Place} now */
@@ -150,7 +167,7 @@ export class Log {
       const order = compare(entry, now);
       row.classList.toggle("now", order === 0);
       row.classList.toggle("later", order > 0);
-      if (order <= 0 && !row.hidden) latest = row;
+      if (order <= 0) latest = row;
     }
     const top = latest?.offsetTop ?? 0;
     const { scrollTop, clientHeight } = this.#list;

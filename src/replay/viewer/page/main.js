@@ -66,8 +66,8 @@ async function start() {
     finder.clip = clip;
     if (!clip) return;
     stage.draw(clip);
-    inspector.draw(clip);
-    log.draw(clip);
+    inspector.draw(clip, log.heading);
+    log.draw();
   };
   requestAnimationFrame(frame);
 }

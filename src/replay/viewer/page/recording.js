@@ -87,7 +87,7 @@ export class Recording {
   }
 
   /**
-   * Where a tick of an epoch is. Restoring a snapshot can repeat even that, so the file nearest to
+   * Where a tick of an epoch is. Copying a data directory can repeat even that, so the file nearest to
    * `nearFile` wins.
    * @param {number} epoch
    * @param {number} tick

@@ -36,6 +36,9 @@ export class Stage {
       this.#space = this.#spaces.value;
       this.fit();
     });
+    byId("zoom-out").addEventListener("click", () => this.camera.zoom(1 / 1.5));
+    byId("zoom-in").addEventListener("click", () => this.camera.zoom(1.5));
+    byId("fit").addEventListener("click", () => this.fit());
   }
 
   /** Shows the whole map. */

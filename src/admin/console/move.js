@@ -1,0 +1,54 @@
+// Moving a player's character, online or not.
+
+import { post } from "./api.js";
+import { ask, field } from "./dialog.js";
+import { isolated, make } from "./dom.js";
+import { metres, spaceName } from "./words.js";
+
+/** @import { Entity, Space } from "./answers.js" */
+
+/**
+ * @param {Entity} entity
+ * @param {Space[]} spaces
+ */
+export function moveToPoint(entity, spaces) {
+  const here = { name: entity.map, instance: entity.instance };
+  const shared = spaces.filter(({ instance }) => instance === "0").map(({ name }) => name);
+  const options = [
+    // A copy of a private map cannot be named, only stayed in.
+    here.instance !== "0" && make("option", { value: "" }, spaceName(here)),
+    ...shared.map((name) => make("option", { value: name, selected: name === here.name }, name)),
+  ];
+  const coordinates = ["x", "y"].map((name, axis) => {
+    const value = metres(entity.position[axis]);
+    return field(`${name.toUpperCase()}, in metres`, { name, type: "number", step: "any", required: true, value });
+  });
+  move(entity, {
+    note: ["It goes to the nearest place where it can stand."],
+    fields: [make("label", "field", "Map", make("select", { name: "map" }, ...options)), ...coordinates],
+    body: ({ map, x, y }) => ({ map: map || undefined, position: [x, y].map((it) => Math.round(Number(it) * 1000)) }),
+  });
+}
+
+/** @param {Entity} entity */
+export function moveToStart(entity) {
+  move(entity, { note: ["It goes to where new players start."], fields: [], body: () => ({}) });
+}
+
+/**
+ * @param {Entity} entity
+ * @param {{ note: string[], fields: HTMLElement[], body: (values: Record<string, string>) => object }} form
+ */
+function move({ id, character }, { note, fields, body }) {
+  const name = character?.name ?? `${id}`;
+  ask({
+    title: ["Move ", isolated(name)],
+    note,
+    fields,
+    verb: "Move",
+    async act(values) {
+      await post(`entities/${id}/move`, body(values));
+      return ["Moved ", isolated(name)];
+    },
+  });
+}
