@@ -3,10 +3,10 @@
 //! Two names are the same if they [`fold`] to the same text, which is how a name is looked up. They look
 //! alike if they share one of their [`skeletons`], which is how a new name is found to be taken.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::char::{canonical_combining_class, is_combining_mark};
 use unicode_security::skeleton;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -33,40 +33,86 @@ pub fn is_visible(name: &str) -> bool {
 
 /// A name without its letter case, its Unicode form, its invisible characters and its extra spaces.
 pub fn fold(name: &str) -> String {
-    let lower = if name.is_ascii() {
-        name.to_ascii_lowercase()
-    } else {
-        let shown = name.chars().filter(|&c| !is_ignorable(c)).nfkd();
-        // By way of upper case, so that ß is ss and a final sigma is like any other.
-        let upper = shown.flat_map(char::to_lowercase).flat_map(char::to_uppercase);
-        // The Turkish İ leaves a second dot on its i.
-        String::from_iter(upper.flat_map(char::to_lowercase).nfd()).replace("i\u{307}", "i")
-    };
-    match lower.contains(is_blank) {
-        true => Vec::from_iter(lower.split(is_blank).filter(|word| !word.is_empty())).join(" "),
-        false => lower,
+    let folded = form(name, |forms| &forms.folded);
+    match folded.contains(is_blank) {
+        true => Vec::from_iter(folded.split(is_blank).filter(|word| !word.is_empty())).join(" "),
+        false => folded,
     }
 }
 
 /// Hashes of the name's UTS 39 skeletons, without case or spaces. There are two if its case changes what it
 /// looks like: "Ian" is "ian" in another case, and looks like "lan", though those two differ.
 pub fn skeletons(name: &str) -> impl Iterator<Item = u64> + use<> {
-    let [written, folded] = [name, &fold(name)].map(|it| xxh3_64(caseless_skeleton(it).as_bytes()));
+    let both = [form(name, |it| &it.skeleton), form(name, |it| &it.folded_skeleton)];
+    let [written, folded] = both.map(|skeleton| xxh3_64(skeleton.as_bytes()));
     [folded].into_iter().chain((written != folded).then_some(written))
 }
 
-fn caseless_skeleton(name: &str) -> String {
-    fn compute(name: &str) -> String {
-        let lower = String::from_iter(skeleton(name).flat_map(char::to_lowercase));
-        skeleton(&lower).flat_map(char::to_lowercase).filter(|&c| !is_blank(c)).collect()
+#[derive(Debug, PartialEq)]
+struct Forms {
+    folded: String,
+    skeleton: String,
+    folded_skeleton: String,
+}
+
+impl Forms {
+    fn of(text: &str) -> Forms {
+        let shown = text.chars().filter(|&c| !is_ignorable(c)).nfkd();
+        // By way of upper case, so that ß is ss and a final sigma is like any other.
+        let upper = shown.flat_map(char::to_lowercase).flat_map(char::to_uppercase);
+        // The Turkish İ leaves a second dot on its i.
+        let folded =
+            String::from_iter(upper.flat_map(char::to_lowercase).nfd()).replace("i\u{307}", "i");
+        let [skeleton, folded_skeleton] = [text, &folded].map(|text| {
+            let lower = String::from_iter(skeleton(text).flat_map(char::to_lowercase));
+            skeleton(&lower).flat_map(char::to_lowercase).filter(|&c| !is_blank(c)).collect()
+        });
+        Forms { folded, skeleton, folded_skeleton }
     }
-    // A start works out every saved name, and Unicode's tables are slow to search.
-    static ASCII: LazyLock<Vec<String>> =
-        LazyLock::new(|| ('\0'..='\x7f').map(|c| compute(&c.to_string())).collect());
-    match name.is_ascii() {
-        true => name.bytes().map(|byte| &*ASCII[usize::from(byte)]).collect(),
-        false => compute(name),
+}
+
+/// One character's forms, and whether any begins or ends with a mark that normalisation could move.
+struct Letter {
+    forms: Forms,
+    begins_with_mark: bool,
+    ends_with_mark: bool,
+}
+
+impl Letter {
+    /// `None` for a rare character, and for the dot that [`Forms::of`] drops after an i.
+    fn remembered(c: char) -> Option<&'static Letter> {
+        static PAGES: [OnceLock<Vec<Option<Letter>>>; 512] = [const { OnceLock::new() }; 512];
+        let first = u32::from(c) & !0xff;
+        let page = PAGES.get(c as usize >> 8)?.get_or_init(|| {
+            let letters = (first..first + 256).map(char::from_u32);
+            letters.map(|c| c.filter(|&c| c != '\u{307}').map(Letter::new)).collect()
+        });
+        page[c as usize & 0xff].as_ref()
     }
+
+    fn new(c: char) -> Letter {
+        let (canonical, compatible) = (String::from_iter(c.nfd()), String::from_iter(c.nfkd()));
+        let forms = Forms::of(&canonical);
+        let all = [&canonical, &compatible, &forms.folded, &forms.skeleton, &forms.folded_skeleton];
+        let is_mark = |c: char| canonical_combining_class(c) != 0;
+        let begins_with_mark = all.iter().any(|it| it.starts_with(is_mark));
+        // What leaves nothing lets the marks on its two sides meet.
+        let ends_with_mark = all.iter().any(|it| it.is_empty() || it.ends_with(is_mark));
+        Letter { forms, begins_with_mark, ends_with_mark }
+    }
+}
+
+/// A start works out every saved name, and Unicode's tables are slow to search. So unless two marks meet, this
+/// joins the remembered forms of the name's characters.
+fn form(name: &str, pick: impl Fn(&Forms) -> &str) -> String {
+    let (mut joined, mut is_after_mark) = (String::with_capacity(2 * name.len()), false);
+    for c in name.chars() {
+        let letter = Letter::remembered(c).filter(|it| !(is_after_mark && it.begins_with_mark));
+        let Some(letter) = letter else { return pick(&Forms::of(name)).into() };
+        joined += pick(&letter.forms);
+        is_after_mark = letter.ends_with_mark;
+    }
+    joined
 }
 
 #[cfg(test)]
@@ -118,6 +164,25 @@ mod tests {
             [("Zoé", "Zoe"), ("Kai", "Kal"), ("Nan", "Van"), ("bot10", "bot01"), ("李明", "李朋")]
         {
             assert!(!look_alike(a, b), "{a} and {b}");
+        }
+    }
+
+    #[test]
+    fn the_forms_of_a_names_characters_join_to_those_of_the_name() {
+        for seed in 0..2_000 {
+            let mut random = crate::Random::new(&[seed]);
+            let letters = (0..4).filter_map(|_| {
+                let page = [0, 1, 2, 3, 4, 6, 9, 0xe, 0x11, 0x1f, 0x20, 0x30, 0xac, 0xff];
+                let page = page[random.range(0..=13) as usize];
+                char::from_u32(page << 8 | random.range(0..=255) as u32)
+            });
+            let name = String::from_iter(letters);
+            let joined = Forms {
+                folded: form(&name, |it| &it.folded),
+                skeleton: form(&name, |it| &it.skeleton),
+                folded_skeleton: form(&name, |it| &it.folded_skeleton),
+            };
+            assert_eq!(joined, Forms::of(&name), "seed {seed}");
         }
     }
 
