@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -20,6 +20,7 @@ use ipnet::IpNet;
 use subtle::ConstantTimeEq;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
+use zonecast_gateway::net::{is_public, next_connection};
 
 pub(crate) type Reply = Response<BoxBody<Bytes, io::Error>>;
 
@@ -68,7 +69,7 @@ pub(crate) async fn serve<F: Future<Output = Reply> + Send + 'static>(
 ) {
     let proxies: Arc<[IpNet]> = proxies.into();
     loop {
-        let (stream, peer) = zonecast_gateway::net::next_connection(&listener).await;
+        let (stream, peer) = next_connection(&listener).await;
         tokio::spawn(serve_connection(stream, peer, proxies.clone(), route.clone()));
     }
 }
@@ -94,16 +95,6 @@ async fn serve_connection<F: Future<Output = Reply>>(
         .serve_connection(TokioIo::new(stream), service);
     if let Err(error) = served.await {
         tracing::debug!(%error, "an operator's connection failed");
-    }
-}
-
-fn is_public(address: IpAddr) -> bool {
-    match address {
-        IpAddr::V4(it) => {
-            let is_shared = matches!(it.octets(), [100, 64..128, ..]);
-            !(it.is_loopback() || it.is_private() || it.is_link_local() || is_shared)
-        }
-        IpAddr::V6(it) => !(it.is_loopback() || it.is_unique_local() || it.is_unicast_link_local()),
     }
 }
 
