@@ -101,3 +101,21 @@ async fn the_world_restarts_under_500_players_and_no_socket_closes() {
     println!("all 500 played again {:.1?} after the world's return", returned.elapsed());
     assert!(!players.iter_mut().any(Player::has_reconnected));
 }
+
+#[test]
+fn the_image_is_built_from_a_new_game_s_sources_alone_and_has_root_certificates() {
+    let site = Site::new();
+    site.run("new game").succeeds();
+    let recipe = include_str!("../../deploy/Containerfile");
+    let copies = recipe.lines().filter_map(|line| line.strip_prefix("COPY "));
+    let (between_stages, from_game): (Vec<_>, Vec<_>) =
+        copies.partition(|it| it.starts_with("--from"));
+    let sources: Vec<_> = from_game.iter().flat_map(|it| it.rsplit(' ').skip(1)).collect();
+    for entry in std::fs::read_dir(site.path("game")).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        let is_needed = !(name.starts_with('.') || ["README.md", "tests"].contains(&&*name));
+        assert_eq!(sources.contains(&&*name), is_needed, "{name}");
+    }
+    assert!(sources.iter().all(|it| !it.starts_with('.') && !it.contains('*') && *it != "data"));
+    assert!(between_stages.iter().any(|it| it.contains("ca-certificates.crt")));
+}
