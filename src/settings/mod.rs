@@ -353,6 +353,15 @@ mod tests {
     }
 
     #[test]
+    fn a_secret_that_only_looks_like_the_intended_one_is_refused() {
+        for secret in ["correct\u{a0}horse battery", "Zoe\u{308} and a long secret"] {
+            let message = complaint(from_file(format!("admin.token = '{secret}'")));
+            assert!(message.contains("looks like"), "{message}");
+        }
+        from_file("admin.token = 'Zo\u{eb} and a long secret'").unwrap();
+    }
+
+    #[test]
     fn every_live_setting_reads_back_as_it_was_set() {
         for setting in TABLE.iter().filter(|setting| setting.scope == Scope::Live) {
             let mut settings = Settings::default();

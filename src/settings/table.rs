@@ -223,6 +223,10 @@ fn path(text: &str) -> Result<PathBuf> {
 
 fn secret(text: &str) -> Result<String> {
     ensure!(text.len() >= MIN_SECRET_BYTES, "it must have at least {MIN_SECRET_BYTES} bytes");
+    ensure!(
+        !text.contains('\u{a0}') && unicode_normalization::is_nfc(text),
+        "it has a no-break space or a separate accent, so it is not the text that it looks like"
+    );
     Ok(text.into())
 }
 
