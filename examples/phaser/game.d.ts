@@ -19,7 +19,7 @@ export type Game = {
   events: {
     announcement: { text: string };
     chat: { id: number; name: string; to: Channel; text: string };
-    muted: { reason: string; until: number | null };
+    muted: { reason: string; until: number | bigint | null };
     unmuted: null;
   };
 };

@@ -168,7 +168,10 @@ test("an operator runs a world from the console", async (t) => {
     await perform("Move", { "X, in": at.x / 1000, "Y, in": at.y / 1000 + 4 });
     await mal.until((y) => window.world.me.position.y === y, at.y + 4000);
     assert.equal(await call(mal, "go", { to: [at.x, at.y] }), null);
-    await mal.until((name) => window.world.map.name !== name, first.slice(2));
+    await mal.until((name) => {
+      window.world.update();
+      return window.world.map.name !== name;
+    }, first.slice(2));
     await operator.repeat("see the other map", async () => (await shown()) !== first);
     await perform("Move to the start");
     await operator.repeat("see the first map", async () => (await shown()) === first);
