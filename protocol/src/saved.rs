@@ -145,6 +145,8 @@ pub struct Standing {
     pub goal: Option<Goal>,
     /// The tag and the name of each area that it has entered, and has yet to exit.
     pub areas: Vec<(String, String)>,
+    /// The players who have come near it, and have yet to go, in order of id.
+    pub near: Vec<EntityId>,
     /// Whether its map placed it, or it has respawned from one that was; `None` if that is not known.
     pub is_placed: Option<bool>,
     /// The parts of its body that the game has changed from its kind's, with a bit for each of speed,

@@ -168,3 +168,16 @@ fn a_handler_that_panics_fails_the_test() {
     let ada = world.join("Ada");
     _ = world.call(ada, Act::Forget(5));
 }
+
+#[test]
+fn each_near_has_one_far_across_a_crash() {
+    let mut map = field();
+    map.place(Wolf::default(), at(15, 10));
+    let mut world = TestWorld::new(game(map));
+    let (ada, wolf) = (world.join("Ada"), world.all::<Wolf>()[0]);
+    world.run(seconds(2));
+    world.crash();
+    world.teleport(ada, at(16, 10));
+    assert_eq!(notes(&mut world, wolf), ["near", "far", "near"]);
+    world.assert_deterministic();
+}

@@ -104,7 +104,12 @@ fn handle<E: Entity>(entity: &mut E, stimulus: &Stimulus, turn: &mut Turn) -> Ou
         Stimulus::Spawn | Stimulus::Birth => entity.on_spawn(ctx),
         Stimulus::Notice { near } => {
             let player = ctx.sender().expect("a notice comes from a player");
-            if *near { entity.on_near(player, ctx) } else { entity.on_far(player, ctx) }
+            if !near {
+                return entity.on_far(player, ctx);
+            }
+            let players = &mut ctx.turn.standing_mut().near;
+            players.insert(players.partition_point(|&other| other < player), player);
+            entity.on_near(player, ctx)
         }
         Stimulus::Hook(Hook::Walked(how)) => entity.on_walked(*how, ctx),
         Stimulus::Mail(mail) => entity.on_mail(mail.decode().map_err(foreign)?, ctx),

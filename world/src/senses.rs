@@ -50,6 +50,17 @@ pub(crate) fn watchers(scene: &Scene, zone: ZoneKey) -> Vec<Watcher> {
     watchers
 }
 
+/// Tells a watcher that a player has come near, or has gone.
+pub(crate) fn notice(player: EntityId, watcher: EntityId, is_near: bool) -> Letter {
+    Letter {
+        from: player,
+        to: watcher,
+        leg: Leg::Signal,
+        topic: Topic::Notice,
+        mail: Raw::of(&is_near),
+    }
+}
+
 /// The hook for leaving the area with this tag and name.
 pub(crate) fn exit((tag, name): (String, String)) -> Hook {
     Hook::Exit(Arc::new(Area { tag, name, corners: Vec::new(), entrance: None }))
@@ -101,13 +112,7 @@ impl Traces {
             .filter(|old| now.binary_search(old).is_err())
             .map(|&to| (to, false));
         let near = now.iter().filter(|new| !was(new)).map(|&to| (to, true));
-        out.extend(far.chain(near).map(|(to, near)| Letter {
-            from: id,
-            to,
-            leg: Leg::Signal,
-            topic: Topic::Notice,
-            mail: Raw::of(&near),
-        }));
+        out.extend(far.chain(near).map(|(to, near)| notice(id, to, near)));
         self.noticed_by = now;
     }
 }

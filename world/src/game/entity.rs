@@ -160,7 +160,7 @@ pub trait Entity: State {
     }
 
     /// A player who is not hidden has come within [`Entity::SENSES`], in the last 0.15 s. Walls do
-    /// not matter. It runs again after a restart, for those who are still there.
+    /// not matter.
     ///
     /// ```
     /// # use zonecast::*;
@@ -178,7 +178,8 @@ pub trait Entity: State {
         Ok(())
     }
 
-    /// That player is a tenth farther away again, or has hidden or left. A restart skips this.
+    /// That player is a tenth farther away again, or has hidden or left. It runs once for each `on_near`
+    /// that did not refuse. After a restart it runs for everyone, and those who come back are near again.
     ///
     /// ```
     /// # use zonecast::*;

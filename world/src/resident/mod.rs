@@ -45,6 +45,8 @@ pub(crate) struct Resident {
     pub destination: Option<(Space, IVec2)>,
     /// Whether it waits to be spawned.
     pub unborn: bool,
+    /// Whether it has just come from the disk, and so the players that were near it have gone.
+    pub is_loaded: bool,
     /// The motion that observers have; `None` until it is first published.
     pub published: Option<Motion>,
     published_snaps: u8,
@@ -95,6 +97,7 @@ impl Resident {
             errand: None,
             destination: None,
             unborn: false,
+            is_loaded: false,
             published: None,
             published_snaps: 0,
             gliding: false,
@@ -131,6 +134,7 @@ impl Resident {
         }
         body.kinetics.position = ground.extend(0);
         resident.unsaved = ground != at || record.map != map.name || standing != *record.standing;
+        resident.is_loaded = true;
         resident.unborn = record.timers.iter().any(|timer| timer.topic == Topic::Birth);
         (resident.timers, resident.standing) = (record.timers.into(), Arc::new(standing));
         resident.pilot = record.character.map(|character| Box::new(Pilot::new(character)));
@@ -233,6 +237,16 @@ impl Resident {
         let index = self.standing.areas.iter().position(is_it);
         self.unsaved |= index.is_some();
         index.map(|index| Arc::make_mut(&mut self.standing).areas.remove(index)).is_some()
+    }
+
+    /// Notes that a player has gone, if not `is_near`. Returns whether this is news to it.
+    pub fn notice(&mut self, player: EntityId, is_near: bool) -> bool {
+        let known = self.standing.near.binary_search(&player);
+        if let (Ok(index), false) = (known, is_near) {
+            Arc::make_mut(&mut self.standing).near.remove(index);
+            self.unsaved = true;
+        }
+        known.is_ok() != is_near
     }
 
     pub fn drop_goal(&mut self) {

@@ -17,7 +17,7 @@ use crate::history::Presence;
 use crate::orders::Act;
 use crate::pilot::replaced;
 use crate::resident::Resident;
-use crate::senses::watchers;
+use crate::senses::{notice, watchers};
 
 /// The most corners that a client is sent, which keeps it within a few seconds of a client's budget.
 const MAX_CORNERS: usize = 256;
@@ -32,6 +32,10 @@ pub(super) fn attend(resident: &mut Resident, work: &mut Work) {
         Topic::Birth => work.queue.push_front((id, Cause::Timer(timer))),
         _ => work.queue.push_back((id, Cause::Timer(timer))),
     });
+    if std::mem::take(&mut resident.is_loaded) {
+        let gone = resident.standing.near.iter().map(|&player| notice(player, id, false));
+        work.queue.extend(gone.map(|letter| (id, Cause::Letter(letter))));
+    }
     if let Some(goal) = resident.standing.goal
         && let Some(how) = pursue(resident, goal, work)
     {

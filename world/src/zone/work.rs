@@ -200,6 +200,9 @@ impl Work {
                 self.outbox.push(letter);
                 None
             }
+            Cause::Letter(Letter { topic: Topic::Notice, from, ref mail, .. }) => {
+                resident.notice(from, mail.decode() == Ok(true)).then_some(cause)
+            }
             cause => Some(cause),
         }
     }
