@@ -33,7 +33,7 @@ const FIRST_UNIX_TIME: u64 = 1_893_499_200;
 /// Time passes only in its methods, far faster than real time, and the same on every run.
 ///
 /// Its methods panic when asked for someone who is not there, or after waiting for ten minutes of
-/// the world's time. They also panic when a handler does, so that a test fails on what a real world
+/// the world's time. They also panic when a handler or a room's rules do, so that a test fails on what a real world
 /// would undo and log. Their examples test a larger version of this game, in which Ada has joined.
 ///
 /// ```
@@ -130,9 +130,7 @@ impl TestWorld {
         }
         self.server.inbound.push(Inbound::Clock(self.unix_start.wrapping_add(self.now.as_secs())));
         let feed = self.server.tick();
-        if let Some(fault) = self.server.world.take_fault().filter(|_| !self.allows_panics) {
-            panic!("{fault}");
-        }
+
         for observer in &mut self.game.observers {
             let batches = feed
                 .iter()
@@ -142,6 +140,9 @@ impl TestWorld {
         self.network.hear(&feed, self.now);
         feed.into_iter().for_each(|feed| self.server.hall.hear(Errand::Feed(feed), self.now));
         self.network.exchange(self.now, &mut self.server);
+        if let Some(fault) = self.server.fault.take().filter(|_| !self.allows_panics) {
+            panic!("{fault}");
+        }
     }
 
     /// Goes on when a handler panics, as a real world does. It is for testing what is left afterwards.

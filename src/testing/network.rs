@@ -78,6 +78,9 @@ impl Network {
                 zonecast_rooms::Output::Signal(to, mail) => {
                     server.inbound.push(Inbound::Signal(to, mail))
                 }
+                zonecast_rooms::Output::Panicked(cause) => {
+                    server.fault.get_or_insert(format!("a room's rules panicked: {cause}"));
+                }
                 _ => {}
             }
         }

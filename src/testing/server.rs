@@ -25,6 +25,8 @@ pub(super) struct Server {
     rooms: Vec<RoomKind>,
     pub hall: InlineHall,
     pub reels: Vec<(Header, Keyframe, Vec<Frame>)>,
+    /// The first panic of the game's code that the test has yet to hear of.
+    pub fault: Option<String>,
 }
 
 impl Server {
@@ -58,6 +60,7 @@ impl Server {
             world: InlineWorld::new(realm),
             inbound: vec![Inbound::Announce],
             reels: Vec::new(),
+            fault: None,
             rules,
             disk,
         }
@@ -75,6 +78,7 @@ impl Server {
     pub fn tick(&mut self) -> Vec<Feed> {
         let mut feed = self.world.tick(self.inbound.drain(..), Timing::default());
         self.record();
+        self.fault = self.fault.take().or(self.world.take_fault());
         let pending = feed.iter().map(|item| self.journal.observe(item.clone()));
         let mut loaded: Vec<_> =
             pending.flat_map(|it| it.expect("it asks only for what it saved")).collect();

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
+use zonecast::rooms::Booking;
 use zonecast::{
     Area, Audience, Body, Channel, Character, Entity, EntityId, Game, Group, IVec2, Map, Outcome,
     State, TestWorld, Walked, metres, refuse,
@@ -70,6 +71,7 @@ pub enum Act {
     Send(EntityId, Box<Act>),
     ToBank(Box<Act>),
     Ask(String),
+    Book(String),
 }
 
 #[zonecast::data]
@@ -121,6 +123,7 @@ fn perform(notes: &mut Vec<String>, act: Act, ctx: &mut Context) -> Outcome {
         }
         Act::Send(to, act) => ctx.send(to, *act),
         Act::ToBank(act) => ctx.send(ctx.the::<Bank>(), *act),
+        Act::Book(room) => ctx.book(Booking::invite(&room, []), Act::Nearby),
         Act::Ask(question) => ctx.ask("oracle", question),
     }
     Ok(())

@@ -2,6 +2,8 @@
 
 use std::sync::mpsc;
 
+use zonecast::client::TurnMatch;
+use zonecast::rooms::{Seat, Setup, TurnRoom, Turns};
 use zonecast::{Channel, Observed, TestWorld};
 
 use crate::game::{Act, Wolf, at, field, game, notes, seconds};
@@ -69,4 +71,41 @@ fn a_handler_that_reads_something_outside_the_world_is_found_out() {
     let ada = world.join("Ada");
     world.call(ada, Act::Cheat).unwrap();
     world.assert_deterministic();
+}
+
+/// A turn-based game whose rules have a mistake.
+struct Broken;
+
+impl Turns for Broken {
+    type Entry = ();
+    type Choice = ();
+    type View = ();
+    type Event = ();
+    type Result = ();
+
+    fn start(_: Setup<()>) -> Broken {
+        panic!("as the test asked")
+    }
+
+    fn view(&self, _: Option<Seat>) {}
+
+    fn resolve(&mut self, _: Vec<Option<()>>) -> Vec<()> {
+        Vec::new()
+    }
+
+    fn result(&self) -> Option<()> {
+        None
+    }
+}
+
+#[test]
+#[should_panic(expected = "a room's rules panicked: as the test asked")]
+fn a_room_whose_rules_panic_fails_the_test() {
+    let room = TurnRoom::<Broken>::new("broken", |_| Act::Nearby).players(1..=1);
+    let mut world = TestWorld::new(game(field()).room(room));
+    let ada = world.join("Ada");
+    world.call(ada, Act::Book("broken".into())).unwrap();
+    world.until(|world| world.client(ada).room().is_some_and(|room| room.is_open()));
+    let _match = TurnMatch::join(world.client(ada));
+    world.run(seconds(5));
 }

@@ -41,7 +41,7 @@ fn say(to: Channel) -> Command {
     Command::Say { to, text: "spam ".repeat(39) }
 }
 
-const FLOODS: [(&str, Flood); 20] = [
+const FLOODS: [(&str, Flood); 23] = [
     ("trade", |number, targets, random| match number % 2 {
         0 => Command::Trade(TradeStep::Cancel),
         _ => {
@@ -61,6 +61,9 @@ const FLOODS: [(&str, Flood); 20] = [
         1 => say(Channel::Nearby),
         _ => say(Channel::Player("Ada".into())),
     }),
+    ("whisper", |_, _, _| Command::Whisper { line: format!("Ada {}", "spam ".repeat(39)) }),
+    ("read", |number, _, _| Command::Read { through: number }),
+    ("resume", |_, _, _| Command::Resume),
     ("join", |number, _, _| Command::Join { group: format!("g{}", number % 8) }),
     ("leave", |number, _, _| Command::Leave { group: format!("g{}", number % 8) }),
     ("party", |number, _, _| Command::Party { word: Some(format!("p{number}")) }),
