@@ -165,3 +165,32 @@ fn a_click_is_answered_at_once_among_others_who_click_without_a_pause() {
     }
     assert!(distance(sim.position(ada), at(38, 55)) > 2_000);
 }
+
+#[test]
+fn a_sender_pays_for_what_its_letter_sets_off_in_another_zone() {
+    let mut sim = Sim::new(Setup { keyframe_ticks: Some(10), ..Setup::default() });
+    let others = flooders(&mut sim, 60);
+    let (ada, bo) = (sim.join(at(30, 30)), sim.join(at(32, 30)));
+    let crier = sim.spawn(ada, at(200, 200), Act::nothing());
+    let mail = |act: Act| Act::Signal(crier, Box::new(Act::All(vec![act; 20])));
+    for _ in 0..40 {
+        _ = sim[ada].ask(&mail(Act::Spawn(at(200, 200), Box::new(Act::Despawn))));
+        _ = sim[bo].ask(&mail(Act::Walk(at(0, 0))));
+        flood(&mut sim, &others, &Act::nothing(), 4);
+    }
+    assert!(verdicts(&sim, ada).1 > 10 && verdicts(&sim, bo).1 == 0);
+    sim.tapes.verify(crate::game::kinds).unwrap();
+}
+
+#[test]
+fn timers_that_spawn_many_hold_up_no_command() {
+    let mut sim = Sim::new(Setup::default());
+    let flooder = sim.join(at(30, 30));
+    let (id, ada) = (sim.id(flooder), sim.join(at(32, 30)));
+    let burst = Act::All(vec![Act::Spawn(at(30, 30), Box::new(Act::Despawn)); 600]);
+    let timers = (1..=20).map(|tick| Inbound::Mail(id, Raw::of(&burst.clone().after(50 * tick))));
+    sim.inbound().extend(timers);
+    sim.run(ms(100));
+    let ticket = sim[ada].call(&Act::Gain(1));
+    assert!(sim.until(|sim| sim.reply_to(ada, ticket).is_some()) < ms(300));
+}

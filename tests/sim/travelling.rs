@@ -122,3 +122,34 @@ fn nor_does_a_first_input_that_crosses_the_new_welcome() {
         });
     }
 }
+
+#[test]
+fn nor_does_a_click_on_the_old_map() {
+    let mut sim = above_a_cave();
+    let ada = sim.join(at(25, 20));
+    sim[ada].send(&Act::Travel("cave".into()));
+    while sim.count(ada, &Event::MapChanged) == 0 {
+        sim.run(ms(50));
+        if sim.count(ada, &Event::MapChanged) == 0 {
+            sim[ada].send(&Act::Teleport(at(30, 30)));
+        }
+    }
+    sim.run(seconds(1));
+    assert_eq!(sim.position(ada), at(5, 5));
+}
+
+#[test]
+fn a_player_who_is_sent_straight_back_can_walk_on() {
+    let mut sim = above_a_cave();
+    let ada = sim.join(at(25, 20));
+    sim[ada].steer(IVec2::new(0, 1));
+    let back = Act::Travel("field".into()).after(0);
+    sim[ada].send(&Act::All(vec![Act::Travel("cave".into()), back]));
+    for turn in 0..20 {
+        sim[ada].steer(IVec2::new(0, turn));
+        sim.run(ms(50));
+    }
+    sim.order(ada, Act::Teleport(at(100, 100)));
+    sim[ada].steer(IVec2::new(1000, 0));
+    sim.until(|sim| sim.position(ada).x > 105_000);
+}

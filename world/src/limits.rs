@@ -1,5 +1,5 @@
 //! What one handler may do. Going past a limit is a refusal: the handler ends there and is undone.
-//! No limit lets one entity's excess fail another's handler.
+//! A limit that entities share leaves each a part of its own.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -27,8 +27,8 @@ pub(crate) const MAX_GROUPS: usize = 32;
 pub(crate) const MAX_REQUESTS: usize = 10_000;
 pub(crate) const REQUEST_SHARE: usize = 8;
 /// The most copies of private maps, give or take one tick's. Every commit lists them.
-pub(crate) const MAX_INSTANCES: usize = 1024;
-/// After this many spawns in one zone in one tick, its commands and mail wait for the next.
+pub(crate) const MAX_INSTANCES: usize = 2048;
+/// After a zone's commands and mail have spawned this many in one tick, the rest wait for the next.
 const CROWDED_SPAWNS: u64 = 512;
 /// That leaves the handler in progress, timers and hooks this many more.
 const MAX_SPAWNS: u64 = 1024;
@@ -37,7 +37,7 @@ const MAX_SPAWN_DEPTH: u8 = 4;
 /// The most letters and events from one handler.
 const MAX_SENDS: u32 = 16_384;
 /// Mail multiplies when a handler answers one letter with several. Once a zone has made this many such
-/// extra letters in one tick, an entity may make only its share.
+/// extra letters in one tick, each sender's letters may lead to only its share.
 const MAX_EXTRA_LETTERS: u32 = 16_384;
 const EXTRA_LETTER_SHARE: u32 = 64;
 
@@ -78,6 +78,8 @@ pub(crate) struct Quota {
     first_id: u64,
     id_stride: u64,
     pub ids_used: u64,
+    /// Those of them that commands and mail have used.
+    ids_asked: u64,
     extra_letters: u32,
     pub handler: HandlerQuota,
 }
@@ -87,8 +89,10 @@ pub(crate) struct Quota {
 pub(crate) struct HandlerQuota {
     /// How many spawn hooks led to it.
     pub spawn_depth: u8,
-    /// If a letter has woken it, the extra letters that its entity has made on this tick.
+    /// If a letter has woken it, the extra letters that that sender's have led to on this tick.
     pub extra_letters: Option<u32>,
+    /// Whether it is for a command or a letter.
+    pub can_wait: bool,
     has_posted: bool,
     sends: u32,
 }
@@ -100,7 +104,7 @@ impl Quota {
 
     /// Whether what can wait for the next tick should.
     pub fn is_crowded(&self) -> bool {
-        self.ids_used >= CROWDED_SPAWNS
+        self.ids_asked >= CROWDED_SPAWNS
     }
 
     pub fn take_id(&mut self) -> EntityId {
@@ -110,6 +114,7 @@ impl Quota {
             format!("a chain of {MAX_SPAWN_DEPTH} spawn hooks spawned again")
         });
         self.ids_used += 1;
+        self.ids_asked += u64::from(self.handler.can_wait);
         EntityId(self.first_id + (self.ids_used - 1) * self.id_stride)
     }
 

@@ -42,6 +42,8 @@ pub(crate) struct Intake {
     pub moves: Vec<(EntityId, Space, IVec2)>,
     /// The new records of offline characters that an operator has moved.
     pub saves: Vec<Record>,
+    /// What the letters of those who are here have cost beyond their price.
+    pub charges: Vec<(EntityId, u32)>,
     /// Characters to delete: those who are here, and any who are offline.
     pub erased: Vec<EntityId>,
     /// The operator's.
@@ -98,6 +100,8 @@ pub(crate) struct Report {
     pub outbox: Vec<Letter>,
     pub ids_used: u64,
     pub demand: Demand,
+    /// What letters have cost beyond their price, by sender.
+    pub charges: Vec<(EntityId, u32)>,
     pub facts: Vec<(EntityId, Fact)>,
     /// Who was here before the tick, if a keyframe was ordered.
     pub before: Option<Arc<Vec<Resident>>>,

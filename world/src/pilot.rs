@@ -13,7 +13,7 @@ use zonecast_protocol::link::Command;
 use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::saved::Character;
 use zonecast_protocol::upstream::{Delivery, Input};
-use zonecast_protocol::{EntityId, Session, Tick, TickRate};
+use zonecast_protocol::{EntityId, Session, Space, Tick, TickRate};
 
 use crate::body::BodyState;
 use crate::game::Persona;
@@ -73,9 +73,9 @@ pub(crate) struct Pilot {
     /// Whether this login has sent an input or a command, which shows that it has been welcomed.
     #[serde(default)]
     is_welcomed: bool,
-    /// Whether that welcome was to another map. Its gateway logs it in again.
-    #[serde(default)]
-    has_left_map: bool,
+    /// The map of that welcome, if it has left that. Its gateway then logs it in again, unless it is
+    /// back before the gateway has seen it go.
+    left_space: Option<Space>,
 }
 
 impl Pilot {
@@ -102,7 +102,7 @@ impl Pilot {
             lapses_at: None,
             told: None,
             is_welcomed: false,
-            has_left_map: false,
+            left_space: None,
         }
     }
 
@@ -124,14 +124,20 @@ impl Pilot {
         self.inputs.clear();
         self.commands.clear();
         (self.received, self.ack, self.lapses_at, self.told) = (0, 0, None, None);
-        (self.is_welcomed, self.has_left_map) = (false, false);
+        (self.is_welcomed, self.left_space) = (false, None);
         Ok(self.session.replace(session))
     }
 
     /// The character goes to another map, where no input for this one may apply.
-    pub fn leave_map(&mut self) {
+    pub fn leave_map(&mut self, from: Space, to: Space) {
         self.inputs.clear();
-        self.has_left_map = self.is_welcomed;
+        self.ack = self.received;
+        self.left_space = self.left_space.or(Some(from)).filter(|&it| self.is_welcomed && it != to);
+    }
+
+    /// Whether a command was meant for a map that it has left. A call runs all the same.
+    pub fn is_stale(&self, command: &Command) -> bool {
+        self.left_space.is_some() && matches!(command.delivery, Delivery::Volatile { .. })
     }
 
     pub fn detach(&mut self, leaves_at: Tick) {
@@ -147,10 +153,13 @@ impl Pilot {
 
     pub fn queue_input(&mut self, mut input: Input, now: Tick, rate: TickRate) {
         // Inputs that were on their way when the login started over have the old numbering.
-        if input.seq != self.received + 1 || self.has_left_map {
+        if input.seq != self.received + 1 {
             return;
         }
         (self.received, self.is_welcomed) = (input.seq, true);
+        if self.left_space.is_some() {
+            return self.ack = input.seq;
+        }
         if input.tick > now + rate.ticks(MAX_LEAD) {
             input.tick = Tick(0);
         }
@@ -181,6 +190,7 @@ impl Pilot {
     }
 
     pub fn queue_command(&mut self, command: Command) {
+        self.is_welcomed = true;
         self.is_welcomed = true;
         self.commands.push_back(command);
     }

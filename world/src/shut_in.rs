@@ -35,7 +35,8 @@ pub(crate) fn free(
     radius: i32,
     walls: &mut Option<Walls>,
 ) -> IVec2 {
-    if walls.is_some_and(|walls| walls.all == map.walls_hash) {
+    // If its record does not say, it may well be where the game has put it.
+    if walls.get_or_insert_with(|| walls_at(map, at)).all == map.walls_hash {
         return at;
     }
     let meant = walls.filter(|walls| walls_at(map, walls.landing).near == walls.near);

@@ -13,7 +13,7 @@ pub(crate) mod cost {
     pub const HANDLER: u32 = 10;
     /// For a call, whose character has to be saved.
     pub const SAVE: u32 = 10;
-    /// It pays for its recipient's handler.
+    /// It pays for a plain handler at its recipient. Its sender is charged later for a costly one.
     pub const LETTER: u32 = 20;
     pub const EVENT: u32 = 10;
     pub const TIMER: u32 = 10;

@@ -32,6 +32,7 @@ impl Realm {
             unix_time,
             muted,
             throttle,
+            charges,
             share,
             arriving,
             ..
@@ -45,6 +46,7 @@ impl Realm {
             unix_time,
             muted,
             throttle,
+            charges,
             share,
             past,
             ..Realm::empty(rules, meta, next_id)
@@ -72,6 +74,7 @@ impl Realm {
             unix_time: self.unix_time,
             muted: self.muted.clone(),
             throttle: self.throttle,
+            charges: self.charges.clone(),
             share: self.share.clone(),
             arriving: self.arriving().map(|(zone, all)| (zone, Arc::new(all.to_vec()))).collect(),
             residents: Vec::new(),

@@ -76,6 +76,8 @@ pub struct Realm {
     throttle: Throttle,
     /// Whether it has been told that its last tick took too long.
     was_slow: bool,
+    /// What the last tick's letters have cost beyond their price, by sender.
+    charges: Vec<(EntityId, u32)>,
     past: VecDeque<Arc<Census>>,
     /// What enters each zone on the next tick.
     intakes: BTreeMap<ZoneKey, Intake>,
@@ -142,6 +144,7 @@ impl Realm {
             unix_time: 0,
             throttle: Throttle::default(),
             was_slow: false,
+            charges: Vec::new(),
             post: Post::default(),
             past: VecDeque::new(),
             intakes: BTreeMap::new(),
@@ -257,6 +260,14 @@ impl Realm {
             self.intakes.entry(zone).or_default().letters.push(letter);
         }
         self.post = post;
+        for (id, cost) in std::mem::take(&mut self.charges) {
+            // A zone that has a character runs on every tick. Any other need not be woken for this.
+            let is_busy =
+                |zone: &&ZoneKey| self.alarms.get(zone).is_some_and(|&due| due <= self.meta.tick);
+            if let Some(&zone) = self.directory.get(&id).filter(is_busy) {
+                self.intakes.entry(zone).or_default().charges.push((id, cost));
+            }
+        }
         self.evacuate();
 
         let scene = Arc::new(Scene {
@@ -334,6 +345,7 @@ impl Realm {
                 self.place(id, report.zone);
             }
             report.removed.iter().for_each(|resident| self.remove(resident, report.zone.space));
+            self.charges.extend(report.charges);
             report.outbox.into_iter().for_each(|letter| self.post.accept(letter));
             emigrants.extend(report.emigrants.into_iter().map(|it| (report.zone, it)));
             if let Some(due) = report.due {

@@ -11,9 +11,14 @@ use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Raw, Space, Tick};
 
 use super::Realm;
+use crate::limits::MAX_INSTANCES;
 use crate::post::OUTSIDE;
 use crate::resident::Resident;
 use crate::rules::{Rules, Tuning};
+
+/// The most copies that are kept for players who are offline. Past it the oldest go, or those who log
+/// out in one could shut every private map to everyone else.
+const MAX_AWAITED: usize = MAX_INSTANCES / 2;
 
 /// The copies of private maps.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -118,7 +123,14 @@ impl Realm {
             [instance_linger, instance_outage].map(|it| self.rules.rate.ticks(it));
         open.extend(visitors.values().map(|&space| (space, now)));
         offline.retain(|_, since| now.since(*since) <= outage);
-        let awaited: BTreeSet<_> = offline.keys().map(|&(_, space)| space).collect();
+        let mut awaited: Vec<_> =
+            offline.iter().map(|(&(_, space), &since)| (since, space)).collect();
+        awaited.sort_unstable();
+        let newest_first = awaited.into_iter().rev().map(|(_, space)| space);
+        let awaited = newest_first.fold(BTreeSet::new(), |mut kept, space| {
+            kept.extend((kept.len() < MAX_AWAITED).then_some(space));
+            kept
+        });
         let closed: BTreeSet<_> = open
             .extract_if(.., |space, visited| {
                 now.since(*visited) > linger && !awaited.contains(space)

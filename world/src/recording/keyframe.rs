@@ -36,6 +36,7 @@ pub(crate) struct Frozen {
     pub unix_time: u64,
     pub muted: Arc<BTreeMap<EntityId, u64>>,
     pub throttle: Throttle,
+    pub charges: Vec<(EntityId, u32)>,
     pub share: Option<Box<Share>>,
     /// Those who are on their way into each zone.
     pub arriving: Zones,

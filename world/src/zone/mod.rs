@@ -90,6 +90,10 @@ impl Zone {
             resident.destination = Some((space, spot));
         }
         work.batch.saves.extend(intake.saves.into_iter().map(|record| (record.id, Some(record))));
+        for (id, cost) in intake.charges {
+            let pilot = self.residents.get(id).and_then(|it| it.pilot.as_mut());
+            pilot.into_iter().for_each(|pilot| pilot.usage.charge(cost));
+        }
         for id in intake.erased {
             match self.residents.get(id) {
                 Some(character) => character.despawned = true,
@@ -149,6 +153,7 @@ impl Zone {
     pub fn apply(&mut self, woken: Woken) {
         let work = self.work.as_mut().expect("a tick has begun");
         let (id, owed) = work.running.take().expect("an entity was woken");
+        let payer = owed.payer();
         let resident = self.residents.get(id).expect("a woken entity is here");
         work.log.woken(resident, &woken);
         resident.unchecked = true;
@@ -156,7 +161,7 @@ impl Zone {
             Ok(Done { turn, fields }) => {
                 work.quota = turn.quota;
                 let extra_letters = turn.quota.handler.extra_letters.filter(|&count| count > 0);
-                work.extra_letters.extend(extra_letters.map(|count| (id, count)));
+                work.extra_letters.extend(payer.zip(extra_letters));
                 resident.set_body(turn.body, &work.scene.rules, &mut work.batch);
                 resident.set_standing(turn.standing, &mut work.batch);
                 if let Some((pilot, persona)) = resident.pilot.as_mut().zip(turn.persona) {
@@ -169,17 +174,15 @@ impl Zone {
             }
             Err(Undone { reason, cost, .. }) => (Err(reason), Vec::new(), cost),
         };
+        let spent = effects.iter().map(Effect::cost).fold(spent, u32::saturating_add);
+        let excess = Some(spent.saturating_sub(cost::LETTER)).filter(|&it| it > cost::LETTER);
+        work.charges.extend(payer.zip(excess));
         match (owed, verdict) {
             (Owed::Verdict(delivery), verdict) => {
                 let saving = matches!(delivery, Delivery::Durable { .. }).then_some(cost::SAVE);
                 let usage =
                     &mut resident.pilot.as_mut().expect("commands come through a pilot").usage;
-                effects
-                    .iter()
-                    .map(Effect::cost)
-                    .chain(saving)
-                    .chain([spent])
-                    .for_each(|it| usage.charge(it));
+                usage.charge(spent.saturating_add(saving.unwrap_or(0)));
                 let verdict = verdict.map(|reply| reply.unwrap_or_else(Raw::nil));
                 resident.conclude(delivery, verdict, &mut work.batch);
             }
@@ -251,7 +254,7 @@ impl Zone {
             let space = resident.destination.map_or(zone.space, |(space, at)| {
                 resident.arrive(at, now);
                 if let Some(pilot) = resident.pilot.as_mut().filter(|_| space != zone.space) {
-                    pilot.leave_map();
+                    pilot.leave_map(zone.space, space);
                 }
                 space
             });
@@ -296,6 +299,7 @@ impl Zone {
                 is_excessive: quota.is_crowded() && work.demand.commands > 0,
                 ..work.demand
             },
+            charges: work.charges,
             facts: log.into_facts(),
             before,
         };

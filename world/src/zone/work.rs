@@ -80,6 +80,23 @@ pub(super) enum Owed {
     Verdict(Delivery),
 }
 
+impl Owed {
+    /// Who has sent the letter that is being handled, and so answers for what that costs.
+    pub fn payer(&self) -> Option<EntityId> {
+        match self {
+            Owed::Bounce(letter)
+                if letter.leg != Leg::Returning && letter.topic != Topic::Notice =>
+            {
+                Some(letter.from)
+            }
+            Owed::Bounce(letter) if letter.from != letter.to && letter.leg == Leg::Returning => {
+                Some(letter.to)
+            }
+            _ => None,
+        }
+    }
+}
+
 /// The state of a tick in progress.
 pub(super) struct Work {
     pub scene: Arc<Scene>,
@@ -101,9 +118,11 @@ pub(super) struct Work {
     pub budget: Budget,
     /// The same for characters who give many commands, so that they hold up only each other.
     pub heavy_budget: Budget,
-    /// How many extra letters each entity has made in answer to letters, if any.
+    /// How many extra letters have been made in answer to each sender's, if any.
     pub extra_letters: FxHashMap<EntityId, u32>,
     pub demand: Demand,
+    /// What letters have cost beyond their price, by sender.
+    pub charges: Vec<(EntityId, u32)>,
     pub evacuate: bool,
 }
 
@@ -129,6 +148,7 @@ impl Work {
             heavy_budget: Budget::among(0),
             extra_letters: FxHashMap::default(),
             demand: Demand::default(),
+            charges: Vec::new(),
             evacuate: false,
         }
     }
@@ -167,6 +187,10 @@ impl Work {
         };
         self.queue.push_front((resident.id, Cause::Commands));
         match pilot.admit(command.delivery) {
+            Admission::Run if pilot.is_stale(&command) => {
+                let verdict = Err("it was meant for another map".into());
+                resident.conclude(command.delivery, verdict, &mut self.batch);
+            }
             Admission::Run if may_run => {
                 self.demand.commands += 1;
                 pilot.usage.charge(cost::of_size(command.command.data.bytes().len()));
@@ -228,8 +252,7 @@ impl Work {
             }
             Cause::Letter(letter) => {
                 sender = Some(letter.from).filter(|&from| from != OUTSIDE);
-                quota.handler.extra_letters =
-                    Some(self.extra_letters.get(&resident.id).copied().unwrap_or(0));
+
                 let returned = letter.leg == Leg::Returning;
                 (Stimulus::mail(letter.topic, letter.mail.clone(), returned), Owed::Bounce(letter))
             }
@@ -239,6 +262,9 @@ impl Work {
             }
             Cause::Commands | Cause::ExitAreas => unreachable!("it has been resolved"),
         };
+        let made = |payer| self.extra_letters.get(&payer).copied().unwrap_or(0);
+        quota.handler.extra_letters = owed.payer().map(made);
+        quota.handler.can_wait = quota.handler.extra_letters.is_some() || sight.is_some();
         self.wakes += 1;
         self.running = Some((resident.id, owed));
         let turn = Turn {

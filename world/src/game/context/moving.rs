@@ -139,7 +139,7 @@ impl<M: Serialize> Context<'_, M> {
     /// Goes to an entrance of a map at the end of this tick; `""` is any of its starts. On a
     /// private map that is the copy of this entity's [party](Context::set_party), or else its own.
     /// It refuses if there is no such map or entrance, or if that would take a new copy when there
-    /// are 1,024.
+    /// are 2,048.
     ///
     /// ```
     /// # use zonecast::*;
