@@ -110,6 +110,7 @@ pub mod __private {
     pub use zonecast_world::game::{Field, Visibility};
 
     pub use crate::bots::walk::Walker;
+    pub use crate::link::follow_world;
     pub use crate::maps::{layout_of, page_of};
     pub use crate::page::files;
 }

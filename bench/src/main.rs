@@ -17,7 +17,7 @@ use crate::truth::Oracle;
 static ORACLE: LazyLock<Oracle> = LazyLock::new(|| {
     let address =
         std::env::var("TRUTH_ADDRESS").expect("TRUTH_ADDRESS names the world's link port");
-    Oracle::attach(&address).expect("the world accepts a gateway without a secret")
+    Oracle::attach(address)
 });
 
 fn main() -> ExitCode {

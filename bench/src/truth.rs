@@ -1,18 +1,15 @@
 //! Every body's exact motion, and the world's clock, read from the world's link.
 
 use std::collections::BTreeMap;
-use std::io::{BufReader, Read, Write};
-use std::net::TcpStream;
-use std::sync::{Arc, Mutex, MutexGuard};
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Instant;
 
-use anyhow::{Result, bail};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use zonecast::__private::follow_world;
 use zonecast_protocol::changes::Change;
-use zonecast_protocol::link::{Handshake, LINK_VERSION, News, ToGateway, ToWorld, proof};
+use zonecast_protocol::link::{News, ToGateway};
 use zonecast_protocol::motion::Track;
-use zonecast_protocol::{EntityId, Moment, Tick, TickRate, pack};
+use zonecast_protocol::{EntityId, Moment, Tick, TickRate};
 
 /// How many ticks of motion to keep: more than any stall that is measured.
 const MEMORY: u64 = 400;
@@ -59,66 +56,37 @@ impl Truth {
 }
 
 /// The truth, kept current by a thread of its own.
-pub struct Oracle(Arc<Mutex<Truth>>);
-
-struct Link(BufReader<TcpStream>);
-
-impl Link {
-    fn write(&mut self, message: &impl Serialize) -> Result<()> {
-        let bytes = pack::encode_compact(message);
-        Ok(self
-            .0
-            .get_mut()
-            .write_all(&[&(bytes.len() as u32).to_be_bytes()[..], &bytes].concat())?)
-    }
-
-    fn read<T: DeserializeOwned>(&mut self) -> Result<T> {
-        let mut length = [0; 4];
-        self.0.read_exact(&mut length)?;
-        let mut bytes = vec![0; u32::from_be_bytes(length) as usize];
-        self.0.read_exact(&mut bytes)?;
-        Ok(pack::decode(&bytes)?)
-    }
-
-    fn follow(mut self, truth: &Mutex<Truth>) -> Result<()> {
-        loop {
-            let ToGateway::News(news) = self.read()? else { continue };
-            if matches!(news, News::End { tick, .. } if tick.0 % 20 == 0) {
-                self.write(&ToWorld::Heartbeat)?;
-            }
-            truth.lock().expect("no reader panics").hear(news);
-        }
-    }
-}
+pub struct Oracle(Arc<OnceLock<Mutex<Truth>>>);
 
 impl Oracle {
-    pub fn attach(address: &str) -> Result<Oracle> {
-        let mut link = Link(BufReader::new(TcpStream::connect(address)?));
-        link.write(&Handshake::Hello(LINK_VERSION, [0; 32]))?;
-        let Handshake::Challenge(theirs) = link.read()? else { bail!("the world refused") };
-        link.write(&Handshake::Proof(proof("", "gateway", [[0; 32], theirs])))?;
-        let Handshake::Proof(_) = link.read()? else { bail!("the world refused") };
-        let ToGateway::Briefing(briefing) = link.read()? else {
-            bail!("the world sent no briefing")
-        };
-        let truth = Arc::new(Mutex::new(Truth {
-            bodies: BTreeMap::new(),
-            tick: Tick(0),
-            rate: briefing.rate,
-            started: Instant::now(),
-            origin_ms: f64::INFINITY,
-            slipped_ms: 0.0,
-        }));
+    /// Returns once the world has answered. The process ends if the link does.
+    pub fn attach(address: String) -> Oracle {
+        let truth = Arc::new(OnceLock::new());
         let shared = truth.clone();
+        let hear = move |message| match message {
+            ToGateway::Briefing(briefing) => {
+                _ = shared.set(Mutex::new(Truth {
+                    bodies: BTreeMap::new(),
+                    tick: Tick(0),
+                    rate: briefing.rate,
+                    started: Instant::now(),
+                    origin_ms: f64::INFINITY,
+                    slipped_ms: 0.0,
+                }));
+            }
+            ToGateway::News(news) => shared.wait().lock().expect("no reader panics").hear(news),
+            _ => {}
+        };
         std::thread::spawn(move || {
-            let ended = link.follow(&shared);
+            let ended = actix::System::new().block_on(follow_world(&address, hear));
             eprintln!("the truth was lost, so the figures would be wrong: {ended:?}");
             std::process::exit(1);
         });
-        Ok(Oracle(truth))
+        truth.wait();
+        Oracle(truth)
     }
 
     pub fn truth(&self) -> MutexGuard<'_, Truth> {
-        self.0.lock().expect("no reader panics")
+        self.0.wait().lock().expect("no reader panics")
     }
 }

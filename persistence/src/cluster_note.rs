@@ -13,6 +13,8 @@ use crate::Receipt;
 pub struct ClusterNote {
     /// The database's URL, without the password.
     pub store: String,
+    /// That of its world, which a restore keeps.
+    pub seed: u64,
     /// For a recent commit of this world's.
     pub receipt: Option<Receipt>,
 }

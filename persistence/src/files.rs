@@ -25,13 +25,20 @@ pub fn create_dir(dir: &Path) -> io::Result<()> {
     missing.into_iter().try_for_each(|dir| sync_dir(parent(dir)))
 }
 
-/// Takes away whatever access others than its owner have to `dir`.
+/// Takes away whatever access others than its owner have to `dir`. One that belongs to another user may
+/// stay open to its group.
 pub fn make_private(dir: &Path) -> io::Result<()> {
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;
-        if fs::metadata(dir)?.permissions().mode() & 0o077 != 0 {
-            fs::set_permissions(dir, fs::Permissions::from_mode(0o700))?;
+        let mode = fs::metadata(dir)?.permissions().mode();
+        if mode & 0o077 != 0
+            && let Err(error) = fs::set_permissions(dir, fs::Permissions::from_mode(0o700))
+            && mode & 0o007 != 0
+        {
+            let cause =
+                format!("anyone can read {}: make this user its owner ({error})", dir.display());
+            return Err(io::Error::new(error.kind(), cause));
         }
     }
     Ok(())

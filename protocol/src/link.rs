@@ -25,7 +25,7 @@ use crate::{EntityId, GatewayId, Moment, Raw, Session, SessionId, Tick, TickRate
 
 /// The version of the link between processes. Both ends must have the same, since its messages name
 /// no fields.
-pub const LINK_VERSION: u32 = 1;
+pub const LINK_VERSION: u32 = 2;
 
 /// A random challenge, or the answer to one.
 pub type Challenge = [u8; 32];

@@ -114,7 +114,7 @@ impl Joiner {
             proof(link::secret_or_local(secret.as_deref())?, "cluster", Default::default());
         let fingerprint = cluster::fingerprint(rules) ^ xxh3_64(&secret);
         if self.former.is_none() {
-            self.dir.check_not_ahead()?;
+            self.dir.check_store()?;
         }
         if let Some(founding) = store.found(fingerprint).await? {
             opening::prepare(rules, store, &fixtures.data, &self.backups).await?;
@@ -127,7 +127,7 @@ impl Joiner {
         let candidate = Candidate { role, address, lease, former, period, reached, fingerprint };
         let (membership, seat) = store.join(candidate).await?;
         if self.former.replace(membership.node).is_none() {
-            self.dir.keep_note()?;
+            self.dir.keep_note(membership.meta.seed)?;
         }
         self.standing.joined(membership.node);
 

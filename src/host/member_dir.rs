@@ -3,7 +3,7 @@
 //! even after a restart.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -17,6 +17,10 @@ pub(super) struct MemberDir {
     store: PostgresStore,
     /// That of a world which has run alone here, if no cluster has used the directory since.
     local: Option<Meta>,
+    /// That of the world which a cluster has last run from here.
+    noted_seed: Option<u64>,
+    /// That of the world which it has joined.
+    seed: OnceLock<u64>,
     written: Mutex<Option<ClusterNote>>,
     /// Two worlds would delete each other's recordings.
     _lock: Lock,
@@ -38,20 +42,30 @@ impl MemberDir {
         })?;
         let note =
             ClusterNote::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let noted_seed = note.as_ref().map(|it| it.seed);
         note.and_then(|it| it.receipt).into_iter().for_each(|receipt| store.expect(receipt));
         Ok(Arc::new(MemberDir {
             path: path.into(),
             store,
             local,
+            noted_seed,
+            seed: OnceLock::new(),
             written: Mutex::default(),
             _lock,
         }))
     }
 
-    /// Refuses a database that holds an earlier state of the world in this directory.
-    pub fn check_not_ahead(&self) -> Result<()> {
-        let Some(local) = &self.local else { return Ok(()) };
-        let Some(shared) = meta(&self.store)? else { return Ok(()) };
+    /// Refuses a database that lacks the world of this directory, or holds an earlier state of it.
+    pub fn check_store(&self) -> Result<()> {
+        let shared = meta(&self.store)?;
+        ensure!(
+            self.noted_seed.is_none_or(|seed| shared.as_ref().is_some_and(|it| it.seed == seed)),
+            "{} was last used with a world that {} does not hold. Check the URL, or restore a snapshot \
+             there. To run another world, give another --data",
+            self.path.display(),
+            self.store
+        );
+        let Some((local, shared)) = self.local.as_ref().zip(shared) else { return Ok(()) };
         ensure!(
             local.seed != shared.seed || local.tick <= shared.tick,
             "the world in {} has reached tick {}, and its copy in {} only tick {}. Leave --store out, or \
@@ -65,7 +79,8 @@ impl MemberDir {
     }
 
     /// Writes the note now, and keeps it up to date until the directory is dropped.
-    pub fn keep_note(self: &Arc<Self>) -> Result<()> {
+    pub fn keep_note(self: &Arc<Self>, seed: u64) -> Result<()> {
+        self.seed.get_or_init(|| seed);
         self.write_note()?;
         let (dir, mut was_failing) = (Arc::downgrade(self), false);
         std::thread::spawn(move || {
@@ -80,7 +95,9 @@ impl MemberDir {
 
     pub fn write_note(&self) -> Result<()> {
         let mut written = self.written.lock().expect("nothing panics while holding it");
-        let note = ClusterNote { store: self.store.to_string(), receipt: self.store.receipt() };
+        let Some(&seed) = self.seed.get() else { return Ok(()) };
+        let note =
+            ClusterNote { store: self.store.to_string(), seed, receipt: self.store.receipt() };
         if written.as_ref() != Some(&note) {
             let file = self.path.join(ClusterNote::FILE);
             note.write(&self.path).with_context(|| format!("cannot write {}", file.display()))?;

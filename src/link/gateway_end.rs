@@ -40,6 +40,23 @@ pub(crate) async fn keep_attached(
     }
 }
 
+/// Attaches to a world on this machine as a gateway with no players, and passes on all that it says.
+/// It is for the engine's own measurements.
+pub async fn follow_world(address: &str, mut hear: impl FnMut(ToGateway<'static>)) -> Result<()> {
+    let (briefing, mut reader, writer) = attach(&Dialler::new(address, None)).await?;
+    hear(ToGateway::Briefing(briefing));
+    let (_open, requests) = mpsc::channel(1);
+    let read = async {
+        loop {
+            hear(reader.next().await?);
+        }
+    };
+    tokio::select! {
+        ended = write_requests(writer, requests) => ended,
+        ended = read => ended,
+    }
+}
+
 async fn attach(dialler: &Dialler) -> Result<(Box<Briefing>, Reader, Writer)> {
     let (mut reader, writer) = dialler.connect("gateway").await?;
     match reader.next().await? {

@@ -19,6 +19,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
+pub use gateway_end::follow_world;
 pub(crate) use gateway_end::keep_attached;
 pub(crate) use in_process::attach_in_process;
 pub(crate) use peers::refer;

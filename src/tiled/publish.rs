@@ -23,7 +23,8 @@ fn extension(path: &Path) -> String {
 
 /// What to serve in place of one of the page's own files, if anything.
 pub(crate) fn strip_page_file(path: &str, body: Vec<u8>) -> Result<Option<Vec<u8>>> {
-    let file = Path::new(path);
+    // An editor's backup is the same sort of file.
+    let file = Path::new(path.trim_end_matches('~').trim_end_matches(".bak"));
     let parse = || Files::Embedded(vec![(file, &body)]).parse_any(file, "map");
     let mut root = match &*extension(file) {
         "tx" | "tj" | "tiled-project" | "tiled-session" => return Ok(None),
@@ -36,6 +37,9 @@ pub(crate) fn strip_page_file(path: &str, body: Vec<u8>) -> Result<Option<Vec<u8
                 return Ok(None);
             }
             Ok(root) if is_map_or_tileset(&root) => root,
+            Ok(root) if root.tag == "objecttypes" => return Ok(None),
+            // As JSON it is a plain list, which only its usual name tells from the page's own.
+            _ if fold(path).ends_with("objecttypes.json") => return Ok(None),
             _ => return Ok(Some(body)),
         },
         _ => return Ok(Some(body)),

@@ -83,19 +83,25 @@ fn tiled_files_in_the_pages_own_folder_keep_their_tiles_and_lose_their_secrets()
             { "type": "tilelayer", "name": "secret", "visible": false, "chunks": [] },
             { "type": "tilelayer", "name": "Ground", "encoding": "base64",
               "chunks": [{ "x": -1, "y": 0, "width": 3, "height": 1, "data": "AQAAAAAAAAABAAAA" }] }] }"#;
-    const OWN: [(&str, &[u8]); 7] = [
+    const OWN: [(&str, &[u8]); 10] = [
         ("maps/town.tmx", MAP.as_bytes()),
         ("Sets/set.tsx", SET.as_bytes()),
         ("town.json", EXPORTED.as_bytes()),
         ("chest.tx", b"secret"),
         (".tiled-project", b"secret"),
+        ("chest.tx~", b"secret"),
+        (
+            "types.xml",
+            br##"<objecttypes><objecttype name="secret" color="#a0a0a4"/></objecttypes>"##,
+        ),
+        ("objecttypes.json", br##"[{ "name": "secret", "color": "#a0a0a4", "properties": [] }]"##),
         ("app.tsx", b"export default <map/>;"),
         ("look.json", br#"{ "tileWidth": 10, "layers": 3 }"#),
     ];
     let page = page_of(game().page(files("", &OWN)), None).unwrap();
     let text = |path: &str| str::from_utf8(&page[path]).unwrap();
     assert!(page.len() == 5 && page.keys().all(|path| !text(path).contains("secret")));
-    assert!(OWN[5..].iter().all(|(path, body)| page[*path] == *body));
+    assert!(OWN[8..].iter().all(|(path, body)| page[*path] == *body));
 
     let ground = Some("layer:Ground");
     assert_eq!(grid(read_with(text("town.json"), ground).unwrap()), "#.#");

@@ -116,6 +116,12 @@ fn the_image_is_built_from_a_new_game_s_sources_alone_and_has_root_certificates(
         let is_needed = !(name.starts_with('.') || ["README.md", "tests"].contains(&&*name));
         assert_eq!(sources.contains(&&*name), is_needed, "{name}");
     }
-    assert!(sources.iter().all(|it| !it.starts_with('.') && !it.contains('*') && *it != "data"));
+    let patterns: Vec<_> = sources.iter().filter(|it| it.contains('*')).collect();
+    assert_eq!(
+        patterns,
+        [&"*.tiled-project"],
+        "without it, a map would lose its classes' defaults"
+    );
+    assert!(sources.iter().all(|it| !it.starts_with('.') && *it != "data"));
     assert!(between_stages.iter().any(|it| it.contains("ca-certificates.crt")));
 }

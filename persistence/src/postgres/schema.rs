@@ -19,6 +19,9 @@ const VERSION: u32 = MIGRATIONS.len() as u32;
 
 const LOCK: &str = "begin; select pg_advisory_xact_lock(x'7a6f6e6563617301'::bigint)";
 
+const RUNNING: &str = "select from zonecast.nodes
+    where is_world and beat_at between clock_timestamp() - lease and clock_timestamp() limit 1";
+
 /// Connects to a store that has this release's schema, making it so if need be.
 pub async fn open(url: &Url) -> Result<Connection, Failure> {
     migrate(Connection::open(url).await?, url).await
@@ -32,6 +35,17 @@ pub async fn migrate(connection: Connection, url: &Url) -> Result<Connection, Fa
     let found = versions(&connection, url).await?;
     if found.is_none() {
         connection.run(PATIENCE, include_str!("sql/000_version.sql")).await?;
+    }
+    // They would be refused at their next start, even if this is only a look at the cluster's status.
+    if found.is_some()
+        && connection
+            .within(PATIENCE, connection.client.query_typed_opt(RUNNING, &[]))
+            .await?
+            .is_some()
+    {
+        let cause = "worlds of an earlier release are running on it, and this one has to change its \
+                     schema: stop them first";
+        return Err(Failure::Refused(cause.into()));
     }
     for migration in &MIGRATIONS[found.map_or(0, |(version, _)| version as usize)..] {
         connection.run(BULK_PATIENCE, migration).await?;

@@ -83,6 +83,9 @@ async fn a_failover_that_loses_commits_stops_the_world_even_across_a_restart() {
     site.run(&format!("cluster accept-loss {store}")).succeeds();
     assert_eq!(ada.again(&site.serve(&flags)).await.gold(), 90);
     site.run(&format!("cluster accept-loss {store}")).fails_naming(&["no world has found"]);
+
+    let empty = Database::start();
+    site.run(&format!("serve --store {}", empty.url)).fails_naming(&["last used with a world"]);
 }
 
 #[tokio::test]

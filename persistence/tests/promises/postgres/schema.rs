@@ -50,3 +50,15 @@ fn a_role_needs_nothing_but_a_schema_of_its_own() {
     world.save(5).unwrap();
     world.rejoin(&store).unwrap().take_over(5);
 }
+
+#[test]
+fn an_older_schema_is_left_as_it_is_while_worlds_run_on_it() {
+    let database = Database::create();
+    let (store, session) = (database.store(), database.session());
+    found(&store);
+    let _world = World::join(&store);
+    session
+        .run("update zonecast.nodes set lease = '1 hour'; update zonecast.version set schema = 4");
+    assert!(connect(&database.url).unwrap_err().to_string().contains("stop them first"));
+    assert_eq!(session.run("select schema from zonecast.version"), ["4"]);
+}
