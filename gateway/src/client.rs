@@ -39,6 +39,8 @@ pub(crate) struct Client {
     pub has_petitioned: bool,
     /// A token made for this client, until a welcome has carried it.
     pub new_token: Option<Secret>,
+    /// Whether it can get that token again on another connection.
+    pub has_nonce: bool,
     takes_patches: bool,
     pub takes_rooms: bool,
     says_ready: bool,
@@ -155,7 +157,15 @@ impl Client {
         self.takes_rooms = hello.capabilities.iter().any(|name| name == ROOMS);
         self.says_ready = hello.capabilities.iter().any(|name| name == READY);
         let is_new = hello.token.is_none();
-        let token = hello.token.map_or_else(|| mint().map(Secret), Ok)?;
+        self.has_nonce = hello.nonce.is_some();
+        let token = match hello.token {
+            Some(token) => token,
+            // Minting is also what counts a guest against its address.
+            None => {
+                let minted = mint()?;
+                Secret(hello.nonce.map_or(minted, |nonce| hex::encode(&nonce.hash().0[..16])))
+            }
+        };
         self.version = hello.client;
         self.login = Some(Box::new(Login {
             token: token.hash(),

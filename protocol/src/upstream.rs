@@ -66,6 +66,9 @@ pub struct Hello {
     pub stream: Option<u64>,
     /// The character that the stream is of.
     pub id: Option<EntityId>,
+    /// A random secret from which a new guest's token is derived, so that a repeat gets the same guest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nonce: Option<Secret>,
 }
 
 /// What the player holds from a tick on.
@@ -249,6 +252,9 @@ fn check_hello(hello: &Hello) -> Result<(), Close> {
     check_version(hello.version)?;
     if hello.stream.is_some_and(|stream| stream >= MAX_COUNTER || hello.token.is_none()) {
         return Err(Close::new(Close::MALFORMED, "a stream needs a token, and is below 2^53"));
+    }
+    if hello.nonce.as_ref().is_some_and(|nonce| nonce.0.len() < 32) {
+        return Err(Close::new(Close::MALFORMED, "a nonce has at least 32 characters"));
     }
     hello.name.iter().chain(&hello.character).try_for_each(|name| check_name(name))
 }

@@ -132,3 +132,54 @@ test("a second guest leaves the first reachable, and one that is forgotten on pu
   const guests = await browser.ask((account) => account.guests());
   assert.deepEqual(guests, [{ id: 77, name: "Ada", code: "5f0c-99ab-5f0c-99ab" }]);
 });
+
+test("a token that the game gives is kept if it is a guest's, and not if it is an account's", async () => {
+  const browser = new Browser();
+  browser.world.set("5f0c", null).set("99ab", "bo").set("77cd", "bo");
+  for (const token of browser.world.keys()) await browser.play({ token });
+  await browser.ask((account) => account.logOut());
+  assert.equal(await browser.play(), "5f0c");
+});
+
+test("a new guest is asked for with one nonce until it is welcomed, on a retry or a new page", async () => {
+  const [sim, storage, leaving] = [new Simulation(), memoryStorage(), new AbortController()];
+  sim.server.refuse = 1001;
+  sim.connect({ storage, signal: leaving.signal });
+  await sim.run(1000);
+  leaving.abort();
+  sim.server.refuse = null;
+  const joined = sim.connect({ storage });
+  await sim.run(1000);
+  joined.value.close();
+  const { nonces } = sim.server;
+  assert.deepEqual([nonces.length > 2, new Set(nonces).size], [true, 1]);
+  sim.connect({ storage, newGuest: "always" });
+  await sim.run(1000);
+  assert.notEqual(nonces.at(-1), nonces[0]);
+});
+
+test("a page plays past a proxy's 503, and sets a cookie only for a guest on a usual port", async (t) => {
+  t.after(() => ["document", "location", "localStorage"].forEach((it) => delete globalThis[it]));
+  const open = async (origin, answer, token) => {
+    const [sim, written] = [new Simulation(), []];
+    const page = { document: {}, location: new URL(origin), localStorage: memoryStorage() };
+    for (const [name, value] of Object.entries(page)) {
+      Object.defineProperty(globalThis, name, { value, configurable: true });
+    }
+    const fetch = t.mock.method(globalThis, "fetch", async (_, { headers }) => {
+      if (headers) written.push(headers["zonecast-guests"]);
+      return answer;
+    });
+    sim.server.tokens = new Map([["5f0c", null], ["99ab", "bo"]]);
+    const joined = sim.connect({ storage: undefined, token }, "ws");
+    await sim.run(2000);
+    fetch.mock.restore();
+    assert.equal(joined.state, "resolved");
+    return written;
+  };
+  const world = { status: 200, text: async () => '{"world":"1","guests":""}' };
+  assert.deepEqual(await open("http://game.test", { status: 503, text: async () => "No route" }), []);
+  assert.deepEqual(await open("http://game.test", world, "5f0c"), ["5f0c"]);
+  assert.deepEqual(await open("http://game.test", world, "99ab"), [""]);
+  assert.deepEqual(await open("http://game.test:7777", world, "5f0c"), []);
+});

@@ -186,8 +186,17 @@ export class Account {
     // What is remembered afterwards may be someone else's: another tab can log in meanwhile.
     const ended = /** @type {string} */ (this.token);
     const profile = await this.#use(fields);
-    this.#tokens.drop(ended);
-    this.#tokens.backUp();
+    const tokens = this.#tokens;
+    const wasCurrent = tokens.current === ended;
+    tokens.drop(ended);
+    // What comes back may be an account's token that the game once gave to `connect`.
+    while (wasCurrent && tokens.current && tokens.isGuest(tokens.current) === undefined) {
+      const { current } = tokens;
+      await this.#ask(current, { action: "describe" }).catch(() => {});
+      if (tokens.isGuest(current) !== false) break;
+      tokens.drop(current);
+    }
+    tokens.backUp();
     if (this.#held === ended) this.#held = null;
     return profile;
   }

@@ -1,5 +1,6 @@
 // Joining a world, and the character that is remembered for it.
 
+import { Account } from "./account.js";
 import { dialler, socketAddress } from "./address.js";
 import { Connection } from "./connection.js";
 import { ZonecastError, guarded } from "./errors.js";
@@ -76,14 +77,17 @@ export async function connectOn(platform, url, options) {
   /** @param {string | null} token */
   const join = (token) => {
     const { name, character, client } = options;
-    // A token that is new here has come from the game, which has a copy.
-    const isGuest = token === null || tokens.guests.includes(token);
+    const isGuest = token === null || tokens.isGuest(token);
+    const nonce = token === null ? tokens.nonceFor(character ?? name ?? null) : undefined;
     /** @param {string} accepted */
     const keepToken = (accepted) => {
       tokens.use(accepted, isGuest);
-      void restored.then(() => tokens.backUp());
+      // Only guests are backed up, and an account's request notes which this is.
+      const account = tokens.backup && new Account(address, { ...options, token: accepted });
+      const described = isGuest === undefined && account?.describe();
+      void Promise.allSettled([restored, described]).then(() => tokens.backUp());
     };
-    const login = { name, character, client, token };
+    const login = { name, character, client, token, nonce };
     const connection = new Connection({ login, dial, keepToken, platform });
     const { session } = connection;
     session.emitter.on("status", (_, error) => {

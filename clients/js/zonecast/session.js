@@ -29,7 +29,9 @@ import { Uplink } from "./uplink.js";
 
 /** @typedef {"connecting" | "playing" | "waiting" | "reconnecting" | "closed"} Status */
 
-/** @typedef {{name?: string, character?: string, client?: number, token: string | null}} Login */
+/**
+ * @typedef {{name?: string, character?: string, client?: number, token: string | null, nonce?: string}} Login
+ */
 
 /**
  * Times are in milliseconds.
@@ -133,11 +135,11 @@ export class Session {
   /** The socket is open. */
   opened() {
     const { token, visit } = this;
-    const { name, character, client } = this.#login;
+    const { name, character, client, nonce } = this.#login;
     const hello = { version: VERSION, capabilities: CAPABILITIES, client, character };
     this.#welcomes = 0;
     // Without the id, a character that was deleted meanwhile would give way to the account's next.
-    const login = visit ? { stream: visit.welcome.stream, id: visit.welcome.id } : { name };
+    const login = visit ? { stream: visit.welcome.stream, id: visit.welcome.id } : { name, nonce };
     this.#uplink.send(["hello", { ...hello, token: token ?? undefined, ...login }]);
   }
 

@@ -12,6 +12,8 @@ import { SafeStorage } from "./storage.js";
  * @property {string | null} account The current token, if its player has another way in.
  * @property {string[]} guests Those that another token has replaced.
  * @property {string[]} unknown Guests that the server has refused. It may have had the wrong data.
+ * @property {string[]} confirmed Those of all these that are known to be guests'.
+ * @property {{name: string | null, nonce: string} | null} pending A new guest that was asked for.
  * @property {string | null} world The one whose backup has been read.
  */
 
@@ -57,7 +59,7 @@ export class TokenStore {
 
   /** @returns {Notes} Read afresh each time, since other tabs write them too. */
   get #notes() {
-    const blank = { account: null, guests: [], unknown: [], world: null };
+    const blank = { account: null, guests: [], unknown: [], confirmed: [], pending: null, world: null };
     try {
       return { ...blank, ...JSON.parse(this.#storage.get(`zonecast-notes:${this.#address}`) ?? "{}") };
     } catch {
@@ -68,6 +70,8 @@ export class TokenStore {
   /** @param {Partial<Notes>} changes */
   #note(changes) {
     const notes = { ...this.#notes, ...changes };
+    const kept = [this.current, ...notes.guests, ...notes.unknown];
+    notes.confirmed = notes.confirmed.filter((token) => kept.includes(token));
     this.#storage.set(`zonecast-notes:${this.#address}`, JSON.stringify(notes));
   }
 
@@ -76,6 +80,29 @@ export class TokenStore {
     const [{ current }, { account, guests, unknown }] = [this, this.#notes];
     const own = current && current !== account ? [current] : [];
     return [...new Set([...own, ...guests, ...unknown])];
+  }
+
+  /**
+   * Whether a token is a guest's; undefined until the server has said.
+   * @param {string} token
+   */
+  isGuest(token) {
+    const { account, confirmed } = this.#notes;
+    return token === account ? false : confirmed.includes(token) || undefined;
+  }
+
+  /**
+   * The secret with which to ask for a new guest. It is the same until one has been welcomed, since
+   * a guest whose welcome was lost has the name already.
+   * @param {string | null} name
+   */
+  nonceFor(name) {
+    const { pending } = this.#notes;
+    if (pending?.name === name) return pending.nonce;
+    const bytes = [...globalThis.crypto.getRandomValues(new Uint8Array(16))];
+    const nonce = bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("");
+    this.#note({ pending: { name, nonce } });
+    return nonce;
   }
 
   /** What a login tries, in order. No guest stands in for an account, or for one that was forgotten. */
@@ -88,14 +115,21 @@ export class TokenStore {
   /**
    * Makes a token that the server has accepted the current one.
    * @param {string} token
-   * @param {boolean} isGuest
+   * @param {boolean | undefined} isGuest If that is not known, it is kept as a guest's would be.
    */
   use(token, isGuest) {
     const { current } = this;
     if (current && current !== this.#notes.account) this.setAside(current);
     this.#setCurrent(token);
     this.#unlist(token);
-    this.#note({ account: isGuest ? null : token });
+    this.#note({ account: isGuest === false ? token : null, pending: null });
+    if (isGuest !== undefined) this.#confirm(token, isGuest);
+  }
+
+  /** @type {(token: string, isGuest: boolean) => void} */
+  #confirm(token, isGuest) {
+    const others = without(this.#notes.confirmed, token);
+    this.#note({ confirmed: isGuest ? [token, ...others] : others });
   }
 
   /** @param {string} token One that may be a guest's. */
@@ -120,6 +154,7 @@ export class TokenStore {
     const isKept = this.guests.includes(token);
     this.#unlist(token);
     if (isKept && isGuest) this.setAside(token);
+    this.#confirm(token, isGuest);
   }
 
   /** @param {string} token One that the server does not know. It stays current if it was. */
@@ -143,6 +178,7 @@ export class TokenStore {
     const { current } = this;
     if (current && current === this.#notes.account) this.drop(current);
     else this.#setCurrent(null);
+    this.#note({});
   }
 
   /** Takes in the backup's guests, once for each world. Resolves with false if that is starting. */
@@ -153,12 +189,14 @@ export class TokenStore {
     const missing = [...new Set(found.tokens)].filter((token) => token !== this.current);
     for (const token of [...missing].reverse()) this.setAside(token);
     if (!this.current && missing.length > 0) this.use(missing[0], true);
+    for (const token of missing) this.#confirm(token, true);
     this.#note({ world: found.world });
     return true;
   }
 
   backUp() {
-    const { world, unknown } = this.#notes;
-    if (world) this.backup?.write(world, this.guests.filter((token) => !unknown.includes(token)));
+    const { world, unknown, confirmed } = this.#notes;
+    const known = this.guests.filter((token) => confirmed.includes(token) && !unknown.includes(token));
+    if (world) this.backup?.write(world, known);
   }
 }

@@ -233,7 +233,7 @@ impl Gateway {
         let Some(mut client) = self.clients.swap_remove(&connection) else { return };
         let session = client.reset();
         self.leave(session);
-        if let Some(token) = client.new_token.filter(|_| session.is_some()) {
+        if let Some(token) = client.new_token.filter(|_| session.is_some() && !client.has_nonce) {
             self.delete_unwelcomed_guest(&token);
         }
     }

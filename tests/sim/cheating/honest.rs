@@ -1,7 +1,10 @@
 //! An honest client is not taken for a cheat, and hears of its mistakes.
 
 use serde::Serialize;
-use zonecast::client::{Event, Options, Session, Status};
+use zonecast::client::{Close, Event, Options, Session, Status};
+use zonecast_protocol::VERSION;
+use zonecast_protocol::account::{Account, AccountId, Secret};
+use zonecast_protocol::upstream::{Hello, Upstream};
 
 use crate::game::Act;
 use crate::harness::{Setup, Sim, at, ms, seconds};
@@ -70,4 +73,30 @@ fn a_new_guest_that_loses_its_connection_before_the_welcome_is_made_only_once() 
         sim.run(seconds(2));
         assert_eq!(sim.disk.entities.len(), 1, "after {delay} ms");
     }
+}
+
+#[test]
+fn a_new_guest_whose_welcome_is_lost_gets_the_same_character_by_its_nonce() {
+    let mut sim = Sim::new(Setup::lagging(200, 0));
+    let (name, nonce) = (Some("Ada".into()), Some("5f0c".repeat(8).into()));
+    let hello = Upstream::Hello(Hello { version: VERSION, name, nonce, ..Hello::default() });
+    let ada = sim.arrive(Session::new(Options::default()));
+    sim.players[ada.0].hello = Some(hello.encode());
+    sim.until(|sim| sim.was_sent(ada, "welcome"));
+    sim.drop_connection(ada);
+    sim.players[ada.0].hello = Some(hello.encode());
+    sim.until_playing(ada);
+    let twin = sim.twin(ada);
+    sim.until_playing(twin);
+    assert_eq!(sim.disk.entities.len(), 1);
+
+    // Once an account has the character and the token has ended, the nonce opens nothing.
+    let characters = vec![Secret::from(sim[twin].token().unwrap()).hash()];
+    sim.crash_world();
+    sim.disk.0.accounts.insert(AccountId(1), Account { characters, ..Account::default() });
+    sim.start_world().unwrap();
+    let late = sim.arrive(Session::new(Options::default()));
+    sim.players[late.0].hello = Some(hello.encode());
+    sim.until(|sim| sim[late].status() == Status::Closed);
+    assert_eq!(sim.players[late.0].closed_with.as_ref().unwrap().code, Close::UNKNOWN_TOKEN);
 }

@@ -13,7 +13,12 @@ use crate::realm::{Admission, Inbound};
 impl Desk<'_> {
     pub(super) fn join(&mut self, session: Session, login: Login) -> Result<(), Close> {
         let mut mute = None;
-        let key = if login.is_new && self.accounts.of_token(login.token, self.roster).is_none() {
+        // A nonce can bring back a token that has ended, and that is still the key of a character.
+        let is_unused = || {
+            self.accounts.of_token(login.token, self.roster).is_none()
+                && !self.accounts.by_character.contains_key(&login.token)
+        };
+        let key = if login.is_new && is_unused() {
             if !self.accounts.admissions.guests {
                 return Err(not_allowed(
                     "this game takes no guests; log in first (`accounts.guests`)",

@@ -69,6 +69,8 @@ export class Server {
   path = new Map();
   /** Every message from the client. */
   received = [];
+  /** Those of its hellos, which are random, and so are left out of `received`. */
+  nonces = [];
   /** The arguments of each call, as it first ran. */
   ran = [];
   lateInputs = 0;
@@ -181,6 +183,10 @@ export class Server {
   receive(socket, bytes) {
     assert.ok(bytes.length <= 16 * 1024);
     const message = decode(bytes);
+    if (message[0] === "hello" && message[1].nonce) {
+      this.nonces.push(message[1].nonce);
+      delete message[1].nonce;
+    }
     this.received.push(message);
     const [type, ...parts] = message;
     if (type === "hello") return this.#hello(socket, parts[0]);

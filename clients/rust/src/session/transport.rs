@@ -75,6 +75,7 @@ impl Session {
                 token,
                 character,
                 stream,
+                nonce: None,
             };
             self.outbox.push(Upstream::Hello(hello).encode());
         }
