@@ -29,7 +29,7 @@ fn logging_out_is_no_escape_from_a_fight() {
     world.run(seconds(4));
     world.send(ada, Act::Linger(20));
     let stayed = world.until(|world| !world.has(ada));
-    assert_eq!(stayed, seconds(20));
+    assert_eq!(stayed, seconds(16), "counted from when she left");
     world.assert_deterministic();
 }
 
@@ -99,16 +99,14 @@ fn a_respawned_npc_is_gone_meanwhile_and_comes_back_fresh_at_home_through_a_cras
 #[test]
 fn a_character_is_found_by_name_online_or_not() {
     let mut world = TestWorld::new(game(field()));
-    let [ada, first, second] = ["Ada", "Zoë", "zoë"].map(|name| world.join(name));
+    let [ada, first] = ["Ada", "Zoë"].map(|name| world.join(name));
     let find = |world: &mut TestWorld, name: &str| -> Option<(EntityId, bool)> {
         world.call(ada, Act::Find(name.into())).unwrap().decode().unwrap()
     };
     assert_eq!((find(&mut world, " ZOË"), find(&mut world, "Zoe")), (Some((first, true)), None));
-    for leaver in [first, second] {
-        world.leave(leaver);
-        world.until(|world| !world.has(leaver));
-        assert_eq!(find(&mut world, "Zoë"), Some((first, false)), "a namesake is not her");
-    }
+    world.leave(first);
+    world.until(|world| !world.has(first));
+    assert_eq!(find(&mut world, "Zoë"), Some((first, false)));
     world.crash();
     assert_eq!((find(&mut world, "Zoë"), world.all::<Player>()), (Some((first, false)), vec![ada]));
     world.assert_deterministic();

@@ -106,6 +106,9 @@ fn a_room_whose_rules_panic_fails_the_test() {
     let ada = world.join("Ada");
     world.call(ada, Act::Book("broken".into())).unwrap();
     world.until(|world| world.client(ada).room().is_some_and(|room| room.is_open()));
-    let _match = TurnMatch::join(world.client(ada));
-    world.run(seconds(5));
+    let mut turns = TurnMatch::join(world.client(ada)).unwrap();
+    for _ in 0..5 {
+        while turns.poll(world.client(ada)).is_some() {}
+        world.run(seconds(1));
+    }
 }

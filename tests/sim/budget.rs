@@ -1,6 +1,6 @@
 //! The byte budget is hard, and is spent on what matters most.
 
-use zonecast::client::Status;
+use zonecast::client::{Event, Status};
 use zonecast::{Audience, IVec2, Map, Random, metres};
 use zonecast_protocol::link::{Netcode, Region};
 
@@ -190,10 +190,9 @@ fn a_client_that_stops_reading_costs_a_bounded_queue_and_catches_up() {
     assert!(sim[ada].stats().frames - frames > 900);
 
     sim.run(seconds(1));
-    assert_eq!(
-        (sim[slow].status(), sim[slow].stats().welcomes > 1, sim.players[slow.0].connections),
-        (Status::Playing, true, 1)
-    );
+    assert_eq!((sim[slow].status(), sim.players[slow.0].connections), (Status::Playing, 1));
+    let is_gap = |event: &Event| matches!(event, Event::Missed(Some(_)));
+    sim.until(|sim| sim.players[slow.0].events.iter().any(is_gap));
     assert!(sim.around(slow, metres(5)).into_iter().all(|id| sim.drawn(slow, id).is_some()));
     assert!(sim.shown(slow).len() >= 20);
 }

@@ -60,11 +60,11 @@ async fn a_refusal_comes_with_its_reason(transport: Transport) {
     assert_eq!(ada.dismissal().await.code(), Some(Close::REPLACED));
 
     let mut bo = join(&server, "Bo", transport).await;
-    bo.send(&Command::Say { to: Channel::World, text: "x".repeat(700) });
+    bo.send_unchecked(&Command::Say { to: Channel::World, text: "x".repeat(700) });
     assert_refused(Err::<(), _>(bo.dismissal().await), Close::TOO_LARGE, "600 bytes");
 
     let mut cy = join(&server, "Cy", transport).await;
-    (0..100).for_each(|_| cy.send(&Command::Nova));
+    (0..100).for_each(|_| cy.send_unchecked(&Command::Nova));
     assert_refused(Err::<(), _>(cy.dismissal().await), Close::FLOOD, "2 commands");
 
     let mut di = join(&server, "Di", transport).await;
@@ -76,7 +76,9 @@ async fn the_limit_on_bytes_holds(transport: Transport) {
     let site = Site::new();
     let server = site.operated("limits.bytes_per_second=2048");
     let mut ada = join(&server, "Ada", transport).await;
-    (0..10).for_each(|_| ada.send(&Command::Say { to: Channel::World, text: "x".repeat(9_000) }));
+    (0..10).for_each(|_| {
+        ada.send_unchecked(&Command::Say { to: Channel::World, text: "x".repeat(9_000) })
+    });
     assert_refused(Err::<(), _>(ada.dismissal().await), Close::FLOOD, "bytes a second");
 }
 
@@ -165,8 +167,9 @@ async fn through_loss_repeats_and_reordering_all_three_share_one_view_and_each_c
     let site = Site::new();
     let mut server = site.operated("world.linger_ms=0");
     let proxy = site.netem(&server, BAD_NETWORK);
-    let transports = Transport::ALL.iter().cycle().take(6);
-    let mut players = join_all(transports.map(|&it| join(&proxy, it.name(), it))).await;
+    let guests =
+        ["Ada", "Bo", "Cy", "Di", "Ed", "Flo"].into_iter().zip(Transport::ALL.iter().cycle());
+    let mut players = join_all(guests.map(|(name, &it)| join(&proxy, name, it))).await;
     let mut banker = Player::guest(&server, "Banker").await;
     let bank = banker.id();
     let errands = players.iter_mut().zip(0..).map(async |(player, index)| {

@@ -264,3 +264,22 @@ test("another map is announced once, with the character on it, and play never st
   await sim.run(1000);
   assert.deepEqual(seen, [["cave", true, 7000]]);
 });
+
+test("what a page sends before it is told of another map does not reach that map", async () => {
+  const sim = new Simulation();
+  const { server } = sim;
+  server.capabilities = ["ready"];
+  const joined = sim.connect();
+  await sim.run(1000);
+  const world = joined.value;
+  server.map = { ...server.map, name: "cave", walls: [] };
+  server.welcome(sim.socket);
+  while (world.map.name !== "cave") {
+    world.send("fire");
+    await sim.run(20);
+  }
+  await sim.run(500);
+  const order = server.received.map(([type]) => type);
+  assert.ok(order.includes("send"));
+  assert.deepEqual(order.slice(order.indexOf("ready")).filter((type) => type === "send"), []);
+});

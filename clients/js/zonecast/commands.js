@@ -35,9 +35,12 @@ const MAX_CALLS = 4_096;
 const MAX_REF = 2 ** 32 - 1;
 
 const NO_CONNECTION = "there is no connection to the world";
+const OLD_MAP = "the character has left the map";
 const TOO_MANY = "too many commands at once";
 
 export class Commands {
+  /** Until the page has been told of a new map, what it sends was meant for the old one. */
+  isBetweenMaps = false;
   #uplink;
   /** @type {Map<number, Call>} The unanswered, by rising number. */
   #calls = new Map();
@@ -143,6 +146,7 @@ export class Commands {
    */
   send(command, sight, settle) {
     if (!this.#uplink.isOpen) return settle?.({ ok: false, reason: NO_CONNECTION });
+    if (this.isBetweenMaps) return settle?.({ ok: false, reason: OLD_MAP });
     this.flush();
     const [{ name }, fresh] = [command, { command, sight, settle }];
     const dropped = this.#held.get(name) ?? (this.#held.size < MAX_HELD ? null : fresh);

@@ -316,6 +316,7 @@ export class Session {
     };
     this.scene.reset(this.#drawing(old ?? visit, now), welcome.kinds);
     this.visit = visit;
+    this.commands.isBetweenMaps = this.#hasPlayed && !isSame(welcome.map, this.ground?.map);
     this.token = welcome.token ?? this.token;
     // A listener may have closed the world by now.
     this.#uplink.isOpen = this.status !== "closed";
@@ -386,6 +387,7 @@ export class Session {
     this.#advanceTime(visit, now);
     visit.prediction.drawTruth(this.me);
     const { map } = visit.welcome;
+    this.commands.isBetweenMaps = false;
     if (!isSame(map, this.ground?.map)) {
       this.ground = { map, terrain: visit.terrain };
       this.emitter.emit("map", map);

@@ -86,7 +86,7 @@ fn size_of(command: &Named) -> usize {
     command.name.len() + command.data.bytes().len()
 }
 
-fn volatile(reference: u32, command: Named, claim: Option<Claim>) -> Vec<u8> {
+pub(crate) fn volatile(reference: u32, command: Named, claim: Option<Claim>) -> Vec<u8> {
     Upstream::Command { delivery: Delivery::Volatile { reference }, command, claim }.encode()
 }
 

@@ -77,7 +77,7 @@ fn dispatch() -> impl Serialize {
     let letter =
         Letter { from: ADA, to: ADA, leg: Leg::Signal, topic: Topic::Game, mail: samples::state() };
     let gazette =
-        (BTreeMap::from([(1, ADA)]), BTreeMap::from([(ADA, 9)]), [("cave", 1, NOW)], false);
+        (BTreeMap::from([(1, ADA)]), BTreeMap::from([(ADA, 9)]), [("cave", 1, NOW)], [ADA]);
     let (border, ghosts) = ([(zone, [pose])], [(zone, NOW, pose, IVec3::Y)]);
     (NOW, border, ghosts, [(letter, NOW)], gazette, true, [(5, ADA, true)])
 }

@@ -274,7 +274,7 @@ pub trait Character: Entity {
     /// What a client may ask for: an enum marked `#[zonecast::data]`.
     type Command: DeserializeOwned;
 
-    /// A new player's character. `name` has 1 to 24 characters, and need not be unique.
+    /// A new player's character. `name` has 1 to 24 characters. By default no other character has it.
     ///
     /// ```
     /// # use zonecast::*;

@@ -6,6 +6,7 @@ use glam::IVec2;
 use serde::Serialize;
 use zonecast_protocol::controller::FULL;
 use zonecast_protocol::maths::with_length;
+use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Claim, Upstream};
 
 use super::{Phase, Session, Status};
@@ -106,7 +107,7 @@ impl Session {
     /// ```
     pub fn send(&mut self, command: &impl Serialize) {
         match commands::encode(command, self.outbox.limits()) {
-            Ok(command) if self.phase == Phase::Welcomed => {
+            Ok(command) if self.takes_volatile() => {
                 let command = Volatile { command, claim: self.sight(), ticket: None };
                 self.commands.send(command, &mut self.outbox, &mut self.events);
             }
@@ -133,7 +134,7 @@ impl Session {
     pub fn ask(&mut self, command: &impl Serialize) -> Ticket {
         self.with_ticket(|session, ticket| {
             let command = commands::encode(command, session.outbox.limits())?;
-            if session.phase != Phase::Welcomed {
+            if !session.takes_volatile() {
                 return Err(Error::Lost);
             }
             session.commands.check_asks()?;
@@ -164,6 +165,18 @@ impl Session {
             }
             Ok(())
         })
+    }
+
+    /// Sends a command past the server's limits. It is for the engine's tests of those.
+    #[doc(hidden)]
+    pub fn send_unchecked(&mut self, command: &impl Serialize) {
+        let command = Named::of(command).expect("the command is a variant of an enum");
+        self.outbox.push(commands::volatile(0, command, None));
+    }
+
+    /// Until the game has been told of a new map, what it sends was meant for the old one.
+    fn takes_volatile(&self) -> bool {
+        self.phase == Phase::Welcomed && !self.map_changed
     }
 
     fn with_ticket(&mut self, act: impl FnOnce(&mut Self, Ticket) -> Result<(), Error>) -> Ticket {

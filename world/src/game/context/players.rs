@@ -57,8 +57,8 @@ impl<M: Serialize> Context<'_, M> {
     /// marked `#[zonecast::data]`.
     ///
     /// Events keep their order within those for one player, for a place and for everyone. They are
-    /// not saved: a player who reconnects, or is over 64 KiB of them behind, misses some. Keep what
-    /// matters in a field.
+    /// not saved: a player who reconnects, or is over 64 KiB of them behind, misses some, and its
+    /// client is told so. Keep what matters in a field.
     ///
     /// ```
     /// # use zonecast::*;
