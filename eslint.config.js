@@ -19,11 +19,11 @@ export default [
     languageOptions: { globals: globals["shared-node-browser"] },
   },
   {
-    files: ["**/page/**", "src/admin/console/**"],
+    files: ["**/page/**", "server/console/**"],
     languageOptions: { globals: globals.browser },
   },
   {
-    files: ["clients/js/test/**", "bench/**", "scripts/**", "tests/examples/**", "*.js"],
+    files: ["clients/js/test/**", "tools/bench/**", "scripts/**", "tests/examples/**", "*.js"],
     languageOptions: { globals: globals.node },
   },
   {

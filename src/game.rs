@@ -4,17 +4,15 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use zonecast_bots::Bot;
 use zonecast_client::Error;
-use zonecast_world::Kinds;
+use zonecast_rooms::RoomKind;
+use zonecast_server::observers::Observed;
+use zonecast_server::{Engine, GameDefinition, MapSource};
+use zonecast_tiled::Files;
+use zonecast_world::game::{Character, Entity, Map, Migration, Trader};
 
-use crate::bots::Scenarios;
-use crate::host::{Observer, Services};
-use crate::maps::Source;
-use crate::page::Site;
-use crate::rooms::RoomKind;
-use crate::schema::Schema;
-use crate::tiled::Files;
-use crate::{Bot, Character, Entity, Map, Migration, Observed, Page, Trader};
+use crate::page::{self, Page};
 
 /// A game: its kinds of entity, its maps, its page and its bots.
 ///
@@ -32,22 +30,12 @@ use crate::{Bot, Character, Entity, Map, Migration, Observed, Page, Trader};
 /// # }
 /// ```
 #[must_use = "a game does nothing until it is run"]
-pub struct Game {
-    pub(crate) name: String,
-    pub(crate) kinds: Kinds,
-    pub(crate) maps: Vec<Source>,
-    /// The command line's wall rule for the first Tiled map.
-    pub(crate) walls: Option<String>,
-    pub(crate) services: Services,
-    pub(crate) rooms: Vec<RoomKind>,
-    pub(crate) observers: Vec<Observer>,
-    pub(crate) page: Site,
-    pub(crate) serves_tiles: bool,
-    /// The Cargo package that embedded its Tiled maps.
-    pub(crate) package: Option<&'static str>,
-    pub(crate) scenarios: Scenarios,
-    pub(crate) schema: Schema,
-    pub(crate) oldest_client: u32,
+pub struct Game(GameDefinition);
+
+impl From<Game> for GameDefinition {
+    fn from(game: Game) -> GameDefinition {
+        game.0
+    }
 }
 
 impl Game {
@@ -58,23 +46,9 @@ impl Game {
     /// let game = Game::new("meadow");
     /// ```
     pub fn new(name: &str) -> Game {
-        let (kinds, maps, services, observers, page, scenarios, schema) = Default::default();
-        let name = name.into();
-        Game {
-            name,
-            kinds,
-            maps,
-            walls: None,
-            services,
-            rooms: Vec::new(),
-            observers,
-            page,
-            serves_tiles: false,
-            package: None,
-            scenarios,
-            schema,
-            oldest_client: 0,
-        }
+        let (origin, folder) = (env!("ENGINE_ORIGIN"), env!("CARGO_MANIFEST_DIR"));
+        let engine = Engine { sdk: page::sdk(), origin, folder };
+        Game(GameDefinition { name: name.into(), engine, ..GameDefinition::default() })
     }
 
     /// Sets the kind that players play.
@@ -89,8 +63,8 @@ impl Game {
     /// let game = Game::new("meadow").player::<Player>();
     /// ```
     pub fn player<C: Character>(mut self) -> Game {
-        self.kinds.add_character::<C>();
-        self.schema.add_player::<C>();
+        self.0.kinds.add_character::<C>();
+        self.0.schema.add_player::<C>();
         self
     }
 
@@ -103,8 +77,8 @@ impl Game {
     /// # }
     /// ```
     pub fn kind<E: Entity>(mut self) -> Game {
-        self.kinds.add::<E>();
-        self.schema.add_kind::<E>();
+        self.0.kinds.add::<E>();
+        self.0.schema.add_kind::<E>();
         self
     }
 
@@ -120,7 +94,7 @@ impl Game {
     /// let game = Game::new("meadow").events::<Event>();
     /// ```
     pub fn events<E: DeserializeOwned>(mut self) -> Game {
-        self.schema.add_events::<E>();
+        self.0.schema.add_events::<E>();
         self
     }
 
@@ -137,7 +111,7 @@ impl Game {
     /// # }
     /// ```
     pub fn trader<T: Trader>(mut self) -> Game {
-        self.kinds.add_trader::<T>();
+        self.0.kinds.add_trader::<T>();
         self
     }
 
@@ -152,7 +126,7 @@ impl Game {
     ///     .migration(2, Migration::new().convert("player", "gold", |gold: u32| gold * 100));
     /// ```
     pub fn migration(mut self, number: u32, migration: Migration) -> Game {
-        self.kinds.add_migration(number, migration);
+        self.0.kinds.add_migration(number, migration);
         self
     }
 
@@ -169,7 +143,7 @@ impl Game {
     /// let game = Game::new("meadow").singleton::<AuctionHouse>();
     /// ```
     pub fn singleton<E: Entity>(mut self) -> Game {
-        self.kinds.add_singleton::<E>();
+        self.0.kinds.add_singleton::<E>();
         self
     }
 
@@ -182,7 +156,7 @@ impl Game {
     /// let game = Game::new("meadow").map(town).map(cave);
     /// ```
     pub fn map(mut self, map: Map) -> Game {
-        self.maps.push(Source::Built(map.into()));
+        self.0.maps.push(MapSource::Built(map.into()));
         self
     }
 
@@ -199,8 +173,8 @@ impl Game {
     /// let game = Game::new("meadow").tiled(embed!("demo/maps"), "meadow.tmx");
     /// ```
     pub fn tiled(mut self, folder: Page, file: &str) -> Game {
-        self.maps.push(Source::Tiled(Files::Embedded(folder.files().collect()), file.into()));
-        self.package = Some(folder.package);
+        self.0.maps.push(MapSource::Tiled(Files::Embedded(folder.files().collect()), file.into()));
+        self.0.package = Some(folder.package);
         self
     }
 
@@ -212,7 +186,7 @@ impl Game {
     /// let game = Game::new("meadow").tiled(embed!("demo/maps"), "meadow.tmx").serve_tiles();
     /// ```
     pub fn serve_tiles(mut self) -> Game {
-        self.serves_tiles = true;
+        self.0.serves_tiles = true;
         self
     }
 
@@ -244,8 +218,8 @@ impl Game {
         name: &str,
         call: impl Fn(Request, String) -> Answer + Send + Sync + 'static,
     ) -> Game {
-        self.kinds.add_service(name);
-        self.services.add(name, call);
+        self.0.kinds.add_service(name);
+        self.0.services.add(name, call);
         self
     }
 
@@ -261,8 +235,8 @@ impl Game {
     /// ```
     pub fn room(mut self, room: impl Into<RoomKind>) -> Game {
         let room = room.into();
-        self.kinds.add_room(room.name(), room.mail_types());
-        self.rooms.push(room);
+        self.0.kinds.add_room(room.name(), room.mail_types());
+        self.0.rooms.push(room);
         self
     }
 
@@ -278,7 +252,7 @@ impl Game {
     /// });
     /// ```
     pub fn observe(mut self, observer: impl FnMut(Observed<'_>) + Send + 'static) -> Game {
-        self.observers.push(Box::new(observer));
+        self.0.observers.push(Box::new(observer));
         self
     }
 
@@ -290,7 +264,7 @@ impl Game {
     /// let game = Game::new("meadow").page(embed!("examples/tutorial/page"));
     /// ```
     pub fn page(mut self, page: Page) -> Game {
-        self.page = page.into();
+        self.0.page = page.served();
         self
     }
 
@@ -303,7 +277,7 @@ impl Game {
     /// let game = Game::new("meadow").oldest_client(3);
     /// ```
     pub fn oldest_client(mut self, version: u32) -> Game {
-        self.oldest_client = version;
+        self.0.oldest_client = version;
         self
     }
 
@@ -324,7 +298,7 @@ impl Game {
         name: &str,
         play: impl AsyncFn(&mut Bot) -> Result<(), Error> + 'static,
     ) -> Game {
-        self.scenarios.add(name, play);
+        self.0.scenarios.add(name, play);
         self
     }
 
@@ -338,13 +312,13 @@ impl Game {
     /// # }
     /// ```
     pub fn run(self) -> ExitCode {
-        crate::cli::run(self)
+        zonecast_server::cli::run(self.0)
     }
 }
 
 /// Runs the examples of the macros, whose own crate does not depend on this one.
 #[cfg(doctest)]
-#[doc = include_str!("../macros/src/examples/state.md")]
-#[doc = include_str!("../macros/src/examples/data.md")]
-#[doc = include_str!("../macros/src/examples/embed.md")]
+#[doc = include_str!("../libs/macros/src/examples/state.md")]
+#[doc = include_str!("../libs/macros/src/examples/data.md")]
+#[doc = include_str!("../libs/macros/src/examples/embed.md")]
 struct MacroExamples;

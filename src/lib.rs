@@ -51,46 +51,38 @@
 //! }
 //! ```
 
-mod admin;
-mod bots;
-mod cli;
-mod cluster;
 mod game;
-mod host;
-mod link;
-mod maps;
-mod metrics;
-mod netem;
-mod new;
 mod page;
-#[cfg(test)]
-#[path = "../fuzz/src/checks/mod.rs"]
-mod parsers;
-mod process;
-mod progress;
-mod replay;
-mod schema;
-mod settings;
-mod testing;
-mod text;
-mod tiled;
 
-pub use bots::Bot;
 pub use game::Game;
 pub use glam::{IVec2, IVec3};
-pub use host::{EmittedEvent, Observed, SavedEntity};
 pub use page::Page;
-pub use testing::TestWorld;
+pub use zonecast_bots::Bot;
 #[doc(inline)]
 pub use zonecast_client as client;
 pub use zonecast_macros::{State, data, embed};
 pub use zonecast_protocol::changes::Audience;
-pub use zonecast_protocol::fixed;
-pub use zonecast_protocol::{EntityId, Group, Random, Tick};
+pub use zonecast_server::observers::{EmittedEvent, Observed, SavedEntity};
+pub use zonecast_testing::TestWorld;
+
+pub use zonecast_maths::Random;
+pub use zonecast_protocol::{EntityId, Group, Tick};
 pub use zonecast_world::game::{
     Area, Body, Channel, Character, Context, Entity, Found, Lag, Map, Migration, Other, Outcome,
     Ray, Refusal, Saved, Seen, State, Trade, TradeStep, Trader, Walked, metres, refuse,
 };
+
+/// Maths that gives the same bits on every machine, and in the JavaScript SDK. `docs/maths.md` describes it.
+///
+/// ```
+/// # use zonecast::fixed::{Fixed, Vec2, checksum};
+/// let position = Vec2::from_angle(Fixed::PI) * Fixed::from_ratio(5, 2);
+/// assert_eq!(checksum(&position), 247_813_180); // As in JavaScript.
+/// ```
+pub mod fixed {
+    pub use zonecast_maths::fixed::*;
+    pub use zonecast_protocol::checksum::checksum;
+}
 
 /// Lockstep, rollback and turn-based matches, which players enter from the world.
 /// `docs/rooms.md` says which suits which game, and how to write one.
@@ -109,10 +101,10 @@ pub mod __private {
     pub use zonecast_protocol::pack::{PackError, decode, decode_whole, put};
     pub use zonecast_world::game::{Field, Visibility};
 
-    pub use crate::bots::walk::Walker;
-    pub use crate::link::follow_world;
-    pub use crate::maps::{layout_of, page_of};
     pub use crate::page::files;
+    pub use zonecast_bots::Walker;
+    pub use zonecast_server::follow_world;
+    pub use zonecast_server::maps::{layout_of, page_of};
 }
 
 #[cfg(feature = "mimalloc")]

@@ -29,34 +29,17 @@ impl Page {
         self.files.iter().map(|&(path, body)| (Path::new(path), body))
     }
 
-    pub(crate) fn with_sdk<B: From<Vec<u8>>>(self) -> BTreeMap<String, B> {
-        Site::from(self).with_sdk()
-    }
-}
-
-/// The files to serve, by path.
-#[derive(Default)]
-pub(crate) struct Site(pub BTreeMap<String, Vec<u8>>);
-
-impl From<Page> for Site {
-    fn from(page: Page) -> Site {
+    /// The files to serve, by path.
+    pub(crate) fn served(self) -> BTreeMap<String, Vec<u8>> {
         // The Tiled project of a folder above is no part of this one.
-        let own = page.files.iter().filter(|(path, _)| !path.starts_with("../"));
-        Site(own.map(|&(path, body)| (path.into(), body.into())).collect())
+        let own = self.files.iter().filter(|(path, _)| !path.starts_with("../"));
+        own.map(|&(path, body)| (path.into(), body.into())).collect()
     }
 }
 
-impl Site {
-    /// Every file to serve, with the SDK beside the game's own.
-    pub fn with_sdk<B: From<Vec<u8>>>(self) -> BTreeMap<String, B> {
-        let entry = ("zonecast.js".to_owned(), include_bytes!("../clients/js/zonecast.js").into());
-        let modules = Site::from(crate::embed!("clients/js/zonecast")).0.into_iter();
-        let modules = modules.map(|(path, body)| (format!("zonecast/{path}"), body));
-        self.0
-            .into_iter()
-            .chain(modules)
-            .chain([entry])
-            .map(|(path, body)| (path, body.into()))
-            .collect()
-    }
+/// The JavaScript SDK's files, by the paths at which they are served.
+pub(crate) fn sdk() -> BTreeMap<String, Vec<u8>> {
+    let entry = ("zonecast.js".to_owned(), include_bytes!("../clients/js/zonecast.js").into());
+    let modules = crate::embed!("clients/js/zonecast").served().into_iter();
+    modules.map(|(path, body)| (format!("zonecast/{path}"), body)).chain([entry]).collect()
 }

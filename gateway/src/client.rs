@@ -8,7 +8,7 @@ use zonecast_protocol::account::Secret;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Downstream, Own, PATCHES, READY, Reliable, Welcome};
-use zonecast_protocol::link::{Action, Briefing, Connected, Login, Request};
+use zonecast_protocol::link::{Action, Connected, Login, Request, WorldInfo};
 use zonecast_protocol::room::{Attendance, ROOMS};
 use zonecast_protocol::upstream::{BURST_SECONDS, Hello};
 use zonecast_protocol::{EntityId, Group, Raw, SessionId, Tick, VERSION};
@@ -94,7 +94,7 @@ impl Client {
     }
 
     /// Whether it is new enough for this world.
-    pub fn check_version(&self, Briefing { oldest_client, .. }: &Briefing) -> Result<(), Close> {
+    pub fn check_version(&self, WorldInfo { oldest_client, .. }: &WorldInfo) -> Result<(), Close> {
         if self.version < *oldest_client {
             let reason = format!(
                 "the game needs client {oldest_client} or later, and this is {}; reload the page",
@@ -251,7 +251,7 @@ impl Client {
         &mut self,
         durable: Tick,
         stage: Stage<'_>,
-        terms: (&Briefing, &Limits),
+        terms: (&WorldInfo, &Limits),
     ) -> Option<Downstream<'static>> {
         let mut welcome = None;
         while let Some((_, news)) = self.held.pop_front_if(|(tick, _)| *tick <= durable) {
@@ -284,7 +284,7 @@ impl Client {
         stream: u64,
         owner_fields: Vec<Raw>,
         stage: Stage<'_>,
-        (briefing, limits): (&Briefing, &Limits),
+        (world_info, limits): (&WorldInfo, &Limits),
     ) -> Option<Downstream<'static>> {
         let (me, login) = (stage.replica.get(id)?, self.login.as_mut()?);
         (login.stream, login.is_new, login.is_repeat) = (Some(stream), false, true);
@@ -296,15 +296,15 @@ impl Client {
         self.welcomes += 1;
         let capabilities = [
             (PATCHES, self.takes_patches),
-            (ROOMS, self.takes_rooms && briefing.has_rooms),
+            (ROOMS, self.takes_rooms && world_info.has_rooms),
             (READY, self.says_ready),
         ];
         let welcome = Welcome {
             version: VERSION,
             capabilities: capabilities.iter().filter(|it| it.1).map(|it| it.0.into()).collect(),
-            epoch: briefing.epoch,
+            epoch: world_info.epoch,
             tick: stage.tick,
-            rate: briefing.rate,
+            rate: world_info.rate,
             frame_ticks: stage.policy.frame_ticks,
             token: self.new_token.take().map(|token| token.0),
             stream,
@@ -313,9 +313,9 @@ impl Client {
             state: [me.values(), owner_fields].concat(),
             view_radius: stage.policy.netcode.view_radius,
             unit: stage.policy.unit,
-            game: briefing.game.clone(),
-            kinds: briefing.kinds.clone(),
-            map: briefing.maps[usize::from(me.space.map)].clone(),
+            game: world_info.game.clone(),
+            kinds: world_info.kinds.clone(),
+            map: world_info.maps[usize::from(me.space.map)].clone(),
             limits: limits.for_client(),
         };
         Some(Downstream::Welcome(Box::new(welcome)))

@@ -4,8 +4,8 @@
 use std::cell::Cell;
 
 use glam::{IVec2, IVec3};
+use zonecast_maths::geometry::turn;
 use zonecast_protocol::link::Region;
-use zonecast_protocol::maths::turn;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::motion_record::{MotionRecord, Packed};
 use zonecast_protocol::{EntityId, Tick};

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use glam::IVec2;
 use rustc_hash::FxHashMap;
+use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::changes::{Audience, Event};
-use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::{EntityId, Group, Space, Tick};
 
 use crate::grid::Grid;

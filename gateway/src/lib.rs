@@ -1,6 +1,6 @@
 //! Connections, logins, zone replicas and each client's view. Knows no game rule.
 //!
-//! [`Gateway`] is the state machine, and [`net`] gives it sockets and an actor. A [`Switchboard`] makes
+//! [`Gateway`] is the state machine, and [`net`] gives it sockets and an actor. A [`ClusterRouter`] makes
 //! a cluster look like one world to it. This crate is a part of `zonecast`, which is the one a game
 //! should import.
 
@@ -19,9 +19,9 @@ pub mod net;
 mod policy;
 mod replica;
 mod round;
-mod switchboard;
+mod router;
 mod view;
 
 pub use gateway::{Census, ConnectionId, Gateway, Output, Purpose};
 pub use limits::{Allowance, Limits};
-pub use switchboard::{Subscription, Switchboard, Switched};
+pub use router::{ClusterRouter, Routed, Subscription};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use zonecast_protocol::cache::warm;
+use zonecast_maths::cache::warm;
 use zonecast_protocol::changes::Change;
-use zonecast_protocol::link::Briefing;
+use zonecast_protocol::link::WorldInfo;
 use zonecast_protocol::{Space, Tick};
 
 use crate::clock::WorldClock;
@@ -16,7 +16,7 @@ use crate::replica::Replica;
 use crate::view::Stage;
 
 pub(crate) struct Mirror {
-    pub briefing: Arc<Briefing>,
+    pub world_info: Arc<WorldInfo>,
     pub policy: Policy,
     pub clock: WorldClock,
     /// The last tick that ended.
@@ -27,16 +27,16 @@ pub(crate) struct Mirror {
 }
 
 impl Mirror {
-    pub fn new(briefing: Arc<Briefing>, relief: Relief) -> Mirror {
-        let policy = Policy::new(briefing.netcode, briefing.rate, relief);
+    pub fn new(world_info: Arc<WorldInfo>, relief: Relief) -> Mirror {
+        let policy = Policy::new(world_info.netcode, world_info.rate, relief);
         Mirror {
-            clock: WorldClock::new(briefing.rate),
+            clock: WorldClock::new(world_info.rate),
             tick: Tick(0),
             replica: Replica::new(policy.memory),
             places: Places::new(policy.reach),
             events: Events::new(policy.reach),
             policy,
-            briefing,
+            world_info,
         }
     }
 

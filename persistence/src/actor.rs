@@ -1,4 +1,4 @@
-//! The shell that runs a [`Journal`]'s jobs on a [`Store`], or on a cluster's [`Seat`]. It never blocks its arbiter, and it
+//! The shell that runs a [`Journal`]'s jobs on a [`Store`], or on a cluster's [`NodeSession`]. It never blocks its arbiter, and it
 //! empties its mailbox however slow the store is.
 
 use std::collections::BTreeSet;
@@ -8,10 +8,10 @@ use std::time::Duration;
 use actix::prelude::*;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::Delivery;
-use zonecast_protocol::saved::{Entry, LetterId, Record};
+use zonecast_protocol::saved::{Entry, EnvelopeId, Record};
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::{Commit, Cut, Job, Journal, Seat, Store, StoreError};
+use crate::{Commit, Cut, Job, Journal, NodeSession, Store, StoreError};
 
 /// Some of the world's feed, in order. [`Feed::Durable`] is ignored.
 #[derive(Debug)]
@@ -38,7 +38,7 @@ pub enum Report {
 enum Backend {
     Alone(Arc<dyn Store>),
     /// With the length of a tick.
-    Shared(Arc<Seat>, Duration),
+    Shared(Arc<NodeSession>, Duration),
 }
 
 impl Backend {
@@ -47,7 +47,7 @@ impl Backend {
         for id in ids {
             let record = match &self {
                 Backend::Alone(store) => store.load(id).await?,
-                Backend::Shared(seat, _) => seat.load(id).await?,
+                Backend::Shared(session, _) => session.load(id).await?,
             };
             records.push(record.ok_or(StoreError::NoRecord(id))?);
         }
@@ -58,7 +58,7 @@ impl Backend {
         match (self, commit) {
             (Backend::Alone(_), None) => Ok(None),
             (Backend::Alone(store), Some(commit)) => store.commit(commit).await.map(|()| None),
-            (Backend::Shared(seat, _), commit) => seat.exchange(commit).await.map(Some),
+            (Backend::Shared(session, _), commit) => session.exchange(commit).await.map(Some),
         }
     }
 }
@@ -79,12 +79,12 @@ impl PersistenceActor {
     }
 
     /// One for a world of a cluster, whose ticks are `period` apart.
-    pub fn seated(
-        seat: Arc<Seat>,
+    pub fn in_cluster(
+        session: Arc<NodeSession>,
         period: Duration,
         report: Box<dyn Fn(Report) + Send>,
     ) -> PersistenceActor {
-        let (backend, journal) = (Backend::Shared(seat, period), Journal::shared());
+        let (backend, journal) = (Backend::Shared(session, period), Journal::shared());
         PersistenceActor { backend, report, journal, failed: false }
     }
 
@@ -149,10 +149,10 @@ impl Actor for PersistenceActor {
     fn started(&mut self, ctx: &mut Context<Self>) {
         let Backend::Alone(store) = &self.backend else { return };
         let cut = store.cut();
-        let reading = tokio::task::spawn_blocking(|| stored_letters(cut));
-        ctx.wait(reading.into_actor(self).map(|letters, actor, _| {
-            match letters.expect("a cut reports its failures as errors") {
-                Ok(letters) => actor.journal = Journal::new(letters),
+        let reading = tokio::task::spawn_blocking(|| stored_envelopes(cut));
+        ctx.wait(reading.into_actor(self).map(|envelopes, actor, _| {
+            match envelopes.expect("a cut reports its failures as errors") {
+                Ok(envelopes) => actor.journal = Journal::new(envelopes),
                 Err(error) => actor.fail(error),
             }
         }));
@@ -183,14 +183,14 @@ impl Handler<Observe> for PersistenceActor {
     }
 }
 
-fn stored_letters(cut: Cut) -> Result<BTreeSet<LetterId>, StoreError> {
-    let mut letters = BTreeSet::new();
+fn stored_envelopes(cut: Cut) -> Result<BTreeSet<EnvelopeId>, StoreError> {
+    let mut envelopes = BTreeSet::new();
     for entry in cut {
         match entry? {
             Entry::Meta(_) => {}
-            Entry::Letter(id, _) => letters.extend([id]),
+            Entry::Envelope(id, _) => envelopes.extend([id]),
             Entry::Entity(_) | Entry::Account(..) => break,
         }
     }
-    Ok(letters)
+    Ok(envelopes)
 }

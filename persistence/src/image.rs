@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::{Account, AccountId};
-use zonecast_protocol::saved::{Entry, Letter, LetterId, Meta, Record};
+use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, Meta, Record};
 
 use crate::Commit;
 
@@ -13,8 +13,8 @@ use crate::Commit;
 pub struct Image {
     /// `None` before the first commit.
     pub meta: Option<Meta>,
-    /// The letters.
-    pub letters: BTreeMap<LetterId, Letter>,
+    /// The messages.
+    pub envelopes: BTreeMap<EnvelopeId, Envelope>,
     /// The entities.
     pub entities: BTreeMap<EntityId, Record>,
     /// The accounts.
@@ -34,24 +34,25 @@ impl Image {
     /// Makes a commit.
     pub fn apply(&mut self, commit: Commit) {
         self.meta = Some(commit.meta);
-        update(&mut self.letters, commit.letters);
+        update(&mut self.envelopes, commit.envelopes);
         update(&mut self.entities, commit.entities);
         update(&mut self.accounts, commit.accounts);
-        for (id, drift) in commit.drifts {
-            drift.apply(self.entities.get_mut(&id).expect("only what has been saved drifts"));
+        for (id, delta) in commit.deltas {
+            delta.apply(self.entities.get_mut(&id).expect("only what has been saved drifts"));
         }
     }
 
     /// The whole world, in the order that [`Entry`] documents.
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
-        let letters = self.letters.iter().map(|(&id, letter)| Entry::Letter(id, letter.clone()));
+        let envelopes =
+            self.envelopes.iter().map(|(&id, envelope)| Entry::Envelope(id, envelope.clone()));
         let entities = self.entities.values().cloned().map(Entry::Entity);
         let accounts = self.accounts.iter().map(|(&id, it)| Entry::Account(id, it.clone()));
         self.meta
             .clone()
             .map(Entry::Meta)
             .into_iter()
-            .chain(letters)
+            .chain(envelopes)
             .chain(entities)
             .chain(accounts)
     }

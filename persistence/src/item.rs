@@ -5,15 +5,15 @@ use std::fmt;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::AccountId;
 use zonecast_protocol::pack::{self, PackError};
-use zonecast_protocol::saved::{Entry, LetterId};
+use zonecast_protocol::saved::{Entry, EnvelopeId};
 
 /// A key with its encoded value.
 pub type Item = (Key, Vec<u8>);
 
 const META: u8 = 1;
-const LETTER: u8 = 2;
+const ENVELOPE: u8 = 2;
 /// Only a store has these. They come before the entities that they are about.
-const DRIFTS: u8 = 3;
+const DELTAS: u8 = 3;
 const ENTITY: u8 = 4;
 const ACCOUNT: u8 = 5;
 
@@ -30,16 +30,16 @@ impl Key {
     /// After the last key of every world.
     pub const END: Key = Key { tag: u8::MAX, id: u64::MAX };
 
-    pub fn letter(id: LetterId) -> Key {
-        Key { tag: LETTER, id: id.0 }
+    pub fn envelope(id: EnvelopeId) -> Key {
+        Key { tag: ENVELOPE, id: id.0 }
     }
 
-    pub fn drifts(part: u64) -> Key {
-        Key { tag: DRIFTS, id: part }
+    pub fn deltas(part: u64) -> Key {
+        Key { tag: DELTAS, id: part }
     }
 
-    pub fn holds_drifts(self) -> bool {
-        self.tag == DRIFTS
+    pub fn holds_deltas(self) -> bool {
+        self.tag == DELTAS
     }
 
     pub fn entity(id: EntityId) -> Key {
@@ -53,7 +53,7 @@ impl Key {
     pub fn of(entry: &Entry) -> Key {
         match entry {
             Entry::Meta(_) => Key::META,
-            Entry::Letter(id, _) => Key::letter(*id),
+            Entry::Envelope(id, _) => Key::envelope(*id),
             Entry::Entity(record) => Key::entity(record.id),
             Entry::Account(id, _) => Key::account(*id),
         }
@@ -76,8 +76,8 @@ impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.tag {
             META => write!(f, "the meta"),
-            LETTER => write!(f, "letter {}", self.id),
-            DRIFTS => write!(f, "part {} of the drift log", self.id),
+            ENVELOPE => write!(f, "letter {}", self.id),
+            DELTAS => write!(f, "part {} of the drift log", self.id),
             ENTITY => write!(f, "entity {}", self.id),
             ACCOUNT => write!(f, "account {}", self.id),
             tag => write!(f, "entry {} with tag {tag}", self.id),
@@ -88,7 +88,7 @@ impl fmt::Display for Key {
 pub fn encode(entry: &Entry) -> Item {
     let value = match entry {
         Entry::Meta(meta) => pack::encode(meta),
-        Entry::Letter(_, letter) => pack::encode(letter),
+        Entry::Envelope(_, envelope) => pack::encode(envelope),
         Entry::Entity(record) => pack::encode(record),
         Entry::Account(_, account) => pack::encode(account),
     };
@@ -99,7 +99,9 @@ pub fn encode(entry: &Entry) -> Item {
 pub fn decode(key: Key, value: &[u8]) -> Result<Entry, String> {
     let entry = match key.tag {
         META => pack::decode(value).map(Entry::Meta),
-        LETTER => pack::decode(value).map(|letter| Entry::Letter(LetterId(key.id), letter)),
+        ENVELOPE => {
+            pack::decode(value).map(|envelope| Entry::Envelope(EnvelopeId(key.id), envelope))
+        }
         ENTITY => pack::decode(value).map(Entry::Entity),
         ACCOUNT => pack::decode(value).map(|account| Entry::Account(AccountId(key.id), account)),
         _ => Err(PackError::Shape("unknown tag".into())),

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::{Account, AccountId};
 use zonecast_protocol::changes::{Batch, Feed, TickEnd};
-use zonecast_protocol::cluster::Crossings;
-use zonecast_protocol::saved::{Drift, Letter, LetterId, Meta, Record};
+use zonecast_protocol::cluster::ClusterChanges;
+use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Record, TransformDelta};
 
 use crate::{Commit, StoreError, Transfers};
 
@@ -33,25 +33,25 @@ pub struct Journal {
     open: Vec<Arc<Batch>>,
     /// The changes of the ticks that have.
     entities: BTreeMap<EntityId, Option<Record>>,
-    drifts: FxHashMap<EntityId, Drift>,
-    letters: BTreeMap<LetterId, Option<Letter>>,
+    deltas: FxHashMap<EntityId, TransformDelta>,
+    envelopes: BTreeMap<EnvelopeId, Option<Envelope>>,
     accounts: BTreeMap<AccountId, Option<Account>>,
     transfers: Transfers,
     /// The latest meta, once a commit is wanted.
     wanted: Option<Meta>,
     loads: Vec<EntityId>,
-    /// The letters in the store or on their way to it. Only these need deleting from it. In a cluster it
+    /// The messages in the store or on their way to it. Only these need deleting from it. In a cluster it
     /// stays empty, since other worlds add to the store.
-    stored_letters: BTreeSet<LetterId>,
+    stored_envelopes: BTreeSet<EnvelopeId>,
     is_shared: bool,
     wants_fetch: bool,
     busy: bool,
 }
 
 impl Journal {
-    /// A journal for a store that holds these letters.
-    pub fn new(stored_letters: BTreeSet<LetterId>) -> Journal {
-        Journal { stored_letters, ..Journal::default() }
+    /// A journal for a store that holds these messages.
+    pub fn new(stored_envelopes: BTreeSet<EnvelopeId>) -> Journal {
+        Journal { stored_envelopes, ..Journal::default() }
     }
 
     /// A journal for one world of a cluster.
@@ -98,49 +98,49 @@ impl Journal {
         for batch in mem::take(&mut self.open) {
             wanted |= batch.urgent;
             for (id, record) in &batch.saves {
-                self.drifts.remove(id);
+                self.deltas.remove(id);
                 self.entities.insert(*id, record.clone());
             }
-            self.drift(&batch.drifts);
+            self.delta(&batch.deltas);
         }
-        for (id, letter) in &end.letters {
+        for (id, envelope) in &end.envelopes {
             self.transfers.posted.remove(id);
-            if letter.is_some() || self.is_shared || self.stored_letters.contains(id) {
-                self.letters.insert(*id, letter.clone());
+            if envelope.is_some() || self.is_shared || self.stored_envelopes.contains(id) {
+                self.envelopes.insert(*id, envelope.clone());
             } else {
-                self.letters.remove(id);
+                self.envelopes.remove(id);
             }
         }
         self.accounts.extend(end.accounts.iter().cloned());
-        if let Some(crossings) = &end.crossings {
-            self.cross(crossings, &end.meta);
+        if let Some(cluster_changes) = &end.cluster_changes {
+            self.cross(cluster_changes, &end.meta);
         }
         self.wanted = wanted.then(|| end.meta.clone());
     }
 
-    fn drift(&mut self, drifts: &[(EntityId, Drift)]) {
-        for (id, drift) in drifts {
+    fn delta(&mut self, deltas: &[(EntityId, TransformDelta)]) {
+        for (id, delta) in deltas {
             match self.entities.get_mut(id) {
-                Some(record) => record.iter_mut().for_each(|record| drift.apply(record)),
-                None => _ = self.drifts.insert(*id, drift.clone()),
+                Some(record) => record.iter_mut().for_each(|record| delta.apply(record)),
+                None => _ = self.deltas.insert(*id, delta.clone()),
             }
         }
     }
 
-    fn cross(&mut self, crossings: &Crossings, meta: &Meta) {
-        for record in &crossings.records {
-            self.drifts.remove(&record.id);
+    fn cross(&mut self, cluster_changes: &ClusterChanges, meta: &Meta) {
+        for record in &cluster_changes.records {
+            self.deltas.remove(&record.id);
             self.entities.insert(record.id, Some(record.clone()));
         }
-        self.drift(&crossings.drifts);
-        for (id, letter) in &crossings.posted {
-            self.letters.insert(*id, Some(letter.clone()));
+        self.delta(&cluster_changes.deltas);
+        for (id, envelope) in &cluster_changes.posted {
+            self.envelopes.insert(*id, Some(envelope.clone()));
             self.transfers.posted.insert(*id);
         }
-        self.transfers.placements.extend(crossings.placements.iter().cloned());
-        self.transfers.releases.extend(crossings.releases.iter().copied());
-        self.transfers.wants_ids |= crossings.wants_ids;
-        if crossings.saves_meta {
+        self.transfers.placements.extend(cluster_changes.placements.iter().cloned());
+        self.transfers.releases.extend(cluster_changes.releases.iter().copied());
+        self.transfers.wants_ids |= cluster_changes.wants_ids;
+        if cluster_changes.saves_meta {
             self.transfers.meta = Some(meta.clone());
         }
     }
@@ -157,16 +157,16 @@ impl Journal {
     }
 
     fn take_commit(&mut self, meta: Meta) -> Commit {
-        for (id, letter) in self.letters.iter().filter(|_| !self.is_shared) {
-            match letter {
-                Some(_) => self.stored_letters.insert(*id),
-                None => self.stored_letters.remove(id),
+        for (id, envelope) in self.envelopes.iter().filter(|_| !self.is_shared) {
+            match envelope {
+                Some(_) => self.stored_envelopes.insert(*id),
+                None => self.stored_envelopes.remove(id),
             };
         }
-        let (entities, letters) = (mem::take(&mut self.entities), mem::take(&mut self.letters));
-        let room = FxHashMap::with_capacity_and_hasher(self.drifts.len(), Default::default());
-        let drifts = mem::replace(&mut self.drifts, room);
+        let (entities, envelopes) = (mem::take(&mut self.entities), mem::take(&mut self.envelopes));
+        let room = FxHashMap::with_capacity_and_hasher(self.deltas.len(), Default::default());
+        let deltas = mem::replace(&mut self.deltas, room);
         let (accounts, transfers) = (mem::take(&mut self.accounts), mem::take(&mut self.transfers));
-        Commit { meta, entities, drifts, letters, accounts, transfers }
+        Commit { meta, entities, deltas, envelopes, accounts, transfers }
     }
 }

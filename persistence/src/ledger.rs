@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::cluster::{
-    Arrival, Beat, Candidate, Commons, Delivery, Enrolled, ID_BLOCK, Lease, LeaseId, Load,
-    Membership, Node, NodeId, Parcel, Placement, Role, Roll, SLOTS,
+    Arrival, Candidate, CharacterEntry, ClusterState, Delivery, GlobalShard, HandoffState,
+    Heartbeat, ID_BLOCK, Lease, LeaseId, Load, Membership, Node, NodeId, Placement, Role, SLOTS,
 };
-use zonecast_protocol::saved::{LetterId, Meta};
+use zonecast_protocol::saved::{EnvelopeId, Meta};
 use zonecast_protocol::{EntityId, Tick};
 
 use crate::{Commit, Image, StoreError};
@@ -30,7 +30,7 @@ struct Berth {
     is_offline: bool,
     /// Whether its lease's owner has yet to fetch it.
     is_fresh: bool,
-    parcel: Option<Parcel>,
+    handoff: Option<HandoffState>,
 }
 
 /// What the nodes of a cluster share.
@@ -43,16 +43,16 @@ pub struct Ledger {
     /// The leases that their owners have yet to fetch.
     fresh_leases: BTreeSet<LeaseId>,
     berths: BTreeMap<EntityId, Berth>,
-    /// The letters that no world has fetched, each with the tick of the commit that made it so.
-    fresh_letters: BTreeMap<LetterId, Tick>,
+    /// The messages that no world has fetched, each with the tick of the commit that made it so.
+    fresh_envelopes: BTreeMap<EnvelopeId, Tick>,
 }
 
 impl Ledger {
-    /// Shares out a world, which has a meta. It all starts in the commons, with its characters offline.
+    /// Shares out a world, which has a meta. It all starts in the global shard, with its characters offline.
     pub fn new(image: Image, leases: impl IntoIterator<Item = LeaseId>) -> Ledger {
         let berths = image.entities.iter().map(|(&id, record)| {
             let is_offline = record.character.is_some();
-            (id, Berth { lease: LeaseId::COMMONS, is_offline, is_fresh: false, parcel: None })
+            (id, Berth { lease: LeaseId::GLOBAL_SHARD, is_offline, is_fresh: false, handoff: None })
         });
         Ledger {
             era: NodeId(0),
@@ -60,7 +60,7 @@ impl Ledger {
             leases: Arc::new(leases.into_iter().map(|id| (id, Lease::default())).collect()),
             fresh_leases: BTreeSet::new(),
             berths: berths.collect(),
-            fresh_letters: BTreeMap::new(),
+            fresh_envelopes: BTreeMap::new(),
             image,
         }
     }
@@ -82,8 +82,8 @@ impl Ledger {
         self.worlds().next().map(|Member { beat: (at, clock), .. }| *clock + (now - *at))
     }
 
-    fn last_letter(&self) -> Option<LetterId> {
-        self.image.letters.keys().next_back().copied()
+    fn last_envelope(&self) -> Option<EnvelopeId> {
+        self.image.envelopes.keys().next_back().copied()
     }
 
     fn reserve_ids(&mut self) -> u64 {
@@ -111,8 +111,8 @@ impl Ledger {
         }
         let node = Node { id, role, address, is_draining: false, tick, load: Load::default() };
         self.members.insert(id, Member { node, slot, lease, beat: (now, clock) });
-        let (meta, last_letter) = (Meta { tick, ..self.meta().clone() }, self.last_letter());
-        Membership { node: id, slot: slot.unwrap_or(0), era: self.era, clock, meta, last_letter }
+        let (meta, last_envelope) = (Meta { tick, ..self.meta().clone() }, self.last_envelope());
+        Membership { node: id, slot: slot.unwrap_or(0), era: self.era, clock, meta, last_envelope }
     }
 
     /// Removes a node, if it is a member. Its leases fall vacant.
@@ -141,7 +141,12 @@ impl Ledger {
     }
 
     /// Keeps a node a member, expels those that have lapsed, and gives it what it claims of the vacant leases.
-    pub fn beat(&mut self, node: NodeId, beat: Beat, now: Duration) -> Result<Roll, StoreError> {
+    pub fn beat(
+        &mut self,
+        node: NodeId,
+        beat: Heartbeat,
+        now: Duration,
+    ) -> Result<ClusterState, StoreError> {
         let member = self.members.get_mut(&node).ok_or(StoreError::Expelled(node))?;
         member.beat = (now, beat.clock);
         (member.node.is_draining, member.node.load) = (beat.is_draining, beat.load);
@@ -151,13 +156,13 @@ impl Ledger {
                 self.assign(claim, Some(node));
             }
         }
-        Ok(self.roll(now))
+        Ok(self.cluster_state(now))
     }
 
     /// How the cluster stands.
-    pub fn roll(&self, now: Duration) -> Roll {
+    pub fn cluster_state(&self, now: Duration) -> ClusterState {
         let nodes = self.members.values().map(|member| member.node.clone()).collect();
-        Roll { nodes, leases: self.leases.clone(), clock: self.clock(now) }
+        ClusterState { nodes, leases: self.leases.clone(), clock: self.clock(now) }
     }
 
     /// Makes a world's commit, if it has one, and in the same transaction fetches what has become its own.
@@ -173,7 +178,7 @@ impl Ledger {
             self.commit(node, commit);
         }
         let delivery = self.fetch(node);
-        let id_limit = (wants_ids || delivery.commons.is_some()).then(|| self.reserve_ids());
+        let id_limit = (wants_ids || delivery.global_shard.is_some()).then(|| self.reserve_ids());
         Ok(Delivery { id_limit, ..delivery })
     }
 
@@ -184,7 +189,7 @@ impl Ledger {
                 && !self.fresh_leases.contains(lease)
         };
         let mut touched =
-            commit.entities.keys().chain(commit.drifts.keys()).chain(transfers.placements.keys());
+            commit.entities.keys().chain(commit.deltas.keys()).chain(transfers.placements.keys());
         let may_touch = |id: &EntityId| match (self.berths.get(id), commit.entities.get(id)) {
             (Some(berth), _) => has(&berth.lease) && !berth.is_fresh,
             (None, Some(None)) => true,
@@ -202,35 +207,35 @@ impl Ledger {
         let kept = transfers.meta.unwrap_or_else(|| self.meta().clone());
         commit.meta = Meta { epoch, id_limit, tick: latest.max(tick), ..kept };
 
-        for id in commit.letters.keys() {
+        for id in commit.envelopes.keys() {
             match transfers.posted.contains(id) {
-                true => self.fresh_letters.insert(*id, tick),
-                false => self.fresh_letters.remove(id),
+                true => self.fresh_envelopes.insert(*id, tick),
+                false => self.fresh_envelopes.remove(id),
             };
         }
-        for id in commit.entities.keys().chain(commit.drifts.keys()) {
-            self.berths.entry(*id).and_modify(|berth| berth.parcel = None);
+        for id in commit.entities.keys().chain(commit.deltas.keys()) {
+            self.berths.entry(*id).and_modify(|berth| berth.handoff = None);
         }
         let deleted = commit.entities.iter().filter(|(_, record)| record.is_none());
         let mut departed: BTreeSet<_> = deleted.map(|(&id, _)| id).collect();
         self.image.apply(commit);
         for (id, placement) in transfers.placements {
-            let (lease, is_offline, is_fresh, parcel) = match placement {
+            let (lease, is_offline, is_fresh, handoff) = match placement {
                 Placement::Live(lease) => (lease, false, false, None),
-                Placement::Sent(lease, parcel) => (lease, false, true, Some(parcel)),
-                Placement::Offline => (LeaseId::COMMONS, true, false, None),
-                Placement::Retired => (LeaseId::COMMONS, true, true, None),
+                Placement::Sent(lease, handoff) => (lease, false, true, Some(handoff)),
+                Placement::Offline => (LeaseId::GLOBAL_SHARD, true, false, None),
+                Placement::Retired => (LeaseId::GLOBAL_SHARD, true, true, None),
             };
             departed.extend(is_fresh.then_some(id));
-            self.berths.insert(id, Berth { lease, is_offline, is_fresh, parcel });
+            self.berths.insert(id, Berth { lease, is_offline, is_fresh, handoff });
         }
         for id in departed.iter().filter(|id| !self.image.entities.contains_key(id)) {
             self.berths.remove(id);
         }
         // The world has dropped these, and may have fetched some after it had let their recipient go.
-        for (&id, letter) in &self.image.letters {
-            if departed.contains(&letter.to) && LeaseId::of_letter(letter).is_none() {
-                self.fresh_letters.entry(id).or_insert(tick);
+        for (&id, envelope) in &self.image.envelopes {
+            if departed.contains(&envelope.to) && LeaseId::of_envelope(envelope).is_none() {
+                self.fresh_envelopes.entry(id).or_insert(tick);
             }
         }
         for (lease, heir) in transfers.releases {
@@ -246,8 +251,10 @@ impl Ledger {
         let mut delivery = Delivery {
             after: self.members[&node].node.tick,
             granted: granted.iter().copied().collect(),
-            commons: granted.contains(&LeaseId::COMMONS).then(|| Box::new(self.commons())),
-            last_letter: self.last_letter(),
+            global_shard: granted
+                .contains(&LeaseId::GLOBAL_SHARD)
+                .then(|| Box::new(self.global_shard())),
+            last_envelope: self.last_envelope(),
             ..Delivery::default()
         };
         for (&id, berth) in self.berths.iter_mut().filter(|(_, it)| own.contains(&it.lease)) {
@@ -255,36 +262,42 @@ impl Ledger {
             match (berth.is_offline, granted.contains(&lease)) {
                 (true, false) if is_fresh => delivery.retired.push(id),
                 (false, is_granted) if is_fresh || is_granted => {
-                    let (record, parcel) = (self.image.entities[&id].clone(), berth.parcel.clone());
-                    delivery.arrivals.push(Arrival { lease, record, parcel });
+                    let (record, handoff) =
+                        (self.image.entities[&id].clone(), berth.handoff.clone());
+                    delivery.arrivals.push(Arrival { lease, record, handoff });
                 }
                 _ => {}
             }
         }
-        // Until every world has committed a letter's tick, its recipient may be one that is not yet saved.
+        // Until every world has committed a message's tick, its recipient may be one that is not yet saved.
         let settled = self.worlds().map(|member| member.node.tick).min();
-        for (&id, letter) in &self.image.letters {
-            let fresh = self.fresh_letters.get(&id).copied();
+        for (&id, envelope) in &self.image.envelopes {
+            let fresh = self.fresh_envelopes.get(&id).copied();
             let home =
-                LeaseId::of_letter(letter).or(self.berths.get(&letter.to).map(|it| it.lease));
-            let lease = home.unwrap_or(LeaseId::COMMONS);
+                LeaseId::of_envelope(envelope).or(self.berths.get(&envelope.to).map(|it| it.lease));
+            let lease = home.unwrap_or(LeaseId::GLOBAL_SHARD);
             let is_new = own.contains(&lease) && (fresh.is_some() || granted.contains(&lease));
             match home {
-                Some(_) if is_new => delivery.letters.push((id, letter.clone())),
-                None if is_new && fresh <= settled => delivery.orphans.push((id, letter.clone())),
+                Some(_) if is_new => delivery.envelopes.push((id, envelope.clone())),
+                None if is_new && fresh <= settled => delivery.orphans.push((id, envelope.clone())),
                 _ => continue,
             }
-            self.fresh_letters.remove(&id);
+            self.fresh_envelopes.remove(&id);
         }
         delivery
     }
 
-    fn commons(&self) -> Commons {
+    fn global_shard(&self) -> GlobalShard {
         let characters = self.image.entities.iter().filter_map(|(&id, record)| {
             let (character, is_online) = (record.character.as_ref()?, !self.berths[&id].is_offline);
-            Some(Enrolled { id, key: character.token, name: character.name.clone(), is_online })
+            Some(CharacterEntry {
+                id,
+                key: character.token,
+                name: character.name.clone(),
+                is_online,
+            })
         });
-        Commons {
+        GlobalShard {
             meta: self.image.meta.clone().expect("a ledger starts with a meta"),
             accounts: self.image.accounts.clone().into_iter().collect(),
             characters: characters.collect(),

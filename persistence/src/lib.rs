@@ -28,7 +28,7 @@ pub use cluster_note::ClusterNote;
 pub use image::Image;
 pub use journal::{Job, Journal};
 pub use ledger::Ledger;
-pub use postgres::{Founding, PostgresStore, Receipt, Seat};
+pub use postgres::{Founding, NodeSession, PostgresStore, Receipt};
 pub use priority::give_way;
 pub use sled_store::{Lock, SledStore};
 pub use snapshot::{SnapshotError, Summary};

@@ -11,6 +11,11 @@ use zonecast_protocol::room::recording::Recording;
 
 use crate::{files, give_way};
 
+/// Where a data directory has its recorded matches.
+pub fn dir(data: &Path) -> PathBuf {
+    data.join("matches")
+}
+
 /// More than can end together. Past it, a match is not recorded.
 const BACKLOG: usize = 10_000;
 /// A file takes at least this much of a disk.

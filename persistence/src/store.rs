@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::{Account, AccountId};
 use zonecast_protocol::cluster::{LeaseId, NodeId, Placement, SLOTS};
-use zonecast_protocol::saved::{Drift, Entry, FORMAT, Letter, LetterId, Meta, Record};
+use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, FORMAT, Meta, Record, TransformDelta};
 
 /// Keeps one world.
 pub trait Store: Send + Sync + 'static {
@@ -38,9 +38,9 @@ pub struct Commit {
     /// Entities to save, or with `None`, to delete.
     pub entities: BTreeMap<EntityId, Option<Record>>,
     /// Other entities, which the store already has.
-    pub drifts: FxHashMap<EntityId, Drift>,
-    /// Letters to save, or with `None`, to delete.
-    pub letters: BTreeMap<LetterId, Option<Letter>>,
+    pub deltas: FxHashMap<EntityId, TransformDelta>,
+    /// Messages to save, or with `None`, to delete.
+    pub envelopes: BTreeMap<EnvelopeId, Option<Envelope>>,
     /// Accounts to save, or with `None`, to delete.
     pub accounts: BTreeMap<AccountId, Option<Account>>,
     /// Empty unless the world is one of a cluster.
@@ -52,11 +52,11 @@ pub struct Commit {
 pub struct Transfers {
     /// Where entities now are. Every new one has a place here.
     pub placements: BTreeMap<EntityId, Placement>,
-    /// Those of the commit's letters that are for another world to fetch.
-    pub posted: BTreeSet<LetterId>,
+    /// Those of the commit's messages that are for another world to fetch.
+    pub posted: BTreeSet<EnvelopeId>,
     /// Leases that the world gives up, each with who is to have it.
     pub releases: BTreeMap<LeaseId, NodeId>,
-    /// What the store is to keep for the next owner of the commons.
+    /// What the store is to keep for the next owner of the global shard.
     pub meta: Option<Meta>,
     /// Whether the world needs more ids.
     pub wants_ids: bool,
@@ -65,20 +65,20 @@ pub struct Transfers {
 impl Commit {
     /// A commit that changes only the meta.
     pub fn new(meta: Meta) -> Commit {
-        let (entities, drifts, letters, accounts, transfers) = Default::default();
-        Commit { meta, entities, drifts, letters, accounts, transfers }
+        let (entities, deltas, envelopes, accounts, transfers) = Default::default();
+        Commit { meta, entities, deltas, envelopes, accounts, transfers }
     }
 
     /// The leases that its world must have, besides those of the entities that it touches.
     pub(crate) fn needed_leases(&self) -> impl Iterator<Item = LeaseId> {
         let kept = self.transfers.placements.values().filter_map(|placement| match placement {
             Placement::Live(lease) => Some(*lease),
-            Placement::Offline => Some(LeaseId::COMMONS),
+            Placement::Offline => Some(LeaseId::GLOBAL_SHARD),
             Placement::Sent(..) | Placement::Retired => None,
         });
         let is_common = !self.accounts.is_empty() || self.transfers.meta.is_some();
         kept.chain(self.transfers.releases.keys().copied())
-            .chain(is_common.then_some(LeaseId::COMMONS))
+            .chain(is_common.then_some(LeaseId::GLOBAL_SHARD))
     }
 }
 

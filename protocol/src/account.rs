@@ -156,7 +156,7 @@ pub struct Listed {
 
 /// A request as a gateway passes it on, with its token replaced by hashes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Petition {
+pub struct AuthRequest {
     /// What the client sent, less its token.
     pub request: AccountRequest,
     /// That token.
@@ -178,7 +178,7 @@ pub struct Account {
     /// How its player gets a token.
     pub identity: Identity,
     /// The tokens that work, oldest first.
-    pub passes: Vec<Pass>,
+    pub passes: Vec<AccountToken>,
     /// The keys of its characters, oldest first.
     pub characters: Vec<TokenHash>,
     /// Keeps it out.
@@ -233,7 +233,7 @@ pub enum Identity {
 
 /// One of an account's tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pass {
+pub struct AccountToken {
     /// Its hash.
     pub token: TokenHash,
     /// When it stops working, in seconds since 1970.

@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::account::{Account, AccountId, Profile};
 use crate::close::Close;
-use crate::cluster::Crossings;
+use crate::cluster::ClusterChanges;
 use crate::downstream::{Own, Verdict};
 use crate::motion::Motion;
 use crate::pack::Named;
-use crate::saved::{Drift, Letter, LetterId, Meta, Record};
+use crate::saved::{Envelope, EnvelopeId, Meta, Record, TransformDelta};
 use crate::schema::KindId;
 use crate::{EntityId, Group, Raw, Session, Tick, ZoneKey};
 
@@ -42,7 +42,7 @@ pub struct Batch {
     /// Entities to save, or with `None`, to delete.
     pub saves: Vec<(EntityId, Option<Record>)>,
     /// Entities that have been saved before, and have only moved, steered or set timers since.
-    pub drifts: Vec<(EntityId, Drift)>,
+    pub deltas: Vec<(EntityId, TransformDelta)>,
     /// Whether a player is waiting for this tick to reach the disk.
     pub urgent: bool,
 }
@@ -50,8 +50,8 @@ pub struct Batch {
 impl Batch {
     /// A batch in which nothing has changed.
     pub fn new(zone: ZoneKey, tick: Tick) -> Batch {
-        let (changes, private, saves, drifts) = Default::default();
-        Batch { zone, tick, changes, private, saves, drifts, urgent: false }
+        let (changes, private, saves, deltas) = Default::default();
+        Batch { zone, tick, changes, private, saves, deltas, urgent: false }
     }
 
     /// Whether there is nothing to publish.
@@ -59,7 +59,7 @@ impl Batch {
         self.changes.is_empty()
             && self.private.is_empty()
             && self.saves.is_empty()
-            && self.drifts.is_empty()
+            && self.deltas.is_empty()
     }
 }
 
@@ -198,7 +198,7 @@ pub enum Private {
     /// In a cluster: this is the last that this world has to say on this hop. The character is on its way
     /// to this zone, in another world.
     Abroad(ZoneKey),
-    /// In a cluster, from a gateway's switchboard to its workers, and never from a world: this login's news
+    /// In a cluster, from a gateway's cluster router to its workers, and never from a world: this login's news
     /// up to the end of this tick is on disk. Each world has a disk of its own pace, so no one tick says it for all.
     Saved(Tick),
 }
@@ -236,12 +236,12 @@ pub struct TickEnd {
     pub private: Vec<(Session, Private)>,
     /// Accounts to save, or with `None`, to delete.
     pub accounts: Vec<(AccountId, Option<Account>)>,
-    /// Letters to save, or with `None`, to delete, in order.
-    pub letters: Vec<(LetterId, Option<Letter>)>,
+    /// Messages to save, or with `None`, to delete, in order.
+    pub envelopes: Vec<(EnvelopeId, Option<Envelope>)>,
     /// Offline characters whose records the world wants, as of this tick.
     pub loads: Vec<EntityId>,
     /// Whether to commit even if no player is waiting.
     pub checkpoint: bool,
     /// `None` unless the world is one of a cluster.
-    pub crossings: Option<Box<Crossings>>,
+    pub cluster_changes: Option<Box<ClusterChanges>>,
 }

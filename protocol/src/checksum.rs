@@ -30,7 +30,7 @@ mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
-    use crate::Random;
+    use zonecast_maths::Random;
 
     #[test]
     fn every_encoding_of_a_value_has_one_checksum() {

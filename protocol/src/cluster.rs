@@ -1,7 +1,7 @@
 //! What the worlds of a cluster and their store say to each other.
 //!
 //! Every saved entity belongs to one lease, and a lease to at most one world, which alone may write it.
-//! An entity or a letter passes to another world only through a commit, so it is in one place at every cut.
+//! An entity or a message passes to another world only through a commit, so it is in one place at every cut.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,10 +11,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::account::{Account, AccountId};
-use crate::saved::{Drift, Leg, Letter, LetterId, Meta, Record, TokenHash, Topic};
+use crate::saved::{
+    Envelope, EnvelopeId, MailStage, Meta, Record, TokenHash, Topic, TransformDelta,
+};
 use crate::{EntityId, Raw, Space, Tick, ZoneKey};
 
-/// The most worlds in a cluster. Each has a slot below this, which its letters' ids end in.
+/// The most worlds in a cluster. Each has a slot below this, which its messages' ids end in.
 pub const SLOTS: u64 = 1024;
 /// How many entity ids a world is given at a time.
 pub const ID_BLOCK: u64 = 1 << 28;
@@ -38,7 +40,7 @@ pub struct LeaseId(pub u64);
 impl LeaseId {
     /// What has no place on a shared map: accounts, offline characters, entities without a body, private
     /// maps, requests to services, and undelivered mail.
-    pub const COMMONS: LeaseId = LeaseId(0);
+    pub const GLOBAL_SHARD: LeaseId = LeaseId(0);
     /// The lobby and the matches.
     pub const ROOMS: LeaseId = LeaseId(1);
 
@@ -53,11 +55,11 @@ impl LeaseId {
         Some(ZoneKey { space, x: (self.0 >> 16) as u16, y: self.0 as u16 })
     }
 
-    /// The lease that a letter belongs to. With `None`, it goes wherever its recipient does.
-    pub fn of_letter(letter: &Letter) -> Option<LeaseId> {
-        match (letter.topic, letter.leg) {
+    /// The lease that a message belongs to. With `None`, it goes wherever its recipient does.
+    pub fn of_envelope(envelope: &Envelope) -> Option<LeaseId> {
+        match (envelope.topic, envelope.leg) {
             (Topic::Room, _) => Some(LeaseId::ROOMS),
-            (Topic::Service, _) | (_, Leg::Undelivered) => Some(LeaseId::COMMONS),
+            (Topic::Service, _) | (_, MailStage::Undelivered) => Some(LeaseId::GLOBAL_SHARD),
             _ => None,
         }
     }
@@ -106,15 +108,15 @@ pub struct Membership {
     /// The world, with this node's epoch, the tick that `clock` is in, and as its `id_limit`, the end of
     /// this node's first [`ID_BLOCK`].
     pub meta: Meta,
-    /// The highest id that any saved letter has.
-    pub last_letter: Option<LetterId>,
+    /// The highest id that any saved message has.
+    pub last_envelope: Option<EnvelopeId>,
 }
 
 /// How a node is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Load {
-    /// Whether a world knows what handlers may ask of the commons. Until then, it should run none.
+    /// Whether a world knows what handlers may ask of the global shard. Until then, it should run none.
     pub is_ready: bool,
     /// The time since tick 0 at which a world said this.
     pub clock_ms: u64,
@@ -136,7 +138,7 @@ pub struct Load {
 
 /// A node says that it is still there.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Beat {
+pub struct Heartbeat {
     /// The time since tick 0, as a world has it.
     pub clock: Duration,
     /// Whether it wants no leases.
@@ -175,7 +177,7 @@ pub struct Lease {
 
 /// How a cluster stands.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Roll {
+pub struct ClusterState {
     /// In order of id.
     pub nodes: Vec<Node>,
     /// Every lease that there is.
@@ -184,7 +186,7 @@ pub struct Roll {
     pub clock: Option<Duration>,
 }
 
-impl Roll {
+impl ClusterState {
     /// The worlds, oldest first.
     pub fn worlds(&self) -> impl Iterator<Item = &Node> {
         self.nodes.iter().filter(|node| node.role == Role::World)
@@ -194,7 +196,7 @@ impl Roll {
 /// What a record lacks of an entity that is passing to another world: its velocity, its unsaved fields,
 /// its login. It is dropped if the game changes, so its form may too.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Parcel {
+pub struct HandoffState {
     /// The last tick that the entity has been through.
     pub tick: Tick,
     /// For the world that gets it.
@@ -207,45 +209,45 @@ pub enum Placement {
     /// In a lease of the world that commits.
     Live(LeaseId),
     /// On its way to whoever has this lease.
-    Sent(LeaseId, Parcel),
-    /// Offline, and the world that commits has the commons.
+    Sent(LeaseId, HandoffState),
+    /// Offline, and the world that commits has the global shard.
     Offline,
-    /// Offline, and whoever has the commons is to be told.
+    /// Offline, and whoever has the global shard is to be told.
     Retired,
 }
 
 /// The leases that gateways send things to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Offices {
-    /// [`LeaseId::COMMONS`], for logins and account requests.
-    pub commons: bool,
+pub struct WorldRoles {
+    /// [`LeaseId::GLOBAL_SHARD`], for logins and account requests.
+    pub global_shard: bool,
     /// [`LeaseId::ROOMS`].
     pub rooms: bool,
 }
 
 /// What the end of a tick has to say only in a cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Crossings {
+pub struct ClusterChanges {
     /// Entities that are new, or whose lease has changed, in order.
     pub placements: Vec<(EntityId, Placement)>,
-    /// Those that are sent: their records, or where the saved one lacks no more, their drifts.
+    /// Those that are sent: their records, or where the saved one lacks no more, their deltas.
     pub records: Vec<Record>,
     /// See `records`.
-    pub drifts: Vec<(EntityId, Drift)>,
-    /// Letters to save for another world.
-    pub posted: Vec<(LetterId, Letter)>,
+    pub deltas: Vec<(EntityId, TransformDelta)>,
+    /// Messages to save for another world.
+    pub posted: Vec<(EnvelopeId, Envelope)>,
     /// Leases that the world gives up, each with who is to have it.
     pub releases: Vec<(LeaseId, NodeId)>,
-    /// Whether the world has the commons, and has changed what its meta says of maps.
+    /// Whether the world has the global shard, and has changed what its meta says of maps.
     pub saves_meta: bool,
     /// Whether it needs another [`ID_BLOCK`].
     pub wants_ids: bool,
     /// Which it has after this tick.
-    pub offices: Offices,
+    pub roles: WorldRoles,
     /// Its players and entities.
     pub load: Load,
     /// What goes straight to other worlds.
-    pub dispatches: Vec<(NodeId, Raw)>,
+    pub peer_updates: Vec<(NodeId, Raw)>,
 }
 
 /// An entity that is now this world's.
@@ -256,12 +258,12 @@ pub struct Arrival {
     /// As it was last saved.
     pub record: Record,
     /// If it has not been saved since it was sent.
-    pub parcel: Option<Parcel>,
+    pub handoff: Option<HandoffState>,
 }
 
 /// A character, wherever it is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Enrolled {
+pub struct CharacterEntry {
     /// Its id.
     pub id: EntityId,
     /// Its key.
@@ -272,15 +274,15 @@ pub struct Enrolled {
     pub is_online: bool,
 }
 
-/// What comes with [`LeaseId::COMMONS`].
+/// What comes with [`LeaseId::GLOBAL_SHARD`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Commons {
+pub struct GlobalShard {
     /// As its last owner saved it.
     pub meta: Meta,
     /// In order of id.
     pub accounts: Vec<(AccountId, Account)>,
     /// In order of id.
-    pub characters: Vec<Enrolled>,
+    pub characters: Vec<CharacterEntry>,
 }
 
 /// What has become a world's since it last asked. Each list is in order of id.
@@ -290,19 +292,19 @@ pub struct Delivery {
     pub after: Tick,
     /// Its new leases.
     pub granted: Vec<LeaseId>,
-    /// If one of those is the commons.
-    pub commons: Option<Box<Commons>>,
+    /// If one of those is the global shard.
+    pub global_shard: Option<Box<GlobalShard>>,
     /// All that is in those leases and not offline, and what has been sent to its others.
     pub arrivals: Vec<Arrival>,
-    /// If it has the commons, the characters who have gone offline elsewhere.
+    /// If it has the global shard, the characters who have gone offline elsewhere.
     pub retired: Vec<EntityId>,
-    /// The letters for all of those, and the new ones for what it already had.
-    pub letters: Vec<(LetterId, Letter)>,
-    /// If it has the commons, the letters whose recipients no world has.
-    pub orphans: Vec<(LetterId, Letter)>,
-    /// The highest id that any saved letter has. Later letters need higher ones, to keep their order.
-    pub last_letter: Option<LetterId>,
-    /// The end of a new [`ID_BLOCK`]. The commons come with one, so that a younger character has a higher id.
+    /// The messages for all of those, and the new ones for what it already had.
+    pub envelopes: Vec<(EnvelopeId, Envelope)>,
+    /// If it has the global shard, the messages whose recipients no world has.
+    pub orphans: Vec<(EnvelopeId, Envelope)>,
+    /// The highest id that any saved message has. Later messages need higher ones, to keep their order.
+    pub last_envelope: Option<EnvelopeId>,
+    /// The end of a new [`ID_BLOCK`]. The global shard come with one, so that a younger character has a higher id.
     pub id_limit: Option<u64>,
 }
 
@@ -310,6 +312,10 @@ impl Delivery {
     /// Whether it brings nothing.
     pub fn is_empty(&self) -> bool {
         *self
-            == Delivery { after: self.after, last_letter: self.last_letter, ..Delivery::default() }
+            == Delivery {
+                after: self.after,
+                last_envelope: self.last_envelope,
+                ..Delivery::default()
+            }
     }
 }

@@ -4,14 +4,14 @@ use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
 
 use crate::account::{Listed, Profile, Secret};
-use crate::controller::{Kinetics, Movement};
-use crate::map::Layout;
 use crate::motion_record::Handle;
 use crate::pack::{self, Elements, Named, PackError};
 use crate::room::{self, FromRoom};
 use crate::schema::{Kind, KindId};
 use crate::upstream::ClientLimits;
 use crate::{EntityId, Moment, Raw, Tick, TickRate, patch};
+use zonecast_maths::controller::{Kinetics, Movement};
+use zonecast_maths::map::Layout;
 
 /// A frame comes at least this often, so that a client can tell a quiet world from a lost one.
 pub const MAX_QUIET_TICKS: u64 = 5;

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
+use glam::IVec2;
 use serde::{Deserialize, Serialize};
+use zonecast_maths::map::Layout;
 
 /// Names one entity for good: ids are never reused, and stay exact in JavaScript.
 ///
@@ -68,4 +70,24 @@ pub struct Session {
     pub gateway: GatewayId,
     /// Its number there.
     pub id: SessionId,
+}
+
+impl ZoneKey {
+    /// The zone that holds `point`, or the nearest one if it is off the map.
+    pub fn at(layout: &Layout, space: Space, point: IVec2) -> ZoneKey {
+        let cell = (point.clamp(layout.min, layout.max - 1) - layout.min) / layout.zone_size;
+        ZoneKey { space, x: cell.x as u16, y: cell.y as u16 }
+    }
+
+    /// The zones that overlap the box from `min` to `max`, in order.
+    pub fn within(
+        layout: &Layout,
+        space: Space,
+        min: IVec2,
+        max: IVec2,
+    ) -> impl Iterator<Item = ZoneKey> + use<> {
+        let (first, last) = (ZoneKey::at(layout, space, min), ZoneKey::at(layout, space, max));
+        (first.x..=last.x)
+            .flat_map(move |x| (first.y..=last.y).map(move |y| ZoneKey { space, x, y }))
+    }
 }

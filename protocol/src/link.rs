@@ -12,16 +12,16 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use sha2::{Digest, Sha256};
 
-use crate::account::Petition;
+use crate::account::AuthRequest;
 use crate::changes::{Change, Feed, Private, Timing};
-use crate::cluster::{NodeId, Offices};
-use crate::map::Layout;
+use crate::cluster::{NodeId, WorldRoles};
 use crate::pack::Named;
 use crate::room::Attendance;
 use crate::saved::TokenHash;
 use crate::schema::Kind;
 use crate::upstream::{Delivery, Input};
 use crate::{EntityId, GatewayId, Moment, Raw, Session, SessionId, Tick, TickRate, ZoneKey};
+use zonecast_maths::map::Layout;
 
 /// The version of the link between processes. Both ends must have the same, since its messages name
 /// no fields.
@@ -54,18 +54,18 @@ pub fn proof(secret: &str, role: &str, challenges: [Challenge; 2]) -> Challenge 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ToGateway<'a> {
     /// The first message.
-    Briefing(Box<Briefing>),
+    WorldInfo(Box<WorldInfo>),
     /// Settings have changed.
     Netcode(Netcode),
     /// The world has.
-    News(News<'a>),
+    WorldUpdate(WorldUpdate<'a>),
     /// Rooms have these messages for these logins.
     Rooms(Vec<(SessionId, Raw)>),
     /// In a cluster, the first message, whoever has called: the node that the world is now. A
     /// [`Caller`] is the answer.
     Node(NodeId),
     /// In a cluster, the world has these from the last tick's end on. It starts with none.
-    Offices(Offices),
+    WorldRoles(WorldRoles),
 }
 
 /// Who has opened a link to a world of a cluster.
@@ -119,7 +119,7 @@ pub struct Connected {
 
 /// All that a gateway knows of a game. It gets this each time it attaches to a world.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Briefing {
+pub struct WorldInfo {
     /// Which start of the world this is; in a cluster, the era.
     pub epoch: u64,
     /// Tells this world from every other, whatever its address and however often it starts. It is public.
@@ -142,7 +142,7 @@ pub struct Briefing {
     pub files: Files,
 }
 
-/// The [`Briefing::world`] of the world that has this seed. The seed itself would let players foresee
+/// The [`WorldInfo::world`] of the world that has this seed. The seed itself would let players foresee
 /// the game's randomness.
 pub fn world_id(seed: u64) -> u64 {
     let hash = Sha256::digest(format!("world {seed}"));
@@ -207,7 +207,7 @@ impl Default for Netcode {
 
 /// A world's changes, as far as they concern one gateway.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum News<'a> {
+pub enum WorldUpdate<'a> {
     /// What changed in one zone.
     Zone {
         /// Which.
@@ -232,24 +232,26 @@ pub enum News<'a> {
     Durable(Tick),
 }
 
-impl<'a> News<'a> {
+impl<'a> WorldUpdate<'a> {
     /// Leaves out what is for the disk or for other gateways, and borrows the rest.
-    pub fn of(feed: &'a Feed, gateway: GatewayId) -> News<'a> {
+    pub fn of(feed: &'a Feed, gateway: GatewayId) -> WorldUpdate<'a> {
         let own = |items: &'a [(Session, Private)]| {
             let own = items.iter().filter(|(session, _)| session.gateway == gateway);
             own.map(|(session, news)| (session.id, Cow::Borrowed(news))).collect()
         };
         match feed {
-            Feed::Zone(batch) => News::Zone {
+            Feed::Zone(batch) => WorldUpdate::Zone {
                 zone: batch.zone,
                 tick: batch.tick,
                 changes: Cow::Borrowed(&batch.changes),
                 private: own(&batch.private),
             },
-            Feed::End(end) => {
-                News::End { tick: end.meta.tick, timing: end.timing, private: own(&end.private) }
-            }
-            Feed::Durable(tick) => News::Durable(*tick),
+            Feed::End(end) => WorldUpdate::End {
+                tick: end.meta.tick,
+                timing: end.timing,
+                private: own(&end.private),
+            },
+            Feed::Durable(tick) => WorldUpdate::Durable(*tick),
         }
     }
 }
@@ -273,7 +275,7 @@ pub enum Action {
     /// To give it a command.
     Command(Command),
     /// To do something to an account. It asks nothing else, and does not leave.
-    Account(Box<Petition>),
+    Account(Box<AuthRequest>),
     /// Something for the rooms, which the world never sees.
     Room(Attendance),
     /// Nothing more: its connection has ended.
@@ -309,12 +311,12 @@ pub struct Command {
     /// The game's command.
     pub command: Named,
     /// What the player had on screen.
-    pub sight: Box<Sight>,
+    pub sight: Box<ClientView>,
 }
 
 /// What a player had on screen, as its difference from the world's own history.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sight {
+pub struct ClientView {
     /// When the player's own character was drawn.
     pub at: Moment,
     /// When the others were drawn.

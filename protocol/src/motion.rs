@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use glam::IVec3;
 use serde::{Deserialize, Serialize};
 
-use crate::maths::between;
 use crate::{Moment, Tick};
+use zonecast_maths::geometry::between;
 
 /// A client's view time stops this many ticks past its newest frame, so that a stalled connection
 /// freezes the scene rather than sending everyone through the walls.
@@ -90,7 +90,7 @@ impl Track {
     /// Starts to fetch its latest record.
     #[doc(hidden)]
     pub fn warm(&self) {
-        self.0.back().into_iter().for_each(crate::cache::warm);
+        self.0.back().into_iter().for_each(zonecast_maths::cache::warm);
     }
 
     /// The record in force at `time`.

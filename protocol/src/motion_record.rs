@@ -3,9 +3,9 @@
 use glam::{IVec2, IVec3};
 
 use crate::Tick;
-use crate::maths::{bearing, turn};
 use crate::motion::Motion;
 use crate::pack::PackError;
+use zonecast_maths::geometry::{bearing, turn};
 
 /// A client's short name for an entity. 0 is its own character.
 pub type Handle = u16;

@@ -170,7 +170,7 @@ mod tests {
     #[test]
     fn the_forms_of_a_names_characters_join_to_those_of_the_name() {
         for seed in 0..2_000 {
-            let mut random = crate::Random::new(&[seed]);
+            let mut random = zonecast_maths::Random::new(&[seed]);
             let letters = (0..4).filter_map(|_| {
                 let page = [0, 1, 2, 3, 4, 6, 9, 0xe, 0x11, 0x1f, 0x20, 0x30, 0xac, 0xff];
                 let page = page[random.range(0..=13) as usize];

@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::map::Layout;
 use crate::motion::Motion;
 use crate::pack::Named;
-use crate::saved::{Leg, Topic};
+use crate::saved::{MailStage, Topic};
 use crate::schema::KindId;
 use crate::{EntityId, Moment, Raw, Space, Tick, TickRate};
+use zonecast_maths::map::Layout;
 
 /// The version of the stored forms in this module.
 pub const FORMAT: u32 = 1;
@@ -55,7 +55,7 @@ pub struct Keyframe {
     /// The tick that had just ended.
     pub tick: Tick,
     /// Everyone who was in the world.
-    pub entities: Vec<(EntityId, Portrait)>,
+    pub entities: Vec<(EntityId, EntitySnapshot)>,
     /// The engine's own state.
     #[serde(with = "serde_bytes")]
     pub state: Vec<u8>,
@@ -77,7 +77,7 @@ pub struct Frame {
 
 /// All that can be shown of an entity.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Portrait {
+pub struct EntitySnapshot {
     /// Its kind.
     pub kind: KindId,
     /// Whether it is a player's character.
@@ -105,7 +105,7 @@ pub struct Shape {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fact {
     /// It was spawned, or loaded.
-    Entered(Box<Portrait>),
+    Entered(Box<EntitySnapshot>),
     /// It was despawned, or went offline.
     Gone,
     /// A player logged in to it, or with `false`, its connection ended.
@@ -120,7 +120,7 @@ pub enum Fact {
     /// The field with this number changed.
     Field(u8, Raw),
     /// It sent mail to this entity.
-    Sent(EntityId, Leg, Topic, Raw),
+    Sent(EntityId, MailStage, Topic, Raw),
     /// It emitted an event.
     Emitted(Named),
     /// A hash of all its state, once a second if that may have changed.
@@ -150,14 +150,14 @@ pub enum Cause {
 }
 
 /// What a world gives the recorder after each tick.
-pub struct Tape {
+pub struct RecordedTick {
     /// The world before that tick, if it was asked for. Calling this does the encoding, which is slow.
     pub keyframe: Option<Box<dyn FnOnce() -> Keyframe + Send>>,
     /// The tick. Its time is for the recorder to fill in.
     pub frame: Frame,
 }
 
-impl fmt::Debug for Tape {
+impl fmt::Debug for RecordedTick {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Tape").field("frame", &self.frame).finish_non_exhaustive()
     }

@@ -1,4 +1,4 @@
-//! What reaches a disk. Everything here but a [`Drift`] is stored with its field names, and refers to
+//! What reaches a disk. Everything here but a [`TransformDelta`] is stored with its field names, and refers to
 //! kinds, maps and state fields by name, so that a save does not depend on the order of a game's code.
 
 use std::sync::Arc;
@@ -8,9 +8,9 @@ use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
 
 use crate::account::{Account, AccountId};
-use crate::controller::Movement;
 use crate::downstream::Verdict;
 use crate::{EntityId, Group, Raw, Tick};
+use zonecast_maths::controller::Movement;
 
 /// The version of the stored forms in this module, in stores and snapshots alike.
 pub const FORMAT: u32 = 1;
@@ -99,7 +99,8 @@ pub struct Record {
     /// Whether shots can hit it.
     pub hittable: bool,
     /// What else the engine keeps for it.
-    pub standing: Arc<Standing>,
+    #[serde(rename = "standing")]
+    pub entity_meta: Arc<EntityMeta>,
     /// A map from the name of each saved field to its value.
     pub state: Raw,
     /// Its timers, soonest first.
@@ -112,14 +113,14 @@ pub struct Record {
 /// stored without field names, timers and all, so add fields at the end, with defaults.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each is the record's field of that name")]
-pub struct Drift {
+pub struct TransformDelta {
     pub position: IVec3,
     pub facing: u8,
     pub direction: IVec2,
     pub timers: Arc<[Timer]>,
 }
 
-impl Drift {
+impl TransformDelta {
     /// Brings an entity's older record up to date.
     pub fn apply(&self, record: &mut Record) {
         (record.position, record.facing) = (self.position, self.facing);
@@ -130,7 +131,7 @@ impl Drift {
 /// What the engine keeps for an entity that seldom changes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Standing {
+pub struct EntityMeta {
     /// Where it was spawned.
     pub home: IVec2,
     /// When it last travelled, which tells its copy of a private map from a later one.
@@ -188,7 +189,7 @@ pub struct Timer {
     pub mail: Raw,
 }
 
-/// Whose mail a letter or a timer holds.
+/// Whose mail a message or a timer holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
@@ -205,7 +206,8 @@ pub enum Topic {
     /// A [`Ticket`](crate::room::Ticket) that the rooms have yet to answer.
     Room,
     /// In a cluster, what the accounts have decided about a character: a login, a kick or its deletion.
-    Summons,
+    #[serde(rename = "summons")]
+    SessionCommand,
 }
 
 /// What an entity asks of an outside service.
@@ -239,15 +241,15 @@ pub struct Character {
     pub replies: Vec<(u64, Verdict)>,
 }
 
-/// Orders the letters that are between entities. Unique among those in one commit.
+/// Orders the messages that are between entities. Unique among those in one commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct LetterId(pub u64);
+pub struct EnvelopeId(pub u64);
 
-/// How far a letter has got.
+/// How far a message has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Leg {
+pub enum MailStage {
     /// On its way, and dropped if it cannot be delivered. Never saved.
     Signal,
     /// On its way, or waiting for a character who is offline.
@@ -262,27 +264,27 @@ pub enum Leg {
 
 /// Mail that has left one entity and not yet reached another.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Letter {
+pub struct Envelope {
     /// Where it comes from.
     pub from: EntityId,
     /// Where it is going.
     pub to: EntityId,
     /// How far it has got.
-    pub leg: Leg,
+    pub leg: MailStage,
     /// Who reads it.
     pub topic: Topic,
     /// The mail.
     pub mail: Raw,
 }
 
-/// One item of a saved world. A whole world is its meta, then its letters, its entities and its
+/// One item of a saved world. A whole world is its meta, then its messages, its entities and its
 /// accounts, each in order of id.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entry {
     /// The facts about the whole.
     Meta(Meta),
-    /// A letter.
-    Letter(LetterId, Letter),
+    /// A message.
+    Envelope(EnvelopeId, Envelope),
     /// An entity, or a character who is offline.
     Entity(Record),
     /// An account.

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::account::{AccountRequest, Secret};
 use crate::close::Close;
-use crate::controller::{FULL, Intent};
 use crate::pack::{self, Elements, Named, PackError};
 use crate::room::{self, ToRoom};
 use crate::{EntityId, Moment, Tick, VERSION};
+use zonecast_maths::controller::{FULL, Intent};
 
 /// The largest message a client may send.
 pub const MAX_MESSAGE_BYTES: usize = 16 * 1024;

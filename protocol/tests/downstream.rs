@@ -1,9 +1,9 @@
 //! What a server writes is what a client reads.
 
 use glam::{IVec2, IVec3};
-use zonecast_protocol::controller::{Kinetics, Movement};
+use zonecast_maths::controller::{Kinetics, Movement};
+use zonecast_maths::map::{Landmark, Layout, Wall};
 use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Update, Welcome};
-use zonecast_protocol::map::{Landmark, Layout, Wall};
 use zonecast_protocol::pack::{self, Named};
 use zonecast_protocol::schema::Kind;
 use zonecast_protocol::{EntityId, Moment, Raw, Tick, TickRate};

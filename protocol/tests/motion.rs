@@ -1,9 +1,10 @@
 //! Motion records, and the rule that turns them into a position.
 
 use glam::{IVec2, IVec3};
+use zonecast_maths::Random;
 use zonecast_protocol::motion::{Motion, Track, position_at};
 use zonecast_protocol::motion_record::{MAX_HANDLE, MotionRecord, unit_for};
-use zonecast_protocol::{Moment, Random, Tick};
+use zonecast_protocol::{Moment, Tick};
 
 const FRAME: Tick = Tick((1 << 32) + 1);
 

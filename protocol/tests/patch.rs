@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use trees::Tree;
+use zonecast_maths::Random;
+use zonecast_protocol::Raw;
 use zonecast_protocol::patch::{apply, diff, join};
-use zonecast_protocol::{Random, Raw};
 
 fn edits(old: Value, new: Value) -> Option<Value> {
     diff(&Raw::of(&old), &Raw::of(&new)).map(|patch| patch.decode().unwrap())

@@ -2,11 +2,12 @@
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
+use zonecast_maths::Random;
+use zonecast_maths::controller::Intent;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::controller::Intent;
 use zonecast_protocol::pack::{self, MAX_DEPTH, Named};
 use zonecast_protocol::upstream::{Claim, Delivery, Hello, Input, Upstream};
-use zonecast_protocol::{Moment, Random, Raw, Tick, VERSION};
+use zonecast_protocol::{Moment, Raw, Tick, VERSION};
 
 const LARGEST: u64 = (1 << 53) - 1;
 

@@ -20,13 +20,13 @@ use zonecast_protocol::{EntityId, Session};
 
 use crate::lobby::{Lobby, Order, RoomId, WAKE_EVERY};
 use crate::room::{Effect, Match, Report, Word};
-use crate::{Charter, Errand, Output};
+use crate::{LobbyConfig, LobbyInput, Output};
 
 /// While this many errands wait, what clients say is dropped. They are then offered their rooms
 /// again, as after a lost connection.
 const MAX_BACKLOG: usize = 100_000;
 
-/// The rooms count as hung once [`Hall::is_running`] has been asked this often since the lobby last
+/// The rooms count as hung once [`RoomHost::is_running`] has been asked this often since the lobby last
 /// woke. Time is counted in looks, so a process that was suspended does not seem to have hung.
 const MAX_LOOKS: usize = 120;
 
@@ -45,15 +45,18 @@ impl Backlog {
 
 /// The way to reach a world's running rooms.
 #[derive(Clone)]
-pub struct Hall {
+pub struct RoomHost {
     arbiter: ArbiterHandle,
     lobby: Addr<LobbyActor>,
     backlog: Arc<Backlog>,
 }
 
-impl Hall {
+impl RoomHost {
     /// Starts the rooms' thread. `deliver` is called on it, so it should only pass things on.
-    pub fn start(charter: Charter, mut deliver: impl FnMut(Vec<Output>) + Send + 'static) -> Hall {
+    pub fn start(
+        config: LobbyConfig,
+        mut deliver: impl FnMut(Vec<Output>) + Send + 'static,
+    ) -> RoomHost {
         let backlog = Arc::<Backlog>::default();
         let (own, arbiter) = (backlog.clone(), Arbiter::new().handle());
         let lobby = LobbyActor::start_in_arbiter(&arbiter, move |_| {
@@ -71,21 +74,21 @@ impl Hall {
                 }
             });
             LobbyActor {
-                lobby: Lobby::new(charter),
+                lobby: Lobby::new(config),
                 rooms: FxHashMap::default(),
                 shared,
                 backlog: own,
             }
         });
-        Hall { arbiter, lobby, backlog }
+        RoomHost { arbiter, lobby, backlog }
     }
 
     /// Passes on something from the world or a gateway. It never waits.
-    pub fn tell(&self, errand: Errand) {
-        match &errand {
-            Errand::Feed(Feed::Zone(_)) => return,
-            Errand::Feed(Feed::End(end)) if end.letters.is_empty() => return,
-            Errand::Attends(session, Attendance::Says(_))
+    pub fn tell(&self, lobby_input: LobbyInput) {
+        match &lobby_input {
+            LobbyInput::Feed(Feed::Zone(_)) => return,
+            LobbyInput::Feed(Feed::End(end)) if end.envelopes.is_empty() => return,
+            LobbyInput::Attends(session, Attendance::Says(_))
                 if self.backlog.errands.load(Relaxed) >= MAX_BACKLOG =>
             {
                 self.backlog.unheard().insert(*session);
@@ -94,7 +97,7 @@ impl Hall {
             _ => {}
         }
         self.backlog.errands.fetch_add(1, Relaxed);
-        self.lobby.do_send(Heard(errand));
+        self.lobby.do_send(Heard(lobby_input));
     }
 
     /// Ends the rooms' thread, and every match with it.
@@ -181,14 +184,14 @@ impl Actor for LobbyActor {
 
 #[derive(Message)]
 #[rtype(result = "()")]
-struct Heard(Errand);
+struct Heard(LobbyInput);
 
 impl Handler<Heard> for LobbyActor {
     type Result = ();
 
-    fn handle(&mut self, Heard(errand): Heard, ctx: &mut Context<Self>) {
+    fn handle(&mut self, Heard(lobby_input): Heard, ctx: &mut Context<Self>) {
         self.backlog.errands.fetch_sub(1, Relaxed);
-        self.lobby.hear(errand, self.shared.started.elapsed());
+        self.lobby.hear(lobby_input, self.shared.started.elapsed());
         self.obey(ctx);
     }
 }
@@ -267,13 +270,15 @@ mod tests {
     fn a_thread_that_is_held_up_is_taken_for_failed_after_a_minute_of_looks() {
         actix::System::new().block_on(async {
             let (game, build, entropy) = (String::new(), String::new(), Box::new(|| [1; 4]));
-            let hall =
-                Hall::start(Charter { game, build, epoch: 1, rooms: Vec::new(), entropy }, drop);
+            let room_host = RoomHost::start(
+                LobbyConfig { game, build, epoch: 1, rooms: Vec::new(), entropy },
+                drop,
+            );
             let ((hang, hung), (_end, ended)) = (mpsc::channel(), mpsc::channel::<()>());
-            hall.arbiter.spawn_fn(move || _ = hang.send(()).map(|()| ended.recv()));
+            room_host.arbiter.spawn_fn(move || _ = hang.send(()).map(|()| ended.recv()));
             hung.recv().unwrap();
-            assert_eq!((0..1_000).take_while(|_| hall.is_running()).count(), MAX_LOOKS);
-            hall.close();
+            assert_eq!((0..1_000).take_while(|_| room_host.is_running()).count(), MAX_LOOKS);
+            room_host.close();
         });
     }
 }

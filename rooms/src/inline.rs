@@ -7,26 +7,26 @@ use zonecast_protocol::EntityId;
 
 use crate::lobby::{Lobby, Order, RoomId, WAKE_EVERY};
 use crate::room::{Effect, Match, Word};
-use crate::{Charter, Errand, Output};
+use crate::{LobbyConfig, LobbyInput, Output};
 
 /// Rooms that run when told to. They do exactly what the actors would.
-pub struct InlineHall {
+pub struct InlineRoomHost {
     lobby: Lobby,
     rooms: BTreeMap<RoomId, Box<Match>>,
     wake_at: Duration,
     outputs: Vec<Output>,
 }
 
-impl InlineHall {
-    /// A hall with nobody in it.
-    pub fn new(charter: Charter) -> InlineHall {
+impl InlineRoomHost {
+    /// A room host with nobody in it.
+    pub fn new(config: LobbyConfig) -> InlineRoomHost {
         let (rooms, wake_at, outputs) = Default::default();
-        InlineHall { lobby: Lobby::new(charter), rooms, wake_at, outputs }
+        InlineRoomHost { lobby: Lobby::new(config), rooms, wake_at, outputs }
     }
 
     /// Takes something from the world or a gateway.
-    pub fn hear(&mut self, errand: Errand, now: Duration) {
-        self.lobby.hear(errand, now);
+    pub fn hear(&mut self, lobby_input: LobbyInput, now: Duration) {
+        self.lobby.hear(lobby_input, now);
         self.obey(now);
     }
 

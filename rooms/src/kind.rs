@@ -5,9 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use zonecast_maths::Random;
+use zonecast_protocol::Raw;
 use zonecast_protocol::pack::PackError;
-use zonecast_protocol::room::{Deed, Pace, Player, Seat};
-use zonecast_protocol::{Random, Raw};
+use zonecast_protocol::room::{FrameEvent, Pace, Player, Seat};
 
 use crate::{Played, Referee, Seating};
 
@@ -108,7 +109,7 @@ pub(crate) struct Calls {
 /// A [`Lockstep`](zonecast_protocol::room::Lockstep) match.
 pub(crate) trait Judge: Send {
     /// With `calls`, the inspector sees the frame first.
-    fn step(&mut self, number: u32, deeds: &[(u32, Deed)], calls: Option<&mut Calls>);
+    fn step(&mut self, number: u32, events: &[(u32, FrameEvent)], calls: Option<&mut Calls>);
     fn fork(&self) -> Box<dyn Judge>;
     fn save(&self) -> Raw;
     fn result(&self) -> Option<Raw>;

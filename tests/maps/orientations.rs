@@ -3,9 +3,9 @@
 
 use glam::{DAffine2, DVec2};
 use zonecast::{IVec2, Random};
-use zonecast_protocol::map::Layout;
+use zonecast_maths::map::Layout;
+use zonecast_maths::terrain::encloses;
 use zonecast_protocol::pack;
-use zonecast_protocol::terrain::encloses;
 
 use crate::support::{boxes, layer, read, tmx};
 

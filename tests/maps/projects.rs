@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use zonecast::__private::layout_of;
 use zonecast::{Entity, Game, IVec2, State, TestWorld, embed};
-use zonecast_protocol::map::Layout;
+use zonecast_maths::map::Layout;
 
 use crate::playing::Player;
 use crate::support::{Folder, grid, layer, tmx};

@@ -6,8 +6,8 @@ use base64::Engine;
 use tempfile::TempDir;
 use zonecast::__private::layout_of;
 use zonecast::IVec2;
-use zonecast_protocol::map::Layout;
-use zonecast_protocol::terrain::Terrain;
+use zonecast_maths::map::Layout;
+use zonecast_maths::terrain::Terrain;
 
 pub struct Folder(TempDir);
 

@@ -1,7 +1,7 @@
 //! Which tiles are solid, and the polygons that they become.
 
 use zonecast::{IVec2, Random};
-use zonecast_protocol::terrain::{Terrain, encloses};
+use zonecast_maths::terrain::{Terrain, encloses};
 
 use crate::support::{boxes, grid, layer, read, read_with, tmx};
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use zonecast::__private::layout_of;
 use zonecast::IVec2;
-use zonecast_protocol::terrain::Terrain;
+use zonecast_maths::terrain::Terrain;
 
 use crate::{read, shared};
 

@@ -3,8 +3,8 @@
 use serde_json::json;
 use zonecast::__private::layout_of;
 use zonecast::IVec2;
-use zonecast_protocol::path::{Progress, Search};
-use zonecast_protocol::terrain::Terrain;
+use zonecast_maths::path::{Progress, Search};
+use zonecast_maths::terrain::Terrain;
 
 use crate::read;
 

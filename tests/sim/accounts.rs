@@ -4,8 +4,8 @@ mod names;
 mod operating;
 
 use zonecast::client::{Close, Options, Session, Status};
-use zonecast_protocol::account::{Account, AccountId, Identity, Pass, Sanction, Secret};
-use zonecast_world::{Inbound, Target, Verdict};
+use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Sanction, Secret};
+use zonecast_world::{Target, Verdict, WorldInput};
 
 use crate::game::Act;
 use crate::harness::{Setup, Sim, Who, at, ms, seconds};
@@ -13,8 +13,10 @@ use crate::trading::{SWORD, haggled};
 
 fn judge(sim: &mut Sim, who: Who, verdict: Verdict) {
     let key = Secret::from(sim[who].token().unwrap()).hash();
-    sim.inbound()
-        .extend([Inbound::Verdict(Target::Character(key), Box::new(verdict)), Inbound::Commit]);
+    sim.inbound().extend([
+        WorldInput::Verdict(Target::Character(key), Box::new(verdict)),
+        WorldInput::Commit,
+    ]);
 }
 
 fn refusal(sim: &mut Sim, options: Options) -> u16 {
@@ -24,7 +26,7 @@ fn refusal(sim: &mut Sim, options: Options) -> u16 {
 }
 
 fn set_clock(sim: &mut Sim, unix_time: u64) {
-    sim.inbound().push(Inbound::Clock(unix_time));
+    sim.inbound().push(WorldInput::Clock(unix_time));
     sim.run(ms(100));
 }
 
@@ -109,7 +111,7 @@ fn a_ban_ends_when_it_says() {
 #[test]
 fn an_expired_token_starts_no_connection_but_ends_none() {
     let (mut setup, token) = (Setup::default(), Secret::from("from a JWT"));
-    let passes = vec![Pass { token: token.hash(), until: Some(1_000) }];
+    let passes = vec![AccountToken { token: token.hash(), until: Some(1_000) }];
     let account =
         Account { identity: Identity::Jwt { subject: "7".into() }, passes, ..Account::default() };
     setup.disk.accounts.insert(AccountId(1), account);
@@ -127,7 +129,7 @@ fn new_rules_tell_a_client_that_is_too_old_to_reload_and_keep_the_others() {
     let mut sim = Sim::new(Setup::default());
     let [old, new] = [1, 2].map(|version| sim.log_in(Options::default().client(version)));
     sim.restart_world();
-    sim.world().briefing.oldest_client = 2;
+    sim.world().world_info.oldest_client = 2;
     sim.until(|sim| sim[old].status() == Status::Closed);
     let close = sim.players[old.0].closed_with.clone().unwrap();
     assert!(close.code == Close::VERSION && close.reason.contains("reload"), "{close}");

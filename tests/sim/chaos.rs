@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use zonecast::client::{Error, Options, Status, Ticket};
 use zonecast::{EntityId, IVec2, Map, TradeStep, metres};
-use zonecast_protocol::saved::Leg;
+use zonecast_protocol::saved::MailStage;
 
 use crate::game::Act;
 use crate::harness::{LEASE, Network, Sabotage, Setup, Sim, Who, at, distance, ms, seconds};
@@ -194,8 +194,13 @@ impl Story {
         let saved: BTreeMap<_, _> =
             characters.map(|record| (record.id, i64::from(sim.disk.gold(record.id)))).collect();
         // An open trade's probes come and go.
-        let letters = sim.disk.letters.values().filter(|letter| letter.leg != Leg::Prompt).count();
-        if saved != expected || letters > 0 {
+        let envelopes = sim
+            .disk
+            .envelopes
+            .values()
+            .filter(|envelope| envelope.leg != MailStage::Prompt)
+            .count();
+        if saved != expected || envelopes > 0 {
             return Err(format!("the disk has {saved:?}, but the replies add up to {expected:?}"));
         }
         for item in 0..PLAYERS as u64 * ITEMS_EACH {

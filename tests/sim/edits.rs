@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use zonecast::{Body, Entity, EntityId, IVec2, Map, Migration, State};
-use zonecast_protocol::saved::{Entry, Standing};
+use zonecast_protocol::saved::{EntityMeta, Entry};
 use zonecast_world::{Kinds, Upgrade, Upgraded};
 
 use crate::game::{Act, Dummy, Player, kinds};
@@ -92,8 +92,8 @@ fn refilling_a_map_replaces_only_what_the_map_placed() {
         sim.spawn(ada, at(31, 31), Act::nothing());
         if !is_noted {
             for record in sim.disk.entities.values_mut() {
-                let Standing { home, .. } = *record.standing;
-                record.standing = Arc::new(Standing { home, ..Standing::default() });
+                let EntityMeta { home, .. } = *record.entity_meta;
+                record.entity_meta = Arc::new(EntityMeta { home, ..EntityMeta::default() });
             }
             sim.restart_world();
         }

@@ -4,8 +4,8 @@ use zonecast::client::{Error, Event, Options, Status};
 use zonecast::{Audience, EntityId};
 use zonecast_protocol::Raw;
 use zonecast_protocol::changes::THROTTLED;
-use zonecast_protocol::saved::Leg;
-use zonecast_world::Inbound;
+use zonecast_protocol::saved::MailStage;
+use zonecast_world::WorldInput;
 
 use crate::game::{Act, kinds_with_a_bank_and_an_oracle};
 use crate::harness::{Setup, Sim, Who, at, distance, ms, seconds};
@@ -26,7 +26,7 @@ fn flood(sim: &mut Sim, flooders: &[Who], act: &Act, ticks: u32) {
         for &who in flooders {
             (0..2).for_each(|_| _ = sim[who].ask(act));
         }
-        sim.inbound().push(Inbound::Overloaded);
+        sim.inbound().push(WorldInput::Overloaded);
         sim.run(ms(50));
     }
 }
@@ -112,7 +112,7 @@ fn one_who_has_filled_the_services_queue_does_not_shut_it_to_others() {
     let (flooder, ada) = (sim.join(at(30, 30)), sim.join(at(32, 30)));
     let asks = Raw::of(&Act::All(vec![Act::Ask; 2_500]));
     let id = sim.id(flooder);
-    sim.inbound().extend(vec![Inbound::Mail(id, asks); 4]);
+    sim.inbound().extend(vec![WorldInput::Mail(id, asks); 4]);
     sim.run(ms(200));
     assert!(sim.call(flooder, Act::Ask).unwrap_err().to_string().contains("unanswered"));
     sim.order(ada, Act::Ask);
@@ -135,10 +135,11 @@ fn a_full_mailbox_still_takes_a_friends_gift_a_payout_and_returned_mail() {
     let friend = sim.twin(friend);
     sim.until_playing(friend);
     sim.order(friend, Act::Give(id, 7));
-    sim.inbound().extend(vec![Inbound::Mail(id, Raw::of(&Act::Gain(1))); 50]);
+    sim.inbound().extend(vec![WorldInput::Mail(id, Raw::of(&Act::Gain(1))); 50]);
     sim.run(seconds(2));
-    let waiting = sim.disk.letters.values().filter(|it| it.to == id && it.leg != Leg::Undelivered);
-    assert_eq!((waiting.count(), sim.disk.letters.len()), (1024 + 52, 1024 + 52));
+    let waiting =
+        sim.disk.envelopes.values().filter(|it| it.to == id && it.leg != MailStage::Undelivered);
+    assert_eq!((waiting.count(), sim.disk.envelopes.len()), (1024 + 52, 1024 + 52));
 
     let bo = sim.twin(bo);
     sim.until_playing(bo);
@@ -167,7 +168,7 @@ fn a_click_is_answered_at_once_among_others_who_click_without_a_pause() {
 }
 
 #[test]
-fn a_sender_pays_for_what_its_letter_sets_off_in_another_zone() {
+fn a_sender_pays_for_what_its_envelope_sets_off_in_another_zone() {
     let mut sim = Sim::new(Setup { keyframe_ticks: Some(10), ..Setup::default() });
     let others = flooders(&mut sim, 60);
     let (ada, bo) = (sim.join(at(30, 30)), sim.join(at(32, 30)));
@@ -188,7 +189,8 @@ fn timers_that_spawn_many_hold_up_no_command() {
     let flooder = sim.join(at(30, 30));
     let (id, ada) = (sim.id(flooder), sim.join(at(32, 30)));
     let burst = Act::All(vec![Act::Spawn(at(30, 30), Box::new(Act::Despawn)); 600]);
-    let timers = (1..=20).map(|tick| Inbound::Mail(id, Raw::of(&burst.clone().after(50 * tick))));
+    let timers =
+        (1..=20).map(|tick| WorldInput::Mail(id, Raw::of(&burst.clone().after(50 * tick))));
     sim.inbound().extend(timers);
     sim.run(ms(100));
     let ticket = sim[ada].call(&Act::Gain(1));

@@ -63,7 +63,7 @@ pub enum Act {
     Nest(u32),
     /// Signals itself twice, for ever.
     Multiply,
-    /// Replies with this many letters.
+    /// Replies with this many messages.
     Recite(usize),
     Refuse,
     Panic,
@@ -328,7 +328,7 @@ fn perform(act: Act, ctx: &mut Context) -> Outcome {
             ctx.after(Duration::ZERO, Act::Spin(turn + 1));
         }
         Act::Multiply => (0..2).for_each(|_| ctx.signal(ctx.id(), Act::Multiply)),
-        Act::Recite(letters) => ctx.reply("x".repeat(letters)),
+        Act::Recite(envelopes) => ctx.reply("x".repeat(envelopes)),
         Act::Panic => panic!("as the test asked"),
         Act::Ray(at) => ctx.reply(ctx.as_seen().ray(at, RANGE).hit.map(|hit| hit.id)),
         Act::Strike(at) => {

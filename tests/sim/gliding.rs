@@ -1,9 +1,9 @@
 //! An NPC that walks straight on is hardly touched, and nobody can tell.
 
 use zonecast::{IVec2, metres};
-use zonecast_protocol::controller::{FULL, Intent, Kinetics, Movement};
-use zonecast_protocol::maths::with_length;
-use zonecast_protocol::terrain::Terrain;
+use zonecast_maths::controller::{FULL, Intent, Kinetics, Movement};
+use zonecast_maths::geometry::with_length;
+use zonecast_maths::terrain::Terrain;
 
 use crate::game::{Act, RADIUS};
 use crate::harness::{Setup, Sim, at, distance, ms, seconds};

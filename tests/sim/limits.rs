@@ -2,7 +2,7 @@
 
 use zonecast::Audience;
 use zonecast::client::{Error, Status};
-use zonecast_protocol::saved::Leg;
+use zonecast_protocol::saved::MailStage;
 
 use crate::game::Act;
 use crate::harness::{Setup, Sim, at, seconds};
@@ -33,8 +33,8 @@ fn a_timer_that_fails_is_saved_for_the_operator() {
     sim.order(ada, Act::Refuse.after(100));
     sim.run(seconds(2));
     assert_eq!(
-        sim.disk.letters.values().map(|letter| letter.leg).collect::<Vec<_>>(),
-        [Leg::Undelivered]
+        sim.disk.envelopes.values().map(|envelope| envelope.leg).collect::<Vec<_>>(),
+        [MailStage::Undelivered]
     );
 }
 
@@ -50,7 +50,7 @@ fn a_full_mailbox_returns_what_it_cannot_hold() {
         sim.order(ada, Act::All(vec![Act::Give(id, 1); 100]));
     }
     sim.run(seconds(2));
-    assert_eq!((sim.gold(ada), sim.disk.letters.len()), (1100 - 1024, 1024));
+    assert_eq!((sim.gold(ada), sim.disk.envelopes.len()), (1100 - 1024, 1024));
 }
 
 #[test]

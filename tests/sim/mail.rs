@@ -2,7 +2,7 @@
 
 use zonecast::client::Error;
 use zonecast::{Audience, EntityId};
-use zonecast_protocol::saved::Leg;
+use zonecast_protocol::saved::MailStage;
 
 use crate::game::Act;
 use crate::harness::{Setup, Sim, at, ms, seconds};
@@ -20,7 +20,7 @@ fn mail_waits_for_an_offline_character_across_a_restart() {
 
     let bo = sim.twin(bo);
     sim.run(seconds(2));
-    assert_eq!((sim.gold(ada), sim.gold(bo), sim.disk.letters.len()), (70, 130, 0));
+    assert_eq!((sim.gold(ada), sim.gold(bo), sim.disk.envelopes.len()), (70, 130, 0));
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn mail_that_is_refused_or_has_no_recipient_comes_back() {
         sim.order(ada, Act::Give(to, 10));
     }
     sim.run(seconds(2));
-    assert_eq!((sim.gold(ada), sim.disk.letters.len()), (100, 0));
+    assert_eq!((sim.gold(ada), sim.disk.envelopes.len()), (100, 0));
 }
 
 #[test]
@@ -46,8 +46,8 @@ fn mail_that_neither_end_takes_is_saved_for_the_operator() {
     sim.restart_world();
     sim.run(seconds(2));
     assert_eq!(
-        sim.disk.letters.values().map(|letter| letter.leg).collect::<Vec<_>>(),
-        [Leg::Undelivered]
+        sim.disk.envelopes.values().map(|envelope| envelope.leg).collect::<Vec<_>>(),
+        [MailStage::Undelivered]
     );
 }
 
@@ -56,7 +56,7 @@ fn a_handler_that_refuses_or_panics_has_done_nothing() {
     for ending in [Act::Refuse, Act::Panic] {
         let mut sim = Sim::new(Setup::default());
         let (ada, bo) = (sim.join(at(30, 30)), sim.join(at(35, 30)));
-        let deeds = vec![
+        let events = vec![
             Act::Give(sim.id(bo), 40),
             Act::Note("did it".into()),
             Act::Teleport(at(100, 100)),
@@ -65,7 +65,7 @@ fn a_handler_that_refuses_or_panics_has_done_nothing() {
             Act::Gain(1).after(100),
             ending,
         ];
-        assert!(matches!(sim.call(ada, Act::All(deeds)), Err(Error::Refused(_))));
+        assert!(matches!(sim.call(ada, Act::All(events)), Err(Error::Refused(_))));
         sim.order(ada, Act::Gain(5));
         sim.run(seconds(1));
 

@@ -2,7 +2,7 @@
 
 use zonecast::client::{Close, Status};
 use zonecast::{IVec2, Tick, metres};
-use zonecast_protocol::controller::Intent;
+use zonecast_maths::controller::Intent;
 use zonecast_protocol::pack;
 use zonecast_protocol::upstream::{Input, Upstream};
 

@@ -37,19 +37,19 @@ enum Order {
 }
 
 impl Keeper {
-    fn change(&mut self, field: u8, roll: u32) {
-        let (name, verb) = (format!("item {}", roll % ITEMS), roll / ITEMS % 3);
+    fn change(&mut self, field: u8, cluster_state: u32) {
+        let (name, verb) = (format!("item {}", cluster_state % ITEMS), cluster_state / ITEMS % 3);
         if field.is_multiple_of(2) {
             let list = if field == 0 { &mut self.shelf } else { &mut self.chest };
-            let place = roll as usize % list.len();
+            let place = cluster_state as usize % list.len();
             match verb {
                 0 => list[place].1 += 1,
-                1 => list.insert(place, (name, roll)),
+                1 => list.insert(place, (name, cluster_state)),
                 _ => _ = list.remove(place),
             }
         } else {
             let map = if field == 1 { &mut self.prices } else { &mut self.debts };
-            _ = if verb < 2 { map.insert(name, roll) } else { map.remove(&name) };
+            _ = if verb < 2 { map.insert(name, cluster_state) } else { map.remove(&name) };
         }
     }
 
@@ -78,7 +78,7 @@ impl Character for Keeper {
 
     fn on_command(&mut self, order: Order, ctx: &mut zonecast::Context<()>) -> Outcome {
         match order {
-            Order::Change(field, roll) => self.change(field, roll),
+            Order::Change(field, cluster_state) => self.change(field, cluster_state),
             Order::Teleport(to) => ctx.teleport(to),
         }
         Ok(())
@@ -114,9 +114,9 @@ impl Shop {
         shop
     }
 
-    fn change(&mut self, field: u8, roll: u32) {
-        self.model.change(field, roll);
-        self.sim[self.keeper].call(&Order::Change(field, roll));
+    fn change(&mut self, field: u8, cluster_state: u32) {
+        self.model.change(field, cluster_state);
+        self.sim[self.keeper].call(&Order::Change(field, cluster_state));
     }
 
     /// Runs until both clients have the model's values.
@@ -156,8 +156,10 @@ fn one_change_among_two_hundred_items_costs_a_few_bytes() {
     let mut shop = Shop::open(Setup::default());
     let whole = zonecast_protocol::Raw::of(&shop.model.shelf).bytes().len();
     for (field, name) in (0..).zip(["public list", "public map", "owner's list", "owner's map"]) {
-        for (verb, roll) in [("change", 150), ("add", ITEMS + 70), ("remove", 2 * ITEMS + 20)] {
-            let [owner, viewer] = shop.cost_of(|shop| shop.change(field, roll));
+        for (verb, cluster_state) in
+            [("change", 150), ("add", ITEMS + 70), ("remove", 2 * ITEMS + 20)]
+        {
+            let [owner, viewer] = shop.cost_of(|shop| shop.change(field, cluster_state));
             println!(
                 "{name}, {verb}: {owner} bytes with the reply, {viewer} to a viewer, not {whole}"
             );
@@ -173,8 +175,8 @@ fn someone_who_comes_back_into_view_costs_only_what_changed_meanwhile() {
     let (viewer, id) = (shop.viewer, shop.id);
     shop.sim[viewer].call(&Order::Teleport(at(200, 200)));
     shop.sim.until(|sim| sim[viewer].entity(id).is_none());
-    for roll in 0..10 {
-        shop.change(0, roll * 61);
+    for cluster_state in 0..10 {
+        shop.change(0, cluster_state * 61);
         shop.sim.run(ms(200));
     }
     let [_, bytes] = shop.cost_of(|shop| _ = shop.sim[viewer].call(&Order::Teleport(at(20, 20))));
@@ -194,8 +196,9 @@ fn clients_end_with_the_servers_value_through_lag_hunger_absences_and_restarts()
             }
             for step in 0..shop.sim.random.range(60..=300) {
                 let random = &mut shop.sim.random;
-                let (field, roll) = (random.range(0..=3) as u8, random.range(0..=9999) as u32);
-                shop.change(field, roll);
+                let (field, cluster_state) =
+                    (random.range(0..=3) as u8, random.range(0..=9999) as u32);
+                shop.change(field, cluster_state);
                 shop.sim.run(ms(20));
                 match (round, step) {
                     (2, 30) => {

@@ -157,7 +157,7 @@ fn cancelling_or_going_offline_closes_both_windows() {
     sim.run(seconds(3));
     assert_eq!(endings(&sim, [buyer, seller]), ["cancelled", "cancelled"]);
     assert_eq!(cause(&sim, seller).unwrap(), "unavailable");
-    assert!(!has_happened(&sim, buyer, seller) && sim.disk.letters.is_empty());
+    assert!(!has_happened(&sim, buyer, seller) && sim.disk.envelopes.is_empty());
 }
 
 #[test]
@@ -216,7 +216,7 @@ fn a_merchant_answers_an_offer_by_itself() {
 }
 
 #[test]
-fn a_zone_that_has_used_up_its_letters_still_finishes_a_trade() {
+fn a_zone_that_has_used_up_its_envelopes_still_finishes_a_trade() {
     for delay in 0..4 {
         let (mut sim, buyer, seller) = haggled(Setup::default(), true);
         // It fills the buyer's zone with signals from some moment of the exchange on.

@@ -67,8 +67,8 @@ fn what_is_said_to_a_traveller_or_to_everyone_follows_it_once_and_in_order() {
     let lines = |word: &str, length| -> Vec<_> {
         (0..10).map(|n| format!("{word} {n} {}", "-".repeat(length))).collect()
     };
-    let (letters, news) = (lines("letter", 300), lines("news", 1));
-    let acts = letters.iter().map(|text| Act::Emit(Audience::Player(id), text.clone()));
+    let (envelopes, news) = (lines("letter", 300), lines("news", 1));
+    let acts = envelopes.iter().map(|text| Act::Emit(Audience::Player(id), text.clone()));
     sim[bo].send(&Act::All(acts.collect()));
     sim.run(ms(400));
     assert!(sim.heard(ada).len() < 3);
@@ -80,7 +80,7 @@ fn what_is_said_to_a_traveller_or_to_everyone_follows_it_once_and_in_order() {
     sim.run(seconds(5));
     let (private, public): (Vec<_>, Vec<_>) =
         sim.heard(ada).into_iter().partition(|text| text.starts_with("letter"));
-    assert_eq!((map_of(&sim, ada), private, public), ("cave", letters, news));
+    assert_eq!((map_of(&sim, ada), private, public), ("cave", envelopes, news));
 }
 
 /// Runs until the client has the cave, and fails if its character moves there before that.

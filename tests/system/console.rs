@@ -7,7 +7,7 @@ use zonecast::EntityId;
 use zonecast::client::{Close, Options};
 use zonecast_persistence::snapshot;
 use zonecast_protocol::Raw;
-use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Topic};
+use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, MailStage, Topic};
 
 use crate::harness::{
     ADMIN_TOKEN, Command, Player, Server, Signal, Site, Socket, assert_names, assert_refused,
@@ -19,8 +19,8 @@ async fn say(player: &mut Player) -> Option<String> {
     player.reply_to(&command).await.err().map(|error| error.to_string())
 }
 
-fn judge(server: &mut Server, id: EntityId, deed: &str, terms: Value) {
-    server.post(&format!("/entities/{id}/{deed}"), terms);
+fn judge(server: &mut Server, id: EntityId, event: &str, terms: Value) {
+    server.post(&format!("/entities/{id}/{event}"), terms);
 }
 
 #[tokio::test]
@@ -190,12 +190,13 @@ async fn undelivered_mail_is_listed_and_is_resent_or_discarded_once() {
     server.process.stop(Signal::Kill);
     let saved = snapshot::read(std::fs::File::open(site.path(&file)).unwrap());
     let mut entries: Vec<_> = saved.map(Result::unwrap).collect();
-    let letter = |amount: u64| {
+    let envelope = |amount: u64| {
         let mail = Raw::of(&json!({ "gold": { "amount": amount, "giver": null } }));
-        let (from, to, leg, topic) = (EntityId(901), EntityId(902), Leg::Undelivered, Topic::Game);
-        Entry::Letter(LetterId(amount), Letter { from, to, leg, topic, mail })
+        let (from, to, leg, topic) =
+            (EntityId(901), EntityId(902), MailStage::Undelivered, Topic::Game);
+        Entry::Envelope(EnvelopeId(amount), Envelope { from, to, leg, topic, mail })
     };
-    entries.splice(1..1, [letter(50), letter(60)]);
+    entries.splice(1..1, [envelope(50), envelope(60)]);
     snapshot::write(
         entries.into_iter().map(Ok),
         std::fs::File::create(site.path("lost.snap")).unwrap(),

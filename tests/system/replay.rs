@@ -3,8 +3,8 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use zonecast_persistence::recording::{self, Recorder, Reel};
-use zonecast_protocol::recorded::{Cause, Fact, Frame, Header, Tape};
+use zonecast_persistence::recording::{self, Recorder, RecordingFile};
+use zonecast_protocol::recorded::{Cause, Fact, Frame, Header, RecordedTick};
 use zonecast_protocol::saved::Topic;
 use zonecast_protocol::{EntityId, Raw};
 
@@ -30,7 +30,7 @@ async fn recorded() -> (Site, u64) {
 fn rewrite(site: &Site, header: impl FnOnce(&mut Header), mut change: impl FnMut(&mut Frame)) {
     let dir = site.path("data/recordings");
     let path = &recording::list(&dir).unwrap()[0];
-    let reel = Reel::open(path).unwrap().unwrap();
+    let reel = RecordingFile::open(path).unwrap().unwrap();
     let mut label = reel.label.clone();
     header(&mut label.header);
     let (keyframe, frames) = reel.play().unwrap().unwrap();
@@ -38,7 +38,7 @@ fn rewrite(site: &Site, header: impl FnOnce(&mut Header), mut change: impl FnMut
     let mut keyframe = Some(Box::new(|| keyframe) as _);
     for mut frame in frames.map(Result::unwrap) {
         change(&mut frame);
-        recorder.write(Tape { keyframe: keyframe.take(), frame });
+        recorder.write(RecordedTick { keyframe: keyframe.take(), frame });
     }
     drop(recorder);
     fs::rename(&recording::list(&site.path("scratch")).unwrap()[0], path).unwrap();
@@ -161,10 +161,11 @@ async fn the_viewers_log_reaches_a_kill_after_many_events_and_names_a_killer_tha
     }
     server.process.stop(Signal::Terminate);
     let ada = player.id().0;
-    let first = Reel::open(&site.path("data/recordings/000001.recording")).unwrap().unwrap();
+    let first =
+        RecordingFile::open(&site.path("data/recordings/000001.recording")).unwrap().unwrap();
     let kinds = first.label.header.kinds.clone();
     let (mut killer, mut chores) = (None, 0);
-    // 300 letters on each of her first two ticks, and a blow on the third.
+    // 300 messages on each of her first two ticks, and a blow on the third.
     rewrite(
         &site,
         |_| {},

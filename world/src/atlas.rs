@@ -4,10 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use glam::IVec2;
 use rustc_hash::{FxHashMap, FxHashSet};
-use zonecast_protocol::map::Layout;
+use zonecast_maths::Random;
+use zonecast_maths::map::Layout;
+use zonecast_maths::terrain::{Terrain, encloses};
+use zonecast_protocol::ZoneKey;
 use zonecast_protocol::schema::KindId;
-use zonecast_protocol::terrain::{Terrain, encloses};
-use zonecast_protocol::{Random, Raw, Space};
+use zonecast_protocol::{Raw, Space};
 
 use crate::game::{Map, Placement, Sites, metres};
 use crate::rules::Rules;
@@ -46,7 +48,7 @@ impl MapRules {
         for (area, index) in sites.areas.iter().zip(0..) {
             let extreme = |pick| area.corners.iter().copied().reduce(pick).unwrap_or_default();
             let [min, max] = [IVec2::min, IVec2::max].map(extreme);
-            for zone in layout.zones_in(Space::default(), min, max) {
+            for zone in ZoneKey::within(&layout, Space::default(), min, max) {
                 areas_by_zone.entry((zone.x, zone.y)).or_default().push(index);
             }
         }
@@ -83,7 +85,7 @@ impl MapRules {
 
     /// The numbers of the areas that hold `point`, in order.
     pub fn areas_at(&self, point: IVec2) -> impl Iterator<Item = u32> {
-        let zone = self.terrain.layout().zone_at(Space::default(), point);
+        let zone = ZoneKey::at(self.terrain.layout(), Space::default(), point);
         let near = self.areas_by_zone.get(&(zone.x, zone.y)).into_iter().flatten().copied();
         near.filter(move |&area| encloses(&self.sites.areas[area as usize].corners, point))
     }

@@ -2,9 +2,9 @@
 
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::controller::{Intent, Kinetics, Movement};
+use zonecast_maths::controller::{Intent, Kinetics, Movement};
+use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::recorded::Shape;
-use zonecast_protocol::terrain::Terrain;
 
 /// One entity's place in space, and what it is trying to do there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ impl BodyState {
         Shape { radius: self.movement.radius, hittable: self.hittable }
     }
 
-    /// A bit for each part of it that differs from `other`'s, as in `Standing::own_body`.
+    /// A bit for each part of it that differs from `other`'s, as in `EntityMeta::own_body`.
     pub fn differences(&self, other: &BodyState) -> u8 {
         let parts = self.parts().into_iter().zip(other.parts());
         parts.enumerate().map(|(bit, (own, other))| u8::from(own != other) << bit).sum()

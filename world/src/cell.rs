@@ -66,7 +66,7 @@ impl Stimulus {
             Topic::Trade => Stimulus::Trade { note: mail, returned },
             Topic::Birth => Stimulus::Birth,
             Topic::Notice => Stimulus::Notice { near: mail.decode() == Ok(true) },
-            Topic::Service | Topic::Room | Topic::Summons => {
+            Topic::Service | Topic::Room | Topic::SessionCommand => {
                 unreachable!("the post keeps requests until they are answered")
             }
         }
@@ -107,7 +107,7 @@ fn handle<E: Entity>(entity: &mut E, stimulus: &Stimulus, turn: &mut Turn) -> Ou
             if !near {
                 return entity.on_far(player, ctx);
             }
-            let players = &mut ctx.turn.standing_mut().near;
+            let players = &mut ctx.turn.entity_meta_mut().near;
             players.insert(players.partition_point(|&other| other < player), player);
             entity.on_near(player, ctx)
         }
@@ -157,7 +157,7 @@ impl<C: Character> Behaviour for Player<C> {
             Stimulus::Hook(Hook::Exit(ref area)) => character.on_exit(area, ctx),
             Stimulus::Hook(Hook::Enter(number)) => {
                 let area = &scene.rules.map(space).sites.areas[number as usize];
-                ctx.turn.standing_mut().areas.push((area.tag.clone(), area.name.clone()));
+                ctx.turn.entity_meta_mut().areas.push((area.tag.clone(), area.name.clone()));
                 character.on_enter(area, ctx)?;
                 area.entrance.iter().try_for_each(|entrance| ctx.travel(&area.name, entrance))
             }

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::controller::FULL;
-use zonecast_protocol::maths::{bearing, distance_squared, length, with_length};
-use zonecast_protocol::path::{Progress, Search, is_direct, straighten};
-use zonecast_protocol::terrain::Terrain;
+use zonecast_maths::controller::FULL;
+use zonecast_maths::geometry::{bearing, distance_squared, length, with_length};
+use zonecast_maths::path::{Progress, Search, is_direct, straighten};
+use zonecast_maths::terrain::Terrain;
 
 use crate::body::BodyState;
 use crate::game::metres;

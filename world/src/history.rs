@@ -98,7 +98,7 @@ impl Scene {
         min: IVec2,
         max: IVec2,
     ) -> impl Iterator<Item = &Pose> {
-        let zones = self.rules.map(space).terrain.layout().zones_in(space, min, max);
+        let zones = ZoneKey::within(self.rules.map(space).terrain.layout(), space, min, max);
         zones.flat_map(move |key| self.zone(tick, key)).filter(move |pose| {
             let at = pose.position.truncate();
             at.cmpge(min).all() && at.cmple(max).all()
@@ -107,15 +107,16 @@ impl Scene {
 
     /// How many bodies [`Scene::within`] looks through.
     pub fn count_around(&self, tick: Tick, space: Space, min: IVec2, max: IVec2) -> usize {
-        let zones = self.rules.map(space).terrain.layout().zones_in(space, min, max);
+        let zones = ZoneKey::within(self.rules.map(space).terrain.layout(), space, min, max);
         zones.map(|key| self.zone(tick, key).len()).sum()
     }
 
     /// One body at the end of `tick`, if it was within a zone's width of `near`.
     pub fn find(&self, tick: Tick, space: Space, id: EntityId, near: IVec2) -> Option<&Pose> {
         let layout = self.rules.map(space).terrain.layout();
-        let around = layout.zones_in(space, near - layout.zone_size, near + layout.zone_size);
-        std::iter::once(layout.zone_at(space, near)).chain(around).find_map(|key| {
+        let around =
+            ZoneKey::within(layout, space, near - layout.zone_size, near + layout.zone_size);
+        std::iter::once(ZoneKey::at(layout, space, near)).chain(around).find_map(|key| {
             let poses = self.zone(tick, key);
             poses.binary_search_by_key(&id, |pose| pose.id).ok().map(|index| &poses[index])
         })

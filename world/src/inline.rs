@@ -10,7 +10,7 @@ use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 use crate::cell::Cell;
 use crate::game::{State, state_from};
 use crate::history::Presence;
-use crate::realm::{Inbound, Realm};
+use crate::realm::{World, WorldInput};
 use crate::recording::Zones;
 use crate::resident::Resident;
 use crate::rules::Rules;
@@ -18,7 +18,7 @@ use crate::zone::{Task, Zone};
 
 /// A world that ticks when told to. It publishes exactly what the actors would.
 pub struct InlineWorld {
-    realm: Realm,
+    realm: World,
     zones: FxHashMap<ZoneKey, Zone>,
     cells: FxHashMap<EntityId, Cell>,
     fault: Option<String>,
@@ -26,11 +26,11 @@ pub struct InlineWorld {
 
 impl InlineWorld {
     /// Takes over an opened world.
-    pub fn new(realm: Realm) -> InlineWorld {
+    pub fn new(realm: World) -> InlineWorld {
         InlineWorld { realm, zones: FxHashMap::default(), cells: FxHashMap::default(), fault: None }
     }
 
-    pub(crate) fn inhabited(realm: Realm, zones: Zones) -> InlineWorld {
+    pub(crate) fn inhabited(realm: World, zones: Zones) -> InlineWorld {
         let mut world = InlineWorld::new(realm);
         for (key, residents) in zones {
             world.cells.extend(residents.iter().map(|one| (one.id, Cell::new(one.fields.clone()))));
@@ -40,7 +40,7 @@ impl InlineWorld {
     }
 
     /// For recording it.
-    pub fn realm_mut(&mut self) -> &mut Realm {
+    pub fn realm_mut(&mut self) -> &mut World {
         &mut self.realm
     }
 
@@ -67,7 +67,7 @@ impl InlineWorld {
     /// Runs one tick, and returns what observers are told of it.
     pub fn tick(
         &mut self,
-        inbound: impl IntoIterator<Item = Inbound>,
+        inbound: impl IntoIterator<Item = WorldInput>,
         timing: Timing,
     ) -> Vec<Feed> {
         let (mut feed, mut reports) = (Vec::new(), Vec::new());

@@ -1,7 +1,7 @@
 //! Zone and entity actors, space and rewinding. Knows no socket and no database.
 //!
 //! A world is a pure function of what enters it: the saved entries it opened with, and each tick's
-//! [`Inbound`] items. [`actors`] runs it on actix and [`InlineWorld`] in a plain loop, to the same
+//! [`WorldInput`] items. [`actors`] runs it on actix and [`InlineWorld`] in a plain loop, to the same
 //! result. This crate is a part of `zonecast`, which is the one a game should import.
 
 #[cfg(panic = "abort")]
@@ -45,7 +45,7 @@ pub use accounts::{Admissions, Held, Proof, Target, Verdict};
 pub use inline::{InlineWorld, Inspected};
 pub use misfits::{Misfit, Misfits};
 pub use opening::{OpenError, Opening};
-pub use realm::{Admission, Destination, Dispatch, Dot, Inbound, Realm};
+pub use realm::{Admission, Destination, Dot, PeerUpdate, World, WorldInput};
 pub use rules::{Kinds, Rules, RulesError, Tuning};
 pub use schedule::Schedule;
 pub use upgrade::{Upgrade, Upgraded};

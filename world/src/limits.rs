@@ -34,12 +34,12 @@ const CROWDED_SPAWNS: u64 = 512;
 const MAX_SPAWNS: u64 = 1024;
 /// The longest chain of spawn hooks that each spawn something.
 const MAX_SPAWN_DEPTH: u8 = 4;
-/// The most letters and events from one handler.
+/// The most messages and events from one handler.
 const MAX_SENDS: u32 = 16_384;
-/// Mail multiplies when a handler answers one letter with several. Once a zone has made this many such
-/// extra letters in one tick, each sender's letters may lead to only its share.
-const MAX_EXTRA_LETTERS: u32 = 16_384;
-const EXTRA_LETTER_SHARE: u32 = 64;
+/// Mail multiplies when a handler answers one message with several. Once a zone has made this many such
+/// extra messages in one tick, each sender's messages may lead to only its share.
+const MAX_EXTRA_ENVELOPES: u32 = 16_384;
+const EXTRA_ENVELOPE_SHARE: u32 = 64;
 
 /// Why a handler was ended at a limit.
 pub(crate) struct Exceeded(pub String);
@@ -80,7 +80,7 @@ pub(crate) struct Quota {
     pub ids_used: u64,
     /// Those of them that commands and mail have used.
     ids_asked: u64,
-    extra_letters: u32,
+    extra_envelopes: u32,
     pub handler: HandlerQuota,
 }
 
@@ -89,9 +89,9 @@ pub(crate) struct Quota {
 pub(crate) struct HandlerQuota {
     /// How many spawn hooks led to it.
     pub spawn_depth: u8,
-    /// If a letter has woken it, the extra letters that that sender's have led to on this tick.
-    pub extra_letters: Option<u32>,
-    /// Whether it is for a command or a letter.
+    /// If a message has woken it, the extra messages that that sender's have led to on this tick.
+    pub extra_envelopes: Option<u32>,
+    /// Whether it is for a command or a message.
     pub can_wait: bool,
     has_posted: bool,
     sends: u32,
@@ -125,14 +125,15 @@ impl Quota {
         });
     }
 
-    pub fn take_letter(&mut self) {
+    pub fn take_envelope(&mut self) {
         self.take_send();
         let is_extra = std::mem::replace(&mut self.handler.has_posted, true);
-        if let Some(own) = self.handler.extra_letters.as_mut().filter(|_| is_extra) {
-            (*own, self.extra_letters) = (*own + 1, self.extra_letters + 1);
-            let has_room = self.extra_letters <= MAX_EXTRA_LETTERS || *own <= EXTRA_LETTER_SHARE;
+        if let Some(own) = self.handler.extra_envelopes.as_mut().filter(|_| is_extra) {
+            (*own, self.extra_envelopes) = (*own + 1, self.extra_envelopes + 1);
+            let has_room =
+                self.extra_envelopes <= MAX_EXTRA_ENVELOPES || *own <= EXTRA_ENVELOPE_SHARE;
             check_limit(has_room, || {
-                format!("mail has multiplied by over {MAX_EXTRA_LETTERS} letters in one tick")
+                format!("mail has multiplied by over {MAX_EXTRA_ENVELOPES} letters in one tick")
             });
         }
     }

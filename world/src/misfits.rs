@@ -10,7 +10,7 @@ use crate::opening::OpenError;
 /// Past this many, the rest are only counted.
 const MAX_LISTED: usize = 50;
 
-/// One part of a saved entity or letter that the game cannot load.
+/// One part of a saved entity or message that the game cannot load.
 #[derive(Clone, Debug)]
 pub struct Misfit {
     /// The same for all that one change to the game would mend.
@@ -44,7 +44,7 @@ impl Misfit {
         Misfit { subject: field.into(), text }
     }
 
-    /// `what` is a timer's mail, or a letter's.
+    /// `what` is a timer's mail, or a message's.
     pub(crate) fn changed_mail(what: &str, error: &PackError) -> Misfit {
         let fix = Misfit::fix(error, "mail(..)");
         Misfit::other(format!("{what} does not fit its type: {error}. {fix}"))
@@ -79,7 +79,7 @@ impl Misfits {
             Err(OpenError::Entity { id, kind, misfits }) => {
                 (kind.to_string(), format!("entity {id} of kind `{kind}`"), misfits)
             }
-            Err(OpenError::Letter { from, to, misfit }) => {
+            Err(OpenError::Envelope { from, to, misfit }) => {
                 (String::new(), format!("mail from {from} to {to}"), vec![misfit])
             }
             Err(error) => return Err(error),

@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use zonecast_protocol::saved::{Entry, Letter, Meta, Record, Topic};
+use zonecast_protocol::saved::{Entry, Envelope, Meta, Record, Topic};
 use zonecast_protocol::{EntityId, Space};
 
 use crate::accounts::{Accounts, Admissions};
 use crate::misfits::{Misfit, Misfits, list};
 use crate::names::Names;
 use crate::post::{Post, void};
-use crate::realm::Realm;
+use crate::realm::World;
 use crate::resident::{Resident, check};
 use crate::roster::Roster;
 use crate::rules::Rules;
-use crate::upgrade::{check_letter, check_world};
+use crate::upgrade::{check_envelope, check_world};
 
 /// Why a saved world cannot be run by this game.
 #[derive(Debug, thiserror::Error)]
@@ -37,12 +37,12 @@ pub enum OpenError {
         /// What does not fit.
         misfits: Vec<Misfit>,
     },
-    /// The game cannot read a letter.
+    /// The game cannot read a message.
     #[error(
         "saved mail from {from} to {to} cannot be loaded: {}",
         list(std::slice::from_ref(misfit))
     )]
-    Letter {
+    Envelope {
         /// Its sender.
         from: EntityId,
         /// Its recipient.
@@ -62,8 +62,8 @@ pub enum OpenError {
 }
 
 impl OpenError {
-    pub(crate) fn letter(letter: &Letter, misfit: Misfit) -> OpenError {
-        OpenError::Letter { from: letter.from, to: letter.to, misfit }
+    pub(crate) fn envelope(envelope: &Envelope, misfit: Misfit) -> OpenError {
+        OpenError::Envelope { from: envelope.from, to: envelope.to, misfit }
     }
 }
 
@@ -114,13 +114,14 @@ impl Opening {
                 self.meta = meta;
             }
             // Its room ended with the process that ran it.
-            Entry::Letter(id, letter) if letter.topic == Topic::Room => match void(&letter) {
-                Some(mail) => self.add(Entry::Letter(id, mail))?,
+            Entry::Envelope(id, envelope) if envelope.topic == Topic::Room => match void(&envelope)
+            {
+                Some(mail) => self.add(Entry::Envelope(id, mail))?,
                 None => self.post.discard(id),
             },
-            Entry::Letter(id, letter) => {
-                check_letter(&self.rules, &letter)?;
-                self.post.load(id, letter);
+            Entry::Envelope(id, envelope) => {
+                check_envelope(&self.rules, &envelope)?;
+                self.post.load(id, envelope);
             }
             Entry::Account(id, account) => self.accounts.load(id, account),
             Entry::Entity(record) => {
@@ -139,7 +140,7 @@ impl Opening {
     pub fn vet(rules: &Rules, entry: &Entry) -> Result<(), OpenError> {
         match entry {
             Entry::Meta(meta) => check_world(rules, meta),
-            Entry::Letter(_, letter) => check_letter(rules, letter),
+            Entry::Envelope(_, envelope) => check_envelope(rules, envelope),
             Entry::Account(..) => Ok(()),
             Entry::Entity(record) => check(rules, record).map(drop).map_err(|misfits| {
                 OpenError::Entity { id: record.id, kind: record.kind.clone(), misfits }
@@ -169,8 +170,8 @@ impl Opening {
         Ok(())
     }
 
-    /// The world, in its next epoch. Commit its [`Realm::meta`] before its first tick.
-    pub fn finish(self) -> Realm {
+    /// The world, in its next epoch. Commit its [`World::meta`] before its first tick.
+    pub fn finish(self) -> World {
         for (map, entities) in &self.dormant {
             tracing::warn!(
                 map = &**map,
@@ -188,7 +189,7 @@ impl Opening {
                 );
             }
         }
-        Realm::new(
+        World::new(
             self.rules,
             self.meta,
             (self.roster, self.names, self.accounts),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::Event;
 use zonecast_protocol::link::Command;
 use zonecast_protocol::recorded::Fact;
-use zonecast_protocol::saved::{Letter, Record};
+use zonecast_protocol::saved::{Envelope, Record};
 use zonecast_protocol::upstream::Input;
 use zonecast_protocol::{EntityId, Session, Space, Tick, ZoneKey};
 
@@ -36,13 +36,13 @@ pub(crate) struct Intake {
     /// Entities that are new, whose spawn hooks have yet to run.
     pub births: Vec<Resident>,
     pub actions: Vec<(EntityId, Session, Act)>,
-    pub letters: Vec<Letter>,
+    pub envelopes: Vec<Envelope>,
     pub teleports: Vec<(EntityId, IVec2)>,
     /// Characters that an operator sends to a point of any map.
     pub moves: Vec<(EntityId, Space, IVec2)>,
     /// The new records of offline characters that an operator has moved.
     pub saves: Vec<Record>,
-    /// What the letters of those who are here have cost beyond their price.
+    /// What the messages of those who are here have cost beyond their price.
     pub charges: Vec<(EntityId, u32)>,
     /// Characters to delete: those who are here, and any who are offline.
     pub erased: Vec<EntityId>,
@@ -97,10 +97,10 @@ pub(crate) struct Report {
     /// Despawned, or gone offline.
     pub removed: Vec<Resident>,
     pub emigrants: Vec<(ZoneKey, Resident)>,
-    pub outbox: Vec<Letter>,
+    pub outbox: Vec<Envelope>,
     pub ids_used: u64,
     pub demand: Demand,
-    /// What letters have cost beyond their price, by sender.
+    /// What messages have cost beyond their price, by sender.
     pub charges: Vec<(EntityId, u32)>,
     pub facts: Vec<(EntityId, Fact)>,
     /// Who was here before the tick, if a keyframe was ordered.

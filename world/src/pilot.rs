@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
+use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{BAD_COMMAND, Own, Verdict};
 use zonecast_protocol::link::Command;
-use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::saved::Character;
 use zonecast_protocol::upstream::{Delivery, Input};
 use zonecast_protocol::{EntityId, Session, Space, Tick, TickRate};
@@ -291,7 +291,7 @@ pub(crate) fn replaced() -> Close {
 
 #[cfg(test)]
 mod tests {
-    use zonecast_protocol::controller::Intent;
+    use zonecast_maths::controller::Intent;
     use zonecast_protocol::saved::TokenHash;
 
     use super::*;

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use glam::IVec2;
-use zonecast_protocol::cache::warm;
+use zonecast_maths::cache::warm;
 use zonecast_protocol::{EntityId, Tick};
 
 use crate::history::{Pose, add_pose};

@@ -7,8 +7,8 @@ use std::time::Duration;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
-use zonecast_protocol::controller::Movement;
-use zonecast_protocol::link::{Briefing, Files, Netcode};
+use zonecast_maths::controller::Movement;
+use zonecast_protocol::link::{Files, Netcode, WorldInfo};
 use zonecast_protocol::pack::{self, Elements, PackError};
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::schema::{Kind, KindId};
@@ -371,9 +371,9 @@ impl Rules {
                     |&(kind, _, at): &Placed| (kind, map.spot(at, self.movement(kind).radius));
                 map.placements.iter().map(home).collect()
             });
-            Some(homes.contains(&(self.kind_named(&record.kind)?, record.standing.home)))
+            Some(homes.contains(&(self.kind_named(&record.kind)?, record.entity_meta.home)))
         };
-        record.standing.is_placed.or_else(by_home).unwrap_or(false)
+        record.entity_meta.is_placed.or_else(by_home).unwrap_or(false)
     }
 
     /// Where entities without a body are.
@@ -412,7 +412,7 @@ impl Rules {
     }
 
     /// What a gateway needs to know of this game. Server-only fields are not even named.
-    pub fn briefing(&self, epoch: u64, netcode: Netcode, files: Files) -> Briefing {
+    pub fn world_info(&self, epoch: u64, netcode: Netcode, files: Files) -> WorldInfo {
         let describe = |kind: &KindRules| {
             let names = |visibility| {
                 let fields = kind.fields.iter().filter(|field| field.visibility == visibility);
@@ -426,7 +426,7 @@ impl Rules {
                 owner: names(Visibility::Owner),
             }
         };
-        Briefing {
+        WorldInfo {
             epoch,
             world: 0,
             game: self.game.to_string(),

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::maths::distance_squared;
-use zonecast_protocol::saved::{Leg, Letter, Topic};
+use zonecast_maths::geometry::distance_squared;
+use zonecast_protocol::saved::{Envelope, MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw, ZoneKey};
 
 use crate::atlas::MapRules;
@@ -51,11 +51,11 @@ pub(crate) fn watchers(scene: &Scene, zone: ZoneKey) -> Vec<Watcher> {
 }
 
 /// Tells a watcher that a player has come near, or has gone.
-pub(crate) fn notice(player: EntityId, watcher: EntityId, is_near: bool) -> Letter {
-    Letter {
+pub(crate) fn notice(player: EntityId, watcher: EntityId, is_near: bool) -> Envelope {
+    Envelope {
         from: player,
         to: watcher,
-        leg: Leg::Signal,
+        leg: MailStage::Signal,
         topic: Topic::Notice,
         mail: Raw::of(&is_near),
     }
@@ -97,7 +97,7 @@ impl Traces {
     }
 
     /// Tells those of `watchers` that have come to notice the character, and any others that had.
-    pub fn pass(&mut self, id: EntityId, at: IVec2, watchers: &[Watcher], out: &mut Vec<Letter>) {
+    pub fn pass(&mut self, id: EntityId, at: IVec2, watchers: &[Watcher], out: &mut Vec<Envelope>) {
         let was = |watcher: &EntityId| self.noticed_by.binary_search(watcher).is_ok();
         let notices = |watcher: &&Watcher| {
             let distance = distance_squared(watcher.at, at);

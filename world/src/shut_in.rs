@@ -2,10 +2,11 @@
 //! such as a jail or an island, stays there.
 
 use glam::IVec2;
-use zonecast_protocol::maths::distance_squared;
-use zonecast_protocol::path::{Progress, Search};
+use zonecast_maths::Random;
+use zonecast_maths::geometry::distance_squared;
+use zonecast_maths::path::{Progress, Search};
+use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::Walls;
-use zonecast_protocol::{EntityId, Random};
 
 use crate::atlas::MapRules;
 use crate::game::metres;

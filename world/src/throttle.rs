@@ -14,7 +14,7 @@ pub(crate) mod cost {
     /// For a call, whose character has to be saved.
     pub const SAVE: u32 = 10;
     /// It pays for a plain handler at its recipient. Its sender is charged later for a costly one.
-    pub const LETTER: u32 = 20;
+    pub const ENVELOPE: u32 = 20;
     pub const EVENT: u32 = 10;
     pub const TIMER: u32 = 10;
     pub const PATH: u32 = 50;

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use zonecast_protocol::EntityId;
-use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Meta, Record, Request, Topic};
+use zonecast_protocol::saved::{
+    Entry, Envelope, EnvelopeId, MailStage, Meta, Record, Request, Topic,
+};
 
 use crate::misfits::Misfit;
 use crate::opening::OpenError;
@@ -14,10 +16,10 @@ use crate::rules::Rules;
 /// What to put in the place of a saved entry. `None` deletes it.
 #[derive(Debug)]
 pub enum Upgraded {
-    /// The world's meta. Commit it together with the letters, and after the entities.
+    /// The world's meta. Commit it together with the messages, and after the entities.
     Meta(Meta),
-    /// A letter.
-    Letter(LetterId, Option<Letter>),
+    /// A message.
+    Envelope(EnvelopeId, Option<Envelope>),
     /// An entity. These can be committed a few at a time, since each notes its own version.
     Entity(EntityId, Option<Record>),
     /// Nothing: it is not the game's.
@@ -28,7 +30,7 @@ pub enum Upgraded {
 #[derive(Debug)]
 pub struct Upgrade<'a> {
     rules: &'a Rules,
-    /// The version of the world's letters.
+    /// The version of the world's messages.
     version: u32,
 }
 
@@ -52,25 +54,26 @@ impl Upgrade<'_> {
             Entry::Meta(meta) => Ok(Upgraded::Meta(rules.migrations.upgrade_meta(meta))),
             Entry::Account(..) => Ok(Upgraded::Unchanged),
             // An offer has its goods in their old form. Going back ends its trade cleanly.
-            Entry::Letter(id, letter) if letter.leg == Leg::Prompt => {
-                Ok(Upgraded::Letter(id, bounce(letter, "the game has changed")))
+            Entry::Envelope(id, envelope) if envelope.leg == MailStage::Prompt => {
+                Ok(Upgraded::Envelope(id, bounce(envelope, "the game has changed")))
             }
-            Entry::Letter(id, letter) if letter.topic == Topic::Room => match void(&letter) {
-                Some(mail) => self.entry(Entry::Letter(id, mail)),
-                None => Ok(Upgraded::Letter(id, None)),
+            Entry::Envelope(id, envelope) if envelope.topic == Topic::Room => match void(&envelope)
+            {
+                Some(mail) => self.entry(Entry::Envelope(id, mail)),
+                None => Ok(Upgraded::Envelope(id, None)),
             },
-            Entry::Letter(id, letter) => {
+            Entry::Envelope(id, envelope) => {
                 let mail =
-                    rules.migrations.upgrade_mail(version, letter.topic, letter.mail.clone());
+                    rules.migrations.upgrade_mail(version, envelope.topic, envelope.mail.clone());
                 let mail =
-                    mail.map_err(|cause| OpenError::letter(&letter, Misfit::other(cause)))?;
-                let letter = mail.map(|mail| Letter { mail, ..letter });
-                letter.iter().try_for_each(|letter| check_letter(rules, letter))?;
-                Ok(Upgraded::Letter(id, letter))
+                    mail.map_err(|cause| OpenError::envelope(&envelope, Misfit::other(cause)))?;
+                let envelope = mail.map(|mail| Envelope { mail, ..envelope });
+                envelope.iter().try_for_each(|envelope| check_envelope(rules, envelope))?;
+                Ok(Upgraded::Envelope(id, envelope))
             }
             Entry::Entity(mut record) => {
                 let (id, kind) = (record.id, record.kind.clone());
-                Arc::make_mut(&mut record.standing).is_placed = Some(rules.is_placed(&record));
+                Arc::make_mut(&mut record.entity_meta).is_placed = Some(rules.is_placed(&record));
                 let upgraded =
                     rules.migrations.upgrade(record).map_err(|it| vec![Misfit::other(it)]);
                 let upgraded = upgraded.and_then(|record| {
@@ -93,29 +96,29 @@ pub(crate) fn check_world(rules: &Rules, meta: &Meta) -> Result<(), OpenError> {
 }
 
 /// Mail of the wrong kind for its recipient just goes back, but some kind has to be able to read it.
-pub(crate) fn check_letter(rules: &Rules, letter: &Letter) -> Result<(), OpenError> {
-    if letter.topic == Topic::Room {
-        return void(letter).iter().try_for_each(|mail| check_letter(rules, mail));
+pub(crate) fn check_envelope(rules: &Rules, envelope: &Envelope) -> Result<(), OpenError> {
+    if envelope.topic == Topic::Room {
+        return void(envelope).iter().try_for_each(|mail| check_envelope(rules, mail));
     }
-    if letter.topic == Topic::Service {
-        let request = letter
+    if envelope.topic == Topic::Service {
+        let request = envelope
             .mail
             .decode::<Request>()
-            .map_err(|it| OpenError::letter(letter, Misfit::other(it.to_string())))?;
+            .map_err(|it| OpenError::envelope(envelope, Misfit::other(it.to_string())))?;
         if !rules.services.contains(&request.service) {
             let cause = format!(
                 "it waits for the service `{}`, which the game no longer has",
                 request.service
             );
-            return Err(OpenError::letter(letter, Misfit::other(cause)));
+            return Err(OpenError::envelope(envelope, Misfit::other(cause)));
         }
     }
-    if letter.topic != Topic::Game || letter.leg == Leg::Undelivered {
+    if envelope.topic != Topic::Game || envelope.leg == MailStage::Undelivered {
         return Ok(());
     }
-    match (rules.kind(rules.character.0).check_mail)(&letter.mail) {
-        Err(error) if !rules.kinds.iter().any(|kind| (kind.check_mail)(&letter.mail).is_ok()) => {
-            Err(OpenError::letter(letter, Misfit::changed_mail("it", &error)))
+    match (rules.kind(rules.character.0).check_mail)(&envelope.mail) {
+        Err(error) if !rules.kinds.iter().any(|kind| (kind.check_mail)(&envelope.mail).is_ok()) => {
+            Err(OpenError::envelope(envelope, Misfit::changed_mail("it", &error)))
         }
         _ => Ok(()),
     }

@@ -1,6 +1,6 @@
 // One order of messages, over a reliable stream and unreliable datagrams together. Every message is
 // numbered, and is handed on once and in its turn, whichever way it came. Each datagram repeats the
-// last few, so a loss is made good by the next one. It is the twin of `transport/src/channel`.
+// last few, so a loss is made good by the next one. It is the twin of `libs/transport/src/channel`.
 
 import { StreamDecoder, decode, encode } from "./msgpack.js";
 

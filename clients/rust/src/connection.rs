@@ -16,7 +16,7 @@ use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::{Entrance, Offer, Transport};
 use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel};
-use zonecast_transport::{Ending, Line, udp, webtransport};
+use zonecast_transport::{Ending, UdpConnection, udp, webtransport};
 
 /// The default buffer is 128 KiB, and is zeroed before each read.
 const READ_BUFFER_BYTES: usize = 4096;
@@ -33,7 +33,7 @@ type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 pub(crate) enum Connection {
     Socket(Box<Socket>),
     /// With how many packets it had had when it was last asked.
-    Line(Box<Line>, u64),
+    UdpConnection(Box<UdpConnection>, u64),
 }
 
 /// Why there is no connection.
@@ -80,7 +80,11 @@ async fn inquire(socket: &mut Socket) -> Result<Offer, Loss> {
 }
 
 /// `reached` is where the WebSocket is: a name may stand for several machines.
-async fn enter(transport: Transport, at: Entrance, reached: SocketAddr) -> io::Result<Line> {
+async fn enter(
+    transport: Transport,
+    at: Entrance,
+    reached: SocketAddr,
+) -> io::Result<UdpConnection> {
     let port = at.port.unwrap_or(reached.port());
     let server = match &at.host {
         None => (reached.ip(), port).into(),
@@ -118,7 +122,7 @@ impl Connection {
         let entering = Box::pin(enter(transport, entrance, reached));
         let entered = timeout(if insists { MOST_PATIENCE } else { patience }, entering).await;
         match entered.unwrap_or_else(|late| Err(late.into())) {
-            Ok(line) => Ok(Connection::Line(line.into(), 0)),
+            Ok(line) => Ok(Connection::UdpConnection(line.into(), 0)),
             Err(error) if insists => {
                 Err(lost(format!("cannot reach it over {transport}: {error}")))
             }
@@ -132,7 +136,7 @@ impl Connection {
     pub fn transport(&self) -> Transport {
         match self {
             Connection::Socket(_) => Transport::WebSocket,
-            Connection::Line(line, _) => line.transport(),
+            Connection::UdpConnection(line, _) => line.transport(),
         }
     }
 
@@ -140,7 +144,7 @@ impl Connection {
     pub fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>, Loss>> {
         let (line, packets) = match self {
             Connection::Socket(socket) => return poll_socket(socket, cx),
-            Connection::Line(line, packets) => (line, packets),
+            Connection::UdpConnection(line, packets) => (line, packets),
         };
         Poll::Ready(match line.poll_receive(cx) {
             Poll::Ready(Ok(message)) => Ok(Some(message)),
@@ -166,11 +170,11 @@ impl Connection {
                 {}
                 let _ = socket.poll_flush_unpin(cx);
             }
-            Connection::Line(line, _) if line.has_room() => {
+            Connection::UdpConnection(line, _) if line.has_room() => {
                 std::iter::from_fn(next).for_each(|message| line.queue(message.into()));
                 line.flush();
             }
-            Connection::Line(..) => {}
+            Connection::UdpConnection(..) => {}
         }
     }
 
@@ -186,7 +190,7 @@ impl Connection {
                 }
                 while let Some(Ok(_)) = socket.next().await {}
             }
-            Connection::Line(mut line, _) => {
+            Connection::UdpConnection(mut line, _) => {
                 unsent.into_iter().for_each(|message| line.queue(message.into()));
                 line.close(Close::new(Close::DONE, "")).await;
             }

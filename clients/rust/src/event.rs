@@ -99,9 +99,9 @@ impl GameEvent {
     ///
     /// ```
     /// # use zonecast_client::*;
-    /// # #[derive(serde::Deserialize)] enum News { Slain { victim: String }, Dawn }
+    /// # #[derive(serde::Deserialize)] enum WorldUpdate { Slain { victim: String }, Dawn }
     /// # fn hear(event: &GameEvent) -> Result<(), Error> {
-    /// if let News::Slain { victim } = event.decode()? {
+    /// if let WorldUpdate::Slain { victim } = event.decode()? {
     ///     println!("{victim} has fallen");
     /// }
     /// # Ok(()) }

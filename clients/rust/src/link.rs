@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_tungstenite::tungstenite;
 use tokio_tungstenite::tungstenite::http::Uri;
-use zonecast_protocol::Random;
+use zonecast_maths::Random;
 use zonecast_protocol::close::Close;
 
 use crate::connection::{Connection, Loss};

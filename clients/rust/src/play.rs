@@ -5,13 +5,13 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use glam::IVec2;
-use zonecast_protocol::controller::{MAX_RADIUS, MIN_RADIUS};
+use zonecast_maths::controller::{MAX_RADIUS, MIN_RADIUS};
+use zonecast_maths::map::Layout;
+use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::downstream::{Frame, Notice, Own, PATH_EVENT, Reliable, Welcome};
-use zonecast_protocol::map::Layout;
 use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::{self, PackError};
 use zonecast_protocol::schema::{Kind, KindId};
-use zonecast_protocol::terrain::Terrain;
 use zonecast_protocol::upstream::{Claim, Input};
 use zonecast_protocol::{Tick, TickRate};
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use glam::IVec2;
-use zonecast_protocol::controller::{Intent, Kinetics, Movement};
+use zonecast_maths::controller::{Intent, Kinetics, Movement};
+use zonecast_maths::geometry::{bearing, between};
+use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::downstream::Own;
-use zonecast_protocol::maths::{bearing, between};
-use zonecast_protocol::terrain::Terrain;
 use zonecast_protocol::upstream::Input;
 use zonecast_protocol::{Moment, Tick, TickRate};
 

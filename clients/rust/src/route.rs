@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use glam::{DVec2, IVec2};
-use zonecast_protocol::controller::{FULL, Kinetics, Movement};
+use zonecast_maths::controller::{FULL, Kinetics, Movement};
 use zonecast_protocol::{Tick, TickRate};
 
 /// A corner this near, in millimetres, is reached. Directions are too coarse to do much better.

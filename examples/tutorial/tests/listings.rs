@@ -28,7 +28,7 @@ fn the_listings_are_the_code() {
 
 #[test]
 fn the_page_is_the_one_that_new_writes() {
-    let template = include_str!("../../../src/new/template/page/index.html");
+    let template = include_str!("../../../server/template/page/index.html");
     assert_eq!(
         template.replace("{{name}}", "wolves"),
         include_str!("../page/index.html")

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use zonecast_protocol::cache::warm;
+use zonecast_maths::cache::warm;
 use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::link::Netcode;
 
@@ -83,9 +83,9 @@ impl Gateway {
     /// since clients and zones depend on them.
     pub fn retune(&mut self, netcode: Netcode) {
         let Some(mirror) = &mut self.mirror else { return };
-        let Netcode { view_radius, max_rewind_ms, .. } = mirror.briefing.netcode;
+        let Netcode { view_radius, max_rewind_ms, .. } = mirror.world_info.netcode;
         let netcode = Netcode { view_radius, max_rewind_ms, ..netcode };
-        let policy = Policy::new(netcode, mirror.briefing.rate, self.governor.relief());
+        let policy = Policy::new(netcode, mirror.world_info.rate, self.governor.relief());
         if std::mem::replace(&mut mirror.policy, policy).frame_ticks == policy.frame_ticks {
             return;
         }

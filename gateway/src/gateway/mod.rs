@@ -1,8 +1,8 @@
 //! The gateway as a state machine: connections on one side, a world on the other. Time arrives as an
 //! argument, measured from any fixed start, and effects leave as [`Output`]s.
 
+mod auth_requests;
 mod frames;
-mod petitions;
 mod saves;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,12 +16,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use zonecast_protocol::changes::{Private, THROTTLED, Timing};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Downstream, Reliable};
-use zonecast_protocol::link::{Action, Briefing, Command, News, Request, Status};
+use zonecast_protocol::link::{Action, Command, Request, Status, WorldInfo, WorldUpdate};
 use zonecast_protocol::room::Attendance;
 use zonecast_protocol::upstream::{Delivery, Upstream};
 use zonecast_protocol::{EntityId, SessionId, Tick};
 
-use self::petitions::Pending;
+use self::auth_requests::Pending;
 use crate::client::Client;
 use crate::governor::{Governor, Relief};
 use crate::limits::Limits;
@@ -97,7 +97,7 @@ pub struct Gateway {
     /// In the order of their frames.
     clients: IndexMap<ConnectionId, Client, FxBuildHasher>,
     sessions: FxHashMap<SessionId, ConnectionId>,
-    petitions: BTreeMap<SessionId, Pending>,
+    auth_requests: BTreeMap<SessionId, Pending>,
     next_session: u64,
     /// How many workers share one attachment to the world, and so its session ids.
     workers: u64,
@@ -129,7 +129,7 @@ impl Gateway {
             mirror: None,
             clients: IndexMap::default(),
             sessions: FxHashMap::default(),
-            petitions: BTreeMap::new(),
+            auth_requests: BTreeMap::new(),
             next_session: index as u64,
             workers: workers as u64,
             logins: Logins::new(index, workers, &limits),
@@ -149,16 +149,16 @@ impl Gateway {
     }
 
     /// A world is there. Everyone who is connected logs in to it, in turn.
-    pub fn attach(&mut self, briefing: impl Into<Arc<Briefing>>) {
+    pub fn attach(&mut self, world_info: impl Into<Arc<WorldInfo>>) {
         self.detach();
-        self.mirror = Some(Mirror::new(briefing.into(), self.governor.relief()));
+        self.mirror = Some(Mirror::new(world_info.into(), self.governor.relief()));
         self.start_logins();
     }
 
     /// The world has gone. Connections stay open and wait for it.
     pub fn detach(&mut self) {
         (self.mirror, self.round) = (None, None);
-        self.abandon_petitions(..);
+        self.abandon_auth_requests(..);
         self.clients.values_mut().for_each(Client::forget_world);
         self.connections().into_iter().for_each(|connection| self.suspend(connection));
     }
@@ -167,7 +167,7 @@ impl Gateway {
     /// waits, and logs in again.
     pub fn restart(&mut self, session: SessionId) {
         let Some(&connection) = self.sessions.get(&session) else {
-            return self.abandon_petitions(session..=session);
+            return self.abandon_auth_requests(session..=session);
         };
         self.clients[&connection].forget_world();
         self.suspend(connection);
@@ -229,7 +229,7 @@ impl Gateway {
     /// A connection has ended.
     pub fn disconnect(&mut self, connection: ConnectionId) {
         self.logins.forget(connection);
-        self.petitions.retain(|_, pending| pending.connection != connection);
+        self.auth_requests.retain(|_, pending| pending.connection != connection);
         let Some(mut client) = self.clients.swap_remove(&connection) else { return };
         let session = client.reset();
         self.leave(session);
@@ -276,7 +276,9 @@ impl Gateway {
                 _ if client.has_petitioned => {
                     return Err(Close::new(Close::MALFORMED, "nothing follows an account request"));
                 }
-                (Upstream::Account(request), false) => return self.petition(connection, *request),
+                (Upstream::Account(request), false) => {
+                    return self.auth_request(connection, *request);
+                }
                 (Upstream::Hello(hello), false) => {
                     let waits = self.logins.admit(
                         connection,
@@ -331,7 +333,7 @@ impl Gateway {
                 self.outputs.push(Output::Send(connection, pong.into()));
                 return Ok(());
             }
-            Upstream::Room(_) if !(client.takes_rooms && mirror.briefing.has_rooms) => {
+            Upstream::Room(_) if !(client.takes_rooms && mirror.world_info.has_rooms) => {
                 return Ok(());
             }
             Upstream::Room(message) => Action::Room(Attendance::Says(message)),
@@ -367,7 +369,8 @@ impl Gateway {
     fn join(&mut self, connection: ConnectionId) {
         let session = self.new_session();
         let client = self.clients.get_mut(&connection).expect("a login has a client");
-        if let Some(Err(close)) = self.mirror.as_ref().map(|it| client.check_version(&it.briefing))
+        if let Some(Err(close)) =
+            self.mirror.as_ref().map(|it| client.check_version(&it.world_info))
         {
             return self.close(connection, close);
         }
@@ -417,19 +420,19 @@ impl Gateway {
     }
 
     /// The world has news. After the end of a tick, call [`Gateway::send_frames`].
-    pub fn hear(&mut self, news: &News<'_>, now: Duration) {
-        if !matches!(news, News::Durable(_)) {
+    pub fn hear(&mut self, news: &WorldUpdate<'_>, now: Duration) {
+        if !matches!(news, WorldUpdate::Durable(_)) {
             self.end_round(now);
         }
         let Some(mirror) = &mut self.mirror else { return };
         match *news {
-            News::Zone { zone, tick, ref changes, ref private } => {
+            WorldUpdate::Zone { zone, tick, ref changes, ref private } => {
                 mirror.apply(zone.space, tick, changes);
                 for (session, news) in private {
                     self.tell(*session, tick, news, now);
                 }
             }
-            News::End { tick, timing, ref private } => {
+            WorldUpdate::End { tick, timing, ref private } => {
                 private.iter().for_each(|(session, news)| self.tell(*session, tick, news, now));
                 self.end_tick(tick, timing, now);
                 for (session, news) in private {
@@ -438,7 +441,7 @@ impl Gateway {
                     }
                 }
             }
-            News::Durable(tick) => self.release_all(tick),
+            WorldUpdate::Durable(tick) => self.release_all(tick),
         }
         self.start_logins();
     }

@@ -28,10 +28,10 @@ impl Gateway {
         let (Some(mirror), Some(client)) = (&self.mirror, self.clients.get_mut(&connection)) else {
             return false;
         };
-        let terms = (&*mirror.briefing, &self.limits);
+        let terms = (&*mirror.world_info, &self.limits);
         if let Some(welcome) = client.release(durable, mirror.stage(), terms) {
             self.outputs.push(Output::send(connection, &welcome));
-            let arrival = client.arrival(mirror.tick).filter(|_| mirror.briefing.has_rooms);
+            let arrival = client.arrival(mirror.tick).filter(|_| mirror.world_info.has_rooms);
             self.outputs.extend(arrival.map(Output::Request));
         }
         if client.view.is_some() {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 use zonecast_transport::channel::Channel;
-use zonecast_transport::{Ending, Line, Traffic};
+use zonecast_transport::{Ending, Traffic, UdpConnection};
 
 use super::Options;
 use super::connection::Incoming;
@@ -25,7 +25,7 @@ fn packet_bytes_per_second(limits: &Limits) -> usize {
 }
 
 pub(super) struct Datagrams {
-    line: Line,
+    line: UdpConnection,
     /// Set once it is over, with what to tell the client, if anything.
     pub ending: Option<Option<Close>>,
     waker: Waker,
@@ -48,7 +48,7 @@ pub(super) fn channel(limits: &Limits) -> Channel {
 }
 
 impl Datagrams {
-    pub fn new(line: Line, limits: &Limits, now: Duration) -> Datagrams {
+    pub fn new(line: UdpConnection, limits: &Limits, now: Duration) -> Datagrams {
         Datagrams {
             line,
             ending: None,

@@ -9,7 +9,7 @@ use actix::{Actor, Addr, Arbiter, AsyncContext};
 use futures_util::future::join_all;
 use tokio::sync::{Semaphore, watch};
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::link::{Briefing, Netcode, News, ToWorld};
+use zonecast_protocol::link::{Netcode, ToWorld, WorldInfo, WorldUpdate};
 use zonecast_protocol::{GatewayId, Raw, SessionId};
 
 use super::door::{Door, Options};
@@ -33,7 +33,7 @@ pub(super) type Uplink = Arc<dyn Fn(ToWorld) -> bool + Send + Sync>;
 /// What reaches a gateway from the world's side.
 pub enum FromWorld {
     /// A world is there, and this is how to tell it things.
-    Attached(Arc<Briefing>, Uplink),
+    Attached(Arc<WorldInfo>, Uplink),
     /// Its settings have changed.
     Netcode(Netcode),
     /// It has gone.
@@ -41,7 +41,7 @@ pub enum FromWorld {
     /// Its changes, by reference from the same process, where the gateway has this id.
     Feed(GatewayId, Feed),
     /// Its changes, from a link.
-    News(News<'static>),
+    WorldUpdate(WorldUpdate<'static>),
     /// Its rooms' messages.
     Rooms(Vec<(SessionId, Raw)>),
     /// The part of it that has this session has gone.
@@ -109,18 +109,19 @@ impl GatewayHandle {
     pub fn tell(&self, message: FromWorld) {
         let mut unfinished = self.0.unfinished.lock().expect("nothing panics while holding it");
         let messages: Arc<[_]> = match &message {
-            FromWorld::Feed(_, Feed::Zone(_)) | FromWorld::News(News::Zone { .. }) => {
+            FromWorld::Feed(_, Feed::Zone(_))
+            | FromWorld::WorldUpdate(WorldUpdate::Zone { .. }) => {
                 return unfinished.push(message);
             }
-            FromWorld::Feed(_, Feed::End(_)) | FromWorld::News(News::End { .. }) => {
+            FromWorld::Feed(_, Feed::End(_)) | FromWorld::WorldUpdate(WorldUpdate::End { .. }) => {
                 unfinished.drain(..).chain([message]).collect()
             }
-            FromWorld::Attached(briefing, _) => {
+            FromWorld::Attached(world_info, _) => {
                 unfinished.clear();
-                let files = briefing.files.iter().map(|(path, body)| (&path[..], &body[..]));
+                let files = world_info.files.iter().map(|(path, body)| (&path[..], &body[..]));
                 self.0.door.set_page(Page::new(files));
                 *self.0.door.world.write().expect("nothing panics while holding it") =
-                    Some(briefing.world);
+                    Some(world_info.world);
                 self.0.door.has_world.store(true, Relaxed);
                 [message].into()
             }

@@ -35,7 +35,7 @@ struct Usage {
     connects: Allowance,
     guests: Allowance,
     requests: Allowance,
-    petitions: Allowance,
+    auth_requests: Allowance,
 }
 
 /// A connection's entry, which lasts as long as this does.
@@ -90,7 +90,7 @@ impl Registry {
         let (now, minute) = (self.started.elapsed(), Duration::from_mins(1));
         let take = |usage: &mut Usage| {
             let most = account_requests_per_minute;
-            if purpose != Purpose::Guest && !usage.petitions.take(now, most, minute, 1) {
+            if purpose != Purpose::Guest && !usage.auth_requests.take(now, most, minute, 1) {
                 let cause = ("account requests a minute", "limits.account_requests_per_minute");
                 return Err(too_many(most, cause));
             }
@@ -111,7 +111,7 @@ impl Registry {
     pub fn sweep(&self) {
         let now = self.started.elapsed();
         let owes = |it: &Usage| {
-            [&it.connects, &it.guests, &it.requests, &it.petitions]
+            [&it.connects, &it.guests, &it.requests, &it.auth_requests]
                 .iter()
                 .any(|it| !it.is_whole(now))
         };

@@ -16,7 +16,7 @@ use wtransport::quinn::{
     self, AsyncUdpSocket, Endpoint, EndpointConfig, StdSystemTime, TimeSource, TokioRuntime,
 };
 use wtransport::{Identity, ServerConfig};
-use zonecast_transport::Line;
+use zonecast_transport::UdpConnection;
 use zonecast_transport::webtransport::{hang_up, line, quic_settings};
 
 use super::Options;
@@ -113,7 +113,10 @@ fn holding(
 pub(super) struct Caller(quinn::Incoming, Arc<quinn::ServerConfig>);
 
 /// Does the handshakes, and waits for the client's stream.
-pub(super) async fn accept(Caller(caller, config): Caller, options: &Options) -> Option<Line> {
+pub(super) async fn accept(
+    Caller(caller, config): Caller,
+    options: &Options,
+) -> Option<UdpConnection> {
     let (peer, mut accepted) = (caller.remote_address(), None);
     let opening = async {
         let connecting = caller.accept_with(config).map_err(|_| HANDSHAKE)?;

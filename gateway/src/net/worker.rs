@@ -16,12 +16,12 @@ use tokio::net::TcpStream;
 use tokio::sync::{Notify, watch};
 use tokio::task::{unconstrained, yield_now};
 use tokio::time::{sleep, timeout};
+use zonecast_maths::cache::warm;
 use zonecast_protocol::account::household;
-use zonecast_protocol::cache::warm;
-use zonecast_protocol::link::{News, Status, ToWorld};
+use zonecast_protocol::link::{Status, ToWorld, WorldUpdate};
 use zonecast_protocol::transport::Offer;
 use zonecast_transport::tunnel::Caller;
-use zonecast_transport::{Line, udp};
+use zonecast_transport::{UdpConnection, udp};
 
 use super::connection::{Connection, Incoming};
 use super::datagrams::{Datagrams, channel};
@@ -196,7 +196,7 @@ impl Worker {
         Box::pin(linger).await;
     }
 
-    fn adopt(self: Rc<Self>, line: Line, lease: Arc<Lease>) {
+    fn adopt(self: Rc<Self>, line: UdpConnection, lease: Arc<Lease>) {
         let open = |limits: &_, now| Connection::Datagrams(Datagrams::new(line, limits, now));
         let route =
             Route { client: lease.peer, is_relayed: false, is_cleartext: false, udp_port: None };
@@ -274,9 +274,9 @@ impl Handler<Hear> for WorkerActor {
         let now = state.started.elapsed();
         for message in &*messages {
             match message {
-                FromWorld::Attached(briefing, to_world) => {
+                FromWorld::Attached(world_info, to_world) => {
                     state.to_world = Some(to_world.clone());
-                    state.gateway.attach(briefing.clone());
+                    state.gateway.attach(world_info.clone());
                 }
                 FromWorld::Netcode(netcode) => state.gateway.retune(*netcode),
                 FromWorld::Detached => {
@@ -284,9 +284,9 @@ impl Handler<Hear> for WorkerActor {
                     state.gateway.detach();
                 }
                 FromWorld::Feed(gateway, feed) => {
-                    state.gateway.hear(&News::of(feed, *gateway), now);
+                    state.gateway.hear(&WorldUpdate::of(feed, *gateway), now);
                 }
-                FromWorld::News(news) => state.gateway.hear(news, now),
+                FromWorld::WorldUpdate(news) => state.gateway.hear(news, now),
                 FromWorld::Restart(session) => state.gateway.restart(*session),
                 FromWorld::Rooms(messages) => {
                     for (session, message) in messages {

@@ -1,8 +1,8 @@
 //! Who belongs on a client's screen: everyone in its radius, or when its budget cannot keep that
 //! many accurate, the nearest of them.
 
+use zonecast_maths::cache::warm;
 use zonecast_protocol::Tick;
-use zonecast_protocol::cache::warm;
 use zonecast_protocol::motion_record::MAX_HANDLE;
 
 use super::screen::Standing;

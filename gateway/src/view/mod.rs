@@ -16,10 +16,10 @@ mod screen;
 mod sight;
 
 use glam::IVec2;
-use zonecast_protocol::cache::warm;
+use zonecast_maths::cache::warm;
+use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::changes::Audience;
 use zonecast_protocol::downstream::{MAX_QUIET_TICKS, Own};
-use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
 
 use self::budget::Budget;

@@ -3,8 +3,8 @@
 //! The player's own body, fields and replies go first, and so do departures. Everything else
 //! competes by urgency. Urgency grows while a thing waits, so nothing that is shown starves.
 
+use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::downstream::MAX_QUIET_TICKS;
-use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::motion_record::Packed;
 
 use super::entities::error;

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use zonecast_protocol::cache::warm;
+use zonecast_maths::cache::warm;
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Tick};
 

@@ -6,10 +6,10 @@
 use std::time::Duration;
 
 use glam::IVec3;
-use zonecast_protocol::cache::warm;
+use zonecast_maths::cache::warm;
+use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::downstream::MAX_QUIET_TICKS;
-use zonecast_protocol::link::{Shown, Sight};
-use zonecast_protocol::maths::distance_squared;
+use zonecast_protocol::link::{ClientView, Shown};
 use zonecast_protocol::motion::{Motion, position_at};
 use zonecast_protocol::upstream::Claim;
 use zonecast_protocol::{EntityId, Moment, Tick};
@@ -50,7 +50,7 @@ impl View {
         now: Moment,
         round_trip: Duration,
         stage: Stage<'_>,
-    ) -> Sight {
+    ) -> ClientView {
         let claim = claim.unwrap_or(Claim { at: now, seen: stage.tick.into(), frame: stage.tick });
         let Claim { at, seen, frame } = plausible(claim, now, round_trip, stage.policy);
         let reach = stage.policy.reach;
@@ -61,7 +61,7 @@ impl View {
             let mut hidden: Vec<_> = hidden.map(|&(_, slot)| stage.replica.id(slot)).collect();
             hidden.sort_unstable();
             let shown = Shown::Within(reach, hidden);
-            return Sight { at, seen: at.max(now), shown, stale: Vec::new() };
+            return ClientView { at, seen: at.max(now), shown, stale: Vec::new() };
         }
         let drawn = self.drawn(seen, frame);
         let in_reach = stage.places.grid.around(self.space, self.centre).flatten();
@@ -91,7 +91,7 @@ impl View {
                 truth.as_i64vec3().distance_squared(position.as_i64vec3()) > rounding.pow(2)
             })
         });
-        Sight { at, seen, shown, stale: misplaced.map(|(drawn, _)| drawn).collect() }
+        ClientView { at, seen, shown, stale: misplaced.map(|(drawn, _)| drawn).collect() }
     }
 
     /// Where a client with the frames up to `frame` drew each entity at `time`, in order of id.

@@ -17,35 +17,39 @@ type Bytes = Vec<u8>;
 pub struct Changes {
     entity_ids: Vec<i64>,
     entity_is_saved: Vec<bool>,
-    entity_drifts: Vec<Option<Bytes>>,
+    entity_deltas: Vec<Option<Bytes>>,
     entity_leases: Vec<Option<i64>>,
     entity_is_offline: Vec<bool>,
     entity_is_fresh: Vec<bool>,
-    entity_parcels: Vec<Option<Bytes>>,
+    entity_handoffs: Vec<Option<Bytes>>,
     record_ids: Vec<i64>,
     record_keys: Vec<Option<Bytes>>,
     record_names: Vec<Option<Bytes>>,
     record_bodies: Vec<Bytes>,
-    letter_ids: Vec<i64>,
-    letter_recipients: Vec<i64>,
-    letter_leases: Vec<Option<i64>>,
-    letter_is_posted: Vec<bool>,
-    letter_bodies: Vec<Bytes>,
+    envelope_ids: Vec<i64>,
+    envelope_recipients: Vec<i64>,
+    envelope_leases: Vec<Option<i64>>,
+    envelope_is_posted: Vec<bool>,
+    envelope_bodies: Vec<Bytes>,
     account_ids: Vec<i64>,
     account_bodies: Vec<Bytes>,
     deleted_entities: Vec<i64>,
-    deleted_letters: Vec<i64>,
+    deleted_envelopes: Vec<i64>,
     deleted_accounts: Vec<i64>,
 }
 
 impl Changes {
-    /// Those of a commit that no cluster makes. What it saves goes to the commons.
+    /// Those of a commit that no cluster makes. What it saves goes to the global shard.
     pub fn plain(mut commit: Commit) -> Changes {
         let saved = commit.entities.iter().filter_map(|(&id, record)| {
             let is_character = record.as_ref()?.character.is_some();
             Some((
                 id,
-                if is_character { Placement::Offline } else { Placement::Live(LeaseId::COMMONS) },
+                if is_character {
+                    Placement::Offline
+                } else {
+                    Placement::Live(LeaseId::GLOBAL_SHARD)
+                },
             ))
         });
         commit.transfers.placements = saved.collect();
@@ -54,20 +58,22 @@ impl Changes {
 
     pub fn of(commit: &Commit) -> Changes {
         let mut changes = Changes::default();
-        let touched = commit.entities.keys().chain(commit.drifts.keys());
+        let touched = commit.entities.keys().chain(commit.deltas.keys());
         for &id in touched.chain(commit.transfers.placements.keys()).collect::<BTreeSet<_>>() {
             changes.add_entity(id, commit);
         }
-        for (id, letter) in &commit.letters {
-            let Some(letter) = letter else {
-                changes.deleted_letters.push(id.0 as i64);
+        for (id, envelope) in &commit.envelopes {
+            let Some(envelope) = envelope else {
+                changes.deleted_envelopes.push(id.0 as i64);
                 continue;
             };
-            changes.letter_ids.push(id.0 as i64);
-            changes.letter_recipients.push(letter.to.0 as i64);
-            changes.letter_leases.push(LeaseId::of_letter(letter).map(|lease| lease.0 as i64));
-            changes.letter_is_posted.push(commit.transfers.posted.contains(id));
-            changes.letter_bodies.push(pack::encode(letter));
+            changes.envelope_ids.push(id.0 as i64);
+            changes.envelope_recipients.push(envelope.to.0 as i64);
+            changes
+                .envelope_leases
+                .push(LeaseId::of_envelope(envelope).map(|lease| lease.0 as i64));
+            changes.envelope_is_posted.push(commit.transfers.posted.contains(id));
+            changes.envelope_bodies.push(pack::encode(envelope));
         }
         for (id, account) in &commit.accounts {
             let Some(account) = account else {
@@ -93,29 +99,29 @@ impl Changes {
             }
             None => {}
         }
-        let (lease, is_offline, is_fresh, parcel) = match commit.transfers.placements.get(&id) {
+        let (lease, is_offline, is_fresh, handoff) = match commit.transfers.placements.get(&id) {
             None => (None, false, false, None),
             Some(Placement::Live(lease)) => (Some(*lease), false, false, None),
-            Some(Placement::Sent(lease, parcel)) => (Some(*lease), false, true, Some(parcel)),
-            Some(Placement::Offline) => (Some(LeaseId::COMMONS), true, false, None),
-            Some(Placement::Retired) => (Some(LeaseId::COMMONS), true, true, None),
+            Some(Placement::Sent(lease, handoff)) => (Some(*lease), false, true, Some(handoff)),
+            Some(Placement::Offline) => (Some(LeaseId::GLOBAL_SHARD), true, false, None),
+            Some(Placement::Retired) => (Some(LeaseId::GLOBAL_SHARD), true, true, None),
         };
         self.entity_ids.push(id.0 as i64);
         self.entity_is_saved.push(saved.is_some());
-        self.entity_drifts.push(commit.drifts.get(&id).map(pack::encode_compact));
+        self.entity_deltas.push(commit.deltas.get(&id).map(pack::encode_compact));
         self.entity_leases.push(lease.map(|lease| lease.0 as i64));
         self.entity_is_offline.push(is_offline);
         self.entity_is_fresh.push(is_fresh);
-        self.entity_parcels.push(parcel.map(pack::encode));
+        self.entity_handoffs.push(handoff.map(pack::encode));
     }
 
     /// The size of the encoded values, and of an id for each row.
     pub fn bytes(&self) -> u64 {
-        let bodies = [&self.record_bodies, &self.letter_bodies, &self.account_bodies];
-        let others = self.entity_drifts.iter().chain(&self.entity_parcels).flatten();
+        let bodies = [&self.record_bodies, &self.envelope_bodies, &self.account_bodies];
+        let others = self.entity_deltas.iter().chain(&self.entity_handoffs).flatten();
         let values: usize = bodies.into_iter().flatten().chain(others).map(Vec::len).sum();
-        let saved = [&self.entity_ids, &self.letter_ids, &self.account_ids];
-        let deleted = [&self.deleted_entities, &self.deleted_letters, &self.deleted_accounts];
+        let saved = [&self.entity_ids, &self.envelope_ids, &self.account_ids];
+        let deleted = [&self.deleted_entities, &self.deleted_envelopes, &self.deleted_accounts];
         let rows: usize = saved.into_iter().chain(deleted).map(Vec::len).sum();
         (values + rows * size_of::<i64>()) as u64
     }
@@ -125,24 +131,24 @@ impl Changes {
         let fields: [Parameter; FIELDS] = [
             (&self.entity_ids, Type::INT8_ARRAY),
             (&self.entity_is_saved, Type::BOOL_ARRAY),
-            (&self.entity_drifts, Type::BYTEA_ARRAY),
+            (&self.entity_deltas, Type::BYTEA_ARRAY),
             (&self.entity_leases, Type::INT8_ARRAY),
             (&self.entity_is_offline, Type::BOOL_ARRAY),
             (&self.entity_is_fresh, Type::BOOL_ARRAY),
-            (&self.entity_parcels, Type::BYTEA_ARRAY),
+            (&self.entity_handoffs, Type::BYTEA_ARRAY),
             (&self.record_ids, Type::INT8_ARRAY),
             (&self.record_keys, Type::BYTEA_ARRAY),
             (&self.record_names, Type::BYTEA_ARRAY),
             (&self.record_bodies, Type::BYTEA_ARRAY),
-            (&self.letter_ids, Type::INT8_ARRAY),
-            (&self.letter_recipients, Type::INT8_ARRAY),
-            (&self.letter_leases, Type::INT8_ARRAY),
-            (&self.letter_is_posted, Type::BOOL_ARRAY),
-            (&self.letter_bodies, Type::BYTEA_ARRAY),
+            (&self.envelope_ids, Type::INT8_ARRAY),
+            (&self.envelope_recipients, Type::INT8_ARRAY),
+            (&self.envelope_leases, Type::INT8_ARRAY),
+            (&self.envelope_is_posted, Type::BOOL_ARRAY),
+            (&self.envelope_bodies, Type::BYTEA_ARRAY),
             (&self.account_ids, Type::INT8_ARRAY),
             (&self.account_bodies, Type::BYTEA_ARRAY),
             (&self.deleted_entities, Type::INT8_ARRAY),
-            (&self.deleted_letters, Type::INT8_ARRAY),
+            (&self.deleted_envelopes, Type::INT8_ARRAY),
             (&self.deleted_accounts, Type::INT8_ARRAY),
         ];
         [leading, &fields].concat()

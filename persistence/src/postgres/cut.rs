@@ -7,7 +7,7 @@ use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 use zonecast_protocol::account::AccountId;
 use zonecast_protocol::pack;
-use zonecast_protocol::saved::{Entry, LetterId};
+use zonecast_protocol::saved::{Entry, EnvelopeId};
 
 use super::changes::Parameter;
 use super::connection::{Connection, PATIENCE};
@@ -26,7 +26,7 @@ const BEGIN: &str = "begin isolation level repeatable read read only;
 
 #[derive(Clone, Copy)]
 enum Table {
-    Letters,
+    Envelopes,
     Entities,
     Accounts,
 }
@@ -89,7 +89,7 @@ impl Cursor {
         };
         // The upper half of the ids are negative in the store.
         let halves = |table| [(table, i64::MIN, -1), (table, 0, i64::MAX)];
-        let spans = [Table::Accounts, Table::Entities, Table::Letters].map(halves).concat();
+        let spans = [Table::Accounts, Table::Entities, Table::Envelopes].map(halves).concat();
         Ok((vec![Entry::Meta(meta)], Some(Cursor { connection, spans })))
     }
 
@@ -99,7 +99,7 @@ impl Cursor {
             return Ok((Vec::new(), None));
         };
         let source = match table {
-            Table::Letters => "letter as body from zonecast.letters",
+            Table::Envelopes => "letter as body from zonecast.letters",
             Table::Entities => {
                 "record as body, (select drift from zonecast.entities e where e.id = r.id)
                 from zonecast.records r"
@@ -123,7 +123,7 @@ impl Cursor {
 fn entry(table: Table, row: &Row) -> Result<Entry, Failure> {
     let (id, body) = (rows::number(row, "id")?, row.try_get("body")?);
     Ok(match table {
-        Table::Letters => Entry::Letter(LetterId(id), pack::decode(body)?),
+        Table::Envelopes => Entry::Envelope(EnvelopeId(id), pack::decode(body)?),
         Table::Entities => Entry::Entity(rows::record(row)?),
         Table::Accounts => Entry::Account(AccountId(id), pack::decode(body)?),
     })

@@ -2,8 +2,8 @@
 
 use tokio_postgres::Row;
 use zonecast_protocol::account::AccountId;
-use zonecast_protocol::cluster::{Arrival, Commons, Delivery, Enrolled, LeaseId};
-use zonecast_protocol::saved::{LetterId, Meta, TokenHash};
+use zonecast_protocol::cluster::{Arrival, CharacterEntry, Delivery, GlobalShard, LeaseId};
+use zonecast_protocol::saved::{EnvelopeId, Meta, TokenHash};
 use zonecast_protocol::{EntityId, Tick, pack};
 
 use super::failure::Failure;
@@ -17,24 +17,27 @@ pub fn read(parts: &[Row]) -> Result<Delivery, Failure> {
         match part.try_get("kind")? {
             "head" => {
                 delivery.after = Tick(number(part, "number")?);
-                delivery.last_letter = optional_number(part, "id")?.map(LetterId);
+                delivery.last_envelope = optional_number(part, "id")?.map(EnvelopeId);
             }
             "lease" => delivery.granted.push(LeaseId(id()?)),
             "arrival" => delivery.arrivals.push(Arrival {
                 lease: LeaseId(number(part, "number")?),
                 record: rows::record(part)?,
-                parcel: part.try_get::<_, Option<&[u8]>>("extra")?.map(pack::decode).transpose()?,
+                handoff: part
+                    .try_get::<_, Option<&[u8]>>("extra")?
+                    .map(pack::decode)
+                    .transpose()?,
             }),
             "retired" => delivery.retired.push(EntityId(id()?)),
-            "letter" => delivery.letters.push((LetterId(id()?), pack::decode(body()?)?)),
-            "orphan" => delivery.orphans.push((LetterId(id()?), pack::decode(body()?)?)),
+            "letter" => delivery.envelopes.push((EnvelopeId(id()?), pack::decode(body()?)?)),
+            "orphan" => delivery.orphans.push((EnvelopeId(id()?), pack::decode(body()?)?)),
             "meta" => {
                 let (epoch, tick) = (id()?, Tick(number(part, "number")?));
                 let id_limit = u64::from_be_bytes(sized(part.try_get("extra")?)?);
                 meta = Some(Meta { epoch, tick, id_limit, ..pack::decode(body()?)? });
             }
             "account" => accounts.push((AccountId(id()?), pack::decode(body()?)?)),
-            "character" => characters.push(Enrolled {
+            "character" => characters.push(CharacterEntry {
                 id: EntityId(id()?),
                 key: TokenHash(sized(body()?)?),
                 name: String::from_utf8_lossy(part.try_get("extra")?).into(),
@@ -47,11 +50,11 @@ pub fn read(parts: &[Row]) -> Result<Delivery, Failure> {
     delivery.granted.sort();
     delivery.arrivals.sort_by_key(|arrival| arrival.record.id);
     delivery.retired.sort();
-    delivery.letters.sort_by_key(|(id, _)| *id);
+    delivery.envelopes.sort_by_key(|(id, _)| *id);
     delivery.orphans.sort_by_key(|(id, _)| *id);
     accounts.sort_by_key(|(id, _)| *id);
     characters.sort_by_key(|character| character.id);
-    delivery.commons = meta.map(|meta| Box::new(Commons { meta, accounts, characters }));
+    delivery.global_shard = meta.map(|meta| Box::new(GlobalShard { meta, accounts, characters }));
     Ok(delivery)
 }
 

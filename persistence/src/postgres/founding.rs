@@ -66,7 +66,7 @@ impl Founding {
         }
     }
 
-    /// Puts everything in the commons with its characters offline, makes `leases` the cluster's, all
+    /// Puts everything in the global shard with its characters offline, makes `leases` the cluster's, all
     /// vacant, and lets in the worlds that have this fingerprint.
     pub async fn finish(self, leases: &[LeaseId]) -> Result<(), StoreError> {
         let leases: Vec<_> = leases.iter().map(|lease| lease.0 as i64).collect();

@@ -6,7 +6,7 @@ use tokio::time::{Instant, sleep};
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 use zonecast_protocol::cluster::{Candidate, ID_BLOCK, Membership, NodeId, Role, SLOTS};
-use zonecast_protocol::saved::{LetterId, Meta};
+use zonecast_protocol::saved::{EnvelopeId, Meta};
 
 use super::changes::Parameter;
 use super::connection::{Connection, PATIENCE};
@@ -65,6 +65,6 @@ fn membership(row: &Row) -> Result<Membership, Failure> {
         era: NodeId(number(row, "era")?),
         clock: Duration::from_nanos(number(row, "clock_ns")?),
         meta,
-        last_letter: optional_number(row, "last_letter")?.map(LetterId),
+        last_envelope: optional_number(row, "last_letter")?.map(EnvelopeId),
     })
 }

@@ -2,6 +2,7 @@
 //! nodes call at once. Those rules are in `sql/`; the rest is the way there and back.
 
 mod changes;
+mod cluster_state;
 mod connection;
 mod cut;
 mod delivery;
@@ -10,10 +11,9 @@ mod founding;
 mod joining;
 mod receipt;
 mod restore;
-mod roll;
 mod rows;
 mod schema;
-mod seat;
+mod session;
 mod tls;
 mod url;
 mod wire;
@@ -26,16 +26,16 @@ use futures_util::future::BoxFuture;
 use tokio::sync::watch;
 use tokio_postgres::types::Type;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::cluster::{Candidate, Membership, Roll};
+use zonecast_protocol::cluster::{Candidate, ClusterState, Membership};
 use zonecast_protocol::saved::Record;
 
 use self::changes::{Changes, MetaColumns, Parameter};
+use self::cluster_state::Register;
 use self::connection::{BULK_PATIENCE, Connection, PATIENCE};
 use self::failure::Failure;
 pub use self::founding::Founding;
 pub use self::receipt::Receipt;
-use self::roll::Register;
-pub use self::seat::Seat;
+pub use self::session::NodeSession;
 use self::url::Url;
 use self::worker::Worker;
 use crate::{Commit, Cut, Store, StoreError};
@@ -87,17 +87,20 @@ impl PostgresStore {
 
     /// Adds a node to the cluster. A world needs the store to be shared out for its fingerprint, and
     /// after [`StoreError::Unfounded`] should call [`PostgresStore::found`] again.
-    pub async fn join(&self, candidate: Candidate) -> Result<(Membership, Seat), StoreError> {
-        self.worker.run(Seat::take(self.clone(), candidate)).await
+    pub async fn join(
+        &self,
+        candidate: Candidate,
+    ) -> Result<(Membership, NodeSession), StoreError> {
+        self.worker.run(NodeSession::take(self.clone(), candidate)).await
     }
 
     /// How the cluster would stand if those that have lapsed were expelled. It changes nothing.
-    pub async fn roll(&self) -> Result<Roll, StoreError> {
+    pub async fn cluster_state(&self) -> Result<ClusterState, StoreError> {
         let store = self.clone();
         let work = async move {
             let (connection, mut register) = (store.borrow().await?, Register::default());
             let values: [Parameter; _] = [(&register.seen(), Type::TEXT), (&false, Type::BOOL)];
-            let call = connection.client.query_typed_one(roll::QUERY, &values);
+            let call = connection.client.query_typed_one(cluster_state::QUERY, &values);
             let row = connection.within(PATIENCE, call).await?;
             store.give_back(connection);
             register.update(&row)

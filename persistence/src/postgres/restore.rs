@@ -52,7 +52,7 @@ impl PostgresStore {
             for entry in entries.by_ref().take(PAGE_ENTRIES) {
                 match entry? {
                     Entry::Meta(_) => unreachable!("a snapshot's reader lets one meta through"),
-                    Entry::Letter(id, letter) => _ = page.letters.insert(id, Some(letter)),
+                    Entry::Envelope(id, envelope) => _ = page.envelopes.insert(id, Some(envelope)),
                     Entry::Entity(record) => _ = page.entities.insert(record.id, Some(record)),
                     Entry::Account(id, account) => _ = page.accounts.insert(id, Some(account)),
                 }

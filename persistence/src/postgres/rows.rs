@@ -2,7 +2,7 @@
 
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
-use zonecast_protocol::saved::{Drift, Meta, Record};
+use zonecast_protocol::saved::{Meta, Record, TransformDelta};
 use zonecast_protocol::{EntityId, Tick, pack};
 
 use super::connection::{Connection, PATIENCE};
@@ -16,11 +16,11 @@ pub fn optional_number(row: &Row, column: &str) -> Result<Option<u64>, Failure> 
     Ok(row.try_get::<_, Option<i64>>(column)?.map(|number| number as u64))
 }
 
-/// The record in `body`, brought up to date by `drift`.
+/// The record in `body`, brought up to date by `delta`.
 pub fn record(row: &Row) -> Result<Record, Failure> {
     let mut record = pack::decode(row.try_get("body")?)?;
-    if let Some(drift) = row.try_get("drift")? {
-        pack::decode::<Drift>(drift)?.apply(&mut record);
+    if let Some(delta) = row.try_get("drift")? {
+        pack::decode::<TransformDelta>(delta)?.apply(&mut record);
     }
     Ok(record)
 }

@@ -7,16 +7,21 @@ mod recorder;
 mod thread;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::Tick;
 use zonecast_protocol::recorded::{FORMAT, Header};
 
-pub use self::reader::{Frames, Reel, list};
+pub use self::reader::{Frames, RecordingFile, list};
 pub use self::recorder::Recorder;
 pub use self::thread::start;
 use crate::blocks::Preamble;
+
+/// Where a data directory has its recordings.
+pub fn dir(data: &Path) -> PathBuf {
+    data.join("recordings")
+}
 
 const PREAMBLE: Preamble = Preamble { magic: b"ZONEREEL", format: FORMAT };
 const EXTENSION: &str = "recording";

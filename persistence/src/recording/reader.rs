@@ -23,22 +23,22 @@ pub fn list(dir: &Path) -> Result<Vec<PathBuf>, RecordingError> {
 }
 
 /// One file of a recording, with its label read.
-pub struct Reel {
+pub struct RecordingFile {
     /// What it is a recording of, and from when.
     pub label: Label,
     items: Items,
 }
 
-impl Reel {
+impl RecordingFile {
     /// `None` if the file has just been deleted, or ends before its label does.
-    pub fn open(path: &Path) -> Result<Option<Reel>, RecordingError> {
+    pub fn open(path: &Path) -> Result<Option<RecordingFile>, RecordingError> {
         let file = unless_ended(File::open(path).map_err(BlockError::Io), path)?;
-        file.map_or(Ok(None), |file| Reel::read(path, Box::new(BufReader::new(file))))
+        file.map_or(Ok(None), |file| RecordingFile::read(path, Box::new(BufReader::new(file))))
     }
 
     /// The same, from any input. Errors call it `path`.
     #[doc(hidden)]
-    pub fn read(path: &Path, input: Input) -> Result<Option<Reel>, RecordingError> {
+    pub fn read(path: &Path, input: Input) -> Result<Option<RecordingFile>, RecordingError> {
         let opened = BlockReader::new(input, PREAMBLE);
         let Some(blocks) = unless_ended(opened, path)? else { return Ok(None) };
         let mut items = Items { path: path.into(), blocks: Some(blocks), bytes: Vec::new(), at: 0 };
@@ -46,7 +46,7 @@ impl Reel {
             Some(label) if label.header.rate.tick_ms == 0 => {
                 Err(items.damaged("its ticks take no time"))
             }
-            label => Ok(label.map(|label| Reel { label, items })),
+            label => Ok(label.map(|label| RecordingFile { label, items })),
         }
     }
 

@@ -8,7 +8,7 @@ use std::mem;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use zonecast_protocol::recorded::{Frame, Header, Keyframe, Tape};
+use zonecast_protocol::recorded::{Frame, Header, Keyframe, RecordedTick};
 use zonecast_protocol::{Tick, pack};
 
 use super::{EXTENSION, Label, PREAMBLE};
@@ -31,7 +31,7 @@ const BLOCK_BYTES: usize = 1 << 20;
 pub struct Recorder {
     header: Header,
     folder: Folder,
-    reel: Option<OpenReel>,
+    reel: Option<OpenFile>,
     last_tick: Tick,
     /// When to ask for a keyframe, while there is no open reel.
     resume_at: Tick,
@@ -45,7 +45,7 @@ struct Folder {
     files: VecDeque<(PathBuf, u64)>,
 }
 
-struct OpenReel {
+struct OpenFile {
     file: File,
     blocks: BlockWriter<Vec<u8>>,
     /// Items not yet made into blocks.
@@ -63,7 +63,7 @@ impl Recorder {
     }
 
     /// Takes the next tape that was not dropped. Returns whether the world should send a keyframe.
-    pub fn write(&mut self, tape: Tape) -> bool {
+    pub fn write(&mut self, tape: RecordedTick) -> bool {
         let tick = tape.frame.tick;
         if mem::replace(&mut self.last_tick, tick) + 1 != tick {
             self.close();
@@ -99,7 +99,7 @@ impl Recorder {
         }
     }
 
-    fn try_write(&mut self, Tape { keyframe, frame }: Tape) -> io::Result<()> {
+    fn try_write(&mut self, RecordedTick { keyframe, frame }: RecordedTick) -> io::Result<()> {
         if let Some(encode) = keyframe {
             self.close();
             self.reel = Some(self.begin(&encode(), &frame)?);
@@ -113,7 +113,7 @@ impl Recorder {
         Ok(())
     }
 
-    fn begin(&mut self, keyframe: &Keyframe, first: &Frame) -> io::Result<OpenReel> {
+    fn begin(&mut self, keyframe: &Keyframe, first: &Frame) -> io::Result<OpenFile> {
         let label =
             Label { header: self.header.clone(), tick: keyframe.tick, time_ms: first.time_ms };
         let mut blocks = BlockWriter::new(Vec::new(), PREAMBLE)?;
@@ -130,12 +130,12 @@ impl Recorder {
             )));
         }
         let (file, began) = (self.folder.create()?, keyframe.tick);
-        let mut reel = OpenReel { file, blocks, pending: Vec::new(), began, keyframe_bytes };
+        let mut reel = OpenFile { file, blocks, pending: Vec::new(), began, keyframe_bytes };
         reel.flush(&mut self.folder).map(|()| reel)
     }
 
     /// In a large, quiet world, keyframes wait until they would be no more than half of the recording.
-    fn is_complete(&self, reel: &OpenReel) -> bool {
+    fn is_complete(&self, reel: &OpenFile) -> bool {
         let bytes = self.folder.files.back().map_or(0, |&(_, bytes)| bytes);
         let is_old = self.last_tick.since(reel.began) >= self.header.rate.ticks(KEYFRAME_EVERY);
         let is_large = bytes >= self.folder.limit_bytes / FILES_IN_LIMIT;
@@ -154,7 +154,7 @@ fn add_item(out: &mut Vec<u8>, item: &[u8]) {
     out.extend(item);
 }
 
-impl OpenReel {
+impl OpenFile {
     fn add(&mut self, item: &[u8]) {
         add_item(&mut self.pending, item);
     }

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use tokio::sync::oneshot;
-use zonecast_protocol::recorded::Tape;
+use zonecast_protocol::recorded::RecordedTick;
 
 use super::Recorder;
 
@@ -20,7 +20,7 @@ const SILENCE: Duration = Duration::from_millis(500);
 /// and everything is written, the receiver resolves.
 pub fn start(
     mut recorder: Recorder,
-) -> (impl FnMut(Tape) -> bool + Send + 'static, oneshot::Receiver<()>) {
+) -> (impl FnMut(RecordedTick) -> bool + Send + 'static, oneshot::Receiver<()>) {
     let ((sender, tapes), (done, finished)) = (mpsc::sync_channel(BACKLOG), oneshot::channel());
     let wants_keyframe = Arc::new(AtomicBool::new(false));
     let asks = wants_keyframe.clone();
@@ -37,7 +37,7 @@ pub fn start(
         _ = done.send(());
     });
     let mut is_dropping = false;
-    let give = move |mut tape: Tape| {
+    let give = move |mut tape: RecordedTick| {
         tape.frame.time_ms = time_of_day_ms();
         let was_dropping = std::mem::replace(&mut is_dropping, sender.try_send(tape).is_err());
         if is_dropping && !was_dropping {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use zonecast_protocol::saved::Entry;
 
-use super::drifts::Drifts;
+use super::deltas::DeltaLog;
 use super::{Shared, lock};
 use crate::StoreError;
 use crate::item::{self, Key};
@@ -35,7 +35,7 @@ pub struct Reader {
     /// `None` once there is no other page. Commits forget a bookmark that is dropped.
     bookmark: Option<Arc<Mutex<Bookmark>>>,
     page: btree_map::IntoIter<Key, Option<Vec<u8>>>,
-    drifts: Drifts,
+    deltas: DeltaLog,
 }
 
 impl Reader {
@@ -46,7 +46,7 @@ impl Reader {
             store,
             bookmark: Some(bookmark),
             page: Default::default(),
-            drifts: Drifts::default(),
+            deltas: DeltaLog::default(),
         }
     }
 
@@ -54,13 +54,13 @@ impl Reader {
         loop {
             let damaged = |cause| StoreError::Damaged { dir: self.store.dir.clone(), cause };
             while let Some((key, value)) = self.page.find_map(|(key, value)| Some((key, value?))) {
-                if key.holds_drifts() {
-                    self.drifts.read(&value).map_err(damaged)?;
+                if key.holds_deltas() {
+                    self.deltas.read(&value).map_err(damaged)?;
                     continue;
                 }
                 let mut entry = item::decode(key, &value).map_err(damaged)?;
                 if let Entry::Entity(record) = &mut entry {
-                    self.drifts.apply(record);
+                    self.deltas.apply(record);
                 }
                 return Ok(Some(entry));
             }

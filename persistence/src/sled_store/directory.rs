@@ -6,7 +6,7 @@
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
 
-use super::drifts::Drifts;
+use super::deltas::DeltaLog;
 use super::fault::{Fault, guard};
 use super::seal::{self, Seal, Tally};
 use super::table::Table;
@@ -19,7 +19,7 @@ pub const RESTORING: &str = "restoring";
 
 pub struct Directory {
     pub table: Table,
-    pub drifts: Drifts,
+    pub deltas: DeltaLog,
     pub seal: Seal,
     /// Last, so that it is held until the table has closed.
     _lock: Lock,
@@ -55,12 +55,12 @@ impl Directory {
             if folder.try_exists()? {
                 fs::remove_dir_all(&folder)?;
             }
-            let (table, drifts) = (Table::create(&folder)?, Drifts::default());
-            return Ok(Directory { table, drifts, seal, _lock });
+            let (table, deltas) = (Table::create(&folder)?, DeltaLog::default());
+            return Ok(Directory { table, deltas, seal, _lock });
         }
 
         let table = Table::open(&folder)?;
-        let mut directory = Directory { drifts: Drifts::open(&table)?, table, seal, _lock };
+        let mut directory = Directory { deltas: DeltaLog::open(&table)?, table, seal, _lock };
         let found = directory.table.tally();
         if found.commits == sealed.commits + 1 {
             // Players are about to see that commit, so it may no longer be lost.

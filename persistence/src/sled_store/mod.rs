@@ -2,8 +2,8 @@
 //! its first error it does nothing but repeat that error.
 
 mod cut;
+mod deltas;
 mod directory;
-mod drifts;
 mod fault;
 mod restore;
 mod seal;
@@ -97,8 +97,8 @@ impl fmt::Debug for SledStore {
 impl Shared {
     fn commit(&self, commit: Commit) -> Result<(), StoreError> {
         let mut changes = vec![(Key::META, Some(pack::encode(&commit.meta)))];
-        for (&id, letter) in &commit.letters {
-            changes.push((Key::letter(id), letter.as_ref().map(pack::encode)));
+        for (&id, envelope) in &commit.envelopes {
+            changes.push((Key::envelope(id), envelope.as_ref().map(pack::encode)));
         }
         for (&id, record) in &commit.entities {
             changes.push((Key::entity(id), record.as_ref().map(pack::encode)));
@@ -107,7 +107,7 @@ impl Shared {
             changes.push((Key::account(id), account.as_ref().map(pack::encode)));
         }
         self.with(|directory| {
-            changes.extend(directory.drifts.commit(commit.drifts, commit.entities.into_keys()));
+            changes.extend(directory.deltas.commit(commit.deltas, commit.entities.into_keys()));
             // A cut that is taken after this line sees all of the commit, and those before, none.
             let bookmarks = self.open_bookmarks();
             directory.table.write(changes, |key, old| {
@@ -125,7 +125,7 @@ impl Shared {
             else {
                 unreachable!("an entry's key decides its type")
             };
-            directory.drifts.apply(&mut record);
+            directory.deltas.apply(&mut record);
             Ok(Some(record))
         })
     }

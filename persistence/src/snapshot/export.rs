@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 use zonecast_protocol::EntityId;
-use zonecast_protocol::saved::{Entry, Leg, Letter, LetterId, Record};
+use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, MailStage, Record};
 
 use super::file::open_verified;
 use super::{Progress, SnapshotError, Summary, read};
@@ -27,14 +27,14 @@ struct Line<'a> {
 
 #[derive(Serialize)]
 struct Mail {
-    id: LetterId,
+    id: EnvelopeId,
     from: EntityId,
-    leg: Leg,
+    leg: MailStage,
     mail: Value,
 }
 
 /// Checks the snapshot at `path`, and then writes one line for each entity, in order of id.
-/// The letters are held in memory meanwhile. Those to entities that are gone come last, on lines
+/// The messages are held in memory meanwhile. Those to entities that are gone come last, on lines
 /// whose `kind` is null.
 pub fn export(path: &Path, out: impl Write, progress: Progress) -> Result<Summary, SnapshotError> {
     let (file, summary) = open_verified(path, progress)?;
@@ -43,10 +43,12 @@ pub fn export(path: &Path, out: impl Write, progress: Progress) -> Result<Summar
     for entry in read(file) {
         match entry? {
             Entry::Meta(_) | Entry::Account(..) => {}
-            Entry::Letter(id, letter) => waiting.entry(letter.to).or_default().push((id, letter)),
+            Entry::Envelope(id, envelope) => {
+                waiting.entry(envelope.to).or_default().push((id, envelope))
+            }
             Entry::Entity(record) => {
-                let letters = waiting.remove(&record.id).unwrap_or_default();
-                let line = line(&record, letters).map_err(|error| {
+                let envelopes = waiting.remove(&record.id).unwrap_or_default();
+                let line = line(&record, envelopes).map_err(|error| {
                     SnapshotError::Damaged(format!("entity {} cannot be read: {error}", record.id))
                 })?;
                 serde_json::to_writer(&mut out, &line).map_err(io::Error::from)?;
@@ -54,8 +56,8 @@ pub fn export(path: &Path, out: impl Write, progress: Progress) -> Result<Summar
             }
         }
     }
-    for (id, letters) in waiting {
-        let mail = describe(letters).map_err(|error| {
+    for (id, envelopes) in waiting {
+        let mail = describe(envelopes).map_err(|error| {
             SnapshotError::Damaged(format!("mail to {id} cannot be read: {error}"))
         })?;
         writeln!(out, "{}", json!({ "id": id, "kind": null, "state": {}, "mail": mail }))?;
@@ -64,16 +66,16 @@ pub fn export(path: &Path, out: impl Write, progress: Progress) -> Result<Summar
     Ok(summary)
 }
 
-fn describe(letters: Vec<(LetterId, Letter)>) -> Result<Vec<Mail>, rmpv::decode::Error> {
-    let describe = |(id, Letter { from, leg, mail, .. })| {
+fn describe(envelopes: Vec<(EnvelopeId, Envelope)>) -> Result<Vec<Mail>, rmpv::decode::Error> {
+    let describe = |(id, Envelope { from, leg, mail, .. })| {
         unpack(&mail).map(|mail| Mail { id, from, leg, mail })
     };
-    letters.into_iter().map(describe).collect()
+    envelopes.into_iter().map(describe).collect()
 }
 
 fn line(
     record: &Record,
-    letters: Vec<(LetterId, Letter)>,
+    envelopes: Vec<(EnvelopeId, Envelope)>,
 ) -> Result<Line<'_>, rmpv::decode::Error> {
     Ok(Line {
         id: record.id,
@@ -82,6 +84,6 @@ fn line(
         position: json!({ "x": record.position.x, "y": record.position.y, "z": record.position.z }),
         character: record.character.is_some(),
         state: unpack(&record.state)?,
-        mail: describe(letters)?,
+        mail: describe(envelopes)?,
     })
 }

@@ -39,8 +39,9 @@ pub struct Summary {
     pub entities: u64,
     /// Its players' characters, online or not.
     pub characters: u64,
-    /// Its letters.
-    pub letters: u64,
+    /// Its messages.
+    #[serde(rename = "letters")]
+    pub envelopes: u64,
     /// Its accounts. Most guests have none.
     pub accounts: u64,
 }

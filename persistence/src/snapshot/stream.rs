@@ -126,7 +126,7 @@ impl Census {
                 (summary.game, summary.epoch, summary.tick) =
                     (meta.game.clone(), meta.epoch, meta.tick);
             }
-            Entry::Letter(..) => summary.letters += 1,
+            Entry::Envelope(..) => summary.envelopes += 1,
             Entry::Account(..) => summary.accounts += 1,
             Entry::Entity(record) => {
                 summary.entities += 1;

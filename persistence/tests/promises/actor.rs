@@ -10,7 +10,7 @@ use zonecast_persistence::{
     Commit, Cut, Observe, PersistenceActor, Report, SledStore, Store, StoreError,
 };
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::saved::{LetterId, Record};
+use zonecast_protocol::saved::{EnvelopeId, Record};
 use zonecast_protocol::{EntityId, Tick};
 
 use crate::support::*;
@@ -152,19 +152,22 @@ fn a_character_without_a_record_is_a_failure() {
 }
 
 #[test]
-fn a_letter_saved_before_a_restart_is_gone_once_delivered() {
+fn a_envelope_saved_before_a_restart_is_gone_once_delivered() {
     let dir = tempfile::tempdir().unwrap();
     let store = Arc::new(SledStore::open(dir.path()).unwrap());
     let mut model = Model::default();
-    let letters = [(LetterId(5), Some(letter(2, 30)))].into();
-    model.commit(&store, Commit { letters, ..saving(1, [record(2, 100)]) });
+    let envelopes = [(EnvelopeId(5), Some(envelope(2, 30)))].into();
+    model.commit(&store, Commit { envelopes, ..saving(1, [record(2, 100)]) });
 
     System::new().block_on(async {
         let mut rig = Rig::new(store.clone());
-        let delivery = end(2, |end| end.letters.push((LetterId(5), None)));
+        let delivery = end(2, |end| end.envelopes.push((EnvelopeId(5), None)));
         rig.feed([save(2, record(2, 130), true), delivery]).await;
         assert!(matches!(rig.next().await, Report::Durable(Tick(2))));
     });
-    model.apply(&Commit { letters: [(LetterId(5), None)].into(), ..saving(2, [record(2, 130)]) });
+    model.apply(&Commit {
+        envelopes: [(EnvelopeId(5), None)].into(),
+        ..saving(2, [record(2, 130)])
+    });
     assert_eq!(contents(&store), model.entries());
 }

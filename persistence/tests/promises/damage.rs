@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use tempfile::{TempDir, tempdir};
+use zonecast_maths::Random;
 use zonecast_persistence::{SledStore, StoreError};
-use zonecast_protocol::Random;
 
 use crate::support::*;
 

@@ -1,9 +1,10 @@
 use std::collections::BTreeSet;
 
+use zonecast_maths::Random;
 use zonecast_persistence::{Commit, Job, Journal, StoreError};
 use zonecast_protocol::changes::{Batch, Feed};
-use zonecast_protocol::saved::LetterId;
-use zonecast_protocol::{EntityId, Random, Tick};
+use zonecast_protocol::saved::EnvelopeId;
+use zonecast_protocol::{EntityId, Tick};
 
 use crate::support::*;
 
@@ -57,7 +58,7 @@ impl Sim {
         self.asked.extend(load.map(|id| (id, tick as usize)));
         self.history.push(world);
         let end = end(tick, |end| {
-            end.letters.extend(changes.letters);
+            end.envelopes.extend(changes.envelopes);
             end.loads.extend(load);
             end.checkpoint = checkpoint;
         });
@@ -132,27 +133,34 @@ fn nothing_is_committed_until_a_tick_that_wants_it_has_ended() {
 }
 
 #[test]
-fn a_stalled_disk_is_owed_one_record_an_entity_and_no_delivered_letters() {
+fn a_stalled_disk_is_owed_one_record_an_entity_and_no_delivered_envelopes() {
     let mut journal = Journal::default();
     feed(&mut journal, [end(0, |end| end.checkpoint = true)]);
     next_commit(&mut journal);
     for tick in 1..=500 {
-        let letters = vec![(LetterId(tick), Some(letter(1, 1))), (LetterId(tick - 1), None)];
-        feed(&mut journal, [save(tick, record(1, tick), true), end(tick, |e| e.letters = letters)]);
+        let envelopes =
+            vec![(EnvelopeId(tick), Some(envelope(1, 1))), (EnvelopeId(tick - 1), None)];
+        feed(
+            &mut journal,
+            [save(tick, record(1, tick), true), end(tick, |e| e.envelopes = envelopes)],
+        );
         assert_eq!(journal.start_job(), None);
     }
     journal.finish_job();
-    let letters = [(LetterId(500), Some(letter(1, 1)))].into();
-    assert_eq!(next_commit(&mut journal), Commit { letters, ..saving(500, [record(1, 500)]) });
+    let envelopes = [(EnvelopeId(500), Some(envelope(1, 1)))].into();
+    assert_eq!(next_commit(&mut journal), Commit { envelopes, ..saving(500, [record(1, 500)]) });
 }
 
 #[test]
-fn a_saved_letter_that_is_rewritten_and_then_delivered_leaves_the_disk() {
-    let id = LetterId(9);
+fn a_saved_envelope_that_is_rewritten_and_then_delivered_leaves_the_disk() {
+    let id = EnvelopeId(9);
     let mut journal = Journal::new(BTreeSet::from([id]));
-    feed(&mut journal, [end(1, |end| end.letters = vec![(id, Some(letter(2, 1))), (id, None)])]);
+    feed(
+        &mut journal,
+        [end(1, |end| end.envelopes = vec![(id, Some(envelope(2, 1))), (id, None)])],
+    );
     feed(&mut journal, [end(2, |end| end.checkpoint = true)]);
-    assert_eq!(next_commit(&mut journal).letters, [(id, None)].into());
+    assert_eq!(next_commit(&mut journal).envelopes, [(id, None)].into());
 }
 
 #[test]
@@ -164,11 +172,11 @@ fn a_deleted_character_is_not_loaded_from_the_disk_it_has_yet_to_leave() {
 }
 
 #[test]
-fn a_drift_and_a_record_of_one_entity_come_to_whichever_is_later() {
+fn a_delta_and_a_record_of_one_entity_come_to_whichever_is_later() {
     let drifting = |tick, id| {
         let Feed::Zone(batch) = batch(tick, Vec::new(), true) else { unreachable!() };
-        let drifts = vec![(EntityId(id), drift(tick))];
-        Feed::Zone(Batch { drifts, ..(*batch).clone() }.into())
+        let deltas = vec![(EntityId(id), delta(tick))];
+        Feed::Zone(Batch { deltas, ..(*batch).clone() }.into())
     };
     let mut journal = Journal::default();
     feed(
@@ -180,7 +188,7 @@ fn a_drift_and_a_record_of_one_entity_come_to_whichever_is_later() {
         [save(2, record(1, 2), false), drifting(2, 2), drifting(2, 3), end(2, |_| {})],
     );
     let mut moved = record(2, 1);
-    drift(2).apply(&mut moved);
-    let drifts = [(EntityId(3), drift(2))].into_iter().collect();
-    assert_eq!(next_commit(&mut journal), Commit { drifts, ..saving(2, [record(1, 2), moved]) });
+    delta(2).apply(&mut moved);
+    let deltas = [(EntityId(3), delta(2))].into_iter().collect();
+    assert_eq!(next_commit(&mut journal), Commit { deltas, ..saving(2, [record(1, 2), moved]) });
 }

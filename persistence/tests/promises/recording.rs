@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
-use zonecast_persistence::recording::{self, Recorder, RecordingError, Reel};
-use zonecast_protocol::recorded::{Frame, Header, Keyframe, Tape};
-use zonecast_protocol::{Random, Tick, TickRate};
+use zonecast_maths::Random;
+use zonecast_persistence::recording::{self, Recorder, RecordingError, RecordingFile};
+use zonecast_protocol::recorded::{Frame, Header, Keyframe, RecordedTick};
+use zonecast_protocol::{Tick, TickRate};
 
 use crate::support::edit;
 
@@ -44,14 +45,14 @@ impl World {
             let encode =
                 move || Keyframe { tick: Tick(tick - 1), entities: vec![], state: noise(0, bytes) };
             let keyframe = self.wanted.then(|| Box::new(encode) as _);
-            self.wanted = self.recorder.write(Tape { keyframe, frame: frame(tick) });
+            self.wanted = self.recorder.write(RecordedTick { keyframe, frame: frame(tick) });
         }
     }
 }
 
 /// The ticks that a file holds, which have to be whole and to follow its keyframe.
 fn read(path: &Path) -> Result<Vec<u64>, RecordingError> {
-    let Some(reel) = Reel::open(path)? else { return Ok(Vec::new()) };
+    let Some(reel) = RecordingFile::open(path)? else { return Ok(Vec::new()) };
     let Some((keyframe, frames)) = reel.play()? else { return Ok(Vec::new()) };
     let ticks = frames.zip(keyframe.tick.0 + 1..).map(|(read, tick)| {
         assert_eq!(read?, frame(tick));
@@ -157,7 +158,7 @@ fn a_file_that_ends_within_its_first_bytes_is_empty_and_not_damaged() {
 fn a_tick_that_does_not_follow_the_last_is_damage() {
     let dir = TempDir::new().unwrap();
     let keyframe = Keyframe { tick: Tick(7), entities: vec![], state: vec![] };
-    let tape = Tape { keyframe: Some(Box::new(|| keyframe)), frame: frame(1) };
+    let tape = RecordedTick { keyframe: Some(Box::new(|| keyframe)), frame: frame(1) };
     World::new(dir.path(), 1_000_000, 100).recorder.write(tape);
     let error = read(&files(dir.path())[0]).unwrap_err();
     assert!(error.to_string().contains("tick 1 comes after tick 7"), "{error}");

@@ -7,18 +7,18 @@ use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 use zonecast_persistence::snapshot::{self, SnapshotError, Summary};
 use zonecast_persistence::{SledStore, Store, StoreError};
-use zonecast_protocol::saved::{Entry, FORMAT, LetterId, Meta, Record};
+use zonecast_protocol::saved::{Entry, EnvelopeId, FORMAT, Meta, Record};
 use zonecast_protocol::{Raw, Tick};
 
 use crate::support::*;
 
 const QUIETLY: snapshot::Progress = &|_, _, _| {};
 
-/// A meta, two letters and `entities` entities.
+/// A meta, two messages and `entities` entities.
 fn world(entities: u64) -> Vec<Entry> {
-    let letters = (1..=2).map(|id| Entry::Letter(LetterId(id), letter(2, id * 10)));
+    let envelopes = (1..=2).map(|id| Entry::Envelope(EnvelopeId(id), envelope(2, id * 10)));
     let entities = (1..=entities).map(|id| Entry::Entity(record(id, id)));
-    [Entry::Meta(meta(42))].into_iter().chain(letters).chain(entities).collect()
+    [Entry::Meta(meta(42))].into_iter().chain(envelopes).chain(entities).collect()
 }
 
 fn bytes_of(entries: Vec<Entry>) -> Result<Vec<u8>, SnapshotError> {
@@ -54,7 +54,7 @@ fn a_restored_world_holds_what_its_snapshot_does() {
         tick,
         entities: 2_000,
         characters: 1_000,
-        letters: 2,
+        envelopes: 2,
         accounts: 0,
     };
     assert_eq!(summary, expected);

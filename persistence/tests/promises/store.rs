@@ -5,11 +5,12 @@ use std::path::Path;
 use std::{fs, thread};
 
 use tempfile::{TempDir, tempdir};
+use zonecast_maths::Random;
 use zonecast_persistence::snapshot::{self, Progress, SnapshotError, Stage, Summary};
 use zonecast_persistence::{Commit, SledStore, Store, StoreError};
+use zonecast_protocol::EntityId;
 use zonecast_protocol::account::AccountId;
-use zonecast_protocol::saved::{Entry, LetterId, Record};
-use zonecast_protocol::{EntityId, Random};
+use zonecast_protocol::saved::{Entry, EnvelopeId, Record};
 
 use crate::postgres::server::Database;
 use crate::support::*;
@@ -31,7 +32,7 @@ on_each_store!(
     large_values_grow_and_shrink,
     cuts_keep_their_own_moment_while_commits_go_on,
     a_cut_on_another_thread_never_sees_half_a_commit,
-    entities_that_only_drift_are_current_in_loads_in_cuts_and_after_reopening,
+    entities_that_only_move_are_current_in_loads_in_cuts_and_after_reopening,
     a_snapshot_restores_whole_into_the_other_store,
     a_snapshot_is_restored_only_whole_and_only_where_there_is_no_world,
     a_restore_that_is_cut_short_starts_no_world_and_can_be_run_again,
@@ -181,7 +182,7 @@ fn a_cut_on_another_thread_never_sees_half_a_commit(place: Place) {
     });
 }
 
-fn entities_that_only_drift_are_current_in_loads_in_cuts_and_after_reopening(place: Place) {
+fn entities_that_only_move_are_current_in_loads_in_cuts_and_after_reopening(place: Place) {
     let (mut store, mut model, random) = (place.open(), Model::default(), &mut Random::new(&[1]));
     store.commit(&mut model, saving(0, (0..300).map(|id| record(id, 0))));
     for tick in 1..60 {
@@ -204,12 +205,12 @@ fn a_snapshot_restores_whole_into_the_other_store(place: Place) {
     let (store, mut model, dir) = (place.open(), Model::default(), tempdir().unwrap());
     // Over a page of each, with ids at both ends of both halves of their range.
     let ids = || (0..1_100).chain([(1 << 63) - 1, 1 << 63, u64::MAX]);
-    let letters = ids().map(|id| (LetterId(id), Some(letter(id, 1)))).collect();
+    let envelopes = ids().map(|id| (EnvelopeId(id), Some(envelope(id, 1)))).collect();
     let accounts = ids().map(|id| (AccountId(id), Some(account(id)))).collect();
     let entities = saving(1, ids().map(|id| record(id, id)));
-    store.commit(&mut model, Commit { letters, accounts, ..entities });
-    let drifts = (0..50).map(|id| (EntityId(id), drift(id))).collect();
-    store.commit(&mut model, Commit { drifts, ..saving(2, []) });
+    store.commit(&mut model, Commit { envelopes, accounts, ..entities });
+    let deltas = (0..50).map(|id| (EntityId(id), delta(id))).collect();
+    store.commit(&mut model, Commit { deltas, ..saving(2, []) });
 
     let file = dir.path().join("world.snapshot");
     let (summary, other) = (store.save(&file), place.of_the_other_kind());

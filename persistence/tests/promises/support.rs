@@ -7,14 +7,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use glam::IVec3;
+use zonecast_maths::Random;
 use zonecast_persistence::{Commit, Cut, SledStore, Store};
 use zonecast_protocol::account::{Account, AccountId};
 use zonecast_protocol::changes::{Batch, Feed, TickEnd};
 use zonecast_protocol::cluster::{Candidate, Role};
 use zonecast_protocol::saved::{
-    Character, Drift, Entry, Leg, Letter, LetterId, Meta, Record, Timer, TokenHash, Topic,
+    Character, Entry, Envelope, EnvelopeId, MailStage, Meta, Record, Timer, TokenHash, Topic,
+    TransformDelta,
 };
-use zonecast_protocol::{EntityId, Random, Raw, Space, Tick, ZoneKey, pack};
+use zonecast_protocol::{EntityId, Raw, Space, Tick, ZoneKey, pack};
 
 pub fn meta(tick: u64) -> Meta {
     let populated = [("glade".into(), 0)].into();
@@ -37,7 +39,7 @@ pub fn record(id: u64, gold: u64) -> Record {
         movement: None,
         direction: Default::default(),
         hittable: true,
-        standing: Default::default(),
+        entity_meta: Default::default(),
         state: Raw::of(&BTreeMap::from([("gold", gold)])),
         timers: Vec::new(),
         character: id.is_multiple_of(2).then_some(character),
@@ -51,11 +53,11 @@ pub fn record_of_size(id: u64, bytes: usize) -> Record {
     with(bytes - overhead)
 }
 
-pub fn letter(to: u64, gold: u64) -> Letter {
-    Letter {
+pub fn envelope(to: u64, gold: u64) -> Envelope {
+    Envelope {
         from: EntityId(1),
         to: EntityId(to),
-        leg: Leg::Outward,
+        leg: MailStage::Outward,
         topic: Topic::Game,
         mail: Raw::of(&gold),
     }
@@ -81,22 +83,22 @@ pub fn saving(tick: u64, records: impl IntoIterator<Item = Record>) -> Commit {
     Commit { entities, ..Commit::new(meta(tick)) }
 }
 
-/// Saves and deletes up to `changes` entities, and as many letters, with ids below `ids`.
+/// Saves and deletes up to `changes` entities, and as many messages, with ids below `ids`.
 pub fn random_commit(random: &mut Random, tick: u64, ids: usize, changes: usize) -> Commit {
     let mut commit = Commit::new(meta(tick));
     for _ in 0..changes {
         let id = below(random, ids) as u64;
         commit.entities.insert(EntityId(id), random.chance(70).then(|| record(id, tick)));
         let id = below(random, ids) as u64;
-        commit.letters.insert(LetterId(id), random.chance(50).then(|| letter(id, tick)));
+        commit.envelopes.insert(EnvelopeId(id), random.chance(50).then(|| envelope(id, tick)));
     }
     commit
 }
 
-pub fn drift(tick: u64) -> Drift {
+pub fn delta(tick: u64) -> TransformDelta {
     let timer = Timer { due: Tick(tick + 9), topic: Topic::Game, mail: Raw::of(&tick) };
     let (position, direction) = ([tick as i32, 5, 0].into(), [0, tick as i32].into());
-    Drift { position, facing: tick as u8, direction, timers: [timer].into() }
+    TransformDelta { position, facing: tick as u8, direction, timers: [timer].into() }
 }
 
 pub fn batch(tick: u64, saves: Vec<(EntityId, Option<Record>)>, urgent: bool) -> Feed {
@@ -108,7 +110,7 @@ pub fn batch(tick: u64, saves: Vec<(EntityId, Option<Record>)>, urgent: bool) ->
         changes,
         private,
         saves,
-        drifts: Vec::new(),
+        deltas: Vec::new(),
         urgent,
     }))
 }
@@ -118,16 +120,16 @@ pub fn save(tick: u64, record: Record, urgent: bool) -> Feed {
 }
 
 pub fn end(tick: u64, adjust: impl FnOnce(&mut TickEnd)) -> Feed {
-    let (private, accounts, letters, loads) = Default::default();
+    let (private, accounts, envelopes, loads) = Default::default();
     let mut end = TickEnd {
         meta: meta(tick),
         timing: Default::default(),
         private,
         accounts,
-        letters,
+        envelopes,
         loads,
         checkpoint: false,
-        crossings: None,
+        cluster_changes: None,
     };
     adjust(&mut end);
     Feed::End(Arc::new(end))
@@ -136,7 +138,7 @@ pub fn end(tick: u64, adjust: impl FnOnce(&mut TickEnd)) -> Feed {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Model {
     pub meta: Option<Meta>,
-    pub letters: BTreeMap<LetterId, Letter>,
+    pub envelopes: BTreeMap<EnvelopeId, Envelope>,
     pub entities: BTreeMap<EntityId, Record>,
     pub accounts: BTreeMap<AccountId, Account>,
 }
@@ -152,19 +154,19 @@ impl Model {
             }
         }
         self.meta = Some(commit.meta.clone());
-        update(&mut self.letters, &commit.letters);
+        update(&mut self.envelopes, &commit.envelopes);
         update(&mut self.entities, &commit.entities);
         update(&mut self.accounts, &commit.accounts);
-        for (id, drift) in &commit.drifts {
-            drift.apply(self.entities.get_mut(id).unwrap());
+        for (id, delta) in &commit.deltas {
+            delta.apply(self.entities.get_mut(id).unwrap());
         }
     }
 
-    /// Has about this share of the saved entities that `commit` leaves alone drift in it.
+    /// Has about this share of the saved entities that `commit` leaves alone delta in it.
     pub fn stir(&self, mut commit: Commit, percent: u8, random: &mut Random) -> Commit {
         let others = self.entities.keys().filter(|id| !commit.entities.contains_key(id));
         let moving = others.filter(|_| random.chance(percent));
-        commit.drifts = moving.map(|&id| (id, drift(commit.meta.tick.0 + id.0))).collect();
+        commit.deltas = moving.map(|&id| (id, delta(commit.meta.tick.0 + id.0))).collect();
         commit
     }
 
@@ -175,11 +177,12 @@ impl Model {
     }
 
     pub fn entries(&self) -> Vec<Entry> {
-        let letters = self.letters.iter().map(|(id, letter)| Entry::Letter(*id, letter.clone()));
+        let envelopes =
+            self.envelopes.iter().map(|(id, envelope)| Entry::Envelope(*id, envelope.clone()));
         let entities = self.entities.values().cloned().map(Entry::Entity);
         let accounts = self.accounts.iter().map(|(id, it)| Entry::Account(*id, it.clone()));
         let meta = self.meta.clone().map(Entry::Meta);
-        meta.into_iter().chain(letters).chain(entities).chain(accounts).collect()
+        meta.into_iter().chain(envelopes).chain(entities).chain(accounts).collect()
     }
 }
 

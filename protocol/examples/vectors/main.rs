@@ -11,17 +11,18 @@ use std::io::{self, Write};
 
 use glam::{IVec2, IVec3};
 use serde_json::{Value, json};
-use zonecast_protocol::controller::{FULL, Intent, Kinetics, MAX_SPEED, Movement};
+use zonecast_maths::Random;
+use zonecast_maths::controller::{FULL, Intent, Kinetics, MAX_SPEED, Movement};
+use zonecast_maths::geometry::{bearing, with_length};
+use zonecast_maths::map::{Landmark, Layout, Wall};
+use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Update, Welcome};
-use zonecast_protocol::map::{Landmark, Layout, Wall};
-use zonecast_protocol::maths::{bearing, with_length};
 use zonecast_protocol::motion::{Motion, Track};
 use zonecast_protocol::motion_record::{Leave, MAX_HANDLE, MotionRecord, unit_for};
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::schema::Kind;
-use zonecast_protocol::terrain::Terrain;
 use zonecast_protocol::upstream::{Claim, Delivery, Hello, Input, Upstream};
-use zonecast_protocol::{EntityId, Moment, Random, Raw, Tick, TickRate, VERSION, patch};
+use zonecast_protocol::{EntityId, Moment, Raw, Tick, TickRate, VERSION, patch};
 
 /// Past 2^32, where a port that uses 32-bit operators on ticks goes wrong.
 const LATE_TICK: Tick = Tick((1 << 32) + 7);

@@ -4,9 +4,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
-use zonecast_protocol::Random;
-use zonecast_protocol::fixed::shapes::{self, Aabb, Circle, Contact, Hit, Ray};
-use zonecast_protocol::fixed::{Fixed, Mat2, Mat3, Mat4, Quat, Vec2, Vec3, checksum};
+use zonecast_maths::Random;
+use zonecast_maths::fixed::shapes::{self, Aabb, Circle, Contact, Hit, Ray};
+use zonecast_maths::fixed::{Fixed, Mat2, Mat3, Mat4, Quat, Vec2, Vec3};
+use zonecast_protocol::checksum::checksum;
 
 const BLOCKS: usize = 100;
 const CASES_PER_BLOCK: usize = 1_000;

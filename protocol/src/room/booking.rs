@@ -21,7 +21,7 @@ pub enum Ask {
     Leave,
 }
 
-/// One request, as it is saved in a letter.
+/// One request, as it is saved in a message.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
     /// The kind of room. Empty for watching and leaving.

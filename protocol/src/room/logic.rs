@@ -3,9 +3,10 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Deed, Player, Seat};
+use super::{FrameEvent, Player, Seat};
+use crate::EntityId;
 use crate::pack::PackError;
-use crate::{EntityId, Random};
+use zonecast_maths::Random;
 
 /// The whole state of a match, and its rules. Every copy must go the same way, so use integers or
 /// `zonecast::fixed`, the [`Setup`]'s generator, and ordered collections. It is saved and loaded by
@@ -113,15 +114,18 @@ impl<Input: DeserializeOwned> Frame<Input> {
     /// Leaves out an input that is not of the game's type, which only a room without a referee lets
     /// through. Every client leaves out the same, so it harms nobody.
     #[doc(hidden)]
-    pub fn decode<'a>(number: u32, deeds: impl IntoIterator<Item = &'a Deed>) -> Frame<Input> {
+    pub fn decode<'a>(
+        number: u32,
+        events: impl IntoIterator<Item = &'a FrameEvent>,
+    ) -> Frame<Input> {
         let mut frame = Frame::new(number);
-        for deed in deeds {
-            match deed {
-                Deed::Input(seat, input) => {
+        for event in events {
+            match event {
+                FrameEvent::Input(seat, input) => {
                     frame.inputs.extend(input.decode().map(|it| (*seat, it)))
                 }
-                Deed::Left(seat) => frame.left.push(*seat),
-                Deed::Planted(input) => frame.planted.extend(input.decode().ok()),
+                FrameEvent::Left(seat) => frame.left.push(*seat),
+                FrameEvent::Planted(input) => frame.planted.extend(input.decode().ok()),
             }
         }
         frame

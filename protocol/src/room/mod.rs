@@ -1,16 +1,16 @@
 //! Matches inside the world: what rooms say and keep, and the logic that both of their ends run.
 
 mod booking;
-mod deeds;
 mod difference;
+mod events;
 mod from_room;
 mod logic;
 pub mod recording;
 mod to_room;
 
 pub use booking::{Ask, Ticket};
-pub use deeds::{Deed, Run};
 pub use difference::differences;
+pub use events::{FrameEvent, Run};
 pub use from_room::{
     Cause, Ending, FromRoom, Invitation, Offer, Pace, Player, Presence, Reason, Start, Turn,
 };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::Random;
+use zonecast_maths::Random;
 
 /// Among them, the names that a JavaScript object has without being given them.
 const WORDS: [&str; 8] = ["__proto__", "constructor", "length", "toString", "", "é", "12", "gold"];

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use zonecast_protocol::room::{Deed, Frame, Lockstep, MAX_INPUT_BYTES, Pace, Seat, Setup};
-use zonecast_protocol::{Random, Raw};
+use zonecast_maths::Random;
+use zonecast_protocol::Raw;
+use zonecast_protocol::room::{Frame, FrameEvent, Lockstep, MAX_INPUT_BYTES, Pace, Seat, Setup};
 
 use super::{Played, common_settings, kind, vet};
 use crate::RoomKind;
@@ -280,8 +281,8 @@ impl<L: Lockstep, F> Judge for Inspected<L, F>
 where
     F: FnMut(&L, &Frame<L::Input>, &mut Whistle<'_, L::Input>) + Clone + Send + 'static,
 {
-    fn step(&mut self, number: u32, deeds: &[(u32, Deed)], calls: Option<&mut Calls>) {
-        let frame = Frame::decode(number, deeds.iter().map(|(_, deed)| deed));
+    fn step(&mut self, number: u32, events: &[(u32, FrameEvent)], calls: Option<&mut Calls>) {
+        let frame = Frame::decode(number, events.iter().map(|(_, event)| event));
         if let Some(calls) = calls {
             self.1(&self.0, &frame, &mut Whistle { calls, input: PhantomData });
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use zonecast_protocol::EntityId;
 use zonecast_protocol::room::{Cause, Invitation, Player};
-use zonecast_protocol::saved::LetterId;
+use zonecast_protocol::saved::EnvelopeId;
 
 use crate::kind::Kind;
 
@@ -23,7 +23,7 @@ pub(super) enum Venue {
 
 #[derive(Debug)]
 pub(super) struct Entrant {
-    pub ticket: LetterId,
+    pub ticket: EnvelopeId,
     pub player: Player,
     since: Duration,
     seen_at: Duration,
@@ -64,7 +64,7 @@ impl Gathering {
         Some(Invitation::new(self.kind.name.clone(), host, left.as_millis() as u32))
     }
 
-    pub fn add(&mut self, ticket: LetterId, player: Player, now: Duration) {
+    pub fn add(&mut self, ticket: EnvelopeId, player: Player, now: Duration) {
         self.invited.retain(|guest| *guest != player.id);
         self.waiting.push(Entrant { ticket, player, since: now, seen_at: now });
     }

@@ -14,7 +14,7 @@ use zonecast_protocol::changes::{Feed, TickEnd};
 use zonecast_protocol::link::{Action, Request};
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::room::{Attendance, Cause, FromRoom, Player, Ticket, ToRoom};
-use zonecast_protocol::saved::{LetterId, Topic};
+use zonecast_protocol::saved::{EnvelopeId, Topic};
 use zonecast_protocol::{EntityId, GatewayId, Raw, Session, Tick};
 
 use self::gathering::{Gathering, Venue};
@@ -27,7 +27,7 @@ use crate::room::{Decision, Match, Word};
 pub(crate) const WAKE_EVERY: Duration = Duration::from_millis(250);
 
 /// What a world's rooms are run with.
-pub struct Charter {
+pub struct LobbyConfig {
     /// The game's name.
     pub game: String,
     /// Tells this executable from others.
@@ -42,7 +42,7 @@ pub struct Charter {
 
 /// One of the things that reach the rooms.
 #[derive(Debug)]
-pub enum Errand {
+pub enum LobbyInput {
     /// What the world tells its observers.
     Feed(Feed),
     /// What a gateway tells of a login.
@@ -53,13 +53,13 @@ pub enum Errand {
     GatewayLost(GatewayId),
 }
 
-impl Errand {
+impl LobbyInput {
     /// Parts a gateway's request into what is for the rooms and what is for the world.
-    pub fn split(gateway: GatewayId, request: Request) -> (Option<Errand>, Option<Request>) {
+    pub fn split(gateway: GatewayId, request: Request) -> (Option<LobbyInput>, Option<Request>) {
         let session = Session { gateway, id: request.session };
         match request.action {
-            Action::Room(attendance) => (Some(Errand::Attends(session, attendance)), None),
-            Action::Leave => (Some(Errand::Leaves(session)), Some(request)),
+            Action::Room(attendance) => (Some(LobbyInput::Attends(session, attendance)), None),
+            Action::Leave => (Some(LobbyInput::Leaves(session)), Some(request)),
             _ => (None, Some(request)),
         }
     }
@@ -71,7 +71,7 @@ pub enum Output {
     /// Send this message to a login's client.
     Send(Session, Raw),
     /// Give the world these answers to tickets, all together.
-    Results(Vec<(LetterId, Option<Raw>)>),
+    Results(Vec<(EnvelopeId, Option<Raw>)>),
     /// Give this character this mail, if it is online.
     Signal(EntityId, Raw),
     /// Keep this.
@@ -109,7 +109,7 @@ enum Place {
     Playing(RoomId),
     Watching(RoomId),
     /// Its end is on the way to the disk, with the answer to this ticket.
-    Settling(LetterId),
+    Settling(EnvelopeId),
 }
 
 /// A room that has not been decided.
@@ -127,11 +127,11 @@ struct Settlement {
     members: Vec<EntityId>,
     decision: Decision,
     /// What its members have asked meanwhile.
-    deferred: Vec<(LetterId, EntityId, Ticket)>,
+    deferred: Vec<(EnvelopeId, EntityId, Ticket)>,
 }
 
 pub(crate) struct Lobby {
-    charter: Charter,
+    config: LobbyConfig,
     /// Each character's newest login, with the tick of its welcome.
     logins: FxHashMap<EntityId, (Session, Tick)>,
     characters: FxHashMap<Session, EntityId>,
@@ -141,17 +141,17 @@ pub(crate) struct Lobby {
     rooms_opened: u64,
     /// The room that each has last left, while that is open.
     former: FxHashMap<EntityId, RoomId>,
-    settling: FxHashMap<LetterId, Settlement>,
+    settling: FxHashMap<EnvelopeId, Settlement>,
     shelf: Shelf,
-    /// The ticks with letters that are not yet on disk.
+    /// The ticks with messages that are not yet on disk.
     unsaved: VecDeque<Arc<TickEnd>>,
     pub orders: Vec<Order>,
 }
 
 impl Lobby {
-    pub fn new(charter: Charter) -> Lobby {
+    pub fn new(config: LobbyConfig) -> Lobby {
         Lobby {
-            charter,
+            config,
             logins: FxHashMap::default(),
             characters: FxHashMap::default(),
             places: FxHashMap::default(),
@@ -173,21 +173,23 @@ impl Lobby {
         }
     }
 
-    pub fn hear(&mut self, errand: Errand, now: Duration) {
-        match errand {
-            Errand::Feed(Feed::End(end)) if !end.letters.is_empty() => self.unsaved.push_back(end),
-            Errand::Feed(Feed::Durable(tick)) => self.read_letters(tick, now),
-            Errand::Feed(_) => {}
-            Errand::Attends(session, Attendance::Here(id, tick)) => {
+    pub fn hear(&mut self, lobby_input: LobbyInput, now: Duration) {
+        match lobby_input {
+            LobbyInput::Feed(Feed::End(end)) if !end.envelopes.is_empty() => {
+                self.unsaved.push_back(end)
+            }
+            LobbyInput::Feed(Feed::Durable(tick)) => self.read_envelopes(tick, now),
+            LobbyInput::Feed(_) => {}
+            LobbyInput::Attends(session, Attendance::Here(id, tick)) => {
                 self.arrive(session, id, tick, now)
             }
-            Errand::Attends(session, Attendance::Says(message)) => {
+            LobbyInput::Attends(session, Attendance::Says(message)) => {
                 if let Some(&id) = self.characters.get(&session) {
                     self.listen(id, message, now);
                 }
             }
-            Errand::Leaves(session) => self.depart(session),
-            Errand::GatewayLost(gateway) => {
+            LobbyInput::Leaves(session) => self.depart(session),
+            LobbyInput::GatewayLost(gateway) => {
                 let mut lost: Vec<_> =
                     self.characters.keys().filter(|it| it.gateway == gateway).copied().collect();
                 lost.sort();
@@ -196,16 +198,16 @@ impl Lobby {
         }
     }
 
-    fn read_letters(&mut self, durable: Tick, now: Duration) {
+    fn read_envelopes(&mut self, durable: Tick, now: Duration) {
         while let Some(end) = self.unsaved.pop_front_if(|end| end.meta.tick <= durable) {
-            for (id, letter) in &end.letters {
-                match letter {
+            for (id, envelope) in &end.envelopes {
+                match envelope {
                     None => self.saved(*id, now),
-                    Some(letter) if letter.topic == Topic::Room => {
+                    Some(envelope) if envelope.topic == Topic::Room => {
                         self.book(
                             *id,
-                            letter.from,
-                            letter.mail.decode().expect("the world wrote it"),
+                            envelope.from,
+                            envelope.mail.decode().expect("the world wrote it"),
                             now,
                         );
                     }
@@ -248,7 +250,7 @@ impl Lobby {
         self.characters.insert(session, id);
         match self.places.get(&id) {
             Some(&Place::Waiting((kind, _))) => {
-                self.send(id, &FromRoom::Waiting(self.charter.rooms[kind].name().into()));
+                self.send(id, &FromRoom::Waiting(self.config.rooms[kind].name().into()));
             }
             Some(&(Place::Playing(room) | Place::Watching(room))) => {
                 self.orders.push(Order::Tell(room, id, Word::Attends(Some(session))));
@@ -285,7 +287,7 @@ impl Lobby {
             ToRoom::Leave => self.leave(id, now),
             ToRoom::Seen => self.shelf.forget_ending(id),
             ToRoom::Decline(host) => {
-                for key in (0..self.charter.rooms.len()).map(|kind| (kind, Venue::Host(host))) {
+                for key in (0..self.config.rooms.len()).map(|kind| (kind, Venue::Host(host))) {
                     self.excuse(key, id, Cause::Declined, now);
                 }
             }

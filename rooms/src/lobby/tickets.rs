@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use zonecast_protocol::room::{Ask, Cause, Ending, FromRoom, Player, Reason, Seat, Ticket};
-use zonecast_protocol::saved::LetterId;
+use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Raw};
 
 use super::gathering::{Entrant, Gathering, Outcome, Venue};
@@ -16,10 +16,16 @@ const MAX_SPECTATORS: usize = 256;
 
 impl Lobby {
     /// Acts on a ticket that is on disk.
-    pub(super) fn book(&mut self, letter: LetterId, id: EntityId, ticket: Ticket, now: Duration) {
+    pub(super) fn book(
+        &mut self,
+        envelope: EnvelopeId,
+        id: EntityId,
+        ticket: Ticket,
+        now: Duration,
+    ) {
         if let Some(Place::Settling(first)) = self.places.get(&id) {
             let settlement = self.settling.get_mut(first).expect("a place is in a settlement");
-            return settlement.deferred.push((letter, id, ticket));
+            return settlement.deferred.push((envelope, id, ticket));
         }
         let (place, kind) = (self.places.get(&id).copied(), self.kind_named(&ticket.room));
         let invited_by = |host| kind.is_some_and(|kind| self.is_invited(id, kind, host));
@@ -33,7 +39,7 @@ impl Lobby {
         let accepts = matches!(ask, Ask::Accept(host) if invited_by(host));
         if accepts && matches!(place, Some(Place::Waiting(_))) {
             self.leave(id, now);
-            return self.book(letter, id, Ticket { ask, ..ticket }, now);
+            return self.book(envelope, id, Ticket { ask, ..ticket }, now);
         }
         if matches!(place, Some(Place::Watching(_))) || ask == Ask::Leave {
             self.leave(id, now);
@@ -42,16 +48,16 @@ impl Lobby {
             Ask::Leave => Ok(()),
             _ if self.places.contains_key(&id) => Err(Cause::AlreadyBooked),
             Ask::Watch(player) => self.watch(id, player),
-            _ => return self.gather(letter, id, Ticket { ask, ..ticket }, now),
+            _ => return self.gather(envelope, id, Ticket { ask, ..ticket }, now),
         };
         if let Err(cause) = done {
             self.send(id, &FromRoom::Rejected(cause));
         }
-        self.output(Output::Results(vec![(letter, None)]));
+        self.output(Output::Results(vec![(envelope, None)]));
     }
 
     fn kind_named(&self, name: &str) -> Option<usize> {
-        self.charter.rooms.iter().position(|kind| kind.name() == name)
+        self.config.rooms.iter().position(|kind| kind.name() == name)
     }
 
     fn watch(&mut self, id: EntityId, player: EntityId) -> Result<(), Cause> {
@@ -75,16 +81,16 @@ impl Lobby {
         self.orders.push(Order::Tell(room, id, Word::Attends(self.session(id))));
     }
 
-    fn gather(&mut self, letter: LetterId, id: EntityId, ticket: Ticket, now: Duration) {
+    fn gather(&mut self, envelope: EnvelopeId, id: EntityId, ticket: Ticket, now: Duration) {
         let Ticket { room, ask, entry, .. } = ticket;
         let index = self.kind_named(&room).expect("the world lets only the game's rooms be booked");
-        let kind = self.charter.rooms[index].0.clone();
+        let kind = self.config.rooms[index].0.clone();
         let entry = guard(|| (kind.vet_entry)(&entry).map_err(|it| it.to_string())).flatten();
         let entry = match entry {
             Ok(entry) => entry,
             Err(cause) => {
                 tracing::error!(room, cause, "a booking's entry is not of its room's type");
-                return self.cancel(letter, id, &room, Some(Cause::BadEntry));
+                return self.cancel(envelope, id, &room, Some(Cause::BadEntry));
             }
         };
         let (venue, mut guests) = match ask {
@@ -93,7 +99,7 @@ impl Lobby {
             Ask::Accept(host) if self.is_invited(id, index, host) => {
                 (Venue::Host(host), Vec::new())
             }
-            Ask::Accept(_) => return self.cancel(letter, id, &room, Some(Cause::Withdrawn)),
+            Ask::Accept(_) => return self.cancel(envelope, id, &room, Some(Cause::Withdrawn)),
             Ask::Watch(_) | Ask::Leave => unreachable!("those need no gathering"),
         };
         guests.retain(|guest| *guest != id);
@@ -109,7 +115,7 @@ impl Lobby {
 
         let key = (index, venue);
         let new = || Gathering::new(kind, venue, guests, now);
-        self.gatherings.entry(key).or_insert_with(new).add(letter, Player { id, entry }, now);
+        self.gatherings.entry(key).or_insert_with(new).add(envelope, Player { id, entry }, now);
         if venue == Venue::Host(id) {
             self.invite(key, now);
         } else {
@@ -136,15 +142,15 @@ impl Lobby {
         let seated: Vec<_> = matches.iter().flatten().map(|entrant| entrant.player.id).collect();
         for entrants in matches {
             self.rooms_opened += 1;
-            let (room, charter) = (RoomId(self.rooms_opened), &mut self.charter);
+            let (room, config) = (RoomId(self.rooms_opened), &mut self.config);
             let members: Vec<_> = entrants.iter().map(|entrant| entrant.player.id).collect();
             let opening = Opening {
                 kind: kind.clone(),
-                game: charter.game.clone(),
-                build: charter.build.clone(),
-                id: room.name(charter.epoch),
+                game: config.game.clone(),
+                build: config.build.clone(),
+                id: room.name(config.epoch),
                 players: entrants.into_iter().map(|it| (it.ticket, it.player)).collect(),
-                seeds: [(charter.entropy)(), (charter.entropy)()],
+                seeds: [(config.entropy)(), (config.entropy)()],
             };
             let opened = Box::new(Match::new(opening, now));
             let players = opened.players();
@@ -162,7 +168,7 @@ impl Lobby {
         match self.places.get(&id) {
             Some(&Place::Waiting(key)) => {
                 let entrant = self.gatherings.get_mut(&key).and_then(|it| it.remove(id));
-                let room = self.charter.rooms[key.0].name().to_owned();
+                let room = self.config.rooms[key.0].name().to_owned();
                 self.cancel(entrant.expect("it waits there").ticket, id, &room, None);
                 self.review(key, now);
             }
@@ -183,14 +189,13 @@ impl Lobby {
             }
             self.orders.push(Order::Tell(room, id, Word::Leaves));
             self.former.insert(id, room);
-            let ending =
-                Ending::new(Some(room.name(self.charter.epoch)), kind.name.clone(), reason);
+            let ending = Ending::new(Some(room.name(self.config.epoch)), kind.name.clone(), reason);
             self.end(id, None, ending, &players, now);
         }
     }
 
     fn notify(&mut self, kind: &Kind, room: RoomId, id: EntityId, is_seated: bool) {
-        let seating = Seating { id: room.name(self.charter.epoch), is_seated };
+        let seating = Seating { id: room.name(self.config.epoch), is_seated };
         match guard(|| kind.notice.as_ref().map(|notice| notice(seating))) {
             Ok(mail) => self.orders.extend(mail.map(|it| Order::Output(Output::Signal(id, it)))),
             Err(cause) => {
@@ -220,7 +225,7 @@ impl Lobby {
     }
 
     /// Ends a wait for a match. With no cause, the player has left it.
-    fn cancel(&mut self, ticket: LetterId, id: EntityId, room: &str, cause: Option<Cause>) {
+    fn cancel(&mut self, ticket: EnvelopeId, id: EntityId, room: &str, cause: Option<Cause>) {
         let reason = cause.map_or(Reason::Left, |_| Reason::Cancelled);
         let ending = Ending { cause, ..Ending::new(None, room.into(), reason) };
         let (results, farewells, last_words) = (vec![(ticket, None)], Vec::new(), Vec::new());
@@ -238,7 +243,7 @@ impl Lobby {
     }
 
     /// A ticket's answer is on disk.
-    pub(super) fn saved(&mut self, ticket: LetterId, now: Duration) {
+    pub(super) fn saved(&mut self, ticket: EnvelopeId, now: Duration) {
         let Some(Settlement { players, members, decision, deferred }) =
             self.settling.remove(&ticket)
         else {
@@ -257,7 +262,9 @@ impl Lobby {
             let last_word = last_words.iter().find(|(to, _)| *to == id).map(|(_, it)| it.clone());
             self.end(id, last_word, ending.clone(), &players, now);
         }
-        deferred.into_iter().for_each(|(letter, id, ticket)| self.book(letter, id, ticket, now));
+        deferred
+            .into_iter()
+            .for_each(|(envelope, id, ticket)| self.book(envelope, id, ticket, now));
     }
 
     /// A room has something to tell.

@@ -13,7 +13,7 @@ use zonecast_protocol::room::{
     Cause, Ending, FromRoom, KEEP_ALIVE, MAX_ENTRY_BYTES, Offer, Pace, Player, Reason, Run, Seat,
     ToRoom,
 };
-use zonecast_protocol::saved::LetterId;
+use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Raw, Session};
 
 use self::table::{Member, Table};
@@ -62,7 +62,7 @@ pub(crate) enum Report {
 
 #[derive(Debug)]
 pub(crate) struct Decision {
-    pub results: Vec<(LetterId, Option<Raw>)>,
+    pub results: Vec<(EnvelopeId, Option<Raw>)>,
     pub ending: Ending,
     /// The last frames, which give the result away and so wait for the disk too.
     pub farewells: Vec<(EntityId, Session, Raw)>,
@@ -106,14 +106,14 @@ pub(crate) struct Opening {
     pub game: String,
     pub build: String,
     pub id: String,
-    pub players: Vec<(LetterId, Player)>,
+    pub players: Vec<(EnvelopeId, Player)>,
     /// The match's, and the referee's own.
     pub seeds: [[u32; 4]; 2],
 }
 
 pub(crate) struct Match {
     kind: Arc<Kind>,
-    tickets: Vec<LetterId>,
+    tickets: Vec<EnvelopeId>,
     secret: [u32; 4],
     /// Filled in at the end.
     recording: Recording,

@@ -65,7 +65,7 @@ impl Member {
         (self.joining, self.is_playing) = (Some(have), false);
     }
 
-    pub fn letter(&self, message: Raw) -> Option<Effect> {
+    pub fn envelope(&self, message: Raw) -> Option<Effect> {
         Some(Effect::Send(self.id, self.session?, message))
     }
 }
@@ -110,7 +110,7 @@ impl Table {
     }
 
     pub fn send(&mut self, member: usize, message: &FromRoom) {
-        self.effects.extend(self.members[member].letter(Raw::new(&message.encode())));
+        self.effects.extend(self.members[member].envelope(Raw::new(&message.encode())));
     }
 
     pub fn send_to(&mut self, seat: Seat, message: &FromRoom) {
@@ -126,7 +126,7 @@ impl Table {
                 Some(_) => make(),
                 None => for_spectators.get_or_insert_with(make).clone(),
             };
-            self.effects.extend(member.letter(message));
+            self.effects.extend(member.envelope(message));
         }
     }
 

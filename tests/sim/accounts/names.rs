@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use zonecast::client::{Close, Error, Options, Session, Status};
 use zonecast::{Channel, Character, Context, Entity, EntityId, Outcome, State};
-use zonecast_protocol::account::{Account, AccountId, Identity, Pass, Secret};
+use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Secret};
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_world::{Kinds, Verdict};
 
@@ -120,11 +120,11 @@ fn a_name_stays_taken_when_the_accounts_pass_to_another_world() {
     let mut sim = Sim::new(Setup { worlds: 3, ..talkers() });
     sim.log_in(Options::guest("Ada"));
     for is_killed in [false, true] {
-        let commons = sim.holder(LeaseId::COMMONS).unwrap();
-        sim.machine(commons).is_draining = true;
-        is_killed.then(|| sim.machine(commons).kill());
+        let global_shard = sim.holder(LeaseId::GLOBAL_SHARD).unwrap();
+        sim.machine(global_shard).is_draining = true;
+        is_killed.then(|| sim.machine(global_shard).kill());
         sim.settle();
-        assert_ne!(sim.holder(LeaseId::COMMONS), Some(commons));
+        assert_ne!(sim.holder(LeaseId::GLOBAL_SHARD), Some(global_shard));
         assert_eq!(refusal(&mut sim, Options::guest("\u{410}da")), Close::BAD_NAME);
     }
 }
@@ -133,7 +133,7 @@ fn a_name_stays_taken_when_the_accounts_pass_to_another_world() {
 fn logins_that_give_no_name_each_get_a_free_one() {
     let (mut setup, token, long) = (talkers(), Secret::from("an account's"), "x".repeat(24));
     let identity = Identity::Password { name: long.clone(), hash: Secret::default() };
-    let passes = vec![Pass { token: token.hash(), until: None }];
+    let passes = vec![AccountToken { token: token.hash(), until: None }];
     setup.disk.accounts.insert(AccountId(1), Account { identity, passes, ..Account::default() });
     let mut sim = Sim::new(setup);
     let mut all = Vec::from_iter((0..40).map(|_| sim.arrive(Session::new(Options::default()))));

@@ -3,7 +3,7 @@
 use zonecast::client::{Event, Options, Session};
 use zonecast::{IVec2, Map};
 use zonecast_protocol::account::{Account, AccountId, Sanction};
-use zonecast_world::{Destination, Inbound, Verdict};
+use zonecast_world::{Destination, Verdict, WorldInput};
 
 use super::{judge, set_clock};
 use crate::game::Act;
@@ -20,7 +20,7 @@ fn field_and_cave(worlds: usize, seed: u64) -> Sim {
 
 fn send(sim: &mut Sim, id: zonecast::EntityId, map: Option<&str>, position: Option<IVec2>) {
     let to = Destination { map: map.map(Into::into), position };
-    sim.inbound().extend([Inbound::Move(id, Box::new(to)), Inbound::Commit]);
+    sim.inbound().extend([WorldInput::Move(id, Box::new(to)), WorldInput::Commit]);
 }
 
 fn place(sim: &Sim, who: Who) -> (&str, IVec2) {

@@ -64,7 +64,8 @@ fn draining_a_world_and_adding_one_hold_nobody_up_for_long() {
             (sim.machine(index).is_draining, sim.machine(index).is_up) = (is_draining, true);
             let longest = longest_wait(&mut sim, &players, seconds(3));
             assert!(longest <= ms(250), "{longest:?}");
-            let has_any = sim.roll().leases.keys().any(|&it| sim.holder(it) == Some(index));
+            let has_any =
+                sim.cluster_state().leases.keys().any(|&it| sim.holder(it) == Some(index));
             assert_eq!((sim.machine(index).is_up, has_any), (!is_draining, !is_draining));
         }
     }
@@ -131,7 +132,7 @@ fn a_cluster_that_is_stopped_whole_starts_again_with_everything() {
     let ada = sim.join(at(140, 30));
     let dummy = sim.spawn(ada, at(120, 30), Act::Note("rung".into()).after(6_000));
     (0..2).for_each(|index| sim.machine(index).is_draining = true);
-    sim.until(|sim| sim.roll().nodes.is_empty());
+    sim.until(|sim| sim.cluster_state().nodes.is_empty());
     sim.run(seconds(60));
     sim.start_world().unwrap();
 

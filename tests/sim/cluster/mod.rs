@@ -2,7 +2,7 @@
 
 mod borders;
 mod failures;
-mod offices;
+mod roles;
 
 use crate::harness::{Network, Setup, Sim, at, ms};
 

@@ -26,11 +26,11 @@ use zonecast::{IVec2, Map, Random, metres};
 use zonecast_gateway::{ConnectionId, Gateway, Output};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::LeaseId;
-use zonecast_protocol::link::{Netcode, News, Request, ToWorld};
+use zonecast_protocol::link::{Netcode, Request, ToWorld, WorldUpdate};
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{GatewayId, Raw, SessionId};
-use zonecast_rooms::{Errand, RoomKind};
-use zonecast_world::{Inbound, Kinds, OpenError, Tuning};
+use zonecast_rooms::{LobbyInput, RoomKind};
+use zonecast_world::{Kinds, OpenError, Tuning, WorldInput};
 
 const STEP: Duration = ms(5);
 /// How many messages a connection holds before its gateway finds it has no room.
@@ -225,12 +225,12 @@ impl Sim {
     }
 
     /// What enters the world, or in a cluster the one with the accounts, on its next tick.
-    pub fn inbound(&mut self) -> &mut Vec<Inbound> {
+    pub fn inbound(&mut self) -> &mut Vec<WorldInput> {
         if self.cluster.is_none() {
             return &mut self.world().inbound;
         }
-        let commons = self.holder(LeaseId::COMMONS).unwrap();
-        &mut self.machine(commons).stay.as_mut().unwrap().inbound
+        let global_shard = self.holder(LeaseId::GLOBAL_SHARD).unwrap();
+        &mut self.machine(global_shard).stay.as_mut().unwrap().inbound
     }
 
     pub fn pause_world(&mut self, span: Duration) {
@@ -245,8 +245,8 @@ impl Sim {
         let process = &mut self.gateways[gateway];
         process.gateway.detach();
         if let (Some(link), Some(world)) = (process.link.take(), &mut self.world) {
-            world.inbound.push(Inbound::GatewayLost(link.id));
-            world.hall.hear(Errand::GatewayLost(link.id), self.now);
+            world.inbound.push(WorldInput::GatewayLost(link.id));
+            world.room_host.hear(LobbyInput::GatewayLost(link.id), self.now);
         }
     }
 
@@ -355,8 +355,8 @@ impl Sim {
         for GatewayProcess { gateway, link } in &mut self.gateways {
             let link = link.get_or_insert_with(|| {
                 self.links_made += 1;
-                world.inbound.push(Inbound::Announce);
-                gateway.attach(world.briefing.clone());
+                world.inbound.push(WorldInput::Announce);
+                gateway.attach(world.world_info.clone());
                 let (up, down) = (Pipe::new(self.setup.link), Pipe::new(self.setup.link));
                 Link {
                     id: GatewayId(self.links_made),
@@ -367,14 +367,16 @@ impl Sim {
                 }
             });
             while let Some(request) = link.up.pop(now) {
-                let (errand, request) = Errand::split(link.id, request);
-                errand.into_iter().for_each(|errand| world.hall.hear(errand, now));
-                world.inbound.extend(request.map(|it| Inbound::Request(link.id, it)));
+                let (lobby_input, request) = LobbyInput::split(link.id, request);
+                lobby_input
+                    .into_iter()
+                    .for_each(|lobby_input| world.room_host.hear(lobby_input, now));
+                world.inbound.extend(request.map(|it| WorldInput::Request(link.id, it)));
             }
         }
         for feed in world.step(now, &mut self.disk, &mut self.tapes, &self.setup) {
             self.truth.observe(&feed);
-            world.hall.hear(Errand::Feed(feed.clone()), now);
+            world.room_host.hear(LobbyInput::Feed(feed.clone()), now);
             for link in self.gateways.iter_mut().flat_map(|process| &mut process.link) {
                 link.subscribed |= !matches!(feed, Feed::Durable(_));
                 if link.subscribed {
@@ -382,7 +384,7 @@ impl Sim {
                 }
             }
         }
-        for output in world.hall.wake(now) {
+        for output in world.room_host.wake(now) {
             match output {
                 zonecast_rooms::Output::Send(to, message) => {
                     let mut links = self.gateways.iter_mut().flat_map(|process| &mut process.link);
@@ -391,11 +393,11 @@ impl Sim {
                     }
                 }
                 zonecast_rooms::Output::Results(results) => {
-                    world.inbound.push(Inbound::Results(results))
+                    world.inbound.push(WorldInput::Results(results))
                 }
                 zonecast_rooms::Output::Recorded(recording) => self.matches.push(*recording),
                 zonecast_rooms::Output::Signal(to, mail) => {
-                    world.inbound.push(Inbound::Signal(to, mail))
+                    world.inbound.push(WorldInput::Signal(to, mail))
                 }
                 zonecast_rooms::Output::Open(_) | zonecast_rooms::Output::Panicked(_) => {}
             }
@@ -410,15 +412,15 @@ impl Sim {
         while let Some((id, feed)) = (self.gateways[index].link.as_mut())
             .and_then(|link| Some((link.id, link.down.pop(self.now)?)))
         {
-            self.tell_gateway(index, &News::of(&feed, id));
+            self.tell_gateway(index, &WorldUpdate::of(&feed, id));
         }
         self.route(index);
     }
 
-    fn tell_gateway(&mut self, index: usize, news: &News<'_>) {
+    fn tell_gateway(&mut self, index: usize, news: &WorldUpdate<'_>) {
         let gateway = &mut self.gateways[index].gateway;
         gateway.hear(news, self.now);
-        if let News::End { .. } = news {
+        if let WorldUpdate::End { .. } = news {
             let has_room = |connection: ConnectionId| {
                 self.players[self.owners[connection.0 as usize]].down.len() < SOCKET_BUFFER
             };
@@ -434,7 +436,7 @@ impl Sim {
                 Output::Close(connection, close) => (connection, Err(close)),
                 Output::Request(request) => {
                     for board in self.cluster.iter_mut().map(|it| &mut it.boards[index]) {
-                        board.switchboard.ask(ToWorld::Request(request.clone()), self.now);
+                        board.router.ask(ToWorld::Request(request.clone()), self.now);
                     }
                     link.iter_mut()
                         .for_each(|link| link.up.push(request.clone(), self.now, &mut self.random));

@@ -1,6 +1,6 @@
 //! A flight recorder that keeps everything in memory.
 
-use zonecast_protocol::recorded::{Frame, Header, Keyframe, Tape};
+use zonecast_protocol::recorded::{Frame, Header, Keyframe, RecordedTick};
 use zonecast_world::Kinds;
 use zonecast_world::recording::{Difference, Replay};
 
@@ -14,7 +14,7 @@ pub struct Tapes {
 }
 
 impl Tapes {
-    pub fn add(&mut self, Tape { keyframe, frame }: Tape) {
+    pub fn add(&mut self, RecordedTick { keyframe, frame }: RecordedTick) {
         let header = self.header.as_ref().unwrap();
         self.has_gap &= keyframe.is_none();
         self.reels.extend(keyframe.map(|encode| (header.clone(), encode(), Vec::new())));

@@ -20,8 +20,8 @@ impl Truth {
     pub fn observe(&mut self, feed: &Feed) {
         match feed {
             Feed::Zone(batch) => {
-                let drifts = batch.drifts.iter().map(|(id, _)| id);
-                for id in batch.saves.iter().map(|(id, _)| id).chain(drifts) {
+                let deltas = batch.deltas.iter().map(|(id, _)| id);
+                for id in batch.saves.iter().map(|(id, _)| id).chain(deltas) {
                     assert!(self.saved_now.insert(*id), "entity {id} is alive in two zones");
                 }
                 for change in &batch.changes {

@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use zonecast_persistence::{Commit, Job, Journal};
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::link::Briefing;
+use zonecast_protocol::link::WorldInfo;
 use zonecast_protocol::saved::Record;
-use zonecast_rooms::{Charter, InlineHall};
-use zonecast_world::{Inbound, InlineWorld, OpenError, Opening, Realm, Rules, Schedule, recording};
+use zonecast_rooms::{InlineRoomHost, LobbyConfig};
+use zonecast_world::{
+    InlineWorld, OpenError, Opening, Rules, Schedule, World, WorldInput, recording,
+};
 
 use super::{Disk, Setup, Tapes};
 
-pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, Realm), OpenError> {
+pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, World), OpenError> {
     let maps = [&setup.map].into_iter().chain(&setup.other_maps).cloned().collect();
     let mut kinds = (setup.kinds)();
     setup.rooms.iter().for_each(|room| kinds.add_room(room.name(), room.mail_types()));
@@ -22,20 +24,26 @@ pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, Realm), OpenError
     Ok((rules, opening.finish()))
 }
 
-pub fn hall(setup: &Setup, epoch: u64) -> InlineHall {
+pub fn room_host(setup: &Setup, epoch: u64) -> InlineRoomHost {
     let (mut random, rooms) = (zonecast::Random::new(&[setup.seed, epoch]), setup.rooms.clone());
     let entropy = Box::new(move || [(); 4].map(|()| random.next_u32()));
-    InlineHall::new(Charter { game: "test".into(), build: "1".into(), epoch, rooms, entropy })
+    InlineRoomHost::new(LobbyConfig {
+        game: "test".into(),
+        build: "1".into(),
+        epoch,
+        rooms,
+        entropy,
+    })
 }
 
 /// What a world is given for records that it asked the store for.
-pub fn loaded(mut records: Vec<Record>, setup: &Setup) -> impl Iterator<Item = Inbound> + use<> {
+pub fn loaded(mut records: Vec<Record>, setup: &Setup) -> impl Iterator<Item = WorldInput> + use<> {
     if setup.sabotage == Some(Sabotage::ForgetCalls) {
         for character in records.iter_mut().flat_map(|record| &mut record.character) {
             (character.last_call, character.replies) = (0, Vec::new());
         }
     }
-    records.into_iter().map(|record| Inbound::Loaded(Box::new(record)))
+    records.into_iter().map(|record| WorldInput::Loaded(Box::new(record)))
 }
 
 /// A fault put in on purpose, to show that the tests would notice it.
@@ -52,9 +60,9 @@ pub struct WorldProcess {
     journal: Journal,
     /// What the disk is doing, and when it will have finished.
     job: Option<(Duration, Job)>,
-    pub inbound: Vec<Inbound>,
-    pub hall: InlineHall,
-    pub briefing: Briefing,
+    pub inbound: Vec<WorldInput>,
+    pub room_host: InlineRoomHost,
+    pub world_info: WorldInfo,
     pub paused_until: Duration,
 }
 
@@ -72,11 +80,11 @@ impl WorldProcess {
         }
         disk.apply(Commit::new(realm.meta().clone()));
         Ok(WorldProcess {
-            hall: hall(setup, realm.meta().epoch),
-            briefing: rules.briefing(realm.meta().epoch, setup.netcode, Arc::default()),
+            room_host: room_host(setup, realm.meta().epoch),
+            world_info: rules.world_info(realm.meta().epoch, setup.netcode, Arc::default()),
             world: InlineWorld::new(realm),
             schedule: Schedule::new(rules.rate(), now),
-            journal: Journal::new(disk.letters.keys().copied().collect()),
+            journal: Journal::new(disk.envelopes.keys().copied().collect()),
             job: None,
             inbound: Vec::new(),
             paused_until: Duration::ZERO,

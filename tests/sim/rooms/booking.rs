@@ -54,7 +54,7 @@ fn leaving_a_queue_or_the_game_gives_the_stake_back() {
     sim.run(seconds(15));
     let cy = sim.twin(cy);
     assert_refunded(&mut sim, cy, Reason::Cancelled);
-    assert!(sim.disk.letters.is_empty());
+    assert!(sim.disk.envelopes.is_empty());
 }
 
 #[test]

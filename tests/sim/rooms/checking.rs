@@ -149,7 +149,7 @@ fn a_recording_that_has_been_changed_does_not_verify() {
     table.finish();
     let (recording, room) = (&table.sim.matches[0], &table.sim.setup.rooms[0]);
     let mut changed = recording.clone();
-    let (frame, _) = changed.frames.deeds.remove(20);
+    let (frame, _) = changed.frames.events.remove(20);
     let expected = format!("frame {}", frame.next_multiple_of(15));
     assert!(zonecast_rooms::verify(&changed, room).unwrap_err().contains(&expected));
     let mut changed = recording.clone();

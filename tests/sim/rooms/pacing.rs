@@ -172,7 +172,7 @@ fn a_player_who_runs_ahead_has_no_delay_and_is_refereed_in_batches() {
         assert_eq!(table.sim.mail(table.hands[0].who), ["won"]);
         let recording = &table.sim.matches[0];
         assert_eq!(
-            (recording.frames.deeds.len() as u32, recording.desyncs.len()),
+            (recording.frames.events.len() as u32, recording.desyncs.len()),
             (table.hands[0].hits, 0)
         );
     }

@@ -39,7 +39,7 @@ fn a_crash_at_any_moment_around_the_end_pays_once_and_takes_back_nothing_that_wa
                 assert_eq!(table.gold(), [PURSE + STAKE, PURSE - STAKE]);
                 *(if was_told { &mut paid_told } else { &mut paid_untold }) += 1;
             }
-            assert!(table.sim.disk.letters.is_empty());
+            assert!(table.sim.disk.envelopes.is_empty());
         }
         println!("{refunded} refunded, {paid_untold} paid before being told, {paid_told} after");
         assert!(refunded > 0 && paid_untold > 0 && paid_told > 0);
@@ -52,7 +52,7 @@ fn a_winner_who_is_offline_is_paid_once_after_any_number_of_crashes() {
     table.until_frame(20);
     table.sim.log_out(table.hands[0].who);
     table.until(|table| table.hands[1].game.ending().is_some());
-    assert_eq!(table.sim.disk.letters.len(), 1);
+    assert_eq!(table.sim.disk.envelopes.len(), 1);
     for _ in 0..3 {
         table.sim.restart_world();
         table.sim.run(seconds(2));

@@ -134,9 +134,9 @@ async fn any_worlds_console_speaks_for_the_whole_cluster() {
     let mut cluster =
         Cluster::start(&[&database], [2, 1], "--map blank:32 --set world.zone_size_m=16");
     let (status, gateway) = (cluster.status(), &cluster.gateways[0].0);
-    let commons =
+    let global_shard =
         (0..2).find(|&it| cluster.node(it) == status["commons"]["owner"].as_u64()).unwrap();
-    let console = &mut cluster.worlds[1 - commons].server;
+    let console = &mut cluster.worlds[1 - global_shard].server;
     let mut ada = Player::guest(gateway, "Ada").await;
     for x in [4_000, 28_000] {
         let (place, path) =
@@ -158,5 +158,5 @@ async fn any_worlds_console_speaks_for_the_whole_cluster() {
         "view.budget_bytes=2000",
     );
     assert_eq!(tuned.status, 200);
-    assert_eq!(cluster.worlds[commons].server.get("/settings")["view.budget_bytes"], 2000);
+    assert_eq!(cluster.worlds[global_shard].server.get("/settings")["view.budget_bytes"], 2000);
 }

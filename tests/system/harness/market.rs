@@ -76,7 +76,7 @@ pub fn assert_conserved(entities: &[Value], count: u64) {
             *wealth.entry(item.as_str().unwrap()).or_default() += 1;
         }
         let mut mail = character["mail"].as_array().into_iter().flatten();
-        assert!(mail.all(|letter| letter["leg"] != "undelivered"), "{character}");
+        assert!(mail.all(|envelope| envelope["leg"] != "undelivered"), "{character}");
     }
     println!("{} characters own {wealth:?}", characters.len());
     assert_eq!(characters.len() as u64, count);

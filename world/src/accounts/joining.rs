@@ -1,14 +1,15 @@
 //! From a login's token and wishes to the key of one character.
 
+use zonecast_maths::Random;
+use zonecast_protocol::Session;
 use zonecast_protocol::account::{Account, Identity};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::Login;
 use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::upstream::MAX_NAME_CHARS;
-use zonecast_protocol::{Random, Session};
 
 use super::{Desk, Held, check_name, not_allowed, unknown};
-use crate::realm::{Admission, Inbound};
+use crate::realm::{Admission, WorldInput};
 
 impl Desk<'_> {
     pub(super) fn join(&mut self, session: Session, login: Login) -> Result<(), Close> {
@@ -36,7 +37,7 @@ impl Desk<'_> {
             self.choose(held, &login)?
         };
         let (newborn, stream) = (self.newborn.get(&key).cloned(), login.stream);
-        self.passed.push(Inbound::Admit(session, Admission { key, newborn, stream }));
+        self.passed.push(WorldInput::Admit(session, Admission { key, newborn, stream }));
         if let Some(mute) = mute {
             // A connection logs in again at each change of map.
             self.set_mute(key, Some(&mute), !login.is_repeat);

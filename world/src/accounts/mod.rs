@@ -3,15 +3,15 @@
 //! no accounts. Its changes are saved in the same cut as what they lead to.
 
 mod addresses;
+mod auth_requests;
 mod joining;
-mod petitions;
 mod sanctions;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use rustc_hash::FxHashMap;
-use zonecast_protocol::account::{Account, AccountId, Identity, Pass, Secret};
+use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Secret};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Action, Request};
@@ -20,10 +20,10 @@ use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::{EntityId, Session};
 
 use self::addresses::RecentAddresses;
-pub use self::petitions::Proof;
+pub use self::auth_requests::Proof;
 pub use self::sanctions::{Target, Verdict};
 use crate::names::TakenNames;
-use crate::realm::Inbound;
+use crate::realm::WorldInput;
 use crate::roster::Roster;
 
 /// Who is let in.
@@ -166,7 +166,7 @@ impl Accounts {
     /// The account of the character that has this key. A guest's is made up on the spot.
     pub fn of_character(&self, key: TokenHash) -> Held {
         self.held(self.by_character.get(&key)).unwrap_or_else(|| {
-            let passes = vec![Pass { token: key, until: None }];
+            let passes = vec![AccountToken { token: key, until: None }];
             (None, Account { passes, characters: vec![key], ..Account::default() })
         })
     }
@@ -211,7 +211,7 @@ pub(crate) struct Desk<'a> {
     /// What logins are told.
     pub told: &'a mut Vec<(Session, Private)>,
     /// What goes on to the simulation.
-    pub passed: Vec<Inbound>,
+    pub passed: Vec<WorldInput>,
     /// What the roster will only learn when that runs.
     pub newborn: FxHashMap<TokenHash, String>,
     pub newborn_names: TakenNames,
@@ -219,27 +219,30 @@ pub(crate) struct Desk<'a> {
 }
 
 impl Desk<'_> {
-    pub fn screen(mut self, inbound: Vec<Inbound>) -> Vec<Inbound> {
+    pub fn screen(mut self, inbound: Vec<WorldInput>) -> Vec<WorldInput> {
         self.passed.reserve(inbound.len());
         for item in inbound {
             let (session, outcome) = match item {
-                Inbound::Request(gateway, Request { session, action: Action::Join(login) }) => {
+                WorldInput::Request(gateway, Request { session, action: Action::Join(login) }) => {
                     let session = Session { gateway, id: session };
                     (session, self.join(session, *login))
                 }
-                Inbound::Request(gateway, Request { session, action: Action::Account(asked) }) => {
+                WorldInput::Request(
+                    gateway,
+                    Request { session, action: Action::Account(asked) },
+                ) => {
                     let session = Session { gateway, id: session };
-                    (session, self.petition(session, *asked, Proof::default()))
+                    (session, self.auth_request(session, *asked, Proof::default()))
                 }
-                Inbound::Vouched(session, asked, proof) => {
-                    (session, proof.and_then(|proof| self.petition(session, *asked, *proof)))
+                WorldInput::Vouched(session, asked, proof) => {
+                    (session, proof.and_then(|proof| self.auth_request(session, *asked, *proof)))
                 }
-                Inbound::Verdict(target, verdict) => {
+                WorldInput::Verdict(target, verdict) => {
                     self.carry_out(target, *verdict);
                     continue;
                 }
                 item => {
-                    if matches!(item, Inbound::Clock(now) if now % 60 == 0) {
+                    if matches!(item, WorldInput::Clock(now) if now % 60 == 0) {
                         self.drop_spent_bans();
                     }
                     self.passed.push(item);
@@ -258,8 +261,9 @@ impl Desk<'_> {
         let held = self.accounts.of_token(token, self.roster).or_else(newborn);
         let held = held.filter(|(id, _)| id.is_some() || !self.erased.contains(&token));
         let (id, account) = held.ok_or_else(|| unknown("this world does not know this token"))?;
-        let has_ended =
-            |pass: &Pass| pass.token == token && pass.until.is_some_and(|at| self.now >= at);
+        let has_ended = |pass: &AccountToken| {
+            pass.token == token && pass.until.is_some_and(|at| self.now >= at)
+        };
         if !may_be_expired && account.passes.iter().any(has_ended) {
             return Err(unknown("this token has expired; log in again"));
         }
@@ -287,7 +291,7 @@ impl Desk<'_> {
             );
         }
         self.erased.extend(keys);
-        self.passed.extend(keys.iter().map(|&key| Inbound::Erase(key)));
+        self.passed.extend(keys.iter().map(|&key| WorldInput::Erase(key)));
     }
 
     /// Deletes an account. What a mute or a ban needs in order to go on is kept.
@@ -311,7 +315,7 @@ impl Desk<'_> {
 
     fn dismiss(&mut self, account: &Account, close: &Close) {
         let keys = account.characters.iter();
-        self.passed.extend(keys.map(|&key| Inbound::Dismiss(key, close.clone())));
+        self.passed.extend(keys.map(|&key| WorldInput::Dismiss(key, close.clone())));
     }
 
     /// Gives an account a new password, and ends its tokens but for `kept`.

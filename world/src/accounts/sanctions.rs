@@ -9,7 +9,7 @@ use zonecast_protocol::pack::Named;
 use zonecast_protocol::saved::TokenHash;
 
 use super::Desk;
-use crate::realm::Inbound;
+use crate::realm::WorldInput;
 
 /// Names an account.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -90,10 +90,10 @@ impl Desk<'_> {
 
     /// Mutes a character or lifts that, and tells its player if that `is_news`.
     pub(super) fn set_mute(&mut self, key: TokenHash, mute: Option<&Sanction>, is_news: bool) {
-        self.passed.push(Inbound::Mute(key, mute.map_or(0, |it| it.until.unwrap_or(u64::MAX))));
+        self.passed.push(WorldInput::Mute(key, mute.map_or(0, |it| it.until.unwrap_or(u64::MAX))));
         let told =
             mute.map_or(Told::Unmuted, |it| Told::Muted { reason: &it.reason, until: it.until });
-        let tell = || Inbound::Tell(key, Named::of(&told).expect("it is a variant"));
+        let tell = || WorldInput::Tell(key, Named::of(&told).expect("it is a variant"));
         self.passed.extend(is_news.then(tell));
     }
 

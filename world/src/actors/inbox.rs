@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::Session;
 use zonecast_protocol::link::{Action, Request};
 
-use crate::realm::Inbound;
+use crate::realm::WorldInput;
 
 /// Once this many things wait, each login may add only its share of inputs and commands. One that sends
 /// more is told to connect again, since a gap in either cannot be mended. Gateways bound the logins.
@@ -19,17 +19,17 @@ pub struct Inbox(Arc<Mutex<Contents>>);
 
 #[derive(Debug, Default)]
 struct Contents {
-    items: Vec<Inbound>,
+    items: Vec<WorldInput>,
     /// How many each login has sent since it was full.
     counts: FxHashMap<Session, u32>,
 }
 
 impl Inbox {
     /// Gives the world something for its next tick.
-    pub fn deliver(&self, mut item: Inbound) {
+    pub fn deliver(&self, mut item: WorldInput) {
         let Contents { items, counts } = &mut *self.contents();
         if items.len() >= CAPACITY
-            && let Inbound::Request(gateway, request) | Inbound::Numbered(gateway, _, request) =
+            && let WorldInput::Request(gateway, request) | WorldInput::Numbered(gateway, _, request) =
                 &item
             && let Request { session, action: Action::Input(_) | Action::Command(_) } = request
         {
@@ -38,7 +38,7 @@ impl Inbox {
             *count = count.saturating_add(1);
             match count.checked_sub(SHARE + 1) {
                 None => {}
-                Some(0) => item = Inbound::Overflowed(session),
+                Some(0) => item = WorldInput::Overflowed(session),
                 Some(_) => return,
             }
         }
@@ -50,7 +50,7 @@ impl Inbox {
         self.contents().items.len()
     }
 
-    pub(super) fn take(&self) -> Vec<Inbound> {
+    pub(super) fn take(&self) -> Vec<WorldInput> {
         std::mem::take(&mut *self.contents()).items
     }
 
@@ -72,13 +72,14 @@ mod tests {
         let send = |session, count| {
             let input = Input { seq: 1, tick: Tick(0), intent: Default::default() };
             let request = Request { session: SessionId(session), action: Action::Input(input) };
-            (0..count).for_each(|_| inbox.deliver(Inbound::Request(GatewayId(1), request.clone())));
+            (0..count)
+                .for_each(|_| inbox.deliver(WorldInput::Request(GatewayId(1), request.clone())));
         };
         send(1, 200_000);
         send(2, 32);
         let items = inbox.take();
         let overflowed = items.iter().filter_map(|item| match item {
-            Inbound::Overflowed(session) => Some(session.id),
+            WorldInput::Overflowed(session) => Some(session.id),
             _ => None,
         });
         assert_eq!(overflowed.collect::<Vec<_>>(), [SessionId(1)]);

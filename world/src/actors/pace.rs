@@ -7,7 +7,7 @@ use zonecast_protocol::changes::Timing;
 use zonecast_protocol::{Tick, TickRate};
 
 use crate::cluster::Member;
-use crate::realm::Inbound;
+use crate::realm::WorldInput;
 use crate::schedule::Schedule;
 
 /// A [`Member`] on the real clock, which its world's actor shares with whoever talks to the store.
@@ -49,7 +49,7 @@ impl Pace {
     }
 
     /// Begins the tick after `last`, and returns what enters it first. `None` if it may not begin yet.
-    pub fn begin(&mut self, last: Tick) -> Option<Vec<Inbound>> {
+    pub fn begin(&mut self, last: Tick) -> Option<Vec<WorldInput>> {
         match self {
             Pace::Alone(schedule, started) => {
                 schedule.begin(started.elapsed());

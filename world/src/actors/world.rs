@@ -12,7 +12,7 @@ use futures_util::future::try_join_all;
 use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::recorded::Tape;
+use zonecast_protocol::recorded::RecordedTick;
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
@@ -21,18 +21,18 @@ use super::watchdog::{self, Hang, Vigil};
 use super::zone::{Find, Observe, ZoneActor};
 use super::{Inbox, Observer, ObserverId, Observers};
 use crate::orders::{Orders, Report};
-use crate::realm::{Inbound, Realm};
+use crate::realm::{World, WorldInput};
 
 /// A tick that takes more of its time than this leaves too little for catching up.
 const SLOW: f32 = 0.8;
 
 /// Runs a world in real time.
 pub struct WorldActor {
-    realm: Realm,
+    realm: World,
     arbiters: Vec<ArbiterHandle>,
     /// One for each arbiter.
     vigils: Vec<Arc<Vigil>>,
-    recorder: Option<Box<dyn FnMut(Tape) -> bool>>,
+    recorder: Option<Box<dyn FnMut(RecordedTick) -> bool>>,
     /// Each with the index of its arbiter.
     zones: FxHashMap<ZoneKey, (usize, Addr<ZoneActor>)>,
     observers: Observers,
@@ -56,11 +56,11 @@ pub struct WorldActor {
 }
 
 impl WorldActor {
-    /// A world whose [`Realm::meta`] is on disk, with its zones spread over `arbiters`.
+    /// A world whose [`World::meta`] is on disk, with its zones spread over `arbiters`.
     ///
     /// `done` is sent once a [`Stop`] has been carried out, and dropped if the world fails.
     pub fn new(
-        realm: Realm,
+        realm: World,
         inbox: Inbox,
         arbiters: Vec<ArbiterHandle>,
         done: oneshot::Sender<()>,
@@ -104,7 +104,10 @@ impl WorldActor {
     /// Gives `recorder` a tape of every tick. The first has a keyframe, and so does the next whenever
     /// `recorder` returns true. It is called on the world's thread, so it should only pass them on.
     #[must_use]
-    pub fn recorded_by(mut self, recorder: impl FnMut(Tape) -> bool + 'static) -> WorldActor {
+    pub fn recorded_by(
+        mut self,
+        recorder: impl FnMut(RecordedTick) -> bool + 'static,
+    ) -> WorldActor {
         self.realm.record(true);
         self.recorder = Some(Box::new(recorder));
         self
@@ -143,9 +146,9 @@ impl WorldActor {
         let (now, mut inbound) = (unix_time(), self.inbox.take());
         inbound.splice(..0, first);
         inbound.extend(
-            (std::mem::replace(&mut self.unix_time, now) != now).then_some(Inbound::Clock(now)),
+            (std::mem::replace(&mut self.unix_time, now) != now).then_some(WorldInput::Clock(now)),
         );
-        inbound.extend(self.stopping.then_some(Inbound::Stop));
+        inbound.extend(self.stopping.then_some(WorldInput::Stop));
         let orders = self.realm.begin_tick(inbound);
         self.is_ticking = true;
         self.last_tick = self.stopping.then_some(self.realm.meta().tick);
@@ -194,7 +197,7 @@ impl WorldActor {
             self.realm.record(recorder(tape));
         }
         if began.elapsed() > self.realm.rules().rate.period().mul_f32(SLOW) {
-            self.inbox.deliver(Inbound::Overloaded);
+            self.inbox.deliver(WorldInput::Overloaded);
         }
         self.is_ticking = false;
         self.inspect();
@@ -270,7 +273,7 @@ impl Handler<Subscribe> for WorldActor {
 
     fn handle(&mut self, Subscribe(id, observer): Subscribe, _: &mut Context<Self>) {
         self.observers_to_come().insert(id, observer);
-        self.inbox.deliver(Inbound::Announce);
+        self.inbox.deliver(WorldInput::Announce);
     }
 }
 
@@ -312,13 +315,13 @@ impl Handler<Durable> for WorldActor {
 /// Gives the world something for its next tick, and says when that is on disk.
 #[derive(Message)]
 #[rtype(result = "()")]
-pub struct Submit(pub Inbound, pub oneshot::Sender<()>);
+pub struct Submit(pub WorldInput, pub oneshot::Sender<()>);
 
 impl Handler<Submit> for WorldActor {
     type Result = ();
 
     fn handle(&mut self, Submit(item, saved): Submit, _: &mut Context<Self>) {
-        [item, Inbound::Commit].into_iter().for_each(|item| self.inbox.deliver(item));
+        [item, WorldInput::Commit].into_iter().for_each(|item| self.inbox.deliver(item));
         self.awaiting.push((self.realm.meta().tick + 1, saved));
     }
 }
@@ -326,7 +329,7 @@ impl Handler<Submit> for WorldActor {
 /// Reads the world, on its thread. It should be quick.
 #[derive(Message)]
 #[rtype(result = "()")]
-pub struct Look(pub Box<dyn FnOnce(&Realm) + Send>);
+pub struct Look(pub Box<dyn FnOnce(&World) + Send>);
 
 impl Handler<Look> for WorldActor {
     type Result = ();

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::changes::Timing;
-use zonecast_protocol::cluster::{Beat, Delivery, LeaseId, Load, Membership, NodeId, Roll};
+use zonecast_protocol::cluster::{
+    ClusterState, Delivery, Heartbeat, LeaseId, Load, Membership, NodeId,
+};
 use zonecast_protocol::{Tick, TickRate};
 
-use super::plan::{Plan, able, share_offices, share_zones};
+use super::plan::{Plan, able, share_roles, share_zones};
 use super::timeline::Timeline;
-use crate::realm::Inbound;
+use crate::realm::WorldInput;
 use crate::schedule::MAX_CATCH_UP;
 
 /// Nothing moves by choice until the members have been the same for this long. By then all worlds have
@@ -31,7 +33,7 @@ pub struct Member {
     is_draining: bool,
     /// The worlds that may be given leases, each with whether it is ready, and since when that has been so.
     able: (Vec<(NodeId, bool)>, Duration),
-    roll: Roll,
+    cluster_state: ClusterState,
     shares: BTreeMap<LeaseId, NodeId>,
     claims: Vec<LeaseId>,
     /// With whether the world has yet to be told.
@@ -53,7 +55,7 @@ impl Member {
             timeline: Timeline::new(membership.clock, now),
             is_draining: false,
             able: (Vec::new(), now),
-            roll: Roll::default(),
+            cluster_state: ClusterState::default(),
             shares: BTreeMap::new(),
             claims: Vec::new(),
             plan: Default::default(),
@@ -62,10 +64,10 @@ impl Member {
     }
 
     /// What to tell the store now.
-    pub fn beat(&mut self, load: Load, now: Duration) -> Beat {
+    pub fn beat(&mut self, load: Load, now: Duration) -> Heartbeat {
         let (clock, claims) = (self.timeline.clock(now), std::mem::take(&mut self.claims));
         let load = Load { clock_ms: clock.as_millis() as u64, ..load };
-        Beat { clock, is_draining: self.is_draining, load, claims }
+        Heartbeat { clock, is_draining: self.is_draining, load, claims }
     }
 
     /// Whether the next beat should not wait its turn.
@@ -74,43 +76,44 @@ impl Member {
     }
 
     /// The store has answered the beat that was made at `asked`.
-    pub fn hear(&mut self, roll: Roll, asked: Duration, now: Duration) {
+    pub fn hear(&mut self, cluster_state: ClusterState, asked: Duration, now: Duration) {
         self.expires = asked + self.lease;
-        let is_oldest = roll.worlds().next().is_none_or(|oldest| oldest.id == self.node);
-        if let Some(clock) = roll.clock.filter(|_| !is_oldest) {
+        let is_oldest = cluster_state.worlds().next().is_none_or(|oldest| oldest.id == self.node);
+        if let Some(clock) = cluster_state.clock.filter(|_| !is_oldest) {
             self.timeline.follow(clock, now);
         }
-        let able = able(&roll);
+        let able = able(&cluster_state);
         let heard_since = self.timeline.clock(asked).saturating_sub(QUIET).as_millis() as u64;
         let is_heard = |id| able.iter().any(|it| it.id == id && it.load.clock_ms >= heard_since);
-        let standings: Vec<_> = able.iter().map(|it| (it.id, it.load.is_ready)).collect();
-        if standings != self.able.0 {
-            (self.able, self.shares) = ((standings, now), share_zones(&roll));
+        let entity_metas: Vec<_> = able.iter().map(|it| (it.id, it.load.is_ready)).collect();
+        if entity_metas != self.able.0 {
+            (self.able, self.shares) = ((entity_metas, now), share_zones(&cluster_state));
         }
-        self.shares.extend(share_offices(&roll));
+        self.shares.extend(share_roles(&cluster_state));
 
         let is_own = |lease: &LeaseId| self.shares.get(lease) == Some(&self.node);
-        let vacant = roll.leases.iter().filter(|(_, it)| it.owner.is_none()).map(|(&id, _)| id);
+        let vacant =
+            cluster_state.leases.iter().filter(|(_, it)| it.owner.is_none()).map(|(&id, _)| id);
         self.claims = vacant.filter(is_own).collect();
 
-        let owners = match Arc::ptr_eq(&roll.leases, &self.roll.leases) {
+        let owners = match Arc::ptr_eq(&cluster_state.leases, &self.cluster_state.leases) {
             true => self.plan.0.owners.clone(),
-            false => {
-                Arc::new(roll.leases.iter().filter_map(|(&id, it)| Some((id, it.owner?))).collect())
-            }
+            false => Arc::new(
+                cluster_state.leases.iter().filter_map(|(&id, it)| Some((id, it.owner?))).collect(),
+            ),
         };
         let own =
             owners.iter().filter(|(_, owner)| **owner == self.node && now >= self.able.1 + SETTLE);
         let releases = own.filter_map(|(&lease, _)| Some((lease, *self.shares.get(&lease)?)));
         let plan = Plan {
-            peers: roll.worlds().map(|it| it.id).filter(|&id| id != self.node).collect(),
+            peers: cluster_state.worlds().map(|it| it.id).filter(|&id| id != self.node).collect(),
             releases: releases.filter(|&(_, heir)| heir != self.node && is_heard(heir)).collect(),
             is_draining: self.is_draining,
             owners,
         };
         // A release is said again, since the world may not have had that lease yet.
         let is_news = self.plan.1 || plan != self.plan.0 || !plan.releases.is_empty();
-        (self.plan, self.roll) = ((plan, is_news), roll);
+        (self.plan, self.cluster_state) = ((plan, is_news), cluster_state);
     }
 
     /// Whether the others may have taken its zones. It then runs no tick until a beat succeeds. Only what
@@ -127,7 +130,7 @@ impl Member {
     /// Whether it is draining, and has nothing more to give or nobody to give it to.
     pub fn is_drained(&self) -> bool {
         let has_any = self.plan.0.owners.values().any(|owner| *owner == self.node);
-        let is_known = self.roll.worlds().any(|it| it.id == self.node && it.is_draining);
+        let is_known = self.cluster_state.worlds().any(|it| it.id == self.node && it.is_draining);
         is_known && (!has_any || self.able.0.is_empty())
     }
 
@@ -147,23 +150,23 @@ impl Member {
 
     /// What enters the world on the tick after `last`, before all else. A world alone gives up time when it
     /// falls behind. Here the others go on, so it leaves ticks out.
-    pub fn inputs(&mut self, last: Tick, now: Duration) -> Vec<Inbound> {
+    pub fn inputs(&mut self, last: Tick, now: Duration) -> Vec<WorldInput> {
         let behind = now.saturating_sub(self.due(last + 1));
         let skipped = match behind > self.period * MAX_CATCH_UP {
             true => (behind.as_nanos() / self.period.as_nanos()) as u64,
             false => 0,
         };
-        let mut inputs = Vec::from_iter((skipped > 0).then_some(Inbound::Skip(skipped)));
+        let mut inputs = Vec::from_iter((skipped > 0).then_some(WorldInput::Skip(skipped)));
         // An entity from a world that is ahead would otherwise go through a tick twice.
         let is_due = |delivery: &mut Delivery| {
-            let mut parcels = delivery.arrivals.iter().flat_map(|arrival| &arrival.parcel);
-            parcels.all(|it| it.tick <= last + skipped || it.tick > last + skipped + 20)
+            let mut handoffs = delivery.arrivals.iter().flat_map(|arrival| &arrival.handoff);
+            handoffs.all(|it| it.tick <= last + skipped || it.tick > last + skipped + 20)
         };
         while let Some(delivery) = self.deliveries.pop_front_if(is_due) {
-            inputs.push(Inbound::Delivered(Box::new(delivery)));
+            inputs.push(WorldInput::Delivered(Box::new(delivery)));
         }
         if std::mem::take(&mut self.plan.1) {
-            inputs.push(Inbound::Plan(Box::new(self.plan.0.clone())));
+            inputs.push(WorldInput::Plan(Box::new(self.plan.0.clone())));
         }
         inputs
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::cluster::{LeaseId, Node, NodeId, Roll};
+use zonecast_protocol::cluster::{ClusterState, LeaseId, Node, NodeId};
 use zonecast_protocol::link::LINK_VERSION;
 use zonecast_protocol::{Space, ZoneKey, pack};
 
@@ -25,7 +25,7 @@ pub struct Plan {
 /// The lease that a zone is in.
 pub(crate) fn lease_of(rules: &Rules, zone: ZoneKey) -> LeaseId {
     match zone.space.instance != 0 || zone.space == rules.nowhere() {
-        true => LeaseId::COMMONS,
+        true => LeaseId::GLOBAL_SHARD,
         false => LeaseId::of_zone(zone),
     }
 }
@@ -35,10 +35,10 @@ pub fn leases(rules: &Rules) -> Vec<LeaseId> {
     let maps = rules.maps.iter().zip(0..rules.nowhere().map);
     let zones = maps.filter(|(map, _)| !map.sites.is_private).flat_map(|(map, index)| {
         let layout = map.terrain.layout();
-        layout.zones_in(Space { map: index, instance: 0 }, layout.min, layout.max)
+        ZoneKey::within(layout, Space { map: index, instance: 0 }, layout.min, layout.max)
     });
     let rooms = (!rules.rooms.is_empty()).then_some(LeaseId::ROOMS);
-    [LeaseId::COMMONS].into_iter().chain(rooms).chain(zones.map(LeaseId::of_zone)).collect()
+    [LeaseId::GLOBAL_SHARD].into_iter().chain(rooms).chain(zones.map(LeaseId::of_zone)).collect()
 }
 
 /// What two worlds need in common to pass entities between them. Their handlers may differ, so that a
@@ -59,18 +59,22 @@ pub fn fingerprint(rules: &Rules) -> u64 {
 }
 
 /// The worlds that may be given leases, oldest first. One whose address a newer one has is dead.
-pub(super) fn able(roll: &Roll) -> Vec<&Node> {
-    let newest: BTreeMap<_, _> = roll.worlds().map(|node| (&node.address, node.id)).collect();
-    roll.worlds().filter(|node| !node.is_draining && newest[&node.address] == node.id).collect()
+pub(super) fn able(cluster_state: &ClusterState) -> Vec<&Node> {
+    let newest: BTreeMap<_, _> =
+        cluster_state.worlds().map(|node| (&node.address, node.id)).collect();
+    cluster_state
+        .worlds()
+        .filter(|node| !node.is_draining && newest[&node.address] == node.id)
+        .collect()
 }
 
 /// Shares the zones out evenly between the worlds that are able and ready. They are taken in order of
 /// address, so one that restarts gets back what it had.
-pub(super) fn share_zones(roll: &Roll) -> BTreeMap<LeaseId, NodeId> {
-    let mut able = able(roll);
+pub(super) fn share_zones(cluster_state: &ClusterState) -> BTreeMap<LeaseId, NodeId> {
+    let mut able = able(cluster_state);
     able.retain(|node| node.load.is_ready);
     able.sort_by_key(|node| (&node.address, node.id));
-    let mut zones: Vec<_> = roll.leases.keys().filter_map(|lease| lease.zone()).collect();
+    let mut zones: Vec<_> = cluster_state.leases.keys().filter_map(|lease| lease.zone()).collect();
     let mut shares = BTreeMap::new();
     bisect(&mut zones, &able, &mut shares);
     shares
@@ -99,17 +103,18 @@ fn bisect(zones: &mut [ZoneKey], nodes: &[&Node], shares: &mut BTreeMap<LeaseId,
     bisect(far, second, shares);
 }
 
-/// The commons are costly to move, so they stay where they are for as long as they can.
-pub(super) fn share_offices(roll: &Roll) -> impl Iterator<Item = (LeaseId, NodeId)> {
-    let mut able = able(roll);
+/// The global shard are costly to move, so they stay where they are for as long as they can.
+pub(super) fn share_roles(cluster_state: &ClusterState) -> impl Iterator<Item = (LeaseId, NodeId)> {
+    let mut able = able(cluster_state);
     able.sort_by_key(|node| !node.load.is_ready);
     let able: Vec<_> = able.iter().map(|node| node.id).collect();
-    let owner = |lease| roll.leases.get(&lease)?.owner.filter(|owner| able.contains(owner));
-    let commons = owner(LeaseId::COMMONS).or(able.first().copied());
-    let is_other = |node: &NodeId| Some(*node) != commons;
+    let owner =
+        |lease| cluster_state.leases.get(&lease)?.owner.filter(|owner| able.contains(owner));
+    let global_shard = owner(LeaseId::GLOBAL_SHARD).or(able.first().copied());
+    let is_other = |node: &NodeId| Some(*node) != global_shard;
     let rooms = owner(LeaseId::ROOMS).filter(is_other).or(able.iter().copied().find(is_other));
-    let shares = [(LeaseId::COMMONS, commons), (LeaseId::ROOMS, rooms.or(commons))];
-    let exists = |(lease, _): &(LeaseId, _)| roll.leases.contains_key(lease);
+    let shares = [(LeaseId::GLOBAL_SHARD, global_shard), (LeaseId::ROOMS, rooms.or(global_shard))];
+    let exists = |(lease, _): &(LeaseId, _)| cluster_state.leases.contains_key(lease);
     shares.into_iter().filter(exists).filter_map(|(lease, node)| Some((lease, node?)))
 }
 
@@ -137,8 +142,11 @@ mod tests {
             };
             let zones = (0..width).flat_map(|x| (0..height).map(move |y| zone(x, y)));
             let leases = Arc::new(zones.map(|lease| (lease, Lease::default())).collect());
-            let shares =
-                share_zones(&Roll { nodes: (0..worlds).map(node).collect(), leases, clock: None });
+            let shares = share_zones(&ClusterState {
+                nodes: (0..worlds).map(node).collect(),
+                leases,
+                clock: None,
+            });
             for world in 0..worlds {
                 let own = shares.iter().filter(|(_, owner)| owner.0 == world);
                 let mut rest: Vec<_> = own.map(|(lease, _)| lease.zone().unwrap()).collect();

@@ -55,7 +55,7 @@ impl Timeline {
 
 #[cfg(test)]
 mod tests {
-    use zonecast_protocol::Random;
+    use zonecast_maths::Random;
 
     use super::*;
 

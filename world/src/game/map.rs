@@ -2,8 +2,8 @@
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
+use zonecast_maths::map::{Landmark, Layout, Projection, Wall};
 use zonecast_protocol::Raw;
-use zonecast_protocol::map::{Landmark, Layout, Projection, Wall};
 
 use super::{Entity, fields_of, metres};
 

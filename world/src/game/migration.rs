@@ -175,7 +175,7 @@ impl Migration {
         })
     }
 
-    /// Changes, or with `None` drops, the letters and timers that read as `Old`. The others stay as
+    /// Changes, or with `None` drops, the messages and timers that read as `Old`. The others stay as
     /// they are, so `Old` need have only the variants that have changed. It applies to every kind's
     /// mail.
     ///
@@ -229,7 +229,7 @@ impl Migration {
         });
         let state = Raw::of_map(saved.fields.iter().map(|(name, value)| (&**name, value)));
         let map: Arc<str> = self.apply_to_map(&record.map).into();
-        let is_placed = record.standing.is_placed == Some(true) && !saved.is_character;
+        let is_placed = record.entity_meta.is_placed == Some(true) && !saved.is_character;
         saved.deleted |= is_placed && record.instance == 0 && self.refills(&map);
         Ok((!saved.deleted).then_some(Record { kind: saved.kind, map, state, ..record }))
     }

@@ -2,11 +2,11 @@
 
 use glam::{I64Vec2, IVec2, IVec3};
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::controller::{MAX_RADIUS, MAX_SPEED};
-use zonecast_protocol::link::Shown;
-use zonecast_protocol::maths::{
+use zonecast_maths::controller::{MAX_RADIUS, MAX_SPEED};
+use zonecast_maths::geometry::{
     bearing, between, distance_squared, length, scale_vector, turn, with_length,
 };
+use zonecast_protocol::link::Shown;
 use zonecast_protocol::{EntityId, Moment};
 
 use super::{Other, Turn, metres};

@@ -1,7 +1,7 @@
 //! A kind's body, in the units a game thinks in: millimetres and seconds.
 
+use zonecast_maths::controller::{MAX_RADIUS, MAX_SPEED, MIN_RADIUS, Movement};
 use zonecast_protocol::TickRate;
-use zonecast_protocol::controller::{MAX_RADIUS, MAX_SPEED, MIN_RADIUS, Movement};
 
 /// That many metres, in the millimetres that all lengths are given in.
 ///
@@ -157,5 +157,5 @@ impl Body {
 }
 
 fn per_tick(each_second: i32, rate: TickRate) -> i32 {
-    zonecast_protocol::maths::scale(each_second.into(), rate.tick_ms.into(), 1000) as i32
+    zonecast_maths::geometry::scale(each_second.into(), rate.tick_ms.into(), 1000) as i32
 }

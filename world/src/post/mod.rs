@@ -1,4 +1,4 @@
-//! The letters that are between entities when a tick ends. They are saved in the same cut as their
+//! The messages that are between entities when a tick ends. They are saved in the same cut as their
 //! senders and recipients, which is what makes each arrive exactly once.
 
 mod sharing;
@@ -8,30 +8,33 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::room::Ticket;
-use zonecast_protocol::saved::{Leg, Letter, LetterId, Topic};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
 use crate::game::trade::prober;
 use crate::limits::{MAX_REQUESTS, REQUEST_SHARE};
 use crate::log_limit;
 
-/// Stands for the outside services and the rooms in a letter. No entity has this id.
+/// Stands for the outside services and the rooms in a message. No entity has this id.
 pub(crate) const OUTSIDE: EntityId = EntityId(0);
-/// Once this many letters wait for one offline character, each sender may have only its share there,
+/// Once this many messages wait for one offline character, each sender may have only its share there,
 /// and the rest return. So those who fill a mailbox do not shut it to anyone else.
 const MAX_WAITING: usize = 1024;
 const WAITING_SHARE: usize = 16;
 
-/// What becomes of a letter that its recipient cannot or will not take.
-pub(crate) fn bounce(letter: Letter, reason: &str) -> Option<Letter> {
-    match letter.leg {
-        _ if letter.topic == Topic::Summons => None,
-        Leg::Signal => None,
-        Leg::Outward | Leg::Prompt => {
-            Some(Letter { from: letter.to, to: letter.from, leg: Leg::Returning, ..letter })
-        }
-        Leg::Returning | Leg::Undelivered => {
-            let (sender, recipient) = (letter.to.0, letter.from.0);
+/// What becomes of a message that its recipient cannot or will not take.
+pub(crate) fn bounce(envelope: Envelope, reason: &str) -> Option<Envelope> {
+    match envelope.leg {
+        _ if envelope.topic == Topic::SessionCommand => None,
+        MailStage::Signal => None,
+        MailStage::Outward | MailStage::Prompt => Some(Envelope {
+            from: envelope.to,
+            to: envelope.from,
+            leg: MailStage::Returning,
+            ..envelope
+        }),
+        MailStage::Returning | MailStage::Undelivered => {
+            let (sender, recipient) = (envelope.to.0, envelope.from.0);
             if let Some(repeats) = log_limit::admit("mail", reason) {
                 tracing::warn!(
                     sender,
@@ -41,18 +44,24 @@ pub(crate) fn bounce(letter: Letter, reason: &str) -> Option<Letter> {
                     "mail or a timer that nobody would take is saved; see the console"
                 );
             }
-            Some(Letter { leg: Leg::Undelivered, ..letter })
+            Some(Envelope { leg: MailStage::Undelivered, ..envelope })
         }
     }
 }
 
 /// The mail that takes the place of a ticket whose match has no result, if it has any.
-pub(crate) fn void(ticket: &Letter) -> Option<Letter> {
+pub(crate) fn void(ticket: &Envelope) -> Option<Envelope> {
     let mail = ticket.mail.decode::<Ticket>().ok()?.otherwise?;
-    Some(Letter { from: OUTSIDE, to: ticket.from, leg: Leg::Outward, topic: Topic::Game, mail })
+    Some(Envelope {
+        from: OUTSIDE,
+        to: ticket.from,
+        leg: MailStage::Outward,
+        topic: Topic::Game,
+        mail,
+    })
 }
 
-/// Where a letter's recipient is.
+/// Where a message's recipient is.
 pub(crate) enum Whereabouts<Z> {
     Live(Z),
     /// Saved, but not in the world now.
@@ -62,23 +71,24 @@ pub(crate) enum Whereabouts<Z> {
     Elsewhere,
 }
 
-/// The letters that wait for one entity.
+/// The messages that wait for one entity.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Mailbox {
-    letters: Vec<(LetterId, Letter)>,
+    envelopes: Vec<(EnvelopeId, Envelope)>,
     /// How many each sender has.
     counts: FxHashMap<EntityId, usize>,
 }
 
 impl Mailbox {
-    fn has_room_for(&self, letter: &Letter) -> bool {
+    fn has_room_for(&self, envelope: &Envelope) -> bool {
         // A match's payout, a service's answer and mail that is coming back have nowhere else to go. A
-        // trade cannot end without its last letter, and sends few to someone who is away.
-        let is_owed =
-            letter.from == OUTSIDE || letter.leg == Leg::Returning || letter.topic == Topic::Trade;
+        // trade cannot end without its last message, and sends few to someone who is away.
+        let is_owed = envelope.from == OUTSIDE
+            || envelope.leg == MailStage::Returning
+            || envelope.topic == Topic::Trade;
         is_owed
-            || self.letters.len() < MAX_WAITING
-            || self.counts.get(&letter.from).is_none_or(|&count| count < WAITING_SHARE)
+            || self.envelopes.len() < MAX_WAITING
+            || self.counts.get(&envelope.from).is_none_or(|&count| count < WAITING_SHARE)
     }
 }
 
@@ -88,121 +98,130 @@ pub(crate) struct Post {
     /// How many ids after each of its own are for the other worlds of a cluster.
     id_gap: u64,
     /// For the next tick, in order.
-    sorting: Vec<(LetterId, Letter)>,
+    sorting: Vec<(EnvelopeId, Envelope)>,
     /// For recipients who are away.
     waiting: FxHashMap<EntityId, Mailbox>,
     /// For outside services and rooms, until they answer.
-    pub requests: BTreeMap<LetterId, Letter>,
+    pub requests: BTreeMap<EnvelopeId, Envelope>,
     /// Those that only the store has, and that wait for the operator.
-    pub undelivered: BTreeSet<LetterId>,
+    pub undelivered: BTreeSet<EnvelopeId>,
     /// What the store has yet to hear.
-    changes: Vec<(LetterId, Option<Letter>)>,
+    changes: Vec<(EnvelopeId, Option<Envelope>)>,
     outbox: sharing::Outbox,
 }
 
 impl Post {
-    /// Makes sure that its next letter comes after this one.
-    pub fn follow(&mut self, last: LetterId) {
+    /// Makes sure that its next message comes after this one.
+    pub fn follow(&mut self, last: EnvelopeId) {
         if let Some(behind) = last.0.checked_sub(self.next_id) {
             self.next_id += (behind + 1).next_multiple_of(self.id_gap + 1);
         }
     }
 
-    /// Takes a letter that the store already has. They come in order of id.
-    pub fn load(&mut self, id: LetterId, letter: Letter) {
+    /// Takes a message that the store already has. They come in order of id.
+    pub fn load(&mut self, id: EnvelopeId, envelope: Envelope) {
         self.follow(id);
-        if matches!(letter.topic, Topic::Service | Topic::Room) {
-            self.requests.insert(id, letter);
-        } else if letter.leg == Leg::Undelivered {
+        if matches!(envelope.topic, Topic::Service | Topic::Room) {
+            self.requests.insert(id, envelope);
+        } else if envelope.leg == MailStage::Undelivered {
             self.undelivered.insert(id);
         } else {
-            self.sorting.push((id, letter));
+            self.sorting.push((id, envelope));
         }
     }
 
-    /// Has the store delete a letter, in place of loading it.
-    pub fn discard(&mut self, id: LetterId) {
+    /// Has the store delete a message, in place of loading it.
+    pub fn discard(&mut self, id: EnvelopeId) {
         self.follow(id);
         self.changes.push((id, None));
     }
 
-    pub fn accept(&mut self, letter: Letter) {
-        let id = LetterId(self.next_id);
-        if letter.leg != Leg::Signal {
-            self.changes.push((id, Some(letter.clone())));
+    pub fn accept(&mut self, envelope: Envelope) {
+        let id = EnvelopeId(self.next_id);
+        if envelope.leg != MailStage::Signal {
+            self.changes.push((id, Some(envelope.clone())));
         }
-        self.load(id, letter);
+        self.load(id, envelope);
     }
 
     /// Replaces a request with its answer, in one cut. A second answer finds no request.
-    pub fn answer(&mut self, request: LetterId, mail: Raw) {
-        if let Some(Letter { from, .. }) = self.requests.remove(&request) {
+    pub fn answer(&mut self, request: EnvelopeId, mail: Raw) {
+        if let Some(Envelope { from, .. }) = self.requests.remove(&request) {
             self.changes.push((request, None));
             self.accept_from_outside(from, mail);
         }
     }
 
     /// Replaces a ticket with the mail that tells its result, or else with its own for having none.
-    pub fn redeem(&mut self, ticket: LetterId, result: Option<Raw>) {
+    pub fn redeem(&mut self, ticket: EnvelopeId, result: Option<Raw>) {
         match result {
             Some(mail) => self.answer(ticket, mail),
             None => {
-                let Some(letter) = self.requests.remove(&ticket) else { return };
+                let Some(envelope) = self.requests.remove(&ticket) else { return };
                 self.changes.push((ticket, None));
-                void(&letter).into_iter().for_each(|letter| self.accept(letter));
+                void(&envelope).into_iter().for_each(|envelope| self.accept(envelope));
             }
         }
     }
 
-    /// Replaces an undelivered letter, or drops it, in one cut. A second order finds no letter.
-    pub fn settle(&mut self, id: LetterId, replacement: Option<Letter>) {
+    /// Replaces an undelivered message, or drops it, in one cut. A second order finds no message.
+    pub fn settle(&mut self, id: EnvelopeId, replacement: Option<Envelope>) {
         if self.undelivered.remove(&id) {
             self.changes.push((id, None));
-            replacement.into_iter().for_each(|letter| self.accept(letter));
+            replacement.into_iter().for_each(|envelope| self.accept(envelope));
         }
     }
 
     pub fn accept_from_outside(&mut self, to: EntityId, mail: Raw) {
-        self.accept(Letter { from: OUTSIDE, to, leg: Leg::Outward, topic: Topic::Game, mail });
+        self.accept(Envelope {
+            from: OUTSIDE,
+            to,
+            leg: MailStage::Outward,
+            topic: Topic::Game,
+            mail,
+        });
     }
 
-    /// A recipient is back. Its older letters go first.
+    /// A recipient is back. Its older messages go first.
     pub fn release(&mut self, id: EntityId) {
-        self.sorting.splice(..0, self.waiting.remove(&id).unwrap_or_default().letters);
+        self.sorting.splice(..0, self.waiting.remove(&id).unwrap_or_default().envelopes);
     }
 
-    /// Takes the letters that can be delivered now, each with its recipient's zone.
+    /// Takes the messages that can be delivered now, each with its recipient's zone.
     pub fn sort<Z>(
         &mut self,
         mut locate: impl FnMut(EntityId) -> Whereabouts<Z>,
-    ) -> Vec<(Z, Letter)> {
+    ) -> Vec<(Z, Envelope)> {
         let mut deliveries = Vec::new();
-        for (id, letter) in std::mem::take(&mut self.sorting) {
-            let (saved, whereabouts) = (letter.leg != Leg::Signal, locate(letter.to));
+        for (id, envelope) in std::mem::take(&mut self.sorting) {
+            let (saved, whereabouts) = (envelope.leg != MailStage::Signal, locate(envelope.to));
             if matches!(whereabouts, Whereabouts::Elsewhere) {
-                self.sorting.push((id, letter));
+                self.sorting.push((id, envelope));
                 continue;
             }
             // It asks afresh when it is back. Everyone is away after a restart, so an answer from
             // then would end a trade that both sides return to.
-            if prober(&letter).is_some_and(|asker| matches!(locate(asker), Whereabouts::Away)) {
+            if prober(&envelope).is_some_and(|asker| matches!(locate(asker), Whereabouts::Away)) {
                 self.changes.push((id, None));
                 continue;
             }
             let mut reason = "the entity is gone";
-            if saved && letter.leg != Leg::Prompt && matches!(whereabouts, Whereabouts::Away) {
-                let waiting = self.waiting.entry(letter.to).or_default();
-                if waiting.has_room_for(&letter) {
-                    *waiting.counts.entry(letter.from).or_default() += 1;
-                    waiting.letters.push((id, letter));
+            if saved
+                && envelope.leg != MailStage::Prompt
+                && matches!(whereabouts, Whereabouts::Away)
+            {
+                let waiting = self.waiting.entry(envelope.to).or_default();
+                if waiting.has_room_for(&envelope) {
+                    *waiting.counts.entry(envelope.from).or_default() += 1;
+                    waiting.envelopes.push((id, envelope));
                     continue;
                 }
                 reason = "too much mail is waiting for it";
             }
             self.changes.extend(saved.then_some((id, None)));
             if let Whereabouts::Live(zone) = whereabouts {
-                deliveries.push((zone, letter));
-            } else if let Some(bounced) = bounce(letter, reason) {
+                deliveries.push((zone, envelope));
+            } else if let Some(bounced) = bounce(envelope, reason) {
                 self.accept(bounced);
             }
         }
@@ -218,7 +237,7 @@ impl Post {
         counts.into_iter().filter(|&(_, count)| count >= REQUEST_SHARE).map(|(id, _)| id).collect()
     }
 
-    pub fn take_changes(&mut self) -> Vec<(LetterId, Option<Letter>)> {
+    pub fn take_changes(&mut self) -> Vec<(EnvelopeId, Option<Envelope>)> {
         std::mem::take(&mut self.changes)
     }
 }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
+use zonecast_maths::Random;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::saved::{Character, Record, TokenHash};
-use zonecast_protocol::{EntityId, Random, Session, Space, Tick};
+use zonecast_protocol::{EntityId, Session, Space, Tick};
 
-use super::Realm;
-use super::sharing::Summons;
+use super::World;
+use super::sharing::SessionCommand;
 use crate::cell::describe;
 use crate::orders::Act;
 use crate::pilot::Pilot;
@@ -33,11 +34,11 @@ pub(super) fn deleted() -> Close {
     Close::new(Close::UNKNOWN_TOKEN, "this character has been deleted")
 }
 
-impl Realm {
+impl World {
     pub(super) fn admit(&mut self, session: Session, admission: Admission) {
         match self.identify(&admission) {
             Ok(id) if self.share.is_some() => {
-                self.summon(id, &Summons::Join { session, stream: admission.stream });
+                self.summon(id, &SessionCommand::Join { session, stream: admission.stream });
             }
             Ok(id) => {
                 self.logins.bind(session, id);
@@ -74,7 +75,7 @@ impl Realm {
     pub(super) fn dismiss(&mut self, key: &TokenHash, close: &Close) {
         match self.roster.character_of(key) {
             Some(id) if self.share.is_some() => {
-                self.summon(id, &Summons::Dismiss { close: close.clone() })
+                self.summon(id, &SessionCommand::Dismiss { close: close.clone() })
             }
             Some(id) => self.dismiss_here(id, close),
             None => {}
@@ -92,7 +93,7 @@ impl Realm {
         let Some(id) = self.roster.character_of(key) else { return };
         if let Whereabouts::Elsewhere = self.whereabouts(id) {
             self.strike(key);
-            return self.summon(id, &Summons::Erase { key: *key });
+            return self.summon(id, &SessionCommand::Erase { key: *key });
         }
         self.erase_here(id, key);
     }
@@ -174,7 +175,7 @@ impl Realm {
         let space = self.rules.space_of(&record);
         let is_its_copy = |(map, instance, made): &(Arc<str>, u64, Tick)| {
             (map, *instance) == (&record.map, record.instance)
-                && *made <= record.standing.arrived + 1
+                && *made <= record.entity_meta.arrived + 1
         };
         let still_exists = record.instance == 0 || self.meta.instances.iter().any(is_its_copy);
         let space = match space.filter(|_| still_exists) {

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use zonecast_protocol::recorded::Tape;
+use zonecast_protocol::recorded::RecordedTick;
 
-use super::Realm;
+use super::World;
 use crate::history::Census;
 use crate::names::Answers;
 use crate::orders::Intake;
@@ -13,14 +13,14 @@ use crate::recording::{Freeze, Frozen, Zones};
 use crate::roster::Enrolment;
 use crate::rules::Rules;
 
-impl Realm {
+impl World {
     /// The world as a keyframe has it, with `residents` already in their zones.
     pub(crate) fn thaw(
         rules: Arc<Rules>,
         frozen: Frozen,
         past: VecDeque<Arc<Census>>,
         residents: &Zones,
-    ) -> Realm {
+    ) -> World {
         let Frozen {
             meta,
             next_id,
@@ -37,7 +37,7 @@ impl Realm {
             arriving,
             ..
         } = frozen;
-        let mut realm = Realm {
+        let mut realm = World {
             logins,
             post,
             alarms,
@@ -49,7 +49,7 @@ impl Realm {
             charges,
             share,
             past,
-            ..Realm::empty(rules, meta, next_id)
+            ..World::empty(rules, meta, next_id)
         };
         for (zone, residents) in residents.iter().chain(&arriving) {
             realm.directory.extend(residents.iter().map(|resident| (resident.id, *zone)));
@@ -82,14 +82,14 @@ impl Realm {
         Freeze { rules: self.rules.clone(), frozen, past: self.past.clone() }
     }
 
-    /// Makes a [`Tape`] of each tick from the next on, which changes nothing in the world. With
+    /// Makes a [`RecordedTick`] of each tick from the next on, which changes nothing in the world. With
     /// `keyframe`, the next one starts with a keyframe.
     pub fn record(&mut self, keyframe: bool) {
         self.recording.get_or_insert_default().wants_keyframe |= keyframe;
     }
 
     /// The tape of the last tick.
-    pub fn take_tape(&mut self) -> Option<Tape> {
+    pub fn take_tape(&mut self) -> Option<RecordedTick> {
         self.recording.as_mut()?.tape.take()
     }
 

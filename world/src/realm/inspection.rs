@@ -5,12 +5,12 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use glam::IVec2;
-use zonecast_protocol::account::{Account, AccountId, Petition, Profile, Secret};
-use zonecast_protocol::saved::{LetterId, Record, TokenHash};
+use zonecast_protocol::account::{Account, AccountId, AuthRequest, Profile, Secret};
+use zonecast_protocol::saved::{EnvelopeId, Record, TokenHash};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Space, ZoneKey};
 
-use super::Realm;
+use super::World;
 use crate::accounts::{Held, Target};
 use crate::history::Presence;
 
@@ -27,7 +27,7 @@ pub struct Dot {
     pub zone: ZoneKey,
 }
 
-impl Realm {
+impl World {
     /// How many entities are in the world.
     pub fn population(&self) -> usize {
         self.directory.len()
@@ -112,13 +112,13 @@ impl Realm {
         self.accounts.sanctioned()
     }
 
-    /// The hash that a petition's password has to match.
-    pub fn password_for(&self, petition: &Petition) -> Option<Secret> {
-        self.accounts.password_for(petition, &self.roster)
+    /// The hash that an account request's password has to match.
+    pub fn password_for(&self, auth_request: &AuthRequest) -> Option<Secret> {
+        self.accounts.password_for(auth_request, &self.roster)
     }
 
-    /// The letters that wait for the operator.
-    pub fn undelivered(&self) -> impl ExactSizeIterator<Item = LetterId> {
+    /// The messages that wait for the operator.
+    pub fn undelivered(&self) -> impl ExactSizeIterator<Item = EnvelopeId> {
         self.post.undelivered.iter().copied()
     }
 

@@ -16,16 +16,16 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Private, TickEnd, Timing};
 use zonecast_protocol::link::Netcode;
-use zonecast_protocol::saved::{Letter, LetterId, Meta, Topic};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Topic};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Session, Space, Tick, ZoneKey};
 
 pub use self::admission::Admission;
-pub use self::inbound::Inbound;
+pub use self::inbound::WorldInput;
 pub use self::inspection::Dot;
 pub use self::moving::Destination;
 pub(crate) use self::places::Instances;
-pub use self::sharing::Dispatch;
+pub use self::sharing::PeerUpdate;
 pub(crate) use self::sharing::Share;
 use crate::accounts::Accounts;
 use crate::history::{Census, Scene, add_pose};
@@ -52,7 +52,7 @@ const CALM: Duration = Duration::from_secs(10);
 
 /// A world, apart from what is inside its zones.
 #[derive(Debug)]
-pub struct Realm {
+pub struct World {
     rules: Arc<Rules>,
     meta: Meta,
     next_id: u64,
@@ -76,7 +76,7 @@ pub struct Realm {
     throttle: Throttle,
     /// Whether it has been told that its last tick took too long.
     was_slow: bool,
-    /// What the last tick's letters have cost beyond their price, by sender.
+    /// What the last tick's messages have cost beyond their price, by sender.
     charges: Vec<(EntityId, u32)>,
     past: VecDeque<Arc<Census>>,
     /// What enters each zone on the next tick.
@@ -93,7 +93,7 @@ pub struct Realm {
     recording: Option<Recording>,
 }
 
-impl Realm {
+impl World {
     pub(crate) fn new(
         rules: Arc<Rules>,
         saved: Meta,
@@ -101,14 +101,14 @@ impl Realm {
         post: Post,
         residents: Vec<(Space, Resident)>,
         offline_in_copies: Vec<(EntityId, Space)>,
-    ) -> Realm {
+    ) -> World {
         let meta = Meta { epoch: saved.epoch + 1, id_limit: saved.id_limit + ID_RESERVE, ..saved };
-        let mut realm = Realm {
+        let mut realm = World {
             roster,
             accounts,
             post,
             names: Arc::new(names),
-            ..Realm::empty(rules, meta, saved.id_limit)
+            ..World::empty(rules, meta, saved.id_limit)
         };
         realm.accounts.begin_epoch(realm.meta.account_base());
         realm.instances = Instances::saved(&realm.rules, &realm.meta);
@@ -124,8 +124,8 @@ impl Realm {
         realm
     }
 
-    fn empty(rules: Arc<Rules>, meta: Meta, next_id: u64) -> Realm {
-        Realm {
+    fn empty(rules: Arc<Rules>, meta: Meta, next_id: u64) -> World {
+        World {
             rules,
             meta,
             next_id,
@@ -164,10 +164,10 @@ impl Realm {
         &self.meta
     }
 
-    /// The letters that hold requests which outside services have yet to answer.
-    pub fn requests(&self) -> impl Iterator<Item = (LetterId, &Letter)> {
+    /// The messages that hold requests which outside services have yet to answer.
+    pub fn requests(&self) -> impl Iterator<Item = (EnvelopeId, &Envelope)> {
         let requests = self.post.requests.iter().filter(|(_, it)| it.topic == Topic::Service);
-        requests.map(|(&id, letter)| (id, letter))
+        requests.map(|(&id, envelope)| (id, envelope))
     }
 
     /// Those who are between two zones.
@@ -189,7 +189,7 @@ impl Realm {
     }
 
     fn zone_of(&self, space: Space, resident: &Resident) -> ZoneKey {
-        self.rules.map(space).terrain.layout().zone_at(space, resident.body.ground())
+        ZoneKey::at(self.rules.map(space).terrain.layout(), space, resident.body.ground())
     }
 
     /// Notes that a resident is about to enter one of this world's zones, and returns that zone's intake.
@@ -210,7 +210,7 @@ impl Realm {
             (false, true) => self.house(zone, &resident).births.push(resident),
             (false, false) => self.house(zone, &resident).arrivals.push(resident),
             (true, _) => {
-                // A timer is saved, so the hook runs even if the parcel is lost.
+                // A timer is saved, so the hook runs even if the handoff state is lost.
                 is_new.then(|| resident.hold_until(now));
                 self.send_abroad(zone, resident, now.back(1));
             }
@@ -232,8 +232,8 @@ impl Realm {
         self.stopping || self.meta.tick.0 % every <= self.skipped
     }
 
-    /// Starts the next tick. Run each of the orders on its zone, then call [`Realm::end_tick`].
-    pub(crate) fn begin_tick(&mut self, inbound: Vec<Inbound>) -> Vec<Orders> {
+    /// Starts the next tick. Run each of the orders on its zone, then call [`World::end_tick`].
+    pub(crate) fn begin_tick(&mut self, inbound: Vec<WorldInput>) -> Vec<Orders> {
         let inbound = self.screen(inbound);
         let record = self.recording.is_some();
         let wants_keyframe = self.recording.as_ref().is_some_and(|it| it.wants_keyframe);
@@ -244,20 +244,20 @@ impl Realm {
         }
 
         (self.meta.tick, self.first_new_id, self.skipped) = (self.meta.tick + 1, self.next_id, 0);
-        if let Some(&Inbound::Skip(ticks)) = inbound.first() {
+        if let Some(&WorldInput::Skip(ticks)) = inbound.first() {
             self.skip(ticks);
         }
-        if self.has_commons() {
+        if self.has_global_shard() {
             self.populate();
         }
         inbound.into_iter().for_each(|item| self.take_in(item));
         self.throttle.adjust(std::mem::take(&mut self.was_slow));
         self.close_instances();
-        self.read_dispatches();
+        self.read_peer_updates();
         self.serve_summonses();
         let mut post = std::mem::take(&mut self.post);
-        for (zone, letter) in post.sort(|id| self.whereabouts(id)) {
-            self.intakes.entry(zone).or_default().letters.push(letter);
+        for (zone, envelope) in post.sort(|id| self.whereabouts(id)) {
+            self.intakes.entry(zone).or_default().envelopes.push(envelope);
         }
         self.post = post;
         for (id, cost) in std::mem::take(&mut self.charges) {
@@ -346,7 +346,7 @@ impl Realm {
             }
             report.removed.iter().for_each(|resident| self.remove(resident, report.zone.space));
             self.charges.extend(report.charges);
-            report.outbox.into_iter().for_each(|letter| self.post.accept(letter));
+            report.outbox.into_iter().for_each(|envelope| self.post.accept(envelope));
             emigrants.extend(report.emigrants.into_iter().map(|it| (report.zone, it)));
             if let Some(due) = report.due {
                 self.alarms.insert(report.zone, due);
@@ -358,7 +358,7 @@ impl Realm {
             }
         }
         if self.share.is_some() {
-            self.begin_crossings();
+            self.begin_cluster_changes();
         }
         for (from, (zone, resident)) in emigrants {
             if self.is_abroad(zone) {
@@ -377,8 +377,8 @@ impl Realm {
         self.past.push_front(Arc::new(poses));
         self.past.truncate(self.memory() as usize);
 
-        let crossings = self.share.is_some().then(|| self.end_crossings());
-        if crossings.is_none() {
+        let cluster_changes = self.share.is_some().then(|| self.end_cluster_changes());
+        if cluster_changes.is_none() {
             self.meta.id_limit = self.next_id + if self.stopping { 0 } else { ID_RESERVE };
         }
         let found = self.roster.take_found(self.first_new_id..self.next_id);
@@ -386,10 +386,10 @@ impl Realm {
         if let Some(recording) = &mut self.recording {
             recording.end_tick(self.meta.tick, &found, &answers);
         }
-        let letters = self.post.take_changes();
-        let asks = letters
+        let envelopes = self.post.take_changes();
+        let asks = envelopes
             .iter()
-            .flat_map(|(_, letter)| letter)
+            .flat_map(|(_, envelope)| envelope)
             .any(|it| matches!(it.topic, Topic::Service | Topic::Room));
         let (accounts, private) = (self.accounts.take_changes(), std::mem::take(&mut self.private));
         let is_awaited = std::mem::take(&mut self.wants_commit)
@@ -399,10 +399,10 @@ impl Realm {
             timing,
             private,
             accounts,
-            letters,
+            envelopes,
             loads: std::mem::take(&mut self.loads),
             checkpoint: self.is_checkpoint() || asks || is_awaited,
-            crossings,
+            cluster_changes,
         }
     }
 

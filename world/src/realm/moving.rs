@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::saved::{LetterId, Record};
+use zonecast_protocol::saved::{EnvelopeId, Record};
 use zonecast_protocol::{EntityId, Space, ZoneKey};
 
-use super::Realm;
-use super::sharing::Summons;
+use super::World;
+use super::sharing::SessionCommand;
 
 /// Where an operator sends a character. With neither field, that is a start of the first map.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub struct Destination {
     pub position: Option<IVec2>,
 }
 
-impl Realm {
+impl World {
     /// Says why the character of this record cannot be sent there, if it cannot.
     pub fn check_destination(&self, record: &Record, to: &Destination) -> Result<(), String> {
         let here = self.rules.space_of(record).unwrap_or_default();
@@ -71,28 +71,28 @@ impl Realm {
 
     /// Whether a login is in the post for this character.
     pub(super) fn is_summoned_to_play(&self, id: EntityId) -> bool {
-        self.summonses_for(id).any(|(_, summons)| matches!(summons, Summons::Join { .. }))
+        self.summonses_for(id).any(|(_, summons)| matches!(summons, SessionCommand::Join { .. }))
     }
 
     /// Changes and saves a record that was read only to be moved. The character does not enter the world.
     pub(super) fn move_saved(&mut self, mut record: Record) {
-        for (letter, summons) in Vec::from_iter(self.summonses_for(record.id)) {
-            let Summons::Move { to } = summons else { continue };
-            self.post.discharge(letter);
+        for (envelope, summons) in Vec::from_iter(self.summonses_for(record.id)) {
+            let SessionCommand::Move { to } = summons else { continue };
+            self.post.discharge(envelope);
             let here = self.rules.space_of(&record).unwrap_or_default();
             let Some((space, at)) = self.resolve_or_log(record.id, here, &to) else { continue };
             let usual = self.rules.movement(self.rules.character.0);
             let (map, radius) = (self.rules.map(space), record.movement.unwrap_or(usual).radius);
             (record.map, record.instance) = (map.name.clone(), space.instance);
             record.position = map.spot(at, radius).extend(0);
-            Arc::make_mut(&mut record.standing).goal = None;
+            Arc::make_mut(&mut record.entity_meta).goal = None;
         }
         self.nowhere().saves.push(record);
         self.wants_commit = true;
     }
 
-    fn summonses_for(&self, id: EntityId) -> impl Iterator<Item = (LetterId, Summons)> {
-        let own = self.post.summonses().into_iter().filter(move |(_, letter)| letter.to == id);
-        own.filter_map(|(id, letter)| Some((id, letter.mail.decode().ok()?)))
+    fn summonses_for(&self, id: EntityId) -> impl Iterator<Item = (EnvelopeId, SessionCommand)> {
+        let own = self.post.summonses().into_iter().filter(move |(_, envelope)| envelope.to == id);
+        own.filter_map(|(id, envelope)| Some((id, envelope.mail.decode().ok()?)))
     }
 }

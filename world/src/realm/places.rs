@@ -10,7 +10,7 @@ use zonecast_protocol::saved::Meta;
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Raw, Space, Tick};
 
-use super::Realm;
+use super::World;
 use crate::limits::MAX_INSTANCES;
 use crate::post::OUTSIDE;
 use crate::resident::Resident;
@@ -72,7 +72,7 @@ impl Instances {
     }
 }
 
-impl Realm {
+impl World {
     /// Makes the entities that the world should have and does not.
     pub(super) fn populate(&mut self) {
         let rules = self.rules.clone();
@@ -106,7 +106,7 @@ impl Realm {
     fn make(&mut self, space: Space, kind: KindId, fields: Arc<[Raw]>, at: IVec2) -> EntityId {
         let id = self.new_id();
         let mut resident = Resident::new(&self.rules, space, id, kind, fields, at);
-        Arc::make_mut(&mut resident.standing).is_placed = Some(true);
+        Arc::make_mut(&mut resident.entity_meta).is_placed = Some(true);
         self.introduce(space, resident, true);
         id
     }

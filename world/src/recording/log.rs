@@ -52,9 +52,10 @@ impl Log {
                 facts.push((id, Fact::Shaped(turn.body.shape())));
             }
             facts.extend(turn.effects.iter().filter_map(|effect| match effect {
-                Effect::Post(letter) => {
-                    Some((id, Fact::Sent(letter.to, letter.leg, letter.topic, letter.mail.clone())))
-                }
+                Effect::Post(envelope) => Some((
+                    id,
+                    Fact::Sent(envelope.to, envelope.leg, envelope.topic, envelope.mail.clone()),
+                )),
                 Effect::Emit(event) => Some((id, Fact::Emitted(event.event.clone()))),
                 _ => None,
             }));

@@ -10,7 +10,7 @@ use zonecast_protocol::{EntityId, Tick};
 use super::keyframe::State;
 use crate::atlas::MapRules;
 use crate::inline::InlineWorld;
-use crate::realm::{Inbound, Realm};
+use crate::realm::{World, WorldInput};
 use crate::rules::{Kinds, Rules, RulesError};
 
 /// Why a recording cannot be run again.
@@ -64,7 +64,7 @@ impl Replay {
             return Err(ReplayError::OtherVersion);
         }
         let residents = std::mem::take(&mut frozen.residents);
-        let mut realm = Realm::thaw(Arc::new(rules), frozen, past.thaw(), &residents);
+        let mut realm = World::thaw(Arc::new(rules), frozen, past.thaw(), &residents);
         realm.record(false);
         Ok(Replay(InlineWorld::inhabited(realm, residents)))
     }
@@ -74,7 +74,7 @@ impl Replay {
         &mut self,
         frame: &Frame,
     ) -> Result<Result<Vec<(EntityId, Fact)>, Difference>, ReplayError> {
-        let (inbound, enrolled, answers): (Vec<Inbound>, _, _) = pack::decode(&frame.inputs)?;
+        let (inbound, enrolled, answers): (Vec<WorldInput>, _, _) = pack::decode(&frame.inputs)?;
         self.0.realm_mut().remind(enrolled, answers);
         self.0.tick(inbound, Timing::default());
         let facts = self.0.realm_mut().take_tape().expect("it is recorded").frame.facts;

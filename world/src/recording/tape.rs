@@ -2,13 +2,13 @@
 
 use std::mem;
 
-use zonecast_protocol::recorded::{Fact, Frame, Tape};
+use zonecast_protocol::recorded::{Fact, Frame, RecordedTick};
 use zonecast_protocol::{EntityId, Tick, pack};
 
 use super::Freeze;
 use crate::names::Answers;
 use crate::orders::Report;
-use crate::realm::Inbound;
+use crate::realm::WorldInput;
 use crate::roster::Enrolment;
 
 #[derive(Debug, Default)]
@@ -19,11 +19,11 @@ pub(crate) struct Recording {
     facts: Vec<(EntityId, Fact)>,
     freeze: Option<Freeze>,
     /// Of the last tick.
-    pub tape: Option<Tape>,
+    pub tape: Option<RecordedTick>,
 }
 
 impl Recording {
-    pub fn begin_tick(&mut self, freeze: Option<Freeze>, inbound: &[Inbound]) {
+    pub fn begin_tick(&mut self, freeze: Option<Freeze>, inbound: &[WorldInput]) {
         let wants_keyframe = self.wants_keyframe && freeze.is_none();
         *self = Recording { freeze, wants_keyframe, ..Recording::default() };
         pack::put_array(&mut self.inputs, 3);
@@ -49,6 +49,7 @@ impl Recording {
         pack::put_compact(&mut self.inputs, answers);
         let keyframe = self.freeze.take().map(|freeze| Box::new(|| freeze.encode()) as _);
         let (facts, inputs) = (mem::take(&mut self.facts), mem::take(&mut self.inputs));
-        self.tape = Some(Tape { keyframe, frame: Frame { tick, time_ms: 0, facts, inputs } });
+        self.tape =
+            Some(RecordedTick { keyframe, frame: Frame { tick, time_ms: 0, facts, inputs } });
     }
 }

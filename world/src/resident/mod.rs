@@ -9,12 +9,12 @@ use std::sync::Arc;
 use glam::IVec2;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::cache::warm;
+use zonecast_maths::cache::warm;
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::motion::Motion;
-use zonecast_protocol::recorded::{Portrait, Shape};
-use zonecast_protocol::saved::{Drift, Record, Standing, Timer, Topic};
+use zonecast_protocol::recorded::{EntitySnapshot, Shape};
+use zonecast_protocol::saved::{EntityMeta, Record, Timer, Topic, TransformDelta};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::upstream::Delivery;
 use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
@@ -38,7 +38,7 @@ pub(crate) struct Resident {
     /// Soonest first.
     timers: Arc<[Timer]>,
     pub pilot: Option<Box<Pilot>>,
-    pub standing: Arc<Standing>,
+    pub entity_meta: Arc<EntityMeta>,
     /// The way to its goal.
     pub errand: Option<Box<Errand>>,
     /// Where it goes at the end of this tick.
@@ -57,7 +57,7 @@ pub(crate) struct Resident {
     saved_state: Option<Raw>,
     /// Whether something has changed that belongs in this tick's cut.
     pub unsaved: bool,
-    /// Whether its heading or its timers have, for which a [`Drift`] will do.
+    /// Whether its heading or its timers have, for which a [`TransformDelta`] will do.
     steered: bool,
     /// Whether it has moved since it was saved. That waits for a checkpoint.
     drifted: bool,
@@ -79,12 +79,12 @@ impl Resident {
     ) -> Resident {
         let (map, is_character) = (rules.map(space), kind == rules.character.0);
         let at = map.spot(at, rules.movement(kind).radius);
-        let standing = Standing {
+        let entity_meta = EntityMeta {
             home: at,
             is_placed: Some(false),
             own_body: Some(0),
             walls: is_character.then(|| shut_in::walls_at(map, at)),
-            ..Standing::default()
+            ..EntityMeta::default()
         };
         Resident {
             id,
@@ -93,7 +93,7 @@ impl Resident {
             fields,
             timers: Arc::default(),
             pilot: None,
-            standing: Arc::new(standing),
+            entity_meta: Arc::new(entity_meta),
             errand: None,
             destination: None,
             unborn: false,
@@ -120,30 +120,31 @@ impl Resident {
         let body = &mut resident.body;
         let saved =
             BodyState::standing(at, record.movement.unwrap_or(body.movement), record.hittable);
-        let mut standing = Standing {
+        let mut entity_meta = EntityMeta {
             is_placed: Some(rules.is_placed(&record)),
-            own_body: record.standing.own_body.or(Some(saved.differences(body))),
-            ..Standing::clone(&record.standing)
+            own_body: record.entity_meta.own_body.or(Some(saved.differences(body))),
+            ..EntityMeta::clone(&record.entity_meta)
         };
-        body.take_parts(&saved, standing.own_body.unwrap_or_default());
+        body.take_parts(&saved, entity_meta.own_body.unwrap_or_default());
         (body.intent.facing, body.intent.direction) = (record.facing, record.direction);
         let mut ground = map.spot(at, body.movement.radius);
         if record.character.is_some() {
             ground =
-                shut_in::free(map, record.id, ground, body.movement.radius, &mut standing.walls);
+                shut_in::free(map, record.id, ground, body.movement.radius, &mut entity_meta.walls);
         }
         body.kinetics.position = ground.extend(0);
-        resident.unsaved = ground != at || record.map != map.name || standing != *record.standing;
+        resident.unsaved =
+            ground != at || record.map != map.name || entity_meta != *record.entity_meta;
         resident.is_loaded = true;
         resident.unborn = record.timers.iter().any(|timer| timer.topic == Topic::Birth);
-        (resident.timers, resident.standing) = (record.timers.into(), Arc::new(standing));
+        (resident.timers, resident.entity_meta) = (record.timers.into(), Arc::new(entity_meta));
         resident.pilot = record.character.map(|character| Box::new(Pilot::new(character)));
         Ok(resident)
     }
 
     pub fn record(&mut self, rules: &Rules, space: Space) -> Record {
-        let (kind, Drift { position, facing, direction, timers }) =
-            (rules.kind(self.kind), self.drift());
+        let (kind, TransformDelta { position, facing, direction, timers }) =
+            (rules.kind(self.kind), self.delta());
         self.unsaved = false;
         Record {
             id: self.id,
@@ -157,7 +158,7 @@ impl Resident {
             movement: Some(self.body.movement).filter(|own| *own != rules.movement(self.kind)),
             hittable: self.body.hittable,
             state: self.saved_state.get_or_insert_with(|| kind.to_saved(&self.fields)).clone(),
-            standing: self.standing.clone(),
+            entity_meta: self.entity_meta.clone(),
             timers: timers.to_vec(),
             character: self.pilot.as_ref().map(|pilot| pilot.character.clone()),
         }
@@ -171,9 +172,9 @@ impl Resident {
         Record { position, state: Raw::of_map(names.zip(&*self.fields)), ..record }
     }
 
-    pub fn drift(&mut self) -> Drift {
+    pub fn delta(&mut self) -> TransformDelta {
         (self.steered, self.drifted) = (false, false);
-        Drift {
+        TransformDelta {
             position: self.body.position(),
             facing: self.body.intent.facing,
             direction: if self.pilot.is_some() { IVec2::ZERO } else { self.body.intent.direction },
@@ -186,13 +187,13 @@ impl Resident {
         if self.unsaved {
             batch.saves.push((self.id, Some(self.record(rules, batch.zone.space))));
         } else if self.steered || checkpoint && self.drifted {
-            batch.drifts.push((self.id, self.drift()));
+            batch.deltas.push((self.id, self.delta()));
         }
     }
 
     /// Starts to fetch what it keeps elsewhere.
     pub fn warm(&self) {
-        warm(&*self.standing);
+        warm(&*self.entity_meta);
         warm(&*self.timers);
         match &self.pilot {
             Some(pilot) => warm(&**pilot),
@@ -203,7 +204,7 @@ impl Resident {
     pub fn pose(&self) -> Pose {
         let BodyState { movement, hittable, breaks, .. } = self.body;
         let (id, kind, position) = (self.id, self.kind, self.body.position());
-        let presence = match (self.unborn, &self.standing.visible_to) {
+        let presence = match (self.unborn, &self.entity_meta.visible_to) {
             (true, _) => Presence::Unborn,
             (false, Some(_)) => Presence::Hidden,
             (false, None) => Presence::Shown,
@@ -220,7 +221,7 @@ impl Resident {
 
     /// Puts it at a point of another map, or of the same one, as if it were new there.
     pub fn arrive(&mut self, at: IVec2, now: Tick) {
-        Arc::make_mut(&mut self.standing).arrived = now;
+        Arc::make_mut(&mut self.entity_meta).arrived = now;
         self.body.teleport(at);
         self.body.intent.direction = IVec2::ZERO;
         self.drop_goal();
@@ -234,41 +235,41 @@ impl Resident {
     /// Notes that it has left an area. Returns false if it never entered that.
     pub fn exit(&mut self, area: &Area) -> bool {
         let is_it = |(tag, name): &(String, String)| (tag, name) == (&area.tag, &area.name);
-        let index = self.standing.areas.iter().position(is_it);
+        let index = self.entity_meta.areas.iter().position(is_it);
         self.unsaved |= index.is_some();
-        index.map(|index| Arc::make_mut(&mut self.standing).areas.remove(index)).is_some()
+        index.map(|index| Arc::make_mut(&mut self.entity_meta).areas.remove(index)).is_some()
     }
 
     /// Notes that a player has gone, if not `is_near`. Returns whether this is news to it.
     pub fn notice(&mut self, player: EntityId, is_near: bool) -> bool {
-        let known = self.standing.near.binary_search(&player);
+        let known = self.entity_meta.near.binary_search(&player);
         if let (Ok(index), false) = (known, is_near) {
-            Arc::make_mut(&mut self.standing).near.remove(index);
+            Arc::make_mut(&mut self.entity_meta).near.remove(index);
             self.unsaved = true;
         }
         known.is_ok() != is_near
     }
 
     pub fn drop_goal(&mut self) {
-        if self.standing.goal.is_some() {
-            (Arc::make_mut(&mut self.standing).goal, self.errand, self.unsaved) =
+        if self.entity_meta.goal.is_some() {
+            (Arc::make_mut(&mut self.entity_meta).goal, self.errand, self.unsaved) =
                 (None, None, true);
         }
     }
 
     /// The groups that it is in.
     pub fn groups(&self) -> Vec<Group> {
-        let Standing { groups, party, .. } = &*self.standing;
+        let EntityMeta { groups, party, .. } = &*self.entity_meta;
         groups.iter().copied().chain(*party).chain([self.id.into()]).collect()
     }
 
     /// Takes what a handler left of these, and publishes what has changed.
-    pub fn set_standing(&mut self, standing: Arc<Standing>, batch: &mut Batch) {
-        if standing == self.standing {
+    pub fn set_entity_meta(&mut self, entity_meta: Arc<EntityMeta>, batch: &mut Batch) {
+        if entity_meta == self.entity_meta {
             return;
         }
-        let before = std::mem::replace(&mut self.standing, standing);
-        let after = &*self.standing;
+        let before = std::mem::replace(&mut self.entity_meta, entity_meta);
+        let after = &*self.entity_meta;
         self.unsaved = true;
         if after.goal != before.goal {
             self.errand = None;
@@ -282,13 +283,13 @@ impl Resident {
     }
 
     /// How a recording shows it on the tick `now`.
-    pub fn portrait(&self, space: Space, now: Tick) -> Portrait {
-        let standing = Motion { tick: now, position: self.body.position(), ..Motion::default() };
-        Portrait {
+    pub fn portrait(&self, space: Space, now: Tick) -> EntitySnapshot {
+        let entity_meta = Motion { tick: now, position: self.body.position(), ..Motion::default() };
+        EntitySnapshot {
             kind: self.kind,
             character: self.pilot.is_some(),
             space,
-            motion: self.published.unwrap_or(standing),
+            motion: self.published.unwrap_or(entity_meta),
             shape: Shape { hittable: self.pose().hittable, ..self.body.shape() },
             fields: self.fields.clone(),
         }
@@ -296,7 +297,7 @@ impl Resident {
 
     pub fn checksum(&self) -> u32 {
         let calls = self.pilot.as_ref().map(|p| (p.character.stream, p.character.last_call));
-        FxBuildHasher.hash_one((self.body, &self.fields, &self.timers, &self.standing, calls))
+        FxBuildHasher.hash_one((self.body, &self.fields, &self.timers, &self.entity_meta, calls))
             as u32
     }
 

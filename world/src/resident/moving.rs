@@ -4,10 +4,11 @@
 use std::sync::Arc;
 
 use glam::{IVec2, IVec3};
+use zonecast_maths::controller::Kinetics;
+use zonecast_maths::terrain::Terrain;
+use zonecast_protocol::ZoneKey;
 use zonecast_protocol::changes::{Batch, Change, Private};
-use zonecast_protocol::controller::Kinetics;
 use zonecast_protocol::motion::Motion;
-use zonecast_protocol::terrain::Terrain;
 use zonecast_protocol::{Space, Tick, TickRate};
 
 use super::Resident;
@@ -27,7 +28,7 @@ impl Resident {
         let motion = Motion { tick: now, position, velocity: position - before, facing, snap };
         if snap && self.pilot.is_some() {
             let walls = shut_in::walls_at(rules.map(batch.zone.space), position.truncate());
-            (Arc::make_mut(&mut self.standing).walls, self.unsaved) = (Some(walls), true);
+            (Arc::make_mut(&mut self.entity_meta).walls, self.unsaved) = (Some(walls), true);
         }
         self.drifted |= motion.velocity != IVec3::ZERO;
         self.unchecked |= self.drifted || self.steered || self.unsaved;
@@ -43,7 +44,7 @@ impl Resident {
             let fields = rules.kind(self.kind).visible(&self.fields, Visibility::Public);
             let motion = foreseen.unwrap_or(motion);
             batch.changes.push(Change::Present { id: self.id, kind: self.kind, motion, fields });
-            let hidden = self.standing.visible_to.clone();
+            let hidden = self.entity_meta.visible_to.clone();
             batch.changes.extend(hidden.map(|groups| Change::VisibleTo(self.id, Some(groups))));
             let radius = self.own_radius(rules);
             batch.changes.extend(radius.map(|_| Change::Radius(self.id, radius)));
@@ -78,7 +79,7 @@ impl Resident {
     /// What becomes of it after the tick `now`, if it is left alone.
     pub fn look_ahead(&mut self, terrain: &Terrain, now: Tick, next_checkpoint: Tick) -> Outlook {
         let busy = Outlook { due: now + 1, glide: IVec2::ZERO };
-        if self.pilot.is_some() || self.standing.goal.is_some() {
+        if self.pilot.is_some() || self.entity_meta.goal.is_some() {
             return busy;
         }
         let timer = self.timers.first().map_or(Tick(u64::MAX), |timer| timer.due);
@@ -95,7 +96,7 @@ impl Resident {
         if glide == IVec2::ZERO || velocity != Some(glide.extend(0)) {
             return busy;
         }
-        let zone = |point| terrain.layout().zone_at(Space::default(), point);
+        let zone = |point| ZoneKey::at(terrain.layout(), Space::default(), point);
         let is_plain = |ticks: &u64| {
             let there = here + glide * *ticks as i32;
             zone(there) == zone(here) && terrain.is_open(here, there, radius)

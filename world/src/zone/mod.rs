@@ -9,6 +9,7 @@ mod work;
 use std::sync::Arc;
 
 use glam::IVec2;
+use zonecast_protocol::ZoneKey;
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::Record;
@@ -101,8 +102,9 @@ impl Zone {
             }
         }
         work.batch.changes.extend(intake.events.into_iter().map(Change::Event));
-        work.queue
-            .extend(intake.letters.into_iter().map(|letter| (letter.to, Cause::Letter(letter))));
+        work.queue.extend(
+            intake.envelopes.into_iter().map(|envelope| (envelope.to, Cause::Envelope(envelope))),
+        );
         let roll_call = agenda.roll_call || intake.roll_call;
         if roll_call || intake.closing || intake.evacuate {
             self.residents.rouse_all();
@@ -136,14 +138,14 @@ impl Zone {
         loop {
             let (id, cause) = work.next_cause()?;
             match (self.residents.get(id), cause) {
-                (Some(resident), Cause::Letter(letter)) if resident.unborn => {
-                    work.outbox.extend(bounce(letter, "the entity is yet to be spawned"));
+                (Some(resident), Cause::Envelope(envelope)) if resident.unborn => {
+                    work.outbox.extend(bounce(envelope, "the entity is yet to be spawned"));
                 }
                 (Some(resident), cause) => match work.prepare(resident, cause) {
                     Some(wake) => return Some(Task::Wake(id, wake)),
                     None => continue,
                 },
-                (None, Cause::Letter(letter)) => work.outbox.push(letter),
+                (None, Cause::Envelope(envelope)) => work.outbox.push(envelope),
                 (None, _) => {}
             }
         }
@@ -160,10 +162,10 @@ impl Zone {
         let (verdict, effects, spent) = match woken {
             Ok(Done { turn, fields }) => {
                 work.quota = turn.quota;
-                let extra_letters = turn.quota.handler.extra_letters.filter(|&count| count > 0);
-                work.extra_letters.extend(payer.zip(extra_letters));
+                let extra_envelopes = turn.quota.handler.extra_envelopes.filter(|&count| count > 0);
+                work.extra_envelopes.extend(payer.zip(extra_envelopes));
                 resident.set_body(turn.body, &work.scene.rules, &mut work.batch);
-                resident.set_standing(turn.standing, &mut work.batch);
+                resident.set_entity_meta(turn.entity_meta, &mut work.batch);
                 if let Some((pilot, persona)) = resident.pilot.as_mut().zip(turn.persona) {
                     pilot.persona = persona;
                 }
@@ -175,7 +177,7 @@ impl Zone {
             Err(Undone { reason, cost, .. }) => (Err(reason), Vec::new(), cost),
         };
         let spent = effects.iter().map(Effect::cost).fold(spent, u32::saturating_add);
-        let excess = Some(spent.saturating_sub(cost::LETTER)).filter(|&it| it > cost::LETTER);
+        let excess = Some(spent.saturating_sub(cost::ENVELOPE)).filter(|&it| it > cost::ENVELOPE);
         work.charges.extend(payer.zip(excess));
         match (owed, verdict) {
             (Owed::Verdict(delivery), verdict) => {
@@ -186,13 +188,13 @@ impl Zone {
                 let verdict = verdict.map(|reply| reply.unwrap_or_else(Raw::nil));
                 resident.conclude(delivery, verdict, &mut work.batch);
             }
-            (Owed::Bounce(letter), Err(reason)) => work.outbox.extend(bounce(letter, &reason)),
+            (Owed::Bounce(envelope), Err(reason)) => work.outbox.extend(bounce(envelope, &reason)),
             _ => {}
         }
-        let (mut births, is_placed) = (Vec::new(), resident.standing.is_placed == Some(true));
+        let (mut births, is_placed) = (Vec::new(), resident.entity_meta.is_placed == Some(true));
         for effect in effects {
             match effect {
-                Effect::Post(letter) => work.next_round.push(letter),
+                Effect::Post(envelope) => work.next_round.push(envelope),
                 Effect::Timer(timer) => resident.set_timer(timer),
                 Effect::Emit(event) => work.batch.changes.push(Change::Event(event)),
                 Effect::Mark(marks) => {
@@ -204,7 +206,7 @@ impl Zone {
                 Effect::Spawn { id, kind, fields, at, born, is_successor } => {
                     let (rules, space) = (&work.scene.rules, work.batch.zone.space);
                     let mut resident = Resident::new(rules, space, id, kind, fields, at);
-                    Arc::make_mut(&mut resident.standing).is_placed =
+                    Arc::make_mut(&mut resident.entity_meta).is_placed =
                         Some(is_placed && is_successor);
                     if !rules.kind(kind).body.is_solid && space != rules.nowhere() {
                         resident.destination = Some((rules.nowhere(), IVec2::ZERO));
@@ -237,7 +239,7 @@ impl Zone {
             work;
         let (rules, zone, now) = (&*scene.rules, batch.zone, batch.tick);
         let home = |space, resident: &Resident| {
-            rules.map(space).terrain.layout().zone_at(space, resident.body.ground())
+            ZoneKey::at(rules.map(space).terrain.layout(), space, resident.body.ground())
         };
         let ends = |resident: &Resident| {
             resident.despawned || resident.pilot.as_ref().is_some_and(|pilot| pilot.is_offline(now))

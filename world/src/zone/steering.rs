@@ -1,9 +1,9 @@
 //! What a zone does for a resident before any handler runs.
 
 use glam::IVec2;
+use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::changes::{Audience, Change, Event, Private};
 use zonecast_protocol::downstream::PATH_EVENT;
-use zonecast_protocol::maths::distance_squared;
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::{Goal, Topic};
@@ -33,10 +33,10 @@ pub(super) fn attend(resident: &mut Resident, work: &mut Work) {
         _ => work.queue.push_back((id, Cause::Timer(timer))),
     });
     if std::mem::take(&mut resident.is_loaded) {
-        let gone = resident.standing.near.iter().map(|&player| notice(player, id, false));
-        work.queue.extend(gone.map(|letter| (id, Cause::Letter(letter))));
+        let gone = resident.entity_meta.near.iter().map(|&player| notice(player, id, false));
+        work.queue.extend(gone.map(|envelope| (id, Cause::Envelope(envelope))));
     }
-    if let Some(goal) = resident.standing.goal
+    if let Some(goal) = resident.entity_meta.goal
         && let Some(how) = pursue(resident, goal, work)
     {
         resident.drop_goal();
@@ -53,14 +53,14 @@ pub(super) fn attend(resident: &mut Resident, work: &mut Work) {
 
     let at = resident.body.ground();
     let crossed =
-        pilot.traces.cross(work.scene.rules.map(zone.space), at, &resident.standing.areas);
+        pilot.traces.cross(work.scene.rules.map(zone.space), at, &resident.entity_meta.areas);
     work.queue.extend(crossed.into_iter().map(|hook| (id, Cause::Hook(hook))));
     if pilot.session.is_none() {
         work.queue.extend([(id, Cause::Hook(Hook::Leave)), (id, Cause::ExitAreas)]);
     }
     if (now.0 + id.0).is_multiple_of(NOTICE_TICKS) {
         let all = work.watchers.get_or_insert_with(|| watchers(&work.scene, zone));
-        let able = if resident.standing.visible_to.is_none() { &all[..] } else { &[] };
+        let able = if resident.entity_meta.visible_to.is_none() { &all[..] } else { &[] };
         pilot.traces.pass(id, at, able, &mut work.next_round);
     }
 }

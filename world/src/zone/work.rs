@@ -4,11 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use zonecast_maths::Random;
 use zonecast_protocol::changes::{Batch, Private, THROTTLED};
 use zonecast_protocol::link::Command;
-use zonecast_protocol::saved::{Leg, Letter, Timer, Topic};
+use zonecast_protocol::saved::{Envelope, MailStage, Timer, Topic};
 use zonecast_protocol::upstream::Delivery;
-use zonecast_protocol::{EntityId, Random, Raw, ZoneKey, recorded};
+use zonecast_protocol::{EntityId, Raw, ZoneKey, recorded};
 
 use crate::atlas::MapRules;
 use crate::cell::{Cell, Hook, Stimulus, Wake};
@@ -35,7 +36,7 @@ pub(super) enum Cause {
         depth: u8,
     },
     Timer(Timer),
-    Letter(Letter),
+    Envelope(Envelope),
     Command(Command),
     Hook(Hook),
     /// Stands for as many of a character's commands as are due, and it has the share for.
@@ -49,10 +50,10 @@ impl Cause {
         match self {
             Cause::Spawn { .. } => recorded::Cause::Spawn,
             Cause::Timer(timer) => recorded::Cause::Timer(timer.topic, timer.mail.clone()),
-            Cause::Letter(Letter { from, leg: Leg::Returning, topic, mail, .. }) => {
+            Cause::Envelope(Envelope { from, leg: MailStage::Returning, topic, mail, .. }) => {
                 recorded::Cause::Returned(*from, *topic, mail.clone())
             }
-            Cause::Letter(Letter { from, topic, mail, .. }) => {
+            Cause::Envelope(Envelope { from, topic, mail, .. }) => {
                 recorded::Cause::Mail(*from, *topic, mail.clone())
             }
             Cause::Hook(hook) => {
@@ -76,21 +77,23 @@ impl Cause {
 /// What is owed when the running handler ends.
 pub(super) enum Owed {
     Nothing,
-    Bounce(Letter),
+    Bounce(Envelope),
     Verdict(Delivery),
 }
 
 impl Owed {
-    /// Who has sent the letter that is being handled, and so answers for what that costs.
+    /// Who has sent the message that is being handled, and so answers for what that costs.
     pub fn payer(&self) -> Option<EntityId> {
         match self {
-            Owed::Bounce(letter)
-                if letter.leg != Leg::Returning && letter.topic != Topic::Notice =>
+            Owed::Bounce(envelope)
+                if envelope.leg != MailStage::Returning && envelope.topic != Topic::Notice =>
             {
-                Some(letter.from)
+                Some(envelope.from)
             }
-            Owed::Bounce(letter) if letter.from != letter.to && letter.leg == Leg::Returning => {
-                Some(letter.to)
+            Owed::Bounce(envelope)
+                if envelope.from != envelope.to && envelope.leg == MailStage::Returning =>
+            {
+                Some(envelope.to)
             }
             _ => None,
         }
@@ -105,11 +108,11 @@ pub(super) struct Work {
     pub unhosted: Vec<(EntityId, Cell)>,
     pub round: u32,
     pub queue: VecDeque<(EntityId, Cause)>,
-    pub next_round: Vec<Letter>,
+    pub next_round: Vec<Envelope>,
     pub running: Option<(EntityId, Owed)>,
     pub wakes: u64,
     pub spawned: Vec<EntityId>,
-    pub outbox: Vec<Letter>,
+    pub outbox: Vec<Envelope>,
     pub batch: Batch,
     pub log: Log,
     pub before: Option<Arc<Vec<Resident>>>,
@@ -118,10 +121,10 @@ pub(super) struct Work {
     pub budget: Budget,
     /// The same for characters who give many commands, so that they hold up only each other.
     pub heavy_budget: Budget,
-    /// How many extra letters have been made in answer to each sender's, if any.
-    pub extra_letters: FxHashMap<EntityId, u32>,
+    /// How many extra messages have been made in answer to each sender's, if any.
+    pub extra_envelopes: FxHashMap<EntityId, u32>,
     pub demand: Demand,
-    /// What letters have cost beyond their price, by sender.
+    /// What messages have cost beyond their price, by sender.
     pub charges: Vec<(EntityId, u32)>,
     pub evacuate: bool,
 }
@@ -146,7 +149,7 @@ impl Work {
             watchers: None,
             budget: Budget::among(0),
             heavy_budget: Budget::among(0),
-            extra_letters: FxHashMap::default(),
+            extra_envelopes: FxHashMap::default(),
             demand: Demand::default(),
             charges: Vec::new(),
             evacuate: false,
@@ -163,9 +166,10 @@ impl Work {
     pub fn next_cause(&mut self) -> Option<(EntityId, Cause)> {
         if self.queue.is_empty() && self.round < ROUNDS {
             self.round += 1;
-            self.next_round.sort_by_key(|letter| letter.to);
-            self.queue
-                .extend(self.next_round.drain(..).map(|letter| (letter.to, Cause::Letter(letter))));
+            self.next_round.sort_by_key(|envelope| envelope.to);
+            self.queue.extend(
+                self.next_round.drain(..).map(|envelope| (envelope.to, Cause::Envelope(envelope))),
+            );
         }
         if self.queue.is_empty() {
             self.outbox.append(&mut self.next_round);
@@ -215,16 +219,16 @@ impl Work {
             Cause::Hook(Hook::Leave) | Cause::ExitAreas if !is_leaving => None,
             Cause::ExitAreas => {
                 resident.pilot.as_mut()?.traces.forget_areas();
-                let area = resident.standing.areas.first()?.clone();
+                let area = resident.entity_meta.areas.first()?.clone();
                 self.queue.push_front((resident.id, Cause::ExitAreas));
                 self.resolve(resident, Cause::Hook(senses::exit(area)))
             }
             Cause::Hook(Hook::Exit(ref area)) => resident.exit(area).then_some(cause),
-            Cause::Letter(letter) if self.quota.is_crowded() => {
-                self.outbox.push(letter);
+            Cause::Envelope(envelope) if self.quota.is_crowded() => {
+                self.outbox.push(envelope);
                 None
             }
-            Cause::Letter(Letter { topic: Topic::Notice, from, ref mail, .. }) => {
+            Cause::Envelope(Envelope { topic: Topic::Notice, from, ref mail, .. }) => {
                 resident.notice(from, mail.decode() == Ok(true)).then_some(cause)
             }
             cause => Some(cause),
@@ -248,13 +252,19 @@ impl Work {
             Cause::Timer(Timer { topic, mail, .. }) => {
                 let (from, to, stimulus) =
                     (resident.id, resident.id, Stimulus::mail(topic, mail.clone(), false));
-                (stimulus, Owed::Bounce(Letter { from, to, leg: Leg::Returning, topic, mail }))
+                (
+                    stimulus,
+                    Owed::Bounce(Envelope { from, to, leg: MailStage::Returning, topic, mail }),
+                )
             }
-            Cause::Letter(letter) => {
-                sender = Some(letter.from).filter(|&from| from != OUTSIDE);
+            Cause::Envelope(envelope) => {
+                sender = Some(envelope.from).filter(|&from| from != OUTSIDE);
 
-                let returned = letter.leg == Leg::Returning;
-                (Stimulus::mail(letter.topic, letter.mail.clone(), returned), Owed::Bounce(letter))
+                let returned = envelope.leg == MailStage::Returning;
+                (
+                    Stimulus::mail(envelope.topic, envelope.mail.clone(), returned),
+                    Owed::Bounce(envelope),
+                )
             }
             Cause::Command(command) => {
                 sight = Some(command.sight);
@@ -262,9 +272,9 @@ impl Work {
             }
             Cause::Commands | Cause::ExitAreas => unreachable!("it has been resolved"),
         };
-        let made = |payer| self.extra_letters.get(&payer).copied().unwrap_or(0);
-        quota.handler.extra_letters = owed.payer().map(made);
-        quota.handler.can_wait = quota.handler.extra_letters.is_some() || sight.is_some();
+        let made = |payer| self.extra_envelopes.get(&payer).copied().unwrap_or(0);
+        quota.handler.extra_envelopes = owed.payer().map(made);
+        quota.handler.can_wait = quota.handler.extra_envelopes.is_some() || sight.is_some();
         self.wakes += 1;
         self.running = Some((resident.id, owed));
         let turn = Turn {
@@ -275,7 +285,7 @@ impl Work {
             space: self.batch.zone.space,
             wake: self.wakes,
             persona: resident.pilot.as_ref().map(|pilot| pilot.persona.clone()),
-            standing: resident.standing.clone(),
+            entity_meta: resident.entity_meta.clone(),
             body: resident.body,
             sender,
             sight,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use zonecast_protocol::Raw;
-use zonecast_protocol::room::{Deed, Lockstep, Player, Seat, Setup};
+use zonecast_protocol::room::{FrameEvent, Lockstep, Player, Seat, Setup};
 
 use super::commands::Commands;
 use super::simulation::{Simulation, unreadable};
@@ -68,9 +68,9 @@ impl<L: Lockstep> LocalMatch<L> {
         while self.elapsed >= self.period && !self.simulation.is_over {
             self.elapsed -= self.period;
             let seats = self.commands.iter_mut().zip(0..);
-            let deeds: Vec<_> =
-                seats.filter_map(|(it, seat)| Some(Deed::Input(seat, it.take()?))).collect();
-            self.simulation.confirm(&deeds, None)?;
+            let events: Vec<_> =
+                seats.filter_map(|(it, seat)| Some(FrameEvent::Input(seat, it.take()?))).collect();
+            self.simulation.confirm(&events, None)?;
         }
         Ok(())
     }

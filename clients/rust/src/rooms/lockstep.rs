@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use zonecast_protocol::Raw;
 use zonecast_protocol::room::recording::MAX_FRAMES;
-use zonecast_protocol::room::{Deed, FromRoom, Lockstep, Pace, Run, Seat, Setup, Start, ToRoom};
+use zonecast_protocol::room::{
+    FrameEvent, FromRoom, Lockstep, Pace, Run, Seat, Setup, Start, ToRoom,
+};
 
 use super::booth::Line;
 use super::commands::{Commands, messages};
@@ -82,7 +84,7 @@ pub struct Match<L> {
     commands: Commands,
     reports: Reports,
     /// The frames that have come and not been run.
-    frames: VecDeque<Vec<Deed>>,
+    frames: VecDeque<Vec<FrameEvent>>,
     /// The last start, unless it waits for another.
     start: Option<Start>,
     /// Whether its state is one to go on from.
@@ -348,15 +350,15 @@ impl<L: Lockstep> Match<L> {
             if self.simulation.is_over {
                 self.frames.clear();
             }
-            let Some(deeds) = self.frames.pop_front_if(|_| self.simulation.frame < last) else {
+            let Some(events) = self.frames.pop_front_if(|_| self.simulation.frame < last) else {
                 break;
             };
-            let undone = self.simulation.confirm(&deeds, own)?;
+            let undone = self.simulation.confirm(&events, own)?;
             self.stats.frames += 1;
             self.stats.rollbacks += u64::from(undone > 0);
             self.stats.deepest_rollback = self.stats.deepest_rollback.max(undone as u32);
-            let is_own = |deed: &Deed| matches!(deed, Deed::Input(seat, _) if Some(*seat) == own);
-            if self.simulation.frame > counted_from && deeds.iter().any(is_own) {
+            let is_own = |event: &FrameEvent| matches!(event, FrameEvent::Input(seat, _) if Some(*seat) == own);
+            if self.simulation.frame > counted_from && events.iter().any(is_own) {
                 self.commands.acknowledge(self.commands.applied + 1);
             }
             own.into_iter()
@@ -407,7 +409,7 @@ impl<L: Lockstep> Match<L> {
             used += usize::from(due.is_some());
             if !self
                 .simulation
-                .guess(seat.zip(due).map(|(seat, input)| Deed::Input(seat, input.clone())))
+                .guess(seat.zip(due).map(|(seat, input)| FrameEvent::Input(seat, input.clone())))
             {
                 break;
             }
@@ -428,7 +430,8 @@ impl<L: Lockstep> Match<L> {
             let input = self.commands.take();
             self.taken.extend(input.clone());
             self.batch.0.extend(input.clone().map(|input| (self.simulation.frame + 1, input)));
-            self.frames.push_back(input.map(|input| Deed::Input(0, input)).into_iter().collect());
+            self.frames
+                .push_back(input.map(|input| FrameEvent::Input(0, input)).into_iter().collect());
             self.confirm(u32::MAX)?;
         }
         let through = self.simulation.frame;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use zonecast_protocol::Raw;
 use zonecast_protocol::pack::PackError;
-use zonecast_protocol::room::{Deed, Frame, Lockstep, Seat, differences};
+use zonecast_protocol::room::{Frame, FrameEvent, Lockstep, Seat, differences};
 
 use crate::Error;
 
@@ -51,16 +51,16 @@ impl<L: Lockstep> Simulation<L> {
     }
 
     /// Runs the next frame. Returns how many predicted frames that proves wrong.
-    pub fn confirm(&mut self, deeds: &[Deed], own: Option<Seat>) -> Result<usize, Error> {
-        let frame = Frame::decode(self.frame + 1, deeds);
+    pub fn confirm(&mut self, events: &[FrameEvent], own: Option<Seat>) -> Result<usize, Error> {
+        let frame = Frame::decode(self.frame + 1, events);
         let before = self.tests_sync.then(|| Raw::of(&self.confirmed));
         self.confirmed.step(&frame);
         (self.frame, self.is_over) = (frame.number, self.confirmed.result().is_some());
         before.into_iter().try_for_each(|before| self.test_sync(&before, &frame))?;
 
-        let is_right = match (self.guesses.front(), deeds) {
+        let is_right = match (self.guesses.front(), events) {
             (None, _) | (Some(false), []) => true,
-            (Some(true), [Deed::Input(seat, _)]) => Some(*seat) == own,
+            (Some(true), [FrameEvent::Input(seat, _)]) => Some(*seat) == own,
             _ => false,
         };
         let wrong = if is_right { 0 } else { self.guesses.len() };
@@ -96,7 +96,7 @@ impl<L: Lockstep> Simulation<L> {
     }
 
     /// Predicts one more frame, in which the others do nothing new. Returns false past the end.
-    pub fn guess(&mut self, own: Option<Deed>) -> bool {
+    pub fn guess(&mut self, own: Option<FrameEvent>) -> bool {
         if self.shown().result().is_some() {
             return false;
         }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use glam::IVec2;
 use serde::Serialize;
-use zonecast_protocol::controller::FULL;
-use zonecast_protocol::maths::with_length;
+use zonecast_maths::controller::FULL;
+use zonecast_maths::geometry::with_length;
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Claim, Upstream};
 

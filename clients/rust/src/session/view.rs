@@ -1,7 +1,7 @@
 //! What a game reads from a session. Nothing here changes it.
 
 use glam::IVec2;
-use zonecast_protocol::terrain::Terrain;
+use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::{EntityId, Moment, Tick, TickRate};
 
 use super::{Session, Status};

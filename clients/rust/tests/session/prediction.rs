@@ -1,7 +1,7 @@
 //! The player's own body.
 
 use glam::{IVec2, IVec3};
-use zonecast_protocol::maths::between;
+use zonecast_maths::geometry::between;
 use zonecast_protocol::upstream::{Input, Upstream};
 use zonecast_protocol::{EntityId, Tick};
 

@@ -2,14 +2,14 @@
 
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::controller::{Intent, Kinetics, Movement};
+use zonecast_maths::controller::{Intent, Kinetics, Movement};
+use zonecast_maths::map::{Layout, Wall};
+use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Welcome};
-use zonecast_protocol::map::{Layout, Wall};
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::schema::Kind;
-use zonecast_protocol::terrain::Terrain;
 use zonecast_protocol::upstream::{Input, Upstream};
 use zonecast_protocol::{EntityId, Moment, Raw, Tick, TickRate, VERSION};
 

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use zonecast_client::{Event, Options, Session, Status};
-use zonecast_protocol::{Moment, Random, Tick};
+use zonecast_maths::Random;
+use zonecast_protocol::{Moment, Tick};
 
 use crate::server::{Server, TICK_MS};
 

@@ -3,13 +3,15 @@
 use std::sync::Barrier;
 use std::thread;
 
-use zonecast_persistence::{Commit, PostgresStore, Seat, Store, StoreError};
-use zonecast_protocol::cluster::{Beat, Candidate, Delivery, LeaseId, NodeId, Role, Roll};
+use zonecast_persistence::{Commit, NodeSession, PostgresStore, Store, StoreError};
+use zonecast_protocol::cluster::{
+    Candidate, ClusterState, Delivery, Heartbeat, LeaseId, NodeId, Role,
+};
 
 use crate::support::*;
 
 pub const FINGERPRINT: u64 = 77;
-/// The commons come first.
+/// The global shard come first.
 pub const LEASES: [LeaseId; 6] = [
     LeaseId(0),
     LeaseId(1),
@@ -29,7 +31,7 @@ pub fn found(store: &PostgresStore) {
 #[derive(Debug)]
 pub struct World {
     pub node: NodeId,
-    pub seat: Seat,
+    pub session: NodeSession,
 }
 
 impl World {
@@ -38,8 +40,8 @@ impl World {
     }
 
     pub fn join_as(store: &PostgresStore, candidate: Candidate) -> Result<World, StoreError> {
-        let (membership, seat) = block_on(store.join(candidate))?;
-        Ok(World { node: membership.node, seat })
+        let (membership, session) = block_on(store.join(candidate))?;
+        Ok(World { node: membership.node, session })
     }
 
     /// Joins in place of this one.
@@ -48,17 +50,17 @@ impl World {
         World::join_as(store, Candidate { former, ..candidate(Role::World, FINGERPRINT) })
     }
 
-    pub fn claim(&self, leases: &[LeaseId]) -> Result<Roll, StoreError> {
-        block_on(self.seat.beat(Beat { claims: leases.into(), ..Beat::default() }))
+    pub fn claim(&self, leases: &[LeaseId]) -> Result<ClusterState, StoreError> {
+        block_on(self.session.beat(Heartbeat { claims: leases.into(), ..Heartbeat::default() }))
     }
 
     pub fn exchange(&self, commit: Option<Commit>) -> Result<Delivery, StoreError> {
-        block_on(self.seat.exchange(commit))
+        block_on(self.session.exchange(commit))
     }
 
-    /// Claims the commons, and checks that entity 1 comes with them and has this much.
+    /// Claims the global shard, and checks that entity 1 comes with them and has this much.
     pub fn take_over(&self, gold: u64) {
-        self.claim(&[LeaseId::COMMONS]).unwrap();
+        self.claim(&[LeaseId::GLOBAL_SHARD]).unwrap();
         let arrivals = self.exchange(None).unwrap().arrivals;
         assert_eq!(Vec::from_iter(arrivals.into_iter().map(|it| it.record)), [record(1, gold)]);
     }

@@ -222,7 +222,7 @@ fn calls_fail_for_now_while_the_server_is_down_and_work_once_it_is_back() {
             world.claim(&[]).err(),
             world.rejoin(&store).err(),
             block_on(store.load(EntityId(1))).err(),
-            block_on(store.roll()).err(),
+            block_on(store.cluster_state()).err(),
             block_on(store.found(FINGERPRINT)).err(),
             store.cut().next().unwrap().err(),
         ] {

@@ -55,7 +55,7 @@ fn a_receipt_holds_long_after_its_node_has_gone_and_means_nothing_to_another_sto
     let world = World::join(&store);
     world.take_over(100);
     world.save(5).unwrap();
-    block_on(world.seat.leave()).unwrap();
+    block_on(world.session.leave()).unwrap();
     block_on(store.commit(saving(3, []))).unwrap();
 
     for database in [ours, theirs] {

@@ -8,20 +8,27 @@ use std::env;
 use std::fmt::Debug;
 use std::time::{Duration, Instant};
 
-use zonecast_persistence::{Commit, Image, Ledger, PostgresStore, Seat, Store, StoreError};
+use zonecast_maths::Random;
+use zonecast_persistence::{Commit, Image, Ledger, NodeSession, PostgresStore, Store, StoreError};
 use zonecast_protocol::account::AccountId;
 use zonecast_protocol::cluster::{
-    Beat, Candidate, Delivery, LeaseId, Load, Membership, NodeId, Parcel, Placement, Role, Roll,
+    Candidate, ClusterState, Delivery, HandoffState, Heartbeat, LeaseId, Load, Membership, NodeId,
+    Placement, Role,
 };
-use zonecast_protocol::saved::{Leg, Letter, LetterId, Meta, Topic};
-use zonecast_protocol::{EntityId, Random, Raw, Tick};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Meta, Topic};
+use zonecast_protocol::{EntityId, Raw, Tick};
 
 use super::server::{Database, Session};
 use crate::support::*;
 
 const HOUR: Duration = Duration::from_secs(3_600);
-const LEASES: [LeaseId; 5] =
-    [LeaseId::COMMONS, LeaseId::ROOMS, LeaseId(1 << 32), LeaseId(1 << 32 | 1), LeaseId(2 << 32)];
+const LEASES: [LeaseId; 5] = [
+    LeaseId::GLOBAL_SHARD,
+    LeaseId::ROOMS,
+    LeaseId(1 << 32),
+    LeaseId(1 << 32 | 1),
+    LeaseId(2 << 32),
+];
 const UNLISTED: LeaseId = LeaseId(9 << 32);
 const STEPS: usize = 300;
 
@@ -45,7 +52,7 @@ fn postgres_answers_every_call_as_the_ledger_does() {
 
 /// A node, which may have been expelled, and what it believes to be its own.
 struct Actor {
-    seat: Seat,
+    session: NodeSession,
     is_world: bool,
     leases: BTreeSet<LeaseId>,
     entities: BTreeMap<EntityId, LeaseId>,
@@ -99,7 +106,7 @@ impl Twins {
         self.compare_cuts();
         for (node, actor) in std::mem::take(&mut self.actors) {
             self.ledger.leave(node);
-            block_on(actor.seat.leave()).unwrap();
+            block_on(actor.session.leave()).unwrap();
         }
         self.compare_rolls();
         self.compare_cuts();
@@ -117,7 +124,7 @@ impl Twins {
             3 => self.join(Some(node)),
             4 => {
                 self.ledger.leave(node);
-                block_on(self.actors[&node].seat.leave()).unwrap();
+                block_on(self.actors[&node].session.leave()).unwrap();
             }
             5..9 => {
                 self.now += HOUR;
@@ -127,7 +134,7 @@ impl Twins {
             11 => self.compare_cuts(),
             12..15 => {
                 let id = self.any_entity();
-                let loaded = block_on(self.actors[&node].seat.load(id)).unwrap();
+                let loaded = block_on(self.actors[&node].session.load(id)).unwrap();
                 self.agree(id, loaded.as_ref(), self.ledger.image().entities.get(&id));
             }
             15..35 => self.beat(node),
@@ -152,23 +159,23 @@ impl Twins {
             fingerprint: self.fingerprint,
         };
         let expected = self.ledger.join(candidate.clone(), self.now);
-        let (found, seat) = block_on(self.store.join(candidate.clone())).unwrap();
+        let (found, session) = block_on(self.store.join(candidate.clone())).unwrap();
         let clock = self.without_real_time(found.clock, expected.clock);
         self.agree(candidate, &Membership { clock, ..found }, &expected);
         let (leases, entities) = Default::default();
-        self.actors.insert(expected.node, Actor { seat, is_world, leases, entities });
+        self.actors.insert(expected.node, Actor { session, is_world, leases, entities });
     }
 
     fn beat(&mut self, node: NodeId) {
         let claims = if self.actors[&node].is_world { self.below(4) } else { 0 };
-        let beat = Beat {
+        let beat = Heartbeat {
             clock: HOUR * self.below(50) as u32,
             is_draining: self.random.chance(15),
             load: Load { players: self.steps, ..Load::default() },
             claims: (0..claims).map(|_| self.any_lease()).collect(),
         };
         let expected = self.ledger.beat(node, beat.clone(), self.now);
-        let mut found = block_on(self.actors[&node].seat.beat(beat.clone()));
+        let mut found = block_on(self.actors[&node].session.beat(beat.clone()));
         if let (Ok(found), Ok(expected)) = (&mut found, &expected) {
             self.align(found, expected);
         }
@@ -177,17 +184,18 @@ impl Twins {
 
     fn exchange(&mut self, node: NodeId, commit: Option<Commit>) {
         let expected = self.ledger.exchange(node, commit.clone());
-        let found = block_on(self.actors[&node].seat.exchange(commit.clone()));
+        let found = block_on(self.actors[&node].session.exchange(commit.clone()));
         let Some(delivery) = self.settle(node, &commit, found, expected) else { return };
-        let Delivery { granted, commons, arrivals, retired, letters, orphans, .. } = &delivery;
+        let Delivery { granted, global_shard, arrivals, retired, envelopes, orphans, .. } =
+            &delivery;
         let kinds = [
             ("arrival", !arrivals.is_empty()),
-            ("parcel", arrivals.iter().any(|arrival| arrival.parcel.is_some())),
-            ("commons", commons.is_some()),
+            ("parcel", arrivals.iter().any(|arrival| arrival.handoff.is_some())),
+            ("commons", global_shard.is_some()),
             ("retired", !retired.is_empty()),
-            ("letter", !letters.is_empty()),
+            ("letter", !envelopes.is_empty()),
             ("orphan", !orphans.is_empty()),
-            ("ids", commons.is_none() && delivery.id_limit.is_some()),
+            ("ids", global_shard.is_none() && delivery.id_limit.is_some()),
         ];
         self.seen.extend(kinds.iter().filter(|(_, is_seen)| *is_seen).map(|(kind, _)| kind));
 
@@ -196,7 +204,7 @@ impl Twins {
             for (id, placement) in commit.transfers.placements {
                 match placement {
                     Placement::Live(lease) => entities.insert(id, lease),
-                    Placement::Offline => entities.insert(id, LeaseId::COMMONS),
+                    Placement::Offline => entities.insert(id, LeaseId::GLOBAL_SHARD),
                     Placement::Sent(..) | Placement::Retired => entities.remove(&id),
                 };
             }
@@ -206,9 +214,9 @@ impl Twins {
         entities.retain(|id, lease| saved.contains_key(id) && leases.contains(lease));
         leases.extend(granted);
         entities.extend(arrivals.iter().map(|arrival| (arrival.record.id, arrival.lease)));
-        let offline = commons.iter().flat_map(|it| &it.characters).filter(|it| !it.is_online);
+        let offline = global_shard.iter().flat_map(|it| &it.characters).filter(|it| !it.is_online);
         let offline = offline.map(|character| character.id).chain(retired.iter().copied());
-        entities.extend(offline.map(|id| (id, LeaseId::COMMONS)));
+        entities.extend(offline.map(|id| (id, LeaseId::GLOBAL_SHARD)));
     }
 
     /// Mostly what a world might commit, but now and then it takes a liberty.
@@ -217,14 +225,14 @@ impl Twins {
         let mut commit = Commit::new(meta(tick));
         let leases: Vec<_> = self.actors[&node].leases.iter().copied().collect();
         let own: Vec<_> = self.actors[&node].entities.keys().copied().collect();
-        let has_commons = leases.contains(&LeaseId::COMMONS);
+        let has_global_shard = leases.contains(&LeaseId::GLOBAL_SHARD);
         for _ in 0..self.below(5) {
             let id = match own.is_empty() || self.random.chance(35) {
                 true => self.any_entity(),
                 false => self.pick(&own),
             };
             let is_new = !self.ledger.image().entities.contains_key(&id);
-            if !(is_new || own.contains(&id) || self.errs()) || commit.drifts.contains_key(&id) {
+            if !(is_new || own.contains(&id) || self.errs()) || commit.deltas.contains_key(&id) {
                 continue;
             }
             if self.random.chance(20) {
@@ -233,37 +241,43 @@ impl Twins {
                 commit.entities.insert(id, Some(record(id.0, self.steps)));
             }
             if commit.entities.get(&id) != Some(&None) && self.random.chance(40) {
-                commit.drifts.insert(id, drift(self.steps));
+                commit.deltas.insert(id, delta(self.steps));
             }
             if (is_new && !self.errs()) || self.random.chance(50) {
                 let placement = match self.below(8) {
                     0..3 if self.errs() => Placement::Live(self.any_lease()),
                     0..3 if !leases.is_empty() => Placement::Live(self.pick(&leases)),
-                    3 if has_commons || self.errs() => Placement::Offline,
+                    3 if has_global_shard || self.errs() => Placement::Offline,
                     4 => Placement::Retired,
                     _ => {
-                        let parcel = Parcel { tick: Tick(tick), contents: Raw::of(&self.steps) };
-                        Placement::Sent(self.pick(&LEASES), parcel)
+                        let handoff =
+                            HandoffState { tick: Tick(tick), contents: Raw::of(&self.steps) };
+                        Placement::Sent(self.pick(&LEASES), handoff)
                     }
                 };
                 commit.transfers.placements.insert(id, placement);
             }
         }
         for _ in 0..self.below(4) {
-            let id = LetterId(self.below(30));
-            let letter = Letter {
-                leg: self.pick(&[Leg::Outward, Leg::Outward, Leg::Returning, Leg::Undelivered]),
+            let id = EnvelopeId(self.below(30));
+            let envelope = Envelope {
+                leg: self.pick(&[
+                    MailStage::Outward,
+                    MailStage::Outward,
+                    MailStage::Returning,
+                    MailStage::Undelivered,
+                ]),
                 topic: self.pick(&[Topic::Game, Topic::Game, Topic::Room, Topic::Service]),
-                ..letter(self.any_entity().0, self.steps)
+                ..envelope(self.any_entity().0, self.steps)
             };
-            commit.letters.insert(id, self.random.chance(70).then_some(letter));
+            commit.envelopes.insert(id, self.random.chance(70).then_some(envelope));
             commit.transfers.posted.extend(self.random.chance(50).then_some(id));
         }
-        if (has_commons || self.errs()) && self.random.chance(40) {
+        if (has_global_shard || self.errs()) && self.random.chance(40) {
             let (id, account) = (AccountId(self.any_entity().0), account(self.steps));
             commit.accounts.insert(id, self.random.chance(70).then_some(account));
         }
-        if (has_commons || self.errs()) && self.random.chance(20) {
+        if (has_global_shard || self.errs()) && self.random.chance(20) {
             commit.transfers.meta = Some(Meta { seed: self.steps, ..meta(tick + 99) });
         }
         let heirs: Vec<_> = self.actors.keys().copied().chain([NodeId(1)]).collect();
@@ -281,7 +295,8 @@ impl Twins {
         let mut ledger = self.ledger.clone();
         let visitor = ledger.join(candidate(Role::Gateway, 0), self.now).node;
         ledger.leave(visitor);
-        let (mut found, expected) = (block_on(self.store.roll()).unwrap(), ledger.roll(self.now));
+        let (mut found, expected) =
+            (block_on(self.store.cluster_state()).unwrap(), ledger.cluster_state(self.now));
         self.align(&mut found, &expected);
         self.agree("roll", found, expected);
     }
@@ -314,7 +329,7 @@ impl Twins {
         assert_eq!(postgres, ledger, "FIRST_SEED={}, step {}: {call:?}", self.seed, self.steps);
     }
 
-    fn align(&self, found: &mut Roll, expected: &Roll) {
+    fn align(&self, found: &mut ClusterState, expected: &ClusterState) {
         if let (Some(found), Some(expected)) = (&mut found.clock, expected.clock) {
             *found = self.without_real_time(*found, expected);
         }

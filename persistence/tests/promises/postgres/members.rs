@@ -56,14 +56,19 @@ fn nodes_that_race_for_a_lease_have_one_winner() {
             granted.iter_mut().zip(outcomes).for_each(|(all, new)| all.extend(new));
             granted.concat().len() >= vacant.len()
         });
-        let (roll, mut all) = (block_on(store.roll()).unwrap(), granted.concat());
+        let (cluster_state, mut all) = (block_on(store.cluster_state()).unwrap(), granted.concat());
         all.sort();
         assert_eq!(all, vacant);
         for (world, leases) in worlds.iter().zip(&granted) {
-            assert!(leases.iter().all(|lease| roll.leases[lease].owner == Some(world.node)));
+            assert!(
+                leases.iter().all(|lease| cluster_state.leases[lease].owner == Some(world.node))
+            );
         }
         let winner = worlds.remove(granted.iter().position(|it| !it.is_empty()).unwrap()).node;
-        vacant = LEASES.into_iter().filter(|it| roll.leases[it].owner == Some(winner)).collect();
+        vacant = LEASES
+            .into_iter()
+            .filter(|it| cluster_state.leases[it].owner == Some(winner))
+            .collect();
         lapse(&database, winner);
     }
 }
@@ -100,7 +105,7 @@ fn a_node_that_leaves_expels_nobody() {
     let database = founded();
     let (late, leaver) = (World::join(&database.store()), World::join(&database.store()));
     lapse(&database, late.node);
-    block_on(leaver.seat.leave()).unwrap();
+    block_on(leaver.session.leave()).unwrap();
     assert_eq!(late.claim(&[]).unwrap().nodes.len(), 1);
 }
 
@@ -137,13 +142,13 @@ fn relay(address: &'static str, count: usize) -> (String, Arc<AtomicBool>) {
     handles
 }
 
-/// Has a world with the commons stall within `call`, and then `succeed` find another to take them.
+/// Has a world with the global shard stall within `call`, and then `succeed` find another to take them.
 fn stall_within(
     call: impl Fn(&World) -> Option<StoreError> + Sync,
     succeed: impl FnOnce(&Database, &World) -> World,
 ) {
     let database = founded();
-    // Two for the store as it connects, and two for the seat.
+    // Two for the store as it connects, and two for the session.
     let (address, stall) = relay(database.address, 4);
     let frozen = World::join(&connect(&database.url.replace(database.address, &address)).unwrap());
     frozen.take_over(100);

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use zonecast_maths::Random;
 use zonecast_persistence::{Commit, Store};
-use zonecast_protocol::cluster::{LeaseId, NodeId, Parcel, Placement};
-use zonecast_protocol::saved::{Entry, LetterId, Record};
-use zonecast_protocol::{EntityId, Random, Raw, Tick};
+use zonecast_protocol::cluster::{HandoffState, LeaseId, NodeId, Placement};
+use zonecast_protocol::saved::{Entry, EnvelopeId, Record};
+use zonecast_protocol::{EntityId, Raw, Tick};
 
 use super::cluster::*;
 use super::server::{Database, until};
@@ -28,7 +29,7 @@ struct Trader {
     leases: BTreeSet<LeaseId>,
     purses: BTreeMap<EntityId, (LeaseId, u64)>,
     /// Each is worth one gold.
-    mail: Vec<(LetterId, EntityId)>,
+    mail: Vec<(EnvelopeId, EntityId)>,
 }
 
 impl Trader {
@@ -37,19 +38,19 @@ impl Trader {
         let mut commit = Commit::new(meta(tick));
         for (id, to) in self.mail.drain(..) {
             self.purses.get_mut(&to).expect("a letter comes to its recipient's world").1 += 1;
-            commit.letters.insert(id, None);
+            commit.envelopes.insert(id, None);
         }
         if let Some((random, nodes)) = random {
-            let (payer, id) = (any_entity(random), LetterId(tick << 10 | self.world.node.0));
+            let (payer, id) = (any_entity(random), EnvelopeId(tick << 10 | self.world.node.0));
             if let Some((_, gold)) = self.purses.get_mut(&payer) {
                 *gold -= 1;
-                commit.letters.insert(id, Some(letter(any_entity(random).0, 1)));
+                commit.envelopes.insert(id, Some(envelope(any_entity(random).0, 1)));
                 commit.transfers.posted.insert(id);
             }
             let (leaver, lease) = (any_entity(random), LEASES[below(random, LEASES.len())]);
             if self.purses.contains_key(&leaver) {
-                let parcel = Parcel { tick: Tick(tick), contents: Raw::of(&()) };
-                commit.transfers.placements.insert(leaver, Placement::Sent(lease, parcel));
+                let handoff = HandoffState { tick: Tick(tick), contents: Raw::of(&()) };
+                commit.transfers.placements.insert(leaver, Placement::Sent(lease, handoff));
             } else if self.leases.remove(&lease) {
                 commit.transfers.releases.insert(lease, nodes[below(random, nodes.len())]);
             }
@@ -66,12 +67,12 @@ impl Trader {
             let purse = (arrival.lease, gold(&arrival.record));
             assert_eq!(self.purses.insert(arrival.record.id, purse), None);
         }
-        self.mail.extend(delivery.letters.iter().map(|(id, letter)| (*id, letter.to)));
+        self.mail.extend(delivery.envelopes.iter().map(|(id, envelope)| (*id, envelope.to)));
     }
 }
 
 #[test]
-fn gold_is_conserved_while_letters_entities_and_leases_cross() {
+fn gold_is_conserved_while_envelopes_entities_and_leases_cross() {
     let database = Database::create();
     let store = database.store();
     let records = (0..ENTITIES as u64).map(|index| record(index * 2 + 1, 1_000));
@@ -84,8 +85,8 @@ fn gold_is_conserved_while_letters_entities_and_leases_cross() {
         until("all have joined", || trader.world.claim(&[]).unwrap().nodes.len() == WORLDS);
         let mut random = Random::new(&[index as u64]);
         for tick in 1..=120 {
-            let roll = trader.world.claim(&LEASES).unwrap();
-            let nodes: Vec<_> = roll.nodes.iter().map(|node| node.id).collect();
+            let cluster_state = trader.world.claim(&LEASES).unwrap();
+            let nodes: Vec<_> = cluster_state.nodes.iter().map(|node| node.id).collect();
             trader.turn(tick, Some((&mut random, &nodes)));
         }
         trader

@@ -11,7 +11,7 @@ use std::time::Duration;
 use zonecast_protocol::Raw;
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::room::{
-    Deed, FromRoom, MAX_INPUT_BYTES, Pace, Reason, Run, Seat, Start, ToRoom,
+    FrameEvent, FromRoom, MAX_INPUT_BYTES, Pace, Reason, Run, Seat, Start, ToRoom,
 };
 
 use self::checks::Checks;
@@ -143,10 +143,10 @@ impl Lockstep {
         let seated =
             self.inputs.iter_mut().zip(0..).filter(|(_, seat)| table.seated[usize::from(*seat)]);
         let inputs =
-            seated.filter_map(|(inputs, seat)| Some(Deed::Input(seat, inputs.take(frame)?)));
+            seated.filter_map(|(inputs, seat)| Some(FrameEvent::Input(seat, inputs.take(frame)?)));
         let planted = self.referee.iter_mut().flat_map(|referee| referee.calls.planted.drain(..));
-        let left = table.departed.drain(..).map(Deed::Left);
-        self.run.push(inputs.chain(left).chain(planted.map(Deed::Planted)));
+        let left = table.departed.drain(..).map(FrameEvent::Left);
+        self.run.push(inputs.chain(left).chain(planted.map(FrameEvent::Planted)));
         true
     }
 
@@ -237,7 +237,7 @@ impl Play for Lockstep {
             Start { life: member.life, seed: self.seed, frame, state, newest, applied, in_ms };
         table.send(index, &FromRoom::Start(start));
         if frame < newest {
-            table.effects.extend(table.members[index].letter(Raw::new(&self.run.message(frame))));
+            table.effects.extend(table.members[index].envelope(Raw::new(&self.run.message(frame))));
         }
     }
 
@@ -327,7 +327,7 @@ impl Play for Lockstep {
             let sent = std::mem::replace(&mut member.sent, newest);
             let message = shared.take().filter(|(after, _)| *after == sent);
             let message = message.unwrap_or_else(|| (sent, Raw::new(&self.run.message(sent))));
-            table.effects.extend(member.letter(shared.insert(message).1.clone()));
+            table.effects.extend(member.envelope(shared.insert(message).1.clone()));
         }
     }
 

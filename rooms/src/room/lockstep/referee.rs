@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use zonecast_protocol::room::recording::Flag;
-use zonecast_protocol::room::{Deed, KEPT_STATE_SECONDS, Run, Seat};
+use zonecast_protocol::room::{FrameEvent, KEPT_STATE_SECONDS, Run, Seat};
 use zonecast_protocol::{Raw, checksum};
 
 use super::checks::Checks;
@@ -89,24 +89,25 @@ impl Referee {
 
     fn run_frame(&mut self, run: &mut Run) -> Vec<(Seat, String)> {
         let (frame, mut dropped) = (self.frame, Vec::new());
-        let deeds = run.between(frame - 1, frame);
-        let inputs = deeds.iter().take_while(|(_, deed)| matches!(deed, Deed::Input(..))).count();
+        let events = run.between(frame - 1, frame);
+        let inputs =
+            events.iter().take_while(|(_, event)| matches!(event, FrameEvent::Input(..))).count();
         if inputs > 0 {
-            if let Ok(after) = self.attempt(deeds) {
+            if let Ok(after) = self.attempt(events) {
                 (self.judge, self.calls) = after;
                 return dropped;
             }
-            let (mut kept, (inputs, rest)) = (Vec::new(), deeds.split_at(inputs));
+            let (mut kept, (inputs, rest)) = (Vec::new(), events.split_at(inputs));
             for input in inputs {
                 match (self.attempt(&[&kept, std::slice::from_ref(input), rest].concat()), input) {
-                    (Err(cause), (_, Deed::Input(seat, _))) => dropped.push((*seat, cause)),
+                    (Err(cause), (_, FrameEvent::Input(seat, _))) => dropped.push((*seat, cause)),
                     _ => kept.push(input.clone()),
                 }
             }
             let is_dropped = |seat: &Seat| dropped.iter().any(|(culprit, _)| culprit == seat);
             // If it panics without them too, they stay in the recording and the match fails.
             if self.attempt(&[&kept, rest].concat()).is_ok() {
-                run.deeds.retain(|it| !matches!(it, (at, Deed::Input(seat, _)) if *at == frame && is_dropped(seat)));
+                run.events.retain(|it| !matches!(it, (at, FrameEvent::Input(seat, _)) if *at == frame && is_dropped(seat)));
             }
         }
         self.judge.step(frame, run.between(frame - 1, frame), Some(&mut self.calls));
@@ -114,10 +115,10 @@ impl Referee {
     }
 
     /// Runs the frame on a copy.
-    fn attempt(&self, deeds: &[(u32, Deed)]) -> Result<(Box<dyn Judge>, Calls), String> {
+    fn attempt(&self, events: &[(u32, FrameEvent)]) -> Result<(Box<dyn Judge>, Calls), String> {
         let (mut judge, mut calls) = (self.judge.fork(), self.calls.clone());
         guard(|| {
-            judge.step(self.frame, deeds, Some(&mut calls));
+            judge.step(self.frame, events, Some(&mut calls));
             judge.result()
         })?;
         Ok((judge, calls))

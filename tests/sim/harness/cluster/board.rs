@@ -1,9 +1,9 @@
-//! A simulated gateway's switchboard, and its links to the worlds.
+//! A simulated gateway's cluster router, and its links to the worlds.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use zonecast_gateway::{Switchboard, Switched};
+use zonecast_gateway::{ClusterRouter, Routed};
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::{GatewayId, pack};
 use zonecast_world::cluster::Member;
@@ -16,7 +16,7 @@ const SILENCE: Duration = ms(2_500);
 
 pub struct Board {
     id: GatewayId,
-    pub switchboard: Switchboard,
+    pub router: ClusterRouter,
     /// As the store last listed them, and when it is asked next.
     worlds: (Vec<NodeId>, Duration),
     /// With when each was last heard.
@@ -29,8 +29,8 @@ pub struct Board {
 
 impl Board {
     pub fn new(number: u64) -> Board {
-        let (switchboard, worlds, links, last_words, received) = Default::default();
-        Board { id: GatewayId(number + 1), switchboard, worlds, links, last_words, received }
+        let (router, worlds, links, last_words, received) = Default::default();
+        Board { id: GatewayId(number + 1), router, worlds, links, last_words, received }
     }
 
     pub(super) fn keep_last_words(&mut self, stay: &mut Stay) {
@@ -42,9 +42,7 @@ impl Cluster {
     /// Breaks all of a gateway's links. With an `heir`, another process takes its place.
     pub fn cut_links(&mut self, index: usize, heir: Option<u64>, now: Duration) {
         let board = &mut self.boards[index];
-        std::mem::take(&mut board.links)
-            .into_keys()
-            .for_each(|it| board.switchboard.unlink(it, now));
+        std::mem::take(&mut board.links).into_keys().for_each(|it| board.router.unlink(it, now));
         self.machines
             .iter_mut()
             .flat_map(|it| &mut it.stay)
@@ -55,7 +53,7 @@ impl Cluster {
     pub(super) fn step_board(&mut self, index: usize, sim: &mut Sim) {
         let (now, board) = (sim.now, &mut self.boards[index]);
         if now >= board.worlds.1.max(self.store_away_until) {
-            let listed = self.ledger.roll(now).worlds().map(|it| it.id).collect();
+            let listed = self.ledger.cluster_state(now).worlds().map(|it| it.id).collect();
             board.worlds = (listed, now + Member::BEAT);
         }
         // What the workers have asked goes first.
@@ -69,17 +67,17 @@ impl Cluster {
             let mut pipe = line.map(|line| &mut line.down).or(board.last_words.get_mut(node));
             while let Some(bytes) = pipe.as_mut().and_then(|pipe| pipe.pop(now)) {
                 (*heard, board.received) = (now, board.received + bytes.len());
-                board.switchboard.hear(*node, pack::decode(&bytes).unwrap(), now);
+                board.router.hear(*node, pack::decode(&bytes).unwrap(), now);
             }
         }
         board.last_words.retain(|_, pipe| pipe.len() > 0);
         board.links.retain(|node, heard| {
             let is_open = (running.contains_key(node) || board.last_words.contains_key(node))
                 && board.worlds.0.contains(node)
-                && board.switchboard.is_linked(*node)
+                && board.router.is_linked(*node)
                 && now <= *heard + SILENCE;
             if !is_open {
-                board.switchboard.unlink(*node, now);
+                board.router.unlink(*node, now);
                 running.get_mut(node).into_iter().for_each(|it| it.0.detach(board.id, now));
             }
             is_open
@@ -91,33 +89,33 @@ impl Cluster {
             {
                 stay.attach(board.id, sim);
                 board.links.insert(node, now);
-                board.switchboard.link(node, stay.briefing.clone(), now);
+                board.router.link(node, stay.world_info.clone(), now);
             }
         }
-        board.switchboard.wake(now);
+        board.router.wake(now);
         self.flush_board(index, sim);
     }
 
     fn flush_board(&mut self, index: usize, sim: &mut Sim) {
         let board = &mut self.boards[index];
-        for output in board.switchboard.outputs() {
+        for output in board.router.outputs() {
             let gateway = &mut sim.gateways[index].gateway;
             match output {
-                Switched::ToWorld(node, message) => {
+                Routed::ToWorld(node, message) => {
                     let mut stays = self.machines.iter_mut().flat_map(|it| &mut it.stay);
                     let stay = stays.find(|stay| stay.node == node);
                     if let Some(line) = stay.and_then(|stay| stay.lines.get_mut(&board.id)) {
                         line.up.push(message, sim.now, &mut sim.random);
                     }
                 }
-                Switched::Attached(briefing) => gateway.attach((*briefing).clone()),
-                Switched::Detached => gateway.detach(),
-                Switched::Netcode(netcode) => gateway.retune(netcode),
-                Switched::News(news) => sim.tell_gateway(index, &news),
-                Switched::Rooms(messages) => {
+                Routed::Attached(world_info) => gateway.attach((*world_info).clone()),
+                Routed::Detached => gateway.detach(),
+                Routed::Netcode(netcode) => gateway.retune(netcode),
+                Routed::WorldUpdate(news) => sim.tell_gateway(index, &news),
+                Routed::Rooms(messages) => {
                     messages.iter().for_each(|(session, it)| gateway.relay(*session, it.bytes()));
                 }
-                Switched::Restart(session) => gateway.restart(session),
+                Routed::Restart(session) => gateway.restart(session),
             }
         }
     }

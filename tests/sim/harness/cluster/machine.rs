@@ -7,7 +7,7 @@ use zonecast_persistence::{Job, StoreError};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::{Candidate, NodeId, Role};
 use zonecast_world::cluster::Member;
-use zonecast_world::{Dispatch, Inbound};
+use zonecast_world::{PeerUpdate, WorldInput};
 
 use super::super::{Pipe, Sabotage, Sim, Tapes};
 use super::stay::{Exchange, Stay};
@@ -109,9 +109,9 @@ impl Cluster {
             return Ok(());
         }
         self.machines[index].is_draining.then(|| stay.member.drain());
-        let roll = self.ledger.beat(stay.node, stay.member.beat(stay.load, now), now)?;
-        (stay.worlds, stay.heard_store) = (roll.worlds().map(|it| it.id).collect(), now);
-        stay.member.hear(roll, now, now);
+        let cluster_state = self.ledger.beat(stay.node, stay.member.beat(stay.load, now), now)?;
+        (stay.worlds, stay.heard_store) = (cluster_state.worlds().map(|it| it.id).collect(), now);
+        stay.member.hear(cluster_state, now, now);
         Ok(())
     }
 
@@ -159,12 +159,12 @@ impl Cluster {
         stay.peers.retain(|node, _| reachable.iter().any(|it| it.0 == *node));
         for (node, other) in reachable {
             let pipe = stay.peers.entry(node).or_insert_with(|| {
-                stay.inbound.push(Inbound::Met(node));
+                stay.inbound.push(WorldInput::Met(node));
                 Pipe::new(sim.setup.link)
             });
             let inbound = &mut self.machines[other].stay.as_mut().unwrap().inbound;
             while let Some(bytes) = pipe.pop(sim.now) {
-                inbound.push(Inbound::Dispatch(Dispatch::decode(&bytes).unwrap()));
+                inbound.push(WorldInput::PeerUpdate(PeerUpdate::decode(&bytes).unwrap()));
             }
         }
     }

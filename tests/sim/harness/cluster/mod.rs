@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use zonecast::{EntityId, IVec2};
 use zonecast_persistence::{Commit, Image, Ledger};
-use zonecast_protocol::cluster::{LeaseId, NodeId, Roll};
+use zonecast_protocol::cluster::{ClusterState, LeaseId, NodeId};
 use zonecast_protocol::{Space, ZoneKey};
 use zonecast_world::recording::Difference;
 use zonecast_world::{Rules, cluster};
@@ -61,13 +61,13 @@ impl Sim {
         &mut self.cluster().machines[index]
     }
 
-    pub fn roll(&self) -> Roll {
-        self.cluster.as_ref().unwrap().ledger.roll(self.now)
+    pub fn cluster_state(&self) -> ClusterState {
+        self.cluster.as_ref().unwrap().ledger.cluster_state(self.now)
     }
 
     /// The running machine that has a lease.
     pub fn holder(&self, lease: LeaseId) -> Option<usize> {
-        self.cluster.as_ref().unwrap().machine_of(self.roll().leases[&lease].owner?)
+        self.cluster.as_ref().unwrap().machine_of(self.cluster_state().leases[&lease].owner?)
     }
 
     /// The one that has a point of the first map.
@@ -111,17 +111,17 @@ impl Sim {
     /// Runs until every lease has an owner that is running, and none has changed hands for a while.
     pub fn settle(&mut self) {
         for _ in 0..20 {
-            let before = self.roll().leases;
+            let before = self.cluster_state().leases;
             self.run(ms(2_000));
             let is_running = |it: &Machine| it.is_up == it.stay.is_some();
-            if self.roll().leases == before
+            if self.cluster_state().leases == before
                 && before.keys().all(|&lease| self.holder(lease).is_some())
                 && self.cluster().machines.iter().all(is_running)
             {
                 return;
             }
         }
-        panic!("the cluster never settles: {:?}", self.roll());
+        panic!("the cluster never settles: {:?}", self.cluster_state());
     }
 
     pub(super) fn step_cluster(&mut self) {

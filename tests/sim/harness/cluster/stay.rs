@@ -9,14 +9,14 @@ use zonecast_gateway::Subscription;
 use zonecast_persistence::{Job, Journal};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::{Delivery, Load, Membership, NodeId};
-use zonecast_protocol::link::{Briefing, ToGateway, ToWorld};
+use zonecast_protocol::link::{ToGateway, ToWorld, WorldInfo};
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{GatewayId, Raw, pack};
-use zonecast_rooms::{Errand, InlineHall, Output};
+use zonecast_rooms::{InlineRoomHost, LobbyInput, Output};
 use zonecast_world::cluster::Member;
-use zonecast_world::{Inbound, InlineWorld, Realm, Rules, recording};
+use zonecast_world::{InlineWorld, Rules, World, WorldInput, recording};
 
-use super::super::world::{hall, loaded};
+use super::super::world::{loaded, room_host};
 use super::super::{Pipe, Sim, Tapes};
 use super::LEASE;
 
@@ -42,9 +42,9 @@ pub struct Stay {
     /// With when it gets one step further.
     pub exchange: Option<(Duration, Exchange)>,
     fetch_at: Option<Duration>,
-    pub inbound: Vec<Inbound>,
-    hall: InlineHall,
-    pub briefing: Arc<Briefing>,
+    pub inbound: Vec<WorldInput>,
+    room_host: InlineRoomHost,
+    pub world_info: Arc<WorldInfo>,
     pub heard_store: Duration,
     pub worlds: Vec<NodeId>,
     pub load: Load,
@@ -58,7 +58,7 @@ pub struct Stay {
 impl Stay {
     pub fn new(rules: &Arc<Rules>, membership: &Membership, tapes: &mut Tapes, sim: &Sim) -> Stay {
         let (node, setup) = (membership.node, &sim.setup);
-        let mut realm = Realm::joining(rules.clone(), membership, Default::default());
+        let mut realm = World::joining(rules.clone(), membership, Default::default());
         if setup.keyframe_ticks.is_some() {
             tapes.header = Some(recording::header(rules, node.0, 0));
             realm.record(true);
@@ -71,8 +71,8 @@ impl Stay {
             exchange: None,
             fetch_at: None,
             inbound: Vec::new(),
-            hall: hall(setup, node.0),
-            briefing: rules.briefing(membership.era.0, setup.netcode, Arc::default()).into(),
+            room_host: room_host(setup, node.0),
+            world_info: rules.world_info(membership.era.0, setup.netcode, Arc::default()).into(),
             heard_store: sim.now,
             worlds: Vec::new(),
             load: Load::default(),
@@ -96,13 +96,13 @@ impl Stay {
         let (up, down) = (Pipe::new(sim.setup.link), Pipe::new(sim.setup.link));
         let subscription = Subscription::default();
         self.lines.insert(gateway, Line { up, down, subscription, is_subscribed: false });
-        self.inbound.extend([Inbound::GatewayFound(gateway), Inbound::Announce]);
+        self.inbound.extend([WorldInput::GatewayFound(gateway), WorldInput::Announce]);
     }
 
     pub fn detach(&mut self, gateway: GatewayId, now: Duration) {
         if self.lines.remove(&gateway).is_some() {
-            self.inbound.push(Inbound::GatewayLost(gateway));
-            self.hall.hear(Errand::GatewayLost(gateway), now);
+            self.inbound.push(WorldInput::GatewayLost(gateway));
+            self.room_host.hear(LobbyInput::GatewayLost(gateway), now);
         }
     }
 
@@ -124,7 +124,7 @@ impl Stay {
         if self.fetch_at.take_if(|due| now >= *due).is_some() {
             self.journal.ask_for_fetch();
         }
-        for output in self.hall.wake(now) {
+        for output in self.room_host.wake(now) {
             match output {
                 Output::Send(to, message) => {
                     let message = pack::encode_compact(&ToGateway::Rooms(vec![(to.id, message)]));
@@ -132,9 +132,9 @@ impl Stay {
                         line.down.push(message, now, &mut sim.random);
                     }
                 }
-                Output::Results(results) => self.inbound.push(Inbound::Results(results)),
+                Output::Results(results) => self.inbound.push(WorldInput::Results(results)),
                 Output::Recorded(recording) => sim.matches.push(*recording),
-                Output::Signal(to, mail) => self.inbound.push(Inbound::Signal(to, mail)),
+                Output::Signal(to, mail) => self.inbound.push(WorldInput::Signal(to, mail)),
                 Output::Open(_) | Output::Panicked(_) => {}
             }
         }
@@ -145,16 +145,18 @@ impl Stay {
             while let Some(message) = line.up.pop(now) {
                 match message {
                     ToWorld::Request(request) => {
-                        let (errand, request) = Errand::split(id, request);
-                        errand.into_iter().for_each(|errand| self.hall.hear(errand, now));
-                        self.inbound.extend(request.map(|it| Inbound::Request(id, it)));
+                        let (lobby_input, request) = LobbyInput::split(id, request);
+                        lobby_input
+                            .into_iter()
+                            .for_each(|lobby_input| self.room_host.hear(lobby_input, now));
+                        self.inbound.extend(request.map(|it| WorldInput::Request(id, it)));
                     }
                     ToWorld::Numbered(number, request) => {
-                        self.inbound.push(Inbound::Numbered(id, number, request));
+                        self.inbound.push(WorldInput::Numbered(id, number, request));
                     }
                     ToWorld::Watch(add, remove) => {
                         line.subscription.watch(add.clone(), remove);
-                        self.inbound.push(Inbound::Survey(add));
+                        self.inbound.push(WorldInput::Survey(add));
                     }
                     ToWorld::Heartbeat | ToWorld::Status(_) => {}
                 }
@@ -165,11 +167,11 @@ impl Stay {
     fn run_tick(&mut self, tapes: &mut Tapes, sim: &mut Sim) {
         let (now, last) = (sim.now, self.tick());
         let mut inputs = self.member.inputs(last, now);
-        let skipped = if let [Inbound::Skip(ticks), ..] = inputs[..] { ticks } else { 0 };
-        inputs.extend(self.inbound.drain(..).chain(self.is_stopping.then_some(Inbound::Stop)));
+        let skipped = if let [WorldInput::Skip(ticks), ..] = inputs[..] { ticks } else { 0 };
+        inputs.extend(self.inbound.drain(..).chain(self.is_stopping.then_some(WorldInput::Stop)));
         let tick = last + 1 + skipped;
         self.last_tick = self.is_stopping.then_some(tick);
-        self.fetch_at = Some(now + self.briefing.rate.period() / 2);
+        self.fetch_at = Some(now + self.world_info.rate.period() / 2);
         for feed in self.world.tick(inputs, self.member.timing(tick, now)) {
             sim.truth.observe(&feed);
             let pending = self.journal.observe(feed.clone()).unwrap();
@@ -186,15 +188,15 @@ impl Stay {
     pub fn publish(&mut self, feed: Feed, sim: &mut Sim) {
         for (&id, line) in &mut self.lines {
             line.is_subscribed |= !matches!(feed, Feed::Durable(_));
-            let messages = line.subscription.messages(&feed, id, &self.briefing.maps);
+            let messages = line.subscription.messages(&feed, id, &self.world_info.maps);
             for message in messages.filter(|_| line.is_subscribed) {
                 line.down.push(pack::encode_compact(&message), sim.now, &mut sim.random);
             }
         }
         match &feed {
             Feed::End(end) => {
-                self.load = end.crossings.as_ref().unwrap().load;
-                for (node, bytes) in end.crossings.iter().flat_map(|it| &it.dispatches) {
+                self.load = end.cluster_changes.as_ref().unwrap().load;
+                for (node, bytes) in end.cluster_changes.iter().flat_map(|it| &it.peer_updates) {
                     if let Some(pipe) = self.peers.get_mut(node) {
                         pipe.push(bytes.clone(), sim.now, &mut sim.random);
                     }
@@ -203,6 +205,6 @@ impl Stay {
             Feed::Durable(tick) => self.durable = *tick,
             Feed::Zone(_) => {}
         }
-        self.hall.hear(Errand::Feed(feed), sim.now);
+        self.room_host.hear(LobbyInput::Feed(feed), sim.now);
     }
 }

@@ -11,8 +11,9 @@ use std::time::Duration;
 
 use glam::IVec2;
 use serde::Serialize;
-use zonecast_protocol::saved::{Leg, Request, Topic};
-use zonecast_protocol::{EntityId, Random, Raw, Tick};
+use zonecast_maths::Random;
+use zonecast_protocol::saved::{MailStage, Request, Topic};
+use zonecast_protocol::{EntityId, Raw, Tick};
 
 pub use self::players::Channel;
 pub use self::queries::{Found, Other};
@@ -132,7 +133,7 @@ impl<'a, M: Serialize> Context<'a, M> {
     /// # Ok(()) }
     /// ```
     pub fn send(&mut self, to: EntityId, mail: M) {
-        self.turn.post(to, Leg::Outward, Topic::Game, &mail);
+        self.turn.post(to, MailStage::Outward, Topic::Game, &mail);
     }
 
     /// Sends mail that matters only now, such as damage. It is dropped if it is refused, its
@@ -146,7 +147,7 @@ impl<'a, M: Serialize> Context<'a, M> {
     /// # Ok(()) }
     /// ```
     pub fn signal(&mut self, to: EntityId, mail: M) {
-        self.turn.post(to, Leg::Signal, Topic::Game, &mail);
+        self.turn.post(to, MailStage::Signal, Topic::Game, &mail);
     }
 
     /// Sets a timer: this entity gets `mail` after `delay`, and on the next tick at the earliest.
@@ -294,7 +295,7 @@ impl<'a, M: Serialize> Context<'a, M> {
         self.turn.check_requests();
         let key = format!("{}-{}-{id}-{wake}-{}", scene.epoch, scene.tick, effects.len());
         let request = Request { service: service.into(), key, request: Raw::of(&request) };
-        self.turn.post(OUTSIDE, Leg::Outward, Topic::Service, &request);
+        self.turn.post(OUTSIDE, MailStage::Outward, Topic::Service, &request);
     }
 
     /// Sets the value that the command being handled returns to its client. Without one, it is nil.

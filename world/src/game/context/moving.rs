@@ -2,8 +2,8 @@
 
 use glam::IVec2;
 use serde::Serialize;
-use zonecast_protocol::controller::{FULL, MAX_SPEED};
-use zonecast_protocol::maths::{bearing, length, with_length};
+use zonecast_maths::controller::{FULL, MAX_SPEED};
+use zonecast_maths::geometry::{bearing, length, with_length};
 use zonecast_protocol::saved::Goal;
 use zonecast_protocol::{EntityId, Space};
 
@@ -37,7 +37,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn home(&self) -> IVec2 {
-        self.turn.standing.home
+        self.turn.entity_meta.home
     }
 
     /// The name of the map that it is on.
@@ -80,8 +80,8 @@ impl<M: Serialize> Context<'_, M> {
     /// ```
     /// # use zonecast::{Context, IVec2};
     /// # fn stroll(ctx: &mut Context<()>) {
-    /// let mut roll = || ctx.random().range(-5000..=5000);
-    /// let offset = IVec2::new(roll(), roll());
+    /// let mut cluster_state = || ctx.random().range(-5000..=5000);
+    /// let offset = IVec2::new(cluster_state(), cluster_state());
     /// ctx.walk_to(ctx.home() + offset);
     /// # }
     /// ```
@@ -124,15 +124,15 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn following(&self) -> Option<EntityId> {
-        match self.turn.standing.goal? {
+        match self.turn.entity_meta.goal? {
             Goal::Entity(other, _) => Some(other),
             Goal::Point(_) => None,
         }
     }
 
     fn set_goal(&mut self, goal: Option<Goal>) {
-        if self.turn.standing.goal != goal {
-            self.turn.standing_mut().goal = goal;
+        if self.turn.entity_meta.goal != goal {
+            self.turn.entity_meta_mut().goal = goal;
         }
     }
 
@@ -150,7 +150,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn travel(&mut self, map: &str, entrance: &str) -> Outcome {
-        let Turn { scene, standing, id, body, random, space, .. } = self.turn;
+        let Turn { scene, entity_meta, id, body, random, space, .. } = self.turn;
         let (map, point) = scene.rules.destination(map, entrance)?;
         (*space != scene.rules.nowhere()).then_some(()).ok_or("it has no body to travel with")?;
         let (there, radius) = (&scene.rules.maps[usize::from(map)], body.movement.radius);
@@ -159,7 +159,7 @@ impl<M: Serialize> Context<'_, M> {
         let instance = match there.sites.is_private {
             false => 0,
             true if space.map == map => space.instance,
-            true => standing.party.unwrap_or((*id).into()).instance(),
+            true => entity_meta.party.unwrap_or((*id).into()).instance(),
         };
         let is_it = |(name, copy, _): &(_, u64, _)| *name == there.name && *copy == instance;
         if instance != 0
@@ -246,8 +246,8 @@ impl<M: Serialize> Context<'_, M> {
         self.turn.body.set_hittable(body.hittable);
         let own =
             self.turn.body.differences(&self.turn.scene.rules.body(self.turn.kind, IVec2::ZERO));
-        if self.turn.standing.own_body != Some(own) {
-            self.turn.standing_mut().own_body = Some(own);
+        if self.turn.entity_meta.own_body != Some(own) {
+            self.turn.entity_meta_mut().own_body = Some(own);
         }
     }
 }

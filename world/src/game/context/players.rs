@@ -148,7 +148,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Panics
     /// If this entity is not a character.
     pub fn say(&mut self, to: &Channel, text: &str) -> Outcome {
-        let (id, text, standing) = (self.id(), text.trim(), &self.turn.standing);
+        let (id, text, entity_meta) = (self.id(), text.trim(), &self.turn.entity_meta);
         if !(1..=MAX_CHAT_CHARS).contains(&text.chars().count()) || !is_plain(text) {
             return refuse(format!("a message is one line of 1 to {MAX_CHAT_CHARS} characters"));
         }
@@ -172,7 +172,7 @@ impl<M: Serialize> Context<'_, M> {
                 }
             },
             Channel::Nearby => Audience::Viewers,
-            Channel::Party => Audience::Group(standing.party.ok_or("you are in no party")?),
+            Channel::Party => Audience::Group(entity_meta.party.ok_or("you are in no party")?),
             Channel::Group(name) if self.is_in(&**name) => Audience::Group((&**name).into()),
             Channel::Group(_) => return refuse("you are not in that group"),
             Channel::World => Audience::Everyone,
@@ -223,7 +223,7 @@ impl<M: Serialize> Context<'_, M> {
     ///
     /// It can be in 32.
     pub fn join_group(&mut self, group: impl Into<Group>) {
-        let (group, groups) = (group.into(), &mut self.turn.standing_mut().groups);
+        let (group, groups) = (group.into(), &mut self.turn.entity_meta_mut().groups);
         if let Err(index) = groups.binary_search(&group) {
             check_limit(groups.len() < MAX_GROUPS, || {
                 format!("a character is in at most {MAX_GROUPS} groups")
@@ -242,7 +242,7 @@ impl<M: Serialize> Context<'_, M> {
     /// ```
     pub fn leave_group(&mut self, group: impl Into<Group>) {
         let group = group.into();
-        self.turn.standing_mut().groups.retain(|joined| *joined != group);
+        self.turn.entity_meta_mut().groups.retain(|joined| *joined != group);
     }
 
     /// Whether this character has joined a group or has it as its party. It is always in the group
@@ -258,9 +258,9 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn is_in(&self, group: impl Into<Group>) -> bool {
-        let (group, standing) = (group.into(), &self.turn.standing);
-        standing.groups.contains(&group)
-            || standing.party == Some(group)
+        let (group, entity_meta) = (group.into(), &self.turn.entity_meta);
+        entity_meta.groups.contains(&group)
+            || entity_meta.party == Some(group)
             || group == self.id().into()
     }
 
@@ -275,7 +275,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn set_party(&mut self, party: Option<Group>) {
-        self.turn.standing_mut().party = party.map(Group::as_party);
+        self.turn.entity_meta_mut().party = party.map(Group::as_party);
     }
 
     /// This character's party.
@@ -289,7 +289,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn party(&self) -> Option<Group> {
-        self.turn.standing.party
+        self.turn.entity_meta.party
     }
 
     /// Hides this entity from every player who is in none of `groups`. They are sent nothing of it
@@ -308,7 +308,7 @@ impl<M: Serialize> Context<'_, M> {
         check_limit(groups.len() <= MAX_GROUPS, || {
             format!("an entity is shown to at most {MAX_GROUPS} groups")
         });
-        self.turn.standing_mut().visible_to = Some(groups);
+        self.turn.entity_meta_mut().visible_to = Some(groups);
     }
 
     /// Ends [`Context::show_only_to`].
@@ -323,7 +323,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn show_to_all(&mut self) {
-        self.turn.standing_mut().visible_to = None;
+        self.turn.entity_meta_mut().visible_to = None;
     }
 
     /// Keeps this character in the world for at least `span`, even if its player leaves. Call it on

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
+use zonecast_maths::geometry::{distance_squared, length};
 use zonecast_protocol::EntityId;
-use zonecast_protocol::maths::{distance_squared, length};
 
 use super::{Context, Turn};
 use crate::game::{Lag, Seen, State};
@@ -134,7 +134,7 @@ impl<M: Serialize> Context<'_, M> {
         pose.filter(|pose| pose.presence != Presence::Unborn).map(|pose| Other::of(pose, scene))
     }
 
-    /// The character that its player called `name`, in any letter case, wherever it is and whether
+    /// The character that its player called `name`, in any message case, wherever it is and whether
     /// or not it is online. A name that only looks like it is not found. Nor is one that several
     /// characters have, so that none gets another's mail: `Ada#12` finds the Ada whose id is 12.
     ///

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use zonecast_protocol::room::{Ask, MAX_ENTRY_BYTES, MAX_SEATS, Ticket};
-use zonecast_protocol::saved::{Leg, Topic};
+use zonecast_protocol::saved::{MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
 use super::Context;
@@ -124,6 +124,6 @@ impl<M: Serialize> Context<'_, M> {
         if ticket.ask != Ask::Leave {
             self.turn.check_requests();
         }
-        self.turn.post(OUTSIDE, Leg::Outward, Topic::Room, &ticket);
+        self.turn.post(OUTSIDE, MailStage::Outward, Topic::Room, &ticket);
     }
 }

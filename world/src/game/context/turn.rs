@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
+use zonecast_maths::Random;
 use zonecast_protocol::changes::Event;
-use zonecast_protocol::link::Sight;
-use zonecast_protocol::saved::{Leg, Letter, Standing, Timer, Topic};
+use zonecast_protocol::link::ClientView;
+use zonecast_protocol::saved::{EntityMeta, Envelope, MailStage, Timer, Topic};
 use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{EntityId, Random, Raw, Space, Tick};
+use zonecast_protocol::{EntityId, Raw, Space, Tick};
 
 use crate::atlas::MapRules;
 use crate::body::BodyState;
@@ -21,7 +22,7 @@ use crate::throttle::cost;
 /// Something a handler did to the world beyond its own state and body.
 #[derive(Debug)]
 pub(crate) enum Effect {
-    Post(Letter),
+    Post(Envelope),
     Timer(Timer),
     Emit(Event),
     Spawn {
@@ -42,8 +43,8 @@ impl Effect {
     /// What the world will have to do for it.
     pub fn cost(&self) -> u32 {
         match self {
-            Effect::Post(Letter { topic: Topic::Service | Topic::Room, .. }) => cost::REQUEST,
-            Effect::Post(letter) => cost::LETTER + cost::of_size(letter.mail.bytes().len()),
+            Effect::Post(Envelope { topic: Topic::Service | Topic::Room, .. }) => cost::REQUEST,
+            Effect::Post(envelope) => cost::ENVELOPE + cost::of_size(envelope.mail.bytes().len()),
             Effect::Timer(timer) => cost::TIMER + cost::of_size(timer.mail.bytes().len()),
             Effect::Emit(event) => cost::EVENT + cost::of_size(event.event.data.bytes().len()),
             Effect::Spawn { .. } => cost::SPAWN,
@@ -77,10 +78,10 @@ pub(crate) struct Turn {
     pub wake: u64,
     /// Present if it is a player's character.
     pub persona: Option<Persona>,
-    pub standing: Arc<Standing>,
+    pub entity_meta: Arc<EntityMeta>,
     pub body: BodyState,
     pub sender: Option<EntityId>,
-    pub sight: Option<Box<Sight>>,
+    pub sight: Option<Box<ClientView>>,
     pub quota: Quota,
     /// How many timers the entity has.
     pub timers: usize,
@@ -115,8 +116,8 @@ impl Turn {
         });
     }
 
-    pub fn standing_mut(&mut self) -> &mut Standing {
-        Arc::make_mut(&mut self.standing)
+    pub fn entity_meta_mut(&mut self) -> &mut EntityMeta {
+        Arc::make_mut(&mut self.entity_meta)
     }
 
     #[track_caller]
@@ -124,15 +125,21 @@ impl Turn {
         self.persona.as_mut().expect("only a player's character can do this")
     }
 
-    pub fn post(&mut self, to: EntityId, leg: Leg, topic: Topic, mail: &impl Serialize) {
-        self.quota.take_letter();
+    pub fn post(&mut self, to: EntityId, leg: MailStage, topic: Topic, mail: &impl Serialize) {
+        self.quota.take_envelope();
         self.post_unmetered(to, leg, topic, mail);
     }
 
     /// For a step of the engine's own that must not fail in a busy zone, and that cannot multiply.
-    pub fn post_unmetered(&mut self, to: EntityId, leg: Leg, topic: Topic, mail: &impl Serialize) {
-        let letter = Letter { from: self.id, to, leg, topic, mail: encode_mail(mail) };
-        self.effects.push(Effect::Post(letter));
+    pub fn post_unmetered(
+        &mut self,
+        to: EntityId,
+        leg: MailStage,
+        topic: Topic,
+        mail: &impl Serialize,
+    ) {
+        let envelope = Envelope { from: self.id, to, leg, topic, mail: encode_mail(mail) };
+        self.effects.push(Effect::Post(envelope));
     }
 
     pub fn set_timer(&mut self, delay: Duration, topic: Topic, mail: &impl Serialize) {

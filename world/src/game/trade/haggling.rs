@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use zonecast_protocol::saved::{Leg, Topic};
+use zonecast_protocol::saved::{MailStage, Topic};
 use zonecast_protocol::{EntityId, pack};
 
 use super::{Cause, Ending, Note, Offer, Table, Terms, Trade, TradeStep, Trader};
@@ -16,7 +16,7 @@ const MAX_GOODS_BYTES: usize = 8 * 1024 - 256;
 const BEAT: Duration = Duration::from_secs(2);
 
 /// Sends a note that holds no goods.
-pub(super) fn send(turn: &mut Turn, to: EntityId, leg: Leg, note: Note<()>) {
+pub(super) fn send(turn: &mut Turn, to: EntityId, leg: MailStage, note: Note<()>) {
     turn.post_unmetered(to, leg, Topic::Trade, &note);
 }
 
@@ -57,7 +57,7 @@ fn offer<T: Trader>(trader: &mut T, to: EntityId, goods: T::Goods, turn: &mut Tu
     let trade = trader.trade_mut();
     trade.offers += 1;
     let offer = Offer { number: trade.offers, goods };
-    turn.post(to, Leg::Prompt, Topic::Trade, &Note::Offer(offer.clone()));
+    turn.post(to, MailStage::Prompt, Topic::Trade, &Note::Offer(offer.clone()));
     let table = reopen(trade, to, turn)?;
     table.mine = Some(offer);
     Ok(())
@@ -75,7 +75,7 @@ pub(super) fn hear_offer<T: Trader>(
         Some(_) => {}
         None => {
             if let Some(cause) = objection(trader, from, turn) {
-                send(turn, from, Leg::Signal, Note::Cancel(cause));
+                send(turn, from, MailStage::Signal, Note::Cancel(cause));
                 return Ok(());
             }
         }
@@ -123,7 +123,7 @@ fn confirm<T: Trader>(trader: &mut T, seen: u64, turn: &mut Turn) -> Outcome {
     }
     copy.pay(&mine.goods)?;
     copy.receive(theirs.goods.clone())?;
-    send(turn, table.with, Leg::Prompt, Note::Confirm(Terms(theirs.number, mine.number)));
+    send(turn, table.with, MailStage::Prompt, Note::Confirm(Terms(theirs.number, mine.number)));
     table.confirmed = true;
     proceed(table, turn);
     Ok(())
@@ -140,7 +140,7 @@ pub(super) fn hear_confirm<G>(trade: &mut Trade<G>, from: EntityId, terms: Terms
 /// so that a refusal to pay undoes nothing else.
 fn proceed<G>(table: &Table<G>, turn: &mut Turn) {
     if table.confirmed && table.they_confirmed && turn.id < table.with {
-        send(turn, turn.id, Leg::Prompt, Note::Pay);
+        send(turn, turn.id, MailStage::Prompt, Note::Pay);
     }
 }
 
@@ -153,7 +153,7 @@ fn unpaid_partner<G>(trade: &Trade<G>) -> Option<EntityId> {
 fn cancel<G>(trade: &mut Trade<G>, mine: Option<Cause>, theirs: Cause, turn: &mut Turn) {
     if let Some(partner) = unpaid_partner(trade) {
         trade.end(Ending::Cancelled, mine);
-        send(turn, partner, Leg::Signal, Note::Cancel(theirs));
+        send(turn, partner, MailStage::Signal, Note::Cancel(theirs));
     }
 }
 
@@ -161,7 +161,7 @@ fn cancel<G>(trade: &mut Trade<G>, mine: Option<Cause>, theirs: Cause, turn: &mu
 pub(super) fn fail<G>(trade: &mut Trade<G>, turn: &mut Turn) {
     if let Some(partner) = unpaid_partner(trade) {
         trade.end(Ending::Failed, None);
-        send(turn, partner, Leg::Signal, Note::Close(Ending::Failed));
+        send(turn, partner, MailStage::Signal, Note::Close(Ending::Failed));
     }
 }
 
@@ -185,8 +185,8 @@ pub(super) fn hear_close<G>(
 
 pub(super) fn beat<G>(trade: &Trade<G>, turn: &mut Turn) {
     match (&trade.table, &trade.owed) {
-        (Some(table), _) => send(turn, table.with, Leg::Prompt, Note::Probe),
-        (None, Some(_)) => send(turn, turn.id, Leg::Signal, Note::Collect),
+        (Some(table), _) => send(turn, table.with, MailStage::Prompt, Note::Probe),
+        (None, Some(_)) => send(turn, turn.id, MailStage::Signal, Note::Collect),
         (None, None) => return,
     }
     keep_beating(turn);

@@ -7,7 +7,7 @@ mod trader;
 use std::any::Any;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::saved::{Leg, Letter, Topic};
+use zonecast_protocol::saved::{Envelope, MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw, pack};
 
 pub use self::trader::{TradeStep, Trader};
@@ -253,9 +253,13 @@ pub(crate) fn is_saved<T: Trader>() -> bool {
     T::FIELDS.iter().enumerate().any(|(index, field)| field.saved && before[index] != after[index])
 }
 
-/// Who wants to know, if a letter only asks whether the other side of a trade is still there.
-pub(crate) fn prober(letter: &Letter) -> Option<EntityId> {
+/// Who wants to know, if a message only asks whether the other side of a trade is still there.
+pub(crate) fn prober(envelope: &Envelope) -> Option<EntityId> {
     let is_probe =
-        letter.topic == Topic::Trade && matches!(letter.mail.decode(), Ok(Note::<()>::Probe));
-    is_probe.then_some(if letter.leg == Leg::Returning { letter.to } else { letter.from })
+        envelope.topic == Topic::Trade && matches!(envelope.mail.decode(), Ok(Note::<()>::Probe));
+    is_probe.then_some(if envelope.leg == MailStage::Returning {
+        envelope.to
+    } else {
+        envelope.from
+    })
 }

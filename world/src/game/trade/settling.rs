@@ -3,7 +3,7 @@
 //! returned exactly once, so the first side always learns which, and receives or is paid back.
 
 use zonecast_protocol::EntityId;
-use zonecast_protocol::saved::Leg;
+use zonecast_protocol::saved::MailStage;
 
 use super::haggling::{keep_beating, send};
 use super::{Ending, Note, Owed, Table, Terms, Trade, Trader};
@@ -20,7 +20,7 @@ pub(super) fn pay_first<T: Trader>(trader: &mut T, turn: &mut Turn) -> Outcome {
     let Some(table) = trader.trade_mut().table.as_mut().filter(agreed) else { return Ok(()) };
     table.paid = true;
     let terms = table.terms().expect("a confirmed table has both offers");
-    send(turn, table.with, Leg::Prompt, Note::Settle(terms.for_the_other_side()));
+    send(turn, table.with, MailStage::Prompt, Note::Settle(terms.for_the_other_side()));
     let (mine, theirs) = goods(table);
     trader.pay(&mine)?;
     copy_of(trader).receive(theirs)
@@ -39,7 +39,7 @@ pub(super) fn pay_second<T: Trader>(
     trader.pay(&mine)?;
     trader.receive(theirs.clone())?;
     trader.on_traded(from, &mine, &theirs, &mut Context::new(turn));
-    send(turn, from, Leg::Outward, Note::Settled);
+    send(turn, from, MailStage::Outward, Note::Settled);
     Ok(())
 }
 
@@ -53,12 +53,12 @@ pub(super) fn conclude<G: Clone>(trade: &mut Trade<G>, partner: EntityId, turn: 
 pub(super) fn take_back<G: Clone>(trade: &mut Trade<G>, partner: EntityId, turn: &mut Turn) {
     let (mine, _) = end_after_paying(trade, Ending::Failed, turn);
     trade.owed = Some(Owed { goods: mine, bought: None });
-    send(turn, partner, Leg::Signal, Note::Close(Ending::Failed));
+    send(turn, partner, MailStage::Signal, Note::Close(Ending::Failed));
 }
 
 /// Runs none of the game's code, which could refuse or panic and so lose the answer.
 fn end_after_paying<G: Clone>(trade: &mut Trade<G>, how: Ending, turn: &mut Turn) -> (G, G) {
-    send(turn, turn.id, Leg::Signal, Note::Collect);
+    send(turn, turn.id, MailStage::Signal, Note::Collect);
     keep_beating(turn);
     goods(&trade.end(how, None).filter(|table| table.paid).expect("nothing else ends a paid table"))
 }

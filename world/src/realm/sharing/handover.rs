@@ -1,11 +1,11 @@
 //! An entity's passage from one world to another. It leaves in a commit, which brings its record up to
-//! date, and has beside that a parcel with all the rest of it. The next world makes up the ticks that it has missed.
+//! date, and has beside that a handoff state with all the rest of it. The next world makes up the ticks that it has missed.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::cluster::{Arrival, Parcel, Placement};
+use zonecast_protocol::cluster::{Arrival, HandoffState, Placement};
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Raw, Space, Tick, ZoneKey, pack};
 
@@ -13,7 +13,7 @@ use super::Visit;
 use crate::cluster::lease_of;
 use crate::misfits;
 use crate::orders::Act;
-use crate::realm::Realm;
+use crate::realm::World;
 use crate::resident::Resident;
 
 /// The most ticks that are made up. After a longer wait, a body goes on from where it was.
@@ -21,11 +21,14 @@ const MAX_COAST: u64 = 10;
 /// A character that comes without its login stays at least this long, for that to find it.
 const GRACE: Duration = Duration::from_secs(5);
 
-impl Realm {
+impl World {
     /// Notes the lease of an entity that is in one of this world's zones.
     pub(in crate::realm) fn place(&mut self, id: EntityId, zone: ZoneKey) {
         if let Some(share) = &mut self.share {
-            share.crossings.placements.push((id, Placement::Live(lease_of(&self.rules, zone))));
+            share
+                .cluster_changes
+                .placements
+                .push((id, Placement::Live(lease_of(&self.rules, zone))));
             share.abroad.remove(&id);
         }
     }
@@ -51,10 +54,10 @@ impl Realm {
     ) {
         let (id, lease) = (resident.id, lease_of(&self.rules, zone));
         let (rules, left) = (self.rules.clone(), self.directory.remove(&id));
-        let crossings = &mut self.share().crossings;
+        let cluster_changes = &mut self.share().cluster_changes;
         match resident.unsaved || left.is_none_or(|left| left.space != zone.space) {
-            true => crossings.records.push(resident.record(&rules, zone.space)),
-            false => crossings.drifts.push((id, resident.drift())),
+            true => cluster_changes.records.push(resident.record(&rules, zone.space)),
+            false => cluster_changes.deltas.push((id, resident.delta())),
         }
         if left.is_some() {
             self.recording.iter_mut().for_each(|recording| recording.note_gone(id));
@@ -67,11 +70,11 @@ impl Realm {
             self.share().visits.remove(&session)
         });
         let contents = Raw::new(&pack::encode_compact(&(zone.space, &resident, visit)));
-        let is_character = resident.pilot.is_some() && self.has_commons();
+        let is_character = resident.pilot.is_some() && self.has_global_shard();
         let share = self.share();
         share.abroad.extend(is_character.then_some(id));
-        let placement = Placement::Sent(lease, Parcel { tick: reached, contents });
-        share.crossings.placements.push((id, placement));
+        let placement = Placement::Sent(lease, HandoffState { tick: reached, contents });
+        share.cluster_changes.placements.push((id, placement));
         self.wants_commit = true;
     }
 
@@ -81,13 +84,13 @@ impl Realm {
         self.share().horizon.add_ghost(zone, resident, now);
     }
 
-    pub(super) fn arrive(&mut self, Arrival { lease, record, parcel }: Arrival) {
+    pub(super) fn arrive(&mut self, Arrival { lease, record, handoff }: Arrival) {
         // It was fetched as its lease was being given up, so the next owner gets it.
         if !self.share().has(lease) {
             return;
         }
         let (id, last) = (record.id, self.meta.tick.back(1));
-        let opened = parcel.and_then(|Parcel { tick, contents }| {
+        let opened = handoff.and_then(|HandoffState { tick, contents }| {
             let contents = pack::decode::<(Space, Resident, Option<Visit>)>(contents.bytes());
             contents.ok().map(|(space, resident, visit)| (space, resident, visit, tick))
         });
@@ -99,14 +102,14 @@ impl Realm {
         }
         let zone = self.zone_of(space, &resident);
         if self.is_abroad(zone) {
-            // Its saved position lags behind its lease. That is not so of one with a parcel, or a login.
+            // Its saved position lags behind its lease. That is not so of one with a handoff state, or a login.
             return self.send_abroad(zone, resident, last);
         }
         let (from, terrain) = (reached.max(last.back(MAX_COAST)), &self.rules.map(space).terrain);
         resident.coast(terrain, self.rules.rate, from, last);
         if self.instances.need(space) {
             // The copy is made only now, and must not look like a later one than it came to.
-            Arc::make_mut(&mut resident.standing).arrived = self.meta.tick;
+            Arc::make_mut(&mut resident.entity_meta).arrived = self.meta.tick;
             resident.unsaved = true;
         }
         self.share().horizon.forget_ghost(id);
@@ -158,23 +161,23 @@ impl Realm {
 
     /// A character of this world's has gone offline.
     pub(in crate::realm) fn send_home(&mut self, id: EntityId) {
-        let has_commons = self.has_commons();
+        let has_global_shard = self.has_global_shard();
         if let Some(share) = &mut self.share {
-            let placement = if has_commons { Placement::Offline } else { Placement::Retired };
-            share.crossings.placements.push((id, placement));
+            let placement = if has_global_shard { Placement::Offline } else { Placement::Retired };
+            share.cluster_changes.placements.push((id, placement));
         }
-        self.wants_commit |= !has_commons;
+        self.wants_commit |= !has_global_shard;
     }
 
     /// One of another world's has.
     pub(super) fn retire(&mut self, id: EntityId) {
-        if !self.has_commons() {
+        if !self.has_global_shard() {
             return;
         }
         self.share().abroad.remove(&id);
         match self.roster.name_of(id) {
             Some(name) => self.names.note(&name, id, false),
-            // It has been deleted, and the summons that says so is among its letters.
+            // It has been deleted, and the summons that says so is among its messages.
             None => self.roster.enrol(id, None),
         }
     }

@@ -2,38 +2,39 @@
 
 use std::sync::Arc;
 
-use zonecast_protocol::cluster::{Commons, Delivery, ID_BLOCK, LeaseId};
-use zonecast_protocol::saved::{LetterId, Topic};
+use zonecast_protocol::cluster::{Delivery, GlobalShard, ID_BLOCK, LeaseId};
+use zonecast_protocol::saved::{EnvelopeId, Topic};
 
 use crate::cluster::{Plan, lease_of};
-use crate::realm::{Instances, Realm};
+use crate::realm::{Instances, World};
 
 /// About how many entities are given away on one tick. More would make a commit that they all wait for.
 const RELEASE_AT_ONCE: usize = 256;
 
-impl Realm {
-    /// Takes out of the commons what no recording may hold, or has room for.
-    pub(in crate::realm) fn unpack_commons(&mut self, commons: &mut Commons) {
+impl World {
+    /// Takes out of the global shard what no recording may hold, or has room for.
+    pub(in crate::realm) fn unpack_global_shard(&mut self, global_shard: &mut GlobalShard) {
         let admissions = std::mem::take(&mut self.accounts).admissions;
         self.accounts.admissions = admissions;
-        for (id, account) in std::mem::take(&mut commons.accounts) {
+        for (id, account) in std::mem::take(&mut global_shard.accounts) {
             self.accounts.load(id, account);
         }
-        // An epoch has the commons only once, since a world that gives them up is on its way out.
+        // An epoch has the global shard only once, since a world that gives them up is on its way out.
         self.accounts.begin_epoch(self.meta.account_base());
         self.names.clear();
-        for it in &commons.characters {
+        for it in &global_shard.characters {
             self.roster.enrol(it.id, Some((it.key, it.name.clone())));
             self.names.note(&it.name, it.id, it.is_online);
         }
         self.names.track_changes();
-        commons.characters.retain(|character| character.is_online);
+        global_shard.characters.retain(|character| character.is_online);
     }
 
     pub(in crate::realm) fn take_delivery(&mut self, delivery: Delivery) {
-        let Delivery { after, granted, commons, arrivals, retired, letters, orphans, .. } =
-            delivery;
-        delivery.last_letter.into_iter().for_each(|last| self.post.follow(last));
+        let Delivery {
+            after, granted, global_shard, arrivals, retired, envelopes, orphans, ..
+        } = delivery;
+        delivery.last_envelope.into_iter().for_each(|last| self.post.follow(last));
         if let Some(limit) = delivery.id_limit {
             (self.next_id, self.meta.id_limit) = (limit - ID_BLOCK, limit);
             (self.first_new_id, self.share().has_asked_for_ids) = (self.next_id, false);
@@ -44,23 +45,24 @@ impl Realm {
             self.share().horizon.take_over(granted.iter().filter_map(|lease| lease.zone()));
             self.redraw_borders();
         }
-        commons.into_iter().for_each(|commons| self.take_commons(*commons));
+        global_shard.into_iter().for_each(|global_shard| self.take_global_shard(*global_shard));
         arrivals.into_iter().for_each(|arrival| self.arrive(arrival));
         retired.into_iter().for_each(|id| self.retire(id));
 
         let mut post = std::mem::take(&mut self.post);
-        let tickets = post.import(after, letters, brings, |letter| self.keeps_letter(letter));
+        let tickets =
+            post.import(after, envelopes, brings, |envelope| self.keeps_envelope(envelope));
         self.post = post;
         // Their matches ended with the world that ran them.
         if granted.contains(&LeaseId::ROOMS) {
-            tickets.into_iter().for_each(|ticket: LetterId| self.post.void(ticket));
+            tickets.into_iter().for_each(|ticket: EnvelopeId| self.post.void(ticket));
         }
-        if self.has_commons() {
-            orphans.into_iter().for_each(|(id, letter)| self.return_orphan(id, letter));
+        if self.has_global_shard() {
+            orphans.into_iter().for_each(|(id, envelope)| self.return_orphan(id, envelope));
         }
     }
 
-    fn take_commons(&mut self, Commons { meta, characters, .. }: Commons) {
+    fn take_global_shard(&mut self, GlobalShard { meta, characters, .. }: GlobalShard) {
         (self.meta.populated, self.meta.instances) =
             (meta.populated.clone(), meta.instances.clone());
         self.instances = Instances::saved(&self.rules, &self.meta);
@@ -84,7 +86,7 @@ impl Realm {
 
     /// Has some of the zones that it should give away turn everyone out on this tick.
     pub(in crate::realm) fn evacuate(&mut self) {
-        let has_matches = self.post.requests.values().any(|letter| letter.topic == Topic::Room);
+        let has_matches = self.post.requests.values().any(|envelope| envelope.topic == Topic::Room);
         let Some(share) = self.share.as_mut().filter(|it| !it.plan.releases.is_empty()) else {
             return;
         };
@@ -92,7 +94,7 @@ impl Realm {
             share.plan.releases.remove(&LeaseId::ROOMS);
         }
         let mut entities = 0;
-        // The commons sort first and so go last: until then, logins are as quick as ever.
+        // The global shard sort first and so go last: until then, logins are as quick as ever.
         while entities < RELEASE_AT_ONCE
             && let Some((lease, heir)) = share.plan.releases.pop_last()
         {
@@ -121,13 +123,13 @@ impl Realm {
             Arc::make_mut(&mut share.plan.owners).insert(lease, heir);
             lease.zone().into_iter().for_each(|zone| share.horizon.hand_over(zone, now));
         }
-        share.crossings.releases = std::mem::take(&mut share.leaving);
+        share.cluster_changes.releases = std::mem::take(&mut share.leaving);
         self.wants_commit = true;
         self.redraw_borders();
     }
 
     fn releases(&mut self, lease: LeaseId) -> bool {
-        self.share().crossings.releases.iter().any(|(released, _)| *released == lease)
+        self.share().cluster_changes.releases.iter().any(|(released, _)| *released == lease)
     }
 
     /// Has the meta saved if it is this world's to save, and says something new.
@@ -135,18 +137,18 @@ impl Realm {
         let Some(share) = &mut self.share else { return };
         let Some(saved) = &mut share.saved_meta else { return };
         if (&saved.populated, &saved.instances) != (&self.meta.populated, &self.meta.instances) {
-            (*saved, share.crossings.saves_meta) = (self.meta.clone(), true);
+            (*saved, share.cluster_changes.saves_meta) = (self.meta.clone(), true);
         }
     }
 
-    /// Forgets what the store will give to the next owner of the commons or the rooms.
-    pub(super) fn vacate_offices(&mut self) {
-        for lease in [LeaseId::COMMONS, LeaseId::ROOMS] {
+    /// Forgets what the store will give to the next owner of the global shard or the rooms.
+    pub(super) fn vacate_roles(&mut self) {
+        for lease in [LeaseId::GLOBAL_SHARD, LeaseId::ROOMS] {
             if self.releases(lease) {
                 self.post.vacate(lease);
             }
         }
-        if self.releases(LeaseId::COMMONS) {
+        if self.releases(LeaseId::GLOBAL_SHARD) {
             self.instances = Instances::default();
             self.roster.clear();
             self.logins.stop_loading();

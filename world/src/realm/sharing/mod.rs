@@ -1,10 +1,10 @@
 //! What a world does only as one of a cluster. It runs the zones whose leases it has, and to those it makes
-//! the other worlds look like more zones: what crosses to them goes into the tick's [`Crossings`].
+//! the other worlds look like more zones: what crosses to them goes into the tick's [`ClusterChanges`].
 
-mod dispatches;
 mod handover;
 mod horizon;
 mod leases;
+mod peer_updates;
 mod summons;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,15 +12,17 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::cluster::{Crossings, ID_BLOCK, LeaseId, Load, Membership, NodeId, Offices};
-use zonecast_protocol::saved::{Letter, Meta};
+use zonecast_protocol::cluster::{
+    ClusterChanges, ID_BLOCK, LeaseId, Load, Membership, NodeId, WorldRoles,
+};
+use zonecast_protocol::saved::{Envelope, Meta};
 use zonecast_protocol::{EntityId, GatewayId, Session, Tick, ZoneKey};
 
-pub use self::dispatches::Dispatch;
-use self::dispatches::{Gazette, Signal};
 use self::horizon::Horizon;
-pub(crate) use self::summons::Summons;
-use super::Realm;
+pub use self::peer_updates::PeerUpdate;
+use self::peer_updates::{Gazette, Signal};
+pub(crate) use self::summons::SessionCommand;
+use super::World;
 use crate::accounts::Admissions;
 use crate::cluster::{Plan, lease_of};
 use crate::history::Census;
@@ -43,7 +45,7 @@ pub(crate) struct Share {
     plan: Plan,
     /// Those that it gives up at the end of this tick.
     leaving: Vec<(LeaseId, NodeId)>,
-    /// If it has the commons, the characters that other worlds have.
+    /// If it has the global shard, the characters that other worlds have.
     abroad: BTreeSet<EntityId>,
     gateways: BTreeSet<GatewayId>,
     visits: BTreeMap<Session, Visit>,
@@ -52,12 +54,12 @@ pub(crate) struct Share {
     has_asked_for_ids: bool,
     horizon: Horizon,
     /// From worlds that are ahead of this one.
-    early: Vec<Dispatch>,
+    early: Vec<PeerUpdate>,
     /// For entities that are on their way here.
     signals: Vec<Signal>,
     /// Those who have come of late, each with the last tick that it had in another world.
     newcomers: BTreeMap<EntityId, Tick>,
-    /// Whether it has had the commons or heard from them, and from whom they take no more requests.
+    /// Whether it has had the global shard or heard from them, and from whom they take no more requests.
     is_informed: bool,
     heavy_askers: BTreeSet<EntityId>,
     /// The characters whose saved state this build cannot read.
@@ -65,14 +67,14 @@ pub(crate) struct Share {
     /// The worlds that are to be told everything, and not only what has changed.
     #[serde(skip)]
     strangers: BTreeSet<NodeId>,
-    /// What the commons last told the others.
+    /// What the global shard last told the others.
     #[serde(skip)]
     gazette: Gazette,
     /// As the store has it.
     #[serde(skip)]
     saved_meta: Option<Meta>,
     #[serde(skip)]
-    crossings: Crossings,
+    cluster_changes: ClusterChanges,
 }
 
 impl Share {
@@ -85,20 +87,20 @@ impl Share {
     }
 }
 
-impl Realm {
+impl World {
     /// A world that has just joined a cluster, and has nothing yet.
-    pub fn joining(rules: Arc<Rules>, membership: &Membership, admissions: Admissions) -> Realm {
+    pub fn joining(rules: Arc<Rules>, membership: &Membership, admissions: Admissions) -> World {
         let meta = membership.meta.clone();
-        let mut realm = Realm::empty(rules, meta, membership.meta.id_limit - ID_BLOCK);
+        let mut realm = World::empty(rules, meta, membership.meta.id_limit - ID_BLOCK);
         (realm.share, realm.post) = (Some(Box::default()), Post::in_slot(membership.slot));
-        membership.last_letter.into_iter().for_each(|last| realm.post.follow(last));
+        membership.last_envelope.into_iter().for_each(|last| realm.post.follow(last));
         realm.accounts.admissions = admissions;
         realm
     }
 
     /// Whether accounts, offline characters and undelivered mail are this world's to deal with.
-    pub fn has_commons(&self) -> bool {
-        self.share.as_ref().is_none_or(|share| share.has(LeaseId::COMMONS))
+    pub fn has_global_shard(&self) -> bool {
+        self.share.as_ref().is_none_or(|share| share.has(LeaseId::GLOBAL_SHARD))
     }
 
     /// Those who may make no more requests to services and rooms.
@@ -126,11 +128,11 @@ impl Realm {
         matches!(self.whereabouts(id), Whereabouts::Live(_) | Whereabouts::Away)
     }
 
-    /// Whether a letter is this world's to hold.
-    fn keeps_letter(&mut self, letter: &Letter) -> bool {
-        match LeaseId::of_letter(letter) {
+    /// Whether a message is this world's to hold.
+    fn keeps_envelope(&mut self, envelope: &Envelope) -> bool {
+        match LeaseId::of_envelope(envelope) {
             Some(lease) => self.share().has(lease),
-            None => self.is_here(letter.to),
+            None => self.is_here(envelope.to),
         }
     }
 
@@ -172,7 +174,7 @@ impl Realm {
     }
 
     /// After the zones have run, and before their emigrants move.
-    pub(super) fn begin_crossings(&mut self) {
+    pub(super) fn begin_cluster_changes(&mut self) {
         for session in std::mem::take(&mut self.share().joined) {
             let zone = self.logins.played_by(session).and_then(|id| self.directory.get(&id));
             zone.copied().into_iter().for_each(|zone| self.locate_login(session, zone));
@@ -181,23 +183,24 @@ impl Realm {
     }
 
     /// The last step of a tick.
-    pub(super) fn end_crossings(&mut self) -> Box<Crossings> {
+    pub(super) fn end_cluster_changes(&mut self) -> Box<ClusterChanges> {
         self.note_meta();
-        self.vacate_offices();
+        self.vacate_roles();
         let (mut post, now) = (std::mem::take(&mut self.post), self.meta.tick);
-        let (posted, signals) = post.export(now, |letter| self.keeps_letter(letter));
+        let (posted, signals) = post.export(now, |envelope| self.keeps_envelope(envelope));
         self.post = post;
-        let dispatches = self.make_dispatches(signals);
+        let peer_updates = self.make_peer_updates(signals);
 
         let is_short = self.next_id + ID_BLOCK / 2 > self.meta.id_limit;
         let share = self.share();
         let wants_ids = is_short && !std::mem::replace(&mut share.has_asked_for_ids, true);
-        let (commons, rooms) = (share.has(LeaseId::COMMONS), share.has(LeaseId::ROOMS));
-        let (offices, rest) = (Offices { commons, rooms }, std::mem::take(&mut share.crossings));
+        let (global_shard, rooms) = (share.has(LeaseId::GLOBAL_SHARD), share.has(LeaseId::ROOMS));
+        let (roles, rest) =
+            (WorldRoles { global_shard, rooms }, std::mem::take(&mut share.cluster_changes));
         self.wants_commit |= wants_ids || !posted.is_empty();
         let (players, entities) = (self.logins.count() as u64, self.population() as u64);
         let load =
             Load { players, entities, is_ready: self.share().is_informed, ..Load::default() };
-        Box::new(Crossings { posted, wants_ids, offices, load, dispatches, ..rest })
+        Box::new(ClusterChanges { posted, wants_ids, roles, load, peer_updates, ..rest })
     }
 }

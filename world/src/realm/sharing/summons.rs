@@ -5,19 +5,19 @@ use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::{Audience, Event, Private};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::pack::Named;
-use zonecast_protocol::saved::{Leg, Letter, LetterId, TokenHash, Topic};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, TokenHash, Topic};
 use zonecast_protocol::{EntityId, Raw, Session};
 
 use super::Visit;
 use crate::orders::Act;
 use crate::post::{OUTSIDE, Whereabouts};
 use crate::realm::admission::deleted;
-use crate::realm::{Destination, Realm};
+use crate::realm::{Destination, World};
 
-/// The mail of a letter with [`Topic::Summons`]. It is saved, so a variant is never changed.
+/// The mail of a message with [`Topic::SessionCommand`]. It is saved, so a variant is never changed.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Summons {
+pub(crate) enum SessionCommand {
     Join { session: Session, stream: Option<u64> },
     Dismiss { close: Close },
     Erase { key: TokenHash },
@@ -25,45 +25,46 @@ pub(crate) enum Summons {
     Move { to: Destination },
 }
 
-impl Realm {
-    pub(in crate::realm) fn summon(&mut self, to: EntityId, summons: &Summons) {
-        let (leg, topic, mail) = (Leg::Outward, Topic::Summons, Raw::of(summons));
-        self.post.accept(Letter { from: OUTSIDE, to, leg, topic, mail });
+impl World {
+    pub(in crate::realm) fn summon(&mut self, to: EntityId, summons: &SessionCommand) {
+        let (leg, topic, mail) = (MailStage::Outward, Topic::SessionCommand, Raw::of(summons));
+        self.post.accept(Envelope { from: OUTSIDE, to, leg, topic, mail });
     }
 
     /// Carries out the summonses whose characters are here, before any other mail is sorted.
     pub(in crate::realm) fn serve_summonses(&mut self) {
-        for (id, letter) in self.post.summonses() {
-            let (to, summons) = (letter.to, letter.mail.decode());
+        for (id, envelope) in self.post.summonses() {
+            let (to, summons) = (envelope.to, envelope.mail.decode());
             let is_unreadable = self.share.as_ref().is_some_and(|it| it.unreadable.contains(&to));
             match (self.whereabouts(to), summons) {
                 (Whereabouts::Elsewhere, _) => continue,
-                (_, Ok(Summons::Erase { key })) => self.erase_here(to, &key),
+                (_, Ok(SessionCommand::Erase { key })) => self.erase_here(to, &key),
                 // These are about logins that ended with the cluster that a snapshot was taken of.
-                (_, Ok(Summons::Join { .. } | Summons::Dismiss { .. })) if self.share.is_none() => {
-                }
-                (_, Ok(Summons::Join { session, .. })) if is_unreadable => {
+                (_, Ok(SessionCommand::Join { .. } | SessionCommand::Dismiss { .. }))
+                    if self.share.is_none() => {}
+                (_, Ok(SessionCommand::Join { session, .. })) if is_unreadable => {
                     let close = Close::new(Close::BUSY, "this character cannot be loaded for now");
                     self.private.push((session, Private::Closed(close)));
                 }
-                (Whereabouts::Away, Ok(Summons::Join { .. } | Summons::Move { .. }))
-                    if !is_unreadable =>
-                {
+                (
+                    Whereabouts::Away,
+                    Ok(SessionCommand::Join { .. } | SessionCommand::Move { .. }),
+                ) if !is_unreadable => {
                     self.loads.extend(self.logins.start_loading(to).then_some(to));
                     continue;
                 }
                 (Whereabouts::Away, _) if self.logins.is_loading(to) => continue,
-                (_, Ok(Summons::Join { session, stream })) => self.join(to, session, stream),
-                (_, Ok(Summons::Dismiss { close })) => self.dismiss_here(to, &close),
-                (Whereabouts::Live(zone), Ok(Summons::Tell { event })) => {
+                (_, Ok(SessionCommand::Join { session, stream })) => self.join(to, session, stream),
+                (_, Ok(SessionCommand::Dismiss { close })) => self.dismiss_here(to, &close),
+                (Whereabouts::Live(zone), Ok(SessionCommand::Tell { event })) => {
                     let (from, audience) = (OUTSIDE, Audience::Player(to));
                     let event = Event { from, audience, reliable: true, event };
                     self.intakes.entry(zone).or_default().events.push(event);
                 }
-                (Whereabouts::Live(zone), Ok(Summons::Move { to: place })) => {
+                (Whereabouts::Live(zone), Ok(SessionCommand::Move { to: place })) => {
                     self.move_live(to, zone, &place);
                 }
-                (_, Ok(Summons::Tell { .. } | Summons::Move { .. })) => {}
+                (_, Ok(SessionCommand::Tell { .. } | SessionCommand::Move { .. })) => {}
                 (_, Err(error)) => tracing::error!(id = to.0, %error, "a summons cannot be read"),
             }
             self.post.discharge(id);
@@ -93,13 +94,13 @@ impl Realm {
         }
     }
 
-    /// Deals with a letter whose recipient no world has.
-    pub(super) fn return_orphan(&mut self, id: LetterId, letter: Letter) {
-        if let (Topic::Summons, Ok(Summons::Join { session, .. })) =
-            (letter.topic, letter.mail.decode())
+    /// Deals with a message whose recipient no world has.
+    pub(super) fn return_orphan(&mut self, id: EnvelopeId, envelope: Envelope) {
+        if let (Topic::SessionCommand, Ok(SessionCommand::Join { session, .. })) =
+            (envelope.topic, envelope.mail.decode())
         {
             self.private.push((session, Private::Closed(deleted())));
         }
-        self.post.turn_back(id, letter);
+        self.post.turn_back(id, envelope);
     }
 }

@@ -1,0 +1,355 @@
+//! A cluster router and a real [`Gateway`] with one client, and worlds that say what a test tells them to.
+
+mod entities;
+mod interleavings;
+mod logins;
+mod saves;
+mod ticks;
+mod zones;
+
+use glam::{IVec2, IVec3};
+use zonecast_maths::controller::{Intent, Kinetics, Movement};
+use zonecast_maths::map::Layout;
+use zonecast_protocol::account::{AccountRequest, Secret};
+use zonecast_protocol::changes::{Audience, Change, Event, Private, Timing};
+use zonecast_protocol::downstream::{Downstream, Own, Reliable};
+use zonecast_protocol::link::Request;
+use zonecast_protocol::motion::Motion;
+use zonecast_protocol::pack::{self, Named};
+use zonecast_protocol::room::ROOMS;
+use zonecast_protocol::upstream::{Hello, Input, Upstream};
+use zonecast_protocol::{Space, TickRate, VERSION, ZoneKey};
+
+use super::*;
+use crate::{ConnectionId, Gateway, Output};
+
+const WORLDS: [NodeId; 3] = [A, B, C];
+const A: NodeId = NodeId(1);
+const B: NodeId = NodeId(2);
+const C: NodeId = NodeId(3);
+const ME: EntityId = EntityId(1);
+const WOLF: EntityId = EntityId(2);
+const CLIENT: ConnectionId = ConnectionId(1);
+const ZONE_SIZE: i32 = 64_000;
+const PERIOD: Duration = Duration::from_millis(50);
+
+/// Its map is a row of eight zones.
+fn world_info(epoch: u64) -> Arc<WorldInfo> {
+    let (name, min, walls, landmarks, projection) = Default::default();
+    let max = IVec2::new(8, 1) * ZONE_SIZE;
+    let maps = vec![Layout { name, min, max, zone_size: ZONE_SIZE, walls, landmarks, projection }];
+    let (game, oldest_client, kinds, netcode, files) = Default::default();
+    let (rate, has_rooms) = (TickRate::default(), true);
+    Arc::new(WorldInfo {
+        epoch,
+        world: 1,
+        game,
+        oldest_client,
+        has_rooms,
+        rate,
+        kinds,
+        maps,
+        netcode,
+        files,
+    })
+}
+
+fn zone(x: u16) -> ZoneKey {
+    ZoneKey { space: Space::default(), x, y: 0 }
+}
+
+fn middle(x: u16) -> IVec3 {
+    IVec3::new(i32::from(x) * ZONE_SIZE + ZONE_SIZE / 2, ZONE_SIZE / 2, 0)
+}
+
+/// An entity with one public field, standing in the middle of a zone.
+fn present(id: EntityId, x: u16, value: u64) -> Change {
+    let motion = Motion { position: middle(x), ..Motion::default() };
+    Change::Present { id, kind: 0, motion, fields: vec![Raw::of(&value)] }
+}
+
+fn event(audience: Audience) -> Change {
+    let event = Named { name: "news".into(), data: Raw::nil() };
+    Change::Event(Event { from: WOLF, audience, reliable: true, event })
+}
+
+fn attached() -> Private {
+    Private::Attached { id: ME, stream: 1, fields: Vec::new() }
+}
+
+fn own(tick: Tick, x: u16) -> Private {
+    let movement = Movement { speed: 1, acceleration: 1, radius: 1, jump: 0, gravity: 0 };
+    let (ack, direction, facing, snaps) = Default::default();
+    let kinetics = Kinetics::at(middle(x));
+    Private::Own(Own { tick, ack, kinetics, direction, facing, snaps, movement })
+}
+
+fn located(x: u16, hop: u64, heard: u64) -> Private {
+    Private::Located { zone: zone(x), hop, heard }
+}
+
+fn reply(seq: u64) -> Private {
+    Private::Reply(seq, Ok(Raw::nil()))
+}
+
+/// What the client has been told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Told {
+    Welcome,
+    Waiting,
+    Account,
+    Closed(u16),
+    Reply(u64),
+    Answer(u32),
+    Event,
+}
+
+struct Rig {
+    router: ClusterRouter,
+    gateway: Gateway,
+    now: Duration,
+    /// The one that the worlds are running.
+    tick: Tick,
+    /// Those that end each tick in [`Rig::step`].
+    running: Vec<NodeId>,
+    /// The client's latest.
+    session: SessionId,
+    /// What the cluster router has said to worlds, and to workers.
+    sent: Vec<(NodeId, ToWorld)>,
+    switched: Vec<Routed>,
+    told: Vec<Told>,
+    /// Where the client was last told that its body is, and the fields of others that it has had.
+    body: Option<IVec3>,
+    fields: Vec<Raw>,
+}
+
+impl Rig {
+    /// Three worlds are running. `A` has the global shard and `C` the rooms.
+    fn new() -> Rig {
+        let mut rig = Rig {
+            router: ClusterRouter::new(),
+            gateway: Gateway::new(|| "token".into()),
+            now: PERIOD * 100,
+            tick: Tick(100),
+            running: WORLDS.into(),
+            session: SessionId(0),
+            sent: Vec::new(),
+            switched: Vec::new(),
+            told: Vec::new(),
+            body: None,
+            fields: Vec::new(),
+        };
+        WORLDS.into_iter().for_each(|node| rig.link(node, 1));
+        rig.roles(A, true, false);
+        rig.roles(C, false, true);
+        rig.step();
+        rig
+    }
+
+    /// The client has been welcomed in zone 1, which is `A`'s, and all of that has been forgotten.
+    fn playing() -> Rig {
+        let mut rig = Rig::new();
+        rig.hello();
+        rig.attach(A);
+        rig.publish(A, 1, [present(ME, 1, 0)]);
+        rig.durable(A);
+        rig.steps(2);
+        assert_eq!(rig.told(), [Told::Welcome]);
+        (rig.sent, rig.switched) = Default::default();
+        rig
+    }
+
+    fn link(&mut self, node: NodeId, era: u64) {
+        self.router.link(node, world_info(era), self.now);
+        self.settle();
+    }
+
+    fn unlink(&mut self, node: NodeId) {
+        self.running.retain(|&it| it != node);
+        self.router.unlink(node, self.now);
+        self.settle();
+    }
+
+    fn hear(&mut self, node: NodeId, message: ToGateway<'static>) {
+        self.router.hear(node, message, self.now);
+        self.settle();
+    }
+
+    fn roles(&mut self, node: NodeId, global_shard: bool, rooms: bool) {
+        self.hear(node, ToGateway::WorldRoles(WorldRoles { global_shard, rooms }));
+    }
+
+    /// A world has saved all the ticks that have ended.
+    fn durable(&mut self, node: NodeId) {
+        self.hear(node, ToGateway::WorldUpdate(WorldUpdate::Durable(self.tick.back(1))));
+    }
+
+    fn publish(&mut self, node: NodeId, x: u16, changes: impl Into<Vec<Change>>) {
+        self.publish_on(self.tick, node, x, changes);
+    }
+
+    fn publish_on(&mut self, tick: Tick, node: NodeId, x: u16, changes: impl Into<Vec<Change>>) {
+        let (changes, private) = (changes.into().into(), Vec::new());
+        self.hear(
+            node,
+            ToGateway::WorldUpdate(WorldUpdate::Zone { zone: zone(x), tick, changes, private }),
+        );
+    }
+
+    /// A world has news for the client on this tick.
+    fn say(&mut self, node: NodeId, news: impl IntoIterator<Item = Private>) {
+        let private = news.into_iter().map(|it| (self.session, std::borrow::Cow::Owned(it)));
+        let (zone, tick, changes) = (zone(1), self.tick, Vec::new().into());
+        let news = WorldUpdate::Zone { zone, tick, changes, private: private.collect() };
+        self.hear(node, ToGateway::WorldUpdate(news));
+    }
+
+    fn attach(&mut self, node: NodeId) {
+        self.say(node, [attached(), own(self.tick, 1), located(1, 0, 0)]);
+        self.step();
+    }
+
+    fn end(&mut self, node: NodeId, tick: Tick) {
+        let timing = Timing { late: self.now - PERIOD * tick.0 as u32, ..Timing::default() };
+        self.hear(
+            node,
+            ToGateway::WorldUpdate(WorldUpdate::End { tick, timing, private: Vec::new() }),
+        );
+    }
+
+    fn wait(&mut self, millis: u64) {
+        for _ in 0..millis {
+            self.now += Duration::from_millis(1);
+            self.router.wake(self.now);
+            self.settle();
+        }
+    }
+
+    /// The running worlds end this tick on time, and the next begins.
+    fn step(&mut self) {
+        self.running.clone().into_iter().for_each(|node| self.end(node, self.tick));
+        self.wait(50);
+        self.tick = self.tick + 1;
+    }
+
+    fn steps(&mut self, count: usize) {
+        (0..count).for_each(|_| self.step());
+    }
+
+    fn receive(&mut self, message: Upstream) {
+        self.gateway.receive(CLIENT, &message.encode(), self.now);
+        self.settle();
+    }
+
+    fn hello(&mut self) {
+        self.gateway.connect(CLIENT);
+        let capabilities = vec![ROOMS.into()];
+        self.receive(Upstream::Hello(Hello { version: VERSION, capabilities, ..Hello::default() }));
+    }
+
+    fn auth_request(&mut self) {
+        self.gateway.connect(CLIENT);
+        let token = Some(Secret("token".into()));
+        let request = AccountRequest { version: VERSION, token, ..AccountRequest::default() };
+        self.receive(Upstream::Account(request.into()));
+    }
+
+    fn input(&mut self, seq: u64) {
+        self.receive(Upstream::Input(Input { seq, tick: self.tick, intent: Intent::default() }));
+    }
+
+    fn told(&mut self) -> Vec<Told> {
+        std::mem::take(&mut self.told)
+    }
+
+    /// The worlds that have been sent a kind of request since this was last asked.
+    fn asked(&mut self, is_wanted: impl Fn(&Action) -> bool) -> Vec<NodeId> {
+        let wanted = |(_, it): &mut _| matches!(it, ToWorld::Request(it) if is_wanted(&it.action));
+        self.sent.extract_if(.., wanted).map(|(node, _)| node).collect()
+    }
+
+    /// The entities that the workers have been told are gone.
+    fn gone(&self) -> Vec<EntityId> {
+        let changes = self.switched.iter().flat_map(|it| match it {
+            Routed::WorldUpdate(WorldUpdate::Zone { changes, .. }) => &changes[..],
+            _ => &[],
+        });
+        changes.filter_map(|it| if let Change::Gone(id) = it { Some(*id) } else { None }).collect()
+    }
+
+    /// Passes things between the cluster router, the gateway and the client until there are no more.
+    fn settle(&mut self) {
+        loop {
+            let switched: Vec<_> = self.router.outputs().collect();
+            let is_quiet = switched.is_empty();
+            switched.into_iter().for_each(|it| self.switch(it));
+            while self.gateway.send_frames(1, self.now, |_| true) {}
+            let outputs: Vec<_> = self.gateway.outputs().collect();
+            if is_quiet && outputs.is_empty() {
+                return;
+            }
+            outputs.into_iter().for_each(|it| self.carry_out(it));
+        }
+    }
+
+    fn switch(&mut self, switched: Routed) {
+        match switched.clone() {
+            Routed::ToWorld(node, message) => return self.sent.push((node, message)),
+            Routed::Attached(world_info) => self.gateway.attach(world_info),
+            Routed::Detached => self.gateway.detach(),
+            Routed::Netcode(netcode) => self.gateway.retune(netcode),
+            Routed::WorldUpdate(news) => self.gateway.hear(&news, self.now),
+            Routed::Rooms(_) => {}
+            Routed::Restart(session) => self.gateway.restart(session),
+        }
+        self.switched.push(switched);
+    }
+
+    fn carry_out(&mut self, output: Output) {
+        match output {
+            Output::Request(request) => {
+                self.session = self.session.max(request.session);
+                self.router.ask(ToWorld::Request(request), self.now);
+            }
+            Output::Close(_, close) => self.told.push(Told::Closed(close.code)),
+            Output::Send(_, bytes) => match Downstream::decode(&bytes).unwrap().unwrap() {
+                Downstream::Welcome(_) => self.told.push(Told::Welcome),
+                Downstream::Waiting => self.told.push(Told::Waiting),
+                Downstream::Account(..) => self.told.push(Told::Account),
+                Downstream::Frame(frame) => {
+                    let own = Own::decode(frame.own, self.tick).ok();
+                    self.body = own.map(|own| own.kinetics.position).or(self.body);
+                    [frame.personal, frame.reliable].into_iter().for_each(|it| self.read(it));
+                }
+                _ => {}
+            },
+        }
+    }
+
+    /// These tests send so little that no message is split between frames.
+    fn read(&mut self, mut lane: &[u8]) {
+        while !lane.is_empty() {
+            let message = lane.split_off(..pack::value_length(lane).unwrap()).unwrap();
+            match Reliable::decode(message).unwrap().unwrap() {
+                Reliable::Radius { .. } => {}
+                Reliable::Reply { seq, .. } => self.told.push(Told::Reply(seq)),
+                Reliable::Answer { reference, .. } => self.told.push(Told::Answer(reference)),
+                Reliable::Event(_) => self.told.push(Told::Event),
+                Reliable::Gap { .. } => panic!("these tests send too little to lose any"),
+                Reliable::Meet { values, .. } => self.fields.extend(values),
+                Reliable::Change { fields, .. } => {
+                    let values = fields.into_iter().map(|(_, it)| it.resolve(&Raw::nil()).unwrap());
+                    self.fields.extend(values);
+                }
+            }
+        }
+    }
+}
+
+fn is_join(action: &Action) -> bool {
+    matches!(action, Action::Join(_))
+}
+
+fn is_leave(action: &Action) -> bool {
+    *action == Action::Leave
+}

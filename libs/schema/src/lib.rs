@@ -1,0 +1,150 @@
+//! `schema`: TypeScript types for what a game's clients send and are sent.
+//!
+//! They are read off the `Deserialize` that each type already has, so they follow its serde attributes.
+
+mod probe;
+mod sample;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod trace;
+mod typescript;
+
+use std::any::type_name;
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail};
+
+use serde::de::{DeserializeOwned, SeqAccess};
+
+use zonecast_protocol::EntityId;
+use zonecast_world::game::{Body, Channel, Character, Entity, Field, Visibility};
+
+use crate::probe::{Parts, Stop};
+use crate::shape::{Definitions, Shape};
+use crate::trace::trace;
+use crate::typescript::{Way, Writer, member, object, quoted};
+
+/// The events that the engine itself sends.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum EngineEvent {
+    Chat { id: EntityId, name: String, to: Channel, text: String },
+    Announcement { text: String },
+    Muted { reason: String, until: Option<u64> },
+    Unmuted,
+}
+
+/// The types that a game has listed.
+#[derive(Default)]
+pub struct Schema {
+    kinds: Vec<Kind>,
+    /// The players' kind, and their commands.
+    player: Option<(Kind, Messages)>,
+    events: Vec<Messages>,
+}
+
+impl Schema {
+/// Lists a kind of entity, if clients can see it.
+    pub fn add_kind<E: Entity>(&mut self) {
+        if E::BODY != Body::NONE {
+            self.kinds.push(Kind::of::<E>());
+        }
+    }
+
+/// Lists the players' kind and their commands.
+    pub fn add_player<C: Character>(&mut self) {
+        self.add_kind::<C>();
+        self.player = Some((Kind::of::<C>(), Messages::of::<C::Command>()));
+    }
+
+/// Lists an enum of events.
+    pub fn add_events<E: DeserializeOwned>(&mut self) {
+        self.events.push(Messages::of::<E>());
+    }
+
+    /// The declarations, as the text of a `.d.ts` file.
+    pub fn typescript(&self) -> Result<String> {
+        let (player, commands) =
+            self.player.as_ref().context("the game has no kind for players: call `player`")?;
+        let mut definitions = Definitions::new();
+        let public = |kind: &Kind| (kind.name, kind.trace(Visibility::Public, &mut definitions));
+        let kinds: Vec<_> = self.kinds.iter().map(public).collect();
+        let owner = player.trace(Visibility::Owner, &mut definitions);
+        let commands = commands.trace(&mut definitions)?;
+        let mut events = BTreeMap::<_, Vec<_>>::new();
+        for messages in self.events.iter().chain([&Messages::of::<EngineEvent>()]) {
+            for (name, shape) in messages.trace(&mut definitions)? {
+                events.entry(name).or_default().push(shape);
+            }
+        }
+
+        let mut writer = Writer::new(&definitions);
+        let kinds = kinds.iter().map(|(name, fields)| {
+            member(name, &object(&writer.members(fields, Way::ToClient), Some(2)))
+        });
+        let kinds: Vec<_> = kinds.collect();
+        let owner = writer.members(&owner, Way::ToClient);
+        let commands = writer.members(&commands, Way::ToServer);
+        let events = events.iter().map(|(name, shapes)| {
+            let shapes: Vec<_> = shapes.iter().map(|it| writer.write(it, Way::ToClient)).collect();
+            member(name, &shapes.join(" | "))
+        });
+        let game = [
+            member("kinds", &object(&kinds, Some(1))),
+            member("player", &quoted(player.name)),
+            member("owner", &object(&owner, Some(1))),
+            member("commands", &object(&commands, Some(1))),
+            member("events", &object(&events.collect::<Vec<_>>(), Some(1))),
+        ];
+        let head = [
+            "// Written by the game's `schema` command. Use it as `connect<Game>(url)`.".into(),
+            format!("export type Game = {};", object(&game, Some(0))),
+        ];
+        Ok([&head[..], &writer.declarations()].concat().join("\n\n") + "\n")
+    }
+}
+
+struct Kind {
+    name: &'static str,
+    fields: &'static [Field],
+    read: fn(usize, Parts<'_>) -> Result<(), Stop>,
+}
+
+impl Kind {
+    fn of<E: Entity>() -> Kind {
+        Kind { name: E::KIND, fields: E::FIELDS, read: |index, from| E::read_shown(index, from) }
+    }
+
+    fn trace(&self, shown: Visibility, known: &mut Definitions) -> Vec<(&'static str, Shape)> {
+        let fields = self.fields.iter().enumerate().filter(|(_, field)| field.visibility == shown);
+        let mut shape = |index| trace(&|from| (self.read)(index, from), known);
+        fields.map(|(index, field)| (field.name, shape(index))).collect()
+    }
+}
+
+/// An enum whose variants are commands or events.
+struct Messages {
+    name: &'static str,
+    read: fn(Parts<'_>) -> Result<(), Stop>,
+}
+
+impl Messages {
+    fn of<T: DeserializeOwned>() -> Messages {
+        Messages { name: type_name::<T>(), read: |mut from| from.next_element::<T>().map(drop) }
+    }
+
+    /// Each one's name and data.
+    fn trace(&self, known: &mut Definitions) -> Result<Vec<(&'static str, Shape)>> {
+        let data = |(name, data): &(_, Option<Shape>)| (*name, data.clone().unwrap_or(Shape::Null));
+        match trace(&self.read, known).resolved(known) {
+            Shape::Variants(variants) => Ok(variants.iter().map(data).collect()),
+            Shape::Null => Ok(Vec::new()),
+            _ => bail!(
+                "commands and events are variants of an enum without a `tag` or `untagged` \
+                 attribute, and `{}` is not one",
+                self.name
+            ),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Works out a type's shape by probing every path into it.
+
+use super::probe::{Node, Parts, Probe, Step, Stop};
+use super::shape::{Definitions, Shape};
+use zonecast_maths::Random;
+
+/// How many draws of samples a probe gets before its part of the type counts as unknown.
+const ATTEMPTS: usize = 200;
+/// A `#[serde(transparent)]` type can hold itself without ever giving a name to stop at.
+const MAX_UNNAMED_DEPTH: usize = 12;
+
+/// Reads one element of the type to trace.
+pub(crate) type Read<'a> = &'a dyn Fn(Parts<'_>) -> Result<(), Stop>;
+
+/// The shape of what `read` reads. The structs and enums in it are added to `definitions`.
+pub(crate) fn trace(read: Read<'_>, definitions: &mut Definitions) -> Shape {
+    let mut tracer = Tracer { read, definitions, path: Vec::new(), random: Random::new(&[]) };
+    tracer.shape(0).unwrap_or(Shape::Null)
+}
+
+struct Tracer<'a> {
+    read: Read<'a>,
+    definitions: &'a mut Definitions,
+    path: Vec<Step>,
+    random: Random,
+}
+
+impl Tracer<'_> {
+    fn probe(&mut self) -> Option<Stop> {
+        let attempt = |_| (self.read)(Probe::start(&self.path, &mut self.random)).err();
+        (0..ATTEMPTS).filter_map(attempt).find(|stop| !matches!(stop, Stop::Rejected))
+    }
+
+    fn after<T>(&mut self, step: Step, look: impl FnOnce(&mut Self) -> T) -> T {
+        self.path.push(step);
+        let found = look(self);
+        self.path.pop();
+        found
+    }
+
+    /// What is at the end of the path; `None` for a variant without contents.
+    fn shape(&mut self, depth: usize) -> Option<Shape> {
+        match self.probe() {
+            Some(Stop::Found(node, Some(name))) => {
+                if !self.definitions.contains_key(&name) {
+                    // Entered first, so that a type that holds itself finds it.
+                    self.definitions.insert(name, Shape::Unknown);
+                    let shape = self.expand(node, 0)?;
+                    self.definitions.insert(name, shape);
+                }
+                Some(Shape::Named(name))
+            }
+            Some(Stop::Found(node, None)) if depth < MAX_UNNAMED_DEPTH => self.expand(node, depth),
+            _ => Some(Shape::Unknown),
+        }
+    }
+
+    fn expand(&mut self, node: Node, depth: usize) -> Option<Shape> {
+        let contents =
+            |this: &mut Self, index| this.after(Step::Into(index), |this| this.shape(depth + 1));
+        let part = |this: &mut Self, index| contents(this, index).unwrap_or(Shape::Null);
+        Some(match node {
+            Node::UnitVariant => return None,
+            Node::Leaf(shape) => shape,
+            Node::Newtype => part(self, 0),
+            Node::Optional => Shape::Optional(part(self, 0).into()),
+            Node::List => Shape::List(part(self, 0).into()),
+            Node::Map => Shape::Map(part(self, 0).into(), part(self, 1).into()),
+            Node::Tuple(len) => Shape::Tuple((0..len).map(|index| part(self, index)).collect()),
+            Node::Fields(names) => {
+                let field = |(index, &name)| {
+                    (!self.is_alias(index, name)).then(|| (name, part(self, index)))
+                };
+                Shape::Fields(names.iter().enumerate().filter_map(field).collect())
+            }
+            Node::Variants(names) => {
+                let variant = |(index, &name)| (name, contents(self, index));
+                Shape::Variants(names.iter().enumerate().map(variant).collect())
+            }
+        })
+    }
+
+    /// Serde lists a `#[serde(alias)]` as one more field, but never writes it.
+    fn is_alias(&mut self, index: usize, name: &str) -> bool {
+        let complaint = self.after(Step::Repeat(index), Self::probe);
+        matches!(complaint, Some(Stop::Repeated(real)) if real != name)
+    }
+}

@@ -1,0 +1,169 @@
+//! Writes shapes as TypeScript, the way the SDK decodes and encodes them.
+
+use std::collections::BTreeSet;
+
+use super::shape::{Definitions, Shape, TypeName};
+
+/// Names that the file uses for something else.
+const RESERVED: [&str; 3] = ["Game", "Map", "Uint8Array"];
+const WIDTH: usize = 100;
+
+/// Which way a value travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Way {
+    ToClient,
+    ToServer,
+}
+
+pub(crate) struct Writer<'a> {
+    definitions: &'a Definitions,
+    /// The types mentioned so far, each with what it is called.
+    names: Vec<((TypeName, Way), String)>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(definitions: &'a Definitions) -> Writer<'a> {
+        Writer { definitions, names: Vec::new() }
+    }
+
+    pub fn write(&mut self, shape: &Shape, way: Way) -> String {
+        self.alternatives(shape, way).join(" | ")
+    }
+
+    fn alternatives(&mut self, shape: &Shape, way: Way) -> Vec<String> {
+        vec![match shape {
+            Shape::Unknown => "unknown".into(),
+            Shape::Null => "null".into(),
+            Shape::Boolean => "boolean".into(),
+            Shape::Number => "number".into(),
+            Shape::Wide => return vec!["number".into(), "bigint".into()],
+            Shape::Text => "string".into(),
+            Shape::Bytes => "Uint8Array".into(),
+            Shape::Optional(inner) => {
+                let mut alternatives = self.alternatives(inner, way);
+                alternatives.retain(|alternative| alternative != "null");
+                return [alternatives, vec!["null".into()]].concat();
+            }
+            Shape::List(inner) => match &self.alternatives(inner, way)[..] {
+                [only] => format!("{only}[]"),
+                several => format!("({})[]", several.join(" | ")),
+            },
+            Shape::Map(key, value) => self.map(key, value, way),
+            Shape::Tuple(elements) => {
+                let elements: Vec<_> = elements.iter().map(|it| self.write(it, way)).collect();
+                format!("[{}]", elements.join(", "))
+            }
+            Shape::Fields(fields) => object(&self.members(fields, way), None),
+            Shape::Variants(variants) if variants.is_empty() => "never".into(),
+            Shape::Variants(variants) => {
+                let variant = |(name, contents): &(&str, Option<Shape>)| match contents {
+                    Some(shape) => object(&[member(name, &self.write(shape, way))], None),
+                    None => quoted(name),
+                };
+                return variants.iter().map(variant).collect();
+            }
+            Shape::Named(name) => self.name(*name, way),
+        }]
+    }
+
+    pub fn members(&mut self, fields: &[(&str, Shape)], way: Way) -> Vec<String> {
+        fields.iter().map(|(name, shape)| member(name, &self.write(shape, way))).collect()
+    }
+
+    /// The SDK decodes every map into an object. An object's keys are sent as text, so other keys have
+    /// to be sent in a `Map`.
+    fn map(&mut self, key: &Shape, value: &Shape, way: Way) -> String {
+        let value = self.write(value, way);
+        match key.resolved(self.definitions) {
+            _ if way == Way::ToServer && !self.is_text(key) => {
+                format!("Map<{}, {value}>", self.write(key, way))
+            }
+            Shape::Variants(_) if self.is_text(key) => {
+                format!("{{ [key in {}]?: {value} }}", self.write(key, way))
+            }
+            Shape::Number => format!("{{ [key: number]: {value} }}"),
+            _ => format!("{{ [key: string]: {value} }}"),
+        }
+    }
+
+    fn is_text(&self, shape: &Shape) -> bool {
+        match shape.resolved(self.definitions) {
+            Shape::Variants(variants) => variants.iter().all(|(_, contents)| contents.is_none()),
+            other => *other == Shape::Text,
+        }
+    }
+
+    /// Whether it is written differently for each way.
+    fn has_two_forms(&self, shape: &Shape, seen: &mut BTreeSet<TypeName>) -> bool {
+        match shape {
+            Shape::Named(name) if !seen.insert(*name) => false,
+            Shape::Map(key, _) if !self.is_text(key) => true,
+            _ => shape.parts(self.definitions).iter().any(|part| self.has_two_forms(part, seen)),
+        }
+    }
+
+    fn name(&mut self, name: TypeName, way: Way) -> String {
+        let has_two_forms = self.has_two_forms(&Shape::Named(name), &mut BTreeSet::new());
+        let key = (name, if has_two_forms { way } else { Way::ToClient });
+        if let Some((_, known)) = self.names.iter().find(|(known, _)| *known == key) {
+            return known.clone();
+        }
+        // `#[serde(rename)]` allows any name, and a capital keeps it from being a keyword.
+        let mut stem = name.short.replace(|letter| !is_word(letter), "_");
+        if !stem.starts_with(char::is_uppercase) {
+            stem.insert_str(0, "Type_");
+        }
+        if key.1 == Way::ToServer {
+            stem.push_str("Input");
+        }
+        let is_free = |name: &String| {
+            !RESERVED.contains(&&**name) && self.names.iter().all(|(_, taken)| taken != name)
+        };
+        let numbered = (2..).map(|number| format!("{stem}{number}"));
+        let free = [stem.clone()].into_iter().chain(numbered).find(is_free);
+        let free = free.expect("the numbers do not run out");
+        self.names.push((key, free.clone()));
+        free
+    }
+
+    /// Declares every type that has been mentioned, and those that they mention.
+    pub fn declarations(mut self) -> Vec<String> {
+        let mut declarations = Vec::new();
+        while let Some(((name, way), called)) = self.names.get(declarations.len()).cloned() {
+            let (shape, start) = (&self.definitions[&name], format!("export type {called} ="));
+            let line = format!("{start} {};", self.write(shape, way));
+            declarations.push(match shape {
+                _ if line.len() <= WIDTH => line,
+                Shape::Fields(fields) => {
+                    format!("{start} {};", object(&self.members(fields, way), Some(0)))
+                }
+                _ => format!("{start}\n  | {};", self.alternatives(shape, way).join("\n  | ")),
+            });
+        }
+        declarations
+    }
+}
+
+/// An object type on one line, or with a line for each member if it is told how deep it stands.
+pub(crate) fn object(members: &[String], depth: Option<usize>) -> String {
+    match depth.map(|depth| "  ".repeat(depth)) {
+        _ if members.is_empty() => "{ [key in never]: never }".into(),
+        None => format!("{{ {} }}", members.join("; ")),
+        Some(indent) => {
+            format!("{{\n{indent}  {};\n{indent}}}", members.join(&format!(";\n{indent}  ")))
+        }
+    }
+}
+
+pub(crate) fn member(name: &str, shape: &str) -> String {
+    let is_plain = name.starts_with(char::is_alphabetic) && name.chars().all(is_word);
+    format!("{}: {shape}", if is_plain { name.into() } else { quoted(name) })
+}
+
+pub(crate) fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+fn is_word(letter: char) -> bool {
+    letter.is_alphabetic() || letter.is_ascii_digit() || letter == '_'
+}

@@ -1,0 +1,189 @@
+//! What each of a map's objects becomes, by its class.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use glam::IVec2;
+use zonecast_maths::map::Landmark;
+use zonecast_protocol::Raw;
+use zonecast_world::Kinds;
+
+use super::budget::Budget;
+use super::document::Document;
+use super::doubts::Doubts;
+use super::fields::{field, kind_of, near_miss};
+use super::frame::Frame;
+use super::node::Origin;
+use super::object::Object;
+use super::rule::WallRule;
+use super::shape::Shape;
+use zonecast_text::fold;
+use zonecast_world::game::metres;
+
+/// The classes that [`Sorter::add_by_class`] knows in every game.
+const ENGINE_CLASSES: [&str; 5] = ["start", "spawn", "entrance", "portal", "landmark"];
+
+pub(crate) struct Area {
+    pub tag: String,
+    pub name: String,
+    pub corners: Vec<IVec2>,
+}
+
+pub(crate) struct Portal {
+    pub origin: Origin,
+    pub corners: Vec<IVec2>,
+    /// As the file writes them, until the maps are linked. Then as their own map does.
+    pub map: String,
+    pub entrance: String,
+}
+
+pub(crate) struct Placed {
+    pub origin: Origin,
+    pub kind: String,
+    pub fields: Vec<(String, Raw)>,
+    pub at: IVec2,
+}
+
+/// What a map's objects become, apart from walls.
+#[derive(Default)]
+pub(crate) struct Contents {
+    pub starts: Vec<IVec2>,
+    pub entrances: Vec<(String, IVec2)>,
+    /// By their folded forms.
+    entrance_names: BTreeMap<String, String>,
+    pub portals: Vec<Portal>,
+    pub areas: Vec<Area>,
+    pub landmarks: Vec<Landmark>,
+    pub entities: Vec<Placed>,
+    /// The class and place of each object that would be an entity, where the kinds are not known.
+    pub presumed: Vec<(String, IVec2)>,
+    pub doubts: Doubts,
+}
+
+impl Contents {
+    /// The exact name of the entrance that `name` means.
+    pub fn entrance_named(&self, name: &str) -> Option<&str> {
+        self.entrance_names.get(&fold(name)).map(String::as_str)
+    }
+}
+
+/// Decides what each object is.
+pub(crate) struct Sorter<'a> {
+    frame: Frame,
+    rule: &'a WallRule,
+    /// `None` for the map of another game.
+    kinds: Option<&'a Kinds>,
+    budget: &'a Budget,
+    /// Of each object, by its id.
+    positions: BTreeMap<i64, IVec2>,
+    /// What each unknown class may be a misspelling of, which is slow to find.
+    likely: BTreeMap<String, Option<&'a str>>,
+    pub contents: Contents,
+}
+
+impl<'a> Sorter<'a> {
+    pub fn new(
+        map: &'a Document,
+        frame: Frame,
+        rule: &'a WallRule,
+        kinds: Option<&'a Kinds>,
+    ) -> Sorter<'a> {
+        let positions = map.objects().map(|it| (it.id, frame.millimetres(it.circle().0))).collect();
+        let (likely, contents) = Default::default();
+        Sorter { frame, rule, kinds, budget: &map.budget, positions, likely, contents }
+    }
+
+    /// Returns whether its class means something to the engine or the game.
+    pub fn add_by_class(&mut self, object: &Object) -> Result<bool> {
+        let Object { origin, name, .. } = object;
+        let (properties, (centre, radius)) = (&object.properties, object.circle());
+        match &*fold(object.class()) {
+            "start" | "spawn" => self.contents.starts.push(self.frame.spot(centre, origin)?),
+            "entrance" => {
+                let earlier = self.contents.entrance_names.insert(fold(name), name.clone());
+                if name.is_empty() || earlier.is_some() {
+                    let cause = format!("an entrance needs a name of its own, not {name:?}");
+                    return Err(origin.error(cause));
+                }
+                self.contents.entrances.push((name.clone(), self.frame.spot(centre, origin)?));
+            }
+            "portal" => {
+                let no_inside =
+                    || origin.error("a portal needs a shape to walk into, not a point or a line");
+                let corners = self.inside(object)?.ok_or_else(no_inside)?;
+                let map = properties.text("map")?.unwrap_or_default();
+                let entrance = properties.text("entrance")?.unwrap_or_default();
+                if map.is_empty() && entrance.is_empty() {
+                    return Err(origin.error("a portal needs the property `map` or `entrance`"));
+                }
+                self.budget.spend(index_bytes(&corners), origin)?;
+                self.contents.portals.push(Portal {
+                    origin: origin.clone(),
+                    corners,
+                    map,
+                    entrance,
+                });
+            }
+            "landmark" => {
+                let no_tag = || origin.error("a landmark needs the property `tag`");
+                let tag = properties.text("tag")?.ok_or_else(no_tag)?;
+                let at = self.frame.corners(&[centre], origin)?[0];
+                let radius = self.frame.length(radius);
+                self.frame.near(at.as_i64vec2() + i64::from(radius), origin)?;
+                self.contents.landmarks.push(Landmark { tag, name: name.clone(), at, radius });
+            }
+            _ => {
+                let kind = self.kinds.and_then(|kinds| kind_of(object.class(), kinds));
+                let Some(kind) = kind else { return Ok(false) };
+                let own = properties.0.iter().filter(|property| !self.rule.reads(property));
+                let fields = own.map(|it| field(it, &self.positions)).collect::<Result<_>>()?;
+                let at = self.frame.spot(centre, origin)?;
+                self.contents.entities.push(Placed { origin: origin.clone(), kind, fields, at });
+            }
+        }
+        Ok(true)
+    }
+
+    /// A shape is an area. Text, and a picture without a class, are only decoration.
+    pub fn add_other(&mut self, object: &Object) -> Result<()> {
+        let class = fold(object.class());
+        if matches!(object.shape, Shape::Text) || object.tile.is_some() && class.is_empty() {
+            return Ok(());
+        }
+        let inside = self.inside(object)?;
+        if !class.is_empty() {
+            let kinds = self.kinds.into_iter().flat_map(Kinds::names);
+            let find = || near_miss(object.class(), ENGINE_CLASSES.into_iter().chain(kinds));
+            match *self.likely.entry(object.class().into()).or_insert_with(find) {
+                None if inside.is_some() => {}
+                None if self.kinds.is_none() => {
+                    let at = self.frame.millimetres(object.circle().0);
+                    self.contents.presumed.push((class.clone(), at));
+                }
+                likely => self.contents.doubts.add(object, inside.is_some(), likely),
+            }
+        }
+        if let Some(corners) = inside {
+            self.budget.spend(index_bytes(&corners), &object.origin)?;
+            let tag = if class.is_empty() { "area".into() } else { class };
+            self.contents.areas.push(Area { tag, name: object.name.clone(), corners });
+        }
+        Ok(())
+    }
+
+    /// The corners of an object that has an inside.
+    fn inside(&self, object: &Object) -> Result<Option<Vec<IVec2>>> {
+        let corners = self.frame.corners(&object.corners(), &object.origin)?;
+        Ok(Some(corners).filter(|it| it.len() > 2 && !matches!(object.shape, Shape::Polyline(_))))
+    }
+}
+
+/// The most that the engine takes to list an area in each zone that its box overlaps.
+fn index_bytes(corners: &[IVec2]) -> usize {
+    const SMALLEST_ZONE: i32 = metres(16);
+    const MOST_ZONES: i32 = 16_384;
+    let extreme = |pick| corners.iter().copied().reduce(pick).unwrap_or_default();
+    let [min, max] = [IVec2::min, IVec2::max].map(extreme);
+    let zones = ((max - min) / SMALLEST_ZONE + 2).element_product().min(MOST_ZONES);
+    zones as usize * size_of::<u32>()
+}

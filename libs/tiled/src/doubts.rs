@@ -1,0 +1,61 @@
+//! Warnings about objects that become nothing, or whose class seems misspelt: one for each class.
+
+use std::collections::BTreeMap;
+
+use super::object::Object;
+use zonecast_text::fold;
+
+/// Past this many, warnings hide each other.
+const MAX_LISTED: usize = 20;
+
+struct Doubt {
+    /// The first such object.
+    subject: String,
+    others: usize,
+    fate: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Doubts {
+    listed: Vec<Doubt>,
+    /// Their indices, by folded class and whether the objects are areas.
+    indices: BTreeMap<(String, bool), usize>,
+    unlisted_objects: usize,
+}
+
+impl Doubts {
+    /// `likely` is the class that may have been meant.
+    pub fn add(&mut self, object: &Object, is_area: bool, likely: Option<&str>) {
+        let (Object { origin, id, name, .. }, class) = (object, object.class());
+        let key = (fold(class), is_area);
+        if let Some(&index) = self.indices.get(&key) {
+            self.listed[index].others += 1;
+        } else if self.listed.len() == MAX_LISTED {
+            self.unlisted_objects += 1;
+        } else {
+            let fate = match is_area {
+                true => format!("only an area, since `{class}` is none of the game's kinds"),
+                false => format!(
+                    "left out, since `{class}` is none of the game's kinds, and a point or a line \
+                     cannot be an area"
+                ),
+            };
+            let hint = likely.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
+            let name = if name.is_empty() { String::new() } else { format!(" ({name:?})") };
+            let subject = format!("{origin}: object {id}{name}");
+            self.indices.insert(key, self.listed.len());
+            self.listed.push(Doubt { subject, others: 0, fate: fate + &hint });
+        }
+    }
+
+    pub fn warnings(&self, file: &str) -> Vec<String> {
+        let listed = self.listed.iter().map(|Doubt { subject, others, fate }| match others {
+            0 => format!("{subject} is {fate}"),
+            _ => format!("{subject} and {others} more are {fate}"),
+        });
+        let rest = Some(self.unlisted_objects).filter(|&count| count > 0).map(|count| {
+            format!("{file}: {count} more objects have classes that are none of the game's kinds")
+        });
+        listed.chain(rest).collect()
+    }
+}

@@ -1,0 +1,75 @@
+//! An object's class and properties as an entity's kind and fields.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use glam::IVec2;
+use serde_json::{Value as Json, json};
+use zonecast_protocol::Raw;
+use zonecast_world::Kinds;
+
+use super::node::Origin;
+use super::properties::{Property, Value};
+use zonecast_text::fold;
+
+/// The kind that a class means: `GiantRat`, `Giant rat` and `GIANT_RAT` all mean `giant_rat`.
+pub(crate) fn kind_of(class: &str, kinds: &Kinds) -> Option<String> {
+    [snake_case(class), fold(class)].into_iter().find(|name| kinds.names().any(|it| it == name))
+}
+
+/// The one of `known` that `class` is likely to be a misspelling of.
+pub(crate) fn near_miss<'a>(class: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let spellings = [snake_case(class), fold(class)];
+    let edits = |name| spellings.iter().map(|it| strsim::damerau_levenshtein(it, name)).min();
+    // Any more would take an area of the class `stair` or `town` for a mistake.
+    let is_near = |&(edits, name): &(usize, &str)| edits <= if name.len() < 8 { 1 } else { 2 };
+    let (_, nearest) = known.filter_map(|name| Some((edits(name)?, name))).filter(is_near).min()?;
+    Some(nearest)
+}
+
+fn snake_case(name: &str) -> String {
+    let (mut snake, mut before) = (String::new(), ' ');
+    for letter in name.trim().chars() {
+        if letter.is_uppercase() && before.is_lowercase() {
+            snake.push('_');
+        }
+        snake.push(if matches!(letter, ' ' | '-') { '_' } else { letter });
+        before = letter;
+    }
+    fold(&snake)
+}
+
+/// `positions` are those of the map's objects, by id.
+pub(crate) fn field(
+    property: &Property,
+    positions: &BTreeMap<i64, IVec2>,
+) -> Result<(String, Raw)> {
+    let value = convert(&property.value, &property.origin, positions)?;
+    Ok((snake_case(&property.name), Raw::of(&value)))
+}
+
+fn convert(value: &Value, origin: &Origin, positions: &BTreeMap<i64, IVec2>) -> Result<Json> {
+    Ok(match value {
+        Value::Text(text) => json!(text),
+        Value::Bool(value) => json!(value),
+        Value::Int(value) => json!(value),
+        // A whole number fits both kinds of field.
+        Value::Float(value) if *value as i64 as f64 == *value => json!(*value as i64),
+        Value::Float(value) => json!(value),
+        Value::Object(0) => Json::Null,
+        Value::Object(id) => {
+            json!(
+                positions.get(id).ok_or_else(|| origin.error(format!("there is no object {id}")))?
+            )
+        }
+        Value::List(items) => {
+            items.iter().map(|item| convert(item, origin, positions)).collect::<Result<_>>()?
+        }
+        Value::Class(_, members) => {
+            let member = |it: &Property| {
+                Ok((snake_case(&it.name), convert(&it.value, &it.origin, positions)?))
+            };
+            Json::Object(members.0.iter().map(member).collect::<Result<_>>()?)
+        }
+    })
+}

@@ -1,0 +1,154 @@
+//! What `map check` says of a map.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use anyhow::Result;
+use glam::IVec2;
+use serde::Serialize;
+
+use super::contents::Contents;
+use super::document::Document;
+use super::fields::near_miss;
+use super::frame::{Frame, SCALE};
+use super::grid::Orientation;
+use super::properties::Property;
+use super::rule::WallRule;
+use super::walls::Gathered;
+
+/// `docs/maps.md` describes each field.
+#[derive(Serialize)]
+pub struct Report {
+    pub name: String,
+    pub private: bool,
+    orientation: Orientation,
+    project: Option<String>,
+    width: i32,
+    height: i32,
+    tile_width: i32,
+    tile_height: i32,
+    infinite: bool,
+    used_tile_bounds: Option<[i32; 4]>,
+    min_mm: IVec2,
+    max_mm: IVec2,
+    tile_layers: BTreeMap<String, usize>,
+    wall_rule: String,
+    blocked_tiles: usize,
+    partly_blocked_tiles: usize,
+    walls: usize,
+    corners: usize,
+    objects: usize,
+    starts: usize,
+    entrances: usize,
+    portals: usize,
+    areas: usize,
+    landmarks: usize,
+    entities: BTreeMap<String, usize>,
+    pub warnings: Vec<String>,
+}
+
+impl Report {
+    pub(crate) fn new(
+        name: String,
+        map: &Document,
+        used: Option<(IVec2, IVec2)>,
+        frame: Frame,
+        rule: &WallRule,
+        walls: &Gathered,
+        contents: &Contents,
+    ) -> Result<Report> {
+        let (mut tile_layers, mut entities) = (BTreeMap::new(), BTreeMap::new());
+        for layer in map.layers.iter().filter(|layer| layer.is_of_tiles) {
+            *tile_layers.entry(layer.header.path.join("/")).or_default() +=
+                layer.tiles(false).count();
+        }
+        let presumed = contents.presumed.iter().map(|(class, _)| class);
+        for kind in contents.entities.iter().map(|entity| &entity.kind).chain(presumed) {
+            *entities.entry(kind.clone()).or_default() += 1;
+        }
+        let mut warnings = contents.doubts.warnings(&map.origin.file);
+        warnings.extend(misspelt_properties(map));
+        if walls.blocked_tiles == 0 {
+            let what =
+                if walls.walls.is_empty() { "there are no walls" } else { "no tile is blocked" };
+            warnings.push(format!(
+                "{}: {what}; put \"collision\" in a layer's name, or give another rule with the \
+                 map property `walls` or with --walls",
+                map.origin.file
+            ));
+        }
+        Ok(Report {
+            name,
+            private: map.properties.is_true("private")?,
+            orientation: map.grid.orientation,
+            project: map.project.path.as_ref().map(|path| path.display().to_string()),
+            width: map.size.x,
+            height: map.size.y,
+            tile_width: map.tile_size.x,
+            tile_height: map.tile_size.y,
+            infinite: map.is_infinite,
+            used_tile_bounds: used.map(|(min, max)| [min.x, min.y, max.x, max.y]),
+            min_mm: frame.min(),
+            max_mm: frame.max(),
+            tile_layers,
+            wall_rule: rule.text(),
+            blocked_tiles: walls.blocked_tiles,
+            partly_blocked_tiles: walls.partly_blocked_tiles,
+            walls: walls.walls.len(),
+            corners: walls.walls.iter().map(|wall| wall.points.len()).sum(),
+            objects: map.objects().count(),
+            starts: contents.starts.len(),
+            entrances: contents.entrances.len(),
+            portals: contents.portals.len(),
+            areas: contents.areas.len(),
+            landmarks: contents.landmarks.len(),
+            entities,
+            warnings,
+        })
+    }
+}
+
+/// A misspelt `private` would leave a map shared.
+fn misspelt_properties(map: &Document) -> Vec<String> {
+    let unset = [&["private"][..], &["walls"], &SCALE]
+        .into_iter()
+        .filter(|names| names.iter().all(|name| map.properties.get(name).is_none()));
+    let warning = |names: &[&str]| {
+        map.properties.0.iter().find_map(|Property { name, origin, .. }| {
+            let likely = near_miss(name, names.iter().copied())?;
+            Some(format!("{origin}: the property `{name}` does nothing; did you mean `{likely}`?"))
+        })
+    };
+    unset.filter_map(warning).collect()
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report { name, blocked_tiles, partly_blocked_tiles, walls, corners, .. } = self;
+        let Report { starts, entrances, portals, areas, landmarks, .. } = self;
+        let tiles = match self.used_tile_bounds.filter(|_| self.infinite) {
+            Some([left, top, right, bottom]) => format!("({left}, {top}) to ({right}, {bottom})"),
+            None => format!("{} by {}", self.width, self.height),
+        };
+        let size = (self.max_mm - self.min_mm).as_dvec2() / 1000.0;
+        let entities: Vec<_> =
+            self.entities.iter().map(|(kind, n)| format!("{kind} {n}")).collect();
+        writeln!(f, "map            {name}{}", if self.private { ", private" } else { "" })?;
+        let orientation = <&str>::from(self.orientation);
+        writeln!(f, "project        {}", self.project.as_deref().unwrap_or("none"))?;
+        writeln!(f, "size           {tiles} in {orientation} tiles, {} by {} m", size.x, size.y)?;
+        writeln!(f, "wall_rule      {}", self.wall_rule)?;
+        writeln!(f, "blocked_tiles  {blocked_tiles}, {partly_blocked_tiles} of them only in part")?;
+        writeln!(f, "walls          {walls}, with {corners} corners")?;
+        writeln!(
+            f,
+            "objects        starts {starts}, entrances {entrances}, portals {portals}, \
+             areas {areas}, landmarks {landmarks}"
+        )?;
+        write!(
+            f,
+            "entities       {}",
+            if entities.is_empty() { "none".into() } else { entities.join(", ") }
+        )
+    }
+}

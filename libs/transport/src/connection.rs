@@ -1,0 +1,166 @@
+//! A channel on a real connection, with its timer. It has no task of its own: whoever owns it polls
+//! it for messages, and anyone may send in between.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::time::{Instant, Sleep, sleep_until};
+use zonecast_protocol::close::Close;
+use zonecast_protocol::transport::Transport;
+
+use crate::channel::{Channel, Haste, Item};
+use crate::tunnel::Arrival;
+
+/// What a connection has carried. Only what was authentic counts as received, or a stranger could run
+/// up somebody's bill.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Traffic {
+    pub received_packets: u64,
+    pub received_bytes: u64,
+    pub sent_bytes: u64,
+    pub key_rotations: u64,
+}
+
+/// Why nothing more will come.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Ending {
+    /// The other end said so.
+    #[error("the other end closed it: {0}")]
+    Closed(Close),
+    /// It broke the rules, and should be told this.
+    #[error("{0}")]
+    Broken(Close),
+    /// It cannot be reached.
+    #[error("{0}")]
+    Lost(String),
+}
+
+/// A stream and datagrams. Time is the line's own.
+pub(crate) trait Carrier: Send + Sync {
+    fn transport(&self) -> Transport;
+    /// The error says how the connection was lost.
+    fn poll_receive(
+        &mut self,
+        now: Duration,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Arrival, String>>;
+    fn send_datagram(&mut self, datagram: Vec<u8>);
+    /// It takes all that it is given.
+    fn send_stream(&mut self, bytes: Vec<u8>);
+    /// Sends what it can, and returns when it must be flushed again.
+    fn flush(&mut self, now: Duration, cx: &mut Context<'_>) -> Option<Duration>;
+    fn has_room(&self) -> bool;
+    /// Whether it knows that the other end has the whole stream.
+    fn is_delivered(&self) -> bool;
+    fn traffic(&self) -> Traffic;
+}
+
+/// One end of a connection over UDP.
+pub struct UdpConnection {
+    /// Its settings may be changed, and its figures read.
+    pub channel: Channel,
+    carrier: Box<dyn Carrier>,
+    opened: Instant,
+    timer: Pin<Box<Sleep>>,
+    /// Its owner's task.
+    waker: Waker,
+    /// Kept until the messages before it have been taken.
+    fault: Option<Ending>,
+}
+
+impl UdpConnection {
+    pub(crate) fn new(channel: Channel, carrier: impl Carrier + 'static) -> UdpConnection {
+        let (opened, waker) = (Instant::now(), Waker::noop().clone());
+        let (carrier, timer) = (Box::new(carrier), Box::pin(sleep_until(opened)));
+        UdpConnection { channel, carrier, opened, timer, waker, fault: None }
+    }
+
+    /// Which it is.
+    pub fn transport(&self) -> Transport {
+        self.carrier.transport()
+    }
+
+    /// What it has carried.
+    pub fn traffic(&self) -> Traffic {
+        self.carrier.traffic()
+    }
+
+    /// Whether the stream is keeping up. The owner's task is woken when it may have caught up.
+    pub fn has_room(&self) -> bool {
+        self.carrier.has_room()
+    }
+
+    /// Queues a message for the next [`UdpConnection::flush`].
+    pub fn queue(&mut self, message: Bytes) {
+        let haste = Haste::of(&message);
+        self.channel.send(Item::Message(message), haste, self.opened.elapsed());
+    }
+
+    /// Sends whatever is due.
+    pub fn flush(&mut self) {
+        let (now, cx) = (self.opened.elapsed(), &mut Context::from_waker(&self.waker));
+        while let Some(datagram) = self.channel.take_datagram(now) {
+            self.carrier.send_datagram(datagram);
+        }
+        self.carrier.send_stream(self.channel.take_stream(now));
+        let carrier_due = self.carrier.flush(now, cx);
+        let due = self.opened + carrier_due.into_iter().fold(self.channel.wake_at(), Duration::min);
+        if self.timer.deadline() != due || self.timer.is_elapsed() {
+            self.timer.as_mut().reset(due);
+        }
+        if self.timer.as_mut().poll(cx).is_ready() {
+            self.waker.wake_by_ref();
+        }
+    }
+
+    /// The next message. It also flushes, and must be polled for the line to work.
+    pub fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<Result<Bytes, Ending>> {
+        self.waker.clone_from(cx.waker());
+        loop {
+            match (self.channel.take(), &self.fault) {
+                (Some(Item::Message(message)), _) => return Poll::Ready(Ok(message)),
+                (Some(Item::Close(close)), _) => {
+                    // So that the other end need not wait to hear that it has arrived.
+                    self.flush();
+                    return Poll::Ready(Err(Ending::Closed(close)));
+                }
+                (None, Some(fault)) => return Poll::Ready(Err(fault.clone())),
+                (None, None) => {}
+            }
+            let now = self.opened.elapsed();
+            let Poll::Ready(arrival) = self.carrier.poll_receive(now, cx) else {
+                self.flush();
+                return Poll::Pending;
+            };
+            let outcome = arrival.map_err(Ending::Lost).and_then(|arrival| {
+                match arrival {
+                    Arrival::Datagram(bytes) => self.channel.receive_datagram(&bytes, now),
+                    Arrival::Stream(bytes) => self.channel.receive_stream(&bytes, now),
+                }
+                .map_err(Ending::Broken)
+            });
+            self.fault = outcome.err();
+        }
+    }
+
+    /// Says why it ends, behind all that was sent, and waits until that has arrived or the other end
+    /// has gone. That may be never.
+    pub async fn close(mut self, close: Close) {
+        self.channel.send(Item::Close(close), Haste::Lasting, self.opened.elapsed());
+        poll_fn(|cx| {
+            self.waker.clone_from(cx.waker());
+            while let Poll::Ready(arrival) = self.carrier.poll_receive(self.opened.elapsed(), cx) {
+                if arrival.is_err() {
+                    return Poll::Ready(());
+                }
+            }
+            self.flush();
+            if self.carrier.is_delivered() { Poll::Ready(()) } else { Poll::Pending }
+        })
+        .await;
+    }
+}

@@ -1,0 +1,15 @@
+//! Connections over UDP that look like a WebSocket: whole messages, in order, each once, and a close
+//! with a reason. A gateway and the native client run the same code.
+//!
+//! A [`channel`] orders the messages and repeats them. It needs a stream and datagrams, which
+//! [`webtransport`] or a [`tunnel`] supplies. Channels and tunnels do no I/O; a [`UdpConnection`] drives them.
+//!
+//! This crate is a part of `zonecast`, which is the one a game should import.
+
+pub mod channel;
+mod connection;
+pub mod tunnel;
+pub mod udp;
+pub mod webtransport;
+
+pub use connection::{Ending, Traffic, UdpConnection};

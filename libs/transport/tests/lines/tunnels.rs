@@ -1,0 +1,141 @@
+//! What a tunnel promises.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use zonecast_maths::Random;
+use zonecast_transport::tunnel::{Arrival, Knocker, Porter, Progress, Tunnel, Verdict};
+
+use crate::network::{Way, ms};
+
+fn address(port: u16) -> SocketAddr {
+    ([192, 0, 2, 1], port).into()
+}
+
+/// A knocker that has its cookie.
+fn proven(porter: &mut Porter, key: [u8; 32]) -> Knocker {
+    let mut knocker = Knocker::new(key).unwrap();
+    let Some(Verdict::Reply(reply)) = porter.judge(&knocker.knock(), address(1), ms(0)) else {
+        panic!("an unproven address is let in, or ignored");
+    };
+    assert!(reply.len() < knocker.knock().len());
+    assert!(matches!(knocker.receive(&reply), Some(Progress::Again)));
+    knocker
+}
+
+fn admit(porter: &mut Porter, knocker: &Knocker) -> Option<Tunnel> {
+    match porter.judge(&knocker.knock(), address(1), ms(0)) {
+        Some(Verdict::Admit(caller)) => caller.accept(),
+        _ => panic!("a proven address is not let in"),
+    }
+}
+
+/// A client's end and a server's.
+fn open(rotation: Option<Duration>) -> [Tunnel; 2] {
+    let mut porter = Porter::new(rotation);
+    let key = porter.public_key();
+    let mut knocker = proven(&mut porter, key);
+    let mut server = admit(&mut porter, &knocker).unwrap();
+    // The first answer is lost, and a forger gets in before the second.
+    let mut forged = server.take_packet(ms(0)).unwrap();
+    forged[9] ^= 1;
+    assert!(knocker.receive(&forged).is_none());
+    server.receive(&knocker.knock(), ms(0));
+    match knocker.receive(&server.take_packet(ms(0)).unwrap()) {
+        Some(Progress::Open(client)) => [*client, server],
+        _ => panic!("the answer is refused"),
+    }
+}
+
+#[test]
+fn a_cookie_serves_one_address_once_and_not_for_long() {
+    let mut porter = Porter::new(None);
+    let key = porter.public_key();
+    let knock = proven(&mut porter, key).knock();
+    assert!(matches!(porter.judge(&knock, address(2), ms(0)), Some(Verdict::Reply(_))));
+    let Some(Verdict::Admit(caller)) = porter.judge(&knock, address(1), ms(0)) else {
+        panic!("a proven address is not let in");
+    };
+    porter.turn_away(caller);
+    assert!(matches!(porter.judge(&knock, address(1), ms(0)), Some(Verdict::Admit(_))));
+    for at in [0, 9_999, 10_000, 19_999] {
+        assert!(porter.judge(&knock, address(1), ms(at)).is_none(), "replayed at {at} ms");
+    }
+    assert!(matches!(porter.judge(&knock, address(1), ms(20_000)), Some(Verdict::Reply(_))));
+}
+
+#[test]
+fn a_server_without_the_offered_key_gets_no_tunnel() {
+    let mut impostor = Porter::new(None);
+    let knocker = proven(&mut impostor, Porter::new(None).public_key());
+    assert!(admit(&mut impostor, &knocker).is_none());
+}
+
+#[test]
+fn the_stream_is_whole_and_no_datagram_comes_twice_through_loss_and_changes_of_keys() {
+    for seed in 0..3 {
+        let (mut ends, mut ways) =
+            (open(Some(ms(1_000))), [Way::new(20, seed), Way::new(20, !seed)]);
+        let (mut random, mut sent) = (Random::new(&[seed]), Vec::new());
+        let mut had = [(); 2].map(|()| (Vec::new(), Vec::new()));
+        for step in 0..1_500u64 {
+            let (now, length) =
+                (ms(10 * step), if step < 1_000 { random.range(0..=150) } else { 0 });
+            let bytes: Vec<_> = (0..length).map(|_| random.next_u32() as u8).collect();
+            for side in 0..2 {
+                ends[side].stream.send(&bytes);
+                ends[side].send_datagram(&step.to_be_bytes());
+                for packet in ways[1 - side].arrivals(now) {
+                    match ends[side].receive(&packet, now) {
+                        Some(Arrival::Stream(bytes)) => had[side].0.extend(bytes),
+                        Some(Arrival::Datagram(bytes)) => had[side].1.push(bytes),
+                        None => {}
+                    }
+                }
+                while let Some(packet) = ends[side].take_packet(now) {
+                    assert!(bytes.len() < 16 || !packet.windows(16).any(|it| it == &bytes[..16]));
+                    ways[side].send(packet, now);
+                }
+            }
+            sent.extend(bytes);
+        }
+        for (end, (stream, mut datagrams)) in ends.iter().zip(had) {
+            assert!(stream == sent && end.stream.is_delivered(), "seed {seed}");
+            assert!(end.traffic().key_rotations >= 5, "seed {seed}: {:?}", end.traffic());
+            datagrams.sort();
+            assert!(datagrams.is_sorted_by(|a, b| a < b), "seed {seed}: one came twice");
+            assert!((1_130..1_270).contains(&datagrams.len()), "seed {seed}: {}", datagrams.len());
+        }
+    }
+}
+
+#[test]
+fn random_truncated_altered_reflected_and_replayed_packets_change_nothing() {
+    let ([mut client, mut server], mut random) = (open(None), Random::new(&[1]));
+    let mut seal = |text: &[u8]| {
+        client.send_datagram(text);
+        client.take_packet(ms(0)).unwrap()
+    };
+    let (stale, replayed) = (seal(b"stale"), [(); 200].map(|()| seal(b"replayed")));
+    let good = seal(b"good");
+    replayed.iter().for_each(|packet| assert!(server.receive(packet, ms(0)).is_some()));
+    server.send_datagram(b"its own");
+    let mut bad = vec![stale, server.take_packet(ms(0)).unwrap(), [&good[..], &[0]].concat()];
+    bad.extend(replayed);
+    bad.extend((0..good.len()).map(|length| good[..length].to_vec()));
+    bad.extend((0..8 * good.len()).map(|bit| {
+        let mut altered = good.clone();
+        altered[bit / 8] ^= 1 << (bit % 8);
+        altered
+    }));
+    bad.extend((0..2_000).map(|number| {
+        let noise: Vec<_> = (0..number % 1_300).map(|_| random.next_u32() as u8).collect();
+        [&[number as u8 % 9], &noise[..]].concat()
+    }));
+    let before = server.traffic();
+    for packet in bad {
+        assert_eq!((server.receive(&packet, ms(0)), server.take_packet(ms(0))), (None, None));
+    }
+    assert_eq!(server.traffic(), before);
+    assert_eq!(server.receive(&good, ms(0)), Some(Arrival::Datagram("good".into())));
+}

@@ -1,0 +1,77 @@
+//! `map`, and the flag that gives a map its wall rule.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use clap::{Args, Subcommand};
+
+use super::{SettingsArgs, Summary};
+use crate::definition::GameDefinition;
+use crate::maps;
+use crate::settings::Scope;
+
+const UNCHECKED: &str = "Only the game's own program knows its kinds, their fields and the maps \
+    that it builds in code. To check those too: cargo run -- map check FILE";
+
+#[derive(Args)]
+pub(super) struct Walls {
+    /// What is solid on the Tiled map, such as `layer:Trees, shapes` [default: the map's own rule]
+    #[arg(long, value_name = "RULE")]
+    walls: Option<String>,
+}
+
+impl Walls {
+    pub fn on(self, game: GameDefinition) -> GameDefinition {
+        GameDefinition { walls: self.walls, ..game }
+    }
+}
+
+/// The flags of a command that runs a map.
+#[derive(Args)]
+pub(super) struct WithWalls<T: Args> {
+    #[command(flatten)]
+    pub others: T,
+    #[command(flatten)]
+    pub walls: Walls,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Map {
+    /// Report how a Tiled map reads, and check it and the maps that its portals lead to
+    Check {
+        file: PathBuf,
+        #[command(flatten)]
+        walls: Walls,
+        /// Write a PNG picture of its walls and zones
+        #[arg(long, value_name = "FILE")]
+        picture: Option<PathBuf>,
+        #[command(flatten)]
+        settings: SettingsArgs,
+    },
+}
+
+pub(super) fn run(
+    Map::Check { file, walls, picture, settings }: Map,
+    game: GameDefinition,
+) -> Result<Summary> {
+    let tuning = settings.load(|scope| scope == Scope::World, "has no effect on a map")?.tuning;
+    let game = walls.on(game);
+    let kinds = (!maps::is_of_another_game(&game, &file)).then_some(&game.kinds);
+    let plan = maps::check(&game, kinds, &file, tuning).map_err(|error| match kinds {
+        Some(_) => error,
+        None => anyhow!("{error:#}\n{UNCHECKED}"),
+    })?;
+    let zones = plan.zone_counts(tuning.zone_size);
+    if let Some(path) = picture {
+        std::fs::write(&path, zonecast_tiled::picture(&plan, tuning.zone_size)?)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    let mut json = serde_json::to_value(&plan.report)?;
+    json["zones"] = serde_json::to_value(zones)?;
+    json["kinds_checked"] = kinds.is_some().into();
+    let mut text = format!("{}\nzones          {} by {}", plan.report, zones.x, zones.y);
+    if kinds.is_none() {
+        text = format!("{text}\n\n{UNCHECKED}");
+    }
+    Ok(Summary { text, json })
+}

@@ -1,0 +1,218 @@
+//! The command line that every game gets.
+
+mod map;
+mod new;
+mod run;
+mod schema;
+mod snapshot;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use hyper::Method;
+use serde_json::json;
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
+
+use crate::definition::GameDefinition;
+use crate::settings::{Scope, Settings};
+use crate::{admin, cluster};
+use zonecast_process::logging::escape;
+use zonecast_process::{DataDir, Summary, block_on, logging, say};
+
+const DEFAULT_LOG: &str = "info,sled=off";
+
+/// A game on the Zonecast engine. With no command, it runs `serve`.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object as the last line of standard output
+    #[arg(long, global = true)]
+    json: bool,
+    /// How to write the log
+    #[arg(long, global = true, env = "ZONECAST_LOG_FORMAT", default_value = "text")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    /// One object a line
+    Json,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the world and a gateway in one process
+    Serve(map::WithWalls<run::Serve>),
+    /// Run the zones and their saves, for gateways to attach to
+    World(map::WithWalls<run::World>),
+    /// Serve clients from a world in another process, or from a cluster
+    Gateway(run::Gateway),
+    /// Look at a cluster, or let it go on after a failover
+    #[command(subcommand)]
+    Cluster(cluster::status::Cluster),
+    /// Save, restore, check or export a whole world
+    #[command(subcommand)]
+    Snapshot(snapshot::Snapshot),
+    /// Check, read or watch what the flight recorder kept
+    #[command(subcommand)]
+    Replay(zonecast_replay::Replay),
+    /// Check a Tiled map
+    #[command(subcommand)]
+    Map(map::Map),
+    /// Change `view.*` settings of a running world, until it stops
+    Tune {
+        #[arg(required = true, value_name = "KEY=VALUE")]
+        settings: Vec<String>,
+        #[command(flatten)]
+        data: DataDir,
+    },
+    /// Play with real clients, and report what they measured
+    Bots(zonecast_bots::Options),
+    /// Relay TCP connections through a bad network
+    Netem(zonecast_netem::Options),
+    /// Start a game of your own in a new directory
+    New(new::Options),
+    /// Write TypeScript types for this game's state, commands and events
+    Schema(schema::Options),
+}
+
+#[derive(Args)]
+struct SettingsArgs {
+    /// Read settings from this TOML file
+    #[arg(long, value_name = "FILE", env = "ZONECAST_CONFIG")]
+    config: Option<PathBuf>,
+    /// Change one setting; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+impl SettingsArgs {
+    /// A file or the environment may be shared by processes of every role, so only `--set` is held to
+    /// what this one obeys.
+    fn load(&self, obeys: fn(Scope) -> bool, refusal: &str) -> Result<Settings> {
+        let mut settings = Settings::default();
+        if let Some(path) = &self.config {
+            settings.read_file(path)?;
+        }
+        let text = |text: OsString| text.to_string_lossy().into_owned();
+        settings
+            .read_variables(std::env::vars_os().map(|(name, value)| (text(name), text(value))))?;
+        for assignment in &self.set {
+            settings.assign(assignment, obeys, refusal).context("--set")?;
+        }
+        Ok(settings)
+    }
+}
+
+fn parse() -> Cli {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let first = arguments
+        .iter()
+        .skip(1)
+        .find(|argument| *argument != "--json")
+        .map(|first| first.to_string_lossy());
+    let general = ["-h", "--help", "-V", "--version"];
+    if first.is_none_or(|first| first.starts_with('-') && !general.contains(&&*first)) {
+        arguments.insert(1.min(arguments.len()), "serve".into());
+    }
+    Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+        if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") {
+            // The cause is the first paragraph. Its later lines list what is missing or allowed.
+            let text = error.to_string();
+            let cause: Vec<_> =
+                text.lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
+            say(json!({ "error": cause.join(" ").trim_start_matches("error: ") }));
+        }
+        error.with_cmd(&Cli::command()).exit()
+    })
+}
+
+/// A word that is no level would be taken for the one part to log, and so silence all the rest.
+fn log_filter() -> Result<EnvFilter> {
+    let text = std::env::var("ZONECAST_LOG").ok().filter(|text| !text.is_empty());
+    let text = text.as_deref().unwrap_or(DEFAULT_LOG);
+    let is_meant = |part: &str| part.contains('=') || part.parse::<LevelFilter>().is_ok();
+    EnvFilter::try_new(text).ok().filter(|_| text.split(',').all(is_meant)).with_context(|| {
+        format!("ZONECAST_LOG takes levels, as in `debug` or `info,tick=trace`, and not {text:?}")
+    })
+}
+
+/// Does what the process's arguments say.
+pub fn run(game: GameDefinition) -> ExitCode {
+    let cli = parse();
+    let (filter, is_sound) = match log_filter() {
+        Ok(filter) => (filter, Ok(())),
+        Err(error) => (EnvFilter::new(DEFAULT_LOG), Err(error)),
+    };
+    // The one would log every frame, passwords and all, and the other is what operators have done.
+    let fixed = ["tungstenite=off", "audit=info"].map(|it| it.parse().expect("it is a directive"));
+    let filter = fixed.into_iter().fold(filter, EnvFilter::add_directive);
+    logging::init(filter, matches!(cli.log_format, LogFormat::Json));
+    // Each player takes a file descriptor, and the usual soft limit is 1,024.
+    _ = rlimit::increase_nofile_limit(u64::MAX);
+
+    match is_sound.and_then(|()| execute(cli.command, game, cli.json)) {
+        Ok(summary) if cli.json => say(summary.json),
+        Ok(summary) if summary.text.is_empty() => {}
+        Ok(summary) => say(summary.text),
+        Err(error) => {
+            match cli.log_format {
+                LogFormat::Text => {
+                    _ = writeln!(std::io::stderr(), "error: {}", escape(&format!("{error:#}")))
+                }
+                LogFormat::Json => tracing::error!("{error:#}"),
+            }
+            if cli.json {
+                say(json!({ "error": format!("{error:#}") }));
+            }
+            return ExitCode::FAILURE;
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+fn execute(command: Command, game: GameDefinition, json: bool) -> Result<Summary> {
+    match command {
+        Command::Serve(args) => block_on(run::serve(args.walls.on(game), args.others)),
+        Command::World(args) => block_on(run::world(args.walls.on(game), args.others)),
+        Command::Gateway(options) => block_on(run::gateway(options)),
+        Command::Cluster(command) => block_on(cluster::status::run(command)),
+        Command::Snapshot(command) => snapshot::run(command),
+        Command::Map(command) => map::run(command, game),
+        Command::Replay(command) => {
+            let GameDefinition { name, kinds, rooms, engine, .. } = &game;
+            zonecast_replay::run(
+                command,
+                &zonecast_replay::Game { name, kinds, rooms, sdk: &engine.sdk },
+                json,
+            )
+        }
+        Command::Bots(options) => {
+            block_on(zonecast_bots::run(&game.scenarios, game.oldest_client, options))
+        }
+        Command::Netem(options) => block_on(zonecast_netem::run(options)),
+        Command::New(options) => new::run(options, &game.engine),
+        Command::Schema(options) => schema::run(&game.schema, options),
+        Command::Tune { settings, data } => {
+            admin::request(
+                &data.path,
+                Method::POST,
+                "/settings",
+                settings.join("\n"),
+                &mut std::io::sink(),
+            )?;
+            Ok(Summary {
+                text: format!("Changed {}", settings.join(", ")),
+                json: json!({ "changed": settings }),
+            })
+        }
+    }
+}

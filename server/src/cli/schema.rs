@@ -1,0 +1,25 @@
+//! `schema`: writes a game's TypeScript types.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use serde_json::json;
+use zonecast_process::Summary;
+use zonecast_schema::Schema;
+
+#[derive(Args)]
+pub(super) struct Options {
+    /// The file to write, such as `game.d.ts` [default: standard output]
+    file: Option<PathBuf>,
+}
+
+pub(super) fn run(schema: &Schema, Options { file }: Options) -> Result<Summary> {
+    let types = schema.typescript()?;
+    let Some(file) = file else {
+        return Ok(Summary { text: types.trim_end().into(), json: json!({ "types": types }) });
+    };
+    let name = file.display().to_string();
+    std::fs::write(&file, types).with_context(|| format!("cannot write {name}"))?;
+    Ok(Summary { text: format!("Wrote {name}"), json: json!({ "file": name }) })
+}

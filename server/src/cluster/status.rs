@@ -1,0 +1,167 @@
+//! How a cluster stands, for `cluster status` and the console.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use anyhow::{Context, Result, ensure};
+use clap::Subcommand;
+use serde_json::{Value, json};
+use zonecast_persistence::PostgresStore;
+use zonecast_protocol::ZoneKey;
+use zonecast_protocol::cluster::{ClusterState, Lease, LeaseId, Load, Node, NodeId, Role};
+
+use super::StoreUrl;
+use zonecast_process::Summary;
+
+/// A wider map's zones are only in the JSON.
+const WIDEST_GRID: u16 = 16;
+
+#[derive(Subcommand)]
+pub(crate) enum Cluster {
+    /// Show the nodes, their load, and who has each zone
+    Status(StoreUrl),
+    /// Let worlds run again on a database that has lost commits, as after a failover
+    AcceptLoss(StoreUrl),
+}
+
+pub(crate) async fn run(command: Cluster) -> Result<Summary> {
+    let (Cluster::Status(url) | Cluster::AcceptLoss(url)) = &command;
+    let url = url.store.as_ref();
+    let url = url.context("give the cluster's database with --store or ZONECAST_STORE")?;
+    let store = PostgresStore::connect(url).await?;
+    if let Cluster::AcceptLoss(_) = command {
+        ensure!(store.accept_loss().await?, "no world has found that {store} lacks any commit");
+        let text = format!("Worlds may start again, from what {store} holds");
+        return Ok(Summary { text, json: json!({ "accepted": true }) });
+    }
+    let cluster_state = store.cluster_state().await?;
+    Ok(Summary { text: text(&cluster_state), json: json(&cluster_state) })
+}
+
+fn zones(cluster_state: &ClusterState) -> impl Iterator<Item = (ZoneKey, Lease)> {
+    cluster_state.leases.iter().filter_map(|(id, lease)| Some((id.zone()?, *lease)))
+}
+
+fn count_zones(cluster_state: &ClusterState) -> impl Fn(Option<NodeId>) -> usize {
+    let mut counts = BTreeMap::<_, usize>::new();
+    zones(cluster_state).for_each(|(_, lease)| *counts.entry(lease.owner).or_default() += 1);
+    move |owner| counts.get(&owner).copied().unwrap_or(0)
+}
+
+fn state(node: &Node) -> &'static str {
+    match node.role {
+        _ if node.is_draining => "draining",
+        Role::World if !node.load.is_ready => "starting",
+        _ => "up",
+    }
+}
+
+pub(crate) fn json(cluster_state: &ClusterState) -> Value {
+    let count = count_zones(cluster_state);
+    let node = |node: &Node| {
+        let Node { id, role, address, tick, load, .. } = node;
+        let Load {
+            players,
+            entities,
+            tick_us,
+            peer_bytes,
+            gateway_bytes,
+            commit_bytes,
+            commits,
+            ..
+        } = load;
+        json!({
+            "id": id,
+            "role": role,
+            "address": address,
+            "state": state(node),
+            "zones": count(Some(*id)),
+            "saved_tick": tick,
+            "load": {
+                "players": players,
+                "entities": entities,
+                "tick_us": tick_us,
+                "peer_bytes": peer_bytes,
+                "gateway_bytes": gateway_bytes,
+                "commit_bytes": commit_bytes,
+                "commits": commits,
+            },
+        })
+    };
+    let zone = |(ZoneKey { space, x, y }, Lease { owner, epoch })| json!({ "map": space.map, "x": x, "y": y, "owner": owner, "epoch": epoch });
+    let role = |id| {
+        cluster_state.leases.get(&id).map(|it| json!({ "owner": it.owner, "epoch": it.epoch }))
+    };
+    json!({
+        "nodes": cluster_state.nodes.iter().map(node).collect::<Value>(),
+        "commons": role(LeaseId::GLOBAL_SHARD),
+        "rooms": role(LeaseId::ROOMS),
+        "zones": zones(cluster_state).map(zone).collect::<Value>(),
+    })
+}
+
+fn holding(Lease { owner, epoch }: Lease) -> String {
+    format!("{}/{epoch}", owner.map_or("-".into(), |owner| owner.to_string()))
+}
+
+fn text(cluster_state: &ClusterState) -> String {
+    let count = count_zones(cluster_state);
+    let row = |node: &Node| {
+        let role = if node.role == Role::World { "world" } else { "gateway" };
+        let state = state(node);
+        let Node { id, address, load, tick, .. } = node;
+        let common =
+            [id.to_string(), role.into(), address.escape_debug().to_string(), state.into()];
+        let tick_ms = format!("{:.1}", load.tick_us as f64 / 1_000.0);
+        let own =
+            [count(Some(*id)).to_string(), load.entities.to_string(), tick_ms, tick.to_string()];
+        let own = own.into_iter().filter(|_| node.role == Role::World);
+        common.into_iter().chain([load.players.to_string()]).chain(own).collect()
+    };
+    let head = [
+        "Node",
+        "Role",
+        "Address",
+        "State",
+        "Players",
+        "Zones",
+        "Entities",
+        "Tick ms",
+        "Saved tick",
+    ];
+    let mut text = match &cluster_state.nodes[..] {
+        [] => "No node is running\n".into(),
+        nodes => columns(
+            [head.map(String::from).into()].into_iter().chain(nodes.iter().map(row)).collect(),
+        ),
+    };
+    _ = writeln!(text, "\nLeases, as node/epoch. Zones with no owner: {}", count(None));
+    for (name, id) in [("Commons", LeaseId::GLOBAL_SHARD), ("Rooms", LeaseId::ROOMS)] {
+        cluster_state
+            .leases
+            .get(&id)
+            .into_iter()
+            .for_each(|it| _ = writeln!(text, "{name}: {}", holding(*it)));
+    }
+    let mut maps = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for (ZoneKey { space, y, .. }, lease) in zones(cluster_state) {
+        maps.entry(space.map).or_default().entry(y).or_default().push(holding(lease));
+    }
+    for (map, rows) in maps {
+        _ = match rows.values().any(|row| row.len() > WIDEST_GRID.into()) {
+            true => writeln!(text, "Map {map} is over {WIDEST_GRID} zones wide; --json lists them"),
+            false => write!(text, "Map {map}:\n{}", columns(rows.into_values().collect())),
+        };
+    }
+    text.trim_end().into()
+}
+
+fn columns(rows: Vec<Vec<String>>) -> String {
+    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(String::len).max();
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  "));
+        format!("{}\n", cells.collect::<String>().trim_end())
+    };
+    rows.iter().map(line).collect()
+}

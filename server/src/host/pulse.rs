@@ -1,0 +1,127 @@
+//! What a world's gateways say of their players, and the last ten minutes' figures, for the console.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant, SystemTime};
+
+use serde::Serialize;
+use zonecast_protocol::changes::Feed;
+use zonecast_protocol::cluster::Load;
+use zonecast_protocol::link::{Connected, Status};
+use zonecast_protocol::{GatewayId, Tick};
+use zonecast_world::actors::Observer;
+
+const SAMPLES: usize = 600;
+
+/// About one second.
+#[derive(Clone, Copy, Default, Serialize)]
+pub(crate) struct Sample {
+    time: u64,
+    tick_ms: f64,
+    worst_tick_ms: f64,
+    players: usize,
+    sent_bytes: u64,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Pulse(Arc<Mutex<Figures>>);
+
+#[derive(Default)]
+struct Figures {
+    gateways: BTreeMap<GatewayId, BTreeMap<usize, Worker>>,
+    history: VecDeque<Sample>,
+    /// When the next sample began, and how long each of its ticks took.
+    began: Option<Instant>,
+    ticks: Vec<Duration>,
+    last_tick: Tick,
+    /// In a cluster, as of that tick, with its epoch.
+    load: (u64, Load),
+}
+
+struct Worker {
+    heard: Instant,
+    bytes_per_second: f64,
+    players: Vec<Connected>,
+}
+
+impl Figures {
+    fn workers(&self) -> impl Iterator<Item = &Worker> {
+        self.gateways.values().flat_map(BTreeMap::values)
+    }
+
+    fn add_tick(&mut self, took: Duration) {
+        self.ticks.push(took);
+        if self.began.get_or_insert_with(Instant::now).elapsed() < Duration::from_secs(1) {
+            return;
+        }
+        let ms = |span: Duration| span.as_micros() as f64 / 1_000.0;
+        let since_1970 = super::backups::time_of_day().duration_since(SystemTime::UNIX_EPOCH);
+        self.history.push_back(Sample {
+            time: since_1970.unwrap_or_default().as_secs(),
+            tick_ms: ms(self.ticks.iter().sum::<Duration>() / self.ticks.len() as u32),
+            worst_tick_ms: ms(self.ticks.iter().copied().max().unwrap_or_default()),
+            players: self.workers().map(|worker| worker.players.len()).sum(),
+            sent_bytes: self.workers().map(|worker| worker.bytes_per_second).sum::<f64>() as u64,
+        });
+        self.history.drain(..self.history.len().saturating_sub(SAMPLES));
+        self.began = Some(Instant::now());
+        self.ticks.clear();
+    }
+}
+
+impl Pulse {
+    fn figures(&self) -> MutexGuard<'_, Figures> {
+        self.0.lock().expect("nothing panics while holding it")
+    }
+
+    pub(super) fn observer(self) -> Observer {
+        Arc::new(move |feed| {
+            if let Feed::End(end) = feed {
+                let mut figures = self.figures();
+                figures.add_tick(end.timing.late);
+                figures.last_tick = end.meta.tick;
+                figures.load = (
+                    end.meta.epoch,
+                    end.cluster_changes.as_ref().map(|it| it.load).unwrap_or_default(),
+                );
+            }
+        })
+    }
+
+    pub(super) fn hear(&self, gateway: GatewayId, Status { worker, sent_bytes, players }: Status) {
+        let mut figures = self.figures();
+        let workers = figures.gateways.entry(gateway).or_default();
+        let span = workers.get(&worker).map_or(1.0, |last| last.heard.elapsed().as_secs_f64());
+        let bytes_per_second = sent_bytes as f64 / span.max(1.0);
+        workers.insert(worker, Worker { heard: Instant::now(), bytes_per_second, players });
+    }
+
+    pub(super) fn forget(&self, gateway: GatewayId) {
+        self.figures().gateways.remove(&gateway);
+    }
+
+    pub(super) fn last_tick(&self) -> Tick {
+        self.figures().last_tick
+    }
+
+    /// One stay's, but for the counts of bytes and commits.
+    pub(super) fn load(&self, epoch: u64) -> Load {
+        let figures = self.figures();
+        let tick_ms = figures.history.back().map_or(0.0, |sample| sample.tick_ms);
+        let load = if figures.load.0 == epoch { figures.load.1 } else { Load::default() };
+        Load { tick_us: (tick_ms * 1_000.0) as u64, ..load }
+    }
+
+    pub fn gateways(&self) -> usize {
+        self.figures().gateways.len()
+    }
+
+    /// As of about a second ago.
+    pub fn players(&self) -> Vec<Connected> {
+        self.figures().workers().flat_map(|worker| &worker.players).copied().collect()
+    }
+
+    pub fn history(&self) -> Vec<Sample> {
+        self.figures().history.iter().copied().collect()
+    }
+}

@@ -1,0 +1,110 @@
+//! A gateway's end of its link. It keeps trying, so either side may start first or be restarted.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Error, Result, anyhow, bail};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use zonecast_gateway::net::{FromWorld, GatewayHandle};
+use zonecast_protocol::link::{ToGateway, ToWorld, WorldInfo};
+
+use super::dialling::Dialler;
+use super::handshake::Refusal;
+use super::queue::Queue;
+use super::{HEARTBEAT, Reader, Writer};
+
+/// Keeps `gateway` attached to the world at `address`. It gives up only if its settings are wrong
+/// from the start: later, it has players who are better off waiting.
+pub(crate) async fn keep_attached(
+    address: &str,
+    secret: Option<&str>,
+    gateway: &GatewayHandle,
+) -> Error {
+    let (mut dialler, mut has_served) = (Dialler::new(address, secret), false);
+    loop {
+        let error = match attach(&dialler).await {
+            Ok((world_info, reader, writer)) => {
+                tracing::info!(world = address, "attached to the world");
+                has_served = true;
+                dialler.note_success();
+                let ended = relay(world_info, reader, writer, gateway).await;
+                gateway.tell(FromWorld::Detached);
+                ended.err().unwrap_or_else(|| anyhow!("the link has ended"))
+            }
+            Err(error) if !has_served && error.is::<Refusal>() => {
+                return error.context(format!("cannot attach to the world at {address}"));
+            }
+            Err(error) => error,
+        };
+        dialler.back_off(&error).await;
+    }
+}
+
+/// Attaches to a world on this machine as a gateway with no players, and passes on all that it says.
+/// It is for the engine's own measurements.
+pub async fn follow_world(address: &str, mut hear: impl FnMut(ToGateway<'static>)) -> Result<()> {
+    let (world_info, mut reader, writer) = attach(&Dialler::new(address, None)).await?;
+    hear(ToGateway::WorldInfo(world_info));
+    let (_open, requests) = mpsc::channel(1);
+    let read = async {
+        loop {
+            hear(reader.next().await?);
+        }
+    };
+    tokio::select! {
+        ended = write_requests(writer, requests) => ended,
+        ended = read => ended,
+    }
+}
+
+async fn attach(dialler: &Dialler) -> Result<(Box<WorldInfo>, Reader, Writer)> {
+    let (mut reader, writer) = dialler.connect("gateway").await?;
+    match reader.next().await? {
+        ToGateway::WorldInfo(world_info) => Ok((world_info, reader, writer)),
+        ToGateway::Node(_) => {
+            bail!(Refusal("it is one of a cluster: use --store, not --world".into()))
+        }
+        _ => bail!("it sent no briefing"),
+    }
+}
+
+/// Writes what is queued, and a heartbeat when nothing has been for a while.
+pub(super) async fn write_requests(
+    mut writer: Writer,
+    mut requests: mpsc::Receiver<ToWorld>,
+) -> Result<()> {
+    loop {
+        let message = match timeout(HEARTBEAT, requests.recv()).await {
+            Ok(request) => request.context("the gateway has no more use for it")?,
+            Err(_) => ToWorld::Heartbeat,
+        };
+        writer.write(&message, requests.is_empty()).await?;
+    }
+}
+
+async fn relay(
+    world_info: Box<WorldInfo>,
+    mut reader: Reader,
+    writer: Writer,
+    gateway: &GatewayHandle,
+) -> Result<()> {
+    let (queue, requests, overflow) = Queue::new();
+    gateway
+        .tell(FromWorld::Attached(world_info.into(), Arc::new(move |request| queue.push(request))));
+    let read = async {
+        loop {
+            gateway.tell(match reader.next().await? {
+                ToGateway::WorldUpdate(news) => FromWorld::WorldUpdate(news),
+                ToGateway::Rooms(messages) => FromWorld::Rooms(messages),
+                ToGateway::Netcode(netcode) => FromWorld::Netcode(netcode),
+                ToGateway::WorldInfo(_) => bail!("it sent a second briefing"),
+                ToGateway::Node(_) | ToGateway::WorldRoles(_) => bail!("it is one of a cluster"),
+            });
+        }
+    };
+    tokio::select! {
+        ended = write_requests(writer, requests) => ended,
+        ended = read => ended,
+        ended = overflow => ended,
+    }
+}

@@ -1,0 +1,33 @@
+//! What a player costs, beside the baselines. `tools/bench/speed` builds and runs it, and
+//! `docs/performance.md` explains the figures.
+
+mod accuracy;
+mod chart;
+mod counter;
+mod drive;
+mod server;
+mod trials;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    trials: trials::Options,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Run one scenario once, and print its figures as JSON
+    Once(drive::Options),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Cli::parse() {
+        Cli { command: Some(Command::Once(options)), .. } => drive::run(&options),
+        Cli { trials, .. } => trials::run(&trials),
+    }
+}

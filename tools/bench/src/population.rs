@@ -1,0 +1,73 @@
+//! Snapshots of the demo on `blank:SIDE` with many entities.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::json;
+use zonecast::{EntityId, IVec2, Random, Tick, metres};
+use zonecast_persistence::snapshot;
+use zonecast_protocol::Raw;
+use zonecast_protocol::saved::{
+    Character, EntityMeta, Entry, Meta, Record, Timer, TokenHash, Topic,
+};
+
+/// What to fill a world with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Sort {
+    /// Players' characters.
+    Offline,
+    /// Coins that lie in the world with no timer.
+    Live,
+    /// NPCs that always move, and think once a second.
+    Hares,
+}
+
+/// A world of `count` entities at random points of a square of `side` metres.
+pub fn entries(sort: Sort, count: u64, side: i32) -> impl Iterator<Item = Entry> {
+    let meta = Meta { epoch: 1, tick: Tick(1), id_limit: count + 1, ..Meta::new("meadow", 1, 0) };
+    let records = (1..=count).map(move |id| Entry::Entity(record(id, sort, metres(side))));
+    [Entry::Meta(meta)].into_iter().chain(records)
+}
+
+/// Writes [`entries`] as a snapshot.
+pub fn save(sort: Sort, count: u64, side: i32, file: &Path) -> Result<()> {
+    let world = entries(sort, count, side).map(Ok);
+    snapshot::save(file, &|_, _, _| {}, |out| snapshot::write(world, out).map(drop))?;
+    Ok(())
+}
+
+fn record(id: u64, sort: Sort, side: i32) -> Record {
+    let mut random = Random::new(&[id]);
+    let token = TokenHash(std::array::from_fn(|_| random.range(0..=255) as u8));
+    let (gold, name) = (random.range(1..=1_000), format!("player{id}"));
+    let home = IVec2::new(random.range(1_000..=side - 1_000), random.range(1_000..=side - 1_000));
+    let (kind, state) = match sort {
+        Sort::Offline => ("player", json!({ "name": name, "hp": 100, "gold": gold })),
+        Sort::Live => ("coin", json!({ "amount": gold })),
+        Sort::Hares => ("hare", json!({ "hp": 30 })),
+    };
+    let think = || Timer { due: Tick(2 + id % 20), topic: Topic::Game, mail: Raw::of("think") };
+    Record {
+        id: EntityId(id),
+        kind: kind.into(),
+        version: 0,
+        map: "blank".into(),
+        instance: 0,
+        position: home.extend(0),
+        facing: 0,
+        direction: IVec2::ZERO,
+        movement: None,
+        hittable: sort != Sort::Live,
+        entity_meta: Arc::new(EntityMeta { home, ..EntityMeta::default() }),
+        state: Raw::of(&state),
+        timers: (sort == Sort::Hares).then(think).into_iter().collect(),
+        character: (sort == Sort::Offline).then(|| Character {
+            token,
+            name: name.into(),
+            stream: 1,
+            last_call: 0,
+            replies: vec![],
+        }),
+    }
+}

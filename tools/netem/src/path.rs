@@ -1,0 +1,151 @@
+//! When bytes sent over a bad network arrive. Times count from the opening of the connection.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::trace::Trace;
+use zonecast_maths::Random;
+
+/// The longest that a reordered packet is held back: two frames.
+const MOST_HELD_MS: i32 = 100;
+
+#[derive(Default)]
+pub(crate) struct Conditions {
+    pub round_trip: Duration,
+    pub jitter: Duration,
+    pub bytes_per_second: Option<u32>,
+    /// How long, and how often.
+    pub stalls: Option<(Duration, Duration)>,
+    pub trace: Option<Trace>,
+    /// Percentages of packets.
+    pub loss: u8,
+    pub duplicate: u8,
+    pub reorder: u8,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Up,
+    Down,
+}
+
+/// One direction of one connection.
+pub(crate) struct Path {
+    conditions: Arc<Conditions>,
+    direction: Direction,
+    random: Random,
+    /// When the bytes so far will have been put on the wire, and when they will have arrived.
+    free_at: Duration,
+    last_arrival: Duration,
+}
+
+impl Path {
+    pub fn new(conditions: Arc<Conditions>, direction: Direction, random: Random) -> Path {
+        Path {
+            conditions,
+            direction,
+            random,
+            free_at: Duration::ZERO,
+            last_arrival: Duration::ZERO,
+        }
+    }
+
+    pub fn arrival(&mut self, sent: Duration, bytes: usize) -> Duration {
+        let Conditions { round_trip, jitter, bytes_per_second, stalls, trace, .. } =
+            &*self.conditions;
+        let sending = bytes_per_second
+            .map_or(Duration::ZERO, |rate| Duration::from_secs(bytes as u64) / rate);
+        self.free_at = self.free_at.max(sent) + sending;
+        let jitter = Duration::from_micros(self.random.range(0..=jitter.as_micros() as i32) as u64);
+        // A trace does not say which way was slow. Giving the way down all but the fastest time keeps
+        // its round trips, and its stalls at their full length.
+        let recorded = trace.as_ref().map_or(Duration::ZERO, |trace| match self.direction {
+            Direction::Up => trace.fastest() / 2,
+            Direction::Down => trace.round_trip_at(sent) - trace.fastest() / 2,
+        });
+        let mut arrival = self.free_at + (*round_trip + jitter) / 2 + recorded;
+        if let Some((stall, period)) = *stalls {
+            let left =
+                period - Duration::from_nanos((arrival.as_nanos() % period.as_nanos()) as u64);
+            arrival += if left <= stall { left } else { Duration::ZERO };
+        }
+        self.last_arrival = self.last_arrival.max(arrival);
+        self.last_arrival
+    }
+
+    /// When each copy of a packet arrives, if any does.
+    pub fn arrivals(&mut self, sent: Duration, bytes: usize) -> Vec<Duration> {
+        let (arrival, random) = (self.arrival(sent, bytes), &mut self.random);
+        let Conditions { loss, duplicate, reorder, .. } = *self.conditions;
+        let copies =
+            if random.chance(loss) { 0 } else { 1 + usize::from(random.chance(duplicate)) };
+        let mut held_ms =
+            || if random.chance(reorder) { random.range(1..=MOST_HELD_MS) } else { 0 };
+        (0..copies).map(|_| arrival + Duration::from_millis(held_ms() as u64)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const fn ms(ms: u64) -> Duration {
+        Duration::from_millis(ms)
+    }
+
+    fn path(conditions: Conditions) -> Path {
+        Path::new(Arc::new(conditions), Direction::Down, Random::new(&[1]))
+    }
+
+    #[test]
+    fn each_way_takes_half_the_round_trip_and_up_to_half_the_jitter() {
+        let mut path =
+            path(Conditions { round_trip: ms(100), jitter: ms(20), ..Conditions::default() });
+        let delays: Vec<_> = (0..500).map(|n| path.arrival(ms(n * 50), 10) - ms(n * 50)).collect();
+        let (least, most) = (*delays.iter().min().unwrap(), *delays.iter().max().unwrap());
+        assert!(
+            (ms(50)..ms(51)).contains(&least) && (ms(59)..=ms(60)).contains(&most),
+            "{least:?} {most:?}"
+        );
+    }
+
+    #[test]
+    fn packets_are_lost_repeated_and_held_back_in_the_shares_asked_for() {
+        let mut path = path(Conditions { loss: 20, duplicate: 10, reorder: 50, ..<_>::default() });
+        let fates: Vec<_> = (0..10_000).map(|_| path.arrivals(ms(0), 10)).collect();
+        let count = |copies| fates.iter().filter(|it| it.len() == copies).count();
+        let held = fates.iter().flatten().filter(|it| !it.is_zero()).count();
+        for (count, expected) in [(count(0), 2000), (count(2), 800), (held, 4400)] {
+            assert!(count.abs_diff(expected) < 150, "{count} for {expected}");
+        }
+    }
+
+    #[test]
+    fn a_narrow_link_queues_what_it_cannot_carry() {
+        let mut path = path(Conditions { bytes_per_second: Some(1000), ..Conditions::default() });
+        assert_eq!([path.arrival(ms(0), 500), path.arrival(ms(0), 500)], [ms(500), ms(1000)]);
+        assert_eq!(path.arrival(ms(5000), 100), ms(5100));
+    }
+
+    #[test]
+    fn a_stall_holds_everything_until_it_ends() {
+        let mut path =
+            path(Conditions { stalls: Some((ms(300), ms(1000))), ..Conditions::default() });
+        assert_eq!(
+            [699, 700, 950, 1001].map(|at| path.arrival(ms(at), 1)),
+            [699, 1000, 1000, 1001].map(ms)
+        );
+    }
+
+    #[test]
+    fn a_trace_is_replayed_in_order_and_in_a_loop() {
+        let trace = Trace::parse(
+            "sent received rtt\n5000 5020 20\n5100 5900 800\n5200 5240 40\n6000 6020 20\n",
+        );
+        let mut path = path(Conditions { trace: Some(trace.unwrap()), ..Conditions::default() });
+        assert_eq!(
+            [0, 100, 200, 1100].map(|at| path.arrival(ms(at), 1)),
+            [10, 890, 890, 1890].map(ms)
+        );
+    }
+}

@@ -1,0 +1,56 @@
+//! `replay`: what an operator can do with the flight recorder's files. Only `verify` and `match` run the game.
+
+mod game;
+mod history;
+mod matches;
+mod story;
+mod stretch;
+mod verify;
+mod viewer;
+
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::json;
+
+pub use crate::game::Game;
+use crate::stretch::{Faults, Stretch, timestamp};
+pub use crate::verify::describe;
+use zonecast_process::{Summary, block_on};
+
+/// The subcommands of `replay`.
+#[derive(Subcommand)]
+pub enum Replay {
+    /// List what has been recorded
+    List(Stretch),
+    /// Run the recordings again, and name the first tick and entity that differ
+    Verify(Stretch),
+    /// Print what happened to an entity
+    History(history::Options),
+    /// Watch the recordings in a browser
+    View(viewer::Options),
+    /// Verify recorded matches, and show how any player's state differed
+    Match(matches::Options),
+}
+
+/// Does what `command` says.
+pub fn run(command: Replay, game: &Game, json: bool) -> Result<Summary> {
+    match command {
+        Replay::List(stretch) => list(&stretch),
+        Replay::Verify(stretch) => verify::run(&stretch, game),
+        Replay::History(options) => history::run(&options, json),
+        Replay::Match(options) => matches::run(options, game),
+        Replay::View(options) => block_on(viewer::run(options, game.sdk)),
+    }
+}
+
+fn list(stretch: &Stretch) -> Result<Summary> {
+    let (mut lines, mut files) = (Vec::new(), Vec::new());
+    for (path, label) in stretch.files(&Faults::default())? {
+        let (from, epoch, tick) = (timestamp(label.time_ms), label.header.epoch, label.tick + 1);
+        lines.push(format!("{}: from {from}, tick {tick} of epoch {epoch}", path.display()));
+        files.push(
+            json!({ "file": path.to_string_lossy(), "from": from, "epoch": epoch, "tick": tick }),
+        );
+    }
+    Ok(Summary { text: lines.join("\n"), json: json!({ "recordings": files }) })
+}
