@@ -72,7 +72,7 @@ pub use zonecast_world::game::{
     Ray, Refusal, Saved, Seen, State, Trade, TradeStep, Trader, Walked, metres, refuse,
 };
 
-/// Maths that gives the same bits on every machine, and in the JavaScript SDK. `docs/maths.md` describes it.
+/// Maths that gives the same bits on every machine, and in the JavaScript SDK. `docs/guide/maths.md` describes it.
 ///
 /// ```
 /// # use zonecast::fixed::{Fixed, Vec2, checksum};
@@ -85,7 +85,7 @@ pub mod fixed {
 }
 
 /// Lockstep, rollback and turn-based matches, which players enter from the world.
-/// `docs/rooms.md` says which suits which game, and how to write one.
+/// `docs/guide/rooms.md` says which suits which game, and how to write one.
 pub mod rooms {
     pub use zonecast_protocol::room::{Frame, Lockstep, Seat, Setup};
     pub use zonecast_rooms::{
@@ -117,23 +117,23 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Readme;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/trading.md")]
+#[doc = include_str!("../docs/guide/trading.md")]
 struct Trading;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/persistence.md")]
+#[doc = include_str!("../docs/operations/persistence.md")]
 struct Persistence;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/entities.md")]
+#[doc = include_str!("../docs/guide/entities.md")]
 struct Entities;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/rooms.md")]
+#[doc = include_str!("../docs/guide/rooms.md")]
 struct Rooms;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/transports.md")]
+#[doc = include_str!("../docs/operations/transports.md")]
 struct Transports;
 
 // Lets this crate use its own macros.

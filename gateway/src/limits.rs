@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use zonecast_protocol::upstream::{BURST_SECONDS, ClientLimits};
 
-/// A gateway's limits. `docs/operations.md` says what happens past each.
+/// A gateway's limits. `docs/operations/deploying.md` says what happens past each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// The size of one message from a client.

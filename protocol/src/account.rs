@@ -53,7 +53,7 @@ impl<'de> Deserialize<'de> for Secret {
     }
 }
 
-/// What is to be done. `docs/protocol.md` describes each.
+/// What is to be done. `docs/internals/protocol.md` describes each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]

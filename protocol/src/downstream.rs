@@ -31,7 +31,7 @@ pub const PATH_EVENT: &str = "zonecast.path";
 /// A command's value, or the reason it was refused.
 pub type Verdict = Result<Raw, String>;
 
-/// Starts play, or starts it over. `docs/protocol.md` describes each field.
+/// Starts play, or starts it over. `docs/internals/protocol.md` describes each field.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct Welcome {
@@ -223,7 +223,7 @@ impl Update {
     }
 }
 
-/// One message of either reliable lane. `docs/protocol.md` describes each.
+/// One message of either reliable lane. `docs/internals/protocol.md` describes each.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Reliable {

@@ -29,5 +29,5 @@ pub use ids::{EntityId, GatewayId, Session, SessionId, Space, ZoneKey};
 pub use pack::Raw;
 pub use time::{Moment, Tick, TickRate};
 
-/// The version of the client protocol in `docs/protocol.md`.
+/// The version of the client protocol in `docs/internals/protocol.md`.
 pub const VERSION: u32 = 1;

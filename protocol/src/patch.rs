@@ -1,5 +1,5 @@
 //! Patches: how one list or map became another, for any MessagePack value. A patch is a list of edits
-//! that apply in order, so patches can be joined end to end. `docs/protocol.md` describes the edits.
+//! that apply in order, so patches can be joined end to end. `docs/internals/protocol.md` describes the edits.
 //!
 //! Applying one gives the new value exactly, except for the order of a map's keys.
 

@@ -23,7 +23,7 @@ const MAX_COUNTER: u64 = 1 << 53;
 /// arrives at once.
 pub const BURST_SECONDS: u32 = 10;
 
-/// What a server takes from one connection before it closes it. `docs/operations.md` describes each.
+/// What a server takes from one connection before it closes it. `docs/operations/deploying.md` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct ClientLimits {

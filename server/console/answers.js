@@ -1,4 +1,4 @@
-// The shapes of the admin listener's answers, which docs/console.md describes.
+// The shapes of the admin listener's answers, which docs/operations/console.md describes.
 
 /** @typedef {number | bigint} Id Whole numbers past 2^53 are read as bigints. */
 /** @typedef {{ name: string, instance: string }} Space */

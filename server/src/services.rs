@@ -30,7 +30,7 @@ type Call = dyn Fn(&Request) -> Result<LocalBoxFuture<'static, Raw>, PackError> 
 pub struct Services(BTreeMap<String, (Box<Call>, Semaphore)>);
 
 impl Services {
-/// Adds a service. `call` is given a request, and a key that is the same each time it is retried.
+    /// Adds a service. `call` is given a request, and a key that is the same each time it is retried.
     pub fn add<Q: DeserializeOwned, M: Serialize, A: Future<Output = M> + 'static>(
         &mut self,
         name: &str,

@@ -1,4 +1,4 @@
-// Holds the deterministic maths against floating point, within the bounds in docs/maths.md. Rust
+// Holds the deterministic maths against floating point, within the bounds in docs/guide/maths.md. Rust
 // gives the same bits, so they are its bounds too. The formulae here are not the library's.
 
 import assert from "node:assert/strict";

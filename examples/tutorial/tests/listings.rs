@@ -1,6 +1,6 @@
 //! The tutorial shows this game whole, and the game is as short as the tutorial says.
 
-const TUTORIAL: &str = include_str!("../../../docs/tutorial.md");
+const TUTORIAL: &str = include_str!("../../../docs/guide/tutorial.md");
 const RUST: &str = include_str!("../src/main.rs");
 const JAVASCRIPT: &str = include_str!("../page/game.js");
 

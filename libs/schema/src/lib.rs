@@ -45,20 +45,20 @@ pub struct Schema {
 }
 
 impl Schema {
-/// Lists a kind of entity, if clients can see it.
+    /// Lists a kind of entity, if clients can see it.
     pub fn add_kind<E: Entity>(&mut self) {
         if E::BODY != Body::NONE {
             self.kinds.push(Kind::of::<E>());
         }
     }
 
-/// Lists the players' kind and their commands.
+    /// Lists the players' kind and their commands.
     pub fn add_player<C: Character>(&mut self) {
         self.add_kind::<C>();
         self.player = Some((Kind::of::<C>(), Messages::of::<C::Command>()));
     }
 
-/// Lists an enum of events.
+    /// Lists an enum of events.
     pub fn add_events<E: DeserializeOwned>(&mut self) {
         self.events.push(Messages::of::<E>());
     }

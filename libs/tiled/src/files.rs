@@ -16,9 +16,9 @@ use zonecast_text::{decode, fold};
 /// Where a map and the files that it names are read from.
 #[derive(Clone)]
 pub enum Files<'a> {
-/// The file system.
+    /// The file system.
     Disk,
-/// Files that are built into the program, by path.
+    /// Files that are built into the program, by path.
     Embedded(Vec<(&'a Path, &'a [u8])>),
 }
 

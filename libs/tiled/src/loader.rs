@@ -21,12 +21,12 @@ pub struct Loader<'a> {
     kinds: Option<&'a Kinds>,
     /// The names of the maps that the game builds in code, to which portals may lead too.
     built: Vec<String>,
-/// Every map read so far.
+    /// Every map read so far.
     pub plans: Vec<Plan>,
 }
 
 impl<'a> Loader<'a> {
-/// With `kinds`, objects are checked against them. `built` names the maps that the game made in code.
+    /// With `kinds`, objects are checked against them. `built` names the maps that the game made in code.
     pub fn new(kinds: Option<&'a Kinds>, built: Vec<String>) -> Loader<'a> {
         Loader { kinds, built, plans: Vec::new() }
     }

@@ -23,7 +23,7 @@ pub struct Plan {
     pub(crate) frame: Frame,
     pub(crate) walls: Vec<Wall>,
     pub(crate) contents: Contents,
-/// How the map was read, with any warnings.
+    /// How the map was read, with any warnings.
     pub report: Report,
 }
 
@@ -68,12 +68,12 @@ impl Plan {
         Ok(Plan { path: path.into(), frame, walls: walls.walls, contents, report })
     }
 
-/// How many zones it has across and down.
+    /// How many zones it has across and down.
     pub fn zone_counts(&self, zone_size: i32) -> IVec2 {
         (self.frame.max() - self.frame.min() + zone_size - 1) / zone_size
     }
 
-/// The map that the engine runs.
+    /// The map that the engine runs.
     pub fn to_map(&self) -> Map {
         let mut map = Map::between(&self.report.name, self.frame.min(), self.frame.max());
         let Contents { starts, entrances, portals, areas, landmarks, entities, .. } =

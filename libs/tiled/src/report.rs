@@ -16,7 +16,7 @@ use super::properties::Property;
 use super::rule::WallRule;
 use super::walls::Gathered;
 
-/// `docs/maps.md` describes each field.
+/// `docs/guide/maps.md` describes each field.
 #[derive(Serialize)]
 pub struct Report {
     pub name: String,

@@ -1,4 +1,4 @@
-//! What a client says to its room. `docs/protocol.md` describes each message.
+//! What a client says to its room. `docs/internals/protocol.md` describes each message.
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;

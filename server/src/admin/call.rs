@@ -24,7 +24,9 @@ impl NotFound {
     }
 
     pub fn route() -> Error {
-        NotFound::error("such route with this method on this process; docs/console.md lists them")
+        NotFound::error(
+            "such route with this method on this process; docs/operations/console.md lists them",
+        )
     }
 }
 

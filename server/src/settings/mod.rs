@@ -374,8 +374,12 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_setting() {
-        let pages =
-            ["docs/running.md", "docs/operations.md", "docs/accounts.md", "docs/transports.md"];
+        let pages = [
+            "docs/operations/running.md",
+            "docs/operations/deploying.md",
+            "docs/guide/accounts.md",
+            "docs/operations/transports.md",
+        ];
         let manual = pages.map(|page| std::fs::read_to_string(page).unwrap()).concat();
         for setting in TABLE {
             assert!(manual.contains(&format!("| `{}` |", setting.key)), "{}", setting.key);

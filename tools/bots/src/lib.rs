@@ -44,7 +44,7 @@ impl Default for Scenarios {
 }
 
 impl Scenarios {
-/// Adds a scenario, which `--scenario NAME` chooses.
+    /// Adds a scenario, which `--scenario NAME` chooses.
     pub fn add(&mut self, name: &str, play: impl AsyncFn(&mut Bot) -> Result<(), Error> + 'static) {
         let play = Rc::new(play);
         let scenario: Scenario = Rc::new(move |bot| {

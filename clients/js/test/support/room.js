@@ -1,4 +1,4 @@
-// A room's side of docs/protocol.md, with an independent MessagePack. The client has seat 0, a test
+// A room's side of docs/internals/protocol.md, with an independent MessagePack. The client has seat 0, a test
 // plays seat 1, and the room is a live referee that asserts that the client keeps the rules.
 
 import assert from "node:assert/strict";

@@ -1,4 +1,4 @@
-// The server's side of docs/protocol.md for one player, with an independent MessagePack. A test
+// The server's side of docs/internals/protocol.md for one player, with an independent MessagePack. A test
 // scripts everyone else, and the server asserts that the client keeps the rules.
 
 import assert from "node:assert/strict";

@@ -1,4 +1,4 @@
-//! A channel's datagrams, and the records on its stream. `docs/transports.md` describes both.
+//! A channel's datagrams, and the records on its stream. `docs/operations/transports.md` describes both.
 
 use bytes::Bytes;
 use zonecast_protocol::close::Close;

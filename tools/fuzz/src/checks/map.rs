@@ -123,7 +123,7 @@ fn read(input: &[u8]) -> Option<Layout> {
     None
 }
 
-/// The limits are those of `docs/maps.md`.
+/// The limits are those of `docs/guide/maps.md`.
 fn assert_within_limits(layout: &Layout) {
     let (size, reach) = (layout.max - layout.min, metres(8_000));
     assert!(size.min_element() >= metres(1) && size.max_element() <= reach);

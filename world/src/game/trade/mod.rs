@@ -13,7 +13,7 @@ use zonecast_protocol::{EntityId, Raw, pack};
 pub use self::trader::{TradeStep, Trader};
 use super::{Outcome, Turn, fields_of};
 
-/// One entity's side of its trades, as a field of its state. `docs/trading.md` shows what its
+/// One entity's side of its trades, as a field of its state. `docs/guide/trading.md` shows what its
 /// player sees.
 ///
 /// ```

@@ -1,5 +1,5 @@
 //! What a player costs, beside the baselines. `tools/bench/speed` builds and runs it, and
-//! `docs/performance.md` explains the figures.
+//! `docs/internals/performance.md` explains the figures.
 
 mod accuracy;
 mod chart;
