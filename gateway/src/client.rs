@@ -9,7 +9,7 @@ use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Downstream, Own, PATCHES, READY, Reliable, Welcome};
 use zonecast_protocol::link::{Action, Connected, Login, Request, WorldInfo};
-use zonecast_protocol::room::{Attendance, ROOMS};
+use zonecast_protocol::room::{LobbyMessage, ROOMS};
 use zonecast_protocol::upstream::{BURST_SECONDS, Hello};
 use zonecast_protocol::{EntityId, Group, Raw, SessionId, Tick, VERSION};
 
@@ -133,7 +133,7 @@ impl Client {
 
     /// What tells the rooms that it has been welcomed, if it can be in one.
     pub fn arrival(&self, tick: Tick) -> Option<Request> {
-        let action = Action::Room(Attendance::Here(self.character()?, tick));
+        let action = Action::Room(LobbyMessage::LoggedIn(self.character()?, tick));
         Some(Request { session: self.session.filter(|_| self.takes_rooms)?, action })
     }
 

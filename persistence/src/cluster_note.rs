@@ -10,7 +10,7 @@ use crate::Receipt;
 
 /// Says that the directory's world is in a database, and what that must hold.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ClusterNote {
+pub struct ClusterMarker {
     /// The database's URL, without the password.
     pub store: String,
     /// That of its world, which a restore keeps.
@@ -19,12 +19,12 @@ pub struct ClusterNote {
     pub receipt: Option<Receipt>,
 }
 
-impl ClusterNote {
+impl ClusterMarker {
     /// Its name in the directory.
     pub const FILE: &str = "cluster.json";
 
     /// `None` if no cluster's world has used `dir`.
-    pub fn read(dir: &Path) -> io::Result<Option<ClusterNote>> {
+    pub fn read(dir: &Path) -> io::Result<Option<ClusterMarker>> {
         match fs::read(dir.join(Self::FILE)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             bytes => serde_json::from_slice(&bytes?)

@@ -35,7 +35,7 @@ struct Berth {
 
 /// What the nodes of a cluster share.
 #[derive(Clone, Debug)]
-pub struct Ledger {
+pub struct MemoryClusterStore {
     image: Image,
     era: NodeId,
     members: BTreeMap<NodeId, Member>,
@@ -47,14 +47,14 @@ pub struct Ledger {
     fresh_envelopes: BTreeMap<EnvelopeId, Tick>,
 }
 
-impl Ledger {
+impl MemoryClusterStore {
     /// Shares out a world, which has a meta. It all starts in the global shard, with its characters offline.
-    pub fn new(image: Image, leases: impl IntoIterator<Item = LeaseId>) -> Ledger {
+    pub fn new(image: Image, leases: impl IntoIterator<Item = LeaseId>) -> MemoryClusterStore {
         let berths = image.entities.iter().map(|(&id, record)| {
             let is_offline = record.character.is_some();
             (id, Berth { lease: LeaseId::GLOBAL_SHARD, is_offline, is_fresh: false, handoff: None })
         });
-        Ledger {
+        MemoryClusterStore {
             era: NodeId(0),
             members: BTreeMap::new(),
             leases: Arc::new(leases.into_iter().map(|id| (id, Lease::default())).collect()),
@@ -141,7 +141,7 @@ impl Ledger {
     }
 
     /// Keeps a node a member, expels those that have lapsed, and gives it what it claims of the vacant leases.
-    pub fn beat(
+    pub fn heartbeat(
         &mut self,
         node: NodeId,
         beat: Heartbeat,
@@ -197,7 +197,7 @@ impl Ledger {
             (None, record) => record.is_some() && transfers.placements.contains_key(id),
         };
         let is_own = touched.all(may_touch) && commit.needed_leases().all(|it| has(&it));
-        is_own.then_some(()).ok_or(StoreError::Trespass(node))
+        is_own.then_some(()).ok_or(StoreError::NotLeaseOwner(node))
     }
 
     fn commit(&mut self, node: NodeId, mut commit: Commit) {

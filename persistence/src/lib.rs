@@ -24,12 +24,12 @@ pub mod snapshot;
 mod store;
 
 pub use actor::{Observe, PersistenceActor, Report};
-pub use cluster_note::ClusterNote;
+pub use cluster_note::ClusterMarker;
 pub use image::Image;
 pub use journal::{Job, Journal};
-pub use ledger::Ledger;
-pub use postgres::{Founding, NodeSession, PostgresStore, Receipt};
-pub use priority::give_way;
+pub use ledger::MemoryClusterStore;
+pub use postgres::{NodeSession, PostgresStore, Receipt, SetupLock};
+pub use priority::lower_thread_priority;
 pub use sled_store::{Lock, SledStore};
 pub use snapshot::{SnapshotError, Summary};
 pub use store::{Commit, Cut, Store, StoreError, Transfers};

@@ -9,7 +9,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use tokio::sync::oneshot;
 use zonecast_protocol::room::recording::Recording;
 
-use crate::{files, give_way};
+use crate::{files, lower_thread_priority};
 
 /// Where a data directory has its recorded matches.
 pub fn dir(data: &Path) -> PathBuf {
@@ -42,15 +42,15 @@ impl Archive {
     pub fn start(dir: PathBuf, limit_bytes: u64) -> (Archive, oneshot::Receiver<()>) {
         let ((sender, recordings), (done, finished)) = (sync_channel(BACKLOG), oneshot::channel());
         std::thread::spawn(move || {
-            give_way();
+            lower_thread_priority();
             let size = |path: PathBuf| {
                 Some((fs::metadata(&path).ok()?.len().next_multiple_of(BLOCK), path))
             };
             let kept: VecDeque<_> = list(&dir).into_iter().flatten().filter_map(size).collect();
-            let mut shelf =
-                Shelf { bytes: kept.iter().map(|it| it.0).sum(), kept, dir, limit_bytes };
+            let mut match_files =
+                MatchFiles { bytes: kept.iter().map(|it| it.0).sum(), kept, dir, limit_bytes };
             for recording in recordings.into_iter().map_while(|it: Option<Box<Recording>>| it) {
-                if let Err(error) = shelf.add(&recording) {
+                if let Err(error) = match_files.add(&recording) {
                     tracing::warn!(id = recording.id, %error, "a match could not be recorded");
                 }
             }
@@ -74,14 +74,14 @@ impl Archive {
     }
 }
 
-struct Shelf {
+struct MatchFiles {
     dir: PathBuf,
     limit_bytes: u64,
     kept: VecDeque<(u64, PathBuf)>,
     bytes: u64,
 }
 
-impl Shelf {
+impl MatchFiles {
     fn add(&mut self, recording: &Recording) -> io::Result<()> {
         let (bytes, path) = (recording.encode(), self.dir.join(format!("{}.match", recording.id)));
         let size = (bytes.len() as u64).next_multiple_of(BLOCK);

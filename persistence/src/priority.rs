@@ -6,7 +6,7 @@
 const NICENESS: i32 = 6;
 
 /// Lowers the calling thread's priority, once. Only Linux keeps one for each thread.
-pub fn give_way() {
+pub fn lower_thread_priority() {
     #[cfg(target_os = "linux")]
     {
         thread_local!(static HAS: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });

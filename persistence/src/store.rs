@@ -101,7 +101,7 @@ pub enum StoreError {
     /// A cluster's world has used the directory, so any store in it is out of date.
     #[error(
         "the world of {dir} is in the store {store}: give --store. To bring it back, restore a snapshot of it into an empty directory. To use what this directory held before, delete its {file}",
-        file = crate::ClusterNote::FILE
+        file = crate::ClusterMarker::FILE
     )]
     Moved {
         /// The data directory.
@@ -158,7 +158,7 @@ pub enum StoreError {
     Expelled(NodeId),
     /// A world tried to write what is not its own, which only a bug can cause.
     #[error("node {0} tried to change what is in a lease that it does not have")]
-    Trespass(NodeId),
+    NotLeaseOwner(NodeId),
     /// A database's URL is of no use. The message does not quote it, since it may hold a password.
     #[error("the store's URL cannot be used: {0}")]
     BadUrl(String),
@@ -192,7 +192,7 @@ pub enum StoreError {
     },
     /// No world is running, and the store has yet to be shared out for the one that asked to join.
     #[error("the store {store} is not yet prepared for this game")]
-    Unfounded {
+    NotSetUp {
         /// Its URL, without the password.
         store: Arc<str>,
     },
@@ -221,8 +221,8 @@ pub enum StoreError {
 impl StoreError {
     /// Whether trying again, or joining again, may work with no help from the operator.
     pub fn is_transient(&self) -> bool {
-        use StoreError::{Expelled, Unfounded, Unreachable};
-        matches!(self, Unreachable { .. } | Expelled(_) | Unfounded { .. })
+        use StoreError::{Expelled, NotSetUp, Unreachable};
+        matches!(self, Unreachable { .. } | Expelled(_) | NotSetUp { .. })
     }
 
     /// An [`Io`](StoreError::Io) error.

@@ -16,7 +16,7 @@ use crate::account::AuthRequest;
 use crate::changes::{Change, Feed, Private, Timing};
 use crate::cluster::{NodeId, WorldRoles};
 use crate::pack::Named;
-use crate::room::Attendance;
+use crate::room::LobbyMessage;
 use crate::saved::TokenHash;
 use crate::schema::Kind;
 use crate::upstream::{Delivery, Input};
@@ -277,7 +277,7 @@ pub enum Action {
     /// To do something to an account. It asks nothing else, and does not leave.
     Account(Box<AuthRequest>),
     /// Something for the rooms, which the world never sees.
-    Room(Attendance),
+    Room(LobbyMessage),
     /// Nothing more: its connection has ended.
     Leave,
 }

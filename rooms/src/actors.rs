@@ -15,7 +15,7 @@ use actix::{
 use rustc_hash::FxHashMap;
 use tokio::sync::Notify;
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::room::Attendance;
+use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::{EntityId, Session};
 
 use crate::lobby::{Lobby, Order, RoomId, WAKE_EVERY};
@@ -84,11 +84,11 @@ impl RoomHost {
     }
 
     /// Passes on something from the world or a gateway. It never waits.
-    pub fn tell(&self, lobby_input: LobbyInput) {
+    pub fn send_input(&self, lobby_input: LobbyInput) {
         match &lobby_input {
             LobbyInput::Feed(Feed::Zone(_)) => return,
             LobbyInput::Feed(Feed::End(end)) if end.envelopes.is_empty() => return,
-            LobbyInput::Attends(session, Attendance::Says(_))
+            LobbyInput::Message(session, LobbyMessage::FromClient(_))
                 if self.backlog.errands.load(Relaxed) >= MAX_BACKLOG =>
             {
                 self.backlog.unheard().insert(*session);
@@ -191,7 +191,7 @@ impl Handler<Heard> for LobbyActor {
 
     fn handle(&mut self, Heard(lobby_input): Heard, ctx: &mut Context<Self>) {
         self.backlog.errands.fetch_sub(1, Relaxed);
-        self.lobby.hear(lobby_input, self.shared.started.elapsed());
+        self.lobby.apply_input(lobby_input, self.shared.started.elapsed());
         self.obey(ctx);
     }
 }

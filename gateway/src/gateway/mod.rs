@@ -17,7 +17,7 @@ use zonecast_protocol::changes::{Private, THROTTLED, Timing};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Downstream, Reliable};
 use zonecast_protocol::link::{Action, Command, Request, Status, WorldInfo, WorldUpdate};
-use zonecast_protocol::room::Attendance;
+use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::upstream::{Delivery, Upstream};
 use zonecast_protocol::{EntityId, SessionId, Tick};
 
@@ -336,7 +336,7 @@ impl Gateway {
             Upstream::Room(_) if !(client.takes_rooms && mirror.world_info.has_rooms) => {
                 return Ok(());
             }
-            Upstream::Room(message) => Action::Room(Attendance::Says(message)),
+            Upstream::Room(message) => Action::Room(LobbyMessage::FromClient(message)),
             Upstream::Input(input) => Action::Input(input),
             Upstream::Command { delivery: Delivery::Volatile { reference }, .. }
                 if mirror.tick < client.throttled_until =>

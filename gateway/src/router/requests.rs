@@ -6,7 +6,7 @@ use zonecast_protocol::SessionId;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Action, Request, ToWorld};
-use zonecast_protocol::room::Attendance;
+use zonecast_protocol::room::LobbyMessage;
 
 use super::session::Session;
 use super::{Cluster, Routed};
@@ -30,7 +30,7 @@ impl Cluster {
             (_, None) => {}
             (Action::Leave, _) => self.end(session),
             (Action::Room(attendance), Some(known)) => {
-                if let Attendance::Here(..) = attendance {
+                if let LobbyMessage::LoggedIn(..) = attendance {
                     known.arrival = Some(attendance.clone());
                 }
                 // The rest is said again by a client that the next rooms tell where it stands.

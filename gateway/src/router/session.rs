@@ -7,7 +7,7 @@ use zonecast_protocol::changes::Private;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::downstream::Own;
 use zonecast_protocol::link::Action;
-use zonecast_protocol::room::Attendance;
+use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::{EntityId, SessionId, Tick};
 
 use super::journey::Journey;
@@ -33,7 +33,7 @@ pub(super) struct Session {
     pub is_auth_request: bool,
     pub character: Option<EntityId>,
     /// What it last told the rooms of its welcome.
-    pub arrival: Option<Attendance>,
+    pub arrival: Option<LobbyMessage>,
     pub journey: Journey,
     /// The world that its login or account request went to, until any world answers.
     asked: Option<NodeId>,

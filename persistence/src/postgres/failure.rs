@@ -53,8 +53,8 @@ impl Failure {
                 let detail = error.as_db_error().and_then(|it| it.detail()?.parse().ok());
                 match (error.code().map(SqlState::code), detail) {
                     (Some("ZC001"), Some(node)) => StoreError::Expelled(NodeId(node)),
-                    (Some("ZC002"), Some(node)) => StoreError::Trespass(NodeId(node)),
-                    (Some("ZC003"), _) => StoreError::Unfounded { store },
+                    (Some("ZC002"), Some(node)) => StoreError::NotLeaseOwner(NodeId(node)),
+                    (Some("ZC003"), _) => StoreError::NotSetUp { store },
                     (Some("ZC004"), _) => StoreError::OtherFingerprint { store },
                     (Some("ZC005"), _) => StoreError::ClusterFull { store },
                     (Some("ZC006"), _) => StoreError::ClusterRunning { store },

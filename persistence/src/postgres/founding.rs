@@ -24,18 +24,18 @@ const ASK_EVERY: Duration = Duration::from_millis(50);
 /// The right to prepare a world for a cluster, which keeps out worlds and other founders until it is
 /// dropped. Meanwhile its store's commits go through the connection that has the lock, so a founder that
 /// has lost the lock can write nothing.
-pub struct Founding {
+pub struct SetupLock {
     store: PostgresStore,
     connection: Arc<Connection>,
     fingerprint: u64,
 }
 
-impl Founding {
+impl SetupLock {
     /// Waits for the lock, unless the world is shared out for `fingerprint` first.
     pub(super) async fn start(
         store: &PostgresStore,
         fingerprint: u64,
-    ) -> Result<Option<Founding>, StoreError> {
+    ) -> Result<Option<SetupLock>, StoreError> {
         let worker = store.worker.clone();
         let connect = async move {
             let connection = schema::open(worker.url()).await?;
@@ -60,7 +60,7 @@ impl Founding {
                 return Err(StoreError::UnfinishedRestore(store.to_string()));
             } else if has_lock {
                 *lock(&store.shared.founder) = Arc::downgrade(&connection);
-                return Ok(Some(Founding { store: store.clone(), connection, fingerprint }));
+                return Ok(Some(SetupLock { store: store.clone(), connection, fingerprint }));
             }
             has_lock = store.worker.run(try_lock(connection.clone())).await?;
         }
@@ -81,7 +81,7 @@ impl Founding {
     }
 }
 
-impl Drop for Founding {
+impl Drop for SetupLock {
     fn drop(&mut self) {
         let mut founder = lock(&self.store.shared.founder);
         if founder.as_ptr() == Arc::as_ptr(&self.connection) {
@@ -91,9 +91,9 @@ impl Drop for Founding {
     }
 }
 
-impl fmt::Debug for Founding {
+impl fmt::Debug for SetupLock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Founding").field(&self.fingerprint).finish()
+        f.debug_tuple("SetupLock").field(&self.fingerprint).finish()
     }
 }
 

@@ -1,4 +1,4 @@
-//! The store for many machines. It keeps the rules that [`Ledger`](crate::Ledger) states, however many
+//! The store for many machines. It keeps the rules that [`MemoryClusterStore`](crate::MemoryClusterStore) states, however many
 //! nodes call at once. Those rules are in `sql/`; the rest is the way there and back.
 
 mod changes;
@@ -33,7 +33,7 @@ use self::changes::{Changes, MetaColumns, Parameter};
 use self::cluster_state::Register;
 use self::connection::{BULK_PATIENCE, Connection, PATIENCE};
 use self::failure::Failure;
-pub use self::founding::Founding;
+pub use self::founding::SetupLock;
 pub use self::receipt::Receipt;
 pub use self::session::NodeSession;
 use self::url::Url;
@@ -52,7 +52,7 @@ pub struct PostgresStore {
 struct Shared {
     /// The connection of the last call that succeeded, unless another call has taken it.
     spare: Mutex<Option<Connection>>,
-    /// That of the [`Founding`], while there is one.
+    /// That of the [`SetupLock`], while there is one.
     founder: Mutex<Weak<Connection>>,
     /// How many cuts have yet to take their moment, which no later commit may come before.
     opening_cuts: watch::Sender<usize>,
@@ -81,12 +81,12 @@ impl PostgresStore {
 
     /// `None` if the world is shared out for `fingerprint`. Otherwise it waits for the right to make it
     /// so, or fails if worlds with another fingerprint are running.
-    pub async fn found(&self, fingerprint: u64) -> Result<Option<Founding>, StoreError> {
-        Founding::start(self, fingerprint).await
+    pub async fn lock_for_setup(&self, fingerprint: u64) -> Result<Option<SetupLock>, StoreError> {
+        SetupLock::start(self, fingerprint).await
     }
 
     /// Adds a node to the cluster. A world needs the store to be shared out for its fingerprint, and
-    /// after [`StoreError::Unfounded`] should call [`PostgresStore::found`] again.
+    /// after [`StoreError::NotSetUp`] should call [`PostgresStore::lock_for_setup`] again.
     pub async fn join(
         &self,
         candidate: Candidate,

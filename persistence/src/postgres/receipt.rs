@@ -56,7 +56,7 @@ impl PostgresStore {
     }
 
     /// Has worlds that join show the receipt of an earlier process, until they have their own.
-    pub fn expect(&self, receipt: Receipt) {
+    pub fn set_receipt(&self, receipt: Receipt) {
         *lock(&self.shared.receipt) = Some(receipt);
     }
 

@@ -97,9 +97,9 @@ impl NodeSession {
 
     /// Keeps the node a member, expels those that have lapsed, and gives it what it claims of the vacant
     /// leases. It waits neither for a commit nor for the disk, and fails after a lease of silence.
-    pub async fn beat(&self, beat: Heartbeat) -> Result<ClusterState, StoreError> {
+    pub async fn heartbeat(&self, beat: Heartbeat) -> Result<ClusterState, StoreError> {
         let state = self.state.clone();
-        self.worker.run(async move { state.beat(beat).await }).await
+        self.worker.run(async move { state.heartbeat(beat).await }).await
     }
 
     /// Makes a world's commit, if it has one, and in the same transaction fetches what has become its own.
@@ -152,7 +152,7 @@ impl fmt::Debug for NodeSession {
 }
 
 impl State {
-    async fn beat(&self, beat: Heartbeat) -> Result<ClusterState, Failure> {
+    async fn heartbeat(&self, beat: Heartbeat) -> Result<ClusterState, Failure> {
         let mut register = self.register.lock().await;
         let (clock_ns, load) = (beat.clock.as_nanos() as i64, pack::encode(&beat.load));
         let claims: Vec<_> = beat.claims.iter().map(|lease| lease.0 as i64).collect();

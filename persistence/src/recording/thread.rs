@@ -25,7 +25,7 @@ pub fn start(
     let wants_keyframe = Arc::new(AtomicBool::new(false));
     let asks = wants_keyframe.clone();
     thread::spawn(move || {
-        crate::priority::give_way();
+        crate::priority::lower_thread_priority();
         loop {
             match tapes.recv_timeout(SILENCE) {
                 Ok(tape) => _ = asks.fetch_or(recorder.write(tape), Ordering::Relaxed),

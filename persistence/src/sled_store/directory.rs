@@ -10,7 +10,7 @@ use super::deltas::DeltaLog;
 use super::fault::{Fault, guard};
 use super::seal::{self, Seal, Tally};
 use super::table::Table;
-use crate::{ClusterNote, StoreError, files};
+use crate::{ClusterMarker, StoreError, files};
 
 pub const LOCK: &str = "lock";
 pub const SLED: &str = "sled";
@@ -27,7 +27,7 @@ pub struct Directory {
 
 impl Directory {
     pub fn exists(dir: &Path) -> Result<bool, Fault> {
-        for trace in [seal::FILE, SLED, RESTORING, ClusterNote::FILE] {
+        for trace in [seal::FILE, SLED, RESTORING, ClusterMarker::FILE] {
             if dir.join(trace).try_exists()? {
                 return Ok(true);
             }
@@ -39,7 +39,7 @@ impl Directory {
     pub fn open(dir: &Path) -> Result<Directory, Fault> {
         let _lock = Lock::take(dir)?;
         let folder = dir.join(SLED);
-        if let Some(note) = ClusterNote::read(dir)? {
+        if let Some(note) = ClusterMarker::read(dir)? {
             return Err(Fault::Moved(note.store));
         } else if dir.join(RESTORING).try_exists()? {
             return Err(Fault::UnfinishedRestore);

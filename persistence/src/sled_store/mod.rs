@@ -65,7 +65,7 @@ impl SledStore {
         Box::pin(async move {
             let shared = self.0.clone();
             let outcome = tokio::task::spawn_blocking(move || {
-                crate::priority::give_way();
+                crate::priority::lower_thread_priority();
                 work(&shared)
             })
             .await;

@@ -19,7 +19,7 @@ pub use self::export::export;
 pub(crate) use self::file::unix_time;
 pub use self::file::{restore, restore_to_postgres, save, verify};
 pub use self::progress::{Progress, Stage};
-pub use self::shelf::Shelf;
+pub use self::shelf::SnapshotDir;
 pub use self::stream::{read, write};
 use crate::StoreError;
 use crate::blocks::{BlockError, Preamble};

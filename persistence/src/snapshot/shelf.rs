@@ -15,9 +15,9 @@ const SCHEDULED: &str = "-scheduled";
 
 /// A directory of snapshots, which need not exist yet.
 #[derive(Clone, Debug)]
-pub struct Shelf(pub PathBuf);
+pub struct SnapshotDir(pub PathBuf);
 
-impl Shelf {
+impl SnapshotDir {
     /// The snapshots that the world took, oldest first.
     pub fn list(&self) -> io::Result<Vec<PathBuf>> {
         Ok(files::numbered(&self.0, EXTENSION)?.into_iter().map(|(_, path)| path).collect())

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fs;
 
 use tempfile::TempDir;
-use zonecast_persistence::snapshot::{Progress, Shelf, Stage};
+use zonecast_persistence::snapshot::{Progress, SnapshotDir, Stage};
 use zonecast_persistence::{Cut, StoreError};
 use zonecast_protocol::saved::Entry;
 use zonecast_protocol::{EntityId, Tick};
@@ -18,7 +18,7 @@ fn cut(tick: u64) -> Cut {
     Box::new([Entry::Meta(meta(tick))].into_iter().chain(records).map(Ok))
 }
 
-fn names(shelf: &Shelf) -> Vec<String> {
+fn names(shelf: &SnapshotDir) -> Vec<String> {
     let name =
         |file: std::io::Result<fs::DirEntry>| file.unwrap().file_name().into_string().unwrap();
     let mut names: Vec<_> = fs::read_dir(&shelf.0).unwrap().map(name).collect();
@@ -29,7 +29,7 @@ fn names(shelf: &Shelf) -> Vec<String> {
 #[test]
 fn only_scheduled_snapshots_are_deleted_and_only_for_a_whole_new_one() {
     let dir = TempDir::new().unwrap();
-    let shelf = Shelf(dir.path().join("snapshots"));
+    let shelf = SnapshotDir(dir.path().join("snapshots"));
     shelf.keep("migration", cut(1), QUIETLY).unwrap();
     for name in ["mine.snapshot", ".snapshot-half"] {
         fs::write(shelf.0.join(name), "").unwrap();
@@ -48,7 +48,7 @@ fn only_scheduled_snapshots_are_deleted_and_only_for_a_whole_new_one() {
 #[test]
 fn the_newest_good_snapshot_is_found_behind_a_damaged_one() {
     let dir = TempDir::new().unwrap();
-    let shelf = Shelf(dir.path().into());
+    let shelf = SnapshotDir(dir.path().into());
     assert!(shelf.newest_good().unwrap().is_none());
     let paths = [1, 2, 3].map(|tick| shelf.keep("x", cut(tick), QUIETLY).unwrap().0);
     edit(&paths[2], |bytes| bytes[500] ^= 1);
@@ -60,7 +60,7 @@ fn the_newest_good_snapshot_is_found_behind_a_damaged_one() {
 fn progress_runs_to_the_end_of_each_pass() {
     let (dir, told) = (TempDir::new().unwrap(), RefCell::new(Vec::new()));
     let progress = |stage, done, total| told.borrow_mut().push((stage, done, total));
-    let (path, _) = Shelf(dir.path().into()).keep("x", cut(1), &progress).unwrap();
+    let (path, _) = SnapshotDir(dir.path().into()).keep("x", cut(1), &progress).unwrap();
     let (size, told) = (fs::metadata(path).unwrap().len(), told.into_inner());
     let passes: Vec<_> = told.chunk_by(|a, b| a.0 == b.0).collect();
     assert!(passes.iter().all(|pass| pass.len() > 1 && pass.is_sorted_by_key(|step| step.1)));

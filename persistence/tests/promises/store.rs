@@ -83,7 +83,7 @@ impl Place {
     fn start(&self) -> Result<(), StoreError> {
         match self {
             Place::Sled(dir) => SledStore::open(dir.path()).map(drop),
-            Place::Postgres(it) => block_on(it.store().found(1)).map(drop),
+            Place::Postgres(it) => block_on(it.store().lock_for_setup(1)).map(drop),
         }
     }
 }

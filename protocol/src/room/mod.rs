@@ -15,7 +15,7 @@ pub use from_room::{
     Cause, Ending, FromRoom, Invitation, Offer, Pace, Player, Presence, Reason, Start, Turn,
 };
 pub use logic::{Frame, Lockstep, Setup};
-pub use to_room::{Attendance, ToRoom};
+pub use to_room::{LobbyMessage, ToRoom};
 
 /// A player's place in a match, counted from 0.
 pub type Seat = u8;

@@ -9,11 +9,11 @@ use crate::{EntityId, Raw, Tick};
 
 /// What a gateway tells the rooms of a login.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Attendance {
+pub enum LobbyMessage {
     /// It was welcomed to this character on this tick.
-    Here(EntityId, Tick),
+    LoggedIn(EntityId, Tick),
     /// Its client has sent this.
-    Says(ToRoom),
+    FromClient(ToRoom),
 }
 
 /// One message. Whatever is decoded is within the limits of rooms.

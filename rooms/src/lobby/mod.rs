@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, TickEnd};
 use zonecast_protocol::link::{Action, Request};
 use zonecast_protocol::room::recording::Recording;
-use zonecast_protocol::room::{Attendance, Cause, FromRoom, Player, Ticket, ToRoom};
+use zonecast_protocol::room::{Cause, FromRoom, LobbyMessage, Player, Ticket, ToRoom};
 use zonecast_protocol::saved::{EnvelopeId, Topic};
 use zonecast_protocol::{EntityId, GatewayId, Raw, Session, Tick};
 
@@ -46,9 +46,9 @@ pub enum LobbyInput {
     /// What the world tells its observers.
     Feed(Feed),
     /// What a gateway tells of a login.
-    Attends(Session, Attendance),
+    Message(Session, LobbyMessage),
     /// A login has ended.
-    Leaves(Session),
+    SessionEnded(Session),
     /// A gateway has gone, and its logins with it.
     GatewayLost(GatewayId),
 }
@@ -58,8 +58,8 @@ impl LobbyInput {
     pub fn split(gateway: GatewayId, request: Request) -> (Option<LobbyInput>, Option<Request>) {
         let session = Session { gateway, id: request.session };
         match request.action {
-            Action::Room(attendance) => (Some(LobbyInput::Attends(session, attendance)), None),
-            Action::Leave => (Some(LobbyInput::Leaves(session)), Some(request)),
+            Action::Room(attendance) => (Some(LobbyInput::Message(session, attendance)), None),
+            Action::Leave => (Some(LobbyInput::SessionEnded(session)), Some(request)),
             _ => (None, Some(request)),
         }
     }
@@ -173,22 +173,22 @@ impl Lobby {
         }
     }
 
-    pub fn hear(&mut self, lobby_input: LobbyInput, now: Duration) {
+    pub fn apply_input(&mut self, lobby_input: LobbyInput, now: Duration) {
         match lobby_input {
             LobbyInput::Feed(Feed::End(end)) if !end.envelopes.is_empty() => {
                 self.unsaved.push_back(end)
             }
             LobbyInput::Feed(Feed::Durable(tick)) => self.read_envelopes(tick, now),
             LobbyInput::Feed(_) => {}
-            LobbyInput::Attends(session, Attendance::Here(id, tick)) => {
+            LobbyInput::Message(session, LobbyMessage::LoggedIn(id, tick)) => {
                 self.arrive(session, id, tick, now)
             }
-            LobbyInput::Attends(session, Attendance::Says(message)) => {
+            LobbyInput::Message(session, LobbyMessage::FromClient(message)) => {
                 if let Some(&id) = self.characters.get(&session) {
                     self.listen(id, message, now);
                 }
             }
-            LobbyInput::Leaves(session) => self.depart(session),
+            LobbyInput::SessionEnded(session) => self.depart(session),
             LobbyInput::GatewayLost(gateway) => {
                 let mut lost: Vec<_> =
                     self.characters.keys().filter(|it| it.gateway == gateway).copied().collect();

@@ -72,7 +72,7 @@ impl Lookout {
             };
             let load = Load { players: gateway.players(), ..Load::default() };
             match session
-                .beat(Heartbeat {
+                .heartbeat(Heartbeat {
                     load,
                     is_draining: gateway.is_draining(),
                     ..Heartbeat::default()

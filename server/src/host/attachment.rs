@@ -84,7 +84,7 @@ impl Attachment {
             ToWorld::Request(request) => {
                 let (lobby_input, request) = LobbyInput::split(self.id, request);
                 if let Some((rooms, lobby_input)) = rooms.as_ref().zip(lobby_input) {
-                    rooms.room_host.tell(lobby_input);
+                    rooms.room_host.send_input(lobby_input);
                 }
                 request.into_iter().for_each(|it| inbox.deliver(WorldInput::Request(self.id, it)));
             }

@@ -9,7 +9,7 @@ use anyhow::{Context, Error, Result, anyhow};
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::{Registry, Unit};
 use tokio::sync::watch;
-use zonecast_persistence::snapshot::Shelf;
+use zonecast_persistence::snapshot::SnapshotDir;
 use zonecast_persistence::{SnapshotError, Store, StoreError, recording};
 
 use crate::progress;
@@ -21,7 +21,7 @@ const SOON: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub(crate) struct Backups {
-    shelf: Shelf,
+    shelf: SnapshotDir,
     interval: Option<Duration>,
     keep: usize,
     /// Two that were taken at once would get the same number.
@@ -38,7 +38,7 @@ impl Backups {
         let dir = settings.snapshot_dir.clone().unwrap_or_else(|| data.join("snapshots"));
         let (interval, keep) = (settings.snapshot_interval, settings.snapshot_keep);
         let (turn, failure, is_failing, newest) = Default::default();
-        Backups { shelf: Shelf(dir), interval, keep, turn, failure, is_failing, newest }
+        Backups { shelf: SnapshotDir(dir), interval, keep, turn, failure, is_failing, newest }
     }
 
     pub fn register(&self, registry: &mut Registry) {

@@ -117,7 +117,7 @@ impl Joiner {
         if self.former.is_none() {
             self.dir.check_store()?;
         }
-        if let Some(founding) = store.found(fingerprint).await? {
+        if let Some(founding) = store.lock_for_setup(fingerprint).await? {
             opening::prepare(rules, store, &fixtures.data, &self.backups).await?;
             founding.finish(&cluster::leases(rules)).await?;
         } else if self.former.is_none() {
@@ -197,7 +197,7 @@ impl Joiner {
                 ..pulse.load(stay.epoch)
             };
             let (beat, asked) = member.with(|it, now| (it.beat(load, now), now));
-            let cluster_state = match session.beat(beat).await {
+            let cluster_state = match session.heartbeat(beat).await {
                 Ok(cluster_state) => cluster_state,
                 Err(error) => return error.into(),
             };

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use zonecast_persistence::{ClusterNote, Lock, PostgresStore, SledStore, Store};
+use zonecast_persistence::{ClusterMarker, Lock, PostgresStore, SledStore, Store};
 use zonecast_protocol::saved::{Entry, Meta};
 
 const NOTE_EVERY: Duration = Duration::from_secs(1);
@@ -21,7 +21,7 @@ pub(super) struct MemberDir {
     noted_seed: Option<u64>,
     /// That of the world which it has joined.
     seed: OnceLock<u64>,
-    written: Mutex<Option<ClusterNote>>,
+    written: Mutex<Option<ClusterMarker>>,
     /// Two worlds would delete each other's recordings.
     _lock: Lock,
 }
@@ -41,9 +41,9 @@ impl MemberDir {
             anyhow!("{error}. Each world of a cluster needs a --data of its own")
         })?;
         let note =
-            ClusterNote::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            ClusterMarker::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let noted_seed = note.as_ref().map(|it| it.seed);
-        note.and_then(|it| it.receipt).into_iter().for_each(|receipt| store.expect(receipt));
+        note.and_then(|it| it.receipt).into_iter().for_each(|receipt| store.set_receipt(receipt));
         Ok(Arc::new(MemberDir {
             path: path.into(),
             store,
@@ -97,9 +97,9 @@ impl MemberDir {
         let mut written = self.written.lock().expect("nothing panics while holding it");
         let Some(&seed) = self.seed.get() else { return Ok(()) };
         let note =
-            ClusterNote { store: self.store.to_string(), seed, receipt: self.store.receipt() };
+            ClusterMarker { store: self.store.to_string(), seed, receipt: self.store.receipt() };
         if written.as_ref() != Some(&note) {
-            let file = self.path.join(ClusterNote::FILE);
+            let file = self.path.join(ClusterMarker::FILE);
             note.write(&self.path).with_context(|| format!("cannot write {}", file.display()))?;
             *written = Some(note);
         }

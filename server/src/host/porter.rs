@@ -48,7 +48,7 @@ fn open_lane(world: Reach, jwt: Option<Verifier>, backlog: usize) -> Lane {
     let (runtime, started, guesses) = (Handle::current(), Instant::now(), HashMap::new());
     let mut checker = Checker { world, runtime, jwt, started, guesses };
     std::thread::spawn(move || {
-        zonecast_persistence::give_way();
+        zonecast_persistence::lower_thread_priority();
         checker.jwt.iter_mut().for_each(|jwt| jwt.prepare(&checker.runtime));
         for (session, auth_request) in auth_requests {
             let proof = checker.check(&auth_request).map(Box::new);

@@ -121,7 +121,7 @@ impl Venue {
 impl Rooms {
     pub fn observer(&self) -> Observer {
         let room_host = self.room_host.clone();
-        Arc::new(move |feed| room_host.tell(LobbyInput::Feed(feed)))
+        Arc::new(move |feed| room_host.send_input(LobbyInput::Feed(feed)))
     }
 
     pub fn attach(&self, gateway: GatewayId, relay: Relay) {
@@ -130,6 +130,6 @@ impl Rooms {
 
     pub fn detach(&self, gateway: GatewayId) {
         lock(&self.relays).remove(&gateway);
-        self.room_host.tell(LobbyInput::GatewayLost(gateway));
+        self.room_host.send_input(LobbyInput::GatewayLost(gateway));
     }
 }

@@ -246,7 +246,7 @@ impl Sim {
         process.gateway.detach();
         if let (Some(link), Some(world)) = (process.link.take(), &mut self.world) {
             world.inbound.push(WorldInput::GatewayLost(link.id));
-            world.room_host.hear(LobbyInput::GatewayLost(link.id), self.now);
+            world.room_host.apply_input(LobbyInput::GatewayLost(link.id), self.now);
         }
     }
 
@@ -370,13 +370,13 @@ impl Sim {
                 let (lobby_input, request) = LobbyInput::split(link.id, request);
                 lobby_input
                     .into_iter()
-                    .for_each(|lobby_input| world.room_host.hear(lobby_input, now));
+                    .for_each(|lobby_input| world.room_host.apply_input(lobby_input, now));
                 world.inbound.extend(request.map(|it| WorldInput::Request(link.id, it)));
             }
         }
         for feed in world.step(now, &mut self.disk, &mut self.tapes, &self.setup) {
             self.truth.observe(&feed);
-            world.room_host.hear(LobbyInput::Feed(feed.clone()), now);
+            world.room_host.apply_input(LobbyInput::Feed(feed.clone()), now);
             for link in self.gateways.iter_mut().flat_map(|process| &mut process.link) {
                 link.subscribed |= !matches!(feed, Feed::Durable(_));
                 if link.subscribed {

@@ -145,7 +145,7 @@ impl TestWorld {
         }
         self.network.hear(&feed, self.now);
         feed.into_iter()
-            .for_each(|feed| self.server.room_host.hear(LobbyInput::Feed(feed), self.now));
+            .for_each(|feed| self.server.room_host.apply_input(LobbyInput::Feed(feed), self.now));
         self.network.exchange(self.now, &mut self.server);
         if let Some(fault) = self.server.fault.take().filter(|_| !self.allows_panics) {
             panic!("{fault}");

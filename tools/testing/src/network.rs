@@ -90,7 +90,7 @@ impl Network {
                     let (lobby_input, request) = LobbyInput::split(GATEWAY, request);
                     lobby_input
                         .into_iter()
-                        .for_each(|lobby_input| server.room_host.hear(lobby_input, now));
+                        .for_each(|lobby_input| server.room_host.apply_input(lobby_input, now));
                     server.inbound.extend(request.map(|it| WorldInput::Request(GATEWAY, it)));
                 }
                 Output::Send(ConnectionId(connection), message) => {

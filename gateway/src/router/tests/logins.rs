@@ -2,7 +2,7 @@
 
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::Status;
-use zonecast_protocol::room::Attendance;
+use zonecast_protocol::room::LobbyMessage;
 
 use super::*;
 
@@ -135,7 +135,7 @@ fn any_world_can_close_a_session() {
 
 #[test]
 fn rooms_that_move_or_are_linked_again_hear_who_is_here() {
-    let is_here = |it: &Action| matches!(it, Action::Room(Attendance::Here(ME, _)));
+    let is_here = |it: &Action| matches!(it, Action::Room(LobbyMessage::LoggedIn(ME, _)));
     let mut rig = Rig::playing();
     rig.roles(C, true, true);
     assert_eq!(rig.asked(is_here), []);

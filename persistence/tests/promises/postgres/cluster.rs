@@ -22,8 +22,8 @@ pub const LEASES: [LeaseId; 6] = [
 ];
 
 /// Shares out a world in which entity 1 has 100 gold.
-pub fn found(store: &PostgresStore) {
-    let founding = block_on(store.found(FINGERPRINT)).unwrap().unwrap();
+pub fn set_up(store: &PostgresStore) {
+    let founding = block_on(store.lock_for_setup(FINGERPRINT)).unwrap().unwrap();
     block_on(store.commit(saving(1, [record(1, 100)]))).unwrap();
     block_on(founding.finish(&LEASES)).unwrap();
 }
@@ -51,7 +51,9 @@ impl World {
     }
 
     pub fn claim(&self, leases: &[LeaseId]) -> Result<ClusterState, StoreError> {
-        block_on(self.session.beat(Heartbeat { claims: leases.into(), ..Heartbeat::default() }))
+        block_on(
+            self.session.heartbeat(Heartbeat { claims: leases.into(), ..Heartbeat::default() }),
+        )
     }
 
     pub fn exchange(&self, commit: Option<Commit>) -> Result<Delivery, StoreError> {

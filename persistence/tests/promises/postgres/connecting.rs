@@ -211,7 +211,7 @@ fn a_host_that_never_answers_is_passed_over_or_given_up_on() {
 fn calls_fail_for_now_while_the_server_is_down_and_work_once_it_is_back() {
     let server = Server::start();
     let store = connect(&server.url("postgres")).unwrap();
-    found(&store);
+    set_up(&store);
     let mut world = World::join(&store);
     world.take_over(100);
     for (gold, end) in [(1, "kill"), (2, "stop")] {
@@ -223,7 +223,7 @@ fn calls_fail_for_now_while_the_server_is_down_and_work_once_it_is_back() {
             world.rejoin(&store).err(),
             block_on(store.load(EntityId(1))).err(),
             block_on(store.cluster_state()).err(),
-            block_on(store.found(FINGERPRINT)).err(),
+            block_on(store.lock_for_setup(FINGERPRINT)).err(),
             store.cut().next().unwrap().err(),
         ] {
             assert!(matches!(error, Some(StoreError::Unreachable { .. })), "{end}: {error:?}");
@@ -242,7 +242,7 @@ fn a_url_of_several_hosts_follows_the_primary_and_loses_nothing_acknowledged() {
     assert!(connect(&standby.url("postgres")).unwrap_err().is_transient());
     let url = format!("postgres://postgres@{},{}/postgres", standby.address, primary.address);
     let store = connect(&url).unwrap();
-    found(&store);
+    set_up(&store);
     let world = World::join(&store);
     world.take_over(100);
     world.save(5).unwrap();
@@ -261,7 +261,7 @@ fn a_commit_that_the_standby_lacks_is_not_acknowledged() {
     let server = Server::start();
     let (store, session) =
         (connect(&server.url("postgres")).unwrap(), Session::open(&server.url("postgres")));
-    found(&store);
+    set_up(&store);
     // The store has to overrule this.
     server.configure(&["synchronous_commit = off"]);
     let world = World::join(&store);

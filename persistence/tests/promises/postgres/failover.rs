@@ -13,7 +13,7 @@ fn a_standby_that_was_behind_takes_no_world_until_the_loss_is_accepted() {
     let standby = primary.standby();
     let url = format!("postgres://postgres@{},{}/postgres", primary.address, standby.address);
     let store = connect(&url).unwrap();
-    found(&store);
+    set_up(&store);
     let world = World::join(&store);
     world.take_over(100);
     world.save(5).unwrap();
@@ -40,7 +40,7 @@ fn a_standby_that_was_behind_takes_no_world_until_the_loss_is_accepted() {
         .expect("gateways go on holding their players");
 
     assert!(block_on(store.accept_loss()).unwrap());
-    let founding = block_on(store.found(FINGERPRINT)).unwrap().unwrap();
+    let founding = block_on(store.lock_for_setup(FINGERPRINT)).unwrap().unwrap();
     block_on(founding.finish(&LEASES)).unwrap();
     let again = world.rejoin(&store).unwrap();
     again.take_over(4);
@@ -51,7 +51,7 @@ fn a_standby_that_was_behind_takes_no_world_until_the_loss_is_accepted() {
 fn a_receipt_holds_long_after_its_node_has_gone_and_means_nothing_to_another_store() {
     let (ours, theirs) = (Database::create(), Database::create());
     let store = ours.store();
-    found(&store);
+    set_up(&store);
     let world = World::join(&store);
     world.take_over(100);
     world.save(5).unwrap();
@@ -61,7 +61,7 @@ fn a_receipt_holds_long_after_its_node_has_gone_and_means_nothing_to_another_sto
     for database in [ours, theirs] {
         let later = database.store();
         later.expect(store.receipt().unwrap());
-        found(&later);
+        set_up(&later);
         World::join(&later).take_over(100);
     }
 }

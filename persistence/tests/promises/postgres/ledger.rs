@@ -1,4 +1,4 @@
-//! PostgreSQL answers every call as the [`Ledger`] does.
+//! PostgreSQL answers every call as the [`MemoryClusterStore`] does.
 //!
 //! Time passes here in whole hours, by moving every beat into the past, and a tick is an hour long. The
 //! real time that a run takes then changes no tick and ends no lease.
@@ -9,7 +9,9 @@ use std::fmt::Debug;
 use std::time::{Duration, Instant};
 
 use zonecast_maths::Random;
-use zonecast_persistence::{Commit, Image, Ledger, NodeSession, PostgresStore, Store, StoreError};
+use zonecast_persistence::{
+    Commit, Image, MemoryClusterStore, NodeSession, PostgresStore, Store, StoreError,
+};
 use zonecast_protocol::account::AccountId;
 use zonecast_protocol::cluster::{
     Candidate, ClusterState, Delivery, HandoffState, Heartbeat, LeaseId, Load, Membership, NodeId,
@@ -40,7 +42,7 @@ fn postgres_answers_every_call_as_the_ledger_does() {
         let mut twins = Twins::new(seed);
         // The second cluster starts from whatever the first left on its way.
         for fingerprint in [u64::MAX, 1] {
-            twins.found(fingerprint);
+            twins.set_up(fingerprint);
             (0..STEPS).for_each(|_| twins.step());
             twins.disband();
         }
@@ -62,7 +64,7 @@ struct Twins {
     seed: u64,
     steps: u64,
     random: Random,
-    ledger: Ledger,
+    ledger: MemoryClusterStore,
     store: PostgresStore,
     session: Session,
     fingerprint: u64,
@@ -84,7 +86,7 @@ impl Twins {
             seed,
             steps: 0,
             random,
-            ledger: Ledger::new(image, LEASES),
+            ledger: MemoryClusterStore::new(image, LEASES),
             store,
             session: database.session(),
             fingerprint: 0,
@@ -95,10 +97,10 @@ impl Twins {
         }
     }
 
-    fn found(&mut self, fingerprint: u64) {
-        let founding = block_on(self.store.found(fingerprint)).unwrap().unwrap();
+    fn set_up(&mut self, fingerprint: u64) {
+        let founding = block_on(self.store.lock_for_setup(fingerprint)).unwrap().unwrap();
         block_on(founding.finish(&LEASES)).unwrap();
-        self.ledger = Ledger::new(self.ledger.image().clone(), LEASES);
+        self.ledger = MemoryClusterStore::new(self.ledger.image().clone(), LEASES);
         self.fingerprint = fingerprint;
     }
 
@@ -137,8 +139,8 @@ impl Twins {
                 let loaded = block_on(self.actors[&node].session.load(id)).unwrap();
                 self.agree(id, loaded.as_ref(), self.ledger.image().entities.get(&id));
             }
-            15..35 => self.beat(node),
-            _ if !self.actors[&node].is_world => self.beat(node),
+            15..35 => self.heartbeat(node),
+            _ if !self.actors[&node].is_world => self.heartbeat(node),
             35..55 => self.exchange(node, None),
             _ => {
                 let commit = self.commit(node);
@@ -166,7 +168,7 @@ impl Twins {
         self.actors.insert(expected.node, Actor { session, is_world, leases, entities });
     }
 
-    fn beat(&mut self, node: NodeId) {
+    fn heartbeat(&mut self, node: NodeId) {
         let claims = if self.actors[&node].is_world { self.below(4) } else { 0 };
         let beat = Heartbeat {
             clock: HOUR * self.below(50) as u32,
@@ -174,8 +176,8 @@ impl Twins {
             load: Load { players: self.steps, ..Load::default() },
             claims: (0..claims).map(|_| self.any_lease()).collect(),
         };
-        let expected = self.ledger.beat(node, beat.clone(), self.now);
-        let mut found = block_on(self.actors[&node].session.beat(beat.clone()));
+        let expected = self.ledger.heartbeat(node, beat.clone(), self.now);
+        let mut found = block_on(self.actors[&node].session.heartbeat(beat.clone()));
         if let (Ok(found), Ok(expected)) = (&mut found, &expected) {
             self.align(found, expected);
         }
@@ -317,7 +319,7 @@ impl Twins {
         self.agree((node, call), a, b);
         match expected {
             Ok(outcome) => return Some(outcome),
-            Err(StoreError::Trespass(_)) => _ = self.seen.insert("trespass"),
+            Err(StoreError::NotLeaseOwner(_)) => _ = self.seen.insert("trespass"),
             Err(_) if self.random.chance(50) => _ = self.actors.remove(&node),
             Err(_) => _ = self.seen.insert("expelled"),
         }

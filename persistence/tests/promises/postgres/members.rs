@@ -17,7 +17,7 @@ use crate::support::*;
 
 fn founded() -> Database {
     let database = Database::create();
-    found(&database.store());
+    set_up(&database.store());
     database
 }
 
@@ -199,7 +199,7 @@ fn of_worlds_that_start_together_one_prepares_the_store() {
     let database = Database::create();
     let start = |_| {
         let store = database.store();
-        let founding = block_on(store.found(FINGERPRINT)).unwrap();
+        let founding = block_on(store.lock_for_setup(FINGERPRINT)).unwrap();
         let is_founder = founding.is_some();
         if let Some(founding) = founding {
             block_on(store.commit(saving(1, []))).unwrap();
@@ -217,7 +217,8 @@ fn another_fingerprint_and_plain_commits_are_refused_while_worlds_run() {
     let (store, other) = (database.store(), FINGERPRINT + 1);
     let join = |role, fingerprint| World::join_as(&store, candidate(role, fingerprint));
     let (world, _gateway) = (World::join(&store), join(Role::Gateway, other).unwrap());
-    for error in [block_on(store.found(other)).unwrap_err(), join(Role::World, other).unwrap_err()]
+    for error in
+        [block_on(store.lock_for_setup(other)).unwrap_err(), join(Role::World, other).unwrap_err()]
     {
         assert!(matches!(error, StoreError::OtherFingerprint { .. }) && !error.is_transient());
     }
@@ -225,8 +226,8 @@ fn another_fingerprint_and_plain_commits_are_refused_while_worlds_run() {
     assert!(matches!(refusal, Err(StoreError::ClusterRunning { .. })));
 
     lapse(&database, world.node);
-    assert!(matches!(join(Role::World, other), Err(StoreError::Unfounded { .. })));
-    block_on(block_on(store.found(other)).unwrap().unwrap().finish(&LEASES)).unwrap();
+    assert!(matches!(join(Role::World, other), Err(StoreError::NotSetUp { .. })));
+    block_on(block_on(store.lock_for_setup(other)).unwrap().unwrap().finish(&LEASES)).unwrap();
     join(Role::World, other).unwrap().take_over(100);
     assert!(matches!(join(Role::World, FINGERPRINT), Err(StoreError::OtherFingerprint { .. })));
 }

@@ -12,7 +12,7 @@ fn processes_that_start_together_make_one_schema() {
     let database = Database::create();
     let stores = at_once(8, |_| database.store());
     assert_eq!(database.session().run("select count(*) from zonecast.version"), ["1"]);
-    found(&stores[0]);
+    set_up(&stores[0]);
     World::join(&stores[7]).take_over(100);
 }
 
@@ -44,7 +44,7 @@ fn a_role_needs_nothing_but_a_schema_of_its_own() {
 
     session.run("create schema zonecast authorization modest");
     let store = connect(&url).unwrap();
-    found(&store);
+    set_up(&store);
     let world = World::join(&store);
     world.take_over(100);
     world.save(5).unwrap();
@@ -55,7 +55,7 @@ fn a_role_needs_nothing_but_a_schema_of_its_own() {
 fn an_older_schema_is_left_as_it_is_while_worlds_run_on_it() {
     let database = Database::create();
     let (store, session) = (database.store(), database.session());
-    found(&store);
+    set_up(&store);
     let _world = World::join(&store);
     session
         .run("update zonecast.nodes set lease = '1 hour'; update zonecast.version set schema = 4");

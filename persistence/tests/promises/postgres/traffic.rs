@@ -77,7 +77,8 @@ fn gold_is_conserved_while_envelopes_entities_and_leases_cross() {
     let store = database.store();
     let records = (0..ENTITIES as u64).map(|index| record(index * 2 + 1, 1_000));
     block_on(store.commit(saving(0, records))).unwrap();
-    block_on(block_on(store.found(FINGERPRINT)).unwrap().unwrap().finish(&LEASES)).unwrap();
+    block_on(block_on(store.lock_for_setup(FINGERPRINT)).unwrap().unwrap().finish(&LEASES))
+        .unwrap();
 
     let mut traders = at_once(WORLDS, |index| {
         let (leases, purses, mail) = Default::default();

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use zonecast_persistence::snapshot::{self, Shelf};
+use zonecast_persistence::snapshot::{self, SnapshotDir};
 use zonecast_persistence::{Cut, json::unpack};
 use zonecast_protocol::saved::{
     self, Envelope, EnvelopeId, MailStage, Record, Timer, TokenHash, Topic,
@@ -192,7 +192,7 @@ impl World {
     }
 
     fn snapshots(&self) -> Vec<std::path::PathBuf> {
-        Shelf(self.dir.path().join("snapshots")).list().unwrap()
+        SnapshotDir(self.dir.path().join("snapshots")).list().unwrap()
     }
 }
 

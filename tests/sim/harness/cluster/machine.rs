@@ -109,7 +109,8 @@ impl Cluster {
             return Ok(());
         }
         self.machines[index].is_draining.then(|| stay.member.drain());
-        let cluster_state = self.ledger.beat(stay.node, stay.member.beat(stay.load, now), now)?;
+        let cluster_state =
+            self.ledger.heartbeat(stay.node, stay.member.beat(stay.load, now), now)?;
         (stay.worlds, stay.heard_store) = (cluster_state.worlds().map(|it| it.id).collect(), now);
         stay.member.hear(cluster_state, now, now);
         Ok(())

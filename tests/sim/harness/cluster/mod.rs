@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast::{EntityId, IVec2};
-use zonecast_persistence::{Commit, Image, Ledger};
+use zonecast_persistence::{Commit, Image, MemoryClusterStore};
 use zonecast_protocol::cluster::{ClusterState, LeaseId, NodeId};
 use zonecast_protocol::{Space, ZoneKey};
 use zonecast_world::recording::Difference;
@@ -24,7 +24,7 @@ pub const LEASE: Duration = ms(2_500);
 
 pub struct Cluster {
     rules: Arc<Rules>,
-    pub ledger: Ledger,
+    pub ledger: MemoryClusterStore,
     pub machines: Vec<Machine>,
     /// One for each gateway.
     pub boards: Vec<Board>,
@@ -38,7 +38,7 @@ impl Cluster {
         let ((rules, realm), mut image) = (open(setup, &setup.disk).unwrap(), setup.disk.0.clone());
         image.apply(Commit::new(realm.meta().clone()));
         Cluster {
-            ledger: Ledger::new(image, cluster::leases(&rules)),
+            ledger: MemoryClusterStore::new(image, cluster::leases(&rules)),
             rules,
             machines: (0..setup.worlds).map(Machine::new).collect(),
             boards: (0..setup.gateways).map(|index| Board::new(index as u64)).collect(),
@@ -102,7 +102,8 @@ impl Sim {
     /// Starts the cluster afresh on a world that nothing has checked.
     pub fn replace_store(&mut self, image: Image) {
         self.crash_world();
-        self.cluster().ledger = Ledger::new(image, cluster::leases(&self.cluster().rules));
+        self.cluster().ledger =
+            MemoryClusterStore::new(image, cluster::leases(&self.cluster().rules));
         self.run(ms(500));
         self.start_world().unwrap();
         self.settle();

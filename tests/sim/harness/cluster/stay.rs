@@ -102,7 +102,7 @@ impl Stay {
     pub fn detach(&mut self, gateway: GatewayId, now: Duration) {
         if self.lines.remove(&gateway).is_some() {
             self.inbound.push(WorldInput::GatewayLost(gateway));
-            self.room_host.hear(LobbyInput::GatewayLost(gateway), now);
+            self.room_host.apply_input(LobbyInput::GatewayLost(gateway), now);
         }
     }
 
@@ -148,7 +148,7 @@ impl Stay {
                         let (lobby_input, request) = LobbyInput::split(id, request);
                         lobby_input
                             .into_iter()
-                            .for_each(|lobby_input| self.room_host.hear(lobby_input, now));
+                            .for_each(|lobby_input| self.room_host.apply_input(lobby_input, now));
                         self.inbound.extend(request.map(|it| WorldInput::Request(id, it)));
                     }
                     ToWorld::Numbered(number, request) => {
@@ -205,6 +205,6 @@ impl Stay {
             Feed::Durable(tick) => self.durable = *tick,
             Feed::Zone(_) => {}
         }
-        self.room_host.hear(LobbyInput::Feed(feed), sim.now);
+        self.room_host.apply_input(LobbyInput::Feed(feed), sim.now);
     }
 }

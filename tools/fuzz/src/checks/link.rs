@@ -18,7 +18,7 @@ use zonecast_protocol::link::{
     Action, ClientView, Command, Connected, Handshake, LINK_VERSION, Login, Netcode, Request,
     Shown, Status, ToGateway, ToWorld, WorldInfo, WorldUpdate,
 };
-use zonecast_protocol::room::{Attendance, ToRoom};
+use zonecast_protocol::room::{LobbyMessage, ToRoom};
 use zonecast_protocol::saved::{Envelope, MailStage, TokenHash, Topic};
 use zonecast_protocol::upstream::Delivery;
 use zonecast_protocol::{Raw, SessionId, Space, TickRate, ZoneKey, pack};
@@ -117,8 +117,8 @@ fn to_world() -> Vec<ToWorld> {
         command(Delivery::Durable { seq: 2, ack: 1 }, Shown::Only(vec![ADA])),
         command(Delivery::Volatile { reference: 9 }, Shown::Within(50_000, vec![ADA])),
         Action::Account(auth_request.into()),
-        Action::Room(Attendance::Here(ADA, NOW)),
-        Action::Room(Attendance::Says(ToRoom::Choose(1, samples::state()))),
+        Action::Room(LobbyMessage::LoggedIn(ADA, NOW)),
+        Action::Room(LobbyMessage::FromClient(ToRoom::Choose(1, samples::state()))),
         Action::Leave,
     ];
     let players = vec![Connected { id: ADA, round_trip: Duration::from_millis(1_080), address }];
