@@ -52,7 +52,7 @@ pub enum Act {
     Follow(EntityId),
     Respawn,
     /// Spawns a wolf in a second, and mails it now.
-    Summon,
+    SpawnLater,
     Travel(String, String),
     Linger(u64),
     Join(String),
@@ -76,31 +76,31 @@ pub enum Act {
 
 #[zonecast::data]
 #[derive(PartialEq)]
-pub enum Heard {
+pub enum ChatEvent {
     Chat { name: String, text: String },
 }
 
 #[zonecast::data]
 #[derive(PartialEq)]
-pub enum Told {
+pub enum HookEvent {
     Hook(String),
 }
 
 fn perform(notes: &mut Vec<String>, act: Act, ctx: &mut Context) -> Outcome {
     match act {
         Act::Note(note) => {
-            ctx.emit(Audience::Player(ctx.id()), Told::Hook(note.clone()));
+            ctx.emit(Audience::Player(ctx.id()), HookEvent::Hook(note.clone()));
             notes.push(note);
         }
         Act::Vanish => {
             ctx.show_only_to([]);
-            ctx.emit(Audience::Viewers, Told::Hook("sneaking".into()));
+            ctx.emit(Audience::Viewers, HookEvent::Hook("sneaking".into()));
         }
         Act::Forget(count) => _ = notes.drain(..count),
         Act::WalkTo(point) => ctx.walk_to(point),
         Act::Follow(other) => ctx.follow(other, metres(2)),
         Act::Respawn => ctx.respawn(seconds(10), Wolf::default()),
-        Act::Summon => {
+        Act::SpawnLater => {
             let wolf = ctx.spawn_after(seconds(1), Wolf::default(), at(100, 100));
             ctx.send(wolf, Act::Note("early".into()));
         }

@@ -1,11 +1,11 @@
-//! Joining, leaving, areas, noticing and respawning.
+//! The hooks for joining, leaving, areas and proximity triggers, and respawning.
 
 use zonecast::{EntityId, IVec2, Map, TestWorld};
 
 use crate::game::{Act, Player, Wolf, at, field, game, notes, seconds, square};
 
 #[test]
-fn join_and_leave_run_once_for_each_stay_in_the_world() {
+fn join_and_leave_run_once_for_each_session_in_the_world() {
     let mut world = TestWorld::new(game(field()));
     let (ada, bo) = (world.join("Ada"), world.join("Bo"));
     world.leave(ada);
@@ -127,7 +127,7 @@ fn the_time_of_day_runs_on_and_can_be_set() {
 fn mail_to_an_entity_that_is_yet_to_be_spawned_goes_back() {
     let mut world = TestWorld::new(game(field()));
     let ada = world.join("Ada");
-    world.call(ada, Act::Summon).unwrap();
+    world.call(ada, Act::SpawnLater).unwrap();
     world.run(seconds(2));
     assert_eq!(notes(&mut world, ada), ["join", "early"]);
     assert!(world.state::<Wolf>(world.all::<Wolf>()[0]).notes.is_empty());

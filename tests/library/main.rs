@@ -1,10 +1,10 @@
 //! The entity API, as a game and its tests use it: through `zonecast` and its `TestWorld` alone.
 
 mod bodiless;
+mod chat;
 mod game;
-mod hiding;
 mod hooks;
-mod outside;
-mod talking;
+mod path_finding;
+mod services;
 mod travelling;
-mod walking;
+mod visibility;

@@ -1,8 +1,8 @@
-//! Several maps, portals and private copies.
+//! Several maps, portals and instances of private maps.
 
 use zonecast::{Channel, EntityId, IVec2, Map, TestWorld};
 
-use crate::game::{Act, Heard, Told, Wolf, at, field, game, notes, seconds, square};
+use crate::game::{Act, ChatEvent, HookEvent, Wolf, at, field, game, notes, seconds, square};
 
 /// The field has portals to a shared cave and to a locked vault. The cave's entrance is inside its
 /// portal back. The crypt is private, and has one wolf.
@@ -90,7 +90,9 @@ fn a_party_shares_one_copy_of_a_private_map_and_a_stranger_gets_another() {
     world.call(ada, Act::Party(None)).unwrap();
     world.call(friend, Act::Say(Channel::Party, "she has left".into())).unwrap();
     world.run(seconds(1));
-    assert!(world.events::<Heard>(ada).is_empty() && world.events::<Heard>(friend).len() == 1);
+    assert!(
+        world.events::<ChatEvent>(ada).is_empty() && world.events::<ChatEvent>(friend).len() == 1
+    );
     assert_eq!(world.all::<Wolf>(), [ours, theirs]);
     world.assert_deterministic();
 }
@@ -151,6 +153,6 @@ fn events_on_joining_and_on_arriving_reach_the_player_once() {
     world.teleport(ada, at(15, 10));
     world.run(seconds(1));
     let expected =
-        ["join", "enter cave", "exit cave", "enter hall"].map(|hook| Told::Hook(hook.into()));
-    assert_eq!(world.events::<Told>(ada), expected);
+        ["join", "enter cave", "exit cave", "enter hall"].map(|hook| HookEvent::Hook(hook.into()));
+    assert_eq!(world.events::<HookEvent>(ada), expected);
 }

@@ -1,12 +1,12 @@
 //! Tiled maps, from the file to the running world.
 
-mod bounds;
-mod checking;
 mod formats;
+mod map_check;
 mod orientations;
 mod playing;
 mod projects;
 mod refusals;
+mod resource_limits;
 mod serving;
 mod support;
 mod walls;

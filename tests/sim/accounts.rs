@@ -1,7 +1,7 @@
-//! Deletion, bans and expiry at every awkward moment, on the simulated clock.
+//! Deleting characters, bans and token expiry, timed to race with logins, mail and trades.
 
+mod moderation;
 mod names;
-mod operating;
 
 use zonecast::client::{Close, Options, Session, Status};
 use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Sanction, Secret};
@@ -9,9 +9,9 @@ use zonecast_world::{Target, Verdict, WorldInput};
 
 use crate::game::Act;
 use crate::harness::{Setup, Sim, Who, at, ms, seconds};
-use crate::trading::{SWORD, haggled};
+use crate::trading::{SWORD, half_confirmed_trade};
 
-fn judge(sim: &mut Sim, who: Who, verdict: Verdict) {
+fn apply_verdict(sim: &mut Sim, who: Who, verdict: Verdict) {
     let key = Secret::from(sim[who].token().unwrap()).hash();
     sim.inbound().extend([
         WorldInput::Verdict(Target::Character(key), Box::new(verdict)),
@@ -19,7 +19,7 @@ fn judge(sim: &mut Sim, who: Who, verdict: Verdict) {
     ]);
 }
 
-fn refusal(sim: &mut Sim, options: Options) -> u16 {
+fn login_close_code(sim: &mut Sim, options: Options) -> u16 {
     let who = sim.arrive(Session::new(options));
     sim.until(|sim| sim[who].status() == Status::Closed);
     sim.players[who.0].closed_with.as_ref().unwrap().code
@@ -49,17 +49,17 @@ fn a_character_is_deleted_whole_whether_it_is_leaving_offline_being_read_or_here
             sim.arrive(Session::new(Options::token(&token)));
             sim.run(ms(seed % 7 * 25));
         }
-        judge(&mut sim, ada, Verdict::Delete);
+        apply_verdict(&mut sim, ada, Verdict::Delete);
         sim.run(ms(100));
         sim.order(bo, Act::Give(id, 40));
         sim.run(seconds(2));
 
         assert!(!sim.disk.entities.contains_key(&id) && !sim.truth.bodies.contains_key(&id));
         assert_eq!((sim.gold(bo), sim.shown(bo)), (100, vec![]));
-        assert_eq!(refusal(&mut sim, Options::token(&token)), Close::UNKNOWN_TOKEN);
+        assert_eq!(login_close_code(&mut sim, Options::token(&token)), Close::UNKNOWN_TOKEN);
         sim.verify_tapes().unwrap();
         sim.restart_world();
-        assert_eq!(refusal(&mut sim, Options::token(&token)), Close::UNKNOWN_TOKEN);
+        assert_eq!(login_close_code(&mut sim, Options::token(&token)), Close::UNKNOWN_TOKEN);
     }
 }
 
@@ -73,7 +73,7 @@ fn mail_that_waits_for_a_deleted_character_goes_back() {
     sim.order(bo, Act::Give(id, 40));
     sim.run(seconds(1));
     assert_eq!(sim.gold(bo), 60);
-    judge(&mut sim, ada, Verdict::Delete);
+    apply_verdict(&mut sim, ada, Verdict::Delete);
     sim.until(|sim| sim.gold(bo) == 100);
 }
 
@@ -81,11 +81,12 @@ fn mail_that_waits_for_a_deleted_character_goes_back() {
 fn deleting_one_side_of_a_trade_never_costs_the_other() {
     let mut outcomes = std::collections::BTreeSet::new();
     for seed in 0..32 {
-        let (mut sim, buyer, seller) = haggled(Setup { seed, ..Setup::default() }, seed % 2 == 0);
+        let (mut sim, buyer, seller) =
+            half_confirmed_trade(Setup { seed, ..Setup::default() }, seed % 2 == 0);
         let confirmation = sim.confirmation(seller).unwrap();
         sim[seller].call(&confirmation);
         sim.run(ms(seed / 2 * 25));
-        judge(&mut sim, seller, Verdict::Delete);
+        apply_verdict(&mut sim, seller, Verdict::Delete);
         sim.until(|sim| sim.window(buyer).table.is_none() && sim.window(buyer).owed.is_none());
         outcomes.insert((sim.gold(buyer), sim.items(buyer).contains(&SWORD)));
     }
@@ -97,13 +98,13 @@ fn a_ban_ends_when_it_says() {
     let mut sim = Sim::new(Setup::default());
     let ada = sim.join(at(30, 30));
     let login = Options::token(sim[ada].token().unwrap());
-    judge(
+    apply_verdict(
         &mut sim,
         ada,
         Verdict::Ban(Some(Sanction { until: Some(1_000), ..Sanction::default() })),
     );
     set_clock(&mut sim, 999);
-    assert_eq!(refusal(&mut sim, login.clone()), Close::BANNED);
+    assert_eq!(login_close_code(&mut sim, login.clone()), Close::BANNED);
     set_clock(&mut sim, 1_000);
     sim.log_in(login);
 }
@@ -120,7 +121,7 @@ fn an_expired_token_starts_no_connection_but_ends_none() {
     sim.restart_world();
     set_clock(&mut sim, 1_000);
     sim.until_playing(ada);
-    assert_eq!(refusal(&mut sim, Options::token(&token.0)), Close::UNKNOWN_TOKEN);
+    assert_eq!(login_close_code(&mut sim, Options::token(&token.0)), Close::UNKNOWN_TOKEN);
     assert_eq!((sim[ada].status(), sim.players[ada.0].connections), (Status::Playing, 1));
 }
 
@@ -135,5 +136,5 @@ fn new_rules_tell_a_client_that_is_too_old_to_reload_and_keep_the_others() {
     assert!(close.code == Close::VERSION && close.reason.contains("reload"), "{close}");
     sim.until_playing(new);
     assert_eq!(sim.players[new.0].connections, 1);
-    assert_eq!(refusal(&mut sim, Options::guest("Bo")), Close::VERSION);
+    assert_eq!(login_close_code(&mut sim, Options::guest("Bo")), Close::VERSION);
 }

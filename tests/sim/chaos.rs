@@ -22,18 +22,18 @@ struct Gift {
     gold: u32,
 }
 
-struct Story {
+struct Scenario {
     sim: Sim,
     /// Each character, and the client that plays it now.
-    cast: Vec<(EntityId, Who)>,
+    characters: Vec<(EntityId, Who)>,
     gifts: Vec<Gift>,
     /// The other calls.
     steps: Vec<(Who, Ticket)>,
 }
 
-impl Story {
+impl Scenario {
     /// Four characters around the corner where four zones meet.
-    fn new(seed: u64, worlds: usize, sabotage: Option<Sabotage>) -> Story {
+    fn new(seed: u64, worlds: usize, sabotage: Option<Sabotage>) -> Scenario {
         let mut map = Map::new("crossroads", at(80, 80));
         map.start(at(63, 63)).start(at(65, 65));
         let link = Network { round_trip: ms(seed % 3 * 10), jitter: ms(seed % 5 * 10) };
@@ -55,8 +55,8 @@ impl Story {
             sim.order(who, Act::All(items.map(Act::Get).collect()));
         }
         sim.run(ms(100));
-        let cast = clients.into_iter().map(|who| (sim.id(who), who)).collect();
-        Story { sim, cast, gifts: Vec::new(), steps: Vec::new() }
+        let characters = clients.into_iter().map(|who| (sim.id(who), who)).collect();
+        Scenario { sim, characters, gifts: Vec::new(), steps: Vec::new() }
     }
 
     fn anyone(&mut self) -> usize {
@@ -64,16 +64,16 @@ impl Story {
     }
 
     /// Mostly takes the trade on a player's screen one step on.
-    fn haggle(&mut self, player: usize) {
-        let (who, stranger) = (self.cast[player].1, self.anyone());
+    fn advance_trade(&mut self, player: usize) {
+        let (who, stranger) = (self.characters[player].1, self.anyone());
         let (table, items) = (self.sim.window(who).table, self.sim.items(who));
         let (confirmation, random) = (self.sim.confirmation(who), &mut self.sim.random);
-        let to = table.as_ref().map_or(self.cast[stranger].0, |table| table.with);
+        let to = table.as_ref().map_or(self.characters[stranger].0, |table| table.with);
         let gold = random.range(0..=40) as u32;
         let items: Vec<_> = items.into_iter().filter(|_| random.chance(30)).collect();
         let act = match (random.range(0..=29), table.filter(|table| table.mine.is_some())) {
             (0, _) => Act::Trade(TradeStep::Cancel),
-            (1, _) if !items.is_empty() => Act::Hand(self.cast[stranger].0, items[0]),
+            (1, _) if !items.is_empty() => Act::Hand(self.characters[stranger].0, items[0]),
             (2, _) | (_, None) => Act::offer(to, gold, items),
             (_, Some(table)) if table.confirmed => return,
             _ => match confirmation {
@@ -91,11 +91,11 @@ impl Story {
     }
 
     /// What holds at every commit.
-    fn check_cut(&self) -> Result<(), String> {
+    fn check_commit(&self) -> Result<(), String> {
         let disk = &self.sim.disk;
         let mut items: Vec<_> = disk.entities.keys().flat_map(|&id| disk.purse(id).items).collect();
         items.sort();
-        for &(id, _) in self.cast.iter().filter(|_| self.sim.setup.worlds > 0) {
+        for &(id, _) in self.characters.iter().filter(|_| self.sim.setup.worlds > 0) {
             if let hosts @ [_, _, ..] = &self.sim.hosts_of(id)[..] {
                 return Err(format!("character {id} is alive in the worlds {hosts:?}"));
             }
@@ -109,7 +109,7 @@ impl Story {
     fn give(&mut self) {
         let (giver, taker) = (self.anyone(), self.anyone());
         let ((from, client), (to, _), random) =
-            (self.cast[giver], self.cast[taker], &mut self.sim.random);
+            (self.characters[giver], self.characters[taker], &mut self.sim.random);
         let (gold, way) = (
             random.range(1..=60) as u32,
             IVec2::new(random.range(-1000..=1000), random.range(-1000..=1000)),
@@ -119,13 +119,13 @@ impl Story {
         self.gifts.push(Gift { client, ticket, from, to, gold });
     }
 
-    fn fail(&mut self) {
+    fn inject_fault(&mut self) {
         let someone = self.anyone();
-        let (is_answered, sim) = (self.has_all_replies(self.cast[someone].1), &mut self.sim);
-        let (who, gateway) = (self.cast[someone].1, sim.random.range(0..=1) as usize);
+        let (is_answered, sim) = (self.has_all_replies(self.characters[someone].1), &mut self.sim);
+        let (who, gateway) = (self.characters[someone].1, sim.random.range(0..=1) as usize);
         let span = ms(sim.random.range(0..=800) as u64);
         match sim.random.range(0..=8) {
-            0 | 1 | 7 if sim.setup.worlds > 0 => fail_in_cluster(sim),
+            0 | 1 | 7 if sim.setup.worlds > 0 => inject_cluster_fault(sim),
             0 | 1 => {
                 sim.crash_world();
                 sim.run(span / 4);
@@ -141,7 +141,7 @@ impl Story {
             // what should have happened.
             _ if is_answered => {
                 sim.log_out(who);
-                self.cast[someone].1 = sim.twin(who);
+                self.characters[someone].1 = sim.twin(who);
             }
             _ => {}
         }
@@ -149,9 +149,9 @@ impl Story {
 
     /// Lets everything settle, checks the promises, and returns how many trades were made.
     fn check(&mut self) -> Result<usize, String> {
-        let Story { sim, cast, gifts, .. } = self;
+        let Scenario { sim, characters, gifts, .. } = self;
         sim.setup.disk_delay = ms(5);
-        cast.iter().for_each(|&(_, who)| sim[who].steer(IVec2::ZERO));
+        characters.iter().for_each(|&(_, who)| sim[who].steer(IVec2::ZERO));
         if sim.setup.worlds > 0 {
             sim.run(2 * LEASE);
             sim.start_world().unwrap();
@@ -160,13 +160,16 @@ impl Story {
         sim.until(|sim| gifts.iter().all(|gift| sim.reply_to(gift.client, gift.ticket).is_some()));
         sim.run(seconds(2));
         // Whoever is still owed items for want of room makes some.
-        while let Some(&(_, who)) = cast.iter().find(|(_, who)| sim.window(*who).owed.is_some()) {
+        while let Some(&(_, who)) =
+            characters.iter().find(|(_, who)| sim.window(*who).owed.is_some())
+        {
             sim.order(who, Act::All(sim.items(who).into_iter().map(Act::Drop).collect()));
             sim.run(seconds(3));
         }
         sim.run(seconds(3));
 
-        let mut expected: BTreeMap<_, _> = cast.iter().map(|&(id, _)| (id, START_GOLD)).collect();
+        let mut expected: BTreeMap<_, _> =
+            characters.iter().map(|&(id, _)| (id, START_GOLD)).collect();
         for gift in gifts {
             match sim.reply_to(gift.client, gift.ticket).unwrap() {
                 Ok(_) => {
@@ -178,7 +181,7 @@ impl Story {
             }
         }
         let (mut receipts, mut mirrored) = (Vec::new(), Vec::new());
-        for &(id, _) in cast.iter() {
+        for &(id, _) in characters.iter() {
             for (with, paid, received) in sim.disk.purse(id).receipts {
                 *expected.get_mut(&id).unwrap() += i64::from(received.gold) - i64::from(paid.gold);
                 mirrored.push((with, id, received.clone(), paid.clone()));
@@ -208,7 +211,7 @@ impl Story {
                 return Err(format!("item {item} is owned by {owners:?}"));
             }
         }
-        for &(id, who) in cast.iter() {
+        for &(id, who) in characters.iter() {
             let shown = sim.shown(who);
             let right = sim[who].status() == Status::Playing
                 && i64::from(sim.gold(who)) == expected[&id]
@@ -228,7 +231,7 @@ impl Story {
 }
 
 /// Half of these last past a lease.
-fn fail_in_cluster(sim: &mut Sim) {
+fn inject_cluster_fault(sim: &mut Sim) {
     let index = sim.random.range(0..=sim.setup.worlds as i32 - 1) as usize;
     let until = sim.now + LEASE * sim.random.range(0..=20) as u32 / 10;
     match sim.random.range(0..=11) {
@@ -245,18 +248,18 @@ fn fail_in_cluster(sim: &mut Sim) {
 }
 
 fn play(seed: u64, worlds: usize, sabotage: Option<Sabotage>) -> Result<usize, String> {
-    let mut story = Story::new(seed, worlds, sabotage);
+    let mut scenario = Scenario::new(seed, worlds, sabotage);
     let played = (0..60).try_for_each(|_| {
-        match story.sim.random.range(0..=9) {
-            0 | 1 => story.fail(),
-            2..=5 => story.give(),
-            _ => (0..PLAYERS).for_each(|player| story.haggle(player)),
+        match scenario.sim.random.range(0..=9) {
+            0 | 1 => scenario.inject_fault(),
+            2..=5 => scenario.give(),
+            _ => (0..PLAYERS).for_each(|player| scenario.advance_trade(player)),
         }
-        let pause = ms(story.sim.random.range(0..=300) as u64);
-        story.sim.run(pause);
-        story.check_cut()
+        let pause = ms(scenario.sim.random.range(0..=300) as u64);
+        scenario.sim.run(pause);
+        scenario.check_commit()
     });
-    played.and_then(|()| story.check()).map_err(|broken| format!("seed {seed}: {broken}"))
+    played.and_then(|()| scenario.check()).map_err(|broken| format!("seed {seed}: {broken}"))
 }
 
 fn play_many(worlds: usize, usual: u64) {
@@ -274,7 +277,7 @@ fn no_failure_loses_or_duplicates_gold_an_item_or_a_character() {
 }
 
 #[test]
-fn nor_does_any_in_a_cluster() {
+fn no_failure_in_a_cluster_loses_or_duplicates_anything() {
     play_many(3, 30);
 }
 

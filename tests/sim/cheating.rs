@@ -1,4 +1,4 @@
-//! A client cannot see or hit more by lying about its screen, or by starving itself of news.
+//! A client cannot see or hit more by lying about its screen, or by not reading its updates.
 
 mod honest;
 
@@ -89,10 +89,10 @@ fn a_storm_of_pings_neither_breaks_the_budget_nor_starves_the_view() {
 }
 
 #[test]
-fn a_command_without_a_sight_finds_nobody_out_of_view() {
+fn a_command_that_claims_no_view_finds_nobody_out_of_view() {
     let (mut sim, cheat, witness, near) = standoff();
     sim.spawn(witness, at(200, 200), Act::nothing());
-    // A call that waits for a connection goes without its sight.
+    // A call that waits for a connection goes without a claim of what its client was drawing.
     sim.drop_connection(cheat);
     let tickets =
         [at(200, 200), at(45, 30)].map(|centre| sim[cheat].call(&Act::Circle(centre, metres(2))));

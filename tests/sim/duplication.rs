@@ -5,7 +5,7 @@ use zonecast::client::Status;
 
 use crate::game::Act;
 use crate::harness::{Setup, Sim, at, ms, seconds};
-use crate::trading::{SWORD, haggled, has_happened};
+use crate::trading::{SWORD, half_confirmed_trade, has_happened};
 
 const COIN: u64 = 8;
 
@@ -73,7 +73,7 @@ fn a_trade_is_whole_whenever_the_buyer_leaves_or_the_world_dies() {
         let (buyer_first, crashes, ticks) = (seed & 1 == 0, seed & 2 == 0, seed / 16);
         let mut setup = Setup { seed, disk_delay: ms(seed & 8 | 30), ..Setup::default() };
         setup.tuning.linger = ms((seed & 4) * 1000);
-        let (mut sim, buyer, seller) = haggled(setup, buyer_first);
+        let (mut sim, buyer, seller) = half_confirmed_trade(setup, buyer_first);
 
         // The seller confirms on the fourth tick.
         let (confirmation, mut steps) = (sim.confirmation(seller).unwrap(), 0);

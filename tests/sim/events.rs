@@ -41,7 +41,7 @@ fn each_audience_gets_its_events_once_and_in_order() {
 }
 
 #[test]
-fn an_entity_is_on_screen_for_its_first_words_and_its_last() {
+fn an_entity_is_on_screen_for_its_first_event_and_its_last() {
     for kind in [Act::Emit, Act::Flash] {
         let mut sim = Sim::new(Setup::lagging(80, 30));
         let ada = sim.join(at(30, 30));
@@ -53,13 +53,13 @@ fn an_entity_is_on_screen_for_its_first_words_and_its_last() {
         );
         sim.run(seconds(2));
 
-        let story = sim.players[ada.0].events.iter().filter_map(|event| match event {
+        let seen = sim.players[ada.0].events.iter().filter_map(|event| match event {
             Event::Entered(id) if *id == dummy => Some("enters"),
             Event::Game(event) if event.from == Some(dummy) => Some("speaks"),
             Event::Left(id) if *id == dummy => Some("leaves"),
             _ => None,
         });
-        assert_eq!(story.collect::<Vec<_>>(), ["enters", "speaks", "speaks", "leaves"]);
+        assert_eq!(seen.collect::<Vec<_>>(), ["enters", "speaks", "speaks", "leaves"]);
     }
 }
 
@@ -86,7 +86,7 @@ fn on_a_full_link_expiring_events_are_dropped_and_reliable_ones_wait() {
 }
 
 #[test]
-fn a_flood_of_chat_holds_up_neither_replies_nor_nearer_news_and_resets_nobody() {
+fn a_flood_of_chat_holds_up_neither_replies_nor_nearer_events_and_resets_nobody() {
     let (mut sim, ada) = crowd(300, 40, Setup::default());
     let id = sim.id(ada);
     for _ in 0..40 {
@@ -103,7 +103,7 @@ fn a_flood_of_chat_holds_up_neither_replies_nor_nearer_news_and_resets_nobody() 
 }
 
 #[test]
-fn a_newcomers_first_words_are_heard_on_the_fullest_screen() {
+fn a_new_entitys_first_event_arrives_on_the_fullest_screen() {
     let netcode = zonecast_protocol::link::Netcode { budget_bytes: 40_000, ..Default::default() };
     let (mut sim, ada) = crate::budget::crowd(400, 60, Setup { netcode, ..Setup::default() });
     for word in ["one", "two", "three", "four"] {

@@ -32,7 +32,7 @@ fn flood(sim: &mut Sim, flooders: &[Who], act: &Act, ticks: u32) {
 }
 
 /// How many of its commands have run, and how many were refused for being too many.
-fn verdicts(sim: &Sim, who: Who) -> (usize, usize) {
+fn ran_and_refused(sim: &Sim, who: Who) -> (usize, usize) {
     let count = |wanted: fn(&Result<_, Error>) -> bool| {
         let is_one = |it: &&Event| matches!(it, Event::Reply { result, .. } if wanted(result));
         sim.players[who.0].events.iter().filter(is_one).count()
@@ -48,13 +48,13 @@ fn in_an_overloaded_world_only_those_who_send_the_most_wait_or_are_refused() {
     let costly = Act::Signal(sim.id(ada), Box::new(Act::nothing()));
     flood(&mut sim, &flooders, &costly, 100);
 
-    let before = verdicts(&sim, flooders[0]);
+    let before = ran_and_refused(&sim, flooders[0]);
     for _ in 0..10 {
         let ticket = sim[ada].call(&Act::Gain(1));
         flood(&mut sim, &flooders, &costly, 4);
         assert!(matches!(sim.reply_to(ada, ticket), Some(Ok(_))));
     }
-    let (ran, refused) = verdicts(&sim, flooders[0]);
+    let (ran, refused) = ran_and_refused(&sim, flooders[0]);
     assert!((5..40).contains(&(ran - before.0)) && refused > before.1, "{ran} and {refused}");
     assert!(flooders.iter().all(|&who| sim[who].status() == Status::Playing));
 
@@ -74,7 +74,7 @@ fn a_world_with_time_to_spare_serves_costly_commands_at_the_full_rate() {
         sim.run(ms(50));
     }
     sim.run(seconds(1));
-    assert_eq!(verdicts(&sim, ada), (401, 0));
+    assert_eq!(ran_and_refused(&sim, ada), (401, 0));
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn a_limit_refuses_a_command_with_its_reason() {
     let mut sim = Sim::new(Setup::default());
     let ada = sim.join(at(30, 30));
     let marks = Act::Mark((1..=17).map(EntityId).collect());
-    for (act, words) in [(Act::Recite(5_000), "limit of 4096"), (marks, "limit of 16")] {
+    for (act, words) in [(Act::ReplyOfLength(5_000), "limit of 4096"), (marks, "limit of 16")] {
         let refusal = sim.call(ada, Act::All(vec![Act::Gain(1), act])).unwrap_err();
         assert!(matches!(&refusal, Error::Refused(why) if why.contains(words)), "{refusal}");
     }
@@ -168,18 +168,18 @@ fn a_click_is_answered_at_once_among_others_who_click_without_a_pause() {
 }
 
 #[test]
-fn a_sender_pays_for_what_its_envelope_sets_off_in_another_zone() {
+fn a_sender_pays_for_what_its_mail_sets_off_in_another_zone() {
     let mut sim = Sim::new(Setup { keyframe_ticks: Some(10), ..Setup::default() });
     let others = flooders(&mut sim, 60);
     let (ada, bo) = (sim.join(at(30, 30)), sim.join(at(32, 30)));
-    let crier = sim.spawn(ada, at(200, 200), Act::nothing());
-    let mail = |act: Act| Act::Signal(crier, Box::new(Act::All(vec![act; 20])));
+    let spawner = sim.spawn(ada, at(200, 200), Act::nothing());
+    let mail = |act: Act| Act::Signal(spawner, Box::new(Act::All(vec![act; 20])));
     for _ in 0..40 {
         _ = sim[ada].ask(&mail(Act::Spawn(at(200, 200), Box::new(Act::Despawn))));
         _ = sim[bo].ask(&mail(Act::Walk(at(0, 0))));
         flood(&mut sim, &others, &Act::nothing(), 4);
     }
-    assert!(verdicts(&sim, ada).1 > 10 && verdicts(&sim, bo).1 == 0);
+    assert!(ran_and_refused(&sim, ada).1 > 10 && ran_and_refused(&sim, bo).1 == 0);
     sim.tapes.verify(crate::game::kinds).unwrap();
 }
 

@@ -63,8 +63,8 @@ pub enum Act {
     Nest(u32),
     /// Signals itself twice, for ever.
     Multiply,
-    /// Replies with this many messages.
-    Recite(usize),
+    /// Replies with a text of this many bytes.
+    ReplyOfLength(usize),
     Refuse,
     Panic,
     Ray(IVec2),
@@ -110,7 +110,7 @@ pub enum Shout {
 #[derive(State, Default)]
 pub struct Player {
     secret: String,
-    keepsake: Option<Act>,
+    nested: Option<Act>,
     #[state(owner)]
     gold: u32,
     #[state(owner)]
@@ -202,11 +202,11 @@ impl Entity for Player {
             Act::Gain(gold) => self.gold += gold,
             Act::Trade(step) => return self.trade(step, ctx),
             Act::Nest(depth) => {
-                self.keepsake = Some((0..depth).fold(Act::Refuse, |act, _| act.after(0)))
+                self.nested = Some((0..depth).fold(Act::Refuse, |act, _| act.after(0)))
             }
             Act::Diary(text) => self.diary = text,
             Act::Note(text) => self.note = text,
-            act => return carry(&mut self.items, act, ctx),
+            act => return move_items(&mut self.items, act, ctx),
         }
         Ok(())
     }
@@ -270,7 +270,7 @@ impl Entity for Dummy {
         match act {
             Act::All(acts) => return acts.into_iter().try_for_each(|act| self.on_mail(act, ctx)),
             Act::Note(text) => self.note = text,
-            act => return carry(&mut self.items, act, ctx),
+            act => return move_items(&mut self.items, act, ctx),
         }
         Ok(())
     }
@@ -280,7 +280,7 @@ fn take(items: &mut BTreeSet<u64>, item: u64) -> Outcome {
     if items.remove(&item) { Ok(()) } else { refuse("no such item") }
 }
 
-fn carry(items: &mut BTreeSet<u64>, act: Act, ctx: &mut Context) -> Outcome {
+fn move_items(items: &mut BTreeSet<u64>, act: Act, ctx: &mut Context) -> Outcome {
     match act {
         Act::Get(item) => _ = items.insert(item),
         Act::Hand(to, item) => take(items, item).map(|()| ctx.send(to, Act::Get(item)))?,
@@ -328,7 +328,7 @@ fn perform(act: Act, ctx: &mut Context) -> Outcome {
             ctx.after(Duration::ZERO, Act::Spin(turn + 1));
         }
         Act::Multiply => (0..2).for_each(|_| ctx.signal(ctx.id(), Act::Multiply)),
-        Act::Recite(envelopes) => ctx.reply("x".repeat(envelopes)),
+        Act::ReplyOfLength(length) => ctx.reply("x".repeat(length)),
         Act::Panic => panic!("as the test asked"),
         Act::Ray(at) => ctx.reply(ctx.as_seen().ray(at, RANGE).hit.map(|hit| hit.id)),
         Act::Strike(at) => {

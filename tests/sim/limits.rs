@@ -72,7 +72,7 @@ fn a_full_window_of_the_largest_replies_all_arrive() {
     setup.netcode.budget_bytes = 16_000;
     let mut sim = Sim::new(setup);
     let ada = sim.join(at(30, 30));
-    let tickets: Vec<_> = (0..100).map(|_| sim[ada].call(&Act::Recite(4090))).collect();
+    let tickets: Vec<_> = (0..100).map(|_| sim[ada].call(&Act::ReplyOfLength(4090))).collect();
     sim.await_reply(ada, tickets[99]).unwrap();
     assert_eq!((sim[ada].status(), sim[ada].stats().welcomes), (Status::Playing, 1));
 }

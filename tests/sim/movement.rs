@@ -85,16 +85,17 @@ fn a_shove_a_slowing_and_a_teleport_into_a_wall_are_reconciled() {
 fn sending_more_inputs_or_longer_ones_is_no_faster_and_bursts_are_not_punished() {
     let mut sim = Sim::new(Setup::default());
     let players = [10, 20, 30].map(|y| sim.join(at(10, y)));
-    let ([steady, hasty, bursty], mut seqs) = (players, [0; 3]);
+    let ([steady, cheat, bursty], mut seqs) = (players, [0; 3]);
     for tick in 0..200 {
         if tick % 6 == 0 {
             sim.players[bursty.0].up.stalled_until = sim.now + ms(300);
         }
         // The cheat stays just under the limit on messages, past which it is simply disconnected.
-        for (who, count, reach) in [(steady, 1, 1000), (hasty, 9, i32::MAX), (bursty, 1, 1000)] {
+        for (who, count, magnitude) in [(steady, 1, 1000), (cheat, 9, i32::MAX), (bursty, 1, 1000)]
+        {
             for _ in 0..count {
                 seqs[who.0] += 1;
-                let intent = Intent { direction: IVec2::new(reach, 0), ..Intent::default() };
+                let intent = Intent { direction: IVec2::new(magnitude, 0), ..Intent::default() };
                 sim.inject(
                     who,
                     Upstream::Input(Input { seq: seqs[who.0], tick: sim.truth.tick + 1, intent })
@@ -104,17 +105,17 @@ fn sending_more_inputs_or_longer_ones_is_no_faster_and_bursts_are_not_punished()
         }
         sim.run(ms(50));
     }
-    let [steady_went, hasty_went, bursty_went] =
+    let [steady_went, cheat_went, bursty_went] =
         players.map(|who| sim.position(who).x - metres(10));
-    assert_eq!((steady_went, hasty_went), (metres(50), metres(50)));
+    assert_eq!((steady_went, cheat_went), (metres(50), metres(50)));
     assert!(steady_went - bursty_went <= 1500, "{bursty_went}");
     assert_eq!(sim[bursty].status(), Status::Playing);
 
     for _ in 0..200 {
-        (0..20).for_each(|_| sim.inject(hasty, pack::encode(&("input", 1, 0, 1000, 0, 0, false))));
+        (0..20).for_each(|_| sim.inject(cheat, pack::encode(&("input", 1, 0, 1000, 0, 0, false))));
         sim.run(ms(50));
     }
-    assert_eq!(sim.players[hasty.0].closed_with.as_ref().unwrap().code, Close::FLOOD);
+    assert_eq!(sim.players[cheat.0].closed_with.as_ref().unwrap().code, Close::FLOOD);
 }
 
 #[test]

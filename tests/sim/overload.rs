@@ -1,4 +1,4 @@
-//! A gateway that cannot keep up gives up frames, then entities, then newcomers, and nothing else.
+//! A gateway that cannot keep up sends fewer frames, then shows fewer entities, then holds new logins.
 
 use std::time::Duration;
 

@@ -14,19 +14,19 @@ use crate::harness::{Setup, Sim, Who, at, ms, seconds};
 
 const ITEMS: u32 = 200;
 
-type Shelf = Vec<(String, u32)>;
-type Ledger = BTreeMap<String, u32>;
+type ItemList = Vec<(String, u32)>;
+type PriceMap = BTreeMap<String, u32>;
 
 #[derive(State, Default, Clone, Debug, PartialEq)]
-struct Keeper {
+struct Shopkeeper {
     #[state(public)]
-    shelf: Shelf,
+    shelf: ItemList,
     #[state(public)]
-    prices: Ledger,
+    prices: PriceMap,
     #[state(owner)]
-    chest: Shelf,
+    chest: ItemList,
     #[state(owner)]
-    debts: Ledger,
+    debts: PriceMap,
 }
 
 #[zonecast::data]
@@ -36,20 +36,20 @@ enum Order {
     Teleport(IVec2),
 }
 
-impl Keeper {
-    fn change(&mut self, field: u8, cluster_state: u32) {
-        let (name, verb) = (format!("item {}", cluster_state % ITEMS), cluster_state / ITEMS % 3);
+impl Shopkeeper {
+    fn change(&mut self, field: u8, choice: u32) {
+        let (name, verb) = (format!("item {}", choice % ITEMS), choice / ITEMS % 3);
         if field.is_multiple_of(2) {
             let list = if field == 0 { &mut self.shelf } else { &mut self.chest };
-            let place = cluster_state as usize % list.len();
+            let place = choice as usize % list.len();
             match verb {
                 0 => list[place].1 += 1,
-                1 => list.insert(place, (name, cluster_state)),
+                1 => list.insert(place, (name, choice)),
                 _ => _ = list.remove(place),
             }
         } else {
             let map = if field == 1 { &mut self.prices } else { &mut self.debts };
-            _ = if verb < 2 { map.insert(name, cluster_state) } else { map.remove(&name) };
+            _ = if verb < 2 { map.insert(name, choice) } else { map.remove(&name) };
         }
     }
 
@@ -62,23 +62,24 @@ impl Keeper {
     }
 }
 
-impl zonecast::Entity for Keeper {
+impl zonecast::Entity for Shopkeeper {
     type Mail = ();
 }
 
-impl Character for Keeper {
+impl Character for Shopkeeper {
     type Command = Order;
 
-    fn new(name: &str) -> Keeper {
+    fn new(name: &str) -> Shopkeeper {
         let count = if name == "keeper" { ITEMS } else { 0 };
-        let shelf: Shelf = (0..count).map(|item| (format!("item {item}"), 1000 + item)).collect();
-        let prices: Ledger = shelf.iter().cloned().collect();
-        Keeper { chest: shelf.clone(), debts: prices.clone(), shelf, prices }
+        let shelf: ItemList =
+            (0..count).map(|item| (format!("item {item}"), 1000 + item)).collect();
+        let prices: PriceMap = shelf.iter().cloned().collect();
+        Shopkeeper { chest: shelf.clone(), debts: prices.clone(), shelf, prices }
     }
 
     fn on_command(&mut self, order: Order, ctx: &mut zonecast::Context<()>) -> Outcome {
         match order {
-            Order::Change(field, cluster_state) => self.change(field, cluster_state),
+            Order::Change(field, choice) => self.change(field, choice),
             Order::Teleport(to) => ctx.teleport(to),
         }
         Ok(())
@@ -91,14 +92,14 @@ struct Shop {
     keeper: Who,
     viewer: Who,
     id: EntityId,
-    model: Keeper,
+    model: Shopkeeper,
 }
 
 impl Shop {
     fn open(setup: Setup) -> Shop {
         let kinds = || {
             let mut kinds = Kinds::default();
-            kinds.add_character::<Keeper>();
+            kinds.add_character::<Shopkeeper>();
             kinds
         };
         let mut sim = Sim::new(Setup { kinds, ..setup });
@@ -108,15 +109,15 @@ impl Shop {
             who
         });
         let mut shop =
-            Shop { id: sim.id(keeper), sim, keeper, viewer, model: Keeper::new("keeper") };
+            Shop { id: sim.id(keeper), sim, keeper, viewer, model: Shopkeeper::new("keeper") };
         shop.settle();
         shop.sim.run(seconds(3));
         shop
     }
 
-    fn change(&mut self, field: u8, cluster_state: u32) {
-        self.model.change(field, cluster_state);
-        self.sim[self.keeper].call(&Order::Change(field, cluster_state));
+    fn change(&mut self, field: u8, choice: u32) {
+        self.model.change(field, choice);
+        self.sim[self.keeper].call(&Order::Change(field, choice));
     }
 
     /// Runs until both clients have the model's values.
@@ -156,10 +157,8 @@ fn one_change_among_two_hundred_items_costs_a_few_bytes() {
     let mut shop = Shop::open(Setup::default());
     let whole = zonecast_protocol::Raw::of(&shop.model.shelf).bytes().len();
     for (field, name) in (0..).zip(["public list", "public map", "owner's list", "owner's map"]) {
-        for (verb, cluster_state) in
-            [("change", 150), ("add", ITEMS + 70), ("remove", 2 * ITEMS + 20)]
-        {
-            let [owner, viewer] = shop.cost_of(|shop| shop.change(field, cluster_state));
+        for (verb, choice) in [("change", 150), ("add", ITEMS + 70), ("remove", 2 * ITEMS + 20)] {
+            let [owner, viewer] = shop.cost_of(|shop| shop.change(field, choice));
             println!(
                 "{name}, {verb}: {owner} bytes with the reply, {viewer} to a viewer, not {whole}"
             );
@@ -175,8 +174,8 @@ fn someone_who_comes_back_into_view_costs_only_what_changed_meanwhile() {
     let (viewer, id) = (shop.viewer, shop.id);
     shop.sim[viewer].call(&Order::Teleport(at(200, 200)));
     shop.sim.until(|sim| sim[viewer].entity(id).is_none());
-    for cluster_state in 0..10 {
-        shop.change(0, cluster_state * 61);
+    for choice in 0..10 {
+        shop.change(0, choice * 61);
         shop.sim.run(ms(200));
     }
     let [_, bytes] = shop.cost_of(|shop| _ = shop.sim[viewer].call(&Order::Teleport(at(20, 20))));
@@ -184,7 +183,7 @@ fn someone_who_comes_back_into_view_costs_only_what_changed_meanwhile() {
 }
 
 #[test]
-fn clients_end_with_the_servers_value_through_lag_hunger_absences_and_restarts() {
+fn clients_end_with_the_servers_value_through_lag_a_low_budget_absences_and_restarts() {
     for seed in 0..6 {
         let netcode = Netcode { budget_bytes: 400, burst_bytes: 500, ..Netcode::default() };
         let netcode = Netcode { frames_per_second: [20, 5][seed as usize % 2], ..netcode };
@@ -196,9 +195,8 @@ fn clients_end_with_the_servers_value_through_lag_hunger_absences_and_restarts()
             }
             for step in 0..shop.sim.random.range(60..=300) {
                 let random = &mut shop.sim.random;
-                let (field, cluster_state) =
-                    (random.range(0..=3) as u8, random.range(0..=9999) as u32);
-                shop.change(field, cluster_state);
+                let (field, choice) = (random.range(0..=3) as u8, random.range(0..=9999) as u32);
+                shop.change(field, choice);
                 shop.sim.run(ms(20));
                 match (round, step) {
                     (2, 30) => {

@@ -1,4 +1,4 @@
-//! What you see is what you hit.
+//! Lag compensation: a shot is judged against what its shooter was shown.
 
 use zonecast::{EntityId, IVec2, metres};
 use zonecast_protocol::link::Netcode;

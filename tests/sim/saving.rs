@@ -146,7 +146,7 @@ mod later {
         note: String,
         gold: u32,
         secret: String,
-        keepsake: Option<Act>,
+        nested: Option<Act>,
     }
 
     impl Entity for Player {
@@ -172,17 +172,17 @@ fn a_game_that_would_drop_saved_data_refuses_to_start_and_names_it() {
     let ada = sim.join(at(30, 30));
     sim.spawn(ada, at(31, 31), Act::nothing());
     sim.crash_world();
-    let mut complaint = |kinds: fn() -> Kinds| {
+    let mut start_error = |kinds: fn() -> Kinds| {
         sim.setup.kinds = kinds;
         sim.start_world().unwrap_err().to_string()
     };
-    let message = complaint(|| {
+    let message = start_error(|| {
         let mut kinds = Kinds::default();
         kinds.add_character::<later::Player>();
         kinds
     });
     assert!(message.contains("`player`") && message.contains("`diary`"), "{message}");
-    let message = complaint(|| {
+    let message = start_error(|| {
         let mut kinds = Kinds::default();
         kinds.add_character::<crate::game::Player>();
         kinds

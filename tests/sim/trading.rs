@@ -12,7 +12,7 @@ pub const SWORD: u64 = 7;
 
 /// Two players on either side of a border. The first offers 100 gold and has confirmed; the second
 /// offers a sword. `buyer_first` decides who has the lower id, and so who pays first.
-pub fn haggled(setup: Setup, buyer_first: bool) -> (Sim, Who, Who) {
+pub fn half_confirmed_trade(setup: Setup, buyer_first: bool) -> (Sim, Who, Who) {
     let mut sim = Sim::new(setup);
     let (first, second) = (sim.join(at(62, 30)), sim.join(at(66, 30)));
     let (buyer, seller) = if buyer_first { (first, second) } else { (second, first) };
@@ -54,7 +54,7 @@ fn refusal(sim: &mut Sim, who: Who, act: Act) -> String {
 #[test]
 fn a_trade_across_a_border_takes_nothing_until_both_confirm_and_then_happens_once() {
     for buyer_first in [true, false] {
-        let (mut sim, buyer, seller) = haggled(Setup::default(), buyer_first);
+        let (mut sim, buyer, seller) = half_confirmed_trade(Setup::default(), buyer_first);
         sim.run(seconds(5));
         assert!(!has_happened(&sim, buyer, seller));
         assert_eq!(sim.window(seller).table.unwrap().theirs.unwrap().goods.gold, 100);
@@ -75,7 +75,7 @@ fn a_trade_across_a_border_takes_nothing_until_both_confirm_and_then_happens_onc
 fn an_offer_swapped_at_the_last_moment_is_never_accepted_unseen() {
     for (buyer_first, delay) in [true, false].into_iter().flat_map(|b| (0..12).map(move |d| (b, d)))
     {
-        let (mut sim, buyer, seller) = haggled(Setup::lagging(100, 0), buyer_first);
+        let (mut sim, buyer, seller) = half_confirmed_trade(Setup::lagging(100, 0), buyer_first);
         let confirmation = sim.confirmation(seller).unwrap();
         let (swindle, again) =
             (Act::offer(sim.id(seller), 1, []), sim.confirmation(buyer).unwrap());
@@ -95,7 +95,7 @@ fn an_offer_swapped_at_the_last_moment_is_never_accepted_unseen() {
 #[test]
 fn goods_that_were_spent_after_confirming_fail_the_trade_for_both() {
     for buyer_first in [true, false] {
-        let (mut sim, buyer, seller) = haggled(Setup::default(), buyer_first);
+        let (mut sim, buyer, seller) = half_confirmed_trade(Setup::default(), buyer_first);
         let friend = sim.join(at(10, 10));
         sim.order(buyer, Act::Give(sim.id(friend), 1));
         sim.order(seller, sim.confirmation(seller).unwrap());
@@ -107,7 +107,7 @@ fn goods_that_were_spent_after_confirming_fail_the_trade_for_both() {
 
 #[test]
 fn goods_wait_through_a_restart_for_a_bag_that_filled_up_after_paying() {
-    let (mut sim, buyer, seller) = haggled(Setup::default(), true);
+    let (mut sim, buyer, seller) = half_confirmed_trade(Setup::default(), true);
     // The confirmation reaches the buyer after one tick, and the seller's answer after three.
     let junk = Act::All((100..100 + BAG as u64).map(Act::Get).collect());
     let meanwhile = junk.to(sim.id(buyer)).after(50);
@@ -127,7 +127,7 @@ fn goods_wait_through_a_restart_for_a_bag_that_filled_up_after_paying() {
 #[test]
 fn a_panic_in_the_games_part_of_a_trade_loses_nothing() {
     for buyer_first in [true, false] {
-        let (mut sim, buyer, seller) = haggled(Setup::default(), buyer_first);
+        let (mut sim, buyer, seller) = half_confirmed_trade(Setup::default(), buyer_first);
         sim.order(buyer, Act::Note("buggy".into()));
         sim.order(seller, sim.confirmation(seller).unwrap());
         sim.run(seconds(3));
@@ -139,7 +139,7 @@ fn a_panic_in_the_games_part_of_a_trade_loses_nothing() {
 
 #[test]
 fn cancelling_or_going_offline_closes_both_windows() {
-    let (mut sim, buyer, seller) = haggled(Setup::default(), true);
+    let (mut sim, buyer, seller) = half_confirmed_trade(Setup::default(), true);
     sim.order(buyer, Act::Trade(TradeStep::Cancel));
     sim.run(ms(200));
     assert_eq!(endings(&sim, [buyer, seller]), ["cancelled", "cancelled"]);
@@ -150,7 +150,7 @@ fn cancelling_or_going_offline_closes_both_windows() {
     sim.run(ms(200));
     assert_eq!(cause(&sim, buyer).unwrap(), "declined");
 
-    let (mut sim, buyer, seller) = haggled(Setup::default(), true);
+    let (mut sim, buyer, seller) = half_confirmed_trade(Setup::default(), true);
     sim.log_out(buyer);
     sim.run(seconds(8));
     let buyer = sim.twin(buyer);
@@ -162,7 +162,7 @@ fn cancelling_or_going_offline_closes_both_windows() {
 
 #[test]
 fn nobody_can_break_into_a_trade_or_keep_a_player_from_one() {
-    let (mut sim, buyer, seller) = haggled(Setup::default(), true);
+    let (mut sim, buyer, seller) = half_confirmed_trade(Setup::default(), true);
     let (pest, recluse) = (sim.join(at(60, 30)), sim.join(at(60, 31)));
     let dummy = sim.spawn(pest, at(60, 32), Act::nothing());
     sim.order(recluse, Act::Note("go away".into()));
@@ -188,7 +188,7 @@ fn nobody_can_break_into_a_trade_or_keep_a_player_from_one() {
 
 #[test]
 fn an_offer_that_could_not_be_kept_is_refused_with_the_reason() {
-    let (mut sim, buyer, seller) = haggled(Setup::default(), true);
+    let (mut sim, buyer, seller) = half_confirmed_trade(Setup::default(), true);
     let (me, other) = (sim.id(buyer), sim.id(seller));
     for (offer, reason) in [
         (Act::offer(other, 101, []), "too poor"),
@@ -216,9 +216,9 @@ fn a_merchant_answers_an_offer_by_itself() {
 }
 
 #[test]
-fn a_zone_that_has_used_up_its_envelopes_still_finishes_a_trade() {
+fn a_zone_that_has_used_up_its_mail_budget_still_finishes_a_trade() {
     for delay in 0..4 {
-        let (mut sim, buyer, seller) = haggled(Setup::default(), true);
+        let (mut sim, buyer, seller) = half_confirmed_trade(Setup::default(), true);
         // It fills the buyer's zone with signals from some moment of the exchange on.
         let flood = Act::Spawn(at(10, 10), Box::new(Act::All(vec![Act::Multiply; 100]).after(0)));
         let flood = Act::Spawn(at(10, 10), Box::new(flood.after(50 * delay)));
@@ -231,7 +231,7 @@ fn a_zone_that_has_used_up_its_envelopes_still_finishes_a_trade() {
 #[test]
 fn an_open_trade_outlasts_a_crash_at_any_moment() {
     for tick in 0..45 {
-        let (mut sim, buyer, seller) = haggled(Setup::default(), true);
+        let (mut sim, buyer, seller) = half_confirmed_trade(Setup::default(), true);
         sim.run(ms(50 * tick));
         sim.order(buyer, Act::Gain(0));
         sim.restart_world();

@@ -67,20 +67,20 @@ fn what_is_said_to_a_traveller_or_to_everyone_follows_it_once_and_in_order() {
     let lines = |word: &str, length| -> Vec<_> {
         (0..10).map(|n| format!("{word} {n} {}", "-".repeat(length))).collect()
     };
-    let (envelopes, news) = (lines("letter", 300), lines("news", 1));
-    let acts = envelopes.iter().map(|text| Act::Emit(Audience::Player(id), text.clone()));
+    let (whispers, broadcasts) = (lines("direct", 300), lines("news", 1));
+    let acts = whispers.iter().map(|text| Act::Emit(Audience::Player(id), text.clone()));
     sim[bo].send(&Act::All(acts.collect()));
     sim.run(ms(400));
     assert!(sim.heard(ada).len() < 3);
     sim[ada].send(&Act::Travel("cave".into()));
-    for text in &news {
+    for text in &broadcasts {
         sim[bo].send(&Act::Emit(Audience::Everyone, text.clone()));
         sim.run(ms(50));
     }
     sim.run(seconds(5));
     let (private, public): (Vec<_>, Vec<_>) =
-        sim.heard(ada).into_iter().partition(|text| text.starts_with("letter"));
-    assert_eq!((map_of(&sim, ada), private, public), ("cave", envelopes, news));
+        sim.heard(ada).into_iter().partition(|text| text.starts_with("direct"));
+    assert_eq!((map_of(&sim, ada), private, public), ("cave", whispers, broadcasts));
 }
 
 /// Runs until the client has the cave, and fails if its character moves there before that.
@@ -109,7 +109,7 @@ fn no_input_for_the_old_map_applies_beyond_a_portal() {
 }
 
 #[test]
-fn nor_does_a_first_input_that_crosses_the_new_welcome() {
+fn a_first_input_that_crosses_the_new_welcome_does_not_apply_on_the_new_map() {
     for delay in (0..400).step_by(25) {
         let mut sim = above_a_cave();
         let ada = sim.join(at(25, 20));
@@ -124,7 +124,7 @@ fn nor_does_a_first_input_that_crosses_the_new_welcome() {
 }
 
 #[test]
-fn nor_does_a_click_on_the_old_map() {
+fn a_click_on_the_old_map_does_not_apply_on_the_new_one() {
     let mut sim = above_a_cave();
     let ada = sim.join(at(25, 20));
     sim[ada].send(&Act::Travel("cave".into()));

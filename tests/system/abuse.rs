@@ -55,9 +55,9 @@ async fn commit(offence: Offence, server: &Server, token: &str, random: &mut zon
     if let Offence::Deaf = offence {
         // Its pongs stop with its reading. The reason waits for it for only a moment afterwards.
         sleep(Duration::from_secs(32)).await;
-        return assert_eq!(socket.last_words().await, Some(code));
+        return assert_eq!(socket.buffered_close_code().await, Some(code));
     }
-    assert_eq!(socket.closing().await.code, code, "{offence:?}");
+    assert_eq!(socket.wait_for_close().await.code, code, "{offence:?}");
     sleep(Duration::from_millis(500)).await;
 }
 

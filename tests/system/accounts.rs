@@ -32,7 +32,7 @@ fn holds(bytes: &[u8], text: &str) -> bool {
 #[tokio::test]
 async fn a_guest_who_registers_has_the_same_character_elsewhere_after_a_crash_and_a_restore() {
     let site = Site::new();
-    let mut server = site.operated("");
+    let mut server = site.serve_with_admin("");
     let (mut ada, bo) = tokio::join!(Player::guest(&server, "Ada"), Player::guest(&server, "Bo"));
     ada.give(bo.id(), 30).await;
     let profile = server.account(ada.token()).register("ada", PASSWORD).await.unwrap();
@@ -59,7 +59,7 @@ async fn a_guest_who_registers_has_the_same_character_elsewhere_after_a_crash_an
 #[tokio::test]
 async fn an_account_has_characters_up_to_its_limit_and_they_play_together() {
     let site = Site::new();
-    let server = site.operated("accounts.characters=2");
+    let server = site.serve_with_admin("accounts.characters=2");
     let mut account = server.account(None);
     assert_refused(account.register("ada", "short").await, Close::NOT_ALLOWED, "8 to 256");
     assert!(account.register("ada", PASSWORD).await.unwrap().characters.is_empty());
@@ -68,11 +68,11 @@ async fn an_account_has_characters_up_to_its_limit_and_they_play_together() {
     assert_eq!(mage.give(thief.id(), 5).await, 95);
     assert_refused(Player::of(&server, &account, "Bard").await, Close::NOT_ALLOWED, "at most 2");
     assert_eq!(Player::of(&server, &account, "MAGE").await.unwrap().id(), mage.id());
-    assert_eq!(mage.dismissal().await.code(), Some(Close::REPLACED));
+    assert_eq!(mage.wait_for_close().await.code(), Some(Close::REPLACED));
 
     assert_refused(account.delete_character("Thief", None).await, Close::CREDENTIALS, "wrong");
     assert_eq!(names(&account.delete_character("thief", Some(PASSWORD)).await.unwrap()), ["Mage"]);
-    assert_eq!(thief.dismissal().await.code(), Some(Close::UNKNOWN_TOKEN));
+    assert_eq!(thief.wait_for_close().await.code(), Some(Close::UNKNOWN_TOKEN));
     let new = Player::of(&server, &account, "Thief").await.unwrap();
     assert!(new.id() != thief.id() && new.gold() == 100);
 
@@ -84,7 +84,7 @@ async fn an_account_has_characters_up_to_its_limit_and_they_play_together() {
 #[tokio::test]
 async fn deleting_an_account_or_a_guest_leaves_nothing_and_frees_the_name() {
     let site = Site::new();
-    let mut server = site.operated("");
+    let mut server = site.serve_with_admin("");
     let (ada, bo) = tokio::join!(Player::guest(&server, "Ada"), Player::guest(&server, "Bo"));
     let mut account = server.account(ada.token());
     account.register("ada", PASSWORD).await.unwrap();
@@ -94,7 +94,7 @@ async fn deleting_an_account_or_a_guest_leaves_nothing_and_frees_the_name() {
     server.account(bo.token()).delete(None).await.unwrap();
     server.process.stop(Signal::Kill);
 
-    let server = site.operated("");
+    let server = site.serve_with_admin("");
     assert_eq!(Vec::from_iter(site.saved_characters("data", "world.snap").into_keys()), ["Stays"]);
     assert_eq!(site.run("snapshot verify world.snap --json").succeeds().json()["accounts"], 0);
     for token in [ada.token(), bo.token()] {
@@ -123,19 +123,20 @@ async fn a_new_password_or_a_log_out_ends_tokens_and_the_play_that_rests_on_them
         "wrong",
     );
     account.change_password(PASSWORD, "battery staple").await.unwrap();
-    assert_eq!(guest.dismissal().await.code(), Some(Close::UNKNOWN_TOKEN));
+    assert_eq!(guest.wait_for_close().await.code(), Some(Close::UNKNOWN_TOKEN));
     assert_eq!(mine.give(guest.id(), 1).await, 99);
     assert_refused(server.account(None).log_in("ada", PASSWORD).await, Close::CREDENTIALS, "wrong");
 
     account.log_out().await.unwrap();
-    assert_eq!(mine.dismissal().await.code(), Some(Close::UNKNOWN_TOKEN));
+    assert_eq!(mine.wait_for_close().await.code(), Some(Close::UNKNOWN_TOKEN));
     assert_eq!(account.log_in("ada", "battery staple").await.unwrap().characters.len(), 2);
 }
 
 #[tokio::test]
 async fn guessing_is_throttled_by_account_and_by_address_and_tokens_go_on_working() {
     let site = Site::new();
-    let server = site.operated("http.proxies=127.0.0.1 limits.account_requests_per_minute=2");
+    let server =
+        site.serve_with_admin("http.proxies=127.0.0.1 limits.account_requests_per_minute=2");
     let mut account = server.account(None);
     account.register("ada", PASSWORD).await.unwrap();
     let mut refusals = Vec::new();
@@ -146,7 +147,7 @@ async fn guessing_is_throttled_by_account_and_by_address_and_tokens_go_on_workin
     assert!((11..=12).contains(&refusals.len()), "{refusals:?}");
     Player::of(&server, &account, "Ada").await.unwrap();
     let mut elsewhere =
-        Socket::dial(&server, "/ws", &[("x-forwarded-for", "192.0.2.9")]).await.unwrap();
+        Socket::open_at(&server, "/ws", &[("x-forwarded-for", "192.0.2.9")]).await.unwrap();
     let (name, password) = (Some("ada".into()), Some(PASSWORD.into()));
     let request = AccountRequest {
         version: VERSION,
@@ -156,16 +157,16 @@ async fn guessing_is_throttled_by_account_and_by_address_and_tokens_go_on_workin
         ..Default::default()
     };
     elsewhere.send(Upstream::Account(Box::new(request)).encode()).await;
-    assert_eq!(elsewhere.closing().await.code, Close::DONE);
+    assert_eq!(elsewhere.wait_for_close().await.code, Close::DONE);
     account.change_password(PASSWORD, "battery staple").await.unwrap();
 
     for code in [Close::UNKNOWN_TOKEN, Close::UNKNOWN_TOKEN, Close::THROTTLED] {
         let mut socket =
-            Socket::dial(&server, "/ws", &[("x-forwarded-for", "192.0.2.1")]).await.unwrap();
+            Socket::open_at(&server, "/ws", &[("x-forwarded-for", "192.0.2.1")]).await.unwrap();
         let (action, token) = (Verb::Describe, Some("guess".into()));
         let request = AccountRequest { version: VERSION, action, token, ..Default::default() };
         socket.send(Upstream::Account(Box::new(request)).encode()).await;
-        assert_eq!(socket.closing().await.code, code);
+        assert_eq!(socket.wait_for_close().await.code, code);
     }
 }
 
@@ -184,7 +185,7 @@ async fn no_secret_reaches_the_log_the_disk_or_an_export_and_the_recording_still
     let request =
         serde_json::json!({ "version": 1, "action": "log_in", "name": "a", "password": 86753091 });
     socket.send(pack::encode(&("account", request))).await;
-    assert_eq!(socket.closing().await.code, Close::MALFORMED);
+    assert_eq!(socket.wait_for_close().await.code, Close::MALFORMED);
     server.process.stop(Signal::Terminate);
 
     let (log, data) = (server.process.log(), contents(&site.path("data")));
@@ -203,7 +204,7 @@ async fn no_secret_reaches_the_log_the_disk_or_an_export_and_the_recording_still
 #[tokio::test]
 async fn guests_and_registration_can_each_be_turned_off() {
     let site = Site::new();
-    let mut server = site.operated("accounts.registration=false");
+    let mut server = site.serve_with_admin("accounts.registration=false");
     let ada = Player::guest(&server, "Ada").await;
     assert_refused(
         server.account(None).register("ada", PASSWORD).await,
@@ -213,7 +214,7 @@ async fn guests_and_registration_can_each_be_turned_off() {
     assert_refused(server.account(None).log_in_with_jwt("a.b.c").await, Close::NOT_ALLOWED, "JWT");
     server.process.stop(Signal::Terminate);
 
-    let server = site.operated("accounts.guests=false");
+    let server = site.serve_with_admin("accounts.guests=false");
     assert_refused(
         Player::log_in(&server, Options::guest("Bo")).await,
         Close::NOT_ALLOWED,

@@ -12,7 +12,7 @@ use zonecast_protocol::upstream::MAX_MESSAGE_BYTES;
 use crate::harness::{Player, Server, Signal, Site, Socket, assert_names};
 
 /// A server on which Ada plays honestly, and Mal has given her 30 gold.
-struct Table {
+struct Fixture {
     ada: Player,
     mal: Player,
     server: Server,
@@ -24,19 +24,19 @@ fn packed(value: serde_json::Value) -> Message {
 }
 
 async fn assert_closed(mut socket: Socket, code: u16, cause: &str) {
-    let close = socket.closing().await;
+    let close = socket.wait_for_close().await;
     assert_eq!(close.code, code, "{close}");
     assert_names(&close.reason, &[cause]);
 }
 
-impl Table {
-    async fn set() -> Table {
+impl Fixture {
+    async fn start() -> Fixture {
         let site = Site::new();
         let server = site.serve("--map blank:20");
         let (ada, mut mal) =
             tokio::join!(Player::guest(&server, "Ada"), Player::guest(&server, "Mal"));
         mal.give(ada.id(), 30).await;
-        Table { ada, mal, server, site }
+        Fixture { ada, mal, server, site }
     }
 
     async fn refuses_first(&self, message: Message, code: u16, cause: &str) {
@@ -74,7 +74,7 @@ impl Table {
 
 #[tokio::test]
 async fn a_malformed_message_costs_only_its_sender() {
-    let table = Table::set().await;
+    let fixture = Fixture::start().await;
     for (message, cause) in [
         (vec![].into(), "ends in the middle"),
         (vec![0xdd, 0xff, 0xff, 0xff, 0xff].into(), "ends in the middle"),
@@ -84,64 +84,64 @@ async fn a_malformed_message_costs_only_its_sender() {
         (packed(json!(["teleport", 1, 2])), "teleport"),
         (packed(json!(["input", 1, "soon", 0, 0, 0, false])), "tick"),
     ] {
-        table.refuses(message, Close::MALFORMED, cause).await;
+        fixture.refuses(message, Close::MALFORMED, cause).await;
     }
-    table.refuses_first(packed(json!(["ping", 1])), Close::MALFORMED, "hello").await;
-    table.assert_unharmed().await;
+    fixture.refuses_first(packed(json!(["ping", 1])), Close::MALFORMED, "hello").await;
+    fixture.assert_unharmed().await;
 }
 
 #[tokio::test]
 async fn a_text_message_costs_only_its_sender() {
-    let table = Table::set().await;
-    table.refuses(Message::text(r#"["ping", 1]"#), Close::MALFORMED, "not text").await;
-    table.assert_unharmed().await;
+    let fixture = Fixture::start().await;
+    fixture.refuses(Message::text(r#"["ping", 1]"#), Close::MALFORMED, "not text").await;
+    fixture.assert_unharmed().await;
 }
 
 #[tokio::test]
 async fn an_oversized_message_costs_only_its_sender() {
-    let table = Table::set().await;
+    let fixture = Fixture::start().await;
     for size in [MAX_MESSAGE_BYTES + 1, 1 << 20] {
-        table.refuses(vec![0; size].into(), Close::TOO_LARGE, "16384 bytes").await;
+        fixture.refuses(vec![0; size].into(), Close::TOO_LARGE, "16384 bytes").await;
     }
-    table.assert_unharmed().await;
+    fixture.assert_unharmed().await;
 }
 
 #[tokio::test]
 async fn a_deeply_nested_message_costs_only_its_sender() {
-    let table = Table::set().await;
+    let fixture = Fixture::start().await;
     let arrays_in_arrays: Vec<u8> = repeat_n(0x91, MAX_MESSAGE_BYTES - 1).chain([0]).collect();
-    table.refuses(arrays_in_arrays.into(), Close::MALFORMED, "nested more than 16").await;
-    table.assert_unharmed().await;
+    fixture.refuses(arrays_in_arrays.into(), Close::MALFORMED, "nested more than 16").await;
+    fixture.assert_unharmed().await;
 }
 
 #[tokio::test]
 async fn a_wrong_version_is_told_both_versions() {
-    let table = Table::set().await;
+    let fixture = Fixture::start().await;
     let hello = packed(json!(["hello", { "version": 99 }]));
-    table.refuses_first(hello, Close::VERSION, "protocol 1, not 99").await;
-    table.assert_unharmed().await;
+    fixture.refuses_first(hello, Close::VERSION, "protocol 1, not 99").await;
+    fixture.assert_unharmed().await;
 }
 
 #[tokio::test]
 async fn a_bad_name_is_told_the_rule_and_makes_no_character() {
-    let table = Table::set().await;
+    let fixture = Fixture::start().await;
     for name in ["", "  ", &"a".repeat(25), "two\nlines", "\u{1b}[2J"] {
         let hello = packed(json!(["hello", { "version": 1, "name": name }]));
-        table.refuses_first(hello, Close::BAD_NAME, "1 to 24 characters").await;
+        fixture.refuses_first(hello, Close::BAD_NAME, "1 to 24 characters").await;
     }
-    table.assert_unharmed().await;
+    fixture.assert_unharmed().await;
 }
 
 #[tokio::test]
 async fn a_flood_costs_only_its_sender() {
-    let table = Table::set().await;
+    let fixture = Fixture::start().await;
     let input = |seq| packed(json!(["input", seq, 0, 0, 0, 0, false]));
     let inputs = (1..=3_000).map(input).collect();
     let pings = vec![packed(json!(["ping", 1])); 3_000];
     for flood in [inputs, pings] {
-        table.refuses_from_mal(flood, Close::FLOOD, "100 messages a second").await;
+        fixture.refuses_from_mal(flood, Close::FLOOD, "100 messages a second").await;
     }
-    table.assert_unharmed().await;
+    fixture.assert_unharmed().await;
 }
 
 #[tokio::test]
@@ -156,8 +156,8 @@ async fn a_burst_within_the_limit_keeps_the_connection() {
 
 #[tokio::test]
 async fn a_bad_command_is_refused_with_its_cause_and_the_connection_kept() {
-    let mut table = Table::set().await;
-    let ada = table.ada.id();
+    let mut fixture = Fixture::start().await;
+    let ada = fixture.ada.id();
     for (command, cause) in [
         (json!({ "dance": { "with": ada } }), "dance"),
         (json!({ "give": { "to": ada } }), "gold"),
@@ -165,15 +165,15 @@ async fn a_bad_command_is_refused_with_its_cause_and_the_connection_kept() {
         (json!({ "give": { "to": ada, "gold": "all" } }), "give.gold: invalid type"),
         (json!({ "give": { "to": ada, "gold": 71 } }), "that much gold"),
     ] {
-        let called = table.mal.reply_to(&command).await;
-        let ticket = table.mal.ask(&command);
-        for outcome in [called, table.mal.reply(ticket).await] {
+        let called = fixture.mal.reply_to(&command).await;
+        let ticket = fixture.mal.ask(&command);
+        for outcome in [called, fixture.mal.reply(ticket).await] {
             let Err(Error::Refused(reason)) = outcome else { panic!("{command}: {outcome:?}") };
             assert_names(&reason, &[cause]);
         }
     }
-    assert!(!table.mal.has_reconnected());
-    table.assert_unharmed().await;
+    assert!(!fixture.mal.has_reconnected());
+    fixture.assert_unharmed().await;
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! The admin listener's routes: who may call them, what they show, and what they change.
 
-mod moderating;
+mod moderation;
 
 use serde_json::{Value, json};
 use zonecast::EntityId;
@@ -19,14 +19,14 @@ async fn say(player: &mut Player) -> Option<String> {
     player.reply_to(&command).await.err().map(|error| error.to_string())
 }
 
-fn judge(server: &mut Server, id: EntityId, event: &str, terms: Value) {
-    server.post(&format!("/entities/{id}/{event}"), terms);
+fn moderate(server: &mut Server, id: EntityId, action: &str, terms: Value) {
+    server.post(&format!("/entities/{id}/{action}"), terms);
 }
 
 #[tokio::test]
 async fn a_call_without_the_token_or_from_another_sites_page_changes_nothing() {
     let site = Site::new();
-    let mut server = site.operated("");
+    let mut server = site.serve_with_admin("");
     let (ada, admin) = (Player::guest(&server, "Ada").await, server.admin());
     let (ban, token) = (
         format!("POST /entities/{}/ban", ada.id()),
@@ -59,7 +59,7 @@ async fn players_and_entities_can_be_looked_at_through_a_link_online_or_not() {
         .world(&format!("--map blank:20 --set admin.token={ADMIN_TOKEN} --set world.linger_ms=0"));
     let gateway = site.gateway(&world.address, "");
     let (mut ada, bo) = tokio::join!(Player::guest(&gateway, "Ada"), Player::guest(&gateway, "Bo"));
-    let (id, at) = (ada.id(), ada.stroll().await);
+    let (id, at) = (ada.id(), ada.walk_a_little().await);
     ada.give(bo.id(), 7).await;
     eventually("both", || (world.get("/players")["total"] == 2).then_some(()));
     let found = world.get("/players?find=aD");
@@ -94,25 +94,25 @@ async fn players_and_entities_can_be_looked_at_through_a_link_online_or_not() {
 #[tokio::test]
 async fn a_kick_ends_play_and_mutes_and_bans_outlast_a_crash_and_an_upgrade_until_lifted() {
     let site = Site::new();
-    let mut server = site.operated("");
+    let mut server = site.serve_with_admin("");
     let (mut ada, mut bo) =
         tokio::join!(Player::guest(&server, "Ada"), Player::guest(&server, "Bo"));
-    judge(&mut server, ada.id(), "kick", json!({ "reason": "<b>calm down</b>" }));
-    let (id, bo_id, kicked) = (ada.id(), bo.id(), ada.dismissal().await);
+    moderate(&mut server, ada.id(), "kick", json!({ "reason": "<b>calm down</b>" }));
+    let (id, bo_id, kicked) = (ada.id(), bo.id(), ada.wait_for_close().await);
     assert_refused::<()>(Err(kicked), Close::KICKED, "<b>calm down</b>");
     let mut ada = ada.again(&server).await;
     assert_eq!(say(&mut ada).await, None);
-    judge(&mut server, id, "mute", json!({ "minutes": 60 }));
+    moderate(&mut server, id, "mute", json!({ "minutes": 60 }));
     assert_names(&say(&mut ada).await.unwrap(), &["muted"]);
-    judge(&mut server, bo_id, "ban", json!({ "reason": "spam", "minutes": 600 }));
-    assert_refused::<()>(Err(bo.dismissal().await), Close::BANNED, "for 10 hours: spam");
+    moderate(&mut server, bo_id, "ban", json!({ "reason": "spam", "minutes": 600 }));
+    assert_refused::<()>(Err(bo.wait_for_close().await), Close::BANNED, "for 10 hours: spam");
     server.process.stop(Signal::Kill);
     let audit: Vec<_> =
         server.process.log().lines().filter(|it| it.contains("audit")).map(String::from).collect();
     assert_eq!(audit.len(), 3);
     assert_names(&audit[2], &["127.0.0.1", "\"Bo\"", "banned an account", "spam"]);
 
-    let mut server = site.operated("");
+    let mut server = site.serve_with_admin("");
     assert_eq!(server.get("/sanctions")["accounts"].as_array().unwrap().len(), 2);
     assert_refused(
         Player::log_in(&server, Options::token(bo.token().unwrap())).await,
@@ -129,12 +129,12 @@ async fn a_kick_ends_play_and_mutes_and_bans_outlast_a_crash_and_an_upgrade_unti
     let mut second = Player::of(&server, &account, "Second").await.unwrap();
     assert_names(&say(&mut second).await.unwrap(), &["muted"]);
 
-    judge(&mut server, id, "unmute", Value::Null);
-    judge(&mut server, bo_id, "unban", Value::Null);
+    moderate(&mut server, id, "unmute", Value::Null);
+    moderate(&mut server, bo_id, "unban", Value::Null);
     assert_eq!(say(&mut second).await, None);
     assert_eq!(bo.again(&server).await.id(), bo_id);
-    judge(&mut server, id, "password", json!({ "password": "battery staple" }));
-    assert_eq!(second.dismissal().await.code(), Some(Close::UNKNOWN_TOKEN));
+    moderate(&mut server, id, "password", json!({ "password": "battery staple" }));
+    assert_eq!(second.wait_for_close().await.code(), Some(Close::UNKNOWN_TOKEN));
     account.log_in("ada", "battery staple").await.unwrap();
     server.process.stop(Signal::Terminate);
     assert!(!server.process.log().contains("battery") && !server.process.log().contains("argon2"));
@@ -144,16 +144,16 @@ async fn a_kick_ends_play_and_mutes_and_bans_outlast_a_crash_and_an_upgrade_unti
 #[tokio::test]
 async fn a_ban_that_names_an_address_keeps_new_guests_from_there_out_and_nobody_else() {
     let site = Site::new();
-    let mut server = site.operated("http.proxies=127.0.0.1");
+    let mut server = site.serve_with_admin("http.proxies=127.0.0.1");
     let guest_from = async |server: &Server, address| {
         let mut socket =
-            Socket::dial(server, "/ws", &[("x-forwarded-for", address)]).await.unwrap();
-        socket.greet(None).await;
-        socket.verdict().await.map(|()| socket)
+            Socket::open_at(server, "/ws", &[("x-forwarded-for", address)]).await.unwrap();
+        socket.send_hello(None).await;
+        socket.login_result().await.map(|()| socket)
     };
     let _troll = guest_from(&server, "2001:db8::1").await.unwrap();
     let row = eventually("him", || server.get("/players")["players"].get(0).cloned());
-    judge(
+    moderate(
         &mut server,
         EntityId(row["id"].as_u64().unwrap()),
         "ban",
@@ -166,7 +166,7 @@ async fn a_ban_that_names_an_address_keeps_new_guests_from_there_out_and_nobody_
 #[tokio::test]
 async fn what_would_break_a_line_or_go_unobeyed_is_refused() {
     let site = Site::new();
-    let mut server = site.operated("");
+    let mut server = site.serve_with_admin("");
     let id = Player::guest(&server, "Ada").await.id();
     for (route, body) in [
         (format!("/entities/{id}/ban"), json!({ "reason": "a\nINFO forged" })),
@@ -184,7 +184,7 @@ async fn what_would_break_a_line_or_go_unobeyed_is_refused() {
 #[tokio::test]
 async fn undelivered_mail_is_listed_and_is_resent_or_discarded_once() {
     let site = Site::new();
-    let mut server = site.operated("");
+    let mut server = site.serve_with_admin("");
     let ada = Player::guest(&server, "Ada").await;
     let file = server.post("/snapshots", Value::Null)["file"].as_str().unwrap().to_owned();
     server.process.stop(Signal::Kill);

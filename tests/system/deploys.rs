@@ -11,7 +11,7 @@ use crate::harness::{
     within,
 };
 
-fn operated_gateway(site: &Site, world: impl std::fmt::Display, drain_s: u32) -> Server {
+fn gateway_with_admin(site: &Site, world: impl std::fmt::Display, drain_s: u32) -> Server {
     let settings = format!("--set admin.token={ADMIN_TOKEN} --set gateway.drain_s={drain_s}");
     let gateway = site.gateway(world, &format!("--admin 127.0.0.1:0 {settings}"));
     eventually("readiness", || is_ready(&gateway.address).then_some(()));
@@ -30,14 +30,14 @@ fn drain(gateway: &mut Server, token: Option<&str>) -> u16 {
 async fn a_draining_gateway_takes_nobody_new_and_keeps_the_rest_playing_until_their_turn() {
     let site = Site::new();
     let world = site.world("--map blank:20");
-    let mut gateway = operated_gateway(&site, &world.address, 3_600);
+    let mut gateway = gateway_with_admin(&site, &world.address, 3_600);
     let (mut ada, bo) = tokio::join!(Player::guest(&gateway, "Ada"), Player::guest(&gateway, "Bo"));
     assert_eq!(drain(&mut gateway, None), 401);
     assert!(is_ready(&gateway.address));
 
     assert_eq!(drain(&mut gateway, Some(ADMIN_TOKEN)), 202);
     eventually("unreadiness", || (!is_ready(&gateway.address)).then_some(()));
-    assert_eq!(Socket::dial(&gateway, "/ws", &[]).await.err(), Some(503));
+    assert_eq!(Socket::open_at(&gateway, "/ws", &[]).await.err(), Some(503));
     assert_eq!(ada.give(bo.id(), 1).await, 99);
     assert!(!ada.has_reconnected());
     drop((ada, bo));
@@ -48,7 +48,7 @@ async fn a_draining_gateway_takes_nobody_new_and_keeps_the_rest_playing_until_th
 async fn a_drained_gateways_players_move_to_another_as_themselves() {
     let site = Site::new();
     let world = site.world("--map blank:20");
-    let [mut old, mut new] = [(); 2].map(|()| operated_gateway(&site, &world.address, 1));
+    let [mut old, mut new] = [(); 2].map(|()| gateway_with_admin(&site, &world.address, 1));
     let balancer = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/", balancer.local_addr().unwrap());
     let (choice, chosen) = tokio::sync::watch::channel(old.address.clone());
@@ -66,7 +66,7 @@ async fn a_drained_gateways_players_move_to_another_as_themselves() {
 
     choice.send_replace(new.address.clone());
     drain(&mut old, Some(ADMIN_TOKEN));
-    let close = bare.closing().await;
+    let close = bare.wait_for_close().await;
     assert!(close.code == Close::DRAINING && !close.is_final(), "{close}");
     for status in [Status::Reconnecting, Status::Playing] {
         within("the move", ada.until(|session| session.status() == status)).await.unwrap();
@@ -88,7 +88,7 @@ async fn the_world_restarts_under_500_players_and_no_socket_closes() {
     let _alone = WHOLE_MACHINE.lock().await;
     let (site, link) = (Site::new(), Port::reserve());
     let mut world = site.world(&format!("--listen {link} {MAP}"));
-    let gateway = operated_gateway(&site, &link, 0);
+    let gateway = gateway_with_admin(&site, &link, 0);
     let names: Vec<_> = (0..500).map(|index| format!("p{index}")).collect();
     let mut players = join_all(names.iter().map(|name| Player::guest(&gateway, name))).await;
 

@@ -97,7 +97,7 @@ async fn flood(mut socket: Socket, seed: u64, targets: &Targets, began: Instant)
             let command = Named::of(&make(seq, targets, &mut random)).unwrap();
             Upstream::Command { delivery, command, claim: None }.encode()
         };
-        if !socket.spray((0..3).map(next).collect()).await {
+        if !socket.send_ignoring_replies((0..3).map(next).collect()).await {
             return false;
         }
         pace.tick().await;

@@ -1,4 +1,4 @@
-//! Logins that a team's own backend vouches for.
+//! Logins with a JWT that a team's own backend has signed.
 
 mod jwks;
 
@@ -38,7 +38,7 @@ fn with(algorithm: hmac::Algorithm, secret: &str) -> impl Fn(&[u8]) -> Vec<u8> +
 #[tokio::test]
 async fn only_a_jwt_that_is_signed_current_and_meant_for_this_game_is_taken() {
     let site = Site::new();
-    let server = site.operated(&format!(
+    let server = site.serve_with_admin(&format!(
         "jwt.algorithm=HS256 jwt.secret={SECRET} jwt.audience=meadow jwt.issuer=shop"
     ));
     let (good, now) =
@@ -87,8 +87,8 @@ async fn only_a_jwt_that_is_signed_current_and_meant_for_this_game_is_taken() {
 #[tokio::test]
 async fn deleting_a_character_or_the_account_is_no_way_out_of_a_mute_or_a_ban() {
     let site = Site::new();
-    let mut server =
-        site.operated(&format!("jwt.algorithm=HS256 jwt.secret={SECRET} jwt.audience=meadow"));
+    let mut server = site
+        .serve_with_admin(&format!("jwt.algorithm=HS256 jwt.secret={SECRET} jwt.audience=meadow"));
     let (signed, mut account) =
         (jwt("HS256", json!({}), with(hmac::HMAC_SHA256, SECRET)), server.account(None));
     account.log_in_with_jwt(&signed).await.unwrap();
@@ -125,7 +125,7 @@ async fn each_public_key_in_a_file_checks_signatures_and_cannot_be_used_as_a_sec
     let pem = public(&pairs[0]) + &public(&pairs[1]);
     std::fs::write(site.path("backend.pem"), &pem).unwrap();
     let server =
-        site.operated("jwt.algorithm=ES256 jwt.public_key=backend.pem jwt.audience=meadow");
+        site.serve_with_admin("jwt.algorithm=ES256 jwt.public_key=backend.pem jwt.audience=meadow");
 
     let forged = jwt("HS256", json!({}), with(hmac::HMAC_SHA256, &pem));
     assert_refused(

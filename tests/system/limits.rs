@@ -22,13 +22,13 @@ use crate::harness::{
 
 /// A socket that a proxy on this machine has opened for someone.
 async fn from(address: &str, server: &Server) -> Socket {
-    Socket::dial(server, "/ws", &[("x-forwarded-for", address)]).await.unwrap()
+    Socket::open_at(server, "/ws", &[("x-forwarded-for", address)]).await.unwrap()
 }
 
 async fn guest_from(address: &str, server: &Server) -> Result<Socket, Close> {
     let mut socket = from(address, server).await;
-    socket.greet(None).await;
-    socket.verdict().await.map(|()| socket)
+    socket.send_hello(None).await;
+    socket.login_result().await.map(|()| socket)
 }
 
 #[track_caller]
@@ -42,7 +42,7 @@ async fn the_limits_on_messages_are_settings() {
     let site = Site::new();
     let settings = "limits.message_bytes=600 limits.nesting=4 limits.messages_per_second=20 \
         limits.commands_per_second=2";
-    let mut server = site.operated(settings);
+    let mut server = site.serve_with_admin(settings);
     let packed = |value| Message::from(pack::encode(&value));
     let cases = [
         (packed(json!(["send", 0, "x".repeat(600)])), 1, Close::TOO_LARGE, "600 bytes"),
@@ -53,7 +53,7 @@ async fn the_limits_on_messages_are_settings() {
     for (message, count, code, words) in cases {
         let (mut socket, _) = Socket::log_in(&server, None).await;
         socket.send_all(vec![message; count]).await;
-        assert_close(socket.closing().await, code, words);
+        assert_close(socket.wait_for_close().await, code, words);
     }
     assert_eq!(["too_large", "malformed", "flood"].map(|it| server.refusals(it)), [1.0, 1.0, 2.0]);
     let settings = ["message_bytes`", "nesting`", "messages_per_second`", "commands_per_second`"];
@@ -68,22 +68,22 @@ async fn the_limits_on_messages_are_settings() {
 #[tokio::test]
 async fn fragments_that_never_make_a_message_count_as_bytes() {
     let site = Site::new();
-    let server = site.operated("limits.bytes_per_second=2048");
+    let server = site.serve_with_admin("limits.bytes_per_second=2048");
     let (mut socket, _) = Socket::log_in(&server, None).await;
     let fragment = |data| Message::Frame(Frame::message(Vec::new(), OpCode::Data(data), false));
     socket.send(fragment(Data::Binary)).await;
     socket.send_all(vec![fragment(Data::Continue); 30_000]).await;
-    assert_close(socket.closing().await, Close::FLOOD, "bytes a second");
+    assert_close(socket.wait_for_close().await, Close::FLOOD, "bytes a second");
 }
 
 #[tokio::test]
 async fn an_address_has_only_so_many_connections_and_others_are_not_held_to_its_count() {
     let site = Site::new();
-    let server = site.operated("http.proxies=127.0.0.1 limits.connections_per_address=2");
+    let server = site.serve_with_admin("http.proxies=127.0.0.1 limits.connections_per_address=2");
     let first = guest_from("192.0.2.1", &server).await.unwrap();
     let _second = guest_from("192.0.2.1", &server).await.unwrap();
     for claim in ["192.0.2.1", "198.51.100.7, 192.0.2.1", "127.0.0.1, 192.0.2.1"] {
-        let close = from(claim, &server).await.closing().await;
+        let close = from(claim, &server).await.wait_for_close().await;
         assert!(!close.is_final());
         assert_close(close, Close::THROTTLED, "2 connections");
     }
@@ -96,7 +96,7 @@ async fn an_address_has_only_so_many_connections_and_others_are_not_held_to_its_
 async fn an_address_makes_only_so_many_guests_and_connections_and_its_players_can_return() {
     let site = Site::new();
     let settings = "http.proxies=127.0.0.1 limits.guests_per_hour=2 limits.connects_per_minute=4";
-    let server = site.operated(settings);
+    let server = site.serve_with_admin(settings);
     let ada = Player::guest(&server, "Ada").await;
     guest_from("2001:db8::1", &server).await.unwrap();
     guest_from("2001:db8::2", &server).await.unwrap();
@@ -104,8 +104,8 @@ async fn an_address_makes_only_so_many_guests_and_connections_and_its_players_ca
     assert_close(refused, Close::THROTTLED, "2 new guests an hour");
 
     let mut returning = from("2001:db8::3", &server).await;
-    returning.greet(ada.token()).await;
-    assert_eq!(returning.verdict().await, Ok(()));
+    returning.send_hello(ada.token()).await;
+    assert_eq!(returning.login_result().await, Ok(()));
     let refused = within("the rate to be passed", async {
         loop {
             let close = guest_from("2001:db8::3", &server).await.err().unwrap();
@@ -121,7 +121,7 @@ async fn an_address_makes_only_so_many_guests_and_connections_and_its_players_ca
 #[tokio::test]
 async fn loopback_is_exempt_and_nobody_is_believed_but_those_named() {
     let site = Site::new();
-    let mut server = site.operated(
+    let mut server = site.serve_with_admin(
         "http.proxies=10.0.0.1 limits.connections_per_address=1 limits.guests_per_hour=1",
     );
     let mut sockets = Vec::new();
@@ -135,7 +135,7 @@ async fn loopback_is_exempt_and_nobody_is_believed_but_those_named() {
 async fn players_behind_a_proxy_on_this_machine_have_limits_by_default_and_the_log_names_them_once()
 {
     let site = Site::new();
-    let server = site.operated("limits.guests_per_hour=1");
+    let server = site.serve_with_admin("limits.guests_per_hour=1");
     guest_from("192.0.2.1", &server).await.unwrap();
     for _ in 0..20 {
         let refused = guest_from("192.0.2.1", &server).await.err().unwrap();
@@ -147,12 +147,12 @@ async fn players_behind_a_proxy_on_this_machine_have_limits_by_default_and_the_l
 #[tokio::test]
 async fn a_full_server_queues_newcomers_in_order_and_then_turns_them_away() {
     let site = Site::new();
-    let mut server = site.operated("limits.players=1 limits.login_queue=2");
+    let mut server = site.serve_with_admin("limits.players=1 limits.login_queue=2");
     let (ada, _) = Socket::log_in(&server, None).await;
     let mut queue = Vec::new();
     for _ in 0..2 {
         let mut socket = Socket::open(&server).await;
-        socket.greet(None).await;
+        socket.send_hello(None).await;
         socket.wait_for("waiting", |it| matches!(it, Downstream::Waiting).then_some(())).await;
         queue.push(socket);
     }
@@ -160,7 +160,7 @@ async fn a_full_server_queues_newcomers_in_order_and_then_turns_them_away() {
     assert_close(refused, Close::BUSY, "full");
 
     drop(ada);
-    assert_eq!(queue[0].verdict().await, Ok(()));
+    assert_eq!(queue[0].login_result().await, Ok(()));
     let mut counts = || Some([server.metric("players"), server.metric("login_queue")]);
     eventually("one playing and one queued", || counts().filter(|&it| it == [1.0, 1.0]));
     server.process.wait_for("`limits.players`");
@@ -170,14 +170,14 @@ async fn a_full_server_queues_newcomers_in_order_and_then_turns_them_away() {
 #[tokio::test]
 async fn a_handshake_that_stalls_is_ended() {
     let site = Site::new();
-    let mut server = site.operated("limits.handshake_s=1");
+    let mut server = site.serve_with_admin("limits.handshake_s=1");
     let mut mute = Socket::open(&server).await;
     for start in ["", "GET /ws HTTP/1.1\r\nHost: x\r\nUpgr"] {
         let mut stream = TcpStream::connect(&server.address).await.unwrap();
         stream.write_all(start.as_bytes()).await.unwrap();
         _ = within("it to be dropped", stream.read_to_end(&mut Vec::new())).await;
     }
-    assert_close(mute.closing().await, Close::SILENT, "no hello within 1s");
+    assert_close(mute.wait_for_close().await, Close::SILENT, "no hello within 1s");
     eventually("both to be counted", || (server.refusals("handshake") == 2.0).then_some(()));
 }
 
@@ -185,7 +185,7 @@ async fn a_handshake_that_stalls_is_ended() {
 #[tokio::test]
 async fn a_client_that_asks_for_pages_and_reads_none_is_dropped() {
     let site = Site::new();
-    let server = site.operated("limits.handshake_s=1");
+    let server = site.serve_with_admin("limits.handshake_s=1");
     let mut stream = TcpStream::connect(&server.address).await.unwrap();
     let request = "GET / HTTP/1.1\r\nHost: x\r\n\r\n";
     stream.write_all(request.repeat(1000).as_bytes()).await.unwrap();
@@ -216,7 +216,11 @@ async fn clients_are_refused_before_the_server_runs_out_of_file_descriptors() {
     };
     let clients = within("each to be answered", join_all((0..400).map(join))).await;
     assert_eq!(clients.iter().flatten().count(), allowed);
-    assert_close(Socket::open(&server).await.closing().await, Close::BUSY, "file descriptor");
+    assert_close(
+        Socket::open(&server).await.wait_for_close().await,
+        Close::BUSY,
+        "file descriptor",
+    );
 
     let _mute = join_all((0..40).map(|_| TcpStream::connect(&server.address))).await;
     assert_eq!(http::get(&server.address, "/readyz").status, 200);

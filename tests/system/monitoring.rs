@@ -53,7 +53,7 @@ async fn a_json_log_has_one_object_a_line_and_names_the_player_and_zone() {
     let ada = Player::guest(&server, "<b>\"Ada\"").await;
     let (mut socket, _) = Socket::log_in(&server, ada.token()).await;
     socket.send(zonecast_protocol::pack::encode(&["\n{\"level\":\"FORGED\"}\u{1b}[2J"])).await;
-    assert_eq!(socket.closing().await.code, Close::MALFORMED);
+    assert_eq!(socket.wait_for_close().await.code, Close::MALFORMED);
     server.process.stop(Signal::Terminate);
 
     let log = server.process.log();
@@ -70,7 +70,7 @@ async fn a_json_log_has_one_object_a_line_and_names_the_player_and_zone() {
 }
 
 #[tokio::test]
-async fn a_renewal_hook_s_hang_up_does_not_stop_a_server() {
+async fn sighup_does_not_stop_a_server() {
     let site = Site::new();
     let mut server = Server::for_players(Process::spawn(&mut site.command("serve --map blank:20")));
     server.process.signal("HUP");

@@ -127,7 +127,7 @@ fn snapshots_that_begin_to_fail_show_in_health_metrics_and_the_console_until_one
     };
     fs::create_dir(site.path("disk")).unwrap();
     point_at("disk");
-    let mut server = site.operated("snapshot.dir=backups snapshot.interval_s=1");
+    let mut server = site.serve_with_admin("snapshot.dir=backups snapshot.interval_s=1");
     for (target, is_failing) in [("unmounted/disk", true), ("disk", false)] {
         point_at(target);
         let failure = eventually("the console to hear", || {

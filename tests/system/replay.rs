@@ -30,10 +30,10 @@ async fn recorded() -> (Site, u64) {
 fn rewrite(site: &Site, header: impl FnOnce(&mut Header), mut change: impl FnMut(&mut Frame)) {
     let dir = site.path("data/recordings");
     let path = &recording::list(&dir).unwrap()[0];
-    let reel = RecordingFile::open(path).unwrap().unwrap();
-    let mut label = reel.label.clone();
+    let file = RecordingFile::open(path).unwrap().unwrap();
+    let mut label = file.label.clone();
     header(&mut label.header);
-    let (keyframe, frames) = reel.play().unwrap().unwrap();
+    let (keyframe, frames) = file.play().unwrap().unwrap();
     let mut recorder = Recorder::new(site.path("scratch"), u64::MAX, label.header);
     let mut keyframe = Some(Box::new(|| keyframe) as _);
     for mut frame in frames.map(Result::unwrap) {
@@ -139,7 +139,7 @@ async fn a_damaged_file_is_reported_and_hides_no_other() {
 #[tokio::test]
 async fn history_escapes_what_would_steer_a_terminal_in_a_refused_command() {
     let site = Site::new();
-    let mut server = site.operated("");
+    let mut server = site.serve_with_admin("");
     let mut ada = Player::guest(&server, "Ada").await;
     let (to, text) = (zonecast::Channel::World, "a\u{202e}b\u{2028}c\u{9b}d".to_owned());
     ada.reply_to(&Command::Say { to, text }).await.unwrap_err();

@@ -14,7 +14,7 @@ struct Cluster {
     world: Server,
     gateways: [Server; 2],
     link: Port,
-    doors: [Port; 2],
+    client_ports: [Port; 2],
     site: Site,
 }
 
@@ -22,19 +22,20 @@ fn world_on(site: &Site, link: &Port) -> Server {
     site.world(&format!("--listen {link} --map blank:20"))
 }
 
-fn gateway_on(site: &Site, link: &Port, door: &Port) -> Server {
-    site.gateway(link, &format!("--listen {door}"))
+fn gateway_on(site: &Site, link: &Port, client_port: &Port) -> Server {
+    site.gateway(link, &format!("--listen {client_port}"))
 }
 
 impl Cluster {
     async fn start() -> Cluster {
         let (site, link) = (Site::new(), Port::reserve());
-        let doors = [Port::reserve(), Port::reserve()];
+        let client_ports = [Port::reserve(), Port::reserve()];
         let world = world_on(&site, &link);
-        let gateways = doors.each_ref().map(|door| gateway_on(&site, &link, door));
+        let gateways =
+            client_ports.each_ref().map(|client_port| gateway_on(&site, &link, client_port));
         let ada = Player::guest(&gateways[0], "Ada").await;
         let bo = Player::guest(&gateways[1], "Bo").await;
-        Cluster { ada, bo, world, gateways, link, doors, site }
+        Cluster { ada, bo, world, gateways, link, client_ports, site }
     }
 
     async fn stop_world(&mut self, signal: Signal) {
@@ -73,7 +74,7 @@ async fn a_gateway_started_first_holds_its_players_until_the_world_comes() {
 async fn players_on_different_gateways_see_each_other_move() {
     let mut cluster = Cluster::start().await;
     let Cluster { ada, bo, .. } = &mut cluster;
-    let places = tokio::join!(ada.stroll(), bo.stroll());
+    let places = tokio::join!(ada.walk_a_little(), bo.walk_a_little());
     let (ada_id, bo_id) = (ada.id(), bo.id());
     for (viewer, id, name, place) in [(ada, bo_id, "Bo", places.1), (bo, ada_id, "Ada", places.0)] {
         viewer.wait_to_see(id, |it| it.position().truncate().chebyshev_distance(place) < 500).await;
@@ -112,14 +113,14 @@ async fn players_keep_their_sockets_and_gold_when_the_world_is_killed() {
 
 async fn players_outlast_their_gateway(signal: Signal) {
     let mut cluster = Cluster::start().await;
-    let Cluster { ada, bo, gateways, site, link, doors, .. } = &mut cluster;
+    let Cluster { ada, bo, gateways, site, link, client_ports, .. } = &mut cluster;
     let ids = (ada.id(), bo.id());
     assert_eq!(ada.give(ids.1, 30).await, 70);
 
     gateways[0].process.stop(signal);
     ada.wait_for_status(Status::Reconnecting).await;
     assert_eq!(bo.give(ids.0, 5).await, 125, "the other gateway plays on");
-    gateways[0] = gateway_on(site, link, &doors[0]);
+    gateways[0] = gateway_on(site, link, &client_ports[0]);
 
     ada.wait_for_status(Status::Playing).await;
     assert_eq!(ada.id(), ids.0);
@@ -165,7 +166,7 @@ async fn either_signal_stops_a_server_cleanly_with_positions_saved() {
             let mut world = if is_split { site.world(flags) } else { site.serve(flags) };
             let gateway = is_split.then(|| site.gateway(&world.address, ""));
             let mut ada = Player::guest(gateway.as_ref().unwrap_or(&world), "Ada").await;
-            let place = ada.stroll().await;
+            let place = ada.walk_a_little().await;
 
             world.process.stop(signal);
             assert_eq!(world.process.json(), json!({ "stopped": true, "saved": true }));

@@ -1,4 +1,4 @@
-//! What you see is what you hit, over a slow network.
+//! Lag compensation over a slow network, with real clocks and sockets.
 
 use std::time::Duration;
 

@@ -63,7 +63,7 @@ async fn a_world_that_is_killed_as_a_match_ends_pays_once_and_one_killed_sooner_
 #[tokio::test]
 async fn bots_roll_back_and_agree_and_their_recording_verifies_until_it_is_changed() {
     let site = Site::new();
-    let mut server = site.operated("");
+    let mut server = site.serve_with_admin("");
     let proxy = site.netem(&server, "--rtt-ms 150 --jitter-ms 30");
     let mut bots = site.command(&format!(
         "bots --url {} --count 2 --seconds 1 --scenario rollback --json",

@@ -32,10 +32,10 @@ async fn measure(server: &mut Server, player: &mut Player, series: &str, wanted:
 
 async fn players_walk_see_each_other_pay_and_leave(transport: Transport) {
     let site = Site::new();
-    let mut server = site.operated("");
+    let mut server = site.serve_with_admin("");
     let (mut ada, mut bo) =
         (join(&server, "Ada", transport).await, join(&server, "Bo", transport).await);
-    let place = ada.stroll().await;
+    let place = ada.walk_a_little().await;
     bo.wait_to_see(ada.id(), |it| it.position().truncate().chebyshev_distance(place) < 300).await;
     assert_eq!(ada.give(bo.id(), 30).await, 70);
     bo.wait_for_gold(130).await;
@@ -51,35 +51,35 @@ async fn players_walk_see_each_other_pay_and_leave(transport: Transport) {
 
 async fn a_refusal_comes_with_its_reason(transport: Transport) {
     let site = Site::new();
-    let mut server = site.operated("limits.message_bytes=600 limits.commands_per_second=2");
+    let mut server = site.serve_with_admin("limits.message_bytes=600 limits.commands_per_second=2");
     let stranger = Player::log_in(&server, Options::token("5f0c").require(transport)).await;
     assert_refused(stranger, Close::UNKNOWN_TOKEN, "token");
 
     let mut ada = join(&server, "Ada", transport).await;
     let _second = ada.again(&server).await;
-    assert_eq!(ada.dismissal().await.code(), Some(Close::REPLACED));
+    assert_eq!(ada.wait_for_close().await.code(), Some(Close::REPLACED));
 
     let mut bo = join(&server, "Bo", transport).await;
     bo.send_unchecked(&Command::Say { to: Channel::World, text: "x".repeat(700) });
-    assert_refused(Err::<(), _>(bo.dismissal().await), Close::TOO_LARGE, "600 bytes");
+    assert_refused(Err::<(), _>(bo.wait_for_close().await), Close::TOO_LARGE, "600 bytes");
 
     let mut cy = join(&server, "Cy", transport).await;
     (0..100).for_each(|_| cy.send_unchecked(&Command::Nova));
-    assert_refused(Err::<(), _>(cy.dismissal().await), Close::FLOOD, "2 commands");
+    assert_refused(Err::<(), _>(cy.wait_for_close().await), Close::FLOOD, "2 commands");
 
     let mut di = join(&server, "Di", transport).await;
     server.post(&format!("/entities/{}/kick", di.id()), json!({ "reason": "too loud" }));
-    assert_refused(Err::<(), _>(di.dismissal().await), Close::KICKED, "too loud");
+    assert_refused(Err::<(), _>(di.wait_for_close().await), Close::KICKED, "too loud");
 }
 
 async fn the_limit_on_bytes_holds(transport: Transport) {
     let site = Site::new();
-    let server = site.operated("limits.bytes_per_second=2048");
+    let server = site.serve_with_admin("limits.bytes_per_second=2048");
     let mut ada = join(&server, "Ada", transport).await;
     (0..10).for_each(|_| {
         ada.send_unchecked(&Command::Say { to: Channel::World, text: "x".repeat(9_000) })
     });
-    assert_refused(Err::<(), _>(ada.dismissal().await), Close::FLOOD, "bytes a second");
+    assert_refused(Err::<(), _>(ada.wait_for_close().await), Close::FLOOD, "bytes a second");
 }
 
 async fn a_connection_outlives_its_world_and_its_keys(transport: Transport) {
@@ -128,7 +128,7 @@ async fn a_client_comes_back_to_a_new_gateway_and_its_call_runs_once(transport: 
 
 async fn bots_keep_to_the_budget(transport: Transport) {
     let site = Site::new();
-    let server = site.operated("view.budget_bytes=256 view.burst_bytes=0");
+    let server = site.serve_with_admin("view.budget_bytes=256 view.burst_bytes=0");
     let flags =
         format!("--url {} --transport {transport} --count 30 --seconds 4", server.socket_url());
     let report = site.run(&format!("bots {flags} --json")).succeeds().json();
@@ -165,14 +165,14 @@ on_each_transport!(
 #[tokio::test]
 async fn through_loss_repeats_and_reordering_all_three_share_one_view_and_each_command_runs_once() {
     let site = Site::new();
-    let mut server = site.operated("world.linger_ms=0");
+    let mut server = site.serve_with_admin("world.linger_ms=0");
     let proxy = site.netem(&server, BAD_NETWORK);
     let guests =
         ["Ada", "Bo", "Cy", "Di", "Ed", "Flo"].into_iter().zip(Transport::ALL.iter().cycle());
     let mut players = join_all(guests.map(|(name, &it)| join(&proxy, name, it))).await;
     let mut banker = Player::guest(&server, "Banker").await;
     let bank = banker.id();
-    let errands = players.iter_mut().zip(0..).map(async |(player, index)| {
+    let sessions = players.iter_mut().zip(0..).map(async |(player, index)| {
         let mut gifts = Vec::new();
         for round in 0..20 {
             player.steer(IVec2::new(if round % 2 == 0 { 1000 } else { -1000 }, 300 * (index - 3)));
@@ -187,7 +187,7 @@ async fn through_loss_repeats_and_reordering_all_three_share_one_view_and_each_c
         player.wait_for_gold(40).await;
         assert!(!player.has_reconnected());
     });
-    join_all(errands).await;
+    join_all(sessions).await;
     banker.wait_for_gold(100 + 6 * 60).await;
 
     // Three leave, and late datagrams about them must not bring them back.
@@ -225,7 +225,7 @@ async fn through_loss_repeats_and_reordering_all_three_share_one_view_and_each_c
 #[tokio::test]
 async fn all_three_meet_in_one_room_and_agree_through_loss() {
     let site = Site::new();
-    let server = site.operated("");
+    let server = site.serve_with_admin("");
     let url = site.netem(&server, BAD_NETWORK);
     let bots = Transport::ALL.iter().map(|transport| {
         let flags = format!("--url {} --transport {transport} --count 1", url.socket_url());
@@ -249,7 +249,7 @@ async fn all_three_meet_in_one_room_and_agree_through_loss() {
 #[tokio::test]
 async fn a_client_falls_back_unless_it_insists() {
     let site = Site::new();
-    let server = site.operated("udp.transports=kcp");
+    let server = site.serve_with_admin("udp.transports=kcp");
     let blocked = site.netem(&server, "--loss 100");
     let over = async |server: &Server, options| {
         let client = within("a login", Client::connect(server.socket_url(), options)).await?;

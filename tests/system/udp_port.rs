@@ -12,14 +12,14 @@ use zonecast_transport::tunnel::Knocker;
 use crate::harness::{Player, Server, Site, Socket, within};
 
 async fn offer(server: &Server, headers: &[(&'static str, &str)]) -> Offer {
-    let mut socket = Socket::dial(server, "/ws", headers).await.unwrap();
-    socket.inquire().await
+    let mut socket = Socket::open_at(server, "/ws", headers).await.unwrap();
+    socket.request_offer().await
 }
 
 #[tokio::test]
 async fn those_behind_a_proxy_are_offered_only_an_address_that_the_operator_has_named() {
     let (site, proxied) = (Site::new(), [("x-forwarded-for", "192.0.2.1")]);
-    let server = site.operated("");
+    let server = site.serve_with_admin("");
     let Offer { webtransport, kcp } = offer(&server, &[]).await;
     assert_eq!(
         [webtransport, kcp].map(|it| it.map(|it| (it.host, it.port))),
@@ -28,20 +28,21 @@ async fn those_behind_a_proxy_are_offered_only_an_address_that_the_operator_has_
     assert_eq!(offer(&server, &proxied).await, Offer::default());
     drop(server);
 
-    let server = site.operated("udp.public=one.example.com:443 udp.transports=webtransport");
+    let server =
+        site.serve_with_admin("udp.public=one.example.com:443 udp.transports=webtransport");
     let Offer { webtransport: Some(entrance), kcp: None } = offer(&server, &proxied).await else {
         panic!("it offers something else");
     };
     assert_eq!((entrance.host.as_deref(), entrance.port), (Some("one.example.com"), Some(443)));
     drop(server);
 
-    assert_eq!(offer(&site.operated("udp.transports=none"), &[]).await, Offer::default());
+    assert_eq!(offer(&site.serve_with_admin("udp.transports=none"), &[]).await, Offer::default());
 }
 
 #[tokio::test]
 async fn a_port_of_its_own_is_found_from_the_same_url() {
     let site = Site::new();
-    let server = site.operated("udp.listen=127.0.0.1:0");
+    let server = site.serve_with_admin("udp.listen=127.0.0.1:0");
     assert!(offer(&server, &[]).await.kcp.unwrap().port.is_some());
     for &transport in Transport::ALL {
         Player::log_in(&server, Options::default().require(transport)).await.unwrap();
@@ -51,7 +52,7 @@ async fn a_port_of_its_own_is_found_from_the_same_url() {
 #[tokio::test]
 async fn a_stranger_gets_no_connection_and_no_reply_larger_than_its_request() {
     let site = Site::new();
-    let mut server = site.operated("");
+    let mut server = site.serve_with_admin("");
     let mut ada =
         Player::log_in(&server, Options::guest("Ada").require(Transport::Kcp)).await.unwrap();
     let key = offer(&server, &[]).await.kcp.unwrap().key;
@@ -94,7 +95,7 @@ async fn a_stranger_gets_no_connection_and_no_reply_larger_than_its_request() {
         .await;
     }
     assert!(replies > 0);
-    ada.stroll().await;
+    ada.walk_a_little().await;
     assert!(!ada.has_reconnected());
     assert!(server.metric("sockets{transport=\"kcp\"}") <= 1.0);
     assert_eq!(server.metric("sockets{transport=\"webtransport\"}"), 0.0);
@@ -103,7 +104,7 @@ async fn a_stranger_gets_no_connection_and_no_reply_larger_than_its_request() {
 #[tokio::test]
 async fn a_page_on_this_machine_is_told_the_port_since_a_development_server_may_be_between() {
     let site = Site::new();
-    let server = site.operated("");
+    let server = site.serve_with_admin("");
     let netem = site.netem(&server, "");
     for server in [&server, &netem] {
         let port =

@@ -8,7 +8,7 @@ use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Sec
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_world::{Kinds, Verdict};
 
-use super::{judge, refusal};
+use super::{apply_verdict, login_close_code};
 use crate::harness::{Setup, Sim, Who, seconds};
 
 #[derive(State, Default)]
@@ -78,7 +78,7 @@ fn a_copy_of_a_name_is_taken_online_offline_and_after_a_restart() {
         step(&mut sim, zoe);
         sim.run(seconds(6));
         for copy in ["Zoé", "ZOÉ", "Zoe\u{301}", "Zoé ", "Z\u{200b}oé", "Z0é", "Z\u{43e}é"] {
-            assert_eq!(refusal(&mut sim, Options::guest(copy)), Close::BAD_NAME, "{copy}");
+            assert_eq!(login_close_code(&mut sim, Options::guest(copy)), Close::BAD_NAME, "{copy}");
         }
     }
     assert_eq!(sim.disk.entities.len(), 1);
@@ -88,7 +88,7 @@ fn a_copy_of_a_name_is_taken_online_offline_and_after_a_restart() {
 fn an_invisible_name_is_refused_and_joiners_are_kept() {
     let mut sim = Sim::new(talkers());
     for invisible in ["\u{200b}", "\u{3164}"] {
-        assert_eq!(refusal(&mut sim, Options::guest(invisible)), Close::BAD_NAME);
+        assert_eq!(login_close_code(&mut sim, Options::guest(invisible)), Close::BAD_NAME);
     }
     for joined in ["علی\u{200c}رضا", "👩\u{200d}🚀"] {
         let who = sim.log_in(Options::guest(joined));
@@ -107,10 +107,10 @@ fn of_two_logins_in_one_tick_one_gets_the_name_until_it_is_deleted() {
         assert_eq!(winners.len(), 1);
         assert_eq!(sim.players[losers[0].0].closed_with.as_ref().unwrap().code, Close::BAD_NAME);
 
-        judge(&mut sim, winners[0], Verdict::Delete);
+        apply_verdict(&mut sim, winners[0], Verdict::Delete);
         sim.run(seconds(1));
-        let heir = sim.log_in(Options::guest("Ada"));
-        assert_eq!(find(&mut sim, heir, "ada"), Some(sim.id(heir)));
+        let successor = sim.log_in(Options::guest("Ada"));
+        assert_eq!(find(&mut sim, successor, "ada"), Some(sim.id(successor)));
         sim.verify_tapes().unwrap();
     }
 }
@@ -125,7 +125,7 @@ fn a_name_stays_taken_when_the_accounts_pass_to_another_world() {
         is_killed.then(|| sim.machine(global_shard).kill());
         sim.settle();
         assert_ne!(sim.holder(LeaseId::GLOBAL_SHARD), Some(global_shard));
-        assert_eq!(refusal(&mut sim, Options::guest("\u{410}da")), Close::BAD_NAME);
+        assert_eq!(login_close_code(&mut sim, Options::guest("\u{410}da")), Close::BAD_NAME);
     }
 }
 

@@ -10,7 +10,7 @@ use crate::game::Act;
 use crate::harness::{Setup, Sim, at, ms, seconds};
 
 #[test]
-fn a_client_that_sends_with_every_picture_stays_in_and_its_last_word_arrives() {
+fn a_client_that_sends_on_every_frame_stays_connected_and_its_last_command_arrives() {
     // 200 a second pass the limit on commands, and with the padding, the one on bytes.
     for padding in [0, 1000] {
         let mut sim = Sim::new(Setup::default());

@@ -1,11 +1,11 @@
-//! A border between two processes is like any other.
+//! A zone border between two processes behaves like one inside a process.
 
 use std::collections::BTreeSet;
 
 use zonecast::client::Event;
 use zonecast::{Audience, IVec2, Map, metres};
 
-use super::halves;
+use super::two_worlds;
 use crate::game::Act;
 use crate::harness::{Network, Setup, Sim, at, ms, seconds};
 use crate::trading::{SWORD, has_happened};
@@ -13,7 +13,7 @@ use crate::trading::{SWORD, has_happened};
 #[test]
 fn a_walker_crosses_back_and_forth_unnoticed_by_itself_and_by_those_who_watch() {
     for seed in 0..6 {
-        let mut sim = halves(Setup { seed, ..Setup::lagging(seed % 3 * 75, 10) });
+        let mut sim = two_worlds(Setup { seed, ..Setup::lagging(seed % 3 * 75, 10) });
         let [ada, west, east] = [126, 110, 150].map(|x| sim.join(at(x, 30)));
         let (id, before, mut hosts) = (sim.id(ada), sim[ada].stats(), vec![0]);
         for way in [1000, -1000].repeat(4) {
@@ -40,7 +40,7 @@ fn a_walker_crosses_back_and_forth_unnoticed_by_itself_and_by_those_who_watch() 
 
 #[test]
 fn commands_sent_while_crossing_run_once_each_and_in_order() {
-    let mut sim = halves(Setup { disk_delay: ms(120), ..Setup::lagging(100, 20) });
+    let mut sim = two_worlds(Setup { disk_delay: ms(120), ..Setup::lagging(100, 20) });
     let ada = sim.join(at(127, 30));
     let id = sim.id(ada);
     for number in 0..200 {
@@ -56,7 +56,7 @@ fn commands_sent_while_crossing_run_once_each_and_in_order() {
 
 #[test]
 fn a_shot_over_the_border_hits_where_the_target_is_drawn_and_misses_a_tick_ahead() {
-    let mut sim = halves(Setup::lagging(100, 20));
+    let mut sim = two_worlds(Setup::lagging(100, 20));
     let ada = sim.join(at(115, 64));
     // Southwards beyond the border, and then through it in each direction.
     for (from, way) in [(at(140, 50), IVec2::Y), (at(138, 80), -IVec2::X), (at(118, 80), IVec2::X)]
@@ -80,7 +80,7 @@ fn a_shot_over_the_border_hits_where_the_target_is_drawn_and_misses_a_tick_ahead
 
 #[test]
 fn a_strike_and_a_signal_reach_their_target_in_the_other_world() {
-    let mut sim = halves(Setup::default());
+    let mut sim = two_worlds(Setup::default());
     let (ada, bo) = (sim.join(at(120, 30)), sim.join(at(135, 30)));
     sim[ada].send(&Act::Strike(at(135, 30)));
     sim.until(|sim| sim.note(ada, sim.id(bo)).is_some_and(|note| note == "struck"));
@@ -91,7 +91,7 @@ fn a_strike_and_a_signal_reach_their_target_in_the_other_world() {
 
 #[test]
 fn two_players_trade_over_the_border() {
-    let mut sim = halves(Setup::lagging(60, 10));
+    let mut sim = two_worlds(Setup::lagging(60, 10));
     let (buyer, seller) = (sim.join(at(126, 30)), sim.join(at(130, 30)));
     sim.order(buyer, Act::offer(sim.id(seller), 100, []));
     sim.order(seller, Act::All(vec![Act::Get(SWORD), Act::offer(sim.id(buyer), 0, [SWORD])]));
@@ -105,7 +105,7 @@ fn two_players_trade_over_the_border() {
 
 #[test]
 fn what_is_said_reaches_its_audience_in_any_world_once() {
-    let mut sim = halves(Setup::default());
+    let mut sim = two_worlds(Setup::default());
     let [ada, near, far] = [at(120, 30), at(140, 30), at(250, 250)].map(|it| sim.join(it));
     let audiences =
         [Audience::Near(at(120, 30)), Audience::Player(sim.id(far)), Audience::Everyone];
@@ -159,14 +159,14 @@ fn a_shot_reaches_as_far_as_a_view_does() {
     let mut setup = Setup::default();
     setup.netcode.view_radius = metres(100);
     setup.tuning.reach_for(metres(100));
-    let mut sim = halves(setup);
+    let mut sim = two_worlds(setup);
     let (ada, bo) = (sim.join(at(126, 30)), sim.join(at(220, 30)));
     assert_eq!(sim.ask::<Vec<u64>>(ada, Act::Circle(at(220, 30), 100)), [sim.id(bo).0]);
 }
 
 #[test]
 fn one_whose_new_world_dies_before_taking_it_comes_back_whole_on_the_right_side() {
-    let mut sim = halves(Setup::default());
+    let mut sim = two_worlds(Setup::default());
     let ada = sim.join(at(120, 30));
     let walk = Act::All(vec![
         Act::Walk(IVec2::X),

@@ -5,13 +5,13 @@ use std::time::Duration;
 use zonecast::client::Status;
 use zonecast::{IVec2, Map};
 
-use super::halves;
+use super::two_worlds;
 use crate::game::{Act, Dummy};
 use crate::harness::{LEASE, Setup, Sim, Who, at, distance, ms, seconds};
-use crate::trading::haggled;
+use crate::trading::half_confirmed_trade;
 
 /// Three worlds, and a player in each of the sixteen zones.
-fn peopled(seed: u64) -> (Sim, Vec<Who>) {
+fn populated_cluster(seed: u64) -> (Sim, Vec<Who>) {
     let mut map = Map::new("field", at(256, 256));
     let middles = (0..16).map(|zone| at(zone % 4 * 64 + 32, zone / 4 * 64 + 32));
     middles
@@ -47,7 +47,7 @@ fn longest_wait(sim: &mut Sim, players: &[Who], span: Duration) -> Duration {
 #[test]
 fn a_dead_worlds_zones_are_playing_within_five_seconds_on_the_same_connections() {
     for victim in 0..3 {
-        let (mut sim, players) = peopled(victim as u64);
+        let (mut sim, players) = populated_cluster(victim as u64);
         sim.machine(victim).kill();
         let longest = longest_wait(&mut sim, &players, seconds(7));
         assert!((LEASE - ms(250)..seconds(4)).contains(&longest), "{longest:?}");
@@ -57,7 +57,7 @@ fn a_dead_worlds_zones_are_playing_within_five_seconds_on_the_same_connections()
 
 #[test]
 fn draining_a_world_and_adding_one_hold_nobody_up_for_long() {
-    let (mut sim, players) = peopled(1);
+    let (mut sim, players) = populated_cluster(1);
     let welcomes = |sim: &Sim| players.iter().map(|&who| sim[who].stats().welcomes).sum::<u64>();
     for index in 0..3 {
         for is_draining in [true, false] {
@@ -74,7 +74,7 @@ fn draining_a_world_and_adding_one_hold_nobody_up_for_long() {
 
 #[test]
 fn a_world_that_wakes_after_its_lease_can_neither_write_nor_acknowledge() {
-    let mut sim = halves(Setup { disk_delay: ms(200), ..Setup::default() });
+    let mut sim = two_worlds(Setup { disk_delay: ms(200), ..Setup::default() });
     let ada = sim.join(at(200, 30));
     let (id, ticket) = (sim.id(ada), sim[ada].call(&Act::Gain(5)));
     sim.until(|sim| sim.is_committing(1, id));
@@ -91,7 +91,7 @@ fn a_world_that_wakes_after_its_lease_can_neither_write_nor_acknowledge() {
 
 #[test]
 fn while_the_store_is_away_nothing_is_acknowledged_and_then_play_resumes() {
-    let mut sim = halves(Setup::default());
+    let mut sim = two_worlds(Setup::default());
     let (ada, bo) = (sim.join(at(120, 30)), sim.join(at(140, 30)));
     sim.cluster().store_away_until = sim.now + seconds(30);
     let gift = Act::Give(sim.id(bo), 10);
@@ -109,7 +109,7 @@ fn while_the_store_is_away_nothing_is_acknowledged_and_then_play_resumes() {
 
 #[test]
 fn worlds_that_cannot_reach_each_other_still_pass_mail_and_walkers_but_not_shots() {
-    let mut sim = halves(Setup::default());
+    let mut sim = two_worlds(Setup::default());
     let (ada, bo) = (sim.join(at(126, 30)), sim.join(at(140, 30)));
     sim.machine(0).cut_from_peers_until = sim.now + seconds(8);
     sim.run(seconds(2));
@@ -128,7 +128,7 @@ fn worlds_that_cannot_reach_each_other_still_pass_mail_and_walkers_but_not_shots
 
 #[test]
 fn a_cluster_that_is_stopped_whole_starts_again_with_everything() {
-    let mut sim = halves(Setup::default());
+    let mut sim = two_worlds(Setup::default());
     let ada = sim.join(at(140, 30));
     let dummy = sim.spawn(ada, at(120, 30), Act::Note("rung".into()).after(6_000));
     (0..2).for_each(|index| sim.machine(index).is_draining = true);
@@ -148,7 +148,8 @@ fn a_cluster_that_is_stopped_whole_starts_again_with_everything() {
 #[test]
 fn an_open_trade_outlasts_the_death_of_every_world_at_any_moment() {
     for tick in 0..45 {
-        let (mut sim, buyer, seller) = haggled(Setup { worlds: 2, ..Setup::default() }, true);
+        let (mut sim, buyer, seller) =
+            half_confirmed_trade(Setup { worlds: 2, ..Setup::default() }, true);
         sim.run(ms(50 * tick));
         sim.order(buyer, Act::Gain(0));
         (0..2).for_each(|index| sim.machine(index).kill());
@@ -165,7 +166,7 @@ fn a_world_that_is_restarted_at_once_holds_up_only_its_own_zones() {
     for (victim, address) in
         [(0, "world0"), (2, "world2"), (0, "world9"), (1, "world"), (2, "world0a")]
     {
-        let (mut sim, mut players) = peopled(1);
+        let (mut sim, mut players) = populated_cluster(1);
         players.retain(|&who| sim.holder_at(sim.position(who)) != Some(victim));
         sim.machine(victim).kill();
         (sim.machine(victim).is_up, sim.machine(victim).address) = (true, address.into());

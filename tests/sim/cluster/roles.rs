@@ -9,18 +9,18 @@ use zonecast_protocol::account::Secret;
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_world::{Target, Verdict, WorldInput};
 
-use super::halves;
+use super::two_worlds;
 use zonecast_world::Tuning;
 
 use crate::game::{Act, Dummy, kinds_with_a_bank_and_an_oracle};
 use crate::harness::{Setup, Sim, at, ms, seconds};
 use crate::rooms::game::{PURSE, STAKE, refereed};
-use crate::rooms::table::Table;
+use crate::rooms::match_sim::MatchSim;
 
 #[test]
 fn a_second_login_replaces_the_first_even_as_its_character_changes_worlds() {
     for wait in 0..30 {
-        let mut sim = halves(Setup { seed: wait, disk_delay: ms(40), ..Setup::default() });
+        let mut sim = two_worlds(Setup { seed: wait, disk_delay: ms(40), ..Setup::default() });
         let ada = sim.join(at(30, 30));
         let id = sim.id(ada);
         sim.order(ada, Act::Teleport(at(200, 30)).after(100));
@@ -38,7 +38,7 @@ fn a_second_login_replaces_the_first_even_as_its_character_changes_worlds() {
 #[test]
 fn a_kick_and_a_deletion_reach_a_character_in_a_world_without_the_accounts() {
     for verdict in [Verdict::Kick("go".into()), Verdict::Delete] {
-        let mut sim = halves(Setup::default());
+        let mut sim = two_worlds(Setup::default());
         let (ada, is_deleted) = (sim.join(at(200, 30)), matches!(verdict, Verdict::Delete));
         let (id, key) = (sim.id(ada), Secret::from(sim[ada].token().unwrap()).hash());
         assert_ne!(sim.holder(LeaseId::GLOBAL_SHARD), sim.holder_at(at(200, 30)));
@@ -54,7 +54,7 @@ fn a_kick_and_a_deletion_reach_a_character_in_a_world_without_the_accounts() {
 
 #[test]
 fn mail_waits_for_an_offline_character_through_the_death_of_the_world_with_the_accounts() {
-    let mut sim = halves(Setup::default());
+    let mut sim = two_worlds(Setup::default());
     let (ada, bo) = (sim.join(at(200, 30)), sim.join(at(200, 200)));
     let id = sim.id(bo);
     sim.log_out(bo);
@@ -71,23 +71,23 @@ fn mail_waits_for_an_offline_character_through_the_death_of_the_world_with_the_a
 fn a_match_outlasts_the_other_worlds_and_is_refunded_if_its_own_dies() {
     for loses_rooms in [false, true] {
         let setup = Setup { worlds: 3, gateways: 2, ..Setup::lagging(60, 10) };
-        let mut table = Table::new(refereed(), setup, 300, &[MatchOptions::default(); 2]);
-        table.until_frame(20);
-        let rooms = table.sim.holder(LeaseId::ROOMS).unwrap();
+        let mut play = MatchSim::new(refereed(), setup, 300, &[MatchOptions::default(); 2]);
+        play.until_frame(20);
+        let rooms = play.sim.holder(LeaseId::ROOMS).unwrap();
         (0..3)
             .filter(|&it| (it == rooms) == loses_rooms)
-            .for_each(|it| table.sim.machine(it).kill());
+            .for_each(|it| play.sim.machine(it).kill());
         if loses_rooms {
-            table.run(seconds(6));
-            let reasons = table.hands.iter().map(|hand| table.sim.reason(hand.who));
+            play.run(seconds(6));
+            let reasons = play.players.iter().map(|player| play.sim.reason(player.who));
             assert!(reasons.eq([Some(Reason::Interrupted); 2]));
-            assert_eq!(table.gold(), [PURSE; 2]);
+            assert_eq!(play.gold(), [PURSE; 2]);
         } else {
-            table.finish();
-            let mut gold = table.gold();
+            play.finish();
+            let mut gold = play.gold();
             gold.sort();
             assert_eq!(
-                (gold, table.hands[0].game.confirmed_frame()),
+                (gold, play.players[0].game.confirmed_frame()),
                 (vec![PURSE - STAKE, PURSE + STAKE], 300)
             );
         }
@@ -97,7 +97,8 @@ fn a_match_outlasts_the_other_worlds_and_is_refunded_if_its_own_dies() {
 #[test]
 fn no_world_runs_a_handler_before_it_knows_the_singletons() {
     for is_cut_off in [false, true] {
-        let mut sim = halves(Setup { kinds: kinds_with_a_bank_and_an_oracle, ..Setup::default() });
+        let mut sim =
+            two_worlds(Setup { kinds: kinds_with_a_bank_and_an_oracle, ..Setup::default() });
         let ada = sim.join(at(30, 30));
         let deposits = Act::All(
             (1..=100).map(|it| Act::Bank(Box::new(Act::Gain(1))).after(it * 100)).collect(),
@@ -115,7 +116,7 @@ fn no_world_runs_a_handler_before_it_knows_the_singletons() {
 
 #[test]
 fn requests_outlast_the_world_with_the_global_shard_and_their_limit_holds_in_every_world() {
-    let mut sim = halves(Setup { kinds: kinds_with_a_bank_and_an_oracle, ..Setup::default() });
+    let mut sim = two_worlds(Setup { kinds: kinds_with_a_bank_and_an_oracle, ..Setup::default() });
     let ada = sim.join(at(200, 30));
     let accepted =
         (0..40).take_while(|_| sim.call(ada, Act::All(vec![Act::Ask; 500])).is_ok()).count();
@@ -145,7 +146,7 @@ fn a_player_in_a_private_map_keeps_it_through_a_drain_and_a_death_and_comes_out_
     let ada = sim.join(at(200, 200));
     sim.order(ada, Act::Travel("crypt".into()));
     sim.run(seconds(1));
-    let [dweller] = sim.shown(ada)[..] else { panic!("{:?}", sim.shown(ada)) };
+    let [npc] = sim.shown(ada)[..] else { panic!("{:?}", sim.shown(ada)) };
     for is_killed in [false, true] {
         let global_shard = sim.holder(LeaseId::GLOBAL_SHARD).unwrap();
         sim.machine(global_shard).is_draining = true;
@@ -154,7 +155,7 @@ fn a_player_in_a_private_map_keeps_it_through_a_drain_and_a_death_and_comes_out_
         assert_ne!(sim.holder(LeaseId::GLOBAL_SHARD), Some(global_shard));
         assert_eq!(
             (&*sim[ada].terrain().unwrap().layout().name, sim.shown(ada)),
-            ("crypt", vec![dweller])
+            ("crypt", vec![npc])
         );
     }
     sim.order(ada, Act::Travel("field".into()));
@@ -171,7 +172,7 @@ fn a_character_that_cannot_be_read_costs_only_its_own_login() {
     let mut alone = Sim::new(Setup::default());
     let ada = alone.join(at(30, 30));
     let (id, token) = (alone.id(ada), alone[ada].token().unwrap().to_owned());
-    let (mut sim, mut image) = (halves(Setup::default()), alone.disk.0.clone());
+    let (mut sim, mut image) = (two_worlds(Setup::default()), alone.disk.0.clone());
     image.entities.get_mut(&id).unwrap().state = Raw::of(&BTreeMap::from([("gold", "plenty")]));
     sim.replace_store(image);
 

@@ -3,7 +3,7 @@
 use zonecast::client::{Cause, Event, Match, MatchOptions, Reason};
 
 use super::game::{Brawl, Order, PURSE, STAKE, refereed};
-use super::table::{guests, world};
+use super::match_sim::{guests, world};
 use crate::harness::{Setup, Sim, Who, seconds};
 
 const QUEUE: Order = Order::Queue { bracket: 0, length: 30 };

@@ -2,11 +2,11 @@
 
 mod absence;
 mod booking;
-mod checking;
+mod desyncs;
 pub mod game;
+pub mod match_sim;
 mod offline;
 mod pacing;
-mod paying;
+mod payouts;
 mod rejoining;
-pub mod table;
 mod turns;

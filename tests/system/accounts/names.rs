@@ -37,7 +37,7 @@ async fn a_store_with_namesakes_opens_whole_and_each_plays_and_reads_only_its_ow
     let (site, fixtures) =
         (Site::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures"));
     copy(&fixtures.join("namesakes-1/store"), &site.path("data"));
-    let server = site.operated("");
+    let server = site.serve_with_admin("");
     let mut stored = Vec::new();
     for token in std::fs::read_to_string(fixtures.join("namesakes-1/tokens.txt")).unwrap().lines() {
         stored.push(Player::log_in(&server, Options::token(token)).await.unwrap());
@@ -70,7 +70,7 @@ async fn a_store_with_namesakes_opens_whole_and_each_plays_and_reads_only_its_ow
 #[tokio::test]
 async fn an_account_cannot_take_a_look_alike_or_invisible_name_even_where_characters_may_share() {
     let site = Site::new();
-    let server = site.operated("accounts.unique_names=false");
+    let server = site.serve_with_admin("accounts.unique_names=false");
     server.account(None).register("Zoé", PASSWORD).await.unwrap();
     for (name, words) in [("Zoe\u{301}", "taken"), ("Z0é", "taken"), ("\u{3164}", "seen")] {
         assert_refused(server.account(None).register(name, PASSWORD).await, Close::BAD_NAME, words);
@@ -83,7 +83,7 @@ async fn an_account_cannot_take_a_look_alike_or_invisible_name_even_where_charac
 #[test]
 fn bots_find_free_names_run_after_run() {
     let site = Site::new();
-    let server = site.operated("");
+    let server = site.serve_with_admin("");
     for _ in 0..2 {
         site.run(&format!("bots --url {} --count 12 --seconds 1", server.socket_url())).succeeds();
     }

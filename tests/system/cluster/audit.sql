@@ -15,13 +15,13 @@ end $$;
 create trigger note_change after update of writer or delete on zonecast.entities
 for each row execute function public.note_write();
 -- One that is fresh was made for another world's zone, and is only on its way there.
-create trigger note_birth after insert on zonecast.entities
+create trigger note_insert after insert on zonecast.entities
 for each row when (not new.is_fresh) execute function public.note_write();
 
 create view public.verdict as
-select count(*) as writes, count(distinct (lease, epoch)) as tenures,
+select count(*) as writes, count(distinct (lease, epoch)) as ownerships,
     count(*) filter (where writer is distinct from owner or not was_member or epoch < latest
-        or writer <> first_writer) as trespasses
+        or writer <> first_writer) as foreign_writes
 from (
     select *, max(epoch) over (partition by lease order by number) as latest,
         first_value(writer) over (partition by lease, epoch order by number) as first_writer

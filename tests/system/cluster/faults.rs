@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use zonecast::Random;
 
-use crate::harness::market::{Traders, assert_conserved, assert_nothing_lost, setting};
+use crate::harness::trading::{TradingBots, assert_conserved, assert_nothing_lost, setting};
 use crate::harness::{Cluster, Database, Signal, WHOLE_MACHINE, eventually, http};
 
 #[derive(Clone, Copy, Debug)]
@@ -19,35 +19,39 @@ enum Fault {
     CutFromPeers,
 }
 
-struct Market {
+struct TradingRun {
     /// Those of each gateway.
-    traders: Vec<Traders>,
+    traders: Vec<TradingBots>,
     count: u64,
     cluster: Cluster,
 }
 
-impl Market {
+impl TradingRun {
     /// Its nine or more zones are so small that a bot crosses a border every few seconds.
-    fn open(databases: &[&Database], seed: u64) -> Market {
+    fn open(databases: &[&Database], seed: u64) -> TradingRun {
         let count = setting("BOTS", 24) / 2 * 2;
         let side = (count as f64 / 3.0).sqrt().ceil() as u64 * 16;
         let flags = format!("--map blank:{side} --set world.zone_size_m=16");
         let cluster = Cluster::start(databases, [3, 2], &flags);
         let start = |((gateway, _), index): (&(_, _), u64)| {
-            Traders::start(&cluster.site, gateway, count / 2, 2 * seed + index)
+            TradingBots::start(&cluster.site, gateway, count / 2, 2 * seed + index)
         };
-        Market { traders: cluster.gateways.iter().zip(0..).map(start).collect(), count, cluster }
+        TradingRun {
+            traders: cluster.gateways.iter().zip(0..).map(start).collect(),
+            count,
+            cluster,
+        }
     }
 
-    fn wait_for_business(&mut self) {
-        self.traders.iter_mut().for_each(Traders::wait_for_business);
+    fn wait_for_trades(&mut self) {
+        self.traders.iter_mut().for_each(TradingBots::wait_for_trades);
     }
 
     fn acknowledged(&mut self) -> u64 {
         self.traders.iter_mut().map(|it| it.so_far("acknowledged")).sum()
     }
 
-    fn suffer(&mut self, fault: Fault, victim: usize) {
+    fn inject_fault(&mut self, fault: Fault, victim: usize) {
         let cluster = &mut self.cluster;
         let node = cluster.node(victim).unwrap();
         match fault {
@@ -63,20 +67,20 @@ impl Market {
             Fault::Pause => {
                 cluster.worlds[victim].server.process.signal("STOP");
                 cluster.await_takeover(node);
-                self.wait_for_business();
+                self.wait_for_trades();
                 self.cluster.worlds[victim].server.process.signal("CONT");
             }
             Fault::CutFromStore => {
                 cluster.worlds[victim].is_cut_from_store.store(true, Relaxed);
                 cluster.await_takeover(node);
-                self.wait_for_business();
+                self.wait_for_trades();
                 self.cluster.worlds[victim].is_cut_from_store.store(false, Relaxed);
             }
             Fault::CutFromPeers => {
                 cluster.cut_from_peers(victim, true);
                 // How long the fault lasts, and not a wait for anything.
                 sleep(Duration::from_secs(2));
-                self.wait_for_business();
+                self.wait_for_trades();
                 self.cluster.cut_from_peers(victim, false);
             }
         }
@@ -84,9 +88,9 @@ impl Market {
     }
 
     fn close(mut self, least: u64) {
-        self.wait_for_business();
+        self.wait_for_trades();
         self.traders.iter_mut().for_each(|it| it.0.signal("TERM"));
-        for Traders(mut bots) in self.traders {
+        for TradingBots(mut bots) in self.traders {
             assert!(bots.wait().success());
             assert_nothing_lost(&bots.json(), least);
         }
@@ -103,18 +107,18 @@ fn no_fault_loses_a_transfer_or_lets_two_worlds_commit_to_one_zone() {
     use Fault::*;
     let _alone = WHOLE_MACHINE.blocking_lock();
     let (rounds, seed, database) = (setting("ROUNDS", 5), setting("SEED", 1), Database::start());
-    let (mut market, mut random) = (Market::open(&[&database], seed), Random::new(&[seed]));
+    let (mut trading, mut random) = (TradingRun::open(&[&database], seed), Random::new(&[seed]));
     database.sql(include_str!("audit.sql"));
     let faults = [KillWorld, KillGateway, Pause, CutFromStore, CutFromPeers];
     for fault in faults.into_iter().cycle().take(rounds as usize) {
-        market.wait_for_business();
+        trading.wait_for_trades();
         // It moves the fault about among ticks, commits and handovers.
         sleep(Duration::from_millis(random.range(0..=600) as u64));
         let (victim, started) = (random.range(0..=2) as usize, Instant::now());
-        market.suffer(fault, victim);
+        trading.inject_fault(fault, victim);
         println!("{fault:?} of {victim}, over after {:.1?}", started.elapsed());
     }
-    market.close(rounds);
+    trading.close(rounds);
 
     let verdict = || {
         database
@@ -123,13 +127,13 @@ fn no_fault_loses_a_transfer_or_lets_two_worlds_commit_to_one_zone() {
             .map(|it| it.parse().unwrap())
             .collect::<Vec<u64>>()
     };
-    let [writes, tenures, trespasses] = verdict()[..] else { panic!() };
+    let [writes, ownerships, foreign_writes] = verdict()[..] else { panic!() };
     println!(
-        "{writes} writes in {tenures} tenures of a zone, {trespasses} of them by another than its owner"
+        "{writes} writes in {ownerships} ownerships of a zone, {foreign_writes} of them by another than its owner"
     );
-    assert!(tenures > 9 && trespasses == 0);
+    assert!(ownerships > 9 && foreign_writes == 0);
     database.sql("update zonecast.entities set writer = 1");
-    assert!(verdict()[2] > 0, "the audit notices a trespass");
+    assert!(verdict()[2] > 0, "the audit notices a write by another than the owner");
 }
 
 #[test]
@@ -137,36 +141,36 @@ fn nothing_is_acknowledged_without_a_primary_and_promoting_its_standby_loses_not
     let _alone = WHOLE_MACHINE.blocking_lock();
     let primary = Database::start();
     let standby = primary.standby();
-    let mut market = Market::open(&[&primary, &standby], setting("SEED", 1));
-    let enough = 2 * market.count;
-    market.traders.iter_mut().for_each(|it| it.wait_for_more("acknowledged", enough));
-    primary.tell("kill");
+    let mut trading = TradingRun::open(&[&primary, &standby], setting("SEED", 1));
+    let enough = 2 * trading.count;
+    trading.traders.iter_mut().for_each(|it| it.wait_for_more("acknowledged", enough));
+    primary.run_script("kill");
 
-    for world in &mut market.cluster.worlds {
+    for world in &mut trading.cluster.worlds {
         world.server.process.wait_for("waiting for the store");
         assert_eq!(world.server.metric("cluster_world_member"), 0.0);
         assert_eq!(world.server.try_route("GET /cluster", ().into()).unwrap_err().0, 503);
     }
-    for (gateway, _) in &market.cluster.gateways {
+    for (gateway, _) in &trading.cluster.gateways {
         eventually("a gateway to say so", || {
             (http::get(&gateway.address, "/readyz").status == 503).then_some(())
         });
     }
-    let memory = |market: &Market| {
-        market.cluster.worlds.iter().flat_map(|it| it.server.process.memory_kib()).sum::<u64>()
+    let memory = |trading: &TradingRun| {
+        trading.cluster.worlds.iter().flat_map(|it| it.server.process.memory_kib()).sum::<u64>()
     };
     // How long the outage lasts. By its first second, what was on its way to the bots has arrived.
     sleep(Duration::from_secs(1));
-    let before = (market.acknowledged(), memory(&market));
+    let before = (trading.acknowledged(), memory(&trading));
     sleep(Duration::from_secs(setting("OUTAGE", 2)));
-    assert_eq!(market.acknowledged(), before.0);
-    println!("the worlds had {} KiB, and at the end of the outage {}", before.1, memory(&market));
-    assert!(memory(&market) <= before.1 + 16_384);
+    assert_eq!(trading.acknowledged(), before.0);
+    println!("the worlds had {} KiB, and at the end of the outage {}", before.1, memory(&trading));
+    assert!(memory(&trading) <= before.1 + 16_384);
 
-    standby.tell("promote");
+    standby.run_script("promote");
     let promoted = Instant::now();
-    market.wait_for_business();
+    trading.wait_for_trades();
     println!("trading again {:.1?} after the promotion", promoted.elapsed());
-    market.cluster.settle();
-    market.close(1);
+    trading.cluster.settle();
+    trading.close(1);
 }

@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use tokio::runtime::{Builder, Runtime};
 use zonecast::metres;
 
-use crate::harness::market::{Traders, setting};
+use crate::harness::trading::{TradingBots, setting};
 use crate::harness::{
     ADMIN_TOKEN, Cluster, Command, Database, Player, Signal, Site, WHOLE_MACHINE, http,
 };
@@ -18,7 +18,7 @@ use crate::harness::{
 const ZONE_M: i32 = 48;
 
 /// What the players went through.
-struct Spell {
+struct Disruption {
     longest_wait: Duration,
     welcomes: u64,
 }
@@ -48,7 +48,7 @@ impl Probes {
     }
 
     /// Has them call for as long as `event` takes, and then once more.
-    fn during(&mut self, event: impl FnOnce() + Send) -> Spell {
+    fn during(&mut self, event: impl FnOnce() + Send) -> Disruption {
         let (before, longest) = (self.welcomes(), Cell::new(Duration::ZERO));
         std::thread::scope(|scope| {
             let event = scope.spawn(event);
@@ -64,7 +64,7 @@ impl Probes {
             self.runtime.block_on(join_all(self.players.iter_mut().map(play)));
         });
         assert!(self.players.iter_mut().all(|player| !player.has_reconnected()));
-        Spell { longest_wait: longest.get(), welcomes: self.welcomes() - before }
+        Disruption { longest_wait: longest.get(), welcomes: self.welcomes() - before }
     }
 }
 
@@ -78,8 +78,9 @@ fn players_keep_their_connections_when_a_world_dies_and_their_logins_when_one_dr
     let flags = format!("--map blank:{} --set world.zone_size_m={ZONE_M}", 3 * ZONE_M);
     let mut cluster = Cluster::start(&[&database], [3, 2], &flags);
     let gateways = cluster.gateways.iter().zip(0..).filter(|_| bots > 0);
-    let _traders: Vec<_> =
-        gateways.map(|((it, _), seed)| Traders::start(&cluster.site, it, bots / 2, seed)).collect();
+    let _traders: Vec<_> = gateways
+        .map(|((it, _), seed)| TradingBots::start(&cluster.site, it, bots / 2, seed))
+        .collect();
     let mut probes = Probes::spread_over(&cluster);
     probes.during(|| {});
 
@@ -99,9 +100,13 @@ fn players_keep_their_connections_when_a_world_dies_and_their_logins_when_one_dr
         });
         let joining = probes.during(|| bring_back(&mut cluster, drained));
         let death = probes.during(|| cluster.worlds[killed].server.process.stop(Signal::Kill));
-        let waits = [&drain, &joining, &death].map(|spell| spell.longest_wait.as_millis());
+        let waits =
+            [&drain, &joining, &death].map(|disruption| disruption.longest_wait.as_millis());
         println!("the longest waits, in ms, in a drain, a joining and a death: {waits:?}");
-        assert_eq!([drain, joining, death].map(|spell| spell.welcomes > 0), [false, false, true]);
+        assert_eq!(
+            [drain, joining, death].map(|disruption| disruption.welcomes > 0),
+            [false, false, true]
+        );
         probes.during(|| bring_back(&mut cluster, killed));
     }
 }

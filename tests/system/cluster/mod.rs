@@ -2,4 +2,4 @@
 
 mod faults;
 mod handovers;
-mod operating;
+mod setup;

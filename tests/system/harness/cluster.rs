@@ -25,7 +25,7 @@ pub struct Cluster {
     pub store: String,
     pub site: Site,
     /// The node whose calls to other worlds are held, or 0.
-    outcast: Arc<AtomicU64>,
+    isolated_node: Arc<AtomicU64>,
 }
 
 /// The node of the world that a link is from, which its TLS handshake names.
@@ -46,11 +46,11 @@ impl Cluster {
             gateways: Vec::new(),
             store,
             site,
-            outcast: Arc::default(),
+            isolated_node: Arc::default(),
         };
         (0..worlds).for_each(|_| cluster.add_world(databases, flags));
-        for door in (0..gateways).map(|_| Port::reserve()) {
-            cluster.gateways.push((cluster.gateway(&door), door));
+        for client_port in (0..gateways).map(|_| Port::reserve()) {
+            cluster.gateways.push((cluster.gateway(&client_port), client_port));
         }
         cluster.settle();
         cluster
@@ -58,11 +58,11 @@ impl Cluster {
 
     fn add_world(&mut self, databases: &[&Database], flags: &str) {
         let [is_cut_from_store, is_cut_from_peers]: [Arc<AtomicBool>; 2] = Default::default();
-        let (port, is_cut, outcast) =
-            (Port::reserve(), is_cut_from_peers.clone(), self.outcast.clone());
+        let (port, is_cut, isolated_node) =
+            (Port::reserve(), is_cut_from_peers.clone(), self.isolated_node.clone());
         let link = Relay::to(port.to_string(), move |opening| {
             calling_world(opening)
-                .is_some_and(|from| is_cut.load(Relaxed) || from == outcast.load(Relaxed))
+                .is_some_and(|from| is_cut.load(Relaxed) || from == isolated_node.load(Relaxed))
         });
         let relay = |database: &&Database| {
             let is_cut = is_cut_from_store.clone();
@@ -85,9 +85,9 @@ impl Cluster {
         });
     }
 
-    pub fn gateway(&self, door: &Port) -> Server {
+    pub fn gateway(&self, client_port: &Port) -> Server {
         Server::for_players(
-            self.site.run(&format!("gateway --store {} --listen {door}", self.store)),
+            self.site.run(&format!("gateway --store {} --listen {client_port}", self.store)),
         )
     }
 
@@ -97,7 +97,7 @@ impl Cluster {
     }
 
     pub fn cut_from_peers(&mut self, index: usize, is_cut: bool) {
-        self.outcast.store(if is_cut { self.node(index).unwrap() } else { 0 }, Relaxed);
+        self.isolated_node.store(if is_cut { self.node(index).unwrap() } else { 0 }, Relaxed);
         self.worlds[index].is_cut_from_peers.store(is_cut, Relaxed);
     }
 

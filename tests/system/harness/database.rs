@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 pub struct Database {
     pub url: String,
-    keeper: Child,
+    supervisor: Child,
     dir: TempDir,
 }
 
@@ -28,26 +28,26 @@ fn script(verb: &str) -> Command {
 impl Database {
     pub fn start() -> Database {
         let dir = TempDir::new().unwrap();
-        Database::keep(output(script("start").arg(dir.path())), dir)
+        Database::supervise(output(script("start").arg(dir.path())), dir)
     }
 
-    fn keep(url: String, dir: TempDir) -> Database {
+    fn supervise(url: String, dir: TempDir) -> Database {
         let mut run = script("run");
-        let mut keeper =
+        let mut supervisor =
             run.arg(dir.path()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         // Or it could start a server that the test has already stopped.
-        BufReader::new(keeper.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-        Database { url, keeper, dir }
+        BufReader::new(supervisor.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+        Database { url, supervisor, dir }
     }
 
     /// A synchronous one.
     pub fn standby(&self) -> Database {
         let dir = TempDir::new().unwrap();
-        Database::keep(output(script("standby").args([self.dir.path(), dir.path()])), dir)
+        Database::supervise(output(script("standby").args([self.dir.path(), dir.path()])), dir)
     }
 
     /// One of the commands of `scripts/postgres`.
-    pub fn tell(&self, verb: &str) {
+    pub fn run_script(&self, verb: &str) {
         output(script(verb).arg(self.dir.path()));
     }
 
@@ -73,6 +73,6 @@ impl Database {
 impl Drop for Database {
     fn drop(&mut self) {
         // This closes its input first.
-        _ = self.keeper.wait();
+        _ = self.supervisor.wait();
     }
 }

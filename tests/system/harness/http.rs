@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use super::PATIENCE;
+use super::TIMEOUT;
 
 pub struct Response {
     pub status: u16,
@@ -25,7 +25,7 @@ pub fn request(address: &str, route: &str, token: Option<&str>, body: &str) -> R
 /// Each of the `headers` ends its line.
 pub fn request_with(address: &str, route: &str, headers: &str, body: &str) -> Response {
     let mut stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     let length = body.len();
     // Version 1.0, so that the answer is not chunked and ends with the connection.
     let request = format!("{route} HTTP/1.0\r\n{headers}Content-Length: {length}\r\n\r\n{body}");

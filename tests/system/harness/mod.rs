@@ -1,15 +1,15 @@
-//! Starts the binary and talks to it. Every wait is for a condition, and fails after [`PATIENCE`].
+//! Starts the binary and talks to it. Every wait is for a condition, and fails after [`TIMEOUT`].
 
 mod cluster;
 mod database;
 pub mod http;
-pub mod market;
 mod player;
 mod port;
 mod process;
 mod relay;
 mod site;
 mod socket;
+pub mod trading;
 
 #[expect(dead_code, reason = "the tests need only the commands")]
 #[path = "../../../demo/messages.rs"]
@@ -33,7 +33,7 @@ pub use site::{ADMIN_TOKEN, Server, Site};
 pub use socket::Socket;
 
 /// Long enough that a busy machine never reaches it, so reaching it means a promise was broken.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Tries `attempt` until it gives something.
 #[track_caller]
@@ -43,14 +43,14 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = attempt() {
             return value;
         }
-        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(started.elapsed() < TIMEOUT, "gave up waiting for {what}");
         sleep(Duration::from_millis(10));
     }
 }
 
 /// Awaits `future`, but not for ever.
 pub async fn within<T>(what: &str, future: impl Future<Output = T>) -> T {
-    let outcome = tokio::time::timeout(PATIENCE, future).await;
+    let outcome = tokio::time::timeout(TIMEOUT, future).await;
     outcome.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
 }
 

@@ -34,7 +34,7 @@ impl Player {
     }
 
     /// Plays until the server ends the session for good, and returns why it did.
-    pub async fn dismissal(&mut self) -> Error {
+    pub async fn wait_for_close(&mut self) -> Error {
         within("the session's end", self.client.until(|_| false)).await.unwrap_err()
     }
 
@@ -70,7 +70,7 @@ impl Player {
     }
 
     pub async fn wait_to_see(&mut self, id: EntityId, condition: impl Fn(&Entity) -> bool) {
-        let what = format!("a sight of entity {id}");
+        let what = format!("entity {id} to be shown");
         self.wait_for(&what, |session| session.entity(id).is_some_and(&condition)).await;
     }
 
@@ -136,7 +136,7 @@ impl Player {
     }
 
     /// Walks a few metres, on a blank map at least 10 m wide.
-    pub async fn stroll(&mut self) -> IVec2 {
+    pub async fn walk_a_little(&mut self) -> IVec2 {
         let here = self.position();
         let goal = here + IVec2::new(if here.x > 5_000 { -3_000 } else { 3_000 }, 0);
         self.walk_to(goal).await

@@ -56,7 +56,7 @@ impl Site {
 
     /// A small world whose admin token is [`ADMIN_TOKEN`], with these space-separated settings.
     #[track_caller]
-    pub fn operated(&self, settings: &str) -> Server {
+    pub fn serve_with_admin(&self, settings: &str) -> Server {
         let settings: String =
             settings.split_whitespace().map(|it| format!(" --set {it}")).collect();
         self.serve(&format!("--map blank:20 --set admin.token={ADMIN_TOKEN}{settings}"))
@@ -64,7 +64,7 @@ impl Site {
 
     #[track_caller]
     pub fn world(&self, flags: &str) -> Server {
-        Server::announcing(self.run(&format!("world {flags}")), "Gateways connect to ")
+        Server::once_listening(self.run(&format!("world {flags}")), "Gateways connect to ")
     }
 
     #[track_caller]
@@ -76,7 +76,7 @@ impl Site {
     pub fn netem(&self, to: &Server, flags: &str) -> Server {
         let to = &to.address;
         let process = self.run(&format!("netem --listen 127.0.0.1:0 --to {to} {flags}"));
-        Server::announcing(process, &format!("Relaying to {to} from "))
+        Server::once_listening(process, &format!("Relaying to {to} from "))
     }
 
     /// Saves the world in `data` to `file`, and returns its exported entities.
@@ -108,14 +108,14 @@ impl Site {
 
 impl Server {
     #[track_caller]
-    fn announcing(mut process: Process, words: &str) -> Server {
+    fn once_listening(mut process: Process, words: &str) -> Server {
         let address = process.wait_for(words).trim_end_matches('/').to_owned();
         Server { process, address }
     }
 
     #[track_caller]
     pub fn for_players(process: Process) -> Server {
-        Server::announcing(process, "Play at http://")
+        Server::once_listening(process, "Play at http://")
     }
 
     /// Where its admin listener is.

@@ -1,4 +1,4 @@
-//! A bare WebSocket, for saying what the client would not and hearing what it keeps to itself.
+//! A bare WebSocket, for sending what the client would not, and reading the messages that it hides.
 
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use tokio::io::AsyncReadExt;
@@ -22,7 +22,7 @@ impl Socket {
     }
 
     /// Opens one at `path` with more headers. The error is the status that refused it.
-    pub async fn dial(
+    pub async fn open_at(
         server: &Server,
         path: &str,
         headers: &[(&'static str, &str)],
@@ -39,7 +39,7 @@ impl Socket {
     }
 
     /// Says hello, as a new guest if there is no token.
-    pub async fn greet(&mut self, token: Option<&str>) {
+    pub async fn send_hello(&mut self, token: Option<&str>) {
         let hello = Hello { version: VERSION, token: token.map(Into::into), ..Hello::default() };
         self.send(Upstream::Hello(hello).encode()).await;
     }
@@ -47,7 +47,7 @@ impl Socket {
     /// Opens one and logs in, as a new guest if there is no token.
     pub async fn log_in(server: &Server, token: Option<&str>) -> (Socket, Welcome) {
         let mut socket = Socket::open(server).await;
-        socket.greet(token).await;
+        socket.send_hello(token).await;
         let welcome = socket.wait_for("a welcome", |message| match message {
             Downstream::Welcome(welcome) => Some(*welcome),
             _ => None,
@@ -66,7 +66,7 @@ impl Socket {
     }
 
     /// Sends `messages`, and throws away all that has arrived. Returns false once it has been closed.
-    pub async fn spray(&mut self, messages: Vec<Vec<u8>>) -> bool {
+    pub async fn send_ignoring_replies(&mut self, messages: Vec<Vec<u8>>) -> bool {
         while let Some(message) = self.0.next().now_or_never() {
             if !matches!(message, Some(Ok(message)) if !message.is_close()) {
                 return false;
@@ -87,13 +87,13 @@ impl Socket {
     }
 
     /// Asks what other transports there are.
-    pub async fn inquire(&mut self) -> Offer {
+    pub async fn request_offer(&mut self) -> Offer {
         self.send(Offer::request()).await;
         self.read("an offer", |message| Offer::decode(&message.into_data())).await
     }
 
     /// Reads until a hello is either welcomed or refused.
-    pub async fn verdict(&mut self) -> Result<(), Close> {
+    pub async fn login_result(&mut self) -> Result<(), Close> {
         self.read("the answer to a hello", |message| match message {
             Message::Binary(bytes) => {
                 matches!(Downstream::decode(&bytes), Ok(Some(Downstream::Welcome(_))))
@@ -106,7 +106,7 @@ impl Socket {
     }
 
     /// Reads until the server closes the connection, and returns why it did.
-    pub async fn closing(&mut self) -> Close {
+    pub async fn wait_for_close(&mut self) -> Close {
         self.read("a close frame", |message| match message {
             Message::Close(frame) => {
                 let frame = frame.expect("a close frame has a reason");
@@ -119,7 +119,7 @@ impl Socket {
 
     /// The close code among what has already arrived, for one that stopped reading and has been dropped.
     /// It answers no ping, since a write would now reset the connection.
-    pub async fn last_words(mut self) -> Option<u16> {
+    pub async fn buffered_close_code(mut self) -> Option<u16> {
         let mut bytes = Vec::new();
         within("the end", self.0.get_mut().read_to_end(&mut bytes)).await.unwrap();
         let is_close =

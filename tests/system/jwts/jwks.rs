@@ -71,7 +71,7 @@ fn serve(provider: Arc<Mutex<Provider>>) -> String {
 async fn a_provider_s_keys_are_chosen_by_id_and_followed_without_a_restart() {
     let ([a, b, c], site) = (["a", "b", "c"].map(Key::new), Site::new());
     let provider = Arc::<Mutex<Provider>>::default();
-    let mut server = site.operated(&serve(provider.clone()));
+    let mut server = site.serve_with_admin(&serve(provider.clone()));
     let publish = |keys: &[Value]| provider.lock().unwrap().keys = Some(keys.into());
 
     // The world starts while its provider is down.
@@ -81,7 +81,7 @@ async fn a_provider_s_keys_are_chosen_by_id_and_followed_without_a_restart() {
     server.account(None).log_in_with_jwt(&a.sign("a", None)).await.unwrap();
     drop(server);
 
-    let server = site.operated(&serve(provider.clone()));
+    let server = site.serve_with_admin(&serve(provider.clone()));
     let log_in = async |jwt: String| server.account(None).log_in_with_jwt(&jwt).await;
     log_in(a.sign("a", None)).await.unwrap();
     log_in(b.sign("b", None)).await.unwrap();

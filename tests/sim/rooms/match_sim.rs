@@ -1,4 +1,5 @@
-//! Players at a lockstep match, who hit at random and keep the checksum of every state that they confirm.
+//! A simulated lockstep match. Its players hit at random, and it compares the checksum of every state that
+//! they confirm.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -40,54 +41,54 @@ impl Sim {
     }
 }
 
-pub struct Hand {
+pub struct MatchPlayer {
     pub who: Who,
     pub game: Match<Brawl>,
     pub fault: Fault,
     /// The chance of a hit in each 5 ms, in percent.
-    pub eagerness: u8,
+    pub hit_percent: u8,
     pub hits: u32,
     /// Its game is not being updated.
     pub is_frozen: bool,
 }
 
-pub struct Table {
+pub struct MatchSim {
     pub sim: Sim,
-    pub hands: Vec<Hand>,
+    pub players: Vec<MatchPlayer>,
     /// By frame, from the first honest player to confirm it.
     pub sums: BTreeMap<u32, u32>,
     pub comparisons: u32,
 }
 
-impl Table {
+impl MatchSim {
     /// A match of `length` frames, with a player for each of `options`, seated in that order.
     pub fn new(
         room: impl Into<RoomKind>,
         setup: Setup,
         length: u32,
         options: &[MatchOptions],
-    ) -> Table {
+    ) -> MatchSim {
         let mut sim = world(room, setup);
         let players: Vec<_> = options.iter().map(|_| guests::<1>(&mut sim)[0]).collect();
         players.iter().for_each(|&who| sim.command(who, Order::Queue { bracket: 0, length }));
-        let mut table = Table { sim, hands: Vec::new(), sums: BTreeMap::new(), comparisons: 0 };
-        players.into_iter().zip(options).for_each(|(who, &options)| table.seat(who, options));
-        table
+        let mut play = MatchSim { sim, players: Vec::new(), sums: BTreeMap::new(), comparisons: 0 };
+        players.into_iter().zip(options).for_each(|(who, &options)| play.seat(who, options));
+        play
     }
 
-    pub fn plain(room: impl Into<RoomKind>, players: usize, length: u32) -> Table {
-        Table::new(room, Setup::lagging(60, 10), length, &vec![MatchOptions::default(); players])
+    pub fn plain(room: impl Into<RoomKind>, players: usize, length: u32) -> MatchSim {
+        MatchSim::new(room, Setup::lagging(60, 10), length, &vec![MatchOptions::default(); players])
     }
 
     pub fn seat(&mut self, who: Who, options: MatchOptions) {
-        self.until(|table| table.sim[who].room().is_some_and(|room| room.is_open()));
+        self.until(|play| play.sim[who].room().is_some_and(|room| room.is_open()));
         let game = Match::join(&mut self.sim[who], options).unwrap();
-        let eagerness = if game.seat().is_some() { 2 } else { 0 };
-        self.hands.push(Hand {
+        let hit_percent = if game.seat().is_some() { 2 } else { 0 };
+        self.players.push(MatchPlayer {
             who,
             game,
             fault: Fault::None,
-            eagerness,
+            hit_percent,
             hits: 0,
             is_frozen: false,
         });
@@ -95,19 +96,19 @@ impl Table {
 
     pub fn step(&mut self) {
         self.sim.step();
-        for hand in self.hands.iter_mut().filter(|hand| !hand.is_frozen) {
-            if self.sim.random.chance(hand.eagerness)
-                && hand.game.input(&Move::Hit(hand.hits + 1)).is_ok()
+        for player in self.players.iter_mut().filter(|player| !player.is_frozen) {
+            if self.sim.random.chance(player.hit_percent)
+                && player.game.input(&Move::Hit(player.hits + 1)).is_ok()
             {
-                hand.hits += 1;
+                player.hits += 1;
             }
-            let before = hand.game.confirmed_frame();
-            FAULT.set(hand.fault);
-            hand.game.update(&mut self.sim[hand.who]).unwrap();
+            let before = player.game.confirmed_frame();
+            FAULT.set(player.fault);
+            player.game.update(&mut self.sim[player.who]).unwrap();
             FAULT.set(Fault::None);
-            let frame = hand.game.confirmed_frame();
-            if frame != before && hand.fault == Fault::None {
-                let sum = checksum(hand.game.confirmed());
+            let frame = player.game.confirmed_frame();
+            if frame != before && player.fault == Fault::None {
+                let sum = checksum(player.game.confirmed());
                 let first = self.sums.insert(frame, sum);
                 assert!(
                     first.is_none_or(|first| first == sum),
@@ -120,11 +121,11 @@ impl Table {
 
     pub fn run(&mut self, span: Duration) {
         let end = self.sim.now + span;
-        self.until(|table| table.sim.now >= end);
+        self.until(|play| play.sim.now >= end);
     }
 
     #[track_caller]
-    pub fn until(&mut self, mut condition: impl FnMut(&Table) -> bool) -> Duration {
+    pub fn until(&mut self, mut condition: impl FnMut(&MatchSim) -> bool) -> Duration {
         let start = self.sim.now;
         while !condition(self) {
             assert!(self.sim.now - start < seconds(900), "the condition never came to hold");
@@ -135,37 +136,37 @@ impl Table {
 
     #[track_caller]
     pub fn until_frame(&mut self, frame: u32) -> Duration {
-        self.until(|table| table.hands[0].game.confirmed_frame() >= frame)
+        self.until(|play| play.players[0].game.confirmed_frame() >= frame)
     }
 
     /// Plays to the end, and returns why it ended for each.
     #[track_caller]
     pub fn finish(&mut self) -> Vec<Reason> {
-        self.until(|table| {
-            table.hands.iter().all(|hand| hand.is_frozen || hand.game.ending().is_some())
+        self.until(|play| {
+            play.players.iter().all(|player| player.is_frozen || player.game.ending().is_some())
         });
-        self.until(|table| !table.sim.matches.is_empty());
+        self.until(|play| !play.sim.matches.is_empty());
         self.run(ms(500));
-        self.hands
+        self.players
             .iter()
-            .map(|hand| self.sim.reason(hand.who).unwrap_or(Reason::Interrupted))
+            .map(|player| self.sim.reason(player.who).unwrap_or(Reason::Interrupted))
             .collect()
     }
 
     /// Stops the hitting, and checks that every hit has run once and in order.
     #[track_caller]
     pub fn assert_every_hit_ran(&mut self) {
-        self.hands.iter_mut().for_each(|hand| hand.eagerness = 0);
+        self.players.iter_mut().for_each(|player| player.hit_percent = 0);
         self.run(seconds(4));
-        let players = self.hands.iter().filter(|hand| hand.game.seat().is_some());
-        let hits: Vec<_> = players.map(|hand| hand.hits).collect();
+        let players = self.players.iter().filter(|player| player.game.seat().is_some());
+        let hits: Vec<_> = players.map(|player| player.hits).collect();
         assert!(hits.iter().all(|&hits| hits > 0));
-        for Hand { game, .. } in &self.hands {
+        for MatchPlayer { game, .. } in &self.players {
             assert_eq!((&game.confirmed().hits, game.confirmed().disorder), (&hits, 0));
         }
     }
 
     pub fn gold(&self) -> Vec<u32> {
-        self.hands.iter().map(|hand| self.sim.gold(hand.who)).collect()
+        self.players.iter().map(|player| self.sim.gold(player.who)).collect()
     }
 }

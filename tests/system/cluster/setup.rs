@@ -66,12 +66,12 @@ async fn a_failover_that_loses_commits_stops_the_world_even_across_a_restart() {
     assert_eq!(ada.give(bo.id(), 10).await, 90);
     primary.sql("alter system set synchronous_standby_names = ''");
     primary.sql("select pg_reload_conf()");
-    standby.tell("stop");
+    standby.run_script("stop");
     assert_eq!(ada.give(bo.id(), 10).await, 80);
     server.process.stop(Signal::Terminate);
-    primary.tell("kill");
-    standby.tell("start");
-    standby.tell("promote");
+    primary.run_script("kill");
+    standby.run_script("start");
+    standby.run_script("promote");
 
     for data in ["data", "other"] {
         site.run(&format!("serve {flags} --data {data}")).fails_naming(&[
@@ -92,12 +92,12 @@ async fn a_failover_that_loses_commits_stops_the_world_even_across_a_restart() {
 async fn processes_start_in_any_order_and_mistakes_are_named() {
     let (site, database) = (Site::new(), Database::start());
     let store = format!("--store {}", database.url);
-    database.tell("stop");
+    database.run_script("stop");
     let mut waiting =
         [site.run(&format!("gateway {store}")), site.run(&format!("world --map blank:20 {store}"))];
     waiting.iter_mut().for_each(|it| _ = it.wait_for("waiting for the store"));
     site.run(&format!("cluster status {store}")).fails_naming(&["cannot reach the store"]);
-    database.tell("start");
+    database.run_script("start");
     let [gateway, mut world] = waiting;
     Player::log_in(&Server::for_players(gateway), Options::guest("Ada")).await.unwrap();
 
@@ -149,7 +149,7 @@ async fn any_worlds_console_speaks_for_the_whole_cluster() {
     assert_eq!(console.get("/cluster")["zones"], status["zones"]);
     assert_eq!(console.try_route("GET /entities/1", json!(null)).unwrap_err().0, 404);
     console.post(&format!("/entities/{}/kick", ada.id()), json!({ "reason": "rest" }));
-    assert_names(ada.dismissal().await.reason().unwrap(), &["rest"]);
+    assert_names(ada.wait_for_close().await.reason().unwrap(), &["rest"]);
 
     let tuned = http::request(
         &console.admin(),

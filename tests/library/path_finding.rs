@@ -1,4 +1,4 @@
-//! NPCs find their way.
+//! Path finding: NPCs walk to a point or follow a player, around walls and across zones.
 
 use zonecast::{EntityId, IVec2, Map, Random, TestWorld};
 

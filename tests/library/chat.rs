@@ -1,11 +1,11 @@
-//! Chat.
+//! Chat: who gets each channel, and what is refused or throttled.
 
 use zonecast::{Channel, TestWorld};
 
-use crate::game::{Act, Heard, at, field, game, seconds};
+use crate::game::{Act, ChatEvent, at, field, game, seconds};
 
 #[test]
-fn each_channel_reaches_its_hearers_once_and_nobody_else() {
+fn each_channel_reaches_its_recipients_once_and_nobody_else() {
     let mut world = TestWorld::new(game(field()));
     let names = ["Ada", "Near", "Friend", "Guildmate", "Stranger"];
     let players @ [ada, _, friend, guildmate, stranger] = names.map(|name| world.join(name));
@@ -18,7 +18,7 @@ fn each_channel_reaches_its_hearers_once_and_nobody_else() {
         world.call(member, &act).unwrap();
     }
     world.crash();
-    for (channel, hearers) in [
+    for (channel, recipients) in [
         (Channel::Nearby, vec!["Ada", "Near"]),
         (Channel::Player("stranger".into()), vec!["Ada", "Stranger"]),
         (Channel::Player("Ada".into()), vec!["Ada"]),
@@ -29,9 +29,9 @@ fn each_channel_reaches_its_hearers_once_and_nobody_else() {
         world.call(ada, Act::Say(channel.clone(), " hello ".into())).unwrap();
         world.run(seconds(2));
         for (player, name) in players.into_iter().zip(names) {
-            let line = Heard::Chat { name: "Ada".into(), text: "hello".into() };
-            let expected = Vec::from_iter(hearers.contains(&name).then_some(line));
-            assert_eq!(world.events::<Heard>(player), expected, "{name} on {channel:?}");
+            let line = ChatEvent::Chat { name: "Ada".into(), text: "hello".into() };
+            let expected = Vec::from_iter(recipients.contains(&name).then_some(line));
+            assert_eq!(world.events::<ChatEvent>(player), expected, "{name} on {channel:?}");
         }
     }
     world.assert_deterministic();

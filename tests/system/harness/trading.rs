@@ -1,4 +1,4 @@
-//! Bots that give and trade, and the accounts that have to balance afterwards.
+//! Bots that give and trade, and the checks that no gold or item was lost or copied.
 
 use std::collections::BTreeMap;
 
@@ -12,17 +12,17 @@ pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, parse)
 }
 
-pub struct Traders(pub Process);
+pub struct TradingBots(pub Process);
 
-impl Traders {
-    pub fn start(site: &Site, gateway: &Server, count: u64, seed: u64) -> Traders {
+impl TradingBots {
+    pub fn start(site: &Site, gateway: &Server, count: u64, seed: u64) -> TradingBots {
         // A signal ends the run long before its time is up.
         let (url, run) =
             (gateway.socket_url(), format!("--count {count} --seconds 3600 --seed {seed} --json"));
         let mut bots = site.command(&format!("bots --url {url} --scenario trade {run}"));
         let mut bots = Process::spawn(bots.env("ZONECAST_LOG", "info,zonecast::bots=debug"));
         bots.wait_for("all bots have logged in");
-        Traders(bots)
+        TradingBots(bots)
     }
 
     /// One of the figures that they last logged.
@@ -41,7 +41,7 @@ impl Traders {
     }
 
     /// The first to be logged after a restart may have been on its way before it, and so is not enough.
-    pub fn wait_for_business(&mut self) {
+    pub fn wait_for_trades(&mut self) {
         self.wait_for_more("gifts", 1);
         self.wait_for_more("trades", 1);
     }

@@ -17,7 +17,7 @@ async fn only_pages_of_the_listed_origins_may_connect() {
         ("http://play.example.com", Some(403)),
         ("null", Some(403)),
     ] {
-        assert_eq!(Socket::dial(&server, "/ws", &[("origin", origin)]).await.err(), status);
+        assert_eq!(Socket::open_at(&server, "/ws", &[("origin", origin)]).await.err(), status);
     }
     Socket::log_in(&server, None).await;
     assert_eq!(server.process.log().matches("`http.origins`").count(), 1);
@@ -34,22 +34,22 @@ async fn a_prefix_that_the_proxy_leaves_on_is_served_with_or_without_its_last_sl
     assert_eq!(statuses, [200, 200, 308, 404, 200]);
     assert_eq!(http::get(&server.address, "/games/one?name=Ada").location, "/games/one/?name=Ada");
 
-    let mut socket = Socket::dial(&server, "/games/one/ws", &[]).await.unwrap();
-    socket.greet(None).await;
-    assert_eq!(socket.verdict().await, Ok(()));
+    let mut socket = Socket::open_at(&server, "/games/one/ws", &[]).await.unwrap();
+    socket.send_hello(None).await;
+    assert_eq!(socket.login_result().await, Ok(()));
 }
 
 #[tokio::test]
 async fn a_password_or_a_jwt_that_has_crossed_the_internet_in_the_clear_is_refused() {
     let site = Site::new();
-    let server = site.operated("");
+    let server = site.serve_with_admin("");
     let login = AccountRequest { version: VERSION, action: Verb::LogIn, ..Default::default() };
     let (name, password) = (Some("ada".into()), Some("correct horse".into()));
     let register = AccountRequest { action: Verb::Register, name, password, ..login.clone() };
     let ask = async |request: &AccountRequest, headers: &[(&'static str, &str)]| {
-        let mut socket = Socket::dial(&server, "/ws", headers).await.unwrap();
+        let mut socket = Socket::open_at(&server, "/ws", headers).await.unwrap();
         socket.send(Upstream::Account(Box::new(request.clone())).encode()).await;
-        socket.closing().await
+        socket.wait_for_close().await
     };
     let public = ("x-forwarded-for", "192.0.2.1");
     for request in [&register, &AccountRequest { jwt: Some("a.b.c".into()), ..login }] {
@@ -87,7 +87,7 @@ fn a_world_keeps_its_id_and_hands_back_only_a_cookie_that_lists_tokens() {
 #[tokio::test]
 async fn a_guest_is_back_after_a_login_and_a_logout_and_by_its_recovery_code() {
     let site = Site::new();
-    let server = site.operated("");
+    let server = site.serve_with_admin("");
     server.account(None).register("bo", "correct horse").await.unwrap();
     let ada = Player::guest(&server, "Ada").await;
     let mut account = server.account(ada.token());

@@ -5,7 +5,7 @@ use zonecast::{IVec2, Map};
 use zonecast_protocol::account::{Account, AccountId, Sanction};
 use zonecast_world::{Destination, Verdict, WorldInput};
 
-use super::{judge, set_clock};
+use super::{apply_verdict, set_clock};
 use crate::game::Act;
 use crate::harness::{Setup, Sim, Who, at, ms, seconds};
 
@@ -90,12 +90,12 @@ fn a_saved_move_holds_whenever_its_player_logs_in_or_the_world_dies() {
 
 #[zonecast::data]
 #[derive(PartialEq)]
-enum Told {
+enum MuteEvent {
     Muted { reason: String, until: Option<u64> },
     Unmuted,
 }
 
-fn told(sim: &mut Sim, who: Who) -> Vec<Told> {
+fn mute_events(sim: &mut Sim, who: Who) -> Vec<MuteEvent> {
     sim.run(seconds(2));
     let events = sim.players[who.0].events.drain(..);
     events.filter_map(|it| if let Event::Game(it) = it { it.decode().ok() } else { None }).collect()
@@ -107,20 +107,24 @@ fn a_player_is_told_of_its_mute_at_once_and_at_each_login_and_of_its_lifting() {
         let mut sim = field_and_cave(worlds, 1);
         let (ada, bo) = (sim.join(at(200, 30)), sim.join(at(202, 30)));
         let (reason, until) = ("spam".to_owned(), Some(1 << 40));
-        let muted = [Told::Muted { reason: reason.clone(), until }];
-        judge(&mut sim, ada, Verdict::Mute(Some(Sanction { reason, until, address: None })));
-        assert_eq!(told(&mut sim, ada), muted);
+        let muted = [MuteEvent::Muted { reason: reason.clone(), until }];
+        apply_verdict(
+            &mut sim,
+            ada,
+            Verdict::Mute(Some(Sanction { reason, until, address: None })),
+        );
+        assert_eq!(mute_events(&mut sim, ada), muted);
         sim.order(ada, Act::Travel("cave".into()));
-        assert_eq!(told(&mut sim, ada), []);
+        assert_eq!(mute_events(&mut sim, ada), []);
 
         sim.log_out(ada);
         sim.run(seconds(6));
         let ada = sim.twin(ada);
-        assert_eq!(told(&mut sim, ada), muted);
-        judge(&mut sim, ada, Verdict::Mute(None));
-        assert_eq!(told(&mut sim, ada), [Told::Unmuted]);
+        assert_eq!(mute_events(&mut sim, ada), muted);
+        apply_verdict(&mut sim, ada, Verdict::Mute(None));
+        assert_eq!(mute_events(&mut sim, ada), [MuteEvent::Unmuted]);
         let ada = sim.twin(ada);
-        assert_eq!((told(&mut sim, ada), told(&mut sim, bo)), (vec![], vec![]));
+        assert_eq!((mute_events(&mut sim, ada), mute_events(&mut sim, bo)), (vec![], vec![]));
         sim.verify_tapes().unwrap();
     }
 }
@@ -130,8 +134,8 @@ fn a_deleted_guests_name_and_address_are_kept_only_until_its_ban_ends() {
     let mut sim = Sim::new(Setup::default());
     let ada = sim.log_in(Options::guest("Ada"));
     let ban = Sanction { until: Some(600), address: "192.0.2.1".parse().ok(), reason: "".into() };
-    judge(&mut sim, ada, Verdict::Ban(Some(ban)));
-    judge(&mut sim, ada, Verdict::Delete);
+    apply_verdict(&mut sim, ada, Verdict::Ban(Some(ban)));
+    apply_verdict(&mut sim, ada, Verdict::Delete);
     set_clock(&mut sim, 540);
     let names = |(_, it): (&AccountId, &Account)| it.deleted_names.clone();
     assert_eq!(Vec::from_iter(sim.disk.accounts.iter().flat_map(names)), ["Ada"]);

@@ -2,7 +2,7 @@
 
 use zonecast::{EntityId, TestWorld};
 
-use crate::game::{Act, Told, Wolf, at, field, game, notes, seconds};
+use crate::game::{Act, HookEvent, Wolf, at, field, game, notes, seconds};
 
 fn sees(world: &mut TestWorld, viewer: EntityId, id: EntityId) -> bool {
     world.run(seconds(1));
@@ -62,6 +62,6 @@ fn what_a_player_does_as_it_hides_is_not_shown() {
     assert!(sees(&mut world, stranger, rogue));
     world.call(rogue, Act::Vanish).unwrap();
     assert!(!sees(&mut world, stranger, rogue));
-    let sneaking = Told::Hook("sneaking".into());
+    let sneaking = HookEvent::Hook("sneaking".into());
     assert!(world.events(rogue).contains(&sneaking) && !world.events(stranger).contains(&sneaking));
 }

@@ -1,4 +1,5 @@
-//! An NPC that walks straight on is hardly touched, and nobody can tell.
+//! The world moves an NPC that walks in a straight line by dead reckoning, without running its controller
+//! on every tick. The result has to be the same as if it had.
 
 use zonecast::{IVec2, metres};
 use zonecast_maths::controller::{FULL, Intent, Kinetics, Movement};

@@ -34,14 +34,14 @@ fn gold_due(index: usize) -> u32 {
 struct Storm {
     server: Server,
     ids: Vec<EntityId>,
-    door: Port,
+    client_port: Port,
     site: Site,
 }
 
 impl Storm {
-    async fn gather() -> (Storm, Vec<Client>) {
-        let (site, door) = (Site::new(), Port::reserve());
-        let server = site.serve(&format!("--listen {door} {MAP}"));
+    async fn start() -> (Storm, Vec<Client>) {
+        let (site, client_port) = (Site::new(), Port::reserve());
+        let server = site.serve(&format!("--listen {client_port} {MAP}"));
         let arrive = async |index| {
             let name = Options::guest(format!("p{index}"));
             let client = Client::connect(server.socket_url(), name).await.unwrap();
@@ -55,20 +55,20 @@ impl Storm {
             client.until(|session| is_whole(session, ids[index], index)).await.unwrap();
         };
         within("the gifts", join_all(clients.iter_mut().enumerate().map(give))).await;
-        (Storm { server, ids, door, site }, clients)
+        (Storm { server, ids, client_port, site }, clients)
     }
 
-    /// It does not wait for the new server, so the crowd is knocking before the door opens.
+    /// It does not wait for the new server, so the crowd is connecting before it listens.
     fn restart(&mut self) -> Instant {
         self.server.process.stop(Signal::Kill);
-        self.server.process = self.site.run(&format!("serve --listen {} {MAP}", self.door));
+        self.server.process = self.site.run(&format!("serve --listen {} {MAP}", self.client_port));
         Instant::now()
     }
 
     /// Checks the world's ticks, as each saw them on its return, and that nobody was made twice.
-    fn conclude(mut self, returns: &[Return], restarted: Instant) {
-        let first = returns.iter().min_by_key(|back| back.at).unwrap();
-        let last = returns.iter().max_by_key(|back| back.at).unwrap();
+    fn check(mut self, reconnections: &[Reconnection], restarted: Instant) {
+        let first = reconnections.iter().min_by_key(|back| back.at).unwrap();
+        let last = reconnections.iter().max_by_key(|back| back.at).unwrap();
         let (ticks, span) = (last.tick.saturating_sub(first.tick), last.at - first.at);
         println!("all {CROWD} were back {:.1?} after the restart", last.at - restarted);
         println!("the world ran {ticks} ticks in the {span:.1?} from the first to the last");
@@ -86,16 +86,16 @@ impl Storm {
 }
 
 /// When a client was playing again.
-struct Return {
+struct Reconnection {
     at: Instant,
     tick: u64,
 }
 
-impl Return {
+impl Reconnection {
     /// Checks that it has come back as it was saved.
-    fn of(session: &Session, id: EntityId, index: usize) -> Return {
+    fn of(session: &Session, id: EntityId, index: usize) -> Reconnection {
         assert!(is_whole(session, id, index), "p{index} came back as {:?}", session.me());
-        Return { at: Instant::now(), tick: session.newest_frame().0 }
+        Reconnection { at: Instant::now(), tick: session.newest_frame().0 }
     }
 }
 
@@ -106,19 +106,24 @@ fn is_whole(session: &Session, id: EntityId, index: usize) -> bool {
 #[tokio::test]
 async fn a_crowd_that_backs_off_returns_after_a_restart() {
     let _alone = WHOLE_MACHINE.lock().await;
-    let (mut storm, mut clients) = Storm::gather().await;
+    let (mut storm, mut clients) = Storm::start().await;
     let (epoch, restarted) = (clients[0].epoch(), storm.restart());
     let come_back = async |(index, client): (usize, &mut Client)| {
         let is_back = |it: &Session| it.epoch() > epoch && it.status() == Status::Playing;
         client.until(is_back).await.unwrap();
-        Return::of(client, storm.ids[index], index)
+        Reconnection::of(client, storm.ids[index], index)
     };
-    let returns = within("all", join_all(clients.iter_mut().enumerate().map(come_back))).await;
-    storm.conclude(&returns, restarted);
+    let reconnections =
+        within("all", join_all(clients.iter_mut().enumerate().map(come_back))).await;
+    storm.check(&reconnections, restarted);
 }
 
 /// Dials again the moment it fails, until `session` is playing. Returns the socket, still open.
-async fn barge_in(url: &str, session: &mut Session, refusals: &Cell<u32>) -> impl Sized + use<> {
+async fn reconnect_without_backoff(
+    url: &str,
+    session: &mut Session,
+    refusals: &Cell<u32>,
+) -> impl Sized + use<> {
     let clock = Instant::now();
     loop {
         tokio::task::yield_now().await;
@@ -151,18 +156,18 @@ async fn barge_in(url: &str, session: &mut Session, refusals: &Cell<u32>) -> imp
 #[tokio::test]
 async fn a_crowd_that_never_backs_off_returns_after_a_restart() {
     let _alone = WHOLE_MACHINE.lock().await;
-    let (mut storm, clients) = Storm::gather().await;
+    let (mut storm, clients) = Storm::start().await;
     let (restarted, url, refusals) = (storm.restart(), storm.server.socket_url(), Cell::new(0));
     let come_back = async |(index, client): (usize, Client)| {
         let mut session = Session::new(Options::token(client.token().unwrap()));
         drop(client);
-        let socket = barge_in(&url, &mut session, &refusals).await;
-        (Return::of(&session, storm.ids[index], index), socket)
+        let socket = reconnect_without_backoff(&url, &mut session, &refusals).await;
+        (Reconnection::of(&session, storm.ids[index], index), socket)
     };
     let crowd = within("all", join_all(clients.into_iter().enumerate().map(come_back))).await;
-    let (returns, _sockets): (Vec<_>, Vec<_>) = crowd.into_iter().unzip();
+    let (reconnections, _sockets): (Vec<_>, Vec<_>) = crowd.into_iter().unzip();
     println!("{} logins were told to try again later", refusals.get());
-    storm.conclude(&returns, restarted);
+    storm.check(&reconnections, restarted);
 }
 
 /// Opens `count` sockets, and says hello on none yet.
@@ -170,7 +175,7 @@ async fn open_sockets(gateway: &Server, count: usize) -> Vec<Socket> {
     join_all((0..count).map(|_| Socket::open(gateway))).await
 }
 
-async fn greet(sockets: &mut [Socket]) {
+async fn send_hello(sockets: &mut [Socket]) {
     for socket in sockets {
         socket.send(Upstream::Hello(Hello { version: VERSION, ..Hello::default() }).encode()).await;
     }
@@ -187,9 +192,9 @@ async fn logins_beyond_the_limit_are_told_to_try_later_and_then_get_in() {
 
     // No login can finish while the world is frozen, so the count is exact.
     world.process.signal("STOP");
-    greet(&mut sockets).await;
+    send_hello(&mut sockets).await;
     let mut verdicts: futures_util::stream::FuturesUnordered<_> =
-        sockets.iter_mut().map(Socket::verdict).collect();
+        sockets.iter_mut().map(Socket::login_result).collect();
     for _ in 0..40 {
         let close = verdicts.next().await.unwrap().unwrap_err();
         assert!(close.code == Close::BUSY && !close.is_final(), "{close}");
@@ -212,7 +217,7 @@ async fn a_crowd_that_waits_for_the_world_is_let_in_by_turns_and_keeps_its_socke
     let (site, link) = (Site::new(), Port::reserve());
     let gateway = site.gateway(&link, "");
     let mut sockets = open_sockets(&gateway, LOGINS + 40).await;
-    greet(&mut sockets).await;
+    send_hello(&mut sockets).await;
     for socket in &mut sockets {
         socket.wait_for("waiting", |m| matches!(m, Downstream::Waiting).then_some(())).await;
     }
