@@ -50,7 +50,7 @@ pub(super) async fn look<T: Send + 'static>(
     host: &Host,
     read: impl FnOnce(&World) -> T + Send + 'static,
 ) -> Result<T> {
-    host.world.look(read).await.context(Unavailable)
+    host.world.read(read).await.context(Unavailable)
 }
 
 async fn overview(call: &Call, host: &Host) -> Result<Value> {
@@ -58,22 +58,22 @@ async fn overview(call: &Call, host: &Host) -> Result<Value> {
         |it: &World| (it.meta().clone(), it.population(), it.spaces(), it.undelivered().len());
     let (Meta { epoch, tick, .. }, entities, spaces, undelivered) = look(host, read).await?;
     let describe = |(Space { map, instance }, entities)| {
-        let name = &host.briefed.maps[usize::from(map)].name;
+        let name = &host.info.maps[usize::from(map)].name;
         json!({ "name": name, "instance": instance_id(instance), "entities": entities })
     };
     let mut overview = json!({
-        "game": host.briefed.game,
+        "game": host.info.game,
         "epoch": epoch,
         "clustered": host.cluster.is_some(),
         "tick": tick,
-        "tick_ms": host.briefed.rate,
-        "players": host.pulse.players().len(),
-        "gateways": host.pulse.gateways(),
+        "tick_ms": host.info.rate,
+        "players": host.stats.players().len(),
+        "gateways": host.stats.gateways(),
         "entities": entities,
         "undelivered": undelivered,
         "snapshot_failure": host.backups.failure(),
         "maps": spaces.into_iter().map(describe).collect::<Value>(),
-        "history": host.pulse.history(),
+        "history": host.stats.history(),
     });
     // Gateways report only to the global shard. A world's own figures are worth having without theirs.
     let global_shard = timeout(GLOBAL_SHARD_PATIENCE, referral::to_global_shard(call, host)).await;
@@ -99,8 +99,8 @@ async fn cluster(host: &Host) -> Result<Value> {
         host.cluster.as_ref().ok_or_else(|| NotFound::error("cluster: this world runs alone"))?;
     let mut status =
         crate::cluster::status::json(&cluster.store.cluster_state().await.context(Unavailable)?);
-    status["node"] = host.world.stay().ok().map(|stay| stay.epoch).into();
-    status["maps"] = host.briefed.maps.iter().map(|map| &*map.name).collect();
+    status["node"] = host.world.current_run().ok().map(|stay| stay.epoch).into();
+    status["maps"] = host.info.maps.iter().map(|map| &*map.name).collect();
     Ok(status)
 }
 
@@ -110,7 +110,7 @@ fn instance_id(instance: u64) -> String {
 }
 
 async fn map(call: &Call, host: &Host) -> Result<Value> {
-    let (maps, name) = (&host.briefed.maps, call.parameter("name"));
+    let (maps, name) = (&host.info.maps, call.parameter("name"));
     let found =
         maps.iter().zip(0..).find(|(map, _)| name.as_ref().is_none_or(|it| *it == map.name));
     let (layout, map) =
@@ -128,7 +128,7 @@ async fn map(call: &Call, host: &Host) -> Result<Value> {
         "max": layout.max,
         "zone_size": layout.zone_size,
         "walls": layout.walls,
-        "kinds": host.briefed.kinds.iter().map(|kind| &*kind.name).collect::<Value>(),
+        "kinds": host.info.kinds.iter().map(|kind| &*kind.name).collect::<Value>(),
         "player_kind": player_kind,
         "zones": zones.collect::<Value>(),
         "entities": dots.collect::<Value>(),
@@ -146,7 +146,7 @@ fn player(id: EntityId, name: &str, connected: Option<&Connected>) -> Value {
 }
 
 async fn players(find: String, host: &Host) -> Result<Value> {
-    let online: BTreeMap<_, _> = host.pulse.players().into_iter().map(|it| (it.id, it)).collect();
+    let online: BTreeMap<_, _> = host.stats.players().into_iter().map(|it| (it.id, it)).collect();
     let (ids, text): (Vec<_>, _) = (online.keys().copied().collect(), fold(&find));
     let read = move |realm: &World| {
         let named = |ids: Vec<_>| {
@@ -197,7 +197,7 @@ async fn entity(id: EntityId, host: &Host) -> Result<Value> {
     let (record, live) = record(id, host).await?;
     let mut character = Value::Null;
     if let Some(saved) = &record.character {
-        let online = host.pulse.players();
+        let online = host.stats.players();
         character = player(id, &saved.name, online.iter().find(|it| it.id == id && live));
         character["account"] = account(Target::Character(saved.token), host).await?.into();
         let key = saved.token;

@@ -94,7 +94,7 @@ pub(super) async fn check_global_shard(host: &Host) -> Result<()> {
 pub(super) async fn to_all(call: &Call, host: &Host) -> Result<()> {
     if !call.is_referred {
         let (cluster_state, own) =
-            (cluster_state(host).await?, host.world.stay().context(Unavailable)?.epoch);
+            (cluster_state(host).await?, host.world.current_run().context(Unavailable)?.epoch);
         for node in cluster_state.worlds().filter(|node| node.id.0 != own) {
             refer(node, call, host).await?;
         }
@@ -104,7 +104,7 @@ pub(super) async fn to_all(call: &Call, host: &Host) -> Result<()> {
 
 /// An entity as it is now, if it is in the world that has the zone where it was last saved.
 pub(super) async fn inspect(saved: &Record, host: &Host) -> Result<Option<Record>> {
-    let found = host.briefed.maps.iter().zip(0..).find(|(map, _)| *map.name == *saved.map);
+    let found = host.info.maps.iter().zip(0..).find(|(map, _)| *map.name == *saved.map);
     let Some((layout, map)) = found else { return Ok(None) };
     let zone = ZoneKey::at(layout, Space { map, instance: 0 }, saved.position.truncate());
     match owner(&cluster_state(host).await?, LeaseId::of_zone(zone)) {

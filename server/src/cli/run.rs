@@ -18,7 +18,7 @@ use super::{DataDir, SettingsArgs, Summary};
 use crate::admin::{Admin, Routes};
 use crate::cluster::{self, Lookout, StoreUrl};
 use crate::definition::GameDefinition;
-use crate::host::{Enlistment, Host, Running};
+use crate::host::{ClusterConfig, Host, Running};
 use crate::settings::{Scope, Settings};
 use crate::{link, maps, metrics};
 use zonecast_http::Token;
@@ -330,7 +330,7 @@ impl RunningWorld {
         let rules = maps::prepare(&mut game, options.map.as_deref(), settings.tuning)?;
         let listener = listen(&options.admin, "--admin").await?;
         let enlist = |(store, link)| {
-            anyhow::Ok(Enlistment {
+            anyhow::Ok(ClusterConfig {
                 store,
                 secret: settings.link_secret.clone(),
                 address: advertised(options.advertise, link)?,

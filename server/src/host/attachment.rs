@@ -12,7 +12,7 @@ use zonecast_rooms::LobbyInput;
 use zonecast_world::WorldInput;
 use zonecast_world::actors::{ObserverId, Subscribe, Unsubscribe};
 
-use super::{Host, Porter, Pulse, Stay};
+use super::{Host, Porter, Stats, Stay};
 
 /// The gateways of one stay.
 #[derive(Default)]
@@ -26,7 +26,7 @@ pub(super) struct Places {
 pub(crate) struct Attachment {
     stay: Arc<Stay>,
     porter: Porter,
-    pulse: Pulse,
+    stats: Stats,
     pub id: GatewayId,
     is_replaced: CancellationToken,
     is_named: Option<DropGuard>,
@@ -36,8 +36,8 @@ impl Attachment {
     /// For a gateway of a world that runs alone.
     pub fn new(host: &Host, stay: Arc<Stay>) -> Attachment {
         let id = GatewayId(stay.places.numbered.fetch_add(1, Ordering::Relaxed) + 1);
-        let (porter, pulse) = (host.porter.clone(), host.pulse.clone());
-        Attachment { stay, porter, pulse, id, is_replaced: Default::default(), is_named: None }
+        let (porter, stats) = (host.porter.clone(), host.stats.clone());
+        Attachment { stay, porter, stats, id, is_replaced: Default::default(), is_named: None }
     }
 
     /// For one of a cluster. It waits for the end of that gateway's last, whose link may look open still.
@@ -54,8 +54,8 @@ impl Attachment {
             is_gone.cancelled().await;
         }
         stay.inbox.deliver(WorldInput::GatewayFound(id));
-        let (porter, pulse) = (host.porter.clone(), host.pulse.clone());
-        Attachment { stay, porter, pulse, id, is_replaced, is_named }
+        let (porter, stats) = (host.porter.clone(), host.stats.clone());
+        Attachment { stay, porter, stats, id, is_replaced, is_named }
     }
 
     /// Resolves when its holder has to drop it.
@@ -88,7 +88,7 @@ impl Attachment {
                 }
                 request.into_iter().for_each(|it| inbox.deliver(WorldInput::Request(self.id, it)));
             }
-            ToWorld::Status(status) => self.pulse.hear(self.id, status),
+            ToWorld::Status(status) => self.stats.hear(self.id, status),
             ToWorld::Heartbeat => {}
             // Only a cluster's gateways say the rest.
             _ if self.is_named.is_none() => {}
@@ -105,7 +105,7 @@ impl Drop for Attachment {
     fn drop(&mut self) {
         self.stay.actor.do_send(Unsubscribe(ObserverId(self.id.0)));
         self.stay.inbox.deliver(WorldInput::GatewayLost(self.id));
-        self.pulse.forget(self.id);
+        self.stats.forget(self.id);
         self.stay.rooms.iter().for_each(|rooms| rooms.detach(self.id));
     }
 }

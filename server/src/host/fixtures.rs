@@ -8,7 +8,7 @@ use prometheus_client::registry::Registry;
 use zonecast_world::Rules;
 
 use super::rooms::Venue;
-use super::{Pulse, Reach};
+use super::{Stats, WorldHandle};
 use crate::definition::GameDefinition;
 use crate::metrics::WorldMeters;
 use crate::observers::Observer;
@@ -25,8 +25,8 @@ pub(super) struct Fixtures {
     /// `None` if the game has no rooms.
     pub venue: Option<Venue>,
     pub meters: WorldMeters,
-    pub pulse: Pulse,
-    pub reach: Reach,
+    pub stats: Stats,
+    pub reach: WorldHandle,
 }
 
 impl Fixtures {
@@ -47,8 +47,8 @@ impl Fixtures {
             services: Arc::new(game.services),
             meters: WorldMeters::new(registry),
             venue: has_rooms.then(|| Venue::new(game.name, game.rooms, (data, limit), registry)),
-            pulse: Pulse::default(),
-            reach: Reach::default(),
+            stats: Stats::default(),
+            reach: WorldHandle::default(),
         }
     }
 

@@ -27,7 +27,7 @@ use crate::metrics::LinkMeters;
 
 /// What a world needs to join a cluster.
 #[derive(Clone)]
-pub(crate) struct Enlistment {
+pub(crate) struct ClusterConfig {
     pub store: PostgresStore,
     /// That of its links.
     pub secret: Option<String>,
@@ -36,7 +36,7 @@ pub(crate) struct Enlistment {
 }
 
 pub(super) struct Joiner {
-    enlistment: Enlistment,
+    enlistment: ClusterConfig,
     fixtures: Fixtures,
     backups: Backups,
     links: LinkMeters,
@@ -75,7 +75,7 @@ pub(super) struct Joined {
 
 impl Joiner {
     pub fn new(
-        enlistment: Enlistment,
+        enlistment: ClusterConfig,
         fixtures: Fixtures,
         (backups, links, stopping): (Backups, LinkMeters, CancellationToken),
         registry: &mut Registry,
@@ -108,7 +108,8 @@ impl Joiner {
     }
 
     async fn try_to_join(&mut self) -> Result<Joined> {
-        let (Enlistment { store, address, secret }, fixtures) = (&self.enlistment, &self.fixtures);
+        let (ClusterConfig { store, address, secret }, fixtures) =
+            (&self.enlistment, &self.fixtures);
         let (rules, lease) = (&fixtures.rules, fixtures.settings.lease);
         // A world with another secret could take zones that nobody can reach.
         let secret =
@@ -124,7 +125,7 @@ impl Joiner {
             opening::vet(rules, store)?;
         }
         let (role, address, period) = (Role::World, address.clone(), rules.rate().period());
-        let (former, reached): (_, Tick) = (self.former, fixtures.pulse.last_tick());
+        let (former, reached): (_, Tick) = (self.former, fixtures.stats.last_tick());
         let candidate = Candidate { role, address, lease, former, period, reached, fingerprint };
         let (membership, session) = store.join(candidate).await?;
         if self.former.replace(membership.node).is_none() {
@@ -184,7 +185,7 @@ impl Joiner {
     }
 
     async fn beat(&self, stay: &Stay, session: &NodeSession, member: &SharedMember) -> Error {
-        let (node, pulse) = (NodeId(stay.epoch), &self.fixtures.pulse);
+        let (node, stats) = (NodeId(stay.epoch), &self.fixtures.stats);
         let mut holdings = Holdings::default();
         loop {
             let next = Instant::now() + Member::BEAT;
@@ -194,7 +195,7 @@ impl Joiner {
                 gateway_bytes: self.links.to_gateways.get(),
                 commit_bytes,
                 commits,
-                ..pulse.load(stay.epoch)
+                ..stats.load(stay.epoch)
             };
             let (beat, asked) = member.with(|it, now| (it.beat(load, now), now));
             let cluster_state = match session.heartbeat(beat).await {

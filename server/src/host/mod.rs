@@ -11,9 +11,9 @@ mod member_dir;
 
 mod opening;
 mod porter;
-mod pulse;
 mod reach;
 mod rooms;
+mod stats;
 
 mod stay;
 #[cfg(test)]
@@ -35,13 +35,13 @@ pub(crate) use self::attachment::Attachment;
 pub(crate) use self::backups::Backups;
 use self::fixtures::Fixtures;
 pub(crate) use self::jwt::JwtSettings;
-pub(crate) use self::member::Enlistment;
+pub(crate) use self::member::ClusterConfig;
 use self::member::Joiner;
 
 use self::porter::Porter;
 pub(crate) use self::porter::hash_password;
-use self::pulse::Pulse;
-use self::reach::Reach;
+use self::reach::WorldHandle;
+use self::stats::Stats;
 
 use self::stay::Keeping;
 pub(crate) use self::stay::Stay;
@@ -55,17 +55,17 @@ pub(crate) type Running = JoinHandle<Result<()>>;
 /// The way to reach a running world.
 #[derive(Clone)]
 pub(crate) struct Host {
-    pub world: Reach,
-    pub pulse: Pulse,
+    pub world: WorldHandle,
+    pub stats: Stats,
     pub backups: Backups,
     porter: Porter,
     pub store: Arc<dyn Store>,
     /// `None` if it runs alone.
-    pub cluster: Option<Enlistment>,
+    pub cluster: Option<ClusterConfig>,
     /// The settings that can change while it runs.
     pub netcode: watch::Sender<Netcode>,
     /// As it was at the start, and with no epoch.
-    pub briefed: Arc<WorldInfo>,
+    pub info: Arc<WorldInfo>,
     pub links: LinkMeters,
     stopping: CancellationToken,
 }
@@ -76,7 +76,7 @@ impl Host {
     pub async fn start(
         rules: Rules,
         mut game: GameDefinition,
-        (data, enlistment): (&Path, Option<Enlistment>),
+        (data, enlistment): (&Path, Option<ClusterConfig>),
         settings: &Settings,
         registry: &mut Registry,
     ) -> Result<(Host, Running)> {
@@ -85,12 +85,12 @@ impl Host {
         let files = std::mem::take(&mut game.page).into_iter().chain(game.engine.sdk.clone());
         let files = Arc::new(files.map(|(path, body)| (path, body.into())).collect());
         let world_info = rules.world_info(0, settings.netcode, files);
-        let briefed = Arc::new(WorldInfo { oldest_client: game.oldest_client, ..world_info });
+        let info = Arc::new(WorldInfo { oldest_client: game.oldest_client, ..world_info });
         let (backups, links) = (Backups::new(data, settings), LinkMeters::new(registry));
         backups.register(registry);
         let stopping = CancellationToken::new();
         let fixtures = Fixtures::new(rules, game, data, settings, registry);
-        let (world, pulse) = (fixtures.reach.clone(), fixtures.pulse.clone());
+        let (world, stats) = (fixtures.reach.clone(), fixtures.stats.clone());
 
         let cluster = enlistment.clone();
         let (store, running): (Arc<dyn Store>, _) = match enlistment {
@@ -124,30 +124,20 @@ impl Host {
         };
         let (runtime, own) = (tokio::runtime::Handle::current(), world.clone());
         let has_global_shard =
-            move || runtime.block_on(own.look(|it| it.has_global_shard())).unwrap_or(false);
+            move || runtime.block_on(own.read(|it| it.has_global_shard())).unwrap_or(false);
         backups.clone().schedule(store.clone(), has_global_shard)?;
         expiry::start(data, settings);
         let porter = Porter::start(world.clone(), jwt, settings.admissions.registration);
         let netcode = watch::channel(settings.netcode).0;
-        let host = Host {
-            world,
-            pulse,
-            backups,
-            porter,
-            store,
-            cluster,
-            netcode,
-            briefed,
-            links,
-            stopping,
-        };
+        let host =
+            Host { world, stats, backups, porter, store, cluster, netcode, info, links, stopping };
         Ok((host, running))
     }
 
     /// What a gateway needs to know before it attaches.
     pub fn world_info(&self, stay: &Stay) -> Box<WorldInfo> {
         let (epoch, netcode) = (stay.era, *self.netcode.borrow());
-        Box::new(WorldInfo { epoch, world: stay.world, netcode, ..(*self.briefed).clone() })
+        Box::new(WorldInfo { epoch, world: stay.world, netcode, ..(*self.info).clone() })
     }
 
     pub fn is_stopping(&self) -> bool {

@@ -16,7 +16,7 @@ use zonecast_protocol::account::{AuthRequest, Secret, Verb};
 use zonecast_protocol::close::Close;
 use zonecast_world::{Proof, WorldInput};
 
-use super::Reach;
+use super::WorldHandle;
 use super::jwt::Verifier;
 
 /// Each is about two seconds' work.
@@ -40,10 +40,10 @@ pub(super) struct Porter {
     /// Apart, since a JWT is quick to check and should not wait behind passwords.
     jwts: Lane,
     takes_registrations: bool,
-    world: Reach,
+    world: WorldHandle,
 }
 
-fn open_lane(world: Reach, jwt: Option<Verifier>, backlog: usize) -> Lane {
+fn open_lane(world: WorldHandle, jwt: Option<Verifier>, backlog: usize) -> Lane {
     let (lane, auth_requests): (Lane, _) = sync_channel(backlog);
     let (runtime, started, guesses) = (Handle::current(), Instant::now(), HashMap::new());
     let mut checker = Checker { world, runtime, jwt, started, guesses };
@@ -59,7 +59,7 @@ fn open_lane(world: Reach, jwt: Option<Verifier>, backlog: usize) -> Lane {
 }
 
 impl Porter {
-    pub fn start(world: Reach, jwt: Option<Verifier>, takes_registrations: bool) -> Porter {
+    pub fn start(world: WorldHandle, jwt: Option<Verifier>, takes_registrations: bool) -> Porter {
         let passwords = open_lane(world.clone(), None, PASSWORD_BACKLOG);
         Porter {
             passwords,
@@ -96,7 +96,7 @@ enum Guesser {
 }
 
 struct Checker {
-    world: Reach,
+    world: WorldHandle,
     runtime: Handle,
     jwt: Option<Verifier>,
     started: Instant,
@@ -114,7 +114,7 @@ impl Checker {
         }
         if let Some(password) = request.claimed_password() {
             let copy = auth_request.clone();
-            let stored = self.runtime.block_on(self.world.look(move |it| it.password_for(&copy)));
+            let stored = self.runtime.block_on(self.world.read(move |it| it.password_for(&copy)));
             let stored = stored.map_err(|error| Close::new(Close::STOPPING, error))?;
             // Whether a name exists is no secret to hide by taking as long: registering tells.
             let Some(stored) = stored else { return Ok(proof) };

@@ -16,9 +16,9 @@ const ADRIFT: &str = "the world is out of its cluster, and is waiting for the st
 
 /// The latest stay.
 #[derive(Clone, Default)]
-pub(crate) struct Reach(watch::Sender<Option<Arc<Stay>>>);
+pub(crate) struct WorldHandle(watch::Sender<Option<Arc<Stay>>>);
 
-impl Reach {
+impl WorldHandle {
     pub(super) fn point_at(&self, stay: Arc<Stay>) {
         self.0.send_replace(Some(stay));
     }
@@ -28,7 +28,7 @@ impl Reach {
     }
 
     /// The one that is running.
-    pub fn stay(&self) -> Result<Arc<Stay>> {
+    pub fn current_run(&self) -> Result<Arc<Stay>> {
         self.0.borrow().clone().filter(|stay| !stay.is_over()).context(ADRIFT)
     }
 
@@ -36,7 +36,7 @@ impl Reach {
     pub async fn next_stay(&self) -> Arc<Stay> {
         let mut stays = self.0.subscribe();
         loop {
-            match self.stay() {
+            match self.current_run() {
                 Ok(stay) => return stay,
                 Err(_) => _ = stays.changed().await,
             }
@@ -45,30 +45,30 @@ impl Reach {
 
     /// Gives the world something for its next tick, if it is running.
     pub(super) fn deliver(&self, item: WorldInput) {
-        _ = self.stay().map(|stay| stay.inbox.deliver(item));
+        _ = self.current_run().map(|stay| stay.inbox.deliver(item));
     }
 
     /// Runs `read` on the world's thread, so it should be quick.
-    pub async fn look<T: Send + 'static>(
+    pub async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&World) -> T + Send + 'static,
     ) -> Result<T> {
         let (answer, answered) = oneshot::channel();
-        self.stay()?.actor.do_send(Look(Box::new(|realm| _ = answer.send(read(realm)))));
+        self.current_run()?.actor.do_send(Look(Box::new(|realm| _ = answer.send(read(realm)))));
         answered.await.context(STOPPED)
     }
 
     /// An entity that is in the world, with its unsaved fields too.
     pub async fn inspect(&self, id: EntityId) -> Result<Option<Record>> {
         let (answer, answered) = oneshot::channel();
-        self.stay()?.actor.do_send(Inspect(id, answer));
+        self.current_run()?.actor.do_send(Inspect(id, answer));
         answered.await.context(STOPPED)
     }
 
     /// Gives the world something, and waits until what came of it is on disk.
     pub async fn submit(&self, item: WorldInput) -> Result<()> {
         let (saved, is_saved) = oneshot::channel();
-        self.stay()?.actor.do_send(Submit(item, saved));
+        self.current_run()?.actor.do_send(Submit(item, saved));
         is_saved.await.context(STOPPED)
     }
 }

@@ -76,7 +76,7 @@ impl Stay {
         let (mut observers, mut finishing): (Vec<_>, Vec<_>) = started.unzip();
         finishing.extend(recorded);
         let rooms = fixtures.venue.as_ref().map(|venue| venue.open(epoch, inbox.clone()));
-        observers.extend([fixtures.meters.watch(inbox.clone()), fixtures.pulse.clone().observer()]);
+        observers.extend([fixtures.meters.watch(inbox.clone()), fixtures.stats.clone().observer()]);
         observers.extend(rooms.as_ref().map(Rooms::observer));
         observers.extend(fixtures.services.clone().start(&realm, inbox.clone()));
 

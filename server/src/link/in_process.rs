@@ -9,7 +9,7 @@ use crate::host::{Attachment, Host};
 
 pub(crate) fn attach_in_process(host: &Host, gateway: &GatewayHandle) -> Result<()> {
     let mut netcode = host.netcode.subscribe();
-    let stay = host.world.stay()?;
+    let stay = host.world.current_run()?;
     let (world_info, attachment) = (host.world_info(&stay), Arc::new(Attachment::new(host, stay)));
     let [observer, relayed, tuned] = [(); 3].map(|()| gateway.clone());
     let (id, uplink) = (attachment.id, attachment.clone());

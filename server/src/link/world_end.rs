@@ -41,7 +41,7 @@ async fn answer(
 ) -> Result<()> {
     let (mut reader, mut writer) = handshake::as_world(stream, secret).await?;
     // It is in the log already, and callers try several times a second.
-    let Ok(stay) = host.world.stay() else { return Ok(()) };
+    let Ok(stay) = host.world.current_run() else { return Ok(()) };
     let world_info = host.world_info(&stay);
     let attachment = match host.cluster {
         None => Attachment::new(host, stay),
@@ -86,7 +86,7 @@ async fn serve(
         loop {
             tokio::select! {
                 Some(feed) = feeds.recv() => {
-                    let (id, maps) = (attachment.id, &host.briefed.maps);
+                    let (id, maps) = (attachment.id, &host.info.maps);
                     let flush = !matches!(feed, Feed::Zone(_));
                     let Some(subscription) = &subscription else {
                         writer.write(&ToGateway::WorldUpdate(WorldUpdate::of(&feed, id)), flush).await?;

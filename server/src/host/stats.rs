@@ -24,7 +24,7 @@ pub(crate) struct Sample {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Pulse(Arc<Mutex<Figures>>);
+pub(crate) struct Stats(Arc<Mutex<Figures>>);
 
 #[derive(Default)]
 struct Figures {
@@ -69,7 +69,7 @@ impl Figures {
     }
 }
 
-impl Pulse {
+impl Stats {
     fn figures(&self) -> MutexGuard<'_, Figures> {
         self.0.lock().expect("nothing panics while holding it")
     }
