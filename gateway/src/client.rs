@@ -14,7 +14,7 @@ use zonecast_protocol::upstream::{BURST_SECONDS, Hello};
 use zonecast_protocol::{EntityId, Group, Raw, SessionId, Tick, VERSION};
 
 use crate::events::Events;
-use crate::limits::{Allowance, Limits};
+use crate::limits::{Limits, RateLimiter};
 use crate::view::{Notices, Scratch, Stage, View};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -59,16 +59,16 @@ pub(crate) struct Client {
     early_events: Notices,
     /// Until this tick, the world has no time for its volatile commands.
     pub throttled_until: Tick,
-    messages: Allowance,
-    commands: Allowance,
-    pings: Allowance,
-    mistakes: Allowance,
+    messages: RateLimiter,
+    commands: RateLimiter,
+    pings: RateLimiter,
+    mistakes: RateLimiter,
     /// The latest measurements, newest first.
     round_trips: [Duration; 3],
 }
 
 fn meter(
-    allowance: &mut Allowance,
+    allowance: &mut RateLimiter,
     now: Duration,
     (rate, seconds): (u32, u32),
     what: &str,
@@ -181,7 +181,7 @@ impl Client {
         Ok(())
     }
 
-    pub fn measured(&mut self, round_trip: Duration) {
+    pub fn record_round_trip(&mut self, round_trip: Duration) {
         self.round_trips.rotate_right(1);
         self.round_trips[0] = round_trip;
     }

@@ -22,6 +22,6 @@ mod round;
 mod router;
 mod view;
 
-pub use gateway::{Census, ConnectionId, Gateway, Output, Purpose};
-pub use limits::{Allowance, Limits};
-pub use router::{ClusterRouter, Routed, Subscription};
+pub use gateway::{ClientCounts, ConnectionId, Gateway, Output, TokenPurpose};
+pub use limits::{Limits, RateLimiter};
+pub use router::{ClusterRouter, RouterOutput, Subscription};

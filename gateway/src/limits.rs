@@ -88,12 +88,12 @@ impl Limits {
 
 /// A rate limit.
 #[derive(Clone, Debug, Default)]
-pub struct Allowance {
+pub struct RateLimiter {
     /// When what has been taken would have been, at the steady rate.
     paid_until: Duration,
 }
 
-impl Allowance {
+impl RateLimiter {
     /// Takes one of the `count` that are allowed in each `span`. Up to `spans` of them can be saved up.
     pub fn take(&mut self, now: Duration, count: u32, span: Duration, spans: u32) -> bool {
         let paid_until = self.paid_until.max(now) + span / count;
@@ -105,7 +105,7 @@ impl Allowance {
     }
 
     /// Whether it is as good as new.
-    pub fn is_whole(&self, now: Duration) -> bool {
+    pub fn is_full(&self, now: Duration) -> bool {
         self.paid_until <= now
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use zonecast_maths::cache::warm;
+use zonecast_maths::prefetch;
 use zonecast_protocol::changes::Change;
 use zonecast_protocol::link::WorldInfo;
 use zonecast_protocol::{Space, Tick};
@@ -54,8 +54,8 @@ impl Mirror {
             Change::Moved(id, _) => self.replica.get(*id),
             _ => None,
         });
-        moved.clone().for_each(warm);
-        moved.for_each(|entity| entity.track.warm());
+        moved.clone().for_each(prefetch);
+        moved.for_each(|entity| entity.track.prefetch());
         changes.iter().for_each(|change| self.apply_one(space, tick, change));
     }
 

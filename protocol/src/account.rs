@@ -259,7 +259,7 @@ impl Sanction {
 }
 
 /// Whose limits and bans an address counts against. Loopback is exempt, and one household has a whole /64.
-pub fn household(address: IpAddr) -> Option<IpAddr> {
+pub fn address_group(address: IpAddr) -> Option<IpAddr> {
     match address.to_canonical() {
         address if address.is_loopback() => None,
         IpAddr::V6(address) => Some(IpAddr::V6((address.to_bits() >> 64 << 64).into())),

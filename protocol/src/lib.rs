@@ -13,7 +13,7 @@ mod ids;
 pub mod link;
 pub mod motion;
 pub mod motion_record;
-pub mod name;
+
 pub mod pack;
 pub mod patch;
 pub mod recorded;

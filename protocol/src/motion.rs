@@ -89,8 +89,8 @@ impl Track {
 
     /// Starts to fetch its latest record.
     #[doc(hidden)]
-    pub fn warm(&self) {
-        self.0.back().into_iter().for_each(zonecast_maths::cache::warm);
+    pub fn prefetch(&self) {
+        self.0.back().into_iter().for_each(zonecast_maths::prefetch);
     }
 
     /// The record in force at `time`.

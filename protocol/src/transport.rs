@@ -59,7 +59,7 @@ impl FromStr for Transport {
 
 /// Where a transport over UDP is to be found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entrance {
+pub struct UdpEndpoint {
     /// `None` is the WebSocket's own.
     pub host: Option<String>,
     /// Likewise.
@@ -73,8 +73,8 @@ pub struct Entrance {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct Offer {
-    pub webtransport: Option<Entrance>,
-    pub kcp: Option<Entrance>,
+    pub webtransport: Option<UdpEndpoint>,
+    pub kcp: Option<UdpEndpoint>,
 }
 
 impl Offer {
@@ -100,7 +100,7 @@ impl Offer {
     }
 
     /// Where a transport is, if it is offered.
-    pub fn take(self, transport: Transport) -> Option<Entrance> {
+    pub fn take(self, transport: Transport) -> Option<UdpEndpoint> {
         match transport {
             Transport::WebSocket => None,
             Transport::WebTransport => self.webtransport,

@@ -7,7 +7,7 @@ use tokio::time::timeout;
 use zonecast::Random;
 use zonecast::client::{Options, Transport};
 use zonecast_protocol::transport::Offer;
-use zonecast_transport::tunnel::Knocker;
+use zonecast_transport::tunnel::Connector;
 
 use crate::harness::{Player, Server, Site, Socket, within};
 
@@ -69,7 +69,7 @@ async fn a_stranger_gets_no_connection_and_no_reply_larger_than_its_request() {
         &[0xe0, 0, 0, 0, 1],
         &[0xc0, 9, 9, 9, 9, 0, 0],
     ];
-    let knock = Knocker::new(key).unwrap().knock();
+    let request = Connector::new(key).unwrap().request();
     for length in (0..70).chain([600, 1199, 1200, 1400]) {
         for start in starts {
             let noise = std::iter::repeat_with(|| random.next_u32() as u8);
@@ -79,13 +79,13 @@ async fn a_stranger_gets_no_connection_and_no_reply_larger_than_its_request() {
         // The answer to this shows that the server has been through those.
         within("the answer to a knock", async {
             loop {
-                stranger.send(&knock).await.unwrap();
+                stranger.send(&request).await.unwrap();
                 while let Ok(reply) =
                     timeout(Duration::from_secs(1), stranger.recv(&mut buffer)).await
                 {
                     let reply = &buffer[..reply.unwrap()];
-                    if reply.get(1..9) == knock.get(17..25) {
-                        return assert!(reply.len() < knock.len());
+                    if reply.get(1..9) == request.get(17..25) {
+                        return assert!(reply.len() < request.len());
                     }
                     assert!(reply.len() <= length, "{} bytes for {length}", reply.len());
                     replies += 1;

@@ -4,8 +4,8 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard};
 
-use zonecast_protocol::name::{fold, skeletons};
 use zonecast_protocol::{EntityId, name_key};
+use zonecast_text::name::{fold, skeletons};
 
 use crate::game::Found;
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use glam::IVec2;
-use zonecast_maths::cache::warm;
+use zonecast_maths::prefetch;
 use zonecast_protocol::{EntityId, Tick};
 
 use crate::history::{Pose, add_pose};
@@ -55,10 +55,10 @@ impl Residents {
     /// Starts a tick, and the fetching of what it will need.
     pub fn begin(&mut self, now: Tick) {
         self.now = now;
-        self.poses.chunks(32).for_each(warm);
+        self.poses.chunks(32).for_each(prefetch);
         let due = self.all.iter().zip(&self.outlooks).filter(|(_, outlook)| outlook.due <= now);
-        due.clone().for_each(|(resident, _)| warm(resident));
-        due.for_each(|(resident, _)| resident.warm());
+        due.clone().for_each(|(resident, _)| prefetch(resident));
+        due.for_each(|(resident, _)| resident.prefetch());
     }
 
     /// Whoever is got is attended to on this tick.

@@ -14,9 +14,9 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{self, Bytes, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 use zonecast_protocol::close::Close;
-use zonecast_protocol::transport::{Entrance, Offer, Transport};
+use zonecast_protocol::transport::{Offer, Transport, UdpEndpoint};
 use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel};
-use zonecast_transport::{Ending, UdpConnection, udp, webtransport};
+use zonecast_transport::{DisconnectReason, UdpConnection, udp, webtransport};
 
 /// The default buffer is 128 KiB, and is zeroed before each read.
 const READ_BUFFER_BYTES: usize = 4096;
@@ -82,7 +82,7 @@ async fn inquire(socket: &mut Socket) -> Result<Offer, Loss> {
 /// `reached` is where the WebSocket is: a name may stand for several machines.
 async fn enter(
     transport: Transport,
-    at: Entrance,
+    at: UdpEndpoint,
     reached: SocketAddr,
 ) -> io::Result<UdpConnection> {
     let port = at.port.unwrap_or(reached.port());
@@ -148,8 +148,10 @@ impl Connection {
         };
         Poll::Ready(match line.poll_receive(cx) {
             Poll::Ready(Ok(message)) => Ok(Some(message)),
-            Poll::Ready(Err(Ending::Closed(close) | Ending::Broken(close))) => Err(closed(close)),
-            Poll::Ready(Err(Ending::Lost(cause))) => Err(lost(cause)),
+            Poll::Ready(Err(DisconnectReason::Closed(close) | DisconnectReason::Broken(close))) => {
+                Err(closed(close))
+            }
+            Poll::Ready(Err(DisconnectReason::Lost(cause))) => Err(lost(cause)),
             Poll::Pending
                 if std::mem::replace(packets, line.traffic().received_packets) < *packets =>
             {

@@ -9,7 +9,7 @@ use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::link::{Action, Request};
 use zonecast_protocol::{SessionId, Tick};
 
-use super::{ConnectionId, Gateway, Output, Purpose};
+use super::{ConnectionId, Gateway, Output, TokenPurpose};
 
 /// A request that has been passed to the world.
 pub(super) struct Pending {
@@ -40,8 +40,8 @@ impl Gateway {
             return Err(Close::new(Close::BUSY, "the world is away; try again later"));
         }
         let purpose = match request.action {
-            Verb::Register | Verb::DeleteCharacter | Verb::Delete => Purpose::Turnover,
-            _ => Purpose::Request,
+            Verb::Register | Verb::DeleteCharacter | Verb::Delete => TokenPurpose::Turnover,
+            _ => TokenPurpose::Request,
         };
         let fresh = Secret((self.mint)(connection, purpose)?);
         let client = &mut self.clients[&connection];

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use zonecast_maths::cache::warm;
+use zonecast_maths::prefetch;
 use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::link::Netcode;
 
@@ -35,8 +35,8 @@ impl Gateway {
         let slice = &mut self.clients[start..start + count];
         let due =
             || slice.values().filter_map(|it| it.view.as_ref()).filter(|it| it.is_due(mirror.tick));
-        due().for_each(warm);
-        due().for_each(View::warm);
+        due().for_each(prefetch);
+        due().for_each(View::prefetch);
         for (&connection, client) in slice.iter_mut() {
             let view = client.view.as_mut();
             let view = view.filter(|view| view.is_due(mirror.tick) && has_room(connection));
@@ -76,12 +76,12 @@ impl Gateway {
             tracing::info!(players, "a gateway worker's load has eased: {relief}");
         }
         self.logins.places = self.governor.places(players);
-        self.retune(mirror.policy.netcode);
+        self.set_netcode(mirror.policy.netcode);
     }
 
     /// The world's settings have changed. The view radius and the rewind limit stay as briefed,
     /// since clients and zones depend on them.
-    pub fn retune(&mut self, netcode: Netcode) {
+    pub fn set_netcode(&mut self, netcode: Netcode) {
         let Some(mirror) = &mut self.mirror else { return };
         let Netcode { view_radius, max_rewind_ms, .. } = mirror.world_info.netcode;
         let netcode = Netcode { view_radius, max_rewind_ms, ..netcode };

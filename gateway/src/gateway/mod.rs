@@ -60,7 +60,7 @@ impl Output {
 
 /// How things stand at a gateway.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Census {
+pub struct ClientCounts {
     /// Those who are logged in.
     pub players: usize,
     /// Those who wait to be.
@@ -75,7 +75,7 @@ pub struct Census {
 
 /// What a token is made for. An address has a limit for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
+pub enum TokenPurpose {
     /// A new guest.
     Guest,
     /// A request about an account.
@@ -85,7 +85,7 @@ pub enum Purpose {
 }
 
 /// Makes a token, or says why that connection may not have one.
-type Mint = Box<dyn FnMut(ConnectionId, Purpose) -> Result<String, Close>>;
+type Mint = Box<dyn FnMut(ConnectionId, TokenPurpose) -> Result<String, Close>>;
 
 /// Serves clients from a replica of a world.
 pub struct Gateway {
@@ -190,8 +190,8 @@ impl Gateway {
     }
 
     /// Counts its clients.
-    pub fn census(&self) -> Census {
-        Census {
+    pub fn client_counts(&self) -> ClientCounts {
+        ClientCounts {
             players: self.sessions.len(),
             queued: self.logins.in_line(),
             is_full: self.logins.is_full(self.sessions.len()),
@@ -239,14 +239,14 @@ impl Gateway {
     }
 
     /// A connection's round trip has been measured.
-    pub fn measured(&mut self, connection: ConnectionId, round_trip: Duration) {
+    pub fn record_round_trip(&mut self, connection: ConnectionId, round_trip: Duration) {
         if let Some(client) = self.clients.get_mut(&connection) {
-            client.measured(round_trip);
+            client.record_round_trip(round_trip);
         }
     }
 
     /// A connection has sent a WebSocket control frame that was not asked for.
-    pub fn receive_noise(&mut self, connection: ConnectionId, now: Duration) {
+    pub fn receive_control_frame(&mut self, connection: ConnectionId, now: Duration) {
         if let Some(Err(close)) = self
             .clients
             .get_mut(&connection)
@@ -285,7 +285,7 @@ impl Gateway {
                         self.sessions.len(),
                         self.mirror.is_some(),
                     )?;
-                    client.greet(hello, || (self.mint)(connection, Purpose::Guest))?;
+                    client.greet(hello, || (self.mint)(connection, TokenPurpose::Guest))?;
                     self.outputs
                         .extend(waits.then(|| Output::send(connection, &Downstream::Waiting)));
                     self.start_logins();
@@ -420,7 +420,7 @@ impl Gateway {
     }
 
     /// The world has news. After the end of a tick, call [`Gateway::send_frames`].
-    pub fn hear(&mut self, news: &WorldUpdate<'_>, now: Duration) {
+    pub fn apply_update(&mut self, news: &WorldUpdate<'_>, now: Duration) {
         if !matches!(news, WorldUpdate::Durable(_)) {
             self.end_round(now);
         }
@@ -447,7 +447,7 @@ impl Gateway {
     }
 
     /// A room has a message for a login. It goes out at once, and outside the view's budget.
-    pub fn relay(&mut self, session: SessionId, message: &[u8]) {
+    pub fn send_room_message(&mut self, session: SessionId, message: &[u8]) {
         if let Some(&connection) = self.sessions.get(&session) {
             self.frames.extend_from_slice(message);
             self.outputs.push(Output::Send(connection, self.frames.split().freeze()));

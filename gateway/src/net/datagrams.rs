@@ -7,7 +7,7 @@ use bytes::Bytes;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 use zonecast_transport::channel::Channel;
-use zonecast_transport::{Ending, Traffic, UdpConnection};
+use zonecast_transport::{DisconnectReason, Traffic, UdpConnection};
 
 use super::Options;
 use super::connection::Incoming;
@@ -138,8 +138,10 @@ impl Datagrams {
                 self.vigil.ungreeted_since = None;
                 return Some(Incoming::Message(message));
             }
-            Poll::Ready(Err(Ending::Broken(close))) => self.end(Some(close)),
-            Poll::Ready(Err(Ending::Closed(_) | Ending::Lost(_))) => self.end(None),
+            Poll::Ready(Err(DisconnectReason::Broken(close))) => self.end(Some(close)),
+            Poll::Ready(Err(DisconnectReason::Closed(_) | DisconnectReason::Lost(_))) => {
+                self.end(None)
+            }
             Poll::Pending => {}
         }
         None

@@ -8,7 +8,7 @@ use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 
 use super::refusals::RefusalLog;
-use crate::Census;
+use crate::ClientCounts;
 
 /// The close codes that are refusals, with their labels.
 const REFUSALS: [(u16, &str); 14] = [
@@ -58,7 +58,7 @@ pub struct Meters {
 /// One worker's part. It is added now and then, since a shared counter would slow every write.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Tally {
-    pub census: Census,
+    pub census: ClientCounts,
     /// On each transport.
     pub sockets: [usize; Transport::ALL.len()],
     pub behind: usize,

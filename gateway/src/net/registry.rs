@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
 use tokio::sync::OwnedSemaphorePermit;
-use zonecast_protocol::account::household;
+use zonecast_protocol::account::address_group;
 use zonecast_protocol::close::Close;
 
-use crate::limits::Allowance;
-use crate::{ConnectionId, Limits, Purpose};
+use crate::limits::RateLimiter;
+use crate::{ConnectionId, Limits, TokenPurpose};
 
 /// An address at its limit may have this many more connections open, just to be told so.
 const TO_BE_TOLD: usize = 16;
@@ -32,10 +32,10 @@ pub(super) struct Registry {
 #[derive(Default)]
 struct Usage {
     open: usize,
-    connects: Allowance,
-    guests: Allowance,
-    requests: Allowance,
-    auth_requests: Allowance,
+    connects: RateLimiter,
+    guests: RateLimiter,
+    requests: RateLimiter,
+    auth_requests: RateLimiter,
 }
 
 /// A connection's entry, which lasts as long as this does.
@@ -85,16 +85,16 @@ impl Registry {
     }
 
     /// Counts a new token against a connection's address.
-    pub fn admit(&self, id: ConnectionId, purpose: Purpose) -> Result<(), Close> {
+    pub fn admit(&self, id: ConnectionId, purpose: TokenPurpose) -> Result<(), Close> {
         let Limits { guests_per_hour, account_requests_per_minute, .. } = self.limits;
         let (now, minute) = (self.started.elapsed(), Duration::from_mins(1));
         let take = |usage: &mut Usage| {
             let most = account_requests_per_minute;
-            if purpose != Purpose::Guest && !usage.auth_requests.take(now, most, minute, 1) {
+            if purpose != TokenPurpose::Guest && !usage.auth_requests.take(now, most, minute, 1) {
                 let cause = ("account requests a minute", "limits.account_requests_per_minute");
                 return Err(too_many(most, cause));
             }
-            if purpose != Purpose::Request
+            if purpose != TokenPurpose::Request
                 && !usage.guests.take(now, guests_per_hour, 60 * minute, 1)
             {
                 return Err(too_many(
@@ -113,7 +113,7 @@ impl Registry {
         let owes = |it: &Usage| {
             [&it.connects, &it.guests, &it.requests, &it.auth_requests]
                 .iter()
-                .any(|it| !it.is_whole(now))
+                .any(|it| !it.is_full(now))
         };
         self.usage.retain(|_, it| it.open > 0 || owes(it));
     }
@@ -122,7 +122,7 @@ impl Registry {
 impl Lease {
     /// Counts it against an address, unless it already counts. Returns how many that has open.
     fn count_against(&self, address: IpAddr) -> usize {
-        let Some(owner) = household(address) else { return 0 };
+        let Some(owner) = address_group(address) else { return 0 };
         let is_new = self.registry.owners.insert(self.id, owner).is_none();
         let mut usage = self.registry.usage.entry(owner).or_default();
         usage.open += usize::from(is_new);
@@ -167,7 +167,7 @@ impl Lease {
     /// Takes one of the `most` that its address has of an allowance in a minute.
     fn count(
         &self,
-        allowance: fn(&mut Usage) -> &mut Allowance,
+        allowance: fn(&mut Usage) -> &mut RateLimiter,
         most: u32,
         cause: Cause,
     ) -> Result<(), Close> {

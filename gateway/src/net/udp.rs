@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 use wtransport::quinn::udp::{RecvMeta, Transmit};
 use wtransport::quinn::{AsyncUdpSocket, Runtime, TokioRuntime, UdpPoller};
-use zonecast_protocol::transport::{Entrance, Offer, Transport};
-use zonecast_transport::tunnel::{MAX_PACKET_BYTES, Porter, Verdict, is_ours};
+use zonecast_protocol::transport::{Offer, Transport, UdpEndpoint};
+use zonecast_transport::tunnel::{Acceptor, Admission, MAX_PACKET_BYTES, is_tunnel_packet};
 use zonecast_transport::udp::Port;
 
 use super::handle::Crew;
@@ -50,19 +50,19 @@ pub(super) fn open(udp: Udp, crew: Crew) -> io::Result<()> {
     // The kernel may allow less, or refuse, and its default then serves.
     _ = (options.set_recv_buffer_size(KERNEL_BYTES), options.set_send_buffer_size(KERNEL_BYTES));
     socket.set_nonblocking(true)?;
-    let entrance = |key| Entrance { host: host.clone(), port, key };
+    let entrance = |key| UdpEndpoint { host: host.clone(), port, key };
     let has = |transport| transports.contains(&transport);
-    let porter = has(Transport::Kcp).then(|| Porter::new(crew.door.options.key_rotation));
+    let acceptor = has(Transport::Kcp).then(|| Acceptor::new(crew.door.options.key_rotation));
     let certificate = has(Transport::WebTransport).then(Certificate::new);
     let offer = Offer {
         webtransport: certificate.as_ref().map(|it| entrance(it.hash)),
-        kcp: porter.as_ref().map(|it| entrance(it.public_key())),
+        kcp: acceptor.as_ref().map(|it| entrance(it.public_key())),
     };
     *crew.door.offer() = (offer, is_public);
     let switchboard = Arc::new(Switchboard {
         socket: TokioRuntime.wrap_udp_socket(socket)?,
-        tunnels: porter.map(|porter| {
-            Mutex::new(Tunnels { porter, routes: HashMap::new(), sweep_at: Duration::ZERO })
+        tunnels: acceptor.map(|acceptor| {
+            Mutex::new(Tunnels { acceptor, routes: HashMap::new(), sweep_at: Duration::ZERO })
         }),
         crew: crew.clone(),
         started: Instant::now(),
@@ -75,7 +75,7 @@ pub(super) fn open(udp: Udp, crew: Crew) -> io::Result<()> {
 }
 
 struct Tunnels {
-    porter: Porter,
+    acceptor: Acceptor,
     routes: HashMap<SocketAddr, mpsc::Sender<Vec<u8>>>,
     sweep_at: Duration,
 }
@@ -104,7 +104,7 @@ impl Switchboard {
         else {
             return;
         };
-        let Tunnels { porter, routes, sweep_at } =
+        let Tunnels { acceptor, routes, sweep_at } =
             &mut *tunnels.lock().expect("nothing panics while holding it");
         if let Some(route) = routes.get(&meta.addr).filter(|route| !route.is_closed()) {
             _ = route.try_send(packet.into());
@@ -112,11 +112,11 @@ impl Switchboard {
         }
         let now = self.started.elapsed();
         let way = || Way { socket: self.socket.clone(), to: meta.addr, from: meta.dst_ip };
-        match porter.judge(packet, meta.addr, now) {
-            Some(Verdict::Reply(reply)) => way().send(&reply),
-            Some(Verdict::Admit(caller)) => {
+        match acceptor.receive(packet, meta.addr, now) {
+            Some(Admission::Reply(reply)) => way().send(&reply),
+            Some(Admission::Admit(caller)) => {
                 let Some((worker, lease)) = self.crew.assign(meta.addr.ip(), false) else {
-                    return porter.turn_away(caller);
+                    return acceptor.refuse(caller);
                 };
                 if now >= *sweep_at {
                     routes.retain(|_, route| !route.is_closed());
@@ -150,7 +150,7 @@ impl AsyncUdpSocket for Switchboard {
         turn.made_progress();
         for (buffer, meta) in buffers.iter().zip(metas).take(count) {
             // The kernel joins packets only if they are from one address, and so of one protocol.
-            if is_ours(&buffer[..meta.len]) {
+            if is_tunnel_packet(&buffer[..meta.len]) {
                 let packets = buffer[..meta.len].chunks(meta.stride.max(1));
                 packets.for_each(|packet| self.route(packet, meta));
                 meta.len = 0;

@@ -17,7 +17,7 @@ use wtransport::quinn::{
 };
 use wtransport::{Identity, ServerConfig};
 use zonecast_transport::UdpConnection;
-use zonecast_transport::webtransport::{hang_up, line, quic_settings};
+use zonecast_transport::webtransport::{close_session, connection, quic_settings};
 
 use super::Options;
 use super::datagrams::channel;
@@ -128,11 +128,11 @@ pub(super) async fn accept(
         }
         let session = request.accept().await.map_err(|_| HANDSHAKE)?;
         let stream = accepted.insert(session.clone()).accept_bi().await.map_err(|_| HANDSHAKE)?;
-        Ok(line(session, stream, options.key_rotation, channel(&options.limits)))
+        Ok(connection(session, stream, options.key_rotation, channel(&options.limits)))
     };
     let opened = timeout(options.limits.handshake, AssertUnwindSafe(opening).catch_unwind()).await;
     let refuse = |&reason: &&'static str| {
-        accepted.iter().for_each(hang_up);
+        accepted.iter().for_each(close_session);
         options.meters.refused(reason);
         tracing::debug!(%peer, reason, "refused a WebTransport session");
     };

@@ -16,11 +16,11 @@ use tokio::net::TcpStream;
 use tokio::sync::{Notify, watch};
 use tokio::task::{unconstrained, yield_now};
 use tokio::time::{sleep, timeout};
-use zonecast_maths::cache::warm;
-use zonecast_protocol::account::household;
+use zonecast_maths::prefetch;
+use zonecast_protocol::account::address_group;
 use zonecast_protocol::link::{Status, ToWorld, WorldUpdate};
 use zonecast_protocol::transport::Offer;
-use zonecast_transport::tunnel::Caller;
+use zonecast_transport::tunnel;
 use zonecast_transport::{UdpConnection, udp};
 
 use super::connection::{Connection, Incoming};
@@ -58,7 +58,7 @@ impl State {
         let outputs = self.gateway.outputs();
         for output in outputs.as_slice() {
             if let Output::Send(connection, _) = output {
-                self.sockets.get(connection).into_iter().for_each(|socket| warm(&**socket));
+                self.sockets.get(connection).into_iter().for_each(|socket| prefetch(&**socket));
             }
         }
         for output in outputs {
@@ -110,13 +110,13 @@ impl State {
                     self.tally.received_bytes += bytes.len() as u64;
                     self.gateway.receive(id, &bytes, now);
                 }
-                Incoming::Pong(round_trip) => self.gateway.measured(id, round_trip),
+                Incoming::Pong(round_trip) => self.gateway.record_round_trip(id, round_trip),
                 Incoming::Inquiry => {
                     let socket = self.sockets.get_mut(&id).expect(OWNED);
                     socket.send(&offer().into(), now, &mut self.buffer);
-                    self.gateway.receive_noise(id, now);
+                    self.gateway.receive_control_frame(id, now);
                 }
-                Incoming::Noise => self.gateway.receive_noise(id, now),
+                Incoming::Noise => self.gateway.receive_control_frame(id, now),
             }
             self.flush(now);
         }
@@ -165,7 +165,7 @@ impl Worker {
             let mut socket = Box::new(open(&options.limits, state.started.elapsed()));
             // It is refused only now because a page can read a close frame, and not an HTTP status.
             match &place {
-                Ok(_) => state.gateway.connect_from(id, household(client), is_cleartext),
+                Ok(_) => state.gateway.connect_from(id, address_group(client), is_cleartext),
                 Err(close) => socket.end(close.clone()),
             }
             state.sockets.insert(id, socket);
@@ -220,7 +220,8 @@ impl Worker {
             let State { gateway, sockets, behind, started, buffer, tally, to_world } =
                 &mut *self.state.borrow_mut();
             let (now, pace) = (started.elapsed(), gateway.pace());
-            (tally.census, tally.sockets, tally.behind) = (gateway.census(), [0; 3], behind.len());
+            (tally.census, tally.sockets, tally.behind) =
+                (gateway.client_counts(), [0; 3], behind.len());
             for socket in sockets.values_mut() {
                 socket.watch(now, pace, options, buffer);
                 tally.sockets[socket.transport() as usize] += 1;
@@ -278,19 +279,19 @@ impl Handler<Hear> for WorkerActor {
                     state.to_world = Some(to_world.clone());
                     state.gateway.attach(world_info.clone());
                 }
-                FromWorld::Netcode(netcode) => state.gateway.retune(*netcode),
+                FromWorld::Netcode(netcode) => state.gateway.set_netcode(*netcode),
                 FromWorld::Detached => {
                     state.to_world = None;
                     state.gateway.detach();
                 }
                 FromWorld::Feed(gateway, feed) => {
-                    state.gateway.hear(&WorldUpdate::of(feed, *gateway), now);
+                    state.gateway.apply_update(&WorldUpdate::of(feed, *gateway), now);
                 }
-                FromWorld::WorldUpdate(news) => state.gateway.hear(news, now),
+                FromWorld::WorldUpdate(news) => state.gateway.apply_update(news, now),
                 FromWorld::Restart(session) => state.gateway.restart(*session),
                 FromWorld::Rooms(messages) => {
                     for (session, message) in messages {
-                        state.gateway.relay(*session, message.bytes());
+                        state.gateway.send_room_message(*session, message.bytes());
                     }
                     // Frames are not due, so their task can sleep on.
                     return state.flush(now);
@@ -308,7 +309,7 @@ impl Handler<Hear> for WorkerActor {
 pub(super) enum Call {
     Tcp(std::net::TcpStream, Lease),
     Quic(Box<webtransport::Caller>, Arc<Lease>),
-    Tunnel(Caller, Extension, Lease),
+    Tunnel(tunnel::Incoming, Extension, Lease),
 }
 
 impl Handler<Call> for WorkerActor {
@@ -329,9 +330,8 @@ impl Handler<Call> for WorkerActor {
                 })
             }
             Call::Tunnel(caller, port, lease) => match caller.accept() {
-                Some(tunnel) => {
-                    worker.adopt(udp::line(tunnel, port, channel(&options.limits)), lease.into())
-                }
+                Some(tunnel) => worker
+                    .adopt(udp::connection(tunnel, port, channel(&options.limits)), lease.into()),
                 None => options.meters.refused(HANDSHAKE),
             },
         }

@@ -1,6 +1,6 @@
 //! Stands between a gateway's workers and the worlds of a cluster, and presents those as one world. So
 //! views, prediction and rewinding have no second case. Time arrives as an argument, measured from any
-//! fixed start, and effects leave as [`Routed`].
+//! fixed start, and effects leave as [`RouterOutput`].
 
 mod journey;
 mod merge;
@@ -37,18 +37,18 @@ const MAX_UNFINISHED: usize = 1 << 16;
 
 /// Something for a cluster router's shell to do. All but the first are for every worker.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Routed {
+pub enum RouterOutput {
     /// Send this to a world.
     ToWorld(NodeId, ToWorld),
     /// Call [`Gateway::attach`](crate::Gateway::attach).
     Attached(Arc<WorldInfo>),
     /// Call [`Gateway::detach`](crate::Gateway::detach).
     Detached,
-    /// Call [`Gateway::retune`](crate::Gateway::retune).
+    /// Call [`Gateway::set_netcode`](crate::Gateway::set_netcode).
     Netcode(Netcode),
-    /// Call [`Gateway::hear`](crate::Gateway::hear).
+    /// Call [`Gateway::apply_update`](crate::Gateway::apply_update).
     WorldUpdate(WorldUpdate<'static>),
-    /// Call [`Gateway::relay`](crate::Gateway::relay) for each.
+    /// Call [`Gateway::send_room_message`](crate::Gateway::send_room_message) for each.
     Rooms(Vec<(SessionId, Raw)>),
     /// Call [`Gateway::restart`](crate::Gateway::restart).
     Restart(SessionId),
@@ -59,7 +59,7 @@ pub enum Routed {
 pub struct ClusterRouter {
     /// `None` while there is no link.
     cluster: Option<Cluster>,
-    outputs: Vec<Routed>,
+    outputs: Vec<RouterOutput>,
 }
 
 impl ClusterRouter {
@@ -69,7 +69,7 @@ impl ClusterRouter {
     }
 
     /// Takes what has to be done, in order.
-    pub fn outputs(&mut self) -> std::vec::Drain<'_, Routed> {
+    pub fn outputs(&mut self) -> std::vec::Drain<'_, RouterOutput> {
         self.outputs.extend(self.cluster.iter_mut().flat_map(|it| it.outputs.drain(..)));
         self.outputs.drain(..)
     }
@@ -101,21 +101,21 @@ impl ClusterRouter {
     }
 
     /// A world has sent something after its world info.
-    pub fn hear(&mut self, node: NodeId, message: ToGateway<'static>, now: Duration) {
+    pub fn receive_from_world(&mut self, node: NodeId, message: ToGateway<'static>, now: Duration) {
         if let Some(cluster) = self.linked(node) {
             cluster.hear(node, message, now);
         }
     }
 
     /// A worker has a request or a status for the world.
-    pub fn ask(&mut self, message: ToWorld, now: Duration) {
+    pub fn receive_from_worker(&mut self, message: ToWorld, now: Duration) {
         if let Some(cluster) = &mut self.cluster {
             cluster.ask(message, now);
         }
     }
 
     /// Gives up on whatever has taken too long. Call it every few milliseconds.
-    pub fn wake(&mut self, now: Duration) {
+    pub fn check_timeouts(&mut self, now: Duration) {
         if let Some(cluster) = &mut self.cluster {
             cluster.wake(now);
         }
@@ -127,7 +127,7 @@ impl ClusterRouter {
 
     fn detach(&mut self) {
         self.outputs.extend(self.cluster.take().into_iter().flat_map(|cluster| cluster.outputs));
-        self.outputs.push(Routed::Detached);
+        self.outputs.push(RouterOutput::Detached);
     }
 }
 
@@ -152,7 +152,7 @@ struct Cluster {
     watches: Watches,
     merge: Merge,
     next_sweep: Duration,
-    outputs: Vec<Routed>,
+    outputs: Vec<RouterOutput>,
 }
 
 impl Cluster {
@@ -170,13 +170,13 @@ impl Cluster {
             watches: Watches::new(world_info.clone()),
             merge: Merge::new(world_info.rate),
             next_sweep: Duration::ZERO,
-            outputs: vec![Routed::Attached(world_info.clone())],
+            outputs: vec![RouterOutput::Attached(world_info.clone())],
             world_info,
         }
     }
 
     fn send(&mut self, node: NodeId, message: ToWorld) {
-        self.outputs.push(Routed::ToWorld(node, message));
+        self.outputs.push(RouterOutput::ToWorld(node, message));
     }
 
     fn link(&mut self, node: NodeId) {
@@ -221,9 +221,9 @@ impl Cluster {
             ToGateway::WorldRoles(roles) => self.appoint(node, roles, now),
             ToGateway::Netcode(netcode) => {
                 self.watches.retune(netcode);
-                self.outputs.push(Routed::Netcode(netcode));
+                self.outputs.push(RouterOutput::Netcode(netcode));
             }
-            ToGateway::Rooms(messages) => self.outputs.push(Routed::Rooms(messages)),
+            ToGateway::Rooms(messages) => self.outputs.push(RouterOutput::Rooms(messages)),
             ToGateway::WorldInfo(_) | ToGateway::Node(_) => {
                 tracing::warn!(%node, "a world has introduced itself twice");
             }
@@ -251,7 +251,7 @@ impl Cluster {
 
     fn announce_watches(&mut self) {
         if let Some(watch) = self.watches.difference() {
-            let copies = self.links.keys().map(|&node| Routed::ToWorld(node, watch.clone()));
+            let copies = self.links.keys().map(|&node| RouterOutput::ToWorld(node, watch.clone()));
             self.outputs.extend(copies);
         }
     }

@@ -9,7 +9,7 @@ use zonecast_protocol::link::{Action, Request, ToWorld};
 use zonecast_protocol::room::LobbyMessage;
 
 use super::session::Session;
-use super::{Cluster, Routed};
+use super::{Cluster, RouterOutput};
 
 /// The most logins and account requests that wait for a world to have the global shard. Later ones are turned away.
 pub(super) const MAX_UNSENT: usize = 4096;
@@ -82,12 +82,12 @@ impl Cluster {
         let told = self.links.keys().copied();
         let told =
             told.filter(|&it| world.is_none_or(|at| at == it) || self.rooms.is_claimed_by(it));
-        self.outputs.extend(told.map(|node| Routed::ToWorld(node, leave(session))));
+        self.outputs.extend(told.map(|node| RouterOutput::ToWorld(node, leave(session))));
     }
 
     pub(super) fn restart(&mut self, session: SessionId) {
         self.end(session);
-        self.outputs.push(Routed::Restart(session));
+        self.outputs.push(RouterOutput::Restart(session));
     }
 
     pub(super) fn restart_where(&mut self, is_lost: impl Fn(&Session) -> bool) {

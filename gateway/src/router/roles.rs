@@ -5,7 +5,7 @@ use std::time::Duration;
 use zonecast_protocol::cluster::{NodeId, WorldRoles};
 use zonecast_protocol::link::{Action, Request, ToWorld};
 
-use super::{Cluster, Routed};
+use super::{Cluster, RouterOutput};
 
 /// The worlds that say they have a lease, in the order that they came to. Links are not in step, so
 /// there may be several, and the last may be the first to take it back.
@@ -45,7 +45,7 @@ impl Cluster {
         };
         self.outputs.extend(self.sessions.iter().filter_map(|(&session, known)| {
             let action = Action::Room(known.arrival.clone()?);
-            Some(Routed::ToWorld(rooms, ToWorld::Request(Request { session, action })))
+            Some(RouterOutput::ToWorld(rooms, ToWorld::Request(Request { session, action })))
         }));
     }
 }

@@ -11,7 +11,7 @@ use zonecast_protocol::{SessionId, Tick};
 
 use super::requests::leave;
 use super::roster::Origin;
-use super::{Cluster, Routed, is_played};
+use super::{Cluster, RouterOutput, is_played};
 
 type Addressed = Vec<(SessionId, Cow<'static, Private>)>;
 
@@ -61,7 +61,7 @@ impl Cluster {
         let Some(heard) = arrival else { return };
         let Some(unheard) = known.requests_after(heard) else { return self.restart(session) };
         self.outputs.extend(unheard.map(|(number, action)| {
-            Routed::ToWorld(node, ToWorld::Numbered(number, Request { session, action }))
+            RouterOutput::ToWorld(node, ToWorld::Numbered(number, Request { session, action }))
         }));
     }
 
@@ -88,6 +88,6 @@ impl Cluster {
         });
         answered.into_iter().for_each(|session| self.end(session));
         self.durable.retain(|node, _| self.links.contains_key(node));
-        self.outputs.extend(self.merge.finish(now).map(Routed::WorldUpdate));
+        self.outputs.extend(self.merge.finish(now).map(RouterOutput::WorldUpdate));
     }
 }

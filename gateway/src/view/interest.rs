@@ -1,7 +1,7 @@
 //! Who belongs on a client's screen: everyone in its radius, or when its budget cannot keep that
 //! many accurate, the nearest of them.
 
-use zonecast_maths::cache::warm;
+use zonecast_maths::prefetch;
 use zonecast_protocol::Tick;
 use zonecast_protocol::motion_record::MAX_HANDLE;
 
@@ -125,7 +125,7 @@ impl View {
     /// Marks which of the entities on screen are still wanted, and lists those that are missing.
     pub(super) fn survey(&mut self, stage: Stage<'_>, survey: &mut Survey) {
         let Survey { places, near, wanted, marked, missing: candidates, .. } = survey;
-        stage.places.grid.around(self.space, self.centre).for_each(warm);
+        stage.places.grid.around(self.space, self.centre).for_each(prefetch);
         places.resize(stage.replica.capacity(), 0);
         for ((slot, visible), place) in self.screen.slots().zip(&self.screen.visible).zip(1..) {
             let may_be_another = visible.standing != Standing::Wanted

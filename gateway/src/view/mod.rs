@@ -16,8 +16,8 @@ mod screen;
 mod sight;
 
 use glam::IVec2;
-use zonecast_maths::cache::warm;
 use zonecast_maths::geometry::distance_squared;
+use zonecast_maths::prefetch;
 use zonecast_protocol::changes::Audience;
 use zonecast_protocol::downstream::{MAX_QUIET_TICKS, Own};
 use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
@@ -137,10 +137,10 @@ impl View {
     }
 
     /// Starts to fetch what a frame will read beyond the view itself.
-    pub fn warm(&self) {
-        self.screen.warm();
+    pub fn prefetch(&self) {
+        self.screen.prefetch();
         let (older, newer) = self.messages.passing.as_slices();
-        [older, newer].into_iter().for_each(warm);
+        [older, newer].into_iter().for_each(prefetch);
     }
 
     /// Moves the next frame to a tick, or as near as the longest silence allows.

@@ -88,7 +88,7 @@ impl View {
         if scratch.lanes.room < WORTH_A_FRAME && advance < MAX_QUIET_TICKS {
             return None;
         }
-        self.screen.warm_before(now.back(policy.memory));
+        self.screen.prefetch_before(now.back(policy.memory));
         // Motion records are read against the body's position, so nothing may overtake that.
         if self.own.is_none_or(|own| scratch.lanes.put_own(&own)) {
             self.own = None;

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use zonecast_maths::cache::warm;
+use zonecast_maths::prefetch;
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Tick};
 
@@ -69,10 +69,10 @@ impl Screen {
         Screen { origin: now, watches, visible, steps, checked: (now, Revision::default()) }
     }
 
-    pub fn warm(&self) {
-        warm(&self.watches[..]);
-        warm(&self.visible[..]);
-        self.steps.front().into_iter().chain(self.steps.back()).for_each(warm);
+    pub fn prefetch(&self) {
+        prefetch(&self.watches[..]);
+        prefetch(&self.visible[..]);
+        self.steps.front().into_iter().chain(self.steps.back()).for_each(prefetch);
     }
 
     pub fn slot(&self, index: usize) -> Slot {
@@ -103,10 +103,10 @@ impl Screen {
         }
         due.truncate(found);
         for index in due.iter().map(|&index| usize::from(index)) {
-            warm(&self.visible[index]);
-            warm(replica.at(self.slot(index)));
+            prefetch(&self.visible[index]);
+            prefetch(replica.at(self.slot(index)));
         }
-        due.iter().for_each(|&index| warm(&*self.visible[usize::from(index)].sent));
+        due.iter().for_each(|&index| prefetch(&*self.visible[usize::from(index)].sent));
     }
 
     pub fn add(&mut self, slot: Slot, handle: Handle, generation: bool, sent: Rc<Dispatch>) {
@@ -131,9 +131,9 @@ impl Screen {
     }
 
     /// Starts to fetch what [`Screen::forget_before`] will touch.
-    pub fn warm_before(&self, tick: Tick) {
+    pub fn prefetch_before(&self, tick: Tick) {
         let old = self.steps.iter().take_while(|step| step.frame < tick);
-        old.filter_map(|step| step.before.as_deref()).for_each(|before| warm(&before.id));
+        old.filter_map(|step| step.before.as_deref()).for_each(|before| prefetch(&before.id));
     }
 
     pub fn forget_before(&mut self, tick: Tick) {

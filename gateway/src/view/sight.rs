@@ -6,8 +6,8 @@
 use std::time::Duration;
 
 use glam::IVec3;
-use zonecast_maths::cache::warm;
 use zonecast_maths::geometry::distance_squared;
+use zonecast_maths::prefetch;
 use zonecast_protocol::downstream::MAX_QUIET_TICKS;
 use zonecast_protocol::link::{ClientView, Shown};
 use zonecast_protocol::motion::{Motion, position_at};
@@ -84,8 +84,8 @@ impl View {
             > stage.policy.max_rewind / Moment::PER_TICK + MAX_QUIET_TICKS;
         let drawn = drawn.into_iter().filter(|_| !frozen);
         let known = drawn.filter_map(|it| Some((it, &stage.replica.get(it.0)?.track)));
-        let known: Vec<_> = known.inspect(|(_, track)| warm(*track)).collect();
-        known.iter().for_each(|(_, track)| track.warm());
+        let known: Vec<_> = known.inspect(|(_, track)| prefetch(*track)).collect();
+        known.iter().for_each(|(_, track)| track.prefetch());
         let misplaced = known.into_iter().filter(|((_, position), track)| {
             track.position_at(seen).is_some_and(|truth| {
                 truth.as_i64vec3().distance_squared(position.as_i64vec3()) > rounding.pow(2)
@@ -99,8 +99,8 @@ impl View {
         // What an earlier step replaced was no longer drawn.
         let (reached, steps) = (frame.min(time.floor()), &self.screen.steps);
         let past = steps.range(steps.partition_point(|step| step.frame <= reached)..);
-        past.clone().filter_map(|step| step.before.as_deref()).for_each(warm);
-        self.screen.visible.iter().for_each(|it| warm(&*it.sent));
+        past.clone().filter_map(|step| step.before.as_deref()).for_each(prefetch);
+        self.screen.visible.iter().for_each(|it| prefetch(&*it.sent));
         let past = past.map(|Step { frame, id, before }| (*id, *frame, before.as_deref()));
         // A step that has yet to be taken stands for each entity's present.
         let present = self.screen.visible.iter();

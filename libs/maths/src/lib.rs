@@ -1,13 +1,14 @@
 //! The maths that the server and its clients must agree on to the bit: geometry, walls, the character
 //! controller, path finding, random numbers and fixed point. It uses integers only.
 
-pub mod cache;
 pub mod controller;
 pub mod fixed;
 pub mod geometry;
 pub mod map;
 pub mod path;
+mod prefetch;
 mod random;
 pub mod terrain;
 
+pub use prefetch::prefetch;
 pub use random::Random;

@@ -1,4 +1,6 @@
-//! Text as people's editors save it.
+//! Text that people write: files as their editors save them, and the [names](name) of players.
+
+pub mod name;
 
 use anyhow::{Result, anyhow};
 use unicode_normalization::UnicodeNormalization;

@@ -11,7 +11,7 @@ use tokio::time::{Instant, Sleep, sleep_until};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 
-use crate::channel::{Channel, Haste, Item};
+use crate::channel::{Channel, Item, SendMode};
 use crate::tunnel::Arrival;
 
 /// What a connection has carried. Only what was authentic counts as received, or a stranger could run
@@ -27,7 +27,7 @@ pub struct Traffic {
 
 /// Why nothing more will come.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Ending {
+pub enum DisconnectReason {
     /// The other end said so.
     #[error("the other end closed it: {0}")]
     Closed(Close),
@@ -69,7 +69,7 @@ pub struct UdpConnection {
     /// Its owner's task.
     waker: Waker,
     /// Kept until the messages before it have been taken.
-    fault: Option<Ending>,
+    fault: Option<DisconnectReason>,
 }
 
 impl UdpConnection {
@@ -96,8 +96,8 @@ impl UdpConnection {
 
     /// Queues a message for the next [`UdpConnection::flush`].
     pub fn queue(&mut self, message: Bytes) {
-        let haste = Haste::of(&message);
-        self.channel.send(Item::Message(message), haste, self.opened.elapsed());
+        let send_mode = SendMode::of(&message);
+        self.channel.send(Item::Message(message), send_mode, self.opened.elapsed());
     }
 
     /// Sends whatever is due.
@@ -118,7 +118,7 @@ impl UdpConnection {
     }
 
     /// The next message. It also flushes, and must be polled for the line to work.
-    pub fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<Result<Bytes, Ending>> {
+    pub fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<Result<Bytes, DisconnectReason>> {
         self.waker.clone_from(cx.waker());
         loop {
             match (self.channel.take(), &self.fault) {
@@ -126,7 +126,7 @@ impl UdpConnection {
                 (Some(Item::Close(close)), _) => {
                     // So that the other end need not wait to hear that it has arrived.
                     self.flush();
-                    return Poll::Ready(Err(Ending::Closed(close)));
+                    return Poll::Ready(Err(DisconnectReason::Closed(close)));
                 }
                 (None, Some(fault)) => return Poll::Ready(Err(fault.clone())),
                 (None, None) => {}
@@ -136,12 +136,12 @@ impl UdpConnection {
                 self.flush();
                 return Poll::Pending;
             };
-            let outcome = arrival.map_err(Ending::Lost).and_then(|arrival| {
+            let outcome = arrival.map_err(DisconnectReason::Lost).and_then(|arrival| {
                 match arrival {
                     Arrival::Datagram(bytes) => self.channel.receive_datagram(&bytes, now),
                     Arrival::Stream(bytes) => self.channel.receive_stream(&bytes, now),
                 }
-                .map_err(Ending::Broken)
+                .map_err(DisconnectReason::Broken)
             });
             self.fault = outcome.err();
         }
@@ -150,7 +150,7 @@ impl UdpConnection {
     /// Says why it ends, behind all that was sent, and waits until that has arrived or the other end
     /// has gone. That may be never.
     pub async fn close(mut self, close: Close) {
-        self.channel.send(Item::Close(close), Haste::Lasting, self.opened.elapsed());
+        self.channel.send(Item::Close(close), SendMode::Stream, self.opened.elapsed());
         poll_fn(|cx| {
             self.waker.clone_from(cx.waker());
             while let Poll::Ready(arrival) = self.carrier.poll_receive(self.opened.elapsed(), cx) {

@@ -12,4 +12,4 @@ pub mod tunnel;
 pub mod udp;
 pub mod webtransport;
 
-pub use connection::{Ending, Traffic, UdpConnection};
+pub use connection::{DisconnectReason, Traffic, UdpConnection};

@@ -12,10 +12,10 @@ use zonecast_protocol::transport::Transport;
 
 use crate::channel::Channel;
 use crate::connection::Carrier;
-use crate::tunnel::{Arrival, Knocker, MAX_PACKET_BYTES, Progress, Tunnel};
+use crate::tunnel::{Arrival, Connector, MAX_PACKET_BYTES, Progress, Tunnel};
 use crate::{Traffic, UdpConnection};
 
-const KNOCK_INTERVAL: Duration = Duration::from_millis(200);
+const CONNECT_INTERVAL: Duration = Duration::from_millis(200);
 
 /// A way to one address. An error means that nobody is there any more.
 pub trait Port: Send + Sync + 'static {
@@ -59,16 +59,17 @@ pub async fn dial(
     key: [u8; 32],
     channel: Channel,
 ) -> io::Result<UdpConnection> {
-    let mut knocker = Knocker::new(key).ok_or_else(|| io::Error::other("that is no Noise key"))?;
+    let mut connector =
+        Connector::new(key).ok_or_else(|| io::Error::other("that is no Noise key"))?;
     let socket = UdpSocket::bind(any_address(server)).await?;
     socket.connect(server).await?;
     let mut buffer = [0; MAX_PACKET_BYTES];
     loop {
-        socket.send(&knocker.knock()).await?;
-        let again = Instant::now() + KNOCK_INTERVAL;
+        socket.send(&connector.request()).await?;
+        let again = Instant::now() + CONNECT_INTERVAL;
         while let Ok(length) = timeout_at(again, socket.recv(&mut buffer)).await {
-            match knocker.receive(&buffer[..length?]) {
-                Some(Progress::Open(tunnel)) => return Ok(line(*tunnel, socket, channel)),
+            match connector.receive(&buffer[..length?]) {
+                Some(Progress::Open(tunnel)) => return Ok(connection(*tunnel, socket, channel)),
                 Some(Progress::Again) => break,
                 None => {}
             }
@@ -77,7 +78,7 @@ pub async fn dial(
 }
 
 /// A line through a tunnel that has just been made.
-pub fn line(tunnel: Tunnel, port: impl Port, channel: Channel) -> UdpConnection {
+pub fn connection(tunnel: Tunnel, port: impl Port, channel: Channel) -> UdpConnection {
     UdpConnection::new(channel, Tunnelled { tunnel, port, failure: None })
 }
 

@@ -65,11 +65,11 @@ pub async fn dial(
     let session = endpoint.connect(format!("https://{server}/")).await.map_err(io::Error::other)?;
     let opening = session.open_bi().await.map_err(io::Error::other)?;
     let stream = opening.await.map_err(io::Error::other)?;
-    Ok(line(session, stream, None, channel))
+    Ok(connection(session, stream, None, channel))
 }
 
 /// A line on a session, which asks for new keys after each `rotation`.
-pub fn line(
+pub fn connection(
     session: Connection,
     (writer, reader): (SendStream, RecvStream),
     rotation: Option<Duration>,
@@ -87,7 +87,7 @@ pub fn line(
 }
 
 /// Closes a session's connection, with HTTP/3's code for no error.
-pub fn hang_up(session: &Connection) {
+pub fn close_session(session: &Connection) {
     session.close(VarInt::from_u32(0x100), b"");
 }
 
@@ -179,6 +179,6 @@ impl Carrier for Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        hang_up(&self.session);
+        close_session(&self.session);
     }
 }

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
-use zonecast_maths::cache::warm;
+use zonecast_maths::prefetch;
 use zonecast_protocol::saved::{Record, TransformDelta};
 use zonecast_protocol::{EntityId, pack};
 
@@ -33,7 +33,7 @@ impl Serialize for Lines<'_> {
         let ended = self.1.iter().map(|id| (id, None));
         let mut ahead = self.0.values().skip(16);
         let deltas = self.0.iter().map(|(id, delta)| {
-            ahead.next().inspect(|delta| warm(&*delta.timers));
+            ahead.next().inspect(|delta| prefetch(&*delta.timers));
             (id, Some(delta))
         });
         serializer.collect_seq(ended.chain(deltas))

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::account::{AccountId, Sanction, Secret, household};
+use zonecast_protocol::account::{AccountId, Sanction, Secret, address_group};
 use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Record, Topic};
 use zonecast_protocol::upstream::is_plain;
 use zonecast_world::{Destination, Target, Verdict, World, WorldInput};
@@ -103,7 +103,7 @@ fn sanction(event: &str, call: &Call, now: u64, current: Option<Sanction>) -> Re
     ensure!(minutes.is_none() || event != "kick", "a kick takes no `minutes`");
     ensure!(address.is_none() || event == "ban", "only a ban takes an `address`");
     let address =
-        address.map(|it| household(it).context("loopback cannot be banned")).transpose()?;
+        address.map(|it| address_group(it).context("loopback cannot be banned")).transpose()?;
     Ok(Sanction { reason, until: minutes.map(|minutes| now + u64::from(minutes) * 60), address })
 }
 

@@ -9,9 +9,9 @@ use tokio::time::timeout;
 use zonecast_persistence::json::unpack;
 use zonecast_protocol::account::{Account, AccountId, Identity, Profile, Sanction};
 use zonecast_protocol::link::Connected;
-use zonecast_protocol::name::fold;
 use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, MailStage, Meta, Record};
 use zonecast_protocol::{EntityId, Space};
+use zonecast_text::name::fold;
 use zonecast_world::{Held, Target, World};
 
 use super::call::{Call, NotFound, Unavailable, number};

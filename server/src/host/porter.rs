@@ -10,7 +10,7 @@ use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use tokio::runtime::Handle;
-use zonecast_gateway::Allowance;
+use zonecast_gateway::RateLimiter;
 use zonecast_protocol::Session;
 use zonecast_protocol::account::{AuthRequest, Secret, Verb};
 use zonecast_protocol::close::Close;
@@ -101,7 +101,7 @@ struct Checker {
     jwt: Option<Verifier>,
     started: Instant,
     /// By stored hash, which no two accounts share, and which a new password replaces.
-    guesses: HashMap<(String, Guesser), Allowance>,
+    guesses: HashMap<(String, Guesser), RateLimiter>,
 }
 
 impl Checker {
@@ -133,7 +133,7 @@ impl Checker {
         stored: &Secret,
     ) -> Result<bool, Close> {
         let (now, [each, all]) = (self.started.elapsed(), WRONG_PASSWORDS);
-        self.guesses.retain(|_, allowance| !allowance.is_whole(now));
+        self.guesses.retain(|_, allowance| !allowance.is_full(now));
         let guessers = match auth_request.request.action {
             Verb::LogIn => {
                 &[(Guesser::Address(auth_request.address), each), (Guesser::Strangers, all)][..]

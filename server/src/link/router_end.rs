@@ -15,7 +15,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{MissedTickBehavior, interval, timeout};
 use zonecast_gateway::net::{FromWorld, GatewayHandle};
-use zonecast_gateway::{ClusterRouter, Routed};
+use zonecast_gateway::{ClusterRouter, RouterOutput};
 use zonecast_protocol::GatewayId;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::{Caller, ToGateway, ToWorld, WorldInfo};
@@ -91,13 +91,13 @@ async fn run(
                     has_served = true;
                     exchange.link(node, world_info, queue, started.elapsed());
                 }
-                Report::Heard(message) => exchange.router.hear(node, message, started.elapsed()),
+                Report::Heard(message) => exchange.router.receive_from_world(node, message, started.elapsed()),
                 Report::Lost => exchange.unlink(node, started.elapsed()),
                 Report::Refused(error) if !has_served => return error,
                 Report::Refused(_) => {}
             },
             request = exchange.next_request() => match request {
-                Ok(request) => exchange.router.ask(request, started.elapsed()),
+                Ok(request) => exchange.router.receive_from_worker(request, started.elapsed()),
                 Err(error) => {
                     tracing::warn!("the switchboard is making its links afresh: {error:#}");
                     dialled.keys().for_each(|&node| exchange.unlink(node, started.elapsed()));
@@ -108,7 +108,7 @@ async fn run(
                     std::panic::resume_unwind(panic);
                 }
             }
-            _ = wakes.tick() => exchange.router.wake(started.elapsed()),
+            _ = wakes.tick() => exchange.router.check_timeouts(started.elapsed()),
         }
         exchange.flush(&tell);
     }
@@ -160,27 +160,27 @@ impl Exchange {
     fn flush(&mut self, tell: impl Fn(FromWorld)) {
         for output in self.router.outputs() {
             tell(match output {
-                Routed::ToWorld(node, message) => {
+                RouterOutput::ToWorld(node, message) => {
                     if let Some((queue, is_congested)) = self.links.get_mut(&node) {
                         *is_congested = queue.push(message);
                     }
                     continue;
                 }
-                Routed::Attached(world_info) => {
+                RouterOutput::Attached(world_info) => {
                     let (queue, requests, overflow) = Queue::new();
                     self.requests = Some((requests, overflow.boxed()));
                     let is_congested = self.is_congested.clone();
                     let uplink = move |request| queue.push(request) || is_congested.load(Relaxed);
                     FromWorld::Attached(world_info, Arc::new(uplink))
                 }
-                Routed::Detached => {
+                RouterOutput::Detached => {
                     self.requests = None;
                     FromWorld::Detached
                 }
-                Routed::Netcode(netcode) => FromWorld::Netcode(netcode),
-                Routed::WorldUpdate(news) => FromWorld::WorldUpdate(news),
-                Routed::Rooms(messages) => FromWorld::Rooms(messages),
-                Routed::Restart(session) => FromWorld::Restart(session),
+                RouterOutput::Netcode(netcode) => FromWorld::Netcode(netcode),
+                RouterOutput::WorldUpdate(news) => FromWorld::WorldUpdate(news),
+                RouterOutput::Rooms(messages) => FromWorld::Rooms(messages),
+                RouterOutput::Restart(session) => FromWorld::Restart(session),
             });
         }
         self.is_congested.store(self.links.values().any(|link| link.1), Relaxed);

@@ -267,7 +267,7 @@ impl Sim {
     }
 
     pub fn retune(&mut self, netcode: Netcode) {
-        self.gateways.iter_mut().for_each(|process| process.gateway.retune(netcode));
+        self.gateways.iter_mut().for_each(|process| process.gateway.set_netcode(netcode));
     }
 
     /// The client gives its connection up and will open another. The gateway is not told.
@@ -337,8 +337,10 @@ impl Sim {
             self.owners.push(who);
             player.connections += 1;
             gateway.connect(connection);
-            gateway
-                .measured(connection, player.up.network.round_trip + player.up.network.jitter / 2);
+            gateway.record_round_trip(
+                connection,
+                player.up.network.round_trip + player.up.network.jitter / 2,
+            );
             player.session.opened(now);
         }
         let Some(connection) = player.connection else { return };
@@ -407,7 +409,7 @@ impl Sim {
     fn step_gateway(&mut self, index: usize) {
         let GatewayProcess { gateway, link } = &mut self.gateways[index];
         while let Some((session, message)) = link.as_mut().and_then(|it| it.relayed.pop(self.now)) {
-            gateway.relay(session, message.bytes());
+            gateway.send_room_message(session, message.bytes());
         }
         while let Some((id, feed)) = (self.gateways[index].link.as_mut())
             .and_then(|link| Some((link.id, link.down.pop(self.now)?)))
@@ -419,7 +421,7 @@ impl Sim {
 
     fn tell_gateway(&mut self, index: usize, news: &WorldUpdate<'_>) {
         let gateway = &mut self.gateways[index].gateway;
-        gateway.hear(news, self.now);
+        gateway.apply_update(news, self.now);
         if let WorldUpdate::End { .. } = news {
             let has_room = |connection: ConnectionId| {
                 self.players[self.owners[connection.0 as usize]].down.len() < SOCKET_BUFFER
@@ -436,7 +438,9 @@ impl Sim {
                 Output::Close(connection, close) => (connection, Err(close)),
                 Output::Request(request) => {
                     for board in self.cluster.iter_mut().map(|it| &mut it.boards[index]) {
-                        board.router.ask(ToWorld::Request(request.clone()), self.now);
+                        board
+                            .router
+                            .receive_from_worker(ToWorld::Request(request.clone()), self.now);
                     }
                     link.iter_mut()
                         .for_each(|link| link.up.push(request.clone(), self.now, &mut self.random));

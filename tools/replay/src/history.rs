@@ -6,9 +6,9 @@ use std::io::{self, ErrorKind, Write};
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::{Value, json};
-use zonecast_protocol::name::fold;
 use zonecast_protocol::recorded::{EntitySnapshot, Fact, Header, Kind};
 use zonecast_protocol::{EntityId, Tick};
+use zonecast_text::name::fold;
 
 use super::story::{in_words, name_of, portrait, printable, tell};
 use super::stretch::{Faults, Playing, Stretch, timestamp};

@@ -36,7 +36,7 @@ impl Network {
     pub fn connect(&mut self, options: Options, now: Duration) -> usize {
         let (connection, mut session) = (self.players.len(), Session::new(options));
         self.gateway.connect(ConnectionId(connection as u64));
-        self.gateway.measured(ConnectionId(connection as u64), Duration::ZERO);
+        self.gateway.record_round_trip(ConnectionId(connection as u64), Duration::ZERO);
         session.opened(now);
         self.players.push(Some(Player { session, events: VecDeque::new() }));
         connection
@@ -48,7 +48,8 @@ impl Network {
     }
 
     pub fn hear(&mut self, feed: &[Feed], now: Duration) {
-        feed.iter().for_each(|feed| self.gateway.hear(&WorldUpdate::of(feed, GATEWAY), now));
+        feed.iter()
+            .for_each(|feed| self.gateway.apply_update(&WorldUpdate::of(feed, GATEWAY), now));
         while self.gateway.send_frames(usize::MAX, now, |_| true) {}
     }
 
@@ -70,7 +71,7 @@ impl Network {
         for output in server.room_host.wake(now) {
             match output {
                 zonecast_rooms::Output::Send(to, message) => {
-                    self.gateway.relay(to.id, message.bytes())
+                    self.gateway.send_room_message(to.id, message.bytes())
                 }
                 zonecast_rooms::Output::Results(results) => {
                     server.inbound.push(WorldInput::Results(results))

@@ -15,9 +15,9 @@ use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Sec
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Action, Request};
-use zonecast_protocol::name::{fold, is_visible};
 use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::{EntityId, Session};
+use zonecast_text::name::{fold, is_visible};
 
 use self::addresses::RecentAddresses;
 pub use self::auth_requests::Proof;

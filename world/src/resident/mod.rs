@@ -9,7 +9,7 @@ use std::sync::Arc;
 use glam::IVec2;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
-use zonecast_maths::cache::warm;
+use zonecast_maths::prefetch;
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::motion::Motion;
@@ -192,12 +192,12 @@ impl Resident {
     }
 
     /// Starts to fetch what it keeps elsewhere.
-    pub fn warm(&self) {
-        warm(&*self.entity_meta);
-        warm(&*self.timers);
+    pub fn prefetch(&self) {
+        prefetch(&*self.entity_meta);
+        prefetch(&*self.timers);
         match &self.pilot {
-            Some(pilot) => warm(&**pilot),
-            None => warm(&*self.fields),
+            Some(pilot) => prefetch(&**pilot),
+            None => prefetch(&*self.fields),
         }
     }
 

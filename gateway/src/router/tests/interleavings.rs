@@ -191,8 +191,8 @@ impl Script {
     fn check(&mut self, seed: u64) {
         for switched in self.rig.switched.drain(..) {
             let changes = match switched {
-                Routed::WorldUpdate(WorldUpdate::Zone { changes, .. }) => changes,
-                Routed::WorldUpdate(WorldUpdate::End { tick, .. }) => {
+                RouterOutput::WorldUpdate(WorldUpdate::Zone { changes, .. }) => changes,
+                RouterOutput::WorldUpdate(WorldUpdate::End { tick, .. }) => {
                     assert!(std::mem::replace(&mut self.merged, tick) < tick, "seed {seed}");
                     continue;
                 }

@@ -24,7 +24,7 @@ fn a_login_waits_for_the_global_shard_and_goes_to_the_last_to_gain_them() {
     // A slow link's stale claim must not hide the true one for good.
     for (claims, holder) in [(true, A), (false, B)] {
         rig.roles(A, claims, false);
-        rig.router.ask(ToWorld::Status(Status::default()), rig.now);
+        rig.router.receive_from_worker(ToWorld::Status(Status::default()), rig.now);
         rig.settle();
         assert_eq!(rig.sent.pop(), Some((holder, ToWorld::Status(Status::default()))));
     }
@@ -37,7 +37,10 @@ fn logins_past_the_bound_are_turned_away_while_nobody_has_the_global_shard() {
     let Some((_, ToWorld::Request(Request { action, .. }))) = rig.sent.pop() else { panic!() };
     rig.roles(A, false, false);
     for session in (1000..).map(SessionId).take(requests::MAX_UNSENT) {
-        rig.router.ask(ToWorld::Request(Request { session, action: action.clone() }), rig.now);
+        rig.router.receive_from_worker(
+            ToWorld::Request(Request { session, action: action.clone() }),
+            rig.now,
+        );
     }
     rig.steps(15);
     assert_eq!(rig.told(), [Told::Waiting, Told::Closed(Close::BUSY)]);
@@ -150,16 +153,16 @@ fn a_new_era_starts_everyone_over_and_a_past_one_is_ignored() {
     let mut rig = Rig::playing();
     rig.link(B, 2);
     rig.link(A, 1);
-    assert_eq!(rig.switched, [Routed::Detached, Routed::Attached(world_info(2))]);
+    assert_eq!(rig.switched, [RouterOutput::Detached, RouterOutput::Attached(world_info(2))]);
     assert_eq!(WORLDS.map(|node| rig.router.is_linked(node)), [false, true, false]);
     rig.end(B, Tick(5));
     assert!(matches!(
         rig.switched.pop(),
-        Some(Routed::WorldUpdate(WorldUpdate::End { tick: Tick(5), .. }))
+        Some(RouterOutput::WorldUpdate(WorldUpdate::End { tick: Tick(5), .. }))
     ));
     rig.unlink(B);
     assert_eq!(
         (rig.switched.pop(), rig.told()),
-        (Some(Routed::Detached), vec![Told::Waiting, Told::Waiting])
+        (Some(RouterOutput::Detached), vec![Told::Waiting, Told::Waiting])
     );
 }

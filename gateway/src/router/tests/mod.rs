@@ -116,7 +116,7 @@ struct Rig {
     session: SessionId,
     /// What the cluster router has said to worlds, and to workers.
     sent: Vec<(NodeId, ToWorld)>,
-    switched: Vec<Routed>,
+    switched: Vec<RouterOutput>,
     told: Vec<Told>,
     /// Where the client was last told that its body is, and the fields of others that it has had.
     body: Option<IVec3>,
@@ -171,7 +171,7 @@ impl Rig {
     }
 
     fn hear(&mut self, node: NodeId, message: ToGateway<'static>) {
-        self.router.hear(node, message, self.now);
+        self.router.receive_from_world(node, message, self.now);
         self.settle();
     }
 
@@ -220,7 +220,7 @@ impl Rig {
     fn wait(&mut self, millis: u64) {
         for _ in 0..millis {
             self.now += Duration::from_millis(1);
-            self.router.wake(self.now);
+            self.router.check_timeouts(self.now);
             self.settle();
         }
     }
@@ -271,7 +271,7 @@ impl Rig {
     /// The entities that the workers have been told are gone.
     fn gone(&self) -> Vec<EntityId> {
         let changes = self.switched.iter().flat_map(|it| match it {
-            Routed::WorldUpdate(WorldUpdate::Zone { changes, .. }) => &changes[..],
+            RouterOutput::WorldUpdate(WorldUpdate::Zone { changes, .. }) => &changes[..],
             _ => &[],
         });
         changes.filter_map(|it| if let Change::Gone(id) = it { Some(*id) } else { None }).collect()
@@ -292,15 +292,15 @@ impl Rig {
         }
     }
 
-    fn switch(&mut self, switched: Routed) {
+    fn switch(&mut self, switched: RouterOutput) {
         match switched.clone() {
-            Routed::ToWorld(node, message) => return self.sent.push((node, message)),
-            Routed::Attached(world_info) => self.gateway.attach(world_info),
-            Routed::Detached => self.gateway.detach(),
-            Routed::Netcode(netcode) => self.gateway.retune(netcode),
-            Routed::WorldUpdate(news) => self.gateway.hear(&news, self.now),
-            Routed::Rooms(_) => {}
-            Routed::Restart(session) => self.gateway.restart(session),
+            RouterOutput::ToWorld(node, message) => return self.sent.push((node, message)),
+            RouterOutput::Attached(world_info) => self.gateway.attach(world_info),
+            RouterOutput::Detached => self.gateway.detach(),
+            RouterOutput::Netcode(netcode) => self.gateway.set_netcode(netcode),
+            RouterOutput::WorldUpdate(news) => self.gateway.apply_update(&news, self.now),
+            RouterOutput::Rooms(_) => {}
+            RouterOutput::Restart(session) => self.gateway.restart(session),
         }
         self.switched.push(switched);
     }
@@ -309,7 +309,7 @@ impl Rig {
         match output {
             Output::Request(request) => {
                 self.session = self.session.max(request.session);
-                self.router.ask(ToWorld::Request(request), self.now);
+                self.router.receive_from_worker(ToWorld::Request(request), self.now);
             }
             Output::Close(_, close) => self.told.push(Told::Closed(close.code)),
             Output::Send(_, bytes) => match Downstream::decode(&bytes).unwrap().unwrap() {

@@ -5,7 +5,7 @@ use super::*;
 /// The ticks that the workers have had since this was last asked, each with its lateness in ms.
 fn ends(rig: &mut Rig) -> Vec<(Tick, u128)> {
     let end = |it| match it {
-        Routed::WorldUpdate(WorldUpdate::End { tick, timing, .. }) => {
+        RouterOutput::WorldUpdate(WorldUpdate::End { tick, timing, .. }) => {
             Some((tick, timing.late.as_millis()))
         }
         _ => None,
@@ -80,5 +80,5 @@ fn rooms_and_settings_wait_for_no_tick() {
     let (messages, netcode) = (vec![(rig.session, Raw::nil())], Netcode::default());
     rig.hear(C, ToGateway::Rooms(messages.clone()));
     rig.hear(B, ToGateway::Netcode(netcode));
-    assert_eq!(rig.switched, [Routed::Rooms(messages), Routed::Netcode(netcode)]);
+    assert_eq!(rig.switched, [RouterOutput::Rooms(messages), RouterOutput::Netcode(netcode)]);
 }

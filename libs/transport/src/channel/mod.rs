@@ -5,18 +5,18 @@
 //! the last few messages, so a loss is made good by the next one rather than after a round trip. What
 //! is still unacknowledged after that goes on the stream.
 
-mod haste;
 mod inbound;
 mod outbound;
+mod send_mode;
 mod wire;
 
 use std::time::Duration;
 
 use zonecast_protocol::close::Close;
 
-pub use self::haste::Haste;
 use self::inbound::Inbound;
 use self::outbound::Outbound;
+pub use self::send_mode::SendMode;
 use self::wire::Datagram;
 pub use self::wire::Item;
 
@@ -54,8 +54,8 @@ impl Channel {
     }
 
     /// Queues a message, or the close.
-    pub fn send(&mut self, item: Item, haste: Haste, now: Duration) {
-        self.outbound.push(item, haste, now);
+    pub fn send(&mut self, item: Item, send_mode: SendMode, now: Duration) {
+        self.outbound.push(item, send_mode, now);
     }
 
     /// Takes a datagram. The error is what to close with.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use zonecast_protocol::close::Close;
 
 use super::wire::{Datagram, Item, Receipt};
-use super::{Haste, RECEIPT_DELAY, malformed};
+use super::{RECEIPT_DELAY, SendMode, malformed};
 
 /// The room for messages in a datagram. With the headers, it fits the smallest that QUIC allows.
 const DATAGRAM_BYTES: usize = 960;
@@ -93,17 +93,17 @@ impl Outbound {
         (self.safe + 1 - self.oldest()) as usize
     }
 
-    pub fn push(&mut self, item: Item, haste: Haste, now: Duration) {
+    pub fn push(&mut self, item: Item, send_mode: SendMode, now: Duration) {
         let size = match &item {
             Item::Message(message) => message.len(),
             Item::Close(_) => usize::MAX,
         };
         let is_deaf = self.kept.front().is_some_and(|it| now > it.sent_at + self.lag() + DEAFNESS);
-        let is_quick = haste != Haste::Lasting && size <= DATAGRAM_BYTES - 3 && !is_deaf;
+        let is_quick = send_mode != SendMode::Stream && size <= DATAGRAM_BYTES - 3 && !is_deaf;
         let has_copy = is_quick || size <= COPY_BYTES;
         self.kept.push_back(Kept { item, has_copy, sent_at: now, journeys: 0, repairs: 0 });
         self.newest += 1;
-        if has_copy && !is_deaf && haste != Haste::Idle {
+        if has_copy && !is_deaf && send_mode != SendMode::Idle {
             self.follow_ups_left = FOLLOW_UPS;
             self.follow_up_at.get_or_insert(now + self.follow_up_after);
         }

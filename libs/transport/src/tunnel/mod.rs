@@ -1,19 +1,19 @@
 //! An encrypted tunnel over UDP, with a KCP stream and datagrams in it. `docs/operations/transports.md` describes
 //! the packets. One that is not authentic, or has come before, changes nothing.
 
+mod handshake;
 mod keyring;
 mod noise;
-mod opening;
 mod packet;
 mod stream;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
+pub use self::handshake::{Acceptor, Admission, Connector, Incoming, Progress};
 use self::keyring::Keyring;
-pub use self::opening::{Caller, Knocker, Porter, Progress, Verdict};
 use self::packet::{Greeting, Packet};
-pub use self::packet::{MAX_PACKET_BYTES, is_ours};
+pub use self::packet::{MAX_PACKET_BYTES, is_tunnel_packet};
 pub use self::stream::{CONVERSATION, Stream};
 use crate::Traffic;
 
@@ -71,7 +71,7 @@ impl Tunnel {
             Packet::Sealed { phase, counter, ciphertext } if now < LONGEST_LIFE => {
                 self.keyring.open(phase, counter, ciphertext, now)?
             }
-            Packet::Knock { greeting, .. } => {
+            Packet::Connect { greeting, .. } => {
                 let (_, accept) = self.opening.as_ref().filter(|it| it.0 == *greeting)?;
                 self.packets.push_back(accept.clone());
                 return None;

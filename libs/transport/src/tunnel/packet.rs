@@ -12,7 +12,7 @@ pub(super) type Greeting = [u8; GREETING_BYTES];
 pub(super) type Answer = [u8; ANSWER_BYTES];
 pub(super) type Cookie = [u8; 16];
 
-const KNOCK: u8 = 1;
+const CONNECT: u8 = 1;
 const RETRY: u8 = 2;
 const ACCEPT: u8 = 3;
 /// Plus the phase, which counts changes of keys.
@@ -21,7 +21,7 @@ pub(super) const PHASES: u8 = 4;
 
 pub(super) enum Packet<'a> {
     /// Asks for a tunnel. The cookie is zeros until the server has sent one.
-    Knock {
+    Connect {
         cookie: &'a Cookie,
         greeting: &'a Greeting,
     },
@@ -39,7 +39,7 @@ pub(super) enum Packet<'a> {
 }
 
 /// Whether a UDP packet is a tunnel's, if it is either that or QUIC.
-pub fn is_ours(packet: &[u8]) -> bool {
+pub fn is_tunnel_packet(packet: &[u8]) -> bool {
     packet.first().is_none_or(|&first| first < 64)
 }
 
@@ -47,9 +47,9 @@ impl<'a> Packet<'a> {
     pub fn decode(bytes: &'a [u8]) -> Option<Packet<'a>> {
         let (&kind, rest) = bytes.split_first().filter(|_| bytes.len() <= MAX_PACKET_BYTES)?;
         Some(match kind {
-            KNOCK => {
+            CONNECT => {
                 let (cookie, greeting) = rest.split_first_chunk()?;
-                Packet::Knock { cookie, greeting: greeting.try_into().ok()? }
+                Packet::Connect { cookie, greeting: greeting.try_into().ok()? }
             }
             RETRY => {
                 let (echo, cookie) = rest.split_first_chunk()?;
@@ -66,7 +66,7 @@ impl<'a> Packet<'a> {
 
     pub fn encode(&self) -> Vec<u8> {
         match *self {
-            Packet::Knock { cookie, greeting } => [&[KNOCK][..], cookie, greeting].concat(),
+            Packet::Connect { cookie, greeting } => [&[CONNECT][..], cookie, greeting].concat(),
             Packet::Retry { echo, cookie } => [&[RETRY][..], echo, cookie].concat(),
             Packet::Accept(answer) => [&[ACCEPT][..], answer].concat(),
             Packet::Sealed { phase, counter, ciphertext } => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use zonecast_gateway::{ClusterRouter, Routed};
+use zonecast_gateway::{ClusterRouter, RouterOutput};
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::{GatewayId, pack};
 use zonecast_world::cluster::Member;
@@ -67,7 +67,7 @@ impl Cluster {
             let mut pipe = line.map(|line| &mut line.down).or(board.last_words.get_mut(node));
             while let Some(bytes) = pipe.as_mut().and_then(|pipe| pipe.pop(now)) {
                 (*heard, board.received) = (now, board.received + bytes.len());
-                board.router.hear(*node, pack::decode(&bytes).unwrap(), now);
+                board.router.receive_from_world(*node, pack::decode(&bytes).unwrap(), now);
             }
         }
         board.last_words.retain(|_, pipe| pipe.len() > 0);
@@ -92,7 +92,7 @@ impl Cluster {
                 board.router.link(node, stay.world_info.clone(), now);
             }
         }
-        board.router.wake(now);
+        board.router.check_timeouts(now);
         self.flush_board(index, sim);
     }
 
@@ -101,21 +101,23 @@ impl Cluster {
         for output in board.router.outputs() {
             let gateway = &mut sim.gateways[index].gateway;
             match output {
-                Routed::ToWorld(node, message) => {
+                RouterOutput::ToWorld(node, message) => {
                     let mut stays = self.machines.iter_mut().flat_map(|it| &mut it.stay);
                     let stay = stays.find(|stay| stay.node == node);
                     if let Some(line) = stay.and_then(|stay| stay.lines.get_mut(&board.id)) {
                         line.up.push(message, sim.now, &mut sim.random);
                     }
                 }
-                Routed::Attached(world_info) => gateway.attach((*world_info).clone()),
-                Routed::Detached => gateway.detach(),
-                Routed::Netcode(netcode) => gateway.retune(netcode),
-                Routed::WorldUpdate(news) => sim.tell_gateway(index, &news),
-                Routed::Rooms(messages) => {
-                    messages.iter().for_each(|(session, it)| gateway.relay(*session, it.bytes()));
+                RouterOutput::Attached(world_info) => gateway.attach((*world_info).clone()),
+                RouterOutput::Detached => gateway.detach(),
+                RouterOutput::Netcode(netcode) => gateway.set_netcode(netcode),
+                RouterOutput::WorldUpdate(news) => sim.tell_gateway(index, &news),
+                RouterOutput::Rooms(messages) => {
+                    messages
+                        .iter()
+                        .for_each(|(session, it)| gateway.send_room_message(*session, it.bytes()));
                 }
-                Routed::Restart(session) => gateway.restart(session),
+                RouterOutput::Restart(session) => gateway.restart(session),
             }
         }
     }

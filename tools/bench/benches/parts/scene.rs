@@ -152,7 +152,8 @@ impl Scene {
         self.tick = self.tick + 1;
         feed.push(Feed::Durable(self.tick));
         let (now, began) = (self.now(), Instant::now());
-        feed.iter().for_each(|feed| self.gateway.hear(&WorldUpdate::of(feed, GATEWAY), now));
+        feed.iter()
+            .for_each(|feed| self.gateway.apply_update(&WorldUpdate::of(feed, GATEWAY), now));
         while self.gateway.send_frames(usize::MAX, now, |_| true) {}
         Spent { world, views: began.elapsed(), sights }
     }

@@ -8,8 +8,8 @@ use serde_bytes::ByteBuf;
 use zonecast_maths::Random;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::pack;
-use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel, Haste, Item};
-use zonecast_transport::tunnel::{Knocker, Porter, Progress, Stream, Tunnel, Verdict};
+use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel, Item, SendMode};
+use zonecast_transport::tunnel::{Acceptor, Admission, Connector, Progress, Stream, Tunnel};
 
 use super::{Parser, mutate};
 
@@ -26,35 +26,35 @@ const SEND: u8 = 4;
 const MESSAGE_BYTES: usize = 512;
 
 /// A server, and its end of one tunnel. No input can change them, so all share them.
-static SERVER: LazyLock<Mutex<(Porter, Tunnel)>> = LazyLock::new(|| {
-    let (mut porter, from) = (Porter::new(None), ([192, 0, 2, 1], 1).into());
-    let mut knocker = Knocker::new(porter.public_key()).expect("it is a key");
+static SERVER: LazyLock<Mutex<(Acceptor, Tunnel)>> = LazyLock::new(|| {
+    let (mut acceptor, from) = (Acceptor::new(None), ([192, 0, 2, 1], 1).into());
+    let mut connector = Connector::new(acceptor.public_key()).expect("it is a key");
     loop {
-        match porter.judge(&knocker.knock(), from, Duration::ZERO).expect("it is a knock") {
-            Verdict::Reply(reply) => {
-                assert!(matches!(knocker.receive(&reply), Some(Progress::Again)))
+        match acceptor.receive(&connector.request(), from, Duration::ZERO).expect("it is a knock") {
+            Admission::Reply(reply) => {
+                assert!(matches!(connector.receive(&reply), Some(Progress::Again)))
             }
-            Verdict::Admit(caller) => {
-                let mut tunnel = caller.accept().expect("it has the key");
+            Admission::Admit(incoming) => {
+                let mut tunnel = incoming.accept().expect("it has the key");
                 // Until the client has spoken, a repeat of its knock is rightly answered again.
                 let answer = tunnel.take_packet(Duration::ZERO).expect("it answers");
-                let Some(Progress::Open(mut client)) = knocker.receive(&answer) else {
+                let Some(Progress::Open(mut client)) = connector.receive(&answer) else {
                     panic!("the answer is refused");
                 };
                 client.send_datagram(&[]);
                 let first = client.take_packet(Duration::ZERO).expect("it has one");
                 assert!(tunnel.receive(&first, Duration::ZERO).is_some());
-                return Mutex::new((porter, tunnel));
+                return Mutex::new((acceptor, tunnel));
             }
         }
     }
 });
 
 fn check_packet(packet: &[u8]) {
-    let ((porter, tunnel), now) = (&mut *SERVER.lock().expect("no check fails"), Duration::ZERO);
-    match porter.judge(packet, ([192, 0, 2, 2], 1).into(), now) {
-        Some(Verdict::Reply(reply)) => assert!(reply.len() <= packet.len()),
-        Some(Verdict::Admit(_)) => panic!("an unproven address is let in"),
+    let ((acceptor, tunnel), now) = (&mut *SERVER.lock().expect("no check fails"), Duration::ZERO);
+    match acceptor.receive(packet, ([192, 0, 2, 2], 1).into(), now) {
+        Some(Admission::Reply(reply)) => assert!(reply.len() <= packet.len()),
+        Some(Admission::Admit(_)) => panic!("an unproven address is let in"),
         None => {}
     }
     assert_eq!((tunnel.receive(packet, now), tunnel.take_packet(now)), (None, None));
@@ -76,7 +76,7 @@ fn check(input: &[u8]) -> bool {
             PACKET => check_packet(&bytes),
             _ => {
                 stream.send(&bytes);
-                channel.send(Item::Message(bytes.to_vec().into()), Haste::of(&bytes), now);
+                channel.send(Item::Message(bytes.to_vec().into()), SendMode::of(&bytes), now);
             }
         }
         while let Some(item) = channel.take() {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
-use zonecast_protocol::name::fold;
 use zonecast_protocol::recorded::{Cause, Fact, Frame, Header, Kind};
 use zonecast_protocol::{EntityId, Moment, Tick};
+use zonecast_text::name::fold;
 
 use super::catalogue::Span;
 use super::search::identify;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use zonecast_protocol::name::fold;
 use zonecast_protocol::recorded::{EntitySnapshot, Header};
 use zonecast_protocol::{EntityId, Tick};
+use zonecast_text::name::fold;
 
 use super::catalogue::Span;
 use crate::story::name_of;

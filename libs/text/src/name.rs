@@ -72,25 +72,25 @@ impl Forms {
 }
 
 /// One character's forms, and whether any begins or ends with a mark that normalisation could move.
-struct Letter {
+struct CharForms {
     forms: Forms,
     begins_with_mark: bool,
     ends_with_mark: bool,
 }
 
-impl Letter {
+impl CharForms {
     /// `None` for a rare character, and for the dot that [`Forms::of`] drops after an i.
-    fn remembered(c: char) -> Option<&'static Letter> {
-        static PAGES: [OnceLock<Vec<Option<Letter>>>; 512] = [const { OnceLock::new() }; 512];
+    fn remembered(c: char) -> Option<&'static CharForms> {
+        static PAGES: [OnceLock<Vec<Option<CharForms>>>; 512] = [const { OnceLock::new() }; 512];
         let first = u32::from(c) & !0xff;
         let page = PAGES.get(c as usize >> 8)?.get_or_init(|| {
             let letters = (first..first + 256).map(char::from_u32);
-            letters.map(|c| c.filter(|&c| c != '\u{307}').map(Letter::new)).collect()
+            letters.map(|c| c.filter(|&c| c != '\u{307}').map(CharForms::new)).collect()
         });
         page[c as usize & 0xff].as_ref()
     }
 
-    fn new(c: char) -> Letter {
+    fn new(c: char) -> CharForms {
         let (canonical, compatible) = (String::from_iter(c.nfd()), String::from_iter(c.nfkd()));
         let forms = Forms::of(&canonical);
         let all = [&canonical, &compatible, &forms.folded, &forms.skeleton, &forms.folded_skeleton];
@@ -98,7 +98,7 @@ impl Letter {
         let begins_with_mark = all.iter().any(|it| it.starts_with(is_mark));
         // What leaves nothing lets the marks on its two sides meet.
         let ends_with_mark = all.iter().any(|it| it.is_empty() || it.ends_with(is_mark));
-        Letter { forms, begins_with_mark, ends_with_mark }
+        CharForms { forms, begins_with_mark, ends_with_mark }
     }
 }
 
@@ -107,7 +107,7 @@ impl Letter {
 fn form(name: &str, pick: impl Fn(&Forms) -> &str) -> String {
     let (mut joined, mut is_after_mark) = (String::with_capacity(2 * name.len()), false);
     for c in name.chars() {
-        let letter = Letter::remembered(c).filter(|it| !(is_after_mark && it.begins_with_mark));
+        let letter = CharForms::remembered(c).filter(|it| !(is_after_mark && it.begins_with_mark));
         let Some(letter) = letter else { return pick(&Forms::of(name)).into() };
         joined += pick(&letter.forms);
         is_after_mark = letter.ends_with_mark;

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use zonecast_maths::Random;
-use zonecast_transport::tunnel::{Arrival, Knocker, Porter, Progress, Tunnel, Verdict};
+use zonecast_transport::tunnel::{Acceptor, Admission, Arrival, Connector, Progress, Tunnel};
 
 use crate::network::{Way, ms};
 
@@ -13,35 +13,36 @@ fn address(port: u16) -> SocketAddr {
 }
 
 /// A knocker that has its cookie.
-fn proven(porter: &mut Porter, key: [u8; 32]) -> Knocker {
-    let mut knocker = Knocker::new(key).unwrap();
-    let Some(Verdict::Reply(reply)) = porter.judge(&knocker.knock(), address(1), ms(0)) else {
+fn proven(acceptor: &mut Acceptor, key: [u8; 32]) -> Connector {
+    let mut connector = Connector::new(key).unwrap();
+    let Some(Admission::Reply(reply)) = acceptor.receive(&connector.request(), address(1), ms(0))
+    else {
         panic!("an unproven address is let in, or ignored");
     };
-    assert!(reply.len() < knocker.knock().len());
-    assert!(matches!(knocker.receive(&reply), Some(Progress::Again)));
-    knocker
+    assert!(reply.len() < connector.request().len());
+    assert!(matches!(connector.receive(&reply), Some(Progress::Again)));
+    connector
 }
 
-fn admit(porter: &mut Porter, knocker: &Knocker) -> Option<Tunnel> {
-    match porter.judge(&knocker.knock(), address(1), ms(0)) {
-        Some(Verdict::Admit(caller)) => caller.accept(),
+fn admit(acceptor: &mut Acceptor, connector: &Connector) -> Option<Tunnel> {
+    match acceptor.receive(&connector.request(), address(1), ms(0)) {
+        Some(Admission::Admit(incoming)) => incoming.accept(),
         _ => panic!("a proven address is not let in"),
     }
 }
 
 /// A client's end and a server's.
 fn open(rotation: Option<Duration>) -> [Tunnel; 2] {
-    let mut porter = Porter::new(rotation);
-    let key = porter.public_key();
-    let mut knocker = proven(&mut porter, key);
-    let mut server = admit(&mut porter, &knocker).unwrap();
+    let mut acceptor = Acceptor::new(rotation);
+    let key = acceptor.public_key();
+    let mut connector = proven(&mut acceptor, key);
+    let mut server = admit(&mut acceptor, &connector).unwrap();
     // The first answer is lost, and a forger gets in before the second.
     let mut forged = server.take_packet(ms(0)).unwrap();
     forged[9] ^= 1;
-    assert!(knocker.receive(&forged).is_none());
-    server.receive(&knocker.knock(), ms(0));
-    match knocker.receive(&server.take_packet(ms(0)).unwrap()) {
+    assert!(connector.receive(&forged).is_none());
+    server.receive(&connector.request(), ms(0));
+    match connector.receive(&server.take_packet(ms(0)).unwrap()) {
         Some(Progress::Open(client)) => [*client, server],
         _ => panic!("the answer is refused"),
     }
@@ -49,26 +50,29 @@ fn open(rotation: Option<Duration>) -> [Tunnel; 2] {
 
 #[test]
 fn a_cookie_serves_one_address_once_and_not_for_long() {
-    let mut porter = Porter::new(None);
-    let key = porter.public_key();
-    let knock = proven(&mut porter, key).knock();
-    assert!(matches!(porter.judge(&knock, address(2), ms(0)), Some(Verdict::Reply(_))));
-    let Some(Verdict::Admit(caller)) = porter.judge(&knock, address(1), ms(0)) else {
+    let mut acceptor = Acceptor::new(None);
+    let key = acceptor.public_key();
+    let request = proven(&mut acceptor, key).request();
+    assert!(matches!(acceptor.receive(&request, address(2), ms(0)), Some(Admission::Reply(_))));
+    let Some(Admission::Admit(incoming)) = acceptor.receive(&request, address(1), ms(0)) else {
         panic!("a proven address is not let in");
     };
-    porter.turn_away(caller);
-    assert!(matches!(porter.judge(&knock, address(1), ms(0)), Some(Verdict::Admit(_))));
+    acceptor.refuse(incoming);
+    assert!(matches!(acceptor.receive(&request, address(1), ms(0)), Some(Admission::Admit(_))));
     for at in [0, 9_999, 10_000, 19_999] {
-        assert!(porter.judge(&knock, address(1), ms(at)).is_none(), "replayed at {at} ms");
+        assert!(acceptor.receive(&request, address(1), ms(at)).is_none(), "replayed at {at} ms");
     }
-    assert!(matches!(porter.judge(&knock, address(1), ms(20_000)), Some(Verdict::Reply(_))));
+    assert!(matches!(
+        acceptor.receive(&request, address(1), ms(20_000)),
+        Some(Admission::Reply(_))
+    ));
 }
 
 #[test]
 fn a_server_without_the_offered_key_gets_no_tunnel() {
-    let mut impostor = Porter::new(None);
-    let knocker = proven(&mut impostor, Porter::new(None).public_key());
-    assert!(admit(&mut impostor, &knocker).is_none());
+    let mut impostor = Acceptor::new(None);
+    let connector = proven(&mut impostor, Acceptor::new(None).public_key());
+    assert!(admit(&mut impostor, &connector).is_none());
 }
 
 #[test]

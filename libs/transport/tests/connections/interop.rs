@@ -13,7 +13,8 @@ use crate::network::{Way, ms};
 fn the_c_implementation_echoes_all_that_it_is_sent_through_loss() {
     let python = std::env::var("ZONECAST_TEST_PYTHON").unwrap_or("python3".into());
     let mut command = Command::new(python);
-    let command = command.arg("tests/lines/echo.py").stdin(Stdio::piped()).stdout(Stdio::piped());
+    let command =
+        command.arg("tests/connections/echo.py").stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut peer = command.spawn().unwrap();
     let mut input = peer.stdin.take().unwrap();
     let mut output = BufReader::new(peer.stdout.take().unwrap()).lines();

@@ -9,7 +9,7 @@ use zonecast_protocol::downstream::{Downstream, Frame};
 use zonecast_protocol::pack;
 use zonecast_protocol::room::{FromRoom, Run, ToRoom};
 use zonecast_protocol::upstream::Upstream;
-use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel, Haste, Item};
+use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel, Item, SendMode};
 
 use crate::network::{Way, ms};
 
@@ -45,8 +45,8 @@ impl Pair {
         Pair { ends: [end(0), end(1)], now: ms(0) }
     }
 
-    fn send(&mut self, side: usize, item: &Item, haste: Haste) {
-        self.ends[side].channel.send(item.clone(), haste, self.now);
+    fn send(&mut self, side: usize, item: &Item, send_mode: SendMode) {
+        self.ends[side].channel.send(item.clone(), send_mode, self.now);
         self.ends[side].wake_at = self.now;
     }
 
@@ -96,15 +96,15 @@ fn every_message_comes_once_and_in_order_whatever_happens_to_datagrams() {
             for _ in 0..if random.chance(2) { 200 } else { 1 } {
                 let most = [40, 40, 40, 300, 1100, 5000][random.range(0..=5) as usize];
                 let item = message(sent[side].len(), random.range(0..=most) as usize);
-                let haste = [Haste::Lasting, Haste::Idle, Haste::Quick]
+                let send_mode = [SendMode::Stream, SendMode::Idle, SendMode::Datagram]
                     [random.range(0..=9).min(2) as usize];
-                pair.send(side, &item, haste);
+                pair.send(side, &item, send_mode);
                 sent[side].push(item);
             }
             pair.run(random.range(0..=40) as u64);
         }
         sent[0].push(Item::Close(Close::new(Close::KICKED, "goodbye")));
-        pair.send(0, sent[0].last().unwrap(), Haste::Lasting);
+        pair.send(0, sent[0].last().unwrap(), SendMode::Stream);
         pair.run(3_000);
         for (end, sent) in pair.ends.iter().rev().zip(&sent) {
             let had = end.had.iter().map(|(_, item)| item);
@@ -117,7 +117,7 @@ fn every_message_comes_once_and_in_order_whatever_happens_to_datagrams() {
 fn frames(pair: &mut Pair, count: usize, lost: std::ops::Range<usize>) -> Vec<u128> {
     for number in 0..count {
         pair.ends[0].datagrams.percent = if lost.contains(&number) { 100 } else { 0 };
-        pair.send(0, &message(number, 40), Haste::Quick);
+        pair.send(0, &message(number, 40), SendMode::Datagram);
         pair.run(50);
     }
     pair.run(1_000);
@@ -140,15 +140,15 @@ fn more_lost_frames_than_are_repeated_cost_one_round_trip() {
 
 #[test]
 fn a_lost_input_or_command_that_nothing_follows_costs_no_round_trip() {
-    for haste in [Haste::Quick, Haste::Lasting] {
+    for send_mode in [SendMode::Datagram, SendMode::Stream] {
         let mut pair = Pair::new(0, 0, CLIENT_FOLLOW_UP);
         pair.ends[0].datagrams.percent = 100;
-        pair.send(0, &message(0, 16), haste);
+        pair.send(0, &message(0, 16), send_mode);
         pair.run(1);
         pair.ends[0].datagrams.percent = 0;
         pair.run(1_000);
         assert_eq!(pair.ends[1].had, [(ms(50) + CLIENT_FOLLOW_UP, message(0, 16))]);
-        assert_eq!(pair.ends[0].stream_bytes > 0, haste == Haste::Lasting);
+        assert_eq!(pair.ends[0].stream_bytes > 0, send_mode == SendMode::Stream);
     }
 }
 
@@ -170,7 +170,7 @@ fn a_frame_too_large_to_share_a_datagram_is_still_repeated() {
     let mut pair = Pair::new(0, 0, ms(60));
     for number in 0..4 {
         pair.ends[0].datagrams.percent = if number == 1 { 100 } else { 0 };
-        pair.send(0, &message(number, 900), Haste::Quick);
+        pair.send(0, &message(number, 900), SendMode::Datagram);
         pair.run(50);
     }
     pair.run(1);
@@ -184,7 +184,7 @@ fn a_peer_that_always_claims_a_gap_gets_only_a_few_more_copies() {
     for step in 0..2_000 {
         let now = ms(5 * step);
         if step % 10 == 0 {
-            channel.send(message(0, 40), Haste::Quick, now);
+            channel.send(message(0, 40), SendMode::Datagram, now);
         }
         let receipt = pack::encode(&((step / 10).saturating_sub(10), u16::MAX, true));
         channel.receive_datagram(&receipt, now).unwrap();
@@ -217,20 +217,20 @@ fn a_peer_that_breaks_the_rules_is_told_which() {
 fn motion_and_room_frames_go_in_datagrams_and_state_on_the_stream() {
     let frame = |frame| Downstream::Frame(frame).encode();
     let cases = [
-        (frame(Frame { advance: 5, ..Frame::default() }), Haste::Idle),
-        (frame(Frame { motion: &[1; 8], own: &[0x90], ..Frame::default() }), Haste::Quick),
-        (frame(Frame { motion: &[1; 8], reliable: &[1], ..Frame::default() }), Haste::Lasting),
-        (frame(Frame { personal: &[1], ..Frame::default() }), Haste::Lasting),
-        (Downstream::Waiting.encode(), Haste::Lasting),
-        (FromRoom::Frames(Run { frames: 1, events: Vec::new() }).encode(), Haste::Quick),
-        (FromRoom::Idle.encode(), Haste::Lasting),
-        (ToRoom::Inputs { through: 9, seq: 0, inputs: Vec::new() }.encode(), Haste::Quick),
-        (ToRoom::Leave.encode(), Haste::Lasting),
-        (Upstream::Ping(1).encode(), Haste::Quick),
-        (pack::encode(&("input", 1, 1, 0, 0, 0, false)), Haste::Quick),
-        (pack::encode(&("call", 1, 0, "give")), Haste::Lasting),
+        (frame(Frame { advance: 5, ..Frame::default() }), SendMode::Idle),
+        (frame(Frame { motion: &[1; 8], own: &[0x90], ..Frame::default() }), SendMode::Datagram),
+        (frame(Frame { motion: &[1; 8], reliable: &[1], ..Frame::default() }), SendMode::Stream),
+        (frame(Frame { personal: &[1], ..Frame::default() }), SendMode::Stream),
+        (Downstream::Waiting.encode(), SendMode::Stream),
+        (FromRoom::Frames(Run { frames: 1, events: Vec::new() }).encode(), SendMode::Datagram),
+        (FromRoom::Idle.encode(), SendMode::Stream),
+        (ToRoom::Inputs { through: 9, seq: 0, inputs: Vec::new() }.encode(), SendMode::Datagram),
+        (ToRoom::Leave.encode(), SendMode::Stream),
+        (Upstream::Ping(1).encode(), SendMode::Datagram),
+        (pack::encode(&("input", 1, 1, 0, 0, 0, false)), SendMode::Datagram),
+        (pack::encode(&("call", 1, 0, "give")), SendMode::Stream),
     ];
-    for (message, haste) in cases {
-        assert_eq!(Haste::of(&message), haste, "{}", message.escape_ascii());
+    for (message, send_mode) in cases {
+        assert_eq!(SendMode::of(&message), send_mode, "{}", message.escape_ascii());
     }
 }

@@ -5,25 +5,25 @@ use zonecast_protocol::room;
 
 /// How a message sets out. Whichever it is, it arrives once and in its turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Haste {
+pub enum SendMode {
     /// On the stream: commands, events and state.
-    Lasting,
+    Stream,
     /// In a datagram: motion, inputs, room frames and the time.
-    Quick,
+    Datagram,
     /// Likewise, but nothing is lost by waiting for the next: a frame with nothing in it.
     Idle,
 }
 
-impl Haste {
+impl SendMode {
     /// Of a message in either direction.
-    pub fn of(message: &[u8]) -> Haste {
-        Haste::read(message).unwrap_or(Haste::Lasting)
+    pub fn of(message: &[u8]) -> SendMode {
+        SendMode::read(message).unwrap_or(SendMode::Stream)
     }
 
-    fn read(message: &[u8]) -> Result<Haste, PackError> {
+    fn read(message: &[u8]) -> Result<SendMode, PackError> {
         let mut parts = Elements::of_array(message)?;
         let is_quick = match text(parts.raw()?) {
-            None if parts.is_empty() => return Ok(Haste::Idle),
+            None if parts.is_empty() => return Ok(SendMode::Idle),
             None => {
                 let [_motion, reliable, _passing, _own, personal] = [(); 5].map(|()| parts.raw());
                 reliable? == [NIL] && personal? == [NIL]
@@ -34,7 +34,7 @@ impl Haste {
             }
             Some(_) => false,
         };
-        Ok(if is_quick { Haste::Quick } else { Haste::Lasting })
+        Ok(if is_quick { SendMode::Datagram } else { SendMode::Stream })
     }
 }
 

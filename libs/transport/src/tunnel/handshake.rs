@@ -20,7 +20,7 @@ const COOKIE_PERIOD: Duration = Duration::from_secs(10);
 const MAX_OPENINGS: usize = 100_000;
 
 /// A server's side of opening tunnels.
-pub struct Porter {
+pub struct Acceptor {
     identity: Arc<Identity>,
     secret: Hmac<Sha256>,
     period: u64,
@@ -29,17 +29,17 @@ pub struct Porter {
 }
 
 /// What to do about a packet from an address that has no tunnel.
-pub enum Verdict {
+pub enum Admission {
     /// Send this back, and forget it.
     Reply(Vec<u8>),
     /// The address is real.
-    Admit(Caller),
+    Admit(Incoming),
 }
 
 /// Someone who may be given a tunnel.
-pub struct Caller(Arc<Identity>, Greeting, Cookie);
+pub struct Incoming(Arc<Identity>, Greeting, Cookie);
 
-impl Caller {
+impl Incoming {
     /// Does the key exchange. `None` if the caller had another server's key.
     pub fn accept(self) -> Option<Tunnel> {
         let (keys, answer) = self.0.answer(&self.1, 0)?;
@@ -48,13 +48,18 @@ impl Caller {
     }
 }
 
-impl Porter {
+impl Acceptor {
     /// One with a new key, whose tunnels change theirs after each `rotation`.
-    pub fn new(rotation: Option<Duration>) -> Porter {
+    pub fn new(rotation: Option<Duration>) -> Acceptor {
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).expect("the operating system supplies random bytes");
         let secret = Hmac::new_from_slice(&secret).expect("HMAC takes any key");
-        Porter { identity: Identity::new(rotation).into(), secret, period: 0, used: <_>::default() }
+        Acceptor {
+            identity: Identity::new(rotation).into(),
+            secret,
+            period: 0,
+            used: <_>::default(),
+        }
     }
 
     /// What clients must be told, by a way that they trust.
@@ -68,8 +73,8 @@ impl Porter {
     }
 
     /// `None` if the packet is to be ignored.
-    pub fn judge(&mut self, packet: &[u8], from: SocketAddr, now: Duration) -> Option<Verdict> {
-        let Packet::Knock { cookie, greeting } = Packet::decode(packet)? else { return None };
+    pub fn receive(&mut self, packet: &[u8], from: SocketAddr, now: Duration) -> Option<Admission> {
+        let Packet::Connect { cookie, greeting } = Packet::decode(packet)? else { return None };
         let period = now.as_secs() / COOKIE_PERIOD.as_secs();
         if std::mem::replace(&mut self.period, period) != period {
             self.used = [HashSet::new(), std::mem::take(&mut self.used[0])];
@@ -80,29 +85,29 @@ impl Porter {
             let stamp = self.stamp(period, from, greeting).finalize().into_bytes();
             let retry =
                 Packet::Retry { echo: greeting.first_chunk()?, cookie: stamp.first_chunk()? };
-            return Some(Verdict::Reply(retry.encode()));
+            return Some(Admission::Reply(retry.encode()));
         }
         let [recent, older] = &mut self.used;
         let is_new =
             recent.len() < MAX_OPENINGS && !older.contains(cookie) && recent.insert(*cookie);
-        is_new.then(|| Verdict::Admit(Caller(self.identity.clone(), *greeting, *cookie)))
+        is_new.then(|| Admission::Admit(Incoming(self.identity.clone(), *greeting, *cookie)))
     }
 
     /// Forgets one who has just been admitted, so that an address which is over its limits cannot use
     /// up everyone's openings.
-    pub fn turn_away(&mut self, Caller(.., cookie): Caller) {
+    pub fn refuse(&mut self, Incoming(.., cookie): Incoming) {
         self.used[0].remove(&cookie);
     }
 }
 
 /// A client's side. Send its knock until there is a tunnel.
-pub struct Knocker {
+pub struct Connector {
     server_key: [u8; 32],
     handshake: Handshake,
     cookie: Cookie,
 }
 
-/// What a packet has done for a [`Knocker`].
+/// What a packet has done for a [`Connector`].
 pub enum Progress {
     /// The knock has changed, and should be sent at once.
     Again,
@@ -110,15 +115,15 @@ pub enum Progress {
     Open(Box<Tunnel>),
 }
 
-impl Knocker {
+impl Connector {
     /// `None` if that is no key.
-    pub fn new(server_key: [u8; 32]) -> Option<Knocker> {
-        Some(Knocker { server_key, handshake: Handshake::new(&server_key)?, cookie: [0; 16] })
+    pub fn new(server_key: [u8; 32]) -> Option<Connector> {
+        Some(Connector { server_key, handshake: Handshake::new(&server_key)?, cookie: [0; 16] })
     }
 
     /// The packet to send.
-    pub fn knock(&self) -> Vec<u8> {
-        Packet::Knock { cookie: &self.cookie, greeting: &self.handshake.greeting }.encode()
+    pub fn request(&self) -> Vec<u8> {
+        Packet::Connect { cookie: &self.cookie, greeting: &self.handshake.greeting }.encode()
     }
 
     /// `None` if the packet means nothing.
