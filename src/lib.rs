@@ -121,8 +121,8 @@ struct Readme;
 struct Trading;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/operations/persistence.md")]
-struct Persistence;
+#[doc = include_str!("../docs/guide/migrations.md")]
+struct Migrations;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/guide/entities.md")]

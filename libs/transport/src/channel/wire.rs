@@ -1,4 +1,4 @@
-//! A channel's datagrams, and the records on its stream. `docs/operations/transports.md` describes both.
+//! A channel's datagrams, and the records on its stream. `docs/internals/udp.md` describes both.
 
 use bytes::Bytes;
 use zonecast_protocol::close::Close;

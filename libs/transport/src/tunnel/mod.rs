@@ -1,4 +1,4 @@
-//! An encrypted tunnel over UDP, with a KCP stream and datagrams in it. `docs/operations/transports.md` describes
+//! An encrypted tunnel over UDP, with a KCP stream and datagrams in it. `docs/internals/udp.md` describes
 //! the packets. One that is not authentic, or has come before, changes nothing.
 
 mod handshake;

@@ -1,4 +1,4 @@
-//! The blocks of snapshots and recordings, made from `docs/operations/persistence.md` and not by the code under
+//! The blocks of snapshots and recordings, made from `docs/internals/storage.md` and not by the code under
 //! test. No mutation survives a checksum, so an input's first byte says how much to wrap the rest in.
 
 use std::io::Read;
