@@ -8,7 +8,7 @@ use zonecast_protocol::account::Secret;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Downstream, Own, PATCHES, READY, Reliable, Welcome};
-use zonecast_protocol::link::{Action, Connected, Login, Request, WorldInfo};
+use zonecast_protocol::link::{Connected, Login, SessionMessage, WorldInfo};
 use zonecast_protocol::room::{LobbyMessage, ROOMS};
 use zonecast_protocol::upstream::{BURST_SECONDS, Hello};
 use zonecast_protocol::{EntityId, Group, Raw, SessionId, Tick, VERSION};
@@ -132,9 +132,9 @@ impl Client {
     }
 
     /// What tells the rooms that it has been welcomed, if it can be in one.
-    pub fn arrival(&self, tick: Tick) -> Option<Request> {
-        let action = Action::Room(LobbyMessage::LoggedIn(self.character()?, tick));
-        Some(Request { session: self.session.filter(|_| self.takes_rooms)?, action })
+    pub fn arrival(&self, tick: Tick) -> Option<(SessionId, SessionMessage)> {
+        let action = SessionMessage::Room(LobbyMessage::LoggedIn(self.character()?, tick));
+        Some((self.session.filter(|_| self.takes_rooms)?, action))
     }
 
     /// Whether to answer a ping. Pongs come out of the budget, and must not be able to exhaust it.

@@ -57,23 +57,23 @@ pub enum ToGateway<'a> {
     WorldInfo(Box<WorldInfo>),
     /// Settings have changed.
     Netcode(Netcode),
-    /// The world has.
+    /// The world has changed.
     WorldUpdate(WorldUpdate<'a>),
-    /// Rooms have these messages for these logins.
+    /// Rooms have these messages for these sessions.
     Rooms(Vec<(SessionId, Raw)>),
     /// In a cluster, the first message, whoever has called: the node that the world is now. A
     /// [`Caller`] is the answer.
     Node(NodeId),
-    /// In a cluster, the world has these from the last tick's end on. It starts with none.
+    /// In a cluster, the world has these roles from the last tick's end on. It starts with none.
     WorldRoles(WorldRoles),
 }
 
-/// Who has opened a link to a world of a cluster.
+/// Who has opened a link to a world in a cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Caller {
     /// A gateway, with the id that it has at every world.
     Gateway(GatewayId),
-    /// Another world. All that follows is its dispatches, with `nil` for a heartbeat.
+    /// Another world. All that follows is its peer updates, with `nil` for a heartbeat.
     World(NodeId),
     /// Another world, on behalf of its console. One question follows, and its answer.
     Console,
@@ -82,20 +82,20 @@ pub enum Caller {
 /// What a gateway sends over an open link.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ToWorld {
-    /// A login wants something.
-    Request(Request),
+    /// A message from one of its sessions.
+    Session(SessionId, SessionMessage),
     /// The gateway is still there.
     Heartbeat,
     /// What one of its workers has, once a second.
     Status(Status),
-    /// In a cluster, a login's input or command, numbered from 1. A world takes it only if it has the
+    /// In a cluster, a session's input or command, numbered from 1. A world takes it only if it has the
     /// character, and has taken all before it.
-    Numbered(u64, Request),
+    Numbered(u64, SessionId, SessionMessage),
     /// In a cluster, the gateway starts to need these zones, and stops needing those. It starts with none.
     Watch(Vec<ZoneKey>, Vec<ZoneKey>),
 }
 
-/// How one of a gateway's workers stands, for the console.
+/// The statistics of one of a gateway's workers, for the console.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
     /// Which.
@@ -216,7 +216,7 @@ pub enum WorldUpdate<'a> {
         tick: Tick,
         /// What anyone nearby may see.
         changes: Cow<'a, [Change]>,
-        /// What is for this gateway's logins.
+        /// What is for this gateway's sessions.
         private: Vec<(SessionId, Cow<'a, Private>)>,
     },
     /// The tick is over.
@@ -225,7 +225,7 @@ pub enum WorldUpdate<'a> {
         tick: Tick,
         /// How it stands to real time.
         timing: Timing,
-        /// What is for this gateway's logins, and comes from no zone.
+        /// What is for this gateway's sessions, and comes from no zone.
         private: Vec<(SessionId, Cow<'a, Private>)>,
     },
     /// Everything up to the end of this tick is on disk.
@@ -237,7 +237,7 @@ impl<'a> WorldUpdate<'a> {
     pub fn of(feed: &'a Feed, gateway: GatewayId) -> WorldUpdate<'a> {
         let own = |items: &'a [(Session, Private)]| {
             let own = items.iter().filter(|(session, _)| session.gateway == gateway);
-            own.map(|(session, news)| (session.id, Cow::Borrowed(news))).collect()
+            own.map(|(session, private)| (session.id, Cow::Borrowed(private))).collect()
         };
         match feed {
             Feed::Zone(batch) => WorldUpdate::Zone {
@@ -256,33 +256,30 @@ impl<'a> WorldUpdate<'a> {
     }
 }
 
-/// A gateway's request on behalf of one login.
+/// What a gateway says on behalf of one session, which is one login of one connection. An input or a
+/// command travels in this form from the gateway to the zone that has the character.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Request {
-    /// The login.
-    pub session: SessionId,
-    /// What it wants.
-    pub action: Action,
-}
-
-/// What a login wants.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Action {
-    /// To play a character.
+pub enum SessionMessage {
+    /// Asks to play a character.
     Join(Box<Login>),
-    /// To steer it.
+    /// What a `Join` becomes inside the world once its token has been checked. No gateway sends it.
+    Admitted {
+        /// The stream to resume; `None` starts a new one.
+        stream: Option<u64>,
+    },
+    /// Steers the character.
     Input(Input),
-    /// To give it a command.
+    /// Gives the character a command.
     Command(Command),
-    /// To do something to an account. It asks nothing else, and does not leave.
+    /// Acts on an account. Such a session sends nothing else, not even `Leave`.
     Account(Box<AuthRequest>),
-    /// Something for the rooms, which the world never sees.
+    /// For the rooms. The world never sees it.
     Room(LobbyMessage),
-    /// Nothing more: its connection has ended.
+    /// The session has ended.
     Leave,
 }
 
-/// A claim to a character.
+/// A request to play a character, with the token that proves the right to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Login {
     /// The token's hash.
@@ -311,7 +308,7 @@ pub struct Command {
     /// The game's command.
     pub command: Named,
     /// What the player had on screen.
-    pub sight: Box<ClientView>,
+    pub client_view: Box<ClientView>,
 }
 
 /// What a player had on screen, as its difference from the world's own history.

@@ -17,7 +17,7 @@ use zonecast_protocol::changes::Feed;
 use zonecast_protocol::pack::PackError;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Request, Topic};
 use zonecast_world::actors::{Inbox, Observer};
-use zonecast_world::{World, WorldInput};
+use zonecast_world::{MailInput, World, WorldInput};
 
 /// For each service, so that one which hangs holds up no other.
 const AT_ONCE: usize = 256;
@@ -99,7 +99,9 @@ impl Runner {
             loop {
                 let (service, key) = (&request.service, &request.key);
                 match AssertUnwindSafe(runner.call(&request)).catch_unwind().await {
-                    Ok(Ok(mail)) => return runner.inbox.deliver(WorldInput::Answer(id, mail)),
+                    Ok(Ok(mail)) => {
+                        return runner.inbox.deliver(WorldInput::Mail(MailInput::Answer(id, mail)));
+                    }
                     Ok(Err(error)) => {
                         let cause = error.to_string();
                         return tracing::error!(

@@ -5,17 +5,20 @@ mod names;
 
 use zonecast::client::{Close, Options, Session, Status};
 use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Sanction, Secret};
-use zonecast_world::{Target, Verdict, WorldInput};
+use zonecast_world::{AccountInput, AccountTarget, Moderation, TickInput, WorldInput};
 
 use crate::game::Act;
 use crate::harness::{Setup, Sim, Who, at, ms, seconds};
 use crate::trading::{SWORD, half_confirmed_trade};
 
-fn apply_verdict(sim: &mut Sim, who: Who, verdict: Verdict) {
+fn apply_verdict(sim: &mut Sim, who: Who, verdict: Moderation) {
     let key = Secret::from(sim[who].token().unwrap()).hash();
     sim.inbound().extend([
-        WorldInput::Verdict(Target::Character(key), Box::new(verdict)),
-        WorldInput::Commit,
+        WorldInput::Account(AccountInput::Moderate(
+            AccountTarget::Character(key),
+            Box::new(verdict),
+        )),
+        WorldInput::Tick(TickInput::Commit),
     ]);
 }
 
@@ -26,7 +29,7 @@ fn login_close_code(sim: &mut Sim, options: Options) -> u16 {
 }
 
 fn set_clock(sim: &mut Sim, unix_time: u64) {
-    sim.inbound().push(WorldInput::Clock(unix_time));
+    sim.inbound().push(WorldInput::Tick(TickInput::Clock(unix_time)));
     sim.run(ms(100));
 }
 
@@ -49,7 +52,7 @@ fn a_character_is_deleted_whole_whether_it_is_leaving_offline_being_read_or_here
             sim.arrive(Session::new(Options::token(&token)));
             sim.run(ms(seed % 7 * 25));
         }
-        apply_verdict(&mut sim, ada, Verdict::Delete);
+        apply_verdict(&mut sim, ada, Moderation::Delete);
         sim.run(ms(100));
         sim.order(bo, Act::Give(id, 40));
         sim.run(seconds(2));
@@ -73,7 +76,7 @@ fn mail_that_waits_for_a_deleted_character_goes_back() {
     sim.order(bo, Act::Give(id, 40));
     sim.run(seconds(1));
     assert_eq!(sim.gold(bo), 60);
-    apply_verdict(&mut sim, ada, Verdict::Delete);
+    apply_verdict(&mut sim, ada, Moderation::Delete);
     sim.until(|sim| sim.gold(bo) == 100);
 }
 
@@ -86,7 +89,7 @@ fn deleting_one_side_of_a_trade_never_costs_the_other() {
         let confirmation = sim.confirmation(seller).unwrap();
         sim[seller].call(&confirmation);
         sim.run(ms(seed / 2 * 25));
-        apply_verdict(&mut sim, seller, Verdict::Delete);
+        apply_verdict(&mut sim, seller, Moderation::Delete);
         sim.until(|sim| sim.window(buyer).table.is_none() && sim.window(buyer).owed.is_none());
         outcomes.insert((sim.gold(buyer), sim.items(buyer).contains(&SWORD)));
     }
@@ -101,7 +104,7 @@ fn a_ban_ends_when_it_says() {
     apply_verdict(
         &mut sim,
         ada,
-        Verdict::Ban(Some(Sanction { until: Some(1_000), ..Sanction::default() })),
+        Moderation::Ban(Some(Sanction { until: Some(1_000), ..Sanction::default() })),
     );
     set_clock(&mut sim, 999);
     assert_eq!(login_close_code(&mut sim, login.clone()), Close::BANNED);

@@ -5,7 +5,7 @@ use zonecast::{Audience, EntityId};
 use zonecast_protocol::Raw;
 use zonecast_protocol::changes::THROTTLED;
 use zonecast_protocol::saved::MailStage;
-use zonecast_world::WorldInput;
+use zonecast_world::{MailInput, TickInput, WorldInput};
 
 use crate::game::{Act, kinds_with_a_bank_and_an_oracle};
 use crate::harness::{Setup, Sim, Who, at, distance, ms, seconds};
@@ -26,7 +26,7 @@ fn flood(sim: &mut Sim, flooders: &[Who], act: &Act, ticks: u32) {
         for &who in flooders {
             (0..2).for_each(|_| _ = sim[who].ask(act));
         }
-        sim.inbound().push(WorldInput::Overloaded);
+        sim.inbound().push(WorldInput::Tick(TickInput::Overloaded));
         sim.run(ms(50));
     }
 }
@@ -112,7 +112,7 @@ fn one_who_has_filled_the_services_queue_does_not_shut_it_to_others() {
     let (flooder, ada) = (sim.join(at(30, 30)), sim.join(at(32, 30)));
     let asks = Raw::of(&Act::All(vec![Act::Ask; 2_500]));
     let id = sim.id(flooder);
-    sim.inbound().extend(vec![WorldInput::Mail(id, asks); 4]);
+    sim.inbound().extend(vec![WorldInput::Mail(MailInput::Send(id, asks)); 4]);
     sim.run(ms(200));
     assert!(sim.call(flooder, Act::Ask).unwrap_err().to_string().contains("unanswered"));
     sim.order(ada, Act::Ask);
@@ -135,7 +135,7 @@ fn a_full_mailbox_still_takes_a_friends_gift_a_payout_and_returned_mail() {
     let friend = sim.twin(friend);
     sim.until_playing(friend);
     sim.order(friend, Act::Give(id, 7));
-    sim.inbound().extend(vec![WorldInput::Mail(id, Raw::of(&Act::Gain(1))); 50]);
+    sim.inbound().extend(vec![WorldInput::Mail(MailInput::Send(id, Raw::of(&Act::Gain(1)))); 50]);
     sim.run(seconds(2));
     let waiting =
         sim.disk.envelopes.values().filter(|it| it.to == id && it.leg != MailStage::Undelivered);
@@ -189,8 +189,9 @@ fn timers_that_spawn_many_hold_up_no_command() {
     let flooder = sim.join(at(30, 30));
     let (id, ada) = (sim.id(flooder), sim.join(at(32, 30)));
     let burst = Act::All(vec![Act::Spawn(at(30, 30), Box::new(Act::Despawn)); 600]);
-    let timers =
-        (1..=20).map(|tick| WorldInput::Mail(id, Raw::of(&burst.clone().after(50 * tick))));
+    let timers = (1..=20).map(|tick| {
+        WorldInput::Mail(MailInput::Send(id, Raw::of(&burst.clone().after(50 * tick))))
+    });
     sim.inbound().extend(timers);
     sim.run(ms(100));
     let ticket = sim[ada].call(&Act::Gain(1));

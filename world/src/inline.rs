@@ -10,7 +10,8 @@ use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 use crate::cell::Cell;
 use crate::game::{State, state_from};
 use crate::history::Presence;
-use crate::realm::{World, WorldInput};
+use crate::input::WorldInput;
+use crate::realm::World;
 use crate::recording::Zones;
 use crate::resident::Resident;
 use crate::rules::Rules;
@@ -40,7 +41,7 @@ impl InlineWorld {
     }
 
     /// For recording it.
-    pub fn realm_mut(&mut self) -> &mut World {
+    pub fn world_mut(&mut self) -> &mut World {
         &mut self.realm
     }
 

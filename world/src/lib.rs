@@ -20,6 +20,7 @@ mod errand;
 pub mod game;
 mod history;
 mod inline;
+mod input;
 mod limits;
 mod log_limit;
 mod misfits;
@@ -41,11 +42,14 @@ mod throttle;
 mod upgrade;
 mod zone;
 
-pub use accounts::{Admissions, Held, Proof, Target, Verdict};
+pub use accounts::{AccountEntry, AccountPolicy, AccountTarget, Moderation, VerifiedSecrets};
 pub use inline::{InlineWorld, Inspected};
-pub use misfits::{Misfit, Misfits};
-pub use opening::{OpenError, Opening};
-pub use realm::{Admission, Destination, Dot, PeerUpdate, World, WorldInput};
+pub use input::{
+    AccountInput, ClusterInput, MailInput, SessionInput, TickInput, WorldInput, ZoneInput,
+};
+pub use misfits::{Mismatch, Mismatches};
+pub use opening::{OpenError, WorldLoader};
+pub use realm::{Admission, BodyPosition, Destination, PeerUpdate, World};
 pub use rules::{Kinds, Rules, RulesError, Tuning};
 pub use schedule::Schedule;
 pub use upgrade::{Upgrade, Upgraded};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use zonecast_protocol::saved::{Entry, Envelope, Meta, Record, Topic};
 use zonecast_protocol::{EntityId, Space};
 
-use crate::accounts::{Accounts, Admissions};
-use crate::misfits::{Misfit, Misfits, list};
+use crate::accounts::{AccountPolicy, Accounts};
+use crate::misfits::{Mismatch, Mismatches, list};
 use crate::names::Names;
 use crate::post::{Post, void};
 use crate::realm::World;
@@ -35,7 +35,7 @@ pub enum OpenError {
         /// Its kind.
         kind: Arc<str>,
         /// What does not fit.
-        misfits: Vec<Misfit>,
+        misfits: Vec<Mismatch>,
     },
     /// The game cannot read a message.
     #[error(
@@ -48,28 +48,28 @@ pub enum OpenError {
         /// Its recipient.
         to: EntityId,
         /// What does not fit.
-        misfit: Misfit,
+        misfit: Mismatch,
     },
     /// All the errors of those two sorts.
     #[error(
         "the saved world cannot be loaded, and has not been changed. \
          Say what becomes of each of these with `Game::migration`:{0}"
     )]
-    Misfits(Misfits),
+    Mismatches(Mismatches),
     /// The game's migrations do not lead from the saved world to the game.
     #[error("the saved world cannot be loaded: {0}")]
     Version(String),
 }
 
 impl OpenError {
-    pub(crate) fn envelope(envelope: &Envelope, misfit: Misfit) -> OpenError {
+    pub(crate) fn envelope(envelope: &Envelope, misfit: Mismatch) -> OpenError {
         OpenError::Envelope { from: envelope.from, to: envelope.to, misfit }
     }
 }
 
 /// A world being read, one entry at a time.
 #[derive(Debug)]
-pub struct Opening {
+pub struct WorldLoader {
     rules: Arc<Rules>,
     meta: Meta,
     roster: Roster,
@@ -82,10 +82,10 @@ pub struct Opening {
     dormant: BTreeMap<Arc<str>, u64>,
 }
 
-impl Opening {
+impl WorldLoader {
     /// Starts with an empty world. `seed` is used if no saved one is added.
-    pub fn new(rules: Arc<Rules>, seed: u64) -> Opening {
-        Opening {
+    pub fn new(rules: Arc<Rules>, seed: u64) -> WorldLoader {
+        WorldLoader {
             meta: Meta::new(&rules.game, seed, rules.migrations.version()),
             rules,
             names: Names::default(),
@@ -100,7 +100,7 @@ impl Opening {
 
     /// Says who is let in.
     #[must_use]
-    pub fn admitting(mut self, admissions: Admissions) -> Opening {
+    pub fn with_policy(mut self, admissions: AccountPolicy) -> WorldLoader {
         self.accounts.admissions = admissions;
         self
     }
@@ -137,7 +137,7 @@ impl Opening {
     }
 
     /// Checks that the game could load an entry, without keeping it.
-    pub fn vet(rules: &Rules, entry: &Entry) -> Result<(), OpenError> {
+    pub fn check_entry(rules: &Rules, entry: &Entry) -> Result<(), OpenError> {
         match entry {
             Entry::Meta(meta) => check_world(rules, meta),
             Entry::Envelope(_, envelope) => check_envelope(rules, envelope),
@@ -148,7 +148,7 @@ impl Opening {
         }
     }
 
-    fn add_entity(&mut self, record: Record) -> Result<(), Vec<Misfit>> {
+    fn add_entity(&mut self, record: Record) -> Result<(), Vec<Mismatch>> {
         match (&record.character, self.rules.space_of(&record)) {
             (Some(character), space) => {
                 let copy = space.filter(|space| space.instance != 0);

@@ -3,30 +3,18 @@
 use std::sync::Arc;
 
 use glam::IVec2;
-use serde::{Deserialize, Serialize};
+
 use zonecast_protocol::changes::Event;
-use zonecast_protocol::link::Command;
+use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::{Envelope, Record};
-use zonecast_protocol::upstream::Input;
+
 use zonecast_protocol::{EntityId, Session, Space, Tick, ZoneKey};
 
 use crate::history::{Pose, Scene};
 use crate::limits::Quota;
 use crate::resident::Resident;
 use crate::throttle::Demand;
-
-/// What a login that has been let in does with its character.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Act {
-    /// `None` starts a new stream.
-    Join {
-        stream: Option<u64>,
-    },
-    Input(Input),
-    Command(Command),
-    Leave,
-}
 
 /// What enters one zone on one tick.
 #[derive(Debug, Default)]
@@ -35,7 +23,7 @@ pub(crate) struct Intake {
     pub arrivals: Vec<Resident>,
     /// Entities that are new, whose spawn hooks have yet to run.
     pub births: Vec<Resident>,
-    pub actions: Vec<(EntityId, Session, Act)>,
+    pub actions: Vec<(EntityId, Session, SessionMessage)>,
     pub envelopes: Vec<Envelope>,
     pub teleports: Vec<(EntityId, IVec2)>,
     /// Characters that an operator sends to a point of any map.

@@ -197,7 +197,9 @@ impl Pilot {
 
     pub fn has_command_due(&self, now: Tick) -> bool {
         let overflows = self.commands.len() > BACKLOG;
-        self.commands.front().is_some_and(|command| overflows || command.sight.at.ceil() <= now)
+        self.commands
+            .front()
+            .is_some_and(|command| overflows || command.client_view.at.ceil() <= now)
     }
 
     /// The next command that is due, in the order they were sent.
@@ -209,8 +211,9 @@ impl Pilot {
     pub fn next_to_refuse(&mut self, now: Tick, rate: TickRate) -> Option<Command> {
         let is_volatile = |it: &Command| matches!(it.delivery, Delivery::Volatile { .. });
         let volatile = self.commands.iter().position(is_volatile);
-        let is_old =
-            |&index: &usize| self.commands[index].sight.at.ceil() + rate.ticks(MAX_WAIT) < now;
+        let is_old = |&index: &usize| {
+            self.commands[index].client_view.at.ceil() + rate.ticks(MAX_WAIT) < now
+        };
         match self.commands.len() > MAX_THROTTLED {
             true => self.commands.remove(volatile.unwrap_or(0)),
             false => self.commands.remove(volatile.filter(is_old)?),

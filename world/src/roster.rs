@@ -11,7 +11,7 @@ use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::{EntityId, GatewayId, Session};
 
 use crate::names::TakenNames;
-use crate::orders::Act;
+use zonecast_protocol::link::SessionMessage;
 
 /// An entity that exists outside the zones, with its token if it is a character.
 pub(crate) type Enrolment = (EntityId, Option<TokenHash>);
@@ -93,7 +93,7 @@ pub(crate) struct Logins {
     sessions: BTreeMap<Session, EntityId>,
     /// Characters being read from disk, with what their logins have asked meanwhile. Nothing can
     /// change such a character, so what is read is never stale.
-    loading: FxHashMap<EntityId, Vec<(Session, Act)>>,
+    loading: FxHashMap<EntityId, Vec<(Session, SessionMessage)>>,
 }
 
 impl Logins {
@@ -122,11 +122,15 @@ impl Logins {
     }
 
     /// Keeps a request for an offline character. Returns whether it now has to be read from disk.
-    pub fn defer(&mut self, id: EntityId, session: Session, action: Act) -> bool {
+    pub fn defer(&mut self, id: EntityId, session: Session, action: SessionMessage) -> bool {
         let first = !self.loading.contains_key(&id);
         match action {
-            Act::Join { .. } => self.loading.entry(id).or_default().push((session, action)),
-            Act::Leave if !first => self.loading.entry(id).or_default().push((session, action)),
+            SessionMessage::Admitted { .. } => {
+                self.loading.entry(id).or_default().push((session, action))
+            }
+            SessionMessage::Leave if !first => {
+                self.loading.entry(id).or_default().push((session, action))
+            }
             _ => return false,
         }
         first
@@ -146,7 +150,7 @@ impl Logins {
     }
 
     /// The requests kept for a character that has been read.
-    pub fn loaded(&mut self, id: EntityId) -> Option<Vec<(Session, Act)>> {
+    pub fn loaded(&mut self, id: EntityId) -> Option<Vec<(Session, SessionMessage)>> {
         self.loading.remove(&id)
     }
 }

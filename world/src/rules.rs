@@ -22,7 +22,7 @@ use crate::game::{
     metres, state_from, trade,
 };
 
-use crate::misfits::Misfit;
+use crate::misfits::Mismatch;
 
 /// Each zone looks this far past its borders for entities that might notice its players.
 pub(crate) const MAX_SENSES: i32 = metres(64);
@@ -88,8 +88,8 @@ impl KindRules {
     }
 
     /// All fields, with defaults for those that `saved` lacks. Refuses to drop or misread any.
-    pub fn restore(&self, saved: &Raw) -> Result<Arc<[Raw]>, Vec<Misfit>> {
-        let damaged = |error: PackError| vec![Misfit::other(error.to_string())];
+    pub fn restore(&self, saved: &Raw) -> Result<Arc<[Raw]>, Vec<Mismatch>> {
+        let damaged = |error: PackError| vec![Mismatch::other(error.to_string())];
         let (mut values, mut misfits) = (self.defaults.to_vec(), Vec::new());
         let mut pairs = Elements::of_map(saved.bytes()).map_err(damaged)?;
         while !pairs.is_empty() {
@@ -99,9 +99,9 @@ impl KindRules {
             match index.map(|index| (index, (self.check_field)(index, value))) {
                 Some((index, Ok(()))) => values[index] = Raw::new(value),
                 Some((_, Err(error))) => {
-                    misfits.push(Misfit::changed_field(&self.name, name, &error))
+                    misfits.push(Mismatch::changed_field(&self.name, name, &error))
                 }
-                None => misfits.push(Misfit::lost_field(&self.name, name)),
+                None => misfits.push(Mismatch::lost_field(&self.name, name)),
             }
         }
         if misfits.is_empty() { Ok(values.into()) } else { Err(misfits) }

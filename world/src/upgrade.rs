@@ -7,7 +7,7 @@ use zonecast_protocol::saved::{
     Entry, Envelope, EnvelopeId, MailStage, Meta, Record, Request, Topic,
 };
 
-use crate::misfits::Misfit;
+use crate::misfits::Mismatch;
 use crate::opening::OpenError;
 use crate::post::{bounce, void};
 use crate::resident::check;
@@ -66,7 +66,7 @@ impl Upgrade<'_> {
                 let mail =
                     rules.migrations.upgrade_mail(version, envelope.topic, envelope.mail.clone());
                 let mail =
-                    mail.map_err(|cause| OpenError::envelope(&envelope, Misfit::other(cause)))?;
+                    mail.map_err(|cause| OpenError::envelope(&envelope, Mismatch::other(cause)))?;
                 let envelope = mail.map(|mail| Envelope { mail, ..envelope });
                 envelope.iter().try_for_each(|envelope| check_envelope(rules, envelope))?;
                 Ok(Upgraded::Envelope(id, envelope))
@@ -75,7 +75,7 @@ impl Upgrade<'_> {
                 let (id, kind) = (record.id, record.kind.clone());
                 Arc::make_mut(&mut record.entity_meta).is_placed = Some(rules.is_placed(&record));
                 let upgraded =
-                    rules.migrations.upgrade(record).map_err(|it| vec![Misfit::other(it)]);
+                    rules.migrations.upgrade(record).map_err(|it| vec![Mismatch::other(it)]);
                 let upgraded = upgraded.and_then(|record| {
                     record.iter().try_for_each(|record| check(rules, record).map(drop))?;
                     Ok(Upgraded::Entity(id, record))
@@ -104,13 +104,13 @@ pub(crate) fn check_envelope(rules: &Rules, envelope: &Envelope) -> Result<(), O
         let request = envelope
             .mail
             .decode::<Request>()
-            .map_err(|it| OpenError::envelope(envelope, Misfit::other(it.to_string())))?;
+            .map_err(|it| OpenError::envelope(envelope, Mismatch::other(it.to_string())))?;
         if !rules.services.contains(&request.service) {
             let cause = format!(
                 "it waits for the service `{}`, which the game no longer has",
                 request.service
             );
-            return Err(OpenError::envelope(envelope, Misfit::other(cause)));
+            return Err(OpenError::envelope(envelope, Mismatch::other(cause)));
         }
     }
     if envelope.topic != Topic::Game || envelope.leg == MailStage::Undelivered {
@@ -118,7 +118,7 @@ pub(crate) fn check_envelope(rules: &Rules, envelope: &Envelope) -> Result<(), O
     }
     match (rules.kind(rules.character.0).check_mail)(&envelope.mail) {
         Err(error) if !rules.kinds.iter().any(|kind| (kind.check_mail)(&envelope.mail).is_ok()) => {
-            Err(OpenError::envelope(envelope, Misfit::changed_mail("it", &error)))
+            Err(OpenError::envelope(envelope, Mismatch::changed_mail("it", &error)))
         }
         _ => Ok(()),
     }

@@ -6,7 +6,7 @@ use zonecast_protocol::account::{AccountRequest, AuthRequest, Profile, Secret, V
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
-use zonecast_protocol::link::{Action, Request};
+use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::{SessionId, Tick};
 
 use super::{ConnectionId, Gateway, Output, TokenPurpose};
@@ -47,12 +47,16 @@ impl Gateway {
         let client = &mut self.clients[&connection];
         client.has_petitioned = true;
         let (token, address) = (request.token.take().map(|token| token.hash()), client.address);
-        let action =
-            Action::Account(Box::new(AuthRequest { request, token, fresh: fresh.hash(), address }));
+        let action = SessionMessage::Account(Box::new(AuthRequest {
+            request,
+            token,
+            fresh: fresh.hash(),
+            address,
+        }));
         let session = self.new_session();
         self.auth_requests
             .insert(session, Pending { connection, token: Some(fresh), answer: None });
-        self.outputs.push(Output::Request(Request { session, action }));
+        self.outputs.push(Output::Request(session, action));
         Ok(())
     }
 
@@ -64,8 +68,9 @@ impl Gateway {
         let request = AccountRequest { action: Verb::Delete, ..AccountRequest::default() };
         let hash = token.hash();
         let auth_request = AuthRequest { request, token: Some(hash), fresh: hash, address: None };
-        let (session, action) = (self.new_session(), Action::Account(Box::new(auth_request)));
-        self.outputs.push(Output::Request(Request { session, action }));
+        let (session, action) =
+            (self.new_session(), SessionMessage::Account(Box::new(auth_request)));
+        self.outputs.push(Output::Request(session, action));
     }
 
     pub(super) fn answer(&mut self, session: SessionId, tick: Tick, news: &Private) {

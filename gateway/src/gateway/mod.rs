@@ -16,7 +16,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use zonecast_protocol::changes::{Private, THROTTLED, Timing};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Downstream, Reliable};
-use zonecast_protocol::link::{Action, Command, Request, Status, WorldInfo, WorldUpdate};
+use zonecast_protocol::link::{Command, SessionMessage, Status, WorldInfo, WorldUpdate};
 use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::upstream::{Delivery, Upstream};
 use zonecast_protocol::{EntityId, SessionId, Tick};
@@ -49,7 +49,7 @@ pub enum Output {
     /// Close this connection. The gateway has already forgotten it.
     Close(ConnectionId, Close),
     /// Pass this to the world.
-    Request(Request),
+    Request(SessionId, SessionMessage),
 }
 
 impl Output {
@@ -336,8 +336,8 @@ impl Gateway {
             Upstream::Room(_) if !(client.takes_rooms && mirror.world_info.has_rooms) => {
                 return Ok(());
             }
-            Upstream::Room(message) => Action::Room(LobbyMessage::FromClient(message)),
-            Upstream::Input(input) => Action::Input(input),
+            Upstream::Room(message) => SessionMessage::Room(LobbyMessage::FromClient(message)),
+            Upstream::Input(input) => SessionMessage::Input(input),
             Upstream::Command { delivery: Delivery::Volatile { reference }, .. }
                 if mirror.tick < client.throttled_until =>
             {
@@ -349,10 +349,10 @@ impl Gateway {
             }
             Upstream::Command { delivery, command, claim } => {
                 let sight = Box::new(view.sight(claim, time, round_trip, mirror.stage()));
-                Action::Command(Command { delivery, command, sight })
+                SessionMessage::Command(Command { delivery, command, client_view: sight })
             }
         };
-        self.outputs.push(Output::Request(Request { session, action }));
+        self.outputs.push(Output::Request(session, action));
         Ok(())
     }
 
@@ -377,7 +377,7 @@ impl Gateway {
         let login = client.login.clone().expect("a login follows a hello");
         client.session = Some(session);
         self.sessions.insert(session, connection);
-        self.outputs.push(Output::Request(Request { session, action: Action::Join(login) }));
+        self.outputs.push(Output::Request(session, SessionMessage::Join(login)));
     }
 
     fn new_session(&mut self) -> SessionId {
@@ -389,7 +389,7 @@ impl Gateway {
         let Some(session) = session else { return };
         self.sessions.remove(&session);
         if self.mirror.is_some() {
-            self.outputs.push(Output::Request(Request { session, action: Action::Leave }));
+            self.outputs.push(Output::Request(session, SessionMessage::Leave));
         }
     }
 

@@ -32,7 +32,7 @@ impl Gateway {
         if let Some(welcome) = client.release(durable, mirror.stage(), terms) {
             self.outputs.push(Output::send(connection, &welcome));
             let arrival = client.arrival(mirror.tick).filter(|_| mirror.world_info.has_rooms);
-            self.outputs.extend(arrival.map(Output::Request));
+            self.outputs.extend(arrival.map(|(session, it)| Output::Request(session, it)));
         }
         if client.view.is_some() {
             self.logins.forget(connection);

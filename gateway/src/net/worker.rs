@@ -75,9 +75,9 @@ impl State {
                         socket.end(close);
                     }
                 }
-                Output::Request(request) => {
+                Output::Request(session, request) => {
                     if let Some(to_world) = &self.to_world {
-                        is_congested = to_world(ToWorld::Request(request));
+                        is_congested = to_world(ToWorld::Session(session, request));
                     }
                 }
             }

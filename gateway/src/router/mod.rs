@@ -20,7 +20,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::cluster::{NodeId, WorldRoles};
-use zonecast_protocol::link::{Action, Netcode, ToGateway, ToWorld, WorldInfo, WorldUpdate};
+use zonecast_protocol::link::{
+    Netcode, SessionMessage, ToGateway, ToWorld, WorldInfo, WorldUpdate,
+};
 use zonecast_protocol::{EntityId, Raw, SessionId, Tick};
 
 use self::merge::Merge;
@@ -143,7 +145,7 @@ struct Cluster {
     rooms: RoleHolder,
     sessions: BTreeMap<SessionId, Session>,
     /// The logins and account requests that wait for a world to have the global shard.
-    unsent: BTreeMap<SessionId, Action>,
+    unsent: BTreeMap<SessionId, SessionMessage>,
     /// The sessions that may have something for the next merged tick.
     owed: BTreeSet<SessionId>,
     /// Whom the sessions play.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use zonecast_protocol::SessionId;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::link::{Action, Request, ToWorld};
+use zonecast_protocol::link::{SessionMessage, ToWorld};
 use zonecast_protocol::room::LobbyMessage;
 
 use super::session::Session;
@@ -17,42 +17,45 @@ pub(super) const MAX_UNSENT: usize = 4096;
 impl Cluster {
     pub(super) fn ask(&mut self, message: ToWorld, now: Duration) {
         match (message, self.global_shard.holder()) {
-            (ToWorld::Request(request), _) => self.request(request, now),
+            (ToWorld::Session(session, action), _) => self.request(session, action, now),
             (status @ ToWorld::Status(_), Some(global_shard)) => self.send(global_shard, status),
             _ => {}
         }
     }
 
-    fn request(&mut self, Request { session, action }: Request, now: Duration) {
+    fn request(&mut self, session: SessionId, action: SessionMessage, now: Duration) {
         match (&action, self.sessions.get_mut(&session)) {
-            (Action::Join(_) | Action::Account(_), _) => self.begin(session, action, now),
+            (SessionMessage::Join(_) | SessionMessage::Account(_), _) => {
+                self.begin(session, action, now)
+            }
             // It has been closed or restarted, and its worker has yet to hear.
-            (_, None) => {}
-            (Action::Leave, _) => self.end(session),
-            (Action::Room(attendance), Some(known)) => {
+            (_, None) | (SessionMessage::Admitted { .. }, _) => {}
+            (SessionMessage::Leave, _) => self.end(session),
+            (SessionMessage::Room(attendance), Some(known)) => {
                 if let LobbyMessage::LoggedIn(..) = attendance {
                     known.arrival = Some(attendance.clone());
                 }
                 // The rest is said again by a client that the next rooms tell where it stands.
                 if let Some(rooms) = self.rooms.holder() {
-                    self.send(rooms, ToWorld::Request(Request { session, action }));
+                    self.send(rooms, ToWorld::Session(session, action));
                 }
             }
-            (Action::Input(_) | Action::Command(_), Some(known)) => {
+            (SessionMessage::Input(_) | SessionMessage::Command(_), Some(known)) => {
                 let number = known.number(action.clone());
                 if let Some(world) = known.journey.world() {
-                    self.send(world, ToWorld::Numbered(number, Request { session, action }));
+                    self.send(world, ToWorld::Numbered(number, session, action));
                 }
             }
         }
     }
 
-    fn begin(&mut self, session: SessionId, action: Action, now: Duration) {
+    fn begin(&mut self, session: SessionId, action: SessionMessage, now: Duration) {
         if self.unsent.len() >= MAX_UNSENT {
             let reason = format!("{MAX_UNSENT} logins are waiting for the world; try again later");
             return self.merge.tell(session, Private::Closed(Close::new(Close::BUSY, reason)));
         }
-        self.sessions.insert(session, Session::new(matches!(action, Action::Account(_)), now));
+        self.sessions
+            .insert(session, Session::new(matches!(action, SessionMessage::Account(_)), now));
         self.unsent.insert(session, action);
         self.send_unsent(now);
     }
@@ -64,7 +67,7 @@ impl Cluster {
                 .get_mut(&session)
                 .expect("what waits has a session")
                 .sent(global_shard, now);
-            self.send(global_shard, ToWorld::Request(Request { session, action }));
+            self.send(global_shard, ToWorld::Session(session, action));
         }
     }
 
@@ -97,5 +100,5 @@ impl Cluster {
 }
 
 pub(super) fn leave(session: SessionId) -> ToWorld {
-    ToWorld::Request(Request { session, action: Action::Leave })
+    ToWorld::Session(session, SessionMessage::Leave)
 }

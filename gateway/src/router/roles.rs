@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use zonecast_protocol::cluster::{NodeId, WorldRoles};
-use zonecast_protocol::link::{Action, Request, ToWorld};
+use zonecast_protocol::link::{SessionMessage, ToWorld};
 
 use super::{Cluster, RouterOutput};
 
@@ -44,8 +44,8 @@ impl Cluster {
             return;
         };
         self.outputs.extend(self.sessions.iter().filter_map(|(&session, known)| {
-            let action = Action::Room(known.arrival.clone()?);
-            Some(RouterOutput::ToWorld(rooms, ToWorld::Request(Request { session, action })))
+            let action = SessionMessage::Room(known.arrival.clone()?);
+            Some(RouterOutput::ToWorld(rooms, ToWorld::Session(session, action)))
         }));
     }
 }

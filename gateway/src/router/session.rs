@@ -6,7 +6,7 @@ use std::time::Duration;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::downstream::Own;
-use zonecast_protocol::link::Action;
+use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::{EntityId, SessionId, Tick};
 
@@ -40,7 +40,7 @@ pub(super) struct Session {
     /// When it restarts, unless it gets further.
     deadline: Option<Duration>,
     /// Its last inputs and commands, and the number of the newest.
-    recent: VecDeque<Action>,
+    recent: VecDeque<SessionMessage>,
     numbered: u64,
     unsaved: Unsaved,
     /// The body's latest state, if its worker has not had it.
@@ -89,7 +89,7 @@ impl Session {
     }
 
     /// Keeps an input or a command, and returns its number.
-    pub fn number(&mut self, action: Action) -> u64 {
+    pub fn number(&mut self, action: SessionMessage) -> u64 {
         if self.recent.len() == RECENT {
             self.recent.pop_front();
         }
@@ -99,7 +99,10 @@ impl Session {
     }
 
     /// Those after the number `heard`, unless some are no longer kept.
-    pub fn requests_after(&self, heard: u64) -> Option<impl Iterator<Item = (u64, Action)>> {
+    pub fn requests_after(
+        &self,
+        heard: u64,
+    ) -> Option<impl Iterator<Item = (u64, SessionMessage)>> {
         let unheard = usize::try_from(self.numbered.checked_sub(heard)?).ok()?;
         let first = self.recent.len().checked_sub(unheard)?;
         Some((heard + 1..).zip(self.recent.range(first..).cloned()))

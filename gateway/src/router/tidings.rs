@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::cluster::NodeId;
-use zonecast_protocol::link::{Request, ToWorld, WorldUpdate};
+use zonecast_protocol::link::{ToWorld, WorldUpdate};
 use zonecast_protocol::{SessionId, Tick};
 
 use super::requests::leave;
@@ -61,7 +61,7 @@ impl Cluster {
         let Some(heard) = arrival else { return };
         let Some(unheard) = known.requests_after(heard) else { return self.restart(session) };
         self.outputs.extend(unheard.map(|(number, action)| {
-            RouterOutput::ToWorld(node, ToWorld::Numbered(number, Request { session, action }))
+            RouterOutput::ToWorld(node, ToWorld::Numbered(number, session, action))
         }));
     }
 

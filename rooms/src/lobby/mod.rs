@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, TickEnd};
-use zonecast_protocol::link::{Action, Request};
+use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::room::{Cause, FromRoom, LobbyMessage, Player, Ticket, ToRoom};
 use zonecast_protocol::saved::{EnvelopeId, Topic};
@@ -55,12 +55,14 @@ pub enum LobbyInput {
 
 impl LobbyInput {
     /// Parts a gateway's request into what is for the rooms and what is for the world.
-    pub fn split(gateway: GatewayId, request: Request) -> (Option<LobbyInput>, Option<Request>) {
-        let session = Session { gateway, id: request.session };
-        match request.action {
-            Action::Room(attendance) => (Some(LobbyInput::Message(session, attendance)), None),
-            Action::Leave => (Some(LobbyInput::SessionEnded(session)), Some(request)),
-            _ => (None, Some(request)),
+    pub fn split(
+        session: Session,
+        message: SessionMessage,
+    ) -> (Option<LobbyInput>, Option<SessionMessage>) {
+        match message {
+            SessionMessage::Room(message) => (Some(LobbyInput::Message(session, message)), None),
+            SessionMessage::Leave => (Some(LobbyInput::SessionEnded(session)), Some(message)),
+            _ => (None, Some(message)),
         }
     }
 }

@@ -10,7 +10,10 @@ use zonecast_protocol::EntityId;
 use zonecast_protocol::account::{AccountId, Sanction, Secret, address_group};
 use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Record, Topic};
 use zonecast_protocol::upstream::is_plain;
-use zonecast_world::{Destination, Target, Verdict, World, WorldInput};
+use zonecast_world::{
+    AccountInput, AccountTarget, Destination, MailInput, Moderation, SessionInput, TickInput,
+    World, WorldInput, ZoneInput,
+};
 
 use super::call::{Call, NotFound, Unavailable, number};
 use super::looking::{look, record, undelivered};
@@ -62,11 +65,11 @@ pub(super) async fn answer(path: &[&str], call: &Call, host: &Host) -> Result<Va
                 character.with_context(|| format!("entity {id} is not a player's character"))?;
             match *event {
                 "move" => relocate(record, &character.name, call, host).await?,
-                _ => judge(Target::Character(character.token), event, call, host).await?,
+                _ => judge(AccountTarget::Character(character.token), event, call, host).await?,
             }
         }
         ["accounts", id, event] => {
-            judge(Target::Account(AccountId(number(id)?)), event, call, host).await?
+            judge(AccountTarget::Account(AccountId(number(id)?)), event, call, host).await?
         }
         ["announcements"] => announce(call)?,
         ["mail", id, event] => settle(EnvelopeId(number(id)?), event, call, host).await?,
@@ -85,7 +88,7 @@ async fn relocate(record: Record, name: &str, call: &Call, host: &Host) -> Resul
     let check = move |realm: &World| realm.check_destination(&record, &to).map(|()| to);
     let to = look(host, check).await?.map_err(anyhow::Error::msg)?;
     call.audit("moved a character", json!({ "id": id, "name": name, "from": from, "to": to }));
-    Ok(WorldInput::Move(id, Box::new(to)))
+    Ok(WorldInput::Session(SessionInput::Move(id, Box::new(to))))
 }
 
 /// The terms in a call, from the time `now`. One that the event would not obey is refused. A reason or an
@@ -107,39 +110,39 @@ fn sanction(event: &str, call: &Call, now: u64, current: Option<Sanction>) -> Re
     Ok(Sanction { reason, until: minutes.map(|minutes| now + u64::from(minutes) * 60), address })
 }
 
-async fn judge(target: Target, event: &str, call: &Call, host: &Host) -> Result<WorldInput> {
+async fn judge(target: AccountTarget, event: &str, call: &Call, host: &Host) -> Result<WorldInput> {
     let read = move |it: &World| {
         it.account(target).map(|held| (it.unix_time(), it.profile(&held.1), held))
     };
     let (now, profile, (id, account)) =
         look(host, read).await?.ok_or_else(|| NotFound::error("such account"))?;
     let verdict = match event {
-        "kick" => Verdict::Kick(sanction(event, call, now, None)?.reason),
-        "mute" => Verdict::Mute(Some(sanction(event, call, now, account.mute)?)),
-        "ban" => Verdict::Ban(Some(sanction(event, call, now, account.ban)?)),
-        "unmute" => Verdict::Mute(None),
-        "unban" => Verdict::Ban(None),
-        "delete-account" => Verdict::Delete,
+        "kick" => Moderation::Kick(sanction(event, call, now, None)?.reason),
+        "mute" => Moderation::Mute(Some(sanction(event, call, now, account.mute)?)),
+        "ban" => Moderation::Ban(Some(sanction(event, call, now, account.ban)?)),
+        "unmute" => Moderation::Mute(None),
+        "unban" => Moderation::Ban(None),
+        "delete-account" => Moderation::Delete,
         "password" => {
             let NewPassword { password } = call.json()?;
             ensure!(account.password().is_some(), "this account has no password");
             password.check_as_password().or_else(|close| bail!(close.reason))?;
-            Verdict::Password(spawn_blocking(move || hash_password(&password)).await?)
+            Moderation::Password(spawn_blocking(move || hash_password(&password)).await?)
         }
         _ => return Err(NotFound::route()),
     };
     let (what, terms) = match &verdict {
-        Verdict::Kick(reason) => ("kicked", json!({ "reason": reason })),
-        Verdict::Mute(Some(mute)) => {
+        Moderation::Kick(reason) => ("kicked", json!({ "reason": reason })),
+        Moderation::Mute(Some(mute)) => {
             ("muted", json!({ "reason": mute.reason, "until": mute.until }))
         }
-        Verdict::Ban(Some(Sanction { reason, until, address })) => {
+        Moderation::Ban(Some(Sanction { reason, until, address })) => {
             ("banned", json!({ "reason": reason, "until": until, "address": address }))
         }
-        Verdict::Mute(None) => ("unmuted", Value::Null),
-        Verdict::Ban(None) => ("unbanned", Value::Null),
-        Verdict::Password(_) => ("set the password of", Value::Null),
-        Verdict::Delete => ("deleted", Value::Null),
+        Moderation::Mute(None) => ("unmuted", Value::Null),
+        Moderation::Ban(None) => ("unbanned", Value::Null),
+        Moderation::Password(_) => ("set the password of", Value::Null),
+        Moderation::Delete => ("deleted", Value::Null),
     };
     let details = json!({
         "account": id, "name": profile.name, "characters": profile.characters,
@@ -147,7 +150,10 @@ async fn judge(target: Target, event: &str, call: &Call, host: &Host) -> Result<
     });
     call.audit(&format!("{what} an account"), details);
     // By its id if it has one, which holds even if the player deletes this character meanwhile.
-    Ok(WorldInput::Verdict(id.map_or(target, Target::Account), Box::new(verdict)))
+    Ok(WorldInput::Account(AccountInput::Moderate(
+        id.map_or(target, AccountTarget::Account),
+        Box::new(verdict),
+    )))
 }
 
 fn announce(call: &Call) -> Result<WorldInput> {
@@ -157,7 +163,7 @@ fn announce(call: &Call) -> Result<WorldInput> {
         "an announcement is one line of 1 to {MAX_ANNOUNCEMENT_CHARS} characters"
     );
     call.audit("made an announcement", json!({ "text": text }));
-    Ok(WorldInput::Announcement(text))
+    Ok(WorldInput::Zone(ZoneInput::Announcement(text)))
 }
 
 async fn settle(id: EnvelopeId, event: &str, call: &Call, host: &Host) -> Result<WorldInput> {
@@ -168,7 +174,7 @@ async fn settle(id: EnvelopeId, event: &str, call: &Call, host: &Host) -> Result
     match event {
         "discard" => {
             call.audit("discarded a letter", json!({ "mail": contents }));
-            Ok(WorldInput::Settle(id, None))
+            Ok(WorldInput::Mail(MailInput::Settle(id, None)))
         }
         "resend" => {
             let to = call.json::<Resending>()?.to.unwrap_or(envelope.from);
@@ -183,7 +189,7 @@ async fn settle(id: EnvelopeId, event: &str, call: &Call, host: &Host) -> Result
             );
             call.audit("resent a letter", json!({ "to": to, "mail": contents }));
             let again = Envelope { from: envelope.to, to, leg: MailStage::Outward, ..envelope };
-            Ok(WorldInput::Settle(id, Some(Box::new(again))))
+            Ok(WorldInput::Mail(MailInput::Settle(id, Some(Box::new(again)))))
         }
         _ => Err(NotFound::route()),
     }
@@ -191,7 +197,7 @@ async fn settle(id: EnvelopeId, event: &str, call: &Call, host: &Host) -> Result
 
 async fn snapshot(call: &Call, host: &Host) -> Result<Value> {
     call.audit("asked for a snapshot", Value::Null);
-    host.world.submit(WorldInput::Commit).await.context(Unavailable)?;
+    host.world.submit(WorldInput::Tick(TickInput::Commit)).await.context(Unavailable)?;
     let (backups, store) = (host.backups.clone(), host.store.clone());
     let file = spawn_blocking(move || backups.keep("by-operator", &*store)).await?;
     Ok(json!({ "file": file.context(Unavailable)?.display().to_string() }))

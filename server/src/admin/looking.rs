@@ -12,7 +12,7 @@ use zonecast_protocol::link::Connected;
 use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, MailStage, Meta, Record};
 use zonecast_protocol::{EntityId, Space};
 use zonecast_text::name::fold;
-use zonecast_world::{Held, Target, World};
+use zonecast_world::{AccountEntry, AccountTarget, World};
 
 use super::call::{Call, NotFound, Unavailable, number};
 use super::referral;
@@ -36,7 +36,7 @@ pub(super) async fn answer(path: &[&str], call: &Call, host: &Host) -> Result<Va
             accounts(host, move |realm| realm.accounts_named(&name)).await
         }
         ["accounts", id] => {
-            let found = account(Target::Account(AccountId(number(id)?)), host).await?;
+            let found = account(AccountTarget::Account(AccountId(number(id)?)), host).await?;
             found.ok_or_else(|| NotFound::error(format!("account {id}")))
         }
         ["sanctions"] => accounts(host, sanctioned).await,
@@ -116,7 +116,7 @@ async fn map(call: &Call, host: &Host) -> Result<Value> {
     let (layout, map) =
         found.ok_or_else(|| NotFound::error(format!("map {:?}", name.unwrap_or_default())))?;
     let instance = call.parameter("instance").as_deref().map_or(Ok(0), number)?;
-    let read = move |it: &World| (it.dots(Space { map, instance }), it.player_kind());
+    let read = move |it: &World| (it.bodies(Space { map, instance }), it.player_kind());
     let (dots, player_kind) = look(host, read).await?;
     let (mut dots, mut zones) = (Vec::from_iter(dots), BTreeMap::<_, usize>::new());
     dots.iter().for_each(|dot| *zones.entry((dot.zone.x, dot.zone.y)).or_default() += 1);
@@ -152,7 +152,7 @@ async fn players(find: String, host: &Host) -> Result<Value> {
         let named = |ids: Vec<_>| {
             Vec::from_iter(ids.into_iter().filter_map(|id| Some((realm.name_of(id)?, id))))
         };
-        (named(ids), named(realm.namesakes(&find, MOST_ROWS)))
+        (named(ids), named(realm.characters_named(&find, MOST_ROWS)))
     };
     let (mut found, namesakes) = look(host, read).await?;
     found.retain(|(name, _)| fold(name).contains(&text));
@@ -175,7 +175,7 @@ pub(super) async fn record(id: EntityId, host: &Host) -> Result<(Record, bool)> 
     Ok(live.map_or((saved, false), |live| (live, true)))
 }
 
-fn describe((id, account): &Held, realm: &World) -> Value {
+fn describe((id, account): &AccountEntry, realm: &World) -> Value {
     let Profile { name, characters, .. } = realm.profile(account);
     let login = match account.identity {
         Identity::Guest => "guest",
@@ -199,7 +199,7 @@ async fn entity(id: EntityId, host: &Host) -> Result<Value> {
     if let Some(saved) = &record.character {
         let online = host.stats.players();
         character = player(id, &saved.name, online.iter().find(|it| it.id == id && live));
-        character["account"] = account(Target::Character(saved.token), host).await?.into();
+        character["account"] = account(AccountTarget::Character(saved.token), host).await?.into();
         let key = saved.token;
         character["last_address"] = json!(look(host, move |it| it.last_address(&key)).await?);
     }
@@ -218,12 +218,12 @@ async fn entity(id: EntityId, host: &Host) -> Result<Value> {
     }))
 }
 
-async fn account(target: Target, host: &Host) -> Result<Option<Value>> {
+async fn account(target: AccountTarget, host: &Host) -> Result<Option<Value>> {
     look(host, move |realm| Some(describe(&realm.account(target)?, realm))).await
 }
 
 /// The newest accounts of those that are muted or banned.
-fn sanctioned(realm: &World) -> Vec<Held> {
+fn sanctioned(realm: &World) -> Vec<AccountEntry> {
     let held = realm.sanctioned().filter(|(_, it)| in_force(it, realm.unix_time()) != [None, None]);
     let newest = Vec::from_iter(held).into_iter().rev().take(MOST_ROWS);
     newest.map(|(id, account)| (Some(id), account.clone())).collect()
@@ -231,7 +231,7 @@ fn sanctioned(realm: &World) -> Vec<Held> {
 
 async fn accounts(
     host: &Host,
-    find: impl FnOnce(&World) -> Vec<Held> + Send + 'static,
+    find: impl FnOnce(&World) -> Vec<AccountEntry> + Send + 'static,
 ) -> Result<Value> {
     let read = |realm: &World| Value::from_iter(find(realm).iter().map(|it| describe(it, realm)));
     Ok(json!({ "accounts": look(host, read).await? }))

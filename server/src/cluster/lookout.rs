@@ -85,7 +85,7 @@ impl Lookout {
                     self.standing.lost(error.into())?;
                 }
             }
-            tokio::time::sleep(Member::BEAT).await;
+            tokio::time::sleep(Member::HEARTBEAT_INTERVAL).await;
         }
     }
 

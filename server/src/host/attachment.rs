@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::{CancellationToken, DropGuard};
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::link::{Action, Request, ToWorld};
+use zonecast_protocol::link::{SessionMessage, ToWorld};
 use zonecast_protocol::{GatewayId, Raw, Session, SessionId};
 use zonecast_rooms::LobbyInput;
-use zonecast_world::WorldInput;
 use zonecast_world::actors::{ObserverId, Subscribe, Unsubscribe};
+use zonecast_world::{ClusterInput, SessionInput, WorldInput, ZoneInput};
 
 use super::{Host, Porter, Stats, Stay};
 
@@ -53,7 +53,7 @@ impl Attachment {
             is_replaced.cancel();
             is_gone.cancelled().await;
         }
-        stay.inbox.deliver(WorldInput::GatewayFound(id));
+        stay.inbox.deliver(WorldInput::Cluster(ClusterInput::GatewayLinked(id)));
         let (porter, stats) = (host.porter.clone(), host.stats.clone());
         Attachment { stay, porter, stats, id, is_replaced, is_named }
     }
@@ -78,25 +78,28 @@ impl Attachment {
     pub fn hear(&self, message: ToWorld) {
         let Stay { inbox, rooms, .. } = &*self.stay;
         match message {
-            ToWorld::Request(Request { session, action: Action::Account(auth_request) }) => {
+            ToWorld::Session(session, SessionMessage::Account(auth_request)) => {
                 self.porter.take(Session { gateway: self.id, id: session }, auth_request);
             }
-            ToWorld::Request(request) => {
-                let (lobby_input, request) = LobbyInput::split(self.id, request);
+            ToWorld::Session(session, request) => {
+                let session = Session { gateway: self.id, id: session };
+                let (lobby_input, request) = LobbyInput::split(session, request);
                 if let Some((rooms, lobby_input)) = rooms.as_ref().zip(lobby_input) {
                     rooms.room_host.send_input(lobby_input);
                 }
-                request.into_iter().for_each(|it| inbox.deliver(WorldInput::Request(self.id, it)));
+                request.into_iter().for_each(|it| inbox.deliver(WorldInput::Message(session, it)));
             }
             ToWorld::Status(status) => self.stats.hear(self.id, status),
             ToWorld::Heartbeat => {}
             // Only a cluster's gateways say the rest.
             _ if self.is_named.is_none() => {}
-            ToWorld::Numbered(number, request) => {
-                inbox.deliver(WorldInput::Numbered(self.id, number, request));
+            ToWorld::Numbered(number, session, request) => {
+                let session = Session { gateway: self.id, id: session };
+                inbox
+                    .deliver(WorldInput::Cluster(ClusterInput::Numbered(number, session, request)));
             }
             ToWorld::Watch(added, _) if added.is_empty() => {}
-            ToWorld::Watch(added, _) => inbox.deliver(WorldInput::Survey(added)),
+            ToWorld::Watch(added, _) => inbox.deliver(WorldInput::Zone(ZoneInput::Publish(added))),
         }
     }
 }
@@ -104,7 +107,7 @@ impl Attachment {
 impl Drop for Attachment {
     fn drop(&mut self) {
         self.stay.actor.do_send(Unsubscribe(ObserverId(self.id.0)));
-        self.stay.inbox.deliver(WorldInput::GatewayLost(self.id));
+        self.stay.inbox.deliver(WorldInput::Session(SessionInput::GatewayLost(self.id)));
         self.stats.forget(self.id);
         self.stay.rooms.iter().for_each(|rooms| rooms.detach(self.id));
     }

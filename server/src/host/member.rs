@@ -135,7 +135,7 @@ impl Joiner {
 
         let member = Member::new(&membership, rules.rate(), lease, Duration::ZERO);
         let (member, session) = (SharedMember::new(member), Arc::new(session));
-        let realm = World::joining(rules.clone(), &membership, fixtures.settings.admissions);
+        let realm = World::join_cluster(rules.clone(), &membership, fixtures.settings.admissions);
         let keeping = Keeping::Shared {
             session: session.clone(),
             member: member.clone(),
@@ -180,7 +180,7 @@ impl Joiner {
         }
         session.leave().await?;
         // By then the others have heard, and do not take the end of its links for a fault.
-        tokio::time::sleep(2 * Member::BEAT).await;
+        tokio::time::sleep(2 * Member::HEARTBEAT_INTERVAL).await;
         Ok(())
     }
 
@@ -188,7 +188,7 @@ impl Joiner {
         let (node, stats) = (NodeId(stay.epoch), &self.fixtures.stats);
         let mut holdings = Holdings::default();
         loop {
-            let next = Instant::now() + Member::BEAT;
+            let next = Instant::now() + Member::HEARTBEAT_INTERVAL;
             let (commit_bytes, commits) = session.committed();
             let load = Load {
                 peer_bytes: self.links.to_worlds.get(),
@@ -197,7 +197,7 @@ impl Joiner {
                 commits,
                 ..stats.load(stay.epoch)
             };
-            let (beat, asked) = member.with(|it, now| (it.beat(load, now), now));
+            let (beat, asked) = member.with(|it, now| (it.heartbeat(load, now), now));
             let cluster_state = match session.heartbeat(beat).await {
                 Ok(cluster_state) => cluster_state,
                 Err(error) => return error.into(),
@@ -209,11 +209,16 @@ impl Joiner {
                 self.zones.set(zones as i64);
             }
             let has_claims = member.with(|it, now| {
-                it.hear(cluster_state, asked, now);
+                it.apply_state(cluster_state, asked, now);
                 it.has_claims()
             });
             // A claim that fails is made again, so it is not quite at once.
-            sleep_until(if has_claims { Instant::now() + Member::BEAT / 25 } else { next }).await;
+            sleep_until(if has_claims {
+                Instant::now() + Member::HEARTBEAT_INTERVAL / 25
+            } else {
+                next
+            })
+            .await;
         }
     }
 }
@@ -223,6 +228,6 @@ async fn drained(member: &SharedMember, stopping: &CancellationToken) {
     stopping.cancelled().await;
     member.with(|it, _| it.drain());
     while !member.with(|it, _| it.is_drained()) {
-        tokio::time::sleep(Member::BEAT / 5).await;
+        tokio::time::sleep(Member::HEARTBEAT_INTERVAL / 5).await;
     }
 }

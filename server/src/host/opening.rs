@@ -7,7 +7,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use zonecast_persistence::{Commit, PostgresStore, SledStore, Store, StoreError};
 use zonecast_protocol::saved::{Entry, Meta};
-use zonecast_world::{Admissions, Misfits, OpenError, Opening, Rules, Upgrade, Upgraded, World};
+use zonecast_world::{
+    AccountPolicy, Mismatches, OpenError, Rules, Upgrade, Upgraded, World, WorldLoader,
+};
 
 use super::Backups;
 use zonecast_process::say;
@@ -18,7 +20,7 @@ const MIGRATE_AT_ONCE: usize = 2_000;
 /// Opens the world in `data`, or makes one there, and begins its next epoch.
 pub(super) async fn open(
     rules: &Arc<Rules>,
-    admissions: Admissions,
+    admissions: AccountPolicy,
     data: &Path,
     backups: &Backups,
 ) -> Result<(Arc<dyn Store>, World)> {
@@ -35,7 +37,7 @@ pub(super) async fn open(
     let is_new = store.cut().next().is_none();
     let opening = load(rules.clone(), &store, backups).await;
     let opening = opening.with_context(|| format!("cannot run the world in {}", data.display()))?;
-    let realm = opening.admitting(admissions).finish();
+    let realm = opening.with_policy(admissions).finish();
     store.commit(Commit::new(realm.meta().clone())).await?;
     if is_new {
         announce_new(std::path::absolute(data)?.display());
@@ -70,7 +72,7 @@ fn announce_new(place: impl Display) {
 
 /// Refuses a build that cannot read what a cluster has saved. A fingerprint does not cover types.
 pub(super) fn vet(rules: &Rules, store: &PostgresStore) -> Result<()> {
-    let vetted = check_each(store, |entry| Opening::vet(rules, &entry));
+    let vetted = check_each(store, |entry| WorldLoader::check_entry(rules, &entry));
     vetted.with_context(|| format!("cannot run the world in {store}"))
 }
 
@@ -79,20 +81,20 @@ fn check_each(
     store: &dyn Store,
     mut check: impl FnMut(Entry) -> Result<(), OpenError>,
 ) -> Result<()> {
-    let mut misfits = Misfits::default();
+    let mut misfits = Mismatches::default();
     for entry in store.cut() {
         misfits.note(check(entry?))?;
     }
     Ok(misfits.finish()?)
 }
 
-async fn load(rules: Arc<Rules>, store: &dyn Store, backups: &Backups) -> Result<Opening> {
+async fn load(rules: Arc<Rules>, store: &dyn Store, backups: &Backups) -> Result<WorldLoader> {
     if let Some(Entry::Meta(meta)) = store.cut().next().transpose()?
         && let Some(upgrade) = Upgrade::needed(&rules, &meta)?
     {
         migrate(&upgrade, meta, store, backups).await?;
     }
-    let mut opening = Opening::new(rules, getrandom::u64()?);
+    let mut opening = WorldLoader::new(rules, getrandom::u64()?);
     check_each(store, |entry| opening.add(entry))?;
     Ok(opening)
 }

@@ -14,7 +14,7 @@ use zonecast_gateway::RateLimiter;
 use zonecast_protocol::Session;
 use zonecast_protocol::account::{AuthRequest, Secret, Verb};
 use zonecast_protocol::close::Close;
-use zonecast_world::{Proof, WorldInput};
+use zonecast_world::{AccountInput, VerifiedSecrets, WorldInput};
 
 use super::WorldHandle;
 use super::jwt::Verifier;
@@ -52,7 +52,11 @@ fn open_lane(world: WorldHandle, jwt: Option<Verifier>, backlog: usize) -> Lane 
         checker.jwt.iter_mut().for_each(|jwt| jwt.prepare(&checker.runtime));
         for (session, auth_request) in auth_requests {
             let proof = checker.check(&auth_request).map(Box::new);
-            checker.world.deliver(WorldInput::Vouched(session, auth_request, proof));
+            checker.world.deliver(WorldInput::Account(AccountInput::Verified(
+                session,
+                auth_request,
+                proof,
+            )));
         }
     });
     lane
@@ -83,7 +87,11 @@ impl Porter {
             }
             None => Ok(Box::default()),
         };
-        self.world.deliver(WorldInput::Vouched(session, auth_request, proof));
+        self.world.deliver(WorldInput::Account(AccountInput::Verified(
+            session,
+            auth_request,
+            proof,
+        )));
     }
 }
 
@@ -105,8 +113,8 @@ struct Checker {
 }
 
 impl Checker {
-    fn check(&mut self, auth_request: &AuthRequest) -> Result<Proof, Close> {
-        let (request, mut proof) = (&auth_request.request, Proof::default());
+    fn check(&mut self, auth_request: &AuthRequest) -> Result<VerifiedSecrets, Close> {
+        let (request, mut proof) = (&auth_request.request, VerifiedSecrets::default());
         if let Some(jwt) = &request.jwt {
             let verifier = self.jwt.as_mut();
             let absent = || Close::new(Close::NOT_ALLOWED, "this game takes no JWTs");
@@ -123,7 +131,7 @@ impl Checker {
             }
             proof.matched = Some(stored);
         }
-        Ok(Proof { chosen: request.chosen_password().map(hash_password), ..proof })
+        Ok(VerifiedSecrets { chosen: request.chosen_password().map(hash_password), ..proof })
     }
 
     fn verify(

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use tokio::sync::{oneshot, watch};
 use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::Record;
-use zonecast_world::actors::{Inspect, Look, Submit};
+use zonecast_world::actors::{Inspect, Query, Submit};
 use zonecast_world::{World, WorldInput};
 
 use super::Stay;
@@ -54,7 +54,7 @@ impl WorldHandle {
         read: impl FnOnce(&World) -> T + Send + 'static,
     ) -> Result<T> {
         let (answer, answered) = oneshot::channel();
-        self.current_run()?.actor.do_send(Look(Box::new(|realm| _ = answer.send(read(realm)))));
+        self.current_run()?.actor.do_send(Query(Box::new(|realm| _ = answer.send(read(realm)))));
         answered.await.context(STOPPED)
     }
 

@@ -13,8 +13,8 @@ use zonecast_persistence::matches::Archive;
 use zonecast_process::build_name;
 use zonecast_protocol::{GatewayId, Raw, SessionId};
 use zonecast_rooms::{LobbyConfig, LobbyInput, Output, RoomHost, RoomKind};
-use zonecast_world::WorldInput;
 use zonecast_world::actors::{Inbox, Observer};
+use zonecast_world::{MailInput, WorldInput};
 
 /// Takes rooms' messages for one gateway's logins.
 pub(super) type Relay = Box<dyn Fn(Vec<(SessionId, Raw)>) + Send>;
@@ -92,8 +92,12 @@ impl Venue {
                     Output::Send(to, message) => {
                         messages.entry(to.gateway).or_default().push((to.id, message))
                     }
-                    Output::Results(results) => inbox.deliver(WorldInput::Results(results)),
-                    Output::Signal(to, mail) => inbox.deliver(WorldInput::Signal(to, mail)),
+                    Output::Results(results) => {
+                        inbox.deliver(WorldInput::Mail(MailInput::Results(results)))
+                    }
+                    Output::Signal(to, mail) => {
+                        inbox.deliver(WorldInput::Mail(MailInput::Signal(to, mail)))
+                    }
                     Output::Open(count) => _ = open.set(count as i64),
                     Output::Panicked(_) => {}
                     Output::Recorded(recording) => {

@@ -13,7 +13,7 @@ use zonecast_protocol::cluster::NodeId;
 use zonecast_world::actors::{
     Durable, Halt, Inbox, Observer, ObserverId, SharedMember, Subscribe, WorldActor,
 };
-use zonecast_world::{World, WorldInput};
+use zonecast_world::{SessionInput, World, WorldInput};
 
 use super::Fixtures;
 use super::attachment::Places;
@@ -90,7 +90,9 @@ impl Stay {
                 (Report::Durable(tick), _) => {
                     _ = world.upgrade().map(|it| it.do_send(Durable(tick)))
                 }
-                (Report::Loaded(record), _) => loads.deliver(WorldInput::Loaded(Box::new(record))),
+                (Report::Loaded(record), _) => {
+                    loads.deliver(WorldInput::Session(SessionInput::Loaded(Box::new(record))))
+                }
                 (Report::Delivered(delivery), Some(member)) => {
                     member.with(|it, _| it.receive(*delivery))
                 }

@@ -13,7 +13,7 @@ use zonecast_protocol::Raw;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::Caller;
-use zonecast_world::{PeerUpdate, WorldInput};
+use zonecast_world::{ClusterInput, PeerUpdate, WorldInput};
 
 use super::dialling::Dialler;
 use super::queue::Queue;
@@ -96,7 +96,7 @@ impl Line {
         let ((queue, mut peer_updates, overflow), mut writer) =
             (Queue::new(), writer.counted_by(&self.sent));
         *self.outlet.lock().expect(UNPOISONED) = Some(queue);
-        self.stay.inbox.deliver(WorldInput::Met(self.node));
+        self.stay.inbox.deliver(WorldInput::Cluster(ClusterInput::PeerLinked(self.node)));
         let write = async {
             loop {
                 let peer_update = timeout(HEARTBEAT, peer_updates.recv()).await.unwrap_or_default();
@@ -131,7 +131,7 @@ pub(super) async fn listen(mut reader: Reader, stay: &Stay) -> Result<()> {
             let Ok(peer_update) = reader.next::<Option<Raw>>().await else { return Ok(()) };
             let Some(bytes) = peer_update else { continue };
             let peer_update = PeerUpdate::decode(&bytes).context("its dispatch cannot be read")?;
-            stay.inbox.deliver(WorldInput::PeerUpdate(peer_update));
+            stay.inbox.deliver(WorldInput::Cluster(ClusterInput::PeerUpdate(peer_update)));
         }
     };
     tokio::select! {

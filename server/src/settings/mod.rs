@@ -11,7 +11,7 @@ use toml::de::{DeTable, DeValue};
 use zonecast_gateway::Limits;
 use zonecast_gateway::net::{Front, Tls};
 use zonecast_protocol::link::Netcode;
-use zonecast_world::{Admissions, Tuning};
+use zonecast_world::{AccountPolicy, Tuning};
 
 pub(crate) use self::table::Scope;
 use self::table::{Setting, TABLE, days, megabytes, seconds};
@@ -43,7 +43,7 @@ pub(crate) struct Settings {
     pub threads: usize,
     pub workers: usize,
     pub limits: Limits,
-    pub admissions: Admissions,
+    pub admissions: AccountPolicy,
     pub jwt: JwtSettings,
     pub front: Front,
     pub certificate: Option<PathBuf>,
@@ -75,7 +75,7 @@ impl Default for Settings {
             threads: 0,
             workers: 0,
             limits: Limits::default(),
-            admissions: Admissions::default(),
+            admissions: AccountPolicy::default(),
             jwt: JwtSettings::default(),
             front: Front::default(),
             certificate: None,

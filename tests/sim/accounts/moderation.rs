@@ -3,7 +3,7 @@
 use zonecast::client::{Event, Options, Session};
 use zonecast::{IVec2, Map};
 use zonecast_protocol::account::{Account, AccountId, Sanction};
-use zonecast_world::{Destination, Verdict, WorldInput};
+use zonecast_world::{Destination, Moderation, SessionInput, TickInput, WorldInput};
 
 use super::{apply_verdict, set_clock};
 use crate::game::Act;
@@ -20,7 +20,10 @@ fn field_and_cave(worlds: usize, seed: u64) -> Sim {
 
 fn send(sim: &mut Sim, id: zonecast::EntityId, map: Option<&str>, position: Option<IVec2>) {
     let to = Destination { map: map.map(Into::into), position };
-    sim.inbound().extend([WorldInput::Move(id, Box::new(to)), WorldInput::Commit]);
+    sim.inbound().extend([
+        WorldInput::Session(SessionInput::Move(id, Box::new(to))),
+        WorldInput::Tick(TickInput::Commit),
+    ]);
 }
 
 fn place(sim: &Sim, who: Who) -> (&str, IVec2) {
@@ -111,7 +114,7 @@ fn a_player_is_told_of_its_mute_at_once_and_at_each_login_and_of_its_lifting() {
         apply_verdict(
             &mut sim,
             ada,
-            Verdict::Mute(Some(Sanction { reason, until, address: None })),
+            Moderation::Mute(Some(Sanction { reason, until, address: None })),
         );
         assert_eq!(mute_events(&mut sim, ada), muted);
         sim.order(ada, Act::Travel("cave".into()));
@@ -121,7 +124,7 @@ fn a_player_is_told_of_its_mute_at_once_and_at_each_login_and_of_its_lifting() {
         sim.run(seconds(6));
         let ada = sim.twin(ada);
         assert_eq!(mute_events(&mut sim, ada), muted);
-        apply_verdict(&mut sim, ada, Verdict::Mute(None));
+        apply_verdict(&mut sim, ada, Moderation::Mute(None));
         assert_eq!(mute_events(&mut sim, ada), [MuteEvent::Unmuted]);
         let ada = sim.twin(ada);
         assert_eq!((mute_events(&mut sim, ada), mute_events(&mut sim, bo)), (vec![], vec![]));
@@ -134,8 +137,8 @@ fn a_deleted_guests_name_and_address_are_kept_only_until_its_ban_ends() {
     let mut sim = Sim::new(Setup::default());
     let ada = sim.log_in(Options::guest("Ada"));
     let ban = Sanction { until: Some(600), address: "192.0.2.1".parse().ok(), reason: "".into() };
-    apply_verdict(&mut sim, ada, Verdict::Ban(Some(ban)));
-    apply_verdict(&mut sim, ada, Verdict::Delete);
+    apply_verdict(&mut sim, ada, Moderation::Ban(Some(ban)));
+    apply_verdict(&mut sim, ada, Moderation::Delete);
     set_clock(&mut sim, 540);
     let names = |(_, it): (&AccountId, &Account)| it.deleted_names.clone();
     assert_eq!(Vec::from_iter(sim.disk.accounts.iter().flat_map(names)), ["Ada"]);

@@ -7,7 +7,7 @@ use zonecast::client::{Close, MatchOptions, Options, Reason, Session, Status};
 use zonecast_protocol::Raw;
 use zonecast_protocol::account::Secret;
 use zonecast_protocol::cluster::LeaseId;
-use zonecast_world::{Target, Verdict, WorldInput};
+use zonecast_world::{AccountInput, AccountTarget, MailInput, Moderation, WorldInput};
 
 use super::two_worlds;
 use zonecast_world::Tuning;
@@ -37,12 +37,15 @@ fn a_second_login_replaces_the_first_even_as_its_character_changes_worlds() {
 
 #[test]
 fn a_kick_and_a_deletion_reach_a_character_in_a_world_without_the_accounts() {
-    for verdict in [Verdict::Kick("go".into()), Verdict::Delete] {
+    for verdict in [Moderation::Kick("go".into()), Moderation::Delete] {
         let mut sim = two_worlds(Setup::default());
-        let (ada, is_deleted) = (sim.join(at(200, 30)), matches!(verdict, Verdict::Delete));
+        let (ada, is_deleted) = (sim.join(at(200, 30)), matches!(verdict, Moderation::Delete));
         let (id, key) = (sim.id(ada), Secret::from(sim[ada].token().unwrap()).hash());
         assert_ne!(sim.holder(LeaseId::GLOBAL_SHARD), sim.holder_at(at(200, 30)));
-        sim.inbound().push(WorldInput::Verdict(Target::Character(key), Box::new(verdict)));
+        sim.inbound().push(WorldInput::Account(AccountInput::Moderate(
+            AccountTarget::Character(key),
+            Box::new(verdict),
+        )));
         sim.until(|sim| sim[ada].status() == Status::Closed && sim.hosts_of(id).is_empty());
         sim.run(seconds(2));
         assert_eq!(
@@ -125,7 +128,9 @@ fn requests_outlast_the_world_with_the_global_shard_and_their_limit_holds_in_eve
     sim.machine(0).kill();
     sim.settle();
     let ids: Vec<_> = sim.disk.envelopes.keys().copied().collect();
-    sim.inbound().extend(ids.iter().map(|&id| WorldInput::Answer(id, Raw::of(&Act::Gain(1)))));
+    sim.inbound().extend(
+        ids.iter().map(|&id| WorldInput::Mail(MailInput::Answer(id, Raw::of(&Act::Gain(1))))),
+    );
     sim.until(|sim| sim.disk.envelopes.is_empty());
     sim.order(ada, Act::Ask);
     assert_eq!(sim.gold(ada) as usize, 100 + 500 * accepted);

@@ -26,11 +26,11 @@ use zonecast::{IVec2, Map, Random, metres};
 use zonecast_gateway::{ConnectionId, Gateway, Output};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::LeaseId;
-use zonecast_protocol::link::{Netcode, Request, ToWorld, WorldUpdate};
+use zonecast_protocol::link::{Netcode, SessionMessage, ToWorld, WorldUpdate};
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{GatewayId, Raw, SessionId};
 use zonecast_rooms::{LobbyInput, RoomKind};
-use zonecast_world::{Kinds, OpenError, Tuning, WorldInput};
+use zonecast_world::{Kinds, MailInput, OpenError, SessionInput, Tuning, WorldInput, ZoneInput};
 
 const STEP: Duration = ms(5);
 /// How many messages a connection holds before its gateway finds it has no room.
@@ -110,7 +110,7 @@ impl Setup {
 
 struct Link {
     id: GatewayId,
-    up: Pipe<Request>,
+    up: Pipe<(zonecast_protocol::SessionId, SessionMessage)>,
     down: Pipe<Feed>,
     relayed: Pipe<(SessionId, Raw)>,
     /// A subscription starts with a whole tick.
@@ -245,7 +245,7 @@ impl Sim {
         let process = &mut self.gateways[gateway];
         process.gateway.detach();
         if let (Some(link), Some(world)) = (process.link.take(), &mut self.world) {
-            world.inbound.push(WorldInput::GatewayLost(link.id));
+            world.inbound.push(WorldInput::Session(SessionInput::GatewayLost(link.id)));
             world.room_host.apply_input(LobbyInput::GatewayLost(link.id), self.now);
         }
     }
@@ -357,7 +357,7 @@ impl Sim {
         for GatewayProcess { gateway, link } in &mut self.gateways {
             let link = link.get_or_insert_with(|| {
                 self.links_made += 1;
-                world.inbound.push(WorldInput::Announce);
+                world.inbound.push(WorldInput::Zone(ZoneInput::PublishAll));
                 gateway.attach(world.world_info.clone());
                 let (up, down) = (Pipe::new(self.setup.link), Pipe::new(self.setup.link));
                 Link {
@@ -368,12 +368,13 @@ impl Sim {
                     subscribed: false,
                 }
             });
-            while let Some(request) = link.up.pop(now) {
-                let (lobby_input, request) = LobbyInput::split(link.id, request);
+            while let Some((session, request)) = link.up.pop(now) {
+                let session = zonecast_protocol::Session { gateway: link.id, id: session };
+                let (lobby_input, request) = LobbyInput::split(session, request);
                 lobby_input
                     .into_iter()
                     .for_each(|lobby_input| world.room_host.apply_input(lobby_input, now));
-                world.inbound.extend(request.map(|it| WorldInput::Request(link.id, it)));
+                world.inbound.extend(request.map(|it| WorldInput::Message(session, it)));
             }
         }
         for feed in world.step(now, &mut self.disk, &mut self.tapes, &self.setup) {
@@ -395,11 +396,11 @@ impl Sim {
                     }
                 }
                 zonecast_rooms::Output::Results(results) => {
-                    world.inbound.push(WorldInput::Results(results))
+                    world.inbound.push(WorldInput::Mail(MailInput::Results(results)))
                 }
                 zonecast_rooms::Output::Recorded(recording) => self.matches.push(*recording),
                 zonecast_rooms::Output::Signal(to, mail) => {
-                    world.inbound.push(WorldInput::Signal(to, mail))
+                    world.inbound.push(WorldInput::Mail(MailInput::Signal(to, mail)))
                 }
                 zonecast_rooms::Output::Open(_) | zonecast_rooms::Output::Panicked(_) => {}
             }
@@ -436,14 +437,16 @@ impl Sim {
             let (connection, message) = match output {
                 Output::Send(connection, message) => (connection, Ok(message.to_vec())),
                 Output::Close(connection, close) => (connection, Err(close)),
-                Output::Request(request) => {
+                Output::Request(session, request) => {
                     for board in self.cluster.iter_mut().map(|it| &mut it.boards[index]) {
-                        board
-                            .router
-                            .receive_from_worker(ToWorld::Request(request.clone()), self.now);
+                        board.router.receive_from_worker(
+                            ToWorld::Session(session, request.clone()),
+                            self.now,
+                        );
                     }
-                    link.iter_mut()
-                        .for_each(|link| link.up.push(request.clone(), self.now, &mut self.random));
+                    link.iter_mut().for_each(|link| {
+                        link.up.push((session, request.clone()), self.now, &mut self.random)
+                    });
                     continue;
                 }
             };

@@ -9,7 +9,8 @@ use zonecast_protocol::link::WorldInfo;
 use zonecast_protocol::saved::Record;
 use zonecast_rooms::{InlineRoomHost, LobbyConfig};
 use zonecast_world::{
-    InlineWorld, OpenError, Opening, Rules, Schedule, World, WorldInput, recording,
+    InlineWorld, OpenError, Rules, Schedule, SessionInput, World, WorldInput, WorldLoader,
+    recording,
 };
 
 use super::{Disk, Setup, Tapes};
@@ -19,7 +20,7 @@ pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, World), OpenError
     let mut kinds = (setup.kinds)();
     setup.rooms.iter().for_each(|room| kinds.add_room(room.name(), room.mail_types()));
     let rules = Arc::new(Rules::new("test", kinds, maps, setup.tuning).unwrap());
-    let mut opening = Opening::new(rules.clone(), setup.seed);
+    let mut opening = WorldLoader::new(rules.clone(), setup.seed);
     disk.entries().try_for_each(|entry| opening.add(entry))?;
     Ok((rules, opening.finish()))
 }
@@ -43,7 +44,7 @@ pub fn loaded(mut records: Vec<Record>, setup: &Setup) -> impl Iterator<Item = W
             (character.last_call, character.replies) = (0, Vec::new());
         }
     }
-    records.into_iter().map(|record| WorldInput::Loaded(Box::new(record)))
+    records.into_iter().map(|record| WorldInput::Session(SessionInput::Loaded(Box::new(record))))
 }
 
 /// A fault put in on purpose, to show that the tests would notice it.
@@ -103,8 +104,8 @@ impl WorldProcess {
         while now >= self.schedule.due().max(self.paused_until) {
             self.schedule.begin(now);
             feed.extend(self.world.tick(self.inbound.drain(..), self.schedule.end(now)));
-            let realm = self.world.realm_mut();
-            if let Some((tape, every)) = realm.take_tape().zip(setup.keyframe_ticks) {
+            let realm = self.world.world_mut();
+            if let Some((tape, every)) = realm.take_recorded_tick().zip(setup.keyframe_ticks) {
                 realm.record(tape.frame.tick.0.is_multiple_of(every));
                 tapes.add(tape);
             }

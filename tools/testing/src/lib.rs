@@ -15,7 +15,7 @@ use zonecast_protocol::changes::Feed;
 use zonecast_protocol::saved::Request;
 use zonecast_rooms::LobbyInput;
 use zonecast_world::recording::Replay;
-use zonecast_world::{Inspected, Tuning, WorldInput};
+use zonecast_world::{Inspected, MailInput, TickInput, Tuning, WorldInput, ZoneInput};
 
 use crate::network::{Network, Player};
 use crate::server::Server;
@@ -132,9 +132,9 @@ impl TestWorld {
             self.network.exchange(self.now, &mut self.server);
             self.now += self.server.world_info.rate.period() / FRAMES;
         }
-        self.server
-            .inbound
-            .push(WorldInput::Clock(self.unix_start.wrapping_add(self.now.as_secs())));
+        self.server.inbound.push(WorldInput::Tick(TickInput::Clock(
+            self.unix_start.wrapping_add(self.now.as_secs()),
+        )));
         let feed = self.server.tick();
 
         for observer in &mut self.game.observers {
@@ -211,7 +211,7 @@ impl TestWorld {
     /// assert_eq!(world.state::<Player>(ada).gold, 100);
     /// ```
     pub fn send(&mut self, to: EntityId, mail: impl Serialize) {
-        self.server.inbound.push(WorldInput::Mail(to, Raw::of(&mail)));
+        self.server.inbound.push(WorldInput::Mail(MailInput::Send(to, Raw::of(&mail))));
         self.tick();
     }
 
@@ -226,7 +226,7 @@ impl TestWorld {
     /// assert_eq!(world.position(ada), well);
     /// ```
     pub fn teleport(&mut self, id: EntityId, to: IVec2) {
-        self.server.inbound.push(WorldInput::Teleport(id, to));
+        self.server.inbound.push(WorldInput::Zone(ZoneInput::Teleport(id, to)));
         self.run(Duration::from_millis(500));
     }
 
@@ -245,11 +245,11 @@ impl TestWorld {
         service: &str,
         mut answer: impl FnMut(Q) -> M,
     ) -> usize {
-        let waiting = self.server.world.realm_mut().requests().filter_map(|(id, envelope)| {
+        let waiting = self.server.world.world_mut().requests().filter_map(|(id, envelope)| {
             let request =
                 envelope.mail.decode::<Request>().ok().filter(|it| it.service == service)?;
             let request = request.request.decode().expect("the request is of the service's type");
-            Some(WorldInput::Answer(id, Raw::of(&answer(request))))
+            Some(WorldInput::Mail(MailInput::Answer(id, Raw::of(&answer(request)))))
         });
         let answers: Vec<_> = waiting.collect();
         let count = answers.len();

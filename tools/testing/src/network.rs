@@ -9,7 +9,7 @@ use zonecast_protocol::GatewayId;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::WorldUpdate;
 use zonecast_rooms::LobbyInput;
-use zonecast_world::WorldInput;
+use zonecast_world::{MailInput, WorldInput};
 
 use super::server::Server;
 
@@ -74,10 +74,10 @@ impl Network {
                     self.gateway.send_room_message(to.id, message.bytes())
                 }
                 zonecast_rooms::Output::Results(results) => {
-                    server.inbound.push(WorldInput::Results(results))
+                    server.inbound.push(WorldInput::Mail(MailInput::Results(results)))
                 }
                 zonecast_rooms::Output::Signal(to, mail) => {
-                    server.inbound.push(WorldInput::Signal(to, mail))
+                    server.inbound.push(WorldInput::Mail(MailInput::Signal(to, mail)))
                 }
                 zonecast_rooms::Output::Panicked(cause) => {
                     server.fault.get_or_insert(format!("a room's rules panicked: {cause}"));
@@ -87,12 +87,13 @@ impl Network {
         }
         for output in self.gateway.outputs() {
             match output {
-                Output::Request(request) => {
-                    let (lobby_input, request) = LobbyInput::split(GATEWAY, request);
+                Output::Request(session, request) => {
+                    let session = zonecast_protocol::Session { gateway: GATEWAY, id: session };
+                    let (lobby_input, request) = LobbyInput::split(session, request);
                     lobby_input
                         .into_iter()
                         .for_each(|lobby_input| server.room_host.apply_input(lobby_input, now));
-                    server.inbound.extend(request.map(|it| WorldInput::Request(GATEWAY, it)));
+                    server.inbound.extend(request.map(|it| WorldInput::Message(session, it)));
                 }
                 Output::Send(ConnectionId(connection), message) => {
                     if let Some(player) = &mut self.players[connection as usize] {

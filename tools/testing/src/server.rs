@@ -8,7 +8,9 @@ use zonecast_protocol::changes::{Feed, Timing};
 use zonecast_protocol::link::{Netcode, WorldInfo};
 use zonecast_protocol::recorded::{Frame, Header, Keyframe, RecordedTick};
 use zonecast_rooms::{InlineRoomHost, LobbyConfig, RoomKind};
-use zonecast_world::{InlineWorld, Opening, Rules, WorldInput, recording};
+use zonecast_world::{
+    InlineWorld, Rules, SessionInput, WorldInput, WorldLoader, ZoneInput, recording,
+};
 
 /// Tests get the same random numbers on every run.
 const SEED: u64 = 1;
@@ -41,7 +43,7 @@ impl Server {
     }
 
     fn open(rules: Arc<Rules>, rooms: Vec<RoomKind>, mut disk: Image) -> Server {
-        let mut opening = Opening::new(rules.clone(), SEED);
+        let mut opening = WorldLoader::new(rules.clone(), SEED);
         for entry in disk.entries() {
             opening.add(entry).unwrap_or_else(|error| panic!("{error}"));
         }
@@ -59,7 +61,7 @@ impl Server {
             world_info: rules.world_info(realm.meta().epoch, Netcode::default(), Arc::default()),
             journal: Journal::new(disk.envelopes.keys().copied().collect()),
             world: InlineWorld::new(realm),
-            inbound: vec![WorldInput::Announce],
+            inbound: vec![WorldInput::Zone(ZoneInput::PublishAll)],
             reels: Vec::new(),
             fault: None,
             rules,
@@ -68,8 +70,8 @@ impl Server {
     }
 
     fn record(&mut self) {
-        let realm = self.world.realm_mut();
-        let RecordedTick { keyframe, frame } = realm.take_tape().expect("it is recorded");
+        let realm = self.world.world_mut();
+        let RecordedTick { keyframe, frame } = realm.take_recorded_tick().expect("it is recorded");
         realm.record(frame.tick.0.is_multiple_of(KEYFRAME_TICKS));
         let header = || recording::header(&self.rules, self.world_info.epoch, 0);
         self.reels.extend(keyframe.map(|encode| (header(), encode(), Vec::new())));
@@ -91,7 +93,11 @@ impl Server {
             }
             self.journal.finish_job();
         }
-        self.inbound.extend(loaded.into_iter().map(|record| WorldInput::Loaded(Box::new(record))));
+        self.inbound.extend(
+            loaded
+                .into_iter()
+                .map(|record| WorldInput::Session(SessionInput::Loaded(Box::new(record)))),
+        );
         feed
     }
 }

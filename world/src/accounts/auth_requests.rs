@@ -6,7 +6,7 @@ use zonecast_protocol::account::{Account, AccountToken, AuthRequest, Identity, S
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 
-use super::{Accounts, Desk, Held, check_name, not_allowed};
+use super::{AccountEntry, Accounts, Desk, check_name, not_allowed};
 use crate::roster::Roster;
 
 /// An account keeps this many tokens, so that logging in again and again does not grow it.
@@ -14,7 +14,7 @@ const MAX_PASSES: usize = 16;
 
 /// What has been found out about an account request's secrets.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Proof {
+pub struct VerifiedSecrets {
     /// The stored hash that its password matches. It proves nothing if that has changed since.
     pub matched: Option<Secret>,
     /// The hash of the password that it sets.
@@ -34,7 +34,7 @@ impl Accounts {
     }
 }
 
-fn check_password(account: &Account, proof: &Proof) -> Result<(), Close> {
+fn check_password(account: &Account, proof: &VerifiedSecrets) -> Result<(), Close> {
     match account.password() {
         Some(hash) if proof.matched.as_ref() != Some(hash) => Err(wrong_password()),
         _ => Ok(()),
@@ -50,7 +50,7 @@ impl Desk<'_> {
         &mut self,
         session: Session,
         auth_request: AuthRequest,
-        proof: Proof,
+        proof: VerifiedSecrets,
     ) -> Result<(), Close> {
         let is_arrival = matches!(auth_request.request.action, Verb::Register | Verb::LogIn);
         let account = match is_arrival {
@@ -64,7 +64,11 @@ impl Desk<'_> {
     }
 
     /// Gives a player a token, of an account that may be new.
-    fn arrive(&mut self, auth_request: &AuthRequest, proof: Proof) -> Result<Account, Close> {
+    fn arrive(
+        &mut self,
+        auth_request: &AuthRequest,
+        proof: VerifiedSecrets,
+    ) -> Result<Account, Close> {
         let name = auth_request.request.name.as_deref().unwrap_or_default().trim();
         let mut until = None;
         let (id, mut account) =
@@ -109,16 +113,24 @@ impl Desk<'_> {
     }
 
     /// A new account, which is the requester's guest if it has one: character, mute, ban and all.
-    fn upgrade(&self, auth_request: &AuthRequest, identity: Identity) -> Result<Held, Close> {
+    fn upgrade(
+        &self,
+        auth_request: &AuthRequest,
+        identity: Identity,
+    ) -> Result<AccountEntry, Close> {
         let (id, account) = match auth_request.token.map(|token| self.open(token, false)) {
             Some(Ok(held)) if held.1.identity == Identity::Guest => held,
             Some(Err(close)) if close.code == Close::BANNED => return Err(close),
-            _ => Held::default(),
+            _ => AccountEntry::default(),
         };
         Ok((id, Account { identity, ..account }))
     }
 
-    fn manage(&mut self, auth_request: &AuthRequest, proof: Proof) -> Result<Account, Close> {
+    fn manage(
+        &mut self,
+        auth_request: &AuthRequest,
+        proof: VerifiedSecrets,
+    ) -> Result<Account, Close> {
         let token = auth_request.token.ok_or_else(|| Close::new(Close::MALFORMED, "no token"))?;
         let (id, mut account) = self.open(token, false)?;
         let is_guest = account.identity == Identity::Guest;

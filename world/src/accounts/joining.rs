@@ -8,8 +8,9 @@ use zonecast_protocol::link::Login;
 use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::upstream::MAX_NAME_CHARS;
 
-use super::{Desk, Held, check_name, not_allowed, unknown};
-use crate::realm::{Admission, WorldInput};
+use super::{AccountEntry, Desk, check_name, not_allowed, unknown};
+use crate::input::{SessionInput, WorldInput};
+use crate::realm::Admission;
 
 impl Desk<'_> {
     pub(super) fn join(&mut self, session: Session, login: Login) -> Result<(), Close> {
@@ -37,7 +38,10 @@ impl Desk<'_> {
             self.choose(held, &login)?
         };
         let (newborn, stream) = (self.newborn.get(&key).cloned(), login.stream);
-        self.passed.push(WorldInput::Admit(session, Admission { key, newborn, stream }));
+        self.passed.push(WorldInput::Session(SessionInput::Admit(
+            session,
+            Admission { key, newborn, stream },
+        )));
         if let Some(mute) = mute {
             // A connection logs in again at each change of map.
             self.set_mute(key, Some(&mute), !login.is_repeat);
@@ -46,7 +50,11 @@ impl Desk<'_> {
         Ok(())
     }
 
-    fn choose(&mut self, (id, mut account): Held, login: &Login) -> Result<TokenHash, Close> {
+    fn choose(
+        &mut self,
+        (id, mut account): AccountEntry,
+        login: &Login,
+    ) -> Result<TokenHash, Close> {
         let has_id = |key: &&_| self.roster.peek(key).map(|(id, _)| id) == login.id;
         let found = match (login.id, &login.character) {
             (Some(_), _) => account.characters.iter().find(has_id).copied(),

@@ -14,21 +14,21 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Secret};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::link::{Action, Request};
+use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::{EntityId, Session};
 use zonecast_text::name::{fold, is_visible};
 
 use self::addresses::RecentAddresses;
-pub use self::auth_requests::Proof;
-pub use self::sanctions::{Target, Verdict};
+pub use self::auth_requests::VerifiedSecrets;
+pub use self::sanctions::{AccountTarget, Moderation};
+use crate::input::{AccountInput, SessionInput, TickInput, WorldInput};
 use crate::names::TakenNames;
-use crate::realm::WorldInput;
 use crate::roster::Roster;
 
 /// Who is let in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Admissions {
+pub struct AccountPolicy {
     /// Whether new guests are.
     pub guests: bool,
     /// Whether anyone may make an account with a password.
@@ -41,9 +41,9 @@ pub struct Admissions {
     pub jwt_seconds: u64,
 }
 
-impl Default for Admissions {
-    fn default() -> Admissions {
-        Admissions {
+impl Default for AccountPolicy {
+    fn default() -> AccountPolicy {
+        AccountPolicy {
             guests: true,
             registration: true,
             characters: 8,
@@ -75,12 +75,12 @@ impl Handle {
 }
 
 /// A working copy of an account, with its id if it is stored.
-pub type Held = (Option<AccountId>, Account);
+pub type AccountEntry = (Option<AccountId>, Account);
 
 /// The stored accounts, with their indexes.
 #[derive(Debug, Default)]
 pub(crate) struct Accounts {
-    pub admissions: Admissions,
+    pub admissions: AccountPolicy,
     pub addresses: RecentAddresses,
     all: BTreeMap<AccountId, Account>,
     by_handle: BTreeSet<(Handle, AccountId)>,
@@ -129,14 +129,14 @@ impl Accounts {
         self.changed.insert(id);
     }
 
-    fn store(&mut self, (id, account): Held) {
+    fn store(&mut self, (id, account): AccountEntry) {
         let id = id.unwrap_or_else(|| AccountId(self.new_number()));
         self.remove(Some(id));
         self.load(id, account);
         self.changed.insert(id);
     }
 
-    pub fn held(&self, id: Option<&AccountId>) -> Option<Held> {
+    pub fn held(&self, id: Option<&AccountId>) -> Option<AccountEntry> {
         id.and_then(|id| Some((Some(*id), self.all.get(id)?.clone())))
     }
 
@@ -145,11 +145,11 @@ impl Accounts {
         self.by_handle.range(all).map(|(_, id)| id)
     }
 
-    fn by_subject(&self, subject: &str) -> Option<Held> {
+    fn by_subject(&self, subject: &str) -> Option<AccountEntry> {
         self.held(self.with_handle(Handle::Subject(subject.into())).next())
     }
 
-    fn by_name(&self, name: &str) -> Option<Held> {
+    fn by_name(&self, name: &str) -> Option<AccountEntry> {
         let named =
             self.with_handle(Handle::name(name)).filter_map(|id| match &self.all[id].identity {
                 Identity::Password { name, .. } => Some((name.clone(), id)),
@@ -159,27 +159,27 @@ impl Accounts {
     }
 
     /// The account with this name, or for a JWT, this subject.
-    pub fn named(&self, name: &str) -> impl Iterator<Item = Held> {
+    pub fn named(&self, name: &str) -> impl Iterator<Item = AccountEntry> {
         self.by_name(name).into_iter().chain(self.by_subject(name))
     }
 
     /// The account of the character that has this key. A guest's is made up on the spot.
-    pub fn of_character(&self, key: TokenHash) -> Held {
+    pub fn of_character(&self, key: TokenHash) -> AccountEntry {
         self.held(self.by_character.get(&key)).unwrap_or_else(|| {
             let passes = vec![AccountToken { token: key, until: None }];
             (None, Account { passes, characters: vec![key], ..Account::default() })
         })
     }
 
-    pub fn of_target(&self, target: Target, roster: &Roster) -> Option<Held> {
+    pub fn of_target(&self, target: AccountTarget, roster: &Roster) -> Option<AccountEntry> {
         match target {
-            Target::Account(id) => self.held(Some(&id)),
-            Target::Character(key) => roster.peek(&key).map(|_| self.of_character(key)),
+            AccountTarget::Account(id) => self.held(Some(&id)),
+            AccountTarget::Character(key) => roster.peek(&key).map(|_| self.of_character(key)),
         }
     }
 
     /// The account that a token is of, expired or not.
-    pub fn of_token(&self, token: TokenHash, roster: &Roster) -> Option<Held> {
+    pub fn of_token(&self, token: TokenHash, roster: &Roster) -> Option<AccountEntry> {
         let is_guest = || roster.peek(&token).is_some() && !self.by_character.contains_key(&token);
         self.held(self.by_token.get(&token))
             .or_else(|| is_guest().then(|| self.of_character(token)))
@@ -223,26 +223,22 @@ impl Desk<'_> {
         self.passed.reserve(inbound.len());
         for item in inbound {
             let (session, outcome) = match item {
-                WorldInput::Request(gateway, Request { session, action: Action::Join(login) }) => {
-                    let session = Session { gateway, id: session };
+                WorldInput::Message(_, SessionMessage::Admitted { .. }) => continue,
+                WorldInput::Message(session, SessionMessage::Join(login)) => {
                     (session, self.join(session, *login))
                 }
-                WorldInput::Request(
-                    gateway,
-                    Request { session, action: Action::Account(asked) },
-                ) => {
-                    let session = Session { gateway, id: session };
-                    (session, self.auth_request(session, *asked, Proof::default()))
+                WorldInput::Message(session, SessionMessage::Account(asked)) => {
+                    (session, self.auth_request(session, *asked, VerifiedSecrets::default()))
                 }
-                WorldInput::Vouched(session, asked, proof) => {
+                WorldInput::Account(AccountInput::Verified(session, asked, proof)) => {
                     (session, proof.and_then(|proof| self.auth_request(session, *asked, *proof)))
                 }
-                WorldInput::Verdict(target, verdict) => {
+                WorldInput::Account(AccountInput::Moderate(target, verdict)) => {
                     self.carry_out(target, *verdict);
                     continue;
                 }
                 item => {
-                    if matches!(item, WorldInput::Clock(now) if now % 60 == 0) {
+                    if matches!(item, WorldInput::Tick(TickInput::Clock(now)) if now % 60 == 0) {
                         self.drop_spent_bans();
                     }
                     self.passed.push(item);
@@ -255,7 +251,7 @@ impl Desk<'_> {
     }
 
     /// The account that a token opens now.
-    fn open(&self, token: TokenHash, may_be_expired: bool) -> Result<Held, Close> {
+    fn open(&self, token: TokenHash, may_be_expired: bool) -> Result<AccountEntry, Close> {
         let newborn =
             || self.newborn.contains_key(&token).then(|| self.accounts.of_character(token));
         let held = self.accounts.of_token(token, self.roster).or_else(newborn);
@@ -291,11 +287,11 @@ impl Desk<'_> {
             );
         }
         self.erased.extend(keys);
-        self.passed.extend(keys.iter().map(|&key| WorldInput::Erase(key)));
+        self.passed.extend(keys.iter().map(|&key| WorldInput::Session(SessionInput::Delete(key))));
     }
 
     /// Deletes an account. What a mute or a ban needs in order to go on is kept.
-    fn delete(&mut self, (id, account): Held) {
+    fn delete(&mut self, (id, account): AccountEntry) {
         let profile = account.profile(|key| self.roster.peek(key));
         self.erase(id, &account.characters);
         let [ban, mute] = [account.ban, account.mute].map(|it| it.filter(|it| it.holds(self.now)));
@@ -315,7 +311,9 @@ impl Desk<'_> {
 
     fn dismiss(&mut self, account: &Account, close: &Close) {
         let keys = account.characters.iter();
-        self.passed.extend(keys.map(|&key| WorldInput::Dismiss(key, close.clone())));
+        self.passed.extend(
+            keys.map(|&key| WorldInput::Session(SessionInput::Disconnect(key, close.clone()))),
+        );
     }
 
     /// Gives an account a new password, and ends its tokens but for `kept`.

@@ -9,11 +9,11 @@ use zonecast_protocol::pack::Named;
 use zonecast_protocol::saved::TokenHash;
 
 use super::Desk;
-use crate::realm::WorldInput;
+use crate::input::{SessionInput, WorldInput};
 
 /// Names an account.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Target {
+pub enum AccountTarget {
     /// One that is stored.
     Account(AccountId),
     /// That of the character with this key, which is the only way to name most guests.
@@ -22,7 +22,7 @@ pub enum Target {
 
 /// What an operator has decided about an account.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Verdict {
+pub enum Moderation {
     /// Its connections end, for this reason.
     Kick(String),
     /// It is muted, or with `None`, no longer.
@@ -53,9 +53,9 @@ fn explain(code: u16, what: &str, reason: &str) -> Close {
 }
 
 impl Desk<'_> {
-    pub(super) fn carry_out(&mut self, target: Target, verdict: Verdict) {
+    pub(super) fn carry_out(&mut self, target: AccountTarget, verdict: Moderation) {
         let held = self.accounts.of_target(target, self.roster);
-        let is_gone = matches!(target, Target::Character(key) if self.erased.contains(&key));
+        let is_gone = matches!(target, AccountTarget::Character(key) if self.erased.contains(&key));
         let Some((id, mut account)) = held.filter(|_| !is_gone) else {
             return tracing::warn!(
                 ?verdict,
@@ -63,24 +63,24 @@ impl Desk<'_> {
             );
         };
         match verdict {
-            Verdict::Kick(reason) => {
+            Moderation::Kick(reason) => {
                 return self.dismiss(&account, &explain(Close::KICKED, "you were kicked", &reason));
             }
-            Verdict::Delete => return self.delete((id, account)),
-            Verdict::Mute(mute) => {
+            Moderation::Delete => return self.delete((id, account)),
+            Moderation::Mute(mute) => {
                 let was_muted = account.mute.is_some_and(|it| it.holds(self.now));
                 account.mute = mute;
                 for &key in &account.characters {
                     self.set_mute(key, account.mute.as_ref(), was_muted || account.mute.is_some());
                 }
             }
-            Verdict::Ban(ban) => {
+            Moderation::Ban(ban) => {
                 account.ban = ban;
                 if let Err(close) = self.check_ban(&account) {
                     self.dismiss(&account, &close);
                 }
             }
-            Verdict::Password(hash) => self.set_password(&mut account, hash, None),
+            Moderation::Password(hash) => self.set_password(&mut account, hash, None),
         }
         match self.is_spent(&account) {
             true => self.accounts.remove(id),
@@ -90,10 +90,18 @@ impl Desk<'_> {
 
     /// Mutes a character or lifts that, and tells its player if that `is_news`.
     pub(super) fn set_mute(&mut self, key: TokenHash, mute: Option<&Sanction>, is_news: bool) {
-        self.passed.push(WorldInput::Mute(key, mute.map_or(0, |it| it.until.unwrap_or(u64::MAX))));
+        self.passed.push(WorldInput::Session(SessionInput::Mute(
+            key,
+            mute.map_or(0, |it| it.until.unwrap_or(u64::MAX)),
+        )));
         let told =
             mute.map_or(Told::Unmuted, |it| Told::Muted { reason: &it.reason, until: it.until });
-        let tell = || WorldInput::Tell(key, Named::of(&told).expect("it is a variant"));
+        let tell = || {
+            WorldInput::Session(SessionInput::Notify(
+                key,
+                Named::of(&told).expect("it is a variant"),
+            ))
+        };
         self.passed.extend(is_news.then(tell));
     }
 

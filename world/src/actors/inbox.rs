@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::Session;
-use zonecast_protocol::link::{Action, Request};
+use zonecast_protocol::link::SessionMessage;
 
-use crate::realm::WorldInput;
+use crate::input::{ClusterInput, SessionInput, WorldInput};
 
 /// Once this many things wait, each login may add only its share of inputs and commands. One that sends
 /// more is told to connect again, since a gap in either cannot be mended. Gateways bound the logins.
@@ -29,16 +29,16 @@ impl Inbox {
     pub fn deliver(&self, mut item: WorldInput) {
         let Contents { items, counts } = &mut *self.contents();
         if items.len() >= CAPACITY
-            && let WorldInput::Request(gateway, request) | WorldInput::Numbered(gateway, _, request) =
-                &item
-            && let Request { session, action: Action::Input(_) | Action::Command(_) } = request
+            && let WorldInput::Message(session, message)
+            | WorldInput::Cluster(ClusterInput::Numbered(_, session, message)) = &item
+            && matches!(message, SessionMessage::Input(_) | SessionMessage::Command(_))
         {
-            let session = Session { gateway: *gateway, id: *session };
+            let session = *session;
             let count = counts.entry(session).or_default();
             *count = count.saturating_add(1);
             match count.checked_sub(SHARE + 1) {
                 None => {}
-                Some(0) => item = WorldInput::Overflowed(session),
+                Some(0) => item = WorldInput::Session(SessionInput::Overflowed(session)),
                 Some(_) => return,
             }
         }
@@ -71,15 +71,16 @@ mod tests {
         let inbox = Inbox::default();
         let send = |session, count| {
             let input = Input { seq: 1, tick: Tick(0), intent: Default::default() };
-            let request = Request { session: SessionId(session), action: Action::Input(input) };
-            (0..count)
-                .for_each(|_| inbox.deliver(WorldInput::Request(GatewayId(1), request.clone())));
+            let session = Session { gateway: GatewayId(1), id: SessionId(session) };
+            (0..count).for_each(|_| {
+                inbox.deliver(WorldInput::Message(session, SessionMessage::Input(input)))
+            });
         };
         send(1, 200_000);
         send(2, 32);
         let items = inbox.take();
         let overflowed = items.iter().filter_map(|item| match item {
-            WorldInput::Overflowed(session) => Some(session.id),
+            WorldInput::Session(SessionInput::Overflowed(session)) => Some(session.id),
             _ => None,
         });
         assert_eq!(overflowed.collect::<Vec<_>>(), [SessionId(1)]);

@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub use inbox::Inbox;
 pub use pace::SharedMember;
 pub use watchdog::Hang;
-pub use world::{Durable, Halt, Inspect, Look, Stop, Submit, Subscribe, Unsubscribe, WorldActor};
+pub use world::{Durable, Halt, Inspect, Query, Stop, Submit, Subscribe, Unsubscribe, WorldActor};
 use zonecast_protocol::changes::Feed;
 
 /// Someone who is told a world's changes. It is called on the zones' threads, so it should only

@@ -7,7 +7,7 @@ use zonecast_protocol::changes::Timing;
 use zonecast_protocol::{Tick, TickRate};
 
 use crate::cluster::Member;
-use crate::realm::WorldInput;
+use crate::input::WorldInput;
 use crate::schedule::Schedule;
 
 /// A [`Member`] on the real clock, which its world's actor shares with whoever talks to the store.

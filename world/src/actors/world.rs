@@ -20,8 +20,9 @@ use super::pace::{Pace, SharedMember};
 use super::watchdog::{self, Hang, Vigil};
 use super::zone::{Find, Observe, ZoneActor};
 use super::{Inbox, Observer, ObserverId, Observers};
+use crate::input::{TickInput, WorldInput, ZoneInput};
 use crate::orders::{Orders, Report};
-use crate::realm::{World, WorldInput};
+use crate::realm::World;
 
 /// A tick that takes more of its time than this leaves too little for catching up.
 const SLOW: f32 = 0.8;
@@ -87,7 +88,7 @@ impl WorldActor {
         }
     }
 
-    /// Keeps a world that has [joined](Realm::joining) a cluster in step with it.
+    /// Keeps a world that has [joined](World::join_cluster) a cluster in step with it.
     #[must_use]
     pub fn paced_by(mut self, member: SharedMember) -> WorldActor {
         self.pace = Pace::Shared(member);
@@ -146,9 +147,10 @@ impl WorldActor {
         let (now, mut inbound) = (unix_time(), self.inbox.take());
         inbound.splice(..0, first);
         inbound.extend(
-            (std::mem::replace(&mut self.unix_time, now) != now).then_some(WorldInput::Clock(now)),
+            (std::mem::replace(&mut self.unix_time, now) != now)
+                .then_some(WorldInput::Tick(TickInput::Clock(now))),
         );
-        inbound.extend(self.stopping.then_some(WorldInput::Stop));
+        inbound.extend(self.stopping.then_some(WorldInput::Tick(TickInput::Stop)));
         let orders = self.realm.begin_tick(inbound);
         self.is_ticking = true;
         self.last_tick = self.stopping.then_some(self.realm.meta().tick);
@@ -193,11 +195,12 @@ impl WorldActor {
             self.id_limits.push_back((end.meta.tick, end.meta.id_limit));
         }
         self.publish(&Feed::End(end));
-        if let (Some(recorder), Some(tape)) = (&mut self.recorder, self.realm.take_tape()) {
+        if let (Some(recorder), Some(tape)) = (&mut self.recorder, self.realm.take_recorded_tick())
+        {
             self.realm.record(recorder(tape));
         }
         if began.elapsed() > self.realm.rules().rate.period().mul_f32(SLOW) {
-            self.inbox.deliver(WorldInput::Overloaded);
+            self.inbox.deliver(WorldInput::Tick(TickInput::Overloaded));
         }
         self.is_ticking = false;
         self.inspect();
@@ -273,7 +276,7 @@ impl Handler<Subscribe> for WorldActor {
 
     fn handle(&mut self, Subscribe(id, observer): Subscribe, _: &mut Context<Self>) {
         self.observers_to_come().insert(id, observer);
-        self.inbox.deliver(WorldInput::Announce);
+        self.inbox.deliver(WorldInput::Zone(ZoneInput::PublishAll));
     }
 }
 
@@ -321,7 +324,9 @@ impl Handler<Submit> for WorldActor {
     type Result = ();
 
     fn handle(&mut self, Submit(item, saved): Submit, _: &mut Context<Self>) {
-        [item, WorldInput::Commit].into_iter().for_each(|item| self.inbox.deliver(item));
+        [item, WorldInput::Tick(TickInput::Commit)]
+            .into_iter()
+            .for_each(|item| self.inbox.deliver(item));
         self.awaiting.push((self.realm.meta().tick + 1, saved));
     }
 }
@@ -329,12 +334,12 @@ impl Handler<Submit> for WorldActor {
 /// Reads the world, on its thread. It should be quick.
 #[derive(Message)]
 #[rtype(result = "()")]
-pub struct Look(pub Box<dyn FnOnce(&World) + Send>);
+pub struct Query(pub Box<dyn FnOnce(&World) + Send>);
 
-impl Handler<Look> for WorldActor {
+impl Handler<Query> for WorldActor {
     type Result = ();
 
-    fn handle(&mut self, Look(read): Look, _: &mut Context<Self>) {
+    fn handle(&mut self, Query(read): Query, _: &mut Context<Self>) {
         read(&self.realm);
     }
 }

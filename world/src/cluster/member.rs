@@ -12,7 +12,7 @@ use zonecast_protocol::{Tick, TickRate};
 
 use super::plan::{Plan, able, share_roles, share_zones};
 use super::timeline::Timeline;
-use crate::realm::WorldInput;
+use crate::input::{ClusterInput, TickInput, WorldInput};
 use crate::schedule::MAX_CATCH_UP;
 
 /// Nothing moves by choice until the members have been the same for this long. By then all worlds have
@@ -43,7 +43,7 @@ pub struct Member {
 
 impl Member {
     /// How often to beat.
-    pub const BEAT: Duration = Duration::from_millis(250);
+    pub const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(250);
 
     /// A world that has just joined, for a lease of this length.
     pub fn new(membership: &Membership, rate: TickRate, lease: Duration, now: Duration) -> Member {
@@ -64,7 +64,7 @@ impl Member {
     }
 
     /// What to tell the store now.
-    pub fn beat(&mut self, load: Load, now: Duration) -> Heartbeat {
+    pub fn heartbeat(&mut self, load: Load, now: Duration) -> Heartbeat {
         let (clock, claims) = (self.timeline.clock(now), std::mem::take(&mut self.claims));
         let load = Load { clock_ms: clock.as_millis() as u64, ..load };
         Heartbeat { clock, is_draining: self.is_draining, load, claims }
@@ -76,7 +76,7 @@ impl Member {
     }
 
     /// The store has answered the beat that was made at `asked`.
-    pub fn hear(&mut self, cluster_state: ClusterState, asked: Duration, now: Duration) {
+    pub fn apply_state(&mut self, cluster_state: ClusterState, asked: Duration, now: Duration) {
         self.expires = asked + self.lease;
         let is_oldest = cluster_state.worlds().next().is_none_or(|oldest| oldest.id == self.node);
         if let Some(clock) = cluster_state.clock.filter(|_| !is_oldest) {
@@ -156,17 +156,18 @@ impl Member {
             true => (behind.as_nanos() / self.period.as_nanos()) as u64,
             false => 0,
         };
-        let mut inputs = Vec::from_iter((skipped > 0).then_some(WorldInput::Skip(skipped)));
+        let mut inputs =
+            Vec::from_iter((skipped > 0).then_some(WorldInput::Tick(TickInput::Skip(skipped))));
         // An entity from a world that is ahead would otherwise go through a tick twice.
         let is_due = |delivery: &mut Delivery| {
             let mut handoffs = delivery.arrivals.iter().flat_map(|arrival| &arrival.handoff);
             handoffs.all(|it| it.tick <= last + skipped || it.tick > last + skipped + 20)
         };
         while let Some(delivery) = self.deliveries.pop_front_if(is_due) {
-            inputs.push(WorldInput::Delivered(Box::new(delivery)));
+            inputs.push(WorldInput::Cluster(ClusterInput::Delivered(Box::new(delivery))));
         }
         if std::mem::take(&mut self.plan.1) {
-            inputs.push(WorldInput::Plan(Box::new(self.plan.0.clone())));
+            inputs.push(WorldInput::Cluster(ClusterInput::Plan(Box::new(self.plan.0.clone()))));
         }
         inputs
     }

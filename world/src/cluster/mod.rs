@@ -1,5 +1,5 @@
 //! What a world of a cluster decides outside its ticks: when they are due, and who should have which lease.
-//! What comes of that enters the [`World`](crate::Realm) as plain inputs, so it replays like any other world.
+//! What comes of that enters the [`World`](crate::World) as plain inputs, so it replays like any other world.
 
 mod member;
 mod plan;

@@ -105,15 +105,16 @@ impl<'a> Seen<'a> {
             shooter: turn.id,
             shown: None,
         };
-        let Some(sight) = &turn.sight else { return seen };
-        seen.shown = Some(&sight.shown);
-        seen.time = sight.seen.clamp(earliest, latest);
-        if sight.at > latest {
+        let Some(client_view) = &turn.client_view else { return seen };
+        seen.shown = Some(&client_view.shown);
+        seen.time = client_view.seen.clamp(earliest, latest);
+        if client_view.at > latest {
             // The command runs before this tick's move, part of which its player has already drawn.
             let next = turn.body.stepped(&turn.map().terrain).position;
-            seen.origin = between(seen.origin, next, (sight.at.0 - latest.0).min(Moment::PER_TICK));
+            seen.origin =
+                between(seen.origin, next, (client_view.at.0 - latest.0).min(Moment::PER_TICK));
         } else {
-            let at = sight.at.max(earliest);
+            let at = client_view.at.max(earliest);
             let then = turn.scene.find(at.floor(), turn.space, turn.id, turn.body.ground());
             if let Some(then) = then.filter(|then| then.breaks == turn.body.breaks) {
                 seen.origin = seen.position(then, at);
@@ -281,8 +282,8 @@ impl<'a> Seen<'a> {
 
     /// The bodies that may touch a box, each where it was drawn.
     fn bodies(&self, min: IVec2, max: IVec2) -> Vec<Pose> {
-        let Turn { scene, space, sight, .. } = self.turn;
-        let stale = sight.as_ref().map_or(&[][..], |sight| &sight.stale);
+        let Turn { scene, space, client_view, .. } = self.turn;
+        let stale = client_view.as_ref().map_or(&[][..], |client_view| &client_view.stale);
         let margin = MAX_RADIUS + 2 * MAX_SPEED;
         let tick = self.time.floor();
         let accurate = self

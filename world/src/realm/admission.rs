@@ -14,10 +14,10 @@ use zonecast_protocol::{EntityId, Session, Space, Tick};
 use super::World;
 use super::sharing::SessionCommand;
 use crate::cell::describe;
-use crate::orders::Act;
 use crate::pilot::Pilot;
 use crate::post::Whereabouts;
 use crate::resident::Resident;
+use zonecast_protocol::link::SessionMessage;
 
 /// A login's right to a character.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,7 +42,7 @@ impl World {
             }
             Ok(id) => {
                 self.logins.bind(session, id);
-                self.route(id, session, Act::Join { stream: admission.stream });
+                self.route(id, session, SessionMessage::Admitted { stream: admission.stream });
             }
             Err(close) => {
                 self.accounts.disown(admission.key);
@@ -51,9 +51,9 @@ impl World {
         }
     }
 
-    pub(super) fn act(&mut self, session: Session, act: Act) {
+    pub(super) fn act(&mut self, session: Session, act: SessionMessage) {
         let id = match act {
-            Act::Leave => {
+            SessionMessage::Leave => {
                 self.forget_login(session);
                 self.logins.unbind(session)
             }
@@ -64,7 +64,7 @@ impl World {
         }
     }
 
-    fn route(&mut self, id: EntityId, session: Session, act: Act) {
+    fn route(&mut self, id: EntityId, session: Session, act: SessionMessage) {
         if let Some(&zone) = self.directory.get(&id) {
             self.intakes.entry(zone).or_default().actions.push((id, session, act));
         } else if self.logins.defer(id, session, act) {
@@ -85,7 +85,7 @@ impl World {
     pub(super) fn dismiss_here(&mut self, id: EntityId, close: &Close) {
         for session in self.logins.playing(id) {
             self.private.push((session, Private::Closed(close.clone())));
-            self.act(session, Act::Leave);
+            self.act(session, SessionMessage::Leave);
         }
     }
 

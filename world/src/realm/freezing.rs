@@ -89,7 +89,7 @@ impl World {
     }
 
     /// The tape of the last tick.
-    pub fn take_tape(&mut self) -> Option<RecordedTick> {
+    pub fn take_recorded_tick(&mut self) -> Option<RecordedTick> {
         self.recording.as_mut()?.tape.take()
     }
 

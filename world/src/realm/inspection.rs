@@ -11,12 +11,12 @@ use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Space, ZoneKey};
 
 use super::World;
-use crate::accounts::{Held, Target};
+use crate::accounts::{AccountEntry, AccountTarget};
 use crate::history::Presence;
 
 /// A body on a map.
 #[derive(Clone, Copy, Debug)]
-pub struct Dot {
+pub struct BodyPosition {
     /// Whose.
     pub id: EntityId,
     /// Its kind.
@@ -46,14 +46,19 @@ impl World {
     }
 
     /// The bodies in one of those. Reading them is left to the caller's thread.
-    pub fn dots(&self, space: Space) -> impl Iterator<Item = Dot> + Send + use<> {
+    pub fn bodies(&self, space: Space) -> impl Iterator<Item = BodyPosition> + Send + use<> {
         let census = self.past.front().into_iter().flat_map(|census| census.iter());
         let zones = census.filter(|(zone, _)| zone.space == space);
         let zones: Vec<_> = zones.map(|(&zone, poses)| (zone, poses.clone())).collect();
         zones.into_iter().flat_map(|(zone, poses)| {
             let all = (0..poses.len()).map(move |index| poses[index]);
             let born = all.filter(|pose| pose.presence != Presence::Unborn);
-            born.map(move |it| Dot { id: it.id, kind: it.kind, at: it.position.truncate(), zone })
+            born.map(move |it| BodyPosition {
+                id: it.id,
+                kind: it.kind,
+                at: it.position.truncate(),
+                zone,
+            })
         })
     }
 
@@ -81,7 +86,7 @@ impl World {
     }
 
     /// Up to `most` characters that have a name, and those of any account that has it.
-    pub fn namesakes(&self, name: &str, most: usize) -> Vec<EntityId> {
+    pub fn characters_named(&self, name: &str, most: usize) -> Vec<EntityId> {
         let owned =
             self.accounts.named(name).flat_map(|(_, account)| self.profile(&account).characters);
         owned.map(|character| character.id).chain(self.names.peek(name, most)).collect()
@@ -93,12 +98,12 @@ impl World {
     }
 
     /// An account, with its id if it is stored.
-    pub fn account(&self, target: Target) -> Option<Held> {
+    pub fn account(&self, target: AccountTarget) -> Option<AccountEntry> {
         self.accounts.of_target(target, &self.roster)
     }
 
     /// The account with this name, and the one with this subject.
-    pub fn accounts_named(&self, name: &str) -> Vec<Held> {
+    pub fn accounts_named(&self, name: &str) -> Vec<AccountEntry> {
         self.accounts.named(name).collect()
     }
 

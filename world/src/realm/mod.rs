@@ -21,14 +21,15 @@ use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Session, Space, Tick, ZoneKey};
 
 pub use self::admission::Admission;
-pub use self::inbound::WorldInput;
-pub use self::inspection::Dot;
+
+pub use self::inspection::BodyPosition;
 pub use self::moving::Destination;
 pub(crate) use self::places::Instances;
 pub use self::sharing::PeerUpdate;
 pub(crate) use self::sharing::Share;
 use crate::accounts::Accounts;
 use crate::history::{Census, Scene, add_pose};
+use crate::input::{TickInput, WorldInput};
 use crate::limits::Quota;
 use crate::names::Names;
 use crate::orders::{Agenda, Intake, Orders, Report};
@@ -244,7 +245,7 @@ impl World {
         }
 
         (self.meta.tick, self.first_new_id, self.skipped) = (self.meta.tick + 1, self.next_id, 0);
-        if let Some(&WorldInput::Skip(ticks)) = inbound.first() {
+        if let Some(&WorldInput::Tick(TickInput::Skip(ticks))) = inbound.first() {
             self.skip(ticks);
         }
         if self.has_global_shard() {

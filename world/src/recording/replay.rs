@@ -10,7 +10,8 @@ use zonecast_protocol::{EntityId, Tick};
 use super::keyframe::State;
 use crate::atlas::MapRules;
 use crate::inline::InlineWorld;
-use crate::realm::{World, WorldInput};
+use crate::input::WorldInput;
+use crate::realm::World;
 use crate::rules::{Kinds, Rules, RulesError};
 
 /// Why a recording cannot be run again.
@@ -75,9 +76,9 @@ impl Replay {
         frame: &Frame,
     ) -> Result<Result<Vec<(EntityId, Fact)>, Difference>, ReplayError> {
         let (inbound, enrolled, answers): (Vec<WorldInput>, _, _) = pack::decode(&frame.inputs)?;
-        self.0.realm_mut().remind(enrolled, answers);
+        self.0.world_mut().remind(enrolled, answers);
         self.0.tick(inbound, Timing::default());
-        let facts = self.0.realm_mut().take_tape().expect("it is recorded").frame.facts;
+        let facts = self.0.world_mut().take_recorded_tick().expect("it is recorded").frame.facts;
         Ok(compare(frame, &facts).map_or(Ok(facts), Err))
     }
 }

@@ -6,9 +6,9 @@ use zonecast_protocol::recorded::{Fact, Frame, RecordedTick};
 use zonecast_protocol::{EntityId, Tick, pack};
 
 use super::Freeze;
+use crate::input::WorldInput;
 use crate::names::Answers;
 use crate::orders::Report;
-use crate::realm::WorldInput;
 use crate::roster::Enrolment;
 
 #[derive(Debug, Default)]

@@ -23,7 +23,7 @@ use crate::body::BodyState;
 use crate::errand::Errand;
 use crate::game::{Area, Visibility};
 use crate::history::{Pose, Presence};
-use crate::misfits::Misfit;
+use crate::misfits::Mismatch;
 use crate::pilot::Pilot;
 use crate::rules::Rules;
 use crate::shut_in;
@@ -113,7 +113,7 @@ impl Resident {
 
     /// Brings a saved entity back. If the map has changed under it, it moves to the nearest free place,
     /// and a character who has been shut in moves to a start.
-    pub fn load(rules: &Rules, space: Space, record: Record) -> Result<Resident, Vec<Misfit>> {
+    pub fn load(rules: &Rules, space: Space, record: Record) -> Result<Resident, Vec<Mismatch>> {
         let (kind, fields) = check(rules, &record)?;
         let (map, at) = (rules.map(space), record.position.truncate());
         let mut resident = Resident::new(rules, space, record.id, kind, fields, at);
@@ -392,18 +392,18 @@ impl Resident {
 }
 
 /// A record's kind and fields, if the game can read it without losing anything.
-pub(crate) fn check(rules: &Rules, record: &Record) -> Result<(KindId, Arc<[Raw]>), Vec<Misfit>> {
+pub(crate) fn check(rules: &Rules, record: &Record) -> Result<(KindId, Arc<[Raw]>), Vec<Mismatch>> {
     // It is ahead of the world if a later game was stopped in the middle of a migration.
-    rules.migrations.check_reach(record.version).map_err(|cause| vec![Misfit::other(cause)])?;
+    rules.migrations.check_reach(record.version).map_err(|cause| vec![Mismatch::other(cause)])?;
     let kind =
-        rules.kind_named(&record.kind).ok_or_else(|| vec![Misfit::lost_kind(&record.kind)])?;
+        rules.kind_named(&record.kind).ok_or_else(|| vec![Mismatch::lost_kind(&record.kind)])?;
     if record.character.is_some() && kind != rules.character.0 {
         let cause = "it is a player's character, and this is no longer the players' kind";
-        return Err(vec![Misfit::other(cause.into())]);
+        return Err(vec![Mismatch::other(cause.into())]);
     }
     let timers = record.timers.iter().filter(|timer| timer.topic == Topic::Game);
     let errors = timers.filter_map(|timer| (rules.kind(kind).check_mail)(&timer.mail).err());
-    let misfits: Vec<_> = errors.map(|it| Misfit::changed_mail("a timer's mail", &it)).collect();
+    let misfits: Vec<_> = errors.map(|it| Mismatch::changed_mail("a timer's mail", &it)).collect();
     match rules.kind(kind).restore(&record.state) {
         Ok(fields) if misfits.is_empty() => Ok((kind, fields)),
         restored => Err([restored.err().unwrap_or_default(), misfits].concat()),

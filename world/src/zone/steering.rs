@@ -14,10 +14,10 @@ use crate::cell::Hook;
 use crate::errand::Plan;
 use crate::game::{Visibility, Walked};
 use crate::history::Presence;
-use crate::orders::Act;
 use crate::pilot::replaced;
 use crate::resident::Resident;
 use crate::senses::{notice, watchers};
+use zonecast_protocol::link::SessionMessage;
 
 /// The most corners that a client is sent, which keeps it within a few seconds of a client's budget.
 const MAX_CORNERS: usize = 256;
@@ -122,11 +122,16 @@ fn pursue(resident: &mut Resident, goal: Goal, work: &mut Work) -> Option<Walked
 }
 
 /// Carries out one request from a login. Only the login that holds the character is obeyed.
-pub(super) fn act(character: &mut Resident, session: Session, action: Act, work: &mut Work) {
+pub(super) fn act(
+    character: &mut Resident,
+    session: Session,
+    action: SessionMessage,
+    work: &mut Work,
+) {
     let (rules, now, batch) = (&work.scene.rules, work.scene.tick, &mut work.batch);
     let pilot = character.pilot.as_mut().expect("logins lead to characters");
     match action {
-        Act::Join { stream } => match pilot.attach(session, stream) {
+        SessionMessage::Admitted { stream } => match pilot.attach(session, stream) {
             Ok(previous) => {
                 batch
                     .private
@@ -149,9 +154,12 @@ pub(super) fn act(character: &mut Resident, session: Session, action: Act, work:
             Err(close) => batch.private.push((session, Private::Closed(close))),
         },
         _ if pilot.session != Some(session) => {}
-        Act::Input(input) => pilot.queue_input(input, now, rules.rate),
-        Act::Command(command) => pilot.queue_command(command),
-        Act::Leave => {
+        SessionMessage::Input(input) => pilot.queue_input(input, now, rules.rate),
+        SessionMessage::Command(command) => pilot.queue_command(command),
+        SessionMessage::Join(_) | SessionMessage::Account(_) | SessionMessage::Room(_) => {
+            unreachable!("these never reach a zone")
+        }
+        SessionMessage::Leave => {
             pilot.detach(now + rules.rate.ticks(rules.tuning.linger));
             work.log.note(character.id, || Fact::Played(false));
             character.body.intent.direction = IVec2::ZERO;

@@ -66,8 +66,8 @@ impl Cause {
                 };
                 recorded::Cause::Hook(hook.name().into(), with)
             }
-            Cause::Command(Command { command, sight, .. }) => {
-                recorded::Cause::Command { command: command.clone(), seen: sight.seen }
+            Cause::Command(Command { command, client_view, .. }) => {
+                recorded::Cause::Command { command: command.clone(), seen: client_view.seen }
             }
             Cause::Commands | Cause::ExitAreas => unreachable!("these run no handler"),
         }
@@ -238,7 +238,7 @@ impl Work {
     /// Turns a cause into a wake, if it leads to one now.
     pub fn prepare(&mut self, resident: &mut Resident, cause: Cause) -> Option<Wake> {
         let cause = self.resolve(resident, cause)?;
-        let (mut sender, mut sight, mut quota) = (None, None, self.quota);
+        let (mut sender, mut client_view, mut quota) = (None, None, self.quota);
         quota.handler = HandlerQuota::default();
         self.log.waking(|| cause.recorded(self.scene.rules.map(self.batch.zone.space)));
         let (stimulus, owed) = match cause {
@@ -267,14 +267,14 @@ impl Work {
                 )
             }
             Cause::Command(command) => {
-                sight = Some(command.sight);
+                client_view = Some(command.client_view);
                 (Stimulus::Command(command.command), Owed::Verdict(command.delivery))
             }
             Cause::Commands | Cause::ExitAreas => unreachable!("it has been resolved"),
         };
         let made = |payer| self.extra_envelopes.get(&payer).copied().unwrap_or(0);
         quota.handler.extra_envelopes = owed.payer().map(made);
-        quota.handler.can_wait = quota.handler.extra_envelopes.is_some() || sight.is_some();
+        quota.handler.can_wait = quota.handler.extra_envelopes.is_some() || client_view.is_some();
         self.wakes += 1;
         self.running = Some((resident.id, owed));
         let turn = Turn {
@@ -288,7 +288,7 @@ impl Work {
             entity_meta: resident.entity_meta.clone(),
             body: resident.body,
             sender,
-            sight,
+            client_view,
             quota,
             timers: resident.timer_count(),
             effects: Vec::new(),

@@ -95,8 +95,8 @@ impl Script {
                     world.newly_watched.extend(add.iter().map(|zone| zone.x));
                     world.subscription.watch(add, remove);
                 }
-                ToWorld::Numbered(n, request) if has_me && n == self.heard + 1 => {
-                    assert!(matches!(request.action, Action::Input(input) if input.seq == n));
+                ToWorld::Numbered(n, _, message) if has_me && n == self.heard + 1 => {
+                    assert!(matches!(message, SessionMessage::Input(input) if input.seq == n));
                     self.heard = n;
                 }
                 _ => {}

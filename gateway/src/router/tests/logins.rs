@@ -7,7 +7,8 @@ use zonecast_protocol::room::LobbyMessage;
 use super::*;
 
 fn numbered(rig: &mut Rig) -> Vec<(NodeId, u64)> {
-    let number = |(node, it)| if let ToWorld::Numbered(n, _) = it { Some((node, n)) } else { None };
+    let number =
+        |(node, it)| if let ToWorld::Numbered(n, ..) = it { Some((node, n)) } else { None };
     rig.sent.drain(..).filter_map(number).collect()
 }
 
@@ -34,13 +35,10 @@ fn a_login_waits_for_the_global_shard_and_goes_to_the_last_to_gain_them() {
 fn logins_past_the_bound_are_turned_away_while_nobody_has_the_global_shard() {
     let mut rig = Rig::new();
     rig.hello();
-    let Some((_, ToWorld::Request(Request { action, .. }))) = rig.sent.pop() else { panic!() };
+    let Some((_, ToWorld::Session(_, action))) = rig.sent.pop() else { panic!() };
     rig.roles(A, false, false);
     for session in (1000..).map(SessionId).take(requests::MAX_UNSENT) {
-        rig.router.receive_from_worker(
-            ToWorld::Request(Request { session, action: action.clone() }),
-            rig.now,
-        );
+        rig.router.receive_from_worker(ToWorld::Session(session, action.clone()), rig.now);
     }
     rig.steps(15);
     assert_eq!(rig.told(), [Told::Waiting, Told::Closed(Close::BUSY)]);
@@ -138,7 +136,8 @@ fn any_world_can_close_a_session() {
 
 #[test]
 fn rooms_that_move_or_are_linked_again_hear_who_is_here() {
-    let is_here = |it: &Action| matches!(it, Action::Room(LobbyMessage::LoggedIn(ME, _)));
+    let is_here =
+        |it: &SessionMessage| matches!(it, SessionMessage::Room(LobbyMessage::LoggedIn(ME, _)));
     let mut rig = Rig::playing();
     rig.roles(C, true, true);
     assert_eq!(rig.asked(is_here), []);

@@ -13,7 +13,7 @@ use zonecast_maths::map::Layout;
 use zonecast_protocol::account::{AccountRequest, Secret};
 use zonecast_protocol::changes::{Audience, Change, Event, Private, Timing};
 use zonecast_protocol::downstream::{Downstream, Own, Reliable};
-use zonecast_protocol::link::Request;
+
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::pack::{self, Named};
 use zonecast_protocol::room::ROOMS;
@@ -263,8 +263,8 @@ impl Rig {
     }
 
     /// The worlds that have been sent a kind of request since this was last asked.
-    fn asked(&mut self, is_wanted: impl Fn(&Action) -> bool) -> Vec<NodeId> {
-        let wanted = |(_, it): &mut _| matches!(it, ToWorld::Request(it) if is_wanted(&it.action));
+    fn asked(&mut self, is_wanted: impl Fn(&SessionMessage) -> bool) -> Vec<NodeId> {
+        let wanted = |(_, it): &mut _| matches!(it, ToWorld::Session(_, it) if is_wanted(it));
         self.sent.extract_if(.., wanted).map(|(node, _)| node).collect()
     }
 
@@ -307,9 +307,9 @@ impl Rig {
 
     fn carry_out(&mut self, output: Output) {
         match output {
-            Output::Request(request) => {
-                self.session = self.session.max(request.session);
-                self.router.receive_from_worker(ToWorld::Request(request), self.now);
+            Output::Request(session, request) => {
+                self.session = self.session.max(session);
+                self.router.receive_from_worker(ToWorld::Session(session, request), self.now);
             }
             Output::Close(_, close) => self.told.push(Told::Closed(close.code)),
             Output::Send(_, bytes) => match Downstream::decode(&bytes).unwrap().unwrap() {
@@ -346,10 +346,10 @@ impl Rig {
     }
 }
 
-fn is_join(action: &Action) -> bool {
-    matches!(action, Action::Join(_))
+fn is_join(action: &SessionMessage) -> bool {
+    matches!(action, SessionMessage::Join(_))
 }
 
-fn is_leave(action: &Action) -> bool {
-    *action == Action::Leave
+fn is_leave(action: &SessionMessage) -> bool {
+    *action == SessionMessage::Leave
 }

@@ -54,7 +54,7 @@ impl Cluster {
         let (now, board) = (sim.now, &mut self.boards[index]);
         if now >= board.worlds.1.max(self.store_away_until) {
             let listed = self.ledger.cluster_state(now).worlds().map(|it| it.id).collect();
-            board.worlds = (listed, now + Member::BEAT);
+            board.worlds = (listed, now + Member::HEARTBEAT_INTERVAL);
         }
         // What the workers have asked goes first.
         self.flush_board(index, sim);

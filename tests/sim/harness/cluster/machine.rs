@@ -7,7 +7,7 @@ use zonecast_persistence::{Job, StoreError};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::{Candidate, NodeId, Role};
 use zonecast_world::cluster::Member;
-use zonecast_world::{PeerUpdate, WorldInput};
+use zonecast_world::{ClusterInput, PeerUpdate, WorldInput};
 
 use super::super::{Pipe, Sabotage, Sim, Tapes};
 use super::stay::{Exchange, Stay};
@@ -102,7 +102,7 @@ impl Cluster {
     }
 
     fn beat(&mut self, index: usize, stay: &mut Stay, now: Duration) -> Result<(), StoreError> {
-        if now < stay.heard_store + Member::BEAT
+        if now < stay.heard_store + Member::HEARTBEAT_INTERVAL
             && !stay.member.has_claims()
             && !stay.worlds.is_empty()
         {
@@ -110,9 +110,9 @@ impl Cluster {
         }
         self.machines[index].is_draining.then(|| stay.member.drain());
         let cluster_state =
-            self.ledger.heartbeat(stay.node, stay.member.beat(stay.load, now), now)?;
+            self.ledger.heartbeat(stay.node, stay.member.heartbeat(stay.load, now), now)?;
         (stay.worlds, stay.heard_store) = (cluster_state.worlds().map(|it| it.id).collect(), now);
-        stay.member.hear(cluster_state, now, now);
+        stay.member.apply_state(cluster_state, now, now);
         Ok(())
     }
 
@@ -160,12 +160,14 @@ impl Cluster {
         stay.peers.retain(|node, _| reachable.iter().any(|it| it.0 == *node));
         for (node, other) in reachable {
             let pipe = stay.peers.entry(node).or_insert_with(|| {
-                stay.inbound.push(WorldInput::Met(node));
+                stay.inbound.push(WorldInput::Cluster(ClusterInput::PeerLinked(node)));
                 Pipe::new(sim.setup.link)
             });
             let inbound = &mut self.machines[other].stay.as_mut().unwrap().inbound;
             while let Some(bytes) = pipe.pop(sim.now) {
-                inbound.push(WorldInput::PeerUpdate(PeerUpdate::decode(&bytes).unwrap()));
+                inbound.push(WorldInput::Cluster(ClusterInput::PeerUpdate(
+                    PeerUpdate::decode(&bytes).unwrap(),
+                )));
             }
         }
     }

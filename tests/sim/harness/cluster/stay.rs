@@ -14,7 +14,10 @@ use zonecast_protocol::saved::Record;
 use zonecast_protocol::{GatewayId, Raw, pack};
 use zonecast_rooms::{InlineRoomHost, LobbyInput, Output};
 use zonecast_world::cluster::Member;
-use zonecast_world::{InlineWorld, Rules, World, WorldInput, recording};
+use zonecast_world::{
+    ClusterInput, InlineWorld, MailInput, Rules, SessionInput, TickInput, World, WorldInput,
+    ZoneInput, recording,
+};
 
 use super::super::world::{loaded, room_host};
 use super::super::{Pipe, Sim, Tapes};
@@ -58,7 +61,7 @@ pub struct Stay {
 impl Stay {
     pub fn new(rules: &Arc<Rules>, membership: &Membership, tapes: &mut Tapes, sim: &Sim) -> Stay {
         let (node, setup) = (membership.node, &sim.setup);
-        let mut realm = World::joining(rules.clone(), membership, Default::default());
+        let mut realm = World::join_cluster(rules.clone(), membership, Default::default());
         if setup.keyframe_ticks.is_some() {
             tapes.header = Some(recording::header(rules, node.0, 0));
             realm.record(true);
@@ -85,7 +88,7 @@ impl Stay {
     }
 
     pub fn tick(&mut self) -> Tick {
-        self.world.realm_mut().meta().tick
+        self.world.world_mut().meta().tick
     }
 
     pub fn has_stopped(&self) -> bool {
@@ -96,12 +99,15 @@ impl Stay {
         let (up, down) = (Pipe::new(sim.setup.link), Pipe::new(sim.setup.link));
         let subscription = Subscription::default();
         self.lines.insert(gateway, Line { up, down, subscription, is_subscribed: false });
-        self.inbound.extend([WorldInput::GatewayFound(gateway), WorldInput::Announce]);
+        self.inbound.extend([
+            WorldInput::Cluster(ClusterInput::GatewayLinked(gateway)),
+            WorldInput::Zone(ZoneInput::PublishAll),
+        ]);
     }
 
     pub fn detach(&mut self, gateway: GatewayId, now: Duration) {
         if self.lines.remove(&gateway).is_some() {
-            self.inbound.push(WorldInput::GatewayLost(gateway));
+            self.inbound.push(WorldInput::Session(SessionInput::GatewayLost(gateway)));
             self.room_host.apply_input(LobbyInput::GatewayLost(gateway), now);
         }
     }
@@ -132,9 +138,13 @@ impl Stay {
                         line.down.push(message, now, &mut sim.random);
                     }
                 }
-                Output::Results(results) => self.inbound.push(WorldInput::Results(results)),
+                Output::Results(results) => {
+                    self.inbound.push(WorldInput::Mail(MailInput::Results(results)))
+                }
                 Output::Recorded(recording) => sim.matches.push(*recording),
-                Output::Signal(to, mail) => self.inbound.push(WorldInput::Signal(to, mail)),
+                Output::Signal(to, mail) => {
+                    self.inbound.push(WorldInput::Mail(MailInput::Signal(to, mail)))
+                }
                 Output::Open(_) | Output::Panicked(_) => {}
             }
         }
@@ -144,19 +154,23 @@ impl Stay {
         for (&id, line) in &mut self.lines {
             while let Some(message) = line.up.pop(now) {
                 match message {
-                    ToWorld::Request(request) => {
-                        let (lobby_input, request) = LobbyInput::split(id, request);
+                    ToWorld::Session(session, request) => {
+                        let session = zonecast_protocol::Session { gateway: id, id: session };
+                        let (lobby_input, request) = LobbyInput::split(session, request);
                         lobby_input
                             .into_iter()
                             .for_each(|lobby_input| self.room_host.apply_input(lobby_input, now));
-                        self.inbound.extend(request.map(|it| WorldInput::Request(id, it)));
+                        self.inbound.extend(request.map(|it| WorldInput::Message(session, it)));
                     }
-                    ToWorld::Numbered(number, request) => {
-                        self.inbound.push(WorldInput::Numbered(id, number, request));
+                    ToWorld::Numbered(number, session, request) => {
+                        let session = zonecast_protocol::Session { gateway: id, id: session };
+                        self.inbound.push(WorldInput::Cluster(ClusterInput::Numbered(
+                            number, session, request,
+                        )));
                     }
                     ToWorld::Watch(add, remove) => {
                         line.subscription.watch(add.clone(), remove);
-                        self.inbound.push(WorldInput::Survey(add));
+                        self.inbound.push(WorldInput::Zone(ZoneInput::Publish(add)));
                     }
                     ToWorld::Heartbeat | ToWorld::Status(_) => {}
                 }
@@ -167,8 +181,13 @@ impl Stay {
     fn run_tick(&mut self, tapes: &mut Tapes, sim: &mut Sim) {
         let (now, last) = (sim.now, self.tick());
         let mut inputs = self.member.inputs(last, now);
-        let skipped = if let [WorldInput::Skip(ticks), ..] = inputs[..] { ticks } else { 0 };
-        inputs.extend(self.inbound.drain(..).chain(self.is_stopping.then_some(WorldInput::Stop)));
+        let skipped =
+            if let [WorldInput::Tick(TickInput::Skip(ticks)), ..] = inputs[..] { ticks } else { 0 };
+        inputs.extend(
+            self.inbound
+                .drain(..)
+                .chain(self.is_stopping.then_some(WorldInput::Tick(TickInput::Stop))),
+        );
         let tick = last + 1 + skipped;
         self.last_tick = self.is_stopping.then_some(tick);
         self.fetch_at = Some(now + self.world_info.rate.period() / 2);
@@ -178,8 +197,8 @@ impl Stay {
             self.load(pending, sim);
             self.publish(feed, sim);
         }
-        let realm = self.world.realm_mut();
-        if let Some((tape, every)) = realm.take_tape().zip(sim.setup.keyframe_ticks) {
+        let realm = self.world.world_mut();
+        if let Some((tape, every)) = realm.take_recorded_tick().zip(sim.setup.keyframe_ticks) {
             realm.record(tick.0.is_multiple_of(every) || skipped > 0 || tapes.has_gap);
             tapes.add(tape);
         }

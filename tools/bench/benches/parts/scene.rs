@@ -11,7 +11,7 @@ use zonecast_protocol::link::{Netcode, WorldUpdate};
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Claim, Delivery, Hello, Upstream};
 use zonecast_protocol::{GatewayId, Raw, VERSION};
-use zonecast_world::{InlineWorld, Kinds, Opening, Rules, Tuning, WorldInput};
+use zonecast_world::{InlineWorld, Kinds, Rules, Tuning, WorldInput, WorldLoader};
 
 const GATEWAY: GatewayId = GatewayId(1);
 const LOGINS_A_TICK: u64 = 100;
@@ -107,7 +107,7 @@ impl Scene {
         let (rules, mut tokens) = (Arc::new(rules.expect("the rules are sound")), 0u64..);
         let mut gateway = Gateway::new(move || tokens.next().unwrap_or_default().to_string());
         gateway.attach(rules.world_info(1, Netcode::default(), Arc::default()));
-        let world = InlineWorld::new(Opening::new(rules, 1).finish());
+        let world = InlineWorld::new(WorldLoader::new(rules, 1).finish());
         let mut scene = Scene { world, gateway, tick: Tick(0), shooters: 0, players };
         let hello = Upstream::Hello(Hello { version: VERSION, ..Hello::default() }).encode();
         for player in 0..players {
@@ -141,7 +141,10 @@ impl Scene {
         let sights = began.elapsed();
 
         let requests = self.gateway.outputs().filter_map(|output| match output {
-            Output::Request(request) => Some(WorldInput::Request(GATEWAY, request)),
+            Output::Request(session, request) => Some(WorldInput::Message(
+                zonecast_protocol::Session { gateway: GATEWAY, id: session },
+                request,
+            )),
             Output::Send(..) => None,
             Output::Close(_, close) => panic!("a player was disconnected: {close}"),
         });

@@ -15,8 +15,8 @@ use zonecast_protocol::changes::{Audience, Change, Event, Private, Timing};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::cluster::{NodeId, WorldRoles};
 use zonecast_protocol::link::{
-    Action, ClientView, Command, Connected, Handshake, LINK_VERSION, Login, Netcode, Request,
-    Shown, Status, ToGateway, ToWorld, WorldInfo, WorldUpdate,
+    ClientView, Command, Connected, Handshake, LINK_VERSION, Login, Netcode, SessionMessage, Shown,
+    Status, ToGateway, ToWorld, WorldInfo, WorldUpdate,
 };
 use zonecast_protocol::room::{LobbyMessage, ToRoom};
 use zonecast_protocol::saved::{Envelope, MailStage, TokenHash, Topic};
@@ -109,23 +109,27 @@ fn to_world() -> Vec<ToWorld> {
     let command = |delivery, shown| {
         let sight =
             ClientView { at: NOW.into(), seen: NOW.into(), shown, stale: vec![(ADA, IVec3::X)] };
-        Action::Command(Command { delivery, command: samples::named(), sight: sight.into() })
+        SessionMessage::Command(Command {
+            delivery,
+            command: samples::named(),
+            client_view: sight.into(),
+        })
     };
     let actions = [
-        Action::Join(login.into()),
-        Action::Input(samples::input()),
+        SessionMessage::Join(login.into()),
+        SessionMessage::Input(samples::input()),
         command(Delivery::Durable { seq: 2, ack: 1 }, Shown::Only(vec![ADA])),
         command(Delivery::Volatile { reference: 9 }, Shown::Within(50_000, vec![ADA])),
-        Action::Account(auth_request.into()),
-        Action::Room(LobbyMessage::LoggedIn(ADA, NOW)),
-        Action::Room(LobbyMessage::FromClient(ToRoom::Choose(1, samples::state()))),
-        Action::Leave,
+        SessionMessage::Account(auth_request.into()),
+        SessionMessage::Room(LobbyMessage::LoggedIn(ADA, NOW)),
+        SessionMessage::Room(LobbyMessage::FromClient(ToRoom::Choose(1, samples::state()))),
+        SessionMessage::Leave,
     ];
     let players = vec![Connected { id: ADA, round_trip: Duration::from_millis(1_080), address }];
     let status = ToWorld::Status(Status { worker: 1, sent_bytes: 9_000, players });
-    let numbered = ToWorld::Numbered(9, Request { session: SESSION, action: actions[1].clone() });
+    let numbered = ToWorld::Numbered(9, SESSION, actions[1].clone());
     let watch = ToWorld::Watch(vec![ZoneKey { space: Space::default(), x: 1, y: 2 }], Vec::new());
-    let requests = actions.map(|action| ToWorld::Request(Request { session: SESSION, action }));
+    let requests = actions.map(|action| ToWorld::Session(SESSION, action));
     requests.into_iter().chain([ToWorld::Heartbeat, status, numbered, watch]).collect()
 }
 

@@ -81,7 +81,7 @@ pub(crate) struct Turn {
     pub entity_meta: Arc<EntityMeta>,
     pub body: BodyState,
     pub sender: Option<EntityId>,
-    pub sight: Option<Box<ClientView>>,
+    pub client_view: Option<Box<ClientView>>,
     pub quota: Quota,
     /// How many timers the entity has.
     pub timers: usize,

@@ -12,9 +12,9 @@ use zonecast_protocol::{EntityId, Raw, Space, Tick, ZoneKey, pack};
 use super::Visit;
 use crate::cluster::lease_of;
 use crate::misfits;
-use crate::orders::Act;
 use crate::realm::World;
 use crate::resident::Resident;
+use zonecast_protocol::link::SessionMessage;
 
 /// The most ticks that are made up. After a longer wait, a body goes on from where it was.
 const MAX_COAST: u64 = 10;
@@ -122,7 +122,7 @@ impl World {
             self.share().visits.insert(session, Visit { hop: hop + 1, heard });
             self.locate_login(session, zone);
             if !self.share().gateways.contains(&session.gateway) {
-                self.act(session, Act::Leave);
+                self.act(session, SessionMessage::Leave);
             }
         }
     }

@@ -23,7 +23,7 @@ pub use self::peer_updates::PeerUpdate;
 use self::peer_updates::{Gazette, Signal};
 pub(crate) use self::summons::SessionCommand;
 use super::World;
-use crate::accounts::Admissions;
+use crate::accounts::AccountPolicy;
 use crate::cluster::{Plan, lease_of};
 use crate::history::Census;
 
@@ -89,7 +89,11 @@ impl Share {
 
 impl World {
     /// A world that has just joined a cluster, and has nothing yet.
-    pub fn joining(rules: Arc<Rules>, membership: &Membership, admissions: Admissions) -> World {
+    pub fn join_cluster(
+        rules: Arc<Rules>,
+        membership: &Membership,
+        admissions: AccountPolicy,
+    ) -> World {
         let meta = membership.meta.clone();
         let mut realm = World::empty(rules, meta, membership.meta.id_limit - ID_BLOCK);
         (realm.share, realm.post) = (Some(Box::default()), Post::in_slot(membership.slot));

@@ -9,10 +9,10 @@ use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, TokenHash, Topic
 use zonecast_protocol::{EntityId, Raw, Session};
 
 use super::Visit;
-use crate::orders::Act;
 use crate::post::{OUTSIDE, Whereabouts};
 use crate::realm::admission::deleted;
 use crate::realm::{Destination, World};
+use zonecast_protocol::link::SessionMessage;
 
 /// The mail of a message with [`Topic::SessionCommand`]. It is saved, so a variant is never changed.
 #[derive(Debug, Serialize, Deserialize)]
@@ -85,12 +85,12 @@ impl World {
 
     fn join(&mut self, id: EntityId, session: Session, stream: Option<u64>) {
         self.logins.bind(session, id);
-        self.act(session, Act::Join { stream });
+        self.act(session, SessionMessage::Admitted { stream });
         let share = self.share();
         share.visits.insert(session, Visit::default());
         share.joined.push(session);
         if !share.gateways.contains(&session.gateway) {
-            self.act(session, Act::Leave);
+            self.act(session, SessionMessage::Leave);
         }
     }
 
