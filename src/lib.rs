@@ -129,8 +129,12 @@ struct Migrations;
 struct Entities;
 
 #[cfg(doctest)]
-#[doc = include_str!("../docs/guide/rooms.md")]
-struct Rooms;
+#[doc = include_str!("../docs/guide/lockstep.md")]
+struct LockstepRooms;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide/turns.md")]
+struct TurnRooms;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/operations/transports.md")]

@@ -94,7 +94,7 @@ macro_rules! frame_settings {
 }
 
 /// A kind of lockstep room whose rules exist in Rust, so that the server can referee.
-/// `docs/guide/rooms.md` has a whole example.
+/// `docs/guide/lockstep.md` has a whole example.
 #[must_use = "a room does nothing until it is given to `Game::room`"]
 pub struct LockstepRoom<L> {
     kind: Kind,

@@ -16,7 +16,7 @@ use crate::kind::{Arbiter, Kind, Model, Starter, TurnRules};
 
 /// The whole state of a turn-based match, and its rules. They run only on the server, and clients
 /// learn only its views and events. Take randomness from the [`Setup`], so that a recording verifies.
-/// `docs/guide/rooms.md` has a whole example.
+/// `docs/guide/turns.md` has a whole example.
 pub trait Turns: Send + 'static {
     /// What each player brings from the world. No client is sent it.
     type Entry: Serialize + DeserializeOwned;

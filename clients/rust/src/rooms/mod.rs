@@ -1,5 +1,5 @@
 //! Playing matches. A [`Session`] keeps track of the [`Room`] that the game has put it in, and a
-//! [`Match`] or a [`TurnMatch`] plays it. `docs/guide/rooms.md` has examples.
+//! [`Match`] or a [`TurnMatch`] plays it. `docs/guide/lockstep.md` and `turns.md` have examples.
 
 mod booth;
 mod commands;
