@@ -41,9 +41,14 @@ pub async fn play(bot: &mut Bot) -> Result<(), Error> {
                 None => bot.wander(Duration::from_millis(100)).await?,
             }
         };
-        // A refused shot hit nobody. Neither a refusal nor a death in the meantime is excused.
         bot.count("refused", verdict.is_err().into());
-        let hit = verdict.and_then(|value| value.decode::<Option<EntityId>>()).unwrap_or(None);
+        let hit: Option<EntityId> = match (verdict, &seen) {
+            (Ok(value), _) => value.decode()?,
+            // The shooter saw a hit and got none. Neither a refusal nor a death in the meantime excuses that.
+            (Err(_), Seen::Hit(_)) => None,
+            // The server never judged this near miss, so it says nothing about false hits.
+            (Err(_), _) => continue,
+        };
         let (totals, shares, holds) = match seen {
             Seen::Hit(victim) => (
                 ["shots", "border_shots"],
