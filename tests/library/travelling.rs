@@ -124,6 +124,7 @@ fn a_copy_outlasts_an_outage_of_its_only_player() {
     let ada = world.join("Ada");
     travel(&mut world, ada, "crypt");
     let wolves = world.all::<Wolf>();
+    assert_eq!(wolves.len(), 1);
     world.leave(ada);
     world.run(seconds(180));
     world.rejoin(ada);

@@ -1,69 +1,160 @@
-//! The actors and the plain loop are two drivers of one world.
+//! The actors that ship and the single-threaded loop that the simulator uses are two drivers of one world.
 
 use std::sync::{Arc, Mutex};
 
 use actix::{Actor, Arbiter, System};
 use tokio::sync::{mpsc, oneshot};
 use zonecast::{Context, Entity, EntityId, IVec2, Outcome, State};
-use zonecast_protocol::changes::{Batch, Feed, Timing};
-use zonecast_world::InlineWorld;
-use zonecast_world::actors::{ObserverId, WorldActor};
+use zonecast_maths::controller::Intent;
+use zonecast_protocol::changes::{Batch, Feed, Private, TickEnd, Timing};
+use zonecast_protocol::link::{Action, ClientView, Command, Login, Request, Shown};
+use zonecast_protocol::pack::Named;
+use zonecast_protocol::saved::TokenHash;
+use zonecast_protocol::upstream::{Delivery, Input};
+use zonecast_protocol::{GatewayId, Raw, SessionId, Tick};
+use zonecast_world::actors::{Inbox, ObserverId, WorldActor};
+use zonecast_world::{InlineWorld, WorldInput};
 
 use crate::game::{Act, Dummy};
-use crate::harness::{Setup, ms, open};
+use crate::harness::{Setup, at, ms, open};
 
-const TICKS: u64 = 30;
+const TICKS: u64 = 50;
+const PLAYERS: u64 = 6;
+const NPCS: u64 = 200;
 
-fn batches(feed: impl IntoIterator<Item = Feed>) -> Vec<Arc<Batch>> {
-    let zones = feed
-        .into_iter()
-        .filter_map(|feed| if let Feed::Zone(batch) = feed { Some(batch) } else { None });
-    let mut batches: Vec<_> = zones.collect();
-    batches.sort_by_key(|batch| (batch.tick, batch.zone));
-    batches
+fn login(player: u64) -> Action {
+    Action::Join(Box::new(Login {
+        token: TokenHash([player as u8; 32]),
+        is_new: true,
+        name: Some(format!("player {player}")),
+        character: None,
+        id: None,
+        is_repeat: false,
+        address: None,
+        stream: None,
+    }))
 }
 
-#[test]
-fn zones_on_three_threads_publish_exactly_what_the_plain_loop_does() {
-    let mut setup = Setup::default();
-    for n in 0..200 {
-        let place = IVec2::new(62_000 + n % 20 * 200, 62_000 + n / 20 * 400);
-        let spawn = Act::Spawn(place, Box::new(Act::Wander)).to(EntityId(200 - n as u64));
-        setup
-            .map
-            .place(Dummy::doing(Act::All(vec![Act::Wander, spawn.after(n as u64 * 5)])), place);
-    }
-    let mut inline = InlineWorld::new(open(&setup, &setup.disk).unwrap().1);
-    let expected = batches((0..TICKS).flat_map(|_| inline.tick([], Timing::default())));
+/// What a player does on a tick: it logs in, then walks across a zone border while it shoots and sends
+/// mail, and leaves.
+fn action(player: u64, tick: u64) -> Option<Action> {
+    let (npc, step) = (EntityId(1 + (player * 31 + tick) % NPCS), tick / 4);
+    let command = |delivery, act: Act| {
+        let (now, shown) = (Tick(tick).into(), Shown::Within(50_000, Vec::new()));
+        let view = ClientView { at: now, seen: Tick(tick - 2).into(), shown, stale: Vec::new() };
+        let (command, sight) = (Named::of(&act).unwrap(), Box::new(view));
+        Action::Command(Command { delivery, command, sight })
+    };
+    Some(match (tick, tick % 4) {
+        (1, _) => login(player),
+        (2 | 3 | 47.., _) => return None,
+        (46, _) => Action::Leave,
+        (_, 0) => {
+            let act = if step == 1 { Act::Teleport(at(61, 63)) } else { Act::Give(npc, 1) };
+            command(Delivery::Durable { seq: step, ack: step - 1 }, act)
+        }
+        (_, 1) => {
+            let direction = IVec2::new(900, 100 * player as i32);
+            let intent = Intent { direction, ..Intent::default() };
+            Action::Input(Input { seq: step, tick: Tick(tick), intent })
+        }
+        (_, 2) => command(Delivery::Volatile { reference: step as u32 }, Act::Strike(at(64, 64))),
+        _ => return None,
+    })
+}
 
-    let actual = System::new().block_on(async {
-        let (sender, mut receiver) = mpsc::unbounded_channel();
+fn inputs(tick: u64) -> Vec<WorldInput> {
+    let requests = (1..=PLAYERS).filter_map(|player| {
+        let request = Request { session: SessionId(player), action: action(player, tick)? };
+        Some(WorldInput::Request(GatewayId(1), request))
+    });
+    let mail = WorldInput::Mail(EntityId(tick), Raw::of(&Act::Note(tick.to_string())));
+    // The actor adds `Overloaded` after a slow tick. With one on every tick, the machine's speed changes nothing.
+    requests.chain([mail, WorldInput::Overloaded]).collect()
+}
+
+/// The zones' batches in a fixed order, and the ends of the ticks.
+fn split(feed: Vec<Feed>) -> (Vec<Arc<Batch>>, Vec<Arc<TickEnd>>) {
+    let (mut batches, mut ends) = (Vec::new(), Vec::new());
+    for item in feed {
+        match item {
+            Feed::Zone(batch) => batches.push(batch),
+            Feed::End(end) => ends.push(end),
+            Feed::Durable(_) => {}
+        }
+    }
+    batches.sort_by_key(|batch| (batch.tick, batch.zone));
+    (batches, ends)
+}
+
+fn run_inline(setup: &Setup) -> Vec<Feed> {
+    let mut world = InlineWorld::new(open(setup, &setup.disk).unwrap().1);
+    (1..=TICKS).flat_map(|tick| world.tick(inputs(tick), Timing::default())).collect()
+}
+
+fn run_on_three_threads(setup: &Setup) -> Vec<Feed> {
+    System::new().block_on(async {
+        let ((sender, mut receiver), inbox) = (mpsc::unbounded_channel(), Inbox::default());
         let arbiters = (0..3).map(|_| Arbiter::new().handle()).collect();
-        let world = WorldActor::new(
-            open(&setup, &setup.disk).unwrap().1,
-            Default::default(),
-            arbiters,
-            oneshot::channel().0,
-        );
-        let _world =
-            world.observed_by(ObserverId(0), Arc::new(move |feed| _ = sender.send(feed))).start();
+        let world = open(setup, &setup.disk).unwrap().1;
+        let world = WorldActor::new(world, inbox.clone(), arbiters, oneshot::channel().0);
+        let deliver = move |tick| inputs(tick).into_iter().for_each(|input| inbox.deliver(input));
+        deliver(1);
+        // The end of a tick is published before the next one begins, so each input meets its tick.
+        let observer = move |feed: Feed| {
+            if let Feed::End(end) = &feed {
+                deliver(end.meta.tick.0 + 1);
+            }
+            _ = sender.send(feed);
+        };
+        let _world = world.observed_by(ObserverId(0), Arc::new(observer)).start();
         let mut feed = Vec::new();
         while !matches!(feed.last(), Some(Feed::End(end)) if end.meta.tick.0 == TICKS) {
             feed.push(receiver.recv().await.unwrap());
         }
         System::current().stop();
-        batches(feed)
-    });
-    assert!(expected.len() > 100);
-    assert!(actual == expected);
+        feed
+    })
 }
 
-static TAR: Mutex<()> = Mutex::new(());
+#[test]
+fn zones_on_three_threads_publish_exactly_what_the_plain_loop_does() {
+    let mut setup = Setup::default();
+    for n in 0..NPCS {
+        let place = IVec2::new(62_000 + n as i32 % 20 * 200, 62_000 + n as i32 / 20 * 400);
+        let spawn = Act::Spawn(place, Box::new(Act::Wander)).to(EntityId(NPCS - n));
+        setup.map.place(Dummy::doing(Act::All(vec![Act::Wander, spawn.after(n * 5)])), place);
+    }
+    let (batches, ends) = split(run_inline(&setup));
+
+    // The comparison would show little if the world had refused the players' inputs.
+    let private = || batches.iter().flat_map(|batch| batch.private.iter().map(|it| &it.1));
+    let replies = private().filter(|it| matches!(it, Private::Reply(_, Ok(_)))).count();
+    let hits = private().filter(|it| matches!(it, Private::Answer(_, Ok(_)))).count();
+    assert!(replies as u64 == 11 * PLAYERS && hits > 0, "{replies} replies and {hits} hits");
+    let saves = batches.iter().flat_map(|batch| &batch.saves).filter_map(|it| it.1.as_ref());
+    let mut characters = saves.filter(|record| record.character.is_some());
+    assert!(characters.any(|it| it.position.x > 65_000), "no player crossed the border");
+
+    let (actor_batches, actor_ends) = split(run_on_three_threads(&setup));
+    assert_eq!((actor_batches.len(), actor_ends.len()), (batches.len(), ends.len()));
+    for (actual, expected) in actor_batches.iter().zip(&batches) {
+        assert_eq!(actual, expected);
+    }
+    for (actual, expected) in actor_ends.iter().zip(&ends) {
+        assert_eq!(
+            (&actual.meta, &actual.private, &actual.envelopes, &actual.accounts),
+            (&expected.meta, &expected.private, &expected.envelopes, &expected.accounts)
+        );
+    }
+}
+
+static BLOCKER: Mutex<()> = Mutex::new(());
 
 #[derive(State, Default)]
-struct TarPit {}
+struct Hanger {}
 
-impl Entity for TarPit {
+impl Entity for Hanger {
     type Mail = Act;
 
     fn on_spawn(&mut self, ctx: &mut Context<Act>) -> Outcome {
@@ -72,7 +163,7 @@ impl Entity for TarPit {
     }
 
     fn on_mail(&mut self, _: Act, _: &mut Context<Act>) -> Outcome {
-        drop(TAR.lock());
+        drop(BLOCKER.lock());
         Ok(())
     }
 }
@@ -81,17 +172,17 @@ impl Entity for TarPit {
 fn the_watchdog_names_a_handler_that_hangs() {
     let kinds = || {
         let mut kinds = crate::game::kinds();
-        kinds.add::<TarPit>();
+        kinds.add::<Hanger>();
         kinds
     };
     let mut setup = Setup { kinds, ..Setup::default() };
-    setup.map.place(Dummy::doing(Act::Spin(0)), IVec2::ZERO).place(TarPit {}, IVec2::ZERO);
-    let held = TAR.lock();
+    setup.map.place(Dummy::doing(Act::Spin(0)), IVec2::ZERO).place(Hanger {}, IVec2::ZERO);
+    let held = BLOCKER.lock();
     let hang = System::new().block_on(async {
         let (give_up, given_up) = oneshot::channel();
-        let realm = open(&setup, &setup.disk).unwrap().1;
+        let world = open(&setup, &setup.disk).unwrap().1;
         let world = WorldActor::new(
-            realm,
+            world,
             Default::default(),
             vec![Arbiter::new().handle()],
             oneshot::channel().0,
@@ -102,6 +193,6 @@ fn the_watchdog_names_a_handler_that_hangs() {
     drop(held);
     assert_eq!(
         hang.to_string(),
-        r#"`on_mail` of tar_pit 2, handling "gain", has not returned for 2s"#
+        r#"`on_mail` of hanger 2, handling "gain", has not returned for 2s"#
     );
 }

@@ -193,9 +193,9 @@ impl Scenario {
         if receipts != mirrored {
             return Err(format!("a trade happened on one side only: {receipts:?}"));
         }
-        let characters = sim.disk.entities.values().filter(|record| record.character.is_some());
+        let records = sim.disk.entities.values().filter(|record| record.character.is_some());
         let saved: BTreeMap<_, _> =
-            characters.map(|record| (record.id, i64::from(sim.disk.gold(record.id)))).collect();
+            records.map(|record| (record.id, i64::from(sim.disk.gold(record.id)))).collect();
         // An open trade's probes come and go.
         let envelopes = sim
             .disk

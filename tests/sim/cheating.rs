@@ -100,4 +100,9 @@ fn a_command_that_claims_no_view_finds_nobody_out_of_view() {
         .map(|ticket| sim.await_reply(cheat, ticket).unwrap().decode::<Vec<EntityId>>().unwrap());
     assert_eq!(found[0], []);
     assert!(found[1].iter().all(|&id| id == near));
+
+    // Whoever it has been shown since is found.
+    sim.run(seconds(1));
+    send(&mut sim, cheat, Act::Strike(at(45, 30)), None);
+    sim.until(|sim| sim.note(witness, near).unwrap() == "struck");
 }

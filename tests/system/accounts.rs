@@ -140,7 +140,7 @@ async fn guessing_is_throttled_by_account_and_by_address_and_tokens_go_on_workin
     let mut account = server.account(None);
     account.register("ada", PASSWORD).await.unwrap();
     let mut refusals = Vec::new();
-    while refusals.last() != Some(&Close::THROTTLED) {
+    while refusals.last() != Some(&Close::THROTTLED) && refusals.len() <= 12 {
         refusals
             .push(server.account(None).log_in("ada", "guess").await.unwrap_err().code().unwrap());
     }

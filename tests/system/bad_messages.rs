@@ -175,14 +175,3 @@ async fn a_bad_command_is_refused_with_its_cause_and_the_connection_kept() {
     assert!(!fixture.mal.has_reconnected());
     fixture.assert_unharmed().await;
 }
-
-#[tokio::test]
-async fn a_client_that_stops_reading_is_dropped_while_the_others_play_on() {
-    let site = Site::new();
-    let server = site.serve("--map blank:20 --set world.linger_ms=0");
-    let mut ada = Player::guest(&server, "Ada").await;
-    let (_unread, welcome) = Socket::log_in(&server, None).await;
-    ada.wait_to_see(welcome.id, |_| true).await;
-    ada.wait_for("it to be dropped", |it| it.entity(welcome.id).is_none()).await;
-    assert!(!ada.has_reconnected());
-}

@@ -1,6 +1,9 @@
 //! What each format version stored still opens whole. `tests/fixtures` has a `saved-` directory for each, which
 //! never changes once released. A missing one is made by running this with `MAKE_FIXTURE=1`.
 
+mod entries;
+mod names;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command as Shell;
@@ -10,7 +13,7 @@ use zonecast::TradeStep;
 use zonecast::client::Options;
 use zonecast_protocol::{recorded, saved};
 
-use crate::harness::{ADMIN_TOKEN, Command, Database, Goods, Item, Player, Signal, Site};
+use crate::harness::{ADMIN_TOKEN, Command, Database, Goods, Item, Player, Signal, Site, http};
 
 const PASSWORD: &str = "correct horse";
 
@@ -70,7 +73,7 @@ async fn make(dir: &Path) {
 fn includes(found: &Value, expected: &Value) -> bool {
     match (found, expected) {
         (Value::Object(_), Value::Object(all)) => {
-            all.iter().all(|(key, it)| includes(&found[key], it))
+            all.iter().all(|(key, it)| found.get(key).is_some_and(|found| includes(found, it)))
         }
         (Value::Array(found), Value::Array(all)) => {
             found.len() == all.len() && found.iter().zip(all).all(|(found, it)| includes(found, it))
@@ -103,6 +106,21 @@ fn assert_matches_can_be_read(site: &Site, dir: &Path) {
     }
 }
 
+fn assert_viewer_shows_the_recording(site: &Site) {
+    let mut viewer = site.run("replay view --listen 127.0.0.1:0");
+    let url = viewer.wait_for("Watch at http://");
+    let (address, token) = url.split_once("/?token=").unwrap();
+    let get = |route: &str| {
+        let answer = http::request(address, &format!("GET /api/{route}"), Some(token), "");
+        assert_eq!(answer.status, 200, "{route}: {}", answer.body);
+        answer.body
+    };
+    let contents: Value = get("contents").parse().unwrap();
+    assert_eq!(contents["problems"], serde_json::json!([]));
+    let clip = get(&format!("clip?file=1&tick={}", contents["spans"][0]["last"]));
+    assert!(clip.contains("Ada") && clip.contains("slime"), "{clip}");
+}
+
 #[tokio::test]
 async fn the_store_snapshot_and_recording_of_every_format_open_whole() {
     let current = fixture(saved::FORMAT, recorded::FORMAT);
@@ -118,6 +136,7 @@ async fn the_store_snapshot_and_recording_of_every_format_open_whole() {
         copy(&dir.join("world.snapshot"), &site.path("old.snapshot"));
         assert_prints(&site, "replay history Ada --json", &dir.join("history.jsonl"));
         assert_matches_can_be_read(&site, &dir);
+        assert_viewer_shows_the_recording(&site);
         site.run("snapshot save new.snapshot").succeeds();
         for snapshot in ["old", "new"] {
             assert_prints(
@@ -127,7 +146,13 @@ async fn the_store_snapshot_and_recording_of_every_format_open_whole() {
             );
         }
 
+        let stored = entries::of_snapshot(&site.path("old.snapshot"));
+        entries::assert_kept(&stored, &site.path("new.snapshot"));
+
         site.run("snapshot restore old.snapshot --data restored").succeeds();
+        site.run("snapshot save restored.snapshot --data restored").succeeds();
+        // The first entry is the world's own, in which a restore moves the epoch and the ids on.
+        entries::assert_kept(&stored[1..], &site.path("restored.snapshot"));
         let tokens = fs::read_to_string(dir.join("tokens.txt")).unwrap();
         for data in ["data", "restored"] {
             let mut server = site.serve(&format!("--data {data} --set admin.token={ADMIN_TOKEN}"));
@@ -150,9 +175,11 @@ async fn the_store_snapshot_and_recording_of_every_format_open_whole() {
 async fn the_database_of_the_first_release_opens_whole() {
     let (site, database) = (Site::new(), Database::start());
     let dir = fixture(1, 1).with_file_name("release-1");
-    database.sql(&fs::read_to_string(dir.join("database.sql")).unwrap());
+    let dump = fs::read_to_string(dir.join("database.sql")).unwrap();
+    database.sql(&dump);
     site.run(&format!("snapshot save new.snapshot --store {}", database.url)).succeeds();
     assert_prints(&site, "snapshot export new.snapshot", &dir.join("database.jsonl"));
+    entries::assert_kept(&entries::of_dump(&dump), &site.path("new.snapshot"));
 
     let secret = "--set link.secret=what-only-the-cluster-knows";
     let server = site.serve(&format!("--store {} {secret}", database.url));

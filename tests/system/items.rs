@@ -77,7 +77,7 @@ async fn a_potion_heals_and_is_kept_by_someone_who_is_not_hurt() {
     tokio::join!(ada.walk_to([5_000, 6_000].into()), bo.walk_to([7_000, 6_000].into()));
     let hp = |session: &Session| session.me().and_then(|me| me.get::<u16>("hp"));
     bo.reply_to(&Command::Nova).await.unwrap();
-    ada.wait_for("a wound", |session| hp(session) < Some(100)).await;
+    ada.wait_for("a wound", |session| hp(session).is_some_and(|hp| hp < 100)).await;
     ada.reply_to(&Command::Use { item: Item::Potion }).await.unwrap();
     assert_eq!(hp(&ada), Some(100));
     assert_eq!(bag(&ada), [Item::Potion, Item::Apple, Item::Apple, Item::Crystal]);

@@ -190,7 +190,12 @@ async fn a_client_that_asks_for_pages_and_reads_none_is_dropped() {
     let request = "GET / HTTP/1.1\r\nHost: x\r\n\r\n";
     stream.write_all(request.repeat(1000).as_bytes()).await.unwrap();
     // A write to a socket that the server has dropped is answered with a reset.
-    eventually("it to be dropped", || stream.try_write(request.as_bytes()).err());
+    within("it to be dropped", async {
+        while stream.write_all(request.as_bytes()).await.is_ok() {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+    })
+    .await;
 }
 
 #[tokio::test]

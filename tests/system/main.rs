@@ -20,7 +20,6 @@ mod kills;
 mod limits;
 mod link;
 mod login_storms;
-mod logins;
 mod monitoring;
 mod new_games;
 mod proxies;

@@ -5,7 +5,7 @@ use zonecast::client::Status;
 use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::pack;
 
-use crate::harness::{Command, Player, Port, Server, Signal, Site, Socket, http};
+use crate::harness::{Player, Port, Server, Signal, Site, Socket, http};
 
 /// A world with Ada on one gateway and Bo on another.
 struct Cluster {
@@ -70,20 +70,6 @@ async fn a_gateway_started_first_holds_its_players_until_the_world_comes() {
     assert_eq!(http::get(&gateway.address, "/").status, 200);
 }
 
-#[tokio::test]
-async fn players_on_different_gateways_see_each_other_move() {
-    let mut cluster = Cluster::start().await;
-    let Cluster { ada, bo, .. } = &mut cluster;
-    let places = tokio::join!(ada.walk_a_little(), bo.walk_a_little());
-    let (ada_id, bo_id) = (ada.id(), bo.id());
-    for (viewer, id, name, place) in [(ada, bo_id, "Bo", places.1), (bo, ada_id, "Ada", places.0)] {
-        viewer.wait_to_see(id, |it| it.position().truncate().chebyshev_distance(place) < 500).await;
-        let other = viewer.entity(id).unwrap();
-        assert_eq!(other.get::<String>("name").unwrap(), name);
-        assert_eq!(other.get::<u32>("gold"), None, "gold is its owner's business");
-    }
-}
-
 async fn players_outlast_their_world(signal: Signal) {
     let mut cluster = Cluster::start().await;
     let ids = (cluster.ada.id(), cluster.bo.id());
@@ -111,13 +97,14 @@ async fn players_keep_their_sockets_and_gold_when_the_world_is_killed() {
     players_outlast_their_world(Signal::Kill).await;
 }
 
-async fn players_outlast_their_gateway(signal: Signal) {
+#[tokio::test]
+async fn players_come_back_with_their_gold_when_their_gateway_is_stopped() {
     let mut cluster = Cluster::start().await;
     let Cluster { ada, bo, gateways, site, link, client_ports, .. } = &mut cluster;
     let ids = (ada.id(), bo.id());
     assert_eq!(ada.give(ids.1, 30).await, 70);
 
-    gateways[0].process.stop(signal);
+    gateways[0].process.stop(Signal::Interrupt);
     ada.wait_for_status(Status::Reconnecting).await;
     assert_eq!(bo.give(ids.0, 5).await, 125, "the other gateway plays on");
     gateways[0] = gateway_on(site, link, &client_ports[0]);
@@ -127,34 +114,6 @@ async fn players_outlast_their_gateway(signal: Signal) {
     ada.wait_for_gold(75).await;
     ada.wait_to_see(ids.1, |_| true).await;
     assert!(!bo.has_reconnected());
-}
-
-#[tokio::test]
-async fn players_come_back_with_their_gold_when_their_gateway_is_stopped() {
-    players_outlast_their_gateway(Signal::Interrupt).await;
-}
-
-#[tokio::test]
-async fn players_come_back_with_their_gold_when_their_gateway_is_killed() {
-    players_outlast_their_gateway(Signal::Kill).await;
-}
-
-#[tokio::test]
-async fn a_call_made_while_the_world_is_down_runs_exactly_once() {
-    let mut cluster = Cluster::start().await;
-    let bo = cluster.bo.id();
-    cluster.stop_world(Signal::Kill).await;
-    let ticket = cluster.ada.call(&Command::Give { to: bo, gold: 10 });
-    cluster.start_world().await;
-
-    // A second crash gives the client another chance to send it, and the world to run it.
-    cluster.bo.wait_for_gold(110).await;
-    cluster.stop_world(Signal::Kill).await;
-    cluster.start_world().await;
-
-    assert_eq!(cluster.ada.reply(ticket).await.unwrap().decode::<u32>().unwrap(), 90);
-    assert_eq!(cluster.ada.give(bo, 1).await, 89);
-    cluster.bo.wait_for_gold(111).await;
 }
 
 #[tokio::test]

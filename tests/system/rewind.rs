@@ -92,5 +92,7 @@ fn duelling_bots_report_how_their_shots_were_judged() {
     for total in ["shots", "near_misses"] {
         assert!(report[total].as_u64() > Some(0), "{report}");
     }
-    assert!(report["hit_agreement"].as_f64() > report["false_hits"].as_f64(), "{report}");
+    let [agreement, false_hits] =
+        ["hit_agreement", "false_hits"].map(|it| report[it].as_f64().unwrap());
+    assert!(agreement > false_hits, "{report}");
 }

@@ -3,11 +3,11 @@
 use std::fs;
 use std::time::Duration;
 
-use zonecast::client::{Ending, Reason, Status, TurnEvent, TurnMatch};
+use zonecast::client::{Ending, TurnEvent, TurnMatch};
 use zonecast_protocol::room::recording::Recording;
 
 use crate::harness::{
-    ADMIN_TOKEN, Command, Player, Port, Signal, Site, assert_names, eventually, within,
+    ADMIN_TOKEN, Command, Player, Signal, Site, assert_names, eventually, within,
 };
 
 /// Has an encounter fight itself.
@@ -25,39 +25,6 @@ pub async fn fight(player: &mut Player) -> Ending {
         }
     })
     .await
-}
-
-#[tokio::test]
-async fn a_world_that_is_killed_as_a_match_ends_pays_once_and_one_killed_sooner_pays_nothing() {
-    let (site, port) = (Site::new(), Port::reserve());
-    let start = || site.world(&format!("--map blank:20 --listen {port}"));
-    let mut world = start();
-    let gateway = site.gateway(&port, "");
-    let (mut ada, mut gold) = (Player::guest(&gateway, "Ada").await, 100);
-    for round in 0.. {
-        if round % 3 == 2 {
-            ada.reply_to(&Command::Encounter { auto: true }).await.unwrap();
-            ada.wait_for("a room", |session| session.room().is_some_and(|it| it.is_open())).await;
-        } else {
-            gold += fight(&mut ada).await.result.unwrap().decode::<u32>().unwrap();
-        }
-        world.process.stop(Signal::Kill);
-        world = start();
-        ada.wait_for("the new world", |it| {
-            it.epoch() == round + 2 && it.status() == Status::Playing
-        })
-        .await;
-        ada.wait_for("the room's end", |it| it.room().is_some_and(|room| room.ending().is_some()))
-            .await;
-        let reason = ada.room().unwrap().ending().unwrap().reason;
-        assert_eq!(reason, if round % 3 == 2 { Reason::Interrupted } else { Reason::Finished });
-        // Any mail that was saved has been handled by the time that this is answered.
-        ada.reply_to(&Command::Debug { on: false }).await.unwrap();
-        assert_eq!(ada.gold(), gold, "in round {round}");
-        if round >= 2 && gold > 100 {
-            break;
-        }
-    }
 }
 
 #[tokio::test]

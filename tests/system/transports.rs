@@ -57,7 +57,7 @@ async fn a_refusal_comes_with_its_reason(transport: Transport) {
 
     let mut ada = join(&server, "Ada", transport).await;
     let _second = ada.again(&server).await;
-    assert_eq!(ada.wait_for_close().await.code(), Some(Close::REPLACED));
+    assert_refused(Err::<(), _>(ada.wait_for_close().await), Close::REPLACED, "logged in");
 
     let mut bo = join(&server, "Bo", transport).await;
     bo.send_unchecked(&Command::Say { to: Channel::World, text: "x".repeat(700) });

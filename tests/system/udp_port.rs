@@ -9,7 +9,7 @@ use zonecast::client::{Options, Transport};
 use zonecast_protocol::transport::Offer;
 use zonecast_transport::tunnel::Connector;
 
-use crate::harness::{Player, Server, Site, Socket, within};
+use crate::harness::{Player, Server, Site, Socket, eventually, within};
 
 async fn offer(server: &Server, headers: &[(&'static str, &str)]) -> Offer {
     let mut socket = Socket::open_at(server, "/ws", headers).await.unwrap();
@@ -97,7 +97,9 @@ async fn a_stranger_gets_no_connection_and_no_reply_larger_than_its_request() {
     assert!(replies > 0);
     ada.walk_a_little().await;
     assert!(!ada.has_reconnected());
-    assert!(server.metric("sockets{transport=\"kcp\"}") <= 1.0);
+    eventually("only Ada's connection", || {
+        (server.metric("sockets{transport=\"kcp\"}") == 1.0).then_some(())
+    });
     assert_eq!(server.metric("sockets{transport=\"webtransport\"}"), 0.0);
 }
 

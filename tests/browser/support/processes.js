@@ -45,7 +45,10 @@ export class Deployment {
     const { address, token } = this.admin();
     const headers = { authorization: `Bearer ${token}` };
     const post = change && { method: "POST", body: JSON.stringify(change) };
-    return (await fetch(`http://${address}${route}`, { headers, ...post })).text();
+    const response = await fetch(`http://${address}${route}`, { headers, ...post });
+    const body = await response.text();
+    assert.ok(response.ok, `${route} answered ${response.status}: ${body}`);
+    return body;
   }
 
   world(listen = "127.0.0.1:0", flags = []) {

@@ -77,7 +77,7 @@ async fn an_address_can_be_banned_after_a_kick_and_the_ban_extended_and_named_af
     server.post(&route, json!({ "minutes": 600 }));
     let after = server.get("/sanctions")["accounts"][0]["ban"].clone();
     assert_eq!((&after["reason"], &after["address"]), (&json!("spam"), &json!("192.0.2.7")));
-    assert!(after["until"].as_u64() > before["ban"]["until"].as_u64());
+    assert!(after["until"].as_u64().unwrap() > before["ban"]["until"].as_u64().unwrap());
     server.post(&route, json!({ "address": null }));
     assert_eq!(server.get("/sanctions")["accounts"][0]["ban"]["address"], Value::Null);
 }
