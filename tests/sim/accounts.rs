@@ -11,12 +11,12 @@ use crate::game::Act;
 use crate::harness::{Setup, Sim, Who, at, ms, seconds};
 use crate::trading::{SWORD, half_confirmed_trade};
 
-fn apply_verdict(sim: &mut Sim, who: Who, verdict: Moderation) {
+fn moderate(sim: &mut Sim, who: Who, action: Moderation) {
     let key = Secret::from(sim[who].token().unwrap()).hash();
     sim.inbound().extend([
         WorldInput::Account(AccountInput::Moderate(
             AccountTarget::Character(key),
-            Box::new(verdict),
+            Box::new(action),
         )),
         WorldInput::Tick(TickInput::Commit),
     ]);
@@ -52,7 +52,7 @@ fn a_character_is_deleted_whole_whether_it_is_leaving_offline_being_read_or_here
             sim.arrive(Session::new(Options::token(&token)));
             sim.run(ms(seed % 7 * 25));
         }
-        apply_verdict(&mut sim, ada, Moderation::Delete);
+        moderate(&mut sim, ada, Moderation::Delete);
         sim.run(ms(100));
         sim.order(bo, Act::Give(id, 40));
         sim.run(seconds(2));
@@ -76,7 +76,7 @@ fn mail_that_waits_for_a_deleted_character_goes_back() {
     sim.order(bo, Act::Give(id, 40));
     sim.run(seconds(1));
     assert_eq!(sim.gold(bo), 60);
-    apply_verdict(&mut sim, ada, Moderation::Delete);
+    moderate(&mut sim, ada, Moderation::Delete);
     sim.until(|sim| sim.gold(bo) == 100);
 }
 
@@ -89,7 +89,7 @@ fn deleting_one_side_of_a_trade_never_costs_the_other() {
         let confirmation = sim.confirmation(seller).unwrap();
         sim[seller].call(&confirmation);
         sim.run(ms(seed / 2 * 25));
-        apply_verdict(&mut sim, seller, Moderation::Delete);
+        moderate(&mut sim, seller, Moderation::Delete);
         sim.until(|sim| sim.window(buyer).table.is_none() && sim.window(buyer).owed.is_none());
         outcomes.insert((sim.gold(buyer), sim.items(buyer).contains(&SWORD)));
     }
@@ -101,7 +101,7 @@ fn a_ban_ends_when_it_says() {
     let mut sim = Sim::new(Setup::default());
     let ada = sim.join(at(30, 30));
     let login = Options::token(sim[ada].token().unwrap());
-    apply_verdict(
+    moderate(
         &mut sim,
         ada,
         Moderation::Ban(Some(Sanction { until: Some(1_000), ..Sanction::default() })),

@@ -7,13 +7,13 @@ use tokio::sync::{mpsc, oneshot};
 use zonecast::{Context, Entity, EntityId, IVec2, Outcome, State};
 use zonecast_maths::controller::Intent;
 use zonecast_protocol::changes::{Batch, Feed, Private, TickEnd, Timing};
-use zonecast_protocol::link::{Action, ClientView, Command, Login, Request, Shown};
+use zonecast_protocol::link::{ClientView, Command, Login, SessionMessage, Shown};
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::upstream::{Delivery, Input};
-use zonecast_protocol::{GatewayId, Raw, SessionId, Tick};
+use zonecast_protocol::{GatewayId, Raw, Session, SessionId, Tick};
 use zonecast_world::actors::{Inbox, ObserverId, WorldActor};
-use zonecast_world::{InlineWorld, WorldInput};
+use zonecast_world::{InlineWorld, MailInput, TickInput, WorldInput};
 
 use crate::game::{Act, Dummy};
 use crate::harness::{Setup, at, ms, open};
@@ -22,8 +22,8 @@ const TICKS: u64 = 50;
 const PLAYERS: u64 = 6;
 const NPCS: u64 = 200;
 
-fn login(player: u64) -> Action {
-    Action::Join(Box::new(Login {
+fn login(player: u64) -> SessionMessage {
+    SessionMessage::Join(Box::new(Login {
         token: TokenHash([player as u8; 32]),
         is_new: true,
         name: Some(format!("player {player}")),
@@ -37,18 +37,18 @@ fn login(player: u64) -> Action {
 
 /// What a player does on a tick: it logs in, then walks across a zone border while it shoots and sends
 /// mail, and leaves.
-fn action(player: u64, tick: u64) -> Option<Action> {
+fn message(player: u64, tick: u64) -> Option<SessionMessage> {
     let (npc, step) = (EntityId(1 + (player * 31 + tick) % NPCS), tick / 4);
     let command = |delivery, act: Act| {
         let (now, shown) = (Tick(tick).into(), Shown::Within(50_000, Vec::new()));
         let view = ClientView { at: now, seen: Tick(tick - 2).into(), shown, stale: Vec::new() };
-        let (command, sight) = (Named::of(&act).unwrap(), Box::new(view));
-        Action::Command(Command { delivery, command, sight })
+        let (command, client_view) = (Named::of(&act).unwrap(), Box::new(view));
+        SessionMessage::Command(Command { delivery, command, client_view })
     };
     Some(match (tick, tick % 4) {
         (1, _) => login(player),
         (2 | 3 | 47.., _) => return None,
-        (46, _) => Action::Leave,
+        (46, _) => SessionMessage::Leave,
         (_, 0) => {
             let act = if step == 1 { Act::Teleport(at(61, 63)) } else { Act::Give(npc, 1) };
             command(Delivery::Durable { seq: step, ack: step - 1 }, act)
@@ -56,7 +56,7 @@ fn action(player: u64, tick: u64) -> Option<Action> {
         (_, 1) => {
             let direction = IVec2::new(900, 100 * player as i32);
             let intent = Intent { direction, ..Intent::default() };
-            Action::Input(Input { seq: step, tick: Tick(tick), intent })
+            SessionMessage::Input(Input { seq: step, tick: Tick(tick), intent })
         }
         (_, 2) => command(Delivery::Volatile { reference: step as u32 }, Act::Strike(at(64, 64))),
         _ => return None,
@@ -64,13 +64,13 @@ fn action(player: u64, tick: u64) -> Option<Action> {
 }
 
 fn inputs(tick: u64) -> Vec<WorldInput> {
-    let requests = (1..=PLAYERS).filter_map(|player| {
-        let request = Request { session: SessionId(player), action: action(player, tick)? };
-        Some(WorldInput::Request(GatewayId(1), request))
+    let messages = (1..=PLAYERS).filter_map(|player| {
+        let session = Session { gateway: GatewayId(1), id: SessionId(player) };
+        Some(WorldInput::Message(session, message(player, tick)?))
     });
-    let mail = WorldInput::Mail(EntityId(tick), Raw::of(&Act::Note(tick.to_string())));
+    let mail = MailInput::Send(EntityId(tick), Raw::of(&Act::Note(tick.to_string())));
     // The actor adds `Overloaded` after a slow tick. With one on every tick, the machine's speed changes nothing.
-    requests.chain([mail, WorldInput::Overloaded]).collect()
+    messages.chain([WorldInput::Mail(mail), WorldInput::Tick(TickInput::Overloaded)]).collect()
 }
 
 /// The zones' batches in a fixed order, and the ends of the ticks.

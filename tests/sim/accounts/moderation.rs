@@ -5,7 +5,7 @@ use zonecast::{IVec2, Map};
 use zonecast_protocol::account::{Account, AccountId, Sanction};
 use zonecast_world::{Destination, Moderation, SessionInput, TickInput, WorldInput};
 
-use super::{apply_verdict, set_clock};
+use super::{moderate, set_clock};
 use crate::game::Act;
 use crate::harness::{Setup, Sim, Who, at, ms, seconds};
 
@@ -111,11 +111,7 @@ fn a_player_is_told_of_its_mute_at_once_and_at_each_login_and_of_its_lifting() {
         let (ada, bo) = (sim.join(at(200, 30)), sim.join(at(202, 30)));
         let (reason, until) = ("spam".to_owned(), Some(1 << 40));
         let muted = [MuteEvent::Muted { reason: reason.clone(), until }];
-        apply_verdict(
-            &mut sim,
-            ada,
-            Moderation::Mute(Some(Sanction { reason, until, address: None })),
-        );
+        moderate(&mut sim, ada, Moderation::Mute(Some(Sanction { reason, until, address: None })));
         assert_eq!(mute_events(&mut sim, ada), muted);
         sim.order(ada, Act::Travel("cave".into()));
         assert_eq!(mute_events(&mut sim, ada), []);
@@ -124,7 +120,7 @@ fn a_player_is_told_of_its_mute_at_once_and_at_each_login_and_of_its_lifting() {
         sim.run(seconds(6));
         let ada = sim.twin(ada);
         assert_eq!(mute_events(&mut sim, ada), muted);
-        apply_verdict(&mut sim, ada, Moderation::Mute(None));
+        moderate(&mut sim, ada, Moderation::Mute(None));
         assert_eq!(mute_events(&mut sim, ada), [MuteEvent::Unmuted]);
         let ada = sim.twin(ada);
         assert_eq!((mute_events(&mut sim, ada), mute_events(&mut sim, bo)), (vec![], vec![]));
@@ -137,8 +133,8 @@ fn a_deleted_guests_name_and_address_are_kept_only_until_its_ban_ends() {
     let mut sim = Sim::new(Setup::default());
     let ada = sim.log_in(Options::guest("Ada"));
     let ban = Sanction { until: Some(600), address: "192.0.2.1".parse().ok(), reason: "".into() };
-    apply_verdict(&mut sim, ada, Moderation::Ban(Some(ban)));
-    apply_verdict(&mut sim, ada, Moderation::Delete);
+    moderate(&mut sim, ada, Moderation::Ban(Some(ban)));
+    moderate(&mut sim, ada, Moderation::Delete);
     set_clock(&mut sim, 540);
     let names = |(_, it): (&AccountId, &Account)| it.deleted_names.clone();
     assert_eq!(Vec::from_iter(sim.disk.accounts.iter().flat_map(names)), ["Ada"]);

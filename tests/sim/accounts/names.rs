@@ -8,7 +8,7 @@ use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Sec
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_world::{Kinds, Moderation};
 
-use super::{apply_verdict, login_close_code};
+use super::{login_close_code, moderate};
 use crate::harness::{Setup, Sim, Who, seconds};
 
 #[derive(State, Default)]
@@ -107,7 +107,7 @@ fn of_two_logins_in_one_tick_one_gets_the_name_until_it_is_deleted() {
         assert_eq!(winners.len(), 1);
         assert_eq!(sim.players[losers[0].0].closed_with.as_ref().unwrap().code, Close::BAD_NAME);
 
-        apply_verdict(&mut sim, winners[0], Moderation::Delete);
+        moderate(&mut sim, winners[0], Moderation::Delete);
         sim.run(seconds(1));
         let successor = sim.log_in(Options::guest("Ada"));
         assert_eq!(find(&mut sim, successor, "ada"), Some(sim.id(successor)));

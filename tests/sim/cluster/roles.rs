@@ -37,14 +37,14 @@ fn a_second_login_replaces_the_first_even_as_its_character_changes_worlds() {
 
 #[test]
 fn a_kick_and_a_deletion_reach_a_character_in_a_world_without_the_accounts() {
-    for verdict in [Moderation::Kick("go".into()), Moderation::Delete] {
+    for action in [Moderation::Kick("go".into()), Moderation::Delete] {
         let mut sim = two_worlds(Setup::default());
-        let (ada, is_deleted) = (sim.join(at(200, 30)), matches!(verdict, Moderation::Delete));
+        let (ada, is_deleted) = (sim.join(at(200, 30)), matches!(action, Moderation::Delete));
         let (id, key) = (sim.id(ada), Secret::from(sim[ada].token().unwrap()).hash());
         assert_ne!(sim.holder(LeaseId::GLOBAL_SHARD), sim.holder_at(at(200, 30)));
         sim.inbound().push(WorldInput::Account(AccountInput::Moderate(
             AccountTarget::Character(key),
-            Box::new(verdict),
+            Box::new(action),
         )));
         sim.until(|sim| sim[ada].status() == Status::Closed && sim.hosts_of(id).is_empty());
         sim.run(seconds(2));
