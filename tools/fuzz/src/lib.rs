@@ -1,21 +1,15 @@
 //! What the fuzz targets share. `scripts/fuzz` runs them.
 
-
 pub mod checks;
-
 
 use std::fs;
 use std::path::Path;
-
 
 use peak_alloc::PeakAlloc;
 
 use zonecast_maths::Random;
 
-
 use crate::checks::Parser;
-
-
 
 pub const MEGABYTE: usize = 1_000_000;
 

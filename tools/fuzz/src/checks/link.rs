@@ -1,4 +1,4 @@
-//! The messages between a world and a gateway or another world, as `src/link` decodes them once it has
+//! The messages between a world and a gateway or another world, as `server/src/link` decodes them once it has
 //! taken off their lengths. An input's first byte says which type the rest is read as.
 
 use std::borrow::Cow;

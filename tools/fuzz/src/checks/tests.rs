@@ -8,7 +8,7 @@ use zonecast_maths::Random;
 use super::{Parser, client, datagrams, link, map, recording, rooms, snapshot};
 
 /// A case takes milliseconds. This leaves room for a busy machine.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 fn holds(parser: Parser, cases: u64) {
     let originals = (parser.seeds)();
@@ -26,7 +26,7 @@ fn holds(parser: Parser, cases: u64) {
         let outcome = catch_unwind(|| (parser.check)(&input));
         let is_accepted =
             outcome.unwrap_or_else(|_| panic!("seed {seed}: {}", input.escape_ascii()));
-        assert!(began.elapsed() < PATIENCE, "seed {seed} took {:?}", began.elapsed());
+        assert!(began.elapsed() < TIMEOUT, "seed {seed} took {:?}", began.elapsed());
         accepted += u64::from(is_accepted);
     }
     // Otherwise the mutations are too heavy to reach the parser, or too light to test it.
