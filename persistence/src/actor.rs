@@ -1,5 +1,6 @@
-//! The shell that runs a [`Journal`]'s jobs on a [`Store`], or on a cluster's [`NodeSession`]. It never blocks its arbiter, and it
-//! empties its mailbox however slow the store is.
+//! The persistence actor. It runs a [`Journal`]'s jobs on a [`Store`] or a [`ClusterSession`], and reports
+//! each tick that has become durable, which is what replies to players wait for. It never blocks its thread,
+//! and it empties its mailbox however slow the store is.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -11,7 +12,7 @@ use zonecast_protocol::cluster::Delivery;
 use zonecast_protocol::saved::{Entry, EnvelopeId, Record};
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::{Commit, Cut, Job, Journal, NodeSession, Store, StoreError};
+use crate::{ClusterSession, Commit, Cut, Job, Journal, Store, StoreError};
 
 /// Some of the world's feed, in order. [`Feed::Durable`] is ignored.
 #[derive(Debug)]
@@ -21,14 +22,14 @@ impl Message for Observe {
     type Result = ();
 }
 
-/// What the actor has to say.
+/// What the actor reports to the node that runs it.
 #[derive(Clone, Debug)]
 pub enum Report {
     /// Everything up to the end of this tick is on disk.
     Durable(Tick),
     /// A record that the world asked for, as of the tick on which it asked.
     Loaded(Record),
-    /// In a cluster, what has become the world's own.
+    /// In a cluster, the leases, entities and mail that this world has been given.
     Delivered(Box<Delivery>),
     /// The world must stop. This is the last report.
     Failed(StoreError),
@@ -36,9 +37,9 @@ pub enum Report {
 
 #[derive(Clone)]
 enum Backend {
-    Alone(Arc<dyn Store>),
+    Single(Arc<dyn Store>),
     /// With the length of a tick.
-    Shared(Arc<NodeSession>, Duration),
+    Cluster(Arc<dyn ClusterSession>, Duration),
 }
 
 impl Backend {
@@ -46,8 +47,8 @@ impl Backend {
         let mut records = Vec::new();
         for id in ids {
             let record = match &self {
-                Backend::Alone(store) => store.load(id).await?,
-                Backend::Shared(session, _) => session.load(id).await?,
+                Backend::Single(store) => store.load(id).await?,
+                Backend::Cluster(session, _) => session.load(id).await?,
             };
             records.push(record.ok_or(StoreError::NoRecord(id))?);
         }
@@ -56,9 +57,9 @@ impl Backend {
 
     async fn exchange(self, commit: Option<Commit>) -> Result<Option<Delivery>, StoreError> {
         match (self, commit) {
-            (Backend::Alone(_), None) => Ok(None),
-            (Backend::Alone(store), Some(commit)) => store.commit(commit).await.map(|()| None),
-            (Backend::Shared(session, _), commit) => session.exchange(commit).await.map(Some),
+            (Backend::Single(_), None) => Ok(None),
+            (Backend::Single(store), Some(commit)) => store.commit(commit).await.map(|()| None),
+            (Backend::Cluster(session, _), commit) => session.exchange(commit).await.map(Some),
         }
     }
 }
@@ -74,21 +75,22 @@ pub struct PersistenceActor {
 impl PersistenceActor {
     /// An actor that is the only writer of `store` once started. `report` runs on its arbiter.
     pub fn new(store: Arc<dyn Store>, report: Box<dyn Fn(Report) + Send>) -> PersistenceActor {
-        let (backend, journal) = (Backend::Alone(store), Journal::default());
+        let (backend, journal) = (Backend::Single(store), Journal::default());
         PersistenceActor { backend, report, journal, failed: false }
     }
 
     /// One for a world of a cluster, whose ticks are `period` apart.
     pub fn in_cluster(
-        session: Arc<NodeSession>,
+        session: Arc<dyn ClusterSession>,
         period: Duration,
         report: Box<dyn Fn(Report) + Send>,
     ) -> PersistenceActor {
-        let (backend, journal) = (Backend::Shared(session, period), Journal::shared());
+        let (backend, journal) = (Backend::Cluster(session, period), Journal::shared());
         PersistenceActor { backend, report, journal, failed: false }
     }
 
-    /// What a world calls with its feed. The actor is woken once a tick, and not for every zone.
+    /// Returns the observer that passes a world's feed to the actor. It sends once a tick, not once for each
+    /// zone.
     pub fn observer(actor: Addr<PersistenceActor>) -> impl Fn(Feed) + Send + Sync {
         let tick = Mutex::new(Vec::new());
         move |item| {
@@ -103,14 +105,18 @@ impl PersistenceActor {
 
     fn start_job(&mut self, ctx: &mut Context<Self>) {
         let Some(Job { loads, commit }) = self.journal.start_job() else { return };
-        self.after(self.backend.clone().load(loads), ctx, |actor, records, ctx| {
+        self.spawn_then(self.backend.clone().load(loads), ctx, |actor, records, ctx| {
             actor.report_loaded(records);
             let durable = commit.as_ref().map(|commit| Report::Durable(commit.meta.tick));
-            actor.after(actor.backend.clone().exchange(commit), ctx, |actor, delivery, ctx| {
-                let delivered = delivery.map(|it| Report::Delivered(Box::new(it)));
-                durable.into_iter().chain(delivered).for_each(&actor.report);
-                actor.finish_job(ctx);
-            });
+            actor.spawn_then(
+                actor.backend.clone().exchange(commit),
+                ctx,
+                |actor, delivery, ctx| {
+                    let delivered = delivery.map(|it| Report::Delivered(Box::new(it)));
+                    durable.into_iter().chain(delivered).for_each(&actor.report);
+                    actor.finish_job(ctx);
+                },
+            );
         });
     }
 
@@ -120,7 +126,7 @@ impl PersistenceActor {
     }
 
     /// Runs `work` alongside the mailbox, and then `next` unless it failed.
-    fn after<T>(
+    fn spawn_then<T>(
         &self,
         work: impl Future<Output = Result<T, StoreError>> + 'static,
         ctx: &mut Context<Self>,
@@ -147,7 +153,7 @@ impl Actor for PersistenceActor {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
-        let Backend::Alone(store) = &self.backend else { return };
+        let Backend::Single(store) = &self.backend else { return };
         let cut = store.cut();
         let reading = tokio::task::spawn_blocking(|| stored_envelopes(cut));
         ctx.wait(reading.into_actor(self).map(|envelopes, actor, _| {
@@ -174,7 +180,7 @@ impl Handler<Observe> for PersistenceActor {
         }
         self.start_job(ctx);
         // By then the other worlds have committed this tick, and there is still time before the next.
-        if let Backend::Shared(_, period) = self.backend {
+        if let Backend::Cluster(_, period) = self.backend {
             ctx.run_later(period / 2, |actor, ctx| {
                 actor.journal.ask_for_fetch();
                 actor.start_job(ctx);

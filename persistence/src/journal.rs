@@ -1,5 +1,6 @@
-//! Decides what to commit, and when. Every commit is a cut at the end of a tick, and changes that
-//! wait for a slow disk replace each other instead of queueing.
+//! Collects a world's changes, and decides what to commit and when. Every commit ends on a tick boundary.
+//! While the disk is busy, a newer change to an entity replaces the older one, so a slow disk builds no
+//! queue.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -14,7 +15,7 @@ use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Record, TransformDelt
 
 use crate::{Commit, StoreError, Transfers};
 
-/// One turn of a store: first the loads, then the commit.
+/// One round of work for a store: first the loads, then the commit.
 ///
 /// That order is what makes a load current. Its record was not pending when it was asked for, so
 /// the last job left it in the store, and only this job's commit could replace it with a later one.
@@ -43,7 +44,7 @@ pub struct Journal {
     /// The messages in the store or on their way to it. Only these need deleting from it. In a cluster it
     /// stays empty, since other worlds add to the store.
     stored_envelopes: BTreeSet<EnvelopeId>,
-    is_shared: bool,
+    is_in_cluster: bool,
     wants_fetch: bool,
     busy: bool,
 }
@@ -56,7 +57,7 @@ impl Journal {
 
     /// A journal for one world of a cluster.
     pub fn shared() -> Journal {
-        Journal { is_shared: true, ..Journal::default() }
+        Journal { is_in_cluster: true, ..Journal::default() }
     }
 
     /// Takes in what the world published. Returns those of the records it asked for that are still
@@ -101,11 +102,11 @@ impl Journal {
                 self.deltas.remove(id);
                 self.entities.insert(*id, record.clone());
             }
-            self.delta(&batch.deltas);
+            self.add_deltas(&batch.deltas);
         }
         for (id, envelope) in &end.envelopes {
             self.transfers.posted.remove(id);
-            if envelope.is_some() || self.is_shared || self.stored_envelopes.contains(id) {
+            if envelope.is_some() || self.is_in_cluster || self.stored_envelopes.contains(id) {
                 self.envelopes.insert(*id, envelope.clone());
             } else {
                 self.envelopes.remove(id);
@@ -113,12 +114,12 @@ impl Journal {
         }
         self.accounts.extend(end.accounts.iter().cloned());
         if let Some(cluster_changes) = &end.cluster_changes {
-            self.cross(cluster_changes, &end.meta);
+            self.add_cluster_changes(cluster_changes, &end.meta);
         }
         self.wanted = wanted.then(|| end.meta.clone());
     }
 
-    fn delta(&mut self, deltas: &[(EntityId, TransformDelta)]) {
+    fn add_deltas(&mut self, deltas: &[(EntityId, TransformDelta)]) {
         for (id, delta) in deltas {
             match self.entities.get_mut(id) {
                 Some(record) => record.iter_mut().for_each(|record| delta.apply(record)),
@@ -127,12 +128,12 @@ impl Journal {
         }
     }
 
-    fn cross(&mut self, cluster_changes: &ClusterChanges, meta: &Meta) {
+    fn add_cluster_changes(&mut self, cluster_changes: &ClusterChanges, meta: &Meta) {
         for record in &cluster_changes.records {
             self.deltas.remove(&record.id);
             self.entities.insert(record.id, Some(record.clone()));
         }
-        self.delta(&cluster_changes.deltas);
+        self.add_deltas(&cluster_changes.deltas);
         for (id, envelope) in &cluster_changes.posted {
             self.envelopes.insert(*id, Some(envelope.clone()));
             self.transfers.posted.insert(*id);
@@ -157,15 +158,15 @@ impl Journal {
     }
 
     fn take_commit(&mut self, meta: Meta) -> Commit {
-        for (id, envelope) in self.envelopes.iter().filter(|_| !self.is_shared) {
+        for (id, envelope) in self.envelopes.iter().filter(|_| !self.is_in_cluster) {
             match envelope {
                 Some(_) => self.stored_envelopes.insert(*id),
                 None => self.stored_envelopes.remove(id),
             };
         }
         let (entities, envelopes) = (mem::take(&mut self.entities), mem::take(&mut self.envelopes));
-        let room = FxHashMap::with_capacity_and_hasher(self.deltas.len(), Default::default());
-        let deltas = mem::replace(&mut self.deltas, room);
+        let empty = FxHashMap::with_capacity_and_hasher(self.deltas.len(), Default::default());
+        let deltas = mem::replace(&mut self.deltas, empty);
         let (accounts, transfers) = (mem::take(&mut self.accounts), mem::take(&mut self.transfers));
         Commit { meta, entities, deltas, envelopes, accounts, transfers }
     }

@@ -1,35 +1,38 @@
-//! Zonecast's persistence actor, store, snapshots and recordings.
+//! Saves a Zonecast world, and reads it back.
 //!
-//! A [`Journal`] turns what a world publishes into commits, the [`PersistenceActor`] takes them to
-//! a [`Store`], and a [`snapshot`] is one file that holds all of a store. A [`recording`] is
-//! what the world did, tick by tick.
+//! The [`Journal`] turns the changes that a world publishes each tick into commits. The [`PersistenceActor`]
+//! writes those to a [`Store`] and reports which tick is durable, so that replies can be released.
+//!
+//! | Folder | What is in it |
+//! | --- | --- |
+//! | `store` | What every store promises, and the in-memory stores that tests run on |
+//! | `sled_store` | The store for one machine |
+//! | `postgres` | The store for a cluster. Nothing else here knows PostgreSQL |
+//! | [`snapshot`] | A whole world in one file, for backups and for moving between stores |
+//! | [`recording`] | What the world did tick by tick, and the files of finished matches |
+//! | `encoding`, `system` | Byte formats, files and threads, which the others share |
 //!
 //! This crate is a part of `zonecast`, which is the one a game should import.
 
 mod actor;
-mod blocks;
-mod cluster_note;
-mod files;
-mod image;
-mod item;
+mod encoding;
 mod journal;
-pub mod json;
-mod ledger;
-pub mod matches;
 mod postgres;
-mod priority;
 pub mod recording;
 mod sled_store;
 pub mod snapshot;
 mod store;
+mod system;
 
 pub use actor::{Observe, PersistenceActor, Report};
-pub use cluster_note::ClusterMarker;
-pub use image::Image;
+pub use encoding::json;
 pub use journal::{Job, Journal};
-pub use ledger::MemoryClusterStore;
-pub use postgres::{NodeSession, PostgresStore, Receipt, SetupLock};
-pub use priority::lower_thread_priority;
+pub use postgres::{NodeSession, PostgresStore, SetupLock};
+pub use recording::matches;
 pub use sled_store::{Lock, SledStore};
 pub use snapshot::{SnapshotError, Summary};
-pub use store::{Commit, Cut, Store, StoreError, Transfers};
+pub use store::{
+    ClusterMarker, ClusterSession, Commit, Cut, Image, MemoryClusterStore, Receipt, Store,
+    StoreError, Transfers,
+};
+pub use system::threads::lower_thread_priority;

@@ -1,15 +1,14 @@
-//! A commit as the arrays of a `zonecast.changes`.
+//! Encodes a commit as the arrays of the SQL type `zonecast.changes`, so that one call writes all of it.
 
 use std::collections::BTreeSet;
 
-use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::types::Type;
 use zonecast_protocol::cluster::{LeaseId, Placement};
 use zonecast_protocol::saved::Meta;
 use zonecast_protocol::{EntityId, pack};
 
+use super::client::connection::Parameter;
 use crate::Commit;
-
-pub type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
 type Bytes = Vec<u8>;
 
@@ -40,7 +39,7 @@ pub struct Changes {
 
 impl Changes {
     /// Those of a commit that no cluster makes. What it saves goes to the global shard.
-    pub fn plain(mut commit: Commit) -> Changes {
+    pub fn without_cluster(mut commit: Commit) -> Changes {
         let saved = commit.entities.iter().filter_map(|(&id, record)| {
             let is_character = record.as_ref()?.character.is_some();
             Some((
@@ -127,7 +126,7 @@ impl Changes {
     }
 
     /// `leading`, and then the fields of a `zonecast.changes`.
-    pub fn after<'a>(&'a self, leading: &[Parameter<'a>]) -> Vec<Parameter<'a>> {
+    pub fn parameters_after<'a>(&'a self, leading: &[Parameter<'a>]) -> Vec<Parameter<'a>> {
         let fields: [Parameter; FIELDS] = [
             (&self.entity_ids, Type::INT8_ARRAY),
             (&self.entity_is_saved, Type::BOOL_ARRAY),
@@ -158,7 +157,7 @@ impl Changes {
 const FIELDS: usize = 21;
 
 /// The statement that calls `function` with `leading` parameters and then a `zonecast.changes`.
-pub fn call(function: &str, leading: usize) -> String {
+pub fn statement(function: &str, leading: usize) -> String {
     let list = |from: usize, count| {
         (from + 1..=from + count).map(|n| format!("${n}")).collect::<Vec<_>>().join(", ")
     };

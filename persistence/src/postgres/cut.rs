@@ -1,4 +1,4 @@
-//! Reads a whole world as of one moment, a page ahead of its caller.
+//! Reads a whole world as of one moment, in a read-only transaction, fetching a page ahead of its caller.
 
 use std::vec;
 
@@ -9,10 +9,9 @@ use zonecast_protocol::account::AccountId;
 use zonecast_protocol::pack;
 use zonecast_protocol::saved::{Entry, EnvelopeId};
 
-use super::changes::Parameter;
-use super::connection::{Connection, PATIENCE};
-use super::failure::Failure;
-use super::worker::{Job, Worker};
+use super::client::connection::{Connection, Parameter, TIMEOUT};
+use super::client::failure::Failure;
+use super::client::worker::{Job, Worker};
 use super::{rows, schema};
 use crate::StoreError;
 
@@ -50,7 +49,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Counts itself in `opening` until it has its moment.
+    /// Counts itself in `opening` until its transaction has started.
     pub fn new(worker: Worker, opening: watch::Sender<usize>) -> Reader {
         opening.send_modify(|cuts| *cuts += 1);
         let own = worker.clone();
@@ -82,9 +81,9 @@ impl Iterator for Reader {
 impl Cursor {
     async fn open(worker: &Worker) -> Result<Page, Failure> {
         let connection = schema::open(worker.url()).await?;
-        connection.run(PATIENCE, BEGIN).await?;
+        connection.run(TIMEOUT, BEGIN).await?;
         let call = connection.client.query_typed_one("select * from zonecast.latest", &[]);
-        let Some(meta) = rows::meta(&connection.within(PATIENCE, call).await?, None)? else {
+        let Some(meta) = rows::meta(&connection.with_timeout(TIMEOUT, call).await?, None)? else {
             return Ok((Vec::new(), None));
         };
         // The upper half of the ids are negative in the store.
@@ -95,7 +94,7 @@ impl Cursor {
 
     async fn read(mut self) -> Result<Page, Failure> {
         let Some((table, first, last)) = self.spans.pop() else {
-            self.connection.run(PATIENCE, "commit").await?;
+            self.connection.run(TIMEOUT, "commit").await?;
             return Ok((Vec::new(), None));
         };
         let source = match table {
@@ -109,8 +108,7 @@ impl Cursor {
         let sql =
             format!("select id, {source} where id between $1 and $2 order by id limit {PAGE_ROWS}");
         let bounds: [Parameter; _] = [(&first, Type::INT8), (&last, Type::INT8)];
-        let call = self.connection.client.query_typed(&sql, &bounds);
-        let page = self.connection.within(PATIENCE, call).await?;
+        let page = self.connection.query(TIMEOUT, &sql, &bounds).await?;
         if let Some(row) = page.get(PAGE_ROWS - 1) {
             let reached: i64 = row.try_get("id")?;
             self.spans.extend((reached < last).then(|| (table, reached + 1, last)));

@@ -1,12 +1,12 @@
-//! Values out of rows.
+//! Decodes numbers, records and the world's meta from result rows.
 
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 use zonecast_protocol::saved::{Meta, Record, TransformDelta};
 use zonecast_protocol::{EntityId, Tick, pack};
 
-use super::connection::{Connection, PATIENCE};
-use super::failure::Failure;
+use super::client::connection::{Connection, TIMEOUT};
+use super::client::failure::Failure;
 
 pub fn number(row: &Row, column: &str) -> Result<u64, Failure> {
     Ok(row.try_get::<_, i64>(column)? as u64)
@@ -36,7 +36,6 @@ pub fn meta(row: &Row, blank: Option<Meta>) -> Result<Option<Meta>, Failure> {
 pub async fn load(connection: &Connection, id: EntityId) -> Result<Option<Record>, Failure> {
     let sql = "select record as body, drift from zonecast.entities join zonecast.records using (id)
         where id = $1";
-    let id = id.0 as i64;
-    let call = async { connection.client.query_typed(sql, &[(&id, Type::INT8)]).await };
-    connection.within(PATIENCE, call).await?.first().map(record).transpose()
+    let rows = connection.query(TIMEOUT, sql, &[(&(id.0 as i64), Type::INT8)]).await?;
+    rows.first().map(record).transpose()
 }

@@ -2,9 +2,9 @@
 
 use zonecast_protocol::saved::FORMAT;
 
-use super::connection::{BULK_PATIENCE, Connection, PATIENCE};
-use super::failure::Failure;
-use super::url::Url;
+use super::client::connection::{BULK_TIMEOUT, Connection, TIMEOUT};
+use super::client::failure::Failure;
+use super::client::url::Url;
 use crate::StoreError;
 
 /// A store's version is how many of these it has been through. Never change one that has been released.
@@ -31,34 +31,30 @@ pub async fn migrate(connection: Connection, url: &Url) -> Result<Connection, Fa
     if versions(&connection, url).await? == Some((VERSION, FORMAT)) {
         return Ok(connection);
     }
-    connection.run(BULK_PATIENCE, LOCK).await?;
+    connection.run(BULK_TIMEOUT, LOCK).await?;
     let found = versions(&connection, url).await?;
     if found.is_none() {
-        connection.run(PATIENCE, include_str!("sql/000_version.sql")).await?;
+        connection.run(TIMEOUT, include_str!("sql/000_version.sql")).await?;
     }
-    // They would be refused at their next start, even if this is only a look at the cluster's status.
-    if found.is_some()
-        && connection
-            .within(PATIENCE, connection.client.query_typed_opt(RUNNING, &[]))
-            .await?
-            .is_some()
-    {
+    // Running worlds of the old release would be refused at their next start, even if this call is only
+    // `cluster status`.
+    if found.is_some() && !connection.query(TIMEOUT, RUNNING, &[]).await?.is_empty() {
         let cause = "worlds of an earlier release are running on it, and this one has to change its \
                      schema: stop them first";
         return Err(Failure::Refused(cause.into()));
     }
     for migration in &MIGRATIONS[found.map_or(0, |(version, _)| version as usize)..] {
-        connection.run(BULK_PATIENCE, migration).await?;
+        connection.run(BULK_TIMEOUT, migration).await?;
     }
     let finish =
         format!("update zonecast.version set schema = {VERSION}, format = {FORMAT}; commit");
-    connection.run(PATIENCE, &finish).await?;
+    connection.run(TIMEOUT, &finish).await?;
     Ok(connection)
 }
 
 /// The store's schema and format, if it has any and neither is too new.
 async fn versions(connection: &Connection, url: &Url) -> Result<Option<(u32, u32)>, Failure> {
-    let ask = |sql| connection.within(PATIENCE, connection.client.query_typed_opt(sql, &[]));
+    let ask = |sql| connection.with_timeout(TIMEOUT, connection.client.query_typed_opt(sql, &[]));
     let table = "select from pg_tables where schemaname = 'zonecast' and tablename = 'version'";
     if ask(table).await?.is_none() {
         return Ok(None);

@@ -10,9 +10,9 @@ use serde::de::DeserializeOwned;
 use zonecast_protocol::recorded::{Frame, Keyframe};
 use zonecast_protocol::{Tick, pack};
 
-use super::{EXTENSION, Label, PREAMBLE, RecordingError};
-use crate::blocks::{BlockError, BlockReader};
-use crate::files;
+use super::format::{EXTENSION, FILE_HEADER, Label, RecordingError};
+use crate::encoding::blocks::{BlockError, BlockReader};
+use crate::system::files;
 
 type Input = Box<dyn BufRead + Send + Sync>;
 
@@ -32,15 +32,15 @@ pub struct RecordingFile {
 impl RecordingFile {
     /// `None` if the file has just been deleted, or ends before its label does.
     pub fn open(path: &Path) -> Result<Option<RecordingFile>, RecordingError> {
-        let file = unless_ended(File::open(path).map_err(BlockError::Io), path)?;
+        let file = none_if_ended(File::open(path).map_err(BlockError::Io), path)?;
         file.map_or(Ok(None), |file| RecordingFile::read(path, Box::new(BufReader::new(file))))
     }
 
     /// The same, from any input. Errors call it `path`.
     #[doc(hidden)]
     pub fn read(path: &Path, input: Input) -> Result<Option<RecordingFile>, RecordingError> {
-        let opened = BlockReader::new(input, PREAMBLE);
-        let Some(blocks) = unless_ended(opened, path)? else { return Ok(None) };
+        let opened = BlockReader::new(input, FILE_HEADER);
+        let Some(blocks) = none_if_ended(opened, path)? else { return Ok(None) };
         let mut items = Items { path: path.into(), blocks: Some(blocks), bytes: Vec::new(), at: 0 };
         match items.read::<Label>()? {
             Some(label) if label.header.rate.tick_ms == 0 => {
@@ -109,7 +109,7 @@ impl Items {
                 (self.at, self.blocks) = (end, Some(blocks));
                 return Ok(Some(value));
             }
-            let Some(Some(block)) = unless_ended(blocks.read(), &self.path)? else {
+            let Some(Some(block)) = none_if_ended(blocks.read(), &self.path)? else {
                 return Ok(None);
             };
             self.bytes.drain(..mem::take(&mut self.at));
@@ -118,7 +118,7 @@ impl Items {
     }
 }
 
-fn unless_ended<T>(read: Result<T, BlockError>, path: &Path) -> Result<Option<T>, RecordingError> {
+fn none_if_ended<T>(read: Result<T, BlockError>, path: &Path) -> Result<Option<T>, RecordingError> {
     let path = path.to_owned();
     match read {
         Ok(value) => Ok(Some(value)),
@@ -127,6 +127,8 @@ fn unless_ended<T>(read: Result<T, BlockError>, path: &Path) -> Result<Option<T>
         Err(BlockError::Io(error)) => Err(RecordingError::Io(path, error)),
         Err(BlockError::NewerFormat(format)) => Err(RecordingError::NewerFormat(path, format)),
         Err(BlockError::Damaged(cause)) => Err(RecordingError::Damaged(path, cause)),
-        Err(BlockError::Foreign) => Err(RecordingError::Damaged(path, "it starts wrongly".into())),
+        Err(BlockError::WrongMagic) => {
+            Err(RecordingError::Damaged(path, "it starts wrongly".into()))
+        }
     }
 }

@@ -1,5 +1,5 @@
-//! Writes tapes to files, within a limit on their total size. Nothing that goes wrong here reaches the
-//! world: the recording has a gap, and goes on from a new keyframe.
+//! Writes recorded ticks to files, within a limit on their total size. A failure here never reaches the
+//! world: the recording has a gap, and resumes from a new keyframe.
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
@@ -11,9 +11,9 @@ use std::time::Duration;
 use zonecast_protocol::recorded::{Frame, Header, Keyframe, RecordedTick};
 use zonecast_protocol::{Tick, pack};
 
-use super::{EXTENSION, Label, PREAMBLE};
-use crate::blocks::BlockWriter;
-use crate::files;
+use super::format::{EXTENSION, FILE_HEADER, Label};
+use crate::encoding::blocks::BlockWriter;
+use crate::system::files;
 
 /// A crash loses at most this much of the recording.
 const WRITE_EVERY: Duration = Duration::from_secs(1);
@@ -31,9 +31,9 @@ const BLOCK_BYTES: usize = 1 << 20;
 pub struct Recorder {
     header: Header,
     folder: Folder,
-    reel: Option<OpenFile>,
+    current: Option<OpenFile>,
     last_tick: Tick,
-    /// When to ask for a keyframe, while there is no open reel.
+    /// When to ask for a keyframe, while there is no open file.
     resume_at: Tick,
     has_asked: bool,
 }
@@ -55,25 +55,25 @@ struct OpenFile {
 }
 
 impl Recorder {
-    /// It touches the disk only once it is given a tape.
+    /// It touches the disk only once it is given a recorded tick.
     pub fn new(dir: PathBuf, limit_bytes: u64, header: Header) -> Recorder {
         let folder = Folder { dir, limit_bytes, files: VecDeque::new() };
         let (last_tick, resume_at) = Default::default();
-        Recorder { header, folder, reel: None, last_tick, resume_at, has_asked: true }
+        Recorder { header, folder, current: None, last_tick, resume_at, has_asked: true }
     }
 
-    /// Takes the next tape that was not dropped. Returns whether the world should send a keyframe.
-    pub fn write(&mut self, tape: RecordedTick) -> bool {
-        let tick = tape.frame.tick;
+    /// Takes the next recorded tick that was not dropped. Returns whether the world should send a keyframe.
+    pub fn write(&mut self, recorded: RecordedTick) -> bool {
+        let tick = recorded.frame.tick;
         if mem::replace(&mut self.last_tick, tick) + 1 != tick {
             self.close();
             self.has_asked = false;
         }
-        self.has_asked &= tape.keyframe.is_none();
-        let written = self.try_write(tape);
+        self.has_asked &= recorded.keyframe.is_none();
+        let written = self.try_write(recorded);
         self.recover(written);
-        let wants = match &self.reel {
-            Some(reel) => self.is_complete(reel),
+        let wants = match &self.current {
+            Some(current) => self.is_complete(current),
             None => tick >= self.resume_at,
         };
         wants && !mem::replace(&mut self.has_asked, true)
@@ -81,12 +81,13 @@ impl Recorder {
 
     /// Writes what is held back.
     pub fn flush(&mut self) {
-        let flushed = self.reel.as_mut().map_or(Ok(()), |reel| reel.flush(&mut self.folder));
+        let flushed =
+            self.current.as_mut().map_or(Ok(()), |current| current.flush(&mut self.folder));
         self.recover(flushed);
     }
 
     fn close(&mut self) {
-        let closed = self.reel.take().map_or(Ok(()), |reel| reel.close(&mut self.folder));
+        let closed = self.current.take().map_or(Ok(()), |current| current.close(&mut self.folder));
         self.recover(closed);
     }
 
@@ -94,7 +95,7 @@ impl Recorder {
         if let Err(error) = outcome {
             let dir = &self.folder.dir;
             tracing::warn!(dir = &*dir.to_string_lossy(), %error, "the flight recorder pauses for {KEYFRAME_EVERY:?}");
-            self.reel = None;
+            self.current = None;
             self.resume_at = self.last_tick + self.header.rate.ticks(KEYFRAME_EVERY);
         }
     }
@@ -102,13 +103,13 @@ impl Recorder {
     fn try_write(&mut self, RecordedTick { keyframe, frame }: RecordedTick) -> io::Result<()> {
         if let Some(encode) = keyframe {
             self.close();
-            self.reel = Some(self.begin(&encode(), &frame)?);
+            self.current = Some(self.begin(&encode(), &frame)?);
         }
-        let Some(reel) = &mut self.reel else { return Ok(()) };
-        reel.add(&pack::encode_compact(&frame));
+        let Some(current) = &mut self.current else { return Ok(()) };
+        current.add(&pack::encode_compact(&frame));
         let is_due = frame.tick.0.is_multiple_of(self.header.rate.ticks(WRITE_EVERY));
-        if is_due || reel.pending.len() >= FLUSH_BYTES {
-            reel.flush(&mut self.folder)?;
+        if is_due || current.pending.len() >= FLUSH_BYTES {
+            current.flush(&mut self.folder)?;
         }
         Ok(())
     }
@@ -116,7 +117,7 @@ impl Recorder {
     fn begin(&mut self, keyframe: &Keyframe, first: &Frame) -> io::Result<OpenFile> {
         let label =
             Label { header: self.header.clone(), tick: keyframe.tick, time_ms: first.time_ms };
-        let mut blocks = BlockWriter::new(Vec::new(), PREAMBLE)?;
+        let mut blocks = BlockWriter::new(Vec::new(), FILE_HEADER)?;
         for item in [pack::encode(&label), pack::encode_compact(keyframe)] {
             let mut bytes = Vec::new();
             add_item(&mut bytes, &item);
@@ -130,16 +131,16 @@ impl Recorder {
             )));
         }
         let (file, began) = (self.folder.create()?, keyframe.tick);
-        let mut reel = OpenFile { file, blocks, pending: Vec::new(), began, keyframe_bytes };
-        reel.flush(&mut self.folder).map(|()| reel)
+        let mut current = OpenFile { file, blocks, pending: Vec::new(), began, keyframe_bytes };
+        current.flush(&mut self.folder).map(|()| current)
     }
 
     /// In a large, quiet world, keyframes wait until they would be no more than half of the recording.
-    fn is_complete(&self, reel: &OpenFile) -> bool {
+    fn is_complete(&self, current: &OpenFile) -> bool {
         let bytes = self.folder.files.back().map_or(0, |&(_, bytes)| bytes);
-        let is_old = self.last_tick.since(reel.began) >= self.header.rate.ticks(KEYFRAME_EVERY);
+        let is_old = self.last_tick.since(current.began) >= self.header.rate.ticks(KEYFRAME_EVERY);
         let is_large = bytes >= self.folder.limit_bytes / FILES_IN_LIMIT;
-        (is_old || is_large) && bytes >= 2 * reel.keyframe_bytes
+        (is_old || is_large) && bytes >= 2 * current.keyframe_bytes
     }
 }
 

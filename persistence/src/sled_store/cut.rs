@@ -1,50 +1,33 @@
-//! Reads a whole world while it changes. sled's iterators are not snapshots, so each commit puts
-//! aside the old values of the keys that an open cut has not reached.
+//! Reads a whole world as of one moment, page by page, while commits go on.
 
-use std::collections::{BTreeMap, btree_map};
+use std::collections::btree_map;
 use std::mem;
 use std::sync::{Arc, Mutex};
 
 use zonecast_protocol::saved::Entry;
 
 use super::deltas::DeltaLog;
-use super::{Shared, lock};
+use super::open_store::{CutPosition, OpenStore, Values};
 use crate::StoreError;
-use crate::item::{self, Key};
-
-/// What keys held when a cut was taken; `None` for those that did not exist.
-type Values = BTreeMap<Key, Option<Vec<u8>>>;
-
-/// How far a cut has got.
-pub struct Bookmark {
-    next: Key,
-    aside: Values,
-}
-
-impl Bookmark {
-    /// A commit is about to replace `old`.
-    pub fn put_aside(&mut self, key: Key, old: &Option<Vec<u8>>) {
-        if key >= self.next {
-            self.aside.entry(key).or_insert_with(|| old.clone());
-        }
-    }
-}
+use crate::encoding::item::{self, Key};
+use crate::system::threads::lock;
 
 pub struct Reader {
-    store: Arc<Shared>,
-    /// `None` once there is no other page. Commits forget a bookmark that is dropped.
-    bookmark: Option<Arc<Mutex<Bookmark>>>,
+    store: Arc<OpenStore>,
+    /// `None` once there is no other page. Commits forget a position that is dropped.
+    position: Option<Arc<Mutex<CutPosition>>>,
     page: btree_map::IntoIter<Key, Option<Vec<u8>>>,
     deltas: DeltaLog,
 }
 
 impl Reader {
-    pub fn new(store: Arc<Shared>) -> Reader {
-        let bookmark = Arc::new(Mutex::new(Bookmark { next: Key::META, aside: Values::new() }));
-        lock(&store.bookmarks).push(Arc::downgrade(&bookmark));
+    pub fn new(store: Arc<OpenStore>) -> Reader {
+        let position =
+            Arc::new(Mutex::new(CutPosition { next: Key::META, old_values: Values::new() }));
+        lock(&store.cuts).push(Arc::downgrade(&position));
         Reader {
             store,
-            bookmark: Some(bookmark),
+            position: Some(position),
             page: Default::default(),
             deltas: DeltaLog::default(),
         }
@@ -64,16 +47,16 @@ impl Reader {
                 }
                 return Ok(Some(entry));
             }
-            let Some(bookmark) = self.bookmark.take() else { return Ok(None) };
-            let (current, aside, more) = self.store.with(|directory| {
-                let Bookmark { next, aside } = &mut *lock(&bookmark);
+            let Some(position) = self.position.take() else { return Ok(None) };
+            let (current, old_values, more) = self.store.with_directory(|directory| {
+                let CutPosition { next, old_values } = &mut *lock(&position);
                 let current = directory.table.page(next)?;
-                let ahead = aside.split_off(next);
-                Ok((current, mem::replace(aside, ahead), *next != Key::END))
+                let ahead = old_values.split_off(next);
+                Ok((current, mem::replace(old_values, ahead), *next != Key::END))
             })?;
             let mut page: Values = current.into_iter().map(|(key, new)| (key, Some(new))).collect();
-            page.extend(aside);
-            (self.page, self.bookmark) = (page.into_iter(), more.then_some(bookmark));
+            page.extend(old_values);
+            (self.page, self.position) = (page.into_iter(), more.then_some(position));
         }
     }
 }
@@ -84,7 +67,7 @@ impl Iterator for Reader {
     fn next(&mut self) -> Option<Self::Item> {
         let entry = self.read();
         if entry.is_err() {
-            (self.page, self.bookmark) = Default::default();
+            (self.page, self.position) = Default::default();
         }
         entry.transpose()
     }

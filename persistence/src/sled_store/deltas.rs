@@ -10,25 +10,25 @@ use zonecast_protocol::{EntityId, pack};
 
 use super::fault::Fault;
 use super::table::{Change, Table};
-use crate::item::Key;
+use crate::encoding::item::Key;
 
 /// The log may have this many entries beyond twice those that count, so a small one is left alone.
-const SLACK: usize = 256;
+const SPARE_ENTRIES: usize = 256;
 
 /// One entry. `None` ends an entity's delta, since its record has been written or deleted.
-type Line = (EntityId, Option<TransformDelta>);
+type LogEntry = (EntityId, Option<TransformDelta>);
 
 #[derive(Default)]
 pub struct DeltaLog {
     latest: FxHashMap<EntityId, TransformDelta>,
     parts: u64,
-    lines: usize,
+    entries: usize,
 }
 
-/// A table's entries, as [`Line`]s.
-struct Lines<'a>(&'a FxHashMap<EntityId, TransformDelta>, &'a [EntityId]);
+/// A table's entries, as [`LogEntry`]s.
+struct LogEntries<'a>(&'a FxHashMap<EntityId, TransformDelta>, &'a [EntityId]);
 
-impl Serialize for Lines<'_> {
+impl Serialize for LogEntries<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let ended = self.1.iter().map(|id| (id, None));
         let mut ahead = self.0.values().skip(16);
@@ -51,10 +51,10 @@ impl DeltaLog {
 
     /// Takes in the next part.
     pub fn read(&mut self, part: &[u8]) -> Result<(), String> {
-        let lines: Vec<Line> = pack::decode(part)
+        let entries: Vec<LogEntry> = pack::decode(part)
             .map_err(|error| format!("{} cannot be read: {error}", Key::deltas(self.parts)))?;
-        (self.parts, self.lines) = (self.parts + 1, self.lines + lines.len());
-        for (id, delta) in lines {
+        (self.parts, self.entries) = (self.parts + 1, self.entries + entries.len());
+        for (id, delta) in entries {
             match delta {
                 Some(delta) => self.latest.insert(id, delta),
                 None => self.latest.remove(&id),
@@ -79,16 +79,16 @@ impl DeltaLog {
         if added == 0 {
             return Vec::new();
         }
-        if self.lines + added <= 2 * self.latest.len().max(deltas.len()) + SLACK {
-            let part = pack::encode_compact(&Lines(&deltas, &ended));
+        if self.entries + added <= 2 * self.latest.len().max(deltas.len()) + SPARE_ENTRIES {
+            let part = pack::encode_compact(&LogEntries(&deltas, &ended));
             self.latest.extend(deltas);
-            (self.parts, self.lines) = (self.parts + 1, self.lines + added);
+            (self.parts, self.entries) = (self.parts + 1, self.entries + added);
             return vec![(Key::deltas(self.parts - 1), Some(part))];
         }
         self.latest.extend(deltas);
-        let whole = (Key::deltas(0), Some(pack::encode_compact(&Lines(&self.latest, &[]))));
+        let whole = (Key::deltas(0), Some(pack::encode_compact(&LogEntries(&self.latest, &[]))));
         let others = (1..self.parts).map(|part| (Key::deltas(part), None));
-        (self.parts, self.lines) = (1, self.latest.len());
+        (self.parts, self.entries) = (1, self.latest.len());
         others.chain([whole]).collect()
     }
 }

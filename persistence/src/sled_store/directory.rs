@@ -1,16 +1,17 @@
-//! A data directory: a lock, a table and its seal.
+//! Opens a data directory: its lock, its table and its checksum file.
 //!
-//! A commit syncs the table and then the seal. So whenever a process dies, the table is level with
-//! the seal or one unacknowledged commit ahead of it, and anything else is damage.
+//! A commit syncs the table and then the checksum file. So after a crash the table either matches that file
+//! or is one unacknowledged commit ahead of it. Anything else is damage.
 
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
 
+use super::checksum_file::{self, ChecksumFile, Digest};
 use super::deltas::DeltaLog;
 use super::fault::{Fault, guard};
-use super::seal::{self, Seal, Tally};
 use super::table::Table;
-use crate::{ClusterMarker, StoreError, files};
+use crate::system::files;
+use crate::{ClusterMarker, StoreError};
 
 pub const LOCK: &str = "lock";
 pub const SLED: &str = "sled";
@@ -20,14 +21,14 @@ pub const RESTORING: &str = "restoring";
 pub struct Directory {
     pub table: Table,
     pub deltas: DeltaLog,
-    pub seal: Seal,
+    pub checksum_file: ChecksumFile,
     /// Last, so that it is held until the table has closed.
     _lock: Lock,
 }
 
 impl Directory {
     pub fn exists(dir: &Path) -> Result<bool, Fault> {
-        for trace in [seal::FILE, SLED, RESTORING, ClusterMarker::FILE] {
+        for trace in [checksum_file::FILE, SLED, RESTORING, ClusterMarker::FILE] {
             if dir.join(trace).try_exists()? {
                 return Ok(true);
             }
@@ -44,31 +45,32 @@ impl Directory {
         } else if dir.join(RESTORING).try_exists()? {
             return Err(Fault::UnfinishedRestore);
         } else if !Directory::exists(dir)? {
-            Seal::create(dir, Tally::default())?;
-        } else if !dir.join(seal::FILE).try_exists()? {
+            ChecksumFile::create(dir, Digest::default())?;
+        } else if !dir.join(checksum_file::FILE).try_exists()? {
             return Err(Fault::Damaged("the file `seal` is missing".into()));
         }
 
-        let (seal, sealed) = Seal::open(dir)?;
-        if sealed.commits == 0 {
+        let (checksum_file, expected) = ChecksumFile::open(dir)?;
+        if expected.commits == 0 {
             // Nothing was ever acknowledged, and sled may have been killed while creating itself.
             if folder.try_exists()? {
                 fs::remove_dir_all(&folder)?;
             }
             let (table, deltas) = (Table::create(&folder)?, DeltaLog::default());
-            return Ok(Directory { table, deltas, seal, _lock });
+            return Ok(Directory { table, deltas, checksum_file, _lock });
         }
 
         let table = Table::open(&folder)?;
-        let mut directory = Directory { deltas: DeltaLog::open(&table)?, table, seal, _lock };
-        let found = directory.table.tally();
-        if found.commits == sealed.commits + 1 {
+        let mut directory =
+            Directory { deltas: DeltaLog::open(&table)?, table, checksum_file, _lock };
+        let found = directory.table.digest();
+        if found.commits == expected.commits + 1 {
             // Players are about to see that commit, so it may no longer be lost.
             directory.sync()?;
-        } else if found != sealed {
+        } else if found != expected {
             return Err(Fault::Damaged(format!(
                 "it holds commit {} with {} entries, which is not the sealed commit {} with {}",
-                found.commits, found.entries, sealed.commits, sealed.entries
+                found.commits, found.entries, expected.commits, expected.entries
             )));
         }
         Ok(directory)
@@ -77,7 +79,7 @@ impl Directory {
     /// Makes the table's last write durable.
     pub fn sync(&mut self) -> Result<(), Fault> {
         self.table.sync()?;
-        Ok(self.seal.write(self.table.tally())?)
+        Ok(self.checksum_file.write(self.table.digest())?)
     }
 }
 

@@ -1,4 +1,4 @@
-//! A [`StoreError`] that does not know its directory yet.
+//! The sled store's internal error, which becomes a [`StoreError`] once the directory's path is added.
 
 use std::io::{self, ErrorKind};
 use std::panic::{AssertUnwindSafe, catch_unwind};

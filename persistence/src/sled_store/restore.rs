@@ -3,25 +3,26 @@
 use std::fs::{self, File};
 use std::path::Path;
 
+use super::checksum_file::ChecksumFile;
 use super::directory::{Directory, LOCK, Lock, RESTORING, SLED};
 use super::fault::{Fault, guard};
-use super::seal::Seal;
 use super::table::Table;
-use crate::item::Item;
-use crate::{SnapshotError, StoreError, files};
+use crate::encoding::item::Item;
+use crate::system::files;
+use crate::{SnapshotError, StoreError};
 
 /// How much is in memory at once. Each change makes sled copy a whole leaf.
 const BATCH_BYTES: usize = 128 << 10;
 
 pub struct Restore<'a> {
     dir: &'a Path,
-    found: Found,
+    found: PriorState,
     lock: Lock,
 }
 
 /// What was at the directory's path before.
 #[derive(PartialEq)]
-enum Found {
+enum PriorState {
     Nothing,
     Empty,
     UnfinishedRestore,
@@ -32,10 +33,10 @@ impl Restore<'_> {
     pub fn begin(dir: &Path) -> Result<Restore<'_>, SnapshotError> {
         let contents = files::list(dir).map_err(|error| StoreError::io(dir, error))?;
         let found = match contents.iter().any(|it| it.ends_with(RESTORING)) {
-            true => Found::UnfinishedRestore,
+            true => PriorState::UnfinishedRestore,
             false if !contents.is_empty() => return Err(SnapshotError::NotEmpty(dir.into())),
-            false if dir.exists() => Found::Empty,
-            false => Found::Nothing,
+            false if dir.exists() => PriorState::Empty,
+            false => PriorState::Nothing,
         };
         let lock = guard(dir, || {
             let lock = Lock::take(dir)?;
@@ -54,11 +55,11 @@ impl Restore<'_> {
     pub fn cancel(self) -> Result<(), StoreError> {
         let Restore { dir, found, lock } = self;
         guard(dir, || {
-            if found != Found::UnfinishedRestore {
+            if found != PriorState::UnfinishedRestore {
                 [RESTORING, LOCK].iter().try_for_each(|it| fs::remove_file(dir.join(it)))?;
             }
             drop(lock);
-            if found == Found::Nothing {
+            if found == PriorState::Nothing {
                 fs::remove_dir(dir)?;
             }
             Ok(())
@@ -90,7 +91,7 @@ impl Restore<'_> {
         Ok(guard(dir, || {
             table.write(batch, |_, _| {})?;
             table.sync()?;
-            Seal::create(dir, table.tally())?;
+            ChecksumFile::create(dir, table.digest())?;
             fs::remove_file(dir.join(RESTORING))?;
             Ok(files::sync_dir(dir)?)
         })?)

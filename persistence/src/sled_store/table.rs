@@ -1,15 +1,15 @@
-//! sled as an ordered table of values of any size, which tallies its contents and really syncs.
-//! All that works around sled's ways is here.
+//! Wraps sled as an ordered table that takes values of any size, keeps a digest of its contents, and syncs
+//! with fsync. Every workaround for sled is here.
 
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 use std::{io, thread};
 
+use super::checksum_file::Digest;
 use super::fault::Fault;
-use super::seal::Tally;
-use crate::files;
-use crate::item::{Item, Key};
+use crate::encoding::item::{Item, Key};
+use crate::system::files;
 
 /// A leaf holds about 16 values, and one over 128 KiB becomes a blob file, which sled neither
 /// syncs nor reclaims.
@@ -23,7 +23,7 @@ const PAGE_ENTRIES: usize = 256;
 const PAGE_BYTES: usize = 1 << 20;
 
 /// Sorts before every entry.
-const TALLY_KEY: [u8; 1] = [0];
+const DIGEST_KEY: [u8; 1] = [0];
 
 /// A new value for a key, or with `None`, its removal.
 pub type Change = (Key, Option<Vec<u8>>);
@@ -32,7 +32,7 @@ pub struct Table {
     db: sled::Db,
     /// sled's own file. Linux reports a failed write-back to the handles that were open by then.
     log: File,
-    tally: Tally,
+    digest: Digest,
 }
 
 impl Table {
@@ -43,7 +43,7 @@ impl Table {
         Ok(table)
     }
 
-    /// Opens a table and checks every entry against the tally that was written with them.
+    /// Opens a table and checks every entry against the digest that was written with them.
     pub fn open(folder: &Path) -> Result<Table, Fault> {
         if !folder.join("db").try_exists()? {
             return Err(Fault::Damaged("sled's file `db` is missing".into()));
@@ -52,17 +52,17 @@ impl Table {
         remove_unfinished_index(folder)?;
         let table = Table::start(folder)?;
 
-        let mut found = Tally { commits: table.tally.commits, ..Tally::default() };
+        let mut found = Digest { commits: table.digest.commits, ..Digest::default() };
         let mut next = Key::META;
         while next != Key::END {
             for (key, value) in table.page(&mut next)? {
                 found.add(key, &value);
             }
         }
-        if found != table.tally {
+        if found != table.digest {
             return Err(Fault::Damaged(format!(
                 "its {} entries do not match the checksum of the {} that were committed",
-                found.entries, table.tally.entries
+                found.entries, table.digest.entries
             )));
         }
         Ok(table)
@@ -77,12 +77,12 @@ impl Table {
         let db = config.flush_every_ms(None).open()?;
         let log = File::options().write(true).open(folder.join("db"))?;
         files::sync_dir(folder)?;
-        let tally = db.get(TALLY_KEY)?.and_then(|bytes| Tally::from_bytes(&bytes));
-        Ok(Table { db, log, tally: tally.unwrap_or_default() })
+        let digest = db.get(DIGEST_KEY)?.and_then(|bytes| Digest::from_bytes(&bytes));
+        Ok(Table { db, log, digest: digest.unwrap_or_default() })
     }
 
-    pub fn tally(&self) -> Tally {
-        self.tally
+    pub fn digest(&self) -> Digest {
+        self.digest
     }
 
     pub fn get(&self, key: Key) -> Result<Option<Vec<u8>>, Fault> {
@@ -132,20 +132,20 @@ impl Table {
             }
             replaced(key, &old);
             if let Some(old) = old {
-                self.tally.remove(key, &old);
+                self.digest.remove(key, &old);
                 for index in 0..old.len().div_ceil(CHUNK_BYTES) {
                     batch.remove(&chunk_key(key, index));
                 }
             }
             if let Some(new) = new {
-                self.tally.add(key, &new);
+                self.digest.add(key, &new);
                 for (index, chunk) in new.chunks(CHUNK_BYTES).enumerate() {
                     batch.insert(&chunk_key(key, index), chunk);
                 }
             }
         }
-        self.tally.commits += 1;
-        batch.insert(&TALLY_KEY, self.tally.to_bytes());
+        self.digest.commits += 1;
+        batch.insert(&DIGEST_KEY, self.digest.to_bytes());
         self.db.apply_batch(batch)?;
         collect_garbage(count);
         Ok(())

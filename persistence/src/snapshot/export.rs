@@ -1,4 +1,4 @@
-//! A snapshot as JSON Lines, for people and their scripts. It holds nothing about logins.
+//! Exports a snapshot as JSON Lines, one entity a line. Accounts and login tokens are left out.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
@@ -11,10 +11,10 @@ use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, MailStage, Record};
 
 use super::file::open_verified;
 use super::{Progress, SnapshotError, Summary, read};
-use crate::json::unpack;
+use crate::encoding::json::unpack;
 
 #[derive(Serialize)]
-struct Line<'a> {
+struct EntityRow<'a> {
     id: EntityId,
     kind: &'a str,
     map: &'a str,
@@ -48,10 +48,10 @@ pub fn export(path: &Path, out: impl Write, progress: Progress) -> Result<Summar
             }
             Entry::Entity(record) => {
                 let envelopes = waiting.remove(&record.id).unwrap_or_default();
-                let line = line(&record, envelopes).map_err(|error| {
+                let row = row(&record, envelopes).map_err(|error| {
                     SnapshotError::Damaged(format!("entity {} cannot be read: {error}", record.id))
                 })?;
-                serde_json::to_writer(&mut out, &line).map_err(io::Error::from)?;
+                serde_json::to_writer(&mut out, &row).map_err(io::Error::from)?;
                 out.write_all(b"\n")?;
             }
         }
@@ -73,11 +73,11 @@ fn describe(envelopes: Vec<(EnvelopeId, Envelope)>) -> Result<Vec<Mail>, rmpv::d
     envelopes.into_iter().map(describe).collect()
 }
 
-fn line(
+fn row(
     record: &Record,
     envelopes: Vec<(EnvelopeId, Envelope)>,
-) -> Result<Line<'_>, rmpv::decode::Error> {
-    Ok(Line {
+) -> Result<EntityRow<'_>, rmpv::decode::Error> {
+    Ok(EntityRow {
         id: record.id,
         kind: &record.kind,
         map: &record.map,

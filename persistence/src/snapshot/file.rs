@@ -1,17 +1,16 @@
-//! Snapshots as files. Nothing is created or replaced until the whole snapshot has been checked.
+//! Saves and verifies snapshot files. Nothing is created or replaced until the whole snapshot has been
+//! checked.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
-use std::time::{Duration, SystemTime};
 
 use zonecast_protocol::saved::Entry;
 
-use super::progress::{Metered, Progress, Stage};
-use super::stream::{check, read};
-use super::{PREAMBLE, SnapshotError, Summary};
-use crate::sled_store::Restore;
-use crate::{PostgresStore, files, item};
+use super::progress::{Progress, ProgressFile, Stage};
+use super::stream::{FILE_HEADER, check, read};
+use super::{SnapshotError, Summary};
+use crate::system::{files, unix_time};
 
 /// What the name of a snapshot starts with until it is whole.
 pub const DRAFT: &str = ".snapshot-";
@@ -35,74 +34,37 @@ pub fn save(
     // The name in a failure would otherwise be the draft's, which the operator never chose.
     fs::metadata(folder).map_err(naming(folder))?;
     let draft = tempfile::Builder::new().prefix(DRAFT).tempfile_in(folder)?;
-    let mut out = BufWriter::new(Metered::new(draft.as_file(), Stage::Writing, progress)?);
+    let mut out = BufWriter::new(ProgressFile::new(draft.as_file(), Stage::Writing, progress)?);
     fill(&mut out)?;
     out.into_inner().map_err(io::Error::from)?;
     draft.as_file().sync_all()?;
-    let summary = check(Metered::new(draft.as_file(), Stage::Checking, progress)?)?;
+    let summary = check(ProgressFile::new(draft.as_file(), Stage::Checking, progress)?)?;
     draft.persist(path).map_err(io::Error::from).map_err(naming(path))?;
     files::sync_dir(folder)?;
     Ok(summary)
 }
 
-/// Makes `dir`, which is missing or empty, a data directory that holds the snapshot at `path`.
-/// A restore that fails or is killed midway leaves a directory that refuses to open, and takes another.
-pub fn restore(path: &Path, dir: &Path, progress: Progress) -> Result<Summary, SnapshotError> {
-    let restore = Restore::begin(dir)?;
-    let (file, summary) = match open_verified(path, progress) {
-        Ok(opened) => opened,
-        Err(error) => return Err(restore.cancel().map_or_else(Into::into, |()| error)),
-    };
-    let entries = restored(&file, progress)?;
-    restore.finish(entries.map(|entry| entry.map(|entry| item::encode(&entry))))?;
-    Ok(summary)
-}
-
-/// Makes `store`, which has no world, hold all of the snapshot at `path`. A restore that fails or is killed
-/// midway leaves it empty, and no new world starts in it.
-pub fn restore_to_postgres(
-    path: &Path,
-    store: &PostgresStore,
-    progress: Progress,
-) -> Result<Summary, SnapshotError> {
-    let was_restoring = store.set_restoring(true)?;
-    let (file, summary) = match open_verified(path, progress) {
-        Ok(opened) => opened,
-        Err(error) => return store.set_restoring(was_restoring).and(Err(error)),
-    };
-    store.restore(restored(&file, progress)?)?;
-    Ok(summary)
-}
-
 /// A snapshot's entries, for a world that is to go on from there.
-fn restored<'a>(
+pub fn read_for_restore<'a>(
     file: &'a File,
     progress: Progress<'a>,
 ) -> io::Result<impl Iterator<Item = Result<Entry, SnapshotError>>> {
-    Ok(read(Metered::new(file, Stage::Restoring, progress)?).map(|entry| match entry? {
+    Ok(read(ProgressFile::new(file, Stage::Restoring, progress)?).map(|entry| match entry? {
         Entry::Meta(meta) => Ok(Entry::Meta(meta.restored(unix_time()))),
         entry => Ok(entry),
     }))
 }
 
-#[expect(
-    clippy::disallowed_methods,
-    reason = "nothing else tells two restores of one snapshot apart"
-)]
-pub(crate) fn unix_time() -> Duration {
-    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
-}
-
 /// Checks a snapshot and rewinds it. Opening it again could find a newer one under the same name.
 pub fn open_verified(path: &Path, progress: Progress) -> Result<(File, Summary), SnapshotError> {
     let mut file = File::open(path).map_err(naming(path))?;
-    let summary = check(Metered::new(&file, Stage::Checking, progress)?)?;
+    let summary = check(ProgressFile::new(&file, Stage::Checking, progress)?)?;
     file.rewind()?;
     Ok((file, summary))
 }
 
 fn is_replaceable(path: &Path) -> io::Result<bool> {
-    Ok(!path.try_exists()? || (path.is_file() && PREAMBLE.has_magic(File::open(path)?)?))
+    Ok(!path.try_exists()? || (path.is_file() && FILE_HEADER.has_magic(File::open(path)?)?))
 }
 
 fn naming(path: &Path) -> impl FnOnce(io::Error) -> io::Error {

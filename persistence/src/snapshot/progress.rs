@@ -1,4 +1,4 @@
-//! How far the work on a snapshot has got.
+//! Reports progress while a snapshot is written, checked or restored.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
@@ -18,7 +18,7 @@ pub enum Stage {
 pub type Progress<'a> = &'a dyn Fn(Stage, u64, Option<u64>);
 
 /// A file that reports how much of it has been read or written.
-pub struct Metered<'a> {
+pub struct ProgressFile<'a> {
     file: &'a File,
     stage: Stage,
     done: u64,
@@ -26,16 +26,16 @@ pub struct Metered<'a> {
     progress: Progress<'a>,
 }
 
-impl<'a> Metered<'a> {
+impl<'a> ProgressFile<'a> {
     /// Starts a pass from the beginning of `file`.
     pub fn new(
         mut file: &'a File,
         stage: Stage,
         progress: Progress<'a>,
-    ) -> io::Result<Metered<'a>> {
+    ) -> io::Result<ProgressFile<'a>> {
         file.rewind()?;
         let total = Some(file.metadata()?.len()).filter(|_| stage != Stage::Writing);
-        Ok(Metered { file, stage, done: 0, total, progress })
+        Ok(ProgressFile { file, stage, done: 0, total, progress })
     }
 
     fn count(&mut self, bytes: usize) -> usize {
@@ -45,13 +45,13 @@ impl<'a> Metered<'a> {
     }
 }
 
-impl Read for Metered<'_> {
+impl Read for ProgressFile<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.file.read(buffer).map(|bytes| self.count(bytes))
     }
 }
 
-impl Write for Metered<'_> {
+impl Write for ProgressFile<'_> {
     fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
         self.file.write(buffer).map(|bytes| self.count(bytes))
     }

@@ -1,16 +1,21 @@
-//! Entries to blocks and back. Writer and reader apply the same check, so what is written reads
-//! back, and what reads to its end is one world with each entry once.
+//! Writes a world's entries as a snapshot's blocks, and reads them back. Both directions apply the same
+//! check, so whatever is written can be read, and whatever reads to its end is one world with each entry
+//! once.
 
 use std::io::{Read, Write};
 use std::iter;
+use std::sync::Arc;
 
-use zonecast_protocol::pack;
-use zonecast_protocol::saved::Entry;
+use serde::Serialize;
+use zonecast_protocol::saved::{Entry, FORMAT};
+use zonecast_protocol::{Tick, pack};
 
-use super::{PREAMBLE, SnapshotError, Summary};
+use super::SnapshotError;
 use crate::StoreError;
-use crate::blocks::{BlockReader, BlockWriter, MAX_BLOCK_BYTES};
-use crate::item::{self, Key};
+use crate::encoding::blocks::{BlockReader, BlockWriter, FileHeader, MAX_BLOCK_BYTES};
+use crate::encoding::item::{self, Key};
+
+pub const FILE_HEADER: FileHeader = FileHeader { magic: b"ZONESNAP", format: FORMAT };
 
 /// A block ends with the entry that takes it past this size. Deflate looks back only 32 KiB, so
 /// larger blocks would gain little.
@@ -19,19 +24,39 @@ const BLOCK_BYTES: usize = 256 << 10;
 /// Leaves room in a block for the entries before, and for data that grows when compressed.
 const MAX_ENTRY_BYTES: usize = MAX_BLOCK_BYTES / 2;
 
+/// What a snapshot holds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Summary {
+    /// The game that made the world.
+    pub game: Arc<str>,
+    /// The world's epoch when it was cut.
+    pub epoch: u64,
+    /// The tick at which it was cut.
+    pub tick: Tick,
+    /// Its entities, characters included.
+    pub entities: u64,
+    /// Its players' characters, online or not.
+    pub characters: u64,
+    /// Its messages.
+    #[serde(rename = "letters")]
+    pub envelopes: u64,
+    /// Its accounts. Most guests have none.
+    pub accounts: u64,
+}
+
 /// Writes a snapshot of `entries`, which are in the order that [`Entry`] documents. After an
 /// error, what was written has no end, and so is refused by every reader.
 pub fn write(
     entries: impl Iterator<Item = Result<Entry, StoreError>>,
     out: impl Write,
 ) -> Result<Summary, SnapshotError> {
-    let mut blocks = BlockWriter::new(out, PREAMBLE)?;
-    let mut census = Census::default();
+    let mut blocks = BlockWriter::new(out, FILE_HEADER)?;
+    let mut counter = EntryCounter::default();
     let mut block = Vec::new();
     for entry in entries {
         let entry = entry?;
         let (key, value) = item::encode(&entry);
-        census.count(key, &entry).map_err(SnapshotError::Unwritable)?;
+        counter.count(key, &entry).map_err(SnapshotError::Unwritable)?;
         if value.len() > MAX_ENTRY_BYTES {
             let bytes = value.len();
             let cause = format!("{key} takes {bytes} bytes, over the limit of {MAX_ENTRY_BYTES}");
@@ -44,7 +69,7 @@ pub fn write(
         block.extend(key.to_bytes());
         block.extend(value);
     }
-    let summary = census.summary().map_err(SnapshotError::Unwritable)?;
+    let summary = counter.summary().map_err(SnapshotError::Unwritable)?;
     blocks.write(&block)?;
     blocks.finish()?;
     Ok(summary)
@@ -67,27 +92,29 @@ pub fn read(input: impl Read) -> impl Iterator<Item = Result<Entry, SnapshotErro
 pub fn check(input: impl Read) -> Result<Summary, SnapshotError> {
     let mut reader = Reader::new(input)?;
     while reader.read()?.is_some() {}
-    reader.census.summary().map_err(SnapshotError::Damaged)
+    reader.counter.summary().map_err(SnapshotError::Damaged)
 }
 
 struct Reader<R> {
     blocks: BlockReader<R>,
     block: Vec<u8>,
     at: usize,
-    census: Census,
+    counter: EntryCounter,
 }
 
 impl<R: Read> Reader<R> {
     fn new(input: R) -> Result<Self, SnapshotError> {
-        let blocks = BlockReader::new(input, PREAMBLE)?;
-        Ok(Reader { blocks, block: Vec::new(), at: 0, census: Census::default() })
+        let blocks = BlockReader::new(input, FILE_HEADER)?;
+        Ok(Reader { blocks, block: Vec::new(), at: 0, counter: EntryCounter::default() })
     }
 
     fn read(&mut self) -> Result<Option<Entry>, SnapshotError> {
         while self.at == self.block.len() {
             match self.blocks.read()? {
                 Some(block) => (self.block, self.at) = (block, 0),
-                None => return self.census.summary().map(|_| None).map_err(SnapshotError::Damaged),
+                None => {
+                    return self.counter.summary().map(|_| None).map_err(SnapshotError::Damaged);
+                }
             }
         }
         self.take_entry().map(Some).map_err(SnapshotError::Damaged)
@@ -100,7 +127,7 @@ impl<R: Read> Reader<R> {
         if Key::of(&entry) != key {
             return Err(format!("{} is filed as {key}", Key::of(&entry)));
         }
-        self.census.count(key, &entry)?;
+        self.counter.count(key, &entry)?;
         self.at = self.block.len() - rest.len() + length;
         Ok(entry)
     }
@@ -108,12 +135,12 @@ impl<R: Read> Reader<R> {
 
 /// Counts entries and checks their order.
 #[derive(Default)]
-struct Census {
+struct EntryCounter {
     last: Option<Key>,
     summary: Summary,
 }
 
-impl Census {
+impl EntryCounter {
     fn count(&mut self, key: Key, entry: &Entry) -> Result<(), String> {
         match self.last.replace(key) {
             None if key != Key::META => return Err(format!("{key} comes before the meta")),

@@ -52,8 +52,8 @@ impl World {
 
 /// The ticks that a file holds, which have to be whole and to follow its keyframe.
 fn read(path: &Path) -> Result<Vec<u64>, RecordingError> {
-    let Some(reel) = RecordingFile::open(path)? else { return Ok(Vec::new()) };
-    let Some((keyframe, frames)) = reel.play()? else { return Ok(Vec::new()) };
+    let Some(file) = RecordingFile::open(path)? else { return Ok(Vec::new()) };
+    let Some((keyframe, frames)) = file.play()? else { return Ok(Vec::new()) };
     let ticks = frames.zip(keyframe.tick.0 + 1..).map(|(read, tick)| {
         assert_eq!(read?, frame(tick));
         Ok(tick)
@@ -158,8 +158,8 @@ fn a_file_that_ends_within_its_first_bytes_is_empty_and_not_damaged() {
 fn a_tick_that_does_not_follow_the_last_is_damage() {
     let dir = TempDir::new().unwrap();
     let keyframe = Keyframe { tick: Tick(7), entities: vec![], state: vec![] };
-    let tape = RecordedTick { keyframe: Some(Box::new(|| keyframe)), frame: frame(1) };
-    World::new(dir.path(), 1_000_000, 100).recorder.write(tape);
+    let recorded = RecordedTick { keyframe: Some(Box::new(|| keyframe)), frame: frame(1) };
+    World::new(dir.path(), 1_000_000, 100).recorder.write(recorded);
     let error = read(&files(dir.path())[0]).unwrap_err();
     assert!(error.to_string().contains("tick 1 comes after tick 7"), "{error}");
 }

@@ -46,7 +46,7 @@ fn refusal(bytes: &[u8]) -> Option<SnapshotError> {
 fn a_restored_world_holds_what_its_snapshot_does() {
     let (dir, path) = file_of(world(2_000));
     let data = dir.path().join("data");
-    let summary = snapshot::restore(&path, &data, QUIETLY).unwrap();
+    let summary = SledStore::restore(&path, &data, QUIETLY).unwrap();
     let (game, tick) = ("meadow".into(), Tick(42));
     let expected = Summary {
         game,
@@ -167,11 +167,11 @@ fn saving_replaces_nothing_but_a_snapshot() {
 fn restoring_leaves_a_directory_that_is_not_empty_alone() {
     let (dir, path) = file_of(world(3));
     assert!(matches!(
-        snapshot::restore(&path, dir.path(), QUIETLY),
+        SledStore::restore(&path, dir.path(), QUIETLY),
         Err(SnapshotError::NotEmpty(_))
     ));
     assert_eq!(fs::read_dir(&dir).unwrap().count(), 1);
-    assert_eq!(snapshot::restore(&path, tempdir().unwrap().path(), QUIETLY).unwrap().entities, 3);
+    assert_eq!(SledStore::restore(&path, tempdir().unwrap().path(), QUIETLY).unwrap().entities, 3);
 }
 
 #[test]
@@ -179,7 +179,7 @@ fn a_damaged_snapshot_restores_and_exports_nothing() {
     let (dir, path) = file_of(world(3));
     edit(&path, |bytes| bytes.push(0));
     let (data, mut lines) = (dir.path().join("data"), Vec::new());
-    assert!(snapshot::restore(&path, &data, QUIETLY).is_err() && !data.exists());
+    assert!(SledStore::restore(&path, &data, QUIETLY).is_err() && !data.exists());
     assert!(snapshot::export(&path, &mut lines, QUIETLY).is_err() && lines.is_empty());
 }
 

@@ -74,8 +74,8 @@ impl Place {
 
     fn restore_with(&self, path: &Path, progress: Progress) -> Result<Summary, SnapshotError> {
         match self {
-            Place::Sled(dir) => snapshot::restore(path, dir.path(), progress),
-            Place::Postgres(it) => snapshot::restore_to_postgres(path, &it.store(), progress),
+            Place::Sled(dir) => SledStore::restore(path, dir.path(), progress),
+            Place::Postgres(it) => it.store().restore(path, progress),
         }
     }
 

@@ -103,8 +103,8 @@ fn restore(
     progress: Progress,
 ) -> Result<snapshot::Summary, SnapshotError> {
     match &place.url() {
-        Some(url) => snapshot::restore_to_postgres(file, &connect(url)?, progress),
-        None => snapshot::restore(file, &place.dir(), progress),
+        Some(url) => connect(url)?.restore(file, progress),
+        None => SledStore::restore(file, &place.dir(), progress),
     }
 }
 

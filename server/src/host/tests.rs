@@ -114,7 +114,8 @@ fn a_snapshot_that_is_restored_twice_gives_its_requests_other_keys() {
     let (file, world) = (dir.path().join("world.snapshot"), Entry::Meta(Meta::new("test", 1, 0)));
     snapshot::write([Ok(world)].into_iter(), std::fs::File::create(&file).unwrap()).unwrap();
     let [first, second] = ["first", "second"].map(|name| {
-        snapshot::restore(&file, &dir.path().join(name), &|_, _, _| {}).unwrap();
+        zonecast_persistence::SledStore::restore(&file, &dir.path().join(name), &|_, _, _| {})
+            .unwrap();
         run(&dir.path().join(name), false)
     });
     assert_ne!(first, second);

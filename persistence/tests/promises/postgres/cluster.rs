@@ -3,7 +3,7 @@
 use std::sync::Barrier;
 use std::thread;
 
-use zonecast_persistence::{Commit, NodeSession, PostgresStore, Store, StoreError};
+use zonecast_persistence::{ClusterSession, Commit, NodeSession, PostgresStore, Store, StoreError};
 use zonecast_protocol::cluster::{
     Candidate, ClusterState, Delivery, Heartbeat, LeaseId, NodeId, Role,
 };
@@ -23,9 +23,9 @@ pub const LEASES: [LeaseId; 6] = [
 
 /// Shares out a world in which entity 1 has 100 gold.
 pub fn set_up(store: &PostgresStore) {
-    let founding = block_on(store.lock_for_setup(FINGERPRINT)).unwrap().unwrap();
+    let setup = block_on(store.lock_for_setup(FINGERPRINT)).unwrap().unwrap();
     block_on(store.commit(saving(1, [record(1, 100)]))).unwrap();
-    block_on(founding.finish(&LEASES)).unwrap();
+    block_on(setup.finish(&LEASES)).unwrap();
 }
 
 #[derive(Debug)]

@@ -40,8 +40,8 @@ fn a_standby_that_was_behind_takes_no_world_until_the_loss_is_accepted() {
         .expect("gateways go on holding their players");
 
     assert!(block_on(store.accept_loss()).unwrap());
-    let founding = block_on(store.lock_for_setup(FINGERPRINT)).unwrap().unwrap();
-    block_on(founding.finish(&LEASES)).unwrap();
+    let setup = block_on(store.lock_for_setup(FINGERPRINT)).unwrap().unwrap();
+    block_on(setup.finish(&LEASES)).unwrap();
     let again = world.rejoin(&store).unwrap();
     again.take_over(4);
     assert!(again.node.0 > unaware.node.0 + 1_000);

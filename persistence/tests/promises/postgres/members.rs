@@ -199,11 +199,11 @@ fn of_worlds_that_start_together_one_prepares_the_store() {
     let database = Database::create();
     let start = |_| {
         let store = database.store();
-        let founding = block_on(store.lock_for_setup(FINGERPRINT)).unwrap();
-        let is_founder = founding.is_some();
-        if let Some(founding) = founding {
+        let setup = block_on(store.lock_for_setup(FINGERPRINT)).unwrap();
+        let is_founder = setup.is_some();
+        if let Some(setup) = setup {
             block_on(store.commit(saving(1, []))).unwrap();
-            block_on(founding.finish(&LEASES)).unwrap();
+            block_on(setup.finish(&LEASES)).unwrap();
         }
         World::join(&store);
         usize::from(is_founder)

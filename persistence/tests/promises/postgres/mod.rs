@@ -3,8 +3,8 @@
 mod cluster;
 mod connecting;
 mod failover;
-mod ledger;
 mod members;
+mod model;
 mod pooler;
 mod schema;
 pub mod server;

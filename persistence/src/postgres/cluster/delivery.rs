@@ -1,0 +1,64 @@
+//! Decodes a [`Delivery`] from rows of the SQL type `zonecast.part`, which come in any order.
+
+use tokio_postgres::Row;
+use zonecast_protocol::account::AccountId;
+use zonecast_protocol::cluster::{Arrival, CharacterEntry, Delivery, GlobalShard, LeaseId};
+use zonecast_protocol::saved::{EnvelopeId, Meta, TokenHash};
+use zonecast_protocol::{EntityId, Tick, pack};
+
+use crate::postgres::client::failure::Failure;
+use crate::postgres::rows::{self, number, optional_number};
+
+pub fn read(parts: &[Row]) -> Result<Delivery, Failure> {
+    let mut delivery = Delivery::default();
+    let (mut meta, mut accounts, mut characters) = (None, Vec::new(), Vec::new());
+    for part in parts {
+        let (id, body) = (|| number(part, "id"), || part.try_get::<_, &[u8]>("body"));
+        match part.try_get("kind")? {
+            "head" => {
+                delivery.after = Tick(number(part, "number")?);
+                delivery.last_envelope = optional_number(part, "id")?.map(EnvelopeId);
+            }
+            "lease" => delivery.granted.push(LeaseId(id()?)),
+            "arrival" => delivery.arrivals.push(Arrival {
+                lease: LeaseId(number(part, "number")?),
+                record: rows::record(part)?,
+                handoff: part
+                    .try_get::<_, Option<&[u8]>>("extra")?
+                    .map(pack::decode)
+                    .transpose()?,
+            }),
+            "retired" => delivery.retired.push(EntityId(id()?)),
+            "letter" => delivery.envelopes.push((EnvelopeId(id()?), pack::decode(body()?)?)),
+            "orphan" => delivery.orphans.push((EnvelopeId(id()?), pack::decode(body()?)?)),
+            "meta" => {
+                let (epoch, tick) = (id()?, Tick(number(part, "number")?));
+                let id_limit = u64::from_be_bytes(sized(part.try_get("extra")?)?);
+                meta = Some(Meta { epoch, tick, id_limit, ..pack::decode(body()?)? });
+            }
+            "account" => accounts.push((AccountId(id()?), pack::decode(body()?)?)),
+            "character" => characters.push(CharacterEntry {
+                id: EntityId(id()?),
+                key: TokenHash(sized(body()?)?),
+                name: String::from_utf8_lossy(part.try_get("extra")?).into(),
+                is_online: number(part, "number")? != 0,
+            }),
+            "ids" => delivery.id_limit = Some(number(part, "number")?),
+            kind => return Err(Failure::Refused(format!("it delivered an unknown {kind}"))),
+        }
+    }
+    delivery.granted.sort();
+    delivery.arrivals.sort_by_key(|arrival| arrival.record.id);
+    delivery.retired.sort();
+    delivery.envelopes.sort_by_key(|(id, _)| *id);
+    delivery.orphans.sort_by_key(|(id, _)| *id);
+    accounts.sort_by_key(|(id, _)| *id);
+    characters.sort_by_key(|character| character.id);
+    delivery.global_shard = meta.map(|meta| Box::new(GlobalShard { meta, accounts, characters }));
+    Ok(delivery)
+}
+
+fn sized<const N: usize>(bytes: &[u8]) -> Result<[u8; N], Failure> {
+    let cause = || format!("it holds {} bytes where there should be {N}", bytes.len());
+    bytes.try_into().map_err(|_| Failure::Refused(cause()))
+}

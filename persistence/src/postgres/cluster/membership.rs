@@ -1,0 +1,72 @@
+//! Adds a node to a cluster, and removes nodes that have left or timed out.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+use tokio_postgres::Row;
+use tokio_postgres::types::Type;
+use zonecast_protocol::cluster::{Candidate, ID_BLOCK, Membership, NodeId, Role, SLOTS};
+use zonecast_protocol::saved::{EnvelopeId, Meta};
+
+use crate::postgres::client::connection::{Connection, Parameter, TIMEOUT};
+use crate::postgres::client::failure::Failure;
+use crate::postgres::rows::{self, number, optional_number};
+
+/// Between two tries at what another transaction was in the way of.
+const RETRY: Duration = Duration::from_millis(20);
+
+/// Removes `leaving`, or with `None`, the nodes that have timed out, and waits until they are gone.
+pub async fn remove_nodes(
+    connection: &Connection,
+    leaving: Option<NodeId>,
+    time_limit: Duration,
+) -> Result<(), Failure> {
+    let (leaving, deadline) = (leaving.map(|node| node.0 as i64), Instant::now() + time_limit);
+    let parameters: [Parameter; _] = [(&leaving, Type::INT8)];
+    while Instant::now() < deadline {
+        let call = connection.client.query_typed_one("select zonecast.sweep($1)", &parameters);
+        if connection.with_timeout(time_limit, call).await?.try_get(0)? {
+            return Ok(());
+        }
+        sleep(RETRY).await;
+    }
+    Err(Failure::Unreachable(format!("a node that has gone kept its locks for {time_limit:?}")))
+}
+
+pub async fn add_node(
+    connection: &Connection,
+    candidate: &Candidate,
+) -> Result<Membership, Failure> {
+    let Candidate { role, address, lease, former, period, reached, fingerprint } = candidate;
+    let is_world = *role == Role::World;
+    let (lease_us, period_ns) = (lease.as_micros() as u64, period.as_nanos() as u64);
+    let numbers = [lease_us, period_ns, reached.0, *fingerprint, SLOTS, ID_BLOCK].map(|n| n as i64);
+    let mut parameters: Vec<Parameter> = vec![(&is_world, Type::BOOL), (address, Type::TEXT)];
+    parameters.extend(numbers.iter().map(|number| (number as _, Type::INT8)));
+
+    let sql = "select * from zonecast.admit($1, $2, $3, $4, $5, $6, $7, $8)";
+    if former.is_some() {
+        remove_nodes(connection, *former, TIMEOUT).await?;
+    }
+    let deadline = Instant::now() + TIMEOUT;
+    loop {
+        remove_nodes(connection, None, TIMEOUT).await?;
+        match connection.query(TIMEOUT, sql, &parameters).await {
+            Err(failure) if failure.is_busy() && Instant::now() < deadline => sleep(RETRY).await,
+            rows => return membership(&rows?[0]),
+        }
+    }
+}
+
+fn membership(row: &Row) -> Result<Membership, Failure> {
+    // Only a gateway can join before there is a world.
+    let meta = rows::meta(row, Some(Meta::new("", 0, 0)))?.expect("it has a blank to go on");
+    Ok(Membership {
+        node: NodeId(meta.epoch),
+        slot: optional_number(row, "slot")?.unwrap_or(0),
+        era: NodeId(number(row, "era")?),
+        clock: Duration::from_nanos(number(row, "clock_ns")?),
+        meta,
+        last_envelope: optional_number(row, "last_letter")?.map(EnvelopeId),
+    })
+}

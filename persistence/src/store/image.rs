@@ -1,0 +1,61 @@
+//! A saved world held in memory, for running one without a disk.
+
+use std::collections::BTreeMap;
+
+use zonecast_protocol::EntityId;
+use zonecast_protocol::account::{Account, AccountId};
+use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, Meta, Record};
+
+use crate::Commit;
+
+/// What a [`Store`](crate::Store) holds after some commits.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Image {
+    /// `None` before the first commit.
+    pub meta: Option<Meta>,
+    /// The messages.
+    pub envelopes: BTreeMap<EnvelopeId, Envelope>,
+    /// The entities.
+    pub entities: BTreeMap<EntityId, Record>,
+    /// The accounts.
+    pub accounts: BTreeMap<AccountId, Account>,
+}
+
+fn update<K: Ord, V>(table: &mut BTreeMap<K, V>, changes: BTreeMap<K, Option<V>>) {
+    for (key, value) in changes {
+        match value {
+            Some(value) => table.insert(key, value),
+            None => table.remove(&key),
+        };
+    }
+}
+
+impl Image {
+    /// Makes a commit.
+    pub fn apply(&mut self, commit: Commit) {
+        self.meta = Some(commit.meta);
+        update(&mut self.envelopes, commit.envelopes);
+        update(&mut self.entities, commit.entities);
+        update(&mut self.accounts, commit.accounts);
+        for (id, delta) in commit.deltas {
+            delta.apply(
+                self.entities.get_mut(&id).expect("a delta is for an entity that has been saved"),
+            );
+        }
+    }
+
+    /// The whole world, in the order that [`Entry`] documents.
+    pub fn entries(&self) -> impl Iterator<Item = Entry> {
+        let envelopes =
+            self.envelopes.iter().map(|(&id, envelope)| Entry::Envelope(id, envelope.clone()));
+        let entities = self.entities.values().cloned().map(Entry::Entity);
+        let accounts = self.accounts.iter().map(|(&id, it)| Entry::Account(id, it.clone()));
+        self.meta
+            .clone()
+            .map(Entry::Meta)
+            .into_iter()
+            .chain(envelopes)
+            .chain(entities)
+            .chain(accounts)
+    }
+}

@@ -1,0 +1,46 @@
+//! The interface to wherever a world is saved, and the in-memory stores that tests and simulators use.
+
+mod cluster_marker;
+mod commit;
+mod error;
+mod image;
+mod memory_cluster;
+
+use futures_util::future::BoxFuture;
+use zonecast_protocol::EntityId;
+use zonecast_protocol::cluster::Delivery;
+use zonecast_protocol::saved::{Entry, Record};
+
+pub use self::cluster_marker::{ClusterMarker, Receipt};
+pub use self::commit::{Commit, Transfers};
+pub use self::error::StoreError;
+pub use self::image::Image;
+pub use self::memory_cluster::MemoryClusterStore;
+
+/// Keeps one world.
+pub trait Store: Send + Sync + 'static {
+    /// Applies all of `commit` or none of it. `Ok` means that it is durable; after an error it may
+    /// or may not be.
+    fn commit(&self, commit: Commit) -> BoxFuture<'_, Result<(), StoreError>>;
+
+    /// The record of one entity as of the last commit.
+    fn load(&self, id: EntityId) -> BoxFuture<'_, Result<Option<Record>, StoreError>>;
+
+    /// The whole world as of the last commit, or of one that is under way. Later commits neither
+    /// show in it nor wait for it. This call does not block; reading the cut does.
+    fn cut(&self) -> Cut;
+}
+
+/// A consistent read of a whole world, in the order that [`Entry`] documents; empty if there has been no
+/// commit. It blocks, and it ends after its first error.
+pub type Cut = Box<dyn Iterator<Item = Result<Entry, StoreError>> + Send>;
+
+/// One node's connection to the store that a cluster shares.
+pub trait ClusterSession: Send + Sync + 'static {
+    /// Applies a world's commit, if it has one, and in the same transaction fetches the leases, entities and mail
+    /// that have become its own. `Ok` means that the commit is durable; after an error it may or may not be.
+    fn exchange(&self, commit: Option<Commit>) -> BoxFuture<'_, Result<Delivery, StoreError>>;
+
+    /// The record of one entity as of the last commit, whichever node owns it.
+    fn load(&self, id: EntityId) -> BoxFuture<'_, Result<Option<Record>, StoreError>>;
+}
