@@ -1,21 +1,27 @@
-//! Lockstep, rollback and turn-based matches. Knows no socket, no database and no zone.
+//! Matches inside a world: lockstep, rollback and turn-based. It knows no socket, no database and no zone.
 //!
-//! The lobby reads tickets out of what the world has saved, gathers players and opens rooms. A room
-//! answers all its tickets at once, and its players hear the end only when that is on disk. Both are
-//! state machines: [`RoomHost`] runs them as actors and [`InlineRoomHost`] in a plain loop. This crate is a
-//! part of `zonecast`, which is the one a game should import.
+//! A character books a match by saving a *ticket* with the world. The lobby reads tickets once they are on disk,
+//! groups their players, and opens a room for each match. When a match ends, its room answers all its tickets in
+//! one commit, and the players are told only once that is on disk. So a match pays exactly once.
+//!
+//! | Folder | What is in it |
+//! | --- | --- |
+//! | `game` | The builders and traits with which a game describes its rooms |
+//! | `room` | One match, as a state machine |
+//! | `lobby` | Queues, invitations and who is in which room, as a state machine |
+//! | `host` | What runs those: actors in [`RoomHost`], a plain loop in [`InlineRoomHost`] |
+//!
+//! This crate is a part of `zonecast`, which is the one a game should import.
 
-mod actors;
 mod game;
-mod inline;
-mod kind;
+mod host;
 mod lobby;
 mod room;
 mod verify;
 
-pub use actors::RoomHost;
-pub use game::{LockstepRoom, Played, Referee, RelayRoom, Seating, TurnRoom, Turns, Whistle};
-pub use inline::InlineRoomHost;
-pub use kind::RoomKind;
+pub use game::{
+    LockstepRoom, Played, Referee, RelayRoom, RoomKind, Seating, TurnRoom, Turns, Whistle,
+};
+pub use host::{InlineRoomHost, RoomHost};
 pub use lobby::{LobbyConfig, LobbyInput, Output};
 pub use verify::{Verified, verify};

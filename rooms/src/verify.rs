@@ -1,12 +1,12 @@
-//! Runs a recorded match again.
+//! Runs a recorded match again, to check that the rules still give its checksums and its result.
 
 use zonecast_protocol::room::Reason;
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{Raw, checksum, pack};
 
 use crate::RoomKind;
-use crate::kind::{Arbiter, Judge, Model, guard};
-use crate::room::list;
+use crate::game::kind::{DynLockstep, DynTurns, Model, catch_panic};
+use crate::room::encode_list;
 
 /// What was found to be as recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub fn verify(
     let Some(seed) = recording.seed else { return Ok(None) };
     let entries = |error| format!("its players' entries are not this room's: {error}");
     let players = &recording.players;
-    let ran = guard(|| match &kind.model {
+    let ran = catch_panic(|| match &kind.model {
         Model::Frames(_, None) => Ok(None),
         Model::Frames(_, Some(logic)) => {
             frames(recording, &mut *(logic.start)(seed, players).map_err(entries)?).map(Some)
@@ -38,18 +38,18 @@ pub fn verify(
     ran.unwrap_or_else(|cause| Err(format!("the rules panicked: {cause}")))
 }
 
-fn frames(recording: &Recording, judge: &mut dyn Judge) -> Result<Verified, String> {
+fn frames(recording: &Recording, game: &mut dyn DynLockstep) -> Result<Verified, String> {
     let (run, mut sums) = (&recording.frames, recording.sums.iter().peekable());
     for frame in 1..=run.frames {
-        if judge.result().is_some() {
+        if game.result().is_some() {
             return Err(format!(
                 "it ends before frame {frame}, and was recorded to {}",
                 run.frames
             ));
         }
-        judge.step(frame, run.between(frame - 1, frame), None);
+        game.step(frame, run.between(frame - 1, frame), None);
         if let Some((_, sum)) = sums.next_if(|(at, _)| *at == frame)
-            && checksum::of_packed(judge.save().bytes()) != Ok(*sum)
+            && checksum::of_packed(game.save().bytes()) != Ok(*sum)
         {
             return Err(format!("its state at frame {frame} is not the recorded one"));
         }
@@ -57,13 +57,13 @@ fn frames(recording: &Recording, judge: &mut dyn Judge) -> Result<Verified, Stri
     if let Some((frame, _)) = sums.next() {
         return Err(format!("it has a checksum for frame {frame}, out of order or past its end"));
     }
-    same_result(recording, judge.result())?;
+    same_result(recording, game.result())?;
     Ok(Verified { steps: run.frames, checks: recording.sums.len() })
 }
 
-fn turns(recording: &Recording, game: &mut dyn Arbiter) -> Result<Verified, String> {
+fn turns(recording: &Recording, game: &mut dyn DynTurns) -> Result<Verified, String> {
     for (turn, number) in recording.turns.iter().zip(1..) {
-        if list(&game.resolve(&turn.left, &turn.choices)) != turn.events {
+        if encode_list(&game.resolve(&turn.left, &turn.choices)) != turn.events {
             return Err(format!("the events of turn {number} are not the recorded ones"));
         }
     }

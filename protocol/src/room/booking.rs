@@ -1,4 +1,4 @@
-//! What a character asks of the rooms. A ticket is saved until it is answered, which is what makes a
+//! A character's request for a match. It is saved as a ticket until it is answered, which is what makes a
 //! match pay exactly once.
 
 use serde::{Deserialize, Serialize};

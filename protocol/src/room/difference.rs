@@ -1,4 +1,4 @@
-//! Says where two states differ.
+//! Lists the fields in which two encoded states differ, for explaining a desync.
 
 use std::collections::BTreeSet;
 

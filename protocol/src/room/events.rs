@@ -1,4 +1,5 @@
-//! Runs of frames. Only what happens in them is held or sent, so empty ones take no room.
+//! Consecutive lockstep frames, and their encoding. Only the events in them are held or sent, so an empty
+//! frame takes no space.
 
 use super::Seat;
 use crate::Raw;

@@ -1,4 +1,4 @@
-//! What a room says to a client. `docs/internals/protocol.md` describes each message and field.
+//! The messages from a room to a client. `docs/internals/protocol.md` describes each message and field.
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;

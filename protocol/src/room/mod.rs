@@ -1,4 +1,5 @@
-//! Matches inside the world: what rooms say and keep, and the logic that both of their ends run.
+//! The messages and files of rooms, which run matches inside a world, and the lockstep rules that the server
+//! and its clients both run.
 
 mod booking;
 mod difference;

@@ -1,4 +1,4 @@
-//! What a client says to its room. `docs/internals/protocol.md` describes each message.
+//! The messages from a client to its room. `docs/internals/protocol.md` describes each one.
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -7,7 +7,7 @@ use super::{MARK, MAX_ENTRY_BYTES, MAX_INPUT_BYTES, MAX_STATE_BYTES, MAX_WAITING
 use crate::pack::{self, Elements, PackError};
 use crate::{EntityId, Raw, Tick};
 
-/// What a gateway tells the rooms of a login.
+/// What a gateway sends the lobby about one session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LobbyMessage {
     /// It was welcomed to this character on this tick.

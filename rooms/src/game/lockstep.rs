@@ -1,4 +1,4 @@
-//! Rooms that send only inputs.
+//! The builders of lockstep rooms, in which only inputs are sent and every client runs the rules.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -10,9 +10,10 @@ use zonecast_maths::Random;
 use zonecast_protocol::Raw;
 use zonecast_protocol::room::{Frame, FrameEvent, Lockstep, MAX_INPUT_BYTES, Pace, Seat, Setup};
 
-use super::{Played, common_settings, kind, vet};
-use crate::RoomKind;
-use crate::kind::{Calls, FrameRules, Judge, Kind, Logic, Model, Starter};
+use super::Played;
+use super::builder::{common_settings, new_kind, validate};
+use crate::game::kind::{DynLockstep, Factory, FrameRules, InspectorOutput, Kind, Logic, Model};
+use crate::{Referee, RoomKind};
 
 const MAX_PLANTED: usize = 16;
 const MAX_FLAG_BYTES: usize = 200;
@@ -24,16 +25,6 @@ const DEFAULTS: FrameRules = FrameRules {
     resyncs: 2,
     countdown: Duration::from_secs(1),
 };
-
-/// When the server runs a match's rules. Either way, only its result counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Referee {
-    /// On every frame, as it goes out.
-    Live,
-    /// Once a player says that the match is over, or sooner if players disagree.
-    After,
-}
 
 /// The settings of every room that has frames.
 macro_rules! frame_settings {
@@ -108,9 +99,9 @@ impl<L: Lockstep> LockstepRoom<L> {
         name: &str,
         mail: impl Fn(Played<L::Entry, L::Result>) -> M + Send + Sync + 'static,
     ) -> Self {
-        let start = starter::<L>(|_, _, _| {});
-        let logic = Logic { referee: Referee::Live, start, vet_input: vet::<L::Input> };
-        let kind = kind(name, mail, Model::Frames(DEFAULTS, Some(logic)));
+        let start = factory::<L>(|_, _, _| {});
+        let logic = Logic { referee: Referee::Live, start, validate_input: validate::<L::Input> };
+        let kind = new_kind(name, mail, Model::Frames(DEFAULTS, Some(logic)));
         LockstepRoom { kind, is_inspected: false, logic: PhantomData }
     }
 
@@ -153,7 +144,7 @@ impl<L: Lockstep> LockstepRoom<L> {
         + Sync
         + 'static,
     ) -> Self {
-        self.logic().start = starter(inspect);
+        self.logic().start = factory(inspect);
         self.is_inspected = true;
         self
     }
@@ -191,7 +182,7 @@ impl RelayRoom {
         name: &str,
         mail: impl Fn(Played<Entry, Result>) -> M + Send + Sync + 'static,
     ) -> RelayRoom {
-        RelayRoom { kind: kind(name, mail, Model::Frames(DEFAULTS, None)) }
+        RelayRoom { kind: new_kind(name, mail, Model::Frames(DEFAULTS, None)) }
     }
 
     frame_settings!();
@@ -228,7 +219,7 @@ impl From<RelayRoom> for RoomKind {
 /// What an [inspector](LockstepRoom::inspector) can do.
 #[derive(Debug)]
 pub struct Whistle<'a, Input> {
-    calls: &'a mut Calls,
+    inspector: &'a mut InspectorOutput,
     input: PhantomData<Input>,
 }
 
@@ -244,52 +235,59 @@ impl<Input: Serialize> Whistle<'_, Input> {
             "an input has at most {MAX_INPUT_BYTES} bytes"
         );
         assert!(
-            self.calls.planted.len() < MAX_PLANTED,
+            self.inspector.planted.len() < MAX_PLANTED,
             "a frame has at most {MAX_PLANTED} planted inputs"
         );
-        self.calls.planted.push(input);
+        self.inspector.planted.push(input);
     }
 
     /// Holds something against a player. No client is told: it goes to the log, the recording and
     /// [`Played::flags`], which keep a player's first 16.
     /// Each is cut to 200 bytes.
     pub fn flag(&mut self, seat: Seat, reason: &str) {
-        self.calls.flags.push((seat, reason[..reason.floor_char_boundary(MAX_FLAG_BYTES)].into()));
+        self.inspector
+            .flags
+            .push((seat, reason[..reason.floor_char_boundary(MAX_FLAG_BYTES)].into()));
     }
 
     /// Random numbers that no client can know.
     pub fn random(&mut self) -> &mut Random {
-        &mut self.calls.random
+        &mut self.inspector.random
     }
 }
 
 struct Inspected<L, F>(L, F);
 
-fn starter<L: Lockstep>(
+fn factory<L: Lockstep>(
     inspect: impl FnMut(&L, &Frame<L::Input>, &mut Whistle<'_, L::Input>)
     + Clone
     + Send
     + Sync
     + 'static,
-) -> Starter<dyn Judge> {
+) -> Factory<dyn DynLockstep> {
     Arc::new(move |seed, players| {
         Ok(Box::new(Inspected(L::start(Setup::decode(seed, players)?), inspect.clone())))
     })
 }
 
-impl<L: Lockstep, F> Judge for Inspected<L, F>
+impl<L: Lockstep, F> DynLockstep for Inspected<L, F>
 where
     F: FnMut(&L, &Frame<L::Input>, &mut Whistle<'_, L::Input>) + Clone + Send + 'static,
 {
-    fn step(&mut self, number: u32, events: &[(u32, FrameEvent)], calls: Option<&mut Calls>) {
+    fn step(
+        &mut self,
+        number: u32,
+        events: &[(u32, FrameEvent)],
+        inspector: Option<&mut InspectorOutput>,
+    ) {
         let frame = Frame::decode(number, events.iter().map(|(_, event)| event));
-        if let Some(calls) = calls {
-            self.1(&self.0, &frame, &mut Whistle { calls, input: PhantomData });
+        if let Some(inspector) = inspector {
+            self.1(&self.0, &frame, &mut Whistle { inspector, input: PhantomData });
         }
         self.0.step(&frame);
     }
 
-    fn fork(&self) -> Box<dyn Judge> {
+    fn fork(&self) -> Box<dyn DynLockstep> {
         Box::new(Inspected(self.0.clone(), self.1.clone()))
     }
 

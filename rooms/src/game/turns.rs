@@ -1,4 +1,4 @@
-//! Rooms in which players choose, and the server resolves.
+//! The trait and the builder of turn-based rooms, in which players choose and the server resolves.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -10,9 +10,10 @@ use zonecast_protocol::Raw;
 use zonecast_protocol::pack::decode_whole;
 use zonecast_protocol::room::{Seat, Setup};
 
-use super::{Played, common_settings, kind};
+use super::Played;
+use super::builder::{common_settings, new_kind};
 use crate::RoomKind;
-use crate::kind::{Arbiter, Kind, Model, Starter, TurnRules};
+use crate::game::kind::{DynTurns, Factory, Kind, Model, TurnRules};
 
 /// The whole state of a turn-based match, and its rules. They run only on the server, and clients
 /// learn only its views and events. Take randomness from the [`Setup`], so that a recording verifies.
@@ -70,11 +71,11 @@ impl<T: Turns> TurnRoom<T> {
         name: &str,
         mail: impl Fn(Played<T::Entry, T::Result>) -> M + Send + Sync + 'static,
     ) -> Self {
-        let start: Starter<dyn Arbiter> =
+        let start: Factory<dyn DynTurns> =
             Arc::new(|seed, players| Ok(Box::new(Erased(T::start(Setup::decode(seed, players)?)))));
         let rules =
             TurnRules { choosing: Duration::from_secs(30), playback: Duration::from_secs(10) };
-        TurnRoom { kind: kind(name, mail, Model::Turns(rules, start)), rules: PhantomData }
+        TurnRoom { kind: new_kind(name, mail, Model::Turns(rules, start)), rules: PhantomData }
     }
 
     common_settings!();
@@ -105,7 +106,7 @@ impl<T: Turns> From<TurnRoom<T>> for RoomKind {
 
 struct Erased<T>(T);
 
-impl<T: Turns> Arbiter for Erased<T> {
+impl<T: Turns> DynTurns for Erased<T> {
     fn view(&self, seat: Option<Seat>) -> Raw {
         Raw::of(&self.0.view(seat))
     }

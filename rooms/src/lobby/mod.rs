@@ -1,8 +1,10 @@
-//! What lies between the rooms: who is on which login, and who waits for or is in which room.
+//! The lobby: it tracks who waits for, plays or watches which match, and routes clients' messages to their
+//! rooms. `tickets.rs` has a booking's way through it.
 
-mod gathering;
-mod invitations;
-mod shelf;
+mod history;
+mod logins;
+mod messages;
+mod pool;
 mod tickets;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -11,78 +13,21 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, TickEnd};
-use zonecast_protocol::link::SessionMessage;
-use zonecast_protocol::room::recording::Recording;
-use zonecast_protocol::room::{Cause, FromRoom, LobbyMessage, Player, Ticket, ToRoom};
-use zonecast_protocol::saved::{EnvelopeId, Topic};
-use zonecast_protocol::{EntityId, GatewayId, Raw, Session, Tick};
 
-use self::gathering::{Gathering, Venue};
-use self::shelf::Shelf;
-use crate::RoomKind;
-use crate::kind::Kind;
-use crate::room::{Decision, Match, Word};
+use zonecast_protocol::on_result_saved::{EnvelopeId, Topic};
+use zonecast_protocol::room::{Cause, FromRoom, LobbyMessage, Player, Ticket, ToRoom};
+use zonecast_protocol::{EntityId, Raw, Session, Tick};
+
+use self::history::MatchHistory;
+use self::logins::Logins;
+pub use self::messages::{LobbyConfig, LobbyInput, Output};
+use self::pool::{Pool, PoolId};
+
+use crate::game::kind::Kind;
+use crate::room::{Decision, Match, RoomInput};
 
 /// How often [`Lobby::wake`] is to be called.
 pub(crate) const WAKE_EVERY: Duration = Duration::from_millis(250);
-
-/// What a world's rooms are run with.
-pub struct LobbyConfig {
-    /// The game's name.
-    pub game: String,
-    /// Tells this executable from others.
-    pub build: String,
-    /// Which start of the world this is.
-    pub epoch: u64,
-    /// The game's kinds of room.
-    pub rooms: Vec<RoomKind>,
-    /// Makes a seed that nobody can guess.
-    pub entropy: Box<dyn FnMut() -> [u32; 4] + Send>,
-}
-
-/// One of the things that reach the rooms.
-#[derive(Debug)]
-pub enum LobbyInput {
-    /// What the world tells its observers.
-    Feed(Feed),
-    /// What a gateway tells of a login.
-    Message(Session, LobbyMessage),
-    /// A login has ended.
-    SessionEnded(Session),
-    /// A gateway has gone, and its logins with it.
-    GatewayLost(GatewayId),
-}
-
-impl LobbyInput {
-    /// Parts a gateway's request into what is for the rooms and what is for the world.
-    pub fn split(
-        session: Session,
-        message: SessionMessage,
-    ) -> (Option<LobbyInput>, Option<SessionMessage>) {
-        match message {
-            SessionMessage::Room(message) => (Some(LobbyInput::Message(session, message)), None),
-            SessionMessage::Leave => (Some(LobbyInput::SessionEnded(session)), Some(message)),
-            _ => (None, Some(message)),
-        }
-    }
-}
-
-/// Something for the rooms' host to do.
-#[derive(Debug)]
-pub enum Output {
-    /// Send this message to a login's client.
-    Send(Session, Raw),
-    /// Give the world these answers to tickets, all together.
-    Results(Vec<(EnvelopeId, Option<Raw>)>),
-    /// Give this character this mail, if it is online.
-    Signal(EntityId, Raw),
-    /// Keep this.
-    Recorded(Box<Recording>),
-    /// This many rooms are now open.
-    Open(usize),
-    /// A room's rules have panicked, with this message. It has been logged.
-    Panicked(String),
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct RoomId(u64);
@@ -95,23 +40,23 @@ impl RoomId {
 }
 
 /// Something for the lobby's shell to do.
-pub(crate) enum Order {
+pub(crate) enum LobbyEffect {
     Open(RoomId, Box<Match>),
-    Tell(RoomId, EntityId, Word),
+    Send(RoomId, EntityId, RoomInput),
     Forget(RoomId),
     Output(Output),
 }
 
-/// The index of a kind of room, and a gathering for it.
-type Key = (usize, Venue);
+/// The index of a kind of room, and a pool for it.
+type PoolKey = (usize, PoolId);
 
 #[derive(Clone, Copy, Debug)]
 enum Place {
-    Waiting(Key),
+    Waiting(PoolKey),
     Playing(RoomId),
     Watching(RoomId),
     /// Its end is on the way to the disk, with the answer to this ticket.
-    Settling(EnvelopeId),
+    Ending(EnvelopeId),
 }
 
 /// A room that has not been decided.
@@ -124,7 +69,7 @@ struct OpenRoom {
 }
 
 /// What is to be told once some results are on disk.
-struct Settlement {
+struct PendingEnd {
     players: Vec<Player>,
     members: Vec<EntityId>,
     decision: Decision,
@@ -134,44 +79,41 @@ struct Settlement {
 
 pub(crate) struct Lobby {
     config: LobbyConfig,
-    /// Each character's newest login, with the tick of its welcome.
-    logins: FxHashMap<EntityId, (Session, Tick)>,
-    characters: FxHashMap<Session, EntityId>,
+    logins: Logins,
     places: FxHashMap<EntityId, Place>,
-    gatherings: BTreeMap<Key, Gathering>,
+    pools: BTreeMap<PoolKey, Pool>,
     rooms: FxHashMap<RoomId, OpenRoom>,
     rooms_opened: u64,
     /// The room that each has last left, while that is open.
-    former: FxHashMap<EntityId, RoomId>,
-    settling: FxHashMap<EnvelopeId, Settlement>,
-    shelf: Shelf,
+    former_rooms: FxHashMap<EntityId, RoomId>,
+    pending_ends: FxHashMap<EnvelopeId, PendingEnd>,
+    history: MatchHistory,
     /// The ticks with messages that are not yet on disk.
     unsaved: VecDeque<Arc<TickEnd>>,
-    pub orders: Vec<Order>,
+    pub effects: Vec<LobbyEffect>,
 }
 
 impl Lobby {
     pub fn new(config: LobbyConfig) -> Lobby {
         Lobby {
             config,
-            logins: FxHashMap::default(),
-            characters: FxHashMap::default(),
+            logins: Logins::default(),
             places: FxHashMap::default(),
-            gatherings: BTreeMap::new(),
+            pools: BTreeMap::new(),
             rooms: FxHashMap::default(),
             rooms_opened: 0,
-            former: FxHashMap::default(),
-            settling: FxHashMap::default(),
-            shelf: Shelf::default(),
+            former_rooms: FxHashMap::default(),
+            pending_ends: FxHashMap::default(),
+            history: MatchHistory::default(),
             unsaved: VecDeque::new(),
-            orders: Vec::new(),
+            effects: Vec::new(),
         }
     }
 
     pub fn wake(&mut self, now: Duration) {
-        self.shelf.sweep(now);
-        for key in self.gatherings.keys().copied().collect::<Vec<_>>() {
-            self.review(key, now);
+        self.history.expire(now);
+        for key in self.pools.keys().copied().collect::<Vec<_>>() {
+            self.review_pool(key, now);
         }
     }
 
@@ -183,19 +125,21 @@ impl Lobby {
             LobbyInput::Feed(Feed::Durable(tick)) => self.read_envelopes(tick, now),
             LobbyInput::Feed(_) => {}
             LobbyInput::Message(session, LobbyMessage::LoggedIn(id, tick)) => {
-                self.arrive(session, id, tick, now)
-            }
-            LobbyInput::Message(session, LobbyMessage::FromClient(message)) => {
-                if let Some(&id) = self.characters.get(&session) {
-                    self.listen(id, message, now);
+                if self.logins.add(session, id, tick) {
+                    self.send_status(session, now);
                 }
             }
-            LobbyInput::SessionEnded(session) => self.depart(session),
+            LobbyInput::Message(session, LobbyMessage::FromClient(message)) => {
+                if let Some(id) = self.logins.character(session) {
+                    self.apply_message(id, message, now);
+                }
+            }
+            LobbyInput::SessionEnded(session) => self.end_session(session),
             LobbyInput::GatewayLost(gateway) => {
-                let mut lost: Vec<_> =
-                    self.characters.keys().filter(|it| it.gateway == gateway).copied().collect();
-                lost.sort();
-                lost.into_iter().for_each(|session| self.depart(session));
+                self.logins
+                    .on_gateway(gateway)
+                    .into_iter()
+                    .for_each(|session| self.end_session(session));
             }
         }
     }
@@ -204,7 +148,7 @@ impl Lobby {
         while let Some(end) = self.unsaved.pop_front_if(|end| end.meta.tick <= durable) {
             for (id, envelope) in &end.envelopes {
                 match envelope {
-                    None => self.saved(*id, now),
+                    None => self.on_result_saved(*id, now),
                     Some(envelope) if envelope.topic == Topic::Room => {
                         self.book(
                             *id,
@@ -220,15 +164,11 @@ impl Lobby {
     }
 
     fn output(&mut self, output: Output) {
-        self.orders.push(Order::Output(output));
-    }
-
-    fn session(&self, id: EntityId) -> Option<Session> {
-        self.logins.get(&id).map(|&(session, _)| session)
+        self.effects.push(LobbyEffect::Output(output));
     }
 
     fn send(&mut self, id: EntityId, message: &FromRoom) {
-        if let Some(session) = self.session(id) {
+        if let Some(session) = self.logins.session(id) {
             self.output(Output::Send(session, Raw::new(&message.encode())));
         }
     }
@@ -236,72 +176,70 @@ impl Lobby {
     fn room_of(&self, id: EntityId) -> Option<RoomId> {
         match self.places.get(&id)? {
             Place::Playing(room) | Place::Watching(room) => Some(*room),
-            Place::Waiting(_) | Place::Settling(_) => None,
+            Place::Waiting(_) | Place::Ending(_) => None,
         }
     }
 
-    /// Tells a new login where its character stands.
-    fn arrive(&mut self, session: Session, id: EntityId, tick: Tick, now: Duration) {
-        // Two gateways' news may come in either order.
-        if self.logins.get(&id).is_some_and(|&(_, newest)| newest > tick) {
-            return;
-        }
-        if let Some((replaced, _)) = self.logins.insert(id, (session, tick)) {
-            self.characters.remove(&replaced);
-        }
-        self.characters.insert(session, id);
+    /// Tells a session what its character waits for, plays or is invited to. This follows a login, and also the
+    /// dropping of some of its messages, which the client then sends again.
+    pub fn send_status(&mut self, session: Session, now: Duration) {
+        let Some(id) = self.logins.character(session) else { return };
         match self.places.get(&id) {
             Some(&Place::Waiting((kind, _))) => {
                 self.send(id, &FromRoom::Waiting(self.config.rooms[kind].name().into()));
             }
             Some(&(Place::Playing(room) | Place::Watching(room))) => {
-                self.orders.push(Order::Tell(room, id, Word::Attends(Some(session))));
+                self.effects.push(LobbyEffect::Send(
+                    room,
+                    id,
+                    RoomInput::SessionChanged(Some(session)),
+                ));
             }
-            Some(Place::Settling(_)) => {}
-            None => match self.shelf.ending(id) {
+            Some(Place::Ending(_)) => {}
+            None => match self.history.ending(id) {
                 Some(messages) => {
                     messages.into_iter().for_each(|it| self.output(Output::Send(session, it)))
                 }
                 None => self.send(id, &FromRoom::Idle),
             },
         }
-        let inviting = self.gatherings.values().filter(|it| it.invited.contains(&id));
+        let inviting = self.pools.values().filter(|it| it.invited.contains(&id));
         for invitation in inviting.filter_map(|it| it.invitation(now)).collect::<Vec<_>>() {
             self.send(id, &FromRoom::Invited(invitation));
         }
     }
 
-    /// Some of what a login has said was dropped. Its client says it again on hearing where it stands.
-    pub fn remind(&mut self, session: Session, now: Duration) {
-        if let Some(&id) = self.characters.get(&session) {
-            self.arrive(session, id, self.logins[&id].1, now);
-        }
+    fn end_session(&mut self, session: Session) {
+        let Some(id) = self.logins.remove(session) else { return };
+        self.effects.extend(
+            self.room_of(id)
+                .map(|room| LobbyEffect::Send(room, id, RoomInput::SessionChanged(None))),
+        );
     }
 
-    fn depart(&mut self, session: Session) {
-        let Some(id) = self.characters.remove(&session) else { return };
-        self.logins.remove(&id);
-        self.orders.extend(self.room_of(id).map(|room| Order::Tell(room, id, Word::Attends(None))));
-    }
-
-    fn listen(&mut self, id: EntityId, message: ToRoom, now: Duration) {
+    fn apply_message(&mut self, id: EntityId, message: ToRoom, now: Duration) {
         match message {
             ToRoom::Leave => self.leave(id, now),
-            ToRoom::Seen => self.shelf.forget_ending(id),
+            ToRoom::Seen => self.history.forget_ending(id),
             ToRoom::Decline(host) => {
-                for key in (0..self.config.rooms.len()).map(|kind| (kind, Venue::Host(host))) {
-                    self.excuse(key, id, Cause::Declined, now);
+                for key in (0..self.config.rooms.len()).map(|kind| (kind, PoolId::Host(host))) {
+                    self.drop_guest(key, id, Cause::Declined, now);
                 }
             }
             ToRoom::Recording(name) => {
-                let file = self.shelf.fetch(&name, id).map(Into::into);
+                let file = self.history.fetch(&name, id).map(Into::into);
                 self.send(id, &FromRoom::Recording(name, file));
             }
             message => {
-                let is_evidence = matches!(message, ToRoom::State { .. });
-                let room =
-                    self.room_of(id).or(self.former.get(&id).copied().filter(|_| is_evidence));
-                self.orders.extend(room.map(|room| Order::Tell(room, id, Word::Says(message))));
+                let is_desync_state = matches!(message, ToRoom::State { .. });
+                let room = self.room_of(id).or(self
+                    .former_rooms
+                    .get(&id)
+                    .copied()
+                    .filter(|_| is_desync_state));
+                self.effects.extend(
+                    room.map(|room| LobbyEffect::Send(room, id, RoomInput::Message(message))),
+                );
             }
         }
     }

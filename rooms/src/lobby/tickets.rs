@@ -1,16 +1,17 @@
-//! From a ticket to a room, and from a room's decision to the disk.
+//! A booking's way through the lobby: a saved ticket joins a pool, a full pool opens a room, and the room's
+//! results are saved before its players are told.
 
 use std::time::Duration;
 
+use zonecast_protocol::on_result_saved::EnvelopeId;
 use zonecast_protocol::room::{Ask, Cause, Ending, FromRoom, Player, Reason, Seat, Ticket};
-use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Raw};
 
-use super::gathering::{Entrant, Gathering, Outcome, Venue};
-use super::{Key, Lobby, OpenRoom, Order, Output, Place, RoomId, Settlement};
+use super::pool::{Outcome, Pool, PoolId, WaitingPlayer};
+use super::{Lobby, LobbyEffect, OpenRoom, Output, PendingEnd, Place, PoolKey, RoomId};
 use crate::Seating;
-use crate::kind::{Kind, guard};
-use crate::room::{Decision, Match, Opening, Report, Word};
+use crate::game::kind::{Kind, catch_panic};
+use crate::room::{Decision, Match, MatchConfig, Report, RoomInput};
 
 const MAX_SPECTATORS: usize = 256;
 
@@ -23,9 +24,9 @@ impl Lobby {
         ticket: Ticket,
         now: Duration,
     ) {
-        if let Some(Place::Settling(first)) = self.places.get(&id) {
-            let settlement = self.settling.get_mut(first).expect("a place is in a settlement");
-            return settlement.deferred.push((envelope, id, ticket));
+        if let Some(Place::Ending(first)) = self.places.get(&id) {
+            let pending = self.pending_ends.get_mut(first).expect("a place is in a settlement");
+            return pending.deferred.push((envelope, id, ticket));
         }
         let (place, kind) = (self.places.get(&id).copied(), self.kind_named(&ticket.room));
         let invited_by = |host| kind.is_some_and(|kind| self.is_invited(id, kind, host));
@@ -48,7 +49,7 @@ impl Lobby {
             Ask::Leave => Ok(()),
             _ if self.places.contains_key(&id) => Err(Cause::AlreadyBooked),
             Ask::Watch(player) => self.watch(id, player),
-            _ => return self.gather(envelope, id, Ticket { ask, ..ticket }, now),
+            _ => return self.join_pool(envelope, id, Ticket { ask, ..ticket }, now),
         };
         if let Err(cause) = done {
             self.send(id, &FromRoom::Rejected(cause));
@@ -70,22 +71,27 @@ impl Lobby {
             return Err(Cause::Full);
         }
         members.push(id);
-        self.orders.push(Order::Tell(room, id, Word::Watches));
+        self.effects.push(LobbyEffect::Send(room, id, RoomInput::Watch));
         self.enter(id, Place::Watching(room), room);
         Ok(())
     }
 
     fn enter(&mut self, id: EntityId, place: Place, room: RoomId) {
-        self.shelf.forget_ending(id);
+        self.history.forget_ending(id);
         self.places.insert(id, place);
-        self.orders.push(Order::Tell(room, id, Word::Attends(self.session(id))));
+        self.effects.push(LobbyEffect::Send(
+            room,
+            id,
+            RoomInput::SessionChanged(self.logins.session(id)),
+        ));
     }
 
-    fn gather(&mut self, envelope: EnvelopeId, id: EntityId, ticket: Ticket, now: Duration) {
+    fn join_pool(&mut self, envelope: EnvelopeId, id: EntityId, ticket: Ticket, now: Duration) {
         let Ticket { room, ask, entry, .. } = ticket;
         let index = self.kind_named(&room).expect("the world lets only the game's rooms be booked");
         let kind = self.config.rooms[index].0.clone();
-        let entry = guard(|| (kind.vet_entry)(&entry).map_err(|it| it.to_string())).flatten();
+        let entry =
+            catch_panic(|| (kind.validate_entry)(&entry).map_err(|it| it.to_string())).flatten();
         let entry = match entry {
             Ok(entry) => entry,
             Err(cause) => {
@@ -93,11 +99,11 @@ impl Lobby {
                 return self.cancel(envelope, id, &room, Some(Cause::BadEntry));
             }
         };
-        let (venue, mut guests) = match ask {
-            Ask::Queue(bracket) => (Venue::Queue(bracket), Vec::new()),
-            Ask::Invite(guests) => (Venue::Host(id), guests),
+        let (pool_id, mut guests) = match ask {
+            Ask::Queue(bracket) => (PoolId::Queue(bracket), Vec::new()),
+            Ask::Invite(guests) => (PoolId::Host(id), guests),
             Ask::Accept(host) if self.is_invited(id, index, host) => {
-                (Venue::Host(host), Vec::new())
+                (PoolId::Host(host), Vec::new())
             }
             Ask::Accept(_) => return self.cancel(envelope, id, &room, Some(Cause::Withdrawn)),
             Ask::Watch(_) | Ask::Leave => unreachable!("those need no gathering"),
@@ -105,7 +111,7 @@ impl Lobby {
         guests.retain(|guest| *guest != id);
         guests.sort();
         guests.dedup();
-        if venue == Venue::Host(id) && guests.len() + 1 < kind.fewest {
+        if pool_id == PoolId::Host(id) && guests.len() + 1 < kind.fewest {
             tracing::warn!(
                 room,
                 guests = guests.len(),
@@ -113,69 +119,69 @@ impl Lobby {
             );
         }
 
-        let key = (index, venue);
-        let new = || Gathering::new(kind, venue, guests, now);
-        self.gatherings.entry(key).or_insert_with(new).add(envelope, Player { id, entry }, now);
-        if venue == Venue::Host(id) {
+        let key = (index, pool_id);
+        let new = || Pool::new(kind, pool_id, guests, now);
+        self.pools.entry(key).or_insert_with(new).add(envelope, Player { id, entry }, now);
+        if pool_id == PoolId::Host(id) {
             self.invite(key, now);
         } else {
             self.uninvite(key, id);
         }
-        self.shelf.forget_ending(id);
+        self.history.forget_ending(id);
         self.places.insert(id, Place::Waiting(key));
         self.send(id, &FromRoom::Waiting(room));
-        self.review(key, now);
+        self.review_pool(key, now);
     }
 
-    pub(super) fn review(&mut self, key: Key, now: Duration) {
-        let Some(gathering) = self.gatherings.get_mut(&key) else { return };
+    pub(super) fn review_pool(&mut self, key: PoolKey, now: Duration) {
+        let Some(pool) = self.pools.get_mut(&key) else { return };
         let Outcome { matches, turned_away } =
-            gathering.review(|id| self.logins.contains_key(&id), now);
-        let kind = gathering.kind.clone();
-        if gathering.is_empty() {
-            let unanswered = self.gatherings.remove(&key).into_iter().flat_map(|it| it.invited);
+            pool.find_matches(|id| self.logins.session(id).is_some(), now);
+        let kind = pool.kind.clone();
+        if pool.is_empty() {
+            let unanswered = self.pools.remove(&key).into_iter().flat_map(|it| it.invited);
             unanswered.for_each(|guest| self.uninvite(key, guest));
         }
-        for (Entrant { ticket, player, .. }, cause) in turned_away {
+        for (WaitingPlayer { ticket, player, .. }, cause) in turned_away {
             self.cancel(ticket, player.id, &kind.name, Some(cause));
         }
-        let seated: Vec<_> = matches.iter().flatten().map(|entrant| entrant.player.id).collect();
-        for entrants in matches {
+        let seated: Vec<_> = matches.iter().flatten().map(|waiter| waiter.player.id).collect();
+        for waiters in matches {
             self.rooms_opened += 1;
             let (room, config) = (RoomId(self.rooms_opened), &mut self.config);
-            let members: Vec<_> = entrants.iter().map(|entrant| entrant.player.id).collect();
-            let opening = Opening {
+            let members: Vec<_> = waiters.iter().map(|waiter| waiter.player.id).collect();
+            let match_config = MatchConfig {
                 kind: kind.clone(),
                 game: config.game.clone(),
                 build: config.build.clone(),
                 id: room.name(config.epoch),
-                players: entrants.into_iter().map(|it| (it.ticket, it.player)).collect(),
+                players: waiters.into_iter().map(|it| (it.ticket, it.player)).collect(),
                 seeds: [(config.entropy)(), (config.entropy)()],
             };
-            let opened = Box::new(Match::new(opening, now));
+            let opened = Box::new(Match::new(match_config, now));
             let players = opened.players();
-            self.orders.push(Order::Open(room, opened));
+            self.effects.push(LobbyEffect::Open(room, opened));
             members.iter().for_each(|&id| self.enter(id, Place::Playing(room), room));
-            members.iter().for_each(|&id| self.notify(&kind, room, id, true));
+            members.iter().for_each(|&id| self.send_seating(&kind, room, id, true));
             self.rooms.insert(room, OpenRoom { kind: kind.clone(), players, members });
             self.output(Output::Open(self.rooms.len()));
         }
-        seated.into_iter().for_each(|id| self.excuse_everywhere(id, now));
+        seated.into_iter().for_each(|id| self.drop_all_invitations(id, now));
     }
 
     /// Takes a character out of whatever it waits for, plays or watches.
     pub(super) fn leave(&mut self, id: EntityId, now: Duration) {
         match self.places.get(&id) {
             Some(&Place::Waiting(key)) => {
-                let entrant = self.gatherings.get_mut(&key).and_then(|it| it.remove(id));
+                let waiter = self.pools.get_mut(&key).and_then(|it| it.remove(id));
                 let room = self.config.rooms[key.0].name().to_owned();
-                self.cancel(entrant.expect("it waits there").ticket, id, &room, None);
-                self.review(key, now);
+                self.cancel(waiter.expect("it waits there").ticket, id, &room, None);
+                self.review_pool(key, now);
             }
             Some(&(Place::Playing(room) | Place::Watching(room))) => {
                 self.release(room, id, Reason::Left, now);
             }
-            Some(Place::Settling(_)) | None => {}
+            Some(Place::Ending(_)) | None => {}
         }
     }
 
@@ -185,19 +191,21 @@ impl Lobby {
         if members.extract_if(.., |member| *member == id).count() > 0 {
             let (kind, players) = (kind.clone(), players.clone());
             if matches!(self.places.get(&id), Some(Place::Playing(_))) {
-                self.notify(&kind, room, id, false);
+                self.send_seating(&kind, room, id, false);
             }
-            self.orders.push(Order::Tell(room, id, Word::Leaves));
-            self.former.insert(id, room);
+            self.effects.push(LobbyEffect::Send(room, id, RoomInput::Leave));
+            self.former_rooms.insert(id, room);
             let ending = Ending::new(Some(room.name(self.config.epoch)), kind.name.clone(), reason);
-            self.end(id, None, ending, &players, now);
+            self.send_ending(id, None, ending, &players, now);
         }
     }
 
-    fn notify(&mut self, kind: &Kind, room: RoomId, id: EntityId, is_seated: bool) {
+    fn send_seating(&mut self, kind: &Kind, room: RoomId, id: EntityId, is_seated: bool) {
         let seating = Seating { id: room.name(self.config.epoch), is_seated };
-        match guard(|| kind.notice.as_ref().map(|notice| notice(seating))) {
-            Ok(mail) => self.orders.extend(mail.map(|it| Order::Output(Output::Signal(id, it)))),
+        match catch_panic(|| kind.seating_mail.as_ref().map(|seating_mail| seating_mail(seating))) {
+            Ok(mail) => {
+                self.effects.extend(mail.map(|it| LobbyEffect::Output(Output::Signal(id, it))))
+            }
             Err(cause) => {
                 tracing::error!(room = kind.name, cause, "a room's notice panicked");
                 self.output(Output::Panicked(cause));
@@ -205,62 +213,71 @@ impl Lobby {
         }
     }
 
-    fn end(
+    fn send_ending(
         &mut self,
         id: EntityId,
-        last_word: Option<Raw>,
+        final_message: Option<Raw>,
         mut ending: Ending,
         players: &[Player],
         now: Duration,
     ) {
         self.places.remove(&id);
-        if let Some((session, message)) = self.session(id).zip(last_word.clone()) {
+        if let Some((session, message)) = self.logins.session(id).zip(final_message.clone()) {
             self.output(Output::Send(session, message));
         }
         self.send(id, &FromRoom::End(ending.clone()));
         if let Some(seat) = players.iter().position(|player| player.id == id) {
             (ending.seat, ending.players) = (Some(seat as Seat), players.into());
         }
-        self.shelf.keep_ending(id, last_word, ending, now);
+        self.history.keep_ending(id, final_message, ending, now);
     }
 
     /// Ends a wait for a match. With no cause, the player has left it.
     fn cancel(&mut self, ticket: EnvelopeId, id: EntityId, room: &str, cause: Option<Cause>) {
         let reason = cause.map_or(Reason::Left, |_| Reason::Cancelled);
         let ending = Ending { cause, ..Ending::new(None, room.into(), reason) };
-        let (results, farewells, last_words) = (vec![(ticket, None)], Vec::new(), Vec::new());
-        let decision = Decision { results, ending, farewells, last_words, copy: None };
-        self.settle(Vec::new(), vec![id], decision);
+        let (results, final_frames, final_messages) =
+            (vec![(ticket, None)], Vec::new(), Vec::new());
+        let decision = Decision { results, ending, final_frames, final_messages, copy: None };
+        self.save_results(Vec::new(), vec![id], decision);
     }
 
     /// Gives the world some results. They enter one commit, so any of their tickets tells when it is made.
-    fn settle(&mut self, players: Vec<Player>, members: Vec<EntityId>, mut decision: Decision) {
+    fn save_results(
+        &mut self,
+        players: Vec<Player>,
+        members: Vec<EntityId>,
+        mut decision: Decision,
+    ) {
         let results = std::mem::take(&mut decision.results);
-        self.places.extend(members.iter().map(|&id| (id, Place::Settling(results[0].0))));
-        let settlement = Settlement { players, members, decision, deferred: Vec::new() };
-        self.settling.insert(results[0].0, settlement);
+        self.places.extend(members.iter().map(|&id| (id, Place::Ending(results[0].0))));
+        let pending = PendingEnd { players, members, decision, deferred: Vec::new() };
+        self.pending_ends.insert(results[0].0, pending);
         self.output(Output::Results(results));
     }
 
     /// A ticket's answer is on disk.
-    pub(super) fn saved(&mut self, ticket: EnvelopeId, now: Duration) {
-        let Some(Settlement { players, members, decision, deferred }) =
-            self.settling.remove(&ticket)
+    pub(super) fn on_result_saved(&mut self, ticket: EnvelopeId, now: Duration) {
+        let Some(PendingEnd { players, members, decision, deferred }) =
+            self.pending_ends.remove(&ticket)
         else {
             return;
         };
-        let Decision { ending, farewells, last_words, copy, .. } = decision;
+        let Decision { ending, final_frames, final_messages, copy, .. } = decision;
         let starters: Vec<_> = players.iter().map(|player| player.id).collect();
-        starters.iter().for_each(|&id| self.shelf.add_result(id, &ending, now));
+        starters.iter().for_each(|&id| self.history.add_result(id, &ending, now));
         if let Some((file, id)) = copy.zip(ending.id.clone()) {
-            self.shelf.keep_copy(id, file, &[starters, members.clone()].concat(), now);
+            self.history.keep_recording(id, file, &[starters, members.clone()].concat(), now);
         }
-        for (_, session, message) in farewells.into_iter().filter(|(id, ..)| members.contains(id)) {
+        for (_, session, message) in
+            final_frames.into_iter().filter(|(id, ..)| members.contains(id))
+        {
             self.output(Output::Send(session, message));
         }
         for id in members {
-            let last_word = last_words.iter().find(|(to, _)| *to == id).map(|(_, it)| it.clone());
-            self.end(id, last_word, ending.clone(), &players, now);
+            let final_message =
+                final_messages.iter().find(|(to, _)| *to == id).map(|(_, it)| it.clone());
+            self.send_ending(id, final_message, ending.clone(), &players, now);
         }
         deferred
             .into_iter()
@@ -275,15 +292,62 @@ impl Lobby {
             Report::Decided(decision) => {
                 let OpenRoom { players, members, .. } =
                     self.rooms.remove(&room).expect("a room decides once");
-                self.former.extend(members.iter().map(|&id| (id, room)));
-                self.settle(players, members, *decision);
+                self.former_rooms.extend(members.iter().map(|&id| (id, room)));
+                self.save_results(players, members, *decision);
                 self.output(Output::Open(self.rooms.len()));
             }
             Report::Closed(recording) => {
-                self.former.retain(|_, former| *former != room);
-                self.orders.push(Order::Forget(room));
-                self.orders.extend(recording.map(|it| Order::Output(Output::Recorded(it))));
+                self.former_rooms.retain(|_, it| *it != room);
+                self.effects.push(LobbyEffect::Forget(room));
+                self.effects.extend(recording.map(|it| LobbyEffect::Output(Output::Recorded(it))));
             }
+        }
+    }
+
+    fn is_invited(&self, guest: EntityId, kind: usize, host: EntityId) -> bool {
+        let pool = self.pools.get(&(kind, PoolId::Host(host)));
+        pool.is_some_and(|it| it.invited.contains(&guest))
+    }
+
+    /// Tells a new pool's guests of it. It does not wait for those who are in a match.
+    fn invite(&mut self, key: PoolKey, now: Duration) {
+        let pool = self.pools.get_mut(&key).expect("its host has just been added");
+        for guest in pool.invited.clone() {
+            if matches!(self.places.get(&guest), Some(Place::Playing(_))) {
+                pool.drop_guest(guest, Cause::Busy);
+            }
+        }
+        let guests = pool.invited.clone();
+        if let Some(invitation) = pool.invitation(now).map(FromRoom::Invited) {
+            guests.into_iter().for_each(|guest| self.send(guest, &invitation));
+        }
+    }
+
+    fn uninvite(&mut self, (_, pool_id): PoolKey, guest: EntityId) {
+        if let PoolId::Host(host) = pool_id {
+            self.send(guest, &FromRoom::Uninvited(host));
+        }
+    }
+
+    /// Has a pool stop waiting for a guest.
+    pub(super) fn drop_guest(
+        &mut self,
+        key: PoolKey,
+        guest: EntityId,
+        cause: Cause,
+        now: Duration,
+    ) {
+        if self.pools.get_mut(&key).is_some_and(|it| it.drop_guest(guest, cause)) {
+            self.uninvite(key, guest);
+            self.review_pool(key, now);
+        }
+    }
+
+    /// Ends the invitations of a player who has been given a seat.
+    fn drop_all_invitations(&mut self, guest: EntityId, now: Duration) {
+        let inviting = self.pools.iter().filter(|(_, it)| it.invited.contains(&guest));
+        for key in inviting.map(|(&key, _)| key).collect::<Vec<_>>() {
+            self.drop_guest(key, guest, Cause::Busy, now);
         }
     }
 }

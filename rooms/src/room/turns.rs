@@ -1,4 +1,4 @@
-//! Choosing in secret, resolving, and waiting for clients to play it back.
+//! A turn-based match: players choose in secret, the server resolves the turn, and clients play it back.
 
 use std::time::Duration;
 
@@ -6,9 +6,9 @@ use zonecast_protocol::room::recording::{Recording, Resolved};
 use zonecast_protocol::room::{FromRoom, Reason, Seat, ToRoom, Turn};
 use zonecast_protocol::{Raw, pack};
 
-use super::table::Table;
-use super::{Play, Verdict};
-use crate::kind::{Arbiter, TurnRules, guard};
+use super::mode::{Mode, Verdict};
+use super::roster::Roster;
+use crate::game::kind::{DynTurns, TurnRules, catch_panic};
 
 /// Ends a battle in which nobody can win, since all of one is resolved at once.
 const MAX_TURNS: usize = 2_000;
@@ -22,12 +22,12 @@ enum Phase {
 }
 
 /// Makes the state before the first turn.
-type Start = Box<dyn Fn() -> Box<dyn Arbiter> + Send>;
+type Start = Box<dyn Fn() -> Box<dyn DynTurns> + Send>;
 
 pub(super) struct Turns {
     rules: TurnRules,
     start: Start,
-    game: Box<dyn Arbiter>,
+    game: Box<dyn DynTurns>,
     ends_at: Duration,
     phase: Phase,
     /// Whom this phase waits for, and how long.
@@ -41,7 +41,7 @@ pub(super) struct Turns {
     is_log_new: bool,
 }
 
-pub(crate) fn list(events: &[Raw]) -> Raw {
+pub(crate) fn encode_list(events: &[Raw]) -> Raw {
     let mut out = Vec::new();
     pack::put_array(&mut out, events.len());
     events.iter().for_each(|event| out.extend_from_slice(event.bytes()));
@@ -70,8 +70,8 @@ impl Turns {
         self.history.len() as u32
     }
 
-    fn choosers(&self, table: &Table) -> Vec<Seat> {
-        table.seats().filter(|&seat| self.game.must_choose(seat)).collect()
+    fn choosers(&self, roster: &Roster) -> Vec<Seat> {
+        roster.seats().filter(|&seat| self.game.must_choose(seat)).collect()
     }
 
     fn turn(&self, seat: Option<Seat>, now: Duration) -> FromRoom {
@@ -87,12 +87,12 @@ impl Turns {
         FromRoom::Log { turn: self.resolved(), events: events.clone(), view: self.game.view(seat) }
     }
 
-    fn is_spent(&self) -> bool {
+    fn is_at_limit(&self) -> bool {
         self.history.len() >= MAX_TURNS || self.history_bytes > MAX_HISTORY_BYTES
     }
 
     /// The state before this turn, made anew.
-    fn replay(&self) -> Box<dyn Arbiter> {
+    fn replay(&self) -> Box<dyn DynTurns> {
         let mut game = (self.start)();
         self.history.iter().for_each(|turn| _ = game.resolve(&turn.left, &turn.choices));
         game
@@ -100,9 +100,14 @@ impl Turns {
 
     /// Plays one turn. Choices that make the rules panic are taken out, or a loser could void the
     /// match with one.
-    fn play(&mut self, table: &mut Table, left: &[Seat], choices: &mut [Option<Raw>]) -> Vec<Raw> {
-        let attempt = |game: &mut dyn Arbiter, choices: &[Option<Raw>]| {
-            guard(|| {
+    fn play(
+        &mut self,
+        roster: &mut Roster,
+        left: &[Seat],
+        choices: &mut [Option<Raw>],
+    ) -> Vec<Raw> {
+        let attempt = |game: &mut dyn DynTurns, choices: &[Option<Raw>]| {
+            catch_panic(|| {
                 let events = game.resolve(left, choices);
                 (0..).zip(choices).for_each(|(seat, _)| _ = game.view(Some(seat)));
                 _ = (game.view(None), game.result());
@@ -126,68 +131,69 @@ impl Turns {
         choices.clone_from_slice(&kept);
         self.game = self.replay();
         let events = self.game.resolve(left, choices);
-        dropped.iter().for_each(|(seat, cause)| table.blame(*seat, cause));
+        dropped.iter().for_each(|(seat, cause)| roster.record_panic(*seat, cause));
         events
     }
 
     /// Resolves this turn, and any after it that wait for nobody. Once it `is_late` none waits, or
     /// stalling would escape a loss.
-    fn resolve(&mut self, table: &mut Table, is_late: bool) {
+    fn resolve(&mut self, roster: &mut Roster, is_late: bool) {
         let mut log = Vec::new();
         loop {
-            let none = vec![None; table.seated.len()];
+            let none = vec![None; roster.seated.len()];
             let (mut choices, left) =
-                (std::mem::replace(&mut self.choices, none), std::mem::take(&mut table.departed));
-            let happened = self.play(table, &left, &mut choices);
-            let (events, view) = (list(&happened), self.game.view(None));
+                (std::mem::replace(&mut self.choices, none), std::mem::take(&mut roster.departed));
+            let happened = self.play(roster, &left, &mut choices);
+            let (events, view) = (encode_list(&happened), self.game.view(None));
             self.history_bytes += events.bytes().len() + view.bytes().len();
             self.history.push(Resolved { left, choices, events, view });
             log.extend(happened);
-            if self.is_spent()
+            if self.is_at_limit()
                 || self.game.result().is_some()
-                || !is_late && !self.choosers(table).is_empty()
+                || !is_late && !self.choosers(roster).is_empty()
             {
                 break;
             }
         }
-        (self.log, self.is_log_new) = (Some(list(&log)), true);
+        (self.log, self.is_log_new) = (Some(encode_list(&log)), true);
     }
 }
 
-impl Play for Turns {
-    fn start(&mut self, table: &mut Table, member: usize, _: Option<u32>, now: Duration) {
-        let seat = table.members[member].seat;
+impl Mode for Turns {
+    fn start(&mut self, roster: &mut Roster, member: usize, _: Option<u32>, now: Duration) {
+        let seat = roster.members[member].seat;
         match (self.phase, &self.log) {
-            (Phase::Choosing, _) => table.send(member, &self.turn(seat, now)),
-            (Phase::Playback, Some(events)) => table.send(member, &self.log(events, seat)),
+            (Phase::Choosing, _) => roster.send(member, &self.turn(seat, now)),
+            (Phase::Playback, Some(events)) => roster.send(member, &self.log(events, seat)),
             (Phase::Playback, None) => {}
         }
     }
 
-    fn hear(&mut self, table: &mut Table, seat: Seat, message: ToRoom, _: Duration) {
+    fn apply_message(&mut self, roster: &mut Roster, seat: Seat, message: ToRoom, _: Duration) {
         match (message, self.phase) {
             _ if !self.awaited.contains(&seat) => return,
             (ToRoom::Played(turn), Phase::Playback) if turn == self.resolved() => {}
             (ToRoom::Choose(turn, choice), Phase::Choosing) if turn == self.resolved() + 1 => {
-                let checked = guard(|| self.game.check(seat, &choice)).unwrap_or_else(|cause| {
-                    table.blame(seat, &cause);
-                    Err("the game failed to handle this".into())
-                });
+                let checked =
+                    catch_panic(|| self.game.check(seat, &choice)).unwrap_or_else(|cause| {
+                        roster.record_panic(seat, &cause);
+                        Err("the game failed to handle this".into())
+                    });
                 if let Err(reason) = checked {
-                    return table.send_to(seat, &FromRoom::Refused(reason));
+                    return roster.send_to(seat, &FromRoom::Refused(reason));
                 }
                 self.choices[usize::from(seat)] = Some(choice);
-                table.tell_each(|_| FromRoom::Chosen(seat));
+                roster.broadcast(|_| FromRoom::Chosen(seat));
             }
             _ => return,
         }
         self.awaited.retain(|&other| other != seat);
     }
 
-    fn advance(&mut self, table: &mut Table, now: Duration) -> Option<Verdict> {
+    fn advance(&mut self, roster: &mut Roster, now: Duration) -> Option<Verdict> {
         let is_choosing = self.phase == Phase::Choosing;
         self.awaited.retain(|&seat| {
-            table.seated[usize::from(seat)] && (is_choosing || table.is_playing(seat))
+            roster.seated[usize::from(seat)] && (is_choosing || roster.is_playing(seat))
         });
         if !self.awaited.is_empty() && now < self.until.min(self.ends_at) {
             return None;
@@ -196,23 +202,23 @@ impl Play for Turns {
             if let Some(result) = self.game.result() {
                 return Some(Ok(result));
             }
-            (self.phase, self.choices) = (Phase::Choosing, vec![None; table.seated.len()]);
-            (self.awaited, self.until) = (self.choosers(table), now + self.rules.choosing);
+            (self.phase, self.choices) = (Phase::Choosing, vec![None; roster.seated.len()]);
+            (self.awaited, self.until) = (self.choosers(roster), now + self.rules.choosing);
             if !self.awaited.is_empty() {
-                table.tell_each(|seat| self.turn(seat, now));
+                roster.broadcast(|seat| self.turn(seat, now));
                 return None;
             }
         }
-        self.resolve(table, now >= self.ends_at);
+        self.resolve(roster, now >= self.ends_at);
         (self.phase, self.until) = (Phase::Playback, now + self.rules.playback);
-        self.awaited = table.seats().collect();
-        self.game.result().map(Ok).or(self.is_spent().then_some(Err(Reason::Abandoned)))
+        self.awaited = roster.seats().collect();
+        self.game.result().map(Ok).or(self.is_at_limit().then_some(Err(Reason::Abandoned)))
     }
 
-    fn publish(&mut self, table: &mut Table, is_last: bool) {
+    fn publish(&mut self, roster: &mut Roster, is_last: bool) {
         if let (true, Some(events)) = (std::mem::take(&mut self.is_log_new) && !is_last, &self.log)
         {
-            table.tell_each(|seat| self.log(events, seat));
+            roster.broadcast(|seat| self.log(events, seat));
         }
     }
 
@@ -220,11 +226,11 @@ impl Play for Turns {
         Some(self.until)
     }
 
-    fn last_word(&self, seat: Option<Seat>) -> Option<FromRoom> {
+    fn final_message(&self, seat: Option<Seat>) -> Option<FromRoom> {
         Some(self.log(self.log.as_ref()?, seat))
     }
 
-    fn awaits_evidence(&self) -> bool {
+    fn awaits_desync_states(&self) -> bool {
         false
     }
 

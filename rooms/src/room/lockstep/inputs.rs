@@ -1,4 +1,4 @@
-//! One player's inputs on their way into frames. Each runs once, in order, and one a frame.
+//! One player's queue of inputs. Each runs once, in order, and at most one a frame.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -18,9 +18,9 @@ pub(super) struct Inputs {
     /// The player has sent all that it has for the frames up to this one.
     pub through: u32,
     bytes: usize,
-    /// Whether the room has let go for this player since its last start.
-    has_lapsed: bool,
-    /// The room's own input for that, until it has a frame.
+    /// Whether the room has entered its away input for this player since the player's last start.
+    has_released: bool,
+    /// That input, until it has a frame.
     release: Option<Raw>,
     /// Since when the next frame has waited for this player.
     held_since: Option<Duration>,
@@ -67,8 +67,8 @@ impl Inputs {
     }
 
     /// Has the next frame run `release` for this player, once, and nothing after it.
-    pub fn lapse(&mut self, release: &Raw) {
-        if !std::mem::replace(&mut self.has_lapsed, true) {
+    pub fn release_once(&mut self, release: &Raw) {
+        if !std::mem::replace(&mut self.has_released, true) {
             self.forget();
             self.release = Some(release.clone());
         }
@@ -77,7 +77,7 @@ impl Inputs {
     /// A client that starts again sends what it still wants.
     pub fn restart(&mut self) {
         self.forget();
-        self.has_lapsed = false;
+        self.has_released = false;
     }
 
     fn forget(&mut self) {

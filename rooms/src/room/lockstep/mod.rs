@@ -1,8 +1,8 @@
-//! A match of numbered frames: putting inputs into them on time, and sending them out.
+//! A lockstep match: puts players' inputs into numbered frames on time, and sends the frames out.
 
-mod checks;
+mod checksums;
+mod consensus;
 mod inputs;
-mod judging;
 mod referee;
 mod states;
 
@@ -14,14 +14,13 @@ use zonecast_protocol::room::{
     FrameEvent, FromRoom, MAX_INPUT_BYTES, Pace, Reason, Run, Seat, Start, ToRoom,
 };
 
-use self::checks::Checks;
+use self::consensus::{Claim, Consensus};
 use self::inputs::Inputs;
-use self::judging::Claim;
 pub(super) use self::referee::Referee;
-use self::states::States;
-use super::table::Table;
-use super::{Play, Verdict};
-use crate::kind::{FrameRules, Kind};
+
+use super::mode::{Mode, Verdict};
+use super::roster::Roster;
+use crate::game::kind::{FrameRules, Kind};
 
 /// The most frames that are made, or refereed, before other rooms get their turn.
 const SLICE: usize = 64;
@@ -36,12 +35,12 @@ const QUIET: Duration = Duration::from_millis(250);
 /// A client that has missed no more than this is sent the frames, and not a state.
 const SHORT_GAP: Duration = Duration::from_secs(10);
 /// How long a referee plays on once everyone has left, so that leaving does not escape a loss.
-const AFTERMATH: Duration = Duration::from_mins(1);
+const PLAY_OUT: Duration = Duration::from_mins(1);
 
 pub(super) struct Lockstep {
     rules: FrameRules,
     patience: Duration,
-    reads_result: fn(&Raw) -> bool,
+
     away_input: Option<Raw>,
     last_frame: u32,
     /// Every frame so far.
@@ -52,13 +51,10 @@ pub(super) struct Lockstep {
     /// Whether the next frame waits for a player.
     is_held: bool,
     inputs: Vec<Inputs>,
-    referee: Option<Referee>,
-    checks: Checks,
-    has_news: bool,
-    states: States,
-    claims: Vec<Option<Claim>>,
-    desyncs: Vec<u16>,
-    is_deserted: bool,
+    consensus: Consensus,
+    /// Whether there may be checksums to compare.
+    needs_compare: bool,
+    is_empty: bool,
 }
 
 impl Lockstep {
@@ -72,7 +68,7 @@ impl Lockstep {
         Lockstep {
             rules,
             patience: kind.patience,
-            reads_result: kind.reads_result,
+
             // At any other pace, no frame goes by without the player.
             away_input: kind.away_input.clone().filter(|_| rules.pace == Pace::Clocked),
             last_frame: rules.frames(kind.longest),
@@ -81,13 +77,9 @@ impl Lockstep {
             seed,
             is_held: false,
             inputs: (0..seats).map(|_| Inputs::default()).collect(),
-            referee,
-            checks: Checks::new(seats),
-            has_news: false,
-            states: States::default(),
-            claims: vec![None; seats],
-            desyncs: vec![0; seats],
-            is_deserted: false,
+            consensus: Consensus::new(kind, rules, referee, seats),
+            needs_compare: false,
+            is_empty: false,
         }
     }
 
@@ -102,33 +94,36 @@ impl Lockstep {
     }
 
     /// Whether the next frame waits for anyone. One who has used up the room's patience loses the seat.
-    fn waits(&mut self, table: &mut Table, now: Duration) -> bool {
+    fn waits(&mut self, roster: &mut Roster, now: Duration) -> bool {
         self.is_held = false;
         for (inputs, seat) in self.inputs.iter_mut().zip(0..) {
-            let is_holding = table.seated[usize::from(seat)]
+            let is_holding = roster.seated[usize::from(seat)]
                 && inputs.through <= self.run.frames
-                && self.claims[usize::from(seat)].is_none();
+                && self.consensus.claims[usize::from(seat)].is_none();
             if inputs.hold(is_holding, now) < self.patience {
                 self.is_held |= is_holding;
             } else if is_holding {
-                table.unseat(seat, Reason::TimedOut);
+                roster.unseat(seat, Reason::TimedOut);
             }
         }
         self.is_held
     }
 
     /// Makes the next frame, if it is time to.
-    fn seal(&mut self, table: &mut Table, now: Duration) -> bool {
-        let due = if table.is_deserted() { now } else { self.next_due() };
-        if now < due || self.is_over() || self.rules.pace != Pace::Clocked && self.waits(table, now)
+    fn make_frame(&mut self, roster: &mut Roster, now: Duration) -> bool {
+        let due = if roster.is_empty() { now } else { self.next_due() };
+        if now < due
+            || self.is_over()
+            || self.rules.pace != Pace::Clocked && self.waits(roster, now)
         {
             return false;
         }
         // Or one who let a frame through now and then could hold a match for days.
         self.inputs.iter_mut().for_each(|inputs| inputs.forgive(self.rules.span(2)));
-        if table.is_deserted() && !table.departed.is_empty() {
-            let aftermath = self.referee.as_ref().map_or(0, |_| self.rules.frames(AFTERMATH));
-            self.last_frame = self.last_frame.min(self.run.frames + 1 + aftermath);
+        if roster.is_empty() && !roster.departed.is_empty() {
+            let play_out =
+                self.consensus.referee.as_ref().map_or(0, |_| self.rules.frames(PLAY_OUT));
+            self.last_frame = self.last_frame.min(self.run.frames + 1 + play_out);
         }
         let catch_up = match self.rules.pace {
             Pace::Strict => self.rules.span(1),
@@ -136,29 +131,33 @@ impl Lockstep {
             _ => MAX_CATCH_UP,
         };
         self.origin += (now - due).saturating_sub(catch_up);
-        self.has_news |= !table.departed.is_empty();
+        self.needs_compare |= !roster.departed.is_empty();
 
-        self.lapse(table);
+        self.release_absent(roster);
         let frame = self.run.frames + 1;
         let seated =
-            self.inputs.iter_mut().zip(0..).filter(|(_, seat)| table.seated[usize::from(*seat)]);
+            self.inputs.iter_mut().zip(0..).filter(|(_, seat)| roster.seated[usize::from(*seat)]);
         let inputs =
             seated.filter_map(|(inputs, seat)| Some(FrameEvent::Input(seat, inputs.take(frame)?)));
-        let planted = self.referee.iter_mut().flat_map(|referee| referee.calls.planted.drain(..));
-        let left = table.departed.drain(..).map(FrameEvent::Left);
+        let planted = self
+            .consensus
+            .referee
+            .iter_mut()
+            .flat_map(|referee| referee.inspector.planted.drain(..));
+        let left = roster.departed.drain(..).map(FrameEvent::Left);
         self.run.push(inputs.chain(left).chain(planted.map(FrameEvent::Planted)));
         true
     }
 
-    /// Lets go of what those who are away were holding.
-    fn lapse(&mut self, table: &mut Table) {
+    /// Enters the away input for players who are away, which releases the keys that they were holding.
+    fn release_absent(&mut self, roster: &mut Roster) {
         let Some(input) = &self.away_input else { return };
-        for member in table.members.iter_mut().filter(|it| it.away_since.is_some()) {
+        for member in roster.members.iter_mut().filter(|it| it.away_since.is_some()) {
             // Its client would take this input for one of its own, so it is sent no more frames
             // until it has had another start.
             let Some(seat) = member.seat else { continue };
             member.is_playing = false;
-            self.inputs[usize::from(seat)].lapse(input);
+            self.inputs[usize::from(seat)].release_once(input);
         }
     }
 
@@ -179,9 +178,9 @@ impl Lockstep {
         }
         inputs.through = inputs.through.max(through);
         for (frame, input) in sent.into_iter().skip((inputs.expected() - seq) as usize) {
-            let input = match &self.referee {
+            let input = match &self.consensus.referee {
                 Some(referee) => {
-                    (referee.vet_input)(&input).map_err(|it| format!("bad input: {it}"))?
+                    (referee.validate_input)(&input).map_err(|it| format!("bad input: {it}"))?
                 }
                 None => input,
             };
@@ -194,7 +193,7 @@ impl Lockstep {
     }
 
     /// The last frame that a seat can honestly have run.
-    fn horizon(&self, seat: Seat) -> u32 {
+    fn latest_frame(&self, seat: Seat) -> u32 {
         match self.rules.pace {
             Pace::Ahead => self.inputs[usize::from(seat)].through,
             _ => self.run.frames,
@@ -202,11 +201,12 @@ impl Lockstep {
     }
 }
 
-impl Play for Lockstep {
-    fn start(&mut self, table: &mut Table, index: usize, have: Option<u32>, now: Duration) {
-        let (newest, member) = (self.run.frames, &mut table.members[index]);
-        let refereed = self.referee.as_ref().map_or(0, |referee| referee.frame);
-        let uploaded = self.states.snapshot.clone().filter(|(frame, _)| *frame > refereed);
+impl Mode for Lockstep {
+    fn start(&mut self, roster: &mut Roster, index: usize, have: Option<u32>, now: Duration) {
+        let (newest, member) = (self.run.frames, &mut roster.members[index]);
+        let refereed = self.consensus.referee.as_ref().map_or(0, |referee| referee.frame);
+        let uploaded =
+            self.consensus.states.snapshot.clone().filter(|(frame, _)| *frame > refereed);
         let agreed = uploaded.as_ref().map_or(refereed, |(frame, _)| *frame);
         let is_ahead = self.rules.pace == Pace::Ahead && member.seat.is_some();
         let oldest = agreed.min(newest.saturating_sub(self.rules.frames(SHORT_GAP)));
@@ -216,7 +216,7 @@ impl Play for Lockstep {
             None if agreed == 0 => (0, None),
             None => {
                 let state = uploaded.map(|(_, state)| state);
-                (agreed, state.or_else(|| self.referee.as_ref()?.state_at(agreed)))
+                (agreed, state.or_else(|| self.consensus.referee.as_ref()?.state_at(agreed)))
             }
         };
         let mut applied = 0;
@@ -226,8 +226,8 @@ impl Play for Lockstep {
             applied = inputs.applied;
             if is_ahead {
                 inputs.through = newest;
-                self.checks.strike(seat);
-                self.claims[usize::from(seat)] = None;
+                self.consensus.checks.discard(seat);
+                self.consensus.claims[usize::from(seat)] = None;
             }
         }
         member.sent = newest;
@@ -235,18 +235,26 @@ impl Play for Lockstep {
             if newest == 0 { self.origin.saturating_sub(now).as_millis() as u32 } else { 0 };
         let start =
             Start { life: member.life, seed: self.seed, frame, state, newest, applied, in_ms };
-        table.send(index, &FromRoom::Start(start));
+        roster.send(index, &FromRoom::Start(start));
         if frame < newest {
-            table.effects.extend(table.members[index].envelope(Raw::new(&self.run.message(frame))));
+            roster
+                .effects
+                .extend(roster.members[index].send_effect(Raw::new(&self.run.message(frame))));
         }
     }
 
-    fn hear(&mut self, table: &mut Table, seat: Seat, message: ToRoom, now: Duration) {
+    fn apply_message(&mut self, roster: &mut Roster, seat: Seat, message: ToRoom, now: Duration) {
         if let ToRoom::State { frame, total, offset, piece } = &message {
-            return self.states.receive(seat, *frame, *total as usize, *offset as usize, piece);
+            return self.consensus.states.receive(
+                seat,
+                *frame,
+                *total as usize,
+                *offset as usize,
+                piece,
+            );
         }
-        let Some(index) = table.at(seat) else { return };
-        let (member, horizon) = (&mut table.members[index], self.horizon(seat));
+        let Some(index) = roster.at(seat) else { return };
+        let (member, latest_frame) = (&mut roster.members[index], self.latest_frame(seat));
         match message {
             // They were on their way at a start, and will be sent again.
             ToRoom::Inputs { seq, .. } if seq > self.inputs[usize::from(seat)].expected() => {}
@@ -258,65 +266,79 @@ impl Play for Lockstep {
                         cause,
                         "a player has broken a room's limits"
                     );
-                    table.send(index, &FromRoom::Refused(cause));
-                    table.remove(index, Reason::Removed);
+                    roster.send(index, &FromRoom::Refused(cause));
+                    roster.remove(index, Reason::Removed);
                 }
             }
             ToRoom::Sums { life, first, sums } if life == member.life => {
                 let every = self.rules.frames_per_check();
                 if first > 0 && first.is_multiple_of(every) {
-                    let frames = (first..=horizon).step_by(every as usize);
-                    frames.zip(sums).for_each(|(frame, sum)| self.checks.report(seat, frame, sum));
-                    self.has_news = true;
+                    let frames = (first..=latest_frame).step_by(every as usize);
+                    frames
+                        .zip(sums)
+                        .for_each(|(frame, sum)| self.consensus.checks.report(seat, frame, sum));
+                    self.needs_compare = true;
                 }
             }
-            ToRoom::Claim { life, frame, result } if life == member.life && frame <= horizon => {
-                self.claims[usize::from(seat)].get_or_insert(Claim { frame, result, made_at: now });
+            ToRoom::Claim { life, frame, result }
+                if life == member.life && frame <= latest_frame =>
+            {
+                self.consensus.claims[usize::from(seat)].get_or_insert(Claim {
+                    frame,
+                    result,
+                    made_at: now,
+                });
             }
             _ => {}
         }
     }
 
-    fn advance(&mut self, table: &mut Table, now: Duration) -> Option<Verdict> {
+    fn advance(&mut self, roster: &mut Roster, now: Duration) -> Option<Verdict> {
         for _ in 0..SLICE {
-            let is_decided = self.referee.as_ref().is_some_and(|it| it.result.is_some());
-            let has_sealed = !is_decided && self.seal(table, now);
-            match self.referee.as_mut().filter(|referee| referee.is_behind(&self.run)) {
+            let has_new_frame = !self.consensus.is_decided() && self.make_frame(roster, now);
+            match self.consensus.referee.as_mut().filter(|referee| referee.is_behind(&self.run)) {
                 Some(referee) => {
                     let is_alone = self
+                        .consensus
                         .checks
                         .agreed()
                         .last_key_value()
                         .is_none_or(|(&last, _)| last <= referee.frame)
-                        && table.is_deserted();
-                    let dropped =
-                        referee.step(&mut self.run, &self.rules, &mut self.checks, is_alone);
+                        && roster.is_empty();
+                    let dropped = referee.step(
+                        &mut self.run,
+                        &self.rules,
+                        &mut self.consensus.checks,
+                        is_alone,
+                    );
                     for (seat, cause) in dropped {
-                        self.states.snapshot = None;
-                        table.blame(seat, &cause);
+                        self.consensus.states.snapshot = None;
+                        roster.record_panic(seat, &cause);
                         // Or its client would wait for that input for ever.
-                        let member = table.at(seat).map(|index| &mut table.members[index]);
+                        let member = roster.at(seat).map(|index| &mut roster.members[index]);
                         if let Some(member) = member.filter(|it| it.is_playing) {
                             member.restart(None);
                         }
                     }
-                    self.has_news = true;
+                    self.needs_compare = true;
                 }
-                None if has_sealed => {}
+                None if has_new_frame => {}
                 None => break,
             }
         }
-        let is_decided = self.referee.as_ref().is_some_and(|it| it.result.is_some());
-        let tie = (std::mem::take(&mut self.has_news) && !is_decided).then(|| self.compare(table));
-        let verdict = tie.flatten().or_else(|| self.conclude(table, now));
-        self.is_deserted = table.is_deserted();
+        let tie = (std::mem::take(&mut self.needs_compare) && !self.consensus.is_decided())
+            .then(|| self.consensus.compare(roster, self.run.frames));
+        let is_over = self.is_over();
+        let verdict =
+            tie.flatten().or_else(|| self.consensus.conclude(roster, &mut self.run, is_over, now));
+        self.is_empty = roster.is_empty();
         verdict
     }
 
-    fn publish(&mut self, table: &mut Table, is_last: bool) {
+    fn publish(&mut self, roster: &mut Roster, is_last: bool) {
         let (newest, pace) = (self.run.frames, self.rules.pace);
         let mut shared: Option<(u32, Raw)> = None;
-        for member in table.members.iter_mut().filter(|it| it.is_playing && it.sent < newest) {
+        for member in roster.members.iter_mut().filter(|it| it.is_playing && it.sent < newest) {
             let can_wait = pace == Pace::Clocked
                 && member.predicts
                 && newest - member.sent < self.rules.frames(QUIET)
@@ -327,29 +349,31 @@ impl Play for Lockstep {
             let sent = std::mem::replace(&mut member.sent, newest);
             let message = shared.take().filter(|(after, _)| *after == sent);
             let message = message.unwrap_or_else(|| (sent, Raw::new(&self.run.message(sent))));
-            table.effects.extend(member.envelope(shared.insert(message).1.clone()));
+            roster.effects.extend(member.send_effect(shared.insert(message).1.clone()));
         }
     }
 
     fn due(&self) -> Option<Duration> {
-        let is_behind = self.referee.as_ref().is_some_and(|referee| referee.is_behind(&self.run));
-        if is_behind || self.is_deserted && !self.is_over() {
+        let is_behind =
+            self.consensus.referee.as_ref().is_some_and(|referee| referee.is_behind(&self.run));
+        if is_behind || self.is_empty && !self.is_over() {
             return Some(Duration::ZERO);
         }
         (!self.is_held && !self.is_over()).then(|| self.next_due())
     }
 
-    fn last_word(&self, _: Option<Seat>) -> Option<FromRoom> {
+    fn final_message(&self, _: Option<Seat>) -> Option<FromRoom> {
         None
     }
 
-    fn awaits_evidence(&self) -> bool {
-        self.states.awaits_evidence()
+    fn awaits_desync_states(&self) -> bool {
+        self.consensus.states.awaits_desync_states()
     }
 
     fn record(&self, recording: &mut Recording) {
         // Past the point that a referee reached, they are only what clients have said.
-        let certain = self.referee.as_ref().map_or(self.run.frames, |referee| referee.frame);
+        let certain =
+            self.consensus.referee.as_ref().map_or(self.run.frames, |referee| referee.frame);
         let mut next = 0;
         let mut is_kept = |frame: u32| {
             (frame >= next || frame == certain) && {
@@ -357,10 +381,12 @@ impl Play for Lockstep {
                 true
             }
         };
-        let sums = self.checks.agreed().range(..=certain).map(|(&frame, &sum)| (frame, sum));
+        let sums =
+            self.consensus.checks.agreed().range(..=certain).map(|(&frame, &sum)| (frame, sum));
         recording.sums = sums.filter(|&(frame, _)| is_kept(frame)).collect();
         recording.frames.clone_from(&self.run);
-        recording.desyncs.clone_from(&self.states.desyncs);
-        recording.flags = self.referee.iter().flat_map(|referee| referee.flags.clone()).collect();
+        recording.desyncs.clone_from(&self.consensus.states.desyncs);
+        recording.flags =
+            self.consensus.referee.iter().flat_map(|referee| referee.flags.clone()).collect();
     }
 }

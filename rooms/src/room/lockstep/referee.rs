@@ -1,4 +1,4 @@
-//! The server's own copy of a match.
+//! The referee: the server's own copy of a lockstep match, whose state and result overrule the clients'.
 
 use std::collections::VecDeque;
 
@@ -6,38 +6,42 @@ use zonecast_protocol::room::recording::Flag;
 use zonecast_protocol::room::{FrameEvent, KEPT_STATE_SECONDS, Run, Seat};
 use zonecast_protocol::{Raw, checksum};
 
-use super::checks::Checks;
-use crate::kind::{Calls, FrameRules, Judge, Logic, Vet, guard};
+use super::checksums::Checksums;
+use crate::game::kind::{DynLockstep, FrameRules, InspectorOutput, Logic, Validator, catch_panic};
 
 const MAX_FLAGS_EACH: usize = 16;
 /// For the states that it keeps in case a player turns out to differ.
 const MAX_KEPT_BYTES: usize = 1 << 20;
 
-pub(in crate::room) struct Referee {
-    judge: Box<dyn Judge>,
+pub struct Referee {
+    game: Box<dyn DynLockstep>,
     pub(super) is_live: bool,
-    pub(super) vet_input: Vet,
+    pub(super) validate_input: Validator,
     /// The last frame that it has run.
     pub(super) frame: u32,
     /// How far it is to run, if it is not live.
     pub(super) goal: u32,
     pub(super) result: Option<Raw>,
-    pub(super) calls: Calls,
+    pub(super) inspector: InspectorOutput,
     pub(super) flags: Vec<Flag>,
     kept: VecDeque<(u32, Raw)>,
     kept_bytes: usize,
 }
 
 impl Referee {
-    pub fn new(logic: &Logic, judge: Box<dyn Judge>, secret: [u32; 4]) -> Referee {
+    pub fn new(logic: &Logic, game: Box<dyn DynLockstep>, secret: [u32; 4]) -> Referee {
         Referee {
-            result: judge.result(),
-            judge,
+            result: game.result(),
+            game,
             is_live: logic.referee == crate::Referee::Live,
-            vet_input: logic.vet_input,
+            validate_input: logic.validate_input,
             frame: 0,
             goal: 0,
-            calls: Calls { random: secret.into(), planted: Vec::new(), flags: Vec::new() },
+            inspector: InspectorOutput {
+                random: secret.into(),
+                planted: Vec::new(),
+                flags: Vec::new(),
+            },
             flags: Vec::new(),
             kept: VecDeque::new(),
             kept_bytes: 0,
@@ -55,23 +59,23 @@ impl Referee {
         &mut self,
         run: &mut Run,
         rules: &FrameRules,
-        checks: &mut Checks,
+        checks: &mut Checksums,
         is_alone: bool,
     ) -> Vec<(Seat, String)> {
         self.frame += 1;
         let frame = self.frame;
         let dropped = self.run_frame(run);
-        self.result = self.judge.result();
-        for (seat, reason) in self.calls.flags.drain(..) {
+        self.result = self.game.result();
+        for (seat, reason) in self.inspector.flags.drain(..) {
             if self.flags.iter().filter(|flag| flag.seat == seat).count() < MAX_FLAGS_EACH {
                 tracing::warn!(frame, seat, reason, "the referee has flagged a player");
                 self.flags.push(Flag { frame, seat, reason });
             }
         }
         if !is_alone && frame.is_multiple_of(rules.frames_per_check()) || self.result.is_some() {
-            let state = self.judge.save();
+            let state = self.game.save();
             let sum = checksum::of_packed(state.bytes());
-            checks.rule(
+            checks.set_agreed(
                 frame,
                 sum.unwrap_or_else(|error| panic!("the state has no checksum: {error}")),
             );
@@ -94,7 +98,7 @@ impl Referee {
             events.iter().take_while(|(_, event)| matches!(event, FrameEvent::Input(..))).count();
         if inputs > 0 {
             if let Ok(after) = self.attempt(events) {
-                (self.judge, self.calls) = after;
+                (self.game, self.inspector) = after;
                 return dropped;
             }
             let (mut kept, (inputs, rest)) = (Vec::new(), events.split_at(inputs));
@@ -110,22 +114,25 @@ impl Referee {
                 run.events.retain(|it| !matches!(it, (at, FrameEvent::Input(seat, _)) if *at == frame && is_dropped(seat)));
             }
         }
-        self.judge.step(frame, run.between(frame - 1, frame), Some(&mut self.calls));
+        self.game.step(frame, run.between(frame - 1, frame), Some(&mut self.inspector));
         dropped
     }
 
     /// Runs the frame on a copy.
-    fn attempt(&self, events: &[(u32, FrameEvent)]) -> Result<(Box<dyn Judge>, Calls), String> {
-        let (mut judge, mut calls) = (self.judge.fork(), self.calls.clone());
-        guard(|| {
-            judge.step(self.frame, events, Some(&mut calls));
-            judge.result()
+    fn attempt(
+        &self,
+        events: &[(u32, FrameEvent)],
+    ) -> Result<(Box<dyn DynLockstep>, InspectorOutput), String> {
+        let (mut game, mut inspector) = (self.game.fork(), self.inspector.clone());
+        catch_panic(|| {
+            game.step(self.frame, events, Some(&mut inspector));
+            game.result()
         })?;
-        Ok((judge, calls))
+        Ok((game, inspector))
     }
 
     pub(super) fn state_at(&self, frame: u32) -> Option<Raw> {
         let kept = self.kept.iter().find(|(at, _)| *at == frame).map(|(_, state)| state.clone());
-        kept.or_else(|| (frame == self.frame).then(|| self.judge.save()))
+        kept.or_else(|| (frame == self.frame).then(|| self.game.save()))
     }
 }

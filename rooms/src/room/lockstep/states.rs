@@ -1,5 +1,4 @@
-//! The states that a room asks its clients for: an agreed one for those who rejoin, and both sides of
-//! a disagreement.
+//! Collects states that clients upload: an agreed one for players who rejoin, and both sides of a desync.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +6,7 @@ use zonecast_protocol::room::recording::Desync;
 use zonecast_protocol::room::{FromRoom, Seat};
 use zonecast_protocol::{Raw, checksum, pack};
 
-use crate::room::table::Table;
+use crate::room::roster::Roster;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Purpose {
@@ -38,9 +37,9 @@ pub(super) struct States {
 }
 
 impl States {
-    fn ask(&mut self, table: &mut Table, seat: Seat, frame: u32, purpose: Purpose) {
+    fn ask(&mut self, roster: &mut Roster, seat: Seat, frame: u32, purpose: Purpose) {
         let (purposes, _) = self.wanted.entry((seat, frame)).or_insert_with(|| {
-            table.send_to(seat, &FromRoom::Show(frame));
+            roster.send_to(seat, &FromRoom::Show(frame));
             Default::default()
         });
         purposes.push(purpose);
@@ -51,19 +50,19 @@ impl States {
         self.candidate.as_ref().map_or(0, |candidate| candidate.frame)
     }
 
-    pub fn ask_snapshot(&mut self, table: &mut Table, seats: &[Seat], frame: u32, sum: u32) {
+    pub fn ask_snapshot(&mut self, roster: &mut Roster, seats: &[Seat], frame: u32, sum: u32) {
         self.wanted.retain(|_, (purposes, _)| {
             purposes.retain(|purpose| *purpose != Purpose::Snapshot);
             !purposes.is_empty()
         });
         self.candidate = Some(Candidate { frame, sum, needed: seats.len(), received: Vec::new() });
-        seats.iter().for_each(|&seat| self.ask(table, seat, frame, Purpose::Snapshot));
+        seats.iter().for_each(|&seat| self.ask(roster, seat, frame, Purpose::Snapshot));
     }
 
     /// Notes a seat's first desync, with the state that counts or a seat that has it.
-    pub fn note(
+    pub fn record_desync(
         &mut self,
-        table: &mut Table,
+        roster: &mut Roster,
         seat: Seat,
         frame: u32,
         agreed: Result<Raw, Option<Seat>>,
@@ -72,9 +71,9 @@ impl States {
             return;
         }
         let index = self.desyncs.len();
-        self.ask(table, seat, frame, Purpose::Theirs(index));
+        self.ask(roster, seat, frame, Purpose::Theirs(index));
         if let Err(Some(witness)) = agreed {
-            self.ask(table, witness, frame, Purpose::Agreed(index));
+            self.ask(roster, witness, frame, Purpose::Agreed(index));
         }
         self.desyncs.push(Desync {
             frame,
@@ -85,7 +84,7 @@ impl States {
         });
     }
 
-    pub fn awaits_evidence(&self) -> bool {
+    pub fn awaits_desync_states(&self) -> bool {
         self.wanted.values().flat_map(|(purposes, _)| purposes).any(|it| *it != Purpose::Snapshot)
     }
 

@@ -1,4 +1,4 @@
-//! The lobby and each room as actors, on a thread of their own, so that a match never waits for a tick.
+//! Runs the lobby and each room as actors, on a thread of their own, so that a match never waits for a tick.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -18,28 +18,28 @@ use zonecast_protocol::changes::Feed;
 use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::{EntityId, Session};
 
-use crate::lobby::{Lobby, Order, RoomId, WAKE_EVERY};
-use crate::room::{Effect, Match, Report, Word};
+use crate::lobby::{Lobby, LobbyEffect, RoomId, WAKE_EVERY};
+use crate::room::{Effect, Match, Report, RoomInput};
 use crate::{LobbyConfig, LobbyInput, Output};
 
-/// While this many errands wait, what clients say is dropped. They are then offered their rooms
+/// While this many inputs wait, what clients say is dropped. They are then offered their rooms
 /// again, as after a lost connection.
 const MAX_BACKLOG: usize = 100_000;
 
 /// The rooms count as hung once [`RoomHost::is_running`] has been asked this often since the lobby last
-/// woke. Time is counted in looks, so a process that was suspended does not seem to have hung.
-const MAX_LOOKS: usize = 120;
+/// woke. Time is counted in polls, so a process that was suspended does not seem to have hung.
+const MAX_POLLS: usize = 120;
 
 #[derive(Default)]
 struct Backlog {
-    errands: AtomicUsize,
-    looks: AtomicUsize,
-    unheard: Mutex<BTreeSet<Session>>,
+    inputs: AtomicUsize,
+    polls: AtomicUsize,
+    dropped: Mutex<BTreeSet<Session>>,
 }
 
 impl Backlog {
-    fn unheard(&self) -> MutexGuard<'_, BTreeSet<Session>> {
-        self.unheard.lock().expect("nothing panics while holding it")
+    fn dropped(&self) -> MutexGuard<'_, BTreeSet<Session>> {
+        self.dropped.lock().expect("nothing panics while holding it")
     }
 }
 
@@ -65,12 +65,12 @@ impl RoomHost {
                 outputs: RefCell::default(),
                 has_outputs: Notify::new(),
             });
-            let courier = shared.clone();
+            let outbox = shared.clone();
             // It runs after every room that is ready has, so a gateway is woken once for them all.
             actix::spawn(async move {
                 loop {
-                    courier.has_outputs.notified().await;
-                    deliver(courier.outputs.take());
+                    outbox.has_outputs.notified().await;
+                    deliver(outbox.outputs.take());
                 }
             });
             LobbyActor {
@@ -89,15 +89,15 @@ impl RoomHost {
             LobbyInput::Feed(Feed::Zone(_)) => return,
             LobbyInput::Feed(Feed::End(end)) if end.envelopes.is_empty() => return,
             LobbyInput::Message(session, LobbyMessage::FromClient(_))
-                if self.backlog.errands.load(Relaxed) >= MAX_BACKLOG =>
+                if self.backlog.inputs.load(Relaxed) >= MAX_BACKLOG =>
             {
-                self.backlog.unheard().insert(*session);
+                self.backlog.dropped().insert(*session);
                 return;
             }
             _ => {}
         }
-        self.backlog.errands.fetch_add(1, Relaxed);
-        self.lobby.do_send(Heard(lobby_input));
+        self.backlog.inputs.fetch_add(1, Relaxed);
+        self.lobby.do_send(ToLobby(lobby_input));
     }
 
     /// Ends the rooms' thread, and every match with it.
@@ -108,13 +108,13 @@ impl RoomHost {
     /// Whether the rooms are still running, to be asked twice a second. Until they are closed, only a
     /// bug can stop them, such as rules that have not returned for a minute.
     pub fn is_running(&self) -> bool {
-        let looks = self.backlog.looks.fetch_add(1, Relaxed);
-        if looks == MAX_LOOKS {
+        let polls = self.backlog.polls.fetch_add(1, Relaxed);
+        if polls == MAX_POLLS {
             tracing::error!(
                 "a room's rules have not returned for a minute, and hold up every room"
             );
         }
-        looks < MAX_LOOKS && self.lobby.connected()
+        polls < MAX_POLLS && self.lobby.connected()
     }
 }
 
@@ -142,34 +142,34 @@ struct LobbyActor {
 }
 
 impl LobbyActor {
-    fn obey(&mut self, ctx: &mut Context<Self>) {
-        for order in self.lobby.orders.drain(..) {
-            match order {
-                Order::Open(id, room) => {
+    fn apply_effects(&mut self, ctx: &mut Context<Self>) {
+        for effect in self.lobby.effects.drain(..) {
+            match effect {
+                LobbyEffect::Open(id, room) => {
                     let (lobby, shared) = (ctx.address(), self.shared.clone());
                     self.rooms
-                        .insert(id, RoomActor { id, room, lobby, shared, alarm: None }.start());
+                        .insert(id, RoomActor { id, room, lobby, shared, timer: None }.start());
                 }
-                Order::Tell(room, id, word) => {
+                LobbyEffect::Send(room, id, input) => {
                     self.rooms
                         .get(&room)
                         .into_iter()
-                        .zip([word])
-                        .for_each(|(room, word)| room.do_send(Told(id, word)));
+                        .zip([input])
+                        .for_each(|(room, input)| room.do_send(ToMatch(id, input)));
                 }
-                Order::Forget(id) => _ = self.rooms.remove(&id),
-                Order::Output(output) => self.shared.push(output),
+                LobbyEffect::Forget(id) => _ = self.rooms.remove(&id),
+                LobbyEffect::Output(output) => self.shared.push(output),
             }
         }
     }
 
     fn wake(&mut self, ctx: &mut Context<Self>) {
-        self.backlog.looks.store(0, Relaxed);
-        let (now, unheard) =
-            (self.shared.started.elapsed(), std::mem::take(&mut *self.backlog.unheard()));
-        unheard.into_iter().for_each(|session| self.lobby.remind(session, now));
+        self.backlog.polls.store(0, Relaxed);
+        let (now, dropped) =
+            (self.shared.started.elapsed(), std::mem::take(&mut *self.backlog.dropped()));
+        dropped.into_iter().for_each(|session| self.lobby.send_status(session, now));
         self.lobby.wake(now);
-        self.obey(ctx);
+        self.apply_effects(ctx);
         ctx.run_later(WAKE_EVERY, Self::wake);
     }
 }
@@ -184,28 +184,28 @@ impl Actor for LobbyActor {
 
 #[derive(Message)]
 #[rtype(result = "()")]
-struct Heard(LobbyInput);
+struct ToLobby(LobbyInput);
 
-impl Handler<Heard> for LobbyActor {
+impl Handler<ToLobby> for LobbyActor {
     type Result = ();
 
-    fn handle(&mut self, Heard(lobby_input): Heard, ctx: &mut Context<Self>) {
-        self.backlog.errands.fetch_sub(1, Relaxed);
+    fn handle(&mut self, ToLobby(lobby_input): ToLobby, ctx: &mut Context<Self>) {
+        self.backlog.inputs.fetch_sub(1, Relaxed);
         self.lobby.apply_input(lobby_input, self.shared.started.elapsed());
-        self.obey(ctx);
+        self.apply_effects(ctx);
     }
 }
 
 #[derive(Message)]
 #[rtype(result = "()")]
-struct Reported(RoomId, Report);
+struct FromMatch(RoomId, Report);
 
-impl Handler<Reported> for LobbyActor {
+impl Handler<FromMatch> for LobbyActor {
     type Result = ();
 
-    fn handle(&mut self, Reported(room, report): Reported, ctx: &mut Context<Self>) {
+    fn handle(&mut self, FromMatch(room, report): FromMatch, ctx: &mut Context<Self>) {
         self.lobby.report(room, report, self.shared.started.elapsed());
-        self.obey(ctx);
+        self.apply_effects(ctx);
     }
 }
 
@@ -214,33 +214,33 @@ struct RoomActor {
     room: Box<Match>,
     lobby: Addr<LobbyActor>,
     shared: Rc<Shared>,
-    alarm: Option<(Duration, SpawnHandle)>,
+    timer: Option<(Duration, SpawnHandle)>,
 }
 
 impl RoomActor {
-    fn run(&mut self, word: Option<(EntityId, Word)>, ctx: &mut Context<Self>) {
-        self.room.run(word, self.shared.started.elapsed());
+    fn run(&mut self, input: Option<(EntityId, RoomInput)>, ctx: &mut Context<Self>) {
+        self.room.run(input, self.shared.started.elapsed());
         for effect in self.room.effects() {
             match effect {
                 Effect::Send(_, session, message) => {
                     self.shared.push(Output::Send(session, message))
                 }
-                Effect::Report(report) => self.lobby.do_send(Reported(self.id, report)),
+                Effect::Report(report) => self.lobby.do_send(FromMatch(self.id, report)),
             }
         }
         let Some(due) = self.room.due() else { return ctx.stop() };
-        if self.alarm.is_some_and(|(at, _)| at <= due) {
+        if self.timer.is_some_and(|(at, _)| at <= due) {
             return;
         }
-        self.alarm.take().map(|(_, alarm)| ctx.cancel_future(alarm));
-        // With no wait at all, a referee with a long way to go would never give way to other rooms.
+        self.timer.take().map(|(_, timer)| ctx.cancel_future(timer));
+        // With no wait at all, a referee with a long way to go would never yield to other rooms.
         let wait =
             due.saturating_sub(self.shared.started.elapsed()).max(Duration::from_micros(100));
-        let alarm = ctx.run_later(wait, |actor, ctx| {
-            actor.alarm = None;
+        let timer = ctx.run_later(wait, |actor, ctx| {
+            actor.timer = None;
             actor.run(None, ctx);
         });
-        self.alarm = Some((due, alarm));
+        self.timer = Some((due, timer));
     }
 }
 
@@ -250,13 +250,13 @@ impl Actor for RoomActor {
 
 #[derive(Message)]
 #[rtype(result = "()")]
-struct Told(EntityId, Word);
+struct ToMatch(EntityId, RoomInput);
 
-impl Handler<Told> for RoomActor {
+impl Handler<ToMatch> for RoomActor {
     type Result = ();
 
-    fn handle(&mut self, Told(id, word): Told, ctx: &mut Context<Self>) {
-        self.run(Some((id, word)), ctx);
+    fn handle(&mut self, ToMatch(id, input): ToMatch, ctx: &mut Context<Self>) {
+        self.run(Some((id, input)), ctx);
     }
 }
 
@@ -267,7 +267,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_thread_that_is_held_up_is_taken_for_failed_after_a_minute_of_looks() {
+    fn a_thread_that_is_held_up_is_taken_for_failed_after_a_minute_of_polls() {
         actix::System::new().block_on(async {
             let (game, build, entropy) = (String::new(), String::new(), Box::new(|| [1; 4]));
             let room_host = RoomHost::start(
@@ -277,7 +277,7 @@ mod tests {
             let ((hang, hung), (_end, ended)) = (mpsc::channel(), mpsc::channel::<()>());
             room_host.arbiter.spawn_fn(move || _ = hang.send(()).map(|()| ended.recv()));
             hung.recv().unwrap();
-            assert_eq!((0..1_000).take_while(|_| room_host.is_running()).count(), MAX_LOOKS);
+            assert_eq!((0..1_000).take_while(|_| room_host.is_running()).count(), MAX_POLLS);
             room_host.close();
         });
     }

@@ -1,4 +1,4 @@
-//! A kind of room, with the game's types erased.
+//! A kind of room with the game's types erased, which is how the lobby and the rooms see it.
 
 use std::any::TypeId;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,7 +10,7 @@ use zonecast_protocol::Raw;
 use zonecast_protocol::pack::PackError;
 use zonecast_protocol::room::{FrameEvent, Pace, Player, Seat};
 
-use crate::{Played, Referee, Seating};
+use crate::{Played, Seating};
 
 /// A kind of room, as `Game::room` takes it. A [`LockstepRoom`](crate::LockstepRoom), a
 /// [`RelayRoom`](crate::RelayRoom) or a [`TurnRoom`](crate::TurnRoom) turns into one.
@@ -29,13 +29,23 @@ impl RoomKind {
     }
 }
 
+/// When the server runs a match's rules. Either way, only its result counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Referee {
+    /// On every frame, as it goes out.
+    Live,
+    /// Once a player says that the match is over, or sooner if players disagree.
+    After,
+}
+
 /// Checks that a value is of one of the game's types, and encodes it as the game would. So no client
 /// is sent what another could read differently.
-pub(crate) type Vet = fn(&Raw) -> Result<Raw, PackError>;
+pub(crate) type Validator = fn(&Raw) -> Result<Raw, PackError>;
 /// Starts a game's logic from a seed and its players.
-pub(crate) type Starter<T> =
+pub(crate) type Factory<T> =
     Arc<dyn Fn([u32; 4], &[Player]) -> Result<Box<T>, PackError> + Send + Sync>;
-pub(crate) type Mailer = Box<dyn Fn(Played<Raw, Raw>) -> Result<Raw, PackError> + Send + Sync>;
+pub(crate) type MailFn = Box<dyn Fn(Played<Raw, Raw>) -> Result<Raw, PackError> + Send + Sync>;
 
 pub(crate) struct Kind {
     pub name: String,
@@ -44,12 +54,12 @@ pub(crate) struct Kind {
     pub gather: Duration,
     pub patience: Duration,
     pub longest: Duration,
-    pub vet_entry: Vet,
+    pub validate_entry: Validator,
     pub reads_result: fn(&Raw) -> bool,
     /// What a lockstep room enters for a player who goes away.
     pub away_input: Option<Raw>,
-    pub mail: Mailer,
-    pub notice: Option<Box<dyn Fn(Seating) -> Raw + Send + Sync>>,
+    pub mail: MailFn,
+    pub seating_mail: Option<Box<dyn Fn(Seating) -> Raw + Send + Sync>>,
     /// Of all the mail that it makes.
     pub mail_types: Vec<TypeId>,
     pub model: Model,
@@ -57,7 +67,7 @@ pub(crate) struct Kind {
 
 pub(crate) enum Model {
     Frames(FrameRules, Option<Logic>),
-    Turns(TurnRules, Starter<dyn Arbiter>),
+    Turns(TurnRules, Factory<dyn DynTurns>),
 }
 
 #[derive(Clone, Copy)]
@@ -94,29 +104,34 @@ pub(crate) struct TurnRules {
 /// The rules of a lockstep match, where the server has them.
 pub(crate) struct Logic {
     pub referee: Referee,
-    pub start: Starter<dyn Judge>,
-    pub vet_input: Vet,
+    pub start: Factory<dyn DynLockstep>,
+    pub validate_input: Validator,
 }
 
 /// What a game's inspector has asked for.
 #[derive(Clone, Debug)]
-pub(crate) struct Calls {
+pub(crate) struct InspectorOutput {
     pub random: Random,
     pub planted: Vec<Raw>,
     pub flags: Vec<(Seat, String)>,
 }
 
 /// A [`Lockstep`](zonecast_protocol::room::Lockstep) match.
-pub(crate) trait Judge: Send {
-    /// With `calls`, the inspector sees the frame first.
-    fn step(&mut self, number: u32, events: &[(u32, FrameEvent)], calls: Option<&mut Calls>);
-    fn fork(&self) -> Box<dyn Judge>;
+pub(crate) trait DynLockstep: Send {
+    /// With `inspector`, the inspector sees the frame first.
+    fn step(
+        &mut self,
+        number: u32,
+        events: &[(u32, FrameEvent)],
+        inspector: Option<&mut InspectorOutput>,
+    );
+    fn fork(&self) -> Box<dyn DynLockstep>;
     fn save(&self) -> Raw;
     fn result(&self) -> Option<Raw>;
 }
 
 /// A [`Turns`](crate::Turns) match.
-pub(crate) trait Arbiter: Send {
+pub(crate) trait DynTurns: Send {
     fn view(&self, seat: Option<Seat>) -> Raw;
     fn must_choose(&self, seat: Seat) -> bool;
     fn check(&self, seat: Seat, choice: &Raw) -> Result<(), String>;
@@ -125,7 +140,7 @@ pub(crate) trait Arbiter: Send {
 }
 
 /// Runs what may call the game's code. The error is the message of its panic.
-pub(crate) fn guard<T>(run: impl FnOnce() -> T) -> Result<T, String> {
+pub(crate) fn catch_panic<T>(run: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(run)).map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message").into()

@@ -1,4 +1,4 @@
-//! Comparing the players' checksums with each other's, or with the referee's.
+//! Compares the players' state checksums with each other's, or with the referee's.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use zonecast_protocol::room::Seat;
 
 /// How a vote stands.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Tally<T> {
+pub(super) enum VoteResult<T> {
     Majority(T),
     /// There can be no majority, however the rest vote.
     Tie,
@@ -14,21 +14,24 @@ pub(super) enum Tally<T> {
 }
 
 /// Counts the votes of those who have one. A majority is over half, and at least `least`.
-pub(super) fn tally<T: PartialEq + Clone>(votes: &[Option<T>], least: usize) -> Tally<T> {
+pub(super) fn count_votes<T: PartialEq + Clone>(
+    votes: &[Option<T>],
+    least: usize,
+) -> VoteResult<T> {
     let count = |vote: &Option<T>| votes.iter().filter(|other| *other == vote).count();
     let leader = votes.iter().filter(|vote| vote.is_some()).max_by_key(|vote| count(vote));
     let (lead, needed) = (leader.map_or(0, count), (votes.len() / 2 + 1).max(least));
     match leader {
-        Some(Some(winner)) if lead >= needed => Tally::Majority(winner.clone()),
-        _ if lead + count(&None) < needed => Tally::Tie,
-        _ => Tally::Open,
+        Some(Some(winner)) if lead >= needed => VoteResult::Majority(winner.clone()),
+        _ if lead + count(&None) < needed => VoteResult::Tie,
+        _ => VoteResult::Open,
     }
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Finding {
+pub(super) enum Mismatch {
     /// These seats have another state at this frame than the one that counts.
-    Odd(u32, Vec<Seat>),
+    Desynced(u32, Vec<Seat>),
     /// The referee has to run as far as this frame.
     Dispute(u32),
     /// There is no referee and no majority. These two seats differ.
@@ -36,7 +39,7 @@ pub(super) enum Finding {
 }
 
 #[derive(Debug)]
-pub(super) struct Checks {
+pub(super) struct Checksums {
     /// By frame.
     agreed: BTreeMap<u32, u32>,
     /// Checksums that have yet to be judged, by frame and seat.
@@ -45,9 +48,9 @@ pub(super) struct Checks {
     pub reached: Vec<u32>,
 }
 
-impl Checks {
-    pub fn new(seats: usize) -> Checks {
-        Checks { agreed: BTreeMap::new(), open: BTreeMap::new(), reached: vec![0; seats] }
+impl Checksums {
+    pub fn new(seats: usize) -> Checksums {
+        Checksums { agreed: BTreeMap::new(), open: BTreeMap::new(), reached: vec![0; seats] }
     }
 
     pub fn report(&mut self, seat: Seat, frame: u32, sum: u32) {
@@ -57,12 +60,12 @@ impl Checks {
     }
 
     /// The referee has this checksum.
-    pub fn rule(&mut self, frame: u32, sum: u32) {
+    pub fn set_agreed(&mut self, frame: u32, sum: u32) {
         self.agreed.insert(frame, sum);
     }
 
     /// Drops what a seat has reported, once it is known to be wrong.
-    pub fn strike(&mut self, seat: Seat) {
+    pub fn discard(&mut self, seat: Seat) {
         self.open.values_mut().for_each(|sums| sums[usize::from(seat)] = None);
         self.reached[usize::from(seat)] = 0;
     }
@@ -79,12 +82,12 @@ impl Checks {
     }
 
     /// Settles what it can, up to the first thing that is wrong. `refereed` is how far a referee has run.
-    pub fn judge(
+    pub fn next_mismatch(
         &mut self,
         seated: &[bool],
         newest: u32,
         refereed: Option<u32>,
-    ) -> Option<Finding> {
+    ) -> Option<Mismatch> {
         let mut from = 0;
         while let Some((&frame, sums)) = self.open.range(from..).next().filter(|it| *it.0 <= newest)
         {
@@ -94,25 +97,25 @@ impl Checks {
                 |sum| voters().filter(move |it| it.1.is_some_and(|own| own != sum)).map(|it| it.0);
             let truth = match self.agreed.get(&frame) {
                 Some(&sum) => sum,
-                None => match tally(&voters().map(|it| *it.1).collect::<Vec<_>>(), 1) {
-                    Tally::Majority(sum) => sum,
-                    Tally::Open => continue,
-                    Tally::Tie if refereed.is_some() => return Some(Finding::Dispute(frame)),
-                    Tally::Tie => {
+                None => match count_votes(&voters().map(|it| *it.1).collect::<Vec<_>>(), 1) {
+                    VoteResult::Majority(sum) => sum,
+                    VoteResult::Open => continue,
+                    VoteResult::Tie if refereed.is_some() => return Some(Mismatch::Dispute(frame)),
+                    VoteResult::Tie => {
                         let (first, sum) =
                             voters().find_map(|(seat, sum)| Some((seat, (*sum)?)))?;
-                        return Some(Finding::Tie(frame, [first, against(sum).next()?]));
+                        return Some(Mismatch::Tie(frame, [first, against(sum).next()?]));
                     }
                 },
             };
-            let odd: Vec<Seat> = against(truth).collect();
-            if !odd.is_empty() && refereed.is_some_and(|refereed| refereed < frame) {
-                return Some(Finding::Dispute(frame));
+            let desynced: Vec<Seat> = against(truth).collect();
+            if !desynced.is_empty() && refereed.is_some_and(|refereed| refereed < frame) {
+                return Some(Mismatch::Dispute(frame));
             }
             self.agreed.insert(frame, truth);
             self.open.remove(&frame);
-            if !odd.is_empty() {
-                return Some(Finding::Odd(frame, odd));
+            if !desynced.is_empty() {
+                return Some(Mismatch::Desynced(frame, desynced));
             }
         }
         None
@@ -126,11 +129,11 @@ mod tests {
     #[test]
     fn a_vote_is_decided_as_soon_as_the_rest_cannot_change_it() {
         let (a, b) = (Some('a'), Some('b'));
-        assert_eq!(tally(&[a, a, None], 1), Tally::Majority('a'));
-        assert_eq!(tally(&[a, b, None], 1), Tally::Open);
-        assert_eq!(tally(&[a, a, b, None], 1), Tally::Open);
-        assert_eq!(tally(&[a, a, b, b], 1), Tally::Tie);
-        assert_eq!(tally(&[a, b], 1), Tally::Tie);
-        assert_eq!(tally(&[a], 2), Tally::Tie);
+        assert_eq!(count_votes(&[a, a, None], 1), VoteResult::Majority('a'));
+        assert_eq!(count_votes(&[a, b, None], 1), VoteResult::Open);
+        assert_eq!(count_votes(&[a, a, b, None], 1), VoteResult::Open);
+        assert_eq!(count_votes(&[a, a, b, b], 1), VoteResult::Tie);
+        assert_eq!(count_votes(&[a, b], 1), VoteResult::Tie);
+        assert_eq!(count_votes(&[a], 2), VoteResult::Tie);
     }
 }

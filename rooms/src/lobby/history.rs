@@ -1,4 +1,4 @@
-//! What is kept for players after a match: how it ended, and its recording.
+//! Keeps each match's ending and recording for a few minutes, for players who reconnect or ask for a replay.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -15,37 +15,38 @@ const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 /// A recording is large and asking for it is not, so each viewer gets it only so often.
 const FETCHES: u8 = 3;
 
-struct Copy {
+struct KeptRecording {
     id: String,
     until: Duration,
     file: Vec<u8>,
     viewers: Vec<(EntityId, u8)>,
 }
 
-struct Unseen {
-    last_word: Option<Raw>,
+struct UnseenEnding {
+    final_message: Option<Raw>,
     ending: Ending,
     until: Duration,
 }
 
 #[derive(Default)]
-pub(super) struct Shelf {
+pub(super) struct MatchHistory {
     /// The last messages of each whose client has not said that it has seen them.
-    endings: FxHashMap<EntityId, Unseen>,
-    copies: VecDeque<Copy>,
+    endings: FxHashMap<EntityId, UnseenEnding>,
+    recordings: VecDeque<KeptRecording>,
     bytes: usize,
 }
 
-impl Shelf {
+impl MatchHistory {
     pub fn keep_ending(
         &mut self,
         id: EntityId,
-        last_word: Option<Raw>,
+        final_message: Option<Raw>,
         ending: Ending,
         now: Duration,
     ) {
-        let last_word = last_word.filter(|message| message.bytes().len() <= MAX_MESSAGE_BYTES);
-        self.endings.insert(id, Unseen { last_word, ending, until: now + KEPT });
+        let final_message =
+            final_message.filter(|message| message.bytes().len() <= MAX_MESSAGE_BYTES);
+        self.endings.insert(id, UnseenEnding { final_message, ending, until: now + KEPT });
     }
 
     /// Gives a match's result to a player who lost its seat earlier, and has yet to hear even that.
@@ -56,39 +57,45 @@ impl Shelf {
     }
 
     pub fn ending(&self, id: EntityId) -> Option<Vec<Raw>> {
-        let Unseen { last_word, ending, .. } = self.endings.get(&id)?;
+        let UnseenEnding { final_message, ending, .. } = self.endings.get(&id)?;
         let ending = Raw::new(&FromRoom::End(ending.clone()).encode());
-        Some(last_word.iter().cloned().chain([ending]).collect())
+        Some(final_message.iter().cloned().chain([ending]).collect())
     }
 
     pub fn forget_ending(&mut self, id: EntityId) {
         self.endings.remove(&id);
     }
 
-    pub fn keep_copy(&mut self, id: String, file: Vec<u8>, viewers: &[EntityId], now: Duration) {
+    pub fn keep_recording(
+        &mut self,
+        id: String,
+        file: Vec<u8>,
+        viewers: &[EntityId],
+        now: Duration,
+    ) {
         self.bytes += file.len();
         let viewers = viewers.iter().map(|&viewer| (viewer, FETCHES)).collect();
-        self.copies.push_back(Copy { id, until: now + KEPT, file, viewers });
-        self.drop_copies(now);
+        self.recordings.push_back(KeptRecording { id, until: now + KEPT, file, viewers });
+        self.drop_recordings(now);
     }
 
     pub fn fetch(&mut self, id: &str, viewer: EntityId) -> Option<Vec<u8>> {
-        let copy = self.copies.iter_mut().rfind(|copy| copy.id == id)?;
-        let (_, left) = copy.viewers.iter_mut().find(|(allowed, _)| *allowed == viewer)?;
+        let kept = self.recordings.iter_mut().rfind(|kept| kept.id == id)?;
+        let (_, left) = kept.viewers.iter_mut().find(|(allowed, _)| *allowed == viewer)?;
         *left = left.checked_sub(1)?;
-        Some(copy.file.clone())
+        Some(kept.file.clone())
     }
 
-    pub fn sweep(&mut self, now: Duration) {
+    pub fn expire(&mut self, now: Duration) {
         self.endings.retain(|_, unseen| now < unseen.until);
-        self.drop_copies(now);
+        self.drop_recordings(now);
     }
 
-    fn drop_copies(&mut self, now: Duration) {
-        while let Some(copy) =
-            self.copies.pop_front_if(|it| now >= it.until || self.bytes > MAX_BYTES)
+    fn drop_recordings(&mut self, now: Duration) {
+        while let Some(kept) =
+            self.recordings.pop_front_if(|it| now >= it.until || self.bytes > MAX_BYTES)
         {
-            self.bytes -= copy.file.len();
+            self.bytes -= kept.file.len();
         }
     }
 }

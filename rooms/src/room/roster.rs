@@ -1,91 +1,33 @@
-//! Who is in a room, and the way to tell them things.
+//! A room's members and seats. It queues messages for them, and tells them who is away.
 
 use std::time::Duration;
 
-use zonecast_protocol::room::{FromRoom, Reason, Seat};
-use zonecast_protocol::{EntityId, Raw, Session};
+use zonecast_protocol::room::{FromRoom, Presence, Reason, Seat};
+use zonecast_protocol::{EntityId, Raw};
 
-use super::presence::Absence;
+use super::member::Member;
 use super::{Effect, Report};
 
 /// How many of a player's inputs or choices may make the rules panic before it loses its seat. Each
 /// costs the server some work, but the first few may well be the game's fault.
 const MAX_PANICS: u8 = 8;
 
-/// A player or a spectator.
 #[derive(Debug)]
-pub(super) struct Member {
-    pub id: EntityId,
-    pub seat: Option<Seat>,
-    pub session: Option<Session>,
-    /// Until it has joined on its present login, and while it is silent.
-    pub away_since: Option<Duration>,
-    /// When it last spoke, if it is a player that has pinged on this login and so will go on.
-    pub heard_at: Option<Duration>,
-    pub is_silent: bool,
-    /// How many of its inputs or choices have made the rules panic.
-    panics: u8,
-    /// Set while it waits for a start, to the last frame that it has.
-    pub joining: Option<Option<u32>>,
-    /// Whether it has had its start, and is sent all that follows.
-    pub is_playing: bool,
-    pub predicts: bool,
-    /// Whether its state is known to be wrong, so that its next start has to replace it.
-    pub is_astray: bool,
-    /// How many starts it has had. Checksums from before the last no longer count.
-    pub life: u32,
-    /// It gets no other start before this.
-    pub start_at: Duration,
-    /// The last frame that it was sent.
-    pub sent: u32,
-}
-
-impl Member {
-    pub fn new(id: EntityId, seat: Option<Seat>, now: Duration) -> Member {
-        Member {
-            id,
-            seat,
-            session: None,
-            away_since: Some(now),
-            heard_at: None,
-            is_silent: false,
-            panics: 0,
-            joining: None,
-            is_playing: false,
-            predicts: false,
-            is_astray: false,
-            life: 0,
-            start_at: now,
-            sent: 0,
-        }
-    }
-
-    /// Has it wait for another start.
-    pub fn restart(&mut self, have: Option<u32>) {
-        (self.joining, self.is_playing) = (Some(have), false);
-    }
-
-    pub fn envelope(&self, message: Raw) -> Option<Effect> {
-        Some(Effect::Send(self.id, self.session?, message))
-    }
-}
-
-#[derive(Debug)]
-pub(super) struct Table {
+pub(super) struct Roster {
     pub members: Vec<Member>,
     /// By seat, whether its player still has it.
     pub seated: Vec<bool>,
     /// Those who have left since the match last looked.
     pub departed: Vec<Seat>,
     /// By seat, what the members have been told.
-    pub absences: Vec<Option<Absence>>,
+    absences: Vec<Option<Absence>>,
     pub effects: Vec<Effect>,
 }
 
-impl Table {
-    pub fn new(players: Vec<Member>) -> Table {
+impl Roster {
+    pub fn new(players: Vec<Member>) -> Roster {
         let (seated, absences) = (vec![true; players.len()], vec![None; players.len()]);
-        Table { members: players, seated, departed: Vec::new(), absences, effects: Vec::new() }
+        Roster { members: players, seated, departed: Vec::new(), absences, effects: Vec::new() }
     }
 
     pub fn find(&self, id: EntityId) -> Option<usize> {
@@ -101,7 +43,7 @@ impl Table {
         (0..).zip(&self.seated).filter_map(|(seat, &is_taken)| is_taken.then_some(seat))
     }
 
-    pub fn is_deserted(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.seats().next().is_none()
     }
 
@@ -110,7 +52,7 @@ impl Table {
     }
 
     pub fn send(&mut self, member: usize, message: &FromRoom) {
-        self.effects.extend(self.members[member].envelope(Raw::new(&message.encode())));
+        self.effects.extend(self.members[member].send_effect(Raw::new(&message.encode())));
     }
 
     pub fn send_to(&mut self, seat: Seat, message: &FromRoom) {
@@ -118,7 +60,7 @@ impl Table {
     }
 
     /// Sends everyone who is playing or watching the message for their seat.
-    pub fn tell_each(&mut self, message: impl Fn(Option<Seat>) -> FromRoom) {
+    pub fn broadcast(&mut self, message: impl Fn(Option<Seat>) -> FromRoom) {
         let mut for_spectators = None;
         for member in self.members.iter().filter(|member| member.is_playing) {
             let make = || Raw::new(&message(member.seat).encode());
@@ -126,17 +68,17 @@ impl Table {
                 Some(_) => make(),
                 None => for_spectators.get_or_insert_with(make).clone(),
             };
-            self.effects.extend(member.envelope(message));
+            self.effects.extend(member.send_effect(message));
         }
     }
 
     /// Removes a member, and has the lobby tell it why.
     pub fn remove(&mut self, member: usize, reason: Reason) {
         self.effects.push(Effect::Report(Report::Released(self.members[member].id, reason)));
-        self.vacate(member, reason);
+        self.drop_member(member, reason);
     }
 
-    pub fn vacate(&mut self, member: usize, reason: Reason) {
+    pub fn drop_member(&mut self, member: usize, reason: Reason) {
         let Member { id, seat, .. } = self.members.remove(member);
         if let Some(seat) = seat {
             tracing::debug!(player = id.0, seat, %reason, "a player has lost its seat");
@@ -147,7 +89,7 @@ impl Table {
     }
 
     /// Notes that a seat's input or choice made the rules panic, and was left out.
-    pub fn blame(&mut self, seat: Seat, cause: &str) {
+    pub fn record_panic(&mut self, seat: Seat, cause: &str) {
         self.effects.push(Effect::Report(Report::Panicked(cause.into())));
         let Some(index) = self.at(seat) else { return };
         let member = &mut self.members[index];
@@ -164,4 +106,48 @@ impl Table {
     pub fn unseat(&mut self, seat: Seat, reason: Reason) {
         self.at(seat).into_iter().for_each(|member| self.remove(member, reason));
     }
+
+    /// Tells everyone of the players who have gone away or come back.
+    pub fn announce_presence(&mut self, patience: Duration, now: Duration) {
+        for index in 0..self.members.len() {
+            let member = &self.members[index];
+            // Players come before spectators.
+            let Some(seat) = member.seat else { break };
+            self.set_absence(seat, member.deadline(patience).map(Absence::Until), now);
+        }
+    }
+
+    fn set_absence(&mut self, seat: Seat, absence: Option<Absence>, now: Duration) {
+        if std::mem::replace(&mut self.absences[usize::from(seat)], absence) != absence {
+            let message = presence_message(seat, absence, now);
+            (0..self.members.len()).for_each(|member| self.send(member, &message));
+        }
+    }
+
+    /// Tells a member that has just been offered its place who is missing.
+    pub fn send_absences(&mut self, member: usize, now: Duration) {
+        for (absence, seat) in self.absences.clone().into_iter().zip(0..) {
+            if absence.is_some() {
+                self.send(member, &presence_message(seat, absence, now));
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Absence {
+    /// It loses the seat at this time.
+    Until(Duration),
+    Gone(Reason),
+}
+
+fn presence_message(seat: Seat, absence: Option<Absence>, now: Duration) -> FromRoom {
+    let presence = match absence {
+        None => Presence::Here,
+        Some(Absence::Until(at)) => {
+            Presence::Away { ms: at.saturating_sub(now).as_millis() as u32 }
+        }
+        Some(Absence::Gone(reason)) => Presence::Gone { reason },
+    };
+    FromRoom::Presence(seat, presence)
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use zonecast_protocol::EntityId;
 
-use crate::lobby::{Lobby, Order, RoomId, WAKE_EVERY};
-use crate::room::{Effect, Match, Word};
+use crate::lobby::{Lobby, LobbyEffect, RoomId, WAKE_EVERY};
+use crate::room::{Effect, Match, RoomInput};
 use crate::{LobbyConfig, LobbyInput, Output};
 
 /// Rooms that run when told to. They do exactly what the actors would.
@@ -27,7 +27,7 @@ impl InlineRoomHost {
     /// Takes something from the world or a gateway.
     pub fn apply_input(&mut self, lobby_input: LobbyInput, now: Duration) {
         self.lobby.apply_input(lobby_input, now);
-        self.obey(now);
+        self.apply_effects(now);
     }
 
     /// Does what is due, and takes all that has to be done, in order.
@@ -40,13 +40,13 @@ impl InlineRoomHost {
         for room in due.map(|(&id, _)| id).collect::<Vec<_>>() {
             self.run(room, None, now);
         }
-        self.obey(now);
+        self.apply_effects(now);
         std::mem::take(&mut self.outputs)
     }
 
-    fn run(&mut self, id: RoomId, word: Option<(EntityId, Word)>, now: Duration) {
+    fn run(&mut self, id: RoomId, input: Option<(EntityId, RoomInput)>, now: Duration) {
         let Some(room) = self.rooms.get_mut(&id) else { return };
-        room.run(word, now);
+        room.run(input, now);
         for effect in room.effects() {
             match effect {
                 Effect::Send(_, session, message) => {
@@ -57,14 +57,14 @@ impl InlineRoomHost {
         }
     }
 
-    fn obey(&mut self, now: Duration) {
-        while !self.lobby.orders.is_empty() {
-            for order in std::mem::take(&mut self.lobby.orders) {
-                match order {
-                    Order::Open(id, room) => _ = self.rooms.insert(id, room),
-                    Order::Tell(room, id, word) => self.run(room, Some((id, word)), now),
-                    Order::Forget(id) => _ = self.rooms.remove(&id),
-                    Order::Output(output) => self.outputs.push(output),
+    fn apply_effects(&mut self, now: Duration) {
+        while !self.lobby.effects.is_empty() {
+            for effect in std::mem::take(&mut self.lobby.effects) {
+                match effect {
+                    LobbyEffect::Open(id, room) => _ = self.rooms.insert(id, room),
+                    LobbyEffect::Send(room, id, input) => self.run(room, Some((id, input)), now),
+                    LobbyEffect::Forget(id) => _ = self.rooms.remove(&id),
+                    LobbyEffect::Output(output) => self.outputs.push(output),
                 }
             }
         }

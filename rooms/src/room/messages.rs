@@ -1,0 +1,45 @@
+//! What goes into a room, and what comes out of it.
+
+use zonecast_protocol::room::recording::Recording;
+use zonecast_protocol::room::{Ending, Reason, ToRoom};
+use zonecast_protocol::saved::EnvelopeId;
+use zonecast_protocol::{EntityId, Raw, Session};
+
+/// What the lobby tells a room about one character.
+#[derive(Debug)]
+pub(crate) enum RoomInput {
+    /// It is to be a spectator.
+    Watch,
+    /// It is on this login, or on none.
+    SessionChanged(Option<Session>),
+    Message(ToRoom),
+    Leave,
+}
+
+#[derive(Debug)]
+pub(crate) enum Effect {
+    Send(EntityId, Session, Raw),
+    Report(Report),
+}
+
+/// What a room tells the lobby.
+#[derive(Debug)]
+pub(crate) enum Report {
+    Released(EntityId, Reason),
+    Panicked(String),
+    Decided(Box<Decision>),
+    /// The room's last report. A match that never started has no recording.
+    Closed(Option<Box<Recording>>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Decision {
+    pub results: Vec<(EnvelopeId, Option<Raw>)>,
+    pub ending: Ending,
+    /// The last frames, which give the result away and so wait for the disk too.
+    pub final_frames: Vec<(EntityId, Session, Raw)>,
+    /// What each member is to get before the ending, on whichever login it has by then.
+    pub final_messages: Vec<(EntityId, Raw)>,
+    /// The players' copy of the recording.
+    pub copy: Option<Vec<u8>>,
+}
