@@ -1,4 +1,4 @@
-//! `#[derive(State)]`.
+//! `#[derive(State)]`: generates the code that lists, encodes and decodes each field of an entity's state.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};

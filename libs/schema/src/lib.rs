@@ -1,10 +1,12 @@
-//! `schema`: TypeScript types for what a game's clients send and are sent.
+//! The `schema` command, which writes TypeScript types for a game's state, commands and events.
 //!
-//! They are read off the `Deserialize` that each type already has, so they follow its serde attributes.
+//! The types are found by running the `Deserialize` that each already has, so they follow its serde
+//! attributes.
 
 mod probe;
 mod sample;
 mod shape;
+mod stop;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -20,10 +22,11 @@ use serde::de::{DeserializeOwned, SeqAccess};
 use zonecast_protocol::EntityId;
 use zonecast_world::game::{Body, Channel, Character, Entity, Field, Visibility};
 
-use crate::probe::{Parts, Stop};
+use crate::probe::Parts;
 use crate::shape::{Definitions, Shape};
+use crate::stop::Stop;
 use crate::trace::trace;
-use crate::typescript::{Way, Writer, member, object, quoted};
+use crate::typescript::{Direction, Writer, member, object, quoted};
 
 /// The events that the engine itself sends.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -81,13 +84,14 @@ impl Schema {
 
         let mut writer = Writer::new(&definitions);
         let kinds = kinds.iter().map(|(name, fields)| {
-            member(name, &object(&writer.members(fields, Way::ToClient), Some(2)))
+            member(name, &object(&writer.members(fields, Direction::ToClient), Some(2)))
         });
         let kinds: Vec<_> = kinds.collect();
-        let owner = writer.members(&owner, Way::ToClient);
-        let commands = writer.members(&commands, Way::ToServer);
+        let owner = writer.members(&owner, Direction::ToClient);
+        let commands = writer.members(&commands, Direction::ToServer);
         let events = events.iter().map(|(name, shapes)| {
-            let shapes: Vec<_> = shapes.iter().map(|it| writer.write(it, Way::ToClient)).collect();
+            let shapes: Vec<_> =
+                shapes.iter().map(|it| writer.write(it, Direction::ToClient)).collect();
             member(name, &shapes.join(" | "))
         });
         let game = [

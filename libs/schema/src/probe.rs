@@ -3,15 +3,15 @@
 //! It never finishes a value, so recursive types and types that check their contents are no obstacle.
 
 use std::any::type_name;
-use std::fmt;
 
 use serde::de::value::StrDeserializer;
 use serde::de::{
-    self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor,
+    DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
 
 use super::sample::Sample;
 use super::shape::{Shape, TypeName};
+use super::stop::{Node, Stop};
 use zonecast_maths::Random;
 use zonecast_protocol::{EntityId, Tick};
 
@@ -21,47 +21,6 @@ pub(crate) enum Step {
     Into(usize),
     /// Gives a struct the field of this number twice, so that it complains by the field's real name.
     Repeat(usize),
-}
-
-/// What a type asked for.
-#[derive(Debug)]
-pub(crate) enum Node {
-    Leaf(Shape),
-    Optional,
-    List,
-    Map,
-    Newtype,
-    Tuple(usize),
-    Fields(&'static [&'static str]),
-    Variants(&'static [&'static str]),
-    UnitVariant,
-}
-
-/// How a probe ends. It is serde's error, which is the only way out of a value that is half read.
-#[derive(Debug)]
-pub(crate) enum Stop {
-    Found(Node, Option<TypeName>),
-    Repeated(&'static str),
-    /// The type did not accept a sample.
-    Rejected,
-}
-
-impl fmt::Display for Stop {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
-}
-
-impl std::error::Error for Stop {}
-
-impl de::Error for Stop {
-    fn custom<T: fmt::Display>(_: T) -> Stop {
-        Stop::Rejected
-    }
-
-    fn duplicate_field(field: &'static str) -> Stop {
-        Stop::Repeated(field)
-    }
 }
 
 pub(crate) struct Probe<'a> {
@@ -127,7 +86,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         Boolean: deserialize_bool;
         Number: deserialize_u8 deserialize_u16 deserialize_u32 deserialize_f32 deserialize_f64;
         Number: deserialize_i8 deserialize_i16 deserialize_i32;
-        Wide: deserialize_i64;
+        BigInteger: deserialize_i64;
         Text: deserialize_char deserialize_str deserialize_string deserialize_identifier;
         Bytes: deserialize_bytes deserialize_byte_buf deserialize_i128 deserialize_u128;
     }
@@ -141,7 +100,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         let innermost = self.reading.trim_end_matches('>');
         let exact = [type_name::<EntityId>(), type_name::<Tick>()];
         let is_exact = exact.iter().any(|name| innermost.ends_with(name));
-        leaf(if is_exact { Shape::Number } else { Shape::Wide })
+        leaf(if is_exact { Shape::Number } else { Shape::BigInteger })
     }
 
     fn deserialize_unit_struct<V: Visitor<'de>>(

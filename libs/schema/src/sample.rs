@@ -4,7 +4,7 @@ use serde::de::value::{MapDeserializer, StrDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, EnumAccess, SeqAccess, VariantAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::probe::Stop;
+use super::stop::Stop;
 use zonecast_maths::Random;
 
 /// A recursive enum ends only if the right variants are drawn. Past this depth the draw has failed.

@@ -1,4 +1,4 @@
-//! What a value looks like on the wire.
+//! Describes the structure of a serialized value, independently of Rust and of TypeScript.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ pub(crate) enum Shape {
     Boolean,
     Number,
     /// An integer that may be past 2^53.
-    Wide,
+    BigInteger,
     Text,
     Bytes,
     Optional(Box<Shape>),

@@ -1,7 +1,8 @@
 //! Works out a type's shape by probing every path into it.
 
-use super::probe::{Node, Parts, Probe, Step, Stop};
+use super::probe::{Parts, Probe, Step};
 use super::shape::{Definitions, Shape};
+use super::stop::{Node, Stop};
 use zonecast_maths::Random;
 
 /// How many draws of samples a probe gets before its part of the type counts as unknown.
@@ -82,7 +83,7 @@ impl Tracer<'_> {
 
     /// Serde lists a `#[serde(alias)]` as one more field, but never writes it.
     fn is_alias(&mut self, index: usize, name: &str) -> bool {
-        let complaint = self.after(Step::Repeat(index), Self::probe);
-        matches!(complaint, Some(Stop::Repeated(real)) if real != name)
+        let error = self.after(Step::Repeat(index), Self::probe);
+        matches!(error, Some(Stop::Repeated(real)) if real != name)
     }
 }

@@ -10,7 +10,7 @@ const WIDTH: usize = 100;
 
 /// Which way a value travels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Way {
+pub(crate) enum Direction {
     ToClient,
     ToServer,
 }
@@ -18,7 +18,7 @@ pub(crate) enum Way {
 pub(crate) struct Writer<'a> {
     definitions: &'a Definitions,
     /// The types mentioned so far, each with what it is called.
-    names: Vec<((TypeName, Way), String)>,
+    names: Vec<((TypeName, Direction), String)>,
 }
 
 impl<'a> Writer<'a> {
@@ -26,60 +26,61 @@ impl<'a> Writer<'a> {
         Writer { definitions, names: Vec::new() }
     }
 
-    pub fn write(&mut self, shape: &Shape, way: Way) -> String {
-        self.alternatives(shape, way).join(" | ")
+    pub fn write(&mut self, shape: &Shape, direction: Direction) -> String {
+        self.alternatives(shape, direction).join(" | ")
     }
 
-    fn alternatives(&mut self, shape: &Shape, way: Way) -> Vec<String> {
+    fn alternatives(&mut self, shape: &Shape, direction: Direction) -> Vec<String> {
         vec![match shape {
             Shape::Unknown => "unknown".into(),
             Shape::Null => "null".into(),
             Shape::Boolean => "boolean".into(),
             Shape::Number => "number".into(),
-            Shape::Wide => return vec!["number".into(), "bigint".into()],
+            Shape::BigInteger => return vec!["number".into(), "bigint".into()],
             Shape::Text => "string".into(),
             Shape::Bytes => "Uint8Array".into(),
             Shape::Optional(inner) => {
-                let mut alternatives = self.alternatives(inner, way);
+                let mut alternatives = self.alternatives(inner, direction);
                 alternatives.retain(|alternative| alternative != "null");
                 return [alternatives, vec!["null".into()]].concat();
             }
-            Shape::List(inner) => match &self.alternatives(inner, way)[..] {
+            Shape::List(inner) => match &self.alternatives(inner, direction)[..] {
                 [only] => format!("{only}[]"),
                 several => format!("({})[]", several.join(" | ")),
             },
-            Shape::Map(key, value) => self.map(key, value, way),
+            Shape::Map(key, value) => self.map(key, value, direction),
             Shape::Tuple(elements) => {
-                let elements: Vec<_> = elements.iter().map(|it| self.write(it, way)).collect();
+                let elements: Vec<_> =
+                    elements.iter().map(|it| self.write(it, direction)).collect();
                 format!("[{}]", elements.join(", "))
             }
-            Shape::Fields(fields) => object(&self.members(fields, way), None),
+            Shape::Fields(fields) => object(&self.members(fields, direction), None),
             Shape::Variants(variants) if variants.is_empty() => "never".into(),
             Shape::Variants(variants) => {
                 let variant = |(name, contents): &(&str, Option<Shape>)| match contents {
-                    Some(shape) => object(&[member(name, &self.write(shape, way))], None),
+                    Some(shape) => object(&[member(name, &self.write(shape, direction))], None),
                     None => quoted(name),
                 };
                 return variants.iter().map(variant).collect();
             }
-            Shape::Named(name) => self.name(*name, way),
+            Shape::Named(name) => self.name(*name, direction),
         }]
     }
 
-    pub fn members(&mut self, fields: &[(&str, Shape)], way: Way) -> Vec<String> {
-        fields.iter().map(|(name, shape)| member(name, &self.write(shape, way))).collect()
+    pub fn members(&mut self, fields: &[(&str, Shape)], direction: Direction) -> Vec<String> {
+        fields.iter().map(|(name, shape)| member(name, &self.write(shape, direction))).collect()
     }
 
     /// The SDK decodes every map into an object. An object's keys are sent as text, so other keys have
     /// to be sent in a `Map`.
-    fn map(&mut self, key: &Shape, value: &Shape, way: Way) -> String {
-        let value = self.write(value, way);
+    fn map(&mut self, key: &Shape, value: &Shape, direction: Direction) -> String {
+        let value = self.write(value, direction);
         match key.resolved(self.definitions) {
-            _ if way == Way::ToServer && !self.is_text(key) => {
-                format!("Map<{}, {value}>", self.write(key, way))
+            _ if direction == Direction::ToServer && !self.is_text(key) => {
+                format!("Map<{}, {value}>", self.write(key, direction))
             }
             Shape::Variants(_) if self.is_text(key) => {
-                format!("{{ [key in {}]?: {value} }}", self.write(key, way))
+                format!("{{ [key in {}]?: {value} }}", self.write(key, direction))
             }
             Shape::Number => format!("{{ [key: number]: {value} }}"),
             _ => format!("{{ [key: string]: {value} }}"),
@@ -102,9 +103,9 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn name(&mut self, name: TypeName, way: Way) -> String {
+    fn name(&mut self, name: TypeName, direction: Direction) -> String {
         let has_two_forms = self.has_two_forms(&Shape::Named(name), &mut BTreeSet::new());
-        let key = (name, if has_two_forms { way } else { Way::ToClient });
+        let key = (name, if has_two_forms { direction } else { Direction::ToClient });
         if let Some((_, known)) = self.names.iter().find(|(known, _)| *known == key) {
             return known.clone();
         }
@@ -113,7 +114,7 @@ impl<'a> Writer<'a> {
         if !stem.starts_with(char::is_uppercase) {
             stem.insert_str(0, "Type_");
         }
-        if key.1 == Way::ToServer {
+        if key.1 == Direction::ToServer {
             stem.push_str("Input");
         }
         let is_free = |name: &String| {
@@ -129,15 +130,17 @@ impl<'a> Writer<'a> {
     /// Declares every type that has been mentioned, and those that they mention.
     pub fn declarations(mut self) -> Vec<String> {
         let mut declarations = Vec::new();
-        while let Some(((name, way), called)) = self.names.get(declarations.len()).cloned() {
+        while let Some(((name, direction), called)) = self.names.get(declarations.len()).cloned() {
             let (shape, start) = (&self.definitions[&name], format!("export type {called} ="));
-            let line = format!("{start} {};", self.write(shape, way));
+            let line = format!("{start} {};", self.write(shape, direction));
             declarations.push(match shape {
                 _ if line.len() <= WIDTH => line,
                 Shape::Fields(fields) => {
-                    format!("{start} {};", object(&self.members(fields, way), Some(0)))
+                    format!("{start} {};", object(&self.members(fields, direction), Some(0)))
                 }
-                _ => format!("{start}\n  | {};", self.alternatives(shape, way).join("\n  | ")),
+                _ => {
+                    format!("{start}\n  | {};", self.alternatives(shape, direction).join("\n  | "))
+                }
             });
         }
         declarations

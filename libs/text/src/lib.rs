@@ -1,4 +1,5 @@
-//! Text that people write: files as their editors save them, and the [names](name) of players.
+//! Helpers for files that people edit, such as maps and settings: decoding, comparing names, and line
+//! numbers.
 
 pub mod name;
 

@@ -1,41 +1,20 @@
-//! Maps made in the Tiled editor. What cannot be read rightly is refused, with its file and line.
+//! Reads maps made in the Tiled editor. What cannot be read correctly is refused, with its file and line.
 //!
-//! `xml` and `json` turn a file into one kind of tree, `document` reads that as Tiled would, `plan`
-//! decides what it means to a game, and `loader` follows its portals. Floating point ends here: a
-//! plan is in whole millimetres.
+//! `parse` turns a file into a tree, `document` interprets that as Tiled would, and `plan` decides what it means
+//! to a game, with the help of `geometry` and `walls`. Floating point ends here: a [`Plan`] is in whole
+//! millimetres. Start at [`Loader`], which reads a map and those that its portals lead to.
 
-mod budget;
-mod cells;
-mod contents;
 mod document;
-mod doubts;
-mod fields;
-mod files;
-mod frame;
-mod grid;
-mod json;
-mod json_index;
+mod geometry;
 mod limits;
-mod loader;
-mod merge;
-mod node;
-mod object;
+mod parse;
 mod picture;
 mod plan;
-mod project;
-mod properties;
 mod publish;
-mod raster;
-mod report;
-mod rule;
-mod shape;
-mod strip;
-mod tileset;
 mod walls;
-mod xml;
 
-pub use files::Files;
-pub use loader::Loader;
+pub use parse::files::Files;
 pub use picture::picture;
-pub use plan::Plan;
-pub use publish::{strip_page_file, tiles_of};
+pub use plan::loader::Loader;
+pub use plan::map::Plan;
+pub use publish::assets::{strip_page_file, tiles_of};

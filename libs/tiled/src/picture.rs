@@ -1,11 +1,12 @@
-//! A picture of a map as the engine reads it, to compare with what Tiled shows.
+//! Draws a map as the engine reads it, for `map check --picture`, to compare with what Tiled shows. Nothing
+//! else uses the `png` crate.
 
 use anyhow::Result;
 use glam::{DAffine2, DVec2, IVec2};
 
-use super::plan::Plan;
-use super::raster::covered;
-use super::shape::Shape;
+use crate::document::shape::Shape;
+use crate::geometry::raster::covered;
+use crate::plan::map::Plan;
 
 /// The longer side, in pixels.
 const SIDE: f64 = 1_200.0;
@@ -56,15 +57,15 @@ impl Canvas {
 
 /// A PNG file.
 pub fn picture(plan: &Plan, zone_size: i32) -> Result<Vec<u8>> {
-    let (min, max, contents) = (plan.frame.min(), plan.frame.max(), &plan.contents);
-    let project = DAffine2::from_cols_array(&plan.frame.projection().matrix);
+    let (min, max, contents) = (plan.scale.min(), plan.scale.max(), &plan.contents);
+    let project = DAffine2::from_cols_array(&plan.scale.projection().matrix);
     let ground = [min, min.with_x(max.x), max, min.with_y(max.y)];
     let drawn = ground.map(|corner| project.transform_point2(corner.as_dvec2()));
     let [least, most] = [DVec2::min, DVec2::max].map(|pick| drawn.into_iter().fold(drawn[0], pick));
-    let scale = SIDE / (most - least).max_element();
+    let zoom = SIDE / (most - least).max_element();
     let from_world =
-        DAffine2::from_scale(DVec2::splat(scale)) * DAffine2::from_translation(-least) * project;
-    let size = ((most - least) * scale).round().as_ivec2().max(IVec2::ONE);
+        DAffine2::from_scale(DVec2::splat(zoom)) * DAffine2::from_translation(-least) * project;
+    let size = ((most - least) * zoom).round().as_ivec2().max(IVec2::ONE);
     let pixels = vec![OUTSIDE; size.element_product() as usize];
     let mut canvas = Canvas { from_world, size, pixels };
     canvas.fill(&ground.map(|corner| canvas.locate(corner)), GROUND);
@@ -83,7 +84,7 @@ pub fn picture(plan: &Plan, zone_size: i32) -> Result<Vec<u8>> {
     contents.areas.iter().for_each(|area| canvas.outline(&area.corners, AREA));
     contents.portals.iter().for_each(|portal| canvas.outline(&portal.corners, PORTAL));
     contents.entities.iter().for_each(|entity| canvas.dot(entity.at, ENTITY));
-    contents.presumed.iter().for_each(|&(_, at)| canvas.dot(at, ENTITY));
+    contents.unknown_entities.iter().for_each(|&(_, at)| canvas.dot(at, ENTITY));
     contents.entrances.iter().for_each(|&(_, at)| canvas.dot(at, PORTAL));
     contents.starts.iter().for_each(|&at| canvas.dot(at, START));
 

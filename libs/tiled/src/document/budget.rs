@@ -1,13 +1,13 @@
-//! What a map writes once and uses many times, such as a template, a tile or a group's properties,
-//! costs memory and time at each use. Each use is paid for here before it is made, so that a small
-//! file cannot ask for the square of its size.
+//! Limits how far a map may expand. Something written once and used many times, such as a template, a tile or
+//! a group's properties, costs memory and time at each use. Each use is charged here first, so that a small
+//! file cannot cost the square of its size.
 
 use std::cell::Cell;
 
 use anyhow::Result;
 
-use super::limits::MAX_EXPANDED_BYTES;
-use super::node::Origin;
+use crate::limits::MAX_EXPANDED_BYTES;
+use crate::parse::node::Origin;
 
 /// The bytes that one map has used.
 #[derive(Default)]

@@ -8,7 +8,7 @@ use anyhow::Result;
 use glam::{DMat2, DVec2, IVec2, Vec2Swizzles};
 use serde::Serialize;
 
-use super::node::Node;
+use crate::parse::node::Node;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(into = "&str")]

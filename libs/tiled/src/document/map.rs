@@ -7,17 +7,17 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use glam::{DVec2, IVec2};
+use zonecast_text::fold;
 
 use super::budget::Budget;
-use super::cells::{self, Chunk};
-use super::files::Files;
 use super::grid::Grid;
-use super::node::{Node, Origin, truth};
 use super::object::Object;
 use super::project::Project;
 use super::properties::Properties;
+use super::tile_data::{self, Chunk};
 use super::tileset::{Gid, Tileset, Tilesets};
-use zonecast_text::fold;
+use crate::parse::files::Files;
+use crate::parse::node::{Node, Origin, parse_bool};
 
 pub(crate) struct Document {
     pub origin: Origin,
@@ -35,7 +35,7 @@ pub(crate) struct Document {
 }
 
 /// What groups and all kinds of layer have.
-pub(crate) struct Header {
+pub(crate) struct LayerHeader {
     pub origin: Origin,
     /// The names of its groups, and then its own.
     pub path: Vec<String>,
@@ -46,7 +46,7 @@ pub(crate) struct Header {
 }
 
 pub(crate) struct Layer {
-    pub header: Header,
+    pub header: LayerHeader,
     pub class: String,
     /// What a wall rule may call it, folded: by its own name, a group's, or its whole path.
     pub names: Vec<String>,
@@ -55,7 +55,7 @@ pub(crate) struct Layer {
     pub objects: Vec<Object>,
 }
 
-impl Header {
+impl LayerHeader {
     /// About how much a copy takes.
     fn bytes(&self) -> usize {
         let path: usize = self.path.iter().map(|name| size_of_val(name) + name.len()).sum();
@@ -73,22 +73,22 @@ impl Layer {
 impl Document {
     pub fn read(files: &Files<'_>, path: &Path) -> Result<Document> {
         let map = files.parse(path, "map")?;
-        let is_infinite = truth(&map.word("infinite"))
+        let is_infinite = parse_bool(&map.word("infinite"))
             .ok_or_else(|| map.origin.error("`infinite` must be 0 or 1"))?;
-        let size = cells::size_of(&map, if is_infinite { 0 } else { 1 })?;
-        cells::count(&map, is_infinite, &mut 0)?;
+        let size = tile_data::size_of(&map, if is_infinite { 0 } else { 1 })?;
+        tile_data::count(&map, is_infinite, &mut 0)?;
         let side = |name| map.whole(name, 1..=i32::MAX);
         let tile_size = IVec2::new(side("tilewidth")?, side("tileheight")?);
         let grid = Grid::read(&map, tile_size)?;
 
         let (tilesets, templates, references) = Default::default();
-        let mut library = Library { files, grid, tilesets, templates, references };
+        let mut cache = FileCache { files, grid, tilesets, templates, references };
         let (origin, budget) = (map.origin.clone(), Budget::default());
         let project = Project::of(files, path, &origin)?;
         let class = ("map", class_of(&map));
-        let properties = project.complete(Properties::of(&map)?, class, &budget, &origin)?;
-        let (tilesets, layers) = (library.tilesets_of(&map, path)?, Vec::new());
-        let top = Header {
+        let properties = project.add_defaults(Properties::of(&map)?, class, &budget, &origin)?;
+        let (tilesets, layers) = (cache.tilesets_of(&map, path)?, Vec::new());
+        let top = LayerHeader {
             origin: origin.clone(),
             path: Vec::new(),
             offset: DVec2::ZERO,
@@ -106,15 +106,15 @@ impl Document {
             layers,
             budget,
         };
-        document.add_layers(&map, &top, &mut library, path)?;
+        document.add_layers(&map, &top, &mut cache, path)?;
         Ok(document)
     }
 
     fn add_layers(
         &mut self,
         parent: &Node,
-        group: &Header,
-        library: &mut Library<'_>,
+        group: &LayerHeader,
+        cache: &mut FileCache<'_>,
         file: &Path,
     ) -> Result<()> {
         let is_layer =
@@ -125,11 +125,11 @@ impl Document {
             let offset = node.pair(["offsetx", "offsety"], DVec2::ZERO)?
                 + self.grid.span(node.pair(["x", "y"], DVec2::ZERO)?);
             let (own, class) = (Properties::of(node)?, class_of(node));
-            let mut header = Header {
+            let mut header = LayerHeader {
                 origin: node.origin.clone(),
                 path: group.path.iter().cloned().chain([name]).collect(),
                 offset: group.offset + offset,
-                properties: self.project.complete(
+                properties: self.project.add_defaults(
                     own,
                     ("layer", class),
                     &self.budget,
@@ -139,19 +139,20 @@ impl Document {
             header.properties.inherit(&group.properties);
             self.budget.spend(header.bytes(), &node.origin)?;
             if node.tag == "group" {
-                self.add_layers(node, &header, library, file)?;
+                self.add_layers(node, &header, cache, file)?;
                 continue;
             }
             let is_of_tiles = node.tag == "layer";
-            let chunks = if is_of_tiles { cells::read(node, self.is_infinite)? } else { vec![] };
+            let chunks =
+                if is_of_tiles { tile_data::read(node, self.is_infinite)? } else { vec![] };
             let read = |object: &Node| {
-                let template = library.template_of(object, file)?;
+                let template = cache.template_of(object, file)?;
                 let mut object =
                     Object::read(object, template, &self.tilesets, self.grid, header.offset)?;
                 // What it overrides has been looked at too.
                 let bytes = object.bytes().max(template.map_or(0, Object::bytes));
                 self.budget.spend(bytes, &object.origin)?;
-                object.complete(&self.project, &self.budget).map(|()| object)
+                object.add_defaults(&self.project, &self.budget).map(|()| object)
             };
             let objects = node.all("object").map(read).collect::<Result<_>>()?;
             let whole = header.path.join("/");
@@ -185,7 +186,7 @@ fn class_of(node: &Node) -> &str {
 }
 
 /// The files that a map refers to, each read once, however many ways its path is written.
-struct Library<'a> {
+struct FileCache<'a> {
     files: &'a Files<'a>,
     grid: Grid,
     tilesets: BTreeMap<PathBuf, Rc<Tileset>>,
@@ -194,7 +195,7 @@ struct Library<'a> {
     references: BTreeMap<String, Rc<Object>>,
 }
 
-impl Library<'_> {
+impl FileCache<'_> {
     fn find(&self, node: &Node, file: &Path, what: &str, reference: &str) -> Result<PathBuf> {
         let missing = |why| node.origin.error(format!("cannot find the {what} {reference}: {why}"));
         self.files.find(file, reference).map_err(missing)

@@ -5,11 +5,11 @@ use glam::{DAffine2, DVec2};
 
 use super::budget::Budget;
 use super::grid::{Grid, Orientation};
-use super::node::{Node, Origin};
 use super::project::Project;
 use super::properties::Properties;
 use super::shape::{Shape, rectangle};
 use super::tileset::{Gid, Tile, Tilesets};
+use crate::parse::node::{Node, Origin};
 
 /// Lengths are in pixels.
 #[derive(Clone)]
@@ -18,7 +18,7 @@ pub(crate) struct Object {
     pub id: i64,
     pub name: String,
     class: Option<String>,
-    /// Without those of its tile and its class, until it is completed.
+    /// Without those of its tile and its class, until it has its defaults.
     pub properties: Properties,
     pub shape: Shape,
     pub tile: Option<Tile>,
@@ -81,13 +81,13 @@ impl Object {
     }
 
     /// Adds the properties of its tile, and then those of its class.
-    pub fn complete(&mut self, project: &Project, budget: &Budget) -> Result<()> {
+    pub fn add_defaults(&mut self, project: &Project, budget: &Budget) -> Result<()> {
         let mut properties = std::mem::take(&mut self.properties);
         if let Some(tile) = &self.tile {
             properties.inherit(&tile.details().properties);
         }
         self.properties =
-            project.complete(properties, ("object", self.class()), budget, &self.origin)?;
+            project.add_defaults(properties, ("object", self.class()), budget, &self.origin)?;
         Ok(())
     }
 

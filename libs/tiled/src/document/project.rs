@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use zonecast_text::fold;
 
 use super::budget::Budget;
-use super::files::Files;
-use super::limits::MAX_DEPTH;
-use super::node::{Node, Origin};
 use super::properties::{Properties, Value};
-use zonecast_text::fold;
+use crate::limits::MAX_DEPTH;
+use crate::parse::files::Files;
+use crate::parse::node::{Node, Origin};
 
 /// What a class may be used as. Only the first five matter to a game.
 const USES: [&str; 9] =
@@ -77,7 +77,7 @@ impl Project {
 
     /// Adds the defaults of a class, given with what it is used as, and those of every class that is
     /// the type of a property.
-    pub fn complete(
+    pub fn add_defaults(
         &self,
         mut properties: Properties,
         class: (&'static str, &str),
@@ -85,7 +85,7 @@ impl Project {
         origin: &Origin,
     ) -> Result<Properties> {
         if !self.classes.is_empty() {
-            Completion { project: self, budget, origin }.members(&mut properties, class, 0)?;
+            DefaultsFiller { project: self, budget, origin }.members(&mut properties, class, 0)?;
         }
         Ok(properties)
     }
@@ -101,13 +101,13 @@ fn uses_of(class: &Node) -> Result<BTreeSet<&'static str>> {
 }
 
 /// The work on one map, layer, tile or object.
-struct Completion<'a> {
+struct DefaultsFiller<'a> {
     project: &'a Project,
     budget: &'a Budget,
     origin: &'a Origin,
 }
 
-impl Completion<'_> {
+impl DefaultsFiller<'_> {
     fn members(
         &self,
         own: &mut Properties,

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-
-use super::node::{Node, Origin, finite, truth};
 use zonecast_text::fold;
+
+use crate::parse::node::{Node, Origin, parse_bool, parse_finite};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Value {
@@ -37,14 +37,14 @@ impl Value {
         let text = node.get("value").or(node.get("default")).unwrap_or(&node.text);
         let kind = node.word("type");
         let whole = || {
-            let float = || finite(text).filter(|number| number.fract() == 0.0);
+            let float = || parse_finite(text).filter(|number| number.fract() == 0.0);
             text.trim().parse().ok().or_else(|| float().map(|number| number as i64))
         };
         let value = match &*kind {
             "" | "string" | "color" | "file" => Some(Value::Text(text.into())),
-            "bool" => truth(text).map(Value::Bool),
+            "bool" => parse_bool(text).map(Value::Bool),
             "int" => whole().map(Value::Int),
-            "float" => finite(text).map(Value::Float),
+            "float" => parse_finite(text).map(Value::Float),
             "object" => whole().map(Value::Object),
             "class" => {
                 let class = node.get("propertytype").unwrap_or_default().trim();
@@ -112,7 +112,7 @@ impl Properties {
     }
 
     pub fn is_true(&self, name: &str) -> Result<bool> {
-        self.get(name).map_or(Ok(false), |property| property.parse("true or false", truth))
+        self.get(name).map_or(Ok(false), |property| property.parse("true or false", parse_bool))
     }
 
     /// Adds those of `others` that these do not override.

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use anyhow::Result;
 use glam::DVec2;
 
-use super::node::{Node, finite};
+use crate::parse::node::{Node, parse_finite};
 
 /// A multiple of four, so that an ellipse touches each side of its box.
 const ELLIPSE_CORNERS: usize = 16;
@@ -70,7 +70,9 @@ pub(crate) fn rectangle(size: DVec2) -> [DVec2; 4] {
 fn points(node: &Node) -> Result<Vec<DVec2>> {
     let text = node.get("points").filter(|text| !text.trim().is_empty());
     let read = |pair: &str| {
-        let point = pair.split_once(',').and_then(|(x, y)| Some([finite(x)?, finite(y)?].into()));
+        let point = pair
+            .split_once(',')
+            .and_then(|(x, y)| Some([parse_finite(x)?, parse_finite(y)?].into()));
         point.ok_or_else(|| node.origin.error(format!("`{pair}` is not a point such as 16,-8")))
     };
     text.ok_or_else(|| node.missing("points"))?.split_whitespace().map(read).collect()

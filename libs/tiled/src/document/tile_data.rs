@@ -1,4 +1,5 @@
-//! A tile layer's cells, in every encoding. No more is unpacked than the layer says it has.
+//! Decodes a tile layer's cells from CSV or base64, with any compression. It unpacks no more than the layer
+//! declares.
 
 use std::io::Read;
 
@@ -9,9 +10,9 @@ use flate2::read::{GzDecoder, ZlibDecoder};
 use glam::IVec2;
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
-use super::limits::{MAX_CELLS, MAX_REACH_TILES, MAX_SIDE_TILES};
-use super::node::{Node, Origin, finite};
 use super::tileset::Gid;
+use crate::limits::{MAX_CELLS, MAX_REACH_TILES, MAX_SIDE_TILES};
+use crate::parse::node::{Node, Origin, parse_finite};
 
 /// A rectangle of cells: all of a layer, or a part of one on an infinite map.
 pub(crate) struct Chunk {
@@ -34,7 +35,7 @@ impl Chunk {
 }
 
 /// A chunk as the file states it.
-struct Stated<'a> {
+struct RawChunk<'a> {
     corner: IVec2,
     size: IVec2,
     cells: &'a Node,
@@ -45,16 +46,16 @@ pub(crate) fn size_of(node: &Node, least: i32) -> Result<IVec2> {
     Ok(IVec2::new(side("width")?, side("height")?))
 }
 
-fn stated(layer: &Node, is_infinite: bool) -> Result<Vec<Stated<'_>>> {
+fn raw_chunks(layer: &Node, is_infinite: bool) -> Result<Vec<RawChunk<'_>>> {
     let data = layer.child("data").ok_or_else(|| layer.missing("data"))?;
     if data.child("chunk").is_none() && !(is_infinite && data.text.trim().is_empty()) {
-        return Ok(vec![Stated { corner: IVec2::ZERO, size: size_of(layer, 1)?, cells: data }]);
+        return Ok(vec![RawChunk { corner: IVec2::ZERO, size: size_of(layer, 1)?, cells: data }]);
     }
     let mut chunks = Vec::new();
     for cells in data.all("chunk") {
         let place = |name| cells.whole(name, -MAX_REACH_TILES..=MAX_REACH_TILES);
         let corner = IVec2::new(place("x")?, place("y")?);
-        chunks.push(Stated { corner, size: size_of(cells, 1)?, cells });
+        chunks.push(RawChunk { corner, size: size_of(cells, 1)?, cells });
     }
     Ok(chunks)
 }
@@ -62,7 +63,7 @@ fn stated(layer: &Node, is_infinite: bool) -> Result<Vec<Stated<'_>>> {
 /// Adds up the cells in the layers under `parent`, and refuses too many.
 pub(crate) fn count(parent: &Node, is_infinite: bool, total: &mut u64) -> Result<()> {
     for layer in parent.all("layer") {
-        let chunks = stated(layer, is_infinite)?;
+        let chunks = raw_chunks(layer, is_infinite)?;
         *total += chunks.iter().map(|chunk| chunk.size.element_product() as u64).sum::<u64>();
         if *total > MAX_CELLS {
             let cause = format!("the layers have over the limit of {MAX_CELLS} cells in all");
@@ -75,7 +76,7 @@ pub(crate) fn count(parent: &Node, is_infinite: bool, total: &mut u64) -> Result
 pub(crate) fn read(layer: &Node, is_infinite: bool) -> Result<Vec<Chunk>> {
     let data = layer.child("data").ok_or_else(|| layer.missing("data"))?;
     let (encoding, compression) = (data.word("encoding"), data.word("compression"));
-    let unpack = |Stated { corner, size, cells }| {
+    let unpack = |RawChunk { corner, size, cells }| {
         let wanted = size.element_product() as usize;
         let gids = match &*encoding {
             "" | "csv" => from_csv(cells, wanted)?,
@@ -91,12 +92,13 @@ pub(crate) fn read(layer: &Node, is_infinite: bool) -> Result<Vec<Chunk>> {
         }
         Ok(Chunk { corner, width: size.x, gids })
     };
-    stated(layer, is_infinite)?.into_iter().map(unpack).collect()
+    raw_chunks(layer, is_infinite)?.into_iter().map(unpack).collect()
 }
 
 /// Stops at one more than `wanted`.
 fn from_csv(cells: &Node, wanted: usize) -> Result<Vec<Gid>> {
-    let whole = |text| finite(text).filter(|&it| f64::from(it as u32) == it).map(|it| it as u32);
+    let whole =
+        |text| parse_finite(text).filter(|&it| f64::from(it as u32) == it).map(|it| it as u32);
     let mut gids = Vec::new();
     for (row, line) in cells.text.lines().zip(cells.origin.line..) {
         let texts = row.split(',').map(str::trim).filter(|text| !text.is_empty());

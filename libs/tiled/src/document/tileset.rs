@@ -7,9 +7,9 @@ use anyhow::Result;
 use glam::{DAffine2, DMat2, DVec2};
 
 use super::grid::{Grid, Orientation, isometric};
-use super::node::{Node, Origin};
 use super::properties::Properties;
 use super::shape::Shape;
+use crate::parse::node::{Node, Origin};
 
 /// A tile's number among all of a map's tilesets, under four bits that say how it is flipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +33,7 @@ impl Gid {
 
 /// What a tileset says of one tile.
 #[derive(Default)]
-pub(crate) struct Details {
+pub(crate) struct TileDetails {
     pub class: Option<String>,
     pub properties: Properties,
     /// Collision shapes, in the pixels of its picture.
@@ -50,8 +50,8 @@ pub(crate) struct Tileset {
     anchor: Option<DVec2>,
     is_scaled_to_grid: bool,
     keeps_aspect: bool,
-    details: BTreeMap<u32, Details>,
-    plain: Details,
+    details: BTreeMap<u32, TileDetails>,
+    plain: TileDetails,
 }
 
 impl Tileset {
@@ -76,7 +76,7 @@ impl Tileset {
             let side = |name| grid.whole(name, 1..=i32::MAX).map(f64::from);
             anyhow::Ok(DVec2::new(side("width")?, side("height")?))
         });
-        let (diamond, mut details) = (diamond.transpose()?, BTreeMap::<u32, Details>::new());
+        let (diamond, mut details) = (diamond.transpose()?, BTreeMap::<u32, TileDetails>::new());
         for tile in node.all("tile") {
             let details = details.entry(tile.whole("id", 0..=u32::MAX)?).or_default();
             details.add(tile, tile_size, diamond)?;
@@ -90,12 +90,12 @@ impl Tileset {
             is_scaled_to_grid: node.word("tilerendersize") == "grid",
             keeps_aspect: node.word("fillmode") == "preserve-aspect-fit",
             details,
-            plain: Details::default(),
+            plain: TileDetails::default(),
         })
     }
 }
 
-impl Details {
+impl TileDetails {
     /// An isometric tileset gives collision shapes on a `diamond` at the foot of the picture.
     fn add(&mut self, tile: &Node, tile_size: DVec2, diamond: Option<DVec2>) -> Result<()> {
         self.class = tile.class().map(String::from).or(self.class.take());
@@ -150,16 +150,16 @@ pub(crate) struct Tile {
 }
 
 impl Tile {
-    pub fn details(&self) -> &Details {
+    pub fn details(&self) -> &TileDetails {
         self.set.details.get(&self.id).unwrap_or(&self.set.plain)
     }
 
     /// About how much one use of it copies or reads.
     pub fn bytes(&self) -> usize {
-        let Details { class, properties, shapes, .. } = self.details();
+        let TileDetails { class, properties, shapes, .. } = self.details();
         let shapes: usize = shapes.iter().map(|it| size_of_val(it) + size_of_val(&it[..])).sum();
         let names = self.set.name.len() + class.as_ref().map_or(0, String::len);
-        size_of::<Details>() + names + properties.bytes() + shapes
+        size_of::<TileDetails>() + names + properties.bytes() + shapes
     }
 
     pub fn size(&self) -> DVec2 {

@@ -1,4 +1,4 @@
-//! Turns solid cells into as few polygons as there can be: one for each mass that touches side to
+//! Turns solid cells into as few polygons as there can be: one for each connected region that touches side to
 //! side. A straight face is one edge, so a body that slides along it meets no join.
 
 use glam::IVec2;
@@ -46,7 +46,7 @@ impl Cells {
         self.into_runs().iter().map(|run| (run.to - run.from) as usize).sum()
     }
 
-    /// The outline of each mass, in cells.
+    /// The outline of each connected region, in cells.
     ///
     /// Each run starts as a ring of its own four corners. Where it lies on a run of the next row, the
     /// two rings are spliced into one. If they already are one, the splice would part it into an
@@ -61,7 +61,7 @@ impl Cells {
             let corners = [(from, row), (to, row), (to, row + 1), (from, row + 1)];
             rings.extend((0..4).map(|at| (IVec2::from(corners[at]), 4 * index + (at + 1) % 4)));
         }
-        let mut masses = Masses((0..runs.len()).collect());
+        let mut regions = UnionFind((0..runs.len()).collect());
         let mut first_above = 0;
         for (lower, run) in runs.iter().enumerate() {
             while (runs[first_above].row, runs[first_above].to) <= (run.row - 1, run.from) {
@@ -70,7 +70,7 @@ impl Cells {
             let touches = |&upper: &usize| runs[upper].row < run.row && runs[upper].from < run.to;
             let mut last_on_top = 4 * lower;
             for upper in (first_above..).take_while(touches) {
-                if masses.join(upper, lower) {
+                if regions.join(upper, lower) {
                     let (left, right) =
                         (runs[upper].from.max(run.from), runs[upper].to.min(run.to));
                     let (way_up, way_down) = (rings.len(), rings.len() + 1);
@@ -86,14 +86,14 @@ impl Cells {
             let next = |&at: &usize| Some(rings[at].1).filter(|&next| next != first);
             turns(std::iter::successors(Some(first), next).map(|at| rings[at].0).collect())
         };
-        (0..runs.len()).filter(|&run| masses.0[run] == run).map(|run| ring_from(4 * run)).collect()
+        (0..runs.len()).filter(|&run| regions.0[run] == run).map(|run| ring_from(4 * run)).collect()
     }
 }
 
-/// For each run, an earlier one of the same mass, or itself if it is the first.
-struct Masses(Vec<usize>);
+/// For each run, an earlier one of the same connected region, or itself if it is the first.
+struct UnionFind(Vec<usize>);
 
-impl Masses {
+impl UnionFind {
     fn first(&mut self, mut run: usize) -> usize {
         while self.0[run] != run {
             self.0[run] = self.0[self.0[run]];

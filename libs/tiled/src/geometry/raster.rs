@@ -1,11 +1,11 @@
-//! Which cells of a grid a polygon covers.
+//! Finds the cells of a grid that a polygon covers.
 
 use glam::{DVec2, IVec2};
 
 use super::merge::Run;
 
 /// How many times the sides of `corners` cross the middle of a row, which is the work of [`covered`].
-pub(crate) fn cluster_changes(corners: &[DVec2], min: IVec2, max: IVec2) -> usize {
+pub(crate) fn crossings(corners: &[DVec2], min: IVec2, max: IVec2) -> usize {
     let rows = corners.iter().map(|corner| first_past(corner.y, min.y, max.y));
     rows.clone().zip(rows.cycle().skip(1)).map(|(from, to)| from.abs_diff(to) as usize).sum()
 }
@@ -24,17 +24,16 @@ pub(crate) fn covered(
     shift: impl Fn(i32) -> i32,
 ) -> Vec<Run> {
     let first_past = |edge: f64, axis: usize| first_past(edge, min[axis], max[axis]);
-    let mut cluster_changes = Vec::new();
+    let mut crossings = Vec::new();
     for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
         let (top, bottom) = if from.y < to.y { (from, to) } else { (to, from) };
         for row in first_past(top.y, 1)..first_past(bottom.y, 1) {
             let share = (f64::from(row) + 0.5 - top.y) / (bottom.y - top.y);
             let x = top.x + (bottom.x - top.x) * share - f64::from(shift(row)) / 2.0;
-            cluster_changes.push((row, first_past(x, 0)));
+            crossings.push((row, first_past(x, 0)));
         }
     }
-    cluster_changes.sort_unstable();
-    let runs =
-        cluster_changes.as_chunks().0.iter().map(|&[(row, from), (_, to)]| Run { row, from, to });
+    crossings.sort_unstable();
+    let runs = crossings.as_chunks().0.iter().map(|&[(row, from), (_, to)]| Run { row, from, to });
     runs.filter(|run| run.from < run.to).collect()
 }

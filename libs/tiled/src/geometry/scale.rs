@@ -8,19 +8,19 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use anyhow::Result;
 use glam::{DMat2, DVec2, I64Vec2, IVec2};
 use zonecast_maths::map::Projection;
-
-use super::document::Document;
-use super::grid::{Grid, Orientation};
-use super::limits::{MAX_REACH_TILES, MAX_SIDE_METRES, MAX_SIDE_TILES};
-use super::merge::Run;
-use super::node::{Origin, finite};
 use zonecast_world::game::metres;
+
+use super::merge::Run;
+use crate::document::grid::{Grid, Orientation};
+use crate::document::map::Document;
+use crate::limits::{MAX_REACH_TILES, MAX_SIDE_METRES, MAX_SIDE_TILES};
+use crate::parse::node::{Origin, parse_finite};
 
 /// The names of the map's property for the size of a tile.
 pub(crate) const SCALE: [&str; 2] = ["metres_per_tile", "meters_per_tile"];
 
 #[derive(Clone, Copy)]
-pub(crate) struct Frame {
+pub(crate) struct MapScale {
     pub grid: Grid,
     /// From one column and row to the next, in millimetres.
     step: IVec2,
@@ -34,12 +34,13 @@ pub(crate) struct Frame {
     pub end: IVec2,
 }
 
-impl Frame {
+impl MapScale {
     /// An infinite map ends where its tiles do.
-    pub fn of(map: &Document, used: Option<(IVec2, IVec2)>) -> Result<Frame> {
+    pub fn of(map: &Document, used: Option<(IVec2, IVec2)>) -> Result<MapScale> {
         let property = SCALE.map(|name| map.properties.get(name));
         let tile = property.into_iter().flatten().next().map_or(Ok(metres(1)), |property| {
-            let metres = |text: &str| finite(text).filter(|side| (0.01..=100.0).contains(side));
+            let metres =
+                |text: &str| parse_finite(text).filter(|side| (0.01..=100.0).contains(side));
             let side = property.parse("a number from 0.01 to 100", metres);
             side.map(|side| (side * 1000.0).round() as i32)
         })?;
@@ -61,10 +62,10 @@ impl Frame {
             Orientation::Isometric => (f64::from(map.size.y) * grid.cell.x / 2.0).floor(),
             _ => 0.0,
         };
-        let frame = Frame { grid, step, tip, indent, first, end };
+        let scale = MapScale { grid, step, tip, indent, first, end };
 
         let size = end - first;
-        let sides = size.as_i64vec2() * step.as_i64vec2() + frame.overhang().as_i64vec2();
+        let sides = size.as_i64vec2() * step.as_i64vec2() + scale.overhang().as_i64vec2();
         if size.max_element() > MAX_SIDE_TILES
             || sides.max_element() > metres(MAX_SIDE_METRES).into()
             || sides.min_element() < metres(1).into()
@@ -76,10 +77,10 @@ impl Frame {
             )));
         }
         let reach = MAX_REACH_TILES.min(metres(MAX_REACH_TILES) / step.max_element());
-        if first.abs().max((end + frame.overhang().signum()).abs()).max_element() > reach {
+        if first.abs().max((end + scale.overhang().signum()).abs()).max_element() > reach {
             return Err(map.origin.error(format!("it is over {reach} tiles from (0, 0)")));
         }
-        Ok(frame)
+        Ok(scale)
     }
 
     /// How far shifted cells and tips reach past the last column and row.
@@ -100,7 +101,7 @@ impl Frame {
         self.end * self.step + self.overhang()
     }
 
-    /// The pixel that is at [`Frame::min`].
+    /// The pixel that is at [`MapScale::min`].
     pub fn first_pixel(self) -> DVec2 {
         self.grid.span(self.first.as_dvec2())
     }
@@ -132,7 +133,7 @@ impl Frame {
         Run { row, from, to: from + width }
     }
 
-    /// How many corners [`Frame::outline`] works through.
+    /// How many corners [`MapScale::outline`] works through.
     pub fn outline_corners(self, ring: &[IVec2]) -> usize {
         let steps = sides(ring).map(|(from, to)| from.manhattan_distance(to) as usize);
         self.grid.stagger.map_or(ring.len(), |_| steps.sum())
@@ -154,7 +155,7 @@ impl Frame {
         without_straight_corners(steps.map(place).collect())
     }
 
-    /// Whether a shape, from [`Frame::corner_of`] its cell, is that cell's outline.
+    /// Whether a shape, from [`MapScale::corner_of`] its cell, is that cell's outline.
     pub fn is_whole_cell(self, shape: &[IVec2]) -> bool {
         let Run { row, from, to } = self.run_of(IVec2::ZERO);
         let ring = [(from, row), (to, row), (to, row + 1), (from, row + 1)].map(IVec2::from);
@@ -197,9 +198,10 @@ impl Frame {
     }
 
     /// A place where someone is to stand.
-    pub fn spot(self, pixels: DVec2, origin: &Origin) -> Result<IVec2> {
-        let spot = self.millimetres(pixels);
-        let on_map = Some(spot).filter(|&spot| spot.clamp(self.min(), self.max()) == spot);
+    pub fn position(self, pixels: DVec2, origin: &Origin) -> Result<IVec2> {
+        let position = self.millimetres(pixels);
+        let on_map =
+            Some(position).filter(|&position| position.clamp(self.min(), self.max()) == position);
         on_map.ok_or_else(|| origin.error("this object is off the map"))
     }
 }

@@ -7,11 +7,11 @@ use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use zonecast_text::{decode, fold};
 
-use super::limits::MAX_FILE_BYTES;
 use super::node::{Node, Origin};
 use super::{json, xml};
-use zonecast_text::{decode, fold};
+use crate::limits::MAX_FILE_BYTES;
 
 /// Where a map and the files that it names are read from.
 #[derive(Clone)]

@@ -8,11 +8,11 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use zonecast_text::Lines;
 
 use super::json_index::Index;
-use super::limits::{MAX_DEPTH, MAX_ELEMENTS};
 use super::node::{Node, Origin};
-use zonecast_text::Lines;
+use crate::limits::{MAX_DEPTH, MAX_ELEMENTS};
 
 #[derive(Deserialize)]
 struct Point {

@@ -1,7 +1,7 @@
 //! Where each of a JSON file's lists and tables ends. With that, one can be split into its values
 //! without reading what is inside them, so a file takes the same time however deeply it is nested.
 
-use super::limits::{MAX_DEPTH, MAX_ELEMENTS};
+use crate::limits::{MAX_DEPTH, MAX_ELEMENTS};
 
 /// An element is a table in a list, and a few more levels hold what the innermost has.
 const MAX_BRACKET_DEPTH: usize = 2 * MAX_DEPTH + 8;

@@ -77,7 +77,7 @@ impl Node {
     pub fn number(&self, name: &str) -> Result<Option<f64>> {
         let read = |text| {
             let wrong = || self.origin.error(format!("`{name}` must be a number, not {text:?}"));
-            finite(text).ok_or_else(wrong)
+            parse_finite(text).ok_or_else(wrong)
         };
         self.get(name).map(read).transpose()
     }
@@ -103,11 +103,11 @@ impl Node {
     }
 }
 
-pub(crate) fn finite(text: &str) -> Option<f64> {
+pub(crate) fn parse_finite(text: &str) -> Option<f64> {
     text.trim().parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-pub(crate) fn truth(text: &str) -> Option<bool> {
+pub(crate) fn parse_bool(text: &str) -> Option<bool> {
     match text.trim().to_ascii_lowercase().as_str() {
         "true" | "yes" | "1" => Some(true),
         "false" | "no" | "0" | "" => Some(false),

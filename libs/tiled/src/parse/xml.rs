@@ -6,10 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use quick_xml::Reader;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
-
-use super::limits::{MAX_ATTRIBUTES, MAX_DEPTH, MAX_ELEMENTS};
-use super::node::{Node, Origin};
 use zonecast_text::Lines;
+
+use super::node::{Node, Origin};
+use crate::limits::{MAX_ATTRIBUTES, MAX_DEPTH, MAX_ELEMENTS};
 
 pub(crate) fn parse(file: &Rc<str>, text: &str) -> Result<Node> {
     let mut lines = Lines::of(text.as_bytes());

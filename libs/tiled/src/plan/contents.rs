@@ -1,4 +1,5 @@
-//! What each of a map's objects becomes, by its class.
+//! Turns a map's objects into start points, entrances, portals, areas, landmarks and entities, by their
+//! class.
 
 use std::collections::BTreeMap;
 
@@ -6,21 +7,21 @@ use anyhow::Result;
 use glam::IVec2;
 use zonecast_maths::map::Landmark;
 use zonecast_protocol::Raw;
-use zonecast_world::Kinds;
-
-use super::budget::Budget;
-use super::document::Document;
-use super::doubts::Doubts;
-use super::fields::{field, kind_of, near_miss};
-use super::frame::Frame;
-use super::node::Origin;
-use super::object::Object;
-use super::rule::WallRule;
-use super::shape::Shape;
 use zonecast_text::fold;
+use zonecast_world::Kinds;
 use zonecast_world::game::metres;
 
-/// The classes that [`Sorter::add_by_class`] knows in every game.
+use super::fields::{field, kind_of, likely_spelling};
+use super::warnings::ClassWarnings;
+use crate::document::budget::Budget;
+use crate::document::map::Document;
+use crate::document::object::Object;
+use crate::document::shape::Shape;
+use crate::geometry::scale::MapScale;
+use crate::parse::node::Origin;
+use crate::walls::rule::WallRule;
+
+/// The classes that [`ObjectReader::add_by_class`] knows in every game.
 const ENGINE_CLASSES: [&str; 5] = ["start", "spawn", "entrance", "portal", "landmark"];
 
 pub(crate) struct Area {
@@ -37,7 +38,7 @@ pub(crate) struct Portal {
     pub entrance: String,
 }
 
-pub(crate) struct Placed {
+pub(crate) struct PlacedEntity {
     pub origin: Origin,
     pub kind: String,
     pub fields: Vec<(String, Raw)>,
@@ -54,10 +55,10 @@ pub(crate) struct Contents {
     pub portals: Vec<Portal>,
     pub areas: Vec<Area>,
     pub landmarks: Vec<Landmark>,
-    pub entities: Vec<Placed>,
+    pub entities: Vec<PlacedEntity>,
     /// The class and place of each object that would be an entity, where the kinds are not known.
-    pub presumed: Vec<(String, IVec2)>,
-    pub doubts: Doubts,
+    pub unknown_entities: Vec<(String, IVec2)>,
+    pub class_warnings: ClassWarnings,
 }
 
 impl Contents {
@@ -68,8 +69,8 @@ impl Contents {
 }
 
 /// Decides what each object is.
-pub(crate) struct Sorter<'a> {
-    frame: Frame,
+pub(crate) struct ObjectReader<'a> {
+    scale: MapScale,
     rule: &'a WallRule,
     /// `None` for the map of another game.
     kinds: Option<&'a Kinds>,
@@ -81,16 +82,16 @@ pub(crate) struct Sorter<'a> {
     pub contents: Contents,
 }
 
-impl<'a> Sorter<'a> {
+impl<'a> ObjectReader<'a> {
     pub fn new(
         map: &'a Document,
-        frame: Frame,
+        scale: MapScale,
         rule: &'a WallRule,
         kinds: Option<&'a Kinds>,
-    ) -> Sorter<'a> {
-        let positions = map.objects().map(|it| (it.id, frame.millimetres(it.circle().0))).collect();
+    ) -> ObjectReader<'a> {
+        let positions = map.objects().map(|it| (it.id, scale.millimetres(it.circle().0))).collect();
         let (likely, contents) = Default::default();
-        Sorter { frame, rule, kinds, budget: &map.budget, positions, likely, contents }
+        ObjectReader { scale, rule, kinds, budget: &map.budget, positions, likely, contents }
     }
 
     /// Returns whether its class means something to the engine or the game.
@@ -98,14 +99,14 @@ impl<'a> Sorter<'a> {
         let Object { origin, name, .. } = object;
         let (properties, (centre, radius)) = (&object.properties, object.circle());
         match &*fold(object.class()) {
-            "start" | "spawn" => self.contents.starts.push(self.frame.spot(centre, origin)?),
+            "start" | "spawn" => self.contents.starts.push(self.scale.position(centre, origin)?),
             "entrance" => {
                 let earlier = self.contents.entrance_names.insert(fold(name), name.clone());
                 if name.is_empty() || earlier.is_some() {
                     let cause = format!("an entrance needs a name of its own, not {name:?}");
                     return Err(origin.error(cause));
                 }
-                self.contents.entrances.push((name.clone(), self.frame.spot(centre, origin)?));
+                self.contents.entrances.push((name.clone(), self.scale.position(centre, origin)?));
             }
             "portal" => {
                 let no_inside =
@@ -127,9 +128,9 @@ impl<'a> Sorter<'a> {
             "landmark" => {
                 let no_tag = || origin.error("a landmark needs the property `tag`");
                 let tag = properties.text("tag")?.ok_or_else(no_tag)?;
-                let at = self.frame.corners(&[centre], origin)?[0];
-                let radius = self.frame.length(radius);
-                self.frame.near(at.as_i64vec2() + i64::from(radius), origin)?;
+                let at = self.scale.corners(&[centre], origin)?[0];
+                let radius = self.scale.length(radius);
+                self.scale.near(at.as_i64vec2() + i64::from(radius), origin)?;
                 self.contents.landmarks.push(Landmark { tag, name: name.clone(), at, radius });
             }
             _ => {
@@ -137,8 +138,13 @@ impl<'a> Sorter<'a> {
                 let Some(kind) = kind else { return Ok(false) };
                 let own = properties.0.iter().filter(|property| !self.rule.reads(property));
                 let fields = own.map(|it| field(it, &self.positions)).collect::<Result<_>>()?;
-                let at = self.frame.spot(centre, origin)?;
-                self.contents.entities.push(Placed { origin: origin.clone(), kind, fields, at });
+                let at = self.scale.position(centre, origin)?;
+                self.contents.entities.push(PlacedEntity {
+                    origin: origin.clone(),
+                    kind,
+                    fields,
+                    at,
+                });
             }
         }
         Ok(true)
@@ -153,14 +159,14 @@ impl<'a> Sorter<'a> {
         let inside = self.inside(object)?;
         if !class.is_empty() {
             let kinds = self.kinds.into_iter().flat_map(Kinds::names);
-            let find = || near_miss(object.class(), ENGINE_CLASSES.into_iter().chain(kinds));
+            let find = || likely_spelling(object.class(), ENGINE_CLASSES.into_iter().chain(kinds));
             match *self.likely.entry(object.class().into()).or_insert_with(find) {
                 None if inside.is_some() => {}
                 None if self.kinds.is_none() => {
-                    let at = self.frame.millimetres(object.circle().0);
-                    self.contents.presumed.push((class.clone(), at));
+                    let at = self.scale.millimetres(object.circle().0);
+                    self.contents.unknown_entities.push((class.clone(), at));
                 }
-                likely => self.contents.doubts.add(object, inside.is_some(), likely),
+                likely => self.contents.class_warnings.add(object, inside.is_some(), likely),
             }
         }
         if let Some(corners) = inside {
@@ -173,7 +179,7 @@ impl<'a> Sorter<'a> {
 
     /// The corners of an object that has an inside.
     fn inside(&self, object: &Object) -> Result<Option<Vec<IVec2>>> {
-        let corners = self.frame.corners(&object.corners(), &object.origin)?;
+        let corners = self.scale.corners(&object.corners(), &object.origin)?;
         Ok(Some(corners).filter(|it| it.len() > 2 && !matches!(object.shape, Shape::Polyline(_))))
     }
 }

@@ -1,4 +1,4 @@
-//! An object's class and properties as an entity's kind and fields.
+//! Converts an object's class and properties to an entity's kind and fields.
 
 use std::collections::BTreeMap;
 
@@ -6,11 +6,11 @@ use anyhow::Result;
 use glam::IVec2;
 use serde_json::{Value as Json, json};
 use zonecast_protocol::Raw;
+use zonecast_text::fold;
 use zonecast_world::Kinds;
 
-use super::node::Origin;
-use super::properties::{Property, Value};
-use zonecast_text::fold;
+use crate::document::properties::{Property, Value};
+use crate::parse::node::Origin;
 
 /// The kind that a class means: `GiantRat`, `Giant rat` and `GIANT_RAT` all mean `giant_rat`.
 pub(crate) fn kind_of(class: &str, kinds: &Kinds) -> Option<String> {
@@ -18,7 +18,10 @@ pub(crate) fn kind_of(class: &str, kinds: &Kinds) -> Option<String> {
 }
 
 /// The one of `known` that `class` is likely to be a misspelling of.
-pub(crate) fn near_miss<'a>(class: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn likely_spelling<'a>(
+    class: &str,
+    known: impl Iterator<Item = &'a str>,
+) -> Option<&'a str> {
     let spellings = [snake_case(class), fold(class)];
     let edits = |name| spellings.iter().map(|it| strsim::damerau_levenshtein(it, name)).min();
     // Any more would take an area of the class `stair` or `town` for a mistake.

@@ -5,11 +5,11 @@ use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use zonecast_text::fold;
 use zonecast_world::Kinds;
 
-use super::files::Files;
-use super::plan::{Plan, name_of};
-use zonecast_text::fold;
+use super::map::{Plan, name_of};
+use crate::parse::files::Files;
 
 const EXTENSIONS: [&str; 3] = ["tmx", "tmj", "json"];
 /// The most entrances that a message names.
@@ -75,7 +75,7 @@ impl<'a> Loader<'a> {
     ) -> Result<()> {
         let portal = &self.plans[from].contents.portals[index];
         let (origin, map, entrance) = (portal.origin.clone(), &portal.map, portal.entrance.clone());
-        let astray = |why| origin.error(format!("this portal leads nowhere: {why}"));
+        let broken = |why| origin.error(format!("this portal leads nowhere: {why}"));
         if let Some(name) = self.built.iter().find(|name| fold(name) == fold(map)) {
             self.plans[from].contents.portals[index].map = name.clone();
             return Ok(());
@@ -84,7 +84,7 @@ impl<'a> Loader<'a> {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => {
                 let path = file_of(files, &self.plans[from].path, map)
-                    .map_err(|why| astray(why.to_string()))?;
+                    .map_err(|why| broken(why.to_string()))?;
                 let known = self.known(files, &path).map_err(|why| origin.error(why))?;
                 if known.is_none() {
                     self.plans.push(Plan::read(files, &path, None, self.kinds)?);
@@ -104,7 +104,7 @@ impl<'a> Loader<'a> {
                     1..=MAX_LISTED => names.join(", "),
                     all => format!("{} and {} more", names.join(", "), all - MAX_LISTED),
                 };
-                return Err(astray(format!(
+                return Err(broken(format!(
                     "`{map}` has no entrance `{entrance}`; it has {known}"
                 )));
             }

@@ -1,26 +1,26 @@
-//! What one Tiled file means to a game, and the engine's map of it.
+//! [`Plan`]: one Tiled map in the engine's terms, and its conversion to the `Map` that a world runs.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
+use glam::IVec2;
 use zonecast_maths::map::{Landmark, Wall};
 use zonecast_world::Kinds;
-
-use super::contents::{Area, Contents, Placed, Sorter};
-use super::document::Document;
-use super::files::Files;
-use super::frame::Frame;
-use super::grid::Orientation;
-use super::report::Report;
-use super::rule::WallRule;
-use super::walls::Walls;
-use glam::IVec2;
 use zonecast_world::game::Map;
+
+use super::contents::{Area, Contents, ObjectReader, PlacedEntity};
+use super::report::Report;
+use crate::document::grid::Orientation;
+use crate::document::map::Document;
+use crate::geometry::scale::MapScale;
+use crate::parse::files::Files;
+use crate::walls::builder::WallBuilder;
+use crate::walls::rule::WallRule;
 
 /// What a Tiled map means to a game, in whole millimetres.
 pub struct Plan {
     pub(crate) path: PathBuf,
-    pub(crate) frame: Frame,
+    pub(crate) scale: MapScale,
     pub(crate) walls: Vec<Wall>,
     pub(crate) contents: Contents,
     /// How the map was read, with any warnings.
@@ -41,7 +41,7 @@ impl Plan {
     ) -> Result<Plan> {
         let map = Document::read(files, path)?;
         let used = map.used_bounds();
-        let frame = Frame::of(&map, used)?;
+        let scale = MapScale::of(&map, used)?;
         let rule = match (walls, map.properties.get("walls")) {
             (Some(text), _) => WallRule::parse(text, &map)
                 .map_err(|why| anyhow!("--walls for {}: {why}", path.display()))?,
@@ -52,37 +52,37 @@ impl Plan {
             (None, None) => WallRule::parse("default", &map)?,
         };
 
-        let mut sorter = Sorter::new(&map, frame, &rule, kinds);
-        let mut walls = Walls::new(&map, &rule, frame);
+        let mut objects = ObjectReader::new(&map, scale, &rule, kinds);
+        let mut walls = WallBuilder::new(&map, &rule, scale);
         for layer in &map.layers {
             walls.begin(layer)?;
             for object in &layer.objects {
-                if !sorter.add_by_class(object)? && !walls.add_object(object)? {
-                    sorter.add_other(object)?;
+                if !objects.add_by_class(object)? && !walls.add_object(object)? {
+                    objects.add_other(object)?;
                 }
             }
         }
-        let contents = sorter.contents;
+        let contents = objects.contents;
         let walls = walls.finish(&map.origin)?;
-        let report = Report::new(name_of(path), &map, used, frame, &rule, &walls, &contents)?;
-        Ok(Plan { path: path.into(), frame, walls: walls.walls, contents, report })
+        let report = Report::new(name_of(path), &map, used, scale, &rule, &walls, &contents)?;
+        Ok(Plan { path: path.into(), scale, walls: walls.walls, contents, report })
     }
 
     /// How many zones it has across and down.
     pub fn zone_counts(&self, zone_size: i32) -> IVec2 {
-        (self.frame.max() - self.frame.min() + zone_size - 1) / zone_size
+        (self.scale.max() - self.scale.min() + zone_size - 1) / zone_size
     }
 
     /// The map that the engine runs.
     pub fn to_map(&self) -> Map {
-        let mut map = Map::between(&self.report.name, self.frame.min(), self.frame.max());
+        let mut map = Map::between(&self.report.name, self.scale.min(), self.scale.max());
         let Contents { starts, entrances, portals, areas, landmarks, entities, .. } =
             &self.contents;
         if self.report.private {
             map.private();
         }
-        let is_orthogonal = self.frame.grid.orientation == Orientation::Orthogonal;
-        map.set_projection((!is_orthogonal).then(|| self.frame.projection()));
+        let is_orthogonal = self.scale.grid.orientation == Orientation::Orthogonal;
+        map.set_projection((!is_orthogonal).then(|| self.scale.projection()));
         for Wall { tag, points } in &self.walls {
             map.wall(tag, points.iter().copied());
         }
@@ -101,7 +101,7 @@ impl Plan {
         for portal in portals {
             map.portal(portal.corners.iter().copied(), &portal.map, &portal.entrance);
         }
-        for Placed { origin, kind, fields, at } in entities {
+        for PlacedEntity { origin, kind, fields, at } in entities {
             map.place_described(kind, fields.clone(), *at, origin.to_string());
         }
         map

@@ -1,4 +1,4 @@
-//! What `map check` says of a map.
+//! The report that `map check` prints for a map.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -8,13 +8,13 @@ use glam::IVec2;
 use serde::Serialize;
 
 use super::contents::Contents;
-use super::document::Document;
-use super::fields::near_miss;
-use super::frame::{Frame, SCALE};
-use super::grid::Orientation;
-use super::properties::Property;
-use super::rule::WallRule;
-use super::walls::Gathered;
+use super::fields::likely_spelling;
+use crate::document::grid::Orientation;
+use crate::document::map::Document;
+use crate::document::properties::Property;
+use crate::geometry::scale::{MapScale, SCALE};
+use crate::walls::builder::BuiltWalls;
+use crate::walls::rule::WallRule;
 
 /// `docs/guide/maps.md` describes each field.
 #[derive(Serialize)]
@@ -52,9 +52,9 @@ impl Report {
         name: String,
         map: &Document,
         used: Option<(IVec2, IVec2)>,
-        frame: Frame,
+        scale: MapScale,
         rule: &WallRule,
-        walls: &Gathered,
+        walls: &BuiltWalls,
         contents: &Contents,
     ) -> Result<Report> {
         let (mut tile_layers, mut entities) = (BTreeMap::new(), BTreeMap::new());
@@ -62,11 +62,11 @@ impl Report {
             *tile_layers.entry(layer.header.path.join("/")).or_default() +=
                 layer.tiles(false).count();
         }
-        let presumed = contents.presumed.iter().map(|(class, _)| class);
-        for kind in contents.entities.iter().map(|entity| &entity.kind).chain(presumed) {
+        let unknown_entities = contents.unknown_entities.iter().map(|(class, _)| class);
+        for kind in contents.entities.iter().map(|entity| &entity.kind).chain(unknown_entities) {
             *entities.entry(kind.clone()).or_default() += 1;
         }
-        let mut warnings = contents.doubts.warnings(&map.origin.file);
+        let mut warnings = contents.class_warnings.warnings(&map.origin.file);
         warnings.extend(misspelt_properties(map));
         if walls.blocked_tiles == 0 {
             let what =
@@ -88,8 +88,8 @@ impl Report {
             tile_height: map.tile_size.y,
             infinite: map.is_infinite,
             used_tile_bounds: used.map(|(min, max)| [min.x, min.y, max.x, max.y]),
-            min_mm: frame.min(),
-            max_mm: frame.max(),
+            min_mm: scale.min(),
+            max_mm: scale.max(),
             tile_layers,
             wall_rule: rule.text(),
             blocked_tiles: walls.blocked_tiles,
@@ -115,7 +115,7 @@ fn misspelt_properties(map: &Document) -> Vec<String> {
         .filter(|names| names.iter().all(|name| map.properties.get(name).is_none()));
     let warning = |names: &[&str]| {
         map.properties.0.iter().find_map(|Property { name, origin, .. }| {
-            let likely = near_miss(name, names.iter().copied())?;
+            let likely = likely_spelling(name, names.iter().copied())?;
             Some(format!("{origin}: the property `{name}` does nothing; did you mean `{likely}`?"))
         })
     };

@@ -1,29 +1,29 @@
 //! Warnings about objects that become nothing, or whose class seems misspelt: one for each class.
 
 use std::collections::BTreeMap;
-
-use super::object::Object;
 use zonecast_text::fold;
+
+use crate::document::object::Object;
 
 /// Past this many, warnings hide each other.
 const MAX_LISTED: usize = 20;
 
-struct Doubt {
+struct ClassWarning {
     /// The first such object.
     subject: String,
     others: usize,
-    fate: String,
+    outcome: String,
 }
 
 #[derive(Default)]
-pub(crate) struct Doubts {
-    listed: Vec<Doubt>,
+pub(crate) struct ClassWarnings {
+    listed: Vec<ClassWarning>,
     /// Their indices, by folded class and whether the objects are areas.
     indices: BTreeMap<(String, bool), usize>,
     unlisted_objects: usize,
 }
 
-impl Doubts {
+impl ClassWarnings {
     /// `likely` is the class that may have been meant.
     pub fn add(&mut self, object: &Object, is_area: bool, likely: Option<&str>) {
         let (Object { origin, id, name, .. }, class) = (object, object.class());
@@ -33,7 +33,7 @@ impl Doubts {
         } else if self.listed.len() == MAX_LISTED {
             self.unlisted_objects += 1;
         } else {
-            let fate = match is_area {
+            let outcome = match is_area {
                 true => format!("only an area, since `{class}` is none of the game's kinds"),
                 false => format!(
                     "left out, since `{class}` is none of the game's kinds, and a point or a line \
@@ -44,15 +44,16 @@ impl Doubts {
             let name = if name.is_empty() { String::new() } else { format!(" ({name:?})") };
             let subject = format!("{origin}: object {id}{name}");
             self.indices.insert(key, self.listed.len());
-            self.listed.push(Doubt { subject, others: 0, fate: fate + &hint });
+            self.listed.push(ClassWarning { subject, others: 0, outcome: outcome + &hint });
         }
     }
 
     pub fn warnings(&self, file: &str) -> Vec<String> {
-        let listed = self.listed.iter().map(|Doubt { subject, others, fate }| match others {
-            0 => format!("{subject} is {fate}"),
-            _ => format!("{subject} and {others} more are {fate}"),
-        });
+        let listed =
+            self.listed.iter().map(|ClassWarning { subject, others, outcome }| match others {
+                0 => format!("{subject} is {outcome}"),
+                _ => format!("{subject} and {others} more are {outcome}"),
+            });
         let rest = Some(self.unlisted_objects).filter(|&count| count > 0).map(|count| {
             format!("{file}: {count} more objects have classes that are none of the game's kinds")
         });

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use xxhash_rust::xxh3::xxh3_64;
-
-use super::files::Files;
-use super::node::Node;
-use super::plan::Plan;
-use super::strip::{strip, to_json, to_xml};
 use zonecast_text::{decode, fold};
+
+use super::strip::{strip, to_json, to_xml};
+use crate::parse::files::Files;
+use crate::parse::node::Node;
+use crate::plan::map::Plan;
 
 /// Only these are served as pictures, so that a map cannot have any other file published.
 const PICTURES: [&str; 8] = ["png", "jpg", "jpeg", "gif", "webp", "avif", "bmp", "svg"];
@@ -69,10 +69,10 @@ pub fn tiles_of(plan: &Plan, files: &Files<'_>) -> Result<BTreeMap<String, Vec<u
             tileset.set("firstgid", child.get("firstgid").unwrap_or_default());
             *child = tileset;
         }
-        pictures.gather(child, &file)?;
+        pictures.add_all(child, &file)?;
     }
     let mut map = to_json(&map);
-    map["projection"] = serde_json::to_value(plan.frame.projection())?;
+    map["projection"] = serde_json::to_value(plan.scale.projection())?;
     pictures.served.insert(format!("{}.json", plan.report.name), map.to_string().into());
     Ok(pictures.served)
 }
@@ -86,7 +86,7 @@ struct Pictures<'a> {
 
 impl Pictures<'_> {
     /// Adds those that `node` and its children refer to, and makes them refer to the served copies.
-    fn gather(&mut self, node: &mut Node, file: &Path) -> Result<()> {
+    fn add_all(&mut self, node: &mut Node, file: &Path) -> Result<()> {
         let key = if node.tag == "image" { "source" } else { "image" };
         if node.tag == "image" && node.child("data").is_some() {
             return Err(node.origin.error("a picture has to be a file of its own to be served"));
@@ -97,7 +97,7 @@ impl Pictures<'_> {
                 node.origin.error(format!("cannot serve the picture {reference}: {why}"))
             })?;
         }
-        node.children.iter_mut().try_for_each(|child| self.gather(child, file))
+        node.children.iter_mut().try_for_each(|child| self.add_all(child, file))
     }
 
     /// A picture is named after its contents, since it may come from any folder.

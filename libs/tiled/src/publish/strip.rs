@@ -1,12 +1,12 @@
-//! A map or a tileset with only what drawing its tiles takes, written out again. What is kept is
+//! Strips a map or a tileset down to what drawing its tiles needs, and writes it out again. What is kept is
 //! listed, so anything that a later Tiled adds is left out.
 
 use quick_xml::escape::escape;
 use serde_json::{Map, Value, json};
-
-use super::frame::SCALE;
-use super::node::{Node, finite, truth};
 use zonecast_text::fold;
+
+use crate::geometry::scale::SCALE;
+use crate::parse::node::{Node, parse_bool, parse_finite};
 
 #[rustfmt::skip]
 const ELEMENTS: [&str; 12] = [
@@ -42,7 +42,7 @@ pub(crate) fn strip(node: &mut Node) {
             child.children.retain(|it| it.get("name").is_some_and(is_scale));
             return !child.children.is_empty();
         }
-        let is_visible = child.get("visible").is_none_or(|it| truth(it) == Some(true));
+        let is_visible = child.get("visible").is_none_or(|it| parse_bool(it) == Some(true));
         strip(child);
         // That a tile is listed at all tells that it is special.
         let is_bare =
@@ -89,7 +89,7 @@ pub(crate) fn to_json(node: &Node) -> Value {
     for (name, text) in &node.attributes {
         out[name] = match &**name {
             name if NUMBERS.contains(&name) => number(text),
-            name if FLAGS.contains(&name) => json!(truth(text)),
+            name if FLAGS.contains(&name) => json!(parse_bool(text)),
             _ => json!(text),
         };
     }
@@ -112,7 +112,7 @@ pub(crate) fn to_json(node: &Node) -> Value {
 }
 
 fn number(text: &str) -> Value {
-    match finite(text) {
+    match parse_finite(text) {
         Some(number) if number as i64 as f64 == number => json!(number as i64),
         number => json!(number),
     }

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use anyhow::{Result, anyhow, bail, ensure};
-
-use super::document::{Document, Layer};
-use super::limits::MAX_RULE_BYTES;
-use super::properties::{Properties, Property};
-use super::tileset::Tile;
 use zonecast_text::fold;
+
+use crate::document::map::{Document, Layer};
+use crate::document::properties::{Properties, Property};
+use crate::document::tileset::Tile;
+use crate::limits::MAX_RULE_BYTES;
 
 const DEFAULT: &str = "layer:*collision*, property:collides, property:collision, shapes";
 
@@ -99,7 +99,7 @@ impl WallRule {
         self.terms.join(", ")
     }
 
-    pub fn looks_at(&self, layer: &Layer) -> bool {
+    pub fn applies_to(&self, layer: &Layer) -> bool {
         self.only.is_empty() || self.only.iter().any(|pattern| is_named(layer, pattern))
     }
 
@@ -109,7 +109,7 @@ impl WallRule {
             || self.marks(&layer.class, &layer.header.properties)?)
     }
 
-    pub fn spares(&self, tile: &Tile) -> bool {
+    pub fn excludes(&self, tile: &Tile) -> bool {
         let name = fold(&tile.set.name);
         self.except.iter().any(|(set, id)| *id == tile.id && *set == name)
     }

@@ -1,0 +1,48 @@
+//! The result of a probe, which travels as a serde error.
+
+use std::fmt;
+
+use serde::de;
+
+use super::shape::{Shape, TypeName};
+
+/// What a type asked for.
+#[derive(Debug)]
+pub(crate) enum Node {
+    Leaf(Shape),
+    Optional,
+    List,
+    Map,
+    Newtype,
+    Tuple(usize),
+    Fields(&'static [&'static str]),
+    Variants(&'static [&'static str]),
+    UnitVariant,
+}
+
+/// How a probe ends. It is serde's error, which is the only way out of a value that is half read.
+#[derive(Debug)]
+pub(crate) enum Stop {
+    Found(Node, Option<TypeName>),
+    Repeated(&'static str),
+    /// The type did not accept a sample.
+    Rejected,
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Stop {}
+
+impl de::Error for Stop {
+    fn custom<T: fmt::Display>(_: T) -> Stop {
+        Stop::Rejected
+    }
+
+    fn duplicate_field(field: &'static str) -> Stop {
+        Stop::Repeated(field)
+    }
+}
