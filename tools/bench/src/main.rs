@@ -12,18 +12,18 @@ use std::sync::LazyLock;
 
 use zonecast::{Bot, Game};
 
-use crate::truth::Oracle;
+use crate::truth::TruthFeed;
 
-static ORACLE: LazyLock<Oracle> = LazyLock::new(|| {
+static TRUTH: LazyLock<TruthFeed> = LazyLock::new(|| {
     let address =
         std::env::var("TRUTH_ADDRESS").expect("TRUTH_ADDRESS names the world's link port");
-    Oracle::attach(address)
+    TruthFeed::attach(address)
 });
 
 fn main() -> ExitCode {
     let code = Game::new("bench")
-        .bot("survey", async |bot: &mut Bot| survey::accuracy(bot, &ORACLE).await)
-        .bot("stalls", async |bot: &mut Bot| survey::stalls(bot, &ORACLE).await)
+        .bot("survey", async |bot: &mut Bot| survey::accuracy(bot, &TRUTH).await)
+        .bot("stalls", async |bot: &mut Bot| survey::stalls(bot, &TRUTH).await)
         .run();
     println!("{}", samples::report());
     code

@@ -1,4 +1,4 @@
-//! Walkers who check their screens against the truth.
+//! Bot scenarios that compare where a client draws entities with where the server had them.
 
 use std::time::{Duration, Instant};
 
@@ -7,10 +7,10 @@ use zonecast::client::{Error, Session};
 use zonecast_bench::screen::{NEAR_MM, compare};
 
 use crate::samples::record;
-use crate::truth::{Oracle, Truth};
+use crate::truth::{Truth, TruthFeed};
 
 /// This many bots check their screens. The rest decode everything too, but only walk.
-const SURVEYORS: u32 = 50;
+const SAMPLING_CLIENTS: u32 = 50;
 /// A link has stalled when its newest frame is this old, and is back when one is this fresh. A recorded
 /// stall often delivers old frames and then stops again, so silence alone would not tell.
 const STALLED_MS: f64 = 1_000.0;
@@ -25,14 +25,14 @@ fn screen(session: &Session, truth: &Truth) -> Option<Vec<(f32, f32)>> {
     compare(&truth.bodies, viewer, |id| Some(session.entity(id)?.position()))
 }
 
-pub async fn accuracy(bot: &mut Bot, oracle: &Oracle) -> Result<(), Error> {
-    if bot.index() >= SURVEYORS {
+pub async fn accuracy(bot: &mut Bot, feed: &TruthFeed) -> Result<(), Error> {
+    if bot.index() >= SAMPLING_CLIENTS {
         return bot.wander(Duration::MAX).await;
     }
     loop {
         let pause = bot.random().range(100..=300) as u64;
         bot.wander(Duration::from_millis(pause)).await?;
-        let truth = oracle.truth();
+        let truth = feed.truth();
         let clock_error_ms = truth.lag_ms(bot.world_time()).abs();
         let Some(others) = screen(bot, &truth).filter(|_| bot.is_measured()) else { continue };
         let errors = |keep: fn(f32) -> bool| {
@@ -59,12 +59,12 @@ pub async fn accuracy(bot: &mut Bot, oracle: &Oracle) -> Result<(), Error> {
 }
 
 /// Times how long a client takes to be current once its link is back after a stall.
-pub async fn stalls(bot: &mut Bot, oracle: &Oracle) -> Result<(), Error> {
+pub async fn stalls(bot: &mut Bot, feed: &TruthFeed) -> Result<(), Error> {
     let (mut worst_lag, mut back_since) = (0.0f64, None::<Instant>);
     let millis = |since: Instant| since.elapsed().as_secs_f32() * 1000.0;
     loop {
         bot.wander(Duration::from_millis(20)).await?;
-        let truth = oracle.truth();
+        let truth = feed.truth();
         let lag = truth.lag_ms(bot.newest_frame().into());
         if lag > STALLED_MS {
             worst_lag = worst_lag.max(lag);

@@ -32,8 +32,8 @@ impl Truth {
         now - time.0 as f64 * f64::from(self.rate.tick_ms) / Moment::PER_TICK as f64
     }
 
-    fn hear(&mut self, news: WorldUpdate<'_>) {
-        match news {
+    fn apply_update(&mut self, update: WorldUpdate<'_>) {
+        match update {
             WorldUpdate::Zone { tick, changes, .. } => {
                 changes.iter().for_each(|change| match *change {
                     Change::Present { id, motion, .. } | Change::Moved(id, motion) => {
@@ -58,14 +58,14 @@ impl Truth {
 }
 
 /// The truth, kept current by a thread of its own.
-pub struct Oracle(Arc<OnceLock<Mutex<Truth>>>);
+pub struct TruthFeed(Arc<OnceLock<Mutex<Truth>>>);
 
-impl Oracle {
+impl TruthFeed {
     /// Returns once the world has answered. The process ends if the link does.
-    pub fn attach(address: String) -> Oracle {
+    pub fn attach(address: String) -> TruthFeed {
         let truth = Arc::new(OnceLock::new());
         let shared = truth.clone();
-        let hear = move |message| match message {
+        let apply_update = move |message| match message {
             ToGateway::WorldInfo(world_info) => {
                 _ = shared.set(Mutex::new(Truth {
                     bodies: BTreeMap::new(),
@@ -76,18 +76,18 @@ impl Oracle {
                     slipped_ms: 0.0,
                 }));
             }
-            ToGateway::WorldUpdate(news) => {
-                shared.wait().lock().expect("no reader panics").hear(news)
+            ToGateway::WorldUpdate(update) => {
+                shared.wait().lock().expect("no reader panics").apply_update(update)
             }
             _ => {}
         };
         std::thread::spawn(move || {
-            let ended = actix::System::new().block_on(follow_world(&address, hear));
+            let ended = actix::System::new().block_on(follow_world(&address, apply_update));
             eprintln!("the truth was lost, so the figures would be wrong: {ended:?}");
             std::process::exit(1);
         });
         truth.wait();
-        Oracle(truth)
+        TruthFeed(truth)
     }
 
     pub fn truth(&self) -> MutexGuard<'_, Truth> {

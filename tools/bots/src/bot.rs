@@ -1,4 +1,4 @@
-//! One bot, as a scenario sees it.
+//! [`Bot`], the API that a scenario is written against.
 
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
@@ -8,12 +8,13 @@ use std::time::Duration;
 use tokio::time::Instant;
 use zonecast_client::{Client, Error, Stats};
 
+use super::report::BotStats;
+use super::shared::Run;
 use super::walk::Walker;
-use super::{Experience, Run};
 use zonecast_maths::Random;
 
 /// The longest that a bot goes without noticing that the measured time has begun.
-const GLANCE: Duration = Duration::from_millis(250);
+const POLL_EVERY: Duration = Duration::from_millis(250);
 
 /// A logged-in [`Client`], to which it dereferences, with a part in a run of `bots`.
 ///
@@ -117,9 +118,12 @@ impl Bot {
             if !self.is_measured() {
                 self.baseline = (Instant::now(), self.client.stats());
             }
-            let step =
-                if walks { self.walker.steer(&mut self.client, &mut self.random) } else { GLANCE };
-            self.client.pump(step.min(left).min(GLANCE)).await?;
+            let step = if walks {
+                self.walker.steer(&mut self.client, &mut self.random)
+            } else {
+                POLL_EVERY
+            };
+            self.client.pump(step.min(left).min(POLL_EVERY)).await?;
             // Only a scenario that stops wandering can read them.
             while duration == Duration::MAX && self.client.poll_event().is_some() {}
         }
@@ -187,7 +191,7 @@ impl Bot {
     /// # Ok(()) }
     /// ```
     pub fn count(&self, name: &'static str, amount: u64) {
-        self.run.tally.borrow_mut().count(name, if self.is_measured() { amount } else { 0 });
+        self.run.counters.borrow_mut().count(name, if self.is_measured() { amount } else { 0 });
     }
 
     /// Adds to a total that has to stay 0. If it does not, the run fails at its end and names it.
@@ -198,7 +202,7 @@ impl Bot {
     /// # }
     /// ```
     pub fn count_fault(&self, name: &'static str, amount: u64) {
-        self.run.tally.borrow_mut().count_fault(name, amount);
+        self.run.counters.borrow_mut().count_fault(name, amount);
     }
 
     /// Adds one case to a share in the report, from 0 to 1, unless the run is still warming up.
@@ -212,13 +216,13 @@ impl Bot {
     /// ```
     pub fn share(&self, name: &'static str, holds: bool) {
         if self.is_measured() {
-            self.run.tally.borrow_mut().share(name, holds);
+            self.run.counters.borrow_mut().share(name, holds);
         }
     }
 
-    pub(crate) fn experience(&self) -> Experience {
+    pub(crate) fn measured_stats(&self) -> BotStats {
         let (since, before) = self.baseline;
-        Experience {
+        BotStats {
             before,
             after: self.stats(),
             span: since.elapsed(),

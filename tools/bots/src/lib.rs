@@ -1,7 +1,9 @@
-//! `bots`: many real clients in one process, each playing a scenario.
+//! The `bots` command, a load tester: many real clients in one process, each playing a scenario.
 
 mod bot;
-mod tally;
+mod options;
+mod report;
+mod shared;
 mod walk;
 
 use std::cell::{Cell, RefCell};
@@ -11,21 +13,22 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use clap::Args;
 use futures_util::future::{LocalBoxFuture, try_join_all};
 use serde_json::{Map, Value, json};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use zonecast_client::{Client, Error, Stats, Transport};
+use zonecast_client::{Client, Error};
 
 pub use crate::bot::Bot;
-use crate::tally::Tally;
+pub use crate::options::Options;
+use crate::report::{BotStats, describe};
+use crate::shared::{Run, Window};
 pub use crate::walk::Walker;
 use zonecast_process::Interrupts;
 use zonecast_process::Summary;
 
 /// How many bots log in at once.
-const ARRIVALS: usize = 128;
+const PARALLEL_LOGINS: usize = 128;
 const LOGIN_WITHIN: Duration = Duration::from_secs(30);
 /// How often the scenario's figures are logged, if they have changed.
 const PROGRESS: Duration = Duration::from_millis(100);
@@ -55,60 +58,6 @@ impl Scenarios {
     }
 }
 
-/// The flags of `bots`.
-#[derive(Args)]
-pub struct Options {
-    /// The URL that the server printed, or that of its WebSocket
-    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7777/")]
-    url: String,
-    /// What they connect over: websocket, webtransport or kcp
-    #[arg(long, value_name = "NAME", default_value_t)]
-    transport: Transport,
-    /// How many bots
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=50_000))]
-    count: u32,
-    /// How long to measure, once all have logged in and warmed up
-    #[arg(long, value_name = "S", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
-    seconds: u32,
-    /// How many seconds to play before measuring
-    #[arg(long, value_name = "S", default_value_t = 0)]
-    warmup: u32,
-    /// What they do: `walk`, or one of the game's
-    #[arg(long, value_name = "NAME", default_value = "walk")]
-    scenario: String,
-    /// The seed of their choices
-    #[arg(long, default_value_t = 1)]
-    seed: u64,
-}
-
-/// The time that is measured. It is known once the last bot has logged in.
-#[derive(Clone, Copy, Debug)]
-struct Window {
-    start: Instant,
-    end: Instant,
-}
-
-/// What the bots of one run share.
-struct Run {
-    options: Options,
-    scenario: Scenario,
-    client: u32,
-    /// Ends each bot's name, since earlier runs on the same world have taken theirs.
-    tag: u64,
-    arrivals: Semaphore,
-    arrived: Cell<u32>,
-    window: watch::Sender<Option<Window>>,
-    tally: RefCell<Tally>,
-}
-
-/// What one bot's client counted during the window.
-struct Experience {
-    before: Stats,
-    after: Stats,
-    span: Duration,
-    neighbours: usize,
-}
-
 /// Plays a scenario with many bots, which give `client` as their version, and reports on them.
 pub async fn run(scenarios: &Scenarios, client: u32, options: Options) -> Result<Summary> {
     let scenario = scenarios.0.get(&options.scenario).cloned().ok_or_else(|| {
@@ -116,30 +65,29 @@ pub async fn run(scenarios: &Scenarios, client: u32, options: Options) -> Result
         anyhow!("there is no scenario {:?}; this game has {}", options.scenario, known.join(", "))
     })?;
     let interrupts = Interrupts::new()?;
-    let (arrivals, window) = (Semaphore::new(ARRIVALS), watch::channel(None).0);
+    let (logins, window) = (Semaphore::new(PARALLEL_LOGINS), watch::channel(None).0);
     let run = Rc::new(Run {
         options,
-        scenario,
         client,
         tag: getrandom::u64()? % 10_000_000_000,
-        arrivals,
-        arrived: Cell::new(0),
+        logins,
+        logged_in: Cell::new(0),
         window,
-        tally: RefCell::default(),
+        counters: RefCell::default(),
     });
     let bots = (0..run.options.count).map(|index| {
-        let task = actix::spawn(play(run.clone(), index));
+        let task = actix::spawn(play(run.clone(), scenario.clone(), index));
         async move { task.await?.with_context(|| format!("bot {index} failed")) }
     });
     actix::spawn(log_progress(run.clone()));
-    let experiences = tokio::select! {
-        experiences = try_join_all(bots) => experiences?,
+    let stats = tokio::select! {
+        stats = try_join_all(bots) => stats?,
         error = end_early(&run, interrupts) => return Err(error),
     };
     let window = run.window.borrow().expect("the bots have played");
-    let mut report = describe(&run.options, window.end - window.start, &experiences);
-    run.tally.borrow().report(&mut report);
-    let faults = run.tally.borrow().faults().join(" and ");
+    let mut report = describe(&run.options, window.end - window.start, &stats);
+    run.counters.borrow().report(&mut report);
+    let faults = run.counters.borrow().faults().join(" and ");
     ensure!(faults.is_empty(), "{faults}, which has to be 0. The report is {}", json!(report));
     let lines: Vec<_> = report.iter().map(|(name, value)| format!("{name}: {value}")).collect();
     Ok(Summary { text: lines.join("\n"), json: Value::Object(report) })
@@ -163,7 +111,7 @@ async fn log_progress(run: Rc<Run>) {
     while tracing::enabled!(tracing::Level::DEBUG) {
         sleep(PROGRESS).await;
         let mut figures = Map::new();
-        run.tally.borrow().report(&mut figures);
+        run.counters.borrow().report(&mut figures);
         if figures != logged {
             tracing::debug!("so far: {}", json!(figures));
             logged = figures;
@@ -183,9 +131,9 @@ async fn time_up(run: &Run) {
 }
 
 /// Runs a bot's scenario until the time is up, or until it returns within its overtime.
-async fn perform(run: &Run, bot: &mut Bot) -> Result<()> {
+async fn run_scenario(run: &Run, scenario: Scenario, bot: &mut Bot) -> Result<()> {
     let overtime = bot.overtime.clone();
-    let mut scenario = (run.scenario)(bot);
+    let mut scenario = scenario(bot);
     tokio::select! {
         biased;
         ended = &mut scenario => ended?,
@@ -204,9 +152,9 @@ async fn perform(run: &Run, bot: &mut Bot) -> Result<()> {
     }
 }
 
-async fn play(run: Rc<Run>, index: u32) -> Result<Experience> {
+async fn play(run: Rc<Run>, scenario: Scenario, index: u32) -> Result<BotStats> {
     let Options { url, transport, count, seconds, warmup, .. } = &run.options;
-    let turn = run.arrivals.acquire().await?;
+    let turn = run.logins.acquire().await?;
     let guest = zonecast_client::Options::guest(format!("bot{index}-{}", run.tag));
     let login = Client::connect(url, guest.client(run.client).require(*transport));
     let client = timeout(LOGIN_WITHIN, login).await.map_err(|_| {
@@ -215,8 +163,8 @@ async fn play(run: Rc<Run>, index: u32) -> Result<Experience> {
         )
     })??;
     drop(turn);
-    run.arrived.set(run.arrived.get() + 1);
-    if run.arrived.get() == *count {
+    run.logged_in.set(run.logged_in.get() + 1);
+    if run.logged_in.get() == *count {
         tracing::info!(count, "all bots have logged in");
         let start = Instant::now() + Duration::from_secs((*warmup).into());
         run.window.send_replace(Some(Window {
@@ -226,41 +174,8 @@ async fn play(run: Rc<Run>, index: u32) -> Result<Experience> {
     }
 
     let mut bot = Bot::new(client, index, run.clone());
-    perform(&run, &mut bot).await?;
-    let experience = bot.experience();
+    run_scenario(&run, scenario, &mut bot).await?;
+    let measured_stats = bot.measured_stats();
     bot.close().await;
-    Ok(experience)
-}
-
-fn describe(options: &Options, measured: Duration, bots: &[Experience]) -> Map<String, Value> {
-    let total = |count: fn(&Stats) -> u64| {
-        bots.iter().map(|bot| count(&bot.after) - count(&bot.before)).sum::<u64>()
-    };
-    let mean = |value: &dyn Fn(&Experience) -> f64| {
-        rounded(bots.iter().map(value).sum::<f64>() / bots.len() as f64)
-    };
-    let rate = |bot: &Experience, count: fn(&Stats) -> u64| {
-        (count(&bot.after) - count(&bot.before)) as f64 / bot.span.as_secs_f64().max(0.001)
-    };
-    let most_bytes =
-        bots.iter().map(|bot| rate(bot, |stats| stats.bytes_received)).fold(0.0, f64::max);
-    let report = [
-        ("scenario", json!(options.scenario)),
-        ("transport", json!(options.transport.name())),
-        ("bots", json!(bots.len())),
-        ("seconds", json!(measured.as_secs_f64().round() as u64)),
-        ("bytes_per_second", mean(&|bot| rate(bot, |stats| stats.bytes_received))),
-        ("most_bytes_per_second", rounded(most_bytes)),
-        ("frames_per_second", mean(&|bot| rate(bot, |stats| stats.frames))),
-        ("neighbours", mean(&|bot| bot.neighbours as f64)),
-        ("round_trip_ms", mean(&|bot| bot.after.rtt.as_secs_f64() * 1000.0)),
-        ("inputs", json!(total(|stats| stats.inputs_sent))),
-        ("corrections", json!(total(|stats| stats.corrections))),
-        ("restarts", json!(total(|stats| stats.welcomes))),
-    ];
-    report.into_iter().map(|(name, value)| (name.into(), value)).collect()
-}
-
-fn rounded(value: f64) -> Value {
-    json!((value * 10.0).round() / 10.0)
+    Ok(measured_stats)
 }

@@ -13,7 +13,7 @@ use zonecast_maths::Random;
 /// How near its body comes to the map's edge before it bounces, in millimetres: two steps.
 const MARGIN: i32 = 500;
 /// How often to look where it is while the edge is near.
-const WATCH: Duration = Duration::from_millis(25);
+const EDGE_POLL: Duration = Duration::from_millis(25);
 
 /// One walker's heading, and when it next changes.
 #[derive(Debug, Default)]
@@ -26,10 +26,10 @@ impl Walker {
     /// Steers, and returns how long it can be left alone.
     pub fn steer(&mut self, session: &mut Session, random: &mut Random) -> Duration {
         let body = session.me().map(|me| (me.position().truncate(), me.radius()));
-        let (direction, alone) =
+        let (direction, wait) =
             self.heading(body.zip(session.terrain().map(|it| it.layout())), random);
         session.steer(direction);
-        alone
+        wait
     }
 
     /// The direction to hold, given the body's position and radius on a map, and for how long.
@@ -45,7 +45,7 @@ impl Walker {
             now + Duration::from_millis(random.range(0..=2000) as u64)
         });
         self.turns_at = Some(turns_at);
-        let mut alone = turns_at - now;
+        let mut wait = turns_at - now;
         if let Some(((at, radius), map)) = place {
             let (low, high) = (at - map.min - radius, map.max - at - radius);
             let (margin, speed) = (IVec2::splat(MARGIN), self.direction.abs());
@@ -55,9 +55,9 @@ impl Walker {
                 IVec2::select(high.cmple(margin), -speed, self.direction),
             );
             if low.min(high).min_element() < 4 * MARGIN {
-                alone = alone.min(WATCH);
+                wait = wait.min(EDGE_POLL);
             }
         }
-        (self.direction, alone)
+        (self.direction, wait)
     }
 }

@@ -19,14 +19,12 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 use zonecast_gateway::net::UDP_PORT_HEADER;
 
-use crate::path::{Conditions, Direction, Path};
+use crate::path::{Conditions, Direction, IN_FLIGHT, Path};
 use crate::trace::Trace;
 use zonecast_maths::Random;
 use zonecast_process::Summary;
 use zonecast_process::{Interrupts, listen_twice, say};
 
-/// The most reads in flight each way. Past it, TCP is made to wait, and UDP is lost.
-const IN_FLIGHT: usize = 1024;
 /// The most bytes delayed as one piece: about one packet.
 const PIECE_BYTES: usize = 1400;
 
@@ -90,11 +88,12 @@ pub async fn run(options: Options) -> Result<Summary> {
         reorder: options.reorder,
     });
     let mut interrupts = Interrupts::new()?;
-    let (listener, twin) = listen_twice(&options.listen, "--listen").await?;
-    let twin = twin.with_context(|| format!("the UDP port of {} is taken", options.listen))?;
-    twin.set_nonblocking(true)?;
+    let (listener, udp_socket) = listen_twice(&options.listen, "--listen").await?;
+    let udp_socket =
+        udp_socket.with_context(|| format!("the UDP port of {} is taken", options.listen))?;
+    udp_socket.set_nonblocking(true)?;
     let (shared, mut flows) = (conditions.clone(), u64::from(u32::MAX));
-    tokio::spawn(udp::relay(UdpSocket::from_std(twin)?, options.to.clone(), move || {
+    tokio::spawn(udp::relay(UdpSocket::from_std(udp_socket)?, options.to.clone(), move || {
         flows += 1;
         paths(&shared, options.seed, flows)
     }));
@@ -121,8 +120,9 @@ pub async fn run(options: Options) -> Result<Summary> {
 
 /// The ways up and down of the connection with this number.
 fn paths(conditions: &Arc<Conditions>, seed: u64, number: u64) -> [Path; 2] {
-    [Direction::Up, Direction::Down]
-        .map(|way| Path::new(conditions.clone(), way, Random::new(&[seed, number, way as u64])))
+    [Direction::Up, Direction::Down].map(|direction| {
+        Path::new(conditions.clone(), direction, Random::new(&[seed, number, direction as u64]))
+    })
 }
 
 async fn relay(client: TcpStream, to: &str, up: Path, down: Path) -> std::io::Result<()> {

@@ -1,4 +1,5 @@
-//! When bytes sent over a bad network arrive. Times count from the opening of the connection.
+//! The model of a bad network: works out when each packet arrives. Times count from the opening of the
+//! connection.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +7,8 @@ use std::time::Duration;
 use super::trace::Trace;
 use zonecast_maths::Random;
 
+/// The most reads in flight each way. Past it, TCP is made to wait, and UDP is lost.
+pub(crate) const IN_FLIGHT: usize = 1024;
 /// The longest that a reordered packet is held back: two frames.
 const MOST_HELD_MS: i32 = 100;
 

@@ -1,4 +1,4 @@
-//! A recording of round trips.
+//! Reads a file of recorded round-trip times, for `--trace`.
 
 use std::path::Path;
 use std::time::Duration;

@@ -11,8 +11,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 use zonecast_transport::udp::any_address;
 
-use super::IN_FLIGHT;
-use super::path::{Direction, Path};
+use super::path::{Direction, IN_FLIGHT, Path};
 
 /// A client that has been this quiet both ways is forgotten.
 const IDLE: Duration = Duration::from_mins(2);
@@ -53,7 +52,7 @@ async fn carry(
     let (mut in_flight, mut count) = (BTreeMap::<(Instant, u64), (Direction, Vec<u8>)>::new(), 0);
     loop {
         let next = in_flight.keys().next().map_or(Instant::now() + IDLE, |&(due, _)| due);
-        let (way, packet) = tokio::select! {
+        let (direction, packet) = tokio::select! {
             Some(packet) = packets.recv() => (Direction::Up, packet),
             Ok((length, _)) = back.recv_from(&mut buffer) => (Direction::Down, buffer[..length].into()),
             () = sleep_until(next) => {
@@ -66,9 +65,9 @@ async fn carry(
             }
         };
         if in_flight.len() < 2 * IN_FLIGHT {
-            for arrival in paths[way as usize].arrivals(opened.elapsed(), packet.len()) {
+            for arrival in paths[direction as usize].arrivals(opened.elapsed(), packet.len()) {
                 count += 1;
-                in_flight.insert((opened + arrival, count), (way, packet.clone()));
+                in_flight.insert((opened + arrival, count), (direction, packet.clone()));
             }
         }
     }

@@ -9,8 +9,9 @@ use std::fmt::Debug;
 use std::time::{Duration, Instant};
 
 use zonecast_maths::Random;
-use zonecast_persistence::{ClusterSession, 
-    Commit, Image, MemoryClusterStore, NodeSession, PostgresStore, Store, StoreError,
+use zonecast_persistence::{
+    ClusterSession, Commit, Image, MemoryClusterStore, NodeSession, PostgresStore, Store,
+    StoreError,
 };
 use zonecast_protocol::account::AccountId;
 use zonecast_protocol::cluster::{

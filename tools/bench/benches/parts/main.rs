@@ -15,7 +15,7 @@ use zonecast_protocol::motion::Motion;
 use zonecast_protocol::motion_record::MotionRecord;
 use zonecast_protocol::saved::{Entry, TransformDelta};
 
-use self::scene::{Scene, Spent};
+use self::scene::{Scene, TickTimes};
 
 /// Times one part of each of a scene's ticks, for each of `count` things that it is done for.
 fn time_part(
@@ -23,7 +23,7 @@ fn time_part(
     name: [&str; 2],
     count: u64,
     mut scene: Scene,
-    part: fn(Spent) -> Duration,
+    part: fn(TickTimes) -> Duration,
 ) {
     c.benchmark_group(name[0]).throughput(Throughput::Elements(count)).bench_function(
         name[1],
@@ -96,7 +96,7 @@ fn main() {
     time_part(c, ["view", "field 2000"], 2_000, Scene::new(538, 2_000, 0), |it| it.views);
     time_part(c, ["view", "crowd 1000"], 1_000, Scene::new(60, 1_000, 0), |it| it.views);
     let duel = Scene::new(321, 750, 0).firing();
-    time_part(c, ["rewind", "750 shots in field 750"], 750, duel, |it| it.sights + it.world);
+    time_part(c, ["rewind", "750 shots in field 750"], 750, duel, |it| it.commands + it.world);
     encoding(c);
     commit(c);
     c.final_summary();

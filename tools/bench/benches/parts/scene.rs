@@ -78,10 +78,10 @@ impl Character for Walker {
 }
 
 /// How long the parts of one tick took.
-pub struct Spent {
+pub struct TickTimes {
     pub world: Duration,
     pub views: Duration,
-    pub sights: Duration,
+    pub commands: Duration,
 }
 
 pub struct Scene {
@@ -130,7 +130,7 @@ impl Scene {
         Duration::from_millis(50 * self.tick.0)
     }
 
-    pub fn tick(&mut self) -> Spent {
+    pub fn tick(&mut self) -> TickTimes {
         let (frame, command) = (self.tick, Named { name: "fire".into(), data: Raw::nil() });
         let claim = Some(Claim { at: frame.into(), seen: frame.back(2).into(), frame });
         let shot =
@@ -138,7 +138,7 @@ impl Scene {
         let (shot, now, began) = (shot.encode(), self.now(), Instant::now());
         (0..self.shooters)
             .for_each(|player| self.gateway.receive(ConnectionId(player), &shot, now));
-        let sights = began.elapsed();
+        let commands = began.elapsed();
 
         let requests = self.gateway.outputs().filter_map(|output| match output {
             Output::Request(session, request) => Some(WorldInput::Message(
@@ -148,8 +148,8 @@ impl Scene {
             Output::Send(..) => None,
             Output::Close(_, close) => panic!("a player was disconnected: {close}"),
         });
-        let (inbound, began): (Vec<_>, _) = (requests.collect(), Instant::now());
-        let mut feed = self.world.tick(inbound, Timing::default());
+        let (inputs, began): (Vec<_>, _) = (requests.collect(), Instant::now());
+        let mut feed = self.world.tick(inputs, Timing::default());
         let world = began.elapsed();
 
         self.tick = self.tick + 1;
@@ -158,6 +158,6 @@ impl Scene {
         feed.iter()
             .for_each(|feed| self.gateway.apply_update(&WorldUpdate::of(feed, GATEWAY), now));
         while self.gateway.send_frames(usize::MAX, now, |_| true) {}
-        Spent { world, views: began.elapsed(), sights }
+        TickTimes { world, views: began.elapsed(), commands }
     }
 }

@@ -11,7 +11,7 @@ use zonecast::{Bot, Character, Context, Entity, Game, Outcome, State};
 const UNITS_EACH: usize = 25;
 const FRAME_RATE: u32 = 15;
 /// How often a bot reads its socket and runs its frames.
-const GLANCE: Duration = Duration::from_millis(66);
+const POLL_EVERY: Duration = Duration::from_millis(66);
 
 #[zonecast::data]
 struct Battle {
@@ -83,7 +83,7 @@ async fn play(bot: &mut Bot, room: &str, percent: u8) -> Result<(), Error> {
     let mut battle = Match::<Battle>::join(bot, MatchOptions::default())?;
     while battle.ending().is_none() {
         let before = battle.stats();
-        bot.rest(GLANCE).await?;
+        bot.rest(POLL_EVERY).await?;
         battle.update(bot)?;
         let frames = battle.stats().frames - before.frames;
         bot.count("frames", frames);

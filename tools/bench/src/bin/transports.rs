@@ -12,7 +12,7 @@ use zonecast::client::Error;
 use zonecast::{Bot, Character, Context, Entity, EntityId, Game, IVec2, Outcome, State};
 
 /// How often a bot draws.
-const PICTURE: Duration = Duration::from_millis(4);
+const DRAW_EVERY: Duration = Duration::from_millis(4);
 /// A bot walks round an octagon, so that its facing tells which of its last eight turns is shown.
 const WAYS: [(i32, i32); 8] =
     [(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)];
@@ -45,7 +45,7 @@ async fn turns(bot: &mut Bot) -> Result<(), Error> {
     let me = bot.me().expect("it is playing").id();
     let (mut turn_at, mut shown) = (Instant::now(), HashMap::new());
     loop {
-        bot.rest(PICTURE).await?;
+        bot.rest(DRAW_EVERY).await?;
         let now = Instant::now();
         TURNS.with_borrow_mut(|turns| {
             if now >= turn_at {

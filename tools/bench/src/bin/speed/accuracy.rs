@@ -17,10 +17,10 @@ use zonecast_protocol::Moment;
 use zonecast_protocol::motion::Track;
 use zonecast_protocol::recorded::Fact;
 
-use crate::drive::{Figures, percentile};
+use crate::figures::{Figures, percentile};
 
 /// One look at one screen.
-pub struct Look {
+pub struct ScreenSample {
     viewer: (EntityId, i32, Moment),
     drawn: BTreeMap<EntityId, IVec3>,
 }
@@ -29,7 +29,7 @@ pub struct Look {
 pub async fn survey(
     mut client: Client,
     mut random: Random,
-    looks: &RefCell<Vec<Look>>,
+    samples: &RefCell<Vec<ScreenSample>>,
 ) -> Result<()> {
     let mut walker = Walker::default();
     loop {
@@ -39,7 +39,7 @@ pub async fn survey(
         if let Some(me) = client.me().filter(|_| random.chance(25)) {
             let viewer = (me.id(), client.view_radius(), client.view_time());
             let drawn = client.entities().map(|it| (it.id(), it.position())).collect();
-            looks.borrow_mut().push(Look { viewer, drawn });
+            samples.borrow_mut().push(ScreenSample { viewer, drawn });
         }
     }
 }
@@ -67,17 +67,19 @@ fn truth(data: &Path) -> Result<BTreeMap<EntityId, Track>> {
 }
 
 /// In the 95th percentiles by distance, a neighbour who is not shown is a kilometre out.
-pub fn judge(looks: &[Look], data: &Path) -> Result<Figures> {
+pub fn judge(samples: &[ScreenSample], data: &Path) -> Result<Figures> {
     let bodies = truth(data)?;
-    let judge = |look: &Look| compare(&bodies, look.viewer, |id| look.drawn.get(&id).copied());
-    let others: Vec<_> = looks.iter().filter_map(judge).flatten().collect();
+    let judge = |sample: &ScreenSample| {
+        compare(&bodies, sample.viewer, |id| sample.drawn.get(&id).copied())
+    };
+    let others: Vec<_> = samples.iter().filter_map(judge).flatten().collect();
     let errors = |keep: fn(&(f32, f32)) -> bool| -> Vec<f64> {
         others.iter().filter(|it| keep(it)).map(|it| f64::from(it.1).min(1e6)).collect()
     };
     let shown = errors(|it| it.1.is_finite());
     ensure!(!shown.is_empty(), "the real clients saw nobody");
     let figures = [
-        ("neighbours_seen", shown.len() as f64 / looks.len() as f64),
+        ("neighbours_seen", shown.len() as f64 / samples.len() as f64),
         ("neighbours_shown_percent", 100.0 * shown.len() as f64 / others.len() as f64),
         ("p95_error_inside_15_m_mm", percentile(errors(|it| it.0 <= NEAR_MM), 95)),
         ("p95_error_beyond_15_m_mm", percentile(errors(|it| it.0 > NEAR_MM), 95)),

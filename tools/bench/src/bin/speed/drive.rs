@@ -7,25 +7,21 @@ use std::time::Duration;
 
 use anyhow::{Context, Error, Result};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use zonecast::Random;
 use zonecast::client::{self, Client};
 
-use crate::accuracy::{self, Look};
-use crate::counter::{Counter, Totals};
-use crate::server::{Sample, Server, complaints, traced};
+use crate::accuracy::{self, ScreenSample};
+use crate::figures::{Figures, SHED, percentile};
+use crate::light_client::{LightClient, Totals};
+use crate::server::{Sample, Server, traced, without_traces};
 
 const PARALLEL_JOINS: usize = 128;
 const JOIN_LIMIT: Duration = Duration::from_secs(120);
 /// How many of the players are real clients.
-const SURVEYORS: u64 = 8;
-
-/// The figure that is 1 if the server gave up frames, entities or logins while it was measured.
-pub const SHED: &str = "shed_load";
-
-pub type Figures = Map<String, Value>;
+const SAMPLING_CLIENTS: u64 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Scenario {
@@ -67,15 +63,10 @@ fn field_side(players: u64) -> i32 {
     (50..).find(fits).expect("a square is large enough")
 }
 
-pub fn percentile(mut values: Vec<f64>, percent: usize) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values.get(values.len().saturating_sub(1) * percent / 100).copied().unwrap_or(f64::NAN)
-}
-
 #[derive(Default)]
-struct Audience {
+struct Measurements {
     totals: RefCell<Totals>,
-    looks: RefCell<Vec<Look>>,
+    samples: RefCell<Vec<ScreenSample>>,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -90,16 +81,17 @@ pub fn run(options: &Options) -> Result<()> {
     if options.scenario == Scenario::Crowd {
         settings.extend(["view.radius_m=85".into(), "view.budget_bytes=40000".into()]);
     }
-    let (mut server, audience) =
+    let (mut server, measurements) =
         (Server::start(&options.cores, side, hares, &settings)?, Rc::default());
     let system = actix::System::new();
-    let measured = system.block_on(measure(options, players, &server, &audience));
-    let mut figures = measured.with_context(|| complaints(&server.log().unwrap_or_default()))?;
+    let measured = system.block_on(measure(options, players, &server, &measurements));
+    let mut figures =
+        measured.with_context(|| without_traces(&server.log().unwrap_or_default()))?;
     let data = server.stop()?;
     if players > 0 {
-        figures.extend(accuracy::judge(&audience.looks.borrow(), &data)?);
+        figures.extend(accuracy::judge(&measurements.samples.borrow(), &data)?);
     }
-    eprint!("{}", complaints(&server.log()?));
+    eprint!("{}", without_traces(&server.log()?));
     let round = |number: f64| json!((number * 100.0).round() / 100.0);
     figures.values_mut().for_each(|value| *value = value.as_f64().map_or(Value::Null, round));
     println!("{}", Value::Object(figures));
@@ -110,23 +102,23 @@ async fn measure(
     options: &Options,
     players: u64,
     server: &Server,
-    audience: &Rc<Audience>,
+    measurements: &Rc<Measurements>,
 ) -> Result<Figures> {
     let (fail, mut failures) = mpsc::unbounded_channel();
     let join = async |index: u64| {
         let (random, name) = (Random::new(&[options.seed, index]), format!("bot{index}"));
-        let (audience, fail) = (audience.clone(), fail.clone());
-        if index < SURVEYORS {
+        let (measurements, fail) = (measurements.clone(), fail.clone());
+        if index < SAMPLING_CLIENTS {
             let client = Client::connect(&server.url, client::Options::guest(name)).await?;
             actix::spawn(async move {
-                fail.send(accuracy::survey(client, random, &audience.looks).await)
+                fail.send(accuracy::survey(client, random, &measurements.samples).await)
             });
         } else {
-            let (counter, fires) =
-                (Counter::join(&server.url, name).await?, options.scenario == Scenario::Battle);
-            actix::spawn(
-                async move { fail.send(counter.play(fires, random, &audience.totals).await) },
-            );
+            let (light_client, fires) =
+                (LightClient::join(&server.url, name).await?, options.scenario == Scenario::Battle);
+            actix::spawn(async move {
+                fail.send(light_client.play(fires, random, &measurements.totals).await)
+            });
         }
         Ok::<_, Error>(())
     };
@@ -138,11 +130,11 @@ async fn measure(
             sleep(Duration::from_millis(250)).await;
         }
         sleep(Duration::from_secs(options.warmup)).await;
-        audience.totals.take();
-        audience.looks.take();
+        measurements.totals.take();
+        measurements.samples.take();
         let start = server.sample()?;
         sleep(Duration::from_secs(options.seconds)).await;
-        describe(server, &start, players, audience.totals.take())
+        describe(server, &start, players, measurements.totals.take())
     };
     tokio::select! {
         figures = play => figures,
@@ -172,8 +164,8 @@ fn describe(server: &Server, start: &Sample, players: u64, totals: Totals) -> Re
         ("recording_gaps", gaps as f64),
         (SHED, f64::from(is_shedding || log.contains("a gateway worker"))),
     ];
-    if players > SURVEYORS {
-        let each = |total: u64| total as f64 / (players - SURVEYORS) as f64 / seconds;
+    if players > SAMPLING_CLIENTS {
+        let each = |total: u64| total as f64 / (players - SAMPLING_CLIENTS) as f64 / seconds;
         let sum = |field| traced(log, field).iter().sum::<f64>();
         let (frames, players) = (each(totals.frames), players as f64);
         let on_time = (sum("frames") - sum("late")) / (sum("frames") + sum("unreached"));

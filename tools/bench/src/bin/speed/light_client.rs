@@ -1,5 +1,5 @@
-//! A player who sends all that a real client does, but reads only the head of each frame and its own
-//! body, so that one core can drive thousands.
+//! A cheap stand-in for a player. It sends all that a real client does, but decodes only each frame's header
+//! and its own body, so that one core can drive thousands.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -40,7 +40,7 @@ pub struct Totals {
     pub gaps: Vec<f32>,
 }
 
-pub struct Counter {
+pub struct LightClient {
     socket: Socket,
     welcome: Box<Welcome>,
     newest: (Tick, Instant),
@@ -51,9 +51,9 @@ pub struct Counter {
     seq: u64,
 }
 
-impl Counter {
+impl LightClient {
     /// Logs in, trying again for as long as the server says that it is busy.
-    pub async fn join(url: &str, name: String) -> Result<Counter> {
+    pub async fn join(url: &str, name: String) -> Result<LightClient> {
         let (capabilities, name) = (vec![PATCHES.into()], Some(name));
         let hello = Hello { version: VERSION, capabilities, name, ..Hello::default() };
         loop {
@@ -66,7 +66,7 @@ impl Counter {
                 {
                     let (now, inputs) = (Instant::now(), VecDeque::new());
                     let (newest, held) = ((welcome.tick, now), (IVec2::ZERO, now));
-                    return Ok(Counter {
+                    return Ok(LightClient {
                         socket,
                         welcome,
                         newest,

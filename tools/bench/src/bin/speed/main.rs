@@ -1,10 +1,11 @@
-//! What a player costs, beside the baselines. `tools/bench/speed` builds and runs it, and
-//! `docs/internals/performance.md` explains the figures.
+//! Measures the server's CPU and bandwidth for each player, beside other servers as baselines.
+//! `tools/bench/speed` builds and runs it, and `docs/internals/performance.md` explains the figures.
 
 mod accuracy;
 mod chart;
-mod counter;
 mod drive;
+mod figures;
+mod light_client;
 mod server;
 mod trials;
 

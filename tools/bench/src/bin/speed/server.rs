@@ -101,7 +101,11 @@ impl Server {
     /// Stops it as an operator would, and returns its data directory.
     pub fn stop(&mut self) -> Result<PathBuf> {
         Command::new("kill").arg(self.child.id().to_string()).status()?;
-        ensure!(self.child.wait()?.success(), "the server failed:\n{}", complaints(&self.log()?));
+        ensure!(
+            self.child.wait()?.success(),
+            "the server failed:\n{}",
+            without_traces(&self.log()?)
+        );
         Ok(Path::new(self.dir.path()).join("data"))
     }
 }
@@ -114,7 +118,7 @@ impl Drop for Server {
 }
 
 /// The lines of a log that are not traces.
-pub fn complaints(log: &str) -> String {
+pub fn without_traces(log: &str) -> String {
     log.lines().filter(|line| !line.contains("TRACE")).flat_map(|line| [line, "\n"]).collect()
 }
 

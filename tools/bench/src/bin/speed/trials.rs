@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use crate::chart;
-use crate::drive::{Figures, SHED, percentile};
+use crate::figures::{Figures, SHED, percentile};
 
 #[derive(clap::Args)]
 pub struct Options {
