@@ -1,27 +1,22 @@
 //! Meadow, the reference game. It uses only what any game can: the public API of `zonecast`.
 
 mod arena;
-mod bolt;
-mod coin;
-mod duel;
+mod bots;
 mod encounter;
-mod hare;
+mod entities;
 mod items;
-mod loot;
-mod market;
 mod messages;
-mod monster;
 mod notices;
-mod player;
 mod shelter;
 #[cfg(test)]
 mod tests;
 mod whisper;
-mod wisp;
 
 use std::process::ExitCode;
 
 use zonecast::Game;
+
+use crate::entities::{bolt, coin, hare, loot, monster, player, wisp};
 
 fn main() -> ExitCode {
     game().run()
@@ -44,7 +39,7 @@ fn game() -> Game {
         .events::<messages::Event>()
         .tiled(zonecast::embed!("demo/maps"), "meadow.tmx")
         .page(zonecast::embed!("demo/page"))
-        .bot("duel", duel::play)
-        .bot("rollback", arena::scenario::play)
-        .bot("trade", market::scenario())
+        .bot("duel", bots::duel::play)
+        .bot("rollback", bots::rollback::play)
+        .bot("trade", bots::trade::scenario())
 }

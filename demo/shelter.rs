@@ -1,4 +1,5 @@
-//! A character's bookings, and what keeps it safe while its player cannot see the world.
+//! Books matches for a character, and protects it from harm while its player is in one and cannot see the
+//! world.
 
 use zonecast::rooms::Booking;
 use zonecast::{IVec2, metres};

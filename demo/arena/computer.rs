@@ -4,7 +4,7 @@
 use zonecast::Random;
 use zonecast::fixed::{Fixed, Vec2};
 
-use super::rules::{FIREBALL_SPEED, Fireball};
+use super::fireball::{FIREBALL_SPEED, Fireball};
 use super::wizard::{DASH, FIRE, Held, Wizard};
 
 /// Frames between its decisions. With fewer, it reacts faster than a person can.

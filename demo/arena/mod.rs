@@ -4,8 +4,8 @@
 //! removes a page that goes another way.
 
 mod computer;
+mod fireball;
 mod rules;
-pub mod scenario;
 mod wizard;
 
 use std::ops::RangeInclusive;
@@ -16,9 +16,10 @@ use zonecast::rooms::{Booking, LockstepRoom, Played, RoomKind, Seating};
 
 pub use self::rules::{Arena, STAKE};
 use self::rules::{Entry, Verdict};
+pub use self::wizard::{DASH, FIRE};
 use crate::messages::Mail;
 
-const FRAME_RATE: u32 = 60;
+pub const FRAME_RATE: u32 = 60;
 const MOST_PLAYERS: u8 = 4;
 /// From a second to ten minutes.
 const SPAR_FRAMES: RangeInclusive<u32> = FRAME_RATE..=600 * FRAME_RATE;

@@ -5,6 +5,7 @@ use zonecast::fixed::{Fixed, Vec2};
 use zonecast::rooms::{Frame, Lockstep, Seat, Setup};
 
 use super::computer;
+use super::fireball::{FIREBALL_SPEED, Fireball};
 use super::wizard::{FIRE, FULL_HP, Held, Wizard, direction};
 
 const COUNTDOWN: u32 = 150;
@@ -23,7 +24,6 @@ const BURN_EVERY: u32 = 4;
 const START: Fixed = Fixed::from_int(5);
 const SHOULDERS: Fixed = Fixed::from_ratio(9, 10);
 
-pub const FIREBALL_SPEED: Fixed = Fixed::from_ratio(21, 100);
 const FIREBALL_LIFE: u32 = 80;
 const RELOAD: u32 = 34;
 const DAMAGE: u32 = 8;
@@ -51,14 +51,6 @@ pub struct Verdict {
     /// Nobody, in a draw. The computer's seat is 1.
     pub winner: Option<Seat>,
     pub prize: u32,
-}
-
-#[zonecast::data]
-pub struct Fireball {
-    pub owner: Seat,
-    pub at: Vec2,
-    pub way: Vec2,
-    pub life: u32,
 }
 
 /// Where something has just happened. A page that draws its effects from these loses them when a

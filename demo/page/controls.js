@@ -4,7 +4,7 @@ import { towards } from "./geometry.js";
 import { element } from "./ui/dom.js";
 import { Stick } from "./ui/stick.js";
 
-/** @import { Camera } from "./camera.js" */
+/** @import { Camera } from "./view/camera.js" */
 /** @import { Point } from "./zonecast.js" */
 
 /**

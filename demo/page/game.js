@@ -5,29 +5,29 @@ import { drawGloom } from "./art/crypt.js";
 import { drawPath } from "./art/path.js";
 import { drawSigns, isPortal } from "./art/portal.js";
 import { Scenery } from "./art/scenery.js";
-import { Atlas } from "./atlas.js";
+import { DrawnMap } from "./view/drawn-map.js";
 import { Controls } from "./controls.js";
-import { Effects } from "./effects.js";
-import { Figures, isAlive } from "./figures.js";
+import { Effects } from "./view/effects.js";
+import { Figures, isAlive } from "./view/figures.js";
 import { metres, toWire } from "./geometry.js";
-import { drawLabels } from "./labels.js";
+import { drawLabels } from "./view/labels.js";
 import { Matches } from "./matches.js";
-import { react } from "./reactions.js";
+import { react } from "./view/reactions.js";
 import { Skills } from "./skills.js";
-import { Trading } from "./trading.js";
+import { Trading } from "./trade/trading.js";
 import { AccountDialog } from "./ui/account.js";
 import { BagDialog } from "./ui/bag.js";
 import { Chat } from "./ui/chat.js";
 import { DebugOverlay } from "./ui/debug.js";
 import { GiveDialog } from "./ui/give.js";
 import { Hud } from "./ui/hud.js";
-import { Invitations } from "./ui/invitation.js";
+import { Invitations } from "./trade/invitation.js";
 import { Minimap } from "./ui/minimap.js";
 import { Notices, toast } from "./ui/notices.js";
 import { Receipts } from "./ui/receipts.js";
-import { TradeWindow } from "./ui/trade.js";
+import { TradeWindow } from "./trade/window.js";
 
-/** @import { Camera } from "./camera.js" */
+/** @import { Camera } from "./view/camera.js" */
 /** @import { Action } from "./controls.js" */
 /** @import { World } from "./zonecast.js" */
 
@@ -37,8 +37,8 @@ const CRYPT_HINT =
 
 /** Everything that is made from the map. @param {World} world */
 function survey({ map }) {
-  const atlas = new Atlas(map);
-  return { atlas, scenery: new Scenery(atlas), minimap: new Minimap(atlas) };
+  const drawnMap = new DrawnMap(map);
+  return { drawnMap, scenery: new Scenery(drawnMap), minimap: new Minimap(drawnMap) };
 }
 
 /** Plays until the world closes. @type {(world: World, camera: Camera) => void} */
@@ -85,7 +85,7 @@ export function play(world, camera) {
   Object.assign(window, { matches });
 
   let land = survey(world);
-  const explainCrypt = () => land.atlas.isCrypt && chat.note(CRYPT_HINT);
+  const explainCrypt = () => land.drawnMap.isCrypt && chat.note(CRYPT_HINT);
   explainCrypt();
   world.on("map", () => {
     land = survey(world);
@@ -95,27 +95,27 @@ export function play(world, camera) {
 
   /** @type {(now: number, elapsed: number) => void} */
   function draw(now, elapsed) {
-    const [{ atlas, scenery }, seconds] = [land, now / 1000];
+    const [{ drawnMap, scenery }, seconds] = [land, now / 1000];
     camera.lookAt(effects.shaken(metres(world.me.position), now));
-    figures.advance(camera, atlas, now, elapsed);
+    figures.advance(camera, drawnMap, now, elapsed);
     const bodies = figures.visible
       .filter(({ entity }) => isAlive(entity) || ["coin", "loot"].includes(entity.kind))
       .map(({ at }) => at);
-    const portals = atlas.places.filter(isPortal);
+    const portals = drawnMap.places.filter(isPortal);
 
     scenery.drawGround(camera);
     effects.draw("ground", now);
-    drawGroundLife(camera, atlas, seconds);
+    drawGroundLife(camera, drawnMap, seconds);
     drawPath(camera, world, seconds);
     figures.draw(camera, now);
-    if (atlas.isCrypt) drawGloom(camera, metres(world.me.position));
+    if (drawnMap.isCrypt) drawGloom(camera, metres(world.me.position));
     effects.draw("air", now);
     scenery.drawCrowns(camera, [...bodies, ...portals], seconds, elapsed);
-    drawAirLife(camera, atlas, seconds);
+    drawAirLife(camera, drawnMap, seconds);
     drawSigns(camera, portals);
     drawLabels(camera, figures.visible, world.me, now);
     effects.draw("text", now);
-    debug.draw(camera, atlas, now);
+    debug.draw(camera, drawnMap, now);
   }
 
   let last = performance.now();
@@ -145,7 +145,7 @@ export function play(world, camera) {
     invitations.update();
     if (!scene) trade.update();
     receipts.update(now);
-    notices.update(land.atlas, now);
+    notices.update(land.drawnMap, now);
   }
   requestAnimationFrame(frame);
 }

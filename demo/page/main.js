@@ -1,6 +1,6 @@
 // The way in: a name or a remembered character, then the world, and what to offer when it ends.
 
-import { Camera } from "./camera.js";
+import { Camera } from "./view/camera.js";
 import { play } from "./game.js";
 import { SOCKET, choose, keepGuest, loginNamed, whomToPlay } from "./identity.js";
 import { CLIENT_VERSION } from "./rules.js";

@@ -2,15 +2,15 @@
 
 import { Duel, duelOutcome } from "./arena/duel.js";
 import { STAKE } from "./arena/rules.js";
-import { Theatre } from "./arena/theatre.js";
+import { ReplayPlayer } from "./arena/replay.js";
 import { Fight, fightOutcome } from "./encounter/fight.js";
-import { offerChallenges } from "./ui/challenge.js";
+import { offerChallenges } from "./arena/challenge.js";
 import { element, setText } from "./ui/dom.js";
 import { chooseFile, onFile, saveFile } from "./ui/match-files.js";
 import { toast } from "./ui/notices.js";
 import { ResultCard } from "./ui/result.js";
 
-/** @import { Camera } from "./camera.js" */
+/** @import { Camera } from "./view/camera.js" */
 /** @import { Action, Controls } from "./controls.js" */
 /** @import { Outcome } from "./ui/result.js" */
 /** @import { Room, World } from "./zonecast.js" */
@@ -147,7 +147,7 @@ export class Matches {
   /** @param {Uint8Array} bytes */
   #watch(bytes) {
     if (this.#world.room?.status === "open") throw new Error("finish your match first");
-    this.#replay = new Theatre(bytes, this.#camera);
+    this.#replay = new ReplayPlayer(bytes, this.#camera);
   }
 
   /** Shows the controls of the present scene, and its result once it has one. */

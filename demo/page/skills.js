@@ -2,13 +2,13 @@
 // that the server refuses is taken back.
 
 import { drawBolt } from "./art/trinkets.js";
-import { isAlive } from "./figures.js";
+import { isAlive } from "./view/figures.js";
 import { MM, bearing, distance, metres, rayToCircle, toWire, towards } from "./geometry.js";
 import { BOLT, NOVA, SHOT } from "./rules.js";
-import { showBurst, showNova, showShot, showWindUp } from "./spells.js";
+import { showBurst, showNova, showShot, showWindUp } from "./view/spells.js";
 
-/** @import { Effects } from "./effects.js" */
-/** @import { Figures } from "./figures.js" */
+/** @import { Effects } from "./view/effects.js" */
+/** @import { Figures } from "./view/figures.js" */
 /** @import { Point, World } from "./zonecast.js" */
 
 /** @typedef {keyof typeof COOLDOWNS_MS} Skill */

@@ -6,10 +6,10 @@ import { speciesOf } from "./art/monsters.js";
 import { scatter } from "./art/noise.js";
 import { Scenery } from "./art/scenery.js";
 import { standing } from "./art/wizard.js";
-import { Atlas } from "./atlas.js";
+import { DrawnMap } from "./view/drawn-map.js";
 import { MM, TAU, towards } from "./geometry.js";
 
-/** @import { Camera } from "./camera.js" */
+/** @import { Camera } from "./view/camera.js" */
 /** @import { WorldMap } from "./zonecast.js" */
 
 /** @type {[string, number, number][]} */
@@ -46,14 +46,14 @@ function glade() {
 
 /** Animates the glade, and returns a function that stops it. @param {Camera} camera */
 export function showTitle(camera) {
-  const atlas = new Atlas(glade());
-  const scenery = new Scenery(atlas);
+  const drawnMap = new DrawnMap(glade());
+  const scenery = new Scenery(drawnMap);
   let request = requestAnimationFrame(function frame(now) {
     request = requestAnimationFrame(frame);
     const seconds = now / 1000;
     camera.lookAt({ x: 0, y: 0 }, 1.35);
     scenery.drawGround(camera);
-    drawGroundLife(camera, atlas, seconds);
+    drawGroundLife(camera, drawnMap, seconds);
     RESIDENTS.forEach(([species, x, y], id) => {
       const ctx = camera.inMetres();
       ctx.translate(x, y);
@@ -61,7 +61,7 @@ export function showTitle(camera) {
       speciesOf(species).draw(ctx, standing(seconds + id, x < 0 ? 0 : Math.PI), id);
     });
     scenery.drawCrowns(camera, [], seconds, 0);
-    drawAirLife(camera, atlas, seconds);
+    drawAirLife(camera, drawnMap, seconds);
   });
   return () => cancelAnimationFrame(request);
 }

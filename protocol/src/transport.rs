@@ -9,6 +9,9 @@ use crate::pack::{self, Elements};
 
 const MARK: &str = "transports";
 
+/// With this header, a relay on the gateway's machine says on which port it relays UDP too.
+pub const UDP_PORT_HEADER: &str = "zonecast-udp-port";
+
 /// What carries a connection. The messages are the same on all of them.
 ///
 /// ```

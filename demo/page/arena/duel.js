@@ -1,12 +1,12 @@
 // A match in the arena as it is played or watched.
 
 import { element, setText } from "../ui/dom.js";
-import { Hands } from "./hands.js";
+import { InputSender } from "./inputs.js";
 import { Picture, namesOf } from "./picture.js";
 import { FRAME_RATE, rules } from "./rules.js";
 import { isUp } from "./wizard.js";
 
-/** @import { Camera } from "../camera.js" */
+/** @import { Camera } from "../view/camera.js" */
 /** @import { Action, Controls } from "../controls.js" */
 /** @import { Outcome } from "../ui/result.js" */
 /** @import { Ending, Room, World } from "../zonecast.js" */
@@ -37,7 +37,7 @@ export function duelOutcome(room, { reason, result }) {
 }
 
 export class Duel {
-  #hands = new Hands();
+  #inputSender = new InputSender();
   #rollbacks = 0;
   #world;
   #room;
@@ -60,13 +60,13 @@ export class Duel {
 
   /** @param {Action} action */
   act(action) {
-    if (action === "dash" || action === "go") this.#hands.dash();
+    if (action === "dash" || action === "go") this.#inputSender.dash();
   }
 
   /** A hidden page draws no frames, and so would never say that its keys have been let go. */
   release() {
     const isLive = this.#world.status === "playing" && this.#room.seat !== null;
-    if (isLive) this.match.input(this.#hands.release());
+    if (isLive) this.match.input(this.#inputSender.release());
   }
 
   /** @param {number} now */
@@ -83,13 +83,13 @@ export class Duel {
   /** @param {Arena} arena */
   #steer({ wizards }) {
     const [{ seat }, { places }, controls] = [this.#room, this.#picture, this.#controls];
-    if (controls.takeTrigger()) this.#hands.fire();
+    if (controls.takeTrigger()) this.#inputSender.fire();
     // Inputs that piled up without a connection would all be acted out afterwards.
     const isLive = this.#world.status === "playing" && !this.match.ending && this.match.frame > 0;
     if (seat === null || !places[seat] || !isLive) return;
     const foe = places[wizards.findIndex((wizard, other) => other !== seat && isUp(wizard))];
     const target = controls.target(this.#camera, places[seat]) ?? foe ?? null;
-    const held = this.#hands.change(controls.direction, places[seat], target);
+    const held = this.#inputSender.change(controls.direction, places[seat], target);
     if (held) this.match.input(held);
   }
 

@@ -13,7 +13,7 @@ import { RELOAD, SPARK_LIFE } from "./rules.js";
 import { DASH_COOLDOWN, FULL_HP, isDashing, isUp } from "./wizard.js";
 
 /** @import { Context } from "../art/brush.js" */
-/** @import { Camera } from "../camera.js" */
+/** @import { Camera } from "../view/camera.js" */
 /** @import { Point } from "../zonecast.js" */
 /** @import { Arena, Entry, Fireball } from "./rules.js" */
 /** @import { Wizard } from "./wizard.js" */

@@ -5,7 +5,7 @@ import { hash } from "../art/noise.js";
 import { TAU, towards } from "../geometry.js";
 
 /** @import { Context } from "../art/brush.js" */
-/** @import { Camera } from "../camera.js" */
+/** @import { Camera } from "../view/camera.js" */
 
 const MIDDLE = { x: 0, y: 0 };
 /** Just beyond where a wizard can be thrown. */

@@ -6,8 +6,8 @@ import { chimneyOf } from "./house.js";
 import { hash, pick, scatter } from "./noise.js";
 import { drawPortal, isPortal } from "./portal.js";
 
-/** @import { Atlas, Place, Wall } from "../atlas.js" */
-/** @import { Camera } from "../camera.js" */
+/** @import { DrawnMap, Place, Wall } from "../view/drawn-map.js" */
+/** @import { Camera } from "../view/camera.js" */
 /** @import { Context } from "./brush.js" */
 
 /** @type {(ctx: Context, hearth: Place, seconds: number) => void} */
@@ -51,11 +51,11 @@ function spray(ctx, { x, y, radius }, seconds) {
 
 /**
  * What moves at the height of bodies.
- * @type {(camera: Camera, atlas: Atlas, seconds: number) => void}
+ * @type {(camera: Camera, drawnMap: DrawnMap, seconds: number) => void}
  */
-export function drawGroundLife(camera, atlas, seconds) {
+export function drawGroundLife(camera, drawnMap, seconds) {
   const ctx = camera.inMetres();
-  for (const place of atlas.placesNear(camera.view, 3)) {
+  for (const place of drawnMap.placesNear(camera.view, 3)) {
     if (place.tag === "campfire") flames(ctx, place, seconds);
     if (isPortal(place)) drawPortal(ctx, place, seconds);
     if (place.tag !== "pond") continue;
@@ -68,16 +68,16 @@ export function drawGroundLife(camera, atlas, seconds) {
       line(ctx, `rgb(255 255 255 / ${0.55 * swell})`, 0.06, [x - half, y, x + half, y]);
     });
   }
-  for (const wall of atlas.wallsNear(camera.view, 2)) {
+  for (const wall of drawnMap.wallsNear(camera.view, 2)) {
     if (wall.tag === "fountain") spray(ctx, wall, seconds);
   }
 }
 
 /** Smoke, butterflies and fireflies. @type {typeof drawGroundLife} */
-export function drawAirLife(camera, atlas, seconds) {
-  if (atlas.isCrypt) return;
+export function drawAirLife(camera, drawnMap, seconds) {
+  if (drawnMap.isCrypt) return;
   const ctx = camera.inMetres();
-  for (const house of atlas.wallsNear(camera.view, 4).filter(({ tag }) => tag === "house")) {
+  for (const house of drawnMap.wallsNear(camera.view, 4).filter(({ tag }) => tag === "house")) {
     const { x, y } = chimneyOf(house);
     for (let puff = 0; puff < 5; puff++) {
       const age = (seconds * 0.16 + puff / 5 + hash(x, y)) % 1;
@@ -91,8 +91,8 @@ export function drawAirLife(camera, atlas, seconds) {
     const x = homeX + 2.4 * Math.sin(time) + 0.5 * Math.sin(time * 3.7);
     const y = homeY + 1.8 * Math.cos(time * 0.7) + 0.3 * Math.sin(time * 5.3);
     const home = { x: homeX, y: homeY };
-    if (!touches(camera.view, { x, y }, 1) || atlas.isIn("ruins", home)) return;
-    if (atlas.isIn("forest", home) || atlas.isIn("marsh", home)) {
+    if (!touches(camera.view, { x, y }, 1) || drawnMap.isIn("ruins", home)) return;
+    if (drawnMap.isIn("forest", home) || drawnMap.isIn("marsh", home)) {
       glow(ctx, "230 255 140", x, y, 0.5, 0.5 + 0.5 * Math.sin(time * 6));
       oval(ctx, "#f8ffc8", x, y, 0.045);
     } else {

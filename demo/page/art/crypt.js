@@ -5,8 +5,8 @@ import { flat, glow, hsl, line, oval, shape, sheet, slab } from "./brush.js";
 import { paintDarkStone } from "./masonry.js";
 import { diceAt, noise, scatter } from "./noise.js";
 
-/** @import { Atlas, Wall } from "../atlas.js" */
-/** @import { Camera } from "../camera.js" */
+/** @import { DrawnMap, Wall } from "../view/drawn-map.js" */
+/** @import { Camera } from "../view/camera.js" */
 /** @import { Box } from "../geometry.js" */
 /** @import { Point } from "../zonecast.js" */
 /** @import { Context } from "./brush.js" */
@@ -43,9 +43,9 @@ function paintFlags(ctx, box) {
   });
 }
 
-/** Paints one tile. @type {(ctx: Context, box: Box, atlas: Atlas) => void} */
-export function paintCrypt(ctx, box, atlas) {
-  const { left, top, right, bottom } = atlas.bounds;
+/** Paints one tile. @type {(ctx: Context, box: Box, drawnMap: DrawnMap) => void} */
+export function paintCrypt(ctx, box, drawnMap) {
+  const { left, top, right, bottom } = drawnMap.bounds;
   slab(ctx, BEDROCK, box.left, box.top, box.right - box.left, box.bottom - box.top);
   ctx.save();
   ctx.beginPath();
@@ -53,7 +53,7 @@ export function paintCrypt(ctx, box, atlas) {
   ctx.clip();
   paintFlags(ctx, box);
   ctx.restore();
-  paintDarkStone(ctx, box, atlas.wallsNear(box, 3));
+  paintDarkStone(ctx, box, drawnMap.wallsNear(box, 3));
 }
 
 /** @type {(ctx: Context, bounds: Box, walls: Wall[]) => void} */

@@ -4,7 +4,7 @@ import { TAU, clamp, distance, mix } from "../geometry.js";
 import { SHADOW, line, outline, oval, shape, sheet, slab } from "./brush.js";
 import { noise, pick, scatter } from "./noise.js";
 
-/** @import { Place } from "../atlas.js" */
+/** @import { Place } from "../view/drawn-map.js" */
 /** @import { Box } from "../geometry.js" */
 /** @import { Context } from "./brush.js" */
 /** @import { Dice } from "./noise.js" */

@@ -3,7 +3,7 @@
 import { FOOT, glow, hsl, line, outline, oval, shape, slab } from "./brush.js";
 import { diceAt, hash, pick } from "./noise.js";
 
-/** @import { Wall } from "../atlas.js" */
+/** @import { Wall } from "../view/drawn-map.js" */
 /** @import { Context } from "./brush.js" */
 
 const TIMBER = "#6b4630";

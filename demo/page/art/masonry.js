@@ -5,7 +5,7 @@ import { mix } from "../geometry.js";
 import { FOOT, SHADOW, fill, flat, hsl, line, outline, oval, shape, slab } from "./brush.js";
 import { diceAt, hash, noise, scatter } from "./noise.js";
 
-/** @import { Wall } from "../atlas.js" */
+/** @import { Wall } from "../view/drawn-map.js" */
 /** @import { Box } from "../geometry.js" */
 /** @import { Point } from "../zonecast.js" */
 /** @import { Context } from "./brush.js" */

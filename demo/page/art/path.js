@@ -3,7 +3,7 @@
 import { metres } from "../geometry.js";
 import { FOOT, flat, line, outline, oval } from "./brush.js";
 
-/** @import { Camera } from "../camera.js" */
+/** @import { Camera } from "../view/camera.js" */
 /** @import { World } from "../zonecast.js" */
 
 /** @type {(camera: Camera, world: World, seconds: number) => void} */

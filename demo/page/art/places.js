@@ -5,7 +5,7 @@ import { SHADOW, fill, flat, hsl, line, outline, oval, shape, star } from "./bru
 import { flower, pebble, reeds } from "./grass.js";
 import { diceAt, noise, scatter } from "./noise.js";
 
-/** @import { Place } from "../atlas.js" */
+/** @import { Place } from "../view/drawn-map.js" */
 /** @import { Box } from "../geometry.js" */
 /** @import { Context } from "./brush.js" */
 

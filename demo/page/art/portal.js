@@ -3,8 +3,8 @@
 import { TAU } from "../geometry.js";
 import { INK, caption, glow, outline, oval, slab, star } from "./brush.js";
 
-/** @import { Place } from "../atlas.js" */
-/** @import { Camera } from "../camera.js" */
+/** @import { Place } from "../view/drawn-map.js" */
+/** @import { Camera } from "../view/camera.js" */
 /** @import { Context } from "./brush.js" */
 
 const RUNES = 10;

@@ -11,8 +11,8 @@ import { scatter } from "./noise.js";
 import { paintPlaces } from "./places.js";
 import { Foliages, crownIn, crownOf, paintShade, paintTrunk } from "./trees.js";
 
-/** @import { Atlas, Wall } from "../atlas.js" */
-/** @import { Camera } from "../camera.js" */
+/** @import { DrawnMap, Wall } from "../view/drawn-map.js" */
+/** @import { Camera } from "../view/camera.js" */
 /** @import { Box } from "../geometry.js" */
 /** @import { Point } from "../zonecast.js" */
 /** @import { Context } from "./brush.js" */
@@ -29,14 +29,14 @@ export class Scenery {
   #tiles = new Map();
   #scale = 0;
   #foliages = new Foliages(0);
-  #atlas;
+  #drawnMap;
   #crowns;
 
-  /** @param {Atlas} atlas */
-  constructor(atlas) {
-    this.#atlas = atlas;
-    const trunks = atlas.walls.filter(({ tag }) => tag === "tree");
-    this.#crowns = trunks.map((trunk) => ({ ...crownOf(atlas, trunk), opacity: 1 }));
+  /** @param {DrawnMap} drawnMap */
+  constructor(drawnMap) {
+    this.#drawnMap = drawnMap;
+    const trunks = drawnMap.walls.filter(({ tag }) => tag === "tree");
+    this.#crowns = trunks.map((trunk) => ({ ...crownOf(drawnMap, trunk), opacity: 1 }));
   }
 
   /** @param {Camera} camera */
@@ -95,19 +95,19 @@ export class Scenery {
     const ctx = sheet(TILE * scale, TILE * scale, true);
     ctx.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
     const box = { left, top, right: left + TILE, bottom: top + TILE };
-    if (this.#atlas.isCrypt) paintCrypt(ctx, box, this.#atlas);
+    if (this.#drawnMap.isCrypt) paintCrypt(ctx, box, this.#drawnMap);
     else this.#paintOutdoors(ctx, box);
     return ctx.canvas;
   }
 
   /** @type {(ctx: Context, box: Box) => void} */
   #paintOutdoors(ctx, box) {
-    const places = this.#atlas.placesNear(box, 10);
+    const places = this.#drawnMap.placesNear(box, 10);
     paintWash(ctx, box, places, 0.5);
     paintGrowth(ctx, box, places);
     paintPlaces(ctx, box, places);
 
-    const walls = this.#atlas.wallsNear(box, 3);
+    const walls = this.#drawnMap.wallsNear(box, 3);
     for (const wall of walls) {
       if (wall.tag === "tree") paintShade(ctx, wall);
       else paintShadow(ctx, wall, SHADOW_LENGTHS[wall.tag] ?? 0.6);
@@ -120,7 +120,7 @@ export class Scenery {
 
   /** Thick forest beyond the map shows where it ends. @type {(ctx: Context, box: Box) => void} */
   #paintWildwood(ctx, box) {
-    const { bounds } = this.#atlas;
+    const { bounds } = this.#drawnMap;
     if (touches(bounds, { x: box.left + TILE / 2, y: box.top + TILE / 2 }, -TILE)) return;
     const [width, height] = [bounds.right - bounds.left, bounds.bottom - bounds.top];
     // Each coat starts a little farther out, so the gloom deepens gradually.

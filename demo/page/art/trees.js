@@ -5,7 +5,7 @@ import { TAU } from "../geometry.js";
 import { FOOT, SHADOW, fill, hsl, line, outline, oval, sheet } from "./brush.js";
 import { diceAt, hash, pick } from "./noise.js";
 
-/** @import { Atlas } from "../atlas.js" */
+/** @import { DrawnMap } from "../view/drawn-map.js" */
 /** @import { Point } from "../zonecast.js" */
 /** @import { Context } from "./brush.js" */
 /** @import { Dice } from "./noise.js" */
@@ -34,9 +34,9 @@ const SIZES = [1.75, 2, 2.25];
 /** Half the side of a crown's picture, in crown radii. */
 const CROWN_REACH = 1.35;
 
-/** The crown of the tree that stands at `trunk`. @type {(atlas: Atlas, trunk: Point) => Crown} */
-export function crownOf(atlas, trunk) {
-  return crownIn(Object.keys(WOODS).find((tag) => atlas.isIn(tag, trunk)) ?? "meadow", trunk);
+/** The crown of the tree that stands at `trunk`. @type {(drawnMap: DrawnMap, trunk: Point) => Crown} */
+export function crownOf(drawnMap, trunk) {
+  return crownIn(Object.keys(WOODS).find((tag) => drawnMap.isIn(tag, trunk)) ?? "meadow", trunk);
 }
 
 /** @type {(wood: string, trunk: Point) => Crown} */

@@ -1,12 +1,12 @@
 // An encounter as it is played: offers the choices, and acts out what the server says happened.
 
 import { outline, oval } from "../art/brush.js";
-import { Effects } from "../effects.js";
+import { Effects } from "../view/effects.js";
 import { element, find, setText } from "../ui/dom.js";
 import { toast } from "../ui/notices.js";
 import { BLAST_MANA, PLACES, drawFighter, drawGlade, drawIntent } from "./glade.js";
 
-/** @import { Camera } from "../camera.js" */
+/** @import { Camera } from "../view/camera.js" */
 /** @import { Action } from "../controls.js" */
 /** @import { Outcome } from "../ui/result.js" */
 /** @import { Ending, Room } from "../zonecast.js" */

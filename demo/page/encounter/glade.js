@@ -9,7 +9,7 @@ import { drawWizard, standing } from "../art/wizard.js";
 import { TAU, touches, towards } from "../geometry.js";
 
 /** @import { Context } from "../art/brush.js" */
-/** @import { Camera } from "../camera.js" */
+/** @import { Camera } from "../view/camera.js" */
 /** @import { View } from "./fight.js" */
 
 /** @typedef {"hero" | "monster"} Side */

@@ -6,8 +6,8 @@ import { MM, metres, touches } from "../geometry.js";
 import { element, make } from "./dom.js";
 import { toast } from "./notices.js";
 
-/** @import { Atlas } from "../atlas.js" */
-/** @import { Camera } from "../camera.js" */
+/** @import { DrawnMap } from "../view/drawn-map.js" */
+/** @import { Camera } from "../view/camera.js" */
 /** @import { World } from "../zonecast.js" */
 
 /** @typedef {Record<string, string | number>} Figures */
@@ -45,10 +45,10 @@ export class DebugOverlay {
     this.#world.call("debug", { on: this.#on }).catch(toast);
   }
 
-  /** @type {(camera: Camera, atlas: Atlas, now: number) => void} */
-  draw(camera, atlas, now) {
+  /** @type {(camera: Camera, drawnMap: DrawnMap, now: number) => void} */
+  draw(camera, drawnMap, now) {
     if (!this.#on) return;
-    this.#drawBorders(camera, atlas);
+    this.#drawBorders(camera, drawnMap);
     const ctx = camera.inMetres();
     for (const entity of [this.#world.me, ...this.#world.entities.values()]) {
       const [drawn, server] = [metres(entity.position), metres(entity.serverPosition)];
@@ -68,7 +68,7 @@ export class DebugOverlay {
         outline(ctx, COLOURS.rewound, 0.1);
       }
     }
-    this.#list(this.#worldFigures(atlas), now);
+    this.#list(this.#worldFigures(drawnMap), now);
   }
 
   /**
@@ -79,7 +79,7 @@ export class DebugOverlay {
     if (this.#on) this.#list(figures, now);
   }
 
-  /** @type {(camera: Camera, atlas: Atlas) => void} */
+  /** @type {(camera: Camera, drawnMap: DrawnMap) => void} */
   #drawBorders(camera, { bounds, zoneSize }) {
     const [{ view }, ctx] = [camera, camera.inMetres()];
     for (let x = bounds.left; x <= view.right; x += zoneSize) {
@@ -99,7 +99,7 @@ export class DebugOverlay {
     }
   }
 
-  /** @type {(atlas: Atlas) => Figures} */
+  /** @type {(drawnMap: DrawnMap) => Figures} */
   #worldFigures({ bounds, zoneSize }) {
     const { stats, me, entities } = this.#world;
     const { x, y } = metres(me.position);

@@ -4,12 +4,12 @@ import { INK, caption, flat, outline, oval, shape, sheet } from "../art/brush.js
 import { paintCryptPlan } from "../art/crypt.js";
 import { paintWash } from "../art/grass.js";
 import { colourOf, isPortal } from "../art/portal.js";
-import { isAlive } from "../figures.js";
+import { isAlive } from "../view/figures.js";
 import { clamp, metres } from "../geometry.js";
 import { canvas } from "./dom.js";
 
 /** @import { Context } from "../art/brush.js" */
-/** @import { Atlas } from "../atlas.js" */
+/** @import { DrawnMap } from "../view/drawn-map.js" */
 /** @import { Point, World } from "../zonecast.js" */
 
 /** @type {Record<string, string>} In the order of painting. */
@@ -21,15 +21,15 @@ const REDRAW_MS = 100;
 /** Smaller places go unnamed, or the names would cover the map. */
 const NAMED_FROM_RADIUS = 15;
 
-/** @type {(ctx: Context, atlas: Atlas, side: number) => void} */
-function paintOutdoors(ctx, atlas, side) {
-  paintWash(ctx, atlas.bounds, atlas.places, side / 96);
+/** @type {(ctx: Context, drawnMap: DrawnMap, side: number) => void} */
+function paintOutdoors(ctx, drawnMap, side) {
+  paintWash(ctx, drawnMap.bounds, drawnMap.places, side / 96);
   for (const [tag, colour] of Object.entries(PLACES)) {
-    for (const place of atlas.places) {
+    for (const place of drawnMap.places) {
       if (place.tag === tag) oval(ctx, colour, place.x, place.y, place.radius);
     }
   }
-  for (const { tag, points } of atlas.walls) {
+  for (const { tag, points } of drawnMap.walls) {
     const colour = WALLS[tag] ?? "#6d6f82";
     shape(ctx, colour, flat(points));
     outline(ctx, colour, tag === "tree" ? 2.4 : 0.5);
@@ -44,20 +44,20 @@ export class Minimap {
   #scale;
   #background;
 
-  /** @param {Atlas} atlas */
-  constructor(atlas) {
-    const { left, top, right, bottom } = atlas.bounds;
+  /** @param {DrawnMap} drawnMap */
+  constructor(drawnMap) {
+    const { left, top, right, bottom } = drawnMap.bounds;
     const { width } = this.#ctx.canvas;
     const side = Math.max(right - left, bottom - top);
     const scale = (this.#scale = width / side);
     this.#origin = { x: (left + right - side) / 2, y: (top + bottom - side) / 2 };
     const ctx = sheet(width, width);
     ctx.setTransform(scale, 0, 0, scale, -this.#origin.x * scale, -this.#origin.y * scale);
-    if (atlas.isCrypt) paintCryptPlan(ctx, atlas.bounds, atlas.walls);
-    else paintOutdoors(ctx, atlas, side);
+    if (drawnMap.isCrypt) paintCryptPlan(ctx, drawnMap.bounds, drawnMap.walls);
+    else paintOutdoors(ctx, drawnMap, side);
 
     ctx.resetTransform();
-    for (const place of atlas.places) {
+    for (const place of drawnMap.places) {
       const { x, y } = this.#place(place);
       if (isPortal(place)) {
         oval(ctx, INK, x, y, 8);

@@ -4,7 +4,7 @@
 import { metres } from "../geometry.js";
 import { element, make, push, sentence, setText } from "./dom.js";
 
-/** @import { Atlas, Place } from "../atlas.js" */
+/** @import { DrawnMap, Place } from "../view/drawn-map.js" */
 /** @import { World } from "../zonecast.js" */
 
 /** The server does not say which. */
@@ -57,15 +57,15 @@ export class Notices {
     });
   }
 
-  /** @type {(atlas: Atlas, now: number) => void} */
-  update(atlas, now) {
-    const region = atlas.regionAt(metres(this.#world.me.position), this.#region);
+  /** @type {(drawnMap: DrawnMap, now: number) => void} */
+  update(drawnMap, now) {
+    const region = drawnMap.regionAt(metres(this.#world.me.position), this.#region);
     if (region && region.name !== this.#region?.name) {
       const safety = region.tag === "plaza" ? [make("small", "", "Nobody can be hurt here")] : [];
       flash("banner", make("p", "", region.name, ...safety), 1);
     }
     this.#region = region;
-    setText(element("region"), region?.name ?? atlas.title);
+    setText(element("region"), region?.name ?? drawnMap.title);
 
     const trouble = this.#trouble(now);
     setText(element("connection"), trouble);

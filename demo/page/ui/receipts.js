@@ -5,7 +5,7 @@ import { describe } from "../items.js";
 import { nameTag } from "./chat.js";
 
 /** @import { Matches } from "../matches.js" */
-/** @import { Trading } from "../trading.js" */
+/** @import { Trading } from "../trade/trading.js" */
 /** @import { World } from "../zonecast.js" */
 /** @import { Chat } from "./chat.js" */
 

@@ -5,11 +5,9 @@ use std::net::{IpAddr, SocketAddr};
 use hyper::header::ORIGIN;
 use hyper::{HeaderMap, Uri};
 use ipnet::IpNet;
+use zonecast_protocol::transport::UDP_PORT_HEADER;
 
 const FORWARDED_FOR: &str = "x-forwarded-for";
-
-/// With this header, a relay on the gateway's machine says on which port it relays UDP too.
-pub const UDP_PORT_HEADER: &str = "zonecast-udp-port";
 
 /// How a connection has reached the gateway.
 #[derive(Clone, Copy, Debug)]

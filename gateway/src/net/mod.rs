@@ -21,7 +21,7 @@ mod webtransport;
 mod worker;
 
 pub use door::Options;
-pub use front::{Front, UDP_PORT_HEADER, is_public};
+pub use front::{Front, is_public};
 pub use handle::{FromWorld, GatewayHandle};
 pub use http::next_connection;
 pub use meters::Meters;

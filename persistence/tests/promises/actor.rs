@@ -1,3 +1,5 @@
+//! The persistence actor reports a tick only once it is saved, however slow or broken its store is.
+
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex};

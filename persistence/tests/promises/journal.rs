@@ -1,3 +1,5 @@
+//! The journal's commits always end on a tick, and its loads are always current.
+
 use std::collections::BTreeSet;
 
 use zonecast_maths::Random;
@@ -173,20 +175,14 @@ fn a_deleted_character_is_not_loaded_from_the_disk_it_has_yet_to_leave() {
 
 #[test]
 fn a_delta_and_a_record_of_one_entity_come_to_whichever_is_later() {
-    let drifting = |tick, id| {
+    let moving = |tick, id| {
         let Feed::Zone(batch) = batch(tick, Vec::new(), true) else { unreachable!() };
         let deltas = vec![(EntityId(id), delta(tick))];
         Feed::Zone(Batch { deltas, ..(*batch).clone() }.into())
     };
     let mut journal = Journal::default();
-    feed(
-        &mut journal,
-        [drifting(1, 1), save(1, record(2, 1), false), drifting(1, 3), end(1, |_| {})],
-    );
-    feed(
-        &mut journal,
-        [save(2, record(1, 2), false), drifting(2, 2), drifting(2, 3), end(2, |_| {})],
-    );
+    feed(&mut journal, [moving(1, 1), save(1, record(2, 1), false), moving(1, 3), end(1, |_| {})]);
+    feed(&mut journal, [save(2, record(1, 2), false), moving(2, 2), moving(2, 3), end(2, |_| {})]);
     let mut moved = record(2, 1);
     delta(2).apply(&mut moved);
     let deltas = [(EntityId(3), delta(2))].into_iter().collect();

@@ -1,3 +1,5 @@
+//! A snapshot reads back whole, or is refused.
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};

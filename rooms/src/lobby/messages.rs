@@ -2,9 +2,9 @@
 
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::SessionMessage;
-use zonecast_protocol::on_result_saved::EnvelopeId;
 use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::room::recording::Recording;
+use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, GatewayId, Raw, Session};
 
 use crate::RoomKind;

@@ -14,8 +14,8 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, TickEnd};
 
-use zonecast_protocol::on_result_saved::{EnvelopeId, Topic};
 use zonecast_protocol::room::{Cause, FromRoom, LobbyMessage, Player, Ticket, ToRoom};
+use zonecast_protocol::saved::{EnvelopeId, Topic};
 use zonecast_protocol::{EntityId, Raw, Session, Tick};
 
 use self::history::MatchHistory;

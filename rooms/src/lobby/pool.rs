@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::EntityId;
-use zonecast_protocol::on_result_saved::EnvelopeId;
 use zonecast_protocol::room::{Cause, Invitation, Player};
+use zonecast_protocol::saved::EnvelopeId;
 
 use crate::game::kind::Kind;
 

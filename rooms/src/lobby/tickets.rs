@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use zonecast_protocol::on_result_saved::EnvelopeId;
 use zonecast_protocol::room::{Ask, Cause, Ending, FromRoom, Player, Reason, Seat, Ticket};
+use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Raw};
 
 use super::pool::{Outcome, Pool, PoolId, WaitingPlayer};

@@ -29,7 +29,7 @@ use crate::game::kind::{Kind, Model, catch_panic};
 
 /// Timeouts are looked at this often.
 const TIMEOUT_CHECK: Duration = Duration::from_millis(250);
-/// Asking for a start is cheap, and one can hold a whole match. So a member's are at least this far
+/// A `Start` message is cheap to ask for, and can hold a whole match. So a member's are at least this far
 /// apart, and come to at most so many bytes a second, as do those of all spectators together.
 const START_GAP: Duration = Duration::from_millis(500);
 const START_BYTES: u32 = 256 * 1024;
@@ -52,7 +52,7 @@ pub(crate) struct MatchConfig {
     pub build: String,
     pub id: String,
     pub players: Vec<(EnvelopeId, Player)>,
-    /// The match's, and the referee's own.
+    /// The match's seed, and the referee's secret one.
     pub seeds: [[u32; 4]; 2],
 }
 
@@ -157,7 +157,7 @@ impl Match {
             roster.members[member].record_activity(message, now);
         }
         match (input, roster.find(id)) {
-            // One who has lost its seat may still be sending what it differed by.
+            // A player who has lost its seat may still be uploading its desynced state.
             (RoomInput::Message(piece @ ToRoom::State { .. }), _) => {
                 let seat = self.recording.players.iter().position(|player| player.id == id);
                 if let Some((seat, mode)) = seat.zip(self.mode.as_mut()) {

@@ -17,7 +17,7 @@ use tokio::net::tcp::OwnedWriteHalf;
 use tokio::net::{TcpStream, UdpSocket};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
-use zonecast_gateway::net::UDP_PORT_HEADER;
+use zonecast_protocol::transport::UDP_PORT_HEADER;
 
 use crate::path::{Conditions, Direction, IN_FLIGHT, Path};
 use crate::trace::Trace;
@@ -100,9 +100,16 @@ pub async fn run(options: Options) -> Result<Summary> {
     say(format_args!("Relaying to {} from {}", options.to, listener.local_addr()?));
     let mut connections = 0;
     loop {
-        let client = tokio::select! {
-            (client, _) = zonecast_gateway::net::next_connection(&listener) => client,
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
             () = interrupts.next() => break,
+        };
+        let accepted =
+            accepted.inspect_err(|error| tracing::warn!(%error, "could not accept a connection"));
+        let Ok((client, _)) = accepted else {
+            // Most likely there are no file descriptors left, and retrying at once would spin.
+            tokio::time::sleep(Duration::from_millis(250)).await;
+            continue;
         };
         connections += 1;
         let ([up, down], to) = (paths(&conditions, options.seed, connections), options.to.clone());

@@ -149,7 +149,7 @@ impl Connection {
         sql: &str,
         values: &[Parameter<'_>],
     ) -> Result<Vec<Row>, Failure> {
-        self.query(time_limit, sql, values).await
+        self.with_timeout(time_limit, self.client.query_typed(sql, values)).await
     }
 
     /// Runs a statement that has no parameters and returns one value.

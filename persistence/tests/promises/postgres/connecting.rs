@@ -273,7 +273,7 @@ fn a_commit_that_the_standby_lacks_is_not_acknowledged() {
         let waiting =
             "from pg_stat_activity where wait_event = 'SyncRep' and application_name <> ''";
         until("a commit waits", || !session.run(&format!("select 1 {waiting}")).is_empty());
-        world.claim(&[]).expect("a beat waits for no standby");
+        world.claim(&[]).expect("a heartbeat waits for no standby");
         session.run(&format!("select pg_cancel_backend(pid) {waiting}"));
         assert!(saver.join().unwrap().unwrap().is_transient());
     });

@@ -21,8 +21,8 @@ fn founded() -> Database {
     database
 }
 
-/// Makes it a day since the node last beat.
-fn lapse(database: &Database, node: NodeId) {
+/// Makes it a day since the node last sent a heartbeat.
+fn time_out(database: &Database, node: NodeId) {
     let sql = "update zonecast.nodes set beat_at = beat_at - interval '1 day' where id";
     database.session().run(&format!("{sql} = {node}"));
 }
@@ -69,7 +69,7 @@ fn nodes_that_race_for_a_lease_have_one_winner() {
             .into_iter()
             .filter(|it| cluster_state.leases[it].owner == Some(winner))
             .collect();
-        lapse(&database, winner);
+        time_out(&database, winner);
     }
 }
 
@@ -79,10 +79,10 @@ fn a_node_that_stops_beating_is_expelled_and_its_commit_refused() {
     let lease = Duration::from_secs(1);
     let brief = Candidate { lease, ..candidate(Role::World, FINGERPRINT) };
     let (heir, paused) = (World::join(&store), World::join_as(&store, brief).unwrap());
-    let last_beat = Instant::now();
+    let last_heartbeat = Instant::now();
     paused.take_over(100);
     until("it is expelled", || heir.claim(&[]).unwrap().nodes.len() == 1);
-    assert!(last_beat.elapsed() >= lease);
+    assert!(last_heartbeat.elapsed() >= lease);
 
     for error in [paused.save(0).err(), paused.exchange(None).err(), paused.claim(&[]).err()] {
         assert!(matches!(error, Some(StoreError::Expelled(node)) if node == paused.node));
@@ -104,7 +104,7 @@ fn a_dead_node_is_expelled_although_the_clock_has_been_set_back() {
 fn a_node_that_leaves_expels_nobody() {
     let database = founded();
     let (late, leaver) = (World::join(&database.store()), World::join(&database.store()));
-    lapse(&database, late.node);
+    time_out(&database, late.node);
     block_on(leaver.session.leave()).unwrap();
     assert_eq!(late.claim(&[]).unwrap().nodes.len(), 1);
 }
@@ -170,7 +170,7 @@ fn stall_within(
 fn a_node_that_stalls_within_a_commit_does_not_hold_up_its_expulsion() {
     let succeed = |database: &Database, frozen: &World| {
         let heir = World::join(&database.store());
-        lapse(database, frozen.node);
+        time_out(database, frozen.node);
         until("it is expelled", || heir.claim(&[]).unwrap().nodes.len() == 1);
         heir
     };
@@ -182,14 +182,14 @@ fn a_node_that_stalls_while_it_takes_ids_does_not_keep_others_from_joining() {
     let mut commit = saving(2, [record(1, 0)]);
     commit.transfers.wants_ids = true;
     let succeed = |database: &Database, frozen: &World| {
-        lapse(database, frozen.node);
+        time_out(database, frozen.node);
         World::join(&database.store())
     };
     stall_within(|world| world.exchange(Some(commit.clone())).err(), succeed);
 }
 
 #[test]
-fn a_node_that_stalls_within_a_beat_can_join_again() {
+fn a_node_that_stalls_within_a_heartbeat_can_join_again() {
     let succeed = |database: &Database, frozen: &World| frozen.rejoin(&database.store()).unwrap();
     stall_within(|world| world.claim(&[LeaseId::ROOMS]).err(), succeed);
 }
@@ -200,13 +200,13 @@ fn of_worlds_that_start_together_one_prepares_the_store() {
     let start = |_| {
         let store = database.store();
         let setup = block_on(store.lock_for_setup(FINGERPRINT)).unwrap();
-        let is_founder = setup.is_some();
+        let is_setup_holder = setup.is_some();
         if let Some(setup) = setup {
             block_on(store.commit(saving(1, []))).unwrap();
             block_on(setup.finish(&LEASES)).unwrap();
         }
         World::join(&store);
-        usize::from(is_founder)
+        usize::from(is_setup_holder)
     };
     assert_eq!(at_once(4, start).iter().sum::<usize>(), 1);
 }
@@ -225,7 +225,7 @@ fn another_fingerprint_and_plain_commits_are_refused_while_worlds_run() {
     let refusal = block_on(store.commit(saving(2, [record(1, 0)])));
     assert!(matches!(refusal, Err(StoreError::ClusterRunning { .. })));
 
-    lapse(&database, world.node);
+    time_out(&database, world.node);
     assert!(matches!(join(Role::World, other), Err(StoreError::NotSetUp { .. })));
     block_on(block_on(store.lock_for_setup(other)).unwrap().unwrap().finish(&LEASES)).unwrap();
     join(Role::World, other).unwrap().take_over(100);

@@ -1,6 +1,6 @@
 //! PostgreSQL answers every call as the [`MemoryClusterStore`] does.
 //!
-//! Time passes here in whole hours, by moving every beat into the past, and a tick is an hour long. The
+//! Time passes here in whole hours, by moving every heartbeat into the past, and a tick is an hour long. The
 //! real time that a run takes then changes no tick and ends no lease.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,14 +40,14 @@ fn postgres_answers_every_call_as_the_model_does() {
     let number = |name, default| env::var(name).map_or(default, |it| it.parse().unwrap());
     let (first, mut seen) = (number("FIRST_SEED", 0), BTreeSet::new());
     for seed in first..first + number("STORE_SEEDS", 3) {
-        let mut twins = Twins::new(seed);
+        let mut stores = BothStores::new(seed);
         // The second cluster starts from whatever the first left on its way.
         for fingerprint in [u64::MAX, 1] {
-            twins.set_up(fingerprint);
-            (0..STEPS).for_each(|_| twins.step());
-            twins.disband();
+            stores.set_up(fingerprint);
+            (0..STEPS).for_each(|_| stores.step());
+            stores.disband();
         }
-        seen.append(&mut twins.seen);
+        seen.append(&mut stores.seen);
     }
     let all = "arrival commons expelled ids letter orphan parcel retired trespass";
     assert_eq!(Vec::from_iter(seen).join(" "), all, "the runs are too tame");
@@ -61,7 +61,7 @@ struct Actor {
     entities: BTreeMap<EntityId, LeaseId>,
 }
 
-struct Twins {
+struct BothStores {
     seed: u64,
     steps: u64,
     random: Random,
@@ -76,14 +76,14 @@ struct Twins {
     seen: BTreeSet<&'static str>,
 }
 
-impl Twins {
-    fn new(seed: u64) -> Twins {
+impl BothStores {
+    fn new(seed: u64) -> BothStores {
         let (database, mut random) = (Database::create(), Random::new(&[seed]));
         let (store, mut image) = (database.store(), Image::default());
         let commit = random_commit(&mut random, 5, 20, 10);
         image.apply(commit.clone());
         block_on(store.commit(commit)).unwrap();
-        Twins {
+        BothStores {
             seed,
             steps: 0,
             random,
@@ -171,18 +171,18 @@ impl Twins {
 
     fn heartbeat(&mut self, node: NodeId) {
         let claims = if self.actors[&node].is_world { self.below(4) } else { 0 };
-        let beat = Heartbeat {
+        let heartbeat = Heartbeat {
             clock: HOUR * self.below(50) as u32,
             is_draining: self.random.chance(15),
             load: Load { players: self.steps, ..Load::default() },
             claims: (0..claims).map(|_| self.any_lease()).collect(),
         };
-        let expected = self.model.heartbeat(node, beat.clone(), self.now);
-        let mut found = block_on(self.actors[&node].session.heartbeat(beat.clone()));
+        let expected = self.model.heartbeat(node, heartbeat.clone(), self.now);
+        let mut found = block_on(self.actors[&node].session.heartbeat(heartbeat.clone()));
         if let (Ok(found), Ok(expected)) = (&mut found, &expected) {
             self.align(found, expected);
         }
-        self.settle(node, beat, found, expected);
+        self.settle(node, heartbeat, found, expected);
     }
 
     fn exchange(&mut self, node: NodeId, commit: Option<Commit>) {
@@ -193,10 +193,10 @@ impl Twins {
             &delivery;
         let kinds = [
             ("arrival", !arrivals.is_empty()),
-            ("parcel", arrivals.iter().any(|arrival| arrival.handoff.is_some())),
-            ("commons", global_shard.is_some()),
+            ("handoff", arrivals.iter().any(|arrival| arrival.handoff.is_some())),
+            ("global shard", global_shard.is_some()),
             ("retired", !retired.is_empty()),
-            ("letter", !envelopes.is_empty()),
+            ("mail", !envelopes.is_empty()),
             ("orphan", !orphans.is_empty()),
             ("ids", global_shard.is_none() && delivery.id_limit.is_some()),
         ];
@@ -293,7 +293,7 @@ impl Twins {
         commit
     }
 
-    /// The store's own roll leaves out those that have lapsed, as a join would.
+    /// The store's own cluster state leaves out those that have lapsed, as a join would.
     fn compare_rolls(&mut self) {
         let mut model = self.model.clone();
         let visitor = model.join(candidate(Role::Gateway, 0), self.now).node;
@@ -301,7 +301,7 @@ impl Twins {
         let (mut found, expected) =
             (block_on(self.store.cluster_state()).unwrap(), model.cluster_state(self.now));
         self.align(&mut found, &expected);
-        self.agree("roll", found, expected);
+        self.agree("cluster state", found, expected);
     }
 
     fn compare_cuts(&self) {
@@ -320,7 +320,7 @@ impl Twins {
         self.agree((node, call), a, b);
         match expected {
             Ok(outcome) => return Some(outcome),
-            Err(StoreError::NotLeaseOwner(_)) => _ = self.seen.insert("trespass"),
+            Err(StoreError::NotLeaseOwner(_)) => _ = self.seen.insert("not the owner"),
             Err(_) if self.random.chance(50) => _ = self.actors.remove(&node),
             Err(_) => _ = self.seen.insert("expelled"),
         }

@@ -37,7 +37,7 @@ impl Trader {
     fn turn(&mut self, tick: u64, random: Option<(&mut Random, &[NodeId])>) {
         let mut commit = Commit::new(meta(tick));
         for (id, to) in self.mail.drain(..) {
-            self.purses.get_mut(&to).expect("a letter comes to its recipient's world").1 += 1;
+            self.purses.get_mut(&to).expect("mail comes to its recipient's world").1 += 1;
             commit.envelopes.insert(id, None);
         }
         if let Some((random, nodes)) = random {

@@ -16,7 +16,7 @@ const PRESS_MS = 120;
 /** @type {(angle: number, parts: number) => number} */
 const inParts = (angle, parts) => Math.round((angle / TAU) * parts) & (parts - 1);
 
-export class Hands {
+export class InputSender {
   /** @type {Held | null} After a reload, whatever was held must be let go. */
   #sent = null;
   #sentAt = 0;

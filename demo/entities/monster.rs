@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use zonecast::{Body, Entity, EntityId, IVec2, Other, Outcome, State, Tick, metres, refuse};
 
-use crate::coin::Coin;
+use super::coin::Coin;
+use super::loot::Loot;
+use super::player::Player;
 use crate::items::Item;
-use crate::loot::Loot;
 use crate::messages::{Context, Mail};
-use crate::player::Player;
 
 /// How far a monster sees a player, and how far once it has been hurt.
 const SIGHT: (i32, i32) = (metres(9), metres(32));

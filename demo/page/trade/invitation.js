@@ -1,13 +1,13 @@
 // How a trade begins: choosing whom to invite, and the notice of being invited. The notice takes no
 // focus, so nobody can interrupt a fight with it.
 
-import { NOTHING } from "../trading.js";
-import { element, find, make, setText } from "./dom.js";
-import { paintPortrait } from "./icons.js";
-import { playersNearby } from "./nearby.js";
-import { toast } from "./notices.js";
+import { NOTHING } from "./trading.js";
+import { element, find, make, setText } from "../ui/dom.js";
+import { paintPortrait } from "../ui/icons.js";
+import { playersNearby } from "../ui/nearby.js";
+import { toast } from "../ui/notices.js";
 
-/** @import { Trading } from "../trading.js" */
+/** @import { Trading } from "./trading.js" */
 /** @import { World } from "../zonecast.js" */
 
 const MOST_CHOICES = 6;

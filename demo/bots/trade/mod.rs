@@ -12,9 +12,9 @@ use zonecast::{Bot, EntityId, IVec2, TradeStep};
 
 use self::ledger::{Ledger, Sale};
 use self::view::{Ending, Table, View};
+use crate::entities::player::TRADE_RANGE;
 use crate::items::Goods;
 use crate::messages::Command;
-use crate::player::TRADE_RANGE;
 
 /// Bots start nothing for this long before they leave.
 const CLOSING: Duration = Duration::from_secs(1);
@@ -22,7 +22,7 @@ const CLOSING: Duration = Duration::from_secs(1);
 const OVERTIME: Duration = Duration::from_secs(30);
 /// How long a bot waits for a partner before it cancels.
 const PATIENCE: Duration = Duration::from_secs(3);
-const GLANCE: Duration = Duration::from_millis(25);
+const POLL_EVERY: Duration = Duration::from_millis(25);
 const FIGURES: [&str; 6] =
     ["acknowledged", "gifts", "trades", "border_trades", "border_crossings", "refused"];
 
@@ -32,7 +32,7 @@ pub fn scenario() -> impl AsyncFn(&mut Bot) -> Result<(), Error> {
     async move |bot: &mut Bot| {
         bot.allow_overtime(OVERTIME);
         FIGURES.into_iter().for_each(|name| bot.count(name, 0));
-        let view = look(bot).await?;
+        let view = own_state(bot).await?;
         ledger.borrow_mut().open(view.id, &view.goods);
         let mut merchant = Merchant { bot, ledger: &ledger, zone: None, agreed: None };
         merchant.deal().await?;
@@ -41,11 +41,11 @@ pub fn scenario() -> impl AsyncFn(&mut Bot) -> Result<(), Error> {
 }
 
 /// The bot's own state, once it is playing.
-async fn look(bot: &mut Bot) -> Result<View, Error> {
+async fn own_state(bot: &mut Bot) -> Result<View, Error> {
     loop {
         match bot.me().filter(|_| bot.status() == Status::Playing) {
             Some(me) => return View::of(me),
-            None => bot.wander(GLANCE).await?,
+            None => bot.wander(POLL_EVERY).await?,
         }
     }
 }
@@ -64,7 +64,7 @@ impl Merchant<'_> {
         while self.bot.time_left() > CLOSING {
             let view = self.observe().await?;
             match &view.trade.table {
-                Some(table) if idle_at.elapsed() < PATIENCE => self.haggle(&view, table).await?,
+                Some(table) if idle_at.elapsed() < PATIENCE => self.negotiate(&view, table).await?,
                 Some(_) => _ = self.step(TradeStep::Cancel).await?,
                 None => {
                     if Instant::now() >= starts_at {
@@ -87,7 +87,7 @@ impl Merchant<'_> {
             let goods = Goods { gold: 1, items: Vec::new() };
             self.step(TradeStep::Offer { to, goods }).await?;
         } else if self.call(Command::Give { to, gold: 1 }).await? {
-            let from = look(self.bot).await?.id;
+            let from = own_state(self.bot).await?.id;
             self.ledger.borrow_mut().gift(from, to);
             self.bot.count("gifts", 1);
             self.bot.count("acknowledged", 1);
@@ -107,7 +107,7 @@ impl Merchant<'_> {
     }
 
     /// Takes the next step at an open table, and leaves one that is not an item for a gold.
-    async fn haggle(&mut self, view: &View, table: &Table) -> Result<(), Error> {
+    async fn negotiate(&mut self, view: &View, table: &Table) -> Result<(), Error> {
         let Some(theirs) = table.theirs.as_ref().filter(|_| !table.confirmed) else {
             return Ok(());
         };
@@ -138,7 +138,7 @@ impl Merchant<'_> {
 
     /// Looks at its state, and enters in the ledger a trade that it shows as done.
     async fn observe(&mut self) -> Result<View, Error> {
-        let view = look(self.bot).await?;
+        let view = own_state(self.bot).await?;
         if let Some(ended) = &view.trade.ended
             && let Some((_, sale)) = self.agreed.take_if(|(offer, _)| *offer == ended.offer)
             && matches!(ended.how, Ending::Done)
@@ -166,12 +166,12 @@ impl Merchant<'_> {
         while !self.ledger.borrow().is_closed() || closed_at.elapsed() < CLOSING {
             self.walk().await?;
         }
-        // The last gift may still be in the post. It is delivered by the tick after the first of
+        // The last gift may still be on its way. It is delivered by the tick after the first of
         // these calls, and the reply to the second follows the fields that it changed.
         for _ in 0..2 {
             self.step(TradeStep::Cancel).await?;
         }
-        let view = look(self.bot).await?;
+        let view = own_state(self.bot).await?;
         let audit = self.ledger.borrow().audit(view.id, &view.goods);
         self.bot.count_fault("lost", audit.lost);
         self.bot.count("surplus", audit.surplus);
@@ -201,7 +201,7 @@ impl Merchant<'_> {
     }
 
     async fn walk(&mut self) -> Result<(), Error> {
-        self.bot.wander(GLANCE).await?;
+        self.bot.wander(POLL_EVERY).await?;
         // A restart can put a bot back over a border, which is no crossing.
         let me = self.bot.me().filter(|_| self.bot.status() == Status::Playing);
         let zone = me.and_then(|me| self.zone_of(me.id()));

@@ -1,12 +1,12 @@
 // The trade window: both offers, the player's bag, the confirmations, and how it ended.
 
 import { without } from "../items.js";
-import { NOTHING } from "../trading.js";
-import { element, find, input, setText } from "./dom.js";
-import { Slots } from "./slots.js";
+import { NOTHING } from "./trading.js";
+import { element, find, input, setText } from "../ui/dom.js";
+import { Slots } from "../ui/slots.js";
 
 /** @import { Goods } from "../items.js" */
-/** @import { Ended, Table, Trading } from "../trading.js" */
+/** @import { Ended, Table, Trading } from "./trading.js" */
 /** @import { World } from "../zonecast.js" */
 
 /** An offer that changes under the player's finger must not be what they confirm. */

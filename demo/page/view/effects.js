@@ -1,11 +1,11 @@
 // Short-lived pictures: tracers, sparks, blasts and floating numbers. None has a say in play.
 
-import { FOOT, caption, glow, line, outline, oval, star } from "./art/brush.js";
-import { TAU, mix, towards } from "./geometry.js";
+import { FOOT, caption, glow, line, outline, oval, star } from "../art/brush.js";
+import { TAU, mix, towards } from "../geometry.js";
 
-/** @import { Context } from "./art/brush.js" */
+/** @import { Context } from "../art/brush.js" */
 /** @import { Camera } from "./camera.js" */
-/** @import { Point } from "./zonecast.js" */
+/** @import { Point } from "../zonecast.js" */
 
 /** @typedef {"ground" | "air" | "text"} Layer Under the bodies, over them, and over the trees. */
 /** @typedef {(ctx: Context, progress: number) => void} Painter In metres, or pixels for text. */

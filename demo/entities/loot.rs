@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use zonecast::{Body, Entity, EntityId, Outcome, State, Tick, metres, refuse};
 
-use crate::coin::{LIFE, PICK_UP_WITHIN};
+use super::coin::{LIFE, PICK_UP_WITHIN};
+use super::player::Player;
 use crate::items::Item;
 use crate::messages::{Context, Mail};
-use crate::player::Player;
 
 #[derive(State, Default)]
 pub struct Loot {

@@ -1,6 +1,6 @@
 // What part of the world the canvas shows, and at what size.
 
-/** @import { Point } from "./zonecast.js" */
+/** @import { Point } from "../zonecast.js" */
 
 /** The ground in view, in square metres: 45 m across a 16:9 window. */
 const VIEW_AREA = (45 * 45 * 9) / 16;

@@ -1,11 +1,11 @@
 // How a shot, a bolt's end and a nova look, whoever they come from.
 
-import { outline, oval, star } from "./art/brush.js";
-import { TAU, bearing, distance, towards } from "./geometry.js";
-import { NOVA } from "./rules.js";
+import { outline, oval, star } from "../art/brush.js";
+import { TAU, bearing, distance, towards } from "../geometry.js";
+import { NOVA } from "../rules.js";
 
 /** @import { Effects } from "./effects.js" */
-/** @import { Point } from "./zonecast.js" */
+/** @import { Point } from "../zonecast.js" */
 
 const VIOLET = "168 96 255";
 /** A wind-up waits at its fullest for a slow answer, but not for ever. */

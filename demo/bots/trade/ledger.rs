@@ -1,4 +1,4 @@
-//! What each bot should own, going only by what the bots were told had happened.
+//! Works out what each bot should own, going only by what the bots were told had happened.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -46,7 +46,7 @@ pub struct Audit {
 pub struct Ledger {
     accounts: BTreeMap<EntityId, Account>,
     /// The sales of which only one side has been told so far.
-    half_told: BTreeSet<Sale>,
+    seen_by_one_side: BTreeSet<Sale>,
     closed: usize,
 }
 
@@ -70,12 +70,12 @@ impl Ledger {
         self.account(to).gold += 1;
     }
 
-    /// Enters a sale for both sides as soon as either is told of it. Returns whether it was news.
+    /// Enters a sale for both sides as soon as either is told of it. Returns whether it was new.
     pub fn sale(&mut self, sale: Sale) -> bool {
-        if self.half_told.remove(&sale) {
+        if self.seen_by_one_side.remove(&sale) {
             return false;
         }
-        self.half_told.insert(sale);
+        self.seen_by_one_side.insert(sale);
         self.gift(sale.buyer.0, sale.seller.0);
         *self.account(sale.buyer.0).items.entry(sale.item).or_default() += 1;
         *self.account(sale.seller.0).items.entry(sale.item).or_default() -= 1;

@@ -1,14 +1,14 @@
 // Names, health bars and speech bubbles. They are sized in pixels, to be legible at any zoom.
 
-import { FONT, INK, caption, shape, slab } from "./art/brush.js";
-import { speciesOf } from "./art/monsters.js";
+import { FONT, INK, caption, shape, slab } from "../art/brush.js";
+import { speciesOf } from "../art/monsters.js";
 import { isAlive } from "./figures.js";
-import { PLAYER_HP } from "./rules.js";
+import { PLAYER_HP } from "../rules.js";
 
-/** @import { Context } from "./art/brush.js" */
+/** @import { Context } from "../art/brush.js" */
 /** @import { Camera } from "./camera.js" */
 /** @import { Figure } from "./figures.js" */
-/** @import { Entity, Point } from "./zonecast.js" */
+/** @import { Entity, Point } from "../zonecast.js" */
 
 const BUBBLE = { width: 190, lineHeight: 17, padding: 9 };
 

@@ -1,17 +1,17 @@
 // The entities on screen, and what the page remembers of each to animate it.
 
-import { FOOT, SHADOW, outline, oval } from "./art/brush.js";
-import { drawLoot } from "./art/items.js";
-import { speciesOf } from "./art/monsters.js";
-import { drawBolt, drawCoin, drawWisp } from "./art/trinkets.js";
-import { drawGrave, drawWizard } from "./art/wizard.js";
-import { MM, clamp, distance, metres, mix, touches } from "./geometry.js";
+import { FOOT, SHADOW, outline, oval } from "../art/brush.js";
+import { drawLoot } from "../art/items.js";
+import { speciesOf } from "../art/monsters.js";
+import { drawBolt, drawCoin, drawWisp } from "../art/trinkets.js";
+import { drawGrave, drawWizard } from "../art/wizard.js";
+import { MM, clamp, distance, metres, mix, touches } from "../geometry.js";
 
-/** @import { Context } from "./art/brush.js" */
-/** @import { Atlas } from "./atlas.js" */
+/** @import { Context } from "../art/brush.js" */
+/** @import { DrawnMap } from "./drawn-map.js" */
 /** @import { Camera } from "./camera.js" */
 /** @import { Effects } from "./effects.js" */
-/** @import { Entity, Point, World } from "./zonecast.js" */
+/** @import { Entity, Point, World } from "../zonecast.js" */
 
 /**
  * Times are those of `performance.now()`.
@@ -73,8 +73,8 @@ export class Figures {
     return figure;
   }
 
-  /** @type {(camera: Camera, atlas: Atlas, now: number, elapsed: number) => void} */
-  advance(camera, atlas, now, elapsed) {
+  /** @type {(camera: Camera, drawnMap: DrawnMap, now: number, elapsed: number) => void} */
+  advance(camera, drawnMap, now, elapsed) {
     const { me, entities } = this.#world;
     this.visible = [];
     for (const entity of [me, ...entities.values()]) {
@@ -98,7 +98,7 @@ export class Figures {
       figure.pace = mix(figure.pace, Math.min(speed / 1.5, 1), Math.min(elapsed * 12, 1));
       figure.shownHp = Math.max(mix(figure.shownHp, entity.state.hp, elapsed * 4), entity.state.hp);
       if (Math.floor(figure.stride / Math.PI) > steps) {
-        const wet = atlas.isIn("pond", at);
+        const wet = drawnMap.isIn("pond", at);
         if (wet || entity.kind === "player") this.#effects.footfall(at, wet);
       }
     }

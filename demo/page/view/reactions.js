@@ -1,16 +1,16 @@
 // Turns what the world announces into effects: wounds and deaths from changes of state, and other
 // players' attacks from events.
 
-import { hsl } from "./art/brush.js";
-import { speciesOf } from "./art/monsters.js";
-import { lookOf } from "./art/wizard.js";
-import { MM, metres } from "./geometry.js";
+import { hsl } from "../art/brush.js";
+import { speciesOf } from "../art/monsters.js";
+import { lookOf } from "../art/wizard.js";
+import { MM, metres } from "../geometry.js";
 import { showBurst, showNova, showShot, showWindUp } from "./spells.js";
 
 /** @import { Effects } from "./effects.js" */
 /** @import { Figures } from "./figures.js" */
-/** @import { Skills } from "./skills.js" */
-/** @import { Entity, World } from "./zonecast.js" */
+/** @import { Skills } from "../skills.js" */
+/** @import { Entity, World } from "../zonecast.js" */
 
 /** @type {(world: World, effects: Effects, figures: Figures, skills: Skills) => void} */
 export function react(world, effects, figures, skills) {

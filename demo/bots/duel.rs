@@ -6,8 +6,8 @@ use std::time::Duration;
 use zonecast::client::{Entity, Error, Event};
 use zonecast::{Bot, EntityId, IVec2};
 
+use crate::entities::player::SHOT_RANGE;
 use crate::messages::Command;
-use crate::player::SHOT_RANGE;
 
 /// A shot that passes every body by more than this is a clear miss, in millimetres.
 const CLEAR_MISS: f64 = 250.0;
@@ -32,7 +32,7 @@ pub async fn play(bot: &mut Bot) -> Result<(), Error> {
             continue;
         };
         let ticket = bot.ask(&Command::Fire { at });
-        let verdict = loop {
+        let reply = loop {
             match bot.poll_event() {
                 Some(Event::Reply { ticket: answered, result }) if answered == ticket => {
                     break result;
@@ -41,7 +41,7 @@ pub async fn play(bot: &mut Bot) -> Result<(), Error> {
                 None => bot.wander(Duration::from_millis(100)).await?,
             }
         };
-        bot.count("refused", verdict.is_err().into());
+        bot.count("refused", reply.is_err().into());
         let hit: Option<EntityId> = match (verdict, &seen) {
             (Ok(value), _) => value.decode()?,
             // The shooter saw a hit and got none. Neither a refusal nor a death in the meantime excuses that.
@@ -102,7 +102,7 @@ fn aim(bot: &mut Bot, wants_hit: bool) -> Option<(IVec2, Seen, bool)> {
         .round()
         .as_ivec2();
 
-    let (seen, other) = match (judge(bot, at)?, wants_hit) {
+    let (seen, other) = match (trace_shot(bot, at)?, wants_hit) {
         (Seen::Hit(victim), true) => (Seen::Hit(victim), bot.entity(victim)?),
         (Seen::Miss, false) => (Seen::Miss, *target),
         _ => return None,
@@ -113,7 +113,7 @@ fn aim(bot: &mut Bot, wants_hit: bool) -> Option<(IVec2, Seen, bool)> {
 }
 
 /// Follows a shot across this bot's screen.
-fn judge(bot: &Bot, at: IVec2) -> Option<Seen> {
+fn trace_shot(bot: &Bot, at: IVec2) -> Option<Seen> {
     let origin = bot.me()?.position().truncate();
     let (from, end) = (origin.as_dvec2(), bot.terrain()?.ray(origin, at).unwrap_or(at).as_dvec2());
     let (way, length) = ((end - from).try_normalize()?, end.distance(from));

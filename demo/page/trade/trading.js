@@ -1,10 +1,10 @@
 // The player's side of a trade. All that matters is in the character's `trade` field, so a reload or
 // a restart finds the trade as the server has it.
 
-import { sentence } from "./ui/dom.js";
+import { sentence } from "../ui/dom.js";
 
-/** @import { Goods } from "./items.js" */
-/** @import { World } from "./zonecast.js" */
+/** @import { Goods } from "../items.js" */
+/** @import { World } from "../zonecast.js" */
 
 /** @typedef {{number: number, goods: Goods}} Offer */
 /**

@@ -1,9 +1,9 @@
 // The world's map in metres, with the questions that drawing asks of it.
 
-import { MM, boxOf, distance, metres, touches } from "./geometry.js";
+import { MM, boxOf, distance, metres, touches } from "../geometry.js";
 
-/** @import { Box } from "./geometry.js" */
-/** @import { Point, WorldMap } from "./zonecast.js" */
+/** @import { Box } from "../geometry.js" */
+/** @import { Point, WorldMap } from "../zonecast.js" */
 
 /** @typedef {Point & {tag: string, name: string, radius: number}} Place */
 /** @typedef {Place & {points: Point[], box: Box}} Wall With the circle that holds it. */
@@ -14,7 +14,7 @@ import { MM, boxOf, distance, metres, touches } from "./geometry.js";
  */
 const ENTER_MARGIN = 1;
 
-export class Atlas {
+export class DrawnMap {
   /** @param {WorldMap} map */
   constructor(map) {
     this.bounds = boxOf([metres(map.min), metres(map.max)]);

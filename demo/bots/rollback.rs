@@ -11,12 +11,10 @@ use zonecast::Bot;
 use zonecast::client::{Error, Match, MatchOptions, MatchStats};
 use zonecast::fixed::checksum;
 
-use super::FRAME_RATE;
-use super::rules::Arena;
-use super::wizard::{DASH, FIRE};
+use crate::arena::{Arena, DASH, FIRE, FRAME_RATE};
 use crate::messages::Command;
 
-const PICTURE: Duration = Duration::from_millis(16);
+const DRAW_EVERY: Duration = Duration::from_millis(16);
 /// Beyond a match's own length: for loading, and for the result.
 const SLACK: Duration = Duration::from_secs(45);
 
@@ -36,7 +34,7 @@ pub async fn play(bot: &mut Bot) -> Result<(), Error> {
                 bot.leave_room();
                 return Ok(());
             }
-            bot.rest(PICTURE).await?;
+            bot.rest(DRAW_EVERY).await?;
         }
         spar(bot).await?;
     }
@@ -48,7 +46,7 @@ async fn spar(bot: &mut Bot) -> Result<(), Error> {
     tracing::debug!("a spar has begun");
     let (mut counted, mut next_change) = (MatchStats::default(), 1);
     while spar.ending().is_none() {
-        bot.rest(PICTURE).await?;
+        bot.rest(DRAW_EVERY).await?;
         if spar.frame() >= next_change {
             let random = bot.random();
             next_change = spar.frame() + random.range(4..=30) as u32;

@@ -5,7 +5,7 @@ import { Replay, readMatch } from "../zonecast.js";
 import { Picture, namesOf } from "./picture.js";
 import { FRAME_RATE, rules } from "./rules.js";
 
-/** @import { Camera } from "../camera.js" */
+/** @import { Camera } from "../view/camera.js" */
 /** @import { Action } from "../controls.js" */
 
 const ARENA_ROOMS = /^(arena|challenge|spar-\d)$/;
@@ -16,7 +16,7 @@ function clock(frames) {
   return `${Math.floor(seconds / 60)}:${`${seconds % 60}`.padStart(2, "0")}`;
 }
 
-export class Theatre {
+export class ReplayPlayer {
   name = "replay";
   #slider = input("replay-position");
   /** In frames, with a fraction. */

@@ -1,8 +1,8 @@
 // The notice of being challenged. Like that of a trade, it takes no focus.
 
-import { STAKE } from "../arena/rules.js";
-import { element, setText } from "./dom.js";
-import { toast } from "./notices.js";
+import { STAKE } from "./rules.js";
+import { element, setText } from "../ui/dom.js";
+import { toast } from "../ui/notices.js";
 
 /** @import { World } from "../zonecast.js" */
 

@@ -1,27 +1,24 @@
-//! The players' characters.
+//! What a player's character does with its player's commands, its mail and its trades.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use zonecast::rooms::Booking;
 use zonecast::{
-    Area, Audience, Body, Character, Entity, EntityId, Group, IVec2, Outcome, State, Tick, Trade,
+    Area, Audience, Body, Character, Entity, EntityId, Group, IVec2, Outcome, Tick, Trade,
     TradeStep, Trader, metres, refuse,
 };
 
-use crate::bolt::Bolt;
+use super::bolt::Bolt;
+use super::loot::Loot;
+use super::player::{Player, SHOT_RANGE, TRADE_RANGE};
 use crate::items::{Bag, Goods, Item};
-use crate::loot::Loot;
 use crate::messages::{Command, Context, Event, Mail};
-use crate::notices::{Notice, Notices};
-use crate::shelter::{ARENA, LAIR, Shelter};
+use crate::notices::Notice;
+use crate::shelter::{ARENA, LAIR};
 use crate::whisper::whisper;
 use crate::{arena, encounter};
 
 pub const FULL_HP: u16 = 100;
-pub const SHOT_RANGE: i32 = metres(30);
-/// How near an invitation must come from. The page offers less, since what it shows is a little old.
-pub const TRADE_RANGE: i32 = metres(24);
 const SHOT_DAMAGE: u16 = 10;
 const NOVA_RADIUS: i32 = metres(5);
 const NOVA_DAMAGE: u16 = 35;
@@ -42,36 +39,6 @@ const MAX_WORD_CHARS: usize = 24;
 const SHOT_COOLDOWN: Duration = Duration::from_millis(200);
 const BOLT_COOLDOWN: Duration = Duration::from_millis(1_800);
 const NOVA_COOLDOWN: Duration = Duration::from_millis(4_800);
-
-#[derive(State, Default)]
-pub struct Player {
-    #[state(public)]
-    name: String,
-    #[state(public)]
-    hp: u16,
-    #[state(owner)]
-    gold: u32,
-    #[state(owner)]
-    bag: Bag,
-    #[state(owner)]
-    trade: Trade<Goods>,
-    #[state(owner)]
-    notices: Notices,
-    groups: BTreeSet<String>,
-    healing: bool,
-    shelter: Shelter,
-    #[state(unsaved)]
-    shot_ready: Tick,
-    bolt_ready: Tick,
-    nova_ready: Tick,
-    /// When the invitations that it has sent will no longer count against it.
-    #[state(unsaved)]
-    challenges_clear: Tick,
-    #[state(unsaved)]
-    invitations_clear: Tick,
-    #[state(unsaved)]
-    debugging: bool,
-}
 
 impl Character for Player {
     type Command = Command;
