@@ -42,7 +42,7 @@ pub async fn play(bot: &mut Bot) -> Result<(), Error> {
             }
         };
         bot.count("refused", reply.is_err().into());
-        let hit: Option<EntityId> = match (verdict, &seen) {
+        let hit: Option<EntityId> = match (reply, &seen) {
             (Ok(value), _) => value.decode()?,
             // The shooter saw a hit and got none. Neither a refusal nor a death in the meantime excuses that.
             (Err(_), Seen::Hit(_)) => None,

@@ -60,7 +60,7 @@ fn a_receipt_holds_long_after_its_node_has_gone_and_means_nothing_to_another_sto
 
     for database in [ours, theirs] {
         let later = database.store();
-        later.expect(store.receipt().unwrap());
+        later.set_receipt(store.receipt().unwrap());
         set_up(&later);
         World::join(&later).take_over(100);
     }
