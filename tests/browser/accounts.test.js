@@ -1,3 +1,5 @@
+// The demo page's account forms: registering, logging in, recovery codes and deleting.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { play, visit } from "./support/browser.js";

@@ -1,3 +1,5 @@
+// The demo's rollback matches in a page: agreement with Rust, reloading, replays and challenges.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { SMALL, play } from "./support/browser.js";

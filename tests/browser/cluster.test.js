@@ -1,3 +1,5 @@
+// The cluster that `scripts/cluster` starts, with a player's page and the operator's console.
+
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { chmodSync, mkdtempSync, readFileSync, rmSync } from "node:fs";

@@ -1,3 +1,5 @@
+// The operator's console, against a real server with real players.
+
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { statSync } from "node:fs";

@@ -1,3 +1,5 @@
+// The demo's turn-based match in a page.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { SMALL, play } from "./support/browser.js";

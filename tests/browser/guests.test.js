@@ -1,3 +1,5 @@
+// A guest's token is backed up in a cookie, which only its own world is sent.
+
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";

@@ -1,3 +1,5 @@
+// The demo's dialogs when one interrupts another, and on a very small screen.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { SMALL, play } from "./support/browser.js";

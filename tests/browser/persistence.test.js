@@ -1,3 +1,5 @@
+// What a page keeps and shows across zone borders, restarts and a second tab.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { play, visit } from "./support/browser.js";

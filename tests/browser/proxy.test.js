@@ -1,3 +1,5 @@
+// The nginx configuration in `deploy/`, in front of real gateways.
+
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";

@@ -1,3 +1,5 @@
+// The replay viewer, on what a real server recorded.
+
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";

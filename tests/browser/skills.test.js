@@ -1,3 +1,5 @@
+// The demo's skills in a page: effects shown before the server answers, and the debug overlay.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { play } from "./support/browser.js";

@@ -1,3 +1,5 @@
+// The demo's chat and gifts in a page. What players type is never taken for markup.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { play } from "./support/browser.js";

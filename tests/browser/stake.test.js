@@ -1,3 +1,5 @@
+// What a page shows of a match's stake when its rival leaves or the world is killed.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { SMALL, play } from "./support/browser.js";

@@ -1,3 +1,5 @@
+// A page over https while keys and certificates change, and the metrics' format.
+
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";

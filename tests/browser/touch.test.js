@@ -1,3 +1,5 @@
+// The demo's touch controls, on a phone's screen.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { play } from "./support/browser.js";

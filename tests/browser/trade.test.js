@@ -1,3 +1,5 @@
+// The demo's trade window and bag, on a desktop and on a phone.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { play } from "./support/browser.js";

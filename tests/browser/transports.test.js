@@ -1,3 +1,5 @@
+// A real browser over WebTransport, and its fallback to WebSocket.
+
 import assert from "node:assert/strict";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";

@@ -1,3 +1,5 @@
+// Click-to-move and portals in the demo's page.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { play } from "./support/browser.js";

@@ -1,3 +1,5 @@
+// The tutorial's game, played in a page as its reader would.
+
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";

@@ -1,3 +1,5 @@
+// The Python client in `examples/`, against a real server.
+
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";

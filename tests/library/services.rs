@@ -1,4 +1,4 @@
-//! Services and observers, as a game's tests see them. `src/host/tests.rs` runs the real ones.
+//! Services and observers, as a game's tests see them. The server crate's tests run the real ones.
 
 use std::sync::mpsc;
 

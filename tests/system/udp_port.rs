@@ -77,7 +77,7 @@ async fn a_stranger_gets_no_connection_and_no_reply_larger_than_its_request() {
             stranger.send(&packet).await.unwrap();
         }
         // The answer to this shows that the server has been through those.
-        within("the answer to a knock", async {
+        within("the answer to a connection request", async {
             loop {
                 stranger.send(&request).await.unwrap();
                 while let Ok(reply) =

@@ -30,13 +30,16 @@ static SERVER: LazyLock<Mutex<(Acceptor, Tunnel)>> = LazyLock::new(|| {
     let (mut acceptor, from) = (Acceptor::new(None), ([192, 0, 2, 1], 1).into());
     let mut connector = Connector::new(acceptor.public_key()).expect("it is a key");
     loop {
-        match acceptor.receive(&connector.request(), from, Duration::ZERO).expect("it is a knock") {
+        match acceptor
+            .receive(&connector.request(), from, Duration::ZERO)
+            .expect("it is a connection request")
+        {
             Admission::Reply(reply) => {
                 assert!(matches!(connector.receive(&reply), Some(Progress::Again)))
             }
             Admission::Admit(incoming) => {
                 let mut tunnel = incoming.accept().expect("it has the key");
-                // Until the client has spoken, a repeat of its knock is rightly answered again.
+                // Until the client has spoken, a repeat of its connection request is rightly answered again.
                 let answer = tunnel.take_packet(Duration::ZERO).expect("it answers");
                 let Some(Progress::Open(mut client)) = connector.receive(&answer) else {
                     panic!("the answer is refused");

@@ -107,12 +107,12 @@ fn to_world() -> Vec<ToWorld> {
         address: Some(Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 0).into()),
     };
     let command = |delivery, shown| {
-        let sight =
+        let view =
             ClientView { at: NOW.into(), seen: NOW.into(), shown, stale: vec![(ADA, IVec3::X)] };
         SessionMessage::Command(Command {
             delivery,
             command: samples::named(),
-            client_view: sight.into(),
+            client_view: view.into(),
         })
     };
     let actions = [
@@ -162,7 +162,7 @@ fn to_gateway() -> Vec<ToGateway<'static>> {
         event(Audience::Everyone),
     ];
     let private =
-        |news: Vec<Private>| news.into_iter().map(|it| (SESSION, Cow::Owned(it))).collect();
+        |updates: Vec<Private>| updates.into_iter().map(|it| (SESSION, Cow::Owned(it))).collect();
     let zone = WorldUpdate::Zone {
         zone: ZoneKey { space: Space::default(), x: 1, y: 2 },
         tick: NOW,
@@ -185,9 +185,10 @@ fn to_gateway() -> Vec<ToGateway<'static>> {
             Private::Closed(Close::new(Close::BUSY, "full")),
         ]),
     };
-    let news = [zone, end, WorldUpdate::Durable(NOW)].map(ToGateway::WorldUpdate);
+    let updates = [zone, end, WorldUpdate::Durable(NOW)].map(ToGateway::WorldUpdate);
     let others = [ToGateway::WorldInfo(world_info.into()), ToGateway::Netcode(Netcode::default())];
-    news.into_iter()
+    updates
+        .into_iter()
         .chain(others)
         .chain([
             ToGateway::Rooms(vec![(SESSION, Raw::nil())]),

@@ -37,9 +37,9 @@ struct Played {
 impl Played {
     fn read(&mut self, file: &[u8]) -> Result<(), RecordingError> {
         let input = Box::new(Cursor::new(file.to_vec()));
-        let Some(reel) = RecordingFile::read(Path::new("fuzz"), input)? else { return Ok(()) };
-        self.label = Some(reel.label.clone());
-        let Some((keyframe, mut frames)) = reel.play()? else { return Ok(()) };
+        let Some(file) = RecordingFile::read(Path::new("fuzz"), input)? else { return Ok(()) };
+        self.label = Some(file.label.clone());
+        let Some((keyframe, mut frames)) = file.play()? else { return Ok(()) };
         self.keyframe = Some(keyframe);
         let outcome = frames.try_for_each(|frame| frame.map(|frame| self.frames.push(frame)));
         assert!(frames.next().is_none(), "it goes on after its end");

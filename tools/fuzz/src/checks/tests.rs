@@ -10,7 +10,7 @@ use super::{Parser, client, datagrams, link, map, recording, rooms, snapshot};
 /// A case takes milliseconds. This leaves room for a busy machine.
 const TIMEOUT: Duration = Duration::from_secs(20);
 
-fn holds(parser: Parser, cases: u64) {
+fn assert_survives_mutations(parser: Parser, cases: u64) {
     let originals = (parser.seeds)();
     for (number, original) in originals.iter().enumerate() {
         assert!((parser.check)(original), "original {number} is refused");
@@ -35,35 +35,35 @@ fn holds(parser: Parser, cases: u64) {
 
 #[test]
 fn any_client_message_is_refused_or_is_within_the_limits_and_reads_back() {
-    holds(client::PARSER, 5_000);
+    assert_survives_mutations(client::PARSER, 5_000);
 }
 
 #[test]
 fn anything_over_udp_is_refused_ignored_or_within_the_limits() {
-    holds(datagrams::PARSER, 3_000);
+    assert_survives_mutations(datagrams::PARSER, 3_000);
 }
 
 #[test]
 fn any_link_message_is_refused_or_reads_back() {
-    holds(link::PARSER, 3_000);
+    assert_survives_mutations(link::PARSER, 3_000);
 }
 
 #[test]
 fn any_snapshot_is_refused_or_is_one_world_that_reads_back() {
-    holds(snapshot::PARSER, 1_000);
+    assert_survives_mutations(snapshot::PARSER, 1_000);
 }
 
 #[test]
 fn any_recording_is_refused_or_is_consecutive_ticks_that_read_back() {
-    holds(recording::PARSER, 600);
+    assert_survives_mutations(recording::PARSER, 600);
 }
 
 #[test]
 fn any_map_is_refused_with_its_line_or_is_one_that_the_engine_runs() {
-    holds(map::PARSER, 1_000);
+    assert_survives_mutations(map::PARSER, 1_000);
 }
 
 #[test]
 fn any_match_is_refused_or_reads_back_and_can_be_explained() {
-    holds(rooms::PARSER, 1_000);
+    assert_survives_mutations(rooms::PARSER, 1_000);
 }
