@@ -3,7 +3,7 @@
 import { isolated, make, onAction, show } from "./dom.js";
 import { moderate, nameOf, routeOf } from "./moderation.js";
 import { link } from "./selection.js";
-import { date } from "./words.js";
+import { date } from "./format.js";
 
 /** @import { Account, Sanction } from "./answers.js" */
 /** @import { Child } from "./dom.js" */

@@ -78,7 +78,7 @@
  * @property {Character | null} character
  */
 
-/** @typedef {{ id: Id, sender: Id, recipient: Id, topic: string, mail: unknown }} Letter */
+/** @typedef {{ id: Id, sender: Id, recipient: Id, topic: string, mail: unknown }} Envelope */
 
 /** @typedef {{ owner: number | null, epoch: number }} Holding */
 /** @typedef {Holding & { map: number, x: number, y: number }} Zone */

@@ -5,7 +5,7 @@ const TOKEN_KEY = "zonecast-admin-token";
 const PATIENCE_MS = 5000;
 
 /** The listener's own refusal, or one with the status 0 if it did not answer. */
-export class Failure extends Error {
+export class HttpError extends Error {
   /**
    * @param {number} status
    * @param {string} message
@@ -17,7 +17,7 @@ export class Failure extends Error {
 }
 
 /** @type {(error: unknown, status: number) => boolean} */
-export const hasStatus = (error, status) => error instanceof Failure && error.status === status;
+export const hasStatus = (error, status) => error instanceof HttpError && error.status === status;
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
@@ -27,7 +27,7 @@ export const forgetToken = () => sessionStorage.removeItem(TOKEN_KEY);
 
 /** Keeps a token if the listener takes it, and rejects otherwise. @param {string} token */
 export async function offerToken(token) {
-  if (/[^ -~]/.test(token)) throw new Failure(401, "A header cannot carry that token.");
+  if (/[^ -~]/.test(token)) throw new HttpError(401, "A header cannot carry that token.");
   await request("overview", { signal: AbortSignal.timeout(PATIENCE_MS) }, token);
   sessionStorage.setItem(TOKEN_KEY, token);
 }
@@ -66,9 +66,9 @@ async function request(url, options, token = sessionStorage.getItem(TOKEN_KEY)) 
     text = await response.text();
   } catch {
     const doubt = options.method ? " The change may or may not have been made." : "";
-    throw new Failure(0, `The world does not answer.${doubt}`);
+    throw new HttpError(0, `The world does not answer.${doubt}`);
   }
-  if (!response.ok) throw new Failure(response.status, text.trim() || `Error ${response.status}`);
+  if (!response.ok) throw new HttpError(response.status, text.trim() || `Error ${response.status}`);
   return text;
 }
 

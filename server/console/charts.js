@@ -2,7 +2,7 @@
 
 import { byId, clear, make, show, swatch } from "./dom.js";
 import { drawChart, timeAt } from "./draw-chart.js";
-import { count, milliseconds, rate } from "./words.js";
+import { count, milliseconds, rate } from "./format.js";
 
 /** @import { Overview, Sample } from "./answers.js" */
 

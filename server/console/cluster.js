@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { byId, make, show } from "./dom.js";
-import { count, milliseconds } from "./words.js";
+import { count, milliseconds } from "./format.js";
 
 /** @import { Member, Roll, Zone } from "./answers.js" */
 

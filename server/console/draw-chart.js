@@ -1,6 +1,6 @@
 // Lines over time, on axes that start at zero.
 
-import { clock, roundStep } from "./words.js";
+import { clock, roundStep } from "./format.js";
 
 /** @import { Overview, Sample } from "./answers.js" */
 

@@ -1,6 +1,6 @@
 // A map from above: zones shaded by how full they are, walls, and a dot for each entity.
 
-import { count, roundStep } from "./words.js";
+import { count, roundStep } from "./format.js";
 
 /** @import { Dot, Survey } from "./answers.js" */
 /** @import { Camera } from "./camera.js" */

@@ -3,7 +3,7 @@
 import { forgetToken, hasStatus, messageOf, post } from "./api.js";
 import { ask, field } from "./dialog.js";
 import { byId, make, show } from "./dom.js";
-import { clock, count } from "./words.js";
+import { clock, count } from "./format.js";
 
 export class Header {
   /** When every panel was last up to date, in seconds since 1970. */

@@ -9,7 +9,7 @@ import { refreshNow } from "./poll.js";
 import { characterLinks, sanctionLine } from "./accounts.js";
 import { select, selected } from "./selection.js";
 import { tree } from "./tree.js";
-import { count, duration, metres, spaceName } from "./words.js";
+import { count, duration, metres, spaceName } from "./format.js";
 
 /** @import { Account, Character, Entity, Overview, Space } from "./answers.js" */
 /** @import { Child } from "./dom.js" */

@@ -1,13 +1,13 @@
-// Letters that neither end would take, which wait for an operator to resend or discard them.
+// Messages that neither end would take, which wait for an operator to resend or discard them.
 
 import { get, post } from "./api.js";
 import { ask, field } from "./dialog.js";
 import { button, byId, make, onAction, show } from "./dom.js";
 import { link } from "./selection.js";
 import { tree } from "./tree.js";
-import { count } from "./words.js";
+import { count } from "./format.js";
 
-/** @import { Id, Letter } from "./answers.js" */
+/** @import { Id, Envelope } from "./answers.js" */
 
 export class Mail {
   constructor() {
@@ -15,7 +15,7 @@ export class Mail {
   }
 
   async refresh() {
-    /** @type {{ total: number, letters: Letter[] }} */
+    /** @type {{ total: number, letters: Envelope[] }} */
     const { total, letters } = await get("mail");
     const more = `These are the first ${letters.length} of ${count(total)}.`;
     show(
@@ -30,7 +30,7 @@ export class Mail {
 /** @param {Id} id */
 const party = (id) => (id ? link(id, `entity ${id}`) : "the outside");
 
-/** @param {Letter} letter */
+/** @param {Envelope} envelope */
 function card({ id, sender, recipient, topic, mail }) {
   return make(
     "div",

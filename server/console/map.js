@@ -6,7 +6,7 @@ import { byId, clear, find, make, onAction, show, swatch } from "./dom.js";
 import { colourOf, drawMap, drawRing } from "./draw-map.js";
 import { refreshNow } from "./poll.js";
 import { select } from "./selection.js";
-import { count, spaceName } from "./words.js";
+import { count, spaceName } from "./format.js";
 
 /** @import { Dot, Entity, Overview, Space, Survey } from "./answers.js" */
 /** @import { Point } from "./camera.js" */

@@ -3,7 +3,7 @@
 import { post } from "./api.js";
 import { ask, field } from "./dialog.js";
 import { button, isolated, make } from "./dom.js";
-import { date } from "./words.js";
+import { date } from "./format.js";
 
 /** @import { Account, Sanction } from "./answers.js" */
 /** @import { Question } from "./dialog.js" */

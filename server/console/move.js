@@ -3,7 +3,7 @@
 import { post } from "./api.js";
 import { ask, field } from "./dialog.js";
 import { isolated, make } from "./dom.js";
-import { metres, spaceName } from "./words.js";
+import { metres, spaceName } from "./format.js";
 
 /** @import { Entity, Space } from "./answers.js" */
 

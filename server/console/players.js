@@ -6,7 +6,7 @@ import { byId, find, make, onAction, show } from "./dom.js";
 import { moderationButtons } from "./moderation.js";
 import { refreshNow } from "./poll.js";
 import { link, select, selected } from "./selection.js";
-import { count } from "./words.js";
+import { count } from "./format.js";
 
 /** @import { Account, Id, Presence } from "./answers.js" */
 

@@ -10,21 +10,21 @@ import { byId, find, show } from "./dom.js";
  */
 export function signIn(problem) {
   const [form, field] = [byId("sign-in"), find("token", HTMLInputElement)];
-  const complain = (/** @type {string} */ text) => show(byId("sign-in-problem"), text);
-  complain(problem);
+  const showProblem = (/** @type {string} */ text) => show(byId("sign-in-problem"), text);
+  showProblem(problem);
   form.hidden = false;
   field.focus();
   return new Promise((resolve) => {
     form.onsubmit = async (event) => {
       event.preventDefault();
-      complain("");
+      showProblem("");
       try {
         await offerToken(field.value.trim());
         field.value = "";
         form.hidden = true;
         resolve();
       } catch (error) {
-        complain(hasStatus(error, 401) ? "That token is wrong." : messageOf(error));
+        showProblem(hasStatus(error, 401) ? "That token is wrong." : messageOf(error));
         field.select();
       }
     };

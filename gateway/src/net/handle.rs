@@ -1,112 +1,86 @@
-//! A gateway as the rest of a process sees it: some workers, which all hear the same world.
+//! A gateway as the rest of a process sees it. Starts the workers and the listeners, and passes the world's
+//! messages to every worker.
 
-use std::net::{IpAddr, TcpListener};
+use std::net::TcpListener;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use actix::{Actor, Addr, Arbiter, AsyncContext};
+use actix::{Actor, Addr, Arbiter};
 use futures_util::future::join_all;
 use tokio::sync::{Semaphore, watch};
+use zonecast_http::{Token, next_connection};
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::link::{Netcode, ToWorld, WorldInfo, WorldUpdate};
-use zonecast_protocol::{GatewayId, Raw, SessionId};
+use zonecast_protocol::link::WorldUpdate;
 
-use super::door::{Door, Options};
-use super::http::next_connection;
-use super::page::Page;
-use super::registry::Lease;
-use super::udp::{self, Udp};
-use super::worker::{Call, Drain, Hear, Stop, WorkerActor};
+use super::shared::{Options, Shared};
+use super::udp::{self, UdpConfig};
+use super::worker::{Drain, FromWorld, NewConnection, Stop, WorkerActor, WorldMessages};
 use crate::Gateway;
 
 /// A drain sends clients away this often.
 const DRAIN_STEP: Duration = Duration::from_millis(100);
 /// While there is no file descriptor to spare, lingering connections are asked for theirs this often.
-const RECLAIM: Duration = Duration::from_millis(100);
+const RECLAIM_INTERVAL: Duration = Duration::from_millis(100);
 /// Addresses that have gone are forgotten this often.
-const SWEEP: Duration = Duration::from_secs(30);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 
-/// Tells a world something, and returns whether the way there is congested.
-pub(super) type Uplink = Arc<dyn Fn(ToWorld) -> bool + Send + Sync>;
-
-/// What reaches a gateway from the world's side.
-pub enum FromWorld {
-    /// A world is there, and this is how to tell it things.
-    Attached(Arc<WorldInfo>, Uplink),
-    /// Its settings have changed.
-    Netcode(Netcode),
-    /// It has gone.
-    Detached,
-    /// Its changes, by reference from the same process, where the gateway has this id.
-    Feed(GatewayId, Feed),
-    /// Its changes, from a link.
-    WorldUpdate(WorldUpdate<'static>),
-    /// Its rooms' messages.
-    Rooms(Vec<(SessionId, Raw)>),
-    /// The part of it that has this session has gone.
-    Restart(SessionId),
-}
-
-/// The way to reach a running gateway.
+/// Controls a running gateway.
 #[derive(Clone)]
-pub struct GatewayHandle(Arc<Shared>);
+pub struct GatewayHandle(Arc<Inner>);
 
-struct Shared {
+struct Inner {
     workers: Vec<Addr<WorkerActor>>,
-    /// The news of a tick that has not ended. A worker is woken once for all of it.
+    /// The updates of a tick that has not ended. A worker is woken once for all of them.
     unfinished: Mutex<Vec<FromWorld>>,
-    door: Arc<Door>,
+    shared: Arc<Shared>,
     tasks: watch::Sender<()>,
 }
 
-/// 128 bits from the operating system.
-fn mint_token() -> String {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).expect("the operating system supplies random bytes");
-    hex::encode(bytes)
+fn new_token() -> String {
+    Token::random().expect("the operating system supplies random bytes").to_string()
 }
 
 impl GatewayHandle {
     /// Starts a gateway with no world, on a thread for each of its workers, which share out the
-    /// connections that come to `udp` and to `listener`. That must not block.
-    pub fn start(listener: TcpListener, udp: Option<Udp>, options: Options) -> GatewayHandle {
+    /// connections that come to `udp` and to `listener`. That must be non-blocking.
+    pub fn start(listener: TcpListener, udp: Option<UdpConfig>, options: Options) -> GatewayHandle {
         let (Options { workers, limits, .. }, tasks) = (&options, watch::channel(()).0);
         let (count, limits) = (*workers, *limits);
         let port = listener.local_addr().expect("it is bound").port();
-        let door = Arc::new(Door::new(options, port));
+        let shared = Arc::new(Shared::new(options, port));
         let arbiters: Vec<_> = (0..count).map(|_| Arbiter::new()).collect();
         let start = |(index, arbiter): (usize, &Arbiter)| {
-            let (door, registry, tasks) = (door.clone(), door.registry.clone(), tasks.clone());
-            WorkerActor::start_in_arbiter(&arbiter.handle(), move |ctx| {
-                let mint = move |id, purpose| registry.admit(id, purpose).map(|()| mint_token());
+            let (shared, table, tasks) =
+                (shared.clone(), shared.connections.clone(), tasks.clone());
+            WorkerActor::start_in_arbiter(&arbiter.handle(), move |_| {
+                let mint = move |id, purpose| table.admit_token(id, purpose).map(|()| new_token());
                 let gateway = Gateway::worker(index, count, limits, Box::new(mint));
-                WorkerActor::new(gateway, door, tasks, ctx.address())
+                WorkerActor::new(gateway, shared, tasks)
             })
         };
         let workers: Vec<_> = arbiters.iter().enumerate().map(start).collect();
-        let crew = Crew { workers: workers.as_slice().into(), door: door.clone() };
         // On a thread of its own, so that a flood holds up no worker, and no worker anyone's input.
+        let (its_workers, its_shared) = (workers.clone(), shared.clone());
         Arbiter::new().spawn(async move {
-            if let Some(Err(error)) = udp.map(|udp| udp::open(udp, crew.clone())) {
-                *crew.door.offer() = Default::default();
-                tracing::error!(%error, "cannot use the UDP port, so only WebSocket is offered");
+            if let Some(udp) = udp {
+                accept_udp(udp, its_workers.clone(), its_shared.clone());
             }
-            accept(listener, crew).await;
+            accept_tcp(listener, &its_workers, &its_shared).await;
         });
-        let registry = door.registry.clone();
+        let table = shared.connections.clone();
         arbiters[0].spawn(async move {
             loop {
-                tokio::time::sleep(SWEEP).await;
-                registry.sweep();
+                tokio::time::sleep(SWEEP_INTERVAL).await;
+                table.sweep();
             }
         });
-        GatewayHandle(Arc::new(Shared { workers, unfinished: Mutex::default(), door, tasks }))
+        GatewayHandle(Arc::new(Inner { workers, unfinished: Mutex::default(), shared, tasks }))
     }
 
     /// Passes on something from the world's side. It never waits: a worker that falls behind skips
     /// frames until it has caught up, and what is left is far less work than the world did.
-    pub fn tell(&self, message: FromWorld) {
+    pub fn send(&self, message: FromWorld) {
         let mut unfinished = self.0.unfinished.lock().expect("nothing panics while holding it");
         let messages: Arc<[_]> = match &message {
             FromWorld::Feed(_, Feed::Zone(_))
@@ -118,25 +92,21 @@ impl GatewayHandle {
             }
             FromWorld::Attached(world_info, _) => {
                 unfinished.clear();
-                let files = world_info.files.iter().map(|(path, body)| (&path[..], &body[..]));
-                self.0.door.set_page(Page::new(files));
-                *self.0.door.world.write().expect("nothing panics while holding it") =
-                    Some(world_info.world);
-                self.0.door.has_world.store(true, Relaxed);
+                self.0.shared.attach_world(world_info);
                 [message].into()
             }
             FromWorld::Detached => {
-                self.0.door.has_world.store(false, Relaxed);
+                self.0.shared.has_world.store(false, Relaxed);
                 [message].into()
             }
             _ => [message].into(),
         };
-        self.0.workers.iter().for_each(|worker| worker.do_send(Hear(messages.clone())));
+        self.0.workers.iter().for_each(|worker| worker.do_send(WorldMessages(messages.clone())));
     }
 
     /// Takes no more sockets, and sends its clients to find another gateway, evenly over `span`.
     pub async fn drain(&self, span: Duration) {
-        self.0.door.is_draining.store(true, Relaxed);
+        self.0.shared.is_draining.store(true, Relaxed);
         for steps_left in (1..=span.div_duration_f32(DRAIN_STEP) as usize + 1).rev() {
             join_all(self.0.workers.iter().map(|worker| worker.send(Drain(steps_left)))).await;
             tokio::select! {
@@ -146,7 +116,7 @@ impl GatewayHandle {
         }
     }
 
-    /// Closes every connection, and gives the clients a moment to hear why.
+    /// Closes every connection, and gives the clients a moment to receive the reason.
     pub async fn stop(&self) {
         join_all(self.0.workers.iter().map(|worker| worker.send(Stop))).await;
         _ = tokio::time::timeout(Duration::from_secs(1), self.0.tasks.closed()).await;
@@ -154,12 +124,12 @@ impl GatewayHandle {
 
     /// Whether it has been told to [drain](GatewayHandle::drain).
     pub fn is_draining(&self) -> bool {
-        self.0.door.is_draining.load(Relaxed)
+        self.0.shared.is_draining.load(Relaxed)
     }
 
     /// How many connections were logged in a moment ago.
     pub fn players(&self) -> u64 {
-        self.0.door.options.meters.players.get() as u64
+        self.0.shared.options.metrics.players.get() as u64
     }
 
     /// Whether every worker is still running.
@@ -168,39 +138,32 @@ impl GatewayHandle {
     }
 }
 
-/// The workers, as those who take new connections see them.
-#[derive(Clone)]
-pub(super) struct Crew {
-    workers: Arc<[Addr<WorkerActor>]>,
-    pub door: Arc<Door>,
-}
-
-impl Crew {
-    /// Who is to serve a connection; `None` if its address has too many even to be told so.
-    pub fn assign(&self, peer: IpAddr, is_proxy: bool) -> Option<(&Addr<WorkerActor>, Lease)> {
-        let lease = self.door.registry.open(peer, is_proxy);
-        let lease = lease.inspect_err(|close| self.door.options.meters.closed(close)).ok()?;
-        Some((&self.workers[lease.worker], lease))
+fn accept_udp(udp: UdpConfig, workers: Vec<Addr<WorkerActor>>, shared: Arc<Shared>) {
+    let listening = udp::listen(udp, shared, move |handshake, permit| {
+        workers[permit.worker].do_send(NewConnection::Udp(handshake, permit));
+    });
+    if let Err(error) = listening {
+        tracing::error!(%error, "cannot use the UDP port, so only WebSocket is offered");
     }
 }
 
-async fn accept(listener: TcpListener, crew: Crew) {
+async fn accept_tcp(listener: TcpListener, workers: &[Addr<WorkerActor>], shared: &Shared) {
     let listener = tokio::net::TcpListener::from_std(listener).expect("it does not block");
-    let descriptors = Arc::new(Semaphore::new(crew.door.options.limits.sockets));
+    let descriptors = Arc::new(Semaphore::new(shared.options.limits.sockets));
     loop {
         let Ok(descriptor) =
-            tokio::time::timeout(RECLAIM, descriptors.clone().acquire_owned()).await
+            tokio::time::timeout(RECLAIM_INTERVAL, descriptors.clone().acquire_owned()).await
         else {
-            crew.door.crowded.notify_waiters();
+            shared.out_of_descriptors.notify_waiters();
             continue;
         };
         let (stream, peer) = next_connection(&listener).await;
-        let is_proxy = crew.door.options.front.is_proxy(peer.ip());
-        if let Some((worker, mut lease)) = crew.assign(peer.ip(), is_proxy)
+        let is_proxy = shared.options.http.is_proxy(peer.ip());
+        if let Some(mut permit) = shared.admit_connection(peer.ip(), is_proxy)
             && let Ok(stream) = stream.into_std()
         {
-            lease.descriptor = descriptor.ok();
-            worker.do_send(Call::Tcp(stream, lease));
+            permit.descriptor = descriptor.ok();
+            workers[permit.worker].do_send(NewConnection::Tcp(stream, permit));
         }
     }
 }

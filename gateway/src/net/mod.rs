@@ -1,29 +1,27 @@
-//! The gateway's shell: its workers, the client port's TLS and HTTP, and the connections.
+//! The gateway's I/O: the sockets and threads around the [`Gateway`](crate::Gateway) state machine.
+//!
+//! [`GatewayHandle`] accepts a connection and gives it to one of the workers. There `http` serves it until it
+//! becomes a WebSocket, and from then on `worker` moves its messages to and from the state machine. `tls`
+//! encrypts the client port, and `udp` adds WebTransport and KCP. No other folder names their libraries.
 
-mod connection;
-mod datagrams;
-mod door;
-mod front;
-mod guests;
 mod handle;
 mod http;
-mod meters;
-mod page;
-mod pipe;
-mod refusals;
-mod registry;
-mod reply;
-mod socket;
+mod incoming;
+mod metrics;
+mod permits;
+mod proxy;
+mod refusal_log;
+mod shared;
 mod tls;
 mod udp;
-mod vigil;
-mod webtransport;
+mod watchdog;
+mod websocket;
 mod worker;
 
-pub use door::Options;
-pub use front::{Front, is_public};
-pub use handle::{FromWorld, GatewayHandle};
-pub use http::next_connection;
-pub use meters::Meters;
-pub use tls::{Tls, TlsError, cryptography};
-pub use udp::Udp;
+pub use handle::GatewayHandle;
+pub use metrics::Metrics;
+pub use proxy::HttpConfig;
+pub use shared::Options;
+pub use tls::{Tls, TlsError, crypto_provider};
+pub use udp::UdpConfig;
+pub use worker::FromWorld;

@@ -5,16 +5,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use http_body_util::{BodyExt, Full};
-use hyper::body::Bytes;
-use hyper::{Method, Request, header};
-use hyper_util::rt::TokioIo;
+use axum::body::to_bytes;
+use axum::http::{Method, Request, header};
+use futures_util::StreamExt;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
+use zonecast_http::client::send;
 
-use super::Note;
+use super::credentials::Credentials;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Makes one request, and copies the body of a successful answer to `out`.
 pub(crate) fn request(
@@ -25,26 +25,23 @@ pub(crate) fn request(
     out: &mut dyn Write,
 ) -> Result<()> {
     let absent = || format!("no world is answering in {}", data.display());
-    let note = Note::read(data).with_context(absent)?;
+    let credentials = Credentials::read(data).with_context(absent)?;
     let request = Request::builder()
         .method(method)
         .uri(route)
-        .header(header::HOST, note.address.to_string())
-        .header(header::AUTHORIZATION, format!("Bearer {}", note.token))
-        .body(Full::new(Bytes::from(body)))?;
+        .header(header::HOST, credentials.address.to_string())
+        .header(header::AUTHORIZATION, format!("Bearer {}", credentials.token))
+        .body(body)?;
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let stream = TcpStream::connect(note.address).await.with_context(absent)?;
-        let (mut sender, connection) =
-            hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
-        tokio::spawn(connection);
-        let mut response =
-            timeout(PATIENCE, sender.send_request(request)).await.with_context(absent)??;
+        let stream = TcpStream::connect(credentials.address).await.with_context(absent)?;
+        let response = timeout(TIMEOUT, send(stream, request)).await.with_context(absent)??;
         if !response.status().is_success() {
-            bail!("{}", String::from_utf8_lossy(&response.collect().await?.to_bytes()).trim());
+            let problem = to_bytes(response.into_body(), usize::MAX).await?;
+            bail!("{}", String::from_utf8_lossy(&problem).trim());
         }
-        while let Some(frame) = timeout(PATIENCE, response.frame()).await.with_context(absent)? {
-            let frame = frame.context("the world broke off its answer; its log says why")?;
-            out.write_all(frame.data_ref().map_or(&[], |bytes| bytes))?;
+        let mut chunks = response.into_body().into_data_stream();
+        while let Some(chunk) = timeout(TIMEOUT, chunks.next()).await.with_context(absent)? {
+            out.write_all(&chunk.context("the world broke off its answer; its log says why")?)?;
         }
         Ok(())
     })

@@ -1,53 +1,18 @@
-//! The admin listener, and the commands' way of reaching it. Its address and token are noted
-//! in the data directory, so whoever can read the world's files can also operate it.
+//! The admin listener: the operator's console, its JSON API, metrics and snapshots.
+//!
+//! `server` checks who is calling, `routes` lists the API, and `queries` and `actions` are its handlers. In a
+//! cluster, `peers` forwards a request to the world that can answer it. `client` is the command line's side.
 
-mod call;
-mod changing;
+mod actions;
 mod client;
-mod download;
-
-mod looking;
-pub(crate) mod referral;
+mod credentials;
+mod peers;
+mod queries;
+mod request;
+mod routes;
 mod server;
+mod snapshot_stream;
 
-use std::fs::{self, OpenOptions};
-use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result};
 pub(crate) use client::request;
-use serde::{Deserialize, Serialize};
-pub(crate) use server::{Admin, Routes};
-
-/// The contents of `admin.json`.
-#[derive(Serialize, Deserialize)]
-struct Note {
-    address: SocketAddr,
-    token: String,
-}
-
-impl Note {
-    fn path(data: &Path) -> PathBuf {
-        data.join("admin.json")
-    }
-
-    fn write(&self, data: &Path) -> Result<()> {
-        let (path, mut options) = (Note::path(data), OpenOptions::new());
-        // A new file, so that its permissions are ours whatever the last one's were.
-        _ = fs::remove_file(&path);
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.write(true).create_new(true).open(&path);
-        Ok(serde_json::to_writer(
-            file.with_context(|| format!("cannot write {}", path.display()))?,
-            self,
-        )?)
-    }
-
-    fn read(data: &Path) -> Result<Note> {
-        let path = Note::path(data);
-        Ok(serde_json::from_slice(
-            &fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?,
-        )?)
-    }
-}
+pub(crate) use routes::answer_peer;
+pub(crate) use server::{Admin, AdminConfig};

@@ -1,69 +1,75 @@
-//! The admin listener's routes.
+//! Starts the admin listener, and checks who is calling it. Only the health checks and the console's files
+//! are served without the token.
 
-use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
-use bytes::Bytes;
-use hyper::body::Incoming;
-use hyper::header::{HOST, ORIGIN};
-use hyper::{HeaderMap, Method, Request, StatusCode};
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::{HOST, ORIGIN};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use axum::routing::{any, get, post};
 use ipnet::IpNet;
 use prometheus_client::registry::Registry;
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
+use zonecast_http::{StaticFiles, Token, operator, respond, text};
 
-use super::call::{Call, NotFound, status_of};
-use super::{Note, changing, download, looking, referral};
+use super::credentials::Credentials;
+use super::request::{AdminRequest, no_route};
+use super::routes::{self, json_response};
+use super::snapshot_stream;
 use crate::host::Host;
 use crate::metrics;
-use zonecast_http::{self as http, Reply, Token, text};
 
-static CONSOLE: LazyLock<BTreeMap<String, Bytes>> =
-    LazyLock::new(|| http::files(zonecast_macros::files!("console")));
+static CONSOLE: LazyLock<StaticFiles> = LazyLock::new(|| {
+    let files: &[(&str, &[u8])] = zonecast_macros::files!("console");
+    StaticFiles::new(files.iter().copied())
+});
 
 /// What a process offers to its operator.
-pub(crate) struct Routes {
+pub(crate) struct AdminConfig {
     pub token: Token,
     /// The public addresses that it serves.
     pub proxies: Vec<IpNet>,
     pub metrics: Registry,
     /// Its world, if it has one.
     pub host: Option<Host>,
-    /// Told when the process is to be drained, if others can take over its work.
+    /// Notified when the process is to be drained, if others can take over its work.
     pub drain: Option<Arc<Notify>>,
 }
 
-/// A running admin listener. Dropping it removes its note from the data directory.
+/// A running admin listener. Dropping it removes `admin.json` from the data directory.
 pub(crate) struct Admin {
     pub address: SocketAddr,
-    note: Option<PathBuf>,
+    credentials: Option<PathBuf>,
 }
 
 impl Admin {
-    /// Notes its address and token in `data`, if there is such a directory.
-    pub fn start(listener: TcpListener, routes: Routes, data: Option<&Path>) -> Result<Admin> {
+    /// Writes its address and token to `data`, if there is such a directory.
+    pub fn start(listener: TcpListener, config: AdminConfig, data: Option<&Path>) -> Result<Admin> {
         let address = zonecast_process::reachable(listener.local_addr()?);
-        let note = Note { address, token: routes.token.to_string() };
-        data.iter().try_for_each(|data| note.write(data))?;
-        let (proxies, routes) = (routes.proxies.clone(), Arc::new(routes));
-        tokio::spawn(http::serve(listener, proxies, move |request| route(request, routes.clone())));
-        Ok(Admin { address, note: data.map(Note::path) })
+        let credentials = Credentials { address, token: config.token.to_string() };
+        data.iter().try_for_each(|data| credentials.write(data))?;
+        tokio::spawn(operator::serve(listener, config.proxies.clone(), router(config.into())));
+        Ok(Admin { address, credentials: data.map(Credentials::path) })
     }
 }
 
 impl Drop for Admin {
     fn drop(&mut self) {
-        self.note.iter().for_each(|note| _ = std::fs::remove_file(note));
+        self.credentials.iter().for_each(|credentials| _ = std::fs::remove_file(credentials));
     }
 }
 
 /// Whether a browser says that another site's page made the request. Only the token keeps anyone out:
 /// this is for a page that has come by it.
-fn is_foreign(headers: &HeaderMap) -> bool {
+fn is_cross_site(headers: &HeaderMap) -> bool {
     let read = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     match (read("sec-fetch-site"), read(ORIGIN.as_str())) {
         (Some(site), _) => !["same-origin", "none"].contains(&site),
@@ -72,64 +78,62 @@ fn is_foreign(headers: &HeaderMap) -> bool {
     }
 }
 
-async fn route(request: Request<Incoming>, routes: Arc<Routes>) -> Reply {
-    let path = request.uri().path();
-    if matches!(path, "/healthz" | "/healthz/snapshots") {
-        if routes.host.as_ref().is_none_or(|host| host.backups.failure().is_none()) {
-            return text(StatusCode::OK, "ok".into());
-        }
-        // Whatever watches `/healthz` restarts a process that fails it, which would mend no disk.
-        let status =
-            if path == "/healthz" { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-        return text(status, "snapshots are failing".into());
+fn router(config: Arc<AdminConfig>) -> Router {
+    let mut router =
+        Router::new().route("/metrics", get(export_metrics).with_state(config.clone()));
+    if let Some(host) = &config.host {
+        let download = get(snapshot_stream::download).with_state(host.clone());
+        router = router.merge(routes::router(host.clone())).route("/snapshot", download);
     }
-    let has_page = routes.host.is_some() && request.method() == Method::GET;
-    if let Some(file) = http::file(&CONSOLE, request.uri().path()).filter(|_| has_page) {
+    if let Some(signal) = &config.drain {
+        router = router.route("/drain", post(drain).with_state(signal.clone()));
+    }
+    let unknown = async || json_response(Err(no_route()));
+    let health = any(health).with_state(config.clone());
+    router
+        .method_not_allowed_fallback(unknown)
+        .fallback(unknown)
+        .layer(from_fn_with_state(config, serve_console_or_authorize))
+        .route("/healthz", health.clone())
+        .route("/healthz/snapshots", health)
+}
+
+async fn serve_console_or_authorize(
+    State(config): State<Arc<AdminConfig>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let has_console = config.host.is_some() && request.method() == Method::GET;
+    if has_console && let Some(file) = CONSOLE.get(request.uri().path(), request.headers()) {
         return file;
     }
-    if is_foreign(request.headers()) {
-        return text(StatusCode::FORBIDDEN, "other sites' pages may not call this".into());
+    if is_cross_site(request.headers()) {
+        return text(StatusCode::FORBIDDEN, "other sites' pages may not call this");
     }
-    if !routes.token.admits(&request) {
+    if !config.token.is_in(request.headers()) {
         let hint = "send `Authorization: Bearer TOKEN`, with the `admin.token` setting or the token \
             in the data directory's admin.json";
-        return text(StatusCode::UNAUTHORIZED, hint.into());
+        return text(StatusCode::UNAUTHORIZED, hint);
     }
-    let answered = answer(request, &routes).await;
-    answered.unwrap_or_else(|error| text(status_of(&error), format!("{error:#}")))
+    next.run(request).await
 }
 
-async fn answer(request: Request<Incoming>, routes: &Routes) -> Result<Reply> {
-    let call = Call::read(request).await?;
-    let value = match (&call.head.method, &call.path()[..], &routes.host, &routes.drain) {
-        (&Method::GET, ["metrics"], ..) => {
-            let page = metrics::encode(&routes.metrics);
-            return Ok(http::reply(StatusCode::OK, metrics::MEDIA_TYPE, page));
-        }
-        (&Method::POST, ["drain"], _, Some(drain)) => {
-            call.audit("drained this process", Value::Null);
-            drain.notify_one();
-            return Ok(text(StatusCode::ACCEPTED, "draining".into()));
-        }
-        (&Method::GET, ["snapshot"], Some(host), _) => {
-            call.audit("downloaded a snapshot", Value::Null);
-            return Ok(download::snapshot(host));
-        }
-        (&Method::GET | &Method::POST, _, Some(host), _) => attend(&call, host).await?,
-        _ => return Err(NotFound::route()),
-    };
-    Ok(http::reply(StatusCode::OK, "application/json", format!("{value}\n")))
+async fn health(State(config): State<Arc<AdminConfig>>, uri: Uri) -> Response {
+    if config.host.as_ref().is_none_or(|host| host.backups.failure().is_none()) {
+        return text(StatusCode::OK, "ok");
+    }
+    // Whatever watches `/healthz` restarts a process that fails it, which would mend no disk.
+    let status =
+        if uri.path() == "/healthz" { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    text(status, "snapshots are failing")
 }
 
-/// Answers one of a world's routes.
-pub(super) async fn attend(call: &Call, host: &Host) -> Result<Value> {
-    let path = call.path();
-    let is_local = matches!(path[0], "overview" | "cluster" | "map" | "settings" | "snapshots");
-    if !is_local && let Some(answer) = referral::to_global_shard(call, host).await? {
-        return Ok(answer);
-    }
-    match call.head.method {
-        Method::POST => changing::answer(&path, call, host).await,
-        _ => looking::answer(&path, call, host).await,
-    }
+async fn export_metrics(State(config): State<Arc<AdminConfig>>) -> Response {
+    respond(StatusCode::OK, metrics::MEDIA_TYPE, metrics::encode(&config.metrics))
+}
+
+async fn drain(State(signal): State<Arc<Notify>>, request: AdminRequest) -> Response {
+    request.audit("drained this process", Value::Null);
+    signal.notify_one();
+    text(StatusCode::ACCEPTED, "draining")
 }

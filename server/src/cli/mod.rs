@@ -12,8 +12,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use axum::http::Method;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use hyper::Method;
 use serde_json::json;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;

@@ -11,11 +11,11 @@ use prometheus_client::registry::Registry;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
-use zonecast_gateway::net::{self, GatewayHandle, Meters};
+use zonecast_gateway::net::{self, GatewayHandle};
 use zonecast_persistence::PostgresStore;
 
 use super::{DataDir, SettingsArgs, Summary};
-use crate::admin::{Admin, Routes};
+use crate::admin::{self, Admin, AdminConfig};
 use crate::cluster::{self, Lookout, StoreUrl};
 use crate::definition::GameDefinition;
 use crate::host::{ClusterConfig, Host, Running};
@@ -192,8 +192,8 @@ pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
         );
         let (token, drain) = (Token::new(token)?, Some(drain.clone()));
         let proxies = settings.front.proxies.clone();
-        let routes = Routes { token, proxies, metrics: registry, host: None, drain };
-        let admin = Admin::start(listen(address, "--admin").await?, routes, None)?;
+        let config = AdminConfig { token, proxies, metrics: registry, host: None, drain };
+        let admin = Admin::start(listen(address, "--admin").await?, config, None)?;
         say(format_args!("Admin listener on {}", admin.address));
     }
     let (gateway, invitation) = door.start()?;
@@ -221,17 +221,17 @@ pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
 }
 
 /// A gateway that is ready to start. Whatever could be wrong with its settings has been found.
-struct Door(TcpListener, Option<net::Udp>, net::Options);
+struct Door(TcpListener, Option<net::UdpConfig>, net::Options);
 
 impl Door {
     async fn open(address: &str, settings: &Settings, registry: &mut Registry) -> Result<Door> {
         let options = net::Options {
             workers: settings.workers(),
             limits: settings.limits,
-            front: settings.front.clone(),
+            http: settings.front.clone(),
             tls: settings.tls()?,
             key_rotation: settings.key_rotation,
-            meters: Meters::new(registry),
+            metrics: net::Metrics::new(registry),
         };
         let (listener, twin) = listen_twice(address, "--listen").await?;
         let udp = settings.udp.bind(listener.local_addr()?, twin)?;
@@ -253,12 +253,12 @@ impl Door {
         let Door(listener, udp, mut options) = self;
         #[cfg(unix)]
         share_descriptors(&mut options)?;
-        if let Some(net::Udp { socket, transports, .. }) = &udp {
+        if let Some(net::UdpConfig { socket, transports, .. }) = &udp {
             let names: Vec<_> = transports.iter().map(|it| it.name()).collect();
             say(format_args!("Offering {} on UDP {}", names.join(" and "), socket.local_addr()?));
         }
         let scheme = if options.tls.is_some() { "https" } else { "http" };
-        let (address, prefix) = (reachable(listener.local_addr()?), &options.front.prefix);
+        let (address, prefix) = (reachable(listener.local_addr()?), &options.http.prefix);
         let invitation = format!("Play at {scheme}://{address}{prefix}/");
         Ok((GatewayHandle::start(listener.into_std()?, udp, options), invitation))
     }
@@ -340,17 +340,18 @@ impl RunningWorld {
         let (host, running) =
             Host::start(rules, game, (&options.data.path, enlistment), settings, &mut metrics)
                 .await?;
-        link.map(|it| actix::spawn(link::accept(it, host.clone(), settings.link_secret.clone())));
+        let secret = settings.link_secret.clone();
+        link.map(|it| actix::spawn(link::accept(it, host.clone(), secret, admin::answer_peer)));
         let drain = Arc::new(Notify::new());
         let token = Token::new(settings.admin_token.clone())?;
-        let routes = Routes {
+        let config = AdminConfig {
             token,
             proxies: settings.front.proxies.clone(),
             metrics,
             host: Some(host.clone()),
             drain: host.cluster.as_ref().map(|_| drain.clone()),
         };
-        let admin = Admin::start(listener, routes, Some(&options.data.path))?;
+        let admin = Admin::start(listener, config, Some(&options.data.path))?;
         let place = host
             .cluster
             .as_ref()

@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use axum::http::Method;
 use clap::{Args, Subcommand};
-use hyper::Method;
 use zonecast_persistence::snapshot::Progress;
 use zonecast_persistence::{PostgresStore, SledStore, SnapshotError, Store, StoreError, snapshot};
 

@@ -25,7 +25,7 @@ pub(super) async fn start(
     stream: Box<dyn Stream>,
     caller: Option<&str>,
 ) -> Result<(Box<dyn Stream>, [Challenge; 2])> {
-    let provider = zonecast_gateway::net::cryptography();
+    let provider = zonecast_gateway::net::crypto_provider();
     if let Some(caller) = caller {
         let config = ClientConfig::builder_with_provider(provider)
             .with_protocol_versions(&[&TLS13])?

@@ -28,7 +28,7 @@ pub(crate) async fn keep_attached(
                 has_served = true;
                 dialler.note_success();
                 let ended = relay(world_info, reader, writer, gateway).await;
-                gateway.tell(FromWorld::Detached);
+                gateway.send(FromWorld::Detached);
                 ended.err().unwrap_or_else(|| anyhow!("the link has ended"))
             }
             Err(error) if !has_served && error.is::<Refusal>() => {
@@ -90,10 +90,10 @@ async fn relay(
 ) -> Result<()> {
     let (queue, requests, overflow) = Queue::new();
     gateway
-        .tell(FromWorld::Attached(world_info.into(), Arc::new(move |request| queue.push(request))));
+        .send(FromWorld::Attached(world_info.into(), Arc::new(move |request| queue.push(request))));
     let read = async {
         loop {
-            gateway.tell(match reader.next().await? {
+            gateway.send(match reader.next().await? {
                 ToGateway::WorldUpdate(news) => FromWorld::WorldUpdate(news),
                 ToGateway::Rooms(messages) => FromWorld::Rooms(messages),
                 ToGateway::Netcode(netcode) => FromWorld::Netcode(netcode),

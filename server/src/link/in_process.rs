@@ -14,18 +14,18 @@ pub(crate) fn attach_in_process(host: &Host, gateway: &GatewayHandle) -> Result<
     let [observer, relayed, tuned] = [(); 3].map(|()| gateway.clone());
     let (id, uplink) = (attachment.id, attachment.clone());
     // The gateway hears of the world before the world's first news.
-    gateway.tell(FromWorld::Attached(
+    gateway.send(FromWorld::Attached(
         world_info.into(),
         Arc::new(move |message| {
             uplink.hear(message);
             false
         }),
     ));
-    attachment.relay_rooms(move |messages| relayed.tell(FromWorld::Rooms(messages)));
-    attachment.subscribe(move |feed| observer.tell(FromWorld::Feed(id, feed)));
+    attachment.relay_rooms(move |messages| relayed.send(FromWorld::Rooms(messages)));
+    attachment.subscribe(move |feed| observer.send(FromWorld::Feed(id, feed)));
     tokio::spawn(async move {
         while netcode.changed().await.is_ok() {
-            tuned.tell(FromWorld::Netcode(*netcode.borrow_and_update()));
+            tuned.send(FromWorld::Netcode(*netcode.borrow_and_update()));
         }
     });
     Ok(())

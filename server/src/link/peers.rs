@@ -18,7 +18,6 @@ use zonecast_world::{ClusterInput, PeerUpdate, WorldInput};
 use super::dialling::Dialler;
 use super::queue::Queue;
 use super::{HEARTBEAT, Reader};
-use crate::admin::referral::Referral;
 use crate::host::{Host, Stay};
 
 /// Where the peer updates for one world go, while there is a link to it.
@@ -115,11 +114,11 @@ impl Line {
 pub(crate) async fn refer(
     (node, address): (NodeId, &str),
     secret: Option<&str>,
-    referral: &Referral,
+    request: &Raw,
 ) -> Result<Raw> {
     let (mut reader, mut writer) =
         Dialler::new(address, secret).call(node, Caller::Console).await?;
-    writer.write(referral, true).await?;
+    writer.write(request, true).await?;
     reader.next().await
 }
 

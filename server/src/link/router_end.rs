@@ -50,7 +50,7 @@ pub(crate) async fn keep_linked(
     secret: Option<&str>,
     gateway: &GatewayHandle,
 ) -> Error {
-    run(worlds, secret, |message| gateway.tell(message)).await
+    run(worlds, secret, |message| gateway.send(message)).await
 }
 
 async fn run(

@@ -6,18 +6,24 @@ use std::net::SocketAddr;
 use anyhow::{Context, Result};
 use tokio::net::{TcpListener, TcpStream};
 use zonecast_gateway::Subscription;
-use zonecast_gateway::net::next_connection;
+use zonecast_http::next_connection;
+use zonecast_protocol::Raw;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::{Caller, ToGateway, ToWorld, WorldInfo, WorldUpdate};
 
 use super::queue::Queue;
 use super::{Reader, Writer, handshake, peers};
-use crate::admin::referral;
 use crate::host::{Attachment, Host};
 
 /// Serves gateways, and in a cluster keeps in touch with the other worlds, until the future is dropped.
-pub(crate) async fn accept(listener: TcpListener, host: Host, secret: Option<String>) {
+/// `answer_admin` answers the admin requests that they forward.
+pub(crate) async fn accept(
+    listener: TcpListener,
+    host: Host,
+    secret: Option<String>,
+    answer_admin: impl AsyncFn(Raw, &Host) -> Result<Raw> + Copy + 'static,
+) {
     if host.cluster.is_some() {
         actix::spawn(peers::keep_in_touch(host.clone(), secret.clone()));
     }
@@ -25,7 +31,7 @@ pub(crate) async fn accept(listener: TcpListener, host: Host, secret: Option<Str
         let (stream, from) = next_connection(&listener).await;
         let (host, secret) = (host.clone(), secret.clone());
         actix::spawn(async move {
-            let ended = answer(stream, from, &host, secret.as_deref()).await;
+            let ended = answer(stream, from, &host, secret.as_deref(), answer_admin).await;
             if let Some(error) = ended.err().filter(|_| !host.is_stopping()) {
                 tracing::warn!(%from, "a link has ended: {error:#}");
             }
@@ -38,6 +44,7 @@ async fn answer(
     from: SocketAddr,
     host: &Host,
     secret: Option<&str>,
+    answer_admin: impl AsyncFn(Raw, &Host) -> Result<Raw>,
 ) -> Result<()> {
     let (mut reader, mut writer) = handshake::as_world(stream, secret).await?;
     // It is in the log already, and callers try several times a second.
@@ -50,7 +57,7 @@ async fn answer(
             match reader.next().await? {
                 Caller::Gateway(id) => Attachment::named(host, stay, id).await,
                 Caller::Console => {
-                    let answer = referral::answer(reader.next().await?, host).await?;
+                    let answer = answer_admin(reader.next().await?, host).await?;
                     return writer.write(&answer, true).await;
                 }
                 Caller::World(node) => {

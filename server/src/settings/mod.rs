@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use toml::de::{DeTable, DeValue};
 use zonecast_gateway::Limits;
-use zonecast_gateway::net::{Front, Tls};
+use zonecast_gateway::net::{HttpConfig, Tls};
 use zonecast_protocol::link::Netcode;
 use zonecast_world::{AccountPolicy, Tuning};
 
@@ -45,7 +45,7 @@ pub(crate) struct Settings {
     pub limits: Limits,
     pub admissions: AccountPolicy,
     pub jwt: JwtSettings,
-    pub front: Front,
+    pub front: HttpConfig,
     pub certificate: Option<PathBuf>,
     pub key: Option<PathBuf>,
     pub key_rotation: Option<Duration>,
@@ -77,7 +77,7 @@ impl Default for Settings {
             limits: Limits::default(),
             admissions: AccountPolicy::default(),
             jwt: JwtSettings::default(),
-            front: Front::default(),
+            front: HttpConfig::default(),
             certificate: None,
             key: None,
             key_rotation: seconds(3_600),
@@ -325,7 +325,7 @@ mod tests {
     fn lists_are_read_as_people_write_them_and_mistakes_in_them_are_named() {
         let file = "[http]\norigins = ['HTTPS://Play.Example.com:443/', 'http://localhost:5173']\n\
             proxies = '10.0.0.0/8, ::1'\nprefix = 'games/one/'";
-        let Front { origins, proxies, prefix } = from_file(file).unwrap().front;
+        let HttpConfig { origins, proxies, prefix } = from_file(file).unwrap().front;
         assert_eq!(origins, ["https://play.example.com", "http://localhost:5173"]);
         assert_eq!(
             (format!("{proxies:?}"), &*prefix),

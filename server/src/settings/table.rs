@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use hyper::Uri;
+use axum::http::Uri;
 use ipnet::IpNet;
 use jsonwebtoken::Algorithm;
 use zonecast_protocol::link::Region;

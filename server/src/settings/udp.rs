@@ -3,7 +3,7 @@
 use std::net::{SocketAddr, UdpSocket};
 
 use anyhow::{Context, Error, Result, ensure};
-use zonecast_gateway::net::Udp;
+use zonecast_gateway::net::UdpConfig;
 use zonecast_protocol::transport::Transport;
 
 use super::table::list;
@@ -45,7 +45,7 @@ pub(super) fn public(text: &str) -> Result<(Option<String>, u16)> {
 impl UdpSettings {
     /// Takes the port, unless nothing is offered. `twin` is the one with the number of the `tcp`
     /// port, if that was free.
-    pub fn bind(&self, tcp: SocketAddr, twin: Option<UdpSocket>) -> Result<Option<Udp>> {
+    pub fn bind(&self, tcp: SocketAddr, twin: Option<UdpSocket>) -> Result<Option<UdpConfig>> {
         if self.transports.is_empty() {
             return Ok(None);
         }
@@ -70,7 +70,7 @@ impl UdpSettings {
         let (host, port) =
             self.public.clone().map_or((None, own), |(host, port)| (host, Some(port)));
         let (transports, is_public) = (self.transports.clone(), self.public.is_some());
-        Ok(Some(Udp { socket, transports, host, port, is_public }))
+        Ok(Some(UdpConfig { socket, transports, host, port, is_public }))
     }
 }
 

@@ -8,7 +8,7 @@ const token = new URLSearchParams(location.search).get("token") ?? "";
  * @param {Record<string, number | string>} query Text travels as hexadecimal UTF-8.
  * @returns {Promise<any>}
  */
-export async function ask(route, query = {}) {
+export async function fetchJson(route, query = {}) {
   if (!/^\w+$/.test(token)) {
     throw new Error("This address has no token: open the URL that `replay view` printed.");
   }

@@ -1,9 +1,9 @@
 // The few clips that are kept, and the loading of the next. One request is out at a time, so dragging
 // along the timeline asks only for where the pointer is by then.
 
-import { ask } from "./api.js";
+import { fetchJson } from "./api.js";
 import { Clip } from "./clip.js";
-import { reason } from "./words.js";
+import { reason } from "./format.js";
 
 /** @import { Place, Span } from "./recording.js" */
 
@@ -18,7 +18,7 @@ const RETRY_MS = 2000;
  */
 export async function loadClip({ file, first }, tick) {
   /** @param {number} from */
-  const load = async (from) => new Clip(file, await ask("clip", { file, tick: from }));
+  const load = async (from) => new Clip(file, await fetchJson("clip", { file, tick: from }));
   const early = await load(Math.max(Math.floor(tick) - LEAD_TICKS, first));
   if (early.has({ file, tick })) return early;
   // In a busy world, a clip can be full before the lead is over.

@@ -1,8 +1,8 @@
 // Finding an entity by name or id: as it is now in the loaded clip, or anywhere in the recording.
 
-import { ask } from "./api.js";
+import { fetchJson } from "./api.js";
 import { byId, make } from "./dom.js";
-import { reason, title } from "./words.js";
+import { reason, title } from "./format.js";
 
 /** @import { Clip } from "./clip.js" */
 /** @import { Playback } from "./playback.js" */
@@ -35,7 +35,7 @@ export class Finder {
     }
     let nothing = "Nobody by that name or id.";
     /** @type {Match[]} */
-    const elsewhere = await ask("find", { text, file: this.#playback.place.file }).catch((error) => {
+    const elsewhere = await fetchJson("find", { text, file: this.#playback.place.file }).catch((error) => {
       nothing = reason(error);
       return [];
     });

@@ -53,5 +53,5 @@ function restore(playback, fragment) {
   playback.pause();
   playback.seek(place);
   playback.judged = null;
-  if (seen >= 0) playback.judge(place, seen);
+  if (seen >= 0) playback.pickCommand(place, seen);
 }

@@ -1,7 +1,7 @@
 // The selected entity's body and all its fields, at the moment shown.
 
 import { byId, make, say } from "./dom.js";
-import { title } from "./words.js";
+import { title } from "./format.js";
 
 /** @import { Playback } from "./playback.js" */
 

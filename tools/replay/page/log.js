@@ -1,9 +1,9 @@
 // What happened to the selected entity around the moment shown. A click on an entry goes there.
 
-import { ask } from "./api.js";
+import { fetchJson } from "./api.js";
 import { byId, make } from "./dom.js";
 import { fragmentOf } from "./fragment.js";
-import { reason, timeOfDay, title } from "./words.js";
+import { reason, timeOfDay, title } from "./format.js";
 
 /** @import { Playback } from "./playback.js" */
 /** @import { Place } from "./recording.js" */
@@ -89,7 +89,7 @@ export class Log {
     try {
       const { id, filter, place } = request;
       /** @type {Page} */
-      const page = await ask("log", { ...place, id, filter });
+      const page = await fetchJson("log", { ...place, id, filter });
       this.#show({ ...page, ...request });
     } catch (error) {
       this.#showNote(reason(error));
@@ -145,7 +145,7 @@ export class Log {
     row.addEventListener("click", ({ target }) => {
       if (target instanceof HTMLAnchorElement) return;
       this.#goTo(place);
-      if (seen !== null) this.#playback.judge(place, seen);
+      if (seen !== null) this.#playback.pickCommand(place, seen);
       else if (!isEffect) this.#playback.judged = null;
     });
     return row;

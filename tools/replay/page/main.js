@@ -1,6 +1,6 @@
 // Puts the viewer together, and draws it once a frame.
 
-import { ask } from "./api.js";
+import { fetchJson } from "./api.js";
 import { byId, say } from "./dom.js";
 import { Finder } from "./finder.js";
 import { keepInFragment } from "./fragment.js";
@@ -12,7 +12,7 @@ import { Recording } from "./recording.js";
 import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
 import { Transport } from "./transport.js";
-import { reason } from "./words.js";
+import { reason } from "./format.js";
 
 /** How often to catch up with a running world. */
 const REFRESH_MS = 3000;
@@ -23,7 +23,7 @@ const MOST_PROBLEMS = 3;
  * @param {Playback} playback
  * @param {import("./clip.js").Clip | null} clip
  */
-function cautions({ recording: { problems }, span, place }, clip) {
+function warnings({ recording: { problems }, span, place }, clip) {
   const lines = problems.slice(0, MOST_PROBLEMS);
   if (problems.length > MOST_PROBLEMS) lines.push(`${problems.length} files are unreadable in all.`);
   if (Math.floor(place.tick) > span.keptUntil) {
@@ -34,7 +34,7 @@ function cautions({ recording: { problems }, span, place }, clip) {
 }
 
 async function start() {
-  const playback = new Playback(new Recording(await ask("contents")));
+  const playback = new Playback(new Recording(await fetchJson("contents")));
   const [stage, timeline] = [new Stage(playback), new Timeline(playback)];
   const [transport, finder] = [new Transport(playback), new Finder(playback)];
   const [inspector, log] = [new Inspector(playback), new Log(playback)];
@@ -44,7 +44,7 @@ async function start() {
   let outage = "";
   const refresh = async () => {
     try {
-      if (!document.hidden) playback.replace(new Recording(await ask("contents")));
+      if (!document.hidden) playback.replace(new Recording(await fetchJson("contents")));
       outage = "";
     } catch (error) {
       outage = reason(error);
@@ -60,7 +60,7 @@ async function start() {
     before = now;
     byId("loading").hidden = clip !== null;
     say("problem", outage || playback.clips.problem || playback.complaint);
-    say("caution", cautions(playback, clip));
+    say("caution", warnings(playback, clip));
     transport.draw(clip);
     timeline.draw();
     finder.clip = clip;

@@ -1,7 +1,7 @@
 // Where the operator is in the recording, how fast that moves, and what they have picked.
 
 import { Clips, loadClip } from "./clips.js";
-import { reason } from "./words.js";
+import { reason } from "./format.js";
 
 /** @import { Clip } from "./clip.js" */
 /** @import { Place, Recording } from "./recording.js" */
@@ -101,7 +101,7 @@ export class Playback {
    * @param {Place} place
    * @param {number} seen
    */
-  async judge(place, seen) {
+  async pickCommand(place, seen) {
     /** @type {Judged} */
     const judged = (this.judged = { place, seen, clip: null, note: "Loading what they saw…" });
     const then = this.recording.find(this.recording.spanOf(place).epoch, seen, place.file);

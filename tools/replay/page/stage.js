@@ -68,19 +68,19 @@ export class Stage {
     const { selected, place } = this.#playback;
     camera.width = this.#canvas.clientWidth;
     camera.height = this.#canvas.clientHeight;
-    if (clip !== this.#shown?.clip) this.#introduce(clip);
+    if (clip !== this.#shown?.clip) this.#onNewClip(clip);
     this.#shown = { clip, time: place.tick };
     this.#follow(clip);
 
     const [pen, layout] = [clear(this.#canvas), clip.layout(this.#space)];
     if (layout) drawMap(pen, camera, layout);
     drawBodies(pen, camera, clip.present(this.#space, place.tick), place.tick, selected);
-    say("judged", this.#haunt(pen, clip));
+    say("judged", this.#drawRewind(pen, clip));
     drawMail(pen, camera, clip, this.#space, place.tick);
   }
 
   /** @param {Clip} clip */
-  #introduce(clip) {
+  #onNewClip(clip) {
     document.title = `${clip.header.game}: replay`;
     const kinds = clip.header.kinds.map(({ name }, index) => {
       const item = make("span", `● ${name}`);
@@ -118,7 +118,7 @@ export class Stage {
    * @param {CanvasRenderingContext2D} pen
    * @param {Clip} clip
    */
-  #haunt(pen, clip) {
+  #drawRewind(pen, clip) {
     const { judged, recording, offset, selected, place, span } = this.#playback;
     if (!judged || Math.abs(recording.offsetOf(judged.place) - offset) > GHOST_TICKS) return "";
     if (!judged.clip) return judged.note;

@@ -1,7 +1,7 @@
 // The bar to seek on, with the time of day, gaps, restarts, and the ticks that a restart undid.
 
 import { byId, clear, say } from "./dom.js";
-import { duration, timeOfDay } from "./words.js";
+import { duration, timeOfDay } from "./format.js";
 
 /** @import { Playback } from "./playback.js" */
 

@@ -2,7 +2,7 @@
 
 import { byId, say } from "./dom.js";
 import { SPEEDS } from "./playback.js";
-import { dateAndTime } from "./words.js";
+import { dateAndTime } from "./format.js";
 
 /** @import { Playback } from "./playback.js" */
 

@@ -1,4 +1,4 @@
-//! `replay history`.
+//! `replay history`: prints everything that happened to one entity, a line for each fact.
 
 use std::collections::HashMap;
 use std::io::{self, ErrorKind, Write};
@@ -6,23 +6,23 @@ use std::io::{self, ErrorKind, Write};
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::{Value, json};
+use zonecast_process::Summary;
 use zonecast_protocol::recorded::{EntitySnapshot, Fact, Header, Kind};
 use zonecast_protocol::{EntityId, Tick};
 use zonecast_text::name::fold;
 
-use super::story::{in_words, name_of, portrait, printable, tell};
-use super::stretch::{Faults, Playing, Stretch, timestamp};
-use zonecast_process::Summary;
+use crate::format::{describe_fact, name_of, printable, snapshot_json, to_line};
+use crate::time_range::{OpenRecording, ReadErrors, TimeRange, timestamp};
 
 #[derive(Args)]
 pub struct Options {
-    /// Its id, or what its field `name` holds, in any message case
+    /// Its id, or what its field `name` holds, in any letter case
     entity: String,
     /// Also print each change of direction
     #[arg(long)]
     moves: bool,
     #[command(flatten)]
-    stretch: Stretch,
+    range: TimeRange,
 }
 
 impl Options {
@@ -52,51 +52,51 @@ impl Printer<'_> {
         &mut self,
         (time_ms, epoch, tick): (u64, u64, Tick),
         who: Option<(EntityId, &Kind)>,
-        told: (&str, Value),
+        description: (&str, Value),
     ) -> io::Result<()> {
-        if !self.options.stretch.contains(time_ms) {
+        if !self.options.range.contains(time_ms) {
             return Ok(());
         }
         self.lines += 1;
         let (time, (id, kind)) = (timestamp(time_ms), who.map(|(id, it)| (id, &it.name)).unzip());
         let line = if self.json {
-            let (what, details) = told;
+            let (what, details) = description;
             printable(&json!({
                 "time": time, "epoch": epoch, "tick": tick, "id": id, "kind": kind,
                 "what": what, "details": details,
             }))
         } else {
             let who = who.map_or("world".into(), |(id, kind)| format!("{} {id}", kind.name));
-            format!("{time} {epoch}:{tick} {who} {}", in_words(&told))
+            format!("{time} {epoch}:{tick} {who} {}", to_line(&description))
         };
         writeln!(io::stdout(), "{line}")
     }
 
     fn read(
         &mut self,
-        Playing { label, keyframe, frames, .. }: Playing,
-        faults: &Faults,
+        OpenRecording { label, keyframe, frames, .. }: OpenRecording,
+        errors: &ReadErrors,
     ) -> io::Result<()> {
         let (header, options, epoch) = (&label.header, self.options, label.header.epoch);
         let start = (label.time_ms, epoch, keyframe.tick);
-        let goes_on = self.reached == Some((epoch, keyframe.tick));
-        if let Some((before, reached)) = self.reached.filter(|_| !goes_on && self.lines > 0) {
+        let is_continuous = self.reached == Some((epoch, keyframe.tick));
+        if let Some((before, reached)) = self.reached.filter(|_| !is_continuous && self.lines > 0) {
             // Ticks that were not committed before a crash never happened.
-            let told = match before == epoch {
+            let description = match before == epoch {
                 true => ("gap", json!({ "ticks": keyframe.tick.since(reached) })),
                 false => ("restarted", json!({ "undoing_ticks_after": keyframe.tick })),
             };
-            self.print(start, None, told)?;
+            self.print(start, None, description)?;
         }
         let mut followed = HashMap::new();
         for (id, present) in &keyframe.entities {
             let Some(kind) = options.matches(header, *id, present) else { continue };
             followed.insert(*id, kind);
-            if !goes_on {
-                self.print(start, Some((*id, kind)), ("was", portrait(header, present)))?;
+            if !is_continuous {
+                self.print(start, Some((*id, kind)), ("was", snapshot_json(header, present)))?;
             }
         }
-        for frame in frames.filter_map(|frame| frame.map_err(|error| faults.note(error)).ok()) {
+        for frame in frames.filter_map(|frame| frame.map_err(|error| errors.note(error)).ok()) {
             self.reached = Some((epoch, frame.tick));
             for (id, fact) in &frame.facts {
                 match fact {
@@ -109,7 +109,7 @@ impl Printer<'_> {
                 }
                 if let Some(&kind) = followed.get(id) {
                     let when = (frame.time_ms, epoch, frame.tick);
-                    self.print(when, Some((*id, kind)), tell(header, Some(kind), fact))?;
+                    self.print(when, Some((*id, kind)), describe_fact(header, Some(kind), fact))?;
                 }
             }
         }
@@ -119,9 +119,9 @@ impl Printer<'_> {
 
 pub(crate) fn run(options: &Options, json: bool) -> Result<Summary> {
     let mut printer = Printer { options, json, lines: 0, reached: None };
-    let faults = Faults::default();
+    let errors = ReadErrors::default();
     let read =
-        options.stretch.play(&faults)?.try_for_each(|playing| printer.read(playing, &faults));
+        options.range.play(&errors)?.try_for_each(|recording| printer.read(recording, &errors));
     // Whoever was reading, such as `head`, may have seen enough.
     read.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
     ensure!(printer.lines > 0, "nothing was recorded of {:?} in that time", options.entity);

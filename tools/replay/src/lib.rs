@@ -1,29 +1,29 @@
 //! `replay`: what an operator can do with the flight recorder's files. Only `verify` and `match` run the game.
 
+mod format;
 mod game;
 mod history;
 mod matches;
-mod story;
-mod stretch;
+mod time_range;
 mod verify;
 mod viewer;
 
 use anyhow::Result;
 use clap::Subcommand;
 use serde_json::json;
+use zonecast_process::{Summary, block_on};
 
 pub use crate::game::Game;
-use crate::stretch::{Faults, Stretch, timestamp};
+use crate::time_range::{ReadErrors, TimeRange, timestamp};
 pub use crate::verify::describe;
-use zonecast_process::{Summary, block_on};
 
 /// The subcommands of `replay`.
 #[derive(Subcommand)]
 pub enum Replay {
     /// List what has been recorded
-    List(Stretch),
+    List(TimeRange),
     /// Run the recordings again, and name the first tick and entity that differ
-    Verify(Stretch),
+    Verify(TimeRange),
     /// Print what happened to an entity
     History(history::Options),
     /// Watch the recordings in a browser
@@ -35,17 +35,17 @@ pub enum Replay {
 /// Does what `command` says.
 pub fn run(command: Replay, game: &Game, json: bool) -> Result<Summary> {
     match command {
-        Replay::List(stretch) => list(&stretch),
-        Replay::Verify(stretch) => verify::run(&stretch, game),
+        Replay::List(range) => list(&range),
+        Replay::Verify(range) => verify::run(&range, game),
         Replay::History(options) => history::run(&options, json),
         Replay::Match(options) => matches::run(options, game),
         Replay::View(options) => block_on(viewer::run(options, game.sdk)),
     }
 }
 
-fn list(stretch: &Stretch) -> Result<Summary> {
+fn list(range: &TimeRange) -> Result<Summary> {
     let (mut lines, mut files) = (Vec::new(), Vec::new());
-    for (path, label) in stretch.files(&Faults::default())? {
+    for (path, label) in range.files(&ReadErrors::default())? {
         let (from, epoch, tick) = (timestamp(label.time_ms), label.header.epoch, label.tick + 1);
         lines.push(format!("{}: from {from}, tick {tick} of epoch {epoch}", path.display()));
         files.push(

@@ -1,4 +1,4 @@
-//! `replay match`.
+//! `replay match`: runs recorded matches again, and shows where any player's state went out of sync.
 
 use std::path::{Path, PathBuf};
 
@@ -6,14 +6,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 use zonecast_persistence::json::unpack;
+use zonecast_process::build_name;
+use zonecast_process::say;
+use zonecast_process::{DataDir, Summary};
 use zonecast_protocol::room::recording::{Desync, Recording};
 use zonecast_protocol::room::{Pace, differences};
 use zonecast_rooms::Verified;
 
 use crate::game::Game;
-use zonecast_process::build_name;
-use zonecast_process::say;
-use zonecast_process::{DataDir, Summary};
 
 #[derive(Args)]
 pub struct Options {
@@ -31,17 +31,17 @@ pub(crate) fn run(Options { mut files, data }: Options, game: &Game) -> Result<S
             .with_context(|| format!("cannot read {}", dir.display()))?;
         ensure!(!files.is_empty(), "there is no match in {}", dir.display());
     }
-    let (mut matches, mut verified, mut faults) = (Vec::new(), 0, Vec::new());
+    let (mut matches, mut verified, mut errors) = (Vec::new(), 0, Vec::new());
     for file in &files {
-        match examine(file, game).with_context(|| file.display().to_string()) {
+        match check_file(file, game).with_context(|| file.display().to_string()) {
             Ok(report) => {
                 verified += usize::from(report["verified"] == true);
                 matches.push(report);
             }
-            Err(error) => faults.push(format!("{error:#}")),
+            Err(error) => errors.push(format!("{error:#}")),
         }
     }
-    ensure!(faults.is_empty(), "{}", faults.join("\n"));
+    ensure!(errors.is_empty(), "{}", errors.join("\n"));
     Ok(Summary {
         text: format!(
             "All {} files are whole; the {verified} that this game can run again go as recorded",
@@ -52,7 +52,7 @@ pub(crate) fn run(Options { mut files, data }: Options, game: &Game) -> Result<S
 }
 
 /// Prints what a file holds, and then checks it. Anyone may have written its texts.
-fn examine(file: &Path, game: &Game) -> Result<Value> {
+fn check_file(file: &Path, game: &Game) -> Result<Value> {
     let recording = Recording::decode(&std::fs::read(file)?)?;
     let Recording { id, room, reason, pace, .. } = &recording;
     let players: Vec<_> = recording.players.iter().map(|player| player.id.0).collect();

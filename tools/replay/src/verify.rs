@@ -1,18 +1,18 @@
-//! `replay verify`.
+//! `replay verify`: runs recorded ticks again with this build, and reports the first fact that differs.
 
 use std::collections::HashMap;
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
+use zonecast_process::Summary;
 use zonecast_protocol::recorded::{Fact, Header, Kind};
 use zonecast_protocol::{Tick, pack};
 use zonecast_world::recording::{Difference, Replay, ReplayError};
 
-use super::story::{in_words, tell};
-use super::stretch::{Faults, Playing, Stretch, timestamp};
+use crate::format::{describe_fact, to_line};
 use crate::game::Game;
-use zonecast_process::Summary;
+use crate::time_range::{OpenRecording, ReadErrors, TimeRange, timestamp};
 
 #[derive(Default)]
 struct Verified {
@@ -26,13 +26,13 @@ struct Verified {
     digest: u64,
 }
 
-pub(crate) fn run(stretch: &Stretch, game: &Game) -> Result<Summary> {
+pub(crate) fn run(range: &TimeRange, game: &Game) -> Result<Summary> {
     let (mut verified, mut files, mut skipped) = (Verified::default(), 0, 0);
-    let faults = Faults::default();
-    for playing in stretch.play(&faults)? {
+    let errors = ReadErrors::default();
+    for recording in range.play(&errors)? {
         let (path, is_ours) =
-            (playing.path.clone(), playing.label.header.build == zonecast_process::build());
-        match verify(playing, game, &mut verified) {
+            (recording.path.clone(), recording.label.header.build == zonecast_process::build());
+        match verify(recording, game, &mut verified) {
             Err(error)
                 if !is_ours && matches!(error.downcast_ref(), Some(ReplayError::OtherVersion)) =>
             {
@@ -43,7 +43,7 @@ pub(crate) fn run(stretch: &Stretch, game: &Game) -> Result<Summary> {
         }
     }
     let Verified { ticks, checksums, missing, digest, .. } = verified;
-    let (damaged, cut_short) = (faults.damaged.get(), faults.cut_short.get());
+    let (damaged, cut_short) = (errors.damaged.get(), errors.cut_short.get());
     ensure!(
         damaged == 0,
         "{damaged} files are damaged, as the log shows; the {ticks} other ticks are right"
@@ -66,8 +66,8 @@ pub(crate) fn run(stretch: &Stretch, game: &Game) -> Result<Summary> {
     })
 }
 
-fn verify(playing: Playing, game: &Game, verified: &mut Verified) -> Result<()> {
-    let Playing { path, label, keyframe, frames } = playing;
+fn verify(recording: OpenRecording, game: &Game, verified: &mut Verified) -> Result<()> {
+    let OpenRecording { path, label, keyframe, frames } = recording;
     let header = &label.header;
     let mut replay = Replay::new(game.name, game.kinds.clone(), header, &keyframe)?;
     let mut kinds: HashMap<_, _> =
@@ -78,7 +78,7 @@ fn verify(playing: Playing, game: &Game, verified: &mut Verified) -> Result<()> 
         let frame = frame?;
         verified.reached = Some((header.epoch, frame.tick));
         kinds.extend(frame.facts.iter().filter_map(|(id, fact)| match fact {
-            Fact::Entered(portrait) => Some((*id, portrait.kind)),
+            Fact::Entered(snapshot) => Some((*id, snapshot.kind)),
             _ => None,
         }));
         let facts = replay.tick(&frame)?.map_err(|difference| {
@@ -109,7 +109,8 @@ fn explain(difference: &Difference, header: &Header, kind: Option<&Kind>, place:
 pub fn describe(difference: &Difference, header: &Header, kind: Option<&Kind>) -> String {
     let Difference { tick, id, recorded, replayed } = difference;
     let [recorded, replayed] = [recorded, replayed].map(|fact| {
-        fact.as_ref().map_or("nothing more".into(), |fact| in_words(&tell(header, kind, fact)))
+        fact.as_ref()
+            .map_or("nothing more".into(), |fact| to_line(&describe_fact(header, kind, fact)))
     });
     let (name, epoch) = (kind.map(|kind| format!(" ({})", kind.name)), header.epoch);
     format!(

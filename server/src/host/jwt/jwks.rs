@@ -4,16 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use bytes::Bytes;
-use http_body_util::{BodyExt, Empty, Limited};
-use hyper::{Request, Uri, header};
-use hyper_util::rt::TokioIo;
+use axum::body::{Bytes, to_bytes};
+use axum::http::{Request, Uri, header};
 use jsonwebtoken::{Algorithm, Header};
 use rustls::{ClientConfig, RootCertStore};
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
+use zonecast_http::client::send;
 use zonecast_protocol::close::Close;
 
 use super::keys::{self, Key};
@@ -88,13 +86,20 @@ impl Provider {
     async fn download(&self) -> Result<Bytes> {
         let host = self.url.host().unwrap_or_default().trim_matches(['[', ']']);
         let port = self.url.port_u16().unwrap_or(if self.tls.is_some() { 443 } else { 80 });
+        let request = Request::get(self.url.path_and_query().map_or("/", |it| it.as_str()))
+            .header(header::HOST, self.url.authority().context("the URL has no host")?.as_str())
+            .header(header::USER_AGENT, "zonecast")
+            .header(header::CONNECTION, "close")
+            .body(String::new())?;
         let stream = TcpStream::connect((host, port)).await?;
-        match &self.tls {
+        let response = match &self.tls {
             Some(tls) => {
-                get(&self.url, tls.connect(host.to_owned().try_into()?, stream).await?).await
+                send(tls.connect(host.to_owned().try_into()?, stream).await?, request).await?
             }
-            None => get(&self.url, stream).await,
-        }
+            None => send(stream, request).await?,
+        };
+        ensure!(response.status().is_success(), "it answers {}", response.status());
+        to_bytes(response.into_body(), MAX_BYTES).await.map_err(|error| anyhow!(error.into_inner()))
     }
 }
 
@@ -102,28 +107,9 @@ fn connector() -> Result<TlsConnector> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     ensure!(!roots.is_empty(), "`jwt.jwks_url` needs root certificates, and this system has none");
-    let config = ClientConfig::builder_with_provider(zonecast_gateway::net::cryptography())
+    let config = ClientConfig::builder_with_provider(zonecast_gateway::net::crypto_provider())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();
     Ok(Arc::new(config).into())
-}
-
-/// It follows no redirect, which could lead away from TLS.
-async fn get(url: &Uri, stream: impl AsyncRead + AsyncWrite + Unpin) -> Result<Bytes> {
-    let request = Request::get(url.path_and_query().map_or("/", |it| it.as_str()))
-        .header(header::HOST, url.authority().context("the URL has no host")?.as_str())
-        .header(header::USER_AGENT, "zonecast")
-        .header(header::CONNECTION, "close")
-        .body(Empty::<Bytes>::new())?;
-    let (mut sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
-    let read = async move {
-        let response = sender.send_request(request).await?;
-        ensure!(response.status().is_success(), "it answers {}", response.status());
-        let body = Limited::new(response.into_body(), MAX_BYTES).collect().await;
-        Ok(body.map_err(|error| anyhow!(error))?.to_bytes())
-    };
-    // Whatever goes wrong with the connection before the body has ended also fails the read.
-    tokio::join!(read, connection).0
 }

@@ -6,7 +6,7 @@ mod keys;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use hyper::Uri;
+use axum::http::Uri;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde::Deserialize;

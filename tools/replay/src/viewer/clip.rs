@@ -9,10 +9,9 @@ use serde_json::{Value, json};
 use zonecast_protocol::recorded::{EntitySnapshot, Fact, Frame};
 use zonecast_protocol::{EntityId, Raw, Tick};
 
-use super::catalogue::Span;
-use super::query::Refusal;
-use crate::story::value;
-use crate::stretch::Playing;
+use super::index::{Span, no_such_file};
+use crate::format::to_json;
+use crate::time_range::OpenRecording;
 
 const MAX_TICKS: u64 = 200;
 /// A clip ends early, with the tick that takes its changes past this.
@@ -22,7 +21,8 @@ const BODIES_BYTES: usize = 8 << 20;
 
 /// The JSON of the clip that starts at `from`, which `span` holds.
 pub(crate) fn cut(span: &Span, from: Tick) -> Result<String> {
-    let Playing { label, keyframe, frames, .. } = span.play()?.ok_or(Refusal::NoFile(span.file))?;
+    let OpenRecording { label, keyframe, frames, .. } =
+        span.play()?.ok_or_else(|| no_such_file(span.file))?;
     let mut world: BTreeMap<_, _> = keyframe.entities.into_iter().collect();
     let (mut time_ms, mut changes, mut bytes) = (span.first_ms, Vec::new(), 0);
     let mut involved = HashSet::new();
@@ -59,7 +59,7 @@ pub(crate) fn cut(span: &Span, from: Tick) -> Result<String> {
 
 fn apply(world: &mut BTreeMap<EntityId, EntitySnapshot>, id: EntityId, fact: Fact) {
     match (fact, world.get_mut(&id)) {
-        (Fact::Entered(portrait), _) => _ = world.insert(id, *portrait),
+        (Fact::Entered(snapshot), _) => _ = world.insert(id, *snapshot),
         (Fact::Gone, _) => _ = world.remove(&id),
         (Fact::Moved(motion), Some(it)) => it.motion = motion,
         (Fact::Shaped(shape), Some(it)) => it.shape = shape,
@@ -76,7 +76,7 @@ fn apply(world: &mut BTreeMap<EntityId, EntitySnapshot>, id: EntityId, fact: Fac
 fn bodies(world: &BTreeMap<EntityId, EntitySnapshot>, involved: &HashSet<EntityId>) -> Vec<String> {
     let (mut ranked, mut bytes) = (Vec::from_iter(world), 0);
     ranked.sort_by_key(|(id, it)| (!it.character, !involved.contains(id)));
-    let encoded = ranked.into_iter().map(|(id, it)| json!([id, portrait(it)]).to_string());
+    let encoded = ranked.into_iter().map(|(id, it)| json!([id, snapshot_json(it)]).to_string());
     let fitting = encoded.take_while(|json| {
         bytes += json.len();
         bytes <= BODIES_BYTES
@@ -87,7 +87,7 @@ fn bodies(world: &BTreeMap<EntityId, EntitySnapshot>, involved: &HashSet<EntityI
 fn changes_of(frame: &Frame) -> String {
     let changes = frame.facts.iter().filter_map(|(id, fact)| {
         let change = match fact {
-            Fact::Entered(it) => json!([id, "entered", portrait(it)]),
+            Fact::Entered(it) => json!([id, "entered", snapshot_json(it)]),
             Fact::Gone => json!([id, "gone"]),
             Fact::Moved(motion) => json!([id, "moved", motion]),
             Fact::Shaped(shape) => json!([id, "shaped", shape]),
@@ -100,7 +100,7 @@ fn changes_of(frame: &Frame) -> String {
     format!(r#"{{"timeMs":{},"changes":[{}]}}"#, frame.time_ms, Vec::from_iter(changes).join(","))
 }
 
-fn portrait(it: &EntitySnapshot) -> Value {
+fn snapshot_json(it: &EntitySnapshot) -> Value {
     let EntitySnapshot { kind, character, space, motion, shape, fields } = it;
     let fields: Vec<_> = fields.iter().map(as_text).collect();
     json!({
@@ -111,5 +111,5 @@ fn portrait(it: &EntitySnapshot) -> Value {
 
 /// A field travels as the text of its JSON, since JavaScript would round a 64-bit number.
 fn as_text(field: &Raw) -> String {
-    value(field).to_string()
+    to_json(field).to_string()
 }

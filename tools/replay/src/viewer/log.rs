@@ -1,4 +1,4 @@
-//! What happened to one entity around one moment, in the words of `replay history`.
+//! What happened to one entity around one moment, for the viewer's log. It is worded like `replay history`.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -10,17 +10,17 @@ use zonecast_protocol::recorded::{Cause, Fact, Frame, Header, Kind};
 use zonecast_protocol::{EntityId, Moment, Tick};
 use zonecast_text::name::fold;
 
-use super::catalogue::Span;
+use super::index::Span;
 use super::search::identify;
-use crate::story::{printable, tell};
-use crate::stretch::Playing;
+use crate::format::{describe_fact, printable};
+use crate::time_range::OpenRecording;
 
 /// Entries kept on each side of the moment, give or take a tick's. The page asks again for more.
-const EACH_SIDE: usize = 250;
+const ENTRIES_EACH_SIDE: usize = 250;
 const MAX_DETAILS_CHARS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(crate) struct Place {
+pub(crate) struct Position {
     pub file: u64,
     pub tick: Tick,
 }
@@ -30,15 +30,15 @@ pub(crate) struct Place {
 pub(crate) struct Log {
     subject: Option<Value>,
     entries: Vec<Entry>,
-    earlier: Option<Place>,
-    later: Option<Place>,
+    earlier: Option<Position>,
+    later: Option<Position>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Entry {
     #[serde(flatten)]
-    place: Place,
+    place: Position,
     time_ms: u64,
     word: &'static str,
     details: String,
@@ -68,14 +68,14 @@ impl Entry {
 
 /// Reads outwards from `moment`. With a `filter`, it goes as far as it takes to fill the page, and keeps each
 /// handler together with what it did if any of that has the text. Without, it stops after a file on each side.
-pub(crate) fn around(
+pub(crate) fn read_around(
     spans: &[Arc<Span>],
-    moment: Place,
+    moment: Position,
     id: EntityId,
     filter: &str,
 ) -> Result<Log> {
     let (filter, mut entries) = (fold(filter), Vec::new());
-    let mut present = Vec::from_iter(spans.iter().filter(|span| span.cast.get(id).is_some()));
+    let mut present = Vec::from_iter(spans.iter().filter(|span| span.entities.get(id).is_some()));
     let mut after = present.split_off(present.partition_point(|span| span.file <= moment.file));
     let mut before = present;
     after.reverse();
@@ -88,9 +88,10 @@ pub(crate) fn around(
     {
         for files_read in 0.. {
             let Some(span) = unread.pop() else { break };
-            if count(&entries, side) > EACH_SIDE || filter.is_empty() && files_read == least {
+            if count(&entries, side) > ENTRIES_EACH_SIDE || filter.is_empty() && files_read == least
+            {
                 let tick = if side.is_lt() { span.last } else { span.first };
-                ends[usize::from(side.is_gt())] = Some(Place { file: span.file, tick });
+                ends[usize::from(side.is_gt())] = Some(Position { file: span.file, tick });
                 break;
             }
             entries.extend(read(span, spans, id, &filter)?);
@@ -99,8 +100,8 @@ pub(crate) fn around(
     entries.sort_by_key(|entry| entry.place);
 
     let [earlier, later] = ends;
-    let first = count(&entries, Ordering::Less).checked_sub(EACH_SIDE + 1);
-    let last = entries.len() - count(&entries, Ordering::Greater) + EACH_SIDE;
+    let first = count(&entries, Ordering::Less).checked_sub(ENTRIES_EACH_SIDE + 1);
+    let last = entries.len() - count(&entries, Ordering::Greater) + ENTRIES_EACH_SIDE;
     let earlier = first.map(|index| entries[index].place).or(earlier);
     let later = entries.get(last).map(|entry| entry.place).or(later);
     entries.retain(|it| {
@@ -117,14 +118,16 @@ pub(crate) fn around(
 
 /// The entries of one file that pass the filter, which has been folded.
 fn read(span: &Span, spans: &[Arc<Span>], id: EntityId, filter: &str) -> Result<Vec<Entry>> {
-    let Some(Playing { label, keyframe, frames, .. }) = span.play()? else { return Ok(Vec::new()) };
-    let identity = span.cast.get(id).expect("only its own files are read");
+    let Some(OpenRecording { label, keyframe, frames, .. }) = span.play()? else {
+        return Ok(Vec::new());
+    };
+    let identity = span.entities.get(id).expect("only its own files are read");
     let kind = label.header.kinds.iter().find(|kind| kind.name == identity.kind);
     let (ticks, mut entries) = (span.last.since(keyframe.tick), Vec::new());
     drop(keyframe);
     for frame in frames.take(ticks as usize) {
         let frame = frame?;
-        let facts = frame.facts.iter().filter(|(who, it)| *who == id && is_news(it));
+        let facts = frame.facts.iter().filter(|(who, it)| *who == id && is_logged(it));
         let mut groups: Vec<Vec<Entry>> = Vec::new();
         for (_, fact) in facts.filter(|_| frame.tick > span.first) {
             let entry = entry((spans, span.file), &frame, &label.header, kind, fact);
@@ -139,8 +142,8 @@ fn read(span: &Span, spans: &[Arc<Span>], id: EntityId, filter: &str) -> Result<
     Ok(entries)
 }
 
-/// Walking is left to the picture.
-fn is_news(fact: &Fact) -> bool {
+/// Ordinary movement is shown on the map, and left out of the log.
+fn is_logged(fact: &Fact) -> bool {
     match fact {
         Fact::Moved(motion) => motion.snap,
         Fact::Checksum(_) => false,
@@ -155,7 +158,7 @@ fn entry(
     kind: Option<&Kind>,
     fact: &Fact,
 ) -> Entry {
-    let (word, mut details) = tell(header, kind, fact);
+    let (word, mut details) = describe_fact(header, kind, fact);
     let (seen, other) = match fact {
         Fact::Handled(cause, _) => match **cause {
             Cause::Command { seen, .. } => {
@@ -184,7 +187,7 @@ fn entry(
         None => format!("entity {id}"),
     };
     Entry {
-        place: Place { file, tick: frame.tick },
+        place: Position { file, tick: frame.tick },
         time_ms: frame.time_ms,
         word,
         details: if is_bare { String::new() } else { printable(&details) },

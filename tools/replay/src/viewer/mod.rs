@@ -1,31 +1,30 @@
 //! `replay view`: serves recordings to a page that plays them. It uses nothing of the game but what
 //! the recording holds, so any later build of any game can show it.
 
-mod catalogue;
 mod clip;
+mod entities;
+mod index;
 mod log;
-mod query;
 mod routes;
 mod search;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
-
-use self::catalogue::Catalogue;
-use self::routes::Viewer;
-use super::stretch::Stretch;
-use zonecast_http::{self as http, Token};
+use zonecast_http::{Token, operator};
 use zonecast_process::Summary;
 use zonecast_process::{Interrupts, listen, reachable, say};
+
+use self::index::RecordingIndex;
+
+use crate::time_range::TimeRange;
 
 #[derive(Args)]
 pub struct Options {
     #[command(flatten)]
-    stretch: Stretch,
+    range: TimeRange,
     /// Where to listen for the browser
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0")]
     listen: String,
@@ -38,16 +37,15 @@ pub(crate) async fn run(options: Options, sdk: &BTreeMap<String, Vec<u8>>) -> Re
         tracing::info!(%address, "there is no TLS, so only private networks will be served");
     }
     tracing::info!("reading the recordings; --from and --to make this quicker");
-    let catalogue = Catalogue::new(options.stretch);
-    for problem in catalogue.refresh()?.problems {
+    let index = RecordingIndex::new(options.range);
+    for problem in index.refresh()?.problems {
         tracing::warn!("{problem}");
     }
     // Caught only from here, so that Ctrl-C still ends a long first reading.
     let mut interrupts = Interrupts::new()?;
     let token = Token::random()?;
     say(format_args!("Watch at http://{}/?token={token}", reachable(address)));
-    let viewer = Arc::new(Viewer::new(catalogue, token, sdk));
-    tokio::spawn(http::serve(listener, Vec::new(), move |request| viewer.clone().route(request)));
+    tokio::spawn(operator::serve(listener, Vec::new(), routes::router(index, token, sdk)));
     interrupts.next().await;
     Ok(Summary { text: String::new(), json: json!({ "address": address }) })
 }

@@ -4,88 +4,99 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use bytes::Bytes;
-use hyper::body::Incoming;
-use hyper::{Method, Request, StatusCode};
+use axum::Router;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::Response;
+use axum::routing::{MethodRouter, get};
 use tokio::sync::Semaphore;
+use zonecast_http::{Query, StaticFiles, StatusError, Token, error_response, respond, text};
 use zonecast_protocol::{EntityId, Tick};
 
-use super::catalogue::Catalogue;
-use super::query::{Query, Refusal};
+use super::index::RecordingIndex;
 use super::{clip, log, search};
-use zonecast_http::{Reply, Token, file, reply, text};
 
 /// Each reading holds a copy of the world, so further requests wait their turn.
-const READERS: usize = 3;
+const MAX_READERS: usize = 3;
 
-pub(crate) struct Viewer {
-    catalogue: Catalogue,
+struct Viewer {
+    index: RecordingIndex,
     token: Token,
-    files: BTreeMap<String, Bytes>,
+    files: StaticFiles,
     readers: Arc<Semaphore>,
 }
 
-impl Viewer {
-    pub fn new(catalogue: Catalogue, token: Token, sdk: &BTreeMap<String, Vec<u8>>) -> Viewer {
-        let mut files = zonecast_http::files(zonecast_macros::files!("page"));
-        files.extend(sdk.iter().map(|(path, body)| (path.clone(), Bytes::copy_from_slice(body))));
-        Viewer { catalogue, token, files, readers: Arc::new(Semaphore::new(READERS)) }
-    }
+/// Reads recordings, which blocks, and returns JSON.
+type Handler = fn(&RecordingIndex, Query) -> Result<String>;
 
-    pub async fn route(self: Arc<Self>, request: Request<Incoming>) -> Reply {
-        let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());
-        match path.strip_prefix("/api/") {
-            _ if request.method() != Method::GET => {
-                text(StatusCode::METHOD_NOT_ALLOWED, "only GET is served here".into())
-            }
-            Some(route) if self.token.admits(&request) => {
-                self.data(route.into(), query.into()).await
-            }
-            Some(_) => {
-                let hint = "the token is wrong or missing: open the URL that `replay view` printed";
-                text(StatusCode::UNAUTHORIZED, hint.into())
-            }
-            None => file(&self.files, path)
-                .unwrap_or_else(|| text(StatusCode::NOT_FOUND, "no such file".into())),
+pub(super) fn router(
+    index: RecordingIndex,
+    token: Token,
+    sdk: &BTreeMap<String, Vec<u8>>,
+) -> Router {
+    let page: &[(&str, &[u8])] = zonecast_macros::files!("page");
+    let sdk = sdk.iter().map(|(path, body)| (&path[..], &body[..]));
+    let files = StaticFiles::new(page.iter().copied().chain(sdk));
+    let readers = Arc::new(Semaphore::new(MAX_READERS));
+    let wrong_method = async || text(StatusCode::METHOD_NOT_ALLOWED, "only GET is served here");
+    Router::new()
+        .route("/api/contents", api(|index, _| Ok(serde_json::to_string(&index.refresh()?)?)))
+        .route("/api/clip", api(read_clip))
+        .route("/api/log", api(read_log))
+        .route("/api/find", api(find_entities))
+        .route("/api/{*unknown}", api(no_route))
+        .method_not_allowed_fallback(wrong_method)
+        .fallback(get(serve_file).fallback(wrong_method))
+        .with_state(Arc::new(Viewer { index, token, files, readers }))
+}
+
+async fn serve_file(State(viewer): State<Arc<Viewer>>, uri: Uri, headers: HeaderMap) -> Response {
+    viewer.files.serve(&uri, &headers)
+}
+
+/// A route that checks the token, and then runs `handler` on a thread that may block.
+fn api(handler: Handler) -> MethodRouter<Arc<Viewer>> {
+    get(move |State(viewer): State<Arc<Viewer>>, uri: Uri, headers: HeaderMap| async move {
+        if !viewer.token.is_in(&headers) {
+            let hint = "the token is wrong or missing: open the URL that `replay view` printed";
+            return text(StatusCode::UNAUTHORIZED, hint);
         }
-    }
-
-    async fn data(self: Arc<Self>, route: String, query: String) -> Reply {
-        let turn = self.readers.clone().acquire_owned().await.expect("it is never closed");
+        let permit = viewer.readers.clone().acquire_owned().await.expect("it is never closed");
         let read = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            self.read(&route, &Query(&query))
+            let _permit = permit;
+            handler(&viewer.index, Query::of(&uri))
         });
         match read.await.unwrap_or_else(|panic| Err(panic.into())) {
-            Ok(json) => reply(StatusCode::OK, "application/json", json),
-            Err(error) => {
-                let status = error.downcast_ref().map(Refusal::status);
-                text(status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), format!("{error:#}"))
-            }
+            Ok(json) => respond(StatusCode::OK, "application/json", json),
+            Err(error) => error_response(&error, StatusCode::INTERNAL_SERVER_ERROR),
         }
-    }
+    })
+}
 
-    fn read(&self, route: &str, query: &Query) -> Result<String> {
-        let contents = self.catalogue.contents();
-        let place = || {
-            let (file, tick) = (query.number("file")?, Tick(query.number("tick")?));
-            contents.locate(file, tick).map(|index| (index, tick))
-        };
-        Ok(match route {
-            "contents" => serde_json::to_string(&self.catalogue.refresh()?)?,
-            "clip" => {
-                let (index, tick) = place()?;
-                clip::cut(&contents.spans[index], tick)?
-            }
-            "log" => {
-                let (id, (index, tick)) = (EntityId(query.number("id")?), place()?);
-                let (spans, filter) = (&contents.spans, query.text("filter")?);
-                let moment = log::Place { file: spans[index].file, tick };
-                serde_json::to_string(&log::around(spans, moment, id, &filter)?)?
-            }
-            "find" => search::find(&contents.spans, &query.text("text")?, query.number("file")?)
-                .to_string(),
-            _ => return Err(Refusal::NoRoute.into()),
-        })
-    }
+fn read_clip(index: &RecordingIndex, query: Query) -> Result<String> {
+    let (file, tick, contents) =
+        (query.number("file")?, Tick(query.number("tick")?), index.contents());
+    clip::cut(&contents.spans[contents.locate(file, tick)?], tick)
+}
+
+fn read_log(index: &RecordingIndex, query: Query) -> Result<String> {
+    let (id, contents) = (EntityId(query.number("id")?), index.contents());
+    let at = log::Position { file: query.number("file")?, tick: Tick(query.number("tick")?) };
+    contents.locate(at.file, at.tick)?;
+    let log = log::read_around(&contents.spans, at, id, &hex_text(&query, "filter")?)?;
+    Ok(serde_json::to_string(&log)?)
+}
+
+fn find_entities(index: &RecordingIndex, query: Query) -> Result<String> {
+    let (text, near_file) = (hex_text(&query, "text")?, query.number("file")?);
+    Ok(search::find(&index.contents().spans, &text, near_file).to_string())
+}
+
+fn no_route(_: &RecordingIndex, _: Query) -> Result<String> {
+    let routes = "the routes under /api/ are contents, clip, log and find";
+    Err(StatusError::new(StatusCode::NOT_FOUND, routes).into())
+}
+
+fn hex_text(query: &Query, key: &str) -> Result<String, StatusError> {
+    query.require(key, "UTF-8 in hexadecimal", |it| String::from_utf8(hex::decode(it).ok()?).ok())
 }

@@ -1,0 +1,239 @@
+//! Rate and connection limits for each IP address, across all of a gateway's workers. A connection holds a
+//! [`ConnectionPermit`] for as long as it is open.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+use tokio::sync::OwnedSemaphorePermit;
+use zonecast_protocol::account::address_group;
+use zonecast_protocol::close::Close;
+
+use crate::limits::RateLimiter;
+use crate::{ConnectionId, Limits, TokenPurpose};
+
+/// An address at its limit may have this many more connections open, just to be told so.
+const REFUSAL_SLOTS: usize = 16;
+
+pub(super) struct ConnectionTable {
+    limits: Limits,
+    started: Instant,
+    /// Whose limits each connection counts against, if anyone's.
+    owners: Mutex<FxHashMap<ConnectionId, IpAddr>>,
+    /// Clients choose these keys, so they get the keyed hash.
+    usage: Mutex<HashMap<IpAddr, Usage>>,
+    /// How many connections each worker has.
+    loads: Vec<AtomicUsize>,
+    opened: AtomicU64,
+}
+
+#[derive(Default)]
+struct Usage {
+    open: usize,
+    connects: RateLimiter,
+    guests: RateLimiter,
+    requests: RateLimiter,
+    auth_requests: RateLimiter,
+}
+
+/// A connection's entry in the table, which is removed when this is dropped.
+pub(super) struct ConnectionPermit {
+    pub id: ConnectionId,
+    pub worker: usize,
+    /// The other end of its socket.
+    pub peer: IpAddr,
+    /// A TCP connection's share of the process's file descriptors.
+    pub descriptor: Option<OwnedSemaphorePermit>,
+    table: Arc<ConnectionTable>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("nothing panics while holding it")
+}
+
+/// What an address has too many of, and the setting that says so.
+type Cause = (&'static str, &'static str);
+
+fn too_many(limit: impl std::fmt::Display, (what, setting): Cause) -> Close {
+    let reason = format!("over {limit} {what} from this address; try again later");
+    Close::limit(Close::THROTTLED, reason, setting)
+}
+
+impl ConnectionTable {
+    pub fn new(workers: usize, limits: Limits) -> Arc<ConnectionTable> {
+        let loads = (0..workers).map(|_| AtomicUsize::new(0)).collect();
+        let (owners, usage, opened) = Default::default();
+        Arc::new(ConnectionTable { limits, started: Instant::now(), owners, usage, loads, opened })
+    }
+
+    /// Gives a connection to the worker that has the fewest. It counts against `peer` unless that
+    /// `is_proxy`, and fails if that has too many, or makes them too fast, even to be answered.
+    pub fn open(
+        self: &Arc<ConnectionTable>,
+        peer: IpAddr,
+        is_proxy: bool,
+    ) -> Result<ConnectionPermit, Close> {
+        let id = ConnectionId(self.opened.fetch_add(1, Ordering::Relaxed));
+        let load = |worker: &usize| self.loads[*worker].load(Ordering::Relaxed);
+        let worker = (0..self.loads.len()).min_by_key(load).expect("there is a worker");
+        self.loads[worker].fetch_add(1, Ordering::Relaxed);
+        let permit = ConnectionPermit { id, worker, peer, descriptor: None, table: self.clone() };
+        let open = if is_proxy { 0 } else { permit.count_against(peer) };
+        if open > self.limits.connections_per_address + REFUSAL_SLOTS {
+            permit.check_open_limit()?;
+        }
+        permit.count_connect().map(|()| permit)
+    }
+
+    fn with_usage<T>(&self, id: ConnectionId, read: impl FnOnce(&mut Usage) -> T) -> Option<T> {
+        let owner = *lock(&self.owners).get(&id)?;
+        Some(read(lock(&self.usage).get_mut(&owner)?))
+    }
+
+    /// Counts a new token against a connection's address.
+    pub fn admit_token(&self, id: ConnectionId, purpose: TokenPurpose) -> Result<(), Close> {
+        let Limits { guests_per_hour, account_requests_per_minute, .. } = self.limits;
+        let (now, minute) = (self.started.elapsed(), Duration::from_mins(1));
+        let take = |usage: &mut Usage| {
+            let most = account_requests_per_minute;
+            if purpose != TokenPurpose::Guest && !usage.auth_requests.take(now, most, minute, 1) {
+                let cause = ("account requests a minute", "limits.account_requests_per_minute");
+                return Err(too_many(most, cause));
+            }
+            if purpose != TokenPurpose::Request
+                && !usage.guests.take(now, guests_per_hour, 60 * minute, 1)
+            {
+                return Err(too_many(
+                    guests_per_hour,
+                    ("new guests an hour", "limits.guests_per_hour"),
+                ));
+            }
+            Ok(())
+        };
+        self.with_usage(id, take).unwrap_or(Ok(()))
+    }
+
+    /// Forgets the addresses that have nothing open, and whose rate limits have refilled.
+    pub fn sweep(&self) {
+        let now = self.started.elapsed();
+        let is_limited = |it: &Usage| {
+            [&it.connects, &it.guests, &it.requests, &it.auth_requests]
+                .iter()
+                .any(|it| !it.is_full(now))
+        };
+        lock(&self.usage).retain(|_, it| it.open > 0 || is_limited(it));
+    }
+}
+
+impl ConnectionPermit {
+    /// Counts it against an address, unless it already counts. Returns how many that has open.
+    fn count_against(&self, address: IpAddr) -> usize {
+        let Some(owner) = address_group(address) else { return 0 };
+        let is_new = lock(&self.table.owners).insert(self.id, owner).is_none();
+        let mut by_address = lock(&self.table.usage);
+        let usage = by_address.entry(owner).or_default();
+        usage.open += usize::from(is_new);
+        usage.open
+    }
+
+    /// Fails if its address has more connections than it may.
+    pub fn check_open_limit(&self) -> Result<(), Close> {
+        let most = self.table.limits.connections_per_address;
+        match self.table.with_usage(self.id, |usage| usage.open > most) {
+            Some(true) => Err(too_many(most, ("connections", "limits.connections_per_address"))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Counts an HTTP request against its address.
+    pub fn admit_request(&self) -> Result<(), Close> {
+        self.check_open_limit()?;
+        self.count(
+            |usage| &mut usage.requests,
+            self.table.limits.requests_per_minute,
+            ("requests a minute", "limits.requests_per_minute"),
+        )
+    }
+
+    /// Counts it against `client`, once its handshake has shown who that is: its peer, or someone behind a proxy.
+    pub fn admit_socket(&self, client: IpAddr) -> Result<(), Close> {
+        let is_counted = lock(&self.table.owners).contains_key(&self.id);
+        self.count_against(client);
+        self.check_open_limit()?;
+        if is_counted { Ok(()) } else { self.count_connect() }
+    }
+
+    fn count_connect(&self) -> Result<(), Close> {
+        self.count(
+            |usage| &mut usage.connects,
+            self.table.limits.connects_per_minute,
+            ("new connections a minute", "limits.connects_per_minute"),
+        )
+    }
+
+    /// Takes one from a rate limit of its address, which allows `most` a minute.
+    fn count(
+        &self,
+        limiter: fn(&mut Usage) -> &mut RateLimiter,
+        most: u32,
+        cause: Cause,
+    ) -> Result<(), Close> {
+        let (now, minute) = (self.table.started.elapsed(), Duration::from_mins(1));
+        let take = |usage: &mut Usage| limiter(usage).take(now, most, minute, 1);
+        match self.table.with_usage(self.id, take) {
+            Some(false) => Err(too_many(most, cause)),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Drop for ConnectionPermit {
+    fn drop(&mut self) {
+        self.table.with_usage(self.id, |usage| usage.open -= 1);
+        lock(&self.table.owners).remove(&self.id);
+        self.table.loads[self.worker].fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_past_its_limit_is_told_so_then_dropped_and_gets_its_places_back() {
+        let table =
+            ConnectionTable::new(2, Limits { connections_per_address: 2, ..Limits::default() });
+        let open = |address: &str| table.open(address.parse().unwrap(), false);
+        let mut permits: Vec<_> = ["2001:db8::1", "2001:db8::2"].map(|it| open(it).unwrap()).into();
+        assert_eq!(permits[1].check_open_limit(), Ok(()));
+        permits.extend((0..REFUSAL_SLOTS).map(|_| open("2001:db8::3").unwrap()));
+        assert_eq!(permits[2].check_open_limit().unwrap_err().code, Close::THROTTLED);
+        let refusal = open("2001:db8::1").err().unwrap();
+        assert_eq!(refusal.setting(), Some("limits.connections_per_address"));
+        assert_eq!(open("2001:db8:0:1::1").unwrap().check_open_limit(), Ok(()));
+        let local: Vec<_> = (0..40).map(|_| open("::ffff:127.0.0.1").unwrap()).collect();
+        assert_eq!(local[39].check_open_limit(), Ok(()));
+
+        permits.clear();
+        assert_eq!(open("2001:db8::1").unwrap().check_open_limit(), Ok(()));
+        assert!(lock(&table.owners).is_empty());
+    }
+
+    #[test]
+    fn an_address_that_connects_or_asks_too_fast_is_refused_and_an_idle_one_is_forgotten() {
+        let limits = Limits { connects_per_minute: 2, requests_per_minute: 3, ..Limits::default() };
+        let (table, address) = (ConnectionTable::new(1, limits), "192.0.2.1".parse().unwrap());
+        let [first, second, third] = [(); 3].map(|()| table.open(address, false));
+        assert!(second.unwrap().admit_socket(address).is_ok() && third.is_err());
+        let answers = [(); 4].map(|()| first.as_ref().unwrap().admit_request().is_ok());
+        assert_eq!(answers, [true, true, true, false]);
+
+        drop(first);
+        lock(&table.usage).insert("192.0.2.2".parse().unwrap(), Usage::default());
+        table.sweep();
+        assert_eq!(Vec::from_iter(lock(&table.usage).keys().copied()), [address]);
+    }
+}

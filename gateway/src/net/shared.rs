@@ -1,0 +1,135 @@
+//! A gateway's options, and the state that its listeners and workers share across threads.
+
+use std::net::IpAddr;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, RwLock};
+use std::time::Duration;
+
+use tokio::sync::{Notify, Semaphore, SemaphorePermit};
+use zonecast_http::StaticFiles;
+use zonecast_protocol::close::Close;
+use zonecast_protocol::link::WorldInfo;
+use zonecast_protocol::transport::Offer;
+
+use super::metrics::Metrics;
+use super::permits::{ConnectionPermit, ConnectionTable};
+use super::proxy::{ClientInfo, HttpConfig};
+use super::tls::Tls;
+use crate::Limits;
+
+/// How a gateway serves its clients.
+#[derive(Debug)]
+pub struct Options {
+    /// How many threads share out the connections.
+    pub workers: usize,
+    /// The limits on clients.
+    pub limits: Limits,
+    /// Which proxies and origins it trusts.
+    pub http: HttpConfig,
+    /// `None` serves plain HTTP.
+    pub tls: Option<Tls>,
+    /// How long an encrypted connection keeps its keys.
+    pub key_rotation: Option<Duration>,
+    /// Where it counts what happens.
+    pub metrics: Metrics,
+}
+
+/// What the client port serves of a world.
+pub(super) struct Site {
+    pub world_id: u64,
+    pub files: StaticFiles,
+}
+
+/// The UDP transports that clients are told about.
+#[derive(Default)]
+pub(super) struct UdpOffer {
+    pub offer: Offer,
+    /// Whether clients that come through a proxy can reach them too.
+    pub is_public: bool,
+}
+
+pub(super) struct Shared {
+    pub options: Options,
+    pub connections: Arc<ConnectionTable>,
+    /// `None` until a world has attached. It stays while that world is away.
+    site: RwLock<Option<Arc<Site>>>,
+    /// The number of the client port.
+    pub port: u16,
+    udp_offer: Mutex<UdpOffer>,
+    websockets: Semaphore,
+    /// Notified while there is no file descriptor for the next connection. Those that only linger then close.
+    pub out_of_descriptors: Notify,
+    pub has_world: AtomicBool,
+    pub is_draining: AtomicBool,
+}
+
+impl Shared {
+    pub fn new(options: Options, port: u16) -> Shared {
+        Shared {
+            connections: ConnectionTable::new(options.workers, options.limits),
+            site: RwLock::default(),
+            port,
+            udp_offer: Mutex::default(),
+            websockets: Semaphore::new(options.limits.websockets()),
+            out_of_descriptors: Notify::new(),
+            has_world: false.into(),
+            is_draining: false.into(),
+            options,
+        }
+    }
+
+    pub fn site(&self) -> Option<Arc<Site>> {
+        self.site.read().expect("nothing panics while holding it").clone()
+    }
+
+    pub fn attach_world(&self, info: &WorldInfo) {
+        let files = StaticFiles::new(info.files.iter().map(|(path, body)| (&path[..], &body[..])));
+        let site = Site { world_id: info.world, files };
+        *self.site.write().expect("nothing panics while holding it") = Some(site.into());
+        self.has_world.store(true, Relaxed);
+    }
+
+    pub fn udp_offer(&self) -> MutexGuard<'_, UdpOffer> {
+        self.udp_offer.lock().expect("nothing panics while holding it")
+    }
+
+    /// The UDP transports that this client can reach.
+    pub fn offer_for(&self, client: ClientInfo) -> Offer {
+        match &*self.udp_offer() {
+            UdpOffer { offer, is_public: true } => offer.clone(),
+            UdpOffer { offer, .. } if !client.is_relayed => {
+                let mut offer = offer.clone();
+                offer.webtransport.iter_mut().for_each(|it| it.port = it.port.or(client.udp_port));
+                offer
+            }
+            _ => Offer::default(),
+        }
+    }
+
+    /// Admits a new connection. `None` if its address has too many even to be told so.
+    pub fn admit_connection(&self, peer: IpAddr, is_proxy: bool) -> Option<ConnectionPermit> {
+        let permit = self.connections.open(peer, is_proxy);
+        permit.inspect_err(|close| self.options.metrics.count_close(close)).ok()
+    }
+
+    /// Reserves a slot for one more WebSocket.
+    pub fn admit_websocket(&self) -> Result<SemaphorePermit<'_>, Close> {
+        let reason = "the server has no file descriptor for another player; try again later";
+        self.websockets.try_acquire().map_err(|_| Close::limit(Close::BUSY, reason, "ulimit -n"))
+    }
+
+    /// Fails if new connections are being refused.
+    pub fn check_open(&self) -> Result<(), Close> {
+        match self.is_draining.load(Relaxed) {
+            true => Err(Close::new(Close::DRAINING, "this gateway is draining")),
+            false => Ok(()),
+        }
+    }
+
+    /// Why a load balancer should send new clients elsewhere, if it should.
+    pub fn why_not_ready(&self) -> Option<&'static str> {
+        let draining = self.is_draining.load(Relaxed).then_some("this gateway is draining");
+        draining.or((!self.has_world.load(Relaxed)).then_some("the world is away"))
+    }
+}

@@ -1,0 +1,209 @@
+//! One WebSocket. It moves messages, pings and enforces timeouts; the gateway decides the rest.
+
+mod stream;
+
+use std::io::{ErrorKind, Write};
+use std::task::Waker;
+use std::time::Duration;
+
+use tokio::io::{self, AsyncWriteExt};
+use tokio_tungstenite::tungstenite::error::ProtocolError;
+use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::{Control, Data, OpCode};
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::{Error, Message, WebSocket};
+use zonecast_protocol::close::Close;
+use zonecast_protocol::transport::Offer;
+
+use self::stream::BufferedSocket;
+pub(super) use self::stream::ClientStream;
+use super::incoming::Incoming;
+use super::shared::Options;
+use super::watchdog::{Watchdog, stopped_reading, too_many_bytes};
+use crate::Limits;
+
+/// How often the round trip is measured. Browsers answer these pings even from a frozen tab.
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+/// How often connections are checked. A ping waits this long for a message to share its write with.
+pub(super) const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(super) struct WebSocketClient {
+    websocket: WebSocket<ClientStream>,
+    /// Set once it is over, with what to tell the client, if anything.
+    pub ending: Option<Option<Close>>,
+    next_ping: Duration,
+    pinged: Option<Duration>,
+    watchdog: Watchdog,
+    /// When it got its TLS keys.
+    keyed_at: Duration,
+    send_queue: usize,
+}
+
+/// Appends a whole frame. tungstenite would copy it to a buffer that stays as large as a welcome.
+fn put_frame(opcode: OpCode, payload: &[u8], out: &mut Vec<u8>) {
+    let header = FrameHeader { opcode, ..FrameHeader::default() };
+    header.format(payload.len() as u64, out).expect("a Vec accepts any write");
+    out.extend_from_slice(payload);
+}
+
+impl WebSocketClient {
+    /// A connection whose handshake is done. `read` is what arrived behind the handshake.
+    pub fn new(
+        mut stream: ClientStream,
+        read: Vec<u8>,
+        limits: &Limits,
+        now: Duration,
+    ) -> WebSocketClient {
+        stream.socket.credit = limits.burst_bytes();
+        let config = WebSocketConfig::default()
+            .read_buffer_size(512)
+            .write_buffer_size(0)
+            .max_message_size(Some(limits.message_bytes))
+            .max_frame_size(Some(limits.message_bytes));
+        let mut socket = WebSocketClient {
+            websocket: WebSocket::from_partially_read(stream, read, Role::Server, Some(config)),
+            ending: None,
+            next_ping: now,
+            pinged: None,
+            watchdog: Watchdog::new(now),
+            keyed_at: now,
+            send_queue: limits.send_queue,
+        };
+        socket.send(None, now, &mut Vec::new());
+        socket
+    }
+
+    /// Whether the kernel has taken all that it was sent.
+    pub fn has_room(&self) -> bool {
+        self.websocket.get_ref().socket.backlog.is_empty()
+    }
+
+    /// If it is ended twice, the first reason is kept.
+    pub fn end(&mut self, close: Option<Close>) {
+        self.ending.get_or_insert(close);
+        self.websocket.get_ref().socket.waker.wake_by_ref();
+    }
+
+    /// Sends a message, and a ping if one is due, in one write. `buffer` is working memory.
+    pub fn send(&mut self, message: Option<&[u8]>, now: Duration, buffer: &mut Vec<u8>) {
+        if self.ending.is_some() {
+            return;
+        }
+        buffer.clear();
+        if now >= self.next_ping {
+            put_frame(OpCode::Control(Control::Ping), &[], buffer);
+            self.next_ping = now + PING_INTERVAL;
+            self.pinged.get_or_insert(now);
+        }
+        message.inspect(|message| put_frame(OpCode::Data(Data::Binary), message, buffer));
+        match self.websocket.get_mut().write_all(buffer) {
+            Ok(()) => self.check_backlog(),
+            Err(_) => self.end(None),
+        }
+    }
+
+    fn check_backlog(&mut self) {
+        if self.websocket.get_ref().socket.writes_behind > self.send_queue {
+            self.end(Some(stopped_reading()));
+        }
+    }
+
+    /// Enforces timeouts, refills the rate limit and rotates keys. Call it once a [`WATCH_INTERVAL`].
+    pub fn watch(&mut self, now: Duration, options: &Options, buffer: &mut Vec<u8>) {
+        if let Some(tls) = self.websocket.get_mut().tls.as_mut()
+            && options.key_rotation.is_some_and(|rotation| now >= self.keyed_at + rotation)
+        {
+            // The request goes out with the next message. If it fails, so will that.
+            options.metrics.key_rotations.inc_by(tls.rotate_keys().into());
+            self.keyed_at = now;
+        }
+        let credit = &mut self.websocket.get_mut().socket.credit;
+        *credit = (*credit + options.limits.bytes_per_second).min(options.limits.burst_bytes());
+        if let Err(close) = self.watchdog.check(now, self.has_room(), &options.limits) {
+            self.end(Some(close));
+        } else if now >= self.next_ping + WATCH_INTERVAL {
+            self.send(None, now, buffer);
+        }
+    }
+
+    /// The connection's task has been woken, and is to be woken again with `waker`.
+    pub fn wake(&mut self, waker: &Waker) {
+        let stream = self.websocket.get_mut();
+        stream.socket.waker.clone_from(waker);
+        if stream.flush().is_err() {
+            self.end(None);
+        }
+    }
+
+    /// The next thing that has arrived; `None` if there is nothing yet, or it has ended.
+    pub fn receive(&mut self, now: Duration) -> Option<Incoming> {
+        self.check_backlog();
+        if self.ending.is_some() {
+            return None;
+        }
+        let close = match self.websocket.read() {
+            Ok(Message::Text(_)) => {
+                Some(Close::new(Close::MALFORMED, "messages are binary MessagePack, not text"))
+            }
+            Ok(Message::Close(_)) => None,
+            Ok(message) => {
+                self.watchdog.received_at = now;
+                return Some(match message {
+                    Message::Binary(bytes)
+                        if self.watchdog.awaiting_hello_since.is_some()
+                            && Offer::is_request(&bytes) =>
+                    {
+                        Incoming::OfferRequest
+                    }
+                    Message::Binary(bytes) => {
+                        self.watchdog.awaiting_hello_since = None;
+                        Incoming::Message(bytes)
+                    }
+                    Message::Pong(_) => (self.pinged.take()).map_or(Incoming::ControlFrame, |at| {
+                        Incoming::Pong(now.saturating_sub(at))
+                    }),
+                    _ => Incoming::ControlFrame,
+                });
+            }
+            Err(Error::Io(error)) if error.kind() == ErrorKind::WouldBlock => return None,
+            Err(error) => close_for(error, self.websocket.get_config()),
+        };
+        self.end(close);
+        None
+    }
+
+    /// Sends what is left and the reason, and reads until the client hangs up. Unread input would reset
+    /// the connection, and the reset could destroy the reason before the client has read it.
+    pub async fn finish(mut self) -> Result<(), Error> {
+        let close = self.ending.flatten();
+        let has_reason = close.is_some();
+        match close {
+            Some(Close { code, reason }) => {
+                self.websocket
+                    .close(Some(CloseFrame { code: code.into(), reason: reason.into() }))?;
+            }
+            // This answers the client's own close, and reports the connection closed if there was one.
+            None => _ = self.websocket.flush(),
+        }
+        let stream = self.websocket.get_mut();
+        stream.tls.iter_mut().for_each(|tls| tls.close());
+        stream.flush()?;
+        let BufferedSocket { tcp, backlog, .. } = &mut stream.socket;
+        tcp.write_all(backlog).await?;
+        if has_reason {
+            tcp.shutdown().await?;
+            io::copy(tcp, &mut io::sink()).await?;
+        }
+        Ok(())
+    }
+}
+
+fn close_for(error: Error, config: &WebSocketConfig) -> Option<Close> {
+    match error {
+        Error::Capacity(_) => Some(Close::too_large(config.max_message_size?)),
+        Error::Io(error) if error.kind() == ErrorKind::QuotaExceeded => Some(too_many_bytes()),
+        Error::Protocol(ProtocolError::ResetWithoutClosingHandshake) => None,
+        Error::Protocol(_) | Error::Utf8(_) => Some(Close::new(Close::MALFORMED, error)),
+        _ => None,
+    }
+}

@@ -1,0 +1,11 @@
+//! A gateway's workers. Each is one thread, with its own [`Gateway`](crate::Gateway) state machine and a share
+//! of the connections. An actor takes messages from the world, one task for each connection reads, and one
+//! task writes all the frames.
+
+mod actor;
+mod connection;
+mod state;
+mod tasks;
+
+pub use actor::FromWorld;
+pub(super) use actor::{Drain, NewConnection, Stop, WorkerActor, WorldMessages};

@@ -1,0 +1,102 @@
+//! Forwards admin requests over the links between worlds, so that any world's console works for its whole cluster.
+
+use std::net::SocketAddr;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use axum::http::{Method, StatusCode};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use zonecast_http::StatusError;
+use zonecast_protocol::cluster::{ClusterState, LeaseId, Node};
+use zonecast_protocol::saved::Record;
+use zonecast_protocol::{EntityId, Raw, Space, ZoneKey};
+
+use super::request::{AdminRequest, UNAVAILABLE, read_world};
+use crate::host::Host;
+use crate::link;
+
+const MOVING: &str = "the accounts are moving to another world";
+
+/// What one world asks another.
+#[derive(Serialize, Deserialize)]
+pub(super) enum PeerRequest {
+    /// The answer is a status, and JSON or an error's text.
+    Http { is_post: bool, uri: String, body: String, from: Option<SocketAddr> },
+    /// The answer is the entity's record, if it is there.
+    Inspect(EntityId),
+}
+
+async fn cluster_state(host: &Host) -> Result<ClusterState> {
+    let Some(cluster) = &host.cluster else { return Ok(ClusterState::default()) };
+    cluster.store.cluster_state().await.context(UNAVAILABLE)
+}
+
+fn owner(cluster_state: &ClusterState, lease: LeaseId) -> Option<&Node> {
+    cluster_state
+        .worlds()
+        .find(|node| cluster_state.leases.get(&lease).is_some_and(|it| it.owner == Some(node.id)))
+}
+
+async fn ask_peer<T: DeserializeOwned>(
+    node: &Node,
+    request: PeerRequest,
+    host: &Host,
+) -> Result<T> {
+    let secret = host.cluster.as_ref().and_then(|cluster| cluster.secret.as_deref());
+    let answer = link::refer((node.id, &node.address), secret, &Raw::of(&request)).await;
+    Ok(answer.with_context(|| format!("node {}", node.id)).context(UNAVAILABLE)?.decode()?)
+}
+
+async fn forward(node: &Node, request: &AdminRequest, host: &Host) -> Result<Value> {
+    let (is_post, uri) = (request.head.method == Method::POST, request.head.uri.to_string());
+    let (body, from) =
+        (str::from_utf8(&request.body)?.into(), request.head.extensions.get().copied());
+    let (status, text): (u16, String) =
+        ask_peer(node, PeerRequest::Http { is_post, uri, body, from }, host).await?;
+    ensure!(status == StatusCode::OK, StatusError::new(StatusCode::from_u16(status)?, text));
+    Ok(serde_json::from_str(&text)?)
+}
+
+pub(super) async fn has_global_shard(host: &Host) -> Result<bool> {
+    read_world(host, |world| world.has_global_shard()).await
+}
+
+/// The answer of the other world that has the global shard. A request is never forwarded twice.
+pub(super) async fn forward_to_global_shard(request: &AdminRequest, host: &Host) -> Result<Value> {
+    let cluster_state = cluster_state(host).await?;
+    let global_shard =
+        owner(&cluster_state, LeaseId::GLOBAL_SHARD).filter(|_| !request.is_forwarded());
+    forward(global_shard.ok_or_else(|| anyhow!(MOVING).context(UNAVAILABLE))?, request, host).await
+}
+
+/// Fails if the global shard may have left before a change reached it.
+pub(super) async fn check_global_shard(host: &Host) -> Result<()> {
+    has_global_shard(host)
+        .await?
+        .then_some(())
+        .ok_or_else(|| anyhow!("{MOVING}, so this may not have been done").context(UNAVAILABLE))
+}
+
+/// Repeats an operator's request to every other world.
+pub(super) async fn forward_to_all(request: &AdminRequest, host: &Host) -> Result<()> {
+    if !request.is_forwarded() {
+        let (cluster_state, own) =
+            (cluster_state(host).await?, host.world.current_run().context(UNAVAILABLE)?.epoch);
+        for node in cluster_state.worlds().filter(|node| node.id.0 != own) {
+            forward(node, request, host).await?;
+        }
+    }
+    Ok(())
+}
+
+/// An entity as it is now, if it is in the world that has the zone where it was last saved.
+pub(super) async fn inspect(saved: &Record, host: &Host) -> Result<Option<Record>> {
+    let found = host.info.maps.iter().zip(0..).find(|(map, _)| *map.name == *saved.map);
+    let Some((layout, map)) = found else { return Ok(None) };
+    let zone = ZoneKey::at(layout, Space { map, instance: 0 }, saved.position.truncate());
+    match owner(&cluster_state(host).await?, LeaseId::of_zone(zone)) {
+        Some(node) => ask_peer(node, PeerRequest::Inspect(saved.id), host).await,
+        None => Ok(None),
+    }
+}
