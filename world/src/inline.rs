@@ -7,42 +7,48 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, Timing};
 use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
-use crate::cell::Cell;
-use crate::game::{State, state_from};
-use crate::history::Presence;
+use crate::entity::{EntityState, LiveEntity};
 use crate::input::WorldInput;
-use crate::realm::World;
-use crate::recording::Zones;
-use crate::resident::Resident;
-use crate::rules::Rules;
+use crate::recording::EntitiesByZone;
+use crate::rules::{State, state_from};
+use crate::setup::Rules;
+use crate::space::Presence;
+use crate::world::World;
 use crate::zone::{Task, Zone};
 
 /// A world that ticks when told to. It publishes exactly what the actors would.
 pub struct InlineWorld {
-    realm: World,
+    world: World,
     zones: FxHashMap<ZoneKey, Zone>,
-    cells: FxHashMap<EntityId, Cell>,
+    states: FxHashMap<EntityId, EntityState>,
     fault: Option<String>,
 }
 
 impl InlineWorld {
     /// Takes over an opened world.
-    pub fn new(realm: World) -> InlineWorld {
-        InlineWorld { realm, zones: FxHashMap::default(), cells: FxHashMap::default(), fault: None }
+    pub fn new(world: World) -> InlineWorld {
+        InlineWorld {
+            world,
+            zones: FxHashMap::default(),
+            states: FxHashMap::default(),
+            fault: None,
+        }
     }
 
-    pub(crate) fn inhabited(realm: World, zones: Zones) -> InlineWorld {
-        let mut world = InlineWorld::new(realm);
-        for (key, residents) in zones {
-            world.cells.extend(residents.iter().map(|one| (one.id, Cell::new(one.fields.clone()))));
-            world.zones.insert(key, Zone::inhabited(residents));
+    pub(crate) fn with_entities(world: World, zones: EntitiesByZone) -> InlineWorld {
+        let mut inline = InlineWorld::new(world);
+        for (key, entities) in zones {
+            inline
+                .states
+                .extend(entities.iter().map(|one| (one.id, EntityState::new(one.fields.clone()))));
+            inline.zones.insert(key, Zone::with_entities(entities));
         }
-        world
+        inline
     }
 
     /// For recording it.
     pub fn world_mut(&mut self) -> &mut World {
-        &mut self.realm
+        &mut self.world
     }
 
     /// The first panic of a handler since the last call, or a limit that one hit with nobody to tell.
@@ -52,50 +58,51 @@ impl InlineWorld {
 
     /// Everyone who is in the world, in no order.
     pub fn entities(&self) -> impl Iterator<Item = Inspected<'_>> {
-        let tick = self.realm.meta().tick;
-        let settled = self.zones.iter().map(|(&key, zone)| (key, zone.residents()));
-        let zones = settled.chain(self.realm.arriving());
+        let tick = self.world.meta().tick;
+        let settled = self.zones.iter().map(|(&key, zone)| (key, zone.entities()));
+        let zones = settled.chain(self.world.sim.zones.arriving());
         let everyone = zones.flat_map(|(key, all)| all.iter().map(move |one| (key.space, one)));
-        let born = everyone.filter(|(_, resident)| resident.pose().presence != Presence::Unborn);
-        born.map(move |(space, resident)| Inspected {
-            rules: self.realm.rules(),
+        let spawned =
+            everyone.filter(|(_, entity)| entity.pose().presence != Presence::SpawnPending);
+        spawned.map(move |(space, entity)| Inspected {
+            rules: self.world.rules(),
             tick,
             space,
-            resident,
+            entity,
         })
     }
 
     /// Runs one tick, and returns what observers are told of it.
     pub fn tick(
         &mut self,
-        inbound: impl IntoIterator<Item = WorldInput>,
+        inputs: impl IntoIterator<Item = WorldInput>,
         timing: Timing,
     ) -> Vec<Feed> {
         let (mut feed, mut reports) = (Vec::new(), Vec::new());
-        for orders in self.realm.begin_tick(inbound.into_iter().collect()) {
-            let zone = self.zones.entry(orders.zone).or_default();
-            zone.begin(orders);
+        for request in self.world.begin_tick(inputs.into_iter().collect()) {
+            let zone = self.zones.entry(request.zone).or_default();
+            zone.begin(request);
             while let Some(task) = zone.next_task() {
                 match task {
-                    Task::Host(id, cell) => _ = self.cells.insert(id, cell),
-                    Task::Wake(id, wake) => {
-                        let mut woken = self.cells.get_mut(&id).expect("hosted").run(wake);
-                        if let (Err(undone), None) = (&mut woken, &self.fault) {
+                    Task::Host(id, state) => _ = self.states.insert(id, state),
+                    Task::HandlerCall(id, call) => {
+                        let mut result = self.states.get_mut(&id).expect("hosted").run(call);
+                        if let (Err(undone), None) = (&mut result, &self.fault) {
                             self.fault = undone.fault.take();
                         }
-                        zone.apply(woken);
+                        zone.apply(result);
                     }
                 }
             }
             let (batch, report) = zone.finish();
-            report.departed().for_each(|id| _ = self.cells.remove(&id));
+            report.departed().for_each(|id| _ = self.states.remove(&id));
             if report.due.is_none() {
                 self.zones.remove(&report.zone);
             }
             feed.extend((!batch.is_empty()).then(|| Feed::Zone(Arc::new(batch))));
             reports.push(report);
         }
-        feed.push(Feed::End(Arc::new(self.realm.end_tick(reports, timing))));
+        feed.push(Feed::End(Arc::new(self.world.end_tick(reports, timing))));
         feed
     }
 }
@@ -106,18 +113,18 @@ pub struct Inspected<'a> {
     rules: &'a Rules,
     tick: Tick,
     space: Space,
-    resident: &'a Resident,
+    entity: &'a LiveEntity,
 }
 
 impl<'a> Inspected<'a> {
     /// Who it is.
     pub fn id(self) -> EntityId {
-        self.resident.id
+        self.entity.id
     }
 
     /// Where it stands.
     pub fn position(self) -> IVec2 {
-        self.resident.ground_at(self.tick)
+        self.entity.ground_at(self.tick)
     }
 
     /// The name of its map.
@@ -127,7 +134,7 @@ impl<'a> Inspected<'a> {
 
     /// A copy of its state, if it is an `S`.
     pub fn state<S: State>(self) -> Option<S> {
-        let is_one = *self.rules.kind(self.resident.kind).name == *S::KIND;
-        is_one.then(|| state_from(&self.resident.fields).expect("a resident's fields decode"))
+        let is_one = *self.rules.kind(self.entity.kind).name == *S::KIND;
+        is_one.then(|| state_from(&self.entity.fields).expect("a live entity's fields decode"))
     }
 }

@@ -3,6 +3,15 @@
 //! A world is a pure function of what enters it: the saved entries it opened with, and each tick's
 //! [`WorldInput`] items. [`actors`] runs it on actix and [`InlineWorld`] in a plain loop, to the same
 //! result. This crate is a part of `zonecast`, which is the one a game should import.
+//!
+//! Start at `world/mod.rs` for the order of a tick, and at `zone/tick.rs` for one zone's part of it. A folder
+//! imports only from those listed before it:
+//!
+//! - `limits`, `space`, `rules`, `characters`, `input`: plain data.
+//! - `handler`, `combat`, `game`, `trade`: what a game's handler sees and does.
+//! - `entity`, `setup`, `mail`, `zone`: running handlers.
+//! - `simulation`, `accounts`, `sessions`, `cluster`, `recording`: the parts of a world.
+//! - `world`, `loading`, `actors`: the whole, and what drives it.
 
 #[cfg(panic = "abort")]
 compile_error!(
@@ -12,44 +21,37 @@ compile_error!(
 
 mod accounts;
 pub mod actors;
-mod atlas;
-mod body;
-mod cell;
+mod characters;
 pub mod cluster;
-mod errand;
+mod combat;
+mod entity;
 pub mod game;
-mod history;
+mod handler;
 mod inline;
 mod input;
 mod limits;
-mod log_limit;
-mod misfits;
-mod names;
-mod opening;
-mod orders;
-mod pilot;
-mod post;
-mod realm;
+mod loading;
+mod mail;
 pub mod recording;
-mod resident;
-mod residents;
-mod roster;
+mod replay;
 mod rules;
 mod schedule;
-mod senses;
-mod shut_in;
-mod throttle;
-mod upgrade;
+mod sessions;
+mod setup;
+mod simulation;
+mod space;
+mod trade;
+mod world;
 mod zone;
 
-pub use accounts::{AccountEntry, AccountPolicy, AccountTarget, Moderation, VerifiedSecrets};
-pub use inline::{InlineWorld, Inspected};
-pub use input::{
-    AccountInput, ClusterInput, MailInput, SessionInput, TickInput, WorldInput, ZoneInput,
+pub use crate::accounts::{AccountEntry, AccountPolicy};
+pub use crate::inline::{InlineWorld, Inspected};
+pub use crate::input::{
+    AccountInput, AccountTarget, Admission, ClusterInput, Destination, MailInput, Moderation,
+    PeerUpdate, Plan, SessionInput, TickInput, VerifiedSecrets, WorldInput, ZoneInput,
 };
-pub use misfits::{Mismatch, Mismatches};
-pub use opening::{OpenError, WorldLoader};
-pub use realm::{Admission, BodyPosition, Destination, PeerUpdate, World};
-pub use rules::{Kinds, Rules, RulesError, Tuning};
-pub use schedule::Schedule;
-pub use upgrade::{Upgrade, Upgraded};
+pub use crate::loading::{Mismatches, OpenError, Upgrade, Upgraded, WorldLoader};
+pub use crate::rules::{Mismatch, RuleTables, RulesError, Tuning};
+pub use crate::schedule::Schedule;
+pub use crate::setup::{Kinds, Rules};
+pub use crate::world::{BodyPosition, World};

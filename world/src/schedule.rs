@@ -12,7 +12,7 @@ pub(crate) const MAX_CATCH_UP: u32 = 5;
 /// A world that keeps falling behind says so no more often than this.
 const WARN_EVERY: Duration = Duration::from_secs(10);
 
-/// Keeps ticks evenly spaced, without delta.
+/// Keeps ticks evenly spaced, without drift.
 #[derive(Debug)]
 pub struct Schedule {
     period: Duration,

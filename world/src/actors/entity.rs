@@ -6,14 +6,14 @@ use std::sync::Arc;
 use actix::{Actor, Context, Handler, Message};
 use tracing::Span;
 
-use super::watchdog::Vigil;
-use crate::cell::{Cell, Wake, Woken};
+use super::watchdog::Watchdog;
+use crate::entity::{EntityState, HandlerCall, HandlerResult};
 
 pub(super) struct EntityActor {
-    pub cell: Cell,
-    pub vigil: Arc<Vigil>,
+    pub state: EntityState,
+    pub watchdog: Arc<Watchdog>,
     pub zone: Rc<Span>,
-    /// What a character's handlers log under. It is made on the first wake.
+    /// What a character's handlers log under. It is made when the first one runs.
     pub player: Option<Box<Span>>,
 }
 
@@ -21,21 +21,21 @@ impl Actor for EntityActor {
     type Context = Context<Self>;
 }
 
-impl Message for Wake {
-    type Result = Woken;
+impl Message for HandlerCall {
+    type Result = HandlerResult;
 }
 
-impl Handler<Wake> for EntityActor {
-    type Result = Woken;
+impl Handler<HandlerCall> for EntityActor {
+    type Result = HandlerResult;
 
-    fn handle(&mut self, wake: Wake, _: &mut Context<Self>) -> Woken {
+    fn handle(&mut self, call: HandlerCall, _: &mut Context<Self>) -> HandlerResult {
         let _zone = self.zone.enter();
-        let _player = wake.turn.persona.as_ref().map(|persona| {
+        let _player = call.run.player_info.as_ref().map(|player_info| {
             // At the highest level, so that no filter takes it off a warning.
             let span =
-                || tracing::error_span!("player", id = wake.turn.id.0, name = &*persona.name);
+                || tracing::error_span!("player", id = call.run.id.0, name = &*player_info.name);
             self.player.get_or_insert_with(|| span().into()).enter()
         });
-        self.vigil.watch(wake, |wake| self.cell.run(wake))
+        self.watchdog.watch(call, |call| self.state.run(call))
     }
 }

@@ -8,8 +8,8 @@ use zonecast_protocol::link::SessionMessage;
 
 use crate::input::{ClusterInput, SessionInput, WorldInput};
 
-/// Once this many things wait, each login may add only its share of inputs and commands. One that sends
-/// more is told to connect again, since a gap in either cannot be mended. Gateways bound the logins.
+/// Once this many things wait, each session may add only its share of inputs and commands. One that sends
+/// more is told to connect again, since a gap in either cannot be mended. Gateways bound the sessions.
 const CAPACITY: usize = 65_536;
 const SHARE: u32 = 32;
 
@@ -20,7 +20,7 @@ pub struct Inbox(Arc<Mutex<Contents>>);
 #[derive(Debug, Default)]
 struct Contents {
     items: Vec<WorldInput>,
-    /// How many each login has sent since it was full.
+    /// How many each session has sent since it was full.
     counts: FxHashMap<Session, u32>,
 }
 

@@ -16,23 +16,24 @@ use zonecast_protocol::recorded::RecordedTick;
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
+use super::inbox::Inbox;
+use super::observer::{Observer, ObserverId, Observers};
 use super::pace::{Pace, SharedMember};
-use super::watchdog::{self, Hang, Vigil};
+use super::watchdog::{Hang, Watchdog, start_watching};
 use super::zone::{Find, Observe, ZoneActor};
-use super::{Inbox, Observer, ObserverId, Observers};
 use crate::input::{TickInput, WorldInput, ZoneInput};
-use crate::orders::{Orders, Report};
-use crate::realm::World;
+use crate::world::World;
+use crate::zone::{TickRequest, ZoneReport};
 
 /// A tick that takes more of its time than this leaves too little for catching up.
 const SLOW: f32 = 0.8;
 
 /// Runs a world in real time.
 pub struct WorldActor {
-    realm: World,
+    world: World,
     arbiters: Vec<ArbiterHandle>,
     /// One for each arbiter.
-    vigils: Vec<Arc<Vigil>>,
+    watchdogs: Vec<Arc<Watchdog>>,
     recorder: Option<Box<dyn FnMut(RecordedTick) -> bool>>,
     /// Each with the index of its arbiter.
     zones: FxHashMap<ZoneKey, (usize, Addr<ZoneActor>)>,
@@ -61,16 +62,16 @@ impl WorldActor {
     ///
     /// `done` is sent once a [`Stop`] has been carried out, and dropped if the world fails.
     pub fn new(
-        realm: World,
+        world: World,
         inbox: Inbox,
         arbiters: Vec<ArbiterHandle>,
         done: oneshot::Sender<()>,
     ) -> WorldActor {
         WorldActor {
-            id_limits: [(realm.meta().tick, realm.meta().id_limit)].into(),
-            pace: Pace::alone(realm.rules().rate),
-            realm,
-            vigils: arbiters.iter().map(|_| Arc::default()).collect(),
+            id_limits: [(world.meta().tick, world.meta().id_limit)].into(),
+            pace: Pace::alone(world.rules().rate),
+            world,
+            watchdogs: arbiters.iter().map(|_| Arc::default()).collect(),
             arbiters,
             recorder: None,
             zones: FxHashMap::default(),
@@ -102,14 +103,14 @@ impl WorldActor {
         self
     }
 
-    /// Gives `recorder` a tape of every tick. The first has a keyframe, and so does the next whenever
+    /// Gives `recorder` a recording of every tick. The first has a keyframe, and so does the next whenever
     /// `recorder` returns true. It is called on the world's thread, so it should only pass them on.
     #[must_use]
     pub fn recorded_by(
         mut self,
         recorder: impl FnMut(RecordedTick) -> bool + 'static,
     ) -> WorldActor {
-        self.realm.record(true);
+        self.world.record(true);
         self.recorder = Some(Box::new(recorder));
         self
     }
@@ -121,48 +122,48 @@ impl WorldActor {
         limit: Option<Duration>,
         give_up: impl FnOnce(Hang) + Send + 'static,
     ) -> WorldActor {
-        watchdog::start(&self.vigils, limit, give_up);
+        start_watching(&self.watchdogs, limit, give_up);
         self
     }
 
     fn await_tick(&mut self, ctx: &mut Context<Self>) {
-        ctx.run_later(self.pace.wait(self.realm.meta().tick), Self::begin_tick);
+        ctx.run_later(self.pace.wait(self.world.meta().tick), Self::begin_tick);
     }
 
     fn begin_tick(&mut self, ctx: &mut Context<Self>) {
         let began = Instant::now();
-        if !self.realm.has_ids_below(self.id_limits[0].1) {
+        if !self.world.has_ids_below(self.id_limits[0].1) {
             tracing::warn!("the world waits for the disk to reserve more ids");
             ctx.run_later(Duration::from_secs(1), Self::begin_tick);
             return;
         }
-        let Some(first) = self.pace.begin(self.realm.meta().tick) else {
-            ctx.run_later(self.realm.rules().rate.period(), Self::begin_tick);
+        let Some(first) = self.pace.begin(self.world.meta().tick) else {
+            ctx.run_later(self.world.rules().rate.period(), Self::begin_tick);
             return;
         };
         if let Some(observers) = self.next_observers.take() {
             self.zones.values().for_each(|(_, zone)| zone.do_send(Observe(observers.clone())));
             self.observers = observers;
         }
-        let (now, mut inbound) = (unix_time(), self.inbox.take());
-        inbound.splice(..0, first);
-        inbound.extend(
+        let (now, mut inputs) = (unix_time(), self.inbox.take());
+        inputs.splice(..0, first);
+        inputs.extend(
             (std::mem::replace(&mut self.unix_time, now) != now)
                 .then_some(WorldInput::Tick(TickInput::Clock(now))),
         );
-        inbound.extend(self.stopping.then_some(WorldInput::Tick(TickInput::Stop)));
-        let orders = self.realm.begin_tick(inbound);
+        inputs.extend(self.stopping.then_some(WorldInput::Tick(TickInput::Stop)));
+        let requests = self.world.begin_tick(inputs);
         self.is_ticking = true;
-        self.last_tick = self.stopping.then_some(self.realm.meta().tick);
+        self.last_tick = self.stopping.then_some(self.world.meta().tick);
         let mut shares: Vec<_> = self.arbiters.iter().map(|_| Vec::new()).collect();
-        for (place, orders) in orders.into_iter().enumerate() {
-            let (thread, zone) = self.zone(orders.zone);
-            shares[*thread].push((place, zone.clone(), orders));
+        for (place, request) in requests.into_iter().enumerate() {
+            let (thread, zone) = self.zone(request.zone);
+            shares[*thread].push((place, zone.clone(), request));
         }
         let shares = self.arbiters.iter().zip(shares).filter(|(_, share)| !share.is_empty());
         let replies = try_join_all(shares.map(|(arbiter, share)| run_in_turn(arbiter, share)));
         ctx.spawn(replies.into_actor(self).map(move |replies, world, ctx| {
-            // Ending the tick would save a cut with a zone missing.
+            // Ending the tick would save a commit with a zone missing.
             let Ok(replies) = replies else { return ctx.stop() };
             let mut reports: Vec<_> = replies.into_iter().flatten().collect();
             reports.sort_by_cached_key(|&(place, _)| place);
@@ -174,20 +175,20 @@ impl WorldActor {
         self.zones.entry(key).or_insert_with(|| {
             self.zones_started += 1;
             let thread = self.zones_started % self.arbiters.len();
-            let (observers, vigil) = (self.observers.clone(), self.vigils[thread].clone());
-            let start = |_: &mut _| ZoneActor::new(observers, vigil);
+            let (observers, watchdog) = (self.observers.clone(), self.watchdogs[thread].clone());
+            let start = |_: &mut _| ZoneActor::new(observers, watchdog);
             (thread, ZoneActor::start_in_arbiter(&self.arbiters[thread], start))
         })
     }
 
-    fn end_tick(&mut self, reports: Vec<Report>, began: Instant, ctx: &mut Context<Self>) {
+    fn end_tick(&mut self, reports: Vec<ZoneReport>, began: Instant, ctx: &mut Context<Self>) {
         // Or every copy of a private map would leave its actors behind.
         for report in reports.iter().filter(|report| report.due.is_none()) {
             self.zones.remove(&report.zone);
         }
-        let timing = self.pace.end(self.realm.meta().tick);
+        let timing = self.pace.end(self.world.meta().tick);
         let ending = Instant::now();
-        let end = Arc::new(self.realm.end_tick(reports, timing));
+        let end = Arc::new(self.world.end_tick(reports, timing));
         let (late_us, took_us) =
             ((timing.late + ending.elapsed()).as_micros(), began.elapsed().as_micros());
         tracing::trace!(target: "tick", tick = end.meta.tick.0, took_us, late_us);
@@ -195,11 +196,12 @@ impl WorldActor {
             self.id_limits.push_back((end.meta.tick, end.meta.id_limit));
         }
         self.publish(&Feed::End(end));
-        if let (Some(recorder), Some(tape)) = (&mut self.recorder, self.realm.take_recorded_tick())
+        if let (Some(recorder), Some(recorded)) =
+            (&mut self.recorder, self.world.take_recorded_tick())
         {
-            self.realm.record(recorder(tape));
+            self.world.record(recorder(recorded));
         }
-        if began.elapsed() > self.realm.rules().rate.period().mul_f32(SLOW) {
+        if began.elapsed() > self.world.rules().rate.period().mul_f32(SLOW) {
             self.inbox.deliver(WorldInput::Tick(TickInput::Overloaded));
         }
         self.is_ticking = false;
@@ -211,8 +213,8 @@ impl WorldActor {
 
     fn inspect(&mut self) {
         for Inspect(id, answer) in self.inspections.drain(..) {
-            let (rules, now) = (self.realm.rules().clone(), self.realm.meta().tick);
-            match self.realm.locate(id) {
+            let (rules, now) = (self.world.rules().clone(), self.world.meta().tick);
+            match self.world.locate(id) {
                 Some((zone, None)) => {
                     let found =
                         self.zones.get(&zone).map(|it| it.1.send(Find(id, rules, zone.space, now)));
@@ -233,16 +235,16 @@ impl WorldActor {
 }
 
 /// Has an arbiter run its zones one after another. All at once, they would push each other out of the
-/// cache at every wake. Each report comes back with its orders' number.
+/// cache at every handler. Each report comes back with its request's number.
 fn run_in_turn(
     arbiter: &ArbiterHandle,
-    share: Vec<(usize, Addr<ZoneActor>, Orders)>,
-) -> oneshot::Receiver<Vec<(usize, Report)>> {
+    share: Vec<(usize, Addr<ZoneActor>, TickRequest)>,
+) -> oneshot::Receiver<Vec<(usize, ZoneReport)>> {
     let (done, reply) = oneshot::channel();
     arbiter.spawn(async move {
         let mut reports = Vec::with_capacity(share.len());
-        for (place, zone, orders) in share {
-            let Ok(report) = zone.send(orders).await else { return };
+        for (place, zone, request) in share {
+            let Ok(report) = zone.send(request).await else { return };
             reports.push((place, report));
         }
         _ = done.send(reports);
@@ -305,7 +307,7 @@ impl Handler<Durable> for WorldActor {
         while self.id_limits.get(1).is_some_and(|&(cut, _)| cut <= tick) {
             self.id_limits.pop_front();
         }
-        tracing::trace!(target: "tick", commit_ticks = self.realm.meta().tick.since(tick));
+        tracing::trace!(target: "tick", commit_ticks = self.world.meta().tick.since(tick));
         self.publish(&Feed::Durable(tick));
         self.awaiting.extract_if(.., |(cut, _)| *cut <= tick).for_each(|(_, it)| _ = it.send(()));
         if self.last_tick == Some(tick) {
@@ -327,7 +329,7 @@ impl Handler<Submit> for WorldActor {
         [item, WorldInput::Tick(TickInput::Commit)]
             .into_iter()
             .for_each(|item| self.inbox.deliver(item));
-        self.awaiting.push((self.realm.meta().tick + 1, saved));
+        self.awaiting.push((self.world.meta().tick + 1, saved));
     }
 }
 
@@ -340,7 +342,7 @@ impl Handler<Query> for WorldActor {
     type Result = ();
 
     fn handle(&mut self, Query(read): Query, _: &mut Context<Self>) {
-        read(&self.realm);
+        read(&self.world);
     }
 }
 

@@ -1,4 +1,4 @@
-//! A zone's actor. It runs a tick when ordered to, and publishes the batch to its observers.
+//! A zone's actor. It runs a tick when asked to, and publishes the batch to its observers.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -10,43 +10,42 @@ use zonecast_protocol::changes::{Batch, Feed};
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
-use super::Observers;
 use super::entity::EntityActor;
-use super::watchdog::Vigil;
-use crate::orders::{Orders, Report};
-use crate::rules::Rules;
-use crate::zone::{Task, Zone};
+use super::observer::Observers;
+use super::watchdog::Watchdog;
+use crate::setup::Rules;
+use crate::zone::{Task, TickRequest, Zone, ZoneReport};
 
 #[derive(Default)]
-struct Household {
+struct ZoneHost {
     zone: Zone,
     entities: FxHashMap<EntityId, Addr<EntityActor>>,
-    vigil: Arc<Vigil>,
+    watchdog: Arc<Watchdog>,
     /// What its entities' handlers log under. It is made on the first tick.
     span: Option<Rc<Span>>,
 }
 
-impl Household {
-    async fn tick(&mut self, orders: Orders) -> (Batch, Report) {
+impl ZoneHost {
+    async fn tick(&mut self, request: TickRequest) -> (Batch, ZoneReport) {
         let span = self.span.get_or_insert_with(|| {
-            let ZoneKey { space, x, y } = orders.zone;
-            let map = &*orders.scene.rules.map(space).name;
+            let ZoneKey { space, x, y } = request.zone;
+            let map = &*request.view.rules.map(space).name;
             tracing::error_span!("zone", map, instance = space.instance, x, y).into()
         });
-        self.zone.begin(orders);
+        self.zone.begin(request);
         // Reading each mailbox now makes the waits for them overlap.
         let mailboxes = self.zone.queued().filter_map(|id| self.entities.get(&id));
         std::hint::black_box(mailboxes.filter(|mailbox| mailbox.connected()).count());
         while let Some(task) = self.zone.next_task() {
             match task {
-                Task::Host(id, cell) => {
-                    let (vigil, zone) = (self.vigil.clone(), span.clone());
+                Task::Host(id, state) => {
+                    let (watchdog, zone) = (self.watchdog.clone(), span.clone());
                     self.entities
-                        .insert(id, EntityActor { cell, vigil, zone, player: None }.start());
+                        .insert(id, EntityActor { state, watchdog, zone, player: None }.start());
                 }
-                Task::Wake(id, wake) => {
-                    let woken = self.entities[&id].send(wake).await;
-                    self.zone.apply(woken.expect("a cell catches its handlers' panics"));
+                Task::HandlerCall(id, call) => {
+                    let result = self.entities[&id].send(call).await;
+                    self.zone.apply(result.expect("an entity catches its handlers' panics"));
                 }
             }
         }
@@ -58,16 +57,13 @@ impl Household {
 
 pub(super) struct ZoneActor {
     /// Lent to the tick in progress.
-    household: Option<Box<Household>>,
+    host: Option<Box<ZoneHost>>,
     observers: Observers,
 }
 
 impl ZoneActor {
-    pub fn new(observers: Observers, vigil: Arc<Vigil>) -> ZoneActor {
-        ZoneActor {
-            household: Some(Box::new(Household { vigil, ..Household::default() })),
-            observers,
-        }
+    pub fn new(observers: Observers, watchdog: Arc<Watchdog>) -> ZoneActor {
+        ZoneActor { host: Some(Box::new(ZoneHost { watchdog, ..ZoneHost::default() })), observers }
     }
 }
 
@@ -105,23 +101,23 @@ impl Handler<Find> for ZoneActor {
         Find(id, rules, space, now): Find,
         _: &mut Context<Self>,
     ) -> Option<Record> {
-        self.household.as_ref()?.zone.inspect(id, &rules, space, now)
+        self.host.as_ref()?.zone.inspect(id, &rules, space, now)
     }
 }
 
-impl Message for Orders {
-    type Result = Report;
+impl Message for TickRequest {
+    type Result = ZoneReport;
 }
 
-impl Handler<Orders> for ZoneActor {
-    type Result = AtomicResponse<Self, Report>;
+impl Handler<TickRequest> for ZoneActor {
+    type Result = AtomicResponse<Self, ZoneReport>;
 
-    fn handle(&mut self, orders: Orders, _: &mut Context<Self>) -> Self::Result {
-        let mut household = self.household.take().expect("a zone runs one tick at a time");
-        let tick = async move { (household.tick(orders).await, household) };
+    fn handle(&mut self, request: TickRequest, _: &mut Context<Self>) -> Self::Result {
+        let mut host = self.host.take().expect("a zone runs one tick at a time");
+        let tick = async move { (host.tick(request).await, host) };
         AtomicResponse::new(Box::pin(tick.into_actor(self).map(
-            |((batch, report), household), actor, _| {
-                actor.household = Some(household);
+            |((batch, report), host), actor, _| {
+                actor.host = Some(host);
                 if !batch.is_empty() {
                     let batch = Arc::new(batch);
                     actor

@@ -1,4 +1,5 @@
-//! One stay of a world in a cluster, as a state machine. Times are on the process's monotonic clock.
+//! A world's membership of a cluster, from joining to leaving, as a state machine: heartbeats, the shared clock
+//! and which leases to claim or give away. Times are on the process's monotonic clock.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -10,15 +11,15 @@ use zonecast_protocol::cluster::{
 };
 use zonecast_protocol::{Tick, TickRate};
 
-use super::plan::{Plan, able, share_roles, share_zones};
+use super::assignment::{assign_roles, assign_zones, eligible_nodes};
 use super::timeline::Timeline;
-use crate::input::{ClusterInput, TickInput, WorldInput};
+use crate::input::{ClusterInput, Plan, TickInput, WorldInput};
 use crate::schedule::MAX_CATCH_UP;
 
 /// Nothing moves by choice until the members have been the same for this long. By then all worlds have
 /// one plan, and gateways and worlds have linked to a newcomer.
 const SETTLE: Duration = Duration::from_secs(1);
-/// A world that has not beaten for this long may be dead, and is given nothing.
+/// A world that has sent no heartbeat for this long may be dead, and is given nothing.
 const QUIET: Duration = Duration::from_millis(750);
 
 /// Keeps a world in step with its cluster.
@@ -32,9 +33,9 @@ pub struct Member {
     timeline: Timeline,
     is_draining: bool,
     /// The worlds that may be given leases, each with whether it is ready, and since when that has been so.
-    able: (Vec<(NodeId, bool)>, Duration),
+    eligible: (Vec<(NodeId, bool)>, Duration),
     cluster_state: ClusterState,
-    shares: BTreeMap<LeaseId, NodeId>,
+    assigned: BTreeMap<LeaseId, NodeId>,
     claims: Vec<LeaseId>,
     /// With whether the world has yet to be told.
     plan: (Plan, bool),
@@ -42,7 +43,7 @@ pub struct Member {
 }
 
 impl Member {
-    /// How often to beat.
+    /// How often to send a heartbeat.
     pub const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(250);
 
     /// A world that has just joined, for a lease of this length.
@@ -54,9 +55,9 @@ impl Member {
             expires: now + lease,
             timeline: Timeline::new(membership.clock, now),
             is_draining: false,
-            able: (Vec::new(), now),
+            eligible: (Vec::new(), now),
             cluster_state: ClusterState::default(),
-            shares: BTreeMap::new(),
+            assigned: BTreeMap::new(),
             claims: Vec::new(),
             plan: Default::default(),
             deliveries: VecDeque::new(),
@@ -70,28 +71,29 @@ impl Member {
         Heartbeat { clock, is_draining: self.is_draining, load, claims }
     }
 
-    /// Whether the next beat should not wait its turn.
+    /// Whether the next heartbeat should not wait its turn.
     pub fn has_claims(&self) -> bool {
         !self.claims.is_empty()
     }
 
-    /// The store has answered the beat that was made at `asked`.
+    /// The store has answered the heartbeat that was made at `asked`.
     pub fn apply_state(&mut self, cluster_state: ClusterState, asked: Duration, now: Duration) {
         self.expires = asked + self.lease;
         let is_oldest = cluster_state.worlds().next().is_none_or(|oldest| oldest.id == self.node);
         if let Some(clock) = cluster_state.clock.filter(|_| !is_oldest) {
             self.timeline.follow(clock, now);
         }
-        let able = able(&cluster_state);
-        let heard_since = self.timeline.clock(asked).saturating_sub(QUIET).as_millis() as u64;
-        let is_heard = |id| able.iter().any(|it| it.id == id && it.load.clock_ms >= heard_since);
-        let entity_metas: Vec<_> = able.iter().map(|it| (it.id, it.load.is_ready)).collect();
-        if entity_metas != self.able.0 {
-            (self.able, self.shares) = ((entity_metas, now), share_zones(&cluster_state));
+        let eligible = eligible_nodes(&cluster_state);
+        let alive_since = self.timeline.clock(asked).saturating_sub(QUIET).as_millis() as u64;
+        let is_alive =
+            |id| eligible.iter().any(|it| it.id == id && it.load.clock_ms >= alive_since);
+        let readiness: Vec<_> = eligible.iter().map(|it| (it.id, it.load.is_ready)).collect();
+        if readiness != self.eligible.0 {
+            (self.eligible, self.assigned) = ((readiness, now), assign_zones(&cluster_state));
         }
-        self.shares.extend(share_roles(&cluster_state));
+        self.assigned.extend(assign_roles(&cluster_state));
 
-        let is_own = |lease: &LeaseId| self.shares.get(lease) == Some(&self.node);
+        let is_own = |lease: &LeaseId| self.assigned.get(lease) == Some(&self.node);
         let vacant =
             cluster_state.leases.iter().filter(|(_, it)| it.owner.is_none()).map(|(&id, _)| id);
         self.claims = vacant.filter(is_own).collect();
@@ -102,21 +104,22 @@ impl Member {
                 cluster_state.leases.iter().filter_map(|(&id, it)| Some((id, it.owner?))).collect(),
             ),
         };
-        let own =
-            owners.iter().filter(|(_, owner)| **owner == self.node && now >= self.able.1 + SETTLE);
-        let releases = own.filter_map(|(&lease, _)| Some((lease, *self.shares.get(&lease)?)));
+        let own = owners
+            .iter()
+            .filter(|(_, owner)| **owner == self.node && now >= self.eligible.1 + SETTLE);
+        let releases = own.filter_map(|(&lease, _)| Some((lease, *self.assigned.get(&lease)?)));
         let plan = Plan {
             peers: cluster_state.worlds().map(|it| it.id).filter(|&id| id != self.node).collect(),
-            releases: releases.filter(|&(_, heir)| heir != self.node && is_heard(heir)).collect(),
+            releases: releases.filter(|&(_, heir)| heir != self.node && is_alive(heir)).collect(),
             is_draining: self.is_draining,
             owners,
         };
         // A release is said again, since the world may not have had that lease yet.
-        let is_news = self.plan.1 || plan != self.plan.0 || !plan.releases.is_empty();
-        (self.plan, self.cluster_state) = ((plan, is_news), cluster_state);
+        let has_changed = self.plan.1 || plan != self.plan.0 || !plan.releases.is_empty();
+        (self.plan, self.cluster_state) = ((plan, has_changed), cluster_state);
     }
 
-    /// Whether the others may have taken its zones. It then runs no tick until a beat succeeds. Only what
+    /// Whether the others may have taken its zones. It then runs no tick until a heartbeat succeeds. Only what
     /// players see depends on that: if they have, the store refuses its commits in any case.
     pub fn has_lapsed(&self, now: Duration) -> bool {
         now > self.expires
@@ -131,7 +134,7 @@ impl Member {
     pub fn is_drained(&self) -> bool {
         let has_any = self.plan.0.owners.values().any(|owner| *owner == self.node);
         let is_known = self.cluster_state.worlds().any(|it| it.id == self.node && it.is_draining);
-        is_known && (!has_any || self.able.0.is_empty())
+        is_known && (!has_any || self.eligible.0.is_empty())
     }
 
     /// Keeps what an exchange has fetched for the next tick.
@@ -149,7 +152,7 @@ impl Member {
     }
 
     /// What enters the world on the tick after `last`, before all else. A world alone gives up time when it
-    /// falls behind. Here the others go on, so it leaves ticks out.
+    /// falls behind. Here the others go on, so it skips ticks.
     pub fn inputs(&mut self, last: Tick, now: Duration) -> Vec<WorldInput> {
         let behind = now.saturating_sub(self.due(last + 1));
         let skipped = match behind > self.period * MAX_CATCH_UP {

@@ -1,10 +1,156 @@
-//! What a world of a cluster decides outside its ticks: when they are due, and who should have which lease.
-//! What comes of that enters the [`World`](crate::World) as plain inputs, so it replays like any other world.
+//! What a world does only as one of a cluster. It runs the zones whose leases it has, and makes the other
+//! worlds look like more zones: what crosses to them goes into the tick's [`ClusterChanges`].
+//!
+//! [`Member`] works outside the ticks. It decides when they are due and who should have which lease, and
+//! that enters the [`World`](crate::World) as plain inputs, so a cluster's world replays like any other.
 
+mod assignment;
+mod borders;
+mod handoff;
+mod leases;
 mod member;
-mod plan;
+mod peers;
 mod timeline;
 
-pub use member::Member;
-pub(crate) use plan::lease_of;
-pub use plan::{Plan, fingerprint, leases};
+use std::collections::BTreeSet;
+use std::mem;
+
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::EntityId;
+use zonecast_protocol::cluster::{ClusterChanges, Delivery, ID_BLOCK, LeaseId, Load, WorldRoles};
+
+pub use self::assignment::{fingerprint, leases};
+use self::borders::Borders;
+use self::handoff::{receive_entity, receive_offline_character, return_orphan};
+use self::leases::Leases;
+pub use self::member::Member;
+use self::peers::Peers;
+use crate::input::ClusterInput;
+use crate::sessions::{SessionTable, Sessions};
+use crate::simulation::Simulation;
+
+/// One world's part in a cluster.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Cluster {
+    pub borders: Borders,
+    leases: Leases,
+    peers: Peers,
+    has_asked_for_ids: bool,
+}
+
+impl Cluster {
+    pub fn apply(
+        &mut self,
+        input: ClusterInput,
+        sessions: &mut SessionTable,
+        sim: &mut Simulation,
+    ) {
+        match input {
+            ClusterInput::Delivered(delivery) => self.apply_delivery(*delivery, sessions, sim),
+            ClusterInput::Plan(plan) => {
+                if mem::replace(&mut self.leases.plan, *plan).owners != self.leases.plan.owners {
+                    self.borders.redraw(&self.leases.plan, sim);
+                }
+            }
+            // It may have missed anything.
+            ClusterInput::PeerLinked(node) => _ = self.peers.unsynced.insert(node),
+            ClusterInput::PeerUpdate(update) => self.peers.inbox.push(*update),
+            ClusterInput::GatewayLinked(gateway) => _ = sessions.gateways.insert(gateway),
+            ClusterInput::Numbered(number, session, message) => {
+                sessions.route_numbered(number, session, message, sim);
+            }
+        }
+    }
+
+    fn apply_delivery(
+        &mut self,
+        delivery: Delivery,
+        sessions: &mut SessionTable,
+        sim: &mut Simulation,
+    ) {
+        let Delivery {
+            after, granted, global_shard, arrivals, retired, envelopes, orphans, ..
+        } = delivery;
+        delivery.last_envelope.into_iter().for_each(|last| sim.mail.skip_ids_to(last));
+        if let Some(limit) = delivery.id_limit {
+            (sim.directory.next_id, sim.directory.first_new_id) =
+                (limit - ID_BLOCK, limit - ID_BLOCK);
+            (sim.commits.meta.id_limit, self.has_asked_for_ids) = (limit, false);
+        }
+        let has_recipients = !(granted.is_empty() && arrivals.is_empty() && retired.is_empty());
+        if !granted.is_empty() {
+            sim.directory.leases.get_or_insert_default().extend(&granted);
+            self.borders.acquire_zones(granted.iter().filter_map(|lease| lease.zone()));
+            self.borders.redraw(&self.leases.plan, sim);
+        }
+        if let Some(global_shard) = global_shard {
+            self.leases.take_global_shard(*global_shard, sim);
+            (self.peers.has_global_state, self.peers.heavy_askers) = (true, BTreeSet::new());
+            self.peers.unsynced.extend(&self.leases.plan.peers);
+        }
+        for arrival in arrivals {
+            let id = arrival.record.id;
+            if let Some(reached) = receive_entity(arrival, sessions, sim) {
+                self.borders.remove_ghost(id);
+                self.peers.recent_arrivals.insert(id, reached);
+            }
+        }
+        if sim.directory.has_global_shard() {
+            retired.into_iter().for_each(|id| receive_offline_character(id, sim));
+        }
+        let tickets =
+            sim.mail.import(after, envelopes, has_recipients, |it| sim.directory.owns_envelope(it));
+        // Their matches ended with the world that ran them.
+        if granted.contains(&LeaseId::ROOMS) {
+            tickets.into_iter().for_each(|ticket| sim.mail.cancel_ticket(ticket));
+        }
+        if sim.directory.has_global_shard() {
+            orphans.into_iter().for_each(|(id, envelope)| return_orphan(id, envelope, sim));
+        }
+    }
+
+    pub fn apply_peer_updates(&mut self, sessions: &mut Sessions, sim: &mut Simulation) {
+        self.peers.apply_updates(&mut self.borders, sessions, sim);
+    }
+
+    /// The entities from which the global shard takes no more requests, if another world has it.
+    pub fn heavy_askers(&self) -> &BTreeSet<EntityId> {
+        &self.peers.heavy_askers
+    }
+
+    /// Call it just before the zones run.
+    pub fn evacuate_zones(&mut self, sim: &mut Simulation) {
+        self.leases.evacuate_zones(&self.borders, sim);
+    }
+
+    /// Call it after the zones have run, and before entities cross their borders.
+    pub fn release_leases(&mut self, sim: &mut Simulation) {
+        self.leases.release(&mut self.borders, sim);
+    }
+
+    /// All that this tick passes to the store and to other worlds.
+    pub fn end_tick(
+        &mut self,
+        sessions: &mut Sessions,
+        sim: &mut Simulation,
+    ) -> Box<ClusterChanges> {
+        self.leases.end_tick(&mut sessions.table, sim);
+        let now = sim.now();
+        let (posted, signals) = sim.mail.export(now, |it| sim.directory.owns_envelope(it));
+        let peer_updates =
+            self.peers.make_updates(signals, &self.leases.plan, &mut self.borders, sessions, sim);
+        let Simulation { directory, commits, .. } = sim;
+        let is_short = directory.next_id + ID_BLOCK / 2 > commits.meta.id_limit;
+        let wants_ids = is_short && !mem::replace(&mut self.has_asked_for_ids, true);
+        commits.is_awaited |= wants_ids || !posted.is_empty();
+        let roles = WorldRoles {
+            global_shard: directory.has_global_shard(),
+            rooms: directory.has_lease(LeaseId::ROOMS),
+        };
+        let (players, entities) = (sessions.table.count() as u64, directory.live.len() as u64);
+        let load =
+            Load { players, entities, is_ready: self.peers.has_global_state, ..Load::default() };
+        let rest = mem::take(&mut commits.cluster);
+        Box::new(ClusterChanges { posted, wants_ids, roles, load, peer_updates, ..rest })
+    }
+}

@@ -38,7 +38,7 @@ impl Timeline {
     }
 
     /// Takes a reading of the oldest world's clock. Any delay makes one look early, so the latest would be
-    /// best. But the store adds the time between two beats by its own wall clock, and a jump of that spoils
+    /// best. But the store adds the time between two heartbeats by its own wall clock, and a jump of that spoils
     /// a reading or two.
     pub fn follow(&mut self, clock: Duration, now: Duration) {
         self.readings.truncate(READINGS - 1);

@@ -1,11 +1,12 @@
 //! A map as a game describes it: its geometry, where players start, and what lives there.
 
 use glam::IVec2;
-use serde::{Deserialize, Serialize};
 use zonecast_maths::map::{Landmark, Layout, Projection, Wall};
 use zonecast_protocol::Raw;
 
-use super::{Entity, fields_of, metres};
+use super::entity::Entity;
+use crate::rules::fields_of;
+use crate::space::{Area, MapFeatures, metres};
 
 /// A rectangle of the world. Lengths are in millimetres.
 ///
@@ -19,39 +20,8 @@ use super::{Entity, fields_of, metres};
 #[derive(Clone, Debug)]
 pub struct Map {
     pub(crate) layout: Layout,
-    pub(crate) sites: Sites,
+    pub(crate) features: MapFeatures,
     pub(crate) placements: Vec<Placement>,
-}
-
-/// What a map has that clients are not told.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Sites {
-    pub starts: Vec<IVec2>,
-    pub entrances: Vec<(String, IVec2)>,
-    pub areas: Vec<Area>,
-    pub is_private: bool,
-}
-
-/// A part of a map that tells a character when it walks in and out.
-///
-/// ```
-/// # use zonecast::*;
-/// # fn on_enter(area: &Area, discovered: &mut Vec<String>) {
-/// if area.tag == "region" && !discovered.contains(&area.name) {
-///     discovered.push(area.name.clone());
-/// }
-/// # }
-/// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Area {
-    /// What sort of area it is: `portal`, or a word of the game's.
-    pub tag: String,
-    /// What it is called. A portal has the name of the map that it leads to.
-    pub name: String,
-    pub(crate) corners: Vec<IVec2>,
-    /// For a portal, where it arrives on its map.
-    pub(crate) entrance: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -85,7 +55,7 @@ impl Map {
         let (name, walls, landmarks) = (name.into(), Vec::new(), Vec::new());
         let zone_size = metres(64);
         let layout = Layout { name, min, max, zone_size, walls, landmarks, projection: None };
-        Map { layout, sites: Sites::default(), placements: Vec::new() }
+        Map { layout, features: MapFeatures::default(), placements: Vec::new() }
     }
 
     /// Adds a solid polygon. `tag` tells the page how to draw it.
@@ -114,7 +84,7 @@ impl Map {
     }
 
     /// Adds a round place for the page to draw, and for
-    /// [`Context::is_within`](super::Context::is_within).
+    /// [`Context::is_within`](crate::game::Context::is_within).
     ///
     /// ```
     /// # use zonecast::*;
@@ -136,11 +106,11 @@ impl Map {
     /// town.start(at(48, 50)).start(at(52, 50));
     /// ```
     pub fn start(&mut self, at: IVec2) -> &mut Map {
-        self.sites.starts.push(at);
+        self.features.starts.push(at);
         self
     }
 
-    /// Names a point at which portals and [`Context::travel`](super::Context::travel) can arrive.
+    /// Names a point at which portals and [`Context::travel`](crate::game::Context::travel) can arrive.
     ///
     /// ```
     /// # use zonecast::*;
@@ -149,11 +119,11 @@ impl Map {
     /// town.entrance("gate", at(95, 50));
     /// ```
     pub fn entrance(&mut self, name: &str, at: IVec2) -> &mut Map {
-        self.sites.entrances.push((name.into(), at));
+        self.features.entrances.push((name.into(), at));
         self
     }
 
-    /// Adds a polygon for [`Character::on_enter`](super::Character::on_enter) and `on_exit`.
+    /// Adds a polygon for [`Character::on_enter`](crate::game::Character::on_enter) and `on_exit`.
     ///
     /// ```
     /// # use zonecast::*;
@@ -168,7 +138,12 @@ impl Map {
         corners: impl IntoIterator<Item = IVec2>,
     ) -> &mut Map {
         let corners = corners.into_iter().collect();
-        self.sites.areas.push(Area { tag: tag.into(), name: name.into(), corners, entrance: None });
+        self.features.areas.push(Area {
+            tag: tag.into(),
+            name: name.into(),
+            corners,
+            entrance: None,
+        });
         self
     }
 
@@ -190,7 +165,7 @@ impl Map {
         entrance: &str,
     ) -> &mut Map {
         self.area("portal", map, corners);
-        self.sites.areas.last_mut().expect("it was just added").entrance = Some(entrance.into());
+        self.features.areas.last_mut().expect("it was just added").entrance = Some(entrance.into());
         self
     }
 
@@ -204,7 +179,7 @@ impl Map {
     /// crypt.private();
     /// ```
     pub fn private(&mut self) -> &mut Map {
-        self.sites.is_private = true;
+        self.features.is_private = true;
         self
     }
 

@@ -1,23 +1,23 @@
-//! What a game writes its rules with.
+//! What a game writes its rules with. `zonecast` re-exports all of it.
 
 mod context;
 mod entity;
 mod map;
-mod migration;
-mod rewind;
-mod shape;
-mod state;
-pub(crate) mod trade;
+mod movement;
+mod players;
+mod queries;
+mod rooms;
+mod spawning;
 
-pub use context::{Booking, Channel, Context, Found, Other};
-pub(crate) use context::{Effect, Persona, Turn};
-pub use entity::{Character, Entity, Outcome, Refusal, Walked, refuse};
-pub use map::{Area, Map};
-pub(crate) use map::{Placement, Sites};
-pub(crate) use migration::Migrations;
-pub use migration::{Migration, Saved};
-pub use rewind::{Lag, Ray, Seen};
-pub use shape::{Body, metres};
-pub use state::{Field, State, Visibility};
-pub(crate) use state::{accept_field, copy_of, fields_of, state_from};
-pub use trade::{Trade, TradeStep, Trader};
+pub use self::context::Context;
+pub use self::entity::{Character, Entity, Walked};
+pub use self::map::Map;
+pub(crate) use self::map::Placement;
+pub use self::players::Channel;
+pub use self::rooms::Booking;
+pub use crate::characters::Found;
+pub use crate::combat::{Lag, Ray, Seen};
+pub use crate::handler::Other;
+pub use crate::rules::{Field, Migration, Outcome, Refusal, Saved, State, Visibility, refuse};
+pub use crate::space::{Area, Body, metres};
+pub use crate::trade::{Trade, TradeStep, Trader};

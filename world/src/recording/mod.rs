@@ -1,18 +1,16 @@
 //! The world's side of the flight recorder: what each tick notes, keyframes, and running both again.
 
 mod keyframe;
-mod log;
-mod replay;
-mod tape;
+mod packed_history;
+mod recorder;
 
-pub(crate) use keyframe::{Freeze, Frozen, Zones};
-pub(crate) use log::Log;
-pub use replay::{Difference, Replay, ReplayError};
-pub(crate) use tape::Recording;
 use zonecast_protocol::recorded::{Header, Kind};
 
-use crate::game::Visibility;
-use crate::rules::{KindRules, Rules};
+pub(crate) use self::keyframe::{EntitiesByZone, KeyframeState};
+pub(crate) use self::recorder::Recorder;
+pub use crate::replay::{Difference, Replay, ReplayError};
+use crate::rules::{KindRules, Visibility};
+use crate::setup::Rules;
 
 /// What a recording of this game starts with.
 pub fn header(rules: &Rules, epoch: u64, build: u64) -> Header {

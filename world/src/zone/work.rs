@@ -1,4 +1,4 @@
-//! A tick in progress: who is to be woken, in what order, and what each handler is given.
+//! A zone's tick in progress: which handlers are to run, in what order, and what each is given.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -9,69 +9,29 @@ use zonecast_protocol::changes::{Batch, Private, THROTTLED};
 use zonecast_protocol::link::Command;
 use zonecast_protocol::saved::{Envelope, MailStage, Timer, Topic};
 use zonecast_protocol::upstream::Delivery;
-use zonecast_protocol::{EntityId, Raw, ZoneKey, recorded};
+use zonecast_protocol::{EntityId, ZoneKey};
 
-use crate::atlas::MapRules;
-use crate::cell::{Cell, Hook, Stimulus, Wake};
-use crate::errand::Budget;
-use crate::game::{Area, Turn};
-use crate::history::Scene;
-use crate::limits::{HandlerQuota, Quota};
-use crate::orders::Agenda;
-use crate::pilot::Admission;
-use crate::post::OUTSIDE;
-use crate::recording::Log;
-use crate::resident::Resident;
-use crate::senses::{self, Watcher};
-use crate::throttle::{Demand, cost};
+use super::fact_log::FactLog;
+use super::messages::TickOptions;
+use crate::entity::{
+    CommandStatus, EntityInput, EntityState, HandlerCall, Hook, KindHandlers, LiveEntity, Watcher,
+};
+use crate::handler::{HandlerRun, OUTSIDE, WorldView};
+use crate::limits::{Demand, HandlerQuota, Quota, cost};
+use crate::space::PathBudget;
 
 /// Mail made in a tick is delivered in that tick for this many rounds. The rest waits for the next,
 /// so two entities that answer each other for ever cannot hold the tick.
 const ROUNDS: u32 = 8;
 
-/// Why an entity is woken.
+/// What waits in the queue for an entity.
 #[derive(Debug)]
-pub(super) enum Cause {
-    Spawn {
-        depth: u8,
-    },
-    Timer(Timer),
-    Envelope(Envelope),
-    Command(Command),
-    Hook(Hook),
+pub(super) enum Queued {
+    Input(EntityInput),
     /// Stands for as many of a character's commands as are due, and it has the share for.
     Commands,
     /// Stands for leaving each of its areas, if it is about to go offline.
     ExitAreas,
-}
-
-impl Cause {
-    fn recorded(&self, map: &MapRules) -> recorded::Cause {
-        match self {
-            Cause::Spawn { .. } => recorded::Cause::Spawn,
-            Cause::Timer(timer) => recorded::Cause::Timer(timer.topic, timer.mail.clone()),
-            Cause::Envelope(Envelope { from, leg: MailStage::Returning, topic, mail, .. }) => {
-                recorded::Cause::Returned(*from, *topic, mail.clone())
-            }
-            Cause::Envelope(Envelope { from, topic, mail, .. }) => {
-                recorded::Cause::Mail(*from, *topic, mail.clone())
-            }
-            Cause::Hook(hook) => {
-                let describe = |area: &Area| Raw::of(&[&area.tag, &area.name]);
-                let with = match hook {
-                    Hook::Join | Hook::Leave => Raw::nil(),
-                    Hook::Enter(area) => describe(&map.sites.areas[*area as usize]),
-                    Hook::Exit(area) => describe(area),
-                    Hook::Walked(how) => Raw::of(how),
-                };
-                recorded::Cause::Hook(hook.name().into(), with)
-            }
-            Cause::Command(Command { command, client_view, .. }) => {
-                recorded::Cause::Command { command: command.clone(), seen: client_view.seen }
-            }
-            Cause::Commands | Cause::ExitAreas => unreachable!("these run no handler"),
-        }
-    }
 }
 
 /// What is owed when the running handler ends.
@@ -82,6 +42,19 @@ pub(super) enum Owed {
 }
 
 impl Owed {
+    fn of(id: EntityId, input: &EntityInput) -> Owed {
+        match input {
+            EntityInput::Command(delivery, _) => Owed::Verdict(*delivery),
+            EntityInput::Mail(envelope) => Owed::Bounce(envelope.clone()),
+            // A timer that fails has nobody to return to.
+            &EntityInput::Timer(Timer { topic, ref mail, .. }) if topic != Topic::Birth => {
+                let (leg, mail) = (MailStage::Returning, mail.clone());
+                Owed::Bounce(Envelope { from: id, to: id, leg, topic, mail })
+            }
+            _ => Owed::Nothing,
+        }
+    }
+
     /// Who has sent the message that is being handled, and so answers for what that costs.
     pub fn payer(&self) -> Option<EntityId> {
         match self {
@@ -101,26 +74,27 @@ impl Owed {
 }
 
 /// The state of a tick in progress.
-pub(super) struct Work {
-    pub scene: Arc<Scene>,
+pub(super) struct TickWork {
+    pub view: Arc<WorldView>,
+    handlers: Arc<[KindHandlers]>,
     pub quota: Quota,
-    pub agenda: Agenda,
-    pub unhosted: Vec<(EntityId, Cell)>,
+    pub options: TickOptions,
+    pub unhosted: Vec<(EntityId, EntityState)>,
     pub round: u32,
-    pub queue: VecDeque<(EntityId, Cause)>,
+    pub queue: VecDeque<(EntityId, Queued)>,
     pub next_round: Vec<Envelope>,
     pub running: Option<(EntityId, Owed)>,
-    pub wakes: u64,
+    pub handler_count: u64,
     pub spawned: Vec<EntityId>,
     pub outbox: Vec<Envelope>,
     pub batch: Batch,
-    pub log: Log,
-    pub before: Option<Arc<Vec<Resident>>>,
+    pub log: FactLog,
+    pub before: Option<Arc<Vec<LiveEntity>>>,
     /// Found when a character first needs them.
     pub watchers: Option<Vec<Watcher>>,
-    pub budget: Budget,
+    pub budget: PathBudget,
     /// The same for characters who give many commands, so that they hold up only each other.
-    pub heavy_budget: Budget,
+    pub heavy_budget: PathBudget,
     /// How many extra messages have been made in answer to each sender's, if any.
     pub extra_envelopes: FxHashMap<EntityId, u32>,
     pub demand: Demand,
@@ -129,26 +103,33 @@ pub(super) struct Work {
     pub evacuate: bool,
 }
 
-impl Work {
-    pub fn new(zone: ZoneKey, scene: Arc<Scene>, quota: Quota, agenda: Agenda) -> Work {
-        Work {
-            batch: Batch::new(zone, scene.tick),
-            log: Log::new(agenda.record),
-            scene,
+impl TickWork {
+    pub fn new(
+        zone: ZoneKey,
+        view: Arc<WorldView>,
+        handlers: Arc<[KindHandlers]>,
+        quota: Quota,
+        options: TickOptions,
+    ) -> TickWork {
+        TickWork {
+            batch: Batch::new(zone, view.tick),
+            log: FactLog::new(options.record),
+            view,
+            handlers,
             quota,
-            agenda,
+            options,
             unhosted: Vec::new(),
             round: 1,
             queue: VecDeque::new(),
             next_round: Vec::new(),
             running: None,
-            wakes: 0,
+            handler_count: 0,
             spawned: Vec::new(),
             outbox: Vec::new(),
             before: None,
             watchers: None,
-            budget: Budget::among(0),
-            heavy_budget: Budget::among(0),
+            budget: PathBudget::among(0),
+            heavy_budget: PathBudget::among(0),
             extra_envelopes: FxHashMap::default(),
             demand: Demand::default(),
             charges: Vec::new(),
@@ -156,19 +137,21 @@ impl Work {
         }
     }
 
-    pub fn admit(&mut self, mut resident: Resident) -> Resident {
-        resident.unannounced = true;
-        self.log.arrived(&resident, self.batch.zone.space, self.batch.tick);
-        self.unhosted.push((resident.id, Cell::new(resident.fields.clone())));
-        resident
+    pub fn admit(&mut self, mut entity: LiveEntity) -> LiveEntity {
+        entity.needs_publishing = true;
+        self.log.note_arrival(&entity, self.batch.zone.space, self.batch.tick);
+        self.unhosted.push((entity.id, EntityState::new(entity.fields.clone())));
+        entity
     }
 
-    pub fn next_cause(&mut self) -> Option<(EntityId, Cause)> {
+    pub fn next_queued(&mut self) -> Option<(EntityId, Queued)> {
         if self.queue.is_empty() && self.round < ROUNDS {
             self.round += 1;
             self.next_round.sort_by_key(|envelope| envelope.to);
             self.queue.extend(
-                self.next_round.drain(..).map(|envelope| (envelope.to, Cause::Envelope(envelope))),
+                self.next_round
+                    .drain(..)
+                    .map(|envelope| (envelope.to, Queued::Input(EntityInput::Mail(envelope)))),
             );
         }
         if self.queue.is_empty() {
@@ -178,123 +161,123 @@ impl Work {
     }
 
     /// A character's next command, if it may run now. One that can neither run nor wait is refused.
-    fn next_command(&mut self, resident: &mut Resident) -> Option<Command> {
-        let (now, rate, throttle) = (self.scene.tick, self.scene.rules.rate, self.scene.throttle);
-        let pilot = resident.pilot.as_mut().filter(|pilot| pilot.has_command_due(now))?;
-        let may_run = throttle.allows(pilot.usage) && !self.quota.is_crowded();
+    fn next_command(&mut self, entity: &mut LiveEntity) -> Option<Command> {
+        let (now, rate, throttle) = (self.view.tick, self.view.rules.rate, self.view.throttle);
+        let controller =
+            entity.controller.as_mut().filter(|controller| controller.has_command_due(now))?;
+        let may_run = throttle.allows(controller.usage) && !self.quota.is_crowded();
         self.demand.has_waiting |= !may_run;
-        let next = if may_run { pilot.next_command(now) } else { pilot.next_to_refuse(now, rate) };
+        let next = if may_run {
+            controller.next_command(now)
+        } else {
+            controller.next_to_refuse(now, rate)
+        };
         let Some(command) = next else {
-            let news = throttle.is_wary().then(|| pilot.back_off(now, rate))??;
-            resident.tell(news, &mut self.batch);
+            let private = throttle.is_wary().then(|| controller.back_off(now, rate))??;
+            entity.send_private(private, &mut self.batch);
             return None;
         };
-        self.queue.push_front((resident.id, Cause::Commands));
-        match pilot.admit(command.delivery) {
-            Admission::Run if pilot.is_stale(&command) => {
+        self.queue.push_front((entity.id, Queued::Commands));
+        match controller.check_command(command.delivery) {
+            CommandStatus::Run if controller.is_stale(&command) => {
                 let verdict = Err("it was meant for another map".into());
-                resident.conclude(command.delivery, verdict, &mut self.batch);
+                entity.finish_command(command.delivery, verdict, &mut self.batch);
             }
-            Admission::Run if may_run => {
+            CommandStatus::Run if may_run => {
                 self.demand.commands += 1;
-                pilot.usage.charge(cost::of_size(command.command.data.bytes().len()));
+                controller.usage.charge(cost::of_size(command.command.data.bytes().len()));
                 return Some(command);
             }
-            Admission::Run => {
-                resident.conclude(command.delivery, Err(THROTTLED.into()), &mut self.batch)
+            CommandStatus::Run => {
+                entity.finish_command(command.delivery, Err(THROTTLED.into()), &mut self.batch)
             }
-            Admission::Repeat(seq, verdict) => {
-                resident.tell(Private::Reply(seq, verdict), &mut self.batch);
+            CommandStatus::Repeat(seq, verdict) => {
+                entity.send_private(Private::Reply(seq, verdict), &mut self.batch);
             }
-            Admission::Ignore => {}
+            CommandStatus::Ignore => {}
         }
         None
     }
 
-    /// Turns a cause into one that runs a handler now, if it leads to any.
-    fn resolve(&mut self, resident: &mut Resident, cause: Cause) -> Option<Cause> {
-        let is_leaving = resident.pilot.as_ref().is_some_and(|it| it.is_offline(self.scene.tick));
-        match cause {
-            Cause::Commands => self.next_command(resident).map(Cause::Command),
-            Cause::Hook(Hook::Leave) | Cause::ExitAreas if !is_leaving => None,
-            Cause::ExitAreas => {
-                resident.pilot.as_mut()?.traces.forget_areas();
-                let area = resident.entity_meta.areas.first()?.clone();
-                self.queue.push_front((resident.id, Cause::ExitAreas));
-                self.resolve(resident, Cause::Hook(senses::exit(area)))
-            }
-            Cause::Hook(Hook::Exit(ref area)) => resident.exit(area).then_some(cause),
-            Cause::Envelope(envelope) if self.quota.is_crowded() => {
+    /// An input, unless it leads to no handler now.
+    fn filter_input(&mut self, entity: &mut LiveEntity, input: EntityInput) -> Option<EntityInput> {
+        match input {
+            EntityInput::Hook(Hook::Leave) => self.is_going_offline(entity).then_some(input),
+            EntityInput::Hook(Hook::Exit(ref area)) => entity.exit_area(area).then_some(input),
+            EntityInput::Mail(envelope) if self.quota.is_crowded() => {
                 self.outbox.push(envelope);
                 None
             }
-            Cause::Envelope(Envelope { topic: Topic::Notice, from, ref mail, .. }) => {
-                resident.notice(from, mail.decode() == Ok(true)).then_some(cause)
+            EntityInput::Mail(Envelope { topic: Topic::Notice, from, ref mail, .. }) => {
+                entity.note_proximity(from, mail.decode() == Ok(true)).then_some(input)
             }
-            cause => Some(cause),
+            input => Some(input),
         }
     }
 
-    /// Turns a cause into a wake, if it leads to one now.
-    pub fn prepare(&mut self, resident: &mut Resident, cause: Cause) -> Option<Wake> {
-        let cause = self.resolve(resident, cause)?;
-        let (mut sender, mut client_view, mut quota) = (None, None, self.quota);
-        quota.handler = HandlerQuota::default();
-        self.log.waking(|| cause.recorded(self.scene.rules.map(self.batch.zone.space)));
-        let (stimulus, owed) = match cause {
-            Cause::Spawn { depth } => {
-                quota.handler.spawn_depth = depth;
-                (Stimulus::Spawn, Owed::Nothing)
-            }
-            Cause::Hook(hook) => (Stimulus::Hook(hook), Owed::Nothing),
-            Cause::Timer(Timer { topic: Topic::Birth, .. }) => (Stimulus::Birth, Owed::Nothing),
-            // A timer that fails has nobody to return to.
-            Cause::Timer(Timer { topic, mail, .. }) => {
-                let (from, to, stimulus) =
-                    (resident.id, resident.id, Stimulus::mail(topic, mail.clone(), false));
-                (
-                    stimulus,
-                    Owed::Bounce(Envelope { from, to, leg: MailStage::Returning, topic, mail }),
-                )
-            }
-            Cause::Envelope(envelope) => {
-                sender = Some(envelope.from).filter(|&from| from != OUTSIDE);
+    fn is_going_offline(&self, entity: &LiveEntity) -> bool {
+        entity.controller.as_ref().is_some_and(|it| it.is_offline(self.view.tick))
+    }
 
-                let returned = envelope.leg == MailStage::Returning;
-                (
-                    Stimulus::mail(envelope.topic, envelope.mail.clone(), returned),
-                    Owed::Bounce(envelope),
-                )
+    /// The handler call that an item of the queue leads to now, if any.
+    pub fn prepare(&mut self, entity: &mut LiveEntity, queued: Queued) -> Option<HandlerCall> {
+        let (input, client_view) = match queued {
+            Queued::Input(input) => (self.filter_input(entity, input)?, None),
+            Queued::Commands => {
+                let Command { delivery, command, client_view } = self.next_command(entity)?;
+                (EntityInput::Command(delivery, command), Some(client_view))
             }
-            Cause::Command(command) => {
-                client_view = Some(command.client_view);
-                (Stimulus::Command(command.command), Owed::Verdict(command.delivery))
+            Queued::ExitAreas if self.is_going_offline(entity) => {
+                entity.controller.as_mut()?.triggers.forget_areas();
+                let exit = Hook::exit(entity.entity_meta.areas.first()?.clone());
+                self.queue.push_front((entity.id, Queued::ExitAreas));
+                (self.filter_input(entity, EntityInput::Hook(exit))?, None)
             }
-            Cause::Commands | Cause::ExitAreas => unreachable!("it has been resolved"),
+            Queued::ExitAreas => return None,
         };
+        self.log.note_input(
+            &input,
+            client_view.as_deref(),
+            self.view.rules.map(self.batch.zone.space),
+        );
+        let (owed, mut sender, mut quota) = (Owed::of(entity.id, &input), None, self.quota);
+        quota.handler = HandlerQuota::default();
+        match input {
+            EntityInput::Spawn { depth } => quota.handler.spawn_depth = depth,
+            EntityInput::Mail(Envelope { from, .. }) if from != OUTSIDE => sender = Some(from),
+            _ => {}
+        }
         let made = |payer| self.extra_envelopes.get(&payer).copied().unwrap_or(0);
         quota.handler.extra_envelopes = owed.payer().map(made);
         quota.handler.can_wait = quota.handler.extra_envelopes.is_some() || client_view.is_some();
-        self.wakes += 1;
-        self.running = Some((resident.id, owed));
-        let turn = Turn {
-            random: Random::new(&[self.scene.seed, self.scene.tick.0, resident.id.0, self.wakes]),
-            scene: self.scene.clone(),
-            id: resident.id,
-            kind: resident.kind,
+        self.handler_count += 1;
+        self.running = Some((entity.id, owed));
+        let run = HandlerRun {
+            random: Random::new(&[
+                self.view.seed,
+                self.view.tick.0,
+                entity.id.0,
+                self.handler_count,
+            ]),
+            view: self.view.clone(),
+            id: entity.id,
+            kind: entity.kind,
             space: self.batch.zone.space,
-            wake: self.wakes,
-            persona: resident.pilot.as_ref().map(|pilot| pilot.persona.clone()),
-            entity_meta: resident.entity_meta.clone(),
-            body: resident.body,
+            number: self.handler_count,
+            player_info: entity
+                .controller
+                .as_ref()
+                .map(|controller| controller.player_info.clone()),
+            entity_meta: entity.entity_meta.clone(),
+            body: entity.body,
             sender,
             client_view,
             quota,
-            timers: resident.timer_count(),
+            timers: entity.timer_count(),
             effects: Vec::new(),
             reply: None,
             cost: 0.into(),
         };
-        Some(Wake { stimulus, turn })
+        Some(HandlerCall { input, handlers: self.handlers[usize::from(entity.kind)], run })
     }
 }

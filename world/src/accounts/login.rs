@@ -1,0 +1,128 @@
+//! Where a login is checked: its token, its account's bans, and which character it may play or create. Passwords
+//! and JWTs are exchanged for tokens beforehand, in `auth_requests.rs`.
+
+use zonecast_maths::Random;
+use zonecast_protocol::Session;
+use zonecast_protocol::account::{Account, Identity};
+use zonecast_protocol::close::Close;
+use zonecast_protocol::link::Login;
+use zonecast_protocol::saved::TokenHash;
+use zonecast_protocol::upstream::MAX_NAME_CHARS;
+
+use super::store::AccountEntry;
+use super::transaction::{Transaction, check_name, not_allowed, unknown_token};
+use crate::input::{Admission, SessionInput, WorldInput};
+
+pub(super) fn check_login(
+    tx: &mut Transaction,
+    session: Session,
+    login: Login,
+) -> Result<(), Close> {
+    let mut mute = None;
+    // A nonce can bring back a token that has ended, and that is still the key of a character.
+    let is_unused = || {
+        tx.accounts.of_token(login.token, tx.roster).is_none()
+            && !tx.accounts.by_character.contains_key(&login.token)
+    };
+    let key = if login.is_new && is_unused() {
+        if !tx.accounts.policy.guests {
+            return Err(not_allowed("this game takes no guests; log in first (`accounts.guests`)"));
+        }
+        tx.check_address(login.address)?;
+        // A gateway that starts over may ask twice in one tick.
+        if !tx.created.contains_key(&login.token) {
+            name_character(tx, login.token, &login, "Guest")?;
+        }
+        login.token
+    } else {
+        let entry = tx.check_token(login.token, login.is_repeat)?;
+        mute = entry.1.mute.clone().filter(|mute| mute.holds(tx.now));
+        choose_character(tx, entry, &login)?
+    };
+    let (new_name, stream) = (tx.created.get(&key).cloned(), login.stream);
+    tx.output.push(WorldInput::Session(SessionInput::Admit(
+        session,
+        Admission { key, new_name, stream },
+    )));
+    if let Some(mute) = mute {
+        // A connection logs in again at each change of map.
+        tx.set_mute(key, Some(&mute), !login.is_repeat);
+    }
+    login.address.into_iter().for_each(|address| tx.accounts.addresses.note(key, address));
+    Ok(())
+}
+
+fn choose_character(
+    tx: &mut Transaction,
+    (id, mut account): AccountEntry,
+    login: &Login,
+) -> Result<TokenHash, Close> {
+    let has_id = |key: &&_| tx.roster.peek(key).map(|(id, _)| id) == login.id;
+    let found = match (login.id, &login.character) {
+        (Some(_), _) => account.characters.iter().find(has_id).copied(),
+        (None, Some(name)) => tx.find_character(&account, name),
+        (None, None) => account.characters.first().copied(),
+    };
+    if let Some(key) = found {
+        return Ok(key);
+    }
+    if login.stream.is_some() || login.id.is_some() {
+        return Err(unknown_token("this character has been deleted"));
+    }
+    let own_name = check_room(tx, &account)?;
+    // Not the hash of anything, so no token can stand for it.
+    let parts = [tx.accounts.new_number(), 0, 0, 0].map(u64::to_be_bytes);
+    let key = TokenHash(*parts.as_flattened().first_chunk().expect("that is 32 bytes"));
+    name_character(tx, key, login, &own_name)?;
+    account.characters.push(key);
+    tx.accounts.store((id, account));
+    Ok(key)
+}
+
+/// Reserves the name that a login asks for, or if it asks for none, a free one that starts with `stem`.
+fn name_character(
+    tx: &mut Transaction,
+    key: TokenHash,
+    login: &Login,
+    stem: &str,
+) -> Result<(), Close> {
+    let name = match login.character.as_ref().or(login.name.as_ref()) {
+        Some(name) => {
+            check_name(name, tx.accounts.policy.unique_names && is_taken(tx, name))?;
+            name.trim().to_owned()
+        }
+        None => free_name(tx, key, stem),
+    };
+    tx.created_names.add(&name);
+    tx.created.insert(key, name);
+    Ok(())
+}
+
+fn is_taken(tx: &Transaction, name: &str) -> bool {
+    tx.roster.is_taken(name) || tx.created_names.contains(name)
+}
+
+/// `stem`, or else that with a number. Numbers are random and grow longer, so that a few tries find one.
+fn free_name(tx: &Transaction, key: TokenHash, stem: &str) -> String {
+    let mut random = Random::new(&[u64::from_be_bytes(*key.0.first_chunk().expect("it has 32"))]);
+    let numbered = (2..).map(|digits: u32| {
+        let number = random.range(2..=10_i32.pow(digits.min(9)) - 1).to_string();
+        String::from_iter(stem.chars().take(MAX_NAME_CHARS - number.len())) + &number
+    });
+    let mut names = [stem.to_owned()].into_iter().chain(numbered);
+    names.find(|name| check_name(name, is_taken(tx, name)).is_ok()).expect("they never end")
+}
+
+/// Whether an account may have one more character. If so, returns what to call it for want of better.
+fn check_room(tx: &Transaction, account: &Account) -> Result<String, Close> {
+    let most = tx.accounts.policy.characters;
+    match &account.identity {
+        Identity::Guest => Err(not_allowed("a guest has one character; register for more")),
+        _ if account.characters.len() >= most => Err(not_allowed(format!(
+            "an account has at most {most} characters (`accounts.characters`)"
+        ))),
+        Identity::Password { name, .. } => Ok(name.clone()),
+        // A subject may be an e-mail address, which is not for other players to see.
+        Identity::Jwt { .. } => Ok("Player".into()),
+    }
+}

@@ -1,0 +1,106 @@
+//! Taking leases up and giving them away. A lease is the right to run a zone, the rooms or the global shard
+//! (accounts, offline characters, instances and bodiless entities). It moves in the same commit as all
+//! that is in it.
+
+use std::mem;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::cluster::{GlobalShard, LeaseId, NodeId};
+use zonecast_protocol::saved::{Meta, Topic};
+
+use super::borders::Borders;
+use crate::input::Plan;
+use crate::sessions::SessionTable;
+use crate::simulation::{Maps, Simulation};
+
+/// About how many entities are given away on one tick. More would make a commit that they all wait for.
+const RELEASE_AT_ONCE: usize = 256;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Leases {
+    pub plan: Plan,
+    /// Those that this world gives up at the end of this tick, and to whom.
+    leaving: Vec<(LeaseId, NodeId)>,
+    /// The world's meta as the store has it, while this world has the global shard.
+    #[serde(skip)]
+    saved_meta: Option<Meta>,
+}
+
+impl Leases {
+    pub fn take_global_shard(
+        &mut self,
+        GlobalShard { meta, characters, .. }: GlobalShard,
+        sim: &mut Simulation,
+    ) {
+        let own = &mut sim.commits.meta;
+        (own.populated, own.instances) = (meta.populated.clone(), meta.instances.clone());
+        sim.maps = Maps::from_meta(&sim.rules, own);
+        sim.maps.keep_all_instances();
+        let directory = &mut sim.directory;
+        let remote =
+            characters.iter().map(|it| it.id).filter(|id| !directory.live.contains_key(id));
+        (directory.remote_characters, directory.singletons) = (remote.collect(), Arc::default());
+        self.saved_meta = Some(meta);
+    }
+
+    /// Picks some of the leases that it should give away, and has their zones send everyone out on this tick.
+    pub fn evacuate_zones(&mut self, borders: &Borders, sim: &mut Simulation) {
+        if self.plan.releases.is_empty() {
+            return;
+        }
+        let has_matches = sim.mail.requests.values().any(|envelope| envelope.topic == Topic::Room);
+        if has_matches && !self.plan.is_draining {
+            self.plan.releases.remove(&LeaseId::ROOMS);
+        }
+        let mut entities = 0;
+        // The global shard sorts first and so goes last: until then, logins are as quick as ever.
+        while entities < RELEASE_AT_ONCE
+            && let Some((lease, heir)) = self.plan.releases.pop_last()
+        {
+            if sim.directory.has_lease(lease) {
+                entities += lease.zone().map_or(0, |zone| borders.count_bodies(zone));
+                self.leaving.push((lease, heir));
+            }
+        }
+        let is_leaving = |zone: &_| self.leaving.iter().any(|it| it.0 == sim.rules.lease_of(*zone));
+        for zone in sim.zones.active_where(is_leaving) {
+            sim.zones.inbox(zone).evacuate = true;
+        }
+    }
+
+    /// Gives those leases up. From here on, whoever is in their zones is handed off.
+    pub fn release(&mut self, borders: &mut Borders, sim: &mut Simulation) {
+        if self.leaving.is_empty() {
+            return;
+        }
+        for &(lease, heir) in &self.leaving {
+            sim.directory.leases.iter_mut().for_each(|held| _ = held.remove(&lease));
+            Arc::make_mut(&mut self.plan.owners).insert(lease, heir);
+            lease.zone().into_iter().for_each(|zone| borders.release_zone(zone, sim.now()));
+        }
+        sim.commits.cluster.releases = mem::take(&mut self.leaving);
+        sim.commits.is_awaited = true;
+        borders.redraw(&self.plan, sim);
+    }
+
+    /// Has the meta saved if it is this world's to save and has changed. Then forgets what the store will
+    /// give to the next owner of the global shard or the rooms.
+    pub fn end_tick(&mut self, sessions: &mut SessionTable, sim: &mut Simulation) {
+        let (meta, changes) = (&sim.commits.meta, &mut sim.commits.cluster);
+        if let Some(saved) = &mut self.saved_meta
+            && (&saved.populated, &saved.instances) != (&meta.populated, &meta.instances)
+        {
+            (*saved, changes.saves_meta) = (meta.clone(), true);
+        }
+        let is_released = |lease: &LeaseId| changes.releases.iter().any(|it| it.0 == *lease);
+        for lease in [LeaseId::GLOBAL_SHARD, LeaseId::ROOMS].into_iter().filter(is_released) {
+            sim.mail.forget_lease(lease);
+        }
+        if is_released(&LeaseId::GLOBAL_SHARD) {
+            (sim.maps, sim.directory.remote_characters, self.saved_meta) = Default::default();
+            sim.directory.roster.clear();
+            sessions.loading.clear();
+        }
+    }
+}

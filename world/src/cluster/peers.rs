@@ -1,0 +1,127 @@
+//! What worlds send each other directly, at the end of each tick: poses near their borders, signals, and
+//! the global shard's state. Nothing that is saved depends on it, so a link that fails only makes its two
+//! ends blind to each other.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::saved::Envelope;
+use zonecast_protocol::{EntityId, Raw, Tick, pack};
+
+use super::borders::Borders;
+use crate::input::{GlobalState, PeerSignal, PeerUpdate, Plan};
+use crate::sessions::Sessions;
+use crate::simulation::Simulation;
+
+/// How long a world remembers when an entity came, and so how late it can take a broadcast signal.
+const BROADCAST_TICKS: u64 = 40;
+
+/// An update from further ahead than this is from a wrong clock, and is not kept for its tick.
+const MAX_EARLY_TICKS: u64 = 20;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Peers {
+    /// The updates that have not been applied yet. One from a world that is ahead waits for its tick.
+    pub inbox: Vec<PeerUpdate>,
+    /// For entities that are on their way here.
+    signals: Vec<PeerSignal>,
+    /// The entities that have come of late, each with the last tick that it had in another world.
+    pub recent_arrivals: BTreeMap<EntityId, Tick>,
+    /// Whether this world has had the global shard, or has been sent its state.
+    pub has_global_state: bool,
+    /// The entities from which the global shard takes no more requests.
+    pub heavy_askers: BTreeSet<EntityId>,
+    /// The worlds that are to be sent everything, and not only what has changed.
+    #[serde(skip)]
+    pub unsynced: BTreeSet<NodeId>,
+    #[serde(skip)]
+    last_sent: GlobalState,
+}
+
+impl Peers {
+    /// Applies the updates that are of ticks which this world has run too.
+    pub fn apply_updates(
+        &mut self,
+        borders: &mut Borders,
+        sessions: &mut Sessions,
+        sim: &mut Simulation,
+    ) {
+        let last = sim.now().back(1);
+        let is_due = |it: &mut PeerUpdate| it.tick <= last || it.tick > last + MAX_EARLY_TICKS;
+        for mut update in self.inbox.extract_if(.., is_due) {
+            update.border.retain(|&(zone, _)| sim.is_remote(zone));
+            borders.apply_update(&update, last, &mut sim.history);
+            self.signals.extend(update.signals);
+            if let Some(state) = update.global_state.filter(|_| !sim.directory.has_global_shard()) {
+                (self.has_global_state, self.heavy_askers) = (true, state.heavy_askers);
+                (sim.directory.singletons, sessions.muted) = (state.singletons, state.muted);
+                sim.commits.meta.instances = state.instances;
+            }
+        }
+        self.recent_arrivals.retain(|_, since| last.since(*since) <= BROADCAST_TICKS);
+        for signal in mem::take(&mut self.signals) {
+            let to = signal.envelope.to;
+            let is_for_it = signal.broadcast.is_none_or(|sent| {
+                last.since(sent) < BROADCAST_TICKS && self.recent_arrivals.get(&to) < Some(&sent)
+            });
+            match (sim.directory.live.contains_key(&to), borders.ghost(to)) {
+                (true, _) if is_for_it => sim.mail.send(signal.envelope),
+                (false, Some(ghost)) if !sim.is_remote(ghost.zone) => self.signals.push(signal),
+                // It is passed on.
+                (false, Some(_)) if signal.broadcast.is_none() => sim.mail.send(signal.envelope),
+                _ => {}
+            }
+        }
+    }
+
+    /// This tick's update for each world that there is something to send to, encoded.
+    pub fn make_updates(
+        &mut self,
+        signals: Vec<Envelope>,
+        plan: &Plan,
+        borders: &mut Borders,
+        sessions: &Sessions,
+        sim: &Simulation,
+    ) -> Vec<(NodeId, Raw)> {
+        let (tick, directory) = (sim.now(), &sim.directory);
+        let state = GlobalState {
+            singletons: directory.singletons.clone(),
+            muted: sessions.muted.clone(),
+            instances: sim.commits.meta.instances.clone(),
+            heavy_askers: sim.mail.heavy_askers(),
+        };
+        let has_changed = mem::replace(&mut self.last_sent, state) != self.last_sent;
+        let (names, mut updates) = (directory.names.take_changes(), BTreeMap::new());
+        for &peer in &plan.peers {
+            let is_unsynced = self.unsynced.remove(&peer);
+            let mut update =
+                borders.make_update(peer, tick, is_unsynced || sim.commits.is_checkpoint());
+            if directory.has_global_shard() {
+                update.global_state = (has_changed || is_unsynced).then(|| self.last_sent.clone());
+                update.names = if is_unsynced { directory.names.all() } else { names.clone() };
+                update.has_all_names = is_unsynced;
+            }
+            updates.insert(peer, update);
+        }
+        borders.mark_sent();
+        for envelope in signals {
+            let ghost = borders.ghost(envelope.to).map(|ghost| ghost.zone);
+            let zone = ghost.or_else(|| borders.last_seen_in(envelope.to));
+            let signal = PeerSignal { envelope, broadcast: zone.is_none().then_some(tick) };
+            match zone.map(|zone| sim.rules.lease_of(zone)) {
+                Some(lease) if directory.has_lease(lease) => self.signals.push(signal),
+                Some(lease) => {
+                    if let Some(update) = plan.owners.get(&lease).and_then(|it| updates.get_mut(it))
+                    {
+                        update.signals.push(signal);
+                    }
+                }
+                None => updates.values_mut().for_each(|it| it.signals.push(signal.clone())),
+            }
+        }
+        let updates = updates.into_iter().filter(|(_, update)| !update.is_empty());
+        updates.map(|(peer, it)| (peer, Raw::new(&pack::encode_compact(&it)))).collect()
+    }
+}

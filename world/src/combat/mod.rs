@@ -1,0 +1,5 @@
+//! Judging shots and blasts.
+
+mod rewind;
+
+pub use self::rewind::{Lag, Ray, Seen};

@@ -1,0 +1,330 @@
+//! Lag compensation: a shot is rewound to what its shooter had on screen, and judged there. The poses in
+//! `space/history.rs` are only read, so nothing has to be put back.
+
+use glam::{I64Vec2, IVec2, IVec3};
+use serde::{Deserialize, Serialize};
+use zonecast_maths::controller::{MAX_RADIUS, MAX_SPEED};
+use zonecast_maths::geometry::{
+    bearing, between, distance_squared, length, scale_vector, turn, with_length,
+};
+use zonecast_protocol::link::Shown;
+use zonecast_protocol::{EntityId, Moment};
+
+use crate::handler::{HandlerRun, Other};
+use crate::space::{Pose, metres};
+
+/// A client draws positions rounded to its motion records' steps. A shot that misses every body by
+/// less than this is given to the nearest, since it may have hit on that screen.
+const GRACE: i64 = 30;
+/// The longest shot. It keeps the products below within 64 bits.
+const MAX_RANGE: i32 = metres(1_000);
+
+/// Where a shot went.
+///
+/// ```
+/// # use zonecast::*;
+/// # #[zonecast::data] enum Event { Sparks { at: IVec2 } }
+/// # #[zonecast::data] enum Mail { Hit }
+/// # fn handler(ctx: &mut Context<Mail>, aim: IVec2) -> Outcome {
+/// let Ray { end, hit, hit_wall, .. } = ctx.as_seen().ray(aim, metres(40));
+/// if let Some(victim) = hit {
+///     ctx.signal(victim.id, Mail::Hit);
+/// } else if hit_wall {
+///     ctx.flash(Audience::Near(end), Event::Sparks { at: end });
+/// }
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ray {
+    /// Where it stopped: at a body, at a wall, or at the end of its range.
+    pub end: IVec2,
+    /// The first body it hit, where the shooter saw it.
+    pub hit: Option<Other>,
+    /// Whether a wall stopped it.
+    pub hit_wall: bool,
+}
+
+/// How far in the past a player saw the world, and whom. A projectile keeps its shooter's, so that
+/// [`Context::as_seen_with`](crate::game::Context::as_seen_with) can judge its whole flight on that
+/// screen.
+///
+/// ```
+/// # use zonecast::*;
+/// # fn handler(ctx: &mut Context<()>, direction: IVec2) -> Outcome {
+/// // In the shooter's command, to keep in the projectile:
+/// let lag = ctx.as_seen().lag();
+/// // In the projectile's timer:
+/// let step = ctx.as_seen_with(&lag).ray(ctx.position() + direction, metres(1));
+/// if step.hit.is_some() || step.hit_wall {
+///     ctx.despawn();
+/// }
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lag {
+    shooter: Option<EntityId>,
+    moments: u64,
+    shown: Option<Shown>,
+}
+
+/// The world as one player saw it at one moment.
+///
+/// It holds the bodies that were on that screen and that shots could hit, except the player's own,
+/// and except any that has teleported or become unhittable since.
+///
+/// ```
+/// # use zonecast::*;
+/// # #[zonecast::data] enum Mail { Hit }
+/// # fn handler(ctx: &mut Context<Mail>, aim: IVec2) -> Outcome {
+/// let seen = ctx.as_seen();
+/// let shot = seen.ray(aim, metres(30)).hit;
+/// let cleaved = seen.cone(aim, metres(3), 90);
+/// let blasted = seen.circle(seen.origin(), metres(5));
+/// for victim in shot.into_iter().chain(cleaved).chain(blasted) {
+///     ctx.signal(victim.id, Mail::Hit);
+/// }
+/// # Ok(()) }
+/// ```
+#[derive(Debug)]
+pub struct Seen<'a> {
+    run: &'a HandlerRun,
+    time: Moment,
+    origin: IVec3,
+    shooter: EntityId,
+    /// `None` is everyone.
+    shown: Option<&'a Shown>,
+}
+
+impl<'a> Seen<'a> {
+    pub(crate) fn new(run: &'a HandlerRun) -> Seen<'a> {
+        let (earliest, latest) = (run.view.earliest().into(), run.view.latest().into());
+        let mut seen =
+            Seen { run, time: latest, origin: run.body.position(), shooter: run.id, shown: None };
+        let Some(client_view) = &run.client_view else { return seen };
+        seen.shown = Some(&client_view.shown);
+        seen.time = client_view.seen.clamp(earliest, latest);
+        if client_view.at > latest {
+            // The command runs before this tick's move, part of which its player has already drawn.
+            let next = run.body.stepped(&run.map().terrain).position;
+            seen.origin =
+                between(seen.origin, next, (client_view.at.0 - latest.0).min(Moment::PER_TICK));
+        } else {
+            let at = client_view.at.max(earliest);
+            let then = run.view.find(at.floor(), run.space, run.id, run.body.ground());
+            if let Some(then) = then.filter(|then| then.breaks == run.body.breaks) {
+                seen.origin = seen.position(then, at);
+            }
+        }
+        seen
+    }
+
+    pub(crate) fn lagging(run: &'a HandlerRun, lag: &'a Lag) -> Seen<'a> {
+        let time = Moment(Moment::from(run.view.latest()).0.saturating_sub(lag.moments));
+        let (time, shooter) = (time.max(run.view.earliest().into()), lag.shooter.unwrap_or(run.id));
+        Seen { run, time, origin: run.body.position(), shooter, shown: lag.shown.as_ref() }
+    }
+
+    /// How far in the past this is, and whose view.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Arrow { aim: IVec2, lag: Lag }
+    /// # impl Entity for Arrow { type Mail = (); }
+    /// # fn handler(ctx: &mut Context<()>, aim: IVec2) -> Outcome {
+    /// let seen = ctx.as_seen();
+    /// let (arrow, from) = (Arrow { aim, lag: seen.lag() }, seen.origin());
+    /// ctx.spawn(arrow, from);
+    /// # Ok(()) }
+    /// ```
+    pub fn lag(&self) -> Lag {
+        Lag {
+            shooter: Some(self.shooter),
+            shown: self.shown.cloned(),
+            moments: Moment::from(self.run.view.latest()).0 - self.time.0,
+        }
+    }
+
+    /// Where the player saw its own character.
+    pub fn origin(&self) -> IVec2 {
+        self.origin.truncate()
+    }
+
+    /// Shoots from the origin towards `target`, level and at half the shooter's height, for `range`
+    /// millimetres or until a wall or a body stops it.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit }
+    /// # fn handler(ctx: &mut Context<Mail>, aim: IVec2) -> Outcome {
+    /// if let Some(victim) = ctx.as_seen().ray(aim, metres(30)).hit {
+    ///     ctx.signal(victim.id, Mail::Hit);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn ray(&self, target: IVec2, range: i32) -> Ray {
+        let from = self.origin();
+        let reach = from + with_length(target.saturating_sub(from), range.clamp(0, MAX_RANGE));
+        let wall = self.run.map().terrain.ray(from, reach);
+        let end = wall.unwrap_or(reach);
+        let span = (end - from).as_i64vec2();
+        let level = self.origin.z + self.run.view.rules.kind(self.run.kind).body.height / 2;
+        let bodies = self.bodies(from.min(end), from.max(end));
+        let first = |grace: i64| {
+            let crossed = bodies.iter().filter(|pose| self.spans(pose, level)).filter_map(|pose| {
+                let centre = (pose.position.truncate() - from).as_i64vec2();
+                Some((entry(span, centre, i64::from(pose.radius) + grace)?, pose))
+            });
+            crossed.min_by_key(|&(distance, pose)| (distance, pose.id))
+        };
+        match first(0).or_else(|| first(GRACE)) {
+            Some((distance, pose)) => Ray {
+                end: from + scale_vector(span, distance, length(span)).as_ivec2(),
+                hit: Some(Other::of(pose, &self.run.view)),
+                hit_wall: false,
+            },
+            None => Ray { end, hit: None, hit_wall: wall.is_some() },
+        }
+    }
+
+    /// The bodies that touch a circle, nearest first. A wall between one and the centre shields it.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit }
+    /// # fn handler(ctx: &mut Context<Mail>, meteor: IVec2) -> Outcome {
+    /// for victim in ctx.as_seen().circle(meteor, metres(5)) {
+    ///     ctx.signal(victim.id, Mail::Hit);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn circle(&self, centre: IVec2, radius: i32) -> Vec<Other> {
+        let (terrain, radius) = (&self.run.map().terrain, radius.clamp(0, MAX_RANGE));
+        let (min, max) = (terrain.layout().min, terrain.layout().max);
+        let centre = centre.clamp(min - 2 * MAX_RANGE, max + 2 * MAX_RANGE);
+        let distance = |pose: &Pose| distance_squared(pose.position.truncate(), centre);
+        let mut bodies = self.bodies(centre - radius, centre + radius);
+        bodies.retain(|pose| {
+            distance(pose) <= i64::from(radius + pose.radius).pow(2)
+                && terrain.ray(centre, pose.position.truncate()).is_none()
+        });
+        bodies.sort_by_key(|pose| (distance(pose), pose.id));
+        bodies.iter().map(|pose| Other::of(pose, &self.run.view)).collect()
+    }
+
+    /// The bodies that touch a cone from the origin towards `target`, nearest first. `degrees` is
+    /// its whole opening, and is obeyed to within 3. Walls shield as they do from a circle.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit }
+    /// # fn handler(ctx: &mut Context<Mail>, aim: IVec2) -> Outcome {
+    /// // A sword's swing reaches the nearest three.
+    /// for victim in ctx.as_seen().cone(aim, metres(2), 120).iter().take(3) {
+    ///     ctx.signal(victim.id, Mail::Hit);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn cone(&self, target: IVec2, range: i32, degrees: u16) -> Vec<Other> {
+        let (from, half) = (self.origin(), u32::from(degrees) * 128 / 360);
+        let heading = bearing(target.saturating_sub(from));
+        let mut bodies = self.circle(from, range);
+        bodies.retain(|body| {
+            let offset = body.position - from;
+            // The half angle that the body itself covers. One around the origin covers all.
+            let tangent = (offset.as_i64vec2().length_squared() - i64::from(body.radius).pow(2))
+                .checked_isqrt();
+            let covers =
+                tangent.map_or(128, |tangent| bearing(IVec2::new(tangent as i32, body.radius)));
+            u32::from(turn(bearing(offset), heading)) <= half + u32::from(covers)
+        });
+        bodies
+    }
+
+    /// Checks a client's claim to have hit `victim` at `point`: the point was on that body, within
+    /// `range` of the origin, with no wall in between. Other bodies in the way do not matter.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[zonecast::data] enum Mail { Hit }
+    /// # fn handler(ctx: &mut Context<Mail>, victim: EntityId, point: IVec2) -> Outcome {
+    /// if ctx.as_seen().confirms(victim, point, metres(30)) {
+    ///     ctx.signal(victim, Mail::Hit);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn confirms(&self, victim: EntityId, point: IVec2, range: i32) -> bool {
+        distance_squared(point, self.origin()) <= i64::from(range.clamp(0, MAX_RANGE)).pow(2)
+            && self.run.map().terrain.ray(self.origin(), point).is_none()
+            && self.bodies(point, point).iter().any(|pose| pose.id == victim)
+    }
+
+    fn spans(&self, pose: &Pose, level: i32) -> bool {
+        let height = self.run.view.rules.kind(pose.kind).body.height;
+        (pose.position.z..=pose.position.z.saturating_add(height)).contains(&level)
+    }
+
+    /// Where a body was at `time`, given its pose on the tick at or before that.
+    fn position(&self, pose: &Pose, time: Moment) -> IVec3 {
+        let HandlerRun { view, space, .. } = self.run;
+        match view.find(time.ceil(), *space, pose.id, pose.position.truncate()) {
+            Some(next) if next.breaks == pose.breaks => {
+                between(pose.position, next.position, time.fraction())
+            }
+            _ => pose.position,
+        }
+    }
+
+    /// The bodies that may touch a box, each where it was drawn.
+    fn bodies(&self, min: IVec2, max: IVec2) -> Vec<Pose> {
+        let HandlerRun { view, space, client_view, .. } = self.run;
+        let stale = client_view.as_ref().map_or(&[][..], |client_view| &client_view.stale);
+        let margin = MAX_RADIUS + 2 * MAX_SPEED;
+        let tick = self.time.floor();
+        let accurate = self
+            .run
+            .within(tick, min - margin, max + margin)
+            .filter(|pose| stale.binary_search_by_key(&pose.id, |&(id, _)| id).is_err())
+            .filter(|pose| self.was_shown(pose))
+            .map(|pose| Pose { position: self.position(pose, self.time), ..*pose });
+        let misplaced = stale.iter().filter_map(|&(id, position)| {
+            Some(Pose { position, ..*view.find(tick, *space, id, position.truncate())? })
+        });
+        let touches = |pose: &Pose| {
+            let at = pose.position.truncate();
+            distance_squared(at, at.clamp(min, max)) <= (i64::from(pose.radius) + GRACE).pow(2)
+        };
+        let is_unchanged = |pose: &Pose| {
+            let now = view.find(view.latest(), *space, pose.id, pose.position.truncate());
+            now.is_some_and(|now| now.breaks == pose.breaks)
+        };
+        let others = accurate
+            .chain(misplaced)
+            .filter(|pose| pose.id != self.run.id && pose.id != self.shooter);
+        others.filter(|pose| pose.hittable && touches(pose) && is_unchanged(pose)).collect()
+    }
+
+    fn was_shown(&self, pose: &Pose) -> bool {
+        match self.shown {
+            None => true,
+            Some(Shown::Only(ids)) => ids.binary_search(&pose.id).is_ok(),
+            Some(Shown::Within(radius, except)) => {
+                distance_squared(pose.position.truncate(), self.origin())
+                    <= i64::from(*radius).pow(2)
+                    && except.binary_search(&pose.id).is_err()
+            }
+        }
+    }
+}
+
+/// How far along `span`, which starts at the origin, a circle is first touched.
+fn entry(span: I64Vec2, centre: I64Vec2, radius: i64) -> Option<i64> {
+    let full = length(span);
+    if full == 0 {
+        return None;
+    }
+    let (along, aside) = (span.dot(centre) / full, span.perp_dot(centre) / full);
+    let half_chord = (radius.pow(2) - aside.pow(2)).checked_isqrt()?;
+    // A body that overlaps the shooter is hit only if its centre is ahead.
+    (along >= 0 && along - half_chord <= full).then_some((along - half_chord).max(0))
+}

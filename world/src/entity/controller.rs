@@ -1,0 +1,332 @@
+//! The player's side of a character: who is logged in, the inputs and commands that are not yet due, and the
+//! saved replies that make each durable command run once. It crosses borders with the character.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+use zonecast_maths::geometry::distance_squared;
+use zonecast_protocol::changes::Private;
+use zonecast_protocol::close::Close;
+use zonecast_protocol::downstream::{BAD_COMMAND, Own, Verdict};
+use zonecast_protocol::link::Command;
+use zonecast_protocol::saved::Character;
+use zonecast_protocol::upstream::{Delivery, Input};
+use zonecast_protocol::{EntityId, Session, Space, Tick, TickRate};
+
+use super::triggers::TriggerState;
+use crate::handler::PlayerInfo;
+use crate::limits::Usage;
+use crate::space::BodyState;
+
+/// A held direction lapses after this, so a frozen tab does not walk on for ever.
+const HOLD: Duration = Duration::from_millis(2_500);
+/// Inputs stamped further ahead than this come from a wrong clock, and apply at once.
+const MAX_LEAD: Duration = Duration::from_secs(2);
+/// The most inputs, and the most commands, that wait for their tick. Past it the oldest run early.
+const BACKLOG: usize = 64;
+/// The most commands that wait because their character has used its share. Past it they are refused,
+/// volatile ones first. An honest client's calls always fit.
+const MAX_THROTTLED: usize = 2 * BACKLOG;
+/// A volatile command is refused after this, since it mattered only then.
+const MAX_WAIT: Duration = Duration::from_secs(1);
+/// With this many waiting in an overloaded world, the gateway is asked to refuse volatile commands for
+/// so long, which spares it and the world the work of passing them on.
+const BACK_OFF: (usize, Duration) = (8, Duration::from_millis(500));
+/// A client is told its body at least this often while it moves, so it can drop old inputs.
+const OWN_INTERVAL: Duration = Duration::from_secs(2);
+/// And after this many millimetres, because it reads motion records relative to that position.
+pub(crate) const OWN_DISTANCE: i64 = 16_000;
+
+/// What to do with a command that is due.
+pub(crate) enum CommandStatus {
+    Run,
+    /// It has run before, with this result.
+    Repeat(u64, Verdict),
+    /// It is ahead of one that was lost. The client sends both again after its next welcome.
+    Ignore,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct PlayerController {
+    pub character: Character,
+    pub session: Option<Session>,
+    pub marks: Vec<EntityId>,
+    pub player_info: PlayerInfo,
+    pub triggers: TriggerState,
+    /// Whether anyone has logged in since it came into the world.
+    pub has_joined: bool,
+    pub usage: Usage,
+    /// Its gateway refuses volatile commands until then.
+    throttled_until: Tick,
+    /// When the character goes offline, if nobody is logged in.
+    leaves_at: Tick,
+    inputs: VecDeque<Input>,
+    commands: VecDeque<Command>,
+    /// The last input queued, and the last applied.
+    received: u64,
+    ack: u64,
+    lapses_at: Option<Tick>,
+    /// What the client was last told of its body; `None` if its prediction may be wrong.
+    last_sent: Option<Own>,
+    /// Whether this session has sent an input or a command, which shows that it has been welcomed.
+    is_welcomed: bool,
+    /// The map of that welcome, if it has left that. Its gateway then logs it in again, unless it is
+    /// back before the gateway has seen it go.
+    left_space: Option<Space>,
+}
+
+impl PlayerController {
+    pub fn new(character: Character) -> PlayerController {
+        PlayerController {
+            player_info: PlayerInfo {
+                name: character.name.clone(),
+                stays_until: Tick(0),
+                left_at: None,
+                chat_rested_at: Tick(0),
+            },
+            triggers: TriggerState::default(),
+            has_joined: false,
+            usage: Usage::default(),
+            throttled_until: Tick(0),
+            character,
+            session: None,
+            marks: Vec::new(),
+            leaves_at: Tick(0),
+            inputs: VecDeque::new(),
+            commands: VecDeque::new(),
+            received: 0,
+            ack: 0,
+            lapses_at: None,
+            last_sent: None,
+            is_welcomed: false,
+            left_space: None,
+        }
+    }
+
+    /// Logs `session` in, and returns the one it replaces.
+    pub fn attach(
+        &mut self,
+        session: Session,
+        resume: Option<u64>,
+    ) -> Result<Option<Session>, Close> {
+        let saved = &mut self.character;
+        // A stream above ours is from before an older snapshot was restored.
+        match resume.unwrap_or(saved.stream + 1) {
+            stream if stream < saved.stream => return Err(session_replaced()),
+            stream if stream > saved.stream => {
+                (saved.stream, saved.last_call, saved.replies) = (stream, 0, Vec::new());
+            }
+            _ => {}
+        }
+        self.inputs.clear();
+        self.commands.clear();
+        (self.received, self.ack, self.lapses_at, self.last_sent) = (0, 0, None, None);
+        (self.is_welcomed, self.left_space) = (false, None);
+        Ok(self.session.replace(session))
+    }
+
+    /// The character goes to another map, where no input for this one may apply.
+    pub fn leave_map(&mut self, from: Space, to: Space) {
+        self.inputs.clear();
+        self.ack = self.received;
+        self.left_space = self.left_space.or(Some(from)).filter(|&it| self.is_welcomed && it != to);
+    }
+
+    /// Whether a command was meant for a map that it has left. A call runs all the same.
+    pub fn is_stale(&self, command: &Command) -> bool {
+        self.left_space.is_some() && matches!(command.delivery, Delivery::Volatile { .. })
+    }
+
+    pub fn detach(&mut self, leaves_at: Tick) {
+        (self.session, self.leaves_at) = (None, leaves_at);
+        self.inputs.clear();
+    }
+
+    pub fn is_offline(&self, now: Tick) -> bool {
+        self.session.is_none()
+            && now >= self.leaves_at.max(self.player_info.stays_until)
+            && self.commands.is_empty()
+    }
+
+    pub fn queue_input(&mut self, mut input: Input, now: Tick, rate: TickRate) {
+        // Inputs that were on their way when the login started over have the old numbering.
+        if input.seq != self.received + 1 {
+            return;
+        }
+        (self.received, self.is_welcomed) = (input.seq, true);
+        if self.left_space.is_some() {
+            return self.ack = input.seq;
+        }
+        if input.tick > now + rate.ticks(MAX_LEAD) {
+            input.tick = Tick(0);
+        }
+        self.inputs.push_back(input);
+    }
+
+    /// Applies the inputs that are due. However many there are, the body moves once a tick.
+    pub fn apply_inputs(&mut self, body: &mut BodyState, now: Tick, rate: TickRate) {
+        self.player_info.left_at =
+            self.session.is_none().then(|| self.player_info.left_at.unwrap_or(now));
+        let overflow = self.inputs.len().saturating_sub(BACKLOG);
+        let due =
+            self.inputs.iter().rposition(|input| input.tick <= now).map_or(0, |last| last + 1);
+        for input in self.inputs.drain(..due.max(overflow)) {
+            let jump = body.intent.jump || input.intent.jump;
+            body.intent = input.intent;
+            body.intent.jump = jump;
+            self.ack = input.seq;
+            self.lapses_at =
+                (input.intent.direction != IVec2::ZERO).then(|| now + rate.ticks(HOLD));
+            if input.tick != now {
+                self.last_sent = None;
+            }
+        }
+        if self.lapses_at.take_if(|lapses_at| now >= *lapses_at).is_some() {
+            body.intent.direction = IVec2::ZERO;
+            self.last_sent = None;
+        }
+    }
+
+    pub fn queue_command(&mut self, command: Command) {
+        self.is_welcomed = true;
+        self.commands.push_back(command);
+    }
+
+    pub fn has_command_due(&self, now: Tick) -> bool {
+        let overflows = self.commands.len() > BACKLOG;
+        self.commands
+            .front()
+            .is_some_and(|command| overflows || command.client_view.at.ceil() <= now)
+    }
+
+    /// The next command that is due, in the order they were sent.
+    pub fn next_command(&mut self, now: Tick) -> Option<Command> {
+        self.has_command_due(now).then(|| self.commands.pop_front())?
+    }
+
+    /// While none may run, the next command that cannot go on waiting.
+    pub fn next_to_refuse(&mut self, now: Tick, rate: TickRate) -> Option<Command> {
+        let is_volatile = |it: &Command| matches!(it.delivery, Delivery::Volatile { .. });
+        let volatile = self.commands.iter().position(is_volatile);
+        let is_old = |&index: &usize| {
+            self.commands[index].client_view.at.ceil() + rate.ticks(MAX_WAIT) < now
+        };
+        match self.commands.len() > MAX_THROTTLED {
+            true => self.commands.remove(volatile.unwrap_or(0)),
+            false => self.commands.remove(volatile.filter(is_old)?),
+        }
+    }
+
+    /// While none may run in an overloaded world, what to tell its gateway.
+    pub fn back_off(&mut self, now: Tick, rate: TickRate) -> Option<Private> {
+        (self.commands.len() >= BACK_OFF.0 && now >= self.throttled_until).then(|| {
+            self.throttled_until = now + rate.ticks(BACK_OFF.1);
+            Private::Throttled(self.throttled_until)
+        })
+    }
+
+    pub fn check_command(&mut self, delivery: Delivery) -> CommandStatus {
+        let Delivery::Durable { seq, ack } = delivery else { return CommandStatus::Run };
+        let saved = &mut self.character;
+        saved.last_call = saved.last_call.max(ack);
+        saved.replies.retain(|&(answered, _)| answered > ack);
+        match saved.replies.iter().find(|&&(answered, _)| answered == seq) {
+            Some((_, verdict)) => CommandStatus::Repeat(seq, verdict.clone()),
+            None if seq == saved.last_call + 1 => CommandStatus::Run,
+            None => CommandStatus::Ignore,
+        }
+    }
+
+    /// Notes a command's result, and returns what to tell the client.
+    pub fn finish_command(&mut self, delivery: Delivery, mut verdict: Verdict) -> Option<Private> {
+        if let Err(reason) = &mut verdict {
+            // A reason can quote the command, and 64 of them are saved with the character.
+            reason.truncate(reason.floor_char_boundary(256));
+        }
+        match delivery {
+            Delivery::Durable { seq, .. } => {
+                self.character.last_call = seq;
+                self.character.replies.push((seq, verdict.clone()));
+                Some(Private::Reply(seq, verdict))
+            }
+            // No answer was asked for, but the page's author has to hear of a mistake.
+            Delivery::Volatile { reference: 0 } => {
+                let is_mistake = verdict.as_ref().is_err_and(|it| it.starts_with(BAD_COMMAND));
+                is_mistake.then_some(Private::Answer(0, verdict))
+            }
+            Delivery::Volatile { reference } => Some(Private::Answer(reference, verdict)),
+        }
+    }
+
+    /// The game has changed the body in a way the client cannot have predicted.
+    pub fn invalidate_prediction(&mut self) {
+        self.last_sent = None;
+    }
+
+    /// The truth about the body at the end of `now`, if the client needs it.
+    pub fn own_state(&mut self, body: &BodyState, now: Tick, rate: TickRate) -> Option<Own> {
+        let needed = self.last_sent.is_none_or(|last_sent| {
+            let has_changed = last_sent.kinetics != body.kinetics || last_sent.ack != self.ack;
+            let travelled = distance_squared(last_sent.kinetics.position.truncate(), body.ground());
+            has_changed && now.since(last_sent.tick) >= rate.ticks(OWN_INTERVAL)
+                || travelled > OWN_DISTANCE.pow(2)
+        });
+        needed.then(|| {
+            *self.last_sent.insert(Own {
+                tick: now,
+                ack: self.ack,
+                kinetics: body.kinetics,
+                direction: body.intent.direction,
+                facing: body.intent.facing,
+                snaps: body.snaps,
+                movement: body.movement,
+            })
+        })
+    }
+}
+
+pub(crate) fn session_replaced() -> Close {
+    Close::new(Close::REPLACED, "this character has logged in somewhere else")
+}
+
+#[cfg(test)]
+mod tests {
+    use zonecast_maths::controller::Intent;
+    use zonecast_protocol::saved::TokenHash;
+
+    use super::*;
+    use crate::game::Body;
+
+    #[test]
+    fn inputs_are_acknowledged_and_calls_run_once_across_every_power_of_two() {
+        let rate = TickRate::default();
+        for start in [15, 16, 31, 32].map(|power| (1u64 << power) - 3) {
+            let character = Character {
+                token: TokenHash([0; 32]),
+                name: "".into(),
+                stream: 1,
+                last_call: start,
+                replies: Vec::new(),
+            };
+            let mut controller =
+                PlayerController { received: start, ..PlayerController::new(character) };
+            let mut body = BodyState::standing(IVec2::ZERO, Body::new().movement(rate), true);
+            for seq in start + 1..start + 7 {
+                let (now, intent) = (Tick(seq), Intent { facing: seq as u8, ..Intent::default() });
+                controller.queue_input(Input { seq, tick: now.back(1), intent }, now, rate);
+                controller.apply_inputs(&mut body, now, rate);
+                assert_eq!(
+                    controller.own_state(&body, now, rate).map(|own| (own.ack, own.facing)),
+                    Some((seq, seq as u8))
+                );
+
+                let call = Delivery::Durable { seq, ack: seq - 1 };
+                assert!(matches!(controller.check_command(call), CommandStatus::Run));
+                controller.finish_command(call, Err("no".into()));
+                assert!(matches!(controller.check_command(call), CommandStatus::Repeat(..)));
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! From an [`EntityInput`] to the game's handler for it. The engine holds an entity's state without knowing
+//! its type, and this is where the type comes back.
+
+use zonecast_protocol::Raw;
+use zonecast_protocol::pack::PackError;
+use zonecast_protocol::saved::Topic;
+
+use super::input::{EntityInput, Hook};
+use crate::game::{Character, Context, Entity};
+use crate::handler::HandlerRun;
+use crate::limits::should_log;
+use crate::rules::{Outcome, accept_field, refuse};
+use crate::trade::TradeHandler;
+
+/// The code of one kind of entity.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct KindHandlers {
+    pub decode: DecodeState,
+    /// Present if it trades.
+    pub trade: Option<TradeHandler>,
+}
+
+/// Rebuilds an entity's state from its fields.
+pub(crate) type DecodeState = fn(&[Raw]) -> Result<Box<dyn Behaviour>, String>;
+
+/// An entity's state and handlers, with its type erased.
+pub(crate) trait Behaviour: Send {
+    fn handle(&mut self, input: &EntityInput, kind: KindHandlers, run: &mut HandlerRun) -> Outcome;
+    fn put_field(&self, index: usize, out: &mut Vec<u8>);
+    fn accept_field(&mut self, index: usize, bytes: &[u8]);
+}
+
+/// An entity that takes no commands.
+pub(crate) struct Npc<E>(pub E);
+
+/// An entity that does.
+pub(crate) struct Player<C>(pub C);
+
+/// Runs the handlers that every kind has.
+fn handle_common<E: Entity>(
+    entity: &mut E,
+    input: &EntityInput,
+    kind: KindHandlers,
+    run: &mut HandlerRun,
+) -> Outcome {
+    let ctx = &mut Context::new(run);
+    let Some((topic, mail, is_returned)) = input.mail() else {
+        return match input {
+            EntityInput::Spawn { .. } => entity.on_spawn(ctx),
+            EntityInput::Hook(Hook::Walked(how)) => entity.on_walked(*how, ctx),
+            _ => refuse("this kind is not a player's"),
+        };
+    };
+    let foreign = |error: PackError| {
+        let cause = error.to_string();
+        if let Some(repeats) = should_log(E::KIND, &cause) {
+            tracing::warn!(
+                kind = E::KIND,
+                cause,
+                repeats,
+                "an entity got mail that is not of its type"
+            );
+        }
+        format!("not this kind's mail: {error}")
+    };
+    match topic {
+        Topic::Game if is_returned => entity.on_returned(mail.decode().map_err(foreign)?, ctx),
+        Topic::Game => entity.on_mail(mail.decode().map_err(foreign)?, ctx),
+        Topic::Trade => {
+            kind.trade.ok_or("this kind does not trade")?(entity, mail, is_returned, run)
+        }
+        // The time has come for an entity that was spawned with a delay.
+        Topic::Birth => entity.on_spawn(ctx),
+        Topic::Notice => {
+            let player = ctx.sender().expect("a notice comes from a player");
+            if mail.decode() != Ok(true) {
+                return entity.on_far(player, ctx);
+            }
+            let players = &mut ctx.run.entity_meta_mut().near;
+            players.insert(players.partition_point(|&other| other < player), player);
+            entity.on_near(player, ctx)
+        }
+        Topic::Service | Topic::Room | Topic::SessionCommand => {
+            unreachable!("the mail queue gives these to no entity")
+        }
+    }
+}
+
+impl<E: Entity> Behaviour for Npc<E> {
+    fn handle(&mut self, input: &EntityInput, kind: KindHandlers, run: &mut HandlerRun) -> Outcome {
+        handle_common(&mut self.0, input, kind, run)
+    }
+
+    fn put_field(&self, index: usize, out: &mut Vec<u8>) {
+        self.0.put_field(index, out);
+    }
+
+    fn accept_field(&mut self, index: usize, bytes: &[u8]) {
+        accept_field(&mut self.0, index, bytes);
+    }
+}
+
+impl<C: Character> Behaviour for Player<C> {
+    fn handle(&mut self, input: &EntityInput, kind: KindHandlers, run: &mut HandlerRun) -> Outcome {
+        let (view, space) = (run.view.clone(), run.space);
+        let (character, ctx) = (&mut self.0, &mut Context::new(run));
+        match input {
+            EntityInput::Command(_, command) => {
+                let command = command.decode().map_err(|error| format!("bad command: {error}"))?;
+                character.on_command(command, ctx)
+            }
+            EntityInput::Hook(Hook::Join) => {
+                tracing::debug!("a player has joined");
+                character.on_join(ctx)
+            }
+            EntityInput::Hook(Hook::Leave) => {
+                tracing::debug!("a player has left");
+                character.on_leave(ctx)
+            }
+            EntityInput::Hook(Hook::Exit(area)) => character.on_exit(area, ctx),
+            EntityInput::Hook(Hook::Enter(number)) => {
+                let area = &view.rules.map(space).features.areas[*number as usize];
+                ctx.run.entity_meta_mut().areas.push((area.tag.clone(), area.name.clone()));
+                character.on_enter(area, ctx)?;
+                area.entrance.iter().try_for_each(|entrance| ctx.travel(&area.name, entrance))
+            }
+            _ => handle_common(character, input, kind, run),
+        }
+    }
+
+    fn put_field(&self, index: usize, out: &mut Vec<u8>) {
+        self.0.put_field(index, out);
+    }
+
+    fn accept_field(&mut self, index: usize, bytes: &[u8]) {
+        accept_field(&mut self.0, index, bytes);
+    }
+}

@@ -1,0 +1,17 @@
+//! One entity: what its zone holds of it, the state that its actor holds, and its player's side.
+
+mod controller;
+mod dispatch;
+mod input;
+mod live;
+mod movement;
+mod state;
+mod triggers;
+
+pub(crate) use self::controller::{CommandStatus, PlayerController, session_replaced};
+pub(crate) use self::dispatch::{DecodeState, KindHandlers, Npc, Player};
+pub(crate) use self::input::{EntityInput, Hook};
+pub(crate) use self::live::{LiveEntity, check_record};
+pub(crate) use self::movement::Forecast;
+pub(crate) use self::state::{Done, EntityState, HandlerCall, HandlerResult, Undone};
+pub(crate) use self::triggers::{Watcher, proximity_notice, watchers_near};

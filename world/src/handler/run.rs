@@ -1,0 +1,158 @@
+//! One run of one handler: its working copy of the entity, and the effects that it has asked for. The zone
+//! applies both if the handler succeeds, and drops them if it does not.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+use zonecast_maths::Random;
+use zonecast_protocol::changes::Event;
+use zonecast_protocol::link::ClientView;
+use zonecast_protocol::saved::{EntityMeta, Envelope, MailStage, Timer, Topic};
+use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{EntityId, Raw, Space, Tick};
+
+use super::view::WorldView;
+use crate::limits::{
+    MAX_MAIL_BYTES, MAX_REQUESTS, Quota, REQUEST_SHARE, check_limit, check_size, cost,
+};
+use crate::space::{BodyState, MapRules, Pose};
+
+/// Stands for the outside services and the rooms in a message. No entity has this id.
+pub(crate) const OUTSIDE: EntityId = EntityId(0);
+
+/// Something a handler did to the world beyond its own state and body.
+#[derive(Debug)]
+pub(crate) enum Effect {
+    Mail(Envelope),
+    Timer(Timer),
+    Emit(Event),
+    Spawn {
+        id: EntityId,
+        kind: KindId,
+        fields: Arc<[Raw]>,
+        at: IVec2,
+        due: Tick,
+        /// Whether it takes over from the entity that spawns it.
+        is_successor: bool,
+    },
+    Travel(Space, IVec2),
+    Despawn,
+    Mark(Vec<EntityId>),
+}
+
+impl Effect {
+    /// What the world will have to do for it.
+    pub fn cost(&self) -> u32 {
+        match self {
+            Effect::Mail(Envelope { topic: Topic::Service | Topic::Room, .. }) => cost::REQUEST,
+            Effect::Mail(envelope) => cost::ENVELOPE + cost::of_size(envelope.mail.bytes().len()),
+            Effect::Timer(timer) => cost::TIMER + cost::of_size(timer.mail.bytes().len()),
+            Effect::Emit(event) => cost::EVENT + cost::of_size(event.event.data.bytes().len()),
+            Effect::Spawn { .. } => cost::SPAWN,
+            Effect::Travel(..) => cost::TRAVEL,
+            Effect::Despawn | Effect::Mark(_) => cost::EVENT,
+        }
+    }
+}
+
+/// What handlers know and change of a character that is in the world.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct PlayerInfo {
+    pub name: Arc<str>,
+    /// It does not go offline before this.
+    pub stays_until: Tick,
+    /// When its player left, while nobody is logged in.
+    pub left_at: Option<Tick>,
+    /// When its chat rate limit will have recovered in full.
+    pub chat_rested_at: Tick,
+}
+
+/// One run of one handler: its working copy of the body, and its effects so far.
+#[derive(Debug)]
+pub(crate) struct HandlerRun {
+    pub view: Arc<WorldView>,
+    pub id: EntityId,
+    pub kind: KindId,
+    pub space: Space,
+    /// How many handlers its zone has run on this tick.
+    pub number: u64,
+    /// Present if it is a player's character.
+    pub player_info: Option<PlayerInfo>,
+    pub entity_meta: Arc<EntityMeta>,
+    pub body: BodyState,
+    pub sender: Option<EntityId>,
+    pub client_view: Option<Box<ClientView>>,
+    pub quota: Quota,
+    /// How many timers the entity has.
+    pub timers: usize,
+    pub random: Random,
+    pub effects: Vec<Effect>,
+    pub reply: Option<Raw>,
+    /// What it has cost so far, apart from its effects. Queries add to it too.
+    pub cost: Cell<u32>,
+}
+
+impl HandlerRun {
+    pub fn map(&self) -> &MapRules {
+        self.view.rules.map(self.space)
+    }
+
+    pub fn charge(&self, cost: u32) {
+        self.cost.set(self.cost.get().saturating_add(cost));
+    }
+
+    /// The bodies on its map whose centres were in a box at the end of `tick`.
+    pub fn within(&self, tick: Tick, min: IVec2, max: IVec2) -> impl Iterator<Item = &Pose> {
+        self.charge(cost::of_size(self.view.count_around(tick, self.space, min, max)));
+        self.view.within(tick, self.space, min, max)
+    }
+
+    /// Ends the handler if its entity may make no more requests to services and rooms for now.
+    pub fn check_requests(&self) {
+        check_limit(!self.view.heavy_askers.contains(&self.id), || {
+            format!(
+                "{MAX_REQUESTS} requests are unanswered, {REQUEST_SHARE} or more of them its own"
+            )
+        });
+    }
+
+    pub fn entity_meta_mut(&mut self) -> &mut EntityMeta {
+        Arc::make_mut(&mut self.entity_meta)
+    }
+
+    #[track_caller]
+    pub fn player_info_mut(&mut self) -> &mut PlayerInfo {
+        self.player_info.as_mut().expect("only a player's character can do this")
+    }
+
+    pub fn send_mail(&mut self, to: EntityId, leg: MailStage, topic: Topic, mail: &impl Serialize) {
+        self.quota.take_envelope();
+        self.send_unmetered(to, leg, topic, mail);
+    }
+
+    /// For a step of the engine's own that must not fail in a busy zone, and that cannot multiply.
+    pub fn send_unmetered(
+        &mut self,
+        to: EntityId,
+        leg: MailStage,
+        topic: Topic,
+        mail: &impl Serialize,
+    ) {
+        let envelope = Envelope { from: self.id, to, leg, topic, mail: encode_mail(mail) };
+        self.effects.push(Effect::Mail(envelope));
+    }
+
+    pub fn set_timer(&mut self, delay: Duration, topic: Topic, mail: &impl Serialize) {
+        let due = self.view.tick + self.view.rules.rate.ticks(delay).max(1);
+        self.effects.push(Effect::Timer(Timer { due, topic, mail: encode_mail(mail) }));
+    }
+}
+
+fn encode_mail(mail: &impl Serialize) -> Raw {
+    let mail = Raw::of(mail);
+    check_size("a piece of mail", mail.bytes().len(), MAX_MAIL_BYTES);
+    mail
+}

@@ -1,0 +1,83 @@
+//! The contents of a cluster's inputs: the plan of leases, and what worlds send each other.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use glam::IVec3;
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::cluster::{LeaseId, NodeId};
+use zonecast_protocol::saved::Envelope;
+use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{EntityId, Raw, Tick, ZoneKey, pack};
+
+use crate::characters::NameChange;
+use crate::space::Pose;
+
+/// What a world knows of the others, and of who has which lease.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    pub(crate) peers: Vec<NodeId>,
+    pub(crate) owners: Arc<BTreeMap<LeaseId, NodeId>>,
+    /// What it should give up, and to whom.
+    pub(crate) releases: BTreeMap<LeaseId, NodeId>,
+    /// Whether it should, even at the cost of the matches that it is running.
+    pub(crate) is_draining: bool,
+}
+
+/// What one world tells another of one tick.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PeerUpdate {
+    pub(crate) tick: Tick,
+    pub(crate) border: Border,
+    pub(crate) ghosts: Vec<Ghost>,
+    pub(crate) signals: Vec<PeerSignal>,
+    pub(crate) global_state: Option<GlobalState>,
+    /// Whether `names` has them all.
+    pub(crate) has_all_names: bool,
+    pub(crate) names: Vec<NameChange>,
+}
+
+impl PeerUpdate {
+    /// Reads what another world has sent.
+    pub fn decode(bytes: &Raw) -> Result<Box<PeerUpdate>, pack::PackError> {
+        pack::decode(bytes.bytes())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        let has_bodies = !self.border.is_empty() || !self.ghosts.is_empty();
+        !has_bodies
+            && self.signals.is_empty()
+            && self.global_state.is_none()
+            && self.names.is_empty()
+    }
+}
+
+/// The part of the global shard's state that any handler may read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct GlobalState {
+    pub(crate) singletons: Arc<BTreeMap<KindId, EntityId>>,
+    pub(crate) muted: Arc<BTreeMap<EntityId, u64>>,
+    pub(crate) instances: Arc<[(Arc<str>, u64, Tick)]>,
+    pub(crate) heavy_askers: BTreeSet<EntityId>,
+}
+
+/// A signal for an entity of another world.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct PeerSignal {
+    pub(crate) envelope: Envelope,
+    /// If nobody knew where the entity was, the tick on which this went to every world. Only the one
+    /// that had the entity then may take it, or one that is crossing could get it twice.
+    pub(crate) broadcast: Option<Tick>,
+}
+
+/// A body that is between two worlds, and is taken to go straight on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Ghost {
+    pub(crate) zone: ZoneKey,
+    pub(crate) tick: Tick,
+    pub(crate) pose: Pose,
+    pub(crate) velocity: IVec3,
+}
+
+/// The bodies in some zones at the end of one tick.
+pub(crate) type Border = Vec<(ZoneKey, Arc<Vec<Pose>>)>;

@@ -1,0 +1,117 @@
+//! Why a saved world cannot be loaded. What does not fit the game is gathered, so that one start names it all.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use zonecast_protocol::EntityId;
+use zonecast_protocol::saved::Envelope;
+
+use crate::rules::{Mismatch, list_mismatches};
+
+/// Why a saved world cannot be run by this game.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    /// The save is another game's.
+    #[error("the saved world belongs to the game `{saved}`, not `{running}`")]
+    OtherGame {
+        /// The game that saved it.
+        saved: Arc<str>,
+        /// This one.
+        running: Arc<str>,
+    },
+    /// An entity has data that the game would lose.
+    #[error("saved entity {id} of kind `{kind}` cannot be loaded: {}", list_mismatches(mismatches))]
+    Entity {
+        /// Which.
+        id: EntityId,
+        /// Its kind.
+        kind: Arc<str>,
+        /// What does not fit.
+        mismatches: Vec<Mismatch>,
+    },
+    /// The game cannot read a message.
+    #[error(
+        "saved mail from {from} to {to} cannot be loaded: {}",
+        list_mismatches(std::slice::from_ref(mismatch))
+    )]
+    Envelope {
+        /// Its sender.
+        from: EntityId,
+        /// Its recipient.
+        to: EntityId,
+        /// What does not fit.
+        mismatch: Mismatch,
+    },
+    /// All the errors of those two sorts.
+    #[error(
+        "the saved world cannot be loaded, and has not been changed. \
+         Say what becomes of each of these with `Game::migration`:{0}"
+    )]
+    Mismatches(Mismatches),
+    /// The game's migrations do not lead from the saved world to the game.
+    #[error("the saved world cannot be loaded: {0}")]
+    Version(String),
+}
+
+impl OpenError {
+    pub(crate) fn envelope(envelope: &Envelope, mismatch: Mismatch) -> OpenError {
+        OpenError::Envelope { from: envelope.from, to: envelope.to, mismatch }
+    }
+}
+
+/// Past this many, the rest are only counted.
+const MAX_LISTED: usize = 50;
+
+/// All that a pass over a saved world has found wrong.
+#[derive(Debug, Default)]
+pub struct Mismatches {
+    /// By kind and subject: the first case, and how many there are.
+    found: BTreeMap<(String, String), (String, u64)>,
+    unlisted: u64,
+}
+
+impl Mismatches {
+    /// Keeps an error that is about one entry, so that the pass can go on. Any other is returned.
+    pub fn note<T>(&mut self, result: Result<T, OpenError>) -> Result<(), OpenError> {
+        let (kind, whose, mismatches) = match result {
+            Ok(_) => return Ok(()),
+            Err(OpenError::Entity { id, kind, mismatches }) => {
+                (kind.to_string(), format!("entity {id} of kind `{kind}`"), mismatches)
+            }
+            Err(OpenError::Envelope { from, to, mismatch }) => {
+                (String::new(), format!("mail from {from} to {to}"), vec![mismatch])
+            }
+            Err(error) => return Err(error),
+        };
+        for Mismatch { subject, text } in mismatches {
+            let key = (kind.clone(), subject);
+            if self.found.len() < MAX_LISTED || self.found.contains_key(&key) {
+                self.found.entry(key).or_insert_with(|| (format!("{whose}: {text}"), 0)).1 += 1;
+            } else {
+                self.unlisted += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if anything has been noted.
+    pub fn finish(self) -> Result<(), OpenError> {
+        if self.found.is_empty() { Ok(()) } else { Err(OpenError::Mismatches(self)) }
+    }
+}
+
+impl fmt::Display for Mismatches {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (first, count) in self.found.values() {
+            write!(f, "\n  - {first}")?;
+            if *count > 1 {
+                write!(f, " ({} more like it)", count - 1)?;
+            }
+        }
+        if self.unlisted > 0 {
+            write!(f, "\n  - and {} more", self.unlisted)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,9 @@
+//! Loading a saved world, and taking it through the migrations that it has missed.
+
+mod error;
+mod loader;
+mod upgrade;
+
+pub use self::error::{Mismatches, OpenError};
+pub use self::loader::WorldLoader;
+pub use self::upgrade::{Upgrade, Upgraded};

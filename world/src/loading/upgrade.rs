@@ -1,0 +1,126 @@
+//! Taking saved entries through a game's migrations.
+
+use std::sync::Arc;
+
+use zonecast_protocol::EntityId;
+use zonecast_protocol::saved::{
+    Entry, Envelope, EnvelopeId, MailStage, Meta, Record, Request, Topic,
+};
+
+use super::error::OpenError;
+use crate::entity::check_record;
+use crate::mail::{bounce, refund_mail};
+use crate::rules::Mismatch;
+use crate::setup::Rules;
+
+/// What to put in the place of a saved entry. `None` deletes it.
+#[derive(Debug)]
+pub enum Upgraded {
+    /// The world's meta. Commit it together with the messages, and after the entities.
+    Meta(Meta),
+    /// A message.
+    Envelope(EnvelopeId, Option<Envelope>),
+    /// An entity. These can be committed a few at a time, since each notes its own version.
+    Entity(EntityId, Option<Record>),
+    /// Nothing: it is not the game's.
+    Unchanged,
+}
+
+/// One pass over a saved world, which gives only what the game can load.
+#[derive(Debug)]
+pub struct Upgrade<'a> {
+    rules: &'a Rules,
+    /// The version of the world's messages.
+    version: u32,
+}
+
+impl Upgrade<'_> {
+    /// Starts a pass, if the world that has this meta needs one.
+    pub fn needed<'a>(rules: &'a Rules, meta: &Meta) -> Result<Option<Upgrade<'a>>, OpenError> {
+        check_world(rules, meta)?;
+        Ok((meta.version < rules.migrations.version())
+            .then_some(Upgrade { rules, version: meta.version }))
+    }
+
+    /// The version that it leads to.
+    pub fn version(&self) -> u32 {
+        self.rules.migrations.version()
+    }
+
+    /// Upgrades one entry.
+    pub fn entry(&self, entry: Entry) -> Result<Upgraded, OpenError> {
+        let Upgrade { rules, version } = *self;
+        match entry {
+            Entry::Meta(meta) => Ok(Upgraded::Meta(rules.migrations.upgrade_meta(meta))),
+            Entry::Account(..) => Ok(Upgraded::Unchanged),
+            // An offer has its goods in their old form. Going back ends its trade cleanly.
+            Entry::Envelope(id, envelope) if envelope.leg == MailStage::Prompt => {
+                Ok(Upgraded::Envelope(id, bounce(envelope, "the game has changed")))
+            }
+            Entry::Envelope(id, envelope) if envelope.topic == Topic::Room => {
+                match refund_mail(&envelope) {
+                    Some(mail) => self.entry(Entry::Envelope(id, mail)),
+                    None => Ok(Upgraded::Envelope(id, None)),
+                }
+            }
+            Entry::Envelope(id, envelope) => {
+                let mail =
+                    rules.migrations.upgrade_mail(version, envelope.topic, envelope.mail.clone());
+                let mail =
+                    mail.map_err(|cause| OpenError::envelope(&envelope, Mismatch::other(cause)))?;
+                let envelope = mail.map(|mail| Envelope { mail, ..envelope });
+                envelope.iter().try_for_each(|envelope| check_envelope(rules, envelope))?;
+                Ok(Upgraded::Envelope(id, envelope))
+            }
+            Entry::Entity(mut record) => {
+                let (id, kind) = (record.id, record.kind.clone());
+                Arc::make_mut(&mut record.entity_meta).is_placed = Some(rules.is_placed(&record));
+                let upgraded =
+                    rules.migrations.upgrade(record).map_err(|it| vec![Mismatch::other(it)]);
+                let upgraded = upgraded.and_then(|record| {
+                    record.iter().try_for_each(|record| check_record(rules, record).map(drop))?;
+                    Ok(Upgraded::Entity(id, record))
+                });
+                upgraded.map_err(|mismatches| OpenError::Entity { id, kind, mismatches })
+            }
+        }
+    }
+}
+
+/// Whether a world is this game's, and within reach of its migrations.
+pub(crate) fn check_world(rules: &Rules, meta: &Meta) -> Result<(), OpenError> {
+    if meta.game != rules.game {
+        let (saved, running) = (meta.game.clone(), rules.game.clone());
+        return Err(OpenError::OtherGame { saved, running });
+    }
+    rules.migrations.check_reach(meta.version).map_err(OpenError::Version)
+}
+
+/// Mail of the wrong kind for its recipient just goes back, but some kind has to be able to read it.
+pub(crate) fn check_envelope(rules: &Rules, envelope: &Envelope) -> Result<(), OpenError> {
+    if envelope.topic == Topic::Room {
+        return refund_mail(envelope).iter().try_for_each(|mail| check_envelope(rules, mail));
+    }
+    if envelope.topic == Topic::Service {
+        let request = envelope
+            .mail
+            .decode::<Request>()
+            .map_err(|it| OpenError::envelope(envelope, Mismatch::other(it.to_string())))?;
+        if !rules.services.contains(&request.service) {
+            let cause = format!(
+                "it waits for the service `{}`, which the game no longer has",
+                request.service
+            );
+            return Err(OpenError::envelope(envelope, Mismatch::other(cause)));
+        }
+    }
+    if envelope.topic != Topic::Game || envelope.leg == MailStage::Undelivered {
+        return Ok(());
+    }
+    match (rules.kind(rules.character.0).check_mail)(&envelope.mail) {
+        Err(error) if !rules.kinds.iter().any(|kind| (kind.check_mail)(&envelope.mail).is_ok()) => {
+            Err(OpenError::envelope(envelope, Mismatch::changed_mail("it", &error)))
+        }
+        _ => Ok(()),
+    }
+}

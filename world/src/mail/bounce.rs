@@ -1,0 +1,46 @@
+//! What takes the place of a message that cannot be delivered.
+
+use zonecast_protocol::room::Ticket;
+use zonecast_protocol::saved::{Envelope, MailStage, Topic};
+
+use crate::handler::OUTSIDE;
+use crate::limits::should_log;
+
+/// What becomes of a message that its recipient cannot or will not take.
+pub(crate) fn bounce(envelope: Envelope, reason: &str) -> Option<Envelope> {
+    match envelope.leg {
+        _ if envelope.topic == Topic::SessionCommand => None,
+        MailStage::Signal => None,
+        MailStage::Outward | MailStage::Prompt => Some(Envelope {
+            from: envelope.to,
+            to: envelope.from,
+            leg: MailStage::Returning,
+            ..envelope
+        }),
+        MailStage::Returning | MailStage::Undelivered => {
+            let (sender, recipient) = (envelope.to.0, envelope.from.0);
+            if let Some(repeats) = should_log("mail", reason) {
+                tracing::warn!(
+                    sender,
+                    recipient,
+                    reason,
+                    repeats,
+                    "mail or a timer that nobody would take is saved; see the console"
+                );
+            }
+            Some(Envelope { leg: MailStage::Undelivered, ..envelope })
+        }
+    }
+}
+
+/// The mail that takes the place of a ticket whose match has no result, if it has any.
+pub(crate) fn refund_mail(ticket: &Envelope) -> Option<Envelope> {
+    let mail = ticket.mail.decode::<Ticket>().ok()?.otherwise?;
+    Some(Envelope {
+        from: OUTSIDE,
+        to: ticket.from,
+        leg: MailStage::Outward,
+        topic: Topic::Game,
+        mail,
+    })
+}

@@ -1,0 +1,8 @@
+//! Mail between entities, and between entities and the outside: services, rooms and the operator.
+
+mod bounce;
+mod mailbox;
+mod queue;
+
+pub(crate) use self::bounce::{bounce, refund_mail};
+pub(crate) use self::queue::{Location, MailQueue};

@@ -1,0 +1,19 @@
+//! A game's rules as data: the shape of each kind's state, its maps and its migrations. `setup` builds them.
+
+mod kind;
+mod migration;
+mod mismatch;
+mod outcome;
+mod state;
+mod tables;
+
+pub(crate) use self::kind::{KindRules, MAX_TRIGGER_RADIUS};
+pub(crate) use self::migration::Migrations;
+pub use self::migration::{Migration, Saved};
+pub use self::mismatch::Mismatch;
+pub(crate) use self::mismatch::list_mismatches;
+pub use self::outcome::{Outcome, Refusal, refuse};
+pub use self::state::{Field, State, Visibility};
+pub(crate) use self::state::{accept_field, copy_of, fields_of, state_from};
+pub(crate) use self::tables::{NOWHERE, NewCharacter};
+pub use self::tables::{RuleTables, RulesError, Tuning};

@@ -1,0 +1,240 @@
+//! The data of a game that does not change while its world runs: kinds, maps and the operator's settings.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+use zonecast_maths::controller::Movement;
+use zonecast_protocol::cluster::LeaseId;
+use zonecast_protocol::link::{Files, Netcode, WorldInfo};
+use zonecast_protocol::saved::Record;
+use zonecast_protocol::schema::{Kind, KindId};
+use zonecast_protocol::{Raw, Space, TickRate, ZoneKey, name_key};
+
+use super::kind::{KindRules, MAX_TRIGGER_RADIUS};
+use super::migration::Migrations;
+use super::state::Visibility;
+use crate::space::{BodyState, MapRules, Placed, metres};
+
+/// The map on which entities without a body are kept. No player goes there.
+pub(crate) const NOWHERE: &str = "nowhere";
+
+/// Makes a new character's fields from its name.
+pub(crate) type NewCharacter = fn(&str) -> Arc<[Raw]>;
+
+/// The operator's settings that the simulation obeys.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Tuning {
+    /// The side of a zone, in millimetres.
+    pub zone_size: i32,
+    /// How long a character stays in the world after its connection ends.
+    pub linger: Duration,
+    /// How far back a shot may be judged.
+    pub max_rewind: Duration,
+    /// How long a private copy of a map outlasts the last player to walk out of it.
+    pub instance_linger: Duration,
+    /// How long one is kept for a player who has gone offline in it.
+    pub instance_outage: Duration,
+    /// In a cluster, how far past its own zones a world sees at the least, in millimetres.
+    pub reach: i32,
+}
+
+impl Default for Tuning {
+    fn default() -> Tuning {
+        Tuning {
+            zone_size: metres(64),
+            linger: Duration::from_secs(5),
+            max_rewind: Duration::from_millis(600),
+            instance_linger: Duration::from_secs(60),
+            instance_outage: Duration::from_secs(3_600),
+            reach: Tuning::LEAST_REACH,
+        }
+    }
+}
+
+impl Tuning {
+    const LEAST_REACH: i32 = metres(64);
+
+    /// Lets queries find whatever a player with this view radius can have on screen.
+    pub fn reach_for(&mut self, view_radius: i32) {
+        const _: () = assert!(Tuning::LEAST_REACH >= MAX_TRIGGER_RADIUS);
+        // An entity leaves a view farther out than it entered, and a viewer is drawn ahead of itself.
+        self.reach = Tuning::LEAST_REACH.max(view_radius + metres(10));
+    }
+}
+
+/// A mistake in a game's kinds or map.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct RulesError(pub(crate) String);
+
+/// The data in a game's [`Rules`](crate::Rules).
+#[derive(Debug)]
+pub struct RuleTables {
+    pub(crate) game: Arc<str>,
+    pub(crate) rate: TickRate,
+    pub(crate) tuning: Tuning,
+    pub(crate) kinds: Vec<KindRules>,
+    pub(crate) migrations: Migrations,
+    pub(crate) services: Vec<String>,
+    pub(crate) rooms: Vec<String>,
+    pub(crate) character: (KindId, NewCharacter),
+    pub(crate) maps: Vec<MapRules>,
+}
+
+impl RuleTables {
+    /// The map of this name and the point of this entrance, which is `None` for any of its starts.
+    pub(crate) fn destination(
+        &self,
+        name: &str,
+        entrance: &str,
+    ) -> Result<(u16, Option<IVec2>), String> {
+        let map = self.map_named(name).filter(|_| name != NOWHERE);
+        let map = map.ok_or_else(|| format!("there is no map `{name}`"))?;
+        match self.maps[usize::from(map)].entrance(entrance) {
+            None if !entrance.is_empty() => {
+                Err(format!("map `{name}` has no entrance `{entrance}`"))
+            }
+            point => Ok((map, point)),
+        }
+    }
+
+    /// Where a saved entity belongs, if the game still has that map, and has it shared or private as it was.
+    pub(crate) fn space_of(&self, record: &Record) -> Option<Space> {
+        let space = Space { map: self.map_named(&record.map)?, instance: record.instance };
+        (self.map(space).features.is_private == (space.instance != 0)).then_some(space)
+    }
+
+    /// Refuses a build in which a sum that is too large wraps around, and would be saved like that.
+    /// It changes the process's panic hook for a moment.
+    pub fn check_overflow(&self) -> Result<(), RulesError> {
+        let hook = std::panic::take_hook();
+        std::panic::set_hook(Box::new(|_| {}));
+        let wraps =
+            |increment: fn(u8) -> u8| std::panic::catch_unwind(|| increment(u8::MAX)).is_ok();
+        let kind = self.kinds.iter().find(|kind| wraps(kind.increment));
+        std::panic::set_hook(hook);
+        kind.map_or(Ok(()), |KindRules { name, .. }| {
+            Err(RulesError(format!(
+                "the rules of `{name}` were built without overflow checks, so a sum of gold could wrap \
+                 around to 0 and be saved. Put `overflow-checks = true` under `[profile.release]` in the \
+                 game's Cargo.toml"
+            )))
+        })
+    }
+
+    /// Tells whether a map's entities have been edited since they were placed.
+    pub(crate) fn placements_hash(&self, map: &MapRules) -> u64 {
+        let described = map.placements.iter().map(|(kind, values, at)| {
+            let kind = self.kind(*kind);
+            let fields = kind.fields.iter().zip(values.iter().zip(&*kind.defaults));
+            // Only those that the map sets, so that a new field changes nothing.
+            let set = fields.filter(|(_, (value, default))| value != default);
+            let set = set
+                .map(|(field, (value, _))| xxh3_64_with_seed(value.bytes(), name_key(field.name)));
+            set.fold(name_key(&format!("{} {at}", kind.name)), u64::wrapping_add)
+        });
+        described.fold(0, u64::wrapping_add)
+    }
+
+    /// Whether `hash` is that of a map's present entities. A store may have one that covers only their
+    /// kinds and places.
+    pub(crate) fn has_placements(&self, map: &MapRules, hash: u64) -> bool {
+        let placed =
+            map.placements.iter().map(|(kind, _, at)| format!("{} {at}", self.kind(*kind).name));
+        hash == self.placements_hash(map)
+            || hash == placed.map(|described| name_key(&described)).fold(0, u64::wrapping_add)
+    }
+
+    /// Whether a saved entity was placed by its map. One that does not say is known by its home.
+    pub(crate) fn is_placed(&self, record: &Record) -> bool {
+        let by_home = || {
+            let map = &self.maps[usize::from(self.map_named(&record.map)?)];
+            let homes = map.homes.get_or_init(|| {
+                let home =
+                    |&(kind, _, at): &Placed| (kind, map.spot(at, self.movement(kind).radius));
+                map.placements.iter().map(home).collect()
+            });
+            Some(homes.contains(&(self.kind_named(&record.kind)?, record.entity_meta.home)))
+        };
+        record.entity_meta.is_placed.or_else(by_home).unwrap_or(false)
+    }
+
+    pub(crate) fn zone_at(&self, space: Space, point: IVec2) -> ZoneKey {
+        ZoneKey::at(self.map(space).terrain.layout(), space, point)
+    }
+
+    /// In a cluster, the lease that a zone is in.
+    pub(crate) fn lease_of(&self, zone: ZoneKey) -> LeaseId {
+        match zone.space.instance != 0 || zone.space == self.nowhere() {
+            true => LeaseId::GLOBAL_SHARD,
+            false => LeaseId::of_zone(zone),
+        }
+    }
+
+    /// Where entities without a body are.
+    pub(crate) fn nowhere(&self) -> Space {
+        Space { map: self.maps.len() as u16 - 1, instance: 0 }
+    }
+
+    pub(crate) fn kind(&self, kind: KindId) -> &KindRules {
+        &self.kinds[usize::from(kind)]
+    }
+
+    pub(crate) fn kind_named(&self, name: &str) -> Option<KindId> {
+        self.kinds.iter().position(|kind| *kind.name == *name).map(|index| index as KindId)
+    }
+
+    pub(crate) fn movement(&self, kind: KindId) -> Movement {
+        self.kind(kind).body.movement(self.rate)
+    }
+
+    /// The body that an entity of this kind starts with.
+    pub(crate) fn body(&self, kind: KindId, at: IVec2) -> BodyState {
+        BodyState::standing(at, self.movement(kind), self.kind(kind).body.hittable)
+    }
+
+    pub(crate) fn map(&self, space: Space) -> &MapRules {
+        &self.maps[usize::from(space.map)]
+    }
+
+    pub(crate) fn map_named(&self, name: &str) -> Option<u16> {
+        self.maps.iter().position(|map| *map.name == *name).map(|index| index as u16)
+    }
+
+    /// The length of a tick.
+    pub fn rate(&self) -> TickRate {
+        self.rate
+    }
+
+    /// What a gateway needs to know of this game. Server-only fields are not even named.
+    pub fn world_info(&self, epoch: u64, netcode: Netcode, files: Files) -> WorldInfo {
+        let describe = |kind: &KindRules| {
+            let names = |visibility| {
+                let fields = kind.fields.iter().filter(|field| field.visibility == visibility);
+                fields.map(|field| field.name.to_owned()).collect()
+            };
+            Kind {
+                name: kind.name.to_string(),
+                radius: kind.body.movement(self.rate).radius,
+                height: kind.body.height,
+                public: names(Visibility::Public),
+                owner: names(Visibility::Owner),
+            }
+        };
+        WorldInfo {
+            epoch,
+            world: 0,
+            game: self.game.to_string(),
+            oldest_client: 0,
+            has_rooms: !self.rooms.is_empty(),
+            rate: self.rate,
+            kinds: self.kinds.iter().map(describe).collect(),
+            maps: self.maps.iter().map(|map| map.terrain.layout().clone()).collect(),
+            netcode,
+            files,
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Players' sessions and their characters: from a login that `accounts` has accepted, to a character that
+//! is created, read from disk or already live, and on to the end of both.
+
+mod characters;
+mod command;
+mod operator_move;
+mod table;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use zonecast_protocol::EntityId;
+use zonecast_protocol::changes::{Audience, Event};
+use zonecast_protocol::close::Close;
+use zonecast_protocol::saved::Record;
+
+pub(crate) use self::characters::{character_deleted, restore_character};
+use self::characters::{delete_character, find_or_create, unlist_character};
+pub(crate) use self::command::SessionCommand;
+pub(crate) use self::operator_move::resolve_destination;
+use self::operator_move::{move_live, move_offline};
+pub(crate) use self::table::SessionTable;
+use crate::accounts::Accounts;
+use crate::handler::OUTSIDE;
+use crate::input::SessionInput;
+use crate::mail::Location;
+use crate::simulation::Simulation;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Sessions {
+    pub table: SessionTable,
+    /// The characters that may not talk, and until when.
+    pub muted: Arc<BTreeMap<EntityId, u64>>,
+    /// In a cluster, the characters whose saved state this build cannot read.
+    unreadable: BTreeSet<EntityId>,
+}
+
+impl Sessions {
+    pub fn apply(&mut self, input: SessionInput, accounts: &mut Accounts, sim: &mut Simulation) {
+        let is_clustered = sim.directory.is_clustered();
+        match input {
+            SessionInput::GatewayLost(gateway) => self.table.drop_gateway(gateway, sim),
+            SessionInput::Overflowed(session) => {
+                let close = Close::new(Close::BUSY, "the world cannot take so many messages now");
+                self.table.close(session, close, sim);
+            }
+            SessionInput::Admit(session, admission) => match find_or_create(&admission, sim) {
+                Ok(id) if is_clustered => {
+                    SessionCommand::Join { session, stream: admission.stream }
+                        .send(id, &mut sim.mail);
+                }
+                Ok(id) => self.table.attach(session, id, admission.stream, sim),
+                Err(close) => {
+                    accounts.remove_character(admission.key);
+                    sim.commits.close_session(session, close);
+                }
+            },
+            SessionInput::Disconnect(key, close) => match sim.directory.roster.character_of(&key) {
+                Some(id) if is_clustered => {
+                    SessionCommand::Disconnect { close }.send(id, &mut sim.mail)
+                }
+                Some(id) => self.table.disconnect(id, &close, sim),
+                None => {}
+            },
+            SessionInput::Mute(key, until) => {
+                let muted = Arc::make_mut(&mut self.muted);
+                muted.extend(sim.directory.roster.character_of(&key).map(|id| (id, until)));
+                muted.retain(|_, until| sim.unix_time < *until);
+            }
+            SessionInput::Notify(key, event) => {
+                if let Some(id) = sim.directory.roster.character_of(&key) {
+                    SessionCommand::Notify { event }.send(id, &mut sim.mail);
+                }
+            }
+            SessionInput::Delete(key) => {
+                let Some(id) = sim.directory.roster.character_of(&key) else { return };
+                if let Location::Remote = sim.directory.locate(id) {
+                    unlist_character(&key, sim);
+                    return SessionCommand::Delete { key }.send(id, &mut sim.mail);
+                }
+                delete_character(id, &key, &mut self.table, sim);
+            }
+            SessionInput::Loaded(record) => self.finish_loading(*record, sim),
+            SessionInput::Move(id, to) => SessionCommand::Move { to: *to }.send(id, &mut sim.mail),
+        }
+    }
+
+    fn finish_loading(&mut self, record: Record, sim: &mut Simulation) {
+        let id = record.id;
+        // It may have been deleted while it was read.
+        let Some(messages) = self.table.loading.remove(&id) else { return };
+        sim.mail.release_mailbox(id);
+        let is_join = |(_, it): &_| matches!(it, SessionCommand::Join { .. });
+        if messages.is_empty() && !SessionCommand::pending_for(id, &sim.mail).iter().any(is_join) {
+            return move_offline(record, sim);
+        }
+        let name = record.character.as_ref().expect("only characters are loaded").name.clone();
+        match restore_character(record, sim) {
+            Ok((space, entity)) => {
+                sim.directory.names.insert(&name, id, true);
+                sim.add_entity(space, entity, false);
+                let Some(zone) = sim.directory.zone_of(id) else { return };
+                let messages = messages.into_iter().map(|(session, it)| (id, session, it));
+                sim.zones.inbox(zone).messages.extend(messages);
+            }
+            // Another build may have saved it since this one started. A panic would pass with its `Join`
+            // to each world in turn, so its logins are turned away instead.
+            Err(cause) if sim.directory.is_clustered() => {
+                tracing::error!(id = id.0, cause, "a character cannot be loaded, and stays saved");
+                self.unreadable.insert(id);
+            }
+            Err(cause) => panic!("state is checked on opening, and whenever it changes: {cause}"),
+        }
+    }
+
+    /// Carries out the commands whose characters are in this world. Call it before other mail is routed.
+    pub fn run_commands(&mut self, sim: &mut Simulation) {
+        use SessionCommand::{Delete, Disconnect, Join, Move, Notify};
+        for (envelope_id, envelope) in sim.mail.session_commands() {
+            let (id, is_unreadable) = (envelope.to, self.unreadable.contains(&envelope.to));
+            match (sim.directory.locate(id), envelope.mail.decode()) {
+                (Location::Remote, _) => continue,
+                (_, Ok(Delete { key })) => delete_character(id, &key, &mut self.table, sim),
+                // These are about sessions that ended with the cluster that a snapshot was taken of.
+                (_, Ok(Join { .. } | Disconnect { .. })) if !sim.directory.is_clustered() => {}
+                (_, Ok(Join { session, .. })) if is_unreadable => {
+                    let close = Close::new(Close::BUSY, "this character cannot be loaded for now");
+                    sim.commits.close_session(session, close);
+                }
+                (Location::Offline, Ok(Join { .. } | Move { .. })) if !is_unreadable => {
+                    self.table.load_character(id, sim);
+                    continue;
+                }
+                (Location::Offline, _) if self.table.loading.contains_key(&id) => continue,
+                (_, Ok(Join { session, stream })) => self.table.attach(session, id, stream, sim),
+                (_, Ok(Disconnect { close })) => self.table.disconnect(id, &close, sim),
+                (Location::Live(zone), Ok(Notify { event })) => {
+                    let (from, audience) = (OUTSIDE, Audience::Player(id));
+                    sim.zones.inbox(zone).events.push(Event {
+                        from,
+                        audience,
+                        reliable: true,
+                        event,
+                    });
+                }
+                (Location::Live(zone), Ok(Move { to })) => move_live(id, zone, &to, sim),
+                (_, Ok(Notify { .. } | Move { .. })) => {}
+                (_, Err(error)) => {
+                    tracing::error!(id = id.0, %error, "a session command cannot be read")
+                }
+            }
+            sim.mail.remove_session_command(envelope_id);
+        }
+    }
+}

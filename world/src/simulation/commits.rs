@@ -1,0 +1,105 @@
+//! What a tick gathers for the store and the gateways, apart from the zones' own batches, and the
+//! decision whether the tick is committed to disk at once.
+
+use std::mem;
+use std::time::Duration;
+
+use zonecast_protocol::account::{Account, AccountId};
+use zonecast_protocol::changes::{Private, TickEnd, Timing};
+use zonecast_protocol::close::Close;
+use zonecast_protocol::cluster::ClusterChanges;
+use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Topic};
+use zonecast_protocol::{EntityId, Session, Tick, TickRate};
+
+/// Positions are saved this often, which leaves a commit another second to keep them under 2 s old.
+const CHECKPOINT: Duration = Duration::from_secs(1);
+
+/// Skipping ticks breaks a recording, and a keyframe for each break would add to the overload that
+/// caused it. So the next keyframe waits until none has been skipped for this long.
+const SKIP_COOLDOWN: Duration = Duration::from_secs(10);
+
+#[derive(Debug)]
+pub(crate) struct Commits {
+    /// The world's own saved entry, which has the current tick.
+    pub meta: Meta,
+    /// Messages for single sessions that come from no zone.
+    pub private: Vec<(Session, Private)>,
+    /// The offline characters that the store is to read.
+    pub loads: Vec<EntityId>,
+    /// What passes to other worlds in this commit.
+    pub cluster: ClusterChanges,
+    /// Whether something waits for this tick to reach the disk.
+    pub is_awaited: bool,
+    /// Whether the world stops after this tick.
+    pub is_last: bool,
+    /// How many ticks were skipped just before this one.
+    pub skipped: u64,
+    cooldown_until: Tick,
+    rate: TickRate,
+}
+
+impl Commits {
+    pub fn new(meta: Meta, rate: TickRate) -> Commits {
+        let (private, loads, cluster, is_awaited, is_last, skipped) = Default::default();
+        let cooldown_until = Tick(0);
+        Commits {
+            meta,
+            private,
+            loads,
+            cluster,
+            is_awaited,
+            is_last,
+            skipped,
+            cooldown_until,
+            rate,
+        }
+    }
+
+    pub fn begin_tick(&mut self) {
+        (self.meta.tick, self.skipped) = (self.meta.tick + 1, 0);
+    }
+
+    pub fn skip_ticks(&mut self, ticks: u64) {
+        if !self.has_skipped_lately() {
+            tracing::warn!(ticks, "the world has fallen behind its cluster, and leaves ticks out");
+        }
+        (self.meta.tick, self.skipped) = (self.meta.tick + ticks, ticks);
+        self.cooldown_until = self.meta.tick + self.rate.ticks(SKIP_COOLDOWN);
+    }
+
+    pub fn has_skipped_lately(&self) -> bool {
+        self.meta.tick < self.cooldown_until
+    }
+
+    /// Whether this tick saves every position that has changed.
+    pub fn is_checkpoint(&self) -> bool {
+        self.is_last || self.meta.tick.0 % self.rate.ticks(CHECKPOINT) <= self.skipped
+    }
+
+    pub fn next_checkpoint(&self) -> Tick {
+        let every = self.rate.ticks(CHECKPOINT);
+        Tick((self.meta.tick.0 / every + 1) * every)
+    }
+
+    pub fn close_session(&mut self, session: Session, close: Close) {
+        self.private.push((session, Private::Closed(close)));
+    }
+
+    pub fn end_tick(
+        &mut self,
+        timing: Timing,
+        accounts: Vec<(AccountId, Option<Account>)>,
+        envelopes: Vec<(EnvelopeId, Option<Envelope>)>,
+        cluster_changes: Option<Box<ClusterChanges>>,
+    ) -> TickEnd {
+        // A request leaves for its service or room only once it is on disk.
+        let mut saved = envelopes.iter().flat_map(|(_, envelope)| envelope);
+        let has_requests = saved.any(|it| matches!(it.topic, Topic::Service | Topic::Room));
+        let (private, loads) = (mem::take(&mut self.private), mem::take(&mut self.loads));
+        let is_awaited =
+            mem::take(&mut self.is_awaited) || private.iter().any(|(_, it)| it.waits_for_disk());
+        let (meta, checkpoint) =
+            (self.meta.clone(), self.is_checkpoint() || has_requests || is_awaited);
+        TickEnd { meta, timing, private, accounts, envelopes, loads, checkpoint, cluster_changes }
+    }
+}

@@ -1,0 +1,81 @@
+//! The entity directory: where each entity is, which ids are free, and which zones are this world's.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use zonecast_protocol::cluster::LeaseId;
+use zonecast_protocol::saved::Envelope;
+use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{EntityId, ZoneKey};
+
+use crate::characters::{NameIndex, Roster};
+use crate::entity::LiveEntity;
+use crate::mail::Location;
+use crate::rules::RuleTables;
+
+#[derive(Debug, Default)]
+pub(crate) struct Directory {
+    /// The zone of every live entity.
+    pub live: FxHashMap<EntityId, ZoneKey>,
+    pub roster: Roster,
+    pub names: Arc<NameIndex>,
+    pub singletons: Arc<BTreeMap<KindId, EntityId>>,
+    pub next_id: u64,
+    /// What `next_id` was when this tick began.
+    pub first_new_id: u64,
+    /// In a cluster, the leases that it has been delivered and has not given up. The store may know of
+    /// more. `None` for a world that runs alone, and so has everything.
+    pub leases: Option<BTreeSet<LeaseId>>,
+    /// If it has the global shard, the characters that are live in other worlds.
+    pub remote_characters: BTreeSet<EntityId>,
+}
+
+impl Directory {
+    pub fn new_id(&mut self) -> EntityId {
+        self.next_id += 1;
+        EntityId(self.next_id - 1)
+    }
+
+    pub fn zone_of(&self, id: EntityId) -> Option<ZoneKey> {
+        self.live.get(&id).copied()
+    }
+
+    /// It takes `&mut` because the roster notes what is looked up, for a replay.
+    pub fn locate(&mut self, id: EntityId) -> Location {
+        match self.zone_of(id) {
+            Some(zone) => Location::Live(zone),
+            None if self.remote_characters.contains(&id) => Location::Remote,
+            None if self.roster.contains(id) => Location::Offline,
+            None if self.is_clustered() => Location::Remote,
+            None => Location::Gone,
+        }
+    }
+
+    /// Notes an entity that has come from the disk or from another world, if it is a singleton.
+    pub fn note_singleton(&mut self, rules: &RuleTables, entity: &LiveEntity) {
+        if rules.kind(entity.kind).is_singleton {
+            Arc::make_mut(&mut self.singletons).entry(entity.kind).or_insert(entity.id);
+        }
+    }
+
+    pub fn is_clustered(&self) -> bool {
+        self.leases.is_some()
+    }
+
+    pub fn has_lease(&self, lease: LeaseId) -> bool {
+        self.leases.as_ref().is_none_or(|held| held.contains(&lease))
+    }
+
+    pub fn has_global_shard(&self) -> bool {
+        self.has_lease(LeaseId::GLOBAL_SHARD)
+    }
+
+    /// Whether a message is this world's to hold.
+    pub fn owns_envelope(&mut self, envelope: &Envelope) -> bool {
+        match LeaseId::of_envelope(envelope) {
+            Some(lease) => self.has_lease(lease),
+            None => matches!(self.locate(envelope.to), Location::Live(_) | Location::Offline),
+        }
+    }
+}

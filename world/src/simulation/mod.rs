@@ -1,0 +1,272 @@
+//! The parts of a world that every entity passes through: the directory, the zones' schedule, the maps,
+//! the mail and the commit in progress. Each owns its state. [`Simulation`] holds them, and has the few
+//! steps that must change several at once, such as an entity's entering or leaving.
+
+mod commits;
+mod directory;
+mod maps;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::IVec2;
+use serde::{Deserialize, Serialize};
+use zonecast_maths::Random;
+use zonecast_protocol::changes::{Audience, Event};
+use zonecast_protocol::cluster::{HandoffState, Placement};
+use zonecast_protocol::link::Netcode;
+use zonecast_protocol::pack::{self, Named};
+use zonecast_protocol::recorded::Fact;
+use zonecast_protocol::saved::Meta;
+use zonecast_protocol::{EntityId, Raw, Space, Tick, ZoneKey};
+
+use self::commits::Commits;
+use self::directory::Directory;
+pub(crate) use self::maps::Maps;
+use crate::entity::LiveEntity;
+use crate::handler::OUTSIDE;
+use crate::input::{TickInput, WorldInput, ZoneInput};
+use crate::mail::MailQueue;
+use crate::setup::Rules;
+use crate::space::{History, Placed, PoseSnapshot};
+use crate::zone::{FactLog, ZoneInbox, ZoneReport, ZoneScheduler};
+
+/// History is kept this many ticks past the rewind limit, for low frame rates and for commands that
+/// were delayed on the way.
+const HISTORY_SLACK: u64 = Netcode::MAX_EXTRA_REWIND_TICKS + 4;
+
+/// In a cluster, a character that comes without its session stays at least this long, for that to find it.
+const SESSION_GRACE: Duration = Duration::from_secs(5);
+
+/// How far a session has got in a cluster. It is handed off with the character.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct SessionProgress {
+    /// How often the character has changed worlds.
+    pub hop: u64,
+    /// The number of the last input or command that was taken.
+    pub heard: u64,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum OperatorEvent {
+    Announcement { text: String },
+}
+
+#[derive(Debug)]
+pub(crate) struct Simulation {
+    pub rules: Arc<Rules>,
+    pub directory: Directory,
+    pub zones: ZoneScheduler,
+    pub maps: Maps,
+    pub mail: MailQueue,
+    pub commits: Commits,
+    pub history: History,
+    /// The time of day, in seconds since 1970.
+    pub unix_time: u64,
+    /// What has happened on this tick, if the world is recorded.
+    pub log: FactLog,
+}
+
+impl Simulation {
+    pub fn new(rules: Arc<Rules>, meta: Meta, next_id: u64) -> Simulation {
+        let (zones, maps, mail, history, unix_time, log) = Default::default();
+        let directory = Directory { next_id, first_new_id: next_id, ..Directory::default() };
+        let commits = Commits::new(meta, rules.rate);
+        Simulation { rules, directory, zones, maps, mail, commits, history, unix_time, log }
+    }
+
+    /// The tick in progress, or between ticks the last one.
+    pub fn now(&self) -> Tick {
+        self.commits.meta.tick
+    }
+
+    /// Moves on to the next tick, or past it if the first of its inputs says so.
+    pub fn begin_tick(&mut self, first_input: Option<&WorldInput>) {
+        self.commits.begin_tick();
+        self.directory.first_new_id = self.directory.next_id;
+        if let Some(&WorldInput::Tick(TickInput::Skip(ticks))) = first_input {
+            self.commits.skip_ticks(ticks);
+            self.zones.publish_all = true;
+            let last = self.history.front().cloned().unwrap_or_default();
+            (0..ticks.min(self.history_ticks()))
+                .for_each(|_| self.history.push_front(last.clone()));
+        }
+    }
+
+    fn history_ticks(&self) -> u64 {
+        self.rules.rate.ticks(self.rules.tuning.max_rewind) + HISTORY_SLACK
+    }
+
+    pub fn push_history(&mut self, poses: PoseSnapshot) {
+        self.history.push_front(Arc::new(poses));
+        self.history.truncate(self.history_ticks() as usize);
+    }
+
+    pub fn apply_tick_input(&mut self, input: TickInput) {
+        match input {
+            TickInput::Clock(unix_time) => self.unix_time = unix_time,
+            TickInput::Overloaded => self.zones.was_slow = true,
+            TickInput::Commit => self.commits.is_awaited = true,
+            TickInput::Stop => self.commits.is_last = true,
+            TickInput::Skip(_) => {}
+        }
+    }
+
+    pub fn apply_zone_input(&mut self, input: ZoneInput) {
+        match input {
+            ZoneInput::PublishAll => self.zones.publish_all = true,
+            ZoneInput::Publish(zones) => self.zones.publish(zones),
+            ZoneInput::Announcement(text) => {
+                let event =
+                    Named::of(&OperatorEvent::Announcement { text }).expect("it is a variant");
+                let (from, audience) = (OUTSIDE, Audience::Everyone);
+                self.nowhere().events.push(Event { from, audience, reliable: true, event });
+            }
+            ZoneInput::Teleport(id, to) => {
+                if let Some(zone) = self.directory.zone_of(id) {
+                    self.zones.inbox(zone).teleports.push((id, to));
+                }
+            }
+        }
+    }
+
+    /// The inbox of the zone for what has no place on a map.
+    pub fn nowhere(&mut self) -> &mut ZoneInbox {
+        self.zones.inbox(ZoneKey { space: self.rules.nowhere(), x: 0, y: 0 })
+    }
+
+    pub fn start_point(&self, space: Space, id: EntityId, radius: i32) -> IVec2 {
+        let Meta { seed, epoch, .. } = self.commits.meta;
+        self.rules.map(space).start(radius, &mut Random::new(&[seed, epoch, id.0]))
+    }
+
+    /// Spawns the singletons, and the entities of maps, that the world should have and does not.
+    pub fn populate_maps(&mut self) {
+        let rules = self.rules.clone();
+        for (kind, id) in rules.kinds.iter().zip(0..).filter(|(kind, _)| kind.is_singleton) {
+            if !self.directory.singletons.contains_key(&id) {
+                let made =
+                    self.spawn_placed(rules.nowhere(), (id, kind.defaults.clone(), IVec2::ZERO));
+                Arc::make_mut(&mut self.directory.singletons).insert(id, made);
+            }
+        }
+        for space in self.maps.open_new(&rules, &mut self.commits.meta) {
+            rules
+                .map(space)
+                .placements
+                .iter()
+                .for_each(|it| _ = self.spawn_placed(space, it.clone()));
+        }
+    }
+
+    fn spawn_placed(&mut self, space: Space, (kind, fields, at): Placed) -> EntityId {
+        let id = self.directory.new_id();
+        let mut entity = LiveEntity::new(&self.rules, space, id, kind, fields, at);
+        Arc::make_mut(&mut entity.entity_meta).is_placed = Some(true);
+        self.add_entity(space, entity, true);
+        id
+    }
+
+    /// Brings an entity into play on this tick. If it `is_new`, its spawn hook has yet to run.
+    pub fn add_entity(&mut self, space: Space, mut entity: LiveEntity, is_new: bool) {
+        let (zone, now) = (self.rules.zone_at(space, entity.body.ground()), self.now());
+        self.wait_for_session(&mut entity);
+        match (self.is_remote(zone), is_new) {
+            (false, true) => self.register(zone, &entity).spawns.push(entity),
+            (false, false) => self.register(zone, &entity).arrivals.push(entity),
+            (true, _) => {
+                // A timer is saved, so the hook runs even if the handoff state is lost.
+                is_new.then(|| entity.delay_spawn(now));
+                self.hand_off(zone, entity, now.back(1), None);
+            }
+        }
+    }
+
+    /// In a cluster a login reaches its character by mail, so the character has to wait for it.
+    pub fn wait_for_session(&self, entity: &mut LiveEntity) {
+        if let Some(controller) =
+            entity.controller.as_mut().filter(|_| self.directory.is_clustered())
+        {
+            let grace = SESSION_GRACE.max(self.rules.tuning.linger);
+            controller.detach(self.now() + self.rules.rate.ticks(grace));
+        }
+    }
+
+    /// Notes that an entity is about to enter one of this world's zones, and returns that zone's inbox.
+    pub fn register(&mut self, zone: ZoneKey, entity: &LiveEntity) -> &mut ZoneInbox {
+        self.set_zone(entity.id, zone);
+        if entity.controller.is_some() {
+            self.maps.track_character(entity.id, Some(zone.space));
+        }
+        self.zones.inbox(zone)
+    }
+
+    fn set_zone(&mut self, id: EntityId, zone: ZoneKey) {
+        self.directory.live.insert(id, zone);
+        if self.directory.is_clustered() {
+            self.commits.cluster.placements.push((id, Placement::Live(self.rules.lease_of(zone))));
+            self.directory.remote_characters.remove(&id);
+        }
+    }
+
+    /// Whether a zone is another world's.
+    pub fn is_remote(&self, zone: ZoneKey) -> bool {
+        self.directory.is_clustered() && !self.directory.has_lease(self.rules.lease_of(zone))
+    }
+
+    /// Sends an entity that has been through the tick `reached` to another world's zone. That world
+    /// takes it in `cluster/handoff.rs`.
+    pub fn hand_off(
+        &mut self,
+        zone: ZoneKey,
+        mut entity: LiveEntity,
+        reached: Tick,
+        progress: Option<SessionProgress>,
+    ) {
+        let (id, changes) = (entity.id, &mut self.commits.cluster);
+        let left = self.directory.live.remove(&id);
+        match entity.unsaved || left.is_none_or(|left| left.space != zone.space) {
+            true => changes.records.push(entity.record(&self.rules, zone.space)),
+            false => changes.deltas.push((id, entity.delta())),
+        }
+        if left.is_some() {
+            self.log.note(id, || Fact::Gone);
+        }
+        self.maps.track_character(id, None);
+        if entity.controller.is_some() && self.directory.has_global_shard() {
+            self.directory.remote_characters.insert(id);
+        }
+        let contents = Raw::new(&pack::encode_compact(&(zone.space, &entity, progress)));
+        let handoff = HandoffState { tick: reached, contents };
+        changes.placements.push((id, Placement::Sent(self.rules.lease_of(zone), handoff)));
+        self.commits.is_awaited = true;
+    }
+
+    /// Takes in who has come and gone in a zone, and the mail that it has sent.
+    pub fn apply_report(&mut self, report: &mut ZoneReport) {
+        report.spawned.iter().for_each(|&id| self.set_zone(id, report.zone));
+        report.removed.iter().for_each(|entity| self.remove_entity(entity, report.zone.space));
+        report.outbox.drain(..).for_each(|envelope| self.mail.send(envelope));
+    }
+
+    /// An entity has been despawned, or has gone offline.
+    fn remove_entity(&mut self, entity: &LiveEntity, space: Space) {
+        self.directory.live.remove(&entity.id);
+        let Some(controller) = &entity.controller else { return };
+        self.maps.track_character(entity.id, None);
+        if entity.despawned {
+            return;
+        }
+        let space = entity.destination.map_or(space, |(space, _)| space);
+        self.maps.keep_instance_for(entity.id, space, self.now());
+        self.directory.names.insert(&controller.character.name, entity.id, false);
+        if self.directory.is_clustered() {
+            // Offline characters belong to the world that has the global shard.
+            let is_own = self.directory.has_global_shard();
+            let placement = if is_own { Placement::Offline } else { Placement::Retired };
+            self.commits.cluster.placements.push((entity.id, placement));
+            self.commits.is_awaited |= !is_own;
+        }
+    }
+}

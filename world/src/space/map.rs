@@ -1,0 +1,90 @@
+//! A map as a running world uses it: its terrain, its features and the entities that it starts with.
+
+use std::sync::{Arc, OnceLock};
+
+use glam::IVec2;
+use rustc_hash::{FxHashMap, FxHashSet};
+use zonecast_maths::Random;
+use zonecast_maths::map::Layout;
+use zonecast_maths::terrain::{Terrain, encloses};
+use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{Raw, Space, ZoneKey};
+
+use super::area::MapFeatures;
+
+/// An entity that a map starts with: its kind, fields and place.
+pub(crate) type Placed = (KindId, Arc<[Raw]>, IVec2);
+
+/// A map, ready to run.
+#[derive(Debug)]
+pub(crate) struct MapRules {
+    pub name: Arc<str>,
+    pub terrain: Terrain,
+    pub features: MapFeatures,
+    pub placements: Vec<Placed>,
+    /// The kind and the home of each of those, worked out when first needed.
+    pub homes: OnceLock<FxHashSet<(KindId, IVec2)>>,
+    /// Tells whether its walls have been edited.
+    pub walls_hash: u64,
+    /// For each zone's column and row, the areas whose boxes overlap it.
+    areas_by_zone: FxHashMap<(u16, u16), Vec<u32>>,
+    entrances: FxHashMap<String, IVec2>,
+}
+
+impl MapRules {
+    pub fn new(layout: Layout, features: MapFeatures, placements: Vec<Placed>) -> MapRules {
+        let mut areas_by_zone = FxHashMap::<_, Vec<_>>::default();
+        for (area, index) in features.areas.iter().zip(0..) {
+            let extreme = |pick| area.corners.iter().copied().reduce(pick).unwrap_or_default();
+            let [min, max] = [IVec2::min, IVec2::max].map(extreme);
+            for zone in ZoneKey::within(&layout, Space::default(), min, max) {
+                areas_by_zone.entry((zone.x, zone.y)).or_default().push(index);
+            }
+        }
+        let name = layout.name.as_str().into();
+        // Of two with one name, the first counts.
+        let entrances = features.entrances.iter().rev().cloned().collect();
+        let terrain = Terrain::new(layout);
+        let (walls_hash, homes) =
+            (terrain.hash_of(terrain.layout().min, terrain.layout().max), OnceLock::new());
+        MapRules {
+            name,
+            terrain,
+            homes,
+            walls_hash,
+            features,
+            placements,
+            areas_by_zone,
+            entrances,
+        }
+    }
+
+    /// Where a player starts.
+    pub fn start(&self, radius: i32, random: &mut Random) -> IVec2 {
+        let Layout { min, max, .. } = *self.terrain.layout();
+        let (starts, entrances) = (&self.features.starts, &self.features.entrances);
+        let wanted = match (starts.len() as i32, entrances.len() as i32) {
+            (0, 0) => IVec2::new(random.range(min.x..=max.x), random.range(min.y..=max.y)),
+            (0, count) => entrances[random.range(0..=count - 1) as usize].1,
+            (count, _) => starts[random.range(0..=count - 1) as usize],
+        };
+        self.spot(wanted, radius)
+    }
+
+    pub fn entrance(&self, name: &str) -> Option<IVec2> {
+        self.entrances.get(name).copied()
+    }
+
+    /// The nearest place to `wanted` where a body can stand, or failing that, one on the map.
+    pub fn spot(&self, wanted: IVec2, radius: i32) -> IVec2 {
+        let Layout { min, max, .. } = *self.terrain.layout();
+        self.terrain.free_spot(wanted, radius).unwrap_or(wanted.clamp(min, max))
+    }
+
+    /// The numbers of the areas that hold `point`, in order.
+    pub fn areas_at(&self, point: IVec2) -> impl Iterator<Item = u32> {
+        let zone = ZoneKey::at(self.terrain.layout(), Space::default(), point);
+        let near = self.areas_by_zone.get(&(zone.x, zone.y)).into_iter().flatten().copied();
+        near.filter(move |&area| encloses(&self.features.areas[area as usize].corners, point))
+    }
+}

@@ -1,0 +1,213 @@
+//! `World`, and the order of its tick. The zones run between `begin_tick` and `end_tick`, on whichever
+//! threads the driver likes. The order of the steps here is part of what a recording replays.
+
+mod border_crossing;
+mod input_filter;
+mod queries;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+use std::sync::Arc;
+
+use zonecast_protocol::changes::{TickEnd, Timing};
+use zonecast_protocol::cluster::{ID_BLOCK, Membership};
+use zonecast_protocol::recorded::RecordedTick;
+
+use self::border_crossing::move_to_next_zones;
+use self::input_filter::filter_inputs;
+pub use self::queries::BodyPosition;
+use crate::accounts::{AccountPolicy, Accounts};
+use crate::cluster::Cluster;
+use crate::handler::WorldView;
+use crate::input::WorldInput;
+use crate::mail::MailQueue;
+use crate::recording::Recorder;
+use crate::sessions::Sessions;
+use crate::setup::Rules;
+use crate::simulation::Simulation;
+use crate::space::PoseSnapshot;
+use crate::zone::{TickOptions, TickRequest, ZoneReport};
+
+/// Each commit reserves this many ids beyond those in use. A crash skips them.
+pub(crate) const ID_RESERVE: u64 = 1 << 28;
+
+/// A world, apart from what is inside its zones.
+#[derive(Debug)]
+pub struct World {
+    pub(crate) accounts: Accounts,
+    pub(crate) sessions: Sessions,
+    pub(crate) sim: Simulation,
+    /// `None` for a world that runs alone.
+    pub(crate) cluster: Option<Box<Cluster>>,
+    pub(crate) recorder: Option<Recorder>,
+}
+
+impl World {
+    pub(crate) fn new(sim: Simulation, accounts: Accounts) -> World {
+        World { accounts, sessions: Sessions::default(), sim, cluster: None, recorder: None }
+    }
+
+    /// A world that has just joined a cluster, and has nothing yet.
+    pub fn join_cluster(
+        rules: Arc<Rules>,
+        membership: &Membership,
+        policy: AccountPolicy,
+    ) -> World {
+        let mut sim =
+            Simulation::new(rules, membership.meta.clone(), membership.meta.id_limit - ID_BLOCK);
+        (sim.directory.leases, sim.mail) =
+            (Some(BTreeSet::new()), MailQueue::in_slot(membership.slot));
+        membership.last_envelope.into_iter().for_each(|last| sim.mail.skip_ids_to(last));
+        let mut world = World::new(sim, Accounts::default());
+        (world.cluster, world.accounts.policy) = (Some(Box::default()), policy);
+        world
+    }
+
+    /// Makes a [`RecordedTick`] of each tick from the next on, which changes nothing in the world. With
+    /// `keyframe`, the next one starts with a keyframe.
+    pub fn record(&mut self, keyframe: bool) {
+        self.recorder.get_or_insert_default().wants_keyframe |= keyframe;
+    }
+
+    /// The recording of the last tick.
+    pub fn take_recorded_tick(&mut self) -> Option<RecordedTick> {
+        self.recorder.as_mut()?.recorded.take()
+    }
+
+    /// Whether a tick can run without using ids beyond `id_limit`, the limit that is on disk. A cluster's
+    /// store reserves them before the world is told of them.
+    pub(crate) fn has_ids_below(&self, id_limit: u64) -> bool {
+        let next_id = self.sim.directory.next_id;
+        match self.cluster {
+            Some(_) => next_id + ID_RESERVE / 8 <= self.sim.commits.meta.id_limit,
+            None => next_id + ID_RESERVE / 2 <= id_limit,
+        }
+    }
+
+    /// Starts the next tick. Run each of the requests on its zone, then call [`World::end_tick`].
+    pub(crate) fn begin_tick(&mut self, inputs: Vec<WorldInput>) -> Vec<TickRequest> {
+        let World { accounts, sessions, sim, cluster, recorder } = self;
+        let inputs = filter_inputs(inputs, accounts, sim);
+        if let Some(recorder) = recorder {
+            recorder.begin_tick(&inputs, sessions, cluster.as_deref(), sim);
+        }
+        sim.begin_tick(inputs.first());
+        if sim.directory.has_global_shard() {
+            sim.populate_maps();
+        }
+        for input in inputs {
+            match input {
+                WorldInput::Message(session, message) => {
+                    sessions.table.route(session, message, sim)
+                }
+                WorldInput::Session(input) => sessions.apply(input, accounts, sim),
+                WorldInput::Mail(input) => sim.commits.is_awaited |= sim.mail.apply(input),
+                WorldInput::Zone(input) => sim.apply_zone_input(input),
+                WorldInput::Tick(input) => sim.apply_tick_input(input),
+                WorldInput::Cluster(input) => {
+                    let Some(cluster) = cluster else { continue };
+                    cluster.apply(input, &mut sessions.table, sim);
+                }
+                WorldInput::Account(_) => unreachable!("it has been filtered out"),
+            }
+        }
+        if sim.commits.is_checkpoint() {
+            sim.maps.close_unused(&sim.rules, &mut sim.commits.meta, &mut sim.zones);
+        }
+        cluster.iter_mut().for_each(|cluster| cluster.apply_peer_updates(sessions, sim));
+        sessions.run_commands(sim);
+        for (zone, envelope) in sim.mail.route(|id| sim.directory.locate(id)) {
+            sim.zones.inbox(zone).envelopes.push(envelope);
+        }
+        sim.zones.throttle_players(sim.commits.meta.tick, &sim.directory.live);
+        cluster.iter_mut().for_each(|cluster| cluster.evacuate_zones(sim));
+        self.make_requests()
+    }
+
+    fn make_requests(&mut self) -> Vec<TickRequest> {
+        let Simulation { rules, directory, zones, mail, commits, history, unix_time, .. } =
+            &mut self.sim;
+        let mut heavy_askers = mail.heavy_askers();
+        heavy_askers.extend(self.cluster.iter().flat_map(|cluster| cluster.heavy_askers()));
+        let view = Arc::new(WorldView {
+            rules: rules.tables.clone(),
+            tick: commits.meta.tick,
+            seed: commits.meta.seed ^ commits.meta.epoch.rotate_right(16),
+            epoch: commits.meta.epoch,
+            unix_time: *unix_time,
+            names: directory.names.clone(),
+            muted: self.sessions.muted.clone(),
+            singletons: directory.singletons.clone(),
+            instances: commits.meta.instances.clone(),
+            heavy_askers,
+            throttle: zones.throttle,
+            history: history.clone(),
+        });
+        let options = TickOptions {
+            checkpoint: commits.is_checkpoint(),
+            next_checkpoint: commits.next_checkpoint(),
+            publish_all: mem::take(&mut zones.publish_all) || commits.is_last,
+            record: self.recorder.is_some(),
+            keyframe: self.recorder.as_ref().is_some_and(Recorder::is_taking_keyframe),
+            skipped: commits.skipped,
+            is_clustered: self.cluster.is_some(),
+        };
+        zones.make_requests(&view, &rules.handlers, options, directory.next_id)
+    }
+
+    /// Ends the tick, given the zones' reports in the order of their requests.
+    pub(crate) fn end_tick(&mut self, mut reports: Vec<ZoneReport>, timing: Timing) -> TickEnd {
+        let World { accounts, sessions, sim, cluster, recorder } = self;
+        recorder.iter_mut().for_each(|recorder| recorder.take_facts(&mut reports, sim));
+        sim.directory.next_id += sim.zones.apply_reports(&reports);
+        reports.iter_mut().for_each(|report| sim.apply_report(report));
+        let mut poses = gather_poses(&mut reports, cluster.as_deref(), sim);
+        sessions.table.report_joined(sim);
+        cluster.iter_mut().for_each(|cluster| cluster.release_leases(sim));
+        for report in reports {
+            move_to_next_zones(
+                report,
+                &mut poses,
+                cluster.as_deref_mut(),
+                &mut sessions.table,
+                sim,
+            );
+        }
+        cluster.iter_mut().for_each(|it| it.borders.add_remote_poses(&mut poses, sim.now()));
+        sim.push_history(poses);
+
+        let cluster_changes = cluster.as_mut().map(|cluster| cluster.end_tick(sessions, sim));
+        let Simulation { directory, commits, mail, log, .. } = sim;
+        if cluster.is_none() {
+            commits.meta.id_limit =
+                directory.next_id + if commits.is_last { 0 } else { ID_RESERVE };
+        }
+        let found = directory.roster.take_found(directory.first_new_id..directory.next_id);
+        let searches = directory.names.swap_searches(BTreeMap::new());
+        recorder.iter_mut().for_each(|it| it.end_tick(commits.meta.tick, log, &found, &searches));
+        commits.end_tick(timing, accounts.take_changes(), mail.take_changes(), cluster_changes)
+    }
+}
+
+/// The last tick's poses, with those of the zones that have run replaced.
+fn gather_poses(
+    reports: &mut [ZoneReport],
+    cluster: Option<&Cluster>,
+    sim: &Simulation,
+) -> PoseSnapshot {
+    let mut poses = match cluster {
+        Some(cluster) => cluster.borders.latest(),
+        None => sim.history.front().map(|last| PoseSnapshot::clone(last)).unwrap_or_default(),
+    };
+    for report in reports {
+        // Taken, so that adding a pose to them need not copy them.
+        let own = mem::take(&mut report.poses);
+        match report.due {
+            // No query finds an entity that has no body.
+            Some(_) if report.zone.space == sim.rules.nowhere() => {}
+            Some(_) => _ = poses.insert(report.zone, own),
+            None => _ = poses.remove(&report.zone),
+        }
+    }
+    poses
+}

@@ -1,0 +1,175 @@
+//! What the host and the console can ask of a world between its ticks. None of it changes anything.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use glam::IVec2;
+use zonecast_protocol::account::{Account, AccountId, AuthRequest, Profile, Secret};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Record, TokenHash, Topic};
+use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{EntityId, Space, ZoneKey};
+
+use super::World;
+use crate::accounts::AccountEntry;
+use crate::input::{AccountTarget, Destination};
+use crate::sessions::resolve_destination;
+use crate::setup::Rules;
+use crate::space::Presence;
+
+/// A body on a map.
+#[derive(Clone, Copy, Debug)]
+pub struct BodyPosition {
+    /// Whose.
+    pub id: EntityId,
+    /// Its kind.
+    pub kind: KindId,
+    /// Where.
+    pub at: IVec2,
+    /// In which zone.
+    pub zone: ZoneKey,
+}
+
+impl World {
+    /// The world as of its last tick.
+    pub fn meta(&self) -> &Meta {
+        &self.sim.commits.meta
+    }
+
+    pub(crate) fn rules(&self) -> &Arc<Rules> {
+        &self.sim.rules
+    }
+
+    /// Whether accounts, offline characters and undelivered mail are this world's to deal with.
+    pub fn has_global_shard(&self) -> bool {
+        self.sim.directory.has_global_shard()
+    }
+
+    /// The messages that hold requests which outside services have yet to answer.
+    pub fn requests(&self) -> impl Iterator<Item = (EnvelopeId, &Envelope)> {
+        let requests = self.sim.mail.requests.iter().filter(|(_, it)| it.topic == Topic::Service);
+        requests.map(|(&id, envelope)| (id, envelope))
+    }
+
+    /// Says why the character of this record cannot be sent there, if it cannot.
+    pub fn check_destination(&self, record: &Record, to: &Destination) -> Result<(), String> {
+        let here = self.sim.rules.space_of(record).unwrap_or_default();
+        let (space, at) = resolve_destination(record.id, here, to, &self.sim)?;
+        let layout = self.sim.rules.map(space).terrain.layout();
+        let (min, max) = (layout.min, layout.max);
+        match at == at.clamp(min, max) {
+            true => Ok(()),
+            false => {
+                Err(format!("{at} is off the map, which is from {min} to {max} in millimetres"))
+            }
+        }
+    }
+
+    /// How many entities are in the world.
+    pub fn population(&self) -> usize {
+        self.sim.directory.live.len()
+    }
+
+    /// How many bodies each map and copy has, as of the last tick.
+    pub fn spaces(&self) -> BTreeMap<Space, usize> {
+        let maps = self.sim.rules.maps.iter().zip(0..self.sim.rules.nowhere().map);
+        let shared = maps.filter(|(rules, _)| !rules.features.is_private);
+        let mut counts: BTreeMap<_, _> =
+            shared.map(|(_, map)| (Space { map, instance: 0 }, 0)).collect();
+        for (zone, poses) in
+            self.sim.history.front().into_iter().flat_map(|snapshot| snapshot.iter())
+        {
+            *counts.entry(zone.space).or_default() += poses.len();
+        }
+        counts
+    }
+
+    /// The bodies in one of those. Reading them is left to the caller's thread.
+    pub fn bodies(&self, space: Space) -> impl Iterator<Item = BodyPosition> + Send + use<> {
+        let snapshot = self.sim.history.front().into_iter().flat_map(|snapshot| snapshot.iter());
+        let zones = snapshot.filter(|(zone, _)| zone.space == space);
+        let zones: Vec<_> = zones.map(|(&zone, poses)| (zone, poses.clone())).collect();
+        zones.into_iter().flat_map(|(zone, poses)| {
+            let all = (0..poses.len()).map(move |index| poses[index]);
+            let spawned = all.filter(|pose| pose.presence != Presence::SpawnPending);
+            spawned.map(move |it| BodyPosition {
+                id: it.id,
+                kind: it.kind,
+                at: it.position.truncate(),
+                zone,
+            })
+        })
+    }
+
+    /// The kind that players play.
+    pub fn player_kind(&self) -> KindId {
+        self.sim.rules.character.0
+    }
+
+    /// The zone that has an entity, and the entity itself if it is still on its way there.
+    pub(crate) fn locate(&self, id: EntityId) -> Option<(ZoneKey, Option<Record>)> {
+        let zone = *self.sim.directory.live.get(&id)?;
+        let arriving = self.sim.zones.arriving().flat_map(|(_, all)| all).find(|it| it.id == id);
+        Some((zone, arriving.map(|it| it.inspect(&self.sim.rules, zone.space, self.sim.now()))))
+    }
+
+    /// Whether there is such an entity, in the world or not.
+    pub fn has(&self, id: EntityId) -> bool {
+        self.sim.directory.live.contains_key(&id) || self.sim.directory.roster.name_of(id).is_some()
+    }
+
+    /// What a character is called.
+    pub fn name_of(&self, id: EntityId) -> Option<Arc<str>> {
+        self.sim.directory.roster.name_of(id)
+    }
+
+    /// Up to `most` characters that have a name, and those of any account that has it.
+    pub fn characters_named(&self, name: &str, most: usize) -> Vec<EntityId> {
+        let owned =
+            self.accounts.named(name).flat_map(|(_, account)| self.profile(&account).characters);
+        owned
+            .map(|character| character.id)
+            .chain(self.sim.directory.names.peek(name, most))
+            .collect()
+    }
+
+    /// Where the character with this key last logged in from, if that was recently.
+    pub fn last_address(&self, key: &TokenHash) -> Option<IpAddr> {
+        self.accounts.addresses.get(key)
+    }
+
+    /// An account, with its id if it is stored.
+    pub fn account(&self, target: AccountTarget) -> Option<AccountEntry> {
+        self.accounts.of_target(target, &self.sim.directory.roster)
+    }
+
+    /// The account with this name, and the one with this subject.
+    pub fn accounts_named(&self, name: &str) -> Vec<AccountEntry> {
+        self.accounts.named(name).collect()
+    }
+
+    /// An account's name and characters.
+    pub fn profile(&self, account: &Account) -> Profile {
+        account.profile(|key| self.sim.directory.roster.peek(key))
+    }
+
+    /// The accounts that have been muted or banned, even if that has run out.
+    pub fn sanctioned(&self) -> impl Iterator<Item = (AccountId, &Account)> {
+        self.accounts.sanctioned()
+    }
+
+    /// The hash that an account request's password has to match.
+    pub fn password_for(&self, auth_request: &AuthRequest) -> Option<Secret> {
+        self.accounts.password_for(auth_request, &self.sim.directory.roster)
+    }
+
+    /// The messages that wait for the operator.
+    pub fn undelivered(&self) -> impl ExactSizeIterator<Item = EnvelopeId> {
+        self.sim.mail.undelivered.iter().copied()
+    }
+
+    /// The time of day, in seconds since 1970, as the world was last told it.
+    pub fn unix_time(&self) -> u64 {
+        self.sim.unix_time
+    }
+}

@@ -1,0 +1,60 @@
+//! How an entity leaves a zone at the end of a tick: by walking over its border, by travelling to another
+//! map, or by despawning or going offline. One that crosses goes whole into the zone's report, and
+//! `world/border_crossing.rs` gives it to its next zone.
+
+use glam::IVec2;
+use zonecast_protocol::changes::{Change, Private};
+use zonecast_protocol::recorded::Fact;
+use zonecast_protocol::{Tick, ZoneKey};
+
+use super::work::TickWork;
+use crate::entity::{Forecast, LiveEntity};
+
+/// Whether it leaves the world on this tick.
+pub(super) fn is_leaving_world(entity: &LiveEntity, now: Tick) -> bool {
+    entity.despawned || entity.controller.as_ref().is_some_and(|it| it.is_offline(now))
+}
+
+/// Moves and saves an entity. Returns when it next needs attention, or `None` if it leaves the zone.
+pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> Option<Forecast> {
+    let TickWork { view, batch, log, outbox, options, evacuate, .. } = work;
+    let (id, rules, zone, now) = (entity.id, &*view.rules, batch.zone, batch.tick);
+    let is_its_login = |(_, it): &_| matches!(it, Private::Attached { id: it, .. } if *it == id);
+    // A session is welcomed only with its character's place, even if that travels at once.
+    if entity.destination.is_some() && batch.private.iter().any(is_its_login) {
+        entity.advance(rules, batch);
+    }
+    let space = entity.destination.map_or(zone.space, |(space, at)| {
+        entity.travel_to(at, now);
+        if let Some(controller) = entity.controller.as_mut().filter(|_| space != zone.space) {
+            controller.leave_map(zone.space, space);
+        }
+        space
+    });
+    if is_leaving_world(entity, now) {
+        batch.saves.push((id, (!entity.despawned).then(|| entity.record(rules, space))));
+        batch.changes.push(Change::Gone(id));
+        log.note(id, || Fact::Gone);
+        if let Some(controller) = &mut entity.controller {
+            controller.triggers.update_proximity(id, IVec2::ZERO, &[], outbox);
+        }
+        return None;
+    }
+    if entity.destination.is_some() {
+        batch.saves.push((id, Some(entity.record(rules, space))));
+        return None;
+    }
+    entity.advance(rules, batch);
+    log.note_move(entity, now, options.checkpoint);
+    entity.save(rules, options.checkpoint, batch);
+    let stays = rules.zone_at(space, entity.body.ground()) == zone && !*evacuate;
+    stays.then(|| entity.forecast(&rules.map(space).terrain, now, options.next_checkpoint))
+}
+
+/// Pairs an entity that has left the zone with the zone that it goes to.
+pub(super) fn cross_border(mut entity: LiveEntity, work: &mut TickWork) -> (ZoneKey, LiveEntity) {
+    let space = entity.destination.take().map_or(work.batch.zone.space, |(space, _)| space);
+    let to = work.view.rules.zone_at(space, entity.body.ground());
+    work.batch.changes.extend(work.options.is_clustered.then_some(Change::Left(entity.id, to)));
+    (to, entity)
+}

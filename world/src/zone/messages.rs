@@ -1,0 +1,103 @@
+//! What the world sends a zone before a tick, and what the zone reports after it.
+
+use std::sync::Arc;
+
+use glam::IVec2;
+use zonecast_protocol::changes::Event;
+use zonecast_protocol::link::SessionMessage;
+use zonecast_protocol::recorded::Fact;
+use zonecast_protocol::saved::{Envelope, Record};
+use zonecast_protocol::{EntityId, Session, Space, Tick, ZoneKey};
+
+use crate::entity::{KindHandlers, LiveEntity};
+use crate::handler::WorldView;
+use crate::limits::{Demand, Quota};
+use crate::space::Pose;
+
+/// What enters one zone on one tick.
+#[derive(Debug, Default)]
+pub(crate) struct ZoneInbox {
+    /// Entities from another zone or from the disk.
+    pub arrivals: Vec<LiveEntity>,
+    /// Entities that are new, whose spawn hooks have yet to run.
+    pub spawns: Vec<LiveEntity>,
+    pub messages: Vec<(EntityId, Session, SessionMessage)>,
+    pub envelopes: Vec<Envelope>,
+    pub teleports: Vec<(EntityId, IVec2)>,
+    /// Characters that an operator sends to a point of any map.
+    pub moves: Vec<(EntityId, Space, IVec2)>,
+    /// The new records of offline characters that an operator has moved.
+    pub saves: Vec<Record>,
+    /// What the messages of those who are here have cost beyond their price.
+    pub charges: Vec<(EntityId, u32)>,
+    /// Characters to delete: those who are here, and any who are offline.
+    pub deleted: Vec<EntityId>,
+    /// Events from the operator.
+    pub events: Vec<Event>,
+    /// Its copy of the map is being removed, with all that is in it.
+    pub closing: bool,
+    /// A gateway has begun to watch it, and needs every entity in full.
+    pub publish_all: bool,
+    /// It is passing to another world, so everyone in it leaves after this tick.
+    pub evacuate: bool,
+}
+
+/// The request to run one tick.
+#[derive(Debug)]
+pub(crate) struct TickRequest {
+    pub zone: ZoneKey,
+    pub view: Arc<WorldView>,
+    pub handlers: Arc<[KindHandlers]>,
+    pub inbox: ZoneInbox,
+    pub quota: Quota,
+    pub options: TickOptions,
+}
+
+/// What all zones are to do on one tick, besides running it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TickOptions {
+    /// Whether to save positions.
+    pub checkpoint: bool,
+    pub next_checkpoint: Tick,
+    /// Whether to publish every entity in full, as a new observer needs, and save any that has moved
+    /// if this is a checkpoint.
+    pub publish_all: bool,
+    /// Whether to report what happens, for the flight recorder.
+    pub record: bool,
+    /// Whether to report the entities as they are now.
+    pub keyframe: bool,
+    /// How many ticks have been skipped before this one.
+    pub skipped: u64,
+    /// Whether the world is one of a cluster, whose gateways need to be told who leaves a zone.
+    pub is_clustered: bool,
+}
+
+/// What a zone tells the rest of the world after a tick.
+#[derive(Debug)]
+pub(crate) struct ZoneReport {
+    pub zone: ZoneKey,
+    /// Everyone who ended the tick here.
+    pub poses: Arc<Vec<Pose>>,
+    /// When it has to run again even if nothing enters it; `None` if it is empty.
+    pub due: Option<Tick>,
+    pub spawned: Vec<EntityId>,
+    /// Despawned, or gone offline.
+    pub removed: Vec<LiveEntity>,
+    /// Those that have crossed its border, each with its next zone.
+    pub crossings: Vec<(ZoneKey, LiveEntity)>,
+    pub outbox: Vec<Envelope>,
+    pub ids_used: u64,
+    pub demand: Demand,
+    /// What messages have cost beyond their price, by sender.
+    pub charges: Vec<(EntityId, u32)>,
+    pub facts: Vec<(EntityId, Fact)>,
+    /// Who was here before the tick, if a keyframe was asked for.
+    pub before: Option<Arc<Vec<LiveEntity>>>,
+}
+
+impl ZoneReport {
+    /// The entities whose states this zone no longer needs.
+    pub fn departed(&self) -> impl Iterator<Item = EntityId> {
+        self.removed.iter().chain(self.crossings.iter().map(|(_, it)| it)).map(|entity| entity.id)
+    }
+}

@@ -1,0 +1,177 @@
+//! What a zone does for an entity before any handler runs: it takes in its session's messages, applies the
+//! inputs that are due, steers it along its path, and queues its timers, commands and triggers.
+
+use glam::IVec2;
+use zonecast_maths::geometry::distance_squared;
+use zonecast_protocol::changes::{Audience, Change, Event, Private};
+use zonecast_protocol::downstream::PATH_EVENT;
+use zonecast_protocol::link::SessionMessage;
+use zonecast_protocol::pack::Named;
+use zonecast_protocol::recorded::Fact;
+use zonecast_protocol::saved::{Goal, Topic};
+use zonecast_protocol::{Raw, Session};
+
+use super::work::{Queued, TickWork};
+use crate::entity::{
+    EntityInput, Hook, LiveEntity, proximity_notice, session_replaced, watchers_near,
+};
+use crate::game::Walked;
+use crate::rules::Visibility;
+use crate::space::{PathStatus, Presence};
+
+/// The most corners that a client is sent, which keeps it within a few seconds of a client's budget.
+const MAX_CORNERS: usize = 256;
+/// Each character is looked for by those who notice players on one tick in this many.
+const NOTICE_TICKS: u64 = 2;
+
+/// Applies what is due for an entity, and queues its handlers.
+pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
+    let (id, now, zone) = (entity.id, work.view.tick, work.batch.zone);
+    entity.take_due_timers(now, |timer| match timer.topic {
+        // A spawn hook runs before any mail.
+        Topic::Birth => work.queue.push_front((id, Queued::Input(EntityInput::Timer(timer)))),
+        _ => work.queue.push_back((id, Queued::Input(EntityInput::Timer(timer)))),
+    });
+    if std::mem::take(&mut entity.is_loaded) {
+        let gone =
+            entity.entity_meta.near.iter().map(|&player| proximity_notice(player, id, false));
+        work.queue.extend(gone.map(|envelope| (id, Queued::Input(EntityInput::Mail(envelope)))));
+    }
+    if let Some(goal) = entity.entity_meta.goal
+        && let Some(how) = steer_to_goal(entity, goal, work)
+    {
+        entity.drop_goal();
+        if entity.controller.is_none() {
+            entity.body.intent.direction = IVec2::ZERO;
+        }
+        work.queue.push_back((id, Queued::Input(EntityInput::Hook(Hook::Walked(how)))));
+    }
+
+    let Some(controller) = &mut entity.controller else { return };
+    controller.apply_inputs(&mut entity.body, now, work.view.rules.rate);
+    controller.usage.fade();
+    work.queue.extend(controller.has_command_due(now).then_some((id, Queued::Commands)));
+
+    let at = entity.body.ground();
+    let crossed = controller.triggers.update_areas(
+        work.view.rules.map(zone.space),
+        at,
+        &entity.entity_meta.areas,
+    );
+    work.queue.extend(crossed.into_iter().map(|hook| (id, Queued::Input(EntityInput::Hook(hook)))));
+    if controller.session.is_none() {
+        work.queue
+            .extend([(id, Queued::Input(EntityInput::Hook(Hook::Leave))), (id, Queued::ExitAreas)]);
+    }
+    if (now.0 + id.0).is_multiple_of(NOTICE_TICKS) {
+        let all = work.watchers.get_or_insert_with(|| watchers_near(&work.view, zone));
+        let able = if entity.entity_meta.visible_to.is_none() { &all[..] } else { &[] };
+        controller.triggers.update_proximity(id, at, able, &mut work.next_round);
+    }
+}
+
+/// Takes an entity towards its goal, and says how that ended if it has.
+fn steer_to_goal(entity: &mut LiveEntity, goal: Goal, work: &mut TickWork) -> Option<Walked> {
+    let (view, space, here) = (&work.view, work.batch.zone.space, entity.body.ground());
+    let map = view.rules.map(space);
+    let point = match goal {
+        Goal::Point(point) => point,
+        // Nobody can be found on the tick after a start.
+        Goal::Entity(..) if view.history.is_empty() => return None,
+        Goal::Entity(other, distance) => {
+            let pose = view.find(view.latest(), space, other, here);
+            let Some(pose) = pose.filter(|pose| pose.presence == Presence::Shown) else {
+                return Some(Walked::Lost);
+            };
+            let there = pose.position.truncate();
+            let is_close = distance_squared(here, there) <= i64::from(distance.max(50)).pow(2);
+            if is_close && map.terrain.ray(here, there).is_none() {
+                (entity.body.intent.direction, entity.follower) = (IVec2::ZERO, None);
+                return None;
+            }
+            there
+        }
+    };
+    let budget = match &entity.controller {
+        Some(controller) if controller.usage.is_heavy() => &mut work.heavy_budget,
+        controller => {
+            controller.iter().for_each(|_| work.budget.guarantee());
+            &mut work.budget
+        }
+    };
+    let (follower, is_character) =
+        (entity.follower.get_or_insert_default(), entity.controller.is_some());
+    match follower.plan(&entity.body, point, is_character, &map.terrain, budget) {
+        plan @ (PathStatus::Found(corners) | PathStatus::Blocked(corners)) if is_character => {
+            let ending = matches!(plan, PathStatus::Blocked(_)).then_some(Walked::Blocked);
+            let corners: Vec<_> = corners.iter().take(MAX_CORNERS).collect();
+            // A handler may yet teleport the body on this very tick, so the tick would not do.
+            let data = Raw::of(&(entity.body.snaps, corners));
+            let event = Named { name: PATH_EVENT.into(), data };
+            let (from, audience) = (entity.id, Audience::Player(entity.id));
+            work.batch.changes.push(Change::Event(Event { from, audience, reliable: true, event }));
+            entity.drop_goal();
+            ending
+        }
+        PathStatus::Blocked(_) => Some(Walked::Blocked),
+        PathStatus::Found(_) => {
+            let has_ended = follower.steer(&mut entity.body);
+            (has_ended && matches!(goal, Goal::Point(_))).then_some(Walked::Arrived)
+        }
+        PathStatus::Pending if entity.controller.is_some() => None,
+        PathStatus::Pending => {
+            entity.body.intent.direction = IVec2::ZERO;
+            None
+        }
+    }
+}
+
+/// Carries out one message from a session. Only the session that holds the character is obeyed.
+pub(super) fn apply_message(
+    character: &mut LiveEntity,
+    session: Session,
+    message: SessionMessage,
+    work: &mut TickWork,
+) {
+    let (rules, now, batch) = (&work.view.rules, work.view.tick, &mut work.batch);
+    let controller = character.controller.as_mut().expect("sessions lead to characters");
+    match message {
+        SessionMessage::Admitted { stream } => match controller.attach(session, stream) {
+            Ok(previous) => {
+                batch.private.extend(
+                    previous.map(|previous| (previous, Private::Closed(session_replaced()))),
+                );
+                let fields =
+                    rules.kind(character.kind).visible(&character.fields, Visibility::Owner);
+                let attached = Private::Attached {
+                    id: character.id,
+                    stream: controller.character.stream,
+                    fields,
+                };
+                let marks = Private::Marks(controller.marks.clone());
+                if !std::mem::replace(&mut controller.has_joined, true) {
+                    work.queue
+                        .push_back((character.id, Queued::Input(EntityInput::Hook(Hook::Join))));
+                }
+                character.body.intent.direction = IVec2::ZERO;
+                character.unsaved = true;
+                work.log.note(character.id, || Fact::Played(true));
+                character.send_private(attached, batch);
+                character.send_private(marks, batch);
+                character.send_private(Private::Groups(character.groups()), batch);
+            }
+            Err(close) => batch.private.push((session, Private::Closed(close))),
+        },
+        _ if controller.session != Some(session) => {}
+        SessionMessage::Input(input) => controller.queue_input(input, now, rules.rate),
+        SessionMessage::Command(command) => controller.queue_command(command),
+        SessionMessage::Join(_) | SessionMessage::Account(_) | SessionMessage::Room(_) => {
+            unreachable!("these never reach a zone")
+        }
+        SessionMessage::Leave => {
+            controller.detach(now + rules.rate.ticks(rules.tuning.linger));
+            work.log.note(character.id, || Fact::Played(false));
+            character.body.intent.direction = IVec2::ZERO;
+        }
+    }
+}
