@@ -31,7 +31,7 @@
 /** @typedef {[id: Id, kind: number, x: number, y: number]} Dot */
 
 /**
- * @typedef {object} Survey A map and what is on it.
+ * @typedef {object} MapData A map and what is on it.
  * @property {number[]} min
  * @property {number[]} max
  * @property {number} zone_size
@@ -80,8 +80,8 @@
 
 /** @typedef {{ id: Id, sender: Id, recipient: Id, topic: string, mail: unknown }} Envelope */
 
-/** @typedef {{ owner: number | null, epoch: number }} Holding */
-/** @typedef {Holding & { map: number, x: number, y: number }} Zone */
+/** @typedef {{ owner: number | null, epoch: number }} Lease */
+/** @typedef {Lease & { map: number, x: number, y: number }} Zone */
 
 /**
  * @typedef {object} Member
@@ -98,8 +98,8 @@
  * @property {number | null} node The one whose console this is.
  * @property {string[]} maps
  * @property {Member[]} nodes
- * @property {Holding | null} commons
- * @property {Holding | null} rooms
+ * @property {Lease | null} commons
+ * @property {Lease | null} rooms
  * @property {Zone[]} zones
  */
 

@@ -93,7 +93,7 @@ export class Camera {
     this.#on.zoom();
   }
 
-  /** @param {import("./answers.js").Survey} survey */
+  /** @param {import("./answers.js").MapData} survey */
   fit({ min: [left, top], max: [right, bottom] }) {
     this.centre = { x: (left + right) / 2, y: (top + bottom) / 2 };
     this.scale = 0.96 * Math.min(this.width / (right - left), this.height / (bottom - top));

@@ -97,7 +97,7 @@ function update(node, model) {
 }
 
 /**
- * A button that `onAction` hears.
+ * A button that `onAction` handles.
  * @param {string} action
  * @param {string} label
  * @param {Attributes} attributes
@@ -107,7 +107,7 @@ export function button(action, label, attributes = {}) {
 }
 
 /**
- * Hears clicks on whatever has a `data-action` within `parent`, now or later.
+ * Handles clicks on whatever has a `data-action` within `parent`, now or later.
  * @param {HTMLElement} parent
  * @param {(action: string, subject: string) => void} listener Also gets the nearest `data-subject`.
  */

@@ -2,7 +2,7 @@
 
 import { count, roundStep } from "./format.js";
 
-/** @import { Dot, Survey } from "./answers.js" */
+/** @import { Dot, MapData } from "./answers.js" */
 /** @import { Camera } from "./camera.js" */
 
 const PLAYER = "#5fd69a";
@@ -10,14 +10,14 @@ const OTHERS = ["#ff8585", "#ffc857", "#c39bff", "#ff9f57", "#6cb6ff", "#e8e2d4"
 /** A zone that is fewer pixels across has no room for its border, or for its count. */
 const [LEAST_BORDERED, LEAST_COUNTED] = [8, 36];
 
-/** @type {(survey: Survey, kind: number) => string} */
+/** @type {(survey: MapData, kind: number) => string} */
 export function colourOf({ player_kind }, kind) {
   if (kind === player_kind) return PLAYER;
   const index = kind > player_kind ? kind - 1 : kind;
   return OTHERS[index] ?? `hsl(${(index * 137) % 360} 60% 70%)`;
 }
 
-/** @type {(pen: CanvasRenderingContext2D, camera: Camera, survey: Survey, dots: Dot[]) => void} */
+/** @type {(pen: CanvasRenderingContext2D, camera: Camera, survey: MapData, dots: Dot[]) => void} */
 export function drawMap(pen, camera, survey, dots) {
   pen.fillStyle = "#0a0c10";
   pen.fillRect(0, 0, camera.width, camera.height);
@@ -27,7 +27,7 @@ export function drawMap(pen, camera, survey, dots) {
   drawScale(pen, camera);
 }
 
-/** @type {(pen: CanvasRenderingContext2D, camera: Camera, survey: Survey) => void} */
+/** @type {(pen: CanvasRenderingContext2D, camera: Camera, survey: MapData) => void} */
 function drawGround(pen, camera, { min, max, zone_size, zones, walls }) {
   const [from, to] = [camera.toScreen(min[0], min[1]), camera.toScreen(max[0], max[1])];
   const side = zone_size * camera.scale;
@@ -60,7 +60,7 @@ function drawGround(pen, camera, { min, max, zone_size, zones, walls }) {
   for (let y = from.y + side; y < to.y - 1; y += side) pen.fillRect(from.x, Math.round(y), to.x - from.x, 1);
 }
 
-/** @type {(pen: CanvasRenderingContext2D, camera: Camera, survey: Survey, dots: Dot[]) => void} */
+/** @type {(pen: CanvasRenderingContext2D, camera: Camera, survey: MapData, dots: Dot[]) => void} */
 function drawDots(pen, camera, survey, dots) {
   const size = Math.max(camera.scale * 350, dots.length > 2000 ? 1 : 2);
   // Players come first, and belong on top.
@@ -75,7 +75,7 @@ function drawDots(pen, camera, survey, dots) {
   }
 }
 
-/** @type {(pen: CanvasRenderingContext2D, camera: Camera, survey: Survey) => void} */
+/** @type {(pen: CanvasRenderingContext2D, camera: Camera, survey: MapData) => void} */
 function drawCounts(pen, camera, { min, max, zone_size, zones }) {
   const side = zone_size * camera.scale;
   if (side < LEAST_COUNTED) return;

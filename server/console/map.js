@@ -8,7 +8,7 @@ import { refreshNow } from "./poll.js";
 import { select } from "./selection.js";
 import { count, spaceName } from "./format.js";
 
-/** @import { Dot, Entity, Overview, Space, Survey } from "./answers.js" */
+/** @import { Dot, Entity, Overview, Space, MapData } from "./answers.js" */
 /** @import { Point } from "./camera.js" */
 
 /** How many pixels from an entity a click may land, besides the size of a body. */
@@ -42,7 +42,7 @@ export class MapView {
   #shown = "";
   /** The keys of all that there are. @type {string[]} */
   #spaces = [];
-  /** @type {Survey | null} */
+  /** @type {MapData | null} */
   #survey = null;
   /** @type {Set<string>} */
   #hiddenKinds = new Set();
@@ -109,7 +109,7 @@ export class MapView {
     show(this.#chooser, ...maps.map(option));
     if (this.#chooser.value !== key) this.#chooser.value = key;
 
-    /** @type {Survey | null} */
+    /** @type {MapData | null} */
     const survey = await get("map", { name: space.name, instance: space.instance }).catch((error) => {
       if (!hasStatus(error, 404)) throw error;
       return null;
@@ -183,7 +183,7 @@ export class MapView {
     });
   }
 
-  /** @param {Survey} survey */
+  /** @param {MapData} survey */
   #draw(survey) {
     const [pen, camera, marked] = [clear(this.#canvas), this.#camera, this.#markedDot()];
     [camera.width, camera.height] = [this.#canvas.clientWidth, this.#canvas.clientHeight];
@@ -201,7 +201,7 @@ export class MapView {
 /** Has no count, which would change under an open menu. @param {Space} space */
 const option = (space) => make("option", { value: keyOf(space), "data-key": keyOf(space) }, spaceName(space));
 
-/** @param {Survey} survey */
+/** @param {MapData} survey */
 function describe({ zones, zone_size, entities }) {
   const total = zones.reduce((sum, zone) => sum + zone.entities, 0);
   const part = total > entities.length ? `${count(entities.length)} of ` : "";

@@ -15,7 +15,7 @@ use zonecast_protocol::link::WorldUpdate;
 
 use super::shared::{Options, Shared};
 use super::udp::{self, UdpConfig};
-use super::worker::{Drain, FromWorld, NewConnection, Stop, WorkerActor, WorldMessages};
+use super::worker::{FromWorld, ToWorker, WorkerActor};
 use crate::Gateway;
 
 /// A drain sends clients away this often.
@@ -101,14 +101,14 @@ impl GatewayHandle {
             }
             _ => [message].into(),
         };
-        self.0.workers.iter().for_each(|worker| worker.do_send(WorldMessages(messages.clone())));
+        self.0.workers.iter().for_each(|worker| worker.do_send(ToWorker::World(messages.clone())));
     }
 
     /// Takes no more sockets, and sends its clients to find another gateway, evenly over `span`.
     pub async fn drain(&self, span: Duration) {
         self.0.shared.is_draining.store(true, Relaxed);
         for steps_left in (1..=span.div_duration_f32(DRAIN_STEP) as usize + 1).rev() {
-            join_all(self.0.workers.iter().map(|worker| worker.send(Drain(steps_left)))).await;
+            join_all(self.0.workers.iter().map(|it| it.send(ToWorker::Drain(steps_left)))).await;
             tokio::select! {
                 () = self.0.tasks.closed() => return,
                 () = tokio::time::sleep(DRAIN_STEP) => {}
@@ -118,7 +118,7 @@ impl GatewayHandle {
 
     /// Closes every connection, and gives the clients a moment to receive the reason.
     pub async fn stop(&self) {
-        join_all(self.0.workers.iter().map(|worker| worker.send(Stop))).await;
+        join_all(self.0.workers.iter().map(|worker| worker.send(ToWorker::Stop))).await;
         _ = tokio::time::timeout(Duration::from_secs(1), self.0.tasks.closed()).await;
     }
 
@@ -140,7 +140,7 @@ impl GatewayHandle {
 
 fn accept_udp(udp: UdpConfig, workers: Vec<Addr<WorkerActor>>, shared: Arc<Shared>) {
     let listening = udp::listen(udp, shared, move |handshake, permit| {
-        workers[permit.worker].do_send(NewConnection::Udp(handshake, permit));
+        workers[permit.worker].do_send(ToWorker::Udp(handshake, permit));
     });
     if let Err(error) = listening {
         tracing::error!(%error, "cannot use the UDP port, so only WebSocket is offered");
@@ -163,7 +163,7 @@ async fn accept_tcp(listener: TcpListener, workers: &[Addr<WorkerActor>], shared
             && let Ok(stream) = stream.into_std()
         {
             permit.descriptor = descriptor.ok();
-            workers[permit.worker].do_send(NewConnection::Tcp(stream, permit));
+            workers[permit.worker].do_send(ToWorker::Tcp(stream, permit));
         }
     }
 }

@@ -17,6 +17,7 @@ use crate::{ConnectionId, Limits, TokenPurpose};
 
 /// An address at its limit may have this many more connections open, just to be told so.
 const REFUSAL_SLOTS: usize = 16;
+const MINUTE: Duration = Duration::from_mins(1);
 
 pub(super) struct ConnectionTable {
     limits: Limits,
@@ -95,25 +96,32 @@ impl ConnectionTable {
 
     /// Counts a new token against a connection's address.
     pub fn admit_token(&self, id: ConnectionId, purpose: TokenPurpose) -> Result<(), Close> {
-        let Limits { guests_per_hour, account_requests_per_minute, .. } = self.limits;
-        let (now, minute) = (self.started.elapsed(), Duration::from_mins(1));
-        let take = |usage: &mut Usage| {
-            let most = account_requests_per_minute;
-            if purpose != TokenPurpose::Guest && !usage.auth_requests.take(now, most, minute, 1) {
-                let cause = ("account requests a minute", "limits.account_requests_per_minute");
-                return Err(too_many(most, cause));
-            }
-            if purpose != TokenPurpose::Request
-                && !usage.guests.take(now, guests_per_hour, 60 * minute, 1)
-            {
-                return Err(too_many(
-                    guests_per_hour,
-                    ("new guests an hour", "limits.guests_per_hour"),
-                ));
-            }
-            Ok(())
-        };
-        self.with_usage(id, take).unwrap_or(Ok(()))
+        if purpose != TokenPurpose::Guest {
+            let rate = (self.limits.account_requests_per_minute, MINUTE);
+            let cause = ("account requests a minute", "limits.account_requests_per_minute");
+            self.count(id, |usage| &mut usage.auth_requests, rate, cause)?;
+        }
+        if purpose != TokenPurpose::Request {
+            let rate = (self.limits.guests_per_hour, 60 * MINUTE);
+            let cause = ("new guests an hour", "limits.guests_per_hour");
+            self.count(id, |usage| &mut usage.guests, rate, cause)?;
+        }
+        Ok(())
+    }
+
+    /// Takes one from a rate limit of a connection's address, which allows `most` in each `period`.
+    fn count(
+        &self,
+        id: ConnectionId,
+        limiter: fn(&mut Usage) -> &mut RateLimiter,
+        (most, period): (u32, Duration),
+        cause: Cause,
+    ) -> Result<(), Close> {
+        let now = self.started.elapsed();
+        match self.with_usage(id, |usage| limiter(usage).take(now, most, period, 1)) {
+            Some(false) => Err(too_many(most, cause)),
+            _ => Ok(()),
+        }
     }
 
     /// Forgets the addresses that have nothing open, and whose rate limits have refilled.
@@ -151,11 +159,9 @@ impl ConnectionPermit {
     /// Counts an HTTP request against its address.
     pub fn admit_request(&self) -> Result<(), Close> {
         self.check_open_limit()?;
-        self.count(
-            |usage| &mut usage.requests,
-            self.table.limits.requests_per_minute,
-            ("requests a minute", "limits.requests_per_minute"),
-        )
+        let rate = (self.table.limits.requests_per_minute, MINUTE);
+        let cause = ("requests a minute", "limits.requests_per_minute");
+        self.table.count(self.id, |usage| &mut usage.requests, rate, cause)
     }
 
     /// Counts it against `client`, once its handshake has shown who that is: its peer, or someone behind a proxy.
@@ -167,26 +173,9 @@ impl ConnectionPermit {
     }
 
     fn count_connect(&self) -> Result<(), Close> {
-        self.count(
-            |usage| &mut usage.connects,
-            self.table.limits.connects_per_minute,
-            ("new connections a minute", "limits.connects_per_minute"),
-        )
-    }
-
-    /// Takes one from a rate limit of its address, which allows `most` a minute.
-    fn count(
-        &self,
-        limiter: fn(&mut Usage) -> &mut RateLimiter,
-        most: u32,
-        cause: Cause,
-    ) -> Result<(), Close> {
-        let (now, minute) = (self.table.started.elapsed(), Duration::from_mins(1));
-        let take = |usage: &mut Usage| limiter(usage).take(now, most, minute, 1);
-        match self.table.with_usage(self.id, take) {
-            Some(false) => Err(too_many(most, cause)),
-            _ => Ok(()),
-        }
+        let rate = (self.table.limits.connects_per_minute, MINUTE);
+        let cause = ("new connections a minute", "limits.connects_per_minute");
+        self.table.count(self.id, |usage| &mut usage.connects, rate, cause)
     }
 }
 

@@ -56,11 +56,8 @@ pub(super) async fn overview(request: &AdminRequest, host: &Host) -> Result<Valu
         peers::forward_to_global_shard(request, host).await
     };
     if let Ok(Ok(global_shard)) = timeout(GLOBAL_SHARD_TIMEOUT, forwarded).await {
-        copy_keys(
-            &global_shard,
-            &mut overview,
-            &["players", "gateways", "undelivered", "snapshot_failure"],
-        );
+        let keys = ["players", "gateways", "undelivered", "snapshot_failure"];
+        copy_keys(&global_shard, &mut overview, &keys);
         let own = overview["history"].as_array_mut().into_iter().flatten().rev();
         let theirs = global_shard["history"].as_array().into_iter().flatten().rev();
         theirs

@@ -20,8 +20,8 @@ import { Track } from "./zonecast/motion.js";
  * @typedef {{ radius: number, hittable: boolean }} Shape
  * @typedef {{ tick: number, position: number[], velocity: number[], facing: number, snap: boolean }} Moved
  * @typedef {{ map: number, instance: number }} Space
- * @typedef {{ kind: number, character: boolean, space: Space, motion: Moved, shape: Shape, fields: string[] }} Portrait
- * @typedef {[number, "entered", Portrait] | [number, "gone"] | [number, "moved", Moved]
+ * @typedef {{ kind: number, character: boolean, space: Space, motion: Moved, shape: Shape, fields: string[] }} EntitySnapshot
+ * @typedef {[number, "entered", EntitySnapshot] | [number, "gone"] | [number, "moved", Moved]
  *   | [number, "shaped", Shape] | [number, "set", number, string] | [number, "sent", number]} Change
  */
 
@@ -32,7 +32,7 @@ import { Track } from "./zonecast/motion.js";
  * @property {number} from
  * @property {number} timeMs
  * @property {number} omitted
- * @property {[number, Portrait][]} bodies
+ * @property {[number, EntitySnapshot][]} bodies
  * @property {{ timeMs: number, changes: Change[] }[]} frames
  */
 
@@ -57,7 +57,7 @@ export class Body {
 
   /**
    * @param {number} id
-   * @param {Portrait} portrait
+   * @param {EntitySnapshot} snapshot
    * @param {Header} header
    * @param {number} since
    */
@@ -153,7 +153,7 @@ export class Clip {
     this.to = from + frames.length;
     this.omitted = omitted;
     this.#timesMs = [timeMs, ...frames.map((frame) => frame.timeMs)];
-    for (const [id, portrait] of bodies) this.#add(new Body(id, portrait, header, from));
+    for (const [id, snapshot] of bodies) this.#add(new Body(id, snapshot, header, from));
     for (const [index, { changes }] of frames.entries()) {
       const tick = from + 1 + index;
       for (const change of changes) {

@@ -133,7 +133,7 @@ export function drawGhosts(pen, camera, bodies, seen, clip, time) {
 }
 
 /**
- * An arrow for each recent letter, between where its two ends were when it was sent.
+ * An arrow for each recent message, between where its two ends were when it was sent.
  * @param {CanvasRenderingContext2D} pen
  * @param {Camera} camera
  * @param {Clip} clip

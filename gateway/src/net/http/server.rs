@@ -29,7 +29,7 @@ use crate::net::websocket::ClientStream;
 /// The most that a request's headers may take up.
 const MAX_HEADER_BYTES: usize = 32 * 1024;
 /// A connection that has not become a WebSocket is asked to end after this long, and made to after as
-/// long again. Otherwise one that never reads its answer would stay for good.
+/// long again. Otherwise one that never reads its answer would stay for ever.
 const MAX_HTTP_AGE: Duration = Duration::from_mins(5);
 
 /// A connection that is this old is closed when there is no file descriptor for the next.

@@ -39,12 +39,6 @@ pub enum FromWorld {
 
 pub(crate) struct WorkerActor(Rc<Worker>);
 
-impl WorkerActor {
-    pub fn new(gateway: Gateway, shared: Arc<Shared>, tasks: watch::Sender<()>) -> WorkerActor {
-        WorkerActor(Worker::start(gateway, shared, tasks))
-    }
-}
-
 impl Actor for WorkerActor {
     type Context = Context<Self>;
 
@@ -56,19 +50,53 @@ impl Actor for WorkerActor {
     }
 }
 
-/// What has come from the world's side, in order. A tick's updates come together, so frames are never
-/// made from a part of one.
 #[derive(Message)]
 #[rtype(result = "()")]
-pub(crate) struct WorldMessages(pub Arc<[FromWorld]>);
+pub(crate) enum ToWorker {
+    /// What has come from the world's side, in order. A tick's updates come together, so frames are never
+    /// made from a part of one.
+    World(Arc<[FromWorld]>),
+    /// New connections, with their handshakes still to do.
+    Tcp(std::net::TcpStream, ConnectionPermit),
+    Udp(UdpHandshake, Arc<ConnectionPermit>),
+    /// Closes one in this many of the connections, so that their clients move to another gateway.
+    Drain(usize),
+    /// Closes every connection.
+    Stop,
+}
 
-impl Handler<WorldMessages> for WorkerActor {
+impl Handler<ToWorker> for WorkerActor {
     type Result = ();
 
-    fn handle(&mut self, WorldMessages(messages): WorldMessages, _: &mut Context<Self>) {
+    fn handle(&mut self, message: ToWorker, _: &mut Context<Self>) {
+        match message {
+            ToWorker::World(messages) => self.apply_world_messages(&messages),
+            ToWorker::Tcp(stream, permit) => match TcpStream::from_std(stream) {
+                Ok(stream) => _ = actix::spawn(self.0.clone().accept_tcp(stream, permit.into())),
+                Err(error) => tracing::warn!(%error, "could not take a connection"),
+            },
+            ToWorker::Udp(it, permit) => _ = actix::spawn(self.0.clone().accept_udp(it, permit)),
+            ToWorker::Drain(parts) => self.update_gateway(|gateway| gateway.drain(parts)),
+            ToWorker::Stop => self.update_gateway(Gateway::stop),
+        }
+    }
+}
+
+impl WorkerActor {
+    pub fn new(gateway: Gateway, shared: Arc<Shared>, tasks: watch::Sender<()>) -> WorkerActor {
+        WorkerActor(Worker::start(gateway, shared, tasks))
+    }
+
+    fn update_gateway(&self, update: impl FnOnce(&mut Gateway)) {
+        let state = &mut *self.0.state.borrow_mut();
+        update(&mut state.gateway);
+        state.flush(state.started.elapsed());
+    }
+
+    fn apply_world_messages(&self, messages: &[FromWorld]) {
         let state = &mut *self.0.state.borrow_mut();
         let now = state.started.elapsed();
-        for message in &*messages {
+        for message in messages {
             match message {
                 FromWorld::Attached(world_info, to_world) => {
                     state.to_world = Some(to_world.clone());
@@ -95,59 +123,5 @@ impl Handler<WorldMessages> for WorkerActor {
         }
         state.flush(now);
         self.0.has_frames.notify_one();
-    }
-}
-
-/// A new connection for this worker, with its handshake still to do.
-#[derive(Message)]
-#[rtype(result = "()")]
-pub(crate) enum NewConnection {
-    Tcp(std::net::TcpStream, ConnectionPermit),
-    Udp(UdpHandshake, Arc<ConnectionPermit>),
-}
-
-impl Handler<NewConnection> for WorkerActor {
-    type Result = ();
-
-    fn handle(&mut self, connection: NewConnection, _: &mut Context<Self>) {
-        match connection {
-            NewConnection::Tcp(stream, permit) => match TcpStream::from_std(stream) {
-                Ok(stream) => _ = actix::spawn(self.0.clone().accept_tcp(stream, permit.into())),
-                Err(error) => tracing::warn!(%error, "could not take a connection"),
-            },
-            NewConnection::Udp(handshake, permit) => {
-                actix::spawn(self.0.clone().accept_udp(handshake, permit));
-            }
-        }
-    }
-}
-
-/// Closes one in this many of the connections, so that their clients move to another gateway.
-#[derive(Message)]
-#[rtype(result = "()")]
-pub(crate) struct Drain(pub usize);
-
-impl Handler<Drain> for WorkerActor {
-    type Result = ();
-
-    fn handle(&mut self, Drain(parts): Drain, _: &mut Context<Self>) {
-        let state = &mut *self.0.state.borrow_mut();
-        state.gateway.drain(parts);
-        state.flush(state.started.elapsed());
-    }
-}
-
-/// Closes every connection.
-#[derive(Message)]
-#[rtype(result = "()")]
-pub(crate) struct Stop;
-
-impl Handler<Stop> for WorkerActor {
-    type Result = ();
-
-    fn handle(&mut self, _: Stop, _: &mut Context<Self>) {
-        let state = &mut *self.0.state.borrow_mut();
-        state.gateway.stop();
-        state.flush(state.started.elapsed());
     }
 }

@@ -8,4 +8,4 @@ mod state;
 mod tasks;
 
 pub use actor::FromWorld;
-pub(super) use actor::{Drain, NewConnection, Stop, WorkerActor, WorldMessages};
+pub(super) use actor::{ToWorker, WorkerActor};
