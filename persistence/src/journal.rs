@@ -50,7 +50,7 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// A journal for a store that holds these messages.
+    /// A journal for a store that holds this undelivered mail.
     pub fn new(stored_envelopes: BTreeSet<EnvelopeId>) -> Journal {
         Journal { stored_envelopes, ..Journal::default() }
     }

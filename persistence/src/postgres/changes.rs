@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tokio_postgres::types::Type;
 use zonecast_protocol::cluster::{LeaseId, Placement};
-use zonecast_protocol::saved::Meta;
+use zonecast_protocol::saved::{Meta, Record};
 use zonecast_protocol::{EntityId, pack};
 
 use super::client::connection::Parameter;
@@ -40,17 +40,11 @@ pub struct Changes {
 impl Changes {
     /// Those of a commit that no cluster makes. What it saves goes to the global shard.
     pub fn without_cluster(mut commit: Commit) -> Changes {
-        let saved = commit.entities.iter().filter_map(|(&id, record)| {
-            let is_character = record.as_ref()?.character.is_some();
-            Some((
-                id,
-                if is_character {
-                    Placement::Offline
-                } else {
-                    Placement::Live(LeaseId::GLOBAL_SHARD)
-                },
-            ))
-        });
+        let place = |record: &Record| match record.character {
+            Some(_) => Placement::Offline,
+            None => Placement::Live(LeaseId::GLOBAL_SHARD),
+        };
+        let saved = commit.entities.iter().filter_map(|(&id, it)| Some((id, place(it.as_ref()?))));
         commit.transfers.placements = saved.collect();
         Changes::of(&commit)
     }
@@ -68,9 +62,7 @@ impl Changes {
             };
             changes.envelope_ids.push(id.0 as i64);
             changes.envelope_recipients.push(envelope.to.0 as i64);
-            changes
-                .envelope_leases
-                .push(LeaseId::of_envelope(envelope).map(|lease| lease.0 as i64));
+            changes.envelope_leases.push(LeaseId::of_envelope(envelope).map(|it| it.0 as i64));
             changes.envelope_is_posted.push(commit.transfers.posted.contains(id));
             changes.envelope_bodies.push(pack::encode(envelope));
         }

@@ -106,7 +106,7 @@ impl Recorder {
             self.current = Some(self.begin(&encode(), &frame)?);
         }
         let Some(current) = &mut self.current else { return Ok(()) };
-        current.add(&pack::encode_compact(&frame));
+        add_item(&mut current.pending, &pack::encode_compact(&frame));
         let is_due = frame.tick.0.is_multiple_of(self.header.rate.ticks(WRITE_EVERY));
         if is_due || current.pending.len() >= FLUSH_BYTES {
             current.flush(&mut self.folder)?;
@@ -156,10 +156,6 @@ fn add_item(out: &mut Vec<u8>, item: &[u8]) {
 }
 
 impl OpenFile {
-    fn add(&mut self, item: &[u8]) {
-        add_item(&mut self.pending, item);
-    }
-
     fn flush(&mut self, folder: &mut Folder) -> io::Result<()> {
         self.pending.chunks(BLOCK_BYTES).try_for_each(|block| self.blocks.write(block))?;
         self.pending.clear();

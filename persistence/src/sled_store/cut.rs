@@ -25,12 +25,8 @@ impl Reader {
         let position =
             Arc::new(Mutex::new(CutPosition { next: Key::META, old_values: Values::new() }));
         lock(&store.cuts).push(Arc::downgrade(&position));
-        Reader {
-            store,
-            position: Some(position),
-            page: Default::default(),
-            deltas: DeltaLog::default(),
-        }
+        let (page, deltas) = Default::default();
+        Reader { store, position: Some(position), page, deltas }
     }
 
     fn read(&mut self) -> Result<Option<Entry>, StoreError> {

@@ -48,9 +48,19 @@ pub fn export(path: &Path, out: impl Write, progress: Progress) -> Result<Summar
             }
             Entry::Entity(record) => {
                 let envelopes = waiting.remove(&record.id).unwrap_or_default();
-                let row = row(&record, envelopes).map_err(|error| {
+                let unreadable = |error| {
                     SnapshotError::Damaged(format!("entity {} cannot be read: {error}", record.id))
-                })?;
+                };
+                let Record { id, kind, map, position: at, .. } = &record;
+                let row = EntityRow {
+                    id: *id,
+                    kind,
+                    map,
+                    position: json!({ "x": at.x, "y": at.y, "z": at.z }),
+                    character: record.character.is_some(),
+                    state: unpack(&record.state).map_err(unreadable)?,
+                    mail: describe(envelopes).map_err(unreadable)?,
+                };
                 serde_json::to_writer(&mut out, &row).map_err(io::Error::from)?;
                 out.write_all(b"\n")?;
             }
@@ -71,19 +81,4 @@ fn describe(envelopes: Vec<(EnvelopeId, Envelope)>) -> Result<Vec<Mail>, rmpv::d
         unpack(&mail).map(|mail| Mail { id, from, leg, mail })
     };
     envelopes.into_iter().map(describe).collect()
-}
-
-fn row(
-    record: &Record,
-    envelopes: Vec<(EnvelopeId, Envelope)>,
-) -> Result<EntityRow<'_>, rmpv::decode::Error> {
-    Ok(EntityRow {
-        id: record.id,
-        kind: &record.kind,
-        map: &record.map,
-        position: json!({ "x": record.position.x, "y": record.position.y, "z": record.position.z }),
-        character: record.character.is_some(),
-        state: unpack(&record.state)?,
-        mail: describe(envelopes)?,
-    })
 }

@@ -47,6 +47,15 @@ impl Commit {
         Commit { meta, entities, deltas, envelopes, accounts, transfers }
     }
 
+    /// The entities that it deletes or sends away.
+    pub(crate) fn departed(&self) -> impl Iterator<Item = EntityId> {
+        let deleted = self.entities.iter().filter(|(_, record)| record.is_none()).map(|(id, _)| id);
+        let placements = self.transfers.placements.iter();
+        let sent =
+            placements.filter(|(_, it)| matches!(it, Placement::Sent(..) | Placement::Retired));
+        deleted.chain(sent.map(|(id, _)| id)).copied()
+    }
+
     /// The leases that its world must have, besides those of the entities that it touches.
     pub(crate) fn needed_leases(&self) -> impl Iterator<Item = LeaseId> {
         let kept = self.transfers.placements.values().filter_map(|placement| match placement {

@@ -50,12 +50,7 @@ impl Image {
             self.envelopes.iter().map(|(&id, envelope)| Entry::Envelope(id, envelope.clone()));
         let entities = self.entities.values().cloned().map(Entry::Entity);
         let accounts = self.accounts.iter().map(|(&id, it)| Entry::Account(id, it.clone()));
-        self.meta
-            .clone()
-            .map(Entry::Meta)
-            .into_iter()
-            .chain(envelopes)
-            .chain(entities)
-            .chain(accounts)
+        let meta = self.meta.clone().map(Entry::Meta);
+        meta.into_iter().chain(envelopes).chain(entities).chain(accounts)
     }
 }

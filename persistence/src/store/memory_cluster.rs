@@ -211,6 +211,7 @@ impl MemoryClusterStore {
     }
 
     fn commit(&mut self, node: NodeId, mut commit: Commit) {
+        let departed: BTreeSet<_> = commit.departed().collect();
         let (transfers, tick) = (std::mem::take(&mut commit.transfers), commit.meta.tick);
         self.members.get_mut(&node).expect("it has been checked").node.tick = tick;
         let Meta { epoch, id_limit, tick: latest, .. } = *self.meta();
@@ -226,8 +227,7 @@ impl MemoryClusterStore {
         for id in commit.entities.keys().chain(commit.deltas.keys()) {
             self.locations.entry(*id).and_modify(|location| location.handoff = None);
         }
-        let deleted = commit.entities.iter().filter(|(_, record)| record.is_none());
-        let mut departed: BTreeSet<_> = deleted.map(|(&id, _)| id).collect();
+
         self.image.apply(commit);
         for (id, placement) in transfers.placements {
             let (lease, is_offline, is_unfetched, handoff) = match placement {
@@ -236,7 +236,7 @@ impl MemoryClusterStore {
                 Placement::Offline => (LeaseId::GLOBAL_SHARD, true, false, None),
                 Placement::Retired => (LeaseId::GLOBAL_SHARD, true, true, None),
             };
-            departed.extend(is_unfetched.then_some(id));
+
             self.locations.insert(id, Location { lease, is_offline, is_unfetched, handoff });
         }
         for id in departed.iter().filter(|id| !self.image.entities.contains_key(id)) {

@@ -60,11 +60,8 @@ impl RoomHost {
         let backlog = Arc::<Backlog>::default();
         let (own, arbiter) = (backlog.clone(), Arbiter::new().handle());
         let lobby = LobbyActor::start_in_arbiter(&arbiter, move |_| {
-            let shared = Rc::new(Shared {
-                started: Instant::now(),
-                outputs: RefCell::default(),
-                has_outputs: Notify::new(),
-            });
+            let (started, (outputs, has_outputs)) = (Instant::now(), Default::default());
+            let shared = Rc::new(Shared { started, outputs, has_outputs });
             let outbox = shared.clone();
             // It runs after every room that is ready has, so a gateway is woken once for them all.
             actix::spawn(async move {
@@ -73,19 +70,15 @@ impl RoomHost {
                     deliver(outbox.outputs.take());
                 }
             });
-            LobbyActor {
-                lobby: Lobby::new(config),
-                rooms: FxHashMap::default(),
-                shared,
-                backlog: own,
-            }
+            let (lobby, rooms) = (Lobby::new(config), FxHashMap::default());
+            LobbyActor { lobby, rooms, shared, backlog: own }
         });
         RoomHost { arbiter, lobby, backlog }
     }
 
     /// Passes on something from the world or a gateway. It never waits.
-    pub fn send_input(&self, lobby_input: LobbyInput) {
-        match &lobby_input {
+    pub fn send_input(&self, input: LobbyInput) {
+        match &input {
             LobbyInput::Feed(Feed::Zone(_)) => return,
             LobbyInput::Feed(Feed::End(end)) if end.envelopes.is_empty() => return,
             LobbyInput::Message(session, LobbyMessage::FromClient(_))
@@ -97,7 +90,7 @@ impl RoomHost {
             _ => {}
         }
         self.backlog.inputs.fetch_add(1, Relaxed);
-        self.lobby.do_send(ToLobby(lobby_input));
+        self.lobby.do_send(ToLobby::Input(input));
     }
 
     /// Ends the rooms' thread, and every match with it.
@@ -151,11 +144,9 @@ impl LobbyActor {
                         .insert(id, RoomActor { id, room, lobby, shared, timer: None }.start());
                 }
                 LobbyEffect::Send(room, id, input) => {
-                    self.rooms
-                        .get(&room)
-                        .into_iter()
-                        .zip([input])
-                        .for_each(|(room, input)| room.do_send(ToMatch(id, input)));
+                    if let Some(room) = self.rooms.get(&room) {
+                        room.do_send(ToMatch(id, input));
+                    }
                 }
                 LobbyEffect::Forget(id) => _ = self.rooms.remove(&id),
                 LobbyEffect::Output(output) => self.shared.push(output),
@@ -184,27 +175,23 @@ impl Actor for LobbyActor {
 
 #[derive(Message)]
 #[rtype(result = "()")]
-struct ToLobby(LobbyInput);
+enum ToLobby {
+    Input(LobbyInput),
+    Report(RoomId, Report),
+}
 
 impl Handler<ToLobby> for LobbyActor {
     type Result = ();
 
-    fn handle(&mut self, ToLobby(lobby_input): ToLobby, ctx: &mut Context<Self>) {
-        self.backlog.inputs.fetch_sub(1, Relaxed);
-        self.lobby.apply_input(lobby_input, self.shared.started.elapsed());
-        self.apply_effects(ctx);
-    }
-}
-
-#[derive(Message)]
-#[rtype(result = "()")]
-struct FromMatch(RoomId, Report);
-
-impl Handler<FromMatch> for LobbyActor {
-    type Result = ();
-
-    fn handle(&mut self, FromMatch(room, report): FromMatch, ctx: &mut Context<Self>) {
-        self.lobby.report(room, report, self.shared.started.elapsed());
+    fn handle(&mut self, message: ToLobby, ctx: &mut Context<Self>) {
+        let now = self.shared.started.elapsed();
+        match message {
+            ToLobby::Input(input) => {
+                self.backlog.inputs.fetch_sub(1, Relaxed);
+                self.lobby.apply_input(input, now);
+            }
+            ToLobby::Report(room, report) => self.lobby.report(room, report, now),
+        }
         self.apply_effects(ctx);
     }
 }
@@ -225,7 +212,7 @@ impl RoomActor {
                 Effect::Send(_, session, message) => {
                     self.shared.push(Output::Send(session, message))
                 }
-                Effect::Report(report) => self.lobby.do_send(FromMatch(self.id, report)),
+                Effect::Report(report) => self.lobby.do_send(ToLobby::Report(self.id, report)),
             }
         }
         let Some(due) = self.room.due() else { return ctx.stop() };

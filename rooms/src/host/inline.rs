@@ -25,8 +25,8 @@ impl InlineRoomHost {
     }
 
     /// Takes something from the world or a gateway.
-    pub fn apply_input(&mut self, lobby_input: LobbyInput, now: Duration) {
-        self.lobby.apply_input(lobby_input, now);
+    pub fn apply_input(&mut self, input: LobbyInput, now: Duration) {
+        self.lobby.apply_input(input, now);
         self.apply_effects(now);
     }
 

@@ -48,7 +48,7 @@ pub(crate) enum LobbyEffect {
 }
 
 /// The index of a kind of room, and a pool for it.
-type PoolKey = (usize, PoolId);
+pub(crate) type PoolKey = (usize, PoolId);
 
 #[derive(Clone, Copy, Debug)]
 enum Place {
@@ -117,8 +117,8 @@ impl Lobby {
         }
     }
 
-    pub fn apply_input(&mut self, lobby_input: LobbyInput, now: Duration) {
-        match lobby_input {
+    pub fn apply_input(&mut self, input: LobbyInput, now: Duration) {
+        match input {
             LobbyInput::Feed(Feed::End(end)) if !end.envelopes.is_empty() => {
                 self.unsaved.push_back(end)
             }
@@ -136,10 +136,9 @@ impl Lobby {
             }
             LobbyInput::SessionEnded(session) => self.end_session(session),
             LobbyInput::GatewayLost(gateway) => {
-                self.logins
-                    .on_gateway(gateway)
-                    .into_iter()
-                    .for_each(|session| self.end_session(session));
+                for session in self.logins.on_gateway(gateway) {
+                    self.end_session(session);
+                }
             }
         }
     }
@@ -150,12 +149,8 @@ impl Lobby {
                 match envelope {
                     None => self.on_result_saved(*id, now),
                     Some(envelope) if envelope.topic == Topic::Room => {
-                        self.book(
-                            *id,
-                            envelope.from,
-                            envelope.mail.decode().expect("the world wrote it"),
-                            now,
-                        );
+                        let ticket = envelope.mail.decode().expect("the world wrote it");
+                        self.book(*id, envelope.from, ticket, now);
                     }
                     Some(_) => {}
                 }
@@ -165,6 +160,10 @@ impl Lobby {
 
     fn output(&mut self, output: Output) {
         self.effects.push(LobbyEffect::Output(output));
+    }
+
+    fn send_to_room(&mut self, room: RoomId, id: EntityId, input: RoomInput) {
+        self.effects.push(LobbyEffect::Send(room, id, input));
     }
 
     fn send(&mut self, id: EntityId, message: &FromRoom) {
@@ -189,11 +188,7 @@ impl Lobby {
                 self.send(id, &FromRoom::Waiting(self.config.rooms[kind].name().into()));
             }
             Some(&(Place::Playing(room) | Place::Watching(room))) => {
-                self.effects.push(LobbyEffect::Send(
-                    room,
-                    id,
-                    RoomInput::SessionChanged(Some(session)),
-                ));
+                self.send_to_room(room, id, RoomInput::SessionChanged(Some(session)));
             }
             Some(Place::Ending(_)) => {}
             None => match self.history.ending(id) {
@@ -211,10 +206,9 @@ impl Lobby {
 
     fn end_session(&mut self, session: Session) {
         let Some(id) = self.logins.remove(session) else { return };
-        self.effects.extend(
-            self.room_of(id)
-                .map(|room| LobbyEffect::Send(room, id, RoomInput::SessionChanged(None))),
-        );
+        if let Some(room) = self.room_of(id) {
+            self.send_to_room(room, id, RoomInput::SessionChanged(None));
+        }
     }
 
     fn apply_message(&mut self, id: EntityId, message: ToRoom, now: Duration) {
@@ -231,15 +225,12 @@ impl Lobby {
                 self.send(id, &FromRoom::Recording(name, file));
             }
             message => {
-                let is_desync_state = matches!(message, ToRoom::State { .. });
-                let room = self.room_of(id).or(self
-                    .former_rooms
-                    .get(&id)
-                    .copied()
-                    .filter(|_| is_desync_state));
-                self.effects.extend(
-                    room.map(|room| LobbyEffect::Send(room, id, RoomInput::Message(message))),
-                );
+                // A player who has just lost its seat may still be uploading its desynced state.
+                let is_state = matches!(message, ToRoom::State { .. });
+                let former = self.former_rooms.get(&id).copied().filter(|_| is_state);
+                if let Some(room) = self.room_of(id).or(former) {
+                    self.send_to_room(room, id, RoomInput::Message(message));
+                }
             }
         }
     }

@@ -17,7 +17,7 @@ const ABSENCE: Duration = Duration::from_secs(10);
 
 /// Names a pool, among those for one kind of room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum PoolId {
+pub(crate) enum PoolId {
     Queue(u32),
     Host(EntityId),
 }

@@ -17,15 +17,9 @@ const MAX_SPECTATORS: usize = 256;
 
 impl Lobby {
     /// Acts on a ticket that is on disk.
-    pub(super) fn book(
-        &mut self,
-        envelope: EnvelopeId,
-        id: EntityId,
-        ticket: Ticket,
-        now: Duration,
-    ) {
+    pub fn book(&mut self, envelope: EnvelopeId, id: EntityId, ticket: Ticket, now: Duration) {
         if let Some(Place::Ending(first)) = self.places.get(&id) {
-            let pending = self.pending_ends.get_mut(first).expect("a place is in a settlement");
+            let pending = self.pending_ends.get_mut(first).expect("a place is in a pending end");
             return pending.deferred.push((envelope, id, ticket));
         }
         let (place, kind) = (self.places.get(&id).copied(), self.kind_named(&ticket.room));
@@ -71,7 +65,7 @@ impl Lobby {
             return Err(Cause::Full);
         }
         members.push(id);
-        self.effects.push(LobbyEffect::Send(room, id, RoomInput::Watch));
+        self.send_to_room(room, id, RoomInput::Watch);
         self.enter(id, Place::Watching(room), room);
         Ok(())
     }
@@ -79,11 +73,7 @@ impl Lobby {
     fn enter(&mut self, id: EntityId, place: Place, room: RoomId) {
         self.history.forget_ending(id);
         self.places.insert(id, place);
-        self.effects.push(LobbyEffect::Send(
-            room,
-            id,
-            RoomInput::SessionChanged(self.logins.session(id)),
-        ));
+        self.send_to_room(room, id, RoomInput::SessionChanged(self.logins.session(id)));
     }
 
     fn join_pool(&mut self, envelope: EnvelopeId, id: EntityId, ticket: Ticket, now: Duration) {
@@ -106,17 +96,14 @@ impl Lobby {
                 (PoolId::Host(host), Vec::new())
             }
             Ask::Accept(_) => return self.cancel(envelope, id, &room, Some(Cause::Withdrawn)),
-            Ask::Watch(_) | Ask::Leave => unreachable!("those need no gathering"),
+            Ask::Watch(_) | Ask::Leave => unreachable!("those need no pool"),
         };
         guests.retain(|guest| *guest != id);
         guests.sort();
         guests.dedup();
         if pool_id == PoolId::Host(id) && guests.len() + 1 < kind.fewest {
-            tracing::warn!(
-                room,
-                guests = guests.len(),
-                "an invitation has too few guests for its room"
-            );
+            let guests = guests.len();
+            tracing::warn!(room, guests, "an invitation has too few guests for its room");
         }
 
         let key = (index, pool_id);
@@ -150,7 +137,7 @@ impl Lobby {
             self.rooms_opened += 1;
             let (room, config) = (RoomId(self.rooms_opened), &mut self.config);
             let members: Vec<_> = waiters.iter().map(|waiter| waiter.player.id).collect();
-            let match_config = MatchConfig {
+            let setup = MatchConfig {
                 kind: kind.clone(),
                 game: config.game.clone(),
                 build: config.build.clone(),
@@ -158,7 +145,7 @@ impl Lobby {
                 players: waiters.into_iter().map(|it| (it.ticket, it.player)).collect(),
                 seeds: [(config.entropy)(), (config.entropy)()],
             };
-            let opened = Box::new(Match::new(match_config, now));
+            let opened = Box::new(Match::new(setup, now));
             let players = opened.players();
             self.effects.push(LobbyEffect::Open(room, opened));
             members.iter().for_each(|&id| self.enter(id, Place::Playing(room), room));
@@ -193,7 +180,7 @@ impl Lobby {
             if matches!(self.places.get(&id), Some(Place::Playing(_))) {
                 self.send_seating(&kind, room, id, false);
             }
-            self.effects.push(LobbyEffect::Send(room, id, RoomInput::Leave));
+            self.send_to_room(room, id, RoomInput::Leave);
             self.former_rooms.insert(id, room);
             let ending = Ending::new(Some(room.name(self.config.epoch)), kind.name.clone(), reason);
             self.send_ending(id, None, ending, &players, now);
@@ -202,7 +189,7 @@ impl Lobby {
 
     fn send_seating(&mut self, kind: &Kind, room: RoomId, id: EntityId, is_seated: bool) {
         let seating = Seating { id: room.name(self.config.epoch), is_seated };
-        match catch_panic(|| kind.seating_mail.as_ref().map(|seating_mail| seating_mail(seating))) {
+        match catch_panic(|| kind.seating_mail.as_ref().map(|make| make(seating))) {
             Ok(mail) => {
                 self.effects.extend(mail.map(|it| LobbyEffect::Output(Output::Signal(id, it))))
             }
@@ -243,26 +230,18 @@ impl Lobby {
     }
 
     /// Gives the world some results. They enter one commit, so any of their tickets tells when it is made.
-    fn save_results(
-        &mut self,
-        players: Vec<Player>,
-        members: Vec<EntityId>,
-        mut decision: Decision,
-    ) {
-        let results = std::mem::take(&mut decision.results);
+    fn save_results(&mut self, players: Vec<Player>, members: Vec<EntityId>, mut end: Decision) {
+        let results = std::mem::take(&mut end.results);
         self.places.extend(members.iter().map(|&id| (id, Place::Ending(results[0].0))));
-        let pending = PendingEnd { players, members, decision, deferred: Vec::new() };
+        let pending = PendingEnd { players, members, decision: end, deferred: Vec::new() };
         self.pending_ends.insert(results[0].0, pending);
         self.output(Output::Results(results));
     }
 
     /// A ticket's answer is on disk.
     pub(super) fn on_result_saved(&mut self, ticket: EnvelopeId, now: Duration) {
-        let Some(PendingEnd { players, members, decision, deferred }) =
-            self.pending_ends.remove(&ticket)
-        else {
-            return;
-        };
+        let Some(pending) = self.pending_ends.remove(&ticket) else { return };
+        let PendingEnd { players, members, decision, deferred } = pending;
         let Decision { ending, final_frames, final_messages, copy, .. } = decision;
         let starters: Vec<_> = players.iter().map(|player| player.id).collect();
         starters.iter().for_each(|&id| self.history.add_result(id, &ending, now));
@@ -330,13 +309,7 @@ impl Lobby {
     }
 
     /// Has a pool stop waiting for a guest.
-    pub(super) fn drop_guest(
-        &mut self,
-        key: PoolKey,
-        guest: EntityId,
-        cause: Cause,
-        now: Duration,
-    ) {
+    pub fn drop_guest(&mut self, key: PoolKey, guest: EntityId, cause: Cause, now: Duration) {
         if self.pools.get_mut(&key).is_some_and(|it| it.drop_guest(guest, cause)) {
             self.uninvite(key, guest);
             self.review_pool(key, now);

@@ -72,8 +72,8 @@ pub(crate) struct Match {
 }
 
 impl Match {
-    pub fn new(match_config: MatchConfig, now: Duration) -> Match {
-        let MatchConfig { kind, game, build, id, players, seeds: [seed, secret] } = match_config;
+    pub fn new(setup: MatchConfig, now: Duration) -> Match {
+        let MatchConfig { kind, game, build, id, players, seeds: [seed, secret] } = setup;
         let (tickets, players): (_, Vec<_>) = players.into_iter().unzip();
         let (pace, frame_rate) = match &kind.model {
             Model::Frames(rules, _) => (rules.pace, rules.frame_rate),
@@ -321,13 +321,8 @@ impl Match {
             let message = catch_panic(|| self.mode.as_ref()?.final_message(member.seat)).ok()??;
             Some((member.id, Raw::new(&message.encode())))
         };
-        let final_messages = self
-            .roster
-            .members
-            .iter()
-            .filter(|_| reason != Reason::Failed)
-            .filter_map(final_message)
-            .collect();
+        let members = self.roster.members.iter().filter(|_| reason != Reason::Failed);
+        let final_messages = members.filter_map(final_message).collect();
         let recording = &mut self.recording;
         (recording.reason, recording.result) = (reason, result.clone());
         let final_frames = final_frames.into_iter().filter_map(|effect| match effect {

@@ -23,7 +23,11 @@ pub(super) trait Mode: Send {
     /// When it next has something to do, other than time someone out.
     fn due(&self) -> Option<Duration>;
     /// What tells a seat the last of a match that has ended, whatever it has missed.
-    fn final_message(&self, seat: Option<Seat>) -> Option<FromRoom>;
-    fn awaits_desync_states(&self) -> bool;
+    fn final_message(&self, _seat: Option<Seat>) -> Option<FromRoom> {
+        None
+    }
+    fn awaits_desync_states(&self) -> bool {
+        false
+    }
     fn record(&self, recording: &mut Recording);
 }

@@ -230,10 +230,6 @@ impl Mode for Turns {
         Some(self.log(self.log.as_ref()?, seat))
     }
 
-    fn awaits_desync_states(&self) -> bool {
-        false
-    }
-
     fn record(&self, recording: &mut Recording) {
         recording.turns.clone_from(&self.history);
     }

@@ -13,7 +13,7 @@ use tokio_postgres::types::{FromSqlOwned, ToSql, Type};
 use tokio_postgres::{AsyncMessage, Client, Row};
 
 use super::failure::{Failure, POOLED, describe, is_transient};
-use super::socket::{LastActivity, TrackedSocket};
+use super::socket::{self, LastActivity};
 use super::url::Url;
 use crate::system::threads::lock;
 
@@ -86,15 +86,16 @@ impl Connection {
     }
 
     async fn log_in(url: &Url, index: usize) -> Result<Connection, Failure> {
-        let socket = TrackedSocket::open(&url.hosts[index], index, &url.config).await;
-        let socket = socket.map_err(|error| Failure::Unreachable(error.to_string()))?;
+        let opened = socket::connect(&url.hosts[index], index, &url.config).await;
+        let (socket, last_activity) =
+            opened.map_err(|error| Failure::Unreachable(error.to_string()))?;
         let (name, mode) = match &url.hosts[index].0 {
             Host::Tcp(name) => (name.as_str(), url.config.get_ssl_mode()),
             // PostgreSQL has no TLS on these, and libpq asks for none.
             #[cfg(unix)]
             Host::Unix(_) => ("", SslMode::Disable),
         };
-        let (last_activity, mut config) = (socket.last_activity.clone(), url.config.clone());
+        let mut config = url.config.clone();
         let (client, mut driver) =
             config.ssl_mode(mode).connect_raw(socket, url.tls.handshake(name)).await?;
         let task = tokio::spawn(async move {

@@ -22,7 +22,7 @@ use tokio_postgres::tls::{ChannelBinding, TlsConnect, TlsStream};
 use tokio_rustls::{TlsConnector, client};
 use x509_parser::{oid_registry as oid, parse_x509_certificate};
 
-use super::socket::TrackedSocket;
+use super::socket::Socket;
 
 /// What a server's certificate has to show. A path is that of the roots.
 pub enum Trust {
@@ -150,12 +150,12 @@ pub struct Handshake {
     host: String,
 }
 
-impl TlsConnect<TrackedSocket> for Handshake {
-    type Stream = TlsSocket;
+impl<S: Socket> TlsConnect<S> for Handshake {
+    type Stream = TlsSocket<S>;
     type Error = io::Error;
-    type Future = BoxFuture<'static, io::Result<TlsSocket>>;
+    type Future = BoxFuture<'static, io::Result<TlsSocket<S>>>;
 
-    fn connect(self, socket: TrackedSocket) -> Self::Future {
+    fn connect(self, socket: S) -> Self::Future {
         Box::pin(async move {
             let name = ServerName::try_from(self.host).map_err(io::Error::other)?;
             self.connector.connect(name, socket).await.map(TlsSocket)
@@ -163,9 +163,9 @@ impl TlsConnect<TrackedSocket> for Handshake {
     }
 }
 
-pub struct TlsSocket(client::TlsStream<TrackedSocket>);
+pub struct TlsSocket<S>(client::TlsStream<S>);
 
-impl TlsStream for TlsSocket {
+impl<S: Socket> TlsStream for TlsSocket<S> {
     fn channel_binding(&self) -> ChannelBinding {
         let certificate = self.0.get_ref().1.peer_certificates().and_then(<[_]>::first);
         let hash = certificate.and_then(end_point_hash);
@@ -192,7 +192,7 @@ fn end_point_hash(certificate: &CertificateDer<'_>) -> Option<Vec<u8>> {
     }
 }
 
-impl AsyncRead for TlsSocket {
+impl<S: Socket> AsyncRead for TlsSocket<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -202,7 +202,7 @@ impl AsyncRead for TlsSocket {
     }
 }
 
-impl AsyncWrite for TlsSocket {
+impl<S: Socket> AsyncWrite for TlsSocket<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,

@@ -1,5 +1,6 @@
 //! One node's membership of a cluster: its heartbeats, and its commits with what they fetch.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -8,7 +9,7 @@ use futures_util::future::BoxFuture;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Row, Statement};
 use zonecast_protocol::cluster::{
-    Candidate, ClusterState, Delivery, Heartbeat, ID_BLOCK, LeaseId, Membership, NodeId, Placement,
+    Candidate, ClusterState, Delivery, Heartbeat, ID_BLOCK, Membership, NodeId,
 };
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, pack};
@@ -108,12 +109,10 @@ impl NodeSession {
 
     /// Ends the membership, and leaves the node's leases vacant. An exchange that is under way may fail.
     pub async fn leave(&self) -> Result<(), StoreError> {
-        let (state, node) = (self.state.clone(), NodeId(self.state.node as u64));
-        self.worker
-            .run(async move {
-                membership::remove_nodes(&state.heartbeats, Some(node), state.lease).await
-            })
-            .await
+        let (state, node) = (self.state.clone(), Some(NodeId(self.state.node as u64)));
+        let work =
+            async move { membership::remove_nodes(&state.heartbeats, node, state.lease).await };
+        self.worker.run(work).await
     }
 
     /// The bytes that its commits have held, and how many those were.
@@ -187,20 +186,18 @@ impl State {
         let rows = commit.entities.len() + commit.deltas.len() + commit.envelopes.len();
         let (changes, commit) = offload(rows, move || (Changes::of(&commit), commit)).await;
         let (transfers, tick) = (&commit.transfers, commit.meta.tick.0 as i64);
-        let (needed_leases, departed_entities) =
-            (needed_leases(&commit), departed_entities(&commit));
-        let (released, successors): (Vec<_>, Vec<_>) = transfers
-            .releases
-            .iter()
-            .map(|(lease, successor)| (lease.0 as i64, successor.0 as i64))
-            .unzip();
+        let needed_leases =
+            Vec::from_iter(BTreeSet::from_iter(commit.needed_leases().map(|it| it.0 as i64)));
+        let departed: Vec<_> = commit.departed().map(|id| id.0 as i64).collect();
+        let released: Vec<_> = transfers.releases.keys().map(|lease| lease.0 as i64).collect();
+        let successors: Vec<_> = transfers.releases.values().map(|node| node.0 as i64).collect();
         let meta = transfers.meta.as_ref().map(pack::encode);
         let parameters = changes.parameters_after(&[
             (&self.node, Type::INT8),
             (&(ID_BLOCK as i64), Type::INT8),
             (&tick, Type::INT8),
             (&needed_leases, Type::INT8_ARRAY),
-            (&departed_entities, Type::INT8_ARRAY),
+            (&departed, Type::INT8_ARRAY),
             (&released, Type::INT8_ARRAY),
             (&successors, Type::INT8_ARRAY),
             (&meta, Type::BYTEA),
@@ -229,20 +226,4 @@ async fn offload<T: Send + 'static>(rows: usize, work: impl FnOnce() -> T + Send
         true => work(),
         false => tokio::task::spawn_blocking(work).await.expect("encoding does not panic"),
     }
-}
-
-/// The leases that a commit's world must have, besides those of the entities that it touches.
-fn needed_leases(commit: &Commit) -> Vec<i64> {
-    let mut needed_leases: Vec<_> = commit.needed_leases().map(|LeaseId(id)| id as i64).collect();
-    needed_leases.sort_unstable();
-    needed_leases.dedup();
-    needed_leases
-}
-
-/// The entities that a commit deletes or sends away.
-fn departed_entities(commit: &Commit) -> Vec<i64> {
-    let deleted = commit.entities.iter().filter(|(_, record)| record.is_none()).map(|(id, _)| id);
-    let placements = commit.transfers.placements.iter();
-    let sent = placements.filter(|(_, it)| matches!(it, Placement::Sent(..) | Placement::Retired));
-    deleted.chain(sent.map(|(id, _)| id)).map(|id| id.0 as i64).collect()
 }

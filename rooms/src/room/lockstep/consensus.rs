@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::room::{FromRoom, Reason, Run, Seat};
 use zonecast_protocol::{Raw, pack};
 
@@ -63,6 +64,46 @@ impl Consensus {
         self.referee.as_ref().is_some_and(|referee| referee.result.is_some())
     }
 
+    /// Forgets a seat's checksums and its claim.
+    pub fn discard_reports(&mut self, seat: Seat) {
+        self.checks.discard(seat);
+        self.claims[usize::from(seat)] = None;
+    }
+
+    /// Has the referee run one more frame, and returns whether it had one to run.
+    pub fn step_referee(&mut self, roster: &mut Roster, run: &mut Run) -> bool {
+        let Some(referee) = self.referee.as_mut().filter(|it| it.is_behind(run)) else {
+            return false;
+        };
+        let last_checked = self.checks.agreed().keys().next_back();
+        let is_alone = roster.is_empty() && last_checked.is_none_or(|&last| last <= referee.frame);
+        for (seat, cause) in referee.step(run, &self.rules, &mut self.checks, is_alone) {
+            self.states.snapshot = None;
+            roster.record_panic(seat, &cause);
+            // Or its client would wait for that input for ever.
+            if let Some(index) = roster.at(seat).filter(|_| roster.is_playing(seat)) {
+                roster.members[index].restart(None);
+            }
+        }
+        true
+    }
+
+    /// Adds its checksums, desyncs and flags to a recording that has its frames.
+    pub fn record(&self, recording: &mut Recording) {
+        // Past the point that a referee reached, they are only what clients have said.
+        let certain = self.referee.as_ref().map_or(recording.frames.frames, |it| it.frame);
+        let (sums, mut next) = (&mut recording.sums, 0);
+        sums.clear();
+        for (&frame, &sum) in self.checks.agreed().range(..=certain) {
+            if frame >= next || frame == certain {
+                sums.push((frame, sum));
+                next = frame + self.rules.frame_rate;
+            }
+        }
+        recording.desyncs.clone_from(&self.states.desyncs);
+        recording.flags = self.referee.iter().flat_map(|referee| referee.flags.clone()).collect();
+    }
+
     /// Acts on the checksums that have come.
     pub fn compare(&mut self, roster: &mut Roster, newest: u32) -> Option<Verdict> {
         let refereed = self.referee.as_ref().map(|it| it.frame);
@@ -92,8 +133,7 @@ impl Consensus {
         let witness = self.witnesses(roster, frame).find(|seat| !desynced.contains(seat));
         for &seat in desynced {
             let index = usize::from(seat);
-            self.checks.discard(seat);
-            self.claims[index] = None;
+            self.discard_reports(seat);
             let Some(member) = roster.at(seat) else { continue };
             let player = roster.members[member].id.0;
             tracing::warn!(frame, seat, player, "a player's state differs from the agreed one");

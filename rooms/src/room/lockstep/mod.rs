@@ -40,7 +40,6 @@ const PLAY_OUT: Duration = Duration::from_mins(1);
 pub(super) struct Lockstep {
     rules: FrameRules,
     patience: Duration,
-
     away_input: Option<Raw>,
     last_frame: u32,
     /// Every frame so far.
@@ -68,7 +67,6 @@ impl Lockstep {
         Lockstep {
             rules,
             patience: kind.patience,
-
             // At any other pace, no frame goes by without the player.
             away_input: kind.away_input.clone().filter(|_| rules.pace == Pace::Clocked),
             last_frame: rules.frames(kind.longest),
@@ -139,11 +137,7 @@ impl Lockstep {
             self.inputs.iter_mut().zip(0..).filter(|(_, seat)| roster.seated[usize::from(*seat)]);
         let inputs =
             seated.filter_map(|(inputs, seat)| Some(FrameEvent::Input(seat, inputs.take(frame)?)));
-        let planted = self
-            .consensus
-            .referee
-            .iter_mut()
-            .flat_map(|referee| referee.inspector.planted.drain(..));
+        let planted = self.consensus.referee.iter_mut().flat_map(Referee::take_planted);
         let left = roster.departed.drain(..).map(FrameEvent::Left);
         self.run.push(inputs.chain(left).chain(planted.map(FrameEvent::Planted)));
         true
@@ -226,8 +220,7 @@ impl Mode for Lockstep {
             applied = inputs.applied;
             if is_ahead {
                 inputs.through = newest;
-                self.consensus.checks.discard(seat);
-                self.consensus.claims[usize::from(seat)] = None;
+                self.consensus.discard_reports(seat);
             }
         }
         member.sent = newest;
@@ -237,35 +230,24 @@ impl Mode for Lockstep {
             Start { life: member.life, seed: self.seed, frame, state, newest, applied, in_ms };
         roster.send(index, &FromRoom::Start(start));
         if frame < newest {
-            roster
-                .effects
-                .extend(roster.members[index].send_effect(Raw::new(&self.run.message(frame))));
+            let frames = Raw::new(&self.run.message(frame));
+            roster.effects.extend(roster.members[index].send_effect(frames));
         }
     }
 
     fn apply_message(&mut self, roster: &mut Roster, seat: Seat, message: ToRoom, now: Duration) {
         if let ToRoom::State { frame, total, offset, piece } = &message {
-            return self.consensus.states.receive(
-                seat,
-                *frame,
-                *total as usize,
-                *offset as usize,
-                piece,
-            );
+            return self.consensus.states.receive(seat, *frame, *total, *offset, piece);
         }
         let Some(index) = roster.at(seat) else { return };
-        let (member, latest_frame) = (&mut roster.members[index], self.latest_frame(seat));
+        let (member, latest) = (&mut roster.members[index], self.latest_frame(seat));
         match message {
             // They were on their way at a start, and will be sent again.
             ToRoom::Inputs { seq, .. } if seq > self.inputs[usize::from(seat)].expected() => {}
             ToRoom::Inputs { through, seq, inputs } => {
                 if let Err(cause) = self.accept(seat, through, seq, inputs) {
-                    tracing::warn!(
-                        seat,
-                        player = member.id.0,
-                        cause,
-                        "a player has broken a room's limits"
-                    );
+                    let player = member.id.0;
+                    tracing::warn!(seat, player, cause, "a player has broken a room's limits");
                     roster.send(index, &FromRoom::Refused(cause));
                     roster.remove(index, Reason::Removed);
                 }
@@ -273,21 +255,16 @@ impl Mode for Lockstep {
             ToRoom::Sums { life, first, sums } if life == member.life => {
                 let every = self.rules.frames_per_check();
                 if first > 0 && first.is_multiple_of(every) {
-                    let frames = (first..=latest_frame).step_by(every as usize);
+                    let frames = (first..=latest).step_by(every as usize);
                     frames
                         .zip(sums)
                         .for_each(|(frame, sum)| self.consensus.checks.report(seat, frame, sum));
                     self.needs_compare = true;
                 }
             }
-            ToRoom::Claim { life, frame, result }
-                if life == member.life && frame <= latest_frame =>
-            {
-                self.consensus.claims[usize::from(seat)].get_or_insert(Claim {
-                    frame,
-                    result,
-                    made_at: now,
-                });
+            ToRoom::Claim { life, frame, result } if life == member.life && frame <= latest => {
+                let claim = Claim { frame, result, made_at: now };
+                self.consensus.claims[usize::from(seat)].get_or_insert(claim);
             }
             _ => {}
         }
@@ -296,34 +273,10 @@ impl Mode for Lockstep {
     fn advance(&mut self, roster: &mut Roster, now: Duration) -> Option<Verdict> {
         for _ in 0..SLICE {
             let has_new_frame = !self.consensus.is_decided() && self.make_frame(roster, now);
-            match self.consensus.referee.as_mut().filter(|referee| referee.is_behind(&self.run)) {
-                Some(referee) => {
-                    let is_alone = self
-                        .consensus
-                        .checks
-                        .agreed()
-                        .last_key_value()
-                        .is_none_or(|(&last, _)| last <= referee.frame)
-                        && roster.is_empty();
-                    let dropped = referee.step(
-                        &mut self.run,
-                        &self.rules,
-                        &mut self.consensus.checks,
-                        is_alone,
-                    );
-                    for (seat, cause) in dropped {
-                        self.consensus.states.snapshot = None;
-                        roster.record_panic(seat, &cause);
-                        // Or its client would wait for that input for ever.
-                        let member = roster.at(seat).map(|index| &mut roster.members[index]);
-                        if let Some(member) = member.filter(|it| it.is_playing) {
-                            member.restart(None);
-                        }
-                    }
-                    self.needs_compare = true;
-                }
-                None if has_new_frame => {}
-                None => break,
+            let has_stepped = self.consensus.step_referee(roster, &mut self.run);
+            self.needs_compare |= has_stepped;
+            if !has_new_frame && !has_stepped {
+                break;
             }
         }
         let tie = (std::mem::take(&mut self.needs_compare) && !self.consensus.is_decided())
@@ -354,16 +307,11 @@ impl Mode for Lockstep {
     }
 
     fn due(&self) -> Option<Duration> {
-        let is_behind =
-            self.consensus.referee.as_ref().is_some_and(|referee| referee.is_behind(&self.run));
+        let is_behind = self.consensus.referee.as_ref().is_some_and(|it| it.is_behind(&self.run));
         if is_behind || self.is_empty && !self.is_over() {
             return Some(Duration::ZERO);
         }
         (!self.is_held && !self.is_over()).then(|| self.next_due())
-    }
-
-    fn final_message(&self, _: Option<Seat>) -> Option<FromRoom> {
-        None
     }
 
     fn awaits_desync_states(&self) -> bool {
@@ -371,22 +319,7 @@ impl Mode for Lockstep {
     }
 
     fn record(&self, recording: &mut Recording) {
-        // Past the point that a referee reached, they are only what clients have said.
-        let certain =
-            self.consensus.referee.as_ref().map_or(self.run.frames, |referee| referee.frame);
-        let mut next = 0;
-        let mut is_kept = |frame: u32| {
-            (frame >= next || frame == certain) && {
-                next = frame + self.rules.frame_rate;
-                true
-            }
-        };
-        let sums =
-            self.consensus.checks.agreed().range(..=certain).map(|(&frame, &sum)| (frame, sum));
-        recording.sums = sums.filter(|&(frame, _)| is_kept(frame)).collect();
         recording.frames.clone_from(&self.run);
-        recording.desyncs.clone_from(&self.consensus.states.desyncs);
-        recording.flags =
-            self.consensus.referee.iter().flat_map(|referee| referee.flags.clone()).collect();
+        self.consensus.record(recording);
     }
 }

@@ -22,7 +22,7 @@ pub struct Referee {
     /// How far it is to run, if it is not live.
     pub(super) goal: u32,
     pub(super) result: Option<Raw>,
-    pub(super) inspector: InspectorOutput,
+    inspector: InspectorOutput,
     pub(super) flags: Vec<Flag>,
     kept: VecDeque<(u32, Raw)>,
     kept_bytes: usize,
@@ -46,6 +46,11 @@ impl Referee {
             kept: VecDeque::new(),
             kept_bytes: 0,
         }
+    }
+
+    /// What the inspector has planted for the next frame.
+    pub(super) fn take_planted(&mut self) -> Vec<Raw> {
+        std::mem::take(&mut self.inspector.planted)
     }
 
     pub(super) fn is_behind(&self, run: &Run) -> bool {
@@ -75,10 +80,8 @@ impl Referee {
         if !is_alone && frame.is_multiple_of(rules.frames_per_check()) || self.result.is_some() {
             let state = self.game.save();
             let sum = checksum::of_packed(state.bytes());
-            checks.set_agreed(
-                frame,
-                sum.unwrap_or_else(|error| panic!("the state has no checksum: {error}")),
-            );
+            let sum = sum.unwrap_or_else(|error| panic!("the state has no checksum: {error}"));
+            checks.set_agreed(frame, sum);
             let oldest = frame.saturating_sub(KEPT_STATE_SECONDS * rules.frame_rate);
             while let Some((_, old)) =
                 self.kept.pop_front_if(|(at, _)| *at < oldest || self.kept_bytes > MAX_KEPT_BYTES)

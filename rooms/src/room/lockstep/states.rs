@@ -75,13 +75,8 @@ impl States {
         if let Err(Some(witness)) = agreed {
             self.ask(roster, witness, frame, Purpose::Agreed(index));
         }
-        self.desyncs.push(Desync {
-            frame,
-            seat,
-            agreed: agreed.ok(),
-            theirs: None,
-            tied_with: None,
-        });
+        let agreed = agreed.ok();
+        self.desyncs.push(Desync { frame, seat, agreed, theirs: None, tied_with: None });
     }
 
     pub fn awaits_desync_states(&self) -> bool {
@@ -89,7 +84,8 @@ impl States {
     }
 
     /// Takes a piece of a state, unless it was not asked for or is not the next.
-    pub fn receive(&mut self, seat: Seat, frame: u32, total: usize, offset: usize, piece: &[u8]) {
+    pub fn receive(&mut self, seat: Seat, frame: u32, total: u32, offset: u32, piece: &[u8]) {
+        let (total, offset) = (total as usize, offset as usize);
         let Some((_, bytes)) = self.wanted.get_mut(&(seat, frame)) else { return };
         if offset != bytes.len() || offset + piece.len() > total {
             return;
