@@ -3,6 +3,10 @@
 //!
 //! The rules themselves are stored procedures, in `sql/`. `client/` connects to the server, and `cluster/` makes
 //! the calls of a cluster's members. The rest converts rows, and serves a store that no cluster is running on.
+//!
+//! The released SQL cannot change, so it keeps some older words: a `letter` is an envelope, a `drift` a transform
+//! delta, a `parcel` handoff state, the `commons` the global shard, a `seat` a node's session, the `roll` the
+//! cluster's state, and a `founding` a setup.
 
 mod changes;
 mod client;

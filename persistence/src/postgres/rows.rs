@@ -16,7 +16,7 @@ pub fn optional_number(row: &Row, column: &str) -> Result<Option<u64>, Failure> 
     Ok(row.try_get::<_, Option<i64>>(column)?.map(|number| number as u64))
 }
 
-/// The record in `body`, brought up to date by `delta`.
+/// The record in `body`, brought up to date by the delta in `drift`.
 pub fn record(row: &Row) -> Result<Record, Failure> {
     let mut record = pack::decode(row.try_get("body")?)?;
     if let Some(delta) = row.try_get("drift")? {

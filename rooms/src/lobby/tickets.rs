@@ -263,7 +263,7 @@ impl Lobby {
             .for_each(|(envelope, id, ticket)| self.book(envelope, id, ticket, now));
     }
 
-    /// A room has something to tell.
+    /// Acts on a room's report.
     pub fn report(&mut self, room: RoomId, report: Report, now: Duration) {
         match report {
             Report::Released(id, reason) => self.release(room, id, reason, now),
