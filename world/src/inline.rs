@@ -38,9 +38,8 @@ impl InlineWorld {
     pub(crate) fn with_entities(world: World, zones: EntitiesByZone) -> InlineWorld {
         let mut inline = InlineWorld::new(world);
         for (key, entities) in zones {
-            inline
-                .states
-                .extend(entities.iter().map(|one| (one.id, EntityState::new(one.fields.clone()))));
+            let states = entities.iter().map(|it| (it.id, EntityState::new(it.fields.clone())));
+            inline.states.extend(states);
             inline.zones.insert(key, Zone::with_entities(entities));
         }
         inline
@@ -85,7 +84,7 @@ impl InlineWorld {
             while let Some(task) = zone.next_task() {
                 match task {
                     Task::Host(id, state) => _ = self.states.insert(id, state),
-                    Task::HandlerCall(id, call) => {
+                    Task::Call(id, call) => {
                         let mut result = self.states.get_mut(&id).expect("hosted").run(call);
                         if let (Err(undone), None) = (&mut result, &self.fault) {
                             self.fault = undone.fault.take();

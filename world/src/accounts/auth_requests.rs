@@ -27,15 +27,15 @@ fn wrong_password() -> Close {
 pub(super) fn apply_auth_request(
     tx: &mut Transaction,
     session: Session,
-    auth_request: AuthRequest,
+    auth: AuthRequest,
     secrets: VerifiedSecrets,
 ) -> Result<(), Close> {
-    let wants_token = matches!(auth_request.request.action, Verb::Register | Verb::LogIn);
+    let wants_token = matches!(auth.request.action, Verb::Register | Verb::LogIn);
     let account = match wants_token {
-        true => issue_token(tx, &auth_request, secrets)?,
-        false => manage_account(tx, &auth_request, secrets)?,
+        true => issue_token(tx, &auth, secrets)?,
+        false => manage_account(tx, &auth, secrets)?,
     };
-    let took_token = account.passes.iter().any(|issued| issued.token == auth_request.fresh);
+    let took_token = account.passes.iter().any(|issued| issued.token == auth.fresh);
     let profile = account.profile(|key| tx.roster.peek(key));
     tx.private.push((session, Private::Profile { profile, took_token }));
     Ok(())
@@ -44,39 +44,34 @@ pub(super) fn apply_auth_request(
 /// Gives a player a token, of an account that may be new.
 fn issue_token(
     tx: &mut Transaction,
-    auth_request: &AuthRequest,
+    auth: &AuthRequest,
     secrets: VerifiedSecrets,
 ) -> Result<Account, Close> {
-    let name = auth_request.request.name.as_deref().unwrap_or_default().trim();
+    let name = auth.request.name.as_deref().unwrap_or_default().trim();
     let mut until = None;
-    let (id, mut account) =
-        match (auth_request.request.action, secrets.chosen.clone(), &secrets.subject) {
-            (Verb::Register, hash, _) => {
-                let hash = hash.filter(|_| tx.accounts.policy.registration);
-                let hash = hash.ok_or_else(|| {
-                    not_allowed("this game takes no registrations (`accounts.registration`)")
-                })?;
-                check_name(name, tx.accounts.taken.contains(name))?;
-                tx.check_address(auth_request.address)?;
-                upgrade_guest(tx, auth_request, Identity::Password { name: name.into(), hash })?
+    let (id, mut account) = match (auth.request.action, secrets.chosen.clone(), &secrets.subject) {
+        (Verb::Register, hash, _) => {
+            let hash = hash.filter(|_| tx.accounts.policy.registration);
+            let hash = hash.ok_or_else(|| {
+                not_allowed("this game takes no registrations (`accounts.registration`)")
+            })?;
+            check_name(name, tx.accounts.taken.contains(name))?;
+            tx.check_address(auth.address)?;
+            upgrade_guest(tx, auth, Identity::Password { name: name.into(), hash })?
+        }
+        (Verb::LogIn, _, Some(subject)) => {
+            until = Some(tx.now + tx.accounts.policy.jwt_seconds);
+            match tx.accounts.by_subject(subject) {
+                Some(entry) => entry,
+                None => upgrade_guest(tx, auth, Identity::Jwt { subject: subject.clone() })?,
             }
-            (Verb::LogIn, _, Some(subject)) => {
-                until = Some(tx.now + tx.accounts.policy.jwt_seconds);
-                match tx.accounts.by_subject(subject) {
-                    Some(entry) => entry,
-                    None => {
-                        upgrade_guest(tx, auth_request, Identity::Jwt { subject: subject.clone() })?
-                    }
-                }
-            }
-            _ => {
-                let entry = tx.accounts.by_name(name);
-                let wrong = || Close::new(Close::CREDENTIALS, "the name or the password is wrong");
-                entry
-                    .filter(|(_, account)| check_password(account, &secrets).is_ok())
-                    .ok_or_else(wrong)?
-            }
-        };
+        }
+        _ => {
+            let entry = tx.accounts.by_name(name);
+            let wrong = || Close::new(Close::CREDENTIALS, "the name or the password is wrong");
+            entry.filter(|it| check_password(&it.1, &secrets).is_ok()).ok_or_else(wrong)?
+        }
+    };
     tx.check_ban(&account)?;
     // A guest's own token goes on, so that its connection does, and logging out ends that too.
     let was_guest = id.is_none_or(|id| tx.accounts.all[&id].identity == Identity::Guest);
@@ -84,7 +79,7 @@ fn issue_token(
         issued.until = until;
     } else {
         account.passes.drain(..account.passes.len().saturating_sub(MAX_TOKENS - 1));
-        account.passes.push(AccountToken { token: auth_request.fresh, until });
+        account.passes.push(AccountToken { token: auth.fresh, until });
     }
     tx.accounts.store((id, account.clone()));
     Ok(account)
@@ -93,10 +88,10 @@ fn issue_token(
 /// A new account, which is the requester's guest if it has one: character, mute, ban and all.
 fn upgrade_guest(
     tx: &Transaction,
-    auth_request: &AuthRequest,
+    auth: &AuthRequest,
     identity: Identity,
 ) -> Result<AccountEntry, Close> {
-    let (id, account) = match auth_request.token.map(|token| tx.check_token(token, false)) {
+    let (id, account) = match auth.token.map(|token| tx.check_token(token, false)) {
         Some(Ok(entry)) if entry.1.identity == Identity::Guest => entry,
         Some(Err(close)) if close.code == Close::BANNED => return Err(close),
         _ => AccountEntry::default(),
@@ -106,13 +101,13 @@ fn upgrade_guest(
 
 fn manage_account(
     tx: &mut Transaction,
-    auth_request: &AuthRequest,
+    auth: &AuthRequest,
     secrets: VerifiedSecrets,
 ) -> Result<Account, Close> {
-    let token = auth_request.token.ok_or_else(|| Close::new(Close::MALFORMED, "no token"))?;
+    let token = auth.token.ok_or_else(|| Close::new(Close::MALFORMED, "no token"))?;
     let (id, mut account) = tx.check_token(token, false)?;
     let is_guest = account.identity == Identity::Guest;
-    match auth_request.request.action {
+    match auth.request.action {
         Verb::Register | Verb::LogIn | Verb::Describe => return Ok(account),
         Verb::LogOut if is_guest => {
             return Err(not_allowed("a guest could not log in again; register or delete it"));
@@ -131,11 +126,8 @@ fn manage_account(
         }
         Verb::DeleteCharacter => {
             check_password(&account, &secrets)?;
-            let key = auth_request
-                .request
-                .name
-                .as_ref()
-                .and_then(|name| tx.find_character(&account, name));
+            let name = auth.request.name.as_ref();
+            let key = name.and_then(|name| tx.find_character(&account, name));
             let key = key.ok_or_else(|| not_allowed("this account has no such character"))?;
             account.characters.retain(|other| *other != key);
             tx.delete_characters(id, &[key]);

@@ -11,7 +11,7 @@ use zonecast_protocol::upstream::MAX_NAME_CHARS;
 
 use super::store::AccountEntry;
 use super::transaction::{Transaction, check_name, not_allowed, unknown_token};
-use crate::input::{Admission, SessionInput, WorldInput};
+use crate::input::{Admission, SessionInput};
 
 pub(super) fn check_login(
     tx: &mut Transaction,
@@ -40,10 +40,7 @@ pub(super) fn check_login(
         choose_character(tx, entry, &login)?
     };
     let (new_name, stream) = (tx.created.get(&key).cloned(), login.stream);
-    tx.output.push(WorldInput::Session(SessionInput::Admit(
-        session,
-        Admission { key, new_name, stream },
-    )));
+    tx.push(SessionInput::Admit(session, Admission { key, new_name, stream }));
     if let Some(mute) = mute {
         // A connection logs in again at each change of map.
         tx.set_mute(key, Some(&mute), !login.is_repeat);
@@ -69,7 +66,7 @@ fn choose_character(
     if login.stream.is_some() || login.id.is_some() {
         return Err(unknown_token("this character has been deleted"));
     }
-    let own_name = check_room(tx, &account)?;
+    let own_name = check_free_slot(tx, &account)?;
     // Not the hash of anything, so no token can stand for it.
     let parts = [tx.accounts.new_number(), 0, 0, 0].map(u64::to_be_bytes);
     let key = TokenHash(*parts.as_flattened().first_chunk().expect("that is 32 bytes"));
@@ -114,7 +111,7 @@ fn free_name(tx: &Transaction, key: TokenHash, stem: &str) -> String {
 }
 
 /// Whether an account may have one more character. If so, returns what to call it for want of better.
-fn check_room(tx: &Transaction, account: &Account) -> Result<String, Close> {
+fn check_free_slot(tx: &Transaction, account: &Account) -> Result<String, Close> {
     let most = tx.accounts.policy.characters;
     match &account.identity {
         Identity::Guest => Err(not_allowed("a guest has one character; register for more")),

@@ -41,7 +41,7 @@ impl<'a> Transaction<'a> {
         Transaction { accounts, roster, now, private, output, created, created_names, deleted }
     }
 
-    pub(super) fn check_ban(&self, account: &Account) -> Result<(), Close> {
+    pub fn check_ban(&self, account: &Account) -> Result<(), Close> {
         let Some(ban) = account.ban.as_ref().filter(|ban| ban.holds(self.now)) else {
             return Ok(());
         };
@@ -55,7 +55,7 @@ impl<'a> Transaction<'a> {
     }
 
     /// Whether a new guest or account may come from there.
-    pub(super) fn check_address(&self, address: Option<IpAddr>) -> Result<(), Close> {
+    pub fn check_address(&self, address: Option<IpAddr>) -> Result<(), Close> {
         let mut bans = self.accounts.sanctioned().filter_map(|(_, account)| account.ban.as_ref());
         if address.is_some() && bans.any(|ban| ban.address == address && ban.holds(self.now)) {
             return Err(Close::new(Close::BANNED, "this address is banned from making characters"));
@@ -63,36 +63,24 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
-    /// Mutes a character or lifts that, and tells its player if that `should_notify`.
-    pub(super) fn set_mute(
-        &mut self,
-        key: TokenHash,
-        mute: Option<&Sanction>,
-        should_notify: bool,
-    ) {
-        self.output.push(WorldInput::Session(SessionInput::Mute(
-            key,
-            mute.map_or(0, |it| it.until.unwrap_or(u64::MAX)),
-        )));
-        let event = mute.map_or(MuteEvent::Unmuted, |it| MuteEvent::Muted {
-            reason: &it.reason,
-            until: it.until,
-        });
-        let notify = || {
-            WorldInput::Session(SessionInput::Notify(
-                key,
-                Named::of(&event).expect("it is a variant"),
-            ))
+    /// Mutes a character or lifts that, and with `notify` tells its player.
+    pub fn set_mute(&mut self, key: TokenHash, mute: Option<&Sanction>, notify: bool) {
+        self.push(SessionInput::Mute(key, mute.map_or(0, |it| it.until.unwrap_or(u64::MAX))));
+        let event = match mute {
+            Some(Sanction { reason, until, .. }) => MuteEvent::Muted { reason, until: *until },
+            None => MuteEvent::Unmuted,
         };
-        self.output.extend(should_notify.then(notify));
+        if notify {
+            self.push(SessionInput::Notify(key, Named::of(&event).expect("it is a variant")));
+        }
     }
 
-    /// The account that a token opens now.
-    pub(super) fn check_token(
-        &self,
-        token: TokenHash,
-        may_be_expired: bool,
-    ) -> Result<AccountEntry, Close> {
+    pub fn push(&mut self, input: SessionInput) {
+        self.output.push(WorldInput::Session(input));
+    }
+
+    /// The account that a token opens now. It may have expired if its connection has logged in before.
+    pub fn check_token(&self, token: TokenHash, is_repeat: bool) -> Result<AccountEntry, Close> {
         let created =
             || self.created.contains_key(&token).then(|| self.accounts.of_character(token));
         let entry = self.accounts.of_token(token, self.roster).or_else(created);
@@ -102,7 +90,7 @@ impl<'a> Transaction<'a> {
         let has_ended = |issued: &AccountToken| {
             issued.token == token && issued.until.is_some_and(|at| self.now >= at)
         };
-        if !may_be_expired && account.passes.iter().any(has_ended) {
+        if !is_repeat && account.passes.iter().any(has_ended) {
             return Err(unknown_token("this token has expired; log in again"));
         }
         self.check_ban(&account)?;
@@ -110,7 +98,7 @@ impl<'a> Transaction<'a> {
     }
 
     /// The key of the account's character that has this name.
-    pub(super) fn find_character(&self, account: &Account, name: &str) -> Option<TokenHash> {
+    pub fn find_character(&self, account: &Account, name: &str) -> Option<TokenHash> {
         let named = account.characters.iter().filter_map(|key| {
             let known = self.roster.peek(key).map(|(_, name)| name.to_string());
             Some((known.or_else(|| self.created.get(key).cloned())?, *key))
@@ -119,21 +107,17 @@ impl<'a> Transaction<'a> {
     }
 
     /// The log is an operator's only way from a character that has gone to its account.
-    pub(super) fn delete_characters(&mut self, account: Option<AccountId>, keys: &[TokenHash]) {
+    pub fn delete_characters(&mut self, account: Option<AccountId>, keys: &[TokenHash]) {
+        let account = account.map(|it| it.0);
         for (EntityId(id), name) in keys.iter().filter_map(|key| self.roster.peek(key)) {
-            tracing::info!(
-                id,
-                name = &*name,
-                account = account.map(|it| it.0),
-                "deleting a character"
-            );
+            tracing::info!(id, name = &*name, account, "deleting a character");
         }
         self.deleted.extend(keys);
-        self.output.extend(keys.iter().map(|&key| WorldInput::Session(SessionInput::Delete(key))));
+        keys.iter().for_each(|&key| self.push(SessionInput::Delete(key)));
     }
 
     /// Deletes an account. What a mute or a ban needs in order to go on is kept.
-    pub(super) fn delete_account(&mut self, (id, account): AccountEntry) {
+    pub fn delete_account(&mut self, (id, account): AccountEntry) {
         let profile = account.profile(|key| self.roster.peek(key));
         self.delete_characters(id, &account.characters);
         let [ban, mute] = [account.ban, account.mute].map(|it| it.filter(|it| it.holds(self.now)));
@@ -151,20 +135,14 @@ impl<'a> Transaction<'a> {
         }
     }
 
-    pub(super) fn disconnect(&mut self, account: &Account, close: &Close) {
-        let keys = account.characters.iter();
-        self.output.extend(
-            keys.map(|&key| WorldInput::Session(SessionInput::Disconnect(key, close.clone()))),
-        );
+    pub fn disconnect(&mut self, account: &Account, close: &Close) {
+        for &key in &account.characters {
+            self.push(SessionInput::Disconnect(key, close.clone()));
+        }
     }
 
     /// Gives an account a new password, and ends its tokens but for `kept`.
-    pub(super) fn set_password(
-        &mut self,
-        account: &mut Account,
-        new: Secret,
-        kept: Option<TokenHash>,
-    ) {
+    pub fn set_password(&mut self, account: &mut Account, new: Secret, kept: Option<TokenHash>) {
         if let Identity::Password { hash, .. } = &mut account.identity {
             *hash = new;
             account.passes.retain(|issued| Some(issued.token) == kept);

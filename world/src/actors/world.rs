@@ -147,10 +147,9 @@ impl WorldActor {
         }
         let (now, mut inputs) = (unix_time(), self.inbox.take());
         inputs.splice(..0, first);
-        inputs.extend(
-            (std::mem::replace(&mut self.unix_time, now) != now)
-                .then_some(WorldInput::Tick(TickInput::Clock(now))),
-        );
+        if std::mem::replace(&mut self.unix_time, now) != now {
+            inputs.push(WorldInput::Tick(TickInput::Clock(now)));
+        }
         inputs.extend(self.stopping.then_some(WorldInput::Tick(TickInput::Stop)));
         let requests = self.world.begin_tick(inputs);
         self.is_ticking = true;
@@ -304,12 +303,14 @@ impl Handler<Durable> for WorldActor {
     type Result = ();
 
     fn handle(&mut self, Durable(tick): Durable, ctx: &mut Context<Self>) {
-        while self.id_limits.get(1).is_some_and(|&(cut, _)| cut <= tick) {
+        while self.id_limits.get(1).is_some_and(|&(commit, _)| commit <= tick) {
             self.id_limits.pop_front();
         }
         tracing::trace!(target: "tick", commit_ticks = self.world.meta().tick.since(tick));
         self.publish(&Feed::Durable(tick));
-        self.awaiting.extract_if(.., |(cut, _)| *cut <= tick).for_each(|(_, it)| _ = it.send(()));
+        self.awaiting
+            .extract_if(.., |(commit, _)| *commit <= tick)
+            .for_each(|(_, it)| _ = it.send(()));
         if self.last_tick == Some(tick) {
             self.done.take().map(|done| done.send(()));
             ctx.stop();
@@ -326,9 +327,8 @@ impl Handler<Submit> for WorldActor {
     type Result = ();
 
     fn handle(&mut self, Submit(item, saved): Submit, _: &mut Context<Self>) {
-        [item, WorldInput::Tick(TickInput::Commit)]
-            .into_iter()
-            .for_each(|item| self.inbox.deliver(item));
+        self.inbox.deliver(item);
+        self.inbox.deliver(WorldInput::Tick(TickInput::Commit));
         self.awaiting.push((self.world.meta().tick + 1, saved));
     }
 }

@@ -43,7 +43,7 @@ impl ZoneHost {
                     self.entities
                         .insert(id, EntityActor { state, watchdog, zone, player: None }.start());
                 }
-                Task::HandlerCall(id, call) => {
+                Task::Call(id, call) => {
                     let result = self.entities[&id].send(call).await;
                     self.zone.apply(result.expect("an entity catches its handlers' panics"));
                 }
@@ -72,11 +72,9 @@ impl Actor for ZoneActor {
 }
 
 /// Replaces the zone's observers, from its next tick on.
+#[derive(Message)]
+#[rtype(result = "()")]
 pub(super) struct Observe(pub Observers);
-
-impl Message for Observe {
-    type Result = ();
-}
 
 impl Handler<Observe> for ZoneActor {
     type Result = ();
@@ -87,11 +85,9 @@ impl Handler<Observe> for ZoneActor {
 }
 
 /// Asks for one entity, at the end of this tick.
+#[derive(Message)]
+#[rtype(result = "Option<Record>")]
 pub(super) struct Find(pub EntityId, pub Arc<Rules>, pub Space, pub Tick);
-
-impl Message for Find {
-    type Result = Option<Record>;
-}
 
 impl Handler<Find> for ZoneActor {
     type Result = Option<Record>;
@@ -119,11 +115,8 @@ impl Handler<TickRequest> for ZoneActor {
             |((batch, report), host), actor, _| {
                 actor.host = Some(host);
                 if !batch.is_empty() {
-                    let batch = Arc::new(batch);
-                    actor
-                        .observers
-                        .values()
-                        .for_each(|observer| observer(Feed::Zone(batch.clone())));
+                    let feed = Feed::Zone(Arc::new(batch));
+                    actor.observers.values().for_each(|observer| observer(feed.clone()));
                 }
                 report
             },

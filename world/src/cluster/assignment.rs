@@ -102,6 +102,8 @@ pub(super) fn assign_roles(
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use zonecast_protocol::Tick;
     use zonecast_protocol::cluster::{Lease, Load, Role};
 

@@ -46,7 +46,7 @@ pub(super) fn receive_entity(
     entity.simulate_missed_ticks(&sim.rules.map(space).terrain, sim.rules.rate, from, last);
     if sim.maps.request_instance(space) {
         // The instance is opened only now, and must not look like a later one than the entity came to.
-        Arc::make_mut(&mut entity.entity_meta).arrived = sim.now();
+        Arc::make_mut(&mut entity.meta).arrived = sim.now();
         entity.unsaved = true;
     }
     let session = entity.session();

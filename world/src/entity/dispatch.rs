@@ -8,7 +8,7 @@ use zonecast_protocol::saved::Topic;
 use super::input::{EntityInput, Hook};
 use crate::game::{Character, Context, Entity};
 use crate::handler::HandlerRun;
-use crate::limits::should_log;
+use crate::limits::log_limited;
 use crate::rules::{Outcome, accept_field, refuse};
 use crate::trade::TradeHandler;
 
@@ -30,14 +30,14 @@ pub(crate) trait Behaviour: Send {
     fn accept_field(&mut self, index: usize, bytes: &[u8]);
 }
 
-/// An entity that takes no commands.
-pub(crate) struct Npc<E>(pub E);
-
-/// An entity that does.
-pub(crate) struct Player<C>(pub C);
+/// A state, with [`handle_common`] or [`handle_character`] for its type.
+pub(crate) struct Typed<E>(
+    pub E,
+    pub fn(&mut E, &EntityInput, KindHandlers, &mut HandlerRun) -> Outcome,
+);
 
 /// Runs the handlers that every kind has.
-fn handle_common<E: Entity>(
+pub(crate) fn handle_common<E: Entity>(
     entity: &mut E,
     input: &EntityInput,
     kind: KindHandlers,
@@ -53,14 +53,8 @@ fn handle_common<E: Entity>(
     };
     let foreign = |error: PackError| {
         let cause = error.to_string();
-        if let Some(repeats) = should_log(E::KIND, &cause) {
-            tracing::warn!(
-                kind = E::KIND,
-                cause,
-                repeats,
-                "an entity got mail that is not of its type"
-            );
-        }
+        log_limited!(warn, (E::KIND, &cause), kind = E::KIND, cause;
+            "an entity got mail that is not of its type");
         format!("not this kind's mail: {error}")
     };
     match topic {
@@ -76,7 +70,7 @@ fn handle_common<E: Entity>(
             if mail.decode() != Ok(true) {
                 return entity.on_far(player, ctx);
             }
-            let players = &mut ctx.run.entity_meta_mut().near;
+            let players = &mut ctx.run.meta_mut().near;
             players.insert(players.partition_point(|&other| other < player), player);
             entity.on_near(player, ctx)
         }
@@ -86,9 +80,9 @@ fn handle_common<E: Entity>(
     }
 }
 
-impl<E: Entity> Behaviour for Npc<E> {
+impl<E: Entity> Behaviour for Typed<E> {
     fn handle(&mut self, input: &EntityInput, kind: KindHandlers, run: &mut HandlerRun) -> Outcome {
-        handle_common(&mut self.0, input, kind, run)
+        self.1(&mut self.0, input, kind, run)
     }
 
     fn put_field(&self, index: usize, out: &mut Vec<u8>) {
@@ -100,39 +94,35 @@ impl<E: Entity> Behaviour for Npc<E> {
     }
 }
 
-impl<C: Character> Behaviour for Player<C> {
-    fn handle(&mut self, input: &EntityInput, kind: KindHandlers, run: &mut HandlerRun) -> Outcome {
-        let (view, space) = (run.view.clone(), run.space);
-        let (character, ctx) = (&mut self.0, &mut Context::new(run));
-        match input {
-            EntityInput::Command(_, command) => {
-                let command = command.decode().map_err(|error| format!("bad command: {error}"))?;
-                character.on_command(command, ctx)
-            }
-            EntityInput::Hook(Hook::Join) => {
-                tracing::debug!("a player has joined");
-                character.on_join(ctx)
-            }
-            EntityInput::Hook(Hook::Leave) => {
-                tracing::debug!("a player has left");
-                character.on_leave(ctx)
-            }
-            EntityInput::Hook(Hook::Exit(area)) => character.on_exit(area, ctx),
-            EntityInput::Hook(Hook::Enter(number)) => {
-                let area = &view.rules.map(space).features.areas[*number as usize];
-                ctx.run.entity_meta_mut().areas.push((area.tag.clone(), area.name.clone()));
-                character.on_enter(area, ctx)?;
-                area.entrance.iter().try_for_each(|entrance| ctx.travel(&area.name, entrance))
-            }
-            _ => handle_common(character, input, kind, run),
+/// Runs those and the ones that only a player's character has.
+pub(crate) fn handle_character<C: Character>(
+    character: &mut C,
+    input: &EntityInput,
+    kind: KindHandlers,
+    run: &mut HandlerRun,
+) -> Outcome {
+    let (view, space) = (run.view.clone(), run.space);
+    let ctx = &mut Context::new(run);
+    match input {
+        EntityInput::Command(_, command) => {
+            let command = command.decode().map_err(|error| format!("bad command: {error}"))?;
+            character.on_command(command, ctx)
         }
-    }
-
-    fn put_field(&self, index: usize, out: &mut Vec<u8>) {
-        self.0.put_field(index, out);
-    }
-
-    fn accept_field(&mut self, index: usize, bytes: &[u8]) {
-        accept_field(&mut self.0, index, bytes);
+        EntityInput::Hook(Hook::Join) => {
+            tracing::debug!("a player has joined");
+            character.on_join(ctx)
+        }
+        EntityInput::Hook(Hook::Leave) => {
+            tracing::debug!("a player has left");
+            character.on_leave(ctx)
+        }
+        EntityInput::Hook(Hook::Exit(area)) => character.on_exit(area, ctx),
+        EntityInput::Hook(Hook::Enter(number)) => {
+            let area = &view.rules.map(space).features.areas[*number as usize];
+            ctx.run.meta_mut().areas.push((area.tag.clone(), area.name.clone()));
+            character.on_enter(area, ctx)?;
+            area.entrance.iter().try_for_each(|entrance| ctx.travel(&area.name, entrance))
+        }
+        _ => handle_common(character, input, kind, run),
     }
 }

@@ -31,7 +31,7 @@ pub(crate) struct LiveEntity {
     /// Soonest first.
     pub(super) timers: Arc<[Timer]>,
     pub controller: Option<Box<PlayerController>>,
-    pub entity_meta: Arc<EntityMeta>,
+    pub meta: Arc<EntityMeta>,
     /// The path to its goal.
     pub follower: Option<Box<PathFollower>>,
     /// Where it goes at the end of this tick.
@@ -72,7 +72,7 @@ impl LiveEntity {
     ) -> LiveEntity {
         let (map, is_character) = (rules.map(space), kind == rules.character.0);
         let at = map.spot(at, rules.movement(kind).radius);
-        let entity_meta = EntityMeta {
+        let meta = EntityMeta {
             home: at,
             is_placed: Some(false),
             own_body: Some(0),
@@ -86,7 +86,7 @@ impl LiveEntity {
             fields,
             timers: Arc::default(),
             controller: None,
-            entity_meta: Arc::new(entity_meta),
+            meta: Arc::new(meta),
             follower: None,
             destination: None,
             is_spawn_pending: false,
@@ -117,29 +117,22 @@ impl LiveEntity {
         let body = &mut entity.body;
         let saved =
             BodyState::standing(at, record.movement.unwrap_or(body.movement), record.hittable);
-        let mut entity_meta = EntityMeta {
+        let mut meta = EntityMeta {
             is_placed: Some(rules.is_placed(&record)),
             own_body: record.entity_meta.own_body.or(Some(saved.differences(body))),
             ..EntityMeta::clone(&record.entity_meta)
         };
-        body.take_parts(&saved, entity_meta.own_body.unwrap_or_default());
+        body.take_parts(&saved, meta.own_body.unwrap_or_default());
         (body.intent.facing, body.intent.direction) = (record.facing, record.direction);
         let mut ground = map.spot(at, body.movement.radius);
         if record.character.is_some() {
-            ground = free_if_shut_in(
-                map,
-                record.id,
-                ground,
-                body.movement.radius,
-                &mut entity_meta.walls,
-            );
+            ground = free_if_shut_in(map, record.id, ground, body.movement.radius, &mut meta.walls);
         }
         body.kinetics.position = ground.extend(0);
-        entity.unsaved =
-            ground != at || record.map != map.name || entity_meta != *record.entity_meta;
+        entity.unsaved = ground != at || record.map != map.name || meta != *record.entity_meta;
         entity.is_loaded = true;
         entity.is_spawn_pending = record.timers.iter().any(|timer| timer.topic == Topic::Birth);
-        (entity.timers, entity.entity_meta) = (record.timers.into(), Arc::new(entity_meta));
+        (entity.timers, entity.meta) = (record.timers.into(), Arc::new(meta));
         entity.controller =
             record.character.map(|character| Box::new(PlayerController::new(character)));
         Ok(entity)
@@ -161,9 +154,9 @@ impl LiveEntity {
             movement: Some(self.body.movement).filter(|own| *own != rules.movement(self.kind)),
             hittable: self.body.hittable,
             state: self.saved_state.get_or_insert_with(|| kind.to_saved(&self.fields)).clone(),
-            entity_meta: self.entity_meta.clone(),
+            entity_meta: self.meta.clone(),
             timers: timers.to_vec(),
-            character: self.controller.as_ref().map(|controller| controller.character.clone()),
+            character: self.controller.as_ref().map(|it| it.character.clone()),
         }
     }
 
@@ -200,7 +193,7 @@ impl LiveEntity {
 
     /// Starts to fetch what it keeps elsewhere.
     pub fn prefetch(&self) {
-        prefetch(&*self.entity_meta);
+        prefetch(&*self.meta);
         prefetch(&*self.timers);
         match &self.controller {
             Some(controller) => prefetch(&**controller),
@@ -211,7 +204,7 @@ impl LiveEntity {
     pub fn pose(&self) -> Pose {
         let BodyState { movement, hittable, breaks, .. } = self.body;
         let (id, kind, position) = (self.id, self.kind, self.body.position());
-        let presence = match (self.is_spawn_pending, &self.entity_meta.visible_to) {
+        let presence = match (self.is_spawn_pending, &self.meta.visible_to) {
             (true, _) => Presence::SpawnPending,
             (false, Some(_)) => Presence::Hidden,
             (false, None) => Presence::Shown,
@@ -228,7 +221,7 @@ impl LiveEntity {
 
     /// Puts it at a point of another map, or of the same one, as if it were new there.
     pub fn travel_to(&mut self, at: IVec2, now: Tick) {
-        Arc::make_mut(&mut self.entity_meta).arrived = now;
+        Arc::make_mut(&mut self.meta).arrived = now;
         self.body.teleport(at);
         self.body.intent.direction = IVec2::ZERO;
         self.drop_goal();
@@ -242,26 +235,29 @@ impl LiveEntity {
     /// Notes that it has left an area. Returns false if it never entered that.
     pub fn exit_area(&mut self, area: &Area) -> bool {
         let is_it = |(tag, name): &(String, String)| (tag, name) == (&area.tag, &area.name);
-        let index = self.entity_meta.areas.iter().position(is_it);
+        let index = self.meta.areas.iter().position(is_it);
         self.unsaved |= index.is_some();
-        index.map(|index| Arc::make_mut(&mut self.entity_meta).areas.remove(index)).is_some()
+        index.map(|index| Arc::make_mut(&mut self.meta).areas.remove(index)).is_some()
     }
 
     /// Notes that a player has gone, if not `is_near`. Returns whether it did not know that.
     pub fn note_proximity(&mut self, player: EntityId, is_near: bool) -> bool {
-        let known = self.entity_meta.near.binary_search(&player);
+        let known = self.meta.near.binary_search(&player);
         if let (Ok(index), false) = (known, is_near) {
-            Arc::make_mut(&mut self.entity_meta).near.remove(index);
+            Arc::make_mut(&mut self.meta).near.remove(index);
             self.unsaved = true;
         }
         known.is_ok() != is_near
     }
 
     pub fn drop_goal(&mut self) {
-        if self.entity_meta.goal.is_some() {
-            (Arc::make_mut(&mut self.entity_meta).goal, self.follower, self.unsaved) =
-                (None, None, true);
+        if self.meta.goal.is_some() {
+            (Arc::make_mut(&mut self.meta).goal, self.follower, self.unsaved) = (None, None, true);
         }
+    }
+
+    pub fn controller_mut(&mut self) -> &mut PlayerController {
+        self.controller.as_mut().expect("it is a character")
     }
 
     /// The session that plays it, if it is a character and someone is logged in.
@@ -271,17 +267,17 @@ impl LiveEntity {
 
     /// The groups that it is in.
     pub fn groups(&self) -> Vec<Group> {
-        let EntityMeta { groups, party, .. } = &*self.entity_meta;
+        let EntityMeta { groups, party, .. } = &*self.meta;
         groups.iter().copied().chain(*party).chain([self.id.into()]).collect()
     }
 
     /// Takes what a handler left of these, and publishes what has changed.
-    pub fn set_entity_meta(&mut self, entity_meta: Arc<EntityMeta>, batch: &mut Batch) {
-        if entity_meta == self.entity_meta {
+    pub fn set_meta(&mut self, meta: Arc<EntityMeta>, batch: &mut Batch) {
+        if meta == self.meta {
             return;
         }
-        let before = std::mem::replace(&mut self.entity_meta, entity_meta);
-        let after = &*self.entity_meta;
+        let before = std::mem::replace(&mut self.meta, meta);
+        let after = &*self.meta;
         self.unsaved = true;
         if after.goal != before.goal {
             self.follower = None;
@@ -309,8 +305,7 @@ impl LiveEntity {
 
     pub fn checksum(&self) -> u32 {
         let calls = self.controller.as_ref().map(|p| (p.character.stream, p.character.last_call));
-        FxBuildHasher.hash_one((self.body, &self.fields, &self.timers, &self.entity_meta, calls))
-            as u32
+        FxBuildHasher.hash_one((self.body, &self.fields, &self.timers, &self.meta, calls)) as u32
     }
 
     pub fn timer_count(&self) -> usize {
@@ -354,8 +349,7 @@ impl LiveEntity {
     /// Notes the result of its player's command, and tells the player.
     pub fn finish_command(&mut self, delivery: Delivery, verdict: Verdict, batch: &mut Batch) {
         self.unsaved |= matches!(delivery, Delivery::Durable { .. });
-        let controller = self.controller.as_mut().expect("commands come through a controller");
-        if let Some(private) = controller.finish_command(delivery, verdict) {
+        if let Some(private) = self.controller_mut().finish_command(delivery, verdict) {
             self.send_private(private, batch);
         }
     }

@@ -9,7 +9,9 @@ mod state;
 mod triggers;
 
 pub(crate) use self::controller::{CommandStatus, PlayerController, session_replaced};
-pub(crate) use self::dispatch::{DecodeState, KindHandlers, Npc, Player};
+pub(crate) use self::dispatch::{
+    DecodeState, KindHandlers, Typed, handle_character, handle_common,
+};
 pub(crate) use self::input::{EntityInput, Hook};
 pub(crate) use self::live::{LiveEntity, check_record};
 pub(crate) use self::movement::Forecast;

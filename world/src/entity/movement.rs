@@ -35,7 +35,7 @@ impl LiveEntity {
         let motion = Motion { tick: now, position, velocity: position - before, facing, snap };
         if snap && self.controller.is_some() {
             let walls = walls_at(rules.map(batch.zone.space), position.truncate());
-            (Arc::make_mut(&mut self.entity_meta).walls, self.unsaved) = (Some(walls), true);
+            (Arc::make_mut(&mut self.meta).walls, self.unsaved) = (Some(walls), true);
         }
         self.moved_since_save |= motion.velocity != IVec3::ZERO;
         self.unchecked |= self.moved_since_save || self.steered || self.unsaved;
@@ -51,17 +51,15 @@ impl LiveEntity {
             let fields = rules.kind(self.kind).visible(&self.fields, Visibility::Public);
             let motion = predicted.unwrap_or(motion);
             batch.changes.push(Change::Present { id: self.id, kind: self.kind, motion, fields });
-            let hidden = self.entity_meta.visible_to.clone();
+            let hidden = self.meta.visible_to.clone();
             batch.changes.extend(hidden.map(|groups| Change::VisibleTo(self.id, Some(groups))));
             let radius = self.own_radius(rules);
             batch.changes.extend(radius.map(|_| Change::Radius(self.id, radius)));
         } else if predicted.is_none() {
             batch.changes.push(Change::Moved(self.id, motion));
         }
-        if let Some(own) = self
-            .controller
-            .as_mut()
-            .and_then(|controller| controller.own_state(&self.body, now, rules.rate))
+        if let Some(own) =
+            self.controller.as_mut().and_then(|it| it.own_state(&self.body, now, rules.rate))
         {
             self.send_private(Private::Own(own), batch);
         }
@@ -88,13 +86,13 @@ impl LiveEntity {
     /// Neither its observers nor its player can have foreseen where it is.
     pub fn reset_prediction(&mut self) {
         self.published = None;
-        self.controller.iter_mut().for_each(|controller| controller.invalidate_prediction());
+        self.controller.iter_mut().for_each(|it| it.invalidate_prediction());
     }
 
     /// What becomes of it after the tick `now`, if it is left alone.
     pub fn forecast(&mut self, terrain: &Terrain, now: Tick, next_checkpoint: Tick) -> Forecast {
         let busy = Forecast { due: now + 1, step: IVec2::ZERO };
-        if self.controller.is_some() || self.entity_meta.goal.is_some() {
+        if self.controller.is_some() || self.meta.goal.is_some() {
             return busy;
         }
         let timer = self.timers.first().map_or(Tick(u64::MAX), |timer| timer.due);

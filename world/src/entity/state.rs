@@ -8,7 +8,7 @@ use zonecast_protocol::Raw;
 use super::dispatch::{Behaviour, KindHandlers};
 use super::input::EntityInput;
 use crate::handler::HandlerRun;
-use crate::limits::{Exceeded, cost, panic_message, run_handler, should_log};
+use crate::limits::{Exceeded, cost, log_limited, panic_message, run_handler};
 
 /// A request to run one handler.
 #[derive(Debug)]
@@ -60,28 +60,14 @@ impl EntityState {
             Err(thrown) => {
                 let (kind, id) = (&*run.view.rules.kind(run.kind).name, run.id.0);
                 if let Some(Exceeded(cause)) = thrown.downcast_ref() {
-                    if let Some(repeats) = should_log(kind, cause) {
-                        tracing::warn!(
-                            kind,
-                            id,
-                            cause,
-                            repeats,
-                            "a handler went past a limit and was undone"
-                        );
-                    }
+                    log_limited!(warn, (kind, cause), kind, id, cause;
+                        "a handler went past a limit and was undone");
                     let fault = || format!("a handler of {kind} {id} went past a limit: {cause}");
                     (cause.clone(), (!matches!(input, EntityInput::Command(..))).then(fault))
                 } else {
                     let cause = panic_message(&*thrown);
-                    if let Some(repeats) = should_log(kind, cause) {
-                        tracing::error!(
-                            kind,
-                            id,
-                            cause,
-                            repeats,
-                            "a handler panicked and was undone"
-                        );
-                    }
+                    log_limited!(error, (kind, cause), kind, id, cause;
+                        "a handler panicked and was undone");
                     run.charge(cost::PANIC);
                     let fault = format!("a handler of {kind} {id} panicked: {cause}");
                     ("the game failed to handle this".into(), Some(fault))

@@ -38,7 +38,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn home(&self) -> IVec2 {
-        self.run.entity_meta.home
+        self.run.meta.home
     }
 
     /// The name of the map that it is on.
@@ -125,15 +125,15 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn following(&self) -> Option<EntityId> {
-        match self.run.entity_meta.goal? {
+        match self.run.meta.goal? {
             Goal::Entity(other, _) => Some(other),
             Goal::Point(_) => None,
         }
     }
 
     fn set_goal(&mut self, goal: Option<Goal>) {
-        if self.run.entity_meta.goal != goal {
-            self.run.entity_meta_mut().goal = goal;
+        if self.run.meta.goal != goal {
+            self.run.meta_mut().goal = goal;
         }
     }
 
@@ -151,7 +151,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn travel(&mut self, map: &str, entrance: &str) -> Outcome {
-        let HandlerRun { view, entity_meta, id, body, random, space, .. } = self.run;
+        let HandlerRun { view, meta, id, body, random, space, .. } = self.run;
         let (map, point) = view.rules.destination(map, entrance)?;
         (*space != view.rules.nowhere()).then_some(()).ok_or("it has no body to travel with")?;
         let (there, radius) = (&view.rules.maps[usize::from(map)], body.movement.radius);
@@ -160,7 +160,7 @@ impl<M: Serialize> Context<'_, M> {
         let instance = match there.features.is_private {
             false => 0,
             true if space.map == map => space.instance,
-            true => entity_meta.party.unwrap_or((*id).into()).instance(),
+            true => meta.party.unwrap_or((*id).into()).instance(),
         };
         let is_it = |(name, copy, _): &(_, u64, _)| *name == there.name && *copy == instance;
         if instance != 0
@@ -246,8 +246,8 @@ impl<M: Serialize> Context<'_, M> {
         self.run.body.movement = body.movement(self.run.view.rules.rate);
         self.run.body.set_hittable(body.hittable);
         let own = self.run.body.differences(&self.run.view.rules.body(self.run.kind, IVec2::ZERO));
-        if self.run.entity_meta.own_body != Some(own) {
-            self.run.entity_meta_mut().own_body = Some(own);
+        if self.run.meta.own_body != Some(own) {
+            self.run.meta_mut().own_body = Some(own);
         }
     }
 }

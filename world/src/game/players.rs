@@ -150,7 +150,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Panics
     /// If this entity is not a character.
     pub fn say(&mut self, to: &Channel, text: &str) -> Outcome {
-        let (id, text, entity_meta) = (self.id(), text.trim(), &self.run.entity_meta);
+        let (id, text, meta) = (self.id(), text.trim(), &self.run.meta);
         if !(1..=MAX_CHAT_CHARS).contains(&text.chars().count()) || !is_plain(text) {
             return refuse(format!("a message is one line of 1 to {MAX_CHAT_CHARS} characters"));
         }
@@ -174,7 +174,7 @@ impl<M: Serialize> Context<'_, M> {
                 }
             },
             Channel::Nearby => Audience::Viewers,
-            Channel::Party => Audience::Group(entity_meta.party.ok_or("you are in no party")?),
+            Channel::Party => Audience::Group(meta.party.ok_or("you are in no party")?),
             Channel::Group(name) if self.is_in(&**name) => Audience::Group((&**name).into()),
             Channel::Group(_) => return refuse("you are not in that group"),
             Channel::World => Audience::Everyone,
@@ -225,7 +225,7 @@ impl<M: Serialize> Context<'_, M> {
     ///
     /// It can be in 32.
     pub fn join_group(&mut self, group: impl Into<Group>) {
-        let (group, groups) = (group.into(), &mut self.run.entity_meta_mut().groups);
+        let (group, groups) = (group.into(), &mut self.run.meta_mut().groups);
         if let Err(index) = groups.binary_search(&group) {
             check_limit(groups.len() < MAX_GROUPS, || {
                 format!("a character is in at most {MAX_GROUPS} groups")
@@ -244,7 +244,7 @@ impl<M: Serialize> Context<'_, M> {
     /// ```
     pub fn leave_group(&mut self, group: impl Into<Group>) {
         let group = group.into();
-        self.run.entity_meta_mut().groups.retain(|joined| *joined != group);
+        self.run.meta_mut().groups.retain(|joined| *joined != group);
     }
 
     /// Whether this character has joined a group or has it as its party. It is always in the group
@@ -260,10 +260,8 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn is_in(&self, group: impl Into<Group>) -> bool {
-        let (group, entity_meta) = (group.into(), &self.run.entity_meta);
-        entity_meta.groups.contains(&group)
-            || entity_meta.party == Some(group)
-            || group == self.id().into()
+        let (group, meta) = (group.into(), &self.run.meta);
+        meta.groups.contains(&group) || meta.party == Some(group) || group == self.id().into()
     }
 
     /// Sets the group with which this character shares private maps and [`Channel::Party`]. It is
@@ -277,7 +275,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn set_party(&mut self, party: Option<Group>) {
-        self.run.entity_meta_mut().party = party.map(Group::as_party);
+        self.run.meta_mut().party = party.map(Group::as_party);
     }
 
     /// This character's party.
@@ -291,7 +289,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn party(&self) -> Option<Group> {
-        self.run.entity_meta.party
+        self.run.meta.party
     }
 
     /// Hides this entity from every player who is in none of `groups`. They are sent nothing of it
@@ -310,7 +308,7 @@ impl<M: Serialize> Context<'_, M> {
         check_limit(groups.len() <= MAX_GROUPS, || {
             format!("an entity is shown to at most {MAX_GROUPS} groups")
         });
-        self.run.entity_meta_mut().visible_to = Some(groups);
+        self.run.meta_mut().visible_to = Some(groups);
     }
 
     /// Ends [`Context::show_only_to`].
@@ -325,7 +323,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn show_to_all(&mut self) {
-        self.run.entity_meta_mut().visible_to = None;
+        self.run.meta_mut().visible_to = None;
     }
 
     /// Keeps this character in the world for at least `span`, even if its player leaves. Call it on

@@ -81,7 +81,7 @@ pub(crate) struct HandlerRun {
     pub number: u64,
     /// Present if it is a player's character.
     pub player_info: Option<PlayerInfo>,
-    pub entity_meta: Arc<EntityMeta>,
+    pub meta: Arc<EntityMeta>,
     pub body: BodyState,
     pub sender: Option<EntityId>,
     pub client_view: Option<Box<ClientView>>,
@@ -119,8 +119,8 @@ impl HandlerRun {
         });
     }
 
-    pub fn entity_meta_mut(&mut self) -> &mut EntityMeta {
-        Arc::make_mut(&mut self.entity_meta)
+    pub fn meta_mut(&mut self) -> &mut EntityMeta {
+        Arc::make_mut(&mut self.meta)
     }
 
     #[track_caller]

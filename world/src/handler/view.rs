@@ -26,7 +26,7 @@ pub(crate) struct WorldView {
     /// Those who may not talk, and until when.
     pub muted: Arc<BTreeMap<EntityId, u64>>,
     pub singletons: Arc<BTreeMap<KindId, EntityId>>,
-    /// The copies of private maps, as they are saved.
+    /// The instances of private maps, as they are saved.
     pub instances: Arc<[(Arc<str>, u64, Tick)]>,
     /// Those who may make no more requests to services and rooms.
     pub heavy_askers: BTreeSet<EntityId>,

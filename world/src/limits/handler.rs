@@ -27,7 +27,7 @@ pub(crate) const MAX_GROUPS: usize = 32;
 /// an entity may have only its share.
 pub(crate) const MAX_REQUESTS: usize = 10_000;
 pub(crate) const REQUEST_SHARE: usize = 8;
-/// The most copies of private maps, give or take one tick's. Every commit lists them.
+/// The most instances of private maps, give or take one tick's. Every commit lists them.
 pub(crate) const MAX_INSTANCES: usize = 2048;
 /// After a zone's commands and mail have spawned this many in one tick, the rest wait for the next.
 const CROWDED_SPAWNS: u64 = 512;
@@ -122,7 +122,7 @@ impl Quota {
     pub fn take_send(&mut self) {
         self.handler.sends += 1;
         check_limit(self.handler.sends <= MAX_SENDS, || {
-            format!("over {MAX_SENDS} letters and events from one handler")
+            format!("over {MAX_SENDS} messages and events from one handler")
         });
     }
 
@@ -134,7 +134,7 @@ impl Quota {
             let has_room =
                 self.extra_envelopes <= MAX_EXTRA_ENVELOPES || *own <= EXTRA_ENVELOPE_SHARE;
             check_limit(has_room, || {
-                format!("mail has multiplied by over {MAX_EXTRA_ENVELOPES} letters in one tick")
+                format!("mail has multiplied by over {MAX_EXTRA_ENVELOPES} messages in one tick")
             });
         }
     }

@@ -27,3 +27,14 @@ pub(crate) fn should_log(subject: &str, cause: &str) -> Option<u64> {
     *logged = Some(Instant::now());
     Some(std::mem::take(left_out))
 }
+
+/// Logs at a level unless [`should_log`] says not to, and adds the field `repeats`.
+macro_rules! log_limited {
+    ($level:ident, $sort:expr, $($field:ident $(= $value:expr)?),*; $message:literal) => {
+        let (subject, cause) = $sort;
+        if let Some(repeats) = $crate::limits::should_log(subject, cause) {
+            tracing::$level!($($field $(= $value)?,)* repeats, $message);
+        }
+    };
+}
+pub(crate) use log_limited;

@@ -102,10 +102,9 @@ pub(crate) fn check_envelope(rules: &Rules, envelope: &Envelope) -> Result<(), O
         return refund_mail(envelope).iter().try_for_each(|mail| check_envelope(rules, mail));
     }
     if envelope.topic == Topic::Service {
-        let request = envelope
-            .mail
-            .decode::<Request>()
-            .map_err(|it| OpenError::envelope(envelope, Mismatch::other(it.to_string())))?;
+        let request = envelope.mail.decode::<Request>();
+        let request =
+            request.map_err(|it| OpenError::envelope(envelope, Mismatch::other(it.to_string())))?;
         if !rules.services.contains(&request.service) {
             let cause = format!(
                 "it waits for the service `{}`, which the game no longer has",

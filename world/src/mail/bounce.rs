@@ -4,7 +4,7 @@ use zonecast_protocol::room::Ticket;
 use zonecast_protocol::saved::{Envelope, MailStage, Topic};
 
 use crate::handler::OUTSIDE;
-use crate::limits::should_log;
+use crate::limits::log_limited;
 
 /// What becomes of a message that its recipient cannot or will not take.
 pub(crate) fn bounce(envelope: Envelope, reason: &str) -> Option<Envelope> {
@@ -19,15 +19,8 @@ pub(crate) fn bounce(envelope: Envelope, reason: &str) -> Option<Envelope> {
         }),
         MailStage::Returning | MailStage::Undelivered => {
             let (sender, recipient) = (envelope.to.0, envelope.from.0);
-            if let Some(repeats) = should_log("mail", reason) {
-                tracing::warn!(
-                    sender,
-                    recipient,
-                    reason,
-                    repeats,
-                    "mail or a timer that nobody would take is saved; see the console"
-                );
-            }
+            log_limited!(warn, ("mail", reason), sender, recipient, reason;
+                "mail or a timer that nobody would take is saved; see the console");
             Some(Envelope { leg: MailStage::Undelivered, ..envelope })
         }
     }

@@ -113,7 +113,7 @@ impl MailQueue {
         }
     }
 
-    /// Replaces an undelivered message, or drops it, in one commit. A second order finds no message.
+    /// Replaces an undelivered message, or drops it, in one commit. A second attempt finds no message.
     fn settle(&mut self, id: EnvelopeId, replacement: Option<Envelope>) {
         if self.undelivered.remove(&id) {
             self.changes.push((id, None));

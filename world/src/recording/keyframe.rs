@@ -98,6 +98,7 @@ impl PendingKeyframe {
         cluster: Option<&Cluster>,
         sim: &Simulation,
     ) -> PendingKeyframe {
+        let arriving = sim.zones.arriving().map(|(zone, all)| (zone, Arc::new(all.to_vec())));
         let world = WorldState {
             meta: sim.commits.meta.clone(),
             next_id: sim.directory.next_id,
@@ -110,11 +111,7 @@ impl PendingKeyframe {
             unix_time: sim.unix_time,
             sessions: sessions.clone(),
             cluster: cluster.cloned().map(Box::new),
-            arriving: sim
-                .zones
-                .arriving()
-                .map(|(zone, all)| (zone, Arc::new(all.to_vec())))
-                .collect(),
+            arriving: arriving.collect(),
             entities: Vec::new(),
         };
         PendingKeyframe { rules: sim.rules.clone(), world, history: sim.history.clone() }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use zonecast_protocol::pack;
 use zonecast_protocol::schema::KindId;
 
-use crate::entity::{DecodeState, KindHandlers, Npc, Player};
+use crate::entity::{DecodeState, KindHandlers, Typed, handle_character, handle_common};
 use crate::game::{Character, Entity};
 use crate::rules::{
     KindRules, MAX_TRIGGER_RADIUS, Migration, Migrations, NewCharacter, fields_of, state_from,
@@ -47,14 +47,14 @@ impl Kinds {
 
     /// Adds a kind.
     pub fn add<E: Entity>(&mut self) {
-        self.push::<E>(|fields| Ok(Box::new(Npc(state_from::<E>(fields)?))));
+        self.push::<E>(|fields| Ok(Box::new(Typed(state_from::<E>(fields)?, handle_common))));
     }
 
     /// Adds the kind that new players get.
     pub fn add_character<C: Character>(&mut self) {
         self.character_mail = Some(TypeId::of::<C::Mail>());
         self.character = Some((self.all.len() as KindId, |name| fields_of(C::new(name))));
-        self.push::<C>(|fields| Ok(Box::new(Player(state_from::<C>(fields)?))));
+        self.push::<C>(|fields| Ok(Box::new(Typed(state_from::<C>(fields)?, handle_character))));
     }
 
     /// Adds a kind of which the world always has exactly one.

@@ -89,9 +89,9 @@ impl Rules {
         for (name, handler, is_saved) in kinds.traders {
             let mistake = |what| RulesError(format!("the trader `{name}` {what}"));
             let kind = rules.kind_named(name).ok_or(mistake("is not one of the game's kinds"))?;
-            is_saved
-                .then_some(())
-                .ok_or(mistake("keeps its trade in a field that is not saved"))?;
+            if !is_saved {
+                return Err(mistake("keeps its trade in a field that is not saved"));
+            }
             rules.kinds[usize::from(kind)].is_trader = true;
             kinds.handlers[usize::from(kind)].trade = Some(handler);
         }

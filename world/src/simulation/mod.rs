@@ -152,18 +152,16 @@ impl Simulation {
             }
         }
         for space in self.maps.open_new(&rules, &mut self.commits.meta) {
-            rules
-                .map(space)
-                .placements
-                .iter()
-                .for_each(|it| _ = self.spawn_placed(space, it.clone()));
+            for placed in &rules.map(space).placements {
+                self.spawn_placed(space, placed.clone());
+            }
         }
     }
 
     fn spawn_placed(&mut self, space: Space, (kind, fields, at): Placed) -> EntityId {
         let id = self.directory.new_id();
         let mut entity = LiveEntity::new(&self.rules, space, id, kind, fields, at);
-        Arc::make_mut(&mut entity.entity_meta).is_placed = Some(true);
+        Arc::make_mut(&mut entity.meta).is_placed = Some(true);
         self.add_entity(space, entity, true);
         id
     }

@@ -10,7 +10,7 @@ use zonecast_protocol::{EntityId, Tick};
 use crate::entity::{Forecast, LiveEntity};
 use crate::space::{Pose, add_pose};
 
-/// Three tables with one order.
+/// Three parallel vectors, so that a tick can scan the small ones without touching the large.
 #[derive(Default)]
 pub(crate) struct EntityTable {
     /// Shared with a keyframe until that is encoded, so that taking one copies only the busy zones.

@@ -34,7 +34,7 @@ pub(crate) struct ZoneInbox {
     pub deleted: Vec<EntityId>,
     /// Events from the operator.
     pub events: Vec<Event>,
-    /// Its copy of the map is being removed, with all that is in it.
+    /// Its instance is being removed, with all that is in it.
     pub closing: bool,
     /// A gateway has begun to watch it, and needs every entity in full.
     pub publish_all: bool,

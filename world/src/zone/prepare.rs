@@ -21,7 +21,7 @@ use crate::space::{PathStatus, Presence};
 
 /// The most corners that a client is sent, which keeps it within a few seconds of a client's budget.
 const MAX_CORNERS: usize = 256;
-/// Each character is looked for by those who notice players on one tick in this many.
+/// A character's proximity triggers are checked on one tick in this many.
 const NOTICE_TICKS: u64 = 2;
 
 /// Applies what is due for an entity, and queues its handlers.
@@ -33,18 +33,17 @@ pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
         _ => work.queue.push_back((id, Queued::Input(EntityInput::Timer(timer)))),
     });
     if std::mem::take(&mut entity.is_loaded) {
-        let gone =
-            entity.entity_meta.near.iter().map(|&player| proximity_notice(player, id, false));
-        work.queue.extend(gone.map(|envelope| (id, Queued::Input(EntityInput::Mail(envelope)))));
+        let gone = entity.meta.near.iter().map(|&player| proximity_notice(player, id, false));
+        work.queue.extend(gone.map(Queued::mail));
     }
-    if let Some(goal) = entity.entity_meta.goal
+    if let Some(goal) = entity.meta.goal
         && let Some(how) = steer_to_goal(entity, goal, work)
     {
         entity.drop_goal();
         if entity.controller.is_none() {
             entity.body.intent.direction = IVec2::ZERO;
         }
-        work.queue.push_back((id, Queued::Input(EntityInput::Hook(Hook::Walked(how)))));
+        work.queue.push_back((id, Queued::hook(Hook::Walked(how))));
     }
 
     let Some(controller) = &mut entity.controller else { return };
@@ -53,19 +52,15 @@ pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
     work.queue.extend(controller.has_command_due(now).then_some((id, Queued::Commands)));
 
     let at = entity.body.ground();
-    let crossed = controller.triggers.update_areas(
-        work.view.rules.map(zone.space),
-        at,
-        &entity.entity_meta.areas,
-    );
-    work.queue.extend(crossed.into_iter().map(|hook| (id, Queued::Input(EntityInput::Hook(hook)))));
+    let crossed =
+        controller.triggers.update_areas(work.view.rules.map(zone.space), at, &entity.meta.areas);
+    work.queue.extend(crossed.into_iter().map(|hook| (id, Queued::hook(hook))));
     if controller.session.is_none() {
-        work.queue
-            .extend([(id, Queued::Input(EntityInput::Hook(Hook::Leave))), (id, Queued::ExitAreas)]);
+        work.queue.extend([(id, Queued::hook(Hook::Leave)), (id, Queued::ExitAreas)]);
     }
     if (now.0 + id.0).is_multiple_of(NOTICE_TICKS) {
         let all = work.watchers.get_or_insert_with(|| watchers_near(&work.view, zone));
-        let able = if entity.entity_meta.visible_to.is_none() { &all[..] } else { &[] };
+        let able = if entity.meta.visible_to.is_none() { &all[..] } else { &[] };
         controller.triggers.update_proximity(id, at, able, &mut work.next_round);
     }
 }
@@ -138,25 +133,18 @@ pub(super) fn apply_message(
     match message {
         SessionMessage::Admitted { stream } => match controller.attach(session, stream) {
             Ok(previous) => {
-                batch.private.extend(
-                    previous.map(|previous| (previous, Private::Closed(session_replaced()))),
-                );
+                batch.private.extend(previous.map(|it| (it, Private::Closed(session_replaced()))));
                 let fields =
                     rules.kind(character.kind).visible(&character.fields, Visibility::Owner);
-                let attached = Private::Attached {
-                    id: character.id,
-                    stream: controller.character.stream,
-                    fields,
-                };
+                let (id, stream) = (character.id, controller.character.stream);
                 let marks = Private::Marks(controller.marks.clone());
                 if !std::mem::replace(&mut controller.has_joined, true) {
-                    work.queue
-                        .push_back((character.id, Queued::Input(EntityInput::Hook(Hook::Join))));
+                    work.queue.push_back((id, Queued::hook(Hook::Join)));
                 }
                 character.body.intent.direction = IVec2::ZERO;
                 character.unsaved = true;
                 work.log.note(character.id, || Fact::Played(true));
-                character.send_private(attached, batch);
+                character.send_private(Private::Attached { id, stream, fields }, batch);
                 character.send_private(marks, batch);
                 character.send_private(Private::Groups(character.groups()), batch);
             }

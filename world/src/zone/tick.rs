@@ -31,7 +31,7 @@ pub(crate) enum Task {
     /// Host this state from now on.
     Host(EntityId, EntityState),
     /// Run this on the entity's state, and pass the result to [`Zone::apply`].
-    HandlerCall(EntityId, HandlerCall),
+    Call(EntityId, HandlerCall),
 }
 
 #[derive(Default)]
@@ -73,12 +73,9 @@ impl Zone {
         if options.skipped > 0 {
             self.entities.resume(now.back(options.skipped));
         }
-        work.queue.extend(
-            inbox
-                .spawns
-                .iter()
-                .map(|spawned| (spawned.id, Queued::Input(EntityInput::Spawn { depth: 1 }))),
-        );
+        for entity in &inbox.spawns {
+            work.queue.push_back((entity.id, Queued::Input(EntityInput::Spawn { depth: 1 })));
+        }
         for entity in inbox.arrivals.into_iter().chain(inbox.spawns) {
             self.entities.insert(work.admit(entity));
         }
@@ -101,7 +98,7 @@ impl Zone {
         work.batch.saves.extend(inbox.saves.into_iter().map(|record| (record.id, Some(record))));
         for (id, cost) in inbox.charges {
             let controller = self.entities.get(id).and_then(|it| it.controller.as_mut());
-            controller.into_iter().for_each(|controller| controller.usage.charge(cost));
+            controller.into_iter().for_each(|it| it.usage.charge(cost));
         }
         for id in inbox.deleted {
             match self.entities.get(id) {
@@ -110,20 +107,14 @@ impl Zone {
             }
         }
         work.batch.changes.extend(inbox.events.into_iter().map(Change::Event));
-        work.queue.extend(
-            inbox
-                .envelopes
-                .into_iter()
-                .map(|envelope| (envelope.to, Queued::Input(EntityInput::Mail(envelope)))),
-        );
+        work.queue.extend(inbox.envelopes.into_iter().map(Queued::mail));
         let publish_all = options.publish_all || inbox.publish_all;
         if publish_all || inbox.closing || inbox.evacuate {
             self.entities.mark_all_due();
         }
         let mut searches = [0; 2];
         for entity in self.entities.due() {
-            let is_heavy =
-                entity.controller.as_ref().is_some_and(|controller| controller.usage.is_heavy());
+            let is_heavy = entity.controller.as_ref().is_some_and(|it| it.usage.is_heavy());
             let is_searching =
                 entity.follower.as_ref().is_some_and(|follower| follower.is_searching());
             searches[usize::from(is_heavy)] += usize::from(is_searching);
@@ -157,7 +148,7 @@ impl Zone {
                     work.outbox.extend(bounce(envelope, "the entity is yet to be spawned"));
                 }
                 (Some(entity), queued) => match work.prepare(entity, queued) {
-                    Some(call) => return Some(Task::HandlerCall(id, call)),
+                    Some(call) => return Some(Task::Call(id, call)),
                     None => continue,
                 },
                 (None, Queued::Input(EntityInput::Mail(envelope))) => work.outbox.push(envelope),
@@ -166,7 +157,7 @@ impl Zone {
         }
     }
 
-    /// Applies the result of the last [`Task::HandlerCall`].
+    /// Applies the result of the last [`Task::Call`].
     pub fn apply(&mut self, result: HandlerResult) {
         let work = self.work.as_mut().expect("a tick has begun");
         let (id, owed) = work.running.take().expect("a handler has run");
@@ -180,7 +171,7 @@ impl Zone {
                 let extra_envelopes = run.quota.handler.extra_envelopes.filter(|&count| count > 0);
                 work.extra_envelopes.extend(payer.zip(extra_envelopes));
                 entity.set_body(run.body, &work.view.rules, &mut work.batch);
-                entity.set_entity_meta(run.entity_meta, &mut work.batch);
+                entity.set_meta(run.meta, &mut work.batch);
                 if let Some((controller, player_info)) =
                     entity.controller.as_mut().zip(run.player_info)
                 {
@@ -199,31 +190,21 @@ impl Zone {
         match (owed, verdict) {
             (Owed::Verdict(delivery), verdict) => {
                 let saving = matches!(delivery, Delivery::Durable { .. }).then_some(cost::SAVE);
-                let usage = &mut entity
-                    .controller
-                    .as_mut()
-                    .expect("commands come through a controller")
-                    .usage;
-                usage.charge(spent.saturating_add(saving.unwrap_or(0)));
+                entity.controller_mut().usage.charge(spent.saturating_add(saving.unwrap_or(0)));
                 let verdict = verdict.map(|reply| reply.unwrap_or_else(Raw::nil));
                 entity.finish_command(delivery, verdict, &mut work.batch);
             }
             (Owed::Bounce(envelope), Err(reason)) => work.outbox.extend(bounce(envelope, &reason)),
             _ => {}
         }
-        let (mut spawns, is_placed) = (Vec::new(), entity.entity_meta.is_placed == Some(true));
+        let (mut spawns, is_placed) = (Vec::new(), entity.meta.is_placed == Some(true));
         for effect in effects {
             match effect {
                 Effect::Mail(envelope) => work.next_round.push(envelope),
                 Effect::Timer(timer) => entity.set_timer(timer),
                 Effect::Emit(event) => work.batch.changes.push(Change::Event(event)),
                 Effect::Mark(marks) => {
-                    entity
-                        .controller
-                        .as_mut()
-                        .expect("only characters mark")
-                        .marks
-                        .clone_from(&marks);
+                    entity.controller_mut().marks.clone_from(&marks);
                     entity.send_private(Private::Marks(marks), &mut work.batch);
                 }
                 Effect::Despawn => entity.despawned = true,
@@ -231,8 +212,7 @@ impl Zone {
                 Effect::Spawn { id, kind, fields, at, due, is_successor } => {
                     let (rules, space) = (&work.view.rules, work.batch.zone.space);
                     let mut entity = LiveEntity::new(rules, space, id, kind, fields, at);
-                    Arc::make_mut(&mut entity.entity_meta).is_placed =
-                        Some(is_placed && is_successor);
+                    Arc::make_mut(&mut entity.meta).is_placed = Some(is_placed && is_successor);
                     if !rules.kind(kind).body.is_solid && space != rules.nowhere() {
                         entity.destination = Some((rules.nowhere(), IVec2::ZERO));
                     }

@@ -34,6 +34,16 @@ pub(super) enum Queued {
     ExitAreas,
 }
 
+impl Queued {
+    pub fn hook(hook: Hook) -> Queued {
+        Queued::Input(EntityInput::Hook(hook))
+    }
+
+    pub fn mail(envelope: Envelope) -> (EntityId, Queued) {
+        (envelope.to, Queued::Input(EntityInput::Mail(envelope)))
+    }
+}
+
 /// What is owed when the running handler ends.
 pub(super) enum Owed {
     Nothing,
@@ -148,11 +158,7 @@ impl TickWork {
         if self.queue.is_empty() && self.round < ROUNDS {
             self.round += 1;
             self.next_round.sort_by_key(|envelope| envelope.to);
-            self.queue.extend(
-                self.next_round
-                    .drain(..)
-                    .map(|envelope| (envelope.to, Queued::Input(EntityInput::Mail(envelope)))),
-            );
+            self.queue.extend(self.next_round.drain(..).map(Queued::mail));
         }
         if self.queue.is_empty() {
             self.outbox.append(&mut self.next_round);
@@ -163,8 +169,7 @@ impl TickWork {
     /// A character's next command, if it may run now. One that can neither run nor wait is refused.
     fn next_command(&mut self, entity: &mut LiveEntity) -> Option<Command> {
         let (now, rate, throttle) = (self.view.tick, self.view.rules.rate, self.view.throttle);
-        let controller =
-            entity.controller.as_mut().filter(|controller| controller.has_command_due(now))?;
+        let controller = entity.controller.as_mut().filter(|it| it.has_command_due(now))?;
         let may_run = throttle.allows(controller.usage) && !self.quota.is_crowded();
         self.demand.has_waiting |= !may_run;
         let next = if may_run {
@@ -229,7 +234,7 @@ impl TickWork {
             }
             Queued::ExitAreas if self.is_going_offline(entity) => {
                 entity.controller.as_mut()?.triggers.forget_areas();
-                let exit = Hook::exit(entity.entity_meta.areas.first()?.clone());
+                let exit = Hook::exit(entity.meta.areas.first()?.clone());
                 self.queue.push_front((entity.id, Queued::ExitAreas));
                 (self.filter_input(entity, EntityInput::Hook(exit))?, None)
             }
@@ -264,11 +269,8 @@ impl TickWork {
             kind: entity.kind,
             space: self.batch.zone.space,
             number: self.handler_count,
-            player_info: entity
-                .controller
-                .as_ref()
-                .map(|controller| controller.player_info.clone()),
-            entity_meta: entity.entity_meta.clone(),
+            player_info: entity.controller.as_ref().map(|it| it.player_info.clone()),
+            meta: entity.meta.clone(),
             body: entity.body,
             sender,
             client_view,
