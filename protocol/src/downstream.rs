@@ -28,6 +28,16 @@ pub const BAD_COMMAND: &str = "bad command: ";
 /// The reliable event that gives a client corners to walk. No Rust enum's variant has this name.
 pub const PATH_EVENT: &str = "zonecast.path";
 
+/// The bytes that WebSocket adds to a message from a server.
+#[inline]
+pub fn websocket_framing(payload_bytes: usize) -> usize {
+    match payload_bytes {
+        0..=125 => 2,
+        126..=65_535 => 4,
+        _ => 10,
+    }
+}
+
 /// A command's value, or the reason it was refused.
 pub type Verdict = Result<Raw, String>;
 

@@ -22,37 +22,23 @@
 //! # }
 //! ```
 
-mod account;
-mod arrivals;
-mod client;
-mod clock;
-mod commands;
-mod connection;
-mod entity;
-mod error;
-mod event;
-mod link;
-mod options;
-mod outbox;
-mod play;
-mod prediction;
+mod net;
+mod outgoing;
 mod rooms;
-mod route;
-mod scene;
 mod session;
-mod stats;
-mod timeline;
+mod time;
+mod types;
+mod world;
 
-pub use account::Account;
-pub use client::Client;
-pub use commands::Ticket;
-pub use entity::Entity;
-pub use error::Error;
-pub use event::{Event, GameEvent, Value};
-pub use options::Options;
-pub use rooms::{Ending, LocalMatch, Match, MatchOptions, MatchStats, Room, TurnEvent, TurnMatch};
-pub use session::{Session, Status};
-pub use stats::Stats;
+pub use net::{Account, Client};
+pub use rooms::{LocalMatch, Match, MatchOptions, MatchStats, TurnEvent, TurnMatch};
+pub use session::Session;
+pub use session::room_client::{Ending, Room};
+pub use types::entity::Entity;
+pub use types::error::Error;
+pub use types::event::{Event, GameEvent, Status, Ticket, Value};
+pub use types::options::Options;
+pub use types::stats::Stats;
 pub use zonecast_maths::terrain::Terrain;
 pub use zonecast_protocol::account::{Listed, Profile};
 pub use zonecast_protocol::close::Close;

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use zonecast_protocol::Tick;
+use zonecast_protocol::downstream::websocket_framing;
 
 use super::Policy;
 
@@ -57,7 +58,7 @@ impl Budget {
 
     /// Counts one WebSocket message.
     pub fn spend(&mut self, payload_bytes: usize) {
-        let cost = (payload_bytes + framing(payload_bytes)) as i64 * 1000;
+        let cost = (payload_bytes + websocket_framing(payload_bytes)) as i64 * 1000;
         let from_burst = (cost - self.saved.max(0)).clamp(0, self.burst);
         self.burst -= from_burst;
         self.saved -= cost - from_burst;
@@ -66,14 +67,5 @@ impl Budget {
     /// How full the steady budget is, in percent. A burst does not count: it cannot be relied on.
     pub fn level(&self, policy: &Policy) -> i64 {
         self.saved * 100 / depth(policy)
-    }
-}
-
-/// The bytes that WebSocket adds to a message from a server.
-pub(super) fn framing(payload_bytes: usize) -> usize {
-    match payload_bytes {
-        0..=125 => 2,
-        126..=65_535 => 4,
-        _ => 10,
     }
 }

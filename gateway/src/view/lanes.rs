@@ -4,8 +4,8 @@ use zonecast_protocol::Tick;
 use zonecast_protocol::downstream::{Frame, Own, Reliable, put_passing};
 use zonecast_protocol::motion_record::{Handle, Leave, Packed};
 
-use super::budget::framing;
 use crate::events::Occurrence;
+use zonecast_protocol::downstream::websocket_framing;
 
 /// A stream that has emptied keeps this much of its memory, so that one long message costs nothing for good.
 const IDLE_STREAM_BYTES: usize = 128;
@@ -67,7 +67,7 @@ impl Lanes {
     /// The most that a frame of `size` bytes spends on anything but the contents of its lanes.
     pub fn overhead(size: usize) -> usize {
         let lane_header = if size <= 65_535 { 3 } else { 5 };
-        framing(size) + 4 + 4 * lane_header
+        websocket_framing(size) + 4 + 4 * lane_header
     }
 
     pub fn begin(&mut self, tick: Tick, allowed: usize) {

@@ -11,21 +11,10 @@ use tokio::time::{Instant, Sleep, sleep_until};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 
+use crate::carrier::{Carrier, Received, Traffic};
 use crate::channel::{Channel, Item, SendMode};
-use crate::tunnel::Arrival;
 
-/// What a connection has carried. Only what was authentic counts as received, or a stranger could run
-/// up somebody's bill.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub struct Traffic {
-    pub received_packets: u64,
-    pub received_bytes: u64,
-    pub sent_bytes: u64,
-    pub key_rotations: u64,
-}
-
-/// Why nothing more will come.
+/// Why a connection has ended.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DisconnectReason {
     /// The other end said so.
@@ -37,26 +26,6 @@ pub enum DisconnectReason {
     /// It cannot be reached.
     #[error("{0}")]
     Lost(String),
-}
-
-/// A stream and datagrams. Time is the line's own.
-pub(crate) trait Carrier: Send + Sync {
-    fn transport(&self) -> Transport;
-    /// The error says how the connection was lost.
-    fn poll_receive(
-        &mut self,
-        now: Duration,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<Arrival, String>>;
-    fn send_datagram(&mut self, datagram: Vec<u8>);
-    /// It takes all that it is given.
-    fn send_stream(&mut self, bytes: Vec<u8>);
-    /// Sends what it can, and returns when it must be flushed again.
-    fn flush(&mut self, now: Duration, cx: &mut Context<'_>) -> Option<Duration>;
-    fn has_room(&self) -> bool;
-    /// Whether it knows that the other end has the whole stream.
-    fn is_delivered(&self) -> bool;
-    fn traffic(&self) -> Traffic;
 }
 
 /// One end of a connection over UDP.
@@ -117,7 +86,7 @@ impl UdpConnection {
         }
     }
 
-    /// The next message. It also flushes, and must be polled for the line to work.
+    /// The next message. It also flushes, and must be polled for the connection to work.
     pub fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<Result<Bytes, DisconnectReason>> {
         self.waker.clone_from(cx.waker());
         loop {
@@ -132,14 +101,14 @@ impl UdpConnection {
                 (None, None) => {}
             }
             let now = self.opened.elapsed();
-            let Poll::Ready(arrival) = self.carrier.poll_receive(now, cx) else {
+            let Poll::Ready(received) = self.carrier.poll_receive(now, cx) else {
                 self.flush();
                 return Poll::Pending;
             };
-            let outcome = arrival.map_err(DisconnectReason::Lost).and_then(|arrival| {
-                match arrival {
-                    Arrival::Datagram(bytes) => self.channel.receive_datagram(&bytes, now),
-                    Arrival::Stream(bytes) => self.channel.receive_stream(&bytes, now),
+            let outcome = received.map_err(DisconnectReason::Lost).and_then(|received| {
+                match received {
+                    Received::Datagram(bytes) => self.channel.receive_datagram(&bytes, now),
+                    Received::Stream(bytes) => self.channel.receive_stream(&bytes, now),
                 }
                 .map_err(DisconnectReason::Broken)
             });
@@ -153,8 +122,8 @@ impl UdpConnection {
         self.channel.send(Item::Close(close), SendMode::Stream, self.opened.elapsed());
         poll_fn(|cx| {
             self.waker.clone_from(cx.waker());
-            while let Poll::Ready(arrival) = self.carrier.poll_receive(self.opened.elapsed(), cx) {
-                if arrival.is_err() {
+            while let Poll::Ready(received) = self.carrier.poll_receive(self.opened.elapsed(), cx) {
+                if received.is_err() {
                     return Poll::Ready(());
                 }
             }

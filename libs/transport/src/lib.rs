@@ -6,10 +6,12 @@
 //!
 //! This crate is a part of `zonecast`, which is the one a game should import.
 
+mod carrier;
 pub mod channel;
 mod connection;
 pub mod tunnel;
 pub mod udp;
 pub mod webtransport;
 
-pub use connection::{DisconnectReason, Traffic, UdpConnection};
+pub use carrier::{Received, Traffic};
+pub use connection::{DisconnectReason, UdpConnection};

@@ -1,4 +1,4 @@
-//! Lines through a [tunnel](crate::tunnel).
+//! Connections over KCP: a [tunnel](crate::tunnel) on a UDP socket.
 
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -10,10 +10,10 @@ use tokio::net::UdpSocket;
 use tokio::time::{Instant, timeout_at};
 use zonecast_protocol::transport::Transport;
 
+use crate::UdpConnection;
+use crate::carrier::{Carrier, Received, Traffic};
 use crate::channel::Channel;
-use crate::connection::Carrier;
-use crate::tunnel::{Arrival, Connector, MAX_PACKET_BYTES, Progress, Tunnel};
-use crate::{Traffic, UdpConnection};
+use crate::tunnel::{Connector, MAX_PACKET_BYTES, Progress, Tunnel};
 
 const CONNECT_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -53,7 +53,7 @@ pub fn any_address(server: SocketAddr) -> SocketAddr {
     }
 }
 
-/// Opens a line to the server that has `key`. It tries until it is refused, or dropped.
+/// Opens a connection to the server that has `key`. It tries until it is refused, or dropped.
 pub async fn dial(
     server: SocketAddr,
     key: [u8; 32],
@@ -77,7 +77,7 @@ pub async fn dial(
     }
 }
 
-/// A line through a tunnel that has just been made.
+/// A connection through a tunnel that has just been made.
 pub fn connection(tunnel: Tunnel, port: impl Port, channel: Channel) -> UdpConnection {
     UdpConnection::new(channel, Tunnelled { tunnel, port, failure: None })
 }
@@ -97,11 +97,11 @@ impl<P: Port> Carrier for Tunnelled<P> {
         &mut self,
         now: Duration,
         cx: &mut Context<'_>,
-    ) -> Poll<Result<Arrival, String>> {
+    ) -> Poll<Result<Received, String>> {
         // What has arrived is read first, since it may say why the other end has gone.
         while let Poll::Ready(packet) = self.port.poll_receive(cx) {
             match packet.map(|packet| self.tunnel.receive(&packet, now)) {
-                Ok(Some(arrival)) => return Poll::Ready(Ok(arrival)),
+                Ok(Some(received)) => return Poll::Ready(Ok(received)),
                 Ok(None) => {}
                 Err(error) if self.failure.replace(error.to_string()).is_some() => break,
                 Err(_) => {}
@@ -123,7 +123,7 @@ impl<P: Port> Carrier for Tunnelled<P> {
         while let Some(packet) = self.tunnel.take_packet(now) {
             failure = failure.or(self.port.send(&packet).err().map(|error| error.to_string()));
         }
-        let failure = failure.or(self.tunnel.is_spent().then(|| "the tunnel is too old".into()));
+        let failure = failure.or(self.tunnel.is_expired().then(|| "the tunnel is too old".into()));
         if failure.is_some() && self.failure.is_none() {
             self.failure = failure;
             cx.waker().wake_by_ref();

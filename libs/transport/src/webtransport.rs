@@ -1,4 +1,5 @@
-//! Lines over WebTransport: a session's datagrams, and one two-way stream that the client opens.
+//! Connections over WebTransport: a session's datagrams, and one two-way stream that the client
+//! opens.
 
 use std::io;
 use std::mem::MaybeUninit;
@@ -19,11 +20,10 @@ use wtransport::tls::Sha256Digest;
 use wtransport::{ClientConfig, Connection, Endpoint, RecvStream, SendStream, VarInt};
 use zonecast_protocol::transport::Transport;
 
+use crate::UdpConnection;
+use crate::carrier::{Carrier, Received, Traffic};
 use crate::channel::Channel;
-use crate::connection::Carrier;
-use crate::tunnel::Arrival;
 use crate::udp::any_address;
-use crate::{Traffic, UdpConnection};
 
 /// How much of the stream may be unacknowledged, or unread.
 const WINDOW_BYTES: u32 = 64 * 1024;
@@ -52,7 +52,7 @@ pub fn quic_settings() -> TransportConfig {
     settings
 }
 
-/// Opens a line to the server whose certificate has this SHA-256.
+/// Opens a connection to the server whose certificate has this SHA-256.
 pub async fn dial(
     server: SocketAddr,
     hash: [u8; 32],
@@ -68,7 +68,7 @@ pub async fn dial(
     Ok(connection(session, stream, None, channel))
 }
 
-/// A line on a session, which asks for new keys after each `rotation`.
+/// A connection on a session, which asks for new keys after each `rotation`.
 pub fn connection(
     session: Connection,
     (writer, reader): (SendStream, RecvStream),
@@ -108,26 +108,30 @@ impl Carrier for Session {
         Transport::WebTransport
     }
 
-    fn poll_receive(&mut self, _: Duration, cx: &mut Context<'_>) -> Poll<Result<Arrival, String>> {
+    fn poll_receive(
+        &mut self,
+        _: Duration,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Received, String>> {
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut read = ReadBuf::uninit(&mut buffer);
-        let arrival = match Pin::new(&mut self.reader).poll_read(cx, &mut read) {
+        let received = match Pin::new(&mut self.reader).poll_read(cx, &mut read) {
             Poll::Ready(Ok(())) if read.filled().is_empty() => Err("the stream ended".into()),
-            Poll::Ready(Ok(())) => Ok(Arrival::Stream(read.filled().into())),
+            Poll::Ready(Ok(())) => Ok(Received::Stream(read.filled().into())),
             Poll::Ready(Err(error)) => Err(error.to_string()),
             Poll::Pending => match ready!(self.datagrams.as_mut().poll_next(cx)) {
-                Some(datagram) => Ok(Arrival::Datagram(datagram)),
+                Some(datagram) => Ok(Received::Datagram(datagram)),
                 None => {
                     self.datagrams = Box::pin(futures_util::stream::empty());
                     Err("the session ended".into())
                 }
             },
         };
-        self.traffic.received_bytes += match &arrival {
-            Ok(Arrival::Datagram(bytes)) => bytes.len() as u64,
+        self.traffic.received_bytes += match &received {
+            Ok(Received::Datagram(bytes)) => bytes.len() as u64,
             _ => read.filled().len() as u64,
         };
-        Poll::Ready(arrival)
+        Poll::Ready(received)
     }
 
     fn send_datagram(&mut self, datagram: Vec<u8>) {
@@ -163,7 +167,7 @@ impl Carrier for Session {
     }
 
     /// That a browser has the bytes does not mean that its page will get them once the session is
-    /// closed. So the end that reads a close is the one that hangs up.
+    /// closed. So the end that reads a close is the one that closes the session.
     fn is_delivered(&self) -> bool {
         false
     }

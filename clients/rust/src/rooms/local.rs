@@ -1,12 +1,12 @@
-//! A match with no server.
+//! A lockstep match that runs offline, with no server.
 
 use std::time::Duration;
 
 use zonecast_protocol::Raw;
 use zonecast_protocol::room::{FrameEvent, Lockstep, Player, Seat, Setup};
 
-use super::commands::Commands;
-use super::simulation::{Simulation, unreadable};
+use super::inputs::Inputs;
+use super::simulation::{Simulation, decode_error};
 use crate::Error;
 
 /// A lockstep match whose frames are made here, from the inputs that it is given: for practice, for
@@ -14,7 +14,7 @@ use crate::Error;
 #[derive(Debug)]
 pub struct LocalMatch<L> {
     simulation: Simulation<L>,
-    commands: Vec<Commands>,
+    inputs: Vec<Inputs>,
     /// What it started from, until the sync test has started from it again.
     setup: Option<([u32; 4], Vec<Player>)>,
     period: Duration,
@@ -32,7 +32,7 @@ impl<L: Lockstep> LocalMatch<L> {
         let players = players.map(|(&id, entry)| Player { id, entry: Raw::of(entry) }).collect();
         LocalMatch {
             setup: Some((setup.random.clone().into(), players)),
-            commands: setup.entries.iter().map(|_| Commands::default()).collect(),
+            inputs: setup.entries.iter().map(|_| Inputs::default()).collect(),
             simulation: Simulation::new(L::start(setup), 0, false),
             period: Duration::from_secs(1) / frame_rate,
             elapsed: Duration::ZERO,
@@ -51,8 +51,8 @@ impl<L: Lockstep> LocalMatch<L> {
     /// # Errors
     /// [`Error::Unsendable`] if there is no such seat, or a server would not take it.
     pub fn input(&mut self, seat: Seat, input: &L::Input) -> Result<(), Error> {
-        let commands = self.commands.get_mut(usize::from(seat));
-        commands.ok_or_else(|| Error::Unsendable(format!("there is no seat {seat}")))?.push(input)
+        let inputs = self.inputs.get_mut(usize::from(seat));
+        inputs.ok_or_else(|| Error::Unsendable(format!("there is no seat {seat}")))?.push(input)
     }
 
     /// Runs the frames that fall within the next `span`, until the match has a result.
@@ -62,12 +62,12 @@ impl<L: Lockstep> LocalMatch<L> {
     pub fn advance(&mut self, span: Duration) -> Result<(), Error> {
         if let Some((seed, players)) = self.setup.take().filter(|_| self.simulation.tests_sync) {
             self.simulation
-                .compare(&L::start(Setup::decode(seed, &players).map_err(unreadable)?))?;
+                .compare(&L::start(Setup::decode(seed, &players).map_err(decode_error)?))?;
         }
         self.elapsed += span;
         while self.elapsed >= self.period && !self.simulation.is_over {
             self.elapsed -= self.period;
-            let seats = self.commands.iter_mut().zip(0..);
+            let seats = self.inputs.iter_mut().zip(0..);
             let events: Vec<_> =
                 seats.filter_map(|(it, seat)| Some(FrameEvent::Input(seat, it.take()?))).collect();
             self.simulation.confirm(&events, None)?;

@@ -9,18 +9,18 @@ use zonecast_protocol::room::{
     FrameEvent, FromRoom, Lockstep, Pace, Run, Seat, Setup, Start, ToRoom,
 };
 
-use super::booth::Line;
-use super::commands::{Commands, messages};
+use super::channel::RoomChannel;
+use super::inputs::{Inputs, messages};
+use super::pacing::Pacing;
 use super::reports::Reports;
-use super::simulation::{Simulation, unreadable};
-use super::timeline::Timeline;
+use super::simulation::{Simulation, decode_error};
 use crate::{Ending, Error, Session, Status};
 
 /// How often a player who runs ahead sends what it has done.
 const BATCH: Duration = Duration::from_millis(500);
 
 /// The seed of the state that is shown before the start. The real one would let a player pick its match.
-const STAND_IN: [u32; 4] = [1, 2, 3, 4];
+const PLACEHOLDER_SEED: [u32; 4] = [1, 2, 3, 4];
 
 /// How to play a [`Match`]. The default shows only confirmed frames.
 #[derive(Clone, Copy, Debug)]
@@ -77,18 +77,18 @@ pub struct MatchStats {
 /// One player's or spectator's copy of a lockstep match. It rejoins by itself after a lost connection.
 #[derive(Debug)]
 pub struct Match<L> {
-    line: Line,
+    channel: RoomChannel,
     options: MatchOptions,
     simulation: Simulation<L>,
-    timeline: Timeline,
-    commands: Commands,
+    pacing: Pacing,
+    inputs: Inputs,
     reports: Reports,
     /// The frames that have come and not been run.
     frames: VecDeque<Vec<FrameEvent>>,
     /// The last start, unless it waits for another.
     start: Option<Start>,
     /// Whether its state is one to go on from.
-    is_sound: bool,
+    is_in_sync: bool,
     has_started: bool,
     /// The frame that the room's next run follows.
     stream_at: u32,
@@ -98,7 +98,7 @@ pub struct Match<L> {
     batch: (Vec<(u32, Raw)>, Duration),
     /// All that it has run ahead since the last start. The room may not have got the last of them.
     taken: Vec<Raw>,
-    named: Vec<(u32, Seat)>,
+    desyncs: Vec<(u32, Seat)>,
     ending: Option<Ending>,
     stats: MatchStats,
 }
@@ -109,33 +109,37 @@ impl<L: Lockstep> Match<L> {
     /// # Errors
     /// [`Error::Unsendable`] if no lockstep room is open, or [`Error::Decode`] if it is another game's.
     pub fn join(session: &mut Session, mut options: MatchOptions) -> Result<Match<L>, Error> {
-        let line = Line::open(session, false)?;
-        let offer = &line.offer;
+        let channel = RoomChannel::open(session, false)?;
+        let offer = &channel.offer;
         if offer.frame_rate == 0 || offer.check_every == 0 {
             return Err(Error::Decode("the room has no frame rate".into()));
         }
         options.predicts &= offer.seat.is_some() && offer.pace != Pace::Ahead;
         let mut joined = Match {
-            simulation: Simulation::new(beginning(&line, STAND_IN)?, 0, options.tests_sync),
-            timeline: Timeline::new(offer.frame_rate, session.stats().rtt.as_secs_f64()),
-            line,
+            simulation: Simulation::new(
+                initial_state(&channel, PLACEHOLDER_SEED)?,
+                0,
+                options.tests_sync,
+            ),
+            pacing: Pacing::new(offer.frame_rate, session.stats().rtt.as_secs_f64()),
+            channel,
             options,
-            commands: Commands::default(),
+            inputs: Inputs::default(),
             reports: Reports::default(),
             frames: VecDeque::new(),
             start: None,
-            is_sound: false,
+            is_in_sync: false,
             has_started: false,
             stream_at: 0,
             promised: 0,
             batch: Default::default(),
             taken: Vec::new(),
-            named: Vec::new(),
+            desyncs: Vec::new(),
             ending: None,
             stats: MatchStats::default(),
         };
         if options.tests_sync {
-            joined.simulation.compare(&beginning(&joined.line, STAND_IN)?)?;
+            joined.simulation.compare(&initial_state(&joined.channel, PLACEHOLDER_SEED)?)?;
         }
         joined.update(session).map(|()| joined)
     }
@@ -147,7 +151,7 @@ impl<L: Lockstep> Match<L> {
     /// [`Error::Unsendable`] for a spectator, for one over 1 KiB, and while 128 wait.
     pub fn input(&mut self, input: &L::Input) -> Result<(), Error> {
         self.seat().ok_or_else(|| Error::Unsendable("a spectator has no inputs".into()))?;
-        self.commands.push(input)
+        self.inputs.push(input)
     }
 
     /// Runs the frames that are due as of the session's last update. Call it for each drawn frame.
@@ -155,11 +159,11 @@ impl<L: Lockstep> Match<L> {
     /// # Errors
     /// [`Error::Nondeterministic`] from the sync test, or [`Error::Decode`] if a state cannot be read.
     pub fn update(&mut self, session: &mut Session) -> Result<(), Error> {
-        while let Some((at, message)) = self.line.read() {
-            self.hear(message, at.as_secs_f64(), session)?;
+        while let Some((at, message)) = self.channel.read() {
+            self.receive_message(message, at.as_secs_f64(), session)?;
         }
         if self.ending.is_some() {
-            self.simulation.forget_guesses();
+            self.simulation.drop_predictions();
             return self.confirm(u32::MAX);
         }
         if self.start.is_none() {
@@ -178,24 +182,20 @@ impl<L: Lockstep> Match<L> {
         } else {
             let seconds = now.as_secs_f64();
             outgoing.extend(
-                self.timeline.ping(seconds).filter(|_| self.seat().is_some()).map(ToRoom::Ping),
+                self.pacing.ping(seconds).filter(|_| self.seat().is_some()).map(ToRoom::Ping),
             );
-            outgoing.extend(self.stamp(seconds));
+            outgoing.extend(self.assign_frames(seconds));
             if self.options.predicts {
                 self.predict(seconds)?;
             } else {
-                self.timeline.advance(
-                    seconds,
-                    self.timeline.buffered(seconds),
-                    f64::from(newest + 1),
-                );
-                self.confirm(self.timeline.position() as u32)?;
+                self.pacing.advance(seconds, self.pacing.buffered(seconds), f64::from(newest + 1));
+                self.confirm(self.pacing.position() as u32)?;
             }
         }
         outgoing.extend(
             self.seat().into_iter().flat_map(|_| self.reports.flush(&self.simulation, now)),
         );
-        outgoing.iter().for_each(|message| self.line.send(session, message));
+        outgoing.iter().for_each(|message| self.channel.send(session, message));
         Ok(())
     }
 
@@ -211,15 +211,15 @@ impl<L: Lockstep> Match<L> {
 
     /// How far it is towards the next frame, from 0 to 1, for drawing between two.
     pub fn fraction(&self) -> f64 {
-        (self.timeline.position() - f64::from(self.frame())).clamp(0.0, 1.0)
+        (self.pacing.position() - f64::from(self.frame())).clamp(0.0, 1.0)
     }
 
     /// How long until frames begin, and zero from then on. It is `None` until everyone has loaded, and
     /// until then the state is only a stand-in, made from another seed.
     pub fn starts_in(&self) -> Option<Duration> {
-        let frames = (-self.timeline.position()).max(0.0);
+        let frames = (-self.pacing.position()).max(0.0);
         self.has_started
-            .then(|| Duration::from_secs_f64(frames / f64::from(self.line.offer.frame_rate)))
+            .then(|| Duration::from_secs_f64(frames / f64::from(self.channel.offer.frame_rate)))
     }
 
     /// The state that no rollback will change.
@@ -234,19 +234,19 @@ impl<L: Lockstep> Match<L> {
 
     /// This player's seat; `None` for a spectator.
     pub fn seat(&self) -> Option<Seat> {
-        self.line.offer.seat
+        self.channel.offer.seat
     }
 
     /// Whether it has had its start, and is no more than a second behind the frames that have come.
     pub fn is_current(&self) -> bool {
         self.start.as_ref().is_some_and(|start| {
-            self.simulation.frame + self.line.offer.frame_rate >= start.newest.max(self.newest())
+            self.simulation.frame + self.channel.offer.frame_rate >= start.newest.max(self.newest())
         })
     }
 
     /// Each seat that the room has named as differing, after the frame at which it did.
     pub fn named(&self) -> &[(u32, Seat)] {
-        &self.named
+        &self.desyncs
     }
 
     /// How it has ended, once its last frames have run.
@@ -264,33 +264,38 @@ impl<L: Lockstep> Match<L> {
     }
 
     fn runs_ahead(&self) -> bool {
-        self.line.offer.pace == Pace::Ahead && self.seat().is_some()
+        self.channel.offer.pace == Pace::Ahead && self.seat().is_some()
     }
 
-    fn hear(&mut self, message: FromRoom, at: f64, session: &mut Session) -> Result<(), Error> {
+    fn receive_message(
+        &mut self,
+        message: FromRoom,
+        at: f64,
+        session: &mut Session,
+    ) -> Result<(), Error> {
         match message {
             FromRoom::Offer(offer) => {
-                let have = self.is_sound.then(|| self.newest());
+                let have = self.is_in_sync.then(|| self.newest());
                 self.start = None;
-                self.line.send(
+                self.channel.send(
                     session,
                     &ToRoom::Join { id: offer.id, have, predicts: self.options.predicts },
                 );
             }
-            FromRoom::Start(start) => self.begin(start, at)?,
-            FromRoom::Frames(run) => self.receive(&run, at)?,
-            FromRoom::Pong(number) => self.timeline.pong(number, at),
+            FromRoom::Start(start) => self.apply_start(start, at)?,
+            FromRoom::Frames(run) => self.receive_frames(&run, at)?,
+            FromRoom::Pong(number) => self.pacing.pong(number, at),
             FromRoom::Show(frame) => {
                 self.reports
                     .state_at(frame)
                     .into_iter()
-                    .for_each(|it| session.booth.upload(frame, it));
+                    .for_each(|it| session.room_client.upload(frame, it));
             }
             FromRoom::Desync(frame, seat) => {
-                self.named.push((frame, seat));
+                self.desyncs.push((frame, seat));
                 if Some(seat) == self.seat() {
                     self.stats.desyncs += 1;
-                    self.is_sound = false;
+                    self.is_in_sync = false;
                 }
             }
             FromRoom::Refused(reason) => tracing::warn!(reason, "the room has refused this player"),
@@ -300,10 +305,10 @@ impl<L: Lockstep> Match<L> {
         Ok(())
     }
 
-    fn begin(&mut self, mut start: Start, at: f64) -> Result<(), Error> {
+    fn apply_start(&mut self, mut start: Start, at: f64) -> Result<(), Error> {
         let state = match start.state.take() {
-            Some(state) => Some(state.decode().map_err(unreadable)?),
-            None if start.frame == 0 => Some(beginning(&self.line, start.seed)?),
+            Some(state) => Some(state.decode().map_err(decode_error)?),
+            None if start.frame == 0 => Some(initial_state(&self.channel, start.seed)?),
             None if start.frame <= self.newest() => None,
             None => return Err(Error::Decode("the room has skipped some frames".into())),
         };
@@ -312,20 +317,19 @@ impl<L: Lockstep> Match<L> {
             self.simulation = Simulation::new(state, start.frame, self.options.tests_sync);
             self.frames.clear();
         }
-        self.simulation.forget_guesses();
-        let lost =
-            self.taken.len().min(self.commands.applied.saturating_sub(start.applied) as usize);
-        self.commands.give_back(self.taken.drain(self.taken.len() - lost..));
+        self.simulation.drop_predictions();
+        let lost = self.taken.len().min(self.inputs.applied.saturating_sub(start.applied) as usize);
+        self.inputs.give_back(self.taken.drain(self.taken.len() - lost..));
         self.taken.clear();
-        self.commands.restart(start.applied);
-        self.timeline.restart(start.newest, at + f64::from(start.in_ms) / 1000.0);
+        self.inputs.restart(start.applied);
+        self.pacing.restart(start.newest, at + f64::from(start.in_ms) / 1000.0);
         self.batch.0.clear();
-        (self.stream_at, self.promised, self.is_sound) = (start.frame, 0, true);
+        (self.stream_at, self.promised, self.is_in_sync) = (start.frame, 0, true);
         (self.start, self.has_started) = (Some(start), true);
         Ok(())
     }
 
-    fn receive(&mut self, run: &Run, at: f64) -> Result<(), Error> {
+    fn receive_frames(&mut self, run: &Run, at: f64) -> Result<(), Error> {
         let Some(start) = &self.start else { return Ok(()) };
         if run.frames > MAX_FRAMES.saturating_sub(self.stream_at) {
             return Err(Error::Decode(
@@ -337,7 +341,7 @@ impl<L: Lockstep> Match<L> {
         self.frames.extend((known + 1..=run.frames).map(|frame| run.at(frame).cloned().collect()));
         self.stream_at += run.frames;
         if self.stream_at > start.newest {
-            self.timeline.arrived(self.stream_at, at);
+            self.pacing.arrived(self.stream_at, at);
         }
         Ok(())
     }
@@ -359,25 +363,26 @@ impl<L: Lockstep> Match<L> {
             self.stats.deepest_rollback = self.stats.deepest_rollback.max(undone as u32);
             let is_own = |event: &FrameEvent| matches!(event, FrameEvent::Input(seat, _) if Some(*seat) == own);
             if self.simulation.frame > counted_from && events.iter().any(is_own) {
-                self.commands.acknowledge(self.commands.applied + 1);
+                self.inputs.acknowledge(self.inputs.applied + 1);
             }
-            own.into_iter()
-                .try_for_each(|_| self.reports.note(&self.simulation, &self.line.offer))?;
+            own.into_iter().try_for_each(|_| {
+                self.reports.record_frame(&self.simulation, &self.channel.offer)
+            })?;
         }
         Ok(())
     }
 
     /// Gives new inputs their frames, and in a strict room lets the next frames go ahead.
-    fn stamp(&mut self, now: f64) -> Vec<ToRoom> {
+    fn assign_frames(&mut self, now: f64) -> Vec<ToRoom> {
         if self.seat().is_none() || self.simulation.is_over || !self.is_current() {
             return Vec::new();
         }
-        let (newest, lead) = (self.newest(), self.timeline.lead().ceil() as u32);
-        let is_strict = self.line.offer.pace == Pace::Strict;
+        let (newest, lead) = (self.newest(), self.pacing.lead().ceil() as u32);
+        let is_strict = self.channel.offer.pace == Pace::Strict;
         let earliest = match is_strict {
             true => (self.promised + 1).max(newest + lead + 1),
             false => {
-                (self.timeline.reach(now) as u32).min(newest + lead + self.line.offer.frame_rate)
+                (self.pacing.reach(now) as u32).min(newest + lead + self.channel.offer.frame_rate)
                     + 1
             }
         };
@@ -385,7 +390,7 @@ impl<L: Lockstep> Match<L> {
         if self.frame() > 0 && self.state().result().is_none() {
             self.stats.input_delay = earliest - self.frame() - 1;
         }
-        let (seq, inputs) = self.commands.stamp(earliest);
+        let (seq, inputs) = self.inputs.assign_frames(earliest);
         let through =
             inputs.last().map_or(if is_strict { newest + lead + 1 } else { 0 }, |it| it.0);
         if inputs.is_empty() && through <= self.promised {
@@ -397,20 +402,19 @@ impl<L: Lockstep> Match<L> {
 
     fn predict(&mut self, now: f64) -> Result<(), Error> {
         self.confirm(u32::MAX)?;
-        let mut last = self.newest() + self.line.offer.frame_rate;
-        if self.line.offer.pace == Pace::Strict {
+        let mut last = self.newest() + self.channel.offer.frame_rate;
+        if self.channel.offer.pace == Pace::Strict {
             last = last.min(self.promised.max(self.newest()));
         }
-        self.timeline.advance(now, self.timeline.predicted(now), f64::from(last + 1));
-        let (last, seat) = (last.min(self.timeline.position() as u32), self.seat());
-        let mut used = self.simulation.inputs_guessed();
+        self.pacing.advance(now, self.pacing.predicted(now), f64::from(last + 1));
+        let (last, seat) = (last.min(self.pacing.position() as u32), self.seat());
+        let mut used = self.simulation.inputs_predicted();
         while self.frames.is_empty() && self.frame() < last {
-            let due = self.commands.due(used, self.frame() + 1);
+            let due = self.inputs.due(used, self.frame() + 1);
             used += usize::from(due.is_some());
-            if !self
-                .simulation
-                .guess(seat.zip(due).map(|(seat, input)| FrameEvent::Input(seat, input.clone())))
-            {
+            if !self.simulation.predict_frame(
+                seat.zip(due).map(|(seat, input)| FrameEvent::Input(seat, input.clone())),
+            ) {
                 break;
             }
         }
@@ -425,9 +429,9 @@ impl<L: Lockstep> Match<L> {
         {
             return Ok(Vec::new());
         }
-        self.timeline.run_free(now.as_secs_f64());
-        while self.simulation.frame < self.timeline.position() as u32 && !self.simulation.is_over {
-            let input = self.commands.take();
+        self.pacing.run_free(now.as_secs_f64());
+        while self.simulation.frame < self.pacing.position() as u32 && !self.simulation.is_over {
+            let input = self.inputs.take();
             self.taken.extend(input.clone());
             self.batch.0.extend(input.clone().map(|input| (self.simulation.frame + 1, input)));
             self.frames
@@ -440,10 +444,13 @@ impl<L: Lockstep> Match<L> {
         }
         let (inputs, _) = std::mem::replace(&mut self.batch, (Vec::new(), now + BATCH));
         self.promised = through;
-        Ok(messages(self.commands.applied + 1 - inputs.len() as u32, &inputs, through))
+        Ok(messages(self.inputs.applied + 1 - inputs.len() as u32, &inputs, through))
     }
 }
 
-fn beginning<L: Lockstep>(Line { offer, .. }: &Line, seed: [u32; 4]) -> Result<L, Error> {
-    Ok(L::start(Setup::decode(seed, &offer.players).map_err(unreadable)?))
+fn initial_state<L: Lockstep>(
+    RoomChannel { offer, .. }: &RoomChannel,
+    seed: [u32; 4],
+) -> Result<L, Error> {
+    Ok(L::start(Setup::decode(seed, &offer.players).map_err(decode_error)?))
 }

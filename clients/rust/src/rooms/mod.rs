@@ -1,20 +1,16 @@
-//! Playing matches. A [`Session`] keeps track of the [`Room`] that the game has put it in, and a
-//! [`Match`] or a [`TurnMatch`] plays it. `docs/guide/lockstep.md` and `turns.md` have examples.
+//! Playing matches. A [`Session`](crate::Session) keeps track of the [`Room`](crate::Room) that the
+//! game has put it in, and a [`Match`] or a [`TurnMatch`] plays it. `docs/guide/rooms.md` has
+//! examples.
 
-mod booth;
-mod commands;
+mod channel;
+mod inputs;
 mod local;
 mod lockstep;
+mod pacing;
 mod reports;
 mod simulation;
-mod timeline;
 mod turns;
 
-pub(crate) use booth::Booth;
-pub use booth::{Ending, Room};
 pub use local::LocalMatch;
 pub use lockstep::{Match, MatchOptions, MatchStats};
 pub use turns::{TurnEvent, TurnMatch};
-
-#[cfg(doc)]
-use crate::Session;

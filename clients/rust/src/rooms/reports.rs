@@ -1,4 +1,5 @@
-//! What a player tells a room of its confirmed states: checksums, the result, and a state when asked.
+//! What a player reports to the room for desync detection: checksums, the result, and a state when
+//! asked.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -6,7 +7,7 @@ use std::time::Duration;
 use zonecast_protocol::room::{KEPT_STATE_SECONDS, Lockstep, Offer, ToRoom};
 use zonecast_protocol::{Raw, checksum};
 
-use super::simulation::{Simulation, unreadable};
+use super::simulation::{Simulation, decode_error};
 use crate::Error;
 
 /// Frequent checksums share a message.
@@ -34,7 +35,7 @@ impl Reports {
     }
 
     /// Takes note of the frame that has just been confirmed.
-    pub fn note<L: Lockstep>(
+    pub fn record_frame<L: Lockstep>(
         &mut self,
         simulation: &Simulation<L>,
         offer: &Offer,
@@ -44,7 +45,8 @@ impl Reports {
         if is_checked || simulation.is_over {
             let state = Raw::of(&simulation.confirmed);
             if is_checked {
-                self.unsent.push((frame, checksum::of_packed(state.bytes()).map_err(unreadable)?));
+                self.unsent
+                    .push((frame, checksum::of_packed(state.bytes()).map_err(decode_error)?));
             }
             let oldest = frame.saturating_sub(KEPT_STATE_SECONDS * offer.frame_rate);
             while self.kept.pop_front_if(|(at, _)| *at < oldest).is_some() {}

@@ -1,4 +1,4 @@
-//! A match's state as its frames have confirmed it, and as it is guessed to be a little later.
+//! Runs a match's rules: the confirmed state, and the predicted one that a rollback discards.
 
 use std::collections::VecDeque;
 
@@ -8,7 +8,7 @@ use zonecast_protocol::room::{Frame, FrameEvent, Lockstep, Seat, differences};
 
 use crate::Error;
 
-pub(super) fn unreadable(error: PackError) -> Error {
+pub(super) fn decode_error(error: PackError) -> Error {
     Error::Decode(error.to_string())
 }
 
@@ -20,7 +20,7 @@ pub(super) struct Simulation<L> {
     pub is_over: bool,
     predicted: Option<L>,
     /// For each predicted frame, whether it has one of this player's inputs.
-    guesses: VecDeque<bool>,
+    predictions: VecDeque<bool>,
     pub tests_sync: bool,
 }
 
@@ -32,7 +32,7 @@ impl<L: Lockstep> Simulation<L> {
             frame,
             is_over,
             predicted: None,
-            guesses: VecDeque::new(),
+            predictions: VecDeque::new(),
             tests_sync,
         }
     }
@@ -42,12 +42,12 @@ impl<L: Lockstep> Simulation<L> {
     }
 
     pub fn shown_frame(&self) -> u32 {
-        self.frame + self.guesses.len() as u32
+        self.frame + self.predictions.len() as u32
     }
 
     /// How many of this player's inputs the prediction has used.
-    pub fn inputs_guessed(&self) -> usize {
-        self.guesses.iter().filter(|&&has_input| has_input).count()
+    pub fn inputs_predicted(&self) -> usize {
+        self.predictions.iter().filter(|&&has_input| has_input).count()
     }
 
     /// Runs the next frame. Returns how many predicted frames that proves wrong.
@@ -58,22 +58,22 @@ impl<L: Lockstep> Simulation<L> {
         (self.frame, self.is_over) = (frame.number, self.confirmed.result().is_some());
         before.into_iter().try_for_each(|before| self.test_sync(&before, &frame))?;
 
-        let is_right = match (self.guesses.front(), events) {
+        let is_right = match (self.predictions.front(), events) {
             (None, _) | (Some(false), []) => true,
             (Some(true), [FrameEvent::Input(seat, _)]) => Some(*seat) == own,
             _ => false,
         };
-        let wrong = if is_right { 0 } else { self.guesses.len() };
-        self.guesses.pop_front();
-        if !is_right || self.guesses.is_empty() || self.is_over {
-            self.forget_guesses();
+        let wrong = if is_right { 0 } else { self.predictions.len() };
+        self.predictions.pop_front();
+        if !is_right || self.predictions.is_empty() || self.is_over {
+            self.drop_predictions();
         }
         Ok(wrong)
     }
 
     /// Goes back to the saved state and runs the frame again, which has to come out the same.
     fn test_sync(&self, before: &Raw, frame: &Frame<L::Input>) -> Result<(), Error> {
-        let mut again: L = before.decode().map_err(unreadable)?;
+        let mut again: L = before.decode().map_err(decode_error)?;
         again.step(frame);
         self.compare(&again)
     }
@@ -84,25 +84,25 @@ impl<L: Lockstep> Simulation<L> {
         if first == second {
             return Ok(());
         }
-        match differences(first.bytes(), second.bytes()).map_err(unreadable)? {
+        match differences(first.bytes(), second.bytes()).map_err(decode_error)? {
             differences if differences.is_empty() => Ok(()),
             differences => Err(Error::Nondeterministic { frame: self.frame, differences }),
         }
     }
 
-    pub fn forget_guesses(&mut self) {
+    pub fn drop_predictions(&mut self) {
         self.predicted = None;
-        self.guesses.clear();
+        self.predictions.clear();
     }
 
     /// Predicts one more frame, in which the others do nothing new. Returns false past the end.
-    pub fn guess(&mut self, own: Option<FrameEvent>) -> bool {
+    pub fn predict_frame(&mut self, own: Option<FrameEvent>) -> bool {
         if self.shown().result().is_some() {
             return false;
         }
         let frame = Frame::decode(self.shown_frame() + 1, &own);
         self.predicted.get_or_insert_with(|| self.confirmed.clone()).step(&frame);
-        self.guesses.push_back(own.is_some());
+        self.predictions.push_back(own.is_some());
         true
     }
 }

@@ -6,8 +6,8 @@ use serde::Serialize;
 use zonecast_protocol::Raw;
 use zonecast_protocol::room::{FromRoom, Seat, ToRoom};
 
-use super::booth::Line;
-use super::commands::encode;
+use super::channel::RoomChannel;
+use super::inputs::encode;
 use crate::{Ending, Error, Session, Value};
 
 /// Something that has happened in a [`TurnMatch`].
@@ -47,7 +47,7 @@ pub enum TurnEvent {
 /// One player's or spectator's side of a turn-based match. It rejoins by itself after a lost connection.
 #[derive(Debug)]
 pub struct TurnMatch {
-    line: Line,
+    channel: RoomChannel,
     turn: u32,
     /// Kept until the room has it.
     choice: Option<Raw>,
@@ -61,20 +61,25 @@ impl TurnMatch {
     /// # Errors
     /// [`Error::Unsendable`] if no turn-based room is open.
     pub fn join(session: &mut Session) -> Result<TurnMatch, Error> {
-        Ok(TurnMatch { line: Line::open(session, true)?, turn: 0, choice: None, log: (0, false) })
+        Ok(TurnMatch {
+            channel: RoomChannel::open(session, true)?,
+            turn: 0,
+            choice: None,
+            log: (0, false),
+        })
     }
 
     /// This player's seat; `None` for a spectator.
     pub fn seat(&self) -> Option<Seat> {
-        self.line.offer.seat
+        self.channel.offer.seat
     }
 
     /// The next thing that has happened.
     pub fn poll(&mut self, session: &mut Session) -> Option<TurnEvent> {
         loop {
-            match self.line.read()?.1 {
+            match self.channel.read()?.1 {
                 FromRoom::Offer(offer) => {
-                    self.line
+                    self.channel
                         .send(session, &ToRoom::Join { id: offer.id, have: None, predicts: false });
                 }
                 FromRoom::Turn(turn) => {
@@ -118,13 +123,13 @@ impl TurnMatch {
 
     fn send_choice(&self, session: &mut Session) {
         if let Some(choice) = self.choice.clone() {
-            self.line.send(session, &ToRoom::Choose(self.turn, choice));
+            self.channel.send(session, &ToRoom::Choose(self.turn, choice));
         }
     }
 
     /// Tells the room that the last log has been shown.
     pub fn played(&mut self, session: &mut Session) {
         self.log.1 = true;
-        self.line.send(session, &ToRoom::Played(self.log.0));
+        self.channel.send(session, &ToRoom::Played(self.log.0));
     }
 }

@@ -1,4 +1,4 @@
-//! What a game does with a session: moving time on, steering, commands, and hearing of them.
+//! The methods by which a game acts: updating, steering, sending commands and polling events.
 
 use std::time::Duration;
 
@@ -9,10 +9,10 @@ use zonecast_maths::geometry::with_length;
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Claim, Upstream};
 
-use super::{Phase, Session, Status};
-use crate::commands::Volatile;
-use crate::route::Route;
-use crate::{Error, Event, Ticket, Value, commands};
+use super::{Phase, Session};
+use crate::outgoing::commands::{self, Volatile};
+use crate::world::path_follower::PathFollower;
+use crate::{Error, Event, Status, Ticket, Value};
 
 /// What the game does.
 impl Session {
@@ -27,23 +27,23 @@ impl Session {
     /// ```
     pub fn update(&mut self, now: Duration) {
         self.outbox.set_time(now);
-        let Some(play) = self.play.as_mut().filter(|_| self.phase == Phase::Welcomed) else {
+        let Some(world) = self.world.as_mut().filter(|_| self.phase == Phase::Welcomed) else {
             return;
         };
-        if let Some(number) = play.timeline.ping(now) {
+        if let Some(number) = world.timeline.ping(now) {
             self.pings = number.wrapping_add(1);
             self.outbox.push(Upstream::Ping(number).encode());
         }
         if self.status == Status::Playing {
             let may_send = self.outbox.allows_input();
-            if let Some(input) = play.update(now, &mut self.controls, may_send, &mut self.events) {
+            if let Some(input) = world.update(now, &mut self.controls, may_send, &mut self.events) {
                 self.stats.inputs_sent += 1;
                 self.outbox.push_input(Upstream::Input(input).encode());
             }
-            play.timeline.report(&mut self.stats);
+            world.timeline.report(&mut self.stats);
         }
         self.commands.transmit(None, &mut self.outbox);
-        self.booth.update(now, &mut self.outbox);
+        self.room_client.update(now, &mut self.outbox);
     }
 
     /// Walks this way from the next tick on, in thousandths of full speed. Zero stops, but leaves
@@ -60,9 +60,9 @@ impl Session {
         // The server would clamp each axis, which changes the heading.
         let fits = direction == direction.clamp(IVec2::splat(-FULL), IVec2::splat(FULL));
         self.controls.direction = if fits { direction } else { with_length(direction, FULL) };
-        let prediction = self.play.as_mut().and_then(|play| play.prediction.as_mut());
+        let prediction = self.world.as_mut().and_then(|world| world.prediction.as_mut());
         if let Some(prediction) = prediction.filter(|_| direction != IVec2::ZERO) {
-            prediction.route = Route::default();
+            prediction.path_follower = PathFollower::default();
         }
     }
 
@@ -108,7 +108,7 @@ impl Session {
     pub fn send(&mut self, command: &impl Serialize) {
         match commands::encode(command, self.outbox.limits()) {
             Ok(command) if self.takes_volatile() => {
-                let command = Volatile { command, claim: self.sight(), ticket: None };
+                let command = Volatile { command, claim: self.claim(), ticket: None };
                 self.commands.send(command, &mut self.outbox, &mut self.events);
             }
             Ok(_) => {}
@@ -138,7 +138,7 @@ impl Session {
                 return Err(Error::Lost);
             }
             session.commands.check_asks()?;
-            let command = Volatile { command, claim: session.sight(), ticket: Some(ticket) };
+            let command = Volatile { command, claim: session.claim(), ticket: Some(ticket) };
             session.commands.send(command, &mut session.outbox, &mut session.events);
             Ok(())
         })
@@ -160,7 +160,7 @@ impl Session {
             session.check_open().map_err(|_| Error::Lost)?;
             session.commands.queue(ticket, commands::encode(command, session.outbox.limits())?)?;
             if session.phase == Phase::Welcomed {
-                let fresh = session.sight().map(|sight| (ticket, sight));
+                let fresh = session.claim().map(|claim| (ticket, claim));
                 session.commands.transmit(fresh, &mut session.outbox);
             }
             Ok(())
@@ -187,8 +187,8 @@ impl Session {
         ticket
     }
 
-    fn sight(&self) -> Option<Claim> {
-        self.play.as_ref()?.sight
+    fn claim(&self) -> Option<Claim> {
+        self.world.as_ref()?.claim
     }
 
     /// The oldest event not yet polled. The latest 4,096 are kept, and every reply.

@@ -1,55 +1,29 @@
 //! The whole client as a state machine: bytes and time come in, bytes and events go out.
 //!
-//! `transport` is the side that faces the server. A game acts through `actions` and looks through
-//! `view`.
+//! Its public methods are grouped by caller: a transport uses those in `receive`, and a game those
+//! in `actions`, `view` and `rooms`.
 
 mod actions;
+mod receive;
+pub(crate) mod room_client;
 mod rooms;
-mod transport;
 mod view;
 
 use zonecast_protocol::close::Close;
 
-use crate::commands::Commands;
-use crate::event::Events;
-use crate::outbox::Outbox;
-use crate::play::Play;
-use crate::prediction::Controls;
-use crate::rooms::Booth;
-use crate::{Options, Stats};
-
-/// Where a session stands. Unless it is playing, what it last drew stands still.
-///
-/// ```
-/// # use zonecast_client::*;
-/// # fn frame(session: &Session) {
-/// match session.status() {
-///     Status::Playing => {}
-///     Status::Closed => println!("Goodbye"),
-///     _ => println!("One moment..."),
-/// }
-/// # }
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Status {
-    /// It has not played yet.
-    Connecting,
-    /// It has its character, its body and the time.
-    Playing,
-    /// The server is there but its world is away.
-    Waiting,
-    /// It is on its way back to the same character, or with it to another map.
-    Reconnecting,
-    /// It is over for good.
-    Closed,
-}
+use self::room_client::RoomClient;
+use crate::outgoing::commands::Commands;
+use crate::outgoing::outbox::Outbox;
+use crate::types::event::Events;
+use crate::world::prediction::Controls;
+use crate::world::state::WorldState;
+use crate::{Options, Stats, Status};
 
 #[derive(Debug, PartialEq, Eq)]
 enum Phase {
     Offline,
     /// Connected, but the server drops everything until its next welcome.
-    Unwelcomed,
+    AwaitingWelcome,
     Welcomed,
     Over(Close),
 }
@@ -82,7 +56,7 @@ pub struct Session {
     character: Option<zonecast_protocol::EntityId>,
     phase: Phase,
     status: Status,
-    play: Option<Play>,
+    world: Option<WorldState>,
     /// Whether a welcome has brought another map, and play has yet to start on it.
     map_changed: bool,
     /// How many welcomes this connection has brought.
@@ -91,7 +65,36 @@ pub struct Session {
     commands: Commands,
     outbox: Outbox,
     events: Events,
-    pub(crate) booth: Booth,
+    pub(crate) room_client: RoomClient,
     pings: u32,
     stats: Stats,
+}
+
+impl Session {
+    /// A session that waits for its first connection.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// let session = Session::new(Options::guest("Ada"));
+    /// assert_eq!(session.status(), Status::Connecting);
+    /// ```
+    pub fn new(options: Options) -> Session {
+        Session {
+            options,
+            stream: None,
+            character: None,
+            phase: Phase::Offline,
+            status: Status::Connecting,
+            world: None,
+            map_changed: false,
+            welcomes: 0,
+            controls: Controls::default(),
+            commands: Commands::default(),
+            outbox: Outbox::default(),
+            events: Events::default(),
+            room_client: RoomClient::default(),
+            pings: 0,
+            stats: Stats::default(),
+        }
+    }
 }

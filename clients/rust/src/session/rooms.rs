@@ -1,4 +1,4 @@
-//! What a game does about rooms, short of playing in one.
+//! The methods about rooms that need no match: leaving, declining and fetching a recording.
 
 use std::time::Duration;
 
@@ -13,29 +13,29 @@ impl Session {
     /// The room that this player waits for, is in, or was last in. [`Event::Room`](crate::Event::Room)
     /// tells when that changes.
     pub fn room(&self) -> Option<&Room> {
-        self.booth.room.as_ref()
+        self.room_client.room.as_ref()
     }
 
     /// Stops waiting, playing or watching.
     pub fn leave_room(&mut self) {
-        self.booth.leave();
-        self.tell_rooms(&ToRoom::Leave);
+        self.room_client.leave();
+        self.send_to_rooms(&ToRoom::Leave);
     }
 
     /// Turns down the invitation of `host`, so that its match need not wait.
     pub fn decline(&mut self, host: EntityId) {
-        self.tell_rooms(&ToRoom::Decline(host));
+        self.send_to_rooms(&ToRoom::Decline(host));
     }
 
     /// Asks for the file of the match that has just ended, for [`Room::recording`]. The server keeps
     /// it for ten minutes, and sends it three times at most.
     pub fn fetch_recording(&mut self) {
         if let Some(id) = self.room().and_then(Room::id) {
-            self.tell_rooms(&ToRoom::Recording(id.into()));
+            self.send_to_rooms(&ToRoom::Recording(id.into()));
         }
     }
 
-    pub(crate) fn tell_rooms(&mut self, message: &ToRoom) {
+    pub(crate) fn send_to_rooms(&mut self, message: &ToRoom) {
         if self.phase == Phase::Welcomed {
             self.outbox.push(message.encode());
         }

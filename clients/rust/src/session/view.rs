@@ -4,12 +4,12 @@ use glam::IVec2;
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::{EntityId, Moment, Tick, TickRate};
 
-use super::{Session, Status};
-use crate::{Entity, Stats};
+use super::Session;
+use crate::{Entity, Stats, Status};
 
 /// What the game sees.
 impl Session {
-    /// Where the session stands.
+    /// The state of its connection.
     ///
     /// ```
     /// # use zonecast_client::*;
@@ -30,7 +30,7 @@ impl Session {
     /// # Some(()) }
     /// ```
     pub fn me(&self) -> Option<&Entity> {
-        self.play.as_ref()?.me()
+        self.world.as_ref()?.me()
     }
 
     /// The corners still ahead of a character that the game has told to `walk_to` a point. It walks
@@ -45,8 +45,8 @@ impl Session {
     /// # }
     /// ```
     pub fn path(&self) -> &[IVec2] {
-        let prediction = self.play.as_ref().and_then(|play| play.prediction.as_ref());
-        prediction.map_or(&[], |prediction| prediction.route.corners())
+        let prediction = self.world.as_ref().and_then(|world| world.prediction.as_ref());
+        prediction.map_or(&[], |prediction| prediction.path_follower.corners())
     }
 
     /// The player's character or an entity on screen.
@@ -58,7 +58,7 @@ impl Session {
     /// # }
     /// ```
     pub fn entity(&self, id: EntityId) -> Option<&Entity> {
-        self.me().filter(|me| me.id() == id).or_else(|| self.play.as_ref()?.scene.entity(id))
+        self.me().filter(|me| me.id() == id).or_else(|| self.world.as_ref()?.scene.entity(id))
     }
 
     /// The entities on screen in order of id, without the player's character.
@@ -70,7 +70,7 @@ impl Session {
     /// # }
     /// ```
     pub fn entities(&self) -> impl Iterator<Item = &Entity> {
-        self.play.iter().flat_map(|play| play.scene.entities())
+        self.world.iter().flat_map(|world| world.scene.entities())
     }
 
     /// The secret that logs in to this character. A new guest has none until its welcome.
@@ -98,7 +98,7 @@ impl Session {
     /// # Ok(()) }
     /// ```
     pub fn epoch(&self) -> u64 {
-        self.play.as_ref().map_or(0, |play| play.epoch)
+        self.world.as_ref().map_or(0, |world| world.epoch)
     }
 
     /// The map.
@@ -110,7 +110,7 @@ impl Session {
     /// # Some(()) }
     /// ```
     pub fn terrain(&self) -> Option<&Terrain> {
-        self.play.as_ref().map(|play| &*play.terrain)
+        self.world.as_ref().map(|world| &*world.terrain)
     }
 
     /// The length of a tick; the default before the first welcome.
@@ -123,7 +123,7 @@ impl Session {
     /// # }
     /// ```
     pub fn rate(&self) -> TickRate {
-        self.play.as_ref().map(|play| play.rate).unwrap_or_default()
+        self.world.as_ref().map(|world| world.rate).unwrap_or_default()
     }
 
     /// How far the player sees; 0 before the first welcome.
@@ -135,7 +135,7 @@ impl Session {
     /// # }
     /// ```
     pub fn view_radius(&self) -> i32 {
-        self.play.as_ref().map_or(0, |play| play.view_radius)
+        self.world.as_ref().map_or(0, |world| world.view_radius)
     }
 
     /// The world's time at the last update. Only a welcome sets any of the three times back.
@@ -148,7 +148,7 @@ impl Session {
     /// # Some(()) }
     /// ```
     pub fn world_time(&self) -> Moment {
-        self.play.as_ref().map(|play| play.timeline.world).unwrap_or_default()
+        self.world.as_ref().map(|world| world.timeline.world).unwrap_or_default()
     }
 
     /// The time at which the last update drew the others.
@@ -160,7 +160,7 @@ impl Session {
     /// # }
     /// ```
     pub fn view_time(&self) -> Moment {
-        self.play.as_ref().map(|play| play.timeline.view).unwrap_or_default()
+        self.world.as_ref().map(|world| world.timeline.view).unwrap_or_default()
     }
 
     /// The time at which the last update drew the player's character.
@@ -172,13 +172,13 @@ impl Session {
     /// # }
     /// ```
     pub fn own_time(&self) -> Moment {
-        self.play.as_ref().map(|play| play.timeline.own).unwrap_or_default()
+        self.world.as_ref().map(|world| world.timeline.own).unwrap_or_default()
     }
 
     /// The tick of the newest frame received. It is for the engine's own measurements.
     #[doc(hidden)]
     pub fn newest_frame(&self) -> Tick {
-        self.play.as_ref().map(|play| play.timeline.newest).unwrap_or_default()
+        self.world.as_ref().map(|world| world.timeline.newest).unwrap_or_default()
     }
 
     /// Measurements and counts.

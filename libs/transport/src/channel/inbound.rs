@@ -1,4 +1,4 @@
-//! Puts what arrives in order, drops what has come before, and says what it has.
+//! A channel's receiving half: it orders messages, drops duplicates, and makes the acks.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -7,16 +7,16 @@ use bytes::{Buf, Bytes, BytesMut};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::pack::PackError;
 
-use super::wire::{Item, Receipt};
-use super::{RECEIPT_DELAY, malformed};
+use super::wire::{ACK_DELAY, Ack, Item, malformed};
 
 /// The most messages that wait behind a missing one. The stream brings any that are turned away.
 const MAX_EARLY: u64 = 64;
 /// What a record may add to its message.
 const RECORD_BYTES: usize = 32;
 /// A missing message is pointed out this often.
-const COMPLAINT_INTERVAL: Duration = Duration::from_millis(40);
+const GAP_REPORT_INTERVAL: Duration = Duration::from_millis(40);
 
+#[derive(Default)]
 pub(super) struct Inbound {
     message_bytes: usize,
     through: u64,
@@ -25,24 +25,13 @@ pub(super) struct Inbound {
     ready: VecDeque<Item>,
     /// The start of a record.
     partial: BytesMut,
-    pub receipt_due: Option<Duration>,
-    next_complaint: Duration,
+    pub ack_due: Option<Duration>,
+    next_gap_report: Duration,
 }
 
 impl Inbound {
     pub fn new(message_bytes: usize) -> Inbound {
-        let (through, through_at, early, ready, partial, receipt_due, next_complaint) =
-            Default::default();
-        Inbound {
-            message_bytes,
-            through,
-            through_at,
-            early,
-            ready,
-            partial,
-            receipt_due,
-            next_complaint,
-        }
+        Inbound { message_bytes, ..Inbound::default() }
     }
 
     pub fn take(&mut self) -> Option<Item> {
@@ -50,11 +39,11 @@ impl Inbound {
     }
 
     /// For a datagram that is leaving now.
-    pub fn receipt(&mut self, now: Duration) -> Receipt {
-        self.receipt_due = None;
+    pub fn ack(&mut self, now: Duration) -> Ack {
+        self.ack_due = None;
         let held_ms =
             now.saturating_sub(self.through_at).as_millis().try_into().unwrap_or(u16::MAX);
-        Receipt { through: self.through, held_ms, has_gap: !self.early.is_empty() }
+        Ack { through: self.through, held_ms, has_gap: !self.early.is_empty() }
     }
 
     pub fn receive_copies(
@@ -68,15 +57,15 @@ impl Inbound {
                 continue;
             };
             self.check_size(message.len())?;
-            self.receipt_due.get_or_insert(now + RECEIPT_DELAY);
+            self.ack_due.get_or_insert(now + ACK_DELAY);
             if number == self.through + 1 {
                 self.deliver(Item::Message(Bytes::copy_from_slice(message)), now);
             } else if (self.through + 2..=self.through + MAX_EARLY).contains(&number) {
                 self.early.entry(number).or_insert_with(|| Bytes::copy_from_slice(message));
             }
         }
-        if !self.early.is_empty() && now >= self.next_complaint {
-            (self.receipt_due, self.next_complaint) = (Some(now), now + COMPLAINT_INTERVAL);
+        if !self.early.is_empty() && now >= self.next_gap_report {
+            (self.ack_due, self.next_gap_report) = (Some(now), now + GAP_REPORT_INTERVAL);
         }
         Ok(())
     }
@@ -93,7 +82,7 @@ impl Inbound {
             if let Item::Message(message) = &item {
                 self.check_size(message.len())?;
             }
-            self.receipt_due.get_or_insert(now + RECEIPT_DELAY);
+            self.ack_due.get_or_insert(now + ACK_DELAY);
             match self.through + 1 {
                 next if number == next => self.deliver(item, now),
                 next if number < next => {}

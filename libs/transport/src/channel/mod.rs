@@ -17,19 +17,13 @@ use zonecast_protocol::close::Close;
 use self::inbound::Inbound;
 use self::outbound::Outbound;
 pub use self::send_mode::SendMode;
-use self::wire::Datagram;
 pub use self::wire::Item;
+use self::wire::{Datagram, malformed};
 
-/// How long a receipt waits for a datagram to share. One for each frame would double a server's work.
-const RECEIPT_DELAY: Duration = Duration::from_millis(100);
 /// A datagram goes at least this often, as a sign of life, and to keep a router's mapping open.
 const KEEP_ALIVE: Duration = Duration::from_secs(2);
 /// Inputs come far apart, so a client repeats one soon rather than wait for the next.
 pub const CLIENT_FOLLOW_UP: Duration = Duration::from_millis(12);
-
-fn malformed(cause: impl ToString) -> Close {
-    Close::new(Close::MALFORMED, cause)
-}
 
 /// One end of a channel. Time is measured from its making. After any call, take its datagrams and
 /// its stream, and do so again at [`Channel::wake_at`].
@@ -60,8 +54,8 @@ impl Channel {
 
     /// Takes a datagram. The error is what to close with.
     pub fn receive_datagram(&mut self, bytes: &[u8], now: Duration) -> Result<(), Close> {
-        let Datagram { receipt, first, messages } = Datagram::decode(bytes).map_err(malformed)?;
-        self.outbound.acknowledge(receipt, now)?;
+        let Datagram { ack, first, messages } = Datagram::decode(bytes).map_err(malformed)?;
+        self.outbound.acknowledge(ack, now)?;
         self.inbound.receive_copies(first, &messages, now)
     }
 
@@ -77,9 +71,9 @@ impl Channel {
 
     /// The next datagram to send.
     pub fn take_datagram(&mut self, now: Duration) -> Option<Vec<u8>> {
-        let range = self.outbound.due(now).or((self.receipt_at() <= now).then_some(0..0))?;
+        let range = self.outbound.due(now).or((self.ack_at() <= now).then_some(0..0))?;
         self.keep_alive_at = now + KEEP_ALIVE;
-        Some(self.outbound.encode(range, self.inbound.receipt(now)))
+        Some(self.outbound.encode(range, self.inbound.ack(now)))
     }
 
     /// What to write to the stream, which may be nothing.
@@ -88,13 +82,13 @@ impl Channel {
         std::mem::take(&mut self.outbound.stream)
     }
 
-    fn receipt_at(&self) -> Duration {
-        self.inbound.receipt_due.map_or(self.keep_alive_at, |due| due.min(self.keep_alive_at))
+    fn ack_at(&self) -> Duration {
+        self.inbound.ack_due.map_or(self.keep_alive_at, |due| due.min(self.keep_alive_at))
     }
 
     /// When it next has something to send, if nothing happens before.
     pub fn wake_at(&self) -> Duration {
-        self.outbound.wake_at().into_iter().fold(self.receipt_at(), Duration::min)
+        self.outbound.wake_at().into_iter().fold(self.ack_at(), Duration::min)
     }
 
     /// Smoothed, once there has been one.
@@ -102,7 +96,7 @@ impl Channel {
         self.outbound.round_trip()
     }
 
-    /// How much it has sent beyond each message's first journey.
+    /// How much it has sent beyond each message's first sending.
     pub fn repeated_bytes(&self) -> u64 {
         self.outbound.repeated_bytes
     }

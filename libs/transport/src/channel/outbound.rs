@@ -1,4 +1,5 @@
-//! Keeps each message until it is acknowledged, and chooses what goes in the next datagram.
+//! A channel's sending half: it keeps each message until it is acknowledged, and chooses what goes
+//! in the next datagram.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -6,38 +7,38 @@ use std::time::Duration;
 
 use zonecast_protocol::close::Close;
 
-use super::wire::{Datagram, Item, Receipt};
-use super::{RECEIPT_DELAY, SendMode, malformed};
+use super::send_mode::SendMode;
+use super::wire::{ACK_DELAY, Ack, Datagram, Item, malformed};
 
 /// The room for messages in a datagram. With the headers, it fits the smallest that QUIC allows.
 const DATAGRAM_BYTES: usize = 960;
 /// A datagram repeats this much, or else one message. It is two or three frames, or eight inputs. All
 /// that is unacknowledged would be several times the byte budget on a slow link.
 const REPEAT_BYTES: usize = 100;
-/// A lasting message that is larger has no copy in datagrams.
+/// A stream message that is larger has no copy in datagrams.
 const COPY_BYTES: usize = 256;
 /// How many datagrams are sent only to repeat a message that nothing has followed.
 const FOLLOW_UPS: u8 = 2;
 /// Older messages are left to the stream.
 const MAX_KEPT: usize = 128;
-/// When a receipt is this late, datagrams are not getting through, and more would only add to a queue.
-const DEAFNESS: Duration = Duration::from_secs(1);
-const FIRST_GUESS: Duration = Duration::from_millis(200);
+/// When an ack is this late, datagrams are not getting through, and more would only add to a queue.
+const ACK_TIMEOUT: Duration = Duration::from_secs(1);
+const INITIAL_ROUND_TRIP: Duration = Duration::from_millis(200);
 /// A gap is filled at most this often, however short the round trip.
 const REPAIR_INTERVAL: Duration = Duration::from_millis(20);
 /// And each message at most so often, or a peer could claim gaps to get far more than its budget.
 const MAX_REPAIRS: u8 = 3;
 
-struct Kept {
+struct SentMessage {
     item: Item,
     has_copy: bool,
     sent_at: Duration,
-    /// How often it has set out, by either way.
-    journeys: u32,
+    /// How often it has been sent, in datagrams or on the stream.
+    sends: u32,
     repairs: u8,
 }
 
-impl Kept {
+impl SentMessage {
     fn copy(&self) -> Option<&[u8]> {
         match &self.item {
             Item::Message(message) if self.has_copy => Some(message),
@@ -46,9 +47,9 @@ impl Kept {
     }
 
     /// Notes that it is being sent, and returns how much of that is a repeat.
-    fn set_out(&mut self) -> u64 {
-        self.journeys += 1;
-        if self.journeys > 1 { self.cost() as u64 } else { 0 }
+    fn count_send(&mut self) -> u64 {
+        self.sends += 1;
+        if self.sends > 1 { self.cost() as u64 } else { 0 }
     }
 
     /// At most what it takes up in a datagram.
@@ -62,10 +63,10 @@ impl Kept {
 #[derive(Default)]
 pub(super) struct Outbound {
     /// The latest, without a gap.
-    kept: VecDeque<Kept>,
+    kept: VecDeque<SentMessage>,
     newest: u64,
     /// All up to this have been acknowledged, or put on the stream.
-    safe: u64,
+    reliable_through: u64,
     pub stream: Vec<u8>,
     round_trip: Option<Duration>,
     pub follow_up_after: Duration,
@@ -82,15 +83,15 @@ impl Outbound {
     }
 
     fn lag(&self) -> Duration {
-        self.round_trip.unwrap_or(FIRST_GUESS)
+        self.round_trip.unwrap_or(INITIAL_ROUND_TRIP)
     }
 
     fn oldest(&self) -> u64 {
         self.newest + 1 - self.kept.len() as u64
     }
 
-    fn first_unsafe(&self) -> usize {
-        (self.safe + 1 - self.oldest()) as usize
+    fn first_unreliable(&self) -> usize {
+        (self.reliable_through + 1 - self.oldest()) as usize
     }
 
     pub fn push(&mut self, item: Item, send_mode: SendMode, now: Duration) {
@@ -98,17 +99,19 @@ impl Outbound {
             Item::Message(message) => message.len(),
             Item::Close(_) => usize::MAX,
         };
-        let is_deaf = self.kept.front().is_some_and(|it| now > it.sent_at + self.lag() + DEAFNESS);
-        let is_quick = send_mode != SendMode::Stream && size <= DATAGRAM_BYTES - 3 && !is_deaf;
-        let has_copy = is_quick || size <= COPY_BYTES;
-        self.kept.push_back(Kept { item, has_copy, sent_at: now, journeys: 0, repairs: 0 });
+        let acks_stopped =
+            self.kept.front().is_some_and(|it| now > it.sent_at + self.lag() + ACK_TIMEOUT);
+        let uses_datagram =
+            send_mode != SendMode::Stream && size <= DATAGRAM_BYTES - 3 && !acks_stopped;
+        let has_copy = uses_datagram || size <= COPY_BYTES;
+        self.kept.push_back(SentMessage { item, has_copy, sent_at: now, sends: 0, repairs: 0 });
         self.newest += 1;
-        if has_copy && !is_deaf && send_mode != SendMode::Idle {
+        if has_copy && !acks_stopped && send_mode != SendMode::Idle {
             self.follow_ups_left = FOLLOW_UPS;
             self.follow_up_at.get_or_insert(now + self.follow_up_after);
         }
         let is_full = self.kept.len() > MAX_KEPT;
-        if !is_quick || (is_full && self.first_unsafe() == 0) {
+        if !uses_datagram || (is_full && self.first_unreliable() == 0) {
             self.stream_all();
         }
         if is_full {
@@ -117,30 +120,30 @@ impl Outbound {
     }
 
     fn stream_all(&mut self) {
-        let from = self.first_unsafe();
+        let from = self.first_unreliable();
         for kept in self.kept.range_mut(from..) {
-            self.safe += 1;
-            kept.item.put_record(self.safe, &mut self.stream);
-            self.repeated_bytes += kept.set_out();
+            self.reliable_through += 1;
+            kept.item.put_record(self.reliable_through, &mut self.stream);
+            self.repeated_bytes += kept.count_send();
         }
     }
 
-    pub fn acknowledge(&mut self, receipt: Receipt, now: Duration) -> Result<(), Close> {
-        if receipt.through > self.newest {
-            return Err(malformed(format!("message {} has not been sent", receipt.through)));
+    pub fn acknowledge(&mut self, ack: Ack, now: Duration) -> Result<(), Close> {
+        if ack.through > self.newest {
+            return Err(malformed(format!("message {} has not been sent", ack.through)));
         }
-        let Some(count) = (receipt.through + 1).checked_sub(self.oldest()) else { return Ok(()) };
+        let Some(count) = (ack.through + 1).checked_sub(self.oldest()) else { return Ok(()) };
         if let Some(last) = self.kept.drain(..count as usize).next_back() {
-            let held = Duration::from_millis(receipt.held_ms.into());
+            let held = Duration::from_millis(ack.held_ms.into());
             let sample = now.saturating_sub(last.sent_at + held);
             // One that was held up by a loss or a stall says little about the next.
-            let blend = |old: Duration| (7 * old + sample.min(2 * old + RECEIPT_DELAY)) / 8;
+            let blend = |old: Duration| (7 * old + sample.min(2 * old + ACK_DELAY)) / 8;
             self.round_trip = Some(self.round_trip.map_or(sample, blend));
         }
-        self.safe = self.safe.max(receipt.through);
+        self.reliable_through = self.reliable_through.max(ack.through);
         if self.kept.is_empty() {
             (self.follow_up_at, self.follow_ups_left, self.needs_repair) = (None, 0, false);
-        } else if receipt.has_gap && now >= self.next_repair && self.kept[0].has_copy {
+        } else if ack.has_gap && now >= self.next_repair && self.kept[0].has_copy {
             self.needs_repair = true;
             self.next_repair = now + (self.lag() / 2).max(REPAIR_INTERVAL);
         }
@@ -148,9 +151,9 @@ impl Outbound {
     }
 
     /// When the oldest message that has only been in datagrams is given to the stream. It allows
-    /// for one lost receipt.
+    /// for one lost ack.
     fn overdue_at(&self) -> Option<Duration> {
-        Some(self.kept.get(self.first_unsafe())?.sent_at + self.lag() + RECEIPT_DELAY * 5 / 2)
+        Some(self.kept.get(self.first_unreliable())?.sent_at + self.lag() + ACK_DELAY * 5 / 2)
     }
 
     pub fn stream_overdue(&mut self, now: Duration) {
@@ -165,17 +168,17 @@ impl Outbound {
 
     /// Which of the kept messages are due for a datagram.
     pub fn due(&mut self, now: Duration) -> Option<Range<usize>> {
-        let waiting = self.kept.iter().rev().take_while(|it| it.journeys == 0).count();
+        let waiting = self.kept.iter().rev().take_while(|it| it.sends == 0).count();
         let fresh = self.kept.len() - waiting;
         if std::mem::take(&mut self.needs_repair) && self.kept[0].repairs < MAX_REPAIRS {
             let range = self.fill_from(0);
             self.kept.range_mut(range.clone()).for_each(|kept| kept.repairs += 1);
             return Some(range);
         }
-        let room = DATAGRAM_BYTES - self.kept.get(fresh).map_or(0, Kept::cost);
+        let room = DATAGRAM_BYTES - self.kept.get(fresh).map_or(0, SentMessage::cost);
         // One that cannot share with the next is repeated by itself.
         if let Some(last) = self.kept.range(..fresh).next_back()
-            && (last.has_copy && last.journeys == 1 && last.cost() > room)
+            && (last.has_copy && last.sends == 1 && last.cost() > room)
         {
             return Some(fresh - 1..fresh);
         }
@@ -197,19 +200,19 @@ impl Outbound {
 
     fn fill_from(&self, start: usize) -> Range<usize> {
         let mut spent = 0;
-        let fits = |kept: &&Kept| {
+        let fits = |kept: &&SentMessage| {
             spent += kept.cost();
             spent <= DATAGRAM_BYTES
         };
         start..start + self.kept.range(start..).take_while(fits).count()
     }
 
-    pub fn encode(&mut self, range: Range<usize>, receipt: Receipt) -> Vec<u8> {
+    pub fn encode(&mut self, range: Range<usize>, ack: Ack) -> Vec<u8> {
         for kept in self.kept.range_mut(range.clone()) {
-            self.repeated_bytes += kept.set_out();
+            self.repeated_bytes += kept.count_send();
         }
         let first = self.oldest() + range.start as u64;
-        Datagram { receipt, first, messages: self.kept.range(range).map(Kept::copy).collect() }
+        Datagram { ack, first, messages: self.kept.range(range).map(SentMessage::copy).collect() }
             .encode()
     }
 }

@@ -1,9 +1,9 @@
-//! Which messages travel in datagrams.
+//! Chooses, from a message's type, whether it is sent in a datagram or on the stream.
 
 use zonecast_protocol::pack::{Elements, NIL, PackError};
 use zonecast_protocol::room;
 
-/// How a message sets out. Whichever it is, it arrives once and in its turn.
+/// How a message is first sent. Whichever it is, it arrives once and in its turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SendMode {
     /// On the stream: commands, events and state.
@@ -22,7 +22,7 @@ impl SendMode {
 
     fn read(message: &[u8]) -> Result<SendMode, PackError> {
         let mut parts = Elements::of_array(message)?;
-        let is_quick = match text(parts.raw()?) {
+        let uses_datagram = match text(parts.raw()?) {
             None if parts.is_empty() => return Ok(SendMode::Idle),
             None => {
                 let [_motion, reliable, _passing, _own, personal] = [(); 5].map(|()| parts.raw());
@@ -34,7 +34,7 @@ impl SendMode {
             }
             Some(_) => false,
         };
-        Ok(if is_quick { SendMode::Datagram } else { SendMode::Stream })
+        Ok(if uses_datagram { SendMode::Datagram } else { SendMode::Stream })
     }
 }
 

@@ -1,15 +1,24 @@
 //! A channel's datagrams, and the records on its stream. `docs/internals/udp.md` describes both.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::pack::{self, Elements, PackError};
 
-/// One thing in a channel's order.
+/// How long an ack waits for a datagram to share. One for each frame would double a server's work.
+pub(super) const ACK_DELAY: Duration = Duration::from_millis(100);
+
+pub(super) fn malformed(cause: impl ToString) -> Close {
+    Close::new(Close::MALFORMED, cause)
+}
+
+/// What a channel delivers, in order.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Item {
     /// A message.
     Message(Bytes),
-    /// The sender's last word.
+    /// The sender is closing the connection.
     Close(Close),
 }
 
@@ -49,9 +58,9 @@ impl Item {
     }
 }
 
-/// What a datagram says of the messages that its sender has had.
+/// The acknowledgement that every datagram carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Receipt {
+pub(super) struct Ack {
     /// It has every one up to this.
     pub through: u64,
     /// For how long it has had the last of those.
@@ -61,7 +70,7 @@ pub(super) struct Receipt {
 }
 
 pub(super) struct Datagram<'a> {
-    pub receipt: Receipt,
+    pub ack: Ack,
     /// The number of the first of `messages`.
     pub first: u64,
     /// `None` stands for one that is only on the stream.
@@ -70,7 +79,7 @@ pub(super) struct Datagram<'a> {
 
 impl<'a> Datagram<'a> {
     pub fn encode(&self) -> Vec<u8> {
-        let Receipt { through, held_ms, has_gap } = self.receipt;
+        let Ack { through, held_ms, has_gap } = self.ack;
         let mut out = Vec::with_capacity(192);
         let count = self.messages.len();
         pack::put_array(&mut out, if count == 0 { 3 } else { 4 + count });
@@ -91,7 +100,7 @@ impl<'a> Datagram<'a> {
 
     pub fn decode(bytes: &'a [u8]) -> Result<Datagram<'a>, PackError> {
         let mut parts = Elements::of_array(bytes)?;
-        let receipt = Receipt {
+        let ack = Ack {
             through: parts.take("ack")?,
             held_ms: parts.take("held_ms")?,
             has_gap: parts.take("gap")?,
@@ -100,6 +109,6 @@ impl<'a> Datagram<'a> {
         while !parts.is_empty() {
             messages.push(parts.take("message")?);
         }
-        Ok(Datagram { receipt, first, messages })
+        Ok(Datagram { ack, first, messages })
     }
 }

@@ -1,5 +1,6 @@
-//! Opening a tunnel. A server keeps nothing and computes no key for an address until that has shown
-//! that it can receive, and its one reply before then is shorter than the request.
+//! Opening a tunnel, with a retry cookie as in QUIC. A server keeps nothing and computes no key for
+//! an address until that has shown that it can receive, and its one reply before then is shorter
+//! than the request, so it cannot amplify a flood.
 
 use std::collections::HashSet;
 use std::net::SocketAddr;
@@ -12,19 +13,19 @@ use sha2::Sha256;
 use super::Tunnel;
 use super::keyring::Keyring;
 use super::noise::{Handshake, Identity};
-use super::packet::{Cookie, Greeting, Packet};
+use super::packet::{Cookie, HandshakeRequest, Packet};
 
 /// A cookie is good in the period of its making, and in the next.
 const COOKIE_PERIOD: Duration = Duration::from_secs(10);
 /// The most tunnels that may open in a period. It bounds the memory of their cookies.
-const MAX_OPENINGS: usize = 100_000;
+const MAX_HANDSHAKES: usize = 100_000;
 
 /// A server's side of opening tunnels.
 pub struct Acceptor {
     identity: Arc<Identity>,
     secret: Hmac<Sha256>,
     period: u64,
-    /// The cookies used in this period and the last, so that a knock cannot be replayed.
+    /// The cookies used in this period and the last, so that a connect request cannot be replayed.
     used: [HashSet<Cookie>; 2],
 }
 
@@ -36,14 +37,14 @@ pub enum Admission {
     Admit(Incoming),
 }
 
-/// Someone who may be given a tunnel.
-pub struct Incoming(Arc<Identity>, Greeting, Cookie);
+/// A client whose address is proven, and that may be given a tunnel.
+pub struct Incoming(Arc<Identity>, HandshakeRequest, Cookie);
 
 impl Incoming {
-    /// Does the key exchange. `None` if the caller had another server's key.
+    /// Does the key exchange. `None` if the client had another server's key.
     pub fn accept(self) -> Option<Tunnel> {
-        let (keys, answer) = self.0.answer(&self.1, 0)?;
-        let accept = Packet::Accept(&answer).encode();
+        let (keys, response) = self.0.respond(&self.1, 0)?;
+        let accept = Packet::Accept(&response).encode();
         Some(Tunnel::new(Keyring::of_server(keys, self.0), Some((self.1, accept))))
     }
 }
@@ -67,30 +68,35 @@ impl Acceptor {
         self.identity.public_key()
     }
 
-    fn stamp(&self, period: u64, from: SocketAddr, greeting: &Greeting) -> Hmac<Sha256> {
-        let stamp = self.secret.clone().chain_update(period.to_be_bytes());
-        stamp.chain_update(greeting).chain_update(from.to_string())
+    fn cookie_mac(
+        &self,
+        period: u64,
+        from: SocketAddr,
+        request: &HandshakeRequest,
+    ) -> Hmac<Sha256> {
+        let cookie_mac = self.secret.clone().chain_update(period.to_be_bytes());
+        cookie_mac.chain_update(request).chain_update(from.to_string())
     }
 
     /// `None` if the packet is to be ignored.
     pub fn receive(&mut self, packet: &[u8], from: SocketAddr, now: Duration) -> Option<Admission> {
-        let Packet::Connect { cookie, greeting } = Packet::decode(packet)? else { return None };
+        let Packet::Connect { cookie, request } = Packet::decode(packet)? else { return None };
         let period = now.as_secs() / COOKIE_PERIOD.as_secs();
         if std::mem::replace(&mut self.period, period) != period {
             self.used = [HashSet::new(), std::mem::take(&mut self.used[0])];
         }
         let is_of =
-            |period| self.stamp(period, from, greeting).verify_truncated_left(cookie).is_ok();
+            |period| self.cookie_mac(period, from, request).verify_truncated_left(cookie).is_ok();
         if !is_of(period) && !period.checked_sub(1).is_some_and(is_of) {
-            let stamp = self.stamp(period, from, greeting).finalize().into_bytes();
+            let cookie_mac = self.cookie_mac(period, from, request).finalize().into_bytes();
             let retry =
-                Packet::Retry { echo: greeting.first_chunk()?, cookie: stamp.first_chunk()? };
+                Packet::Retry { echo: request.first_chunk()?, cookie: cookie_mac.first_chunk()? };
             return Some(Admission::Reply(retry.encode()));
         }
         let [recent, older] = &mut self.used;
         let is_new =
-            recent.len() < MAX_OPENINGS && !older.contains(cookie) && recent.insert(*cookie);
-        is_new.then(|| Admission::Admit(Incoming(self.identity.clone(), *greeting, *cookie)))
+            recent.len() < MAX_HANDSHAKES && !older.contains(cookie) && recent.insert(*cookie);
+        is_new.then(|| Admission::Admit(Incoming(self.identity.clone(), *request, *cookie)))
     }
 
     /// Forgets one who has just been admitted, so that an address which is over its limits cannot use
@@ -100,7 +106,7 @@ impl Acceptor {
     }
 }
 
-/// A client's side. Send its knock until there is a tunnel.
+/// A client's side. Send its connect request until there is a tunnel.
 pub struct Connector {
     server_key: [u8; 32],
     handshake: Handshake,
@@ -109,7 +115,7 @@ pub struct Connector {
 
 /// What a packet has done for a [`Connector`].
 pub enum Progress {
-    /// The knock has changed, and should be sent at once.
+    /// The connect request has changed, and should be sent at once.
     Again,
     /// It is done.
     Open(Box<Tunnel>),
@@ -123,17 +129,17 @@ impl Connector {
 
     /// The packet to send.
     pub fn request(&self) -> Vec<u8> {
-        Packet::Connect { cookie: &self.cookie, greeting: &self.handshake.greeting }.encode()
+        Packet::Connect { cookie: &self.cookie, request: &self.handshake.request }.encode()
     }
 
     /// `None` if the packet means nothing.
     pub fn receive(&mut self, packet: &[u8]) -> Option<Progress> {
         match Packet::decode(packet)? {
-            Packet::Retry { echo, cookie } if self.handshake.greeting.starts_with(echo) => {
+            Packet::Retry { echo, cookie } if self.handshake.request.starts_with(echo) => {
                 (std::mem::replace(&mut self.cookie, *cookie) != *cookie).then_some(Progress::Again)
             }
-            Packet::Accept(answer) => {
-                let (keys, life) = self.handshake.finish(answer, 0)?;
+            Packet::Accept(response) => {
+                let (keys, life) = self.handshake.finish(response, 0)?;
                 let keyring = Keyring::of_client(keys, self.server_key, life);
                 Some(Progress::Open(Tunnel::new(keyring, None).into()))
             }

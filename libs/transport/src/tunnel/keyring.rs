@@ -1,23 +1,31 @@
 //! A tunnel's keys, which a new handshake inside the tunnel replaces from time to time.
 //!
-//! The client greets under the old keys until it is answered, and then uses the new. The server
+//! The client sends its request under the old keys until it is answered, and then uses the new. The server
 //! changes over when it first sees them used. Both still open what was sealed just before.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::noise::{Handshake, Identity, Keys};
-use super::packet::{Answer, Greeting, PHASES};
+use super::packet::{HandshakeRequest, HandshakeResponse, PHASES};
 
-const GREETING_INTERVAL: Duration = Duration::from_millis(500);
+const REQUEST_INTERVAL: Duration = Duration::from_millis(500);
 /// How long old keys are kept for packets that were on their way.
 const GRACE: Duration = Duration::from_secs(5);
-/// A server answers a new greeting at most this often, since each costs two key exchanges.
-const ANSWER_INTERVAL: Duration = Duration::from_millis(500);
+/// A server answers a new handshake request at most this often, since each costs two key exchanges.
+const RESPONSE_INTERVAL: Duration = Duration::from_millis(500);
 
 enum Role {
-    Client { server_key: [u8; 32], greet_at: Option<Duration>, handshake: Option<Handshake> },
-    Server { identity: Arc<Identity>, answer_at: Duration, next: Option<(Greeting, Answer, Keys)> },
+    Client {
+        server_key: [u8; 32],
+        rekey_at: Option<Duration>,
+        handshake: Option<Handshake>,
+    },
+    Server {
+        identity: Arc<Identity>,
+        respond_at: Duration,
+        next: Option<(HandshakeRequest, HandshakeResponse, Keys)>,
+    },
 }
 
 pub(super) struct Keyring {
@@ -30,12 +38,12 @@ pub(super) struct Keyring {
 
 impl Keyring {
     pub fn of_client(current: Keys, server_key: [u8; 32], life: Option<Duration>) -> Keyring {
-        let role = Role::Client { server_key, greet_at: life, handshake: None };
+        let role = Role::Client { server_key, rekey_at: life, handshake: None };
         Keyring { current, previous: None, role, rotations: 0 }
     }
 
     pub fn of_server(current: Keys, identity: Arc<Identity>) -> Keyring {
-        let role = Role::Server { identity, answer_at: Duration::ZERO, next: None };
+        let role = Role::Server { identity, respond_at: Duration::ZERO, next: None };
         Keyring { current, previous: None, role, rotations: 0 }
     }
 
@@ -71,40 +79,44 @@ impl Keyring {
         self.rotations += 1;
     }
 
-    /// Lets time pass, and returns a greeting if one is to be sent.
-    pub fn poll(&mut self, now: Duration) -> Option<Greeting> {
+    /// Lets time pass, and returns a handshake request if one is to be sent.
+    pub fn poll(&mut self, now: Duration) -> Option<HandshakeRequest> {
         self.previous.take_if(|(_, until)| *until <= now);
-        let Role::Client { server_key, greet_at, handshake } = &mut self.role else { return None };
-        *greet_at.as_mut().filter(|at| **at <= now)? = now + GREETING_INTERVAL;
+        let Role::Client { server_key, rekey_at, handshake } = &mut self.role else { return None };
+        *rekey_at.as_mut().filter(|at| **at <= now)? = now + REQUEST_INTERVAL;
         if handshake.is_none() {
             *handshake = Handshake::new(server_key);
         }
-        Some(handshake.as_ref()?.greeting)
+        Some(handshake.as_ref()?.request)
     }
 
     pub fn wake_at(&self) -> Option<Duration> {
         match self.role {
-            Role::Client { greet_at, .. } => greet_at,
+            Role::Client { rekey_at, .. } => rekey_at,
             Role::Server { .. } => None,
         }
     }
 
     /// Takes the other end's part of a handshake, and returns the answer if it needs one.
-    pub fn hear(&mut self, message: &[u8], now: Duration) -> Option<Answer> {
+    pub fn receive_handshake(
+        &mut self,
+        message: &[u8],
+        now: Duration,
+    ) -> Option<HandshakeResponse> {
         let phase = (self.current.phase + 1) % PHASES;
         match &mut self.role {
-            Role::Server { identity, answer_at, next } => {
-                let greeting: &Greeting = message.try_into().ok()?;
-                if next.is_none() && now >= *answer_at {
-                    *answer_at = now + ANSWER_INTERVAL;
-                    let (keys, answer) = identity.answer(greeting, phase)?;
-                    *next = Some((*greeting, answer, keys));
+            Role::Server { identity, respond_at, next } => {
+                let request: &HandshakeRequest = message.try_into().ok()?;
+                if next.is_none() && now >= *respond_at {
+                    *respond_at = now + RESPONSE_INTERVAL;
+                    let (keys, response) = identity.respond(request, phase)?;
+                    *next = Some((*request, response, keys));
                 }
-                next.as_ref().filter(|it| it.0 == *greeting).map(|it| it.1)
+                next.as_ref().filter(|it| it.0 == *request).map(|it| it.1)
             }
-            Role::Client { greet_at, handshake, .. } => {
+            Role::Client { rekey_at, handshake, .. } => {
                 let (keys, life) = handshake.as_mut()?.finish(message.try_into().ok()?, phase)?;
-                (*greet_at, *handshake) = (life.map(|life| now + life), None);
+                (*rekey_at, *handshake) = (life.map(|life| now + life), None);
                 self.rotate(keys, now);
                 None
             }

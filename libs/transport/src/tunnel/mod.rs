@@ -12,10 +12,10 @@ use std::time::Duration;
 
 pub use self::handshake::{Acceptor, Admission, Connector, Incoming, Progress};
 use self::keyring::Keyring;
-use self::packet::{Greeting, Packet};
+use self::packet::{HandshakeRequest, Packet};
 pub use self::packet::{MAX_PACKET_BYTES, is_tunnel_packet};
 pub use self::stream::{CONVERSATION, Stream};
-use crate::Traffic;
+use crate::carrier::{Received, Traffic};
 
 /// The first byte of what is sealed.
 const DATAGRAM: u8 = 0;
@@ -25,15 +25,6 @@ const HANDSHAKE: u8 = 2;
 /// KCP's clock goes wrong after 24 days.
 const LONGEST_LIFE: Duration = Duration::from_hours(24 * 24);
 
-/// What has come through a tunnel, or through WebTransport.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Arrival {
-    /// A whole datagram.
-    Datagram(bytes::Bytes),
-    /// The stream's next bytes.
-    Stream(Vec<u8>),
-}
-
 /// One end of a tunnel. Time is measured from its making. After any call, take its packets, and do
 /// so again at [`Tunnel::wake_at`].
 pub struct Tunnel {
@@ -41,22 +32,22 @@ pub struct Tunnel {
     /// The reliable part.
     pub stream: Stream,
     /// A server's answer, and to what, until the client has shown that it has it.
-    opening: Option<(Greeting, Vec<u8>)>,
+    opening: Option<(HandshakeRequest, Vec<u8>)>,
     packets: VecDeque<Vec<u8>>,
     traffic: Traffic,
-    is_spent: bool,
+    is_expired: bool,
 }
 
 impl Tunnel {
-    fn new(keyring: Keyring, opening: Option<(Greeting, Vec<u8>)>) -> Tunnel {
+    fn new(keyring: Keyring, opening: Option<(HandshakeRequest, Vec<u8>)>) -> Tunnel {
         let packets = opening.iter().map(|(_, accept)| accept.clone()).collect();
-        let (stream, traffic, is_spent) = Default::default();
-        Tunnel { keyring, stream, opening, packets, traffic, is_spent }
+        let (stream, traffic, is_expired) = Default::default();
+        Tunnel { keyring, stream, opening, packets, traffic, is_expired }
     }
 
     fn seal(&mut self, kind: u8, body: &[u8]) {
         let packet = self.keyring.seal(&[&[kind], body].concat());
-        self.is_spent |= packet.is_none();
+        self.is_expired |= packet.is_none();
         self.packets.extend(packet);
     }
 
@@ -66,13 +57,13 @@ impl Tunnel {
     }
 
     /// Takes a packet from the other end's address.
-    pub fn receive(&mut self, packet: &[u8], now: Duration) -> Option<Arrival> {
+    pub fn receive(&mut self, packet: &[u8], now: Duration) -> Option<Received> {
         let (plaintext, is_current) = match Packet::decode(packet)? {
             Packet::Sealed { phase, counter, ciphertext } if now < LONGEST_LIFE => {
                 self.keyring.open(phase, counter, ciphertext, now)?
             }
-            Packet::Connect { greeting, .. } => {
-                let (_, accept) = self.opening.as_ref().filter(|it| it.0 == *greeting)?;
+            Packet::Connect { request, .. } => {
+                let (_, accept) = self.opening.as_ref().filter(|it| it.0 == *request)?;
                 self.packets.push_back(accept.clone());
                 return None;
             }
@@ -82,14 +73,14 @@ impl Tunnel {
         self.traffic.received_packets += 1;
         self.traffic.received_bytes += packet.len() as u64;
         match *plaintext.first()? {
-            DATAGRAM => Some(Arrival::Datagram(bytes::Bytes::from(plaintext).slice(1..))),
+            DATAGRAM => Some(Received::Datagram(bytes::Bytes::from(plaintext).slice(1..))),
             SEGMENTS => Some(self.stream.receive(&plaintext[1..], now))
                 .filter(|bytes| !bytes.is_empty())
-                .map(Arrival::Stream),
+                .map(Received::Stream),
             // Under older keys, it belongs to a handshake that is over.
             HANDSHAKE if is_current => {
-                let answer = self.keyring.hear(&plaintext[1..], now)?;
-                self.seal(HANDSHAKE, &answer);
+                let response = self.keyring.receive_handshake(&plaintext[1..], now)?;
+                self.seal(HANDSHAKE, &response);
                 None
             }
             _ => None,
@@ -98,12 +89,12 @@ impl Tunnel {
 
     /// The next packet to send.
     pub fn take_packet(&mut self, now: Duration) -> Option<Vec<u8>> {
-        self.is_spent |= now >= LONGEST_LIFE;
-        if self.is_spent {
+        self.is_expired |= now >= LONGEST_LIFE;
+        if self.is_expired {
             return None;
         }
-        if let Some(greeting) = self.keyring.poll(now) {
-            self.seal(HANDSHAKE, &greeting);
+        if let Some(request) = self.keyring.poll(now) {
+            self.seal(HANDSHAKE, &request);
         }
         while let Some(segments) = self.stream.take_packet(now) {
             self.seal(SEGMENTS, &segments);
@@ -117,8 +108,8 @@ impl Tunnel {
     }
 
     /// Whether it has run out of time or of counters, so that another must be opened.
-    pub fn is_spent(&self) -> bool {
-        self.is_spent
+    pub fn is_expired(&self) -> bool {
+        self.is_expired
     }
 
     /// What it has counted. Only authentic packets count as received.

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use snow::{Builder, HandshakeState, StatelessTransportState};
 
-use super::packet::{ANSWER_BYTES, Answer, GREETING_BYTES, Greeting, MAX_PACKET_BYTES, Packet};
+use super::packet::{
+    HandshakeRequest, HandshakeResponse, MAX_PACKET_BYTES, Packet, REQUEST_BYTES, RESPONSE_BYTES,
+};
 
 /// The client knows the server's key, and proves who it is later, with its token.
 const PATTERN: &str = "Noise_NK_25519_ChaChaPoly_SHA256";
@@ -34,15 +36,19 @@ impl Identity {
         self.pair.public[..].try_into().expect("it is a Curve25519 key")
     }
 
-    /// `None` if the greeting was not made for this key.
-    pub fn answer(&self, greeting: &Greeting, phase: u8) -> Option<(Keys, Answer)> {
+    /// `None` if the handshake request was not made for this key.
+    pub fn respond(
+        &self,
+        request: &HandshakeRequest,
+        phase: u8,
+    ) -> Option<(Keys, HandshakeResponse)> {
         let mut state =
             builder().local_private_key(&self.pair.private).ok()?.build_responder().ok()?;
-        state.read_message(greeting, &mut []).ok()?;
+        state.read_message(request, &mut []).ok()?;
         let seconds = self.rotation.map_or(0, |it| it.as_secs().clamp(1, u32::MAX.into()) as u32);
-        let mut answer = [0; ANSWER_BYTES];
-        state.write_message(&seconds.to_be_bytes(), &mut answer).ok()?;
-        Some((Keys::new(state, phase)?, answer))
+        let mut response = [0; RESPONSE_BYTES];
+        state.write_message(&seconds.to_be_bytes(), &mut response).ok()?;
+        Some((Keys::new(state, phase)?, response))
     }
 }
 
@@ -50,22 +56,26 @@ impl Identity {
 pub(super) struct Handshake {
     /// `None` once it is done.
     state: Option<Box<HandshakeState>>,
-    pub greeting: Greeting,
+    pub request: HandshakeRequest,
 }
 
 impl Handshake {
     /// `None` if that is no key.
     pub fn new(server_key: &[u8; 32]) -> Option<Handshake> {
         let mut state = builder().remote_public_key(server_key).ok()?.build_initiator().ok()?;
-        let mut greeting = [0; GREETING_BYTES];
-        state.write_message(&[], &mut greeting).ok()?;
-        Some(Handshake { state: Some(state.into()), greeting })
+        let mut request = [0; REQUEST_BYTES];
+        state.write_message(&[], &mut request).ok()?;
+        Some(Handshake { state: Some(state.into()), request })
     }
 
     /// The keys and how long to keep them. After a false answer, it still takes the true one.
-    pub fn finish(&mut self, answer: &Answer, phase: u8) -> Option<(Keys, Option<Duration>)> {
+    pub fn finish(
+        &mut self,
+        response: &HandshakeResponse,
+        phase: u8,
+    ) -> Option<(Keys, Option<Duration>)> {
         let mut seconds = [0; 4];
-        self.state.as_mut()?.read_message(answer, &mut seconds).ok()?;
+        self.state.as_mut()?.read_message(response, &mut seconds).ok()?;
         let life = Duration::from_secs(u32::from_be_bytes(seconds).into());
         Some((Keys::new(*self.state.take()?, phase)?, Some(life).filter(|it| !it.is_zero())))
     }

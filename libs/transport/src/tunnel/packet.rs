@@ -2,14 +2,14 @@
 //! share a port.
 
 /// A Noise handshake message with no payload: an ephemeral key and a tag.
-pub(super) const GREETING_BYTES: usize = 48;
+pub(super) const REQUEST_BYTES: usize = 48;
 /// The answer carries the seconds between changes of keys.
-pub(super) const ANSWER_BYTES: usize = GREETING_BYTES + 4;
+pub(super) const RESPONSE_BYTES: usize = REQUEST_BYTES + 4;
 /// The most in one packet. It passes wherever QUIC does.
 pub const MAX_PACKET_BYTES: usize = 1200;
 
-pub(super) type Greeting = [u8; GREETING_BYTES];
-pub(super) type Answer = [u8; ANSWER_BYTES];
+pub(super) type HandshakeRequest = [u8; REQUEST_BYTES];
+pub(super) type HandshakeResponse = [u8; RESPONSE_BYTES];
 pub(super) type Cookie = [u8; 16];
 
 const CONNECT: u8 = 1;
@@ -23,14 +23,14 @@ pub(super) enum Packet<'a> {
     /// Asks for a tunnel. The cookie is zeros until the server has sent one.
     Connect {
         cookie: &'a Cookie,
-        greeting: &'a Greeting,
+        request: &'a HandshakeRequest,
     },
-    /// Asks for the knock again, with this cookie. `echo` is how its greeting began.
+    /// Asks for the connect request again, with this cookie. `echo` is how its handshake request began.
     Retry {
         echo: &'a [u8; 8],
         cookie: &'a Cookie,
     },
-    Accept(&'a Answer),
+    Accept(&'a HandshakeResponse),
     Sealed {
         phase: u8,
         counter: u32,
@@ -48,8 +48,8 @@ impl<'a> Packet<'a> {
         let (&kind, rest) = bytes.split_first().filter(|_| bytes.len() <= MAX_PACKET_BYTES)?;
         Some(match kind {
             CONNECT => {
-                let (cookie, greeting) = rest.split_first_chunk()?;
-                Packet::Connect { cookie, greeting: greeting.try_into().ok()? }
+                let (cookie, request) = rest.split_first_chunk()?;
+                Packet::Connect { cookie, request: request.try_into().ok()? }
             }
             RETRY => {
                 let (echo, cookie) = rest.split_first_chunk()?;
@@ -66,9 +66,9 @@ impl<'a> Packet<'a> {
 
     pub fn encode(&self) -> Vec<u8> {
         match *self {
-            Packet::Connect { cookie, greeting } => [&[CONNECT][..], cookie, greeting].concat(),
+            Packet::Connect { cookie, request } => [&[CONNECT][..], cookie, request].concat(),
             Packet::Retry { echo, cookie } => [&[RETRY][..], echo, cookie].concat(),
-            Packet::Accept(answer) => [&[ACCEPT][..], answer].concat(),
+            Packet::Accept(response) => [&[ACCEPT][..], response].concat(),
             Packet::Sealed { phase, counter, ciphertext } => {
                 [&[SEALED + phase][..], &counter.to_be_bytes(), ciphertext].concat()
             }

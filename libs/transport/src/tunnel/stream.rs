@@ -21,9 +21,9 @@ const LONGEST_ROUND_TRIP_MS: u32 = 600_000;
 const PIECE_BYTES: usize = 64 * 1024;
 const ACK: u8 = 82;
 
-struct Outlet(Sender<Vec<u8>>);
+struct PacketSink(Sender<Vec<u8>>);
 
-impl Write for Outlet {
+impl Write for PacketSink {
     fn write(&mut self, packet: &[u8]) -> io::Result<usize> {
         self.0.send(packet.into()).map(|()| packet.len()).map_err(io::Error::other)
     }
@@ -35,7 +35,7 @@ impl Write for Outlet {
 
 /// One end of a KCP conversation. Time is measured from its making, and stays below 2^31 ms.
 pub struct Stream {
-    kcp: Kcp<Outlet>,
+    kcp: Kcp<PacketSink>,
     /// Only so that it can be shared between threads: it is never locked.
     packets: Mutex<Receiver<Vec<u8>>>,
     flush_at: Option<Duration>,
@@ -45,8 +45,8 @@ const WRITES: &str = "its outlet is open";
 
 impl Default for Stream {
     fn default() -> Stream {
-        let (outlet, packets) = channel();
-        let mut kcp = Kcp::new_stream(CONVERSATION, Outlet(outlet));
+        let (sink, packets) = channel();
+        let mut kcp = Kcp::new_stream(CONVERSATION, PacketSink(sink));
         kcp.set_mtu(MTU).expect("it is large enough");
         kcp.set_nodelay(true, INTERVAL.as_millis() as i32, 2, true);
         kcp.set_wndsize(WINDOW, 4 * WINDOW);
@@ -56,19 +56,19 @@ impl Default for Stream {
 
 /// Whether KCP can take every segment of a packet. It trusts their numbers, and its sums overflow on
 /// some.
-fn is_sound(mut packet: &[u8], now_ms: u32) -> bool {
+fn is_valid(mut packet: &[u8], now_ms: u32) -> bool {
     while let Some((header, rest)) = packet.split_first_chunk::<KCP_OVERHEAD>() {
         let word = |at: usize| u32::from_le_bytes(std::array::from_fn(|index| header[at + index]));
         let (command, fragment) = (header[4], header[5]);
         let [conversation, time, number, unacknowledged, length] = [0, 8, 12, 16, 20].map(word);
         let is_timely = now_ms.checked_sub(time).is_some_and(|it| it <= LONGEST_ROUND_TRIP_MS);
-        let is_sound = conversation == CONVERSATION
+        let is_valid = conversation == CONVERSATION
             && (81..=84).contains(&command)
             && fragment == 0
             && number.max(unacknowledged) < 1 << 31
             && (command != ACK || is_timely);
         match rest.get(length as usize..) {
-            Some(rest) if is_sound => packet = rest,
+            Some(rest) if is_valid => packet = rest,
             _ => return false,
         }
     }
@@ -84,10 +84,10 @@ impl Stream {
         }
     }
 
-    /// Takes a packet, and returns the bytes that it has made readable. An unsound one does nothing.
+    /// Takes a packet, and returns the bytes that it has made readable. An invalid one does nothing.
     pub fn receive(&mut self, packet: &[u8], now: Duration) -> Vec<u8> {
         let (now_ms, mut bytes) = (now.as_millis() as u32, Vec::new());
-        if !is_sound(packet, now_ms) {
+        if !is_valid(packet, now_ms) {
             return bytes;
         }
         self.kcp.update(now_ms).expect(WRITES);

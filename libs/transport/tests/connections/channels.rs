@@ -186,8 +186,8 @@ fn a_peer_that_always_claims_a_gap_gets_only_a_few_more_copies() {
         if step % 10 == 0 {
             channel.send(message(0, 40), SendMode::Datagram, now);
         }
-        let receipt = pack::encode(&((step / 10).saturating_sub(10), u16::MAX, true));
-        channel.receive_datagram(&receipt, now).unwrap();
+        let ack = pack::encode(&((step / 10).saturating_sub(10), u16::MAX, true));
+        channel.receive_datagram(&ack, now).unwrap();
         bytes +=
             std::iter::from_fn(|| channel.take_datagram(now)).map(|it| it.len()).sum::<usize>();
     }

@@ -4,7 +4,8 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use zonecast_maths::Random;
-use zonecast_transport::tunnel::{Acceptor, Admission, Arrival, Connector, Progress, Tunnel};
+use zonecast_transport::Received;
+use zonecast_transport::tunnel::{Acceptor, Admission, Connector, Progress, Tunnel};
 
 use crate::network::{Way, ms};
 
@@ -91,8 +92,8 @@ fn the_stream_is_whole_and_no_datagram_comes_twice_through_loss_and_changes_of_k
                 ends[side].send_datagram(&step.to_be_bytes());
                 for packet in ways[1 - side].arrivals(now) {
                     match ends[side].receive(&packet, now) {
-                        Some(Arrival::Stream(bytes)) => had[side].0.extend(bytes),
-                        Some(Arrival::Datagram(bytes)) => had[side].1.push(bytes),
+                        Some(Received::Stream(bytes)) => had[side].0.extend(bytes),
+                        Some(Received::Datagram(bytes)) => had[side].1.push(bytes),
                         None => {}
                     }
                 }
@@ -141,5 +142,5 @@ fn random_truncated_altered_reflected_and_replayed_packets_change_nothing() {
         assert_eq!((server.receive(&packet, ms(0)), server.take_packet(ms(0))), (None, None));
     }
     assert_eq!(server.traffic(), before);
-    assert_eq!(server.receive(&good, ms(0)), Some(Arrival::Datagram("good".into())));
+    assert_eq!(server.receive(&good, ms(0)), Some(Received::Datagram("good".into())));
 }

@@ -1,4 +1,5 @@
-//! Everything that lasts from one welcome to the next, and the reading of frames into it.
+//! The client's state of the world, which lasts from one welcome to the next, and the decoding of
+//! frames into it.
 
 use std::cell::RefCell;
 use std::sync::{Arc, Weak};
@@ -15,12 +16,12 @@ use zonecast_protocol::schema::{Kind, KindId};
 use zonecast_protocol::upstream::{Claim, Input};
 use zonecast_protocol::{Tick, TickRate};
 
-use crate::clock::Clock;
-use crate::commands::Commands;
-use crate::event::Events;
-use crate::prediction::{Controls, Prediction};
-use crate::scene::Scene;
-use crate::timeline::Timeline;
+use crate::outgoing::commands::Commands;
+use crate::time::clock::Clock;
+use crate::time::timeline::Timeline;
+use crate::types::event::Events;
+use crate::world::prediction::{Controls, Prediction};
+use crate::world::scene::Scene;
 use crate::{Entity, Event, GameEvent, Stats};
 
 const OWN_HANDLE: Handle = 0;
@@ -28,7 +29,7 @@ const OWN_HANDLE: Handle = 0;
 const MAX_RELIABLE_BYTES: usize = 16 << 20;
 
 #[derive(Debug)]
-pub(crate) struct Play {
+pub(crate) struct WorldState {
     pub epoch: u64,
     pub rate: TickRate,
     pub view_radius: i32,
@@ -36,7 +37,7 @@ pub(crate) struct Play {
     pub timeline: Timeline,
     pub scene: Scene,
     /// What the last update drew.
-    pub sight: Option<Claim>,
+    pub claim: Option<Claim>,
     unit: i32,
     kinds: Vec<Arc<Kind>>,
     me: Entity,
@@ -47,8 +48,8 @@ pub(crate) struct Play {
     partial: [Vec<u8>; 2],
 }
 
-impl Play {
-    pub fn new(welcome: Welcome, clock: Clock, now: Duration) -> Result<Play, PackError> {
+impl WorldState {
+    pub fn new(welcome: Welcome, clock: Clock, now: Duration) -> Result<WorldState, PackError> {
         let Welcome { epoch, tick, rate, frame_ticks, unit, view_radius, map, .. } = welcome;
         if rate.tick_ms == 0 || unit <= 0 || map.min.cmpge(map.max).any() {
             return Err(PackError::Shape(
@@ -56,14 +57,14 @@ impl Play {
             ));
         }
         let kinds: Vec<_> = welcome.kinds.into_iter().map(Arc::new).collect();
-        Ok(Play {
+        Ok(WorldState {
             epoch,
             rate,
             view_radius,
             terrain: shared_terrain(map),
             timeline: Timeline::new(tick, rate, frame_ticks, clock, now),
             scene: Scene::default(),
-            sight: None,
+            claim: None,
             unit,
             me: Entity::new(welcome.id, kind(&kinds, welcome.kind)?, welcome.state),
             kinds,
@@ -95,7 +96,7 @@ impl Play {
         let input = prediction.advance(own, controls, may_send);
         prediction.draw(own, &mut self.me);
         self.scene.draw(view, events);
-        self.sight = Some(Claim { at: own, seen: view, frame: newest });
+        self.claim = Some(Claim { at: own, seen: view, frame: newest });
         input
     }
 
@@ -132,11 +133,11 @@ impl Play {
         // An entity is on screen for its first event and for its last.
         let passing = frame.passing.iter().map(|notice| Notice::decode_passing(notice, tick));
         for notice in notices.into_iter().map(Ok).chain(passing) {
-            self.scene.announce(tick, self.game_event(notice?));
+            self.scene.queue_event(tick, self.game_event(notice?));
         }
         leaves.into_iter().for_each(|leave| self.scene.leave(tick, leave));
         // This is what bounds the scene of a client that never updates.
-        self.scene.play_to(horizon, events);
+        self.scene.apply_until(horizon, events);
         Ok(())
     }
 

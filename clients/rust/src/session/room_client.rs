@@ -1,17 +1,18 @@
-//! What a session knows of rooms without knowing any game's rules.
+//! Tracks which room the player is in, and its invitations and presence, without knowing any game's
+//! rules. Messages for the match itself are queued for it to read.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Mutex, Weak};
 use std::time::Duration;
 
 use zonecast_protocol::room::{
-    self, Cause, FromRoom, KEEP_ALIVE, MAX_STATE_BYTES, Offer, Pace, Presence, Reason, Seat, ToRoom,
+    self, Cause, FromRoom, KEEP_ALIVE, MAX_STATE_BYTES, Offer, Presence, Reason, Seat, ToRoom,
 };
 use zonecast_protocol::{EntityId, Raw};
 
-use crate::event::Events;
-use crate::outbox::Outbox;
-use crate::{Error, Event, Session, Value};
+use crate::outgoing::outbox::Outbox;
+use crate::types::event::Events;
+use crate::{Event, Value};
 
 /// A match that is not updated for this many messages joins again instead.
 const MAX_UNREAD: usize = 8_192;
@@ -39,46 +40,29 @@ impl From<room::Ending> for Ending {
     }
 }
 
-type Unread = Mutex<VecDeque<(Duration, FromRoom)>>;
+pub(crate) type Unread = Mutex<VecDeque<(Duration, FromRoom)>>;
 
 /// The room that a player waits for, is in, or was last in.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Room {
     name: String,
     id: Option<String>,
-    offer: Option<Box<Offer>>,
+    pub(crate) offer: Option<Box<Offer>>,
     seat: Option<Seat>,
     players: Vec<EntityId>,
-    /// As last told, and when.
+    /// As last reported, and when.
     presence: BTreeMap<Seat, (Presence, Duration)>,
     /// As of the session's last update.
     now: Duration,
     /// When the room was last sent something, once this player has joined.
-    spoke_at: Option<Duration>,
+    pub(crate) sent_at: Option<Duration>,
     ending: Option<Ending>,
     recording: Option<Vec<u8>>,
-    reader: Weak<Unread>,
+    pub(crate) reader: Weak<Unread>,
     is_leaving: bool,
 }
 
 impl Room {
-    fn new(name: String, id: Option<String>) -> Room {
-        Room {
-            name,
-            id,
-            offer: None,
-            seat: None,
-            players: Vec::new(),
-            presence: BTreeMap::new(),
-            now: Duration::ZERO,
-            spoke_at: None,
-            ending: None,
-            recording: None,
-            reader: Weak::new(),
-            is_leaving: false,
-        }
-    }
-
     /// The name that it was booked by.
     pub fn name(&self) -> &str {
         &self.name
@@ -120,12 +104,12 @@ impl Room {
         self.ending.as_ref()
     }
 
-    /// The match's file, once [`Session::fetch_recording`] has been answered with one.
+    /// The match's file, once [`Session::fetch_recording`](crate::Session::fetch_recording) has been answered with one.
     pub fn recording(&self) -> Option<&[u8]> {
         self.recording.as_deref()
     }
 
-    fn pass_on(&self, message: FromRoom, now: Duration) {
+    fn forward(&self, message: FromRoom, now: Duration) {
         let Some(reader) = self.reader.upgrade() else { return };
         let mut unread = reader.lock().expect("nothing panics while holding it");
         if unread.len() >= MAX_UNREAD {
@@ -137,22 +121,22 @@ impl Room {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Booth {
+pub(crate) struct RoomClient {
     pub room: Option<Room>,
     /// Each with its frame, and how much of it has gone.
     uploads: VecDeque<(u32, Raw, usize)>,
     upload_at: Duration,
 }
 
-impl Booth {
-    pub fn hear(
+impl RoomClient {
+    pub fn receive(
         &mut self,
         message: FromRoom,
         now: Duration,
         outbox: &mut Outbox,
         events: &mut Events,
     ) {
-        // The server still has it in a room, so its word that it leaves was lost.
+        // The server still has it in a room, so the message that it leaves was lost.
         if matches!(message, FromRoom::Waiting(_) | FromRoom::Offer(_))
             && self.room.as_ref().is_some_and(|room| room.is_leaving && room.ending.is_none())
         {
@@ -164,9 +148,9 @@ impl Booth {
             FromRoom::Uninvited(host) => events.push(Event::Uninvited(host)),
             FromRoom::Rejected(cause) => events.push(Event::Rejected(cause)),
             FromRoom::Presence(seat, presence) => {
-                self.room
-                    .iter_mut()
-                    .for_each(|room| _ = room.presence.insert(seat, (presence, now)));
+                if let Some(room) = &mut self.room {
+                    room.presence.insert(seat, (presence, now));
+                }
             }
             FromRoom::Waiting(name) => _ = self.enter(name, None, now, events),
             FromRoom::Offer(offer) => {
@@ -174,7 +158,7 @@ impl Booth {
                 (room.offer, room.seat) = (Some(offer.clone()), offer.seat);
                 room.players = offer.players.iter().map(|player| player.id).collect();
                 room.presence.clear();
-                room.pass_on(FromRoom::Offer(offer), now);
+                room.forward(FromRoom::Offer(offer), now);
             }
             FromRoom::End(ending) => {
                 outbox.push(ToRoom::Seen.encode());
@@ -192,7 +176,7 @@ impl Booth {
                     events.push(Event::Room);
                 }
             }
-            message => self.room.iter().zip([message]).for_each(|(room, it)| room.pass_on(it, now)),
+            message => self.room.iter().zip([message]).for_each(|(room, it)| room.forward(it, now)),
         }
     }
 
@@ -209,7 +193,7 @@ impl Booth {
             if current.is_none_or(|room| room.id.is_some()) {
                 self.interrupt(now, events);
             }
-            self.room = Some(Room::new(name, id.map(Into::into)));
+            self.room = Some(Room { name, id: id.map(Into::into), ..Room::default() });
             events.push(Event::Room);
         }
         self.room.as_mut().expect("there is one by now")
@@ -229,7 +213,7 @@ impl Booth {
             room.players = ending.players.iter().map(|player| player.id).collect();
         }
         room.ending = Some(ending.clone().into());
-        room.pass_on(FromRoom::End(ending), now);
+        room.forward(FromRoom::End(ending), now);
         events.push(Event::Room);
     }
 
@@ -246,9 +230,9 @@ impl Booth {
     pub fn update(&mut self, now: Duration, outbox: &mut Outbox) {
         if let Some(room) = &mut self.room {
             room.now = now;
-            let is_quiet = room.spoke_at.is_some_and(|at| now >= at + KEEP_ALIVE_AFTER);
+            let is_quiet = room.sent_at.is_some_and(|at| now >= at + KEEP_ALIVE_AFTER);
             if is_quiet && room.is_open() && room.seat.is_some() {
-                room.spoke_at = Some(now);
+                room.sent_at = Some(now);
                 outbox.push(ToRoom::Ping(KEEP_ALIVE).encode());
             }
         }
@@ -266,52 +250,6 @@ impl Booth {
         self.upload_at = now + PIECE.1;
         if *sent == total {
             self.uploads.pop_front();
-        }
-    }
-}
-
-/// One match's messages. It outlasts the session's knowledge of that room, so none is lost to the next.
-#[derive(Debug)]
-pub(super) struct Line {
-    pub offer: Box<Offer>,
-    unread: Arc<Unread>,
-}
-
-impl Line {
-    /// Its first message is the offer.
-    pub fn open(session: &mut Session, has_turns: bool) -> Result<Line, Error> {
-        let room = session.booth.room.as_mut().filter(|room| room.is_open());
-        let room = room.ok_or_else(|| Error::Unsendable("no room is open".into()))?;
-        let offer = room.offer.clone().expect("it is open");
-        if (offer.pace == Pace::Turns) != has_turns {
-            let kind = if has_turns { "Match" } else { "TurnMatch" };
-            return Err(Error::Unsendable(format!(
-                "room `{}` is played with a `{kind}`",
-                room.name
-            )));
-        }
-        let unread =
-            Arc::new(Mutex::new([(Duration::ZERO, FromRoom::Offer(offer.clone()))].into()));
-        room.reader = Arc::downgrade(&unread);
-        Ok(Line { offer, unread })
-    }
-
-    /// The next message, and when it arrived.
-    pub fn read(&self) -> Option<(Duration, FromRoom)> {
-        self.unread.lock().expect("nothing panics while holding it").pop_front()
-    }
-
-    pub fn is_current(&self, session: &Session) -> bool {
-        session
-            .room()
-            .is_some_and(|room| room.is_open() && room.reader.as_ptr() == Arc::as_ptr(&self.unread))
-    }
-
-    pub fn send(&self, session: &mut Session, message: &ToRoom) {
-        if self.is_current(session) {
-            let now = session.now();
-            session.booth.room.iter_mut().for_each(|room| room.spoke_at = Some(now));
-            session.tell_rooms(message);
         }
     }
 }

@@ -1,6 +1,6 @@
-//! The three times that a client lives in: the world's, its own character's a little ahead of it,
-//! and the others' a little behind. None ever goes back, and each follows a changed estimate by
-//! running slightly fast or slow.
+//! A client's three clocks: the world's present, the time of its predicted character a little ahead
+//! of that, and the time at which others are interpolated, a little behind. None ever goes back,
+//! and each follows a changed estimate by running slightly fast or slow.
 //!
 //! Inside, times are seconds since the welcome, so they are as precise at any tick as at tick 0.
 
@@ -10,8 +10,8 @@ use zonecast_protocol::motion::MAX_COAST_TICKS;
 use zonecast_protocol::{Moment, Tick, TickRate};
 
 use crate::Stats;
-use crate::arrivals::Arrivals;
-use crate::clock::Clock;
+use crate::time::arrivals::Arrivals;
+use crate::time::clock::Clock;
 
 /// Time runs this much fast or slow to close a small gap, which the eye does not notice.
 const GENTLE_SLEW: f64 = 0.05;
@@ -65,7 +65,7 @@ impl Margins {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Timeline {
     rate: TickRate,
     local_origin: Duration,
@@ -89,14 +89,13 @@ impl Timeline {
             local_origin: now,
             world_origin: tick.into(),
             clock,
-            arrivals: Arrivals::default(),
-            margins: None,
-            advanced_at: 0.0,
+
             frame_ticks,
             newest: tick,
             world: tick.into(),
             own: tick.into(),
             view: tick.into(),
+            ..Timeline::default()
         }
     }
 

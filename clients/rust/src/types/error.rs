@@ -1,4 +1,4 @@
-//! What can go wrong.
+//! The client's one error type.
 
 use zonecast_protocol::close::Close;
 

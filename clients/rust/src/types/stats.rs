@@ -30,7 +30,7 @@ pub struct Stats {
     pub welcome_bytes: u64,
     /// Inputs sent.
     pub inputs_sent: u64,
-    /// Times that the server's word moved the predicted position.
+    /// Times that the server's state moved the predicted position.
     pub corrections: u64,
     /// Times that play started, or started over.
     pub welcomes: u64,

@@ -1,53 +1,24 @@
-//! A session's connections: logging in, reading what comes, and starting over or ending.
+//! The methods that a transport calls: opening and closing connections, and handling the server's
+//! messages.
 
 use std::time::Duration;
 
 use zonecast_protocol::close::Close;
-use zonecast_protocol::downstream::{Downstream, PATCHES, READY, Welcome};
+use zonecast_protocol::downstream::{Downstream, PATCHES, READY, Welcome, websocket_framing};
 use zonecast_protocol::pack::PackError;
 use zonecast_protocol::room::ROOMS;
 use zonecast_protocol::upstream::{Hello, Upstream};
 use zonecast_protocol::{Tick, VERSION};
 
-use super::{Phase, Session, Status};
-use crate::clock::Clock;
-use crate::commands::Commands;
-use crate::event::Events;
-use crate::outbox::Outbox;
-use crate::play::Play;
-use crate::prediction::Controls;
-use crate::rooms::Booth;
-use crate::{Error, Event, Options, Stats};
+use super::{Phase, Session};
+use crate::time::clock::Clock;
+
+use crate::world::state::WorldState;
+
+use crate::{Error, Event, Options, Status};
 
 /// The transport's side.
 impl Session {
-    /// A session that waits for its first connection.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// let session = Session::new(Options::guest("Ada"));
-    /// assert_eq!(session.status(), Status::Connecting);
-    /// ```
-    pub fn new(options: Options) -> Session {
-        Session {
-            options,
-            stream: None,
-            character: None,
-            phase: Phase::Offline,
-            status: Status::Connecting,
-            play: None,
-            map_changed: false,
-            welcomes: 0,
-            controls: Controls::default(),
-            commands: Commands::default(),
-            outbox: Outbox::default(),
-            events: Events::default(),
-            booth: Booth::default(),
-            pings: 0,
-            stats: Stats::default(),
-        }
-    }
-
     /// A connection is open. Queues the hello, which resumes the stream if there was one.
     ///
     /// ```
@@ -60,7 +31,7 @@ impl Session {
     pub fn opened(&mut self, now: Duration) {
         self.closed(None, now);
         if self.phase == Phase::Offline {
-            (self.phase, self.welcomes) = (Phase::Unwelcomed, 0);
+            (self.phase, self.welcomes) = (Phase::AwaitingWelcome, 0);
             let (Options { name, token, character, client, .. }, stream) =
                 (self.options.clone(), self.stream);
             let (capabilities, token) =
@@ -97,7 +68,7 @@ impl Session {
     /// A malformed message closes the session for good, with [`Close::MALFORMED`].
     pub fn receive(&mut self, message: &[u8], now: Duration) -> Result<(), Error> {
         self.outbox.set_time(now);
-        if matches!(self.phase, Phase::Unwelcomed | Phase::Welcomed)
+        if matches!(self.phase, Phase::AwaitingWelcome | Phase::Welcomed)
             && let Err(error) = self.read(message, now)
         {
             self.end(Close::new(Close::MALFORMED, format!("bad message from the server: {error}")));
@@ -124,7 +95,7 @@ impl Session {
             Some(close) if close.is_final() => self.end(close),
             _ => {
                 self.interrupt(Phase::Offline);
-                let is_new = self.play.is_none();
+                let is_new = self.world.is_none();
                 self.set_status(if is_new { Status::Connecting } else { Status::Reconnecting });
             }
         }
@@ -146,35 +117,42 @@ impl Session {
 
     fn read(&mut self, bytes: &[u8], now: Duration) -> Result<(), PackError> {
         let message = Downstream::decode(bytes)?;
+        let size = (bytes.len() + websocket_framing(bytes.len())) as u64;
         match message {
-            Some(Downstream::Welcome(_)) => self.stats.welcome_bytes += framed_size(bytes),
-            _ => self.stats.bytes_received += framed_size(bytes),
+            Some(Downstream::Welcome(_)) => self.stats.welcome_bytes += size,
+            _ => self.stats.bytes_received += size,
         }
-        match (message, self.play.as_mut().filter(|_| self.phase == Phase::Welcomed)) {
+        match (message, self.world.as_mut().filter(|_| self.phase == Phase::Welcomed)) {
             (Some(Downstream::Welcome(welcome)), _) => self.start(*welcome, now)?,
             (Some(Downstream::Waiting), _) => {
                 // A hello that has not left yet must stay queued.
                 if self.phase == Phase::Welcomed {
-                    self.interrupt(Phase::Unwelcomed);
+                    self.interrupt(Phase::AwaitingWelcome);
                 }
                 self.set_status(Status::Waiting);
             }
-            (Some(Downstream::Pong(number, time)), Some(play)) => {
-                play.timeline.pong(number, time, now);
+            (Some(Downstream::Pong(number, time)), Some(world)) => {
+                world.timeline.pong(number, time, now);
             }
             (Some(Downstream::Room(message)), Some(_)) => {
-                self.booth.hear(message, now, &mut self.outbox, &mut self.events);
+                self.room_client.receive(message, now, &mut self.outbox, &mut self.events);
             }
-            (Some(Downstream::Pace(ticks)), Some(play)) => play.timeline.frame_ticks = ticks,
-            (Some(Downstream::Frame(frame)), Some(play)) => {
-                play.read_frame(frame, now, &mut self.commands, &mut self.events, &mut self.stats)?;
+            (Some(Downstream::Pace(ticks)), Some(world)) => world.timeline.frame_ticks = ticks,
+            (Some(Downstream::Frame(frame)), Some(world)) => {
+                world.read_frame(
+                    frame,
+                    now,
+                    &mut self.commands,
+                    &mut self.events,
+                    &mut self.stats,
+                )?;
                 self.commands.transmit(None, &mut self.outbox);
             }
             _ => {}
         }
         if self.status != Status::Playing
             && self.phase == Phase::Welcomed
-            && self.play.as_ref().is_some_and(Play::is_ready)
+            && self.world.as_ref().is_some_and(WorldState::is_ready)
         {
             self.controls.jump = false;
             if std::mem::take(&mut self.map_changed) {
@@ -190,12 +168,12 @@ impl Session {
         let (token, stream) = (welcome.token.take(), welcome.stream);
         self.character = Some(welcome.id);
         if !welcome.capabilities.iter().any(|name| name == ROOMS) {
-            self.booth.interrupt(now, &mut self.events);
+            self.room_client.interrupt(now, &mut self.events);
         }
         let wants_ready = welcome.capabilities.iter().any(|name| name == READY);
         let was_away = self.phase != Phase::Welcomed;
         self.outbox.set_limits(welcome.limits);
-        let play = Play::new(welcome, Clock::new(self.pings), now)?;
+        let world = WorldState::new(welcome, Clock::new(self.pings), now)?;
         self.interrupt(Phase::Welcomed);
         self.welcomes += 1;
         if wants_ready && self.welcomes > 1 {
@@ -204,8 +182,9 @@ impl Session {
         if self.status == Status::Playing {
             self.set_status(Status::Reconnecting);
         }
-        self.map_changed |= self.terrain().is_some_and(|old| old.layout() != play.terrain.layout());
-        if let Some(old) = self.play.replace(play) {
+        self.map_changed |=
+            self.terrain().is_some_and(|old| old.layout() != world.terrain.layout());
+        if let Some(old) = self.world.replace(world) {
             old.scene.end(&mut self.events);
             if was_away {
                 self.events.push(Event::Missed(None));
@@ -230,13 +209,13 @@ impl Session {
         if self.status == Status::Closed {
             return;
         }
-        // The game's last words, such as why it removed the player, must not wait for an update.
-        if let Some(play) = &mut self.play {
-            play.scene.play_to(Tick(u64::MAX), &mut self.events);
+        // The game's last events, such as why it removed the player, must not wait for an update.
+        if let Some(world) = &mut self.world {
+            world.scene.apply_until(Tick(u64::MAX), &mut self.events);
         }
         self.interrupt(Phase::Over(close));
         self.commands.abandon(&mut self.events);
-        self.booth.interrupt(self.outbox.now(), &mut self.events);
+        self.room_client.interrupt(self.outbox.now(), &mut self.events);
         self.set_status(Status::Closed);
     }
 
@@ -255,17 +234,7 @@ impl Session {
 
     /// How long after an update the next is needed; `None` while there is nothing to keep up with.
     pub(crate) fn update_interval(&self) -> Option<Duration> {
-        let play = self.play.as_ref().filter(|_| self.phase == Phase::Welcomed)?;
-        Some(play.timeline.until_next_tick())
+        let world = self.world.as_ref().filter(|_| self.phase == Phase::Welcomed)?;
+        Some(world.timeline.until_next_tick())
     }
-}
-
-/// The size of a message with the header of an unmasked WebSocket frame.
-fn framed_size(message: &[u8]) -> u64 {
-    let header = match message.len() {
-        0..126 => 2,
-        126..65_536 => 4,
-        _ => 10,
-    };
-    header + message.len() as u64
 }

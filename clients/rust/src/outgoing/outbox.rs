@@ -1,4 +1,5 @@
-//! The messages waiting for the transport, and how many more the server's limits allow.
+//! The queue of messages for the transport. It mirrors the server's rate limits, so that an honest
+//! client is never disconnected for flooding.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -21,14 +22,14 @@ const CAPACITY: usize = 4096;
 
 /// This end's count of one of the server's rates.
 #[derive(Debug, Default)]
-struct Rate {
+struct RateLimiter {
     seconds_each: f64,
     burst: Duration,
     /// When everything sent so far will have been paid for.
     paid_at: Duration,
 }
 
-impl Rate {
+impl RateLimiter {
     fn set(&mut self, per_second: f64, burst_share: f64) {
         self.seconds_each = 1.0 / (per_second.max(1.0) * RATE_SHARE);
         self.burst = SERVER_BURST.mul_f64(burst_share / RATE_SHARE);
@@ -53,10 +54,10 @@ pub(crate) struct Outbox {
     waiting: VecDeque<Vec<u8>>,
     now: Duration,
     limits: ClientLimits,
-    messages: Rate,
-    commands: Rate,
-    inputs: Rate,
-    bytes: Rate,
+    messages: RateLimiter,
+    commands: RateLimiter,
+    inputs: RateLimiter,
+    bytes: RateLimiter,
 }
 
 impl Outbox {

@@ -1,4 +1,5 @@
-//! A player's inputs, from being given to coming back in a frame. Each runs once, in order.
+//! The queue of a player's match inputs, from when the game gives one until it comes back in a
+//! frame. Each runs once, in order.
 
 use std::collections::VecDeque;
 
@@ -40,18 +41,18 @@ pub(super) fn messages(seq: u32, inputs: &[(u32, Raw)], through: u32) -> Vec<ToR
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Commands {
+pub(super) struct Inputs {
     /// All that have not come back, oldest first.
     pending: VecDeque<Raw>,
     /// The frames that the first of them have been sent for, since the room's last start.
-    stamps: VecDeque<u32>,
+    frames: VecDeque<u32>,
     /// How many of them have ever been sent. One that was on its way at a start may still run.
     sent: usize,
     /// How many have come back.
     pub applied: u32,
 }
 
-impl Commands {
+impl Inputs {
     pub fn push(&mut self, input: &impl Serialize) -> Result<(), Error> {
         let input = encode(input)?;
         if input == Raw::nil() {
@@ -77,18 +78,18 @@ impl Commands {
     }
 
     /// Gives the unsent ones a frame each, from `earliest` on, and returns them after the first's number.
-    pub fn stamp(&mut self, earliest: u32) -> (u32, Vec<(u32, Raw)>) {
-        let done = self.stamps.len();
-        let first = self.stamps.back().map_or(earliest, |last| earliest.max(last + 1));
+    pub fn assign_frames(&mut self, earliest: u32) -> (u32, Vec<(u32, Raw)>) {
+        let done = self.frames.len();
+        let first = self.frames.back().map_or(earliest, |last| earliest.max(last + 1));
         let stamped: Vec<_> = (first..).zip(self.pending.range(done..).cloned()).collect();
-        self.stamps.extend(stamped.iter().map(|(frame, _)| frame));
+        self.frames.extend(stamped.iter().map(|(frame, _)| frame));
         self.sent = self.pending.len();
         (self.applied + done as u32 + 1, stamped)
     }
 
     /// The input with so many before it, if it is meant for this frame or an earlier one.
     pub fn due(&self, index: usize, frame: u32) -> Option<&Raw> {
-        self.stamps.get(index).filter(|&&stamp| stamp <= frame).map(|_| &self.pending[index])
+        self.frames.get(index).filter(|&&target| target <= frame).map(|_| &self.pending[index])
     }
 
     /// The room has run so many in all.
@@ -96,14 +97,14 @@ impl Commands {
         let done = applied.saturating_sub(std::mem::replace(&mut self.applied, applied));
         let done = self.sent.min(done as usize);
         self.pending.drain(..done);
-        self.stamps.drain(..done.min(self.stamps.len()));
+        self.frames.drain(..done.min(self.frames.len()));
         self.sent -= done;
     }
 
     /// The room has run so many, and dropped the rest, which are to be sent again.
     pub fn restart(&mut self, applied: u32) {
         self.acknowledge(applied);
-        self.stamps.clear();
+        self.frames.clear();
     }
 }
 
@@ -113,12 +114,12 @@ mod tests {
 
     #[test]
     fn an_input_that_was_on_its_way_at_a_start_and_then_ran_is_not_sent_again() {
-        let mut commands = Commands::default();
-        commands.push(&"first").unwrap();
-        commands.stamp(5);
-        commands.push(&"second").unwrap();
-        commands.restart(0);
-        commands.acknowledge(1);
-        assert_eq!(commands.stamp(9), (2, vec![(9, Raw::of(&"second"))]));
+        let mut inputs = Inputs::default();
+        inputs.push(&"first").unwrap();
+        inputs.assign_frames(5);
+        inputs.push(&"second").unwrap();
+        inputs.restart(0);
+        inputs.acknowledge(1);
+        assert_eq!(inputs.assign_frames(9), (2, vec![(9, Raw::of(&"second"))]));
     }
 }

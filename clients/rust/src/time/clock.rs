@@ -1,4 +1,4 @@
-//! Pings, and what they say of the world's clock and the round trip. All times are in seconds.
+//! Estimates the world's clock and the round trip from pings. All times are in seconds.
 //!
 //! A pong was written after its ping left and before it arrived, which bounds the clock's offset
 //! from both sides. The estimate is the middle of the tightest bounds: half the round trip made of
@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use crate::arrivals::STALL;
+use crate::time::arrivals::STALL;
 
 const BURST_PINGS: u32 = 5;
 const BURST_INTERVAL: f64 = 0.1;
@@ -35,7 +35,7 @@ pub(crate) struct Estimate {
     pub spread: f64,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Clock {
     first_number: u32,
     pings: u32,
@@ -50,14 +50,7 @@ pub(crate) struct Clock {
 impl Clock {
     /// Pings are numbered from `first_number`, so that a pong meant for an earlier clock is ignored.
     pub fn new(first_number: u32) -> Clock {
-        Clock {
-            first_number,
-            pings: 0,
-            next_ping_at: 0.0,
-            in_flight: VecDeque::new(),
-            samples: VecDeque::new(),
-            estimate: None,
-        }
+        Clock { first_number, ..Clock::default() }
     }
 
     pub fn estimate(&self) -> Option<Estimate> {

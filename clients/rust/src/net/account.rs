@@ -1,4 +1,4 @@
-//! Requests about an account, each on a connection of its own.
+//! Registering, logging in and managing an account. Each request opens a WebSocket of its own.
 
 use std::time::Duration;
 
@@ -11,10 +11,10 @@ use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::upstream::Upstream;
 
+use super::websocket::{self, socket_address};
 use crate::Error;
-use crate::link::socket_address;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A player's account at one world, and the token that is held for it.
 ///
@@ -115,7 +115,7 @@ impl Account {
     /// # Ok(()) }
     /// ```
     pub async fn register(&mut self, name: &str, password: &str) -> Result<Profile, Error> {
-        self.ask(request(Verb::Register, Some(name), Some(password))).await
+        self.send_with_token(request(Verb::Register, Some(name), Some(password))).await
     }
 
     /// Gets a token, in place of the one that is held. A guest's is [kept](Self::guest_token).
@@ -126,7 +126,7 @@ impl Account {
     /// # Ok(()) }
     /// ```
     pub async fn log_in(&mut self, name: &str, password: &str) -> Result<Profile, Error> {
-        self.ask(request(Verb::LogIn, Some(name), Some(password))).await
+        self.send_with_token(request(Verb::LogIn, Some(name), Some(password))).await
     }
 
     /// Gets a token for a JWT from the game's backend. On its first login, a guest keeps its character.
@@ -137,7 +137,11 @@ impl Account {
     /// # Ok(()) }
     /// ```
     pub async fn log_in_with_jwt(&mut self, jwt: &str) -> Result<Profile, Error> {
-        self.ask(AccountRequest { jwt: Some(jwt.into()), ..request(Verb::LogIn, None, None) }).await
+        self.send_with_token(AccountRequest {
+            jwt: Some(jwt.into()),
+            ..request(Verb::LogIn, None, None)
+        })
+        .await
     }
 
     /// Its name and characters.
@@ -148,7 +152,7 @@ impl Account {
     /// # Ok(()) }
     /// ```
     pub async fn describe(&mut self) -> Result<Profile, Error> {
-        self.ask(request(Verb::Describe, None, None)).await
+        self.send_with_token(request(Verb::Describe, None, None)).await
     }
 
     /// Also ends the account's other tokens.
@@ -160,7 +164,7 @@ impl Account {
     /// ```
     pub async fn change_password(&mut self, old: &str, new: &str) -> Result<Profile, Error> {
         let change = request(Verb::ChangePassword, None, Some(old));
-        self.ask(AccountRequest { new_password: Some(new.into()), ..change }).await
+        self.send_with_token(AccountRequest { new_password: Some(new.into()), ..change }).await
     }
 
     /// Ends the token, and goes back to the [guest](Self::guest_token) if there was one.
@@ -171,7 +175,9 @@ impl Account {
     /// # Ok(()) }
     /// ```
     pub async fn log_out(&mut self) -> Result<(), Error> {
-        self.ask(request(Verb::LogOut, None, None)).await.map(|_| self.token = self.guest.take())
+        self.send_with_token(request(Verb::LogOut, None, None))
+            .await
+            .map(|_| self.token = self.guest.take())
     }
 
     /// Deletes one character for good. It takes the account's password, if that has one.
@@ -186,7 +192,7 @@ impl Account {
         name: &str,
         password: Option<&str>,
     ) -> Result<Profile, Error> {
-        self.ask(request(Verb::DeleteCharacter, Some(name), password)).await
+        self.send_with_token(request(Verb::DeleteCharacter, Some(name), password)).await
     }
 
     /// Deletes the account or the guest, with all its characters. It takes the password likewise.
@@ -197,12 +203,12 @@ impl Account {
     /// # Ok(()) }
     /// ```
     pub async fn delete(&mut self, password: Option<&str>) -> Result<(), Error> {
-        self.ask(request(Verb::Delete, None, password))
+        self.send_with_token(request(Verb::Delete, None, password))
             .await
             .map(|_| self.token = self.guest.take())
     }
 
-    async fn ask(&mut self, request: AccountRequest) -> Result<Profile, Error> {
+    async fn send_with_token(&mut self, request: AccountRequest) -> Result<Profile, Error> {
         let request = AccountRequest { token: self.token.clone(), ..request };
         let (profile, token) = self.send(request).await?;
         if let Some(token) = token {
@@ -228,7 +234,7 @@ impl Account {
     }
 
     async fn send(&self, request: AccountRequest) -> Result<(Profile, Option<Secret>), Error> {
-        let exchange = tokio::time::timeout(PATIENCE, exchange(&self.uri, request));
+        let exchange = tokio::time::timeout(TIMEOUT, exchange(&self.uri, request));
         exchange.await.unwrap_or(Err(Error::Lost))
     }
 }
@@ -236,7 +242,7 @@ impl Account {
 async fn exchange(uri: &Uri, request: AccountRequest) -> Result<(Profile, Option<Secret>), Error> {
     let unreachable =
         |error| Error::Closed(Close::new(Close::BUSY, format!("no connection: {error}")));
-    let (mut socket, _) = tokio_tungstenite::connect_async(uri).await.map_err(unreachable)?;
+    let mut socket = websocket::connect(uri).await.map_err(unreachable)?;
     // If this fails, the close frame that says why may still be there to read.
     _ = socket.send(Message::binary(Upstream::Account(Box::new(request)).encode())).await;
     while let Some(Ok(message)) = socket.next().await {

@@ -6,18 +6,18 @@ use std::collections::VecDeque;
 /// Jitter is judged on the arrivals of this long.
 const WINDOW: f64 = 3.0;
 /// The jitter buffer grows no larger, and a position that is further off jumps or waits.
-const MOST_JITTER: f64 = 0.25;
+const MAX_JITTER: f64 = 0.25;
 /// Allows for timers, and for jitter that the window has not shown.
 const MARGIN: f64 = 0.01;
 /// A player who predicts has at most this much input delay, and rolls back the rest.
-const MOST_DELAY: f64 = 0.1;
+const MAX_DELAY: f64 = 0.1;
 /// How much faster or slower frames may run to get to where they should be.
 const SLEW: f64 = 0.1;
 const PINGS_KEPT: usize = 5;
 const PING_EVERY: [f64; 2] = [0.2, 2.0];
 
 #[derive(Debug)]
-pub(super) struct Timeline {
+pub(super) struct Pacing {
     period: f64,
     /// When a frame came, and when frame 0 would then have.
     arrivals: VecDeque<(f64, f64)>,
@@ -28,11 +28,11 @@ pub(super) struct Timeline {
     position: Option<(f64, f64)>,
 }
 
-impl Timeline {
+impl Pacing {
     /// `round_trip` serves until one to the room has been measured.
-    pub fn new(frame_rate: u32, round_trip: f64) -> Timeline {
+    pub fn new(frame_rate: u32, round_trip: f64) -> Pacing {
         let (arrivals, round_trips) = (VecDeque::new(), [round_trip].into());
-        Timeline {
+        Pacing {
             period: 1.0 / f64::from(frame_rate),
             arrivals,
             round_trips,
@@ -76,7 +76,7 @@ impl Timeline {
         let newest = self.arrivals.back().map_or(0.0, |(_, origin)| *origin);
         let origins = || self.arrivals.iter().map(|(_, origin)| *origin);
         let (early, late) = (origins().fold(newest, f64::min), origins().fold(newest, f64::max));
-        (early.max(newest - MOST_JITTER), late.min(newest + MOST_JITTER))
+        (early.max(newest - MAX_JITTER), late.min(newest + MAX_JITTER))
     }
 
     /// From the promptest arrival of a frame to the room having an answer to it, in frames.
@@ -98,7 +98,7 @@ impl Timeline {
 
     /// Where to be when predicting: a third of the lag is input delay, which shortens rollbacks.
     pub fn predicted(&self, now: f64) -> f64 {
-        self.reach(now) - (self.lead() / 3.0).min(MOST_DELAY / self.period).floor()
+        self.reach(now) - (self.lead() / 3.0).min(MAX_DELAY / self.period).floor()
     }
 
     pub fn position(&self) -> f64 {
@@ -110,7 +110,7 @@ impl Timeline {
         let (last, then) = self.position.unwrap_or((target.min(limit), now));
         let step = (now - then) / self.period;
         let position = match target - (last + step) {
-            error if error.abs() * self.period > MOST_JITTER => target,
+            error if error.abs() * self.period > MAX_JITTER => target,
             error => last + step + error.clamp(-SLEW * step, SLEW * step),
         };
         self.position = Some((position.min(limit).max(last), now));
@@ -120,6 +120,6 @@ impl Timeline {
     pub fn run_free(&mut self, now: f64) {
         let (last, then) =
             self.position.unwrap_or_else(|| ((now - self.origins().0) / self.period, now));
-        self.position = Some((last + (now - then).min(MOST_JITTER) / self.period, now));
+        self.position = Some((last + (now - then).min(MAX_JITTER) / self.period, now));
     }
 }

@@ -1,4 +1,4 @@
-//! Whom to log in as, and by which way.
+//! The options for connecting: whom to log in as, and over which transport.
 
 use std::fmt;
 
@@ -23,7 +23,7 @@ pub struct Options {
     /// The game's own number for this version of its client.
     pub client: u32,
     pub(crate) transport: Transport,
-    pub(crate) insists: bool,
+    pub(crate) requires_transport: bool,
 }
 
 impl Options {
@@ -82,7 +82,7 @@ impl Options {
     /// ```
     #[must_use]
     pub fn prefer(self, transport: Transport) -> Options {
-        Options { transport, insists: false, ..self }
+        Options { transport, requires_transport: false, ..self }
     }
 
     /// Makes it use no other. It keeps trying one that it cannot reach, and closes with
@@ -94,7 +94,7 @@ impl Options {
     /// ```
     #[must_use]
     pub fn require(self, transport: Transport) -> Options {
-        Options { transport, insists: true, ..self }
+        Options { transport, requires_transport: true, ..self }
     }
 }
 

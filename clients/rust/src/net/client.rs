@@ -1,4 +1,5 @@
-//! A session on a connection. It makes progress only while it is awaited.
+//! [`Client`]: a session with a real connection and a timer. It makes progress only while it is
+//! awaited.
 
 use std::fmt;
 use std::future::poll_fn;
@@ -11,10 +12,9 @@ use serde::Serialize;
 use tokio::time::{Instant, Sleep, sleep_until, timeout};
 use zonecast_protocol::close::Close;
 
-use crate::link::Link;
+use super::reconnector::Reconnector;
 use crate::{Error, Options, Session, Status, Transport, Value};
 
-const NORMAL_CLOSURE: u16 = 1000;
 const CLOSE_LIMIT: Duration = Duration::from_secs(1);
 
 /// A [`Session`] connected to a server, to which it dereferences.
@@ -37,7 +37,7 @@ const CLOSE_LIMIT: Duration = Duration::from_secs(1);
 /// ```
 pub struct Client {
     session: Session,
-    link: Link,
+    reconnector: Reconnector,
     update_at: Option<Instant>,
     timer: Pin<Box<Sleep>>,
 }
@@ -63,7 +63,7 @@ impl Client {
     /// [`Error::Url`] at once, or [`Error::Closed`] if the server refuses the login.
     pub async fn connect(url: impl AsRef<str>, options: Options) -> Result<Client, Error> {
         let mut client = Client {
-            link: Link::new(url.as_ref(), &options)?,
+            reconnector: Reconnector::new(url.as_ref(), &options)?,
             session: Session::new(options),
             update_at: None,
             timer: Box::pin(sleep_until(Instant::now())),
@@ -81,7 +81,7 @@ impl Client {
     /// # }
     /// ```
     pub fn transport(&self) -> Option<Transport> {
-        self.link.transport()
+        self.reconnector.transport()
     }
 
     /// Plays for `duration`, ending with an update.
@@ -161,9 +161,9 @@ impl Client {
     /// ```
     pub async fn close(&mut self) {
         let unsent = std::iter::from_fn(|| self.session.poll_transmit()).collect();
-        self.session.end(Close::new(NORMAL_CLOSURE, "the client closed it"));
+        self.session.end(Close::new(Close::DONE, "the client closed it"));
         // The socket is dropped either way.
-        let _ = timeout(CLOSE_LIMIT, self.link.close(unsent)).await;
+        let _ = timeout(CLOSE_LIMIT, self.reconnector.close(unsent)).await;
     }
 
     async fn run(
@@ -171,18 +171,18 @@ impl Client {
         deadline: Option<Instant>,
         mut is_done: impl FnMut(&mut Session) -> bool,
     ) -> Result<(), Error> {
-        let Client { session, link, update_at, timer } = self;
+        let Client { session, reconnector, update_at, timer } = self;
         // Even the shortest pump waits once, or a loop of them would starve the runtime's I/O.
         let mut has_waited = false;
         poll_fn(|cx| {
-            link.read(session, cx);
+            reconnector.read(session, cx);
             let now = Instant::now();
             let is_over = has_waited && deadline.is_some_and(|deadline| deadline <= now);
             if is_over || update_at.is_none_or(|due| due <= now) {
-                session.update(link.time(now));
+                session.update(reconnector.time(now));
                 *update_at = session.update_interval().map(|interval| now + interval);
             }
-            link.write(session, cx);
+            reconnector.write(session, cx);
             if is_done(session) {
                 return Poll::Ready(Ok(()));
             }
@@ -190,7 +190,8 @@ impl Client {
             if is_over {
                 return Poll::Ready(Ok(()));
             }
-            let wake_at = deadline.into_iter().chain(*update_at).fold(link.wake_at(), Instant::min);
+            let wake_at =
+                deadline.into_iter().chain(*update_at).fold(reconnector.wake_at(), Instant::min);
             if timer.deadline() != wake_at {
                 timer.as_mut().reset(wake_at);
             }

@@ -12,11 +12,11 @@ use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::PackError;
 use zonecast_protocol::{EntityId, Moment, Raw, Tick};
 
-use crate::event::Events;
+use crate::types::event::Events;
 use crate::{Entity, Event, GameEvent};
 
-/// Beyond this many, the oldest cues take effect early.
-const MAX_CUES: usize = 1 << 16;
+/// Beyond this many, the oldest pending changes take effect early.
+const MAX_PENDING: usize = 1 << 16;
 
 /// What a handle means as of the newest frame.
 #[derive(Clone, Copy, Debug)]
@@ -27,7 +27,7 @@ struct Binding {
 }
 
 #[derive(Debug)]
-struct Slot {
+struct RemoteEntity {
     entity: Entity,
     /// Its fields as of the newest frame, which is what a patch applies to.
     fields: Vec<Raw>,
@@ -36,7 +36,7 @@ struct Slot {
     newest: Option<Motion>,
 }
 
-impl Slot {
+impl RemoteEntity {
     fn draw(&mut self, time: Moment) {
         let drawn = match self.newest.as_ref().filter(|newest| newest.tick <= time.floor()) {
             Some(newest) => position_at([newest].into_iter(), time).zip(Some(newest)),
@@ -52,35 +52,35 @@ impl Slot {
 
 /// Something that waits for the view time. The numbers are slots.
 #[derive(Debug)]
-enum Cue {
+enum Pending {
     Show(usize),
     Hide(usize),
     Set(usize, u8, Raw),
     Resize(usize, Option<i32>),
     Free(usize),
-    Announce(GameEvent),
+    Event(GameEvent),
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Scene {
     bindings: Vec<Option<Binding>>,
-    slots: Vec<Slot>,
+    slots: Vec<RemoteEntity>,
     free_slots: Vec<usize>,
-    cues: VecDeque<(Tick, Cue)>,
+    pending: VecDeque<(Tick, Pending)>,
     /// In order of id, each with its slot.
     on_screen: Vec<(EntityId, usize)>,
 }
 
 impl Scene {
     pub fn entity(&self, id: EntityId) -> Option<&Entity> {
-        Some(&self.slots[self.on_screen[self.place_of(id).ok()?].1].entity)
+        Some(&self.slots[self.on_screen[self.index_of_id(id).ok()?].1].entity)
     }
 
     pub fn entities(&self) -> impl Iterator<Item = &Entity> {
         self.on_screen.iter().map(|&(_, slot)| &self.slots[slot].entity)
     }
 
-    fn place_of(&self, id: EntityId) -> Result<usize, usize> {
+    fn index_of_id(&self, id: EntityId) -> Result<usize, usize> {
         self.on_screen.binary_search_by_key(&id, |&(id, _)| id)
     }
 
@@ -95,10 +95,14 @@ impl Scene {
     pub fn meet(&mut self, frame: Tick, handle: Handle, entity: Entity) {
         self.hide(frame, handle);
         let old = self.binding(handle);
-        self.cues.extend(old.map(|old| (frame, Cue::Free(old.slot))));
+        self.pending.extend(old.map(|old| (frame, Pending::Free(old.slot))));
 
-        let fresh =
-            Slot { fields: entity.fields.clone(), entity, track: Track::default(), newest: None };
+        let fresh = RemoteEntity {
+            fields: entity.fields.clone(),
+            entity,
+            track: Track::default(),
+            newest: None,
+        };
         let slot = self.free_slots.pop().unwrap_or(self.slots.len());
         match self.slots.get_mut(slot) {
             Some(used) => *used = fresh,
@@ -120,7 +124,7 @@ impl Scene {
         if let Some(Some(binding)) = self.bindings.get_mut(usize::from(handle))
             && std::mem::take(&mut binding.shown)
         {
-            self.cues.push_back((frame, Cue::Hide(binding.slot)));
+            self.pending.push_back((frame, Pending::Hide(binding.slot)));
         }
     }
 
@@ -135,17 +139,18 @@ impl Scene {
             && let Some(value) = self.slots[slot].fields.get_mut(usize::from(field))
         {
             *value = update.resolve(value)?;
-            self.cues.push_back((frame, Cue::Set(slot, field, value.clone())));
+            self.pending.push_back((frame, Pending::Set(slot, field, value.clone())));
         }
         Ok(())
     }
 
     pub fn resize(&mut self, frame: Tick, handle: Handle, radius: Option<i32>) {
-        self.cues.extend(self.binding(handle).map(|it| (frame, Cue::Resize(it.slot, radius))));
+        self.pending
+            .extend(self.binding(handle).map(|it| (frame, Pending::Resize(it.slot, radius))));
     }
 
-    pub fn announce(&mut self, frame: Tick, event: GameEvent) {
-        self.cues.push_back((frame, Cue::Announce(event)));
+    pub fn queue_event(&mut self, frame: Tick, event: GameEvent) {
+        self.pending.push_back((frame, Pending::Event(event)));
     }
 
     /// Takes a motion record. Nothing before `horizon` will be drawn any more.
@@ -156,66 +161,71 @@ impl Scene {
         }
         let shows = !std::mem::replace(&mut binding.shown, true);
         if shows {
-            self.cues.push_back((frame, Cue::Show(binding.slot)));
+            self.pending.push_back((frame, Pending::Show(binding.slot)));
         }
-        let Slot { track, newest, .. } = &mut self.slots[binding.slot];
+        let RemoteEntity { track, newest, .. } = &mut self.slots[binding.slot];
         track.push(*newest.insert(Motion { snap: shows || record.motion.snap, ..record.motion }));
         track.forget_before(horizon);
     }
 
     /// Lets everything from the frames up to `tick` take effect.
-    pub fn play_to(&mut self, tick: Tick, events: &mut Events) {
+    pub fn apply_until(&mut self, tick: Tick, events: &mut Events) {
         loop {
-            let crowded = self.cues.len() > MAX_CUES;
-            let Some((frame, cue)) = self.cues.pop_front_if(|cue| crowded || cue.0 <= tick) else {
+            let crowded = self.pending.len() > MAX_PENDING;
+            let Some((frame, change)) =
+                self.pending.pop_front_if(|change| crowded || change.0 <= tick)
+            else {
                 return;
             };
-            if let Some(event) = self.play(frame, cue) {
+            if let Some(event) = self.apply(frame, change) {
                 events.push(event);
             }
         }
     }
 
-    fn play(&mut self, frame: Tick, cue: Cue) -> Option<Event> {
-        match cue {
-            Cue::Show(slot) => {
+    fn apply(&mut self, frame: Tick, change: Pending) -> Option<Event> {
+        match change {
+            Pending::Show(slot) => {
                 self.slots[slot].draw(frame.into());
                 let id = self.slots[slot].entity.id();
-                match self.place_of(id) {
-                    Ok(place) => {
-                        self.on_screen[place].1 = slot;
+                match self.index_of_id(id) {
+                    Ok(index) => {
+                        self.on_screen[index].1 = slot;
                         None
                     }
-                    Err(place) => {
-                        self.on_screen.insert(place, (id, slot));
+                    Err(index) => {
+                        self.on_screen.insert(index, (id, slot));
                         Some(Event::Entered(id))
                     }
                 }
             }
-            Cue::Hide(slot) => Some(Event::Left(self.on_screen.remove(self.place_for(slot)?).0)),
-            Cue::Set(slot, field, value) => {
-                self.slots[slot].entity.set(field, value).filter(|_| self.place_for(slot).is_some())
+            Pending::Hide(slot) => {
+                Some(Event::Left(self.on_screen.remove(self.index_of_slot(slot)?).0))
             }
-            Cue::Resize(slot, radius) => {
+            Pending::Set(slot, field, value) => self.slots[slot]
+                .entity
+                .set(field, value)
+                .filter(|_| self.index_of_slot(slot).is_some()),
+            Pending::Resize(slot, radius) => {
                 self.slots[slot].entity.set_radius(radius);
                 None
             }
-            Cue::Free(slot) => {
+            Pending::Free(slot) => {
                 self.free_slots.push(slot);
                 None
             }
-            Cue::Announce(event) => Some(Event::Game(event)),
+            Pending::Event(event) => Some(Event::Game(event)),
         }
     }
 
     /// Where this slot is in `on_screen`, if it is there.
-    fn place_for(&self, slot: usize) -> Option<usize> {
-        let place = self.place_of(self.slots[slot].entity.id()).ok()?;
-        (self.on_screen[place].1 == slot).then_some(place)
+    fn index_of_slot(&self, slot: usize) -> Option<usize> {
+        let index = self.index_of_id(self.slots[slot].entity.id()).ok()?;
+        (self.on_screen[index].1 == slot).then_some(index)
     }
 
     pub fn draw(&mut self, time: Moment, events: &mut Events) {
-        self.play_to(time.floor(), events);
+        self.apply_until(time.floor(), events);
         for &(_, slot) in &self.on_screen {
             self.slots[slot].draw(time);
         }
@@ -223,7 +233,7 @@ impl Scene {
 
     /// Ends the scene: what was waiting still happens, and then everyone leaves.
     pub fn end(mut self, events: &mut Events) {
-        self.play_to(Tick(u64::MAX), events);
+        self.apply_until(Tick(u64::MAX), events);
         self.on_screen.iter().for_each(|&(id, _)| events.push(Event::Left(id)));
     }
 }

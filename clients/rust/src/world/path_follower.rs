@@ -1,6 +1,6 @@
-//! Walks the corners that the server has sent, by choosing a direction for each tick as a player
-//! would. It holds one direction along each leg, so a leg costs a few inputs. The JavaScript SDK has
-//! a twin, which need not agree to the bit: the server only sees the inputs.
+//! Follows a path that the server has found, by choosing a direction for each tick as a player
+//! would. It holds one direction along each segment, so a segment costs a few inputs. The
+//! JavaScript SDK has a twin, which need not agree to the bit: the server only sees the inputs.
 
 use std::time::Duration;
 
@@ -11,10 +11,10 @@ use zonecast_protocol::{Tick, TickRate};
 /// A corner this near, in millimetres, is reached. Directions are too coarse to do much better.
 const NEAR: f64 = 20.0;
 /// A body that has come no nearer to its corner for this long is stuck.
-const PATIENCE: Duration = Duration::from_secs(1);
+const STUCK_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Default)]
-pub(crate) struct Route {
+pub(crate) struct PathFollower {
     corners: Vec<IVec2>,
     /// The full-speed direction being held towards the first corner.
     heading: Option<DVec2>,
@@ -26,9 +26,9 @@ pub(crate) struct Route {
     last: Option<(Tick, u64)>,
 }
 
-impl Route {
-    pub fn new(corners: Vec<IVec2>) -> Route {
-        Route { corners, ..Route::default() }
+impl PathFollower {
+    pub fn new(corners: Vec<IVec2>) -> PathFollower {
+        PathFollower { corners, ..PathFollower::default() }
     }
 
     pub fn corners(&self) -> &[IVec2] {
@@ -44,21 +44,23 @@ impl Route {
         rate: TickRate,
     ) -> IVec2 {
         let (here, walk) = (body.position.truncate().as_dvec2(), body.walk.as_dvec2());
-        let (top, grip) = (f64::from(movement.speed.max(1)), f64::from(movement.acceleration));
+        let (top, acceleration) =
+            (f64::from(movement.speed.max(1)), f64::from(movement.acceleration));
         // A client that updates less than once a tick holds each direction for longer.
         let (gap, before) = self.last.map_or((1, 1), |(last, gap)| (tick.since(last), gap));
         self.last = Some((tick, gap));
         let stride = gap.max(before) as f64;
 
-        let can_stop = grip == 0.0 || walk.length() <= grip;
-        let within = if grip > 0.0 { NEAR.max(walk.length() * stride) } else { NEAR };
+        let can_stop = acceleration == 0.0 || walk.length() <= acceleration;
+        let within = if acceleration > 0.0 { NEAR.max(walk.length() * stride) } else { NEAR };
         while match self.corners[..] {
             [] => return IVec2::ZERO,
             [end] => can_stop && here.distance(end.as_dvec2()) <= NEAR,
             [corner, ..] => {
                 // A body that has drifted past a corner carries on instead of circling back to it.
                 let way = corner.as_dvec2() - here;
-                let is_past = grip > 0.0 && self.approach.is_some_and(|first| first.dot(way) < 0.0);
+                let is_past =
+                    acceleration > 0.0 && self.approach.is_some_and(|first| first.dot(way) < 0.0);
                 is_past || way.length() <= within
             }
         } {
@@ -71,8 +73,8 @@ impl Route {
         self.approach.get_or_insert(ahead);
         let best = self.best.filter(|&(nearest, _)| nearest <= left).unwrap_or((left, tick));
         self.best = Some(best);
-        let turning_ticks = if grip > 0.0 { (2.0 * top / grip) as u64 } else { 0 };
-        if tick.since(best.1) > rate.ticks(PATIENCE) + turning_ticks {
+        let turning_ticks = if acceleration > 0.0 { (2.0 * top / acceleration) as u64 } else { 0 };
+        if tick.since(best.1) > rate.ticks(STUCK_AFTER) + turning_ticks {
             self.corners.clear();
             return IVec2::ZERO;
         }
@@ -80,19 +82,20 @@ impl Route {
         // The gentler the turn, the more of the braking can wait until after it.
         let run_out = self.corners.get(1).map_or(0.0, |next| {
             let leg = next.as_dvec2() - corner;
-            braking(top, grip).min(leg.length())
+            braking(top, acceleration).min(leg.length())
                 * ahead.dot(leg.normalize_or_zero()).max(0.0).powi(2)
         });
-        let speed = safe_speed(left + run_out, top, grip, stride);
+        let speed = safe_speed(left + run_out, top, acceleration, stride);
         let is_on_course = |heading: &DVec2| {
             heading.dot(ahead) > 0.0
                 && heading.perp_dot(ahead).abs() * left <= (left / 50.0).max(NEAR / 2.0)
         };
         self.heading = (speed >= top).then(|| self.heading.filter(is_on_course).unwrap_or(ahead));
         // Letting go brakes as hard as anything, and is one input however long it takes.
-        let rest = here + walk.normalize_or_zero() * braking(walk.length(), grip);
+        let rest = here + walk.normalize_or_zero() * braking(walk.length(), acceleration);
         let coasts_there = self.corners.len() == 1 && rest.distance(corner) <= NEAR;
-        let lets_go = grip > 0.0 && (coasts_there || speed <= walk.length() - grip + 1.0);
+        let lets_go =
+            acceleration > 0.0 && (coasts_there || speed <= walk.length() - acceleration + 1.0);
         let direction =
             self.heading.unwrap_or(if lets_go { DVec2::ZERO } else { ahead * speed / top });
         (direction * f64::from(FULL)).round().as_ivec2()
@@ -100,14 +103,15 @@ impl Route {
 }
 
 /// How far a body goes after it lets go at `speed`.
-fn braking(speed: f64, grip: f64) -> f64 {
-    let ticks = if grip > 0.0 { (speed / grip).floor() } else { 0.0 };
-    ticks * (speed - grip * (ticks + 1.0) / 2.0)
+fn braking(speed: f64, acceleration: f64) -> f64 {
+    let ticks = if acceleration > 0.0 { (speed / acceleration).floor() } else { 0.0 };
+    ticks * (speed - acceleration * (ticks + 1.0) / 2.0)
 }
 
 /// The highest speed, up to `top`, that a body can hold for `stride` ticks and still stop in `room`.
-fn safe_speed(room: f64, top: f64, grip: f64, stride: f64) -> f64 {
-    let longest = if grip > 0.0 { (top / grip) as u32 } else { 0 };
-    let braking_for = |ticks: f64| (room + grip * ticks * (ticks + 1.0) / 2.0) / (stride + ticks);
+fn safe_speed(room: f64, top: f64, acceleration: f64, stride: f64) -> f64 {
+    let longest = if acceleration > 0.0 { (top / acceleration) as u32 } else { 0 };
+    let braking_for =
+        |ticks: f64| (room + acceleration * ticks * (ticks + 1.0) / 2.0) / (stride + ticks);
     (0..=longest).map(f64::from).map(braking_for).fold(top, f64::min)
 }

@@ -1,4 +1,5 @@
-//! What a session tells its game, in order. A game that never listens costs bounded memory.
+//! The events that a session reports to its game, and their queue. That is bounded, even if the
+//! game never polls it.
 
 use std::collections::VecDeque;
 
@@ -7,7 +8,7 @@ use zonecast_protocol::pack::Named;
 use zonecast_protocol::room::{Cause, Invitation};
 use zonecast_protocol::{EntityId, Raw, Tick};
 
-use crate::{Error, Status, Ticket};
+use crate::Error;
 
 /// Room for every handle to enter in one update.
 const CAPACITY: usize = 4096;
@@ -69,6 +70,53 @@ pub enum Event {
     Rejected(Cause),
 }
 
+/// The state of a session's connection. Unless it is playing, what it last drew stands still.
+///
+/// ```
+/// # use zonecast_client::*;
+/// # fn frame(session: &Session) {
+/// match session.status() {
+///     Status::Playing => {}
+///     Status::Closed => println!("Goodbye"),
+///     _ => println!("One moment..."),
+/// }
+/// # }
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It has not played yet.
+    Connecting,
+    /// It has its character, its body and the time.
+    Playing,
+    /// The server is there but its world is away.
+    Waiting,
+    /// It is on its way back to the same character, or with it to another map.
+    Reconnecting,
+    /// It is over for good.
+    Closed,
+}
+
+/// Matches a command to its [`Event::Reply`].
+///
+/// ```
+/// # use zonecast_client::*;
+/// # #[derive(serde::Serialize)] enum Command { Dig }
+/// # let mut session = Session::new(Options::default());
+/// let asked = session.ask(&Command::Dig);
+/// // This session has no connection, so it learns at once that no answer will come.
+/// assert_eq!(session.poll_event(), Some(Event::Reply { ticket: asked, result: Err(Error::Lost) }));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ticket(pub(crate) u64);
+
+impl Ticket {
+    /// Never 0, which would ask for no answer.
+    pub(crate) fn reference(self) -> u32 {
+        (self.0 % u64::from(u32::MAX)) as u32 + 1
+    }
+}
+
 /// One of the game's own events.
 ///
 /// ```
@@ -99,9 +147,9 @@ impl GameEvent {
     ///
     /// ```
     /// # use zonecast_client::*;
-    /// # #[derive(serde::Deserialize)] enum WorldUpdate { Slain { victim: String }, Dawn }
-    /// # fn hear(event: &GameEvent) -> Result<(), Error> {
-    /// if let WorldUpdate::Slain { victim } = event.decode()? {
+    /// # #[derive(serde::Deserialize)] enum Happening { Slain { victim: String }, Dawn }
+    /// # fn handle(event: &GameEvent) -> Result<(), Error> {
+    /// if let Happening::Slain { victim } = event.decode()? {
     ///     println!("{victim} has fallen");
     /// }
     /// # Ok(()) }
@@ -129,7 +177,7 @@ impl Value {
     ///
     /// ```
     /// # use zonecast_client::*;
-    /// # fn hear(value: &Value) -> Result<(), Error> {
+    /// # fn handle(value: &Value) -> Result<(), Error> {
     /// let victim: Option<EntityId> = value.decode()?;
     /// # Ok(()) }
     /// ```
@@ -141,8 +189,8 @@ impl Value {
 /// The events not yet polled. When full it drops the oldest, unless that is a reply.
 #[derive(Debug, Default)]
 pub(crate) struct Events {
-    /// Replies that were spared. They are older than anything in `recent`.
-    spared: VecDeque<Event>,
+    /// Replies that would have been dropped. They are older than anything in `recent`.
+    kept_replies: VecDeque<Event>,
     recent: VecDeque<Event>,
     pub dropped: u64,
 }
@@ -151,7 +199,7 @@ impl Events {
     pub fn push(&mut self, event: Event) {
         if self.recent.len() == CAPACITY {
             match self.recent.pop_front() {
-                Some(reply @ Event::Reply { .. }) => self.spared.push_back(reply),
+                Some(reply @ Event::Reply { .. }) => self.kept_replies.push_back(reply),
                 _ => self.dropped += 1,
             }
         }
@@ -163,14 +211,14 @@ impl Events {
     }
 
     pub fn pop(&mut self) -> Option<Event> {
-        self.spared.pop_front().or_else(|| self.recent.pop_front())
+        self.kept_replies.pop_front().or_else(|| self.recent.pop_front())
     }
 
     /// Takes one reply out of turn, leaving the other events as they are.
     pub fn take_reply(&mut self, wanted: Ticket) -> Option<Result<Value, Error>> {
         let is_wanted =
             |event: &_| matches!(event, Event::Reply { ticket, .. } if *ticket == wanted);
-        [&mut self.recent, &mut self.spared].into_iter().find_map(|queue| {
+        [&mut self.recent, &mut self.kept_replies].into_iter().find_map(|queue| {
             match queue.remove(queue.iter().rposition(is_wanted)?) {
                 Some(Event::Reply { result, .. }) => Some(result),
                 _ => None,

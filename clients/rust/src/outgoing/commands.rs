@@ -8,9 +8,9 @@ use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::pack::{self, Named};
 use zonecast_protocol::upstream::{Claim, ClientLimits, Delivery, MAX_UNANSWERED, Upstream};
 
-use crate::event::Events;
-use crate::outbox::Outbox;
-use crate::{Error, Event, Value};
+use crate::outgoing::outbox::Outbox;
+use crate::types::event::Events;
+use crate::{Error, Event, Ticket, Value};
 
 /// The most calls waiting for their turn, and the most asks waiting for their answer.
 const MAX_WAITING: usize = 4096;
@@ -18,26 +18,6 @@ const MAX_WAITING: usize = 4096;
 const MAX_HELD: usize = 64;
 /// The most that a message adds to a command's name and data.
 const ENVELOPE_BYTES: usize = 64;
-
-/// Matches a command to its [`Event::Reply`](crate::Event::Reply).
-///
-/// ```
-/// # use zonecast_client::*;
-/// # #[derive(serde::Serialize)] enum Command { Dig }
-/// # let mut session = Session::new(Options::default());
-/// let asked = session.ask(&Command::Dig);
-/// // This session has no connection, so it hears at once that no answer will come.
-/// assert_eq!(session.poll_event(), Some(Event::Reply { ticket: asked, result: Err(Error::Lost) }));
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Ticket(u64);
-
-impl Ticket {
-    /// Never 0, which would ask for no answer.
-    fn reference(self) -> u32 {
-        (self.0 % u64::from(u32::MAX)) as u32 + 1
-    }
-}
 
 #[derive(Debug)]
 struct Call {
@@ -132,7 +112,7 @@ impl Commands {
         Ok(())
     }
 
-    /// Sends the commands that may go now, calls first. `fresh` gives the sight of a call that has just
+    /// Sends the commands that may go now, calls first. `fresh` gives the screen claim of a call that has just
     /// been made; the others go without, since theirs is out of date.
     pub fn transmit(&mut self, fresh: Option<(Ticket, Claim)>, outbox: &mut Outbox) {
         let ack = self.unanswered.front().map_or(self.last_seq, |oldest| oldest.seq - 1);

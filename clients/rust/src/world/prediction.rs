@@ -1,5 +1,6 @@
-//! The player's own body, run ahead of the server with the server's controller. While inputs arrive
-//! in time and nothing else moves the body, the server never disagrees.
+//! Client-side prediction and reconciliation: the player's own body runs ahead of the server, with
+//! the server's controller. While inputs arrive in time and nothing else moves the body, the server
+//! never disagrees.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use zonecast_protocol::upstream::Input;
 use zonecast_protocol::{Moment, Tick, TickRate};
 
 use crate::Entity;
-use crate::route::Route;
+use crate::world::path_follower::PathFollower;
 
 /// A held direction lapses on the server after 2.5 s.
 const RENEW_AFTER: Duration = Duration::from_millis(1500);
@@ -49,7 +50,7 @@ pub(crate) struct Prediction {
     /// How many of those have been applied on the way to `tick`.
     applied: usize,
     /// Steers while the player does not.
-    pub route: Route,
+    pub path_follower: PathFollower,
     /// The count of teleports in the newest `own`.
     snaps: u8,
 }
@@ -68,7 +69,7 @@ impl Prediction {
             last_sent: Input { seq: 0, tick: Tick(0), intent: held },
             unacknowledged: VecDeque::new(),
             applied: 0,
-            route: Route::default(),
+            path_follower: PathFollower::default(),
             snaps: own.snaps,
         }
     }
@@ -76,11 +77,11 @@ impl Prediction {
     /// Walks the way that the server found after `snaps` teleports, unless there has been another.
     pub fn follow(&mut self, corners: Vec<IVec2>, snaps: u8) {
         if snaps == self.snaps {
-            self.route = Route::new(corners);
+            self.path_follower = PathFollower::new(corners);
         }
     }
 
-    /// Predicts as far as the first tick after `time`, and returns that tick's input if it is news.
+    /// Predicts as far as the first tick after `time`, and returns that tick's input if it has to be sent.
     pub fn advance(
         &mut self,
         time: Moment,
@@ -106,9 +107,9 @@ impl Prediction {
     fn next_input(&mut self, tick: Tick, controls: &mut Controls) -> Option<Input> {
         let (mut direction, jump) = (controls.direction, std::mem::take(&mut controls.jump));
         if direction == IVec2::ZERO {
-            direction = self.route.steer(tick, &self.current, &self.movement, self.rate);
+            direction = self.path_follower.steer(tick, &self.current, &self.movement, self.rate);
         } else {
-            self.route = Route::default();
+            self.path_follower = PathFollower::default();
         }
         let walking = direction != IVec2::ZERO;
         let facing = controls.facing.or_else(|| walking.then(|| bearing(direction)));
@@ -124,10 +125,10 @@ impl Prediction {
         })
     }
 
-    /// Starts again from the server's word. Returns whether that moved the predicted position.
+    /// Rewinds to the server's state and replays the inputs. Returns whether that moved the predicted position.
     pub fn reconcile(&mut self, own: &Own) -> bool {
         if own.snaps != self.snaps {
-            (self.snaps, self.route) = (own.snaps, Route::default());
+            (self.snaps, self.path_follower) = (own.snaps, PathFollower::default());
         }
         self.run_to(own.tick);
         let (tick, predicted) = (self.tick, self.current.position);

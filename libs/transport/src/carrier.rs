@@ -1,0 +1,46 @@
+//! What a channel needs from the transport beneath it: a reliable stream and datagrams.
+
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use zonecast_protocol::transport::Transport;
+
+/// What a connection has carried. Only what was authentic counts as received, or a stranger could run
+/// up somebody's bill.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Traffic {
+    pub received_packets: u64,
+    pub received_bytes: u64,
+    pub sent_bytes: u64,
+    pub key_rotations: u64,
+}
+
+/// What has come through a tunnel, or through WebTransport.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Received {
+    /// A whole datagram.
+    Datagram(bytes::Bytes),
+    /// The stream's next bytes.
+    Stream(Vec<u8>),
+}
+
+/// A stream and datagrams. Time is measured from the connection's opening.
+pub(crate) trait Carrier: Send + Sync {
+    fn transport(&self) -> Transport;
+    /// The error says how the connection was lost.
+    fn poll_receive(
+        &mut self,
+        now: Duration,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Received, String>>;
+    fn send_datagram(&mut self, datagram: Vec<u8>);
+    /// It takes all that it is given.
+    fn send_stream(&mut self, bytes: Vec<u8>);
+    /// Sends what it can, and returns when it must be flushed again.
+    fn flush(&mut self, now: Duration, cx: &mut Context<'_>) -> Option<Duration>;
+    fn has_room(&self) -> bool;
+    /// Whether it knows that the other end has the whole stream.
+    fn is_delivered(&self) -> bool;
+    fn traffic(&self) -> Traffic;
+}
