@@ -1,11 +1,11 @@
 // The SDK's types, narrowed to one game by what its `schema` command writes. There is no code here,
 // and nothing loads this file at run time.
 
-/** @import { Outcome } from "./zonecast/commands.js" */
-/** @import { Entity } from "./zonecast/entity.js" */
-/** @import { Smoothing } from "./zonecast/figure.js" */
-/** @import { GameEvent } from "./zonecast/scene.js" */
+/** @import { Outcome } from "./zonecast/outgoing/commands.js" */
 /** @import { Events, World } from "./zonecast/world.js" */
+/** @import { Entity } from "./zonecast/world/entity.js" */
+/** @import { Smoothing } from "./zonecast/world/remote-entity.js" */
+/** @import { GameEvent } from "./zonecast/world/scene.js" */
 
 /**
  * @typedef {object} Schema

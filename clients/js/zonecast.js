@@ -2,11 +2,11 @@
 
 import { connect as connectToAnyGame } from "./zonecast/connect.js";
 
-export { Account } from "./zonecast/account.js";
-export { checksum } from "./zonecast/checksum.js";
+export { Account } from "./zonecast/account/account.js";
+export { checksum } from "./zonecast/protocol/checksum.js";
 export { forgetCharacter, hasCharacter } from "./zonecast/connect.js";
-export { ZonecastError } from "./zonecast/errors.js";
-export { spline } from "./zonecast/curves.js";
+export { ZonecastError } from "./zonecast/util/errors.js";
+export { spline } from "./zonecast/maths/curves.js";
 export * as fixed from "./zonecast/fixed/fixed.js";
 export * as mat2 from "./zonecast/fixed/mat2.js";
 export * as mat3 from "./zonecast/fixed/mat3.js";
@@ -46,34 +46,34 @@ export const connect = /** @type {any} */ (connectToAnyGame);
  * @template {Schema | undefined} [G=undefined]
  * @typedef {G extends Schema
  *   ? import("./typed.js").EntityOf<G>
- *   : import("./zonecast/entity.js").Entity} Entity
+ *   : import("./zonecast/world/entity.js").Entity} Entity
  */
 /**
  * @template {Schema | undefined} [G=undefined]
  * @typedef {G extends Schema
  *   ? import("./typed.js").GameEventOf<G>
- *   : import("./zonecast/scene.js").GameEvent} GameEvent
+ *   : import("./zonecast/world/scene.js").GameEvent} GameEvent
  */
 
 /** @typedef {import("./typed.js").Schema} Schema */
 /** @typedef {import("./zonecast/connect.js").ConnectOptions} ConnectOptions */
-/** @typedef {import("./zonecast/account.js").AccountOptions} AccountOptions */
-/** @typedef {import("./zonecast/account.js").Profile} Profile */
-/** @typedef {import("./zonecast/account.js").Guest} Guest */
-/** @typedef {import("./zonecast/errors.js").ErrorCode} ErrorCode */
-/** @typedef {import("./zonecast/session.js").Status} Status */
-/** @typedef {import("./zonecast/session.js").Stats} Stats */
-/** @typedef {import("./zonecast/transports.js").Transport} Transport */
-/** @typedef {import("./zonecast/figure.js").Smoothing} Smoothing */
-/** @typedef {import("./zonecast/commands.js").Outcome} Outcome */
-/** @typedef {import("./zonecast/timeline.js").WorldTime} WorldTime */
-/** @typedef {import("./zonecast/schedule.js").Glide} Glide */
-/** @typedef {import("./zonecast/terrain.js").WorldMap} WorldMap */
-/** @typedef {import("./zonecast/terrain.js").Projection} Projection */
-/** @typedef {import("./zonecast/maths.js").Point} Point */
-/** @typedef {import("./zonecast/maths.js").Point3} Point3 */
+/** @typedef {import("./zonecast/account/account.js").AccountOptions} AccountOptions */
+/** @typedef {import("./zonecast/account/account.js").Profile} Profile */
+/** @typedef {import("./zonecast/account/account.js").Guest} Guest */
+/** @typedef {import("./zonecast/util/errors.js").ErrorCode} ErrorCode */
+/** @typedef {import("./zonecast/session/session.js").Status} Status */
+/** @typedef {import("./zonecast/session/session.js").Stats} Stats */
+/** @typedef {import("./zonecast/net/connection.js").Transport} Transport */
+/** @typedef {import("./zonecast/world/remote-entity.js").Smoothing} Smoothing */
+/** @typedef {import("./zonecast/outgoing/commands.js").Outcome} Outcome */
+/** @typedef {import("./zonecast/time/timeline.js").WorldTime} WorldTime */
+/** @typedef {import("./zonecast/time/schedule.js").Glide} Glide */
+/** @typedef {import("./zonecast/maths/terrain.js").WorldMap} WorldMap */
+/** @typedef {import("./zonecast/maths/terrain.js").Projection} Projection */
+/** @typedef {import("./zonecast/maths/geometry.js").Point} Point */
+/** @typedef {import("./zonecast/maths/geometry.js").Point3} Point3 */
 /** @typedef {import("./zonecast/rooms/room.js").Room} Room */
-/** @typedef {import("./zonecast/rooms/booth.js").Invitation} Invitation */
+/** @typedef {import("./zonecast/rooms/room-client.js").Invitation} Invitation */
 /** @typedef {import("./zonecast/rooms/match.js").MatchOptions} MatchOptions */
 /** @typedef {import("./zonecast/rooms/match.js").MatchStats} MatchStats */
 /** @typedef {import("./zonecast/rooms/recording.js").Recording} Recording */

@@ -62,7 +62,7 @@ fn the_printed_url_serves_the_page_and_the_whole_sdk_from_any_directory() {
     let server = site.serve("");
 
     let (page, sdk) = (load(&server, "/"), load(&server, "/zonecast.js"));
-    assert!(sdk.contains("/zonecast/msgpack.js"), "the SDK loads only {sdk:?}");
+    assert!(sdk.contains("/zonecast/protocol/msgpack.js"), "the SDK loads only {sdk:?}");
     let latest = "/@latest/zonecast.js";
     let cached = load(&server, &resolve(latest, &http::get(&server.address, latest).location));
     assert_eq!(cached.len(), sdk.len());

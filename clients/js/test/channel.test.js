@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Channel } from "../zonecast/channel.js";
-import { decode, encode } from "../zonecast/msgpack.js";
+import { Channel } from "../zonecast/net/channel.js";
+import { decode, encode } from "../zonecast/protocol/msgpack.js";
 import { seeded } from "./support/simulation.js";
 
 const DELAY_MS = 50;

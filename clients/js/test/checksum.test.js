@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { canonical, checksum } from "../zonecast/checksum.js";
-import { encode } from "../zonecast/msgpack.js";
+import { canonical, checksum } from "../zonecast/protocol/checksum.js";
+import { encode } from "../zonecast/protocol/msgpack.js";
 
 const nested = (depth, inner) => (depth === 0 ? inner : [nested(depth - 1, inner)]);
 

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { decode, encode } from "../zonecast/msgpack.js";
+import { decode, encode } from "../zonecast/protocol/msgpack.js";
 
 const SUITE = "../../../../shared/oracles/msgpack/msgpack-test-suite.json";
 const groups = JSON.parse(readFileSync(new URL(SUITE, import.meta.url), "utf8"));

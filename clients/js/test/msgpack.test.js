@@ -3,7 +3,7 @@ import { test } from "node:test";
 
 import * as reference from "@msgpack/msgpack";
 
-import { StreamDecoder, decode, encode } from "../zonecast/msgpack.js";
+import { StreamDecoder, decode, encode } from "../zonecast/protocol/msgpack.js";
 
 const SIZES = [0, 1, 15, 16, 31, 32, 255, 256, 65_535, 65_536];
 const count = (size) => Array.from({ length: size }, (_, index) => index);

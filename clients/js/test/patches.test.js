@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { applyPatch } from "../zonecast/patch.js";
+import { applyPatch } from "../zonecast/protocol/patch.js";
 import { Simulation } from "./support/simulation.js";
 
 const changes = (sim) => sim.heard.filter(([type]) => type === "change").map((all) => all.slice(2));

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { encode } from "@msgpack/msgpack";
 
 import { LocalMatch, Replay, ZonecastError, checksum, readMatch } from "../zonecast.js";
-import { checksumOfBytes } from "../zonecast/checksum.js";
+import { checksumOfBytes } from "../zonecast/protocol/checksum.js";
 import { differences } from "../zonecast/rooms/difference.js";
 import { ENTRIES, SEED, playing, tally } from "./support/room.js";
 import { seeded } from "./support/simulation.js";

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Emitter } from "../zonecast/emitter.js";
-import { Scene } from "../zonecast/scene.js";
+import { Emitter } from "../zonecast/util/emitter.js";
+import { Scene } from "../zonecast/world/scene.js";
 import { Simulation, assertNear } from "./support/simulation.js";
 
 test("others' news waits for the view time, and the player's own does not", async () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Clock } from "../zonecast/clock.js";
+import { Clock } from "../zonecast/time/clock.js";
 import { TICK_MS } from "./support/server.js";
 import { PICTURE_MS, Simulation, assertNear, distance } from "./support/simulation.js";
 

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { decode, encode } from "../zonecast/msgpack.js";
+import { decode, encode } from "../zonecast/protocol/msgpack.js";
 import { Simulation } from "./support/simulation.js";
 
 const ENTRANCE = { host: null, port: 4431, key: new Uint8Array(32).fill(7) };

@@ -3,14 +3,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { step } from "../zonecast/controller.js";
-import { FrameReader, readMap, readWelcome } from "../zonecast/downstream.js";
-import { add, bearing } from "../zonecast/maths.js";
-import { readMotion } from "../zonecast/motion-record.js";
-import { Track } from "../zonecast/motion.js";
-import { decode, encode } from "../zonecast/msgpack.js";
-import { Baselines } from "../zonecast/patch.js";
-import { Terrain } from "../zonecast/terrain.js";
+import { step } from "../zonecast/maths/controller.js";
+import { FrameReader, readMap, readWelcome } from "../zonecast/protocol/downstream.js";
+import { add, bearing } from "../zonecast/maths/geometry.js";
+import { readMotion } from "../zonecast/protocol/motion-record.js";
+import { Track } from "../zonecast/protocol/motion.js";
+import { decode, encode } from "../zonecast/protocol/msgpack.js";
+import { Baselines } from "../zonecast/protocol/patch.js";
+import { Terrain } from "../zonecast/maths/terrain.js";
 import { printedByRust } from "./support/vectors.js";
 
 const vectors = await printedByRust();

@@ -1,17 +1,17 @@
 // Joining a world, and the character that is remembered for it.
 
-import { Account } from "./account.js";
-import { dialler, socketAddress } from "./address.js";
-import { Connection } from "./connection.js";
-import { ZonecastError, guarded } from "./errors.js";
-import { TokenStore } from "./tokens.js";
-import { linker } from "./transports.js";
+import { Account } from "./account/account.js";
+import { TokenStore } from "./account/tokens.js";
+import { dialler, socketAddress } from "./net/address.js";
+import { connector } from "./net/connection.js";
+import { Reconnector } from "./net/reconnector.js";
+import { ZonecastError, guarded } from "./util/errors.js";
 import { World } from "./world.js";
 
-/** @import { Platform } from "./connection.js" */
-/** @import { Status } from "./session.js" */
-/** @import { TokenStorage } from "./storage.js" */
-/** @import { Transport } from "./transports.js" */
+/** @import { TokenStorage } from "./account/storage.js" */
+/** @import { Transport } from "./net/connection.js" */
+/** @import { Platform } from "./net/reconnector.js" */
+/** @import { Status } from "./session/session.js" */
 
 /**
  * @typedef {object} ConnectOptions
@@ -29,7 +29,7 @@ import { World } from "./world.js";
  *   WebTransport where there is any, and falls back to WebSocket.
  * @property {new (url: string) => any} [WebSocket] For where there is no global one.
  * @property {AbortSignal} [signal] Gives up connecting, or closes the world.
- * @property {(status: Status, error?: ZonecastError) => unknown} [onStatus] Hears the status until
+ * @property {(status: Status, error?: ZonecastError) => unknown} [onStatus] Gets the status until
  *   the promise settles.
  */
 
@@ -71,7 +71,7 @@ export async function connectOn(platform, url, options) {
   }
   const address = socketAddress(url);
   const tokens = new TokenStore(address, options.storage);
-  const dial = linker(address, dialler(address, options.WebSocket), transport, platform);
+  const dial = connector(address, dialler(address, options.WebSocket), transport, platform);
   const restored = restore(tokens, platform, signal);
 
   /** @param {string | null} token */
@@ -88,12 +88,12 @@ export async function connectOn(platform, url, options) {
       void Promise.allSettled([restored, described]).then(() => tokens.backUp());
     };
     const login = { name, character, client, token, nonce };
-    const connection = new Connection({ login, dial, keepToken, platform });
-    const { session } = connection;
+    const reconnector = new Reconnector({ login, dial, keepToken, platform });
+    const { session } = reconnector;
     session.emitter.on("status", (_, error) => {
       if (error?.code === "unknown-token" && session.token) tokens.refused(session.token);
     });
-    return untilPlaying(connection, options);
+    return untilPlaying(reconnector, options);
   };
 
   guarded(onStatus, "connecting");
@@ -152,14 +152,14 @@ async function joinRemembered(tokens, restored, join, mayForget) {
 }
 
 /**
- * @param {Connection} connection
+ * @param {Reconnector} reconnector
  * @param {ConnectOptions} options
  * @returns {Promise<World>}
  */
-function untilPlaying(connection, { signal, onStatus }) {
+function untilPlaying(reconnector, { signal, onStatus }) {
   return new Promise((resolve, reject) => {
-    const { emitter } = connection.session;
-    const abort = () => connection.close();
+    const { emitter } = reconnector.session;
+    const abort = () => reconnector.close();
     signal?.addEventListener("abort", abort);
     emitter.on("status", (status) => {
       if (status === "closed") signal?.removeEventListener("abort", abort);
@@ -169,11 +169,11 @@ function untilPlaying(connection, { signal, onStatus }) {
       if (status !== "playing" && status !== "closed") return;
       unsubscribe();
       const cause = signal?.reason;
-      if (status === "playing") resolve(new World(connection));
+      if (status === "playing") resolve(new World(reconnector));
       else reject(error ?? new ZonecastError("closed", "connecting was aborted", { cause }));
     });
     if (signal?.aborted) abort();
-    else connection.start();
+    else reconnector.start();
   });
 }
 

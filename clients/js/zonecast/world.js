@@ -1,22 +1,22 @@
 // The world as a game uses it. Lengths are millimetres and angles are radians.
 
-import { pictureTime } from "./clock.js";
-import { guarded } from "./errors.js";
-import { SMOOTHINGS } from "./figure.js";
-import { round } from "./maths.js";
+import { round } from "./maths/geometry.js";
+import { pictureTime } from "./time/clock.js";
+import { guarded } from "./util/errors.js";
+import { SMOOTHINGS } from "./world/remote-entity.js";
 
-/** @import { Outcome } from "./commands.js" */
-/** @import { Connection } from "./connection.js" */
-/** @import { Entity } from "./entity.js" */
-/** @import { ZonecastError } from "./errors.js" */
-/** @import { Smoothing } from "./figure.js" */
-/** @import { Point } from "./maths.js" */
-/** @import { Invitation } from "./rooms/booth.js" */
+/** @import { Point } from "./maths/geometry.js" */
+/** @import { WorldMap } from "./maths/terrain.js" */
+/** @import { Reconnector } from "./net/reconnector.js" */
+/** @import { Outcome } from "./outgoing/commands.js" */
+/** @import { Invitation } from "./rooms/room-client.js" */
 /** @import { Room } from "./rooms/room.js" */
-/** @import { GameEvent } from "./scene.js" */
-/** @import { Session, Status, Visit } from "./session.js" */
-/** @import { WorldMap } from "./terrain.js" */
-/** @import { WorldTime } from "./timeline.js" */
+/** @import { Session, Status, WorldState } from "./session/session.js" */
+/** @import { WorldTime } from "./time/timeline.js" */
+/** @import { ZonecastError } from "./util/errors.js" */
+/** @import { Entity } from "./world/entity.js" */
+/** @import { Smoothing } from "./world/remote-entity.js" */
+/** @import { GameEvent } from "./world/scene.js" */
 
 /**
  * What can be listened to, and what each listener is given.
@@ -35,25 +35,25 @@ import { round } from "./maths.js";
  */
 
 export class World {
-  #connection;
+  #reconnector;
   #session;
 
-  /** @param {Connection} connection One that has been welcomed. */
-  constructor(connection) {
-    this.#connection = connection;
-    this.#session = connection.session;
+  /** @param {Reconnector} reconnector One that has been welcomed. */
+  constructor(reconnector) {
+    this.#reconnector = reconnector;
+    this.#session = reconnector.session;
   }
 
-  get #visit() {
-    return /** @type {Visit} */ (this.#session.visit);
+  get #state() {
+    return /** @type {WorldState} */ (this.#session.state);
   }
 
-  get #ground() {
-    return /** @type {NonNullable<Session["ground"]>} */ (this.#session.ground);
+  get #drawnMap() {
+    return /** @type {NonNullable<Session["drawnMap"]>} */ (this.#session.drawnMap);
   }
 
-  get #sight() {
-    return this.#session.sight(this.#connection.now());
+  get #claim() {
+    return this.#session.claim(this.#reconnector.now());
   }
 
   get status() {
@@ -62,15 +62,15 @@ export class World {
 
   /** The state of the connection at this instant. */
   get stats() {
-    return this.#session.stats(this.#connection.now());
+    return this.#session.stats(this.#reconnector.now());
   }
 
   /**
    * What it is connected over; null between two connections.
-   * @returns {import("./transports.js").Transport | null}
+   * @returns {import("./net/connection.js").Transport | null}
    */
   get transport() {
-    return this.#connection.transport;
+    return this.#reconnector.transport;
   }
 
   /** The secret that gets this character back. */
@@ -80,20 +80,20 @@ export class World {
 
   /** The game's name. */
   get game() {
-    return this.#visit.welcome.game;
+    return this.#state.welcome.game;
   }
 
   get tickMs() {
-    return this.#visit.welcome.tickMs;
+    return this.#state.welcome.tickMs;
   }
 
   get viewRadius() {
-    return this.#visit.welcome.viewRadius;
+    return this.#state.welcome.viewRadius;
   }
 
   /** The map that `me` is on. */
   get map() {
-    return this.#ground.map;
+    return this.#drawnMap.map;
   }
 
   /**
@@ -101,7 +101,7 @@ export class World {
    * @returns {readonly Readonly<Point>[]}
    */
   get path() {
-    return this.#session.steering.path;
+    return this.#session.controls.path;
   }
 
   /** The player's character: the same object for as long as the world lasts. */
@@ -130,7 +130,7 @@ export class World {
    * @returns {Room | null}
    */
   get room() {
-    return this.#session.booth.room;
+    return this.#session.roomClient.room;
   }
 
   /**
@@ -139,7 +139,7 @@ export class World {
    * @param {number} [now] `performance.now()`, or an animation frame's timestamp.
    */
   update(now = NaN) {
-    this.#session.update(pictureTime(now, this.#connection.now()));
+    this.#session.update(pictureTime(now, this.#reconnector.now()));
   }
 
   /**
@@ -148,16 +148,16 @@ export class World {
    * @param {Point} direction
    */
   move(direction) {
-    this.#session.steering.move(direction);
+    this.#session.controls.move(direction);
   }
 
   /** @param {number | null} radians Null faces the way the character walks. */
   face(radians) {
-    this.#session.steering.face(radians);
+    this.#session.controls.face(radians);
   }
 
   jump() {
-    this.#session.steering.jump();
+    this.#session.controls.jump();
   }
 
   /**
@@ -169,7 +169,7 @@ export class World {
   raycast(from, to) {
     const [x, y, endX, endY] = [from.x, from.y, to.x, to.y].map(round);
     if (![x, y, endX, endY].every(Number.isFinite)) return null;
-    return this.#ground.terrain.ray({ x, y }, { x: endX, y: endY });
+    return this.#drawnMap.terrain.ray({ x, y }, { x: endX, y: endY });
   }
 
   /**
@@ -180,7 +180,7 @@ export class World {
    */
   send(name, args) {
     const { commands } = this.#session;
-    commands.send(commands.pack(name, args), this.#sight);
+    commands.send(commands.pack(name, args), this.#claim);
   }
 
   /**
@@ -191,7 +191,7 @@ export class World {
    */
   async call(name, args) {
     const { commands } = this.#session;
-    return commands.call(commands.pack(name, args), this.#sight);
+    return commands.call(commands.pack(name, args), this.#claim);
   }
 
   /**
@@ -206,10 +206,10 @@ export class World {
    * @returns {Promise<Outcome>} Never rejects.
    */
   cast(name, args, { show, takeBack } = {}) {
-    const [command, sight] = [this.#session.commands.pack(name, args), this.#sight];
+    const [command, claim] = [this.#session.commands.pack(name, args), this.#claim];
     guarded(show, { tick: Math.ceil(this.time.own) });
     return new Promise((resolve) => {
-      this.#session.commands.send(command, sight, (outcome) => {
+      this.#session.commands.send(command, claim, (outcome) => {
         if (!outcome.ok) guarded(takeBack, outcome.reason);
         resolve(outcome);
       });
@@ -223,9 +223,9 @@ export class World {
    * @returns {() => void} Unsubscribes.
    */
   on(type, listener) {
-    const { emitter, booth } = this.#session;
+    const { emitter, roomClient } = this.#session;
     // What came before anyone listened follows once the caller has finished setting up.
-    if (type === "room" || type === "invited") queueMicrotask(() => booth.announce());
+    if (type === "room" || type === "invited") queueMicrotask(() => roomClient.announce());
     return emitter.on(type, listener);
   }
 
@@ -234,7 +234,7 @@ export class World {
    * @param {number} host
    */
   decline(host) {
-    this.#session.booth.decline(host);
+    this.#session.roomClient.decline(host);
   }
 
   /**
@@ -274,6 +274,6 @@ export class World {
 
   /** Leaves the world for good. */
   close() {
-    this.#connection.close();
+    this.#reconnector.close();
   }
 }

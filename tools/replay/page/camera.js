@@ -1,8 +1,8 @@
 // Which part of the map is on screen, and the dragging and scrolling that change it.
 
-import { clamp } from "./zonecast/maths.js";
+import { clamp } from "./zonecast/maths/geometry.js";
 
-/** @import { Point } from "./zonecast/maths.js" */
+/** @import { Point } from "./zonecast/maths/geometry.js" */
 
 /** In pixels to a millimetre: from the largest map on a small screen, to one body filling it. */
 const [FARTHEST, NEAREST] = [0.00004, 0.5];

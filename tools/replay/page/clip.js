@@ -1,7 +1,7 @@
 // A few seconds of the world, which can be looked at in any order.
 
-import { toRadians, turnBetween } from "./zonecast/maths.js";
-import { Track } from "./zonecast/motion.js";
+import { toRadians, turnBetween } from "./zonecast/maths/geometry.js";
+import { Track } from "./zonecast/protocol/motion.js";
 
 /**
  * @typedef {[number, number]} Pair

@@ -2,7 +2,7 @@
 
 /** @import { Camera } from "./camera.js" */
 /** @import { Body, Clip } from "./clip.js" */
-/** @import { Point } from "./zonecast/maths.js" */
+/** @import { Point } from "./zonecast/maths/geometry.js" */
 
 const [GHOST, MAIL, SELECTED] = ["#5ef2ff", "#ff5fa2", "#ffc857"];
 const KIND_COLOURS = ["#7fb4ff", "#ff8a65", "#c5d86d", "#c792ea", "#6fd6a8", "#e0c9a6", "#9fa8da"];

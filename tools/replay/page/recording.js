@@ -1,7 +1,7 @@
 // The files laid end to end on one axis, which counts recorded ticks. Neither ticks nor the time of
 // day could be that axis: ticks repeat after a crash, and clocks jump.
 
-import { clamp } from "./zonecast/maths.js";
+import { clamp } from "./zonecast/maths/geometry.js";
 
 /**
  * A moment in the recording. Its tick may be fractional.

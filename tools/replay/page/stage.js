@@ -48,7 +48,7 @@ export class Stage {
     this.#playback.isFollowing = false;
   }
 
-  /** @param {import("./zonecast/maths.js").Point} pixel */
+  /** @param {import("./zonecast/maths/geometry.js").Point} pixel */
   #pick(pixel) {
     if (!this.#shown) return;
     const { clip, time } = this.#shown;

@@ -6,9 +6,9 @@ import { randomBytes } from "node:crypto";
 
 import { decode, encode } from "@msgpack/msgpack";
 
-import { step } from "../../zonecast/controller.js";
-import { readMap } from "../../zonecast/downstream.js";
-import { Terrain } from "../../zonecast/terrain.js";
+import { step } from "../../zonecast/maths/controller.js";
+import { readMap } from "../../zonecast/protocol/downstream.js";
+import { Terrain } from "../../zonecast/maths/terrain.js";
 
 export const TICK_MS = 50;
 export const UNIT = 16;

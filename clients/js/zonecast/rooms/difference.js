@@ -1,7 +1,7 @@
-// Says where two values differ, in the server's words.
+// Lists where two states differ, in the same form as the server does.
 
-import { canonical } from "../checksum.js";
-import { decode } from "../msgpack.js";
+import { canonical } from "../protocol/checksum.js";
+import { decode } from "../protocol/msgpack.js";
 
 /** More than this many are only counted. */
 const MOST = 20;

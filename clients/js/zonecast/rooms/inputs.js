@@ -1,10 +1,11 @@
-// A player's inputs, from being given to coming back in a frame. Each runs once, in order.
+// The queue of a player's match inputs, from when the game gives one until it comes back in a
+// frame. Each runs once, in order.
 
-import { ZonecastError } from "../errors.js";
-import { decode } from "../msgpack.js";
+import { decode } from "../protocol/msgpack.js";
+import { ZonecastError } from "../util/errors.js";
 import { MAX_INPUT_BYTES, packWithin } from "./messages.js";
 
-/** @import { Packed } from "../msgpack.js" */
+/** @import { Packed } from "../protocol/msgpack.js" */
 
 /**
  * @typedef {object} Queued
@@ -47,7 +48,7 @@ export class Inputs {
    * Gives the new ones a frame each, from `earliest` on. Returns the last that it gave, if any.
    * @param {number} earliest
    */
-  stamp(earliest) {
+  assignFrames(earliest) {
     if (this.#stamped === this.#queue.length) return null;
     let frame = Math.max(earliest - 1, this.#queue[this.#stamped - 1]?.frame ?? 0);
     while (this.#stamped < this.#queue.length) this.#queue[this.#stamped++].frame = ++frame;

@@ -1,9 +1,9 @@
 // A lockstep match whose frames are made here, from the inputs that it is given: for practice, for
 // several players at one screen, and for testing rules.
 
-import { Emitter } from "../emitter.js";
 import { create } from "../fixed/random.js";
-import { decode, encode } from "../msgpack.js";
+import { decode, encode } from "../protocol/msgpack.js";
+import { Emitter } from "../util/emitter.js";
 import { Inputs } from "./inputs.js";
 import { checkRules, emptyFrame } from "./rules.js";
 import { Simulation } from "./simulation.js";

@@ -1,9 +1,9 @@
 // Playing a lockstep match: frames come in and are run on time, and inputs and checksums go out.
 // Whatever goes wrong in the game's rules stops this match until its next start, and nothing else.
 
-import { Emitter } from "../emitter.js";
-import { ZonecastError, report } from "../errors.js";
-import { decode } from "../msgpack.js";
+import { decode } from "../protocol/msgpack.js";
+import { Emitter } from "../util/emitter.js";
+import { ZonecastError, report } from "../util/errors.js";
 import { Inputs } from "./inputs.js";
 import { readRun } from "./messages.js";
 import { Pacing } from "./pacing.js";
@@ -12,18 +12,18 @@ import { checkRules, emptyFrame } from "./rules.js";
 import { load } from "./saving.js";
 import { Simulation } from "./simulation.js";
 
-/** @import { Line } from "./line.js" */
+/** @import { RoomChannel } from "./channel.js" */
 /** @import { MatchEvents, MatchOptions, MatchStats } from "./match.js" */
 /** @import { Ending, Offer } from "./messages.js" */
 /** @import { Frame, Rules } from "./rules.js" */
 
 /** The seed of the state that is shown before the start, when the real one is not yet known. */
-const STAND_IN = [1, 2, 3, 4];
+const PLACEHOLDER_SEED = [1, 2, 3, 4];
 const DEFAULT_CATCH_UP = 64;
 /** How often a player who runs ahead sends what it has done. */
 const BATCH_MS = 500;
 /** With no update for this long nobody is drawing, and the match moves on by itself. */
-const UNATTENDED_MS = 250;
+const IDLE_MS = 250;
 
 export class Lockstep {
   /** @type {Emitter<MatchEvents>} */
@@ -36,7 +36,7 @@ export class Lockstep {
   simulation;
   pacing;
 
-  #line;
+  #channel;
   #offer;
   #rules;
   #predicts;
@@ -54,7 +54,7 @@ export class Lockstep {
   /** @type {{newest: number} | null} The last start, unless it waits for another. */
   #start = null;
   /** Whether its state is one to go on from. */
-  #isSound = false;
+  #isInSync = false;
   /** It has sent all its inputs up to this frame. */
   #promised = 0;
   /** A frame that runs again after a resync is not announced again. */
@@ -67,18 +67,18 @@ export class Lockstep {
   #failure = null;
 
   /**
-   * @param {Line} line
+   * @param {RoomChannel} channel
    * @param {Offer} offer
    * @param {Rules} rules
    * @param {MatchOptions} options
    */
-  constructor(line, offer, rules, { rollback, syncTest = false, catchUp = DEFAULT_CATCH_UP }) {
+  constructor(channel, offer, rules, { rollback, syncTest = false, catchUp = DEFAULT_CATCH_UP }) {
     checkRules(rules);
     if (!(catchUp >= 1)) throw new RangeError(`catchUp is ${catchUp}, and must be at least 1`);
     if (!(offer.frameRate > 0 && offer.checkEvery > 0)) {
       throw new ZonecastError("malformed", "the room has no frame rate");
     }
-    this.#line = line;
+    this.#channel = channel;
     this.#offer = offer;
     this.#rules = rules;
     this.#runsAhead = offer.seat !== null && offer.pace === "ahead";
@@ -86,9 +86,9 @@ export class Lockstep {
     this.#testsSync = syncTest;
     this.#catchUp = catchUp;
     this.#reports = new Reports(offer);
-    this.#updatedAt = line.now();
-    this.simulation = Simulation.start(rules, STAND_IN, offer.players, syncTest);
-    this.pacing = new Pacing(offer.frameRate, line.roundTripMs());
+    this.#updatedAt = channel.now();
+    this.simulation = Simulation.start(rules, PLACEHOLDER_SEED, offer.players, syncTest);
+    this.pacing = new Pacing(offer.frameRate, channel.roundTripMs());
   }
 
   get startsIn() {
@@ -105,34 +105,34 @@ export class Lockstep {
     if (this.#offer.seat === null) {
       throw new ZonecastError("not-allowed", "a spectator has no inputs");
     }
-    if (!this.#line.ending) this.#inputs.push(input);
+    if (!this.#channel.ending) this.#inputs.push(input);
   }
 
   /** The room has offered its place, for the first time or after a lost connection. */
   join() {
     this.#start = null;
-    const have = this.#isSound ? this.#newest : null;
-    this.#line.send(["join", this.#offer.id, have, this.#predicts]);
+    const have = this.#isInSync ? this.#newest : null;
+    this.#channel.send(["join", this.#offer.id, have, this.#predicts]);
   }
 
   /**
    * @param {any[]} message
    * @param {number} at
    */
-  hear(message, at) {
+  receive(message, at) {
     const [type, first, second] = message;
     if (typeof type === "number") {
-      this.#receive(message, at);
+      this.#receiveFrames(message, at);
     } else if (type === "start") {
-      this.#attempt(() => this.#begin(first, at));
+      this.#attempt(() => this.#applyStart(first, at));
     } else if (type === "pong") {
       this.pacing.ponged(first, at);
     } else if (type === "show") {
-      this.#attempt(() => this.#line.upload(first, this.#reports.stateAt(first)));
+      this.#attempt(() => this.#channel.upload(first, this.#reports.stateAt(first)));
     } else if (type === "desync") {
       if (second === this.#offer.seat) {
         this.stats.desyncs++;
-        this.#isSound = false;
+        this.#isInSync = false;
       }
       this.emitter.emit("desync", { frame: first, seat: second });
     } else if (type === "refused") {
@@ -153,7 +153,7 @@ export class Lockstep {
 
   /** @param {number} now */
   poll(now) {
-    if (now - this.#updatedAt <= UNATTENDED_MS) return;
+    if (now - this.#updatedAt <= IDLE_MS) return;
     // Polls are rarer than pictures, so a low bound would let it fall behind.
     const failure = this.#run(now, now, Math.max(this.#catchUp, DEFAULT_CATCH_UP));
     if (failure) report(failure.error);
@@ -162,7 +162,7 @@ export class Lockstep {
   finish() {
     // A listener may have closed the world, in the middle of a run.
     if (this.#isRunning) return queueMicrotask(() => this.finish());
-    const now = this.#line.now();
+    const now = this.#channel.now();
     const failure = this.#run(now, now, Infinity);
     if (failure) report(failure.error);
   }
@@ -174,8 +174,8 @@ export class Lockstep {
     } catch (error) {
       this.#failure = { error };
       this.#start = null;
-      this.#isSound = false;
-      this.simulation.forgetGuesses();
+      this.#isInSync = false;
+      this.simulation.dropPredictions();
       this.#dropFrames();
     }
   }
@@ -189,7 +189,7 @@ export class Lockstep {
    * @param {any} start
    * @param {number} at
    */
-  #begin({ life, seed, frame, state, newest, applied, in_ms: inMs }, at) {
+  #applyStart({ life, seed, frame, state, newest, applied, in_ms: inMs }, at) {
     const keepsState = !state && frame > 0;
     if (!keepsState) {
       this.simulation = state
@@ -200,15 +200,15 @@ export class Lockstep {
       const message = `the room has skipped from frame ${this.#newest} to ${frame}`;
       throw new ZonecastError("malformed", message);
     }
-    this.simulation.forgetGuesses();
+    this.simulation.dropPredictions();
     this.#reports.restart(life, keepsState);
     this.#inputs.restart(applied);
     this.pacing.restart(newest, at + inMs);
-    // The frames that the room never heard of will be made anew.
+    // The frames that the room never got will be made anew.
     if (this.#runsAhead) this.#announced = Math.min(this.#announced, newest);
     this.#streamAt = frame;
     this.#promised = 0;
-    this.#isSound = true;
+    this.#isInSync = true;
     this.#start = { newest };
     this.hasStarted = true;
   }
@@ -217,7 +217,7 @@ export class Lockstep {
    * @param {any[]} run
    * @param {number} at
    */
-  #receive(run, at) {
+  #receiveFrames(run, at) {
     if (!this.#start) return;
     const { last, busy } = readRun(run, this.#streamAt);
     // A start may go back over frames that are already here.
@@ -239,9 +239,9 @@ export class Lockstep {
     this.#drawnAt = Math.max(drawnAt, this.#drawnAt);
     this.#attempt(() => this.#advance(now, most));
     this.#isRunning = false;
-    if (this.#line.ending && this.simulation.frame >= this.#newest) {
-      this.simulation.forgetGuesses();
-      this.ending = this.#line.ending;
+    if (this.#channel.ending && this.simulation.frame >= this.#newest) {
+      this.simulation.dropPredictions();
+      this.ending = this.#channel.ending;
       this.emitter.emit("end", this.ending);
     }
     const failure = this.#failure;
@@ -255,17 +255,17 @@ export class Lockstep {
    */
   #advance(now, most) {
     const { pacing } = this;
-    if (this.#line.ending) {
-      this.simulation.forgetGuesses();
+    if (this.#channel.ending) {
+      this.simulation.dropPredictions();
       return this.#confirm(Infinity, most);
     }
     if (!this.#start) return;
     if (this.#runsAhead) return this.#runAhead(now, most);
 
-    const speaks = this.#offer.seat !== null && this.#line.hasRoom;
-    const ping = speaks ? pacing.ping(now) : null;
-    if (ping !== null) this.#line.send(["ping", ping]);
-    if (speaks) this.#stamp(now);
+    const maySend = this.#offer.seat !== null && this.#channel.hasRoom;
+    const ping = maySend ? pacing.ping(now) : null;
+    if (ping !== null) this.#channel.send(["ping", ping]);
+    if (maySend) this.#assignFrames(now);
     if (this.#predicts) {
       this.#confirm(Infinity, most);
       this.#predict();
@@ -273,12 +273,12 @@ export class Lockstep {
       pacing.advance(this.#drawnAt, pacing.buffered(this.#drawnAt), this.#newest + 1);
       this.#confirm(Math.floor(pacing.position), most);
     }
-    if (speaks) this.#send(this.#reports.flush(this.simulation, now));
+    if (maySend) this.#send(this.#reports.flush(this.simulation, now));
   }
 
   /** @param {unknown[][]} messages */
   #send(messages) {
-    for (const message of messages) this.#line.send(message);
+    for (const message of messages) this.#channel.send(message);
   }
 
   /**
@@ -294,8 +294,8 @@ export class Lockstep {
       const frame = this.#busy.get(number) ?? emptyFrame(number);
       this.#busy.delete(number);
       // The start has counted those up to its own newest.
-      const isNews = this.#start !== null && number > this.#start.newest;
-      if (isNews && frame.inputs.some(([seat]) => seat === this.#offer.seat)) {
+      const isNew = this.#start !== null && number > this.#start.newest;
+      if (isNew && frame.inputs.some(([seat]) => seat === this.#offer.seat)) {
         this.#inputs.acknowledge();
       }
       this.#step(frame);
@@ -310,7 +310,7 @@ export class Lockstep {
     stats.frames++;
     if (undone > 0) stats.rollbacks++;
     stats.deepestRollback = Math.max(stats.deepestRollback, undone);
-    if (this.#offer.seat !== null) this.#reports.note(simulation);
+    if (this.#offer.seat !== null) this.#reports.recordFrame(simulation);
     if (frame.number <= this.#announced) return;
     this.#announced = frame.number;
     this.emitter.emit("confirm", { state: simulation.confirmed, frame: frame.number });
@@ -320,7 +320,7 @@ export class Lockstep {
    * Gives new inputs their frames, and in a strict room lets the next frames go ahead.
    * @param {number} now
    */
-  #stamp(now) {
+  #assignFrames(now) {
     const { frame, shownFrame, isOver } = this.simulation;
     const { frameRate, pace } = this.#offer;
     if (isOver || frame + frameRate < Math.max(this.#start?.newest ?? 0, this.#newest)) return;
@@ -333,7 +333,7 @@ export class Lockstep {
     // A prediction stands still before the first frame and after its result.
     const isRunning = shownFrame > 0 && shownFrame + 1 >= Math.floor(this.pacing.position);
     if (isRunning) this.stats.inputDelay = earliest - shownFrame - 1;
-    const last = this.#inputs.stamp(earliest);
+    const last = this.#inputs.assignFrames(earliest);
     if (last === null && (pace !== "strict" || answered < this.#promised)) return;
     const through = last ?? answered + 1;
     this.#promised = Math.max(this.#promised, through);
@@ -347,11 +347,11 @@ export class Lockstep {
     pacing.advance(this.#drawnAt, pacing.predicted(this.#drawnAt), last + 1);
     if (simulation.frame < this.#newest) return;
     last = Math.min(last, Math.floor(pacing.position));
-    for (let used = simulation.inputsGuessed; simulation.shownFrame < last; ) {
+    for (let used = simulation.inputsPredicted; simulation.shownFrame < last; ) {
       const frame = emptyFrame(simulation.shownFrame + 1);
       const input = this.#inputs.due(used, frame.number);
       if (input) used += frame.inputs.push([Number(this.#offer.seat), input.value]);
-      if (!simulation.guess(frame)) break;
+      if (!simulation.predictFrame(frame)) break;
     }
   }
 
@@ -364,7 +364,7 @@ export class Lockstep {
     const { simulation, pacing } = this;
     this.#confirm(Infinity, most);
     const isBehind = !simulation.isOver && simulation.frame < (this.#start?.newest ?? 0);
-    if (isBehind || !this.#line.isOpen) return;
+    if (isBehind || !this.#channel.isOpen) return;
     pacing.runFree(this.#drawnAt);
     const end = Math.min(Math.floor(pacing.position), simulation.frame + Math.floor(most));
     while (simulation.frame < end && !simulation.isOver) {
@@ -374,7 +374,7 @@ export class Lockstep {
       this.#step(frame);
     }
     const isDue = now >= this.#batchAt || simulation.isOver;
-    if (!isDue || simulation.frame <= this.#promised || !this.#line.hasRoom) return;
+    if (!isDue || simulation.frame <= this.#promised || !this.#channel.hasRoom) return;
     this.#batchAt = now + BATCH_MS;
     this.#promised = simulation.frame;
     // The room takes no checksum or claim of a frame that it has not been promised.

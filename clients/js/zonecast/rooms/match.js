@@ -1,6 +1,6 @@
 // A lockstep match as a game uses it.
 
-import { pictureTime } from "../clock.js";
+import { pictureTime } from "../time/clock.js";
 
 /** @import { Lockstep } from "./lockstep.js" */
 /** @import { Ending } from "./messages.js" */

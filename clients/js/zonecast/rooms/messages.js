@@ -1,7 +1,7 @@
-// Gives names to the parts of a room's messages, and holds what is sent to the server's limits.
+// Decodes a room's messages into named fields, and keeps what is sent within the server's limits.
 
-import { ZonecastError } from "../errors.js";
-import { MAX_DEPTH, Packed, decode, encode } from "../msgpack.js";
+import { MAX_DEPTH, Packed, decode, encode } from "../protocol/msgpack.js";
+import { ZonecastError } from "../util/errors.js";
 import { emptyFrame } from "./rules.js";
 
 /** @import { Frame } from "./rules.js" */

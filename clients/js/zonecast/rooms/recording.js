@@ -1,8 +1,8 @@
 // Reads the file that a match leaves, which may be damaged or forged.
 
-import { checksumOfBytes } from "../checksum.js";
-import { ZonecastError } from "../errors.js";
-import { decode, encode } from "../msgpack.js";
+import { checksumOfBytes } from "../protocol/checksum.js";
+import { decode, encode } from "../protocol/msgpack.js";
+import { ZonecastError } from "../util/errors.js";
 import { readEnding, readNested, readPlayers, readRun } from "./messages.js";
 
 /** @import { Pace, Player, Reason } from "./messages.js" */

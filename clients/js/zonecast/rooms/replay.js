@@ -1,7 +1,7 @@
 // Runs a recorded lockstep match again, to any frame and in either direction.
 
-import { checksum } from "../checksum.js";
-import { ZonecastError } from "../errors.js";
+import { checksum } from "../protocol/checksum.js";
+import { ZonecastError } from "../util/errors.js";
 import { isAlike } from "./difference.js";
 import { checkRules, emptyFrame } from "./rules.js";
 import { copySaved, load } from "./saving.js";

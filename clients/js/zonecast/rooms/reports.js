@@ -1,6 +1,6 @@
-// What a player tells a room of its confirmed states: checksums, the result, and a state when asked.
+// What a player reports to the room for desync detection: checksums, the result, and a state.
 
-import { checksum } from "../checksum.js";
+import { checksum } from "../protocol/checksum.js";
 import { MAX_RESULT_BYTES, packWithin } from "./messages.js";
 import { packSaved } from "./saving.js";
 
@@ -42,7 +42,7 @@ export class Reports {
    * Takes note of the frame that has just been confirmed.
    * @param {Simulation} simulation
    */
-  note(simulation) {
+  recordFrame(simulation) {
     const { frame } = simulation;
     const isChecked = frame % this.#offer.checkEvery === 0;
     if (!isChecked && !simulation.isOver) return;

@@ -1,11 +1,11 @@
 // A room as a game uses it.
 
-import { ZonecastError } from "../errors.js";
+import { ZonecastError } from "../util/errors.js";
 import { Lockstep } from "./lockstep.js";
 import { Match } from "./match.js";
 import { TurnMatch, Turns } from "./turns.js";
 
-/** @import { Line } from "./line.js" */
+/** @import { RoomChannel } from "./channel.js" */
 /** @import { MatchOptions } from "./match.js" */
 /** @import { Ending, Player, Presence } from "./messages.js" */
 /** @import { Rules } from "./rules.js" */
@@ -13,36 +13,36 @@ import { TurnMatch, Turns } from "./turns.js";
 
 /** The same object from the wait for a match to its end. */
 export class Room {
-  #line;
+  #channel;
   /** @type {readonly Player[] | null} */
   #players = null;
   /** @type {Uint8Array<ArrayBuffer> | null} The server sends it only a few times. */
   #file = null;
 
-  /** @param {Line} line */
-  constructor(line) {
-    this.#line = line;
+  /** @param {RoomChannel} channel */
+  constructor(channel) {
+    this.#channel = channel;
   }
 
   /** @returns {"waiting" | "open" | "ended"} */
   get status() {
-    if (this.#line.ending) return "ended";
-    return this.#line.offer ? "open" : "waiting";
+    if (this.#channel.ending) return "ended";
+    return this.#channel.offer ? "open" : "waiting";
   }
 
   /** The name that it was booked by. */
   get name() {
-    return this.#line.name;
+    return this.#channel.name;
   }
 
   /** The match, once there is one. */
   get id() {
-    return this.#line.id;
+    return this.#channel.id;
   }
 
   /** Null for a spectator, and while it waits. */
   get seat() {
-    return this.#line.seat;
+    return this.#channel.seat;
   }
 
   /**
@@ -50,7 +50,7 @@ export class Room {
    * @returns {readonly Player[]}
    */
   get players() {
-    const { players } = this.#line;
+    const { players } = this.#channel;
     // A copy, since every start of the rules is made from the offer's.
     return players.length > 0 ? (this.#players ??= structuredClone(players)) : [];
   }
@@ -61,16 +61,16 @@ export class Room {
    * @returns {Presence}
    */
   presence(seat) {
-    const told = this.#line.presence.get(seat);
-    if (!told) return { status: "here" };
-    const { presence, at } = told;
+    const reported = this.#channel.presence.get(seat);
+    if (!reported) return { status: "here" };
+    const { presence, at } = reported;
     if (presence.status !== "away") return { ...presence };
-    return { status: "away", ms: Math.max(presence.ms - (this.#line.now() - at), 0) };
+    return { status: "away", ms: Math.max(presence.ms - (this.#channel.now() - at), 0) };
   }
 
   /** @returns {Ending | null} */
   get ending() {
-    return this.#line.ending;
+    return this.#channel.ending;
   }
 
   /**
@@ -85,10 +85,10 @@ export class Room {
    * @returns {Match<State, Input, Result>}
    */
   play(rules, options = {}) {
-    const line = this.#line;
-    const lockstep = new Lockstep(line, this.#offerFor("play"), rules, options);
-    line.attach(lockstep);
-    return new Match(lockstep, () => line.now());
+    const channel = this.#channel;
+    const lockstep = new Lockstep(channel, this.#offerFor("play"), rules, options);
+    channel.attach(lockstep);
+    return new Match(lockstep, () => channel.now());
   }
 
   /**
@@ -101,14 +101,14 @@ export class Room {
    * @returns {TurnMatch<Choice, Result>}
    */
   playTurns(handlers = {}) {
-    const turns = new Turns(this.#line, this.#offerFor("playTurns"), handlers);
-    this.#line.attach(turns);
+    const turns = new Turns(this.#channel, this.#offerFor("playTurns"), handlers);
+    this.#channel.attach(turns);
     return new TurnMatch(turns);
   }
 
   /** Stops waiting, playing or watching. Without a connection, that is said once there is one. */
   leave() {
-    this.#line.leave();
+    this.#channel.leave();
   }
 
   /**
@@ -117,19 +117,19 @@ export class Room {
    * @returns {Promise<Uint8Array<ArrayBuffer>>}
    */
   async recording() {
-    const { id, ending } = this.#line;
+    const { id, ending } = this.#channel;
     if (id === null || !ending) throw new ZonecastError("refused", "no match has ended here");
-    this.#file ??= await this.#line.fetchRecording(id);
+    this.#file ??= await this.#channel.fetchRecording(id);
     return this.#file.slice();
   }
 
   /** @param {"play" | "playTurns"} method */
   #offerFor(method) {
-    const { name, offer, play } = this.#line;
+    const { name, offer, driver } = this.#channel;
     /** @param {string} why */
     const refusal = (why) => new ZonecastError("not-allowed", `room "${name}" ${why}`);
     if (!offer) throw refusal("is not open");
-    if (play) throw refusal("is already being played");
+    if (driver) throw refusal("is already being played");
     if (!["clocked", "strict", "ahead", "turns"].includes(offer.pace)) {
       throw new ZonecastError("version", `this SDK cannot play at the pace "${offer.pace}"`);
     }

@@ -65,7 +65,7 @@ export function copyFrame({ number, inputs, left, planted }) {
  * @param {readonly number[]} seed
  * @param {readonly {id: number, entry: unknown}[]} players
  */
-export function firstState(rules, seed, players) {
+export function initialState(rules, seed, players) {
   return rules.start({
     seed: [seed[0], seed[1], seed[2], seed[3]],
     entries: players.map(({ entry }) => fresh(entry)),

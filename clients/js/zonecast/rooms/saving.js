@@ -1,7 +1,7 @@
 // Saving and loading a state. What is saved shares nothing with the state, or with what is loaded.
 
-import { ZonecastError } from "../errors.js";
-import { MAX_DEPTH, encode, setOwn } from "../msgpack.js";
+import { MAX_DEPTH, encode, setOwn } from "../protocol/msgpack.js";
+import { ZonecastError } from "../util/errors.js";
 
 /** @import { Rules } from "./rules.js" */
 

@@ -1,9 +1,9 @@
-// A match's state as its frames have confirmed it, and as it is guessed to be a little later.
+// Runs a match's rules: the confirmed state, and the predicted one that a rollback discards.
 
-import { ZonecastError, guarded } from "../errors.js";
-import { decode } from "../msgpack.js";
+import { decode } from "../protocol/msgpack.js";
+import { ZonecastError, guarded } from "../util/errors.js";
 import { differences, isAlike } from "./difference.js";
-import { copyFrame, firstState } from "./rules.js";
+import { copyFrame, initialState } from "./rules.js";
 import { load, packSaved, save } from "./saving.js";
 
 /** @import { Frame, Rules } from "./rules.js" */
@@ -30,7 +30,7 @@ export class Simulation {
   /** @type {any} Counts only while there are guesses. */
   #predicted = null;
   /** @type {Frame[]} */
-  #guesses = [];
+  #predictions = [];
 
   /**
    * @param {Rules} rules
@@ -56,8 +56,8 @@ export class Simulation {
    * @param {boolean} testsSync
    */
   static start(rules, seed, players, testsSync) {
-    const simulation = new Simulation(rules, firstState(rules, seed, players), 0, testsSync);
-    if (testsSync) simulation.#compare(firstState(rules, seed, players), "start()");
+    const simulation = new Simulation(rules, initialState(rules, seed, players), 0, testsSync);
+    if (testsSync) simulation.#compare(initialState(rules, seed, players), "start()");
     return simulation;
   }
 
@@ -66,16 +66,16 @@ export class Simulation {
   }
 
   get shown() {
-    return this.#guesses.length > 0 ? this.#predicted : this.confirmed;
+    return this.#predictions.length > 0 ? this.#predicted : this.confirmed;
   }
 
   get shownFrame() {
-    return this.frame + this.#guesses.length;
+    return this.frame + this.#predictions.length;
   }
 
   /** How many of this player's inputs the prediction has used. */
-  get inputsGuessed() {
-    return this.#guesses.reduce((count, { inputs }) => count + inputs.length, 0);
+  get inputsPredicted() {
+    return this.#predictions.reduce((count, { inputs }) => count + inputs.length, 0);
   }
 
   /** The confirmed state, as plain data. */
@@ -94,9 +94,9 @@ export class Simulation {
     this.result = this.#rules.result(this.confirmed) ?? null;
     if (before) this.#testSync(before, frame);
 
-    const guess = this.#guesses.shift();
-    const wrong = guess && !wasRight(guess, frame) ? this.#guesses.length + 1 : 0;
-    if (wrong > 0 || this.isOver) this.forgetGuesses();
+    const guess = this.#predictions.shift();
+    const wrong = guess && !wasRight(guess, frame) ? this.#predictions.length + 1 : 0;
+    if (wrong > 0 || this.isOver) this.dropPredictions();
     return wrong;
   }
 
@@ -104,16 +104,16 @@ export class Simulation {
    * Predicts the frame after the one that is shown. Returns false past the end.
    * @param {Frame} frame
    */
-  guess(frame) {
+  predictFrame(frame) {
     if ((this.#rules.result(this.shown) ?? null) !== null) return false;
-    if (this.#guesses.length === 0) this.#predicted = load(this.#rules, this.save());
+    if (this.#predictions.length === 0) this.#predicted = load(this.#rules, this.save());
     this.#step(this.#predicted, frame);
-    this.#guesses.push(frame);
+    this.#predictions.push(frame);
     return true;
   }
 
-  forgetGuesses() {
-    this.#guesses = [];
+  dropPredictions() {
+    this.#predictions = [];
   }
 
   /**

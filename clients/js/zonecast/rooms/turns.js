@@ -1,10 +1,10 @@
-// Playing a turn-based match. The game hears of things in order, and of nothing while it shows a log.
+// Playing a turn-based match. The game's handlers run in order, and none while it shows a log.
 
-import { ZonecastError, report } from "../errors.js";
+import { ZonecastError, report } from "../util/errors.js";
 import { MAX_INPUT_BYTES, packWithin, readNested } from "./messages.js";
 
-/** @import { Packed } from "../msgpack.js" */
-/** @import { Line } from "./line.js" */
+/** @import { Packed } from "../protocol/msgpack.js" */
+/** @import { RoomChannel } from "./channel.js" */
 /** @import { Ending, Offer } from "./messages.js" */
 
 /**
@@ -35,11 +35,11 @@ export class Turns {
   ending = null;
   isDone = false;
 
-  #line;
+  #channel;
   #offer;
   #handlers;
   /** @type {Promise<unknown>} */
-  #told = Promise.resolve();
+  #queue = Promise.resolve();
   /** The last turn that the game has been told of, which is what its choice is for. */
   #turn = 0;
   /** From a join until the next turn, the room may ignore a choice. */
@@ -51,12 +51,12 @@ export class Turns {
   #played = 0;
 
   /**
-   * @param {Line} line
+   * @param {RoomChannel} channel
    * @param {Offer} offer
    * @param {TurnHandlers} handlers
    */
-  constructor(line, offer, handlers) {
-    this.#line = line;
+  constructor(channel, offer, handlers) {
+    this.#channel = channel;
     this.#offer = offer;
     this.#handlers = handlers;
   }
@@ -64,46 +64,46 @@ export class Turns {
   /** The room has offered its place, for the first time or after a lost connection. */
   join() {
     this.#isJoining = true;
-    this.#line.send(["join", this.#offer.id, null, false]);
+    this.#channel.send(["join", this.#offer.id, null, false]);
   }
 
   /**
    * @param {any[]} message
    * @param {number} at
    */
-  hear([type, first, second, third], at) {
+  receive([type, first, second, third], at) {
     const handlers = this.#handlers;
     if (type === "turn") {
       const view = readNested(first.view);
-      this.#tell(() => this.#open(first.number, view, first.choosing, at + first.ms));
+      this.#enqueue(() => this.#open(first.number, view, first.choosing, at + first.ms));
     } else if (type === "chosen") {
-      this.#tell(() => handlers.onChosen?.(first));
+      this.#enqueue(() => handlers.onChosen?.(first));
     } else if (type === "refused") {
       this.#choice = null;
-      this.#tell(() => handlers.onRefused?.(first));
+      this.#enqueue(() => handlers.onRefused?.(first));
     } else if (type === "log" && first === this.#played) {
-      this.#line.send(["played", first]);
+      this.#channel.send(["played", first]);
     } else if (type === "log" && first !== this.#logged) {
       this.#logged = first;
       const log = { turn: first, events: readNested(second), view: readNested(third) };
-      this.#told = this.#told.then(() => handlers.onLog?.(log)).catch(report);
-      this.#tell(() => this.#line.send(["played", (this.#played = first)]));
+      this.#queue = this.#queue.then(() => handlers.onLog?.(log)).catch(report);
+      this.#enqueue(() => this.#channel.send(["played", (this.#played = first)]));
     }
   }
 
   poll() {
-    if (this.#choice?.isSent === false && !this.#isJoining && this.#line.hasRoom) {
+    if (this.#choice?.isSent === false && !this.#isJoining && this.#channel.hasRoom) {
       this.#choice.isSent = true;
-      this.#line.send(["choose", this.#turn, this.#choice.packed]);
+      this.#channel.send(["choose", this.#turn, this.#choice.packed]);
     }
     this.finish();
   }
 
   finish() {
-    const { ending } = this.#line;
+    const { ending } = this.#channel;
     if (!ending || this.isDone) return;
     this.isDone = true;
-    this.#tell(() => {
+    this.#enqueue(() => {
       this.ending = ending;
       return this.#handlers.onEnd?.(ending);
     });
@@ -122,8 +122,8 @@ export class Turns {
    * Runs `handle` in its turn. Nothing waits for its promise, which may be waiting for the player.
    * @param {() => unknown} handle
    */
-  #tell(handle) {
-    this.#told = this.#told.then(() => void Promise.resolve(handle()).catch(report)).catch(report);
+  #enqueue(handle) {
+    this.#queue = this.#queue.then(() => void Promise.resolve(handle()).catch(report)).catch(report);
   }
 
   /**
@@ -134,14 +134,14 @@ export class Turns {
    */
   #open(number, view, choosing, until) {
     // It may have been resolved while the game was showing the log before it.
-    const isOpen = number > this.#logged && !this.#line.ending;
+    const isOpen = number > this.#logged && !this.#channel.ending;
     const isAwaited = isOpen && choosing.some((seat) => seat === this.#offer.seat);
     if (number !== this.#turn || !isAwaited) this.#choice = null;
     this.#turn = number;
     this.#isJoining = false;
     if (this.#choice) this.#choice.isSent = false;
     this.poll();
-    const ms = Math.max(until - this.#line.now(), 0);
+    const ms = Math.max(until - this.#channel.now(), 0);
     const mustChoose = isAwaited && !this.#choice;
     return this.#handlers.onTurn?.({ number, view, choosing, mustChoose, ms });
   }

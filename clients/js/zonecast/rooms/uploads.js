@@ -1,5 +1,5 @@
-// States on their way to a room. They go in pieces, well within the server's limit on bytes and
-// without holding up inputs.
+// Uploads a match's state when the room asks. It goes in pieces, well within the server's limit on
+// bytes and without holding up inputs.
 
 const PIECE_BYTES = 4_096;
 const PIECE_EVERY_MS = 200;

@@ -1,0 +1,31 @@
+// Turns a game's URL into its WebSocket's address, and opens sockets to it.
+
+/**
+ * Resolves `url` as a link on the page would be, so that "ws" keeps a proxy's path prefix.
+ * @param {string | URL} url
+ */
+export function socketAddress(url) {
+  const page = globalThis.document?.baseURI ?? globalThis.location?.href;
+  let address;
+  try {
+    address = new URL(url, page);
+  } catch (cause) {
+    throw new TypeError(`"${url}" is no address; outside a page it must be absolute`, { cause });
+  }
+  address.protocol = address.protocol.replace(/^http/, "ws");
+  address.hash = "";
+  if (!/^wss?:$/.test(address.protocol)) {
+    throw new TypeError(`"${address}" is not a ws, wss, http or https address`);
+  }
+  return address.href;
+}
+
+/**
+ * @param {string} address
+ * @param {new (url: string) => any} [Socket]
+ * @returns {() => WebSocket} Opens a new socket each time.
+ */
+export function dialler(address, Socket = globalThis.WebSocket) {
+  if (!Socket) throw new TypeError("there is no global WebSocket; pass one as options.WebSocket");
+  return () => new Socket(address);
+}

@@ -1,0 +1,212 @@
+// Decodes the server's welcome and frames into named fields. Whatever a newer server adds is left
+// out.
+
+import { readMotion } from "./motion-record.js";
+import { StreamDecoder } from "./msgpack.js";
+import { Baselines } from "./patch.js";
+
+/** @import { Kinetics, Movement } from "../maths/controller.js" */
+/** @import { Point } from "../maths/geometry.js" */
+/** @import { WorldMap } from "../maths/terrain.js" */
+/** @import { Limits } from "../outgoing/outbox.js" */
+/** @import { MotionRecord } from "./motion-record.js" */
+
+/** @typedef {{name: string, radius: number, height: number, fields: string[]}} Kind */
+
+/**
+ * @typedef {object} Welcome
+ * @property {number} epoch
+ * @property {number} tick
+ * @property {number} tickMs
+ * @property {number} frameTicks
+ * @property {string | null} token
+ * @property {number} stream
+ * @property {number} id
+ * @property {number} kind
+ * @property {unknown[]} state
+ * @property {number} viewRadius
+ * @property {number} unit
+ * @property {string} game
+ * @property {Kind[]} kinds
+ * @property {WorldMap} map
+ * @property {boolean} hasRooms
+ * @property {boolean} wantsReady
+ * @property {Limits} [limits]
+ */
+
+/**
+ * The authoritative state of the player's body on one tick.
+ * @typedef {object} Own
+ * @property {number} tick
+ * @property {number} ack The last input applied.
+ * @property {Kinetics} kinetics
+ * @property {Point} direction What is held now.
+ * @property {number} facing
+ * @property {number} snaps Changes with each teleport.
+ * @property {Movement} movement
+ */
+
+/**
+ * A game event, in either lane.
+ * @typedef {{type: "event", tick: number, handle: number | null, name: string, data: any}} Notice
+ */
+
+/**
+ * A message of either reliable lane.
+ * @typedef {{type: "meet", handle: number, id: number, kind: number, values: unknown[]}
+ *   | {type: "change", handle: number, fields: [number, unknown][]}
+ *   | {type: "radius", handle: number, radius: number | null}
+ *   | {type: "reply", seq: number, ok: boolean, value: any}
+ *   | {type: "answer", ref: number, ok: boolean, value: any}
+ *   | {type: "path", snaps: number, corners: Point[]}
+ *   | {type: "gap", count: number}
+ *   | Notice} Reliable
+ */
+
+/**
+ * @typedef {object} Frame
+ * @property {number} tick
+ * @property {Own | null} own
+ * @property {Reliable[]} reliable
+ * @property {MotionRecord[]} motion
+ * @property {Notice[]} passing
+ */
+
+/** The handle of the player's own character. */
+export const OWN_HANDLE = 0;
+/** The event that gives the character corners to walk. */
+const PATH_EVENT = "zonecast.path";
+
+/** @type {(pair: number[]) => Point} */
+const point = ([x, y]) => ({ x, y });
+
+/**
+ * @param {any} map
+ * @returns {WorldMap}
+ */
+export function readMap({ name, min, max, zone_size: zoneSize, walls, landmarks, projection }) {
+  return {
+    name,
+    min: point(min),
+    max: point(max),
+    zoneSize,
+    projection: projection ?? null,
+    walls: Array.from(walls, ({ tag, points }) => ({ tag, points: points.map(point) })),
+    landmarks: Array.from(landmarks, ({ tag, name, at, radius }) => {
+      return { tag, name, at: point(at), radius };
+    }),
+  };
+}
+
+/**
+ * @param {any} fields
+ * @returns {Welcome}
+ */
+export function readWelcome(fields) {
+  const { epoch, tick, token, stream, id, kind, state, unit, game } = fields;
+  const { tick_ms: tickMs, frame_ticks: frameTicks, view_radius: viewRadius } = fields;
+  const kinds = Array.from(fields.kinds, ({ name, radius, height, public: shared, owner }) => {
+    return { name, radius, height, fields: [...shared, ...owner] };
+  });
+  const world = { epoch, tick, tickMs, frameTicks, viewRadius, unit, game, kinds };
+  const hasRooms = Boolean(fields.capabilities?.includes("rooms"));
+  const wantsReady = Boolean(fields.capabilities?.includes("ready"));
+  const terms = { hasRooms, wantsReady, limits: fields.limits };
+  return { ...world, ...terms, map: readMap(fields.map), token, stream, id, kind, state };
+}
+
+/**
+ * @param {number[]} lane
+ * @param {number} frameTick
+ * @returns {Own}
+ */
+function readOwn(lane, frameTick) {
+  const [age, ack, x, y, z, walkX, walkY, pushX, pushY, rise, ...rest] = lane;
+  const [inputX, inputY, facing, snaps, speed, acceleration, radius, jump, gravity] = rest;
+  const [walk, push] = [point([walkX, walkY]), point([pushX, pushY])];
+  return {
+    tick: frameTick - age,
+    ack,
+    kinetics: { position: { x, y, z }, walk, push, rise },
+    direction: point([inputX, inputY]),
+    facing,
+    snaps,
+    movement: { speed, acceleration, radius, jump, gravity },
+  };
+}
+
+/**
+ * @param {any[]} message
+ * @param {Baselines} baselines
+ * @returns {Reliable | null}
+ */
+function readReliable([type, ...parts], baselines) {
+  switch (type) {
+    case 0: {
+      const [handle, id, kind, ...values] = parts;
+      baselines.meet(handle, values);
+      return { type: "meet", handle, id, kind, values };
+    }
+    case 1: {
+      /** @type {[number, unknown][]} */
+      const fields = [];
+      for (let at = 1; at + 1 < parts.length; at += 2) {
+        fields.push(baselines.change(parts[0], parts[at], parts[at + 1]));
+      }
+      return { type: "change", handle: parts[0], fields };
+    }
+    case 2:
+      return { type: "reply", seq: parts[0], ok: parts[1], value: parts[2] };
+    case 3:
+      return { type: "answer", ref: parts[0], ok: parts[1], value: parts[2] };
+    case 4: {
+      const [tick, handle, name, data] = parts;
+      if (name === PATH_EVENT) return { type: "path", snaps: data[0], corners: data[1].map(point) };
+      return { type: "event", tick, handle, name, data };
+    }
+    case 5:
+      return { type: "radius", handle: parts[0], radius: parts[1] };
+    case 6:
+      return { type: "gap", count: parts[0] };
+    default:
+      return null;
+  }
+}
+
+/** Reads the frames that follow one welcome. Each depends on those before it. */
+export class FrameReader {
+  #tick;
+  #unit;
+  #anchor = { x: 0, y: 0 };
+  #streams = [new StreamDecoder(), new StreamDecoder()];
+  #baselines = new Baselines();
+
+  /** @param {Welcome} welcome */
+  constructor({ tick, unit, state }) {
+    this.#tick = tick;
+    this.#unit = unit;
+    this.#baselines.meet(OWN_HANDLE, state);
+  }
+
+  /**
+   * @param {any[]} message
+   * @returns {Frame}
+   */
+  read([advance, motion, reliable, passing, ownLane, personal]) {
+    const tick = (this.#tick += advance);
+    const own = ownLane ? readOwn(ownLane, tick) : null;
+    if (own) this.#anchor = own.kinetics.position;
+    const messages = [reliable, personal].flatMap((piece, lane) => {
+      return piece ? this.#streams[lane].push(piece) : [];
+    });
+    return {
+      tick,
+      own,
+      reliable: messages.flatMap((message) => readReliable(message, this.#baselines) ?? []),
+      motion: motion ? readMotion(motion, tick, this.#unit, this.#anchor) : [],
+      passing: Array.from(passing ?? [], ([age, handle, name, data]) => {
+        return { type: "event", tick: tick - age, handle, name, data };
+      }),
+    };
+  }
+}

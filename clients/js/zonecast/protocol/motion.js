@@ -1,0 +1,82 @@
+// Motion records, and the one rule that turns them into a position. The server judges shots by the
+// same rule (`protocol/src/motion.rs`), which is why what you see is what you hit.
+
+import { between } from "../maths/geometry.js";
+
+/** @import { Point3 } from "../maths/geometry.js" */
+
+/**
+ * Where a body was on one tick, and how it was moving.
+ * @typedef {object} Motion
+ * @property {number} tick
+ * @property {Point3} position
+ * @property {Point3} velocity Millimetres a tick.
+ * @property {number} facing
+ * @property {boolean} snap Whether it got here without travelling.
+ */
+
+/** Drawing stops this many ticks past the newest frame, so that a stall freezes the scene. */
+export const MAX_COAST_TICKS = 10;
+
+/**
+ * Where `motion` leads at `tick`.
+ * @param {Motion} motion
+ * @param {number} tick
+ * @returns {Point3}
+ */
+export function lead({ tick: start, position, velocity }, tick) {
+  const ticks = Math.max(tick - start, 0);
+  return {
+    x: position.x + velocity.x * ticks,
+    y: position.y + velocity.y * ticks,
+    z: Math.max(position.z + velocity.z * ticks, 0),
+  };
+}
+
+/** One entity's recent motion records, in order of tick. Queries need at least one. */
+export class Track {
+  /** @type {Motion[]} */
+  #records = [];
+
+  get length() {
+    return this.#records.length;
+  }
+
+  /**
+   * Adds a record, which replaces those of the same or a later tick.
+   * @param {Motion} motion
+   */
+  push(motion) {
+    while ((this.#records.at(-1)?.tick ?? -Infinity) >= motion.tick) this.#records.pop();
+    this.#records.push(motion);
+  }
+
+  /**
+   * Drops the records that no time from `time` on depends on.
+   * @param {number} time
+   */
+  forgetBefore(time) {
+    while (this.#records.length > 1 && this.#records[1].tick <= time) this.#records.shift();
+  }
+
+  /**
+   * The record in force at `time`, and the one it travels to, if that is known and is no snap.
+   * @param {number} time
+   * @returns {[Motion, Motion | null]}
+   */
+  around(time) {
+    let index = this.#records.length - 1;
+    while (index > 0 && this.#records[index].tick > time) index--;
+    const [record, next] = [this.#records[index], this.#records.at(index + 1)];
+    return [record, next && !next.snap && record.tick <= time ? next : null];
+  }
+
+  /** @param {number} time In ticks: a multiple of 1/256. */
+  positionAt(time) {
+    const tick = Math.floor(time);
+    const [record, next] = this.around(time);
+    if (record.tick > time) return record.position;
+    const end = next?.tick === tick + 1 ? next.position : lead(record, tick + 1);
+    return between(lead(record, tick), end, time - tick);
+  }
+}

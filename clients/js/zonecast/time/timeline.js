@@ -1,0 +1,131 @@
+// A client's three clocks: the world's present, its predicted character a little ahead of that, and
+// everyone else a little behind. Each follows its target smoothly and never goes back.
+
+import { clamp } from "../maths/geometry.js";
+import { MAX_COAST_TICKS } from "../protocol/motion.js";
+import { Clock, jitterOf } from "./clock.js";
+
+/**
+ * In fractional ticks.
+ * @typedef {object} WorldTime
+ * @property {number} now The server's present.
+ * @property {number} view When the others are drawn.
+ * @property {number} own When the player's character is drawn.
+ */
+
+/** The wire counts time in 256ths of a tick. Drawing at those lets a screen claim be exact. */
+export const MOMENTS_PER_TICK = 256;
+
+/** A time that is further behind than this jumps: hurrying would be visible for longer. */
+const JUMP_MS = 200;
+/** A time runs fast or slow by its error divided by this, within the two limits below. */
+const SETTLE_MS = 1_000;
+const GENTLEST_SLEW = 0.02;
+const HARDEST_SLEW = 0.5;
+/** How long a frame's lateness counts, and for how many frames at most. */
+const ARRIVALS_MS = 3_000;
+const MAX_ARRIVALS = 128;
+/** A frame this much overdue ends a stall, and those queued behind it say nothing of jitter. */
+const STALL_MS = 300;
+
+/**
+ * Moves an offset from local time towards `target`, never so fast that time would stand still.
+ * @param {number | null} offset
+ * @param {number} target
+ * @param {number} elapsedMs
+ */
+function slew(offset, target, elapsedMs) {
+  if (offset === null || target - offset > JUMP_MS) return target;
+  const rate = clamp(Math.abs(target - offset) / SETTLE_MS, GENTLEST_SLEW, HARDEST_SLEW);
+  return clamp(target, offset - rate * elapsedMs, offset + rate * elapsedMs);
+}
+
+export class Timeline {
+  clock = new Clock();
+  /** @type {WorldTime} */
+  time;
+  /** The tick of the newest frame. */
+  newestFrame;
+  frameTicks;
+
+  #tickMs;
+  /** @type {{at: number, lateness: number, stalled: boolean}[]} Lateness is by the local clock. */
+  #arrivals = [];
+  #leastLateness = 0;
+  #frameJitter = 0;
+  /** @type {WorldTime | null} How far each time is ahead of local time, in milliseconds. */
+  #offsets = null;
+  #advancedAt = -Infinity;
+
+  /** @param {{tick: number, tickMs: number, frameTicks: number}} welcome */
+  constructor({ tick, tickMs, frameTicks }) {
+    this.time = { now: 0, view: 0, own: 0 };
+    this.newestFrame = tick;
+    this.frameTicks = frameTicks;
+    this.#tickMs = tickMs;
+  }
+
+  /** Frames reveal jitter within a second; pings are rare but cover the way there too. */
+  get jitterMs() {
+    return Math.max(this.clock.jitter, this.#frameJitter);
+  }
+
+  /** How far own time is ahead of the present. */
+  get leadMs() {
+    return this.#offsets ? this.#offsets.own - this.#offsets.now : 0;
+  }
+
+  /** How long the promptest frames wait before they are drawn. */
+  get delayMs() {
+    return this.#offsets ? Math.max(-this.#leastLateness - this.#offsets.view, 0) : 0;
+  }
+
+  /**
+   * @param {number} tick
+   * @param {number} now
+   */
+  frameArrived(tick, now) {
+    const lateness = now - tick * this.#tickMs;
+    const last = this.#arrivals.at(-1);
+    const bunched = last?.stalled && now - last.at < ((tick - this.newestFrame) * this.#tickMs) / 2;
+    const stalled = bunched || lateness - (last?.lateness ?? lateness) > STALL_MS;
+    this.#arrivals.push({ at: now, lateness, stalled });
+    this.#arrivals = this.#arrivals.slice(-MAX_ARRIVALS).filter(({ at }) => now - at < ARRIVALS_MS);
+    this.newestFrame = tick;
+
+    this.#leastLateness = Math.min(...this.#arrivals.map((arrival) => arrival.lateness));
+    const steady = this.#arrivals.filter((arrival) => !arrival.stalled);
+    if (steady.length > 1) this.#frameJitter = jitterOf(steady.map((arrival) => arrival.lateness));
+  }
+
+  /**
+   * Brings `time` up to local time `now`. It needs a pong and a frame first.
+   * @param {number} now
+   * @param {boolean} live Whether the world is within reach. If not, only the view runs on, to show
+   *   what has already arrived.
+   */
+  advance(now, live) {
+    // An animation frame's timestamp can precede a time that was read while handling a message.
+    now = Math.max(now, this.#advancedAt);
+    const elapsed = now - this.#advancedAt;
+    this.#advancedAt = now;
+
+    const present = this.clock.offset ?? 0;
+    const lead = this.clock.rtt / 2 + this.jitterMs + this.#tickMs / 2;
+    const delay = 2 * this.frameTicks * this.#tickMs + this.#frameJitter;
+    const old = this.#offsets;
+    const offsets = (this.#offsets = {
+      now: slew(old && old.now, present, elapsed),
+      own: slew(old && old.own, present + lead, elapsed),
+      view: slew(old && old.view, -this.#leastLateness - delay, elapsed),
+    });
+
+    /** @param {keyof WorldTime} name */
+    const read = (name) => {
+      const moment = Math.floor(((now + offsets[name]) / this.#tickMs) * MOMENTS_PER_TICK);
+      return Math.max(moment / MOMENTS_PER_TICK, this.time[name]);
+    };
+    this.time.view = Math.min(read("view"), this.newestFrame + MAX_COAST_TICKS);
+    if (live) [this.time.now, this.time.own] = [read("now"), read("own")];
+  }
+}

@@ -1,0 +1,231 @@
+// Everyone but the player. Frames are understood as they arrive, but take effect when the view time
+// reaches their tick, so that a hit, a health bar and a position on screen agree. An entity is on
+// screen at most once, and no event comes before its entity enters or after it leaves.
+
+import { OWN_HANDLE } from "../protocol/downstream.js";
+import { setFields } from "./entity.js";
+import { RemoteEntity } from "./remote-entity.js";
+
+/** @import { Frame, Kind, Notice } from "../protocol/downstream.js" */
+/** @import { Emitter } from "../util/emitter.js" */
+/** @import { Entity } from "./entity.js" */
+/** @import { Drawing, Smoothing } from "./remote-entity.js" */
+
+/**
+ * @typedef {object} GameEvent
+ * @property {string} name
+ * @property {any} data
+ * @property {Entity | null} from Null if it came from nobody on screen.
+ * @property {number} tick When it happened.
+ */
+
+/**
+ * @param {RemoteEntity} remote
+ * @param {number | null} radius Null is its kind's.
+ */
+function resize({ entity, kind }, radius) {
+  entity.radius = radius ?? kind.radius;
+}
+
+export class Scene {
+  /** @type {Map<number, Entity>} Who is on screen, by id. */
+  entities = new Map();
+  /** @type {Map<string, Smoothing>} By kind. */
+  smoothing = new Map();
+
+  #me;
+  #emitter;
+  /** @type {Kind[]} */
+  #kinds = [];
+  /** @type {Map<number, {generation: number, remote: RemoteEntity | null}>} */
+  #handles = new Map();
+  /** @type {Map<number, RemoteEntity>} By id: all with a handle, or something still to show. */
+  #remotes = new Map();
+  /** @type {Set<RemoteEntity>} */
+  #onScreen = new Set();
+  /** @type {{tick: number, run: (drawing: Drawing) => void}[]} In order of tick. */
+  #pending = [];
+
+  /**
+   * @param {Entity} me
+   * @param {Emitter<import("../world.js").Events>} emitter
+   */
+  constructor(me, emitter) {
+    this.#me = me;
+    this.#emitter = emitter;
+  }
+
+  /** How much is kept for later: effects that are not due yet, entities and their records. */
+  get backlog() {
+    const remotes = [...this.#remotes.values()];
+    return remotes.reduce((sum, { track }) => sum + 1 + track.length, this.#pending.length);
+  }
+
+  /**
+   * Delivers whatever has arrived, then empties the screen and forgets every handle.
+   * @param {Drawing} drawing
+   * @param {Kind[]} kinds Those of the frames to come.
+   */
+  reset(drawing, kinds) {
+    this.#applyUntil(Infinity, drawing);
+    for (const remote of this.#onScreen) this.#leave(remote);
+    this.#handles.clear();
+    this.#remotes.clear();
+    this.#kinds = kinds;
+  }
+
+  /** @param {Frame} frame */
+  receive({ tick, reliable, motion, passing }) {
+    /** @param {(drawing: Drawing) => void} run */
+    const later = (run) => this.#pending.push({ tick, run });
+    /** @type {Set<RemoteEntity>} Taken out of view by this frame. */
+    const leaving = new Set();
+    /** @type {RemoteEntity[]} Those whose handle went to another. */
+    const displaced = [];
+    /** @param {RemoteEntity | null | undefined} remote */
+    const hide = (remote) => {
+      if (!remote?.shown) return;
+      remote.shown = false;
+      leaving.add(remote);
+    };
+    const events = [];
+
+    for (const message of reliable) {
+      if (message.type === "meet") {
+        const old = this.#byHandle(message.handle);
+        if (old) displaced.push(old);
+        const remote = this.#meet(message.handle, message.id, message.kind);
+        [old, remote].forEach(hide);
+        later(() => resize(remote, null));
+        later(() => this.#change(remote, message.values.entries()));
+      } else if (message.type === "change") {
+        const remote = this.#byHandle(message.handle);
+        if (remote) later(() => this.#change(remote, message.fields));
+      } else if (message.type === "radius") {
+        const remote = this.#byHandle(message.handle);
+        if (remote) later(() => resize(remote, message.radius));
+      } else if (message.type === "event") {
+        events.push(this.#deferEvent(message));
+      }
+    }
+    for (const record of motion) {
+      const { remote, generation } = this.#handles.get(record.handle) ?? {};
+      if (!remote || generation !== record.generation) continue;
+      if (!record.motion) {
+        hide(remote);
+        continue;
+      }
+      remote.record(remote.shown ? record.motion : { ...record.motion, snap: true });
+      const enters = !remote.shown && !leaving.delete(remote);
+      if (enters) later((drawing) => this.#enter(remote, drawing));
+      remote.shown = true;
+    }
+    for (const notice of passing) events.push(this.#deferEvent(notice));
+    events.forEach(later);
+    for (const remote of leaving) later(() => this.#leave(remote));
+    for (const remote of displaced) {
+      remote.displacedAt = tick;
+      later(() => this.#release(remote, tick));
+    }
+  }
+
+  /**
+   * Draws everyone, and lets the frames up to the view time take effect.
+   * @param {Drawing} drawing
+   */
+  advance(drawing) {
+    for (const remote of this.#onScreen) this.#draw(remote, drawing);
+    this.#applyUntil(drawing.view, drawing);
+  }
+
+  /**
+   * @param {number} time
+   * @param {Drawing} drawing
+   */
+  #applyUntil(time, drawing) {
+    while (this.#pending[0]?.tick <= time) this.#pending.shift()?.run(drawing);
+  }
+
+  /** @param {number | null} handle */
+  #byHandle(handle) {
+    return (handle !== null && this.#handles.get(handle)?.remote) || null;
+  }
+
+  /**
+   * @param {number} handle
+   * @param {number} id
+   * @param {number} kind
+   */
+  #meet(handle, id, kind) {
+    const remote = this.#remotes.get(id) ?? new RemoteEntity(id, this.#kinds[kind]);
+    const former = remote.handle === null ? undefined : this.#handles.get(remote.handle);
+    if (former) former.remote = null;
+    const slot = this.#handles.get(handle);
+    if (slot?.remote) slot.remote.handle = null;
+    this.#handles.set(handle, { generation: slot ? slot.generation ^ 1 : 0, remote });
+    this.#remotes.set(id, remote);
+    remote.handle = handle;
+    return remote;
+  }
+
+  /**
+   * Forgets a remote entity that lost its handle on `tick`, unless it has had another since.
+   * @param {RemoteEntity} remote
+   * @param {number} tick
+   */
+  #release(remote, tick) {
+    if (remote.handle === null && remote.displacedAt === tick) {
+      this.#remotes.delete(remote.entity.id);
+    }
+  }
+
+  /**
+   * Looks the handle up now, since it may name another entity by the time the event is due.
+   * @param {Notice} notice
+   */
+  #deferEvent({ tick, handle, name, data }) {
+    const remote = this.#byHandle(handle);
+    return () => {
+      const other = remote && this.#onScreen.has(remote) ? remote.entity : null;
+      const from = handle === OWN_HANDLE ? this.#me : other;
+      this.#emitter.emit("event", { name, data, from, tick });
+    };
+  }
+
+  /**
+   * @param {RemoteEntity} remote
+   * @param {Iterable<[number, unknown]>} fields
+   */
+  #change(remote, fields) {
+    const changes = setFields(remote.entity, remote.kind, fields);
+    if (!this.#onScreen.has(remote)) return;
+    for (const change of changes) this.#emitter.emit("change", remote.entity, ...change);
+  }
+
+  /**
+   * @param {RemoteEntity} remote
+   * @param {Drawing} drawing
+   */
+  #draw(remote, drawing) {
+    remote.draw(this.smoothing.get(remote.kind.name) ?? "linear", drawing);
+  }
+
+  /**
+   * @param {RemoteEntity} remote
+   * @param {Drawing} drawing
+   */
+  #enter(remote, drawing) {
+    this.#draw(remote, drawing);
+    this.#onScreen.add(remote);
+    this.entities.set(remote.entity.id, remote.entity);
+    this.#emitter.emit("enter", remote.entity);
+  }
+
+  /** @param {RemoteEntity} remote */
+  #leave(remote) {
+    remote.forgetDrawing();
+    this.#onScreen.delete(remote);
+    this.entities.delete(remote.entity.id);
+    this.#emitter.emit("leave", remote.entity);
+  }
+}
