@@ -1,27 +1,24 @@
-//! Connections, logins, zone replicas and each client's view. Knows no game rule.
+//! The gateway stands between clients and the world: it keeps their connections, and sends each
+//! what it can see, within a byte budget. It knows no game rule.
 //!
-//! [`Gateway`] is the state machine, and [`net`] gives it sockets and an actor. A [`ClusterRouter`] makes
-//! a cluster look like one world to it. This crate is a part of `zonecast`, which is the one a game
-//! should import.
+//! [`Gateway`] is the state machine, and [`net`] gives it sockets and an actor. Inside, `clients`
+//! has connections and logins, `replica` is its copy of the world, `view` is what one client is
+//! sent, and `frames` decides when. A [`ClusterRouter`] makes a cluster look like one world to it.
+//! This crate is a part of `zonecast`, which is the one a game should import.
 
-mod client;
-mod clock;
-mod dispatch;
-mod events;
-mod field;
+mod clients;
+mod frames;
 mod gateway;
-mod governor;
-mod grid;
 mod limits;
-mod logins;
-mod mirror;
 pub mod net;
-mod policy;
+mod output;
 mod replica;
-mod round;
+
 mod router;
+mod tuning;
 mod view;
 
-pub use gateway::{ClientCounts, ConnectionId, Gateway, Output, TokenPurpose};
+pub use gateway::Gateway;
 pub use limits::{Limits, RateLimiter};
+pub use output::{ClientCounts, ConnectionId, Output, TokenPurpose};
 pub use router::{ClusterRouter, RouterOutput, Subscription};

@@ -1,5 +1,6 @@
-//! What a world tells its observers. For each tick they get the zones' batches, in any order, and
-//! then one [`TickEnd`]. Everything up to a `TickEnd` is one consistent cut of the whole world.
+//! The change feed that a world publishes to its observers: gateways, persistence and the lobby.
+//! For each tick they get the zones' batches, in any order, and then one [`TickEnd`]. Everything up
+//! to a `TickEnd` is one consistent snapshot of the whole world.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -89,7 +90,7 @@ pub enum Change {
     Radius(EntityId, Option<i32>),
     /// An entity was despawned, or a character went offline.
     Gone(EntityId),
-    /// The game has something to tell.
+    /// One of the game's events.
     Event(Event),
     /// In a cluster, an entity is on its way to this zone, where it will be `Present`. That is the one
     /// that it is in, if the zone is passing to another world.
@@ -142,7 +143,7 @@ pub struct Event {
 /// Why a command is refused whose sender has used its share of the world's time.
 pub const THROTTLED: &str = "too many commands for a busy server; send fewer";
 
-/// News for one login.
+/// A private update, for one session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Private {
     /// The login has its character.
@@ -154,7 +155,7 @@ pub enum Private {
         /// All its owner fields.
         fields: Vec<Raw>,
     },
-    /// The truth about its body.
+    /// The authoritative state of its body.
     Own(Own),
     /// An owner field has a new value.
     Field {
@@ -198,13 +199,13 @@ pub enum Private {
     /// In a cluster: this is the last that this world has to say on this hop. The character is on its way
     /// to this zone, in another world.
     Abroad(ZoneKey),
-    /// In a cluster, from a gateway's cluster router to its workers, and never from a world: this login's news
+    /// In a cluster, from a gateway's router to its workers, and never from a world: this login's updates
     /// up to the end of this tick is on disk. Each world has a disk of its own pace, so no one tick says it for all.
     Saved(Tick),
 }
 
 impl Private {
-    /// Whether the player may hear this only once its tick is on disk.
+    /// Whether the player may be sent this only once its tick is on disk.
     pub fn waits_for_disk(&self) -> bool {
         matches!(
             self,
@@ -216,7 +217,7 @@ impl Private {
     }
 }
 
-/// How a tick stands to real time, from which a gateway works out the world's clock.
+/// How late a tick was, from which a gateway works out the world's clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Timing {
     /// How long after its proper time the tick ended.
@@ -230,7 +231,7 @@ pub struct Timing {
 pub struct TickEnd {
     /// The world as of this tick.
     pub meta: Meta,
-    /// How the tick stands to real time.
+    /// How late the tick was.
     pub timing: Timing,
     /// What is for one login, and comes from no zone: refusals, and answers about accounts.
     pub private: Vec<(Session, Private)>,

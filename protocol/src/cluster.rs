@@ -10,10 +10,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::account::{Account, AccountId};
-use crate::saved::{
-    Envelope, EnvelopeId, MailStage, Meta, Record, TokenHash, Topic, TransformDelta,
-};
+use crate::account::{Account, AccountId, TokenHash};
+use crate::saved::{Envelope, EnvelopeId, MailStage, Meta, Record, Topic, TransformDelta};
 use crate::{EntityId, Raw, Space, Tick, ZoneKey};
 
 /// The most worlds in a cluster. Each has a slot below this, which its messages' ids end in.
@@ -21,7 +19,7 @@ pub const SLOTS: u64 = 1024;
 /// How many entity ids a world is given at a time.
 pub const ID_BLOCK: u64 = 1 << 28;
 
-/// One stay of one process in a cluster, and so its epoch. A process that joins again has a higher one.
+/// One membership of one process in a cluster, and so its epoch. A process that joins again has a higher one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct NodeId(pub u64);
@@ -82,9 +80,9 @@ pub struct Candidate {
     pub role: Role,
     /// Where others reach it.
     pub address: String,
-    /// How long it stays a member after each beat.
+    /// How long it stays a member after each heartbeat.
     pub lease: Duration,
-    /// Its earlier stay, which ends now instead of running out.
+    /// Its earlier membership, which ends now instead of running out.
     pub former: Option<NodeId>,
     /// The length of a tick. Only a world's counts, here and below.
     pub period: Duration,
@@ -162,7 +160,7 @@ pub struct Node {
     pub is_draining: bool,
     /// The tick of its last commit.
     pub tick: Tick,
-    /// As of its last beat.
+    /// As of its last heartbeat.
     pub load: Load,
 }
 
@@ -175,7 +173,7 @@ pub struct Lease {
     pub epoch: u64,
 }
 
-/// How a cluster stands.
+/// A cluster's members and leases.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ClusterState {
     /// In order of id.
@@ -304,7 +302,7 @@ pub struct Delivery {
     pub orphans: Vec<(EnvelopeId, Envelope)>,
     /// The highest id that any saved message has. Later messages need higher ones, to keep their order.
     pub last_envelope: Option<EnvelopeId>,
-    /// The end of a new [`ID_BLOCK`]. The global shard come with one, so that a younger character has a higher id.
+    /// The end of a new [`ID_BLOCK`]. The global shard comes with one, so that a younger character has a higher id.
     pub id_limit: Option<u64>,
 }
 

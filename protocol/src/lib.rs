@@ -1,33 +1,25 @@
-//! What crosses a wire or reaches a disk, and the maths that both ends run. No I/O.
+//! What crosses a wire or reaches a disk. It does no I/O. [`changes`], [`link`] and [`cluster`] are
+//! what the parts of a server send each other.
 //!
 //! This crate is a part of `zonecast`, which is the one a game should import.
 
-pub mod account;
 pub mod changes;
-pub mod checksum;
-pub mod close;
+mod client;
 pub mod cluster;
-pub mod downstream;
-mod group;
-mod ids;
+mod codec;
+mod common;
 pub mod link;
-pub mod motion;
-pub mod motion_record;
-
-pub mod pack;
-pub mod patch;
-pub mod recorded;
 pub mod room;
-pub mod saved;
-pub mod schema;
-mod time;
-pub mod transport;
-pub mod upstream;
+mod stored;
 
-pub use group::{Group, name_key};
-pub use ids::{EntityId, GatewayId, Session, SessionId, Space, ZoneKey};
-pub use pack::Raw;
-pub use time::{Moment, Tick, TickRate};
+pub use client::{downstream, motion_record, transport, upstream};
+pub use codec::pack::Raw;
+pub use codec::{checksum, pack, patch};
+pub use common::group::{Group, name_key};
+pub use common::ids::{EntityId, GatewayId, Session, SessionId, Space, ZoneKey};
+pub use common::time::{Moment, Tick, TickRate};
+pub use common::{account, close, motion, schema};
+pub use stored::{recorded, saved};
 
 /// The version of the client protocol in `docs/internals/protocol.md`.
 pub const VERSION: u32 = 1;

@@ -12,12 +12,11 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use sha2::{Digest, Sha256};
 
-use crate::account::AuthRequest;
+use crate::account::{AuthRequest, TokenHash};
 use crate::changes::{Change, Feed, Private, Timing};
 use crate::cluster::{NodeId, WorldRoles};
 use crate::pack::Named;
 use crate::room::LobbyMessage;
-use crate::saved::TokenHash;
 use crate::schema::Kind;
 use crate::upstream::{Delivery, Input};
 use crate::{EntityId, GatewayId, Moment, Raw, Session, SessionId, Tick, TickRate, ZoneKey};

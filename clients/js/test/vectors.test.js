@@ -94,11 +94,12 @@ test("the server's messages are read as Rust wrote them", () => {
   assert.deepEqual(decode(bytes(downstream.waiting)), ["waiting"]);
 
   const welcome = readWelcome(decode(bytes(downstream.welcome))[1]);
-  const { map, kinds, ...rest } = welcome;
+  const { map, kinds, limits, ...rest } = welcome;
+  assert.equal(limits?.messages_per_second, 100);
   assert.deepEqual(rest, {
     ...{ epoch: 3, tick: tick - 1, tickMs: 50, frameTicks: 1, token: "secret", stream: 9 },
     ...{ id: 2 ** 53 - 1, kind: 0, state: ["Ada", 80, 100], viewRadius: 50_000, unit: 16 },
-    ...{ game: "meadow", hasRooms: false },
+    ...{ game: "meadow", hasRooms: false, wantsReady: false },
   });
   assert.deepEqual(kinds[0].fields, ["name", "hp", "gold"]);
   assert.deepEqual(map.walls[0].points[1], { x: 2000, y: -2000 });

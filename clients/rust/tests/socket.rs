@@ -16,7 +16,7 @@ use zonecast_protocol::downstream::Reliable;
 use zonecast_protocol::upstream::Upstream;
 use zonecast_protocol::{Raw, Tick};
 
-use crate::server::{Server, Word};
+use crate::server::{Server, TestCommand};
 
 type Socket = WebSocketStream<TcpStream>;
 
@@ -33,8 +33,8 @@ async fn accept(listener: &TcpListener) -> Socket {
 /// Answers each message and follows it with a frame, until a command comes or the client leaves.
 async fn serve(socket: &mut Socket, server: &mut Server) {
     while let Some(Ok(Message::Binary(bytes))) = socket.next().await {
-        let answer = server.hear(&bytes, server.tick.into());
-        if let Some(Upstream::Command { .. }) = server.heard.last() {
+        let answer = server.receive(&bytes, server.tick.into());
+        if let Some(Upstream::Command { .. }) = server.received.last() {
             return;
         }
         for message in answer.into_iter().chain(server.step()) {
@@ -76,7 +76,7 @@ async fn a_request_survives_a_lost_connection() {
     let (listener, url) = listen().await;
     let client = tokio::spawn(async move {
         let mut client = Client::connect(url, Options::guest("Ada")).await.unwrap();
-        let value = client.request(&Word::Hush).await.unwrap();
+        let value = client.request(&TestCommand::Hush).await.unwrap();
         client.close().await;
         assert_eq!(client.pump(Duration::ZERO).await.unwrap_err().code(), Some(1000));
         (value.decode::<u32>().unwrap(), client.stats().welcomes)
@@ -86,7 +86,7 @@ async fn a_request_survives_a_lost_connection() {
     serve(&mut accept(&listener).await, &mut server).await;
     let mut socket = accept(&listener).await;
     serve(&mut socket, &mut server).await;
-    server.tell(Reliable::Reply { seq: 1, verdict: Ok(Raw::of(&42)) });
+    server.send_reliable(Reliable::Reply { seq: 1, verdict: Ok(Raw::of(&42)) });
     socket.send(Message::binary(server.step().unwrap())).await.unwrap();
     while let Some(Ok(_)) = socket.next().await {}
     drop(socket);

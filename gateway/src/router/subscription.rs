@@ -23,8 +23,8 @@ pub struct Subscription {
 impl Subscription {
     /// Takes a [`ToWorld::Watch`](zonecast_protocol::link::ToWorld::Watch).
     ///
-    /// A zone's departures are still told until it is removed a second time. Otherwise a gateway that
-    /// soon wants it back could hear of an arrival that was already on its way, and never of its end.
+    /// A zone's departures are still sent until it is removed a second time. Otherwise a gateway that
+    /// soon wants it back could get an arrival that was already on its way, and never of its end.
     pub fn watch(&mut self, add: Vec<ZoneKey>, remove: Vec<ZoneKey>) {
         for zone in remove {
             match self.watched.remove(&zone) {
@@ -52,20 +52,20 @@ impl Subscription {
             _ => None,
         };
         let roles = roles.filter(|&now| std::mem::replace(&mut self.roles, now) != now);
-        let news = self.news(feed, gateway, maps).map(ToGateway::WorldUpdate);
-        news.into_iter().chain(roles.map(ToGateway::WorldRoles))
+        let update = self.update(feed, gateway, maps).map(ToGateway::WorldUpdate);
+        update.into_iter().chain(roles.map(ToGateway::WorldRoles))
     }
 
     /// As [`WorldUpdate::of`], but of a zone that is not watched it keeps only what can matter to players
     /// elsewhere. `None` if that is nothing.
-    pub(super) fn news<'a>(
+    pub(super) fn update<'a>(
         &self,
         feed: &'a Feed,
         gateway: GatewayId,
         maps: &[Layout],
     ) -> Option<WorldUpdate<'a>> {
-        let mut news = WorldUpdate::of(feed, gateway);
-        if let WorldUpdate::Zone { zone, changes, private, .. } = &mut news {
+        let mut update = WorldUpdate::of(feed, gateway);
+        if let WorldUpdate::Zone { zone, changes, private, .. } = &mut update {
             if !self.watched.contains(zone) {
                 let kept = changes.iter().filter(|change| self.matters(change, *zone, maps));
                 *changes = Cow::Owned(kept.cloned().collect());
@@ -74,7 +74,7 @@ impl Subscription {
                 return None;
             }
         }
-        Some(news)
+        Some(update)
     }
 
     fn matters(&self, change: &Change, zone: ZoneKey, maps: &[Layout]) -> bool {

@@ -1,12 +1,13 @@
-//! A client's byte budget. Over any ten seconds it is sent no more than ten seconds' worth, framing
-//! included, apart from the burst that it gets on arriving somewhere.
+//! A client's byte budget, as a token bucket. Over any ten seconds it is sent no more than ten
+//! seconds' worth, framing included, apart from the burst that it gets on arriving somewhere.
+//! `budget_spending` decides what the bytes go to.
 
 use std::time::Duration;
 
 use zonecast_protocol::Tick;
 use zonecast_protocol::downstream::websocket_framing;
 
-use super::Policy;
+use crate::tuning::view_config::ViewConfig;
 
 /// The span over which the budget is hard.
 const WINDOW_SECONDS: i64 = 10;
@@ -25,30 +26,30 @@ pub(super) struct Budget {
 }
 
 /// The most that can be saved up: enough to ride out a busy moment, and to fit any expiring event.
-fn depth(policy: &Policy) -> i64 {
-    (i64::from(policy.netcode.budget_bytes) / 4).max(256) * 1000
+fn depth(config: &ViewConfig) -> i64 {
+    (i64::from(config.netcode.budget_bytes) / 4).max(256) * 1000
 }
 
 impl Budget {
-    pub fn new(now: Tick, policy: &Policy) -> Budget {
-        let mut budget = Budget { saved: depth(policy), burst: 0, burst_ends: now, filled_at: now };
-        budget.grant_burst(now, policy);
+    pub fn new(now: Tick, config: &ViewConfig) -> Budget {
+        let mut budget = Budget { saved: depth(config), burst: 0, burst_ends: now, filled_at: now };
+        budget.grant_burst(now, config);
         budget
     }
 
-    pub fn grant_burst(&mut self, now: Tick, policy: &Policy) {
-        self.burst = i64::from(policy.netcode.burst_bytes) * 1000;
-        self.burst_ends = now + policy.rate.ticks(BURST_LIFE);
+    pub fn grant_burst(&mut self, now: Tick, config: &ViewConfig) {
+        self.burst = i64::from(config.netcode.burst_bytes) * 1000;
+        self.burst_ends = now + config.rate.ticks(BURST_LIFE);
     }
 
     /// The bytes that may be sent now.
-    pub fn refill(&mut self, now: Tick, policy: &Policy) -> usize {
+    pub fn refill(&mut self, now: Tick, config: &ViewConfig) -> usize {
         // What was saved up can be spent within the window, so the steady rate leaves room for it.
-        let each_second = (i64::from(policy.netcode.budget_bytes) - HEARTBEAT_BYTES) * 1000
-            - depth(policy) / WINDOW_SECONDS;
+        let each_second = (i64::from(config.netcode.budget_bytes) - HEARTBEAT_BYTES) * 1000
+            - depth(config) / WINDOW_SECONDS;
         let elapsed_ms =
-            now.since(self.filled_at).min(1000) as i64 * i64::from(policy.rate.tick_ms);
-        self.saved = (self.saved + each_second * elapsed_ms / 1000).min(depth(policy));
+            now.since(self.filled_at).min(1000) as i64 * i64::from(config.rate.tick_ms);
+        self.saved = (self.saved + each_second * elapsed_ms / 1000).min(depth(config));
         self.filled_at = now;
         if now >= self.burst_ends {
             self.burst = 0;
@@ -65,7 +66,7 @@ impl Budget {
     }
 
     /// How full the steady budget is, in percent. A burst does not count: it cannot be relied on.
-    pub fn level(&self, policy: &Policy) -> i64 {
-        self.saved * 100 / depth(policy)
+    pub fn level(&self, config: &ViewConfig) -> i64 {
+        self.saved * 100 / depth(config)
     }
 }

@@ -1,40 +1,56 @@
-//! Telling a client about other entities: who arrives, moves, changes and leaves.
+//! Writes other entities into a client's frame: who arrives, moves, changes and leaves.
 
 use zonecast_protocol::Tick;
 use zonecast_protocol::downstream::Reliable;
 use zonecast_protocol::motion_record::{Handle, Leave};
 
-use super::handles::{Presence, REMEMBERED, REMEMBERED_IN_CROWD};
-use super::lanes::Lanes;
-use super::screen::{Standing, Visible};
-use super::{Policy, Stage, View};
-use crate::dispatch::Fit;
-use crate::replica::{Entity, Slot};
+use super::handles::{Handles, Presence};
+use super::lanes::{Lanes, Stream};
+use super::screen::{Screen, Visibility, Visible};
+use crate::replica::Replica;
+use crate::replica::entities::Entity;
+use crate::replica::grid::Slot;
+use crate::replica::shared_motion::DrawError;
+use crate::tuning::view_config::ViewConfig;
 
 /// A facing may be this many 256ths of a turn out for someone near, and four times that far away.
 const FACING_TOLERANCE: f32 = 8.0;
 /// An entity that is this many tolerances out, and has waited this many ticks for a record, is taken off
 /// screen until there is room. So no client, however starved, has a target that is long out of date.
-const HOPELESS: (f32, u64) = (3.0, 8);
+const TOO_STALE: (f32, u64) = (3.0, 8);
 /// The room to wait for before introducing an entity, so that its first record usually fits too.
 const INTRODUCTION_BYTES: usize = 24;
 
 /// How wrong an entity is drawn, where 1 is the edge of what is tolerated. `far` runs from 0 beside the
 /// player to 1 at the edge of what is shown.
-pub(super) fn error(fit: &Fit, far: f32, policy: &Policy) -> f32 {
-    let netcode = &policy.netcode;
+pub(super) fn error(drawn: &DrawError, far: f32, config: &ViewConfig) -> f32 {
+    let netcode = &config.netcode;
     let tolerance =
         netcode.tolerance as f32 + (netcode.far_tolerance - netcode.tolerance) as f32 * far;
-    let is_twisted = f32::from(fit.twist) >= FACING_TOLERANCE * (1.0 + 3.0 * far);
+    let faces_wrongly = f32::from(drawn.facing_offset) >= FACING_TOLERANCE * (1.0 + 3.0 * far);
     // Rounding alone puts a fresh record up to half a step out on each axis.
-    (fit.offset / tolerance.max(policy.unit as f32)).max(f32::from(is_twisted | fit.is_void))
+    (drawn.offset / tolerance.max(config.unit as f32))
+        .max(f32::from(faces_wrongly | drawn.must_resend))
 }
 
-impl View {
+/// What a client has been sent of other entities. Each `put_` that returns a `bool` returns false if the
+/// frame has no room.
+#[derive(Debug, Default)]
+pub(super) struct EntitySync {
+    pub handles: Handles,
+    pub screen: Screen,
+    /// The lane that introduces other entities and changes their fields.
+    pub stream: Stream,
+    /// Since when someone has been missing from the screen and nobody has arrived.
+    pub arrival_owed: Option<Tick>,
+    pub takes_patches: bool,
+}
+
+impl EntitySync {
     /// Notes what is owed of an entity on screen that is drawn with this `error`.
-    pub(super) fn check(&mut self, index: usize, fit: &Fit, error: f32, stage: Stage<'_>) {
-        let entity = stage.replica.at(self.screen.slot(index));
-        let ((checked_at, revision), now) = (self.screen.checked, stage.tick);
+    pub fn note_owed(&mut self, index: usize, drawn: &DrawError, error: f32, replica: &Replica) {
+        let entity = replica.entities.at(self.screen.slot(index));
+        let ((checked_at, revision), now) = (self.screen.checked, replica.tick);
         let visible = &mut self.screen.visible[index];
         let elapsed = now.since(checked_at).min(u8::MAX.into()) as u8;
         let owed = |before: Option<u8>| before.map_or(0, |ticks| ticks.saturating_add(elapsed));
@@ -42,59 +58,52 @@ impl View {
             && entity.fields_changed_at > self.handles.get(visible.handle).fields_at;
         visible.motion_owed = (error >= 1.0).then(|| owed(visible.motion_owed));
         visible.fields_owed = has_changed.then(|| owed(visible.fields_owed));
-        let overdue = |ticks| u64::from(ticks) >= HOPELESS.1 + stage.policy.frame_ticks;
-        if error > HOPELESS.0 && visible.motion_owed.is_some_and(overdue) {
-            (visible.standing, self.next_survey) = (Standing::Hopeless, now);
+        let overdue = |ticks| u64::from(ticks) >= TOO_STALE.1 + replica.config.frame_ticks;
+        if error > TOO_STALE.0 && visible.motion_owed.is_some_and(overdue) {
+            visible.visibility = Visibility::TooStale;
         }
         let is_owed = error >= 1.0 || has_changed;
-        self.screen.set_quiet_until(index, if is_owed { now } else { fit.quiet_until });
+        self.screen.set_quiet_until(index, if is_owed { now } else { drawn.quiet_until });
     }
 
-    pub(super) fn put_departures(&mut self, now: Tick, lanes: &mut Lanes) {
+    pub fn put_departures(&mut self, now: Tick, next_survey: &mut Tick, lanes: &mut Lanes) {
         for index in (0..self.screen.visible.len()).rev() {
-            let Visible { handle, generation, standing, .. } = self.screen.visible[index];
-            if standing == Standing::Wanted {
+            let Visible { handle, generation, visibility, .. } = self.screen.visible[index];
+            if visibility == Visibility::Wanted {
                 continue;
             }
             if lanes.put_leave(Leave { handle, generation }) {
                 self.handles.hide(handle, now);
                 self.screen.remove(index, now);
             }
-            if standing == Standing::Hopeless || lanes.room < 2 {
-                self.next_survey = now;
+            if visibility == Visibility::TooStale || lanes.room < 2 {
+                *next_survey = now;
             }
         }
     }
-}
 
-/// Each of these returns false if the frame has no room for it.
-impl View {
-    pub(super) fn put_motion(&mut self, index: usize, stage: Stage<'_>, lanes: &mut Lanes) -> bool {
-        let Stage { tick: now, replica, policy, .. } = stage;
-        let (entity, visible) = (replica.at(self.screen.slot(index)), &self.screen.visible[index]);
-        let sent = entity.dispatch(entity.snapped_at > visible.sent.frame, now, policy);
+    pub fn put_motion(&mut self, index: usize, replica: &Replica, lanes: &mut Lanes) -> bool {
+        let (now, config) = (replica.tick, &replica.config);
+        let (entity, visible) =
+            (replica.entities.at(self.screen.slot(index)), &self.screen.visible[index]);
+        let sent = entity.shared_motion(entity.snapped_at > visible.sent.frame, now, config);
         if !lanes.put_motion(&sent.packed, visible.handle, visible.generation) {
             return false;
         }
         if visible.fields_owed.is_none() {
-            self.screen.set_quiet_until(index, sent.fit(entity, now, policy).quiet_until);
+            self.screen.set_quiet_until(index, entity.draw_error(&sent, now, config).quiet_until);
         }
         self.screen.update(index, sent);
         true
     }
 
-    pub(super) fn put_fields(
-        &mut self,
-        handle: Handle,
-        entity: &Entity,
-        lanes: &mut Lanes,
-    ) -> bool {
+    pub fn put_fields(&mut self, handle: Handle, entity: &Entity, lanes: &mut Lanes) -> bool {
         let known = self.handles.get_mut(handle);
         if lanes.room > 0 && self.stream.is_clear() && entity.fields_changed_at > known.fields_at {
             if entity.radius_changed_at > known.fields_at {
                 self.stream.push(&Reliable::Radius { handle, radius: entity.radius });
             }
-            let fields = entity.catch_up(&mut known.fields_at, self.takes_patches);
+            let fields = entity.field_updates(&mut known.fields_at, self.takes_patches);
             if !fields.is_empty() {
                 self.stream.push(&Reliable::Change { handle, fields });
             }
@@ -104,8 +113,14 @@ impl View {
     }
 
     /// Introduces an entity if the client does not remember it, and shows it once that has been sent.
-    pub(super) fn put_arrival(&mut self, slot: Slot, stage: Stage<'_>, lanes: &mut Lanes) -> bool {
-        let (entity, now) = (stage.replica.at(slot), stage.tick);
+    pub fn put_arrival(
+        &mut self,
+        slot: Slot,
+        remembered: usize,
+        replica: &Replica,
+        lanes: &mut Lanes,
+    ) -> bool {
+        let (entity, now) = (replica.entities.at(slot), replica.tick);
         let Entity { id, kind, fields_changed_at, .. } = *entity;
         if !self.stream.is_clear() {
             return true;
@@ -114,8 +129,7 @@ impl View {
             Some(handle) => handle,
             None if lanes.room < INTRODUCTION_BYTES => return false,
             None => {
-                let Some(handle) = self.handles.meet(id, fields_changed_at, now, self.remembered())
-                else {
+                let Some(handle) = self.handles.meet(id, fields_changed_at, now, remembered) else {
                     return true;
                 };
                 self.stream.push(&Reliable::Meet { handle, id, kind, values: entity.values() });
@@ -134,7 +148,7 @@ impl View {
         if [Presence::Shown, Presence::Left(now)].contains(&self.handles.presence(handle)) {
             return true;
         }
-        let sent = entity.dispatch(false, now, stage.policy);
+        let sent = entity.shared_motion(false, now, &replica.config);
         let generation = self.handles.get(handle).generation;
         if !lanes.put_motion(&sent.packed, handle, generation) {
             return false;
@@ -143,14 +157,5 @@ impl View {
         self.arrival_owed = None;
         self.screen.add(slot, handle, generation, sent);
         true
-    }
-
-    fn remembered(&self) -> usize {
-        match (self.messages.stream.is_clear(), self.capacity.horizon.is_some()) {
-            // An event that is half sent may name any handle.
-            (false, _) => usize::MAX,
-            (true, true) => REMEMBERED_IN_CROWD,
-            (true, false) => REMEMBERED,
-        }
     }
 }

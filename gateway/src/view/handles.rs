@@ -1,5 +1,5 @@
-//! The entities that a client has met, by handle. It remembers one that leaves its view until the
-//! handle is needed for another, so coming back costs only a motion record.
+//! Handles are the short ids by which one client knows entities. It remembers an entity that leaves
+//! its view until the handle is needed for another, so coming back costs only a motion record.
 
 use std::hash::BuildHasher;
 
@@ -8,10 +8,10 @@ use rustc_hash::FxBuildHasher;
 use zonecast_protocol::motion_record::{Handle, MAX_HANDLE};
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::field::Revision;
+use crate::replica::field::Revision;
 
-/// A handle rests this many ticks before naming another entity, so that late events still find theirs.
-const REST: u64 = 20;
+/// A handle is unused for this many ticks before naming another entity, so that late events still find theirs.
+const REUSE_DELAY_TICKS: u64 = 20;
 /// How many handles to use before reusing any. Up to here they take at most two bytes.
 pub(super) const REMEMBERED: usize = 255;
 /// The same in a crowd, where the same people come and go all the time.
@@ -34,7 +34,7 @@ enum State {
 }
 
 #[derive(Debug)]
-pub(super) struct Acquaintance {
+pub(super) struct HandleEntry {
     id: EntityId,
     pub generation: bool,
     /// The client has its fields as of this revision.
@@ -49,7 +49,7 @@ pub(super) struct Acquaintance {
 #[derive(Debug, Default)]
 pub(super) struct Handles {
     /// Handle 1 is at index 0.
-    table: Vec<Acquaintance>,
+    table: Vec<HandleEntry>,
     by_id: HashTable<Handle>,
     /// The ends of the list of those who are off screen: the last to go, and the first.
     ends: [Handle; 2],
@@ -72,16 +72,16 @@ impl Handles {
         self.of(id).is_some_and(|handle| self.presence(handle) == Presence::Shown)
     }
 
-    pub fn get(&self, handle: Handle) -> &Acquaintance {
+    pub fn get(&self, handle: Handle) -> &HandleEntry {
         &self.table[index(handle)]
     }
 
-    pub fn get_mut(&mut self, handle: Handle) -> &mut Acquaintance {
+    pub fn get_mut(&mut self, handle: Handle) -> &mut HandleEntry {
         &mut self.table[index(handle)]
     }
 
     pub fn presence(&self, handle: Handle) -> Presence {
-        let Acquaintance { state, since, .. } = *self.get(handle);
+        let HandleEntry { state, since, .. } = *self.get(handle);
         match state {
             State::Met => Presence::Met(since),
             State::Shown => Presence::Shown,
@@ -100,11 +100,11 @@ impl Handles {
     ) -> Option<Handle> {
         let (state, neighbours) = (State::Met, [0; 2]);
         let met =
-            |generation| Acquaintance { id, generation, fields_at, state, since: now, neighbours };
+            |generation| HandleEntry { id, generation, fields_at, state, since: now, neighbours };
         let oldest = self.ends[1];
         let may_reuse = self.table.len() >= remembered && oldest != 0;
-        let handle = if may_reuse && now.since(self.get(oldest).since) >= REST {
-            let Acquaintance { id: forgotten, generation, .. } = *self.get(oldest);
+        let handle = if may_reuse && now.since(self.get(oldest).since) >= REUSE_DELAY_TICKS {
+            let HandleEntry { id: forgotten, generation, .. } = *self.get(oldest);
             self.unlink(oldest);
             let entry = self.by_id.find_entry(hash(forgotten), |&handle| handle == oldest);
             entry.expect("every handle is listed").remove();
@@ -149,8 +149,8 @@ impl Handles {
 
     /// The entity was on screen.
     pub fn hide(&mut self, handle: Handle, now: Tick) {
-        let acquaintance = self.get_mut(handle);
-        (acquaintance.state, acquaintance.since) = (State::Left, now);
+        let entry = self.get_mut(handle);
+        (entry.state, entry.since) = (State::Left, now);
         self.link(handle);
     }
 }
@@ -169,7 +169,7 @@ mod tests {
         [2, 4, 1].into_iter().for_each(|handle| handles.show(handle));
         handles.hide(4, Tick(5));
         handles.hide(2, Tick(6));
-        assert_eq!([5, 6, 7].map(|id| meet(&mut handles, id, 5 + REST)), [3, 4, 5]);
+        assert_eq!([5, 6, 7].map(|id| meet(&mut handles, id, 5 + REUSE_DELAY_TICKS)), [3, 4, 5]);
         assert_eq!([1, 2, 3, 4].map(|id| handles.of(EntityId(id))), [Some(1), Some(2), None, None]);
         assert!(handles.get(3).generation && !handles.get(5).generation);
     }

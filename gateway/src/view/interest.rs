@@ -1,18 +1,20 @@
-//! Who belongs on a client's screen: everyone in its radius, or when its budget cannot keep that
-//! many accurate, the nearest of them.
+//! Interest management: a client is shown everyone in its radius, or when its budget cannot keep
+//! that many accurate, the nearest of them. A survey is one search for those.
 
+use glam::IVec2;
 use zonecast_maths::prefetch;
-use zonecast_protocol::Tick;
 use zonecast_protocol::motion_record::MAX_HANDLE;
+use zonecast_protocol::{EntityId, Group, Space, Tick};
 
-use super::screen::Standing;
-use super::{Policy, Stage, View};
-use crate::replica::Slot;
+use super::screen::{Screen, Visibility};
+use crate::replica::Replica;
+use crate::replica::grid::Slot;
+use crate::tuning::view_config::ViewConfig;
 
 /// However tight the budget, this many are shown.
-const FEWEST: usize = 8;
-/// Some handles are always resting.
-const MOST: usize = MAX_HANDLE as usize * 3 / 4;
+const MIN_SHOWN: usize = 8;
+/// Some handles are always waiting to be reused.
+const MAX_SHOWN: usize = MAX_HANDLE as usize * 3 / 4;
 /// A first guess at what one entity costs, in bytes a second.
 const BYTES_EACH: usize = 10;
 /// The number shown is reconsidered this many ticks apart, to let the last change show its effect.
@@ -45,14 +47,14 @@ pub(super) struct Capacity {
 }
 
 impl Capacity {
-    pub fn new(policy: &Policy) -> Capacity {
-        let limit = (policy.netcode.budget_bytes as usize / BYTES_EACH).clamp(FEWEST, MOST);
+    pub fn new(config: &ViewConfig) -> Capacity {
+        let limit = (config.netcode.budget_bytes as usize / BYTES_EACH).clamp(MIN_SHOWN, MAX_SHOWN);
         Capacity { limit, horizon: None, reviewed_at: Tick(0), least_wait: u64::MAX }
     }
 
     /// Learns from a frame: how long the motion that it left out has waited, and how full the budget is.
-    pub fn review(&mut self, stage: Stage<'_>, shown: usize, wait: u64, budget_level: i64) {
-        let now = stage.tick;
+    pub fn adjust(&mut self, replica: &Replica, shown: usize, wait: u64, budget_level: i64) {
+        let now = replica.tick;
         self.least_wait = self.least_wait.min(wait);
         if now.since(self.reviewed_at) < REVIEW_TICKS {
             return;
@@ -60,12 +62,12 @@ impl Capacity {
         if self.least_wait > TOLERATED_WAIT {
             let limit = self.limit.min(shown + shown / 8);
             let excess = (self.least_wait - TOLERATED_WAIT).min(8) as usize;
-            self.limit = limit.saturating_sub(1 + limit * excess / STEPS).max(FEWEST);
+            self.limit = limit.saturating_sub(1 + limit * excess / STEPS).max(MIN_SHOWN);
         } else if self.horizon.is_some()
             && budget_level >= AMPLE_PERCENT
-            && self.limit < stage.policy.most_shown
+            && self.limit < replica.config.most_shown
         {
-            self.limit = (self.limit + 1 + self.limit / STEPS).min(MOST);
+            self.limit = (self.limit + 1 + self.limit / STEPS).min(MAX_SHOWN);
         }
         (self.reviewed_at, self.least_wait) = (now, u64::MAX);
     }
@@ -84,7 +86,7 @@ pub(super) struct Candidate {
 #[derive(Debug, Default)]
 pub(super) struct Survey {
     /// By slot: one more than its index on the view's screen, or 0. All 0 between views.
-    places: Vec<u16>,
+    indices: Vec<u16>,
     /// Room for everything in the cells around a view.
     near: Vec<Candidate>,
     /// By index on the screen.
@@ -95,21 +97,41 @@ pub(super) struct Survey {
     pub missing: Vec<Candidate>,
 }
 
-impl View {
+/// Where a player looks from, what it may see, and when to look again.
+#[derive(Debug)]
+pub(super) struct Interest {
+    pub me: EntityId,
+    pub space: Space,
+    pub centre: IVec2,
+    /// Those to treat as if they stood beside the player.
+    pub marks: Vec<EntityId>,
+    pub groups: Vec<Group>,
+    pub capacity: Capacity,
+    /// When to look again for who belongs on screen, and how soon if someone appears nearby.
+    pub next_survey: Tick,
+    pub soonest_survey: Tick,
+}
+
+impl Interest {
+    /// The distance, squared, at which what is shown ends.
+    pub fn edge(&self, config: &ViewConfig) -> i64 {
+        self.capacity.horizon.unwrap_or(i64::from(config.netcode.view_radius).pow(2)).max(1)
+    }
+
     /// Whether something has happened to an entity on screen that may have to take it off at once.
-    pub(super) fn is_upset(&self, index: usize, stage: Stage<'_>) -> bool {
-        let (slot, sent) = (self.screen.slot(index), &self.screen.visible[index].sent);
-        let entity = stage.replica.at(slot);
+    pub fn may_have_left(&self, screen: &Screen, index: usize, replica: &Replica) -> bool {
+        let (slot, sent) = (screen.slot(index), &screen.visible[index].sent);
+        let entity = replica.entities.at(slot);
         entity.gone
             || (entity.id, entity.space) != (sent.id, self.space)
             || entity.snapped_at > sent.frame
-            || stage.replica.is_hidden_from(slot, &self.groups)
+            || replica.entities.is_hidden_from(slot, &self.groups)
     }
 
     /// Puts those within a distance, squared, at the start of `near`, and returns how many they are.
-    fn gather(&self, within: i64, stage: Stage<'_>, near: &mut Vec<Candidate>) -> usize {
+    fn gather(&self, within: i64, replica: &Replica, near: &mut Vec<Candidate>) -> usize {
         let mut found = 0;
-        for cell in stage.places.grid.around(self.space, self.centre) {
+        for cell in replica.positions.grid.around(self.space, self.centre) {
             near.resize(near.len().max(found + cell.len()), Candidate { rank: 0, slot: 0 });
             // Who is near is anyone's guess, so this does not branch on it.
             for &(point, slot) in cell {
@@ -123,37 +145,37 @@ impl View {
     }
 
     /// Marks which of the entities on screen are still wanted, and lists those that are missing.
-    pub(super) fn survey(&mut self, stage: Stage<'_>, survey: &mut Survey) {
-        let Survey { places, near, wanted, marked, missing: candidates, .. } = survey;
-        stage.places.grid.around(self.space, self.centre).for_each(prefetch);
-        places.resize(stage.replica.capacity(), 0);
-        for ((slot, visible), place) in self.screen.slots().zip(&self.screen.visible).zip(1..) {
-            let may_be_another = visible.standing != Standing::Wanted
-                || stage.replica.changed_at(slot) > self.screen.checked.0;
-            if !may_be_another || stage.replica.id(slot) == visible.sent.id {
-                places[slot as usize] = place;
+    pub fn survey(&mut self, screen: &mut Screen, replica: &Replica, survey: &mut Survey) {
+        let Survey { indices, near, wanted, marked, missing: candidates, .. } = survey;
+        replica.positions.grid.around(self.space, self.centre).for_each(prefetch);
+        indices.resize(replica.entities.capacity(), 0);
+        for ((slot, visible), index) in screen.slots().zip(&screen.visible).zip(1..) {
+            let may_be_another = visible.visibility != Visibility::Wanted
+                || replica.entities.changed_at(slot) > screen.checked.0;
+            if !may_be_another || replica.entities.id(slot) == visible.sent.id {
+                indices[slot as usize] = index;
             }
         }
 
-        let limit = self.capacity.limit.min(stage.policy.most_shown);
-        let reach = i64::from(stage.policy.reach).pow(2);
-        let enters = i64::from(stage.policy.entry).pow(2);
+        let limit = self.capacity.limit.min(replica.config.most_shown);
+        let reach = i64::from(replica.config.reach).pow(2);
+        let enters = i64::from(replica.config.entry).pow(2);
         // In a crowd, nearly always enough are found a little beyond where the last frame's ended.
         let guess = self.capacity.horizon.map(|horizon| horizon + horizon / 4);
         for within in guess.filter(|&it| it < reach && marked.is_empty()).into_iter().chain([reach])
         {
-            let found = self.gather(within, stage, near);
+            let found = self.gather(within, replica, near);
             candidates.clear();
             for &Candidate { rank: distance, slot } in &near[..found] {
-                if stage.replica.is_hidden_from(slot, &self.groups) {
+                if replica.entities.is_hidden_from(slot, &self.groups) {
                     continue;
                 }
-                let felt = if marked.contains(&slot) { 0 } else { distance };
-                match places[slot as usize] {
-                    1.. => candidates.push(Candidate { rank: felt - felt / 128, slot }),
+                let effective = if marked.contains(&slot) { 0 } else { distance };
+                match indices[slot as usize] {
+                    1.. => candidates.push(Candidate { rank: effective - effective / 128, slot }),
                     0 if distance > enters => {}
-                    0 if distance == 0 && stage.replica.id(slot) == self.me => {}
-                    0 => candidates.push(Candidate { rank: felt, slot }),
+                    0 if distance == 0 && replica.entities.id(slot) == self.me => {}
+                    0 => candidates.push(Candidate { rank: effective, slot }),
                 }
             }
             if candidates.len() > limit {
@@ -163,30 +185,30 @@ impl View {
 
         self.capacity.horizon = keep_nearest(candidates, limit);
         wanted.clear();
-        wanted.resize(self.screen.visible.len() + 1, false);
+        wanted.resize(screen.visible.len() + 1, false);
         candidates.retain(|candidate| {
-            let place = usize::from(places[candidate.slot as usize]);
-            wanted[place] = true;
-            place == 0
+            let index = usize::from(indices[candidate.slot as usize]);
+            wanted[index] = true;
+            index == 0
         });
-        for (visible, &is_wanted) in self.screen.visible.iter_mut().zip(&wanted[1..]) {
-            match visible.standing {
-                _ if !is_wanted => visible.standing = Standing::Unwanted,
+        for (visible, &is_wanted) in screen.visible.iter_mut().zip(&wanted[1..]) {
+            match visible.visibility {
+                _ if !is_wanted => visible.visibility = Visibility::Unwanted,
                 // Its changes were passed over meanwhile.
-                Standing::Unwanted => visible.standing = Standing::Hopeless,
+                Visibility::Unwanted => visible.visibility = Visibility::TooStale,
                 _ => {}
             }
         }
-        self.screen.slots().for_each(|slot| places[slot as usize] = 0);
+        screen.slots().for_each(|slot| indices[slot as usize] = 0);
 
         let rest = match keep_nearest(candidates, ARRIVALS.0) {
-            Some(_) => ARRIVALS.1 * stage.policy.frame_ticks,
-            None => ((self.screen.visible.len() / SURVEY_SLOWS.0) as u64).min(SURVEY_SLOWS.1),
+            Some(_) => ARRIVALS.1 * replica.config.frame_ticks,
+            None => ((screen.visible.len() / SURVEY_SLOWS.0) as u64).min(SURVEY_SLOWS.1),
         };
         let is_close = self.capacity.horizon.is_some_and(|it| it < CLOSE_HORIZON.pow(2));
-        self.soonest_survey = stage.tick + rest;
+        self.soonest_survey = replica.tick + rest;
         self.next_survey =
-            stage.tick + rest.max(if is_close { 0 } else { stage.policy.survey_ticks });
+            replica.tick + rest.max(if is_close { 0 } else { replica.config.survey_ticks });
     }
 }
 

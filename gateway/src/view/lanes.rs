@@ -1,10 +1,11 @@
-//! Filling a frame's lanes without going over the bytes allowed.
+//! Writes a frame's lanes (motion, reliable, passing, own and personal) without going over the
+//! bytes allowed. `docs/internals/protocol.md` describes each.
 
 use zonecast_protocol::Tick;
 use zonecast_protocol::downstream::{Frame, Own, Reliable, put_passing};
 use zonecast_protocol::motion_record::{Handle, Leave, Packed};
 
-use crate::events::Occurrence;
+use crate::replica::events::TickEvent;
 use zonecast_protocol::downstream::websocket_framing;
 
 /// A stream that has emptied keeps this much of its memory, so that one long message costs nothing for good.
@@ -91,8 +92,8 @@ impl Lanes {
         fit(&mut self.motion, &mut self.room, |lane| leave.write(lane))
     }
 
-    pub fn put_passing(&mut self, occurrence: &Occurrence, from: Option<Handle>) -> bool {
-        let (age, event) = (self.tick.since(occurrence.tick), &occurrence.event.event);
+    pub fn put_passing(&mut self, event: &TickEvent, from: Option<Handle>) -> bool {
+        let (age, event) = (self.tick.since(event.tick), &event.event.event);
         let fits =
             fit(&mut self.passing, &mut self.room, |lane| put_passing(age, from, event, lane));
         self.passing_ends.extend(fits.then_some(self.passing.len()));

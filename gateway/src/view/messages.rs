@@ -1,4 +1,4 @@
-//! Telling a client what is not a part of the scene: its own fields, replies, and the game's events.
+//! Writes the rest of a client's frame: its own fields, replies, and the game's events.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
@@ -7,16 +7,16 @@ use std::time::Duration;
 use zonecast_protocol::changes::Audience;
 use zonecast_protocol::downstream::{Notice, Reliable, Update};
 use zonecast_protocol::motion_record::Handle;
-use zonecast_protocol::{Raw, patch};
+use zonecast_protocol::{EntityId, Raw, patch};
 
-use super::handles::Presence;
+use super::handles::{Handles, Presence};
 use super::interest::Survey;
 use super::lanes::{Lanes, Stream};
-use super::notices::Notices;
-use super::{Stage, View};
-use crate::events::Occurrence;
-use crate::field::Revision;
-use crate::replica::Entity;
+use super::reliable_events::ReliableEvents;
+use crate::replica::Replica;
+use crate::replica::entities::Entity;
+use crate::replica::events::TickEvent;
+use crate::replica::field::Revision;
 
 /// The most bytes of replies that may wait: more than a full window of calls can make. Past it, the
 /// client starts over.
@@ -28,6 +28,9 @@ const PASSING_LIFE: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Default)]
 pub(crate) struct Messages {
+    takes_patches: bool,
+    /// Whether the character has public fields that the client lacks.
+    pub(super) own_fields_changed: bool,
     /// The personal lane.
     pub(super) stream: Stream,
     /// The client has its character's public fields as of this revision.
@@ -38,17 +41,18 @@ pub(crate) struct Messages {
     /// Encoded replies and answers.
     replies: Vec<u8>,
     /// Reliable events.
-    pub notices: Notices,
+    pub reliable_events: ReliableEvents,
     /// The last one that was put in the lane, until all of it has been sent.
-    unfinished: Option<Rc<Occurrence>>,
+    unfinished: Option<Rc<TickEvent>>,
     /// Expiring events, oldest first.
-    pub(super) passing: VecDeque<Rc<Occurrence>>,
+    pub(super) passing: VecDeque<Rc<TickEvent>>,
 }
 
 impl Messages {
-    pub(super) fn new(me: &Entity, owner_fields: &[Raw]) -> Messages {
+    pub(super) fn new(me: &Entity, owner_fields: &[Raw], takes_patches: bool) -> Messages {
         let numbers = (0..=u8::MAX).skip(me.values().len());
         Messages {
+            takes_patches,
             public_fields_at: me.fields_changed_at,
             owner_fields_sent: numbers.zip(owner_fields.iter().cloned()).collect(),
             ..Messages::default()
@@ -63,24 +67,24 @@ impl Messages {
         reply.put(&mut self.replies);
     }
 
-    pub fn queue_event(&mut self, occurrence: Rc<Occurrence>) {
-        if occurrence.event.reliable {
-            return self.notices.push(occurrence);
+    pub fn queue_event(&mut self, event: Rc<TickEvent>) {
+        if event.event.reliable {
+            return self.reliable_events.push(event);
         }
         if self.passing.len() == MAX_PASSING {
             self.passing.pop_front();
         }
-        self.passing.push_back(occurrence);
+        self.passing.push_back(event);
     }
 
     /// Takes the reliable events that have not been sent and that hold on any map.
-    pub fn salvage(&mut self) -> Notices {
-        let mut notices = std::mem::take(&mut self.notices);
+    pub fn take_unsent_events(&mut self) -> ReliableEvents {
+        let mut reliable_events = std::mem::take(&mut self.reliable_events);
         if let Some(unfinished) = self.unfinished.take().filter(|_| !self.stream.is_clear()) {
-            notices.put_back(unfinished);
+            reliable_events.put_back(unfinished);
         }
-        notices.leave_map();
-        notices
+        reliable_events.leave_map();
+        reliable_events
     }
 
     /// Whether more is waiting than the client can be expected to catch up with.
@@ -89,16 +93,16 @@ impl Messages {
     }
 
     /// Drops the expiring events that are too old.
-    pub(super) fn expire(&mut self, stage: Stage<'_>) {
-        let too_old = |event: &mut Rc<Occurrence>| {
-            stage.tick.since(event.tick) > stage.policy.rate.ticks(PASSING_LIFE)
+    pub(super) fn expire(&mut self, replica: &Replica) {
+        let too_old = |event: &mut Rc<TickEvent>| {
+            replica.tick.since(event.tick) > replica.config.rate.ticks(PASSING_LIFE)
         };
         while self.passing.pop_front_if(too_old).is_some() {}
     }
 }
 
-/// How an event stands to the entity that emitted it.
-enum Subject {
+/// Whether the client knows the entity that emitted an event.
+enum Emitter {
     /// Send it, naming this handle.
     Ready(Option<Handle>),
     /// The entity is about to be shown, and has to come first.
@@ -107,95 +111,104 @@ enum Subject {
     Unseen,
 }
 
+/// Which entities a client has been shown, or is about to be.
+pub(super) struct KnownEntities<'a> {
+    pub me: EntityId,
+    pub handles: &'a Handles,
+    pub survey: &'a Survey,
+    pub replica: &'a Replica,
+}
+
+impl KnownEntities<'_> {
+    fn emitter(&self, event: &TickEvent) -> Emitter {
+        let KnownEntities { me, handles, survey, replica } = *self;
+        let from = event.event.from;
+        if from == me {
+            return Emitter::Ready(Some(0));
+        }
+        let handle = handles.of(from);
+        match handle.map(|handle| handles.presence(handle)) {
+            Some(Presence::Shown) => Emitter::Ready(handle),
+            // It was on screen when this happened: its last act, such as an explosion.
+            Some(Presence::Left(since)) if since >= event.tick => Emitter::Ready(handle),
+            _ if survey.missing.iter().any(|missing| replica.entities.id(missing.slot) == from) => {
+                Emitter::Coming
+            }
+            _ if event.event.audience == Audience::Viewers => Emitter::Unseen,
+            _ => Emitter::Ready(None),
+        }
+    }
+}
+
 /// What became of an expiring event.
 #[derive(PartialEq, Eq)]
-pub(super) enum Passed {
+pub(super) enum PutOutcome {
     Done,
     NotYet,
     NoRoom,
 }
 
-impl View {
+impl Messages {
     /// The character's fields go before the replies, so that a client sees a call's effects by the
     /// time the call returns.
-    pub(super) fn put_personal(&mut self, stage: Stage<'_>) {
-        if !self.messages.stream.is_clear() {
+    pub(super) fn put_personal(&mut self, me: EntityId, replica: &Replica) {
+        if !self.stream.is_clear() {
             return;
         }
-        self.messages.unfinished = None;
-        let dropped = std::mem::take(&mut self.messages.notices.dropped);
-        let Messages { stream, public_fields_at, owner_fields_sent, owner_fields, replies, .. } =
-            &mut self.messages;
-        let me = std::mem::take(&mut self.own_fields_changed).then(|| stage.replica.get(self.me));
-        let me = me.flatten().filter(|me| me.fields_changed_at > *public_fields_at);
-        let mut fields =
-            me.map_or_else(Vec::new, |me| me.catch_up(public_fields_at, self.takes_patches));
-        for (field, value) in std::mem::take(owner_fields) {
+        self.unfinished = None;
+        let dropped = std::mem::take(&mut self.reliable_events.dropped);
+        let me = std::mem::take(&mut self.own_fields_changed).then(|| replica.entities.get(me));
+        let me = me.flatten().filter(|me| me.fields_changed_at > self.public_fields_at);
+        let mut fields = me.map_or_else(Vec::new, |me| {
+            me.field_updates(&mut self.public_fields_at, self.takes_patches)
+        });
+        for (field, value) in std::mem::take(&mut self.owner_fields) {
             let sent =
-                owner_fields_sent.insert(field, value.clone()).filter(|_| self.takes_patches);
+                self.owner_fields_sent.insert(field, value.clone()).filter(|_| self.takes_patches);
             let patch = sent.and_then(|sent| patch::diff(&sent, &value));
             fields.push((field, patch.map_or(Update::Whole(value), Update::Patch)));
         }
         if !fields.is_empty() {
-            stream.push(&Reliable::Change { handle: 0, fields });
+            self.stream.push(&Reliable::Change { handle: 0, fields });
         }
-        stream.append(replies);
+        self.stream.append(&mut self.replies);
         if dropped > 0 {
-            stream.push(&Reliable::Gap { events: dropped });
+            self.stream.push(&Reliable::Gap { events: dropped });
         }
     }
 
     /// Sends the next reliable event, and as many more as start in half the room.
-    pub(super) fn put_notices(&mut self, stage: Stage<'_>, survey: &Survey, lanes: &mut Lanes) {
+    pub(super) fn put_reliable_events(&mut self, known: &KnownEntities<'_>, lanes: &mut Lanes) {
         let floor = lanes.room / 2;
-        while self.messages.stream.is_clear() && lanes.room > floor {
-            let Some((place, event)) = self.messages.notices.next(stage.tick) else { break };
-            match self.subject(event, stage, survey) {
-                Subject::Ready(from) => {
+        while self.stream.is_clear() && lanes.room > floor {
+            let Some((place, event)) = self.reliable_events.next(known.replica.tick) else { break };
+            match known.emitter(event) {
+                Emitter::Ready(from) => {
                     let notice =
                         Notice { tick: event.tick, from, event: event.event.event.clone() };
-                    self.messages.unfinished = Some(event.clone());
-                    self.messages.stream.push(&Reliable::Event(notice));
+                    self.unfinished = Some(event.clone());
+                    self.stream.push(&Reliable::Event(notice));
                 }
-                Subject::Coming => break,
-                Subject::Unseen => {}
+                Emitter::Coming => break,
+                Emitter::Unseen => {}
             }
-            self.messages.notices.remove(place);
+            self.reliable_events.remove(place);
             let share = lanes.room - floor;
-            lanes.carry(&mut self.messages.stream, share);
+            lanes.carry(&mut self.stream, share);
         }
     }
 
     pub(super) fn put_passing(
         &self,
         index: usize,
-        stage: Stage<'_>,
-        survey: &Survey,
+        known: &KnownEntities<'_>,
         lanes: &mut Lanes,
-    ) -> Passed {
-        let event = &self.messages.passing[index];
-        match self.subject(event, stage, survey) {
-            Subject::Ready(from) if !lanes.put_passing(event, from) => Passed::NoRoom,
-            Subject::Ready(_) | Subject::Unseen => Passed::Done,
-            Subject::Coming => Passed::NotYet,
-        }
-    }
-
-    fn subject(&self, occurrence: &Occurrence, stage: Stage<'_>, survey: &Survey) -> Subject {
-        let from = occurrence.event.from;
-        if from == self.me {
-            return Subject::Ready(Some(0));
-        }
-        let handle = self.handles.of(from);
-        match handle.map(|handle| self.handles.presence(handle)) {
-            Some(Presence::Shown) => Subject::Ready(handle),
-            // It was on screen when this happened: its last act, such as an explosion.
-            Some(Presence::Left(since)) if since >= occurrence.tick => Subject::Ready(handle),
-            _ if survey.missing.iter().any(|missing| stage.replica.id(missing.slot) == from) => {
-                Subject::Coming
-            }
-            _ if occurrence.event.audience == Audience::Viewers => Subject::Unseen,
-            _ => Subject::Ready(None),
+    ) -> PutOutcome {
+        let event = &self.passing[index];
+        match known.emitter(event) {
+            Emitter::Ready(from) if !lanes.put_passing(event, from) => PutOutcome::NoRoom,
+            Emitter::Ready(_) | Emitter::Unseen => PutOutcome::Done,
+            Emitter::Coming => PutOutcome::NotYet,
         }
     }
 }

@@ -1,21 +1,21 @@
-//! One client's view: what it has been told, and what to tell it next.
+//! One client's view: what it has been sent, and what to send it next.
 //!
 //! Entities are sent from the replica's current state rather than from a queue of changes, so a
 //! client that cannot keep up gets less detail and never a backlog. Only replies and reliable
-//! events queue.
+//! events queue. `interest` chooses the entities, `budget_spending` fills each frame, and `rewind`
+//! reconstructs a past screen for a shot.
 
 mod budget;
+mod budget_spending;
 mod entities;
 mod handles;
 mod interest;
 mod lanes;
 mod messages;
-mod notices;
-mod scheduler;
+mod reliable_events;
+mod rewind;
 mod screen;
-mod sight;
 
-use glam::IVec2;
 use zonecast_maths::geometry::distance_squared;
 use zonecast_maths::prefetch;
 use zonecast_protocol::changes::Audience;
@@ -23,101 +23,63 @@ use zonecast_protocol::downstream::{MAX_QUIET_TICKS, Own};
 use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
 
 use self::budget::Budget;
-use self::handles::Handles;
-use self::interest::Capacity;
-use self::lanes::Stream;
+pub(crate) use self::budget_spending::FrameBuilder;
+use self::entities::EntitySync;
+use self::interest::{Capacity, Interest};
 use self::messages::Messages;
-pub(crate) use self::notices::Notices;
-pub(crate) use self::scheduler::Scratch;
+pub(crate) use self::reliable_events::ReliableEvents;
+pub(crate) use self::rewind::reconstruct_screen;
 use self::screen::Screen;
-use crate::events::Events;
-use crate::grid::Places;
-use crate::policy::Policy;
-use crate::replica::{Entity, Replica};
-
-/// What all views are made from on one tick.
-#[derive(Clone, Copy)]
-pub(crate) struct Stage<'a> {
-    pub tick: Tick,
-    pub replica: &'a Replica,
-    pub places: &'a Places,
-    pub policy: &'a Policy,
-}
+use crate::replica::Replica;
+use crate::replica::entities::Entity;
+use crate::replica::grid::EntityGrid;
 
 #[derive(Debug)]
 pub(crate) struct View {
-    me: EntityId,
-    space: Space,
-    centre: IVec2,
+    interest: Interest,
+    entities: EntitySync,
+    pub messages: Messages,
+    budget: Budget,
+    /// The body's latest state, if the client has not had it.
+    pub own: Option<Own>,
     last_frame: Tick,
     next_frame: Tick,
-    /// When to look again for who belongs on screen, and how soon if someone appears nearby.
-    next_survey: Tick,
-    soonest_survey: Tick,
-    takes_patches: bool,
-    budget: Budget,
-    capacity: Capacity,
-    /// Those to treat as if they stood beside the player.
-    marks: Vec<EntityId>,
-    groups: Vec<Group>,
-    handles: Handles,
-    screen: Screen,
-    /// Since when someone has been missing from the screen and nobody has arrived.
-    arrival_owed: Option<Tick>,
-    /// The lane that introduces other entities and changes their fields.
-    stream: Stream,
-    /// The body's latest state, if the client has not had it.
-    own: Option<Own>,
-    /// Whether the character has public fields that the client lacks.
-    own_fields_changed: bool,
+    /// The character's last teleport.
     snapped_at: Tick,
-    pub messages: Messages,
 }
 
 impl View {
-    /// The view of a client that has just been told `me` and its `owner_fields` as of `tick`.
-    pub fn new(
-        me: &Entity,
-        owner_fields: &[Raw],
-        takes_patches: bool,
-        tick: Tick,
-        policy: &Policy,
-    ) -> View {
+    /// The view of a client that has just been sent `me` and its `owner_fields`.
+    pub fn new(me: &Entity, owner_fields: &[Raw], takes_patches: bool, replica: &Replica) -> View {
+        let (tick, config) = (replica.tick, &replica.config);
         View {
-            me: me.id,
-            space: me.space,
-            centre: me.motion.at(tick).truncate(),
+            interest: Interest {
+                me: me.id,
+                space: me.space,
+                centre: me.motion.at(tick).truncate(),
+                marks: Vec::new(),
+                groups: Vec::new(),
+                capacity: Capacity::new(config),
+                next_survey: tick,
+                soonest_survey: tick,
+            },
+            entities: EntitySync { screen: Screen::new(tick), takes_patches, ..Default::default() },
+            messages: Messages::new(me, owner_fields, takes_patches),
+            budget: Budget::new(tick, config),
+            own: None,
             last_frame: tick,
             // Those who log in together take turns.
-            next_frame: tick + 1 + me.id.0 % policy.frame_ticks,
-            next_survey: tick,
-            soonest_survey: tick,
-            takes_patches,
-            budget: Budget::new(tick, policy),
-            capacity: Capacity::new(policy),
-            marks: Vec::new(),
-            groups: Vec::new(),
-            handles: Handles::default(),
-            screen: Screen::new(tick),
-            arrival_owed: None,
-            stream: Stream::default(),
-            own: None,
-            own_fields_changed: false,
+            next_frame: tick + 1 + me.id.0 % config.frame_ticks,
             snapped_at: me.snapped_at,
-            messages: Messages::new(me, owner_fields),
         }
     }
 
-    pub fn set_own(&mut self, own: Own) {
-        self.own = Some(own);
-    }
-
     pub fn set_marks(&mut self, marks: Vec<EntityId>) {
-        (self.marks, self.next_survey) = (marks, Tick(0));
+        (self.interest.marks, self.interest.next_survey) = (marks, Tick(0));
     }
 
     pub fn set_groups(&mut self, groups: Vec<Group>) {
-        (self.groups, self.next_survey) = (groups, Tick(0));
+        (self.interest.groups, self.interest.next_survey) = (groups, Tick(0));
     }
 
     /// Whether it is time for a frame, if there is anything to say.
@@ -127,18 +89,18 @@ impl View {
 
     /// How many entities are on screen.
     pub fn shown(&self) -> usize {
-        self.screen.visible.len()
+        self.entities.screen.visible.len()
     }
 
     /// Orders views so that those which show the same entities come together.
-    pub fn whereabouts(&self, places: &Places) -> (Space, i32, i32) {
-        let cell = places.grid.cell(self.centre);
-        (self.space, cell.y, cell.x)
+    pub fn sort_key(&self, positions: &EntityGrid) -> (Space, i32, i32) {
+        let cell = positions.grid.cell(self.interest.centre);
+        (self.interest.space, cell.y, cell.x)
     }
 
     /// Starts to fetch what a frame will read beyond the view itself.
     pub fn prefetch(&self) {
-        self.screen.prefetch();
+        self.entities.screen.prefetch();
         let (older, newer) = self.messages.passing.as_slices();
         [older, newer].into_iter().for_each(prefetch);
     }
@@ -155,41 +117,42 @@ impl View {
 
     /// Follows the character, and queues this tick's events for it. Call it on every tick. Returns
     /// false if the character has gone to another map, for which its client needs a new welcome.
-    pub fn follow(&mut self, stage: Stage<'_>, events: &Events, scratch: &mut Scratch) -> bool {
-        let Some(me) = stage.replica.get(self.me) else { return true };
-        if me.space != self.space {
+    pub fn follow(&mut self, replica: &Replica, indices: &mut Vec<usize>) -> bool {
+        let interest = &mut self.interest;
+        let Some(me) = replica.entities.get(interest.me) else { return true };
+        if me.space != interest.space {
             return false;
         }
-        self.centre = me.motion.at(stage.tick).truncate();
-        self.own_fields_changed = me.fields_changed_at > self.messages.public_fields_at;
+        interest.centre = me.motion.at(replica.tick).truncate();
+        self.messages.own_fields_changed = me.fields_changed_at > self.messages.public_fields_at;
         if std::mem::replace(&mut self.snapped_at, me.snapped_at) != me.snapped_at {
-            self.budget.grant_burst(stage.tick, stage.policy);
-            self.next_survey = stage.tick;
+            self.budget.grant_burst(replica.tick, &replica.config);
+            interest.next_survey = replica.tick;
         }
-        if stage.places.is_stirred(self.space, self.centre) {
-            self.next_survey = self.next_survey.min(self.soonest_survey);
+        if replica.positions.has_appearance_near(interest.space, interest.centre) {
+            interest.next_survey = interest.next_survey.min(interest.soonest_survey);
         }
         let is_hidden = |id| {
-            let slot = stage.replica.slot(id).filter(|_| id != self.me);
-            slot.is_some_and(|slot| stage.replica.is_hidden_from(slot, &self.groups))
+            let slot = replica.entities.slot(id).filter(|_| id != interest.me);
+            slot.is_some_and(|slot| replica.entities.is_hidden_from(slot, &interest.groups))
         };
-        let here = Some((self.space, self.centre));
-        for occurrence in events.find(self.me, &self.groups, here, &mut scratch.events) {
-            let radius = match occurrence.event.audience {
-                Audience::Viewers if is_hidden(occurrence.event.from) => continue,
-                Audience::Viewers => stage.policy.reach,
-                _ => stage.policy.netcode.view_radius,
+        let here = Some((interest.space, interest.centre));
+        for event in replica.events.find(interest.me, &interest.groups, here, indices) {
+            let radius = match event.event.audience {
+                Audience::Viewers if is_hidden(event.event.from) => continue,
+                Audience::Viewers => replica.config.reach,
+                _ => replica.config.netcode.view_radius,
             };
-            let reaches = |at| distance_squared(at, self.centre) <= i64::from(radius).pow(2);
-            if occurrence.place.is_none_or(reaches) {
+            let reaches = |at| distance_squared(at, interest.centre) <= i64::from(radius).pow(2);
+            if event.place.is_none_or(reaches) {
                 // Whether it is told depends on whether its sender should be on screen by now.
-                if occurrence.event.reliable
-                    && occurrence.event.audience == Audience::Viewers
-                    && !self.handles.is_shown(occurrence.event.from)
+                if event.event.reliable
+                    && event.event.audience == Audience::Viewers
+                    && !self.entities.handles.is_shown(event.event.from)
                 {
-                    self.next_survey = stage.tick;
+                    interest.next_survey = replica.tick;
                 }
-                self.messages.queue_event(occurrence.clone());
+                self.messages.queue_event(event.clone());
             }
         }
         true

@@ -17,7 +17,7 @@ const DIAGONAL: u64 = 1_414_214;
 /// How many lattice points ahead a corner may be cut to.
 const LOOK_AHEAD: usize = 12;
 
-/// How a search stands.
+/// The result of one slice of a search.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
     /// It has used its budget.
@@ -29,7 +29,7 @@ pub enum Progress {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Room {
+enum Clearance {
     None,
     /// A wall may pass between this point and a neighbour.
     Tight,
@@ -38,13 +38,13 @@ enum Room {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Node {
-    room: Room,
+    clearance: Clearance,
     /// The cheapest way found to here, and the point before. A start has none.
     reached: Option<(u64, Option<IVec2>)>,
 }
 
 /// The least total cost, the cost still to go, and the point.
-type Lead = Reverse<(u64, u64, [i32; 2])>;
+type OpenEntry = Reverse<(u64, u64, [i32; 2])>;
 
 /// A search for the shortest way in eight directions that cuts no corner.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ pub struct Search {
     radius: i32,
     step: i32,
     nodes: FxHashMap<IVec2, Node>,
-    open: BinaryHeap<Lead>,
+    open: BinaryHeap<OpenEntry>,
     /// Of the points that it has gone on from, the one nearest to the goal.
     nearest: Option<IVec2>,
 }
@@ -66,9 +66,9 @@ impl Search {
     pub fn new(terrain: &Terrain, from: IVec2, goal: IVec2, radius: i32, step: i32) -> Search {
         let (nodes, open) = Default::default();
         let mut search = Search { goal, end: None, radius, step, nodes, open, nearest: None };
-        search.end = search.beside(terrain, goal);
-        if let Some(start) = search.beside(terrain, from) {
-            search.reach(start, 0, None);
+        search.end = search.nearest_lattice_point(terrain, goal);
+        if let Some(start) = search.nearest_lattice_point(terrain, from) {
+            search.relax(start, 0, None);
         }
         search
     }
@@ -90,7 +90,8 @@ impl Search {
 
     /// Whether it has found a way to `point`.
     pub fn has_reached(&mut self, terrain: &Terrain, point: IVec2) -> bool {
-        self.beside(terrain, point).is_some_and(|it| self.nodes[&it].reached.is_some())
+        self.nearest_lattice_point(terrain, point)
+            .is_some_and(|it| self.nodes[&it].reached.is_some())
     }
 
     /// The lattice points from the start to as near to the goal as it has come.
@@ -102,28 +103,31 @@ impl Search {
     }
 
     /// The nearest lattice point that can be walked to from `point`.
-    fn beside(&mut self, terrain: &Terrain, point: IVec2) -> Option<IVec2> {
+    fn nearest_lattice_point(&mut self, terrain: &Terrain, point: IVec2) -> Option<IVec2> {
         let (origin, step) = (terrain.layout().min + 500, self.step);
         let corner = origin + (point - origin).div_euclid(IVec2::splat(step)) * step;
         let mut around: Vec<_> =
             (0..16).map(|n| corner + IVec2::new(n % 4 - 1, n / 4 - 1) * step).collect();
         around.sort_by_key(|other| other.distance_squared(point));
         around.into_iter().find(|&other| {
-            self.room(terrain, other) != Room::None && terrain.ray(point, other).is_none()
+            self.clearance(terrain, other) != Clearance::None && terrain.ray(point, other).is_none()
         })
     }
 
-    fn room(&mut self, terrain: &Terrain, point: IVec2) -> Room {
+    fn clearance(&mut self, terrain: &Terrain, point: IVec2) -> Clearance {
         let measure = || match terrain.is_clear(point, self.radius.max(self.step * 3 / 2)) {
-            true => Room::Ample,
-            false if terrain.is_clear(point, self.radius) => Room::Tight,
-            false => Room::None,
+            true => Clearance::Ample,
+            false if terrain.is_clear(point, self.radius) => Clearance::Tight,
+            false => Clearance::None,
         };
-        self.nodes.entry(point).or_insert_with(|| Node { room: measure(), reached: None }).room
+        self.nodes
+            .entry(point)
+            .or_insert_with(|| Node { clearance: measure(), reached: None })
+            .clearance
     }
 
-    fn reach(&mut self, point: IVec2, cost: u64, from: Option<IVec2>) {
-        let node = self.nodes.get_mut(&point).expect("its room has been measured");
+    fn relax(&mut self, point: IVec2, cost: u64, from: Option<IVec2>) {
+        let node = self.nodes.get_mut(&point).expect("its clearance has been measured");
         if node.reached.is_some_and(|(best, _)| best <= cost) {
             return;
         }
@@ -157,12 +161,12 @@ impl Search {
     }
 
     fn expand(&mut self, terrain: &Terrain, point: IVec2, cost: u64) {
-        let (is_ample, step) = (self.nodes[&point].room == Room::Ample, self.step);
+        let (is_ample, step) = (self.nodes[&point].clearance == Clearance::Ample, self.step);
         let mut step_to = |way: IVec2, price| {
             let next = point + way * step;
-            let is_open = self.room(terrain, next) != Room::None
+            let is_open = self.clearance(terrain, next) != Clearance::None
                 && (is_ample || terrain.ray(point, next).is_none());
-            is_open.then(|| self.reach(next, cost + price, Some(point))).is_some()
+            is_open.then(|| self.relax(next, cost + price, Some(point))).is_some()
         };
         let ways = [IVec2::X, IVec2::Y, IVec2::NEG_X, IVec2::NEG_Y];
         let open = ways.map(|way| step_to(way, STRAIGHT));

@@ -9,12 +9,11 @@ use std::time::Duration;
 use glam::IVec3;
 use zonecast_maths::Random;
 use zonecast_persistence::{Commit, Cut, SledStore, Store};
-use zonecast_protocol::account::{Account, AccountId};
+use zonecast_protocol::account::{Account, AccountId, TokenHash};
 use zonecast_protocol::changes::{Batch, Feed, TickEnd};
 use zonecast_protocol::cluster::{Candidate, Role};
 use zonecast_protocol::saved::{
-    Character, Entry, Envelope, EnvelopeId, MailStage, Meta, Record, Timer, TokenHash, Topic,
-    TransformDelta,
+    Character, Entry, Envelope, EnvelopeId, MailStage, Meta, Record, Timer, Topic, TransformDelta,
 };
 use zonecast_protocol::{EntityId, Raw, Space, Tick, ZoneKey, pack};
 

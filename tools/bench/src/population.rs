@@ -8,9 +8,8 @@ use serde_json::json;
 use zonecast::{EntityId, IVec2, Random, Tick, metres};
 use zonecast_persistence::snapshot;
 use zonecast_protocol::Raw;
-use zonecast_protocol::saved::{
-    Character, EntityMeta, Entry, Meta, Record, Timer, TokenHash, Topic,
-};
+use zonecast_protocol::account::TokenHash;
+use zonecast_protocol::saved::{Character, EntityMeta, Entry, Meta, Record, Timer, Topic};
 
 /// What to fill a world with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use rustc_hash::FxHashMap;
-use zonecast_protocol::saved::TokenHash;
+use zonecast_protocol::account::TokenHash;
 
 /// At least this many characters are remembered, and at most twice as many.
 const REMEMBERED: usize = 50_000;

@@ -3,10 +3,9 @@
 
 use zonecast_maths::Random;
 use zonecast_protocol::Session;
-use zonecast_protocol::account::{Account, Identity};
+use zonecast_protocol::account::{Account, Identity, TokenHash};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::Login;
-use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::upstream::MAX_NAME_CHARS;
 
 use super::store::AccountEntry;

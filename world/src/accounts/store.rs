@@ -6,9 +6,8 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::account::{
-    Account, AccountId, AccountToken, AuthRequest, Identity, Secret, Verb,
+    Account, AccountId, AccountToken, AuthRequest, Identity, Secret, TokenHash, Verb,
 };
-use zonecast_protocol::saved::TokenHash;
 use zonecast_text::name::fold;
 
 use super::addresses::RecentAddresses;

@@ -4,11 +4,12 @@ use std::net::IpAddr;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Sanction, Secret};
+use zonecast_protocol::account::{
+    Account, AccountId, AccountToken, Identity, Sanction, Secret, TokenHash,
+};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::pack::Named;
-use zonecast_protocol::saved::TokenHash;
 use zonecast_protocol::{EntityId, Session};
 use zonecast_text::name::{fold, is_visible};
 

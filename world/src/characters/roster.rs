@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::saved::TokenHash;
+use zonecast_protocol::account::TokenHash;
 
 use super::names::TakenNames;
 

@@ -294,7 +294,7 @@ pub(crate) fn session_replaced() -> Close {
 #[cfg(test)]
 mod tests {
     use zonecast_maths::controller::Intent;
-    use zonecast_protocol::saved::TokenHash;
+    use zonecast_protocol::account::TokenHash;
 
     use super::*;
     use crate::game::Body;

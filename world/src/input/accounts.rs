@@ -1,8 +1,7 @@
 //! The contents of the inputs that go to the accounts and come from them.
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::account::{AccountId, Sanction, Secret};
-use zonecast_protocol::saved::TokenHash;
+use zonecast_protocol::account::{AccountId, Sanction, Secret, TokenHash};
 
 /// What has been found out about an account request's secrets.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -3,8 +3,9 @@
 use std::panic::catch_unwind;
 use std::sync::Arc;
 
+use zonecast_protocol::account::TokenHash;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::saved::{Character, Record, TokenHash};
+use zonecast_protocol::saved::{Character, Record};
 use zonecast_protocol::{EntityId, Space, Tick};
 
 use super::table::SessionTable;

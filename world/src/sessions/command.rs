@@ -2,9 +2,10 @@
 //! in whichever world of a cluster it is, and keeps a kick behind the login that it ends.
 
 use serde::{Deserialize, Serialize};
+use zonecast_protocol::account::TokenHash;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::pack::Named;
-use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, TokenHash, Topic};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw, Session};
 
 use crate::handler::OUTSIDE;

@@ -5,8 +5,8 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use glam::IVec2;
-use zonecast_protocol::account::{Account, AccountId, AuthRequest, Profile, Secret};
-use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Record, TokenHash, Topic};
+use zonecast_protocol::account::{Account, AccountId, AuthRequest, Profile, Secret, TokenHash};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Record, Topic};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Space, ZoneKey};
 

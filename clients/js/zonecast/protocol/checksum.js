@@ -2,107 +2,28 @@
 // run on every frame, so it writes into one buffer that it keeps.
 
 import { ZonecastError } from "../util/errors.js";
-import { MAX_DEPTH, encode } from "./msgpack.js";
+import { MAX_DEPTH, Writer, isAscii } from "./msgpack.js";
 
-const utf8Encoder = new TextEncoder();
-let bytes = new Uint8Array(1024);
-let view = new DataView(bytes.buffer);
-let end = 0;
+const writer = new Writer();
 
 /** @param {string} reason */
 const refusal = (reason) => new ZonecastError("malformed", `there is no checksum: ${reason}`);
 
-/** @param {number} count */
-function reserve(count) {
-  if (end + count <= bytes.length) return;
-  const grown = new Uint8Array(2 * (end + count));
-  grown.set(bytes);
-  [bytes, view] = [grown, new DataView(grown.buffer)];
-}
-
-/** @param {Uint8Array} piece */
-function append(piece) {
-  reserve(piece.length);
-  bytes.set(piece, end);
-  end += piece.length;
-}
-
-/**
- * A marker, then the lowest `width` bytes of `value`.
- * @param {number} marker
- * @param {number} value
- * @param {number} width At most 4.
- */
-function putMarked(marker, value, width) {
-  reserve(5);
-  bytes[end++] = marker;
-  for (let shift = 8 * width - 8; shift >= 0; shift -= 8) bytes[end++] = value >> shift;
-}
-
 /** @param {number} value */
 function putNumber(value) {
-  if (value >>> 0 === value) {
-    if (value < 0x80) return putMarked(value, 0, 0);
-    if (value < 0x100) return putMarked(0xcc, value, 1);
-    return value < 0x10000 ? putMarked(0xcd, value, 2) : putMarked(0xce, value, 4);
-  }
-  if ((value | 0) === value) {
-    if (value >= -0x20) return putMarked(value, 0, 0);
-    if (value >= -0x80) return putMarked(0xd0, value, 1);
-    return value >= -0x8000 ? putMarked(0xd1, value, 2) : putMarked(0xd2, value, 4);
-  }
-  if (!Number.isFinite(value)) throw refusal(`${value} is not finite`);
-  reserve(9);
-  if (Number.isInteger(value) && Math.abs(value) <= 0x20_0000_0000_0000) {
-    bytes[end] = value < 0 ? 0xd3 : 0xcf;
-    view.setInt32(end + 1, Math.floor(value / 0x1_0000_0000));
-    view.setInt32(end + 5, value);
-  } else {
-    bytes[end] = 0xcb;
-    view.setFloat64(end + 1, value);
-  }
-  end += 9;
-}
-
-/** @param {string} text */
-function isAscii(text) {
-  for (let at = 0; at < text.length; at++) if (text.charCodeAt(at) > 0x7f) return false;
-  return true;
+  if (Number.isInteger(value) && Math.abs(value) <= 0x20_0000_0000_0000) writer.integer(value);
+  else if (Number.isFinite(value)) writer.float(value);
+  else throw refusal(`${value} is not finite`);
 }
 
 /**
- * @param {number} marker8 The marker for a length of one byte, which those for 2 and 4 follow.
- * @param {number} length
- */
-function putLength(marker8, length) {
-  if (length < 0x100) putMarked(marker8, length, 1);
-  else if (length < 0x10000) putMarked(marker8 + 1, length, 2);
-  else putMarked(marker8 + 2, length, 4);
-}
-
-/** @param {string} text */
-function putString(text) {
-  const encoded = isAscii(text) ? null : utf8Encoder.encode(text);
-  const { length } = encoded ?? text;
-  if (length < 32) putMarked(0xa0 + length, 0, 0);
-  else putLength(0xd9, length);
-  if (encoded) return append(encoded);
-  reserve(length);
-  for (let at = 0; at < length; at++) bytes[end++] = text.charCodeAt(at);
-}
-
-/**
- * The header of an array or a map.
- * @param {number} empty The marker of an empty one.
- * @param {number} marker16
+ * @param {boolean} isArray
  * @param {number} count
  * @param {number} depthLeft
  */
-function putCount(empty, marker16, count, depthLeft) {
+function putHeader(isArray, count, depthLeft) {
   if (count > 0 && depthLeft === 0) throw refusal(`it is nested more than ${MAX_DEPTH} deep`);
-  if (count < 16) putMarked(empty + count, 0, 0);
-  else if (count < 0x10000) putMarked(marker16, count, 2);
-  else putMarked(marker16 + 1, count, 4);
+  writer.header(isArray, count);
 }
 
 /**
@@ -137,9 +58,9 @@ function putObject(object, depthLeft) {
     );
   }
   sortAscii(keys);
-  putCount(0x80, 0xde, keys.length, depthLeft);
+  putHeader(false, keys.length, depthLeft);
   for (const key of keys) {
-    putString(key);
+    writer.string(key);
     putValue(object[key], depthLeft - 1);
   }
 }
@@ -150,14 +71,14 @@ function putObject(object, depthLeft) {
  * @param {number} depthLeft
  */
 function putPairs(pairs, depthLeft) {
-  putCount(0x80, 0xde, pairs.length, depthLeft);
+  putHeader(false, pairs.length, depthLeft);
   const encoded = pairs.map(([key, value]) => {
-    const start = end;
+    const start = writer.length;
     const isWhole = Number.isInteger(key) && Math.abs(Number(key)) <= 0x20_0000_0000_0000;
     putValue(isWhole || typeof key === "bigint" ? String(key) : key, depthLeft - 1);
     putValue(value, depthLeft - 1);
-    const pair = bytes.slice(start, end);
-    end = start;
+    const pair = writer.bytes.slice(start, writer.length);
+    writer.length = start;
     return pair;
   });
   encoded.sort((a, b) => {
@@ -166,7 +87,7 @@ function putPairs(pairs, depthLeft) {
     // No encoding is the start of another, so if one has ended, both have.
     return at < a.length ? a[at] - b[at] : 0;
   });
-  encoded.forEach(append);
+  for (const pair of encoded) writer.append(pair);
 }
 
 /**
@@ -176,21 +97,18 @@ function putPairs(pairs, depthLeft) {
  */
 function putValue(value, depthLeft) {
   if (typeof value === "number") return putNumber(value);
-  if (typeof value === "string") return putString(value);
-  if (typeof value === "boolean") return putMarked(value ? 0xc3 : 0xc2, 0, 0);
-  if (value === null || value === undefined) return putMarked(0xc0, 0, 0);
-  if (typeof value === "bigint") return append(encode(value));
+  if (typeof value === "string") return writer.string(value);
+  if (typeof value === "boolean") return writer.marked(value ? 0xc3 : 0xc2);
+  if (value === null || value === undefined) return writer.marked(0xc0);
+  if (typeof value === "bigint") return writer.integer(value);
   if (Array.isArray(value)) {
-    putCount(0x90, 0xdc, value.length, depthLeft);
+    putHeader(true, value.length, depthLeft);
     for (let at = 0; at < value.length; at++) putValue(value[at], depthLeft - 1);
     return;
   }
   if (value.constructor !== Object) {
     if (value instanceof Map) return putPairs([...value], depthLeft);
-    if (value instanceof Uint8Array) {
-      putLength(0xc4, value.length);
-      return append(value);
-    }
+    if (value instanceof Uint8Array) return writer.binary(value);
     // A Date, a Set or a function has no fields of its own, so all would have one checksum.
     const type = Object.prototype.toString.call(value).slice("[object ".length, -1);
     if (type !== "Object") throw refusal(`it holds a value of type ${type}`);
@@ -207,22 +125,24 @@ const PRIME_5 = 0x165667b1;
 /** @type {(word: number, bits: number) => number} */
 const rotate = (word, bits) => (word << bits) | (word >>> (32 - bits));
 
-/** @type {(lane: number, at: number) => number} */
-const absorb = (lane, at) => {
-  return Math.imul(rotate((lane + Math.imul(view.getInt32(at, true), PRIME_2)) | 0, 13), PRIME_1);
-};
+/** @type {(lane: number, word: number) => number} */
+const absorb = (lane, word) => Math.imul(rotate((lane + Math.imul(word, PRIME_2)) | 0, 13), PRIME_1);
 
-/** XXH32, with a seed of 0, of what has been written. */
-function xxh32() {
+/**
+ * XXH32, with a seed of 0, of bytes as they are.
+ * @param {Uint8Array} bytes
+ */
+export function checksumOfBytes(bytes, end = bytes.length) {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, end);
   let at = 0;
   let hash = PRIME_5;
   if (end >= 16) {
     let [a, b, c, d] = [(PRIME_1 + PRIME_2) | 0, PRIME_2, 0, -PRIME_1];
     for (; at + 16 <= end; at += 16) {
-      a = absorb(a, at);
-      b = absorb(b, at + 4);
-      c = absorb(c, at + 8);
-      d = absorb(d, at + 12);
+      a = absorb(a, view.getInt32(at, true));
+      b = absorb(b, view.getInt32(at + 4, true));
+      c = absorb(c, view.getInt32(at + 8, true));
+      d = absorb(d, view.getInt32(at + 12, true));
     }
     hash = rotate(a, 1) + rotate(b, 7) + rotate(c, 12) + rotate(d, 18);
   }
@@ -239,28 +159,14 @@ function xxh32() {
 }
 
 /**
- * XXH32 of bytes as they are. A file may be large, so it is not copied into the buffer.
- * @param {Uint8Array} file
- */
-export function checksumOfBytes(file) {
-  const kept = { bytes, view };
-  bytes = /** @type {Uint8Array<ArrayBuffer>} */ (file);
-  view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  end = bytes.length;
-  const sum = xxh32();
-  ({ bytes, view } = kept);
-  return sum;
-}
-
-/**
  * The one MessagePack encoding of a value, as `pack::canonical` in Rust gives it.
  * @param {unknown} value
  * @returns {Uint8Array}
  */
 export function canonical(value) {
-  end = 0;
+  writer.length = 0;
   putValue(value, MAX_DEPTH);
-  return bytes.slice(0, end);
+  return writer.bytes.slice(0, writer.length);
 }
 
 /**
@@ -272,7 +178,7 @@ export function canonical(value) {
  * @returns {number}
  */
 export function checksum(value) {
-  end = 0;
+  writer.length = 0;
   putValue(value, MAX_DEPTH);
-  return xxh32();
+  return checksumOfBytes(writer.bytes, writer.length);
 }

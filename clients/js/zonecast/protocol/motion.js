@@ -1,5 +1,5 @@
 // Motion records, and the one rule that turns them into a position. The server judges shots by the
-// same rule (`protocol/src/motion.rs`), which is why what you see is what you hit.
+// same rule (`protocol/src/common/motion.rs`), which is why what you see is what you hit.
 
 import { between } from "../maths/geometry.js";
 

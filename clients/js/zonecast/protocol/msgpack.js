@@ -7,6 +7,8 @@ import { ZonecastError } from "../util/errors.js";
 export const MAX_DEPTH = 16;
 
 const EXACT = 2n ** 53n;
+const wideBytes = new Uint8Array(8);
+const wide = new DataView(wideBytes.buffer);
 const utf8Encoder = new TextEncoder();
 // A leading U+FEFF is part of the string, not a mark to strip.
 const utf8Decoder = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -22,83 +24,105 @@ export class Packed {
 /** @param {string} message */
 const malformed = (message) => new ZonecastError("malformed", message);
 
-class Writer {
+/** @param {string} text */
+export function isAscii(text) {
+  for (let at = 0; at < text.length; at++) if (text.charCodeAt(at) > 0x7f) return false;
+  return true;
+}
+
+/** Writes each part of a value in its shortest form. Checksums use it on every frame. */
+export class Writer {
   bytes = new Uint8Array(64);
   length = 0;
 
-  /** @param {ArrayLike<number>} bytes */
-  append(bytes) {
-    const end = this.length + bytes.length;
-    if (end > this.bytes.length) {
-      const grown = new Uint8Array(2 * end);
-      grown.set(this.bytes);
-      this.bytes = grown;
-    }
-    this.bytes.set(bytes, this.length);
-    this.length = end;
+  /** @param {number} count */
+  #reserve(count) {
+    if (this.length + count <= this.bytes.length) return;
+    const grown = new Uint8Array(2 * (this.length + count));
+    grown.set(this.bytes);
+    this.bytes = grown;
+  }
+
+  /** @param {Uint8Array} piece */
+  append(piece) {
+    this.#reserve(piece.length);
+    this.bytes.set(piece, this.length);
+    this.length += piece.length;
   }
 
   /**
-   * A marker, then `value` in `width` bytes of two's complement.
+   * A marker, then the lowest `width` bytes of `value`, which are at most 4.
    * @param {number} marker
-   * @param {number | bigint} value
-   * @param {number} width
    */
-  marked(marker, value, width) {
-    const bytes = [marker];
-    for (let byte = width - 1; byte >= 0; byte--) {
-      bytes.push(Number((BigInt(value) >> BigInt(8 * byte)) & 0xffn));
-    }
-    this.append(bytes);
+  marked(marker, value = 0, width = 0) {
+    this.#reserve(5);
+    const { bytes } = this;
+    bytes[this.length++] = marker;
+    for (let shift = 8 * width - 8; shift >= 0; shift -= 8) bytes[this.length++] = value >> shift;
   }
 
-  /** @param {number | bigint} value */
-  integer(value) {
-    if (value >= -32 && value < 128) return this.append([Number(value) & 0xff]);
-    for (const [index, width] of [1, 2, 4, 8].entries()) {
-      const range = 2 ** (8 * width);
-      if (value >= 0 && value < range) return this.marked(0xcc + index, value, width);
-      if (value < 0 && value >= -range / 2) return this.marked(0xd0 + index, value, width);
+  /** @param {number | bigint} whole */
+  integer(whole) {
+    const value = Number(whole);
+    if (value >>> 0 === value) {
+      if (value < 0x80) return this.marked(value);
+      if (value < 0x100) return this.marked(0xcc, value, 1);
+      return value < 0x10000 ? this.marked(0xcd, value, 2) : this.marked(0xce, value, 4);
     }
-    throw malformed(`${value} does not fit in 64 bits`);
+    if ((value | 0) === value) {
+      if (value >= -0x20) return this.marked(value);
+      if (value >= -0x80) return this.marked(0xd0, value, 1);
+      return value >= -0x8000 ? this.marked(0xd1, value, 2) : this.marked(0xd2, value, 4);
+    }
+    if (whole < -(2 ** 63) || whole >= 2 ** 64) throw malformed(`${whole} does not fit in 64 bits`);
+    wide.setBigInt64(0, BigInt(whole));
+    this.marked(value < 0 ? 0xd3 : 0xcf);
+    this.append(wideBytes);
   }
 
   /** @param {number} value */
-  number(value) {
-    if (!Number.isFinite(value)) throw malformed(`${value} cannot be sent`);
-    if (Number.isInteger(value) && value >= -(2 ** 63) && value < 2 ** 64) {
-      return this.integer(value);
-    }
-    const float = new DataView(new ArrayBuffer(8));
-    float.setFloat64(0, value);
-    this.marked(0xcb, float.getBigUint64(0), 8);
+  float(value) {
+    wide.setFloat64(0, value);
+    this.marked(0xcb);
+    this.append(wideBytes);
   }
 
   /**
-   * A length in 16 or 32 bits, whose markers are neighbours for every type.
-   * @param {number} marker16
+   * @param {number} marker8 The marker for a length of one byte, which those for 2 and 4 follow.
    * @param {number} length
    */
-  long(marker16, length) {
-    if (length < 0x10000) this.marked(marker16, length, 2);
-    else this.marked(marker16 + 1, length, 4);
+  #size(marker8, length) {
+    if (length < 0x100) this.marked(marker8, length, 1);
+    else if (length < 0x10000) this.marked(marker8 + 1, length, 2);
+    else this.marked(marker8 + 2, length, 4);
   }
 
-  /**
-   * @param {number} marker8
-   * @param {Uint8Array} bytes
-   */
-  sized(marker8, bytes) {
-    if (bytes.length < 0x100) this.marked(marker8, bytes.length, 1);
-    else this.long(marker8 + 1, bytes.length);
+  /** @param {Uint8Array} bytes */
+  binary(bytes) {
+    this.#size(0xc4, bytes.length);
     this.append(bytes);
   }
 
   /** @param {string} text */
   string(text) {
-    const bytes = utf8Encoder.encode(text);
-    if (bytes.length >= 32) return this.sized(0xd9, bytes);
-    this.append([0xa0 + bytes.length, ...bytes]);
+    const encoded = isAscii(text) ? null : utf8Encoder.encode(text);
+    const { length } = encoded ?? text;
+    if (length < 32) this.marked(0xa0 + length);
+    else this.#size(0xd9, length);
+    if (encoded) return this.append(encoded);
+    this.#reserve(length);
+    for (let at = 0; at < length; at++) this.bytes[this.length++] = text.charCodeAt(at);
+  }
+
+  /**
+   * The header of an array, or else of a map.
+   * @param {boolean} isArray
+   * @param {number} count
+   */
+  header(isArray, count) {
+    if (count < 16) this.marked((isArray ? 0x90 : 0x80) + count);
+    else if (count < 0x10000) this.marked(isArray ? 0xdc : 0xde, count, 2);
+    else this.marked(isArray ? 0xdd : 0xdf, count, 4);
   }
 
   /**
@@ -107,18 +131,22 @@ class Writer {
    * @returns {void}
    */
   value(value, depthLeft) {
-    if (value === null || value === undefined) return this.append([0xc0]);
-    if (typeof value === "boolean") return this.append([value ? 0xc3 : 0xc2]);
-    if (typeof value === "number") return this.number(value);
+    if (value === null || value === undefined) return this.marked(0xc0);
+    if (typeof value === "boolean") return this.marked(value ? 0xc3 : 0xc2);
+    if (typeof value === "number") {
+      if (!Number.isFinite(value)) throw malformed(`${value} cannot be sent`);
+      const fits = Number.isInteger(value) && value >= -(2 ** 63) && value < 2 ** 64;
+      return fits ? this.integer(value) : this.float(value);
+    }
     if (typeof value === "bigint") return this.integer(value);
     if (typeof value === "string") return this.string(value);
-    if (value instanceof Uint8Array) return this.sized(0xc4, value);
+    if (value instanceof Uint8Array) return this.binary(value);
     if (value instanceof Packed) return this.append(value.bytes);
+
     if (depthLeft === 0) throw malformed(`a message may be nested at most ${MAX_DEPTH} deep`);
     const isArray = Array.isArray(value);
     const members = isArray ? value : pairsOf(value);
-    if (members.length < 16) this.append([(isArray ? 0x90 : 0x80) + members.length]);
-    else this.long(isArray ? 0xdc : 0xde, members.length);
+    this.header(isArray, members.length);
     for (const part of isArray ? members : members.flat()) this.value(part, depthLeft - 1);
   }
 }

@@ -18,7 +18,6 @@
 const KEEP_ALIVE_MS = 1500;
 
 export class RoomChannel {
-  name;
   /** @type {string | null} */
   id = null;
   /** @type {Offer | null} */
@@ -36,55 +35,42 @@ export class RoomChannel {
   /** Whether the server has said, since the last welcome, that this is still the player's room. */
   isConfirmed = false;
 
-  #roomClient;
   #isLeaving = false;
   #sentAt = Infinity;
 
   /**
-   * @param {RoomClient} roomClient
+   * @param {RoomClient} client
    * @param {string} name
    */
-  constructor(roomClient, name) {
-    this.#roomClient = roomClient;
+  constructor(client, name) {
+    this.client = client;
     this.name = name;
   }
 
   get isOpen() {
-    return this.isConfirmed && !this.ending && this.#roomClient.outbox.isOpen;
+    return this.isConfirmed && !this.ending && this.client.outbox.isOpen;
   }
 
   /** Whether what can wait may be sent now. */
   get hasRoom() {
-    return this.isOpen && this.#roomClient.outbox.hasRoom;
+    return this.isOpen && this.client.outbox.hasRoom;
   }
 
   now() {
-    return this.#roomClient.now();
-  }
-
-  roundTripMs() {
-    return this.#roomClient.roundTripMs();
+    return this.client.now();
   }
 
   /** @param {unknown[]} message */
   send(message) {
     if (!this.isOpen) return;
     this.#sentAt = this.now();
-    this.#roomClient.send(message);
+    this.client.send(message);
   }
 
   /** Says that the player is still there, if nothing else has. This ping gets no answer. */
   keepAlive() {
     const isQuiet = this.now() >= this.#sentAt + KEEP_ALIVE_MS;
     if (isQuiet && this.seat !== null) this.send(["ping", 0]);
-  }
-
-  /**
-   * @param {number} frame
-   * @param {Uint8Array | null} state
-   */
-  upload(frame, state) {
-    if (state) this.#roomClient.uploads.add(frame, state);
   }
 
   /** Says again whatever a lost connection may have swallowed. */
@@ -97,7 +83,7 @@ export class RoomChannel {
   /** @param {MatchDriver} driver */
   attach(driver) {
     this.driver = driver;
-    this.#roomClient.drivers.add(driver);
+    this.client.drivers.add(driver);
     // The game has to have the match before it can listen for its end.
     if (this.ending) queueMicrotask(() => driver.finish());
     else driver.join();
@@ -106,10 +92,5 @@ export class RoomChannel {
   leave() {
     if (!this.#isLeaving) this.send(["leave"]);
     this.#isLeaving = true;
-  }
-
-  /** @param {string} id */
-  fetchRecording(id) {
-    return this.#roomClient.fetchRecording(id);
   }
 }

@@ -88,7 +88,7 @@ export class Lockstep {
     this.#reports = new Reports(offer);
     this.#updatedAt = channel.now();
     this.simulation = Simulation.start(rules, PLACEHOLDER_SEED, offer.players, syncTest);
-    this.pacing = new Pacing(offer.frameRate, channel.roundTripMs());
+    this.pacing = new Pacing(offer.frameRate, channel.client.roundTripMs());
   }
 
   get startsIn() {
@@ -128,7 +128,7 @@ export class Lockstep {
     } else if (type === "pong") {
       this.pacing.ponged(first, at);
     } else if (type === "show") {
-      this.#attempt(() => this.#channel.upload(first, this.#reports.stateAt(first)));
+      this.#attempt(() => this.#channel.client.uploads.add(first, this.#reports.stateAt(first)));
     } else if (type === "desync") {
       if (second === this.#offer.seat) {
         this.stats.desyncs++;

@@ -119,7 +119,7 @@ export class Room {
   async recording() {
     const { id, ending } = this.#channel;
     if (id === null || !ending) throw new ZonecastError("refused", "no match has ended here");
-    this.#file ??= await this.#channel.fetchRecording(id);
+    this.#file ??= await this.#channel.client.fetchRecording(id);
     return this.#file.slice();
   }
 

@@ -14,10 +14,10 @@ export class Uploads {
   /**
    * One that is too large, or one too many, is dropped. A room does not depend on an answer.
    * @param {number} frame
-   * @param {Uint8Array} state
+   * @param {Uint8Array | null} state Null if the match no longer has it.
    */
   add(frame, state) {
-    if (state.length > MAX_STATE_BYTES || this.#queue.length >= MAX_UPLOADS) return;
+    if (!state || state.length > MAX_STATE_BYTES || this.#queue.length >= MAX_UPLOADS) return;
     this.#queue.push({ frame, state, offset: 0 });
   }
 

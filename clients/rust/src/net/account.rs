@@ -46,22 +46,11 @@ fn request(action: Verb, name: Option<&str>, password: Option<&str>) -> AccountR
 
 impl Account {
     /// `url` is as for [`Client::connect`](crate::Client::connect). `token` may be a guest's.
-    ///
-    /// ```
-    /// let account = zonecast_client::Account::new("http://127.0.0.1:7777/", Some("5f0c"))?;
-    /// # Ok::<(), zonecast_client::Error>(())
-    /// ```
     pub fn new(url: &str, token: Option<&str>) -> Result<Account, Error> {
         Ok(Account { uri: socket_address(url)?, token: token.map(Into::into), guest: None })
     }
 
     /// What to play with, and to keep for next time.
-    ///
-    /// ```no_run
-    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
-    /// let is_logged_in = account.token().is_some();
-    /// # Ok(()) }
-    /// ```
     pub fn token(&self) -> Option<&str> {
         self.token.as_ref().map(|token| &*token.0)
     }
@@ -82,24 +71,12 @@ impl Account {
     }
 
     /// The token in groups of four, for a guest to write down and to enter on another device.
-    ///
-    /// ```
-    /// let account = zonecast_client::Account::new("http://127.0.0.1:7777/", Some("5f0c99ab"))?;
-    /// assert_eq!(account.recovery_code().as_deref(), Some("5f0c-99ab"));
-    /// # Ok::<(), zonecast_client::Error>(())
-    /// ```
     pub fn recovery_code(&self) -> Option<String> {
         let groups = self.token()?.as_bytes().chunks(4).map(String::from_utf8_lossy);
         Some(groups.collect::<Vec<_>>().join("-"))
     }
 
     /// Goes on as the guest that has this [recovery code](Self::recovery_code).
-    ///
-    /// ```no_run
-    /// # async fn run(account: &mut zonecast_client::Account, typed: &str) -> Result<(), zonecast_client::Error> {
-    /// let name = &account.log_in_with_code(typed).await?.characters[0].name;
-    /// # Ok(()) }
-    /// ```
     pub async fn log_in_with_code(&mut self, code: &str) -> Result<Profile, Error> {
         let token = code.replace(|it: char| it == '-' || it.is_whitespace(), "").to_lowercase();
         let profile = self.describe_token(token.as_str().into()).await?;
@@ -108,23 +85,11 @@ impl Account {
     }
 
     /// Makes an account. If the token is a guest's, the account has that character.
-    ///
-    /// ```no_run
-    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
-    /// account.register("ada", "correct horse").await?;
-    /// # Ok(()) }
-    /// ```
     pub async fn register(&mut self, name: &str, password: &str) -> Result<Profile, Error> {
         self.send_with_token(request(Verb::Register, Some(name), Some(password))).await
     }
 
     /// Gets a token, in place of the one that is held. A guest's is [kept](Self::guest_token).
-    ///
-    /// ```no_run
-    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
-    /// let characters = account.log_in("ada", "correct horse").await?.characters;
-    /// # Ok(()) }
-    /// ```
     pub async fn log_in(&mut self, name: &str, password: &str) -> Result<Profile, Error> {
         self.send_with_token(request(Verb::LogIn, Some(name), Some(password))).await
     }
@@ -145,35 +110,17 @@ impl Account {
     }
 
     /// Its name and characters.
-    ///
-    /// ```no_run
-    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
-    /// let is_guest = account.describe().await?.name.is_none();
-    /// # Ok(()) }
-    /// ```
     pub async fn describe(&mut self) -> Result<Profile, Error> {
         self.send_with_token(request(Verb::Describe, None, None)).await
     }
 
     /// Also ends the account's other tokens.
-    ///
-    /// ```no_run
-    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
-    /// account.change_password("correct horse", "battery staple").await?;
-    /// # Ok(()) }
-    /// ```
     pub async fn change_password(&mut self, old: &str, new: &str) -> Result<Profile, Error> {
         let change = request(Verb::ChangePassword, None, Some(old));
         self.send_with_token(AccountRequest { new_password: Some(new.into()), ..change }).await
     }
 
     /// Ends the token, and goes back to the [guest](Self::guest_token) if there was one.
-    ///
-    /// ```no_run
-    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
-    /// account.log_out().await?;
-    /// # Ok(()) }
-    /// ```
     pub async fn log_out(&mut self) -> Result<(), Error> {
         self.send_with_token(request(Verb::LogOut, None, None))
             .await
@@ -181,12 +128,6 @@ impl Account {
     }
 
     /// Deletes one character for good. It takes the account's password, if that has one.
-    ///
-    /// ```no_run
-    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
-    /// account.delete_character("Ada", Some("correct horse")).await?;
-    /// # Ok(()) }
-    /// ```
     pub async fn delete_character(
         &mut self,
         name: &str,
@@ -196,12 +137,6 @@ impl Account {
     }
 
     /// Deletes the account or the guest, with all its characters. It takes the password likewise.
-    ///
-    /// ```no_run
-    /// # async fn run(account: &mut zonecast_client::Account) -> Result<(), zonecast_client::Error> {
-    /// account.delete(Some("correct horse")).await?;
-    /// # Ok(()) }
-    /// ```
     pub async fn delete(&mut self, password: Option<&str>) -> Result<(), Error> {
         self.send_with_token(request(Verb::Delete, None, password))
             .await

@@ -73,13 +73,6 @@ impl Client {
     }
 
     /// What it is connected over, if it is.
-    ///
-    /// ```no_run
-    /// # use zonecast_client::*;
-    /// # fn check(client: &Client) {
-    /// let has_fallen_back = client.transport() == Some(Transport::WebSocket);
-    /// # }
-    /// ```
     pub fn transport(&self) -> Option<Transport> {
         self.reconnector.transport()
     }

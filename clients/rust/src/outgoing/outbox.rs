@@ -52,8 +52,8 @@ impl RateLimiter {
 #[derive(Debug, Default)]
 pub(crate) struct Outbox {
     waiting: VecDeque<Vec<u8>>,
-    now: Duration,
-    limits: ClientLimits,
+    pub now: Duration,
+    pub limits: ClientLimits,
     messages: RateLimiter,
     commands: RateLimiter,
     inputs: RateLimiter,
@@ -63,14 +63,6 @@ pub(crate) struct Outbox {
 impl Outbox {
     pub fn set_time(&mut self, now: Duration) {
         self.now = self.now.max(now);
-    }
-
-    pub fn now(&self) -> Duration {
-        self.now
-    }
-
-    pub fn limits(&self) -> ClientLimits {
-        self.limits
     }
 
     pub fn set_limits(&mut self, limits: ClientLimits) {

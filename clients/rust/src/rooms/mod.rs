@@ -1,6 +1,6 @@
 //! Playing matches. A [`Session`](crate::Session) keeps track of the [`Room`](crate::Room) that the
-//! game has put it in, and a [`Match`] or a [`TurnMatch`] plays it. `docs/guide/rooms.md` has
-//! examples.
+//! game has put it in, and a [`Match`] or a [`TurnMatch`] plays it. `docs/guide/lockstep.md` and
+//! `turns.md` have examples.
 
 mod channel;
 mod inputs;

@@ -27,14 +27,8 @@ pub(super) struct Simulation<L> {
 impl<L: Lockstep> Simulation<L> {
     pub fn new(confirmed: L, frame: u32, tests_sync: bool) -> Simulation<L> {
         let is_over = confirmed.result().is_some();
-        Simulation {
-            confirmed,
-            frame,
-            is_over,
-            predicted: None,
-            predictions: VecDeque::new(),
-            tests_sync,
-        }
+        let (predicted, predictions) = Default::default();
+        Simulation { confirmed, frame, is_over, predicted, predictions, tests_sync }
     }
 
     pub fn shown(&self) -> &L {

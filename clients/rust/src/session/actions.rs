@@ -17,14 +17,6 @@ use crate::{Error, Event, Status, Ticket, Value};
 /// What the game does.
 impl Session {
     /// Moves time on to `now`: predicts, draws, and queues the inputs, pings and calls that are due.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &mut Session, started: std::time::Instant, draw: fn(&Entity)) {
-    /// session.update(started.elapsed());
-    /// session.entities().for_each(draw);
-    /// # }
-    /// ```
     pub fn update(&mut self, now: Duration) {
         self.outbox.set_time(now);
         let Some(world) = self.world.as_mut().filter(|_| self.phase == Phase::Welcomed) else {
@@ -106,7 +98,7 @@ impl Session {
     /// # }
     /// ```
     pub fn send(&mut self, command: &impl Serialize) {
-        match commands::encode(command, self.outbox.limits()) {
+        match commands::encode(command, self.outbox.limits) {
             Ok(command) if self.takes_volatile() => {
                 let command = Volatile { command, claim: self.claim(), ticket: None };
                 self.commands.send(command, &mut self.outbox, &mut self.events);
@@ -133,7 +125,7 @@ impl Session {
     /// ```
     pub fn ask(&mut self, command: &impl Serialize) -> Ticket {
         self.with_ticket(|session, ticket| {
-            let command = commands::encode(command, session.outbox.limits())?;
+            let command = commands::encode(command, session.outbox.limits)?;
             if !session.takes_volatile() {
                 return Err(Error::Lost);
             }
@@ -158,7 +150,7 @@ impl Session {
     pub fn call(&mut self, command: &impl Serialize) -> Ticket {
         self.with_ticket(|session, ticket| {
             session.check_open().map_err(|_| Error::Lost)?;
-            session.commands.queue(ticket, commands::encode(command, session.outbox.limits())?)?;
+            session.commands.queue(ticket, commands::encode(command, session.outbox.limits)?)?;
             if session.phase == Phase::Welcomed {
                 let fresh = session.claim().map(|claim| (ticket, claim));
                 session.commands.transmit(fresh, &mut session.outbox);
@@ -192,17 +184,6 @@ impl Session {
     }
 
     /// The oldest event not yet polled. The latest 4,096 are kept, and every reply.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &mut Session) {
-    /// while let Some(event) = session.poll_event() {
-    ///     if let Event::Changed { id, field } = event {
-    ///         println!("entity {id} has a new {field}");
-    ///     }
-    /// }
-    /// # }
-    /// ```
     pub fn poll_event(&mut self) -> Option<Event> {
         self.events.pop()
     }

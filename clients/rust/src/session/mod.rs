@@ -72,12 +72,6 @@ pub struct Session {
 
 impl Session {
     /// A session that waits for its first connection.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// let session = Session::new(Options::guest("Ada"));
-    /// assert_eq!(session.status(), Status::Connecting);
-    /// ```
     pub fn new(options: Options) -> Session {
         Session {
             options,

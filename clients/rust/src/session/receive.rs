@@ -20,14 +20,6 @@ use crate::{Error, Event, Options, Status};
 /// The transport's side.
 impl Session {
     /// A connection is open. Queues the hello, which resumes the stream if there was one.
-    ///
-    /// ```
-    /// # use std::time::Duration;
-    /// # use zonecast_client::*;
-    /// # let (mut session, now) = (Session::new(Options::default()), Duration::ZERO);
-    /// session.opened(now);
-    /// assert!(session.poll_transmit().is_some());
-    /// ```
     pub fn opened(&mut self, now: Duration) {
         self.closed(None, now);
         if self.phase == Phase::Offline {
@@ -53,16 +45,6 @@ impl Session {
     }
 
     /// Takes one binary message from the server. One of an unknown type is ignored.
-    ///
-    /// ```
-    /// # use std::time::Duration;
-    /// # use zonecast_client::*;
-    /// # let (mut session, now) = (Session::new(Options::default()), Duration::ZERO);
-    /// # session.opened(now);
-    /// session.receive(b"\x91\xa7waiting", now)?;
-    /// assert_eq!(session.status(), Status::Waiting);
-    /// # Ok::<(), Error>(())
-    /// ```
     ///
     /// # Errors
     /// A malformed message closes the session for good, with [`Close::MALFORMED`].
@@ -102,15 +84,6 @@ impl Session {
     }
 
     /// The next binary message to send.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn flush(session: &mut Session, send_binary: impl Fn(Vec<u8>)) {
-    /// while let Some(message) = session.poll_transmit() {
-    ///     send_binary(message);
-    /// }
-    /// # }
-    /// ```
     pub fn poll_transmit(&mut self) -> Option<Vec<u8>> {
         self.outbox.pop()
     }
@@ -215,7 +188,7 @@ impl Session {
         }
         self.interrupt(Phase::Over(close));
         self.commands.abandon(&mut self.events);
-        self.room_client.interrupt(self.outbox.now(), &mut self.events);
+        self.room_client.interrupt(self.outbox.now, &mut self.events);
         self.set_status(Status::Closed);
     }
 

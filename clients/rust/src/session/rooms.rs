@@ -42,6 +42,6 @@ impl Session {
     }
 
     pub(crate) fn now(&self) -> Duration {
-        self.outbox.now()
+        self.outbox.now
     }
 }

@@ -10,25 +10,11 @@ use crate::{Entity, Stats, Status};
 /// What the game sees.
 impl Session {
     /// The state of its connection.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &Session) {
-    /// let shows_spinner = session.status() != Status::Playing;
-    /// # }
-    /// ```
     pub fn status(&self) -> Status {
         self.status
     }
 
     /// The player's character; `None` from each welcome until its body arrives.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &Session) -> Option<()> {
-    /// let gold: u32 = session.me()?.get("gold")?;
-    /// # Some(()) }
-    /// ```
     pub fn me(&self) -> Option<&Entity> {
         self.world.as_ref()?.me()
     }
@@ -46,29 +32,15 @@ impl Session {
     /// ```
     pub fn path(&self) -> &[IVec2] {
         let prediction = self.world.as_ref().and_then(|world| world.prediction.as_ref());
-        prediction.map_or(&[], |prediction| prediction.path_follower.corners())
+        prediction.map_or(&[], |prediction| &prediction.path_follower.corners)
     }
 
     /// The player's character or an entity on screen.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &Session, target: EntityId) {
-    /// let is_on_screen = session.entity(target).is_some();
-    /// # }
-    /// ```
     pub fn entity(&self, id: EntityId) -> Option<&Entity> {
         self.me().filter(|me| me.id() == id).or_else(|| self.world.as_ref()?.scene.entity(id))
     }
 
     /// The entities on screen in order of id, without the player's character.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &Session) {
-    /// let wolves = session.entities().filter(|it| it.kind() == "wolf").count();
-    /// # }
-    /// ```
     pub fn entities(&self) -> impl Iterator<Item = &Entity> {
         self.world.iter().flat_map(|world| world.scene.entities())
     }
@@ -102,38 +74,16 @@ impl Session {
     }
 
     /// The map.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &Session) -> Option<()> {
-    /// println!("welcome to {}", session.terrain()?.layout().name);
-    /// # Some(()) }
-    /// ```
     pub fn terrain(&self) -> Option<&Terrain> {
         self.world.as_ref().map(|world| &*world.terrain)
     }
 
     /// The length of a tick; the default before the first welcome.
-    ///
-    /// ```
-    /// # use std::time::Duration;
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &Session) {
-    /// let ticks_a_second = session.rate().ticks(Duration::from_secs(1));
-    /// # }
-    /// ```
     pub fn rate(&self) -> TickRate {
         self.world.as_ref().map(|world| world.rate).unwrap_or_default()
     }
 
     /// How far the player sees; 0 before the first welcome.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &Session) {
-    /// let pixels_per_mm = 400.0 / session.view_radius() as f32;
-    /// # }
-    /// ```
     pub fn view_radius(&self) -> i32 {
         self.world.as_ref().map_or(0, |world| world.view_radius)
     }
@@ -152,25 +102,11 @@ impl Session {
     }
 
     /// The time at which the last update drew the others.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &Session, explosion: &GameEvent) {
-    /// let age_ticks = session.view_time().floor().since(explosion.tick);
-    /// # }
-    /// ```
     pub fn view_time(&self) -> Moment {
         self.world.as_ref().map(|world| world.timeline.view).unwrap_or_default()
     }
 
     /// The time at which the last update drew the player's character.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &Session) {
-    /// let ticks_ahead = session.own_time().floor().since(session.view_time().floor());
-    /// # }
-    /// ```
     pub fn own_time(&self) -> Moment {
         self.world.as_ref().map(|world| world.timeline.own).unwrap_or_default()
     }
@@ -182,13 +118,6 @@ impl Session {
     }
 
     /// Measurements and counts.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &Session) {
-    /// println!("ping: {:?}", session.stats().rtt);
-    /// # }
-    /// ```
     pub fn stats(&self) -> Stats {
         Stats { events_dropped: self.events.dropped, ..self.stats }
     }

@@ -44,17 +44,13 @@ pub(crate) struct Clock {
     in_flight: VecDeque<(u32, f64)>,
     /// Newest first.
     samples: VecDeque<Bounds>,
-    estimate: Option<Estimate>,
+    pub estimate: Option<Estimate>,
 }
 
 impl Clock {
     /// Pings are numbered from `first_number`, so that a pong meant for an earlier clock is ignored.
     pub fn new(first_number: u32) -> Clock {
         Clock { first_number, ..Clock::default() }
-    }
-
-    pub fn estimate(&self) -> Option<Estimate> {
-        self.estimate
     }
 
     /// The number of a ping to send now, if one is due.

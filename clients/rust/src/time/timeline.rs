@@ -130,7 +130,7 @@ impl Timeline {
     }
 
     pub fn has_time(&self) -> bool {
-        self.clock.estimate().is_some()
+        self.clock.estimate.is_some()
     }
 
     /// The earliest tick that a later update can draw. Nothing older needs to be kept.
@@ -140,7 +140,7 @@ impl Timeline {
 
     /// Moves the three times on to `now`.
     pub fn advance(&mut self, now: Duration) {
-        let Some(estimate) = self.clock.estimate() else { return };
+        let Some(estimate) = self.clock.estimate else { return };
         let target = Margins {
             offset: estimate.offset,
             round_trip: estimate.round_trip,

@@ -49,13 +49,6 @@ pub enum Error {
 
 impl Error {
     /// The close code, if the session was closed. [`Close`] has a constant for each.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # let error = Error::Closed(Close::new(Close::UNKNOWN_TOKEN, "no character has this token"));
-    /// let needs_new_character = error.code() == Some(Close::UNKNOWN_TOKEN);
-    /// # assert!(needs_new_character);
-    /// ```
     pub fn code(&self) -> Option<u16> {
         match self {
             Error::Closed(close) => Some(close.code),
@@ -64,12 +57,6 @@ impl Error {
     }
 
     /// The reason given for a close or a refusal.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// assert_eq!(Error::Refused("too poor".into()).reason(), Some("too poor"));
-    /// assert_eq!(Error::Lost.reason(), None);
-    /// ```
     pub fn reason(&self) -> Option<&str> {
         match self {
             Error::Closed(Close { reason, .. }) | Error::Refused(reason) => Some(reason),

@@ -174,13 +174,6 @@ pub struct Value(pub(crate) Raw);
 
 impl Value {
     /// Decodes it. A command that returns nothing gives `()`.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn handle(value: &Value) -> Result<(), Error> {
-    /// let victim: Option<EntityId> = value.decode()?;
-    /// # Ok(()) }
-    /// ```
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
         self.0.decode().map_err(|error| Error::Decode(error.to_string()))
     }

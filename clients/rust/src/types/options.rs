@@ -5,12 +5,6 @@ use std::fmt;
 use crate::Transport;
 
 /// Whom to log in as. The default is a new guest with the server's default name.
-///
-/// ```
-/// # use zonecast_client::*;
-/// let session = Session::new(Options::default());
-/// assert_eq!(session.token(), None);
-/// ```
 #[derive(Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
@@ -28,12 +22,6 @@ pub struct Options {
 
 impl Options {
     /// A new character. Keep [`Session::token`](crate::Session::token) to play it again.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// let options = Options::guest("Ada");
-    /// assert_eq!(options.name.as_deref(), Some("Ada"));
-    /// ```
     pub fn guest(name: impl Into<String>) -> Options {
         Options { name: Some(name.into()), ..Options::default() }
     }
@@ -52,34 +40,18 @@ impl Options {
     }
 
     /// Plays the account's character of this name, which is made if there is none.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// let options = Options::token("5f0c").character("Ada");
-    /// assert_eq!(options.character.as_deref(), Some("Ada"));
-    /// ```
     #[must_use]
     pub fn character(self, name: impl Into<String>) -> Options {
         Options { character: Some(name.into()), ..self }
     }
 
     /// Gives the number that `Game::oldest_client` is compared with.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// assert_eq!(Options::guest("Ada").client(3).client, 3);
-    /// ```
     #[must_use]
     pub fn client(self, version: u32) -> Options {
         Options { client: version, ..self }
     }
 
     /// Makes a [`Client`](crate::Client) use this transport if it can, and otherwise WebSocket.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// let options = Options::guest("Ada").prefer(Transport::Kcp);
-    /// ```
     #[must_use]
     pub fn prefer(self, transport: Transport) -> Options {
         Options { transport, requires_transport: false, ..self }
@@ -87,11 +59,6 @@ impl Options {
 
     /// Makes it use no other. It keeps trying one that it cannot reach, and closes with
     /// [`Close::NOT_ALLOWED`](crate::Close::NOT_ALLOWED) if the server does not offer it.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// let options = Options::guest("Ada").require(Transport::WebTransport);
-    /// ```
     #[must_use]
     pub fn require(self, transport: Transport) -> Options {
         Options { transport, requires_transport: true, ..self }

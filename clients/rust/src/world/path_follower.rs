@@ -15,7 +15,7 @@ const STUCK_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Default)]
 pub(crate) struct PathFollower {
-    corners: Vec<IVec2>,
+    pub corners: Vec<IVec2>,
     /// The full-speed direction being held towards the first corner.
     heading: Option<DVec2>,
     /// The way that corner lay at first.
@@ -29,10 +29,6 @@ pub(crate) struct PathFollower {
 impl PathFollower {
     pub fn new(corners: Vec<IVec2>) -> PathFollower {
         PathFollower { corners, ..PathFollower::default() }
-    }
-
-    pub fn corners(&self) -> &[IVec2] {
-        &self.corners
     }
 
     /// The direction to hold from `tick` on, for a body that is at `body` just before it.

@@ -7,7 +7,7 @@ use zonecast_protocol::downstream::{Downstream, Frame, Welcome};
 use zonecast_protocol::upstream::Upstream;
 use zonecast_protocol::{Moment, Tick, TickRate, pack};
 
-use crate::server::{Server, Word, welcome};
+use crate::server::{Server, TestCommand, welcome};
 use crate::sim::Sim;
 
 #[test]
@@ -15,9 +15,9 @@ fn play_needs_a_welcome_a_body_and_the_time_in_either_order() {
     for pong_first in [false, true] {
         let (mut session, mut server) = (Session::new(Options::guest("Ada")), Server::new(Tick(0)));
         session.opened(Duration::ZERO);
-        let welcome = server.hear(&session.poll_transmit().unwrap(), Moment(0)).unwrap();
+        let welcome = server.receive(&session.poll_transmit().unwrap(), Moment(0)).unwrap();
         session.receive(&welcome, Duration::ZERO).unwrap();
-        let pong = server.hear(&session.poll_transmit().unwrap(), Moment(0)).unwrap();
+        let pong = server.receive(&session.poll_transmit().unwrap(), Moment(0)).unwrap();
         let frame = server.step().unwrap();
         let bytes = (2 + pong.len() + 2 + frame.len()) as u64;
         for message in if pong_first { [pong, frame] } else { [frame, pong] } {
@@ -35,9 +35,9 @@ fn a_guest_comes_back_to_the_same_character_and_stream() {
     let mut sim = Sim::playing(0, 40, 0);
     for _ in 0..2 {
         sim.cut();
-        sim.server.heard.clear();
+        sim.server.received.clear();
         sim.connect();
-        let Upstream::Hello(hello) = &sim.server.heard[0] else { panic!("no hello") };
+        let Upstream::Hello(hello) = &sim.server.received[0] else { panic!("no hello") };
         assert_eq!((hello.token.clone(), hello.stream), (Some("secret".into()), Some(3)));
         let [away, back] = [Status::Reconnecting, Status::Playing].map(Event::Status);
         assert_eq!(sim.events(), [away, Event::Missed(None), back]);
@@ -51,15 +51,15 @@ fn a_session_waits_quietly_for_a_world_that_is_away() {
     sim.server.fall_silent();
     sim.send_down(Downstream::Waiting.encode());
     sim.run(100);
-    sim.server.heard.clear();
-    sim.session.call(&Word::Hush);
+    sim.server.received.clear();
+    sim.session.call(&TestCommand::Hush);
     sim.run(10_000);
-    assert_eq!(sim.server.heard, []);
+    assert_eq!(sim.server.received, []);
 
     let welcome = sim.server.welcome();
     sim.send_down(welcome);
     sim.run(200);
-    assert!(matches!(sim.server.heard[..2], [Upstream::Ping(_), Upstream::Command { .. }]));
+    assert!(matches!(sim.server.received[..2], [Upstream::Ping(_), Upstream::Command { .. }]));
     let [away, back] = [Status::Waiting, Status::Playing].map(Event::Status);
     assert_eq!(sim.events(), [away, Event::Missed(None), back]);
     assert_eq!(sim.session.epoch(), 2);

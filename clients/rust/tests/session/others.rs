@@ -8,7 +8,7 @@ use zonecast_protocol::downstream::{Reliable, Update};
 use zonecast_protocol::motion::{Motion, position_at};
 use zonecast_protocol::{EntityId, Raw};
 
-use crate::server::{ME, Word};
+use crate::server::{ME, TestCommand};
 use crate::sim::Sim;
 
 const BO: EntityId = EntityId(20);
@@ -23,7 +23,7 @@ fn with_bo() -> Sim {
     sim
 }
 
-fn words(events: &[Event]) -> Vec<Word> {
+fn words(events: &[Event]) -> Vec<TestCommand> {
     let word = |event: &Event| match event {
         Event::Game(event) => Some(event.decode().unwrap()),
         _ => None,
@@ -54,12 +54,18 @@ fn others_are_drawn_exactly_where_the_server_will_judge_them() {
 }
 
 #[test]
-fn news_of_others_waits_for_the_view_time_and_my_own_does_not() {
+fn changes_of_others_waits_for_the_view_time_and_my_own_does_not() {
     let mut sim = with_bo();
     let tick = sim.server.tick + 1;
-    sim.server.tell(Reliable::Change { handle: 1, fields: vec![(0, Update::Whole(Raw::of(&40)))] });
-    sim.server.tell(Reliable::Change { handle: 0, fields: vec![(1, Update::Whole(Raw::of(&6)))] });
-    sim.server.passing.push(sim.server.notice(Some(1), &Word::Count(10)));
+    sim.server.send_reliable(Reliable::Change {
+        handle: 1,
+        fields: vec![(0, Update::Whole(Raw::of(&40)))],
+    });
+    sim.server.send_reliable(Reliable::Change {
+        handle: 0,
+        fields: vec![(1, Update::Whole(Raw::of(&6)))],
+    });
+    sim.server.passing.push(sim.server.notice(Some(1), &TestCommand::Count(10)));
     let mut events = Vec::new();
     sim.watch(500, |sim| {
         let is_due = sim.session.view_time() >= tick.into();
@@ -126,7 +132,7 @@ fn a_reused_handle_never_mixes_two_entities() {
 }
 
 #[test]
-fn an_entity_that_returns_keeps_its_fields_and_does_not_glide_in() {
+fn an_entity_that_returns_keeps_its_fields_and_does_not_slide_in() {
     let mut sim = with_bo();
     sim.server.leave(1);
     sim.run(50);
@@ -142,13 +148,13 @@ fn an_entity_that_returns_keeps_its_fields_and_does_not_glide_in() {
 fn an_event_never_comes_before_its_entity() {
     let mut sim = Sim::playing(0, 100, 0);
     sim.server.meet(1, BO.0);
-    sim.server.tell(Reliable::Event(sim.server.notice(Some(1), &Word::Count(1))));
-    sim.server.tell(Reliable::Event(sim.server.notice(None, &Word::Hush)));
+    sim.server.send_reliable(Reliable::Event(sim.server.notice(Some(1), &TestCommand::Count(1))));
+    sim.server.send_reliable(Reliable::Event(sim.server.notice(None, &TestCommand::Hush)));
     sim.server.place(1, false, IVec2::ZERO, IVec2::ZERO);
     sim.run(500);
     let events = sim.events();
     assert_eq!(events[0], Event::Entered(BO));
-    assert_eq!(words(&events), [Word::Count(1), Word::Hush]);
+    assert_eq!(words(&events), [TestCommand::Count(1), TestCommand::Hush]);
 }
 
 #[test]
@@ -156,9 +162,10 @@ fn reliable_messages_survive_being_split_anywhere() {
     for piece_bytes in [1, 2, 3, 7, 64, 299] {
         let mut sim = Sim::playing(0, 20, 0);
         sim.server.reliable_bytes_per_frame = piece_bytes;
-        let said = [Word::Hush, Word::Say("long ".repeat(60)), Word::Count(70_000)];
+        let said =
+            [TestCommand::Hush, TestCommand::Say("long ".repeat(60)), TestCommand::Count(70_000)];
         for word in &said {
-            sim.server.tell(Reliable::Event(sim.server.notice(Some(0), word)));
+            sim.server.send_reliable(Reliable::Event(sim.server.notice(Some(0), word)));
         }
         sim.run(500 + 20_000 / piece_bytes as u64);
         assert_eq!(words(&sim.events()), said, "pieces of {piece_bytes}");
@@ -166,13 +173,13 @@ fn reliable_messages_survive_being_split_anywhere() {
 }
 
 #[test]
-fn a_game_that_sleeps_holds_bounded_news_and_wakes_up_current() {
+fn a_game_that_sleeps_holds_bounded_changes_and_wakes_up_current() {
     let mut sim = with_bo();
-    let ticket = sim.session.ask(&Word::Hush);
-    sim.server.tell(Reliable::Answer { reference: 2, verdict: Ok(Raw::nil()) });
+    let ticket = sim.session.ask(&TestCommand::Hush);
+    sim.server.send_reliable(Reliable::Answer { reference: 2, verdict: Ok(Raw::nil()) });
     sim.is_awake = false;
     for count in 0..6_000 {
-        sim.server.tell(Reliable::Change {
+        sim.server.send_reliable(Reliable::Change {
             handle: 1,
             fields: vec![(0, Update::Whole(Raw::of(&count)))],
         });
@@ -197,13 +204,13 @@ fn a_game_that_sleeps_holds_bounded_news_and_wakes_up_current() {
 #[test]
 fn a_welcome_clears_the_screen_but_loses_no_event_that_had_arrived() {
     let mut sim = with_bo();
-    sim.server.tell(Reliable::Event(sim.server.notice(None, &Word::Hush)));
+    sim.server.send_reliable(Reliable::Event(sim.server.notice(None, &TestCommand::Hush)));
     sim.run(50);
     let welcome = sim.server.welcome();
     sim.send_down(welcome);
     sim.run(500);
     let events = sim.events();
     assert!(events.contains(&Event::Left(BO)));
-    assert_eq!(words(&events), [Word::Hush]);
+    assert_eq!(words(&events), [TestCommand::Hush]);
     assert_eq!(sim.session.entities().count(), 0);
 }

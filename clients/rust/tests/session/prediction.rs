@@ -12,7 +12,7 @@ fn inputs(sim: &Sim) -> Vec<Input> {
         Upstream::Input(input) => Some(*input),
         _ => None,
     };
-    sim.server.heard.iter().filter_map(input).collect()
+    sim.server.received.iter().filter_map(input).collect()
 }
 
 fn fidget(sim: &mut Sim) {

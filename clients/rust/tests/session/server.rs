@@ -20,7 +20,7 @@ pub const MOVEMENT: Movement =
     Movement { speed: 250, acceleration: 80, radius: 400, jump: 300, gravity: 50 };
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub enum Word {
+pub enum TestCommand {
     Hush,
     Count(u32),
     Say(String),
@@ -72,7 +72,7 @@ pub struct Server {
     /// Where the body was on each tick.
     pub path: Vec<(Tick, IVec3)>,
     /// Everything the client has sent.
-    pub heard: Vec<Upstream>,
+    pub received: Vec<Upstream>,
     pub late_inputs: u32,
     pub ack: u64,
     pub owes_own: bool,
@@ -97,7 +97,7 @@ impl Server {
             body: Kinetics::default(),
             held: Intent { facing: 99, ..Intent::default() },
             path: Vec::new(),
-            heard: Vec::new(),
+            received: Vec::new(),
             late_inputs: 0,
             ack: 0,
             owes_own: true,
@@ -128,9 +128,9 @@ impl Server {
         self.framed = None;
     }
 
-    pub fn hear(&mut self, bytes: &[u8], time: Moment) -> Option<Vec<u8>> {
+    pub fn receive(&mut self, bytes: &[u8], time: Moment) -> Option<Vec<u8>> {
         let message = Upstream::decode(bytes).expect("the client keeps to the protocol");
-        self.heard.push(message.clone());
+        self.received.push(message.clone());
         match message {
             Upstream::Hello(_) => return Some(self.welcome()),
             Upstream::Ping(number) => return Some(Downstream::Pong(number, time).encode()),
@@ -143,7 +143,7 @@ impl Server {
         None
     }
 
-    pub fn tell(&mut self, message: Reliable) {
+    pub fn send_reliable(&mut self, message: Reliable) {
         message.put(&mut self.reliable);
     }
 
@@ -152,10 +152,15 @@ impl Server {
     }
 
     pub fn meet(&mut self, handle: Handle, id: u64) {
-        self.tell(Reliable::Meet { handle, id: EntityId(id), kind: 0, values: vec![Raw::of(&50)] });
+        self.send_reliable(Reliable::Meet {
+            handle,
+            id: EntityId(id),
+            kind: 0,
+            values: vec![Raw::of(&50)],
+        });
     }
 
-    pub fn notice(&self, from: Option<Handle>, word: &Word) -> Notice {
+    pub fn notice(&self, from: Option<Handle>, word: &TestCommand) -> Notice {
         Notice { tick: self.tick + 1, from, event: Named::of(word).unwrap() }
     }
 

@@ -133,7 +133,7 @@ impl Sim {
             return;
         }
         while let Some((_, message)) = self.up.pop_front_if(|(due, _)| *due <= self.ms) {
-            if let Some(answer) = self.server.hear(&message, self.true_time()) {
+            if let Some(answer) = self.server.receive(&message, self.true_time()) {
                 self.send_down(answer);
             }
         }

@@ -32,7 +32,7 @@ fn the_clock_is_within_10_ms_on_a_jittery_link() {
 #[test]
 fn pings_come_in_a_burst_and_then_every_two_seconds() {
     let pings =
-        |sim: &Sim| sim.server.heard.iter().filter(|it| matches!(it, Upstream::Ping(_))).count();
+        |sim: &Sim| sim.server.received.iter().filter(|it| matches!(it, Upstream::Ping(_))).count();
     let mut sim = Sim::playing(0, 40, 0);
     assert_eq!(pings(&sim), 5);
     sim.run(20_000);

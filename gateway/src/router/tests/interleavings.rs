@@ -41,7 +41,7 @@ struct Script {
     is_abroad: bool,
     /// How many inputs the client has sent, and how many have been taken. Each earns a reply.
     inputs: u64,
-    heard: u64,
+    taken: u64,
     /// How many of those replies have been made, and how many saved.
     replied: u64,
     saved: u64,
@@ -60,7 +60,7 @@ impl Script {
         rig.hello();
         let body = |id| (EntityId(id), Body { x: 0, value: 0, arrives_at: rig.tick });
         let (worlds, replica, merged) = Default::default();
-        let [hop, inputs, heard, replied, saved] = [0; 5];
+        let [hop, inputs, taken, replied, saved] = [0; 5];
         let (bodies, random) = ((1..=8).map(body).collect(), Random::new(&[seed]));
         let is_abroad = false;
         Script {
@@ -72,7 +72,7 @@ impl Script {
             hop,
             is_abroad,
             inputs,
-            heard,
+            taken,
             replied,
             saved,
             merged,
@@ -95,9 +95,9 @@ impl Script {
                     world.newly_watched.extend(add.iter().map(|zone| zone.x));
                     world.subscription.watch(add, remove);
                 }
-                ToWorld::Numbered(n, _, message) if has_me && n == self.heard + 1 => {
+                ToWorld::Numbered(n, _, message) if has_me && n == self.taken + 1 => {
                     assert!(matches!(message, SessionMessage::Input(input) if input.seq == n));
-                    self.heard = n;
+                    self.taken = n;
                 }
                 _ => {}
             }
@@ -122,11 +122,11 @@ impl Script {
             if id == ME {
                 let arrives = body.arrives_at == tick;
                 self.hop += u64::from(std::mem::take(&mut self.is_abroad));
-                let replies = (self.replied + 1..=self.heard).map(reply);
-                let news = replies.chain(arrives.then(|| own(tick, x)));
-                batch.private.extend(news.map(|news| (session, news)));
-                self.replied = self.heard;
-                last.extend(arrives.then(|| located(x, self.hop, self.heard)));
+                let replies = (self.replied + 1..=self.taken).map(reply);
+                let update = replies.chain(arrives.then(|| own(tick, x)));
+                batch.private.extend(update.map(|update| (session, update)));
+                self.replied = self.taken;
+                last.extend(arrives.then(|| located(x, self.hop, self.taken)));
             }
             let to = self.random.range(0..=i32::from(self.span) - 1) as u16;
             if is_lively && to != x && self.random.chance(if id == ME { 4 } else { 15 }) {
@@ -144,21 +144,21 @@ impl Script {
 
     fn run_world(&mut self, index: usize, is_lively: bool, maps: &[Layout]) {
         self.read_inbox(index);
-        let (tick, mut last, mut news) = (self.rig.tick, Vec::new(), Vec::new());
+        let (tick, mut last, mut update) = (self.rig.tick, Vec::new(), Vec::new());
         for x in (0..8).filter(|&x| owner(x) == index) {
             let feed = Feed::Zone(self.run_zone(x, is_lively, &mut last).into());
-            let kept = self.worlds[index].subscription.news(&feed, GATEWAY, maps);
-            news.extend(
+            let kept = self.worlds[index].subscription.update(&feed, GATEWAY, maps);
+            update.extend(
                 kept.map(|it| pack::decode::<WorldUpdate>(&pack::encode_compact(&it)).unwrap()),
             );
         }
         let private = last.into_iter().map(|it| (self.rig.session, Cow::Owned(it))).collect();
-        news.push(WorldUpdate::End { tick, timing: Timing::default(), private });
+        update.push(WorldUpdate::End { tick, timing: Timing::default(), private });
         if self.random.chance(20) {
-            news.push(WorldUpdate::Durable(tick));
+            update.push(WorldUpdate::Durable(tick));
             self.saved = if self.has_me(index) { self.replied } else { self.saved };
         }
-        self.worlds[index].outbox.extend(news.into_iter().map(ToGateway::WorldUpdate));
+        self.worlds[index].outbox.extend(update.into_iter().map(ToGateway::WorldUpdate));
         for stall in &mut self.worlds[index].stalls {
             if is_lively && self.rig.now >= *stall && self.random.chance(10) {
                 *stall = self.rig.now + Duration::from_millis(self.random.range(0..=300) as u64);
@@ -177,7 +177,7 @@ impl Script {
                 let index = self.random.range(0..=2) as usize;
                 let World { outbox, stalls, .. } = &mut self.worlds[index];
                 if let Some(message) = outbox.pop_front_if(|_| self.rig.now >= stalls[1]) {
-                    self.rig.hear(WORLDS[index], message);
+                    self.rig.send_from(WORLDS[index], message);
                 }
             }
             self.rig.wait(5);

@@ -37,7 +37,7 @@ fn logins_past_the_bound_are_turned_away_while_nobody_has_the_global_shard() {
     rig.hello();
     let Some((_, ToWorld::Session(_, action))) = rig.sent.pop() else { panic!() };
     rig.roles(A, false, false);
-    for session in (1000..).map(SessionId).take(requests::MAX_UNSENT) {
+    for session in (1000..).map(SessionId).take(sessions::MAX_UNSENT) {
         rig.router.receive_from_worker(ToWorld::Session(session, action.clone()), rig.now);
     }
     rig.steps(15);
@@ -86,10 +86,10 @@ fn the_next_world_is_sent_what_the_last_did_not_take() {
 
 #[test]
 fn a_session_restarts_rather_than_skip_a_request() {
-    for (heard, told) in [(1, vec![]), (0, vec![Told::Waiting])] {
+    for (taken, told) in [(1, vec![]), (0, vec![Told::Waiting])] {
         let mut rig = Rig::playing();
         (0..=session::RECENT as u64).for_each(|seq| rig.input(seq + 1));
-        rig.say(B, [located(2, 1, heard)]);
+        rig.say(B, [located(2, 1, taken)]);
         rig.step();
         assert_eq!(rig.told(), told);
     }
@@ -97,9 +97,9 @@ fn a_session_restarts_rather_than_skip_a_request() {
 
 #[test]
 fn a_character_that_never_arrives_or_whose_last_world_never_finishes_restarts() {
-    for (node, news) in [(A, Private::Abroad(zone(2))), (B, located(2, 1, 0))] {
+    for (node, update) in [(A, Private::Abroad(zone(2))), (B, located(2, 1, 0))] {
         let mut rig = Rig::playing();
-        rig.say(node, [news]);
+        rig.say(node, [update]);
         rig.steps(55);
         assert_eq!(rig.told(), []);
         rig.steps(10);

@@ -7,12 +7,17 @@ mod saves;
 mod ticks;
 mod zones;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use glam::{IVec2, IVec3};
 use zonecast_maths::controller::{Intent, Kinetics, Movement};
 use zonecast_maths::map::Layout;
 use zonecast_protocol::account::{AccountRequest, Secret};
 use zonecast_protocol::changes::{Audience, Change, Event, Private, Timing};
+use zonecast_protocol::cluster::WorldRoles;
 use zonecast_protocol::downstream::{Downstream, Own, Reliable};
+use zonecast_protocol::link::{Netcode, SessionMessage, WorldUpdate};
+use zonecast_protocol::{EntityId, Raw, SessionId, Tick};
 
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::pack::{self, Named};
@@ -84,8 +89,8 @@ fn own(tick: Tick, x: u16) -> Private {
     Private::Own(Own { tick, ack, kinetics, direction, facing, snaps, movement })
 }
 
-fn located(x: u16, hop: u64, heard: u64) -> Private {
-    Private::Located { zone: zone(x), hop, heard }
+fn located(x: u16, hop: u64, taken: u64) -> Private {
+    Private::Located { zone: zone(x), hop, heard: taken }
 }
 
 fn reply(seq: u64) -> Private {
@@ -170,18 +175,18 @@ impl Rig {
         self.settle();
     }
 
-    fn hear(&mut self, node: NodeId, message: ToGateway<'static>) {
+    fn send_from(&mut self, node: NodeId, message: ToGateway<'static>) {
         self.router.receive_from_world(node, message, self.now);
         self.settle();
     }
 
     fn roles(&mut self, node: NodeId, global_shard: bool, rooms: bool) {
-        self.hear(node, ToGateway::WorldRoles(WorldRoles { global_shard, rooms }));
+        self.send_from(node, ToGateway::WorldRoles(WorldRoles { global_shard, rooms }));
     }
 
     /// A world has saved all the ticks that have ended.
     fn durable(&mut self, node: NodeId) {
-        self.hear(node, ToGateway::WorldUpdate(WorldUpdate::Durable(self.tick.back(1))));
+        self.send_from(node, ToGateway::WorldUpdate(WorldUpdate::Durable(self.tick.back(1))));
     }
 
     fn publish(&mut self, node: NodeId, x: u16, changes: impl Into<Vec<Change>>) {
@@ -190,18 +195,18 @@ impl Rig {
 
     fn publish_on(&mut self, tick: Tick, node: NodeId, x: u16, changes: impl Into<Vec<Change>>) {
         let (changes, private) = (changes.into().into(), Vec::new());
-        self.hear(
+        self.send_from(
             node,
             ToGateway::WorldUpdate(WorldUpdate::Zone { zone: zone(x), tick, changes, private }),
         );
     }
 
-    /// A world has news for the client on this tick.
-    fn say(&mut self, node: NodeId, news: impl IntoIterator<Item = Private>) {
-        let private = news.into_iter().map(|it| (self.session, std::borrow::Cow::Owned(it)));
+    /// A world has updates for the client on this tick.
+    fn say(&mut self, node: NodeId, update: impl IntoIterator<Item = Private>) {
+        let private = update.into_iter().map(|it| (self.session, std::borrow::Cow::Owned(it)));
         let (zone, tick, changes) = (zone(1), self.tick, Vec::new().into());
-        let news = WorldUpdate::Zone { zone, tick, changes, private: private.collect() };
-        self.hear(node, ToGateway::WorldUpdate(news));
+        let update = WorldUpdate::Zone { zone, tick, changes, private: private.collect() };
+        self.send_from(node, ToGateway::WorldUpdate(update));
     }
 
     fn attach(&mut self, node: NodeId) {
@@ -211,7 +216,7 @@ impl Rig {
 
     fn end(&mut self, node: NodeId, tick: Tick) {
         let timing = Timing { late: self.now - PERIOD * tick.0 as u32, ..Timing::default() };
-        self.hear(
+        self.send_from(
             node,
             ToGateway::WorldUpdate(WorldUpdate::End { tick, timing, private: Vec::new() }),
         );
@@ -298,7 +303,7 @@ impl Rig {
             RouterOutput::Attached(world_info) => self.gateway.attach(world_info),
             RouterOutput::Detached => self.gateway.detach(),
             RouterOutput::Netcode(netcode) => self.gateway.set_netcode(netcode),
-            RouterOutput::WorldUpdate(news) => self.gateway.apply_update(&news, self.now),
+            RouterOutput::WorldUpdate(update) => self.gateway.apply_update(&update, self.now),
             RouterOutput::Rooms(_) => {}
             RouterOutput::Restart(session) => self.gateway.restart(session),
         }

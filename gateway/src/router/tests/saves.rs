@@ -38,7 +38,7 @@ fn a_saved_reply_does_not_let_out_an_unsaved_one_that_came_with_it() {
         rig.end(A, tick);
     }
     rig.tick = now;
-    rig.hear(A, ToGateway::WorldUpdate(WorldUpdate::Durable(now.back(2))));
+    rig.send_from(A, ToGateway::WorldUpdate(WorldUpdate::Durable(now.back(2))));
     rig.steps(3);
     assert!(!rig.told.contains(&Told::Reply(2)));
     rig.durable(A);

@@ -65,12 +65,13 @@ fn a_late_worlds_changes_reach_the_client() {
 
 #[test]
 fn a_late_teleport_counts_from_the_tick_that_brings_it() {
-    let mut replica = crate::replica::Replica::new(20);
-    replica.present(WOLF, 0, Space::default(), Motion::default(), &[], Tick(1));
+    let mut replica = crate::replica::entities::EntityTable::new(20);
+    let present = |motion| Change::Present { id: WOLF, kind: 0, motion, fields: Vec::new() };
+    replica.apply(Space::default(), Tick(1), &present(Motion::default()));
     let motion = Motion { tick: Tick(5), snap: true, ..Motion::default() };
-    replica.moved(WOLF, motion, Tick(8));
+    replica.apply(Space::default(), Tick(8), &Change::Moved(WOLF, motion));
     // A zone repeats the last motion to each new watcher.
-    replica.present(WOLF, 0, Space::default(), motion, &[], Tick(12));
+    replica.apply(Space::default(), Tick(12), &present(motion));
     assert_eq!(replica.get(WOLF).unwrap().snapped_at, Tick(8));
 }
 
@@ -78,7 +79,7 @@ fn a_late_teleport_counts_from_the_tick_that_brings_it() {
 fn rooms_and_settings_wait_for_no_tick() {
     let mut rig = Rig::playing();
     let (messages, netcode) = (vec![(rig.session, Raw::nil())], Netcode::default());
-    rig.hear(C, ToGateway::Rooms(messages.clone()));
-    rig.hear(B, ToGateway::Netcode(netcode));
+    rig.send_from(C, ToGateway::Rooms(messages.clone()));
+    rig.send_from(B, ToGateway::Netcode(netcode));
     assert_eq!(rig.switched, [RouterOutput::Rooms(messages), RouterOutput::Netcode(netcode)]);
 }

@@ -1,4 +1,4 @@
-//! A gateway hears of the zones that its players need, and little else.
+//! A gateway is sent the zones that its players need, and little else.
 
 use zonecast_protocol::changes::{Batch, Feed};
 use zonecast_protocol::{GatewayId, Session};
@@ -37,7 +37,7 @@ fn every_world_is_told_the_zones_ahead_at_once_and_those_behind_later() {
 #[test]
 fn a_wider_view_watches_more_zones() {
     let mut rig = Rig::playing();
-    rig.hear(B, ToGateway::Netcode(Netcode { view_radius: 100_000, ..Netcode::default() }));
+    rig.send_from(B, ToGateway::Netcode(Netcode { view_radius: 100_000, ..Netcode::default() }));
     rig.steps(3);
     assert_eq!(watches(&mut rig, A), [(vec![3], vec![])]);
 }
@@ -46,9 +46,9 @@ fn a_wider_view_watches_more_zones() {
 fn sift(subscription: &Subscription, changes: &[Change], to: GatewayId) -> Option<Vec<Change>> {
     let private = vec![(Session { gateway: to, id: SessionId(1) }, reply(1))];
     let batch = Batch { changes: changes.into(), private, ..Batch::new(zone(3), Tick(1)) };
-    match subscription.news(&Feed::Zone(batch.into()), GatewayId(1), &world_info(1).maps)? {
+    match subscription.update(&Feed::Zone(batch.into()), GatewayId(1), &world_info(1).maps)? {
         WorldUpdate::Zone { changes, .. } => Some(changes.into()),
-        news => panic!("{news:?}"),
+        update => panic!("{update:?}"),
     }
 }
 

@@ -93,7 +93,7 @@ impl Channel {
 
     /// Smoothed, once there has been one.
     pub fn round_trip(&self) -> Option<Duration> {
-        self.outbound.round_trip()
+        self.outbound.round_trip
     }
 
     /// How much it has sent beyond each message's first sending.

@@ -68,7 +68,7 @@ pub(super) struct Outbound {
     /// All up to this have been acknowledged, or put on the stream.
     reliable_through: u64,
     pub stream: Vec<u8>,
-    round_trip: Option<Duration>,
+    pub round_trip: Option<Duration>,
     pub follow_up_after: Duration,
     follow_up_at: Option<Duration>,
     follow_ups_left: u8,
@@ -78,10 +78,6 @@ pub(super) struct Outbound {
 }
 
 impl Outbound {
-    pub fn round_trip(&self) -> Option<Duration> {
-        self.round_trip
-    }
-
     fn lag(&self) -> Duration {
         self.round_trip.unwrap_or(INITIAL_ROUND_TRIP)
     }

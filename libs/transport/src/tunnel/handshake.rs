@@ -13,7 +13,7 @@ use sha2::Sha256;
 use super::Tunnel;
 use super::keyring::Keyring;
 use super::noise::{Handshake, Identity};
-use super::packet::{Cookie, HandshakeRequest, Packet};
+use super::packet::{Cookie, Packet, Request};
 
 /// A cookie is good in the period of its making, and in the next.
 const COOKIE_PERIOD: Duration = Duration::from_secs(10);
@@ -38,7 +38,7 @@ pub enum Admission {
 }
 
 /// A client whose address is proven, and that may be given a tunnel.
-pub struct Incoming(Arc<Identity>, HandshakeRequest, Cookie);
+pub struct Incoming(Arc<Identity>, Request, Cookie);
 
 impl Incoming {
     /// Does the key exchange. `None` if the client had another server's key.
@@ -68,12 +68,7 @@ impl Acceptor {
         self.identity.public_key()
     }
 
-    fn cookie_mac(
-        &self,
-        period: u64,
-        from: SocketAddr,
-        request: &HandshakeRequest,
-    ) -> Hmac<Sha256> {
+    fn cookie_mac(&self, period: u64, from: SocketAddr, request: &Request) -> Hmac<Sha256> {
         let cookie_mac = self.secret.clone().chain_update(period.to_be_bytes());
         cookie_mac.chain_update(request).chain_update(from.to_string())
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::noise::{Handshake, Identity, Keys};
-use super::packet::{HandshakeRequest, HandshakeResponse, PHASES};
+use super::packet::{PHASES, Request, Response};
 
 const REQUEST_INTERVAL: Duration = Duration::from_millis(500);
 /// How long old keys are kept for packets that were on their way.
@@ -24,7 +24,7 @@ enum Role {
     Server {
         identity: Arc<Identity>,
         respond_at: Duration,
-        next: Option<(HandshakeRequest, HandshakeResponse, Keys)>,
+        next: Option<(Request, Response, Keys)>,
     },
 }
 
@@ -80,7 +80,7 @@ impl Keyring {
     }
 
     /// Lets time pass, and returns a handshake request if one is to be sent.
-    pub fn poll(&mut self, now: Duration) -> Option<HandshakeRequest> {
+    pub fn poll(&mut self, now: Duration) -> Option<Request> {
         self.previous.take_if(|(_, until)| *until <= now);
         let Role::Client { server_key, rekey_at, handshake } = &mut self.role else { return None };
         *rekey_at.as_mut().filter(|at| **at <= now)? = now + REQUEST_INTERVAL;
@@ -98,15 +98,11 @@ impl Keyring {
     }
 
     /// Takes the other end's part of a handshake, and returns the answer if it needs one.
-    pub fn receive_handshake(
-        &mut self,
-        message: &[u8],
-        now: Duration,
-    ) -> Option<HandshakeResponse> {
+    pub fn receive_handshake(&mut self, message: &[u8], now: Duration) -> Option<Response> {
         let phase = (self.current.phase + 1) % PHASES;
         match &mut self.role {
             Role::Server { identity, respond_at, next } => {
-                let request: &HandshakeRequest = message.try_into().ok()?;
+                let request: &Request = message.try_into().ok()?;
                 if next.is_none() && now >= *respond_at {
                     *respond_at = now + RESPONSE_INTERVAL;
                     let (keys, response) = identity.respond(request, phase)?;

@@ -12,8 +12,8 @@ use std::time::Duration;
 
 pub use self::handshake::{Acceptor, Admission, Connector, Incoming, Progress};
 use self::keyring::Keyring;
-use self::packet::{HandshakeRequest, Packet};
 pub use self::packet::{MAX_PACKET_BYTES, is_tunnel_packet};
+use self::packet::{Packet, Request};
 pub use self::stream::{CONVERSATION, Stream};
 use crate::carrier::{Received, Traffic};
 
@@ -32,14 +32,14 @@ pub struct Tunnel {
     /// The reliable part.
     pub stream: Stream,
     /// A server's answer, and to what, until the client has shown that it has it.
-    opening: Option<(HandshakeRequest, Vec<u8>)>,
+    opening: Option<(Request, Vec<u8>)>,
     packets: VecDeque<Vec<u8>>,
     traffic: Traffic,
     is_expired: bool,
 }
 
 impl Tunnel {
-    fn new(keyring: Keyring, opening: Option<(HandshakeRequest, Vec<u8>)>) -> Tunnel {
+    fn new(keyring: Keyring, opening: Option<(Request, Vec<u8>)>) -> Tunnel {
         let packets = opening.iter().map(|(_, accept)| accept.clone()).collect();
         let (stream, traffic, is_expired) = Default::default();
         Tunnel { keyring, stream, opening, packets, traffic, is_expired }

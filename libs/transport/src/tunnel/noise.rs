@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use snow::{Builder, HandshakeState, StatelessTransportState};
 
-use super::packet::{
-    HandshakeRequest, HandshakeResponse, MAX_PACKET_BYTES, Packet, REQUEST_BYTES, RESPONSE_BYTES,
-};
+use super::packet::{MAX_PACKET_BYTES, Packet, REQUEST_BYTES, RESPONSE_BYTES, Request, Response};
 
 /// The client knows the server's key, and proves who it is later, with its token.
 const PATTERN: &str = "Noise_NK_25519_ChaChaPoly_SHA256";
@@ -37,11 +35,7 @@ impl Identity {
     }
 
     /// `None` if the handshake request was not made for this key.
-    pub fn respond(
-        &self,
-        request: &HandshakeRequest,
-        phase: u8,
-    ) -> Option<(Keys, HandshakeResponse)> {
+    pub fn respond(&self, request: &Request, phase: u8) -> Option<(Keys, Response)> {
         let mut state =
             builder().local_private_key(&self.pair.private).ok()?.build_responder().ok()?;
         state.read_message(request, &mut []).ok()?;
@@ -56,7 +50,7 @@ impl Identity {
 pub(super) struct Handshake {
     /// `None` once it is done.
     state: Option<Box<HandshakeState>>,
-    pub request: HandshakeRequest,
+    pub request: Request,
 }
 
 impl Handshake {
@@ -69,11 +63,7 @@ impl Handshake {
     }
 
     /// The keys and how long to keep them. After a false answer, it still takes the true one.
-    pub fn finish(
-        &mut self,
-        response: &HandshakeResponse,
-        phase: u8,
-    ) -> Option<(Keys, Option<Duration>)> {
+    pub fn finish(&mut self, response: &Response, phase: u8) -> Option<(Keys, Option<Duration>)> {
         let mut seconds = [0; 4];
         self.state.as_mut()?.read_message(response, &mut seconds).ok()?;
         let life = Duration::from_secs(u32::from_be_bytes(seconds).into());

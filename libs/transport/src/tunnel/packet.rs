@@ -8,8 +8,8 @@ pub(super) const RESPONSE_BYTES: usize = REQUEST_BYTES + 4;
 /// The most in one packet. It passes wherever QUIC does.
 pub const MAX_PACKET_BYTES: usize = 1200;
 
-pub(super) type HandshakeRequest = [u8; REQUEST_BYTES];
-pub(super) type HandshakeResponse = [u8; RESPONSE_BYTES];
+pub(super) type Request = [u8; REQUEST_BYTES];
+pub(super) type Response = [u8; RESPONSE_BYTES];
 pub(super) type Cookie = [u8; 16];
 
 const CONNECT: u8 = 1;
@@ -23,14 +23,14 @@ pub(super) enum Packet<'a> {
     /// Asks for a tunnel. The cookie is zeros until the server has sent one.
     Connect {
         cookie: &'a Cookie,
-        request: &'a HandshakeRequest,
+        request: &'a Request,
     },
     /// Asks for the connect request again, with this cookie. `echo` is how its handshake request began.
     Retry {
         echo: &'a [u8; 8],
         cookie: &'a Cookie,
     },
-    Accept(&'a HandshakeResponse),
+    Accept(&'a Response),
     Sealed {
         phase: u8,
         counter: u32,

@@ -11,13 +11,13 @@ use zonecast_protocol::room::{FromRoom, Run, ToRoom};
 use zonecast_protocol::upstream::Upstream;
 use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel, Item, SendMode};
 
-use crate::network::{Way, ms};
+use crate::network::{LossyLink, ms};
 
 const STREAM_DELAY: Duration = ms(400);
 
 struct End {
     channel: Channel,
-    datagrams: Way,
+    datagrams: LossyLink,
     stream: VecDeque<(Duration, Vec<u8>)>,
     had: Vec<(Duration, Item)>,
     datagram_bytes: usize,
@@ -35,7 +35,7 @@ impl Pair {
     fn new(percent: u8, seed: u64, follow_up: Duration) -> Pair {
         let end = |side: u64| End {
             channel: Channel::new(16_384, follow_up),
-            datagrams: Way::new(percent, 2 * seed + side),
+            datagrams: LossyLink::new(percent, 2 * seed + side),
             stream: VecDeque::new(),
             had: Vec::new(),
             datagram_bytes: 0,

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use zonecast_maths::Random;
 use zonecast_transport::tunnel::Stream;
 
-use crate::network::{Way, ms};
+use crate::network::{LossyLink, ms};
 
 #[test]
 #[ignore = "it needs PyPI's kcp: scripts/test installs that, and runs this"]
@@ -19,7 +19,8 @@ fn the_c_implementation_echoes_all_that_it_is_sent_through_loss() {
     let mut input = peer.stdin.take().unwrap();
     let mut output = BufReader::new(peer.stdout.take().unwrap()).lines();
 
-    let (mut stream, mut up, mut down) = (Stream::default(), Way::new(20, 1), Way::new(20, 2));
+    let (mut stream, mut up, mut down) =
+        (Stream::default(), LossyLink::new(20, 1), LossyLink::new(20, 2));
     let (mut random, mut sent, mut echoed) = (Random::new(&[1]), Vec::new(), Vec::new());
     for step in 1..6_000 {
         let now = ms(10 * step);

@@ -10,15 +10,15 @@ pub const fn ms(ms: u64) -> Duration {
 }
 
 /// Packets take 50 ms. So many in a hundred are lost, and as many repeated, and as many held back.
-pub struct Way {
+pub struct LossyLink {
     pub percent: u8,
     random: Random,
     in_flight: BTreeMap<Duration, Vec<Vec<u8>>>,
 }
 
-impl Way {
-    pub fn new(percent: u8, seed: u64) -> Way {
-        Way { percent, random: Random::new(&[seed]), in_flight: BTreeMap::new() }
+impl LossyLink {
+    pub fn new(percent: u8, seed: u64) -> LossyLink {
+        LossyLink { percent, random: Random::new(&[seed]), in_flight: BTreeMap::new() }
     }
 
     pub fn send(&mut self, packet: Vec<u8>, now: Duration) {

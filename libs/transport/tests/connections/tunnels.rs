@@ -7,7 +7,7 @@ use zonecast_maths::Random;
 use zonecast_transport::Received;
 use zonecast_transport::tunnel::{Acceptor, Admission, Connector, Progress, Tunnel};
 
-use crate::network::{Way, ms};
+use crate::network::{LossyLink, ms};
 
 fn address(port: u16) -> SocketAddr {
     ([192, 0, 2, 1], port).into()
@@ -80,7 +80,7 @@ fn a_server_without_the_offered_key_gets_no_tunnel() {
 fn the_stream_is_whole_and_no_datagram_comes_twice_through_loss_and_changes_of_keys() {
     for seed in 0..3 {
         let (mut ends, mut ways) =
-            (open(Some(ms(1_000))), [Way::new(20, seed), Way::new(20, !seed)]);
+            (open(Some(ms(1_000))), [LossyLink::new(20, seed), LossyLink::new(20, !seed)]);
         let (mut random, mut sent) = (Random::new(&[seed]), Vec::new());
         let mut had = [(); 2].map(|()| (Vec::new(), Vec::new()));
         for step in 0..1_500u64 {

@@ -1,9 +1,9 @@
 //! Decodes a [`Delivery`] from rows of the SQL type `zonecast.part`, which come in any order.
 
 use tokio_postgres::Row;
-use zonecast_protocol::account::AccountId;
+use zonecast_protocol::account::{AccountId, TokenHash};
 use zonecast_protocol::cluster::{Arrival, CharacterEntry, Delivery, GlobalShard, LeaseId};
-use zonecast_protocol::saved::{EnvelopeId, Meta, TokenHash};
+use zonecast_protocol::saved::{EnvelopeId, Meta};
 use zonecast_protocol::{EntityId, Tick, pack};
 
 use crate::postgres::client::failure::Failure;

@@ -8,9 +8,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use zonecast_persistence::snapshot::{self, SnapshotDir};
 use zonecast_persistence::{Cut, json::unpack};
-use zonecast_protocol::saved::{
-    self, Envelope, EnvelopeId, MailStage, Record, Timer, TokenHash, Topic,
-};
+use zonecast_protocol::account::TokenHash;
+use zonecast_protocol::saved::{self, Envelope, EnvelopeId, MailStage, Record, Timer, Topic};
 use zonecast_protocol::{EntityId, Raw, Tick};
 use zonecast_world::{Kinds, Tuning};
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use glam::{IVec2, IVec3};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use zonecast_protocol::account::{AuthRequest, Verb};
+use zonecast_protocol::account::{AuthRequest, TokenHash, Verb};
 use zonecast_protocol::changes::{Audience, Change, Event, Private, Timing};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::cluster::{NodeId, WorldRoles};
@@ -19,7 +19,7 @@ use zonecast_protocol::link::{
     Status, ToGateway, ToWorld, WorldInfo, WorldUpdate,
 };
 use zonecast_protocol::room::{LobbyMessage, ToRoom};
-use zonecast_protocol::saved::{Envelope, MailStage, TokenHash, Topic};
+use zonecast_protocol::saved::{Envelope, MailStage, Topic};
 use zonecast_protocol::upstream::Delivery;
 use zonecast_protocol::{Raw, SessionId, Space, TickRate, ZoneKey, pack};
 use zonecast_world::PeerUpdate;

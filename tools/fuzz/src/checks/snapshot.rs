@@ -5,10 +5,10 @@ use std::net::Ipv4Addr;
 use glam::{IVec2, IVec3};
 use zonecast_persistence::json::unpack;
 use zonecast_persistence::snapshot::{self, SnapshotError};
-use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Sanction};
+use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Sanction, TokenHash};
 use zonecast_protocol::saved::{
     Character, EntityMeta, Entry, Envelope, EnvelopeId, FORMAT, Goal, MailStage, Meta, Record,
-    Timer, TokenHash, Topic,
+    Timer, Topic,
 };
 use zonecast_protocol::{Raw, Tick};
 

@@ -1,0 +1,63 @@
+//! The gateway's copy of the world's public state, from which every client's view is made.
+
+pub mod clock;
+pub mod entities;
+pub mod events;
+pub mod field;
+pub mod grid;
+pub mod shared_motion;
+
+use std::sync::Arc;
+
+use zonecast_maths::prefetch;
+use zonecast_protocol::changes::Change;
+use zonecast_protocol::link::WorldInfo;
+use zonecast_protocol::{Space, Tick};
+
+use self::clock::WorldClock;
+use self::entities::EntityTable;
+use self::events::Events;
+use self::grid::EntityGrid;
+use crate::tuning::load_shedding::Shedding;
+use crate::tuning::view_config::ViewConfig;
+
+pub(crate) struct Replica {
+    pub world_info: Arc<WorldInfo>,
+    pub config: ViewConfig,
+    pub clock: WorldClock,
+    /// The last tick that ended.
+    pub tick: Tick,
+    pub entities: EntityTable,
+    pub positions: EntityGrid,
+    pub events: Events,
+}
+
+impl Replica {
+    pub fn new(world_info: Arc<WorldInfo>, shedding: Shedding) -> Replica {
+        let config = ViewConfig::new(world_info.netcode, world_info.rate, shedding);
+        Replica {
+            clock: WorldClock::new(world_info.rate),
+            tick: Tick(0),
+            entities: EntityTable::new(config.memory),
+            positions: EntityGrid::new(config.reach),
+            events: Events::new(config.reach),
+            config,
+            world_info,
+        }
+    }
+
+    pub fn apply(&mut self, space: Space, tick: Tick, changes: &[Change]) {
+        let moved = changes.iter().filter_map(|change| match change {
+            Change::Moved(id, _) => self.entities.get(*id),
+            _ => None,
+        });
+        moved.clone().for_each(prefetch);
+        moved.for_each(|entity| entity.track.prefetch());
+        for change in changes {
+            match change {
+                Change::Event(event) => self.events.push(space, tick, event.clone()),
+                _ => _ = self.entities.apply(space, tick, change),
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Tracks which world has a session's character, and puts its updates in order. Each move to
+//! another world starts a new hop. Worlds have links of their own, so a later hop's updates can
+//! arrive first.
+
+use std::collections::VecDeque;
+
+use zonecast_protocol::changes::Private;
+use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::{Tick, ZoneKey};
+
+/// Where an update came from.
+#[derive(Clone, Copy)]
+pub(super) struct Source {
+    pub node: NodeId,
+    pub tick: Tick,
+    pub hop: u64,
+}
+
+/// A character's time in one world.
+struct Hop {
+    node: NodeId,
+    /// `None` until the end of its first tick.
+    hop: Option<u64>,
+    is_over: bool,
+    buffered: VecDeque<(Tick, Private)>,
+}
+
+/// The latest that is known of a character's place.
+#[derive(Clone, Copy)]
+struct Location {
+    hop: u64,
+    /// `None` in transit.
+    world: Option<NodeId>,
+    zone: ZoneKey,
+}
+
+#[derive(Default)]
+pub(super) struct CharacterTracker {
+    /// Those that have not been delivered to their end.
+    hops: Vec<Hop>,
+    /// The hop whose turn it is.
+    delivering: u64,
+    location: Option<Location>,
+}
+
+impl CharacterTracker {
+    /// The world that has the character, unless it is in transit or has yet to be found.
+    pub fn world(&self) -> Option<NodeId> {
+        self.location?.world
+    }
+
+    /// The zone that it is in, or on its way to.
+    pub fn zone(&self) -> Option<ZoneKey> {
+        Some(self.location?.zone)
+    }
+
+    /// The latest on which it has been located.
+    pub fn hop(&self) -> u64 {
+        self.location.map_or(0, |it| it.hop)
+    }
+
+    /// Whether it is in a world, and no earlier one has more to send.
+    pub fn is_settled(&self) -> bool {
+        self.world().is_some() && self.hop() == self.delivering
+    }
+
+    /// Whether this world has more to send.
+    pub fn depends_on(&self, node: NodeId) -> bool {
+        self.hops.iter().any(|entry| entry.node == node && !entry.is_over)
+    }
+
+    pub fn buffered(&self) -> usize {
+        self.hops.iter().map(|entry| entry.buffered.len()).sum()
+    }
+
+    /// Takes a world's update. If that puts the character on a new hop, returns how many of its
+    /// requests have been taken.
+    pub fn receive(&mut self, node: NodeId, tick: Tick, update: Private) -> Option<u64> {
+        let open = self.hops.iter().position(|entry| entry.node == node && !entry.is_over);
+        let index = open.unwrap_or_else(|| {
+            self.hops.push(Hop { node, hop: None, is_over: false, buffered: VecDeque::new() });
+            self.hops.len() - 1
+        });
+        let (entry, latest) = (&mut self.hops[index], self.location.map(|it| it.hop));
+        let mut arrival = None;
+        match update {
+            // The answer to an account request is all that there is of its session.
+            Private::Attached { .. } | Private::Profile { .. } => entry.hop = Some(0),
+            Private::Located { zone, hop, heard } => {
+                entry.hop = Some(hop);
+                if entry.hop >= latest {
+                    self.location = Some(Location { hop, world: Some(node), zone });
+                }
+                arrival = (entry.hop > latest).then_some(heard);
+            }
+            Private::Abroad(zone) => {
+                entry.is_over = true;
+                if let Some(hop) = entry.hop.filter(|_| entry.hop >= latest) {
+                    self.location = Some(Location { hop, world: None, zone });
+                }
+            }
+            _ => {}
+        }
+        entry.buffered.push_back((tick, update));
+        arrival
+    }
+
+    /// The next update, unless something earlier has yet to come.
+    pub fn next(&mut self) -> Option<(Source, Private)> {
+        let hop = self.delivering;
+        let index = self.hops.iter().position(|entry| entry.hop == Some(hop))?;
+        let entry = &mut self.hops[index];
+        let (node, (tick, update)) = (entry.node, entry.buffered.pop_front()?);
+        if let Private::Abroad(_) = update {
+            self.hops.remove(index);
+            self.delivering += 1;
+        }
+        Some((Source { node, tick, hop }, update))
+    }
+}

@@ -1,0 +1,72 @@
+//! The router's links to the worlds: which are open, which world has which role, and what is to be
+//! sent.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::link::{Netcode, ToWorld, WorldInfo, WorldUpdate};
+use zonecast_protocol::{Raw, SessionId, Tick};
+
+use super::tick_merger::TickMerger;
+
+/// Something for a cluster router's shell to do. All but the first are for every worker.
+#[derive(Clone, Debug, PartialEq)]
+pub enum RouterOutput {
+    /// Send this to a world.
+    ToWorld(NodeId, ToWorld),
+    /// Call [`Gateway::attach`](crate::Gateway::attach).
+    Attached(Arc<WorldInfo>),
+    /// Call [`Gateway::detach`](crate::Gateway::detach).
+    Detached,
+    /// Call [`Gateway::set_netcode`](crate::Gateway::set_netcode).
+    Netcode(Netcode),
+    /// Call [`Gateway::apply_update`](crate::Gateway::apply_update).
+    WorldUpdate(WorldUpdate<'static>),
+    /// Call [`Gateway::send_room_message`](crate::Gateway::send_room_message) for each.
+    Rooms(Vec<(SessionId, Raw)>),
+    /// Call [`Gateway::restart`](crate::Gateway::restart).
+    Restart(SessionId),
+}
+
+#[derive(Default)]
+pub(super) struct Links {
+    /// What the workers are to be sent with the next tick.
+    pub merger: TickMerger,
+    /// Each with the batches of the tick that its world has not ended.
+    pub open: BTreeMap<NodeId, Vec<WorldUpdate<'static>>>,
+    /// The last tick on each world's disk. It outlasts a link by a tick, so that its last report counts.
+    pub durable: BTreeMap<NodeId, Tick>,
+    pub global_shard: RoleHolder,
+    pub rooms: RoleHolder,
+    pub outputs: Vec<RouterOutput>,
+}
+
+impl Links {
+    pub fn send(&mut self, node: NodeId, message: ToWorld) {
+        self.outputs.push(RouterOutput::ToWorld(node, message));
+    }
+}
+
+/// The worlds that say they have a lease, in the order that they came to. Links are not in step, so
+/// there may be several, and the last may be the first to take it back.
+#[derive(Default)]
+pub(super) struct RoleHolder(Vec<NodeId>);
+
+impl RoleHolder {
+    pub fn holder(&self) -> Option<NodeId> {
+        self.0.last().copied()
+    }
+
+    pub fn is_claimed_by(&self, node: NodeId) -> bool {
+        self.0.contains(&node)
+    }
+
+    pub fn set(&mut self, node: NodeId, claims: bool) {
+        if !claims {
+            self.0.retain(|&claimant| claimant != node);
+        } else if !self.is_claimed_by(node) {
+            self.0.push(node);
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Routes each session's messages to the world that has its character, and its updates back, and
+//! ends the sessions that have lost their world.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use zonecast_protocol::changes::Private;
+use zonecast_protocol::close::Close;
+use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::link::{SessionMessage, ToWorld};
+use zonecast_protocol::room::LobbyMessage;
+use zonecast_protocol::{EntityId, SessionId, Tick};
+
+use super::entity_owners::EntityOwners;
+use super::links::{Links, RouterOutput};
+use super::session::Session;
+use super::watched_zones::WatchedZones;
+
+/// The most logins and account requests that wait for a world to have the global shard. Later ones are
+/// turned away.
+pub(super) const MAX_UNSENT: usize = 4096;
+
+#[derive(Default)]
+pub(super) struct Sessions {
+    pub by_id: BTreeMap<SessionId, Session>,
+    /// The logins and account requests that wait for a world to have the global shard.
+    unsent: BTreeMap<SessionId, SessionMessage>,
+    /// The sessions that may have something for the next merged tick.
+    owed: BTreeSet<SessionId>,
+    /// Whom the sessions play.
+    characters: BTreeSet<(EntityId, SessionId)>,
+}
+
+impl Sessions {
+    pub fn is_played(&self, id: EntityId) -> bool {
+        self.characters.range((id, SessionId(0))..=(id, SessionId(u64::MAX))).next().is_some()
+    }
+
+    /// Sends a worker's message to the world that it is for.
+    pub fn route(
+        &mut self,
+        id: SessionId,
+        message: SessionMessage,
+        links: &mut Links,
+        now: Duration,
+    ) {
+        use SessionMessage::*;
+        match (&message, self.by_id.get_mut(&id)) {
+            (Join(_) | Account(_), _) if self.unsent.len() >= MAX_UNSENT => {
+                let reason =
+                    format!("{MAX_UNSENT} logins are waiting for the world; try again later");
+                links.merger.push_private(id, Private::Closed(Close::new(Close::BUSY, reason)));
+            }
+            (Join(_) | Account(_), _) => {
+                self.by_id.insert(id, Session::new(matches!(message, Account(_)), now));
+                self.unsent.insert(id, message);
+                self.send_unsent(links, now);
+            }
+            // It has been closed or restarted, and its worker does not know yet.
+            (_, None) | (Admitted { .. }, _) => {}
+            (Leave, _) => self.end(id, links),
+            (Room(lobby_message), Some(session)) => {
+                if let LobbyMessage::LoggedIn(..) = lobby_message {
+                    session.logged_in = Some(lobby_message.clone());
+                }
+                // Any other can be lost: the next rooms send the client its state, and it repeats itself.
+                if let Some(rooms) = links.rooms.holder() {
+                    links.send(rooms, ToWorld::Session(id, message));
+                }
+            }
+            (Input(_) | Command(_), Some(session)) => {
+                let number = session.number(message.clone());
+                if let Some(world) = session.tracker.world() {
+                    links.send(world, ToWorld::Numbered(number, id, message));
+                }
+            }
+        }
+    }
+
+    pub fn send_unsent(&mut self, links: &mut Links, now: Duration) {
+        let Some(global_shard) = links.global_shard.holder() else { return };
+        while let Some((id, message)) = self.unsent.pop_first() {
+            self.by_id.get_mut(&id).expect("what waits has a session").sent(global_shard, now);
+            links.send(global_shard, ToWorld::Session(id, message));
+        }
+    }
+
+    /// Takes an update from a world. If the character has just reached that world, it is sent the
+    /// inputs and commands that the last one did not take.
+    pub fn receive(
+        &mut self,
+        (node, tick): (NodeId, Tick),
+        (id, update): (SessionId, Private),
+        links: &mut Links,
+        watches: &mut WatchedZones,
+        now: Duration,
+    ) {
+        let Some(session) = self.by_id.get_mut(&id) else {
+            if matches!(update, Private::Attached { .. } | Private::Located { .. }) {
+                links.send(node, ToWorld::Session(id, SessionMessage::Leave));
+            }
+            return;
+        };
+        if let Private::Closed(_) = update {
+            links.merger.push_private(id, update);
+            return self.end(id, links);
+        }
+        let has_moved = matches!(update, Private::Located { .. } | Private::Abroad(_));
+        let taken = session.tracker.receive(node, tick, update);
+        if let Some(zone) = session.tracker.zone().filter(|_| has_moved) {
+            watches.need(zone, now);
+        }
+        let Some(taken) = taken else { return };
+        let Some(rest) = session.requests_after(taken) else { return self.restart(id, links) };
+        rest.for_each(|(number, message)| links.send(node, ToWorld::Numbered(number, id, message)));
+    }
+
+    /// Gives the next merged tick as many of a session's updates as are in order.
+    pub fn forward_updates(&mut self, id: SessionId, links: &mut Links, now: Duration) {
+        let Some(session) = self.by_id.get_mut(&id) else { return };
+        let before = session.character;
+        session.forward_updates(id, &mut links.merger, now);
+        self.characters.extend(session.character.filter(|_| before.is_none()).zip(Some(id)));
+        self.owed.insert(id);
+        if session.is_overwhelmed() {
+            self.restart(id, links);
+        }
+    }
+
+    /// Adds what no longer has to wait to the tick that is about to end.
+    pub fn release(&mut self, links: &mut Links, owners: &EntityOwners) {
+        let mut answered = Vec::new();
+        self.owed.retain(|&id| {
+            let session = self.by_id.get_mut(&id).expect("only sessions are owed anything");
+            let has_released = session.release(id, &links.durable, owners, &mut links.merger);
+            answered.extend((has_released && session.is_auth_request).then_some(id));
+            session.is_owed()
+        });
+        answered.into_iter().for_each(|id| self.end(id, links));
+    }
+
+    /// Forgets a session, and tells the worlds that may know of it.
+    fn end(&mut self, id: SessionId, links: &mut Links) {
+        let Some(session) = self.by_id.remove(&id) else { return };
+        self.owed.remove(&id);
+        if let Some(character) = session.character {
+            self.characters.remove(&(character, id));
+        }
+        if self.unsent.remove(&id).is_some() || session.is_auth_request {
+            return;
+        }
+        let (world, leave) = (session.tracker.world(), ToWorld::Session(id, SessionMessage::Leave));
+        let may_know =
+            |&&node: &&NodeId| world.is_none_or(|at| at == node) || links.rooms.is_claimed_by(node);
+        let nodes = links.open.keys().filter(may_know);
+        links.outputs.extend(nodes.map(|&node| RouterOutput::ToWorld(node, leave.clone())));
+    }
+
+    fn restart(&mut self, id: SessionId, links: &mut Links) {
+        self.end(id, links);
+        links.outputs.push(RouterOutput::Restart(id));
+    }
+
+    pub fn restart_where(&mut self, links: &mut Links, is_lost: impl Fn(&Session) -> bool) {
+        let lost = self.by_id.iter().filter(|(_, session)| is_lost(session)).map(|(&id, _)| id);
+        lost.collect::<Vec<_>>().into_iter().for_each(|id| self.restart(id, links));
+    }
+}

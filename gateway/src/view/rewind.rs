@@ -1,0 +1,127 @@
+//! The gateway's half of lag compensation: it reconstructs what a shooter had on screen when it
+//! gave a command. The world then rewinds its own history, and applies the differences found here.
+//!
+//! The client says only when it was looking. Those times are checked against its measured latency,
+//! and the positions come from the records it was really sent, so it cannot claim a scene of its
+//! own.
+
+use std::time::Duration;
+
+use glam::IVec3;
+use zonecast_maths::geometry::distance_squared;
+use zonecast_maths::prefetch;
+use zonecast_protocol::downstream::MAX_QUIET_TICKS;
+use zonecast_protocol::link::{ClientView, Shown};
+use zonecast_protocol::motion::{Motion, position_at};
+use zonecast_protocol::upstream::Claim;
+use zonecast_protocol::{EntityId, Moment, Tick};
+
+use super::View;
+use super::screen::{Screen, ScreenChange};
+use crate::replica::Replica;
+use crate::replica::shared_motion::SharedMotion;
+use crate::tuning::view_config::ViewConfig;
+
+/// How much older than its round trip and interpolation delay explain a client's view may be. It
+/// covers jitter, and is also how late the claimed time of its own character may be.
+const LEEWAY: Duration = Duration::from_millis(200);
+/// How far ahead a command may be timed. Later ones wait behind it.
+const MAX_LEAD: Duration = Duration::from_millis(500);
+/// A position this close to the truth is not worth listing: the zone allows for it.
+const ROUNDING: i64 = 20;
+
+/// Brings a claim within what the client's link can explain.
+fn clamp_claim(claim: Claim, now: Moment, round_trip: Duration, config: &ViewConfig) -> Claim {
+    let moments = |span| config.rate.moments(span);
+    let before = |moment: Moment, span: u64| Moment(moment.0.saturating_sub(span));
+    let at = claim.at.clamp(before(now, moments(LEEWAY)), Moment(now.0 + moments(MAX_LEAD)));
+
+    let limit = before(at.max(now).ceil().into(), config.max_rewind);
+    // Frames sent by this time had reached the client when it gave the command.
+    let delivered = before(now, moments(round_trip + LEEWAY));
+    let drawing_delay = 2 * config.frame_ticks * Moment::PER_TICK;
+    let seen = claim.seen.max(before(delivered, drawing_delay)).max(limit).min(now);
+    // A view that had to be brought forward is judged on the frames the client would have had by then.
+    let implied = if seen > claim.seen { seen.ceil() } else { delivered.max(limit).floor() };
+    Claim { at, seen, frame: claim.frame.max(implied).max(delivered.floor()) }
+}
+
+/// What the client's screen showed, as its difference from the truth. A command without a claim is
+/// judged on what the client has been sent up to now.
+pub(crate) fn reconstruct_screen(
+    view: &View,
+    claim: Option<Claim>,
+    now: Moment,
+    round_trip: Duration,
+    replica: &Replica,
+) -> ClientView {
+    let claim = claim.unwrap_or(Claim { at: now, seen: replica.tick.into(), frame: replica.tick });
+    let Claim { at, seen, frame } = clamp_claim(claim, now, round_trip, &replica.config);
+    let (interest, reach) = (&view.interest, replica.config.reach);
+    let near = replica.positions.grid.around(interest.space, interest.centre).flatten();
+    if replica.config.netcode.max_rewind_ms == 0 {
+        let hidden =
+            near.filter(|&&(_, slot)| replica.entities.is_hidden_from(slot, &interest.groups));
+        let mut hidden: Vec<_> = hidden.map(|&(_, slot)| replica.entities.id(slot)).collect();
+        hidden.sort_unstable();
+        let shown = Shown::Within(reach, hidden);
+        return ClientView { at, seen: at.max(now), shown, stale: Vec::new() };
+    }
+    let drawn = drawn_positions(&view.entities.screen, seen, frame);
+    let farthest = i64::from(reach + reach / 4).pow(2);
+    let mut hidden: Vec<_> = near
+        .filter(|(point, _)| distance_squared(*point, interest.centre) <= farthest)
+        .map(|&(_, slot)| replica.entities.id(slot))
+        .filter(|id| *id != interest.me && drawn.binary_search_by_key(id, |&(id, _)| id).is_err())
+        .take(drawn.len() + 1)
+        .collect();
+    hidden.sort_unstable();
+    // In a crowd, rounding alone can decide which of two bodies a shot meets first.
+    let (shown, rounding) = match hidden.len() > drawn.len() {
+        true => (Shown::Only(drawn.iter().map(|&(id, _)| id).collect()), 0),
+        false => (Shown::Within(reach, hidden), ROUNDING),
+    };
+    // Or a client could freeze its targets by not reading.
+    let frozen = replica.tick.since(view.last_frame)
+        > replica.config.max_rewind / Moment::PER_TICK + MAX_QUIET_TICKS;
+    let drawn = drawn.into_iter().filter(|_| !frozen);
+    let known = drawn.filter_map(|it| Some((it, &replica.entities.get(it.0)?.track)));
+    let known: Vec<_> = known.inspect(|(_, track)| prefetch(*track)).collect();
+    known.iter().for_each(|(_, track)| track.prefetch());
+    let misplaced = known.into_iter().filter(|((_, position), track)| {
+        track.position_at(seen).is_some_and(|truth| {
+            truth.as_i64vec3().distance_squared(position.as_i64vec3()) > rounding.pow(2)
+        })
+    });
+    ClientView { at, seen, shown, stale: misplaced.map(|(drawn, _)| drawn).collect() }
+}
+
+/// Where a client with the frames up to `frame` drew each entity at `time`, in order of id.
+fn drawn_positions(screen: &Screen, time: Moment, frame: Tick) -> Vec<(EntityId, IVec3)> {
+    // What an earlier change replaced was no longer drawn.
+    let (reached, history) = (frame.min(time.floor()), &screen.history);
+    let past = history.range(history.partition_point(|change| change.frame <= reached)..);
+    past.clone().filter_map(|change| change.before.as_deref()).for_each(prefetch);
+    screen.visible.iter().for_each(|it| prefetch(&*it.sent));
+    let past = past.map(|ScreenChange { frame, id, before }| (*id, *frame, before.as_deref()));
+    // A change that has yet to be taken stands for each entity's present.
+    let present = screen.visible.iter();
+    let present = present.map(|it| (it.sent.id, Tick(u64::MAX), Some(&*it.sent)));
+    let mut history: Vec<_> = past.chain(present).collect();
+    history.sort_by_key(|&(id, ..)| id);
+    let mut records = Vec::new();
+    let position = |history: &[(EntityId, Tick, Option<&SharedMotion>)]| {
+        records.clear();
+        records.push(history[0].2?.motion);
+        for &[(_, sent_in, before), (.., after)] in history.array_windows() {
+            // A record that shows an entity counts as a snap.
+            let read = |it: &SharedMotion| Motion {
+                snap: it.motion.snap || before.is_none(),
+                ..it.motion
+            };
+            records.extend(after.filter(|_| sent_in <= frame).map(read));
+        }
+        Some((history[0].0, position_at(records.iter(), time)?))
+    };
+    history.chunk_by(|a, b| a.0 == b.0).filter_map(position).collect()
+}

@@ -1,0 +1,445 @@
+//! Messages to a client: the welcome, frames, and what travels in their lanes.
+
+use glam::{IVec2, IVec3};
+use serde::{Deserialize, Serialize};
+
+use crate::account::{Listed, Profile, Secret};
+use crate::motion_record::Handle;
+use crate::pack::{self, Elements, Named, PackError};
+use crate::room::{self, FromRoom};
+use crate::schema::{Kind, KindId};
+use crate::upstream::ClientLimits;
+use crate::{EntityId, Moment, Raw, Tick, TickRate, patch};
+use zonecast_maths::controller::{Kinetics, Movement};
+use zonecast_maths::map::Layout;
+
+/// A frame comes at least this often, so that a client can tell a quiet world from a lost one.
+pub const MAX_QUIET_TICKS: u64 = 5;
+
+/// The capability of a client that can apply an [`Update::Patch`].
+pub const PATCHES: &str = "patches";
+
+/// The capability of a client that answers each welcome but the first with [`Ready`](crate::upstream::Upstream::Ready).
+pub const READY: &str = "ready";
+
+/// How the reason starts when a command is not one of the game's, or has the wrong arguments.
+pub const BAD_COMMAND: &str = "bad command: ";
+
+/// The reliable event that gives a client corners to walk. No Rust enum's variant has this name.
+pub const PATH_EVENT: &str = "zonecast.path";
+
+/// The bytes that WebSocket adds to a message from a server.
+#[inline]
+pub fn websocket_framing(payload_bytes: usize) -> usize {
+    match payload_bytes {
+        0..=125 => 2,
+        126..=65_535 => 4,
+        _ => 10,
+    }
+}
+
+/// A command's value, or the reason it was refused.
+pub type Verdict = Result<Raw, String>;
+
+/// Starts play, or starts it over. `docs/internals/protocol.md` describes each field.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Welcome {
+    pub version: u32,
+    pub capabilities: Vec<String>,
+    pub epoch: u64,
+    pub tick: Tick,
+    #[serde(rename = "tick_ms")]
+    pub rate: TickRate,
+    pub frame_ticks: u64,
+    pub token: Option<String>,
+    pub stream: u64,
+    pub id: EntityId,
+    pub kind: KindId,
+    /// Spliced in by hand, since serde would wrap each value in a `bin`.
+    #[serde(skip)]
+    pub state: Vec<Raw>,
+    pub view_radius: i32,
+    pub unit: i32,
+    pub game: String,
+    pub kinds: Vec<Kind>,
+    pub map: Layout,
+    #[serde(default)]
+    pub limits: ClientLimits,
+}
+
+impl Welcome {
+    fn put(&self, out: &mut Vec<u8>) {
+        let known = pack::encode(self);
+        let mut pairs = &known[..];
+        let count = rmp::decode::read_map_len(&mut pairs).expect("a struct encodes as a map");
+        pack::put_map(out, count as usize + 1);
+        out.extend_from_slice(pairs);
+        pack::put(out, "state");
+        pack::put_array(out, self.state.len());
+        self.state.iter().for_each(|value| out.extend_from_slice(value.bytes()));
+    }
+
+    fn decode(bytes: &[u8]) -> Result<Welcome, PackError> {
+        let mut welcome: Welcome = pack::decode(bytes)?;
+        let mut pairs = Elements::of_map(bytes)?;
+        while !pairs.is_empty() {
+            if let ("state", values) = (pairs.take("key")?, pairs.raw()?) {
+                welcome.state = Elements::of_array(values)?.rest(|v| v.raw().map(Raw::new))?;
+            }
+        }
+        Ok(welcome)
+    }
+}
+
+/// The authoritative state of a player's own body on one tick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Own {
+    /// The tick described.
+    pub tick: Tick,
+    /// The last input applied.
+    pub ack: u64,
+    /// The controller's state.
+    pub kinetics: Kinetics,
+    /// The direction now held.
+    pub direction: IVec2,
+    /// Where it looks.
+    pub facing: u8,
+    /// Changes with each teleport.
+    pub snaps: u8,
+    /// The controller's parameters.
+    pub movement: Movement,
+}
+
+impl Own {
+    /// Appends the `own` lane of a frame of tick `frame`.
+    pub fn put(&self, frame: Tick, out: &mut Vec<u8>) {
+        let Kinetics { position: at, walk, push, rise } = self.kinetics;
+        let Movement { speed, acceleration, radius, jump, gravity } = self.movement;
+        let body = [at.x, at.y, at.z, walk.x, walk.y, push.x, push.y, rise];
+        let held = [self.direction.x, self.direction.y, self.facing.into(), self.snaps.into()];
+        pack::put_array(out, 19);
+        pack::put(out, &frame.since(self.tick));
+        pack::put(out, &self.ack);
+        for number in
+            body.into_iter().chain(held).chain([speed, acceleration, radius, jump, gravity])
+        {
+            pack::put(out, &number);
+        }
+    }
+
+    /// Reads the `own` lane of a frame of tick `frame`.
+    pub fn decode(bytes: &[u8], frame: Tick) -> Result<Own, PackError> {
+        let mut parts = Elements::of_array(bytes)?;
+        let (tick, ack) = (frame.back(parts.take("age")?), parts.take("ack")?);
+        let mut next = || parts.take::<i32>("own");
+        Ok(Own {
+            tick,
+            ack,
+            kinetics: Kinetics {
+                position: IVec3::new(next()?, next()?, next()?),
+                walk: IVec2::new(next()?, next()?),
+                push: IVec2::new(next()?, next()?),
+                rise: next()?,
+            },
+            direction: IVec2::new(next()?, next()?),
+            facing: next()? as u8,
+            snaps: next()? as u8,
+            movement: Movement {
+                speed: next()?,
+                acceleration: next()?,
+                radius: next()?,
+                jump: next()?,
+                gravity: next()?,
+            },
+        })
+    }
+}
+
+/// A game event, in either lane.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    /// When it happened.
+    pub tick: Tick,
+    /// Whom it came from, if the client knows them.
+    pub from: Option<Handle>,
+    /// The game's event.
+    pub event: Named,
+}
+
+impl Notice {
+    /// Appends this as an element of the passing lane of a frame of tick `frame`.
+    pub fn put_passing(&self, frame: Tick, out: &mut Vec<u8>) {
+        put_passing(frame.since(self.tick), self.from, &self.event, out);
+    }
+
+    /// Reads an element of the passing lane of a frame of tick `frame`.
+    pub fn decode_passing(bytes: &[u8], frame: Tick) -> Result<Notice, PackError> {
+        let mut parts = Elements::of_array(bytes)?;
+        let (tick, from) = (frame.back(parts.take("age")?), parts.take("handle")?);
+        Ok(Notice { tick, from, event: Named::take(&mut parts)? })
+    }
+}
+
+/// Appends an event of `age` ticks ago as an element of a passing lane.
+pub fn put_passing(age: u64, from: Option<Handle>, event: &Named, out: &mut Vec<u8>) {
+    pack::put_array(out, 4);
+    pack::put(out, &age);
+    pack::put(out, &from);
+    event.put(out);
+}
+
+/// A field's new value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Update {
+    /// The value itself.
+    Whole(Raw),
+    /// A [patch] to the value that the client was sent last.
+    Patch(Raw),
+}
+
+impl Update {
+    /// The new value of a field that held `old`.
+    pub fn resolve(self, old: &Raw) -> Result<Raw, PackError> {
+        match self {
+            Update::Whole(value) => Ok(value),
+            Update::Patch(edits) => patch::apply(old, &edits),
+        }
+    }
+
+    fn put(&self, field: u8, out: &mut Vec<u8>) {
+        let (number, value) = match self {
+            Update::Whole(value) => (i16::from(field), value),
+            Update::Patch(edits) => (-1 - i16::from(field), edits),
+        };
+        pack::put(out, &number);
+        out.extend_from_slice(value.bytes());
+    }
+
+    fn take(parts: &mut Elements<'_>) -> Result<(u8, Update), PackError> {
+        let (number, value) = (parts.take::<i16>("field")?, Raw::new(parts.raw()?));
+        match (u8::try_from(number), u8::try_from(-1 - number)) {
+            (Ok(field), _) => Ok((field, Update::Whole(value))),
+            (_, Ok(field)) => Ok((field, Update::Patch(value))),
+            _ => Err(PackError::Shape(format!("bad field: {number}"))),
+        }
+    }
+}
+
+/// One message of either reliable lane. `docs/internals/protocol.md` describes each.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Reliable {
+    Meet { handle: Handle, id: EntityId, kind: KindId, values: Vec<Raw> },
+    Change { handle: Handle, fields: Vec<(u8, Update)> },
+    Reply { seq: u64, verdict: Verdict },
+    Answer { reference: u32, verdict: Verdict },
+    Event(Notice),
+    Radius { handle: Handle, radius: Option<i32> },
+    Gap { events: u64 },
+}
+
+impl Reliable {
+    /// Appends the message to the lane's stream.
+    pub fn put(&self, out: &mut Vec<u8>) {
+        fn open(out: &mut Vec<u8>, numbers: &[u64], more: usize) {
+            pack::put_array(out, numbers.len() + more);
+            numbers.iter().for_each(|number| pack::put(out, number));
+        }
+        fn answer(out: &mut Vec<u8>, numbers: &[u64], verdict: &Verdict) {
+            open(out, numbers, 2);
+            pack::put(out, &verdict.is_ok());
+            match verdict {
+                Ok(value) => out.extend_from_slice(value.bytes()),
+                Err(reason) => pack::put(out, reason),
+            }
+        }
+        match self {
+            Reliable::Meet { handle, id, kind, values } => {
+                open(out, &[0, (*handle).into(), id.0, (*kind).into()], values.len());
+                values.iter().for_each(|value| out.extend_from_slice(value.bytes()));
+            }
+            Reliable::Change { handle, fields } => {
+                open(out, &[1, (*handle).into()], 2 * fields.len());
+                fields.iter().for_each(|(field, update)| update.put(*field, out));
+            }
+            Reliable::Reply { seq, verdict } => answer(out, &[2, *seq], verdict),
+            Reliable::Answer { reference, verdict } => {
+                answer(out, &[3, (*reference).into()], verdict)
+            }
+            Reliable::Event(Notice { tick, from, event }) => {
+                open(out, &[4, tick.0], 3);
+                pack::put(out, from);
+                event.put(out);
+            }
+            Reliable::Radius { handle, radius } => {
+                open(out, &[5, (*handle).into()], 1);
+                pack::put(out, radius);
+            }
+            Reliable::Gap { events } => open(out, &[6, *events], 0),
+        }
+    }
+
+    /// Reads one whole message; `None` if it is of a type that this version does not know.
+    pub fn decode(bytes: &[u8]) -> Result<Option<Reliable>, PackError> {
+        fn verdict(mut parts: Elements<'_>) -> Result<Verdict, PackError> {
+            Ok(if parts.take("ok")? {
+                Ok(Raw::new(parts.raw()?))
+            } else {
+                Err(parts.take("reason")?)
+            })
+        }
+        let mut parts = Elements::of_array(bytes)?;
+        Ok(Some(match parts.take::<u64>("message type")? {
+            0 => Reliable::Meet {
+                handle: parts.take("handle")?,
+                id: parts.take("id")?,
+                kind: parts.take("kind")?,
+                values: parts.rest(|parts| parts.raw().map(Raw::new))?,
+            },
+            1 => Reliable::Change {
+                handle: parts.take("handle")?,
+                fields: parts.rest(Update::take)?,
+            },
+            2 => Reliable::Reply { seq: parts.take("seq")?, verdict: verdict(parts)? },
+            3 => Reliable::Answer { reference: parts.take("ref")?, verdict: verdict(parts)? },
+            4 => Reliable::Event(Notice {
+                tick: parts.take("tick")?,
+                from: parts.take("handle")?,
+                event: Named::take(&mut parts)?,
+            }),
+            5 => Reliable::Radius { handle: parts.take("handle")?, radius: parts.take("radius")? },
+            6 => Reliable::Gap { events: parts.take("count")? },
+            _ => return Ok(None),
+        }))
+    }
+}
+
+/// One tick's changes for one client, with its lanes still encoded. An absent lane is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Frame<'a> {
+    /// Ticks since the frame before.
+    pub advance: u64,
+    /// Motion records, back to back.
+    pub motion: &'a [u8],
+    /// The next piece of the stream of [`Reliable`] messages about other entities.
+    pub reliable: &'a [u8],
+    /// Each an encoded [`Notice`].
+    pub passing: Vec<&'a [u8]>,
+    /// An encoded [`Own`].
+    pub own: &'a [u8],
+    /// The next piece of the stream of the player's own fields, replies and reliable events.
+    pub personal: &'a [u8],
+}
+
+impl<'a> Frame<'a> {
+    /// Appends the whole message.
+    pub fn put(&self, out: &mut Vec<u8>) {
+        let sizes = [
+            self.motion.len(),
+            self.reliable.len(),
+            self.passing.len(),
+            self.own.len(),
+            self.personal.len(),
+        ];
+        let lanes = sizes.iter().rposition(|&size| size > 0).map_or(0, |last| last + 1);
+        pack::put_array(out, 1 + lanes);
+        pack::put(out, &self.advance);
+        for (lane, &size) in sizes[..lanes].iter().enumerate() {
+            match lane {
+                _ if size == 0 => out.push(pack::NIL),
+                0 => pack::put_bin(out, self.motion),
+                1 => pack::put_bin(out, self.reliable),
+                2 => {
+                    pack::put_array(out, size);
+                    self.passing.iter().for_each(|notice| out.extend_from_slice(notice));
+                }
+                3 => out.extend_from_slice(self.own),
+                _ => pack::put_bin(out, self.personal),
+            }
+        }
+    }
+
+    fn decode(advance: u64, mut parts: Elements<'a>) -> Result<Frame<'a>, PackError> {
+        let motion = parts.take::<Option<&[u8]>>("motion")?.unwrap_or_default();
+        let reliable = parts.take::<Option<&[u8]>>("reliable")?.unwrap_or_default();
+        let passing = match parts.raw()? {
+            [pack::NIL] => Vec::new(),
+            list => Elements::of_array(list)?.rest(Elements::raw)?,
+        };
+        let own = Some(parts.raw()?).filter(|own| *own != [pack::NIL]).unwrap_or_default();
+        let personal = parts.take::<Option<&[u8]>>("personal")?.unwrap_or_default();
+        Ok(Frame { advance, motion, reliable, passing, own, personal })
+    }
+}
+
+/// One message to a client.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Downstream<'a> {
+    /// Play starts, or starts over.
+    Welcome(Box<Welcome>),
+    /// A ping's number, and the world's time when it was answered.
+    Pong(u32, Moment),
+    /// The world is away.
+    Waiting,
+    /// Frames now come this many ticks apart.
+    Pace(u64),
+    /// The answer to an account request, with a token to keep.
+    Account(Profile, Option<Secret>),
+    /// One tick's changes.
+    Frame(Frame<'a>),
+    /// A message from a room.
+    Room(FromRoom),
+}
+
+impl<'a> Downstream<'a> {
+    /// The message's bytes.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(64);
+        match self {
+            Downstream::Welcome(welcome) => {
+                pack::put_array(&mut out, 2);
+                pack::put(&mut out, "welcome");
+                welcome.put(&mut out);
+            }
+            Downstream::Pong(number, time) => pack::put(&mut out, &("pong", number, time)),
+            Downstream::Waiting => pack::put(&mut out, &("waiting",)),
+            Downstream::Pace(frame_ticks) => pack::put(&mut out, &("pace", frame_ticks)),
+            Downstream::Account(Profile { name, characters }, token) => {
+                let (name, characters, token) = (name.clone(), characters.clone(), token.clone());
+                pack::put(&mut out, &("account", AccountAnswer { token, name, characters }));
+            }
+            Downstream::Frame(frame) => frame.put(&mut out),
+            Downstream::Room(message) => return message.encode(),
+        }
+        out
+    }
+
+    /// Reads a message; `None` if it is of a type that this version does not know.
+    pub fn decode(bytes: &'a [u8]) -> Result<Option<Downstream<'a>>, PackError> {
+        let mut parts = Elements::of_array(bytes)?;
+        let first = parts.raw()?;
+        if let Ok(advance) = pack::decode(first) {
+            return Ok(Some(Downstream::Frame(Frame::decode(advance, parts)?)));
+        }
+        Ok(Some(match pack::decode(first)? {
+            "welcome" => Downstream::Welcome(Box::new(Welcome::decode(parts.raw()?)?)),
+            "pong" => Downstream::Pong(parts.take("ping")?, parts.take("time")?),
+            room::MARK => return Ok(FromRoom::take(parts)?.map(Downstream::Room)),
+            "waiting" => Downstream::Waiting,
+            "pace" => Downstream::Pace(parts.take("frame_ticks")?),
+            "account" => {
+                let AccountAnswer { token, name, characters } = parts.take("account")?;
+                Downstream::Account(Profile { name, characters }, token)
+            }
+            _ => return Ok(None),
+        }))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct AccountAnswer {
+    token: Option<Secret>,
+    name: Option<String>,
+    characters: Vec<Listed>,
+}

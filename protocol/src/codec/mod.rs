@@ -1,0 +1,5 @@
+//! MessagePack, in which everything here is encoded.
+
+pub mod checksum;
+pub mod pack;
+pub mod patch;

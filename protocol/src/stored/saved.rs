@@ -1,0 +1,287 @@
+//! What reaches a disk. Everything here but a [`TransformDelta`] is stored with its field names, and refers to
+//! kinds, maps and state fields by name, so that a save does not depend on the order of a game's code.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::{IVec2, IVec3};
+use serde::{Deserialize, Serialize};
+
+use crate::account::{Account, AccountId, TokenHash};
+use crate::downstream::Verdict;
+use crate::{EntityId, Group, Raw, Tick};
+use zonecast_maths::controller::Movement;
+
+/// The version of the stored forms in this module, in stores and snapshots alike.
+pub const FORMAT: u32 = 1;
+
+/// The facts about a whole world, as of one commit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Meta {
+    /// The game that made it.
+    pub game: Arc<str>,
+    /// Rises by one with each start, and by many when a snapshot is restored.
+    pub epoch: u64,
+    /// The tick at which the commit was cut. The next start goes on from here.
+    pub tick: Tick,
+    /// No entity has had this id or a higher one, even after the commit.
+    pub id_limit: u64,
+    /// The source of the game's randomness.
+    pub seed: u64,
+    /// The maps whose starting entities have been placed, each with a hash of which and where.
+    pub populated: Arc<[(String, u64)]>,
+    /// The private copies of maps that exist, by map and instance, each with the tick on which it was made.
+    pub instances: Arc<[(Arc<str>, u64, Tick)]>,
+    /// The last of the game's migrations that everything has been through.
+    pub version: u32,
+    /// Keeps [`Meta::account_base`] rising, and below 2^53, when a restore skips epochs.
+    #[serde(default)]
+    pub account_offset: u64,
+}
+
+impl Meta {
+    /// A world that has never run.
+    pub fn new(game: &str, seed: u64, version: u32) -> Meta {
+        let (game, populated, instances) = (game.into(), [].into(), [].into());
+        let (epoch, tick, id_limit, account_offset) = (0, Tick(0), 1, 0);
+        Meta { game, epoch, tick, id_limit, seed, populated, instances, version, account_offset }
+    }
+
+    /// This epoch numbers its accounts, and their characters' keys, from here on.
+    pub fn account_base(&self) -> u64 {
+        (self.epoch << 32).wrapping_add(self.account_offset)
+    }
+
+    /// For a world that is put back to this commit. Moves its epoch, its entity ids and its account numbers
+    /// past those that were used afterwards. No record of those is left, and the same commit may have been
+    /// restored before, so the time of day chooses: it runs faster than a world uses any of them.
+    #[must_use]
+    pub fn restored(self, unix_time: Duration) -> Meta {
+        /// 2025. From then, 2^41 milliseconds last until 2094, and leave half of 2^53 for use.
+        const ORIGIN: Duration = Duration::from_secs(1_735_689_600);
+        const IDS_PER_MS: u64 = 1 << 11;
+        let now_ms = unix_time.saturating_sub(ORIGIN).as_millis() as u64 % (1 << 41);
+        // A world can be ahead of the clock, if that is wrong or it has been started very often.
+        let skip = |saved: u64, clock: u64, least_skip: u64| match saved.saturating_add(least_skip)
+        {
+            least if least <= clock => clock,
+            least => least.saturating_add(clock % least_skip),
+        };
+        let epoch = skip(self.epoch, now_ms, 1 << 20);
+        let [id_limit, account_base] =
+            [self.id_limit, self.account_base()].map(|it| skip(it, now_ms * IDS_PER_MS, 1 << 40));
+        Meta { epoch, id_limit, account_offset: account_base.wrapping_sub(epoch << 32), ..self }
+    }
+}
+
+/// One saved entity.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    /// Its id.
+    pub id: EntityId,
+    /// The name of its kind.
+    pub kind: Arc<str>,
+    /// The last of the game's migrations that it has been through. It is ahead of the world's only
+    /// while a migration is unfinished.
+    pub version: u32,
+    /// The name of its map.
+    pub map: Arc<str>,
+    /// Which copy of the map.
+    pub instance: u64,
+    /// Where it stands, in millimetres. Its zone follows from this.
+    pub position: IVec3,
+    /// Where it looks.
+    pub facing: u8,
+    /// The way the game has told it to walk; zero for a character.
+    pub direction: IVec2,
+    /// How it moves, if the game has changed that from its kind's.
+    pub movement: Option<Movement>,
+    /// Whether shots can hit it.
+    pub hittable: bool,
+    /// What else the engine keeps for it.
+    #[serde(rename = "standing")]
+    pub entity_meta: Arc<EntityMeta>,
+    /// A map from the name of each saved field to its value.
+    pub state: Raw,
+    /// Its timers, soonest first.
+    pub timers: Vec<Timer>,
+    /// Present if it is a player's character.
+    pub character: Option<Character>,
+}
+
+/// The part of a [`Record`] that changes all the time, for an entity whose other parts have not. It is
+/// stored without field names, timers and all, so add fields at the end, with defaults.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each is the record's field of that name")]
+pub struct TransformDelta {
+    pub position: IVec3,
+    pub facing: u8,
+    pub direction: IVec2,
+    pub timers: Arc<[Timer]>,
+}
+
+impl TransformDelta {
+    /// Brings an entity's older record up to date.
+    pub fn apply(&self, record: &mut Record) {
+        (record.position, record.facing) = (self.position, self.facing);
+        (record.direction, record.timers) = (self.direction, self.timers.to_vec());
+    }
+}
+
+/// What the engine keeps for an entity that seldom changes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EntityMeta {
+    /// Where it was spawned.
+    pub home: IVec2,
+    /// When it last travelled, which tells its copy of a private map from a later one.
+    pub arrived: Tick,
+    /// The only groups that see it; `None` is everyone.
+    pub visible_to: Option<Vec<Group>>,
+    /// The groups that it has joined.
+    pub groups: Vec<Group>,
+    /// The group with which it shares private maps.
+    pub party: Option<Group>,
+    /// Where it is walking.
+    pub goal: Option<Goal>,
+    /// The tag and the name of each area that it has entered, and has yet to exit.
+    pub areas: Vec<(String, String)>,
+    /// The players who have come near it, and have yet to go, in order of id.
+    pub near: Vec<EntityId>,
+    /// Whether its map placed it, or it has respawned from one that was; `None` if that is not known.
+    pub is_placed: Option<bool>,
+    /// The parts of its body that the game has changed from its kind's, with a bit for each of speed,
+    /// acceleration, radius, jump, gravity and being hittable; `None` if that is not known.
+    pub own_body: Option<u8>,
+    /// For a character, the walls among which it came to where it is.
+    pub walls: Option<Walls>,
+}
+
+/// Tells a character whom an edit of the map has shut in from one whom the game has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Walls {
+    /// A hash of all the map's walls.
+    pub all: u64,
+    /// Where it was last put without walking.
+    pub landing: IVec2,
+    /// A hash of the walls near there, as they were then.
+    pub near: u64,
+}
+
+/// Where an entity has been told to walk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Goal {
+    /// To a point.
+    Point(IVec2),
+    /// After an entity, to within a distance.
+    Entity(EntityId, i32),
+}
+
+/// Mail that an entity has asked to get later.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Timer {
+    /// When.
+    pub due: Tick,
+    /// Who reads it.
+    pub topic: Topic,
+    /// What.
+    pub mail: Raw,
+}
+
+/// Whose mail a message or a timer holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    /// The game's, for its handlers.
+    Game,
+    /// The engine's, about a trade.
+    Trade,
+    /// The timer at which an entity that waits to be spawned appears.
+    Birth,
+    /// A player has come near, or with `false`, has gone.
+    Notice,
+    /// A [`Request`] that an outside service has yet to answer.
+    Service,
+    /// A [`Ticket`](crate::room::Ticket) that the rooms have yet to answer.
+    Room,
+    /// In a cluster, what the accounts have decided about a character: a login, a kick or its deletion.
+    #[serde(rename = "summons")]
+    SessionCommand,
+}
+
+/// What an entity asks of an outside service.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    /// The service's name.
+    pub service: String,
+    /// The same each time that this request is made again.
+    pub key: String,
+    /// The game's request.
+    pub request: Raw,
+}
+
+/// What makes an entity a player's: the login, and what is needed to run each call once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Character {
+    /// Its key. Unless an account lists that, whoever has a token with this hash may play it.
+    pub token: TokenHash,
+    /// What its player called it.
+    pub name: Arc<str>,
+    /// The number of fresh logins so far. Calls are numbered within one.
+    pub stream: u64,
+    /// The last call that ran.
+    pub last_call: u64,
+    /// The replies that the client may not have had, oldest first.
+    pub replies: Vec<(u64, Verdict)>,
+}
+
+/// Orders the messages that are between entities. Unique among those in one commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct EnvelopeId(pub u64);
+
+/// How far a message has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MailStage {
+    /// On its way, and dropped if it cannot be delivered. Never saved.
+    Signal,
+    /// On its way, or waiting for a character who is offline.
+    Outward,
+    /// On its way, and returned at once if its recipient is offline.
+    Prompt,
+    /// On its way back to the entity that sent it, which is now its `to`.
+    Returning,
+    /// Neither end would take it. It is kept for the operator.
+    Undelivered,
+}
+
+/// Mail that has left one entity and not yet reached another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Envelope {
+    /// Where it comes from.
+    pub from: EntityId,
+    /// Where it is going.
+    pub to: EntityId,
+    /// How far it has got.
+    pub leg: MailStage,
+    /// Who reads it.
+    pub topic: Topic,
+    /// The mail.
+    pub mail: Raw,
+}
+
+/// One item of a saved world. A whole world is its meta, then its messages, its entities and its
+/// accounts, each in order of id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entry {
+    /// The facts about the whole.
+    Meta(Meta),
+    /// A message.
+    Envelope(EnvelopeId, Envelope),
+    /// An entity, or a character who is offline.
+    Entity(Record),
+    /// An account.
+    Account(AccountId, Account),
+}
