@@ -1,7 +1,7 @@
 // Intermediate values, which are ordinary numbers. They meet only `+`, `-`, `*`, `/`, `Math.sqrt`
 // and rounding, whose results are defined to the bit, and never `Math.sin`, `Math.hypot` or `**`.
 //
-// The order of operations in this folder is part of its results. `protocol/src/fixed` has the same
+// The order of operations in this folder is part of its results. `libs/maths/src/fixed` has the same
 // order, and a change to it breaks recorded games. Scaling by 65536 is exact wherever it is done,
 // so much of this folder counts in steps, and scales once at the end.
 
