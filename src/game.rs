@@ -8,7 +8,7 @@ use zonecast_bots::Bot;
 use zonecast_client::Error;
 use zonecast_rooms::RoomKind;
 use zonecast_server::observers::Observed;
-use zonecast_server::{Engine, GameDefinition, MapSource};
+use zonecast_server::{Engine, GameDefinition, MapSource, Server, ServerError, ServerOptions};
 use zonecast_tiled::Files;
 use zonecast_world::game::{Character, Entity, Map, Migration, Trader};
 
@@ -39,7 +39,7 @@ impl From<Game> for GameDefinition {
 }
 
 impl Game {
-    /// Starts a game. Its saves carry `name`, and only a game of that name opens them.
+    /// Begins to describe a game. Its saves carry `name`, and only a game of that name opens them.
     ///
     /// ```
     /// # use zonecast::Game;
@@ -313,6 +313,23 @@ impl Game {
     /// ```
     pub fn run(self) -> ExitCode {
         zonecast_server::cli::run(self.0)
+    }
+
+    /// Starts the game inside your own program, on threads of its own, and returns once players can
+    /// connect. Unlike [`Game::run`], it reads no arguments or environment, prints nothing, and leaves
+    /// signals and the log to you. `docs/guide/embedding.md` has the details.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn host<Player: Character>() -> Result<(), ServerError> {
+    /// let options = ServerOptions::new("data").listen("127.0.0.1:7777").set("view.radius_m", 80);
+    /// let server = Game::new("meadow").player::<Player>().start(options)?;
+    /// println!("Play at {}", server.url());
+    /// server.stop()
+    /// # }
+    /// ```
+    pub fn start(self, options: ServerOptions) -> Result<Server, ServerError> {
+        Server::start(self.0, options)
     }
 }
 

@@ -63,6 +63,7 @@ pub use zonecast_client as client;
 pub use zonecast_macros::{State, data, embed};
 pub use zonecast_protocol::changes::Audience;
 pub use zonecast_server::observers::{EmittedEvent, Observed, SavedEntity};
+pub use zonecast_server::{Server, ServerError, ServerOptions};
 pub use zonecast_testing::TestWorld;
 
 pub use zonecast_maths::Random;
@@ -127,6 +128,10 @@ struct Migrations;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/guide/entities.md")]
 struct Entities;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide/embedding.md")]
+struct Embedding;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/guide/lockstep.md")]

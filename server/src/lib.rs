@@ -1,19 +1,35 @@
-//! Wires a world, its store, its rooms and its gateways into a running server, and has the links between
-//! processes, the settings, the admin listener and the command line. A game uses it through `zonecast`.
+//! Puts a world, its store, its rooms and its gateways together as a running server. A game uses this
+//! crate through `zonecast`.
+//!
+//! Each module imports only those above it in this list.
+//!
+//! - [`node`]: where every message between the parts goes. It has no I/O, so tests run it too.
+//! - `game`: what a game declares, with its maps, observers and outside services.
+//! - `auth`: checks a login's password or JWT.
+//! - `settings`, `metrics`: what an operator sets and measures.
+//! - `storage`: opens, migrates and backs up the saved world.
+//! - `host`: runs a [`node::Node`] and its parts as actors, on real threads.
+//! - `link`: the TCP links between a world and gateways in other processes.
+//! - `cluster`: several worlds that share one PostgreSQL database.
+//! - `admin`: the operator's HTTP listener and console.
+//! - `startup`: starts and stops a `serve`, `world` or `gateway` process.
+//! - `embedding`: [`Server`], which runs `serve` on a thread of its own.
+//! - [`cli`]: the command line.
 
 mod admin;
+mod auth;
 pub mod cli;
 mod cluster;
-mod definition;
+mod embedding;
+mod game;
 mod host;
 mod link;
-pub mod maps;
 mod metrics;
-pub mod observers;
-mod progress;
-mod services;
+pub mod node;
 mod settings;
+mod startup;
+mod storage;
 
-pub use definition::{Engine, GameDefinition, MapSource};
+pub use embedding::{Server, ServerError, ServerOptions};
+pub use game::{Engine, GameDefinition, MapSource, Services, maps, observers};
 pub use link::follow_world;
-pub use services::Services;

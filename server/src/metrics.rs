@@ -83,7 +83,7 @@ impl WorldMeters {
     }
 
     /// The observer that keeps them.
-    pub fn watch(&self, inbox: Inbox) -> Observer {
+    pub fn observer(&self, inbox: Inbox) -> Observer {
         let WorldMeters { ticks, commits, unsaved, waiting, slipped } = self.clone();
         let state = Mutex::new((VecDeque::<(Tick, Instant)>::new(), Duration::ZERO));
         Arc::new(move |feed| {

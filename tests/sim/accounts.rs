@@ -13,7 +13,7 @@ use crate::trading::{SWORD, half_confirmed_trade};
 
 fn moderate(sim: &mut Sim, who: Who, action: Moderation) {
     let key = Secret::from(sim[who].token().unwrap()).hash();
-    sim.inbound().extend([
+    sim.inputs().extend([
         WorldInput::Account(AccountInput::Moderate(
             AccountTarget::Character(key),
             Box::new(action),
@@ -29,7 +29,7 @@ fn login_close_code(sim: &mut Sim, options: Options) -> u16 {
 }
 
 fn set_clock(sim: &mut Sim, unix_time: u64) {
-    sim.inbound().push(WorldInput::Tick(TickInput::Clock(unix_time)));
+    sim.inputs().push(WorldInput::Tick(TickInput::Clock(unix_time)));
     sim.run(ms(100));
 }
 
@@ -60,7 +60,7 @@ fn a_character_is_deleted_whole_whether_it_is_leaving_offline_being_read_or_here
         assert!(!sim.disk.entities.contains_key(&id) && !sim.truth.bodies.contains_key(&id));
         assert_eq!((sim.gold(bo), sim.shown(bo)), (100, vec![]));
         assert_eq!(login_close_code(&mut sim, Options::token(&token)), Close::UNKNOWN_TOKEN);
-        sim.verify_tapes().unwrap();
+        sim.verify_recordings().unwrap();
         sim.restart_world();
         assert_eq!(login_close_code(&mut sim, Options::token(&token)), Close::UNKNOWN_TOKEN);
     }

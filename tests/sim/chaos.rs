@@ -225,7 +225,7 @@ impl Scenario {
                 ));
             }
         }
-        sim.verify_tapes().map_err(|found| format!("replaying gives {found:?}"))?;
+        sim.verify_recordings().map_err(|found| format!("replaying gives {found:?}"))?;
         Ok(receipts.len() / 2)
     }
 }

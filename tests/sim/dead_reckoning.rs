@@ -35,7 +35,7 @@ fn a_walker_goes_where_the_controller_would_take_it_past_walls_borders_and_inter
                 expected.step(Intent { direction, ..Intent::default() }, &movement, &terrain);
             assert_eq!(sim.truth.position(dummy), expected.position.truncate(), "tick {tick}");
         }
-        assert!(sim.verify_tapes().unwrap() > 400);
+        assert!(sim.verify_recordings().unwrap() > 400);
     }
 }
 

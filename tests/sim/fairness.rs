@@ -26,7 +26,7 @@ fn flood(sim: &mut Sim, flooders: &[Who], act: &Act, ticks: u32) {
         for &who in flooders {
             (0..2).for_each(|_| _ = sim[who].ask(act));
         }
-        sim.inbound().push(WorldInput::Tick(TickInput::Overloaded));
+        sim.inputs().push(WorldInput::Tick(TickInput::Overloaded));
         sim.run(ms(50));
     }
 }
@@ -61,7 +61,7 @@ fn in_an_overloaded_world_only_those_who_send_the_most_wait_or_are_refused() {
     // Once there is time again, everything is served.
     sim.run(seconds(10));
     sim.order(flooders[0], costly);
-    sim.tapes.verify(crate::game::kinds).unwrap();
+    sim.verify_recordings().unwrap();
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn one_who_has_filled_the_services_queue_does_not_shut_it_to_others() {
     let (flooder, ada) = (sim.join(at(30, 30)), sim.join(at(32, 30)));
     let asks = Raw::of(&Act::All(vec![Act::Ask; 2_500]));
     let id = sim.id(flooder);
-    sim.inbound().extend(vec![WorldInput::Mail(MailInput::Send(id, asks)); 4]);
+    sim.inputs().extend(vec![WorldInput::Mail(MailInput::Send(id, asks)); 4]);
     sim.run(ms(200));
     assert!(sim.call(flooder, Act::Ask).unwrap_err().to_string().contains("unanswered"));
     sim.order(ada, Act::Ask);
@@ -135,7 +135,7 @@ fn a_full_mailbox_still_takes_a_friends_gift_a_payout_and_returned_mail() {
     let friend = sim.twin(friend);
     sim.until_playing(friend);
     sim.order(friend, Act::Give(id, 7));
-    sim.inbound().extend(vec![WorldInput::Mail(MailInput::Send(id, Raw::of(&Act::Gain(1)))); 50]);
+    sim.inputs().extend(vec![WorldInput::Mail(MailInput::Send(id, Raw::of(&Act::Gain(1)))); 50]);
     sim.run(seconds(2));
     let waiting =
         sim.disk.envelopes.values().filter(|it| it.to == id && it.leg != MailStage::Undelivered);
@@ -180,7 +180,7 @@ fn a_sender_pays_for_what_its_mail_sets_off_in_another_zone() {
         flood(&mut sim, &others, &Act::nothing(), 4);
     }
     assert!(ran_and_refused(&sim, ada).1 > 10 && ran_and_refused(&sim, bo).1 == 0);
-    sim.tapes.verify(crate::game::kinds).unwrap();
+    sim.verify_recordings().unwrap();
 }
 
 #[test]
@@ -192,7 +192,7 @@ fn timers_that_spawn_many_hold_up_no_command() {
     let timers = (1..=20).map(|tick| {
         WorldInput::Mail(MailInput::Send(id, Raw::of(&burst.clone().after(50 * tick))))
     });
-    sim.inbound().extend(timers);
+    sim.inputs().extend(timers);
     sim.run(ms(100));
     let ticket = sim[ada].call(&Act::Gain(1));
     assert!(sim.until(|sim| sim.reply_to(ada, ticket).is_some()) < ms(300));

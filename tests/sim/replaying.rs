@@ -26,10 +26,10 @@ fn rewound_shots_replay_the_same_from_a_keyframe_at_any_tick() {
         sim[ada].send(&Act::Throw(aim));
         sim.run(ms(100));
     }
-    let frames = sim.tapes.reels.iter().flat_map(|(_, _, frames)| frames);
+    let frames = sim.recordings.files.iter().flat_map(|(_, _, frames)| frames);
     let facts = frames.flat_map(|frame| &frame.facts);
     assert!(facts.filter(|(_, fact)| matches!(fact, Fact::Sent(..))).count() > 60);
-    assert_eq!(sim.tapes.verify(kinds).unwrap() as u64, sim.truth.ticks_run);
+    assert_eq!(sim.recordings.verify("test", &kinds()).unwrap() as u64, sim.truth.ticks_run);
 }
 
 static OUTSIDE: AtomicU32 = AtomicU32::new(0);
@@ -79,10 +79,10 @@ fn the_first_tick_and_entity_that_differ_are_named() {
         }
         let mut sim = Sim::new(setup);
         sim.run(seconds(4));
-        let difference = sim.tapes.verify(with_a_cheat).unwrap_err();
+        let difference = sim.recordings.verify("test", &with_a_cheat()).unwrap_err().1;
         assert_eq!((difference.tick, difference.id), (Tick(tick), EntityId(5)));
 
-        let (header, keyframe, _) = &sim.tapes.reels[0];
+        let (header, keyframe, _) = &sim.recordings.files[0];
         let other_game = Replay::new("test", kinds(), header, keyframe);
         assert!(matches!(other_game, Err(ReplayError::OtherVersion)));
     }
@@ -99,11 +99,11 @@ fn keyframes_change_nothing_in_a_world_whose_zones_sleep_and_wake() {
         }
         let mut sim = Sim::new(setup);
         sim.run(seconds(9));
-        sim.tapes.verify(kinds).unwrap();
+        sim.recordings.verify("test", &kinds()).unwrap();
         let moved =
             sim.disk.entities.values().filter(|record| record.position.x % 64_000 != 63_000);
         assert_eq!((sim.disk.entities.len(), moved.count()), (32, 16));
-        let frames = sim.tapes.reels.iter().flat_map(|(_, _, frames)| frames.clone());
+        let frames = sim.recordings.files.iter().flat_map(|(_, _, frames)| frames.clone());
         frames.collect::<Vec<_>>()
     };
     assert!(run(1) == run(1_000) && run(7) == run(1_000));

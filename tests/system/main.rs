@@ -11,6 +11,7 @@ mod cluster;
 mod command_line;
 mod console;
 mod deploys;
+mod embedding;
 mod flood;
 mod formats;
 mod harness;

@@ -35,6 +35,7 @@ struct Inner {
     unfinished: Mutex<Vec<FromWorld>>,
     shared: Arc<Shared>,
     tasks: watch::Sender<()>,
+    threads: Mutex<Vec<Arbiter>>,
 }
 
 fn new_token() -> String {
@@ -49,7 +50,7 @@ impl GatewayHandle {
         let (count, limits) = (*workers, *limits);
         let port = listener.local_addr().expect("it is bound").port();
         let shared = Arc::new(Shared::new(options, port));
-        let arbiters: Vec<_> = (0..count).map(|_| Arbiter::new()).collect();
+        let mut arbiters: Vec<_> = (0..count).map(|_| Arbiter::new()).collect();
         let start = |(index, arbiter): (usize, &Arbiter)| {
             let (shared, table, tasks) =
                 (shared.clone(), shared.connections.clone(), tasks.clone());
@@ -62,7 +63,8 @@ impl GatewayHandle {
         let workers: Vec<_> = arbiters.iter().enumerate().map(start).collect();
         // On a thread of its own, so that a flood holds up no worker, and no worker anyone's input.
         let (its_workers, its_shared) = (workers.clone(), shared.clone());
-        Arbiter::new().spawn(async move {
+        let acceptor = Arbiter::new();
+        acceptor.spawn(async move {
             if let Some(udp) = udp {
                 accept_udp(udp, its_workers.clone(), its_shared.clone());
             }
@@ -75,7 +77,9 @@ impl GatewayHandle {
                 table.sweep();
             }
         });
-        GatewayHandle(Arc::new(Inner { workers, unfinished: Mutex::default(), shared, tasks }))
+        arbiters.push(acceptor);
+        let (unfinished, threads) = (Mutex::default(), arbiters.into());
+        GatewayHandle(Arc::new(Inner { workers, unfinished, shared, tasks, threads }))
     }
 
     /// Passes on something from the world's side. It never waits: a worker that falls behind skips
@@ -120,6 +124,14 @@ impl GatewayHandle {
     pub async fn stop(&self) {
         join_all(self.0.workers.iter().map(|worker| worker.send(ToWorker::Stop))).await;
         _ = tokio::time::timeout(Duration::from_secs(1), self.0.tasks.closed()).await;
+    }
+
+    /// Ends its threads, and blocks until they have closed its ports.
+    pub fn join_threads(&self) {
+        for thread in self.0.threads.lock().expect("nothing panics while holding it").drain(..) {
+            thread.stop();
+            _ = thread.join();
+        }
     }
 
     /// Whether it has been told to [drain](GatewayHandle::drain).

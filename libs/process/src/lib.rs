@@ -52,14 +52,17 @@ pub async fn listen(address: &str, flag: &str) -> Result<TcpListener> {
     })
 }
 
-/// Listens likewise, and also takes the UDP port of the same number, if that is free.
-pub async fn listen_twice(address: &str, flag: &str) -> Result<(TcpListener, Option<UdpSocket>)> {
+/// As [`listen`], and also takes the UDP port of the same number, if that is free.
+pub async fn listen_tcp_and_udp(
+    address: &str,
+    flag: &str,
+) -> Result<(TcpListener, Option<UdpSocket>)> {
     let mut tries_left = if address.ends_with(":0") { 8 } else { 0 };
     loop {
         let listener = listen(address, flag).await?;
-        let twin = UdpSocket::bind(listener.local_addr()?).ok();
-        if twin.is_some() || tries_left == 0 {
-            return Ok((listener, twin));
+        let udp = UdpSocket::bind(listener.local_addr()?).ok();
+        if udp.is_some() || tries_left == 0 {
+            return Ok((listener, udp));
         }
         tries_left -= 1;
     }

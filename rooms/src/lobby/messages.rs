@@ -1,7 +1,6 @@
 //! What the lobby is configured with, what goes into it, and what comes out.
 
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::saved::EnvelopeId;
@@ -34,20 +33,6 @@ pub enum LobbyInput {
     SessionEnded(Session),
     /// A gateway has gone, and its logins with it.
     GatewayLost(GatewayId),
-}
-
-impl LobbyInput {
-    /// Splits a session's message into what is for the rooms and what is for the world.
-    pub fn split(
-        session: Session,
-        message: SessionMessage,
-    ) -> (Option<LobbyInput>, Option<SessionMessage>) {
-        match message {
-            SessionMessage::Room(message) => (Some(LobbyInput::Message(session, message)), None),
-            SessionMessage::Leave => (Some(LobbyInput::SessionEnded(session)), Some(message)),
-            _ => (None, Some(message)),
-        }
-    }
 }
 
 /// Something for the rooms' host to do.

@@ -18,7 +18,8 @@ use zonecast_world::{
 use super::peers;
 use super::queries::{load_entity, load_undelivered};
 use super::request::{AdminRequest, UNAVAILABLE, no_route, not_found, read_world};
-use crate::host::{Host, hash_password};
+use crate::auth::hash_password;
+use crate::host::Host;
 use crate::settings::{Scope, Settings};
 
 const MAX_REASON_CHARS: usize = 80;

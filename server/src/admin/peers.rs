@@ -13,8 +13,8 @@ use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Raw, Space, ZoneKey};
 
 use super::request::{AdminRequest, UNAVAILABLE, read_world};
+use crate::cluster;
 use crate::host::Host;
-use crate::link;
 
 const MOVING: &str = "the accounts are moving to another world";
 
@@ -44,7 +44,7 @@ async fn ask_peer<T: DeserializeOwned>(
     host: &Host,
 ) -> Result<T> {
     let secret = host.cluster.as_ref().and_then(|cluster| cluster.secret.as_deref());
-    let answer = link::refer((node.id, &node.address), secret, &Raw::of(&request)).await;
+    let answer = cluster::ask_peer((node.id, &node.address), secret, &Raw::of(&request)).await;
     Ok(answer.with_context(|| format!("node {}", node.id)).context(UNAVAILABLE)?.decode()?)
 }
 

@@ -1,39 +1,17 @@
-//! `map`, and the flag that gives a map its wall rule.
+//! The `map check` command.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
-use clap::{Args, Subcommand};
+use clap::Subcommand;
+use zonecast_process::Summary;
 
-use super::{SettingsArgs, Summary};
-use crate::definition::GameDefinition;
-use crate::maps;
+use super::flags::{SettingsArgs, Walls};
+use crate::game::{GameDefinition, maps};
 use crate::settings::Scope;
 
 const UNCHECKED: &str = "Only the game's own program knows its kinds, their fields and the maps \
     that it builds in code. To check those too: cargo run -- map check FILE";
-
-#[derive(Args)]
-pub(super) struct Walls {
-    /// What is solid on the Tiled map, such as `layer:Trees, shapes` [default: the map's own rule]
-    #[arg(long, value_name = "RULE")]
-    walls: Option<String>,
-}
-
-impl Walls {
-    pub fn on(self, game: GameDefinition) -> GameDefinition {
-        GameDefinition { walls: self.walls, ..game }
-    }
-}
-
-/// The flags of a command that runs a map.
-#[derive(Args)]
-pub(super) struct WithWalls<T: Args> {
-    #[command(flatten)]
-    pub others: T,
-    #[command(flatten)]
-    pub walls: Walls,
-}
 
 #[derive(Subcommand)]
 pub(super) enum Map {
@@ -55,7 +33,7 @@ pub(super) fn run(
     game: GameDefinition,
 ) -> Result<Summary> {
     let tuning = settings.load(|scope| scope == Scope::World, "has no effect on a map")?.tuning;
-    let game = walls.on(game);
+    let game = walls.apply_to(game);
     let kinds = (!maps::is_of_another_game(&game, &file)).then_some(&game.kinds);
     let plan = maps::check(&game, kinds, &file, tuning).map_err(|error| match kinds {
         Some(_) => error,

@@ -1,28 +1,27 @@
 //! The command line that every game gets.
 
+mod cluster;
+mod flags;
 mod map;
 mod new;
 mod run;
 mod schema;
 mod snapshot;
 
-use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use axum::http::Method;
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use serde_json::json;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
-
-use crate::definition::GameDefinition;
-use crate::settings::{Scope, Settings};
-use crate::{admin, cluster};
 use zonecast_process::logging::escape;
 use zonecast_process::{DataDir, Summary, block_on, logging, say};
+
+use crate::admin;
+use crate::game::GameDefinition;
 
 const DEFAULT_LOG: &str = "info,sled=off";
 
@@ -50,14 +49,14 @@ enum LogFormat {
 #[derive(Subcommand)]
 enum Command {
     /// Run the world and a gateway in one process
-    Serve(map::WithWalls<run::Serve>),
+    Serve(run::Serve),
     /// Run the zones and their saves, for gateways to attach to
-    World(map::WithWalls<run::World>),
+    World(run::World),
     /// Serve clients from a world in another process, or from a cluster
     Gateway(run::Gateway),
     /// Look at a cluster, or let it go on after a failover
     #[command(subcommand)]
-    Cluster(cluster::status::Cluster),
+    Cluster(cluster::Cluster),
     /// Save, restore, check or export a whole world
     #[command(subcommand)]
     Snapshot(snapshot::Snapshot),
@@ -82,34 +81,6 @@ enum Command {
     New(new::Options),
     /// Write TypeScript types for this game's state, commands and events
     Schema(schema::Options),
-}
-
-#[derive(Args)]
-struct SettingsArgs {
-    /// Read settings from this TOML file
-    #[arg(long, value_name = "FILE", env = "ZONECAST_CONFIG")]
-    config: Option<PathBuf>,
-    /// Change one setting; may be repeated
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
-}
-
-impl SettingsArgs {
-    /// A file or the environment may be shared by processes of every role, so only `--set` is held to
-    /// what this one obeys.
-    fn load(&self, obeys: fn(Scope) -> bool, refusal: &str) -> Result<Settings> {
-        let mut settings = Settings::default();
-        if let Some(path) = &self.config {
-            settings.read_file(path)?;
-        }
-        let text = |text: OsString| text.to_string_lossy().into_owned();
-        settings
-            .read_variables(std::env::vars_os().map(|(name, value)| (text(name), text(value))))?;
-        for assignment in &self.set {
-            settings.assign(assignment, obeys, refusal).context("--set")?;
-        }
-        Ok(settings)
-    }
 }
 
 fn parse() -> Cli {
@@ -181,10 +152,10 @@ pub fn run(game: GameDefinition) -> ExitCode {
 
 fn execute(command: Command, game: GameDefinition, json: bool) -> Result<Summary> {
     match command {
-        Command::Serve(args) => block_on(run::serve(args.walls.on(game), args.others)),
-        Command::World(args) => block_on(run::world(args.walls.on(game), args.others)),
+        Command::Serve(args) => block_on(run::serve(game, args)),
+        Command::World(args) => block_on(run::world(game, args)),
         Command::Gateway(options) => block_on(run::gateway(options)),
-        Command::Cluster(command) => block_on(cluster::status::run(command)),
+        Command::Cluster(command) => block_on(cluster::run(command)),
         Command::Snapshot(command) => snapshot::run(command),
         Command::Map(command) => map::run(command, game),
         Command::Replay(command) => {

@@ -1,4 +1,4 @@
-//! `snapshot`.
+//! The `snapshot` commands: save, restore, verify and export a whole world.
 
 use std::env;
 use std::io::{self, ErrorKind};
@@ -9,9 +9,10 @@ use axum::http::Method;
 use clap::{Args, Subcommand};
 use zonecast_persistence::snapshot::Progress;
 use zonecast_persistence::{PostgresStore, SledStore, SnapshotError, Store, StoreError, snapshot};
+use zonecast_process::Summary;
 
-use super::Summary;
-use crate::{admin, progress};
+use crate::admin;
+use crate::storage::progress;
 
 #[derive(Subcommand)]
 pub(super) enum Snapshot {
@@ -19,13 +20,13 @@ pub(super) enum Snapshot {
     Save {
         file: PathBuf,
         #[command(flatten)]
-        place: Place,
+        location: Location,
     },
     /// Make an empty store, or an empty or missing directory, hold the world in a snapshot
     Restore {
         file: PathBuf,
         #[command(flatten)]
-        place: Place,
+        location: Location,
     },
     /// Check every byte of a snapshot
     Verify { file: PathBuf },
@@ -35,7 +36,7 @@ pub(super) enum Snapshot {
 
 /// Either flag wins over both variables, so they cannot be left to the parser.
 #[derive(Args)]
-pub(super) struct Place {
+pub(super) struct Location {
     /// The directory that holds the world [env: ZONECAST_DATA] [default: data]
     #[arg(long, value_name = "DIR", conflicts_with = "store")]
     data: Option<PathBuf>,
@@ -44,7 +45,7 @@ pub(super) struct Place {
     store: Option<String>,
 }
 
-impl Place {
+impl Location {
     fn url(&self) -> Option<String> {
         self.store
             .clone()
@@ -62,9 +63,11 @@ impl Place {
 pub(super) fn run(command: Snapshot) -> Result<Summary> {
     let progress: Progress = &progress::for_operator();
     let (verb, done, file, result) = match &command {
-        Snapshot::Save { file, place } => ("save", "Saved", file, save(file, place, progress)),
-        Snapshot::Restore { file, place } => {
-            ("restore", "Restored", file, restore(file, place, progress))
+        Snapshot::Save { file, location } => {
+            ("save", "Saved", file, save(file, location, progress))
+        }
+        Snapshot::Restore { file, location } => {
+            ("restore", "Restored", file, restore(file, location, progress))
         }
         Snapshot::Verify { file } => ("verify", "Verified", file, snapshot::verify(file, progress)),
         Snapshot::Export { file } => {
@@ -99,25 +102,25 @@ fn connect(url: &str) -> Result<PostgresStore, SnapshotError> {
 
 fn restore(
     file: &Path,
-    place: &Place,
+    location: &Location,
     progress: Progress,
 ) -> Result<snapshot::Summary, SnapshotError> {
-    match &place.url() {
+    match &location.url() {
         Some(url) => connect(url)?.restore(file, progress),
-        None => SledStore::restore(file, &place.dir(), progress),
+        None => SledStore::restore(file, &location.dir(), progress),
     }
 }
 
 fn save(
     file: &Path,
-    place: &Place,
+    location: &Location,
     progress: Progress,
 ) -> Result<snapshot::Summary, SnapshotError> {
-    if let Some(url) = &place.url() {
+    if let Some(url) = &location.url() {
         let store = connect(url)?;
         return snapshot::save(file, progress, |out| snapshot::write(store.cut(), out).map(drop));
     }
-    let data = &place.dir();
+    let data = &location.dir();
     match SledStore::open_existing(data) {
         Ok(store) => {
             snapshot::save(file, progress, |out| snapshot::write(store.cut(), out).map(drop))

@@ -1,42 +1,15 @@
-//! How a cluster stands, for `cluster status` and the console.
+//! Formats the state of a cluster as text or JSON, for `cluster status` and the console.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use anyhow::{Context, Result, ensure};
-use clap::Subcommand;
 use serde_json::{Value, json};
-use zonecast_persistence::PostgresStore;
+
 use zonecast_protocol::ZoneKey;
 use zonecast_protocol::cluster::{ClusterState, Lease, LeaseId, Load, Node, NodeId, Role};
 
-use super::StoreUrl;
-use zonecast_process::Summary;
-
 /// A wider map's zones are only in the JSON.
 const WIDEST_GRID: u16 = 16;
-
-#[derive(Subcommand)]
-pub(crate) enum Cluster {
-    /// Show the nodes, their load, and who has each zone
-    Status(StoreUrl),
-    /// Let worlds run again on a database that has lost commits, as after a failover
-    AcceptLoss(StoreUrl),
-}
-
-pub(crate) async fn run(command: Cluster) -> Result<Summary> {
-    let (Cluster::Status(url) | Cluster::AcceptLoss(url)) = &command;
-    let url = url.store.as_ref();
-    let url = url.context("give the cluster's database with --store or ZONECAST_STORE")?;
-    let store = PostgresStore::connect(url).await?;
-    if let Cluster::AcceptLoss(_) = command {
-        ensure!(store.accept_loss().await?, "no world has found that {store} lacks any commit");
-        let text = format!("Worlds may start again, from what {store} holds");
-        return Ok(Summary { text, json: json!({ "accepted": true }) });
-    }
-    let cluster_state = store.cluster_state().await?;
-    Ok(Summary { text: text(&cluster_state), json: json(&cluster_state) })
-}
 
 fn zones(cluster_state: &ClusterState) -> impl Iterator<Item = (ZoneKey, Lease)> {
     cluster_state.leases.iter().filter_map(|(id, lease)| Some((id.zone()?, *lease)))
@@ -100,11 +73,11 @@ pub(crate) fn json(cluster_state: &ClusterState) -> Value {
     })
 }
 
-fn holding(Lease { owner, epoch }: Lease) -> String {
+fn lease_text(Lease { owner, epoch }: Lease) -> String {
     format!("{}/{epoch}", owner.map_or("-".into(), |owner| owner.to_string()))
 }
 
-fn text(cluster_state: &ClusterState) -> String {
+pub(crate) fn text(cluster_state: &ClusterState) -> String {
     let count = count_zones(cluster_state);
     let row = |node: &Node| {
         let role = if node.role == Role::World { "world" } else { "gateway" };
@@ -141,11 +114,11 @@ fn text(cluster_state: &ClusterState) -> String {
             .leases
             .get(&id)
             .into_iter()
-            .for_each(|it| _ = writeln!(text, "{name}: {}", holding(*it)));
+            .for_each(|it| _ = writeln!(text, "{name}: {}", lease_text(*it)));
     }
     let mut maps = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for (ZoneKey { space, y, .. }, lease) in zones(cluster_state) {
-        maps.entry(space.map).or_default().entry(y).or_default().push(holding(lease));
+        maps.entry(space.map).or_default().entry(y).or_default().push(lease_text(lease));
     }
     for (map, rows) in maps {
         _ = match rows.values().any(|row| row.len() > WIDEST_GRID.into()) {

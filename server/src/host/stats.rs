@@ -1,4 +1,4 @@
-//! What a world's gateways say of their players, and the last ten minutes' figures, for the console.
+//! The console's statistics: the players that each gateway reports, and ten minutes of tick times and traffic.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -10,6 +10,8 @@ use zonecast_protocol::cluster::Load;
 use zonecast_protocol::link::{Connected, Status};
 use zonecast_protocol::{GatewayId, Tick};
 use zonecast_world::actors::Observer;
+
+use crate::storage::time_of_day;
 
 const SAMPLES: usize = 600;
 
@@ -39,7 +41,7 @@ struct Figures {
 }
 
 struct Worker {
-    heard: Instant,
+    reported: Instant,
     bytes_per_second: f64,
     players: Vec<Connected>,
 }
@@ -55,7 +57,7 @@ impl Figures {
             return;
         }
         let ms = |span: Duration| span.as_micros() as f64 / 1_000.0;
-        let since_1970 = super::backups::time_of_day().duration_since(SystemTime::UNIX_EPOCH);
+        let since_1970 = time_of_day().duration_since(SystemTime::UNIX_EPOCH);
         self.history.push_back(Sample {
             time: since_1970.unwrap_or_default().as_secs(),
             tick_ms: ms(self.ticks.iter().sum::<Duration>() / self.ticks.len() as u32),
@@ -88,24 +90,28 @@ impl Stats {
         })
     }
 
-    pub(super) fn hear(&self, gateway: GatewayId, Status { worker, sent_bytes, players }: Status) {
+    pub(super) fn record_status(
+        &self,
+        gateway: GatewayId,
+        Status { worker, sent_bytes, players }: Status,
+    ) {
         let mut figures = self.figures();
         let workers = figures.gateways.entry(gateway).or_default();
-        let span = workers.get(&worker).map_or(1.0, |last| last.heard.elapsed().as_secs_f64());
+        let span = workers.get(&worker).map_or(1.0, |last| last.reported.elapsed().as_secs_f64());
         let bytes_per_second = sent_bytes as f64 / span.max(1.0);
-        workers.insert(worker, Worker { heard: Instant::now(), bytes_per_second, players });
+        workers.insert(worker, Worker { reported: Instant::now(), bytes_per_second, players });
     }
 
-    pub(super) fn forget(&self, gateway: GatewayId) {
+    pub(super) fn remove_gateway(&self, gateway: GatewayId) {
         self.figures().gateways.remove(&gateway);
     }
 
-    pub(super) fn last_tick(&self) -> Tick {
+    pub fn last_tick(&self) -> Tick {
         self.figures().last_tick
     }
 
-    /// One stay's, but for the counts of bytes and commits.
-    pub(super) fn load(&self, epoch: u64) -> Load {
+    /// The load of one run of the world, but for the counts of bytes and commits.
+    pub fn load(&self, epoch: u64) -> Load {
         let figures = self.figures();
         let tick_ms = figures.history.back().map_or(0.0, |sample| sample.tick_ms);
         let load = if figures.load.0 == epoch { figures.load.1 } else { Load::default() };

@@ -17,7 +17,7 @@ use rustls::{
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 use zonecast_protocol::link::Challenge;
 
-use super::Stream;
+use super::framing::Stream;
 
 /// Returns the encrypted stream, and the value to prove the secret against. The end that calls gives a
 /// `caller`, which goes in the clear as the server's name, so that a packet capture tells links apart.
@@ -30,7 +30,7 @@ pub(super) async fn start(
         let config = ClientConfig::builder_with_provider(provider)
             .with_protocol_versions(&[&TLS13])?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Anyone))
+            .with_custom_certificate_verifier(Arc::new(AcceptAnyCertificate))
             .with_no_client_auth();
         let connector = TlsConnector::from(Arc::new(config));
         let stream = connector.connect(caller.to_owned().try_into()?, stream).await?;
@@ -59,9 +59,9 @@ fn binding<Side>(session: &ConnectionCommon<Side>) -> Result<[Challenge; 2]> {
 
 /// Leaves the question of who the world is to the proof of the secret.
 #[derive(Debug)]
-struct Anyone;
+struct AcceptAnyCertificate;
 
-impl ServerCertVerifier for Anyone {
+impl ServerCertVerifier for AcceptAnyCertificate {
     fn verify_server_cert(
         &self,
         _: &CertificateDer<'_>,

@@ -8,10 +8,10 @@ use tokio::time::timeout;
 use zonecast_gateway::net::{FromWorld, GatewayHandle};
 use zonecast_protocol::link::{ToGateway, ToWorld, WorldInfo};
 
-use super::dialling::Dialler;
+use super::dialler::Dialler;
+use super::framing::{HEARTBEAT, Reader, Writer};
 use super::handshake::Refusal;
 use super::queue::Queue;
-use super::{HEARTBEAT, Reader, Writer};
 
 /// Keeps `gateway` attached to the world at `address`. It gives up only if its settings are wrong
 /// from the start: later, it has players who are better off waiting.
@@ -42,13 +42,16 @@ pub(crate) async fn keep_attached(
 
 /// Attaches to a world on this machine as a gateway with no players, and passes on all that it says.
 /// It is for the engine's own measurements.
-pub async fn follow_world(address: &str, mut hear: impl FnMut(ToGateway<'static>)) -> Result<()> {
+pub async fn follow_world(
+    address: &str,
+    mut on_message: impl FnMut(ToGateway<'static>),
+) -> Result<()> {
     let (world_info, mut reader, writer) = attach(&Dialler::new(address, None)).await?;
-    hear(ToGateway::WorldInfo(world_info));
+    on_message(ToGateway::WorldInfo(world_info));
     let (_open, requests) = mpsc::channel(1);
     let read = async {
         loop {
-            hear(reader.next().await?);
+            on_message(reader.next().await?);
         }
     };
     tokio::select! {
@@ -64,12 +67,12 @@ async fn attach(dialler: &Dialler) -> Result<(Box<WorldInfo>, Reader, Writer)> {
         ToGateway::Node(_) => {
             bail!(Refusal("it is one of a cluster: use --store, not --world".into()))
         }
-        _ => bail!("it sent no briefing"),
+        _ => bail!("it sent no world info"),
     }
 }
 
 /// Writes what is queued, and a heartbeat when nothing has been for a while.
-pub(super) async fn write_requests(
+pub(crate) async fn write_requests(
     mut writer: Writer,
     mut requests: mpsc::Receiver<ToWorld>,
 ) -> Result<()> {
@@ -94,10 +97,10 @@ async fn relay(
     let read = async {
         loop {
             gateway.send(match reader.next().await? {
-                ToGateway::WorldUpdate(news) => FromWorld::WorldUpdate(news),
+                ToGateway::WorldUpdate(update) => FromWorld::WorldUpdate(update),
                 ToGateway::Rooms(messages) => FromWorld::Rooms(messages),
                 ToGateway::Netcode(netcode) => FromWorld::Netcode(netcode),
-                ToGateway::WorldInfo(_) => bail!("it sent a second briefing"),
+                ToGateway::WorldInfo(_) => bail!("it sent its world info twice"),
                 ToGateway::Node(_) | ToGateway::WorldRoles(_) => bail!("it is one of a cluster"),
             });
         }

@@ -7,11 +7,13 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use zonecast_protocol::link::{Challenge, Handshake, LINK_VERSION, proof};
 
-use super::{PATIENCE, Reader, Writer, encryption, rejoin, secret_or_local, split};
+use super::encryption;
+use super::framing::{Reader, TIMEOUT, Writer, rejoin, split};
+use super::secret::secret_or_local;
 
 /// The other end answered, and trying again will not change its answer.
 #[derive(Debug)]
-pub(super) struct Refusal(pub String);
+pub(crate) struct Refusal(pub String);
 
 impl std::fmt::Display for Refusal {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -30,7 +32,7 @@ fn challenge() -> Result<Challenge> {
     Ok(bytes)
 }
 
-async fn from_world(reader: &mut Reader) -> Result<Challenge> {
+async fn read_from_world(reader: &mut Reader) -> Result<Challenge> {
     match reader.next().await.context("it does not answer like a world: is this its link port?")? {
         Handshake::Challenge(bytes) | Handshake::Proof(bytes) => Ok(bytes),
         Handshake::Refused(reason) => Err(Refusal(reason).into()),
@@ -48,7 +50,7 @@ async fn exchange_proofs(
     let [gateway, world] = ["gateway", "world"].map(|role| proof(secret, role, challenges));
     if is_gateway {
         writer.write(&Handshake::Proof(gateway), true).await?;
-        let is_right = bool::from(from_world(reader).await?.ct_eq(&world));
+        let is_right = bool::from(read_from_world(reader).await?.ct_eq(&world));
         return is_right.then_some(()).ok_or_else(|| Refusal(WRONG_SECRET.into()).into());
     }
     let Handshake::Proof(answer) = reader.next().await? else { bail!("it is not a gateway") };
@@ -68,15 +70,16 @@ async fn secure(
     let (secret, is_gateway) = (secret_or_local(secret)?, caller.is_some());
     exchange_proofs((&mut reader, &mut writer), secret, is_gateway, challenges).await?;
     let encrypted = encryption::start(rejoin(reader, writer), caller);
-    let (stream, binding) = timeout(PATIENCE, encrypted).await.context("it went silent")??;
+    let (stream, binding) = timeout(TIMEOUT, encrypted).await.context("it went silent")??;
     let (mut reader, mut writer) = split(stream);
     // Someone in the middle could have passed the first proofs on. These hold for this session alone.
     exchange_proofs((&mut reader, &mut writer), secret, is_gateway, binding).await?;
-    reader.trust();
+    reader.allow_large_messages();
     Ok((reader, writer))
 }
 
-pub(super) async fn as_gateway(
+/// The side that dials, which may also be another world.
+pub(super) async fn connect(
     stream: TcpStream,
     secret: Option<&str>,
     caller: &str,
@@ -84,11 +87,12 @@ pub(super) async fn as_gateway(
     stream.set_nodelay(true)?;
     let ((mut reader, mut writer), ours) = (split(stream), challenge()?);
     writer.write(&Handshake::Hello(LINK_VERSION, ours), true).await?;
-    let challenges = [ours, from_world(&mut reader).await?];
+    let challenges = [ours, read_from_world(&mut reader).await?];
     secure((reader, writer), secret, Some(caller), challenges).await
 }
 
-pub(super) async fn as_world(stream: TcpStream, secret: Option<&str>) -> Result<(Reader, Writer)> {
+/// The world's side.
+pub(crate) async fn accept(stream: TcpStream, secret: Option<&str>) -> Result<(Reader, Writer)> {
     stream.set_nodelay(true)?;
     let (mut reader, mut writer) = split(stream);
     let hello = reader.next().await.context("it is not a gateway")?;

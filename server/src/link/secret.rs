@@ -3,6 +3,7 @@
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Write};
+use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -10,6 +11,16 @@ use anyhow::{Context, Result, ensure};
 
 const FILE: &str = ".zonecast-link-secret";
 const BYTES: usize = 32;
+
+/// Refuses a link that leaves this machine without the setting `link.secret`.
+pub(crate) fn check_exposure(address: SocketAddr, secret: Option<&str>) -> Result<()> {
+    ensure!(
+        secret.is_some() || address.ip().to_canonical().is_loopback(),
+        "{address} is not a loopback address, so the link needs a secret: give the world and its \
+         gateways the same `link.secret`, for instance in ZONECAST_LINK_SECRET"
+    );
+    Ok(())
+}
 
 /// What a link proves, given the setting.
 pub(crate) fn secret_or_local(setting: Option<&str>) -> Result<&str> {

@@ -1,33 +1,16 @@
 //! Every setting, declared once, with its range and who obeys it.
 
-use std::net::IpAddr;
-use std::ops::RangeInclusive;
-use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use axum::http::Uri;
-use ipnet::IpNet;
-use jsonwebtoken::Algorithm;
+use anyhow::{Result, bail};
 use zonecast_protocol::link::Region;
 
-use super::{Settings, udp};
-
-/// A shorter secret could be guessed offline by someone who has watched one handshake.
-const MIN_SECRET_BYTES: usize = 16;
-
-/// For settings that 0 turns off.
-pub(super) fn seconds(count: u32) -> Option<Duration> {
-    (count > 0).then(|| Duration::from_secs(count.into()))
-}
-
-pub(super) fn days(count: u32) -> Option<Duration> {
-    seconds(count * 86_400)
-}
-
-pub(super) fn megabytes(count: u32) -> Option<u64> {
-    (count > 0).then(|| u64::from(count) * 1_000_000)
-}
+use super::parse::{
+    days, flag, jwks_url, jwt_algorithm, list, megabytes, network, non_empty, origin, path, prefix,
+    seconds, secret, whole_number,
+};
+use super::udp;
+use super::values::Settings;
 
 /// Who obeys a setting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,30 +99,30 @@ pub(super) const TABLE: &[Setting] = &[
         Duration::from_millis(n.into())),
     text!("link.secret", Link, secret, |s, secret| s.link_secret = Some(secret)),
     text!("admin.token", Process, secret, |s, token| s.admin_token = Some(token)),
-    text!("accounts.guests", World, flag, |s, flag| s.admissions.guests = flag),
-    text!("accounts.registration", World, flag, |s, flag| s.admissions.registration = flag),
-    text!("accounts.unique_names", World, flag, |s, flag| s.admissions.unique_names = flag),
-    number!("accounts.characters", World, 1..=100, |s, n| s.admissions.characters = n as _),
+    text!("accounts.guests", World, flag, |s, flag| s.account_policy.guests = flag),
+    text!("accounts.registration", World, flag, |s, flag| s.account_policy.registration = flag),
+    text!("accounts.unique_names", World, flag, |s, flag| s.account_policy.unique_names = flag),
+    number!("accounts.characters", World, 1..=100, |s, n| s.account_policy.characters = n as _),
     text!("jwt.algorithm", World, jwt_algorithm, |s, it| s.jwt.algorithm = Some(it)),
     text!("jwt.secret", World, |it: &str| anyhow::Ok(it.to_owned()), |s, secret| s.jwt.secret =
         Some(secret)),
     text!("jwt.public_key", World, path, |s, path| s.jwt.public_key = Some(s.base.join(path))),
     text!("jwt.jwks_url", World, jwks_url, |s, url| s.jwt.jwks_url = Some(url)),
-    text!("jwt.audience", World, words, |s, text| s.jwt.audience = Some(text)),
-    text!("jwt.issuer", World, words, |s, text| s.jwt.issuer = Some(text)),
+    text!("jwt.audience", World, non_empty, |s, text| s.jwt.audience = Some(text)),
+    text!("jwt.issuer", World, non_empty, |s, text| s.jwt.issuer = Some(text)),
     number!("jwt.session_hours", World, 1..=87_600, |s, n| {
-        s.admissions.jwt_seconds = u64::from(n) * 3_600;
+        s.account_policy.jwt_seconds = u64::from(n) * 3_600;
     }),
     number!("gateway.drain_s", Gateway, 0..=3_600, |s, n| s.drain = Duration::from_secs(n.into())),
     text!("tls.certificate", Gateway, path, |s, path| s.certificate = Some(s.base.join(path))),
     text!("tls.key", Gateway, path, |s, path| s.key = Some(s.base.join(path))),
     number!("tls.rotate_keys_s", Gateway, 0..=604_800, |s, n| s.key_rotation = seconds(n)),
     text!("udp.transports", Gateway, udp::transports, |s, list| s.udp.transports = list),
-    text!("udp.listen", Gateway, words, |s, address| s.udp.listen = Some(address)),
+    text!("udp.listen", Gateway, non_empty, |s, address| s.udp.listen = Some(address)),
     text!("udp.public", Gateway, udp::public, |s, address| s.udp.public = Some(address)),
-    text!("http.origins", Gateway, list(origin), |s, origins| s.front.origins = origins),
-    text!("http.proxies", Process, list(network), |s, proxies| s.front.proxies = proxies),
-    text!("http.prefix", Gateway, prefix, |s, prefix| s.front.prefix = prefix),
+    text!("http.origins", Gateway, list(origin), |s, origins| s.http.origins = origins),
+    text!("http.proxies", Process, list(network), |s, proxies| s.http.proxies = proxies),
+    text!("http.prefix", Gateway, prefix, |s, prefix| s.http.prefix = prefix),
     number!("limits.message_bytes", Gateway, 512..=16_384, |s, n| s.limits.message_bytes = n as _),
     number!("limits.nesting", Gateway, 4..=16, |s, n| s.limits.nesting = n as _),
     number!("limits.messages_per_second", Gateway, 10..=10_000, |s, n| {
@@ -171,94 +154,3 @@ pub(super) const TABLE: &[Setting] = &[
     number!("limits.players", Gateway, 1..=1_000_000, |s, n| s.limits.players = n as _),
     number!("limits.login_queue", Gateway, 0..=1_000_000, |s, n| s.limits.login_queue = n as _),
 ];
-
-fn whole_number(range: RangeInclusive<u32>) -> impl Fn(&str) -> Result<u32> {
-    move |text| {
-        let (number, (least, most)) = (text.trim().parse().ok(), (range.start(), range.end()));
-        let number = number.filter(|number| range.contains(number));
-        number.ok_or_else(|| {
-            anyhow!("it must be a whole number from {least} to {most}, not {text:?}")
-        })
-    }
-}
-
-fn flag(text: &str) -> Result<bool> {
-    text.trim()
-        .to_lowercase()
-        .parse()
-        .map_err(|_| anyhow!("it must be true or false, not {text:?}"))
-}
-
-fn words(text: &str) -> Result<String> {
-    ensure!(!text.trim().is_empty(), "it must not be empty");
-    Ok(text.trim().into())
-}
-
-fn jwt_algorithm(text: &str) -> Result<Algorithm> {
-    let known = [Algorithm::HS256, Algorithm::RS256, Algorithm::ES256, Algorithm::EdDSA];
-    let found = known.into_iter().find(|it| format!("{it:?}").eq_ignore_ascii_case(text.trim()));
-    found.with_context(|| format!("it must be one of {known:?}, not {text:?}"))
-}
-
-/// Whoever can change the keys on their way can log in as anyone.
-fn jwks_url(text: &str) -> Result<Uri> {
-    let url = text.trim().parse::<Uri>().ok();
-    let is_safe =
-        |url: &Uri| match (url.scheme_str(), url.host().map(|it| it.trim_matches(['[', ']']))) {
-            _ if url.authority().is_some_and(|it| it.as_str().contains('@')) => false,
-            (Some("https"), Some(host)) => !host.is_empty(),
-            (Some("http"), Some(host)) => {
-                host == "localhost" || host.parse::<IpAddr>().is_ok_and(|it| it.is_loopback())
-            }
-            _ => false,
-        };
-    url.filter(is_safe)
-        .context("it must be an https:// URL with no password, or http:// on loopback")
-}
-
-fn path(text: &str) -> Result<PathBuf> {
-    ensure!(!text.trim().is_empty(), "it must be a path");
-    Ok(text.into())
-}
-
-fn secret(text: &str) -> Result<String> {
-    ensure!(text.len() >= MIN_SECRET_BYTES, "it must have at least {MIN_SECRET_BYTES} bytes");
-    ensure!(
-        !text.contains('\u{a0}') && unicode_normalization::is_nfc(text),
-        "it has a no-break space or a separate accent, so it is not the text that it looks like"
-    );
-    Ok(text.into())
-}
-
-/// Items with commas between them.
-pub(super) fn list<T>(item: fn(&str) -> Result<T>) -> impl Fn(&str) -> Result<Vec<T>> {
-    move |text| text.split(',').map(str::trim).filter(|it| !it.is_empty()).map(item).collect()
-}
-
-/// As a browser writes it.
-fn origin(text: &str) -> Result<String> {
-    let origin = text.trim_end_matches('/').to_ascii_lowercase();
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._:[]".contains(c);
-    let parts =
-        origin.split_once("://").filter(|it| !it.1.is_empty() && it.1.chars().all(is_plain));
-    let (scheme, _) = parts.with_context(|| {
-        format!("{text:?} is not an origin such as https://example.com, with no path or wildcard")
-    })?;
-    let usual_port = if scheme == "https" { ":443" } else { ":80" };
-    Ok(origin.trim_end_matches(usual_port).into())
-}
-
-fn network(text: &str) -> Result<IpNet> {
-    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-    network.map_err(|_| anyhow!("{text:?} is not an IP address, or a network such as 10.0.0.0/8"))
-}
-
-fn prefix(text: &str) -> Result<String> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._~%/".contains(c);
-    let folders = text.trim().trim_matches('/');
-    ensure!(
-        folders.chars().all(is_plain) && !["ws", "healthz", "readyz"].contains(&folders),
-        "it must be a path such as /games/one, and not one of the server's own; {text:?} is not"
-    );
-    Ok(if folders.is_empty() { String::new() } else { format!("/{folders}") })
-}

@@ -6,7 +6,7 @@ use anyhow::{Context, Error, Result, ensure};
 use zonecast_gateway::net::UdpConfig;
 use zonecast_protocol::transport::Transport;
 
-use super::table::list;
+use super::parse::list;
 
 #[derive(Clone)]
 pub(crate) struct UdpSettings {
@@ -43,19 +43,19 @@ pub(super) fn public(text: &str) -> Result<(Option<String>, u16)> {
 }
 
 impl UdpSettings {
-    /// Takes the port, unless nothing is offered. `twin` is the one with the number of the `tcp`
+    /// Takes the port, unless nothing is offered. `same_port` is the one with the number of the `tcp`
     /// port, if that was free.
-    pub fn bind(&self, tcp: SocketAddr, twin: Option<UdpSocket>) -> Result<Option<UdpConfig>> {
+    pub fn bind(&self, tcp: SocketAddr, same_port: Option<UdpSocket>) -> Result<Option<UdpConfig>> {
         if self.transports.is_empty() {
             return Ok(None);
         }
-        let socket = match (&self.listen, twin) {
-            (Some(address), twin) => {
-                drop(twin);
+        let socket = match (&self.listen, same_port) {
+            (Some(address), same_port) => {
+                drop(same_port);
                 let socket = UdpSocket::bind(address);
                 socket.with_context(|| format!("cannot use {address}, which `udp.listen` names"))?
             }
-            (None, Some(twin)) => twin,
+            (None, Some(same_port)) => same_port,
             (None, None) => {
                 ensure!(
                     self.public.is_none(),

@@ -20,7 +20,7 @@ fn field_and_cave(worlds: usize, seed: u64) -> Sim {
 
 fn send(sim: &mut Sim, id: zonecast::EntityId, map: Option<&str>, position: Option<IVec2>) {
     let to = Destination { map: map.map(Into::into), position };
-    sim.inbound().extend([
+    sim.inputs().extend([
         WorldInput::Session(SessionInput::Move(id, Box::new(to))),
         WorldInput::Tick(TickInput::Commit),
     ]);
@@ -46,7 +46,7 @@ fn a_player_who_is_online_is_moved_to_a_point_another_map_and_the_start() {
             sim.run(seconds(2));
             assert_eq!(place(&sim, ada), expected);
         }
-        sim.verify_tapes().unwrap();
+        sim.verify_recordings().unwrap();
     }
 }
 
@@ -65,7 +65,7 @@ fn an_offline_character_is_moved_on_disk_without_entering_the_world() {
         let ada = sim.twin(ada);
         sim.until_playing(ada);
         assert_eq!((place(&sim, ada), sim.gold(ada)), (("cave", at(5, 6)), 100));
-        sim.verify_tapes().unwrap();
+        sim.verify_recordings().unwrap();
     }
 }
 
@@ -124,7 +124,7 @@ fn a_player_is_told_of_its_mute_at_once_and_at_each_login_and_of_its_lifting() {
         assert_eq!(mute_events(&mut sim, ada), [MuteEvent::Unmuted]);
         let ada = sim.twin(ada);
         assert_eq!((mute_events(&mut sim, ada), mute_events(&mut sim, bo)), (vec![], vec![]));
-        sim.verify_tapes().unwrap();
+        sim.verify_recordings().unwrap();
     }
 }
 

@@ -111,7 +111,7 @@ fn of_two_logins_in_one_tick_one_gets_the_name_until_it_is_deleted() {
         sim.run(seconds(1));
         let successor = sim.log_in(Options::guest("Ada"));
         assert_eq!(find(&mut sim, successor, "ada"), Some(sim.id(successor)));
-        sim.verify_tapes().unwrap();
+        sim.verify_recordings().unwrap();
     }
 }
 
@@ -169,5 +169,5 @@ fn saved_namesakes_get_only_what_is_addressed_to_their_id() {
     let refusal = whisper(&mut sim, bo, "ada", "for the older").unwrap_err().to_string();
     assert!(refusal.contains(&format!("{} or {}", exact[0], exact[1])), "{refusal}");
     assert!(!sim.was_sent(young, "for the older"));
-    sim.verify_tapes().unwrap();
+    sim.verify_recordings().unwrap();
 }

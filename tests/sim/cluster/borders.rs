@@ -34,7 +34,7 @@ fn a_walker_crosses_back_and_forth_unnoticed_by_itself_and_by_those_who_watch() 
         let after = sim[ada].stats();
         assert_eq!((after.corrections, after.welcomes), (before.corrections, before.welcomes));
         assert_eq!([west, east].map(|who| sim.count(who, &Event::Left(id))), [0, 0]);
-        assert!(sim.verify_tapes().unwrap() > 400);
+        assert!(sim.verify_recordings().unwrap() > 400);
     }
 }
 
@@ -125,9 +125,9 @@ fn a_gateway_is_sent_only_the_zones_that_its_players_can_see() {
         setup.map.start(at(30, 30));
         let mut sim = Sim::new(setup);
         sim.join(at(30, 30));
-        let before = sim.cluster().boards[0].received;
+        let before = sim.cluster().routers[0].received;
         sim.run(seconds(5));
-        sim.cluster().boards[0].received - before
+        sim.cluster().routers[0].received - before
     };
     let [near, same_world, other_world] =
         [60, 230, 400].map(|x| received_with_a_crowd_at(at(x, 30)));

@@ -42,7 +42,7 @@ fn a_kick_and_a_deletion_reach_a_character_in_a_world_without_the_accounts() {
         let (ada, is_deleted) = (sim.join(at(200, 30)), matches!(action, Moderation::Delete));
         let (id, key) = (sim.id(ada), Secret::from(sim[ada].token().unwrap()).hash());
         assert_ne!(sim.holder(LeaseId::GLOBAL_SHARD), sim.holder_at(at(200, 30)));
-        sim.inbound().push(WorldInput::Account(AccountInput::Moderate(
+        sim.inputs().push(WorldInput::Account(AccountInput::Moderate(
             AccountTarget::Character(key),
             Box::new(action),
         )));
@@ -128,7 +128,7 @@ fn requests_outlast_the_world_with_the_global_shard_and_their_limit_holds_in_eve
     sim.machine(0).kill();
     sim.settle();
     let ids: Vec<_> = sim.disk.envelopes.keys().copied().collect();
-    sim.inbound().extend(
+    sim.inputs().extend(
         ids.iter().map(|&id| WorldInput::Mail(MailInput::Answer(id, Raw::of(&Act::Gain(1))))),
     );
     sim.until(|sim| sim.disk.envelopes.is_empty());
@@ -169,7 +169,7 @@ fn a_player_in_a_private_map_keeps_it_through_a_drain_and_a_death_and_comes_out_
         (&*sim[ada].terrain().unwrap().layout().name, sim.disk.entities.len()),
         ("field", 1)
     );
-    sim.verify_tapes().unwrap();
+    sim.verify_recordings().unwrap();
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod cluster;
 mod disk;
 mod pipe;
 mod play;
-mod tapes;
+mod setup;
 mod trading;
 mod truth;
 mod world;
@@ -17,104 +17,31 @@ pub use disk::Disk;
 pub use pipe::Network;
 use pipe::Pipe;
 pub use play::{Who, distance};
-use tapes::Tapes;
+pub use setup::{Sabotage, Setup, at, ms, seconds};
 use truth::Truth;
 use world::WorldProcess;
-pub use world::{Sabotage, open};
+pub use world::open;
+use zonecast::Random;
 use zonecast::client::{Close, Event, Session, Status};
-use zonecast::{IVec2, Map, Random, metres};
 use zonecast_gateway::{ConnectionId, Gateway, Output};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::LeaseId;
-use zonecast_protocol::link::{Netcode, SessionMessage, ToWorld, WorldUpdate};
+use zonecast_protocol::link::{Netcode, ToWorld, WorldUpdate};
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{GatewayId, Raw, SessionId};
-use zonecast_rooms::{LobbyInput, RoomKind};
-use zonecast_world::{Kinds, MailInput, OpenError, SessionInput, Tuning, WorldInput, ZoneInput};
+use zonecast_testing::inline::Recordings;
+use zonecast_world::{OpenError, WorldInput};
 
 const STEP: Duration = ms(5);
 /// How many messages a connection holds before its gateway finds it has no room.
 const SOCKET_BUFFER: usize = 64;
 const RECONNECT: Duration = ms(100);
 
-pub const fn ms(ms: u64) -> Duration {
-    Duration::from_millis(ms)
-}
-
-pub const fn seconds(seconds: u64) -> Duration {
-    Duration::from_secs(seconds)
-}
-
-/// A point given in metres.
-pub const fn at(x: i32, y: i32) -> IVec2 {
-    IVec2::new(metres(x), metres(y))
-}
-
-#[derive(Clone)]
-pub struct Setup {
-    pub seed: u64,
-    pub kinds: fn() -> Kinds,
-    pub rooms: Vec<RoomKind>,
-    pub map: Map,
-    pub other_maps: Vec<Map>,
-    pub netcode: Netcode,
-    pub tuning: Tuning,
-    /// With 0 there is one, which runs alone. Otherwise they are a cluster.
-    pub worlds: usize,
-    pub gateways: usize,
-    /// Between new players and their gateways.
-    pub network: Network,
-    /// Between gateways and the world.
-    pub link: Network,
-    pub disk_delay: Duration,
-    /// How long gateways find that a tick's frames have taken them.
-    pub round_time: Duration,
-    pub disk: Disk,
-    pub sabotage: Option<Sabotage>,
-    /// Records the world, with a keyframe after this many ticks.
-    pub keyframe_ticks: Option<u64>,
-}
-
-impl Default for Setup {
-    /// An empty map of 4 x 4 zones, with borders at every 64 m.
-    fn default() -> Setup {
-        Setup {
-            seed: 1,
-            kinds: crate::game::kinds,
-            rooms: Vec::new(),
-            map: Map::new("field", at(256, 256)),
-            other_maps: Vec::new(),
-            netcode: Netcode::default(),
-            tuning: Tuning::default(),
-            worlds: 0,
-            gateways: 1,
-            network: Network::default(),
-            link: Network::default(),
-            disk_delay: ms(5),
-            round_time: Duration::ZERO,
-            disk: Disk::default(),
-            sabotage: None,
-            keyframe_ticks: None,
-        }
-    }
-}
-
-impl Setup {
-    pub fn lagging(round_trip_ms: u64, jitter_ms: u64) -> Setup {
-        Setup {
-            network: Network { round_trip: ms(round_trip_ms), jitter: ms(jitter_ms) },
-            ..Setup::default()
-        }
-    }
-}
-
 struct Link {
     id: GatewayId,
-    up: Pipe<(zonecast_protocol::SessionId, SessionMessage)>,
+    up: Pipe<ToWorld>,
     down: Pipe<Feed>,
     relayed: Pipe<(SessionId, Raw)>,
-    /// A subscription starts with a whole tick.
-    subscribed: bool,
 }
 
 struct GatewayProcess {
@@ -145,7 +72,7 @@ pub struct Sim {
     pub setup: Setup,
     pub disk: Disk,
     pub truth: Truth,
-    pub tapes: Tapes,
+    pub recordings: Recordings,
     pub matches: Vec<Recording>,
     pub random: Random,
     pub players: Vec<Player>,
@@ -171,7 +98,7 @@ impl Sim {
             now: Duration::ZERO,
             disk: setup.disk.clone(),
             truth: Truth::default(),
-            tapes: Tapes::default(),
+            recordings: Recordings::default(),
             matches: Vec::new(),
             random: Random::new(&[setup.seed]),
             players: Vec::new(),
@@ -201,7 +128,7 @@ impl Sim {
             return Ok(());
         }
         self.world =
-            Some(WorldProcess::start(&self.setup, &mut self.disk, &mut self.tapes, self.now)?);
+            Some(WorldProcess::start(&self.setup, &mut self.disk, &mut self.recordings, self.now)?);
         self.truth.bodies.clear();
         Ok(())
     }
@@ -225,12 +152,12 @@ impl Sim {
     }
 
     /// What enters the world, or in a cluster the one with the accounts, on its next tick.
-    pub fn inbound(&mut self) -> &mut Vec<WorldInput> {
+    pub fn inputs(&mut self) -> &mut Vec<WorldInput> {
         if self.cluster.is_none() {
-            return &mut self.world().inbound;
+            return &mut self.world().inline.inputs;
         }
         let global_shard = self.holder(LeaseId::GLOBAL_SHARD).unwrap();
-        &mut self.machine(global_shard).stay.as_mut().unwrap().inbound
+        &mut self.machine(global_shard).run.as_mut().unwrap().inline.inputs
     }
 
     pub fn pause_world(&mut self, span: Duration) {
@@ -245,8 +172,7 @@ impl Sim {
         let process = &mut self.gateways[gateway];
         process.gateway.detach();
         if let (Some(link), Some(world)) = (process.link.take(), &mut self.world) {
-            world.inbound.push(WorldInput::Session(SessionInput::GatewayLost(link.id)));
-            world.room_host.apply_input(LobbyInput::GatewayLost(link.id), self.now);
+            world.inline.node.on_gateway_lost(link.id, world.inline.emit(self.now));
         }
     }
 
@@ -316,7 +242,7 @@ impl Sim {
     pub fn step(&mut self) {
         self.now += STEP;
         (0..self.players.len()).for_each(|who| self.send_from(who));
-        (0..self.gateways.len()).for_each(|gateway| self.route(gateway));
+        (0..self.gateways.len()).for_each(|gateway| self.deliver_outputs(gateway));
         if self.cluster.is_some() {
             self.step_cluster()
         } else {
@@ -357,54 +283,30 @@ impl Sim {
         for GatewayProcess { gateway, link } in &mut self.gateways {
             let link = link.get_or_insert_with(|| {
                 self.links_made += 1;
-                world.inbound.push(WorldInput::Zone(ZoneInput::PublishAll));
+                let id = GatewayId(self.links_made);
+                world.inline.node.on_gateway_attached(id, world.inline.emit(now));
                 gateway.attach(world.world_info.clone());
                 let (up, down) = (Pipe::new(self.setup.link), Pipe::new(self.setup.link));
-                Link {
-                    id: GatewayId(self.links_made),
-                    up,
-                    down,
-                    relayed: Pipe::new(self.setup.link),
-                    subscribed: false,
-                }
+                Link { id, up, down, relayed: Pipe::new(self.setup.link) }
             });
-            while let Some((session, request)) = link.up.pop(now) {
-                let session = zonecast_protocol::Session { gateway: link.id, id: session };
-                let (lobby_input, request) = LobbyInput::split(session, request);
-                lobby_input
-                    .into_iter()
-                    .for_each(|lobby_input| world.room_host.apply_input(lobby_input, now));
-                world.inbound.extend(request.map(|it| WorldInput::Message(session, it)));
+            while let Some(message) = link.up.pop(now) {
+                world.inline.node.on_gateway_message(link.id, message, world.inline.emit(now));
             }
         }
-        for feed in world.step(now, &mut self.disk, &mut self.tapes, &self.setup) {
+        world.step(now, &mut self.disk, &mut self.recordings, &self.setup);
+        let outbox = std::mem::take(&mut world.inline.outbox);
+        let mut links: Vec<_> = self.gateways.iter_mut().flat_map(|it| &mut it.link).collect();
+        for (feed, gateways) in outbox.feed {
             self.truth.observe(&feed);
-            world.room_host.apply_input(LobbyInput::Feed(feed.clone()), now);
-            for link in self.gateways.iter_mut().flat_map(|process| &mut process.link) {
-                link.subscribed |= !matches!(feed, Feed::Durable(_));
-                if link.subscribed {
-                    link.down.push(feed.clone(), now, &mut self.random);
-                }
+            for link in links.iter_mut().filter(|link| gateways.contains(&link.id)) {
+                link.down.push(feed.clone(), now, &mut self.random);
             }
         }
-        for output in world.room_host.wake(now) {
-            match output {
-                zonecast_rooms::Output::Send(to, message) => {
-                    let mut links = self.gateways.iter_mut().flat_map(|process| &mut process.link);
-                    if let Some(link) = links.find(|link| link.id == to.gateway) {
-                        link.relayed.push((to.id, message), now, &mut self.random);
-                    }
-                }
-                zonecast_rooms::Output::Results(results) => {
-                    world.inbound.push(WorldInput::Mail(MailInput::Results(results)))
-                }
-                zonecast_rooms::Output::Recorded(recording) => self.matches.push(*recording),
-                zonecast_rooms::Output::Signal(to, mail) => {
-                    world.inbound.push(WorldInput::Mail(MailInput::Signal(to, mail)))
-                }
-                zonecast_rooms::Output::Open(_) | zonecast_rooms::Output::Panicked(_) => {}
-            }
+        for (gateway, messages) in outbox.room_messages {
+            let Some(link) = links.iter_mut().find(|link| link.id == gateway) else { continue };
+            messages.into_iter().for_each(|it| link.relayed.push(it, now, &mut self.random));
         }
+        self.matches.extend(outbox.matches);
     }
 
     fn step_gateway(&mut self, index: usize) {
@@ -415,15 +317,15 @@ impl Sim {
         while let Some((id, feed)) = (self.gateways[index].link.as_mut())
             .and_then(|link| Some((link.id, link.down.pop(self.now)?)))
         {
-            self.tell_gateway(index, &WorldUpdate::of(&feed, id));
+            self.apply_update(index, &WorldUpdate::of(&feed, id));
         }
-        self.route(index);
+        self.deliver_outputs(index);
     }
 
-    fn tell_gateway(&mut self, index: usize, news: &WorldUpdate<'_>) {
+    fn apply_update(&mut self, index: usize, update: &WorldUpdate<'_>) {
         let gateway = &mut self.gateways[index].gateway;
-        gateway.apply_update(news, self.now);
-        if let WorldUpdate::End { .. } = news {
+        gateway.apply_update(update, self.now);
+        if let WorldUpdate::End { .. } = update {
             let has_room = |connection: ConnectionId| {
                 self.players[self.owners[connection.0 as usize]].down.len() < SOCKET_BUFFER
             };
@@ -431,22 +333,19 @@ impl Sim {
         }
     }
 
-    fn route(&mut self, index: usize) {
+    fn deliver_outputs(&mut self, index: usize) {
         let GatewayProcess { gateway, link } = &mut self.gateways[index];
         for output in gateway.outputs() {
             let (connection, message) = match output {
                 Output::Send(connection, message) => (connection, Ok(message.to_vec())),
                 Output::Close(connection, close) => (connection, Err(close)),
-                Output::Request(session, request) => {
-                    for board in self.cluster.iter_mut().map(|it| &mut it.boards[index]) {
-                        board.router.receive_from_worker(
-                            ToWorld::Session(session, request.clone()),
-                            self.now,
-                        );
+                Output::Request(session, message) => {
+                    let message = ToWorld::Session(session, message);
+                    if let Some(cluster) = &mut self.cluster {
+                        cluster.routers[index].router.receive_from_worker(message, self.now);
+                    } else if let Some(link) = link {
+                        link.up.push(message, self.now, &mut self.random);
                     }
-                    link.iter_mut().for_each(|link| {
-                        link.up.push((session, request.clone()), self.now, &mut self.random)
-                    });
                     continue;
                 }
             };

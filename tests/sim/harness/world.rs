@@ -1,68 +1,57 @@
-//! A simulated world process: the world and its journal, wired as the real host wires their actors.
+//! A simulated world process that runs alone: the real `Node`, with a simulated clock and disk.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use zonecast_persistence::{Commit, Job, Journal};
-use zonecast_protocol::changes::Feed;
+use zonecast_persistence::{Job, Report};
 use zonecast_protocol::link::WorldInfo;
-use zonecast_protocol::saved::Record;
-use zonecast_rooms::{InlineRoomHost, LobbyConfig};
-use zonecast_world::{
-    InlineWorld, OpenError, Rules, Schedule, SessionInput, World, WorldInput, WorldLoader,
-    recording,
-};
+use zonecast_rooms::LobbyConfig;
+use zonecast_testing::inline::{InlineNode, Recordings, open_world};
+use zonecast_world::{OpenError, Rules, Schedule, SessionInput, World, WorldInput};
 
-use super::{Disk, Setup, Tapes};
+use super::disk::Disk;
+use super::setup::{Sabotage, Setup};
 
 pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, World), OpenError> {
     let maps = [&setup.map].into_iter().chain(&setup.other_maps).cloned().collect();
     let mut kinds = (setup.kinds)();
     setup.rooms.iter().for_each(|room| kinds.add_room(room.name(), room.mail_types()));
     let rules = Arc::new(Rules::new("test", kinds, maps, setup.tuning).unwrap());
-    let mut opening = WorldLoader::new(rules.clone(), setup.seed);
-    disk.entries().try_for_each(|entry| opening.add(entry))?;
-    Ok((rules, opening.finish()))
+    Ok((rules.clone(), open_world(rules, setup.seed, disk)?))
 }
 
-pub fn room_host(setup: &Setup, epoch: u64) -> InlineRoomHost {
+pub fn lobby_config(setup: &Setup, epoch: u64) -> LobbyConfig {
     let (mut random, rooms) = (zonecast::Random::new(&[setup.seed, epoch]), setup.rooms.clone());
     let entropy = Box::new(move || [(); 4].map(|()| random.next_u32()));
-    InlineRoomHost::new(LobbyConfig {
-        game: "test".into(),
-        build: "1".into(),
-        epoch,
-        rooms,
-        entropy,
-    })
+    LobbyConfig { game: "test".into(), build: "1".into(), epoch, rooms, entropy }
 }
 
-/// What a world is given for records that it asked the store for.
-pub fn loaded(mut records: Vec<Record>, setup: &Setup) -> impl Iterator<Item = WorldInput> + use<> {
-    if setup.sabotage == Some(Sabotage::ForgetCalls) {
-        for character in records.iter_mut().flat_map(|record| &mut record.character) {
+/// Applies [`Sabotage::ForgetCalls`] to the inputs of the next tick.
+pub fn sabotage_inputs(inline: &mut InlineNode, setup: &Setup) {
+    for input in inline.inputs.iter_mut().filter(|_| setup.sabotage == Some(Sabotage::ForgetCalls))
+    {
+        if let WorldInput::Session(SessionInput::Loaded(record)) = input
+            && let Some(character) = &mut record.character
+        {
             (character.last_call, character.replies) = (0, Vec::new());
         }
     }
-    records.into_iter().map(|record| WorldInput::Session(SessionInput::Loaded(Box::new(record))))
 }
 
-/// A fault put in on purpose, to show that the tests would notice it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sabotage {
-    AcknowledgeBeforeSync,
-    /// A character comes back from disk without the numbers of the calls it has run.
-    ForgetCalls,
+/// Takes the journal's next job, and applies [`Sabotage::AcknowledgeBeforeSync`] to it.
+pub fn start_job(inline: &mut InlineNode, setup: &Setup, now: Duration) -> Option<Job> {
+    let job = inline.journal.start_job()?;
+    if let (Some(commit), Some(Sabotage::AcknowledgeBeforeSync)) = (&job.commit, setup.sabotage) {
+        inline.report(Report::Durable(commit.meta.tick), now);
+    }
+    Some(job)
 }
 
 pub struct WorldProcess {
-    world: InlineWorld,
+    pub inline: InlineNode,
     pub schedule: Schedule,
-    journal: Journal,
     /// What the disk is doing, and when it will have finished.
     job: Option<(Duration, Job)>,
-    pub inbound: Vec<WorldInput>,
-    pub room_host: InlineRoomHost,
     pub world_info: WorldInfo,
     pub paused_until: Duration,
 }
@@ -71,66 +60,42 @@ impl WorldProcess {
     pub fn start(
         setup: &Setup,
         disk: &mut Disk,
-        tapes: &mut Tapes,
+        recordings: &mut Recordings,
         now: Duration,
     ) -> Result<WorldProcess, OpenError> {
-        let (rules, mut realm) = open(setup, disk)?;
-        if setup.keyframe_ticks.is_some() {
-            tapes.header = Some(recording::header(&rules, realm.meta().epoch, 0));
-            realm.record(true);
-        }
-        disk.apply(Commit::new(realm.meta().clone()));
+        let (rules, mut world) = open(setup, disk)?;
+        let epoch = world.meta().epoch;
+        setup.keyframe_ticks.inspect(|&ticks| recordings.start(&rules, &mut world, ticks));
         Ok(WorldProcess {
-            room_host: room_host(setup, realm.meta().epoch),
-            world_info: rules.world_info(realm.meta().epoch, setup.netcode, Arc::default()),
-            world: InlineWorld::new(realm),
+            inline: InlineNode::alone(world, lobby_config(setup, epoch), disk),
+            world_info: rules.world_info(epoch, setup.netcode, Arc::default()),
             schedule: Schedule::new(rules.rate(), now),
-            journal: Journal::new(disk.envelopes.keys().copied().collect()),
             job: None,
-            inbound: Vec::new(),
             paused_until: Duration::ZERO,
         })
     }
 
-    /// Does what is due, and returns what observers are told.
+    /// Does what is due, and leaves the results in the outbox.
     pub fn step(
         &mut self,
         now: Duration,
         disk: &mut Disk,
-        tapes: &mut Tapes,
+        recordings: &mut Recordings,
         setup: &Setup,
-    ) -> Vec<Feed> {
-        let (mut feed, mut records) = (Vec::new(), Vec::new());
+    ) {
         while now >= self.schedule.due().max(self.paused_until) {
             self.schedule.begin(now);
-            feed.extend(self.world.tick(self.inbound.drain(..), self.schedule.end(now)));
-            let realm = self.world.world_mut();
-            if let Some((tape, every)) = realm.take_recorded_tick().zip(setup.keyframe_ticks) {
-                realm.record(tape.frame.tick.0.is_multiple_of(every));
-                tapes.add(tape);
-            }
+            sabotage_inputs(&mut self.inline, setup);
+            self.inline.tick(self.schedule.end(now), now);
+            recordings.add_tick(self.inline.world.world_mut());
         }
-        for item in &feed {
-            records.extend(self.journal.observe(item.clone()).unwrap());
+        if let Some((_, job)) = self.job.take_if(|(done, _)| now >= *done) {
+            self.inline.finish_job(job, disk, now);
         }
-        if let Some((_, Job { loads, commit })) = self.job.take_if(|(done, _)| now >= *done) {
-            records.extend(loads.iter().map(|id| disk.entities[id].clone()));
-            if let Some(commit) = commit {
-                feed.push(Feed::Durable(commit.meta.tick));
-                disk.apply(commit);
-            }
-            self.journal.finish_job();
-        }
-        if let Some(job) = self.journal.start_job() {
-            let early = job
-                .commit
-                .iter()
-                .filter(|_| setup.sabotage == Some(Sabotage::AcknowledgeBeforeSync));
-            feed.extend(early.map(|commit| Feed::Durable(commit.meta.tick)));
+        if let Some(job) = start_job(&mut self.inline, setup, now) {
             self.job = Some((now + setup.disk_delay, job));
         }
-        self.inbound.extend(loaded(records, setup));
-        feed
+        self.inline.run_rooms(now);
     }
 
     /// Dies. The commit under way, which nobody has been told of, reaches the disk or does not.

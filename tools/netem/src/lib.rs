@@ -23,7 +23,7 @@ use crate::path::{Conditions, Direction, IN_FLIGHT, Path};
 use crate::trace::Trace;
 use zonecast_maths::Random;
 use zonecast_process::Summary;
-use zonecast_process::{Interrupts, listen_twice, say};
+use zonecast_process::{Interrupts, listen_tcp_and_udp, say};
 
 /// The most bytes delayed as one piece: about one packet.
 const PIECE_BYTES: usize = 1400;
@@ -88,7 +88,7 @@ pub async fn run(options: Options) -> Result<Summary> {
         reorder: options.reorder,
     });
     let mut interrupts = Interrupts::new()?;
-    let (listener, udp_socket) = listen_twice(&options.listen, "--listen").await?;
+    let (listener, udp_socket) = listen_tcp_and_udp(&options.listen, "--listen").await?;
     let udp_socket =
         udp_socket.with_context(|| format!("the UDP port of {} is taken", options.listen))?;
     udp_socket.set_nonblocking(true)?;

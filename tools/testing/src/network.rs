@@ -1,19 +1,16 @@
-//! A gateway and its clients, with nothing between them.
+//! The other half of a `TestWorld`: a gateway and its clients, with no delay between them.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use zonecast_client::{Event, Options, Session};
 use zonecast_gateway::{ConnectionId, Gateway, Output};
-use zonecast_protocol::GatewayId;
+
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::link::WorldUpdate;
-use zonecast_rooms::LobbyInput;
-use zonecast_world::{MailInput, WorldInput};
+use zonecast_protocol::link::{ToWorld, WorldUpdate};
 
-use super::server::Server;
-
-const GATEWAY: GatewayId = GatewayId(1);
+use crate::inline::InlineNode;
+use crate::server::GATEWAY;
 
 pub(super) struct Player {
     pub session: Session,
@@ -47,15 +44,15 @@ impl Network {
         self.gateway.disconnect(ConnectionId(connection as u64));
     }
 
-    pub fn hear(&mut self, feed: &[Feed], now: Duration) {
+    pub fn apply_feed(&mut self, feed: &[Feed], now: Duration) {
         feed.iter()
             .for_each(|feed| self.gateway.apply_update(&WorldUpdate::of(feed, GATEWAY), now));
         while self.gateway.send_frames(usize::MAX, now, |_| true) {}
     }
 
-    /// Passes on all that either side has to say, and gives `server` what is for it.
-    pub fn exchange(&mut self, now: Duration, server: &mut Server) {
-        self.route(now, server);
+    /// Passes on all that either side has to say, and gives `inline` what is for it.
+    pub fn exchange(&mut self, now: Duration, inline: &mut InlineNode) {
+        self.deliver(now, inline);
         for (player, connection) in self.players.iter_mut().zip(0..) {
             let Some(Player { session, events }) = player else { continue };
             session.update(now);
@@ -64,36 +61,22 @@ impl Network {
                 self.gateway.receive(ConnectionId(connection), &message, now);
             }
         }
-        self.route(now, server);
+        self.deliver(now, inline);
     }
 
-    fn route(&mut self, now: Duration, server: &mut Server) {
-        for output in server.room_host.wake(now) {
-            match output {
-                zonecast_rooms::Output::Send(to, message) => {
-                    self.gateway.send_room_message(to.id, message.bytes())
-                }
-                zonecast_rooms::Output::Results(results) => {
-                    server.inbound.push(WorldInput::Mail(MailInput::Results(results)))
-                }
-                zonecast_rooms::Output::Signal(to, mail) => {
-                    server.inbound.push(WorldInput::Mail(MailInput::Signal(to, mail)))
-                }
-                zonecast_rooms::Output::Panicked(cause) => {
-                    server.fault.get_or_insert(format!("a room's rules panicked: {cause}"));
-                }
-                _ => {}
-            }
+    fn deliver(&mut self, now: Duration, inline: &mut InlineNode) {
+        inline.run_rooms(now);
+        for (session, message) in inline.outbox.room_messages.drain(..).flat_map(|it| it.1) {
+            self.gateway.send_room_message(session, message.bytes());
         }
         for output in self.gateway.outputs() {
             match output {
                 Output::Request(session, request) => {
-                    let session = zonecast_protocol::Session { gateway: GATEWAY, id: session };
-                    let (lobby_input, request) = LobbyInput::split(session, request);
-                    lobby_input
-                        .into_iter()
-                        .for_each(|lobby_input| server.room_host.apply_input(lobby_input, now));
-                    server.inbound.extend(request.map(|it| WorldInput::Message(session, it)));
+                    inline.node.on_gateway_message(
+                        GATEWAY,
+                        ToWorld::Session(session, request),
+                        inline.emit(now),
+                    );
                 }
                 Output::Send(ConnectionId(connection), message) => {
                     if let Some(player) = &mut self.players[connection as usize] {

@@ -1,103 +1,78 @@
-//! A world, its journal and a disk in memory, which commits at once.
+//! The world's half of a `TestWorld`: an [`InlineNode`] on a disk in memory, which commits at once.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use zonecast_maths::Random;
-use zonecast_persistence::{Image, Job, Journal};
-use zonecast_protocol::changes::{Feed, Timing};
+use zonecast_persistence::Image;
+use zonecast_protocol::GatewayId;
+use zonecast_protocol::changes::Timing;
 use zonecast_protocol::link::{Netcode, WorldInfo};
-use zonecast_protocol::recorded::{Frame, Header, Keyframe, RecordedTick};
-use zonecast_rooms::{InlineRoomHost, LobbyConfig, RoomKind};
-use zonecast_world::{
-    InlineWorld, Rules, SessionInput, WorldInput, WorldLoader, ZoneInput, recording,
-};
+use zonecast_rooms::{LobbyConfig, RoomKind};
+use zonecast_world::Rules;
 
+use crate::inline::{InlineNode, Recordings, open_world};
+
+/// The only one.
+pub(super) const GATEWAY: GatewayId = GatewayId(1);
 /// Tests get the same random numbers on every run.
 const SEED: u64 = 1;
-/// Often, because state that a field does not save shows only when a replay starts from one.
+/// Often, because state that a field does not save shows only when a replay starts from a keyframe.
 const KEYFRAME_TICKS: u64 = 50;
 
 pub(super) struct Server {
-    rules: Arc<Rules>,
-    disk: Image,
-    journal: Journal,
-    pub world: InlineWorld,
+    pub inline: InlineNode,
     pub world_info: WorldInfo,
-    pub inbound: Vec<WorldInput>,
+    pub recordings: Recordings,
+    rules: Arc<Rules>,
     rooms: Vec<RoomKind>,
-    pub room_host: InlineRoomHost,
-    pub reels: Vec<(Header, Keyframe, Vec<Frame>)>,
-    /// The first panic of the game's code that the test has yet to hear of.
-    pub fault: Option<String>,
+    disk: Image,
 }
 
 impl Server {
     pub fn new(rules: Rules, rooms: Vec<RoomKind>) -> Server {
-        Server::open(Arc::new(rules), rooms, Image::default())
+        Server::open(Arc::new(rules), rooms, Image::default(), Recordings::default())
     }
 
     /// Starts again from the last commit.
     pub fn crash(&mut self) {
-        let (disk, reels) = (std::mem::take(&mut self.disk), std::mem::take(&mut self.reels));
-        *self = Server { reels, ..Server::open(self.rules.clone(), self.rooms.clone(), disk) };
+        let (disk, recordings) =
+            (std::mem::take(&mut self.disk), std::mem::take(&mut self.recordings));
+        *self = Server::open(self.rules.clone(), self.rooms.clone(), disk, recordings);
     }
 
-    fn open(rules: Arc<Rules>, rooms: Vec<RoomKind>, mut disk: Image) -> Server {
-        let mut opening = WorldLoader::new(rules.clone(), SEED);
-        for entry in disk.entries() {
-            opening.add(entry).unwrap_or_else(|error| panic!("{error}"));
-        }
-        let mut realm = opening.finish();
-        realm.record(true);
-        disk.meta = Some(realm.meta().clone());
-        let (game, epoch) = (realm.meta().game.to_string(), realm.meta().epoch);
+    fn open(
+        rules: Arc<Rules>,
+        rooms: Vec<RoomKind>,
+        mut disk: Image,
+        mut recordings: Recordings,
+    ) -> Server {
+        let world = open_world(rules.clone(), SEED, &disk);
+        let mut world = world.unwrap_or_else(|error| panic!("{error}"));
+        recordings.start(&rules, &mut world, KEYFRAME_TICKS);
+        let (game, epoch) = (world.meta().game.to_string(), world.meta().epoch);
         let mut random = Random::new(&[SEED, epoch]);
         let entropy = Box::new(move || [(); 4].map(|()| random.range(0..=i32::MAX) as u32));
-        let config =
+        let lobby =
             LobbyConfig { game, build: String::new(), epoch, rooms: rooms.clone(), entropy };
-        Server {
-            room_host: InlineRoomHost::new(config),
-            rooms,
-            world_info: rules.world_info(realm.meta().epoch, Netcode::default(), Arc::default()),
-            journal: Journal::new(disk.envelopes.keys().copied().collect()),
-            world: InlineWorld::new(realm),
-            inbound: vec![WorldInput::Zone(ZoneInput::PublishAll)],
-            reels: Vec::new(),
-            fault: None,
-            rules,
-            disk,
+        let mut inline = InlineNode::alone(world, lobby, &mut disk);
+        inline.node.on_gateway_attached(GATEWAY, inline.emit(Duration::ZERO));
+        let world_info = rules.world_info(epoch, Netcode::default(), Arc::default());
+        Server { inline, world_info, recordings, rules, rooms, disk }
+    }
+
+    pub fn tick(&mut self, now: Duration) {
+        self.inline.tick(Timing::default(), now);
+        self.recordings.add_tick(self.inline.world.world_mut());
+        if let Some(job) = self.inline.journal.start_job() {
+            self.inline.finish_job(job, &mut self.disk, now);
         }
     }
 
-    fn record(&mut self) {
-        let realm = self.world.world_mut();
-        let RecordedTick { keyframe, frame } = realm.take_recorded_tick().expect("it is recorded");
-        realm.record(frame.tick.0.is_multiple_of(KEYFRAME_TICKS));
-        let header = || recording::header(&self.rules, self.world_info.epoch, 0);
-        self.reels.extend(keyframe.map(|encode| (header(), encode(), Vec::new())));
-        self.reels.last_mut().expect("the first tape has a keyframe").2.push(frame);
-    }
-
-    pub fn tick(&mut self) -> Vec<Feed> {
-        let mut feed = self.world.tick(self.inbound.drain(..), Timing::default());
-        self.record();
-        self.fault = self.fault.take().or(self.world.take_fault());
-        let pending = feed.iter().map(|item| self.journal.observe(item.clone()));
-        let mut loaded: Vec<_> =
-            pending.flat_map(|it| it.expect("it asks only for what it saved")).collect();
-        if let Some(Job { loads, commit }) = self.journal.start_job() {
-            loaded.extend(loads.iter().map(|id| self.disk.entities[id].clone()));
-            if let Some(commit) = commit {
-                feed.push(Feed::Durable(commit.meta.tick));
-                self.disk.apply(commit);
-            }
-            self.journal.finish_job();
-        }
-        self.inbound.extend(
-            loaded
-                .into_iter()
-                .map(|record| WorldInput::Session(SessionInput::Loaded(Box::new(record)))),
-        );
-        feed
+    /// The first panic of the game's code since the last call.
+    pub fn take_fault(&mut self) -> Option<String> {
+        let room = self.inline.outbox.room_panics.drain(..).next();
+        let room = room.map(|cause| format!("a room's rules panicked: {cause}"));
+        self.inline.world.take_fault().or(room)
     }
 }

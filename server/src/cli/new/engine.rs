@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use toml::Table;
 
-use crate::definition::Engine;
+use crate::game::Engine;
 
 /// The value for `zonecast` under `[dependencies]`: what `--engine` says, or else this binary's origin.
 pub(super) fn dependency(choice: Option<&str>, engine: &Engine) -> Result<String> {

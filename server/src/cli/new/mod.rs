@@ -12,7 +12,7 @@ use serde_json::json;
 
 use zonecast_process::Summary;
 
-use crate::definition::Engine;
+use crate::game::Engine;
 
 /// Some are kept under other names: `cargo package` leaves out a folder that holds a `Cargo.toml`, and
 /// a `.gitignore` would apply to the template itself.

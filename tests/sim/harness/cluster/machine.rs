@@ -3,27 +3,28 @@
 use std::time::Duration;
 
 use zonecast::Tick;
-use zonecast_persistence::{Job, StoreError};
-use zonecast_protocol::changes::Feed;
-use zonecast_protocol::cluster::{Candidate, NodeId, Role};
-use zonecast_world::cluster::Member;
-use zonecast_world::{ClusterInput, PeerUpdate, WorldInput};
+use zonecast_persistence::{Job, Report, StoreError};
 
-use super::super::{Pipe, Sabotage, Sim, Tapes};
-use super::stay::{Exchange, Stay};
+use zonecast_protocol::cluster::{Candidate, NodeId, Role};
+use zonecast_testing::inline::Recordings;
+use zonecast_world::cluster::Member;
+
+use super::super::world::start_job;
+use super::super::{Pipe, Sim};
+use super::world_run::{Exchange, WorldRun};
 use super::{Cluster, LEASE};
 
 pub struct Machine {
     pub address: String,
     pub is_up: bool,
-    pub stay: Option<Stay>,
+    pub run: Option<WorldRun>,
     former: Option<NodeId>,
     reached: Tick,
     pub paused_until: Duration,
     pub cut_from_store_until: Duration,
     pub cut_from_peers_until: Duration,
     pub is_draining: bool,
-    pub tapes: Tapes,
+    pub recordings: Recordings,
 }
 
 impl Machine {
@@ -31,21 +32,21 @@ impl Machine {
         Machine {
             address: format!("world{index}"),
             is_up: true,
-            stay: None,
+            run: None,
             former: None,
             reached: Tick(0),
             paused_until: Duration::ZERO,
             cut_from_store_until: Duration::ZERO,
             cut_from_peers_until: Duration::ZERO,
             is_draining: false,
-            tapes: Tapes::default(),
+            recordings: Recordings::default(),
         }
     }
 
     /// Setting `is_up` starts another process in its place.
     pub fn kill(&mut self) {
         (self.is_up, self.is_draining, self.paused_until) = (false, false, Duration::ZERO);
-        (self.stay, self.former, self.reached) = (None, None, Tick(0));
+        (self.run, self.former, self.reached) = (None, None, Tick(0));
     }
 }
 
@@ -56,33 +57,37 @@ impl Cluster {
             return;
         }
         let has_store = now >= machine.cut_from_store_until.max(self.store_away_until);
-        let Some(mut stay) = machine.stay.take() else {
+        let Some(mut run) = machine.run.take() else {
             return if has_store {
                 self.join(index, sim)
             };
         };
         let answered = match has_store {
-            true => self.exchange(&mut stay, sim).and_then(|()| self.beat(index, &mut stay, now)),
+            true => self
+                .exchange(&mut run, sim)
+                .and_then(|()| self.send_heartbeat(index, &mut run, now)),
             false => Ok(()),
         };
         if answered.is_err()
-            || now > stay.heard_store.max(self.machines[index].paused_until) + LEASE
+            || now > run.last_heartbeat.max(self.machines[index].paused_until) + LEASE
         {
             return;
         }
-        self.meet_peers(index, &mut stay, sim);
+        self.exchange_peer_updates(index, &mut run, sim);
         let machine = &mut self.machines[index];
-        if stay.member.is_drained() && !stay.has_stopped() {
-            stay.is_stopping = true;
+        if run.member().is_drained() && !run.has_stopped() {
+            run.is_stopping = true;
         }
-        stay.step(&mut machine.tapes, sim);
-        machine.reached = stay.tick();
-        if stay.has_stopped() && has_store {
-            self.ledger.leave(stay.node);
-            self.boards.iter_mut().for_each(|board| board.keep_last_words(&mut stay));
+        run.step(&mut machine.recordings, sim);
+        machine.reached = run.tick();
+        if run.has_stopped() && has_store {
+            self.store.leave(run.id);
+            self.routers
+                .iter_mut()
+                .for_each(|gateway_links| gateway_links.keep_closing_link(&mut run));
             return machine.kill();
         }
-        machine.stay = Some(stay);
+        machine.run = Some(run);
     }
 
     fn join(&mut self, index: usize, sim: &Sim) {
@@ -96,78 +101,81 @@ impl Cluster {
             reached: machine.reached,
             fingerprint: 0,
         };
-        let membership = self.ledger.join(candidate, sim.now);
+        let membership = self.store.join(candidate, sim.now);
         machine.former = Some(membership.node);
-        machine.stay = Some(Stay::new(&self.rules, &membership, &mut machine.tapes, sim));
+        machine.run = Some(WorldRun::new(&self.rules, &membership, &mut machine.recordings, sim));
     }
 
-    fn beat(&mut self, index: usize, stay: &mut Stay, now: Duration) -> Result<(), StoreError> {
-        if now < stay.heard_store + Member::HEARTBEAT_INTERVAL
-            && !stay.member.has_claims()
-            && !stay.worlds.is_empty()
+    fn send_heartbeat(
+        &mut self,
+        index: usize,
+        run: &mut WorldRun,
+        now: Duration,
+    ) -> Result<(), StoreError> {
+        if now < run.last_heartbeat + Member::HEARTBEAT_INTERVAL
+            && !run.member().has_claims()
+            && !run.worlds.is_empty()
         {
             return Ok(());
         }
-        self.machines[index].is_draining.then(|| stay.member.drain());
-        let cluster_state =
-            self.ledger.heartbeat(stay.node, stay.member.heartbeat(stay.load, now), now)?;
-        (stay.worlds, stay.heard_store) = (cluster_state.worlds().map(|it| it.id).collect(), now);
-        stay.member.apply_state(cluster_state, now, now);
+        self.machines[index].is_draining.then(|| run.member().drain());
+        let (id, load) = (run.id, run.load);
+        let cluster_state = self.store.heartbeat(id, run.member().heartbeat(load, now), now)?;
+        (run.worlds, run.last_heartbeat) = (cluster_state.worlds().map(|it| it.id).collect(), now);
+        run.member().apply_state(cluster_state, now, now);
         Ok(())
     }
 
     /// A job takes half of the disk's time to reach the store, and its answer the other half to come back.
-    fn exchange(&mut self, stay: &mut Stay, sim: &mut Sim) -> Result<(), StoreError> {
+    fn exchange(&mut self, run: &mut WorldRun, sim: &mut Sim) -> Result<(), StoreError> {
         let (now, half) = (sim.now, sim.setup.disk_delay / 2);
         loop {
-            stay.exchange = match stay.exchange.take_if(|(due, _)| now >= *due) {
+            run.exchange = match run.exchange.take_if(|(due, _)| now >= *due) {
                 Some((_, Exchange::Asked(Job { loads, commit }))) => {
-                    let loaded = loads.iter().map(|id| self.ledger.image().entities[id].clone());
-                    let (loaded, tick) = (loaded.collect(), commit.as_ref().map(|it| it.meta.tick));
-                    let delivery =
-                        self.ledger.exchange(stay.node, commit).inspect_err(|error| {
-                            assert!(matches!(error, StoreError::Expelled(_)), "{error}");
-                            self.fenced += usize::from(tick.is_some());
-                        })?;
-                    tick.inspect(|_| sim.disk.0 = self.ledger.image().clone());
-                    Some((now + half, Exchange::Answered(loaded, tick, delivery)))
+                    let loaded = loads.iter().map(|id| self.store.image().entities[id].clone());
+                    let mut reports: Vec<_> = loaded.map(Report::Loaded).collect();
+                    let tick = commit.as_ref().map(|it| it.meta.tick);
+                    let delivery = self.store.exchange(run.id, commit).inspect_err(|error| {
+                        assert!(matches!(error, StoreError::Expelled(_)), "{error}");
+                        self.fenced += usize::from(tick.is_some());
+                    })?;
+                    tick.inspect(|_| sim.disk.0 = self.store.image().clone());
+                    reports.extend(tick.map(Report::Durable));
+                    reports.push(Report::Delivered(Box::new(delivery)));
+                    Some((now + half, Exchange::Answered(reports)))
                 }
-                Some((_, Exchange::Answered(loaded, tick, delivery))) => {
-                    stay.load(loaded, sim);
-                    tick.into_iter().for_each(|tick| stay.publish(Feed::Durable(tick), sim));
-                    stay.member.receive(delivery);
-                    stay.journal.finish_job();
+                Some((_, Exchange::Answered(reports))) => {
+                    reports.into_iter().for_each(|report| run.inline.report(report, now));
+                    run.inline.journal.finish_job();
+                    run.send_outbox(sim);
                     None
                 }
                 None => {
-                    let Some(job) = stay.journal.start_job() else { return Ok(()) };
-                    let is_early = sim.setup.sabotage == Some(Sabotage::AcknowledgeBeforeSync);
-                    for commit in job.commit.iter().filter(|_| is_early) {
-                        stay.publish(Feed::Durable(commit.meta.tick), sim);
-                    }
+                    let Some(job) = start_job(&mut run.inline, &sim.setup, now) else {
+                        return Ok(());
+                    };
+                    run.send_outbox(sim);
                     Some((now + half, Exchange::Asked(job)))
                 }
             };
         }
     }
 
-    fn meet_peers(&mut self, index: usize, stay: &mut Stay, sim: &Sim) {
+    fn exchange_peer_updates(&mut self, index: usize, run: &mut WorldRun, sim: &Sim) {
         let is_cut = |machine: &Machine| sim.now < machine.cut_from_peers_until;
-        let reachable: Vec<_> = (stay.worlds.iter())
+        let reachable: Vec<_> = (run.worlds.iter())
             .filter_map(|&node| Some((node, self.machine_of(node)?)))
             .filter(|&(_, other)| !is_cut(&self.machines[index]) && !is_cut(&self.machines[other]))
             .collect();
-        stay.peers.retain(|node, _| reachable.iter().any(|it| it.0 == *node));
+        run.peers.retain(|node, _| reachable.iter().any(|it| it.0 == *node));
         for (node, other) in reachable {
-            let pipe = stay.peers.entry(node).or_insert_with(|| {
-                stay.inbound.push(WorldInput::Cluster(ClusterInput::PeerLinked(node)));
+            let pipe = run.peers.entry(node).or_insert_with(|| {
+                run.inline.node.on_peer_linked(node, run.inline.emit(sim.now));
                 Pipe::new(sim.setup.link)
             });
-            let inbound = &mut self.machines[other].stay.as_mut().unwrap().inbound;
+            let other = &mut self.machines[other].run.as_mut().unwrap().inline;
             while let Some(bytes) = pipe.pop(sim.now) {
-                inbound.push(WorldInput::Cluster(ClusterInput::PeerUpdate(
-                    PeerUpdate::decode(&bytes).unwrap(),
-                )));
+                other.node.on_peer_update(&bytes, other.emit(sim.now)).unwrap();
             }
         }
     }

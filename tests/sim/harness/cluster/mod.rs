@@ -1,8 +1,8 @@
-//! A simulated cluster: worlds and gateways around a store in memory, wired as the real hosts are.
+//! A simulated cluster: worlds and gateways around a store in memory.
 
-mod board;
+mod gateway_links;
 mod machine;
-mod stay;
+mod world_run;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,20 +14,20 @@ use zonecast_protocol::{Space, ZoneKey};
 use zonecast_world::recording::Difference;
 use zonecast_world::{Rules, cluster};
 
-pub use self::board::Board;
+pub use self::gateway_links::GatewayLinks;
 pub use self::machine::Machine;
-use self::stay::{Exchange, Stay};
+use self::world_run::{Exchange, WorldRun};
 use super::{Setup, Sim, ms, open};
 
-/// How long a node stays a member after each beat.
+/// How long a node stays a member after each heartbeat.
 pub const LEASE: Duration = ms(2_500);
 
 pub struct Cluster {
     rules: Arc<Rules>,
-    pub ledger: MemoryClusterStore,
+    pub store: MemoryClusterStore,
     pub machines: Vec<Machine>,
     /// One for each gateway.
-    pub boards: Vec<Board>,
+    pub routers: Vec<GatewayLinks>,
     pub store_away_until: Duration,
     /// How many commits the store has refused from worlds that it had expelled.
     pub fenced: usize,
@@ -35,20 +35,20 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn new(setup: &Setup) -> Cluster {
-        let ((rules, realm), mut image) = (open(setup, &setup.disk).unwrap(), setup.disk.0.clone());
-        image.apply(Commit::new(realm.meta().clone()));
+        let ((rules, world), mut image) = (open(setup, &setup.disk).unwrap(), setup.disk.0.clone());
+        image.apply(Commit::new(world.meta().clone()));
         Cluster {
-            ledger: MemoryClusterStore::new(image, cluster::leases(&rules)),
+            store: MemoryClusterStore::new(image, cluster::leases(&rules)),
             rules,
             machines: (0..setup.worlds).map(Machine::new).collect(),
-            boards: (0..setup.gateways).map(|index| Board::new(index as u64)).collect(),
+            routers: (0..setup.gateways).map(|index| GatewayLinks::new(index as u64)).collect(),
             store_away_until: Duration::ZERO,
             fenced: 0,
         }
     }
 
     fn machine_of(&self, node: NodeId) -> Option<usize> {
-        self.machines.iter().position(|it| it.stay.as_ref().is_some_and(|it| it.node == node))
+        self.machines.iter().position(|it| it.run.as_ref().is_some_and(|it| it.id == node))
     }
 }
 
@@ -62,7 +62,7 @@ impl Sim {
     }
 
     pub fn cluster_state(&self) -> ClusterState {
-        self.cluster.as_ref().unwrap().ledger.cluster_state(self.now)
+        self.cluster.as_ref().unwrap().store.cluster_state(self.now)
     }
 
     /// The running machine that has a lease.
@@ -77,32 +77,33 @@ impl Sim {
     }
 
     /// Replays what every world has recorded, and returns how many ticks that was.
-    pub fn verify_tapes(&self) -> Result<usize, Difference> {
+    pub fn verify_recordings(&self) -> Result<usize, Difference> {
         let machines = self.cluster.iter().flat_map(|cluster| &cluster.machines);
-        let all = machines.map(|machine| &machine.tapes).chain([&self.tapes]);
-        all.map(|tapes| tapes.verify(self.setup.kinds)).sum()
+        let all = machines.map(|machine| &machine.recordings).chain([&self.recordings]);
+        all.map(|it| it.verify("test", &(self.setup.kinds)()).map_err(|it| it.1)).sum()
     }
 
     /// The machines in which an entity is running.
     pub fn hosts_of(&self, id: EntityId) -> Vec<usize> {
         let machines = self.cluster.as_ref().unwrap().machines.iter().zip(0..);
-        let has = |stay: &Stay| {
-            !stay.member.has_lapsed(self.now) && stay.world.entities().any(|it| it.id() == id)
+        let has = |run: &WorldRun| {
+            !run.inline.member.as_ref().unwrap().has_lapsed(self.now)
+                && run.inline.world.entities().any(|it| it.id() == id)
         };
-        machines.filter(|(it, _)| it.stay.as_ref().is_some_and(has)).map(|it| it.1).collect()
+        machines.filter(|(it, _)| it.run.as_ref().is_some_and(has)).map(|it| it.1).collect()
     }
 
     /// Whether a machine has a commit on its way to the store that saves an entity.
     pub fn is_committing(&self, index: usize, id: EntityId) -> bool {
-        let stay = self.cluster.as_ref().unwrap().machines[index].stay.as_ref().unwrap();
-        let Some((_, Exchange::Asked(job))) = &stay.exchange else { return false };
+        let run = self.cluster.as_ref().unwrap().machines[index].run.as_ref().unwrap();
+        let Some((_, Exchange::Asked(job))) = &run.exchange else { return false };
         job.commit.as_ref().is_some_and(|commit| commit.entities.contains_key(&id))
     }
 
     /// Starts the cluster afresh on a world that nothing has checked.
     pub fn replace_store(&mut self, image: Image) {
         self.crash_world();
-        self.cluster().ledger =
+        self.cluster().store =
             MemoryClusterStore::new(image, cluster::leases(&self.cluster().rules));
         self.run(ms(500));
         self.start_world().unwrap();
@@ -114,7 +115,7 @@ impl Sim {
         for _ in 0..20 {
             let before = self.cluster_state().leases;
             self.run(ms(2_000));
-            let is_running = |it: &Machine| it.is_up == it.stay.is_some();
+            let is_running = |it: &Machine| it.is_up == it.run.is_some();
             if self.cluster_state().leases == before
                 && before.keys().all(|&lease| self.holder(lease).is_some())
                 && self.cluster().machines.iter().all(is_running)
@@ -128,7 +129,7 @@ impl Sim {
     pub(super) fn step_cluster(&mut self) {
         let mut cluster = self.cluster.take().unwrap();
         (0..cluster.machines.len()).for_each(|index| cluster.step_machine(index, self));
-        (0..cluster.boards.len()).for_each(|index| cluster.step_board(index, self));
+        (0..cluster.routers.len()).for_each(|index| cluster.step_gateway_links(index, self));
         self.cluster = Some(cluster);
     }
 }

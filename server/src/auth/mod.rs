@@ -1,0 +1,13 @@
+//! Where a login's secret is checked: `password.rs` for a password, and `jwt/` for a JWT. The
+//! [`Authenticator`] runs both off the world's thread, and gives the world the result.
+//!
+//! The world's accounts then decide whether to let the player in. They also check the token that a client
+//! presents on every later connection, which takes only a hash.
+
+mod authenticator;
+mod jwt;
+mod password;
+
+pub(crate) use authenticator::{Authenticator, PendingLogin};
+pub(crate) use jwt::JwtSettings;
+pub(crate) use password::hash_password;

@@ -1,0 +1,150 @@
+//! Starts the actors for one run of a world. A world that runs alone has one run, for as long as its process
+//! lasts. In a cluster it starts another each time that it joins, and keeps only what the store has.
+
+use std::sync::{Arc, Weak};
+
+use actix::{Addr, AsyncContext, Context};
+use anyhow::anyhow;
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio_util::sync::CancellationToken;
+use zonecast_persistence::recording::{self, Recorder};
+use zonecast_persistence::{NodeSession, PersistenceActor, Store};
+use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::link::world_id;
+use zonecast_world::World;
+use zonecast_world::actors::{Halt, Inbox, Observer, ObserverId, SharedMember, WorldActor};
+
+use super::attachment::Attachments;
+use super::dispatcher::Dispatcher;
+use super::resources::Resources;
+use super::run_monitor::RunMonitor;
+use crate::game::observers;
+use crate::node::Node;
+
+const HUNG: &str =
+    "the world has stopped, with everything acknowledged saved, because the game hangs";
+/// The same as actix gives any actor.
+const MAILBOX_CAPACITY: usize = 16;
+
+/// A cluster's worlds, each with the address of its link port.
+pub(crate) type WorldAddresses = Vec<(NodeId, String)>;
+
+/// Where a run saves.
+pub(crate) enum Saving {
+    Alone(Arc<dyn Store>),
+    InCluster { session: Arc<NodeSession>, member: SharedMember, era: NodeId },
+}
+
+pub(crate) struct WorldRun {
+    pub epoch: u64,
+    /// What gateways know as the epoch.
+    pub(super) era: u64,
+    /// What gateways know the world by.
+    pub(super) world_id: u64,
+    /// In a cluster, all its worlds.
+    pub worlds: watch::Sender<WorldAddresses>,
+    pub dispatcher: Arc<Dispatcher>,
+    pub attachments: Attachments,
+    /// Cancelled once the run has been abandoned.
+    pub ended: CancellationToken,
+}
+
+impl WorldRun {
+    /// Starts `world` ticking. `is_rejoin` says that this process has had an earlier run.
+    pub(super) fn start(
+        resources: &Resources,
+        world: World,
+        saving: Saving,
+        is_rejoin: bool,
+    ) -> (WorldRun, RunMonitor) {
+        let Resources { rules, settings, .. } = resources;
+        let (epoch, world_id) = (world.meta().epoch, world_id(world.meta().seed));
+        let (era, member) = match &saving {
+            Saving::Alone(_) => (epoch, None),
+            Saving::InCluster { era, member, .. } => (era.0, Some(member.clone())),
+        };
+        let node = Node { is_clustered: member.is_some(), has_rooms: resources.rooms.is_some() };
+        let ((done, stopped), (fail, failures)) = (oneshot::channel(), mpsc::unbounded_channel());
+        let inbox = Inbox::default();
+
+        // The dispatcher and the actors need each other, so the actors' mailboxes are made first.
+        let (world_sender, world_mailbox) = actix::dev::channel::channel(MAILBOX_CAPACITY);
+        let persistence = Context::<PersistenceActor>::new();
+        let save: Observer = Arc::new(PersistenceActor::observer(persistence.address()));
+        let dispatcher = Arc::new_cyclic(|dispatcher: &Weak<Dispatcher>| {
+            let dispatcher = dispatcher.clone();
+            let on_room_outputs = move |outputs| {
+                _ = dispatcher.upgrade().map(|it| node.on_room_outputs(outputs, it.emit()))
+            };
+            Dispatcher {
+                node,
+                world: Addr::new(world_sender),
+                inbox: inbox.clone(),
+                persistence: Arc::downgrade(&save),
+                authenticator: resources.authenticator.clone(),
+                stats: resources.stats.clone(),
+                rooms: resources.rooms.as_ref().map(|it| it.start(epoch, on_room_outputs)),
+                member: member.clone(),
+                failures: fail.clone(),
+                gateways: Default::default(),
+                peers: Default::default(),
+            }
+        });
+
+        let for_store = dispatcher.clone();
+        let on_report = Box::new(move |report| node.on_store_report(report, for_store.emit()));
+        persistence.run(match saving {
+            Saving::Alone(store) => PersistenceActor::new(store, on_report),
+            Saving::InCluster { session, .. } => {
+                PersistenceActor::in_cluster(session, rules.rate().period(), on_report)
+            }
+        });
+
+        let recorder = settings.record_limit_bytes.map(|limit| {
+            let header = zonecast_world::recording::header(rules, epoch, zonecast_process::build());
+            recording::start(Recorder::new(recording::dir(&resources.data), limit, header))
+        });
+        let (recorder, recorder_done) = recorder.unzip();
+        let started = resources.observers.iter().map(|it| observers::start(it.clone(), is_rejoin));
+        let (mut observers, mut observers_done): (Vec<_>, Vec<_>) = started.unzip();
+        observers_done.extend(recorder_done);
+        observers.push(resources.meters.observer(inbox.clone()));
+        observers.push(resources.stats.clone().observer());
+        observers.extend(resources.services.clone().start(&world, inbox.clone()));
+        let for_world = dispatcher.clone();
+        observers.push(Arc::new(move |feed| {
+            let _keeps_persistence_alive = &save;
+            node.on_feed(feed, for_world.emit());
+        }));
+
+        let (threads, hang_limit) = (resources.zone_threads.clone(), settings.hang_limit);
+        resources.zone_threads[0].spawn_fn(move || {
+            // Gateways are numbered from 1 up, so these take the numbers from the top down.
+            let numbered = observers.into_iter().rev().zip((0..=u64::MAX).rev());
+            let actor = numbered
+                .fold(WorldActor::new(world, inbox, threads, done), |actor, (observer, id)| {
+                    actor.observed_by(ObserverId(id), observer)
+                })
+                .watched(hang_limit, move |hang| _ = fail.send(anyhow!("{hang}").context(HUNG)));
+            let actor = member.into_iter().fold(actor, WorldActor::paced_by);
+            let actor = recorder.into_iter().fold(actor, WorldActor::recorded_by);
+            Context::with_receiver(world_mailbox).run(actor);
+        });
+
+        let (world, ended) = (dispatcher.world.clone(), CancellationToken::new());
+        let rooms = dispatcher.rooms.as_ref().map(|it| it.host.clone());
+        let attachments = Attachments::new(dispatcher.clone(), ended.clone());
+        let worlds = Default::default();
+        (
+            WorldRun { epoch, era, world_id, worlds, dispatcher, attachments, ended },
+            RunMonitor { world, rooms, stopped, failures, observers_done },
+        )
+    }
+
+    /// Drops whatever is not saved, and ends the run's matches and links.
+    pub fn abandon(&self) {
+        self.ended.cancel();
+        self.dispatcher.world.do_send(Halt);
+        self.dispatcher.rooms.iter().for_each(|rooms| rooms.host.close());
+    }
+}

@@ -1,0 +1,120 @@
+//! Opens a saved world: reads it from its store, runs the game's migrations, and checks that it fits the game.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use zonecast_persistence::{Commit, SledStore, Store, StoreError};
+use zonecast_protocol::saved::{Entry, Meta};
+use zonecast_world::{
+    AccountPolicy, Mismatches, OpenError, Rules, Upgrade, Upgraded, World, WorldLoader,
+};
+
+use super::backups::Backups;
+
+/// How many migrated entities make one commit. A store takes memory for all of a commit at once.
+const MIGRATE_AT_ONCE: usize = 2_000;
+
+/// Opens the world in `data`, or makes one there, and begins its next epoch.
+pub(crate) async fn open_world(
+    rules: &Arc<Rules>,
+    policy: AccountPolicy,
+    data: &Path,
+    backups: &Backups,
+    on_new_world: impl FnOnce(),
+) -> Result<(Arc<dyn Store>, World)> {
+    let store = match SledStore::open_existing(data) {
+        Err(StoreError::Missing { .. }) => {
+            backups.check_unused(
+                data,
+                (data.display(), "If it is in a cluster's database, give --store"),
+            )?;
+            SledStore::open(data)
+        }
+        opened => opened,
+    }?;
+    let is_new = store.cut().next().is_none();
+    let loader = load_world(rules.clone(), &store, backups).await;
+    let loader = loader.with_context(|| format!("cannot run the world in {}", data.display()))?;
+    let world = loader.with_policy(policy).finish();
+    store.commit(Commit::new(world.meta().clone())).await?;
+    if is_new {
+        on_new_world();
+    }
+    Ok((Arc::new(store), world))
+}
+
+/// Goes through the whole store, so that the error names everything that does not fit the game.
+pub(crate) fn check_entries(
+    store: &dyn Store,
+    mut check: impl FnMut(Entry) -> Result<(), OpenError>,
+) -> Result<()> {
+    let mut mismatches = Mismatches::default();
+    for entry in store.cut() {
+        mismatches.note(check(entry?))?;
+    }
+    Ok(mismatches.finish()?)
+}
+
+/// Migrates the saved world if it needs that, and reads it.
+pub(crate) async fn load_world(
+    rules: Arc<Rules>,
+    store: &dyn Store,
+    backups: &Backups,
+) -> Result<WorldLoader> {
+    if let Some(Entry::Meta(meta)) = store.cut().next().transpose()?
+        && let Some(upgrade) = Upgrade::needed(&rules, &meta)?
+    {
+        migrate(&upgrade, meta, store, backups).await?;
+    }
+    let mut loader = WorldLoader::new(rules, getrandom::u64()?);
+    check_entries(store, |entry| loader.add(entry))?;
+    Ok(loader)
+}
+
+/// Changes nothing until all of it is known to work. If it is cut short, the next start finishes it.
+async fn migrate(
+    upgrade: &Upgrade<'_>,
+    meta: Meta,
+    store: &dyn Store,
+    backups: &Backups,
+) -> Result<()> {
+    let (from, to, mut has_begun) = (meta.version, upgrade.version(), false);
+    check_entries(store, |entry| {
+        has_begun |= matches!(&entry, Entry::Entity(record) if record.version > from);
+        upgrade.entry(entry).map(drop)
+    })?;
+    // A snapshot of a world that is half migrated would be no way back.
+    let before = (!has_begun).then(|| backups.keep(&format!("before-migration-{to}"), store));
+    let before = before.transpose()?;
+    tracing::info!(
+        from,
+        to,
+        before = before.as_deref().and_then(Path::to_str),
+        "migrating the saved world"
+    );
+
+    let (mut next, mut last) = (Commit::new(meta.clone()), Commit::new(meta.clone()));
+    let (mut kept, mut deleted) = (0, 0);
+    for entry in store.cut() {
+        match upgrade.entry(entry?)? {
+            Upgraded::Unchanged => {}
+            Upgraded::Meta(meta) => last.meta = meta,
+            Upgraded::Envelope(id, envelope) => _ = last.envelopes.insert(id, envelope),
+            Upgraded::Entity(id, record) => {
+                *(if record.is_some() { &mut kept } else { &mut deleted }) += 1;
+                next.entities.insert(id, record);
+            }
+        }
+        if next.entities.len() == MIGRATE_AT_ONCE {
+            store.commit(std::mem::replace(&mut next, Commit::new(meta.clone()))).await?;
+        }
+    }
+    let envelopes_dropped = last.envelopes.values().filter(|envelope| envelope.is_none()).count();
+    store.commit(Commit { entities: next.entities, ..last }).await?;
+    tracing::info!(entities = kept, deleted, envelopes_dropped, "the saved world is migrated");
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,175 @@
+//! One run of a simulated world in its cluster: the real `Node`, with simulated links.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use zonecast::Tick;
+use zonecast_persistence::{Job, Report};
+use zonecast_protocol::changes::Feed;
+use zonecast_protocol::cluster::{Load, Membership, NodeId};
+use zonecast_protocol::link::{ToGateway, ToWorld, WorldInfo};
+use zonecast_protocol::{GatewayId, Raw, pack};
+use zonecast_server::node::GatewayLink;
+use zonecast_testing::inline::{InlineNode, Recordings};
+use zonecast_world::cluster::Member;
+use zonecast_world::{Rules, TickInput, World, WorldInput};
+
+use super::super::world::{lobby_config, sabotage_inputs};
+use super::super::{Pipe, Sim};
+use super::LEASE;
+
+/// A job on its way to the store, or the store's reports on their way back.
+pub enum Exchange {
+    Asked(Job),
+    Answered(Vec<Report>),
+}
+
+/// A link from a gateway.
+pub struct Link {
+    pub up: Pipe<ToWorld>,
+    pub down: Pipe<Vec<u8>>,
+    state: GatewayLink,
+}
+
+pub struct WorldRun {
+    pub id: NodeId,
+    pub inline: InlineNode,
+    /// With when it gets one step further.
+    pub exchange: Option<(Duration, Exchange)>,
+    fetch_at: Option<Duration>,
+    pub world_info: Arc<WorldInfo>,
+    pub last_heartbeat: Duration,
+    pub worlds: Vec<NodeId>,
+    pub load: Load,
+    pub peers: BTreeMap<NodeId, Pipe<Raw>>,
+    pub links: BTreeMap<GatewayId, Link>,
+    pub is_stopping: bool,
+    last_tick: Option<Tick>,
+    durable: Tick,
+}
+
+impl WorldRun {
+    pub fn new(
+        rules: &Arc<Rules>,
+        membership: &Membership,
+        recordings: &mut Recordings,
+        sim: &Sim,
+    ) -> WorldRun {
+        let (id, setup) = (membership.node, &sim.setup);
+        let mut world = World::join_cluster(rules.clone(), membership, Default::default());
+        setup.keyframe_ticks.inspect(|&ticks| recordings.start(rules, &mut world, ticks));
+        let member = Member::new(membership, rules.rate(), LEASE, sim.now);
+        WorldRun {
+            id,
+            inline: InlineNode::in_cluster(world, lobby_config(setup, id.0), member),
+            exchange: None,
+            fetch_at: None,
+            world_info: rules.world_info(membership.era.0, setup.netcode, Arc::default()).into(),
+            last_heartbeat: sim.now,
+            worlds: Vec::new(),
+            load: Load::default(),
+            peers: BTreeMap::new(),
+            links: BTreeMap::new(),
+            is_stopping: false,
+            last_tick: None,
+            durable: Tick(0),
+        }
+    }
+
+    pub fn member(&mut self) -> &mut Member {
+        self.inline.member.as_mut().unwrap()
+    }
+
+    pub fn tick(&mut self) -> Tick {
+        self.inline.world.world_mut().meta().tick
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        self.last_tick == Some(self.durable)
+    }
+
+    pub fn attach(&mut self, gateway: GatewayId, sim: &Sim) {
+        let (up, down) = (Pipe::new(sim.setup.link), Pipe::new(sim.setup.link));
+        let state = self.inline.node.new_gateway_link(gateway);
+        self.links.insert(gateway, Link { up, down, state });
+        self.inline.node.on_gateway_attached(gateway, self.inline.emit(sim.now));
+    }
+
+    pub fn detach(&mut self, gateway: GatewayId, now: Duration) {
+        if self.links.remove(&gateway).is_some() {
+            self.inline.node.on_gateway_lost(gateway, self.inline.emit(now));
+        }
+    }
+
+    pub fn step(&mut self, recordings: &mut Recordings, sim: &mut Sim) {
+        let now = sim.now;
+        for link in self.links.values_mut() {
+            while let Some(message) = link.up.pop(now) {
+                self.inline.node.on_link_message(&mut link.state, message, self.inline.emit(now));
+            }
+        }
+        while self.is_tick_due(now) {
+            self.run_tick(recordings, sim);
+        }
+        if self.fetch_at.take_if(|due| now >= *due).is_some() {
+            self.inline.journal.ask_for_fetch();
+        }
+        self.inline.run_rooms(now);
+        self.send_outbox(sim);
+    }
+
+    fn is_tick_due(&mut self, now: Duration) -> bool {
+        let next = self.tick() + 1;
+        now >= self.member().due(next) && !self.member().has_lapsed(now) && self.last_tick.is_none()
+    }
+
+    fn run_tick(&mut self, recordings: &mut Recordings, sim: &mut Sim) {
+        let (now, last) = (sim.now, self.tick());
+        let first = self.member().inputs(last, now);
+        let skipped =
+            if let [WorldInput::Tick(TickInput::Skip(ticks)), ..] = first[..] { ticks } else { 0 };
+        self.inline.inputs.splice(..0, first);
+        self.inline.inputs.extend(self.is_stopping.then_some(WorldInput::Tick(TickInput::Stop)));
+        let tick = last + 1 + skipped;
+        self.last_tick = self.is_stopping.then_some(tick);
+        self.fetch_at = Some(now + self.world_info.rate.period() / 2);
+        sabotage_inputs(&mut self.inline, &sim.setup);
+        let timing = self.member().timing(tick, now);
+        self.inline.tick(timing, now);
+        self.send_outbox(sim);
+        recordings.add_tick(self.inline.world.world_mut());
+    }
+
+    /// Puts what the node has sent onto its links.
+    pub fn send_outbox(&mut self, sim: &mut Sim) {
+        let outbox = std::mem::take(&mut self.inline.outbox);
+        for (feed, gateways) in outbox.feed {
+            sim.truth.observe(&feed);
+            for gateway in gateways {
+                let link = self.links.get_mut(&gateway).unwrap();
+                for message in link.state.messages_for(&feed, &self.world_info.maps) {
+                    link.down.push(pack::encode_compact(&message), sim.now, &mut sim.random);
+                }
+            }
+            match feed {
+                Feed::End(end) => self.load = end.cluster_changes.as_ref().unwrap().load,
+                Feed::Durable(tick) => self.durable = tick,
+                Feed::Zone(_) => {}
+            }
+        }
+        for (peer, update) in outbox.peer_updates {
+            if let Some(pipe) = self.peers.get_mut(&peer) {
+                pipe.push(update, sim.now, &mut sim.random);
+            }
+        }
+        for (gateway, messages) in outbox.room_messages {
+            let Some(link) = self.links.get_mut(&gateway) else { continue };
+            for message in messages {
+                let message = pack::encode_compact(&ToGateway::Rooms(vec![message]));
+                link.down.push(message, sim.now, &mut sim.random);
+            }
+        }
+        sim.matches.extend(outbox.matches);
+    }
+}

@@ -1,0 +1,8 @@
+//! A world's process with no threads, clock or files. [`TestWorld`](crate::TestWorld) and the engine's own
+//! simulators are built on it. It is not part of a game's API.
+
+mod node;
+mod recordings;
+
+pub use node::{InlineNode, Outbox, open_world};
+pub use recordings::Recordings;

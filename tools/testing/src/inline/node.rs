@@ -1,0 +1,155 @@
+//! Carries out a [`Node`]'s effects in a plain loop, as a real server does with actors. The caller supplies
+//! the clock, the disk and the network.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use zonecast_persistence::{Commit, Image, Job, Journal, Report};
+use zonecast_protocol::changes::{Feed, Timing};
+use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::room::recording::Recording;
+use zonecast_protocol::{GatewayId, Raw, SessionId};
+use zonecast_rooms::{InlineRoomHost, LobbyConfig};
+use zonecast_server::node::{Effect, Node};
+use zonecast_world::cluster::Member;
+use zonecast_world::{
+    AccountInput, InlineWorld, OpenError, Rules, World, WorldInput, WorldLoader, ZoneInput,
+};
+
+/// Opens the world that is saved in `disk`, or makes one from `seed`.
+pub fn open_world(rules: Arc<Rules>, seed: u64, disk: &Image) -> Result<World, OpenError> {
+    let mut loader = WorldLoader::new(rules, seed);
+    disk.entries().try_for_each(|entry| loader.add(entry))?;
+    Ok(loader.finish())
+}
+
+/// What has left an [`InlineNode`], for the caller's network to carry.
+#[derive(Default)]
+pub struct Outbox {
+    /// Everything that the world has published, each item with the gateways that get it.
+    pub feed: Vec<(Feed, Vec<GatewayId>)>,
+    /// For other worlds of the cluster.
+    pub peer_updates: Vec<(NodeId, Raw)>,
+    /// The rooms' messages for each gateway's sessions.
+    pub room_messages: Vec<(GatewayId, Vec<(SessionId, Raw)>)>,
+    /// The matches that have ended.
+    pub matches: Vec<Recording>,
+    /// The messages with which rooms' rules have panicked.
+    pub room_panics: Vec<String>,
+}
+
+/// A world with its journal and rooms, wired together by the real [`Node`].
+pub struct InlineNode {
+    /// The routing.
+    pub node: Node,
+    /// The world.
+    pub world: InlineWorld,
+    /// What enters the world on its next tick.
+    pub inputs: Vec<WorldInput>,
+    /// The caller takes its jobs, and decides how long each takes.
+    pub journal: Journal,
+    /// `None` if the world runs alone.
+    pub member: Option<Member>,
+    /// The caller empties it.
+    pub outbox: Outbox,
+    rooms: InlineRoomHost,
+    /// Each with whether a tick has begun since it subscribed. Until then it is sent nothing.
+    subscribers: BTreeMap<GatewayId, bool>,
+}
+
+impl InlineNode {
+    /// For a world that runs alone, and has been opened from `disk`. This saves its new epoch there.
+    pub fn alone(world: World, lobby: LobbyConfig, disk: &mut Image) -> InlineNode {
+        disk.apply(Commit::new(world.meta().clone()));
+        InlineNode::new(world, lobby, Journal::new(disk.envelopes.keys().copied().collect()), None)
+    }
+
+    /// For a world that has joined a cluster.
+    pub fn in_cluster(world: World, lobby: LobbyConfig, member: Member) -> InlineNode {
+        InlineNode::new(world, lobby, Journal::shared(), Some(member))
+    }
+
+    fn new(world: World, lobby: LobbyConfig, journal: Journal, member: Option<Member>) -> Self {
+        let node = Node { is_clustered: member.is_some(), has_rooms: !lobby.rooms.is_empty() };
+        let (world, rooms) = (InlineWorld::new(world), InlineRoomHost::new(lobby));
+        let (inputs, outbox, subscribers) = Default::default();
+        InlineNode { node, world, inputs, journal, member, outbox, rooms, subscribers }
+    }
+
+    /// What to pass as `emit` to the [`Node`]'s methods.
+    pub fn emit(&mut self, now: Duration) -> impl FnMut(Effect) {
+        move |effect| self.perform(effect, now)
+    }
+
+    /// Runs one tick on the waiting inputs.
+    pub fn tick(&mut self, timing: Timing, now: Duration) {
+        for feed in self.world.tick(self.inputs.drain(..), timing) {
+            self.publish(feed, now);
+        }
+    }
+
+    /// Lets the rooms do what is due.
+    pub fn run_rooms(&mut self, now: Duration) {
+        let outputs = self.rooms.wake(now);
+        self.node.on_room_outputs(outputs, self.emit(now));
+    }
+
+    /// Takes a report from the store.
+    pub fn report(&mut self, report: Report, now: Duration) {
+        self.node.on_store_report(report, self.emit(now));
+    }
+
+    /// Carries out the journal's job on the disk of a world that runs alone.
+    pub fn finish_job(&mut self, Job { loads, commit }: Job, disk: &mut Image, now: Duration) {
+        loads.iter().for_each(|id| self.report(Report::Loaded(disk.entities[id].clone()), now));
+        if let Some(commit) = commit {
+            let tick = commit.meta.tick;
+            disk.apply(commit);
+            self.report(Report::Durable(tick), now);
+        }
+        self.journal.finish_job();
+    }
+
+    fn publish(&mut self, feed: Feed, now: Duration) {
+        if !matches!(feed, Feed::Durable(_)) {
+            self.subscribers.values_mut().for_each(|has_begun| *has_begun = true);
+        }
+        let gateways = self.subscribers.iter().filter(|it| *it.1).map(|it| *it.0).collect();
+        self.outbox.feed.push((feed.clone(), gateways));
+        self.node.on_feed(feed, self.emit(now));
+    }
+
+    fn perform(&mut self, effect: Effect, now: Duration) {
+        match effect {
+            Effect::World(input) => self.inputs.push(input),
+            // No password or JWT is checked here, so the world is told that none has been proved.
+            Effect::Authenticate(session, request) => {
+                let input = AccountInput::Verified(session, request, Ok(Box::default()));
+                self.inputs.push(WorldInput::Account(input));
+            }
+            Effect::Save(feed) => {
+                let unsaved = self.journal.observe(feed).expect("it asks only for what it saved");
+                unsaved.into_iter().for_each(|record| self.report(Report::Loaded(record), now));
+            }
+            Effect::PublishDurable(tick) => self.publish(Feed::Durable(tick), now),
+            Effect::Fail(error) => panic!("{error}"),
+            Effect::Subscribe(gateway) => {
+                self.subscribers.insert(gateway, false);
+                self.inputs.push(WorldInput::Zone(ZoneInput::PublishAll));
+            }
+            Effect::Unsubscribe(gateway) => _ = self.subscribers.remove(&gateway),
+            Effect::Lobby(input) => self.rooms.apply_input(input, now),
+            Effect::SendRoomMessages(to, messages) => {
+                self.outbox.room_messages.push((to, messages))
+            }
+            Effect::RecordMatch(recording) => self.outbox.matches.push(*recording),
+            Effect::RoomPanicked(cause) => self.outbox.room_panics.push(cause),
+            Effect::ClusterMember(delivery) => {
+                self.member.as_mut().expect("only a cluster's store delivers").receive(*delivery)
+            }
+            Effect::SendToPeer(peer, update) => self.outbox.peer_updates.push((peer, update)),
+            Effect::GatewayStatus(..) | Effect::RoomsOpen(_) => {}
+        }
+    }
+}
