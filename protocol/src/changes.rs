@@ -194,11 +194,11 @@ pub enum Private {
         /// How many times the character has changed worlds during this login.
         hop: u64,
         /// How many of its numbered requests have been taken. On a new hop, the rest are to be sent again.
-        heard: u64,
+        taken: u64,
     },
     /// In a cluster: this is the last that this world has to say on this hop. The character is on its way
     /// to this zone, in another world.
-    Abroad(ZoneKey),
+    HandedOff(ZoneKey),
     /// In a cluster, from a gateway's router to its workers, and never from a world: this login's updates
     /// up to the end of this tick is on disk. Each world has a disk of its own pace, so no one tick says it for all.
     Saved(Tick),

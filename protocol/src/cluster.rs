@@ -55,7 +55,7 @@ impl LeaseId {
 
     /// The lease that a message belongs to. With `None`, it goes wherever its recipient does.
     pub fn of_envelope(envelope: &Envelope) -> Option<LeaseId> {
-        match (envelope.topic, envelope.leg) {
+        match (envelope.topic, envelope.stage) {
             (Topic::Room, _) => Some(LeaseId::ROOMS),
             (Topic::Service, _) | (_, MailStage::Undelivered) => Some(LeaseId::GLOBAL_SHARD),
             _ => None,

@@ -115,9 +115,9 @@ fn a_ban_ends_when_it_says() {
 #[test]
 fn an_expired_token_starts_no_connection_but_ends_none() {
     let (mut setup, token) = (Setup::default(), Secret::from("from a JWT"));
-    let passes = vec![AccountToken { token: token.hash(), until: Some(1_000) }];
+    let tokens = vec![AccountToken { token: token.hash(), until: Some(1_000) }];
     let account =
-        Account { identity: Identity::Jwt { subject: "7".into() }, passes, ..Account::default() };
+        Account { identity: Identity::Jwt { subject: "7".into() }, tokens, ..Account::default() };
     setup.disk.accounts.insert(AccountId(1), account);
     let mut sim = Sim::new(setup);
     let ada = sim.log_in(Options::token(&token.0));

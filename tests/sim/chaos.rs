@@ -201,7 +201,7 @@ impl Scenario {
             .disk
             .envelopes
             .values()
-            .filter(|envelope| envelope.leg != MailStage::Prompt)
+            .filter(|envelope| envelope.stage != MailStage::Prompt)
             .count();
         if saved != expected || envelopes > 0 {
             return Err(format!("the disk has {saved:?}, but the replies add up to {expected:?}"));

@@ -138,7 +138,7 @@ fn a_full_mailbox_still_takes_a_friends_gift_a_payout_and_returned_mail() {
     sim.inputs().extend(vec![WorldInput::Mail(MailInput::Send(id, Raw::of(&Act::Gain(1)))); 50]);
     sim.run(seconds(2));
     let waiting =
-        sim.disk.envelopes.values().filter(|it| it.to == id && it.leg != MailStage::Undelivered);
+        sim.disk.envelopes.values().filter(|it| it.to == id && it.stage != MailStage::Undelivered);
     assert_eq!((waiting.count(), sim.disk.envelopes.len()), (1024 + 52, 1024 + 52));
 
     let bo = sim.twin(bo);

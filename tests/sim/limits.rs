@@ -33,7 +33,7 @@ fn a_timer_that_fails_is_saved_for_the_operator() {
     sim.order(ada, Act::Refuse.after(100));
     sim.run(seconds(2));
     assert_eq!(
-        sim.disk.envelopes.values().map(|envelope| envelope.leg).collect::<Vec<_>>(),
+        sim.disk.envelopes.values().map(|envelope| envelope.stage).collect::<Vec<_>>(),
         [MailStage::Undelivered]
     );
 }

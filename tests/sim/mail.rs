@@ -46,7 +46,7 @@ fn mail_that_neither_end_takes_is_saved_for_the_operator() {
     sim.restart_world();
     sim.run(seconds(2));
     assert_eq!(
-        sim.disk.envelopes.values().map(|envelope| envelope.leg).collect::<Vec<_>>(),
+        sim.disk.envelopes.values().map(|envelope| envelope.stage).collect::<Vec<_>>(),
         [MailStage::Undelivered]
     );
 }

@@ -192,9 +192,9 @@ async fn undelivered_mail_is_listed_and_is_resent_or_discarded_once() {
     let mut entries: Vec<_> = saved.map(Result::unwrap).collect();
     let envelope = |amount: u64| {
         let mail = Raw::of(&json!({ "gold": { "amount": amount, "giver": null } }));
-        let (from, to, leg, topic) =
+        let (from, to, stage, topic) =
             (EntityId(901), EntityId(902), MailStage::Undelivered, Topic::Game);
-        Entry::Envelope(EnvelopeId(amount), Envelope { from, to, leg, topic, mail })
+        Entry::Envelope(EnvelopeId(amount), Envelope { from, to, stage, topic, mail })
     };
     entries.splice(1..1, [envelope(50), envelope(60)]);
     snapshot::write(

@@ -131,7 +131,7 @@ fn deliver(view: &mut View, update: Private) {
         | Private::Closed(_)
         | Private::Profile { .. }
         | Private::Located { .. }
-        | Private::Abroad(_)
+        | Private::HandedOff(_)
         | Private::Saved(_) => unreachable!("these never reach a view"),
     }
 }

@@ -86,14 +86,14 @@ impl CharacterTracker {
         match update {
             // The answer to an account request is all that there is of its session.
             Private::Attached { .. } | Private::Profile { .. } => entry.hop = Some(0),
-            Private::Located { zone, hop, heard } => {
+            Private::Located { zone, hop, taken } => {
                 entry.hop = Some(hop);
                 if entry.hop >= latest {
                     self.location = Some(Location { hop, world: Some(node), zone });
                 }
-                arrival = (entry.hop > latest).then_some(heard);
+                arrival = (entry.hop > latest).then_some(taken);
             }
-            Private::Abroad(zone) => {
+            Private::HandedOff(zone) => {
                 entry.is_over = true;
                 if let Some(hop) = entry.hop.filter(|_| entry.hop >= latest) {
                     self.location = Some(Location { hop, world: None, zone });
@@ -111,7 +111,7 @@ impl CharacterTracker {
         let index = self.hops.iter().position(|entry| entry.hop == Some(hop))?;
         let entry = &mut self.hops[index];
         let (node, (tick, update)) = (entry.node, entry.buffered.pop_front()?);
-        if let Private::Abroad(_) = update {
+        if let Private::HandedOff(_) = update {
             self.hops.remove(index);
             self.delivering += 1;
         }

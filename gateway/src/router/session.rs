@@ -113,7 +113,7 @@ impl Session {
     pub fn forward_updates(&mut self, id: SessionId, merger: &mut TickMerger, now: Duration) {
         while let Some((source, update)) = self.tracker.next() {
             match update {
-                Private::Located { .. } | Private::Abroad(_) => {
+                Private::Located { .. } | Private::HandedOff(_) => {
                     (self.asked, self.deadline) = (None, Some(now + LOCATE_TIMEOUT));
                     continue;
                 }

@@ -105,7 +105,7 @@ impl Sessions {
             links.merger.push_private(id, update);
             return self.end(id, links);
         }
-        let has_moved = matches!(update, Private::Located { .. } | Private::Abroad(_));
+        let has_moved = matches!(update, Private::Located { .. } | Private::HandedOff(_));
         let taken = session.tracker.receive(node, tick, update);
         if let Some(zone) = session.tracker.zone().filter(|_| has_moved) {
             watches.need(zone, now);

@@ -29,7 +29,8 @@ struct EntityRow<'a> {
 struct Mail {
     id: EnvelopeId,
     from: EntityId,
-    leg: MailStage,
+    #[serde(rename = "leg")]
+    stage: MailStage,
     mail: Value,
 }
 
@@ -77,8 +78,8 @@ pub fn export(path: &Path, out: impl Write, progress: Progress) -> Result<Summar
 }
 
 fn describe(envelopes: Vec<(EnvelopeId, Envelope)>) -> Result<Vec<Mail>, rmpv::decode::Error> {
-    let describe = |(id, Envelope { from, leg, mail, .. })| {
-        unpack(&mail).map(|mail| Mail { id, from, leg, mail })
+    let describe = |(id, Envelope { from, stage, mail, .. })| {
+        unpack(&mail).map(|mail| Mail { id, from, stage, mail })
     };
     envelopes.into_iter().map(describe).collect()
 }

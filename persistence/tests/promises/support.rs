@@ -56,7 +56,7 @@ pub fn envelope(to: u64, gold: u64) -> Envelope {
     Envelope {
         from: EntityId(1),
         to: EntityId(to),
-        leg: MailStage::Outward,
+        stage: MailStage::Outward,
         topic: Topic::Game,
         mail: Raw::of(&gold),
     }

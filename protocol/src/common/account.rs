@@ -182,7 +182,8 @@ pub struct Account {
     /// How its player gets a token.
     pub identity: Identity,
     /// The tokens that work, oldest first.
-    pub passes: Vec<AccountToken>,
+    #[serde(rename = "passes")]
+    pub tokens: Vec<AccountToken>,
     /// The keys of its characters, oldest first.
     pub characters: Vec<TokenHash>,
     /// Stops it from logging in.

@@ -198,9 +198,11 @@ pub enum Topic {
     /// The engine's, about a trade.
     Trade,
     /// The timer at which an entity that waits to be spawned appears.
-    Birth,
+    #[serde(rename = "birth")]
+    Spawn,
     /// A player has come near, or with `false`, has gone.
-    Notice,
+    #[serde(rename = "notice")]
+    Proximity,
     /// A [`Request`] that an outside service has yet to answer.
     Service,
     /// A [`Ticket`](crate::room::Ticket) that the rooms have yet to answer.
@@ -265,7 +267,8 @@ pub struct Envelope {
     /// Where it is going.
     pub to: EntityId,
     /// How far it has got.
-    pub leg: MailStage,
+    #[serde(rename = "leg")]
+    pub stage: MailStage,
     /// Who reads it.
     pub topic: Topic,
     /// The mail.

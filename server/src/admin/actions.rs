@@ -198,7 +198,7 @@ pub(super) async fn resend_mail(request: &AdminRequest, host: &Host) -> Result<V
         "there is no entity {to} to send it to"
     );
     request.audit("resent a letter", json!({ "to": to, "mail": contents }));
-    let again = Envelope { from: envelope.to, to, leg: MailStage::Outward, ..envelope };
+    let again = Envelope { from: envelope.to, to, stage: MailStage::Outward, ..envelope };
     submit(WorldInput::Mail(MailInput::Settle(id, Some(Box::new(again)))), host).await
 }
 

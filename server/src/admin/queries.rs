@@ -246,7 +246,7 @@ pub(super) async fn load_undelivered(
         for entry in cut {
             match entry? {
                 _ if envelopes.len() == most => break,
-                Entry::Envelope(id, it) if it.leg == MailStage::Undelivered && id >= from => {
+                Entry::Envelope(id, it) if it.stage == MailStage::Undelivered && id >= from => {
                     envelopes.push((id, it))
                 }
                 Entry::Meta(_) | Entry::Envelope(..) => {}

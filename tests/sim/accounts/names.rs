@@ -133,8 +133,8 @@ fn a_name_stays_taken_when_the_accounts_pass_to_another_world() {
 fn logins_that_give_no_name_each_get_a_free_one() {
     let (mut setup, token, long) = (talkers(), Secret::from("an account's"), "x".repeat(24));
     let identity = Identity::Password { name: long.clone(), hash: Secret::default() };
-    let passes = vec![AccountToken { token: token.hash(), until: None }];
-    setup.disk.accounts.insert(AccountId(1), Account { identity, passes, ..Account::default() });
+    let tokens = vec![AccountToken { token: token.hash(), until: None }];
+    setup.disk.accounts.insert(AccountId(1), Account { identity, tokens, ..Account::default() });
     let mut sim = Sim::new(setup);
     let mut all = Vec::from_iter((0..40).map(|_| sim.arrive(Session::new(Options::default()))));
     all.extend([Options::guest(long), Options::token(&token.0)].map(|it| sim.log_in(it)));

@@ -32,8 +32,8 @@ fn mail(topic: Topic, mail: &Raw) -> Value {
             Err(_) => to_json(mail),
         },
         Topic::Trade => json!({ "trade": to_json(mail) }),
-        Topic::Birth => json!("birth"),
-        Topic::Notice => json!({ "near": to_json(mail) }),
+        Topic::Spawn => json!("birth"),
+        Topic::Proximity => json!({ "near": to_json(mail) }),
     }
 }
 

@@ -35,7 +35,7 @@ pub(super) fn apply_auth_request(
         true => issue_token(tx, &auth, secrets)?,
         false => manage_account(tx, &auth, secrets)?,
     };
-    let took_token = account.passes.iter().any(|issued| issued.token == auth.fresh);
+    let took_token = account.tokens.iter().any(|issued| issued.token == auth.fresh);
     let profile = account.profile(|key| tx.roster.peek(key));
     tx.private.push((session, Private::Profile { profile, took_token }));
     Ok(())
@@ -75,11 +75,11 @@ fn issue_token(
     tx.check_ban(&account)?;
     // A guest's own token goes on, so that its connection does, and logging out ends that too.
     let was_guest = id.is_none_or(|id| tx.accounts.all[&id].identity == Identity::Guest);
-    if let Some(issued) = account.passes.first_mut().filter(|_| was_guest) {
+    if let Some(issued) = account.tokens.first_mut().filter(|_| was_guest) {
         issued.until = until;
     } else {
-        account.passes.drain(..account.passes.len().saturating_sub(MAX_TOKENS - 1));
-        account.passes.push(AccountToken { token: auth.fresh, until });
+        account.tokens.drain(..account.tokens.len().saturating_sub(MAX_TOKENS - 1));
+        account.tokens.push(AccountToken { token: auth.fresh, until });
     }
     tx.accounts.store((id, account.clone()));
     Ok(account)
@@ -113,7 +113,7 @@ fn manage_account(
             return Err(not_allowed("a guest could not log in again; register or delete it"));
         }
         Verb::LogOut => {
-            account.passes.retain(|issued| issued.token != token);
+            account.tokens.retain(|issued| issued.token != token);
             tx.disconnect(&account, &Close::new(Close::RECHECK, "a token has logged out"));
         }
         Verb::ChangePassword => {

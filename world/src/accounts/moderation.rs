@@ -53,6 +53,6 @@ pub(super) fn drop_spent_bans(tx: &mut Transaction) {
 }
 
 fn is_spent(tx: &Transaction, account: &Account) -> bool {
-    let is_deleted = account.identity == Identity::Guest && account.passes.is_empty();
+    let is_deleted = account.identity == Identity::Guest && account.tokens.is_empty();
     is_deleted && !account.ban.as_ref().is_some_and(|ban| ban.holds(tx.now))
 }

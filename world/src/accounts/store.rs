@@ -89,7 +89,7 @@ impl Accounts {
         if let Identity::Password { name, .. } = &account.identity {
             self.taken.add(name);
         }
-        self.by_token.extend(account.passes.iter().map(|issued| (issued.token, id)));
+        self.by_token.extend(account.tokens.iter().map(|issued| (issued.token, id)));
         self.by_character.extend(account.characters.iter().map(|&key| (key, id)));
         self.sanctioned.extend((account.ban.is_some() || account.mute.is_some()).then_some(id));
         self.all.insert(id, account);
@@ -111,7 +111,7 @@ impl Accounts {
         if let Identity::Password { name, .. } = &account.identity {
             self.taken.remove(name);
         }
-        account.passes.iter().for_each(|issued| _ = self.by_token.remove(&issued.token));
+        account.tokens.iter().for_each(|issued| _ = self.by_token.remove(&issued.token));
         account.characters.iter().for_each(|key| _ = self.by_character.remove(key));
         self.sanctioned.remove(&id);
         self.changed.insert(id);
@@ -154,8 +154,8 @@ impl Accounts {
     /// The account of the character that has this key. A guest's is made up on the spot.
     pub fn of_character(&self, key: TokenHash) -> AccountEntry {
         self.get(self.by_character.get(&key)).unwrap_or_else(|| {
-            let passes = vec![AccountToken { token: key, until: None }];
-            (None, Account { passes, characters: vec![key], ..Account::default() })
+            let tokens = vec![AccountToken { token: key, until: None }];
+            (None, Account { tokens, characters: vec![key], ..Account::default() })
         })
     }
 

@@ -91,7 +91,7 @@ impl<'a> Transaction<'a> {
         let has_ended = |issued: &AccountToken| {
             issued.token == token && issued.until.is_some_and(|at| self.now >= at)
         };
-        if !is_repeat && account.passes.iter().any(has_ended) {
+        if !is_repeat && account.tokens.iter().any(has_ended) {
             return Err(unknown_token("this token has expired; log in again"));
         }
         self.check_ban(&account)?;
@@ -146,7 +146,7 @@ impl<'a> Transaction<'a> {
     pub fn set_password(&mut self, account: &mut Account, new: Secret, kept: Option<TokenHash>) {
         if let Identity::Password { hash, .. } = &mut account.identity {
             *hash = new;
-            account.passes.retain(|issued| Some(issued.token) == kept);
+            account.tokens.retain(|issued| Some(issued.token) == kept);
             self.disconnect(account, &Close::new(Close::RECHECK, "the password has changed"));
         }
     }

@@ -38,8 +38,10 @@ impl fmt::Display for Hang {
             (EntityInput::Command(_, command), _) => ("on_command", Some(command.name.clone())),
             (_, Some((Topic::Game, mail, false))) => ("on_mail", variant(mail)),
             (_, Some((Topic::Game, mail, true))) => ("on_returned", variant(mail)),
-            (_, Some((Topic::Notice, mail, _))) if mail.decode() == Ok(true) => ("on_near", None),
-            (_, Some((Topic::Notice, ..))) => ("on_far", None),
+            (_, Some((Topic::Proximity, mail, _))) if mail.decode() == Ok(true) => {
+                ("on_near", None)
+            }
+            (_, Some((Topic::Proximity, ..))) => ("on_far", None),
             (_, Some((Topic::Trade, ..))) => ("Trader", None),
             _ => ("on_spawn", None),
         };

@@ -64,8 +64,8 @@ pub(crate) fn handle_common<E: Entity>(
             kind.trade.ok_or("this kind does not trade")?(entity, mail, is_returned, run)
         }
         // The time has come for an entity that was spawned with a delay.
-        Topic::Birth => entity.on_spawn(ctx),
-        Topic::Notice => {
+        Topic::Spawn => entity.on_spawn(ctx),
+        Topic::Proximity => {
             let player = ctx.sender().expect("a notice comes from a player");
             if mail.decode() != Ok(true) {
                 return entity.on_far(player, ctx);

@@ -28,7 +28,7 @@ impl EntityInput {
     pub fn mail(&self) -> Option<(Topic, &Raw, bool)> {
         match self {
             EntityInput::Timer(timer) => Some((timer.topic, &timer.mail, false)),
-            EntityInput::Mail(it) => Some((it.topic, &it.mail, it.leg == MailStage::Returning)),
+            EntityInput::Mail(it) => Some((it.topic, &it.mail, it.stage == MailStage::Returning)),
             _ => None,
         }
     }

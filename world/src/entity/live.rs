@@ -131,7 +131,7 @@ impl LiveEntity {
         body.kinetics.position = ground.extend(0);
         entity.unsaved = ground != at || record.map != map.name || meta != *record.entity_meta;
         entity.is_loaded = true;
-        entity.is_spawn_pending = record.timers.iter().any(|timer| timer.topic == Topic::Birth);
+        entity.is_spawn_pending = record.timers.iter().any(|timer| timer.topic == Topic::Spawn);
         (entity.timers, entity.meta) = (record.timers.into(), Arc::new(meta));
         entity.controller =
             record.character.map(|character| Box::new(PlayerController::new(character)));
@@ -216,7 +216,7 @@ impl LiveEntity {
     /// Keeps it out of the world until a tick.
     pub fn delay_spawn(&mut self, due: Tick) {
         self.is_spawn_pending = true;
-        self.set_timer(Timer { due, topic: Topic::Birth, mail: Raw::nil() });
+        self.set_timer(Timer { due, topic: Topic::Spawn, mail: Raw::nil() });
     }
 
     /// Puts it at a point of another map, or of the same one, as if it were new there.
@@ -330,7 +330,7 @@ impl LiveEntity {
             return;
         }
         let (due, later) = self.timers.split_at(count);
-        if due.iter().any(|timer| timer.topic == Topic::Birth) {
+        if due.iter().any(|timer| timer.topic == Topic::Spawn) {
             (self.is_spawn_pending, self.needs_publishing) = (false, true);
         }
         due.iter().cloned().for_each(each);

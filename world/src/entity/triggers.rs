@@ -50,8 +50,8 @@ pub(crate) fn proximity_notice(player: EntityId, watcher: EntityId, is_near: boo
     Envelope {
         from: player,
         to: watcher,
-        leg: MailStage::Signal,
-        topic: Topic::Notice,
+        stage: MailStage::Signal,
+        topic: Topic::Proximity,
         mail: Raw::of(&is_near),
     }
 }

@@ -128,20 +128,26 @@ impl HandlerRun {
         self.player_info.as_mut().expect("only a player's character can do this")
     }
 
-    pub fn send_mail(&mut self, to: EntityId, leg: MailStage, topic: Topic, mail: &impl Serialize) {
+    pub fn send_mail(
+        &mut self,
+        to: EntityId,
+        stage: MailStage,
+        topic: Topic,
+        mail: &impl Serialize,
+    ) {
         self.quota.take_envelope();
-        self.send_unmetered(to, leg, topic, mail);
+        self.send_unmetered(to, stage, topic, mail);
     }
 
     /// For a step of the engine's own that must not fail in a busy zone, and that cannot multiply.
     pub fn send_unmetered(
         &mut self,
         to: EntityId,
-        leg: MailStage,
+        stage: MailStage,
         topic: Topic,
         mail: &impl Serialize,
     ) {
-        let envelope = Envelope { from: self.id, to, leg, topic, mail: encode_mail(mail) };
+        let envelope = Envelope { from: self.id, to, stage, topic, mail: encode_mail(mail) };
         self.effects.push(Effect::Mail(envelope));
     }
 

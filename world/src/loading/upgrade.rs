@@ -54,7 +54,7 @@ impl Upgrade<'_> {
             Entry::Meta(meta) => Ok(Upgraded::Meta(rules.migrations.upgrade_meta(meta))),
             Entry::Account(..) => Ok(Upgraded::Unchanged),
             // An offer has its goods in their old form. Going back ends its trade cleanly.
-            Entry::Envelope(id, envelope) if envelope.leg == MailStage::Prompt => {
+            Entry::Envelope(id, envelope) if envelope.stage == MailStage::Prompt => {
                 Ok(Upgraded::Envelope(id, bounce(envelope, "the game has changed")))
             }
             Entry::Envelope(id, envelope) if envelope.topic == Topic::Room => {
@@ -113,7 +113,7 @@ pub(crate) fn check_envelope(rules: &Rules, envelope: &Envelope) -> Result<(), O
             return Err(OpenError::envelope(envelope, Mismatch::other(cause)));
         }
     }
-    if envelope.topic != Topic::Game || envelope.leg == MailStage::Undelivered {
+    if envelope.topic != Topic::Game || envelope.stage == MailStage::Undelivered {
         return Ok(());
     }
     match (rules.kind(rules.character.0).check_mail)(&envelope.mail) {

@@ -8,20 +8,20 @@ use crate::limits::log_limited;
 
 /// What becomes of a message that its recipient cannot or will not take.
 pub(crate) fn bounce(envelope: Envelope, reason: &str) -> Option<Envelope> {
-    match envelope.leg {
+    match envelope.stage {
         _ if envelope.topic == Topic::SessionCommand => None,
         MailStage::Signal => None,
         MailStage::Outward | MailStage::Prompt => Some(Envelope {
             from: envelope.to,
             to: envelope.from,
-            leg: MailStage::Returning,
+            stage: MailStage::Returning,
             ..envelope
         }),
         MailStage::Returning | MailStage::Undelivered => {
             let (sender, recipient) = (envelope.to.0, envelope.from.0);
             log_limited!(warn, ("mail", reason), sender, recipient, reason;
                 "mail or a timer that nobody would take is saved; see the console");
-            Some(Envelope { leg: MailStage::Undelivered, ..envelope })
+            Some(Envelope { stage: MailStage::Undelivered, ..envelope })
         }
     }
 }
@@ -32,7 +32,7 @@ pub(crate) fn refund_mail(ticket: &Envelope) -> Option<Envelope> {
     Some(Envelope {
         from: OUTSIDE,
         to: ticket.from,
-        leg: MailStage::Outward,
+        stage: MailStage::Outward,
         topic: Topic::Game,
         mail,
     })

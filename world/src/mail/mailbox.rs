@@ -26,7 +26,7 @@ impl Mailbox {
         // A match's payout, a service's answer and mail that is coming back have nowhere else to go. A
         // trade cannot end without its last message, and sends few to someone who is away.
         let is_owed = envelope.from == OUTSIDE
-            || envelope.leg == MailStage::Returning
+            || envelope.stage == MailStage::Returning
             || envelope.topic == Topic::Trade;
         is_owed
             || self.envelopes.len() < MAX_WAITING

@@ -57,7 +57,7 @@ impl MailQueue {
         self.skip_ids_to(id);
         if matches!(envelope.topic, Topic::Service | Topic::Room) {
             self.requests.insert(id, envelope);
-        } else if envelope.leg == MailStage::Undelivered {
+        } else if envelope.stage == MailStage::Undelivered {
             self.undelivered.insert(id);
         } else {
             self.pending.push((id, envelope));
@@ -72,7 +72,7 @@ impl MailQueue {
 
     pub fn send(&mut self, envelope: Envelope) {
         let id = EnvelopeId(self.next_id);
-        if envelope.leg != MailStage::Signal {
+        if envelope.stage != MailStage::Signal {
             self.changes.push((id, Some(envelope.clone())));
         }
         self.load(id, envelope);
@@ -121,8 +121,8 @@ impl MailQueue {
         }
     }
 
-    fn send_from_outside(&mut self, to: EntityId, leg: MailStage, mail: Raw) {
-        self.send(Envelope { from: OUTSIDE, to, leg, topic: Topic::Game, mail });
+    fn send_from_outside(&mut self, to: EntityId, stage: MailStage, mail: Raw) {
+        self.send(Envelope { from: OUTSIDE, to, stage, topic: Topic::Game, mail });
     }
 
     /// A recipient is back. Its older messages go first.
@@ -137,7 +137,7 @@ impl MailQueue {
     ) -> Vec<(ZoneKey, Envelope)> {
         let mut deliveries = Vec::new();
         for (id, envelope) in std::mem::take(&mut self.pending) {
-            let (saved, location) = (envelope.leg != MailStage::Signal, locate(envelope.to));
+            let (saved, location) = (envelope.stage != MailStage::Signal, locate(envelope.to));
             if matches!(location, Location::Remote) {
                 self.pending.push((id, envelope));
                 continue;
@@ -151,7 +151,8 @@ impl MailQueue {
                 continue;
             }
             let mut reason = "the entity is gone";
-            if saved && envelope.leg != MailStage::Prompt && matches!(location, Location::Offline) {
+            if saved && envelope.stage != MailStage::Prompt && matches!(location, Location::Offline)
+            {
                 let waiting = self.waiting.entry(envelope.to).or_default();
                 if waiting.has_room_for(&envelope) {
                     *waiting.counts.entry(envelope.from).or_default() += 1;
@@ -211,7 +212,7 @@ impl MailQueue {
     ) -> (Envelopes, Vec<Envelope>) {
         let foreign = self.pending.extract_if(.., |(_, envelope)| !is_own(envelope));
         let (signals, saved): (Envelopes, Envelopes) =
-            foreign.partition(|(_, it)| it.leg == MailStage::Signal);
+            foreign.partition(|(_, it)| it.stage == MailStage::Signal);
         let mut gone: BTreeSet<_> = saved.into_iter().map(|(id, _)| id).collect();
         for (id, envelope) in &self.changes {
             let is_foreign = |it: &Envelope| LeaseId::of_envelope(it).is_some() && !is_own(it);

@@ -39,8 +39,8 @@ pub(crate) enum SessionCommand {
 
 impl SessionCommand {
     pub fn send(&self, to: EntityId, queue: &mut MailQueue) {
-        let (leg, topic, mail) = (MailStage::Outward, Topic::SessionCommand, Raw::of(self));
-        queue.send(Envelope { from: OUTSIDE, to, leg, topic, mail });
+        let (stage, topic, mail) = (MailStage::Outward, Topic::SessionCommand, Raw::of(self));
+        queue.send(Envelope { from: OUTSIDE, to, stage, topic, mail });
     }
 
     /// The commands that wait for one character.

@@ -65,9 +65,9 @@ impl SessionTable {
     ) {
         if let SessionMessage::Input(_) | SessionMessage::Command(_) = message
             && let Some(progress) =
-                self.progress.get_mut(&session).filter(|it| it.heard + 1 == number)
+                self.progress.get_mut(&session).filter(|it| it.taken + 1 == number)
         {
-            progress.heard = number;
+            progress.taken = number;
             self.route(session, message, sim);
         }
     }
@@ -127,8 +127,8 @@ impl SessionTable {
 
     /// In a cluster, tells a session's gateway which zone its character is in.
     pub fn report_zone(&self, session: Session, zone: ZoneKey, sim: &mut Simulation) {
-        if let Some(&SessionProgress { hop, heard }) = self.progress.get(&session) {
-            sim.commits.private.push((session, Private::Located { zone, hop, heard }));
+        if let Some(&SessionProgress { hop, taken }) = self.progress.get(&session) {
+            sim.commits.private.push((session, Private::Located { zone, hop, taken }));
         }
     }
 
@@ -153,7 +153,7 @@ impl SessionTable {
     ) {
         let progress = entity.session().and_then(|session| {
             self.characters.remove(&session);
-            sim.commits.private.push((session, Private::Abroad(zone)));
+            sim.commits.private.push((session, Private::HandedOff(zone)));
             self.progress.remove(&session)
         });
         sim.hand_off(zone, entity, reached, progress);

@@ -44,7 +44,7 @@ pub(crate) struct SessionProgress {
     /// How often the character has changed worlds.
     pub hop: u64,
     /// The number of the last input or command that was taken.
-    pub heard: u64,
+    pub taken: u64,
 }
 
 #[derive(Serialize)]

@@ -94,7 +94,7 @@ pub(crate) fn saves_its_trade<T: Trader>() -> bool {
 pub(crate) fn probe_sender(envelope: &Envelope) -> Option<EntityId> {
     let is_probe = envelope.topic == Topic::Trade
         && matches!(envelope.mail.decode(), Ok(TradeMessage::<()>::Probe));
-    is_probe.then_some(if envelope.leg == MailStage::Returning {
+    is_probe.then_some(if envelope.stage == MailStage::Returning {
         envelope.to
     } else {
         envelope.from

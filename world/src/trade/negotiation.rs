@@ -17,10 +17,10 @@ const POLL_INTERVAL: Duration = Duration::from_secs(2);
 pub(super) fn send_message(
     run: &mut HandlerRun,
     to: EntityId,
-    leg: MailStage,
+    stage: MailStage,
     message: TradeMessage<()>,
 ) {
-    run.send_unmetered(to, leg, Topic::Trade, &message);
+    run.send_unmetered(to, stage, Topic::Trade, &message);
 }
 
 pub(super) fn set_poll_timer(run: &mut HandlerRun) {

@@ -40,7 +40,7 @@ impl FactLog {
         self.cause = self.facts.is_some().then(|| match input {
             EntityInput::Spawn { .. } => Cause::Spawn,
             EntityInput::Timer(timer) => Cause::Timer(timer.topic, timer.mail.clone()),
-            EntityInput::Mail(it) if it.leg == MailStage::Returning => {
+            EntityInput::Mail(it) if it.stage == MailStage::Returning => {
                 Cause::Returned(it.from, it.topic, it.mail.clone())
             }
             EntityInput::Mail(it) => Cause::Mail(it.from, it.topic, it.mail.clone()),
@@ -70,14 +70,14 @@ impl FactLog {
             let changed = pairs.zip(0..).filter(|((new, old), _)| new != old);
             facts.extend(changed.map(|((new, _), field)| (id, Fact::Field(field, new.clone()))));
             if run.body.shape() != entity.body.shape()
-                || matches!(cause, Cause::Timer(Topic::Birth, _))
+                || matches!(cause, Cause::Timer(Topic::Spawn, _))
             {
                 facts.push((id, Fact::Shaped(run.body.shape())));
             }
             facts.extend(run.effects.iter().filter_map(|effect| match effect {
                 Effect::Mail(envelope) => Some((
                     id,
-                    Fact::Sent(envelope.to, envelope.leg, envelope.topic, envelope.mail.clone()),
+                    Fact::Sent(envelope.to, envelope.stage, envelope.topic, envelope.mail.clone()),
                 )),
                 Effect::Emit(event) => Some((id, Fact::Emitted(event.event.clone()))),
                 _ => None,

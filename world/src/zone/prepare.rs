@@ -29,7 +29,7 @@ pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
     let (id, now, zone) = (entity.id, work.view.tick, work.batch.zone);
     entity.take_due_timers(now, |timer| match timer.topic {
         // A spawn hook runs before any mail.
-        Topic::Birth => work.queue.push_front((id, Queued::Input(EntityInput::Timer(timer)))),
+        Topic::Spawn => work.queue.push_front((id, Queued::Input(EntityInput::Timer(timer)))),
         _ => work.queue.push_back((id, Queued::Input(EntityInput::Timer(timer)))),
     });
     if std::mem::take(&mut entity.is_loaded) {

@@ -57,9 +57,9 @@ impl Owed {
             EntityInput::Command(delivery, _) => Owed::Verdict(*delivery),
             EntityInput::Mail(envelope) => Owed::Bounce(envelope.clone()),
             // A timer that fails has nobody to return to.
-            &EntityInput::Timer(Timer { topic, ref mail, .. }) if topic != Topic::Birth => {
-                let (leg, mail) = (MailStage::Returning, mail.clone());
-                Owed::Bounce(Envelope { from: id, to: id, leg, topic, mail })
+            &EntityInput::Timer(Timer { topic, ref mail, .. }) if topic != Topic::Spawn => {
+                let (stage, mail) = (MailStage::Returning, mail.clone());
+                Owed::Bounce(Envelope { from: id, to: id, stage, topic, mail })
             }
             _ => Owed::Nothing,
         }
@@ -69,12 +69,12 @@ impl Owed {
     pub fn payer(&self) -> Option<EntityId> {
         match self {
             Owed::Bounce(envelope)
-                if envelope.leg != MailStage::Returning && envelope.topic != Topic::Notice =>
+                if envelope.stage != MailStage::Returning && envelope.topic != Topic::Proximity =>
             {
                 Some(envelope.from)
             }
             Owed::Bounce(envelope)
-                if envelope.from != envelope.to && envelope.leg == MailStage::Returning =>
+                if envelope.from != envelope.to && envelope.stage == MailStage::Returning =>
             {
                 Some(envelope.to)
             }
@@ -213,7 +213,7 @@ impl TickWork {
                 self.outbox.push(envelope);
                 None
             }
-            EntityInput::Mail(Envelope { topic: Topic::Notice, from, ref mail, .. }) => {
+            EntityInput::Mail(Envelope { topic: Topic::Proximity, from, ref mail, .. }) => {
                 entity.note_proximity(from, mail.decode() == Ok(true)).then_some(input)
             }
             input => Some(input),

@@ -134,7 +134,7 @@ impl Script {
                 let is_far = owner(to) != owner(x);
                 (body.x, body.arrives_at) = (to, tick + self.random.range(1..=3) as u64);
                 if id == ME && is_far {
-                    last.push(Private::Abroad(zone(to)));
+                    last.push(Private::HandedOff(zone(to)));
                     (self.is_abroad, self.saved) = (true, self.replied);
                 }
             }

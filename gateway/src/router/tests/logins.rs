@@ -74,7 +74,7 @@ fn a_login_whose_global_shard_have_gone_is_tried_again_unless_its_answer_is_on_t
 fn the_next_world_is_sent_what_the_last_did_not_take() {
     let mut rig = Rig::playing();
     (1..=3).for_each(|seq| rig.input(seq));
-    rig.say(A, [located(2, 0, 1), Private::Abroad(zone(3))]);
+    rig.say(A, [located(2, 0, 1), Private::HandedOff(zone(3))]);
     rig.step();
     rig.input(4);
     assert_eq!(numbered(&mut rig), [(A, 1), (A, 2), (A, 3)]);
@@ -97,7 +97,7 @@ fn a_session_restarts_rather_than_skip_a_request() {
 
 #[test]
 fn a_character_that_never_arrives_or_whose_last_world_never_finishes_restarts() {
-    for (node, update) in [(A, Private::Abroad(zone(2))), (B, located(2, 1, 0))] {
+    for (node, update) in [(A, Private::HandedOff(zone(2))), (B, located(2, 1, 0))] {
         let mut rig = Rig::playing();
         rig.say(node, [update]);
         rig.steps(55);

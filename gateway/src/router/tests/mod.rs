@@ -90,7 +90,7 @@ fn own(tick: Tick, x: u16) -> Private {
 }
 
 fn located(x: u16, hop: u64, taken: u64) -> Private {
-    Private::Located { zone: zone(x), hop, heard: taken }
+    Private::Located { zone: zone(x), hop, taken }
 }
 
 fn reply(seq: u64) -> Private {

@@ -49,7 +49,7 @@ fn a_saved_reply_does_not_let_out_an_unsaved_one_that_came_with_it() {
 #[test]
 fn arriving_in_another_world_proves_the_last_ones_replies_even_if_it_has_gone() {
     let mut rig = Rig::playing();
-    rig.say(A, [reply(1), Private::Abroad(zone(2))]);
+    rig.say(A, [reply(1), Private::HandedOff(zone(2))]);
     rig.step();
     rig.unlink(A);
     rig.steps(5);

@@ -18,7 +18,7 @@ fn watches(rig: &mut Rig, node: NodeId) -> Vec<(Vec<u16>, Vec<u16>)> {
 #[test]
 fn every_world_is_told_the_zones_ahead_at_once_and_those_behind_later() {
     let mut rig = Rig::playing();
-    rig.say(A, [Private::Abroad(zone(2))]);
+    rig.say(A, [Private::HandedOff(zone(2))]);
     rig.step();
     for node in WORLDS {
         assert_eq!(watches(&mut rig, node), [(vec![3], vec![])]);

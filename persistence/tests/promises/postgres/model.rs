@@ -264,7 +264,7 @@ impl BothStores {
         for _ in 0..self.below(4) {
             let id = EnvelopeId(self.below(30));
             let envelope = Envelope {
-                leg: self.pick(&[
+                stage: self.pick(&[
                     MailStage::Outward,
                     MailStage::Outward,
                     MailStage::Returning,

@@ -128,7 +128,7 @@ impl World {
         let envelope = Envelope {
             from: EntityId(3),
             to: EntityId(1),
-            leg: MailStage::Outward,
+            stage: MailStage::Outward,
             topic,
             mail: coins(2),
         };

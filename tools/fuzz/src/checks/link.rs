@@ -77,7 +77,7 @@ fn peer_update() -> impl Serialize {
     let envelope = Envelope {
         from: ADA,
         to: ADA,
-        leg: MailStage::Signal,
+        stage: MailStage::Signal,
         topic: Topic::Game,
         mail: samples::state(),
     };

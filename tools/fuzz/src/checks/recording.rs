@@ -147,7 +147,7 @@ fn recorded() -> Vec<u8> {
         Cause::Command { command: samples::named(), seen: NOW.into() },
         Cause::Mail(ADA, Topic::Game, Raw::nil()),
         Cause::Returned(ADA, Topic::Trade, Raw::nil()),
-        Cause::Timer(Topic::Birth, Raw::nil()),
+        Cause::Timer(Topic::Spawn, Raw::nil()),
         Cause::Hook("on_enter".into(), Raw::nil()),
     ];
     let handled = causes.map(|cause| Fact::Handled(cause.into(), Some("no".into())));

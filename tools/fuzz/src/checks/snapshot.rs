@@ -93,7 +93,7 @@ fn world() -> Vec<Entry> {
     };
     let (token, mail) = (TokenHash([0xab; 32]), samples::state());
     let envelope =
-        Envelope { from: ADA, to: ADA, leg: MailStage::Outward, topic: Topic::Trade, mail };
+        Envelope { from: ADA, to: ADA, stage: MailStage::Outward, topic: Topic::Trade, mail };
     let entity_meta = EntityMeta {
         visible_to: Some(vec!["smiths".into()]),
         party: Some(ADA.into()),
@@ -120,7 +120,7 @@ fn world() -> Vec<Entry> {
     let address = Some(Ipv4Addr::new(192, 0, 2, 1).into());
     let account = Account {
         identity: Identity::Password { name: "ada".into(), hash: "$argon2id$".into() },
-        passes: vec![AccountToken { token, until: Some(1_800_000_000) }],
+        tokens: vec![AccountToken { token, until: Some(1_800_000_000) }],
         characters: vec![token],
         ban: Some(Sanction { reason: "cheating".into(), until: None, address }),
         mute: Some(Sanction::default()),
