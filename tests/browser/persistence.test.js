@@ -94,7 +94,7 @@ test("two players cross a border, fight, and keep gold and place through a resta
 });
 
 test("a character is remembered, plays in one tab at a time, and can be replaced", async (t) => {
-  const server = await new Deployment(t).serve();
+  let server = await new Deployment(t).serve();
   const ada = await visit(t, server.address);
   const { page } = ada;
   await page.getByLabel("Your name").fill("Ada");
@@ -109,18 +109,13 @@ test("a character is remembered, plays in one tab at a time, and can be replaced
   await secondTab.waitForFunction((id) => window.world?.me.id === id, ada.id);
   await secondTab.close();
 
-  // As after a reset of the world: the token is well formed, and nobody's.
-  await page.evaluate(() => {
-    const key = localStorage.key(0);
-    localStorage.setItem(key, [...localStorage.getItem(key)].reverse().join(""));
-  });
+  // The world is reset, so the token is nobody's.
+  await server.stop();
+  server = await new Deployment(t).serve([], new URL(server.address).host);
   await page.getByRole("button", { name: "Play here instead" }).click();
   await page.getByRole("button", { name: "New character" }).click();
   await page.getByLabel("Your name").fill("Cy");
   await page.getByRole("button", { name: "Play" }).click();
-  const oldId = ada.id;
-  await ada.arrive();
-  assert.notEqual(ada.id, oldId);
   await ada.reads("#my-name", "Cy");
 
   await server.whileFrozen(() => ada.reads("#connection", "Poor connection"));

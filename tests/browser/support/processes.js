@@ -30,8 +30,8 @@ export class Deployment {
     });
   }
 
-  serve(flags = []) {
-    const command = ["serve", "--listen", "127.0.0.1:0", "--data", this.#data, ...flags];
+  serve(flags = [], listen = "127.0.0.1:0") {
+    const command = ["serve", "--listen", listen, "--data", this.#data, ...flags];
     return this.#start(/Play at (\S+)/, command);
   }
 
