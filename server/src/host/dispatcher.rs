@@ -24,9 +24,10 @@ const CANNOT_SAVE: &str = "the world has stopped because it cannot save";
 /// How to send things to one gateway.
 pub(super) struct GatewaySender {
     pub feed: Observer,
-    pub rooms: Box<dyn Fn(Vec<(SessionId, Raw)>) + Send>,
+    pub rooms: RoomMessageSender,
 }
 
+type RoomMessageSender = Box<dyn Fn(Vec<(SessionId, Raw)>) + Send>;
 type PeerSender = Box<dyn Fn(Raw) + Send>;
 
 /// The parts of one run of a world.

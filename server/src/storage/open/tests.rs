@@ -181,7 +181,7 @@ impl World {
                 Entry::Meta(meta) => format!("version {}", meta.version),
                 Entry::Account(id, _) => format!("{id:?}"),
                 Entry::Envelope(_, envelope) => {
-                    format!("letter {}", unpack(&envelope.mail).unwrap())
+                    format!("mail {}", unpack(&envelope.mail).unwrap())
                 }
                 Entry::Entity(Record { kind, state, timers, .. }) => {
                     let timers: Value = timers.iter().map(|it| unpack(&it.mail).unwrap()).collect();
@@ -246,7 +246,7 @@ fn migrated(wolves: u64) -> BTreeMap<String, u64> {
     let player = r#"player {"bag":[{"name":"axe -3"}],"gold":700} [{"gold":100}]"#;
     let all = [
         ("version 2", 1),
-        (r#"letter {"gold":200}"#, 1),
+        (r#"mail {"gold":200}"#, 1),
         (player, 1),
         (r#"beast {"hp":40} []"#, wolves),
     ];

@@ -20,8 +20,8 @@ pub struct GatewayLinks {
     pub router: ClusterRouter,
     /// As the store last listed them, and when it is asked next.
     worlds: (Vec<NodeId>, Duration),
-    /// With when each was last heard.
-    links: BTreeMap<NodeId, Duration>,
+    /// With when each last delivered a message.
+    open: BTreeMap<NodeId, Duration>,
     /// What worlds that have stopped cleanly had written.
     closing_links: BTreeMap<NodeId, Pipe<Vec<u8>>>,
     /// The bytes that worlds have sent it.
@@ -30,8 +30,8 @@ pub struct GatewayLinks {
 
 impl GatewayLinks {
     pub fn new(number: u64) -> GatewayLinks {
-        let (router, worlds, links, closing_links, received) = Default::default();
-        GatewayLinks { id: GatewayId(number + 1), router, worlds, links, closing_links, received }
+        let (router, worlds, open, closing_links, received) = Default::default();
+        GatewayLinks { id: GatewayId(number + 1), router, worlds, open, closing_links, received }
     }
 
     pub(super) fn keep_closing_link(&mut self, run: &mut WorldRun) {
@@ -40,76 +40,69 @@ impl GatewayLinks {
 }
 
 impl Cluster {
-    /// Breaks all of a gateway's links. With an `replacement`, another process takes its place.
+    /// Breaks all of a gateway's links. With a `replacement`, another process takes its place.
     pub fn cut_links(&mut self, index: usize, replacement: Option<u64>, now: Duration) {
-        let gateway_links = &mut self.routers[index];
-        std::mem::take(&mut gateway_links.links)
-            .into_keys()
-            .for_each(|it| gateway_links.router.unlink(it, now));
-        self.machines
-            .iter_mut()
-            .flat_map(|it| &mut it.run)
-            .for_each(|it| it.detach(gateway_links.id, now));
-        replacement.into_iter().for_each(|number| *gateway_links = GatewayLinks::new(number));
+        let links = &mut self.routers[index];
+        std::mem::take(&mut links.open).into_keys().for_each(|it| links.router.unlink(it, now));
+        self.machines.iter_mut().flat_map(|it| &mut it.run).for_each(|it| it.detach(links.id, now));
+        replacement.into_iter().for_each(|number| *links = GatewayLinks::new(number));
     }
 
     pub(super) fn step_gateway_links(&mut self, index: usize, sim: &mut Sim) {
-        let (now, gateway_links) = (sim.now, &mut self.routers[index]);
-        if now >= gateway_links.worlds.1.max(self.store_away_until) {
+        let (now, links) = (sim.now, &mut self.routers[index]);
+        if now >= links.worlds.1.max(self.store_away_until) {
             let listed = self.store.cluster_state(now).worlds().map(|it| it.id).collect();
-            gateway_links.worlds = (listed, now + Member::HEARTBEAT_INTERVAL);
+            links.worlds = (listed, now + Member::HEARTBEAT_INTERVAL);
         }
         // What the workers have asked goes first.
         self.flush_router(index, sim);
-        let gateway_links = &mut self.routers[index];
+        let links = &mut self.routers[index];
         let mut running: BTreeMap<_, _> = (self.machines.iter_mut())
             .filter_map(|it| it.run.as_mut().map(|run| (run.id, (run, it.paused_until))))
             .collect();
-        for (node, heard) in &mut gateway_links.links {
-            let link = running.get_mut(node).and_then(|it| it.0.links.get_mut(&gateway_links.id));
-            let mut pipe =
-                link.map(|link| &mut link.down).or(gateway_links.closing_links.get_mut(node));
+        for (node, last_message) in &mut links.open {
+            let link = running.get_mut(node).and_then(|it| it.0.links.get_mut(&links.id));
+            let mut pipe = link.map(|link| &mut link.down).or(links.closing_links.get_mut(node));
             while let Some(bytes) = pipe.as_mut().and_then(|pipe| pipe.pop(now)) {
-                (*heard, gateway_links.received) = (now, gateway_links.received + bytes.len());
-                gateway_links.router.receive_from_world(*node, pack::decode(&bytes).unwrap(), now);
+                (*last_message, links.received) = (now, links.received + bytes.len());
+                links.router.receive_from_world(*node, pack::decode(&bytes).unwrap(), now);
             }
         }
-        gateway_links.closing_links.retain(|_, pipe| pipe.len() > 0);
-        gateway_links.links.retain(|node, heard| {
-            let is_open = (running.contains_key(node)
-                || gateway_links.closing_links.contains_key(node))
-                && gateway_links.worlds.0.contains(node)
-                && gateway_links.router.is_linked(*node)
-                && now <= *heard + SILENCE;
+        links.closing_links.retain(|_, pipe| pipe.len() > 0);
+        links.open.retain(|node, last_message| {
+            let is_open = (running.contains_key(node) || links.closing_links.contains_key(node))
+                && links.worlds.0.contains(node)
+                && links.router.is_linked(*node)
+                && now <= *last_message + SILENCE;
             if !is_open {
-                gateway_links.router.unlink(*node, now);
-                running.get_mut(node).into_iter().for_each(|it| it.0.detach(gateway_links.id, now));
+                links.router.unlink(*node, now);
+                running.get_mut(node).into_iter().for_each(|it| it.0.detach(links.id, now));
             }
             is_open
         });
         for (node, (run, paused_until)) in running {
-            if gateway_links.worlds.0.contains(&node)
+            if links.worlds.0.contains(&node)
                 && now >= paused_until
-                && !gateway_links.links.contains_key(&node)
+                && !links.open.contains_key(&node)
             {
-                run.attach(gateway_links.id, sim);
-                gateway_links.links.insert(node, now);
-                gateway_links.router.link(node, run.world_info.clone(), now);
+                run.attach(links.id, sim);
+                links.open.insert(node, now);
+                links.router.link(node, run.world_info.clone(), now);
             }
         }
-        gateway_links.router.check_timeouts(now);
+        links.router.check_timeouts(now);
         self.flush_router(index, sim);
     }
 
     fn flush_router(&mut self, index: usize, sim: &mut Sim) {
-        let gateway_links = &mut self.routers[index];
-        for output in gateway_links.router.outputs() {
+        let links = &mut self.routers[index];
+        for output in links.router.outputs() {
             let gateway = &mut sim.gateways[index].gateway;
             match output {
                 RouterOutput::ToWorld(node, message) => {
                     let mut runs = self.machines.iter_mut().flat_map(|it| &mut it.run);
                     let run = runs.find(|run| run.id == node);
-                    if let Some(link) = run.and_then(|run| run.links.get_mut(&gateway_links.id)) {
+                    if let Some(link) = run.and_then(|run| run.links.get_mut(&links.id)) {
                         link.up.push(message, sim.now, &mut sim.random);
                     }
                 }
