@@ -1,5 +1,6 @@
 //! A game that runs inside another program, which here is the test.
 
+use std::net::{TcpListener, UdpSocket};
 use std::path::Path;
 use std::process::Command as Process;
 use std::time::{Duration, Instant};
@@ -56,19 +57,18 @@ fn complaint(options: ServerOptions) -> String {
 }
 
 #[tokio::test]
-async fn a_stopped_game_starts_again_on_its_directory_and_ports_with_its_state() {
+async fn a_stopped_game_starts_again_on_its_directory_with_its_state() {
     let data = TempDir::new().unwrap();
     let server = game().start(ServerOptions::new(data.path())).unwrap();
     let (client, gold) = dig(&server, Options::guest("Ada")).await;
     assert_eq!(gold, 1);
-    let (address, udp) = (server.address(), server.udp_address());
-    assert_eq!(server.url(), format!("http://{address}/"));
+
+    assert_eq!(server.url(), format!("http://{}/", server.address()));
     server.stop().unwrap();
     assert!(!server.is_running());
 
     for expected in 2..5 {
-        let server = game().start(ServerOptions::new(data.path()).listen(address)).unwrap();
-        assert_eq!(server.udp_address(), udp);
+        let server = game().start(ServerOptions::new(data.path())).unwrap();
         assert_eq!(dig(&server, Options::token(client.token().unwrap())).await.1, expected);
     }
 }
@@ -133,7 +133,7 @@ fn caught_signals() -> String {
     status.lines().find(|line| line.starts_with("SigCgt")).unwrap().into()
 }
 
-/// Threads, signals and output belong to a whole process, so this runs itself again in another.
+/// Threads, ports, signals and output belong to a whole process, so this runs itself again in another.
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "it reads /proc")]
 fn a_game_leaves_its_program_as_it_found_it() {
@@ -156,6 +156,10 @@ fn a_game_leaves_its_program_as_it_found_it() {
     drop(runtime);
     server.stop().unwrap();
     println!("<stop>");
+
+    TcpListener::bind(server.address()).unwrap();
+    TcpListener::bind(server.admin_address().unwrap()).unwrap();
+    UdpSocket::bind(server.udp_address().unwrap()).unwrap();
 
     assert_eq!(caught_signals(), signals);
     assert!(!tracing::dispatcher::has_been_set());
