@@ -231,7 +231,7 @@ async fn all_three_meet_in_one_room_and_agree_through_loss() {
         let flags = format!("--url {} --transport {transport} --count 1", url.socket_url());
         let mut bots =
             site.command(&format!("bots {flags} --seconds 600 --scenario rollback --json"));
-        bots.env("ZONECAST_LOG", "info,zonecast::arena=debug");
+        bots.env("ZONECAST_LOG", "info,zonecast::bots=debug");
         Process::spawn(bots.env("ARENA_FRAMES", "300").env("ARENA_PLAYERS", "3"))
     });
     let mut bots: Vec<_> = bots.collect();
