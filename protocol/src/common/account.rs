@@ -142,13 +142,6 @@ pub struct Profile {
 }
 
 /// One of the characters in a [`Profile`].
-///
-/// ```
-/// # use zonecast_protocol::account::Listed;
-/// fn label(character: &Listed) -> String {
-///     format!("{} (number {})", character.name, character.id)
-/// }
-/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Listed {

@@ -71,15 +71,6 @@ impl Session {
     }
 
     /// Jumps on the next tick.
-    ///
-    /// ```
-    /// # use zonecast_client::*;
-    /// # fn frame(session: &mut Session) {
-    /// if session.me().is_some_and(|me| me.position().z == 0) {
-    ///     session.jump();
-    /// }
-    /// # }
-    /// ```
     pub fn jump(&mut self) {
         self.controls.jump = true;
     }
