@@ -6,7 +6,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zonecast_bots::Bot;
 use zonecast_client::Error;
-use zonecast_rooms::RoomKind;
 use zonecast_server::observers::Observed;
 use zonecast_server::{Engine, GameDefinition, MapSource, Server, ServerError, ServerOptions};
 use zonecast_tiled::Files;
@@ -223,7 +222,7 @@ impl Game {
         self
     }
 
-    /// Adds a kind of room, for [`Context::book`](crate::Context::book).
+    /// Adds a kind of room, for [`Context::book`](crate::Context::book). It needs the `rooms` feature.
     ///
     /// ```
     /// # use zonecast::{Game, rooms::*};
@@ -233,7 +232,8 @@ impl Game {
     /// }
     /// let game = Game::new("meadow").room(RelayRoom::new("race", Mail::Raced).players(2..=8));
     /// ```
-    pub fn room(mut self, room: impl Into<RoomKind>) -> Game {
+    #[cfg(feature = "rooms")]
+    pub fn room(mut self, room: impl Into<crate::rooms::RoomKind>) -> Game {
         let room = room.into();
         self.0.kinds.add_room(room.name(), room.mail_types());
         self.0.rooms.push(room);

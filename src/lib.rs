@@ -64,6 +64,7 @@ pub use zonecast_macros::{State, data, embed};
 pub use zonecast_protocol::changes::Audience;
 pub use zonecast_server::observers::{EmittedEvent, Observed, SavedEntity};
 pub use zonecast_server::{Server, ServerError, ServerOptions};
+#[cfg(feature = "testing")]
 pub use zonecast_testing::TestWorld;
 
 pub use zonecast_maths::Random;
@@ -87,6 +88,7 @@ pub mod fixed {
 
 /// Lockstep, rollback and turn-based matches, which players enter from the world.
 /// `docs/guide/rooms.md` says which suits which game, and how to write one.
+#[cfg(feature = "rooms")]
 pub mod rooms {
     pub use zonecast_protocol::room::{Frame, Lockstep, Seat, Setup};
     pub use zonecast_rooms::{

@@ -14,9 +14,12 @@
 //!
 //! This crate is a part of `zonecast`, which is the one a game should import.
 
+#![cfg_attr(not(feature = "postgres"), allow(dead_code, unused_imports))]
+
 mod actor;
 mod encoding;
 mod journal;
+#[cfg_attr(not(feature = "postgres"), path = "postgres/disabled.rs")]
 mod postgres;
 pub mod recording;
 mod sled_store;

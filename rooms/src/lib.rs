@@ -9,13 +9,20 @@
 //! | `game` | The builders and traits with which a game describes its rooms |
 //! | `room` | One match, as a state machine |
 //! | `lobby` | Queues, invitations and who is in which room, as a state machine |
+//! | `messages` | What goes into the lobby, and what comes out |
 //! | `host` | What runs those: actors in [`RoomHost`], a plain loop in [`InlineRoomHost`] |
 //!
 //! This crate is a part of `zonecast`, which is the one a game should import.
 
+#![cfg_attr(not(feature = "rooms"), allow(dead_code))]
+
 mod game;
+#[cfg_attr(not(feature = "rooms"), path = "host/disabled.rs")]
 mod host;
+#[cfg(feature = "rooms")]
 mod lobby;
+mod messages;
+#[cfg(feature = "rooms")]
 mod room;
 mod verify;
 
@@ -23,5 +30,5 @@ pub use game::{
     LockstepRoom, Played, Referee, RelayRoom, RoomKind, Seating, TurnRoom, Turns, Whistle,
 };
 pub use host::{InlineRoomHost, RoomHost};
-pub use lobby::{LobbyConfig, LobbyInput, Output};
+pub use messages::{LobbyConfig, LobbyInput, Output};
 pub use verify::{Verified, verify};

@@ -5,8 +5,7 @@ use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{Raw, checksum, pack};
 
 use crate::RoomKind;
-use crate::game::kind::{DynLockstep, DynTurns, Model, catch_panic};
-use crate::room::encode_list;
+use crate::game::kind::{DynLockstep, DynTurns, Model, catch_panic, encode_list};
 
 /// What was found to be as recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 //!
 //! Each module imports only those above it in this list.
 //!
+//! - `features`: refuses what needs a Cargo feature that is off.
 //! - [`node`]: where every message between the parts goes. It has no I/O, so tests run it too.
 //! - `game`: what a game declares, with its maps, observers and outside services.
 //! - `auth`: checks a login's password or JWT.
@@ -21,6 +22,7 @@ mod auth;
 pub mod cli;
 mod cluster;
 mod embedding;
+mod features;
 mod game;
 mod host;
 mod link;

@@ -47,8 +47,11 @@ fn the_engine_can_be_a_relative_path_or_a_git_url() {
         ("d", "git@example.org:us/z", "git = 'ssh://git@example.org/us/z'"),
     ] {
         site.run(&format!("new {game} --engine {engine}")).succeeds();
-        let expected = expected.parse::<toml::Table>().unwrap().into();
-        assert_eq!(manifest(&site, game)["dependencies"]["zonecast"], expected);
+        for (section, features) in [("dependencies", "[]"), ("dev-dependencies", "['testing']")] {
+            let expected = format!("{expected}\ndefault-features = false\nfeatures = {features}");
+            let expected = expected.parse::<toml::Table>().unwrap().into();
+            assert_eq!(manifest(&site, game)[section]["zonecast"], expected);
+        }
     }
 }
 

@@ -35,6 +35,19 @@ fn the_page_is_the_one_that_new_writes() {
     );
 }
 
+/// CI lints this package to see the engine as a new game has it.
+#[test]
+fn the_features_are_those_of_a_new_game() {
+    let features = |manifest: &'static str| -> Vec<_> {
+        let lines = manifest.lines();
+        let found = lines.filter_map(|line| Some(line.split_once("default-features")?.1));
+        found.collect()
+    };
+    let template = features(include_str!("../../../server/template/manifest.toml"));
+    assert_eq!(template.len(), 2);
+    assert_eq!(features(include_str!("../Cargo.toml")), template);
+}
+
 /// Every line counts, blank ones and comments too.
 #[test]
 fn the_game_is_at_most_100_lines_of_rust_and_60_of_javascript() {

@@ -13,8 +13,8 @@ use zonecast_http::{Token, next_connection};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::WorldUpdate;
 
-use super::shared::{Options, Shared};
-use super::udp::{self, UdpConfig};
+use super::shared::{Options, Shared, UdpConfig};
+use super::udp;
 use super::worker::{FromWorld, ToWorker, WorkerActor};
 use crate::Gateway;
 

@@ -4,6 +4,8 @@
 //! becomes a WebSocket, and from then on `worker` moves its messages to and from the state machine. `tls`
 //! encrypts the client port, and `udp` adds WebTransport and KCP. No other folder names their libraries.
 
+#![cfg_attr(not(feature = "udp"), allow(dead_code))]
+
 mod handle;
 mod http;
 mod incoming;
@@ -12,7 +14,9 @@ mod permits;
 mod proxy;
 mod refusal_log;
 mod shared;
+#[cfg_attr(not(feature = "tls"), path = "tls/disabled.rs")]
 mod tls;
+#[cfg_attr(not(feature = "udp"), path = "udp/disabled.rs")]
 mod udp;
 mod watchdog;
 mod websocket;
@@ -21,7 +25,8 @@ mod worker;
 pub use handle::GatewayHandle;
 pub use metrics::Metrics;
 pub use proxy::HttpConfig;
-pub use shared::Options;
-pub use tls::{Tls, TlsError, crypto_provider};
-pub use udp::UdpConfig;
+pub use shared::{Options, UdpConfig};
+pub use tls::Tls;
+#[cfg(feature = "tls")]
+pub use tls::{TlsError, crypto_provider};
 pub use worker::FromWorld;

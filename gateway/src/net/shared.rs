@@ -1,6 +1,6 @@
 //! A gateway's options, and the state that its listeners and workers share across threads.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, UdpSocket};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, RwLock};
@@ -10,7 +10,7 @@ use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 use zonecast_http::StaticFiles;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::WorldInfo;
-use zonecast_protocol::transport::Offer;
+use zonecast_protocol::transport::{Offer, Transport};
 
 use super::metrics::Metrics;
 use super::permits::{ConnectionPermit, ConnectionTable};
@@ -33,6 +33,21 @@ pub struct Options {
     pub key_rotation: Option<Duration>,
     /// Where it counts what happens.
     pub metrics: Metrics,
+}
+
+/// A gateway's UDP port, and what clients are told about it.
+#[derive(Debug)]
+pub struct UdpConfig {
+    /// Already bound.
+    pub socket: UdpSocket,
+    /// Which to serve on it.
+    pub transports: Vec<Transport>,
+    /// The host that clients are told to use. `None` means the same as for the WebSocket.
+    pub host: Option<String>,
+    /// The port that they are told to use, likewise.
+    pub port: Option<u16>,
+    /// Whether that address works for clients that come through a proxy too.
+    pub is_public: bool,
 }
 
 /// What the client port serves of a world.

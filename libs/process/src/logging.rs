@@ -9,10 +9,12 @@ use std::panic::PanicHookInfo;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use tracing_subscriber::EnvFilter;
+use tracing::Level;
 use tracing_subscriber::field::RecordFields;
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::FormatFields;
 use tracing_subscriber::fmt::format::{DefaultFields, Writer};
+use tracing_subscriber::prelude::*;
 
 use zonecast_protocol::upstream::is_plain;
 
@@ -20,14 +22,15 @@ use zonecast_protocol::upstream::is_plain;
 const PANIC_PAUSE: Duration = Duration::from_secs(10);
 
 /// Starts the log. A game that has installed its own subscriber keeps that, and its panic hook.
-pub fn init(filter: EnvFilter, is_json: bool) {
-    let filter = filter.add_directive("panic=error".parse().expect("it is a directive"));
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
+pub fn init(filter: Targets, is_json: bool) {
+    let filtered = tracing_subscriber::registry().with(filter.with_target("panic", Level::ERROR));
+    let log = tracing_subscriber::fmt::layer().with_target(false).log_internal_errors(true);
     let started = if is_json {
-        log.with_writer(|| JsonLines).json().flatten_event(true).with_current_span(false).try_init()
+        let log = log.with_writer(|| JsonLines).json().flatten_event(true);
+        filtered.with(log.with_current_span(false)).try_init()
     } else {
         let log = log.with_writer(io::stderr).with_ansi(io::stderr().is_terminal());
-        log.fmt_fields(TextFields).try_init()
+        filtered.with(log.fmt_fields(TextFields)).try_init()
     };
     if started.is_ok() {
         std::panic::set_hook(Box::new(log_panic));
@@ -101,7 +104,7 @@ mod tests {
     /// A process has one log, so this runs the calling test again in another, which logs and panics.
     fn log_of(format: &str) -> Option<String> {
         if std::env::var_os(FORMAT).is_some() {
-            init(EnvFilter::new("info"), format == "json");
+            init(Targets::new().with_default(Level::INFO), format == "json");
             tracing::info!(text = HOSTILE, shown = %HOSTILE, "refused: {HOSTILE}");
             for _ in 0..100 {
                 std::panic::catch_unwind(|| panic!("{HOSTILE}")).unwrap_err();

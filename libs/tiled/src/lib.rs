@@ -4,16 +4,20 @@
 //! to a game, with the help of `geometry` and `walls`. Floating point ends here: a [`Plan`] is in whole
 //! millimetres. Start at [`Loader`], which reads a map and those that its portals lead to.
 
+#![cfg_attr(not(feature = "picture"), allow(dead_code))]
+
 mod document;
 mod geometry;
 mod limits;
 mod parse;
+#[cfg(feature = "picture")]
 mod picture;
 mod plan;
 mod publish;
 mod walls;
 
 pub use parse::files::Files;
+#[cfg(feature = "picture")]
 pub use picture::picture;
 pub use plan::loader::Loader;
 pub use plan::map::Plan;

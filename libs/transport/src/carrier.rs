@@ -1,5 +1,6 @@
 //! What a channel needs from the transport beneath it: a reliable stream and datagrams.
 
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -43,4 +44,12 @@ pub(crate) trait Carrier: Send + Sync {
     /// Whether it knows that the other end has the whole stream.
     fn is_delivered(&self) -> bool;
     fn traffic(&self) -> Traffic;
+}
+
+/// An address from which this machine can send to `server`.
+pub fn any_address(server: SocketAddr) -> SocketAddr {
+    match server {
+        SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
+    }
 }

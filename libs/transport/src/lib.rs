@@ -6,12 +6,17 @@
 //!
 //! This crate is a part of `zonecast`, which is the one a game should import.
 
+#![cfg_attr(not(feature = "udp"), allow(dead_code))]
+
 mod carrier;
 pub mod channel;
 mod connection;
+#[cfg(feature = "udp")]
 pub mod tunnel;
+#[cfg(feature = "udp")]
 pub mod udp;
+#[cfg(feature = "udp")]
 pub mod webtransport;
 
-pub use carrier::{Received, Traffic};
+pub use carrier::{Received, Traffic, any_address};
 pub use connection::{DisconnectReason, UdpConnection};

@@ -1,7 +1,7 @@
 //! Connections over KCP: a [tunnel](crate::tunnel) on a UDP socket.
 
 use std::io::{self, ErrorKind};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use zonecast_protocol::transport::Transport;
 
 use crate::UdpConnection;
-use crate::carrier::{Carrier, Received, Traffic};
+use crate::carrier::{Carrier, Received, Traffic, any_address};
 use crate::channel::Channel;
 use crate::tunnel::{Connector, MAX_PACKET_BYTES, Progress, Tunnel};
 
@@ -42,14 +42,6 @@ impl Port for UdpSocket {
         let mut packet = ReadBuf::new(&mut buffer);
         let refusal = ready!(self.poll_recv(cx, &mut packet)).err().filter(is_refusal);
         Poll::Ready(refusal.map_or(Ok(packet.filled().into()), Err))
-    }
-}
-
-/// An address from which this machine can send to `server`.
-pub fn any_address(server: SocketAddr) -> SocketAddr {
-    match server {
-        SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
-        SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
     }
 }
 

@@ -21,9 +21,8 @@ use wtransport::{ClientConfig, Connection, Endpoint, RecvStream, SendStream, Var
 use zonecast_protocol::transport::Transport;
 
 use crate::UdpConnection;
-use crate::carrier::{Carrier, Received, Traffic};
+use crate::carrier::{Carrier, Received, Traffic, any_address};
 use crate::channel::Channel;
-use crate::udp::any_address;
 
 /// How much of the stream may be unacknowledged, or unread.
 const WINDOW_BYTES: u32 = 64 * 1024;

@@ -60,6 +60,11 @@ pub enum StoreError {
     /// A database's URL is of no use. The message does not quote it, since it may hold a password.
     #[error("the store's URL cannot be used: {0}")]
     BadUrl(String),
+    /// This build cannot use a database.
+    #[error(
+        "a cluster's database needs the `postgres` feature: add it to zonecast's `features` in Cargo.toml"
+    )]
+    NoPostgres,
     /// A database did not answer, or cannot serve for now.
     #[error("cannot reach the store {store}: {cause}")]
     Unreachable { store: Arc<str>, cause: String },

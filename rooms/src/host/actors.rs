@@ -173,11 +173,13 @@ impl Actor for LobbyActor {
     }
 }
 
-#[derive(Message)]
-#[rtype(result = "()")]
 enum ToLobby {
     Input(LobbyInput),
     Report(RoomId, Report),
+}
+
+impl Message for ToLobby {
+    type Result = ();
 }
 
 impl Handler<ToLobby> for LobbyActor {
@@ -235,9 +237,11 @@ impl Actor for RoomActor {
     type Context = Context<Self>;
 }
 
-#[derive(Message)]
-#[rtype(result = "()")]
 struct ToMatch(EntityId, RoomInput);
+
+impl Message for ToMatch {
+    type Result = ();
+}
 
 impl Handler<ToMatch> for RoomActor {
     type Result = ();

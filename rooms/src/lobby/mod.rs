@@ -3,7 +3,6 @@
 
 mod history;
 mod logins;
-mod messages;
 mod pool;
 mod tickets;
 
@@ -20,8 +19,8 @@ use zonecast_protocol::{EntityId, Raw, Session, Tick};
 
 use self::history::MatchHistory;
 use self::logins::Logins;
-pub use self::messages::{LobbyConfig, LobbyInput, Output};
 use self::pool::{Pool, PoolId};
+use crate::messages::{LobbyConfig, LobbyInput, Output};
 
 use crate::game::kind::Kind;
 use crate::room::{Decision, Match, RoomInput};

@@ -23,7 +23,6 @@ use self::member::{LOADING, Member};
 pub(crate) use self::messages::{Decision, Effect, Report, RoomInput};
 use self::mode::{Mode, Verdict};
 use self::roster::Roster;
-pub(crate) use self::turns::encode_list;
 use crate::Played;
 use crate::game::kind::{Kind, Model, catch_panic};
 

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use zonecast_protocol::Raw;
 use zonecast_protocol::room::recording::{Recording, Resolved};
 use zonecast_protocol::room::{FromRoom, Reason, Seat, ToRoom, Turn};
-use zonecast_protocol::{Raw, pack};
 
 use super::mode::{Mode, Verdict};
 use super::roster::Roster;
-use crate::game::kind::{DynTurns, TurnRules, catch_panic};
+use crate::game::kind::{DynTurns, TurnRules, catch_panic, encode_list};
 
 /// Ends a battle in which nobody can win, since all of one is resolved at once.
 const MAX_TURNS: usize = 2_000;
@@ -39,13 +39,6 @@ pub(super) struct Turns {
     /// The last list of events, and whether it has yet to be sent.
     log: Option<Raw>,
     is_log_new: bool,
-}
-
-pub(crate) fn encode_list(events: &[Raw]) -> Raw {
-    let mut out = Vec::new();
-    pack::put_array(&mut out, events.len());
-    events.iter().for_each(|event| out.extend_from_slice(event.bytes()));
-    Raw::new(&out)
 }
 
 impl Turns {

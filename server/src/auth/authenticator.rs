@@ -13,7 +13,8 @@ use zonecast_protocol::close::Close;
 use zonecast_world::actors::{Inbox, Query, WorldActor};
 use zonecast_world::{AccountInput, VerifiedSecrets, WorldInput};
 
-use super::jwt::{JwtSettings, JwtVerifier};
+use super::jwt::JwtVerifier;
+use super::jwt_settings::JwtSettings;
 use super::password::{PasswordChecker, hash_password};
 
 /// Each is about two seconds' work.

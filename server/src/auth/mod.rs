@@ -5,9 +5,11 @@
 //! presents on every later connection, which takes only a hash.
 
 mod authenticator;
+#[cfg_attr(not(feature = "jwt"), path = "jwt/disabled.rs")]
 mod jwt;
+mod jwt_settings;
 mod password;
 
 pub(crate) use authenticator::{Authenticator, PendingLogin};
-pub(crate) use jwt::JwtSettings;
+pub(crate) use jwt_settings::JwtSettings;
 pub(crate) use password::hash_password;

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use clap::Subcommand;
 use zonecast_process::Summary;
+#[cfg(feature = "map-picture")]
+use zonecast_tiled::picture as draw_picture;
 
 use super::flags::{SettingsArgs, Walls};
 use crate::game::{GameDefinition, maps};
@@ -41,7 +43,7 @@ pub(super) fn run(
     })?;
     let zones = plan.zone_counts(tuning.zone_size);
     if let Some(path) = picture {
-        std::fs::write(&path, zonecast_tiled::picture(&plan, tuning.zone_size)?)
+        std::fs::write(&path, draw_picture(&plan, tuning.zone_size)?)
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     let mut json = serde_json::to_value(&plan.report)?;
@@ -52,4 +54,9 @@ pub(super) fn run(
         text = format!("{text}\n\n{UNCHECKED}");
     }
     Ok(Summary { text, json })
+}
+
+#[cfg(not(feature = "map-picture"))]
+fn draw_picture(_: &zonecast_tiled::Plan, _: i32) -> Result<Vec<u8>> {
+    Err(crate::features::needs_feature("--picture", "map-picture"))
 }

@@ -15,8 +15,7 @@ use anyhow::{Context, Result};
 use axum::http::Method;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use serde_json::json;
-use tracing_subscriber::EnvFilter;
-use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use zonecast_process::logging::escape;
 use zonecast_process::{DataDir, Summary, block_on, logging, say};
 
@@ -76,7 +75,14 @@ enum Command {
     /// Play with real clients, and report what they measured
     Bots(zonecast_bots::Options),
     /// Relay TCP connections through a bad network
+    #[cfg(feature = "netem")]
     Netem(zonecast_netem::Options),
+    /// Relay TCP connections through a bad network. This build lacks its feature, `netem`
+    #[cfg(not(feature = "netem"))]
+    Netem {
+        #[arg(allow_hyphen_values = true, hide = true)]
+        _flags: Vec<String>,
+    },
     /// Start a game of your own in a new directory
     New(new::Options),
     /// Write TypeScript types for this game's state, commands and events
@@ -107,11 +113,15 @@ fn parse() -> Cli {
 }
 
 /// A word that is no level would be taken for the one part to log, and so silence all the rest.
-fn log_filter() -> Result<EnvFilter> {
+fn log_filter() -> Result<Targets> {
     let text = std::env::var("ZONECAST_LOG").ok().filter(|text| !text.is_empty());
     let text = text.as_deref().unwrap_or(DEFAULT_LOG);
-    let is_meant = |part: &str| part.contains('=') || part.parse::<LevelFilter>().is_ok();
-    EnvFilter::try_new(text).ok().filter(|_| text.split(',').all(is_meant)).with_context(|| {
+    let parts: Vec<_> = text.split(',').filter(|part| !part.is_empty()).collect();
+    let is_meant = |part: &&str| match part.split_once('=') {
+        Some((target, level)) => !target.contains('[') && !level.is_empty(),
+        None => part.parse::<LevelFilter>().is_ok(),
+    };
+    parts.join(",").parse().ok().filter(|_| parts.iter().all(is_meant)).with_context(|| {
         format!("ZONECAST_LOG takes levels, as in `debug` or `info,tick=trace`, and not {text:?}")
     })
 }
@@ -121,12 +131,11 @@ pub fn run(game: GameDefinition) -> ExitCode {
     let cli = parse();
     let (filter, is_sound) = match log_filter() {
         Ok(filter) => (filter, Ok(())),
-        Err(error) => (EnvFilter::new(DEFAULT_LOG), Err(error)),
+        Err(error) => (DEFAULT_LOG.parse().expect("it is a filter"), Err(error)),
     };
     // The one would log every frame, passwords and all, and the other is what operators have done.
-    let fixed = ["tungstenite=off", "audit=info"].map(|it| it.parse().expect("it is a directive"));
-    let filter = fixed.into_iter().fold(filter, EnvFilter::add_directive);
-    logging::init(filter, matches!(cli.log_format, LogFormat::Json));
+    let fixed = [("tungstenite", LevelFilter::OFF), ("audit", LevelFilter::INFO)];
+    logging::init(filter.with_targets(fixed), matches!(cli.log_format, LogFormat::Json));
     // Each player takes a file descriptor, and the usual soft limit is 1,024.
     _ = rlimit::increase_nofile_limit(u64::MAX);
 
@@ -169,7 +178,10 @@ fn execute(command: Command, game: GameDefinition, json: bool) -> Result<Summary
         Command::Bots(options) => {
             block_on(zonecast_bots::run(&game.scenarios, game.oldest_client, options))
         }
+        #[cfg(feature = "netem")]
         Command::Netem(options) => block_on(zonecast_netem::run(options)),
+        #[cfg(not(feature = "netem"))]
+        Command::Netem { .. } => Err(crate::features::needs_feature("`netem`", "netem")),
         Command::New(options) => new::run(options, &game.engine),
         Command::Schema(options) => schema::run(&game.schema, options),
         Command::Tune { settings, data } => {

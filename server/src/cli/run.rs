@@ -8,6 +8,7 @@ use zonecast_process::{DataDir, Interrupts, Summary};
 
 use super::flags::{SettingsArgs, StoreUrl, Walls};
 use crate::embedding::Server;
+use crate::features::TLS;
 use crate::game::{GameDefinition, PreparedGame};
 use crate::settings::{Scope, Settings};
 use crate::startup::{self, GatewayConfig, Process, ServeConfig, WorldConfig};
@@ -108,6 +109,7 @@ pub(super) async fn serve(game: GameDefinition, options: Serve) -> Result<Summar
 }
 
 pub(super) async fn world(game: GameDefinition, options: World) -> Result<Summary> {
+    check_links(&options.world.url)?;
     let settings =
         options.settings.load(|scope| scope != Scope::Gateway, "is for `serve` and `gateway`")?;
     let process = stop_on_interrupt(settings, true)?;
@@ -118,6 +120,7 @@ pub(super) async fn world(game: GameDefinition, options: World) -> Result<Summar
 
 pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
     let Gateway { listen, world, url, admin, settings } = options;
+    check_links(&url)?;
     let settings = settings.load(
         |scope| matches!(scope, Scope::Link | Scope::Gateway | Scope::Process),
         "is the world's setting, and gateways get it from there",
@@ -125,6 +128,11 @@ pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
     let config = GatewayConfig { listen, world, store: url.store, admin };
     startup::run_gateway(config, &stop_on_interrupt(settings, false)?).await?;
     Ok(Summary { text: "Stopped".into(), json: json!({ "stopped": true }) })
+}
+
+/// Links are always encrypted. A cluster is refused when it connects, since `postgres` includes `tls`.
+fn check_links(url: &StoreUrl) -> Result<()> {
+    if url.store.is_some() { Ok(()) } else { TLS.require("a link between `world` and `gateway`") }
 }
 
 /// A process that the first interrupt stops cleanly. If it has a world, the second stops it at once.

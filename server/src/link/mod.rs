@@ -3,6 +3,7 @@
 //! A cluster's worlds use the same links among themselves. A plain `serve` has no link.
 
 mod dialler;
+#[cfg_attr(not(feature = "tls"), path = "encryption_disabled.rs")]
 mod encryption;
 pub(crate) mod framing;
 mod gateway_end;

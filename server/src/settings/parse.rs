@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::Uri;
 use ipnet::IpNet;
-use jsonwebtoken::Algorithm;
 
 /// A shorter secret could be guessed offline by someone who has watched one handshake.
 const MIN_SECRET_BYTES: usize = 16;
@@ -48,10 +47,10 @@ pub(super) fn non_empty(text: &str) -> Result<String> {
     Ok(text.trim().into())
 }
 
-pub(super) fn jwt_algorithm(text: &str) -> Result<Algorithm> {
-    let known = [Algorithm::HS256, Algorithm::RS256, Algorithm::ES256, Algorithm::EdDSA];
-    let found = known.into_iter().find(|it| format!("{it:?}").eq_ignore_ascii_case(text.trim()));
-    found.with_context(|| format!("it must be one of {known:?}, not {text:?}"))
+pub(super) fn jwt_algorithm(text: &str) -> Result<&'static str> {
+    let known = ["HS256", "RS256", "ES256", "EdDSA"];
+    let found = known.into_iter().find(|it| it.eq_ignore_ascii_case(text.trim()));
+    found.with_context(|| format!("it must be one of [{}], not {text:?}", known.join(", ")))
 }
 
 /// Whoever can change the keys on their way can log in as anyone.

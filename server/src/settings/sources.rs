@@ -51,6 +51,7 @@ fn find(key: &str) -> Result<&'static Setting> {
 
 impl Settings {
     fn set(&mut self, setting: &Setting, value: &str) -> Result<()> {
+        setting.check_feature(value)?;
         (setting.set)(self, value).with_context(|| format!("bad value for `{}`", setting.key))
     }
 

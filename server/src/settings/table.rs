@@ -11,6 +11,7 @@ use super::parse::{
 };
 use super::udp;
 use super::values::Settings;
+use crate::features::{JWT, POSTGRES, ROOMS, TLS, UDP};
 
 /// Who obeys a setting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +32,26 @@ pub(super) struct Setting {
     pub key: &'static str,
     pub scope: Scope,
     pub set: fn(&mut Settings, &str) -> Result<()>,
+}
+
+impl Setting {
+    /// Refuses a value that this build could not obey.
+    pub fn check_feature(&self, value: &str) -> Result<()> {
+        let feature = match self.key.split_once('.').unwrap_or_default() {
+            // KCP's keys are rotated too.
+            ("tls", "rotate_keys_s") if UDP.is_on => UDP,
+            ("udp", "transports") if udp::transports(value).is_ok_and(|it| it.is_empty()) => {
+                return Ok(());
+            }
+            ("cluster", _) => POSTGRES,
+            ("jwt", _) => JWT,
+            ("link" | "tls", _) => TLS,
+            ("matches", "limit_mb") => ROOMS,
+            ("udp", _) => UDP,
+            _ => return Ok(()),
+        };
+        feature.require(&format!("`{}`", self.key))
+    }
 }
 
 /// A setting whose text `$read` checks.

@@ -7,6 +7,7 @@ use zonecast_gateway::net::UdpConfig;
 use zonecast_protocol::transport::Transport;
 
 use super::parse::list;
+use crate::features::UDP;
 
 #[derive(Clone)]
 pub(crate) struct UdpSettings {
@@ -18,7 +19,8 @@ pub(crate) struct UdpSettings {
 
 impl Default for UdpSettings {
     fn default() -> UdpSettings {
-        let transports = vec![Transport::WebTransport, Transport::Kcp];
+        let transports =
+            if UDP.is_on { vec![Transport::WebTransport, Transport::Kcp] } else { vec![] };
         UdpSettings { transports, listen: None, public: None }
     }
 }

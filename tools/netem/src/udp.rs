@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::net::{UdpSocket, lookup_host};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
-use zonecast_transport::udp::any_address;
+use zonecast_transport::any_address;
 
 use super::path::{Direction, IN_FLIGHT, Path};
 

@@ -268,9 +268,11 @@ impl Actor for WorldActor {
 }
 
 /// Adds an observer. Its first tick has every entity in full.
-#[derive(Message)]
-#[rtype(result = "()")]
 pub struct Subscribe(pub ObserverId, pub Observer);
+
+impl Message for Subscribe {
+    type Result = ();
+}
 
 impl Handler<Subscribe> for WorldActor {
     type Result = ();
@@ -282,9 +284,11 @@ impl Handler<Subscribe> for WorldActor {
 }
 
 /// Removes an observer.
-#[derive(Message)]
-#[rtype(result = "()")]
 pub struct Unsubscribe(pub ObserverId);
+
+impl Message for Unsubscribe {
+    type Result = ();
+}
 
 impl Handler<Unsubscribe> for WorldActor {
     type Result = ();
@@ -295,9 +299,11 @@ impl Handler<Unsubscribe> for WorldActor {
 }
 
 /// The store has everything up to the end of this tick.
-#[derive(Message)]
-#[rtype(result = "()")]
 pub struct Durable(pub Tick);
+
+impl Message for Durable {
+    type Result = ();
+}
 
 impl Handler<Durable> for WorldActor {
     type Result = ();
@@ -319,9 +325,11 @@ impl Handler<Durable> for WorldActor {
 }
 
 /// Gives the world something for its next tick, and says when that is on disk.
-#[derive(Message)]
-#[rtype(result = "()")]
 pub struct Submit(pub WorldInput, pub oneshot::Sender<()>);
+
+impl Message for Submit {
+    type Result = ();
+}
 
 impl Handler<Submit> for WorldActor {
     type Result = ();
@@ -334,9 +342,11 @@ impl Handler<Submit> for WorldActor {
 }
 
 /// Reads the world, on its thread. It should be quick.
-#[derive(Message)]
-#[rtype(result = "()")]
 pub struct Query(pub Box<dyn FnOnce(&World) + Send>);
+
+impl Message for Query {
+    type Result = ();
+}
 
 impl Handler<Query> for WorldActor {
     type Result = ();
@@ -347,9 +357,11 @@ impl Handler<Query> for WorldActor {
 }
 
 /// Asks for an entity that is in the world, with its unsaved fields too.
-#[derive(Message)]
-#[rtype(result = "()")]
 pub struct Inspect(pub EntityId, pub oneshot::Sender<Option<Record>>);
+
+impl Message for Inspect {
+    type Result = ();
+}
 
 impl Handler<Inspect> for WorldActor {
     type Result = ();
@@ -363,9 +375,11 @@ impl Handler<Inspect> for WorldActor {
 }
 
 /// Runs a last tick that saves everything, and stops once that is on disk.
-#[derive(Message)]
-#[rtype(result = "()")]
 pub struct Stop;
+
+impl Message for Stop {
+    type Result = ();
+}
 
 impl Handler<Stop> for WorldActor {
     type Result = ();
@@ -376,9 +390,11 @@ impl Handler<Stop> for WorldActor {
 }
 
 /// Stops at once, and drops whatever is not saved.
-#[derive(Message)]
-#[rtype(result = "()")]
 pub struct Halt;
+
+impl Message for Halt {
+    type Result = ();
+}
 
 impl Handler<Halt> for WorldActor {
     type Result = ();

@@ -72,9 +72,11 @@ impl Actor for ZoneActor {
 }
 
 /// Replaces the zone's observers, from its next tick on.
-#[derive(Message)]
-#[rtype(result = "()")]
 pub(super) struct Observe(pub Observers);
+
+impl Message for Observe {
+    type Result = ();
+}
 
 impl Handler<Observe> for ZoneActor {
     type Result = ();
@@ -85,9 +87,11 @@ impl Handler<Observe> for ZoneActor {
 }
 
 /// Asks for one entity, at the end of this tick.
-#[derive(Message)]
-#[rtype(result = "Option<Record>")]
 pub(super) struct Find(pub EntityId, pub Arc<Rules>, pub Space, pub Tick);
+
+impl Message for Find {
+    type Result = Option<Record>;
+}
 
 impl Handler<Find> for ZoneActor {
     type Result = Option<Record>;

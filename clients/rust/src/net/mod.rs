@@ -4,6 +4,7 @@ mod account;
 mod client;
 mod connection;
 mod reconnector;
+#[cfg(feature = "tls")]
 mod tls;
 mod udp;
 mod websocket;

@@ -14,7 +14,7 @@ use zonecast_maths::Random;
 use zonecast_protocol::close::Close;
 
 use super::connection::Connection;
-use super::websocket::{ConnectionError, socket_address, wrong_address};
+use super::websocket::{ConnectionError, needs_feature, socket_address, wrong_address};
 use crate::{Error, Options, Session, Status, Transport};
 
 const FIRST_BACK_OFF_MS: i32 = 250;
@@ -57,6 +57,9 @@ pub(super) struct Reconnector {
 
 impl Reconnector {
     pub fn new(url: &str, options: &Options) -> Result<Reconnector, Error> {
+        if options.transport != Transport::WebSocket && !cfg!(feature = "udp") {
+            return Err(Error::Url(needs_feature(options.transport.name(), "udp")));
+        }
         let now = Instant::now();
         // The seed only spreads a crowd's retries, so a system without randomness may go on.
         let seed = getrandom::u64().unwrap_or_else(|_| std::process::id().into());

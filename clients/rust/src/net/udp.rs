@@ -1,5 +1,7 @@
 //! Connections over WebTransport and KCP. The server says over a WebSocket where those are.
 
+#![cfg_attr(not(feature = "udp"), allow(unused_variables))]
+
 use std::io;
 use std::net::SocketAddr;
 use std::task::{Context, Poll};
@@ -12,7 +14,7 @@ use tokio_tungstenite::tungstenite::Message;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::{Offer, Transport, UdpEndpoint};
 use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel};
-use zonecast_transport::{DisconnectReason, UdpConnection, udp, webtransport};
+use zonecast_transport::{DisconnectReason, UdpConnection};
 
 use super::websocket::{self, ConnectionError, Received, Socket};
 
@@ -105,7 +107,12 @@ async fn dial(
     };
     let channel = Channel::new(MAX_MESSAGE_BYTES, CLIENT_FOLLOW_UP);
     match transport {
-        Transport::Kcp => udp::dial(server, at.key, channel).await,
-        _ => webtransport::dial(server, at.key, channel).await,
+        #[cfg(feature = "udp")]
+        Transport::Kcp => zonecast_transport::udp::dial(server, at.key, channel).await,
+        #[cfg(feature = "udp")]
+        Transport::WebTransport => {
+            zonecast_transport::webtransport::dial(server, at.key, channel).await
+        }
+        _ => Err(io::ErrorKind::Unsupported.into()),
     }
 }

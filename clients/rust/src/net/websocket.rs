@@ -10,7 +10,6 @@ use tokio_tungstenite::tungstenite::{self, Bytes, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 use zonecast_protocol::close::Close;
 
-use super::tls;
 use crate::Error;
 
 /// The default buffer is 128 KiB, and is zeroed before each read.
@@ -60,9 +59,15 @@ pub(super) fn wrong_address(error: &tungstenite::Error, uri: &Uri) -> Option<Str
             answer.status(),
             uri.path()
         )),
-        tungstenite::Error::Io(error) => tls::failure(error),
+        #[cfg(feature = "tls")]
+        tungstenite::Error::Io(error) => super::tls::failure(error),
         _ => None,
     }
+}
+
+/// Says how to get what this build lacks.
+pub(super) fn needs_feature(what: &str, feature: &str) -> String {
+    format!("{what} needs the `{feature}` feature: add it to zonecast's `features` in Cargo.toml")
 }
 
 pub(crate) fn socket_address(url: &str) -> Result<Uri, Error> {
@@ -78,6 +83,7 @@ fn parse(url: &str) -> Result<Uri, String> {
         Some("ws" | "wss" | "http" | "https") if has_port && uri.port_u16().is_none() => {
             Err("its port is not a number up to 65535".into())
         }
+        Some("wss") if !cfg!(feature = "tls") => Err(needs_feature("TLS", "tls")),
         Some("ws" | "wss") if !host.is_empty() => Ok(uri),
         Some(scheme @ ("http" | "https")) if !host.is_empty() => {
             // The JavaScript SDK takes http://host/ws for the socket itself, so this does too.

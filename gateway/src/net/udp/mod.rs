@@ -11,5 +11,4 @@ mod webtransport;
 
 pub(super) use connection::UdpClient;
 pub(super) use handshake::UdpHandshake;
-pub use port::UdpConfig;
 pub(super) use port::listen;

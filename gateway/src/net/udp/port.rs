@@ -3,7 +3,7 @@
 
 use std::future::poll_fn;
 use std::io::{self, IoSliceMut};
-use std::net::{SocketAddr, UdpSocket};
+use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
@@ -17,25 +17,10 @@ use super::handshake::{Pending, UdpHandshake};
 use super::tunnel::TunnelRouter;
 use super::webtransport::{self, Certificate};
 use crate::net::permits::ConnectionPermit;
-use crate::net::shared::{Shared, UdpOffer};
+use crate::net::shared::{Shared, UdpConfig, UdpOffer};
 
 /// What the kernel is asked to hold each way. A tick's frames leave at once, for every client.
 const KERNEL_BYTES: usize = 4 << 20;
-
-/// A gateway's UDP port, and what clients are told about it.
-#[derive(Debug)]
-pub struct UdpConfig {
-    /// Already bound.
-    pub socket: UdpSocket,
-    /// Which to serve on it.
-    pub transports: Vec<Transport>,
-    /// The host that clients are told to use. `None` means the same as for the WebSocket.
-    pub host: Option<String>,
-    /// The port that they are told to use, likewise.
-    pub port: Option<u16>,
-    /// Whether that address works for clients that come through a proxy too.
-    pub is_public: bool,
-}
 
 /// Serves the port on the calling thread, and gives each new client to `on_client`.
 pub(crate) fn listen(

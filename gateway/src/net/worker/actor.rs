@@ -50,8 +50,6 @@ impl Actor for WorkerActor {
     }
 }
 
-#[derive(Message)]
-#[rtype(result = "()")]
 pub(crate) enum ToWorker {
     /// What has come from the world's side, in order. A tick's updates come together, so frames are never
     /// made from a part of one.
@@ -63,6 +61,10 @@ pub(crate) enum ToWorker {
     Drain(usize),
     /// Closes every connection.
     Stop,
+}
+
+impl Message for ToWorker {
+    type Result = ();
 }
 
 impl Handler<ToWorker> for WorkerActor {

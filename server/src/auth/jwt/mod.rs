@@ -3,10 +3,7 @@
 mod jwks;
 mod keys;
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, bail, ensure};
-use axum::http::Uri;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde::Deserialize;
@@ -18,6 +15,7 @@ use zonecast_protocol::upstream::is_plain;
 
 use self::jwks::Provider;
 use self::keys::{Key, refuse};
+use super::jwt_settings::JwtSettings;
 
 /// Every player holds a JWT, and can guess at a shorter secret at leisure.
 const MIN_SECRET_BYTES: usize = 32;
@@ -26,16 +24,6 @@ const LATEST_EXPIRY: f64 = 1e11;
 const MAX_SUBJECT_BYTES: usize = 255;
 /// For the two machines' clocks. The library's own is a minute.
 const LEEWAY_S: u64 = 5;
-
-#[derive(Clone, Default, PartialEq)]
-pub(crate) struct JwtSettings {
-    pub algorithm: Option<Algorithm>,
-    pub secret: Option<String>,
-    pub public_key: Option<PathBuf>,
-    pub jwks_url: Option<Uri>,
-    pub audience: Option<String>,
-    pub issuer: Option<String>,
-}
 
 pub(super) struct JwtVerifier {
     source: Source,
@@ -68,7 +56,9 @@ impl JwtSettings {
         }
         let algorithms = match (self.algorithm, &self.jwks_url) {
             (None, Some(_)) => vec![Algorithm::RS256, Algorithm::ES256, Algorithm::EdDSA],
-            (chosen, _) => vec![chosen.context("the `jwt` settings need `jwt.algorithm`")?],
+            (chosen, _) => {
+                vec![chosen.context("the `jwt` settings need `jwt.algorithm`")?.parse()?]
+            }
         };
         ensure!(
             self.audience.is_some() || self.issuer.is_some(),

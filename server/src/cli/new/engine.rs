@@ -52,6 +52,13 @@ fn checkout(path: &Path) -> Result<String> {
     Ok(format!("{{ path = {} }}", quoted(text)))
 }
 
+/// A [`dependency`] as the keys of a table, which the template puts its own beside.
+pub(super) fn keys(dependency: &str) -> String {
+    let keys = dependency.strip_prefix("{ ").and_then(|rest| rest.strip_suffix(" }"));
+    keys.map_or_else(|| format!("version = {dependency}"), String::from)
+}
+
+/// A JSON string is a TOML string too.
 fn quoted(text: &str) -> String {
-    toml::Value::from(text).to_string()
+    serde_json::Value::from(text).to_string()
 }

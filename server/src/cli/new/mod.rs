@@ -49,9 +49,10 @@ pub(crate) fn run(Options { directory, engine }: Options, own: &Engine) -> Resul
     check_empty(&directory).with_context(|| format!("cannot start a game in {shown}"))?;
     let name = name_of(&directory)?;
     let engine = engine::dependency(engine.as_deref(), own)?;
+    let keys = engine::keys(&engine);
     for (path, text) in TEMPLATE {
         let path = directory.join(path);
-        create(&path, &text.replace("{{name}}", &name).replace("{{engine}}", &engine))
+        create(&path, &text.replace("{{name}}", &name).replace("{{engine}}", &keys))
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(Summary {
