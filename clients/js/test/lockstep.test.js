@@ -86,6 +86,7 @@ test("frames do not stutter under jitter", async () => {
     const places = [];
     page.afterUpdate = () => places.push(page.match.frame + page.match.fraction);
     await page.sim.run(10_000);
+    assertNear(places.length, 10_000 / PICTURE_MS, 2);
     const usual = (PICTURE_MS * 30) / 1000;
     const steps = places.slice(1).map((place, at) => place - places[at]);
     const uneven = steps.filter((step) => Math.abs(step - usual) > 0.11 * usual);

@@ -258,10 +258,13 @@ test("the identities change nothing", () => {
 
 test("a ball that is separated from a box is out of it, give or take rounding", () => {
   const { argumentsFor } = functions.find(({ name }) => name === "shapes.circleBox");
+  let separated = 0;
   for (const [ball, box] of some.map(argumentsFor)) {
     const met = shapes.circleBox(ball, box);
     if (!met || vec2.length(ball.center) + met.depth >= fixed.MAX) continue;
     const left = shapes.circleBox({ ...ball, center: shapes.separate(ball.center, met) }, box);
     assert.ok((left?.depth ?? 0) <= 2 + met.depth / ONE, JSON.stringify({ ball, box, left }));
+    separated++;
   }
+  assert.ok(separated >= 100, `only ${separated} balls touched their box`);
 });

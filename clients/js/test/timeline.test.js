@@ -39,9 +39,11 @@ test("the clock is within 10 ms of the server's on a link with 30 ms of jitter",
     for (let seed = 0; seed < 20; seed++) {
       const { sim, server, world } = await Simulation.playing({ seed, rtt: 150, jitter });
       if (jitter === 60) await sim.run(10_000);
-      let worst = 0;
-      sim.afterUpdate = () => (worst = Math.max(worst, Math.abs(world.time.now - server.time)));
+      const errors = [];
+      sim.afterUpdate = () => errors.push(Math.abs(world.time.now - server.time));
       await sim.run(40_000);
+      assert.ok(errors.length > 1000, `only ${errors.length} updates`);
+      const worst = Math.max(...errors);
       assert.ok(worst * TICK_MS <= 10, `seed ${seed}, jitter ${jitter}: ${worst * TICK_MS} ms`);
     }
   }

@@ -24,6 +24,10 @@ const motion = ({ position, velocity, ...rest }) => {
   return { position: point(position), velocity: point(velocity), ...rest };
 };
 
+test("there are courses with walls for the controller and the rays", () => {
+  assert.ok(vectors.courses.some(({ map }) => map.walls.length > 0));
+});
+
 for (const { map, walks, rays } of vectors.courses) {
   const terrain = new Terrain(readMap(map));
 
@@ -50,6 +54,7 @@ for (const { map, walks, rays } of vectors.courses) {
   });
 
   test(`rays equal Rust's: ${map.name}`, () => {
+    assert.ok(rays.length > 0);
     for (const { from, to, hit } of rays) {
       assert.deepEqual(terrain.ray(point(from), point(to)), hit && point(hit));
     }
@@ -58,6 +63,7 @@ for (const { map, walks, rays } of vectors.courses) {
 }
 
 test("bearings equal Rust's", () => {
+  assert.ok(vectors.bearings.length > 0);
   assert.deepEqual(
     vectors.bearings.map(({ vector }) => bearing(point(vector))),
     vectors.bearings.map((expected) => expected.bearing),
