@@ -1,12 +1,12 @@
 // How an account is shown: its characters, its sanctions, and as a card in a list.
 
-import { isolated, make, onAction, show } from "./dom.js";
 import { moderate, nameOf, routeOf } from "./moderation.js";
 import { link } from "./selection.js";
-import { date } from "./format.js";
+import { isolated, make, onAction, show } from "./shared/dom.js";
+import { date } from "./shared/format.js";
 
-/** @import { Account, Sanction } from "./answers.js" */
-/** @import { Child } from "./dom.js" */
+/** @import { Account, Sanction } from "./responses.js" */
+/** @import { Child } from "./shared/dom.js" */
 
 export class AccountList {
   /** @type {Account[]} */

@@ -1,34 +1,20 @@
-// Asking the admin listener. The token is kept for this tab only, and travels only in a header.
+// Requests to the admin listener. The token is kept for this tab only.
+
+import { HttpError, hasStatus, request } from "./shared/request.js";
 
 const TOKEN_KEY = "zonecast-admin-token";
 /** Without a limit, a world that hangs would go on looking live. */
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
+const NO_ANSWER = "The world does not answer.";
 
-/** The listener's own refusal, or one with the status 0 if it did not answer. */
-export class HttpError extends Error {
-  /**
-   * @param {number} status
-   * @param {string} message
-   */
-  constructor(status, message) {
-    super(message);
-    this.status = status;
-  }
-}
-
-/** @type {(error: unknown, status: number) => boolean} */
-export const hasStatus = (error, status) => error instanceof HttpError && error.status === status;
-
-/** @param {unknown} error */
-export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
-
+const storedToken = () => sessionStorage.getItem(TOKEN_KEY) ?? "";
 export const hasToken = () => sessionStorage.getItem(TOKEN_KEY) !== null;
 export const forgetToken = () => sessionStorage.removeItem(TOKEN_KEY);
 
 /** Keeps a token if the listener takes it, and rejects otherwise. @param {string} token */
-export async function offerToken(token) {
+export async function tryToken(token) {
   if (/[^ -~]/.test(token)) throw new HttpError(401, "A header cannot carry that token.");
-  await request("overview", { signal: AbortSignal.timeout(PATIENCE_MS) }, token);
+  await request("overview", token, NO_ANSWER, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   sessionStorage.setItem(TOKEN_KEY, token);
 }
 
@@ -39,8 +25,15 @@ export async function offerToken(token) {
  */
 export async function get(route, query = {}) {
   const search = `${new URLSearchParams(query)}`.replaceAll("+", "%20");
-  const signal = AbortSignal.timeout(PATIENCE_MS);
-  return JSON.parse(await request(search ? `${route}?${search}` : route, { signal }), keepDigits);
+  const url = search ? `${route}?${search}` : route;
+  const text = await request(url, storedToken(), NO_ANSWER, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  return JSON.parse(text, keepDigits);
+}
+
+/** Catches the 404 of a `get`, for what may have gone meanwhile. @param {unknown} error */
+export function nullIfNotFound(error) {
+  if (!hasStatus(error, 404)) throw error;
+  return null;
 }
 
 /**
@@ -51,25 +44,8 @@ export async function get(route, query = {}) {
  */
 export function post(route, body = {}) {
   const text = typeof body === "string" ? body : JSON.stringify(body);
-  return request(route, { method: "POST", body: text });
-}
-
-/**
- * @param {string} url
- * @param {RequestInit} options
- */
-async function request(url, options, token = sessionStorage.getItem(TOKEN_KEY)) {
-  const headers = { authorization: `Bearer ${token}` };
-  let response, text;
-  try {
-    response = await fetch(url, { ...options, headers, cache: "no-store" });
-    text = await response.text();
-  } catch {
-    const doubt = options.method ? " The change may or may not have been made." : "";
-    throw new HttpError(0, `The world does not answer.${doubt}`);
-  }
-  if (!response.ok) throw new HttpError(response.status, text.trim() || `Error ${response.status}`);
-  return text;
+  const noAnswer = `${NO_ANSWER} The change may or may not have been made.`;
+  return request(route, storedToken(), noAnswer, { method: "POST", body: text });
 }
 
 /**

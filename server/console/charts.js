@@ -1,10 +1,11 @@
 // The last ten minutes of tick time, players and bandwidth. Pointing at one chart reads all three.
 
-import { byId, clear, make, show, swatch } from "./dom.js";
 import { drawChart, timeAt } from "./draw-chart.js";
-import { count, milliseconds, rate } from "./format.js";
+import { byId, make, show, swatch } from "./shared/dom.js";
+import { clear } from "./shared/draw.js";
+import { count, milliseconds, rate } from "./shared/format.js";
 
-/** @import { Overview, Sample } from "./answers.js" */
+/** @import { Overview, Sample } from "./responses.js" */
 
 /** @type {Record<string, import("./draw-chart.js").Chart>} */
 const CHARTS = {
@@ -60,7 +61,7 @@ export class Charts {
     const read = pointed ?? overview.history.at(-1);
     for (const [id, chart] of Object.entries(CHARTS)) {
       const canvas = byId(id).getElementsByTagName("canvas")[0];
-      drawChart(clear(canvas), chart, overview, pointed);
+      drawChart(clear(canvas, 11), chart, overview, pointed);
       const readings = chart.series.map(({ key, label, colour }) => {
         const value = read ? chart.format(read[key]) : "–";
         return make("span", "", swatch(colour), make("span", "dim", `${label} `), value);

@@ -1,44 +1,42 @@
 // The nodes of a cluster, their load, and who has each zone.
 
 import { get } from "./api.js";
-import { byId, make, show } from "./dom.js";
-import { count, milliseconds } from "./format.js";
+import { byId, make, show } from "./shared/dom.js";
+import { count, milliseconds } from "./shared/format.js";
 
-/** @import { Member, Roll, Zone } from "./answers.js" */
+/** @import { ClusterNode, ClusterState, Zone } from "./responses.js" */
 
 /** More zones than this would be too small to read, and slow to redraw. */
-const MOST_ZONES = 4096;
+const MAX_ZONES = 4096;
 /** A wider map's cells have room for a colour only. */
-const WIDEST_LABELLED = 8;
+const MAX_LABELLED_COLUMNS = 8;
 
-export class Cluster {
-  async refresh() {
-    /** @type {Roll} */
-    const roll = await get("cluster");
-    const worlds = roll.nodes.filter(({ role }) => role === "world").map(({ id }) => id);
-    /** @param {number | null} id */
-    const tint = (id) => (id === null ? "vacant" : `tint-${worlds.indexOf(id) % 8}`);
-    show(
-      byId("cluster"),
-      ...roll.nodes.map((node) => card(node, roll, tint(node.id))),
-      ...roll.maps.map((name, map) => grid(name, roll.zones.filter((zone) => zone.map === map), tint)),
-    );
-  }
+export async function refreshCluster() {
+  /** @type {ClusterState} */
+  const cluster = await get("cluster");
+  const worlds = cluster.nodes.filter(({ role }) => role === "world").map(({ id }) => id);
+  /** @param {number | null} id */
+  const tint = (id) => (id === null ? "vacant" : `tint-${worlds.indexOf(id) % 8}`);
+  show(
+    byId("cluster"),
+    ...cluster.nodes.map((node) => card(node, cluster, tint(node.id))),
+    ...cluster.maps.map((name, map) => grid(name, cluster.zones.filter((zone) => zone.map === map), tint)),
+  );
 }
 
 /** @type {(number: number, one: string, many?: string) => string} */
-const several = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
+const plural = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
 
-/** @type {(node: Member, roll: Roll, tint: string) => HTMLElement} */
+/** @type {(node: ClusterNode, cluster: ClusterState, tint: string) => HTMLElement} */
 function card({ id, role, address, state, zones, load }, { node, commons, rooms }, tint) {
   const isWorld = role === "world";
-  const badges = { commons: commons?.owner === id, rooms: rooms?.owner === id, "this console": node === id };
+  const badges = { "global shard": commons?.owner === id, rooms: rooms?.owner === id, "this console": node === id };
   const running = [
-    several(zones, "zone"),
-    several(load.entities, "entity", "entities"),
+    plural(zones, "zone"),
+    plural(load.entities, "entity", "entities"),
     milliseconds(load.tick_us / 1000),
   ];
-  const figures = [several(load.players, "player"), ...(isWorld ? running : [])];
+  const figures = [plural(load.players, "player"), ...(isWorld ? running : [])];
   return make(
     "div",
     { class: "card", "data-key": `${id}` },
@@ -59,8 +57,8 @@ function grid(name, zones, tint) {
   if (zones.length === 0) return false;
   /** @type {Zone[][]} */
   const rows = [];
-  if (zones.length <= MOST_ZONES) for (const zone of zones) (rows[zone.y] ??= []).push(zone);
-  const isLabelled = (rows[0]?.length ?? 0) <= WIDEST_LABELLED;
+  if (zones.length <= MAX_ZONES) for (const zone of zones) (rows[zone.y] ??= []).push(zone);
+  const isLabelled = (rows[0]?.length ?? 0) <= MAX_LABELLED_COLUMNS;
   /** @param {Zone} zone */
   const cell = ({ x, y, owner, epoch }) => {
     const title = `Zone ${x}, ${y}: ${owner === null ? "no owner" : `world ${owner}`}, epoch ${epoch}`;
@@ -72,7 +70,7 @@ function grid(name, zones, tint) {
   return make(
     "div",
     { class: "card", "data-key": `map ${name}` },
-    make("div", "title", make("h2", "", name), make("span", "dim", `${several(zones.length, "zone")}, as world/epoch`),
+    make("div", "title", make("h2", "", name), make("span", "dim", `${plural(zones.length, "zone")}, as world/epoch`),
       make("span", "badge bad", vacant > 0 && `${count(vacant)} vacant`)),
     make("div", "zones", ...rows.map((row) => make("div", "", ...row.map(cell)))),
   );

@@ -1,25 +1,26 @@
-// Asking before a change, and saying how it went. A refusal leaves the form open, as it was filled in.
+// The dialog that confirms a change, and the toast that reports it.
+// A refusal leaves the form open, as it was filled in.
 
-import { messageOf } from "./api.js";
-import { byId, make, show } from "./dom.js";
 import { refreshNow } from "./poll.js";
+import { byId, make, show } from "./shared/dom.js";
+import { messageOf } from "./shared/format.js";
 
-/** @import { Attributes, Child } from "./dom.js" */
+/** @import { Attributes, Child } from "./shared/dom.js" */
 
 const TOAST_MS = 8000;
 
 /**
- * @typedef {object} Question
+ * @typedef {object} DialogForm
  * @property {Child[]} title
  * @property {Child[]} note What will happen.
  * @property {Child[]} [fields]
  * @property {string} verb
  * @property {boolean} [isDestructive]
- * @property {(values: Record<string, string>) => Promise<Child[]>} act Gives what to report.
+ * @property {(values: Record<string, string>) => Promise<Child[]>} submit Makes the change, and gives the toast.
  */
 
-/** @param {Question} question */
-export function ask({ title, note, fields = [], verb, isDestructive, act }) {
+/** @param {DialogForm} form */
+export function openDialog({ title, note, fields = [], verb, isDestructive, submit }) {
   const problem = make("p", { class: "problem", role: "alert" });
   const cancel = make("button", { type: "button" }, "Cancel");
   const confirm = make("button", isDestructive ? "primary danger" : "primary", verb);
@@ -42,7 +43,7 @@ export function ask({ title, note, fields = [], verb, isDestructive, act }) {
     show(cancel, "Stop waiting");
     show(problem);
     try {
-      toast(...(await act(values)));
+      toast(...(await submit(values)));
       dialog.close();
     } catch (error) {
       if (dialog.open) show(problem, messageOf(error));

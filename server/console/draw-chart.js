@@ -1,8 +1,8 @@
 // Lines over time, on axes that start at zero.
 
-import { clock, roundStep } from "./format.js";
+import { roundStep, timeOfDay } from "./shared/format.js";
 
-/** @import { Overview, Sample } from "./answers.js" */
+/** @import { Overview, Sample } from "./responses.js" */
 
 /**
  * @typedef {object} Chart
@@ -15,14 +15,14 @@ import { clock, roundStep } from "./format.js";
 const MARGIN = { left: 66, right: 14, top: 14, bottom: 24 };
 const [GRID, LABEL, LIMIT, BACKING] = ["#262d39", "#93a0b3", "#ff8585", "#161a22e0"];
 /** A young world's few samples are not stretched over the whole width. */
-const LEAST_SPAN_S = 60;
+const MIN_SPAN_S = 60;
 const TIME_STEPS_S = [15, 30, 60, 120, 300];
 const TIME_LABEL_PIXELS = 64;
 
 /** @param {Sample[]} history */
 function spanOf(history) {
   const end = history.at(-1)?.time ?? Date.now() / 1000;
-  return { start: Math.min(history[0]?.time ?? end, end - LEAST_SPAN_S), end };
+  return { start: Math.min(history[0]?.time ?? end, end - MIN_SPAN_S), end };
 }
 
 /** @type {(x: number, width: number, history: Sample[]) => number} */
@@ -61,7 +61,7 @@ export function drawChart(pen, { format, series, limit: limitOf }, overview, poi
   pen.textAlign = "center";
   const every = TIME_STEPS_S.find((seconds) => xOf(start + seconds) - left >= TIME_LABEL_PIXELS) ?? 600;
   for (let time = Math.ceil(start / every) * every; time <= end; time += every) {
-    const label = clock(time).slice(0, every < 60 ? 8 : 5);
+    const label = timeOfDay(time * 1000).slice(0, every < 60 ? 8 : 5);
     pen.fillRect(Math.round(xOf(time)), bottom, 1, 4);
     const fits = xOf(time) + pen.measureText(label).width / 2 < right + MARGIN.right;
     if (fits) pen.fillText(label, xOf(time), bottom + 13);
@@ -97,6 +97,6 @@ export function drawChart(pen, { format, series, limit: limitOf }, overview, poi
     pen.fillStyle = "#e4e9f1";
     pen.fillRect(x, 2, 1, bottom - 2);
     pen.textAlign = isLeft ? "left" : "right";
-    pen.fillText(`${clock(pointed.time)} UTC`, x + (isLeft ? 5 : -5), 7);
+    pen.fillText(`${timeOfDay(pointed.time * 1000)} UTC`, x + (isLeft ? 5 : -5), 7);
   }
 }

@@ -1,12 +1,13 @@
 // The top of the page: whether the world answers, its totals, and what is done to all of it.
 
-import { forgetToken, hasStatus, messageOf, post } from "./api.js";
-import { ask, field } from "./dialog.js";
-import { byId, make, show } from "./dom.js";
-import { clock, count } from "./format.js";
+import { forgetToken, post } from "./api.js";
+import { field, openDialog } from "./dialog.js";
+import { byId, make, show } from "./shared/dom.js";
+import { count, messageOf, timeOfDay } from "./shared/format.js";
+import { hasStatus } from "./shared/request.js";
 
 export class Header {
-  /** When every panel was last up to date, in seconds since 1970. */
+  /** When every panel was last up to date, in milliseconds since 1970. */
   #liveAt = 0;
 
   constructor() {
@@ -19,7 +20,7 @@ export class Header {
     });
   }
 
-  /** @param {import("./answers.js").Overview} overview */
+  /** @param {import("./responses.js").Overview} overview */
   show({ game, players, entities, gateways, tick, epoch, undelivered, snapshot_failure }) {
     document.title = `${game} · Zonecast console`;
     show(byId("game"), game);
@@ -33,16 +34,16 @@ export class Header {
   }
 
   showLive() {
-    this.#liveAt = Date.now() / 1000;
+    this.#liveAt = Date.now();
     showStatus("Live", "good", "");
   }
 
   /** @param {unknown} error */
   showOutage(error) {
-    const age = this.#liveAt ? ` What you see is from ${clock(this.#liveAt)} UTC.` : "";
-    const isSilent = hasStatus(error, 0);
-    const cause = isSilent ? messageOf(error) : `A request failed: ${messageOf(error)}.`;
-    showStatus(isSilent ? "Unreachable" : "Failing", "bad", `${cause}${age} Trying again…`);
+    const age = this.#liveAt ? ` What you see is from ${timeOfDay(this.#liveAt)} UTC.` : "";
+    const isUnreachable = hasStatus(error, 0);
+    const cause = isUnreachable ? messageOf(error) : `A request failed: ${messageOf(error)}.`;
+    showStatus(isUnreachable ? "Unreachable" : "Failing", "bad", `${cause}${age} Trying again…`);
   }
 }
 
@@ -54,12 +55,12 @@ function showStatus(label, tone, outage) {
 }
 
 function announce() {
-  ask({
+  openDialog({
     title: ["Announce to every player"],
     note: ["Those who are online get it at once. It cannot be taken back."],
     fields: [field("Text", { name: "text", required: true, maxlength: "500" })],
     verb: "Send",
-    async act({ text }) {
+    async submit({ text }) {
       await post("announcements", { text });
       return ["The announcement was sent."];
     },
@@ -67,11 +68,11 @@ function announce() {
 }
 
 function snapshot() {
-  ask({
+  openDialog({
     title: ["Take a snapshot"],
     note: ["The whole world is saved to a file while it plays on. The schedule never deletes that file."],
     verb: "Take snapshot",
-    async act() {
+    async submit() {
       const { file } = JSON.parse(await post("snapshots"));
       return ["Saved ", make("code", "", file)];
     },

@@ -1,18 +1,18 @@
 // Everything about the selected entity, in the world or saved.
 
-import { get, hasStatus } from "./api.js";
-import { button, byId, find, isolated, make, onAction, show } from "./dom.js";
+import { characterLinks, sanctionLine } from "./accounts.js";
+import { get, nullIfNotFound } from "./api.js";
 import { moderate, moderationButtons } from "./moderation.js";
 import { moveToPoint, moveToStart } from "./move.js";
 import { roundTrip } from "./players.js";
 import { refreshNow } from "./poll.js";
-import { characterLinks, sanctionLine } from "./accounts.js";
 import { select, selected } from "./selection.js";
+import { button, byId, find, isolated, make, onAction, show } from "./shared/dom.js";
+import { count, duration, metres, spaceName } from "./shared/format.js";
 import { tree } from "./tree.js";
-import { count, duration, metres, spaceName } from "./format.js";
 
-/** @import { Account, Character, Entity, Overview, Space } from "./answers.js" */
-/** @import { Child } from "./dom.js" */
+/** @import { Account, Character, Entity, Overview, Space } from "./responses.js" */
+/** @import { Child } from "./shared/dom.js" */
 
 const LOGINS = { guest: "Guest", password: "Password", jwt: "JWT" };
 
@@ -46,10 +46,7 @@ export class Inspector {
     const id = selected();
     if (!id) return;
     /** @type {Entity | null} */
-    const entity = await get(`entities/${id}`).catch((error) => {
-      if (!hasStatus(error, 404)) throw error;
-      return null;
-    });
+    const entity = await get(`entities/${id}`).catch(nullIfNotFound);
     if (id !== selected()) return;
     if (!entity) return this.#showNone(`There is no entity ${id}. It may have been despawned or deleted.`);
 

@@ -1,13 +1,13 @@
 // Messages that neither end would take, which wait for an operator to resend or discard them.
 
 import { get, post } from "./api.js";
-import { ask, field } from "./dialog.js";
-import { button, byId, make, onAction, show } from "./dom.js";
+import { field, openDialog } from "./dialog.js";
 import { link } from "./selection.js";
+import { button, byId, make, onAction, show } from "./shared/dom.js";
+import { count } from "./shared/format.js";
 import { tree } from "./tree.js";
-import { count } from "./format.js";
 
-/** @import { Id, Envelope } from "./answers.js" */
+/** @import { Id, Envelope } from "./responses.js" */
 
 export class Mail {
   constructor() {
@@ -16,13 +16,13 @@ export class Mail {
 
   async refresh() {
     /** @type {{ total: number, letters: Envelope[] }} */
-    const { total, letters } = await get("mail");
-    const more = `These are the first ${letters.length} of ${count(total)}.`;
+    const { total, letters: messages } = await get("mail");
+    const more = `These are the first ${messages.length} of ${count(total)}.`;
     show(
       byId("mail"),
-      ...letters.map(card),
-      total === 0 && make("p", "note", "No mail is undelivered. A letter that neither end takes waits here."),
-      total > letters.length && make("p", "note", more),
+      ...messages.map(card),
+      total === 0 && make("p", "note", "No mail is undelivered. A message that neither end takes waits here."),
+      total > messages.length && make("p", "note", more),
     );
   }
 }
@@ -35,7 +35,7 @@ function card({ id, sender, recipient, topic, mail }) {
   return make(
     "div",
     { class: "card", "data-key": `${id}`, "data-subject": `${id}` },
-    make("div", "title", make("h2", "", `Letter ${id}`), make("span", "badge dim", topic)),
+    make("div", "title", make("h2", "", `Message ${id}`), make("span", "badge dim", topic)),
     make("p", "", "From ", party(sender), " to ", party(recipient)),
     tree(mail),
     make("div", "buttons", button("resend", "Resend"), button("discard", "Discard", { class: "danger" })),
@@ -44,8 +44,8 @@ function card({ id, sender, recipient, topic, mail }) {
 
 /** @param {string} id */
 function resend(id) {
-  ask({
-    title: [`Resend letter ${id}`],
+  openDialog({
+    title: [`Resend message ${id}`],
     note: ["If neither end takes it this time either, it comes back to this list."],
     fields: [
       field("To the entity", {
@@ -57,23 +57,23 @@ function resend(id) {
       }),
     ],
     verb: "Resend",
-    async act({ to }) {
+    async submit({ to }) {
       await post(`mail/${id}/resend`, to ? { to: Number(to) } : {});
-      return [`Resent letter ${id}`];
+      return [`Resent message ${id}`];
     },
   });
 }
 
 /** @param {string} id */
 function discard(id) {
-  ask({
-    title: [`Discard letter ${id}`],
+  openDialog({
+    title: [`Discard message ${id}`],
     note: ["Whatever it carries is lost. This cannot be undone."],
     verb: "Discard",
     isDestructive: true,
-    async act() {
+    async submit() {
       await post(`mail/${id}/discard`);
-      return [`Discarded letter ${id}`];
+      return [`Discarded message ${id}`];
     },
   });
 }

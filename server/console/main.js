@@ -1,9 +1,8 @@
 // Signs in, and then keeps every panel up to date for as long as the token is good.
 
-import { forgetToken, get, hasStatus, hasToken } from "./api.js";
+import { forgetToken, get, hasToken } from "./api.js";
 import { Charts } from "./charts.js";
-import { Cluster } from "./cluster.js";
-import { byId } from "./dom.js";
+import { refreshCluster } from "./cluster.js";
 import { Header } from "./header.js";
 import { Inspector } from "./inspector.js";
 import { Mail } from "./mail.js";
@@ -12,6 +11,8 @@ import { Players } from "./players.js";
 import { poll } from "./poll.js";
 import { Sanctions } from "./sanctions.js";
 import { Settings } from "./settings.js";
+import { byId } from "./shared/dom.js";
+import { hasStatus } from "./shared/request.js";
 import { signIn } from "./sign-in.js";
 import { Tabs } from "./tabs.js";
 
@@ -22,13 +23,13 @@ const tabs = new Tabs({
   sanctions: new Sanctions(),
   mail: new Mail(),
   settings: new Settings(),
-  cluster: new Cluster(),
+  cluster: { refresh: refreshCluster },
 });
 
 /** Returns whether the token is still good. */
 async function refresh() {
   try {
-    /** @type {import("./answers.js").Overview} */
+    /** @type {import("./responses.js").Overview} */
     const overview = await get("overview");
     header.show(overview);
     charts.show(overview);

@@ -1,18 +1,19 @@
 // The map panel: which map and instance it shows, its legend, and picking or following an entity.
 
-import { get, hasStatus } from "./api.js";
-import { Camera, distance } from "./camera.js";
-import { byId, clear, find, make, onAction, show, swatch } from "./dom.js";
+import { get, nullIfNotFound } from "./api.js";
 import { colourOf, drawMap, drawRing } from "./draw-map.js";
 import { refreshNow } from "./poll.js";
 import { select } from "./selection.js";
-import { count, spaceName } from "./format.js";
+import { Camera, distance } from "./shared/camera.js";
+import { byId, find, make, onAction, show, swatch } from "./shared/dom.js";
+import { clear } from "./shared/draw.js";
+import { count, spaceName } from "./shared/format.js";
 
-/** @import { Dot, Entity, Overview, Space, MapData } from "./answers.js" */
-/** @import { Point } from "./camera.js" */
+/** @import { Dot, Entity, Overview, Space, MapData } from "./responses.js" */
+/** @import { Point } from "./shared/camera.js" */
 
 /** How many pixels from an entity a click may land, besides the size of a body. */
-const REACH = 14;
+const PICK_PIXELS = 14;
 const BODY_MM = 500;
 /** In pixels to a millimetre: near enough to tell a followed entity from its neighbours. */
 const FOLLOWING_SCALE = 0.008;
@@ -24,26 +25,28 @@ export class MapView {
   #canvas = find("view", HTMLCanvasElement);
   #chooser = find("space", HTMLSelectElement);
   #camera = new Camera(this.#canvas, {
-    click: (pixel) => {
+    minScale: 0.00002,
+    maxScale: 0.1,
+    onClick: (pixel) => {
       const dot = this.#dotAt(pixel);
       if (dot) select(dot[0]);
     },
-    hover: (pixel) => {
+    onHover: (pixel) => {
       this.#pointer = pixel;
       this.#redraw();
     },
-    pan: () => this.#setMode("free"),
-    zoom: () => this.#setMode(this.isFollowing ? "following" : "free"),
+    onPan: () => this.#setMode("free"),
+    onZoom: () => this.#setMode(this.isFollowing ? "following" : "free"),
   });
   /** @type {"fitted" | "free" | "following"} */
   #mode = "fitted";
-  /** The key of the space that is asked for, and of the one that `#survey` is of. */
-  #wanted = "";
-  #shown = "";
+  /** The key of the space that is asked for, and of the one that `#map` is of. */
+  #wantedSpace = "";
+  #shownSpace = "";
   /** The keys of all that there are. @type {string[]} */
   #spaces = [];
   /** @type {MapData | null} */
-  #survey = null;
+  #map = null;
   /** @type {Set<string>} */
   #hiddenKinds = new Set();
   /** @type {Entity | null} */
@@ -54,7 +57,7 @@ export class MapView {
 
   constructor() {
     this.#chooser.addEventListener("change", () => {
-      this.#wanted = this.#chooser.value;
+      this.#wantedSpace = this.#chooser.value;
       this.#setMode("fitted");
       refreshNow();
     });
@@ -78,8 +81,8 @@ export class MapView {
     const before = this.#markedSpace();
     this.#marked = entity;
     const space = this.#markedSpace();
-    if (space !== before && space !== this.#wanted && this.#spaces.includes(space)) {
-      this.#wanted = space;
+    if (space !== before && space !== this.#wantedSpace && this.#spaces.includes(space)) {
+      this.#wantedSpace = space;
       if (!this.isFollowing) this.#mode = "fitted";
       refreshNow();
     }
@@ -97,26 +100,23 @@ export class MapView {
   /** @param {Overview} overview */
   async refresh({ maps }) {
     this.#spaces = maps.map(keyOf);
-    if (this.isFollowing) this.#wanted = this.#markedSpace();
-    let space = maps.find((space) => keyOf(space) === this.#wanted);
+    if (this.isFollowing) this.#wantedSpace = this.#markedSpace();
+    let space = maps.find((space) => keyOf(space) === this.#wantedSpace);
     if (!space) {
       // At first, and when the instance that was shown has ended.
       space = [...maps].sort((a, b) => b.entities - a.entities).at(0);
       this.#mode = "fitted";
     }
     if (!space) return;
-    const key = (this.#wanted = keyOf(space));
+    const key = (this.#wantedSpace = keyOf(space));
     show(this.#chooser, ...maps.map(option));
     if (this.#chooser.value !== key) this.#chooser.value = key;
 
     /** @type {MapData | null} */
-    const survey = await get("map", { name: space.name, instance: space.instance }).catch((error) => {
-      if (!hasStatus(error, 404)) throw error;
-      return null;
-    });
-    if (!survey || key !== this.#wanted) return;
-    [this.#survey, this.#shown] = [survey, key];
-    show(byId("map-note"), describe(survey));
+    const map = await get("map", { name: space.name, instance: space.instance }).catch(nullIfNotFound);
+    if (!map || key !== this.#wantedSpace) return;
+    [this.#map, this.#shownSpace] = [map, key];
+    show(byId("map-note"), describe(map));
     this.#showLegend();
     this.#redraw();
   }
@@ -132,16 +132,16 @@ export class MapView {
   }
 
   #showLegend() {
-    const survey = this.#survey;
-    if (!survey) return;
-    const counts = survey.kinds.map(() => 0);
-    for (const [, kind] of survey.entities) counts[kind]++;
-    const buttons = survey.kinds.map((name, kind) => {
+    const map = this.#map;
+    if (!map) return;
+    const counts = map.kinds.map(() => 0);
+    for (const [, kind] of map.entities) counts[kind]++;
+    const buttons = map.kinds.map((name, kind) => {
       const isShown = `${!this.#hiddenKinds.has(name)}`;
       return make(
         "button",
         { "data-key": name, "data-action": name, "aria-pressed": isShown, title: "Show or hide" },
-        swatch(colourOf(survey, kind)),
+        swatch(colourOf(map, kind)),
         `${name} `,
         make("span", "dim", count(counts[kind])),
       );
@@ -150,28 +150,28 @@ export class MapView {
   }
 
   #visibleDots() {
-    const survey = this.#survey;
-    return survey?.entities.filter(([, kind]) => !this.#hiddenKinds.has(survey.kinds[kind])) ?? [];
+    const map = this.#map;
+    return map?.entities.filter(([, kind]) => !this.#hiddenKinds.has(map.kinds[kind])) ?? [];
   }
 
   /** @param {Point} pixel */
   #dotAt(pixel) {
-    let [nearest, reach] = [/** @type {Dot | null} */ (null), REACH + BODY_MM * this.#camera.scale];
+    let [nearest, nearestGap] = [/** @type {Dot | null} */ (null), PICK_PIXELS + BODY_MM * this.#camera.scale];
     for (const dot of this.#visibleDots()) {
-      const gap = distance(this.#camera.toScreen(dot[2], dot[3]), pixel);
-      if (gap < reach) [nearest, reach] = [dot, gap];
+      const gap = distance(this.#camera.toScreen([dot[2], dot[3]]), pixel);
+      if (gap < nearestGap) [nearest, nearestGap] = [dot, gap];
     }
     return nearest;
   }
 
   /**
-   * The survey's own dot if it has one, since the inspector's position is of another moment.
+   * The map's own dot if it has one, since the inspector's position is of another moment.
    * @returns {Dot | null}
    */
   #markedDot() {
-    if (!this.#marked?.live || this.#markedSpace() !== this.#shown) return null;
+    if (!this.#marked?.live || this.#markedSpace() !== this.#shownSpace) return null;
     const { id, position } = this.#marked;
-    return this.#survey?.entities.find((dot) => dot[0] === id) ?? [id, 0, position[0], position[1]];
+    return this.#map?.entities.find((dot) => dot[0] === id) ?? [id, 0, position[0], position[1]];
   }
 
   #redraw() {
@@ -179,21 +179,21 @@ export class MapView {
     this.#isDrawDue = true;
     requestAnimationFrame(() => {
       this.#isDrawDue = false;
-      if (this.#survey && this.#canvas.clientWidth > 0) this.#draw(this.#survey);
+      if (this.#map && this.#canvas.clientWidth > 0) this.#draw(this.#map);
     });
   }
 
-  /** @param {MapData} survey */
-  #draw(survey) {
-    const [pen, camera, marked] = [clear(this.#canvas), this.#camera, this.#markedDot()];
+  /** @param {MapData} map */
+  #draw(map) {
+    const [pen, camera, marked] = [clear(this.#canvas, 11), this.#camera, this.#markedDot()];
     [camera.width, camera.height] = [this.#canvas.clientWidth, this.#canvas.clientHeight];
-    if (this.#mode === "fitted") camera.fit(survey);
+    if (this.#mode === "fitted") camera.fit(map);
     if (this.isFollowing && marked) camera.centre = { x: marked[2], y: marked[3] };
-    drawMap(pen, camera, survey, this.#visibleDots());
+    drawMap(pen, camera, map, this.#visibleDots());
 
     const pointed = this.#pointer && this.#dotAt(this.#pointer);
     this.#canvas.classList.toggle("pointing", pointed !== null);
-    if (pointed && pointed !== marked) drawRing(pen, camera, pointed, `${survey.kinds[pointed[1]]} ${pointed[0]}`);
+    if (pointed && pointed !== marked) drawRing(pen, camera, pointed, `${map.kinds[pointed[1]]} ${pointed[0]}`);
     if (marked) drawRing(pen, camera, marked, this.#marked?.character?.name ?? `${this.#marked?.kind} ${marked[0]}`);
   }
 }
@@ -201,7 +201,7 @@ export class MapView {
 /** Has no count, which would change under an open menu. @param {Space} space */
 const option = (space) => make("option", { value: keyOf(space), "data-key": keyOf(space) }, spaceName(space));
 
-/** @param {MapData} survey */
+/** @param {MapData} map */
 function describe({ zones, zone_size, entities }) {
   const total = zones.reduce((sum, zone) => sum + zone.entities, 0);
   const part = total > entities.length ? `${count(entities.length)} of ` : "";

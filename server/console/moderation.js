@@ -1,12 +1,12 @@
 // What an operator can do to an account. Each asks first, and acts on whom it named when it asked.
 
 import { post } from "./api.js";
-import { ask, field } from "./dialog.js";
-import { button, isolated, make } from "./dom.js";
-import { date } from "./format.js";
+import { field, openDialog } from "./dialog.js";
+import { button, isolated, make } from "./shared/dom.js";
+import { date } from "./shared/format.js";
 
-/** @import { Account, Sanction } from "./answers.js" */
-/** @import { Question } from "./dialog.js" */
+/** @import { Account, Sanction } from "./responses.js" */
+/** @import { DialogForm } from "./dialog.js" */
 
 /** @typedef {{ account: Account, name: string, address: string | null }} Target */
 
@@ -49,29 +49,29 @@ export function moderationButtons({ login, characters, ban, mute }, isOnline) {
  * @param {Target} target
  */
 export function moderate(action, target) {
-  const { heading, done, body, ...question } = FORMS[action](target);
-  ask({
-    ...question,
-    title: [`${heading ?? question.verb} `, isolated(target.name)],
-    async act(values) {
+  const { heading, done, body, ...form } = FORMS[action](target);
+  openDialog({
+    ...form,
+    title: [`${heading ?? form.verb} `, isolated(target.name)],
+    async submit(values) {
       await post(`${routeOf(target.account)}/${action}`, body?.(values));
       return [`${done} `, isolated(target.name)];
     },
   });
 }
 
-/** @param {Sanction | null} [standing] */
-const reasonField = (standing) => field("Reason, which the player sees", { name: "reason", value: standing?.reason ?? "" });
+/** @param {Sanction | null} [current] */
+const reasonField = (current) => field("Reason, which the player sees", { name: "reason", value: current?.reason ?? "" });
 
 /**
  * @param {keyof typeof MINUTES} usual
- * @param {Sanction | null} standing It is not shortened unless the operator says so.
+ * @param {Sanction | null} current It is not shortened unless the operator says so.
  */
-function durationField(usual, standing) {
-  const left = standing && (standing.until ?? Infinity) - Date.now() / 1000;
+function durationField(usual, current) {
+  const left = current && (current.until ?? Infinity) - Date.now() / 1000;
   const longer = Object.entries(MINUTES).find(([, minutes]) => (Number(minutes) || Infinity) * 60 >= (left ?? 0));
   const options = Object.entries(MINUTES).map(([label, minutes]) => {
-    return make("option", { value: `${minutes}`, selected: label === (standing ? longer?.[0] : usual) }, label);
+    return make("option", { value: `${minutes}`, selected: label === (current ? longer?.[0] : usual) }, label);
   });
   return make("label", "field", "Duration, from now", make("select", { name: "minutes" }, ...options));
 }
@@ -82,27 +82,27 @@ function addressField(address, checked) {
   return make("label", "check", box, `Also refuse new accounts from ${address}`);
 }
 
-/** @param {Sanction} standing */
+/** @param {Sanction} current */
 const endNote = ({ until }) => (until === null ? "It has no end now." : `It now ends at ${date(until)}.`);
 
 /** @param {Record<string, string>} values */
-const terms = ({ reason, minutes }) => ({ reason, minutes: Number(minutes) || undefined });
+const sanctionBody = ({ reason, minutes }) => ({ reason, minutes: Number(minutes) || undefined });
 
 /**
- * @typedef {object} Wording
+ * @typedef {object} ActionForm
  * @property {string} [heading] What comes before the name, if not the verb.
  * @property {string} done
  * @property {(values: Record<string, string>) => object} [body]
  */
 
-/** @type {Record<string, (target: Target) => Omit<Question, "title" | "act"> & Wording>} */
+/** @type {Record<string, (target: Target) => Omit<DialogForm, "title" | "submit"> & ActionForm>} */
 const FORMS = {
   kick: () => ({
     verb: "Kick",
     done: "Kicked",
     note: ["Every character of the account is disconnected, and may come back."],
     fields: [reasonField()],
-    body: terms,
+    body: sanctionBody,
   }),
   mute: ({ account: { mute } }) => ({
     verb: mute ? "Change" : "Mute",
@@ -110,7 +110,7 @@ const FORMS = {
     done: "Muted",
     note: [mute ? endNote(mute) : "No character of the account can chat."],
     fields: [reasonField(mute), durationField("1 hour", mute)],
-    body: terms,
+    body: sanctionBody,
   }),
   unmute: () => ({ verb: "Unmute", done: "Unmuted", note: ["The account can chat again."] }),
   ban({ account: { ban }, address: seen }) {
@@ -122,7 +122,7 @@ const FORMS = {
       note: [ban ? endNote(ban) : "Every character of the account is disconnected, and cannot log in."],
       fields: [reasonField(ban), durationField("1 day", ban), address && addressField(address, Boolean(ban?.address))],
       isDestructive: true,
-      body: (values) => ({ ...terms(values), address: values.address ?? null }),
+      body: (values) => ({ ...sanctionBody(values), address: values.address ?? null }),
     };
   },
   unban: () => ({ verb: "Unban", done: "Unbanned", note: ["The account can log in again."] }),

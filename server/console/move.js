@@ -1,11 +1,11 @@
 // Moving a player's character, online or not.
 
 import { post } from "./api.js";
-import { ask, field } from "./dialog.js";
-import { isolated, make } from "./dom.js";
-import { metres, spaceName } from "./format.js";
+import { field, openDialog } from "./dialog.js";
+import { isolated, make } from "./shared/dom.js";
+import { metres, spaceName } from "./shared/format.js";
 
-/** @import { Entity, Space } from "./answers.js" */
+/** @import { Entity, Space } from "./responses.js" */
 
 /**
  * @param {Entity} entity
@@ -41,12 +41,12 @@ export function moveToStart(entity) {
  */
 function move({ id, character }, { note, fields, body }) {
   const name = character?.name ?? `${id}`;
-  ask({
+  openDialog({
     title: ["Move ", isolated(name)],
     note,
     fields,
     verb: "Move",
-    async act(values) {
+    async submit(values) {
       await post(`entities/${id}/move`, body(values));
       return ["Moved ", isolated(name)];
     },

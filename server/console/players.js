@@ -2,13 +2,13 @@
 
 import { AccountList } from "./accounts.js";
 import { get } from "./api.js";
-import { byId, find, make, onAction, show } from "./dom.js";
 import { moderationButtons } from "./moderation.js";
 import { refreshNow } from "./poll.js";
 import { link, select, selected } from "./selection.js";
-import { count } from "./format.js";
+import { byId, find, make, onAction, show } from "./shared/dom.js";
+import { count } from "./shared/format.js";
 
-/** @import { Account, Id, Presence } from "./answers.js" */
+/** @import { Account, Id, Presence } from "./responses.js" */
 
 /** Round trips from which play feels slow, and then bad. */
 const [SLOW_MS, BAD_MS] = [150, 300];
@@ -18,7 +18,7 @@ const TYPING_MS = 150;
 export class Players {
   #field = find("find", HTMLInputElement);
   /** An account with no characters cannot be reached through the inspector. */
-  #bareAccounts = new AccountList(byId("bare-accounts"), (account) => moderationButtons(account, false));
+  #emptyAccounts = new AccountList(byId("bare-accounts"), (account) => moderationButtons(account, false));
 
   constructor() {
     let timer = 0;
@@ -35,14 +35,14 @@ export class Players {
     const { total, players } = await get("players", text ? { find: text } : {});
     /** @type {{ accounts: Account[] }} */
     const { accounts } = text ? await get("accounts", { name: text }) : { accounts: [] };
-    const bare = accounts.filter(({ characters }) => characters.length === 0);
+    const empty = accounts.filter(({ characters }) => characters.length === 0);
     const notes = [
       total > players.length && `These are the first ${players.length} of ${count(total)}.`,
-      total + bare.length === 0 && (text ? "Nobody matches." : "Nobody is online."),
+      total + empty.length === 0 && (text ? "Nobody matches." : "Nobody is online."),
       "To find someone who is offline, type the whole name of the character or its account.",
     ];
     show(byId("player-rows"), ...players.map(row));
-    this.#bareAccounts.show(bare, notes.filter(Boolean).join(" "));
+    this.#emptyAccounts.show(empty, notes.filter(Boolean).join(" "));
   }
 }
 

@@ -1,13 +1,13 @@
-// When to ask again. Rounds never overlap, so answers come in order and a slow world is asked less.
+// Polling. Rounds never overlap, so responses come in order and a slow world is polled less often.
 
 const INTERVAL_MS = 1000;
 
-let isWanted = false;
+let isRefreshDue = false;
 let wake = () => {};
 
 /** Starts the next round as soon as the one under way has ended. */
 export function refreshNow() {
-  isWanted = true;
+  isRefreshDue = true;
   wake();
 }
 
@@ -20,9 +20,9 @@ document.addEventListener("visibilitychange", refreshNow);
 export async function poll(round) {
   for (;;) {
     const began = performance.now();
-    isWanted = false;
+    isRefreshDue = false;
     if (!document.hidden && !(await round())) return;
-    if (isWanted) continue;
+    if (isRefreshDue) continue;
     const tookMs = performance.now() - began;
     await new Promise((resolve) => {
       wake = () => resolve(null);

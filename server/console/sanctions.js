@@ -2,10 +2,10 @@
 
 import { AccountList } from "./accounts.js";
 import { get } from "./api.js";
-import { button, byId } from "./dom.js";
+import { button, byId } from "./shared/dom.js";
 
 /** The listener sends no more than this. */
-const MOST_ACCOUNTS = 200;
+const MAX_ACCOUNTS = 200;
 
 export class Sanctions {
   #list = new AccountList(byId("sanctions"), ({ ban, mute }) => [
@@ -17,8 +17,8 @@ export class Sanctions {
 
   async refresh() {
     const { accounts } = await get("sanctions");
-    const more = `These are the newest ${MOST_ACCOUNTS} accounts. Find any other under Players.`;
-    const note = accounts.length >= MOST_ACCOUNTS ? more : "";
+    const more = `These are the newest ${MAX_ACCOUNTS} accounts. Find any other under Players.`;
+    const note = accounts.length >= MAX_ACCOUNTS ? more : "";
     this.#list.show(accounts, accounts.length === 0 ? "Nobody is muted or banned." : note);
   }
 }

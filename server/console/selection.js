@@ -1,8 +1,8 @@
 // Which entity is being inspected. It is the URL's fragment, so it can be linked to and gone back to.
 
-import { isolated, make } from "./dom.js";
+import { isolated, make } from "./shared/dom.js";
 
-/** @import { Id } from "./answers.js" */
+/** @import { Id } from "./responses.js" */
 
 /** Its id, or nothing. */
 export const selected = () => /^#0*(\d{1,19})$/.exec(location.hash)?.[1] ?? "";

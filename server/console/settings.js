@@ -1,9 +1,10 @@
 // The live settings as a form. Only edited fields are sent, and only the others follow the world.
 
-import { get, messageOf, post } from "./api.js";
+import { get, post } from "./api.js";
 import { toast } from "./dialog.js";
-import { byId, find, make, show } from "./dom.js";
 import { refreshNow } from "./poll.js";
+import { byId, find, make, show } from "./shared/dom.js";
+import { messageOf } from "./shared/format.js";
 
 /** @type {Record<string, string | undefined>} */
 const HINTS = {

@@ -1,7 +1,9 @@
 // The form that asks for the token.
 
-import { hasStatus, messageOf, offerToken } from "./api.js";
-import { byId, find, show } from "./dom.js";
+import { tryToken } from "./api.js";
+import { byId, find, show } from "./shared/dom.js";
+import { messageOf } from "./shared/format.js";
+import { hasStatus } from "./shared/request.js";
 
 /**
  * Resolves once the listener has taken a token.
@@ -19,7 +21,7 @@ export function signIn(problem) {
       event.preventDefault();
       showProblem("");
       try {
-        await offerToken(field.value.trim());
+        await tryToken(field.value.trim());
         field.value = "";
         form.hidden = true;
         resolve();

@@ -1,12 +1,12 @@
-// The lists that share a panel. Only the one in front is asked for.
+// The lists that share a panel. Only the visible one is refreshed.
 
-import { byId } from "./dom.js";
 import { refreshNow } from "./poll.js";
+import { byId } from "./shared/dom.js";
 
 export class Tabs {
   #buttons = [...byId("tabs").querySelectorAll("button")];
   #panels;
-  #front = "";
+  #visible = "";
 
   /** @param {Record<string, { refresh(): Promise<void> }>} panels By the id of their element. */
   constructor(panels) {
@@ -26,7 +26,7 @@ export class Tabs {
   }
 
   refresh() {
-    return this.#panels[this.#front].refresh();
+    return this.#panels[this.#visible].refresh();
   }
 
   /** @param {HTMLButtonElement} chosen */
@@ -36,7 +36,7 @@ export class Tabs {
       tab.setAttribute("aria-selected", `${tab === chosen}`);
       tab.tabIndex = tab === chosen ? 0 : -1;
       byId(id).hidden = tab !== chosen;
-      if (tab === chosen) this.#front = id;
+      if (tab === chosen) this.#visible = id;
     }
     refreshNow();
   }

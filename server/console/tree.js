@@ -1,11 +1,11 @@
 // A game's own data, whatever its shape, as branches that fold.
 
-import { isolated, make } from "./dom.js";
+import { isolated, make } from "./shared/dom.js";
 
 /** A branch with more entries starts folded, so that it does not push its siblings out of sight. */
-const MOST_UNFOLDED = 8;
+const MAX_UNFOLDED = 8;
 /** A list of up to this many numbers, such as a point, takes one line. */
-const MOST_INLINE = 4;
+const MAX_INLINE = 4;
 
 /** @param {unknown} value */
 export function tree(value) {
@@ -20,7 +20,7 @@ export function tree(value) {
  */
 function entriesOf(value) {
   if (typeof value !== "object" || value === null) return [];
-  const isShort = Array.isArray(value) && value.length <= MOST_INLINE;
+  const isShort = Array.isArray(value) && value.length <= MAX_INLINE;
   return isShort && value.every((item) => typeof item === "number") ? [] : Object.entries(value);
 }
 
@@ -34,7 +34,7 @@ function branch([key, value]) {
   const size = Array.isArray(value) ? `[${entries.length}]` : `{${entries.length}}`;
   return make(
     "details",
-    { "data-key": key, open: entries.length <= MOST_UNFOLDED },
+    { "data-key": key, open: entries.length <= MAX_UNFOLDED },
     make("summary", "", label, make("span", "dim", size)),
     ...entries.map(branch),
   );

@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** @import { Zone } from "../../server/console/answers.js" */
+/** @import { Zone } from "../../server/console/responses.js" */
 
 const [WARM_UP_S, SPAN_S, ZONE_M, CLOCK_TICKS] = [10, 30, 64, 100];
 const [dir, players] = [process.env.DIR, Number(process.argv[2])];

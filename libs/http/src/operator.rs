@@ -23,6 +23,15 @@ const EXPOSED: &str = "this listener has no TLS, so it does not serve public add
     admin listener, name a proxy on a public address in `http.proxies`. Replace any token that has been \
     sent this way";
 
+/// The scripts that the console's page and the viewer's both import, by path.
+pub const SHARED_SCRIPTS: &[(&str, &[u8])] = &[
+    ("shared/camera.js", include_bytes!("../page/shared/camera.js")),
+    ("shared/dom.js", include_bytes!("../page/shared/dom.js")),
+    ("shared/draw.js", include_bytes!("../page/shared/draw.js")),
+    ("shared/format.js", include_bytes!("../page/shared/format.js")),
+    ("shared/request.js", include_bytes!("../page/shared/request.js")),
+];
+
 /// Serves `router` until the future is dropped. Each request has its peer's [`SocketAddr`] as an extension.
 /// A public address is refused unless it is one of the operator's `proxies`.
 pub async fn serve(listener: TcpListener, proxies: Vec<IpNet>, router: Router) {

@@ -29,7 +29,7 @@ use crate::metrics;
 
 static CONSOLE: LazyLock<StaticFiles> = LazyLock::new(|| {
     let files: &[(&str, &[u8])] = zonecast_macros::files!("console");
-    StaticFiles::new(files.iter().copied())
+    StaticFiles::new(files.iter().chain(operator::SHARED_SCRIPTS).copied())
 });
 
 /// What a process offers to its operator.

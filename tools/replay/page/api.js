@@ -1,4 +1,8 @@
-// Asking `replay view` for data, with the token from the page's own URL.
+// Requests to `replay view`, with the token from the page's own URL.
+
+import { request } from "./shared/request.js";
+
+const NO_ANSWER = "There is no answer from `replay view`. Is it still running?";
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
@@ -15,12 +19,7 @@ export async function fetchJson(route, query = {}) {
   const pairs = Object.entries(query).map(([key, value]) => {
     return `${key}=${typeof value === "string" ? hex(value) : value}`;
   });
-  const headers = { authorization: `Bearer ${token}` };
-  const response = await fetch(`api/${route}?${pairs.join("&")}`, { headers }).catch(() => {
-    throw new Error("There is no answer from `replay view`. Is it still running?");
-  });
-  if (!response.ok) throw new Error((await response.text()).trim());
-  return response.json();
+  return JSON.parse(await request(`api/${route}?${pairs.join("&")}`, token, NO_ANSWER));
 }
 
 /** @param {string} text */

@@ -4,30 +4,24 @@ import { toRadians, turnBetween } from "./zonecast/maths/geometry.js";
 import { Track } from "./zonecast/protocol/motion.js";
 
 /**
- * @typedef {[number, number]} Pair
- * @typedef {object} Layout
- * @property {string} name
- * @property {Pair} min
- * @property {Pair} max
- * @property {number} zone_size
- * @property {{ tag: string, points: Pair[] }[]} walls
- * @property {{ tag: string, name: string, at: Pair, radius: number }[]} landmarks
+ * @typedef {{ tag: string, name: string, at: number[], radius: number }} Landmark
+ * @typedef {import("./shared/draw.js").MapLayout & { name: string, landmarks: Landmark[] }} Layout
  */
 
 /**
  * @typedef {{ name: string, fields: string[], public: number }} Kind
  * @typedef {{ game: string, kinds: Kind[], maps: Layout[] }} Header
  * @typedef {{ radius: number, hittable: boolean }} Shape
- * @typedef {{ tick: number, position: number[], velocity: number[], facing: number, snap: boolean }} Moved
+ * @typedef {{ tick: number, position: number[], velocity: number[], facing: number, snap: boolean }} Motion
  * @typedef {{ map: number, instance: number }} Space
- * @typedef {{ kind: number, character: boolean, space: Space, motion: Moved, shape: Shape, fields: string[] }} EntitySnapshot
- * @typedef {[number, "entered", EntitySnapshot] | [number, "gone"] | [number, "moved", Moved]
+ * @typedef {{ kind: number, character: boolean, space: Space, motion: Motion, shape: Shape, fields: string[] }} EntitySnapshot
+ * @typedef {[number, "entered", EntitySnapshot] | [number, "gone"] | [number, "moved", Motion]
  *   | [number, "shaped", Shape] | [number, "set", number, string] | [number, "sent", number]} Change
  */
 
 /**
  * What `/api/clip` gives: everyone at the tick `from`, and a frame for each tick after.
- * @typedef {object} Cut
+ * @typedef {object} ClipData
  * @property {Header} header
  * @property {number} from
  * @property {number} timeMs
@@ -48,7 +42,7 @@ function asOf(history, time) {
   return history[index];
 }
 
-/** One unbroken stay of an entity in the world. */
+/** An entity from when it entered the world until it left. If it comes back, that is another body. */
 export class Body {
   until = Infinity;
   #track = new Track();
@@ -73,7 +67,7 @@ export class Body {
     this.#move(motion);
   }
 
-  /** @param {Moved} moved */
+  /** @param {Motion} motion */
   #move({ position, velocity, ...rest }) {
     const point = (/** @type {number[]} */ [x, y, z]) => ({ x, y, z });
     this.#track.push({ ...rest, position: point(position), velocity: point(velocity) });
@@ -139,12 +133,12 @@ export class Clip {
   /** @type {{ tick: number, from: number, to: number }[]} */
   mail = [];
   /** @type {Map<number, Body[]>} */
-  #stays = new Map();
+  #bodiesById = new Map();
   #timesMs;
 
   /**
    * @param {number} file
-   * @param {Cut} cut
+   * @param {ClipData} data
    */
   constructor(file, { header, from, timeMs, omitted, bodies, frames }) {
     this.file = file;
@@ -160,7 +154,7 @@ export class Clip {
         const id = change[0];
         if (change[1] === "entered") this.#add(new Body(id, change[2], header, tick));
         else if (change[1] === "sent") this.mail.push({ tick, from: id, to: change[2] });
-        else this.#stays.get(id)?.at(-1)?.apply(change, tick);
+        else this.#bodiesById.get(id)?.at(-1)?.apply(change, tick);
       }
     }
     this.spaces = [...new Set(this.bodies.map((body) => body.space))].sort();
@@ -169,7 +163,7 @@ export class Clip {
   /** @param {Body} body */
   #add(body) {
     this.bodies.push(body);
-    this.#stays.set(body.id, [...(this.#stays.get(body.id) ?? []), body]);
+    this.#bodiesById.set(body.id, [...(this.#bodiesById.get(body.id) ?? []), body]);
   }
 
   /** @param {import("./recording.js").Place} place */
@@ -178,14 +172,14 @@ export class Clip {
   }
 
   /**
-   * An entity's latest stay by `time`, which may be over, or else its first.
+   * An entity's latest body by `time`, which may have left, or else its first.
    * @param {number | null} id
    * @param {number} time
    * @returns {Body | undefined}
    */
   body(id, time) {
-    const stays = (id !== null && this.#stays.get(id)) || [];
-    return stays.filter((stay) => stay.since <= time).at(-1) ?? stays[0];
+    const bodies = (id !== null && this.#bodiesById.get(id)) || [];
+    return bodies.filter((body) => body.since <= time).at(-1) ?? bodies[0];
   }
 
   /**

@@ -3,11 +3,11 @@
 
 import { fetchJson } from "./api.js";
 import { Clip } from "./clip.js";
-import { reason } from "./format.js";
+import { messageOf } from "./shared/format.js";
 
 /** @import { Place, Span } from "./recording.js" */
 
-const KEPT = 4;
+const MAX_CLIPS = 4;
 /** A clip starts this long before what was asked for, so that stepping back needs no request. */
 const LEAD_TICKS = 30;
 const RETRY_MS = 2000;
@@ -56,9 +56,9 @@ export class Clips {
     this.#isBusy = true;
     try {
       const clip = await loadClip(span, tick);
-      this.#kept = [...this.#kept, clip].slice(-KEPT);
+      this.#kept = [...this.#kept, clip].slice(-MAX_CLIPS);
     } catch (error) {
-      this.problem = reason(error);
+      this.problem = messageOf(error);
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
     this.problem = "";

@@ -1,17 +1,19 @@
-// What is on the ground: bodies, their ghosts, and the mail between them.
+// What is on the ground: bodies, the mail between them, and "ghosts", which show where lag
+// compensation had rewound them to for a command.
 
-/** @import { Camera } from "./camera.js" */
+import { traceCircle } from "./shared/draw.js";
+
+/** @import { Camera, Point } from "./shared/camera.js" */
 /** @import { Body, Clip } from "./clip.js" */
-/** @import { Point } from "./zonecast/maths/geometry.js" */
 
 const [GHOST, MAIL, SELECTED] = ["#5ef2ff", "#ff5fa2", "#ffc857"];
 const KIND_COLOURS = ["#7fb4ff", "#ff8a65", "#c5d86d", "#c792ea", "#6fd6a8", "#e0c9a6", "#9fa8da"];
 /** A line fades over this many ticks. */
 const MAIL_TICKS = 10;
-const LEAST_RADIUS_PIXELS = 3;
+const MIN_RADIUS_PIXELS = 3;
 /** Farther out than this many pixels to a millimetre, only the selected body is named. */
 const NAMES_FROM_SCALE = 0.006;
-const LONGEST_NAME = 32;
+const MAX_NAME_LENGTH = 32;
 
 /** @param {number} kind */
 export const colourOf = (kind) => KIND_COLOURS[kind % KIND_COLOURS.length];
@@ -23,25 +25,13 @@ export const colourOf = (kind) => KIND_COLOURS[kind % KIND_COLOURS.length];
  * @param {number} time
  */
 export function discOf(camera, body, time) {
-  const radius = Math.max(body.shape(time).radius * camera.scale, LEAST_RADIUS_PIXELS);
-  return { ...camera.toScreen(body.position(time)), radius };
+  const radius = Math.max(body.shape(time).radius * camera.scale, MIN_RADIUS_PIXELS);
+  const { x, y } = body.position(time);
+  return { ...camera.toScreen([x, y]), radius };
 }
 
-/**
- * @param {CanvasRenderingContext2D} pen
- * @param {Point & { radius: number }} disc
- */
-function circle(pen, { x, y, radius }) {
-  pen.beginPath();
-  pen.arc(x, y, radius, 0, 2 * Math.PI);
-}
-
-/**
- * @param {CanvasRenderingContext2D} pen
- * @param {Point} from
- * @param {Point} to
- */
-function line(pen, from, to) {
+/** @type {(pen: CanvasRenderingContext2D, from: Point, to: Point) => void} */
+function drawLine(pen, from, to) {
   pen.beginPath();
   pen.moveTo(from.x, from.y);
   pen.lineTo(to.x, to.y);
@@ -67,7 +57,7 @@ export function drawBodies(pen, camera, bodies, time, selected) {
     const disc = discOf(camera, body, time);
     if (!camera.shows(disc, disc.radius + 50)) continue;
     pen.fillStyle = pen.strokeStyle = colourOf(body.kindIndex);
-    circle(pen, disc);
+    traceCircle(pen, disc, disc.radius);
     if (body.shape(time).hittable) {
       pen.fill();
     } else {
@@ -75,10 +65,10 @@ export function drawBodies(pen, camera, bodies, time, selected) {
       pen.stroke();
       pen.setLineDash([]);
     }
-    line(pen, disc, along(disc, body.angle(time), disc.radius * 1.7));
+    drawLine(pen, disc, along(disc, body.angle(time), disc.radius * 1.7));
     if (body.id === selected) {
       pen.strokeStyle = SELECTED;
-      circle(pen, { ...disc, radius: disc.radius + 4 });
+      traceCircle(pen, disc, disc.radius + 4);
       pen.stroke();
     }
     const label = { ...disc, name: body.identity(time).name, isSelected: body.id === selected };
@@ -98,7 +88,7 @@ function drawNames(pen, labels) {
   const taken = [];
   pen.textAlign = "center";
   for (const { x, y: centre, radius, name, isSelected } of labels) {
-    const text = name.slice(0, LONGEST_NAME);
+    const text = name.slice(0, MAX_NAME_LENGTH);
     const [y, half] = [centre - radius - 8, pen.measureText(text).width / 2];
     if (taken.some((it) => Math.abs(it.y - y) < 12 && Math.abs(it.x - x) < it.half + half)) continue;
     taken.push({ x, y, half });
@@ -123,12 +113,12 @@ export function drawGhosts(pen, camera, bodies, seen, clip, time) {
     const disc = discOf(camera, body, seen);
     if (!camera.shows(disc, disc.radius) || !body.shape(seen).hittable) continue;
     pen.lineWidth = 2.5;
-    circle(pen, disc);
+    traceCircle(pen, disc, disc.radius);
     pen.fill();
     pen.stroke();
     const now = clip.body(body.id, time);
     pen.lineWidth = 1;
-    if (now?.isPresent(time)) line(pen, disc, discOf(camera, now, time));
+    if (now?.isPresent(time)) drawLine(pen, disc, discOf(camera, now, time));
   }
 }
 
@@ -152,8 +142,8 @@ export function drawMail(pen, camera, clip, space, time) {
     const back = Math.atan2(tail.y - target.y, tail.x - target.x);
     const tip = along(target, back, target.radius);
     pen.globalAlpha = 1 - (time - tick) / MAIL_TICKS;
-    line(pen, tail, tip);
-    for (const side of [-0.45, 0.45]) line(pen, tip, along(tip, back + side, 9));
+    drawLine(pen, tail, tip);
+    for (const side of [-0.45, 0.45]) drawLine(pen, tip, along(tip, back + side, 9));
   }
   pen.globalAlpha = 1;
 }

@@ -1,19 +1,19 @@
 // Finding an entity by name or id: as it is now in the loaded clip, or anywhere in the recording.
 
 import { fetchJson } from "./api.js";
-import { byId, make } from "./dom.js";
-import { reason, title } from "./format.js";
+import { byId, find, make } from "./shared/dom.js";
+import { entityTitle, messageOf } from "./shared/format.js";
 
 /** @import { Clip } from "./clip.js" */
 /** @import { Playback } from "./playback.js" */
 /** @typedef {{ id: number, kind: string, name: string, file: number, tick: number }} Match */
 
-const MOST_MATCHES = 20;
+const MAX_MATCHES = 20;
 
 export class Finder {
   /** @type {Clip | null} */
   clip = null;
-  #input = /** @type {HTMLInputElement} */ (byId("find"));
+  #input = find("find", HTMLInputElement);
   #playback;
 
   /** @param {Playback} playback */
@@ -36,7 +36,7 @@ export class Finder {
     let nothing = "Nobody by that name or id.";
     /** @type {Match[]} */
     const elsewhere = await fetchJson("find", { text, file: this.#playback.place.file }).catch((error) => {
-      nothing = reason(error);
+      nothing = messageOf(error);
       return [];
     });
     if (text !== this.#input.value.trim()) return [];
@@ -49,13 +49,13 @@ export class Finder {
     const matches = [...byIds.values()]
       .filter((it) => found.has(it.id) || isExact(it) || it.name.toLowerCase().includes(lower))
       .sort((a, b) => Number(isExact(b)) - Number(isExact(a)))
-      .slice(0, MOST_MATCHES);
+      .slice(0, MAX_MATCHES);
     const buttons = matches.map((match) => {
-      const button = make("button", title(match));
+      const button = make("button", "", entityTitle(match));
       button.addEventListener("click", () => this.#choose(match));
       return button;
     });
-    list.replaceChildren(...(buttons.length > 0 ? buttons : [make("p", nothing)]));
+    list.replaceChildren(...(buttons.length > 0 ? buttons : [make("p", "", nothing)]));
     return matches;
   }
 

@@ -18,7 +18,7 @@ export function keepInFragment(playback) {
   setInterval(() => {
     const fragment = describe(playback);
     // If it is not as it was left, the operator has edited it, and it is about to be read.
-    if (location.hash !== written || fragment === written || playback.complaint) return;
+    if (location.hash !== written || fragment === written || playback.problem) return;
     history.replaceState(null, "", (written = fragment));
   }, WRITE_EVERY_MS);
 }
@@ -30,9 +30,9 @@ export function fragmentOf(recording, place, id) {
 }
 
 /** @param {Playback} playback */
-function describe({ recording, place, selected, judged }) {
-  const isJudged = judged?.place.file === place.file && judged.place.tick === place.tick;
-  return fragmentOf(recording, place, selected) + (isJudged ? `&seen=${judged.seen}` : "");
+function describe({ recording, place, selected, rewind }) {
+  const isAtCommand = rewind?.place.file === place.file && rewind.place.tick === place.tick;
+  return fragmentOf(recording, place, selected) + (isAtCommand ? `&seen=${rewind.seen}` : "");
 }
 
 /**
@@ -47,11 +47,11 @@ function restore(playback, fragment) {
   const epoch = fragment.has("epoch") ? number("epoch") : playback.span.epoch;
   const place = playback.recording.find(epoch, Math.floor(number("tick")), number("file") || 0);
   if (!place) {
-    playback.complaint = `Tick ${fragment.get("tick")} of epoch ${epoch} is not in the recording.`;
+    playback.problem = `Tick ${fragment.get("tick")} of epoch ${epoch} is not in the recording.`;
     return;
   }
   playback.pause();
   playback.seek(place);
-  playback.judged = null;
+  playback.rewind = null;
   if (seen >= 0) playback.pickCommand(place, seen);
 }

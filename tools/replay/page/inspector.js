@@ -1,13 +1,12 @@
 // The selected entity's body and all its fields, at the moment shown.
 
-import { byId, make, say } from "./dom.js";
-import { title } from "./format.js";
+import { byId, make, setText, show } from "./shared/dom.js";
+import { entityTitle } from "./shared/format.js";
 
 /** @import { Playback } from "./playback.js" */
 
 export class Inspector {
   #playback;
-  #listed = "";
 
   /** @param {Playback} playback */
   constructor(playback) {
@@ -27,28 +26,16 @@ export class Inspector {
     byId("follow").ariaPressed = `${isFollowing}`;
 
     const body = clip.body(selected, time);
-    say("who", body ? title(body.identity(time)) : heading);
+    setText("who", body ? entityTitle(body.identity(time)) : heading);
     if (!body?.isPresent(time)) {
-      say("where", clip.omitted ? "Not among those shown" : "Not in the world at this moment");
-      return this.#list([]);
+      setText("where", clip.omitted ? "Not among those shown" : "Not in the world at this moment");
+      return show(byId("fields"));
     }
     const [{ x, y, z }, { radius, hittable }] = [body.position(time), body.shape(time)];
-    say("where", `at ${x}, ${y}, ${z} mm; radius ${radius}${hittable ? "" : "; cannot be hit"}`);
-    const fields = body.fields(time);
-    this.#list(fields.map(({ tick, ...it }) => ({ ...it, isNew: tick === Math.floor(time) })));
-  }
-
-  /** @param {{ name: string, value: string, isNew: boolean }[]} fields */
-  #list(fields) {
-    // Left alone while nothing changes, so that its text can be selected.
-    const listed = JSON.stringify(fields);
-    if (listed === this.#listed) return;
-    this.#listed = listed;
-    const rows = fields.flatMap(({ name, value, isNew }) => {
-      const cell = make("dd", value);
-      cell.classList.toggle("changed", isNew);
-      return [make("dt", name), cell];
+    setText("where", `at ${x}, ${y}, ${z} mm; radius ${radius}${hittable ? "" : "; cannot be hit"}`);
+    const rows = body.fields(time).flatMap(({ name, value, tick }) => {
+      return [make("dt", "", name), make("dd", { class: tick === Math.floor(time) && "changed" }, value)];
     });
-    byId("fields").replaceChildren(...rows);
+    show(byId("fields"), ...rows);
   }
 }

@@ -1,6 +1,6 @@
 // Keyboard shortcuts. One table binds them and lists them on screen.
 
-import { byId, make } from "./dom.js";
+import { byId, make } from "./shared/dom.js";
 
 /**
  * @param {import("./playback.js").Playback} playback
@@ -37,7 +37,7 @@ export function bindKeys(playback, stage) {
     ["/", "find", { "/": () => byId("find").focus() }],
     ["Esc", "deselect", { Escape: () => playback.select(null) }],
   ];
-  byId("keys").append(...table.map(([keys, what]) => make("span", make("kbd", keys), what)));
+  byId("keys").append(...table.map(([keys, what]) => make("span", "", make("kbd", "", keys), what)));
   const actions = new Map(table.flatMap(([, , actions]) => Object.entries(actions)));
 
   addEventListener("keydown", (event) => {

@@ -1,9 +1,9 @@
 // What happened to the selected entity around the moment shown. A click on an entry goes there.
 
 import { fetchJson } from "./api.js";
-import { byId, make } from "./dom.js";
 import { fragmentOf } from "./fragment.js";
-import { reason, timeOfDay, title } from "./format.js";
+import { byId, find, make } from "./shared/dom.js";
+import { dateAndTime, entityTitle, messageOf } from "./shared/format.js";
 
 /** @import { Playback } from "./playback.js" */
 /** @import { Place } from "./recording.js" */
@@ -42,7 +42,7 @@ const compare = (a, b) => a.file - b.file || a.tick - b.tick;
 
 export class Log {
   #list = byId("log");
-  #filter = /** @type {HTMLInputElement} */ (byId("filter"));
+  #filter = find("filter", HTMLInputElement);
   #playback;
   #isBusy = false;
   /** @type {(Page & Request) | null} */
@@ -60,7 +60,7 @@ export class Log {
   /** What the selected entity is called, even where it is not in the world. */
   get heading() {
     const subject = this.#loaded?.subject;
-    return subject?.id === this.#playback.selected ? title(subject) : `Entity ${this.#playback.selected}`;
+    return subject?.id === this.#playback.selected ? entityTitle(subject) : `Entity ${this.#playback.selected}`;
   }
 
   draw() {
@@ -92,7 +92,7 @@ export class Log {
       const page = await fetchJson("log", { ...place, id, filter });
       this.#show({ ...page, ...request });
     } catch (error) {
-      this.#showNote(reason(error));
+      this.#showNote(messageOf(error));
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
     this.#isBusy = false;
@@ -119,8 +119,7 @@ export class Log {
 
   /** @type {(label: string, place: Place) => HTMLElement} */
   #pageButton(label, place) {
-    const button = make("button", label);
-    button.className = "more";
+    const button = make("button", "more", label);
     button.addEventListener("click", () => this.#goTo(place));
     return button;
   }
@@ -135,10 +134,9 @@ export class Log {
   #row({ file, tick, timeMs, word, details, isEffect, isRefused, seen, other }) {
     const place = { file, tick };
     const about = other ? [` ${other.way} `, this.#link(other, place)] : [];
-    const text = make("span", make("b", word), ...about, ` ${details}`);
-    const row = make("div", make("button", make("time", timeOfDay(timeMs))), text);
-    row.title = `tick ${tick}`;
-    row.className = "entry";
+    const text = make("span", "", make("b", "", word), ...about, ` ${details}`);
+    const time = make("button", "", make("time", "", dateAndTime(timeMs).slice(11)));
+    const row = make("div", { class: "entry", title: `tick ${tick}` }, time, text);
     row.classList.toggle("effect", isEffect);
     row.classList.toggle("refused", isRefused);
     row.classList.toggle("command", seen !== null);
@@ -146,7 +144,7 @@ export class Log {
       if (target instanceof HTMLAnchorElement) return;
       this.#goTo(place);
       if (seen !== null) this.#playback.pickCommand(place, seen);
-      else if (!isEffect) this.#playback.judged = null;
+      else if (!isEffect) this.#playback.rewind = null;
     });
     return row;
   }
@@ -154,9 +152,7 @@ export class Log {
   /** @type {(other: { id: number, title: string }, place: Place) => HTMLElement | string} */
   #link({ id, title }, place) {
     if (id === OUTSIDE) return title;
-    const link = make("a", title);
-    link.href = fragmentOf(this.#playback.recording, place, id);
-    return link;
+    return make("a", { href: fragmentOf(this.#playback.recording, place, id) }, title);
   }
 
   /** @param {Place} now */

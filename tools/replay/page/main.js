@@ -1,7 +1,7 @@
 // Puts the viewer together, and draws it once a frame.
 
 import { fetchJson } from "./api.js";
-import { byId, say } from "./dom.js";
+import { Controls } from "./controls.js";
 import { Finder } from "./finder.js";
 import { keepInFragment } from "./fragment.js";
 import { Inspector } from "./inspector.js";
@@ -9,14 +9,14 @@ import { bindKeys } from "./keys.js";
 import { Log } from "./log.js";
 import { Playback } from "./playback.js";
 import { Recording } from "./recording.js";
+import { byId, setText } from "./shared/dom.js";
+import { messageOf } from "./shared/format.js";
 import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
-import { Transport } from "./transport.js";
-import { reason } from "./format.js";
 
 /** How often to catch up with a running world. */
 const REFRESH_MS = 3000;
-const MOST_PROBLEMS = 3;
+const MAX_PROBLEMS = 3;
 
 /**
  * Why the picture may not be the whole truth.
@@ -24,8 +24,8 @@ const MOST_PROBLEMS = 3;
  * @param {import("./clip.js").Clip | null} clip
  */
 function warnings({ recording: { problems }, span, place }, clip) {
-  const lines = problems.slice(0, MOST_PROBLEMS);
-  if (problems.length > MOST_PROBLEMS) lines.push(`${problems.length} files are unreadable in all.`);
+  const lines = problems.slice(0, MAX_PROBLEMS);
+  if (problems.length > MAX_PROBLEMS) lines.push(`${problems.length} files are unreadable in all.`);
   if (Math.floor(place.tick) > span.keptUntil) {
     lines.push(`This was undone: the world later restarted from tick ${span.keptUntil}.`);
   }
@@ -36,7 +36,7 @@ function warnings({ recording: { problems }, span, place }, clip) {
 async function start() {
   const playback = new Playback(new Recording(await fetchJson("contents")));
   const [stage, timeline] = [new Stage(playback), new Timeline(playback)];
-  const [transport, finder] = [new Transport(playback), new Finder(playback)];
+  const [controls, finder] = [new Controls(playback), new Finder(playback)];
   const [inspector, log] = [new Inspector(playback), new Log(playback)];
   bindKeys(playback, stage);
   keepInFragment(playback);
@@ -47,7 +47,7 @@ async function start() {
       if (!document.hidden) playback.replace(new Recording(await fetchJson("contents")));
       outage = "";
     } catch (error) {
-      outage = reason(error);
+      outage = messageOf(error);
     }
     setTimeout(refresh, REFRESH_MS);
   };
@@ -59,9 +59,9 @@ async function start() {
     const clip = playback.advance(Math.max(now - before, 0));
     before = now;
     byId("loading").hidden = clip !== null;
-    say("problem", outage || playback.clips.problem || playback.complaint);
-    say("caution", warnings(playback, clip));
-    transport.draw(clip);
+    setText("problem", outage || playback.clips.problem || playback.problem);
+    setText("caution", warnings(playback, clip));
+    controls.draw(clip);
     timeline.draw();
     finder.clip = clip;
     if (!clip) return;
@@ -72,4 +72,4 @@ async function start() {
   requestAnimationFrame(frame);
 }
 
-start().catch((error) => say("problem", reason(error)));
+start().catch((error) => setText("problem", messageOf(error)));

@@ -1,19 +1,20 @@
 // Where the operator is in the recording, how fast that moves, and what they have picked.
 
 import { Clips, loadClip } from "./clips.js";
-import { reason } from "./format.js";
+import { messageOf } from "./shared/format.js";
 
 /** @import { Clip } from "./clip.js" */
 /** @import { Place, Recording } from "./recording.js" */
 
 /**
- * A command, and the world as it was at the tick `seen`. Until that has loaded, `note` says why not.
- * @typedef {{ place: Place, seen: number, clip: Clip | null, note: string }} Judged
+ * A lag-compensated command, and the world at the tick `seen` that it was rewound to.
+ * Until that has loaded, `note` says why not.
+ * @typedef {{ place: Place, seen: number, clip: Clip | null, note: string }} Rewind
  */
 
 export const SPEEDS = [0.1, 0.25, 0.5, 1, 2, 4, 8];
 /** A tab that was hidden goes on from where it was. */
-const LONGEST_FRAME_MS = 250;
+const MAX_FRAME_MS = 250;
 
 export class Playback {
   isPlaying = false;
@@ -21,10 +22,10 @@ export class Playback {
   /** @type {number | null} */
   selected = null;
   isFollowing = true;
-  /** @type {Judged | null} */
-  judged = null;
+  /** @type {Rewind | null} */
+  rewind = null;
   /** What the operator asked for and could not have. It lasts until they seek. */
-  complaint = "";
+  problem = "";
   clips = new Clips();
 
   /** @param {Recording} recording */
@@ -46,14 +47,14 @@ export class Playback {
     this.recording = recording;
     if (recording.has(this.place)) return;
     this.seek(this.place);
-    this.complaint = "The part that you were watching has been deleted.";
+    this.problem = "The part that you were watching has been deleted.";
   }
 
   /** @param {Place} place */
   seek(place) {
     const { recording } = this;
     this.place = recording.has(place) ? place : recording.placeAt(recording.offsetOf(place));
-    this.complaint = "";
+    this.problem = "";
   }
 
   /** @param {number} offset */
@@ -91,7 +92,7 @@ export class Playback {
 
   /** @param {number | null} id */
   select(id) {
-    if (id !== this.selected) this.judged = null;
+    if (id !== this.selected) this.rewind = null;
     this.selected = id;
     this.isFollowing = true;
   }
@@ -102,14 +103,14 @@ export class Playback {
    * @param {number} seen
    */
   async pickCommand(place, seen) {
-    /** @type {Judged} */
-    const judged = (this.judged = { place, seen, clip: null, note: "Loading what they saw…" });
+    /** @type {Rewind} */
+    const rewind = (this.rewind = { place, seen, clip: null, note: "Loading what they saw…" });
     const then = this.recording.find(this.recording.spanOf(place).epoch, seen, place.file);
     try {
-      if (then) judged.clip = await loadClip(this.recording.spanOf(then), seen);
-      else judged.note = `This command was judged at tick ${seen}, which is not in the recording.`;
+      if (then) rewind.clip = await loadClip(this.recording.spanOf(then), seen);
+      else rewind.note = `This command was judged at tick ${seen}, which is not in the recording.`;
     } catch (error) {
-      judged.note = reason(error);
+      rewind.note = messageOf(error);
     }
   }
 
@@ -120,7 +121,7 @@ export class Playback {
   advance(elapsedMs) {
     const clip = this.#clipAt(this.place);
     if (!clip || !this.isPlaying) return clip;
-    const ticks = (Math.min(elapsedMs, LONGEST_FRAME_MS) * this.speed) / this.span.tickMs;
+    const ticks = (Math.min(elapsedMs, MAX_FRAME_MS) * this.speed) / this.span.tickMs;
     this.place = this.recording.placeAt(this.offset + ticks);
     if (this.offset >= this.recording.length) this.pause();
     const now = this.#clipAt(this.place);

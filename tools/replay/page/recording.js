@@ -10,7 +10,7 @@ import { clamp } from "./zonecast/maths/geometry.js";
 
 /**
  * The part of one file that is served.
- * @typedef {object} Served
+ * @typedef {object} SpanData
  * @property {number} file
  * @property {number} epoch
  * @property {number} tickMs
@@ -22,9 +22,9 @@ import { clamp } from "./zonecast/maths/geometry.js";
  */
 
 /**
- * `seam` is what came before it and `lostMs` how long that took. Its ticks after `keptUntil` were
- * undone by a restart.
- * @typedef {Served & { offset: number, seam: "" | "gap" | "restart", lostMs: number, keptUntil: number }} Span
+ * `seam` is what separates it from the span before, and `lostMs` how long that took. Its ticks
+ * after `keptUntil` were undone by a restart.
+ * @typedef {SpanData & { offset: number, seam: "" | "gap" | "restart", lostMs: number, keptUntil: number }} Span
  */
 
 export class Recording {
@@ -34,7 +34,7 @@ export class Recording {
   /** @type {Map<number, Span>} */
   #byFile = new Map();
 
-  /** @param {{ spans: Served[], problems: string[] }} contents With at least one span. */
+  /** @param {{ spans: SpanData[], problems: string[] }} contents With at least one span. */
   constructor({ spans, problems }) {
     this.problems = problems;
     for (const served of spans) {

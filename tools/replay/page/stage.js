@@ -1,9 +1,10 @@
 // The picture: one space at one moment, with its legend.
 
-import { Camera } from "./camera.js";
-import { byId, clear, make, say } from "./dom.js";
 import { colourOf, discOf, drawBodies, drawGhosts, drawMail } from "./draw-bodies.js";
 import { drawMap } from "./draw-map.js";
+import { Camera } from "./shared/camera.js";
+import { byId, find, make, setText } from "./shared/dom.js";
+import { clear } from "./shared/draw.js";
 
 /** @import { Clip } from "./clip.js" */
 /** @import { Playback } from "./playback.js" */
@@ -11,26 +12,28 @@ import { drawMap } from "./draw-map.js";
 /** Selecting a body zooms in at least this far, in pixels to a millimetre. */
 const CLOSE_SCALE = 0.02;
 /** A click may miss a body by this many pixels. */
-const REACH = 8;
+const PICK_PIXELS = 8;
 /** Ghosts stay for this many ticks on either side of their command. */
 const GHOST_TICKS = 40;
 
 export class Stage {
-  #canvas = /** @type {HTMLCanvasElement} */ (byId("view"));
-  #spaces = /** @type {HTMLSelectElement} */ (byId("space"));
+  #canvas = find("view", HTMLCanvasElement);
+  #spaces = find("space", HTMLSelectElement);
   #playback;
   #space = "";
   /** @type {{ clip: Clip, time: number } | null} */
   #shown = null;
   /** @type {number | null} */
-  #approached = null;
+  #zoomedInOn = null;
 
   /** @param {Playback} playback */
   constructor(playback) {
     this.#playback = playback;
     this.camera = new Camera(this.#canvas, {
-      click: (pixel) => this.#pick(pixel),
-      pan: () => (playback.isFollowing = false),
+      minScale: 0.00004,
+      maxScale: 0.5,
+      onClick: (pixel) => this.#pick(pixel),
+      onPan: () => (playback.isFollowing = false),
     });
     this.#spaces.addEventListener("change", () => {
       this.#space = this.#spaces.value;
@@ -48,7 +51,7 @@ export class Stage {
     this.#playback.isFollowing = false;
   }
 
-  /** @param {import("./zonecast/maths/geometry.js").Point} pixel */
+  /** @param {import("./shared/camera.js").Point} pixel */
   #pick(pixel) {
     if (!this.#shown) return;
     const { clip, time } = this.#shown;
@@ -59,7 +62,7 @@ export class Stage {
         return { id: body.id, gap: Math.hypot(x - pixel.x, y - pixel.y) - radius };
       })
       .sort((a, b) => a.gap - b.gap);
-    if (nearest && nearest.gap <= REACH) this.#playback.select(nearest.id);
+    if (nearest && nearest.gap <= PICK_PIXELS) this.#playback.select(nearest.id);
   }
 
   /** @param {Clip} clip */
@@ -72,10 +75,10 @@ export class Stage {
     this.#shown = { clip, time: place.tick };
     this.#follow(clip);
 
-    const [pen, layout] = [clear(this.#canvas), clip.layout(this.#space)];
+    const [pen, layout] = [clear(this.#canvas, 12), clip.layout(this.#space)];
     if (layout) drawMap(pen, camera, layout);
     drawBodies(pen, camera, clip.present(this.#space, place.tick), place.tick, selected);
-    say("judged", this.#drawRewind(pen, clip));
+    setText("judged", this.#drawRewind(pen, clip));
     drawMail(pen, camera, clip, this.#space, place.tick);
   }
 
@@ -83,7 +86,7 @@ export class Stage {
   #onNewClip(clip) {
     document.title = `${clip.header.game}: replay`;
     const kinds = clip.header.kinds.map(({ name }, index) => {
-      const item = make("span", `● ${name}`);
+      const item = make("span", "", `● ${name}`);
       item.style.color = colourOf(index);
       return item;
     });
@@ -109,8 +112,8 @@ export class Stage {
     if (!isFollowing || !body?.isPresent(place.tick)) return;
     if (this.#space !== body.space) this.#spaces.value = this.#space = body.space;
     this.camera.centre = body.position(place.tick);
-    if (this.#approached !== selected) this.camera.scale = Math.max(this.camera.scale, CLOSE_SCALE);
-    this.#approached = selected;
+    if (this.#zoomedInOn !== selected) this.camera.scale = Math.max(this.camera.scale, CLOSE_SCALE);
+    this.#zoomedInOn = selected;
   }
 
   /**
@@ -119,14 +122,14 @@ export class Stage {
    * @param {Clip} clip
    */
   #drawRewind(pen, clip) {
-    const { judged, recording, offset, selected, place, span } = this.#playback;
-    if (!judged || Math.abs(recording.offsetOf(judged.place) - offset) > GHOST_TICKS) return "";
-    if (!judged.clip) return judged.note;
-    const { seen, place: given } = judged;
-    const others = judged.clip.present(this.#space, seen).filter(({ id }) => id !== selected);
+    const { rewind, recording, offset, selected, place, span } = this.#playback;
+    if (!rewind || Math.abs(recording.offsetOf(rewind.place) - offset) > GHOST_TICKS) return "";
+    if (!rewind.clip) return rewind.note;
+    const { seen, place: command } = rewind;
+    const others = rewind.clip.present(this.#space, seen).filter(({ id }) => id !== selected);
     drawGhosts(pen, this.camera, others, seen, clip, place.tick);
-    const lagMs = Math.round((given.tick - seen) * span.tickMs);
+    const lagMs = Math.round((command.tick - seen) * span.tickMs);
     const rings = `Rings show the others at tick ${seen.toFixed(2)}`;
-    return `${rings}, where the command of tick ${given.tick} was judged: ${lagMs} ms earlier.`;
+    return `${rings}, where the command of tick ${command.tick} was judged: ${lagMs} ms earlier.`;
   }
 }

@@ -1,7 +1,8 @@
 // The bar to seek on, with the time of day, gaps, restarts, and the ticks that a restart undid.
 
-import { byId, clear, say } from "./dom.js";
-import { duration, timeOfDay } from "./format.js";
+import { find, setText } from "./shared/dom.js";
+import { clear } from "./shared/draw.js";
+import { duration, timeOfDay } from "./shared/format.js";
 
 /** @import { Playback } from "./playback.js" */
 
@@ -10,7 +11,7 @@ const LABEL_EVERY_PIXELS = 130;
 const SEAM_COLOURS = { gap: "#ffa24d", restart: "#ff7070" };
 
 export class Timeline {
-  #canvas = /** @type {HTMLCanvasElement} */ (byId("timeline"));
+  #canvas = find("timeline", HTMLCanvasElement);
   #playback;
 
   /** @param {Playback} playback */
@@ -22,20 +23,20 @@ export class Timeline {
       const offset = Math.round((event.offsetX / canvas.clientWidth) * recording.length);
       if (canvas.hasPointerCapture(event.pointerId)) playback.seekOffset(offset);
       const place = recording.placeAt(offset);
-      const time = timeOfDay(recording.roughTimeMs(place)).slice(0, 8);
-      say("pointed", `${time}, epoch ${recording.spanOf(place).epoch}, tick ${place.tick}`);
+      const time = timeOfDay(recording.roughTimeMs(place));
+      setText("pointed", `${time}, epoch ${recording.spanOf(place).epoch}, tick ${place.tick}`);
     };
     canvas.addEventListener("pointerdown", (event) => {
       canvas.setPointerCapture(event.pointerId);
       point(event);
     });
     canvas.addEventListener("pointermove", point);
-    canvas.addEventListener("pointerleave", () => say("pointed", ""));
+    canvas.addEventListener("pointerleave", () => setText("pointed", ""));
   }
 
   draw() {
     const { recording, offset } = this.#playback;
-    const [pen, width] = [clear(this.#canvas), this.#canvas.clientWidth];
+    const [pen, width] = [clear(this.#canvas, 12), this.#canvas.clientWidth];
     const scale = width / recording.length;
     this.#canvas.ariaValueMax = `${recording.length}`;
     this.#canvas.ariaValueNow = `${Math.floor(offset)}`;
@@ -49,7 +50,7 @@ export class Timeline {
     for (let x = 0; x < width - 60; x += LABEL_EVERY_PIXELS) {
       const time = timeOfDay(recording.roughTimeMs(recording.placeAt(x / scale)));
       pen.fillRect(x, BAR_TOP + BAR_HEIGHT, 1, 6);
-      pen.fillText(time.slice(0, 8), x + 4, 41);
+      pen.fillText(time, x + 4, 41);
     }
 
     let freeFrom = 0;
@@ -63,7 +64,7 @@ export class Timeline {
       pen.fillStyle = SEAM_COLOURS[seam];
       pen.fillRect(x - 1, 0, 2, BAR_TOP + BAR_HEIGHT);
       if (x < freeFrom) continue;
-      const label = `${seam === "gap" ? "gap" : `restart, epoch ${epoch}`} (${duration(lostMs)})`;
+      const label = `${seam === "gap" ? "gap" : `restart, epoch ${epoch}`} (${duration(lostMs / 1000)})`;
       const { width: labelWidth } = pen.measureText(label);
       pen.fillText(label, x + 4 + labelWidth > width ? x - 4 - labelWidth : x + 4, 10);
       freeFrom = x + labelWidth + 8;

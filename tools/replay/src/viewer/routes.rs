@@ -10,6 +10,7 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::Response;
 use axum::routing::{MethodRouter, get};
 use tokio::sync::Semaphore;
+use zonecast_http::operator::SHARED_SCRIPTS;
 use zonecast_http::{Query, StaticFiles, StatusError, Token, error_response, respond, text};
 use zonecast_protocol::{EntityId, Tick};
 
@@ -36,7 +37,7 @@ pub(super) fn router(
 ) -> Router {
     let page: &[(&str, &[u8])] = zonecast_macros::files!("page");
     let sdk = sdk.iter().map(|(path, body)| (&path[..], &body[..]));
-    let files = StaticFiles::new(page.iter().copied().chain(sdk));
+    let files = StaticFiles::new(page.iter().chain(SHARED_SCRIPTS).copied().chain(sdk));
     let readers = Arc::new(Semaphore::new(MAX_READERS));
     let wrong_method = async || text(StatusCode::METHOD_NOT_ALLOWED, "only GET is served here");
     Router::new()

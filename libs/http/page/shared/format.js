@@ -1,9 +1,9 @@
-// Numbers and times as an operator reads them.
-
-/** @import { Space } from "./answers.js" */
+// Numbers, times, names and errors as an operator reads them.
 
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const ROUGH = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+/** The last millisecond whose year has four digits. */
+const END_OF_YEAR_9999 = 253_402_300_799_999;
 
 /** @param {number} value */
 export const count = (value) => WHOLE.format(value);
@@ -27,13 +27,23 @@ export function duration(seconds) {
   return seconds < 172_800 ? `${count(seconds / 3600)} h` : `${count(seconds / 86_400)} days`;
 }
 
-/** In UTC, as the log and the recordings are. @param {number} time Seconds since 1970. */
-export const clock = (time) => new Date(time * 1000).toISOString().slice(11, 19);
+/** In UTC, as the log and the recordings are. @param {number} ms Since 1970. */
+export const dateAndTime = (ms) =>
+  new Date(Math.min(ms, END_OF_YEAR_9999)).toISOString().slice(0, -1).replace("T", " ");
 
-/** @param {number} time Seconds since 1970. */
-export const date = (time) => `${new Date(time * 1000).toISOString().replace(/T(\d\d:\d\d).*/, " $1")} UTC`;
+/** To the second. @param {number} ms Since 1970. */
+export const timeOfDay = (ms) => dateAndTime(ms).slice(11, 19);
 
-/** @param {Space} space */
+/** To the minute. @param {number} seconds Since 1970. */
+export const date = (seconds) => `${dateAndTime(seconds * 1000).slice(0, 16)} UTC`;
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @param {{ id: number, kind: string, name: string }} entity */
+export const entityTitle = ({ id, kind, name }) => (name ? `${name} (${kind} ${id})` : `${kind} ${id}`);
+
+/** @param {{ name: string, instance: string }} space */
 export const spaceName = ({ name, instance }) => (instance === "0" ? name : `${name} #${instance}`);
 
 /** The least of 1, 2 or 5 times a power of ten that is at least `value`. @param {number} value */

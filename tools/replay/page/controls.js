@@ -1,13 +1,13 @@
 // The buttons that play, pause and step, and the clock beside them.
 
-import { byId, say } from "./dom.js";
 import { SPEEDS } from "./playback.js";
-import { dateAndTime } from "./format.js";
+import { byId, find, setText } from "./shared/dom.js";
+import { dateAndTime } from "./shared/format.js";
 
 /** @import { Playback } from "./playback.js" */
 
-export class Transport {
-  #speed = /** @type {HTMLSelectElement} */ (byId("speed"));
+export class Controls {
+  #speed = find("speed", HTMLSelectElement);
   #playback;
   #shownSpeed = 0;
 
@@ -26,9 +26,9 @@ export class Transport {
     const { isPlaying, speed, place, span, recording } = this.#playback;
     // Setting it on every frame would fight an open menu.
     if (speed !== this.#shownSpeed) this.#speed.value = `${(this.#shownSpeed = speed)}`;
-    say("play", isPlaying ? "Pause" : "Play");
-    say("clock", `${dateAndTime(clip?.timeMs(place.tick) ?? recording.roughTimeMs(place))} UTC`);
-    say("epoch", `${span.epoch}`);
-    say("tick", `${Math.floor(place.tick)}`);
+    setText("play", isPlaying ? "Pause" : "Play");
+    setText("clock", `${dateAndTime(clip?.timeMs(place.tick) ?? recording.roughTimeMs(place))} UTC`);
+    setText("epoch", `${span.epoch}`);
+    setText("tick", `${Math.floor(place.tick)}`);
   }
 }

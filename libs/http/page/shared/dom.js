@@ -1,7 +1,7 @@
 // Building the page. Strings only ever become text nodes, since players wrote some of them, and what
 // has not changed is left alone, so that selections, focus and clicks outlive a refresh.
 
-/** @typedef {Node | string | false | null | undefined} Child Those that are nothing are left out. */
+/** @typedef {Node | string | false | null | undefined} Child Falsy ones are left out. */
 /** @typedef {Record<string, string | boolean>} Attributes */
 
 /**
@@ -45,8 +45,19 @@ export function swatch(colour) {
 }
 
 /**
- * Makes `parent` hold the likes of `children`, keeping the nodes that it can. A node is reused only
- * for one with the same `data-key`, so a row never turns into another player's under the pointer.
+ * Sets an element's text, and hides it if there is none. It can be called on every frame.
+ * @param {string} id
+ * @param {string} text
+ */
+export function setText(id, text) {
+  const element = byId(id);
+  if (element.textContent !== text) element.textContent = text;
+  element.hidden = text === "";
+}
+
+/**
+ * Updates `parent` to look as if it held `children`, keeping the nodes that it can. A node is reused
+ * only for one with the same `data-key`, so a row never turns into another player's under the pointer.
  * Listeners are not carried over: see `onAction`.
  * @param {Element} parent
  * @param {...Child} children
@@ -118,19 +129,4 @@ export function onAction(parent, listener) {
     const subject = source.closest("[data-subject]")?.getAttribute("data-subject");
     listener(source.getAttribute("data-action") ?? "", subject ?? "");
   });
-}
-
-/**
- * Clears a canvas, to be drawn on in CSS pixels.
- * @param {HTMLCanvasElement} canvas
- */
-export function clear(canvas) {
-  const width = Math.round(canvas.clientWidth * devicePixelRatio);
-  const height = Math.round(canvas.clientHeight * devicePixelRatio);
-  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  pen.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
-  pen.font = "11px system-ui, sans-serif";
-  return pen;
 }

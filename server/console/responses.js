@@ -1,4 +1,4 @@
-// The shapes of the admin listener's answers, which docs/operations/console.md describes.
+// The shapes of the admin listener's responses, which docs/operations/console.md describes.
 
 /** @typedef {number | bigint} Id Whole numbers past 2^53 are read as bigints. */
 /** @typedef {{ name: string, instance: string }} Space */
@@ -31,16 +31,14 @@
 /** @typedef {[id: Id, kind: number, x: number, y: number]} Dot */
 
 /**
- * @typedef {object} MapData A map and what is on it.
- * @property {number[]} min
- * @property {number[]} max
- * @property {number} zone_size
- * @property {{ points: number[][] }[]} walls
+ * @typedef {object} MapContents
  * @property {string[]} kinds
  * @property {number} player_kind
  * @property {{ x: number, y: number, entities: number }[]} zones
  * @property {Dot[]} entities
  */
+
+/** @typedef {import("./shared/draw.js").MapLayout & MapContents} MapData */
 
 /**
  * @typedef {object} Presence
@@ -84,7 +82,7 @@
 /** @typedef {Lease & { map: number, x: number, y: number }} Zone */
 
 /**
- * @typedef {object} Member
+ * @typedef {object} ClusterNode
  * @property {number} id
  * @property {"world" | "gateway"} role
  * @property {string} address
@@ -94,11 +92,11 @@
  */
 
 /**
- * @typedef {object} Roll How a cluster stands.
+ * @typedef {object} ClusterState
  * @property {number | null} node The one whose console this is.
  * @property {string[]} maps
- * @property {Member[]} nodes
- * @property {Lease | null} commons
+ * @property {ClusterNode[]} nodes
+ * @property {Lease | null} commons The global shard.
  * @property {Lease | null} rooms
  * @property {Zone[]} zones
  */
