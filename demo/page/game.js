@@ -23,7 +23,7 @@ import { GiveDialog } from "./ui/give.js";
 import { Hud } from "./ui/hud.js";
 import { Invitations } from "./trade/invitation.js";
 import { Minimap } from "./ui/minimap.js";
-import { Notices, toast } from "./ui/notices.js";
+import { Notices } from "./ui/notices.js";
 import { Receipts } from "./ui/receipts.js";
 import { TradeWindow } from "./trade/window.js";
 
@@ -36,7 +36,7 @@ const CRYPT_HINT =
   "before you enter.";
 
 /** Everything that is made from the map. @param {World} world */
-function survey({ map }) {
+function prepareMap({ map }) {
   const drawnMap = new DrawnMap(map);
   return { drawnMap, scenery: new Scenery(drawnMap), minimap: new Minimap(drawnMap) };
 }
@@ -45,7 +45,7 @@ function survey({ map }) {
 export function play(world, camera) {
   const effects = new Effects(camera);
   const figures = new Figures(world, effects);
-  const skills = new Skills(world, effects, figures, toast);
+  const skills = new Skills(world, effects, figures);
   const hud = new Hud(world, skills);
   const notices = new Notices(world);
   const chat = new Chat(world);
@@ -84,18 +84,18 @@ export function play(world, camera) {
   const receipts = new Receipts(world, chat, trading, matches);
   Object.assign(window, { matches });
 
-  let land = survey(world);
-  const explainCrypt = () => land.drawnMap.isCrypt && chat.note(CRYPT_HINT);
+  let mapArt = prepareMap(world);
+  const explainCrypt = () => mapArt.drawnMap.isCrypt && chat.note(CRYPT_HINT);
   explainCrypt();
   world.on("map", () => {
-    land = survey(world);
+    mapArt = prepareMap(world);
     effects.clear();
     explainCrypt();
   });
 
   /** @type {(now: number, elapsed: number) => void} */
   function draw(now, elapsed) {
-    const [{ drawnMap, scenery }, seconds] = [land, now / 1000];
+    const [{ drawnMap, scenery }, seconds] = [mapArt, now / 1000];
     camera.lookAt(effects.shaken(metres(world.me.position), now));
     figures.advance(camera, drawnMap, now, elapsed);
     const bodies = figures.visible
@@ -138,14 +138,14 @@ export function play(world, camera) {
       if (scene.name !== "duel") controls.takeTrigger();
     } else {
       draw(now, elapsed);
-      land.minimap.draw(world, now);
+      mapArt.minimap.draw(world, now);
     }
     matches.update();
     hud.update();
     invitations.update();
     if (!scene) trade.update();
     receipts.update(now);
-    notices.update(land.drawnMap, now);
+    notices.update(mapArt.drawnMap, now);
   }
   requestAnimationFrame(frame);
 }

@@ -5,7 +5,7 @@ import { play } from "./game.js";
 import { SOCKET, choose, keepGuest, loginNamed, whomToPlay } from "./identity.js";
 import { CLIENT_VERSION } from "./rules.js";
 import { showTitle } from "./title.js";
-import { canvas, element, sentence } from "./ui/dom.js";
+import { canvas, closeDialogs, element, sentence } from "./ui/dom.js";
 import { paintIcons } from "./ui/icons.js";
 import { requestsSettled } from "./ui/request.js";
 import { askName, offer, showProgress } from "./ui/welcome.js";
@@ -104,7 +104,7 @@ world.on("status", async (status, error) => {
   // Logging out or deleting the account ends play before it is answered, and needs no explaining.
   await requestsSettled();
   element("hud").hidden = true;
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  closeDialogs();
   await explain(error);
   location.reload();
 });

@@ -5,7 +5,7 @@ import { STAKE } from "./arena/rules.js";
 import { ReplayPlayer } from "./arena/replay.js";
 import { Fight, fightOutcome } from "./encounter/fight.js";
 import { offerChallenges } from "./arena/challenge.js";
-import { element, setText } from "./ui/dom.js";
+import { closeDialogs, element, setText } from "./ui/dom.js";
 import { chooseFile, onFile, saveFile } from "./ui/match-files.js";
 import { toast } from "./ui/notices.js";
 import { ResultCard } from "./ui/result.js";
@@ -102,7 +102,7 @@ export class Matches {
   #follow(room) {
     const { name, status, ending } = room;
     element("queue").hidden = status !== "waiting";
-    setText(element("queue-words"), WAITING[name] ?? "Waiting for the others…");
+    setText("queue-words", WAITING[name] ?? "Waiting for the others…");
     if (ending && room.id === null && ending.reason !== "left") explain(ending.cause);
     // A spectator who books a match of its own leaves the one that it was watching.
     if (room === this.#room && room.seat === null && ending?.reason === "left") this.#played = null;
@@ -115,7 +115,7 @@ export class Matches {
     }
     this.card.reset();
     // They would cover the match, or keep its keys.
-    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    closeDialogs();
     element("chat-text").blur();
     this.#played =
       name === "encounter"
@@ -158,7 +158,7 @@ export class Matches {
       else delete document.body.dataset.scene;
     }
     const forfeits = scene && !scene.outcome && ["duel", "encounter"].includes(scene.name);
-    setText(element("match-leave"), forfeits ? "Give up" : "Close");
+    setText("match-leave", forfeits ? "Give up" : "Close");
     this.card.show(scene ? scene.outcome : this.#missed);
   }
 }

@@ -5,6 +5,7 @@ import { drawBolt } from "./art/trinkets.js";
 import { isAlive } from "./view/figures.js";
 import { MM, bearing, distance, metres, rayToCircle, toWire, towards } from "./geometry.js";
 import { BOLT, NOVA, SHOT } from "./rules.js";
+import { toast } from "./ui/notices.js";
 import { showBurst, showNova, showShot, showWindUp } from "./view/spells.js";
 
 /** @import { Effects } from "./view/effects.js" */
@@ -29,19 +30,12 @@ export class Skills {
   #world;
   #effects;
   #figures;
-  #refused;
 
-  /**
-   * @param {World} world
-   * @param {Effects} effects
-   * @param {Figures} figures
-   * @param {(reason: string) => void} refused
-   */
-  constructor(world, effects, figures, refused) {
+  /** @param {World} world @param {Effects} effects @param {Figures} figures */
+  constructor(world, effects, figures) {
     this.#world = world;
     this.#effects = effects;
     this.#figures = figures;
-    this.#refused = refused;
   }
 
   /** How much of a cooldown is left. @param {Skill} skill */
@@ -140,7 +134,7 @@ export class Skills {
   #takeBack(skill, cancel, reason) {
     cancel();
     this.#readyAt[skill] = 0;
-    this.#refused(reason);
+    toast(reason);
   }
 
   /**

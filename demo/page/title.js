@@ -13,7 +13,7 @@ import { MM, TAU, towards } from "./geometry.js";
 /** @import { WorldMap } from "./zonecast.js" */
 
 /** @type {[string, number, number][]} */
-const RESIDENTS = [
+const MONSTERS = [
   ["slime", -7.5, 1.5],
   ["slime", -9.5, 3],
   ["wolf", 7.5, 0.5],
@@ -54,7 +54,7 @@ export function showTitle(camera) {
     camera.lookAt({ x: 0, y: 0 }, 1.35);
     scenery.drawGround(camera);
     drawGroundLife(camera, drawnMap, seconds);
-    RESIDENTS.forEach(([species, x, y], id) => {
+    MONSTERS.forEach(([species, x, y], id) => {
       const ctx = camera.inMetres();
       ctx.translate(x, y);
       oval(ctx, SHADOW, 0.08, FOOT, 0.66, 0.24);

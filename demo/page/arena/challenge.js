@@ -17,12 +17,12 @@ export function offerChallenges(world) {
   const show = () => {
     const [host] = hosts;
     element("challenge").hidden = hosts.size === 0;
-    setText(element("challenger"), world.entities.get(host)?.state.name ?? "Someone");
+    setText("challenger", world.entities.get(host)?.state.name ?? "Someone");
   };
   /** @param {number} host */
   const forget = (host) => hosts.delete(host) && show();
 
-  setText(element("challenge-stake"), `${STAKE}`);
+  setText("challenge-stake", `${STAKE}`);
   world.on("invited", ({ host }) => hosts.add(host) && show());
   world.on("uninvited", ({ host }) => forget(host));
   // The server repeats those that still stand once the connection is back.

@@ -1,6 +1,6 @@
 // A match in the arena as it is played or watched.
 
-import { element, setText } from "../ui/dom.js";
+import { setText } from "../ui/dom.js";
 import { InputSender } from "./inputs.js";
 import { Picture, namesOf } from "./picture.js";
 import { FRAME_RATE, rules } from "./rules.js";
@@ -77,7 +77,7 @@ export class Duel {
     const { rollbacks } = match.stats;
     this.#picture.draw(match.state, match.fraction, rollbacks > this.#rollbacks);
     this.#rollbacks = rollbacks;
-    setText(element("match-title"), this.#title(match.state));
+    setText("match-title", this.#title(match.state));
   }
 
   /** @param {Arena} arena */

@@ -1,6 +1,6 @@
 // Plays a recorded match by running its inputs through the rules again.
 
-import { element, input, setText } from "../ui/dom.js";
+import { input, setText } from "../ui/dom.js";
 import { Replay, readMatch } from "../zonecast.js";
 import { Picture, namesOf } from "./picture.js";
 import { FRAME_RATE, rules } from "./rules.js";
@@ -41,7 +41,7 @@ export class ReplayPlayer {
     Object.assign(this.#slider, { max: this.#length, value: 0 });
     this.#slider.oninput = () => (this.#position = this.#slider.valueAsNumber);
     const size = `${(bytes.length / 1000).toFixed(1)} kB`;
-    setText(element("match-title"), `Replay · ${size} · ${checks} checksums verified`);
+    setText("match-title", `Replay · ${size} · ${checks} checksums verified`);
   }
 
   /** @param {Action} action */
@@ -61,7 +61,7 @@ export class ReplayPlayer {
     this.#replay.seek(frame);
     this.#picture.draw(this.#replay.state, 1 + this.#position - frame);
     this.#slider.valueAsNumber = frame;
-    setText(element("replay-toggle"), this.#isPlaying ? "Pause" : "Play");
-    setText(element("replay-time"), `${clock(frame)} / ${clock(this.#length)}`);
+    setText("replay-toggle", this.#isPlaying ? "Pause" : "Play");
+    setText("replay-time", `${clock(frame)} / ${clock(this.#length)}`);
   }
 }

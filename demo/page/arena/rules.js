@@ -23,7 +23,7 @@ export const COUNTDOWN = 150;
 const CODA = 60;
 const RISE_AFTER = 90;
 
-export const FLOOR = fixed.fromRatio(17, 2);
+const FLOOR = fixed.fromRatio(17, 2);
 const FLOODED = 3300;
 const SINKING = 2700;
 const SPAR_FLOOR = fixed.fromInt(5);

@@ -2,7 +2,7 @@
 
 import { outline, oval } from "../art/brush.js";
 import { Effects } from "../view/effects.js";
-import { element, find, setText } from "../ui/dom.js";
+import { find, setText } from "../ui/dom.js";
 import { toast } from "../ui/notices.js";
 import { BLAST_MANA, PLACES, drawFighter, drawGlade, drawIntent } from "./glade.js";
 
@@ -32,7 +32,7 @@ const ACTS = /** @type {const} */ ({
 });
 const STEP_MS = 560;
 /** A long log is shown faster, since the server waits only so long for it. */
-const LONGEST_LOG_MS = 7000;
+const MAX_LOG_MS = 7000;
 
 /** @param {number} ms */
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -66,12 +66,12 @@ export class Fight {
     this.name = room.seat === null ? "watching" : "encounter";
     this.#camera = camera;
     this.#effects = new Effects(camera);
-    setText(element("match-title"), "Something stirs…");
+    setText("match-title", "Something stirs…");
     this.#match = room.playTurns({
       onTurn: ({ view, mustChoose, ms }) => {
         [this.view, this.#mayChoose] = [view, mustChoose];
         this.#dueAt = performance.now() + ms;
-        if (room.seat === null) setText(element("match-title"), "Watching");
+        if (room.seat === null) setText("match-title", "Watching");
       },
       onRefused: (reason) => {
         this.#mayChoose = true;
@@ -79,7 +79,7 @@ export class Fight {
       },
       onLog: async ({ events, view }) => {
         this.#mayChoose = false;
-        const ms = Math.min(STEP_MS, LONGEST_LOG_MS / events.length);
+        const ms = Math.min(STEP_MS, MAX_LOG_MS / events.length);
         for (const step of events) await this.#show(step, ms);
         this.view = view;
       },
@@ -109,7 +109,7 @@ export class Fight {
     const [effects, [side, words], { hero, monster }] = [this.#effects, ACTS[act], PLACES];
     this.view ??= after;
     this.#move = { side, at: performance.now(), ms: ms * 0.7 };
-    setText(element("match-title"), words);
+    setText("match-title", words);
     await pause(ms * 0.35);
 
     this.view = after;
@@ -143,7 +143,7 @@ export class Fight {
       find(`choose-${choice}`, HTMLButtonElement).disabled = !this.#allows(choice);
     }
     const seconds = Math.max(Math.ceil((this.#dueAt - now) / 1000), 0);
-    if (this.#mayChoose) setText(element("match-title"), `Your move · ${seconds} s`);
+    if (this.#mayChoose) setText("match-title", `Your move · ${seconds} s`);
     if (!view) return;
     const swing = Math.max(1 - Math.abs((2 * (now - move.at)) / move.ms - 1), 0) ** 2;
     for (const side of /** @type {Side[]} */ (["hero", "monster"])) {

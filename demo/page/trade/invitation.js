@@ -2,15 +2,15 @@
 // focus, so nobody can interrupt a fight with it.
 
 import { NOTHING } from "./trading.js";
-import { element, find, make, setText } from "../ui/dom.js";
-import { paintPortrait } from "../ui/icons.js";
+import { button, element, find, make, setText } from "../ui/dom.js";
+import { makePortrait } from "../ui/icons.js";
 import { playersNearby } from "../ui/nearby.js";
 import { toast } from "../ui/notices.js";
 
 /** @import { Trading } from "./trading.js" */
 /** @import { World } from "../zonecast.js" */
 
-const MOST_CHOICES = 6;
+const MAX_CHOICES = 6;
 
 export class Invitations {
   #chooser = find("partners", HTMLDialogElement);
@@ -29,14 +29,10 @@ export class Invitations {
     const { table } = this.#trading.state;
     if (this.#trading.isWaiting || table?.mine) return;
     if (table) return void this.#invite(table.with);
-    const nearby = playersNearby(this.#world).slice(0, MOST_CHOICES);
+    const nearby = playersNearby(this.#world).slice(0, MAX_CHOICES);
     if (nearby.length === 0) return toast("Nobody is near enough to trade with");
     const choices = nearby.map(({ id, state }) => {
-      const portrait = Object.assign(document.createElement("canvas"), { width: 108, height: 108 });
-      paintPortrait(portrait, state.name);
-      const choice = make("button", "quiet", portrait, make("bdi", "", state.name));
-      choice.addEventListener("click", () => this.#invite(id));
-      return choice;
+      return button("quiet", () => this.#invite(id), makePortrait(state.name), make("bdi", "", state.name));
     });
     element("partners-list").replaceChildren(...choices);
     this.#chooser.showModal();
@@ -56,6 +52,6 @@ export class Invitations {
     const { table } = this.#trading.state;
     const isInvited = table !== null && !table.mine && !this.#trading.isWaiting;
     element("invitation").toggleAttribute("hidden", !isInvited);
-    if (isInvited) setText(element("inviter"), this.#trading.nameOf(table.with));
+    if (isInvited) setText("inviter", this.#trading.nameOf(table.with));
   }
 }

@@ -127,11 +127,11 @@ export class TradeWindow {
     this.#showOffers(table.with, offered, table.theirs?.goods ?? NOTHING, "open");
     this.#bag.show(without(bag, offered.items));
     this.#gold.max = `${gold}`;
-    setText(element("trade-purse"), `${gold}`);
-    mark("my", table.confirmed ? "Confirmed" : "Deciding");
-    mark("their", table.they_confirmed ? "Confirmed" : table.theirs ? "Deciding" : "Invited");
+    setText("trade-purse", `${gold}`);
+    showSideState("my", table.confirmed ? "Confirmed" : "Deciding");
+    showSideState("their", table.they_confirmed ? "Confirmed" : table.theirs ? "Deciding" : "Invited");
     element("trade-confirm").ariaDisabled = `${!this.#canConfirm()}`;
-    say(...this.#status(table));
+    showStatus(...this.#status(table));
   }
 
   /** @type {(partner: number, mine: Goods, theirs: Goods, stage: string) => void} */
@@ -141,11 +141,11 @@ export class TradeWindow {
     this.#mine.show(mine.items);
     this.#theirs.show(theirs.items);
     this.#gold.readOnly = !isOpen;
-    setText(element("trade-partner"), this.#trading.nameOf(partner));
-    setText(element("trade-their-gold"), `${theirs.gold}`);
-    setText(element("trade-my-title"), isOpen ? "You give" : "You gave");
-    setText(element("trade-their-title"), isOpen ? "You get" : "You got");
-    setText(element("trade-cancel"), isOpen ? "Cancel" : "Close");
+    setText("trade-partner", this.#trading.nameOf(partner));
+    setText("trade-their-gold", `${theirs.gold}`);
+    setText("trade-my-title", isOpen ? "You give" : "You gave");
+    setText("trade-their-title", isOpen ? "You get" : "You got");
+    setText("trade-cancel", isOpen ? "Cancel" : "Close");
   }
 
   /** @type {(table: Table) => [text: string, tone: string]} */
@@ -173,9 +173,9 @@ export class TradeWindow {
     if (how === "done") {
       // A player who tried to leave has to hear that it was too late.
       this.#isLeaving = false;
-      say(ENDINGS.done, "success");
+      showStatus(ENDINGS.done, "success");
     } else {
-      say(`${CAUSES[cause] ?? ENDINGS[how]} Nothing changed hands.`, "warning");
+      showStatus(`${CAUSES[cause] ?? ENDINGS[how]} Nothing changed hands.`, "warning");
     }
     this.#open();
     element("trade-cancel").focus();
@@ -183,13 +183,13 @@ export class TradeWindow {
 }
 
 /** @type {(whose: string, state: string) => void} */
-function mark(whose, state) {
-  setText(element(`trade-${whose}-state`), state);
+function showSideState(whose, state) {
+  setText(`trade-${whose}-state`, state);
   element(`trade-${whose}-side`).classList.toggle("confirmed", state === "Confirmed");
 }
 
 /** @type {(text: string, tone: string) => void} */
-function say(text, tone) {
-  setText(element("trade-status"), text);
+function showStatus(text, tone) {
+  setText("trade-status", text);
   element("trade-status").className = tone;
 }

@@ -4,8 +4,8 @@
 import { SOCKET, startOver } from "../identity.js";
 import { CLIENT_VERSION } from "../rules.js";
 import { Account, connect } from "../zonecast.js";
-import { element, find, input, make, setText } from "./dom.js";
-import { paintPortrait } from "./icons.js";
+import { button, element, find, input, make, setText } from "./dom.js";
+import { makePortrait } from "./icons.js";
 import { openLogin } from "./login.js";
 import { clearForms, onSubmit, perform } from "./request.js";
 
@@ -14,21 +14,10 @@ import { clearForms, onSubmit, perform } from "./request.js";
 /** @typedef {"loading" | "guest" | "code" | "member" | "password" | "delete"} View */
 
 /** `connect` would wait for as long as the world is away or full. */
-const MAKING_MS = 15_000;
+const NEW_CHARACTER_TIMEOUT_MS = 15_000;
 
-/** @type {(label: string, className: string, press: () => void) => HTMLElement} */
-function button(label, className, press) {
-  const made = make("button", className, label);
-  made.addEventListener("click", press);
-  return made;
-}
-
-/** @param {string} name */
-function portraitRow(name) {
-  const portrait = Object.assign(document.createElement("canvas"), { width: 108, height: 108 });
-  paintPortrait(portrait, name);
-  return make("li", "", portrait, make("bdi", "", name));
-}
+/** @type {(name: string, ...rest: HTMLElement[]) => HTMLElement} */
+const portraitRow = (name, ...rest) => make("li", "", makePortrait(name), make("bdi", "", name), ...rest);
 
 export class AccountDialog {
   #dialog = find("account", HTMLDialogElement);
@@ -37,7 +26,7 @@ export class AccountDialog {
   /** @type {Profile} */
   #profile = { name: null, characters: [] };
   /** @type {string | null} The character that the delete view is about, or null for the account. */
-  #doomed = null;
+  #characterToDelete = null;
 
   /** @param {World} world */
   constructor(world) {
@@ -80,11 +69,11 @@ export class AccountDialog {
     });
   }
 
-  /** @type {(view: View, title: string, news?: string) => void} */
-  #show(view, title, news = "") {
+  /** @type {(view: View, title: string, notice?: string) => void} */
+  #show(view, title, notice = "") {
     clearForms(this.#dialog);
-    setText(element("account-title"), title);
-    setText(element("account-news"), news);
+    setText("account-title", title);
+    setText("account-news", notice);
     for (const part of this.#dialog.querySelectorAll("[data-view]")) {
       part.toggleAttribute("hidden", part.getAttribute("data-view") !== view);
     }
@@ -92,42 +81,36 @@ export class AccountDialog {
     element("account-title").focus();
   }
 
-  /** @type {(profile: Profile, news?: string) => void} */
-  #showProfile(profile, news) {
+  /** @type {(profile: Profile, notice?: string) => void} */
+  #showProfile(profile, notice) {
     this.#profile = profile;
-    if (profile.name === null) return this.#show("guest", "Save your character", news);
-    setText(element("account-name"), profile.name);
+    if (profile.name === null) return this.#show("guest", "Save your character", notice);
+    setText("account-name", profile.name);
     // These tell a password manager whose password is asked for.
     for (const id of ["password-user", "delete-user"]) input(id).defaultValue = profile.name;
     element("characters").replaceChildren(...profile.characters.map((one) => this.#row(one)));
-    this.#show("member", "Your account", news);
+    this.#show("member", "Your account", notice);
   }
 
   /** @param {Profile["characters"][0]} character */
   #row({ id, name }) {
-    const row = portraitRow(name);
-    if (id === this.#world.me.id) {
-      row.append(make("small", "", "Playing"));
-    } else {
-      const remove = button("Delete", "link danger", () => this.#askToDelete(name));
-      const play = button("Play", "", () => startOver(name));
-      [remove.ariaLabel, play.ariaLabel] = [`Delete ${name}`, `Play ${name}`];
-      row.append(remove, play);
-    }
-    return row;
+    if (id === this.#world.me.id) return portraitRow(name, make("small", "", "Playing"));
+    const remove = button("link danger", () => this.#askToDelete(name), "Delete");
+    const play = button("", () => startOver(name), "Play");
+    [remove.ariaLabel, play.ariaLabel] = [`Delete ${name}`, `Play ${name}`];
+    return portraitRow(name, remove, play);
   }
 
   /** @param {Guest} guest */
   #guestRow({ name, code }) {
     const change = () => this.#account.logIn({ code }).then(() => startOver());
-    const [row, play] = [portraitRow(name), button("Play", "", () => perform(this.#dialog, change))];
+    const play = button("", () => perform(this.#dialog, change), "Play");
     play.ariaLabel = `Play ${name}`;
-    row.append(play);
-    return row;
+    return portraitRow(name, play);
   }
 
   #showCode() {
-    setText(element("recovery-code"), this.#account.recoveryCode ?? "");
+    setText("recovery-code", this.#account.recoveryCode ?? "");
     this.#show("code", "Recovery code");
   }
 
@@ -151,12 +134,12 @@ export class AccountDialog {
       return name.toLowerCase() === character.toLowerCase();
     });
     if (isTaken) throw new Error("you already have a character of that name");
-    const signal = AbortSignal.timeout(MAKING_MS);
+    const signal = AbortSignal.timeout(NEW_CHARACTER_TIMEOUT_MS);
     const login = { token: this.#account.token, character, client: CLIENT_VERSION };
-    const visit = await connect(SOCKET, { ...login, signal }).catch((error) => {
+    const world = await connect(SOCKET, { ...login, signal }).catch((error) => {
       throw signal.aborted ? new Error("the world is away or full, so try again later") : error;
     });
-    visit.close();
+    world.close();
     await startOver(character);
   }
 
@@ -169,7 +152,7 @@ export class AccountDialog {
   /** @param {string | null} character */
   #askToDelete(character) {
     const { name } = this.#profile;
-    this.#doomed = character;
+    this.#characterToDelete = character;
     const isAccount = character === null && name !== null;
     const subject = make("bdi", "", character ?? name ?? this.#world.me.state.name);
     const rest = isAccount ? " and all its characters" : " and everything they own";
@@ -180,7 +163,7 @@ export class AccountDialog {
   }
 
   async #delete() {
-    const [name, password] = [this.#doomed, input("delete-password").value || undefined];
+    const [name, password] = [this.#characterToDelete, input("delete-password").value || undefined];
     if (name === null) {
       await this.#account.delete({ password });
       await startOver();

@@ -60,7 +60,7 @@ export class BagDialog {
   #choose(index) {
     this.#chosen = index;
     this.#pressedAt = -Infinity;
-    setText(element("bag-problem"), "");
+    setText("bag-problem", "");
     this.#show();
   }
 
@@ -70,10 +70,10 @@ export class BagDialog {
     const nothing = { name: "Nothing yet", about: "Monsters sometimes drop things." };
     const { name, about, verb } = ITEMS[items[this.#chosen]] ?? nothing;
     this.#slots.show(items, items.length > 0 ? this.#chosen : undefined);
-    setText(element("bag-count"), `${items.length} / ${BAG_SLOTS}`);
-    setText(element("bag-name"), name);
-    setText(element("bag-about"), about);
-    setText(element("bag-use"), verb ?? "");
+    setText("bag-count", `${items.length} / ${BAG_SLOTS}`);
+    setText("bag-name", name);
+    setText("bag-about", about);
+    setText("bag-use", verb ?? "");
     element("bag-use").hidden = !verb;
     element("bag-drop").hidden = items.length === 0;
   }
@@ -83,11 +83,11 @@ export class BagDialog {
     // The reply waits for the disk, and a second press meanwhile would spend a second item.
     if (this.#isWaiting) return;
     this.#isWaiting = true;
-    setText(element("bag-problem"), "");
+    setText("bag-problem", "");
     try {
       await this.#world.call(action, { item: this.#items[this.#chosen] });
     } catch (error) {
-      setText(element("bag-problem"), sentence(error));
+      setText("bag-problem", sentence(error));
     } finally {
       this.#isWaiting = false;
     }

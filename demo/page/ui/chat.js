@@ -9,7 +9,7 @@ import { announce, toast } from "./notices.js";
 
 /** @import { World } from "../zonecast.js" */
 
-const MOST_LINES = 60;
+const MAX_LINES = 60;
 /** How many characters are left is shown from this few on. */
 const FEW_LEFT = 40;
 
@@ -47,8 +47,8 @@ export class Chat {
         this.#add(channel, [...prefix, nameTag(data.name), ": ", make("bdi", "", data.text)]);
       }
       if (name === "announcement") this.note("[announcement] ", make("bdi", "", data.text));
-      if (name === "muted") this.#tellOfMute(data);
-      if (name === "unmuted") this.#tell("You can talk again", "");
+      if (name === "muted") this.#showMute(data);
+      if (name === "unmuted") this.#announce("You can talk again", "");
     });
     field.addEventListener("input", () => this.#count());
     element("chat-form").addEventListener("submit", (event) => {
@@ -83,20 +83,20 @@ export class Chat {
 
   #count() {
     const left = this.#field.maxLength - this.#field.value.length;
-    setText(element("chat-left"), left <= FEW_LEFT ? `${left} left` : "");
+    setText("chat-left", left <= FEW_LEFT ? `${left} left` : "");
   }
 
   /** @param {{reason: string, until: number | null}} mute */
-  #tellOfMute({ reason, until }) {
+  #showMute({ reason, until }) {
     const end = new Date(Number(until) * 1000);
     // A mute may end later than any date can say.
     const isDated = until !== null && !Number.isNaN(end.getTime());
     const time = () => end.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-    this.#tell(isDated ? `You are muted until ${time()}` : "You are muted", reason);
+    this.#announce(isDated ? `You are muted until ${time()}` : "You are muted", reason);
   }
 
-  /** Shows an operator's word, and keeps it in the log. @type {(what: string, why: string) => void} */
-  #tell(what, why) {
+  /** Shows an operator's notice, and keeps it in the log. @type {(what: string, why: string) => void} */
+  #announce(what, why) {
     announce(what, why);
     this.note(what, ...(why ? [": ", make("bdi", "", why)] : []));
   }
@@ -109,7 +109,7 @@ export class Chat {
   /** @type {(className: string, parts: (Node | string)[]) => HTMLElement} */
   #add(className, parts) {
     const line = make("li", className, ...parts);
-    push(this.#log, line, MOST_LINES);
+    push(this.#log, line, MAX_LINES);
     this.#log.scrollTop = this.#log.scrollHeight;
     return line;
   }

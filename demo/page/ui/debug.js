@@ -30,7 +30,7 @@ export class DebugOverlay {
     world.on("event", ({ name, data }) => {
       if (name === "rewound") this.#rewound = data;
     });
-    world.on("status", (status) => status === "playing" && this.#on && this.#tellServer());
+    world.on("status", (status) => status === "playing" && this.#on && this.#sendSetting());
   }
 
   toggle() {
@@ -38,10 +38,10 @@ export class DebugOverlay {
     this.#rewound = null;
     this.#listed = { at: performance.now(), frames: 0 };
     element("debug").hidden = !this.#on;
-    this.#tellServer();
+    this.#sendSetting();
   }
 
-  #tellServer() {
+  #sendSetting() {
     this.#world.call("debug", { on: this.#on }).catch(toast);
   }
 

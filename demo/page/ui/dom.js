@@ -26,11 +26,21 @@ export function make(tag, className, ...children) {
   return made;
 }
 
+/** @type {(className: string, press: () => void, ...children: (Node | string)[]) => HTMLElement} */
+export function button(className, press, ...children) {
+  return Object.assign(make("button", className, ...children), { onclick: press });
+}
+
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
 /**
  * Safe to call for each frame: the same text costs no layout.
- * @type {(target: Element, text: string) => void}
+ * @type {(id: string, text: string) => void}
  */
-export function setText(target, text) {
+export function setText(id, text) {
+  const target = element(id);
   if (target.textContent !== text) target.textContent = text;
 }
 

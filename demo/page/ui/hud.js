@@ -17,7 +17,7 @@ export class Hud {
     this.#world = world;
     this.#skills = skills;
     const { me } = world;
-    setText(element("my-name"), me.state.name);
+    setText("my-name", me.state.name);
     paintPortrait(canvas("portrait"), me.state.name);
     world.on("change", (entity, field, value, before) => {
       if (entity !== me) return;
@@ -29,21 +29,21 @@ export class Hud {
 
   update() {
     const { hp, gold } = this.#world.me.state;
-    setText(element("hp"), `${hp} / ${PLAYER_HP}`);
-    setText(element("gold"), `${gold}`);
+    setText("hp", `${hp} / ${PLAYER_HP}`);
+    setText("gold", `${gold}`);
     element("health").style.setProperty("--part", `${hp / PLAYER_HP}`);
     element("health").classList.toggle("low", hp <= 30);
 
     element("death").toggleAttribute("hidden", hp > 0);
     const seconds = Math.max(Math.ceil((this.#respawnAt - performance.now()) / 1000), 1);
-    if (hp === 0) setText(element("respawn"), `Back on your feet in ${seconds}…`);
+    if (hp === 0) setText("respawn", `Back on your feet in ${seconds}…`);
 
     for (const skill of /** @type {const} */ (["fire", "bolt", "nova"])) {
       const { ms, part } = this.#skills.cooldown(skill);
       const slot = element(skill);
       slot.style.setProperty("--part", part.toFixed(2));
       slot.classList.toggle("cooling", ms > 0);
-      if (skill !== "fire") setText(element(`${skill}-wait`), ms ? (ms / 1000).toFixed(1) : "");
+      if (skill !== "fire") setText(`${skill}-wait`, ms ? (ms / 1000).toFixed(1) : "");
     }
   }
 }

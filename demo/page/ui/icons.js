@@ -57,6 +57,13 @@ export function paintPortrait(canvas, name) {
   drawWizard(ctx, standing(1, 1), name);
 }
 
+/** A small portrait, for a list of players. @param {string} name */
+export function makePortrait(name) {
+  const portrait = Object.assign(document.createElement("canvas"), { width: 108, height: 108 });
+  paintPortrait(portrait, name);
+  return portrait;
+}
+
 /** @type {(canvas: HTMLCanvasElement, item: Item | undefined) => void} */
 export function paintItem(canvas, item) {
   const ctx = prepare(canvas);

@@ -65,10 +65,10 @@ export class Notices {
       flash("banner", make("p", "", region.name, ...safety), 1);
     }
     this.#region = region;
-    setText(element("region"), region?.name ?? drawnMap.title);
+    setText("region", region?.name ?? drawnMap.title);
 
     const trouble = this.#trouble(now);
-    setText(element("connection"), trouble);
+    setText("connection", trouble);
     element("connection").toggleAttribute("hidden", !trouble);
   }
 

@@ -31,7 +31,7 @@ export class ResultCard {
    * @param {string} text
    */
   showGold(text) {
-    setText(element("result-prize"), text);
+    setText("result-prize", text);
   }
 
   /** Forgets the last match. */
@@ -53,13 +53,13 @@ export class ResultCard {
       ...departures.flatMap(({ name, did }) => [make("bdi", "", name), ` ${did}. `]),
       ...(winner ? [make("bdi", "", winner), " wins the match."] : []),
     ];
-    setText(element("result-title"), title);
+    setText("result-title", title);
     element("result-words").replaceChildren(...words);
     element("result-replays").hidden = !hasReplay;
   }
 
   /** @param {unknown} problem A string or an error. */
   explain(problem) {
-    setText(element("result-problem"), sentence(problem));
+    setText("result-problem", sentence(problem));
   }
 }

@@ -1,6 +1,6 @@
 // The card that stands in front of the world: it asks for a name, or says why there is no game.
 
-import { canvas, element, input, sentence } from "./dom.js";
+import { canvas, closeDialogs, element, input, sentence } from "./dom.js";
 import { paintPortrait } from "./icons.js";
 import { openLogin } from "./login.js";
 import { WAITING } from "./notices.js";
@@ -48,7 +48,7 @@ export function showProgress(status) {
  * @type {(message: string, label: string, extras?: {logIn?: boolean}) => Promise<unknown>}
  */
 export function offer(message, label, extras) {
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  closeDialogs();
   show(message, { ...extras, button: true });
   const button = element("welcome-button");
   button.textContent = label;

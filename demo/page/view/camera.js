@@ -5,12 +5,12 @@
 /** The ground in view, in square metres: 45 m across a 16:9 window. */
 const VIEW_AREA = (45 * 45 * 9) / 16;
 /** On a phone the view shrinks instead, or characters would be too small to tell apart. */
-const LEAST_PIXELS_PER_METRE = 22;
+const MIN_PIXELS_PER_METRE = 22;
 /** Beyond a 4K screen's worth, more pixels cost frames and show nothing more. */
-const MOST_PIXELS = 3840 * 2160;
+const MAX_PIXELS = 3840 * 2160;
 
 const usualPixelsPerMetre = () =>
-  Math.max(Math.sqrt((innerWidth * innerHeight) / VIEW_AREA), LEAST_PIXELS_PER_METRE);
+  Math.max(Math.sqrt((innerWidth * innerHeight) / VIEW_AREA), MIN_PIXELS_PER_METRE);
 
 export class Camera {
   /** Device pixels to a CSS pixel. */
@@ -35,7 +35,7 @@ export class Camera {
    */
   lookAt(point, zoom = 1) {
     const area = Math.max(innerWidth * innerHeight, 1);
-    this.density = Math.min(devicePixelRatio, Math.sqrt(MOST_PIXELS / area));
+    this.density = Math.min(devicePixelRatio, Math.sqrt(MAX_PIXELS / area));
     const width = Math.round(innerWidth * this.density);
     const height = Math.round(innerHeight * this.density);
     if (this.canvas.width !== width || this.canvas.height !== height) {

@@ -11,7 +11,7 @@ import { TAU, mix, towards } from "../geometry.js";
 /** @typedef {(ctx: Context, progress: number) => void} Painter In metres, or pixels for text. */
 
 /** A hidden tab hears events but draws nothing, so beyond this many the oldest are dropped. */
-const MOST_EFFECTS = 400;
+const MAX_EFFECTS = 400;
 
 /** @param {number} part */
 const easeOut = (part) => 1 - (1 - part) ** 3;
@@ -35,7 +35,7 @@ export class Effects {
   add(layer, lifeMs, paint) {
     const effect = { layer, born: performance.now(), lifeMs, paint };
     const [oldest] = this.#live.add(effect);
-    if (this.#live.size > MOST_EFFECTS) this.#live.delete(oldest);
+    if (this.#live.size > MAX_EFFECTS) this.#live.delete(oldest);
     return () => void this.#live.delete(effect);
   }
 

@@ -9,7 +9,7 @@ import { NOVA } from "../rules.js";
 
 const VIOLET = "168 96 255";
 /** A wind-up waits at its fullest for a slow answer, but not for ever. */
-const LONGEST_WIND_UP_MS = 10_000;
+const MAX_WIND_UP_MS = 10_000;
 
 /** @type {(effects: Effects, from: Point, to: Point, mine: boolean) => void} */
 export function showShot(effects, from, to, mine) {
@@ -32,8 +32,8 @@ export function showBurst(effects, at) {
  * @param {number} leftMs However late it is heard of, it fills in the time that is left.
  */
 export function showWindUp(effects, at, leftMs) {
-  return effects.add("ground", LONGEST_WIND_UP_MS, (ctx, progress) => {
-    const ageMs = progress * LONGEST_WIND_UP_MS;
+  return effects.add("ground", MAX_WIND_UP_MS, (ctx, progress) => {
+    const ageMs = progress * MAX_WIND_UP_MS;
     const filled = Math.min(ageMs / Math.max(leftMs, 1), 1);
     oval(ctx, "rgb(130 40 255 / 0.36)", at.x, at.y, NOVA.radius);
     outline(ctx, `rgb(${VIOLET})`, 0.2);

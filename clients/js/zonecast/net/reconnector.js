@@ -17,7 +17,7 @@ import { ZonecastError, finalError } from "../util/errors.js";
 
 const POLL_MS = 100;
 const FIRST_RETRY_MS = 250;
-const LONGEST_RETRY_MS = 5_000;
+const MAX_RETRY_MS = 5_000;
 
 export class Reconnector {
   session;
@@ -115,7 +115,7 @@ export class Reconnector {
     this.#disconnect();
     // Without the randomness, all who lost one server would come back in the same instant.
     const delay = this.#retryMs * (0.5 + this.#platform.random() / 2);
-    this.#retryMs = Math.min(2 * this.#retryMs, LONGEST_RETRY_MS);
+    this.#retryMs = Math.min(2 * this.#retryMs, MAX_RETRY_MS);
     this.#cancelRetry = this.#platform.after(delay, () => this.#open());
     this.session.dropped();
   }

@@ -19,12 +19,12 @@ import { between } from "../maths/geometry.js";
 export const MAX_COAST_TICKS = 10;
 
 /**
- * Where `motion` leads at `tick`.
+ * Dead reckoning: where `motion` has carried a body by `tick`.
  * @param {Motion} motion
  * @param {number} tick
  * @returns {Point3}
  */
-export function lead({ tick: start, position, velocity }, tick) {
+export function extrapolate({ tick: start, position, velocity }, tick) {
   const ticks = Math.max(tick - start, 0);
   return {
     x: position.x + velocity.x * ticks,
@@ -76,7 +76,7 @@ export class Track {
     const tick = Math.floor(time);
     const [record, next] = this.around(time);
     if (record.tick > time) return record.position;
-    const end = next?.tick === tick + 1 ? next.position : lead(record, tick + 1);
-    return between(lead(record, tick), end, time - tick);
+    const end = next?.tick === tick + 1 ? next.position : extrapolate(record, tick + 1);
+    return between(extrapolate(record, tick), end, time - tick);
   }
 }

@@ -4,7 +4,7 @@ import { canonical } from "../protocol/checksum.js";
 import { decode } from "../protocol/msgpack.js";
 
 /** More than this many are only counted. */
-const MOST = 20;
+const MAX_LISTED = 20;
 const BRIEF_CHARACTERS = 80;
 
 /**
@@ -27,7 +27,7 @@ export function differences(first, second) {
   /** @type {string[]} */
   const found = [];
   compare("", decode(canonical(first)), decode(canonical(second)), found);
-  if (found.length > MOST) found.push(`and ${found.splice(MOST).length} more`);
+  if (found.length > MAX_LISTED) found.push(`and ${found.splice(MAX_LISTED).length} more`);
   return found;
 }
 

@@ -1,6 +1,6 @@
 // The client's core: one character's play, across any number of sockets and welcomes. It owns no
 // socket and reads no clock. Bytes and local time, in milliseconds, come in as arguments. Only
-// rooms and commands, which a game calls directly, ask the shell for the time.
+// rooms and commands, which a game calls directly, ask the `Reconnector` for the time.
 
 import { Terrain } from "../maths/terrain.js";
 import { Commands } from "../outgoing/commands.js";

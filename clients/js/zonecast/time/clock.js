@@ -14,7 +14,7 @@ const RECENT_SAMPLES = 8;
  */
 const MAX_JITTER_MS = 100;
 /** A slower pong sat out a stall, and would mislead by up to half of its trip. */
-const LONGEST_TRIP_MS = 3_000;
+const MAX_TRIP_MS = 3_000;
 /** A time further than this from `performance.now()` is from some other clock. */
 const MAX_TIME_ERROR_MS = 1_000;
 
@@ -59,7 +59,7 @@ export class Clock {
    */
   wantsPing(now) {
     for (const [number, sentAt] of this.#unanswered) {
-      if (now - sentAt > LONGEST_TRIP_MS) this.#unanswered.delete(number);
+      if (now - sentAt > MAX_TRIP_MS) this.#unanswered.delete(number);
     }
     return now >= this.#nextPingAt && (this.#pings < BURST_PINGS || this.#unanswered.size === 0);
   }
@@ -80,7 +80,7 @@ export class Clock {
    */
   ponged(number, worldMs, now) {
     const sentAt = this.#unanswered.get(number);
-    if (sentAt === undefined || now - sentAt > LONGEST_TRIP_MS) return;
+    if (sentAt === undefined || now - sentAt > MAX_TRIP_MS) return;
     // Pongs come in order, so any earlier ping will never be answered.
     for (const [earlier, at] of this.#unanswered) {
       if (at <= sentAt) this.#unanswered.delete(earlier);

@@ -20,8 +20,8 @@ export const MOMENTS_PER_TICK = 256;
 const JUMP_MS = 200;
 /** A time runs fast or slow by its error divided by this, within the two limits below. */
 const SETTLE_MS = 1_000;
-const GENTLEST_SLEW = 0.02;
-const HARDEST_SLEW = 0.5;
+const MIN_SLEW = 0.02;
+const MAX_SLEW = 0.5;
 /** How long a frame's lateness counts, and for how many frames at most. */
 const ARRIVALS_MS = 3_000;
 const MAX_ARRIVALS = 128;
@@ -36,14 +36,14 @@ const STALL_MS = 300;
  */
 function slew(offset, target, elapsedMs) {
   if (offset === null || target - offset > JUMP_MS) return target;
-  const rate = clamp(Math.abs(target - offset) / SETTLE_MS, GENTLEST_SLEW, HARDEST_SLEW);
+  const rate = clamp(Math.abs(target - offset) / SETTLE_MS, MIN_SLEW, MAX_SLEW);
   return clamp(target, offset - rate * elapsedMs, offset + rate * elapsedMs);
 }
 
 export class Timeline {
   clock = new Clock();
   /** @type {WorldTime} */
-  time;
+  time = { now: 0, view: 0, own: 0 };
   /** The tick of the newest frame. */
   newestFrame;
   frameTicks;
@@ -59,7 +59,6 @@ export class Timeline {
 
   /** @param {{tick: number, tickMs: number, frameTicks: number}} welcome */
   constructor({ tick, tickMs, frameTicks }) {
-    this.time = { now: 0, view: 0, own: 0 };
     this.newestFrame = tick;
     this.frameTicks = frameTicks;
     this.#tickMs = tickMs;

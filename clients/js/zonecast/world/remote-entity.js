@@ -3,7 +3,7 @@
 
 import { along } from "../maths/curves.js";
 import { byAxis, toRadians, turnBetween } from "../maths/geometry.js";
-import { Track, lead } from "../protocol/motion.js";
+import { Track, extrapolate } from "../protocol/motion.js";
 import { Blend } from "./blend.js";
 import { createEntity, setVelocity } from "./entity.js";
 
@@ -83,7 +83,7 @@ export class RemoteEntity {
     const tick = Math.floor(time);
     const end = next?.tick === tick + 1 ? next : record;
     // A record's own velocity is used, since rounding makes the step onto its position uneven.
-    setVelocity(this.entity, lead(end, end.tick), lead(end, end.tick + 1), tickMs);
+    setVelocity(this.entity, extrapolate(end, end.tick), extrapolate(end, end.tick + 1), tickMs);
     this.entity.facing = toRadians(turnBetween(record.facing, end.facing, time - tick));
     this.track.forgetBefore(view);
   }
@@ -100,7 +100,7 @@ export class RemoteEntity {
     // over the whole gap would rewrite the part that has been drawn.
     const start = next ? Math.max(record.tick, next.tick - curveTicks) : Infinity;
     if (!next || time < start) return this.track.positionAt(time);
-    const [from, ticks] = [lead(record, start), next.tick - start];
+    const [from, ticks] = [extrapolate(record, start), next.tick - start];
     const t = (time - start) / ticks;
     return byAxis((axis) => {
       const [leaving, arriving] = [record.velocity[axis] * ticks, next.velocity[axis] * ticks];
