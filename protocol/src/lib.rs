@@ -18,7 +18,7 @@ pub use codec::{checksum, pack, patch};
 pub use common::group::{Group, name_key};
 pub use common::ids::{EntityId, GatewayId, Session, SessionId, Space, ZoneKey};
 pub use common::time::{Moment, Tick, TickRate};
-pub use common::{account, close, motion, schema};
+pub use common::{account, close, diagnostics, motion, schema};
 pub use stored::{recorded, saved};
 
 /// The version of the client protocol in `docs/internals/protocol.md`.

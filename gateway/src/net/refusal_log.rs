@@ -1,18 +1,20 @@
 //! Logs which limit is refusing clients, at a rate that they cannot use to fill the log.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use zonecast_protocol::close::Close;
+use zonecast_protocol::diagnostics::LogLimiter;
 
 /// Each cause is logged at most this often.
 const INTERVAL: Duration = Duration::from_mins(1);
 
-#[derive(Debug, Default)]
-pub(super) struct RefusalLog {
-    /// By cause: when it may next be logged, and how often it has come since it last was.
-    causes: Mutex<HashMap<String, (Instant, u64)>>,
+#[derive(Debug)]
+pub(super) struct RefusalLog(LogLimiter<String>);
+
+impl Default for RefusalLog {
+    fn default() -> RefusalLog {
+        RefusalLog(LogLimiter::new(INTERVAL))
+    }
 }
 
 impl RefusalLog {
@@ -30,19 +32,8 @@ impl RefusalLog {
 
     /// `cause` is one of a few that the server has, and never a client's text.
     pub fn warn(&self, cause: &str, message: impl std::fmt::Display) {
-        if let Some(times) = self.count(cause, Instant::now()) {
-            tracing::warn!(times, "{message}");
+        if let Some(allowed) = self.0.check(cause.into()) {
+            tracing::warn!(times = allowed.left_out + 1, "{message}");
         }
-    }
-
-    /// How often a cause has come since it was last logged, if it is time to log it again.
-    fn count(&self, cause: &str, now: Instant) -> Option<u64> {
-        let mut causes = self.causes.lock().expect("nothing panics while holding it");
-        let (due, times) = causes.entry(cause.into()).or_insert((now, 0));
-        *times += 1;
-        (now >= *due).then(|| {
-            *due = now + INTERVAL;
-            std::mem::take(times)
-        })
     }
 }

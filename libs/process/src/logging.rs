@@ -2,12 +2,10 @@
 //! terminal, and in a JSON log every line is JSON, a panic's too.
 
 use std::backtrace::{Backtrace, BacktraceStatus};
-use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
 use std::panic::PanicHookInfo;
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tracing::Level;
 use tracing_subscriber::field::RecordFields;
@@ -16,10 +14,11 @@ use tracing_subscriber::fmt::FormatFields;
 use tracing_subscriber::fmt::format::{DefaultFields, Writer};
 use tracing_subscriber::prelude::*;
 
+use zonecast_protocol::diagnostics::{Allowed, LogLimiter};
 use zonecast_protocol::upstream::is_plain;
 
 /// Panics at one place in the code are logged at most this often.
-const PANIC_PAUSE: Duration = Duration::from_secs(10);
+static PANICS: LogLimiter<String> = LogLimiter::new(Duration::from_secs(10));
 
 /// Starts the log. A game that has installed its own subscriber keeps that, and its panic hook.
 pub fn init(filter: Targets, is_json: bool) {
@@ -64,28 +63,16 @@ impl<'w> FormatFields<'w> for TextFields {
 
 /// Only the first panic at each place has a backtrace, since making one can stall a tick.
 fn log_panic(panic: &PanicHookInfo<'_>) {
-    /// When each place was last logged, and how many of its panics have been left out since.
-    static PLACES: Mutex<BTreeMap<String, (Instant, u64)>> = Mutex::new(BTreeMap::new());
-
-    let (at, now) = (panic.location().map(ToString::to_string).unwrap_or_default(), Instant::now());
-    let mut places = PLACES.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((logged, left_out)) = places.get_mut(&at)
-        && now - *logged < PANIC_PAUSE
-    {
-        *left_out += 1;
-        return;
-    }
-    let left_out = places.insert(at.clone(), (now, 0)).map(|(_, left_out)| left_out);
-    drop(places);
-    let backtrace = left_out.is_none().then(Backtrace::capture);
+    let at = panic.location().map(ToString::to_string).unwrap_or_default();
+    let Some(Allowed { is_first, left_out }) = PANICS.check(at.clone()) else { return };
+    let backtrace = is_first.then(Backtrace::capture);
     let backtrace = backtrace.filter(|it| it.status() == BacktraceStatus::Captured);
     tracing::error!(
         target: "panic",
         thread = std::thread::current().name(),
         at,
         cause = panic.payload_as_str(),
-        left_out,
-        backtrace = backtrace.map(tracing::field::display),
+        left_out = (!is_first).then_some(left_out), backtrace = backtrace.map(tracing::field::display),
         "a thread panicked"
     );
 }

@@ -1,7 +1,8 @@
-//! The types that more than one wire or stored format uses.
+//! The types that more than one wire format, stored format or part of a server uses.
 
 pub mod account;
 pub mod close;
+pub mod diagnostics;
 pub mod group;
 pub mod ids;
 pub mod motion;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use zonecast_maths::Random;
 use zonecast_protocol::Raw;
+use zonecast_protocol::diagnostics::panic_message;
 use zonecast_protocol::pack::{self, PackError};
 use zonecast_protocol::room::{FrameEvent, Pace, Player, Seat};
 
@@ -148,8 +149,5 @@ pub(crate) fn encode_list(events: &[Raw]) -> Raw {
 
 /// Runs what may call the game's code. The error is the message of its panic.
 pub(crate) fn catch_panic<T>(run: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(run)).map_err(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message").into()
-    })
+    catch_unwind(AssertUnwindSafe(run)).map_err(|panic| panic_message(&*panic).into())
 }

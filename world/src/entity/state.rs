@@ -4,11 +4,12 @@
 use std::sync::Arc;
 
 use zonecast_protocol::Raw;
+use zonecast_protocol::diagnostics::panic_message;
 
 use super::dispatch::{Behaviour, KindHandlers};
 use super::input::EntityInput;
 use crate::handler::HandlerRun;
-use crate::limits::{Exceeded, cost, log_limited, panic_message, run_handler};
+use crate::limits::{Exceeded, cost, log_limited, run_handler};
 
 /// A request to run one handler.
 #[derive(Debug)]

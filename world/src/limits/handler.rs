@@ -1,7 +1,6 @@
 //! The limits on what one handler may do. Going past one is a refusal: the handler ends there and is undone.
 //! A limit that entities share leaves each a part of its own.
 
-use std::any::Any;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
@@ -138,10 +137,4 @@ impl Quota {
             });
         }
     }
-}
-
-/// The message of a caught panic.
-pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {
-    let text = panic.downcast_ref::<String>().map(String::as_str);
-    text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }

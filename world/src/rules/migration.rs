@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use zonecast_protocol::diagnostics::panic_message;
 use zonecast_protocol::pack::{self, Elements, PackError};
 use zonecast_protocol::saved::{Meta, Record, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
 use super::outcome::{Outcome, Refusal, refuse};
-use crate::limits::panic_message;
 
 type Edit = Box<dyn Fn(&mut Saved) -> Outcome + Send + Sync>;
 /// Gives `None` for mail that it does not know, and `Some(None)` for mail to drop.

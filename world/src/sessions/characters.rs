@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use zonecast_protocol::account::TokenHash;
 use zonecast_protocol::close::Close;
+use zonecast_protocol::diagnostics::panic_message;
 use zonecast_protocol::saved::{Character, Record};
 use zonecast_protocol::{EntityId, Space, Tick};
 
 use super::table::SessionTable;
 use crate::entity::{LiveEntity, PlayerController};
 use crate::input::Admission;
-use crate::limits::panic_message;
 use crate::rules::list_mismatches;
 use crate::simulation::Simulation;
 
