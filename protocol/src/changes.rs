@@ -9,14 +9,11 @@ use glam::IVec2;
 use serde::{Deserialize, Serialize};
 
 use crate::account::{Account, AccountId, Profile};
-use crate::close::Close;
 use crate::cluster::ClusterChanges;
 use crate::downstream::{Own, Verdict};
 use crate::motion::Motion;
-use crate::pack::Named;
 use crate::saved::{Envelope, EnvelopeId, Meta, Record, TransformDelta};
-use crate::schema::KindId;
-use crate::{EntityId, Group, Raw, Session, Tick, ZoneKey};
+use crate::{Close, EntityId, Group, KindId, Named, Raw, Session, Tick, ZoneKey};
 
 /// One item of what an observer is told.
 #[derive(Clone, Debug)]
@@ -200,7 +197,7 @@ pub enum Private {
     /// to this zone, in another world.
     HandedOff(ZoneKey),
     /// In a cluster, from a gateway's router to its workers, and never from a world: this login's updates
-    /// up to the end of this tick is on disk. Each world has a disk of its own pace, so no one tick says it for all.
+    /// up to the end of this tick are on disk. Each world commits at its own pace, so no one tick holds for all logins.
     Saved(Tick),
 }
 

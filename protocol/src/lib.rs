@@ -13,10 +13,12 @@ pub mod room;
 mod stored;
 
 pub use client::{downstream, motion_record, transport, upstream};
-pub use codec::pack::Raw;
+pub use codec::pack::{Named, PackError, Raw};
 pub use codec::{checksum, pack, patch};
+pub use common::close::Close;
 pub use common::group::{Group, name_key};
 pub use common::ids::{EntityId, GatewayId, Session, SessionId, Space, ZoneKey};
+pub use common::schema::KindId;
 pub use common::time::{Moment, Tick, TickRate};
 pub use common::{account, close, diagnostics, motion, schema};
 pub use stored::{recorded, saved};

@@ -15,11 +15,10 @@ use sha2::{Digest, Sha256};
 use crate::account::{AuthRequest, TokenHash};
 use crate::changes::{Change, Feed, Private, Timing};
 use crate::cluster::{NodeId, WorldRoles};
-use crate::pack::Named;
 use crate::room::LobbyMessage;
 use crate::schema::Kind;
 use crate::upstream::{Delivery, Input};
-use crate::{EntityId, GatewayId, Moment, Raw, Session, SessionId, Tick, TickRate, ZoneKey};
+use crate::{EntityId, GatewayId, Moment, Named, Raw, Session, SessionId, Tick, TickRate, ZoneKey};
 use zonecast_maths::map::Layout;
 
 /// The version of the link between processes. Both ends must have the same, since its messages name

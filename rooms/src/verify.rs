@@ -5,7 +5,7 @@ use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{Raw, checksum, pack};
 
 use crate::RoomKind;
-use crate::game::kind::{DynLockstep, DynTurns, Model, catch_panic, encode_list};
+use crate::game::kind::{DynLockstep, DynTurns, Model, catch_panic};
 
 /// What was found to be as recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,7 +62,7 @@ fn frames(recording: &Recording, game: &mut dyn DynLockstep) -> Result<Verified,
 
 fn turns(recording: &Recording, game: &mut dyn DynTurns) -> Result<Verified, String> {
     for (turn, number) in recording.turns.iter().zip(1..) {
-        if encode_list(&game.resolve(&turn.left, &turn.choices)) != turn.events {
+        if Raw::of_list(&game.resolve(&turn.left, &turn.choices)) != turn.events {
             return Err(format!("the events of turn {number} are not the recorded ones"));
         }
     }

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use zonecast_protocol::changes::Timing;
-use zonecast_protocol::pack::{self, PackError};
 use zonecast_protocol::recorded::{Fact, Frame, Header, Keyframe};
-use zonecast_protocol::{EntityId, Tick};
+use zonecast_protocol::{EntityId, PackError, Tick, pack};
 
 use crate::accounts::Accounts;
 use crate::characters::RosterEntry;

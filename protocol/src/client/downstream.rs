@@ -76,8 +76,7 @@ impl Welcome {
         pack::put_map(out, count as usize + 1);
         out.extend_from_slice(pairs);
         pack::put(out, "state");
-        pack::put_array(out, self.state.len());
-        self.state.iter().for_each(|value| out.extend_from_slice(value.bytes()));
+        out.extend_from_slice(Raw::of_list(&self.state).bytes());
     }
 
     fn decode(bytes: &[u8]) -> Result<Welcome, PackError> {

@@ -2,9 +2,8 @@
 
 use glam::{IVec2, IVec3};
 
-use crate::Tick;
 use crate::motion::Motion;
-use crate::pack::PackError;
+use crate::{PackError, Tick};
 use zonecast_maths::geometry::{bearing, turn};
 
 /// A client's short name for an entity. 0 is its own character.

@@ -4,10 +4,9 @@ use glam::IVec2;
 use serde::{Deserialize, Serialize};
 
 use crate::account::{AccountRequest, Secret};
-use crate::close::Close;
 use crate::pack::{self, Elements, Named, PackError};
 use crate::room::{self, ToRoom};
-use crate::{EntityId, Moment, Tick, VERSION};
+use crate::{Close, EntityId, Moment, Tick, VERSION};
 use zonecast_maths::controller::{FULL, Intent};
 
 /// The largest message a client may send.

@@ -70,6 +70,14 @@ impl Raw {
         Raw::new(&encode(value))
     }
 
+    /// A list of values that are already encoded.
+    pub fn of_list(values: &[Raw]) -> Raw {
+        let mut out = Vec::new();
+        put_array(&mut out, values.len());
+        values.iter().for_each(|value| out.extend_from_slice(value.bytes()));
+        Raw::new(&out)
+    }
+
     /// A map of values that are already encoded.
     pub fn of_map<'a>(pairs: impl Iterator<Item = (&'a str, &'a Raw)> + Clone) -> Raw {
         let mut out = Vec::new();

@@ -210,13 +210,13 @@ fn line_up(old: &[&[u8]], new: &[&[u8]], head: usize) -> Option<Vec<Difference>>
     Some(found)
 }
 
-fn misfit() -> PackError {
+fn mismatch() -> PackError {
     PackError::Shape("a patch does not fit the value that it is for".into())
 }
 
 fn apply_to(old: &[u8], patch: &[u8], depth_left: usize) -> Result<Vec<u8>, PackError> {
     let depth_left = depth_left.checked_sub(1).ok_or(PackError::TooDeep)?;
-    let (is_map, parts) = match Contents::of(old).ok_or_else(misfit)? {
+    let (is_map, parts) = match Contents::of(old).ok_or_else(mismatch)? {
         Contents::List(parts) => (false, parts),
         Contents::Map(parts) => (true, parts),
     };
@@ -235,15 +235,13 @@ fn apply_to(old: &[u8], patch: &[u8], depth_left: usize) -> Result<Vec<u8>, Pack
             (REMOVE, true, Some(at)) => _ = parts.drain(at - 1..=at),
             (SPLICE, false, Some(at)) => {
                 let end = at.checked_add(edit.take("count")?).filter(|&end| end <= parts.len());
-                parts.splice(
-                    at..end.ok_or_else(misfit)?,
-                    edit.rest(Elements::raw)?.into_iter().map(Cow::from),
-                );
+                let removed = at..end.ok_or_else(mismatch)?;
+                parts.splice(removed, edit.rest(Elements::raw)?.into_iter().map(Cow::from));
             }
             (DESCEND, _, Some(at)) if at < parts.len() => {
                 parts[at] = apply_to(&parts[at], edit.raw()?, depth_left)?.into();
             }
-            _ => return Err(misfit()),
+            _ => return Err(mismatch()),
         }
     }
     let mut out = Vec::with_capacity(old.len() + patch.len());

@@ -8,10 +8,9 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::EntityId;
-use crate::close::Close;
+use crate::{Close, EntityId};
 
-/// How many characters a password may have. The top bounds nothing but mistakes.
+/// How many characters a password may have. The upper limit only catches mistakes.
 pub const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 8..=256;
 
 /// The SHA-256 of a token. The token itself is never stored, nor sent to the world.

@@ -79,6 +79,11 @@ impl ZoneKey {
         ZoneKey { space, x: cell.x as u16, y: cell.y as u16 }
     }
 
+    /// Its corner with the least x and y.
+    pub fn corner(self, layout: &Layout) -> IVec2 {
+        layout.min + IVec2::new(self.x.into(), self.y.into()) * layout.zone_size
+    }
+
     /// The zones that overlap the box from `min` to `max`, in order.
     pub fn within(
         layout: &Layout,

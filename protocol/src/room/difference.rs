@@ -23,19 +23,16 @@ pub fn differences(first: &[u8], second: &[u8]) -> Result<Vec<String>, PackError
 
 /// JSON has no bytes, so they become a list of numbers.
 fn readable(bytes: &[u8]) -> Result<Value, PackError> {
-    if let Ok(mut parts) = pack::Elements::of_array(bytes) {
-        let next = || (!parts.is_empty()).then(|| readable(parts.raw()?));
-        return std::iter::from_fn(next).collect();
+    if let Ok(parts) = pack::Elements::of_array(bytes) {
+        return parts.rest(|parts| readable(parts.raw()?)).map(Value::Array);
     }
-    if let Ok(mut parts) = pack::Elements::of_map(bytes) {
-        let pair = |parts: &mut pack::Elements<'_>| {
+    if let Ok(parts) = pack::Elements::of_map(bytes) {
+        let pairs = parts.rest(|parts| {
             let key = readable(parts.raw()?)?;
-            Ok((
-                key.as_str().map_or_else(|| key.to_string(), str::to_owned),
-                readable(parts.raw()?)?,
-            ))
-        };
-        return std::iter::from_fn(|| (!parts.is_empty()).then(|| pair(&mut parts))).collect();
+            let key = key.as_str().map_or_else(|| key.to_string(), str::to_owned);
+            Ok((key, readable(parts.raw()?)?))
+        });
+        return pairs.map(Value::from_iter);
     }
     pack::decode(bytes).or_else(|_| pack::decode::<&[u8]>(bytes).map(Value::from))
 }

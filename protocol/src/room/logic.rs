@@ -4,8 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{FrameEvent, Player, Seat};
-use crate::EntityId;
-use crate::pack::PackError;
+use crate::{EntityId, PackError};
 use zonecast_maths::Random;
 
 /// The whole state of a match, and its rules. Every copy must go the same way, so use integers or

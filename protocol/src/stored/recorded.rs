@@ -10,10 +10,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::motion::Motion;
-use crate::pack::Named;
 use crate::saved::{MailStage, Topic};
-use crate::schema::KindId;
-use crate::{EntityId, Moment, Raw, Space, Tick, TickRate};
+use crate::{EntityId, KindId, Moment, Named, Raw, Space, Tick, TickRate};
 use zonecast_maths::map::Layout;
 
 /// The version of the stored forms in this module.

@@ -16,7 +16,7 @@ use zonecast_maths::controller::Movement;
 pub const FORMAT: u32 = 1;
 
 /// The facts about a whole world, as of one commit.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Meta {
     /// The game that made it.
     pub game: Arc<str>,
@@ -42,9 +42,7 @@ pub struct Meta {
 impl Meta {
     /// A world that has never run.
     pub fn new(game: &str, seed: u64, version: u32) -> Meta {
-        let (game, populated, instances) = (game.into(), [].into(), [].into());
-        let (epoch, tick, id_limit, account_offset) = (0, Tick(0), 1, 0);
-        Meta { game, epoch, tick, id_limit, seed, populated, instances, version, account_offset }
+        Meta { game: game.into(), id_limit: 1, seed, version, ..Meta::default() }
     }
 
     /// This epoch numbers its accounts, and their characters' keys, from here on.

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use zonecast_protocol::Raw;
-use zonecast_protocol::pack::{self, PackError};
+use zonecast_protocol::{PackError, Raw, pack};
 
 use super::Played;
 use crate::game::kind::{Kind, Model};

@@ -6,10 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_maths::Random;
-use zonecast_protocol::Raw;
 use zonecast_protocol::diagnostics::panic_message;
-use zonecast_protocol::pack::{self, PackError};
 use zonecast_protocol::room::{FrameEvent, Pace, Player, Seat};
+use zonecast_protocol::{PackError, Raw};
 
 use crate::{Played, Seating};
 
@@ -138,13 +137,6 @@ pub(crate) trait DynTurns: Send {
     fn check(&self, seat: Seat, choice: &Raw) -> Result<(), String>;
     fn resolve(&mut self, left: &[Seat], choices: &[Option<Raw>]) -> Vec<Raw>;
     fn result(&self) -> Option<Raw>;
-}
-
-pub(crate) fn encode_list(events: &[Raw]) -> Raw {
-    let mut out = Vec::new();
-    pack::put_array(&mut out, events.len());
-    events.iter().for_each(|event| out.extend_from_slice(event.bytes()));
-    Raw::new(&out)
 }
 
 /// Runs what may call the game's code. The error is the message of its panic.

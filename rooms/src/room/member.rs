@@ -15,7 +15,6 @@ const SILENCE: Duration = Duration::from_secs(3);
 /// A room that runs later than this has been held up itself, with its players' messages unread.
 const STALL: Duration = Duration::from_secs(1);
 
-/// A player or a spectator.
 #[derive(Debug)]
 pub(super) struct Member {
     pub id: EntityId,

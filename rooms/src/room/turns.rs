@@ -8,7 +8,7 @@ use zonecast_protocol::room::{FromRoom, Reason, Seat, ToRoom, Turn};
 
 use super::mode::{Mode, Verdict};
 use super::roster::Roster;
-use crate::game::kind::{DynTurns, TurnRules, catch_panic, encode_list};
+use crate::game::kind::{DynTurns, TurnRules, catch_panic};
 
 /// Ends a battle in which nobody can win, since all of one is resolved at once.
 const MAX_TURNS: usize = 2_000;
@@ -137,7 +137,7 @@ impl Turns {
             let (mut choices, left) =
                 (std::mem::replace(&mut self.choices, none), std::mem::take(&mut roster.departed));
             let happened = self.play(roster, &left, &mut choices);
-            let (events, view) = (encode_list(&happened), self.game.view(None));
+            let (events, view) = (Raw::of_list(&happened), self.game.view(None));
             self.history_bytes += events.bytes().len() + view.bytes().len();
             self.history.push(Resolved { left, choices, events, view });
             log.extend(happened);
@@ -148,7 +148,7 @@ impl Turns {
                 break;
             }
         }
-        (self.log, self.is_log_new) = (Some(encode_list(&log)), true);
+        (self.log, self.is_log_new) = (Some(Raw::of_list(&log)), true);
     }
 }
 

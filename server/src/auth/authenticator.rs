@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use zonecast_protocol::Session;
 use zonecast_protocol::account::{AuthRequest, Secret, Verb};
 use zonecast_protocol::close::Close;
-use zonecast_world::actors::{Inbox, Query, WorldActor};
+use zonecast_world::actors::{Inbox, WorldActor, WorldCommand};
 use zonecast_world::{AccountInput, VerifiedSecrets, WorldInput};
 
 use super::jwt::JwtVerifier;
@@ -33,7 +33,9 @@ impl PendingLogin {
     /// Asks the world for the account's password hash, and blocks until it answers.
     fn stored_password(&self) -> Result<Option<Secret>, Close> {
         let ((answer, answered), request) = (oneshot::channel(), self.request.clone());
-        self.world.do_send(Query(Box::new(move |it| _ = answer.send(it.password_for(&request)))));
+        self.world.do_send(WorldCommand::Query(Box::new(move |it| {
+            _ = answer.send(it.password_for(&request))
+        })));
         answered.blocking_recv().map_err(|_| Close::new(Close::STOPPING, "the world is stopping"))
     }
 

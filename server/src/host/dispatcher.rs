@@ -10,9 +10,7 @@ use tokio::sync::mpsc;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::{GatewayId, Raw, SessionId};
-use zonecast_world::actors::{
-    Durable, Inbox, Observer, ObserverId, SharedMember, Subscribe, Unsubscribe, WorldActor,
-};
+use zonecast_world::actors::{Inbox, Observer, ObserverId, SharedMember, WorldActor, WorldCommand};
 
 use super::rooms::Rooms;
 use super::stats::Stats;
@@ -75,14 +73,14 @@ impl Dispatcher {
                 self.authenticator.check_login(PendingLogin { session, request, world, inbox });
             }
             Effect::Save(feed) => _ = self.persistence.upgrade().map(|save| save(feed)),
-            Effect::PublishDurable(tick) => self.world.do_send(Durable(tick)),
+            Effect::PublishDurable(tick) => self.world.do_send(WorldCommand::Durable(tick)),
             Effect::Fail(error) => _ = self.failures.send(anyhow!(error).context(CANNOT_SAVE)),
             Effect::Subscribe(gateway) => {
                 let observer = lock(&self.gateways)[&gateway].feed.clone();
-                self.world.do_send(Subscribe(ObserverId(gateway.0), observer));
+                self.world.do_send(WorldCommand::Subscribe(ObserverId(gateway.0), observer));
             }
             Effect::Unsubscribe(gateway) => {
-                self.world.do_send(Unsubscribe(ObserverId(gateway.0)));
+                self.world.do_send(WorldCommand::Unsubscribe(ObserverId(gateway.0)));
                 lock(&self.gateways).remove(&gateway);
                 self.stats.remove_gateway(gateway);
             }

@@ -7,7 +7,7 @@ use anyhow::{Error, Result, anyhow};
 use futures_util::future::join_all;
 use tokio::sync::{mpsc, oneshot};
 use zonecast_rooms::RoomHost;
-use zonecast_world::actors::{Stop, WorldActor};
+use zonecast_world::actors::{WorldActor, WorldCommand};
 
 /// How long to wait for the flight recorder and the observers, which may be stuck.
 const THREAD_TIMEOUT: Duration = Duration::from_secs(5);
@@ -28,7 +28,7 @@ impl RunMonitor {
             ended = self.wait_for_end() => return ended,
             () = stop => {}
         }
-        self.world.do_send(Stop);
+        self.world.do_send(WorldCommand::Stop);
         self.wait_for_end().await
     }
 

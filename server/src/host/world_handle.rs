@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use tokio::sync::{oneshot, watch};
 use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::Record;
-use zonecast_world::actors::{Inspect, Query, Submit};
+use zonecast_world::actors::WorldCommand;
 use zonecast_world::{World, WorldInput};
 
 use super::resources::Resources;
@@ -56,7 +56,7 @@ impl WorldHandle {
         read: impl FnOnce(&World) -> T + Send + 'static,
     ) -> Result<T> {
         let (answer, answered) = oneshot::channel();
-        let query = Query(Box::new(|world| _ = answer.send(read(world))));
+        let query = WorldCommand::Query(Box::new(|world| _ = answer.send(read(world))));
         self.current_run()?.dispatcher.world.do_send(query);
         answered.await.context(STOPPED)
     }
@@ -64,14 +64,14 @@ impl WorldHandle {
     /// An entity that is in the world, with its unsaved fields too.
     pub async fn inspect(&self, id: EntityId) -> Result<Option<Record>> {
         let (answer, answered) = oneshot::channel();
-        self.current_run()?.dispatcher.world.do_send(Inspect(id, answer));
+        self.current_run()?.dispatcher.world.do_send(WorldCommand::Inspect(id, answer));
         answered.await.context(STOPPED)
     }
 
     /// Gives the world an input, and waits until its result is on disk.
     pub async fn submit(&self, input: WorldInput) -> Result<()> {
         let (saved, is_saved) = oneshot::channel();
-        self.current_run()?.dispatcher.world.do_send(Submit(input, saved));
+        self.current_run()?.dispatcher.world.do_send(WorldCommand::Submit(input, saved));
         is_saved.await.context(STOPPED)
     }
 }

@@ -12,7 +12,7 @@ use zonecast_persistence::{NodeSession, PersistenceActor, Store};
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::world_id;
 use zonecast_world::World;
-use zonecast_world::actors::{Halt, Inbox, Observer, ObserverId, SharedMember, WorldActor};
+use zonecast_world::actors::{Inbox, Observer, ObserverId, SharedMember, WorldActor, WorldCommand};
 
 use super::attachment::Attachments;
 use super::dispatcher::Dispatcher;
@@ -144,7 +144,7 @@ impl WorldRun {
     /// Drops whatever is not saved, and ends the run's matches and links.
     pub fn abandon(&self) {
         self.ended.cancel();
-        self.dispatcher.world.do_send(Halt);
+        self.dispatcher.world.do_send(WorldCommand::Halt);
         self.dispatcher.rooms.iter().for_each(|rooms| rooms.host.close());
     }
 }

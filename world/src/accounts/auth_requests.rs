@@ -1,10 +1,9 @@
 //! What players ask of their accounts: registering, logging in for a token, logging out, changing a password and
 //! deleting. The slow work on passwords and JWTs has been done beforehand, off the tick.
 
-use zonecast_protocol::Session;
 use zonecast_protocol::account::{Account, AccountToken, AuthRequest, Identity, Verb};
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::close::Close;
+use zonecast_protocol::{Close, Session};
 
 use super::store::AccountEntry;
 use super::transaction::{Transaction, check_name, not_allowed};

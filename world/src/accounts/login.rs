@@ -2,11 +2,10 @@
 //! and JWTs are exchanged for tokens beforehand, in `auth_requests.rs`.
 
 use zonecast_maths::Random;
-use zonecast_protocol::Session;
 use zonecast_protocol::account::{Account, Identity, TokenHash};
-use zonecast_protocol::close::Close;
 use zonecast_protocol::link::Login;
 use zonecast_protocol::upstream::MAX_NAME_CHARS;
+use zonecast_protocol::{Close, Session};
 
 use super::store::AccountEntry;
 use super::transaction::{Transaction, check_name, not_allowed, unknown_token};

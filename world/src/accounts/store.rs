@@ -17,7 +17,7 @@ use crate::input::AccountTarget;
 /// Who may log in or register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AccountPolicy {
-    /// Whether new guests are.
+    /// Whether new guests are let in.
     pub guests: bool,
     /// Whether anyone may make an account with a password.
     pub registration: bool,
@@ -65,7 +65,6 @@ impl AccountKey {
 /// A working copy of an account, with its id if it is stored.
 pub type AccountEntry = (Option<AccountId>, Account);
 
-/// The stored accounts, with their indexes.
 #[derive(Debug, Default)]
 pub(crate) struct Accounts {
     pub policy: AccountPolicy,
@@ -173,10 +172,10 @@ impl Accounts {
     }
 
     /// The hash that an account request's password has to match.
-    pub fn password_for(&self, auth_request: &AuthRequest, roster: &Roster) -> Option<Secret> {
-        let (_, account) = match auth_request.request.action {
-            Verb::LogIn => self.by_name(auth_request.request.name.as_ref()?)?,
-            _ => self.of_token(auth_request.token?, roster)?,
+    pub fn password_for(&self, auth: &AuthRequest, roster: &Roster) -> Option<Secret> {
+        let (_, account) = match auth.request.action {
+            Verb::LogIn => self.by_name(auth.request.name.as_ref()?)?,
+            _ => self.of_token(auth.token?, roster)?,
         };
         account.password().cloned()
     }

@@ -8,9 +8,7 @@ use zonecast_protocol::account::{
     Account, AccountId, AccountToken, Identity, Sanction, Secret, TokenHash,
 };
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::close::Close;
-use zonecast_protocol::pack::Named;
-use zonecast_protocol::{EntityId, Session};
+use zonecast_protocol::{Close, EntityId, Named, Session};
 use zonecast_text::name::{fold, is_visible};
 
 use super::store::{AccountEntry, Accounts, closest_name};

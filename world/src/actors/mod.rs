@@ -2,14 +2,13 @@
 
 mod entity;
 mod inbox;
-mod observer;
 mod pace;
 mod watchdog;
 mod world;
 mod zone;
 
 pub use inbox::Inbox;
-pub use observer::{Observer, ObserverId};
 pub use pace::SharedMember;
 pub use watchdog::Hang;
-pub use world::{Durable, Halt, Inspect, Query, Stop, Submit, Subscribe, Unsubscribe, WorldActor};
+pub use world::{WorldActor, WorldCommand};
+pub use zone::{Observer, ObserverId};

@@ -4,9 +4,8 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
-use zonecast_protocol::pack::Named;
 use zonecast_protocol::saved::Topic;
-use zonecast_protocol::{EntityId, Raw};
+use zonecast_protocol::{EntityId, Named, Raw};
 
 use crate::entity::{EntityInput, HandlerCall};
 
@@ -18,20 +17,15 @@ const WARN_AFTER: Duration = Duration::from_secs(1);
 /// A handler that has run for too long.
 #[derive(Clone, Debug)]
 pub struct Hang {
-    running: Running,
-    span: Duration,
-}
-
-#[derive(Clone, Debug)]
-struct Running {
     kind: Arc<str>,
     id: EntityId,
     input: EntityInput,
+    span: Duration,
 }
 
 impl fmt::Display for Hang {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Hang { running: Running { kind, id, input }, span } = self;
+        let Hang { kind, id, input, span } = self;
         let variant = |mail: &Raw| Named::split(mail.bytes()).ok().map(|named| named.name);
         let (handler, subject) = match (input, input.mail()) {
             (EntityInput::Hook(hook), _) => (hook.name(), None),
@@ -59,8 +53,7 @@ impl Watchdog {
     pub fn watch<T>(&self, call: HandlerCall, handle: impl FnOnce(HandlerCall) -> T) -> T {
         let (run, input) = (&call.run, call.input.clone());
         let kind = run.view.rules.kind(run.kind).name.clone();
-        let running = Running { kind, id: run.id, input };
-        *self.slot() = Some(Hang { running, span: Duration::ZERO });
+        *self.slot() = Some(Hang { kind, id: run.id, input, span: Duration::ZERO });
         let result = handle(call);
         *self.slot() = None;
         result

@@ -17,10 +17,9 @@ use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
 use super::inbox::Inbox;
-use super::observer::{Observer, ObserverId, Observers};
 use super::pace::{Pace, SharedMember};
 use super::watchdog::{Hang, Watchdog, start_watching};
-use super::zone::{Find, Observe, ZoneActor};
+use super::zone::{Find, Observe, Observer, ObserverId, Observers, ZoneActor};
 use crate::input::{TickInput, WorldInput, ZoneInput};
 use crate::world::World;
 use crate::zone::{TickRequest, ZoneReport};
@@ -51,7 +50,7 @@ pub struct WorldActor {
     awaiting: Vec<(Tick, oneshot::Sender<()>)>,
     is_ticking: bool,
     /// What is to be looked up once the zones are at rest.
-    inspections: Vec<Inspect>,
+    inspections: Vec<(EntityId, oneshot::Sender<Option<Record>>)>,
     stopping: bool,
     last_tick: Option<Tick>,
     done: Option<oneshot::Sender<()>>,
@@ -60,7 +59,7 @@ pub struct WorldActor {
 impl WorldActor {
     /// A world whose [`World::meta`] is on disk, with its zones spread over `arbiters`.
     ///
-    /// `done` is sent once a [`Stop`] has been carried out, and dropped if the world fails.
+    /// `done` is sent once a [`WorldCommand::Stop`] has been carried out, and dropped if the world fails.
     pub fn new(
         world: World,
         inbox: Inbox,
@@ -210,8 +209,23 @@ impl WorldActor {
         }
     }
 
+    fn on_durable(&mut self, tick: Tick, ctx: &mut Context<Self>) {
+        while self.id_limits.get(1).is_some_and(|&(commit, _)| commit <= tick) {
+            self.id_limits.pop_front();
+        }
+        tracing::trace!(target: "tick", commit_ticks = self.world.meta().tick.since(tick));
+        self.publish(&Feed::Durable(tick));
+        self.awaiting
+            .extract_if(.., |(commit, _)| *commit <= tick)
+            .for_each(|(_, it)| _ = it.send(()));
+        if self.last_tick == Some(tick) {
+            self.done.take().map(|done| done.send(()));
+            ctx.stop();
+        }
+    }
+
     fn inspect(&mut self) {
-        for Inspect(id, answer) in self.inspections.drain(..) {
+        for (id, answer) in self.inspections.drain(..) {
             let (rules, now) = (self.world.rules().clone(), self.world.meta().tick);
             match self.world.locate(id) {
                 Some((zone, None)) => {
@@ -267,139 +281,55 @@ impl Actor for WorldActor {
     }
 }
 
-/// Adds an observer. Its first tick has every entity in full.
-pub struct Subscribe(pub ObserverId, pub Observer);
+/// What a [`WorldActor`] can be asked to do.
+pub enum WorldCommand {
+    /// Adds an observer. Its first tick has every entity in full.
+    Subscribe(ObserverId, Observer),
+    /// Removes an observer.
+    Unsubscribe(ObserverId),
+    /// The store has everything up to the end of this tick.
+    Durable(Tick),
+    /// Gives the world something for its next tick, and says when that is on disk.
+    Submit(WorldInput, oneshot::Sender<()>),
+    /// Reads the world, on its thread. It should be quick.
+    Query(Box<dyn FnOnce(&World) + Send>),
+    /// Asks for an entity that is in the world, with its unsaved fields too.
+    Inspect(EntityId, oneshot::Sender<Option<Record>>),
+    /// Runs a last tick that saves everything, and stops once that is on disk.
+    Stop,
+    /// Stops at once, and drops whatever is not saved.
+    Halt,
+}
 
-impl Message for Subscribe {
+impl Message for WorldCommand {
     type Result = ();
 }
 
-impl Handler<Subscribe> for WorldActor {
+impl Handler<WorldCommand> for WorldActor {
     type Result = ();
 
-    fn handle(&mut self, Subscribe(id, observer): Subscribe, _: &mut Context<Self>) {
-        self.observers_to_come().insert(id, observer);
-        self.inbox.deliver(WorldInput::Zone(ZoneInput::PublishAll));
-    }
-}
-
-/// Removes an observer.
-pub struct Unsubscribe(pub ObserverId);
-
-impl Message for Unsubscribe {
-    type Result = ();
-}
-
-impl Handler<Unsubscribe> for WorldActor {
-    type Result = ();
-
-    fn handle(&mut self, Unsubscribe(id): Unsubscribe, _: &mut Context<Self>) {
-        self.observers_to_come().remove(&id);
-    }
-}
-
-/// The store has everything up to the end of this tick.
-pub struct Durable(pub Tick);
-
-impl Message for Durable {
-    type Result = ();
-}
-
-impl Handler<Durable> for WorldActor {
-    type Result = ();
-
-    fn handle(&mut self, Durable(tick): Durable, ctx: &mut Context<Self>) {
-        while self.id_limits.get(1).is_some_and(|&(commit, _)| commit <= tick) {
-            self.id_limits.pop_front();
+    fn handle(&mut self, command: WorldCommand, ctx: &mut Context<Self>) {
+        match command {
+            WorldCommand::Subscribe(id, observer) => {
+                self.observers_to_come().insert(id, observer);
+                self.inbox.deliver(WorldInput::Zone(ZoneInput::PublishAll));
+            }
+            WorldCommand::Unsubscribe(id) => _ = self.observers_to_come().remove(&id),
+            WorldCommand::Durable(tick) => self.on_durable(tick, ctx),
+            WorldCommand::Submit(input, saved) => {
+                self.inbox.deliver(input);
+                self.inbox.deliver(WorldInput::Tick(TickInput::Commit));
+                self.awaiting.push((self.world.meta().tick + 1, saved));
+            }
+            WorldCommand::Query(read) => read(&self.world),
+            WorldCommand::Inspect(id, answer) => {
+                self.inspections.push((id, answer));
+                if !self.is_ticking {
+                    self.inspect();
+                }
+            }
+            WorldCommand::Stop => self.stopping = true,
+            WorldCommand::Halt => ctx.stop(),
         }
-        tracing::trace!(target: "tick", commit_ticks = self.world.meta().tick.since(tick));
-        self.publish(&Feed::Durable(tick));
-        self.awaiting
-            .extract_if(.., |(commit, _)| *commit <= tick)
-            .for_each(|(_, it)| _ = it.send(()));
-        if self.last_tick == Some(tick) {
-            self.done.take().map(|done| done.send(()));
-            ctx.stop();
-        }
-    }
-}
-
-/// Gives the world something for its next tick, and says when that is on disk.
-pub struct Submit(pub WorldInput, pub oneshot::Sender<()>);
-
-impl Message for Submit {
-    type Result = ();
-}
-
-impl Handler<Submit> for WorldActor {
-    type Result = ();
-
-    fn handle(&mut self, Submit(item, saved): Submit, _: &mut Context<Self>) {
-        self.inbox.deliver(item);
-        self.inbox.deliver(WorldInput::Tick(TickInput::Commit));
-        self.awaiting.push((self.world.meta().tick + 1, saved));
-    }
-}
-
-/// Reads the world, on its thread. It should be quick.
-pub struct Query(pub Box<dyn FnOnce(&World) + Send>);
-
-impl Message for Query {
-    type Result = ();
-}
-
-impl Handler<Query> for WorldActor {
-    type Result = ();
-
-    fn handle(&mut self, Query(read): Query, _: &mut Context<Self>) {
-        read(&self.world);
-    }
-}
-
-/// Asks for an entity that is in the world, with its unsaved fields too.
-pub struct Inspect(pub EntityId, pub oneshot::Sender<Option<Record>>);
-
-impl Message for Inspect {
-    type Result = ();
-}
-
-impl Handler<Inspect> for WorldActor {
-    type Result = ();
-
-    fn handle(&mut self, inspection: Inspect, _: &mut Context<Self>) {
-        self.inspections.push(inspection);
-        if !self.is_ticking {
-            self.inspect();
-        }
-    }
-}
-
-/// Runs a last tick that saves everything, and stops once that is on disk.
-pub struct Stop;
-
-impl Message for Stop {
-    type Result = ();
-}
-
-impl Handler<Stop> for WorldActor {
-    type Result = ();
-
-    fn handle(&mut self, Stop: Stop, _: &mut Context<Self>) {
-        self.stopping = true;
-    }
-}
-
-/// Stops at once, and drops whatever is not saved.
-pub struct Halt;
-
-impl Message for Halt {
-    type Result = ();
-}
-
-impl Handler<Halt> for WorldActor {
-    type Result = ();
-
-    fn handle(&mut self, Halt: Halt, ctx: &mut Context<Self>) {
-        ctx.stop();
     }
 }

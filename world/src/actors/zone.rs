@@ -11,10 +11,20 @@ use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
 use super::entity::EntityActor;
-use super::observer::Observers;
 use super::watchdog::Watchdog;
 use crate::setup::Rules;
 use crate::zone::{Task, TickRequest, Zone, ZoneReport};
+
+/// Someone who is told a world's changes. It is called on the zones' threads, so it should only
+/// pass them on.
+pub type Observer = Arc<dyn Fn(Feed) + Send + Sync>;
+
+/// Names a subscription. The subscriber chooses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ObserverId(pub u64);
+
+/// Everyone who is subscribed.
+pub(super) type Observers = std::collections::BTreeMap<ObserverId, Observer>;
 
 #[derive(Default)]
 struct ZoneHost {

@@ -38,22 +38,18 @@ pub fn fingerprint(rules: &Rules) -> u64 {
 }
 
 /// The worlds that may be given leases, oldest first. One whose address a newer one has is dead.
-pub(super) fn eligible_nodes(cluster_state: &ClusterState) -> Vec<&Node> {
-    let newest: BTreeMap<_, _> =
-        cluster_state.worlds().map(|node| (&node.address, node.id)).collect();
-    cluster_state
-        .worlds()
-        .filter(|node| !node.is_draining && newest[&node.address] == node.id)
-        .collect()
+pub(super) fn eligible_nodes(state: &ClusterState) -> Vec<&Node> {
+    let newest: BTreeMap<_, _> = state.worlds().map(|node| (&node.address, node.id)).collect();
+    state.worlds().filter(|node| !node.is_draining && newest[&node.address] == node.id).collect()
 }
 
 /// Shares the zones out evenly between the worlds that are eligible and ready. They are taken in order of
 /// address, so one that restarts gets back what it had.
-pub(super) fn assign_zones(cluster_state: &ClusterState) -> BTreeMap<LeaseId, NodeId> {
-    let mut eligible = eligible_nodes(cluster_state);
+pub(super) fn assign_zones(state: &ClusterState) -> BTreeMap<LeaseId, NodeId> {
+    let mut eligible = eligible_nodes(state);
     eligible.retain(|node| node.load.is_ready);
     eligible.sort_by_key(|node| (&node.address, node.id));
-    let mut zones: Vec<_> = cluster_state.leases.keys().filter_map(|lease| lease.zone()).collect();
+    let mut zones: Vec<_> = state.leases.keys().filter_map(|lease| lease.zone()).collect();
     let mut assigned = BTreeMap::new();
     bisect(&mut zones, &eligible, &mut assigned);
     assigned
@@ -62,11 +58,10 @@ pub(super) fn assign_zones(cluster_state: &ClusterState) -> BTreeMap<LeaseId, No
 /// Cuts across the longer side each time, which keeps a share in one piece and its border short.
 fn bisect(zones: &mut [ZoneKey], nodes: &[&Node], assigned: &mut BTreeMap<LeaseId, NodeId>) {
     if let [] | [_] = nodes {
-        let owned = |node: &&Node| {
-            let id = node.id;
-            zones.iter().map(move |&zone| (LeaseId::of_zone(zone), id))
-        };
-        return assigned.extend(nodes.iter().flat_map(owned));
+        for node in nodes {
+            assigned.extend(zones.iter().map(|&zone| (LeaseId::of_zone(zone), node.id)));
+        }
+        return;
     }
     let extent = |along: fn(&ZoneKey) -> u16| {
         zones.iter().map(along).max().unwrap_or(0) - zones.iter().map(along).min().unwrap_or(0)
@@ -83,20 +78,17 @@ fn bisect(zones: &mut [ZoneKey], nodes: &[&Node], assigned: &mut BTreeMap<LeaseI
 }
 
 /// The global shard and the rooms are costly to move, so they stay where they are for as long as they can.
-pub(super) fn assign_roles(
-    cluster_state: &ClusterState,
-) -> impl Iterator<Item = (LeaseId, NodeId)> {
-    let mut eligible = eligible_nodes(cluster_state);
+pub(super) fn assign_roles(state: &ClusterState) -> impl Iterator<Item = (LeaseId, NodeId)> {
+    let mut eligible = eligible_nodes(state);
     eligible.sort_by_key(|node| !node.load.is_ready);
     let eligible: Vec<_> = eligible.iter().map(|node| node.id).collect();
-    let owner =
-        |lease| cluster_state.leases.get(&lease)?.owner.filter(|owner| eligible.contains(owner));
+    let owner = |lease| state.leases.get(&lease)?.owner.filter(|owner| eligible.contains(owner));
     let global_shard = owner(LeaseId::GLOBAL_SHARD).or(eligible.first().copied());
     let is_other = |node: &NodeId| Some(*node) != global_shard;
     let rooms = owner(LeaseId::ROOMS).filter(is_other).or(eligible.iter().copied().find(is_other));
     let assigned =
         [(LeaseId::GLOBAL_SHARD, global_shard), (LeaseId::ROOMS, rooms.or(global_shard))];
-    let exists = |(lease, _): &(LeaseId, _)| cluster_state.leases.contains_key(lease);
+    let exists = |(lease, _): &(LeaseId, _)| state.leases.contains_key(lease);
     assigned.into_iter().filter(exists).filter_map(|(lease, node)| Some((lease, node?)))
 }
 

@@ -5,7 +5,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::{LeaseId, NodeId};
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
@@ -23,7 +22,7 @@ const STALE_TICKS: u64 = 30;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Borders {
     /// The latest poses in its own zones and its neighbours', without ghosts.
-    latest: PoseSnapshot,
+    pub latest: PoseSnapshot,
     /// When each of the neighbours' zones was last updated.
     updated: BTreeMap<ZoneKey, Tick>,
     ghosts: BTreeMap<EntityId, Ghost>,
@@ -44,23 +43,14 @@ impl Borders {
         self.latest.get(&zone).map_or(0, |poses| poses.len())
     }
 
-    pub fn latest(&self) -> PoseSnapshot {
-        self.latest.clone()
-    }
-
     /// Works out which other worlds can see into which of this one's zones.
     pub fn redraw(&mut self, plan: &Plan, sim: &Simulation) {
         let mut audiences = BTreeMap::<NodeId, BTreeSet<ZoneKey>>::new();
         for zone in sim.directory.leases.iter().flatten().filter_map(|lease| lease.zone()) {
             let (layout, reach) =
                 (sim.rules.map(zone.space).terrain.layout(), sim.rules.tuning.reach);
-            let corner = layout.min + IVec2::new(zone.x.into(), zone.y.into()) * layout.zone_size;
-            let near = ZoneKey::within(
-                layout,
-                zone.space,
-                corner - reach,
-                corner + layout.zone_size + reach - 1,
-            );
+            let (min, max) = (zone.corner(layout), zone.corner(layout) + layout.zone_size - 1);
+            let near = ZoneKey::within(layout, zone.space, min - reach, max + reach);
             for lease in near.map(LeaseId::of_zone).filter(|&it| !sim.directory.has_lease(it)) {
                 if let Some(&owner) = plan.owners.get(&lease).filter(|it| plan.peers.contains(it)) {
                     audiences.entry(owner).or_default().insert(zone);

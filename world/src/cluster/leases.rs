@@ -56,11 +56,11 @@ impl Leases {
         let mut entities = 0;
         // The global shard sorts first and so goes last: until then, logins are as quick as ever.
         while entities < RELEASE_AT_ONCE
-            && let Some((lease, heir)) = self.plan.releases.pop_last()
+            && let Some((lease, next_owner)) = self.plan.releases.pop_last()
         {
             if sim.directory.has_lease(lease) {
                 entities += lease.zone().map_or(0, |zone| borders.count_bodies(zone));
-                self.leaving.push((lease, heir));
+                self.leaving.push((lease, next_owner));
             }
         }
         let is_leaving = |zone: &_| self.leaving.iter().any(|it| it.0 == sim.rules.lease_of(*zone));
@@ -74,9 +74,9 @@ impl Leases {
         if self.leaving.is_empty() {
             return;
         }
-        for &(lease, heir) in &self.leaving {
+        for &(lease, next_owner) in &self.leaving {
             sim.directory.leases.iter_mut().for_each(|held| _ = held.remove(&lease));
-            Arc::make_mut(&mut self.plan.owners).insert(lease, heir);
+            Arc::make_mut(&mut self.plan.owners).insert(lease, next_owner);
             lease.zone().into_iter().for_each(|zone| borders.release_zone(zone, sim.now()));
         }
         sim.commits.cluster.releases = mem::take(&mut self.leaving);

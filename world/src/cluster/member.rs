@@ -34,7 +34,7 @@ pub struct Member {
     is_draining: bool,
     /// The worlds that may be given leases, each with whether it is ready, and since when that has been so.
     eligible: (Vec<(NodeId, bool)>, Duration),
-    cluster_state: ClusterState,
+    state: ClusterState,
     assigned: BTreeMap<LeaseId, NodeId>,
     claims: Vec<LeaseId>,
     /// With whether the world has yet to be told.
@@ -56,7 +56,7 @@ impl Member {
             timeline: Timeline::new(membership.clock, now),
             is_draining: false,
             eligible: (Vec::new(), now),
-            cluster_state: ClusterState::default(),
+            state: ClusterState::default(),
             assigned: BTreeMap::new(),
             claims: Vec::new(),
             plan: Default::default(),
@@ -77,31 +77,30 @@ impl Member {
     }
 
     /// The store has answered the heartbeat that was made at `asked`.
-    pub fn apply_state(&mut self, cluster_state: ClusterState, asked: Duration, now: Duration) {
+    pub fn apply_state(&mut self, state: ClusterState, asked: Duration, now: Duration) {
         self.expires = asked + self.lease;
-        let is_oldest = cluster_state.worlds().next().is_none_or(|oldest| oldest.id == self.node);
-        if let Some(clock) = cluster_state.clock.filter(|_| !is_oldest) {
+        let is_oldest = state.worlds().next().is_none_or(|oldest| oldest.id == self.node);
+        if let Some(clock) = state.clock.filter(|_| !is_oldest) {
             self.timeline.follow(clock, now);
         }
-        let eligible = eligible_nodes(&cluster_state);
+        let eligible = eligible_nodes(&state);
         let alive_since = self.timeline.clock(asked).saturating_sub(QUIET).as_millis() as u64;
         let is_alive =
             |id| eligible.iter().any(|it| it.id == id && it.load.clock_ms >= alive_since);
         let readiness: Vec<_> = eligible.iter().map(|it| (it.id, it.load.is_ready)).collect();
         if readiness != self.eligible.0 {
-            (self.eligible, self.assigned) = ((readiness, now), assign_zones(&cluster_state));
+            (self.eligible, self.assigned) = ((readiness, now), assign_zones(&state));
         }
-        self.assigned.extend(assign_roles(&cluster_state));
+        self.assigned.extend(assign_roles(&state));
 
         let is_own = |lease: &LeaseId| self.assigned.get(lease) == Some(&self.node);
-        let vacant =
-            cluster_state.leases.iter().filter(|(_, it)| it.owner.is_none()).map(|(&id, _)| id);
+        let vacant = state.leases.iter().filter(|(_, it)| it.owner.is_none()).map(|(&id, _)| id);
         self.claims = vacant.filter(is_own).collect();
 
-        let owners = match Arc::ptr_eq(&cluster_state.leases, &self.cluster_state.leases) {
+        let owners = match Arc::ptr_eq(&state.leases, &self.state.leases) {
             true => self.plan.0.owners.clone(),
             false => Arc::new(
-                cluster_state.leases.iter().filter_map(|(&id, it)| Some((id, it.owner?))).collect(),
+                state.leases.iter().filter_map(|(&id, it)| Some((id, it.owner?))).collect(),
             ),
         };
         let own = owners
@@ -109,14 +108,16 @@ impl Member {
             .filter(|(_, owner)| **owner == self.node && now >= self.eligible.1 + SETTLE);
         let releases = own.filter_map(|(&lease, _)| Some((lease, *self.assigned.get(&lease)?)));
         let plan = Plan {
-            peers: cluster_state.worlds().map(|it| it.id).filter(|&id| id != self.node).collect(),
-            releases: releases.filter(|&(_, heir)| heir != self.node && is_alive(heir)).collect(),
+            peers: state.worlds().map(|it| it.id).filter(|&id| id != self.node).collect(),
+            releases: releases
+                .filter(|&(_, next_owner)| next_owner != self.node && is_alive(next_owner))
+                .collect(),
             is_draining: self.is_draining,
             owners,
         };
         // A release is said again, since the world may not have had that lease yet.
         let has_changed = self.plan.1 || plan != self.plan.0 || !plan.releases.is_empty();
-        (self.plan, self.cluster_state) = ((plan, has_changed), cluster_state);
+        (self.plan, self.state) = ((plan, has_changed), state);
     }
 
     /// Whether the others may have taken its zones. It then runs no tick until a heartbeat succeeds. Only what
@@ -133,7 +134,7 @@ impl Member {
     /// Whether it is draining, and has nothing more to give or nobody to give it to.
     pub fn is_drained(&self) -> bool {
         let has_any = self.plan.0.owners.values().any(|owner| *owner == self.node);
-        let is_known = self.cluster_state.worlds().any(|it| it.id == self.node && it.is_draining);
+        let is_known = self.state.worlds().any(|it| it.id == self.node && it.is_draining);
         is_known && (!has_any || self.eligible.0.is_empty())
     }
 

@@ -8,12 +8,11 @@ use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{BAD_COMMAND, Own, Verdict};
 use zonecast_protocol::link::Command;
 use zonecast_protocol::saved::Character;
 use zonecast_protocol::upstream::{Delivery, Input};
-use zonecast_protocol::{EntityId, Session, Space, Tick, TickRate};
+use zonecast_protocol::{Close, EntityId, Session, Space, Tick, TickRate};
 
 use super::triggers::TriggerState;
 use crate::handler::PlayerInfo;
@@ -80,12 +79,7 @@ pub(crate) struct PlayerController {
 impl PlayerController {
     pub fn new(character: Character) -> PlayerController {
         PlayerController {
-            player_info: PlayerInfo {
-                name: character.name.clone(),
-                stays_until: Tick(0),
-                left_at: None,
-                chat_rested_at: Tick(0),
-            },
+            player_info: PlayerInfo { name: character.name.clone(), ..PlayerInfo::default() },
             triggers: TriggerState::default(),
             has_joined: false,
             usage: Usage::default(),

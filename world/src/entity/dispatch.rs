@@ -1,9 +1,9 @@
 //! From an [`EntityInput`] to the game's handler for it. The engine holds an entity's state without knowing
 //! its type, and this is where the type comes back.
 
-use zonecast_protocol::Raw;
-use zonecast_protocol::pack::PackError;
+use zonecast_protocol::downstream::BAD_COMMAND;
 use zonecast_protocol::saved::Topic;
+use zonecast_protocol::{PackError, Raw};
 
 use super::input::{EntityInput, Hook};
 use crate::game::{Character, Context, Entity};
@@ -105,7 +105,7 @@ pub(crate) fn handle_character<C: Character>(
     let ctx = &mut Context::new(run);
     match input {
         EntityInput::Command(_, command) => {
-            let command = command.decode().map_err(|error| format!("bad command: {error}"))?;
+            let command = command.decode().map_err(|error| format!("{BAD_COMMAND}{error}"))?;
             character.on_command(command, ctx)
         }
         EntityInput::Hook(Hook::Join) => {

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use zonecast_protocol::Raw;
-use zonecast_protocol::pack::Named;
 use zonecast_protocol::saved::{Envelope, MailStage, Timer, Topic};
 use zonecast_protocol::upstream::Delivery;
+use zonecast_protocol::{Named, Raw};
 
 use crate::game::Walked;
 use crate::space::Area;

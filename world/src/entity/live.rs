@@ -13,9 +13,8 @@ use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::recorded::{EntitySnapshot, Shape};
 use zonecast_protocol::saved::{EntityMeta, Record, Timer, Topic, TransformDelta};
-use zonecast_protocol::schema::KindId;
 use zonecast_protocol::upstream::Delivery;
-use zonecast_protocol::{EntityId, Group, Raw, Session, Space, Tick};
+use zonecast_protocol::{EntityId, Group, KindId, Raw, Session, Space, Tick};
 
 use super::controller::PlayerController;
 use crate::rules::{Mismatch, RuleTables, Visibility};
@@ -29,7 +28,7 @@ pub(crate) struct LiveEntity {
     /// The entity's fields as of its last handler. Its actor owns the state they encode.
     pub fields: Arc<[Raw]>,
     /// Soonest first.
-    pub(super) timers: Arc<[Timer]>,
+    pub timers: Arc<[Timer]>,
     pub controller: Option<Box<PlayerController>>,
     pub meta: Arc<EntityMeta>,
     /// The path to its goal.
@@ -265,6 +264,11 @@ impl LiveEntity {
         self.controller.as_ref()?.session
     }
 
+    /// Whether it is a character that goes offline on the tick `now`.
+    pub fn is_going_offline(&self, now: Tick) -> bool {
+        self.controller.as_ref().is_some_and(|it| it.is_offline(now))
+    }
+
     /// The groups that it is in.
     pub fn groups(&self) -> Vec<Group> {
         let EntityMeta { groups, party, .. } = &*self.meta;
@@ -306,10 +310,6 @@ impl LiveEntity {
     pub fn checksum(&self) -> u32 {
         let calls = self.controller.as_ref().map(|p| (p.character.stream, p.character.last_call));
         FxBuildHasher.hash_one((self.body, &self.fields, &self.timers, &self.meta, calls)) as u32
-    }
-
-    pub fn timer_count(&self) -> usize {
-        self.timers.len()
     }
 
     /// The engine's own timers are one to a topic: the first that is set stands.

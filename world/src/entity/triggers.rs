@@ -26,7 +26,7 @@ pub(crate) fn watchers_near(view: &WorldView, zone: ZoneKey) -> Vec<Watcher> {
         return Vec::new();
     };
     let layout = rules.map(zone.space).terrain.layout();
-    let corner = layout.min + IVec2::new(zone.x.into(), zone.y.into()) * layout.zone_size;
+    let corner = zone.corner(layout);
     let margin = reach + reach / 10;
     let poses =
         view.within(view.latest(), zone.space, corner - margin, corner + layout.zone_size + margin);

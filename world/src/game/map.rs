@@ -138,12 +138,8 @@ impl Map {
         corners: impl IntoIterator<Item = IVec2>,
     ) -> &mut Map {
         let corners = corners.into_iter().collect();
-        self.features.areas.push(Area {
-            tag: tag.into(),
-            name: name.into(),
-            corners,
-            entrance: None,
-        });
+        let area = Area { tag: tag.into(), name: name.into(), corners, entrance: None };
+        self.features.areas.push(area);
         self
     }
 

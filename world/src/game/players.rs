@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::{Audience, Event};
-use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::is_plain;
-use zonecast_protocol::{EntityId, Group};
+use zonecast_protocol::{EntityId, Group, Named};
 
 use super::context::Context;
 use crate::characters::Found;

@@ -11,8 +11,7 @@ use zonecast_maths::Random;
 use zonecast_protocol::changes::Event;
 use zonecast_protocol::link::ClientView;
 use zonecast_protocol::saved::{EntityMeta, Envelope, MailStage, Timer, Topic};
-use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{EntityId, Raw, Space, Tick};
+use zonecast_protocol::{EntityId, KindId, Raw, Space, Tick};
 
 use super::view::WorldView;
 use crate::limits::{
@@ -59,7 +58,7 @@ impl Effect {
 }
 
 /// What handlers know and change of a character that is in the world.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct PlayerInfo {
     pub name: Arc<str>,
     /// It does not go offline before this.
@@ -70,7 +69,6 @@ pub(crate) struct PlayerInfo {
     pub chat_rested_at: Tick,
 }
 
-/// One run of one handler: its working copy of the body, and its effects so far.
 #[derive(Debug)]
 pub(crate) struct HandlerRun {
     pub view: Arc<WorldView>,

@@ -4,15 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use glam::IVec2;
-use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
+use zonecast_protocol::{EntityId, KindId, Space, Tick, ZoneKey};
 
 use crate::characters::NameIndex;
 use crate::limits::Throttle;
 use crate::rules::RuleTables;
 use crate::space::{History, Pose};
 
-/// What handlers may read during one tick.
 #[derive(Debug)]
 pub(crate) struct WorldView {
     pub rules: Arc<RuleTables>,

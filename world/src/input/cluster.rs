@@ -7,8 +7,7 @@ use glam::IVec3;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::{LeaseId, NodeId};
 use zonecast_protocol::saved::Envelope;
-use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{EntityId, Raw, Tick, ZoneKey, pack};
+use zonecast_protocol::{EntityId, KindId, Raw, Tick, ZoneKey, pack};
 
 use crate::characters::NameChange;
 use crate::space::Pose;

@@ -7,12 +7,10 @@ mod cluster;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::account::{AuthRequest, TokenHash};
-use zonecast_protocol::close::Close;
 use zonecast_protocol::cluster::{Delivery, NodeId};
 use zonecast_protocol::link::SessionMessage;
-use zonecast_protocol::pack::Named;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Record};
-use zonecast_protocol::{EntityId, GatewayId, Raw, Session, ZoneKey};
+use zonecast_protocol::{Close, EntityId, GatewayId, Named, Raw, Session, ZoneKey};
 
 pub use self::accounts::{AccountTarget, Admission, Moderation, VerifiedSecrets};
 pub(crate) use self::cluster::{Ghost, GlobalState, PeerSignal};

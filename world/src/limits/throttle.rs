@@ -38,7 +38,7 @@ const FLOOR: u32 = 600;
 /// The limit while nobody waits. It bounds what a crowd's first burst can cost.
 const RESTING: u32 = 4 * FLOOR;
 /// A tick with fewer commands than this is not slow because of them.
-const TO_BLAME: u32 = 50;
+const MIN_COMMANDS_TO_THROTTLE: u32 = 50;
 /// For this many ticks after an overload, the limit rises slowly.
 const WARY_TICKS: u32 = 100;
 
@@ -113,7 +113,7 @@ impl Throttle {
         let Demand { commands, has_waiting, is_excessive } = self.demand;
         let limit = self.limit;
         self.wary_for = self.wary_for.saturating_sub(1);
-        self.limit = if is_excessive || was_slow && commands >= TO_BLAME {
+        self.limit = if is_excessive || was_slow && commands >= MIN_COMMANDS_TO_THROTTLE {
             self.wary_for = WARY_TICKS;
             FLOOR.max(limit - limit / 4)
         } else if has_waiting && !was_slow {

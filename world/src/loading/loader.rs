@@ -77,11 +77,8 @@ impl WorldLoader {
             Entry::Account(id, account) => self.accounts.load(id, account),
             Entry::Entity(record) => {
                 let (id, kind) = (record.id, record.kind.clone());
-                self.add_entity(record).map_err(|mismatches| OpenError::Entity {
-                    id,
-                    kind,
-                    mismatches,
-                })?;
+                let added = self.add_entity(record);
+                added.map_err(|mismatches| OpenError::Entity { id, kind, mismatches })?;
             }
         }
         Ok(())

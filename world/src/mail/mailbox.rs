@@ -13,7 +13,6 @@ const MAX_WAITING: usize = 1024;
 
 const WAITING_SHARE: usize = 16;
 
-/// The messages that wait for one entity.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Mailbox {
     pub(super) envelopes: Vec<(EnvelopeId, Envelope)>,

@@ -32,7 +32,7 @@ pub(crate) struct MailQueue {
     /// How many ids after each of its own are for the other worlds of a cluster.
     id_gap: u64,
     /// For the next tick, in order.
-    pending: Vec<(EnvelopeId, Envelope)>,
+    pending: Envelopes,
     /// For recipients who are offline.
     waiting: FxHashMap<EntityId, Mailbox>,
     /// For outside services and rooms, until they answer.
@@ -84,32 +84,21 @@ impl MailQueue {
         match input {
             MailInput::Send(to, mail) => self.send_from_outside(to, MailStage::Outward, mail),
             MailInput::Signal(to, mail) => self.send_from_outside(to, MailStage::Signal, mail),
-            MailInput::Answer(request, mail) => self.answer(request, mail),
-            MailInput::Results(all) => {
-                all.into_iter().for_each(|(id, it)| self.answer_ticket(id, it))
-            }
+            MailInput::Answer(request, mail) => self.answer(request, Some(mail)),
+            MailInput::Results(all) => all.into_iter().for_each(|(id, it)| self.answer(id, it)),
             MailInput::Settle(id, envelope) => self.settle(id, envelope.map(|it| *it)),
         }
         is_awaited
     }
 
-    /// Replaces a request with its answer, in one commit. A second answer finds no request.
-    fn answer(&mut self, request: EnvelopeId, mail: Raw) {
-        if let Some(Envelope { from, .. }) = self.requests.remove(&request) {
-            self.changes.push((request, None));
-            self.send_from_outside(from, MailStage::Outward, mail);
-        }
-    }
-
-    /// Replaces a ticket with the mail that tells its result, or else with its own for having none.
-    fn answer_ticket(&mut self, ticket: EnvelopeId, result: Option<Raw>) {
-        match result {
-            Some(mail) => self.answer(ticket, mail),
-            None => {
-                let Some(envelope) = self.requests.remove(&ticket) else { return };
-                self.changes.push((ticket, None));
-                refund_mail(&envelope).into_iter().for_each(|envelope| self.send(envelope));
-            }
+    /// Replaces a request with its answer, in one commit. A ticket that has none is replaced with its refund.
+    /// A second answer finds no request.
+    fn answer(&mut self, id: EnvelopeId, mail: Option<Raw>) {
+        let Some(request) = self.requests.remove(&id) else { return };
+        self.changes.push((id, None));
+        match mail {
+            Some(mail) => self.send_from_outside(request.from, MailStage::Outward, mail),
+            None => refund_mail(&request).into_iter().for_each(|refund| self.send(refund)),
         }
     }
 
@@ -153,10 +142,10 @@ impl MailQueue {
             let mut reason = "the entity is gone";
             if saved && envelope.stage != MailStage::Prompt && matches!(location, Location::Offline)
             {
-                let waiting = self.waiting.entry(envelope.to).or_default();
-                if waiting.has_room_for(&envelope) {
-                    *waiting.counts.entry(envelope.from).or_default() += 1;
-                    waiting.envelopes.push((id, envelope));
+                let mailbox = self.waiting.entry(envelope.to).or_default();
+                if mailbox.has_room_for(&envelope) {
+                    *mailbox.counts.entry(envelope.from).or_default() += 1;
+                    mailbox.envelopes.push((id, envelope));
                     continue;
                 }
                 reason = "too much mail is waiting for it";
@@ -265,7 +254,7 @@ impl MailQueue {
     /// Answers a ticket that has just been imported as having no result, so that no room sees it.
     pub fn cancel_ticket(&mut self, ticket: EnvelopeId) {
         self.changes.retain(|(id, _)| *id != ticket);
-        self.answer_ticket(ticket, None);
+        self.answer(ticket, None);
     }
 
     /// Returns a saved message to its sender.

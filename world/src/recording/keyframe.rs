@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::recorded::Keyframe;
 use zonecast_protocol::saved::Meta;
-use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{EntityId, ZoneKey, pack};
+use zonecast_protocol::{EntityId, KindId, ZoneKey, pack};
 
 use super::packed_history::PackedHistory;
 use crate::cluster::Cluster;

@@ -12,7 +12,6 @@ use crate::space::{Body, metres};
 /// Each zone looks this far past its borders for entities that might notice its players.
 pub(crate) const MAX_TRIGGER_RADIUS: i32 = metres(64);
 
-/// One kind of entity.
 #[derive(Clone, Debug)]
 pub(crate) struct KindRules {
     pub name: Arc<str>,

@@ -50,7 +50,7 @@ impl Mismatch {
     }
 }
 
-/// Misfits on one line.
+/// Joins mismatches into one line.
 pub(crate) fn list_mismatches(mismatches: &[Mismatch]) -> String {
     mismatches.iter().map(|it| &*it.text).collect::<Vec<_>>().join("; ")
 }

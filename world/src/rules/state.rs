@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use serde::de::SeqAccess;
-use zonecast_protocol::Raw;
-use zonecast_protocol::pack::PackError;
+use zonecast_protocol::{PackError, Raw};
 
 use crate::limits::{MAX_FIELD_BYTES, MAX_SHOWN_BYTES, check_size};
 
@@ -79,11 +78,8 @@ pub enum Visibility {
 /// If it does not decode, or outside a handler, if it is too large.
 pub(crate) fn accept_field<S: State>(state: &mut S, index: usize, bytes: &[u8]) {
     let Field { name, visibility, .. } = S::FIELDS[index];
-    check_size(
-        name,
-        bytes.len(),
-        if visibility == Visibility::Server { MAX_FIELD_BYTES } else { MAX_SHOWN_BYTES },
-    );
+    let limit = if visibility == Visibility::Server { MAX_FIELD_BYTES } else { MAX_SHOWN_BYTES };
+    check_size(name, bytes.len(), limit);
     if let Err(error) = state.set_field(index, bytes) {
         panic!("field `{name}` of `{}` could not be read back: {error}", S::KIND);
     }

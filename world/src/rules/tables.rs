@@ -93,7 +93,7 @@ impl RuleTables {
     ) -> Result<(u16, Option<IVec2>), String> {
         let map = self.map_named(name).filter(|_| name != NOWHERE);
         let map = map.ok_or_else(|| format!("there is no map `{name}`"))?;
-        match self.maps[usize::from(map)].entrance(entrance) {
+        match self.maps[usize::from(map)].entrances.get(entrance).copied() {
             None if !entrance.is_empty() => {
                 Err(format!("map `{name}` has no entrance `{entrance}`"))
             }

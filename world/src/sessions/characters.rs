@@ -4,10 +4,9 @@ use std::panic::catch_unwind;
 use std::sync::Arc;
 
 use zonecast_protocol::account::TokenHash;
-use zonecast_protocol::close::Close;
 use zonecast_protocol::diagnostics::panic_message;
 use zonecast_protocol::saved::{Character, Record};
-use zonecast_protocol::{EntityId, Space, Tick};
+use zonecast_protocol::{Close, EntityId, Space, Tick};
 
 use super::table::SessionTable;
 use crate::entity::{LiveEntity, PlayerController};

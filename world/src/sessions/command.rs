@@ -3,10 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::account::TokenHash;
-use zonecast_protocol::close::Close;
-use zonecast_protocol::pack::Named;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Topic};
-use zonecast_protocol::{EntityId, Raw, Session};
+use zonecast_protocol::{Close, EntityId, Named, Raw, Session};
 
 use crate::handler::OUTSIDE;
 use crate::input::Destination;

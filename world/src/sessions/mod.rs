@@ -10,10 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::EntityId;
 use zonecast_protocol::changes::{Audience, Event};
-use zonecast_protocol::close::Close;
 use zonecast_protocol::saved::Record;
+use zonecast_protocol::{Close, EntityId};
 
 pub(crate) use self::characters::{character_deleted, restore_character};
 use self::characters::{delete_character, find_or_create, unlist_character};

@@ -6,9 +6,8 @@ use std::mem;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::close::Close;
 use zonecast_protocol::link::SessionMessage;
-use zonecast_protocol::{EntityId, GatewayId, Session, Tick, ZoneKey};
+use zonecast_protocol::{Close, EntityId, GatewayId, Session, Tick, ZoneKey};
 
 use crate::entity::LiveEntity;
 use crate::simulation::{SessionProgress, Simulation};

@@ -3,8 +3,7 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
-use zonecast_protocol::pack;
-use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{KindId, pack};
 
 use crate::entity::{DecodeState, KindHandlers, Typed, handle_character, handle_common};
 use crate::game::{Character, Entity};

@@ -3,8 +3,7 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
-use zonecast_protocol::TickRate;
-use zonecast_protocol::schema::KindId;
+use zonecast_protocol::{KindId, TickRate};
 
 use super::kinds::Kinds;
 use super::maps::add_maps;

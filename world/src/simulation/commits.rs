@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use zonecast_protocol::account::{Account, AccountId};
 use zonecast_protocol::changes::{Private, TickEnd, Timing};
-use zonecast_protocol::close::Close;
 use zonecast_protocol::cluster::ClusterChanges;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Topic};
-use zonecast_protocol::{EntityId, Session, Tick, TickRate};
+use zonecast_protocol::{Close, EntityId, Session, Tick, TickRate};
 
 /// Positions are saved this often, which leaves a commit another second to keep them under 2 s old.
 const CHECKPOINT: Duration = Duration::from_secs(1);
@@ -18,7 +17,7 @@ const CHECKPOINT: Duration = Duration::from_secs(1);
 /// caused it. So the next keyframe waits until none has been skipped for this long.
 const SKIP_COOLDOWN: Duration = Duration::from_secs(10);
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Commits {
     /// The world's own saved entry, which has the current tick.
     pub meta: Meta,
@@ -40,19 +39,7 @@ pub(crate) struct Commits {
 
 impl Commits {
     pub fn new(meta: Meta, rate: TickRate) -> Commits {
-        let (private, loads, cluster, is_awaited, is_last, skipped) = Default::default();
-        let cooldown_until = Tick(0);
-        Commits {
-            meta,
-            private,
-            loads,
-            cluster,
-            is_awaited,
-            is_last,
-            skipped,
-            cooldown_until,
-            rate,
-        }
+        Commits { meta, rate, ..Commits::default() }
     }
 
     pub fn begin_tick(&mut self) {

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::saved::Envelope;
-use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{EntityId, ZoneKey};
+use zonecast_protocol::{EntityId, KindId, ZoneKey};
 
 use crate::characters::{NameIndex, Roster};
 use crate::entity::LiveEntity;

@@ -15,10 +15,9 @@ use zonecast_maths::Random;
 use zonecast_protocol::changes::{Audience, Event};
 use zonecast_protocol::cluster::{HandoffState, Placement};
 use zonecast_protocol::link::Netcode;
-use zonecast_protocol::pack::{self, Named};
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::Meta;
-use zonecast_protocol::{EntityId, Raw, Space, Tick, ZoneKey};
+use zonecast_protocol::{EntityId, Named, Raw, Space, Tick, ZoneKey, pack};
 
 use self::commits::Commits;
 use self::directory::Directory;

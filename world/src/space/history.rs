@@ -7,8 +7,7 @@ use std::sync::Arc;
 use glam::IVec3;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{EntityId, ZoneKey};
+use zonecast_protocol::{EntityId, KindId, ZoneKey};
 
 /// One body at the end of one tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

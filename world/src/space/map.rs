@@ -4,18 +4,46 @@ use std::sync::{Arc, OnceLock};
 
 use glam::IVec2;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use zonecast_maths::Random;
 use zonecast_maths::map::Layout;
 use zonecast_maths::terrain::{Terrain, encloses};
-use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{Raw, Space, ZoneKey};
+use zonecast_protocol::{KindId, Raw, Space, ZoneKey};
 
-use super::area::MapFeatures;
+/// What a map has that clients are not told.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct MapFeatures {
+    pub starts: Vec<IVec2>,
+    pub entrances: Vec<(String, IVec2)>,
+    pub areas: Vec<Area>,
+    pub is_private: bool,
+}
+
+/// A part of a map that tells a character when it walks in and out.
+///
+/// ```
+/// # use zonecast::*;
+/// # fn on_enter(area: &Area, discovered: &mut Vec<String>) {
+/// if area.tag == "region" && !discovered.contains(&area.name) {
+///     discovered.push(area.name.clone());
+/// }
+/// # }
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Area {
+    /// What sort of area it is: `portal`, or a word of the game's.
+    pub tag: String,
+    /// What it is called. A portal has the name of the map that it leads to.
+    pub name: String,
+    pub(crate) corners: Vec<IVec2>,
+    /// For a portal, where it arrives on its map.
+    pub(crate) entrance: Option<String>,
+}
 
 /// An entity that a map starts with: its kind, fields and place.
 pub(crate) type Placed = (KindId, Arc<[Raw]>, IVec2);
 
-/// A map, ready to run.
 #[derive(Debug)]
 pub(crate) struct MapRules {
     pub name: Arc<str>,
@@ -28,7 +56,7 @@ pub(crate) struct MapRules {
     pub walls_hash: u64,
     /// For each zone's column and row, the areas whose boxes overlap it.
     areas_by_zone: FxHashMap<(u16, u16), Vec<u32>>,
-    entrances: FxHashMap<String, IVec2>,
+    pub entrances: FxHashMap<String, IVec2>,
 }
 
 impl MapRules {
@@ -69,10 +97,6 @@ impl MapRules {
             (count, _) => starts[random.range(0..=count - 1) as usize],
         };
         self.spot(wanted, radius)
-    }
-
-    pub fn entrance(&self, name: &str) -> Option<IVec2> {
-        self.entrances.get(name).copied()
     }
 
     /// The nearest place to `wanted` where a body can stand, or failing that, one on the map.

@@ -1,6 +1,5 @@
 //! Bodies, maps and the recent positions of every body. Nothing here knows a rule of the game.
 
-mod area;
 mod body;
 mod body_state;
 mod history;
@@ -8,11 +7,10 @@ mod map;
 mod path_follower;
 mod shut_in;
 
-pub use self::area::Area;
-pub(crate) use self::area::MapFeatures;
 pub use self::body::{Body, metres};
 pub(crate) use self::body_state::BodyState;
 pub(crate) use self::history::{History, Pose, PoseSnapshot, Presence, add_pose};
-pub(crate) use self::map::{MapRules, Placed};
+pub use self::map::Area;
+pub(crate) use self::map::{MapFeatures, MapRules, Placed};
 pub(crate) use self::path_follower::{PathBudget, PathFollower, PathStatus};
 pub(crate) use self::shut_in::{free_if_shut_in, walls_at};

@@ -39,7 +39,7 @@ pub(crate) fn handle_trade_message<T: Trader>(
             TradeMessage::Cancel(cause) => {
                 receive_close(trader.trade_mut(), from, Ending::Cancelled, Some(cause));
             }
-            TradeMessage::Beat => poll_trade(trader.trade_mut(), run),
+            TradeMessage::Poll => poll_trade(trader.trade_mut(), run),
             TradeMessage::Probe => {
                 _ = trader.trade_mut().table_with(from).ok_or("there is no trade")?
             }
@@ -94,9 +94,6 @@ pub(crate) fn saves_its_trade<T: Trader>() -> bool {
 pub(crate) fn probe_sender(envelope: &Envelope) -> Option<EntityId> {
     let is_probe = envelope.topic == Topic::Trade
         && matches!(envelope.mail.decode(), Ok(TradeMessage::<()>::Probe));
-    is_probe.then_some(if envelope.stage == MailStage::Returning {
-        envelope.to
-    } else {
-        envelope.from
-    })
+    let sender = if envelope.stage == MailStage::Returning { envelope.to } else { envelope.from };
+    is_probe.then_some(sender)
 }

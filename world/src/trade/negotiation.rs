@@ -24,7 +24,7 @@ pub(super) fn send_message(
 }
 
 pub(super) fn set_poll_timer(run: &mut HandlerRun) {
-    run.set_timer(POLL_INTERVAL, Topic::Trade, &TradeMessage::<()>::Beat);
+    run.set_timer(POLL_INTERVAL, Topic::Trade, &TradeMessage::<()>::Poll);
 }
 
 /// The table shared with `partner`, with nothing confirmed. A new one replaces an invitation that

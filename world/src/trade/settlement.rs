@@ -23,12 +23,8 @@ pub(super) fn pay_first<T: Trader>(trader: &mut T, run: &mut HandlerRun) -> Outc
     let Some(table) = trader.trade_mut().table.as_mut().filter(agreed) else { return Ok(()) };
     table.paid = true;
     let terms = table.terms().expect("a confirmed table has both offers");
-    send_message(
-        run,
-        table.with,
-        MailStage::Prompt,
-        TradeMessage::Settle(terms.for_the_other_side()),
-    );
+    let settle = TradeMessage::Settle(terms.for_the_other_side());
+    send_message(run, table.with, MailStage::Prompt, settle);
     let (mine, theirs) = goods(table);
     trader.pay(&mine)?;
     copy_of(trader).receive(theirs)

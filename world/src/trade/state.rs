@@ -188,7 +188,8 @@ pub(super) enum TradeMessage<G> {
     Close(Ending),
     Cancel(Cause),
     /// A timer, for as long as there is a table or something is owed.
-    Beat,
+    #[serde(rename = "beat")]
+    Poll,
     /// It comes back if the other side has gone.
     Probe,
     /// From the side that pays first, to itself.

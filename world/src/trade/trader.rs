@@ -291,12 +291,8 @@ fn confirm<T: Trader>(trader: &mut T, seen: u64, run: &mut HandlerRun) -> Outcom
     }
     copy.pay(&mine.goods)?;
     copy.receive(theirs.goods.clone())?;
-    send_message(
-        run,
-        table.with,
-        MailStage::Prompt,
-        TradeMessage::Confirm(Terms(theirs.number, mine.number)),
-    );
+    let terms = Terms(theirs.number, mine.number);
+    send_message(run, table.with, MailStage::Prompt, TradeMessage::Confirm(terms));
     table.confirmed = true;
     pay_if_agreed(table, run);
     Ok(())

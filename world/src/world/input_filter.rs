@@ -25,10 +25,8 @@ pub(super) fn filter_inputs(
         _ => None,
     };
     let now = inputs.iter().rev().find_map(clock).unwrap_or(sim.unix_time);
-    apply_account_inputs(
-        inputs,
-        Transaction::new(accounts, &sim.directory.roster, now, &mut sim.commits.private),
-    )
+    let tx = Transaction::new(accounts, &sim.directory.roster, now, &mut sim.commits.private);
+    apply_account_inputs(inputs, tx)
 }
 
 /// Returns whether an input goes on. Only the world that has the global shard has accounts.

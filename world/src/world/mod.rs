@@ -165,13 +165,8 @@ impl World {
         sessions.table.report_joined(sim);
         cluster.iter_mut().for_each(|cluster| cluster.release_leases(sim));
         for report in reports {
-            move_to_next_zones(
-                report,
-                &mut poses,
-                cluster.as_deref_mut(),
-                &mut sessions.table,
-                sim,
-            );
+            let cluster = cluster.as_deref_mut();
+            move_to_next_zones(report, &mut poses, cluster, &mut sessions.table, sim);
         }
         cluster.iter_mut().for_each(|it| it.borders.add_remote_poses(&mut poses, sim.now()));
         sim.push_history(poses);
@@ -196,7 +191,7 @@ fn gather_poses(
     sim: &Simulation,
 ) -> PoseSnapshot {
     let mut poses = match cluster {
-        Some(cluster) => cluster.borders.latest(),
+        Some(cluster) => cluster.borders.latest.clone(),
         None => sim.history.front().map(|last| PoseSnapshot::clone(last)).unwrap_or_default(),
     };
     for report in reports {

@@ -7,8 +7,7 @@ use std::sync::Arc;
 use glam::IVec2;
 use zonecast_protocol::account::{Account, AccountId, AuthRequest, Profile, Secret, TokenHash};
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Record, Topic};
-use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{EntityId, Space, ZoneKey};
+use zonecast_protocol::{EntityId, KindId, Space, ZoneKey};
 
 use super::World;
 use crate::accounts::AccountEntry;
@@ -57,12 +56,12 @@ impl World {
         let (space, at) = resolve_destination(record.id, here, to, &self.sim)?;
         let layout = self.sim.rules.map(space).terrain.layout();
         let (min, max) = (layout.min, layout.max);
-        match at == at.clamp(min, max) {
-            true => Ok(()),
-            false => {
-                Err(format!("{at} is off the map, which is from {min} to {max} in millimetres"))
-            }
+        if at != at.clamp(min, max) {
+            return Err(format!(
+                "{at} is off the map, which is from {min} to {max} in millimetres"
+            ));
         }
+        Ok(())
     }
 
     /// How many entities are in the world.
@@ -159,8 +158,8 @@ impl World {
     }
 
     /// The hash that an account request's password has to match.
-    pub fn password_for(&self, auth_request: &AuthRequest) -> Option<Secret> {
-        self.accounts.password_for(auth_request, &self.sim.directory.roster)
+    pub fn password_for(&self, auth: &AuthRequest) -> Option<Secret> {
+        self.accounts.password_for(auth, &self.sim.directory.roster)
     }
 
     /// The messages that wait for the operator.

@@ -12,7 +12,7 @@ use crate::entity::{Forecast, LiveEntity};
 
 /// Whether it leaves the world on this tick.
 pub(super) fn is_leaving_world(entity: &LiveEntity, now: Tick) -> bool {
-    entity.despawned || entity.controller.as_ref().is_some_and(|it| it.is_offline(now))
+    entity.despawned || entity.is_going_offline(now)
 }
 
 /// Moves and saves an entity. Returns when it next needs attention, or `None` if it leaves the zone.

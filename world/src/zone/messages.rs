@@ -42,7 +42,6 @@ pub(crate) struct ZoneInbox {
     pub evacuate: bool,
 }
 
-/// The request to run one tick.
 #[derive(Debug)]
 pub(crate) struct TickRequest {
     pub zone: ZoneKey,

@@ -6,10 +6,9 @@ use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::changes::{Audience, Change, Event, Private};
 use zonecast_protocol::downstream::PATH_EVENT;
 use zonecast_protocol::link::SessionMessage;
-use zonecast_protocol::pack::Named;
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::{Goal, Topic};
-use zonecast_protocol::{Raw, Session};
+use zonecast_protocol::{Named, Raw, Session};
 
 use super::work::{Queued, TickWork};
 use crate::entity::{

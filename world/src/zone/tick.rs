@@ -227,10 +227,8 @@ impl Zone {
         // Spawn hooks run before anything else, so that no entity is saved or mailed before its own.
         for (spawned, is_due) in spawns.into_iter().rev() {
             if is_due {
-                work.queue.push_front((
-                    spawned.id,
-                    Queued::Input(EntityInput::Spawn { depth: work.quota.handler.spawn_depth + 1 }),
-                ));
+                let depth = work.quota.handler.spawn_depth + 1;
+                work.queue.push_front((spawned.id, Queued::Input(EntityInput::Spawn { depth })));
             }
             work.spawned.push(spawned.id);
             self.entities.insert(work.admit(spawned));

@@ -83,7 +83,6 @@ impl Owed {
     }
 }
 
-/// The state of a tick in progress.
 pub(super) struct TickWork {
     pub view: Arc<WorldView>,
     handlers: Arc<[KindHandlers]>,
@@ -207,7 +206,9 @@ impl TickWork {
     /// An input, unless it leads to no handler now.
     fn filter_input(&mut self, entity: &mut LiveEntity, input: EntityInput) -> Option<EntityInput> {
         match input {
-            EntityInput::Hook(Hook::Leave) => self.is_going_offline(entity).then_some(input),
+            EntityInput::Hook(Hook::Leave) => {
+                entity.is_going_offline(self.view.tick).then_some(input)
+            }
             EntityInput::Hook(Hook::Exit(ref area)) => entity.exit_area(area).then_some(input),
             EntityInput::Mail(envelope) if self.quota.is_crowded() => {
                 self.outbox.push(envelope);
@@ -220,10 +221,6 @@ impl TickWork {
         }
     }
 
-    fn is_going_offline(&self, entity: &LiveEntity) -> bool {
-        entity.controller.as_ref().is_some_and(|it| it.is_offline(self.view.tick))
-    }
-
     /// The handler call that an item of the queue leads to now, if any.
     pub fn prepare(&mut self, entity: &mut LiveEntity, queued: Queued) -> Option<HandlerCall> {
         let (input, client_view) = match queued {
@@ -232,7 +229,7 @@ impl TickWork {
                 let Command { delivery, command, client_view } = self.next_command(entity)?;
                 (EntityInput::Command(delivery, command), Some(client_view))
             }
-            Queued::ExitAreas if self.is_going_offline(entity) => {
+            Queued::ExitAreas if entity.is_going_offline(self.view.tick) => {
                 entity.controller.as_mut()?.triggers.forget_areas();
                 let exit = Hook::exit(entity.meta.areas.first()?.clone());
                 self.queue.push_front((entity.id, Queued::ExitAreas));
@@ -240,11 +237,8 @@ impl TickWork {
             }
             Queued::ExitAreas => return None,
         };
-        self.log.note_input(
-            &input,
-            client_view.as_deref(),
-            self.view.rules.map(self.batch.zone.space),
-        );
+        let (view, space) = (&self.view, self.batch.zone.space);
+        self.log.note_input(&input, client_view.as_deref(), view.rules.map(space));
         let (owed, mut sender, mut quota) = (Owed::of(entity.id, &input), None, self.quota);
         quota.handler = HandlerQuota::default();
         match input {
@@ -258,16 +252,11 @@ impl TickWork {
         self.handler_count += 1;
         self.running = Some((entity.id, owed));
         let run = HandlerRun {
-            random: Random::new(&[
-                self.view.seed,
-                self.view.tick.0,
-                entity.id.0,
-                self.handler_count,
-            ]),
-            view: self.view.clone(),
+            random: Random::new(&[view.seed, view.tick.0, entity.id.0, self.handler_count]),
+            view: view.clone(),
             id: entity.id,
             kind: entity.kind,
-            space: self.batch.zone.space,
+            space,
             number: self.handler_count,
             player_info: entity.controller.as_ref().map(|it| it.player_info.clone()),
             meta: entity.meta.clone(),
@@ -275,7 +264,7 @@ impl TickWork {
             sender,
             client_view,
             quota,
-            timers: entity.timer_count(),
+            timers: entity.timers.len(),
             effects: Vec::new(),
             reply: None,
             cost: 0.into(),

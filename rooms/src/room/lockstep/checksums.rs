@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use zonecast_protocol::room::Seat;
 
-/// How a vote stands.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum VoteResult<T> {
     Majority(T),
@@ -40,8 +39,8 @@ pub(super) enum Mismatch {
 
 #[derive(Debug)]
 pub(super) struct Checksums {
-    /// By frame.
-    agreed: BTreeMap<u32, u32>,
+    /// By frame, the referee's checksum or else the majority's.
+    pub agreed: BTreeMap<u32, u32>,
     /// Checksums that have yet to be judged, by frame and seat.
     open: BTreeMap<u32, Vec<Option<u32>>>,
     /// By seat, the last frame that it has reported.
@@ -59,26 +58,15 @@ impl Checksums {
         self.reached[seat] = frame;
     }
 
-    /// The referee has this checksum.
-    pub fn set_agreed(&mut self, frame: u32, sum: u32) {
-        self.agreed.insert(frame, sum);
-    }
-
     /// Drops what a seat has reported, once it is known to be wrong.
     pub fn discard(&mut self, seat: Seat) {
         self.open.values_mut().for_each(|sums| sums[usize::from(seat)] = None);
         self.reached[usize::from(seat)] = 0;
     }
 
-    pub fn agreed(&self) -> &BTreeMap<u32, u32> {
-        &self.agreed
-    }
-
     /// Gives up on the frames before this one.
     pub fn expire(&mut self, frame: u32) {
-        while self.open.first_entry().filter(|it| *it.key() < frame).map(|it| it.remove()).is_some()
-        {
-        }
+        self.open.extract_if(..frame, |_, _| true).for_each(drop);
     }
 
     /// Settles what it can, up to the first thing that is wrong. `refereed` is how far a referee has run.

@@ -75,7 +75,7 @@ impl Consensus {
         let Some(referee) = self.referee.as_mut().filter(|it| it.is_behind(run)) else {
             return false;
         };
-        let last_checked = self.checks.agreed().keys().next_back();
+        let last_checked = self.checks.agreed.keys().next_back();
         let is_alone = roster.is_empty() && last_checked.is_none_or(|&last| last <= referee.frame);
         for (seat, cause) in referee.step(run, &self.rules, &mut self.checks, is_alone) {
             self.states.snapshot = None;
@@ -94,7 +94,7 @@ impl Consensus {
         let certain = self.referee.as_ref().map_or(recording.frames.frames, |it| it.frame);
         let (sums, mut next) = (&mut recording.sums, 0);
         sums.clear();
-        for (&frame, &sum) in self.checks.agreed().range(..=certain) {
+        for (&frame, &sum) in self.checks.agreed.range(..=certain) {
             if frame >= next || frame == certain {
                 sums.push((frame, sum));
                 next = frame + self.rules.frame_rate;
@@ -159,7 +159,7 @@ impl Consensus {
     }
 
     fn keep_a_state(&mut self, roster: &mut Roster) {
-        let Some((&frame, &sum)) = self.checks.agreed().last_key_value() else { return };
+        let Some((&frame, &sum)) = self.checks.agreed.last_key_value() else { return };
         let every = self.rules.frames(SNAPSHOT_EVERY);
         if frame < self.states.last_asked() + every
             || self.referee.as_ref().is_some_and(|it| it.is_live)

@@ -81,7 +81,7 @@ impl Referee {
             let state = self.game.save();
             let sum = checksum::of_packed(state.bytes());
             let sum = sum.unwrap_or_else(|error| panic!("the state has no checksum: {error}"));
-            checks.set_agreed(frame, sum);
+            checks.agreed.insert(frame, sum);
             let oldest = frame.saturating_sub(KEPT_STATE_SECONDS * rules.frame_rate);
             while let Some((_, old)) =
                 self.kept.pop_front_if(|(at, _)| *at < oldest || self.kept_bytes > MAX_KEPT_BYTES)
