@@ -109,7 +109,7 @@ pub(crate) fn text(cluster_state: &ClusterState) -> String {
         ),
     };
     _ = writeln!(text, "\nLeases, as node/epoch. Zones with no owner: {}", count(None));
-    for (name, id) in [("Commons", LeaseId::GLOBAL_SHARD), ("Rooms", LeaseId::ROOMS)] {
+    for (name, id) in [("Global shard", LeaseId::GLOBAL_SHARD), ("Rooms", LeaseId::ROOMS)] {
         cluster_state
             .leases
             .get(&id)

@@ -31,7 +31,7 @@ async fn a_world_grows_from_a_directory_to_a_cluster_and_back_by_snapshots() {
     let status = site.run(&format!("cluster status {store}")).succeeds().stdout();
     assert_names(
         &status,
-        &["world", "gateway", &first.address, &second.address, "Commons: ", "Map 0:"],
+        &["world", "gateway", &first.address, &second.address, "Global shard: ", "Map 0:"],
     );
     site.run(&format!("snapshot restore small.snap {store}")).fails_naming(&["postgres://"]);
     site.run(&format!("snapshot save large.snap {store}")).succeeds();
