@@ -4,8 +4,7 @@
 use zonecast::Random;
 use zonecast::fixed::{Fixed, Vec2};
 
-use super::fireball::{FIREBALL_SPEED, Fireball};
-use super::wizard::{DASH, FIRE, Held, Wizard};
+use super::wizard::{DASH, FIRE, FIREBALL_SPEED, Fireball, Held, Wizard};
 
 /// Frames between its decisions. With fewer, it reacts faster than a person can.
 pub const REACTION: u32 = 12;

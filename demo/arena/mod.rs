@@ -4,7 +4,6 @@
 //! removes a page that goes another way.
 
 mod computer;
-mod fireball;
 mod rules;
 mod wizard;
 

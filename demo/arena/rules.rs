@@ -5,8 +5,7 @@ use zonecast::fixed::{Fixed, Vec2};
 use zonecast::rooms::{Frame, Lockstep, Seat, Setup};
 
 use super::computer;
-use super::fireball::{FIREBALL_SPEED, Fireball};
-use super::wizard::{FIRE, FULL_HP, Held, Wizard, direction};
+use super::wizard::{FIRE, FIREBALL_SPEED, FULL_HP, Fireball, Held, Wizard, direction};
 
 const COUNTDOWN: u32 = 150;
 /// A match goes on this long after it is decided, so that the last fall is seen.

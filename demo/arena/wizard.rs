@@ -1,11 +1,13 @@
-//! How one wizard moves. Lengths are metres, and times are frames.
+//! How one wizard moves, and what it throws. Lengths are metres, and times are frames.
 
 use zonecast::fixed::{Fixed, Vec2};
+use zonecast::rooms::Seat;
 
 pub const FULL_HP: u32 = 100;
 /// The bits of [`Wizard::buttons`].
 pub const FIRE: u8 = 1;
 pub const DASH: u8 = 2;
+pub const FIREBALL_SPEED: Fixed = Fixed::from_ratio(21, 100);
 
 const SPEED: Fixed = Fixed::from_ratio(9, 100);
 /// How much of the way to the wanted velocity a frame goes. Less makes a blow carry farther.
@@ -81,4 +83,12 @@ impl Wizard {
             self.at = self.at.normalize() * WALL;
         }
     }
+}
+
+#[zonecast::data]
+pub struct Fireball {
+    pub owner: Seat,
+    pub at: Vec2,
+    pub way: Vec2,
+    pub life: u32,
 }

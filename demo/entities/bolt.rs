@@ -31,10 +31,8 @@ impl Bolt {
         if direction == IVec2::ZERO {
             return refuse("Aim away from yourself");
         }
-        ctx.spawn(
-            Bolt { by: Some(ctx.id()), caster: caster.into(), direction, lag, flown: 0 },
-            origin,
-        );
+        let bolt = Bolt { by: Some(ctx.id()), caster: caster.into(), direction, lag, flown: 0 };
+        ctx.spawn(bolt, origin);
         Ok(())
     }
 }

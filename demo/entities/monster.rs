@@ -146,10 +146,8 @@ impl Monster {
         if ctx.distance_to(prey.position) <= reach && ctx.now() >= self.bite_ready {
             self.bite_ready = ctx.tick_after(BITE_COOLDOWN);
             ctx.face(prey.position - ctx.position());
-            ctx.signal(
-                prey.id,
-                Mail::Damage { amount: traits.bite, by: traits.name.into(), from: ctx.position() },
-            );
+            let by = traits.name.into();
+            ctx.signal(prey.id, Mail::Damage { amount: traits.bite, by, from: ctx.position() });
         }
         self.strolls_until = ctx.now();
         Some(Duration::from_millis(200))

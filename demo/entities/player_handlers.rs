@@ -215,10 +215,8 @@ impl Entity for Player {
             // It is judged on the present, since its victims have had the wind-up to step out.
             Mail::Nova { at } => {
                 for victim in ctx.as_seen().circle(at, NOVA_RADIUS) {
-                    ctx.signal(
-                        victim.id,
-                        Mail::Damage { amount: NOVA_DAMAGE, by: self.name.clone(), from: at },
-                    );
+                    let by = self.name.clone();
+                    ctx.signal(victim.id, Mail::Damage { amount: NOVA_DAMAGE, by, from: at });
                 }
             }
         }

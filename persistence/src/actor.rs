@@ -108,21 +108,14 @@ impl PersistenceActor {
         self.spawn_then(self.backend.clone().load(loads), ctx, |actor, records, ctx| {
             actor.report_loaded(records);
             let durable = commit.as_ref().map(|commit| Report::Durable(commit.meta.tick));
-            actor.spawn_then(
-                actor.backend.clone().exchange(commit),
-                ctx,
-                |actor, delivery, ctx| {
-                    let delivered = delivery.map(|it| Report::Delivered(Box::new(it)));
-                    durable.into_iter().chain(delivered).for_each(&actor.report);
-                    actor.finish_job(ctx);
-                },
-            );
+            let exchange = actor.backend.clone().exchange(commit);
+            actor.spawn_then(exchange, ctx, |actor, delivery, ctx| {
+                let delivered = delivery.map(|it| Report::Delivered(Box::new(it)));
+                durable.into_iter().chain(delivered).for_each(&actor.report);
+                actor.journal.finish_job();
+                actor.start_job(ctx);
+            });
         });
-    }
-
-    fn finish_job(&mut self, ctx: &mut Context<Self>) {
-        self.journal.finish_job();
-        self.start_job(ctx);
     }
 
     /// Runs `work` alongside the mailbox, and then `next` unless it failed.

@@ -38,4 +38,4 @@ pub use store::{
     ClusterMarker, ClusterSession, Commit, Cut, Image, MemoryClusterStore, Receipt, Store,
     StoreError, Transfers,
 };
-pub use system::threads::lower_thread_priority;
+pub use system::lower_thread_priority;

@@ -42,12 +42,8 @@ impl LinkMeters {
         let family = Family::<_, Counter>::default();
         let counter = |to| family.get_or_create_owned(&[("to", to)]);
         let meters = LinkMeters { to_gateways: counter("gateways"), to_worlds: counter("worlds") };
-        registry.register_with_unit(
-            "link_sent",
-            "What the world has written to links",
-            Unit::Bytes,
-            family,
-        );
+        let help = "What the world has written to links";
+        registry.register_with_unit("link_sent", help, Unit::Bytes, family);
         meters
     }
 }
@@ -67,12 +63,8 @@ impl WorldMeters {
         let (unsaved, waiting, slipped) = Default::default();
         let meters = WorldMeters { ticks, commits, unsaved, waiting, slipped };
         let WorldMeters { ticks, commits, unsaved, waiting, slipped } = meters.clone();
-        registry.register_with_unit(
-            "tick",
-            "From a tick being due to its end",
-            Unit::Seconds,
-            ticks,
-        );
+        let help = "From a tick being due to its end";
+        registry.register_with_unit("tick", help, Unit::Seconds, ticks);
         let help = "From a tick's end to its commit being on disk";
         registry.register_with_unit("commit_delay", help, Unit::Seconds, commits);
         let help = "Time that the world has given up for being behind";
@@ -97,9 +89,9 @@ impl WorldMeters {
                     let before = std::mem::replace(counted, end.timing.slipped);
                     slipped.inc_by((end.timing.slipped - before).as_secs_f64());
                     waiting.set(inbox.depth() as i64);
-                    ends.extend(
-                        (ends.len() < MOST_UNSAVED).then(|| (end.meta.tick, Instant::now())),
-                    );
+                    if ends.len() < MOST_UNSAVED {
+                        ends.push_back((end.meta.tick, Instant::now()));
+                    }
                 }
                 Feed::Durable(saved) => {
                     let count = ends.partition_point(|&(tick, _)| tick <= saved);

@@ -8,12 +8,12 @@ use serde::de::value::StrDeserializer;
 use serde::de::{
     DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
+use zonecast_maths::Random;
+use zonecast_protocol::{EntityId, Tick};
 
 use super::sample::Sample;
 use super::shape::{Shape, TypeName};
 use super::stop::{Node, Stop};
-use zonecast_maths::Random;
-use zonecast_protocol::{EntityId, Tick};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Step {

@@ -3,9 +3,9 @@
 use serde::de::value::{MapDeserializer, StrDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, EnumAccess, SeqAccess, VariantAccess, Visitor};
 use serde::forward_to_deserialize_any;
+use zonecast_maths::Random;
 
 use super::stop::Stop;
-use zonecast_maths::Random;
 
 /// A recursive enum ends only if the right variants are drawn. Past this depth the draw has failed.
 const MAX_DEPTH: usize = 24;

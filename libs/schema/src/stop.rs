@@ -21,21 +21,14 @@ pub(crate) enum Node {
 }
 
 /// How a probe ends. It is serde's error, which is the only way out of a value that is half read.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{self:?}")]
 pub(crate) enum Stop {
     Found(Node, Option<TypeName>),
     Repeated(&'static str),
     /// The type did not accept a sample.
     Rejected,
 }
-
-impl fmt::Display for Stop {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
-}
-
-impl std::error::Error for Stop {}
 
 impl de::Error for Stop {
     fn custom<T: fmt::Display>(_: T) -> Stop {

@@ -16,9 +16,9 @@ mod plan;
 mod publish;
 mod walls;
 
-pub use parse::files::Files;
+pub use parse::Files;
 #[cfg(feature = "picture")]
 pub use picture::picture;
 pub use plan::loader::Loader;
 pub use plan::map::Plan;
-pub use publish::assets::{strip_page_file, tiles_of};
+pub use publish::{strip_page_file, tiles_of};

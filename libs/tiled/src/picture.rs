@@ -4,8 +4,8 @@
 use anyhow::Result;
 use glam::{DAffine2, DVec2, IVec2};
 
-use crate::document::shape::Shape;
-use crate::geometry::raster::covered;
+use crate::document::Shape;
+use crate::geometry::covered;
 use crate::plan::map::Plan;
 
 /// The longer side, in pixels.

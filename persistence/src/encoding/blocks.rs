@@ -42,7 +42,7 @@ impl From<io::Error> for BlockError {
 pub const MAX_BLOCK_BYTES: usize = 64 << 20;
 
 pub struct BlockWriter<W> {
-    out: W,
+    pub out: W,
     checksum: u64,
 }
 
@@ -50,10 +50,6 @@ impl<W: Write> BlockWriter<W> {
     pub fn new(mut out: W, FileHeader { magic, format }: FileHeader) -> io::Result<Self> {
         out.write_all(&[magic.as_slice(), &format.to_be_bytes()].concat())?;
         Ok(BlockWriter { out, checksum: format.into() })
-    }
-
-    pub fn out(&mut self) -> &mut W {
-        &mut self.out
     }
 
     pub fn write(&mut self, block: &[u8]) -> io::Result<()> {

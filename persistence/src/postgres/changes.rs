@@ -7,7 +7,7 @@ use zonecast_protocol::cluster::{LeaseId, Placement};
 use zonecast_protocol::saved::{Meta, Record};
 use zonecast_protocol::{EntityId, pack};
 
-use super::client::connection::Parameter;
+use super::client::Parameter;
 use crate::Commit;
 
 type Bytes = Vec<u8>;

@@ -9,9 +9,7 @@ use zonecast_protocol::account::AccountId;
 use zonecast_protocol::pack;
 use zonecast_protocol::saved::{Entry, EnvelopeId};
 
-use super::client::connection::{Connection, Parameter, TIMEOUT};
-use super::client::failure::Failure;
-use super::client::worker::{Job, Worker};
+use super::client::{Connection, Failure, Job, Parameter, TIMEOUT, Worker};
 use super::{rows, schema};
 use crate::StoreError;
 

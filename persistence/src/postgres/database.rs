@@ -6,12 +6,10 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio_postgres::Row;
 
-use super::client::connection::{Connection, Parameter};
-use super::client::failure::Failure;
-use super::client::worker::Worker;
+use super::client::{Connection, Failure, Parameter, Worker};
 use super::schema;
 use crate::Receipt;
-use crate::system::threads::lock;
+use crate::system::lock;
 
 #[derive(Clone)]
 pub struct Database {

@@ -4,9 +4,7 @@ use tokio_postgres::types::Type;
 use zonecast_protocol::saved::Entry;
 
 use super::changes::{self, Changes, MetaColumns};
-use super::client::connection::{BULK_TIMEOUT, Connection, TIMEOUT};
-use super::client::failure::Failure;
-use super::client::worker::Worker;
+use super::client::{BULK_TIMEOUT, Connection, Failure, TIMEOUT, Worker};
 use super::database::Database;
 use super::schema;
 use crate::{Commit, SnapshotError};

@@ -5,8 +5,7 @@ use tokio_postgres::types::Type;
 use zonecast_protocol::saved::{Meta, Record, TransformDelta};
 use zonecast_protocol::{EntityId, Tick, pack};
 
-use super::client::connection::{Connection, TIMEOUT};
-use super::client::failure::Failure;
+use super::client::{Connection, Failure, TIMEOUT};
 
 pub fn number(row: &Row, column: &str) -> Result<u64, Failure> {
     Ok(row.try_get::<_, i64>(column)? as u64)

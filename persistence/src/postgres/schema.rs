@@ -2,9 +2,7 @@
 
 use zonecast_protocol::saved::FORMAT;
 
-use super::client::connection::{BULK_TIMEOUT, Connection, TIMEOUT};
-use super::client::failure::Failure;
-use super::client::url::Url;
+use super::client::{BULK_TIMEOUT, Connection, Failure, TIMEOUT, Url};
 use crate::StoreError;
 
 /// A store's version is how many of these it has been through. Never change one that has been released.

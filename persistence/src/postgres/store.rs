@@ -11,17 +11,13 @@ use zonecast_protocol::cluster::{Candidate, ClusterState, Membership};
 use zonecast_protocol::saved::{Entry, Record};
 
 use super::changes::{self, Changes, MetaColumns};
-use super::client::connection::{BULK_TIMEOUT, Connection, Parameter, TIMEOUT};
-use super::client::failure::Failure;
-use super::client::url::Url;
-use super::client::worker::Worker;
+use super::client::{BULK_TIMEOUT, Connection, Failure, Parameter, TIMEOUT, Url, Worker};
 use super::cluster::lease_cache::{self, LeaseCache};
 use super::cluster::membership;
 use super::database::Database;
 use super::{NodeSession, SetupLock, cut, restore, rows, schema};
 use crate::snapshot::{self, Progress, SnapshotError, Summary};
-use crate::system::threads::lock;
-use crate::system::unix_time;
+use crate::system::{lock, unix_time};
 use crate::{Commit, Cut, Receipt, Store, StoreError};
 
 /// A world in a PostgreSQL database, of version 14 or later. A call that finds the database gone fails,
@@ -96,18 +92,14 @@ impl PostgresStore {
         if let Some(Entry::Meta(meta)) = self.cut().next().transpose()? {
             self.commit(Commit::new(meta.restored(unix_time()))).await?;
         }
-        self.has_row(
-            "update zonecast.world set lost_tick = null, accepted_below = epoch returning 1",
-        )
-        .await
+        let sql = "update zonecast.world set lost_tick = null, accepted_below = epoch returning 1";
+        self.has_row(sql).await
     }
 
     async fn has_row(&self, sql: &'static str) -> Result<bool, StoreError> {
         let database = self.0.clone();
-        self.0
-            .worker
-            .run(async move { Ok(!database.query(TIMEOUT, sql, &[]).await?.is_empty()) })
-            .await
+        let work = async move { Ok(!database.query(TIMEOUT, sql, &[]).await?.is_empty()) };
+        self.0.worker.run(work).await
     }
 
     /// Fills a store that has no world from the snapshot at `path`. A restore that fails or is killed midway

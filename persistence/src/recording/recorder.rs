@@ -124,7 +124,7 @@ impl Recorder {
             bytes.chunks(BLOCK_BYTES).try_for_each(|block| blocks.write(block))?;
         }
         // Checked before anything is deleted to make room for it.
-        let (keyframe_bytes, limit) = (blocks.out().len() as u64, self.folder.limit_bytes);
+        let (keyframe_bytes, limit) = (blocks.out.len() as u64, self.folder.limit_bytes);
         if keyframe_bytes > limit / 3 {
             return Err(io::Error::other(format!(
                 "a keyframe takes {keyframe_bytes} bytes, over a third of the limit of {limit}"
@@ -159,7 +159,7 @@ impl OpenFile {
     fn flush(&mut self, folder: &mut Folder) -> io::Result<()> {
         self.pending.chunks(BLOCK_BYTES).try_for_each(|block| self.blocks.write(block))?;
         self.pending.clear();
-        let bytes = mem::take(self.blocks.out());
+        let bytes = mem::take(&mut self.blocks.out);
         folder.make_room(bytes.len() as u64)?;
         self.file.write_all(&bytes)
     }

@@ -10,7 +10,7 @@ use super::deltas::DeltaLog;
 use super::open_store::{CutPosition, OpenStore, Values};
 use crate::StoreError;
 use crate::encoding::item::{self, Key};
-use crate::system::threads::lock;
+use crate::system::lock;
 
 pub struct Reader {
     store: Arc<OpenStore>,

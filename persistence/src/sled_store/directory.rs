@@ -63,7 +63,7 @@ impl Directory {
         let table = Table::open(&folder)?;
         let mut directory =
             Directory { deltas: DeltaLog::open(&table)?, table, checksum_file, _lock };
-        let found = directory.table.digest();
+        let found = directory.table.digest;
         if found.commits == expected.commits + 1 {
             // Players are about to see that commit, so it may no longer be lost.
             directory.sync()?;
@@ -79,7 +79,7 @@ impl Directory {
     /// Makes the table's last write durable.
     pub fn sync(&mut self) -> Result<(), Fault> {
         self.table.sync()?;
-        Ok(self.checksum_file.write(self.table.digest())?)
+        Ok(self.checksum_file.write(self.table.digest)?)
     }
 }
 

@@ -64,12 +64,11 @@ impl SledStore {
     ) -> BoxFuture<'_, Result<T, StoreError>> {
         Box::pin(async move {
             let store = self.0.clone();
-            let outcome = tokio::task::spawn_blocking(move || {
+            let task = tokio::task::spawn_blocking(move || {
                 crate::lower_thread_priority();
                 work(&store)
-            })
-            .await;
-            outcome.map_err(|error| StoreError::io(&self.0.dir, io::Error::from(error)))?
+            });
+            task.await.map_err(|error| StoreError::io(&self.0.dir, io::Error::from(error)))?
         })
     }
 }
@@ -100,7 +99,7 @@ mod tests {
 
     use super::checksum_file::ChecksumFile;
     use super::*;
-    use crate::system::threads::lock;
+    use crate::system::lock;
 
     #[test]
     fn after_one_failed_write_the_store_neither_writes_nor_reads() {

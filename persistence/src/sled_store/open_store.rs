@@ -13,7 +13,7 @@ use zonecast_protocol::{EntityId, pack};
 use super::directory::Directory;
 use super::fault::{Fault, guard};
 use crate::encoding::item::{self, Key};
-use crate::system::threads::lock;
+use crate::system::lock;
 use crate::{Commit, StoreError};
 
 /// What keys held when a cut was taken; `None` for those that did not exist.

@@ -91,7 +91,7 @@ impl Restore<'_> {
         Ok(guard(dir, || {
             table.write(batch, |_, _| {})?;
             table.sync()?;
-            ChecksumFile::create(dir, table.digest())?;
+            ChecksumFile::create(dir, table.digest)?;
             fs::remove_file(dir.join(RESTORING))?;
             Ok(files::sync_dir(dir)?)
         })?)

@@ -32,7 +32,7 @@ pub struct Table {
     db: sled::Db,
     /// sled's own file. Linux reports a failed write-back to the handles that were open by then.
     log: File,
-    digest: Digest,
+    pub digest: Digest,
 }
 
 impl Table {
@@ -79,10 +79,6 @@ impl Table {
         files::sync_dir(folder)?;
         let digest = db.get(DIGEST_KEY)?.and_then(|bytes| Digest::from_bytes(&bytes));
         Ok(Table { db, log, digest: digest.unwrap_or_default() })
-    }
-
-    pub fn digest(&self) -> Digest {
-        self.digest
     }
 
     pub fn get(&self, key: Key) -> Result<Option<Vec<u8>>, Fault> {

@@ -1,9 +1,8 @@
 //! The directory in which a world keeps its own snapshots. They are numbered in the order they were
 //! taken, so a clock that jumps cannot get the wrong one deleted.
 
-use std::fs;
-use std::io;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use super::file::DRAFT;
 use super::{Progress, SnapshotError, Summary, save, verify, write};

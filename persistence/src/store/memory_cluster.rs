@@ -52,17 +52,10 @@ impl MemoryClusterStore {
     /// Sets up a cluster for a world, which has to have a meta. Everything starts in the global shard, with
     /// the characters offline.
     pub fn new(image: Image, leases: impl IntoIterator<Item = LeaseId>) -> MemoryClusterStore {
+        let lease = LeaseId::GLOBAL_SHARD;
         let locations = image.entities.iter().map(|(&id, record)| {
             let is_offline = record.character.is_some();
-            (
-                id,
-                Location {
-                    lease: LeaseId::GLOBAL_SHARD,
-                    is_offline,
-                    is_unfetched: false,
-                    handoff: None,
-                },
-            )
+            (id, Location { lease, is_offline, is_unfetched: false, handoff: None })
         });
         MemoryClusterStore {
             era: NodeId(0),
@@ -302,14 +295,10 @@ impl MemoryClusterStore {
 
     fn global_shard(&self) -> GlobalShard {
         let characters = self.image.entities.iter().filter_map(|(&id, record)| {
-            let (character, is_online) =
-                (record.character.as_ref()?, !self.locations[&id].is_offline);
-            Some(CharacterEntry {
-                id,
-                key: character.token,
-                name: character.name.clone(),
-                is_online,
-            })
+            let character = record.character.as_ref()?;
+            let is_online = !self.locations[&id].is_offline;
+            let name = character.name.clone();
+            Some(CharacterEntry { id, key: character.token, name, is_online })
         });
         GlobalShard {
             meta: self.image.meta.clone().expect("the store starts with a meta"),

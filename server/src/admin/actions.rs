@@ -215,11 +215,8 @@ pub(super) async fn change_settings(request: &AdminRequest, host: &Host) -> Resu
     let changes = str::from_utf8(&request.body)?;
     let mut settings = Settings { netcode: *host.netcode.borrow(), ..Settings::default() };
     for line in changes.lines().filter(|line| !line.trim().is_empty()) {
-        settings.assign(
-            line,
-            |scope| scope == Scope::Live,
-            "cannot change while the world runs",
-        )?;
+        let refusal = "cannot change while the world runs";
+        settings.assign(line, |scope| scope == Scope::Live, refusal)?;
     }
     request.audit("changed settings", json!({ "changes": changes }));
     host.netcode.send_replace(settings.netcode);

@@ -72,10 +72,10 @@ pub(super) async fn forward_to_global_shard(request: &AdminRequest, host: &Host)
 
 /// Fails if the global shard may have left before a change reached it.
 pub(super) async fn check_global_shard(host: &Host) -> Result<()> {
-    has_global_shard(host)
-        .await?
-        .then_some(())
-        .ok_or_else(|| anyhow!("{MOVING}, so this may not have been done").context(UNAVAILABLE))
+    if !has_global_shard(host).await? {
+        return Err(anyhow!("{MOVING}, so this may not have been done").context(UNAVAILABLE));
+    }
+    Ok(())
 }
 
 /// Repeats an operator's request to every other world.

@@ -263,9 +263,8 @@ pub(super) async fn mail(_: &AdminRequest, host: &Host) -> Result<Value> {
     let envelopes = load_undelivered(host, EnvelopeId(0), total.min(MAX_ROWS)).await?;
     // It was last on its way back, so its ends are the other way round.
     let describe = |(id, Envelope { from, to, topic, mail, .. })| {
-        Ok(
-            json!({ "id": id, "sender": to, "recipient": from, "topic": topic, "mail": unpack(&mail)? }),
-        )
+        let mail = unpack(&mail)?;
+        Ok(json!({ "id": id, "sender": to, "recipient": from, "topic": topic, "mail": mail }))
     };
     let messages = envelopes.into_iter().map(describe).collect::<Result<Value>>()?;
     Ok(json!({ "total": total, "letters": messages }))

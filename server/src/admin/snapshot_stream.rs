@@ -42,9 +42,8 @@ pub(super) async fn download(State(host): State<Host>, request: AdminRequest) ->
     tokio::task::spawn_blocking(move || {
         let writer = BodyWriter(sender);
         let mut out = BufWriter::new(&writer);
-        match snapshot::write(cut, &mut out)
-            .and_then(|summary| Ok(out.flush().map(|()| summary)?))
-        {
+        let written = snapshot::write(cut, &mut out);
+        match written.and_then(|summary| Ok(out.flush().map(|()| summary)?)) {
             Ok(summary) => {
                 tracing::info!(tick = summary.tick.0, summary.entities, "sent a snapshot")
             }

@@ -169,11 +169,8 @@ fn execute(command: Command, game: GameDefinition, json: bool) -> Result<Summary
         Command::Map(command) => map::run(command, game),
         Command::Replay(command) => {
             let GameDefinition { name, kinds, rooms, engine, .. } = &game;
-            zonecast_replay::run(
-                command,
-                &zonecast_replay::Game { name, kinds, rooms, sdk: &engine.sdk },
-                json,
-            )
+            let game = zonecast_replay::Game { name, kinds, rooms, sdk: &engine.sdk };
+            zonecast_replay::run(command, &game, json)
         }
         Command::Bots(options) => {
             block_on(zonecast_bots::run(&game.scenarios, game.oldest_client, options))
@@ -185,17 +182,10 @@ fn execute(command: Command, game: GameDefinition, json: bool) -> Result<Summary
         Command::New(options) => new::run(options, &game.engine),
         Command::Schema(options) => schema::run(&game.schema, options),
         Command::Tune { settings, data } => {
-            admin::request(
-                &data.path,
-                Method::POST,
-                "/settings",
-                settings.join("\n"),
-                &mut std::io::sink(),
-            )?;
-            Ok(Summary {
-                text: format!("Changed {}", settings.join(", ")),
-                json: json!({ "changed": settings }),
-            })
+            let body = settings.join("\n");
+            admin::request(&data.path, Method::POST, "/settings", body, &mut std::io::sink())?;
+            let text = format!("Changed {}", settings.join(", "));
+            Ok(Summary { text, json: json!({ "changed": settings }) })
         }
     }
 }

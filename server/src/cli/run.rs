@@ -30,6 +30,10 @@ struct WorldArgs {
     /// Where the rest of a cluster reaches this world's link [default: where that listens]
     #[arg(long, value_name = "HOST:PORT", env = "ZONECAST_ADVERTISE", requires = "store")]
     advertise: Option<String>,
+    #[command(flatten)]
+    settings: SettingsArgs,
+    #[command(flatten)]
+    walls: Walls,
 }
 
 #[derive(Args)]
@@ -42,10 +46,6 @@ pub(super) struct Serve {
     link: Option<String>,
     #[command(flatten)]
     world: WorldArgs,
-    #[command(flatten)]
-    settings: SettingsArgs,
-    #[command(flatten)]
-    walls: Walls,
 }
 
 #[derive(Args)]
@@ -55,10 +55,6 @@ pub(super) struct World {
     listen: String,
     #[command(flatten)]
     world: WorldArgs,
-    #[command(flatten)]
-    settings: SettingsArgs,
-    #[command(flatten)]
-    walls: Walls,
 }
 
 #[derive(Args)]
@@ -90,8 +86,8 @@ impl WorldArgs {
         game: GameDefinition,
         settings: &Settings,
     ) -> Result<(PreparedGame, WorldConfig)> {
-        let WorldArgs { data, map, admin, url, advertise } = self;
-        let game = PreparedGame::new(game, map.as_deref(), settings.tuning)?;
+        let WorldArgs { data, map, admin, url, advertise, walls, .. } = self;
+        let game = PreparedGame::new(walls.apply_to(game), map.as_deref(), settings.tuning)?;
         Ok((game, WorldConfig { data: data.path, admin: Some(admin), store: url.store, advertise }))
     }
 }
@@ -100,8 +96,8 @@ pub(super) async fn serve(game: GameDefinition, options: Serve) -> Result<Summar
     let is_clustered = options.world.url.store.is_some();
     let obeys: fn(Scope) -> bool = if is_clustered { |_| true } else { |it| it != Scope::Link };
     let refusal = "is for `world`, `gateway` and clusters; `serve` alone has no link";
-    let process = stop_on_interrupt(options.settings.load(obeys, refusal)?, true)?;
-    let (game, world) = options.world.prepare(options.walls.apply_to(game), &process.settings)?;
+    let process = stop_on_interrupt(options.world.settings.load(obeys, refusal)?, true)?;
+    let (game, world) = options.world.prepare(game, &process.settings)?;
     let link = is_clustered.then(|| options.link.unwrap_or(ANY_PORT.into()));
     let config = ServeConfig { listen: options.listen, link, world };
     spawn_blocking(move || Server::spawn(game, config, process)?.wait()).await??;
@@ -110,10 +106,12 @@ pub(super) async fn serve(game: GameDefinition, options: Serve) -> Result<Summar
 
 pub(super) async fn world(game: GameDefinition, options: World) -> Result<Summary> {
     check_links(&options.world.url)?;
-    let settings =
-        options.settings.load(|scope| scope != Scope::Gateway, "is for `serve` and `gateway`")?;
+    let settings = options
+        .world
+        .settings
+        .load(|scope| scope != Scope::Gateway, "is for `serve` and `gateway`")?;
     let process = stop_on_interrupt(settings, true)?;
-    let (game, config) = options.world.prepare(options.walls.apply_to(game), &process.settings)?;
+    let (game, config) = options.world.prepare(game, &process.settings)?;
     startup::run_world(game, &options.listen, config, &process).await?;
     Ok(stopped_and_saved())
 }

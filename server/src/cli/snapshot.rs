@@ -47,16 +47,13 @@ pub(super) struct Location {
 
 impl Location {
     fn url(&self) -> Option<String> {
-        self.store
-            .clone()
-            .or_else(|| env::var("ZONECAST_STORE").ok().filter(|_| self.data.is_none()))
+        let variable = env::var("ZONECAST_STORE").ok().filter(|_| self.data.is_none());
+        self.store.clone().or(variable)
     }
 
     fn dir(&self) -> PathBuf {
-        self.data
-            .clone()
-            .or_else(|| env::var_os("ZONECAST_DATA").map(PathBuf::from))
-            .unwrap_or("data".into())
+        let variable = env::var_os("ZONECAST_DATA").map(PathBuf::from);
+        self.data.clone().or(variable).unwrap_or("data".into())
     }
 }
 
@@ -116,15 +113,15 @@ fn save(
     location: &Location,
     progress: Progress,
 ) -> Result<snapshot::Summary, SnapshotError> {
+    let save_from = |store: &dyn Store| {
+        snapshot::save(file, progress, |out| snapshot::write(store.cut(), out).map(drop))
+    };
     if let Some(url) = &location.url() {
-        let store = connect(url)?;
-        return snapshot::save(file, progress, |out| snapshot::write(store.cut(), out).map(drop));
+        return save_from(&connect(url)?);
     }
     let data = &location.dir();
     match SledStore::open_existing(data) {
-        Ok(store) => {
-            snapshot::save(file, progress, |out| snapshot::write(store.cut(), out).map(drop))
-        }
+        Ok(store) => save_from(&store),
         Err(StoreError::Locked { .. }) => snapshot::save(file, progress, |out| {
             let download = admin::request(data, Method::GET, "/snapshot", String::new(), out);
             Ok(download.map_err(|error| {

@@ -40,12 +40,8 @@ impl GatewayMember {
         let (role, period, reached) = (Role::Gateway, Duration::ZERO, Tick(0));
         let candidate =
             Candidate { role, address, lease, former: None, period, reached, fingerprint: 0 };
-        GatewayMember {
-            store,
-            candidate,
-            tracker: MembershipTracker::new(role, registry),
-            session: None,
-        }
+        let tracker = MembershipTracker::new(role, registry);
+        GatewayMember { store, candidate, tracker, session: None }
     }
 
     /// Keeps `gateway` linked to every world, unless its settings are wrong.
@@ -79,14 +75,8 @@ impl GatewayMember {
                 continue;
             };
             let load = Load { players: gateway.players(), ..Load::default() };
-            match session
-                .heartbeat(Heartbeat {
-                    load,
-                    is_draining: gateway.is_draining(),
-                    ..Heartbeat::default()
-                })
-                .await
-            {
+            let is_draining = gateway.is_draining();
+            match session.heartbeat(Heartbeat { load, is_draining, ..Heartbeat::default() }).await {
                 Ok(cluster_state) => publish_worlds(&cluster_state, worlds),
                 Err(error) => {
                     self.session = None;

@@ -14,7 +14,7 @@ pub(super) async fn prepare_store(resources: &Resources, store: &PostgresStore) 
     let is_new = store.cut().next().transpose()?.is_none();
     if is_new {
         let hint = "If it is in that directory, bring it with `snapshot save` and `snapshot restore --store`";
-        backups.check_unused(data, (store, hint))?;
+        backups.check_unused(data, store, hint)?;
     }
     let loader = load_world(rules.clone(), store, backups).await;
     let world = loader.with_context(|| format!("cannot run the world in {store}"))?.finish();

@@ -110,11 +110,9 @@ pub(crate) fn text(cluster_state: &ClusterState) -> String {
     };
     _ = writeln!(text, "\nLeases, as node/epoch. Zones with no owner: {}", count(None));
     for (name, id) in [("Global shard", LeaseId::GLOBAL_SHARD), ("Rooms", LeaseId::ROOMS)] {
-        cluster_state
-            .leases
-            .get(&id)
-            .into_iter()
-            .for_each(|it| _ = writeln!(text, "{name}: {}", lease_text(*it)));
+        if let Some(&lease) = cluster_state.leases.get(&id) {
+            _ = writeln!(text, "{name}: {}", lease_text(lease));
+        }
     }
     let mut maps = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for (ZoneKey { space, y, .. }, lease) in zones(cluster_state) {

@@ -24,18 +24,13 @@ const STACK_BYTES: usize = 8 << 20;
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Why a [`Server`] could not start, or has failed. It displays as a sentence for an operator.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct ServerError(String);
 
 impl ServerError {
     fn new(error: anyhow::Error) -> ServerError {
         ServerError(format!("{error:#}"))
-    }
-}
-
-impl fmt::Display for ServerError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 
@@ -45,8 +40,6 @@ impl fmt::Debug for ServerError {
         f.write_str(&self.0)
     }
 }
-
-impl std::error::Error for ServerError {}
 
 /// A game that is running inside your program. `Game::start` returns one.
 ///

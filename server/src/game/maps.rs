@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use glam::IVec2;
 use zonecast_maths::map::Layout;
+use zonecast_tiled::{Files, Loader, Plan, strip_page_file, tiles_of};
 use zonecast_world::game::{Map, metres};
 use zonecast_world::{Kinds, Rules, Tuning};
 
 use super::definition::{GameDefinition, MapSource};
-use zonecast_tiled::{Files, Loader, Plan, strip_page_file, tiles_of};
 
 /// A game's maps, as they were read.
 #[derive(Default)]
@@ -23,7 +23,7 @@ struct Loaded {
 
 /// The game's rules on the map that `--map` names, or else on its own maps.
 pub fn rules(game: &GameDefinition, choice: Option<&str>, tuning: Tuning) -> Result<Rules> {
-    let Loaded { maps, .. } = load_maps(game, Some(&game.kinds), chosen_sources(game, choice)?)?;
+    let Loaded { maps, .. } = load_chosen(game, choice)?;
     Ok(Rules::new(&game.name, game.kinds.clone(), maps, tuning)?)
 }
 
@@ -34,8 +34,7 @@ pub(crate) fn prepare(
     choice: Option<&str>,
     tuning: Tuning,
 ) -> Result<Rules> {
-    let Loaded { maps, tiles, .. } =
-        load_maps(game, Some(&game.kinds), chosen_sources(game, choice)?)?;
+    let Loaded { maps, tiles, .. } = load_chosen(game, choice)?;
     let page = &mut game.page;
     for (path, body) in std::mem::take(page) {
         page.extend(strip_page_file(&path, body)?.map(|body| (path, body)));
@@ -57,11 +56,12 @@ pub fn page_of(
     Ok(game.page)
 }
 
-fn chosen_sources(game: &GameDefinition, choice: Option<&str>) -> Result<Vec<MapSource>> {
-    match choice {
-        None if !game.maps.is_empty() => Ok(game.maps.clone()),
-        name => Ok(vec![source_named(name.unwrap_or("blank:200"))?]),
-    }
+fn load_chosen(game: &GameDefinition, choice: Option<&str>) -> Result<Loaded> {
+    let sources = match choice {
+        None if !game.maps.is_empty() => game.maps.clone(),
+        name => vec![source_named(name.unwrap_or("blank:200"))?],
+    };
+    load_maps(game, Some(&game.kinds), sources)
 }
 
 /// Whether this is the engine's own program, and `file` is in the folder of a game that is built
@@ -101,10 +101,8 @@ pub(crate) fn check(
 /// What clients would be told of the map in `file`, for checks against other programs' readings.
 pub fn layout_of(file: &Path, walls: Option<&str>) -> Result<Layout> {
     let kinds = Kinds::default();
-    Ok(Loader::new(Some(&kinds), Vec::new()).load(Files::Disk, file, walls)?[0]
-        .to_map()
-        .layout()
-        .clone())
+    let mut loader = Loader::new(Some(&kinds), Vec::new());
+    Ok(loader.load(Files::Disk, file, walls)?[0].to_map().layout().clone())
 }
 
 fn load_maps(

@@ -82,10 +82,8 @@ impl Stats {
                 let mut figures = self.figures();
                 figures.add_tick(end.timing.late);
                 figures.last_tick = end.meta.tick;
-                figures.load = (
-                    end.meta.epoch,
-                    end.cluster_changes.as_ref().map(|it| it.load).unwrap_or_default(),
-                );
+                let load = end.cluster_changes.as_ref().map(|it| it.load);
+                figures.load = (end.meta.epoch, load.unwrap_or_default());
             }
         })
     }

@@ -12,16 +12,9 @@ use super::framing::{Reader, TIMEOUT, Writer, rejoin, split};
 use super::secret::secret_or_local;
 
 /// The other end answered, and trying again will not change its answer.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.escape_debug())]
 pub(crate) struct Refusal(pub String);
-
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.escape_debug().fmt(f)
-    }
-}
-
-impl std::error::Error for Refusal {}
 
 const WRONG_SECRET: &str = "the two ends of the link do not have the same `link.secret`. Without that \
     setting, only processes with the same user and home directory do";

@@ -38,7 +38,7 @@ pub struct Node {
 impl Node {
     /// The state to keep for a new link from a gateway in another process.
     pub fn new_gateway_link(self, gateway: GatewayId) -> GatewayLink {
-        GatewayLink::new(gateway, self.is_clustered)
+        GatewayLink { gateway, subscription: self.is_clustered.then(Default::default) }
     }
 
     /// A gateway is ready for the world's changes.
@@ -63,10 +63,10 @@ impl Node {
         message: ToWorld,
         emit: impl FnMut(Effect),
     ) {
-        if let ToWorld::Watch(added, removed) = &message {
-            link.watch_zones(added, removed);
+        if let (ToWorld::Watch(added, removed), Some(zones)) = (&message, &mut link.subscription) {
+            zones.watch(added.clone(), removed.clone());
         }
-        self.on_gateway_message(link.gateway(), message, emit);
+        self.on_gateway_message(link.gateway, message, emit);
     }
 
     /// A gateway has sent a message. Every input and command of every player passes through here.

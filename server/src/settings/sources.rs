@@ -87,12 +87,9 @@ impl Settings {
         flatten("", table.get_ref(), &mut values);
         for (offset, key, value) in values {
             let applied = find(&key).and_then(|setting| {
-                self.set(
-                    setting,
-                    &value.with_context(|| {
-                        format!("`{key}` must be a number, true or false, text or a list of texts")
-                    })?,
-                )
+                let wrong_type =
+                    || format!("`{key}` must be a number, true or false, text or a list of texts");
+                self.set(setting, &value.with_context(wrong_type)?)
             });
             applied.with_context(|| format!("{name}, line {}", line(offset)))?;
         }

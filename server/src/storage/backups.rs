@@ -38,16 +38,9 @@ impl Backups {
     pub fn new(data: &Path, settings: &Settings) -> Backups {
         let dir = settings.snapshot_dir.clone().unwrap_or_else(|| data.join("snapshots"));
         let (interval, keep) = (settings.snapshot_interval, settings.snapshot_keep);
+        let snapshots = SnapshotDir(dir);
         let (write_lock, failure, is_failing, newest) = Default::default();
-        Backups {
-            snapshots: SnapshotDir(dir),
-            interval,
-            keep,
-            write_lock,
-            failure,
-            is_failing,
-            newest,
-        }
+        Backups { snapshots, interval, keep, write_lock, failure, is_failing, newest }
     }
 
     pub fn register_metrics(&self, registry: &mut Registry) {
@@ -80,7 +73,7 @@ impl Backups {
 
     /// Refuses to start a new world where an old one has left snapshots or recordings. Its store may only
     /// be on a disk that is not mounted, and the new world's files would replace them one by one.
-    pub fn check_unused(&self, data: &Path, (store, hint): (impl Display, &str)) -> Result<()> {
+    pub fn check_unused(&self, data: &Path, store: impl Display, hint: &str) -> Result<()> {
         let recordings = recording::dir(data);
         let remains = match self.list()?.is_empty() {
             true if recording::list(&recordings)?.is_empty() => return Ok(()),

@@ -25,10 +25,8 @@ pub(crate) async fn open_world(
 ) -> Result<(Arc<dyn Store>, World)> {
     let store = match SledStore::open_existing(data) {
         Err(StoreError::Missing { .. }) => {
-            backups.check_unused(
-                data,
-                (data.display(), "If it is in a cluster's database, give --store"),
-            )?;
+            let hint = "If it is in a cluster's database, give --store";
+            backups.check_unused(data, data.display(), hint)?;
             SledStore::open(data)
         }
         opened => opened,

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use zonecast_client::{Client, Error, Stats};
+use zonecast_maths::Random;
 
 use super::report::BotStats;
 use super::shared::Run;
 use super::walk::Walker;
-use zonecast_maths::Random;
 
 /// The longest that a bot goes without noticing that the measured time has begun.
 const POLL_EVERY: Duration = Duration::from_millis(250);
@@ -47,15 +47,8 @@ impl Bot {
     pub(crate) fn new(client: Client, index: u32, run: Rc<Run>) -> Bot {
         let random = Random::new(&[run.options.seed, index.into()]);
         let baseline = (Instant::now(), client.stats());
-        Bot {
-            client,
-            index,
-            random,
-            walker: Walker::default(),
-            run,
-            baseline,
-            overtime: Rc::default(),
-        }
+        let walker = Walker::default();
+        Bot { client, index, random, walker, run, baseline, overtime: Rc::default() }
     }
 
     /// Which bot this is, from 0.

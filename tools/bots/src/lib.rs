@@ -18,14 +18,13 @@ use serde_json::{Map, Value, json};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use zonecast_client::{Client, Error};
+use zonecast_process::{Interrupts, Summary};
 
 pub use crate::bot::Bot;
 pub use crate::options::Options;
 use crate::report::{BotStats, describe};
 use crate::shared::{Run, Window};
 pub use crate::walk::Walker;
-use zonecast_process::Interrupts;
-use zonecast_process::Summary;
 
 /// How many bots log in at once.
 const PARALLEL_LOGINS: usize = 128;
@@ -167,10 +166,8 @@ async fn play(run: Rc<Run>, scenario: Scenario, index: u32) -> Result<BotStats> 
     if run.logged_in.get() == *count {
         tracing::info!(count, "all bots have logged in");
         let start = Instant::now() + Duration::from_secs((*warmup).into());
-        run.window.send_replace(Some(Window {
-            start,
-            end: start + Duration::from_secs((*seconds).into()),
-        }));
+        let end = start + Duration::from_secs((*seconds).into());
+        run.window.send_replace(Some(Window { start, end }));
     }
 
     let mut bot = Bot::new(client, index, run.clone());

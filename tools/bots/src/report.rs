@@ -38,11 +38,9 @@ impl Counters {
 
     pub fn report(&self, report: &mut Map<String, Value>) {
         report.extend(self.counts.iter().map(|(&name, count)| (name.into(), json!(count))));
-        report.extend(
-            self.shares
-                .iter()
-                .map(|(&name, &(yes, all))| (name.into(), json!(yes as f64 / all as f64))),
-        );
+        for (&name, &(yes, all)) in &self.shares {
+            report.insert(name.into(), json!(yes as f64 / all as f64));
+        }
     }
 }
 

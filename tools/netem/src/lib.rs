@@ -17,13 +17,12 @@ use tokio::net::tcp::OwnedWriteHalf;
 use tokio::net::{TcpStream, UdpSocket};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
+use zonecast_maths::Random;
+use zonecast_process::{Interrupts, Summary, listen_tcp_and_udp, say};
 use zonecast_protocol::transport::UDP_PORT_HEADER;
 
 use crate::path::{Conditions, Direction, IN_FLIGHT, Path};
 use crate::trace::Trace;
-use zonecast_maths::Random;
-use zonecast_process::Summary;
-use zonecast_process::{Interrupts, listen_tcp_and_udp, say};
 
 /// The most bytes delayed as one piece: about one packet.
 const PIECE_BYTES: usize = 1400;

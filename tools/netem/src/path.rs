@@ -44,13 +44,8 @@ pub(crate) struct Path {
 
 impl Path {
     pub fn new(conditions: Arc<Conditions>, direction: Direction, random: Random) -> Path {
-        Path {
-            conditions,
-            direction,
-            random,
-            free_at: Duration::ZERO,
-            last_arrival: Duration::ZERO,
-        }
+        let start = Duration::ZERO;
+        Path { conditions, direction, random, free_at: start, last_arrival: start }
     }
 
     pub fn arrival(&mut self, sent: Duration, bytes: usize) -> Duration {
@@ -63,8 +58,8 @@ impl Path {
         // A trace does not say which way was slow. Giving the way down all but the fastest time keeps
         // its round trips, and its stalls at their full length.
         let recorded = trace.as_ref().map_or(Duration::ZERO, |trace| match self.direction {
-            Direction::Up => trace.fastest() / 2,
-            Direction::Down => trace.round_trip_at(sent) - trace.fastest() / 2,
+            Direction::Up => trace.fastest / 2,
+            Direction::Down => trace.round_trip_at(sent) - trace.fastest / 2,
         });
         let mut arrival = self.free_at + (*round_trip + jitter) / 2 + recorded;
         if let Some((stall, period)) = *stalls {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub(crate) struct Trace {
     /// When each was sent, counted from the first, and how long it took. In order.
     samples: Vec<(Duration, Duration)>,
-    fastest: Duration,
+    pub fastest: Duration,
 }
 
 impl Trace {
@@ -45,10 +45,6 @@ impl Trace {
         );
         let fastest = samples.iter().map(|&(_, round_trip)| round_trip).min().unwrap_or_default();
         Ok(Trace { samples, fastest })
-    }
-
-    pub fn fastest(&self) -> Duration {
-        self.fastest
     }
 
     /// The round trip of the last sample sent by `time`, with the trace repeating for ever.

@@ -88,7 +88,7 @@ impl ReadErrors {
 
 impl TimeRange {
     pub(crate) fn dir(&self) -> PathBuf {
-        zonecast_persistence::recording::dir(&self.data.path)
+        recording::dir(&self.data.path)
     }
 
     pub fn contains(&self, time_ms: u64) -> bool {

@@ -72,18 +72,12 @@ impl Network {
         for output in self.gateway.outputs() {
             match output {
                 Output::Request(session, request) => {
-                    inline.node.on_gateway_message(
-                        GATEWAY,
-                        ToWorld::Session(session, request),
-                        inline.emit(now),
-                    );
+                    let message = ToWorld::Session(session, request);
+                    inline.node.on_gateway_message(GATEWAY, message, inline.emit(now));
                 }
                 Output::Send(ConnectionId(connection), message) => {
-                    if let Some(player) = &mut self.players[connection as usize] {
-                        player
-                            .session
-                            .receive(&message, now)
-                            .expect("the gateway's messages decode");
+                    if let Some(Player { session, .. }) = &mut self.players[connection as usize] {
+                        session.receive(&message, now).expect("the gateway's messages decode");
                     }
                 }
                 Output::Close(_, close) => panic!("a player was disconnected: {close}"),

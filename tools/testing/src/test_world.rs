@@ -94,13 +94,11 @@ impl TestWorld {
     pub fn new(game: impl Into<GameDefinition>) -> TestWorld {
         let game = game.into();
         let rules = maps::rules(&game, None, Tuning::default());
+        let rules = rules.unwrap_or_else(|error| panic!("{error:#}"));
         let mut world = TestWorld {
             now: Duration::ZERO,
             unix_start: FIRST_UNIX_TIME,
-            server: Server::new(
-                rules.unwrap_or_else(|error| panic!("{error:#}")),
-                game.rooms.clone(),
-            ),
+            server: Server::new(rules, game.rooms.clone()),
             network: Network::new(),
             game,
             characters: BTreeMap::new(),
@@ -126,9 +124,8 @@ impl TestWorld {
             self.network.exchange(self.now, &mut self.server.inline);
             self.now += self.server.world_info.rate.period() / FRAMES;
         }
-        self.server.inline.inputs.push(WorldInput::Tick(TickInput::Clock(
-            self.unix_start.wrapping_add(self.now.as_secs()),
-        )));
+        let unix_time = self.unix_start.wrapping_add(self.now.as_secs());
+        self.server.inline.inputs.push(WorldInput::Tick(TickInput::Clock(unix_time)));
         self.server.tick(self.now);
         let feed: Vec<_> = self.server.inline.outbox.feed.drain(..).map(|it| it.0).collect();
 

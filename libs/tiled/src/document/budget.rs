@@ -4,10 +4,10 @@
 
 use std::cell::Cell;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::limits::MAX_EXPANDED_BYTES;
-use crate::parse::node::Origin;
+use crate::parse::Origin;
 
 /// The bytes that one map has used.
 #[derive(Default)]
@@ -16,13 +16,12 @@ pub(crate) struct Budget(Cell<usize>);
 impl Budget {
     pub fn spend(&self, bytes: usize, origin: &Origin) -> Result<()> {
         self.0.update(|spent| spent.saturating_add(bytes));
-        match self.0.get() <= MAX_EXPANDED_BYTES {
-            true => Ok(()),
-            false => Err(origin.error(format!(
-                "the map is over the limit of {} MB once its templates, tiles, groups and shapes \
-                 are expanded",
-                MAX_EXPANDED_BYTES / 1_000_000
-            ))),
-        }
+        ensure!(
+            self.0.get() <= MAX_EXPANDED_BYTES,
+            "{origin}: the map is over the limit of {} MB once its templates, tiles, groups and \
+             shapes are expanded",
+            MAX_EXPANDED_BYTES / 1_000_000
+        );
+        Ok(())
     }
 }

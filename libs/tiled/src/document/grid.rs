@@ -8,7 +8,7 @@ use anyhow::Result;
 use glam::{DMat2, DVec2, IVec2, Vec2Swizzles};
 use serde::Serialize;
 
-use crate::parse::node::Node;
+use crate::parse::Node;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(into = "&str")]

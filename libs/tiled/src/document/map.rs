@@ -16,8 +16,7 @@ use super::project::Project;
 use super::properties::Properties;
 use super::tile_data::{self, Chunk};
 use super::tileset::{Gid, Tileset, Tilesets};
-use crate::parse::files::Files;
-use crate::parse::node::{Node, Origin, parse_bool};
+use crate::parse::{Files, Node, Origin, parse_bool};
 
 pub(crate) struct Document {
     pub origin: Origin,
@@ -125,16 +124,13 @@ impl Document {
             let offset = node.pair(["offsetx", "offsety"], DVec2::ZERO)?
                 + self.grid.span(node.pair(["x", "y"], DVec2::ZERO)?);
             let (own, class) = (Properties::of(node)?, class_of(node));
+            let properties =
+                self.project.add_defaults(own, ("layer", class), &self.budget, &node.origin)?;
             let mut header = LayerHeader {
                 origin: node.origin.clone(),
                 path: group.path.iter().cloned().chain([name]).collect(),
                 offset: group.offset + offset,
-                properties: self.project.add_defaults(
-                    own,
-                    ("layer", class),
-                    &self.budget,
-                    &node.origin,
-                )?,
+                properties,
             };
             header.properties.inherit(&group.properties);
             self.budget.spend(header.bytes(), &node.origin)?;
@@ -157,14 +153,8 @@ impl Document {
             let objects = node.all("object").map(read).collect::<Result<_>>()?;
             let whole = header.path.join("/");
             let names = header.path.iter().chain([&whole]).map(|name| fold(name)).collect();
-            self.layers.push(Layer {
-                header,
-                class: class.into(),
-                names,
-                is_of_tiles,
-                chunks,
-                objects,
-            });
+            let class = class.into();
+            self.layers.push(Layer { header, class, names, is_of_tiles, chunks, objects });
         }
         Ok(())
     }

@@ -1,11 +1,19 @@
 //! Interprets a parsed map as Tiled does: layers, tilesets, templates and properties, all in pixels.
 
-pub mod budget;
-pub mod grid;
-pub mod map;
-pub mod object;
-pub mod project;
-pub mod properties;
-pub mod shape;
+mod budget;
+mod grid;
+mod map;
+mod object;
+mod project;
+mod properties;
+mod shape;
 mod tile_data;
-pub mod tileset;
+mod tileset;
+
+pub(crate) use budget::Budget;
+pub(crate) use grid::{Grid, Orientation};
+pub(crate) use map::{Document, Layer};
+pub(crate) use object::Object;
+pub(crate) use properties::{Properties, Property, Value};
+pub(crate) use shape::Shape;
+pub(crate) use tileset::Tile;

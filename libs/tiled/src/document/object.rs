@@ -9,7 +9,7 @@ use super::project::Project;
 use super::properties::Properties;
 use super::shape::{Shape, rectangle};
 use super::tileset::{Gid, Tile, Tilesets};
-use crate::parse::node::{Node, Origin};
+use crate::parse::{Node, Origin};
 
 /// Lengths are in pixels.
 #[derive(Clone)]

@@ -10,8 +10,7 @@ use zonecast_text::fold;
 use super::budget::Budget;
 use super::properties::{Properties, Value};
 use crate::limits::MAX_DEPTH;
-use crate::parse::files::Files;
-use crate::parse::node::{Node, Origin};
+use crate::parse::{Files, Node, Origin};
 
 /// What a class may be used as. Only the first five matter to a game.
 const USES: [&str; 9] =

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use zonecast_text::fold;
 
-use crate::parse::node::{Node, Origin, parse_bool, parse_finite};
+use crate::parse::{Node, Origin, parse_bool, parse_finite};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Value {

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use anyhow::Result;
 use glam::DVec2;
 
-use crate::parse::node::{Node, parse_finite};
+use crate::parse::{Node, parse_finite};
 
 /// A multiple of four, so that an ellipse touches each side of its box.
 const ELLIPSE_CORNERS: usize = 16;

@@ -12,7 +12,7 @@ use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 use super::tileset::Gid;
 use crate::limits::{MAX_CELLS, MAX_REACH_TILES, MAX_SIDE_TILES};
-use crate::parse::node::{Node, Origin, parse_finite};
+use crate::parse::{Node, Origin, parse_finite};
 
 /// A rectangle of cells: all of a layer, or a part of one on an infinite map.
 pub(crate) struct Chunk {

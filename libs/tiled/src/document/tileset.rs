@@ -9,7 +9,7 @@ use glam::{DAffine2, DMat2, DVec2};
 use super::grid::{Grid, Orientation, isometric};
 use super::properties::Properties;
 use super::shape::Shape;
-use crate::parse::node::{Node, Origin};
+use crate::parse::{Node, Origin};
 
 /// A tile's number among all of a map's tilesets, under four bits that say how it is flipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

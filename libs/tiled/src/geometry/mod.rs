@@ -1,5 +1,9 @@
 //! Converts pixels and cells to polygons in millimetres.
 
-pub mod merge;
-pub mod raster;
-pub mod scale;
+mod merge;
+mod raster;
+mod scale;
+
+pub(crate) use merge::{Cells, join_boxes};
+pub(crate) use raster::{covered, crossings};
+pub(crate) use scale::{MapScale, SCALE};

@@ -5,16 +5,15 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use glam::{DMat2, DVec2, I64Vec2, IVec2};
 use zonecast_maths::map::Projection;
 use zonecast_world::game::metres;
 
 use super::merge::Run;
-use crate::document::grid::{Grid, Orientation};
-use crate::document::map::Document;
+use crate::document::{Document, Grid, Orientation};
 use crate::limits::{MAX_REACH_TILES, MAX_SIDE_METRES, MAX_SIDE_TILES};
-use crate::parse::node::{Origin, parse_finite};
+use crate::parse::{Origin, parse_finite};
 
 /// The names of the map's property for the size of a tile.
 pub(crate) const SCALE: [&str; 2] = ["metres_per_tile", "meters_per_tile"];
@@ -189,20 +188,17 @@ impl MapScale {
         let margin = metres(MAX_SIDE_METRES);
         let (least, most) =
             ((self.min() - margin).as_i64vec2(), (self.max() + margin).as_i64vec2());
-        match point.clamp(least, most) == point {
-            true => Ok(point.as_ivec2()),
-            false => {
-                Err(origin.error(format!("this reaches over {MAX_SIDE_METRES} m off the map")))
-            }
-        }
+        let is_near = point.clamp(least, most) == point;
+        ensure!(is_near, "{origin}: this reaches over {MAX_SIDE_METRES} m off the map");
+        Ok(point.as_ivec2())
     }
 
     /// A place where someone is to stand.
     pub fn position(self, pixels: DVec2, origin: &Origin) -> Result<IVec2> {
         let position = self.millimetres(pixels);
-        let on_map =
-            Some(position).filter(|&position| position.clamp(self.min(), self.max()) == position);
-        on_map.ok_or_else(|| origin.error("this object is off the map"))
+        let is_on_map = position.clamp(self.min(), self.max()) == position;
+        ensure!(is_on_map, "{origin}: this object is off the map");
+        Ok(position)
     }
 }
 

@@ -120,10 +120,8 @@ impl<'a> Files<'a> {
     /// Reads a file in either format, whatever it is called. Its root has to be a `tag`.
     pub(crate) fn parse(&self, path: &Path, tag: &str) -> Result<Node> {
         let root = self.parse_any(path, tag)?;
-        match root.tag == tag {
-            true => Ok(root),
-            false => Err(root.origin.error(format!("this is a `{}`, not a Tiled {tag}", root.tag))),
-        }
+        ensure!(root.tag == tag, "{}: this is a `{}`, not a Tiled {tag}", root.origin, root.tag);
+        Ok(root)
     }
 
     /// `tag` is for a file that does not say what it is.

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use zonecast_text::Lines;
@@ -67,10 +67,12 @@ impl<'a> Reader<'a> {
     }
 
     fn split(&self, value: &str, bracket: char, what: &str) -> Result<Vec<&'a str>> {
-        match value.starts_with(bracket) {
-            true => Ok(self.index.split(value)),
-            false => Err(self.origin(value).error(format!("bad JSON: this has to be {what}"))),
-        }
+        ensure!(
+            value.starts_with(bracket),
+            "{}: bad JSON: this has to be {what}",
+            self.origin(value)
+        );
+        Ok(self.index.split(value))
     }
 
     fn items(&self, list: &str) -> Result<Vec<&'a str>> {
@@ -99,13 +101,9 @@ impl<'a> Reader<'a> {
     fn node(&mut self, tag: &str, value: &str, depth: usize) -> Result<Node> {
         let origin = self.origin(value);
         self.elements += 1;
-        if depth >= MAX_DEPTH {
-            return Err(origin.error(format!("it is nested over the limit of {MAX_DEPTH} deep")));
-        }
-        if self.elements > MAX_ELEMENTS {
-            let cause = format!("the file is over the limit of {MAX_ELEMENTS} elements");
-            return Err(origin.error(cause));
-        }
+        ensure!(depth < MAX_DEPTH, "{origin}: it is nested over the limit of {MAX_DEPTH} deep");
+        let has_room = self.elements <= MAX_ELEMENTS;
+        ensure!(has_room, "{origin}: the file is over the limit of {MAX_ELEMENTS} elements");
         Ok(Node::new(tag, origin))
     }
 

@@ -1,7 +1,10 @@
 //! Reads Tiled's XML and JSON files into one kind of tree, in which every node knows its file and line.
 
-pub mod files;
+mod files;
 mod json;
 mod json_index;
-pub mod node;
+mod node;
 mod xml;
+
+pub use files::Files;
+pub(crate) use node::{Node, Origin, parse_bool, parse_finite};

@@ -13,12 +13,9 @@ use zonecast_world::game::metres;
 
 use super::fields::{field, kind_of, likely_spelling};
 use super::warnings::ClassWarnings;
-use crate::document::budget::Budget;
-use crate::document::map::Document;
-use crate::document::object::Object;
-use crate::document::shape::Shape;
-use crate::geometry::scale::MapScale;
-use crate::parse::node::Origin;
+use crate::document::{Budget, Document, Object, Shape};
+use crate::geometry::MapScale;
+use crate::parse::Origin;
 use crate::walls::rule::WallRule;
 
 /// The classes that [`ObjectReader::add_by_class`] knows in every game.
@@ -118,12 +115,8 @@ impl<'a> ObjectReader<'a> {
                     return Err(origin.error("a portal needs the property `map` or `entrance`"));
                 }
                 self.budget.spend(index_bytes(&corners), origin)?;
-                self.contents.portals.push(Portal {
-                    origin: origin.clone(),
-                    corners,
-                    map,
-                    entrance,
-                });
+                let origin = origin.clone();
+                self.contents.portals.push(Portal { origin, corners, map, entrance });
             }
             "landmark" => {
                 let no_tag = || origin.error("a landmark needs the property `tag`");
@@ -139,12 +132,8 @@ impl<'a> ObjectReader<'a> {
                 let own = properties.0.iter().filter(|property| !self.rule.reads(property));
                 let fields = own.map(|it| field(it, &self.positions)).collect::<Result<_>>()?;
                 let at = self.scale.position(centre, origin)?;
-                self.contents.entities.push(PlacedEntity {
-                    origin: origin.clone(),
-                    kind,
-                    fields,
-                    at,
-                });
+                let origin = origin.clone();
+                self.contents.entities.push(PlacedEntity { origin, kind, fields, at });
             }
         }
         Ok(true)

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use glam::IVec2;
 use serde_json::{Value as Json, json};
 use zonecast_protocol::Raw;
 use zonecast_text::fold;
 use zonecast_world::Kinds;
 
-use crate::document::properties::{Property, Value};
-use crate::parse::node::Origin;
+use crate::document::{Property, Value};
+use crate::parse::Origin;
 
 /// The kind that a class means: `GiantRat`, `Giant rat` and `GIANT_RAT` all mean `giant_rat`.
 pub(crate) fn kind_of(class: &str, kinds: &Kinds) -> Option<String> {
@@ -61,9 +61,8 @@ fn convert(value: &Value, origin: &Origin, positions: &BTreeMap<i64, IVec2>) -> 
         Value::Float(value) => json!(value),
         Value::Object(0) => Json::Null,
         Value::Object(id) => {
-            json!(
-                positions.get(id).ok_or_else(|| origin.error(format!("there is no object {id}")))?
-            )
+            let position = positions.get(id);
+            json!(position.with_context(|| format!("{origin}: there is no object {id}"))?)
         }
         Value::List(items) => {
             items.iter().map(|item| convert(item, origin, positions)).collect::<Result<_>>()?

@@ -9,7 +9,7 @@ use zonecast_text::fold;
 use zonecast_world::Kinds;
 
 use super::map::{Plan, name_of};
-use crate::parse::files::Files;
+use crate::parse::Files;
 
 const EXTENSIONS: [&str; 3] = ["tmx", "tmj", "json"];
 /// The most entrances that a message names.

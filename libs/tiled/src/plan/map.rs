@@ -10,10 +10,9 @@ use zonecast_world::game::Map;
 
 use super::contents::{Area, Contents, ObjectReader, PlacedEntity};
 use super::report::Report;
-use crate::document::grid::Orientation;
-use crate::document::map::Document;
-use crate::geometry::scale::MapScale;
-use crate::parse::files::Files;
+use crate::document::{Document, Orientation};
+use crate::geometry::MapScale;
+use crate::parse::Files;
 use crate::walls::builder::WallBuilder;
 use crate::walls::rule::WallRule;
 

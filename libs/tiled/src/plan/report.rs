@@ -9,10 +9,8 @@ use serde::Serialize;
 
 use super::contents::Contents;
 use super::fields::likely_spelling;
-use crate::document::grid::Orientation;
-use crate::document::map::Document;
-use crate::document::properties::Property;
-use crate::geometry::scale::{MapScale, SCALE};
+use crate::document::{Document, Orientation, Property};
+use crate::geometry::{MapScale, SCALE};
 use crate::walls::builder::BuiltWalls;
 use crate::walls::rule::WallRule;
 
@@ -145,10 +143,7 @@ impl Display for Report {
             "objects        starts {starts}, entrances {entrances}, portals {portals}, \
              areas {areas}, landmarks {landmarks}"
         )?;
-        write!(
-            f,
-            "entities       {}",
-            if entities.is_empty() { "none".into() } else { entities.join(", ") }
-        )
+        let entities = if entities.is_empty() { "none".into() } else { entities.join(", ") };
+        write!(f, "entities       {entities}")
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use zonecast_text::fold;
 
-use crate::document::object::Object;
+use crate::document::Object;
 
 /// Past this many, warnings hide each other.
 const MAX_LISTED: usize = 20;

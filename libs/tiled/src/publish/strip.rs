@@ -5,8 +5,8 @@ use quick_xml::escape::escape;
 use serde_json::{Map, Value, json};
 use zonecast_text::fold;
 
-use crate::geometry::scale::SCALE;
-use crate::parse::node::{Node, parse_bool, parse_finite};
+use crate::geometry::SCALE;
+use crate::parse::{Node, parse_bool, parse_finite};
 
 #[rustfmt::skip]
 const ELEMENTS: [&str; 12] = [

@@ -3,23 +3,17 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use glam::{DVec2, IVec2};
 use zonecast_maths::geometry::length;
 use zonecast_maths::map::Wall;
 use zonecast_text::fold;
 
 use super::rule::WallRule;
-use crate::document::map::{Document, Layer};
-use crate::document::object::Object;
-use crate::document::properties::Properties;
-use crate::document::shape::Shape;
-use crate::document::tileset::Tile;
-use crate::geometry::merge::{Cells, join_boxes};
-use crate::geometry::raster::{covered, crossings};
-use crate::geometry::scale::MapScale;
+use crate::document::{Document, Layer, Object, Properties, Shape, Tile};
+use crate::geometry::{Cells, MapScale, covered, crossings, join_boxes};
 use crate::limits::{MAX_CORNERS, MAX_TAG_BYTES, MAX_UNMERGED_CORNERS, MAX_WALL_KILOMETRES};
-use crate::parse::node::Origin;
+use crate::parse::Origin;
 
 const PLAIN_TAG: &str = "wall";
 /// A side's crossing of a row, with its share of the runs that are made of it.
@@ -94,10 +88,8 @@ impl<'a> WallBuilder<'a> {
     pub fn begin(&mut self, layer: &Layer) -> Result<()> {
         self.layer_rule = None;
         if self.rule.applies_to(layer) {
-            let layer_rule = LayerRule {
-                is_filled: self.rule.fills(layer)?,
-                tag: own_tag(&layer.header.properties)?,
-            };
+            let (is_filled, tag) = (self.rule.fills(layer)?, own_tag(&layer.header.properties)?);
+            let layer_rule = LayerRule { is_filled, tag };
             self.add_tiles(layer, &layer_rule)?;
             self.layer_rule = Some(layer_rule);
         }
@@ -237,12 +229,8 @@ impl<'a> WallBuilder<'a> {
 
     /// Gives up early on walls that would not merge down to the limit.
     fn check_size(&self, origin: &Origin) -> Result<()> {
-        match self.unmerged_corners.max(self.blocked.runs()).max(self.group_runs)
-            > MAX_UNMERGED_CORNERS
-        {
-            true => Err(too_many(origin)),
-            false => Ok(()),
-        }
+        let corners = self.unmerged_corners.max(self.blocked.runs()).max(self.group_runs);
+        check_corners(corners, MAX_UNMERGED_CORNERS, origin)
     }
 
     pub fn finish(self, origin: &Origin) -> Result<BuiltWalls> {
@@ -250,9 +238,7 @@ impl<'a> WallBuilder<'a> {
         for (tag, offset, TileGroup { cells, boxes }) in self.groups {
             let rings = cells.outlines();
             corners += rings.iter().map(|ring| scale.outline_corners(ring)).sum::<usize>();
-            if corners > MAX_UNMERGED_CORNERS {
-                return Err(too_many(origin));
-            }
+            check_corners(corners, MAX_UNMERGED_CORNERS, origin)?;
             let outlines = rings
                 .iter()
                 .map(|ring| scale.outline(ring).iter().map(|&it| it + offset).collect());
@@ -260,21 +246,20 @@ impl<'a> WallBuilder<'a> {
                 .map(|(min, max)| vec![min, min.with_x(max.x), max, min.with_y(max.y)]);
             walls.extend(outlines.chain(boxes).map(|points| Wall { tag: tag.clone(), points }));
         }
-        if walls.iter().map(|wall| wall.points.len()).sum::<usize>() > MAX_CORNERS {
-            return Err(too_many(origin));
-        }
-        if walls.iter().map(perimeter).sum::<i64>() > MAX_WALL_KILOMETRES * 1_000_000 {
-            let cause = format!("the walls are over the limit of {MAX_WALL_KILOMETRES} km in all");
-            return Err(origin.error(cause));
-        }
+        check_corners(walls.iter().map(|wall| wall.points.len()).sum(), MAX_CORNERS, origin)?;
+        ensure!(
+            walls.iter().map(perimeter).sum::<i64>() <= MAX_WALL_KILOMETRES * 1_000_000,
+            "{origin}: the walls are over the limit of {MAX_WALL_KILOMETRES} km in all"
+        );
         let blocked_tiles = self.blocked.count();
         let partly_blocked_tiles = blocked_tiles - self.filled.count();
         Ok(BuiltWalls { walls, blocked_tiles, partly_blocked_tiles })
     }
 }
 
-fn too_many(origin: &Origin) -> anyhow::Error {
-    origin.error(format!("the walls have over the limit of {MAX_CORNERS} corners"))
+fn check_corners(corners: usize, most: usize, origin: &Origin) -> Result<()> {
+    ensure!(corners <= most, "{origin}: the walls have over the limit of {MAX_CORNERS} corners");
+    Ok(())
 }
 
 fn perimeter(Wall { points, .. }: &Wall) -> i64 {
@@ -295,12 +280,11 @@ fn tag_of(
 ) -> Result<String> {
     let class = Some(fold(class)).filter(|class| !class.is_empty());
     let tag = own.or(class).or_else(|| layer_rule.tag.clone()).unwrap_or_else(|| PLAIN_TAG.into());
-    match tag.len() <= MAX_TAG_BYTES {
-        true => Ok(tag),
-        false => Err(origin.error(format!(
-            "the wall's tag `{tag:.20}…` is over the limit of {MAX_TAG_BYTES} bytes"
-        ))),
-    }
+    ensure!(
+        tag.len() <= MAX_TAG_BYTES,
+        "{origin}: the wall's tag `{tag:.20}…` is over the limit of {MAX_TAG_BYTES} bytes"
+    );
+    Ok(tag)
 }
 
 /// The least and greatest corners of a rectangle that lies along the axes.

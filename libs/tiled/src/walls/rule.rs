@@ -7,9 +7,7 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow, bail, ensure};
 use zonecast_text::fold;
 
-use crate::document::map::{Document, Layer};
-use crate::document::properties::{Properties, Property};
-use crate::document::tileset::Tile;
+use crate::document::{Document, Layer, Properties, Property, Tile};
 use crate::limits::MAX_RULE_BYTES;
 
 const DEFAULT: &str = "layer:*collision*, property:collides, property:collision, shapes";

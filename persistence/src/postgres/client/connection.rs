@@ -15,7 +15,7 @@ use tokio_postgres::{AsyncMessage, Client, Row};
 use super::failure::{Failure, POOLED, describe, is_transient};
 use super::socket::{self, LastActivity};
 use super::url::Url;
-use crate::system::threads::lock;
+use crate::system::lock;
 
 /// How long the server may be silent during an ordinary call.
 pub const TIMEOUT: Duration = Duration::from_secs(10);

@@ -12,29 +12,18 @@ use zonecast_protocol::pack::PackError;
 use crate::StoreError;
 
 /// A [`StoreError`] that does not yet name its store.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub enum Failure {
-    Driver(tokio_postgres::Error),
+    Driver(#[from] tokio_postgres::Error),
     Unreachable(String),
     Refused(String),
-    Named(StoreError),
-}
-
-impl From<tokio_postgres::Error> for Failure {
-    fn from(error: tokio_postgres::Error) -> Failure {
-        Failure::Driver(error)
-    }
+    Named(#[from] StoreError),
 }
 
 impl From<PackError> for Failure {
     fn from(error: PackError) -> Failure {
         Failure::Refused(format!("it holds a value that cannot be read: {error}"))
-    }
-}
-
-impl From<StoreError> for Failure {
-    fn from(error: StoreError) -> Failure {
-        Failure::Named(error)
     }
 }
 

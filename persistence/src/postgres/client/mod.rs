@@ -1,8 +1,13 @@
 //! Connecting to PostgreSQL: URLs, sockets, TLS, timeouts, and the thread that they run on.
 
-pub mod connection;
-pub mod failure;
+mod connection;
+mod failure;
 mod socket;
 mod tls;
-pub mod url;
-pub mod worker;
+mod url;
+mod worker;
+
+pub use connection::{BULK_TIMEOUT, Connection, Parameter, TIMEOUT};
+pub use failure::Failure;
+pub use url::Url;
+pub use worker::{Job, Worker};

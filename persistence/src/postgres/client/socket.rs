@@ -12,7 +12,7 @@ use tokio_postgres::Config;
 use tokio_postgres::config::Host;
 use tokio_util::io::{InspectReader, InspectWriter};
 
-use crate::system::threads::lock;
+use crate::system::lock;
 
 pub trait Socket: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
 

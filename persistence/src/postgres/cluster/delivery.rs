@@ -6,7 +6,7 @@ use zonecast_protocol::cluster::{Arrival, CharacterEntry, Delivery, GlobalShard,
 use zonecast_protocol::saved::{EnvelopeId, Meta};
 use zonecast_protocol::{EntityId, Tick, pack};
 
-use crate::postgres::client::failure::Failure;
+use crate::postgres::client::Failure;
 use crate::postgres::rows::{self, number, optional_number};
 
 pub fn read(parts: &[Row]) -> Result<Delivery, Failure> {
@@ -20,14 +20,14 @@ pub fn read(parts: &[Row]) -> Result<Delivery, Failure> {
                 delivery.last_envelope = optional_number(part, "id")?.map(EnvelopeId);
             }
             "lease" => delivery.granted.push(LeaseId(id()?)),
-            "arrival" => delivery.arrivals.push(Arrival {
-                lease: LeaseId(number(part, "number")?),
-                record: rows::record(part)?,
-                handoff: part
-                    .try_get::<_, Option<&[u8]>>("extra")?
-                    .map(pack::decode)
-                    .transpose()?,
-            }),
+            "arrival" => {
+                let handoff: Option<&[u8]> = part.try_get("extra")?;
+                delivery.arrivals.push(Arrival {
+                    lease: LeaseId(number(part, "number")?),
+                    record: rows::record(part)?,
+                    handoff: handoff.map(pack::decode).transpose()?,
+                });
+            }
             "retired" => delivery.retired.push(EntityId(id()?)),
             "letter" => delivery.envelopes.push((EnvelopeId(id()?), pack::decode(body()?)?)),
             "orphan" => delivery.orphans.push((EnvelopeId(id()?), pack::decode(body()?)?)),

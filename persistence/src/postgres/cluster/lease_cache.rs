@@ -9,7 +9,7 @@ use tokio_postgres::types::FromSql;
 use zonecast_protocol::cluster::{ClusterState, Lease, LeaseId, Node, NodeId, Role};
 use zonecast_protocol::{Tick, pack};
 
-use crate::postgres::client::failure::Failure;
+use crate::postgres::client::Failure;
 use crate::postgres::rows::{number, optional_number};
 
 /// Takes [`LeaseCache::last_snapshot`], and whether to list nodes that have timed out.

@@ -8,8 +8,7 @@ use tokio_postgres::types::Type;
 use zonecast_protocol::cluster::{Candidate, ID_BLOCK, Membership, NodeId, Role, SLOTS};
 use zonecast_protocol::saved::{EnvelopeId, Meta};
 
-use crate::postgres::client::connection::{Connection, Parameter, TIMEOUT};
-use crate::postgres::client::failure::Failure;
+use crate::postgres::client::{Connection, Failure, Parameter, TIMEOUT};
 use crate::postgres::rows::{self, number, optional_number};
 
 /// Between two tries at what another transaction was in the way of.

@@ -4,8 +4,7 @@
 use tokio_postgres::types::Type;
 use zonecast_protocol::cluster::NodeId;
 
-use crate::postgres::client::connection::{Connection, Parameter, TIMEOUT};
-use crate::postgres::client::failure::Failure;
+use crate::postgres::client::{Connection, Failure, Parameter, TIMEOUT};
 use crate::{Receipt, StoreError};
 
 /// What the receipts of a node that has just joined will have in common: all but the tick.
@@ -13,11 +12,8 @@ pub async fn template(on: &Connection, id: NodeId) -> Result<Receipt, Failure> {
     let sql =
         "select identity::text, token::text from zonecast.world, zonecast.seats where node = $1";
     let node = id.0 as i64;
-    let row = on
-        .query(TIMEOUT, sql, &[(&node, Type::INT8)])
-        .await?
-        .pop()
-        .ok_or(StoreError::Expelled(id))?;
+    let mut rows = on.query(TIMEOUT, sql, &[(&node, Type::INT8)]).await?;
+    let row = rows.pop().ok_or(StoreError::Expelled(id))?;
     Ok(Receipt { store: row.try_get(0)?, node, token: row.try_get(1)?, tick: 0 })
 }
 

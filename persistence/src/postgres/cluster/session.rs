@@ -17,12 +17,10 @@ use zonecast_protocol::{EntityId, pack};
 use super::lease_cache::{self, LeaseCache};
 use super::{delivery, membership, receipt};
 use crate::postgres::changes::{self, Changes};
-use crate::postgres::client::connection::{BULK_TIMEOUT, Connection, TIMEOUT};
-use crate::postgres::client::failure::Failure;
-use crate::postgres::client::worker::Worker;
+use crate::postgres::client::{BULK_TIMEOUT, Connection, Failure, TIMEOUT, Worker};
 use crate::postgres::database::{Database, Shared};
 use crate::postgres::{rows, schema};
-use crate::system::threads::lock;
+use crate::system::lock;
 use crate::{ClusterSession, Commit, Receipt, StoreError};
 
 /// A member's two connections: one for heartbeats, and one for all else. It never connects again, so after an

@@ -10,12 +10,11 @@ use zonecast_protocol::cluster::LeaseId;
 
 use super::membership;
 use crate::StoreError;
-use crate::postgres::client::connection::{BULK_TIMEOUT, Connection, Parameter, TIMEOUT};
-use crate::postgres::client::failure::Failure;
+use crate::postgres::client::{BULK_TIMEOUT, Connection, Failure, Parameter, TIMEOUT};
 use crate::postgres::database::Database;
 use crate::postgres::rows::optional_number;
 use crate::postgres::schema;
-use crate::system::threads::lock;
+use crate::system::lock;
 
 /// A holder that stalls or is cut off loses the lock with its connection. One that is only busy keeps it,
 /// because the store's thread sends keep-alives.
@@ -47,6 +46,7 @@ impl SetupLock {
         let connection = database.worker.run(connect).await?;
         // This ends with the connection, and so does every step below: a caller may give up waiting.
         drop(database.worker.run(keep_alive(Arc::downgrade(&connection))));
+        let store = database.worker.url().shown.clone();
         let mut has_lock = false;
         loop {
             // Only a status that is read under the lock is sure to stay true.
@@ -55,11 +55,9 @@ impl SetupLock {
             if recorded == Some(fingerprint) {
                 return Ok(None);
             } else if has_worlds {
-                return Err(StoreError::OtherFingerprint {
-                    store: database.worker.url().shown.clone(),
-                });
+                return Err(StoreError::OtherFingerprint { store });
             } else if has_lock && is_restoring {
-                return Err(StoreError::UnfinishedRestore(database.worker.url().shown.to_string()));
+                return Err(StoreError::UnfinishedRestore(store.to_string()));
             } else if has_lock {
                 *lock(&database.shared.setup) = Arc::downgrade(&connection);
                 return Ok(Some(SetupLock { database: database.clone(), connection, fingerprint }));

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use zonecast::{Character, Context, Entity, IVec2, Map, Migration, Outcome, State, Trade, refuse};
 use zonecast_persistence::snapshot::{self, SnapshotDir};
 use zonecast_persistence::{Cut, json::unpack};
 use zonecast_protocol::account::TokenHash;
@@ -15,7 +16,6 @@ use zonecast_world::{Kinds, Tuning};
 
 use super::*;
 use crate::settings::Settings;
-use zonecast::{Character, Context, Entity, IVec2, Map, Migration, Outcome, State, Trade, refuse};
 
 const WOLVES: u64 = 2 * MIGRATE_AT_ONCE as u64;
 

@@ -51,10 +51,6 @@ impl EntityIndex {
         self.by_id.entry(id).or_insert((identity, tick));
     }
 
-    pub fn remove(&mut self, id: EntityId) {
-        self.by_id.remove(&id);
-    }
-
     pub fn get(&self, id: EntityId) -> Option<&Identity> {
         self.by_id.get(&id).map(|(identity, _)| &**identity)
     }

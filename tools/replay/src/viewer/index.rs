@@ -159,7 +159,7 @@ impl RecordingIndex {
                         span.entities.add(&header, *id, it, frame.tick)
                     }
                     (Fact::Entered(it), None) => entities.add(&header, *id, it, frame.tick),
-                    (Fact::Gone, None) => entities.remove(*id),
+                    (Fact::Gone, None) => _ = entities.by_id.remove(id),
                     _ => {}
                 }
             }
@@ -177,13 +177,11 @@ impl Contents {
         let index = self.spans.iter().position(|span| span.file == file);
         let index = index.ok_or_else(|| no_such_file(file))?;
         let Span { first, last, .. } = *self.spans[index];
-        match (first..=last).contains(&tick) {
-            true => Ok(index),
-            false => {
-                let problem = format!("recording {file} has ticks {first} to {last}, not {tick}");
-                Err(StatusError::new(StatusCode::NOT_FOUND, problem))
-            }
+        if !(first..=last).contains(&tick) {
+            let problem = format!("recording {file} has ticks {first} to {last}, not {tick}");
+            return Err(StatusError::new(StatusCode::NOT_FOUND, problem));
         }
+        Ok(index)
     }
 }
 

@@ -14,8 +14,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 use zonecast_http::{Token, operator};
-use zonecast_process::Summary;
-use zonecast_process::{Interrupts, listen, reachable, say};
+use zonecast_process::{Interrupts, Summary, listen, reachable, say};
 
 use self::index::RecordingIndex;
 
