@@ -102,11 +102,8 @@ impl Account {
     /// # Ok(()) }
     /// ```
     pub async fn log_in_with_jwt(&mut self, jwt: &str) -> Result<Profile, Error> {
-        self.send_with_token(AccountRequest {
-            jwt: Some(jwt.into()),
-            ..request(Verb::LogIn, None, None)
-        })
-        .await
+        let login = request(Verb::LogIn, None, None);
+        self.send_with_token(AccountRequest { jwt: Some(jwt.into()), ..login }).await
     }
 
     /// Its name and characters.
@@ -122,9 +119,9 @@ impl Account {
 
     /// Ends the token, and goes back to the [guest](Self::guest_token) if there was one.
     pub async fn log_out(&mut self) -> Result<(), Error> {
-        self.send_with_token(request(Verb::LogOut, None, None))
-            .await
-            .map(|_| self.token = self.guest.take())
+        self.send_with_token(request(Verb::LogOut, None, None)).await?;
+        self.token = self.guest.take();
+        Ok(())
     }
 
     /// Deletes one character for good. It takes the account's password, if that has one.
@@ -138,14 +135,14 @@ impl Account {
 
     /// Deletes the account or the guest, with all its characters. It takes the password likewise.
     pub async fn delete(&mut self, password: Option<&str>) -> Result<(), Error> {
-        self.send_with_token(request(Verb::Delete, None, password))
-            .await
-            .map(|_| self.token = self.guest.take())
+        self.send_with_token(request(Verb::Delete, None, password)).await?;
+        self.token = self.guest.take();
+        Ok(())
     }
 
     async fn send_with_token(&mut self, request: AccountRequest) -> Result<Profile, Error> {
         let request = AccountRequest { token: self.token.clone(), ..request };
-        let (profile, token) = self.send(request).await?;
+        let (profile, token) = send(&self.uri, request).await?;
         if let Some(token) = token {
             self.replace_token(token).await;
         }
@@ -165,13 +162,12 @@ impl Account {
 
     async fn describe_token(&self, token: Secret) -> Result<Profile, Error> {
         let request = AccountRequest { token: Some(token), ..request(Verb::Describe, None, None) };
-        Ok(self.send(request).await?.0)
+        Ok(send(&self.uri, request).await?.0)
     }
+}
 
-    async fn send(&self, request: AccountRequest) -> Result<(Profile, Option<Secret>), Error> {
-        let exchange = tokio::time::timeout(TIMEOUT, exchange(&self.uri, request));
-        exchange.await.unwrap_or(Err(Error::Lost))
-    }
+async fn send(uri: &Uri, request: AccountRequest) -> Result<(Profile, Option<Secret>), Error> {
+    tokio::time::timeout(TIMEOUT, exchange(uri, request)).await.unwrap_or(Err(Error::Lost))
 }
 
 async fn exchange(uri: &Uri, request: AccountRequest) -> Result<(Profile, Option<Secret>), Error> {
@@ -183,8 +179,7 @@ async fn exchange(uri: &Uri, request: AccountRequest) -> Result<(Profile, Option
     while let Some(Ok(message)) = socket.next().await {
         match message {
             Message::Binary(bytes) => {
-                let message =
-                    Downstream::decode(&bytes).map_err(|it| Error::Decode(it.to_string()))?;
+                let message = Downstream::decode(&bytes).map_err(Error::decode)?;
                 if let Some(Downstream::Account(profile, token)) = message {
                     return Ok((profile, token));
                 }

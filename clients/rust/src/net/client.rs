@@ -131,7 +131,7 @@ impl Client {
         let ticket = self.session.call(command);
         let mut reply = None;
         let has_reply = |session: &mut Session| {
-            reply = session.take_reply(ticket);
+            reply = session.events.take_reply(ticket);
             reply.is_some()
         };
         self.run(None, has_reply).await?;

@@ -8,7 +8,6 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use tokio::time::Instant;
-
 use tokio_tungstenite::tungstenite::http::Uri;
 use zonecast_maths::Random;
 use zonecast_protocol::close::Close;
@@ -196,13 +195,10 @@ impl Reconnector {
         };
     }
 
-    /// Stops for good. The future sends `unsent` and waits for the server to agree to the close.
-    pub fn close(&mut self, unsent: Vec<Vec<u8>>) -> impl Future<Output = ()> + use<> {
-        let state = std::mem::replace(&mut self.state, State::Ended);
-        async move {
-            if let State::Open(connection) = state {
-                connection.close(unsent).await;
-            }
+    /// Stops for good: sends `unsent`, and waits for the server to agree to the close.
+    pub async fn close(&mut self, unsent: Vec<Vec<u8>>) {
+        if let State::Open(connection) = std::mem::replace(&mut self.state, State::Ended) {
+            connection.close(unsent).await;
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use serde::Serialize;
 use zonecast_protocol::downstream::Verdict;
-use zonecast_protocol::pack::{self, Named};
+use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Claim, ClientLimits, Delivery, MAX_UNANSWERED, Upstream};
 
 use crate::outgoing::outbox::Outbox;
@@ -51,8 +51,7 @@ pub(crate) struct Commands {
 
 /// Encodes a command, refusing one for which the server would end the session.
 pub(crate) fn encode(command: &impl Serialize, limits: ClientLimits) -> Result<Named, Error> {
-    let unsendable = |error: pack::PackError| Error::Unsendable(error.to_string());
-    let named = Named::of(command).map_err(unsendable)?;
+    let named = Named::of(command).map_err(Error::unsendable)?;
     let (size, limit) = (size_of(&named), limits.message_bytes.saturating_sub(ENVELOPE_BYTES));
     if size > limit {
         return Err(Error::Unsendable(format!("it takes {size} bytes, and the limit is {limit}")));
@@ -97,7 +96,7 @@ impl Commands {
             );
         }
         if let Some(ticket) = dropped.ticket {
-            events.reply(ticket, Err(Error::Unsendable("too many commands at once".into())));
+            events.reply(ticket, Err(Error::unsendable("too many commands at once")));
         }
     }
 

@@ -19,14 +19,12 @@ impl RoomChannel {
     /// Its first message is the offer.
     pub fn open(session: &mut Session, has_turns: bool) -> Result<RoomChannel, Error> {
         let room = session.room_client.room.as_mut().filter(|room| room.is_open());
-        let room = room.ok_or_else(|| Error::Unsendable("no room is open".into()))?;
+        let room = room.ok_or_else(|| Error::unsendable("no room is open"))?;
         let offer = room.offer.clone().expect("it is open");
         if (offer.pace == Pace::Turns) != has_turns {
             let kind = if has_turns { "Match" } else { "TurnMatch" };
-            return Err(Error::Unsendable(format!(
-                "room `{}` is played with a `{kind}`",
-                room.name()
-            )));
+            let name = room.name();
+            return Err(Error::Unsendable(format!("room `{name}` is played with a `{kind}`")));
         }
         let unread =
             Arc::new(Mutex::new([(Duration::ZERO, FromRoom::Offer(offer.clone()))].into()));
@@ -39,16 +37,14 @@ impl RoomChannel {
         self.unread.lock().expect("nothing panics while holding it").pop_front()
     }
 
-    pub fn is_current(&self, session: &Session) -> bool {
-        session
-            .room()
-            .is_some_and(|room| room.is_open() && room.reader.as_ptr() == Arc::as_ptr(&self.unread))
-    }
-
+    /// Does nothing once the room has ended, or another match has joined it.
     pub fn send(&self, session: &mut Session, message: &ToRoom) {
-        if self.is_current(session) {
-            let now = session.now();
-            session.room_client.room.iter_mut().for_each(|room| room.sent_at = Some(now));
+        let now = session.now();
+        if let Some(room) = &mut session.room_client.room
+            && room.is_open()
+            && room.reader.as_ptr() == Arc::as_ptr(&self.unread)
+        {
+            room.sent_at = Some(now);
             session.send_to_rooms(message);
         }
     }

@@ -15,11 +15,10 @@ const PER_MESSAGE: usize = 8;
 /// Encodes an input or a choice, if the server would take it.
 pub(super) fn encode(value: &impl Serialize) -> Result<Raw, Error> {
     // The message around it takes one level of nesting.
-    let bytes =
-        pack::clean(&pack::encode(&(value,))).map_err(|it| Error::Unsendable(it.to_string()))?;
+    let bytes = pack::clean(&pack::encode(&(value,))).map_err(Error::unsendable)?;
     match bytes.len() - 1 {
         _ if !pack::is_exact_in_javascript(&bytes) => {
-            Err(Error::Unsendable("it holds an integer beyond 2^53".into()))
+            Err(Error::unsendable("it holds an integer beyond 2^53"))
         }
         ..=MAX_INPUT_BYTES => Ok(Raw::new(&bytes[1..])),
         size => Err(Error::Unsendable(format!(
@@ -56,7 +55,7 @@ impl Inputs {
     pub fn push(&mut self, input: &impl Serialize) -> Result<(), Error> {
         let input = encode(input)?;
         if input == Raw::nil() {
-            return Err(Error::Unsendable("an input cannot be nil".into()));
+            return Err(Error::unsendable("an input cannot be nil"));
         }
         if self.pending.len() >= MAX_WAITING_INPUTS {
             return Err(Error::Unsendable(format!(

@@ -6,7 +6,7 @@ use zonecast_protocol::Raw;
 use zonecast_protocol::room::{FrameEvent, Lockstep, Player, Seat, Setup};
 
 use super::inputs::Inputs;
-use super::simulation::{Simulation, decode_error};
+use super::simulation::Simulation;
 use crate::Error;
 
 /// A lockstep match whose frames are made here, from the inputs that it is given: for practice, for
@@ -61,8 +61,8 @@ impl<L: Lockstep> LocalMatch<L> {
     /// [`Error::Nondeterministic`], from the sync test.
     pub fn advance(&mut self, span: Duration) -> Result<(), Error> {
         if let Some((seed, players)) = self.setup.take().filter(|_| self.simulation.tests_sync) {
-            self.simulation
-                .compare(&L::start(Setup::decode(seed, &players).map_err(decode_error)?))?;
+            let setup = Setup::decode(seed, &players).map_err(Error::decode)?;
+            self.simulation.compare(&L::start(setup))?;
         }
         self.elapsed += span;
         while self.elapsed >= self.period && !self.simulation.is_over {

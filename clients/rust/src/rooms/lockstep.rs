@@ -6,14 +6,14 @@ use std::time::Duration;
 use zonecast_protocol::Raw;
 use zonecast_protocol::room::recording::MAX_FRAMES;
 use zonecast_protocol::room::{
-    FrameEvent, FromRoom, Lockstep, Pace, Run, Seat, Setup, Start, ToRoom,
+    FrameEvent, FromRoom, Lockstep, Offer, Pace, Run, Seat, Setup, Start, ToRoom,
 };
 
 use super::channel::RoomChannel;
 use super::inputs::{Inputs, messages};
 use super::pacing::Pacing;
 use super::reports::Reports;
-use super::simulation::{Simulation, decode_error};
+use super::simulation::Simulation;
 use crate::{Ending, Error, Session, Status};
 
 /// How often a player who runs ahead sends what it has done.
@@ -85,8 +85,8 @@ pub struct Match<L> {
     reports: Reports,
     /// The frames that have come and not been run.
     frames: VecDeque<Vec<FrameEvent>>,
-    /// The last start, unless it waits for another.
-    start: Option<Start>,
+    /// The room's newest frame at its last start; `None` while it waits for another start.
+    newest_at_start: Option<u32>,
     /// Whether its state is one to go on from.
     is_in_sync: bool,
     has_started: bool,
@@ -115,19 +115,20 @@ impl<L: Lockstep> Match<L> {
             return Err(Error::Decode("the room has no frame rate".into()));
         }
         options.predicts &= offer.seat.is_some() && offer.pace != Pace::Ahead;
+        let state = initial_state(offer, PLACEHOLDER_SEED)?;
+        let simulation = Simulation::new(state, 0, options.tests_sync);
+        if options.tests_sync {
+            simulation.compare(&initial_state(offer, PLACEHOLDER_SEED)?)?;
+        }
         let mut joined = Match {
-            simulation: Simulation::new(
-                initial_state(&channel, PLACEHOLDER_SEED)?,
-                0,
-                options.tests_sync,
-            ),
+            simulation,
             pacing: Pacing::new(offer.frame_rate, session.stats().rtt.as_secs_f64()),
             channel,
             options,
             inputs: Inputs::default(),
             reports: Reports::default(),
             frames: VecDeque::new(),
-            start: None,
+            newest_at_start: None,
             is_in_sync: false,
             has_started: false,
             stream_at: 0,
@@ -138,9 +139,6 @@ impl<L: Lockstep> Match<L> {
             ending: None,
             stats: MatchStats::default(),
         };
-        if options.tests_sync {
-            joined.simulation.compare(&initial_state(&joined.channel, PLACEHOLDER_SEED)?)?;
-        }
         joined.update(session).map(|()| joined)
     }
 
@@ -150,7 +148,7 @@ impl<L: Lockstep> Match<L> {
     /// # Errors
     /// [`Error::Unsendable`] for a spectator, for one over 1 KiB, and while 128 wait.
     pub fn input(&mut self, input: &L::Input) -> Result<(), Error> {
-        self.seat().ok_or_else(|| Error::Unsendable("a spectator has no inputs".into()))?;
+        self.seat().ok_or_else(|| Error::unsendable("a spectator has no inputs"))?;
         self.inputs.push(input)
     }
 
@@ -166,7 +164,7 @@ impl<L: Lockstep> Match<L> {
             self.simulation.drop_predictions();
             return self.confirm(u32::MAX);
         }
-        if self.start.is_none() {
+        if self.newest_at_start.is_none() {
             return Ok(());
         }
         let (now, newest) = (session.now(), self.newest());
@@ -181,9 +179,8 @@ impl<L: Lockstep> Match<L> {
             }
         } else {
             let seconds = now.as_secs_f64();
-            outgoing.extend(
-                self.pacing.ping(seconds).filter(|_| self.seat().is_some()).map(ToRoom::Ping),
-            );
+            let ping = self.pacing.ping(seconds).filter(|_| self.seat().is_some());
+            outgoing.extend(ping.map(ToRoom::Ping));
             outgoing.extend(self.assign_frames(seconds));
             if self.options.predicts {
                 self.predict(seconds)?;
@@ -192,9 +189,9 @@ impl<L: Lockstep> Match<L> {
                 self.confirm(self.pacing.position() as u32)?;
             }
         }
-        outgoing.extend(
-            self.seat().into_iter().flat_map(|_| self.reports.flush(&self.simulation, now)),
-        );
+        if self.seat().is_some() {
+            outgoing.extend(self.reports.flush(&self.simulation, now));
+        }
         outgoing.iter().for_each(|message| self.channel.send(session, message));
         Ok(())
     }
@@ -239,9 +236,8 @@ impl<L: Lockstep> Match<L> {
 
     /// Whether it has had its start, and is no more than a second behind the frames that have come.
     pub fn is_current(&self) -> bool {
-        self.start.as_ref().is_some_and(|start| {
-            self.simulation.frame + self.channel.offer.frame_rate >= start.newest.max(self.newest())
-        })
+        let reach = self.simulation.frame + self.channel.offer.frame_rate;
+        self.newest_at_start.is_some_and(|at_start| reach >= at_start.max(self.newest()))
     }
 
     /// Each seat that the room has named as differing, after the frame at which it did.
@@ -276,20 +272,17 @@ impl<L: Lockstep> Match<L> {
         match message {
             FromRoom::Offer(offer) => {
                 let have = self.is_in_sync.then(|| self.newest());
-                self.start = None;
-                self.channel.send(
-                    session,
-                    &ToRoom::Join { id: offer.id, have, predicts: self.options.predicts },
-                );
+                self.newest_at_start = None;
+                let join = ToRoom::Join { id: offer.id, have, predicts: self.options.predicts };
+                self.channel.send(session, &join);
             }
             FromRoom::Start(start) => self.apply_start(start, at)?,
             FromRoom::Frames(run) => self.receive_frames(&run, at)?,
             FromRoom::Pong(number) => self.pacing.pong(number, at),
             FromRoom::Show(frame) => {
-                self.reports
-                    .state_at(frame)
-                    .into_iter()
-                    .for_each(|it| session.room_client.upload(frame, it));
+                if let Some(state) = self.reports.state_at(frame) {
+                    session.room_client.upload(frame, state);
+                }
             }
             FromRoom::Desync(frame, seat) => {
                 self.desyncs.push((frame, seat));
@@ -305,10 +298,10 @@ impl<L: Lockstep> Match<L> {
         Ok(())
     }
 
-    fn apply_start(&mut self, mut start: Start, at: f64) -> Result<(), Error> {
-        let state = match start.state.take() {
-            Some(state) => Some(state.decode().map_err(decode_error)?),
-            None if start.frame == 0 => Some(initial_state(&self.channel, start.seed)?),
+    fn apply_start(&mut self, start: Start, at: f64) -> Result<(), Error> {
+        let state = match start.state {
+            Some(state) => Some(state.decode().map_err(Error::decode)?),
+            None if start.frame == 0 => Some(initial_state(&self.channel.offer, start.seed)?),
             None if start.frame <= self.newest() => None,
             None => return Err(Error::Decode("the room has skipped some frames".into())),
         };
@@ -325,22 +318,21 @@ impl<L: Lockstep> Match<L> {
         self.pacing.restart(start.newest, at + f64::from(start.in_ms) / 1000.0);
         self.batch.0.clear();
         (self.stream_at, self.promised, self.is_in_sync) = (start.frame, 0, true);
-        (self.start, self.has_started) = (Some(start), true);
+        (self.newest_at_start, self.has_started) = (Some(start.newest), true);
         Ok(())
     }
 
     fn receive_frames(&mut self, run: &Run, at: f64) -> Result<(), Error> {
-        let Some(start) = &self.start else { return Ok(()) };
+        let Some(newest_at_start) = self.newest_at_start else { return Ok(()) };
         if run.frames > MAX_FRAMES.saturating_sub(self.stream_at) {
-            return Err(Error::Decode(
-                "the room has sent more frames than a match can have".into(),
-            ));
+            let reason = "the room has sent more frames than a match can have";
+            return Err(Error::Decode(reason.into()));
         }
         // A start may go back over frames that are already here.
         let known = self.newest().saturating_sub(self.stream_at);
         self.frames.extend((known + 1..=run.frames).map(|frame| run.at(frame).cloned().collect()));
         self.stream_at += run.frames;
-        if self.stream_at > start.newest {
+        if self.stream_at > newest_at_start {
             self.pacing.arrived(self.stream_at, at);
         }
         Ok(())
@@ -348,8 +340,7 @@ impl<L: Lockstep> Match<L> {
 
     /// Runs the frames that have come, up to `last`.
     fn confirm(&mut self, last: u32) -> Result<(), Error> {
-        let (own, counted_from) =
-            (self.seat(), self.start.as_ref().map_or(u32::MAX, |it| it.newest));
+        let (own, counted_from) = (self.seat(), self.newest_at_start.unwrap_or(u32::MAX));
         for _ in 0..self.options.catch_up {
             if self.simulation.is_over {
                 self.frames.clear();
@@ -365,9 +356,9 @@ impl<L: Lockstep> Match<L> {
             if self.simulation.frame > counted_from && events.iter().any(is_own) {
                 self.inputs.acknowledge(self.inputs.applied + 1);
             }
-            own.into_iter().try_for_each(|_| {
-                self.reports.record_frame(&self.simulation, &self.channel.offer)
-            })?;
+            if own.is_some() {
+                self.reports.record_frame(&self.simulation, &self.channel.offer)?;
+            }
         }
         Ok(())
     }
@@ -412,9 +403,8 @@ impl<L: Lockstep> Match<L> {
         while self.frames.is_empty() && self.frame() < last {
             let due = self.inputs.due(used, self.frame() + 1);
             used += usize::from(due.is_some());
-            if !self.simulation.predict_frame(
-                seat.zip(due).map(|(seat, input)| FrameEvent::Input(seat, input.clone())),
-            ) {
+            let own = seat.zip(due).map(|(seat, input)| FrameEvent::Input(seat, input.clone()));
+            if !self.simulation.predict_frame(own) {
                 break;
             }
         }
@@ -424,9 +414,7 @@ impl<L: Lockstep> Match<L> {
     /// Makes its own frames, and returns a batch of them when one is due.
     fn run_ahead(&mut self, now: Duration) -> Result<Vec<ToRoom>, Error> {
         self.confirm(u32::MAX)?;
-        if !self.frames.is_empty()
-            || self.start.as_ref().is_some_and(|it| self.stream_at < it.newest)
-        {
+        if !self.frames.is_empty() || self.newest_at_start.is_some_and(|it| self.stream_at < it) {
             return Ok(Vec::new());
         }
         self.pacing.run_free(now.as_secs_f64());
@@ -448,9 +436,6 @@ impl<L: Lockstep> Match<L> {
     }
 }
 
-fn initial_state<L: Lockstep>(
-    RoomChannel { offer, .. }: &RoomChannel,
-    seed: [u32; 4],
-) -> Result<L, Error> {
-    Ok(L::start(Setup::decode(seed, &offer.players).map_err(decode_error)?))
+fn initial_state<L: Lockstep>(offer: &Offer, seed: [u32; 4]) -> Result<L, Error> {
+    Ok(L::start(Setup::decode(seed, &offer.players).map_err(Error::decode)?))
 }

@@ -31,11 +31,10 @@ pub(super) struct Pacing {
 impl Pacing {
     /// `round_trip` serves until one to the room has been measured.
     pub fn new(frame_rate: u32, round_trip: f64) -> Pacing {
-        let (arrivals, round_trips) = (VecDeque::new(), [round_trip].into());
         Pacing {
             period: 1.0 / f64::from(frame_rate),
-            arrivals,
-            round_trips,
+            arrivals: VecDeque::new(),
+            round_trips: [round_trip].into(),
             ping: (0, f64::MIN),
             position: None,
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use zonecast_protocol::room::{KEPT_STATE_SECONDS, Lockstep, Offer, ToRoom};
 use zonecast_protocol::{Raw, checksum};
 
-use super::simulation::{Simulation, decode_error};
+use super::simulation::Simulation;
 use crate::Error;
 
 /// Frequent checksums share a message.
@@ -45,8 +45,8 @@ impl Reports {
         if is_checked || simulation.is_over {
             let state = Raw::of(&simulation.confirmed);
             if is_checked {
-                self.unsent
-                    .push((frame, checksum::of_packed(state.bytes()).map_err(decode_error)?));
+                let sum = checksum::of_packed(state.bytes()).map_err(Error::decode)?;
+                self.unsent.push((frame, sum));
             }
             let oldest = frame.saturating_sub(KEPT_STATE_SECONDS * offer.frame_rate);
             while self.kept.pop_front_if(|(at, _)| *at < oldest).is_some() {}

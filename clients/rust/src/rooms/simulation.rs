@@ -3,14 +3,9 @@
 use std::collections::VecDeque;
 
 use zonecast_protocol::Raw;
-use zonecast_protocol::pack::PackError;
 use zonecast_protocol::room::{Frame, FrameEvent, Lockstep, Seat, differences};
 
 use crate::Error;
-
-pub(super) fn decode_error(error: PackError) -> Error {
-    Error::Decode(error.to_string())
-}
 
 #[derive(Debug)]
 pub(super) struct Simulation<L> {
@@ -50,7 +45,9 @@ impl<L: Lockstep> Simulation<L> {
         let before = self.tests_sync.then(|| Raw::of(&self.confirmed));
         self.confirmed.step(&frame);
         (self.frame, self.is_over) = (frame.number, self.confirmed.result().is_some());
-        before.into_iter().try_for_each(|before| self.test_sync(&before, &frame))?;
+        if let Some(before) = before {
+            self.test_sync(&before, &frame)?;
+        }
 
         let is_right = match (self.predictions.front(), events) {
             (None, _) | (Some(false), []) => true,
@@ -67,7 +64,7 @@ impl<L: Lockstep> Simulation<L> {
 
     /// Goes back to the saved state and runs the frame again, which has to come out the same.
     fn test_sync(&self, before: &Raw, frame: &Frame<L::Input>) -> Result<(), Error> {
-        let mut again: L = before.decode().map_err(decode_error)?;
+        let mut again: L = before.decode().map_err(Error::decode)?;
         again.step(frame);
         self.compare(&again)
     }
@@ -78,7 +75,7 @@ impl<L: Lockstep> Simulation<L> {
         if first == second {
             return Ok(());
         }
-        match differences(first.bytes(), second.bytes()).map_err(decode_error)? {
+        match differences(first.bytes(), second.bytes()).map_err(Error::decode)? {
             differences if differences.is_empty() => Ok(()),
             differences => Err(Error::Nondeterministic { frame: self.frame, differences }),
         }

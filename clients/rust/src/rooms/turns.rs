@@ -61,12 +61,8 @@ impl TurnMatch {
     /// # Errors
     /// [`Error::Unsendable`] if no turn-based room is open.
     pub fn join(session: &mut Session) -> Result<TurnMatch, Error> {
-        Ok(TurnMatch {
-            channel: RoomChannel::open(session, true)?,
-            turn: 0,
-            choice: None,
-            log: (0, false),
-        })
+        let channel = RoomChannel::open(session, true)?;
+        Ok(TurnMatch { channel, turn: 0, choice: None, log: (0, false) })
     }
 
     /// This player's seat; `None` for a spectator.
@@ -86,13 +82,11 @@ impl TurnMatch {
                     let is_same = std::mem::replace(&mut self.turn, turn.number) == turn.number;
                     self.choice = self.choice.take().filter(|_| is_same);
                     self.send_choice(session);
-                    let (view, time_left) =
-                        (Value(turn.view), Duration::from_millis(turn.ms.into()));
                     return Some(TurnEvent::Turn {
                         number: turn.number,
-                        view,
+                        view: Value(turn.view),
                         choosing: turn.choosing,
-                        time_left,
+                        time_left: Duration::from_millis(turn.ms.into()),
                     });
                 }
                 FromRoom::Chosen(seat) => return Some(TurnEvent::Chosen(seat)),

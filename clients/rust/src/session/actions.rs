@@ -12,7 +12,7 @@ use zonecast_protocol::upstream::{Claim, Upstream};
 use super::{Phase, Session};
 use crate::outgoing::commands::{self, Volatile};
 use crate::world::path_follower::PathFollower;
-use crate::{Error, Event, Status, Ticket, Value};
+use crate::{Error, Event, Status, Ticket};
 
 /// What the game does.
 impl Session {
@@ -177,9 +177,5 @@ impl Session {
     /// The oldest event not yet polled. The latest 4,096 are kept, and every reply.
     pub fn poll_event(&mut self) -> Option<Event> {
         self.events.pop()
-    }
-
-    pub(crate) fn take_reply(&mut self, ticket: Ticket) -> Option<Result<Value, Error>> {
-        self.events.take_reply(ticket)
     }
 }

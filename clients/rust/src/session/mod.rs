@@ -64,7 +64,7 @@ pub struct Session {
     controls: Controls,
     commands: Commands,
     outbox: Outbox,
-    events: Events,
+    pub(crate) events: Events,
     pub(crate) room_client: RoomClient,
     pings: u32,
     stats: Stats,

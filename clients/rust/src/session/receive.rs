@@ -11,10 +11,8 @@ use zonecast_protocol::upstream::{Hello, Upstream};
 use zonecast_protocol::{Tick, VERSION};
 
 use super::{Phase, Session};
-use crate::time::clock::Clock;
 
 use crate::world::state::WorldState;
-
 use crate::{Error, Event, Options, Status};
 
 /// The transport's side.
@@ -24,20 +22,16 @@ impl Session {
         self.closed(None, now);
         if self.phase == Phase::Offline {
             (self.phase, self.welcomes) = (Phase::AwaitingWelcome, 0);
-            let (Options { name, token, character, client, .. }, stream) =
-                (self.options.clone(), self.stream);
-            let (capabilities, token) =
-                ([PATCHES, ROOMS, READY].map(Into::into).into(), token.map(Into::into));
-            let id = self.character;
+            let Options { name, token, character, client, .. } = self.options.clone();
             let hello = Hello {
-                id,
+                id: self.character,
                 version: VERSION,
-                capabilities,
+                capabilities: [PATCHES, ROOMS, READY].map(Into::into).into(),
                 client,
                 name,
-                token,
+                token: token.map(Into::into),
                 character,
-                stream,
+                stream: self.stream,
                 nonce: None,
             };
             self.outbox.push(Upstream::Hello(hello).encode());
@@ -112,14 +106,9 @@ impl Session {
             }
             (Some(Downstream::Pace(ticks)), Some(world)) => world.timeline.frame_ticks = ticks,
             (Some(Downstream::Frame(frame)), Some(world)) => {
-                world.read_frame(
-                    frame,
-                    now,
-                    &mut self.commands,
-                    &mut self.events,
-                    &mut self.stats,
-                )?;
-                self.commands.transmit(None, &mut self.outbox);
+                let (commands, events) = (&mut self.commands, &mut self.events);
+                world.read_frame(frame, now, commands, events, &mut self.stats)?;
+                commands.transmit(None, &mut self.outbox);
             }
             _ => {}
         }
@@ -146,7 +135,7 @@ impl Session {
         let wants_ready = welcome.capabilities.iter().any(|name| name == READY);
         let was_away = self.phase != Phase::Welcomed;
         self.outbox.set_limits(welcome.limits);
-        let world = WorldState::new(welcome, Clock::new(self.pings), now)?;
+        let world = WorldState::new(welcome, self.pings, now)?;
         self.interrupt(Phase::Welcomed);
         self.welcomes += 1;
         if wants_ready && self.welcomes > 1 {

@@ -59,7 +59,7 @@ pub struct Room {
     ending: Option<Ending>,
     recording: Option<Vec<u8>>,
     pub(crate) reader: Weak<Unread>,
-    is_leaving: bool,
+    pub(super) is_leaving: bool,
 }
 
 impl Room {
@@ -176,7 +176,11 @@ impl RoomClient {
                     events.push(Event::Room);
                 }
             }
-            message => self.room.iter().zip([message]).for_each(|(room, it)| room.forward(it, now)),
+            message => {
+                if let Some(room) = &self.room {
+                    room.forward(message, now);
+                }
+            }
         }
     }
 
@@ -217,10 +221,6 @@ impl RoomClient {
         events.push(Event::Room);
     }
 
-    pub fn leave(&mut self) {
-        self.room.iter_mut().for_each(|room| room.is_leaving = true);
-    }
-
     pub fn upload(&mut self, frame: u32, state: Raw) {
         if state.bytes().len() <= MAX_STATE_BYTES && self.uploads.len() < MAX_UPLOADS {
             self.uploads.push_back((frame, state, 0));
@@ -243,10 +243,9 @@ impl RoomClient {
         let (total, offset) = (state.bytes().len(), *sent);
         *sent = total.min(offset + PIECE.0);
         let piece = state.bytes()[offset..*sent].to_vec().into();
-        outbox.push(
-            ToRoom::State { frame: *frame, total: total as u32, offset: offset as u32, piece }
-                .encode(),
-        );
+        let state =
+            ToRoom::State { frame: *frame, total: total as u32, offset: offset as u32, piece };
+        outbox.push(state.encode());
         self.upload_at = now + PIECE.1;
         if *sent == total {
             self.uploads.pop_front();

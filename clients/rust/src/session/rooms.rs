@@ -18,7 +18,7 @@ impl Session {
 
     /// Stops waiting, playing or watching.
     pub fn leave_room(&mut self) {
-        self.room_client.leave();
+        self.room_client.room.iter_mut().for_each(|room| room.is_leaving = true);
         self.send_to_rooms(&ToRoom::Leave);
     }
 

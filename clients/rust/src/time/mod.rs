@@ -1,5 +1,5 @@
 //! Clock synchronisation, and the times at which the world is predicted and drawn.
 
 mod arrivals;
-pub(crate) mod clock;
+mod clock;
 pub(crate) mod timeline;

@@ -6,6 +6,7 @@
 
 use std::time::Duration;
 
+use zonecast_protocol::downstream::Welcome;
 use zonecast_protocol::motion::MAX_COAST_TICKS;
 use zonecast_protocol::{Moment, Tick, TickRate};
 
@@ -83,13 +84,13 @@ pub(crate) struct Timeline {
 }
 
 impl Timeline {
-    pub fn new(tick: Tick, rate: TickRate, frame_ticks: u64, clock: Clock, now: Duration) -> Self {
+    pub fn new(welcome: &Welcome, first_ping: u32, now: Duration) -> Timeline {
+        let Welcome { tick, rate, frame_ticks, .. } = *welcome;
         Timeline {
             rate,
             local_origin: now,
             world_origin: tick.into(),
-            clock,
-
+            clock: Clock::new(first_ping),
             frame_ticks,
             newest: tick,
             world: tick.into(),

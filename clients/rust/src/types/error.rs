@@ -1,6 +1,7 @@
 //! The client's one error type.
 
 use zonecast_protocol::close::Close;
+use zonecast_protocol::pack::PackError;
 
 /// Why a connection, a command or a decoding failed.
 ///
@@ -48,6 +49,14 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn decode(error: PackError) -> Error {
+        Error::Decode(error.to_string())
+    }
+
+    pub(crate) fn unsendable(reason: impl ToString) -> Error {
+        Error::Unsendable(reason.to_string())
+    }
+
     /// The close code, if the session was closed. [`Close`] has a constant for each.
     pub fn code(&self) -> Option<u16> {
         match self {

@@ -155,7 +155,7 @@ impl GameEvent {
     /// # Ok(()) }
     /// ```
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        self.named.decode().map_err(|error| Error::Decode(error.to_string()))
+        self.named.decode().map_err(Error::decode)
     }
 }
 
@@ -175,7 +175,7 @@ pub struct Value(pub(crate) Raw);
 impl Value {
     /// Decodes it. A command that returns nothing gives `()`.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        self.0.decode().map_err(|error| Error::Decode(error.to_string()))
+        self.0.decode().map_err(Error::decode)
     }
 }
 

@@ -172,11 +172,8 @@ impl Scene {
     pub fn apply_until(&mut self, tick: Tick, events: &mut Events) {
         loop {
             let crowded = self.pending.len() > MAX_PENDING;
-            let Some((frame, change)) =
-                self.pending.pop_front_if(|change| crowded || change.0 <= tick)
-            else {
-                return;
-            };
+            let due = self.pending.pop_front_if(|change| crowded || change.0 <= tick);
+            let Some((frame, change)) = due else { return };
             if let Some(event) = self.apply(frame, change) {
                 events.push(event);
             }

@@ -17,7 +17,6 @@ use zonecast_protocol::upstream::{Claim, Input};
 use zonecast_protocol::{Tick, TickRate};
 
 use crate::outgoing::commands::Commands;
-use crate::time::clock::Clock;
 use crate::time::timeline::Timeline;
 use crate::types::event::Events;
 use crate::world::prediction::{Controls, Prediction};
@@ -49,8 +48,9 @@ pub(crate) struct WorldState {
 }
 
 impl WorldState {
-    pub fn new(welcome: Welcome, clock: Clock, now: Duration) -> Result<WorldState, PackError> {
-        let Welcome { epoch, tick, rate, frame_ticks, unit, view_radius, map, .. } = welcome;
+    pub fn new(welcome: Welcome, first_ping: u32, now: Duration) -> Result<WorldState, PackError> {
+        let timeline = Timeline::new(&welcome, first_ping, now);
+        let Welcome { epoch, rate, unit, view_radius, map, .. } = welcome;
         if rate.tick_ms == 0 || unit <= 0 || map.min.cmpge(map.max).any() {
             return Err(PackError::Shape(
                 "tick_ms, unit and the map's size must be above 0".into(),
@@ -62,7 +62,7 @@ impl WorldState {
             rate,
             view_radius,
             terrain: shared_terrain(map),
-            timeline: Timeline::new(tick, rate, frame_ticks, clock, now),
+            timeline,
             scene: Scene::default(),
             claim: None,
             unit,
