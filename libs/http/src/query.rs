@@ -1,7 +1,6 @@
 //! A URL's query, with errors that name the parameter at fault.
 
 use std::borrow::Cow;
-use std::str::FromStr;
 
 use axum::http::{StatusCode, Uri};
 
@@ -28,16 +27,13 @@ impl<'a> Query<'a> {
         wanted: &str,
         parse: impl FnOnce(&str) -> Option<T>,
     ) -> Result<T, StatusError> {
-        self.get(key).and_then(|value| parse(&value)).ok_or_else(|| {
-            StatusError::new(
-                StatusCode::BAD_REQUEST,
-                format!("the query needs `{key}`, as {wanted}"),
-            )
-        })
+        let message = || format!("the query needs `{key}`, as {wanted}");
+        let value = self.get(key).and_then(|value| parse(&value));
+        value.ok_or_else(|| StatusError::new(StatusCode::BAD_REQUEST, message()))
     }
 
     /// A parameter that must be a whole number.
     pub fn number(&self, key: &str) -> Result<u64, StatusError> {
-        self.require(key, "a whole number", |value| u64::from_str(value).ok())
+        self.require(key, "a whole number", |value| value.parse().ok())
     }
 }

@@ -26,15 +26,13 @@ pub enum Received {
     Stream(Vec<u8>),
 }
 
+/// The error says how the connection was lost.
+pub(crate) type ReceiveResult = Result<Received, String>;
+
 /// A stream and datagrams. Time is measured from the connection's opening.
 pub(crate) trait Carrier: Send + Sync {
     fn transport(&self) -> Transport;
-    /// The error says how the connection was lost.
-    fn poll_receive(
-        &mut self,
-        now: Duration,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<Received, String>>;
+    fn poll_receive(&mut self, now: Duration, cx: &mut Context<'_>) -> Poll<ReceiveResult>;
     fn send_datagram(&mut self, datagram: Vec<u8>);
     /// It takes all that it is given.
     fn send_stream(&mut self, bytes: Vec<u8>);

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use zonecast_protocol::transport::Transport;
 
 use crate::UdpConnection;
-use crate::carrier::{Carrier, Received, Traffic, any_address};
+use crate::carrier::{Carrier, ReceiveResult, Traffic, any_address};
 use crate::channel::Channel;
 use crate::tunnel::{Connector, MAX_PACKET_BYTES, Progress, Tunnel};
 
@@ -85,11 +85,7 @@ impl<P: Port> Carrier for Tunnelled<P> {
         Transport::Kcp
     }
 
-    fn poll_receive(
-        &mut self,
-        now: Duration,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<Received, String>> {
+    fn poll_receive(&mut self, now: Duration, cx: &mut Context<'_>) -> Poll<ReceiveResult> {
         // What has arrived is read first, since it may say why the other end has gone.
         while let Poll::Ready(packet) = self.port.poll_receive(cx) {
             match packet.map(|packet| self.tunnel.receive(&packet, now)) {
@@ -115,7 +111,7 @@ impl<P: Port> Carrier for Tunnelled<P> {
         while let Some(packet) = self.tunnel.take_packet(now) {
             failure = failure.or(self.port.send(&packet).err().map(|error| error.to_string()));
         }
-        let failure = failure.or(self.tunnel.is_expired().then(|| "the tunnel is too old".into()));
+        let failure = failure.or(self.tunnel.is_expired.then(|| "the tunnel is too old".into()));
         if failure.is_some() && self.failure.is_none() {
             self.failure = failure;
             cx.waker().wake_by_ref();

@@ -21,7 +21,7 @@ use wtransport::{ClientConfig, Connection, Endpoint, RecvStream, SendStream, Var
 use zonecast_protocol::transport::Transport;
 
 use crate::UdpConnection;
-use crate::carrier::{Carrier, Received, Traffic, any_address};
+use crate::carrier::{Carrier, ReceiveResult, Received, Traffic, any_address};
 use crate::channel::Channel;
 
 /// How much of the stream may be unacknowledged, or unread.
@@ -107,11 +107,7 @@ impl Carrier for Session {
         Transport::WebTransport
     }
 
-    fn poll_receive(
-        &mut self,
-        _: Duration,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<Received, String>> {
+    fn poll_receive(&mut self, _: Duration, cx: &mut Context<'_>) -> Poll<ReceiveResult> {
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut read = ReadBuf::uninit(&mut buffer);
         let received = match Pin::new(&mut self.reader).poll_read(cx, &mut read) {

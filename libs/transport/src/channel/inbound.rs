@@ -22,7 +22,7 @@ pub(super) struct Inbound {
     through: u64,
     through_at: Duration,
     early: BTreeMap<u64, Bytes>,
-    ready: VecDeque<Item>,
+    pub ready: VecDeque<Item>,
     /// The start of a record.
     partial: BytesMut,
     pub ack_due: Option<Duration>,
@@ -32,10 +32,6 @@ pub(super) struct Inbound {
 impl Inbound {
     pub fn new(message_bytes: usize) -> Inbound {
         Inbound { message_bytes, ..Inbound::default() }
-    }
-
-    pub fn take(&mut self) -> Option<Item> {
-        self.ready.pop_front()
     }
 
     /// For a datagram that is leaving now.
@@ -97,10 +93,7 @@ impl Inbound {
     }
 
     fn check_size(&self, bytes: usize) -> Result<(), Close> {
-        match bytes <= self.message_bytes {
-            true => Ok(()),
-            false => Err(Close::too_large(self.message_bytes)),
-        }
+        if bytes > self.message_bytes { Err(Close::too_large(self.message_bytes)) } else { Ok(()) }
     }
 
     fn deliver(&mut self, item: Item, now: Duration) {

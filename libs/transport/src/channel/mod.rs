@@ -66,7 +66,7 @@ impl Channel {
 
     /// The next thing that has arrived.
     pub fn take(&mut self) -> Option<Item> {
-        self.inbound.take()
+        self.inbound.ready.pop_front()
     }
 
     /// The next datagram to send.

@@ -35,7 +35,8 @@ pub struct Tunnel {
     opening: Option<(Request, Vec<u8>)>,
     packets: VecDeque<Vec<u8>>,
     traffic: Traffic,
-    is_expired: bool,
+    /// Whether it has run out of time or of counters, so that another must be opened.
+    pub(crate) is_expired: bool,
 }
 
 impl Tunnel {
@@ -105,11 +106,6 @@ impl Tunnel {
     /// When to take packets again, if nothing happens before.
     pub fn wake_at(&self) -> Option<Duration> {
         self.stream.wake_at().into_iter().chain(self.keyring.wake_at()).min()
-    }
-
-    /// Whether it has run out of time or of counters, so that another must be opened.
-    pub fn is_expired(&self) -> bool {
-        self.is_expired
     }
 
     /// What it has counted. Only authentic packets count as received.

@@ -41,7 +41,7 @@ pub struct Stream {
     flush_at: Option<Duration>,
 }
 
-const WRITES: &str = "its outlet is open";
+const WRITES: &str = "its packet sink is open";
 
 impl Default for Stream {
     fn default() -> Stream {
