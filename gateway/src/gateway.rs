@@ -12,7 +12,7 @@ use zonecast_protocol::upstream::Upstream;
 use zonecast_protocol::{SessionId, Tick};
 
 use crate::clients::wait_for_disk::WaitingForDisk;
-use crate::clients::{Clients, player_input};
+use crate::clients::{Client, Clients, player_input};
 use crate::frames::{FramePass, FrameSender};
 use crate::limits::Limits;
 use crate::output::{ClientCounts, ConnectionId, Output, TokenSource};
@@ -45,7 +45,7 @@ impl Gateway {
     }
 
     /// One of `workers` that all get the same updates, and that the world takes for one gateway.
-    pub fn worker(
+    pub(crate) fn worker(
         index: usize,
         workers: usize,
         limits: Limits,
@@ -81,23 +81,21 @@ impl Gateway {
         self.clients.restart(session);
     }
 
-    /// Closes every connection.
-    pub fn stop(&mut self) {
+    pub(crate) fn stop(&mut self) {
         for connection in self.clients.connections() {
             self.clients.close(connection, Close::new(Close::STOPPING, "the server is stopping"));
         }
     }
 
     /// Sends away one in so many `parts` of the connections, to find another gateway.
-    pub fn drain(&mut self, parts: usize) {
+    pub(crate) fn drain(&mut self, parts: usize) {
         for connection in self.clients.connections().into_iter().skip(parts - 1).step_by(parts) {
             let reason = "this gateway is closing; connect again to reach another";
             self.clients.close(connection, Close::new(Close::DRAINING, reason));
         }
     }
 
-    /// Counts its clients.
-    pub fn client_counts(&self) -> ClientCounts {
+    pub(crate) fn client_counts(&self) -> ClientCounts {
         let Clients { sessions, logins, .. } = &self.clients;
         ClientCounts {
             players: sessions.len(),
@@ -109,7 +107,7 @@ impl Gateway {
     }
 
     /// Lists its players for the world's operator.
-    pub fn status(&self) -> Status {
+    pub(crate) fn status(&self) -> Status {
         self.clients.status()
     }
 
@@ -121,7 +119,7 @@ impl Gateway {
     /// A connection has opened, from an address that a ban could name. It `is_cleartext` if it has
     /// crossed the internet unencrypted.
     pub fn connect_from(&mut self, id: ConnectionId, address: Option<IpAddr>, is_cleartext: bool) {
-        self.clients.connect(id, address, is_cleartext);
+        self.clients.by_connection.insert(id, Client::new(address, is_cleartext));
     }
 
     /// A connection has ended.
@@ -137,7 +135,7 @@ impl Gateway {
     }
 
     /// A connection has sent a WebSocket control frame that was not asked for.
-    pub fn receive_control_frame(&mut self, connection: ConnectionId, now: Duration) {
+    pub(crate) fn receive_control_frame(&mut self, connection: ConnectionId, now: Duration) {
         if let Some(client) = self.clients.by_connection.get_mut(&connection)
             && let Err(close) = client.admit(now, &self.clients.limits, self.is_congested)
         {
@@ -157,7 +155,7 @@ impl Gateway {
         let Some(client) = by_connection.get_mut(&id) else { return Ok(()) };
         client.admit(now, limits, self.is_congested)?;
         let malformed = |reason| Err(Close::new(Close::MALFORMED, reason));
-        match (Upstream::decode_within(bytes, limits.nesting)?, client.login.is_some()) {
+        match (Upstream::decode_within(bytes, limits.client.nesting)?, client.login.is_some()) {
             _ if client.sent_account_request => malformed("nothing follows an account request"),
             (Upstream::Account(it), false) => self.clients.receive_account_request(id, *it),
             (Upstream::Hello(hello), false) => self.clients.receive_hello(id, hello),
@@ -180,24 +178,20 @@ impl Gateway {
             WorldUpdate::Zone { zone, tick, ref changes, ref private } => {
                 self.frames.end_pass(&mut self.clients, replica, now);
                 replica.apply(zone.space, tick, changes);
-                private
-                    .iter()
-                    .for_each(|(session, it)| self.apply_private(*session, tick, it, now));
+                for (session, update) in private {
+                    self.apply_private(*session, tick, update, now);
+                }
             }
             WorldUpdate::End { tick, timing, ref private } => {
                 self.frames.end_pass(&mut self.clients, replica, now);
-                private
-                    .iter()
-                    .for_each(|(session, it)| self.apply_private(*session, tick, it, now));
-                self.end_tick(tick, timing, now);
                 for (session, update) in private {
-                    if let (&Private::Saved(tick), Some(replica)) = (&**update, &self.replica) {
-                        self.waiting_for_disk.release_session(
-                            *session,
-                            tick,
-                            &mut self.clients,
-                            replica,
-                        );
+                    self.apply_private(*session, tick, update, now);
+                }
+                self.end_tick(tick, timing, now);
+                let Gateway { clients, replica, waiting_for_disk, .. } = self;
+                for (session, update) in private {
+                    if let (Private::Saved(tick), Some(replica)) = (&**update, &*replica) {
+                        waiting_for_disk.release_session(*session, *tick, clients, replica);
                     }
                 }
             }
@@ -274,9 +268,8 @@ impl Gateway {
     /// Sends a room's message at once, and outside the view's budget.
     pub fn send_room_message(&mut self, session: SessionId, message: &[u8]) {
         if let Some(&connection) = self.clients.sessions.get(&session) {
-            self.clients
-                .outputs
-                .push(Output::Send(connection, self.frames.copy_to_buffer(message)));
+            let message = self.frames.copy_to_buffer(message);
+            self.clients.outputs.push(Output::Send(connection, message));
         }
     }
 

@@ -13,12 +13,11 @@ mod limits;
 pub mod net;
 mod output;
 mod replica;
-
 mod router;
 mod tuning;
 mod view;
 
 pub use gateway::Gateway;
 pub use limits::{Limits, RateLimiter};
-pub use output::{ClientCounts, ConnectionId, Output, TokenPurpose};
+pub use output::{ConnectionId, Output};
 pub use router::{ClusterRouter, RouterOutput, Subscription};

@@ -7,17 +7,10 @@ use zonecast_protocol::upstream::{BURST_SECONDS, ClientLimits};
 /// A gateway's limits. `docs/operations/deploying.md` says what happens past each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// The size of one message from a client.
-    pub message_bytes: usize,
-    /// How deep it may be nested.
-    pub nesting: usize,
-    /// For one connection.
-    pub messages_per_second: u32,
-    /// All that it sends, whatever it is wrapped in.
-    pub bytes_per_second: usize,
-    /// Of those messages, the ones that run game code.
-    pub commands_per_second: u32,
-    /// How many may be open at once.
+    /// What one connection may send, which its welcome tells it. Bytes count whatever they are
+    /// wrapped in, and commands are the messages that run game code.
+    pub client: ClientLimits,
+    /// How many connections one address may have open at once.
     pub connections_per_address: usize,
     /// How many connections one address may open in a minute.
     pub connects_per_minute: u32,
@@ -41,13 +34,8 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Limits {
-        let client = ClientLimits::default();
         Limits {
-            message_bytes: client.message_bytes,
-            nesting: client.nesting,
-            messages_per_second: client.messages_per_second,
-            bytes_per_second: client.bytes_per_second,
-            commands_per_second: client.commands_per_second,
+            client: ClientLimits::default(),
             connections_per_address: 256,
             connects_per_minute: 1_200,
             requests_per_minute: 12_000,
@@ -69,20 +57,9 @@ impl Limits {
         self.sockets.saturating_sub(32)
     }
 
-    /// What a client is told in its welcome.
-    pub(crate) fn for_client(&self) -> ClientLimits {
-        ClientLimits {
-            messages_per_second: self.messages_per_second,
-            commands_per_second: self.commands_per_second,
-            bytes_per_second: self.bytes_per_second,
-            message_bytes: self.message_bytes,
-            nesting: self.nesting,
-        }
-    }
-
     /// The most that a connection may send at once.
     pub(crate) fn burst_bytes(&self) -> usize {
-        self.bytes_per_second * BURST_SECONDS as usize
+        self.client.bytes_per_second * BURST_SECONDS as usize
     }
 }
 

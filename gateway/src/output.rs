@@ -29,7 +29,7 @@ impl Output {
 
 /// How many clients a gateway has in each state.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ClientCounts {
+pub(crate) struct ClientCounts {
     /// Those who are logged in.
     pub players: usize,
     /// Those who wait to be.
@@ -44,13 +44,12 @@ pub struct ClientCounts {
 
 /// What a token is made for. An address has a limit for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TokenPurpose {
-    /// A new guest.
+pub(crate) enum TokenPurpose {
     Guest,
     /// A request about an account.
     Request,
-    /// One that makes room for new characters, and so counts as both.
-    Turnover,
+    /// Registering or deleting, which makes room for new characters, and so counts as both.
+    AccountChurn,
 }
 
 /// Makes a token, or says why that connection may not have one.

@@ -85,9 +85,8 @@ impl AccountRequests {
 
 /// The request that deletes the guest who has this token.
 pub(super) fn delete_guest(token: &Secret) -> SessionMessage {
-    let (request, hash) =
-        (AccountRequest { action: Verb::Delete, ..Default::default() }, token.hash());
-    SessionMessage::Account(
-        AuthRequest { request, token: Some(hash), fresh: hash, address: None }.into(),
-    )
+    let request = AccountRequest { action: Verb::Delete, ..Default::default() };
+    let hash = token.hash();
+    let request = AuthRequest { request, token: Some(hash), fresh: hash, address: None };
+    SessionMessage::Account(request.into())
 }

@@ -73,16 +73,15 @@ pub(crate) struct Client {
 fn check_rate(
     limiter: &mut RateLimiter,
     now: Duration,
-    (rate, seconds): (u32, u32),
+    rate: u32,
+    seconds: u32,
     what: &str,
 ) -> Result<(), Close> {
-    match limiter.take(now, rate, SECOND, seconds) {
-        true => Ok(()),
-        false => {
-            let setting = format!("limits.{what}_per_second");
-            Err(Close::limit(Close::FLOOD, format!("over {rate} {what} a second"), &setting))
-        }
+    if limiter.take(now, rate, SECOND, seconds) {
+        return Ok(());
     }
+    let setting = format!("limits.{what}_per_second");
+    Err(Close::limit(Close::FLOOD, format!("over {rate} {what} a second"), &setting))
 }
 
 impl Client {
@@ -117,11 +116,12 @@ impl Client {
         is_congested: bool,
     ) -> Result<(), Close> {
         let seconds = if is_congested { 1 } else { BURST_SECONDS };
-        check_rate(&mut self.messages, now, (limits.messages_per_second, seconds), "messages")
+        check_rate(&mut self.messages, now, limits.client.messages_per_second, seconds, "messages")
     }
 
     pub fn admit_command(&mut self, now: Duration, limits: &Limits) -> Result<(), Close> {
-        check_rate(&mut self.commands, now, (limits.commands_per_second, BURST_SECONDS), "commands")
+        let rate = limits.client.commands_per_second;
+        check_rate(&mut self.commands, now, rate, BURST_SECONDS, "commands")
     }
 
     /// Whether what it sends was meant for the map of an earlier welcome.
@@ -139,7 +139,7 @@ impl Client {
         self.pings.take(now, 1, SECOND, PING_BURST)
     }
 
-    /// Whether to tell it of a bad command. A page that sends one with each picture must not spend its
+    /// Whether to tell it of a bad command. A page that sends one with each drawn frame must not spend its
     /// whole budget on being told so.
     pub fn admit_bad_command(&mut self, now: Duration) -> bool {
         self.bad_commands.take(now, 1, SECOND, BAD_COMMAND_BURST)
@@ -264,7 +264,7 @@ impl Client {
             game: world_info.game.clone(),
             kinds: world_info.kinds.clone(),
             map: world_info.maps[usize::from(me.space.map)].clone(),
-            limits: limits.for_client(),
+            limits: limits.client,
         };
         Some(Downstream::Welcome(Box::new(welcome)))
     }

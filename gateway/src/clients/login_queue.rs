@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 
 use zonecast_protocol::close::Close;
 
-use crate::limits::Limits;
-use crate::output::ConnectionId;
+use crate::{ConnectionId, Limits};
 
 /// Each costs the world a read and a write, and the gateway a welcome with the whole map in it.
 const MAX_IN_PROGRESS: usize = 256;

@@ -10,7 +10,6 @@ mod login_queue;
 pub mod player_input;
 pub mod wait_for_disk;
 
-use std::net::IpAddr;
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
@@ -24,7 +23,7 @@ use zonecast_protocol::upstream::Hello;
 use zonecast_protocol::{EntityId, SessionId, Tick};
 
 use self::account_requests::{AccountRequests, delete_guest};
-use self::client::Client;
+pub(crate) use self::client::Client;
 use self::login_queue::LoginQueue;
 use crate::limits::Limits;
 use crate::output::{ConnectionId, Output, TokenPurpose, TokenSource};
@@ -70,15 +69,6 @@ impl Clients {
         Status { worker: (self.last_session % self.workers) as usize, sent_bytes: 0, players }
     }
 
-    pub fn connect(
-        &mut self,
-        connection: ConnectionId,
-        address: Option<IpAddr>,
-        is_cleartext: bool,
-    ) {
-        self.by_connection.insert(connection, Client::new(address, is_cleartext));
-    }
-
     pub fn receive_hello(&mut self, connection: ConnectionId, hello: Hello) -> Result<(), Close> {
         let waits =
             self.logins.admit(connection, self.sessions.len(), self.world_info.is_some())?;
@@ -105,7 +95,7 @@ impl Clients {
             return Err(Close::new(Close::BUSY, "the world is away; try again later"));
         }
         let purpose = match request.action {
-            Verb::Register | Verb::DeleteCharacter | Verb::Delete => TokenPurpose::Turnover,
+            Verb::Register | Verb::DeleteCharacter | Verb::Delete => TokenPurpose::AccountChurn,
             _ => TokenPurpose::Request,
         };
         let (fresh, session) =

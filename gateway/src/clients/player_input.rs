@@ -11,10 +11,9 @@ use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::upstream::{Delivery, Upstream};
 
 use super::client::Client;
-use crate::limits::Limits;
-use crate::output::{ConnectionId, Output};
 use crate::replica::Replica;
 use crate::view::reconstruct_screen;
+use crate::{ConnectionId, Limits, Output};
 
 /// Returns what the message leads to, if anything. It is dropped while the client has no view.
 pub(crate) fn handle(

@@ -119,7 +119,7 @@ fn release(
 fn deliver(view: &mut View, update: Private) {
     match update {
         Private::Own(own) => view.own = Some(own),
-        Private::Field { field, value, .. } => view.messages.set_owner_field(field, value),
+        Private::Field { field, value, .. } => _ = view.messages.owner_fields.insert(field, value),
         Private::Marks(marks) => view.set_marks(marks),
         Private::Groups(groups) => view.set_groups(groups),
         Private::Reply(seq, verdict) => view.messages.reply(&Reliable::Reply { seq, verdict }),

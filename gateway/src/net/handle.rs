@@ -15,7 +15,7 @@ use zonecast_protocol::link::WorldUpdate;
 
 use super::shared::{Options, Shared, UdpConfig};
 use super::udp;
-use super::worker::{FromWorld, ToWorker, WorkerActor};
+use super::worker::{FromWorld, ToWorker, Worker, WorkerActor};
 use crate::Gateway;
 
 /// A drain sends clients away this often.
@@ -57,7 +57,7 @@ impl GatewayHandle {
             WorkerActor::start_in_arbiter(&arbiter.handle(), move |_| {
                 let mint = move |id, purpose| table.admit_token(id, purpose).map(|()| new_token());
                 let gateway = Gateway::worker(index, count, limits, Box::new(mint));
-                WorkerActor::new(gateway, shared, tasks)
+                WorkerActor(Worker::start(gateway, shared, tasks))
             })
         };
         let workers: Vec<_> = arbiters.iter().enumerate().map(start).collect();

@@ -8,7 +8,7 @@ use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 
 use super::refusal_log::RefusalLog;
-use crate::ClientCounts;
+use crate::output::ClientCounts;
 
 /// The close codes that are refusals, with their labels.
 const REFUSALS: [(u16, &str); 14] = [

@@ -12,8 +12,8 @@ use tokio::sync::OwnedSemaphorePermit;
 use zonecast_protocol::account::address_group;
 use zonecast_protocol::close::Close;
 
-use crate::limits::RateLimiter;
-use crate::{ConnectionId, Limits, TokenPurpose};
+use crate::output::TokenPurpose;
+use crate::{ConnectionId, Limits, RateLimiter};
 
 /// An address at its limit may have this many more connections open, just to be told so.
 const REFUSAL_SLOTS: usize = 16;
@@ -127,12 +127,10 @@ impl ConnectionTable {
     /// Forgets the addresses that have nothing open, and whose rate limits have refilled.
     pub fn sweep(&self) {
         let now = self.started.elapsed();
-        let is_limited = |it: &Usage| {
-            [&it.connects, &it.guests, &it.requests, &it.auth_requests]
-                .iter()
-                .any(|it| !it.is_full(now))
-        };
-        lock(&self.usage).retain(|_, it| it.open > 0 || is_limited(it));
+        lock(&self.usage).retain(|_, it| {
+            let limiters = [&it.connects, &it.guests, &it.requests, &it.auth_requests];
+            it.open > 0 || limiters.iter().any(|limiter| !limiter.is_full(now))
+        });
     }
 }
 

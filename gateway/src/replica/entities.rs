@@ -33,7 +33,7 @@ pub(crate) struct Entity {
     pub snapped_at: Tick,
     /// The public ones.
     fields: Vec<Field>,
-    /// Of those or of its radius.
+    /// The last change to its fields or its radius.
     pub fields_changed_at: Revision,
     /// `None` is its kind's.
     pub radius: Option<i32>,
@@ -54,15 +54,10 @@ impl Entity {
         let last = &mut *self.shared_motion.borrow_mut();
         match last {
             Some(last) if (last.frame, last.motion.snap) == (now, snap) => last.clone(),
-            _ => last
-                .insert(Rc::new(SharedMotion::new(
-                    self.id,
-                    (&self.motion, self.snapped_at),
-                    snap,
-                    now,
-                    config,
-                )))
-                .clone(),
+            _ => {
+                let truth = (&self.motion, self.snapped_at);
+                last.insert(Rc::new(SharedMotion::new(self.id, truth, snap, now, config))).clone()
+            }
         }
     }
 
@@ -164,7 +159,7 @@ impl EntityTable {
 
     /// Brings `positions` up to the tick `now`.
     pub fn update_grid(&mut self, now: Tick, positions: &mut EntityGrid) {
-        positions.clear_appearances();
+        positions.appearances.clear();
         self.active.retain(|&slot| {
             let entity = &mut self.entities[slot as usize];
             let place = (entity.space, entity.motion.at(now).truncate());

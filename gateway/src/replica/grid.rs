@@ -56,7 +56,7 @@ pub(crate) struct EntityGrid {
     /// By slot: its cell, and its index there.
     spots: Vec<Option<((Space, IVec2), usize)>>,
     /// The cells from which something that did not walk there may have come into view on this tick.
-    appearances: FxHashSet<(Space, IVec2)>,
+    pub(super) appearances: FxHashSet<(Space, IVec2)>,
 }
 
 impl EntityGrid {
@@ -70,10 +70,6 @@ impl EntityGrid {
 
     pub fn has_appearance_near(&self, space: Space, point: IVec2) -> bool {
         !self.appearances.is_empty() && self.appearances.contains(&(space, self.grid.cell(point)))
-    }
-
-    pub fn clear_appearances(&mut self) {
-        self.appearances.clear();
     }
 
     /// Moves, adds or, with `None`, removes an entity.

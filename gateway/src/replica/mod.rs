@@ -1,11 +1,11 @@
 //! The gateway's copy of the world's public state, from which every client's view is made.
 
-pub mod clock;
-pub mod entities;
-pub mod events;
-pub mod field;
-pub mod grid;
-pub mod shared_motion;
+mod clock;
+mod entities;
+mod events;
+mod field;
+mod grid;
+mod shared_motion;
 
 use std::sync::Arc;
 
@@ -15,9 +15,12 @@ use zonecast_protocol::link::WorldInfo;
 use zonecast_protocol::{Space, Tick};
 
 use self::clock::WorldClock;
-use self::entities::EntityTable;
+pub(crate) use self::entities::{Entity, EntityTable};
 use self::events::Events;
-use self::grid::EntityGrid;
+pub(crate) use self::events::TickEvent;
+pub(crate) use self::field::Revision;
+pub(crate) use self::grid::{EntityGrid, Slot};
+pub(crate) use self::shared_motion::{DrawError, SharedMotion};
 use crate::tuning::load_shedding::Shedding;
 use crate::tuning::view_config::ViewConfig;
 

@@ -34,11 +34,6 @@ pub struct ClusterRouter {
 }
 
 impl ClusterRouter {
-    /// A cluster router with no links.
-    pub fn new() -> ClusterRouter {
-        ClusterRouter::default()
-    }
-
     /// Takes what has to be done, in order.
     pub fn outputs(&mut self) -> std::vec::Drain<'_, RouterOutput> {
         self.outputs.extend(self.cluster.iter_mut().flat_map(|it| it.links.outputs.drain(..)));
@@ -97,8 +92,9 @@ impl ClusterRouter {
     }
 
     fn detach(&mut self) {
-        self.outputs
-            .extend(self.cluster.take().into_iter().flat_map(|cluster| cluster.links.outputs));
+        if let Some(cluster) = self.cluster.take() {
+            self.outputs.extend(cluster.links.outputs);
+        }
         self.outputs.push(RouterOutput::Detached);
     }
 }

@@ -46,9 +46,7 @@ impl Subscription {
         maps: &[Layout],
     ) -> impl Iterator<Item = ToGateway<'a>> + use<'a> {
         let roles = match feed {
-            Feed::End(end) => {
-                end.cluster_changes.as_ref().map(|cluster_changes| cluster_changes.roles)
-            }
+            Feed::End(end) => end.cluster_changes.as_ref().map(|it| it.roles),
             _ => None,
         };
         let roles = roles.filter(|&now| std::mem::replace(&mut self.roles, now) != now);

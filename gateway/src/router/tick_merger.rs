@@ -90,11 +90,8 @@ impl TickMerger {
 
     pub fn is_due(&self, now: Duration) -> bool {
         let (Some(tick), Some(newest)) = (self.open(), self.newest) else { return false };
-        now >= newest.ended_at + self.max_wait
-            || self
-                .worlds
-                .values()
-                .all(|progress| progress.is_behind || progress.ended == Some(tick))
+        let is_done = |world: &Progress| world.is_behind || world.ended == Some(tick);
+        now >= newest.ended_at + self.max_wait || self.worlds.values().all(is_done)
     }
 
     /// Ends the open tick. A late world's changes bear its number too: a view looks only at what has

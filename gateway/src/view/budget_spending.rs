@@ -13,11 +13,10 @@ use super::entities::error;
 use super::handles::{REMEMBERED, REMEMBERED_IN_CROWD};
 use super::interest::Survey;
 use super::lanes::Lanes;
-use super::messages::{KnownEntities, PutOutcome};
+use super::messages::{Emitter, KnownEntities};
 use super::reliable_events::Queue;
 use super::screen::{Visibility, Visible};
-use crate::replica::Replica;
-use crate::replica::grid::Slot;
+use crate::replica::{Replica, Slot};
 
 /// With less room than this, a frame waits for more: its headers would be most of it.
 const WORTH_A_FRAME: usize = 32;
@@ -46,7 +45,6 @@ enum Item {
     Arrival(Slot),
     /// `passing[index]`.
     Passing(usize),
-    /// Reliable events.
     ReliableEvents,
 }
 
@@ -166,9 +164,15 @@ impl FrameBuilder {
             }
             Item::Passing(index) => {
                 let known = KnownEntities { me, handles: &entities.handles, survey, replica };
-                let outcome = messages.put_passing(index, &known, lanes);
-                sent_events.extend((outcome == PutOutcome::Done).then_some(index));
-                outcome != PutOutcome::NoRoom
+                let event = &messages.passing[index];
+                match known.emitter(event) {
+                    Emitter::Ready(from) if !lanes.put_passing(event, from) => false,
+                    Emitter::Ready(_) | Emitter::Unseen => {
+                        sent_events.push(index);
+                        true
+                    }
+                    Emitter::Coming => true,
+                }
             }
             Item::ReliableEvents => {
                 let known = KnownEntities { me, handles: &entities.handles, survey, replica };

@@ -4,13 +4,10 @@ use zonecast_protocol::Tick;
 use zonecast_protocol::downstream::Reliable;
 use zonecast_protocol::motion_record::{Handle, Leave};
 
-use super::handles::{Handles, Presence};
+use super::handles::{HandleEntry, Handles, Presence};
 use super::lanes::{Lanes, Stream};
 use super::screen::{Screen, Visibility, Visible};
-use crate::replica::Replica;
-use crate::replica::entities::Entity;
-use crate::replica::grid::Slot;
-use crate::replica::shared_motion::DrawError;
+use crate::replica::{DrawError, Entity, Replica, Slot};
 use crate::tuning::view_config::ViewConfig;
 
 /// A facing may be this many 256ths of a turn out for someone near, and four times that far away.
@@ -144,12 +141,12 @@ impl EntitySync {
         if !self.put_fields(handle, entity, lanes) {
             return false;
         }
+        let HandleEntry { presence, since, generation, .. } = *self.handles.get(handle);
         // One that logged out and in again has a new slot, and first has to leave under its old one.
-        if [Presence::Shown, Presence::Left(now)].contains(&self.handles.presence(handle)) {
+        if presence == Presence::Shown || (presence == Presence::Left && since == now) {
             return true;
         }
         let sent = entity.shared_motion(false, now, &replica.config);
-        let generation = self.handles.get(handle).generation;
         if !lanes.put_motion(&sent.packed, handle, generation) {
             return false;
         }

@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 use zonecast_protocol::motion_record::{Handle, MAX_HANDLE};
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::replica::field::Revision;
+use crate::replica::Revision;
 
 /// A handle is unused for this many ticks before naming another entity, so that late events still find theirs.
 const REUSE_DELAY_TICKS: u64 = 20;
@@ -17,17 +17,10 @@ pub(super) const REMEMBERED: usize = 255;
 /// The same in a crowd, where the same people come and go all the time.
 pub(super) const REMEMBERED_IN_CROWD: usize = 1024;
 
-/// Whether an entity is on screen, or else since when it has not been.
+/// Whether an entity is on screen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Presence {
     /// Not shown yet.
-    Met(Tick),
-    Shown,
-    Left(Tick),
-}
-
-#[derive(Clone, Copy, Debug)]
-enum State {
     Met,
     Shown,
     Left,
@@ -39,9 +32,9 @@ pub(super) struct HandleEntry {
     pub generation: bool,
     /// The client has its fields as of this revision.
     pub fields_at: Revision,
-    state: State,
-    /// When it took that state.
-    since: Tick,
+    pub presence: Presence,
+    /// When it was met, or last left.
+    pub since: Tick,
     /// While it is off screen: who went off just before it, and just after. 0 is nobody.
     neighbours: [Handle; 2],
 }
@@ -69,7 +62,7 @@ impl Handles {
     }
 
     pub fn is_shown(&self, id: EntityId) -> bool {
-        self.of(id).is_some_and(|handle| self.presence(handle) == Presence::Shown)
+        self.of(id).is_some_and(|handle| self.get(handle).presence == Presence::Shown)
     }
 
     pub fn get(&self, handle: Handle) -> &HandleEntry {
@@ -78,15 +71,6 @@ impl Handles {
 
     pub fn get_mut(&mut self, handle: Handle) -> &mut HandleEntry {
         &mut self.table[index(handle)]
-    }
-
-    pub fn presence(&self, handle: Handle) -> Presence {
-        let HandleEntry { state, since, .. } = *self.get(handle);
-        match state {
-            State::Met => Presence::Met(since),
-            State::Shown => Presence::Shown,
-            State::Left => Presence::Left(since),
-        }
     }
 
     /// Gives an entity a handle, if one is to be had, reusing none until `remembered` are taken.
@@ -98,9 +82,14 @@ impl Handles {
         now: Tick,
         remembered: usize,
     ) -> Option<Handle> {
-        let (state, neighbours) = (State::Met, [0; 2]);
-        let met =
-            |generation| HandleEntry { id, generation, fields_at, state, since: now, neighbours };
+        let met = |generation| HandleEntry {
+            id,
+            generation,
+            fields_at,
+            presence: Presence::Met,
+            since: now,
+            neighbours: [0; 2],
+        };
         let oldest = self.ends[1];
         let may_reuse = self.table.len() >= remembered && oldest != 0;
         let handle = if may_reuse && now.since(self.get(oldest).since) >= REUSE_DELAY_TICKS {
@@ -144,13 +133,13 @@ impl Handles {
     /// The entity was off screen.
     pub fn show(&mut self, handle: Handle) {
         self.unlink(handle);
-        self.get_mut(handle).state = State::Shown;
+        self.get_mut(handle).presence = Presence::Shown;
     }
 
     /// The entity was on screen.
     pub fn hide(&mut self, handle: Handle, now: Tick) {
         let entry = self.get_mut(handle);
-        (entry.state, entry.since) = (State::Left, now);
+        (entry.presence, entry.since) = (Presence::Left, now);
         self.link(handle);
     }
 }

@@ -7,8 +7,7 @@ use zonecast_protocol::motion_record::MAX_HANDLE;
 use zonecast_protocol::{EntityId, Group, Space, Tick};
 
 use super::screen::{Screen, Visibility};
-use crate::replica::Replica;
-use crate::replica::grid::Slot;
+use crate::replica::{Replica, Slot};
 use crate::tuning::view_config::ViewConfig;
 
 /// However tight the budget, this many are shown.

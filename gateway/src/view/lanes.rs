@@ -2,11 +2,10 @@
 //! bytes allowed. `docs/internals/protocol.md` describes each.
 
 use zonecast_protocol::Tick;
-use zonecast_protocol::downstream::{Frame, Own, Reliable, put_passing};
+use zonecast_protocol::downstream::{Frame, Own, Reliable, put_passing, websocket_framing};
 use zonecast_protocol::motion_record::{Handle, Leave, Packed};
 
-use crate::replica::events::TickEvent;
-use zonecast_protocol::downstream::websocket_framing;
+use crate::replica::TickEvent;
 
 /// A stream that has emptied keeps this much of its memory, so that one long message costs nothing for good.
 const IDLE_STREAM_BYTES: usize = 128;

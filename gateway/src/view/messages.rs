@@ -13,10 +13,7 @@ use super::handles::{Handles, Presence};
 use super::interest::Survey;
 use super::lanes::{Lanes, Stream};
 use super::reliable_events::ReliableEvents;
-use crate::replica::Replica;
-use crate::replica::entities::Entity;
-use crate::replica::events::TickEvent;
-use crate::replica::field::Revision;
+use crate::replica::{Entity, Replica, Revision, TickEvent};
 
 /// The most bytes of replies that may wait: more than a full window of calls can make. Past it, the
 /// client starts over.
@@ -37,12 +34,11 @@ pub(crate) struct Messages {
     pub(super) public_fields_at: Revision,
     /// The owner fields as the client has them, and the newer values that it has yet to be sent.
     owner_fields_sent: BTreeMap<u8, Raw>,
-    owner_fields: BTreeMap<u8, Raw>,
+    pub owner_fields: BTreeMap<u8, Raw>,
     /// Encoded replies and answers.
     replies: Vec<u8>,
-    /// Reliable events.
     pub reliable_events: ReliableEvents,
-    /// The last one that was put in the lane, until all of it has been sent.
+    /// The last reliable event that was put in the lane, until all of it has been sent.
     unfinished: Option<Rc<TickEvent>>,
     /// Expiring events, oldest first.
     pub(super) passing: VecDeque<Rc<TickEvent>>,
@@ -57,10 +53,6 @@ impl Messages {
             owner_fields_sent: numbers.zip(owner_fields.iter().cloned()).collect(),
             ..Messages::default()
         }
-    }
-
-    pub fn set_owner_field(&mut self, field: u8, value: Raw) {
-        self.owner_fields.insert(field, value);
     }
 
     pub fn reply(&mut self, reply: &Reliable) {
@@ -102,7 +94,7 @@ impl Messages {
 }
 
 /// Whether the client knows the entity that emitted an event.
-enum Emitter {
+pub(super) enum Emitter {
     /// Send it, naming this handle.
     Ready(Option<Handle>),
     /// The entity is about to be shown, and has to come first.
@@ -120,17 +112,17 @@ pub(super) struct KnownEntities<'a> {
 }
 
 impl KnownEntities<'_> {
-    fn emitter(&self, event: &TickEvent) -> Emitter {
+    pub fn emitter(&self, event: &TickEvent) -> Emitter {
         let KnownEntities { me, handles, survey, replica } = *self;
         let from = event.event.from;
         if from == me {
             return Emitter::Ready(Some(0));
         }
         let handle = handles.of(from);
-        match handle.map(|handle| handles.presence(handle)) {
-            Some(Presence::Shown) => Emitter::Ready(handle),
+        match handle.map(|handle| handles.get(handle)).map(|it| (it.presence, it.since)) {
+            Some((Presence::Shown, _)) => Emitter::Ready(handle),
             // It was on screen when this happened: its last act, such as an explosion.
-            Some(Presence::Left(since)) if since >= event.tick => Emitter::Ready(handle),
+            Some((Presence::Left, since)) if since >= event.tick => Emitter::Ready(handle),
             _ if survey.missing.iter().any(|missing| replica.entities.id(missing.slot) == from) => {
                 Emitter::Coming
             }
@@ -138,14 +130,6 @@ impl KnownEntities<'_> {
             _ => Emitter::Ready(None),
         }
     }
-}
-
-/// What became of an expiring event.
-#[derive(PartialEq, Eq)]
-pub(super) enum PutOutcome {
-    Done,
-    NotYet,
-    NoRoom,
 }
 
 impl Messages {
@@ -195,20 +179,6 @@ impl Messages {
             self.reliable_events.remove(place);
             let share = lanes.room - floor;
             lanes.carry(&mut self.stream, share);
-        }
-    }
-
-    pub(super) fn put_passing(
-        &self,
-        index: usize,
-        known: &KnownEntities<'_>,
-        lanes: &mut Lanes,
-    ) -> PutOutcome {
-        let event = &self.passing[index];
-        match known.emitter(event) {
-            Emitter::Ready(from) if !lanes.put_passing(event, from) => PutOutcome::NoRoom,
-            Emitter::Ready(_) | Emitter::Unseen => PutOutcome::Done,
-            Emitter::Coming => PutOutcome::NotYet,
         }
     }
 }

@@ -30,9 +30,7 @@ use self::messages::Messages;
 pub(crate) use self::reliable_events::ReliableEvents;
 pub(crate) use self::rewind::reconstruct_screen;
 use self::screen::Screen;
-use crate::replica::Replica;
-use crate::replica::entities::Entity;
-use crate::replica::grid::EntityGrid;
+use crate::replica::{Entity, EntityGrid, Replica};
 
 #[derive(Debug)]
 pub(crate) struct View {

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::Audience;
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::replica::events::TickEvent;
+use crate::replica::TickEvent;
 
 /// The most bytes that may wait in each queue.
 const MAX_BYTES: usize = 64 * 1024;

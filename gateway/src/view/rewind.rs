@@ -18,8 +18,7 @@ use zonecast_protocol::{EntityId, Moment, Tick};
 
 use super::View;
 use super::screen::{Screen, ScreenChange};
-use crate::replica::Replica;
-use crate::replica::shared_motion::SharedMotion;
+use crate::replica::{Replica, SharedMotion};
 use crate::tuning::view_config::ViewConfig;
 
 /// How much older than its round trip and interpolation delay explain a client's view may be. It
@@ -104,7 +103,7 @@ fn drawn_positions(screen: &Screen, time: Moment, frame: Tick) -> Vec<(EntityId,
     past.clone().filter_map(|change| change.before.as_deref()).for_each(prefetch);
     screen.visible.iter().for_each(|it| prefetch(&*it.sent));
     let past = past.map(|ScreenChange { frame, id, before }| (*id, *frame, before.as_deref()));
-    // A change that has yet to be taken stands for each entity's present.
+    // Each entity's present record is listed as if a change in the far future replaced it.
     let present = screen.visible.iter();
     let present = present.map(|it| (it.sent.id, Tick(u64::MAX), Some(&*it.sent)));
     let mut history: Vec<_> = past.chain(present).collect();

@@ -8,10 +8,7 @@ use zonecast_maths::prefetch;
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::replica::entities::EntityTable;
-use crate::replica::field::Revision;
-use crate::replica::grid::Slot;
-use crate::replica::shared_motion::SharedMotion;
+use crate::replica::{EntityTable, Revision, SharedMotion, Slot};
 
 /// An entity that is on the client's screen.
 #[derive(Debug)]
@@ -112,14 +109,13 @@ impl Screen {
     pub fn add(&mut self, slot: Slot, handle: Handle, generation: bool, sent: Rc<SharedMotion>) {
         self.history.push_back(ScreenChange { frame: sent.frame, id: sent.id, before: None });
         self.hot.push(HotEntry { slot, quiet_until: 0 });
-        let (motion_owed, fields_owed, visibility) = (None, None, Visibility::Wanted);
         self.visible.push(Visible {
             sent,
             handle,
             generation,
-            motion_owed,
-            fields_owed,
-            visibility,
+            motion_owed: None,
+            fields_owed: None,
+            visibility: Visibility::Wanted,
         });
     }
 

@@ -144,19 +144,21 @@ pub(super) const TABLE: &[Setting] = &[
     text!("http.origins", Gateway, list(origin), |s, origins| s.http.origins = origins),
     text!("http.proxies", Process, list(network), |s, proxies| s.http.proxies = proxies),
     text!("http.prefix", Gateway, prefix, |s, prefix| s.http.prefix = prefix),
-    number!("limits.message_bytes", Gateway, 512..=16_384, |s, n| s.limits.message_bytes = n as _),
-    number!("limits.nesting", Gateway, 4..=16, |s, n| s.limits.nesting = n as _),
+    number!("limits.message_bytes", Gateway, 512..=16_384, |s, n| {
+        s.limits.client.message_bytes = n as _;
+    }),
+    number!("limits.nesting", Gateway, 4..=16, |s, n| s.limits.client.nesting = n as _),
     number!("limits.messages_per_second", Gateway, 10..=10_000, |s, n| {
-        s.limits.messages_per_second = n;
+        s.limits.client.messages_per_second = n;
     }),
     number!("limits.bytes_per_second", Gateway, 2_048..=100_000_000, |s, n| {
-        s.limits.bytes_per_second = n as _;
+        s.limits.client.bytes_per_second = n as _;
     }),
     number!("limits.requests_per_minute", Gateway, 1..=10_000_000, |s, n| {
         s.limits.requests_per_minute = n;
     }),
     number!("limits.commands_per_second", Gateway, 1..=10_000, |s, n| {
-        s.limits.commands_per_second = n;
+        s.limits.client.commands_per_second = n;
     }),
     number!("limits.connections_per_address", Gateway, 1..=1_000_000, |s, n| {
         s.limits.connections_per_address = n as _;

@@ -21,7 +21,7 @@ const MIN_PACKET_BYTES: u64 = 48;
 
 /// What a client's packets may add up to each second, with their acknowledgements and retransmissions.
 fn packet_bytes_per_second(limits: &Limits) -> usize {
-    4 * limits.bytes_per_second + 16 * 1024
+    4 * limits.client.bytes_per_second + 16 * 1024
 }
 
 pub(crate) struct UdpClient {
@@ -44,7 +44,7 @@ pub(crate) struct UdpClient {
 
 /// The server's end of a channel.
 pub(super) fn channel(limits: &Limits) -> Channel {
-    Channel::new(limits.message_bytes, 5 * FRAME_SLACK)
+    Channel::new(limits.client.message_bytes, 5 * FRAME_SLACK)
 }
 
 impl UdpClient {
@@ -111,7 +111,7 @@ impl UdpClient {
             return self.end(Some(too_many_bytes()));
         };
         self.packet_credit = credit.min(limits.burst_bytes()) + packet_bytes_per_second(limits);
-        self.credit = (self.credit + limits.bytes_per_second).min(limits.burst_bytes());
+        self.credit = (self.credit + limits.client.bytes_per_second).min(limits.burst_bytes());
         if let Err(close) = self.watchdog.check(now, self.has_room(), limits) {
             self.end(Some(close));
         }

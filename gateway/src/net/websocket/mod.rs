@@ -58,8 +58,8 @@ impl WebSocketClient {
         let config = WebSocketConfig::default()
             .read_buffer_size(512)
             .write_buffer_size(0)
-            .max_message_size(Some(limits.message_bytes))
-            .max_frame_size(Some(limits.message_bytes));
+            .max_message_size(Some(limits.client.message_bytes))
+            .max_frame_size(Some(limits.client.message_bytes));
         let mut socket = WebSocketClient {
             websocket: WebSocket::from_partially_read(stream, read, Role::Server, Some(config)),
             ending: None,
@@ -118,8 +118,9 @@ impl WebSocketClient {
             self.keyed_at = now;
         }
         let credit = &mut self.websocket.get_mut().socket.credit;
-        *credit = (*credit + options.limits.bytes_per_second).min(options.limits.burst_bytes());
-        if let Err(close) = self.watchdog.check(now, self.has_room(), &options.limits) {
+        let limits = &options.limits;
+        *credit = (*credit + limits.client.bytes_per_second).min(limits.burst_bytes());
+        if let Err(close) = self.watchdog.check(now, self.has_room(), limits) {
             self.end(Some(close));
         } else if now >= self.next_ping + WATCH_INTERVAL {
             self.send(None, now, buffer);

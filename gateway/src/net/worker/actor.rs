@@ -7,7 +7,6 @@ use actix::{
     Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, Message, WrapFuture,
 };
 use tokio::net::TcpStream;
-use tokio::sync::watch;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::{Netcode, WorldInfo, WorldUpdate};
 use zonecast_protocol::{GatewayId, Raw, SessionId};
@@ -16,7 +15,6 @@ use super::state::WorldSender;
 use super::tasks::Worker;
 use crate::Gateway;
 use crate::net::permits::ConnectionPermit;
-use crate::net::shared::Shared;
 use crate::net::udp::UdpHandshake;
 
 /// What reaches a gateway from the world's side.
@@ -37,7 +35,7 @@ pub enum FromWorld {
     Restart(SessionId),
 }
 
-pub(crate) struct WorkerActor(Rc<Worker>);
+pub(crate) struct WorkerActor(pub Rc<Worker>);
 
 impl Actor for WorkerActor {
     type Context = Context<Self>;
@@ -85,10 +83,6 @@ impl Handler<ToWorker> for WorkerActor {
 }
 
 impl WorkerActor {
-    pub fn new(gateway: Gateway, shared: Arc<Shared>, tasks: watch::Sender<()>) -> WorkerActor {
-        WorkerActor(Worker::start(gateway, shared, tasks))
-    }
-
     fn update_gateway(&self, update: impl FnOnce(&mut Gateway)) {
         let state = &mut *self.0.state.borrow_mut();
         update(&mut state.gateway);

@@ -9,3 +9,4 @@ mod tasks;
 
 pub use actor::FromWorld;
 pub(super) use actor::{ToWorker, WorkerActor};
+pub(super) use tasks::Worker;

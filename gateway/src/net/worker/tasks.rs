@@ -29,8 +29,8 @@ use crate::{Gateway, Limits};
 const LINGER: Duration = Duration::from_secs(2);
 
 /// What a worker's tasks share.
-pub(super) struct Worker {
-    pub state: RefCell<State>,
+pub(crate) struct Worker {
+    pub(super) state: RefCell<State>,
     pub has_frames: Notify,
     /// Notified if a task has panicked, after which the state cannot be trusted.
     pub has_failed: Rc<Notify>,
@@ -95,6 +95,7 @@ impl Worker {
     ) {
         let (_running, id, options) = (self.tasks.subscribe(), permit.id, &self.shared.options);
         let admitted = permit.admit_socket(client.address).and_then(|()| self.shared.check_open());
+        let address = address_group(client.address);
         let is_tcp = permit.descriptor.is_some();
         let slot =
             admitted.and_then(|()| is_tcp.then(|| self.shared.admit_websocket()).transpose());
@@ -103,11 +104,7 @@ impl Worker {
             let mut socket = Box::new(open(&options.limits, state.started.elapsed()));
             // It is refused only now because a page can read a close frame, and not an HTTP status.
             match &slot {
-                Ok(_) => state.gateway.connect_from(
-                    id,
-                    address_group(client.address),
-                    client.is_cleartext,
-                ),
+                Ok(_) => state.gateway.connect_from(id, address, client.is_cleartext),
                 Err(close) => socket.end(close.clone()),
             }
             state.sockets.insert(id, socket);

@@ -132,7 +132,7 @@ impl Rig {
     /// Three worlds are running. `A` has the global shard and `C` the rooms.
     fn new() -> Rig {
         let mut rig = Rig {
-            router: ClusterRouter::new(),
+            router: ClusterRouter::default(),
             gateway: Gateway::new(|| "token".into()),
             now: PERIOD * 100,
             tick: Tick(100),
