@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use actix::prelude::*;
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::cluster::Delivery;
+use zonecast_protocol::cluster::StoreDelivery;
 use zonecast_protocol::saved::{Entry, EnvelopeId, Record};
 use zonecast_protocol::{EntityId, Tick};
 
@@ -30,7 +30,7 @@ pub enum Report {
     /// A record that the world asked for, as of the tick on which it asked.
     Loaded(Record),
     /// In a cluster, the leases, entities and mail that this world has been given.
-    Delivered(Box<Delivery>),
+    Delivered(Box<StoreDelivery>),
     /// The world must stop. This is the last report.
     Failed(StoreError),
 }
@@ -55,7 +55,7 @@ impl Backend {
         Ok(records)
     }
 
-    async fn exchange(self, commit: Option<Commit>) -> Result<Option<Delivery>, StoreError> {
+    async fn exchange(self, commit: Option<Commit>) -> Result<Option<StoreDelivery>, StoreError> {
         match (self, commit) {
             (Backend::Single(_), None) => Ok(None),
             (Backend::Single(store), Some(commit)) => store.commit(commit).await.map(|()| None),

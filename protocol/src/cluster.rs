@@ -149,7 +149,7 @@ pub struct Heartbeat {
 
 /// One member.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Node {
+pub struct NodeInfo {
     /// Its epoch.
     pub id: NodeId,
     /// What it does.
@@ -177,7 +177,7 @@ pub struct Lease {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ClusterState {
     /// In order of id.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<NodeInfo>,
     /// Every lease that there is.
     pub leases: Arc<BTreeMap<LeaseId, Lease>>,
     /// The oldest world's clock, plus the time since it gave that.
@@ -186,7 +186,7 @@ pub struct ClusterState {
 
 impl ClusterState {
     /// The worlds, oldest first.
-    pub fn worlds(&self) -> impl Iterator<Item = &Node> {
+    pub fn worlds(&self) -> impl Iterator<Item = &NodeInfo> {
         self.nodes.iter().filter(|node| node.role == Role::World)
     }
 }
@@ -285,7 +285,7 @@ pub struct GlobalShard {
 
 /// What has become a world's since it last asked. Each list is in order of id.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Delivery {
+pub struct StoreDelivery {
     /// The tick of that world's last commit, all of which the store had when it made this.
     pub after: Tick,
     /// Its new leases.
@@ -306,14 +306,14 @@ pub struct Delivery {
     pub id_limit: Option<u64>,
 }
 
-impl Delivery {
+impl StoreDelivery {
     /// Whether it brings nothing.
     pub fn is_empty(&self) -> bool {
         *self
-            == Delivery {
+            == StoreDelivery {
                 after: self.after,
                 last_envelope: self.last_envelope,
-                ..Delivery::default()
+                ..StoreDelivery::default()
             }
     }
 }

@@ -23,7 +23,7 @@ use zonecast_maths::map::Layout;
 
 /// The version of the link between processes. Both ends must have the same, since its messages name
 /// no fields.
-pub const LINK_VERSION: u32 = 2;
+pub const LINK_VERSION: u32 = 3;
 
 /// A random challenge, or the answer to one.
 pub type Challenge = [u8; 32];
@@ -317,14 +317,14 @@ pub struct ClientView {
     /// When the others were drawn.
     pub seen: Moment,
     /// Who was on screen.
-    pub shown: Shown,
+    pub shown: VisibleSet,
     /// Who was drawn somewhere other than where they were, and where, in order of id.
-    pub stale: Vec<(EntityId, IVec3)>,
+    pub drawn_elsewhere: Vec<(EntityId, IVec3)>,
 }
 
 /// The entities on a screen, in whichever form is shorter. Lists are in order of id.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Shown {
+pub enum VisibleSet {
     /// These and no others.
     Only(Vec<EntityId>),
     /// Everyone within this many millimetres of the player, except these.

@@ -1,7 +1,7 @@
 //! What a server writes is what a client reads.
 
 use glam::{IVec2, IVec3};
-use zonecast_maths::controller::{Kinetics, Movement};
+use zonecast_maths::controller::{ControllerState, Movement};
 use zonecast_maths::map::{Landmark, Layout, Wall};
 use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Update, Welcome};
 use zonecast_protocol::pack::{self, Named};
@@ -63,14 +63,14 @@ fn notice(from: Option<u16>) -> Notice {
 
 #[test]
 fn every_message_survives_the_wire_and_no_part_of_one_is_accepted() {
-    let (passing, own) = (pack::encode(&(0, (), "hit", 1)), pack::encode(&[1, 2, 3]));
+    let (expiring, own) = (pack::encode(&(0, (), "hit", 1)), pack::encode(&[1, 2, 3]));
     let frames = (0..32).map(|lanes| {
         let has = |lane: u8| lanes >> lane & 1 == 1;
         Downstream::Frame(Frame {
             advance: 300,
             motion: if has(0) { &[7; 264] } else { &[] },
             reliable: if has(1) { &[0x93, 1] } else { &[] },
-            passing: if has(2) { vec![&passing, &passing] } else { Vec::new() },
+            expiring: if has(2) { vec![&expiring, &expiring] } else { Vec::new() },
             own: if has(3) { &own } else { &[] },
             personal: if has(4) { &[0x94, 2] } else { &[] },
         })
@@ -115,11 +115,11 @@ fn every_reliable_message_survives_the_wire() {
 }
 
 #[test]
-fn a_passing_event_keeps_its_tick() {
+fn a_expiring_event_keeps_its_tick() {
     for notice in [notice(Some(4095)), notice(None)] {
         let mut bytes = Vec::new();
-        notice.put_passing(NOW, &mut bytes);
-        assert_eq!(Notice::decode_passing(&bytes, NOW), Ok(notice));
+        notice.put_expiring(NOW, &mut bytes);
+        assert_eq!(Notice::decode_expiring(&bytes, NOW), Ok(notice));
     }
 }
 
@@ -128,7 +128,7 @@ fn the_own_lane_is_in_the_documented_order() {
     let own = Own {
         tick: NOW.back(1),
         ack: 2,
-        kinetics: Kinetics {
+        kinetics: ControllerState {
             position: IVec3::new(-3, 4, 5),
             walk: IVec2::new(6, -7),
             push: IVec2::new(8, 9),

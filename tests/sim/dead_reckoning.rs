@@ -2,7 +2,7 @@
 //! on every tick. The result has to be the same as if it had.
 
 use zonecast::{IVec2, metres};
-use zonecast_maths::controller::{FULL, Intent, Kinetics, Movement};
+use zonecast_maths::controller::{ControllerState, FULL, Intent, Movement};
 use zonecast_maths::geometry::with_length;
 use zonecast_maths::terrain::Terrain;
 
@@ -24,7 +24,7 @@ fn a_walker_goes_where_the_controller_would_take_it_past_walls_borders_and_inter
 
         let movement =
             Movement { speed: 250, acceleration: 0, radius: RADIUS, jump: 0, gravity: 0 };
-        let mut expected = Kinetics::at(sim.truth.position(dummy).extend(0));
+        let mut expected = ControllerState::at(sim.truth.position(dummy).extend(0));
         for tick in 0..400 {
             if tick % 37 == 0 {
                 sim[ada].send(&Act::Note(format!("{tick}")).to(dummy));

@@ -5,7 +5,7 @@ mod names;
 use std::path::Path;
 
 use zonecast::client::{Close, Options, Profile};
-use zonecast_protocol::account::{AccountRequest, Verb};
+use zonecast_protocol::account::{AccountAction, AccountRequest};
 use zonecast_protocol::upstream::Upstream;
 use zonecast_protocol::{VERSION, pack};
 
@@ -151,7 +151,7 @@ async fn guessing_is_throttled_by_account_and_by_address_and_tokens_go_on_workin
     let (name, password) = (Some("ada".into()), Some(PASSWORD.into()));
     let request = AccountRequest {
         version: VERSION,
-        action: Verb::LogIn,
+        action: AccountAction::LogIn,
         name,
         password,
         ..Default::default()
@@ -163,7 +163,7 @@ async fn guessing_is_throttled_by_account_and_by_address_and_tokens_go_on_workin
     for code in [Close::UNKNOWN_TOKEN, Close::UNKNOWN_TOKEN, Close::THROTTLED] {
         let mut socket =
             Socket::open_at(&server, "/ws", &[("x-forwarded-for", "192.0.2.1")]).await.unwrap();
-        let (action, token) = (Verb::Describe, Some("guess".into()));
+        let (action, token) = (AccountAction::Describe, Some("guess".into()));
         let request = AccountRequest { version: VERSION, action, token, ..Default::default() };
         socket.send(Upstream::Account(Box::new(request)).encode()).await;
         assert_eq!(socket.wait_for_close().await.code, code);

@@ -73,6 +73,15 @@ async fn a_flag_overrides_a_variable_which_overrides_the_file() {
 }
 
 #[test]
+fn a_global_flag_may_stand_before_the_command() {
+    let site = Site::new();
+    for flags in ["--log-format json", "--log-format=text --json"] {
+        site.run(&format!("{flags} schema game.d.ts")).succeeds();
+        fs::remove_file(site.path("game.d.ts")).unwrap();
+    }
+}
+
+#[test]
 fn a_bad_map_is_named_and_makes_no_world() {
     let site = Site::new();
     for map in ["blank", "blank:wide", "blank:-5", "nowhere.tmx"] {

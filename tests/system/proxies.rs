@@ -2,7 +2,7 @@
 
 use zonecast::client::Close;
 use zonecast_protocol::VERSION;
-use zonecast_protocol::account::{AccountRequest, Verb};
+use zonecast_protocol::account::{AccountAction, AccountRequest};
 use zonecast_protocol::upstream::Upstream;
 
 use crate::harness::{Player, Site, Socket, assert_names, http};
@@ -43,9 +43,11 @@ async fn a_prefix_that_the_proxy_leaves_on_is_served_with_or_without_its_last_sl
 async fn a_password_or_a_jwt_that_has_crossed_the_internet_in_the_clear_is_refused() {
     let site = Site::new();
     let server = site.serve_with_admin("");
-    let login = AccountRequest { version: VERSION, action: Verb::LogIn, ..Default::default() };
+    let login =
+        AccountRequest { version: VERSION, action: AccountAction::LogIn, ..Default::default() };
     let (name, password) = (Some("ada".into()), Some("correct horse".into()));
-    let register = AccountRequest { action: Verb::Register, name, password, ..login.clone() };
+    let register =
+        AccountRequest { action: AccountAction::Register, name, password, ..login.clone() };
     let ask = async |request: &AccountRequest, headers: &[(&'static str, &str)]| {
         let mut socket = Socket::open_at(&server, "/ws", headers).await.unwrap();
         socket.send(Upstream::Account(Box::new(request.clone())).encode()).await;

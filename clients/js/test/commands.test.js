@@ -110,7 +110,7 @@ test("bad arguments fail here, and cost neither the connection nor a number", as
 
 test("a command's sight is what the last update drew, if that was recent", async () => {
   const { sim, server, world } = await Simulation.playing({ rtt: 0 });
-  server.eachTick = () => server.passing(0, null, "tick", null);
+  server.eachTick = () => server.expiring(0, null, "tick", null);
   let drawn;
   sim.afterUpdate = () => (drawn = [world.time.own * 256, world.time.view * 256, server.tick]);
   await sim.run(1007);

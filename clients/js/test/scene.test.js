@@ -13,7 +13,7 @@ test("others' news waits for the view time, and the player's own does not", asyn
     if (tick !== start + 5) return;
     server.reliable(1, 1, 0, 20);
     server.reliable(1, 0, 2, 150);
-    server.passing(1, 1, "bite", { damage: 3 });
+    server.expiring(1, 1, "bite", { damage: 3 });
     server.leave(1);
   };
   for (const type of ["enter", "change", "event", "leave"]) {
@@ -158,7 +158,7 @@ test("what the scene keeps does not grow with the time played or the entities me
       { handle: 2, generation: tick % 2, motion },
     ];
     const reliable = (tick === 0 ? [1, 2] : [2]).map(meet);
-    scene.receive({ tick, reliable, motion: records, passing: [] });
+    scene.receive({ tick, reliable, motion: records, expiring: [] });
     scene.advance(drawing(tick - 2));
   }
   assert.equal(scene.entities.size, 2);

@@ -7,7 +7,7 @@ import { PICTURE_MS, Simulation, assertNear, distance } from "./support/simulati
 
 /** Keeps frames coming, each with an event that holds its tick. */
 function keepBusy(server) {
-  server.eachTick = (tick) => server.passing(0, null, "tick", tick);
+  server.eachTick = (tick) => server.expiring(0, null, "tick", tick);
 }
 
 /** Asserts that no time goes back, and returns each picture's step in milliseconds. */
@@ -128,7 +128,7 @@ test("a background tab stays connected, stops walking, hears events and wakes cu
   server.show({ handle: 1, id: 5, x: 0 });
   server.eachTick = (tick) => {
     server.record({ handle: 1, x: (tick % 100) * 16 });
-    server.passing(0, 1, "tick", tick);
+    server.expiring(0, 1, "tick", tick);
   };
   world.move({ x: 1, y: 0 });
   await sim.run(1000);

@@ -136,13 +136,13 @@ test("the server's messages are read as Rust wrote them", () => {
   ]);
   assert.deepEqual(full.motion[0].motion.position, { x: -400_000, y: 3200, z: 0 });
   const thunder = { type: "event", tick: tick - 2, handle: null, name: "thunder", data: null };
-  assert.deepEqual(full.passing, [thunder]);
+  assert.deepEqual(full.expiring, [thunder]);
   assert.deepEqual(remainder.reliable, [{ type: "change", handle: 300, fields: [[0, 5]] }]);
   assert.deepEqual(remainder.motion, [
     { handle: 7, generation: 0, motion: null },
     { handle: 4095, generation: 1, motion: null },
   ]);
-  assert.deepEqual(quiet, { tick: tick + 7, own: null, reliable: [], motion: [], passing: [] });
+  assert.deepEqual(quiet, { tick: tick + 7, own: null, reliable: [], motion: [], expiring: [] });
 });
 
 test("a client's messages encode to the bytes that Rust gives them", () => {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::ops::RangeBounds;
 
-use zonecast_protocol::account::{AccountRequest, AuthRequest, Profile, Secret, Verb};
+use zonecast_protocol::account::{AccountAction, AccountRequest, AuthRequest, Profile, Secret};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
@@ -85,7 +85,7 @@ impl AccountRequests {
 
 /// The request that deletes the guest who has this token.
 pub(super) fn delete_guest(token: &Secret) -> SessionMessage {
-    let request = AccountRequest { action: Verb::Delete, ..Default::default() };
+    let request = AccountRequest { action: AccountAction::Delete, ..Default::default() };
     let hash = token.hash();
     let request = AuthRequest { request, token: Some(hash), fresh: hash, address: None };
     SessionMessage::Account(request.into())

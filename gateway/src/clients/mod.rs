@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use zonecast_protocol::account::{AccountRequest, Secret, Verb};
+use zonecast_protocol::account::{AccountAction, AccountRequest, Secret};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::link::{SessionMessage, Status, WorldInfo};
@@ -95,7 +95,9 @@ impl Clients {
             return Err(Close::new(Close::BUSY, "the world is away; try again later"));
         }
         let purpose = match request.action {
-            Verb::Register | Verb::DeleteCharacter | Verb::Delete => TokenPurpose::AccountChurn,
+            AccountAction::Register | AccountAction::DeleteCharacter | AccountAction::Delete => {
+                TokenPurpose::AccountChurn
+            }
             _ => TokenPurpose::Request,
         };
         let (fresh, session) =

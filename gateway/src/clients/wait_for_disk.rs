@@ -1,6 +1,6 @@
-//! Where a reply waits for the disk. What a player was told must survive a crash, so replies, saved
+//! Where a reply waits for the disk. What a reply confirms must survive a crash, so replies, saved
 //! fields and the welcome are held here until the world reports that their tick is committed. All
-//! other private updates go straight to the client's view.
+//! other private updates go straight to the client's view. In a cluster, `router/wait_for_disk.rs` says when.
 
 use std::collections::BTreeSet;
 

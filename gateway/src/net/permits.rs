@@ -56,9 +56,9 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// What an address has too many of, and the setting that says so.
-type Cause = (&'static str, &'static str);
+type Excess = (&'static str, &'static str);
 
-fn too_many(limit: impl std::fmt::Display, (what, setting): Cause) -> Close {
+fn too_many(limit: impl std::fmt::Display, (what, setting): Excess) -> Close {
     let reason = format!("over {limit} {what} from this address; try again later");
     Close::limit(Close::THROTTLED, reason, setting)
 }
@@ -115,7 +115,7 @@ impl ConnectionTable {
         id: ConnectionId,
         limiter: fn(&mut Usage) -> &mut RateLimiter,
         (most, period): (u32, Duration),
-        cause: Cause,
+        cause: Excess,
     ) -> Result<(), Close> {
         let now = self.started.elapsed();
         match self.with_usage(id, |usage| limiter(usage).take(now, most, period, 1)) {

@@ -20,7 +20,7 @@ struct Progress {
 
 /// The highest tick that any world has ended.
 #[derive(Clone, Copy)]
-struct Newest {
+struct LatestTick {
     tick: Tick,
     /// When the first world did, and how long after the tick's proper time that was.
     ended_at: Duration,
@@ -32,7 +32,7 @@ pub(super) struct TickMerger {
     /// How long the first world to end a tick waits for the others.
     max_wait: Duration,
     worlds: BTreeMap<NodeId, Progress>,
-    newest: Option<Newest>,
+    newest: Option<LatestTick>,
     /// The last tick that the workers have had.
     merged: Option<Tick>,
     /// What they get with the next. That is due as soon as any world passes `merged`, so these hold no
@@ -78,7 +78,8 @@ impl TickMerger {
 
     pub fn ended(&mut self, node: NodeId, tick: Tick, timing: Timing, now: Duration) {
         self.newest.take_if(|newest| newest.tick < tick);
-        let newest = self.newest.get_or_insert(Newest { tick, ended_at: now, late: timing.late });
+        let newest =
+            self.newest.get_or_insert(LatestTick { tick, ended_at: now, late: timing.late });
         let after_first = now.saturating_sub(newest.ended_at);
         if tick == newest.tick {
             // A slow link only ever makes a tick's proper time look later.
@@ -97,7 +98,7 @@ impl TickMerger {
     /// Ends the open tick. A late world's changes bear its number too: a view looks only at what has
     /// changed since its last frame. Their motions keep their own ticks.
     pub fn finish(&mut self, now: Duration) -> impl Iterator<Item = WorldUpdate<'static>> {
-        let Newest { tick, ended_at, late } = self.newest.expect("a tick is open");
+        let LatestTick { tick, ended_at, late } = self.newest.expect("a tick is open");
         self.merged = Some(tick);
         self.worlds
             .values_mut()

@@ -11,7 +11,7 @@ use zonecast_protocol::motion_record::Packed;
 use super::View;
 use super::entities::error;
 use super::handles::{REMEMBERED, REMEMBERED_IN_CROWD};
-use super::interest::Survey;
+use super::interest::InterestSearch;
 use super::lanes::Lanes;
 use super::messages::{Emitter, KnownEntities};
 use super::reliable_events::Queue;
@@ -30,7 +30,7 @@ const ARRIVAL_DEPTH: f32 = 80.0;
 const FIELDS: f32 = 2.0;
 /// This counts nearness twice, so that a distant fight loses its muzzle flashes before the view loses
 /// any neighbours.
-const PASSING: f32 = 0.25;
+const EXPIRING: f32 = 0.25;
 /// Reliable events, by [`Queue`].
 const RELIABLE_EVENTS: [f32; 4] = [500.0, 100.0, 20.0, 2.0];
 
@@ -43,15 +43,15 @@ enum Item {
     Fields(usize),
     /// An entity that is not on screen yet.
     Arrival(Slot),
-    /// `passing[index]`.
-    Passing(usize),
+    /// `expiring[index]`.
+    Expiring(usize),
     ReliableEvents,
 }
 
 /// Builds frames, for one view after another. It holds only working memory.
 #[derive(Debug, Default)]
 pub(crate) struct FrameBuilder {
-    survey: Survey,
+    survey: InterestSearch,
     lanes: Lanes,
     /// The indices on the screen for which something may be owed.
     due: Vec<u16>,
@@ -132,8 +132,8 @@ impl FrameBuilder {
         let (lanes, View { entities, interest, messages, .. }) = (&mut self.lanes, &mut *view);
         messages.put_personal(interest.me, replica);
         // A long message takes turns with the rest instead of freezing the scene.
-        lanes.carry(&mut messages.stream, lanes.room.div_ceil(2));
-        lanes.carry(&mut entities.stream, lanes.room.div_ceil(2));
+        lanes.put_stream(&mut messages.stream, lanes.room.div_ceil(2));
+        lanes.put_stream(&mut entities.stream, lanes.room.div_ceil(2));
         // If that finished an event, replies go before the next one starts.
         messages.put_personal(interest.me, replica);
         self.candidates.clear();
@@ -162,11 +162,11 @@ impl FrameBuilder {
                 let remembered = if messages.stream.is_clear() { usual } else { usize::MAX };
                 entities.put_arrival(slot, remembered, replica, lanes)
             }
-            Item::Passing(index) => {
+            Item::Expiring(index) => {
                 let known = KnownEntities { me, handles: &entities.handles, survey, replica };
-                let event = &messages.passing[index];
+                let event = &messages.expiring[index];
                 match known.emitter(event) {
-                    Emitter::Ready(from) if !lanes.put_passing(event, from) => false,
+                    Emitter::Ready(from) if !lanes.put_expiring(event, from) => false,
                     Emitter::Ready(_) | Emitter::Unseen => {
                         sent_events.push(index);
                         true
@@ -184,13 +184,13 @@ impl FrameBuilder {
             interest.next_survey = replica.tick;
         }
         sent_events.sort_unstable();
-        sent_events.iter().rev().for_each(|&index| _ = messages.passing.remove(index));
+        sent_events.iter().rev().for_each(|&index| _ = messages.expiring.remove(index));
 
         // What did not fit has first call on the budget as it refills. Otherwise, what is over goes
         // to the long messages.
         let Some(stopped_at) = stopped_at else {
-            lanes.carry(&mut entities.stream, usize::MAX);
-            lanes.carry(&mut messages.stream, usize::MAX);
+            lanes.put_stream(&mut entities.stream, usize::MAX);
+            lanes.put_stream(&mut messages.stream, usize::MAX);
             return 0;
         };
         let waits = candidates[stopped_at..].iter().map(|&(_, item)| match item {
@@ -262,10 +262,10 @@ impl FrameBuilder {
         }
 
         messages.expire(replica);
-        for (index, event) in messages.passing.iter().enumerate() {
+        for (index, event) in messages.expiring.iter().enumerate() {
             let distance = event.place.map_or(0, |place| distance_squared(place, interest.centre));
-            let urgency = prominence(distance, edge) * nearness(distance) * PASSING;
-            candidates.push((urgency, Item::Passing(index)));
+            let urgency = prominence(distance, edge) * nearness(distance) * EXPIRING;
+            candidates.push((urgency, Item::Expiring(index)));
         }
         let waited = |queue| Some(wait_factor(now.since(messages.reliable_events.oldest(queue)?)));
         let queues = Queue::ALL.into_iter().zip(RELIABLE_EVENTS);

@@ -104,7 +104,7 @@ impl EntitySync {
             if !fields.is_empty() {
                 self.stream.push(&Reliable::Change { handle, fields });
             }
-            lanes.carry(&mut self.stream, usize::MAX);
+            lanes.put_stream(&mut self.stream, usize::MAX);
         }
         lanes.room > 0
     }
@@ -133,7 +133,7 @@ impl EntitySync {
                 if entity.radius.is_some() {
                     self.stream.push(&Reliable::Radius { handle, radius: entity.radius });
                 }
-                lanes.carry(&mut self.stream, usize::MAX);
+                lanes.put_stream(&mut self.stream, usize::MAX);
                 handle
             }
         };

@@ -83,7 +83,7 @@ pub(super) struct Candidate {
 
 /// Working memory that all views share.
 #[derive(Debug, Default)]
-pub(super) struct Survey {
+pub(super) struct InterestSearch {
     /// By slot: one more than its index on the view's screen, or 0. All 0 between views.
     indices: Vec<u16>,
     /// Room for everything in the cells around a view.
@@ -144,8 +144,8 @@ impl Interest {
     }
 
     /// Marks which of the entities on screen are still wanted, and lists those that are missing.
-    pub fn survey(&mut self, screen: &mut Screen, replica: &Replica, survey: &mut Survey) {
-        let Survey { indices, near, wanted, marked, missing: candidates, .. } = survey;
+    pub fn survey(&mut self, screen: &mut Screen, replica: &Replica, survey: &mut InterestSearch) {
+        let InterestSearch { indices, near, wanted, marked, missing: candidates, .. } = survey;
         replica.positions.grid.around(self.space, self.centre).for_each(prefetch);
         indices.resize(replica.entities.capacity(), 0);
         for ((slot, visible), index) in screen.slots().zip(&screen.visible).zip(1..) {

@@ -1,8 +1,8 @@
-//! Writes a frame's lanes (motion, reliable, passing, own and personal) without going over the
+//! Writes a frame's lanes (motion, reliable, expiring, own and personal) without going over the
 //! bytes allowed. `docs/internals/protocol.md` describes each.
 
 use zonecast_protocol::Tick;
-use zonecast_protocol::downstream::{Frame, Own, Reliable, put_passing, websocket_framing};
+use zonecast_protocol::downstream::{Frame, Own, Reliable, put_expiring, websocket_framing};
 use zonecast_protocol::motion_record::{Handle, Leave, Packed};
 
 use crate::replica::TickEvent;
@@ -46,8 +46,8 @@ pub(super) struct Lanes {
     /// The bytes still allowed.
     pub room: usize,
     motion: Vec<u8>,
-    passing: Vec<u8>,
-    passing_ends: Vec<usize>,
+    expiring: Vec<u8>,
+    expiring_ends: Vec<usize>,
     own: Vec<u8>,
     message: Vec<u8>,
 }
@@ -72,10 +72,10 @@ impl Lanes {
 
     pub fn begin(&mut self, tick: Tick, allowed: usize) {
         (self.tick, self.room) = (tick, allowed.saturating_sub(Lanes::overhead(allowed)));
-        for lane in [&mut self.motion, &mut self.passing, &mut self.own] {
+        for lane in [&mut self.motion, &mut self.expiring, &mut self.own] {
             lane.clear();
         }
-        self.passing_ends.clear();
+        self.expiring_ends.clear();
     }
 
     pub fn put_own(&mut self, own: &Own) -> bool {
@@ -91,16 +91,16 @@ impl Lanes {
         fit(&mut self.motion, &mut self.room, |lane| leave.write(lane))
     }
 
-    pub fn put_passing(&mut self, event: &TickEvent, from: Option<Handle>) -> bool {
+    pub fn put_expiring(&mut self, event: &TickEvent, from: Option<Handle>) -> bool {
         let (age, event) = (self.tick.since(event.tick), &event.event.event);
         let fits =
-            fit(&mut self.passing, &mut self.room, |lane| put_passing(age, from, event, lane));
-        self.passing_ends.extend(fits.then_some(self.passing.len()));
+            fit(&mut self.expiring, &mut self.room, |lane| put_expiring(age, from, event, lane));
+        self.expiring_ends.extend(fits.then_some(self.expiring.len()));
         fits
     }
 
     /// Puts up to `most` more bytes of a stream in the frame.
-    pub fn carry(&mut self, stream: &mut Stream, most: usize) {
+    pub fn put_stream(&mut self, stream: &mut Stream, most: usize) {
         let count = (stream.bytes.len() - stream.framed).min(self.room).min(most);
         stream.framed += count;
         self.room -= count;
@@ -113,14 +113,14 @@ impl Lanes {
         streams: [&mut Stream; 2],
         needed: bool,
     ) -> Option<&[u8]> {
-        let starts = std::iter::once(&0).chain(&self.passing_ends);
-        let passing =
-            starts.zip(&self.passing_ends).map(|(&start, &end)| &self.passing[start..end]);
+        let starts = std::iter::once(&0).chain(&self.expiring_ends);
+        let expiring =
+            starts.zip(&self.expiring_ends).map(|(&start, &end)| &self.expiring[start..end]);
         let frame = Frame {
             advance,
             motion: &self.motion,
             reliable: streams[0].piece(),
-            passing: passing.collect(),
+            expiring: expiring.collect(),
             own: &self.own,
             personal: streams[1].piece(),
         };

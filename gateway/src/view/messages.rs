@@ -10,7 +10,7 @@ use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Raw, patch};
 
 use super::handles::{Handles, Presence};
-use super::interest::Survey;
+use super::interest::InterestSearch;
 use super::lanes::{Lanes, Stream};
 use super::reliable_events::ReliableEvents;
 use crate::replica::{Entity, Replica, Revision, TickEvent};
@@ -19,9 +19,9 @@ use crate::replica::{Entity, Replica, Revision, TickEvent};
 /// client starts over.
 const MAX_REPLY_BYTES: usize = 320 * 1024;
 /// The most expiring events that may wait. Past it, the oldest go.
-const MAX_PASSING: usize = 64;
+const MAX_EXPIRING: usize = 64;
 /// An expiring event is dropped at this age.
-const PASSING_LIFE: Duration = Duration::from_millis(500);
+const EXPIRING_LIFE: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Default)]
 pub(crate) struct Messages {
@@ -41,7 +41,7 @@ pub(crate) struct Messages {
     /// The last reliable event that was put in the lane, until all of it has been sent.
     unfinished: Option<Rc<TickEvent>>,
     /// Expiring events, oldest first.
-    pub(super) passing: VecDeque<Rc<TickEvent>>,
+    pub(super) expiring: VecDeque<Rc<TickEvent>>,
 }
 
 impl Messages {
@@ -63,10 +63,10 @@ impl Messages {
         if event.event.reliable {
             return self.reliable_events.push(event);
         }
-        if self.passing.len() == MAX_PASSING {
-            self.passing.pop_front();
+        if self.expiring.len() == MAX_EXPIRING {
+            self.expiring.pop_front();
         }
-        self.passing.push_back(event);
+        self.expiring.push_back(event);
     }
 
     /// Takes the reliable events that have not been sent and that hold on any map.
@@ -87,9 +87,9 @@ impl Messages {
     /// Drops the expiring events that are too old.
     pub(super) fn expire(&mut self, replica: &Replica) {
         let too_old = |event: &mut Rc<TickEvent>| {
-            replica.tick.since(event.tick) > replica.config.rate.ticks(PASSING_LIFE)
+            replica.tick.since(event.tick) > replica.config.rate.ticks(EXPIRING_LIFE)
         };
-        while self.passing.pop_front_if(too_old).is_some() {}
+        while self.expiring.pop_front_if(too_old).is_some() {}
     }
 }
 
@@ -107,7 +107,7 @@ pub(super) enum Emitter {
 pub(super) struct KnownEntities<'a> {
     pub me: EntityId,
     pub handles: &'a Handles,
-    pub survey: &'a Survey,
+    pub survey: &'a InterestSearch,
     pub replica: &'a Replica,
 }
 
@@ -178,7 +178,7 @@ impl Messages {
             }
             self.reliable_events.remove(place);
             let share = lanes.room - floor;
-            lanes.carry(&mut self.stream, share);
+            lanes.put_stream(&mut self.stream, share);
         }
     }
 }

@@ -99,7 +99,7 @@ impl View {
     /// Starts to fetch what a frame will read beyond the view itself.
     pub fn prefetch(&self) {
         self.entities.screen.prefetch();
-        let (older, newer) = self.messages.passing.as_slices();
+        let (older, newer) = self.messages.expiring.as_slices();
         [older, newer].into_iter().for_each(prefetch);
     }
 

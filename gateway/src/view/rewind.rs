@@ -11,7 +11,7 @@ use glam::IVec3;
 use zonecast_maths::geometry::distance_squared;
 use zonecast_maths::prefetch;
 use zonecast_protocol::downstream::MAX_QUIET_TICKS;
-use zonecast_protocol::link::{ClientView, Shown};
+use zonecast_protocol::link::{ClientView, VisibleSet};
 use zonecast_protocol::motion::{Motion, position_at};
 use zonecast_protocol::upstream::Claim;
 use zonecast_protocol::{EntityId, Moment, Tick};
@@ -63,8 +63,8 @@ pub(crate) fn reconstruct_screen(
             near.filter(|&&(_, slot)| replica.entities.is_hidden_from(slot, &interest.groups));
         let mut hidden: Vec<_> = hidden.map(|&(_, slot)| replica.entities.id(slot)).collect();
         hidden.sort_unstable();
-        let shown = Shown::Within(reach, hidden);
-        return ClientView { at, seen: at.max(now), shown, stale: Vec::new() };
+        let shown = VisibleSet::Within(reach, hidden);
+        return ClientView { at, seen: at.max(now), shown, drawn_elsewhere: Vec::new() };
     }
     let drawn = drawn_positions(&view.entities.screen, seen, frame);
     let farthest = i64::from(reach + reach / 4).pow(2);
@@ -77,8 +77,8 @@ pub(crate) fn reconstruct_screen(
     hidden.sort_unstable();
     // In a crowd, rounding alone can decide which of two bodies a shot meets first.
     let (shown, rounding) = match hidden.len() > drawn.len() {
-        true => (Shown::Only(drawn.iter().map(|&(id, _)| id).collect()), 0),
-        false => (Shown::Within(reach, hidden), ROUNDING),
+        true => (VisibleSet::Only(drawn.iter().map(|&(id, _)| id).collect()), 0),
+        false => (VisibleSet::Within(reach, hidden), ROUNDING),
     };
     // Or a client could freeze its targets by not reading.
     let frozen = replica.tick.since(view.last_frame)
@@ -92,7 +92,7 @@ pub(crate) fn reconstruct_screen(
             truth.as_i64vec3().distance_squared(position.as_i64vec3()) > rounding.pow(2)
         })
     });
-    ClientView { at, seen, shown, stale: misplaced.map(|(drawn, _)| drawn).collect() }
+    ClientView { at, seen, shown, drawn_elsewhere: misplaced.map(|(drawn, _)| drawn).collect() }
 }
 
 /// Where a client with the frames up to `frame` drew each entity at `time`, in order of id.

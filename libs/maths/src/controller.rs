@@ -45,7 +45,7 @@ pub struct Intent {
 
 /// Everything the controller carries from one tick to the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Kinetics {
+pub struct ControllerState {
     /// Where the feet are.
     pub position: IVec3,
     /// The velocity that comes from walking.
@@ -56,20 +56,20 @@ pub struct Kinetics {
     pub rise: i32,
 }
 
-impl Kinetics {
+impl ControllerState {
     /// A body standing still.
-    pub fn at(position: IVec3) -> Kinetics {
-        Kinetics { position, ..Kinetics::default() }
+    pub fn at(position: IVec3) -> ControllerState {
+        ControllerState { position, ..ControllerState::default() }
     }
 
     /// Whether it will stay where it is unless asked to move.
     pub fn is_at_rest(&self) -> bool {
-        *self == Kinetics::at(self.position.with_z(0))
+        *self == ControllerState::at(self.position.with_z(0))
     }
 
     /// The state one tick later.
     #[must_use]
-    pub fn step(&self, intent: Intent, movement: &Movement, terrain: &Terrain) -> Kinetics {
+    pub fn step(&self, intent: Intent, movement: &Movement, terrain: &Terrain) -> ControllerState {
         let direction = intent.direction.as_i64vec2();
         // Nearly every direction is this short, which saves a root and two real divisions.
         let is_short = distance_squared(intent.direction, IVec2::ZERO) < i64::from(FULL + 1).pow(2);
@@ -90,7 +90,7 @@ impl Kinetics {
         let (ground, travel) = (self.position.truncate(), walk + self.push);
         let moves = travel != IVec2::ZERO;
         let ground = if moves { terrain.slide(ground, travel, movement.radius) } else { ground };
-        Kinetics {
+        ControllerState {
             position: ground.extend(z),
             walk,
             push: self.push * 3 / 4,

@@ -37,7 +37,7 @@ enum Clearance {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Node {
+struct SearchNode {
     clearance: Clearance,
     /// The cheapest way found to here, and the point before. A start has none.
     reached: Option<(u64, Option<IVec2>)>,
@@ -54,7 +54,7 @@ pub struct Search {
     end: Option<IVec2>,
     radius: i32,
     step: i32,
-    nodes: FxHashMap<IVec2, Node>,
+    nodes: FxHashMap<IVec2, SearchNode>,
     open: BinaryHeap<OpenEntry>,
     /// Of the points that it has gone on from, the one nearest to the goal.
     nearest: Option<IVec2>,
@@ -122,7 +122,7 @@ impl Search {
         };
         self.nodes
             .entry(point)
-            .or_insert_with(|| Node { clearance: measure(), reached: None })
+            .or_insert_with(|| SearchNode { clearance: measure(), reached: None })
             .clearance
     }
 

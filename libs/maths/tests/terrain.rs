@@ -2,7 +2,9 @@
 
 use glam::{DVec2, IVec2};
 use zonecast_maths::Random;
-use zonecast_maths::controller::{Intent, Kinetics, MAX_RADIUS, MAX_SPEED, MIN_RADIUS, Movement};
+use zonecast_maths::controller::{
+    ControllerState, Intent, MAX_RADIUS, MAX_SPEED, MIN_RADIUS, Movement,
+};
 use zonecast_maths::map::{Layout, Wall};
 use zonecast_maths::terrain::Terrain;
 
@@ -50,7 +52,12 @@ fn clearance(terrain: &Terrain, point: IVec2) -> f64 {
     edges(terrain).map(distance).fold(f64::MAX, f64::min)
 }
 
-fn walk(body: Kinetics, direction: IVec2, movement: &Movement, terrain: &Terrain) -> Kinetics {
+fn walk(
+    body: ControllerState,
+    direction: IVec2,
+    movement: &Movement,
+    terrain: &Terrain,
+) -> ControllerState {
     body.step(Intent { direction, ..Intent::default() }, movement, terrain)
 }
 
@@ -79,7 +86,7 @@ fn rampage(mut check: impl FnMut(u64, &Terrain, &[IVec2; 3], &Movement, IVec2, I
         let middle = corners.iter().sum::<IVec2>() / 3;
         let start = std::iter::repeat_with(|| middle + vector(random, 4 * radius))
             .find(|&spot| is_inside(&corners, spot) && terrain.is_free(spot, radius));
-        let mut body = Kinetics::at(start.unwrap().extend(0));
+        let mut body = ControllerState::at(start.unwrap().extend(0));
         for _ in 0..6 {
             let goal = corners[random.range(0..=2) as usize] + vector(random, 6 * radius);
             for _ in 0..(32 * radius / speed).clamp(1, 40) {
@@ -126,7 +133,8 @@ fn no_direction_is_faster_than_another() {
     for speed in [1, 250, MAX_SPEED] {
         for most in [2, 1_000, i32::MAX].repeat(1_000) {
             let direction = vector(random, most);
-            let body = walk(Kinetics::default(), direction, &Movement { speed, ..WALKER }, &open);
+            let body =
+                walk(ControllerState::default(), direction, &Movement { speed, ..WALKER }, &open);
             let expected = f64::from(speed) * (direction.as_dvec2().length() / 1e3).min(1.0);
             let error = (body.position.as_dvec3().length() - expected).abs();
             assert!(error <= 1.0 + expected / 1e3, "{direction} at {speed}");
@@ -145,7 +153,7 @@ fn a_body_slides_along_a_wall_without_catching_on_its_joins() {
         let whole = vec![along * -2, along * 60, along * 60 - along.perp()];
         for walls in [(-2..60).map(tile).collect(), vec![whole]] {
             let (terrain, tangent) = (terrain(100_000, walls), along.as_dvec2().normalize());
-            let mut body = Kinetics::at((tangent.perp() * 401.0).as_ivec2().extend(0));
+            let mut body = ControllerState::at((tangent.perp() * 401.0).as_ivec2().extend(0));
             for tick in 0..250 {
                 let next = walk(body, along - along.perp(), &WALKER, &terrain);
                 let gain = (next.position - body.position).truncate().as_dvec2().dot(tangent);
@@ -162,7 +170,7 @@ fn a_body_comes_to_rest_in_a_corner_and_at_the_edge_of_the_map() {
         terrain(9_000, vec![block(2_000, -5_000, 9, 9_000), block(-5_000, 3_000, 9_000, 9)]);
     for (direction, end) in [((900, 700), (1_600, 2_600)), ((-700, -900), (-8_600, -8_600))] {
         let step = |body, _| walk(body, direction.into(), &WALKER, &terrain);
-        let body = (0..100).fold(Kinetics::default(), step);
+        let body = (0..100).fold(ControllerState::default(), step);
         assert_eq!(body.position.truncate(), end.into());
     }
 }
@@ -211,7 +219,7 @@ fn nothing_overflows_on_a_map_8_km_wide() {
         let aside = (solid - open).as_dvec2().normalize().perp_dot((hit - open).as_dvec2());
         assert!(hit.x == hit.y && aside.abs() < 2.0, "seed {seed}");
 
-        let start = Kinetics::at(terrain.free_spot(hit, MAX_RADIUS).unwrap().extend(0));
+        let start = ControllerState::at(terrain.free_spot(hit, MAX_RADIUS).unwrap().extend(0));
         let body = (0..1_500).fold(start, |body, _| walk(body, IVec2::X * 1000, &giant, &terrain));
         let end = body.position.truncate();
         assert!(end.x > HALF - 40_000 && terrain.is_free(end, MAX_RADIUS), "seed {seed}: {end}");

@@ -13,7 +13,7 @@ use zonecast_protocol::{EntityId, Tick};
 
 use super::sample::Sample;
 use super::shape::{Shape, TypeName};
-use super::stop::{Node, Stop};
+use super::stop::{ProbeNode, Stop};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Step {
@@ -37,7 +37,7 @@ impl<'a> Probe<'a> {
     }
 
     /// Takes the next step, or reports `node` if the path ends here.
-    fn step(&mut self, node: Node, name: Option<TypeName>) -> Result<Step, Stop> {
+    fn step(&mut self, node: ProbeNode, name: Option<TypeName>) -> Result<Step, Stop> {
         let (&step, rest) = self.path.split_first().ok_or(Stop::Found(node, name))?;
         self.path = rest;
         Ok(step)
@@ -48,9 +48,12 @@ impl<'a> Probe<'a> {
     }
 
     /// Steps into a sequence, map, struct or enum.
-    fn enter(mut self, node: Node, name: Option<TypeName>) -> Result<Parts<'a>, Stop> {
-        let names =
-            if let Node::Fields(names) | Node::Variants(names) = node { names } else { &[] };
+    fn enter(mut self, node: ProbeNode, name: Option<TypeName>) -> Result<Parts<'a>, Stop> {
+        let names = if let ProbeNode::Fields(names) | ProbeNode::Variants(names) = node {
+            names
+        } else {
+            &[]
+        };
         let step = self.step(node, name)?;
         Ok(self.parts(step, names))
     }
@@ -66,7 +69,7 @@ fn named<T>(short: &'static str) -> Option<TypeName> {
 }
 
 fn leaf<T>(shape: Shape) -> Result<T, Stop> {
-    Err(Stop::Found(Node::Leaf(shape), None))
+    Err(Stop::Found(ProbeNode::Leaf(shape), None))
 }
 
 macro_rules! leaves {
@@ -112,7 +115,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, Stop> {
-        self.step(Node::Optional, None)?;
+        self.step(ProbeNode::Optional, None)?;
         visitor.visit_some(Probe { reading: type_name::<V::Value>(), ..self })
     }
 
@@ -121,16 +124,16 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Stop> {
-        self.step(Node::Newtype, named::<V::Value>(name))?;
+        self.step(ProbeNode::Newtype, named::<V::Value>(name))?;
         visitor.visit_newtype_struct(Probe { reading: "", ..self })
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        visitor.visit_seq(self.enter(Node::List, None)?)
+        visitor.visit_seq(self.enter(ProbeNode::List, None)?)
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value, Stop> {
-        visitor.visit_seq(self.enter(Node::Tuple(len), None)?)
+        visitor.visit_seq(self.enter(ProbeNode::Tuple(len), None)?)
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(
@@ -139,11 +142,11 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         len: usize,
         visitor: V,
     ) -> Result<V::Value, Stop> {
-        visitor.visit_seq(self.enter(Node::Tuple(len), named::<V::Value>(name))?)
+        visitor.visit_seq(self.enter(ProbeNode::Tuple(len), named::<V::Value>(name))?)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        visitor.visit_map(self.enter(Node::Map, None)?)
+        visitor.visit_map(self.enter(ProbeNode::Map, None)?)
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -152,7 +155,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Stop> {
-        visitor.visit_map(self.enter(Node::Fields(fields), named::<V::Value>(name))?)
+        visitor.visit_map(self.enter(ProbeNode::Fields(fields), named::<V::Value>(name))?)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -161,7 +164,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Stop> {
-        visitor.visit_enum(self.enter(Node::Variants(variants), named::<V::Value>(name))?)
+        visitor.visit_enum(self.enter(ProbeNode::Variants(variants), named::<V::Value>(name))?)
     }
 }
 
@@ -235,7 +238,7 @@ impl<'de> VariantAccess<'de> for Probe<'_> {
     type Error = Stop;
 
     fn unit_variant(self) -> Result<(), Stop> {
-        Err(Stop::Found(Node::UnitVariant, None))
+        Err(Stop::Found(ProbeNode::UnitVariant, None))
     }
 
     fn newtype_variant_seed<S: DeserializeSeed<'de>>(mut self, seed: S) -> Result<S::Value, Stop> {
@@ -251,6 +254,6 @@ impl<'de> VariantAccess<'de> for Probe<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Stop> {
-        visitor.visit_map(self.enter(Node::Fields(fields), None)?)
+        visitor.visit_map(self.enter(ProbeNode::Fields(fields), None)?)
     }
 }

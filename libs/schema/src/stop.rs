@@ -8,7 +8,7 @@ use super::shape::{Shape, TypeName};
 
 /// What a type asked for.
 #[derive(Debug)]
-pub(crate) enum Node {
+pub(crate) enum ProbeNode {
     Leaf(Shape),
     Optional,
     List,
@@ -24,7 +24,7 @@ pub(crate) enum Node {
 #[derive(Debug, thiserror::Error)]
 #[error("{self:?}")]
 pub(crate) enum Stop {
-    Found(Node, Option<TypeName>),
+    Found(ProbeNode, Option<TypeName>),
     Repeated(&'static str),
     /// The type did not accept a sample.
     Rejected,

@@ -2,7 +2,7 @@
 
 use super::probe::{Parts, Probe, Step};
 use super::shape::{Definitions, Shape};
-use super::stop::{Node, Stop};
+use super::stop::{ProbeNode, Stop};
 use zonecast_maths::Random;
 
 /// How many draws of samples a probe gets before its part of the type counts as unknown.
@@ -56,25 +56,27 @@ impl Tracer<'_> {
         }
     }
 
-    fn expand(&mut self, node: Node, depth: usize) -> Option<Shape> {
+    fn expand(&mut self, node: ProbeNode, depth: usize) -> Option<Shape> {
         let contents =
             |this: &mut Self, index| this.after(Step::Into(index), |this| this.shape(depth + 1));
         let part = |this: &mut Self, index| contents(this, index).unwrap_or(Shape::Null);
         Some(match node {
-            Node::UnitVariant => return None,
-            Node::Leaf(shape) => shape,
-            Node::Newtype => part(self, 0),
-            Node::Optional => Shape::Optional(part(self, 0).into()),
-            Node::List => Shape::List(part(self, 0).into()),
-            Node::Map => Shape::Map(part(self, 0).into(), part(self, 1).into()),
-            Node::Tuple(len) => Shape::Tuple((0..len).map(|index| part(self, index)).collect()),
-            Node::Fields(names) => {
+            ProbeNode::UnitVariant => return None,
+            ProbeNode::Leaf(shape) => shape,
+            ProbeNode::Newtype => part(self, 0),
+            ProbeNode::Optional => Shape::Optional(part(self, 0).into()),
+            ProbeNode::List => Shape::List(part(self, 0).into()),
+            ProbeNode::Map => Shape::Map(part(self, 0).into(), part(self, 1).into()),
+            ProbeNode::Tuple(len) => {
+                Shape::Tuple((0..len).map(|index| part(self, index)).collect())
+            }
+            ProbeNode::Fields(names) => {
                 let field = |(index, &name)| {
                     (!self.is_alias(index, name)).then(|| (name, part(self, index)))
                 };
                 Shape::Fields(names.iter().enumerate().filter_map(field).collect())
             }
-            Node::Variants(names) => {
+            ProbeNode::Variants(names) => {
                 let variant = |(index, &name)| (name, contents(self, index));
                 Shape::Variants(names.iter().enumerate().map(variant).collect())
             }

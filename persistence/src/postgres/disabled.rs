@@ -10,7 +10,7 @@ use std::path::Path;
 use futures_util::future::BoxFuture;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::cluster::{
-    Candidate, ClusterState, Delivery, Heartbeat, LeaseId, Membership,
+    Candidate, ClusterState, Heartbeat, LeaseId, Membership, StoreDelivery,
 };
 use zonecast_protocol::saved::Record;
 
@@ -93,7 +93,7 @@ impl NodeSession {
 }
 
 impl ClusterSession for NodeSession {
-    fn exchange(&self, _: Option<Commit>) -> BoxFuture<'_, Result<Delivery>> {
+    fn exchange(&self, _: Option<Commit>) -> BoxFuture<'_, Result<StoreDelivery>> {
         match self.0 {}
     }
 

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::cluster::{
-    Arrival, Candidate, CharacterEntry, ClusterState, Delivery, GlobalShard, HandoffState,
-    Heartbeat, ID_BLOCK, Lease, LeaseId, Load, Membership, Node, NodeId, Placement, Role, SLOTS,
+    Arrival, Candidate, CharacterEntry, ClusterState, GlobalShard, HandoffState, Heartbeat,
+    ID_BLOCK, Lease, LeaseId, Load, Membership, NodeId, NodeInfo, Placement, Role, SLOTS,
+    StoreDelivery,
 };
 use zonecast_protocol::saved::{EnvelopeId, Meta};
 use zonecast_protocol::{EntityId, Tick};
@@ -17,7 +18,7 @@ use crate::{Commit, Image, StoreError};
 
 #[derive(Clone, Debug)]
 struct Member {
-    node: Node,
+    node: NodeInfo,
     slot: Option<u64>,
     lease: Duration,
     /// When its last heartbeat came, and the clock in it.
@@ -112,7 +113,7 @@ impl MemoryClusterStore {
         if is_world {
             self.reserve_ids();
         }
-        let node = Node { id, role, address, is_draining: false, tick, load: Load::default() };
+        let node = NodeInfo { id, role, address, is_draining: false, tick, load: Load::default() };
         self.members.insert(id, Member { node, slot, lease, heartbeat: (now, clock) });
         let (meta, last_envelope) = (Meta { tick, ..self.meta().clone() }, self.last_envelope());
         Membership { node: id, slot: slot.unwrap_or(0), era: self.era, clock, meta, last_envelope }
@@ -173,7 +174,7 @@ impl MemoryClusterStore {
         &mut self,
         node: NodeId,
         commit: Option<Commit>,
-    ) -> Result<Delivery, StoreError> {
+    ) -> Result<StoreDelivery, StoreError> {
         self.members.get(&node).ok_or(StoreError::Expelled(node))?;
         let wants_ids = commit.as_ref().is_some_and(|commit| commit.transfers.wants_ids);
         if let Some(commit) = commit {
@@ -182,7 +183,7 @@ impl MemoryClusterStore {
         }
         let delivery = self.fetch(node);
         let id_limit = (wants_ids || delivery.global_shard.is_some()).then(|| self.reserve_ids());
-        Ok(Delivery { id_limit, ..delivery })
+        Ok(StoreDelivery { id_limit, ..delivery })
     }
 
     fn check_ownership(&self, node: NodeId, commit: &Commit) -> Result<(), StoreError> {
@@ -247,18 +248,18 @@ impl MemoryClusterStore {
         }
     }
 
-    fn fetch(&mut self, node: NodeId) -> Delivery {
+    fn fetch(&mut self, node: NodeId) -> StoreDelivery {
         let own = self.leases_of(node);
         let granted: BTreeSet<_> =
             self.unfetched_leases.extract_if(.., |it| own.contains(it)).collect();
-        let mut delivery = Delivery {
+        let mut delivery = StoreDelivery {
             after: self.members[&node].node.tick,
             granted: granted.iter().copied().collect(),
             global_shard: granted
                 .contains(&LeaseId::GLOBAL_SHARD)
                 .then(|| Box::new(self.global_shard())),
             last_envelope: self.last_envelope(),
-            ..Delivery::default()
+            ..StoreDelivery::default()
         };
         for (&id, location) in self.locations.iter_mut().filter(|(_, it)| own.contains(&it.lease)) {
             let (lease, is_unfetched) =

@@ -8,7 +8,7 @@ mod memory_cluster;
 
 use futures_util::future::BoxFuture;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::cluster::Delivery;
+use zonecast_protocol::cluster::StoreDelivery;
 use zonecast_protocol::saved::{Entry, Record};
 
 pub use self::cluster_marker::{ClusterMarker, Receipt};
@@ -39,7 +39,7 @@ pub type Cut = Box<dyn Iterator<Item = Result<Entry, StoreError>> + Send>;
 pub trait ClusterSession: Send + Sync + 'static {
     /// Applies a world's commit, if it has one, and in the same transaction fetches the leases, entities and mail
     /// that have become its own. `Ok` means that the commit is durable; after an error it may or may not be.
-    fn exchange(&self, commit: Option<Commit>) -> BoxFuture<'_, Result<Delivery, StoreError>>;
+    fn exchange(&self, commit: Option<Commit>) -> BoxFuture<'_, Result<StoreDelivery, StoreError>>;
 
     /// The record of one entity as of the last commit, whichever node owns it.
     fn load(&self, id: EntityId) -> BoxFuture<'_, Result<Option<Record>, StoreError>>;

@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use glam::{IVec2, IVec3};
 use serde_json::{Value, json};
 use zonecast_maths::Random;
-use zonecast_maths::controller::{FULL, Intent, Kinetics, MAX_SPEED, Movement};
+use zonecast_maths::controller::{ControllerState, FULL, Intent, MAX_SPEED, Movement};
 use zonecast_maths::geometry::{bearing, with_length};
 use zonecast_maths::map::{Landmark, Layout, Wall};
 use zonecast_maths::terrain::Terrain;
@@ -131,7 +131,7 @@ impl Course {
         };
         let wanted = self.focus + vector(random, 5000);
         let spot = self.terrain.free_spot(wanted, movement.radius).expect("courses have room");
-        let start = Kinetics::at(spot.extend(0));
+        let start = ControllerState::at(spot.extend(0));
         let (mut body, mut direction) = (start, IVec2::ZERO);
         let steps = repeat(80, || {
             if random.chance(25) {
@@ -278,8 +278,8 @@ fn downstream() -> Value {
     let wolf = Motion { tick, position, velocity, facing: 64, snap: false };
     MotionRecord::new(7, false, &wolf, tick, 16).write(tick, 16, &mut motion);
     Notice { tick: tick.back(2), from: None, event: named("thunder", &Value::Null) }
-        .put_passing(tick, &mut notice);
-    let kinetics = Kinetics {
+        .put_expiring(tick, &mut notice);
+    let kinetics = ControllerState {
         position: IVec3::new(-401_000, 2, 3),
         walk: IVec2::new(4, 5),
         push: IVec2::new(-6, 7),
@@ -294,7 +294,7 @@ fn downstream() -> Value {
         advance: 1,
         motion: &motion,
         reliable: first,
-        passing: vec![&notice],
+        expiring: vec![&notice],
         own: &own,
         personal: &personal,
     };

@@ -10,7 +10,7 @@ use crate::room::{self, FromRoom};
 use crate::schema::{Kind, KindId};
 use crate::upstream::ClientLimits;
 use crate::{EntityId, Moment, Raw, Tick, TickRate, patch};
-use zonecast_maths::controller::{Kinetics, Movement};
+use zonecast_maths::controller::{ControllerState, Movement};
 use zonecast_maths::map::Layout;
 
 /// A frame comes at least this often, so that a client can tell a quiet world from a lost one.
@@ -99,7 +99,7 @@ pub struct Own {
     /// The last input applied.
     pub ack: u64,
     /// The controller's state.
-    pub kinetics: Kinetics,
+    pub kinetics: ControllerState,
     /// The direction now held.
     pub direction: IVec2,
     /// Where it looks.
@@ -113,7 +113,7 @@ pub struct Own {
 impl Own {
     /// Appends the `own` lane of a frame of tick `frame`.
     pub fn put(&self, frame: Tick, out: &mut Vec<u8>) {
-        let Kinetics { position: at, walk, push, rise } = self.kinetics;
+        let ControllerState { position: at, walk, push, rise } = self.kinetics;
         let Movement { speed, acceleration, radius, jump, gravity } = self.movement;
         let body = [at.x, at.y, at.z, walk.x, walk.y, push.x, push.y, rise];
         let held = [self.direction.x, self.direction.y, self.facing.into(), self.snaps.into()];
@@ -135,7 +135,7 @@ impl Own {
         Ok(Own {
             tick,
             ack,
-            kinetics: Kinetics {
+            kinetics: ControllerState {
                 position: IVec3::new(next()?, next()?, next()?),
                 walk: IVec2::new(next()?, next()?),
                 push: IVec2::new(next()?, next()?),
@@ -167,21 +167,21 @@ pub struct Notice {
 }
 
 impl Notice {
-    /// Appends this as an element of the passing lane of a frame of tick `frame`.
-    pub fn put_passing(&self, frame: Tick, out: &mut Vec<u8>) {
-        put_passing(frame.since(self.tick), self.from, &self.event, out);
+    /// Appends this as an element of the expiring lane of a frame of tick `frame`.
+    pub fn put_expiring(&self, frame: Tick, out: &mut Vec<u8>) {
+        put_expiring(frame.since(self.tick), self.from, &self.event, out);
     }
 
-    /// Reads an element of the passing lane of a frame of tick `frame`.
-    pub fn decode_passing(bytes: &[u8], frame: Tick) -> Result<Notice, PackError> {
+    /// Reads an element of the expiring lane of a frame of tick `frame`.
+    pub fn decode_expiring(bytes: &[u8], frame: Tick) -> Result<Notice, PackError> {
         let mut parts = Elements::of_array(bytes)?;
         let (tick, from) = (frame.back(parts.take("age")?), parts.take("handle")?);
         Ok(Notice { tick, from, event: Named::take(&mut parts)? })
     }
 }
 
-/// Appends an event of `age` ticks ago as an element of a passing lane.
-pub fn put_passing(age: u64, from: Option<Handle>, event: &Named, out: &mut Vec<u8>) {
+/// Appends an event of `age` ticks ago as an element of an expiring lane.
+pub fn put_expiring(age: u64, from: Option<Handle>, event: &Named, out: &mut Vec<u8>) {
     pack::put_array(out, 4);
     pack::put(out, &age);
     pack::put(out, &from);
@@ -324,7 +324,7 @@ pub struct Frame<'a> {
     /// The next piece of the stream of [`Reliable`] messages about other entities.
     pub reliable: &'a [u8],
     /// Each an encoded [`Notice`].
-    pub passing: Vec<&'a [u8]>,
+    pub expiring: Vec<&'a [u8]>,
     /// An encoded [`Own`].
     pub own: &'a [u8],
     /// The next piece of the stream of the player's own fields, replies and reliable events.
@@ -337,7 +337,7 @@ impl<'a> Frame<'a> {
         let sizes = [
             self.motion.len(),
             self.reliable.len(),
-            self.passing.len(),
+            self.expiring.len(),
             self.own.len(),
             self.personal.len(),
         ];
@@ -351,7 +351,7 @@ impl<'a> Frame<'a> {
                 1 => pack::put_bin(out, self.reliable),
                 2 => {
                     pack::put_array(out, size);
-                    self.passing.iter().for_each(|notice| out.extend_from_slice(notice));
+                    self.expiring.iter().for_each(|notice| out.extend_from_slice(notice));
                 }
                 3 => out.extend_from_slice(self.own),
                 _ => pack::put_bin(out, self.personal),
@@ -362,13 +362,13 @@ impl<'a> Frame<'a> {
     fn decode(advance: u64, mut parts: Elements<'a>) -> Result<Frame<'a>, PackError> {
         let motion = parts.take::<Option<&[u8]>>("motion")?.unwrap_or_default();
         let reliable = parts.take::<Option<&[u8]>>("reliable")?.unwrap_or_default();
-        let passing = match parts.raw()? {
+        let expiring = match parts.raw()? {
             [pack::NIL] => Vec::new(),
             list => Elements::of_array(list)?.rest(Elements::raw)?,
         };
         let own = Some(parts.raw()?).filter(|own| *own != [pack::NIL]).unwrap_or_default();
         let personal = parts.take::<Option<&[u8]>>("personal")?.unwrap_or_default();
-        Ok(Frame { advance, motion, reliable, passing, own, personal })
+        Ok(Frame { advance, motion, reliable, expiring, own, personal })
     }
 }
 

@@ -60,7 +60,7 @@ impl<'de> Deserialize<'de> for Secret {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
-pub enum Verb {
+pub enum AccountAction {
     Register,
     LogIn,
     #[default]
@@ -76,7 +76,7 @@ pub enum Verb {
 #[allow(missing_docs)]
 pub struct AccountRequest {
     pub version: u32,
-    pub action: Verb,
+    pub action: AccountAction,
     pub token: Option<Secret>,
     pub name: Option<String>,
     pub password: Option<Secret>,
@@ -91,16 +91,20 @@ impl AccountRequest {
             [&self.token, &self.password, &self.new_password, &self.jwt].map(Option::is_some);
         let name = self.name.is_some();
         let (is_whole, needs) = match self.action {
-            Verb::Register => (name && password, "a name and a password"),
-            Verb::LogIn if jwt => (!name && !password, "either a JWT, or a name and a password"),
-            Verb::LogIn => (name && password, "either a JWT, or a name and a password"),
-            Verb::Describe | Verb::LogOut | Verb::Delete => (token, "a token"),
-            Verb::ChangePassword => {
+            AccountAction::Register => (name && password, "a name and a password"),
+            AccountAction::LogIn if jwt => {
+                (!name && !password, "either a JWT, or a name and a password")
+            }
+            AccountAction::LogIn => (name && password, "either a JWT, or a name and a password"),
+            AccountAction::Describe | AccountAction::LogOut | AccountAction::Delete => {
+                (token, "a token")
+            }
+            AccountAction::ChangePassword => {
                 (token && password && new_password, "a token and two passwords")
             }
-            Verb::DeleteCharacter => (token && name, "a token and a name"),
+            AccountAction::DeleteCharacter => (token && name, "a token and a name"),
         };
-        if !is_whole || jwt && self.action != Verb::LogIn {
+        if !is_whole || jwt && self.action != AccountAction::LogIn {
             return Err(Close::new(Close::MALFORMED, format!("this action takes {needs}")));
         }
         self.chosen_password().map_or(Ok(()), Secret::check_as_password)
@@ -109,15 +113,18 @@ impl AccountRequest {
     /// The password that it sets.
     pub fn chosen_password(&self) -> Option<&Secret> {
         match self.action {
-            Verb::Register => self.password.as_ref(),
-            Verb::ChangePassword => self.new_password.as_ref(),
+            AccountAction::Register => self.password.as_ref(),
+            AccountAction::ChangePassword => self.new_password.as_ref(),
             _ => None,
         }
     }
 
     /// The password that it claims an account already has.
     pub fn claimed_password(&self) -> Option<&Secret> {
-        let claims = !matches!(self.action, Verb::Register | Verb::Describe | Verb::LogOut);
+        let claims = !matches!(
+            self.action,
+            AccountAction::Register | AccountAction::Describe | AccountAction::LogOut
+        );
         self.password.as_ref().filter(|_| claims)
     }
 }

@@ -8,7 +8,7 @@ use crate::{EntityId, Raw};
 /// What is asked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ask {
+pub enum BookingRequest {
     /// To play whoever else waits in this bracket.
     Queue(u32),
     /// To play these characters, if they accept.
@@ -27,7 +27,7 @@ pub struct Ticket {
     /// The kind of room. Empty for watching and leaving.
     pub room: String,
     /// What is asked.
-    pub ask: Ask,
+    pub ask: BookingRequest,
     /// What the player brings to the match.
     pub entry: Raw,
     /// The game's mail for when there is no result, if the ticket could have had one.

@@ -9,7 +9,7 @@ mod logic;
 pub mod recording;
 mod to_room;
 
-pub use booking::{Ask, Ticket};
+pub use booking::{BookingRequest, Ticket};
 pub use difference::differences;
 pub use events::{FrameEvent, Run};
 pub use from_room::{

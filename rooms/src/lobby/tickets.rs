@@ -3,7 +3,9 @@
 
 use std::time::Duration;
 
-use zonecast_protocol::room::{Ask, Cause, Ending, FromRoom, Player, Reason, Seat, Ticket};
+use zonecast_protocol::room::{
+    BookingRequest, Cause, Ending, FromRoom, Player, Reason, Seat, Ticket,
+};
 use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Raw};
 
@@ -26,23 +28,23 @@ impl Lobby {
         let invited_by = |host| kind.is_some_and(|kind| self.is_invited(id, kind, host));
         let ask = match ticket.ask {
             // Two who invite each other would otherwise both wait.
-            Ask::Invite(ref guests) if guests.len() == 1 && invited_by(guests[0]) => {
-                Ask::Accept(guests[0])
+            BookingRequest::Invite(ref guests) if guests.len() == 1 && invited_by(guests[0]) => {
+                BookingRequest::Accept(guests[0])
             }
             ref ask => ask.clone(),
         };
-        let accepts = matches!(ask, Ask::Accept(host) if invited_by(host));
+        let accepts = matches!(ask, BookingRequest::Accept(host) if invited_by(host));
         if accepts && matches!(place, Some(Place::Waiting(_))) {
             self.leave(id, now);
             return self.book(envelope, id, Ticket { ask, ..ticket }, now);
         }
-        if matches!(place, Some(Place::Watching(_))) || ask == Ask::Leave {
+        if matches!(place, Some(Place::Watching(_))) || ask == BookingRequest::Leave {
             self.leave(id, now);
         }
         let done = match ask {
-            Ask::Leave => Ok(()),
+            BookingRequest::Leave => Ok(()),
             _ if self.places.contains_key(&id) => Err(Cause::AlreadyBooked),
-            Ask::Watch(player) => self.watch(id, player),
+            BookingRequest::Watch(player) => self.watch(id, player),
             _ => return self.join_pool(envelope, id, Ticket { ask, ..ticket }, now),
         };
         if let Err(cause) = done {
@@ -90,13 +92,15 @@ impl Lobby {
             }
         };
         let (pool_id, mut guests) = match ask {
-            Ask::Queue(bracket) => (PoolId::Queue(bracket), Vec::new()),
-            Ask::Invite(guests) => (PoolId::Host(id), guests),
-            Ask::Accept(host) if self.is_invited(id, index, host) => {
+            BookingRequest::Queue(bracket) => (PoolId::Queue(bracket), Vec::new()),
+            BookingRequest::Invite(guests) => (PoolId::Host(id), guests),
+            BookingRequest::Accept(host) if self.is_invited(id, index, host) => {
                 (PoolId::Host(host), Vec::new())
             }
-            Ask::Accept(_) => return self.cancel(envelope, id, &room, Some(Cause::Withdrawn)),
-            Ask::Watch(_) | Ask::Leave => unreachable!("those need no pool"),
+            BookingRequest::Accept(_) => {
+                return self.cancel(envelope, id, &room, Some(Cause::Withdrawn));
+            }
+            BookingRequest::Watch(_) | BookingRequest::Leave => unreachable!("those need no pool"),
         };
         guests.retain(|guest| *guest != id);
         guests.sort();

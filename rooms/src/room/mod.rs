@@ -21,7 +21,7 @@ use zonecast_protocol::{EntityId, Raw, Session};
 
 use self::member::{LOADING, Member};
 pub(crate) use self::messages::{Decision, Effect, Report, RoomInput};
-use self::mode::{Mode, Verdict};
+use self::mode::{MatchResult, Mode};
 use self::roster::Roster;
 use crate::Played;
 use crate::game::kind::{Kind, Model, catch_panic};
@@ -300,7 +300,7 @@ impl Match {
         tracing::debug!("a match has started");
     }
 
-    fn decide(&mut self, verdict: Verdict, final_frames: Vec<Effect>, now: Duration) {
+    fn decide(&mut self, verdict: MatchResult, final_frames: Vec<Effect>, now: Duration) {
         self.stage = Stage::Closing { until: now + DESYNC_STATES_TIMEOUT };
         self.mode.iter().for_each(|mode| mode.record(&mut self.recording));
         let paid = verdict.and_then(|result| {

@@ -9,7 +9,7 @@ use zonecast_protocol::room::{FromRoom, Reason, Seat, ToRoom};
 use super::roster::Roster;
 
 /// A match's result, or why it has none.
-pub(super) type Verdict = Result<Raw, Reason>;
+pub(super) type MatchResult = Result<Raw, Reason>;
 
 /// A way of playing, once everyone has loaded.
 pub(super) trait Mode: Send {
@@ -17,7 +17,7 @@ pub(super) trait Mode: Send {
     fn start(&mut self, roster: &mut Roster, member: usize, have: Option<u32>, now: Duration);
     fn apply_message(&mut self, roster: &mut Roster, seat: Seat, message: ToRoom, now: Duration);
     /// Does what is due. It sends nothing that would tell the result.
-    fn advance(&mut self, roster: &mut Roster, now: Duration) -> Option<Verdict>;
+    fn advance(&mut self, roster: &mut Roster, now: Duration) -> Option<MatchResult>;
     /// Sends what `advance` has made.
     fn publish(&mut self, roster: &mut Roster, is_last: bool);
     /// When it next has something to do, other than time someone out.

@@ -6,7 +6,7 @@ use zonecast_protocol::Raw;
 use zonecast_protocol::room::recording::{Recording, Resolved};
 use zonecast_protocol::room::{FromRoom, Reason, Seat, ToRoom, Turn};
 
-use super::mode::{Mode, Verdict};
+use super::mode::{MatchResult, Mode};
 use super::roster::Roster;
 use crate::game::kind::{DynTurns, TurnRules, catch_panic};
 
@@ -183,7 +183,7 @@ impl Mode for Turns {
         self.awaited.retain(|&other| other != seat);
     }
 
-    fn advance(&mut self, roster: &mut Roster, now: Duration) -> Option<Verdict> {
+    fn advance(&mut self, roster: &mut Roster, now: Duration) -> Option<MatchResult> {
         let is_choosing = self.phase == Phase::Choosing;
         self.awaited.retain(|&seat| {
             roster.seated[usize::from(seat)] && (is_choosing || roster.is_playing(seat))

@@ -79,16 +79,18 @@ fn is_cross_site(headers: &HeaderMap) -> bool {
 }
 
 fn router(config: Arc<AdminConfig>) -> Router {
+    let unknown = async || json_response(Err(no_route()));
     let mut router =
         Router::new().route("/metrics", get(export_metrics).with_state(config.clone()));
     if let Some(host) = &config.host {
-        let download = get(snapshot_stream::download).with_state(host.clone());
+        // A `get` route answers HEAD too, which would take a snapshot for nobody.
+        let download = get(snapshot_stream::download).head(unknown).with_state(host.clone());
         router = router.merge(routes::router(host.clone())).route("/snapshot", download);
     }
     if let Some(signal) = &config.drain {
         router = router.route("/drain", post(drain).with_state(signal.clone()));
     }
-    let unknown = async || json_response(Err(no_route()));
+
     let health = any(health).with_state(config.clone());
     router
         .method_not_allowed_fallback(unknown)

@@ -8,7 +8,7 @@ use actix::Addr;
 use anyhow::Result;
 use tokio::sync::oneshot;
 use zonecast_protocol::Session;
-use zonecast_protocol::account::{AuthRequest, Secret, Verb};
+use zonecast_protocol::account::{AccountAction, AuthRequest, Secret};
 use zonecast_protocol::close::Close;
 use zonecast_world::actors::{Inbox, WorldActor, WorldCommand};
 use zonecast_world::{AccountInput, VerifiedSecrets, WorldInput};
@@ -22,14 +22,14 @@ const PASSWORD_BACKLOG: usize = 64;
 const JWT_BACKLOG: usize = 1_024;
 
 /// A login, or another request about an account, with the world that is to get the result.
-pub(crate) struct PendingLogin {
+pub(crate) struct PendingRequest {
     pub session: Session,
     pub request: Box<AuthRequest>,
     pub world: Addr<WorldActor>,
     pub inbox: Inbox,
 }
 
-impl PendingLogin {
+impl PendingRequest {
     /// Asks the world for the account's password hash, and blocks until it answers.
     fn stored_password(&self) -> Result<Option<Secret>, Close> {
         let ((answer, answered), request) = (oneshot::channel(), self.request.clone());
@@ -48,9 +48,9 @@ impl PendingLogin {
 /// Its threads end when the last clone is dropped.
 #[derive(Clone)]
 pub(crate) struct Authenticator {
-    passwords: SyncSender<PendingLogin>,
+    passwords: SyncSender<PendingRequest>,
     /// A queue of their own, since a JWT is quick to check and should not wait behind passwords.
-    jwts: SyncSender<PendingLogin>,
+    jwts: SyncSender<PendingRequest>,
     allows_registration: bool,
 }
 
@@ -62,10 +62,10 @@ impl Authenticator {
     }
 
     /// Never waits. A login that finds its queue full is refused.
-    pub fn check_login(&self, login: PendingLogin) {
+    pub fn queue_request(&self, login: PendingRequest) {
         let request = &login.request.request;
         let queue = match request.action {
-            Verb::Register if !self.allows_registration => None,
+            AccountAction::Register if !self.allows_registration => None,
             _ if request.jwt.is_some() => Some(&self.jwts),
             _ => request.password.as_ref().map(|_| &self.passwords),
         };
@@ -79,8 +79,8 @@ impl Authenticator {
     }
 }
 
-fn start_checker(jwt: Option<JwtVerifier>, backlog: usize) -> SyncSender<PendingLogin> {
-    let (queue, logins) = sync_channel::<PendingLogin>(backlog);
+fn start_checker(jwt: Option<JwtVerifier>, backlog: usize) -> SyncSender<PendingRequest> {
+    let (queue, logins) = sync_channel::<PendingRequest>(backlog);
     let mut checker = Checker { jwt, passwords: Default::default(), started: Instant::now() };
     std::thread::spawn(move || {
         zonecast_persistence::lower_thread_priority();
@@ -100,7 +100,7 @@ struct Checker {
 }
 
 impl Checker {
-    fn verify_secrets(&mut self, login: &PendingLogin) -> Result<VerifiedSecrets, Close> {
+    fn verify_secrets(&mut self, login: &PendingRequest) -> Result<VerifiedSecrets, Close> {
         let (request, mut verified) = (&login.request.request, VerifiedSecrets::default());
         if let Some(jwt) = &request.jwt {
             let absent = || Close::new(Close::NOT_ALLOWED, "this game takes no JWTs");

@@ -10,6 +10,6 @@ mod jwt;
 mod jwt_settings;
 mod password;
 
-pub(crate) use authenticator::{Authenticator, PendingLogin};
+pub(crate) use authenticator::{Authenticator, PendingRequest};
 pub(crate) use jwt_settings::JwtSettings;
 pub(crate) use password::hash_password;

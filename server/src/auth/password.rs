@@ -8,7 +8,7 @@ use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use zonecast_gateway::RateLimiter;
-use zonecast_protocol::account::{AuthRequest, Secret, Verb};
+use zonecast_protocol::account::{AccountAction, AuthRequest, Secret};
 use zonecast_protocol::close::Close;
 
 /// Wrong passwords a minute for one account: from one address, and from all that have no token. Ten
@@ -47,7 +47,7 @@ impl PasswordChecker {
         let [each, all] = WRONG_PASSWORDS;
         self.wrong_guesses.retain(|_, limiter| !limiter.is_full(now));
         let guessers = match request.request.action {
-            Verb::LogIn => {
+            AccountAction::LogIn => {
                 &[(Guesser::Address(request.address), each), (Guesser::WithoutToken, all)][..]
             }
             _ => &[(Guesser::WithToken, each)],

@@ -74,10 +74,10 @@ enum Command {
     },
     /// Play with real clients, and report what they measured
     Bots(zonecast_bots::Options),
-    /// Relay TCP connections through a bad network
+    /// Relay connections through a bad network
     #[cfg(feature = "netem")]
     Netem(zonecast_netem::Options),
-    /// Relay TCP connections through a bad network. This build lacks its feature, `netem`
+    /// Relay connections through a bad network. This build lacks its feature, `netem`
     #[cfg(not(feature = "netem"))]
     Netem {
         #[arg(allow_hyphen_values = true, hide = true)]
@@ -91,11 +91,15 @@ enum Command {
 
 fn parse() -> Cli {
     let mut arguments: Vec<_> = std::env::args_os().collect();
-    let first = arguments
-        .iter()
-        .skip(1)
-        .find(|argument| *argument != "--json")
-        .map(|first| first.to_string_lossy());
+    let mut words = arguments.iter().skip(1).map(|argument| argument.to_string_lossy());
+    // The global flags may stand before a command.
+    let first = loop {
+        match words.next() {
+            Some(word) if word == "--log-format" => _ = words.next(),
+            Some(word) if word == "--json" || word.starts_with("--log-format=") => {}
+            first => break first,
+        }
+    };
     let general = ["-h", "--help", "-V", "--version"];
     if first.is_none_or(|first| first.starts_with('-') && !general.contains(&&*first)) {
         arguments.insert(1.min(arguments.len()), "serve".into());

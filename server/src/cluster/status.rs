@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use zonecast_protocol::ZoneKey;
-use zonecast_protocol::cluster::{ClusterState, Lease, LeaseId, Load, Node, NodeId, Role};
+use zonecast_protocol::cluster::{ClusterState, Lease, LeaseId, Load, NodeId, NodeInfo, Role};
 
 /// A wider map's zones are only in the JSON.
 const WIDEST_GRID: u16 = 16;
@@ -21,7 +21,7 @@ fn count_zones(cluster_state: &ClusterState) -> impl Fn(Option<NodeId>) -> usize
     move |owner| counts.get(&owner).copied().unwrap_or(0)
 }
 
-fn state(node: &Node) -> &'static str {
+fn state(node: &NodeInfo) -> &'static str {
     match node.role {
         _ if node.is_draining => "draining",
         Role::World if !node.load.is_ready => "starting",
@@ -31,8 +31,8 @@ fn state(node: &Node) -> &'static str {
 
 pub(crate) fn json(cluster_state: &ClusterState) -> Value {
     let count = count_zones(cluster_state);
-    let node = |node: &Node| {
-        let Node { id, role, address, tick, load, .. } = node;
+    let node = |node: &NodeInfo| {
+        let NodeInfo { id, role, address, tick, load, .. } = node;
         let Load {
             players,
             entities,
@@ -79,10 +79,10 @@ fn lease_text(Lease { owner, epoch }: Lease) -> String {
 
 pub(crate) fn text(cluster_state: &ClusterState) -> String {
     let count = count_zones(cluster_state);
-    let row = |node: &Node| {
+    let row = |node: &NodeInfo| {
         let role = if node.role == Role::World { "world" } else { "gateway" };
         let state = state(node);
-        let Node { id, address, load, tick, .. } = node;
+        let NodeInfo { id, address, load, tick, .. } = node;
         let common =
             [id.to_string(), role.into(), address.escape_debug().to_string(), state.into()];
         let tick_ms = format!("{:.1}", load.tick_us as f64 / 1_000.0);

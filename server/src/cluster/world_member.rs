@@ -21,7 +21,7 @@ use super::data_dir::ClusterDataDir;
 use super::membership::{MembershipTracker, publish_worlds};
 use super::setup;
 use crate::host::{
-    ClusterConfig, Host, Resources, RunMonitor, Saving, WorldHandle, WorldRun, WorldTask,
+    ClusterConfig, Host, Resources, RunMonitor, SaveTarget, WorldHandle, WorldRun, WorldTask,
 };
 use crate::link;
 
@@ -122,7 +122,8 @@ impl WorldMember {
         let policy = resources.settings.account_policy;
         let (world, era) =
             (World::join_cluster(rules.clone(), &membership, policy), membership.era);
-        let saving = Saving::InCluster { session: session.clone(), member: member.clone(), era };
+        let saving =
+            SaveTarget::InCluster { session: session.clone(), member: member.clone(), era };
         let (run, monitor) = self.world.start_run(resources, world, saving);
         Ok(Joined { run, monitor, session, member })
     }

@@ -14,7 +14,7 @@ use zonecast_world::actors::{Inbox, Observer, ObserverId, SharedMember, WorldAct
 
 use super::rooms::Rooms;
 use super::stats::Stats;
-use crate::auth::{Authenticator, PendingLogin};
+use crate::auth::{Authenticator, PendingRequest};
 use crate::node::{Effect, Node};
 
 const CANNOT_SAVE: &str = "the world has stopped because it cannot save";
@@ -70,7 +70,7 @@ impl Dispatcher {
             Effect::World(input) => self.inbox.deliver(input),
             Effect::Authenticate(session, request) => {
                 let (world, inbox) = (self.world.clone(), self.inbox.clone());
-                self.authenticator.check_login(PendingLogin { session, request, world, inbox });
+                self.authenticator.queue_request(PendingRequest { session, request, world, inbox });
             }
             Effect::Save(feed) => _ = self.persistence.upgrade().map(|save| save(feed)),
             Effect::PublishDurable(tick) => self.world.do_send(WorldCommand::Durable(tick)),

@@ -28,7 +28,7 @@ pub(crate) use self::resources::Resources;
 pub(crate) use self::run_monitor::RunMonitor;
 use self::stats::Stats;
 pub(crate) use self::world_handle::WorldHandle;
-pub(crate) use self::world_run::{Saving, WorldAddresses, WorldRun};
+pub(crate) use self::world_run::{SaveTarget, WorldAddresses, WorldRun};
 use crate::metrics::LinkMeters;
 use crate::storage::{Backups, expiry, open};
 
@@ -78,7 +78,8 @@ impl Host {
         tracing::info!(data = &*data.to_string_lossy(), epoch, tick, "the world is open");
 
         let handle = WorldHandle::default();
-        let (_, mut monitor) = handle.start_run(&resources, world, Saving::Alone(store.clone()));
+        let (_, mut monitor) =
+            handle.start_run(&resources, world, SaveTarget::Alone(store.clone()));
         let host = Host::new(&resources, handle, store, None)?;
         let task = actix::spawn(async move {
             let ended = monitor.run_until(resources.stopping.cancelled()).await;

@@ -26,10 +26,10 @@ pub(crate) struct Sample {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Stats(Arc<Mutex<Figures>>);
+pub(crate) struct Stats(Arc<Mutex<StatsState>>);
 
 #[derive(Default)]
-struct Figures {
+struct StatsState {
     gateways: BTreeMap<GatewayId, BTreeMap<usize, Worker>>,
     history: VecDeque<Sample>,
     /// When the next sample began, and how long each of its ticks took.
@@ -46,7 +46,7 @@ struct Worker {
     players: Vec<Connected>,
 }
 
-impl Figures {
+impl StatsState {
     fn workers(&self) -> impl Iterator<Item = &Worker> {
         self.gateways.values().flat_map(BTreeMap::values)
     }
@@ -72,7 +72,7 @@ impl Figures {
 }
 
 impl Stats {
-    fn figures(&self) -> MutexGuard<'_, Figures> {
+    fn figures(&self) -> MutexGuard<'_, StatsState> {
         self.0.lock().expect("nothing panics while holding it")
     }
 

@@ -11,7 +11,7 @@ use zonecast_world::{World, WorldInput};
 
 use super::resources::Resources;
 use super::run_monitor::RunMonitor;
-use super::world_run::{Saving, WorldRun};
+use super::world_run::{SaveTarget, WorldRun};
 
 const STOPPED: &str = "the world is stopping";
 const OUT_OF_CLUSTER: &str = "the world is out of its cluster, and is waiting for the store";
@@ -26,7 +26,7 @@ impl WorldHandle {
         &self,
         resources: &Resources,
         world: World,
-        saving: Saving,
+        saving: SaveTarget,
     ) -> (Arc<WorldRun>, RunMonitor) {
         let is_rejoin = self.0.borrow().is_some();
         let (run, monitor) = WorldRun::start(resources, world, saving, is_rejoin);

@@ -30,7 +30,7 @@ const MAILBOX_CAPACITY: usize = 16;
 pub(crate) type WorldAddresses = Vec<(NodeId, String)>;
 
 /// Where a run saves.
-pub(crate) enum Saving {
+pub(crate) enum SaveTarget {
     Alone(Arc<dyn Store>),
     InCluster { session: Arc<NodeSession>, member: SharedMember, era: NodeId },
 }
@@ -54,14 +54,14 @@ impl WorldRun {
     pub(super) fn start(
         resources: &Resources,
         world: World,
-        saving: Saving,
+        saving: SaveTarget,
         is_rejoin: bool,
     ) -> (WorldRun, RunMonitor) {
         let Resources { rules, settings, .. } = resources;
         let (epoch, world_id) = (world.meta().epoch, world_id(world.meta().seed));
         let (era, member) = match &saving {
-            Saving::Alone(_) => (epoch, None),
-            Saving::InCluster { era, member, .. } => (era.0, Some(member.clone())),
+            SaveTarget::Alone(_) => (epoch, None),
+            SaveTarget::InCluster { era, member, .. } => (era.0, Some(member.clone())),
         };
         let node = Node { is_clustered: member.is_some(), has_rooms: resources.rooms.is_some() };
         let ((done, stopped), (fail, failures)) = (oneshot::channel(), mpsc::unbounded_channel());
@@ -94,8 +94,8 @@ impl WorldRun {
         let for_store = dispatcher.clone();
         let on_report = Box::new(move |report| node.on_store_report(report, for_store.emit()));
         persistence.run(match saving {
-            Saving::Alone(store) => PersistenceActor::new(store, on_report),
-            Saving::InCluster { session, .. } => {
+            SaveTarget::Alone(store) => PersistenceActor::new(store, on_report),
+            SaveTarget::InCluster { session, .. } => {
                 PersistenceActor::in_cluster(session, rules.rate().period(), on_report)
             }
         });

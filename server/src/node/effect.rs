@@ -3,7 +3,7 @@
 use zonecast_persistence::StoreError;
 use zonecast_protocol::account::AuthRequest;
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::cluster::{Delivery, NodeId};
+use zonecast_protocol::cluster::{NodeId, StoreDelivery};
 use zonecast_protocol::link::Status;
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{GatewayId, Raw, Session, SessionId, Tick};
@@ -39,7 +39,7 @@ pub enum Effect {
     /// A room's rules have panicked with this message, which has been logged.
     RoomPanicked(String),
     /// Give the world's cluster member what the store has fetched for it.
-    ClusterMember(Box<Delivery>),
+    ClusterMember(Box<StoreDelivery>),
     /// Send an update to another world. With no link to it, drop the update: the first one on the next
     /// link has everything.
     SendToPeer(NodeId, Raw),

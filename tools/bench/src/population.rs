@@ -13,7 +13,7 @@ use zonecast_protocol::saved::{Character, EntityMeta, Entry, Meta, Record, Timer
 
 /// What to fill a world with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Sort {
+pub enum PopulationKind {
     /// Players' characters.
     Offline,
     /// Coins that lie in the world with no timer.
@@ -23,28 +23,28 @@ pub enum Sort {
 }
 
 /// A world of `count` entities at random points of a square of `side` metres.
-pub fn entries(sort: Sort, count: u64, side: i32) -> impl Iterator<Item = Entry> {
+pub fn entries(sort: PopulationKind, count: u64, side: i32) -> impl Iterator<Item = Entry> {
     let meta = Meta { epoch: 1, tick: Tick(1), id_limit: count + 1, ..Meta::new("meadow", 1, 0) };
     let records = (1..=count).map(move |id| Entry::Entity(record(id, sort, metres(side))));
     [Entry::Meta(meta)].into_iter().chain(records)
 }
 
 /// Writes [`entries`] as a snapshot.
-pub fn save(sort: Sort, count: u64, side: i32, file: &Path) -> Result<()> {
+pub fn save(sort: PopulationKind, count: u64, side: i32, file: &Path) -> Result<()> {
     let world = entries(sort, count, side).map(Ok);
     snapshot::save(file, &|_, _, _| {}, |out| snapshot::write(world, out).map(drop))?;
     Ok(())
 }
 
-fn record(id: u64, sort: Sort, side: i32) -> Record {
+fn record(id: u64, sort: PopulationKind, side: i32) -> Record {
     let mut random = Random::new(&[id]);
     let token = TokenHash(std::array::from_fn(|_| random.range(0..=255) as u8));
     let (gold, name) = (random.range(1..=1_000), format!("player{id}"));
     let home = IVec2::new(random.range(1_000..=side - 1_000), random.range(1_000..=side - 1_000));
     let (kind, state) = match sort {
-        Sort::Offline => ("player", json!({ "name": name, "hp": 100, "gold": gold })),
-        Sort::Live => ("coin", json!({ "amount": gold })),
-        Sort::Hares => ("hare", json!({ "hp": 30 })),
+        PopulationKind::Offline => ("player", json!({ "name": name, "hp": 100, "gold": gold })),
+        PopulationKind::Live => ("coin", json!({ "amount": gold })),
+        PopulationKind::Hares => ("hare", json!({ "hp": 30 })),
     };
     let think = || Timer { due: Tick(2 + id % 20), topic: Topic::Game, mail: Raw::of("think") };
     Record {
@@ -57,11 +57,11 @@ fn record(id: u64, sort: Sort, side: i32) -> Record {
         facing: 0,
         direction: IVec2::ZERO,
         movement: None,
-        hittable: sort != Sort::Live,
+        hittable: sort != PopulationKind::Live,
         entity_meta: Arc::new(EntityMeta { home, ..EntityMeta::default() }),
         state: Raw::of(&state),
-        timers: (sort == Sort::Hares).then(think).into_iter().collect(),
-        character: (sort == Sort::Offline).then(|| Character {
+        timers: (sort == PopulationKind::Hares).then(think).into_iter().collect(),
+        character: (sort == PopulationKind::Offline).then(|| Character {
             token,
             name: name.into(),
             stream: 1,

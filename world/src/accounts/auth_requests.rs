@@ -1,7 +1,7 @@
 //! What players ask of their accounts: registering, logging in for a token, logging out, changing a password and
-//! deleting. The slow work on passwords and JWTs has been done beforehand, off the tick.
+//! deleting. Passwords and JWTs have already been verified in `server/src/auth`, which is too slow for a tick.
 
-use zonecast_protocol::account::{Account, AccountToken, AuthRequest, Identity, Verb};
+use zonecast_protocol::account::{Account, AccountAction, AccountToken, AuthRequest, Identity};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::{Close, Session};
 
@@ -12,7 +12,7 @@ use crate::input::VerifiedSecrets;
 /// An account keeps this many tokens, so that logging in again and again does not grow it.
 const MAX_TOKENS: usize = 16;
 
-fn check_password(account: &Account, secrets: &VerifiedSecrets) -> Result<(), Close> {
+fn require_verified_password(account: &Account, secrets: &VerifiedSecrets) -> Result<(), Close> {
     match account.password() {
         Some(hash) if secrets.matched.as_ref() != Some(hash) => Err(wrong_password()),
         _ => Ok(()),
@@ -29,7 +29,7 @@ pub(super) fn apply_auth_request(
     auth: AuthRequest,
     secrets: VerifiedSecrets,
 ) -> Result<(), Close> {
-    let wants_token = matches!(auth.request.action, Verb::Register | Verb::LogIn);
+    let wants_token = matches!(auth.request.action, AccountAction::Register | AccountAction::LogIn);
     let account = match wants_token {
         true => issue_token(tx, &auth, secrets)?,
         false => manage_account(tx, &auth, secrets)?,
@@ -49,7 +49,7 @@ fn issue_token(
     let name = auth.request.name.as_deref().unwrap_or_default().trim();
     let mut until = None;
     let (id, mut account) = match (auth.request.action, secrets.chosen.clone(), &secrets.subject) {
-        (Verb::Register, hash, _) => {
+        (AccountAction::Register, hash, _) => {
             let hash = hash.filter(|_| tx.accounts.policy.registration);
             let hash = hash.ok_or_else(|| {
                 not_allowed("this game takes no registrations (`accounts.registration`)")
@@ -58,7 +58,7 @@ fn issue_token(
             tx.check_address(auth.address)?;
             upgrade_guest(tx, auth, Identity::Password { name: name.into(), hash })?
         }
-        (Verb::LogIn, _, Some(subject)) => {
+        (AccountAction::LogIn, _, Some(subject)) => {
             until = Some(tx.now + tx.accounts.policy.jwt_seconds);
             match tx.accounts.by_subject(subject) {
                 Some(entry) => entry,
@@ -68,7 +68,9 @@ fn issue_token(
         _ => {
             let entry = tx.accounts.by_name(name);
             let wrong = || Close::new(Close::CREDENTIALS, "the name or the password is wrong");
-            entry.filter(|it| check_password(&it.1, &secrets).is_ok()).ok_or_else(wrong)?
+            entry
+                .filter(|it| require_verified_password(&it.1, &secrets).is_ok())
+                .ok_or_else(wrong)?
         }
     };
     tx.check_ban(&account)?;
@@ -107,32 +109,34 @@ fn manage_account(
     let (id, mut account) = tx.check_token(token, false)?;
     let is_guest = account.identity == Identity::Guest;
     match auth.request.action {
-        Verb::Register | Verb::LogIn | Verb::Describe => return Ok(account),
-        Verb::LogOut if is_guest => {
+        AccountAction::Register | AccountAction::LogIn | AccountAction::Describe => {
+            return Ok(account);
+        }
+        AccountAction::LogOut if is_guest => {
             return Err(not_allowed("a guest could not log in again; register or delete it"));
         }
-        Verb::LogOut => {
+        AccountAction::LogOut => {
             account.tokens.retain(|issued| issued.token != token);
             tx.disconnect(&account, &Close::new(Close::RECHECK, "a token has logged out"));
         }
-        Verb::ChangePassword => {
+        AccountAction::ChangePassword => {
             account.password().ok_or_else(|| not_allowed("this account has no password"))?;
-            check_password(&account, &secrets)?;
+            require_verified_password(&account, &secrets)?;
             tx.set_password(&mut account, secrets.chosen.ok_or_else(wrong_password)?, Some(token));
         }
-        Verb::DeleteCharacter if is_guest => {
+        AccountAction::DeleteCharacter if is_guest => {
             return Err(not_allowed("a guest is its character; delete the guest"));
         }
-        Verb::DeleteCharacter => {
-            check_password(&account, &secrets)?;
+        AccountAction::DeleteCharacter => {
+            require_verified_password(&account, &secrets)?;
             let name = auth.request.name.as_ref();
             let key = name.and_then(|name| tx.find_character(&account, name));
             let key = key.ok_or_else(|| not_allowed("this account has no such character"))?;
             account.characters.retain(|other| *other != key);
             tx.delete_characters(id, &[key]);
         }
-        Verb::Delete => {
-            check_password(&account, &secrets)?;
+        AccountAction::Delete => {
+            require_verified_password(&account, &secrets)?;
             tx.delete_account((id, account));
             return Ok(Account::default());
         }

@@ -6,7 +6,7 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::account::{
-    Account, AccountId, AccountToken, AuthRequest, Identity, Secret, TokenHash, Verb,
+    Account, AccountAction, AccountId, AccountToken, AuthRequest, Identity, Secret, TokenHash,
 };
 use zonecast_text::name::fold;
 
@@ -174,7 +174,7 @@ impl Accounts {
     /// The hash that an account request's password has to match.
     pub fn password_for(&self, auth: &AuthRequest, roster: &Roster) -> Option<Secret> {
         let (_, account) = match auth.request.action {
-            Verb::LogIn => self.by_name(auth.request.name.as_ref()?)?,
+            AccountAction::LogIn => self.by_name(auth.request.name.as_ref()?)?,
             _ => self.of_token(auth.token?, roster)?,
         };
         account.password().cloned()

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use zonecast_protocol::cluster::{ClusterState, LeaseId, Node, NodeId};
+use zonecast_protocol::cluster::{ClusterState, LeaseId, NodeId, NodeInfo};
 use zonecast_protocol::link::LINK_VERSION;
 use zonecast_protocol::{Space, ZoneKey, pack};
 
@@ -38,7 +38,7 @@ pub fn fingerprint(rules: &Rules) -> u64 {
 }
 
 /// The worlds that may be given leases, oldest first. One whose address a newer one has is dead.
-pub(super) fn eligible_nodes(state: &ClusterState) -> Vec<&Node> {
+pub(super) fn eligible_nodes(state: &ClusterState) -> Vec<&NodeInfo> {
     let newest: BTreeMap<_, _> = state.worlds().map(|node| (&node.address, node.id)).collect();
     state.worlds().filter(|node| !node.is_draining && newest[&node.address] == node.id).collect()
 }
@@ -56,7 +56,7 @@ pub(super) fn assign_zones(state: &ClusterState) -> BTreeMap<LeaseId, NodeId> {
 }
 
 /// Cuts across the longer side each time, which keeps a share in one piece and its border short.
-fn bisect(zones: &mut [ZoneKey], nodes: &[&Node], assigned: &mut BTreeMap<LeaseId, NodeId>) {
+fn bisect(zones: &mut [ZoneKey], nodes: &[&NodeInfo], assigned: &mut BTreeMap<LeaseId, NodeId>) {
     if let [] | [_] = nodes {
         for node in nodes {
             assigned.extend(zones.iter().map(|&zone| (LeaseId::of_zone(zone), node.id)));
@@ -108,7 +108,7 @@ mod tests {
     #[test]
     fn shares_are_even_and_each_is_in_one_piece() {
         for (width, height, worlds) in [(4, 4, 3), (16, 16, 8), (30, 5, 7), (9, 11, 5), (2, 1, 2)] {
-            let node = |id| Node {
+            let node = |id| NodeInfo {
                 id: NodeId(id),
                 role: Role::World,
                 address: id.to_string(),

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use zonecast_protocol::changes::Timing;
 use zonecast_protocol::cluster::{
-    ClusterState, Delivery, Heartbeat, LeaseId, Load, Membership, NodeId,
+    ClusterState, Heartbeat, LeaseId, Load, Membership, NodeId, StoreDelivery,
 };
 use zonecast_protocol::{Tick, TickRate};
 
@@ -39,7 +39,7 @@ pub struct Member {
     claims: Vec<LeaseId>,
     /// With whether the world has yet to be told.
     plan: (Plan, bool),
-    deliveries: VecDeque<Delivery>,
+    deliveries: VecDeque<StoreDelivery>,
 }
 
 impl Member {
@@ -139,7 +139,7 @@ impl Member {
     }
 
     /// Keeps what an exchange has fetched for the next tick.
-    pub fn receive(&mut self, delivery: Delivery) {
+    pub fn receive(&mut self, delivery: StoreDelivery) {
         self.deliveries.push_back(delivery);
     }
 
@@ -163,7 +163,7 @@ impl Member {
         let mut inputs =
             Vec::from_iter((skipped > 0).then_some(WorldInput::Tick(TickInput::Skip(skipped))));
         // An entity from a world that is ahead would otherwise go through a tick twice.
-        let is_due = |delivery: &mut Delivery| {
+        let is_due = |delivery: &mut StoreDelivery| {
             let mut handoffs = delivery.arrivals.iter().flat_map(|arrival| &arrival.handoff);
             handoffs.all(|it| it.tick <= last + skipped || it.tick > last + skipped + 20)
         };

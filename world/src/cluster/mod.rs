@@ -17,7 +17,9 @@ use std::mem;
 
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::EntityId;
-use zonecast_protocol::cluster::{ClusterChanges, Delivery, ID_BLOCK, LeaseId, Load, WorldRoles};
+use zonecast_protocol::cluster::{
+    ClusterChanges, ID_BLOCK, LeaseId, Load, StoreDelivery, WorldRoles,
+};
 
 pub use self::assignment::{fingerprint, leases};
 use self::borders::Borders;
@@ -64,12 +66,19 @@ impl Cluster {
 
     fn apply_delivery(
         &mut self,
-        delivery: Delivery,
+        delivery: StoreDelivery,
         sessions: &mut SessionTable,
         sim: &mut Simulation,
     ) {
-        let Delivery {
-            after, granted, global_shard, arrivals, retired, envelopes, orphans, ..
+        let StoreDelivery {
+            after,
+            granted,
+            global_shard,
+            arrivals,
+            retired,
+            envelopes,
+            orphans,
+            ..
         } = delivery;
         delivery.last_envelope.into_iter().for_each(|last| sim.mail.skip_ids_to(last));
         if let Some(limit) = delivery.id_limit {

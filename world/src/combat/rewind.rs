@@ -1,5 +1,6 @@
 //! Lag compensation: a shot is rewound to what its shooter had on screen, and judged there. The poses in
-//! `space/history.rs` are only read, so nothing has to be put back.
+//! `space/history.rs` are only read, so nothing has to be put back. What the screen showed is worked out in
+//! `gateway/src/view/rewind.rs`.
 
 use glam::{I64Vec2, IVec2, IVec3};
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,7 @@ use zonecast_maths::controller::{MAX_RADIUS, MAX_SPEED};
 use zonecast_maths::geometry::{
     bearing, between, distance_squared, length, scale_vector, turn, with_length,
 };
-use zonecast_protocol::link::Shown;
+use zonecast_protocol::link::VisibleSet;
 use zonecast_protocol::{EntityId, Moment};
 
 use crate::handler::{HandlerRun, Other};
@@ -15,7 +16,7 @@ use crate::space::{Pose, metres};
 
 /// A client draws positions rounded to its motion records' steps. A shot that misses every body by
 /// less than this is given to the nearest, since it may have hit on that screen.
-const GRACE: i64 = 30;
+const GRACE_MM: i64 = 30;
 /// The longest shot. It keeps the products below within 64 bits.
 const MAX_RANGE: i32 = metres(1_000);
 
@@ -65,7 +66,7 @@ pub struct Ray {
 pub struct Lag {
     shooter: Option<EntityId>,
     moments: u64,
-    shown: Option<Shown>,
+    shown: Option<VisibleSet>,
 }
 
 /// The world as one player saw it at one moment.
@@ -93,7 +94,7 @@ pub struct Seen<'a> {
     origin: IVec3,
     shooter: EntityId,
     /// `None` is everyone.
-    shown: Option<&'a Shown>,
+    shown: Option<&'a VisibleSet>,
 }
 
 impl<'a> Seen<'a> {
@@ -112,7 +113,8 @@ impl<'a> Seen<'a> {
         } else {
             let at = client_view.at.max(earliest);
             let then = run.view.find(at.floor(), run.space, run.id, run.body.ground());
-            if let Some(then) = then.filter(|then| then.breaks == run.body.breaks) {
+            if let Some(then) = then.filter(|then| then.discontinuities == run.body.discontinuities)
+            {
                 seen.origin = seen.position(then, at);
             }
         }
@@ -177,7 +179,7 @@ impl<'a> Seen<'a> {
             });
             crossed.min_by_key(|&(distance, pose)| (distance, pose.id))
         };
-        match first(0).or_else(|| first(GRACE)) {
+        match first(0).or_else(|| first(GRACE_MM)) {
             Some((distance, pose)) => Ray {
                 end: from + scale_vector(span, distance, length(span)).as_ivec2(),
                 hit: Some(Other::of(pose, &self.run.view)),
@@ -268,7 +270,7 @@ impl<'a> Seen<'a> {
     fn position(&self, pose: &Pose, time: Moment) -> IVec3 {
         let HandlerRun { view, space, .. } = self.run;
         match view.find(time.ceil(), *space, pose.id, pose.position.truncate()) {
-            Some(next) if next.breaks == pose.breaks => {
+            Some(next) if next.discontinuities == pose.discontinuities => {
                 between(pose.position, next.position, time.fraction())
             }
             _ => pose.position,
@@ -278,28 +280,29 @@ impl<'a> Seen<'a> {
     /// The bodies that may touch a box, each where it was drawn.
     fn bodies(&self, min: IVec2, max: IVec2) -> Vec<Pose> {
         let HandlerRun { view, space, client_view, .. } = self.run;
-        let stale = client_view.as_ref().map_or(&[][..], |client_view| &client_view.stale);
+        let drawn_elsewhere =
+            client_view.as_ref().map_or(&[][..], |client_view| &client_view.drawn_elsewhere);
         let margin = MAX_RADIUS + 2 * MAX_SPEED;
         let tick = self.time.floor();
         let accurate = self
             .run
             .within(tick, min - margin, max + margin)
-            .filter(|pose| stale.binary_search_by_key(&pose.id, |&(id, _)| id).is_err())
+            .filter(|pose| drawn_elsewhere.binary_search_by_key(&pose.id, |&(id, _)| id).is_err())
             .filter(|pose| self.was_shown(pose))
             .map(|pose| Pose { position: self.position(pose, self.time), ..*pose });
-        let misplaced = stale.iter().filter_map(|&(id, position)| {
+        let as_drawn = drawn_elsewhere.iter().filter_map(|&(id, position)| {
             Some(Pose { position, ..*view.find(tick, *space, id, position.truncate())? })
         });
         let touches = |pose: &Pose| {
             let at = pose.position.truncate();
-            distance_squared(at, at.clamp(min, max)) <= (i64::from(pose.radius) + GRACE).pow(2)
+            distance_squared(at, at.clamp(min, max)) <= (i64::from(pose.radius) + GRACE_MM).pow(2)
         };
         let is_unchanged = |pose: &Pose| {
             let now = view.find(view.latest(), *space, pose.id, pose.position.truncate());
-            now.is_some_and(|now| now.breaks == pose.breaks)
+            now.is_some_and(|now| now.discontinuities == pose.discontinuities)
         };
         let others = accurate
-            .chain(misplaced)
+            .chain(as_drawn)
             .filter(|pose| pose.id != self.run.id && pose.id != self.shooter);
         others.filter(|pose| pose.hittable && touches(pose) && is_unchanged(pose)).collect()
     }
@@ -307,8 +310,8 @@ impl<'a> Seen<'a> {
     fn was_shown(&self, pose: &Pose) -> bool {
         match self.shown {
             None => true,
-            Some(Shown::Only(ids)) => ids.binary_search(&pose.id).is_ok(),
-            Some(Shown::Within(radius, except)) => {
+            Some(VisibleSet::Only(ids)) => ids.binary_search(&pose.id).is_ok(),
+            Some(VisibleSet::Within(radius, except)) => {
                 distance_squared(pose.position.truncate(), self.origin())
                     <= i64::from(*radius).pow(2)
                     && except.binary_search(&pose.id).is_err()

@@ -201,7 +201,7 @@ impl LiveEntity {
     }
 
     pub fn pose(&self) -> Pose {
-        let BodyState { movement, hittable, breaks, .. } = self.body;
+        let BodyState { movement, hittable, discontinuities, .. } = self.body;
         let (id, kind, position) = (self.id, self.kind, self.body.position());
         let presence = match (self.is_spawn_pending, &self.meta.visible_to) {
             (true, _) => Presence::SpawnPending,
@@ -209,7 +209,7 @@ impl LiveEntity {
             (false, None) => Presence::Shown,
         };
         let hittable = hittable && !self.is_spawn_pending;
-        Pose { id, kind, position, radius: movement.radius, hittable, breaks, presence }
+        Pose { id, kind, position, radius: movement.radius, hittable, discontinuities, presence }
     }
 
     /// Keeps it out of the world until a tick.
@@ -368,7 +368,8 @@ impl LiveEntity {
         if body.snaps != before.snaps {
             self.follower = None;
         }
-        self.unsaved |= body.breaks != before.breaks || body.movement != before.movement;
+        self.unsaved |=
+            body.discontinuities != before.discontinuities || body.movement != before.movement;
         self.steered |= body.intent != before.intent;
         if let Some(controller) = self.controller.as_mut().filter(|_| body != before) {
             controller.invalidate_prediction();

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use glam::{IVec2, IVec3};
-use zonecast_maths::controller::Kinetics;
+use zonecast_maths::controller::ControllerState;
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::motion::Motion;
@@ -17,7 +17,7 @@ use crate::space::walls_at;
 
 /// What becomes of an entity that is left alone.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Forecast {
+pub(crate) struct IdleMotion {
     /// When it next needs attention. It may be too early, but never too late.
     pub due: Tick,
     /// How far it moves on each tick before that.
@@ -90,8 +90,8 @@ impl LiveEntity {
     }
 
     /// What becomes of it after the tick `now`, if it is left alone.
-    pub fn forecast(&mut self, terrain: &Terrain, now: Tick, next_checkpoint: Tick) -> Forecast {
-        let busy = Forecast { due: now + 1, step: IVec2::ZERO };
+    pub fn forecast(&mut self, terrain: &Terrain, now: Tick, next_checkpoint: Tick) -> IdleMotion {
+        let busy = IdleMotion { due: now + 1, step: IVec2::ZERO };
         if self.controller.is_some() || self.meta.goal.is_some() {
             return busy;
         }
@@ -99,7 +99,7 @@ impl LiveEntity {
         let velocity = self.published.map(|motion| motion.velocity);
         if velocity == Some(IVec3::ZERO) && self.body.is_idle() {
             let is_clean = !self.moved_since_save && !self.unchecked;
-            return Forecast {
+            return IdleMotion {
                 due: if is_clean { timer } else { timer.min(next_checkpoint) },
                 ..busy
             };
@@ -117,9 +117,9 @@ impl LiveEntity {
         let most = timer.min(next_checkpoint).since(now + 1);
         let spans = std::iter::successors(Some(most), |ticks| Some(ticks / 2));
         let Some(ticks) = spans.take_while(|&ticks| ticks > 0).find(is_plain) else { return busy };
-        let steady = Kinetics { position: (here + step).extend(0), ..kinetics };
+        let steady = ControllerState { position: (here + step).extend(0), ..kinetics };
         self.is_dead_reckoned = self.body.stepped(terrain) == steady;
-        if self.is_dead_reckoned { Forecast { due: now + 1 + ticks, step } } else { busy }
+        if self.is_dead_reckoned { IdleMotion { due: now + 1 + ticks, step } } else { busy }
     }
 
     /// Where it stands at the end of `tick`, which is the last that its zone has run.

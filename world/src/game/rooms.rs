@@ -1,7 +1,7 @@
 //! Sending a character's player into a room.
 
 use serde::Serialize;
-use zonecast_protocol::room::{Ask, MAX_ENTRY_BYTES, MAX_SEATS, Ticket};
+use zonecast_protocol::room::{BookingRequest, MAX_ENTRY_BYTES, MAX_SEATS, Ticket};
 use zonecast_protocol::saved::{MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
@@ -22,13 +22,13 @@ use crate::limits::{check_limit, check_size};
 pub struct Booking(Ticket);
 
 impl Booking {
-    fn new(room: &str, ask: Ask) -> Booking {
+    fn new(room: &str, ask: BookingRequest) -> Booking {
         Booking(Ticket { room: room.into(), ask, entry: Raw::nil(), otherwise: None })
     }
 
     /// Waits, for up to five minutes, for others in the same `bracket`.
     pub fn queue(room: &str, bracket: u32) -> Booking {
-        Booking::new(room, Ask::Queue(bracket))
+        Booking::new(room, BookingRequest::Queue(bracket))
     }
 
     /// Invites `guests`, who have 30 s to accept. The match starts once all have answered or that
@@ -41,12 +41,12 @@ impl Booking {
         check_limit(guests.len() < MAX_SEATS, || {
             format!("a match has at most {MAX_SEATS} players")
         });
-        Booking::new(room, Ask::Invite(guests))
+        Booking::new(room, BookingRequest::Invite(guests))
     }
 
     /// Accepts the invitation of `host`.
     pub fn accept(room: &str, host: EntityId) -> Booking {
-        Booking::new(room, Ask::Accept(host))
+        Booking::new(room, BookingRequest::Accept(host))
     }
 
     /// Sets what the player brings: a value of the room's `Entry` type. Without this it is `()`.
@@ -95,7 +95,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Panics
     /// If this entity is not a character, or the game has no rooms.
     pub fn watch(&mut self, player: EntityId) {
-        self.ask_rooms(Booking::new("", Ask::Watch(player)).0);
+        self.ask_rooms(Booking::new("", BookingRequest::Watch(player)).0);
     }
 
     /// Takes this character's player out of what it waits for, plays or watches, as its client can.
@@ -113,7 +113,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Panics
     /// If this entity is not a character, or the game has no rooms.
     pub fn leave_room(&mut self) {
-        self.ask_rooms(Booking::new("", Ask::Leave).0);
+        self.ask_rooms(Booking::new("", BookingRequest::Leave).0);
     }
 
     fn ask_rooms(&mut self, ticket: Ticket) {
@@ -121,7 +121,7 @@ impl<M: Serialize> Context<'_, M> {
         assert!(self.run.player_info.is_some(), "only a player's character can be in a room");
         assert!(!view.rules.rooms.is_empty(), "the game has no rooms");
         // Leaving is what makes room.
-        if ticket.ask != Ask::Leave {
+        if ticket.ask != BookingRequest::Leave {
             self.run.check_requests();
         }
         self.run.send_mail(OUTSIDE, MailStage::Outward, Topic::Room, &ticket);

@@ -7,7 +7,7 @@ mod cluster;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::account::{AuthRequest, TokenHash};
-use zonecast_protocol::cluster::{Delivery, NodeId};
+use zonecast_protocol::cluster::{NodeId, StoreDelivery};
 use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Record};
 use zonecast_protocol::{Close, EntityId, GatewayId, Named, Raw, Session, ZoneKey};
@@ -114,7 +114,7 @@ pub enum TickInput {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ClusterInput {
     /// The store has fetched the leases, entities and mail that have become this world's.
-    Delivered(Box<Delivery>),
+    Delivered(Box<StoreDelivery>),
     /// Who has which lease, and who should.
     Plan(Box<Plan>),
     /// A link to another world has been made.

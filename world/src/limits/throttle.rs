@@ -64,7 +64,7 @@ impl Usage {
 
 /// What commands asked of one tick.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Demand {
+pub(crate) struct CommandLoad {
     /// How many ran.
     pub commands: u32,
     /// Whether any had to wait.
@@ -73,9 +73,9 @@ pub(crate) struct Demand {
     pub is_excessive: bool,
 }
 
-impl Demand {
-    pub fn and(self, other: Demand) -> Demand {
-        Demand {
+impl CommandLoad {
+    pub fn and(self, other: CommandLoad) -> CommandLoad {
+        CommandLoad {
             commands: self.commands + other.commands,
             has_waiting: self.has_waiting || other.has_waiting,
             is_excessive: self.is_excessive || other.is_excessive,
@@ -89,12 +89,12 @@ pub(crate) struct Throttle {
     limit: u32,
     wary_for: u32,
     /// Of the last tick.
-    pub demand: Demand,
+    pub demand: CommandLoad,
 }
 
 impl Default for Throttle {
     fn default() -> Throttle {
-        Throttle { limit: RESTING, wary_for: 0, demand: Demand::default() }
+        Throttle { limit: RESTING, wary_for: 0, demand: CommandLoad::default() }
     }
 }
 
@@ -110,7 +110,7 @@ impl Throttle {
 
     /// Sets the limit for the next tick, given whether the last one took too long.
     pub fn adjust(&mut self, was_slow: bool) {
-        let Demand { commands, has_waiting, is_excessive } = self.demand;
+        let CommandLoad { commands, has_waiting, is_excessive } = self.demand;
         let limit = self.limit;
         self.wary_for = self.wary_for.saturating_sub(1);
         self.limit = if is_excessive || was_slow && commands >= MIN_COMMANDS_TO_THROTTLE {

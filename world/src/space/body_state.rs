@@ -2,27 +2,34 @@
 
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
-use zonecast_maths::controller::{Intent, Kinetics, Movement};
+use zonecast_maths::controller::{ControllerState, Intent, Movement};
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::recorded::Shape;
 
 /// One entity's place in space, and what it is trying to do there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct BodyState {
-    pub kinetics: Kinetics,
+    pub kinetics: ControllerState,
     pub intent: Intent,
     pub movement: Movement,
     pub hittable: bool,
     /// Counts teleports, so that nobody draws a path through one.
     pub snaps: u8,
     /// Counts teleports and changes of `hittable`, so that nobody is rewound through either.
-    pub breaks: u8,
+    pub discontinuities: u8,
 }
 
 impl BodyState {
     pub fn standing(at: IVec2, movement: Movement, hittable: bool) -> BodyState {
-        let kinetics = Kinetics::at(at.extend(0));
-        BodyState { kinetics, intent: Intent::default(), movement, hittable, snaps: 0, breaks: 0 }
+        let kinetics = ControllerState::at(at.extend(0));
+        BodyState {
+            kinetics,
+            intent: Intent::default(),
+            movement,
+            hittable,
+            snaps: 0,
+            discontinuities: 0,
+        }
     }
 
     pub fn position(&self) -> IVec3 {
@@ -63,7 +70,7 @@ impl BodyState {
     }
 
     /// The controller's state after this tick's move.
-    pub fn stepped(&self, terrain: &Terrain) -> Kinetics {
+    pub fn stepped(&self, terrain: &Terrain) -> ControllerState {
         if self.is_idle() {
             return self.kinetics;
         }
@@ -71,13 +78,14 @@ impl BodyState {
     }
 
     pub fn teleport(&mut self, to: IVec2) {
-        self.kinetics = Kinetics::at(to.extend(0));
+        self.kinetics = ControllerState::at(to.extend(0));
         self.snaps = self.snaps.wrapping_add(1);
-        self.breaks = self.breaks.wrapping_add(1);
+        self.discontinuities = self.discontinuities.wrapping_add(1);
     }
 
     pub fn set_hittable(&mut self, hittable: bool) {
-        self.breaks = self.breaks.wrapping_add(u8::from(hittable != self.hittable));
+        self.discontinuities =
+            self.discontinuities.wrapping_add(u8::from(hittable != self.hittable));
         self.hittable = hittable;
     }
 }

@@ -17,7 +17,7 @@ pub(crate) struct Pose {
     pub radius: i32,
     pub kind: KindId,
     pub hittable: bool,
-    pub breaks: u8,
+    pub discontinuities: u8,
     pub presence: Presence,
 }
 

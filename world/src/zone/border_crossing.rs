@@ -8,7 +8,7 @@ use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::{Tick, ZoneKey};
 
 use super::work::TickWork;
-use crate::entity::{Forecast, LiveEntity};
+use crate::entity::{IdleMotion, LiveEntity};
 
 /// Whether it leaves the world on this tick.
 pub(super) fn is_leaving_world(entity: &LiveEntity, now: Tick) -> bool {
@@ -16,7 +16,7 @@ pub(super) fn is_leaving_world(entity: &LiveEntity, now: Tick) -> bool {
 }
 
 /// Moves and saves an entity. Returns when it next needs attention, or `None` if it leaves the zone.
-pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> Option<Forecast> {
+pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> Option<IdleMotion> {
     let TickWork { view, batch, log, outbox, options, evacuate, .. } = work;
     let (id, rules, zone, now) = (entity.id, &*view.rules, batch.zone, batch.tick);
     let is_its_login = |(_, it): &_| matches!(it, Private::Attached { id: it, .. } if *it == id);
@@ -47,6 +47,7 @@ pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> Opt
     entity.advance(rules, batch);
     log.note_move(entity, now, options.checkpoint);
     entity.save(rules, options.checkpoint, batch);
+    // This is where a crossing is noticed. Everyone leaves a zone that is passing to another world.
     let stays = rules.zone_at(space, entity.body.ground()) == zone && !*evacuate;
     stays.then(|| entity.forecast(&rules.map(space).terrain, now, options.next_checkpoint))
 }

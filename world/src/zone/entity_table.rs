@@ -7,7 +7,7 @@ use glam::IVec2;
 use zonecast_maths::prefetch;
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::entity::{Forecast, LiveEntity};
+use crate::entity::{IdleMotion, LiveEntity};
 use crate::space::{Pose, add_pose};
 
 /// Three parallel vectors, so that a tick can scan the small ones without touching the large.
@@ -15,7 +15,7 @@ use crate::space::{Pose, add_pose};
 pub(crate) struct EntityTable {
     /// Shared with a keyframe until that is encoded, so that taking one copies only the busy zones.
     all: Arc<Vec<LiveEntity>>,
-    forecasts: Vec<Forecast>,
+    forecasts: Vec<IdleMotion>,
     /// Shared with history, and copied on a tick that changes any.
     poses: Arc<Vec<Pose>>,
     /// The tick in progress.
@@ -25,7 +25,7 @@ pub(crate) struct EntityTable {
 impl EntityTable {
     pub fn new(all: Arc<Vec<LiveEntity>>) -> EntityTable {
         let poses = Arc::new(all.iter().map(LiveEntity::pose).collect());
-        EntityTable { forecasts: vec![Forecast::default(); all.len()], poses, all, now: Tick(0) }
+        EntityTable { forecasts: vec![IdleMotion::default(); all.len()], poses, all, now: Tick(0) }
     }
 
     /// Those under dead reckoning are where [`LiveEntity::ground_at`] says.
@@ -39,7 +39,7 @@ impl EntityTable {
 
     /// When the zone next has to run; `None` if nobody is here.
     pub fn next_due(&self) -> Option<Tick> {
-        let due = |it: &Forecast| if it.step == IVec2::ZERO { it.due } else { self.now + 1 };
+        let due = |it: &IdleMotion| if it.step == IVec2::ZERO { it.due } else { self.now + 1 };
         self.forecasts.iter().map(due).min()
     }
 
@@ -63,7 +63,7 @@ impl EntityTable {
 
     pub fn insert(&mut self, entity: LiveEntity) {
         let index = add_pose(&mut self.poses, entity.pose());
-        self.forecasts.insert(index, Forecast::default());
+        self.forecasts.insert(index, IdleMotion::default());
         let all = Arc::make_mut(&mut self.all);
         // Entities are large, and doubling would leave a third of a world's table empty.
         all.reserve_exact(if all.len() == all.capacity() { 1 + all.len() / 8 } else { 0 });
@@ -71,7 +71,7 @@ impl EntityTable {
     }
 
     pub fn mark_all_due(&mut self) {
-        self.forecasts.fill(Forecast::default());
+        self.forecasts.fill(IdleMotion::default());
     }
 
     /// Goes on after ticks were skipped, from `first` on. Everyone stood still for those.
@@ -99,7 +99,7 @@ impl EntityTable {
     /// entity leaves. Returns those who left.
     pub fn finish(
         &mut self,
-        mut advance: impl FnMut(&mut LiveEntity) -> Option<Forecast>,
+        mut advance: impl FnMut(&mut LiveEntity) -> Option<IdleMotion>,
     ) -> Vec<LiveEntity> {
         let (now, mut leaving) = (self.now, Vec::new());
         let any = self.forecasts.iter().any(|forecast| forecast.due <= now);

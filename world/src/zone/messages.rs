@@ -11,7 +11,7 @@ use zonecast_protocol::{EntityId, Session, Space, Tick, ZoneKey};
 
 use crate::entity::{KindHandlers, LiveEntity};
 use crate::handler::WorldView;
-use crate::limits::{Demand, Quota};
+use crate::limits::{CommandLoad, Quota};
 use crate::space::Pose;
 
 /// What enters one zone on one tick.
@@ -86,7 +86,7 @@ pub(crate) struct ZoneReport {
     pub crossings: Vec<(ZoneKey, LiveEntity)>,
     pub outbox: Vec<Envelope>,
     pub ids_used: u64,
-    pub demand: Demand,
+    pub demand: CommandLoad,
     /// What messages have cost beyond their price, by sender.
     pub charges: Vec<(EntityId, u32)>,
     pub facts: Vec<(EntityId, Fact)>,

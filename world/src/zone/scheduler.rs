@@ -11,7 +11,7 @@ use zonecast_protocol::{EntityId, Tick, ZoneKey};
 use super::messages::{TickOptions, TickRequest, ZoneInbox, ZoneReport};
 use crate::entity::{KindHandlers, LiveEntity};
 use crate::handler::WorldView;
-use crate::limits::{Demand, Quota, Throttle};
+use crate::limits::{CommandLoad, Quota, Throttle};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ZoneScheduler {
@@ -106,7 +106,7 @@ impl ZoneScheduler {
     /// Notes when each zone is next due and how busy it was. Returns how many ids the tick has used up.
     pub fn apply_reports(&mut self, reports: &[ZoneReport]) -> u64 {
         self.throttle.demand =
-            reports.iter().map(|it| it.demand).fold(Demand::default(), Demand::and);
+            reports.iter().map(|it| it.demand).fold(CommandLoad::default(), CommandLoad::and);
         for report in reports {
             self.charges.extend(&report.charges);
             match report.due {

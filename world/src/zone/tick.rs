@@ -15,12 +15,12 @@ use super::border_crossing::{cross_border, is_leaving_world, move_or_leave};
 use super::entity_table::EntityTable;
 use super::messages::{TickRequest, ZoneReport};
 use super::prepare::{apply_message, prepare_entity};
-use super::work::{Owed, Queued, TickWork};
+use super::work::{PendingResult, Queued, TickWork};
 use crate::entity::{
     Done, EntityInput, EntityState, HandlerCall, HandlerResult, LiveEntity, Undone,
 };
 use crate::handler::Effect;
-use crate::limits::{Demand, cost};
+use crate::limits::{CommandLoad, cost};
 use crate::mail::bounce;
 use crate::rules::RuleTables;
 use crate::space::PathBudget;
@@ -188,13 +188,15 @@ impl Zone {
         let excess = Some(spent.saturating_sub(cost::ENVELOPE)).filter(|&it| it > cost::ENVELOPE);
         work.charges.extend(payer.zip(excess));
         match (owed, verdict) {
-            (Owed::Verdict(delivery), verdict) => {
+            (PendingResult::Verdict(delivery), verdict) => {
                 let saving = matches!(delivery, Delivery::Durable { .. }).then_some(cost::SAVE);
                 entity.controller_mut().usage.charge(spent.saturating_add(saving.unwrap_or(0)));
                 let verdict = verdict.map(|reply| reply.unwrap_or_else(Raw::nil));
                 entity.finish_command(delivery, verdict, &mut work.batch);
             }
-            (Owed::Bounce(envelope), Err(reason)) => work.outbox.extend(bounce(envelope, &reason)),
+            (PendingResult::Bounce(envelope), Err(reason)) => {
+                work.outbox.extend(bounce(envelope, &reason))
+            }
             _ => {}
         }
         let (mut spawns, is_placed) = (Vec::new(), entity.meta.is_placed == Some(true));
@@ -252,7 +254,7 @@ impl Zone {
             crossings,
             outbox: work.outbox,
             ids_used: work.quota.ids_used,
-            demand: Demand { is_excessive, ..work.demand },
+            demand: CommandLoad { is_excessive, ..work.demand },
             charges: work.charges,
             facts: work.log.into_facts(),
             before: work.before,

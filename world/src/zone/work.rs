@@ -17,7 +17,7 @@ use crate::entity::{
     CommandStatus, EntityInput, EntityState, HandlerCall, Hook, KindHandlers, LiveEntity, Watcher,
 };
 use crate::handler::{HandlerRun, OUTSIDE, WorldView};
-use crate::limits::{Demand, HandlerQuota, Quota, cost};
+use crate::limits::{CommandLoad, HandlerQuota, Quota, cost};
 use crate::space::PathBudget;
 
 /// Mail made in a tick is delivered in that tick for this many rounds. The rest waits for the next,
@@ -45,35 +45,35 @@ impl Queued {
 }
 
 /// What is owed when the running handler ends.
-pub(super) enum Owed {
+pub(super) enum PendingResult {
     Nothing,
     Bounce(Envelope),
     Verdict(Delivery),
 }
 
-impl Owed {
-    fn of(id: EntityId, input: &EntityInput) -> Owed {
+impl PendingResult {
+    fn of(id: EntityId, input: &EntityInput) -> PendingResult {
         match input {
-            EntityInput::Command(delivery, _) => Owed::Verdict(*delivery),
-            EntityInput::Mail(envelope) => Owed::Bounce(envelope.clone()),
+            EntityInput::Command(delivery, _) => PendingResult::Verdict(*delivery),
+            EntityInput::Mail(envelope) => PendingResult::Bounce(envelope.clone()),
             // A timer that fails has nobody to return to.
             &EntityInput::Timer(Timer { topic, ref mail, .. }) if topic != Topic::Spawn => {
                 let (stage, mail) = (MailStage::Returning, mail.clone());
-                Owed::Bounce(Envelope { from: id, to: id, stage, topic, mail })
+                PendingResult::Bounce(Envelope { from: id, to: id, stage, topic, mail })
             }
-            _ => Owed::Nothing,
+            _ => PendingResult::Nothing,
         }
     }
 
     /// Who has sent the message that is being handled, and so answers for what that costs.
     pub fn payer(&self) -> Option<EntityId> {
         match self {
-            Owed::Bounce(envelope)
+            PendingResult::Bounce(envelope)
                 if envelope.stage != MailStage::Returning && envelope.topic != Topic::Proximity =>
             {
                 Some(envelope.from)
             }
-            Owed::Bounce(envelope)
+            PendingResult::Bounce(envelope)
                 if envelope.from != envelope.to && envelope.stage == MailStage::Returning =>
             {
                 Some(envelope.to)
@@ -92,7 +92,7 @@ pub(super) struct TickWork {
     pub round: u32,
     pub queue: VecDeque<(EntityId, Queued)>,
     pub next_round: Vec<Envelope>,
-    pub running: Option<(EntityId, Owed)>,
+    pub running: Option<(EntityId, PendingResult)>,
     pub handler_count: u64,
     pub spawned: Vec<EntityId>,
     pub outbox: Vec<Envelope>,
@@ -106,7 +106,7 @@ pub(super) struct TickWork {
     pub heavy_budget: PathBudget,
     /// How many extra messages have been made in answer to each sender's, if any.
     pub extra_envelopes: FxHashMap<EntityId, u32>,
-    pub demand: Demand,
+    pub demand: CommandLoad,
     /// What messages have cost beyond their price, by sender.
     pub charges: Vec<(EntityId, u32)>,
     pub evacuate: bool,
@@ -140,7 +140,7 @@ impl TickWork {
             budget: PathBudget::among(0),
             heavy_budget: PathBudget::among(0),
             extra_envelopes: FxHashMap::default(),
-            demand: Demand::default(),
+            demand: CommandLoad::default(),
             charges: Vec::new(),
             evacuate: false,
         }
@@ -239,7 +239,8 @@ impl TickWork {
         };
         let (view, space) = (&self.view, self.batch.zone.space);
         self.log.note_input(&input, client_view.as_deref(), view.rules.map(space));
-        let (owed, mut sender, mut quota) = (Owed::of(entity.id, &input), None, self.quota);
+        let (owed, mut sender, mut quota) =
+            (PendingResult::of(entity.id, &input), None, self.quota);
         quota.handler = HandlerQuota::default();
         match input {
             EntityInput::Spawn { depth } => quota.handler.spawn_depth = depth,

@@ -127,8 +127,8 @@ export class Server {
     this.#login.reliable.push(...encode(message));
   }
 
-  passing(...notice) {
-    this.#login.passing.push(notice);
+  expiring(...notice) {
+    this.#login.expiring.push(notice);
   }
 
   record(record) {
@@ -168,7 +168,7 @@ export class Server {
 
   welcome(socket, token = null) {
     const { epoch, tick, stream, state } = this;
-    const lanes = { reliable: [], motion: [], passing: [], ownDue: true, ownAt: tick };
+    const lanes = { reliable: [], motion: [], expiring: [], ownDue: true, ownAt: tick };
     const input = { inputs: [], seq: 0, ack: 0, direction: STILL, heldAt: tick };
     this.#login = { socket, frameAt: tick, unreplied: [], ...lanes, ...input };
     const capabilities = [...this.capabilities, ...(this.room ? ["rooms"] : [])];
@@ -294,7 +294,7 @@ export class Server {
     const lanes = [
       bin(login.motion.splice(0)),
       bin(login.reliable.splice(0, this.reliableBytes)),
-      login.passing.length > 0 ? login.passing.splice(0) : null,
+      login.expiring.length > 0 ? login.expiring.splice(0) : null,
       login.ownDue ? this.#own(login) : null,
     ];
     while (lanes.at(-1) === null) lanes.pop();

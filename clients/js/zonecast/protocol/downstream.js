@@ -69,7 +69,7 @@ import { Baselines } from "./patch.js";
  * @property {Own | null} own
  * @property {Reliable[]} reliable
  * @property {MotionRecord[]} motion
- * @property {Notice[]} passing
+ * @property {Notice[]} expiring
  */
 
 /** The handle of the player's own character. */
@@ -192,7 +192,7 @@ export class FrameReader {
    * @param {any[]} message
    * @returns {Frame}
    */
-  read([advance, motion, reliable, passing, ownLane, personal]) {
+  read([advance, motion, reliable, expiring, ownLane, personal]) {
     const tick = (this.#tick += advance);
     const own = ownLane ? readOwn(ownLane, tick) : null;
     if (own) this.#anchor = own.kinetics.position;
@@ -204,7 +204,7 @@ export class FrameReader {
       own,
       reliable: messages.flatMap((message) => readReliable(message, this.#baselines) ?? []),
       motion: motion ? readMotion(motion, tick, this.#unit, this.#anchor) : [],
-      passing: Array.from(passing ?? [], ([age, handle, name, data]) => {
+      expiring: Array.from(expiring ?? [], ([age, handle, name, data]) => {
         return { type: "event", tick: tick - age, handle, name, data };
       }),
     };

@@ -75,7 +75,7 @@ export class Scene {
   }
 
   /** @param {Frame} frame */
-  receive({ tick, reliable, motion, passing }) {
+  receive({ tick, reliable, motion, expiring }) {
     /** @param {(drawing: Drawing) => void} run */
     const later = (run) => this.#pending.push({ tick, run });
     /** @type {Set<RemoteEntity>} Taken out of view by this frame. */
@@ -120,7 +120,7 @@ export class Scene {
       if (enters) later((drawing) => this.#enter(remote, drawing));
       remote.shown = true;
     }
-    for (const notice of passing) events.push(this.#deferEvent(notice));
+    for (const notice of expiring) events.push(this.#deferEvent(notice));
     events.forEach(later);
     for (const remote of leaving) later(() => this.#leave(remote));
     for (const remote of displaced) {

@@ -6,7 +6,7 @@ use futures_util::{SinkExt, StreamExt};
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::http::Uri;
 use zonecast_protocol::VERSION;
-use zonecast_protocol::account::{AccountRequest, Profile, Secret, Verb};
+use zonecast_protocol::account::{AccountAction, AccountRequest, Profile, Secret};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::upstream::Upstream;
@@ -39,7 +39,7 @@ pub struct Account {
     guest: Option<Secret>,
 }
 
-fn request(action: Verb, name: Option<&str>, password: Option<&str>) -> AccountRequest {
+fn request(action: AccountAction, name: Option<&str>, password: Option<&str>) -> AccountRequest {
     let (name, password) = (name.map(Into::into), password.map(Into::into));
     AccountRequest { version: VERSION, action, name, password, ..AccountRequest::default() }
 }
@@ -86,12 +86,12 @@ impl Account {
 
     /// Makes an account. If the token is a guest's, the account has that character.
     pub async fn register(&mut self, name: &str, password: &str) -> Result<Profile, Error> {
-        self.send_with_token(request(Verb::Register, Some(name), Some(password))).await
+        self.send_with_token(request(AccountAction::Register, Some(name), Some(password))).await
     }
 
     /// Gets a token, in place of the one that is held. A guest's is [kept](Self::guest_token).
     pub async fn log_in(&mut self, name: &str, password: &str) -> Result<Profile, Error> {
-        self.send_with_token(request(Verb::LogIn, Some(name), Some(password))).await
+        self.send_with_token(request(AccountAction::LogIn, Some(name), Some(password))).await
     }
 
     /// Gets a token for a JWT from the game's backend. On its first login, a guest keeps its character.
@@ -102,24 +102,24 @@ impl Account {
     /// # Ok(()) }
     /// ```
     pub async fn log_in_with_jwt(&mut self, jwt: &str) -> Result<Profile, Error> {
-        let login = request(Verb::LogIn, None, None);
+        let login = request(AccountAction::LogIn, None, None);
         self.send_with_token(AccountRequest { jwt: Some(jwt.into()), ..login }).await
     }
 
     /// Its name and characters.
     pub async fn describe(&mut self) -> Result<Profile, Error> {
-        self.send_with_token(request(Verb::Describe, None, None)).await
+        self.send_with_token(request(AccountAction::Describe, None, None)).await
     }
 
     /// Also ends the account's other tokens.
     pub async fn change_password(&mut self, old: &str, new: &str) -> Result<Profile, Error> {
-        let change = request(Verb::ChangePassword, None, Some(old));
+        let change = request(AccountAction::ChangePassword, None, Some(old));
         self.send_with_token(AccountRequest { new_password: Some(new.into()), ..change }).await
     }
 
     /// Ends the token, and goes back to the [guest](Self::guest_token) if there was one.
     pub async fn log_out(&mut self) -> Result<(), Error> {
-        self.send_with_token(request(Verb::LogOut, None, None)).await?;
+        self.send_with_token(request(AccountAction::LogOut, None, None)).await?;
         self.token = self.guest.take();
         Ok(())
     }
@@ -130,12 +130,12 @@ impl Account {
         name: &str,
         password: Option<&str>,
     ) -> Result<Profile, Error> {
-        self.send_with_token(request(Verb::DeleteCharacter, Some(name), password)).await
+        self.send_with_token(request(AccountAction::DeleteCharacter, Some(name), password)).await
     }
 
     /// Deletes the account or the guest, with all its characters. It takes the password likewise.
     pub async fn delete(&mut self, password: Option<&str>) -> Result<(), Error> {
-        self.send_with_token(request(Verb::Delete, None, password)).await?;
+        self.send_with_token(request(AccountAction::Delete, None, password)).await?;
         self.token = self.guest.take();
         Ok(())
     }
@@ -161,7 +161,8 @@ impl Account {
     }
 
     async fn describe_token(&self, token: Secret) -> Result<Profile, Error> {
-        let request = AccountRequest { token: Some(token), ..request(Verb::Describe, None, None) };
+        let request =
+            AccountRequest { token: Some(token), ..request(AccountAction::Describe, None, None) };
         Ok(send(&self.uri, request).await?.0)
     }
 }

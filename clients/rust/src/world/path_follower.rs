@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use glam::{DVec2, IVec2};
-use zonecast_maths::controller::{FULL, Kinetics, Movement};
+use zonecast_maths::controller::{ControllerState, FULL, Movement};
 use zonecast_protocol::{Tick, TickRate};
 
 /// A corner this near, in millimetres, is reached. Directions are too coarse to do much better.
@@ -35,7 +35,7 @@ impl PathFollower {
     pub fn steer(
         &mut self,
         tick: Tick,
-        body: &Kinetics,
+        body: &ControllerState,
         movement: &Movement,
         rate: TickRate,
     ) -> IVec2 {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use glam::IVec2;
-use zonecast_maths::controller::{Intent, Kinetics, Movement};
+use zonecast_maths::controller::{ControllerState, Intent, Movement};
 use zonecast_maths::geometry::{bearing, between};
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::downstream::Own;
@@ -41,8 +41,8 @@ pub(crate) struct Prediction {
     /// The newest tick whose input is fixed.
     tick: Tick,
     /// The states at `tick - 1` and at `tick`.
-    previous: Kinetics,
-    current: Kinetics,
+    previous: ControllerState,
+    current: ControllerState,
     /// What the server will be holding at `tick`.
     held: Intent,
     last_sent: Input,

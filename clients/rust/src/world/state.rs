@@ -131,8 +131,8 @@ impl WorldState {
             }
         }
         // An entity is on screen for its first event and for its last.
-        let passing = frame.passing.iter().map(|notice| Notice::decode_passing(notice, tick));
-        for notice in notices.into_iter().map(Ok).chain(passing) {
+        let expiring = frame.expiring.iter().map(|notice| Notice::decode_expiring(notice, tick));
+        for notice in notices.into_iter().map(Ok).chain(expiring) {
             self.scene.queue_event(tick, self.game_event(notice?));
         }
         leaves.into_iter().for_each(|leave| self.scene.leave(tick, leave));

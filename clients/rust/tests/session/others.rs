@@ -65,7 +65,7 @@ fn changes_of_others_waits_for_the_view_time_and_my_own_does_not() {
         handle: 0,
         fields: vec![(1, Update::Whole(Raw::of(&6)))],
     });
-    sim.server.passing.push(sim.server.notice(Some(1), &TestCommand::Count(10)));
+    sim.server.expiring.push(sim.server.notice(Some(1), &TestCommand::Count(10)));
     let mut events = Vec::new();
     sim.watch(500, |sim| {
         let is_due = sim.session.view_time() >= tick.into();

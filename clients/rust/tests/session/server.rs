@@ -2,7 +2,7 @@
 
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
-use zonecast_maths::controller::{Intent, Kinetics, Movement};
+use zonecast_maths::controller::{ControllerState, Intent, Movement};
 use zonecast_maths::map::{Layout, Wall};
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Welcome};
@@ -67,7 +67,7 @@ pub fn welcome(tick: Tick, epoch: u64) -> Welcome {
 
 pub struct Server {
     pub tick: Tick,
-    pub body: Kinetics,
+    pub body: ControllerState,
     pub held: Intent,
     /// Where the body was on each tick.
     pub path: Vec<(Tick, IVec3)>,
@@ -80,7 +80,7 @@ pub struct Server {
     leaves: Vec<u8>,
     pub reliable: Vec<u8>,
     pub reliable_bytes_per_frame: usize,
-    pub passing: Vec<Notice>,
+    pub expiring: Vec<Notice>,
     pub epoch: u64,
     pub stream: u64,
     terrain: Terrain,
@@ -94,7 +94,7 @@ impl Server {
     pub fn new(tick: Tick) -> Server {
         Server {
             tick,
-            body: Kinetics::default(),
+            body: ControllerState::default(),
             held: Intent { facing: 99, ..Intent::default() },
             path: Vec::new(),
             received: Vec::new(),
@@ -105,7 +105,7 @@ impl Server {
             leaves: Vec::new(),
             reliable: Vec::new(),
             reliable_bytes_per_frame: usize::MAX,
-            passing: Vec::new(),
+            expiring: Vec::new(),
             epoch: 0,
             stream: 3,
             terrain: Terrain::new(welcome(tick, 0).map),
@@ -207,14 +207,14 @@ impl Server {
         }
         let piece = self.reliable.len().min(self.reliable_bytes_per_frame);
         let reliable: Vec<u8> = self.reliable.drain(..piece).collect();
-        let mut notices = vec![Vec::new(); self.passing.len()];
-        self.passing.drain(..).zip(&mut notices).for_each(|(it, out)| it.put_passing(tick, out));
-        let passing = notices.iter().map(Vec::as_slice).collect();
+        let mut notices = vec![Vec::new(); self.expiring.len()];
+        self.expiring.drain(..).zip(&mut notices).for_each(|(it, out)| it.put_expiring(tick, out));
+        let expiring = notices.iter().map(Vec::as_slice).collect();
         let frame = Frame {
             advance,
             motion: &motion,
             reliable: &reliable,
-            passing,
+            expiring,
             own: &own,
             personal: &[],
         };

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 use wtransport::quinn::AsyncUdpSocket;
 use wtransport::quinn::udp::{RecvMeta, Transmit};
-use zonecast_transport::tunnel::{Acceptor, Admission, Incoming, MAX_PACKET_BYTES};
+use zonecast_transport::tunnel::{AcceptDecision, Acceptor, Incoming, MAX_PACKET_BYTES};
 use zonecast_transport::udp::Port;
 
 use crate::net::permits::ConnectionPermit;
@@ -63,11 +63,11 @@ impl TunnelRouter {
         let now = self.started.elapsed();
         let path = ReturnPath { socket: self.socket.clone(), to: meta.addr, from: meta.dst_ip };
         match self.acceptor.receive(packet, meta.addr, now)? {
-            Admission::Reply(reply) => {
+            AcceptDecision::Reply(reply) => {
                 path.send(&reply);
                 None
             }
-            Admission::Admit(incoming) => {
+            AcceptDecision::Admit(incoming) => {
                 let Some(permit) = shared.admit_connection(meta.addr.ip(), false) else {
                     self.acceptor.refuse(incoming);
                     return None;

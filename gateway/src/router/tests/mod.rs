@@ -10,7 +10,7 @@ mod zones;
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::{IVec2, IVec3};
-use zonecast_maths::controller::{Intent, Kinetics, Movement};
+use zonecast_maths::controller::{ControllerState, Intent, Movement};
 use zonecast_maths::map::Layout;
 use zonecast_protocol::account::{AccountRequest, Secret};
 use zonecast_protocol::changes::{Audience, Change, Event, Private, Timing};
@@ -85,7 +85,7 @@ fn attached() -> Private {
 fn own(tick: Tick, x: u16) -> Private {
     let movement = Movement { speed: 1, acceleration: 1, radius: 1, jump: 0, gravity: 0 };
     let (ack, direction, facing, snaps) = Default::default();
-    let kinetics = Kinetics::at(middle(x));
+    let kinetics = ControllerState::at(middle(x));
     Private::Own(Own { tick, ack, kinetics, direction, facing, snaps, movement })
 }
 

@@ -30,7 +30,7 @@ pub struct Acceptor {
 }
 
 /// What to do about a packet from an address that has no tunnel.
-pub enum Admission {
+pub enum AcceptDecision {
     /// Send this back, and forget it.
     Reply(Vec<u8>),
     /// The address is real.
@@ -74,7 +74,12 @@ impl Acceptor {
     }
 
     /// `None` if the packet is to be ignored.
-    pub fn receive(&mut self, packet: &[u8], from: SocketAddr, now: Duration) -> Option<Admission> {
+    pub fn receive(
+        &mut self,
+        packet: &[u8],
+        from: SocketAddr,
+        now: Duration,
+    ) -> Option<AcceptDecision> {
         let Packet::Connect { cookie, request } = Packet::decode(packet)? else { return None };
         let period = now.as_secs() / COOKIE_PERIOD.as_secs();
         if std::mem::replace(&mut self.period, period) != period {
@@ -86,12 +91,12 @@ impl Acceptor {
             let cookie_mac = self.cookie_mac(period, from, request).finalize().into_bytes();
             let retry =
                 Packet::Retry { echo: request.first_chunk()?, cookie: cookie_mac.first_chunk()? };
-            return Some(Admission::Reply(retry.encode()));
+            return Some(AcceptDecision::Reply(retry.encode()));
         }
         let [recent, older] = &mut self.used;
         let is_new =
             recent.len() < MAX_HANDSHAKES && !older.contains(cookie) && recent.insert(*cookie);
-        is_new.then(|| Admission::Admit(Incoming(self.identity.clone(), *request, *cookie)))
+        is_new.then(|| AcceptDecision::Admit(Incoming(self.identity.clone(), *request, *cookie)))
     }
 
     /// Forgets one who has just been admitted, so that an address which is over its limits cannot use

@@ -10,7 +10,7 @@ mod stream;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-pub use self::handshake::{Acceptor, Admission, Connector, Incoming, Progress};
+pub use self::handshake::{AcceptDecision, Acceptor, Connector, Incoming, Progress};
 use self::keyring::Keyring;
 pub use self::packet::{MAX_PACKET_BYTES, is_tunnel_packet};
 use self::packet::{Packet, Request};

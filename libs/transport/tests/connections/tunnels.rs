@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use zonecast_maths::Random;
 use zonecast_transport::Received;
-use zonecast_transport::tunnel::{Acceptor, Admission, Connector, Progress, Tunnel};
+use zonecast_transport::tunnel::{AcceptDecision, Acceptor, Connector, Progress, Tunnel};
 
 use crate::network::{LossyLink, ms};
 
@@ -16,7 +16,8 @@ fn address(port: u16) -> SocketAddr {
 /// A knocker that has its cookie.
 fn proven(acceptor: &mut Acceptor, key: [u8; 32]) -> Connector {
     let mut connector = Connector::new(key).unwrap();
-    let Some(Admission::Reply(reply)) = acceptor.receive(&connector.request(), address(1), ms(0))
+    let Some(AcceptDecision::Reply(reply)) =
+        acceptor.receive(&connector.request(), address(1), ms(0))
     else {
         panic!("an unproven address is let in, or ignored");
     };
@@ -27,7 +28,7 @@ fn proven(acceptor: &mut Acceptor, key: [u8; 32]) -> Connector {
 
 fn admit(acceptor: &mut Acceptor, connector: &Connector) -> Option<Tunnel> {
     match acceptor.receive(&connector.request(), address(1), ms(0)) {
-        Some(Admission::Admit(incoming)) => incoming.accept(),
+        Some(AcceptDecision::Admit(incoming)) => incoming.accept(),
         _ => panic!("a proven address is not let in"),
     }
 }
@@ -54,18 +55,25 @@ fn a_cookie_serves_one_address_once_and_not_for_long() {
     let mut acceptor = Acceptor::new(None);
     let key = acceptor.public_key();
     let request = proven(&mut acceptor, key).request();
-    assert!(matches!(acceptor.receive(&request, address(2), ms(0)), Some(Admission::Reply(_))));
-    let Some(Admission::Admit(incoming)) = acceptor.receive(&request, address(1), ms(0)) else {
+    assert!(matches!(
+        acceptor.receive(&request, address(2), ms(0)),
+        Some(AcceptDecision::Reply(_))
+    ));
+    let Some(AcceptDecision::Admit(incoming)) = acceptor.receive(&request, address(1), ms(0))
+    else {
         panic!("a proven address is not let in");
     };
     acceptor.refuse(incoming);
-    assert!(matches!(acceptor.receive(&request, address(1), ms(0)), Some(Admission::Admit(_))));
+    assert!(matches!(
+        acceptor.receive(&request, address(1), ms(0)),
+        Some(AcceptDecision::Admit(_))
+    ));
     for at in [0, 9_999, 10_000, 19_999] {
         assert!(acceptor.receive(&request, address(1), ms(at)).is_none(), "replayed at {at} ms");
     }
     assert!(matches!(
         acceptor.receive(&request, address(1), ms(20_000)),
-        Some(Admission::Reply(_))
+        Some(AcceptDecision::Reply(_))
     ));
 }
 

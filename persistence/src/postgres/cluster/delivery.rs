@@ -1,16 +1,16 @@
-//! Decodes a [`Delivery`] from rows of the SQL type `zonecast.part`, which come in any order.
+//! Decodes a [`StoreDelivery`] from rows of the SQL type `zonecast.part`, which come in any order.
 
 use tokio_postgres::Row;
 use zonecast_protocol::account::{AccountId, TokenHash};
-use zonecast_protocol::cluster::{Arrival, CharacterEntry, Delivery, GlobalShard, LeaseId};
+use zonecast_protocol::cluster::{Arrival, CharacterEntry, GlobalShard, LeaseId, StoreDelivery};
 use zonecast_protocol::saved::{EnvelopeId, Meta};
 use zonecast_protocol::{EntityId, Tick, pack};
 
 use crate::postgres::client::Failure;
 use crate::postgres::rows::{self, number, optional_number};
 
-pub fn read(parts: &[Row]) -> Result<Delivery, Failure> {
-    let mut delivery = Delivery::default();
+pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
+    let mut delivery = StoreDelivery::default();
     let (mut meta, mut accounts, mut characters) = (None, Vec::new(), Vec::new());
     for part in parts {
         let (id, body) = (|| number(part, "id"), || part.try_get::<_, &[u8]>("body"));

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio_postgres::Row;
 use tokio_postgres::types::FromSql;
-use zonecast_protocol::cluster::{ClusterState, Lease, LeaseId, Node, NodeId, Role};
+use zonecast_protocol::cluster::{ClusterState, Lease, LeaseId, NodeId, NodeInfo, Role};
 use zonecast_protocol::{Tick, pack};
 
 use crate::postgres::client::Failure;
@@ -58,13 +58,13 @@ impl LeaseCache {
     }
 }
 
-fn nodes(row: &Row) -> Result<Vec<Node>, Failure> {
+fn nodes(row: &Row) -> Result<Vec<NodeInfo>, Failure> {
     let (are_worlds, are_draining) = (list(row, "are_worlds")?, list(row, "are_draining")?);
     let (addresses, ticks) = (list::<&str>(row, "addresses")?, list::<i64>(row, "ticks")?);
     let loads = list::<Option<&[u8]>>(row, "loads")?;
     let mut nodes = Vec::new();
     for (index, id) in list::<i64>(row, "ids")?.into_iter().enumerate() {
-        nodes.push(Node {
+        nodes.push(NodeInfo {
             id: NodeId(id as u64),
             role: if are_worlds[index] { Role::World } else { Role::Gateway },
             address: addresses[index].into(),

@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Row, Statement};
 use zonecast_protocol::cluster::{
-    Candidate, ClusterState, Delivery, Heartbeat, ID_BLOCK, Membership, NodeId,
+    Candidate, ClusterState, Heartbeat, ID_BLOCK, Membership, NodeId, StoreDelivery,
 };
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, pack};
@@ -120,7 +120,7 @@ impl NodeSession {
 }
 
 impl ClusterSession for NodeSession {
-    fn exchange(&self, commit: Option<Commit>) -> BoxFuture<'_, Result<Delivery, StoreError>> {
+    fn exchange(&self, commit: Option<Commit>) -> BoxFuture<'_, Result<StoreDelivery, StoreError>> {
         let state = self.state.clone();
         let work = async move {
             let parts = match commit {

@@ -5,7 +5,7 @@ use std::thread;
 
 use zonecast_persistence::{ClusterSession, Commit, NodeSession, PostgresStore, Store, StoreError};
 use zonecast_protocol::cluster::{
-    Candidate, ClusterState, Delivery, Heartbeat, LeaseId, NodeId, Role,
+    Candidate, ClusterState, Heartbeat, LeaseId, NodeId, Role, StoreDelivery,
 };
 
 use crate::support::*;
@@ -56,7 +56,7 @@ impl World {
         )
     }
 
-    pub fn exchange(&self, commit: Option<Commit>) -> Result<Delivery, StoreError> {
+    pub fn exchange(&self, commit: Option<Commit>) -> Result<StoreDelivery, StoreError> {
         block_on(self.session.exchange(commit))
     }
 
@@ -67,7 +67,7 @@ impl World {
         assert_eq!(Vec::from_iter(arrivals.into_iter().map(|it| it.record)), [record(1, gold)]);
     }
 
-    pub fn save(&self, gold: u64) -> Result<Delivery, StoreError> {
+    pub fn save(&self, gold: u64) -> Result<StoreDelivery, StoreError> {
         self.exchange(Some(saving(2, [record(1, gold)])))
     }
 }

@@ -15,8 +15,8 @@ use zonecast_persistence::{
 };
 use zonecast_protocol::account::AccountId;
 use zonecast_protocol::cluster::{
-    Candidate, ClusterState, Delivery, HandoffState, Heartbeat, LeaseId, Load, Membership, NodeId,
-    Placement, Role,
+    Candidate, ClusterState, HandoffState, Heartbeat, LeaseId, Load, Membership, NodeId, Placement,
+    Role, StoreDelivery,
 };
 use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Meta, Topic};
 use zonecast_protocol::{EntityId, Raw, Tick};
@@ -189,7 +189,7 @@ impl BothStores {
         let expected = self.model.exchange(node, commit.clone());
         let found = block_on(self.actors[&node].session.exchange(commit.clone()));
         let Some(delivery) = self.settle(node, &commit, found, expected) else { return };
-        let Delivery { granted, global_shard, arrivals, retired, envelopes, orphans, .. } =
+        let StoreDelivery { granted, global_shard, arrivals, retired, envelopes, orphans, .. } =
             &delivery;
         let kinds = [
             ("arrival", !arrivals.is_empty()),

@@ -11,7 +11,7 @@ use super::checksums::{Checksums, Mismatch, VoteResult, count_votes};
 use super::referee::Referee;
 use super::states::States;
 use crate::game::kind::{FrameRules, Kind};
-use crate::room::mode::Verdict;
+use crate::room::mode::MatchResult;
 use crate::room::roster::Roster;
 
 /// How often clients are asked for the agreed state, where the server does not have it.
@@ -21,7 +21,7 @@ const OPEN_CHECKS: Duration = Duration::from_secs(30);
 
 /// A player's report that the match is over.
 #[derive(Clone, Debug)]
-pub(super) struct Claim {
+pub(super) struct ClaimedResult {
     pub frame: u32,
     pub result: Raw,
     pub made_at: Duration,
@@ -35,7 +35,7 @@ pub(super) struct Consensus {
     pub checks: Checksums,
     pub states: States,
     /// By seat.
-    pub claims: Vec<Option<Claim>>,
+    pub claims: Vec<Option<ClaimedResult>>,
     /// By seat, how often its state has differed.
     desyncs: Vec<u16>,
 }
@@ -105,7 +105,7 @@ impl Consensus {
     }
 
     /// Acts on the checksums that have come.
-    pub fn compare(&mut self, roster: &mut Roster, newest: u32) -> Option<Verdict> {
+    pub fn compare(&mut self, roster: &mut Roster, newest: u32) -> Option<MatchResult> {
         let refereed = self.referee.as_ref().map(|it| it.frame);
         while let Some(mismatch) = self.checks.next_mismatch(&roster.seated, newest, refereed) {
             match mismatch {
@@ -183,7 +183,7 @@ impl Consensus {
         run: &mut Run,
         is_over: bool,
         now: Duration,
-    ) -> Option<Verdict> {
+    ) -> Option<MatchResult> {
         let earliest = self.claims.iter().flatten().min_by_key(|claim| claim.frame).cloned();
         let Some(referee) = &mut self.referee else {
             return match earliest {
@@ -220,9 +220,9 @@ impl Consensus {
         &mut self,
         roster: &mut Roster,
         run: &mut Run,
-        earliest: &Claim,
+        earliest: &ClaimedResult,
         now: Duration,
-    ) -> Option<Verdict> {
+    ) -> Option<MatchResult> {
         let frame = earliest.frame;
         // Each is `Some(None)` for having played on.
         let vote = |seat: usize| match &self.claims[seat] {

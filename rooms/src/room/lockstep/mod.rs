@@ -14,11 +14,11 @@ use zonecast_protocol::room::{
     FrameEvent, FromRoom, MAX_INPUT_BYTES, Pace, Reason, Run, Seat, Start, ToRoom,
 };
 
-use self::consensus::{Claim, Consensus};
+use self::consensus::{ClaimedResult, Consensus};
 use self::inputs::Inputs;
 pub(super) use self::referee::Referee;
 
-use super::mode::{Mode, Verdict};
+use super::mode::{MatchResult, Mode};
 use super::roster::Roster;
 use crate::game::kind::{FrameRules, Kind};
 
@@ -263,14 +263,14 @@ impl Mode for Lockstep {
                 }
             }
             ToRoom::Claim { life, frame, result } if life == member.life && frame <= latest => {
-                let claim = Claim { frame, result, made_at: now };
+                let claim = ClaimedResult { frame, result, made_at: now };
                 self.consensus.claims[usize::from(seat)].get_or_insert(claim);
             }
             _ => {}
         }
     }
 
-    fn advance(&mut self, roster: &mut Roster, now: Duration) -> Option<Verdict> {
+    fn advance(&mut self, roster: &mut Roster, now: Duration) -> Option<MatchResult> {
         for _ in 0..SLICE {
             let has_new_frame = !self.consensus.is_decided() && self.make_frame(roster, now);
             let has_stepped = self.consensus.step_referee(roster, &mut self.run);

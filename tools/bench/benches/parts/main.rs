@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use criterion::{Criterion, Throughput};
 use zonecast::{EntityId, IVec3, Tick};
-use zonecast_bench::population::{Sort, entries};
+use zonecast_bench::population::{PopulationKind, entries};
 use zonecast_persistence::{Commit, SledStore, Store};
 use zonecast_protocol::downstream::Frame;
 use zonecast_protocol::motion::Motion;
@@ -55,7 +55,7 @@ fn commit(c: &mut Criterion) {
     const COUNT: u64 = 5_000;
     let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("the disk has room");
     let (store, system) = (SledStore::open(dir.path()).expect("it is new"), actix::System::new());
-    let mut world = entries(Sort::Hares, COUNT, 500);
+    let mut world = entries(PopulationKind::Hares, COUNT, 500);
     let Some(Entry::Meta(meta)) = world.next() else {
         unreachable!("a world starts with its meta")
     };

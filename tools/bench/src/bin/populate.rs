@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Parser;
-use zonecast_bench::population::{self, Sort};
+use zonecast_bench::population::{self, PopulationKind};
 
 #[derive(Parser)]
 struct Options {
-    sort: Sort,
+    sort: PopulationKind,
     count: u64,
     side: i32,
     file: PathBuf,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_maths::controller::FULL;
-use zonecast_protocol::account::{AccountRequest, PASSWORD_CHARS, Verb};
+use zonecast_protocol::account::{AccountAction, AccountRequest, PASSWORD_CHARS};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Update, Welcome};
 use zonecast_protocol::motion_record::{Leave, MotionRecord};
@@ -106,9 +106,9 @@ fn downstream(bytes: &[u8]) -> bool {
     if let Ok(own) = Own::decode(frame.own, NOW) {
         assert_eq!(Own::decode(&written(|out| own.put(NOW, out)), NOW), Ok(own));
     }
-    for notice in frame.passing.iter().filter_map(|it| Notice::decode_passing(it, NOW).ok()) {
-        let bytes = written(|out| notice.put_passing(NOW, out));
-        assert_eq!(Notice::decode_passing(&bytes, NOW), Ok(notice));
+    for notice in frame.expiring.iter().filter_map(|it| Notice::decode_expiring(it, NOW).ok()) {
+        let bytes = written(|out| notice.put_expiring(NOW, out));
+        assert_eq!(Notice::decode_expiring(&bytes, NOW), Ok(notice));
     }
     motion(frame.motion)
 }
@@ -226,9 +226,19 @@ fn requests() -> Vec<Upstream> {
     };
     let (token, character) = (Some("token".into()), Some("Bo".into()));
     let jwt = Some("a.b.c".into());
-    let with_jwt = AccountRequest { version: VERSION, action: Verb::LogIn, jwt, ..<_>::default() };
-    let verbs = [Verb::Register, Verb::LogIn, Verb::Describe, Verb::ChangePassword];
-    let verbs = verbs.into_iter().chain([Verb::LogOut, Verb::DeleteCharacter, Verb::Delete]);
+    let with_jwt =
+        AccountRequest { version: VERSION, action: AccountAction::LogIn, jwt, ..<_>::default() };
+    let verbs = [
+        AccountAction::Register,
+        AccountAction::LogIn,
+        AccountAction::Describe,
+        AccountAction::ChangePassword,
+    ];
+    let verbs = verbs.into_iter().chain([
+        AccountAction::LogOut,
+        AccountAction::DeleteCharacter,
+        AccountAction::Delete,
+    ]);
     let accounts = verbs.map(samples::account_request).chain([with_jwt]);
     let others = [
         Upstream::Hello(Hello { name: Some("Ada Ü".into()), ..hello.clone() }),
@@ -265,10 +275,10 @@ fn answers() -> Vec<Vec<u8>> {
         MotionRecord::new(5, true, &samples::motion(), NOW, UNIT).write(NOW, UNIT, out);
         Leave { handle: 6, generation: false }.write(out);
     });
-    let passing = written(|out| notice().put_passing(NOW, out));
+    let expiring = written(|out| notice().put_expiring(NOW, out));
     let own = written(|out| samples::own().put(NOW, out));
-    let (reliable, personal, passing) = (&[0x93, 1], &[0x94, 2], vec![&passing[..]]);
-    let frame = Frame { advance: 1, motion: &motion, reliable, passing, own: &own, personal };
+    let (reliable, personal, expiring) = (&[0x93, 1], &[0x94, 2], vec![&expiring[..]]);
+    let frame = Frame { advance: 1, motion: &motion, reliable, expiring, own: &own, personal };
     let messages = [
         Downstream::Welcome(welcome.into()),
         Downstream::Pong(1, NOW.into()),

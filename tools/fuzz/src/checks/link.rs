@@ -10,13 +10,13 @@ use std::time::Duration;
 use glam::{IVec2, IVec3};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use zonecast_protocol::account::{AuthRequest, TokenHash, Verb};
+use zonecast_protocol::account::{AccountAction, AuthRequest, TokenHash};
 use zonecast_protocol::changes::{Audience, Change, Event, Private, Timing};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::cluster::{NodeId, WorldRoles};
 use zonecast_protocol::link::{
-    ClientView, Command, Connected, Handshake, LINK_VERSION, Login, Netcode, SessionMessage, Shown,
-    Status, ToGateway, ToWorld, WorldInfo, WorldUpdate,
+    ClientView, Command, Connected, Handshake, LINK_VERSION, Login, Netcode, SessionMessage,
+    Status, ToGateway, ToWorld, VisibleSet, WorldInfo, WorldUpdate,
 };
 use zonecast_protocol::room::{LobbyMessage, ToRoom};
 use zonecast_protocol::saved::{Envelope, MailStage, Topic};
@@ -101,14 +101,18 @@ fn to_world() -> Vec<ToWorld> {
         id: Some(ADA),
     };
     let auth_request = AuthRequest {
-        request: samples::account_request(Verb::ChangePassword),
+        request: samples::account_request(AccountAction::ChangePassword),
         token: Some(token),
         fresh: token,
         address: Some(Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 0).into()),
     };
     let command = |delivery, shown| {
-        let view =
-            ClientView { at: NOW.into(), seen: NOW.into(), shown, stale: vec![(ADA, IVec3::X)] };
+        let view = ClientView {
+            at: NOW.into(),
+            seen: NOW.into(),
+            shown,
+            drawn_elsewhere: vec![(ADA, IVec3::X)],
+        };
         SessionMessage::Command(Command {
             delivery,
             command: samples::named(),
@@ -118,8 +122,8 @@ fn to_world() -> Vec<ToWorld> {
     let actions = [
         SessionMessage::Join(login.into()),
         SessionMessage::Input(samples::input()),
-        command(Delivery::Durable { seq: 2, ack: 1 }, Shown::Only(vec![ADA])),
-        command(Delivery::Volatile { reference: 9 }, Shown::Within(50_000, vec![ADA])),
+        command(Delivery::Durable { seq: 2, ack: 1 }, VisibleSet::Only(vec![ADA])),
+        command(Delivery::Volatile { reference: 9 }, VisibleSet::Within(50_000, vec![ADA])),
         SessionMessage::Account(auth_request.into()),
         SessionMessage::Room(LobbyMessage::LoggedIn(ADA, NOW)),
         SessionMessage::Room(LobbyMessage::FromClient(ToRoom::Choose(1, samples::state()))),

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use glam::{IVec2, IVec3};
-use zonecast_maths::controller::{Intent, Kinetics, Movement};
+use zonecast_maths::controller::{ControllerState, Intent, Movement};
 use zonecast_maths::map::{Landmark, Layout, Wall};
-use zonecast_protocol::account::{AccountRequest, Profile, Verb};
+use zonecast_protocol::account::{AccountAction, AccountRequest, Profile};
 use zonecast_protocol::downstream::Own;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::pack::{self, Named};
@@ -42,7 +42,7 @@ pub fn motion() -> Motion {
 }
 
 pub fn own() -> Own {
-    let (kinetics, direction) = (Kinetics::at(motion().position), IVec2::X);
+    let (kinetics, direction) = (ControllerState::at(motion().position), IVec2::X);
     Own { tick: NOW, ack: 2, kinetics, direction, facing: 9, snaps: 1, movement: MOVEMENT }
 }
 
@@ -70,7 +70,7 @@ pub fn profile() -> Profile {
 }
 
 /// One that each verb accepts.
-pub fn account_request(action: Verb) -> AccountRequest {
+pub fn account_request(action: AccountAction) -> AccountRequest {
     AccountRequest {
         version: VERSION,
         action,

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
-use zonecast_bench::population::{self, Sort};
+use zonecast_bench::population::{self, PopulationKind};
 
 const MS_PER_JIFFY: f64 = 10.0;
 
@@ -50,7 +50,7 @@ impl Server {
         let dir = TempDir::new_in(std::env::current_exe()?.with_file_name(""))?;
         let (data, snapshot) = (dir.path().join("data"), dir.path().join("hares"));
         if hares > 0 {
-            population::save(Sort::Hares, hares, side, &snapshot)?;
+            population::save(PopulationKind::Hares, hares, side, &snapshot)?;
             let mut restore = Command::new(program()?);
             restore.args(["snapshot", "restore"]).arg(&snapshot).arg("--data").arg(&data);
             let restored = restore.output()?;
