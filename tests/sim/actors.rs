@@ -8,7 +8,7 @@ use zonecast::{Context, Entity, EntityId, IVec2, Outcome, State};
 use zonecast_maths::controller::Intent;
 use zonecast_protocol::account::TokenHash;
 use zonecast_protocol::changes::{Batch, Feed, Private, TickEnd, Timing};
-use zonecast_protocol::link::{ClientView, Command, Login, SessionMessage, Shown};
+use zonecast_protocol::link::{ClientView, Command, Login, SessionMessage, VisibleSet};
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Delivery, Input};
 use zonecast_protocol::{GatewayId, Raw, Session, SessionId, Tick};
@@ -40,8 +40,9 @@ fn login(player: u64) -> SessionMessage {
 fn message(player: u64, tick: u64) -> Option<SessionMessage> {
     let (npc, step) = (EntityId(1 + (player * 31 + tick) % NPCS), tick / 4);
     let command = |delivery, act: Act| {
-        let (now, shown) = (Tick(tick).into(), Shown::Within(50_000, Vec::new()));
-        let view = ClientView { at: now, seen: Tick(tick - 2).into(), shown, stale: Vec::new() };
+        let (now, shown) = (Tick(tick).into(), VisibleSet::Within(50_000, Vec::new()));
+        let view =
+            ClientView { at: now, seen: Tick(tick - 2).into(), shown, drawn_elsewhere: Vec::new() };
         let (command, client_view) = (Named::of(&act).unwrap(), Box::new(view));
         SessionMessage::Command(Command { delivery, command, client_view })
     };

@@ -77,6 +77,18 @@ fn log_panic(panic: &PanicHookInfo<'_>) {
     );
 }
 
+/// Writes whatever would steer a terminal or rearrange a line as `\uXXXX`, but for `\n`. JSON means the same after.
+pub fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for letter in text.chars() {
+        match letter == '\n' || is_plain(letter.encode_utf8(&mut [0; 4])) {
+            true => escaped.push(letter),
+            false => escaped += &format!("\\u{:04x}", u32::from(letter)),
+        }
+    }
+    escaped
+}
+
 #[cfg(test)]
 mod tests {
     use std::process::Command;
@@ -122,16 +134,4 @@ mod tests {
         assert_eq!(log.lines().filter(|line| !line.starts_with(' ')).count(), 2, "{log}");
         assert!(log.contains(r"a\u202eb\u2028c"), "{log}");
     }
-}
-
-/// Writes whatever would steer a terminal or rearrange a line as `\uXXXX`, but for `\n`. JSON means the same after.
-pub fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for letter in text.chars() {
-        match letter == '\n' || is_plain(letter.encode_utf8(&mut [0; 4])) {
-            true => escaped.push(letter),
-            false => escaped += &format!("\\u{:04x}", u32::from(letter)),
-        }
-    }
-    escaped
 }

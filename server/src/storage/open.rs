@@ -108,9 +108,9 @@ async fn migrate(
             store.commit(std::mem::replace(&mut next, Commit::new(meta.clone()))).await?;
         }
     }
-    let envelopes_dropped = last.envelopes.values().filter(|envelope| envelope.is_none()).count();
+    let letters_dropped = last.envelopes.values().filter(|envelope| envelope.is_none()).count();
     store.commit(Commit { entities: next.entities, ..last }).await?;
-    tracing::info!(entities = kept, deleted, envelopes_dropped, "the saved world is migrated");
+    tracing::info!(entities = kept, deleted, letters_dropped, "the saved world is migrated");
     Ok(())
 }
 

@@ -11,6 +11,7 @@ use crate::net::shared::Options;
 /// A client that has proved its address, and whose handshake is still to do.
 pub(crate) struct UdpHandshake(pub(super) Box<Pending>);
 
+#[expect(clippy::large_enum_variant, reason = "it is only ever held in a box")]
 pub(super) enum Pending {
     WebTransport(PendingSession),
     Kcp(PendingTunnel),

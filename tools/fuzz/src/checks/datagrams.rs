@@ -9,7 +9,7 @@ use zonecast_maths::Random;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::pack;
 use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel, Item, SendMode};
-use zonecast_transport::tunnel::{Acceptor, Admission, Connector, Progress, Stream, Tunnel};
+use zonecast_transport::tunnel::{AcceptDecision, Acceptor, Connector, Progress, Stream, Tunnel};
 
 use super::{Parser, mutate};
 
@@ -34,10 +34,10 @@ static SERVER: LazyLock<Mutex<(Acceptor, Tunnel)>> = LazyLock::new(|| {
             .receive(&connector.request(), from, Duration::ZERO)
             .expect("it is a connection request")
         {
-            Admission::Reply(reply) => {
+            AcceptDecision::Reply(reply) => {
                 assert!(matches!(connector.receive(&reply), Some(Progress::Again)))
             }
-            Admission::Admit(incoming) => {
+            AcceptDecision::Admit(incoming) => {
                 let mut tunnel = incoming.accept().expect("it has the key");
                 // Until the client has spoken, a repeat of its connection request is rightly answered again.
                 let answer = tunnel.take_packet(Duration::ZERO).expect("it answers");
@@ -56,8 +56,8 @@ static SERVER: LazyLock<Mutex<(Acceptor, Tunnel)>> = LazyLock::new(|| {
 fn check_packet(packet: &[u8]) {
     let ((acceptor, tunnel), now) = (&mut *SERVER.lock().expect("no check fails"), Duration::ZERO);
     match acceptor.receive(packet, ([192, 0, 2, 2], 1).into(), now) {
-        Some(Admission::Reply(reply)) => assert!(reply.len() <= packet.len()),
-        Some(Admission::Admit(_)) => panic!("an unproven address is let in"),
+        Some(AcceptDecision::Reply(reply)) => assert!(reply.len() <= packet.len()),
+        Some(AcceptDecision::Admit(_)) => panic!("an unproven address is let in"),
         None => {}
     }
     assert_eq!((tunnel.receive(packet, now), tunnel.take_packet(now)), (None, None));
