@@ -20,6 +20,7 @@ use super::super::{Pipe, Sim};
 use super::LEASE;
 
 /// A job on its way to the store, or the store's reports on their way back.
+#[expect(clippy::large_enum_variant, reason = "few exist at once")]
 pub enum Exchange {
     Asked(Job),
     Answered(Vec<Report>),
