@@ -20,7 +20,7 @@ impl TradingBots {
         let (url, run) =
             (gateway.socket_url(), format!("--count {count} --seconds 3600 --seed {seed} --json"));
         let mut bots = site.command(&format!("bots --url {url} --scenario trade {run}"));
-        let mut bots = Process::spawn(bots.env("ZONECAST_LOG", "info,zonecast::bots=debug"));
+        let mut bots = Process::spawn(bots.env("ZONECAST_LOG", "info,zonecast_bots=debug"));
         bots.wait_for("all bots have logged in");
         TradingBots(bots)
     }

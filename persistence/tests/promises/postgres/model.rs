@@ -49,7 +49,7 @@ fn postgres_answers_every_call_as_the_model_does() {
         }
         seen.append(&mut stores.seen);
     }
-    let all = "arrival commons expelled ids letter orphan parcel retired trespass";
+    let all = "arrival expelled global shard handoff ids mail not the owner orphan retired";
     assert_eq!(Vec::from_iter(seen).join(" "), all, "the runs are too tame");
 }
 
