@@ -52,6 +52,8 @@ test("a phone is played with two thumbs", async (t) => {
   await touch("touchMove", walking, aiming);
   const hasWalked = ([x, way]) => (window.world.me.serverPosition.x - x) * way > 2000;
   await ada.until(hasWalked, [start.x, way]);
+  // Or on a slow machine it would walk on, out of town and into a fight.
+  await touch("touchMove", left, aiming);
   await ada.until(() => window.heard.filter(({ name }) => name === "shot").length >= 2);
   const { position, facing } = await ada.me();
   assert.ok(Math.abs(facing + Math.PI / 2) < 0.05, `it fires north, but faces ${facing}`);
@@ -59,7 +61,7 @@ test("a phone is played with two thumbs", async (t) => {
 
   // A skill is pressed while the other thumb stays on its stick.
   await touch("touchEnd", aiming);
-  await touch("touchStart", walking, await centreOf("#nova", 1));
+  await touch("touchStart", left, await centreOf("#nova", 1));
   await ada.until(() => window.heard.some(({ name }) => name === "nova"));
   await ada.screenshot("phone");
   await touch("touchEnd");
