@@ -28,8 +28,8 @@ async function assertControlsFit(page) {
 }
 
 test("a phone is played with two thumbs", async (t) => {
-  const { address } = await new Deployment(t).serve();
-  const ada = await play(t, address, "Ada", PHONE);
+  const deployment = new Deployment(t);
+  const ada = await play(t, (await deployment.serve()).address, "Ada", PHONE);
   const { page } = ada;
   await assertControlsFit(page);
   await ada.until(() => document.getElementById("view").width === 2 * innerWidth);
@@ -44,15 +44,13 @@ test("a phone is played with two thumbs", async (t) => {
   };
   const [left, right] = [await centreOf("#walk-stick", 0), await centreOf("#aim-stick", 1)];
 
-  // Away from the fountain, whichever side of it the character started on.
-  const start = (await ada.me()).position;
-  const way = start.x < 96_000 ? -1 : 1;
-  const [walking, aiming] = [{ ...left, x: left.x + 50 * way }, { ...right, y: right.y - 50 }];
+  // Along the east road, which leads past no portal.
+  await deployment.operate(`/entities/${ada.id}/move`, { map: "meadow", position: [101_234, 96_000] });
+  await ada.until(() => window.world.me.serverPosition.x === 101_234);
+  const [walking, aiming] = [{ ...left, x: left.x + 50 }, { ...right, y: right.y - 50 }];
   await touch("touchStart", left, right);
   await touch("touchMove", walking, aiming);
-  const hasWalked = ([x, way]) => (window.world.me.serverPosition.x - x) * way > 2000;
-  await ada.until(hasWalked, [start.x, way]);
-  // Or on a slow machine it would walk on, out of town and into a fight.
+  await ada.until(() => window.world.me.serverPosition.x > 103_500);
   await touch("touchMove", left, aiming);
   await ada.until(() => window.heard.filter(({ name }) => name === "shot").length >= 2);
   const { position, facing } = await ada.me();
