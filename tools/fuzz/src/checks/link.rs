@@ -81,10 +81,10 @@ fn peer_update() -> impl Serialize {
         topic: Topic::Game,
         mail: samples::state(),
     };
-    let gazette =
+    let global_state =
         (BTreeMap::from([(1, ADA)]), BTreeMap::from([(ADA, 9)]), [("cave", 1, NOW)], [ADA]);
     let (border, ghosts) = ([(zone, [pose])], [(zone, NOW, pose, IVec3::Y)]);
-    (NOW, border, ghosts, [(envelope, NOW)], gazette, true, [(5, ADA, true)])
+    (NOW, border, ghosts, [(envelope, NOW)], global_state, true, [(5, ADA, true)])
 }
 
 fn to_world() -> Vec<ToWorld> {
