@@ -24,13 +24,7 @@ const EXPOSED: &str = "this listener has no TLS, so it does not serve public add
     sent this way";
 
 /// The scripts that the console's page and the viewer's both import, by path.
-pub const SHARED_SCRIPTS: &[(&str, &[u8])] = &[
-    ("shared/camera.js", include_bytes!("../page/shared/camera.js")),
-    ("shared/dom.js", include_bytes!("../page/shared/dom.js")),
-    ("shared/draw.js", include_bytes!("../page/shared/draw.js")),
-    ("shared/format.js", include_bytes!("../page/shared/format.js")),
-    ("shared/request.js", include_bytes!("../page/shared/request.js")),
-];
+pub const SHARED_SCRIPTS: &[(&str, &[u8])] = zonecast_macros::files!("page");
 
 /// Serves `router` until the future is dropped. Each request has its peer's [`SocketAddr`] as an extension.
 /// A public address is refused unless it is one of the operator's `proxies`.
