@@ -12,7 +12,7 @@ use zonecast_protocol::link::{ClientView, Command, Login, SessionMessage, Visibl
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Delivery, Input};
 use zonecast_protocol::{GatewayId, Raw, Session, SessionId, Tick};
-use zonecast_world::actors::{Inbox, ObserverId, WorldActor};
+use zonecast_world::actors::{Inbox, WorldActor};
 use zonecast_world::{InlineWorld, MailInput, TickInput, WorldInput};
 
 use crate::game::{Act, Dummy};
@@ -98,8 +98,8 @@ fn run_on_three_threads(setup: &Setup) -> Vec<Feed> {
         let ((sender, mut receiver), inbox) = (mpsc::unbounded_channel(), Inbox::default());
         let arbiters = (0..3).map(|_| Arbiter::new().handle()).collect();
         let world = open(setup, &setup.disk).unwrap().1;
-        let world = WorldActor::new(world, inbox.clone(), arbiters, oneshot::channel().0);
-        let deliver = move |tick| inputs(tick).into_iter().for_each(|input| inbox.deliver(input));
+        let waiting = inbox.clone();
+        let deliver = move |tick| inputs(tick).into_iter().for_each(|input| waiting.deliver(input));
         deliver(1);
         // The end of a tick is published before the next one begins, so each input meets its tick.
         let observer = move |feed: Feed| {
@@ -108,7 +108,9 @@ fn run_on_three_threads(setup: &Setup) -> Vec<Feed> {
             }
             _ = sender.send(feed);
         };
-        let _world = world.observed_by(ObserverId(0), Arc::new(observer)).start();
+        let observers = Arc::new([Arc::new(observer) as _]);
+        let _world =
+            WorldActor::new(world, inbox, arbiters, observers, oneshot::channel().0).start();
         let mut feed = Vec::new();
         while !matches!(feed.last(), Some(Feed::End(end)) if end.meta.tick.0 == TICKS) {
             feed.push(receiver.recv().await.unwrap());
@@ -186,6 +188,7 @@ fn the_watchdog_names_a_handler_that_hangs() {
             world,
             Default::default(),
             vec![Arbiter::new().handle()],
+            Arc::default(),
             oneshot::channel().0,
         );
         let _world = world.watched(Some(ms(2000)), |hang| _ = give_up.send(hang)).start();

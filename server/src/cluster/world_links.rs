@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use zonecast_protocol::Raw;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::{Caller, ToGateway};
+use zonecast_world::PeerUpdate;
 
 use crate::host::{Dispatcher, Host, WorldRun};
 use crate::link::framing::{HEARTBEAT, Reader};
@@ -29,10 +30,7 @@ pub(crate) async fn serve_links(
     let serve = async move |mut link: IncomingLink| {
         link.writer.write(&ToGateway::Node(NodeId(link.run.epoch)), true).await?;
         match link.reader.next().await? {
-            Caller::Gateway(id) => {
-                let attachment = link.run.attachments.replace(id).await;
-                link.serve_gateway(attachment).await
-            }
+            Caller::Gateway(id) => link.serve_gateway(Some(id)).await,
             Caller::Console => {
                 let answer = answer_console(link.reader.next().await?, &link.host).await?;
                 link.writer.write(&answer, true).await
@@ -63,8 +61,8 @@ async fn read_peer_updates(mut reader: Reader, dispatcher: &Dispatcher) -> Resul
     // The other end is the one to say why a link has ended, since it has to make the next.
     while let Ok(message) = reader.next::<Option<Raw>>().await {
         let Some(update) = message else { continue };
-        let routed = dispatcher.node.on_peer_update(&update, dispatcher.emit());
-        routed.context("its peer update cannot be read")?;
+        let update = PeerUpdate::decode(&update).context("its peer update cannot be read")?;
+        dispatcher.dispatch(|node| node.on_peer_update(update));
     }
     Ok(())
 }

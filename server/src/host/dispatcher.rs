@@ -9,28 +9,33 @@ use anyhow::{Error, anyhow};
 use tokio::sync::mpsc;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::NodeId;
-use zonecast_protocol::{GatewayId, Raw, SessionId};
-use zonecast_world::actors::{Inbox, Observer, ObserverId, SharedMember, WorldActor, WorldCommand};
+use zonecast_protocol::{GatewayId, Raw};
+use zonecast_world::actors::{Inbox, SharedMember, WorldActor, WorldCommand};
 
 use super::rooms::Rooms;
 use super::stats::Stats;
 use crate::auth::{Authenticator, PendingRequest};
-use crate::node::{Effect, Node};
+use crate::node::{Effect, ForGateway, GatewayLink, LinkId, Node};
 
 const CANNOT_SAVE: &str = "the world has stopped because it cannot save";
 
-/// How to send things to one gateway.
-pub(super) struct GatewaySender {
-    pub feed: Observer,
-    pub rooms: RoomMessageSender,
+/// The node, and the links that its effects name. One lock keeps effects in order across threads.
+#[derive(Default)]
+pub(super) struct Wiring {
+    node: Node,
+    gateways: BTreeMap<GatewayId, Box<dyn Fn(ForGateway) + Send>>,
+    peers: BTreeMap<NodeId, Box<dyn Fn(Raw) + Send>>,
 }
 
-type RoomMessageSender = Box<dyn Fn(Vec<(SessionId, Raw)>) + Send>;
-type PeerSender = Box<dyn Fn(Raw) + Send>;
+impl Wiring {
+    pub fn new(node: Node) -> Mutex<Wiring> {
+        Mutex::new(Wiring { node, ..Wiring::default() })
+    }
+}
 
 /// The parts of one run of a world.
 pub(crate) struct Dispatcher {
-    pub node: Node,
+    pub(super) wiring: Mutex<Wiring>,
     pub(super) world: Addr<WorldActor>,
     pub(super) inbox: Inbox,
     /// The world's actor owns it, so that the store is released as soon as the world ends.
@@ -40,31 +45,51 @@ pub(crate) struct Dispatcher {
     pub(super) rooms: Option<Rooms>,
     pub(super) member: Option<SharedMember>,
     pub(super) failures: mpsc::UnboundedSender<Error>,
-    pub(super) gateways: Mutex<BTreeMap<GatewayId, GatewaySender>>,
-    pub(super) peers: Mutex<BTreeMap<NodeId, PeerSender>>,
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("nothing panics while holding it")
 }
 
 impl Dispatcher {
-    /// What to pass as `emit` to the [`Node`]'s methods.
-    pub fn emit(&self) -> impl FnMut(Effect) {
-        |effect| self.perform(effect)
+    /// Gives the node an event, and carries out what follows.
+    pub fn dispatch(&self, event: impl FnOnce(&mut Node)) {
+        let wiring = &mut self.wiring();
+        event(&mut wiring.node);
+        self.perform_effects(wiring);
+    }
+
+    /// Attaches a gateway, as [`Node::attach`] does. `connect` returns how to send to it, which is dropped
+    /// once the link has ended or been replaced.
+    pub fn attach<F: Fn(ForGateway) + Send + 'static>(
+        &self,
+        gateway: Option<GatewayId>,
+        connect: impl FnOnce(LinkId) -> F,
+    ) -> GatewayLink {
+        let wiring = &mut self.wiring();
+        let link = wiring.node.attach(gateway);
+        self.perform_effects(wiring);
+        wiring.gateways.insert(link.id.gateway, Box::new(connect(link.id)));
+        link
     }
 
     /// Starts sending updates to another world of the cluster.
     pub fn add_peer(&self, peer: NodeId, send: impl Fn(Raw) + Send + 'static) {
-        lock(&self.peers).insert(peer, Box::new(send));
-        self.node.on_peer_linked(peer, self.emit());
+        self.wiring().peers.insert(peer, Box::new(send));
+        self.dispatch(|node| node.on_peer_linked(peer));
     }
 
     pub fn remove_peer(&self, peer: NodeId) {
-        lock(&self.peers).remove(&peer);
+        self.wiring().peers.remove(&peer);
     }
 
-    fn perform(&self, effect: Effect) {
+    fn wiring(&self) -> MutexGuard<'_, Wiring> {
+        self.wiring.lock().expect("nothing panics while holding it")
+    }
+
+    fn perform_effects(&self, wiring: &mut Wiring) {
+        while let Some(effect) = wiring.node.poll_effect() {
+            self.perform(effect, wiring);
+        }
+    }
+
+    fn perform(&self, effect: Effect, wiring: &mut Wiring) {
         let rooms = self.rooms.as_ref();
         match effect {
             Effect::World(input) => self.inbox.deliver(input),
@@ -75,20 +100,15 @@ impl Dispatcher {
             Effect::Save(feed) => _ = self.persistence.upgrade().map(|save| save(feed)),
             Effect::PublishDurable(tick) => self.world.do_send(WorldCommand::Durable(tick)),
             Effect::Fail(error) => _ = self.failures.send(anyhow!(error).context(CANNOT_SAVE)),
-            Effect::Subscribe(gateway) => {
-                let observer = lock(&self.gateways)[&gateway].feed.clone();
-                self.world.do_send(WorldCommand::Subscribe(ObserverId(gateway.0), observer));
-            }
-            Effect::Unsubscribe(gateway) => {
-                self.world.do_send(WorldCommand::Unsubscribe(ObserverId(gateway.0)));
-                lock(&self.gateways).remove(&gateway);
+            Effect::Stop => self.world.do_send(WorldCommand::Stop),
+            Effect::SendToGateway(gateway, item) => wiring.gateways[&gateway](item),
+            Effect::Disconnect(gateway) => {
+                wiring.gateways.remove(&gateway);
                 self.stats.remove_gateway(gateway);
             }
             Effect::GatewayStatus(gateway, status) => self.stats.record_status(gateway, status),
             Effect::Lobby(input) => _ = rooms.map(|it| it.host.send_input(input)),
-            Effect::SendRoomMessages(gateway, messages) => {
-                _ = lock(&self.gateways).get(&gateway).map(|it| (it.rooms)(messages))
-            }
+
             Effect::RecordMatch(recording) => _ = rooms.map(|it| it.record_match(recording)),
             Effect::RoomsOpen(count) => _ = rooms.map(|it| it.set_open_count(count)),
             Effect::RoomPanicked(_) => {}
@@ -97,7 +117,7 @@ impl Dispatcher {
                 member.with(|it, _| it.receive(*delivery));
             }
             Effect::SendToPeer(peer, update) => {
-                _ = lock(&self.peers).get(&peer).map(|send| send(update))
+                _ = wiring.peers.get(&peer).map(|send| send(update))
             }
         }
     }

@@ -4,7 +4,6 @@
 //! [`Resources`] last as long as the process. A [`WorldRun`] lasts until the world stops or loses its place
 //! in a cluster. The [`Host`] is how links and the admin listener reach the current one.
 
-mod attachment;
 mod dispatcher;
 mod resources;
 mod rooms;
@@ -22,7 +21,6 @@ use tokio_util::sync::CancellationToken;
 use zonecast_persistence::{PostgresStore, Store};
 use zonecast_protocol::link::{Netcode, WorldInfo};
 
-pub(crate) use self::attachment::Attachment;
 pub(crate) use self::dispatcher::Dispatcher;
 pub(crate) use self::resources::Resources;
 pub(crate) use self::run_monitor::RunMonitor;

@@ -1,20 +1,21 @@
 //! Waits for a run of the world to end, cleanly or not.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use actix::Addr;
 use anyhow::{Error, Result, anyhow};
 use futures_util::future::join_all;
 use tokio::sync::{mpsc, oneshot};
 use zonecast_rooms::RoomHost;
-use zonecast_world::actors::{WorldActor, WorldCommand};
+
+use super::dispatcher::Dispatcher;
+use crate::node::Node;
 
 /// How long to wait for the flight recorder and the observers, which may be stuck.
 const THREAD_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct RunMonitor {
-    pub(super) world: Addr<WorldActor>,
-    pub(super) rooms: Option<RoomHost>,
+    pub(super) dispatcher: Arc<Dispatcher>,
     pub(super) stopped: oneshot::Receiver<()>,
     pub(super) failures: mpsc::UnboundedReceiver<Error>,
     /// One for the flight recorder's thread, and one for each of the game's observers.
@@ -28,7 +29,7 @@ impl RunMonitor {
             ended = self.wait_for_end() => return ended,
             () = stop => {}
         }
-        self.world.do_send(WorldCommand::Stop);
+        self.dispatcher.dispatch(Node::stop);
         self.wait_for_end().await
     }
 
@@ -39,7 +40,7 @@ impl RunMonitor {
                 anyhow!("the world failed, as the log shows; everything acknowledged is saved")
             }),
             Some(error) = self.failures.recv() => Err(error),
-            () = wait_for_failure(self.rooms.as_ref()) => {
+            () = wait_for_failure(self.dispatcher.rooms.as_ref().map(|it| &it.host)) => {
                 Err(anyhow!("the rooms failed, as the log shows; everything acknowledged is saved"))
             }
         }

@@ -12,10 +12,9 @@ use zonecast_persistence::{NodeSession, PersistenceActor, Store};
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::world_id;
 use zonecast_world::World;
-use zonecast_world::actors::{Inbox, Observer, ObserverId, SharedMember, WorldActor, WorldCommand};
+use zonecast_world::actors::{Inbox, Observer, SharedMember, WorldActor, WorldCommand};
 
-use super::attachment::Attachments;
-use super::dispatcher::Dispatcher;
+use super::dispatcher::{Dispatcher, Wiring};
 use super::resources::Resources;
 use super::run_monitor::RunMonitor;
 use crate::game::observers;
@@ -44,7 +43,7 @@ pub(crate) struct WorldRun {
     /// In a cluster, all its worlds.
     pub worlds: watch::Sender<WorldAddresses>,
     pub dispatcher: Arc<Dispatcher>,
-    pub attachments: Attachments,
+
     /// Cancelled once the run has been abandoned.
     pub ended: CancellationToken,
 }
@@ -63,7 +62,7 @@ impl WorldRun {
             SaveTarget::Alone(_) => (epoch, None),
             SaveTarget::InCluster { era, member, .. } => (era.0, Some(member.clone())),
         };
-        let node = Node { is_clustered: member.is_some(), has_rooms: resources.rooms.is_some() };
+        let node = Node::new(member.is_some(), resources.rooms.is_some());
         let ((done, stopped), (fail, failures)) = (oneshot::channel(), mpsc::unbounded_channel());
         let inbox = Inbox::default();
 
@@ -74,10 +73,10 @@ impl WorldRun {
         let dispatcher = Arc::new_cyclic(|dispatcher: &Weak<Dispatcher>| {
             let dispatcher = dispatcher.clone();
             let on_room_outputs = move |outputs| {
-                _ = dispatcher.upgrade().map(|it| node.on_room_outputs(outputs, it.emit()))
+                _ = dispatcher.upgrade().map(|it| it.dispatch(|node| node.on_room_outputs(outputs)))
             };
             Dispatcher {
-                node,
+                wiring: Wiring::new(node),
                 world: Addr::new(world_sender),
                 inbox: inbox.clone(),
                 persistence: Arc::downgrade(&save),
@@ -86,13 +85,12 @@ impl WorldRun {
                 rooms: resources.rooms.as_ref().map(|it| it.start(epoch, on_room_outputs)),
                 member: member.clone(),
                 failures: fail.clone(),
-                gateways: Default::default(),
-                peers: Default::default(),
             }
         });
 
         let for_store = dispatcher.clone();
-        let on_report = Box::new(move |report| node.on_store_report(report, for_store.emit()));
+        let on_report =
+            Box::new(move |report| for_store.dispatch(|node| node.on_store_report(report)));
         persistence.run(match saving {
             SaveTarget::Alone(store) => PersistenceActor::new(store, on_report),
             SaveTarget::InCluster { session, .. } => {
@@ -111,34 +109,30 @@ impl WorldRun {
         observers.push(resources.meters.observer(inbox.clone()));
         observers.push(resources.stats.clone().observer());
         observers.extend(resources.services.clone().start(&world, inbox.clone()));
-        let for_world = dispatcher.clone();
-        observers.push(Arc::new(move |feed| {
-            let _keeps_persistence_alive = &save;
-            node.on_feed(feed, for_world.emit());
-        }));
+        let [for_feed, for_ticks] = [(); 2].map(|()| dispatcher.clone());
+        // The node is first, since players wait for what it passes on.
+        observers.insert(
+            0,
+            Arc::new(move |feed| {
+                let _keeps_persistence_alive = &save;
+                for_feed.dispatch(|node| node.on_feed(feed));
+            }),
+        );
 
         let (threads, hang_limit) = (resources.zone_threads.clone(), settings.hang_limit);
         resources.zone_threads[0].spawn_fn(move || {
-            // Gateways are numbered from 1 up, so these take the numbers from the top down.
-            let numbered = observers.into_iter().rev().zip((0..=u64::MAX).rev());
-            let actor = numbered
-                .fold(WorldActor::new(world, inbox, threads, done), |actor, (observer, id)| {
-                    actor.observed_by(ObserverId(id), observer)
-                })
+            let actor = WorldActor::new(world, inbox, threads, observers.into(), done)
+                .before_each_tick(move || for_ticks.dispatch(Node::on_tick_start))
                 .watched(hang_limit, move |hang| _ = fail.send(anyhow!("{hang}").context(HUNG)));
             let actor = member.into_iter().fold(actor, WorldActor::paced_by);
             let actor = recorder.into_iter().fold(actor, WorldActor::recorded_by);
             Context::with_receiver(world_mailbox).run(actor);
         });
 
-        let (world, ended) = (dispatcher.world.clone(), CancellationToken::new());
-        let rooms = dispatcher.rooms.as_ref().map(|it| it.host.clone());
-        let attachments = Attachments::new(dispatcher.clone(), ended.clone());
-        let worlds = Default::default();
-        (
-            WorldRun { epoch, era, world_id, worlds, dispatcher, attachments, ended },
-            RunMonitor { world, rooms, stopped, failures, observers_done },
-        )
+        let monitor =
+            RunMonitor { dispatcher: dispatcher.clone(), stopped, failures, observers_done };
+        let (worlds, ended) = Default::default();
+        (WorldRun { epoch, era, world_id, worlds, dispatcher, ended }, monitor)
     }
 
     /// Drops whatever is not saved, and ends the run's matches and links.

@@ -7,13 +7,15 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::net::TcpListener;
 use zonecast_http::next_connection;
+use zonecast_protocol::GatewayId;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::ToGateway;
 
 use super::framing::{Reader, Writer};
 use super::handshake;
 use super::queue::Queue;
-use crate::host::{Attachment, Host, WorldRun};
+use crate::host::{Dispatcher, Host, WorldRun};
+use crate::node::{ForGateway, LinkId};
 
 /// A link whose other end has proved the secret.
 pub(crate) struct IncomingLink {
@@ -26,11 +28,8 @@ pub(crate) struct IncomingLink {
 
 /// For a world that runs alone, to which only gateways link.
 pub(crate) async fn accept_gateways(listener: TcpListener, host: Host, secret: Option<String>) {
-    let serve = async |link: IncomingLink| {
-        let attachment = link.run.attachments.add();
-        link.serve_gateway(attachment).await
-    };
-    accept_links(listener, host, secret, serve).await
+    accept_links(listener, host, secret, async |link: IncomingLink| link.serve_gateway(None).await)
+        .await
 }
 
 /// Runs `serve` for each link, on a task of its own, until the future is dropped.
@@ -58,32 +57,40 @@ pub(crate) async fn accept_links(
     }
 }
 
+/// Dropping it logs that gateway's players out.
+struct Attachment<'a>(&'a Dispatcher, LinkId);
+
+impl Drop for Attachment<'_> {
+    fn drop(&mut self) {
+        self.0.dispatch(|node| node.detach(self.1));
+    }
+}
+
 impl IncomingLink {
-    /// Passes messages both ways between the world and a gateway, until the link ends.
-    pub async fn serve_gateway(self, attachment: Attachment) -> Result<()> {
+    /// Passes messages both ways between the world and a gateway, until the link ends. A gateway of a
+    /// cluster has its own `id`.
+    pub async fn serve_gateway(self, id: Option<GatewayId>) -> Result<()> {
         let IncomingLink { mut reader, writer, host, run, from } = self;
         tracing::info!(gateway = %from, "a gateway has attached");
         let mut writer = writer.counted_by(&host.links.to_gateways);
         let mut netcode = host.netcode.subscribe();
         writer.write(&ToGateway::WorldInfo(host.world_info(&run)), true).await?;
 
-        let (feed_queue, mut feeds, feed_overflow) = Queue::new();
-        let (rooms_queue, mut room_messages, rooms_overflow) = Queue::new();
-        attachment.start(move |it| _ = feed_queue.push(it), move |it| _ = rooms_queue.push(it));
-        let node = run.dispatcher.node;
-        let state = RefCell::new(node.new_gateway_link(attachment.id));
+        let (queue, mut items, overflow) = Queue::new();
+        let link = run.dispatcher.attach(id, |_| move |item| _ = queue.push(item));
+        let _attachment = Attachment(&run.dispatcher, link.id);
+        let link = RefCell::new(link);
         let write = async {
             loop {
                 tokio::select! {
-                    Some(feed) = feeds.recv() => {
-                        let flush = !matches!(feed, Feed::Zone(_));
-                        let messages = state.borrow_mut().messages_for(&feed, &host.info.maps);
+                    item = items.recv() => {
+                        // Another link has replaced this one.
+                        let Some(item) = item else { return Ok(()) };
+                        let flush = !matches!(item, ForGateway::Feed(Feed::Zone(_)));
+                        let messages = link.borrow_mut().messages_for(&item, &host.info.maps);
                         for message in messages {
                             writer.write(&message, flush).await?;
                         }
-                    }
-                    Some(messages) = room_messages.recv() => {
-                        writer.write(&ToGateway::Rooms(messages), true).await?;
                     }
                     changed = netcode.changed() => {
                         changed?;
@@ -96,22 +103,17 @@ impl IncomingLink {
         let read = async {
             loop {
                 let message = reader.next().await?;
-                node.on_link_message(&mut state.borrow_mut(), message, run.dispatcher.emit());
-            }
-        };
-        let link = async {
-            tokio::select! {
-                ended = write => ended,
-                ended = read => ended,
-                ended = feed_overflow => ended,
-                ended = rooms_overflow => ended,
+                run.dispatcher
+                    .dispatch(|node| node.on_link_message(&mut link.borrow_mut(), message));
             }
         };
         tokio::select! {
             // A world that has stopped has its last messages written first.
             biased;
-            ended = link => ended,
-            () = attachment.revoked.cancelled() => Ok(()),
+            ended = write => ended,
+            ended = read => ended,
+            ended = overflow => ended,
+            () = run.ended.cancelled() => Ok(()),
         }
     }
 }

@@ -10,7 +10,15 @@ use zonecast_protocol::{GatewayId, Raw, Session, SessionId, Tick};
 use zonecast_rooms::LobbyInput;
 use zonecast_world::WorldInput;
 
-/// One message for one part. Effects must be carried out in the order in which they are emitted.
+/// What a gateway is sent.
+pub enum ForGateway {
+    /// A part of the world's feed. The first tick on a link has every entity in full.
+    Feed(Feed),
+    /// The rooms' messages for its sessions.
+    Rooms(Vec<(SessionId, Raw)>),
+}
+
+/// One message for one part. Effects must be carried out in order.
 pub enum Effect {
     /// Queue this for the world's next tick.
     World(WorldInput),
@@ -22,16 +30,16 @@ pub enum Effect {
     PublishDurable(Tick),
     /// Stop the world, because it cannot save.
     Fail(StoreError),
-    /// Send this gateway the world's feed from the next tick on, starting with every entity in full.
-    Subscribe(GatewayId),
-    /// Send this gateway nothing more.
-    Unsubscribe(GatewayId),
+    /// End the run. The last tick is on disk, and gateways have been told so.
+    Stop,
+    /// Send this to an attached gateway.
+    SendToGateway(GatewayId, ForGateway),
+    /// Close the link to this gateway, if it is still open.
+    Disconnect(GatewayId),
     /// Keep these figures for the console.
     GatewayStatus(GatewayId, Status),
     /// Give this to the rooms' lobby.
     Lobby(LobbyInput),
-    /// Send the rooms' messages to this gateway's sessions, if it is still attached.
-    SendRoomMessages(GatewayId, Vec<(SessionId, Raw)>),
     /// Keep this finished match.
     RecordMatch(Box<Recording>),
     /// This many rooms are now open.

@@ -1,29 +1,44 @@
-//! Which of the world's changes are sent over the link to one gateway.
+//! A link to one gateway, and which of the world's changes are sent over it.
 
 use zonecast_gateway::Subscription;
 use zonecast_maths::map::Layout;
 use zonecast_protocol::GatewayId;
-use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::{ToGateway, WorldUpdate};
 
-/// A world's state for its link to one gateway in another process.
+use super::effect::ForGateway;
+
+/// Names a link. A gateway of a cluster keeps its id from one link to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LinkId {
+    /// Who is at the other end.
+    pub gateway: GatewayId,
+    pub(super) number: u64,
+}
+
+/// A world's end of a link. The task that serves the link keeps it, so no zone waits for its filtering.
 #[derive(Debug)]
 pub struct GatewayLink {
-    pub(super) gateway: GatewayId,
+    /// Which link it is.
+    pub id: LinkId,
     /// The zones that the gateway needs. A world that runs alone sends every zone.
     pub(super) subscription: Option<Subscription>,
 }
 
 impl GatewayLink {
-    /// What to send for one item of the world's feed.
+    /// What to write to a gateway in another process.
     pub fn messages_for<'a>(
         &mut self,
-        feed: &'a Feed,
+        item: &'a ForGateway,
         maps: &[Layout],
-    ) -> impl Iterator<Item = ToGateway<'a>> + use<'a> {
-        let gateway = self.gateway;
-        let watched = self.subscription.as_mut().map(|it| it.messages(feed, gateway, maps));
-        let whole = watched.is_none().then(|| WorldUpdate::of(feed, gateway));
-        whole.map(ToGateway::WorldUpdate).into_iter().chain(watched.into_iter().flatten())
+    ) -> Vec<ToGateway<'a>> {
+        match (item, &mut self.subscription) {
+            (ForGateway::Rooms(messages), _) => vec![ToGateway::Rooms(messages.clone())],
+            (ForGateway::Feed(feed), Some(zones)) => {
+                zones.messages(feed, self.id.gateway, maps).collect()
+            }
+            (ForGateway::Feed(feed), None) => {
+                vec![ToGateway::WorldUpdate(WorldUpdate::of(feed, self.id.gateway))]
+            }
+        }
     }
 }

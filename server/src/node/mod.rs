@@ -1,139 +1,185 @@
 //! [`Node`] decides where every message between the parts of a world's process goes: its gateways, the
 //! authenticator, the world, the store, the rooms and the other worlds of a cluster.
 //!
-//! It does no I/O. Each method takes one event and emits [`Effect`]s, which the caller carries out. A real
-//! server does that with actors (`host/dispatcher.rs`). `TestWorld` and the simulators do it in a plain
-//! loop (`tools/testing/src/inline/node.rs`). So tests run the routing that ships.
+//! It is a state machine, and does no I/O. Each method takes one event and queues [`Effect`]s, which the
+//! caller carries out. A real server does that with actors (`host/dispatcher.rs`). `TestWorld` and the
+//! simulators do it in a plain loop (`tools/testing/src/inline/node.rs`). So tests run the wiring that ships.
 
 mod effect;
 mod gateway_link;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use zonecast_persistence::Report;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::{SessionMessage, ToWorld};
-use zonecast_protocol::pack::PackError;
-use zonecast_protocol::{GatewayId, Raw, Session};
+use zonecast_protocol::{GatewayId, Session, Tick};
 use zonecast_rooms::{LobbyInput, Output as RoomOutput};
-use zonecast_world::{ClusterInput, MailInput, PeerUpdate, SessionInput, WorldInput, ZoneInput};
+use zonecast_world::{
+    ClusterInput, MailInput, PeerUpdate, SessionInput, TickInput, WorldInput, ZoneInput,
+};
 
-pub use self::effect::Effect;
-pub use self::gateway_link::GatewayLink;
+pub use self::effect::{Effect, ForGateway};
+pub use self::gateway_link::{GatewayLink, LinkId};
 
-/// The routing of one world's process.
-///
-/// Events arise on the threads of gateways, zones, rooms and the store, and each is routed where it
-/// arises, with no lock and no extra hop. So a `Node` never changes. The state that routing needs is in
-/// each [`GatewayLink`], which belongs to the task that serves that link.
-#[derive(Clone, Copy, Debug)]
+/// The wiring of one run of a world.
+#[derive(Default)]
 pub struct Node {
-    /// Whether the world is one of a cluster.
-    pub is_clustered: bool,
-    /// Whether the game has rooms. Without them, no lobby runs.
-    pub has_rooms: bool,
+    is_clustered: bool,
+    has_rooms: bool,
+    gateways: BTreeMap<GatewayId, AttachedGateway>,
+    links_made: u64,
+    phase: Phase,
+    effects: VecDeque<Effect>,
+}
+
+struct AttachedGateway {
+    link: LinkId,
+    /// Whether a tick has begun since it attached. Nobody is sent a part of a tick.
+    is_subscribed: bool,
+}
+
+#[derive(Default, PartialEq)]
+enum Phase {
+    #[default]
+    Running,
+    AskedToStop,
+    InLastTick,
+    /// Waiting for this last tick to reach the disk.
+    Saving(Tick),
 }
 
 impl Node {
-    /// The state to keep for a new link from a gateway in another process.
-    pub fn new_gateway_link(self, gateway: GatewayId) -> GatewayLink {
-        GatewayLink { gateway, subscription: self.is_clustered.then(Default::default) }
+    /// For a world that has yet to tick. A game without rooms runs no lobby.
+    pub fn new(is_clustered: bool, has_rooms: bool) -> Node {
+        Node { is_clustered, has_rooms, ..Node::default() }
     }
 
-    /// A gateway is ready for the world's changes.
-    pub fn on_gateway_attached(self, gateway: GatewayId, mut emit: impl FnMut(Effect)) {
-        if self.is_clustered {
-            emit(Effect::World(WorldInput::Cluster(ClusterInput::GatewayLinked(gateway))));
+    /// The next thing to do. Call it after every event, until there is none.
+    pub fn poll_effect(&mut self) -> Option<Effect> {
+        self.effects.pop_front()
+    }
+
+    /// Makes the next tick the last, which saves everything. [`Effect::Stop`] follows.
+    pub fn stop(&mut self) {
+        if self.phase == Phase::Running {
+            self.phase = Phase::AskedToStop;
         }
-        emit(Effect::Subscribe(gateway));
     }
 
-    /// A gateway has gone, which logs its players out.
-    pub fn on_gateway_lost(self, gateway: GatewayId, mut emit: impl FnMut(Effect)) {
-        emit(Effect::Unsubscribe(gateway));
-        emit(Effect::World(WorldInput::Session(SessionInput::GatewayLost(gateway))));
-        self.emit_for_lobby(LobbyInput::GatewayLost(gateway), emit);
+    /// Attaches a gateway. In a cluster it brings its id; a world that runs alone numbers them itself.
+    pub fn attach(&mut self, gateway: Option<GatewayId>) -> GatewayLink {
+        self.links_made += 1;
+        let gateway = gateway.unwrap_or(GatewayId(self.links_made));
+        // Its old link may still look open.
+        if let Some(previous) = self.gateways.get(&gateway) {
+            self.detach(previous.link);
+        }
+        let link = LinkId { gateway, number: self.links_made };
+        self.gateways.insert(gateway, AttachedGateway { link, is_subscribed: false });
+        if self.is_clustered {
+            self.send_to_world(WorldInput::Cluster(ClusterInput::GatewayLinked(gateway)));
+        }
+        GatewayLink { id: link, subscription: self.is_clustered.then(Default::default) }
+    }
+
+    /// A link has ended. That logs its gateway's players out, unless another link has replaced it.
+    pub fn detach(&mut self, link: LinkId) {
+        if self.is_current(link) {
+            self.gateways.remove(&link.gateway);
+            self.emit(Effect::Disconnect(link.gateway));
+            self.send_to_world(WorldInput::Session(SessionInput::GatewayLost(link.gateway)));
+            self.send_to_lobby(LobbyInput::GatewayLost(link.gateway));
+        }
     }
 
     /// A gateway in another process has sent a message.
-    pub fn on_link_message(
-        self,
-        link: &mut GatewayLink,
-        message: ToWorld,
-        emit: impl FnMut(Effect),
-    ) {
+    pub fn on_link_message(&mut self, link: &mut GatewayLink, message: ToWorld) {
         if let (ToWorld::Watch(added, removed), Some(zones)) = (&message, &mut link.subscription) {
             zones.watch(added.clone(), removed.clone());
         }
-        self.on_gateway_message(link.gateway, message, emit);
+        self.on_gateway_message(link.id, message);
     }
 
     /// A gateway has sent a message. Every input and command of every player passes through here.
-    pub fn on_gateway_message(
-        self,
-        gateway: GatewayId,
-        message: ToWorld,
-        mut emit: impl FnMut(Effect),
-    ) {
+    pub fn on_gateway_message(&mut self, link: LinkId, message: ToWorld) {
+        let gateway = link.gateway;
         match message {
+            _ if !self.is_current(link) => {}
             ToWorld::Session(id, message) => {
-                self.on_session_message(Session { gateway, id }, message, emit)
+                self.on_session_message(Session { gateway, id }, message)
             }
-            ToWorld::Status(status) => emit(Effect::GatewayStatus(gateway, status)),
+            ToWorld::Status(status) => self.emit(Effect::GatewayStatus(gateway, status)),
             ToWorld::Heartbeat => {}
             // Only a cluster's gateways send the rest.
             _ if !self.is_clustered => {}
             ToWorld::Numbered(number, id, message) => {
                 let input = ClusterInput::Numbered(number, Session { gateway, id }, message);
-                emit(Effect::World(WorldInput::Cluster(input)));
+                self.send_to_world(WorldInput::Cluster(input));
             }
             ToWorld::Watch(added, _) if added.is_empty() => {}
             ToWorld::Watch(added, _) => {
-                emit(Effect::World(WorldInput::Zone(ZoneInput::Publish(added))))
+                self.send_to_world(WorldInput::Zone(ZoneInput::Publish(added)))
             }
         }
     }
 
-    fn on_session_message(
-        self,
-        session: Session,
-        message: SessionMessage,
-        mut emit: impl FnMut(Effect),
-    ) {
+    fn on_session_message(&mut self, session: Session, message: SessionMessage) {
         match message {
-            SessionMessage::Account(request) => emit(Effect::Authenticate(session, request)),
+            SessionMessage::Account(request) => self.emit(Effect::Authenticate(session, request)),
             SessionMessage::Room(message) => {
-                self.emit_for_lobby(LobbyInput::Message(session, message), emit)
+                self.send_to_lobby(LobbyInput::Message(session, message))
             }
             SessionMessage::Leave => {
-                self.emit_for_lobby(LobbyInput::SessionEnded(session), &mut emit);
-                emit(Effect::World(WorldInput::Message(session, message)));
+                self.send_to_lobby(LobbyInput::SessionEnded(session));
+                self.send_to_world(WorldInput::Message(session, message));
             }
-            _ => emit(Effect::World(WorldInput::Message(session, message))),
+            _ => self.send_to_world(WorldInput::Message(session, message)),
+        }
+    }
+
+    /// The world is about to take its inputs for a tick.
+    pub fn on_tick_start(&mut self) {
+        if self.gateways.values().any(|it| !it.is_subscribed) {
+            self.gateways.values_mut().for_each(|it| it.is_subscribed = true);
+            self.send_to_world(WorldInput::Zone(ZoneInput::PublishAll));
+        }
+        if self.phase == Phase::AskedToStop {
+            self.phase = Phase::InLastTick;
+            self.send_to_world(WorldInput::Tick(TickInput::Stop));
         }
     }
 
     /// The world has published a zone's changes, the end of a tick, or that a tick is on disk.
-    ///
-    /// Gateways get it through [`Effect::Subscribe`], since only the world knows where a tick begins.
-    pub fn on_feed(self, feed: Feed, mut emit: impl FnMut(Effect)) {
+    pub fn on_feed(&mut self, feed: Feed) {
+        for (&gateway, _) in self.gateways.iter().filter(|(_, it)| it.is_subscribed) {
+            self.effects.push_back(Effect::SendToGateway(gateway, ForGateway::Feed(feed.clone())));
+        }
         match &feed {
-            Feed::Zone(_) => emit(Effect::Save(feed)),
+            Feed::Zone(_) => self.emit(Effect::Save(feed)),
             Feed::End(end) => {
-                for (peer, update) in end.cluster_changes.iter().flat_map(|it| &it.peer_updates) {
-                    emit(Effect::SendToPeer(*peer, update.clone()));
+                if self.phase == Phase::InLastTick {
+                    self.phase = Phase::Saving(end.meta.tick);
                 }
-                self.emit_for_lobby(LobbyInput::Feed(feed.clone()), &mut emit);
-                emit(Effect::Save(feed));
+                for (peer, update) in end.cluster_changes.iter().flat_map(|it| &it.peer_updates) {
+                    self.emit(Effect::SendToPeer(*peer, update.clone()));
+                }
+                self.send_to_lobby(LobbyInput::Feed(feed.clone()));
+                self.emit(Effect::Save(feed));
             }
-            Feed::Durable(_) => self.emit_for_lobby(LobbyInput::Feed(feed), emit),
+            &Feed::Durable(tick) => {
+                self.send_to_lobby(LobbyInput::Feed(feed));
+                if self.phase == Phase::Saving(tick) {
+                    self.emit(Effect::Stop);
+                }
+            }
         }
     }
 
     /// The store has finished something, or has failed.
-    pub fn on_store_report(self, report: Report, mut emit: impl FnMut(Effect)) {
-        emit(match report {
+    pub fn on_store_report(&mut self, report: Report) {
+        self.emit(match report {
             Report::Durable(tick) => Effect::PublishDurable(tick),
             Report::Loaded(record) => {
                 Effect::World(WorldInput::Session(SessionInput::Loaded(Box::new(record))))
@@ -144,10 +190,10 @@ impl Node {
     }
 
     /// The rooms have run. Their messages are grouped, so that each gateway is woken once for them all.
-    pub fn on_room_outputs(self, outputs: Vec<RoomOutput>, mut emit: impl FnMut(Effect)) {
+    pub fn on_room_outputs(&mut self, outputs: Vec<RoomOutput>) {
         let mut messages = BTreeMap::<_, Vec<_>>::new();
         for output in outputs {
-            emit(match output {
+            self.emit(match output {
                 RoomOutput::Send(to, message) => {
                     messages.entry(to.gateway).or_default().push((to.id, message));
                     continue;
@@ -163,30 +209,85 @@ impl Node {
                 RoomOutput::Panicked(cause) => Effect::RoomPanicked(cause),
             });
         }
+        messages.retain(|gateway, _| self.gateways.contains_key(gateway));
         for (gateway, messages) in messages {
-            emit(Effect::SendRoomMessages(gateway, messages));
+            self.emit(Effect::SendToGateway(gateway, ForGateway::Rooms(messages)));
         }
     }
 
     /// A link to another world of the cluster has opened.
-    pub fn on_peer_linked(self, peer: NodeId, mut emit: impl FnMut(Effect)) {
-        emit(Effect::World(WorldInput::Cluster(ClusterInput::PeerLinked(peer))));
+    pub fn on_peer_linked(&mut self, peer: NodeId) {
+        self.send_to_world(WorldInput::Cluster(ClusterInput::PeerLinked(peer)));
     }
 
     /// Another world of the cluster has sent its update for a tick.
-    pub fn on_peer_update(
-        self,
-        update: &Raw,
-        mut emit: impl FnMut(Effect),
-    ) -> Result<(), PackError> {
-        let input = ClusterInput::PeerUpdate(PeerUpdate::decode(update)?);
-        emit(Effect::World(WorldInput::Cluster(input)));
-        Ok(())
+    pub fn on_peer_update(&mut self, update: Box<PeerUpdate>) {
+        self.send_to_world(WorldInput::Cluster(ClusterInput::PeerUpdate(update)));
     }
 
-    fn emit_for_lobby(self, input: LobbyInput, mut emit: impl FnMut(Effect)) {
+    fn is_current(&self, link: LinkId) -> bool {
+        self.gateways.get(&link.gateway).is_some_and(|it| it.link == link)
+    }
+
+    fn emit(&mut self, effect: Effect) {
+        self.effects.push_back(effect);
+    }
+
+    fn send_to_world(&mut self, input: WorldInput) {
+        self.emit(Effect::World(input));
+    }
+
+    fn send_to_lobby(&mut self, input: LobbyInput) {
         if self.has_rooms {
-            emit(Effect::Lobby(input));
+            self.emit(Effect::Lobby(input));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use zonecast_protocol::SessionId;
+
+    use super::*;
+
+    fn take_effects(node: &mut Node) -> Vec<Effect> {
+        std::iter::from_fn(|| node.poll_effect()).collect()
+    }
+
+    #[test]
+    fn a_replaced_link_can_neither_speak_for_its_gateway_nor_log_its_players_out() {
+        let (mut node, gateway) = (Node::new(true, false), GatewayId(7));
+        let old = node.attach(Some(gateway)).id;
+        take_effects(&mut node);
+        let new = node.attach(Some(gateway)).id;
+        assert!(matches!(
+            take_effects(&mut node)[..],
+            [
+                Effect::Disconnect(GatewayId(7)),
+                Effect::World(WorldInput::Session(SessionInput::GatewayLost(_))),
+                Effect::World(WorldInput::Cluster(ClusterInput::GatewayLinked(_))),
+            ]
+        ));
+
+        let leave = || ToWorld::Session(SessionId(1), SessionMessage::Leave);
+        node.on_gateway_message(old, leave());
+        node.detach(old);
+        assert!(take_effects(&mut node).is_empty());
+        node.on_gateway_message(new, leave());
+        assert!(matches!(take_effects(&mut node)[..], [Effect::World(WorldInput::Message(..))]));
+    }
+
+    #[test]
+    fn a_gateway_is_sent_nothing_until_a_tick_starts_that_has_every_entity() {
+        let mut node = Node::new(false, false);
+        node.attach(None);
+        node.on_feed(Feed::Durable(Tick(1)));
+        assert!(take_effects(&mut node).is_empty());
+        node.on_tick_start();
+        node.on_feed(Feed::Durable(Tick(2)));
+        assert!(matches!(
+            take_effects(&mut node)[..],
+            [Effect::World(WorldInput::Zone(ZoneInput::PublishAll)), Effect::SendToGateway(..)]
+        ));
     }
 }

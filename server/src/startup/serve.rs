@@ -14,6 +14,7 @@ use crate::cluster::GatewayMember;
 use crate::game::PreparedGame;
 use crate::host::Host;
 use crate::metrics;
+use crate::node::ForGateway;
 
 pub(crate) struct ServeConfig {
     pub listen: String,
@@ -82,24 +83,23 @@ pub(crate) async fn serve(
 /// Attaches a gateway in the world's own process. It gets the same messages as over a link, by reference.
 fn attach_in_process(host: &Host, gateway: &GatewayHandle) -> Result<()> {
     let (mut netcode, run) = (host.netcode.subscribe(), host.world.current_run()?);
-    let attachment = Arc::new(run.attachments.add());
-    let (id, attached) = (attachment.id, attachment.clone());
-    let send_to_world = move |message| {
-        let dispatcher = &attached.dispatcher;
-        dispatcher.node.on_gateway_message(id, message, dispatcher.emit());
-        // There is no link that could be congested.
-        false
-    };
-    // The gateway has to know of the world before it gets the world's first update.
-    gateway.send(FromWorld::Attached(host.world_info(&run).into(), Arc::new(send_to_world)));
-    let [for_feed, for_rooms, for_netcode] = [(); 3].map(|()| gateway.clone());
-    attachment.start(
-        move |feed| for_feed.send(FromWorld::Feed(id, feed)),
-        move |messages| for_rooms.send(FromWorld::Rooms(messages)),
-    );
+    run.dispatcher.attach(None, |link| {
+        let (dispatcher, gateway) = (run.dispatcher.clone(), gateway.clone());
+        let send_to_world = move |message| {
+            dispatcher.dispatch(|node| node.on_gateway_message(link, message));
+            // There is no link that could be congested.
+            false
+        };
+        gateway.send(FromWorld::Attached(host.world_info(&run).into(), Arc::new(send_to_world)));
+        move |item| match item {
+            ForGateway::Feed(feed) => gateway.send(FromWorld::Feed(link.gateway, feed)),
+            ForGateway::Rooms(messages) => gateway.send(FromWorld::Rooms(messages)),
+        }
+    });
+    let gateway = gateway.clone();
     tokio::spawn(async move {
         while netcode.changed().await.is_ok() {
-            for_netcode.send(FromWorld::Netcode(*netcode.borrow_and_update()));
+            gateway.send(FromWorld::Netcode(*netcode.borrow_and_update()));
         }
     });
     Ok(())

@@ -28,7 +28,8 @@ use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::link::{Netcode, ToWorld, WorldUpdate};
 use zonecast_protocol::room::recording::Recording;
-use zonecast_protocol::{GatewayId, Raw, SessionId};
+use zonecast_protocol::{Raw, SessionId};
+use zonecast_server::node::{ForGateway, LinkId};
 use zonecast_testing::inline::Recordings;
 use zonecast_world::{OpenError, WorldInput};
 
@@ -38,7 +39,7 @@ const SOCKET_BUFFER: usize = 64;
 const RECONNECT: Duration = ms(100);
 
 struct Link {
-    id: GatewayId,
+    id: LinkId,
     up: Pipe<ToWorld>,
     down: Pipe<Feed>,
     relayed: Pipe<(SessionId, Raw)>,
@@ -81,7 +82,7 @@ pub struct Sim {
     gateways: Vec<GatewayProcess>,
     /// Who opened each connection.
     owners: Vec<usize>,
-    links_made: u64,
+    gateway_restarts: u64,
 }
 
 impl Drop for Sim {
@@ -106,7 +107,7 @@ impl Sim {
             cluster: (setup.worlds > 0).then(|| Cluster::new(&setup)),
             gateways: Vec::new(),
             owners: Vec::new(),
-            links_made: 0,
+            gateway_restarts: 0,
             setup,
         };
         sim.gateways = (0..sim.setup.gateways).map(|_| sim.new_gateway()).collect();
@@ -172,17 +173,17 @@ impl Sim {
         let process = &mut self.gateways[gateway];
         process.gateway.detach();
         if let (Some(link), Some(world)) = (process.link.take(), &mut self.world) {
-            world.inline.node.on_gateway_lost(link.id, world.inline.emit(self.now));
+            world.inline.dispatch(self.now, |node| node.detach(link.id));
         }
     }
 
     pub fn restart_gateway(&mut self, gateway: usize) {
         self.cut_link(gateway);
         if let Some(cluster) = &mut self.cluster {
-            self.links_made += 1;
+            self.gateway_restarts += 1;
             cluster.cut_links(
                 gateway,
-                Some(self.gateways.len() as u64 + self.links_made),
+                Some(self.gateways.len() as u64 + self.gateway_restarts),
                 self.now,
             );
         }
@@ -282,29 +283,27 @@ impl Sim {
         let (now, Some(world)) = (self.now, &mut self.world) else { return };
         for GatewayProcess { gateway, link } in &mut self.gateways {
             let link = link.get_or_insert_with(|| {
-                self.links_made += 1;
-                let id = GatewayId(self.links_made);
-                world.inline.node.on_gateway_attached(id, world.inline.emit(now));
+                let id = world.inline.dispatch(now, |node| node.attach(None)).id;
                 gateway.attach(world.world_info.clone());
                 let (up, down) = (Pipe::new(self.setup.link), Pipe::new(self.setup.link));
                 Link { id, up, down, relayed: Pipe::new(self.setup.link) }
             });
             while let Some(message) = link.up.pop(now) {
-                world.inline.node.on_gateway_message(link.id, message, world.inline.emit(now));
+                world.inline.dispatch(now, |node| node.on_gateway_message(link.id, message));
             }
         }
         world.step(now, &mut self.disk, &mut self.recordings, &self.setup);
         let outbox = std::mem::take(&mut world.inline.outbox);
         let mut links: Vec<_> = self.gateways.iter_mut().flat_map(|it| &mut it.link).collect();
-        for (feed, gateways) in outbox.feed {
-            self.truth.observe(&feed);
-            for link in links.iter_mut().filter(|link| gateways.contains(&link.id)) {
-                link.down.push(feed.clone(), now, &mut self.random);
+        outbox.feed.iter().for_each(|feed| self.truth.observe(feed));
+        for (gateway, item) in outbox.to_gateways {
+            let link = links.iter_mut().find(|link| link.id.gateway == gateway).unwrap();
+            match item {
+                ForGateway::Feed(feed) => link.down.push(feed, now, &mut self.random),
+                ForGateway::Rooms(messages) => {
+                    messages.into_iter().for_each(|it| link.relayed.push(it, now, &mut self.random))
+                }
             }
-        }
-        for (gateway, messages) in outbox.room_messages {
-            let Some(link) = links.iter_mut().find(|link| link.id == gateway) else { continue };
-            messages.into_iter().for_each(|it| link.relayed.push(it, now, &mut self.random));
         }
         self.matches.extend(outbox.matches);
     }
@@ -315,7 +314,7 @@ impl Sim {
             gateway.send_room_message(session, message.bytes());
         }
         while let Some((id, feed)) = (self.gateways[index].link.as_mut())
-            .and_then(|link| Some((link.id, link.down.pop(self.now)?)))
+            .and_then(|link| Some((link.id.gateway, link.down.pop(self.now)?)))
         {
             self.apply_update(index, &WorldUpdate::of(&feed, id));
         }

@@ -6,11 +6,10 @@ use std::time::Duration;
 use zonecast_client::{Event, Options, Session};
 use zonecast_gateway::{ConnectionId, Gateway, Output};
 
-use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::{ToWorld, WorldUpdate};
+use zonecast_server::node::ForGateway;
 
-use crate::inline::InlineNode;
-use crate::server::GATEWAY;
+use crate::server::Server;
 
 pub(super) struct Player {
     pub session: Session,
@@ -44,15 +43,9 @@ impl Network {
         self.gateway.disconnect(ConnectionId(connection as u64));
     }
 
-    pub fn apply_feed(&mut self, feed: &[Feed], now: Duration) {
-        feed.iter()
-            .for_each(|feed| self.gateway.apply_update(&WorldUpdate::of(feed, GATEWAY), now));
-        while self.gateway.send_frames(usize::MAX, now, |_| true) {}
-    }
-
-    /// Passes on all that either side has to say, and gives `inline` what is for it.
-    pub fn exchange(&mut self, now: Duration, inline: &mut InlineNode) {
-        self.deliver(now, inline);
+    /// Passes on all that either side has to say, and gives `server` what is for it.
+    pub fn exchange(&mut self, now: Duration, server: &mut Server) {
+        self.deliver(now, server);
         for (player, connection) in self.players.iter_mut().zip(0..) {
             let Some(Player { session, events }) = player else { continue };
             session.update(now);
@@ -61,19 +54,29 @@ impl Network {
                 self.gateway.receive(ConnectionId(connection), &message, now);
             }
         }
-        self.deliver(now, inline);
+        self.deliver(now, server);
     }
 
-    fn deliver(&mut self, now: Duration, inline: &mut InlineNode) {
+    fn deliver(&mut self, now: Duration, Server { inline, link, .. }: &mut Server) {
         inline.run_rooms(now);
-        for (session, message) in inline.outbox.room_messages.drain(..).flat_map(|it| it.1) {
-            self.gateway.send_room_message(session, message.bytes());
+        for (gateway, item) in inline.outbox.to_gateways.drain(..) {
+            match item {
+                ForGateway::Feed(feed) => {
+                    self.gateway.apply_update(&WorldUpdate::of(&feed, gateway), now)
+                }
+                ForGateway::Rooms(messages) => {
+                    for (session, message) in messages {
+                        self.gateway.send_room_message(session, message.bytes());
+                    }
+                }
+            }
         }
+        while self.gateway.send_frames(usize::MAX, now, |_| true) {}
         for output in self.gateway.outputs() {
             match output {
                 Output::Request(session, request) => {
                     let message = ToWorld::Session(session, request);
-                    inline.node.on_gateway_message(GATEWAY, message, inline.emit(now));
+                    inline.dispatch(now, |node| node.on_gateway_message(*link, message));
                 }
                 Output::Send(ConnectionId(connection), message) => {
                     if let Some(Player { session, .. }) = &mut self.players[connection as usize] {

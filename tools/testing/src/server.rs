@@ -5,16 +5,15 @@ use std::time::Duration;
 
 use zonecast_maths::Random;
 use zonecast_persistence::Image;
-use zonecast_protocol::GatewayId;
+
 use zonecast_protocol::changes::Timing;
 use zonecast_protocol::link::{Netcode, WorldInfo};
 use zonecast_rooms::{LobbyConfig, RoomKind};
+use zonecast_server::node::LinkId;
 use zonecast_world::Rules;
 
 use crate::inline::{InlineNode, Recordings, open_world};
 
-/// The only one.
-pub(super) const GATEWAY: GatewayId = GatewayId(1);
 /// Tests get the same random numbers on every run.
 const SEED: u64 = 1;
 /// Often, because state that a field does not save shows only when a replay starts from a keyframe.
@@ -22,6 +21,8 @@ const KEYFRAME_TICKS: u64 = 50;
 
 pub(super) struct Server {
     pub inline: InlineNode,
+    /// To its one gateway.
+    pub link: LinkId,
     pub world_info: WorldInfo,
     pub recordings: Recordings,
     rules: Arc<Rules>,
@@ -56,9 +57,9 @@ impl Server {
         let lobby =
             LobbyConfig { game, build: String::new(), epoch, rooms: rooms.clone(), entropy };
         let mut inline = InlineNode::alone(world, lobby, &mut disk);
-        inline.node.on_gateway_attached(GATEWAY, inline.emit(Duration::ZERO));
+        let link = inline.dispatch(Duration::ZERO, |node| node.attach(None)).id;
         let world_info = rules.world_info(epoch, Netcode::default(), Arc::default());
-        Server { inline, world_info, recordings, rules, rooms, disk }
+        Server { inline, link, world_info, recordings, rules, rooms, disk }
     }
 
     pub fn tick(&mut self, now: Duration) {

@@ -121,13 +121,13 @@ impl TestWorld {
     /// ```
     pub fn tick(&mut self) {
         for _ in 0..FRAMES {
-            self.network.exchange(self.now, &mut self.server.inline);
+            self.network.exchange(self.now, &mut self.server);
             self.now += self.server.world_info.rate.period() / FRAMES;
         }
         let unix_time = self.unix_start.wrapping_add(self.now.as_secs());
         self.server.inline.inputs.push(WorldInput::Tick(TickInput::Clock(unix_time)));
         self.server.tick(self.now);
-        let feed: Vec<_> = self.server.inline.outbox.feed.drain(..).map(|it| it.0).collect();
+        let feed = std::mem::take(&mut self.server.inline.outbox.feed);
 
         for observer in &mut self.game.observers {
             let batches = feed
@@ -135,8 +135,7 @@ impl TestWorld {
                 .filter_map(|it| if let Feed::Zone(batch) = it { Some(batch) } else { None });
             batches.flat_map(|batch| observed(batch)).for_each(observer);
         }
-        self.network.apply_feed(&feed, self.now);
-        self.network.exchange(self.now, &mut self.server.inline);
+        self.network.exchange(self.now, &mut self.server);
         if let Some(fault) = self.server.take_fault().filter(|_| !self.allows_panics) {
             panic!("{fault}");
         }

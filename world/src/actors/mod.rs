@@ -11,4 +11,4 @@ pub use inbox::Inbox;
 pub use pace::SharedMember;
 pub use watchdog::Hang;
 pub use world::{WorldActor, WorldCommand};
-pub use zone::{Observer, ObserverId};
+pub use zone::Observer;

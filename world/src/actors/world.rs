@@ -19,8 +19,8 @@ use zonecast_protocol::{EntityId, Tick, ZoneKey};
 use super::inbox::Inbox;
 use super::pace::{Pace, SharedMember};
 use super::watchdog::{Hang, Watchdog, start_watching};
-use super::zone::{Find, Observe, Observer, ObserverId, Observers, ZoneActor};
-use crate::input::{TickInput, WorldInput, ZoneInput};
+use super::zone::{Find, Observer, ZoneActor};
+use crate::input::{TickInput, WorldInput};
 use crate::world::World;
 use crate::zone::{TickRequest, ZoneReport};
 
@@ -36,9 +36,8 @@ pub struct WorldActor {
     recorder: Option<Box<dyn FnMut(RecordedTick) -> bool>>,
     /// Each with the index of its arbiter.
     zones: FxHashMap<ZoneKey, (usize, Addr<ZoneActor>)>,
-    observers: Observers,
-    /// The observers from the next tick on, if they differ. Nobody is told part of a tick.
-    next_observers: Option<Observers>,
+    observers: Arc<[Observer]>,
+    before_tick: Box<dyn Fn()>,
     inbox: Inbox,
     /// As the world was last told it.
     unix_time: u64,
@@ -51,19 +50,19 @@ pub struct WorldActor {
     is_ticking: bool,
     /// What is to be looked up once the zones are at rest.
     inspections: Vec<(EntityId, oneshot::Sender<Option<Record>>)>,
-    stopping: bool,
-    last_tick: Option<Tick>,
+
     done: Option<oneshot::Sender<()>>,
 }
 
 impl WorldActor {
     /// A world whose [`World::meta`] is on disk, with its zones spread over `arbiters`.
     ///
-    /// `done` is sent once a [`WorldCommand::Stop`] has been carried out, and dropped if the world fails.
+    /// `done` is sent on [`WorldCommand::Stop`], and dropped if the world fails.
     pub fn new(
         world: World,
         inbox: Inbox,
         arbiters: Vec<ArbiterHandle>,
+        observers: Arc<[Observer]>,
         done: oneshot::Sender<()>,
     ) -> WorldActor {
         WorldActor {
@@ -74,16 +73,15 @@ impl WorldActor {
             arbiters,
             recorder: None,
             zones: FxHashMap::default(),
-            observers: Observers::new(),
-            next_observers: None,
+            observers,
+            before_tick: Box::new(|| {}),
             inbox,
             unix_time: 0,
             zones_started: 0,
             awaiting: Vec::new(),
             is_ticking: false,
             inspections: Vec::new(),
-            stopping: false,
-            last_tick: None,
+
             done: Some(done),
         }
     }
@@ -95,10 +93,10 @@ impl WorldActor {
         self
     }
 
-    /// Adds an observer before the first tick, so that it misses nothing.
+    /// Calls `hook` just before each tick takes what is in the inbox.
     #[must_use]
-    pub fn observed_by(mut self, id: ObserverId, observer: Observer) -> WorldActor {
-        self.observers.insert(id, observer);
+    pub fn before_each_tick(mut self, hook: impl Fn() + 'static) -> WorldActor {
+        self.before_tick = Box::new(hook);
         self
     }
 
@@ -140,19 +138,16 @@ impl WorldActor {
             ctx.run_later(self.world.rules().rate.period(), Self::begin_tick);
             return;
         };
-        if let Some(observers) = self.next_observers.take() {
-            self.zones.values().for_each(|(_, zone)| zone.do_send(Observe(observers.clone())));
-            self.observers = observers;
-        }
+        (self.before_tick)();
         let (now, mut inputs) = (unix_time(), self.inbox.take());
         inputs.splice(..0, first);
         if std::mem::replace(&mut self.unix_time, now) != now {
             inputs.push(WorldInput::Tick(TickInput::Clock(now)));
         }
-        inputs.extend(self.stopping.then_some(WorldInput::Tick(TickInput::Stop)));
+
         let requests = self.world.begin_tick(inputs);
         self.is_ticking = true;
-        self.last_tick = self.stopping.then_some(self.world.meta().tick);
+
         let mut shares: Vec<_> = self.arbiters.iter().map(|_| Vec::new()).collect();
         for (place, request) in requests.into_iter().enumerate() {
             let (thread, zone) = self.zone(request.zone);
@@ -204,12 +199,12 @@ impl WorldActor {
         }
         self.is_ticking = false;
         self.inspect();
-        if self.last_tick.is_none() {
+        if !self.world.has_stopped() {
             self.await_tick(ctx);
         }
     }
 
-    fn on_durable(&mut self, tick: Tick, ctx: &mut Context<Self>) {
+    fn on_durable(&mut self, tick: Tick) {
         while self.id_limits.get(1).is_some_and(|&(commit, _)| commit <= tick) {
             self.id_limits.pop_front();
         }
@@ -218,10 +213,6 @@ impl WorldActor {
         self.awaiting
             .extract_if(.., |(commit, _)| *commit <= tick)
             .for_each(|(_, it)| _ = it.send(()));
-        if self.last_tick == Some(tick) {
-            self.done.take().map(|done| done.send(()));
-            ctx.stop();
-        }
     }
 
     fn inspect(&mut self) {
@@ -239,11 +230,7 @@ impl WorldActor {
     }
 
     fn publish(&self, feed: &Feed) {
-        self.observers.values().for_each(|observer| observer(feed.clone()));
-    }
-
-    fn observers_to_come(&mut self) -> &mut Observers {
-        self.next_observers.get_or_insert_with(|| self.observers.clone())
+        self.observers.iter().for_each(|observer| observer(feed.clone()));
     }
 }
 
@@ -283,10 +270,6 @@ impl Actor for WorldActor {
 
 /// What a [`WorldActor`] can be asked to do.
 pub enum WorldCommand {
-    /// Adds an observer. Its first tick has every entity in full.
-    Subscribe(ObserverId, Observer),
-    /// Removes an observer.
-    Unsubscribe(ObserverId),
     /// The store has everything up to the end of this tick.
     Durable(Tick),
     /// Gives the world something for its next tick, and says when that is on disk.
@@ -295,7 +278,7 @@ pub enum WorldCommand {
     Query(Box<dyn FnOnce(&World) + Send>),
     /// Asks for an entity that is in the world, with its unsaved fields too.
     Inspect(EntityId, oneshot::Sender<Option<Record>>),
-    /// Runs a last tick that saves everything, and stops once that is on disk.
+    /// Stops, once the last tick is on disk.
     Stop,
     /// Stops at once, and drops whatever is not saved.
     Halt,
@@ -310,12 +293,7 @@ impl Handler<WorldCommand> for WorldActor {
 
     fn handle(&mut self, command: WorldCommand, ctx: &mut Context<Self>) {
         match command {
-            WorldCommand::Subscribe(id, observer) => {
-                self.observers_to_come().insert(id, observer);
-                self.inbox.deliver(WorldInput::Zone(ZoneInput::PublishAll));
-            }
-            WorldCommand::Unsubscribe(id) => _ = self.observers_to_come().remove(&id),
-            WorldCommand::Durable(tick) => self.on_durable(tick, ctx),
+            WorldCommand::Durable(tick) => self.on_durable(tick),
             WorldCommand::Submit(input, saved) => {
                 self.inbox.deliver(input);
                 self.inbox.deliver(WorldInput::Tick(TickInput::Commit));
@@ -328,7 +306,10 @@ impl Handler<WorldCommand> for WorldActor {
                     self.inspect();
                 }
             }
-            WorldCommand::Stop => self.stopping = true,
+            WorldCommand::Stop => {
+                self.done.take().map(|done| done.send(()));
+                ctx.stop();
+            }
             WorldCommand::Halt => ctx.stop(),
         }
     }

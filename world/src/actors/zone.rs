@@ -19,13 +19,6 @@ use crate::zone::{Task, TickRequest, Zone, ZoneReport};
 /// pass them on.
 pub type Observer = Arc<dyn Fn(Feed) + Send + Sync>;
 
-/// Names a subscription. The subscriber chooses it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ObserverId(pub u64);
-
-/// Everyone who is subscribed.
-pub(super) type Observers = std::collections::BTreeMap<ObserverId, Observer>;
-
 #[derive(Default)]
 struct ZoneHost {
     zone: Zone,
@@ -68,32 +61,17 @@ impl ZoneHost {
 pub(super) struct ZoneActor {
     /// Lent to the tick in progress.
     host: Option<Box<ZoneHost>>,
-    observers: Observers,
+    observers: Arc<[Observer]>,
 }
 
 impl ZoneActor {
-    pub fn new(observers: Observers, watchdog: Arc<Watchdog>) -> ZoneActor {
+    pub fn new(observers: Arc<[Observer]>, watchdog: Arc<Watchdog>) -> ZoneActor {
         ZoneActor { host: Some(Box::new(ZoneHost { watchdog, ..ZoneHost::default() })), observers }
     }
 }
 
 impl Actor for ZoneActor {
     type Context = Context<Self>;
-}
-
-/// Replaces the zone's observers, from its next tick on.
-pub(super) struct Observe(pub Observers);
-
-impl Message for Observe {
-    type Result = ();
-}
-
-impl Handler<Observe> for ZoneActor {
-    type Result = ();
-
-    fn handle(&mut self, Observe(observers): Observe, _: &mut Context<Self>) {
-        self.observers = observers;
-    }
 }
 
 /// Asks for one entity, at the end of this tick.
@@ -130,7 +108,7 @@ impl Handler<TickRequest> for ZoneActor {
                 actor.host = Some(host);
                 if !batch.is_empty() {
                     let feed = Feed::Zone(Arc::new(batch));
-                    actor.observers.values().for_each(|observer| observer(feed.clone()));
+                    actor.observers.iter().for_each(|observer| observer(feed.clone()));
                 }
                 report
             },

@@ -35,6 +35,11 @@ impl World {
         &self.sim.commits.meta
     }
 
+    /// Whether it has run its last tick.
+    pub fn has_stopped(&self) -> bool {
+        self.sim.commits.is_last
+    }
+
     pub(crate) fn rules(&self) -> &Arc<Rules> {
         &self.sim.rules
     }

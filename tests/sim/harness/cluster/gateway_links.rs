@@ -74,9 +74,9 @@ impl Cluster {
                 && links.worlds.0.contains(node)
                 && links.router.is_linked(*node)
                 && now <= *last_message + SILENCE;
+            // The world is not told, so the next link has to replace this one.
             if !is_open {
                 links.router.unlink(*node, now);
-                running.get_mut(node).into_iter().for_each(|it| it.0.detach(links.id, now));
             }
             is_open
         });

@@ -6,7 +6,9 @@ use zonecast::Tick;
 use zonecast_persistence::{Job, Report, StoreError};
 
 use zonecast_protocol::cluster::{Candidate, NodeId, Role};
+use zonecast_server::node::Node;
 use zonecast_testing::inline::Recordings;
+use zonecast_world::PeerUpdate;
 use zonecast_world::cluster::Member;
 
 use super::super::world::start_job;
@@ -75,12 +77,12 @@ impl Cluster {
         }
         self.exchange_peer_updates(index, &mut run, sim);
         let machine = &mut self.machines[index];
-        if run.member().is_drained() && !run.has_stopped() {
-            run.is_stopping = true;
+        if run.member().is_drained() {
+            run.inline.dispatch(now, Node::stop);
         }
         run.step(&mut machine.recordings, sim);
         machine.reached = run.tick();
-        if run.has_stopped() && has_store {
+        if run.inline.has_stopped && has_store {
             self.store.leave(run.id);
             self.routers
                 .iter_mut()
@@ -170,12 +172,13 @@ impl Cluster {
         run.peers.retain(|node, _| reachable.iter().any(|it| it.0 == *node));
         for (node, other) in reachable {
             let pipe = run.peers.entry(node).or_insert_with(|| {
-                run.inline.node.on_peer_linked(node, run.inline.emit(sim.now));
+                run.inline.dispatch(sim.now, |it| it.on_peer_linked(node));
                 Pipe::new(sim.setup.link)
             });
             let other = &mut self.machines[other].run.as_mut().unwrap().inline;
             while let Some(bytes) = pipe.pop(sim.now) {
-                other.node.on_peer_update(&bytes, other.emit(sim.now)).unwrap();
+                other
+                    .dispatch(sim.now, |it| it.on_peer_update(PeerUpdate::decode(&bytes).unwrap()));
             }
         }
     }

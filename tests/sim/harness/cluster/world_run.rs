@@ -8,7 +8,7 @@ use zonecast::Tick;
 use zonecast_persistence::{Job, Report};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::{Load, Membership, NodeId};
-use zonecast_protocol::link::{ToGateway, ToWorld, WorldInfo};
+use zonecast_protocol::link::{ToWorld, WorldInfo};
 use zonecast_protocol::{GatewayId, Raw, pack};
 use zonecast_server::node::GatewayLink;
 use zonecast_testing::inline::{InlineNode, Recordings};
@@ -45,9 +45,6 @@ pub struct WorldRun {
     pub load: Load,
     pub peers: BTreeMap<NodeId, Pipe<Raw>>,
     pub links: BTreeMap<GatewayId, Link>,
-    pub is_stopping: bool,
-    last_tick: Option<Tick>,
-    durable: Tick,
 }
 
 impl WorldRun {
@@ -72,9 +69,6 @@ impl WorldRun {
             load: Load::default(),
             peers: BTreeMap::new(),
             links: BTreeMap::new(),
-            is_stopping: false,
-            last_tick: None,
-            durable: Tick(0),
         }
     }
 
@@ -86,20 +80,15 @@ impl WorldRun {
         self.inline.world.world_mut().meta().tick
     }
 
-    pub fn has_stopped(&self) -> bool {
-        self.last_tick == Some(self.durable)
-    }
-
     pub fn attach(&mut self, gateway: GatewayId, sim: &Sim) {
         let (up, down) = (Pipe::new(sim.setup.link), Pipe::new(sim.setup.link));
-        let state = self.inline.node.new_gateway_link(gateway);
+        let state = self.inline.dispatch(sim.now, |node| node.attach(Some(gateway)));
         self.links.insert(gateway, Link { up, down, state });
-        self.inline.node.on_gateway_attached(gateway, self.inline.emit(sim.now));
     }
 
     pub fn detach(&mut self, gateway: GatewayId, now: Duration) {
-        if self.links.remove(&gateway).is_some() {
-            self.inline.node.on_gateway_lost(gateway, self.inline.emit(now));
+        if let Some(link) = self.links.remove(&gateway) {
+            self.inline.dispatch(now, |node| node.detach(link.state.id));
         }
     }
 
@@ -107,7 +96,7 @@ impl WorldRun {
         let now = sim.now;
         for link in self.links.values_mut() {
             while let Some(message) = link.up.pop(now) {
-                self.inline.node.on_link_message(&mut link.state, message, self.inline.emit(now));
+                self.inline.dispatch(now, |node| node.on_link_message(&mut link.state, message));
             }
         }
         while self.is_tick_due(now) {
@@ -122,7 +111,9 @@ impl WorldRun {
 
     fn is_tick_due(&mut self, now: Duration) -> bool {
         let next = self.tick() + 1;
-        now >= self.member().due(next) && !self.member().has_lapsed(now) && self.last_tick.is_none()
+        now >= self.member().due(next)
+            && !self.member().has_lapsed(now)
+            && !self.inline.world.world_mut().has_stopped()
     }
 
     fn run_tick(&mut self, recordings: &mut Recordings, sim: &mut Sim) {
@@ -131,9 +122,9 @@ impl WorldRun {
         let skipped =
             if let [WorldInput::Tick(TickInput::Skip(ticks)), ..] = first[..] { ticks } else { 0 };
         self.inline.inputs.splice(..0, first);
-        self.inline.inputs.extend(self.is_stopping.then_some(WorldInput::Tick(TickInput::Stop)));
+
         let tick = last + 1 + skipped;
-        self.last_tick = self.is_stopping.then_some(tick);
+
         self.fetch_at = Some(now + self.world_info.rate.period() / 2);
         sabotage_inputs(&mut self.inline, &sim.setup);
         let timing = self.member().timing(tick, now);
@@ -145,30 +136,21 @@ impl WorldRun {
     /// Puts what the node has sent onto its links.
     pub fn send_outbox(&mut self, sim: &mut Sim) {
         let outbox = std::mem::take(&mut self.inline.outbox);
-        for (feed, gateways) in outbox.feed {
+        for feed in outbox.feed {
             sim.truth.observe(&feed);
-            for gateway in gateways {
-                let link = self.links.get_mut(&gateway).unwrap();
-                for message in link.state.messages_for(&feed, &self.world_info.maps) {
-                    link.down.push(pack::encode_compact(&message), sim.now, &mut sim.random);
-                }
+            if let Feed::End(end) = feed {
+                self.load = end.cluster_changes.as_ref().unwrap().load;
             }
-            match feed {
-                Feed::End(end) => self.load = end.cluster_changes.as_ref().unwrap().load,
-                Feed::Durable(tick) => self.durable = tick,
-                Feed::Zone(_) => {}
+        }
+        for (gateway, item) in outbox.to_gateways {
+            let link = self.links.get_mut(&gateway).unwrap();
+            for message in link.state.messages_for(&item, &self.world_info.maps) {
+                link.down.push(pack::encode_compact(&message), sim.now, &mut sim.random);
             }
         }
         for (peer, update) in outbox.peer_updates {
             if let Some(pipe) = self.peers.get_mut(&peer) {
                 pipe.push(update, sim.now, &mut sim.random);
-            }
-        }
-        for (gateway, messages) in outbox.room_messages {
-            let Some(link) = self.links.get_mut(&gateway) else { continue };
-            for message in messages {
-                let message = pack::encode_compact(&ToGateway::Rooms(vec![message]));
-                link.down.push(message, sim.now, &mut sim.random);
             }
         }
         sim.matches.extend(outbox.matches);

@@ -1,7 +1,6 @@
 //! Carries out a [`Node`]'s effects in a plain loop, as a real server does with actors. The caller supplies
 //! the clock, the disk and the network.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,13 +8,11 @@ use zonecast_persistence::{Commit, Image, Job, Journal, Report};
 use zonecast_protocol::changes::{Feed, Timing};
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::room::recording::Recording;
-use zonecast_protocol::{GatewayId, Raw, SessionId};
+use zonecast_protocol::{GatewayId, Raw};
 use zonecast_rooms::{InlineRoomHost, LobbyConfig};
-use zonecast_server::node::{Effect, Node};
+use zonecast_server::node::{Effect, ForGateway, Node};
 use zonecast_world::cluster::Member;
-use zonecast_world::{
-    AccountInput, InlineWorld, OpenError, Rules, World, WorldInput, WorldLoader, ZoneInput,
-};
+use zonecast_world::{AccountInput, InlineWorld, OpenError, Rules, World, WorldInput, WorldLoader};
 
 /// Opens the world that is saved in `disk`, or makes one from `seed`.
 pub fn open_world(rules: Arc<Rules>, seed: u64, disk: &Image) -> Result<World, OpenError> {
@@ -27,12 +24,13 @@ pub fn open_world(rules: Arc<Rules>, seed: u64, disk: &Image) -> Result<World, O
 /// What has left an [`InlineNode`], for the caller's network to carry.
 #[derive(Default)]
 pub struct Outbox {
-    /// Everything that the world has published, each item with the gateways that get it.
-    pub feed: Vec<(Feed, Vec<GatewayId>)>,
+    /// Everything that the world has published.
+    pub feed: Vec<Feed>,
+    /// For the attached gateways.
+    pub to_gateways: Vec<(GatewayId, ForGateway)>,
     /// For other worlds of the cluster.
     pub peer_updates: Vec<(NodeId, Raw)>,
-    /// The rooms' messages for each gateway's sessions.
-    pub room_messages: Vec<(GatewayId, Vec<(SessionId, Raw)>)>,
+
     /// The matches that have ended.
     pub matches: Vec<Recording>,
     /// The messages with which rooms' rules have panicked.
@@ -41,8 +39,7 @@ pub struct Outbox {
 
 /// A world with its journal and rooms, wired together by the real [`Node`].
 pub struct InlineNode {
-    /// The routing.
-    pub node: Node,
+    node: Node,
     /// The world.
     pub world: InlineWorld,
     /// What enters the world on its next tick.
@@ -53,9 +50,9 @@ pub struct InlineNode {
     pub member: Option<Member>,
     /// The caller empties it.
     pub outbox: Outbox,
+    /// Whether a stop has been carried out.
+    pub has_stopped: bool,
     rooms: InlineRoomHost,
-    /// Each with whether a tick has begun since it subscribed. Until then it is sent nothing.
-    subscribers: BTreeMap<GatewayId, bool>,
 }
 
 impl InlineNode {
@@ -71,19 +68,24 @@ impl InlineNode {
     }
 
     fn new(world: World, lobby: LobbyConfig, journal: Journal, member: Option<Member>) -> Self {
-        let node = Node { is_clustered: member.is_some(), has_rooms: !lobby.rooms.is_empty() };
+        let node = Node::new(member.is_some(), !lobby.rooms.is_empty());
         let (world, rooms) = (InlineWorld::new(world), InlineRoomHost::new(lobby));
-        let (inputs, outbox, subscribers) = Default::default();
-        InlineNode { node, world, inputs, journal, member, outbox, rooms, subscribers }
+        let (inputs, outbox) = Default::default();
+        InlineNode { node, world, inputs, journal, member, outbox, has_stopped: false, rooms }
     }
 
-    /// What to pass as `emit` to the [`Node`]'s methods.
-    pub fn emit(&mut self, now: Duration) -> impl FnMut(Effect) {
-        move |effect| self.perform(effect, now)
+    /// Gives the node an event, and carries out what follows.
+    pub fn dispatch<T>(&mut self, now: Duration, event: impl FnOnce(&mut Node) -> T) -> T {
+        let result = event(&mut self.node);
+        while let Some(effect) = self.node.poll_effect() {
+            self.perform(effect, now);
+        }
+        result
     }
 
     /// Runs one tick on the waiting inputs.
     pub fn tick(&mut self, timing: Timing, now: Duration) {
+        self.dispatch(now, Node::on_tick_start);
         for feed in self.world.tick(self.inputs.drain(..), timing) {
             self.publish(feed, now);
         }
@@ -92,12 +94,12 @@ impl InlineNode {
     /// Lets the rooms do what is due.
     pub fn run_rooms(&mut self, now: Duration) {
         let outputs = self.rooms.wake(now);
-        self.node.on_room_outputs(outputs, self.emit(now));
+        self.dispatch(now, |node| node.on_room_outputs(outputs));
     }
 
     /// Takes a report from the store.
     pub fn report(&mut self, report: Report, now: Duration) {
-        self.node.on_store_report(report, self.emit(now));
+        self.dispatch(now, |node| node.on_store_report(report));
     }
 
     /// Carries out the journal's job on the disk of a world that runs alone.
@@ -112,12 +114,8 @@ impl InlineNode {
     }
 
     fn publish(&mut self, feed: Feed, now: Duration) {
-        if !matches!(feed, Feed::Durable(_)) {
-            self.subscribers.values_mut().for_each(|has_begun| *has_begun = true);
-        }
-        let gateways = self.subscribers.iter().filter(|it| *it.1).map(|it| *it.0).collect();
-        self.outbox.feed.push((feed.clone(), gateways));
-        self.node.on_feed(feed, self.emit(now));
+        self.outbox.feed.push(feed.clone());
+        self.dispatch(now, |node| node.on_feed(feed));
     }
 
     fn perform(&mut self, effect: Effect, now: Duration) {
@@ -134,15 +132,11 @@ impl InlineNode {
             }
             Effect::PublishDurable(tick) => self.publish(Feed::Durable(tick), now),
             Effect::Fail(error) => panic!("{error}"),
-            Effect::Subscribe(gateway) => {
-                self.subscribers.insert(gateway, false);
-                self.inputs.push(WorldInput::Zone(ZoneInput::PublishAll));
-            }
-            Effect::Unsubscribe(gateway) => _ = self.subscribers.remove(&gateway),
+            Effect::Stop => self.has_stopped = true,
+            Effect::SendToGateway(gateway, item) => self.outbox.to_gateways.push((gateway, item)),
+            Effect::Disconnect(gateway) => self.outbox.to_gateways.retain(|it| it.0 != gateway),
             Effect::Lobby(input) => self.rooms.apply_input(input, now),
-            Effect::SendRoomMessages(to, messages) => {
-                self.outbox.room_messages.push((to, messages))
-            }
+
             Effect::RecordMatch(recording) => self.outbox.matches.push(*recording),
             Effect::RoomPanicked(cause) => self.outbox.room_panics.push(cause),
             Effect::ClusterMember(delivery) => {
