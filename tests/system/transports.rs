@@ -187,15 +187,16 @@ async fn through_loss_repeats_and_reordering_all_three_share_one_view_and_each_c
         player.wait_for_gold(40).await;
         assert!(!player.has_reconnected());
     });
-    join_all(sessions).await;
-    banker.wait_for_gold(100 + 6 * 60).await;
+    tokio::join!(join_all(sessions), banker.wait_for_gold(100 + 6 * 60));
 
-    // Three leave, and late datagrams about them must not bring them back.
+    // Three leave, and late datagrams about them must not bring them back. One whose goodbye is lost
+    // stays until the server drops the silent, so everyone else has to keep playing meanwhile.
     join_all(players.drain(3..).map(async |mut player| player.close().await)).await;
     let ids: Vec<_> = players.iter().map(Player::id).chain([bank]).collect();
     within("every view to be the server's", async {
         loop {
-            join_all(players.iter_mut().map(|it| it.pump(Duration::from_millis(200)))).await;
+            let everyone = players.iter_mut().chain([&mut banker]);
+            join_all(everyone.map(|it| it.pump(Duration::from_millis(200)))).await;
             let mut truth = |id| {
                 let at = server.get(&format!("/entities/{id}"))["position"].clone();
                 IVec2::new(at[0].as_i64().unwrap() as i32, at[1].as_i64().unwrap() as i32)
