@@ -1,6 +1,6 @@
 // The Zonecast client for browsers and Node. What this file exports is the whole public API.
 
-import { connect as connectToAnyGame } from "./zonecast/connect.js";
+import { REAL_PLATFORM, connectOn } from "./zonecast/connect.js";
 
 export { Account } from "./zonecast/account/account.js";
 export { checksum } from "./zonecast/protocol/checksum.js";
@@ -22,13 +22,14 @@ export { Replay } from "./zonecast/rooms/replay.js";
 
 /**
  * Joins a world, trying until it can be drawn. Rejects with a `ZonecastError` if trying again
- * cannot help. `connect<Game>` checks state, commands and events against a game's schema.
+ * cannot help. `connect<Game>` checks state, commands and events against a game's schema. `url` is
+ * the world's socket, resolved against the page's address.
  * @type {<G extends Schema | undefined = undefined>(
  *   url: string | URL,
  *   options?: ConnectOptions,
  * ) => Promise<World<G>>}
  */
-export const connect = /** @type {any} */ (connectToAnyGame);
+export const connect = (url, options) => /** @type {any} */ (connectOn(REAL_PLATFORM, url, options));
 
 /**
  * @template {Schema | undefined} [G=undefined]

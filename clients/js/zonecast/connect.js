@@ -38,7 +38,7 @@ const NEW_GUEST = ["if-none", "if-unknown", "always"];
 const STARTING_MS = 1_000;
 
 /** @type {Platform} */
-const REAL_PLATFORM = {
+export const REAL_PLATFORM = {
   now: () => performance.now(),
   random: Math.random,
   after(delayMs, run) {
@@ -48,23 +48,13 @@ const REAL_PLATFORM = {
 };
 
 /**
- * Joins a world, trying until it can be drawn. Rejects with a `ZonecastError` if trying again
- * cannot help.
- * @param {string | URL} url The world's socket, resolved against the page's address.
+ * `connect`, with the clock and the timers of `platform`.
+ * @param {Platform} platform
+ * @param {string | URL} url
  * @param {ConnectOptions} [options]
  * @returns {Promise<World>}
  */
-export function connect(url, options = {}) {
-  return connectOn(REAL_PLATFORM, url, options);
-}
-
-/**
- * @param {Platform} platform
- * @param {string | URL} url
- * @param {ConnectOptions} options
- * @returns {Promise<World>}
- */
-export async function connectOn(platform, url, options) {
+export async function connectOn(platform, url, options = {}) {
   const { signal, onStatus, transport = "auto", newGuest = "if-none" } = options;
   if (!NEW_GUEST.includes(newGuest)) {
     throw new TypeError(`newGuest must be one of ${NEW_GUEST.join(", ")}, not "${newGuest}"`);

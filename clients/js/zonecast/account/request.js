@@ -1,12 +1,13 @@
 // One request about an account, on a socket of its own. It is never sent twice, since the server
 // could not tell a repeat from a new request.
 
+import { WebSocketConnection } from "../net/connection.js";
 import { decode, encode } from "../protocol/msgpack.js";
 import { VERSION } from "../session/session.js";
 import { ZonecastError, finalError } from "../util/errors.js";
 
 /**
- * @typedef {object} Answer
+ * @typedef {object} AccountReply
  * @property {string | null} token A new one to keep.
  * @property {string | null} name
  * @property {{id: number, name: string}[]} characters
@@ -18,13 +19,12 @@ const TIMEOUT_MS = 30_000;
 const BUSY_CLOSES = [1013, 4101];
 
 /**
- * Null for any message but the answer. Throws if it cannot be understood.
- * @param {ArrayBuffer | string} data
- * @returns {Answer | null}
+ * Null for any message but the reply. Throws if it cannot be understood.
+ * @param {Uint8Array} message
+ * @returns {AccountReply | null}
  */
-function readAnswer(data) {
-  if (typeof data === "string") return null;
-  const [type, fields] = decode(new Uint8Array(data));
+function readReply(message) {
+  const [type, fields] = decode(message);
   if (type !== "account") return null;
   const characters = Array.from(fields.characters, ({ id, name }) => ({ id, name }));
   return { token: fields.token ?? null, name: fields.name ?? null, characters };
@@ -33,53 +33,39 @@ function readAnswer(data) {
 /**
  * @param {() => WebSocket} dial
  * @param {Record<string, unknown>} fields
- * @returns {Promise<Answer>}
+ * @returns {Promise<AccountReply>}
  */
-export async function request(dial, fields) {
-  const bytes = encode(["account", { version: VERSION, ...fields }]);
-  let socket;
-  try {
-    socket = dial();
-  } catch (cause) {
-    throw new ZonecastError("closed", `no socket can be opened: ${cause}`, { cause });
-  }
-
-  let timer;
-  try {
-    return await new Promise((resolve, reject) => {
-      let isSent = false;
-      const unanswered = () => {
-        if (!isSent) return new ZonecastError("try-later", "the server cannot be reached");
-        return new ZonecastError("lost", "no answer came, so this may or may not have been done");
-      };
-      timer = setTimeout(() => reject(unanswered()), TIMEOUT_MS);
-      socket.binaryType = "arraybuffer";
-      socket.onopen = () => {
-        isSent = true;
-        socket.send(bytes);
-      };
-      socket.onmessage = ({ data }) => {
+export function request(dial, fields) {
+  return new Promise((resolve, reject) => {
+    const bytes = encode(["account", { version: VERSION, ...fields }]);
+    let unanswered = new ZonecastError("try-later", "the server cannot be reached");
+    const connection = new WebSocketConnection(dial(), {
+      opened: () => {
+        unanswered = new ZonecastError("lost", "no answer came, so this may or may not have been done");
+        connection.send(bytes);
+      },
+      message: (message) => {
         try {
-          const answer = readAnswer(data);
-          if (answer) resolve(answer);
+          const reply = readReply(message);
+          if (reply) finish(reply);
         } catch (cause) {
-          const message = `the server's message cannot be read: ${cause}`;
-          reject(new ZonecastError("malformed", message, { cause }));
+          const why = `the server's message cannot be read: ${cause}`;
+          finish(new ZonecastError("malformed", why, { cause }));
         }
-      };
-      socket.onclose = ({ code, reason }) => {
-        if (!BUSY_CLOSES.includes(code)) return reject(finalError(code, reason) ?? unanswered());
-        reject(new ZonecastError("try-later", reason || "the server is busy"));
-      };
-      // Some of Node's WebSockets report a failure to connect with no close after it.
-      socket.onerror = () => {
-        if (!isSent) reject(unanswered());
-      };
+      },
+      closed: (code, reason) => {
+        if (!BUSY_CLOSES.includes(code)) return finish(finalError(code, reason) ?? unanswered);
+        finish(new ZonecastError("try-later", reason || "the server is busy"));
+      },
     });
-  } finally {
-    clearTimeout(timer);
-    // The error handler stays: the `ws` package throws an error that nobody listens for.
-    socket.onopen = socket.onmessage = socket.onclose = null;
-    socket.close(1000);
-  }
+    const timer = setTimeout(() => finish(unanswered), TIMEOUT_MS);
+
+    /** @param {AccountReply | ZonecastError} outcome */
+    function finish(outcome) {
+      clearTimeout(timer);
+      connection.close();
+      if (outcome instanceof ZonecastError) reject(outcome);
+      else resolve(outcome);
+    }
+  });
 }

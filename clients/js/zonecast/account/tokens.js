@@ -8,7 +8,7 @@ import { SafeStorage } from "./storage.js";
 
 /**
  * Lists are newest first.
- * @typedef {object} Notes
+ * @typedef {object} TokenNotes
  * @property {string | null} account The current token, if its player has another way in.
  * @property {string[]} guests Those that another token has replaced.
  * @property {string[]} unknown Guests that the server has refused. It may have had the wrong data.
@@ -57,7 +57,7 @@ export class TokenStore {
     this.#storage.set(`zonecast:${this.#address}`, token);
   }
 
-  /** @returns {Notes} Read afresh each time, since other tabs write them too. */
+  /** @returns {TokenNotes} Read afresh each time, since other tabs write them too. */
   get #notes() {
     const blank = { account: null, guests: [], unknown: [], confirmed: [], pending: null, world: null };
     try {
@@ -67,7 +67,7 @@ export class TokenStore {
     }
   }
 
-  /** @param {Partial<Notes>} changes */
+  /** @param {Partial<TokenNotes>} changes */
   #note(changes) {
     const notes = { ...this.#notes, ...changes };
     const kept = [this.current, ...notes.guests, ...notes.unknown];

@@ -1,8 +1,10 @@
 // Matrices that turn, scale or shear a vector, with the same results as `Mat2` in Rust.
 
 import { cos, neg, sin } from "./fixed.js";
-import * as matrix from "./matrix.js";
+import { frozenIdentity } from "./matrix.js";
 import { saturate, widen } from "./wide.js";
+
+export { inverse, mul, transpose } from "./matrix.js";
 
 /** @import { Fixed } from "./fixed.js" */
 /** @import { Vec2 } from "./vec2.js" */
@@ -16,7 +18,7 @@ import { saturate, widen } from "./wide.js";
  * The matrix that changes nothing. It is frozen.
  * @type {Mat2}
  */
-export const IDENTITY = matrix.frozenIdentity(2);
+export const IDENTITY = frozenIdentity(2);
 
 /**
  * The matrix that turns by `angle`.
@@ -31,12 +33,6 @@ export const fromAngle = (angle) => {
 };
 
 /**
- * The matrix that does `b` first, and then `a`.
- * @type {(a: Mat2, b: Mat2) => Mat2}
- */
-export const mul = (a, b) => matrix.mul(a, b);
-
-/**
  * `m * v`.
  * @type {(m: Mat2, v: Vec2) => Vec2}
  */
@@ -46,15 +42,3 @@ export const transform = (m, v) => {
     y: saturate(widen(m[1][0] * v.x + m[1][1] * v.y)),
   };
 };
-
-/**
- * With rows for columns.
- * @type {(m: Mat2) => Mat2}
- */
-export const transpose = (m) => matrix.transpose(m);
-
-/**
- * The matrix that undoes `m`, if there is one and its numbers are in range.
- * @type {(m: Mat2) => Mat2 | null}
- */
-export const inverse = (m) => matrix.inverse(m);

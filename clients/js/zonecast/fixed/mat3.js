@@ -1,7 +1,9 @@
 // Matrices that turn, scale or shear a vector, with the same results as `Mat3` in Rust.
 
-import * as matrix from "./matrix.js";
+import { frozenIdentity } from "./matrix.js";
 import { narrow, rowsOf, saturate, widen } from "./wide.js";
+
+export { inverse, mul, transpose } from "./matrix.js";
 
 /** @import { Fixed } from "./fixed.js" */
 /** @import { Quat } from "./quat.js" */
@@ -16,19 +18,13 @@ import { narrow, rowsOf, saturate, widen } from "./wide.js";
  * The matrix that changes nothing. It is frozen.
  * @type {Mat3}
  */
-export const IDENTITY = matrix.frozenIdentity(3);
+export const IDENTITY = frozenIdentity(3);
 
 /**
  * The matrix that turns as `rotation` does.
  * @type {(rotation: Quat) => Mat3}
  */
 export const fromQuat = (rotation) => rowsOf(rotation).map((row) => row.map(narrow));
-
-/**
- * The matrix that does `b` first, and then `a`.
- * @type {(a: Mat3, b: Mat3) => Mat3}
- */
-export const mul = (a, b) => matrix.mul(a, b);
 
 /**
  * `m * v`.
@@ -41,15 +37,3 @@ export const transform = (m, v) => {
     z: saturate(widen(m[2][0] * v.x + m[2][1] * v.y + m[2][2] * v.z)),
   };
 };
-
-/**
- * With rows for columns.
- * @type {(m: Mat3) => Mat3}
- */
-export const transpose = (m) => matrix.transpose(m);
-
-/**
- * The matrix that undoes `m`, if there is one and its numbers are in range.
- * @type {(m: Mat3) => Mat3 | null}
- */
-export const inverse = (m) => matrix.inverse(m);

@@ -1,8 +1,10 @@
 // Matrices that turn, scale, shear and move a point, with the same results as `Mat4` in Rust.
 
 import { ONE } from "./fixed.js";
-import * as matrix from "./matrix.js";
+import { frozenIdentity } from "./matrix.js";
 import { saturate, widen } from "./wide.js";
+
+export { inverse, mul, transpose } from "./matrix.js";
 
 /** @import { Fixed } from "./fixed.js" */
 /** @import { Mat3 } from "./mat3.js" */
@@ -17,7 +19,7 @@ import { saturate, widen } from "./wide.js";
  * The matrix that changes nothing. It is frozen.
  * @type {Mat4}
  */
-export const IDENTITY = matrix.frozenIdentity(4);
+export const IDENTITY = frozenIdentity(4);
 
 /**
  * The matrix that applies `linear`, and then moves by `translation`.
@@ -33,12 +35,6 @@ export const fromParts = (linear, translation) => {
 };
 
 /**
- * The matrix that does `b` first, and then `a`.
- * @type {(a: Mat4, b: Mat4) => Mat4}
- */
-export const mul = (a, b) => matrix.mul(a, b);
-
-/**
  * `m * v`. There is no perspective: the last row is not used.
  * @type {(m: Mat4, v: Vec3) => Vec3}
  */
@@ -49,15 +45,3 @@ export const transform = (m, v) => {
     z: saturate(widen(m[2][0] * v.x + m[2][1] * v.y + m[2][2] * v.z) + m[2][3]),
   };
 };
-
-/**
- * With rows for columns.
- * @type {(m: Mat4) => Mat4}
- */
-export const transpose = (m) => matrix.transpose(m);
-
-/**
- * The matrix that undoes `m`, if there is one and its numbers are in range.
- * @type {(m: Mat4) => Mat4 | null}
- */
-export const inverse = (m) => matrix.inverse(m);

@@ -19,7 +19,10 @@ export function frozenIdentity(size) {
   return rows;
 }
 
-/** @type {(a: Rows, b: Rows) => Rows} */
+/**
+ * The matrix that does `b` first, and then `a`.
+ * @type {(a: Rows, b: Rows) => Rows}
+ */
 export const mul = (a, b) => {
   return a.map((row) => {
     return row.map((_, column) => {
@@ -30,16 +33,20 @@ export const mul = (a, b) => {
   });
 };
 
-/** @type {(rows: Rows) => Rows} */
+/**
+ * With rows for columns.
+ * @type {(rows: Rows) => Rows}
+ */
 export const transpose = (rows) => rows.map((_, column) => rows.map((row) => row[column]));
 
 /**
- * Gauss-Jordan elimination. Rounding can leave a singular matrix a tiny pivot in place of zero,
- * and then the result is out of range.
+ * The matrix that undoes `rows`, if there is one and its numbers are in range.
  * @param {Rows} rows
  * @returns {Rows | null}
  */
 export function inverse(rows) {
+  // Gauss-Jordan elimination. Rounding can leave a singular matrix a tiny pivot in place of zero,
+  // and then the result is out of range.
   const size = rows.length;
   const left = rows.map((row) => row.map(widen));
   const right = rows.map((row, at) => row.map((_, column) => Number(column === at)));

@@ -25,10 +25,10 @@ const INITIAL_ROUND_TRIP_MS = 200;
 const MAX_KEPT = 128;
 const MAX_EARLY = 64;
 
-/** @typedef {Uint8Array | {code: number, reason: string}} Item A message, or the close. */
+/** @typedef {Uint8Array | {code: number, reason: string}} ChannelItem A message, or the close. */
 /**
  * @typedef {object} SentMessage
- * @property {Item} item
+ * @property {ChannelItem} item
  * @property {Uint8Array | null} copy
  * @property {number} sentAt
  * @property {number} sends How often it has been sent, in datagrams or on the stream.
@@ -53,7 +53,7 @@ function cost(kept) {
 
 /** Puts what arrives in order, and drops what has come before. */
 class Inbound {
-  /** @type {Item[]} */
+  /** @type {ChannelItem[]} */
   ready = [];
   ackDue = Infinity;
 
@@ -104,12 +104,12 @@ class Inbound {
   }
 
   /**
-   * @param {Item} item
+   * @param {ChannelItem} item
    * @param {number} now
    */
   #deliver(item, now) {
     this.#throughAt = now;
-    /** @type {Item | undefined} */
+    /** @type {ChannelItem | undefined} */
     let next = item;
     for (; next; next = this.#early.get(this.#through + 1)) {
       this.ready.push(next);
@@ -149,7 +149,7 @@ class Outbound {
   }
 
   /**
-   * @param {Item} item
+   * @param {ChannelItem} item
    * @param {number} now
    */
   push(item, now) {
@@ -267,7 +267,7 @@ export class Channel {
   }
 
   /**
-   * @param {Item} item
+   * @param {ChannelItem} item
    * @param {number} now
    */
   send(item, now) {

@@ -38,7 +38,7 @@ const MAX_TIMEOUT_MS = 4_000;
 const UDP_COOLDOWN_MS = 60_000;
 
 /** @implements {Connection} */
-class WebSocketConnection {
+export class WebSocketConnection {
   #socket;
 
   /**
@@ -92,7 +92,7 @@ function openSession(address, { host, port, key }) {
 }
 
 /** @param {Uint8Array} message */
-function readOffer(message) {
+function readTransports(message) {
   try {
     const [type, offer] = /** @type {[unknown, {webtransport?: UdpEndpoint}]} */ (decode(message));
     return type === "transports" ? offer : null;
@@ -103,71 +103,47 @@ function readOffer(message) {
 
 /**
  * A WebSocket that gives way to WebTransport if it can.
- * @implements {Connection}
+ * @param {string} address
+ * @param {WebSocket} webSocket
+ * @param {Platform} platform
+ * @param {Listener} listener
+ * @param {() => boolean} mayFallBack Told of a failure.
+ * @returns {Connection}
  */
-class Negotiation {
+function negotiate(address, webSocket, platform, listener, mayFallBack) {
+  let askedAt = 0;
+  let abandon = () => {};
+  const socket = new WebSocketConnection(webSocket, {
+    opened: () => {
+      askedAt = platform.now();
+      socket.send(encode(["transports"]));
+    },
+    message: (message) => {
+      const offer = readTransports(message);
+      if (offer?.webtransport) void upgrade(offer.webtransport);
+      else if (offer) fail(NOT_ALLOWED, "this server does not offer webtransport at this address");
+    },
+    closed: listener.closed,
+  });
   /** @type {Connection} */
-  #connection;
-  #abandon = () => {};
+  let current = socket;
 
-  /**
-   * @param {string} address
-   * @param {WebSocket} webSocket
-   * @param {Platform} platform
-   * @param {Listener} listener
-   * @param {() => boolean} mayFallBack Told of a failure.
-   */
-  constructor(address, webSocket, platform, listener, mayFallBack) {
-    let askedAt = 0;
-    /** @param {boolean} isOffered */
-    const fail = (isOffered) => {
-      this.#abandon();
-      if (mayFallBack()) {
-        socket.listener = listener;
-        listener.opened("websocket");
-      } else if (isOffered) listener.closed(ABNORMAL, "");
-      else listener.closed(NOT_ALLOWED, "this server does not offer webtransport at this address");
-    };
-    const socket = new WebSocketConnection(webSocket, {
-      opened: () => {
-        askedAt = platform.now();
-        socket.send(encode(["transports"]));
-      },
-      message: (message) => {
-        const offer = readOffer(message);
-        if (!offer) return;
-        if (!offer.webtransport) return fail(false);
-        const timeoutMs = TIMEOUT_MS + ROUND_TRIPS * (platform.now() - askedAt);
-        const cancel = platform.after(Math.min(timeoutMs, MAX_TIMEOUT_MS), () => fail(true));
-        void this.#upgrade(address, offer.webtransport, cancel, () => fail(true), (...parts) => {
-          socket.close();
-          const connection = new WebTransportConnection(...parts, platform, listener);
-          const trustedAt = platform.now() + UDP_COOLDOWN_MS;
-          this.#connection = connection;
-          this.#abandon = () => {
-            if (!connection.wasClosedByServer && platform.now() <= trustedAt) mayFallBack();
-          };
-          listener.opened("webtransport");
-        });
-      },
-      closed: listener.closed,
-    });
-    this.#connection = socket;
+  /** Goes on over the WebSocket, or where that is not allowed, reports this close. */
+  function fail(code = ABNORMAL, reason = "") {
+    abandon();
+    if (!mayFallBack()) return listener.closed(code, reason);
+    socket.listener = listener;
+    listener.opened("websocket");
   }
 
-  /**
-   * Calls `fail` or `succeed`, unless it is abandoned first.
-   * @param {string} address
-   * @param {UdpEndpoint} endpoint
-   * @param {() => void} cancelTimer
-   * @param {() => void} fail
-   * @param {(session: WebTransport, stream: WebTransportBidirectionalStream) => void} succeed
-   */
-  async #upgrade(address, endpoint, cancelTimer, fail, succeed) {
+  /** @param {UdpEndpoint} endpoint */
+  async function upgrade(endpoint) {
+    const timeoutMs = TIMEOUT_MS + ROUND_TRIPS * (platform.now() - askedAt);
+    const cancelTimer = platform.after(Math.min(timeoutMs, MAX_TIMEOUT_MS), () => fail());
     /** @type {WebTransport | undefined} */
     let session;
     let isWanted = true;
-    this.#abandon = () => {
+    abandon = () => {
       cancelTimer();
       if (session && isWanted) closeSession(session);
       isWanted = false;
@@ -182,20 +158,24 @@ class Negotiation {
       return isWanted ? fail() : undefined;
     }
     if (!isWanted) return;
-    isWanted = false;
     cancelTimer();
-    succeed(session, stream);
+    socket.close();
+    const connection = new WebTransportConnection(session, stream, platform, listener);
+    const trustedAt = platform.now() + UDP_COOLDOWN_MS;
+    current = connection;
+    abandon = () => {
+      if (!connection.wasClosedByServer && platform.now() <= trustedAt) mayFallBack();
+    };
+    listener.opened("webtransport");
   }
 
-  /** @param {Uint8Array<ArrayBuffer>} message */
-  send(message) {
-    this.#connection.send(message);
-  }
-
-  close() {
-    this.#abandon();
-    this.#connection.close();
-  }
+  return {
+    send: (message) => current.send(message),
+    close() {
+      abandon();
+      current.close();
+    },
+  };
 }
 
 /**
@@ -220,5 +200,5 @@ export function connector(address, openSocket, choice, platform) {
   return (listener) =>
     platform.now() < tryAt
       ? new WebSocketConnection(openSocket(), listener)
-      : new Negotiation(address, openSocket(), platform, listener, mayFallBack);
+      : negotiate(address, openSocket(), platform, listener, mayFallBack);
 }

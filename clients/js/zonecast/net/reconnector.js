@@ -89,10 +89,8 @@ export class Reconnector {
           else this.#retry();
         },
       });
-    } catch (cause) {
-      // The constructor throws only for what will not change, such as ws: from an https page.
-      const message = `no socket can be opened: ${cause}`;
-      return this.close(new ZonecastError("closed", message, { cause }));
+    } catch (error) {
+      return this.close(/** @type {ZonecastError} */ (error));
     }
     this.session.dialling();
   }

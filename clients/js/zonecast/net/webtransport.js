@@ -2,7 +2,7 @@
 
 import { Channel } from "./channel.js";
 
-/** @import { Item } from "./channel.js" */
+/** @import { ChannelItem } from "./channel.js" */
 /** @import { Listener } from "./connection.js" */
 /** @import { Platform } from "./reconnector.js" */
 
@@ -73,7 +73,7 @@ export class WebTransportConnection {
 
   /**
    * @param {ReadableStream<Uint8Array>} source
-   * @param {(bytes: Uint8Array, now: number) => Item[]} receive
+   * @param {(bytes: Uint8Array, now: number) => ChannelItem[]} receive
    */
   async #read(source, receive) {
     const reader = source.getReader();

@@ -18,7 +18,7 @@ import { ZonecastError } from "../util/errors.js";
  */
 
 /**
- * @typedef {object} Volatile
+ * @typedef {object} VolatileCommand
  * @property {Command} command
  * @property {Claim} claim
  * @property {(outcome: Outcome) => void} [settle]
@@ -47,9 +47,9 @@ export class Commands {
   #lastSeq = 0;
   /** Calls up to this one have been sent since the last welcome. */
   #sentSeq = 0;
-  /** @type {Map<number, (outcome: Outcome) => void>} Volatile commands that await an answer. */
+  /** @type {Map<number, (outcome: Outcome) => void>} VolatileCommand commands that await an answer. */
   #asked = new Map();
-  /** @type {Map<string, Volatile>} Those that wait for the rate limit, by name. */
+  /** @type {Map<string, VolatileCommand>} Those that wait for the rate limit, by name. */
   #held = new Map();
   #hasWarned = false;
   #lastRef = 0;

@@ -8,7 +8,7 @@ import { MAX_INPUT_BYTES, packWithin } from "./messages.js";
 /** @import { Packed } from "../protocol/msgpack.js" */
 
 /**
- * @typedef {object} Queued
+ * @typedef {object} QueuedInput
  * @property {Packed} packed
  * @property {unknown} value As it will come back off the wire.
  * @property {number} frame The one that it is meant for, once it has one.
@@ -19,7 +19,7 @@ const MAX_WAITING = 128;
 const PER_MESSAGE = 8;
 
 export class Inputs {
-  /** @type {Queued[]} Those that the room is not known to have run. */
+  /** @type {QueuedInput[]} Those that the room is not known to have run. */
   #queue = [];
   /** How many came before the queue. */
   #applied = 0;

@@ -2,6 +2,7 @@
 // several players at one screen, and for testing rules.
 
 import { create } from "../fixed/random.js";
+import { clamp } from "../maths/geometry.js";
 import { decode, encode } from "../protocol/msgpack.js";
 import { Emitter } from "../util/emitter.js";
 import { Inputs } from "./inputs.js";
@@ -78,7 +79,7 @@ export class LocalMatch {
 
   /** How far it is towards the next frame, from 0 to 1, for drawing between two. */
   get fraction() {
-    return Math.min(Math.max(this.#position - this.frame, 0), 1);
+    return clamp(this.#position - this.frame, 0, 1);
   }
 
   /** The same as `state`, so that one page can draw this and a `Match`. */

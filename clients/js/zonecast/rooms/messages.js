@@ -32,7 +32,7 @@ import { emptyFrame } from "./rules.js";
  */
 
 /**
- * @typedef {object} Offer
+ * @typedef {object} RoomOffer
  * @property {string} id
  * @property {string} room
  * @property {Pace} pace
@@ -87,7 +87,7 @@ export function readEnding({ reason, result, cause }) {
 
 /**
  * @param {any} fields
- * @returns {Offer}
+ * @returns {RoomOffer}
  */
 export function readOffer(fields) {
   const { id, room, pace, frame_rate: frameRate, check_every: checkEvery } = fields;
@@ -132,7 +132,7 @@ function isExact(value) {
 }
 
 /**
- * Encodes a part of a message, if the server would take it. It closes the connection otherwise.
+ * Encodes a part of a message. Throws for one over which the server would close the connection.
  * @param {string} what
  * @param {unknown} value
  * @param {number} limitBytes

@@ -10,7 +10,7 @@ import { readEnding, readNested, readPlayers, readRun } from "./messages.js";
 
 /**
  * One turn.
- * @typedef {object} Resolved
+ * @typedef {object} RecordedTurn
  * @property {number[]} left Who had left since the turn before.
  * @property {any[]} choices By seat, with null for none. A player's copy has none.
  * @property {any[]} events
@@ -30,7 +30,7 @@ import { readEnding, readNested, readPlayers, readRun } from "./messages.js";
  * @property {number} frames How many there are.
  * @property {Frame[]} busyFrames Those that are not empty.
  * @property {[frame: number, sum: number][]} sums Agreed checksums.
- * @property {Resolved[]} turns
+ * @property {RecordedTurn[]} turns
  * @property {Reason} reason
  * @property {any} result
  * @property {{frame: number, seat: number, agreed: any, theirs: any}[]} desyncs The first time that

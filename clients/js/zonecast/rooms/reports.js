@@ -4,7 +4,7 @@ import { checksum } from "../protocol/checksum.js";
 import { MAX_RESULT_BYTES, packWithin } from "./messages.js";
 import { packSaved } from "./saving.js";
 
-/** @import { Offer } from "./messages.js" */
+/** @import { RoomOffer } from "./messages.js" */
 /** @import { Simulation } from "./simulation.js" */
 
 /** Frequent checksums share a message. */
@@ -22,7 +22,7 @@ export class Reports {
   #kept = [];
   #hasClaimed = false;
 
-  /** @param {Offer} offer */
+  /** @param {RoomOffer} offer */
   constructor(offer) {
     this.#offer = offer;
   }

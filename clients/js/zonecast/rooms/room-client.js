@@ -2,7 +2,7 @@
 // is sent its room before the game can listen, so those events wait for their first listener.
 
 import { ZonecastError } from "../util/errors.js";
-import { RoomChannel } from "./channel.js";
+import { RoomChannel } from "./room-channel.js";
 import { MARK, readEnding, readOffer, readPlayers } from "./messages.js";
 import { Room } from "./room.js";
 import { Uploads } from "./uploads.js";
@@ -10,7 +10,7 @@ import { Uploads } from "./uploads.js";
 /** @import { Outbox } from "../outgoing/outbox.js" */
 /** @import { Emitter } from "../util/emitter.js" */
 /** @import { Events } from "../world.js" */
-/** @import { MatchDriver } from "./channel.js" */
+/** @import { MatchDriver } from "./room-channel.js" */
 
 /**
  * @typedef {object} Invitation
@@ -20,7 +20,7 @@ import { Uploads } from "./uploads.js";
  */
 
 /**
- * @typedef {object} Fetch
+ * @typedef {object} RecordingFetch
  * @property {(file: Uint8Array<ArrayBuffer>) => void} resolve
  * @property {(error: ZonecastError) => void} reject
  */
@@ -41,7 +41,7 @@ export class RoomClient {
   #emitter;
   /** @type {RoomChannel | null} */
   #channel = null;
-  /** @type {Map<string, Fetch[]>} By match. */
+  /** @type {Map<string, RecordingFetch[]>} By match. */
   #fetches = new Map();
   #hasUnreportedRoom = false;
   /** @type {{room: string, host: number, until: number}[]} */
@@ -127,7 +127,7 @@ export class RoomClient {
   poll(now) {
     for (const driver of this.drivers) {
       driver.poll(now);
-      if (driver.isDone) this.drivers.delete(driver);
+      if (driver.isDone()) this.drivers.delete(driver);
     }
     this.#channel?.keepAlive();
     const piece = this.outbox.hasRoom ? this.uploads.next(now) : null;

@@ -1,11 +1,10 @@
 // A room as a game uses it.
 
 import { ZonecastError } from "../util/errors.js";
-import { Lockstep } from "./lockstep.js";
 import { Match } from "./match.js";
-import { TurnMatch, Turns } from "./turns.js";
+import { TurnMatch } from "./turns.js";
 
-/** @import { RoomChannel } from "./channel.js" */
+/** @import { RoomChannel } from "./room-channel.js" */
 /** @import { MatchOptions } from "./match.js" */
 /** @import { Ending, Player, Presence } from "./messages.js" */
 /** @import { Rules } from "./rules.js" */
@@ -85,10 +84,7 @@ export class Room {
    * @returns {Match<State, Input, Result>}
    */
   play(rules, options = {}) {
-    const channel = this.#channel;
-    const lockstep = new Lockstep(channel, this.#offerFor("play"), rules, options);
-    channel.attach(lockstep);
-    return new Match(lockstep, () => channel.now());
+    return new Match(this.#channel, this.#offerFor("play"), rules, options);
   }
 
   /**
@@ -101,9 +97,7 @@ export class Room {
    * @returns {TurnMatch<Choice, Result>}
    */
   playTurns(handlers = {}) {
-    const turns = new Turns(this.#channel, this.#offerFor("playTurns"), handlers);
-    this.#channel.attach(turns);
-    return new TurnMatch(turns);
+    return new TurnMatch(this.#channel, this.#offerFor("playTurns"), handlers);
   }
 
   /** Stops waiting, playing or watching. Without a connection, that is said once there is one. */

@@ -10,12 +10,12 @@ import { load, packSaved, save } from "./saving.js";
 
 /**
  * The inputs are compared too, since a referee rewrites each as its own type has it.
- * @param {Frame} guess
+ * @param {Frame} prediction
  * @param {Frame} frame
  */
-function wasRight(guess, { inputs, left, planted }) {
-  if (left.length > 0 || planted.length > 0 || inputs.length !== guess.inputs.length) return false;
-  return inputs.length === 0 || isAlike(inputs, guess.inputs);
+function wasRight(prediction, { inputs, left, planted }) {
+  if (left.length > 0 || planted.length > 0 || inputs.length !== prediction.inputs.length) return false;
+  return inputs.length === 0 || isAlike(inputs, prediction.inputs);
 }
 
 export class Simulation {
@@ -27,7 +27,7 @@ export class Simulation {
 
   #rules;
   #testsSync;
-  /** @type {any} Counts only while there are guesses. */
+  /** @type {any} Counts only while there are predictions. */
   #predicted = null;
   /** @type {Frame[]} */
   #predictions = [];
@@ -94,8 +94,8 @@ export class Simulation {
     this.result = this.#rules.result(this.confirmed) ?? null;
     if (before) this.#testSync(before, frame);
 
-    const guess = this.#predictions.shift();
-    const wrong = guess && !wasRight(guess, frame) ? this.#predictions.length + 1 : 0;
+    const prediction = this.#predictions.shift();
+    const wrong = prediction && !wasRight(prediction, frame) ? this.#predictions.length + 1 : 0;
     if (wrong > 0 || this.isOver) this.dropPredictions();
     return wrong;
   }

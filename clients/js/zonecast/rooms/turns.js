@@ -4,8 +4,8 @@ import { ZonecastError, report } from "../util/errors.js";
 import { MAX_INPUT_BYTES, packWithin, readNested } from "./messages.js";
 
 /** @import { Packed } from "../protocol/msgpack.js" */
-/** @import { RoomChannel } from "./channel.js" */
-/** @import { Ending, Offer } from "./messages.js" */
+/** @import { RoomChannel } from "./room-channel.js" */
+/** @import { Ending, RoomOffer } from "./messages.js" */
 
 /**
  * @template [View=any]
@@ -30,11 +30,16 @@ import { MAX_INPUT_BYTES, packWithin, readNested } from "./messages.js";
  * @property {(ending: Ending<Result>) => unknown} [onEnd]
  */
 
-export class Turns {
-  /** @type {Ending | null} Set once the last log has been shown. */
-  ending = null;
-  isDone = false;
-
+/**
+ * One player's or spectator's side of a turn-based match. It rejoins by itself after a lost
+ * connection.
+ * @template [Choice=any]
+ * @template [Result=any]
+ */
+export class TurnMatch {
+  /** @type {Ending | null} */
+  #ending = null;
+  #isDone = false;
   #channel;
   #offer;
   #handlers;
@@ -52,17 +57,45 @@ export class Turns {
 
   /**
    * @param {RoomChannel} channel
-   * @param {Offer} offer
+   * @param {RoomOffer} offer
    * @param {TurnHandlers} handlers
    */
   constructor(channel, offer, handlers) {
     this.#channel = channel;
     this.#offer = offer;
     this.#handlers = handlers;
+    channel.attach({
+      join: () => this.#join(),
+      receive: (message, at) => this.#receive(message, at),
+      poll: () => this.#poll(),
+      finish: () => this.#finish(),
+      isDone: () => this.#isDone,
+    });
+  }
+
+  /**
+   * How it has ended, once its last log has been shown.
+   * @returns {Ending<Result> | null}
+   */
+  get ending() {
+    return this.#ending;
+  }
+
+  /**
+   * Chooses for the turn of the last `onTurn`. The first choice that the room accepts stands.
+   * Throws a `ZonecastError` for a spectator, and for one over 1 KiB.
+   * @param {Choice} value
+   */
+  choose(value) {
+    if (this.#offer.seat === null) {
+      throw new ZonecastError("not-allowed", "a spectator has no choices");
+    }
+    this.#choice = { packed: packWithin("a choice", value, MAX_INPUT_BYTES), isSent: false };
+    this.#poll();
   }
 
   /** The room has offered its place, for the first time or after a lost connection. */
-  join() {
+  #join() {
     this.#isJoining = true;
     this.#channel.send(["join", this.#offer.id, null, false]);
   }
@@ -71,7 +104,7 @@ export class Turns {
    * @param {any[]} message
    * @param {number} at
    */
-  receive([type, first, second, third], at) {
+  #receive([type, first, second, third], at) {
     const handlers = this.#handlers;
     if (type === "turn") {
       const view = readNested(first.view);
@@ -91,31 +124,22 @@ export class Turns {
     }
   }
 
-  poll() {
+  #poll() {
     if (this.#choice?.isSent === false && !this.#isJoining && this.#channel.hasRoom) {
       this.#choice.isSent = true;
       this.#channel.send(["choose", this.#turn, this.#choice.packed]);
     }
-    this.finish();
+    this.#finish();
   }
 
-  finish() {
+  #finish() {
     const { ending } = this.#channel;
-    if (!ending || this.isDone) return;
-    this.isDone = true;
+    if (!ending || this.#isDone) return;
+    this.#isDone = true;
     this.#enqueue(() => {
-      this.ending = ending;
+      this.#ending = ending;
       return this.#handlers.onEnd?.(ending);
     });
-  }
-
-  /** @param {unknown} choice */
-  choose(choice) {
-    if (this.#offer.seat === null) {
-      throw new ZonecastError("not-allowed", "a spectator has no choices");
-    }
-    this.#choice = { packed: packWithin("a choice", choice, MAX_INPUT_BYTES), isSent: false };
-    this.poll();
   }
 
   /**
@@ -140,41 +164,9 @@ export class Turns {
     this.#turn = number;
     this.#isJoining = false;
     if (this.#choice) this.#choice.isSent = false;
-    this.poll();
+    this.#poll();
     const ms = Math.max(until - this.#channel.now(), 0);
     const mustChoose = isAwaited && !this.#choice;
     return this.#handlers.onTurn?.({ number, view, choosing, mustChoose, ms });
-  }
-}
-
-/**
- * One player's or spectator's side of a turn-based match. It rejoins by itself after a lost
- * connection.
- * @template [Choice=any]
- * @template [Result=any]
- */
-export class TurnMatch {
-  #turns;
-
-  /** @param {Turns} turns */
-  constructor(turns) {
-    this.#turns = turns;
-  }
-
-  /**
-   * How it has ended, once its last log has been shown.
-   * @returns {Ending<Result> | null}
-   */
-  get ending() {
-    return this.#turns.ending;
-  }
-
-  /**
-   * Chooses for the turn of the last `onTurn`. The first choice that the room accepts stands.
-   * Throws a `ZonecastError` for a spectator, and for one over 1 KiB.
-   * @param {Choice} value
-   */
-  choose(value) {
-    this.#turns.choose(value);
   }
 }

@@ -1,17 +1,17 @@
 // How a match exchanges messages with its room, through the session's connection. It sends nothing
 // once that room has ended, so that nothing meant for it reaches the next.
 
-/** @import { Ending, Offer, Player, Presence } from "./messages.js" */
+/** @import { Ending, RoomOffer, Player, Presence } from "./messages.js" */
 /** @import { RoomClient } from "./room-client.js" */
 
 /**
- * What plays a match.
+ * How the room drives a match, apart from what a game sees of it.
  * @typedef {object} MatchDriver
  * @property {() => void} join
  * @property {(message: any[], at: number) => void} receive
  * @property {(now: number) => void} poll
  * @property {() => void} finish Delivers the room's ending without waiting for a poll.
- * @property {boolean} isDone Whether it needs no more polls.
+ * @property {() => boolean} isDone Whether it needs no more polls.
  */
 
 /** A room takes a player for away after twice this long a silence. */
@@ -20,7 +20,7 @@ const KEEP_ALIVE_MS = 1500;
 export class RoomChannel {
   /** @type {string | null} */
   id = null;
-  /** @type {Offer | null} */
+  /** @type {RoomOffer | null} */
   offer = null;
   /** @type {number | null} */
   seat = null;
