@@ -17,11 +17,11 @@ import { Skills } from "./skills.js";
 import { Trading } from "./trade/trading.js";
 import { AccountDialog } from "./ui/account.js";
 import { BagDialog } from "./ui/bag.js";
-import { Chat } from "./ui/chat.js";
+import { note, openChat, startChat } from "./ui/chat.js";
 import { DebugOverlay } from "./ui/debug.js";
-import { GiveDialog } from "./ui/give.js";
+import { openGiveDialog } from "./ui/give.js";
 import { Hud } from "./ui/hud.js";
-import { Invitations } from "./trade/invitation.js";
+import { showInvitation, startTrade } from "./trade/invitation.js";
 import { Minimap } from "./ui/minimap.js";
 import { Notices } from "./ui/notices.js";
 import { Receipts } from "./ui/receipts.js";
@@ -48,11 +48,9 @@ export function play(world, camera) {
   const skills = new Skills(world, effects, figures);
   const hud = new Hud(world, skills);
   const notices = new Notices(world);
-  const chat = new Chat(world);
-  const give = new GiveDialog(world, chat);
-  const bag = new BagDialog(world, chat);
+  startChat(world);
+  const bag = new BagDialog(world);
   const trading = new Trading(world);
-  const invitations = new Invitations(world, trading);
   const trade = new TradeWindow(world, trading);
   const account = new AccountDialog(world);
   const debug = new DebugOverlay(world);
@@ -67,11 +65,11 @@ export function play(world, camera) {
       const to = controls.target(camera, metres(world.me.position));
       if (to) world.send("go", { to: toWire(to) });
     },
-    chat: () => chat.open(),
+    chat: openChat,
     bag: () => bag.open(),
-    trade: () => invitations.open(),
-    decline: () => invitations.decline(),
-    give: () => give.open(),
+    trade: () => startTrade(world, trading),
+    decline: () => trading.state.table && trading.cancel(),
+    give: () => openGiveDialog(world),
     account: () => account.open(),
     debug: () => debug.toggle(),
   };
@@ -81,11 +79,11 @@ export function play(world, camera) {
     else actions[action]?.();
   });
   const matches = new Matches(world, camera, controls);
-  const receipts = new Receipts(world, chat, trading, matches);
+  const receipts = new Receipts(world, trading);
   Object.assign(window, { matches });
 
   let mapArt = prepareMap(world);
-  const explainCrypt = () => mapArt.drawnMap.isCrypt && chat.note(CRYPT_HINT);
+  const explainCrypt = () => mapArt.drawnMap.isCrypt && note(CRYPT_HINT);
   explainCrypt();
   world.on("map", () => {
     mapArt = prepareMap(world);
@@ -133,7 +131,7 @@ export function play(world, camera) {
     world.update(now);
     if (scene) {
       scene.draw(now, elapsed);
-      debug.listMatch(scene.figures?.() ?? {}, now);
+      debug.listMatch(scene.debugRows?.() ?? {}, now);
       // Or a click that the scene had no use for would be a shot on the way back.
       if (scene.name !== "duel") controls.takeTrigger();
     } else {
@@ -142,7 +140,7 @@ export function play(world, camera) {
     }
     matches.update();
     hud.update();
-    invitations.update();
+    showInvitation(trading);
     if (!scene) trade.update();
     receipts.update(now);
     notices.update(mapArt.drawnMap, now);

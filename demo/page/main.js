@@ -84,6 +84,9 @@ const useTouch = () => document.body.classList.add("touch");
 if (matchMedia("(pointer: coarse)").matches) useTouch();
 addEventListener("touchstart", useTouch, { once: true });
 paintIcons();
+for (const button of document.querySelectorAll("[data-close]")) {
+  button.addEventListener("click", () => button.closest("dialog")?.close());
+}
 
 const camera = new Camera(canvas("view"));
 // A returning player goes straight in, and should not wait for a glade that they will hardly see.

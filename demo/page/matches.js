@@ -5,24 +5,24 @@ import { STAKE } from "./arena/rules.js";
 import { ReplayPlayer } from "./arena/replay.js";
 import { Fight, fightOutcome } from "./encounter/fight.js";
 import { offerChallenges } from "./arena/challenge.js";
-import { closeDialogs, element, setText } from "./ui/dom.js";
+import { closeDialogs, element, onPress, setText } from "./ui/dom.js";
 import { chooseFile, onFile, saveFile } from "./ui/match-files.js";
 import { toast } from "./ui/notices.js";
-import { ResultCard } from "./ui/result.js";
+import { resetResult, showResult, showResultProblem } from "./ui/result.js";
 
 /** @import { Camera } from "./view/camera.js" */
 /** @import { Action, Controls } from "./controls.js" */
-/** @import { Outcome } from "./ui/result.js" */
+/** @import { MatchSummary } from "./ui/result.js" */
 /** @import { Room, World } from "./zonecast.js" */
 
 /**
- * @typedef {object} Scene
+ * @typedef {object} MatchScene
  * @property {string} name The stylesheet shows its controls by this.
  * @property {(now: number, elapsed: number) => void} draw
  * @property {(action: Action) => void} act
  * @property {() => void} [release] Lets go of all that the player holds.
- * @property {() => Record<string, string | number>} [figures]
- * @property {Outcome | null} [outcome]
+ * @property {() => Record<string, string | number>} [debugRows] For the debug overlay.
+ * @property {MatchSummary | null} [outcome]
  */
 
 /** @type {Record<string, string>} */
@@ -46,15 +46,14 @@ const CAUSES = {
 const explain = (cause = "") => toast(CAUSES[cause] ?? "The match is off");
 
 export class Matches {
-  /** @type {Scene | null} The last room's, until the player goes back to the world. */
+  /** @type {MatchScene | null} The last room's, until the player goes back to the world. */
   #played = null;
-  /** @type {Scene | null} */
+  /** @type {MatchScene | null} */
   #replay = null;
   /** @type {Room | null} */
   #room = null;
-  /** @type {Outcome | null} Of a match that ended before this page could show it. */
+  /** @type {MatchSummary | null} Of a match that ended before this page could show it. */
   #missed = null;
-  card = new ResultCard();
   #world;
   #camera;
   #controls;
@@ -73,22 +72,14 @@ export class Matches {
     addEventListener("blur", () => this.#played?.release?.());
     document.addEventListener("visibilitychange", () => this.#played?.release?.());
 
-    const presses = {
-      "queue-leave": () => world.room?.leave(),
-      "match-leave": () => this.#leave(),
-      "result-close": () => this.#leave(),
-      "result-replay": () => this.#withRecording((bytes) => this.#watch(bytes)),
-      "result-save": () => {
-        this.#withRecording((bytes) => saveFile(`meadow-${this.#room?.id}.match`, bytes));
-      },
-      "result-open": chooseFile,
-    };
-    for (const [id, press] of Object.entries(presses)) {
-      element(id).addEventListener("click", () => {
-        element(id).blur();
-        press();
-      });
-    }
+    onPress("queue-leave", () => world.room?.leave());
+    onPress("match-leave", () => this.#leave());
+    onPress("result-close", () => this.#leave());
+    onPress("result-replay", () => this.#withRecording((bytes) => this.#watch(bytes)));
+    onPress("result-save", () => {
+      this.#withRecording((bytes) => saveFile(`meadow-${this.#room?.id}.match`, bytes));
+    });
+    onPress("result-open", chooseFile);
     onFile((file) => {
       file.arrayBuffer().then((buffer) => this.#watch(new Uint8Array(buffer))).catch(toast);
     });
@@ -107,13 +98,13 @@ export class Matches {
     // A spectator who books a match of its own leaves the one that it was watching.
     if (room === this.#room && room.seat === null && ending?.reason === "left") this.#played = null;
     if (room.id === null || room === this.#room) return;
-    this.card.show(null);
+    showResult(null);
     [this.#room, this.#replay, this.#played, this.#missed] = [room, null, null, null];
     if (ending) {
       this.#missed = (name === "encounter" ? fightOutcome : duelOutcome)(room, ending);
       return;
     }
-    this.card.reset();
+    resetResult();
     // They would cover the match, or keep its keys.
     closeDialogs();
     element("chat-text").blur();
@@ -141,7 +132,7 @@ export class Matches {
 
   /** @param {(bytes: Uint8Array) => void} use */
   #withRecording(use) {
-    this.#room?.recording().then(use).catch((error) => this.card.explain(error));
+    this.#room?.recording().then(use).catch(showResultProblem);
   }
 
   /** @param {Uint8Array} bytes */
@@ -159,6 +150,6 @@ export class Matches {
     }
     const forfeits = scene && !scene.outcome && ["duel", "encounter"].includes(scene.name);
     setText("match-leave", forfeits ? "Give up" : "Close");
-    this.card.show(scene ? scene.outcome : this.#missed);
+    showResult(scene ? scene.outcome : this.#missed);
   }
 }

@@ -1,7 +1,7 @@
 // The notice of being challenged. Like that of a trade, it takes no focus.
 
 import { STAKE } from "./rules.js";
-import { element, setText } from "../ui/dom.js";
+import { element, onPress, setText } from "../ui/dom.js";
 import { toast } from "../ui/notices.js";
 
 /** @import { World } from "../zonecast.js" */
@@ -27,16 +27,11 @@ export function offerChallenges(world) {
   world.on("uninvited", ({ host }) => forget(host));
   // The server repeats those that still stand once the connection is back.
   world.on("status", (status) => status !== "playing" && [...hosts].forEach(forget));
-  /** @type {Record<string, (host: number) => void>} */
-  const answers = {
-    "challenge-accept": (from) => void world.call("accept", { from }).catch(toast),
-    "challenge-decline": (host) => world.decline(host),
+  /** @type {(answer: (host: number) => void) => (clicks: number) => void} */
+  const toOldest = (answer) => (clicks) => {
+    const [host] = hosts;
+    if (clicks <= 1 && hosts.size > 0) answer(host);
   };
-  for (const [id, answer] of Object.entries(answers)) {
-    element(id).addEventListener("click", ({ detail: clicks }) => {
-      const [host] = hosts;
-      element(id).blur();
-      if (clicks <= 1 && hosts.size > 0) answer(host);
-    });
-  }
+  onPress("challenge-accept", toOldest((from) => world.call("accept", { from }).catch(toast)));
+  onPress("challenge-decline", toOldest((host) => world.decline(host)));
 }

@@ -5,7 +5,7 @@ import { DASH, FIRE } from "./wizard.js";
 
 /** @import { Point } from "../zonecast.js" */
 /** @import { Arena } from "./rules.js" */
-/** @import { Held } from "./wizard.js" */
+/** @import { WizardInput } from "./wizard.js" */
 
 export const REACTION = 12;
 const CAUTION = fixed.fromInt(2);
@@ -17,7 +17,7 @@ function bearing(way) {
   return fixed.toInt(fixed.round(fixed.mul(halfTurns, fixed.fromInt(128))));
 }
 
-/** @type {(arena: Arena, fireballSpeed: number) => Held} */
+/** @type {(arena: Arena, fireballSpeed: number) => WizardInput} */
 export function decide({ wizards, fireballs, floor, frame, random: dice }, fireballSpeed) {
   const [foe, me] = wizards;
   const gap = vec2.sub(foe.at, me.at);

@@ -8,7 +8,7 @@ import { isUp } from "./wizard.js";
 
 /** @import { Camera } from "../view/camera.js" */
 /** @import { Action, Controls } from "../controls.js" */
-/** @import { Outcome } from "../ui/result.js" */
+/** @import { MatchSummary } from "../ui/result.js" */
 /** @import { Ending, Room, World } from "../zonecast.js" */
 /** @import { Arena, Verdict } from "./rules.js" */
 
@@ -20,7 +20,7 @@ const DEPARTURES = { left: "gave up", timed_out: "did not come back" };
  * after the end.
  * @param {Room} room
  * @param {Ending} ending
- * @returns {Outcome}
+ * @returns {MatchSummary}
  */
 export function duelOutcome(room, { reason, result }) {
   if (!result) return { reason };
@@ -106,8 +106,7 @@ export class Duel {
     return this.#room.seat === null ? "Watching" : "Be the last one up";
   }
 
-  /** For the debug overlay. */
-  figures() {
+  debugRows() {
     const { stats, frame, confirmedFrame } = this.match;
     return {
       Frame: `${confirmedFrame} + ${frame - confirmedFrame} guessed`,
@@ -118,7 +117,7 @@ export class Duel {
     };
   }
 
-  /** @returns {Outcome | null} */
+  /** @returns {MatchSummary | null} */
   get outcome() {
     const { ending } = this.match;
     return ending && duelOutcome(this.#room, ending);

@@ -4,7 +4,7 @@ import { TAU, bearing } from "../geometry.js";
 import { DASH, FIRE } from "./wizard.js";
 
 /** @import { Point } from "../zonecast.js" */
-/** @import { Held } from "./wizard.js" */
+/** @import { WizardInput } from "./wizard.js" */
 
 /** Each input costs the others a rollback, so a change of aim alone waits this long. */
 const AIM_EVERY_MS = 80;
@@ -17,7 +17,7 @@ const PRESS_MS = 120;
 const inParts = (angle, parts) => Math.round((angle / TAU) * parts) & (parts - 1);
 
 export class InputSender {
-  /** @type {Held | null} After a reload, whatever was held must be let go. */
+  /** @type {WizardInput | null} After a reload, whatever was held must be let go. */
   #sent = null;
   #sentAt = 0;
   #firedAt = -Infinity;
@@ -31,7 +31,7 @@ export class InputSender {
     this.#dashedAt = performance.now();
   }
 
-  /** The input that lets go of everything. @returns {Held} */
+  /** The input that lets go of everything. @returns {WizardInput} */
   release() {
     this.#firedAt = this.#dashedAt = -Infinity;
     return (this.#sent = [0, this.#sent?.[1] ?? 0, 0]);
@@ -42,7 +42,7 @@ export class InputSender {
    * @param {Point} way Where the player walks.
    * @param {Point} from
    * @param {Point | null} target
-   * @returns {Held | null}
+   * @returns {WizardInput | null}
    */
   change(way, from, target) {
     const [now, sent] = [performance.now(), this.#sent];

@@ -6,7 +6,7 @@ import { REACTION, decide } from "./computer.js";
 import { FIRE, FULL_HP, advance, direction, hurt, isDashing, isUp, newWizard } from "./wizard.js";
 
 /** @import { Frame, Point, Setup } from "../zonecast.js" */
-/** @import { Held, Wizard } from "./wizard.js" */
+/** @import { WizardInput, Wizard } from "./wizard.js" */
 
 /** @typedef {{name: string, frames: number | null, stake: number}} Entry */
 /** @typedef {{winner: number | null, prize: number}} Verdict */
@@ -63,7 +63,7 @@ function start({ seed, entries }) {
   };
 }
 
-/** @type {(arena: Arena, frame: Frame<Held>) => void} */
+/** @type {(arena: Arena, frame: Frame<WizardInput>) => void} */
 function step(arena, { number, inputs, left }) {
   arena.frame = number;
   for (const [seat, held] of inputs) hold(arena.wizards[seat], held);
@@ -91,7 +91,7 @@ function result({ frame, last, spar, solo, winner, wizards }) {
 
 export const rules = { start, step, result };
 
-/** @type {(wizard: Wizard, held: Held) => void} */
+/** @type {(wizard: Wizard, held: WizardInput) => void} */
 function hold(wizard, held) {
   [wizard.walk, wizard.aim, wizard.buttons] = held;
 }

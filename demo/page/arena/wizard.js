@@ -4,7 +4,7 @@ import { fixed, vec2 } from "../zonecast.js";
 
 /** @import { Point } from "../zonecast.js" */
 
-/** @typedef {[walk: number, aim: number, buttons: number]} Held */
+/** @typedef {[walk: number, aim: number, buttons: number]} WizardInput */
 /**
  * @typedef {{at: Point, velocity: Point, hp: number, walk: number, aim: number, buttons: number,
  *   reload: number, winded: number, falls: number, fell: number, gone: boolean}} Wizard

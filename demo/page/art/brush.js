@@ -53,7 +53,7 @@ export function oval(ctx, colour, x, y, rx, ry = rx, turn = 0) {
 
 /**
  * @type {(ctx: Context, colour: string, x: number, y: number, width: number, height: number,
- *   corner?: number) => void}
+ *   corner?: number | number[]) => void}
  */
 export function slab(ctx, colour, x, y, width, height, corner = 0) {
   ctx.beginPath();

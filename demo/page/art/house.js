@@ -44,10 +44,7 @@ function paintFront(ctx, { box }, eaves, trim) {
     const x = post + 0.08 + (width - 0.16) / bays / 2;
     if (bay === Math.floor(bays / 2)) {
       slab(ctx, "#c4bfb6", x - 0.65, ground - 0.05, 1.3, 0.28, 0.08);
-      ctx.beginPath();
-      ctx.roundRect(x - 0.46, ground - 1.55, 0.92, 1.55, [0.46, 0.46, 0, 0]);
-      ctx.fillStyle = "#96603a";
-      ctx.fill();
+      slab(ctx, "#96603a", x - 0.46, ground - 1.55, 0.92, 1.55, [0.46, 0.46, 0, 0]);
       outline(ctx, EDGE, 0.07);
       for (const plank of [x - 0.15, x + 0.15]) {
         line(ctx, TIMBER, 0.035, [plank, ground - 1.48, plank, ground - 0.05]);

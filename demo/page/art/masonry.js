@@ -12,28 +12,25 @@ import { diceAt, hash, noise, scatter } from "./noise.js";
 
 /** How far above its polygon the top of a wall is drawn. */
 const RISE = 0.45;
+const TOP = { x: 0, y: -RISE };
 const MORTAR = "#4f4d63";
 
 /** @param {Point[]} points */
 const edges = (points) => points.map((from, at) => [from, points[(at + 1) % points.length]]);
 
 /**
- * Makes the current path everything that a polygon covers on its way between two offsets.
- * @type {(ctx: Context, points: Point[], from: Point, to: Point) => void}
+ * Makes the current path everything that the walls cover on their way between two offsets.
+ * @type {(ctx: Context, walls: Wall[], from: Point, to: Point) => void}
  */
-function sweep(ctx, points, from, to) {
-  ctx.beginPath();
-  addSweep(ctx, points, from, to);
-}
-
-/** Likewise, but adds to the current path. @type {typeof sweep} */
-function addSweep(ctx, points, from, to) {
+function sweep(ctx, walls, from, to) {
   /** @type {(point: Point, by: Point) => Point} */
   const moved = (point, by) => ({ x: point.x + by.x, y: point.y + by.y });
-  const faces = edges(points).map(([a, b]) => {
-    return [moved(a, from), moved(b, from), moved(b, to), moved(a, to)];
-  });
-  for (const face of [points.map((point) => moved(point, from)), ...faces]) {
+  const faces = walls.flatMap(({ points }) => [
+    points.map((point) => moved(point, from)),
+    ...edges(points).map(([a, b]) => [moved(a, from), moved(b, from), moved(b, to), moved(a, to)]),
+  ]);
+  ctx.beginPath();
+  for (const face of faces) {
     // Faces wound in opposite directions would cancel where they overlap.
     const area = edges(face).reduce((sum, [a, b]) => sum + a.x * b.y - a.y * b.x, 0);
     if (area < 0) face.reverse();
@@ -44,10 +41,9 @@ function addSweep(ctx, points, from, to) {
 }
 
 /** The sun is in the north-west. @type {(ctx: Context, wall: Wall, length: number) => void} */
-export function paintShadow(ctx, { points }, length) {
-  sweep(ctx, points, { x: 0, y: FOOT }, { x: length, y: FOOT + length * 0.6 });
-  ctx.fillStyle = SHADOW;
-  ctx.fill();
+export function paintShadow(ctx, wall, length) {
+  sweep(ctx, [wall], { x: 0, y: FOOT }, { x: length, y: FOOT + length * 0.6 });
+  fill(ctx, SHADOW);
 }
 
 /**
@@ -57,8 +53,7 @@ export function paintShadow(ctx, { points }, length) {
 function lay(ctx, tile, length, height, lightness) {
   ctx.save();
   ctx.clip();
-  ctx.fillStyle = hsl(235, 10, lightness - 13);
-  ctx.fill();
+  fill(ctx, hsl(235, 10, lightness - 13));
   for (let row = Math.floor(tile.top / height); row * height < tile.bottom; row++) {
     const shift = hash(row, 0) * length;
     for (let column = Math.floor(tile.left / length) - 1; column * length < tile.right; column++) {
@@ -80,7 +75,7 @@ function lay(ctx, tile, length, height, lightness) {
  */
 export function paintStone(ctx, tile, walls) {
   /** @type {(wall: Wall, drop: number) => void} */
-  const solid = ({ points }, drop) => sweep(ctx, points, { x: 0, y: -RISE }, { x: 0, y: drop });
+  const solid = (wall, drop) => sweep(ctx, [wall], TOP, { x: 0, y: drop });
   /** @param {Wall} wall */
   const within = ({ box }) => ({
     left: Math.max(box.left, tile.left),
@@ -108,14 +103,12 @@ export function paintStone(ctx, tile, walls) {
  * @type {(ctx: Context, tile: Box, walls: Wall[]) => void}
  */
 export function paintDarkStone(ctx, tile, walls) {
-  const top = { x: 0, y: -RISE };
-  for (const { points } of walls) {
-    sweep(ctx, points, top, { x: 0, y: FOOT });
+  for (const wall of walls) {
+    sweep(ctx, [wall], TOP, { x: 0, y: FOOT });
     outline(ctx, "#12111c", 0.14);
   }
   for (const [drop, length, height, lightness] of [[FOOT, 0.62, 0.29, 17], [-RISE, 1, 0.66, 40]]) {
-    ctx.beginPath();
-    for (const { points } of walls) addSweep(ctx, points, top, { x: 0, y: drop });
+    sweep(ctx, walls, TOP, { x: 0, y: drop });
     lay(ctx, tile, length, height, lightness);
   }
 }
@@ -123,8 +116,8 @@ export function paintDarkStone(ctx, tile, walls) {
 /** For walls whose tag the page does not know. @type {(ctx: Context, walls: Wall[]) => void} */
 export function paintPlain(ctx, walls) {
   for (const [colour, drop] of /** @type {const} */ ([["#6d6f82", FOOT], ["#a9abb8", -RISE]])) {
-    for (const { points } of walls) {
-      sweep(ctx, points, { x: 0, y: -RISE }, { x: 0, y: drop });
+    for (const wall of walls) {
+      sweep(ctx, [wall], TOP, { x: 0, y: drop });
       fill(ctx, colour);
       outline(ctx, colour, 0.04);
     }
@@ -159,13 +152,13 @@ export function paintRock(ctx, { points, x, y, radius }) {
 }
 
 /** @type {(ctx: Context, fountain: Wall) => void} */
-export function paintFountain(ctx, { points, x, y, radius }) {
+export function paintFountain(ctx, fountain) {
+  const { points, x, y, radius } = fountain;
   /** @param {number} part */
   const rim = (part) => points.map((at) => ({ x: mix(x, at.x, part), y: mix(y, at.y, part) }));
-  sweep(ctx, points, { x: 0, y: -0.1 }, { x: 0, y: FOOT });
+  sweep(ctx, [fountain], { x: 0, y: -0.1 }, { x: 0, y: FOOT });
   outline(ctx, MORTAR, 0.12);
-  ctx.fillStyle = "#8e8fa3";
-  ctx.fill();
+  fill(ctx, "#8e8fa3");
   shape(ctx, "#ece6d6", flat(points, 0, -0.1));
   for (const corner of points) line(ctx, "#bdb6a8", 0.04, flat([corner, { x, y }], 0, -0.1));
   shape(ctx, "#7f8aa0", flat(rim(0.82), 0, -0.1));

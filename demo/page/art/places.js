@@ -40,7 +40,7 @@ function blots(ctx, colour, discs, grow, wobble) {
 const depthIn = (discs, x, y) =>
   Math.max(...discs.map((disc) => disc.radius - distance(disc, { x, y })));
 
-/** @typedef {(ctx: Context, box: Box, places: Place[]) => void} Painter */
+/** @typedef {(ctx: Context, box: Box, places: Place[]) => void} PlacePainter */
 
 /**
  * Adds discs between those that overlap, or a road would be a string of beads.
@@ -61,7 +61,7 @@ function joined(discs) {
   });
 }
 
-/** @type {Painter} */
+/** @type {PlacePainter} */
 function paintRoads(ctx, box, stops) {
   const discs = joined(stops).filter((disc) => touches(box, disc, disc.radius + 1));
   blots(ctx, "rgb(196 190 110 / 0.4)", discs, 0.2, 1.3);
@@ -149,7 +149,7 @@ function paintHearth(ctx, hearth) {
   star(ctx, "#ff9a3c", x, y, 0.3);
 }
 
-/** @type {Painter} */
+/** @type {PlacePainter} */
 export function paintPlaces(ctx, box, places) {
   /** @param {string} tag */
   const tagged = (tag) =>

@@ -9,13 +9,14 @@ import { paintHouse } from "./house.js";
 import { paintFountain, paintPlain, paintRock, paintShadow, paintStone } from "./masonry.js";
 import { scatter } from "./noise.js";
 import { paintPlaces } from "./places.js";
-import { Foliages, crownIn, crownOf, paintShade, paintTrunk } from "./trees.js";
+import { crownIn, crownOf, paintCrown, paintShade, paintTrunk } from "./trees.js";
 
 /** @import { DrawnMap, Wall } from "../view/drawn-map.js" */
 /** @import { Camera } from "../view/camera.js" */
 /** @import { Box } from "../geometry.js" */
 /** @import { Point } from "../zonecast.js" */
 /** @import { Context } from "./brush.js" */
+/** @import { Crown } from "./trees.js" */
 
 /** The side of a tile, in metres. */
 const TILE = 8;
@@ -28,7 +29,8 @@ export class Scenery {
   /** @type {Map<string, Point & {picture: HTMLCanvasElement}>} By column and row. */
   #tiles = new Map();
   #scale = 0;
-  #foliages = new Foliages(0);
+  /** @type {Map<string, HTMLCanvasElement>} By species and size. */
+  #crownPictures = new Map();
   #drawnMap;
   #crowns;
 
@@ -45,7 +47,7 @@ export class Scenery {
     if (scale !== this.#scale) {
       this.#scale = scale;
       this.#tiles.clear();
-      this.#foliages = new Foliages(scale);
+      this.#crownPictures.clear();
     }
     const ctx = camera.inDevicePixels();
     // One tile a frame is painted ahead of need, so that walking never waits for a whole row.
@@ -80,13 +82,21 @@ export class Scenery {
         return distance(body, crown) < crown.size + (body.radius ?? 0.3);
       });
       crown.opacity = clamp(crown.opacity + (hides ? -3 : 3) * elapsed, 0.45, 1);
-      const picture = this.#foliages.picture(crown);
+      const picture = this.#pictureOf(crown);
       const sway = Math.sin(seconds * 1.1 + crown.x * 0.3) * 0.05;
       const [x, y] = [crown.x + sway, crown.y].map((at) => at * camera.scale - picture.width / 2);
       ctx.globalAlpha = crown.opacity;
       ctx.drawImage(picture, Math.round(x), Math.round(y));
     }
     ctx.globalAlpha = 1;
+  }
+
+  /** @param {Crown} crown */
+  #pictureOf(crown) {
+    const key = `${crown.species} ${crown.size}`;
+    const picture = this.#crownPictures.get(key) ?? paintCrown(crown, this.#scale);
+    this.#crownPictures.set(key, picture);
+    return picture;
   }
 
   /** @type {(left: number, top: number) => HTMLCanvasElement} */
@@ -134,7 +144,7 @@ export class Scenery {
     scatter(box, { cell: 2.1, margin: 6, salt: 8 }, (x, y) => {
       const crown = crownIn("forest", { x, y });
       if (touches(bounds, crown, 0.5)) return;
-      const picture = this.#foliages.picture(crown);
+      const picture = this.#pictureOf(crown);
       const side = picture.width / this.#scale;
       ctx.drawImage(picture, crown.x - side / 2, crown.y - side / 2, side, side);
     });

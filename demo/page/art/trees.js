@@ -10,8 +10,8 @@ import { diceAt, hash, pick } from "./noise.js";
 /** @import { Context } from "./brush.js" */
 /** @import { Dice } from "./noise.js" */
 
-/** @typedef {keyof typeof LEAVES} Species */
-/** @typedef {Point & {species: Species, size: number}} Crown */
+/** @typedef {keyof typeof LEAVES} TreeSpecies */
+/** @typedef {Point & {species: TreeSpecies, size: number}} Crown */
 
 /** Hue, saturation and lightness. */
 const LEAVES = {
@@ -23,7 +23,7 @@ const LEAVES = {
   willow: [156, 26, 42],
   pine: [160, 42, 31],
 };
-/** @type {Record<string, Species[]>} */
+/** @type {Record<string, TreeSpecies[]>} */
 const WOODS = {
   forest: ["pine", "pine", "beech", "beech", "oak"],
   marsh: ["willow"],
@@ -121,36 +121,20 @@ function conifer(ctx, tone, dice) {
   }
 }
 
-/** Pictures of crowns at one scale. */
-export class Foliages {
-  /** @type {Map<string, HTMLCanvasElement>} */
-  #pictures = new Map();
-  #scale;
-
-  /** @param {number} scale Device pixels to a metre. */
-  constructor(scale) {
-    this.#scale = scale;
-  }
-
-  /** @param {Crown} crown */
-  picture({ species, size }) {
-    const key = `${species} ${size}`;
-    const known = this.#pictures.get(key);
-    if (known) return known;
-    const half = Math.ceil(size * CROWN_REACH * this.#scale);
-    const ctx = sheet(2 * half, 2 * half);
-    ctx.setTransform(size * this.#scale, 0, 0, size * this.#scale, half, half);
-    const [hue, saturation, lightness] = LEAVES[species];
-    // Sunlit leaves turn towards yellow and shaded ones towards blue, from either side of it.
-    const warming = hue > 60 && hue < 300 ? -1.3 : 0.7;
-    const dulling = saturation > 60 ? 1.4 : 0;
-    /** @param {number} lighter */
-    const tone = (lighter) => {
-      const vividness = saturation + Math.min(lighter, 0) * dulling;
-      return hsl(hue + lighter * warming, vividness, lightness + lighter);
-    };
-    (species === "pine" ? conifer : broadleaf)(ctx, tone, diceAt(size, hue));
-    this.#pictures.set(key, ctx.canvas);
-    return ctx.canvas;
-  }
+/** `scale` is device pixels to a metre. @type {(crown: Crown, scale: number) => HTMLCanvasElement} */
+export function paintCrown({ species, size }, scale) {
+  const half = Math.ceil(size * CROWN_REACH * scale);
+  const ctx = sheet(2 * half, 2 * half);
+  ctx.setTransform(size * scale, 0, 0, size * scale, half, half);
+  const [hue, saturation, lightness] = LEAVES[species];
+  // Sunlit leaves turn towards yellow and shaded ones towards blue, from either side of it.
+  const warming = hue > 60 && hue < 300 ? -1.3 : 0.7;
+  const dulling = saturation > 60 ? 1.4 : 0;
+  /** @param {number} lighter */
+  const tone = (lighter) => {
+    const vividness = saturation + Math.min(lighter, 0) * dulling;
+    return hsl(hue + lighter * warming, vividness, lightness + lighter);
+  };
+  (species === "pine" ? conifer : broadleaf)(ctx, tone, diceAt(size, hue));
+  return ctx.canvas;
 }

@@ -111,9 +111,7 @@ export function drawWizard(ctx, pose, name) {
 /** What marks a fallen player until they respawn. @param {Context} ctx */
 export function drawGrave(ctx) {
   oval(ctx, "#7a6248", 0, FOOT, 0.55, 0.18);
-  ctx.beginPath();
-  ctx.roundRect(-0.36, -0.5, 0.72, 0.9, [0.36, 0.36, 0.04, 0.04]);
-  fill(ctx, "#b9bbc6");
+  slab(ctx, "#b9bbc6", -0.36, -0.5, 0.72, 0.9, [0.36, 0.36, 0.04, 0.04]);
   outline(ctx);
   line(ctx, "#74778c", 0.08, [0, -0.27, 0, 0.17]);
   line(ctx, "#74778c", 0.08, [-0.15, -0.11, 0.15, -0.11]);

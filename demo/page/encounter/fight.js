@@ -8,15 +8,15 @@ import { BLAST_MANA, PLACES, drawFighter, drawGlade, drawIntent } from "./glade.
 
 /** @import { Camera } from "../view/camera.js" */
 /** @import { Action } from "../controls.js" */
-/** @import { Outcome } from "../ui/result.js" */
+/** @import { MatchSummary } from "../ui/result.js" */
 /** @import { Ending, Room } from "../zonecast.js" */
 /** @import { Side } from "./glade.js" */
 
 /**
  * @typedef {{name: string, species: string, hero: number, monster: number, mana: number,
- *   potions: number, intent: "bite" | "crush" | "brace"}} View
+ *   potions: number, intent: "bite" | "crush" | "brace"}} EncounterView
  */
-/** @typedef {{act: keyof typeof ACTS, amount: number, after: View}} Step */
+/** @typedef {{act: keyof typeof ACTS, amount: number, after: EncounterView}} EncounterStep */
 
 const CHOICES = ["strike", "guard", "blast", "mend"];
 /** Who does each, and what is said of it. */
@@ -39,7 +39,7 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /**
  * What to say of an encounter that has ended. Its result is the prize.
- * @type {(room: Room, ending: Ending) => Outcome}
+ * @type {(room: Room, ending: Ending) => MatchSummary}
  */
 export function fightOutcome({ seat }, { reason, result }) {
   if (result === null) return { reason };
@@ -48,9 +48,9 @@ export function fightOutcome({ seat }, { reason, result }) {
 }
 
 export class Fight {
-  /** @type {Outcome | null} */
+  /** @type {MatchSummary | null} */
   outcome = null;
-  /** @type {View | null} */
+  /** @type {EncounterView | null} */
   view = null;
   #mayChoose = false;
   /** When the turn is resolved, with a choice or without. */
@@ -104,7 +104,7 @@ export class Fight {
     this.#match.choose(action);
   }
 
-  /** @type {(step: Step, ms: number) => Promise<void>} */
+  /** @type {(step: EncounterStep, ms: number) => Promise<void>} */
   async #show({ act, amount, after }, ms) {
     const [effects, [side, words], { hero, monster }] = [this.#effects, ACTS[act], PLACES];
     this.view ??= after;

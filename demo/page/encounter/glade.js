@@ -10,7 +10,7 @@ import { TAU, touches, towards } from "../geometry.js";
 
 /** @import { Context } from "../art/brush.js" */
 /** @import { Camera } from "../view/camera.js" */
-/** @import { View } from "./fight.js" */
+/** @import { EncounterView } from "./fight.js" */
 
 /** @typedef {"hero" | "monster"} Side */
 /** @typedef {{lunge: number, isHit: boolean}} Stance `lunge` is 1 at the foe. */
@@ -68,7 +68,7 @@ export function drawGlade(camera, seconds) {
   }
 }
 
-/** @type {(camera: Camera, view: View, side: Side, stance: Stance, seconds: number) => void} */
+/** @type {(camera: Camera, view: EncounterView, side: Side, stance: Stance, seconds: number) => void} */
 export function drawFighter(camera, view, side, { lunge, isHit }, seconds) {
   const [ctx, { x, y }, isHero] = [camera.inMetres(), PLACES[side], side === "hero"];
   const pose = standing(seconds, isHero ? 0 : Math.PI);
@@ -94,7 +94,7 @@ export function drawFighter(camera, view, side, { lunge, isHit }, seconds) {
   caption(camera.inPixels(), `${name} · ${view[side]}`, under, 15, "#fffaf0");
 }
 
-/** @type {(camera: Camera, view: View) => void} */
+/** @type {(camera: Camera, view: EncounterView) => void} */
 export function drawIntent(camera, { intent, species }) {
   const [text, colour] = INTENTS[intent];
   const over = { x: PLACES.monster.x, y: -speciesOf(species).top * SCALE - 0.35 };

@@ -12,46 +12,35 @@ import { toast } from "../ui/notices.js";
 
 const MAX_CHOICES = 6;
 
-export class Invitations {
-  #chooser = find("partners", HTMLDialogElement);
-  #world;
-  #trading;
+const chooser = find("partners", HTMLDialogElement);
 
-  /** @param {World} world @param {Trading} trading */
-  constructor(world, trading) {
-    this.#world = world;
-    this.#trading = trading;
-    element("partners-cancel").addEventListener("click", () => this.#chooser.close());
-  }
+/**
+ * Accepts the invitation if there is one, and otherwise asks whom to invite.
+ * @type {(world: World, trading: Trading) => void}
+ */
+export function startTrade(world, trading) {
+  const { table } = trading.state;
+  if (trading.isWaiting || table?.mine) return;
+  if (table) return void invite(trading, table.with);
+  const nearby = playersNearby(world).slice(0, MAX_CHOICES);
+  if (nearby.length === 0) return toast("Nobody is near enough to trade with");
+  const choices = nearby.map(({ id, state: { name } }) => {
+    return button("quiet", () => invite(trading, id), makePortrait(name), make("bdi", "", name));
+  });
+  element("partners-list").replaceChildren(...choices);
+  chooser.showModal();
+}
 
-  /** Accepts the invitation if there is one, and otherwise asks whom to invite. */
-  open() {
-    const { table } = this.#trading.state;
-    if (this.#trading.isWaiting || table?.mine) return;
-    if (table) return void this.#invite(table.with);
-    const nearby = playersNearby(this.#world).slice(0, MAX_CHOICES);
-    if (nearby.length === 0) return toast("Nobody is near enough to trade with");
-    const choices = nearby.map(({ id, state }) => {
-      return button("quiet", () => this.#invite(id), makePortrait(state.name), make("bdi", "", state.name));
-    });
-    element("partners-list").replaceChildren(...choices);
-    this.#chooser.showModal();
-  }
+/** @type {(trading: Trading, id: number) => Promise<void>} */
+async function invite(trading, id) {
+  chooser.close();
+  if (!(await trading.offer(id, NOTHING))) toast(trading.problem);
+}
 
-  decline() {
-    if (this.#trading.state.table) this.#trading.cancel();
-  }
-
-  /** @param {number} id */
-  async #invite(id) {
-    this.#chooser.close();
-    if (!(await this.#trading.offer(id, NOTHING))) toast(this.#trading.problem);
-  }
-
-  update() {
-    const { table } = this.#trading.state;
-    const isInvited = table !== null && !table.mine && !this.#trading.isWaiting;
-    element("invitation").toggleAttribute("hidden", !isInvited);
-    if (isInvited) setText("inviter", this.#trading.nameOf(table.with));
-  }
+/** Safe to call for each frame. @param {Trading} trading */
+export function showInvitation(trading) {
+  const { table } = trading.state;
+  const isInvited = table !== null && !table.mine && !trading.isWaiting;
+  element("invitation").toggleAttribute("hidden", !isInvited);
+  if (isInvited) setText("inviter", trading.nameOf(table.with));
 }

@@ -17,9 +17,10 @@ import { sentence } from "../ui/dom.js";
  * @property {boolean} paid
  */
 /**
- * @typedef {{with: number, offer: number, how: "done" | "cancelled" | "failed", cause?: string}} Ended
+ * @typedef {{with: number, offer: number, how: "done" | "cancelled" | "failed", cause?: string}}
+ *   TradeEnding
  */
-/** @typedef {{table: Table | null, ended: Ended | null, owed: {goods: Goods} | null}} Trade */
+/** @typedef {{table: Table | null, ended: TradeEnding | null, owed: {goods: Goods} | null}} Trade */
 
 /** @type {Goods} */
 export const NOTHING = { gold: 0, items: [] };

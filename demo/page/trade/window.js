@@ -6,7 +6,7 @@ import { element, find, input, setText } from "../ui/dom.js";
 import { Slots } from "../ui/slots.js";
 
 /** @import { Goods } from "../items.js" */
-/** @import { Ended, Table, Trading } from "./trading.js" */
+/** @import { TradeEnding, Table, Trading } from "./trading.js" */
 /** @import { World } from "../zonecast.js" */
 
 /** An offer that changes under the player's finger must not be what they confirm. */
@@ -162,7 +162,7 @@ export class TradeWindow {
     return [table.they_confirmed ? "They have confirmed." : "Confirm when you like the deal.", ""];
   }
 
-  /** @param {Ended} ended */
+  /** @param {TradeEnding} ended */
   #showEnding({ with: partner, offer, how, cause = "" }) {
     const shown = this.#table?.mine?.number === offer ? this.#table : null;
     const [gave, got] = [shown?.mine?.goods ?? NOTHING, shown?.theirs?.goods ?? NOTHING];

@@ -11,7 +11,7 @@ import { clearForms, onSubmit, perform } from "./request.js";
 
 /** @import { Guest, Profile, World } from "../zonecast.js" */
 
-/** @typedef {"loading" | "guest" | "code" | "member" | "password" | "delete"} View */
+/** @typedef {"loading" | "guest" | "code" | "member" | "password" | "delete"} AccountPage */
 
 /** `connect` would wait for as long as the world is away or full. */
 const NEW_CHARACTER_TIMEOUT_MS = 15_000;
@@ -37,7 +37,6 @@ export class AccountDialog {
 
     /** @type {Record<string, () => void>} */
     const presses = {
-      close: () => dialog.close(),
       back: () => this.#showProfile(this.#profile),
       password: () => this.#show("password", "Change password"),
       delete: () => this.#askToDelete(null),
@@ -69,7 +68,7 @@ export class AccountDialog {
     });
   }
 
-  /** @type {(view: View, title: string, notice?: string) => void} */
+  /** @type {(view: AccountPage, title: string, notice?: string) => void} */
   #show(view, title, notice = "") {
     clearForms(this.#dialog);
     setText("account-title", title);

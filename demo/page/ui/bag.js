@@ -2,13 +2,13 @@
 
 import { ITEMS } from "../items.js";
 import { BAG_SLOTS } from "../rules.js";
+import { note } from "./chat.js";
 import { element, find, sentence, setText } from "./dom.js";
 import { toast } from "./notices.js";
 import { Slots } from "./slots.js";
 
 /** @import { Item } from "../items.js" */
 /** @import { World } from "../zonecast.js" */
-/** @import { Chat } from "./chat.js" */
 
 /** A second press within this long is the other half of a double click. */
 const DOUBLE_CLICK_MS = 500;
@@ -21,10 +21,9 @@ export class BagDialog {
   #pressedAt = -Infinity;
   #world;
 
-  /** @param {World} world @param {Chat} chat */
-  constructor(world, chat) {
+  /** @param {World} world */
+  constructor(world) {
     this.#world = world;
-    element("bag-close").addEventListener("click", () => this.#dialog.close());
     this.#dialog.addEventListener("keydown", (event) => {
       if (event.code !== "KeyB" || event.repeat || !this.#dialog.open) return;
       // Otherwise the same key would go on to open it again.
@@ -41,7 +40,7 @@ export class BagDialog {
     world.on("change", (entity, field) => entity === world.me && field === "bag" && this.#show());
     world.on("event", ({ name, data }) => {
       if (name !== "found") return;
-      if (data.kept) chat.note(`You picked up: ${ITEMS[/** @type {Item} */ (data.item)].name}`);
+      if (data.kept) note(`You picked up: ${ITEMS[/** @type {Item} */ (data.item)].name}`);
       else toast("Your bag is full");
     });
   }

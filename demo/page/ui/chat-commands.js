@@ -4,7 +4,7 @@
 
 /**
  * @typedef {{command: string, args?: object, done?: string} | {help: string}
- *   | {opensReplay: true}} Request
+ *   | {opensReplay: true}} ChatRequest
  */
 
 const HELP =
@@ -24,13 +24,13 @@ function split(text) {
   return [quoted ?? word, rest];
 }
 
-/** @type {(to: unknown, text: string) => Request} */
+/** @type {(to: unknown, text: string) => ChatRequest} */
 const say = (to, text) => ({ command: "say", args: { to, text } });
 
 /** @param {string} name */
 const plain = (name) => name.normalize("NFKC").toLowerCase().replace(/\s+/gu, " ");
 
-/** @type {(world: World, name: string, ask: (id: number) => Request) => Request} */
+/** @type {(world: World, name: string, ask: (id: number) => ChatRequest) => ChatRequest} */
 function about({ entities }, name, ask) {
   const found = [...entities.values()].filter(({ kind, state }) => {
     return kind === "player" && plain(state.name) === plain(name);
@@ -42,7 +42,7 @@ function about({ entities }, name, ask) {
 /**
  * @param {string} line Trimmed.
  * @param {World} world
- * @returns {Request}
+ * @returns {ChatRequest}
  */
 export function parse(line, world) {
   if (!line.startsWith("/")) return say("world", line);

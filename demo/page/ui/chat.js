@@ -13,6 +13,9 @@ const MAX_LINES = 60;
 /** How many characters are left is shown from this few on. */
 const FEW_LEFT = 40;
 
+const field = input("chat-text");
+const log = element("chat-log");
+
 /**
  * A name in the colour of its robe, isolated so that it cannot reorder the text around it.
  * @param {string} name
@@ -33,84 +36,78 @@ function channelOf(to, isMine) {
   return to === "world" ? ["", ""] : [to, to];
 }
 
-export class Chat {
-  #field = input("chat-text");
-  #log = element("chat-log");
+/** @param {World} world */
+export function startChat(world) {
+  world.on("event", ({ name, data }) => {
+    if (name === "chat") {
+      const [channel, label] = channelOf(data.to, data.id === world.me.id);
+      const prefix = label ? ["[", make("bdi", "", label), "] "] : [];
+      addLine(channel, [...prefix, nameTag(data.name), ": ", make("bdi", "", data.text)]);
+    }
+    if (name === "announcement") note("[announcement] ", make("bdi", "", data.text));
+    if (name === "muted") showMute(data);
+    if (name === "unmuted") announceAndLog("You can talk again", "");
+  });
+  field.addEventListener("input", showCharactersLeft);
+  element("chat-form").addEventListener("submit", (event) => {
+    event.preventDefault();
+    const text = field.value.trim();
+    field.value = "";
+    field.blur();
+    if (!text) return;
+    const request = parse(text, world);
+    if ("opensReplay" in request) return chooseFile();
+    if ("help" in request) return note(request.help);
+    world.call(request.command, request.args).then(
+      () => request.done && note(request.done),
+      (error) => {
+        toast(error);
+        field.value ||= text;
+      },
+    );
+  });
+  field.addEventListener("keydown", ({ key }) => key === "Escape" && field.blur());
+  field.addEventListener("blur", () => {
+    element("chat").classList.remove("open");
+    log.scrollTop = log.scrollHeight;
+  });
+}
 
-  /** @param {World} world */
-  constructor(world) {
-    const field = this.#field;
-    world.on("event", ({ name, data }) => {
-      if (name === "chat") {
-        const [channel, label] = channelOf(data.to, data.id === world.me.id);
-        const prefix = label ? ["[", make("bdi", "", label), "] "] : [];
-        this.#add(channel, [...prefix, nameTag(data.name), ": ", make("bdi", "", data.text)]);
-      }
-      if (name === "announcement") this.note("[announcement] ", make("bdi", "", data.text));
-      if (name === "muted") this.#showMute(data);
-      if (name === "unmuted") this.#announce("You can talk again", "");
-    });
-    field.addEventListener("input", () => this.#count());
-    element("chat-form").addEventListener("submit", (event) => {
-      event.preventDefault();
-      const text = field.value.trim();
-      field.value = "";
-      field.blur();
-      if (!text) return;
-      const request = parse(text, world);
-      if ("opensReplay" in request) return chooseFile();
-      if ("help" in request) return this.note(request.help);
-      world.call(request.command, request.args).then(
-        () => request.done && this.note(request.done),
-        (error) => {
-          toast(error);
-          field.value ||= text;
-        },
-      );
-    });
-    field.addEventListener("keydown", ({ key }) => key === "Escape" && field.blur());
-    field.addEventListener("blur", () => {
-      element("chat").classList.remove("open");
-      this.#log.scrollTop = this.#log.scrollHeight;
-    });
-  }
+export function openChat() {
+  element("chat").classList.add("open");
+  field.focus();
+  showCharactersLeft();
+}
 
-  open() {
-    element("chat").classList.add("open");
-    this.#field.focus();
-    this.#count();
-  }
+function showCharactersLeft() {
+  const left = field.maxLength - field.value.length;
+  setText("chat-left", left <= FEW_LEFT ? `${left} left` : "");
+}
 
-  #count() {
-    const left = this.#field.maxLength - this.#field.value.length;
-    setText("chat-left", left <= FEW_LEFT ? `${left} left` : "");
-  }
+/** @param {{reason: string, until: number | null}} mute */
+function showMute({ reason, until }) {
+  const end = new Date(Number(until) * 1000);
+  // A mute may end later than any date can say.
+  const isDated = until !== null && !Number.isNaN(end.getTime());
+  const time = () => end.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  announceAndLog(isDated ? `You are muted until ${time()}` : "You are muted", reason);
+}
 
-  /** @param {{reason: string, until: number | null}} mute */
-  #showMute({ reason, until }) {
-    const end = new Date(Number(until) * 1000);
-    // A mute may end later than any date can say.
-    const isDated = until !== null && !Number.isNaN(end.getTime());
-    const time = () => end.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-    this.#announce(isDated ? `You are muted until ${time()}` : "You are muted", reason);
-  }
+/** Shows an operator's notice, and keeps it in the log. @type {(what: string, why: string) => void} */
+function announceAndLog(what, why) {
+  announce(what, why);
+  note(what, ...(why ? [": ", make("bdi", "", why)] : []));
+}
 
-  /** Shows an operator's notice, and keeps it in the log. @type {(what: string, why: string) => void} */
-  #announce(what, why) {
-    announce(what, why);
-    this.note(what, ...(why ? [": ", make("bdi", "", why)] : []));
-  }
+/** Logs something that happened. @param {(Node | string)[]} parts */
+export function note(...parts) {
+  return addLine("note", parts);
+}
 
-  /** Logs something that happened. @param {(Node | string)[]} parts */
-  note(...parts) {
-    return this.#add("note", parts);
-  }
-
-  /** @type {(className: string, parts: (Node | string)[]) => HTMLElement} */
-  #add(className, parts) {
-    const line = make("li", className, ...parts);
-    push(this.#log, line, MAX_LINES);
-    this.#log.scrollTop = this.#log.scrollHeight;
-    return line;
-  }
+/** @type {(className: string, parts: (Node | string)[]) => HTMLElement} */
+function addLine(className, parts) {
+  const line = make("li", className, ...parts);
+  push(log, line, MAX_LINES);
+  log.scrollTop = log.scrollHeight;
+  return line;
 }

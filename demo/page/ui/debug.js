@@ -10,7 +10,7 @@ import { toast } from "./notices.js";
 /** @import { Camera } from "../view/camera.js" */
 /** @import { World } from "../zonecast.js" */
 
-/** @typedef {Record<string, string | number>} Figures */
+/** @typedef {Record<string, string | number>} DebugRows */
 
 /** The legend in the page uses the same colours. */
 const COLOURS = { drawn: "#ffffff", server: "#00e5ff", rewound: "#ff2bd6", border: "#ffe600" };
@@ -68,15 +68,15 @@ export class DebugOverlay {
         outline(ctx, COLOURS.rewound, 0.1);
       }
     }
-    this.#list(this.#worldFigures(drawnMap), now);
+    this.#list(this.#worldRows(drawnMap), now);
   }
 
   /**
    * Lists a match's figures in place of the world's.
-   * @type {(figures: Figures, now: number) => void}
+   * @type {(rows: DebugRows, now: number) => void}
    */
-  listMatch(figures, now) {
-    if (this.#on) this.#list(figures, now);
+  listMatch(rows, now) {
+    if (this.#on) this.#list(rows, now);
   }
 
   /** @type {(camera: Camera, drawnMap: DrawnMap) => void} */
@@ -99,8 +99,8 @@ export class DebugOverlay {
     }
   }
 
-  /** @type {(drawnMap: DrawnMap) => Figures} */
-  #worldFigures({ bounds, zoneSize }) {
+  /** @type {(drawnMap: DrawnMap) => DebugRows} */
+  #worldRows({ bounds, zoneSize }) {
     const { stats, me, entities } = this.#world;
     const { x, y } = metres(me.position);
     const zone = [x - bounds.left, y - bounds.top].map((at) => Math.floor(at / zoneSize));
@@ -115,19 +115,19 @@ export class DebugOverlay {
     };
   }
 
-  /** @type {(figures: Figures, now: number) => void} */
-  #list(figures, now) {
+  /** @type {(rows: DebugRows, now: number) => void} */
+  #list(rows, now) {
     this.#listed.frames++;
     if (now - this.#listed.at < REFRESH_MS) return;
     const { stats } = this.#world;
-    const rows = {
+    const all = {
       Transport: this.#world.transport ?? "none",
       "Round trip": `${stats.rtt.toFixed(0)} ms ± ${stats.jitter.toFixed(0)}`,
       Received: `${stats.bytesPerSecond.toFixed(0)} B/s`,
-      ...figures,
+      ...rows,
       Pictures: `${Math.round((1000 * this.#listed.frames) / (now - this.#listed.at))} a second`,
     };
-    const cells = Object.entries(rows).flatMap(([term, value]) => {
+    const cells = Object.entries(all).flatMap(([term, value]) => {
       return [make("dt", "", term), make("dd", "", `${value}`)];
     });
     element("debug-figures").replaceChildren(...cells);

@@ -31,6 +31,17 @@ export function button(className, press, ...children) {
   return Object.assign(make("button", className, ...children), { onclick: press });
 }
 
+/**
+ * For a button over the game. It gives the focus back, or Space and Enter would press it again.
+ * @type {(id: string, press: (clicks: number) => void) => void}
+ */
+export function onPress(id, press) {
+  element(id).addEventListener("click", ({ detail: clicks }) => {
+    element(id).blur();
+    press(clicks);
+  });
+}
+
 export function closeDialogs() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 }

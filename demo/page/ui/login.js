@@ -7,7 +7,6 @@ import { clearForms, onSubmit } from "./request.js";
 
 const dialog = find("login", HTMLDialogElement);
 
-element("login-cancel").addEventListener("click", () => dialog.close());
 dialog.addEventListener("close", () => clearForms(dialog));
 onSubmit(dialog, "login-form", async () => {
   const [name, password] = [input("login-name").value.trim(), input("login-password").value];

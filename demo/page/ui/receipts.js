@@ -2,12 +2,11 @@
 // each notice until this page says that it has shown it.
 
 import { describe } from "../items.js";
-import { nameTag } from "./chat.js";
+import { nameTag, note } from "./chat.js";
+import { showPrize } from "./result.js";
 
-/** @import { Matches } from "../matches.js" */
 /** @import { Trading } from "../trade/trading.js" */
 /** @import { World } from "../zonecast.js" */
-/** @import { Chat } from "./chat.js" */
 
 /** Gifts that come closer together share a line, so that nobody can fill the chat with them. */
 const GIFTS_MS = 5000;
@@ -21,16 +20,12 @@ export class Receipts {
   /** @type {{line: Element, from: string, hasOthers: boolean, gold: number, at: number} | null} */
   #gifts = null;
   #world;
-  #chat;
   #trading;
-  #matches;
 
-  /** @param {World} world @param {Chat} chat @param {Trading} trading @param {Matches} matches */
-  constructor(world, chat, trading, matches) {
+  /** @param {World} world @param {Trading} trading */
+  constructor(world, trading) {
     this.#world = world;
-    this.#chat = chat;
     this.#trading = trading;
-    this.#matches = matches;
   }
 
   /** @param {number} now */
@@ -47,17 +42,16 @@ export class Receipts {
 
   /** @type {(notice: any, now: number) => void} */
   #show({ gift, returned, traded, won, lost, refunded }, now) {
-    const chat = this.#chat;
     if (gift) this.#showGift(gift, now);
-    if (returned) chat.note(`Your ${returned.gold} gold came back: nobody was there to take it`);
-    if (refunded) chat.note(`Your stake of ${refunded.gold} gold came back`);
+    if (returned) note(`Your ${returned.gold} gold came back: nobody was there to take it`);
+    if (refunded) note(`Your stake of ${refunded.gold} gold came back`);
     if (won || lost) {
-      chat.note(won ? `You won ${won.gold} gold` : `You lost your stake of ${lost.gold} gold`);
-      this.#matches.card.showGold(won ? `+${won.gold} gold` : `−${lost.gold} gold`);
+      note(won ? `You won ${won.gold} gold` : `You lost your stake of ${lost.gold} gold`);
+      showPrize(won ? `+${won.gold} gold` : `−${lost.gold} gold`);
     }
     if (traded) {
       const name = nameTag(this.#trading.nameOf(traded.with));
-      chat.note("You traded ", describe(traded.gave), " to ", name, " for ", describe(traded.got));
+      note("You traded ", describe(traded.gave), " to ", name, " for ", describe(traded.got));
     }
   }
 
@@ -69,7 +63,7 @@ export class Receipts {
     const gold = gift.gold + (last?.gold ?? 0);
     last?.line.remove();
     const others = hasOthers ? " and others" : "";
-    const line = this.#chat.note(nameTag(from), `${others} gave you ${gold} gold`);
+    const line = note(nameTag(from), `${others} gave you ${gold} gold`);
     this.#gifts = { line, from, hasOthers, gold, at };
   }
 }

@@ -4,7 +4,7 @@ import { element, make, sentence, setText } from "./dom.js";
 
 /**
  * A result, or else the reason that there is none.
- * @typedef {object} Outcome
+ * @typedef {object} MatchSummary
  * @property {string} [title]
  * @property {string} [winner]
  * @property {string} [reason]
@@ -23,43 +23,41 @@ const REASONS = {
   interrupted: "The world restarted in the middle of it.",
 };
 
-export class ResultCard {
-  #card = element("result");
+const card = element("result");
 
-  /**
-   * The gold is the world's to announce, and may come before or after the room's ending.
-   * @param {string} text
-   */
-  showGold(text) {
-    setText("result-prize", text);
-  }
+/**
+ * The gold is the world's to announce, and may come before or after the room's ending.
+ * @param {string} text
+ */
+export function showPrize(text) {
+  setText("result-prize", text);
+}
 
-  /** Forgets the last match. */
-  reset() {
-    this.showGold("");
-    this.explain("");
-  }
+/** Forgets the last match. */
+export function resetResult() {
+  showPrize("");
+  showResultProblem("");
+}
 
-  /** Safe to call for each frame. @param {Outcome | null | undefined} outcome */
-  show(outcome) {
-    if (this.#card.hidden === !outcome) return;
-    this.#card.hidden = !outcome;
-    if (!outcome) return;
-    const { winner, hasReplay, reason = "", departures = [] } = outcome;
-    const isOut = ["left", "timed_out", "removed"].includes(reason);
-    const title = outcome.title ?? (isOut ? "You are out" : "No result");
-    const words = [
-      ...(REASONS[reason] ? [`${REASONS[reason]} `] : []),
-      ...departures.flatMap(({ name, did }) => [make("bdi", "", name), ` ${did}. `]),
-      ...(winner ? [make("bdi", "", winner), " wins the match."] : []),
-    ];
-    setText("result-title", title);
-    element("result-words").replaceChildren(...words);
-    element("result-replays").hidden = !hasReplay;
-  }
+/** Safe to call for each frame. @param {MatchSummary | null | undefined} outcome */
+export function showResult(outcome) {
+  if (card.hidden === !outcome) return;
+  card.hidden = !outcome;
+  if (!outcome) return;
+  const { winner, hasReplay, reason = "", departures = [] } = outcome;
+  const isOut = ["left", "timed_out", "removed"].includes(reason);
+  const title = outcome.title ?? (isOut ? "You are out" : "No result");
+  const words = [
+    ...(REASONS[reason] ? [`${REASONS[reason]} `] : []),
+    ...departures.flatMap(({ name, did }) => [make("bdi", "", name), ` ${did}. `]),
+    ...(winner ? [make("bdi", "", winner), " wins the match."] : []),
+  ];
+  setText("result-title", title);
+  element("result-words").replaceChildren(...words);
+  element("result-replays").hidden = !hasReplay;
+}
 
-  /** @param {unknown} problem A string or an error. */
-  explain(problem) {
-    setText("result-problem", sentence(problem));
-  }
+/** @param {unknown} problem A string or an error. */
+export function showResultProblem(problem) {
+  setText("result-problem", sentence(problem));
 }
