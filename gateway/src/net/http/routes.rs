@@ -80,7 +80,7 @@ async fn readiness(State(shared): State<Arc<Shared>>) -> Response {
 
 async fn serve_file(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap) -> Response {
     match shared.site() {
-        Some(site) => site.files.serve(&uri, &headers),
+        Some(site) => site.files.serve(&uri, &headers).await,
         None => respond(StatusCode::SERVICE_UNAVAILABLE, "text/html", STARTING),
     }
 }
