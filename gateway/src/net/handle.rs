@@ -13,8 +13,7 @@ use zonecast_http::{Token, next_connection};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::WorldUpdate;
 
-use super::shared::{Options, Shared, UdpConfig};
-use super::udp;
+use super::shared::{Options, SharedState, UdpConfig};
 use super::worker::{FromWorld, ToWorker, Worker, WorkerActor};
 use crate::Gateway;
 
@@ -33,7 +32,7 @@ struct Inner {
     workers: Vec<Addr<WorkerActor>>,
     /// The updates of a tick that has not ended. A worker is woken once for all of them.
     unfinished: Mutex<Vec<FromWorld>>,
-    shared: Arc<Shared>,
+    shared: Arc<SharedState>,
     tasks: watch::Sender<()>,
     threads: Mutex<Vec<Arbiter>>,
 }
@@ -49,7 +48,7 @@ impl GatewayHandle {
         let (Options { workers, limits, .. }, tasks) = (&options, watch::channel(()).0);
         let (count, limits) = (*workers, *limits);
         let port = listener.local_addr().expect("it is bound").port();
-        let shared = Arc::new(Shared::new(options, port));
+        let shared = Arc::new(SharedState::new(options, port));
         let mut arbiters: Vec<_> = (0..count).map(|_| Arbiter::new()).collect();
         let start = |(index, arbiter): (usize, &Arbiter)| {
             let (shared, table, tasks) =
@@ -66,7 +65,12 @@ impl GatewayHandle {
         let acceptor = Arbiter::new();
         acceptor.spawn(async move {
             if let Some(udp) = udp {
-                accept_udp(udp, its_workers.clone(), its_shared.clone());
+                #[cfg(feature = "udp")]
+                if let Err(error) = super::udp::listen(udp, its_shared.clone(), its_workers.clone()) {
+                    tracing::error!(%error, "cannot use the UDP port, so only WebSocket is offered");
+                }
+                #[cfg(not(feature = "udp"))]
+                tracing::error!(?udp, "this build lacks the `udp` feature, so only WebSocket is offered");
             }
             accept_tcp(listener, &its_workers, &its_shared).await;
         });
@@ -150,16 +154,7 @@ impl GatewayHandle {
     }
 }
 
-fn accept_udp(udp: UdpConfig, workers: Vec<Addr<WorkerActor>>, shared: Arc<Shared>) {
-    let listening = udp::listen(udp, shared, move |handshake, permit| {
-        workers[permit.worker].do_send(ToWorker::Udp(handshake, permit));
-    });
-    if let Err(error) = listening {
-        tracing::error!(%error, "cannot use the UDP port, so only WebSocket is offered");
-    }
-}
-
-async fn accept_tcp(listener: TcpListener, workers: &[Addr<WorkerActor>], shared: &Shared) {
+async fn accept_tcp(listener: TcpListener, workers: &[Addr<WorkerActor>], shared: &SharedState) {
     let listener = tokio::net::TcpListener::from_std(listener).expect("it does not block");
     let descriptors = Arc::new(Semaphore::new(shared.options.limits.sockets));
     loop {

@@ -4,21 +4,19 @@
 //! becomes a WebSocket, and from then on `worker` moves its messages to and from the state machine. `tls`
 //! encrypts the client port, and `udp` adds WebTransport and KCP. No other folder names their libraries.
 
-#![cfg_attr(not(feature = "udp"), allow(dead_code))]
-
+mod connection;
 mod handle;
 mod http;
-mod incoming;
 mod metrics;
 mod permits;
 mod proxy;
 mod refusal_log;
 mod shared;
+mod timeouts;
 #[cfg_attr(not(feature = "tls"), path = "tls/disabled.rs")]
 mod tls;
-#[cfg_attr(not(feature = "udp"), path = "udp/disabled.rs")]
+#[cfg(feature = "udp")]
 mod udp;
-mod watchdog;
 mod websocket;
 mod worker;
 

@@ -25,14 +25,14 @@ pub(super) struct ConnectionTable {
     /// Whose limits each connection counts against, if anyone's.
     owners: Mutex<FxHashMap<ConnectionId, IpAddr>>,
     /// Clients choose these keys, so they get the keyed hash.
-    usage: Mutex<HashMap<IpAddr, Usage>>,
+    usage: Mutex<HashMap<IpAddr, AddressUsage>>,
     /// How many connections each worker has.
     loads: Vec<AtomicUsize>,
     opened: AtomicU64,
 }
 
 #[derive(Default)]
-struct Usage {
+struct AddressUsage {
     open: usize,
     connects: RateLimiter,
     guests: RateLimiter,
@@ -89,7 +89,11 @@ impl ConnectionTable {
         permit.count_connect().map(|()| permit)
     }
 
-    fn with_usage<T>(&self, id: ConnectionId, read: impl FnOnce(&mut Usage) -> T) -> Option<T> {
+    fn with_usage<T>(
+        &self,
+        id: ConnectionId,
+        read: impl FnOnce(&mut AddressUsage) -> T,
+    ) -> Option<T> {
         let owner = *lock(&self.owners).get(&id)?;
         Some(read(lock(&self.usage).get_mut(&owner)?))
     }
@@ -113,7 +117,7 @@ impl ConnectionTable {
     fn count(
         &self,
         id: ConnectionId,
-        limiter: fn(&mut Usage) -> &mut RateLimiter,
+        limiter: fn(&mut AddressUsage) -> &mut RateLimiter,
         (most, period): (u32, Duration),
         cause: Excess,
     ) -> Result<(), Close> {
@@ -219,7 +223,7 @@ mod tests {
         assert_eq!(answers, [true, true, true, false]);
 
         drop(first);
-        lock(&table.usage).insert("192.0.2.2".parse().unwrap(), Usage::default());
+        lock(&table.usage).insert("192.0.2.2".parse().unwrap(), AddressUsage::default());
         table.sweep();
         assert_eq!(Vec::from_iter(lock(&table.usage).keys().copied()), [address]);
     }

@@ -64,7 +64,7 @@ pub(super) struct UdpOffer {
     pub is_public: bool,
 }
 
-pub(super) struct Shared {
+pub(super) struct SharedState {
     pub options: Options,
     pub connections: Arc<ConnectionTable>,
     /// `None` until a world has attached. It stays while that world is away.
@@ -79,9 +79,9 @@ pub(super) struct Shared {
     pub is_draining: AtomicBool,
 }
 
-impl Shared {
-    pub fn new(options: Options, port: u16) -> Shared {
-        Shared {
+impl SharedState {
+    pub fn new(options: Options, port: u16) -> SharedState {
+        SharedState {
             connections: ConnectionTable::new(options.workers, options.limits),
             site: RwLock::default(),
             port,

@@ -42,6 +42,7 @@ pub struct UdpConnection {
 }
 
 impl UdpConnection {
+    #[cfg(feature = "udp")]
     pub(crate) fn new(channel: Channel, carrier: impl Carrier + 'static) -> UdpConnection {
         let (opened, waker) = (Instant::now(), Waker::noop().clone());
         let (carrier, timer) = (Box::new(carrier), Box::pin(sleep_until(opened)));

@@ -6,8 +6,6 @@
 //!
 //! This crate is a part of `zonecast`, which is the one a game should import.
 
-#![cfg_attr(not(feature = "udp"), allow(dead_code))]
-
 mod carrier;
 pub mod channel;
 mod connection;

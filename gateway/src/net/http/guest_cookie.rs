@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use zonecast_http::{redirect, respond, text};
 
-use crate::net::shared::Shared;
+use crate::net::shared::SharedState;
 
 /// The world's id follows this, and then a slash.
 pub(super) const PATH: &str = "/ws/guests/";
@@ -32,7 +32,7 @@ fn is_list(tokens: &&str) -> bool {
 
 /// `GET` returns the cookie's value, and `PUT` sets it.
 pub(super) async fn handle(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<SharedState>>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,

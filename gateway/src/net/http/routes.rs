@@ -1,7 +1,6 @@
 //! The client port's routes: the game's page with the SDK, the health checks and the WebSocket handshake.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -18,7 +17,7 @@ use super::guest_cookie;
 use crate::net::metrics::ORIGIN;
 use crate::net::permits::ConnectionPermit;
 use crate::net::proxy::ClientInfo;
-use crate::net::shared::Shared;
+use crate::net::shared::SharedState;
 
 const WEBSOCKET_PATH: &str = "/ws";
 const STARTING: &str = "<!doctype html><meta http-equiv=refresh content=1><title>Starting</title>\
@@ -26,10 +25,10 @@ const STARTING: &str = "<!doctype html><meta http-equiv=refresh content=1><title
 
 /// An extension of the response that accepts a WebSocket. It tells the server to hand the connection over.
 #[derive(Clone)]
-pub(super) struct Upgrade(pub OnUpgrade, pub ClientInfo);
+pub(super) struct AcceptedUpgrade(pub OnUpgrade, pub ClientInfo);
 
 /// Each request must have its connection's permit as an extension.
-pub(crate) fn router(shared: Arc<Shared>) -> Router {
+pub(crate) fn router(shared: Arc<SharedState>) -> Router {
     let wrong_method =
         async || text(StatusCode::METHOD_NOT_ALLOWED, "only GET and HEAD are served here");
     let guests = get(guest_cookie::handle).put(guest_cookie::handle);
@@ -47,7 +46,7 @@ pub(crate) fn router(shared: Arc<Shared>) -> Router {
 }
 
 async fn limit_and_strip_prefix(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<SharedState>>,
     Extension(permit): Extension<Arc<ConnectionPermit>>,
     mut request: Request,
     next: Next,
@@ -71,14 +70,18 @@ async fn limit_and_strip_prefix(
     next.run(request).await
 }
 
-async fn readiness(State(shared): State<Arc<Shared>>) -> Response {
+async fn readiness(State(shared): State<Arc<SharedState>>) -> Response {
     match shared.why_not_ready() {
         Some(reason) => text(StatusCode::SERVICE_UNAVAILABLE, reason),
         None => text(StatusCode::OK, "ready"),
     }
 }
 
-async fn serve_file(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap) -> Response {
+async fn serve_file(
+    State(shared): State<Arc<SharedState>>,
+    uri: Uri,
+    headers: HeaderMap,
+) -> Response {
     match shared.site() {
         Some(site) => site.files.serve(&uri, &headers).await,
         None => respond(StatusCode::SERVICE_UNAVAILABLE, "text/html", STARTING),
@@ -86,13 +89,13 @@ async fn serve_file(State(shared): State<Arc<Shared>>, uri: Uri, headers: Header
 }
 
 async fn accept_websocket(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<SharedState>>,
     Extension(permit): Extension<Arc<ConnectionPermit>>,
     request: Request,
 ) -> Response {
     let (options, headers, peer) = (&shared.options, request.headers(), permit.peer);
-    if shared.is_draining.load(Relaxed) {
-        return refuse(StatusCode::SERVICE_UNAVAILABLE, "this gateway is draining");
+    if let Err(close) = shared.check_open() {
+        return refuse(StatusCode::SERVICE_UNAVAILABLE, &close.reason);
     }
     let client = options.http.client_info(peer, headers, shared.port, options.tls.is_some());
     if options.http.is_unlisted_proxy(peer, headers) {
@@ -106,9 +109,8 @@ async fn accept_websocket(
         return refuse(StatusCode::FORBIDDEN, "pages of this origin may not connect");
     }
     match create_response_with_body(&request, Body::empty) {
-        Ok(accepted) => {
-            (Extension(Upgrade(hyper::upgrade::on(request), client)), accepted).into_response()
-        }
+        Ok(accepted) => (Extension(AcceptedUpgrade(hyper::upgrade::on(request), client)), accepted)
+            .into_response(),
         Err(error) => text(StatusCode::BAD_REQUEST, format!("this is a WebSocket: {error}")),
     }
 }

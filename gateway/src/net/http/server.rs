@@ -18,11 +18,11 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
-use super::routes::Upgrade;
+use super::routes::AcceptedUpgrade;
 use crate::net::metrics::HANDSHAKE;
 use crate::net::permits::ConnectionPermit;
 use crate::net::proxy::ClientInfo;
-use crate::net::shared::{Options, Shared};
+use crate::net::shared::{Options, SharedState};
 use crate::net::tls::TlsSession;
 use crate::net::websocket::ClientStream;
 
@@ -38,7 +38,7 @@ const EVICTABLE_AGE: Duration = Duration::from_secs(1);
 const UNREAD_HANDSHAKES: u32 = 3;
 
 /// A connection whose WebSocket handshake is done.
-pub(crate) struct Upgraded {
+pub(crate) struct UpgradedStream {
     pub stream: ClientStream,
     /// What arrived behind the handshake.
     pub read: Bytes,
@@ -63,8 +63,8 @@ pub(crate) async fn serve(
     stream: TcpStream,
     permit: &Arc<ConnectionPermit>,
     router: &Router,
-    shared: &Shared,
-) -> Option<Upgraded> {
+    shared: &SharedState,
+) -> Option<UpgradedStream> {
     // A frame is small and must not wait for the next.
     _ = stream.set_nodelay(true);
     limit_unread(&stream, Some(shared.options.limits.handshake * UNREAD_HANDSHAKES));
@@ -85,16 +85,16 @@ async fn serve_plain_or_tls(
     permit: &Arc<ConnectionPermit>,
     router: &Router,
     options: &Options,
-) -> Option<Upgraded> {
+) -> Option<UpgradedStream> {
     let Some(tls) = &options.tls else {
         let (stream, read, client) = serve_requests(stream, permit, router, options).await?;
-        return Some(Upgraded { stream: ClientStream::new(stream, None), read, client });
+        return Some(UpgradedStream { stream: ClientStream::new(stream, None), read, client });
     };
     match timeout(options.limits.handshake, tls.accept(stream)).await {
         Ok(Ok(stream)) => {
             let (stream, read, client) = serve_requests(stream, permit, router, options).await?;
             let (stream, session) = TlsSession::split(stream);
-            Some(Upgraded { stream: ClientStream::new(stream, Some(session)), read, client })
+            Some(UpgradedStream { stream: ClientStream::new(stream, Some(session)), read, client })
         }
         failure => {
             options.metrics.count_refusal(HANDSHAKE);
@@ -136,7 +136,7 @@ async fn serve_requests<S: AsyncRead + AsyncWrite + Send + Unpin + 'static>(
         options.metrics.count_refusal(HANDSHAKE);
         tracing::debug!(peer = %permit.peer, %error, "an HTTP connection failed");
     }
-    let Upgrade(upgraded, client) = upgrade.take()?;
+    let AcceptedUpgrade(upgraded, client) = upgrade.take()?;
     let parts = upgraded.await.ok()?.downcast::<TokioIo<S>>().expect("it is the same stream");
     Some((parts.io.into_inner(), parts.read_buf, client))
 }

@@ -29,16 +29,16 @@ pub struct Tls {
 
 /// The certificate's file and the key's.
 type Paths = [PathBuf; 2];
-type Contents = [Vec<u8>; 2];
+type PemFiles = [Vec<u8>; 2];
 
-fn read([certificate, key]: &Paths) -> Result<Contents, TlsError> {
+fn read([certificate, key]: &Paths) -> Result<PemFiles, TlsError> {
     let read = |path: &Path| {
         fs::read(path).map_err(|error| TlsError(format!("cannot read {}: {error}", path.display())))
     };
     Ok([read(certificate)?, read(key)?])
 }
 
-fn configure(paths: &Paths, [chain, key]: &Contents) -> Result<Arc<ServerConfig>, TlsError> {
+fn configure(paths: &Paths, [chain, key]: &PemFiles) -> Result<Arc<ServerConfig>, TlsError> {
     let [chain_name, key_name] = paths.each_ref().map(|path| path.display());
     let chain: Option<Vec<_>> = CertificateDer::pem_slice_iter(chain).map(Result::ok).collect();
     let chain = chain.filter(|chain| !chain.is_empty());
@@ -74,7 +74,7 @@ impl Tls {
 }
 
 /// A renewal writes two files, one after the other, so a pair that does not work is only waited out.
-fn watch(paths: &Paths, mut in_use: Contents, config: &Weak<RwLock<Arc<ServerConfig>>>) {
+fn watch(paths: &Paths, mut in_use: PemFiles, config: &Weak<RwLock<Arc<ServerConfig>>>) {
     let mut last_warning = None;
     while let Some(config) = config.upgrade() {
         let reloaded = read(paths).and_then(|contents| {

@@ -4,15 +4,16 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::future::LocalBoxFuture;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 use zonecast_transport::channel::Channel;
 use zonecast_transport::{DisconnectReason, Traffic, UdpConnection};
 
 use crate::Limits;
-use crate::net::incoming::Incoming;
+use crate::net::connection::{ClientEvent, Connection};
 use crate::net::shared::Options;
-use crate::net::watchdog::{Watchdog, stopped_reading, too_many_bytes};
+use crate::net::timeouts::{Timeouts, stopped_reading, too_many_bytes};
 
 /// A frame is repeated by the next. Only if that is this late is a datagram sent for the purpose.
 const FRAME_SLACK: Duration = Duration::from_millis(10);
@@ -24,12 +25,11 @@ fn packet_bytes_per_second(limits: &Limits) -> usize {
     4 * limits.client.bytes_per_second + 16 * 1024
 }
 
-pub(crate) struct UdpClient {
+pub(super) struct UdpClient {
     connection: UdpConnection,
-    /// Set once it is over, with what to tell the client, if anything.
-    pub ending: Option<Option<Close>>,
+    ending: Option<Option<Close>>,
     waker: Waker,
-    watchdog: Watchdog,
+    timeouts: Timeouts,
     /// How much more it may send, in messages and in packets.
     credit: usize,
     packet_credit: usize,
@@ -53,7 +53,7 @@ impl UdpClient {
             connection,
             ending: None,
             waker: Waker::noop().clone(),
-            watchdog: Watchdog::new(now),
+            timeouts: Timeouts::new(now),
             credit: limits.burst_bytes(),
             packet_credit: limits.burst_bytes() + packet_bytes_per_second(limits),
             counted: Traffic::default(),
@@ -62,32 +62,6 @@ impl UdpClient {
             queue_slots: limits.send_queue,
             send_queue: limits.send_queue,
         }
-    }
-
-    pub fn transport(&self) -> Transport {
-        self.connection.transport()
-    }
-
-    pub fn has_room(&self) -> bool {
-        self.connection.has_room()
-    }
-
-    pub fn end(&mut self, close: Option<Close>) {
-        self.ending.get_or_insert(close);
-        self.waker.wake_by_ref();
-    }
-
-    pub fn send(&mut self, message: &[u8]) {
-        if self.ending.is_some() {
-            return;
-        }
-        let queue_slots =
-            if self.has_room() { Some(self.send_queue) } else { self.queue_slots.checked_sub(1) };
-        let Some(queue_slots) = queue_slots else { return self.end(Some(stopped_reading())) };
-        self.queue_slots = queue_slots;
-        // A copy, since it is kept for a while and would hold on to the buffer that all frames share.
-        self.connection.queue(Bytes::copy_from_slice(message));
-        self.connection.flush();
     }
 
     /// Adds what it has sent since the last call to the metrics, and returns the bytes received in that time.
@@ -101,34 +75,66 @@ impl UdpClient {
         let packets = after.received_packets - before.received_packets;
         (after.received_bytes - before.received_bytes).max(packets * MIN_PACKET_BYTES)
     }
+}
 
-    pub fn watch(&mut self, now: Duration, pace: Duration, options: &Options) {
+impl Connection for UdpClient {
+    fn ending(&self) -> Option<&Option<Close>> {
+        self.ending.as_ref()
+    }
+
+    fn transport(&self) -> Transport {
+        self.connection.transport()
+    }
+
+    fn has_room(&self) -> bool {
+        self.connection.has_room()
+    }
+
+    fn end(&mut self, close: Option<Close>) {
+        self.ending.get_or_insert(close);
+        self.waker.wake_by_ref();
+    }
+
+    fn send(&mut self, message: &[u8], _: Duration, _: &mut Vec<u8>) {
+        if self.ending.is_some() {
+            return;
+        }
+        let queue_slots =
+            if self.has_room() { Some(self.send_queue) } else { self.queue_slots.checked_sub(1) };
+        let Some(queue_slots) = queue_slots else { return self.end(Some(stopped_reading())) };
+        self.queue_slots = queue_slots;
+        // A copy, since it is kept for a while and would hold on to the buffer that all frames share.
+        self.connection.queue(Bytes::copy_from_slice(message));
+        self.connection.flush();
+    }
+
+    fn watch(&mut self, now: Duration, pace: Duration, options: &Options, _: &mut Vec<u8>) {
         let (limits, received) = (&options.limits, self.record_traffic(options) as usize);
         self.connection.channel.follow_up_after(pace + FRAME_SLACK);
         self.is_round_trip_due = true;
-        self.watchdog.received_at = if received > 0 { now } else { self.watchdog.received_at };
+        self.timeouts.received_at = if received > 0 { now } else { self.timeouts.received_at };
         let Some(credit) = self.packet_credit.checked_sub(received) else {
             return self.end(Some(too_many_bytes()));
         };
         self.packet_credit = credit.min(limits.burst_bytes()) + packet_bytes_per_second(limits);
         self.credit = (self.credit + limits.client.bytes_per_second).min(limits.burst_bytes());
-        if let Err(close) = self.watchdog.check(now, self.has_room(), limits) {
+        if let Err(close) = self.timeouts.check(now, self.has_room(), limits) {
             self.end(Some(close));
         }
     }
 
-    pub fn wake(&mut self, waker: &Waker) {
+    fn wake(&mut self, waker: &Waker) {
         self.waker.clone_from(waker);
     }
 
-    pub fn receive(&mut self, _: Duration) -> Option<Incoming> {
+    fn receive(&mut self, _: Duration) -> Option<ClientEvent> {
         if self.ending.is_some() {
             return None;
         }
         if let Some(round_trip) = self.connection.channel.round_trip()
             && std::mem::take(&mut self.is_round_trip_due)
         {
-            return Some(Incoming::Pong(round_trip));
+            return Some(ClientEvent::Pong(round_trip));
         }
         match self.connection.poll_receive(&mut Context::from_waker(&self.waker)) {
             Poll::Ready(Ok(message)) if message.len() > self.credit => {
@@ -136,8 +142,8 @@ impl UdpClient {
             }
             Poll::Ready(Ok(message)) => {
                 self.credit -= message.len();
-                self.watchdog.awaiting_hello_since = None;
-                return Some(Incoming::Message(message));
+                self.timeouts.awaiting_hello_since = None;
+                return Some(ClientEvent::Message(message));
             }
             Poll::Ready(Err(DisconnectReason::Broken(close))) => self.end(Some(close)),
             Poll::Ready(Err(DisconnectReason::Closed(_) | DisconnectReason::Lost(_))) => {
@@ -148,10 +154,13 @@ impl UdpClient {
         None
     }
 
-    pub async fn finish(mut self, options: &Options) {
+    fn finish(mut self: Box<Self>, options: &Options) -> LocalBoxFuture<'_, ()> {
         self.record_traffic(options);
-        if let Some(close) = self.ending.flatten() {
-            self.connection.close(close).await;
-        }
+        let UdpClient { connection, ending, .. } = *self;
+        Box::pin(async {
+            if let Some(close) = ending.flatten() {
+                connection.close(close).await;
+            }
+        })
     }
 }

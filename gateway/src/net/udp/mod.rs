@@ -1,7 +1,7 @@
 //! The transports over UDP: WebTransport for browsers, and KCP in an encrypted tunnel for native clients.
 //!
-//! Both share one port. [`listen`] reads it on one thread and yields a [`UdpHandshake`] for each new client.
-//! A worker completes that, and then drives the [`UdpClient`].
+//! Both share one port. [`listen`] reads it on one thread and gives each new client to a worker, which
+//! does its handshake and then drives its connection.
 
 mod connection;
 mod handshake;
@@ -9,6 +9,4 @@ mod port;
 mod tunnel;
 mod webtransport;
 
-pub(super) use connection::UdpClient;
-pub(super) use handshake::UdpHandshake;
 pub(super) use port::listen;

@@ -8,25 +8,27 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
+use actix::Addr;
 use wtransport::quinn::udp::{RecvMeta, Transmit};
 use wtransport::quinn::{AsyncUdpSocket, Runtime, TokioRuntime, UdpPoller};
 use zonecast_protocol::transport::{Offer, Transport, UdpEndpoint};
 use zonecast_transport::tunnel::is_tunnel_packet;
 
-use super::handshake::{Pending, UdpHandshake};
+use super::handshake::{AcceptUdp, UdpHandshake};
 use super::tunnel::TunnelRouter;
 use super::webtransport::{self, Certificate};
 use crate::net::permits::ConnectionPermit;
-use crate::net::shared::{Shared, UdpConfig, UdpOffer};
+use crate::net::shared::{SharedState, UdpConfig, UdpOffer};
+use crate::net::worker::WorkerActor;
 
 /// What the kernel is asked to hold each way. A tick's frames leave at once, for every client.
 const KERNEL_BYTES: usize = 4 << 20;
 
-/// Serves the port on the calling thread, and gives each new client to `on_client`.
+/// Serves the port on the calling thread, and gives each new client to one of the `workers`.
 pub(crate) fn listen(
     udp: UdpConfig,
-    shared: Arc<Shared>,
-    on_client: impl Fn(UdpHandshake, Arc<ConnectionPermit>) + Send + Sync + 'static,
+    shared: Arc<SharedState>,
+    workers: Vec<Addr<WorkerActor>>,
 ) -> io::Result<()> {
     let UdpConfig { socket, transports, host, port, is_public } = udp;
     let options = socket2::SockRef::from(&socket);
@@ -47,12 +49,13 @@ pub(crate) fn listen(
         socket,
         tunnels: tunnels.map(Mutex::new),
         shared: shared.clone(),
-        on_client: Box::new(move |pending, permit| on_client(UdpHandshake(pending.into()), permit)),
+        workers,
     });
     match certificate {
         Some(certificate) => {
             let endpoint = webtransport::bind(demux.clone(), &certificate)?;
-            let on_session = move |it, permit| (demux.on_client)(Pending::WebTransport(it), permit);
+            let on_session =
+                move |it, permit| demux.send_to_worker(UdpHandshake::WebTransport(it), permit);
             let shared = shared.clone();
             tokio::spawn(webtransport::accept_sessions(endpoint, certificate, shared, on_session));
         }
@@ -66,8 +69,8 @@ pub(crate) fn listen(
 struct DemuxSocket {
     socket: Arc<dyn AsyncUdpSocket>,
     tunnels: Option<Mutex<TunnelRouter>>,
-    shared: Arc<Shared>,
-    on_client: Box<dyn Fn(Pending, Arc<ConnectionPermit>) + Send + Sync>,
+    shared: Arc<SharedState>,
+    workers: Vec<Addr<WorkerActor>>,
 }
 
 impl DemuxSocket {
@@ -81,11 +84,15 @@ impl DemuxSocket {
         }
     }
 
+    fn send_to_worker(&self, handshake: UdpHandshake, permit: Arc<ConnectionPermit>) {
+        self.workers[permit.worker].do_send(AcceptUdp(handshake.into(), permit));
+    }
+
     fn route_to_tunnel(&self, packet: &[u8], meta: &RecvMeta) {
         let Some(tunnels) = &self.tunnels else { return };
         let mut tunnels = tunnels.lock().expect("nothing panics while holding it");
         if let Some((tunnel, permit)) = tunnels.route(packet, meta, &self.shared) {
-            (self.on_client)(Pending::Kcp(tunnel), permit.into());
+            self.send_to_worker(UdpHandshake::Kcp(tunnel), permit.into());
         }
     }
 }

@@ -14,7 +14,7 @@ use zonecast_transport::tunnel::{AcceptDecision, Acceptor, Incoming, MAX_PACKET_
 use zonecast_transport::udp::Port;
 
 use crate::net::permits::ConnectionPermit;
-use crate::net::shared::Shared;
+use crate::net::shared::SharedState;
 
 /// How many packets may wait for one connection's worker. More are lost.
 const INBOX_PACKETS: usize = 256;
@@ -51,7 +51,7 @@ impl TunnelRouter {
         &mut self,
         packet: &[u8],
         meta: &RecvMeta,
-        shared: &Shared,
+        shared: &SharedState,
     ) -> Option<(PendingTunnel, ConnectionPermit)> {
         if packet.len() > MAX_PACKET_BYTES {
             return None;

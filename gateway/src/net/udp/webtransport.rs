@@ -22,7 +22,7 @@ use zonecast_transport::webtransport::{close_session, connection, quic_settings}
 use super::connection::channel;
 use crate::net::metrics::{HANDSHAKE, ORIGIN};
 use crate::net::permits::ConnectionPermit;
-use crate::net::shared::{Options, Shared};
+use crate::net::shared::{Options, SharedState};
 
 const DAY: Duration = Duration::from_hours(24);
 /// How many handshakes may wait for the port's thread.
@@ -67,7 +67,7 @@ pub(super) fn bind(
 pub(super) async fn accept_sessions(
     endpoint: Endpoint,
     mut certificate: Certificate,
-    shared: Arc<Shared>,
+    shared: Arc<SharedState>,
     on_session: impl Fn(PendingSession, Arc<ConnectionPermit>),
 ) {
     let mut renewal = interval_at(Instant::now() + DAY, DAY);

@@ -6,6 +6,7 @@ use std::io::{ErrorKind, Write};
 use std::task::Waker;
 use std::time::Duration;
 
+use futures_util::future::LocalBoxFuture;
 use tokio::io::{self, AsyncWriteExt};
 use tokio_tungstenite::tungstenite::error::ProtocolError;
 use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
@@ -13,13 +14,13 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::{Control, Data, OpC
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message, WebSocket};
 use zonecast_protocol::close::Close;
-use zonecast_protocol::transport::Offer;
+use zonecast_protocol::transport::{Offer, Transport};
 
 use self::stream::BufferedSocket;
 pub(super) use self::stream::ClientStream;
-use super::incoming::Incoming;
+use super::connection::{ClientEvent, Connection};
 use super::shared::Options;
-use super::watchdog::{Watchdog, stopped_reading, too_many_bytes};
+use super::timeouts::{Timeouts, stopped_reading, too_many_bytes};
 use crate::Limits;
 
 /// How often the round trip is measured. Browsers answer these pings even from a frozen tab.
@@ -29,11 +30,10 @@ pub(super) const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(super) struct WebSocketClient {
     websocket: WebSocket<ClientStream>,
-    /// Set once it is over, with what to tell the client, if anything.
-    pub ending: Option<Option<Close>>,
+    ending: Option<Option<Close>>,
     next_ping: Duration,
     pinged: Option<Duration>,
-    watchdog: Watchdog,
+    timeouts: Timeouts,
     /// When it got its TLS keys.
     keyed_at: Duration,
     send_queue: usize,
@@ -65,27 +65,16 @@ impl WebSocketClient {
             ending: None,
             next_ping: now,
             pinged: None,
-            watchdog: Watchdog::new(now),
+            timeouts: Timeouts::new(now),
             keyed_at: now,
             send_queue: limits.send_queue,
         };
-        socket.send(None, now, &mut Vec::new());
+        socket.write(None, now, &mut Vec::new());
         socket
     }
 
-    /// Whether the kernel has taken all that it was sent.
-    pub fn has_room(&self) -> bool {
-        self.websocket.get_ref().socket.backlog.is_empty()
-    }
-
-    /// If it is ended twice, the first reason is kept.
-    pub fn end(&mut self, close: Option<Close>) {
-        self.ending.get_or_insert(close);
-        self.websocket.get_ref().socket.waker.wake_by_ref();
-    }
-
     /// Sends a message, and a ping if one is due, in one write. `buffer` is working memory.
-    pub fn send(&mut self, message: Option<&[u8]>, now: Duration, buffer: &mut Vec<u8>) {
+    fn write(&mut self, message: Option<&[u8]>, now: Duration, buffer: &mut Vec<u8>) {
         if self.ending.is_some() {
             return;
         }
@@ -108,74 +97,9 @@ impl WebSocketClient {
         }
     }
 
-    /// Enforces timeouts, refills the rate limit and rotates keys. Call it once a [`WATCH_INTERVAL`].
-    pub fn watch(&mut self, now: Duration, options: &Options, buffer: &mut Vec<u8>) {
-        if let Some(tls) = self.websocket.get_mut().tls.as_mut()
-            && options.key_rotation.is_some_and(|rotation| now >= self.keyed_at + rotation)
-        {
-            // The request goes out with the next message. If it fails, so will that.
-            options.metrics.key_rotations.inc_by(tls.rotate_keys().into());
-            self.keyed_at = now;
-        }
-        let credit = &mut self.websocket.get_mut().socket.credit;
-        let limits = &options.limits;
-        *credit = (*credit + limits.client.bytes_per_second).min(limits.burst_bytes());
-        if let Err(close) = self.watchdog.check(now, self.has_room(), limits) {
-            self.end(Some(close));
-        } else if now >= self.next_ping + WATCH_INTERVAL {
-            self.send(None, now, buffer);
-        }
-    }
-
-    /// The connection's task has been woken, and is to be woken again with `waker`.
-    pub fn wake(&mut self, waker: &Waker) {
-        let stream = self.websocket.get_mut();
-        stream.socket.waker.clone_from(waker);
-        if stream.flush().is_err() {
-            self.end(None);
-        }
-    }
-
-    /// The next thing that has arrived; `None` if there is nothing yet, or it has ended.
-    pub fn receive(&mut self, now: Duration) -> Option<Incoming> {
-        self.check_backlog();
-        if self.ending.is_some() {
-            return None;
-        }
-        let close = match self.websocket.read() {
-            Ok(Message::Text(_)) => {
-                Some(Close::new(Close::MALFORMED, "messages are binary MessagePack, not text"))
-            }
-            Ok(Message::Close(_)) => None,
-            Ok(message) => {
-                self.watchdog.received_at = now;
-                return Some(match message {
-                    Message::Binary(bytes)
-                        if self.watchdog.awaiting_hello_since.is_some()
-                            && Offer::is_request(&bytes) =>
-                    {
-                        Incoming::OfferRequest
-                    }
-                    Message::Binary(bytes) => {
-                        self.watchdog.awaiting_hello_since = None;
-                        Incoming::Message(bytes)
-                    }
-                    Message::Pong(_) => (self.pinged.take()).map_or(Incoming::ControlFrame, |at| {
-                        Incoming::Pong(now.saturating_sub(at))
-                    }),
-                    _ => Incoming::ControlFrame,
-                });
-            }
-            Err(Error::Io(error)) if error.kind() == ErrorKind::WouldBlock => return None,
-            Err(error) => close_for(error, self.websocket.get_config()),
-        };
-        self.end(close);
-        None
-    }
-
     /// Sends what is left and the reason, and reads until the client hangs up. Unread input would reset
     /// the connection, and the reset could destroy the reason before the client has read it.
-    pub async fn finish(mut self) -> Result<(), Error> {
+    async fn close(mut self: Box<Self>) -> Result<(), Error> {
         let close = self.ending.flatten();
         let has_reason = close.is_some();
         match close {
@@ -196,6 +120,96 @@ impl WebSocketClient {
             io::copy(tcp, &mut io::sink()).await?;
         }
         Ok(())
+    }
+}
+
+impl Connection for WebSocketClient {
+    fn transport(&self) -> Transport {
+        Transport::WebSocket
+    }
+
+    fn ending(&self) -> Option<&Option<Close>> {
+        self.ending.as_ref()
+    }
+
+    fn has_room(&self) -> bool {
+        self.websocket.get_ref().socket.backlog.is_empty()
+    }
+
+    fn end(&mut self, close: Option<Close>) {
+        self.ending.get_or_insert(close);
+        self.websocket.get_ref().socket.waker.wake_by_ref();
+    }
+
+    fn send(&mut self, message: &[u8], now: Duration, buffer: &mut Vec<u8>) {
+        self.write(Some(message), now, buffer);
+    }
+
+    fn watch(&mut self, now: Duration, _: Duration, options: &Options, buffer: &mut Vec<u8>) {
+        if let Some(tls) = self.websocket.get_mut().tls.as_mut()
+            && options.key_rotation.is_some_and(|rotation| now >= self.keyed_at + rotation)
+        {
+            // The request goes out with the next message. If it fails, so will that.
+            options.metrics.key_rotations.inc_by(tls.rotate_keys().into());
+            self.keyed_at = now;
+        }
+        let credit = &mut self.websocket.get_mut().socket.credit;
+        let limits = &options.limits;
+        *credit = (*credit + limits.client.bytes_per_second).min(limits.burst_bytes());
+        if let Err(close) = self.timeouts.check(now, self.has_room(), limits) {
+            self.end(Some(close));
+        } else if now >= self.next_ping + WATCH_INTERVAL {
+            self.write(None, now, buffer);
+        }
+    }
+
+    fn wake(&mut self, waker: &Waker) {
+        let stream = self.websocket.get_mut();
+        stream.socket.waker.clone_from(waker);
+        if stream.flush().is_err() {
+            self.end(None);
+        }
+    }
+
+    fn receive(&mut self, now: Duration) -> Option<ClientEvent> {
+        self.check_backlog();
+        if self.ending.is_some() {
+            return None;
+        }
+        let close = match self.websocket.read() {
+            Ok(Message::Text(_)) => {
+                Some(Close::new(Close::MALFORMED, "messages are binary MessagePack, not text"))
+            }
+            Ok(Message::Close(_)) => None,
+            Ok(message) => {
+                self.timeouts.received_at = now;
+                return Some(match message {
+                    Message::Binary(bytes)
+                        if self.timeouts.awaiting_hello_since.is_some()
+                            && Offer::is_request(&bytes) =>
+                    {
+                        ClientEvent::OfferRequest
+                    }
+                    Message::Binary(bytes) => {
+                        self.timeouts.awaiting_hello_since = None;
+                        ClientEvent::Message(bytes)
+                    }
+                    Message::Pong(_) => (self.pinged.take())
+                        .map_or(ClientEvent::ControlFrame, |at| {
+                            ClientEvent::Pong(now.saturating_sub(at))
+                        }),
+                    _ => ClientEvent::ControlFrame,
+                });
+            }
+            Err(Error::Io(error)) if error.kind() == ErrorKind::WouldBlock => return None,
+            Err(error) => close_for(error, self.websocket.get_config()),
+        };
+        self.end(close);
+        None
+    }
+
+    fn finish(self: Box<Self>, _: &Options) -> LocalBoxFuture<'_, ()> {
+        Box::pin(async { _ = self.close().await })
     }
 }
 

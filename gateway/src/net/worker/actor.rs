@@ -15,7 +15,6 @@ use super::state::WorldSender;
 use super::tasks::Worker;
 use crate::Gateway;
 use crate::net::permits::ConnectionPermit;
-use crate::net::udp::UdpHandshake;
 
 /// What reaches a gateway from the world's side.
 pub enum FromWorld {
@@ -52,9 +51,8 @@ pub(crate) enum ToWorker {
     /// What has come from the world's side, in order. A tick's updates come together, so frames are never
     /// made from a part of one.
     World(Arc<[FromWorld]>),
-    /// New connections, with their handshakes still to do.
+    /// A new connection, with its handshake still to do.
     Tcp(std::net::TcpStream, ConnectionPermit),
-    Udp(UdpHandshake, Arc<ConnectionPermit>),
     /// Closes one in this many of the connections, so that their clients move to another gateway.
     Drain(usize),
     /// Closes every connection.
@@ -75,7 +73,6 @@ impl Handler<ToWorker> for WorkerActor {
                 Ok(stream) => _ = actix::spawn(self.0.clone().accept_tcp(stream, permit.into())),
                 Err(error) => tracing::warn!(%error, "could not take a connection"),
             },
-            ToWorker::Udp(it, permit) => _ = actix::spawn(self.0.clone().accept_udp(it, permit)),
             ToWorker::Drain(parts) => self.update_gateway(|gateway| gateway.drain(parts)),
             ToWorker::Stop => self.update_gateway(Gateway::stop),
         }

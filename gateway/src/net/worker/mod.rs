@@ -3,7 +3,6 @@
 //! task writes all the frames.
 
 mod actor;
-mod connection;
 mod state;
 mod tasks;
 

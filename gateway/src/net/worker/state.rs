@@ -8,8 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use zonecast_maths::prefetch;
 use zonecast_protocol::link::{Status, ToWorld};
 
-use super::connection::Connection;
-use crate::net::incoming::Incoming;
+use crate::net::connection::{ClientEvent, Connection};
 use crate::net::metrics::WorkerStats;
 use crate::net::shared::Options;
 use crate::{ConnectionId, Gateway, Output};
@@ -20,10 +19,10 @@ const CLIENTS_PER_SLICE: usize = 64;
 /// Sends a message to the world, and returns whether the link is congested.
 pub(super) type WorldSender = Arc<dyn Fn(ToWorld) -> bool + Send + Sync>;
 
-pub(super) struct State {
+pub(super) struct WorkerState {
     pub gateway: Gateway,
     pub started: Instant,
-    pub sockets: FxHashMap<ConnectionId, Box<Connection>>,
+    pub sockets: FxHashMap<ConnectionId, Box<dyn Connection>>,
     /// Those whose last message the kernel has not taken. A slow reader gets no frames until it has,
     /// and so fewer, fresher ones.
     behind: FxHashSet<ConnectionId>,
@@ -34,10 +33,10 @@ pub(super) struct State {
     reported: WorkerStats,
 }
 
-impl State {
-    pub fn new(gateway: Gateway) -> State {
+impl WorkerState {
+    pub fn new(gateway: Gateway) -> WorkerState {
         let (sockets, behind, to_world, buffer, stats, reported) = Default::default();
-        State {
+        WorkerState {
             gateway,
             started: Instant::now(),
             sockets,
@@ -69,7 +68,7 @@ impl State {
                 }
                 Output::Close(connection, close) => {
                     if let Some(socket) = self.sockets.get_mut(&connection) {
-                        socket.end(close);
+                        socket.end(Some(close));
                     }
                 }
                 Output::Request(session, request) => {
@@ -97,30 +96,31 @@ impl State {
         id: ConnectionId,
         waker: &Waker,
         offer: impl Fn() -> Vec<u8>,
-    ) -> Poll<Box<Connection>> {
+    ) -> Poll<Box<dyn Connection>> {
         const OWNED: &str = "only its own task removes a socket";
         self.sockets.get_mut(&id).expect(OWNED).wake(waker);
         let now = self.started.elapsed();
         while let Some(incoming) = self.sockets.get_mut(&id).expect(OWNED).receive(now) {
             match incoming {
-                Incoming::Message(bytes) => {
+                ClientEvent::Message(bytes) => {
                     self.stats.received_bytes += bytes.len() as u64;
                     self.gateway.receive(id, &bytes, now);
                 }
-                Incoming::Pong(round_trip) => self.gateway.record_round_trip(id, round_trip),
-                Incoming::OfferRequest => {
+                ClientEvent::Pong(round_trip) => self.gateway.record_round_trip(id, round_trip),
+                ClientEvent::OfferRequest => {
                     let socket = self.sockets.get_mut(&id).expect(OWNED);
-                    socket.send(&offer().into(), now, &mut self.buffer);
+                    socket.send(&offer(), now, &mut self.buffer);
                     self.gateway.receive_control_frame(id, now);
                 }
-                Incoming::ControlFrame => self.gateway.receive_control_frame(id, now),
+                ClientEvent::ControlFrame => self.gateway.receive_control_frame(id, now),
             }
             self.flush(now);
         }
-        if self.sockets[&id].has_room() || self.sockets[&id].has_ended() {
+        let has_ended = self.sockets[&id].ending().is_some();
+        if has_ended || self.sockets[&id].has_room() {
             self.behind.remove(&id);
         }
-        if !self.sockets[&id].has_ended() {
+        if !has_ended {
             return Poll::Pending;
         }
         self.gateway.disconnect(id);
@@ -130,7 +130,8 @@ impl State {
 
     /// Enforces every connection's timeouts, and reports to the metrics and to the world.
     pub fn watch(&mut self, options: &Options) {
-        let State { gateway, sockets, behind, started, buffer, stats, reported, to_world } = self;
+        let WorkerState { gateway, sockets, behind, started, buffer, stats, reported, to_world } =
+            self;
         let (now, pace) = (started.elapsed(), gateway.pace());
         (stats.clients, stats.sockets, stats.behind) =
             (gateway.client_counts(), [0; 3], behind.len());

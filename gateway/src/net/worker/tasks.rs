@@ -15,26 +15,25 @@ use tokio::task::{unconstrained, yield_now};
 use tokio::time::{sleep, timeout};
 use zonecast_protocol::account::address_group;
 
-use super::connection::Connection;
-use super::state::State;
+use super::state::WorkerState;
+use crate::Gateway;
+use crate::net::connection::Connection;
 use crate::net::http;
 use crate::net::permits::ConnectionPermit;
 use crate::net::proxy::ClientInfo;
-use crate::net::shared::Shared;
-use crate::net::udp::{UdpClient, UdpHandshake};
+use crate::net::shared::SharedState;
 use crate::net::websocket::{WATCH_INTERVAL, WebSocketClient};
-use crate::{Gateway, Limits};
 
 /// How long a connection that has ended is given to receive the reason.
 const LINGER: Duration = Duration::from_secs(2);
 
 /// What a worker's tasks share.
 pub(crate) struct Worker {
-    pub(super) state: RefCell<State>,
+    pub(super) state: RefCell<WorkerState>,
     pub has_frames: Notify,
     /// Notified if a task has panicked, after which the state cannot be trusted.
     pub has_failed: Rc<Notify>,
-    shared: Arc<Shared>,
+    pub shared: Arc<SharedState>,
     router: Router,
     /// Each connection's task holds a receiver, so the sender can tell when the last has ended.
     tasks: watch::Sender<()>,
@@ -42,8 +41,12 @@ pub(crate) struct Worker {
 
 impl Worker {
     /// Starts its standing tasks on the calling thread.
-    pub fn start(gateway: Gateway, shared: Arc<Shared>, tasks: watch::Sender<()>) -> Rc<Worker> {
-        let (state, router) = (State::new(gateway).into(), http::router(shared.clone()));
+    pub fn start(
+        gateway: Gateway,
+        shared: Arc<SharedState>,
+        tasks: watch::Sender<()>,
+    ) -> Rc<Worker> {
+        let (state, router) = (WorkerState::new(gateway).into(), http::router(shared.clone()));
         let (has_frames, has_failed) = Default::default();
         let worker = Rc::new(Worker { state, has_frames, has_failed, shared, router, tasks });
         worker.spawn(worker.clone().write_frames());
@@ -51,8 +54,13 @@ impl Worker {
         worker
     }
 
+    /// The time, as its state machine is given it.
+    pub fn now(&self) -> Duration {
+        self.state.borrow().started.elapsed()
+    }
+
     /// Runs a task that uses the state.
-    fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+    pub fn spawn(&self, task: impl Future<Output = ()> + 'static) {
         let has_failed = self.has_failed.clone();
         actix::spawn(
             AssertUnwindSafe(task).catch_unwind().map_err(move |_| has_failed.notify_one()),
@@ -64,32 +72,15 @@ impl Worker {
         let Some(it) = http::serve(stream, &permit, &self.router, &self.shared).await else {
             return;
         };
-        let open = move |limits: &_, now| {
-            Connection::WebSocket(WebSocketClient::new(it.stream, it.read.into(), limits, now))
-        };
-        self.spawn(self.clone().serve(open, permit, it.client));
-    }
-
-    pub async fn accept_udp(
-        self: Rc<Self>,
-        handshake: UdpHandshake,
-        permit: Arc<ConnectionPermit>,
-    ) {
-        let Some(connection) = handshake.complete(&self.shared.options).await else { return };
-        let open = |limits: &_, now| Connection::Udp(UdpClient::new(connection, limits, now));
-        let client = ClientInfo {
-            address: permit.peer,
-            is_relayed: false,
-            is_cleartext: false,
-            udp_port: None,
-        };
-        self.spawn(self.clone().serve(open, permit, client));
+        let limits = &self.shared.options.limits;
+        let socket = WebSocketClient::new(it.stream, it.read.into(), limits, self.now());
+        self.spawn(self.clone().serve(Box::new(socket), permit, it.client));
     }
 
     /// Serves a connection whose handshake is done.
-    async fn serve(
+    pub async fn serve(
         self: Rc<Self>,
-        open: impl FnOnce(&Limits, Duration) -> Connection,
+        mut socket: Box<dyn Connection>,
         permit: Arc<ConnectionPermit>,
         client: ClientInfo,
     ) {
@@ -101,18 +92,17 @@ impl Worker {
             admitted.and_then(|()| is_tcp.then(|| self.shared.admit_websocket()).transpose());
         {
             let state = &mut *self.state.borrow_mut();
-            let mut socket = Box::new(open(&options.limits, state.started.elapsed()));
             // It is refused only now because a page can read a close frame, and not an HTTP status.
             match &slot {
                 Ok(_) => state.gateway.connect_from(id, address, client.is_cleartext),
-                Err(close) => socket.end(close.clone()),
+                Err(close) => socket.end(Some(close.clone())),
             }
             state.sockets.insert(id, socket);
         }
         let offer = || self.shared.offer_for(client).encode();
         let socket =
             poll_fn(|cx| self.state.borrow_mut().poll_connection(id, cx.waker(), offer)).await;
-        if let Some(close) = socket.reason() {
+        if let Some(Some(close)) = socket.ending() {
             let (code, reason) = (close.code, &close.reason);
             options.metrics.count_close(close);
             tracing::debug!(connection = id.0, client = %client.address, code, reason, "closing a connection");

@@ -9,7 +9,7 @@ use crate::Limits;
 const MAX_SILENCE: Duration = Duration::from_secs(30);
 const STOPPED_READING: &str = "the client has stopped reading";
 
-pub(super) struct Watchdog {
+pub(super) struct Timeouts {
     /// When it opened, until it has sent a message.
     pub awaiting_hello_since: Option<Duration>,
     pub received_at: Duration,
@@ -25,9 +25,9 @@ pub(super) fn too_many_bytes() -> Close {
     Close::limit(Close::FLOOD, "too many bytes a second", "limits.bytes_per_second")
 }
 
-impl Watchdog {
-    pub fn new(now: Duration) -> Watchdog {
-        Watchdog { awaiting_hello_since: Some(now), received_at: now, caught_up_at: now }
+impl Timeouts {
+    pub fn new(now: Duration) -> Timeouts {
+        Timeouts { awaiting_hello_since: Some(now), received_at: now, caught_up_at: now }
     }
 
     pub fn check(&mut self, now: Duration, has_room: bool, limits: &Limits) -> Result<(), Close> {
