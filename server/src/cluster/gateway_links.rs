@@ -14,15 +14,15 @@ use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, watch};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{MissedTickBehavior, interval, timeout};
-use zonecast_gateway::net::{FromWorld, GatewayHandle};
+use zonecast_gateway::net::FromWorld;
 use zonecast_gateway::{ClusterRouter, RouterOutput};
 use zonecast_protocol::GatewayId;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::{Caller, ToGateway, ToWorld, WorldInfo};
 
 use crate::host::WorldAddresses;
-use crate::link::handshake::Refusal;
-use crate::link::{Dialler, Queue, write_requests};
+use crate::link::handshake::LinkRefused;
+use crate::link::{Dialler, Queue};
 
 /// A world writes on every tick. One that is paused or cut off has to be given up before its zones are
 /// playing elsewhere, or its players would miss that.
@@ -41,17 +41,9 @@ enum LinkEvent {
     Refused(Error),
 }
 
-/// Keeps `gateway` linked to each of `worlds`, at its link address. It gives up only if its settings are
+/// Keeps a gateway linked to each of `worlds`, at its link address. It gives up only if its settings are
 /// wrong from the start: later, it has players who are better off waiting.
 pub(super) async fn keep_linked(
-    worlds: watch::Receiver<WorldAddresses>,
-    secret: Option<&str>,
-    gateway: &GatewayHandle,
-) -> Error {
-    run(worlds, secret, |message| gateway.send(message)).await
-}
-
-async fn run(
     mut worlds: watch::Receiver<WorldAddresses>,
     secret: Option<&str>,
     send_to_gateway: impl Fn(FromWorld),
@@ -198,7 +190,7 @@ impl WorldLink {
         loop {
             let ended = self.relay().await;
             let error = ended.err().unwrap_or_else(|| anyhow!("the link has ended"));
-            self.report(match error.is::<Refusal>() {
+            self.report(match error.is::<LinkRefused>() {
                 true => LinkEvent::Refused(anyhow!(
                     "cannot link to the world at {}: {error:#}",
                     self.dialler.address
@@ -223,7 +215,7 @@ impl WorldLink {
         };
         tracing::info!(world = self.dialler.address, node = self.node.0, "linked to a world");
         self.dialler.note_success();
-        let (queue, requests, overflow) = Queue::new();
+        let (queue, write) = Queue::writing_to(writer, ToWorld::Heartbeat);
         self.report(LinkEvent::Linked(world_info.into(), queue)).await;
         let read = async {
             loop {
@@ -234,9 +226,8 @@ impl WorldLink {
             }
         };
         tokio::select! {
-            ended = write_requests(writer, requests) => ended,
+            ended = write => ended,
             ended = read => ended,
-            ended = overflow => ended,
         }
     }
 }
@@ -315,7 +306,7 @@ mod tests {
             assert!(reader.next::<ToWorld>().await.is_err());
         };
         tokio::select! {
-            error = run(worlds.subscribe(), None, |it| assert!(sender.try_send(it).is_ok())) => panic!("{error:#}"),
+            error = keep_linked(worlds.subscribe(), None, |it| assert!(sender.try_send(it).is_ok())) => panic!("{error:#}"),
             ended = timeout(4 * SILENCE_TIMEOUT, script) => ended.unwrap(),
         }
     }
@@ -324,7 +315,8 @@ mod tests {
     async fn a_gateway_with_the_wrong_secret_gives_up_and_says_why() {
         let (listener, worlds) = listen().await;
         let refuse = async { handshake::accept(listener.accept().await?.0, Some("right")).await };
-        let gateway = timeout(4 * SILENCE_TIMEOUT, run(worlds.subscribe(), Some("wrong"), |_| {}));
+        let gateway =
+            timeout(4 * SILENCE_TIMEOUT, keep_linked(worlds.subscribe(), Some("wrong"), |_| {}));
         let (_, error) = tokio::join!(refuse, gateway);
         assert!(error.unwrap().to_string().contains("the same `link.secret`"));
     }

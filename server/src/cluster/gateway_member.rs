@@ -53,7 +53,7 @@ impl GatewayMember {
         let (worlds, listed) = watch::channel(WorldAddresses::new());
         tokio::select! {
             Err(error) = self.send_heartbeats(&worlds, gateway) => error,
-            error = gateway_links::keep_linked(listed, secret, gateway) => error,
+            error = gateway_links::keep_linked(listed, secret, |it| gateway.send(it)) => error,
         }
     }
 

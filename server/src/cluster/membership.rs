@@ -1,7 +1,7 @@
 //! What worlds and gateways share in joining a cluster: waiting for the database, deciding which of its errors
 //! are worth a retry, and reporting membership in the log and the metrics.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Error, Result};
 use prometheus_client::metrics::counter::Counter;
@@ -10,24 +10,19 @@ use prometheus_client::registry::Registry;
 use tokio::sync::watch;
 use zonecast_persistence::{PostgresStore, StoreError};
 use zonecast_protocol::cluster::{ClusterState, NodeId, Role};
+use zonecast_protocol::diagnostics::LogLimiter;
 
 use crate::host::WorldAddresses;
 
 const RETRY: Duration = Duration::from_millis(200);
+/// A long absence of the store stays in the log, without filling it.
 const LOG_EVERY: Duration = Duration::from_secs(10);
 
-/// Keeps a long absence of the store in the log, without filling it.
-#[derive(Default)]
-struct RetryLog(Option<Instant>);
-
-impl RetryLog {
-    pub async fn wait_to_retry(&mut self, error: &StoreError) {
-        if self.0.is_none_or(|last| last.elapsed() >= LOG_EVERY) {
-            tracing::warn!("waiting for the store: {error}");
-            self.0 = Some(Instant::now());
-        }
-        tokio::time::sleep(RETRY).await;
+async fn wait_for_store(error: &StoreError, log: &LogLimiter<()>) {
+    if log.check(()).is_some() {
+        tracing::warn!("waiting for the store: {error}");
     }
+    tokio::time::sleep(RETRY).await;
 }
 
 /// Whether this process is in its cluster.
@@ -35,7 +30,7 @@ pub(super) struct MembershipTracker {
     role: &'static str,
     is_member: Gauge,
     joins: Counter,
-    retry_log: RetryLog,
+    retry_log: LogLimiter<()>,
 }
 
 impl MembershipTracker {
@@ -47,14 +42,14 @@ impl MembershipTracker {
         registry.register(format!("cluster_{role}_member"), help, is_member.clone());
         let help = format!("Times that this {role} has joined its cluster");
         registry.register(format!("cluster_{role}_joins"), help, joins.clone());
-        MembershipTracker { role, is_member, joins, retry_log: RetryLog::default() }
+        MembershipTracker { role, is_member, joins, retry_log: LogLimiter::new(LOG_EVERY) }
     }
 
     pub fn record_join(&mut self, node: NodeId) {
         tracing::info!(node = node.0, "the {} has joined the cluster", self.role);
         self.is_member.set(1);
         self.joins.inc();
-        self.retry_log = RetryLog::default();
+        self.retry_log = LogLimiter::new(LOG_EVERY);
     }
 
     /// A refusal at the start is a mistake in the settings. Later it is the database's trouble, and
@@ -76,20 +71,20 @@ impl MembershipTracker {
     }
 
     /// Joining has failed. Waits until it is time to try again, or fails if that would not help.
-    pub async fn wait_to_retry(&mut self, error: Error) -> Result<()> {
+    pub async fn wait_to_retry(&self, error: Error) -> Result<()> {
         let Some(cause) = self.retryable_cause(&error) else { return Err(error) };
-        self.retry_log.wait_to_retry(cause).await;
+        wait_for_store(cause, &self.retry_log).await;
         Ok(())
     }
 }
 
 /// Waits for a database that is away, so processes may start in any order.
 pub(crate) async fn connect(url: &str) -> Result<PostgresStore> {
-    let mut retry_log = RetryLog::default();
+    let retry_log = LogLimiter::new(LOG_EVERY);
     loop {
         match PostgresStore::connect(url).await {
             Ok(store) => return Ok(store),
-            Err(error) if error.is_transient() => retry_log.wait_to_retry(&error).await,
+            Err(error) if error.is_transient() => wait_for_store(&error, &retry_log).await,
             Err(error) => return Err(error.into()),
         }
     }

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use zonecast_protocol::ZoneKey;
-use zonecast_protocol::cluster::{ClusterState, Lease, LeaseId, Load, NodeId, NodeInfo, Role};
+use zonecast_protocol::cluster::{ClusterState, Lease, LeaseId, NodeId, NodeInfo, Role};
 
 /// A wider map's zones are only in the JSON.
 const WIDEST_GRID: u16 = 16;
@@ -33,16 +33,6 @@ pub(crate) fn json(cluster_state: &ClusterState) -> Value {
     let count = count_zones(cluster_state);
     let node = |node: &NodeInfo| {
         let NodeInfo { id, role, address, tick, load, .. } = node;
-        let Load {
-            players,
-            entities,
-            tick_us,
-            peer_bytes,
-            gateway_bytes,
-            commit_bytes,
-            commits,
-            ..
-        } = load;
         json!({
             "id": id,
             "role": role,
@@ -51,13 +41,13 @@ pub(crate) fn json(cluster_state: &ClusterState) -> Value {
             "zones": count(Some(*id)),
             "saved_tick": tick,
             "load": {
-                "players": players,
-                "entities": entities,
-                "tick_us": tick_us,
-                "peer_bytes": peer_bytes,
-                "gateway_bytes": gateway_bytes,
-                "commit_bytes": commit_bytes,
-                "commits": commits,
+                "players": load.players,
+                "entities": load.entities,
+                "tick_us": load.tick_us,
+                "peer_bytes": load.peer_bytes,
+                "gateway_bytes": load.gateway_bytes,
+                "commit_bytes": load.commit_bytes,
+                "commits": load.commits,
             },
         })
     };

@@ -6,17 +6,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use prometheus_client::metrics::counter::Counter;
-
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
-use tokio::time::timeout;
 use zonecast_protocol::Raw;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::{Caller, ToGateway};
 use zonecast_world::PeerUpdate;
 
 use crate::host::{Dispatcher, Host, WorldRun};
-use crate::link::framing::{HEARTBEAT, Reader};
+use crate::link::framing::Reader;
 use crate::link::{Dialler, IncomingLink, Queue, accept_links};
 
 /// Runs until the future is dropped. `answer_console` answers what [`ask_peer`] sends.
@@ -117,18 +115,10 @@ impl PeerLink {
         let (mut reader, writer) = self.dialler.connect_to_node(self.peer, caller).await?;
         tracing::info!(world = self.dialler.address, node = self.peer.0, "linked to a neighbour");
         self.dialler.note_success();
-        let mut writer = writer.counted_by(&self.sent_bytes);
-        let (queue, mut updates, overflow) = Queue::new();
-        self.run.dispatcher.add_peer(self.peer, move |update| _ = queue.push(update));
-        let write = async {
-            loop {
-                let update = timeout(HEARTBEAT, updates.recv()).await.unwrap_or_default();
-                writer.write(&update, updates.is_empty()).await?;
-            }
-        };
+        let (queue, write) = Queue::writing_to(writer.counted_by(&self.sent_bytes), None);
+        self.run.dispatcher.add_peer(self.peer, move |update| _ = queue.push(Some(update)));
         tokio::select! {
             ended = write => ended,
-            ended = overflow => ended,
             () = reader.wait_for_close() => Err(anyhow!("it closed the link")),
         }
     }

@@ -9,7 +9,7 @@ use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::{Caller, ToGateway};
 
 use super::framing::{Reader, TIMEOUT, Writer};
-use super::handshake::{self, Refusal};
+use super::handshake::{self, LinkRefused};
 use super::secret::check_exposure;
 
 const RETRY: Duration = Duration::from_millis(200);
@@ -37,7 +37,7 @@ impl Dialler {
         let secret = self.secret.as_deref();
         let addresses: Vec<_> = lookup_host(&self.address).await?.collect();
         for &address in &addresses {
-            check_exposure(address, secret).map_err(|error| Refusal(error.to_string()))?;
+            check_exposure(address, secret).map_err(|error| LinkRefused(error.to_string()))?;
         }
         let stream = timeout(TIMEOUT, TcpStream::connect(&addresses[..]))
             .await
@@ -74,6 +74,6 @@ impl Dialler {
             tracing::warn!(world = self.address, "waiting for the world: {message}");
             self.last_error = message;
         }
-        sleep(if error.is::<Refusal>() { RETRY_REFUSED } else { RETRY }).await;
+        sleep(if error.is::<LinkRefused>() { RETRY_REFUSED } else { RETRY }).await;
     }
 }

@@ -17,14 +17,14 @@ use rustls::{
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 use zonecast_protocol::link::Challenge;
 
-use super::framing::Stream;
+use super::framing::LinkStream;
 
 /// Returns the encrypted stream, and the value to prove the secret against. The end that calls gives a
 /// `caller`, which goes in the clear as the server's name, so that a packet capture tells links apart.
 pub(super) async fn start(
-    stream: Box<dyn Stream>,
+    stream: Box<dyn LinkStream>,
     caller: Option<&str>,
-) -> Result<(Box<dyn Stream>, [Challenge; 2])> {
+) -> Result<(Box<dyn LinkStream>, [Challenge; 2])> {
     let provider = zonecast_gateway::net::crypto_provider();
     if let Some(caller) = caller {
         let config = ClientConfig::builder_with_provider(provider)

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use zonecast_protocol::link::Challenge;
 
-use super::framing::Stream;
+use super::framing::LinkStream;
 use crate::features::needs_feature;
 
 pub(super) async fn start(
-    _: Box<dyn Stream>,
+    _: Box<dyn LinkStream>,
     _: Option<&str>,
-) -> Result<(Box<dyn Stream>, [Challenge; 2])> {
+) -> Result<(Box<dyn LinkStream>, [Challenge; 2])> {
     Err(needs_feature("a link", "tls"))
 }

@@ -16,26 +16,27 @@ use zonecast_protocol::pack;
 
 /// Either end gives the other up after this long without reading or writing.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(15);
-/// A caller with nothing else to write says this often that it is still there.
-pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
 /// The largest message from a peer that has not proved the secret.
 const MAX_HANDSHAKE_BYTES: usize = 1024;
 /// The largest afterwards. The world info holds the game's whole page.
 const MAX_MESSAGE_BYTES: usize = 512 << 20;
 
 /// TCP, or TLS over it.
-pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(super) trait LinkStream: AsyncRead + AsyncWrite + Send + Unpin {}
 
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> LinkStream for T {}
 
-pub(crate) struct Reader(FramedRead<ReadHalf<Box<dyn Stream>>, LengthDelimitedCodec>);
+pub(crate) struct Reader(FramedRead<ReadHalf<Box<dyn LinkStream>>, LengthDelimitedCodec>);
 
 /// With the count of what it has written.
-pub(crate) struct Writer(FramedWrite<WriteHalf<Box<dyn Stream>>, LengthDelimitedCodec>, Counter);
+pub(crate) struct Writer(
+    FramedWrite<WriteHalf<Box<dyn LinkStream>>, LengthDelimitedCodec>,
+    Counter,
+);
 
-pub(super) fn split(stream: impl Stream + 'static) -> (Reader, Writer) {
+pub(super) fn split(stream: impl LinkStream + 'static) -> (Reader, Writer) {
     let codec = |most| LengthDelimitedCodec::builder().max_frame_length(most).new_codec();
-    let (read, write) = tokio::io::split(Box::new(stream) as Box<dyn Stream>);
+    let (read, write) = tokio::io::split(Box::new(stream) as Box<dyn LinkStream>);
     (
         Reader(FramedRead::new(read, codec(MAX_HANDSHAKE_BYTES))),
         Writer(FramedWrite::new(write, codec(MAX_MESSAGE_BYTES)), Counter::default()),
@@ -43,7 +44,7 @@ pub(super) fn split(stream: impl Stream + 'static) -> (Reader, Writer) {
 }
 
 /// Undoes [`split`], when neither end has anything more to say.
-pub(super) fn rejoin(reader: Reader, writer: Writer) -> Box<dyn Stream> {
+pub(super) fn rejoin(reader: Reader, writer: Writer) -> Box<dyn LinkStream> {
     reader.0.into_inner().unsplit(writer.0.into_inner())
 }
 

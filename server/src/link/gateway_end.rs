@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result, anyhow, bail};
-use tokio::sync::mpsc;
-use tokio::time::timeout;
+use anyhow::{Error, Result, anyhow, bail};
 use zonecast_gateway::net::{FromWorld, GatewayHandle};
 use zonecast_protocol::link::{ToGateway, ToWorld, WorldInfo};
 
 use super::dialler::Dialler;
-use super::framing::{HEARTBEAT, Reader, Writer};
-use super::handshake::Refusal;
+use super::framing::{Reader, Writer};
+use super::handshake::LinkRefused;
 use super::queue::Queue;
 
 /// Keeps `gateway` attached to the world at `address`. It gives up only if its settings are wrong
@@ -31,7 +29,7 @@ pub(crate) async fn keep_attached(
                 gateway.send(FromWorld::Detached);
                 ended.err().unwrap_or_else(|| anyhow!("the link has ended"))
             }
-            Err(error) if !has_served && error.is::<Refusal>() => {
+            Err(error) if !has_served && error.is::<LinkRefused>() => {
                 return error.context(format!("cannot attach to the world at {address}"));
             }
             Err(error) => error,
@@ -48,14 +46,14 @@ pub async fn follow_world(
 ) -> Result<()> {
     let (world_info, mut reader, writer) = attach(&Dialler::new(address, None)).await?;
     on_message(ToGateway::WorldInfo(world_info));
-    let (_open, requests) = mpsc::channel(1);
+    let (_queue, write) = Queue::writing_to(writer, ToWorld::Heartbeat);
     let read = async {
         loop {
             on_message(reader.next().await?);
         }
     };
     tokio::select! {
-        ended = write_requests(writer, requests) => ended,
+        ended = write => ended,
         ended = read => ended,
     }
 }
@@ -65,23 +63,9 @@ async fn attach(dialler: &Dialler) -> Result<(Box<WorldInfo>, Reader, Writer)> {
     match reader.next().await? {
         ToGateway::WorldInfo(world_info) => Ok((world_info, reader, writer)),
         ToGateway::Node(_) => {
-            bail!(Refusal("it is one of a cluster: use --store, not --world".into()))
+            bail!(LinkRefused("it is one of a cluster: use --store, not --world".into()))
         }
         _ => bail!("it sent no world info"),
-    }
-}
-
-/// Writes what is queued, and a heartbeat when nothing has been for a while.
-pub(crate) async fn write_requests(
-    mut writer: Writer,
-    mut requests: mpsc::Receiver<ToWorld>,
-) -> Result<()> {
-    loop {
-        let message = match timeout(HEARTBEAT, requests.recv()).await {
-            Ok(request) => request.context("the gateway has no more use for it")?,
-            Err(_) => ToWorld::Heartbeat,
-        };
-        writer.write(&message, requests.is_empty()).await?;
     }
 }
 
@@ -91,7 +75,7 @@ async fn relay(
     writer: Writer,
     gateway: &GatewayHandle,
 ) -> Result<()> {
-    let (queue, requests, overflow) = Queue::new();
+    let (queue, write) = Queue::writing_to(writer, ToWorld::Heartbeat);
     gateway
         .send(FromWorld::Attached(world_info.into(), Arc::new(move |request| queue.push(request))));
     let read = async {
@@ -106,8 +90,7 @@ async fn relay(
         }
     };
     tokio::select! {
-        ended = write_requests(writer, requests) => ended,
+        ended = write => ended,
         ended = read => ended,
-        ended = overflow => ended,
     }
 }

@@ -14,7 +14,7 @@ use super::secret::secret_or_local;
 /// The other end answered, and trying again will not change its answer.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", .0.escape_debug())]
-pub(crate) struct Refusal(pub String);
+pub(crate) struct LinkRefused(pub String);
 
 const WRONG_SECRET: &str = "the two ends of the link do not have the same `link.secret`. Without that \
     setting, only processes with the same user and home directory do";
@@ -28,7 +28,7 @@ fn challenge() -> Result<Challenge> {
 async fn read_from_world(reader: &mut Reader) -> Result<Challenge> {
     match reader.next().await.context("it does not answer like a world: is this its link port?")? {
         Handshake::Challenge(bytes) | Handshake::Proof(bytes) => Ok(bytes),
-        Handshake::Refused(reason) => Err(Refusal(reason).into()),
+        Handshake::Refused(reason) => Err(LinkRefused(reason).into()),
         Handshake::Hello(..) => bail!("it is not a world"),
     }
 }
@@ -44,7 +44,7 @@ async fn exchange_proofs(
     if is_gateway {
         writer.write(&Handshake::Proof(gateway), true).await?;
         let is_right = bool::from(read_from_world(reader).await?.ct_eq(&world));
-        return is_right.then_some(()).ok_or_else(|| Refusal(WRONG_SECRET.into()).into());
+        return is_right.then_some(()).ok_or_else(|| LinkRefused(WRONG_SECRET.into()).into());
     }
     let Handshake::Proof(answer) = reader.next().await? else { bail!("it is not a gateway") };
     if !bool::from(answer.ct_eq(&gateway)) {
@@ -102,5 +102,5 @@ pub(crate) async fn accept(stream: TcpStream, secret: Option<&str>) -> Result<(R
 
 async fn refuse<T>(writer: &mut Writer, reason: String) -> Result<T> {
     writer.write(&Handshake::Refused(reason.clone()), true).await?;
-    Err(Refusal(reason).into())
+    Err(LinkRefused(reason).into())
 }

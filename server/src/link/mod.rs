@@ -13,9 +13,8 @@ mod secret;
 mod world_end;
 
 pub(crate) use dialler::Dialler;
-
 pub use gateway_end::follow_world;
-pub(crate) use gateway_end::{keep_attached, write_requests};
+pub(crate) use gateway_end::keep_attached;
 pub(crate) use queue::Queue;
 pub(crate) use secret::{check_exposure, secret_or_local};
 pub(crate) use world_end::{IncomingLink, accept_gateways, accept_links};

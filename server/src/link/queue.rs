@@ -3,12 +3,19 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
+use serde::Serialize;
 use tokio::sync::{Notify, mpsc};
+use tokio::time::timeout;
+
+use super::framing::Writer;
 
 /// The most messages that may wait for the socket. Past it the link is dropped, and made afresh.
 const CAPACITY: usize = 1 << 16;
+/// A caller with nothing else to write says this often that it is still there.
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
 
 /// The sending end of a link's queue. Overflowing it ends the link, since a gap cannot be mended.
 pub(crate) struct Queue<T> {
@@ -28,6 +35,34 @@ impl<T> Queue<T> {
             Err(anyhow!("it fell {CAPACITY} messages behind"))
         };
         (queue, receiver, overflow)
+    }
+
+    /// A queue, and a future that writes it to the link, or `heartbeat` when nothing has come for a while.
+    /// That ends only by failing, as it does if the queue overflows or is dropped.
+    pub fn writing_to(
+        mut writer: Writer,
+        heartbeat: T,
+    ) -> (Queue<T>, impl Future<Output = Result<()>>)
+    where
+        T: Clone + Serialize,
+    {
+        let (queue, mut items, overflow) = Queue::new();
+        let write = async move {
+            loop {
+                let item = match timeout(HEARTBEAT_INTERVAL, items.recv()).await {
+                    Ok(item) => item.context("this end has no more use for it")?,
+                    Err(_) => heartbeat.clone(),
+                };
+                writer.write(&item, items.is_empty()).await?;
+            }
+        };
+        let writing = async {
+            tokio::select! {
+                ended = write => ended,
+                ended = overflow => ended,
+            }
+        };
+        (queue, writing)
     }
 
     /// Returns whether it is a quarter full.
