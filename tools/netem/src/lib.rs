@@ -5,11 +5,9 @@ mod path;
 mod trace;
 mod udp;
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -17,12 +15,12 @@ use tokio::net::tcp::OwnedWriteHalf;
 use tokio::net::{TcpStream, UdpSocket};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
+use zonecast_http::next_connection;
 use zonecast_maths::Random;
 use zonecast_process::{Interrupts, Summary, listen_tcp_and_udp, say};
 use zonecast_protocol::transport::UDP_PORT_HEADER;
 
 use crate::path::{Conditions, Direction, IN_FLIGHT, Path};
-use crate::trace::Trace;
 
 /// The most bytes delayed as one piece: about one packet.
 const PIECE_BYTES: usize = 1400;
@@ -36,33 +34,8 @@ pub struct Options {
     /// Where to relay to
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7777")]
     to: String,
-    /// Add this round trip, half each way
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    rtt_ms: u16,
-    /// Add up to this much more to the round trip, uniformly and half each way
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    jitter_ms: u16,
-    /// Carry at most this many bytes a second, each way on each connection
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    bytes_per_second: Option<u32>,
-    /// Deliver nothing for this long at the end of each period
-    #[arg(long, value_name = "N", requires = "stall_every_ms")]
-    stall_ms: Option<u32>,
-    /// The period of the stalls
-    #[arg(long, value_name = "N", requires = "stall_ms")]
-    stall_every_ms: Option<u32>,
-    /// Replay recorded round trips in a loop: lines that start with sent, received and round trip, in ms
-    #[arg(long, value_name = "FILE")]
-    trace: Option<PathBuf>,
-    /// Lose this percentage of UDP packets, each way
-    #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
-    loss: u8,
-    /// Deliver this percentage of UDP packets twice
-    #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
-    duplicate: u8,
-    /// Hold this percentage of UDP packets back by up to 100 ms, so that others overtake them
-    #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
-    reorder: u8,
+    #[command(flatten)]
+    conditions: Conditions,
     /// The seed of its chances
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -70,22 +43,7 @@ pub struct Options {
 
 /// Relays connections until it is interrupted.
 pub async fn run(options: Options) -> Result<Summary> {
-    let millis = |ms: u32| Duration::from_millis(ms.into());
-    let stalls = options.stall_ms.zip(options.stall_every_ms);
-    ensure!(
-        stalls.is_none_or(|(stall, every)| stall < every),
-        "--stall-ms must be less than --stall-every-ms"
-    );
-    let conditions = Arc::new(Conditions {
-        round_trip: millis(options.rtt_ms.into()),
-        jitter: millis(options.jitter_ms.into()),
-        bytes_per_second: options.bytes_per_second,
-        stalls: stalls.map(|(stall, every)| (millis(stall), millis(every))),
-        trace: options.trace.as_deref().map(Trace::read).transpose()?,
-        loss: options.loss,
-        duplicate: options.duplicate,
-        reorder: options.reorder,
-    });
+    let conditions = Arc::new(options.conditions.load()?);
     let mut interrupts = Interrupts::new()?;
     let (listener, udp_socket) = listen_tcp_and_udp(&options.listen, "--listen").await?;
     let udp_socket =
@@ -99,16 +57,9 @@ pub async fn run(options: Options) -> Result<Summary> {
     say(format_args!("Relaying to {} from {}", options.to, listener.local_addr()?));
     let mut connections = 0;
     loop {
-        let accepted = tokio::select! {
-            accepted = listener.accept() => accepted,
+        let (client, _) = tokio::select! {
+            accepted = next_connection(&listener) => accepted,
             () = interrupts.next() => break,
-        };
-        let accepted =
-            accepted.inspect_err(|error| tracing::warn!(%error, "could not accept a connection"));
-        let Ok((client, _)) = accepted else {
-            // Most likely there are no file descriptors left, and retrying at once would spin.
-            tokio::time::sleep(Duration::from_millis(250)).await;
-            continue;
         };
         connections += 1;
         let ([up, down], to) = (paths(&conditions, options.seed, connections), options.to.clone());

@@ -1,29 +1,67 @@
 //! The model of a bad network: works out when each packet arrives. Times count from the opening of the
 //! connection.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::trace::Trace;
+use anyhow::{Result, ensure};
+use clap::Args;
 use zonecast_maths::Random;
+
+use super::trace::Trace;
 
 /// The most reads in flight each way. Past it, TCP is made to wait, and UDP is lost.
 pub(crate) const IN_FLIGHT: usize = 1024;
 /// The longest that a reordered packet is held back: two frames.
 const MOST_HELD_MS: i32 = 100;
 
-#[derive(Default)]
+#[derive(Args, Default)]
 pub(crate) struct Conditions {
-    pub round_trip: Duration,
-    pub jitter: Duration,
-    pub bytes_per_second: Option<u32>,
-    /// How long, and how often.
-    pub stalls: Option<(Duration, Duration)>,
-    pub trace: Option<Trace>,
-    /// Percentages of packets.
-    pub loss: u8,
-    pub duplicate: u8,
-    pub reorder: u8,
+    /// Add this round trip, half each way
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    rtt_ms: u16,
+    /// Add up to this much more to the round trip, uniformly and half each way
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    jitter_ms: u16,
+    /// Carry at most this many bytes a second, each way on each connection
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    bytes_per_second: Option<u32>,
+    /// Deliver nothing for this long at the end of each period
+    #[arg(long, value_name = "N", requires = "stall_every_ms")]
+    stall_ms: Option<u32>,
+    /// The period of the stalls
+    #[arg(long, value_name = "N", requires = "stall_ms")]
+    stall_every_ms: Option<u32>,
+    /// Replay recorded round trips in a loop: lines that start with sent, received and round trip, in ms
+    #[arg(long = "trace", value_name = "FILE")]
+    trace_file: Option<PathBuf>,
+    #[arg(skip)]
+    trace: Option<Trace>,
+    /// Lose this percentage of UDP packets, each way
+    #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
+    loss: u8,
+    /// Deliver this percentage of UDP packets twice
+    #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
+    duplicate: u8,
+    /// Hold this percentage of UDP packets back by up to 100 ms, so that others overtake them
+    #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=100))]
+    reorder: u8,
+}
+
+impl Conditions {
+    /// Checks the flags, and reads the trace.
+    pub fn load(self) -> Result<Conditions> {
+        ensure!(
+            self.stall_ms.is_none() || self.stall_ms < self.stall_every_ms,
+            "--stall-ms must be less than --stall-every-ms"
+        );
+        Ok(Conditions { trace: self.trace_file.as_deref().map(Trace::read).transpose()?, ..self })
+    }
+}
+
+fn millis(ms: impl Into<u64>) -> Duration {
+    Duration::from_millis(ms.into())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,20 +87,28 @@ impl Path {
     }
 
     pub fn arrival(&mut self, sent: Duration, bytes: usize) -> Duration {
-        let Conditions { round_trip, jitter, bytes_per_second, stalls, trace, .. } =
-            &*self.conditions;
+        let Conditions {
+            rtt_ms,
+            jitter_ms,
+            bytes_per_second,
+            stall_ms,
+            stall_every_ms,
+            ref trace,
+            ..
+        } = *self.conditions;
         let sending = bytes_per_second
             .map_or(Duration::ZERO, |rate| Duration::from_secs(bytes as u64) / rate);
         self.free_at = self.free_at.max(sent) + sending;
-        let jitter = Duration::from_micros(self.random.range(0..=jitter.as_micros() as i32) as u64);
+        let jitter =
+            Duration::from_micros(self.random.range(0..=1000 * i32::from(jitter_ms)) as u64);
         // A trace does not say which way was slow. Giving the way down all but the fastest time keeps
         // its round trips, and its stalls at their full length.
         let recorded = trace.as_ref().map_or(Duration::ZERO, |trace| match self.direction {
             Direction::Up => trace.fastest / 2,
             Direction::Down => trace.round_trip_at(sent) - trace.fastest / 2,
         });
-        let mut arrival = self.free_at + (*round_trip + jitter) / 2 + recorded;
-        if let Some((stall, period)) = *stalls {
+        let mut arrival = self.free_at + (millis(rtt_ms) + jitter) / 2 + recorded;
+        if let Some((stall, period)) = stall_ms.map(millis).zip(stall_every_ms.map(millis)) {
             let left =
                 period - Duration::from_nanos((arrival.as_nanos() % period.as_nanos()) as u64);
             arrival += if left <= stall { left } else { Duration::ZERO };
@@ -97,8 +143,7 @@ mod tests {
 
     #[test]
     fn each_way_takes_half_the_round_trip_and_up_to_half_the_jitter() {
-        let mut path =
-            path(Conditions { round_trip: ms(100), jitter: ms(20), ..Conditions::default() });
+        let mut path = path(Conditions { rtt_ms: 100, jitter_ms: 20, ..Conditions::default() });
         let delays: Vec<_> = (0..500).map(|n| path.arrival(ms(n * 50), 10) - ms(n * 50)).collect();
         let (least, most) = (*delays.iter().min().unwrap(), *delays.iter().max().unwrap());
         assert!(
@@ -127,8 +172,11 @@ mod tests {
 
     #[test]
     fn a_stall_holds_everything_until_it_ends() {
-        let mut path =
-            path(Conditions { stalls: Some((ms(300), ms(1000))), ..Conditions::default() });
+        let mut path = path(Conditions {
+            stall_ms: Some(300),
+            stall_every_ms: Some(1000),
+            ..Conditions::default()
+        });
         assert_eq!(
             [699, 700, 950, 1001].map(|at| path.arrival(ms(at), 1)),
             [699, 1000, 1000, 1001].map(ms)
