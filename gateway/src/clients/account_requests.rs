@@ -14,7 +14,7 @@ use zonecast_protocol::{SessionId, Tick};
 
 use crate::output::ConnectionId;
 
-struct Pending {
+struct PendingRequest {
     connection: ConnectionId,
     /// The client's, if the world takes it up.
     token: Option<Secret>,
@@ -24,7 +24,7 @@ struct Pending {
 
 /// The requests that have been passed to the world.
 #[derive(Default)]
-pub(crate) struct AccountRequests(BTreeMap<SessionId, Pending>);
+pub(crate) struct AccountRequests(BTreeMap<SessionId, PendingRequest>);
 
 impl AccountRequests {
     /// Returns the message for the world. `fresh` is a token that it may give to the account.
@@ -37,7 +37,7 @@ impl AccountRequests {
     ) -> SessionMessage {
         let token = request.token.take().map(|token| token.hash());
         let request = AuthRequest { request, token, fresh: fresh.hash(), address };
-        self.0.insert(session, Pending { connection, token: Some(fresh), answer: None });
+        self.0.insert(session, PendingRequest { connection, token: Some(fresh), answer: None });
         SessionMessage::Account(request.into())
     }
 
@@ -67,7 +67,7 @@ impl AccountRequests {
         durable: Tick,
     ) -> Vec<(ConnectionId, Downstream<'static>)> {
         let is_ready =
-            |_: &_, it: &mut Pending| it.answer.as_ref().is_some_and(|it| it.0 <= durable);
+            |_: &_, it: &mut PendingRequest| it.answer.as_ref().is_some_and(|it| it.0 <= durable);
         let ready = self.0.extract_if(sessions, is_ready).map(|(_, it)| it);
         ready
             .filter_map(|it| Some((it.connection, Downstream::Account(it.answer?.1, it.token))))

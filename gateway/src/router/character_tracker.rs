@@ -10,7 +10,7 @@ use zonecast_protocol::{Tick, ZoneKey};
 
 /// Where an update came from.
 #[derive(Clone, Copy)]
-pub(super) struct Source {
+pub(super) struct UpdateSource {
     pub node: NodeId,
     pub tick: Tick,
     pub hop: u64,
@@ -27,7 +27,7 @@ struct Hop {
 
 /// The latest that is known of a character's place.
 #[derive(Clone, Copy)]
-struct Location {
+struct CharacterLocation {
     hop: u64,
     /// `None` in transit.
     world: Option<NodeId>,
@@ -40,7 +40,7 @@ pub(super) struct CharacterTracker {
     hops: Vec<Hop>,
     /// The hop whose turn it is.
     delivering: u64,
-    location: Option<Location>,
+    location: Option<CharacterLocation>,
 }
 
 impl CharacterTracker {
@@ -89,14 +89,14 @@ impl CharacterTracker {
             Private::Located { zone, hop, taken } => {
                 entry.hop = Some(hop);
                 if entry.hop >= latest {
-                    self.location = Some(Location { hop, world: Some(node), zone });
+                    self.location = Some(CharacterLocation { hop, world: Some(node), zone });
                 }
                 arrival = (entry.hop > latest).then_some(taken);
             }
             Private::HandedOff(zone) => {
                 entry.is_over = true;
                 if let Some(hop) = entry.hop.filter(|_| entry.hop >= latest) {
-                    self.location = Some(Location { hop, world: None, zone });
+                    self.location = Some(CharacterLocation { hop, world: None, zone });
                 }
             }
             _ => {}
@@ -106,7 +106,7 @@ impl CharacterTracker {
     }
 
     /// The next update, unless something earlier has yet to come.
-    pub fn next(&mut self) -> Option<(Source, Private)> {
+    pub fn next(&mut self) -> Option<(UpdateSource, Private)> {
         let hop = self.delivering;
         let index = self.hops.iter().position(|entry| entry.hop == Some(hop))?;
         let entry = &mut self.hops[index];
@@ -115,6 +115,6 @@ impl CharacterTracker {
             self.hops.remove(index);
             self.delivering += 1;
         }
-        Some((Source { node, tick, hop }, update))
+        Some((UpdateSource { node, tick, hop }, update))
     }
 }

@@ -11,9 +11,9 @@ use zonecast_protocol::cluster::{NodeId, WorldRoles};
 use zonecast_protocol::link::{SessionMessage, ToGateway, ToWorld, WorldInfo, WorldUpdate};
 use zonecast_protocol::{SessionId, Tick};
 
-use super::entity_owners::{EntityOwners, Origin};
+use super::entity_owners::{ChangeOrigin, EntityOwners};
 use super::links::{Links, RouterOutput};
-use super::sessions::Sessions;
+use super::sessions::RoutedSessions;
 use super::tick_merger::TickMerger;
 use super::watched_zones::WatchedZones;
 
@@ -25,22 +25,22 @@ const MAX_UNFINISHED: usize = 1 << 16;
 
 type PrivateUpdates = Vec<(SessionId, Cow<'static, Private>)>;
 
-pub(super) struct Cluster {
+pub(super) struct LinkedCluster {
     /// The one that the workers have.
     pub world_info: Arc<WorldInfo>,
     pub links: Links,
-    sessions: Sessions,
+    sessions: RoutedSessions,
     owners: EntityOwners,
     watches: WatchedZones,
     next_sweep: Duration,
 }
 
-impl Cluster {
-    pub fn new(world_info: Arc<WorldInfo>) -> Cluster {
+impl LinkedCluster {
+    pub fn new(world_info: Arc<WorldInfo>) -> LinkedCluster {
         let outputs = vec![RouterOutput::Attached(world_info.clone())];
-        Cluster {
+        LinkedCluster {
             links: Links { outputs, merger: TickMerger::new(world_info.rate), ..Links::default() },
-            sessions: Sessions::default(),
+            sessions: RoutedSessions::default(),
             owners: EntityOwners::default(),
             watches: WatchedZones::new(world_info.clone()),
             next_sweep: Duration::ZERO,
@@ -111,11 +111,11 @@ impl Cluster {
 
     /// Takes the batches that a world has sent, with the `end` of their tick.
     fn apply_batches(&mut self, node: NodeId, end: Option<(Tick, PrivateUpdates)>, now: Duration) {
-        let Cluster { links, sessions, watches, .. } = self;
+        let LinkedCluster { links, sessions, watches, .. } = self;
         let (mut public, mut private) = (Vec::new(), Vec::new());
         for batch in links.open.entry(node).or_default().drain(..) {
             if let WorldUpdate::Zone { zone, tick, changes, private: updates } = batch {
-                public.push((Origin { node, zone, tick }, changes.into_owned()));
+                public.push((ChangeOrigin { node, zone, tick }, changes.into_owned()));
                 private.push((tick, updates));
             }
         }
@@ -139,7 +139,7 @@ impl Cluster {
 
     /// If a role has passed to another world, that one is sent what it needs to take over.
     fn set_roles(&mut self, node: NodeId, roles: WorldRoles, now: Duration) {
-        let Cluster { links, sessions, .. } = self;
+        let LinkedCluster { links, sessions, .. } = self;
         if links.global_shard.is_claimed_by(node) && !roles.global_shard {
             sessions.by_id.values_mut().for_each(|session| session.shorten_deadline(node, now));
         }
@@ -158,7 +158,7 @@ impl Cluster {
     pub fn check_timeouts(&mut self, now: Duration) {
         if now >= self.next_sweep {
             self.next_sweep = now + SWEEP;
-            let Cluster { links, sessions, owners, watches, .. } = self;
+            let LinkedCluster { links, sessions, owners, watches, .. } = self;
             sessions.by_id.values_mut().for_each(|session| session.extend_deadline(owners, now));
             sessions.restart_where(links, |session| session.is_overdue(now));
             owners.sweep(|id| sessions.is_played(id), now, &mut links.merger);

@@ -19,20 +19,20 @@ const TOMBSTONE_LIFE: Duration = Duration::from_secs(5);
 
 /// Where and when something changed.
 #[derive(Clone, Copy)]
-pub(super) struct Origin {
+pub(super) struct ChangeOrigin {
     pub node: NodeId,
     pub zone: ZoneKey,
     pub tick: Tick,
 }
 
-impl Origin {
-    fn is_same_zone(self, other: Origin) -> bool {
+impl ChangeOrigin {
+    fn is_same_zone(self, other: ChangeOrigin) -> bool {
         (self.node, self.zone) == (other.node, other.zone)
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum EntityStatus {
     Present,
     InTransit,
     /// The workers do not have it.
@@ -42,8 +42,8 @@ enum State {
 #[derive(Clone, Copy)]
 struct Ownership {
     /// Of the last `Present`, `Left` or `Gone`. One link's changes are in order, so no other counts.
-    origin: Origin,
-    state: State,
+    origin: ChangeOrigin,
+    state: EntityStatus,
 }
 
 #[derive(Default)]
@@ -55,20 +55,20 @@ pub(super) struct EntityOwners {
 
 impl EntityOwners {
     pub fn is_present(&self, id: EntityId) -> bool {
-        self.owners.get(&id).is_some_and(|owner| owner.state == State::Present)
+        self.owners.get(&id).is_some_and(|owner| owner.state == EntityStatus::Present)
     }
 
     /// Whether the workers have it.
     pub fn is_shown(&self, id: EntityId) -> bool {
-        self.owners.get(&id).is_some_and(|owner| owner.state != State::Absent)
+        self.owners.get(&id).is_some_and(|owner| owner.state != EntityStatus::Absent)
     }
 
     /// Whether the workers know what became of it up to `tick`, if its world has ended that.
     pub fn has_followed(&self, id: EntityId, tick: Tick) -> bool {
         self.owners.get(&id).is_some_and(|owner| match owner.state {
-            State::Present => true,
-            State::InTransit => tick <= owner.origin.tick,
-            State::Absent => false,
+            EntityStatus::Present => true,
+            EntityStatus::InTransit => tick <= owner.origin.tick,
+            EntityStatus::Absent => false,
         })
     }
 
@@ -76,7 +76,7 @@ impl EntityOwners {
     /// is followed wherever it goes, since a view without it would miss its events.
     pub fn filter_changes(
         &mut self,
-        origin: Origin,
+        origin: ChangeOrigin,
         changes: &mut Vec<Change>,
         watches: &WatchedZones,
         is_played: impl Fn(EntityId) -> bool,
@@ -90,10 +90,9 @@ impl EntityOwners {
             Change::Moved(id, _)
             | Change::Field(id, ..)
             | Change::VisibleTo(id, _)
-            | Change::Radius(id, _) => self
-                .owners
-                .get(&id)
-                .is_some_and(|it| it.state != State::Absent && it.origin.is_same_zone(origin)),
+            | Change::Radius(id, _) => self.owners.get(&id).is_some_and(|it| {
+                it.state != EntityStatus::Absent && it.origin.is_same_zone(origin)
+            }),
             Change::Gone(id) => self.depart(id, origin, false, now),
             Change::Left(id, to) => {
                 *change = Change::Gone(id);
@@ -103,25 +102,31 @@ impl EntityOwners {
     }
 
     /// Returns whether it is newer than what is known.
-    fn arrive(&mut self, id: EntityId, origin: Origin) -> bool {
+    fn arrive(&mut self, id: EntityId, origin: ChangeOrigin) -> bool {
         let is_newer = self.owners.get(&id).is_none_or(|owner| origin.tick >= owner.origin.tick);
         if is_newer {
-            self.owners.insert(id, Ownership { origin, state: State::Present });
+            self.owners.insert(id, Ownership { origin, state: EntityStatus::Present });
             self.expiries.remove(&id);
         }
         is_newer
     }
 
     /// Ends a zone's ownership, unless a later one's has begun. Returns whether the workers are to drop the entity.
-    fn depart(&mut self, id: EntityId, origin: Origin, is_awaited: bool, now: Duration) -> bool {
+    fn depart(
+        &mut self,
+        id: EntityId,
+        origin: ChangeOrigin,
+        is_awaited: bool,
+        now: Duration,
+    ) -> bool {
         let last = self.owners.get(&id).map(|owner| owner.origin);
         if last.is_some_and(|last| origin.tick <= last.tick && !origin.is_same_zone(last)) {
             return false;
         }
         let was_shown = self.is_shown(id);
         let (state, span) = match was_shown && is_awaited {
-            true => (State::InTransit, TRANSIT),
-            false => (State::Absent, TOMBSTONE_LIFE),
+            true => (EntityStatus::InTransit, TRANSIT),
+            false => (EntityStatus::Absent, TOMBSTONE_LIFE),
         };
         self.owners.insert(id, Ownership { origin, state });
         self.expiries.insert(id, now + span);
@@ -154,15 +159,15 @@ impl EntityOwners {
         let mut lost = Vec::new();
         for (id, _) in self.expiries.extract_if(.., |&id, at| now > *at && !is_played(id)) {
             match self.owners[&id].state {
-                State::Absent => _ = self.owners.remove(&id),
+                EntityStatus::Absent => _ = self.owners.remove(&id),
                 _ => lost.push(id),
             }
         }
         self.remove(lost, now, merger);
     }
 
-    fn present_where(&self, is_wanted: impl Fn(Origin) -> bool) -> Vec<EntityId> {
-        let owners = self.owners.iter().filter(|(_, owner)| owner.state == State::Present);
+    fn present_where(&self, is_wanted: impl Fn(ChangeOrigin) -> bool) -> Vec<EntityId> {
+        let owners = self.owners.iter().filter(|(_, owner)| owner.state == EntityStatus::Present);
         let mut ids: Vec<_> = owners.filter(|it| is_wanted(it.1.origin)).map(|it| *it.0).collect();
         ids.sort_unstable();
         ids
@@ -172,7 +177,7 @@ impl EntityOwners {
         let mut by_zone = BTreeMap::<_, Vec<_>>::new();
         for id in ids {
             let owner = self.owners.get_mut(&id).expect("it was just found");
-            owner.state = State::Absent;
+            owner.state = EntityStatus::Absent;
             self.expiries.insert(id, now + TOMBSTONE_LIFE);
             by_zone.entry(owner.origin.zone).or_default().push(Change::Gone(id));
         }

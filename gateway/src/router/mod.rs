@@ -21,7 +21,7 @@ use std::time::Duration;
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::{ToGateway, ToWorld, WorldInfo};
 
-use self::cluster::Cluster;
+use self::cluster::LinkedCluster;
 pub use self::links::RouterOutput;
 pub use self::subscription::Subscription;
 
@@ -29,7 +29,7 @@ pub use self::subscription::Subscription;
 #[derive(Default)]
 pub struct ClusterRouter {
     /// `None` while there is no link.
-    cluster: Option<Cluster>,
+    cluster: Option<LinkedCluster>,
     outputs: Vec<RouterOutput>,
 }
 
@@ -49,7 +49,7 @@ impl ClusterRouter {
             Some(era) if era < world_info.epoch => self.detach(),
             _ => {}
         }
-        self.cluster.get_or_insert_with(|| Cluster::new(world_info)).link(node);
+        self.cluster.get_or_insert_with(|| LinkedCluster::new(world_info)).link(node);
     }
 
     /// Whether a link is in use. One that is open and not in use is of a past era, and can be closed.
@@ -87,7 +87,7 @@ impl ClusterRouter {
         }
     }
 
-    fn linked(&mut self, node: NodeId) -> Option<&mut Cluster> {
+    fn linked(&mut self, node: NodeId) -> Option<&mut LinkedCluster> {
         self.cluster.as_mut().filter(|cluster| cluster.links.open.contains_key(&node))
     }
 

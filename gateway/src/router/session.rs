@@ -30,7 +30,7 @@ pub(super) const RECENT: usize = 256;
 pub(super) const MAX_HELD: usize = 4096;
 
 #[derive(Default)]
-pub(super) struct Session {
+pub(super) struct RoutedSession {
     pub is_auth_request: bool,
     pub character: Option<EntityId>,
     /// What it last told the rooms of its welcome.
@@ -50,10 +50,10 @@ pub(super) struct Session {
     has_body: bool,
 }
 
-impl Session {
-    pub fn new(is_auth_request: bool, now: Duration) -> Session {
+impl RoutedSession {
+    pub fn new(is_auth_request: bool, now: Duration) -> RoutedSession {
         let deadline = is_auth_request.then_some(now + AUTH_REQUEST_TIMEOUT);
-        Session { is_auth_request, deadline, ..Session::default() }
+        RoutedSession { is_auth_request, deadline, ..RoutedSession::default() }
     }
 
     /// Its login or account request has gone to this world.
@@ -159,7 +159,7 @@ impl Session {
         saved.map(|tick| merger.push_private(id, Private::Saved(tick))).is_some()
     }
 
-    pub fn is_owed(&self) -> bool {
+    pub fn has_pending(&self) -> bool {
         self.own.is_some() || self.unsaved.len() > 0
     }
 }

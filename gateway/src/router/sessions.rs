@@ -13,7 +13,7 @@ use zonecast_protocol::{EntityId, SessionId, Tick};
 
 use super::entity_owners::EntityOwners;
 use super::links::{Links, RouterOutput};
-use super::session::Session;
+use super::session::RoutedSession;
 use super::watched_zones::WatchedZones;
 
 /// The most logins and account requests that wait for a world to have the global shard. Later ones are
@@ -21,17 +21,17 @@ use super::watched_zones::WatchedZones;
 pub(super) const MAX_UNSENT: usize = 4096;
 
 #[derive(Default)]
-pub(super) struct Sessions {
-    pub by_id: BTreeMap<SessionId, Session>,
+pub(super) struct RoutedSessions {
+    pub by_id: BTreeMap<SessionId, RoutedSession>,
     /// The logins and account requests that wait for a world to have the global shard.
     unsent: BTreeMap<SessionId, SessionMessage>,
     /// The sessions that may have something for the next merged tick.
-    owed: BTreeSet<SessionId>,
+    with_pending: BTreeSet<SessionId>,
     /// Whom the sessions play.
     characters: BTreeSet<(EntityId, SessionId)>,
 }
 
-impl Sessions {
+impl RoutedSessions {
     pub fn is_played(&self, id: EntityId) -> bool {
         self.characters.range((id, SessionId(0))..=(id, SessionId(u64::MAX))).next().is_some()
     }
@@ -52,7 +52,7 @@ impl Sessions {
                 links.merger.push_private(id, Private::Closed(Close::new(Close::BUSY, reason)));
             }
             (Join(_) | Account(_), _) => {
-                self.by_id.insert(id, Session::new(matches!(message, Account(_)), now));
+                self.by_id.insert(id, RoutedSession::new(matches!(message, Account(_)), now));
                 self.unsent.insert(id, message);
                 self.send_unsent(links, now);
             }
@@ -121,7 +121,7 @@ impl Sessions {
         let before = session.character;
         session.forward_updates(id, &mut links.merger, now);
         self.characters.extend(session.character.filter(|_| before.is_none()).zip(Some(id)));
-        self.owed.insert(id);
+        self.with_pending.insert(id);
         if session.is_overwhelmed() {
             self.restart(id, links);
         }
@@ -130,11 +130,11 @@ impl Sessions {
     /// Adds what no longer has to wait to the tick that is about to end.
     pub fn release(&mut self, links: &mut Links, owners: &EntityOwners) {
         let mut answered = Vec::new();
-        self.owed.retain(|&id| {
-            let session = self.by_id.get_mut(&id).expect("only sessions are owed anything");
+        self.with_pending.retain(|&id| {
+            let session = self.by_id.get_mut(&id).expect("only sessions have anything pending");
             let has_released = session.release(id, &links.durable, owners, &mut links.merger);
             answered.extend((has_released && session.is_auth_request).then_some(id));
-            session.is_owed()
+            session.has_pending()
         });
         answered.into_iter().for_each(|id| self.end(id, links));
     }
@@ -142,7 +142,7 @@ impl Sessions {
     /// Forgets a session, and tells the worlds that may know of it.
     fn end(&mut self, id: SessionId, links: &mut Links) {
         let Some(session) = self.by_id.remove(&id) else { return };
-        self.owed.remove(&id);
+        self.with_pending.remove(&id);
         if let Some(character) = session.character {
             self.characters.remove(&(character, id));
         }
@@ -161,7 +161,7 @@ impl Sessions {
         links.outputs.push(RouterOutput::Restart(id));
     }
 
-    pub fn restart_where(&mut self, links: &mut Links, is_lost: impl Fn(&Session) -> bool) {
+    pub fn restart_where(&mut self, links: &mut Links, is_lost: impl Fn(&RoutedSession) -> bool) {
         let lost = self.by_id.iter().filter(|(_, session)| is_lost(session)).map(|(&id, _)| id);
         lost.collect::<Vec<_>>().into_iter().for_each(|id| self.restart(id, links));
     }

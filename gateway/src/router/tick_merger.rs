@@ -12,7 +12,7 @@ use zonecast_protocol::{SessionId, Tick, TickRate, ZoneKey};
 
 /// How a world keeps up.
 #[derive(Default)]
-struct Progress {
+struct WorldProgress {
     ended: Option<Tick>,
     /// It has missed a tick, and is not waited for until it has been in time for one.
     is_behind: bool,
@@ -31,7 +31,7 @@ struct LatestTick {
 pub(super) struct TickMerger {
     /// How long the first world to end a tick waits for the others.
     max_wait: Duration,
-    worlds: BTreeMap<NodeId, Progress>,
+    worlds: BTreeMap<NodeId, WorldProgress>,
     newest: Option<LatestTick>,
     /// The last tick that the workers have had.
     merged: Option<Tick>,
@@ -47,7 +47,7 @@ impl TickMerger {
     }
 
     pub fn link(&mut self, node: NodeId) {
-        self.worlds.insert(node, Progress::default());
+        self.worlds.insert(node, WorldProgress::default());
     }
 
     pub fn unlink(&mut self, node: NodeId) {
@@ -86,12 +86,12 @@ impl TickMerger {
             newest.late = newest.late.max(timing.late.saturating_sub(after_first));
         }
         let is_behind = tick < newest.tick || after_first > self.max_wait;
-        self.worlds.insert(node, Progress { ended: Some(tick), is_behind });
+        self.worlds.insert(node, WorldProgress { ended: Some(tick), is_behind });
     }
 
     pub fn is_due(&self, now: Duration) -> bool {
         let (Some(tick), Some(newest)) = (self.open(), self.newest) else { return false };
-        let is_done = |world: &Progress| world.is_behind || world.ended == Some(tick);
+        let is_done = |world: &WorldProgress| world.is_behind || world.ended == Some(tick);
         now >= newest.ended_at + self.max_wait || self.worlds.values().all(is_done)
     }
 

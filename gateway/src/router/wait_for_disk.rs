@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, VecDeque};
 use zonecast_protocol::Tick;
 use zonecast_protocol::cluster::NodeId;
 
-use super::character_tracker::Source;
+use super::character_tracker::UpdateSource;
 
 /// Oldest first, each with the last merged tick that the workers had before it.
 #[derive(Default)]
-pub(super) struct UnsavedUpdates(VecDeque<(Tick, Source)>);
+pub(super) struct UnsavedUpdates(VecDeque<(Tick, UpdateSource)>);
 
 impl UnsavedUpdates {
-    pub fn push(&mut self, after: Tick, source: Source) {
+    pub fn push(&mut self, after: Tick, source: UpdateSource) {
         self.0.push_back((after, source));
     }
 
@@ -36,7 +36,7 @@ impl UnsavedUpdates {
         open: Tick,
     ) -> Option<Tick> {
         // A character reaches another world only through a commit, which has all that came before.
-        let is_safe = |(_, it): &mut (Tick, Source)| {
+        let is_safe = |(_, it): &mut (Tick, UpdateSource)| {
             it.hop < hop || durable.get(&it.node).is_some_and(|&durable| it.tick <= durable)
         };
         std::iter::from_fn(|| self.0.pop_front_if(is_safe)).last()?;

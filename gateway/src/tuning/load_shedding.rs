@@ -91,7 +91,7 @@ pub(crate) struct PassTiming {
 #[derive(Debug, Default)]
 pub(crate) struct LoadShedder {
     level: usize,
-    window: Window,
+    window: LoadWindow,
     calm_windows: u32,
     was_strained: bool,
     /// How late ticks have been ending, averaged over some seconds.
@@ -104,7 +104,7 @@ pub(crate) struct LoadShedder {
 }
 
 #[derive(Debug, Default)]
-struct Window {
+struct LoadWindow {
     passes: u32,
     tight: u32,
     /// Sums over the passes.
@@ -140,7 +140,7 @@ impl LoadShedder {
         if self.window.passes < WINDOW {
             return false;
         }
-        let (Window { tight, began, took, .. }, before) =
+        let (LoadWindow { tight, began, took, .. }, before) =
             (std::mem::take(&mut self.window), self.shedding());
         self.world_is_late =
             self.lateness > if self.world_is_late { WORLD_LATE.1 } else { WORLD_LATE.0 };

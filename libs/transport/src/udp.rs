@@ -71,16 +71,16 @@ pub async fn dial(
 
 /// A connection through a tunnel that has just been made.
 pub fn connection(tunnel: Tunnel, port: impl Port, channel: Channel) -> UdpConnection {
-    UdpConnection::new(channel, Tunnelled { tunnel, port, failure: None })
+    UdpConnection::new(channel, TunnelCarrier { tunnel, port, failure: None })
 }
 
-struct Tunnelled<P> {
+struct TunnelCarrier<P> {
     tunnel: Tunnel,
     port: P,
     failure: Option<String>,
 }
 
-impl<P: Port> Carrier for Tunnelled<P> {
+impl<P: Port> Carrier for TunnelCarrier<P> {
     fn transport(&self) -> Transport {
         Transport::Kcp
     }

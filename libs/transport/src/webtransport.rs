@@ -81,7 +81,7 @@ pub fn connection(
     }));
     let (backlog, traffic, keyed_at) = Default::default();
     let carrier =
-        Session { session, datagrams, writer, reader, backlog, rotation, traffic, keyed_at };
+        SessionCarrier { session, datagrams, writer, reader, backlog, rotation, traffic, keyed_at };
     UdpConnection::new(channel, carrier)
 }
 
@@ -90,7 +90,7 @@ pub fn close_session(session: &Connection) {
     session.close(VarInt::from_u32(0x100), b"");
 }
 
-struct Session {
+struct SessionCarrier {
     session: Connection,
     datagrams: Pin<Box<dyn Stream<Item = Bytes> + Send + Sync>>,
     writer: SendStream,
@@ -102,7 +102,7 @@ struct Session {
     keyed_at: Duration,
 }
 
-impl Carrier for Session {
+impl Carrier for SessionCarrier {
     fn transport(&self) -> Transport {
         Transport::WebTransport
     }
@@ -176,7 +176,7 @@ impl Carrier for Session {
     }
 }
 
-impl Drop for Session {
+impl Drop for SessionCarrier {
     fn drop(&mut self) {
         close_session(&self.session);
     }

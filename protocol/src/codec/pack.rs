@@ -36,14 +36,14 @@ pub enum PackError {
 
 /// One encoded value that is passed along without being understood. Cheap to clone.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Raw(Held);
+pub struct Raw(RawBytes);
 
 /// Most fields and mail fit in this, and so cost no allocation and no second cache line.
 const SHORT: usize = 22;
 
 /// Each value has one form, so comparing forms compares values.
 #[derive(Clone, PartialEq, Eq)]
-enum Held {
+enum RawBytes {
     /// Its length, and then it, padded with zeros.
     Short(u8, [u8; SHORT]),
     Long(Arc<[u8]>),
@@ -54,10 +54,10 @@ impl Raw {
     pub fn new(bytes: &[u8]) -> Raw {
         let mut short = [0; SHORT];
         let Some(start) = short.get_mut(..bytes.len()) else {
-            return Raw(Held::Long(bytes.into()));
+            return Raw(RawBytes::Long(bytes.into()));
         };
         start.copy_from_slice(bytes);
-        Raw(Held::Short(bytes.len() as u8, short))
+        Raw(RawBytes::Short(bytes.len() as u8, short))
     }
 
     /// The encoding of nil.
@@ -93,8 +93,8 @@ impl Raw {
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         match &self.0 {
-            Held::Short(length, bytes) => &bytes[..usize::from(*length)],
-            Held::Long(bytes) => bytes,
+            RawBytes::Short(length, bytes) => &bytes[..usize::from(*length)],
+            RawBytes::Long(bytes) => bytes,
         }
     }
 

@@ -75,19 +75,19 @@ impl Edits {
 }
 
 /// A value's direct contents, still encoded. Those of a map are its keys and values in turn.
-enum Contents<'a> {
+enum Container<'a> {
     List(Vec<&'a [u8]>),
     Map(Vec<&'a [u8]>),
 }
 
-impl<'a> Contents<'a> {
-    fn of(value: &'a [u8]) -> Option<Contents<'a>> {
+impl<'a> Container<'a> {
+    fn of(value: &'a [u8]) -> Option<Container<'a>> {
         match Marker::from_u8(*value.first()?) {
             Marker::FixArray(_) | Marker::Array16 | Marker::Array32 => {
-                Elements::of_array(value).ok()?.rest(Elements::raw).ok().map(Contents::List)
+                Elements::of_array(value).ok()?.rest(Elements::raw).ok().map(Container::List)
             }
             Marker::FixMap(_) | Marker::Map16 | Marker::Map32 => {
-                Elements::of_map(value).ok()?.rest(Elements::raw).ok().map(Contents::Map)
+                Elements::of_map(value).ok()?.rest(Elements::raw).ok().map(Container::Map)
             }
             _ => None,
         }
@@ -96,9 +96,9 @@ impl<'a> Contents<'a> {
 
 fn diff_values(old: &[u8], new: &[u8], depth_left: usize) -> Option<Vec<u8>> {
     let depth_left = depth_left.checked_sub(1)?;
-    let edits = match (Contents::of(old)?, Contents::of(new)?) {
-        (Contents::List(old), Contents::List(new)) => diff_lists(&old, &new, depth_left),
-        (Contents::Map(old), Contents::Map(new)) => diff_maps(&old, &new, depth_left)?,
+    let edits = match (Container::of(old)?, Container::of(new)?) {
+        (Container::List(old), Container::List(new)) => diff_lists(&old, &new, depth_left),
+        (Container::Map(old), Container::Map(new)) => diff_maps(&old, &new, depth_left)?,
         _ => return None,
     };
     Some(edits.finish()).filter(|patch| patch.len() < new.len())
@@ -216,9 +216,9 @@ fn mismatch() -> PackError {
 
 fn apply_to(old: &[u8], patch: &[u8], depth_left: usize) -> Result<Vec<u8>, PackError> {
     let depth_left = depth_left.checked_sub(1).ok_or(PackError::TooDeep)?;
-    let (is_map, parts) = match Contents::of(old).ok_or_else(mismatch)? {
-        Contents::List(parts) => (false, parts),
-        Contents::Map(parts) => (true, parts),
+    let (is_map, parts) = match Container::of(old).ok_or_else(mismatch)? {
+        Container::List(parts) => (false, parts),
+        Container::Map(parts) => (true, parts),
     };
     let mut parts: Vec<Cow<'_, [u8]>> = parts.into_iter().map(Cow::from).collect();
     for edit in Elements::of_array(patch)?.rest(Elements::raw)? {

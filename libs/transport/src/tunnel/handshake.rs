@@ -12,7 +12,7 @@ use sha2::Sha256;
 
 use super::Tunnel;
 use super::keyring::Keyring;
-use super::noise::{Handshake, Identity};
+use super::noise::{ClientHandshake, ServerKey};
 use super::packet::{Cookie, Packet, Request};
 
 /// A cookie is good in the period of its making, and in the next.
@@ -22,7 +22,7 @@ const MAX_HANDSHAKES: usize = 100_000;
 
 /// A server's side of opening tunnels.
 pub struct Acceptor {
-    identity: Arc<Identity>,
+    server_key: Arc<ServerKey>,
     secret: Hmac<Sha256>,
     period: u64,
     /// The cookies used in this period and the last, so that a connect request cannot be replayed.
@@ -38,7 +38,7 @@ pub enum AcceptDecision {
 }
 
 /// A client whose address is proven, and that may be given a tunnel.
-pub struct Incoming(Arc<Identity>, Request, Cookie);
+pub struct Incoming(Arc<ServerKey>, Request, Cookie);
 
 impl Incoming {
     /// Does the key exchange. `None` if the client had another server's key.
@@ -56,7 +56,7 @@ impl Acceptor {
         getrandom::fill(&mut secret).expect("the operating system supplies random bytes");
         let secret = Hmac::new_from_slice(&secret).expect("HMAC takes any key");
         Acceptor {
-            identity: Identity::new(rotation).into(),
+            server_key: ServerKey::new(rotation).into(),
             secret,
             period: 0,
             used: <_>::default(),
@@ -65,7 +65,7 @@ impl Acceptor {
 
     /// What clients must be told, by a way that they trust.
     pub fn public_key(&self) -> [u8; 32] {
-        self.identity.public_key()
+        self.server_key.public_key()
     }
 
     fn cookie_mac(&self, period: u64, from: SocketAddr, request: &Request) -> Hmac<Sha256> {
@@ -96,7 +96,7 @@ impl Acceptor {
         let [recent, older] = &mut self.used;
         let is_new =
             recent.len() < MAX_HANDSHAKES && !older.contains(cookie) && recent.insert(*cookie);
-        is_new.then(|| AcceptDecision::Admit(Incoming(self.identity.clone(), *request, *cookie)))
+        is_new.then(|| AcceptDecision::Admit(Incoming(self.server_key.clone(), *request, *cookie)))
     }
 
     /// Forgets one who has just been admitted, so that an address which is over its limits cannot use
@@ -109,7 +109,7 @@ impl Acceptor {
 /// A client's side. Send its connect request until there is a tunnel.
 pub struct Connector {
     server_key: [u8; 32],
-    handshake: Handshake,
+    handshake: ClientHandshake,
     cookie: Cookie,
 }
 
@@ -124,7 +124,11 @@ pub enum Progress {
 impl Connector {
     /// `None` if that is no key.
     pub fn new(server_key: [u8; 32]) -> Option<Connector> {
-        Some(Connector { server_key, handshake: Handshake::new(&server_key)?, cookie: [0; 16] })
+        Some(Connector {
+            server_key,
+            handshake: ClientHandshake::new(&server_key)?,
+            cookie: [0; 16],
+        })
     }
 
     /// The packet to send.

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::noise::{Handshake, Identity, Keys};
+use super::noise::{ClientHandshake, Keys, ServerKey};
 use super::packet::{PHASES, Request, Response};
 
 const REQUEST_INTERVAL: Duration = Duration::from_millis(500);
@@ -15,14 +15,14 @@ const GRACE: Duration = Duration::from_secs(5);
 /// A server answers a new handshake request at most this often, since each costs two key exchanges.
 const RESPONSE_INTERVAL: Duration = Duration::from_millis(500);
 
-enum Role {
+enum Rekeying {
     Client {
         server_key: [u8; 32],
         rekey_at: Option<Duration>,
-        handshake: Option<Handshake>,
+        handshake: Option<ClientHandshake>,
     },
     Server {
-        identity: Arc<Identity>,
+        server_key: Arc<ServerKey>,
         respond_at: Duration,
         next: Option<(Request, Response, Keys)>,
     },
@@ -32,18 +32,18 @@ pub(super) struct Keyring {
     current: Keys,
     /// With when they go.
     previous: Option<(Keys, Duration)>,
-    role: Role,
+    role: Rekeying,
     pub rotations: u64,
 }
 
 impl Keyring {
     pub fn of_client(current: Keys, server_key: [u8; 32], life: Option<Duration>) -> Keyring {
-        let role = Role::Client { server_key, rekey_at: life, handshake: None };
+        let role = Rekeying::Client { server_key, rekey_at: life, handshake: None };
         Keyring { current, previous: None, role, rotations: 0 }
     }
 
-    pub fn of_server(current: Keys, identity: Arc<Identity>) -> Keyring {
-        let role = Role::Server { identity, respond_at: Duration::ZERO, next: None };
+    pub fn of_server(current: Keys, server_key: Arc<ServerKey>) -> Keyring {
+        let role = Rekeying::Server { server_key, respond_at: Duration::ZERO, next: None };
         Keyring { current, previous: None, role, rotations: 0 }
     }
 
@@ -62,7 +62,7 @@ impl Keyring {
         if phase == self.current.phase {
             return Some((self.current.open(counter, ciphertext)?, true));
         }
-        if let Role::Server { next, .. } = &mut self.role
+        if let Rekeying::Server { next, .. } = &mut self.role
             && let Some((.., keys)) = next.as_mut().filter(|it| it.2.phase == phase)
         {
             let plaintext = keys.open(counter, ciphertext)?;
@@ -82,18 +82,20 @@ impl Keyring {
     /// Lets time pass, and returns a handshake request if one is to be sent.
     pub fn poll(&mut self, now: Duration) -> Option<Request> {
         self.previous.take_if(|(_, until)| *until <= now);
-        let Role::Client { server_key, rekey_at, handshake } = &mut self.role else { return None };
+        let Rekeying::Client { server_key, rekey_at, handshake } = &mut self.role else {
+            return None;
+        };
         *rekey_at.as_mut().filter(|at| **at <= now)? = now + REQUEST_INTERVAL;
         if handshake.is_none() {
-            *handshake = Handshake::new(server_key);
+            *handshake = ClientHandshake::new(server_key);
         }
         Some(handshake.as_ref()?.request)
     }
 
     pub fn wake_at(&self) -> Option<Duration> {
         match self.role {
-            Role::Client { rekey_at, .. } => rekey_at,
-            Role::Server { .. } => None,
+            Rekeying::Client { rekey_at, .. } => rekey_at,
+            Rekeying::Server { .. } => None,
         }
     }
 
@@ -101,16 +103,16 @@ impl Keyring {
     pub fn receive_handshake(&mut self, message: &[u8], now: Duration) -> Option<Response> {
         let phase = (self.current.phase + 1) % PHASES;
         match &mut self.role {
-            Role::Server { identity, respond_at, next } => {
+            Rekeying::Server { server_key, respond_at, next } => {
                 let request: &Request = message.try_into().ok()?;
                 if next.is_none() && now >= *respond_at {
                     *respond_at = now + RESPONSE_INTERVAL;
-                    let (keys, response) = identity.respond(request, phase)?;
+                    let (keys, response) = server_key.respond(request, phase)?;
                     *next = Some((*request, response, keys));
                 }
                 next.as_ref().filter(|it| it.0 == *request).map(|it| it.1)
             }
-            Role::Client { rekey_at, handshake, .. } => {
+            Rekeying::Client { rekey_at, handshake, .. } => {
                 let (keys, life) = handshake.as_mut()?.finish(message.try_into().ok()?, phase)?;
                 (*rekey_at, *handshake) = (life.map(|life| now + life), None);
                 self.rotate(keys, now);

@@ -18,16 +18,16 @@ fn builder<'a>() -> Builder<'a> {
 }
 
 /// A server's key pair, and how long it lets a tunnel keep its keys.
-pub(super) struct Identity {
+pub(super) struct ServerKey {
     pair: snow::Keypair,
     rotation: Option<Duration>,
 }
 
-impl Identity {
-    pub fn new(rotation: Option<Duration>) -> Identity {
+impl ServerKey {
+    pub fn new(rotation: Option<Duration>) -> ServerKey {
         let pair =
             builder().generate_keypair().expect("the operating system supplies random bytes");
-        Identity { pair, rotation }
+        ServerKey { pair, rotation }
     }
 
     pub fn public_key(&self) -> [u8; 32] {
@@ -47,19 +47,19 @@ impl Identity {
 }
 
 /// A client's handshake that waits for its answer.
-pub(super) struct Handshake {
+pub(super) struct ClientHandshake {
     /// `None` once it is done.
     state: Option<Box<HandshakeState>>,
     pub request: Request,
 }
 
-impl Handshake {
+impl ClientHandshake {
     /// `None` if that is no key.
-    pub fn new(server_key: &[u8; 32]) -> Option<Handshake> {
+    pub fn new(server_key: &[u8; 32]) -> Option<ClientHandshake> {
         let mut state = builder().remote_public_key(server_key).ok()?.build_initiator().ok()?;
         let mut request = [0; REQUEST_BYTES];
         state.write_message(&[], &mut request).ok()?;
-        Some(Handshake { state: Some(state.into()), request })
+        Some(ClientHandshake { state: Some(state.into()), request })
     }
 
     /// The keys and how long to keep them. After a false answer, it still takes the true one.
