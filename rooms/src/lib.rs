@@ -14,21 +14,27 @@
 //!
 //! This crate is a part of `zonecast`, which is the one a game should import.
 
-#![cfg_attr(not(feature = "rooms"), allow(dead_code))]
-
+#[cfg(not(feature = "rooms"))]
+mod disabled;
+#[cfg(feature = "rooms")]
 mod game;
-#[cfg_attr(not(feature = "rooms"), path = "host/disabled.rs")]
+#[cfg(feature = "rooms")]
 mod host;
 #[cfg(feature = "rooms")]
 mod lobby;
 mod messages;
 #[cfg(feature = "rooms")]
 mod room;
+#[cfg(feature = "rooms")]
 mod verify;
 
-pub use game::{
-    LockstepRoom, Played, Referee, RelayRoom, RoomKind, Seating, TurnRoom, Turns, Whistle,
+pub use self::messages::{LobbyConfig, LobbyInput, Output};
+#[cfg(feature = "rooms")]
+pub use self::{
+    game::{LockstepRoom, Played, Referee, RelayRoom, RoomKind, Seating, TurnRoom, Turns, Whistle},
+    host::{InlineRoomHost, RoomHost},
+    verify::{Verified, verify},
 };
-pub use host::{InlineRoomHost, RoomHost};
-pub use messages::{LobbyConfig, LobbyInput, Output};
-pub use verify::{Verified, verify};
+
+#[cfg(not(feature = "rooms"))]
+pub use self::disabled::{InlineRoomHost, RoomHost, RoomKind, Verified, verify};

@@ -1,11 +1,31 @@
-//! Stands in for this folder without the `rooms` feature. A game can then declare no room, so a host has
-//! nothing to do.
+//! Stands in for the rest of this crate without the `rooms` feature. A game can then declare no room, so
+//! there is nothing to host or to verify.
 
 #![allow(missing_docs, reason = "the real types have them")]
 
 use std::time::Duration;
 
+use zonecast_protocol::room::recording::Recording;
+
 use crate::messages::{LobbyConfig, LobbyInput, Output};
+
+#[derive(Clone)]
+pub struct RoomKind;
+
+impl RoomKind {
+    pub fn name(&self) -> &str {
+        ""
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Verified {
+    pub checks: usize,
+}
+
+pub fn verify(_: &Recording, _: &RoomKind) -> Result<Option<Verified>, String> {
+    Ok(None)
+}
 
 #[derive(Clone)]
 pub struct RoomHost;
