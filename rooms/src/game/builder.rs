@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use zonecast_protocol::{PackError, Raw, pack};
 
 use super::Played;
-use crate::game::kind::{Kind, Model};
+use crate::game::kind::{Model, RoomSpec};
 
 pub(super) fn validate<T: Serialize + DeserializeOwned>(value: &Raw) -> Result<Raw, PackError> {
     // A number that is too large for an `f32` has become infinite by now.
@@ -22,13 +22,13 @@ pub(super) fn new_kind<
     name: &str,
     mail: impl Fn(Played<E, R>) -> M + Send + Sync + 'static,
     model: Model,
-) -> Kind {
+) -> RoomSpec {
     let mail =
         move |Played { id, players, seat, entry, result, stayed, flags }: Played<Raw, Raw>| {
             let (entry, result) = (entry.decode()?, result.decode()?);
             Ok(Raw::of(&mail(Played { id, players, seat, entry, result, stayed, flags })))
         };
-    Kind {
+    RoomSpec {
         name: name.into(),
         fewest: 2,
         most: 2,

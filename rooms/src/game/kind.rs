@@ -15,7 +15,7 @@ use crate::{Played, Seating};
 /// A kind of room, as `Game::room` takes it. A [`LockstepRoom`](crate::LockstepRoom), a
 /// [`RelayRoom`](crate::RelayRoom) or a [`TurnRoom`](crate::TurnRoom) turns into one.
 #[derive(Clone)]
-pub struct RoomKind(pub(crate) Arc<Kind>);
+pub struct RoomKind(pub(crate) Arc<RoomSpec>);
 
 impl RoomKind {
     /// The name that it is booked by.
@@ -47,7 +47,7 @@ pub(crate) type Factory<T> =
     Arc<dyn Fn([u32; 4], &[Player]) -> Result<Box<T>, PackError> + Send + Sync>;
 pub(crate) type MailFn = Box<dyn Fn(Played<Raw, Raw>) -> Result<Raw, PackError> + Send + Sync>;
 
-pub(crate) struct Kind {
+pub(crate) struct RoomSpec {
     pub name: String,
     pub fewest: usize,
     pub most: usize,
@@ -66,7 +66,7 @@ pub(crate) struct Kind {
 }
 
 pub(crate) enum Model {
-    Frames(FrameRules, Option<Logic>),
+    Frames(FrameRules, Option<RefereeRules>),
     Turns(TurnRules, Factory<dyn DynTurns>),
 }
 
@@ -102,7 +102,7 @@ pub(crate) struct TurnRules {
 }
 
 /// The rules of a lockstep match, where the server has them.
-pub(crate) struct Logic {
+pub(crate) struct RefereeRules {
     pub referee: Referee,
     pub start: Factory<dyn DynLockstep>,
     pub validate_input: Validator,

@@ -12,7 +12,9 @@ use zonecast_protocol::room::{Frame, FrameEvent, Lockstep, MAX_INPUT_BYTES, Pace
 
 use super::Played;
 use super::builder::{common_settings, new_kind, validate};
-use crate::game::kind::{DynLockstep, Factory, FrameRules, InspectorOutput, Kind, Logic, Model};
+use crate::game::kind::{
+    DynLockstep, Factory, FrameRules, InspectorOutput, Model, RefereeRules, RoomSpec,
+};
 use crate::{Referee, RoomKind};
 
 const MAX_PLANTED: usize = 16;
@@ -31,7 +33,7 @@ macro_rules! frame_settings {
     () => {
         common_settings!();
 
-        fn rules(&mut self) -> (&mut FrameRules, &mut Option<Logic>) {
+        fn rules(&mut self) -> (&mut FrameRules, &mut Option<RefereeRules>) {
             let Model::Frames(rules, logic) = &mut self.kind.model else {
                 unreachable!("it has frames")
             };
@@ -88,7 +90,7 @@ macro_rules! frame_settings {
 /// `docs/guide/lockstep.md` has a whole example.
 #[must_use = "a room does nothing until it is given to `Game::room`"]
 pub struct LockstepRoom<L> {
-    kind: Kind,
+    kind: RoomSpec,
     is_inspected: bool,
     logic: PhantomData<L>,
 }
@@ -100,14 +102,15 @@ impl<L: Lockstep> LockstepRoom<L> {
         mail: impl Fn(Played<L::Entry, L::Result>) -> M + Send + Sync + 'static,
     ) -> Self {
         let start = factory::<L>(|_, _, _| {});
-        let logic = Logic { referee: Referee::Live, start, validate_input: validate::<L::Input> };
+        let logic =
+            RefereeRules { referee: Referee::Live, start, validate_input: validate::<L::Input> };
         let kind = new_kind(name, mail, Model::Frames(DEFAULTS, Some(logic)));
         LockstepRoom { kind, is_inspected: false, logic: PhantomData }
     }
 
     frame_settings!();
 
-    fn logic(&mut self) -> &mut Logic {
+    fn logic(&mut self) -> &mut RefereeRules {
         self.rules().1.as_mut().expect("it has logic")
     }
 
@@ -169,7 +172,7 @@ impl<L: Lockstep> From<LockstepRoom<L>> for RoomKind {
 /// the players, and at least two, report the same.
 #[must_use = "a room does nothing until it is given to `Game::room`"]
 pub struct RelayRoom {
-    kind: Kind,
+    kind: RoomSpec,
 }
 
 impl RelayRoom {
@@ -230,24 +233,19 @@ impl<Input: Serialize> Whistle<'_, Input> {
     /// If it is over 1 KiB, or the frame has 16.
     pub fn plant(&mut self, input: Input) {
         let input = Raw::of(&input);
-        assert!(
-            input.bytes().len() <= MAX_INPUT_BYTES,
-            "an input has at most {MAX_INPUT_BYTES} bytes"
-        );
-        assert!(
-            self.inspector.planted.len() < MAX_PLANTED,
-            "a frame has at most {MAX_PLANTED} planted inputs"
-        );
-        self.inspector.planted.push(input);
+        let size = input.bytes().len();
+        assert!(size <= MAX_INPUT_BYTES, "an input has at most {MAX_INPUT_BYTES} bytes");
+        let planted = &mut self.inspector.planted;
+        assert!(planted.len() < MAX_PLANTED, "a frame has at most {MAX_PLANTED} planted inputs");
+        planted.push(input);
     }
 
     /// Holds something against a player. No client is told: it goes to the log, the recording and
     /// [`Played::flags`], which keep a player's first 16.
     /// Each is cut to 200 bytes.
     pub fn flag(&mut self, seat: Seat, reason: &str) {
-        self.inspector
-            .flags
-            .push((seat, reason[..reason.floor_char_boundary(MAX_FLAG_BYTES)].into()));
+        let reason = &reason[..reason.floor_char_boundary(MAX_FLAG_BYTES)];
+        self.inspector.flags.push((seat, reason.into()));
     }
 
     /// Random numbers that no client can know.
@@ -256,7 +254,8 @@ impl<Input: Serialize> Whistle<'_, Input> {
     }
 }
 
-struct Inspected<L, F>(L, F);
+/// A match, and its inspector.
+struct InspectedGame<L, F>(L, F);
 
 fn factory<L: Lockstep>(
     inspect: impl FnMut(&L, &Frame<L::Input>, &mut Whistle<'_, L::Input>)
@@ -266,11 +265,11 @@ fn factory<L: Lockstep>(
     + 'static,
 ) -> Factory<dyn DynLockstep> {
     Arc::new(move |seed, players| {
-        Ok(Box::new(Inspected(L::start(Setup::decode(seed, players)?), inspect.clone())))
+        Ok(Box::new(InspectedGame(L::start(Setup::decode(seed, players)?), inspect.clone())))
     })
 }
 
-impl<L: Lockstep, F> DynLockstep for Inspected<L, F>
+impl<L: Lockstep, F> DynLockstep for InspectedGame<L, F>
 where
     F: FnMut(&L, &Frame<L::Input>, &mut Whistle<'_, L::Input>) + Clone + Send + 'static,
 {
@@ -288,7 +287,7 @@ where
     }
 
     fn fork(&self) -> Box<dyn DynLockstep> {
-        Box::new(Inspected(self.0.clone(), self.1.clone()))
+        Box::new(InspectedGame(self.0.clone(), self.1.clone()))
     }
 
     fn save(&self) -> Raw {

@@ -13,7 +13,7 @@ use zonecast_protocol::room::{Seat, Setup};
 use super::Played;
 use super::builder::{common_settings, new_kind};
 use crate::RoomKind;
-use crate::game::kind::{DynTurns, Factory, Kind, Model, TurnRules};
+use crate::game::kind::{DynTurns, Factory, Model, RoomSpec, TurnRules};
 
 /// The whole state of a turn-based match, and its rules. They run only on the server, and clients
 /// learn only its views and events. Take randomness from the [`Setup`], so that a recording verifies.
@@ -61,7 +61,7 @@ pub trait Turns: Send + 'static {
 /// A kind of turn-based room.
 #[must_use = "a room does nothing until it is given to `Game::room`"]
 pub struct TurnRoom<T> {
-    kind: Kind,
+    kind: RoomSpec,
     rules: PhantomData<T>,
 }
 

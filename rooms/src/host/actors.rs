@@ -19,7 +19,7 @@ use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::{EntityId, Session};
 
 use crate::lobby::{Lobby, LobbyEffect, RoomId, WAKE_EVERY};
-use crate::room::{Effect, Match, Report, RoomInput};
+use crate::room::{Match, RoomEffect, RoomInput, RoomReport};
 use crate::{LobbyConfig, LobbyInput, Output};
 
 /// While this many inputs wait, what clients say is dropped. They are then offered their rooms
@@ -31,13 +31,13 @@ const MAX_BACKLOG: usize = 100_000;
 const MAX_POLLS: usize = 120;
 
 #[derive(Default)]
-struct Backlog {
+struct InputBacklog {
     inputs: AtomicUsize,
     polls: AtomicUsize,
     dropped: Mutex<BTreeSet<Session>>,
 }
 
-impl Backlog {
+impl InputBacklog {
     fn dropped(&self) -> MutexGuard<'_, BTreeSet<Session>> {
         self.dropped.lock().expect("nothing panics while holding it")
     }
@@ -48,7 +48,7 @@ impl Backlog {
 pub struct RoomHost {
     arbiter: ArbiterHandle,
     lobby: Addr<LobbyActor>,
-    backlog: Arc<Backlog>,
+    backlog: Arc<InputBacklog>,
 }
 
 impl RoomHost {
@@ -57,12 +57,12 @@ impl RoomHost {
         config: LobbyConfig,
         mut deliver: impl FnMut(Vec<Output>) + Send + 'static,
     ) -> RoomHost {
-        let backlog = Arc::<Backlog>::default();
+        let backlog = Arc::<InputBacklog>::default();
         let (own, arbiter) = (backlog.clone(), Arbiter::new().handle());
         let lobby = LobbyActor::start_in_arbiter(&arbiter, move |_| {
             let (started, (outputs, has_outputs)) = (Instant::now(), Default::default());
-            let shared = Rc::new(Shared { started, outputs, has_outputs });
-            let outbox = shared.clone();
+            let thread = Rc::new(RoomThread { started, outputs, has_outputs });
+            let outbox = thread.clone();
             // It runs after every room that is ready has, so a gateway is woken once for them all.
             actix::spawn(async move {
                 loop {
@@ -71,7 +71,7 @@ impl RoomHost {
                 }
             });
             let (lobby, rooms) = (Lobby::new(config), FxHashMap::default());
-            LobbyActor { lobby, rooms, shared, backlog: own }
+            LobbyActor { lobby, rooms, thread, backlog: own }
         });
         RoomHost { arbiter, lobby, backlog }
     }
@@ -111,13 +111,14 @@ impl RoomHost {
     }
 }
 
-struct Shared {
+/// What the lobby's actor and the rooms' actors share.
+struct RoomThread {
     started: Instant,
     outputs: RefCell<Vec<Output>>,
     has_outputs: Notify,
 }
 
-impl Shared {
+impl RoomThread {
     fn push(&self, output: Output) {
         let mut outputs = self.outputs.borrow_mut();
         if outputs.is_empty() {
@@ -130,8 +131,8 @@ impl Shared {
 struct LobbyActor {
     lobby: Lobby,
     rooms: FxHashMap<RoomId, Addr<RoomActor>>,
-    shared: Rc<Shared>,
-    backlog: Arc<Backlog>,
+    thread: Rc<RoomThread>,
+    backlog: Arc<InputBacklog>,
 }
 
 impl LobbyActor {
@@ -139,9 +140,9 @@ impl LobbyActor {
         for effect in self.lobby.effects.drain(..) {
             match effect {
                 LobbyEffect::Open(id, room) => {
-                    let (lobby, shared) = (ctx.address(), self.shared.clone());
-                    self.rooms
-                        .insert(id, RoomActor { id, room, lobby, shared, timer: None }.start());
+                    let (lobby, thread) = (ctx.address(), self.thread.clone());
+                    let actor = RoomActor { id, room, lobby, thread, timer: None };
+                    self.rooms.insert(id, actor.start());
                 }
                 LobbyEffect::Send(room, id, input) => {
                     if let Some(room) = self.rooms.get(&room) {
@@ -149,7 +150,7 @@ impl LobbyActor {
                     }
                 }
                 LobbyEffect::Forget(id) => _ = self.rooms.remove(&id),
-                LobbyEffect::Output(output) => self.shared.push(output),
+                LobbyEffect::Output(output) => self.thread.push(output),
             }
         }
     }
@@ -157,7 +158,7 @@ impl LobbyActor {
     fn wake(&mut self, ctx: &mut Context<Self>) {
         self.backlog.polls.store(0, Relaxed);
         let (now, dropped) =
-            (self.shared.started.elapsed(), std::mem::take(&mut *self.backlog.dropped()));
+            (self.thread.started.elapsed(), std::mem::take(&mut *self.backlog.dropped()));
         dropped.into_iter().for_each(|session| self.lobby.send_status(session, now));
         self.lobby.wake(now);
         self.apply_effects(ctx);
@@ -175,7 +176,7 @@ impl Actor for LobbyActor {
 
 enum ToLobby {
     Input(LobbyInput),
-    Report(RoomId, Report),
+    Report(RoomId, RoomReport),
 }
 
 impl Message for ToLobby {
@@ -186,7 +187,7 @@ impl Handler<ToLobby> for LobbyActor {
     type Result = ();
 
     fn handle(&mut self, message: ToLobby, ctx: &mut Context<Self>) {
-        let now = self.shared.started.elapsed();
+        let now = self.thread.started.elapsed();
         match message {
             ToLobby::Input(input) => {
                 self.backlog.inputs.fetch_sub(1, Relaxed);
@@ -202,19 +203,19 @@ struct RoomActor {
     id: RoomId,
     room: Box<Match>,
     lobby: Addr<LobbyActor>,
-    shared: Rc<Shared>,
+    thread: Rc<RoomThread>,
     timer: Option<(Duration, SpawnHandle)>,
 }
 
 impl RoomActor {
     fn run(&mut self, input: Option<(EntityId, RoomInput)>, ctx: &mut Context<Self>) {
-        self.room.run(input, self.shared.started.elapsed());
+        self.room.run(input, self.thread.started.elapsed());
         for effect in self.room.effects() {
             match effect {
-                Effect::Send(_, session, message) => {
-                    self.shared.push(Output::Send(session, message))
+                RoomEffect::Send(_, session, message) => {
+                    self.thread.push(Output::Send(session, message))
                 }
-                Effect::Report(report) => self.lobby.do_send(ToLobby::Report(self.id, report)),
+                RoomEffect::Report(report) => self.lobby.do_send(ToLobby::Report(self.id, report)),
             }
         }
         let Some(due) = self.room.due() else { return ctx.stop() };
@@ -224,7 +225,7 @@ impl RoomActor {
         self.timer.take().map(|(_, timer)| ctx.cancel_future(timer));
         // With no wait at all, a referee with a long way to go would never yield to other rooms.
         let wait =
-            due.saturating_sub(self.shared.started.elapsed()).max(Duration::from_micros(100));
+            due.saturating_sub(self.thread.started.elapsed()).max(Duration::from_micros(100));
         let timer = ctx.run_later(wait, |actor, ctx| {
             actor.timer = None;
             actor.run(None, ctx);

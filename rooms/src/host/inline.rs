@@ -6,7 +6,7 @@ use std::time::Duration;
 use zonecast_protocol::EntityId;
 
 use crate::lobby::{Lobby, LobbyEffect, RoomId, WAKE_EVERY};
-use crate::room::{Effect, Match, RoomInput};
+use crate::room::{Match, RoomEffect, RoomInput};
 use crate::{LobbyConfig, LobbyInput, Output};
 
 /// Rooms that run when told to. They do exactly what the actors would.
@@ -49,10 +49,10 @@ impl InlineRoomHost {
         room.run(input, now);
         for effect in room.effects() {
             match effect {
-                Effect::Send(_, session, message) => {
+                RoomEffect::Send(_, session, message) => {
                     self.outputs.push(Output::Send(session, message))
                 }
-                Effect::Report(report) => self.lobby.report(id, report, now),
+                RoomEffect::Report(report) => self.lobby.report(id, report, now),
             }
         }
     }

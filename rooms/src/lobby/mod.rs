@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, TickEnd};
-
 use zonecast_protocol::room::{Cause, FromRoom, LobbyMessage, Player, Ticket, ToRoom};
 use zonecast_protocol::saved::{EnvelopeId, Topic};
 use zonecast_protocol::{EntityId, Raw, Session, Tick};
@@ -20,9 +19,8 @@ use zonecast_protocol::{EntityId, Raw, Session, Tick};
 use self::history::MatchHistory;
 use self::logins::Logins;
 use self::pool::{Pool, PoolId};
+use crate::game::kind::RoomSpec;
 use crate::messages::{LobbyConfig, LobbyInput, Output};
-
-use crate::game::kind::Kind;
 use crate::room::{Decision, Match, RoomInput};
 
 /// How often [`Lobby::wake`] is to be called.
@@ -60,7 +58,7 @@ enum Place {
 
 /// A room that has not been decided.
 struct OpenRoom {
-    kind: Arc<Kind>,
+    kind: Arc<RoomSpec>,
     /// Who started its match, as they are shown to each other.
     players: Vec<Player>,
     /// Who plays or watches now.
@@ -186,9 +184,7 @@ impl Lobby {
             Some(&Place::Waiting((kind, _))) => {
                 self.send(id, &FromRoom::Waiting(self.config.rooms[kind].name().into()));
             }
-            Some(&(Place::Playing(room) | Place::Watching(room))) => {
-                self.send_to_room(room, id, RoomInput::SessionChanged(Some(session)));
-            }
+            Some(Place::Playing(_) | Place::Watching(_)) => self.announce_session(id),
             Some(Place::Ending(_)) => {}
             None => match self.history.ending(id) {
                 Some(messages) => {
@@ -203,10 +199,16 @@ impl Lobby {
         }
     }
 
-    fn end_session(&mut self, session: Session) {
-        let Some(id) = self.logins.remove(session) else { return };
+    /// Tells a character's room, if it has one, which session it is on now.
+    fn announce_session(&mut self, id: EntityId) {
         if let Some(room) = self.room_of(id) {
-            self.send_to_room(room, id, RoomInput::SessionChanged(None));
+            self.send_to_room(room, id, RoomInput::SessionChanged(self.logins.session(id)));
+        }
+    }
+
+    fn end_session(&mut self, session: Session) {
+        if let Some(id) = self.logins.remove(session) {
+            self.announce_session(id);
         }
     }
 

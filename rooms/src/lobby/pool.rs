@@ -8,7 +8,7 @@ use zonecast_protocol::EntityId;
 use zonecast_protocol::room::{Cause, Invitation, Player};
 use zonecast_protocol::saved::EnvelopeId;
 
-use crate::game::kind::Kind;
+use crate::game::kind::RoomSpec;
 
 const INVITATION: Duration = Duration::from_secs(30);
 const LONGEST_QUEUE: Duration = Duration::from_mins(5);
@@ -31,14 +31,14 @@ pub(super) struct WaitingPlayer {
 }
 
 /// The matches that a pool has made, and the players for whom it has given up.
-#[derive(Debug, Default)]
-pub(super) struct Outcome {
+#[derive(Debug)]
+pub(super) struct PoolOutcome {
     pub matches: Vec<Vec<WaitingPlayer>>,
     pub turned_away: Vec<(WaitingPlayer, Cause)>,
 }
 
 pub(super) struct Pool {
-    pub kind: Arc<Kind>,
+    pub kind: Arc<RoomSpec>,
     pool_id: PoolId,
     opened: Duration,
     /// In order of arrival.
@@ -50,7 +50,12 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub fn new(kind: Arc<Kind>, pool_id: PoolId, invited: Vec<EntityId>, now: Duration) -> Pool {
+    pub fn new(
+        kind: Arc<RoomSpec>,
+        pool_id: PoolId,
+        invited: Vec<EntityId>,
+        now: Duration,
+    ) -> Pool {
         let (waiting, cause_if_too_few) = (Vec::new(), Cause::Unanswered);
         Pool { kind, pool_id, opened: now, waiting, invited, cause_if_too_few }
     }
@@ -83,7 +88,11 @@ impl Pool {
         self.waiting.extract_if(.., |waiter| waiter.player.id == id).next()
     }
 
-    pub fn find_matches(&mut self, is_here: impl Fn(EntityId) -> bool, now: Duration) -> Outcome {
+    pub fn find_matches(
+        &mut self,
+        is_here: impl Fn(EntityId) -> bool,
+        now: Duration,
+    ) -> PoolOutcome {
         let is_here = |waiter: &WaitingPlayer| is_here(waiter.player.id);
         self.waiting.iter_mut().filter(|it| is_here(it)).for_each(|it| it.seen_at = now);
         let gives_up =
@@ -92,11 +101,9 @@ impl Pool {
             true => (it, Cause::Disconnected),
             false => (it, Cause::Unanswered),
         };
-        let mut outcome = Outcome {
-            turned_away: self.waiting.extract_if(.., gives_up).map(with_cause).collect(),
-            ..Outcome::default()
-        };
-        let Kind { fewest, most, gather, .. } = *self.kind;
+        let turned_away = self.waiting.extract_if(.., gives_up).map(with_cause).collect();
+        let mut outcome = PoolOutcome { matches: Vec::new(), turned_away };
+        let RoomSpec { fewest, most, gather, .. } = *self.kind;
         if let PoolId::Host(host) = self.pool_id {
             let has_host = self.waiting.first().is_some_and(|it| it.player.id == host);
             if !has_host
@@ -120,9 +127,8 @@ impl Pool {
             {
                 return outcome;
             }
-            outcome
-                .matches
-                .push(self.waiting.extract_if(.., |it| is_here(it)).take(most).collect());
+            let seated = self.waiting.extract_if(.., |it| is_here(it)).take(most);
+            outcome.matches.push(seated.collect());
         }
     }
 }

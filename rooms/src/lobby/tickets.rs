@@ -1,6 +1,7 @@
 //! A booking's way through the lobby: a saved ticket joins a pool, a full pool opens a room, and the room's
 //! results are saved before its players are told.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::room::{
@@ -9,11 +10,11 @@ use zonecast_protocol::room::{
 use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Raw};
 
-use super::pool::{Outcome, Pool, PoolId, WaitingPlayer};
+use super::pool::{Pool, PoolId, PoolOutcome, WaitingPlayer};
 use super::{Lobby, LobbyEffect, OpenRoom, Output, PendingEnd, Place, PoolKey, RoomId};
 use crate::Seating;
-use crate::game::kind::{Kind, catch_panic};
-use crate::room::{Decision, Match, MatchConfig, Report, RoomInput};
+use crate::game::kind::{RoomSpec, catch_panic};
+use crate::room::{Decision, Match, RoomInput, RoomReport};
 
 const MAX_SPECTATORS: usize = 256;
 
@@ -68,14 +69,14 @@ impl Lobby {
         }
         members.push(id);
         self.send_to_room(room, id, RoomInput::Watch);
-        self.enter(id, Place::Watching(room), room);
+        self.enter(id, Place::Watching(room));
         Ok(())
     }
 
-    fn enter(&mut self, id: EntityId, place: Place, room: RoomId) {
+    fn enter(&mut self, id: EntityId, place: Place) {
         self.history.forget_ending(id);
         self.places.insert(id, place);
-        self.send_to_room(room, id, RoomInput::SessionChanged(self.logins.session(id)));
+        self.announce_session(id);
     }
 
     fn join_pool(&mut self, envelope: EnvelopeId, id: EntityId, ticket: Ticket, now: Duration) {
@@ -118,15 +119,14 @@ impl Lobby {
         } else {
             self.uninvite(key, id);
         }
-        self.history.forget_ending(id);
-        self.places.insert(id, Place::Waiting(key));
+        self.enter(id, Place::Waiting(key));
         self.send(id, &FromRoom::Waiting(room));
         self.review_pool(key, now);
     }
 
     pub(super) fn review_pool(&mut self, key: PoolKey, now: Duration) {
         let Some(pool) = self.pools.get_mut(&key) else { return };
-        let Outcome { matches, turned_away } =
+        let PoolOutcome { matches, turned_away } =
             pool.find_matches(|id| self.logins.session(id).is_some(), now);
         let kind = pool.kind.clone();
         if pool.is_empty() {
@@ -137,27 +137,23 @@ impl Lobby {
             self.cancel(ticket, player.id, &kind.name, Some(cause));
         }
         let seated: Vec<_> = matches.iter().flatten().map(|waiter| waiter.player.id).collect();
-        for waiters in matches {
-            self.rooms_opened += 1;
-            let (room, config) = (RoomId(self.rooms_opened), &mut self.config);
-            let members: Vec<_> = waiters.iter().map(|waiter| waiter.player.id).collect();
-            let setup = MatchConfig {
-                kind: kind.clone(),
-                game: config.game.clone(),
-                build: config.build.clone(),
-                id: room.name(config.epoch),
-                players: waiters.into_iter().map(|it| (it.ticket, it.player)).collect(),
-                seeds: [(config.entropy)(), (config.entropy)()],
-            };
-            let opened = Box::new(Match::new(setup, now));
-            let players = opened.players();
-            self.effects.push(LobbyEffect::Open(room, opened));
-            members.iter().for_each(|&id| self.enter(id, Place::Playing(room), room));
-            members.iter().for_each(|&id| self.send_seating(&kind, room, id, true));
-            self.rooms.insert(room, OpenRoom { kind: kind.clone(), players, members });
-            self.output(Output::Open(self.rooms.len()));
-        }
+        matches.into_iter().for_each(|waiters| self.open_room(&kind, waiters, now));
         seated.into_iter().for_each(|id| self.drop_all_invitations(id, now));
+    }
+
+    fn open_room(&mut self, kind: &Arc<RoomSpec>, waiters: Vec<WaitingPlayer>, now: Duration) {
+        self.rooms_opened += 1;
+        let room = RoomId(self.rooms_opened);
+        let members: Vec<_> = waiters.iter().map(|waiter| waiter.player.id).collect();
+        let booked = waiters.into_iter().map(|it| (it.ticket, it.player)).collect();
+        let name = room.name(self.config.epoch);
+        let opened = Match::new(kind.clone(), name, booked, &mut self.config, now);
+        let players = opened.players();
+        self.effects.push(LobbyEffect::Open(room, Box::new(opened)));
+        members.iter().for_each(|&id| self.enter(id, Place::Playing(room)));
+        members.iter().for_each(|&id| self.send_seating(kind, room, id, true));
+        self.rooms.insert(room, OpenRoom { kind: kind.clone(), players, members });
+        self.output(Output::Open(self.rooms.len()));
     }
 
     /// Takes a character out of whatever it waits for, plays or watches.
@@ -191,12 +187,11 @@ impl Lobby {
         }
     }
 
-    fn send_seating(&mut self, kind: &Kind, room: RoomId, id: EntityId, is_seated: bool) {
+    fn send_seating(&mut self, kind: &RoomSpec, room: RoomId, id: EntityId, is_seated: bool) {
         let seating = Seating { id: room.name(self.config.epoch), is_seated };
         match catch_panic(|| kind.seating_mail.as_ref().map(|make| make(seating))) {
-            Ok(mail) => {
-                self.effects.extend(mail.map(|it| LobbyEffect::Output(Output::Signal(id, it))))
-            }
+            Ok(Some(mail)) => self.output(Output::Signal(id, mail)),
+            Ok(None) => {}
             Err(cause) => {
                 tracing::error!(room = kind.name, cause, "a room's notice panicked");
                 self.output(Output::Panicked(cause));
@@ -268,18 +263,18 @@ impl Lobby {
     }
 
     /// Acts on a room's report.
-    pub fn report(&mut self, room: RoomId, report: Report, now: Duration) {
+    pub fn report(&mut self, room: RoomId, report: RoomReport, now: Duration) {
         match report {
-            Report::Released(id, reason) => self.release(room, id, reason, now),
-            Report::Panicked(cause) => self.output(Output::Panicked(cause)),
-            Report::Decided(decision) => {
+            RoomReport::Released(id, reason) => self.release(room, id, reason, now),
+            RoomReport::Panicked(cause) => self.output(Output::Panicked(cause)),
+            RoomReport::Decided(decision) => {
                 let OpenRoom { players, members, .. } =
                     self.rooms.remove(&room).expect("a room decides once");
                 self.former_rooms.extend(members.iter().map(|&id| (id, room)));
                 self.save_results(players, members, *decision);
                 self.output(Output::Open(self.rooms.len()));
             }
-            Report::Closed(recording) => {
+            RoomReport::Closed(recording) => {
                 self.former_rooms.retain(|_, it| *it != room);
                 self.effects.push(LobbyEffect::Forget(room));
                 self.effects.extend(recording.map(|it| LobbyEffect::Output(Output::Recorded(it))));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use zonecast_protocol::room::{Seat, ToRoom};
 use zonecast_protocol::{EntityId, Raw, Session};
 
-use super::Effect;
+use super::RoomEffect;
 
 /// How long players have to load.
 pub(super) const LOADING: Duration = Duration::from_secs(30);
@@ -67,8 +67,8 @@ impl Member {
         (self.joining, self.is_playing) = (Some(have), false);
     }
 
-    pub fn send_effect(&self, message: Raw) -> Option<Effect> {
-        Some(Effect::Send(self.id, self.session?, message))
+    pub fn send_effect(&self, message: Raw) -> Option<RoomEffect> {
+        Some(RoomEffect::Send(self.id, self.session?, message))
     }
 
     pub fn record_activity(&mut self, message: &ToRoom, now: Duration) {

@@ -17,14 +17,14 @@ pub(crate) enum RoomInput {
 }
 
 #[derive(Debug)]
-pub(crate) enum Effect {
+pub(crate) enum RoomEffect {
     Send(EntityId, Session, Raw),
-    Report(Report),
+    Report(RoomReport),
 }
 
 /// What a room tells the lobby.
 #[derive(Debug)]
-pub(crate) enum Report {
+pub(crate) enum RoomReport {
     Released(EntityId, Reason),
     Panicked(String),
     Decided(Box<Decision>),

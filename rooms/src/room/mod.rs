@@ -19,12 +19,14 @@ use zonecast_protocol::room::{
 use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Raw, Session};
 
+use self::lockstep::{LockstepMode, RefereeState};
 use self::member::{LOADING, Member};
-pub(crate) use self::messages::{Decision, Effect, Report, RoomInput};
+pub(crate) use self::messages::{Decision, RoomEffect, RoomInput, RoomReport};
 use self::mode::{MatchResult, Mode};
 use self::roster::Roster;
-use crate::Played;
-use crate::game::kind::{Kind, Model, catch_panic};
+use self::turns::TurnMode;
+use crate::game::kind::{Model, RoomSpec, catch_panic};
+use crate::{LobbyConfig, Played};
 
 /// Timeouts are looked at this often.
 const TIMEOUT_CHECK: Duration = Duration::from_millis(250);
@@ -44,20 +46,10 @@ enum Stage {
     Closed,
 }
 
-/// All that a room is opened with.
-pub(crate) struct MatchConfig {
-    pub kind: Arc<Kind>,
-    pub game: String,
-    pub build: String,
-    pub id: String,
-    pub players: Vec<(EnvelopeId, Player)>,
-    /// The match's seed, and the referee's secret one.
-    pub seeds: [[u32; 4]; 2],
-}
-
 pub(crate) struct Match {
-    kind: Arc<Kind>,
+    kind: Arc<RoomSpec>,
     tickets: Vec<EnvelopeId>,
+    /// The seed of the referee's own random numbers.
     secret: [u32; 4],
     /// Filled in at the end.
     recording: Recording,
@@ -71,8 +63,14 @@ pub(crate) struct Match {
 }
 
 impl Match {
-    pub fn new(setup: MatchConfig, now: Duration) -> Match {
-        let MatchConfig { kind, game, build, id, players, seeds: [seed, secret] } = setup;
+    pub fn new(
+        kind: Arc<RoomSpec>,
+        id: String,
+        players: Vec<(EnvelopeId, Player)>,
+        config: &mut LobbyConfig,
+        now: Duration,
+    ) -> Match {
+        let seed = (config.entropy)();
         let (tickets, players): (_, Vec<_>) = players.into_iter().unzip();
         let (pace, frame_rate) = match &kind.model {
             Model::Frames(rules, _) => (rules.pace, rules.frame_rate),
@@ -82,8 +80,8 @@ impl Match {
         let roster = Roster::new(members.collect());
         let span = tracing::error_span!("room", name = kind.name, id);
         let recording = Recording {
-            game,
-            build,
+            game: config.game.clone(),
+            build: config.build.clone(),
             room: kind.name.clone(),
             id,
             pace,
@@ -101,7 +99,7 @@ impl Match {
         Match {
             kind,
             tickets,
-            secret,
+            secret: (config.entropy)(),
             recording,
             roster,
             stage: Stage::Loading { until: now + LOADING },
@@ -118,7 +116,7 @@ impl Match {
     }
 
     /// Takes what has to be done, in order.
-    pub fn effects(&mut self) -> std::vec::Drain<'_, Effect> {
+    pub fn effects(&mut self) -> std::vec::Drain<'_, RoomEffect> {
         self.roster.effects.drain(..)
     }
 
@@ -138,7 +136,7 @@ impl Match {
         });
         if let Err(cause) = ran {
             tracing::error!(cause, "a room's rules panicked, so its match has no result");
-            self.roster.effects.push(Effect::Report(Report::Panicked(cause)));
+            self.roster.effects.push(RoomEffect::Report(RoomReport::Panicked(cause)));
             if !self.is_decided() {
                 self.decide(Err(Reason::Failed), Vec::new(), now);
             }
@@ -255,8 +253,8 @@ impl Match {
             let is_desynced = std::mem::take(&mut member.is_desynced);
             mode.start(roster, index, have.filter(|_| !is_desynced), now);
 
-            let size = |effect: &Effect| {
-                if let Effect::Send(.., it) = effect { it.bytes().len() } else { 0 }
+            let size = |effect: &RoomEffect| {
+                if let RoomEffect::Send(.., it) = effect { it.bytes().len() } else { 0 }
             };
             let bytes: usize = roster.effects[first_effect..].iter().map(size).sum();
             let (member, cost) =
@@ -286,27 +284,27 @@ impl Match {
             Model::Frames(rules, logic) => {
                 let referee = logic.as_ref().map(|logic| {
                     let game = (logic.start)(seed, players).expect(VALIDATED);
-                    lockstep::Referee::new(logic, game, self.secret)
+                    RefereeState::new(logic, game, self.secret)
                 });
-                Box::new(lockstep::Lockstep::new(kind, *rules, referee, (seed, players.len()), now))
+                Box::new(LockstepMode::new(kind, *rules, referee, (seed, players.len()), now))
             }
             Model::Turns(rules, start) => {
                 let (start, players) = (start.clone(), players.clone());
                 let start = Box::new(move || start(seed, &players).expect(VALIDATED));
-                Box::new(turns::Turns::new(*rules, start, now + kind.longest))
+                Box::new(TurnMode::new(*rules, start, now + kind.longest))
             }
         });
         self.stage = Stage::Playing;
         tracing::debug!("a match has started");
     }
 
-    fn decide(&mut self, verdict: MatchResult, final_frames: Vec<Effect>, now: Duration) {
+    fn decide(&mut self, verdict: MatchResult, final_frames: Vec<RoomEffect>, now: Duration) {
         self.stage = Stage::Closing { until: now + DESYNC_STATES_TIMEOUT };
         self.mode.iter().for_each(|mode| mode.record(&mut self.recording));
         let paid = verdict.and_then(|result| {
             let mail = catch_panic(|| self.make_mail(&result)).flatten().map_err(|cause| {
                 tracing::error!(cause, "a result could not be mailed, so its match has none");
-                self.roster.effects.push(Effect::Report(Report::Panicked(cause)));
+                self.roster.effects.push(RoomEffect::Report(RoomReport::Panicked(cause)));
                 Reason::Failed
             })?;
             Ok((result, mail))
@@ -325,8 +323,8 @@ impl Match {
         let recording = &mut self.recording;
         (recording.reason, recording.result) = (reason, result.clone());
         let final_frames = final_frames.into_iter().filter_map(|effect| match effect {
-            Effect::Send(id, session, message) => Some((id, session, message)),
-            Effect::Report(_) => None,
+            RoomEffect::Send(id, session, message) => Some((id, session, message)),
+            RoomEffect::Report(_) => None,
         });
         let decision = Decision {
             results: self.tickets.iter().map(|&ticket| (ticket, mail.next())).collect(),
@@ -339,17 +337,12 @@ impl Match {
             final_messages,
             copy: self.mode.is_some().then(|| recording.for_players().encode()),
         };
-        self.roster.effects.push(Effect::Report(Report::Decided(Box::new(decision))));
+        self.roster.effects.push(RoomEffect::Report(RoomReport::Decided(Box::new(decision))));
     }
 
     /// Each seat's mail.
     fn make_mail(&self, result: &Raw) -> Result<Vec<Raw>, String> {
-        let fit = |what: &str, value: Raw, limit: usize| match value.bytes().len() {
-            size if size > limit => {
-                Err(format!("{what} has {size} bytes, over the limit of {limit}"))
-            }
-            _ => Ok(value),
-        };
+        check_size("the result", result, MAX_ENTRY_BYTES)?;
         let Recording { id, players, flags, .. } = &self.recording;
         let mail = players.iter().zip(0..).map(|(player, seat)| {
             let flags = flags.iter().filter(|flag| flag.seat == seat);
@@ -358,12 +351,12 @@ impl Match {
                 players: players.iter().map(|player| player.id).collect(),
                 seat,
                 entry: player.entry.clone(),
-                result: fit("the result", result.clone(), MAX_ENTRY_BYTES)?,
+                result: result.clone(),
                 stayed: self.roster.seated[usize::from(seat)],
                 flags: flags.map(|flag| flag.reason.clone()).collect(),
             };
             let mail = (self.kind.mail)(played).map_err(|error| error.to_string())?;
-            fit("the mail", mail, MAX_MAIL_BYTES)
+            check_size("the mail", &mail, MAX_MAIL_BYTES).map(|()| mail)
         });
         mail.collect()
     }
@@ -374,7 +367,14 @@ impl Match {
                 mode.record(&mut self.recording);
                 Box::new(self.recording.clone())
             });
-            self.roster.effects.push(Effect::Report(Report::Closed(recording)));
+            self.roster.effects.push(RoomEffect::Report(RoomReport::Closed(recording)));
         }
+    }
+}
+
+fn check_size(what: &str, value: &Raw, limit: usize) -> Result<(), String> {
+    match value.bytes().len() {
+        size if size > limit => Err(format!("{what} has {size} bytes, over the limit of {limit}")),
+        _ => Ok(()),
     }
 }

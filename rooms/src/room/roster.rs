@@ -6,7 +6,7 @@ use zonecast_protocol::room::{FromRoom, Presence, Reason, Seat};
 use zonecast_protocol::{EntityId, Raw};
 
 use super::member::Member;
-use super::{Effect, Report};
+use super::{RoomEffect, RoomReport};
 
 /// How many of a player's inputs or choices may make the rules panic before it loses its seat. Each
 /// costs the server some work, but the first few may well be the game's fault.
@@ -21,7 +21,7 @@ pub(super) struct Roster {
     pub departed: Vec<Seat>,
     /// By seat, what the members have been told.
     absences: Vec<Option<Absence>>,
-    pub effects: Vec<Effect>,
+    pub effects: Vec<RoomEffect>,
 }
 
 impl Roster {
@@ -74,7 +74,8 @@ impl Roster {
 
     /// Removes a member, and has the lobby tell it why.
     pub fn remove(&mut self, member: usize, reason: Reason) {
-        self.effects.push(Effect::Report(Report::Released(self.members[member].id, reason)));
+        self.effects
+            .push(RoomEffect::Report(RoomReport::Released(self.members[member].id, reason)));
         self.drop_member(member, reason);
     }
 
@@ -90,7 +91,7 @@ impl Roster {
 
     /// Notes that a seat's input or choice made the rules panic, and was left out.
     pub fn record_panic(&mut self, seat: Seat, cause: &str) {
-        self.effects.push(Effect::Report(Report::Panicked(cause.into())));
+        self.effects.push(RoomEffect::Report(RoomReport::Panicked(cause.into())));
         let Some(index) = self.at(seat) else { return };
         let member = &mut self.members[index];
         member.panics += 1;

@@ -16,20 +16,20 @@ const MAX_TURNS: usize = 2_000;
 const MAX_HISTORY_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
+enum TurnPhase {
     Choosing,
     Playback,
 }
 
 /// Makes the state before the first turn.
-type Start = Box<dyn Fn() -> Box<dyn DynTurns> + Send>;
+type StartGame = Box<dyn Fn() -> Box<dyn DynTurns> + Send>;
 
-pub(super) struct Turns {
+pub(super) struct TurnMode {
     rules: TurnRules,
-    start: Start,
+    start: StartGame,
     game: Box<dyn DynTurns>,
     ends_at: Duration,
-    phase: Phase,
+    phase: TurnPhase,
     /// Whom this phase waits for, and how long.
     awaited: Vec<Seat>,
     until: Duration,
@@ -41,14 +41,14 @@ pub(super) struct Turns {
     is_log_new: bool,
 }
 
-impl Turns {
-    pub fn new(rules: TurnRules, start: Start, ends_at: Duration) -> Turns {
-        Turns {
+impl TurnMode {
+    pub fn new(rules: TurnRules, start: StartGame, ends_at: Duration) -> TurnMode {
+        TurnMode {
             rules,
             game: start(),
             start,
             ends_at,
-            phase: Phase::Playback,
+            phase: TurnPhase::Playback,
             awaited: Vec::new(),
             until: Duration::ZERO,
             choices: Vec::new(),
@@ -152,21 +152,21 @@ impl Turns {
     }
 }
 
-impl Mode for Turns {
+impl Mode for TurnMode {
     fn start(&mut self, roster: &mut Roster, member: usize, _: Option<u32>, now: Duration) {
         let seat = roster.members[member].seat;
         match (self.phase, &self.log) {
-            (Phase::Choosing, _) => roster.send(member, &self.turn(seat, now)),
-            (Phase::Playback, Some(events)) => roster.send(member, &self.log(events, seat)),
-            (Phase::Playback, None) => {}
+            (TurnPhase::Choosing, _) => roster.send(member, &self.turn(seat, now)),
+            (TurnPhase::Playback, Some(events)) => roster.send(member, &self.log(events, seat)),
+            (TurnPhase::Playback, None) => {}
         }
     }
 
     fn apply_message(&mut self, roster: &mut Roster, seat: Seat, message: ToRoom, _: Duration) {
         match (message, self.phase) {
             _ if !self.awaited.contains(&seat) => return,
-            (ToRoom::Played(turn), Phase::Playback) if turn == self.resolved() => {}
-            (ToRoom::Choose(turn, choice), Phase::Choosing) if turn == self.resolved() + 1 => {
+            (ToRoom::Played(turn), TurnPhase::Playback) if turn == self.resolved() => {}
+            (ToRoom::Choose(turn, choice), TurnPhase::Choosing) if turn == self.resolved() + 1 => {
                 let checked =
                     catch_panic(|| self.game.check(seat, &choice)).unwrap_or_else(|cause| {
                         roster.record_panic(seat, &cause);
@@ -184,18 +184,18 @@ impl Mode for Turns {
     }
 
     fn advance(&mut self, roster: &mut Roster, now: Duration) -> Option<MatchResult> {
-        let is_choosing = self.phase == Phase::Choosing;
+        let is_choosing = self.phase == TurnPhase::Choosing;
         self.awaited.retain(|&seat| {
             roster.seated[usize::from(seat)] && (is_choosing || roster.is_playing(seat))
         });
         if !self.awaited.is_empty() && now < self.until.min(self.ends_at) {
             return None;
         }
-        if self.phase == Phase::Playback {
+        if self.phase == TurnPhase::Playback {
             if let Some(result) = self.game.result() {
                 return Some(Ok(result));
             }
-            (self.phase, self.choices) = (Phase::Choosing, vec![None; roster.seated.len()]);
+            (self.phase, self.choices) = (TurnPhase::Choosing, vec![None; roster.seated.len()]);
             (self.awaited, self.until) = (self.choosers(roster), now + self.rules.choosing);
             if !self.awaited.is_empty() {
                 roster.broadcast(|seat| self.turn(seat, now));
@@ -203,14 +203,14 @@ impl Mode for Turns {
             }
         }
         self.resolve(roster, now >= self.ends_at);
-        (self.phase, self.until) = (Phase::Playback, now + self.rules.playback);
+        (self.phase, self.until) = (TurnPhase::Playback, now + self.rules.playback);
         self.awaited = roster.seats().collect();
         self.game.result().map(Ok).or(self.is_at_limit().then_some(Err(Reason::Abandoned)))
     }
 
     fn publish(&mut self, roster: &mut Roster, is_last: bool) {
-        if let (true, Some(events)) = (std::mem::take(&mut self.is_log_new) && !is_last, &self.log)
-        {
+        let is_due = std::mem::take(&mut self.is_log_new) && !is_last;
+        if let Some(events) = self.log.as_ref().filter(|_| is_due) {
             roster.broadcast(|seat| self.log(events, seat));
         }
     }

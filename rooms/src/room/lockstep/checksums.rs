@@ -28,7 +28,7 @@ pub(super) fn count_votes<T: PartialEq + Clone>(
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Mismatch {
+pub(super) enum Disagreement {
     /// These seats have another state at this frame than the one that counts.
     Desynced(u32, Vec<Seat>),
     /// The referee has to run as far as this frame.
@@ -75,7 +75,7 @@ impl Checksums {
         seated: &[bool],
         newest: u32,
         refereed: Option<u32>,
-    ) -> Option<Mismatch> {
+    ) -> Option<Disagreement> {
         let mut from = 0;
         while let Some((&frame, sums)) = self.open.range(from..).next().filter(|it| *it.0 <= newest)
         {
@@ -88,22 +88,24 @@ impl Checksums {
                 None => match count_votes(&voters().map(|it| *it.1).collect::<Vec<_>>(), 1) {
                     VoteResult::Majority(sum) => sum,
                     VoteResult::Open => continue,
-                    VoteResult::Tie if refereed.is_some() => return Some(Mismatch::Dispute(frame)),
+                    VoteResult::Tie if refereed.is_some() => {
+                        return Some(Disagreement::Dispute(frame));
+                    }
                     VoteResult::Tie => {
                         let (first, sum) =
                             voters().find_map(|(seat, sum)| Some((seat, (*sum)?)))?;
-                        return Some(Mismatch::Tie(frame, [first, against(sum).next()?]));
+                        return Some(Disagreement::Tie(frame, [first, against(sum).next()?]));
                     }
                 },
             };
             let desynced: Vec<Seat> = against(truth).collect();
             if !desynced.is_empty() && refereed.is_some_and(|refereed| refereed < frame) {
-                return Some(Mismatch::Dispute(frame));
+                return Some(Disagreement::Dispute(frame));
             }
             self.agreed.insert(frame, truth);
             self.open.remove(&frame);
             if !desynced.is_empty() {
-                return Some(Mismatch::Desynced(frame, desynced));
+                return Some(Disagreement::Desynced(frame, desynced));
             }
         }
         None

@@ -3,14 +3,14 @@
 
 use std::time::Duration;
 
-use zonecast_protocol::room::recording::Recording;
+use zonecast_protocol::room::recording::{Desync, Recording};
 use zonecast_protocol::room::{FromRoom, Reason, Run, Seat};
 use zonecast_protocol::{Raw, pack};
 
-use super::checksums::{Checksums, Mismatch, VoteResult, count_votes};
-use super::referee::Referee;
-use super::states::States;
-use crate::game::kind::{FrameRules, Kind};
+use super::checksums::{Checksums, Disagreement, VoteResult, count_votes};
+use super::referee::RefereeState;
+use super::states::StateUploads;
+use crate::game::kind::{FrameRules, RoomSpec};
 use crate::room::mode::MatchResult;
 use crate::room::roster::Roster;
 
@@ -31,9 +31,9 @@ pub(super) struct Consensus {
     rules: FrameRules,
     patience: Duration,
     reads_result: fn(&Raw) -> bool,
-    pub referee: Option<Referee>,
+    pub referee: Option<RefereeState>,
     pub checks: Checksums,
-    pub states: States,
+    pub states: StateUploads,
     /// By seat.
     pub claims: Vec<Option<ClaimedResult>>,
     /// By seat, how often its state has differed.
@@ -42,9 +42,9 @@ pub(super) struct Consensus {
 
 impl Consensus {
     pub fn new(
-        kind: &Kind,
+        kind: &RoomSpec,
         rules: FrameRules,
-        referee: Option<Referee>,
+        referee: Option<RefereeState>,
         seats: usize,
     ) -> Consensus {
         Consensus {
@@ -53,7 +53,7 @@ impl Consensus {
             reads_result: kind.reads_result,
             referee,
             checks: Checksums::new(seats),
-            states: States::default(),
+            states: StateUploads::default(),
             claims: vec![None; seats],
             desyncs: vec![0; seats],
         }
@@ -109,16 +109,16 @@ impl Consensus {
         let refereed = self.referee.as_ref().map(|it| it.frame);
         while let Some(mismatch) = self.checks.next_mismatch(&roster.seated, newest, refereed) {
             match mismatch {
-                Mismatch::Desynced(frame, seats) => self.resync(roster, frame, &seats),
-                Mismatch::Dispute(frame) => {
+                Disagreement::Desynced(frame, seats) => self.resync(roster, frame, &seats),
+                Disagreement::Dispute(frame) => {
                     self.referee.iter_mut().for_each(|it| it.goal = it.goal.max(frame));
                     return None;
                 }
-                Mismatch::Tie(frame, [witness, seat]) => {
+                Disagreement::Tie(frame, [witness, seat]) => {
                     tracing::warn!(frame, "the players' states differ, and none has a majority");
-                    self.states.record_desync(roster, seat, frame, Err(Some(witness)));
-                    let noted = self.states.desyncs.last_mut().filter(|it| it.frame == frame);
-                    noted.into_iter().for_each(|desync| desync.tied_with = Some(witness));
+                    let tied_with = Some(witness);
+                    let desync = Desync { frame, seat, tied_with, agreed: None, theirs: None };
+                    self.states.record_desync(roster, desync, tied_with);
                     return Some(Err(Reason::Tie));
                 }
             }
@@ -139,7 +139,8 @@ impl Consensus {
             tracing::warn!(frame, seat, player, "a player's state differs from the agreed one");
             roster.broadcast(|_| FromRoom::Desync(frame, seat));
             let agreed = self.referee.as_ref().and_then(|referee| referee.state_at(frame));
-            self.states.record_desync(roster, seat, frame, agreed.ok_or(witness));
+            let desync = Desync { frame, seat, tied_with: None, agreed, theirs: None };
+            self.states.record_desync(roster, desync, witness);
             self.desyncs[index] += 1;
             roster.members[member].is_desynced = true;
             if self.desyncs[index] > self.rules.resyncs.into() {

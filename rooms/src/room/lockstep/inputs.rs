@@ -10,7 +10,7 @@ use zonecast_protocol::room::MAX_WAITING_INPUTS;
 const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Default)]
-pub(super) struct Inputs {
+pub(super) struct InputQueue {
     /// Each with the first frame in which it may run.
     waiting: VecDeque<(u32, Raw)>,
     /// How many have gone into frames.
@@ -28,7 +28,7 @@ pub(super) struct Inputs {
     debt: Duration,
 }
 
-impl Inputs {
+impl InputQueue {
     /// The number of the next input.
     pub fn expected(&self) -> u32 {
         self.applied + self.waiting.len() as u32 + 1

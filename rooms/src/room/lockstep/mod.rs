@@ -15,12 +15,11 @@ use zonecast_protocol::room::{
 };
 
 use self::consensus::{ClaimedResult, Consensus};
-use self::inputs::Inputs;
-pub(super) use self::referee::Referee;
-
+use self::inputs::InputQueue;
+pub(super) use self::referee::RefereeState;
 use super::mode::{MatchResult, Mode};
 use super::roster::Roster;
-use crate::game::kind::{FrameRules, Kind};
+use crate::game::kind::{FrameRules, RoomSpec};
 
 /// The most frames that are made, or refereed, before other rooms get their turn.
 const SLICE: usize = 64;
@@ -37,7 +36,7 @@ const SHORT_GAP: Duration = Duration::from_secs(10);
 /// How long a referee plays on once everyone has left, so that leaving does not escape a loss.
 const PLAY_OUT: Duration = Duration::from_mins(1);
 
-pub(super) struct Lockstep {
+pub(super) struct LockstepMode {
     rules: FrameRules,
     patience: Duration,
     away_input: Option<Raw>,
@@ -49,22 +48,22 @@ pub(super) struct Lockstep {
     seed: [u32; 4],
     /// Whether the next frame waits for a player.
     is_held: bool,
-    inputs: Vec<Inputs>,
+    inputs: Vec<InputQueue>,
     consensus: Consensus,
     /// Whether there may be checksums to compare.
     needs_compare: bool,
     is_empty: bool,
 }
 
-impl Lockstep {
+impl LockstepMode {
     pub fn new(
-        kind: &Kind,
+        kind: &RoomSpec,
         rules: FrameRules,
-        referee: Option<Referee>,
+        referee: Option<RefereeState>,
         (seed, seats): ([u32; 4], usize),
         now: Duration,
-    ) -> Lockstep {
-        Lockstep {
+    ) -> LockstepMode {
+        LockstepMode {
             rules,
             patience: kind.patience,
             // At any other pace, no frame goes by without the player.
@@ -74,7 +73,7 @@ impl Lockstep {
             origin: now + rules.countdown,
             seed,
             is_held: false,
-            inputs: (0..seats).map(|_| Inputs::default()).collect(),
+            inputs: (0..seats).map(|_| InputQueue::default()).collect(),
             consensus: Consensus::new(kind, rules, referee, seats),
             needs_compare: false,
             is_empty: false,
@@ -137,7 +136,7 @@ impl Lockstep {
             self.inputs.iter_mut().zip(0..).filter(|(_, seat)| roster.seated[usize::from(*seat)]);
         let inputs =
             seated.filter_map(|(inputs, seat)| Some(FrameEvent::Input(seat, inputs.take(frame)?)));
-        let planted = self.consensus.referee.iter_mut().flat_map(Referee::take_planted);
+        let planted = self.consensus.referee.iter_mut().flat_map(RefereeState::take_planted);
         let left = roster.departed.drain(..).map(FrameEvent::Left);
         self.run.push(inputs.chain(left).chain(planted.map(FrameEvent::Planted)));
         true
@@ -195,7 +194,7 @@ impl Lockstep {
     }
 }
 
-impl Mode for Lockstep {
+impl Mode for LockstepMode {
     fn start(&mut self, roster: &mut Roster, index: usize, have: Option<u32>, now: Duration) {
         let (newest, member) = (self.run.frames, &mut roster.members[index]);
         let refereed = self.consensus.referee.as_ref().map_or(0, |referee| referee.frame);

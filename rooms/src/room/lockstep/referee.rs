@@ -7,13 +7,15 @@ use zonecast_protocol::room::{FrameEvent, KEPT_STATE_SECONDS, Run, Seat};
 use zonecast_protocol::{Raw, checksum};
 
 use super::checksums::Checksums;
-use crate::game::kind::{DynLockstep, FrameRules, InspectorOutput, Logic, Validator, catch_panic};
+use crate::game::kind::{
+    DynLockstep, FrameRules, InspectorOutput, RefereeRules, Validator, catch_panic,
+};
 
 const MAX_FLAGS_EACH: usize = 16;
 /// For the states that it keeps in case a player turns out to differ.
 const MAX_KEPT_BYTES: usize = 1 << 20;
 
-pub struct Referee {
+pub(crate) struct RefereeState {
     game: Box<dyn DynLockstep>,
     pub(super) is_live: bool,
     pub(super) validate_input: Validator,
@@ -28,9 +30,9 @@ pub struct Referee {
     kept_bytes: usize,
 }
 
-impl Referee {
-    pub fn new(logic: &Logic, game: Box<dyn DynLockstep>, secret: [u32; 4]) -> Referee {
-        Referee {
+impl RefereeState {
+    pub fn new(logic: &RefereeRules, game: Box<dyn DynLockstep>, secret: [u32; 4]) -> RefereeState {
+        RefereeState {
             result: game.result(),
             game,
             is_live: logic.referee == crate::Referee::Live,
@@ -111,10 +113,15 @@ impl Referee {
                     _ => kept.push(input.clone()),
                 }
             }
-            let is_dropped = |seat: &Seat| dropped.iter().any(|(culprit, _)| culprit == seat);
+            let is_dropped = |(at, event): &(u32, FrameEvent)| match event {
+                FrameEvent::Input(seat, _) => {
+                    *at == frame && dropped.iter().any(|it| it.0 == *seat)
+                }
+                _ => false,
+            };
             // If it panics without them too, they stay in the recording and the match fails.
             if self.attempt(&[&kept, rest].concat()).is_ok() {
-                run.events.retain(|it| !matches!(it, (at, FrameEvent::Input(seat, _)) if *at == frame && is_dropped(seat)));
+                run.events.retain(|event| !is_dropped(event));
             }
         }
         self.game.step(frame, run.between(frame - 1, frame), Some(&mut self.inspector));

@@ -18,7 +18,7 @@ enum Purpose {
 
 /// An agreed state on its way.
 #[derive(Debug)]
-struct Candidate {
+struct AskedSnapshot {
     frame: u32,
     sum: u32,
     /// A checksum is easy to forge, so this many have to send the very same bytes.
@@ -27,16 +27,16 @@ struct Candidate {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct States {
+pub(super) struct StateUploads {
     /// By seat and frame, with what has come so far.
     wanted: BTreeMap<(Seat, u32), (Vec<Purpose>, Vec<u8>)>,
-    candidate: Option<Candidate>,
+    candidate: Option<AskedSnapshot>,
     /// The latest agreed state, with its frame.
     pub snapshot: Option<(u32, Raw)>,
     pub desyncs: Vec<Desync>,
 }
 
-impl States {
+impl StateUploads {
     fn ask(&mut self, roster: &mut Roster, seat: Seat, frame: u32, purpose: Purpose) {
         let (purposes, _) = self.wanted.entry((seat, frame)).or_insert_with(|| {
             roster.send_to(seat, &FromRoom::Show(frame));
@@ -55,28 +55,23 @@ impl States {
             purposes.retain(|purpose| *purpose != Purpose::Snapshot);
             !purposes.is_empty()
         });
-        self.candidate = Some(Candidate { frame, sum, needed: seats.len(), received: Vec::new() });
+        self.candidate =
+            Some(AskedSnapshot { frame, sum, needed: seats.len(), received: Vec::new() });
         seats.iter().for_each(|&seat| self.ask(roster, seat, frame, Purpose::Snapshot));
     }
 
-    /// Notes a seat's first desync, with the state that counts or a seat that has it.
-    pub fn record_desync(
-        &mut self,
-        roster: &mut Roster,
-        seat: Seat,
-        frame: u32,
-        agreed: Result<Raw, Option<Seat>>,
-    ) {
-        if self.desyncs.iter().any(|desync| desync.seat == seat) {
+    /// Notes a seat's first desync, and asks for the states that it lacks. `witness` has the agreed one.
+    pub fn record_desync(&mut self, roster: &mut Roster, desync: Desync, witness: Option<Seat>) {
+        let Desync { frame, seat, .. } = desync;
+        if self.desyncs.iter().any(|earlier| earlier.seat == seat) {
             return;
         }
         let index = self.desyncs.len();
         self.ask(roster, seat, frame, Purpose::Theirs(index));
-        if let Err(Some(witness)) = agreed {
+        if let Some(witness) = witness.filter(|_| desync.agreed.is_none()) {
             self.ask(roster, witness, frame, Purpose::Agreed(index));
         }
-        let agreed = agreed.ok();
-        self.desyncs.push(Desync { frame, seat, agreed, theirs: None, tied_with: None });
+        self.desyncs.push(desync);
     }
 
     pub fn awaits_desync_states(&self) -> bool {
@@ -106,7 +101,9 @@ impl States {
     }
 
     fn consider(&mut self, state: &Raw) {
-        let Some(Candidate { frame, sum, needed, received }) = &mut self.candidate else { return };
+        let Some(AskedSnapshot { frame, sum, needed, received }) = &mut self.candidate else {
+            return;
+        };
         if checksum::of_packed(state.bytes()) == Ok(*sum) {
             received.push(state.clone());
         }
