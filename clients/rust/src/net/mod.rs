@@ -1,11 +1,9 @@
-//! All of the client's I/O. Only `udp` uses `zonecast-transport`, and only `tls` uses rustls.
+//! All of the client's I/O. Only `udp` uses `zonecast-transport`.
 
 mod account;
 mod client;
 mod connection;
 mod reconnector;
-#[cfg(feature = "tls")]
-mod tls;
 mod udp;
 mod websocket;
 

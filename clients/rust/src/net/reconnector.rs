@@ -33,7 +33,7 @@ const UDP_COOLDOWN: Duration = Duration::from_mins(1);
 /// The mutex is never locked. It only lets a client be shared between threads.
 type Dial = Mutex<Pin<Box<dyn Future<Output = Result<Connection, ConnectionError>> + Send>>>;
 
-enum State {
+enum DialState {
     BackingOff { until: Instant },
     Dialling(Dial),
     Open(Connection),
@@ -46,7 +46,7 @@ pub(super) struct Reconnector {
     requires_transport: bool,
     udp_retry_at: Instant,
     opened_at: Instant,
-    state: State,
+    state: DialState,
     origin: Instant,
     polled_at: Instant,
     silence: Duration,
@@ -68,7 +68,7 @@ impl Reconnector {
             requires_transport: options.requires_transport,
             udp_retry_at: now,
             opened_at: now,
-            state: State::BackingOff { until: now },
+            state: DialState::BackingOff { until: now },
             origin: now,
             polled_at: now,
             silence: Duration::ZERO,
@@ -79,7 +79,7 @@ impl Reconnector {
 
     pub fn transport(&self) -> Option<Transport> {
         match &self.state {
-            State::Open(connection) => Some(connection.transport()),
+            DialState::Open(connection) => Some(connection.transport()),
             _ => None,
         }
     }
@@ -92,7 +92,7 @@ impl Reconnector {
     /// When to poll again even if the socket is quiet.
     pub fn wake_at(&self) -> Instant {
         match self.state {
-            State::BackingOff { until } => until,
+            DialState::BackingOff { until } => until,
             _ => self.polled_at + LONGEST_GAP,
         }
     }
@@ -101,20 +101,20 @@ impl Reconnector {
     pub fn read(&mut self, session: &mut Session, cx: &mut Context<'_>) {
         let now = Instant::now();
         self.silence += (now - std::mem::replace(&mut self.polled_at, now)).min(LONGEST_GAP);
-        if matches!(self.state, State::BackingOff { until } if until <= now) {
+        if matches!(self.state, DialState::BackingOff { until } if until <= now) {
             let transport =
                 if now < self.udp_retry_at { Transport::WebSocket } else { self.transport };
             let dial =
                 Box::pin(Connection::dial(self.uri.clone(), transport, self.requires_transport));
-            (self.state, self.silence) = (State::Dialling(Mutex::new(dial)), Duration::ZERO);
+            (self.state, self.silence) = (DialState::Dialling(Mutex::new(dial)), Duration::ZERO);
         }
-        if let State::Dialling(dial) = &mut self.state {
+        if let DialState::Dialling(dial) = &mut self.state {
             match dial.get_mut().expect("it is never locked").as_mut().poll(cx) {
                 Poll::Ready(Ok(connection)) => {
                     if connection.transport() != self.transport && now >= self.udp_retry_at {
                         self.udp_retry_at = now + UDP_COOLDOWN;
                     }
-                    (self.state, self.silence) = (State::Open(connection), Duration::ZERO);
+                    (self.state, self.silence) = (DialState::Open(connection), Duration::ZERO);
                     self.opened_at = now;
                     session.opened(self.time(now));
                 }
@@ -125,7 +125,7 @@ impl Reconnector {
                 Poll::Pending => {}
             }
         }
-        while let State::Open(connection) = &mut self.state {
+        while let DialState::Open(connection) = &mut self.state {
             let Poll::Ready(message) = connection.poll_receive(cx) else {
                 return self.check_silence(session);
             };
@@ -170,7 +170,7 @@ impl Reconnector {
 
     /// Sends as much as the socket takes, in one write.
     pub fn write(&mut self, session: &mut Session, cx: &mut Context<'_>) {
-        if let State::Open(connection) = &mut self.state {
+        if let DialState::Open(connection) = &mut self.state {
             connection.write(|| session.poll_transmit(), cx);
         }
     }
@@ -190,14 +190,14 @@ impl Reconnector {
         let delay_ms = self.random.range(self.back_off_ms / 2..=self.back_off_ms);
         self.back_off_ms = (2 * self.back_off_ms).min(LONGEST_BACK_OFF_MS);
         self.state = match session.status() {
-            Status::Closed => State::Ended,
-            _ => State::BackingOff { until: now + Duration::from_millis(delay_ms as u64) },
+            Status::Closed => DialState::Ended,
+            _ => DialState::BackingOff { until: now + Duration::from_millis(delay_ms as u64) },
         };
     }
 
     /// Stops for good: sends `unsent`, and waits for the server to agree to the close.
     pub async fn close(&mut self, unsent: Vec<Vec<u8>>) {
-        if let State::Open(connection) = std::mem::replace(&mut self.state, State::Ended) {
+        if let DialState::Open(connection) = std::mem::replace(&mut self.state, DialState::Ended) {
             connection.close(unsent).await;
         }
     }

@@ -60,7 +60,9 @@ pub(super) fn wrong_address(error: &tungstenite::Error, uri: &Uri) -> Option<Str
             uri.path()
         )),
         #[cfg(feature = "tls")]
-        tungstenite::Error::Io(error) => super::tls::failure(error),
+        tungstenite::Error::Io(error) => {
+            Some(format!("TLS failed: {}", error.get_ref()?.downcast_ref::<rustls::Error>()?))
+        }
         _ => None,
     }
 }

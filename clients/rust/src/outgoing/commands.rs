@@ -20,7 +20,7 @@ const MAX_HELD: usize = 64;
 const ENVELOPE_BYTES: usize = 64;
 
 #[derive(Debug)]
-struct Call {
+struct NumberedCall {
     seq: u64,
     ticket: Ticket,
     command: Named,
@@ -43,7 +43,7 @@ pub(crate) struct Commands {
     /// Calls that have never been sent, and so have no number yet.
     queued: VecDeque<(Ticket, Named)>,
     /// In order of number.
-    unanswered: VecDeque<Call>,
+    unanswered: VecDeque<NumberedCall>,
     last_seq: u64,
     /// The calls up to this number have been sent since the last welcome.
     sent_seq: u64,
@@ -126,7 +126,7 @@ impl Commands {
                 }
                 let (ticket, command) = self.queued.pop_front().expect("it was just seen");
                 self.last_seq += 1;
-                self.unanswered.push_back(Call { seq: self.last_seq, ticket, command });
+                self.unanswered.push_back(NumberedCall { seq: self.last_seq, ticket, command });
             }
             let Some(call) = self.unanswered.get(next) else { break };
             if !fits(outbox, &call.command) {

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use zonecast_protocol::room::{FromRoom, Offer, Pace, ToRoom};
 
-use crate::session::room_client::Unread;
+use crate::session::room_client::UnreadMessages;
 use crate::{Error, Session};
 
 /// One match's messages. It outlasts the session's knowledge of that room, so none is lost to the next.
 #[derive(Debug)]
 pub(super) struct RoomChannel {
     pub offer: Box<Offer>,
-    unread: Arc<Unread>,
+    unread: Arc<UnreadMessages>,
 }
 
 impl RoomChannel {

@@ -40,7 +40,7 @@ pub(super) fn messages(seq: u32, inputs: &[(u32, Raw)], through: u32) -> Vec<ToR
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Inputs {
+pub(super) struct PendingInputs {
     /// All that have not come back, oldest first.
     pending: VecDeque<Raw>,
     /// The frames that the first of them have been sent for, since the room's last start.
@@ -51,7 +51,7 @@ pub(super) struct Inputs {
     pub applied: u32,
 }
 
-impl Inputs {
+impl PendingInputs {
     pub fn push(&mut self, input: &impl Serialize) -> Result<(), Error> {
         let input = encode(input)?;
         if input == Raw::nil() {
@@ -113,7 +113,7 @@ mod tests {
 
     #[test]
     fn an_input_that_was_on_its_way_at_a_start_and_then_ran_is_not_sent_again() {
-        let mut inputs = Inputs::default();
+        let mut inputs = PendingInputs::default();
         inputs.push(&"first").unwrap();
         inputs.assign_frames(5);
         inputs.push(&"second").unwrap();

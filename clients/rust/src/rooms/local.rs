@@ -5,7 +5,7 @@ use std::time::Duration;
 use zonecast_protocol::Raw;
 use zonecast_protocol::room::{FrameEvent, Lockstep, Player, Seat, Setup};
 
-use super::inputs::Inputs;
+use super::inputs::PendingInputs;
 use super::simulation::Simulation;
 use crate::Error;
 
@@ -14,7 +14,7 @@ use crate::Error;
 #[derive(Debug)]
 pub struct LocalMatch<L> {
     simulation: Simulation<L>,
-    inputs: Vec<Inputs>,
+    inputs: Vec<PendingInputs>,
     /// What it started from, until the sync test has started from it again.
     setup: Option<([u32; 4], Vec<Player>)>,
     period: Duration,
@@ -32,7 +32,7 @@ impl<L: Lockstep> LocalMatch<L> {
         let players = players.map(|(&id, entry)| Player { id, entry: Raw::of(entry) }).collect();
         LocalMatch {
             setup: Some((setup.random.clone().into(), players)),
-            inputs: setup.entries.iter().map(|_| Inputs::default()).collect(),
+            inputs: setup.entries.iter().map(|_| PendingInputs::default()).collect(),
             simulation: Simulation::new(L::start(setup), 0, false),
             period: Duration::from_secs(1) / frame_rate,
             elapsed: Duration::ZERO,

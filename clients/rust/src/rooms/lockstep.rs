@@ -10,7 +10,7 @@ use zonecast_protocol::room::{
 };
 
 use super::channel::RoomChannel;
-use super::inputs::{Inputs, messages};
+use super::inputs::{PendingInputs, messages};
 use super::pacing::Pacing;
 use super::reports::Reports;
 use super::simulation::Simulation;
@@ -81,7 +81,7 @@ pub struct Match<L> {
     options: MatchOptions,
     simulation: Simulation<L>,
     pacing: Pacing,
-    inputs: Inputs,
+    inputs: PendingInputs,
     reports: Reports,
     /// The frames that have come and not been run.
     frames: VecDeque<Vec<FrameEvent>>,
@@ -94,8 +94,9 @@ pub struct Match<L> {
     stream_at: u32,
     /// It has sent all its inputs up to this frame.
     promised: u32,
-    /// The inputs of frames that it has run ahead, and when to send them.
-    batch: (Vec<(u32, Raw)>, Duration),
+    /// The inputs of frames that it has run ahead, and has yet to send.
+    batch: Vec<(u32, Raw)>,
+    send_batch_at: Duration,
     /// All that it has run ahead since the last start. The room may not have got the last of them.
     taken: Vec<Raw>,
     desyncs: Vec<(u32, Seat)>,
@@ -125,7 +126,7 @@ impl<L: Lockstep> Match<L> {
             pacing: Pacing::new(offer.frame_rate, session.stats().rtt.as_secs_f64()),
             channel,
             options,
-            inputs: Inputs::default(),
+            inputs: PendingInputs::default(),
             reports: Reports::default(),
             frames: VecDeque::new(),
             newest_at_start: None,
@@ -133,7 +134,8 @@ impl<L: Lockstep> Match<L> {
             has_started: false,
             stream_at: 0,
             promised: 0,
-            batch: Default::default(),
+            batch: Vec::new(),
+            send_batch_at: Duration::ZERO,
             taken: Vec::new(),
             desyncs: Vec::new(),
             ending: None,
@@ -316,7 +318,7 @@ impl<L: Lockstep> Match<L> {
         self.taken.clear();
         self.inputs.restart(start.applied);
         self.pacing.restart(start.newest, at + f64::from(start.in_ms) / 1000.0);
-        self.batch.0.clear();
+        self.batch.clear();
         (self.stream_at, self.promised, self.is_in_sync) = (start.frame, 0, true);
         (self.newest_at_start, self.has_started) = (Some(start.newest), true);
         Ok(())
@@ -421,16 +423,16 @@ impl<L: Lockstep> Match<L> {
         while self.simulation.frame < self.pacing.position() as u32 && !self.simulation.is_over {
             let input = self.inputs.take();
             self.taken.extend(input.clone());
-            self.batch.0.extend(input.clone().map(|input| (self.simulation.frame + 1, input)));
-            self.frames
-                .push_back(input.map(|input| FrameEvent::Input(0, input)).into_iter().collect());
+            self.batch.extend(input.clone().map(|input| (self.simulation.frame + 1, input)));
+            self.frames.push_back(Vec::from_iter(input.map(|input| FrameEvent::Input(0, input))));
             self.confirm(u32::MAX)?;
         }
         let through = self.simulation.frame;
-        if through <= self.promised || now < self.batch.1 && !self.simulation.is_over {
+        if through <= self.promised || now < self.send_batch_at && !self.simulation.is_over {
             return Ok(Vec::new());
         }
-        let (inputs, _) = std::mem::replace(&mut self.batch, (Vec::new(), now + BATCH));
+        let inputs = std::mem::take(&mut self.batch);
+        self.send_batch_at = now + BATCH;
         self.promised = through;
         Ok(messages(self.inputs.applied + 1 - inputs.len() as u32, &inputs, through))
     }

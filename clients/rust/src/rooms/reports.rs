@@ -63,13 +63,10 @@ impl Reports {
         let (life, mut messages) = (self.life, Vec::new());
         if !self.unsent.is_empty() && (now >= self.flush_at || simulation.is_over) {
             self.flush_at = now + FLUSH_EVERY;
-            messages.extend(std::mem::take(&mut self.unsent).chunks(PER_MESSAGE).map(|chunk| {
-                ToRoom::Sums {
-                    life,
-                    first: chunk[0].0,
-                    sums: chunk.iter().map(|it| it.1).collect(),
-                }
-            }));
+            for chunk in std::mem::take(&mut self.unsent).chunks(PER_MESSAGE) {
+                let sums = chunk.iter().map(|&(_, sum)| sum).collect();
+                messages.push(ToRoom::Sums { life, first: chunk[0].0, sums });
+            }
         }
         if simulation.is_over && !std::mem::replace(&mut self.has_claimed, true) {
             let result = Raw::of(&simulation.confirmed.result());

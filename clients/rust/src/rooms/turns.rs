@@ -51,8 +51,9 @@ pub struct TurnMatch {
     turn: u32,
     /// Kept until the room has it.
     choice: Option<Raw>,
-    /// The last turn whose log has come, and whether that has been played.
-    log: (u32, bool),
+    /// The last turn whose log has come.
+    log_turn: u32,
+    is_log_played: bool,
 }
 
 impl TurnMatch {
@@ -62,7 +63,7 @@ impl TurnMatch {
     /// [`Error::Unsendable`] if no turn-based room is open.
     pub fn join(session: &mut Session) -> Result<TurnMatch, Error> {
         let channel = RoomChannel::open(session, true)?;
-        Ok(TurnMatch { channel, turn: 0, choice: None, log: (0, false) })
+        Ok(TurnMatch { channel, turn: 0, choice: None, log_turn: 0, is_log_played: false })
     }
 
     /// This player's seat; `None` for a spectator.
@@ -75,8 +76,8 @@ impl TurnMatch {
         loop {
             match self.channel.read()?.1 {
                 FromRoom::Offer(offer) => {
-                    self.channel
-                        .send(session, &ToRoom::Join { id: offer.id, have: None, predicts: false });
+                    let join = ToRoom::Join { id: offer.id, have: None, predicts: false };
+                    self.channel.send(session, &join);
                 }
                 FromRoom::Turn(turn) => {
                     let is_same = std::mem::replace(&mut self.turn, turn.number) == turn.number;
@@ -94,11 +95,11 @@ impl TurnMatch {
                     self.choice = None;
                     return Some(TurnEvent::Refused(reason));
                 }
-                FromRoom::Log { turn, .. } if self.log == (turn, true) => self.played(session),
-                FromRoom::Log { turn, events, view } if turn != self.log.0 => {
-                    self.log = (turn, false);
+                FromRoom::Log { turn, events, view } if turn != self.log_turn => {
+                    (self.log_turn, self.is_log_played) = (turn, false);
                     return Some(TurnEvent::Log { turn, events: Value(events), view: Value(view) });
                 }
+                FromRoom::Log { .. } if self.is_log_played => self.played(session),
                 FromRoom::End(ending) => return Some(TurnEvent::End(ending.into())),
                 _ => {}
             }
@@ -123,7 +124,7 @@ impl TurnMatch {
 
     /// Tells the room that the last log has been shown.
     pub fn played(&mut self, session: &mut Session) {
-        self.log.1 = true;
-        self.channel.send(session, &ToRoom::Played(self.log.0));
+        self.is_log_played = true;
+        self.channel.send(session, &ToRoom::Played(self.log_turn));
     }
 }

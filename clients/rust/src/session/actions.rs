@@ -89,13 +89,8 @@ impl Session {
     /// # }
     /// ```
     pub fn send(&mut self, command: &impl Serialize) {
-        match commands::encode(command, self.outbox.limits) {
-            Ok(command) if self.takes_volatile() => {
-                let command = Volatile { command, claim: self.claim(), ticket: None };
-                self.commands.send(command, &mut self.outbox, &mut self.events);
-            }
-            Ok(_) => {}
-            Err(error) => tracing::warn!(%error, "dropped a command"),
+        if let Err(error @ Error::Unsendable(_)) = self.send_volatile(command, None) {
+            tracing::warn!(%error, "dropped a command");
         }
     }
 
@@ -115,16 +110,7 @@ impl Session {
     /// # Ok(()) }
     /// ```
     pub fn ask(&mut self, command: &impl Serialize) -> Ticket {
-        self.with_ticket(|session, ticket| {
-            let command = commands::encode(command, session.outbox.limits)?;
-            if !session.takes_volatile() {
-                return Err(Error::Lost);
-            }
-            session.commands.check_asks()?;
-            let command = Volatile { command, claim: session.claim(), ticket: Some(ticket) };
-            session.commands.send(command, &mut session.outbox, &mut session.events);
-            Ok(())
-        })
+        self.with_ticket(|session, ticket| session.send_volatile(command, Some(ticket)))
     }
 
     /// Sends a command that runs exactly once, and whose [`Event::Reply`] comes once it is saved.
@@ -157,9 +143,22 @@ impl Session {
         self.outbox.push(commands::volatile(0, command, None));
     }
 
-    /// Until the game has been told of a new map, what it sends was meant for the old one.
-    fn takes_volatile(&self) -> bool {
-        self.phase == Phase::Welcomed && !self.map_changed
+    fn send_volatile(
+        &mut self,
+        command: &impl Serialize,
+        ticket: Option<Ticket>,
+    ) -> Result<(), Error> {
+        let command = commands::encode(command, self.outbox.limits)?;
+        // Until the game has been told of a new map, what it sends was meant for the old one.
+        if self.phase != Phase::Welcomed || self.map_changed {
+            return Err(Error::Lost);
+        }
+        if ticket.is_some() {
+            self.commands.check_asks()?;
+        }
+        let command = Volatile { command, claim: self.claim(), ticket };
+        self.commands.send(command, &mut self.outbox, &mut self.events);
+        Ok(())
     }
 
     fn with_ticket(&mut self, act: impl FnOnce(&mut Self, Ticket) -> Result<(), Error>) -> Ticket {

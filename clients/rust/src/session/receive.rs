@@ -11,7 +11,6 @@ use zonecast_protocol::upstream::{Hello, Upstream};
 use zonecast_protocol::{Tick, VERSION};
 
 use super::{Phase, Session};
-
 use crate::world::state::WorldState;
 use crate::{Error, Event, Options, Status};
 

@@ -17,7 +17,8 @@ use crate::{Event, Value};
 /// A match that is not updated for this many messages joins again instead.
 const MAX_UNREAD: usize = 8_192;
 /// States go up in pieces, well within the server's limit on bytes and without holding up inputs.
-const PIECE: (usize, Duration) = (4_096, Duration::from_millis(200));
+const PIECE_BYTES: usize = 4_096;
+const PIECE_EVERY: Duration = Duration::from_millis(200);
 const MAX_UPLOADS: usize = 8;
 /// A room takes a player for away after twice this long a silence.
 const KEEP_ALIVE_AFTER: Duration = Duration::from_millis(1_500);
@@ -40,7 +41,7 @@ impl From<room::Ending> for Ending {
     }
 }
 
-pub(crate) type Unread = Mutex<VecDeque<(Duration, FromRoom)>>;
+pub(crate) type UnreadMessages = Mutex<VecDeque<(Duration, FromRoom)>>;
 
 /// The room that a player waits for, is in, or was last in.
 #[derive(Debug, Default)]
@@ -58,7 +59,7 @@ pub struct Room {
     pub(crate) sent_at: Option<Duration>,
     ending: Option<Ending>,
     recording: Option<Vec<u8>>,
-    pub(crate) reader: Weak<Unread>,
+    pub(crate) reader: Weak<UnreadMessages>,
     pub(super) is_leaving: bool,
 }
 
@@ -241,12 +242,12 @@ impl RoomClient {
             return;
         };
         let (total, offset) = (state.bytes().len(), *sent);
-        *sent = total.min(offset + PIECE.0);
+        *sent = total.min(offset + PIECE_BYTES);
         let piece = state.bytes()[offset..*sent].to_vec().into();
         let state =
             ToRoom::State { frame: *frame, total: total as u32, offset: offset as u32, piece };
         outbox.push(state.encode());
-        self.upload_at = now + PIECE.1;
+        self.upload_at = now + PIECE_EVERY;
         if *sent == total {
             self.uploads.pop_front();
         }
