@@ -88,3 +88,15 @@ fn bots_find_free_names_run_after_run() {
         site.run(&format!("bots --url {} --count 12 --seconds 1", server.socket_url())).succeeds();
     }
 }
+
+#[tokio::test]
+async fn a_bot_whose_short_name_is_taken_plays_under_a_longer_one() {
+    let site = Site::new();
+    let server = site.serve("");
+    let names = Vec::from_iter((0..100).map(|tag| format!("bot0-{tag:02}")));
+    for some in names.chunks(25) {
+        futures_util::future::join_all(some.iter().map(|name| Player::guest(&server, name))).await;
+    }
+    let bots = format!("bots --url {} --count 1 --seconds 1 --json", server.socket_url());
+    assert_eq!(site.run(&bots).succeeds().json()["bots"], 1);
+}

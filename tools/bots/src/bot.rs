@@ -10,7 +10,7 @@ use zonecast_client::{Client, Error, Stats};
 use zonecast_maths::Random;
 
 use super::report::BotStats;
-use super::shared::Run;
+use super::shared::LoadTest;
 use super::walk::Walker;
 
 /// The longest that a bot goes without noticing that the measured time has begun.
@@ -36,7 +36,7 @@ pub struct Bot {
     index: u32,
     random: Random,
     walker: Walker,
-    run: Rc<Run>,
+    run: Rc<LoadTest>,
     /// The client's counts when they began to matter.
     baseline: (Instant, Stats),
     /// Shared with the task that ends the scenario.
@@ -44,7 +44,7 @@ pub struct Bot {
 }
 
 impl Bot {
-    pub(crate) fn new(client: Client, index: u32, run: Rc<Run>) -> Bot {
+    pub(crate) fn new(client: Client, index: u32, run: Rc<LoadTest>) -> Bot {
         let random = Random::new(&[run.options.seed, index.into()]);
         let baseline = (Instant::now(), client.stats());
         let walker = Walker::default();

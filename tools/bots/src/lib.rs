@@ -12,23 +12,24 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-
 use futures_util::future::{LocalBoxFuture, try_join_all};
 use serde_json::{Map, Value, json};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use zonecast_client::{Client, Error};
+use zonecast_client::{Client, Close, Error};
 use zonecast_process::{Interrupts, Summary};
 
 pub use crate::bot::Bot;
 pub use crate::options::Options;
 use crate::report::{BotStats, describe};
-use crate::shared::{Run, Window};
+use crate::shared::{LoadTest, MeasuredTime};
 pub use crate::walk::Walker;
 
 /// How many bots log in at once.
 const PARALLEL_LOGINS: usize = 128;
 const LOGIN_WITHIN: Duration = Duration::from_secs(30);
+/// The most digits of the tag that ends a bot's name.
+const MAX_TAG_DIGITS: usize = 10;
 /// How often the scenario's figures are logged, if they have changed.
 const PROGRESS: Duration = Duration::from_millis(100);
 
@@ -65,10 +66,10 @@ pub async fn run(scenarios: &Scenarios, client: u32, options: Options) -> Result
     })?;
     let interrupts = Interrupts::new()?;
     let (logins, window) = (Semaphore::new(PARALLEL_LOGINS), watch::channel(None).0);
-    let run = Rc::new(Run {
+    let run = Rc::new(LoadTest {
         options,
         client,
-        tag: getrandom::u64()? % 10_000_000_000,
+
         logins,
         logged_in: Cell::new(0),
         window,
@@ -93,19 +94,19 @@ pub async fn run(scenarios: &Scenarios, client: u32, options: Options) -> Result
 }
 
 /// Brings the end forward to the first interrupt. Returns if there can be no report.
-async fn end_early(run: &Run, mut interrupts: Interrupts) -> anyhow::Error {
+async fn end_early(run: &LoadTest, mut interrupts: Interrupts) -> anyhow::Error {
     interrupts.next().await;
     let (now, window) = (Instant::now(), *run.window.borrow());
-    let Some(Window { start, end }) = window else {
+    let Some(MeasuredTime { start, end }) = window else {
         return anyhow!("interrupted before all bots had logged in");
     };
     tracing::info!("ending the run; interrupt again to stop without a report");
-    run.window.send_replace(Some(Window { start: start.min(now), end: end.min(now) }));
+    run.window.send_replace(Some(MeasuredTime { start: start.min(now), end: end.min(now) }));
     interrupts.next().await;
     anyhow!("interrupted before all bots had finished")
 }
 
-async fn log_progress(run: Rc<Run>) {
+async fn log_progress(run: Rc<LoadTest>) {
     let mut logged = Map::new();
     while tracing::enabled!(tracing::Level::DEBUG) {
         sleep(PROGRESS).await;
@@ -118,7 +119,7 @@ async fn log_progress(run: Rc<Run>) {
     }
 }
 
-async fn time_up(run: &Run) {
+async fn time_up(run: &LoadTest) {
     let mut window = run.window.subscribe();
     loop {
         let end = window.borrow_and_update().map(|window| window.end);
@@ -130,7 +131,7 @@ async fn time_up(run: &Run) {
 }
 
 /// Runs a bot's scenario until the time is up, or until it returns within its overtime.
-async fn run_scenario(run: &Run, scenario: Scenario, bot: &mut Bot) -> Result<()> {
+async fn run_scenario(run: &LoadTest, scenario: Scenario, bot: &mut Bot) -> Result<()> {
     let overtime = bot.overtime.clone();
     let mut scenario = scenario(bot);
     tokio::select! {
@@ -151,12 +152,27 @@ async fn run_scenario(run: &Run, scenario: Scenario, bot: &mut Bot) -> Result<()
     }
 }
 
-async fn play(run: Rc<Run>, scenario: Scenario, index: u32) -> Result<BotStats> {
+/// Logs in as a new guest, such as `bot7-42`. Another run on the same world may have taken that
+/// name, so each refusal is followed by a longer tag.
+async fn log_in(run: &LoadTest, index: u32) -> Result<Client> {
+    let mut digits = 2;
+    loop {
+        let tag = getrandom::u64()? % 10_u64.pow(digits as u32);
+        let guest = zonecast_client::Options::guest(format!("bot{index}-{tag:0digits$}"));
+        let guest = guest.client(run.client).require(run.options.transport);
+        match Client::connect(&run.options.url, guest).await {
+            Err(error) if error.code() == Some(Close::BAD_NAME) && digits < MAX_TAG_DIGITS => {
+                digits += 1;
+            }
+            connected => return Ok(connected?),
+        }
+    }
+}
+
+async fn play(run: Rc<LoadTest>, scenario: Scenario, index: u32) -> Result<BotStats> {
     let Options { url, transport, count, seconds, warmup, .. } = &run.options;
     let turn = run.logins.acquire().await?;
-    let guest = zonecast_client::Options::guest(format!("bot{index}-{}", run.tag));
-    let login = Client::connect(url, guest.client(run.client).require(*transport));
-    let client = timeout(LOGIN_WITHIN, login).await.map_err(|_| {
+    let client = timeout(LOGIN_WITHIN, log_in(&run, index)).await.map_err(|_| {
         anyhow!(
             "{url} did not let it in over {transport} within {LOGIN_WITHIN:?}; ZONECAST_LOG=debug shows each attempt"
         )
@@ -167,7 +183,7 @@ async fn play(run: Rc<Run>, scenario: Scenario, index: u32) -> Result<BotStats> 
         tracing::info!(count, "all bots have logged in");
         let start = Instant::now() + Duration::from_secs((*warmup).into());
         let end = start + Duration::from_secs((*seconds).into());
-        run.window.send_replace(Some(Window { start, end }));
+        run.window.send_replace(Some(MeasuredTime { start, end }));
     }
 
     let mut bot = Bot::new(client, index, run.clone());

@@ -10,19 +10,17 @@ use crate::report::Counters;
 
 /// The time that is measured. It is known once the last bot has logged in.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Window {
+pub(crate) struct MeasuredTime {
     pub(crate) start: Instant,
     pub(crate) end: Instant,
 }
 
 /// What the bots of one run share.
-pub(crate) struct Run {
+pub(crate) struct LoadTest {
     pub(crate) options: Options,
     pub(crate) client: u32,
-    /// Ends each bot's name, since earlier runs on the same world have taken theirs.
-    pub(crate) tag: u64,
     pub(crate) logins: Semaphore,
     pub(crate) logged_in: Cell<u32>,
-    pub(crate) window: watch::Sender<Option<Window>>,
+    pub(crate) window: watch::Sender<Option<MeasuredTime>>,
     pub(crate) counters: RefCell<Counters>,
 }

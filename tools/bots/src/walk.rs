@@ -6,9 +6,8 @@ use std::time::Duration;
 use glam::{IVec2, Vec2};
 use tokio::time::Instant;
 use zonecast_client::Session;
-use zonecast_maths::map::Layout;
-
 use zonecast_maths::Random;
+use zonecast_maths::map::Layout;
 
 /// How near its body comes to the map's edge before it bounces, in millimetres: two steps.
 const MARGIN: i32 = 500;
