@@ -15,10 +15,10 @@ const PRIZE: u32 = 12;
 const AUTOMATIC_PRIZE: u32 = 5;
 
 /// Each species goes through its intents in order.
-const SPECIES: [(&str, [Intent; 4]); 3] = [
-    ("slime", [Intent::Bite, Intent::Brace, Intent::Crush, Intent::Bite]),
-    ("wolf", [Intent::Bite, Intent::Crush, Intent::Bite, Intent::Brace]),
-    ("golem", [Intent::Brace, Intent::Crush, Intent::Bite, Intent::Crush]),
+const SPECIES: [(&str, [FoeIntent; 4]); 3] = [
+    ("slime", [FoeIntent::Bite, FoeIntent::Brace, FoeIntent::Crush, FoeIntent::Bite]),
+    ("wolf", [FoeIntent::Bite, FoeIntent::Crush, FoeIntent::Bite, FoeIntent::Brace]),
+    ("golem", [FoeIntent::Brace, FoeIntent::Crush, FoeIntent::Bite, FoeIntent::Crush]),
 ];
 
 pub fn room() -> RoomKind {
@@ -55,7 +55,7 @@ enum Choice {
 
 #[zonecast::data]
 #[derive(Copy, PartialEq)]
-enum Intent {
+enum FoeIntent {
     Bite,
     Crush,
     /// Takes a third of a strike.
@@ -70,7 +70,7 @@ struct View {
     monster: u32,
     mana: u32,
     potions: u32,
-    intent: Intent,
+    intent: FoeIntent,
 }
 
 #[zonecast::data]
@@ -96,7 +96,7 @@ struct Step {
 struct Encounter {
     view: View,
     /// The present one is first.
-    intents: [Intent; 4],
+    intents: [FoeIntent; 4],
     auto: bool,
     random: Random,
 }
@@ -165,7 +165,7 @@ impl Turns for Encounter {
 impl Encounter {
     fn sensible(&self) -> Choice {
         match self.view {
-            View { intent: Intent::Crush, .. } => Choice::Guard,
+            View { intent: FoeIntent::Crush, .. } => Choice::Guard,
             View { mana: BLAST_MANA.., .. } => Choice::Blast,
             View { hero: ..=12, potions: 1.., .. } => Choice::Mend,
             _ => Choice::Strike,
@@ -193,7 +193,8 @@ impl Encounter {
             None => self.step(Act::Hesitate, 0),
             Some(Choice::Guard) => self.step(Act::Guard, 0),
             Some(Choice::Strike) => {
-                let amount = self.roll(5) / if self.view.intent == Intent::Brace { 3 } else { 1 };
+                let is_braced = self.view.intent == FoeIntent::Brace;
+                let amount = self.roll(5) / if is_braced { 3 } else { 1 };
                 self.wound_monster(Act::Strike, amount)
             }
             Some(Choice::Blast) => {
@@ -212,14 +213,14 @@ impl Encounter {
 
     fn answer(&mut self, is_guarded: bool) -> Vec<Step> {
         let (act, blow) = match self.view.intent {
-            Intent::Bite => (Act::Bite, self.roll(5)),
-            Intent::Crush => (Act::Crush, self.roll(14)),
-            Intent::Brace => return Vec::new(),
+            FoeIntent::Bite => (Act::Bite, self.roll(5)),
+            FoeIntent::Crush => (Act::Crush, self.roll(14)),
+            FoeIntent::Brace => return Vec::new(),
         };
         let amount = if is_guarded { blow / 4 } else { blow };
         self.view.hero = self.view.hero.saturating_sub(amount);
         let mut steps = vec![self.step(act, amount)];
-        if is_guarded && self.view.intent == Intent::Crush && self.view.hero > 0 {
+        if is_guarded && self.view.intent == FoeIntent::Crush && self.view.hero > 0 {
             steps.push(self.wound_monster(Act::Riposte, blow / 3));
         }
         steps

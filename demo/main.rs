@@ -23,10 +23,8 @@ fn main() -> ExitCode {
 }
 
 fn game() -> Game {
-    arena::spar_rooms()
+    arena::rooms()
         .fold(Game::new("meadow"), Game::room)
-        .room(arena::open_room())
-        .room(arena::challenge_room())
         .room(encounter::room())
         .player::<player::Player>()
         .trader::<player::Player>()

@@ -23,20 +23,14 @@ const MOST_PLAYERS: u8 = 4;
 /// From a second to ten minutes.
 const SPAR_FRAMES: RangeInclusive<u32> = FRAME_RATE..=600 * FRAME_RATE;
 
-/// Whoever is in the queue after a few seconds plays, if need be against the computer.
-pub fn open_room() -> RoomKind {
-    room("arena").players(1..=MOST_PLAYERS.into()).gather(Duration::from_secs(4)).into()
-}
-
-/// It takes two, so that a challenge which is declined starts nothing.
-pub fn challenge_room() -> RoomKind {
-    room("challenge").into()
-}
-
-/// A room for each number of players, since a queue would otherwise settle for fewer.
-pub fn spar_rooms() -> impl Iterator<Item = RoomKind> {
-    (1..=MOST_PLAYERS)
-        .map(|count| room(&spar_name(count)).players(count.into()..=count.into()).into())
+pub fn rooms() -> impl Iterator<Item = RoomKind> {
+    // A room for each number of players, since a queue would otherwise settle for fewer.
+    let spar = |count: u8| room(&spar_name(count)).players(count.into()..=count.into());
+    // Whoever is in the queue after a few seconds plays, if need be against the computer.
+    let open = room("arena").players(1..=MOST_PLAYERS.into()).gather(Duration::from_secs(4));
+    // It takes two, so that a challenge which is declined starts nothing.
+    let challenge = room("challenge");
+    (1..=MOST_PLAYERS).map(spar).chain([open, challenge]).map(RoomKind::from)
 }
 
 fn spar_name(players: u8) -> String {

@@ -12,10 +12,16 @@ use crate::messages::Command;
 /// A shot that passes every body by more than this is a clear miss, in millimetres.
 const CLEAR_MISS: f64 = 250.0;
 /// A near miss is aimed to pass its target by up to this much.
-const NEAR_MISS: i32 = 600;
+const NEAR_MISS: f64 = 600.0;
+
+/// The report's names for a total and its share: of all shots, and then of those across a border.
+const HIT_FIGURES: [(&str, &str); 2] =
+    [("shots", "hit_agreement"), ("border_shots", "border_hit_agreement")];
+const MISS_FIGURES: [(&str, &str); 2] =
+    [("near_misses", "false_hits"), ("border_near_misses", "border_false_hits")];
 
 /// What a shot did on the shooter's screen.
-enum Seen {
+enum Shot {
     Hit(EntityId),
     Graze,
     Miss,
@@ -45,23 +51,15 @@ pub async fn play(bot: &mut Bot) -> Result<(), Error> {
         let hit: Option<EntityId> = match (reply, &seen) {
             (Ok(value), _) => value.decode()?,
             // The shooter saw a hit and got none. Neither a refusal nor a death in the meantime excuses that.
-            (Err(_), Seen::Hit(_)) => None,
+            (Err(_), Shot::Hit(_)) => None,
             // The server never judged this near miss, so it says nothing about false hits.
             (Err(_), _) => continue,
         };
-        let (totals, shares, holds) = match seen {
-            Seen::Hit(victim) => (
-                ["shots", "border_shots"],
-                ["hit_agreement", "border_hit_agreement"],
-                hit == Some(victim),
-            ),
-            _ => (
-                ["near_misses", "border_near_misses"],
-                ["false_hits", "border_false_hits"],
-                hit.is_some(),
-            ),
+        let (figures, holds) = match seen {
+            Shot::Hit(victim) => (HIT_FIGURES, hit == Some(victim)),
+            _ => (MISS_FIGURES, hit.is_some()),
         };
-        for (total, share) in totals.into_iter().zip(shares).take(1 + usize::from(across_border)) {
+        for (total, share) in figures.into_iter().take(1 + usize::from(across_border)) {
             bot.count(total, 1);
             bot.share(share, holds);
         }
@@ -74,7 +72,7 @@ fn health(entity: &Entity) -> u16 {
 
 /// Aims at a random neighbour, or just past it, and says whether a zone border lies in between.
 /// `None` if the shot would not do what is wanted.
-fn aim(bot: &mut Bot, wants_hit: bool) -> Option<(IVec2, Seen, bool)> {
+fn aim(bot: &mut Bot, wants_hit: bool) -> Option<(IVec2, Shot, bool)> {
     let (choice, side, spread) =
         (bot.random().range(0..=i32::MAX), bot.random().range(0..=1), bot.random().range(0..=1000));
     let me = bot.me().filter(|me| health(me) > 0)?;
@@ -90,11 +88,8 @@ fn aim(bot: &mut Bot, wants_hit: bool) -> Option<(IVec2, Seen, bool)> {
     let target = targets.get(choice as usize % targets.len().max(1))?;
 
     let (radius, centre) = (f64::from(target.radius()), target.position().truncate().as_dvec2());
-    let (least, most) = if wants_hit {
-        (0.0, radius)
-    } else {
-        (radius + CLEAR_MISS, radius + f64::from(NEAR_MISS))
-    };
+    let (least, most) =
+        if wants_hit { (0.0, radius) } else { (radius + CLEAR_MISS, radius + NEAR_MISS) };
     let aside = (least + (most - least) * f64::from(spread) / 1000.0) * f64::from(2 * side - 1);
     let way = (centre - from).try_normalize()?;
     let angle = (aside / centre.distance(from)).clamp(-1.0, 1.0).asin();
@@ -103,8 +98,8 @@ fn aim(bot: &mut Bot, wants_hit: bool) -> Option<(IVec2, Seen, bool)> {
         .as_ivec2();
 
     let (seen, other) = match (trace_shot(bot, at)?, wants_hit) {
-        (Seen::Hit(victim), true) => (Seen::Hit(victim), bot.entity(victim)?),
-        (Seen::Miss, false) => (Seen::Miss, *target),
+        (Shot::Hit(victim), true) => (Shot::Hit(victim), bot.entity(victim)?),
+        (Shot::Miss, false) => (Shot::Miss, *target),
         _ => return None,
     };
     let zone_size = bot.terrain()?.layout().zone_size;
@@ -113,7 +108,7 @@ fn aim(bot: &mut Bot, wants_hit: bool) -> Option<(IVec2, Seen, bool)> {
 }
 
 /// Follows a shot across this bot's screen.
-fn trace_shot(bot: &Bot, at: IVec2) -> Option<Seen> {
+fn trace_shot(bot: &Bot, at: IVec2) -> Option<Shot> {
     let origin = bot.me()?.position().truncate();
     let (from, end) = (origin.as_dvec2(), bot.terrain()?.ray(origin, at).unwrap_or(at).as_dvec2());
     let (way, length) = ((end - from).try_normalize()?, end.distance(from));
@@ -133,8 +128,8 @@ fn trace_shot(bot: &Bot, at: IVec2) -> Option<Seen> {
         }
     }
     Some(match first {
-        Some((_, victim)) => Seen::Hit(victim),
-        None if narrowest > CLEAR_MISS => Seen::Miss,
-        None => Seen::Graze,
+        Some((_, victim)) => Shot::Hit(victim),
+        None if narrowest > CLEAR_MISS => Shot::Miss,
+        None => Shot::Graze,
     })
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use zonecast::{Body, Entity, EntityId, IVec2, Outcome, State, metres, refuse};
 
+use super::point_near;
 use crate::messages::{Context, Mail};
 
 pub const PICK_UP_WITHIN: i32 = 1_200;
@@ -32,13 +33,7 @@ impl Coin {
 
     fn regrow(&self, ctx: &mut Context) {
         let (here, bed) = (ctx.position(), self.bed.unwrap_or(ctx.home()));
-        let mut offset = || {
-            IVec2::new(
-                ctx.random().range(-SCATTER..=SCATTER),
-                ctx.random().range(-SCATTER..=SCATTER),
-            )
-        };
-        let places = [offset(), offset(), offset()].map(|offset| bed + offset);
+        let places = [(); 3].map(|()| point_near(bed, SCATTER, ctx));
         let farthest = places.into_iter().max_by_key(|place| place.chebyshev_distance(here));
         ctx.spawn(Coin::wild(self.amount, bed), farthest.unwrap_or(bed));
     }

@@ -3,8 +3,9 @@
 
 use std::time::Duration;
 
-use zonecast::{Body, Entity, IVec2, Outcome, State, metres, refuse};
+use zonecast::{Body, Entity, Outcome, State, metres, refuse};
 
+use super::point_near;
 use crate::messages::{Context, Mail};
 
 const FULL_HP: u16 = 30;
@@ -30,9 +31,8 @@ impl Entity for Hare {
     fn on_mail(&mut self, mail: Mail, ctx: &mut Context) -> Outcome {
         match mail {
             Mail::Think => {
-                let (home, random) = (ctx.home(), ctx.random());
-                let aim = IVec2::new(random.range(-RANGE..=RANGE), random.range(-RANGE..=RANGE));
-                ctx.walk(home + aim - ctx.position());
+                let aim = point_near(ctx.home(), RANGE, ctx);
+                ctx.walk(aim - ctx.position());
                 ctx.after(Duration::from_secs(1), Mail::Think);
             }
             Mail::Damage { amount, .. } if amount < self.hp => self.hp -= amount,

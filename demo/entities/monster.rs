@@ -8,13 +8,16 @@ use zonecast::{Body, Entity, EntityId, IVec2, Other, Outcome, State, Tick, metre
 use super::coin::Coin;
 use super::loot::Loot;
 use super::player::Player;
+use super::point_near;
 use crate::items::Item;
 use crate::messages::{Context, Mail};
 
 /// How far a monster sees a player, and how far once it has been hurt.
-const SIGHT: (i32, i32) = (metres(9), metres(32));
+const SIGHT: i32 = metres(9);
+const ANGRY_SIGHT: i32 = metres(32);
 /// How far from home it wanders, and how far it will chase.
-const RANGE: (i32, i32) = (metres(7), metres(30));
+const STROLL_RANGE: i32 = metres(7);
+const CHASE_RANGE: i32 = metres(30);
 const REACH: i32 = 700;
 const BESIDE_THE_COIN: IVec2 = IVec2::new(800, 200);
 const BITE_COOLDOWN: Duration = Duration::from_secs(1);
@@ -155,12 +158,12 @@ impl Monster {
 
     /// It keeps after one who has stepped behind a wall.
     fn prey<'a>(&self, players: &'a [Other], ctx: &Context) -> Option<&'a Other> {
-        let sight = if ctx.now() < self.angry_until { SIGHT.1 } else { SIGHT.0 };
+        let sight = if ctx.now() < self.angry_until { ANGRY_SIGHT } else { SIGHT };
         players.iter().find(|other| {
             let from_home = other.position.as_i64vec2().distance_squared(ctx.home().as_i64vec2());
             ctx.distance_to(other.position) <= sight
                 && other.hittable
-                && from_home <= i64::from(RANGE.1).pow(2)
+                && from_home <= i64::from(CHASE_RANGE).pow(2)
                 && !ctx.is_within("plaza", other.position)
                 && (ctx.following() == Some(other.id) || ctx.can_see(other.position))
         })
@@ -170,10 +173,9 @@ impl Monster {
         if ctx.now() < self.strolls_until {
             return;
         }
-        let (home, random, range) = (ctx.home(), ctx.random(), -RANGE.0..=RANGE.0);
-        let goal = home + IVec2::new(random.range(range.clone()), random.range(range));
-        let (rests, span) =
-            (random.chance(35), Duration::from_millis(random.range(1_000..=3_000) as u64));
+        let goal = point_near(ctx.home(), STROLL_RANGE, ctx);
+        let rests = ctx.random().chance(35);
+        let span = Duration::from_millis(ctx.random().range(1_000..=3_000) as u64);
         self.strolls_until = ctx.tick_after(span);
         ctx.set_body(self.species.body(40));
         if rests { ctx.walk(IVec2::ZERO) } else { ctx.walk_to(goal) }

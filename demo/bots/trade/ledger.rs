@@ -29,7 +29,7 @@ impl Sale {
 }
 
 #[derive(Default)]
-struct Account {
+struct Balance {
     gold: i64,
     items: BTreeMap<Item, i64>,
 }
@@ -44,7 +44,7 @@ pub struct Audit {
 
 #[derive(Default)]
 pub struct Ledger {
-    accounts: BTreeMap<EntityId, Account>,
+    accounts: BTreeMap<EntityId, Balance>,
     /// The sales of which only one side has been told so far.
     seen_by_one_side: BTreeSet<Sale>,
     closed: usize,
@@ -52,7 +52,7 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn open(&mut self, id: EntityId, goods: &Goods) {
-        let mut account = Account { gold: goods.gold.into(), ..Account::default() };
+        let mut account = Balance { gold: goods.gold.into(), ..Balance::default() };
         goods.items.iter().for_each(|&item| *account.items.entry(item).or_default() += 1);
         self.accounts.insert(id, account);
     }
@@ -61,7 +61,7 @@ impl Ledger {
         self.accounts.contains_key(&id)
     }
 
-    fn account(&mut self, id: EntityId) -> &mut Account {
+    fn account(&mut self, id: EntityId) -> &mut Balance {
         self.accounts.get_mut(&id).expect("bots deal only with bots")
     }
 

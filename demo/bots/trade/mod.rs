@@ -11,7 +11,7 @@ use zonecast::client::{Entity, Error, Event, Status};
 use zonecast::{Bot, EntityId, IVec2, TradeStep};
 
 use self::ledger::{Ledger, Sale};
-use self::view::{Ending, Table, View};
+use self::view::{OwnState, Table, TradeEnding};
 use crate::entities::player::TRADE_RANGE;
 use crate::items::Goods;
 use crate::messages::Command;
@@ -41,10 +41,10 @@ pub fn scenario() -> impl AsyncFn(&mut Bot) -> Result<(), Error> {
 }
 
 /// The bot's own state, once it is playing.
-async fn own_state(bot: &mut Bot) -> Result<View, Error> {
+async fn own_state(bot: &mut Bot) -> Result<OwnState, Error> {
     loop {
         match bot.me().filter(|_| bot.status() == Status::Playing) {
-            Some(me) => return View::of(me),
+            Some(me) => return OwnState::of(me),
             None => bot.wander(POLL_EVERY).await?,
         }
     }
@@ -107,7 +107,7 @@ impl Merchant<'_> {
     }
 
     /// Takes the next step at an open table, and leaves one that is not an item for a gold.
-    async fn negotiate(&mut self, view: &View, table: &Table) -> Result<(), Error> {
+    async fn negotiate(&mut self, view: &OwnState, table: &Table) -> Result<(), Error> {
         let Some(theirs) = table.theirs.as_ref().filter(|_| !table.confirmed) else {
             return Ok(());
         };
@@ -137,11 +137,11 @@ impl Merchant<'_> {
     }
 
     /// Looks at its state, and enters in the ledger a trade that it shows as done.
-    async fn observe(&mut self) -> Result<View, Error> {
+    async fn observe(&mut self) -> Result<OwnState, Error> {
         let view = own_state(self.bot).await?;
         if let Some(ended) = &view.trade.ended
             && let Some((_, sale)) = self.agreed.take_if(|(offer, _)| *offer == ended.offer)
-            && matches!(ended.how, Ending::Done)
+            && matches!(ended.how, TradeEnding::Done)
             && self.ledger.borrow_mut().sale(sale)
         {
             let across = self.zone_of(ended.with).is_some_and(|zone| Some(zone) != self.zone);

@@ -5,19 +5,19 @@ use zonecast::client::{Entity, Error};
 
 use crate::items::Goods;
 
-pub struct View {
+pub struct OwnState {
     pub id: EntityId,
     pub goods: Goods,
     pub trade: Trade,
 }
 
-impl View {
-    pub fn of(me: &Entity) -> Result<View, Error> {
+impl OwnState {
+    pub fn of(me: &Entity) -> Result<OwnState, Error> {
         let missing = |field| Error::Decode(format!("the character has no readable `{field}`"));
         let gold = me.get("gold").ok_or_else(|| missing("gold"))?;
         let items = me.get("bag").ok_or_else(|| missing("bag"))?;
         let trade = me.get("trade").ok_or_else(|| missing("trade"))?;
-        Ok(View { id: me.id(), goods: Goods { gold, items }, trade })
+        Ok(OwnState { id: me.id(), goods: Goods { gold, items }, trade })
     }
 }
 
@@ -25,7 +25,7 @@ impl View {
 pub struct Trade {
     pub table: Option<Table>,
     pub ended: Option<Ended>,
-    pub owed: Option<Owed>,
+    pub owed: Option<OwedGoods>,
 }
 
 #[zonecast::data]
@@ -46,17 +46,17 @@ pub struct Offer {
 pub struct Ended {
     pub with: EntityId,
     pub offer: u64,
-    pub how: Ending,
+    pub how: TradeEnding,
 }
 
 #[zonecast::data]
-pub enum Ending {
+pub enum TradeEnding {
     Done,
     Cancelled,
     Failed,
 }
 
 #[zonecast::data]
-pub struct Owed {
+pub struct OwedGoods {
     pub goods: Goods,
 }
