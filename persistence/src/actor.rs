@@ -1,18 +1,17 @@
-//! The persistence actor. It runs a [`Journal`]'s jobs on a [`Store`] or a [`ClusterSession`], and reports
+//! The persistence actor. It runs a [`Journal`]'s jobs on a [`Store`] or a [`NodeSession`], and reports
 //! each tick that has become durable, which is what replies to players wait for. It never blocks its thread,
 //! and it empties its mailbox however slow the store is.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use actix::prelude::*;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::StoreDelivery;
-use zonecast_protocol::saved::{Entry, EnvelopeId, Record};
+use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::{ClusterSession, Commit, Cut, Job, Journal, Store, StoreError};
+use crate::{Commit, Job, Journal, NodeSession, Store, StoreError, envelopes_in};
 
 /// Some of the world's feed, in order. [`Feed::Durable`] is ignored.
 #[derive(Debug)]
@@ -39,7 +38,7 @@ pub enum Report {
 enum Backend {
     Single(Arc<dyn Store>),
     /// With the length of a tick.
-    Cluster(Arc<dyn ClusterSession>, Duration),
+    Cluster(Arc<NodeSession>, Duration),
 }
 
 impl Backend {
@@ -81,7 +80,7 @@ impl PersistenceActor {
 
     /// One for a world of a cluster, whose ticks are `period` apart.
     pub fn in_cluster(
-        session: Arc<dyn ClusterSession>,
+        session: Arc<NodeSession>,
         period: Duration,
         report: Box<dyn Fn(Report) + Send>,
     ) -> PersistenceActor {
@@ -147,8 +146,8 @@ impl Actor for PersistenceActor {
 
     fn started(&mut self, ctx: &mut Context<Self>) {
         let Backend::Single(store) = &self.backend else { return };
-        let cut = store.cut();
-        let reading = tokio::task::spawn_blocking(|| stored_envelopes(cut));
+        let ids = envelopes_in(store.cut()).map(|stored| stored.map(|(id, _)| id));
+        let reading = tokio::task::spawn_blocking(|| ids.collect::<Result<_, _>>());
         ctx.wait(reading.into_actor(self).map(|envelopes, actor, _| {
             match envelopes.expect("a cut reports its failures as errors") {
                 Ok(envelopes) => actor.journal = Journal::new(envelopes),
@@ -180,16 +179,4 @@ impl Handler<Observe> for PersistenceActor {
             });
         }
     }
-}
-
-fn stored_envelopes(cut: Cut) -> Result<BTreeSet<EnvelopeId>, StoreError> {
-    let mut envelopes = BTreeSet::new();
-    for entry in cut {
-        match entry? {
-            Entry::Meta(_) => {}
-            Entry::Envelope(id, _) => envelopes.extend([id]),
-            Entry::Entity(_) | Entry::Account(..) => break,
-        }
-    }
-    Ok(envelopes)
 }

@@ -35,7 +35,7 @@ pub use recording::matches;
 pub use sled_store::{Lock, SledStore};
 pub use snapshot::{SnapshotError, Summary};
 pub use store::{
-    ClusterMarker, ClusterSession, Commit, Cut, Image, MemoryClusterStore, Receipt, Store,
-    StoreError, Transfers,
+    ClusterMarker, Commit, Cut, Image, MemoryClusterStore, Receipt, Store, StoreError, Transfers,
+    envelopes_in,
 };
-pub use system::lower_thread_priority;
+pub use system::{lower_thread_priority, unix_time};

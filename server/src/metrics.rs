@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -14,7 +13,6 @@ use zonecast_protocol::Tick;
 use zonecast_protocol::changes::Feed;
 use zonecast_world::actors::{Inbox, Observer};
 
-pub(crate) const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// In seconds. A tick has 0.05.
 const BUCKETS: [f64; 11] = [0.002, 0.005, 0.01, 0.015, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5];
 /// A disk that is further behind than this many ticks is reported as being this far.
@@ -22,12 +20,6 @@ const MOST_UNSAVED: usize = 72_000;
 
 pub(crate) fn registry() -> Registry {
     Registry::with_prefix("zonecast")
-}
-
-pub(crate) fn encode(registry: &Registry) -> String {
-    let mut text = String::new();
-    prometheus_text::encode(&mut text, registry).expect("a String accepts any write");
-    text
 }
 
 /// The bytes that a world has written to its links.

@@ -15,7 +15,7 @@ use zonecast_protocol::cluster::{
 use zonecast_protocol::saved::Record;
 
 use crate::snapshot::{Progress, SnapshotError, Summary};
-use crate::store::{ClusterSession, Commit, Cut, Receipt, Store, StoreError};
+use crate::store::{Commit, Cut, Receipt, Store, StoreError};
 
 type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -90,14 +90,12 @@ impl NodeSession {
     pub fn committed(&self) -> (u64, u64) {
         match self.0 {}
     }
-}
 
-impl ClusterSession for NodeSession {
-    fn exchange(&self, _: Option<Commit>) -> BoxFuture<'_, Result<StoreDelivery>> {
+    pub async fn exchange(&self, _: Option<Commit>) -> Result<StoreDelivery> {
         match self.0 {}
     }
 
-    fn load(&self, _: EntityId) -> BoxFuture<'_, Result<Option<Record>>> {
+    pub async fn load(&self, _: EntityId) -> Result<Option<Record>> {
         match self.0 {}
     }
 }

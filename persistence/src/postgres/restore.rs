@@ -1,10 +1,12 @@
 //! Fills an empty database from a snapshot, in one transaction.
 
+use std::sync::Arc;
+
 use tokio_postgres::types::Type;
 use zonecast_protocol::saved::Entry;
 
 use super::changes::{self, Changes, MetaColumns};
-use super::client::{BULK_TIMEOUT, Connection, Failure, TIMEOUT, Worker};
+use super::client::{BULK_TIMEOUT, Connection, Failure, TIMEOUT};
 use super::database::Database;
 use super::schema;
 use crate::{Commit, SnapshotError};
@@ -14,12 +16,12 @@ const PAGE_ENTRIES: usize = 1_000;
 /// The caller reads a file between pages, perhaps from a slow disk.
 const BEGIN: &str = "begin; set local idle_in_transaction_session_timeout = '1min'";
 
-fn occupied(worker: &Worker) -> SnapshotError {
-    SnapshotError::Occupied(worker.url().shown.to_string())
+fn occupied(database: &Database) -> SnapshotError {
+    SnapshotError::Occupied(database.url.shown.to_string())
 }
 
 /// Marks whether a store that has no world is waiting for a restore, and returns whether it was. Blocks.
-pub fn set_restoring(database: &Database, is_restoring: bool) -> Result<bool, SnapshotError> {
+pub fn set_restoring(database: &Arc<Database>, is_restoring: bool) -> Result<bool, SnapshotError> {
     let own = database.clone();
     let work = async move {
         let sql = "update zonecast.world set is_restoring = $1
@@ -27,20 +29,21 @@ pub fn set_restoring(database: &Database, is_restoring: bool) -> Result<bool, Sn
         let row = own.query(BULK_TIMEOUT, sql, &[(&is_restoring, Type::BOOL)]).await?.pop();
         Ok(row.map(|row| row.try_get(0)).transpose()?)
     };
-    database.worker.start_job(work).wait()?.ok_or_else(|| occupied(&database.worker))
+    database.start_call(work).wait()?.ok_or_else(|| occupied(database))
 }
 
 /// Blocks. After an error the connection is dropped, and with it all that was written.
 pub fn fill(
-    worker: &Worker,
+    database: &Arc<Database>,
     mut entries: impl Iterator<Item = Result<Entry, SnapshotError>>,
 ) -> Result<(), SnapshotError> {
     let Some(Entry::Meta(meta)) = entries.next().transpose()? else {
         return Err(SnapshotError::Damaged("it does not start with a meta".into()));
     };
     let connection =
-        worker.start_job(begin(worker.clone())).wait()?.ok_or_else(|| occupied(worker))?;
-    let (mut entries, mut last) = (entries.peekable(), worker.start_job(async { Ok(connection) }));
+        database.start_call(begin(database.clone())).wait()?.ok_or_else(|| occupied(database))?;
+    let mut last = database.start_call(async { Ok(connection) });
+    let mut entries = entries.peekable();
     while entries.peek().is_some() {
         let mut page = Commit::new(meta.clone());
         for entry in entries.by_ref().take(PAGE_ENTRIES) {
@@ -52,14 +55,14 @@ pub fn fill(
             }
         }
         let changes = Changes::without_cluster(page);
-        last = worker.start_job(write(last.wait()?, changes));
+        last = database.start_call(write(last.wait()?, changes));
     }
-    Ok(worker.start_job(finish(last.wait()?, MetaColumns::of(&meta))).wait()?)
+    Ok(database.start_call(finish(last.wait()?, MetaColumns::of(&meta))).wait()?)
 }
 
 /// `None` if the store has a world.
-async fn begin(worker: Worker) -> Result<Option<Connection>, Failure> {
-    let connection = schema::open(worker.url()).await?;
+async fn begin(database: Arc<Database>) -> Result<Option<Connection>, Failure> {
+    let connection = schema::open(&database.url).await?;
     let is_empty = || connection.query_value::<bool>("select meta is null from zonecast.world");
     if !is_empty().await? {
         return Ok(None);

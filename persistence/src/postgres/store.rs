@@ -8,10 +8,10 @@ use futures_util::future::BoxFuture;
 use tokio_postgres::types::Type;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::cluster::{Candidate, ClusterState, Membership};
-use zonecast_protocol::saved::{Entry, Record};
+use zonecast_protocol::saved::Record;
 
 use super::changes::{self, Changes, MetaColumns};
-use super::client::{BULK_TIMEOUT, Connection, Failure, Parameter, TIMEOUT, Url, Worker};
+use super::client::{BULK_TIMEOUT, Connection, Failure, Parameter, TIMEOUT, Url};
 use super::cluster::lease_cache::{self, LeaseCache};
 use super::cluster::membership;
 use super::database::Database;
@@ -23,25 +23,24 @@ use crate::{Commit, Cut, Receipt, Store, StoreError};
 /// A world in a PostgreSQL database, of version 14 or later. A call that finds the database gone fails,
 /// and the next connects again. Its futures may be awaited on any runtime.
 #[derive(Clone)]
-pub struct PostgresStore(Database);
+pub struct PostgresStore(Arc<Database>);
 
 impl PostgresStore {
     /// Connects to the host in `url` that takes writes, and creates or migrates the schema `zonecast`.
     pub async fn connect(url: &str) -> Result<PostgresStore, StoreError> {
         let url = Url::parse(url).map_err(StoreError::BadUrl)?;
         let shown = url.shown.clone();
-        let worker = Worker::start(url).map_err(|error| {
+        let database = Database::start(url).map_err(|error| {
             Failure::Refused(format!("cannot start its thread: {error}")).at(&shown)
         })?;
-        let store = PostgresStore(Database { worker, shared: Arc::default() });
-        let database = store.0.clone();
+        let store = PostgresStore(database.clone());
         let open = async move {
-            let url = database.worker.url();
+            let url = &database.url;
             let connection = Connection::open(url).await?;
             connection.check_unpooled(&Connection::open_host(url, connection.host).await?).await?;
             schema::migrate(connection, url).await.map(|it| database.return_connection(it))
         };
-        store.0.worker.run(open).await?;
+        store.0.run(open).await?;
         Ok(store)
     }
 
@@ -57,7 +56,7 @@ impl PostgresStore {
         &self,
         candidate: Candidate,
     ) -> Result<(Membership, NodeSession), StoreError> {
-        self.0.worker.run(NodeSession::join(self.0.clone(), candidate)).await
+        self.0.run(NodeSession::join(self.0.clone(), candidate)).await
     }
 
     /// The cluster's nodes and leases, leaving out nodes whose membership has expired. It changes nothing.
@@ -70,17 +69,17 @@ impl PostgresStore {
             let rows = database.query(TIMEOUT, lease_cache::QUERY, &values).await?;
             lease_cache.update(&rows[0])
         };
-        self.0.worker.run(work).await
+        self.0.run(work).await
     }
 
     /// The receipt for the last commit of the worlds that have joined through this store or its clones.
     pub fn receipt(&self) -> Option<Receipt> {
-        lock(&self.0.shared.receipt).clone()
+        lock(&self.0.receipt).clone()
     }
 
     /// Has worlds that join present the receipt of an earlier process, until they have their own.
     pub fn set_receipt(&self, receipt: Receipt) {
-        *lock(&self.0.shared.receipt) = Some(receipt);
+        *lock(&self.0.receipt) = Some(receipt);
     }
 
     /// Lets worlds join again after [`StoreError::LostCommits`], with none of the ids or epochs that the
@@ -89,7 +88,7 @@ impl PostgresStore {
         if !self.has_row("select from zonecast.world where lost_tick is not null").await? {
             return Ok(false);
         }
-        if let Some(Entry::Meta(meta)) = self.cut().next().transpose()? {
+        if let Some(meta) = self.meta()? {
             self.commit(Commit::new(meta.restored(unix_time()))).await?;
         }
         let sql = "update zonecast.world set lost_tick = null, accepted_below = epoch returning 1";
@@ -99,7 +98,7 @@ impl PostgresStore {
     async fn has_row(&self, sql: &'static str) -> Result<bool, StoreError> {
         let database = self.0.clone();
         let work = async move { Ok(!database.query(TIMEOUT, sql, &[]).await?.is_empty()) };
-        self.0.worker.run(work).await
+        self.0.run(work).await
     }
 
     /// Fills a store that has no world from the snapshot at `path`. A restore that fails or is killed midway
@@ -110,24 +109,24 @@ impl PostgresStore {
             Ok(opened) => opened,
             Err(error) => return restore::set_restoring(&self.0, was_restoring).and(Err(error)),
         };
-        restore::fill(&self.0.worker, snapshot::read_for_restore(&file, progress)?)?;
+        restore::fill(&self.0, snapshot::read_for_restore(&file, progress)?)?;
         Ok(summary)
     }
 }
 
 async fn commit_alone(
-    database: Database,
+    database: Arc<Database>,
     meta: MetaColumns,
     changes: Changes,
 ) -> Result<(), Failure> {
-    _ = database.shared.opening_cuts.subscribe().wait_for(|cuts| *cuts == 0).await;
+    _ = database.opening_cuts.subscribe().wait_for(|cuts| *cuts == 0).await;
     let (sql, parameters) =
         (changes::statement("commit_alone", 4), changes.parameters_after(&meta.parameters()));
     let write = async |on: &Connection| {
         membership::remove_nodes(on, None, TIMEOUT).await?;
         on.query(BULK_TIMEOUT, &sql, &parameters).await.map(drop)
     };
-    let setup = lock(&database.shared.setup).upgrade();
+    let setup = lock(&database.setup).upgrade();
     if let Some(setup) = setup {
         return write(&setup).await;
     }
@@ -142,7 +141,7 @@ impl Store for PostgresStore {
     fn commit(&self, commit: Commit) -> BoxFuture<'_, Result<(), StoreError>> {
         Box::pin(async move {
             let (meta, changes) = (MetaColumns::of(&commit.meta), Changes::without_cluster(commit));
-            self.0.worker.run(commit_alone(self.0.clone(), meta, changes)).await
+            self.0.run(commit_alone(self.0.clone(), meta, changes)).await
         })
     }
 
@@ -154,23 +153,23 @@ impl Store for PostgresStore {
             database.return_connection(connection);
             Ok(record)
         };
-        Box::pin(async move { self.0.worker.run(work).await })
+        Box::pin(async move { self.0.run(work).await })
     }
 
     fn cut(&self) -> Cut {
-        Box::new(cut::Reader::new(self.0.worker.clone(), self.0.shared.opening_cuts.clone()))
+        cut::read(self.0.clone())
     }
 }
 
 /// The URL, without its password.
 impl fmt::Display for PostgresStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.worker.url().shown)
+        f.write_str(&self.0.url.shown)
     }
 }
 
 impl fmt::Debug for PostgresStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("PostgresStore").field(&self.0.worker.url().shown).finish()
+        f.debug_tuple("PostgresStore").field(&self.0.url.shown).finish()
     }
 }

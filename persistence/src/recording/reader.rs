@@ -14,7 +14,7 @@ use super::format::{EXTENSION, FILE_HEADER, Label, RecordingError};
 use crate::encoding::blocks::{BlockError, BlockReader};
 use crate::system::files;
 
-type Input = Box<dyn BufRead + Send + Sync>;
+type BoxedRead = Box<dyn BufRead + Send + Sync>;
 
 /// The recordings in `dir`, oldest first.
 pub fn list(dir: &Path) -> Result<Vec<PathBuf>, RecordingError> {
@@ -26,7 +26,7 @@ pub fn list(dir: &Path) -> Result<Vec<PathBuf>, RecordingError> {
 pub struct RecordingFile {
     /// What it is a recording of, and from when.
     pub label: Label,
-    items: Items,
+    items: ItemReader,
 }
 
 impl RecordingFile {
@@ -38,10 +38,11 @@ impl RecordingFile {
 
     /// The same, from any input. Errors call it `path`.
     #[doc(hidden)]
-    pub fn read(path: &Path, input: Input) -> Result<Option<RecordingFile>, RecordingError> {
+    pub fn read(path: &Path, input: BoxedRead) -> Result<Option<RecordingFile>, RecordingError> {
         let opened = BlockReader::new(input, FILE_HEADER);
         let Some(blocks) = none_if_ended(opened, path)? else { return Ok(None) };
-        let mut items = Items { path: path.into(), blocks: Some(blocks), bytes: Vec::new(), at: 0 };
+        let mut items =
+            ItemReader { path: path.into(), blocks: Some(blocks), bytes: Vec::new(), at: 0 };
         match items.read::<Label>()? {
             Some(label) if label.header.rate.tick_ms == 0 => {
                 Err(items.damaged("its ticks take no time"))
@@ -63,7 +64,7 @@ impl RecordingFile {
 
 /// Consecutive ticks. It ends after its first error.
 pub struct Frames {
-    items: Items,
+    items: ItemReader,
     last: Tick,
 }
 
@@ -82,15 +83,15 @@ impl Iterator for Frames {
 }
 
 /// Values, each after its length, that run on from one block into the next.
-struct Items {
+struct ItemReader {
     path: PathBuf,
     /// `None` once there is no more to read.
-    blocks: Option<BlockReader<Input>>,
+    blocks: Option<BlockReader<BoxedRead>>,
     bytes: Vec<u8>,
     at: usize,
 }
 
-impl Items {
+impl ItemReader {
     /// Nothing more is read after this.
     fn damaged(&mut self, cause: impl Display) -> RecordingError {
         self.blocks = None;

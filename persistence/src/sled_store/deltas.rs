@@ -9,7 +9,7 @@ use zonecast_protocol::saved::{Record, TransformDelta};
 use zonecast_protocol::{EntityId, pack};
 
 use super::fault::Fault;
-use super::table::{Change, Table};
+use super::table::{KeyChange, Table};
 use crate::encoding::item::Key;
 
 /// The log may have this many entries beyond twice those that count, so a small one is left alone.
@@ -73,7 +73,7 @@ impl DeltaLog {
         &mut self,
         deltas: FxHashMap<EntityId, TransformDelta>,
         replaced: impl Iterator<Item = EntityId>,
-    ) -> Vec<Change> {
+    ) -> Vec<KeyChange> {
         let ended: Vec<_> = replaced.filter(|id| self.latest.remove(id).is_some()).collect();
         let added = ended.len() + deltas.len();
         if added == 0 {

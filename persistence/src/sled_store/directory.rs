@@ -3,7 +3,8 @@
 //! A commit syncs the table and then the checksum file. So after a crash the table either matches that file
 //! or is one unacknowledged commit ahead of it. Anything else is damage.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
+use std::io;
 use std::path::Path;
 
 use super::checksum_file::{self, ChecksumFile, Digest};
@@ -18,7 +19,7 @@ pub const SLED: &str = "sled";
 /// An empty file that is there from the start of a restore to its end.
 pub const RESTORING: &str = "restoring";
 
-pub struct Directory {
+pub struct DataDirectory {
     pub table: Table,
     pub deltas: DeltaLog,
     pub checksum_file: ChecksumFile,
@@ -26,8 +27,8 @@ pub struct Directory {
     _lock: Lock,
 }
 
-impl Directory {
-    pub fn exists(dir: &Path) -> Result<bool, Fault> {
+impl DataDirectory {
+    pub fn exists(dir: &Path) -> io::Result<bool> {
         for trace in [checksum_file::FILE, SLED, RESTORING, ClusterMarker::FILE] {
             if dir.join(trace).try_exists()? {
                 return Ok(true);
@@ -37,14 +38,14 @@ impl Directory {
     }
 
     /// Opens the store in `dir`, or creates one if there is no trace of any.
-    pub fn open(dir: &Path) -> Result<Directory, Fault> {
+    pub fn open(dir: &Path) -> Result<DataDirectory, Fault> {
         let _lock = Lock::take(dir)?;
         let folder = dir.join(SLED);
         if let Some(note) = ClusterMarker::read(dir)? {
             return Err(Fault::Moved(note.store));
         } else if dir.join(RESTORING).try_exists()? {
             return Err(Fault::UnfinishedRestore);
-        } else if !Directory::exists(dir)? {
+        } else if !DataDirectory::exists(dir)? {
             ChecksumFile::create(dir, Digest::default())?;
         } else if !dir.join(checksum_file::FILE).try_exists()? {
             return Err(Fault::Damaged("the file `seal` is missing".into()));
@@ -53,16 +54,13 @@ impl Directory {
         let (checksum_file, expected) = ChecksumFile::open(dir)?;
         if expected.commits == 0 {
             // Nothing was ever acknowledged, and sled may have been killed while creating itself.
-            if folder.try_exists()? {
-                fs::remove_dir_all(&folder)?;
-            }
             let (table, deltas) = (Table::create(&folder)?, DeltaLog::default());
-            return Ok(Directory { table, deltas, checksum_file, _lock });
+            return Ok(DataDirectory { table, deltas, checksum_file, _lock });
         }
 
         let table = Table::open(&folder)?;
         let mut directory =
-            Directory { deltas: DeltaLog::open(&table)?, table, checksum_file, _lock };
+            DataDirectory { deltas: DeltaLog::open(&table)?, table, checksum_file, _lock };
         let found = directory.table.digest;
         if found.commits == expected.commits + 1 {
             // Players are about to see that commit, so it may no longer be lost.

@@ -9,7 +9,6 @@ use crate::StoreError;
 #[derive(Debug)]
 pub enum Fault {
     Locked,
-    Missing,
     Moved(String),
     UnfinishedRestore,
     Damaged(String),
@@ -39,7 +38,6 @@ pub fn guard<T>(dir: &Path, work: impl FnOnce() -> Result<T, Fault>) -> Result<T
         .unwrap_or_else(|_| Err(Fault::Damaged("sled panicked on it".into())));
     outcome.map_err(|fault| match fault {
         Fault::Locked => StoreError::Locked { dir: dir.into() },
-        Fault::Missing => StoreError::Missing { dir: dir.into() },
         Fault::Moved(store) => StoreError::Moved { dir: dir.into(), store },
         Fault::UnfinishedRestore => StoreError::UnfinishedRestore(dir.display().to_string()),
         Fault::Damaged(cause) => StoreError::Damaged { dir: dir.into(), cause },

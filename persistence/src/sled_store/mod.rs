@@ -2,7 +2,6 @@
 //! all. After its first error, every call returns that error.
 
 mod checksum_file;
-mod cut;
 mod deltas;
 mod directory;
 mod fault;
@@ -18,14 +17,10 @@ use futures_util::future::BoxFuture;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::Record;
 
-use self::cut::Reader;
-use self::directory::Directory;
+use self::directory::DataDirectory;
 pub use self::directory::Lock;
-use self::fault::{Fault, guard};
-use self::open_store::OpenStore;
-use self::restore::Restore;
-use crate::encoding::item;
-use crate::snapshot::{self, Progress, SnapshotError, Summary};
+use self::open_store::{CutReader, OpenStore};
+use crate::snapshot::{Progress, SnapshotError, Summary};
 use crate::{Commit, Cut, Store, StoreError};
 
 /// A world in a data directory, which stays locked until this and all its cuts are dropped.
@@ -41,21 +36,16 @@ impl SledStore {
 
     /// Like [`SledStore::open`], but creates nothing where there is no store.
     pub fn open_existing(dir: &Path) -> Result<SledStore, StoreError> {
-        guard(dir, || Directory::exists(dir)?.then_some(()).ok_or(Fault::Missing))?;
+        if !DataDirectory::exists(dir).map_err(|error| StoreError::io(dir, error))? {
+            return Err(StoreError::Missing { dir: dir.into() });
+        }
         SledStore::open(dir)
     }
 
     /// Makes `dir`, which is missing or empty, a data directory that holds the snapshot at `path`.
     /// A restore that fails or is killed midway leaves a directory that refuses to open, and takes another.
     pub fn restore(path: &Path, dir: &Path, progress: Progress) -> Result<Summary, SnapshotError> {
-        let restore = Restore::begin(dir)?;
-        let (file, summary) = match snapshot::open_verified(path, progress) {
-            Ok(opened) => opened,
-            Err(error) => return Err(restore.cancel().map_or_else(Into::into, |()| error)),
-        };
-        let entries = snapshot::read_for_restore(&file, progress)?;
-        restore.finish(entries.map(|entry| entry.map(|entry| item::encode(&entry))))?;
-        Ok(summary)
+        restore::restore(path, dir, progress)
     }
 
     fn run_blocking<T: Send + 'static>(
@@ -83,7 +73,7 @@ impl Store for SledStore {
     }
 
     fn cut(&self) -> Cut {
-        Box::new(Reader::new(self.0.clone()))
+        Box::new(CutReader::new(self.0.clone()))
     }
 }
 
@@ -108,10 +98,10 @@ mod tests {
         let commit = Commit::new(Meta::new("test", 0, 0));
         store.0.commit(commit.clone()).unwrap();
 
-        lock(&store.0.state).directory.checksum_file = ChecksumFile::read_only(dir.path());
+        lock(&store.0.directory).checksum_file = ChecksumFile::read_only(dir.path());
         assert!(matches!(store.0.commit(commit.clone()), Err(StoreError::Io { .. })));
 
-        lock(&store.0.state).directory.checksum_file = ChecksumFile::open(dir.path()).unwrap().0;
+        lock(&store.0.directory).checksum_file = ChecksumFile::open(dir.path()).unwrap().0;
         assert!(matches!(store.0.commit(commit.clone()), Err(StoreError::Io { .. })));
         assert!(matches!(store.0.load(EntityId(1)), Err(StoreError::Io { .. })));
         assert!(matches!(store.cut().collect::<Vec<_>>()[..], [Err(StoreError::Io { .. })]));

@@ -3,26 +3,28 @@
 //! sled's iterators are not snapshots. So that a cut still sees one moment, each commit saves the old values of
 //! the keys that an open cut has not yet reached.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map};
+use std::mem;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use zonecast_protocol::saved::{Entry, Record};
 use zonecast_protocol::{EntityId, pack};
 
-use super::directory::Directory;
+use super::deltas::DeltaLog;
+use super::directory::DataDirectory;
 use super::fault::{Fault, guard};
 use crate::encoding::item::{self, Key};
 use crate::system::lock;
 use crate::{Commit, StoreError};
 
 /// What keys held when a cut was taken; `None` for those that did not exist.
-pub type Values = BTreeMap<Key, Option<Vec<u8>>>;
+type Values = BTreeMap<Key, Option<Vec<u8>>>;
 
 /// How far a cut has got.
-pub struct CutPosition {
-    pub next: Key,
-    pub old_values: Values,
+struct CutPosition {
+    next: Key,
+    old_values: Values,
 }
 
 impl CutPosition {
@@ -36,23 +38,23 @@ impl CutPosition {
 
 pub struct OpenStore {
     pub dir: PathBuf,
-    pub state: Mutex<State>,
-    /// The open cuts. Apart from `state`, so that taking a cut does not wait for the disk.
-    pub cuts: Mutex<Vec<Weak<Mutex<CutPosition>>>>,
-}
-
-pub struct State {
-    pub directory: Directory,
-    /// After a failed write, sled serves data that it did not save, and a second fsync can succeed
-    /// without saving it.
-    failure: Option<StoreError>,
+    pub directory: Mutex<DataDirectory>,
+    /// The first error. After a failed write, sled serves data that it did not save, and a second fsync can
+    /// succeed without saving it.
+    failure: OnceLock<StoreError>,
+    /// The open cuts. Apart from `directory`, so that taking a cut does not wait for the disk.
+    cuts: Mutex<Vec<Weak<Mutex<CutPosition>>>>,
 }
 
 impl OpenStore {
     pub fn open(dir: &Path) -> Result<OpenStore, StoreError> {
-        let directory = guard(dir, || Directory::open(dir))?;
-        let state = Mutex::new(State { directory, failure: None });
-        Ok(OpenStore { dir: dir.into(), state, cuts: Mutex::default() })
+        let directory = Mutex::new(guard(dir, || DataDirectory::open(dir))?);
+        Ok(OpenStore {
+            dir: dir.into(),
+            directory,
+            failure: OnceLock::new(),
+            cuts: Mutex::default(),
+        })
     }
 
     pub fn commit(&self, commit: Commit) -> Result<(), StoreError> {
@@ -97,15 +99,73 @@ impl OpenStore {
     }
 
     /// Gives `work` the directory to itself, unless something has failed before.
-    pub fn with_directory<T>(
+    fn with_directory<T>(
         &self,
-        work: impl FnOnce(&mut Directory) -> Result<T, Fault>,
+        work: impl FnOnce(&mut DataDirectory) -> Result<T, Fault>,
     ) -> Result<T, StoreError> {
-        let State { directory, failure } = &mut *lock(&self.state);
-        match failure {
-            Some(error) => Err(error.clone()),
-            None => guard(&self.dir, || work(directory))
-                .inspect_err(|error| *failure = Some(error.clone())),
+        let mut directory = lock(&self.directory);
+        if let Some(error) = self.failure.get() {
+            return Err(error.clone());
         }
+        guard(&self.dir, || work(&mut directory))
+            .inspect_err(|error| _ = self.failure.set(error.clone()))
+    }
+}
+
+/// Reads a whole world as of one moment, page by page, while commits go on.
+pub struct CutReader {
+    store: Arc<OpenStore>,
+    /// `None` once there is no other page. Commits forget a position that is dropped.
+    position: Option<Arc<Mutex<CutPosition>>>,
+    page: btree_map::IntoIter<Key, Option<Vec<u8>>>,
+    deltas: DeltaLog,
+}
+
+impl CutReader {
+    pub fn new(store: Arc<OpenStore>) -> CutReader {
+        let position =
+            Arc::new(Mutex::new(CutPosition { next: Key::META, old_values: Values::new() }));
+        lock(&store.cuts).push(Arc::downgrade(&position));
+        let (page, deltas) = Default::default();
+        CutReader { store, position: Some(position), page, deltas }
+    }
+
+    fn read(&mut self) -> Result<Option<Entry>, StoreError> {
+        loop {
+            let damaged = |cause| StoreError::Damaged { dir: self.store.dir.clone(), cause };
+            while let Some((key, value)) = self.page.find_map(|(key, value)| Some((key, value?))) {
+                if key.holds_deltas() {
+                    self.deltas.read(&value).map_err(damaged)?;
+                    continue;
+                }
+                let mut entry = item::decode(key, &value).map_err(damaged)?;
+                if let Entry::Entity(record) = &mut entry {
+                    self.deltas.apply(record);
+                }
+                return Ok(Some(entry));
+            }
+            let Some(position) = self.position.take() else { return Ok(None) };
+            let (current, old_values, more) = self.store.with_directory(|directory| {
+                let CutPosition { next, old_values } = &mut *lock(&position);
+                let current = directory.table.page(next)?;
+                let ahead = old_values.split_off(next);
+                Ok((current, mem::replace(old_values, ahead), *next != Key::END))
+            })?;
+            let mut page: Values = current.into_iter().map(|(key, new)| (key, Some(new))).collect();
+            page.extend(old_values);
+            (self.page, self.position) = (page.into_iter(), more.then_some(position));
+        }
+    }
+}
+
+impl Iterator for CutReader {
+    type Item = Result<Entry, StoreError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let entry = self.read();
+        if entry.is_err() {
+            (self.page, self.position) = Default::default();
+        }
+        entry.transpose()
     }
 }

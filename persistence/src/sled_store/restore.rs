@@ -3,22 +3,19 @@
 use std::fs::{self, File};
 use std::path::Path;
 
+use zonecast_protocol::saved::Entry;
+
 use super::checksum_file::ChecksumFile;
-use super::directory::{Directory, LOCK, Lock, RESTORING, SLED};
+use super::directory::{DataDirectory, LOCK, Lock, RESTORING, SLED};
 use super::fault::{Fault, guard};
 use super::table::Table;
-use crate::encoding::item::Item;
+use crate::StoreError;
+use crate::encoding::item;
+use crate::snapshot::{self, Progress, SnapshotError, Summary};
 use crate::system::files;
-use crate::{SnapshotError, StoreError};
 
 /// How much is in memory at once. Each change makes sled copy a whole leaf.
 const BATCH_BYTES: usize = 128 << 10;
-
-pub struct Restore<'a> {
-    dir: &'a Path,
-    found: PriorState,
-    lock: Lock,
-}
 
 /// What was at the directory's path before.
 #[derive(PartialEq)]
@@ -28,72 +25,70 @@ enum PriorState {
     UnfinishedRestore,
 }
 
-impl Restore<'_> {
-    /// Takes a directory that is missing or empty, or whose last restore did not finish.
-    pub fn begin(dir: &Path) -> Result<Restore<'_>, SnapshotError> {
-        let contents = files::list(dir).map_err(|error| StoreError::io(dir, error))?;
-        let found = match contents.iter().any(|it| it.ends_with(RESTORING)) {
-            true => PriorState::UnfinishedRestore,
-            false if !contents.is_empty() => return Err(SnapshotError::NotEmpty(dir.into())),
-            false if dir.exists() => PriorState::Empty,
-            false => PriorState::Nothing,
-        };
-        let lock = guard(dir, || {
-            let lock = Lock::take(dir)?;
-            // Another process may have made a world here since the look above.
-            if Directory::exists(dir)? && !dir.join(RESTORING).try_exists()? {
-                return Err(Fault::Locked);
-            }
-            File::create(dir.join(RESTORING))?;
-            files::sync_dir(dir)?;
-            Ok(lock)
-        })?;
-        Ok(Restore { dir, found, lock })
-    }
-
-    /// Leaves the directory as it was found.
-    pub fn cancel(self) -> Result<(), StoreError> {
-        let Restore { dir, found, lock } = self;
-        guard(dir, || {
-            if found != PriorState::UnfinishedRestore {
-                [RESTORING, LOCK].iter().try_for_each(|it| fs::remove_file(dir.join(it)))?;
-            }
-            drop(lock);
-            if found == PriorState::Nothing {
-                fs::remove_dir(dir)?;
-            }
-            Ok(())
-        })
-    }
-
-    /// Makes a store of `items`, which have distinct keys.
-    pub fn finish(
-        self,
-        items: impl Iterator<Item = Result<Item, SnapshotError>>,
-    ) -> Result<(), SnapshotError> {
-        let (dir, folder) = (self.dir, self.dir.join(SLED));
-        let mut table = guard(dir, || {
-            if folder.try_exists()? {
-                fs::remove_dir_all(&folder)?;
-            }
-            Table::create(&folder)
-        })?;
-        let (mut batch, mut bytes) = (Vec::new(), 0);
-        for item in items {
-            let (key, value) = item?;
-            bytes += value.len();
-            batch.push((key, Some(value)));
-            if bytes >= BATCH_BYTES {
-                guard(dir, || table.write(batch, |_, _| {}))?;
-                (batch, bytes) = (Vec::new(), 0);
-            }
+pub fn restore(path: &Path, dir: &Path, progress: Progress) -> Result<Summary, SnapshotError> {
+    let contents = files::list(dir).map_err(|error| StoreError::io(dir, error))?;
+    let prior = match contents.iter().any(|it| it.ends_with(RESTORING)) {
+        true => PriorState::UnfinishedRestore,
+        false if !contents.is_empty() => return Err(SnapshotError::NotEmpty(dir.into())),
+        false if dir.exists() => PriorState::Empty,
+        false => PriorState::Nothing,
+    };
+    let lock = guard(dir, || begin(dir))?;
+    match snapshot::open_verified(path, progress) {
+        Ok((file, summary)) => {
+            fill(dir, snapshot::read_for_restore(&file, progress)?).map(|()| summary)
         }
-        Ok(guard(dir, || {
-            table.write(batch, |_, _| {})?;
-            table.sync()?;
-            ChecksumFile::create(dir, table.digest)?;
-            fs::remove_file(dir.join(RESTORING))?;
-            Ok(files::sync_dir(dir)?)
-        })?)
+        Err(error) => {
+            guard(dir, || cancel(dir, prior, lock))?;
+            Err(error)
+        }
     }
+}
+
+fn begin(dir: &Path) -> Result<Lock, Fault> {
+    let lock = Lock::take(dir)?;
+    // Another process may have made a world here since the directory was listed.
+    if DataDirectory::exists(dir)? && !dir.join(RESTORING).try_exists()? {
+        return Err(Fault::Locked);
+    }
+    File::create(dir.join(RESTORING))?;
+    files::sync_dir(dir)?;
+    Ok(lock)
+}
+
+/// Leaves the directory as it was found.
+fn cancel(dir: &Path, prior: PriorState, lock: Lock) -> Result<(), Fault> {
+    if prior != PriorState::UnfinishedRestore {
+        [RESTORING, LOCK].iter().try_for_each(|it| fs::remove_file(dir.join(it)))?;
+    }
+    drop(lock);
+    if prior == PriorState::Nothing {
+        fs::remove_dir(dir)?;
+    }
+    Ok(())
+}
+
+/// Makes a store of `entries`, which have distinct keys.
+fn fill(
+    dir: &Path,
+    entries: impl Iterator<Item = Result<Entry, SnapshotError>>,
+) -> Result<(), SnapshotError> {
+    let mut table = guard(dir, || Table::create(&dir.join(SLED)))?;
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    for entry in entries {
+        let (key, value) = item::encode(&entry?);
+        bytes += value.len();
+        batch.push((key, Some(value)));
+        if bytes >= BATCH_BYTES {
+            guard(dir, || table.write(batch, |_, _| {}))?;
+            (batch, bytes) = (Vec::new(), 0);
+        }
+    }
+    Ok(guard(dir, || {
+        table.write(batch, |_, _| {})?;
+        table.sync()?;
+        ChecksumFile::create(dir, table.digest)?;
+        fs::remove_file(dir.join(RESTORING))?;
+        Ok(files::sync_dir(dir)?)
+    })?)
 }

@@ -26,7 +26,7 @@ const PAGE_BYTES: usize = 1 << 20;
 const DIGEST_KEY: [u8; 1] = [0];
 
 /// A new value for a key, or with `None`, its removal.
-pub type Change = (Key, Option<Vec<u8>>);
+pub type KeyChange = (Key, Option<Vec<u8>>);
 
 pub struct Table {
     db: sled::Db,
@@ -36,7 +36,11 @@ pub struct Table {
 }
 
 impl Table {
+    /// Makes an empty table, in place of whatever is in `folder`.
     pub fn create(folder: &Path) -> Result<Table, Fault> {
+        if folder.try_exists()? {
+            fs::remove_dir_all(folder)?;
+        }
         let table = Table::start(folder)?;
         File::options().write(true).open(folder.join("conf"))?.sync_all()?;
         files::sync_dir(files::parent(folder))?;
@@ -116,7 +120,7 @@ impl Table {
     /// Applies `changes` to distinct keys as one commit, and shows `replaced` what each key held.
     pub fn write(
         &mut self,
-        changes: Vec<Change>,
+        changes: Vec<KeyChange>,
         mut replaced: impl FnMut(Key, &Option<Vec<u8>>),
     ) -> Result<(), Fault> {
         let mut batch = sled::Batch::default();

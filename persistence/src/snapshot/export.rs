@@ -22,11 +22,11 @@ struct EntityRow<'a> {
     character: bool,
     state: Value,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    mail: Vec<Mail>,
+    mail: Vec<MailRow>,
 }
 
 #[derive(Serialize)]
-struct Mail {
+struct MailRow {
     id: EnvelopeId,
     from: EntityId,
     #[serde(rename = "leg")]
@@ -77,9 +77,9 @@ pub fn export(path: &Path, out: impl Write, progress: Progress) -> Result<Summar
     Ok(summary)
 }
 
-fn describe(envelopes: Vec<(EnvelopeId, Envelope)>) -> Result<Vec<Mail>, rmpv::decode::Error> {
+fn describe(envelopes: Vec<(EnvelopeId, Envelope)>) -> Result<Vec<MailRow>, rmpv::decode::Error> {
     let describe = |(id, Envelope { from, stage, mail, .. })| {
-        unpack(&mail).map(|mail| Mail { id, from, stage, mail })
+        unpack(&mail).map(|mail| MailRow { id, from, stage, mail })
     };
     envelopes.into_iter().map(describe).collect()
 }

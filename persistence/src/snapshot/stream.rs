@@ -77,7 +77,7 @@ pub fn write(
 
 /// Reads a snapshot. The entries are the whole world only if they end without an error.
 pub fn read(input: impl Read) -> impl Iterator<Item = Result<Entry, SnapshotError>> {
-    let mut state = Some(Reader::new(input));
+    let mut state = Some(EntryReader::new(input));
     iter::from_fn(move || {
         let entry = state.take()?.and_then(|mut reader| {
             let entry = reader.read()?;
@@ -90,22 +90,22 @@ pub fn read(input: impl Read) -> impl Iterator<Item = Result<Entry, SnapshotErro
 
 /// Reads a snapshot to its end.
 pub fn check(input: impl Read) -> Result<Summary, SnapshotError> {
-    let mut reader = Reader::new(input)?;
+    let mut reader = EntryReader::new(input)?;
     while reader.read()?.is_some() {}
     reader.counter.summary().map_err(SnapshotError::Damaged)
 }
 
-struct Reader<R> {
+struct EntryReader<R> {
     blocks: BlockReader<R>,
     block: Vec<u8>,
     at: usize,
     counter: EntryCounter,
 }
 
-impl<R: Read> Reader<R> {
+impl<R: Read> EntryReader<R> {
     fn new(input: R) -> Result<Self, SnapshotError> {
         let blocks = BlockReader::new(input, FILE_HEADER)?;
-        Ok(Reader { blocks, block: Vec::new(), at: 0, counter: EntryCounter::default() })
+        Ok(EntryReader { blocks, block: Vec::new(), at: 0, counter: EntryCounter::default() })
     }
 
     fn read(&mut self) -> Result<Option<Entry>, SnapshotError> {

@@ -17,7 +17,7 @@ use zonecast_protocol::{EntityId, Tick};
 use crate::{Commit, Image, StoreError};
 
 #[derive(Clone, Debug)]
-struct Member {
+struct NodeRecord {
     node: NodeInfo,
     slot: Option<u64>,
     lease: Duration,
@@ -27,7 +27,7 @@ struct Member {
 
 /// Where an entity is.
 #[derive(Clone, Debug)]
-struct Location {
+struct EntityLocation {
     lease: LeaseId,
     is_offline: bool,
     /// Whether its lease's owner has yet to fetch it.
@@ -40,11 +40,11 @@ struct Location {
 pub struct MemoryClusterStore {
     image: Image,
     era: NodeId,
-    members: BTreeMap<NodeId, Member>,
+    members: BTreeMap<NodeId, NodeRecord>,
     leases: Arc<BTreeMap<LeaseId, Lease>>,
     /// The leases that their owners have yet to fetch.
     unfetched_leases: BTreeSet<LeaseId>,
-    locations: BTreeMap<EntityId, Location>,
+    locations: BTreeMap<EntityId, EntityLocation>,
     /// The messages that no world has fetched, each with the tick of the commit that made it so.
     unfetched_envelopes: BTreeMap<EnvelopeId, Tick>,
 }
@@ -56,7 +56,7 @@ impl MemoryClusterStore {
         let lease = LeaseId::GLOBAL_SHARD;
         let locations = image.entities.iter().map(|(&id, record)| {
             let is_offline = record.character.is_some();
-            (id, Location { lease, is_offline, is_unfetched: false, handoff: None })
+            (id, EntityLocation { lease, is_offline, is_unfetched: false, handoff: None })
         });
         MemoryClusterStore {
             era: NodeId(0),
@@ -78,12 +78,12 @@ impl MemoryClusterStore {
         self.image.meta.as_mut().expect("the store starts with a meta")
     }
 
-    fn worlds(&self) -> impl Iterator<Item = &Member> {
+    fn worlds(&self) -> impl Iterator<Item = &NodeRecord> {
         self.members.values().filter(|member| member.node.role == Role::World)
     }
 
     fn clock(&self, now: Duration) -> Option<Duration> {
-        self.worlds().next().map(|Member { heartbeat: (at, clock), .. }| *clock + (now - *at))
+        self.worlds().next().map(|NodeRecord { heartbeat: (at, clock), .. }| *clock + (now - *at))
     }
 
     fn last_envelope(&self) -> Option<EnvelopeId> {
@@ -114,7 +114,7 @@ impl MemoryClusterStore {
             self.reserve_ids();
         }
         let node = NodeInfo { id, role, address, is_draining: false, tick, load: Load::default() };
-        self.members.insert(id, Member { node, slot, lease, heartbeat: (now, clock) });
+        self.members.insert(id, NodeRecord { node, slot, lease, heartbeat: (now, clock) });
         let (meta, last_envelope) = (Meta { tick, ..self.meta().clone() }, self.last_envelope());
         Membership { node: id, slot: slot.unwrap_or(0), era: self.era, clock, meta, last_envelope }
     }
@@ -231,7 +231,7 @@ impl MemoryClusterStore {
                 Placement::Retired => (LeaseId::GLOBAL_SHARD, true, true, None),
             };
 
-            self.locations.insert(id, Location { lease, is_offline, is_unfetched, handoff });
+            self.locations.insert(id, EntityLocation { lease, is_offline, is_unfetched, handoff });
         }
         for id in departed.iter().filter(|id| !self.image.entities.contains_key(id)) {
             self.locations.remove(id);

@@ -8,8 +8,7 @@ mod memory_cluster;
 
 use futures_util::future::BoxFuture;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::cluster::StoreDelivery;
-use zonecast_protocol::saved::{Entry, Record};
+use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, Meta, Record};
 
 pub use self::cluster_marker::{ClusterMarker, Receipt};
 pub use self::commit::{Commit, Transfers};
@@ -29,18 +28,25 @@ pub trait Store: Send + Sync + 'static {
     /// The whole world as of the last commit, or of one that is under way. Later commits neither
     /// show in it nor wait for it. This call does not block; reading the cut does.
     fn cut(&self) -> Cut;
+
+    /// The world's meta, or `None` if there has been no commit. It blocks.
+    fn meta(&self) -> Result<Option<Meta>, StoreError> {
+        match self.cut().next().transpose()? {
+            Some(Entry::Meta(meta)) => Ok(Some(meta)),
+            _ => Ok(None),
+        }
+    }
 }
 
 /// A consistent read of a whole world, in the order that [`Entry`] documents; empty if there has been no
 /// commit. It blocks, and it ends after its first error.
 pub type Cut = Box<dyn Iterator<Item = Result<Entry, StoreError>> + Send>;
 
-/// One node's connection to the store that a cluster shares.
-pub trait ClusterSession: Send + Sync + 'static {
-    /// Applies a world's commit, if it has one, and in the same transaction fetches the leases, entities and mail
-    /// that have become its own. `Ok` means that the commit is durable; after an error it may or may not be.
-    fn exchange(&self, commit: Option<Commit>) -> BoxFuture<'_, Result<StoreDelivery, StoreError>>;
-
-    /// The record of one entity as of the last commit, whichever node owns it.
-    fn load(&self, id: EntityId) -> BoxFuture<'_, Result<Option<Record>, StoreError>>;
+/// A cut's messages. They come before its entities, so those are not read.
+pub fn envelopes_in(cut: Cut) -> impl Iterator<Item = Result<(EnvelopeId, Envelope), StoreError>> {
+    cut.filter(|entry| !matches!(entry, Ok(Entry::Meta(_)))).map_while(|entry| match entry {
+        Ok(Entry::Envelope(id, envelope)) => Some(Ok((id, envelope))),
+        Ok(_) => None,
+        Err(error) => Some(Err(error)),
+    })
 }

@@ -5,9 +5,10 @@ pub mod files;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
+/// The time of day, since 1970. It can jump, so nothing is timed by it.
 #[expect(
     clippy::disallowed_methods,
-    reason = "it labels recorded ticks, and nothing else tells two restores of one snapshot apart"
+    reason = "it dates recordings, snapshots and charts, and nothing else tells two restores of one snapshot apart"
 )]
 pub fn unix_time() -> Duration {
     SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()

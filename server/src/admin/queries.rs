@@ -6,10 +6,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tokio::time::timeout;
+use zonecast_persistence::envelopes_in;
 use zonecast_persistence::json::unpack;
 use zonecast_protocol::account::{Account, AccountId, Identity, Profile, Sanction};
 use zonecast_protocol::link::Connected;
-use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, MailStage, Meta, Record};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Meta, Record};
 use zonecast_protocol::{EntityId, Space};
 use zonecast_text::name::fold;
 use zonecast_world::{AccountEntry, AccountTarget, World};
@@ -240,22 +241,12 @@ pub(super) async fn load_undelivered(
     from: EnvelopeId,
     most: usize,
 ) -> Result<Vec<(EnvelopeId, Envelope)>> {
-    let cut = host.store.cut();
-    let read = tokio::task::spawn_blocking(move || {
-        let mut envelopes = Vec::new();
-        for entry in cut {
-            match entry? {
-                _ if envelopes.len() == most => break,
-                Entry::Envelope(id, it) if it.stage == MailStage::Undelivered && id >= from => {
-                    envelopes.push((id, it))
-                }
-                Entry::Meta(_) | Entry::Envelope(..) => {}
-                Entry::Entity(_) | Entry::Account(..) => break,
-            }
-        }
-        anyhow::Ok(envelopes)
+    let wanted = envelopes_in(host.store.cut()).filter(move |stored| match stored {
+        Ok((id, envelope)) => envelope.stage == MailStage::Undelivered && *id >= from,
+        Err(_) => true,
     });
-    read.await?.context(UNAVAILABLE)
+    let read = move || wanted.take(most).collect::<Result<_, _>>();
+    tokio::task::spawn_blocking(read).await?.context(UNAVAILABLE)
 }
 
 pub(super) async fn mail(_: &AdminRequest, host: &Host) -> Result<Value> {

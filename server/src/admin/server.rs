@@ -14,10 +14,11 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::routing::{any, get, post};
 use ipnet::IpNet;
+use prometheus_client::encoding::prometheus_text;
 use prometheus_client::registry::Registry;
 use serde_json::Value;
 use tokio::net::TcpListener;
-use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 use zonecast_http::{StaticFiles, Token, operator, respond, text};
 
 use super::credentials::Credentials;
@@ -25,7 +26,6 @@ use super::request::{AdminRequest, no_route};
 use super::routes::{self, json_response};
 use super::snapshot_stream;
 use crate::host::Host;
-use crate::metrics;
 
 static CONSOLE: LazyLock<StaticFiles> = LazyLock::new(|| {
     let files: &[(&str, &[u8])] = zonecast_macros::files!("console");
@@ -40,8 +40,8 @@ pub(crate) struct AdminConfig {
     pub metrics: Registry,
     /// Its world, if it has one.
     pub host: Option<Host>,
-    /// Notified when the process is to be drained, if others can take over its work.
-    pub drain: Option<Arc<Notify>>,
+    /// Cancelled when the process is to be drained, if others can take over its work.
+    pub drain: Option<CancellationToken>,
 }
 
 /// A running admin listener. Dropping it removes `admin.json` from the data directory.
@@ -131,11 +131,13 @@ async fn health(State(config): State<Arc<AdminConfig>>, uri: Uri) -> Response {
 }
 
 async fn export_metrics(State(config): State<Arc<AdminConfig>>) -> Response {
-    respond(StatusCode::OK, metrics::MEDIA_TYPE, metrics::encode(&config.metrics))
+    let mut body = String::new();
+    prometheus_text::encode(&mut body, &config.metrics).expect("a String accepts any write");
+    respond(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", body)
 }
 
-async fn drain(State(signal): State<Arc<Notify>>, request: AdminRequest) -> Response {
+async fn drain(State(signal): State<CancellationToken>, request: AdminRequest) -> Response {
     request.audit("drained this process", Value::Null);
-    signal.notify_one();
+    signal.cancel();
     text(StatusCode::ACCEPTED, "draining")
 }

@@ -81,7 +81,7 @@ impl Authenticator {
 
 fn start_checker(jwt: Option<JwtVerifier>, backlog: usize) -> SyncSender<PendingRequest> {
     let (queue, logins) = sync_channel::<PendingRequest>(backlog);
-    let mut checker = Checker { jwt, passwords: Default::default(), started: Instant::now() };
+    let mut checker = SecretChecker { jwt, passwords: Default::default(), started: Instant::now() };
     std::thread::spawn(move || {
         zonecast_persistence::lower_thread_priority();
         checker.jwt.iter_mut().for_each(JwtVerifier::prefetch_keys);
@@ -93,13 +93,13 @@ fn start_checker(jwt: Option<JwtVerifier>, backlog: usize) -> SyncSender<Pending
     queue
 }
 
-struct Checker {
+struct SecretChecker {
     jwt: Option<JwtVerifier>,
     passwords: PasswordChecker,
     started: Instant,
 }
 
-impl Checker {
+impl SecretChecker {
     fn verify_secrets(&mut self, login: &PendingRequest) -> Result<VerifiedSecrets, Close> {
         let (request, mut verified) = (&login.request.request, VerifiedSecrets::default());
         if let Some(jwt) = &request.jwt {

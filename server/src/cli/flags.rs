@@ -17,13 +17,13 @@ pub(super) struct StoreUrl {
 }
 
 #[derive(Args)]
-pub(super) struct Walls {
+pub(super) struct WallRuleArg {
     /// What is solid on the Tiled map, such as `layer:Trees, shapes` [default: the map's own rule]
     #[arg(long, value_name = "RULE")]
     walls: Option<String>,
 }
 
-impl Walls {
+impl WallRuleArg {
     pub fn apply_to(self, game: GameDefinition) -> GameDefinition {
         GameDefinition { walls: self.walls, ..game }
     }

@@ -8,7 +8,7 @@ use zonecast_process::Summary;
 #[cfg(feature = "map-picture")]
 use zonecast_tiled::picture as draw_picture;
 
-use super::flags::{SettingsArgs, Walls};
+use super::flags::{SettingsArgs, WallRuleArg};
 use crate::game::{GameDefinition, maps};
 use crate::settings::Scope;
 
@@ -16,12 +16,12 @@ const UNCHECKED: &str = "Only the game's own program knows its kinds, their fiel
     that it builds in code. To check those too: cargo run -- map check FILE";
 
 #[derive(Subcommand)]
-pub(super) enum Map {
+pub(super) enum MapCommand {
     /// Report how a Tiled map reads, and check it and the maps that its portals lead to
     Check {
         file: PathBuf,
         #[command(flatten)]
-        walls: Walls,
+        walls: WallRuleArg,
         /// Write a PNG picture of its walls and zones
         #[arg(long, value_name = "FILE")]
         picture: Option<PathBuf>,
@@ -31,7 +31,7 @@ pub(super) enum Map {
 }
 
 pub(super) fn run(
-    Map::Check { file, walls, picture, settings }: Map,
+    MapCommand::Check { file, walls, picture, settings }: MapCommand,
     game: GameDefinition,
 ) -> Result<Summary> {
     let tuning = settings.load(|scope| scope == Scope::World, "has no effect on a map")?.tuning;

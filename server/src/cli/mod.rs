@@ -48,14 +48,14 @@ enum LogFormat {
 #[derive(Subcommand)]
 enum Command {
     /// Run the world and a gateway in one process
-    Serve(run::Serve),
+    Serve(run::ServeArgs),
     /// Run the zones and their saves, for gateways to attach to
-    World(run::World),
+    World(run::WorldArgs),
     /// Serve clients from a world in another process, or from a cluster
-    Gateway(run::Gateway),
+    Gateway(run::GatewayArgs),
     /// Look at a cluster, or let it go on after a failover
     #[command(subcommand)]
-    Cluster(cluster::Cluster),
+    Cluster(cluster::ClusterCommand),
     /// Save, restore, check or export a whole world
     #[command(subcommand)]
     Snapshot(snapshot::Snapshot),
@@ -64,7 +64,7 @@ enum Command {
     Replay(zonecast_replay::Replay),
     /// Check a Tiled map
     #[command(subcommand)]
-    Map(map::Map),
+    Map(map::MapCommand),
     /// Change `view.*` settings of a running world, until it stops
     Tune {
         #[arg(required = true, value_name = "KEY=VALUE")]

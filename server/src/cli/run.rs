@@ -6,7 +6,7 @@ use serde_json::json;
 use tokio::task::spawn_blocking;
 use zonecast_process::{DataDir, Interrupts, Summary};
 
-use super::flags::{SettingsArgs, StoreUrl, Walls};
+use super::flags::{SettingsArgs, StoreUrl, WallRuleArg};
 use crate::embedding::Server;
 use crate::features::TLS;
 use crate::game::{GameDefinition, PreparedGame};
@@ -16,7 +16,7 @@ use crate::startup::{self, GatewayConfig, Process, ServeConfig, WorldConfig};
 const ANY_PORT: &str = "127.0.0.1:0";
 
 #[derive(Args)]
-struct WorldArgs {
+struct SharedWorldArgs {
     #[command(flatten)]
     data: DataDir,
     /// A Tiled file, or `blank:SIDE` for an empty square of that many metres [default: the game's own maps]
@@ -33,11 +33,11 @@ struct WorldArgs {
     #[command(flatten)]
     settings: SettingsArgs,
     #[command(flatten)]
-    walls: Walls,
+    walls: WallRuleArg,
 }
 
 #[derive(Args)]
-pub(super) struct Serve {
+pub(super) struct ServeArgs {
     /// Where to listen for players
     #[arg(long, value_name = "ADDR", env = "ZONECAST_LISTEN", default_value = "127.0.0.1:7777")]
     listen: String,
@@ -45,20 +45,20 @@ pub(super) struct Serve {
     #[arg(long, value_name = "ADDR", env = "ZONECAST_LINK", requires = "store")]
     link: Option<String>,
     #[command(flatten)]
-    world: WorldArgs,
+    world: SharedWorldArgs,
 }
 
 #[derive(Args)]
-pub(super) struct World {
+pub(super) struct WorldArgs {
     /// Where to listen for gateways, and for the other worlds of a cluster
     #[arg(long, value_name = "ADDR", env = "ZONECAST_LISTEN", default_value = "127.0.0.1:7778")]
     listen: String,
     #[command(flatten)]
-    world: WorldArgs,
+    world: SharedWorldArgs,
 }
 
 #[derive(Args)]
-pub(super) struct Gateway {
+pub(super) struct GatewayArgs {
     /// Where to listen for players
     #[arg(long, value_name = "ADDR", env = "ZONECAST_LISTEN", default_value = "127.0.0.1:7777")]
     listen: String,
@@ -80,19 +80,19 @@ pub(super) struct Gateway {
     settings: SettingsArgs,
 }
 
-impl WorldArgs {
+impl SharedWorldArgs {
     fn prepare(
         self,
         game: GameDefinition,
         settings: &Settings,
     ) -> Result<(PreparedGame, WorldConfig)> {
-        let WorldArgs { data, map, admin, url, advertise, walls, .. } = self;
+        let SharedWorldArgs { data, map, admin, url, advertise, walls, .. } = self;
         let game = PreparedGame::new(walls.apply_to(game), map.as_deref(), settings.tuning)?;
         Ok((game, WorldConfig { data: data.path, admin: Some(admin), store: url.store, advertise }))
     }
 }
 
-pub(super) async fn serve(game: GameDefinition, options: Serve) -> Result<Summary> {
+pub(super) async fn serve(game: GameDefinition, options: ServeArgs) -> Result<Summary> {
     let is_clustered = options.world.url.store.is_some();
     let obeys: fn(Scope) -> bool = if is_clustered { |_| true } else { |it| it != Scope::Link };
     let refusal = "is for `world`, `gateway` and clusters; `serve` alone has no link";
@@ -104,7 +104,7 @@ pub(super) async fn serve(game: GameDefinition, options: Serve) -> Result<Summar
     Ok(stopped_and_saved())
 }
 
-pub(super) async fn world(game: GameDefinition, options: World) -> Result<Summary> {
+pub(super) async fn world(game: GameDefinition, options: WorldArgs) -> Result<Summary> {
     check_links(&options.world.url)?;
     let settings = options
         .world
@@ -116,8 +116,8 @@ pub(super) async fn world(game: GameDefinition, options: World) -> Result<Summar
     Ok(stopped_and_saved())
 }
 
-pub(super) async fn gateway(options: Gateway) -> Result<Summary> {
-    let Gateway { listen, world, url, admin, settings } = options;
+pub(super) async fn gateway(options: GatewayArgs) -> Result<Summary> {
+    let GatewayArgs { listen, world, url, admin, settings } = options;
     check_links(&url)?;
     let settings = settings.load(
         |scope| matches!(scope, Scope::Link | Scope::Gateway | Scope::Process),

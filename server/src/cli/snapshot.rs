@@ -20,13 +20,13 @@ pub(super) enum Snapshot {
     Save {
         file: PathBuf,
         #[command(flatten)]
-        location: Location,
+        location: StoreLocation,
     },
     /// Make an empty store, or an empty or missing directory, hold the world in a snapshot
     Restore {
         file: PathBuf,
         #[command(flatten)]
-        location: Location,
+        location: StoreLocation,
     },
     /// Check every byte of a snapshot
     Verify { file: PathBuf },
@@ -36,7 +36,7 @@ pub(super) enum Snapshot {
 
 /// Either flag wins over both variables, so they cannot be left to the parser.
 #[derive(Args)]
-pub(super) struct Location {
+pub(super) struct StoreLocation {
     /// The directory that holds the world [env: ZONECAST_DATA] [default: data]
     #[arg(long, value_name = "DIR", conflicts_with = "store")]
     data: Option<PathBuf>,
@@ -45,7 +45,7 @@ pub(super) struct Location {
     store: Option<String>,
 }
 
-impl Location {
+impl StoreLocation {
     fn url(&self) -> Option<String> {
         let variable = env::var("ZONECAST_STORE").ok().filter(|_| self.data.is_none());
         self.store.clone().or(variable)
@@ -99,7 +99,7 @@ fn connect(url: &str) -> Result<PostgresStore, SnapshotError> {
 
 fn restore(
     file: &Path,
-    location: &Location,
+    location: &StoreLocation,
     progress: Progress,
 ) -> Result<snapshot::Summary, SnapshotError> {
     match &location.url() {
@@ -110,7 +110,7 @@ fn restore(
 
 fn save(
     file: &Path,
-    location: &Location,
+    location: &StoreLocation,
     progress: Progress,
 ) -> Result<snapshot::Summary, SnapshotError> {
     let save_from = |store: &dyn Store| {

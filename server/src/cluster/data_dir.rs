@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use zonecast_persistence::{ClusterMarker, Lock, PostgresStore, SledStore, Store};
-use zonecast_protocol::saved::{Entry, Meta};
+use zonecast_protocol::saved::Meta;
 
 const MARKER_EVERY: Duration = Duration::from_secs(1);
 
@@ -26,17 +26,10 @@ pub(super) struct ClusterDataDir {
     _lock: Lock,
 }
 
-fn meta(store: &dyn Store) -> Result<Option<Meta>> {
-    Ok(match store.cut().next().transpose()? {
-        Some(Entry::Meta(meta)) => Some(meta),
-        _ => None,
-    })
-}
-
 impl ClusterDataDir {
     pub fn open(path: &Path, store: PostgresStore) -> Result<Arc<ClusterDataDir>> {
         // One that is damaged may be the reason for the move.
-        let local = SledStore::open_existing(path).ok().and_then(|it| meta(&it).ok()?);
+        let local = SledStore::open_existing(path).ok().and_then(|it| it.meta().ok()?);
         let _lock = Lock::on(path).map_err(|error| {
             anyhow!("{error}. Each world of a cluster needs a --data of its own")
         })?;
@@ -57,7 +50,7 @@ impl ClusterDataDir {
 
     /// Refuses a database that lacks the world of this directory, or holds an earlier state of it.
     pub fn check_store(&self) -> Result<()> {
-        let shared = meta(&self.store)?;
+        let shared = self.store.meta()?;
         ensure!(
             self.marked_seed.is_none_or(|seed| shared.as_ref().is_some_and(|it| it.seed == seed)),
             "{} was last used with a world that {} does not hold. Check the URL, or restore a snapshot \

@@ -11,7 +11,7 @@ use crate::storage::open::{check_entries, load_world};
 /// Checks and migrates the saved world, or makes one. The caller holds the store's setup lock.
 pub(super) async fn prepare_store(resources: &Resources, store: &PostgresStore) -> Result<()> {
     let Resources { rules, data, backups, .. } = resources;
-    let is_new = store.cut().next().transpose()?.is_none();
+    let is_new = store.meta()?.is_none();
     if is_new {
         let hint = "If it is in that directory, bring it with `snapshot save` and `snapshot restore --store`";
         backups.check_unused(data, store, hint)?;

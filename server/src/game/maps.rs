@@ -14,7 +14,7 @@ use super::definition::{GameDefinition, MapSource};
 
 /// A game's maps, as they were read.
 #[derive(Default)]
-struct Loaded {
+struct LoadedMaps {
     maps: Vec<Map>,
     plans: Vec<Plan>,
     /// What `Game::serve_tiles` adds to the page.
@@ -23,7 +23,7 @@ struct Loaded {
 
 /// The game's rules on the map that `--map` names, or else on its own maps.
 pub fn rules(game: &GameDefinition, choice: Option<&str>, tuning: Tuning) -> Result<Rules> {
-    let Loaded { maps, .. } = load_chosen(game, choice)?;
+    let LoadedMaps { maps, .. } = load_chosen(game, choice)?;
     Ok(Rules::new(&game.name, game.kinds.clone(), maps, tuning)?)
 }
 
@@ -34,7 +34,7 @@ pub(crate) fn prepare(
     choice: Option<&str>,
     tuning: Tuning,
 ) -> Result<Rules> {
-    let Loaded { maps, tiles, .. } = load_chosen(game, choice)?;
+    let LoadedMaps { maps, tiles, .. } = load_chosen(game, choice)?;
     let page = &mut game.page;
     for (path, body) in std::mem::take(page) {
         page.extend(strip_page_file(&path, body)?.map(|body| (path, body)));
@@ -56,7 +56,7 @@ pub fn page_of(
     Ok(game.page)
 }
 
-fn load_chosen(game: &GameDefinition, choice: Option<&str>) -> Result<Loaded> {
+fn load_chosen(game: &GameDefinition, choice: Option<&str>) -> Result<LoadedMaps> {
     let sources = match choice {
         None if !game.maps.is_empty() => game.maps.clone(),
         name => vec![source_named(name.unwrap_or("blank:200"))?],
@@ -93,7 +93,7 @@ pub(crate) fn check(
         MapSource::Tiled(Files::Disk, file.into()),
     ];
     sources.extend(game.maps.iter().filter(is_other).cloned());
-    let Loaded { maps, mut plans, .. } = load_maps(game, kinds, sources)?;
+    let LoadedMaps { maps, mut plans, .. } = load_maps(game, kinds, sources)?;
     Rules::new(&game.name, game.kinds.clone(), maps, tuning)?;
     Ok(plans.swap_remove(0))
 }
@@ -109,13 +109,13 @@ fn load_maps(
     game: &GameDefinition,
     kinds: Option<&Kinds>,
     sources: Vec<MapSource>,
-) -> Result<Loaded> {
+) -> Result<LoadedMaps> {
     let built = sources.iter().filter_map(|source| match source {
         MapSource::Built(map) if !map.layout().name.is_empty() => Some(map.layout().name.clone()),
         _ => None,
     });
     let mut loader = Loader::new(kinds, built.collect());
-    let (mut loaded, mut walls) = (Loaded::default(), game.walls.as_deref());
+    let (mut loaded, mut walls) = (LoadedMaps::default(), game.walls.as_deref());
     for source in sources {
         match source {
             MapSource::Built(map) => loaded.maps.push(*map),
@@ -133,7 +133,7 @@ fn load_maps(
     for warning in loader.plans.iter().flat_map(|plan| &plan.report.warnings) {
         tracing::warn!("{warning}");
     }
-    Ok(Loaded { plans: loader.plans, ..loaded })
+    Ok(LoadedMaps { plans: loader.plans, ..loaded })
 }
 
 fn source_named(name: &str) -> Result<MapSource> {

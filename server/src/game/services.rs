@@ -24,11 +24,11 @@ use zonecast_world::{MailInput, World, WorldInput};
 const MAX_CONCURRENT_CALLS: usize = 256;
 const RETRY: Duration = Duration::from_secs(30);
 
-type Call = dyn Fn(&Request) -> Result<LocalBoxFuture<'static, Raw>, PackError> + Send + Sync;
+type ServiceFn = dyn Fn(&Request) -> Result<LocalBoxFuture<'static, Raw>, PackError> + Send + Sync;
 
 /// A game's services, by name.
 #[derive(Default)]
-pub struct Services(BTreeMap<String, (Box<Call>, Semaphore)>);
+pub struct Services(BTreeMap<String, (Box<ServiceFn>, Semaphore)>);
 
 impl Services {
     /// Adds a service. `call` is given a request, and a key that is the same each time it is retried.
@@ -52,7 +52,7 @@ impl Services {
         let saved: Vec<_> = world.requests().map(|(id, envelope)| (id, envelope.clone())).collect();
         let (sender, mut feed) = mpsc::unbounded_channel();
         Arbiter::new().spawn_fn(move || {
-            let runner = Rc::new(Runner { services: self, inbox });
+            let runner = Rc::new(ServiceRunner { services: self, inbox });
             saved.into_iter().for_each(|(id, envelope)| runner.spawn(id, &envelope));
             actix::spawn(async move {
                 let mut unsaved = VecDeque::new();
@@ -87,12 +87,12 @@ fn requests(
     added.filter(|(_, envelope)| envelope.topic == Topic::Service)
 }
 
-struct Runner {
+struct ServiceRunner {
     services: Arc<Services>,
     inbox: Inbox,
 }
 
-impl Runner {
+impl ServiceRunner {
     fn spawn(self: &Rc<Self>, id: EnvelopeId, envelope: &Envelope) {
         let request: Request = envelope.mail.decode().expect("the world wrote or checked it");
         let runner = self.clone();

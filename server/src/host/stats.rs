@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
+use zonecast_persistence::unix_time;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::Load;
 use zonecast_protocol::link::{Connected, Status};
 use zonecast_protocol::{GatewayId, Tick};
 use zonecast_world::actors::Observer;
-
-use crate::storage::time_of_day;
 
 const SAMPLES: usize = 600;
 
@@ -57,9 +56,8 @@ impl StatsState {
             return;
         }
         let ms = |span: Duration| span.as_micros() as f64 / 1_000.0;
-        let since_1970 = time_of_day().duration_since(SystemTime::UNIX_EPOCH);
         self.history.push_back(Sample {
-            time: since_1970.unwrap_or_default().as_secs(),
+            time: unix_time().as_secs(),
             tick_ms: ms(self.ticks.iter().sum::<Duration>() / self.ticks.len() as u32),
             worst_tick_ms: ms(self.ticks.iter().copied().max().unwrap_or_default()),
             players: self.workers().map(|worker| worker.players.len()).sum(),

@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use axum::http::Uri;
 use ipnet::IpNet;
+use zonecast_protocol::link::Region;
 
 /// A shorter secret could be guessed offline by someone who has watched one handshake.
 const MIN_SECRET_BYTES: usize = 16;
@@ -45,6 +46,14 @@ pub(super) fn flag(text: &str) -> Result<bool> {
 pub(super) fn non_empty(text: &str) -> Result<String> {
     ensure!(!text.trim().is_empty(), "it must not be empty");
     Ok(text.trim().into())
+}
+
+pub(super) fn region(text: &str) -> Result<Region> {
+    match text.trim().to_lowercase().as_str() {
+        "circle" => Ok(Region::Circle),
+        "box" => Ok(Region::Box),
+        _ => bail!("it must be circle or box, not {text:?}"),
+    }
 }
 
 pub(super) fn jwt_algorithm(text: &str) -> Result<&'static str> {

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use zonecast_protocol::link::Region;
+use anyhow::Result;
 
 use super::parse::{
     days, flag, jwks_url, jwt_algorithm, list, megabytes, network, non_empty, origin, path, prefix,
-    seconds, secret, whole_number,
+    region, seconds, secret, whole_number,
 };
 use super::udp;
 use super::values::Settings;
@@ -82,18 +81,7 @@ pub(super) const TABLE: &[Setting] = &[
     number!("view.frames_per_second", Live, 4..=20, |s, n| s.netcode.frames_per_second = n),
     number!("view.tolerance_mm", Live, 0..=10_000, |s, n| s.netcode.tolerance = n as i32),
     number!("view.far_tolerance_mm", Live, 0..=10_000, |s, n| s.netcode.far_tolerance = n as i32),
-    Setting {
-        key: "view.tolerance_shape",
-        scope: Scope::Live,
-        set: |settings, text| {
-            settings.netcode.tolerance_shape = match text.trim().to_lowercase().as_str() {
-                "circle" => Region::Circle,
-                "box" => Region::Box,
-                _ => bail!("it must be circle or box, not {text:?}"),
-            };
-            Ok(())
-        },
-    },
+    text!("view.tolerance_shape", Live, region, |s, shape| s.netcode.tolerance_shape = shape),
     number!("view.longest_interval_ms", Live, 50..=60_000, |s, n| s.netcode.longest_interval_ms =
         n),
     number!("rewind.max_ms", World, 0..=2_000, |s, n| {
@@ -125,8 +113,7 @@ pub(super) const TABLE: &[Setting] = &[
     text!("accounts.unique_names", World, flag, |s, flag| s.account_policy.unique_names = flag),
     number!("accounts.characters", World, 1..=100, |s, n| s.account_policy.characters = n as _),
     text!("jwt.algorithm", World, jwt_algorithm, |s, it| s.jwt.algorithm = Some(it)),
-    text!("jwt.secret", World, |it: &str| anyhow::Ok(it.to_owned()), |s, secret| s.jwt.secret =
-        Some(secret)),
+    text!("jwt.secret", World, anyhow::Ok, |s, secret| s.jwt.secret = Some(secret.into())),
     text!("jwt.public_key", World, path, |s, path| s.jwt.public_key = Some(s.base.join(path))),
     text!("jwt.jwks_url", World, jwks_url, |s, url| s.jwt.jwks_url = Some(url)),
     text!("jwt.audience", World, non_empty, |s, text| s.jwt.audience = Some(text)),

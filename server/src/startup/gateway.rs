@@ -1,9 +1,7 @@
 //! The `gateway` process, which serves players from a world in another process, or from a cluster.
 
-use std::sync::Arc;
-
 use anyhow::{Result, ensure};
-use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 use zonecast_http::Token;
 use zonecast_process::listen;
 
@@ -27,7 +25,7 @@ pub(crate) async fn run_gateway(config: GatewayConfig, process: &Process) -> Res
     let (settings, secret) = (&process.settings, process.settings.link_secret.as_deref());
     check_port(&config.world, "--world")?;
     link::secret_or_local(secret)?;
-    let (mut registry, drain) = (metrics::registry(), Arc::new(Notify::new()));
+    let (mut registry, drain) = (metrics::registry(), CancellationToken::new());
     let port = ClientPort::bind(&config.listen, process, &mut registry).await?;
     let store = process.connect(config.store.as_deref()).await?;
     let mut member =
@@ -48,7 +46,7 @@ pub(crate) async fn run_gateway(config: GatewayConfig, process: &Process) -> Res
     process.report(format_args!("Play at {url}"));
 
     let drained = async {
-        drain.notified().await;
+        drain.cancelled().await;
         gateway.drain(settings.drain).await;
     };
     let link_failure = async {

@@ -2,12 +2,10 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
-use tokio::sync::Notify;
 use zonecast_http::Token;
 use zonecast_persistence::PostgresStore;
 use zonecast_process::listen;
@@ -69,7 +67,6 @@ pub(super) struct RunningWorld {
     pub host: Host,
     pub admin: Option<Admin>,
     task: WorldTask,
-    drain: Arc<Notify>,
 }
 
 impl RunningWorld {
@@ -106,14 +103,14 @@ impl RunningWorld {
                 (host, task)
             }
         };
-        let mut world = RunningWorld { host, admin: None, task, drain: Arc::default() };
+        let mut world = RunningWorld { host, admin: None, task };
         if let Some(listener) = listener {
             let config = AdminConfig {
                 token: Token::new(settings.admin_token.clone())?,
                 proxies: settings.http.proxies.clone(),
                 metrics,
                 host: Some(world.host.clone()),
-                drain: world.host.cluster.as_ref().map(|_| world.drain.clone()),
+                drain: world.host.cluster.as_ref().map(|_| process.stopping.clone()),
             };
             let address = world.admin.insert(Admin::start(listener, config, Some(&data))?).address;
             process.report(format_args!("Saving in {place}; admin listener on {address}"));
@@ -126,14 +123,11 @@ impl RunningWorld {
     }
 
     /// Runs until the world has stopped or failed.
-    pub async fn run(mut self, process: &Process) -> Result<()> {
-        loop {
-            tokio::select! {
-                ended = &mut self.task => return ended?,
-                () = self.drain.notified() => process.stopping.cancel(),
-                () = process.aborting.cancelled() => {
-                    bail!("stopped without waiting for the disk; everything acknowledged is saved");
-                }
+    pub async fn run(self, process: &Process) -> Result<()> {
+        tokio::select! {
+            ended = self.task => ended?,
+            () = process.aborting.cancelled() => {
+                bail!("stopped without waiting for the disk; everything acknowledged is saved");
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Error, Result, anyhow};
 use prometheus_client::metrics::gauge::Gauge;
@@ -11,7 +11,7 @@ use prometheus_client::registry::{Registry, Unit};
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use zonecast_persistence::snapshot::SnapshotDir;
-use zonecast_persistence::{SnapshotError, Store, StoreError, recording};
+use zonecast_persistence::{SnapshotError, Store, StoreError, recording, unix_time};
 
 use super::progress;
 use crate::settings::Settings;
@@ -120,13 +120,8 @@ impl Backups {
     fn add<T>(&self, write: impl FnOnce() -> Result<T, SnapshotError>) -> Result<T> {
         let (_guard, dir) = (self.write_lock.lock(), self.snapshots.0.display());
         let added = write().with_context(|| format!("cannot take a snapshot in {dir}"))?;
-        self.note_newest(time_of_day());
+        self.newest.set(unix_time().as_secs() as i64);
         Ok(added)
-    }
-
-    fn note_newest(&self, time: SystemTime) {
-        self.newest
-            .set(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs() as i64);
     }
 
     /// Takes snapshots for as long as the server runs. Restarts do not put the next one off. Of a
@@ -138,8 +133,10 @@ impl Backups {
     ) -> Result<()> {
         let Some(interval) = self.interval else { return Ok(()) };
         let newest = self.list()?.last().and_then(|it| it.metadata().ok()?.modified().ok());
-        newest.into_iter().for_each(|time| self.note_newest(time));
-        let age = newest.and_then(|time| time_of_day().duration_since(time).ok());
+        let newest = newest.map(|time| time.duration_since(UNIX_EPOCH).unwrap_or_default());
+        self.newest.set(newest.unwrap_or_default().as_secs() as i64);
+        // A jump of the clock moves one snapshot by one interval at most.
+        let age = newest.and_then(|time| unix_time().checked_sub(time));
         let soon = RETRY_DELAY.min(interval);
         let mut wait = age.map_or(soon, |age| interval.saturating_sub(age).max(soon));
         actix::spawn(async move {
@@ -173,16 +170,7 @@ impl Backups {
     }
 }
 
-#[expect(
-    clippy::disallowed_methods,
-    reason = "a jump moves one snapshot by one interval at most, a chart's axis, or when recordings expire"
-)]
-pub(crate) fn time_of_day() -> SystemTime {
-    SystemTime::now()
-}
-
 /// Such as `20261225T150021Z`.
 fn timestamp() -> String {
-    let now = time_of_day().max(SystemTime::UNIX_EPOCH);
-    humantime::format_rfc3339_seconds(now).to_string().replace(['-', ':'], "")
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + unix_time()).to_string().replace(['-', ':'], "")
 }

@@ -3,12 +3,11 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
-use zonecast_persistence::{matches, recording};
+use zonecast_persistence::{matches, recording, unix_time};
 
-use super::backups::time_of_day;
 use crate::settings::Settings;
 
 const EVERY: Duration = Duration::from_secs(3_600);
@@ -35,7 +34,7 @@ pub(crate) fn start(data: &Path, settings: &Settings) {
 }
 
 fn delete_older(age: Duration, files: Vec<PathBuf>) -> Result<()> {
-    let now = time_of_day();
+    let now = UNIX_EPOCH + unix_time();
     for file in files {
         let expire = || {
             let is_old = now.duration_since(file.metadata()?.modified()?).is_ok_and(|it| it > age);

@@ -6,4 +6,4 @@ pub(crate) mod expiry;
 pub(crate) mod open;
 pub(crate) mod progress;
 
-pub(crate) use backups::{Backups, time_of_day};
+pub(crate) use backups::Backups;

@@ -60,7 +60,7 @@ pub(crate) async fn load_world(
     store: &dyn Store,
     backups: &Backups,
 ) -> Result<WorldLoader> {
-    if let Some(Entry::Meta(meta)) = store.cut().next().transpose()?
+    if let Some(meta) = store.meta()?
         && let Some(upgrade) = Upgrade::needed(&rules, &meta)?
     {
         migrate(&upgrade, meta, store, backups).await?;

@@ -11,7 +11,7 @@ use zonecast_server::node::ForGateway;
 
 use crate::server::Server;
 
-pub(super) struct Player {
+pub(super) struct TestClient {
     pub session: Session,
     pub events: VecDeque<Event>,
 }
@@ -19,7 +19,7 @@ pub(super) struct Player {
 pub(super) struct Network {
     pub gateway: Gateway,
     /// By connection; `None` once it has closed.
-    pub players: Vec<Option<Player>>,
+    pub players: Vec<Option<TestClient>>,
 }
 
 impl Network {
@@ -34,7 +34,7 @@ impl Network {
         self.gateway.connect(ConnectionId(connection as u64));
         self.gateway.record_round_trip(ConnectionId(connection as u64), Duration::ZERO);
         session.opened(now);
-        self.players.push(Some(Player { session, events: VecDeque::new() }));
+        self.players.push(Some(TestClient { session, events: VecDeque::new() }));
         connection
     }
 
@@ -47,7 +47,7 @@ impl Network {
     pub fn exchange(&mut self, now: Duration, server: &mut Server) {
         self.deliver(now, server);
         for (player, connection) in self.players.iter_mut().zip(0..) {
-            let Some(Player { session, events }) = player else { continue };
+            let Some(TestClient { session, events }) = player else { continue };
             session.update(now);
             events.extend(std::iter::from_fn(|| session.poll_event()));
             while let Some(message) = session.poll_transmit() {
@@ -79,8 +79,11 @@ impl Network {
                     inline.dispatch(now, |node| node.on_gateway_message(*link, message));
                 }
                 Output::Send(ConnectionId(connection), message) => {
-                    if let Some(Player { session, .. }) = &mut self.players[connection as usize] {
-                        session.receive(&message, now).expect("the gateway's messages decode");
+                    if let Some(client) = &mut self.players[connection as usize] {
+                        client
+                            .session
+                            .receive(&message, now)
+                            .expect("the gateway's messages decode");
                     }
                 }
                 Output::Close(_, close) => panic!("a player was disconnected: {close}"),

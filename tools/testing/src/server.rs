@@ -19,7 +19,7 @@ const SEED: u64 = 1;
 /// Often, because state that a field does not save shows only when a replay starts from a keyframe.
 const KEYFRAME_TICKS: u64 = 50;
 
-pub(super) struct Server {
+pub(super) struct TestServer {
     pub inline: InlineNode,
     /// To its one gateway.
     pub link: LinkId,
@@ -30,16 +30,16 @@ pub(super) struct Server {
     disk: Image,
 }
 
-impl Server {
-    pub fn new(rules: Rules, rooms: Vec<RoomKind>) -> Server {
-        Server::open(Arc::new(rules), rooms, Image::default(), Recordings::default())
+impl TestServer {
+    pub fn new(rules: Rules, rooms: Vec<RoomKind>) -> TestServer {
+        TestServer::open(Arc::new(rules), rooms, Image::default(), Recordings::default())
     }
 
     /// Starts again from the last commit.
     pub fn crash(&mut self) {
         let (disk, recordings) =
             (std::mem::take(&mut self.disk), std::mem::take(&mut self.recordings));
-        *self = Server::open(self.rules.clone(), self.rooms.clone(), disk, recordings);
+        *self = TestServer::open(self.rules.clone(), self.rooms.clone(), disk, recordings);
     }
 
     fn open(
@@ -47,7 +47,7 @@ impl Server {
         rooms: Vec<RoomKind>,
         mut disk: Image,
         mut recordings: Recordings,
-    ) -> Server {
+    ) -> TestServer {
         let world = open_world(rules.clone(), SEED, &disk);
         let mut world = world.unwrap_or_else(|error| panic!("{error}"));
         recordings.start(&rules, &mut world, KEYFRAME_TICKS);
@@ -59,7 +59,7 @@ impl Server {
         let mut inline = InlineNode::alone(world, lobby, &mut disk);
         let link = inline.dispatch(Duration::ZERO, |node| node.attach(None)).id;
         let world_info = rules.world_info(epoch, Netcode::default(), Arc::default());
-        Server { inline, link, world_info, recordings, rules, rooms, disk }
+        TestServer { inline, link, world_info, recordings, rules, rooms, disk }
     }
 
     pub fn tick(&mut self, now: Duration) {

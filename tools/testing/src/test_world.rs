@@ -16,8 +16,8 @@ use zonecast_server::{GameDefinition, maps};
 use zonecast_world::game::State;
 use zonecast_world::{Inspected, MailInput, TickInput, Tuning, WorldInput, ZoneInput};
 
-use crate::network::{Network, Player};
-use crate::server::Server;
+use crate::network::{Network, TestClient};
+use crate::server::TestServer;
 
 /// How often in a tick the clients get to run.
 const FRAMES: u32 = 2;
@@ -73,7 +73,7 @@ pub struct TestWorld {
     now: Duration,
     /// The time of day at which `now` was zero.
     unix_start: u64,
-    server: Server,
+    server: TestServer,
     network: Network,
     game: GameDefinition,
     /// Each character's token, and its connection unless it has left.
@@ -98,7 +98,7 @@ impl TestWorld {
         let mut world = TestWorld {
             now: Duration::ZERO,
             unix_start: FIRST_UNIX_TIME,
-            server: Server::new(rules, game.rooms.clone()),
+            server: TestServer::new(rules, game.rooms.clone()),
             network: Network::new(),
             game,
             characters: BTreeMap::new(),
@@ -279,7 +279,7 @@ impl TestWorld {
         self.server.crash();
         self.network.gateway.attach(self.server.world_info.clone());
         self.tick();
-        let is_back = |player: &Player| player.session.status() == Status::Playing;
+        let is_back = |player: &TestClient| player.session.status() == Status::Playing;
         self.until(|world| world.network.players.iter().flatten().all(is_back));
     }
 
@@ -453,7 +453,7 @@ impl TestWorld {
     }
 
     #[track_caller]
-    fn player(&mut self, player: EntityId) -> &mut Player {
+    fn player(&mut self, player: EntityId) -> &mut TestClient {
         let connection = self.connection(player);
         self.network.players[connection].as_mut().expect("it is connected")
     }

@@ -14,6 +14,7 @@ use tokio_postgres::{AsyncMessage, Client, Row};
 
 use super::failure::{Failure, POOLED, describe, is_transient};
 use super::socket::{self, LastActivity};
+use super::tls::TlsHandshake;
 use super::url::Url;
 use crate::system::lock;
 
@@ -95,9 +96,9 @@ impl Connection {
             #[cfg(unix)]
             Host::Unix(_) => ("", SslMode::Disable),
         };
+        let tls = TlsHandshake { connector: url.tls.clone(), host: name.into() };
         let mut config = url.config.clone();
-        let (client, mut driver) =
-            config.ssl_mode(mode).connect_raw(socket, url.tls.handshake(name)).await?;
+        let (client, mut driver) = config.ssl_mode(mode).connect_raw(socket, tls).await?;
         let task = tokio::spawn(async move {
             while let Some(Ok(message)) = poll_fn(|cx| driver.poll_message(cx)).await {
                 let AsyncMessage::Notice(notice) = message else { continue };

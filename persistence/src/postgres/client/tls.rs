@@ -32,44 +32,39 @@ pub enum Trust {
     Name(Option<PathBuf>),
 }
 
-pub struct Tls(TlsConnector);
-
-impl Tls {
-    /// `identity` is the files of a client's certificate and its key.
-    pub fn new(trust: Trust, identity: Option<(PathBuf, PathBuf)>) -> Result<Tls, String> {
-        #[allow(deprecated, reason = "the other provider would add a large C build to every game")]
-        let provider = Arc::new(crypto::ring::default_provider());
-        let verifier = Verifier {
-            roots: match &trust {
-                Trust::Anyone => None,
-                Trust::Issuer(file) => Some(roots(Some(file))?),
-                Trust::Name(file) => Some(roots(file.as_deref())?),
-            },
-            checks_name: matches!(trust, Trust::Name(_)),
-            algorithms: provider.signature_verification_algorithms,
-        };
-        let builder = ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .expect("ring has the default versions")
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier));
-        let mut config = match identity {
-            None => builder.with_no_client_auth(),
-            Some((chain, key)) => {
-                let key = PrivateKeyDer::from_pem_file(&key)
-                    .map_err(|error| format!("cannot read sslkey {}: {error}", key.display()))?;
-                builder
-                    .with_client_auth_cert(certificates("sslcert", &chain)?, key)
-                    .map_err(|error| format!("cannot use sslcert with sslkey: {error}"))?
-            }
-        };
-        config.alpn_protocols = vec![b"postgresql".into()];
-        Ok(Tls(Arc::new(config).into()))
-    }
-
-    pub fn handshake(&self, host: &str) -> Handshake {
-        Handshake { connector: self.0.clone(), host: host.into() }
-    }
+/// `identity` is the files of a client's certificate and its key.
+pub fn connector(
+    trust: Trust,
+    identity: Option<(PathBuf, PathBuf)>,
+) -> Result<TlsConnector, String> {
+    #[allow(deprecated, reason = "the other provider would add a large C build to every game")]
+    let provider = Arc::new(crypto::ring::default_provider());
+    let verifier = Verifier {
+        roots: match &trust {
+            Trust::Anyone => None,
+            Trust::Issuer(file) => Some(roots(Some(file))?),
+            Trust::Name(file) => Some(roots(file.as_deref())?),
+        },
+        checks_name: matches!(trust, Trust::Name(_)),
+        algorithms: provider.signature_verification_algorithms,
+    };
+    let builder = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .expect("ring has the default versions")
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier));
+    let mut config = match identity {
+        None => builder.with_no_client_auth(),
+        Some((chain, key)) => {
+            let key = PrivateKeyDer::from_pem_file(&key)
+                .map_err(|error| format!("cannot read sslkey {}: {error}", key.display()))?;
+            builder
+                .with_client_auth_cert(certificates("sslcert", &chain)?, key)
+                .map_err(|error| format!("cannot use sslcert with sslkey: {error}"))?
+        }
+    };
+    config.alpn_protocols = vec![b"postgresql".into()];
+    Ok(Arc::new(config).into())
 }
 
 fn certificates(option: &str, file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
@@ -145,12 +140,12 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-pub struct Handshake {
-    connector: TlsConnector,
-    host: String,
+pub struct TlsHandshake {
+    pub connector: TlsConnector,
+    pub host: String,
 }
 
-impl<S: Socket> TlsConnect<S> for Handshake {
+impl<S: Socket> TlsConnect<S> for TlsHandshake {
     type Stream = TlsSocket<S>;
     type Error = io::Error;
     type Future = BoxFuture<'static, io::Result<TlsSocket<S>>>;

@@ -9,9 +9,10 @@ use std::time::Duration;
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
+use tokio_rustls::TlsConnector;
 
 use super::failure::{POOLED, describe};
-use super::tls::{Tls, Trust};
+use super::tls::{self, Trust};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_PORT: u16 = 5432;
@@ -22,7 +23,7 @@ pub struct Url {
     pub shown: Arc<str>,
     pub hosts: Vec<(Host, u16)>,
     pub config: Config,
-    pub tls: Tls,
+    pub tls: TlsConnector,
     pub connect_timeout: Duration,
 }
 
@@ -89,7 +90,7 @@ impl Url {
         Ok(Url {
             shown: join(login.split(':').next().unwrap_or_default(), &shown).into(),
             hosts: hosts(&config)?,
-            tls: Tls::new(trust, certificate.zip(private_key))?,
+            tls: tls::connector(trust, certificate.zip(private_key))?,
             connect_timeout: config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT),
             config,
         })

@@ -1,4 +1,7 @@
 //! Adds a node to a cluster, and removes nodes that have left or timed out.
+//!
+//! Joining also detects a database that has lost commits, as after a failover to a standby that was behind. A
+//! world keeps a [`Receipt`] for its last commit, and has the database check it whenever the world joins.
 
 use std::time::Duration;
 
@@ -10,6 +13,7 @@ use zonecast_protocol::saved::{EnvelopeId, Meta};
 
 use crate::postgres::client::{Connection, Failure, Parameter, TIMEOUT};
 use crate::postgres::rows::{self, number, optional_number};
+use crate::{Receipt, StoreError};
 
 /// Between two tries at what another transaction was in the way of.
 const RETRY: Duration = Duration::from_millis(20);
@@ -68,4 +72,26 @@ fn membership(row: &Row) -> Result<Membership, Failure> {
         meta,
         last_envelope: optional_number(row, "last_letter")?.map(EnvelopeId),
     })
+}
+
+/// What the receipts of a node that has just joined will have in common: all but the tick.
+pub async fn receipt_template(on: &Connection, id: NodeId) -> Result<Receipt, Failure> {
+    let sql =
+        "select identity::text, token::text from zonecast.world, zonecast.seats where node = $1";
+    let node = id.0 as i64;
+    let mut rows = on.query(TIMEOUT, sql, &[(&node, Type::INT8)]).await?;
+    let row = rows.pop().ok_or(StoreError::Expelled(id))?;
+    Ok(Receipt { store: row.try_get(0)?, node, token: row.try_get(1)?, tick: 0 })
+}
+
+/// If the database lacks the receipt's commit, it lets no world join from now on.
+pub async fn check_receipt(on: &Connection, receipt: &Receipt) -> Result<(), Failure> {
+    let sql = "select zonecast.check_receipt($1::uuid, $2, $3::uuid, $4)";
+    let values: [Parameter; _] = [
+        (&receipt.store, Type::TEXT),
+        (&receipt.node, Type::INT8),
+        (&receipt.token, Type::TEXT),
+        (&receipt.tick, Type::INT8),
+    ];
+    on.query(TIMEOUT, sql, &values).await.map(drop)
 }

@@ -3,6 +3,5 @@
 mod delivery;
 pub mod lease_cache;
 pub mod membership;
-mod receipt;
 pub mod session;
 pub mod setup;

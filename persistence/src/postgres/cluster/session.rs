@@ -5,7 +5,6 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Row, Statement};
 use zonecast_protocol::cluster::{
@@ -15,22 +14,20 @@ use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, pack};
 
 use super::lease_cache::{self, LeaseCache};
-use super::{delivery, membership, receipt};
+use super::{delivery, membership};
 use crate::postgres::changes::{self, Changes};
-use crate::postgres::client::{BULK_TIMEOUT, Connection, Failure, TIMEOUT, Worker};
-use crate::postgres::database::{Database, Shared};
+use crate::postgres::client::{BULK_TIMEOUT, Connection, Failure, TIMEOUT};
+use crate::postgres::database::Database;
 use crate::postgres::{rows, schema};
 use crate::system::lock;
-use crate::{ClusterSession, Commit, Receipt, StoreError};
+use crate::{Commit, Receipt, StoreError};
 
 /// A member's two connections: one for heartbeats, and one for all else. It never connects again, so after an
 /// error, drop it and join with [`Candidate::former`]. Dropping it does not end the membership.
-pub struct NodeSession {
-    worker: Worker,
-    state: Arc<State>,
-}
+pub struct NodeSession(Arc<SessionState>);
 
-struct State {
+struct SessionState {
+    database: Arc<Database>,
     node: i64,
     lease: Duration,
     heartbeats: Connection,
@@ -42,17 +39,16 @@ struct State {
     exchange: Statement,
     committed: Mutex<(u64, u64)>,
     receipt_template: Receipt,
-    shared: Arc<Shared>,
 }
 
 impl NodeSession {
     pub(in crate::postgres) async fn join(
-        Database { worker, shared }: Database,
+        database: Arc<Database>,
         candidate: Candidate,
     ) -> Result<(Membership, NodeSession), Failure> {
         // All that takes time comes before the lease starts to run.
-        let exchanges = schema::open(worker.url()).await?;
-        let heartbeats = Connection::open_host(worker.url(), exchanges.host).await?;
+        let exchanges = schema::open(&database.url).await?;
+        let heartbeats = Connection::open_host(&database.url, exchanges.host).await?;
         exchanges.check_unpooled(&heartbeats).await?;
         // The server gives up on a node that takes nothing it sends, even with nobody to expel that node.
         let lease_ms = candidate.lease.as_millis().clamp(1, i32::MAX as u128);
@@ -69,19 +65,20 @@ impl NodeSession {
             exchanges.run(TIMEOUT, &limit),
         )?;
 
-        let last = lock(&shared.receipt).clone();
+        let last = lock(&database.receipt).clone();
         if let Some(last) = last {
-            receipt::check(&exchanges, &last).await?;
+            membership::check_receipt(&exchanges, &last).await?;
         }
 
         let membership = membership::add_node(&exchanges, &candidate).await?;
         // Whoever expels the node finds its connections by this name.
         let name = format!("set application_name = 'zonecast node {}'", membership.node);
         heartbeats.run(candidate.lease, &name).await?;
-        let receipt_template = receipt::template(&heartbeats, membership.node).await?;
+        let receipt_template = membership::receipt_template(&heartbeats, membership.node).await?;
         let (node, lease) = (membership.node.0 as i64, candidate.lease);
         let (lease_cache, committed) = Default::default();
-        let state = State {
+        let state = SessionState {
+            database,
             node,
             lease,
             heartbeats,
@@ -93,35 +90,34 @@ impl NodeSession {
             exchange,
             committed,
             receipt_template,
-            shared,
         };
-        Ok((membership, NodeSession { worker, state: Arc::new(state) }))
+        Ok((membership, NodeSession(Arc::new(state))))
     }
 
     /// Keeps the node a member, expels those that have timed out, and gives it what it claims of the vacant
     /// leases. It waits neither for a commit nor for the disk, and fails after a lease of silence.
     pub async fn heartbeat(&self, heartbeat: Heartbeat) -> Result<ClusterState, StoreError> {
-        let state = self.state.clone();
-        self.worker.run(async move { state.heartbeat(heartbeat).await }).await
+        let state = self.0.clone();
+        self.0.database.run(async move { state.heartbeat(heartbeat).await }).await
     }
 
     /// Ends the membership, and leaves the node's leases vacant. An exchange that is under way may fail.
     pub async fn leave(&self) -> Result<(), StoreError> {
-        let (state, node) = (self.state.clone(), Some(NodeId(self.state.node as u64)));
+        let (state, node) = (self.0.clone(), Some(NodeId(self.0.node as u64)));
         let work =
             async move { membership::remove_nodes(&state.heartbeats, node, state.lease).await };
-        self.worker.run(work).await
+        self.0.database.run(work).await
     }
 
     /// The bytes that its commits have held, and how many those were.
     pub fn committed(&self) -> (u64, u64) {
-        *lock(&self.state.committed)
+        *lock(&self.0.committed)
     }
-}
 
-impl ClusterSession for NodeSession {
-    fn exchange(&self, commit: Option<Commit>) -> BoxFuture<'_, Result<StoreDelivery, StoreError>> {
-        let state = self.state.clone();
+    /// Applies a world's commit, if it has one, and in the same transaction fetches the leases, entities and mail
+    /// that have become its own. `Ok` means that the commit is durable; after an error it may or may not be.
+    pub async fn exchange(&self, commit: Option<Commit>) -> Result<StoreDelivery, StoreError> {
+        let state = self.0.clone();
         let work = async move {
             let parts = match commit {
                 Some(commit) => state.commit(commit).await?,
@@ -129,31 +125,31 @@ impl ClusterSession for NodeSession {
             };
             offload(parts.len(), move || delivery::read(&parts)).await
         };
-        Box::pin(async move { self.worker.run(work).await })
+        self.0.database.run(work).await
     }
 
-    fn load(&self, id: EntityId) -> BoxFuture<'_, Result<Option<Record>, StoreError>> {
-        let state = self.state.clone();
-        let work = async move { rows::load(&state.exchanges, id).await };
-        Box::pin(async move { self.worker.run(work).await })
+    /// The record of one entity as of the last commit, whichever node owns it.
+    pub async fn load(&self, id: EntityId) -> Result<Option<Record>, StoreError> {
+        let state = self.0.clone();
+        self.0.database.run(async move { rows::load(&state.exchanges, id).await }).await
     }
 }
 
 impl Drop for NodeSession {
     /// A call whose caller has gone would otherwise keep them open.
     fn drop(&mut self) {
-        self.state.heartbeats.close();
-        self.state.exchanges.close();
+        self.0.heartbeats.close();
+        self.0.exchanges.close();
     }
 }
 
 impl fmt::Debug for NodeSession {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("NodeSession").field(&self.state.node).finish()
+        f.debug_tuple("NodeSession").field(&self.0.node).finish()
     }
 }
 
-impl State {
+impl SessionState {
     async fn heartbeat(&self, heartbeat: Heartbeat) -> Result<ClusterState, Failure> {
         let mut lease_cache = self.lease_cache.lock().await;
         let (clock_ns, load) = (heartbeat.clock.as_nanos() as i64, pack::encode(&heartbeat.load));
@@ -204,7 +200,7 @@ impl State {
         let values: Vec<_> = parameters.iter().map(|(value, _)| *value).collect();
         let call = self.exchanges.client.query(&self.exchange, &values);
         let parts = self.exchanges.with_timeout(self.time_limit(rows), call).await?;
-        *lock(&self.shared.receipt) = Some(Receipt { tick, ..self.receipt_template.clone() });
+        *lock(&self.database.receipt) = Some(Receipt { tick, ..self.receipt_template.clone() });
         let (bytes, commits) = &mut *lock(&self.committed);
         *bytes += changes.bytes() + meta.as_ref().map_or(0, Vec::len) as u64;
         *commits += 1;

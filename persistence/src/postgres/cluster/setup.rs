@@ -26,7 +26,7 @@ const RETRY_EVERY: Duration = Duration::from_millis(50);
 /// no other node can set up. Meanwhile the store's commits go through the connection that has the lock, so a
 /// node that has lost the lock can write nothing.
 pub struct SetupLock {
-    database: Database,
+    database: Arc<Database>,
     connection: Arc<Connection>,
     fingerprint: u64,
 }
@@ -34,24 +34,24 @@ pub struct SetupLock {
 impl SetupLock {
     /// Waits for the lock, unless the world is set up for `fingerprint` first.
     pub(in crate::postgres) async fn acquire(
-        database: &Database,
+        database: &Arc<Database>,
         fingerprint: u64,
     ) -> Result<Option<SetupLock>, StoreError> {
-        let worker = database.worker.clone();
+        let own = database.clone();
         let connect = async move {
-            let connection = schema::open(worker.url()).await?;
+            let connection = schema::open(&own.url).await?;
             connection.run(TIMEOUT, SET_IDLE_TIMEOUT).await?;
             Ok(Arc::new(connection))
         };
-        let connection = database.worker.run(connect).await?;
+        let connection = database.run(connect).await?;
         // This ends with the connection, and so does every step below: a caller may give up waiting.
-        drop(database.worker.run(keep_alive(Arc::downgrade(&connection))));
-        let store = database.worker.url().shown.clone();
+        drop(database.run(keep_alive(Arc::downgrade(&connection))));
+        let store = database.url.shown.clone();
         let mut has_lock = false;
         loop {
             // Only a status that is read under the lock is sure to stay true.
             let (recorded, has_worlds, is_restoring) =
-                database.worker.run(read_status(connection.clone())).await?;
+                database.run(read_status(connection.clone())).await?;
             if recorded == Some(fingerprint) {
                 return Ok(None);
             } else if has_worlds {
@@ -59,10 +59,10 @@ impl SetupLock {
             } else if has_lock && is_restoring {
                 return Err(StoreError::UnfinishedRestore(store.to_string()));
             } else if has_lock {
-                *lock(&database.shared.setup) = Arc::downgrade(&connection);
+                *lock(&database.setup) = Arc::downgrade(&connection);
                 return Ok(Some(SetupLock { database: database.clone(), connection, fingerprint }));
             }
-            has_lock = database.worker.run(try_lock(connection.clone())).await?;
+            has_lock = database.run(try_lock(connection.clone())).await?;
         }
     }
 
@@ -77,13 +77,13 @@ impl SetupLock {
             connection.query(BULK_TIMEOUT, sql, &values).await?;
             connection.run(TIMEOUT, "select pg_advisory_unlock_all()").await
         };
-        self.database.worker.run(work).await
+        self.database.run(work).await
     }
 }
 
 impl Drop for SetupLock {
     fn drop(&mut self) {
-        let mut setup = lock(&self.database.shared.setup);
+        let mut setup = lock(&self.database.setup);
         if setup.as_ptr() == Arc::as_ptr(&self.connection) {
             *setup = Weak::new();
         }

@@ -3,7 +3,7 @@
 use std::sync::Barrier;
 use std::thread;
 
-use zonecast_persistence::{ClusterSession, Commit, NodeSession, PostgresStore, Store, StoreError};
+use zonecast_persistence::{Commit, NodeSession, PostgresStore, Store, StoreError};
 use zonecast_protocol::cluster::{
     Candidate, ClusterState, Heartbeat, LeaseId, NodeId, Role, StoreDelivery,
 };

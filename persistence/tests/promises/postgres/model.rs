@@ -10,8 +10,7 @@ use std::time::{Duration, Instant};
 
 use zonecast_maths::Random;
 use zonecast_persistence::{
-    ClusterSession, Commit, Image, MemoryClusterStore, NodeSession, PostgresStore, Store,
-    StoreError,
+    Commit, Image, MemoryClusterStore, NodeSession, PostgresStore, Store, StoreError,
 };
 use zonecast_protocol::account::AccountId;
 use zonecast_protocol::cluster::{

@@ -9,12 +9,13 @@ use axum::http::{Request, Uri, header};
 use jsonwebtoken::{Algorithm, Header};
 use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
+use tokio::runtime::{Builder, Runtime};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use zonecast_http::client::send;
 use zonecast_protocol::close::Close;
 
-use super::keys::{self, Key, refuse};
+use super::keys::{self, JwtKey, refuse};
 
 /// A key that the provider has withdrawn works for this long at most, while the provider answers.
 const MAX_AGE: Duration = Duration::from_secs(300);
@@ -29,28 +30,31 @@ pub(super) struct Provider {
     /// `None` for plain HTTP, which the setting allows only on loopback.
     tls: Option<TlsConnector>,
     algorithms: Vec<Algorithm>,
-    keys: Vec<Key>,
+    keys: Vec<JwtKey>,
     fetched: Option<Instant>,
     /// When a login last caused a fetch.
     asked: Option<Instant>,
+    /// Its own, so that fetching never depends on the server's.
+    runtime: Runtime,
 }
 
 impl Provider {
     pub fn new(url: &Uri, algorithms: &[Algorithm]) -> Result<Provider> {
         let tls = (url.scheme_str() == Some("https")).then(connector).transpose()?;
         let (url, algorithms) = (url.clone(), algorithms.into());
-        Ok(Provider { url, tls, algorithms, keys: Vec::new(), fetched: None, asked: None })
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        Ok(Provider { url, tls, algorithms, keys: Vec::new(), fetched: None, asked: None, runtime })
     }
 
     /// The keys, of which at least one may have signed a JWT that has this header.
-    pub async fn keys_for(&mut self, header: &Header) -> Result<&[Key], Close> {
-        let knows = |keys: &[Key]| keys.iter().any(|key| key.may_have_signed(header));
+    pub fn keys_for(&mut self, header: &Header) -> Result<&[JwtKey], Close> {
+        let knows = |keys: &[JwtKey]| keys.iter().any(|key| key.may_have_signed(header));
         let is_over = |since: Option<Instant>, span| since.is_none_or(|it| it.elapsed() >= span);
         let mut is_current = false;
         if (!knows(&self.keys) || is_over(self.fetched, MAX_AGE))
             && is_over(self.asked, MIN_FETCH_INTERVAL)
         {
-            is_current = self.fetch().await;
+            is_current = self.fetch();
             self.asked = Some(Instant::now());
         }
         match knows(&self.keys) {
@@ -65,8 +69,8 @@ impl Provider {
     }
 
     /// Returns whether it worked. If not, the keys stay as they were, so an outage locks nobody out.
-    pub async fn fetch(&mut self) -> bool {
-        let json = timeout(FETCH_TIMEOUT, self.download()).await;
+    pub fn fetch(&mut self) -> bool {
+        let json = self.runtime.block_on(async { timeout(FETCH_TIMEOUT, self.download()).await });
         let json = json.unwrap_or_else(|_| Err(anyhow!("no answer in {FETCH_TIMEOUT:?}")));
         let (url, algorithms) = (&self.url, &self.algorithms);
         match json.and_then(|json| keys::from_jwks(&json, algorithms)) {

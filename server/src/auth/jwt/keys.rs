@@ -13,14 +13,14 @@ use zonecast_protocol::close::Close;
 const MIN_RSA_CHARS: usize = 360;
 const MIN_RSA_BYTES: usize = 2_048 / 8;
 
-pub(super) struct Key {
+pub(super) struct JwtKey {
     /// Its `kid`.
     pub id: Option<String>,
     pub algorithm: Algorithm,
     pub key: DecodingKey,
 }
 
-impl Key {
+impl JwtKey {
     pub fn may_have_signed(&self, header: &Header) -> bool {
         let ids = self.id.as_ref().zip(header.kid.as_ref());
         self.algorithm == header.alg && ids.is_none_or(|(ours, theirs)| ours == theirs)
@@ -33,7 +33,7 @@ pub(super) fn refuse(why: &str) -> Close {
 }
 
 /// Every key in a file, each of which has to be for `algorithm`.
-pub(super) fn from_pem(path: &Path, algorithm: Algorithm) -> Result<Vec<Key>> {
+pub(super) fn from_pem(path: &Path, algorithm: Algorithm) -> Result<Vec<JwtKey>> {
     const BEGIN: &str = "-----BEGIN";
     let name = path.display();
     let text = std::fs::read_to_string(path)
@@ -59,20 +59,20 @@ pub(super) fn from_pem(path: &Path, algorithm: Algorithm) -> Result<Vec<Key>> {
             algorithm != Algorithm::RS256 || size >= MIN_RSA_CHARS,
             "key {number} of {name} has under 2,048 bits"
         );
-        Ok(Key { id: None, algorithm, key })
+        Ok(JwtKey { id: None, algorithm, key })
     };
     text.split(BEGIN).skip(1).zip(1..).map(read).collect()
 }
 
 /// The keys of a set that sign with one of `algorithms`. A set may hold others, such as for encryption.
-pub(super) fn from_jwks(json: &[u8], algorithms: &[Algorithm]) -> Result<Vec<Key>> {
+pub(super) fn from_jwks(json: &[u8], algorithms: &[Algorithm]) -> Result<Vec<JwtKey>> {
     let set: Value = serde_json::from_slice(json).context("it is not JSON")?;
     let listed =
         set["keys"].as_array().context("it is not a JSON Web Key Set: it has no `keys`")?;
     Ok(listed.iter().filter_map(from_jwk).filter(|it| algorithms.contains(&it.algorithm)).collect())
 }
 
-fn from_jwk(jwk: &Value) -> Option<Key> {
+fn from_jwk(jwk: &Value) -> Option<JwtKey> {
     let field = |name: &str| jwk[name].as_str();
     // Some providers pad their base64, though the standard says not to.
     let number = |name| field(name).map(|it| it.trim_end_matches('='));
@@ -90,5 +90,5 @@ fn from_jwk(jwk: &Value) -> Option<Key> {
     };
     let is_for_this = field("use").is_none_or(|it| it == "sig")
         && field("alg").is_none_or(|it| it == format!("{algorithm:?}"));
-    is_for_this.then_some(Key { id: field("kid").map(String::from), algorithm, key: key.ok()? })
+    is_for_this.then_some(JwtKey { id: field("kid").map(String::from), algorithm, key: key.ok()? })
 }

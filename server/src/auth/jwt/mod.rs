@@ -8,13 +8,12 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::runtime::{Builder, Runtime};
 use zonecast_protocol::account::Secret;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::upstream::is_plain;
 
 use self::jwks::Provider;
-use self::keys::{Key, refuse};
+use self::keys::{JwtKey, refuse};
 use super::jwt_settings::JwtSettings;
 
 /// Every player holds a JWT, and can guess at a shorter secret at leisure.
@@ -26,16 +25,15 @@ const MAX_SUBJECT_BYTES: usize = 255;
 const LEEWAY_S: u64 = 5;
 
 pub(super) struct JwtVerifier {
-    source: Source,
+    source: KeySource,
     algorithms: Vec<Algorithm>,
     audience: Option<String>,
     rules: Validation,
 }
 
-enum Source {
-    Fixed(Vec<Key>),
-    /// With a runtime of its own for fetching, which therefore never depends on the server's.
-    Published(Box<Provider>, Runtime),
+enum KeySource {
+    Fixed(Vec<JwtKey>),
+    Published(Box<Provider>),
 }
 
 #[derive(Deserialize)]
@@ -77,23 +75,22 @@ impl JwtSettings {
         Ok(Some(JwtVerifier { source, algorithms, audience, rules }))
     }
 
-    fn source(&self, algorithms: &[Algorithm]) -> Result<Source> {
+    fn source(&self, algorithms: &[Algorithm]) -> Result<KeySource> {
         let algorithm = algorithms[0];
         Ok(match (algorithm == Algorithm::HS256, &self.secret, &self.public_key, &self.jwks_url) {
             (true, Some(secret), None, None) => {
                 let enough = secret.len() >= MIN_SECRET_BYTES;
                 ensure!(enough, "`jwt.secret` must have at least {MIN_SECRET_BYTES} bytes");
                 let key = DecodingKey::from_secret(secret.as_bytes())?;
-                Source::Fixed(vec![Key { id: None, algorithm, key }])
+                KeySource::Fixed(vec![JwtKey { id: None, algorithm, key }])
             }
             (true, ..) => {
                 bail!("HS256 takes `jwt.secret`, and no `jwt.public_key` or `jwt.jwks_url`")
             }
-            (false, None, Some(path), None) => Source::Fixed(keys::from_pem(path, algorithm)?),
-            (false, None, None, Some(url)) => Source::Published(
-                Provider::new(url, algorithms)?.into(),
-                Builder::new_current_thread().enable_all().build()?,
-            ),
+            (false, None, Some(path), None) => KeySource::Fixed(keys::from_pem(path, algorithm)?),
+            (false, None, None, Some(url)) => {
+                KeySource::Published(Provider::new(url, algorithms)?.into())
+            }
             (false, ..) => {
                 bail!(
                     "{algorithm:?} takes either `jwt.public_key` or `jwt.jwks_url`, and no `jwt.secret`"
@@ -106,8 +103,8 @@ impl JwtSettings {
 impl JwtVerifier {
     /// Fetches published keys ahead of the first login, so that a wrong URL is in the log at once.
     pub fn prefetch_keys(&mut self) {
-        if let Source::Published(provider, runtime) = &mut self.source {
-            runtime.block_on(provider.fetch());
+        if let KeySource::Published(provider) = &mut self.source {
+            provider.fetch();
         }
     }
 
@@ -120,8 +117,8 @@ impl JwtVerifier {
         let header = jsonwebtoken::decode_header(&jwt.0).ok();
         let header = header.filter(|it| self.algorithms.contains(&it.alg)).ok_or_else(malformed)?;
         let keys = match &mut self.source {
-            Source::Fixed(keys) => keys,
-            Source::Published(provider, runtime) => runtime.block_on(provider.keys_for(&header))?,
+            KeySource::Fixed(keys) => keys,
+            KeySource::Published(provider) => provider.keys_for(&header)?,
         };
         self.rules.algorithms = vec![header.alg];
         let decoded = keys
