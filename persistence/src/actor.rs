@@ -15,9 +15,9 @@ use crate::{Commit, Job, Journal, NodeSession, Store, StoreError, envelopes_in};
 
 /// Some of the world's feed, in order. [`Feed::Durable`] is ignored.
 #[derive(Debug)]
-pub struct Observe(pub Vec<Feed>);
+pub struct SaveFeed(pub Vec<Feed>);
 
-impl Message for Observe {
+impl Message for SaveFeed {
     type Result = ();
 }
 
@@ -84,7 +84,7 @@ impl PersistenceActor {
         period: Duration,
         report: Box<dyn Fn(Report) + Send>,
     ) -> PersistenceActor {
-        let (backend, journal) = (Backend::Cluster(session, period), Journal::shared());
+        let (backend, journal) = (Backend::Cluster(session, period), Journal::in_cluster());
         PersistenceActor { backend, report, journal, failed: false }
     }
 
@@ -97,7 +97,7 @@ impl PersistenceActor {
             let is_last = matches!(item, Feed::End(_));
             tick.push(item);
             if is_last {
-                actor.do_send(Observe(std::mem::take(&mut tick)));
+                actor.do_send(SaveFeed(std::mem::take(&mut tick)));
             }
         }
     }
@@ -157,10 +157,10 @@ impl Actor for PersistenceActor {
     }
 }
 
-impl Handler<Observe> for PersistenceActor {
+impl Handler<SaveFeed> for PersistenceActor {
     type Result = ();
 
-    fn handle(&mut self, Observe(feed): Observe, ctx: &mut Context<Self>) {
+    fn handle(&mut self, SaveFeed(feed): SaveFeed, ctx: &mut Context<Self>) {
         if self.failed {
             return;
         }

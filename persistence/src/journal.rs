@@ -56,7 +56,7 @@ impl Journal {
     }
 
     /// A journal for one world of a cluster.
-    pub fn shared() -> Journal {
+    pub fn in_cluster() -> Journal {
         Journal { is_in_cluster: true, ..Journal::default() }
     }
 

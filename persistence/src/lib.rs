@@ -27,12 +27,12 @@ pub mod snapshot;
 mod store;
 mod system;
 
-pub use actor::{Observe, PersistenceActor, Report};
+pub use actor::{PersistenceActor, Report, SaveFeed};
 pub use encoding::json;
 pub use journal::{Job, Journal};
 pub use postgres::{NodeSession, PostgresStore, SetupLock};
 pub use recording::matches;
-pub use sled_store::{Lock, SledStore};
+pub use sled_store::{DirectoryLock, SledStore};
 pub use snapshot::{SnapshotError, Summary};
 pub use store::{
     ClusterMarker, Commit, Cut, Image, MemoryClusterStore, Receipt, Store, StoreError, Transfers,

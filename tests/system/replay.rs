@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use zonecast_persistence::recording::{self, Recorder, RecordingFile};
+use zonecast_persistence::recording::{self, RecordingFile, RecordingWriter};
 use zonecast_protocol::recorded::{Cause, Fact, Frame, Header, RecordedTick};
 use zonecast_protocol::saved::Topic;
 use zonecast_protocol::{EntityId, Raw};
@@ -34,7 +34,7 @@ fn rewrite(site: &Site, header: impl FnOnce(&mut Header), mut change: impl FnMut
     let mut label = file.label.clone();
     header(&mut label.header);
     let (keyframe, frames) = file.play().unwrap().unwrap();
-    let mut recorder = Recorder::new(site.path("scratch"), u64::MAX, label.header);
+    let mut recorder = RecordingWriter::new(site.path("scratch"), u64::MAX, label.header);
     let mut keyframe = Some(Box::new(|| keyframe) as _);
     for mut frame in frames.map(Result::unwrap) {
         change(&mut frame);

@@ -15,7 +15,7 @@ pub struct DataDir {
 }
 
 /// What a command has to say when it ends, for people and for `--json`.
-pub struct Summary {
+pub struct CliOutput {
     /// For a person.
     pub text: String,
     /// For `--json`.
@@ -23,7 +23,7 @@ pub struct Summary {
 }
 
 /// Runs a command that needs actors and sockets.
-pub fn block_on(command: impl Future<Output = Result<Summary>>) -> Result<Summary> {
+pub fn block_on(command: impl Future<Output = Result<CliOutput>>) -> Result<CliOutput> {
     let system = actix::System::new();
     let result = system.block_on(command);
     // The process is about to end. Dropping the runtime would wait for a disk that has hung.

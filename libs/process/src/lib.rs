@@ -11,7 +11,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use anyhow::{Context, Result, anyhow};
 use tokio::net::{TcpListener, TcpSocket};
 
-pub use crate::command::{DataDir, Summary, block_on};
+pub use crate::command::{CliOutput, DataDir, block_on};
 
 /// Prints a line, in which nothing steers a terminal. Nobody reading it is no reason to stop.
 pub fn say(line: impl Display) {

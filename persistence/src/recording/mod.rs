@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::format::{Label, RecordingError};
 pub use self::reader::{Frames, RecordingFile, list};
-pub use self::recorder::Recorder;
+pub use self::recorder::RecordingWriter;
 pub use self::thread::start;
 
 /// Where a data directory has its recordings.

@@ -28,7 +28,7 @@ const FILES_IN_LIMIT: u64 = 8;
 const BLOCK_BYTES: usize = 1 << 20;
 
 /// Keeps the newest stretch of a world's past in a directory.
-pub struct Recorder {
+pub struct RecordingWriter {
     header: Header,
     folder: Folder,
     current: Option<OpenFile>,
@@ -54,12 +54,12 @@ struct OpenFile {
     keyframe_bytes: u64,
 }
 
-impl Recorder {
+impl RecordingWriter {
     /// It touches the disk only once it is given a recorded tick.
-    pub fn new(dir: PathBuf, limit_bytes: u64, header: Header) -> Recorder {
+    pub fn new(dir: PathBuf, limit_bytes: u64, header: Header) -> RecordingWriter {
         let folder = Folder { dir, limit_bytes, files: VecDeque::new() };
         let (last_tick, resume_at) = Default::default();
-        Recorder { header, folder, current: None, last_tick, resume_at, has_asked: true }
+        RecordingWriter { header, folder, current: None, last_tick, resume_at, has_asked: true }
     }
 
     /// Takes the next recorded tick that was not dropped. Returns whether the world should send a keyframe.
@@ -144,7 +144,7 @@ impl Recorder {
     }
 }
 
-impl Drop for Recorder {
+impl Drop for RecordingWriter {
     fn drop(&mut self) {
         self.close();
     }

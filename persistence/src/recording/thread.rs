@@ -1,4 +1,4 @@
-//! Runs a [`Recorder`] on a thread of its own, so that a slow disk never holds up a tick.
+//! Runs a [`RecordingWriter`] on a thread of its own, so that a slow disk never holds up a tick.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use zonecast_protocol::recorded::RecordedTick;
 
-use super::Recorder;
+use super::RecordingWriter;
 use crate::system::unix_time;
 
 /// The most ticks that wait for the disk. Later ones are dropped, which leaves a gap.
@@ -20,7 +20,7 @@ const SILENCE: Duration = Duration::from_millis(500);
 /// Returns what to give each recorded tick to, which answers whether a keyframe is wanted. Once that is dropped
 /// and everything is written, the receiver resolves.
 pub fn start(
-    mut recorder: Recorder,
+    mut recorder: RecordingWriter,
 ) -> (impl FnMut(RecordedTick) -> bool + Send + 'static, oneshot::Receiver<()>) {
     let ((sender, ticks), (done, finished)) = (mpsc::sync_channel(BACKLOG), oneshot::channel());
     let wants_keyframe = Arc::new(AtomicBool::new(false));

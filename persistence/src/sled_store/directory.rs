@@ -24,7 +24,7 @@ pub struct DataDirectory {
     pub deltas: DeltaLog,
     pub checksum_file: ChecksumFile,
     /// Last, so that it is held until the table has closed.
-    _lock: Lock,
+    _lock: DirectoryLock,
 }
 
 impl DataDirectory {
@@ -39,7 +39,7 @@ impl DataDirectory {
 
     /// Opens the store in `dir`, or creates one if there is no trace of any.
     pub fn open(dir: &Path) -> Result<DataDirectory, Fault> {
-        let _lock = Lock::take(dir)?;
+        let _lock = DirectoryLock::take(dir)?;
         let folder = dir.join(SLED);
         if let Some(note) = ClusterMarker::read(dir)? {
             return Err(Fault::Moved(note.store));
@@ -83,26 +83,26 @@ impl DataDirectory {
 
 /// The right to use a data directory. The operating system ends it with the process.
 #[derive(Debug)]
-pub struct Lock(File);
+pub struct DirectoryLock(File);
 
-impl Lock {
+impl DirectoryLock {
     /// Takes a directory that is used without a store, and creates it if need be.
-    pub fn on(dir: &Path) -> Result<Lock, StoreError> {
-        guard(dir, || Lock::take(dir))
+    pub fn on(dir: &Path) -> Result<DirectoryLock, StoreError> {
+        guard(dir, || DirectoryLock::take(dir))
     }
 
-    pub(super) fn take(dir: &Path) -> Result<Lock, Fault> {
+    pub(super) fn take(dir: &Path) -> Result<DirectoryLock, Fault> {
         files::create_dir(dir)?;
         let file = File::create(dir.join(LOCK))?;
         match file.try_lock() {
-            Ok(()) => Ok(Lock(file)),
+            Ok(()) => Ok(DirectoryLock(file)),
             Err(TryLockError::WouldBlock) => Err(Fault::Locked),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }
     }
 }
 
-impl Drop for Lock {
+impl Drop for DirectoryLock {
     fn drop(&mut self) {
         // Closing is not enough while a child process that is being started shares the handle.
         let _ = self.0.unlock();

@@ -18,7 +18,7 @@ use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::Record;
 
 use self::directory::DataDirectory;
-pub use self::directory::Lock;
+pub use self::directory::DirectoryLock;
 use self::open_store::{CutReader, OpenStore};
 use crate::snapshot::{Progress, SnapshotError, Summary};
 use crate::{Commit, Cut, Store, StoreError};

@@ -6,7 +6,7 @@ use std::path::Path;
 use zonecast_protocol::saved::Entry;
 
 use super::checksum_file::ChecksumFile;
-use super::directory::{DataDirectory, LOCK, Lock, RESTORING, SLED};
+use super::directory::{DataDirectory, DirectoryLock, LOCK, RESTORING, SLED};
 use super::fault::{Fault, guard};
 use super::table::Table;
 use crate::StoreError;
@@ -45,8 +45,8 @@ pub fn restore(path: &Path, dir: &Path, progress: Progress) -> Result<Summary, S
     }
 }
 
-fn begin(dir: &Path) -> Result<Lock, Fault> {
-    let lock = Lock::take(dir)?;
+fn begin(dir: &Path) -> Result<DirectoryLock, Fault> {
+    let lock = DirectoryLock::take(dir)?;
     // Another process may have made a world here since the directory was listed.
     if DataDirectory::exists(dir)? && !dir.join(RESTORING).try_exists()? {
         return Err(Fault::Locked);
@@ -57,7 +57,7 @@ fn begin(dir: &Path) -> Result<Lock, Fault> {
 }
 
 /// Leaves the directory as it was found.
-fn cancel(dir: &Path, prior: PriorState, lock: Lock) -> Result<(), Fault> {
+fn cancel(dir: &Path, prior: PriorState, lock: DirectoryLock) -> Result<(), Fault> {
     if prior != PriorState::UnfinishedRestore {
         [RESTORING, LOCK].iter().try_for_each(|it| fs::remove_file(dir.join(it)))?;
     }

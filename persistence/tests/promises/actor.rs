@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 use zonecast_persistence::{
-    Commit, Cut, Observe, PersistenceActor, Report, SledStore, Store, StoreError,
+    Commit, Cut, PersistenceActor, Report, SaveFeed, SledStore, Store, StoreError,
 };
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::saved::{EnvelopeId, Record};
@@ -65,7 +65,7 @@ impl Rig {
 
     async fn feed(&self, feeds: impl IntoIterator<Item = Feed>) {
         for feed in feeds {
-            self.actor.send(Observe(vec![feed])).await.unwrap();
+            self.actor.send(SaveFeed(vec![feed])).await.unwrap();
         }
     }
 

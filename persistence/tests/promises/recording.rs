@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 use zonecast_maths::Random;
-use zonecast_persistence::recording::{self, Recorder, RecordingError, RecordingFile};
+use zonecast_persistence::recording::{self, RecordingError, RecordingFile, RecordingWriter};
 use zonecast_protocol::recorded::{Frame, Header, Keyframe, RecordedTick};
 use zonecast_protocol::{Tick, TickRate};
 
@@ -23,7 +23,7 @@ fn frame(tick: u64) -> Frame {
 
 /// Stands for a world, which sends a keyframe on the tick after it is asked for one.
 struct World {
-    recorder: Recorder,
+    recorder: RecordingWriter,
     keyframe_bytes: usize,
     wanted: bool,
 }
@@ -33,7 +33,7 @@ impl World {
         let (game, engine, rate) = ("test".into(), "0".into(), TickRate::default());
         let header = Header { game, engine, build: 0, epoch: 1, rate, kinds: vec![], maps: vec![] };
         World {
-            recorder: Recorder::new(dir.into(), limit_bytes, header),
+            recorder: RecordingWriter::new(dir.into(), limit_bytes, header),
             keyframe_bytes,
             wanted: true,
         }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde_json::json;
 use zonecast_persistence::PostgresStore;
-use zonecast_process::Summary;
+use zonecast_process::CliOutput;
 
 use super::flags::StoreUrl;
 use crate::cluster::status;
@@ -17,7 +17,7 @@ pub(super) enum ClusterCommand {
     AcceptLoss(StoreUrl),
 }
 
-pub(super) async fn run(command: ClusterCommand) -> Result<Summary> {
+pub(super) async fn run(command: ClusterCommand) -> Result<CliOutput> {
     let (ClusterCommand::Status(url) | ClusterCommand::AcceptLoss(url)) = &command;
     let url = url.store.as_ref();
     let url = url.context("give the cluster's database with --store or ZONECAST_STORE")?;
@@ -25,8 +25,8 @@ pub(super) async fn run(command: ClusterCommand) -> Result<Summary> {
     if let ClusterCommand::AcceptLoss(_) = command {
         ensure!(store.accept_loss().await?, "no world has found that {store} lacks any commit");
         let text = format!("Worlds may start again, from what {store} holds");
-        return Ok(Summary { text, json: json!({ "accepted": true }) });
+        return Ok(CliOutput { text, json: json!({ "accepted": true }) });
     }
     let state = store.cluster_state().await?;
-    Ok(Summary { text: status::text(&state), json: status::json(&state) })
+    Ok(CliOutput { text: status::text(&state), json: status::json(&state) })
 }

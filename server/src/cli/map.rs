@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Subcommand;
-use zonecast_process::Summary;
+use zonecast_process::CliOutput;
 #[cfg(feature = "map-picture")]
 use zonecast_tiled::picture as draw_picture;
 
@@ -33,7 +33,7 @@ pub(super) enum MapCommand {
 pub(super) fn run(
     MapCommand::Check { file, walls, picture, settings }: MapCommand,
     game: GameDefinition,
-) -> Result<Summary> {
+) -> Result<CliOutput> {
     let tuning = settings.load(|scope| scope == Scope::World, "has no effect on a map")?.tuning;
     let game = walls.apply_to(game);
     let kinds = (!maps::is_of_another_game(&game, &file)).then_some(&game.kinds);
@@ -53,7 +53,7 @@ pub(super) fn run(
     if kinds.is_none() {
         text = format!("{text}\n\n{UNCHECKED}");
     }
-    Ok(Summary { text, json })
+    Ok(CliOutput { text, json })
 }
 
 #[cfg(not(feature = "map-picture"))]

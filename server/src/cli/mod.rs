@@ -17,7 +17,7 @@ use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use serde_json::json;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use zonecast_process::logging::escape;
-use zonecast_process::{DataDir, Summary, block_on, logging, say};
+use zonecast_process::{CliOutput, DataDir, block_on, logging, say};
 
 use crate::admin;
 use crate::game::GameDefinition;
@@ -144,9 +144,9 @@ pub fn run(game: GameDefinition) -> ExitCode {
     _ = rlimit::increase_nofile_limit(u64::MAX);
 
     match is_sound.and_then(|()| execute(cli.command, game, cli.json)) {
-        Ok(summary) if cli.json => say(summary.json),
-        Ok(summary) if summary.text.is_empty() => {}
-        Ok(summary) => say(summary.text),
+        Ok(output) if cli.json => say(output.json),
+        Ok(output) if output.text.is_empty() => {}
+        Ok(output) => say(output.text),
         Err(error) => {
             match cli.log_format {
                 LogFormat::Text => {
@@ -163,7 +163,7 @@ pub fn run(game: GameDefinition) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn execute(command: Command, game: GameDefinition, json: bool) -> Result<Summary> {
+fn execute(command: Command, game: GameDefinition, json: bool) -> Result<CliOutput> {
     match command {
         Command::Serve(args) => block_on(run::serve(game, args)),
         Command::World(args) => block_on(run::world(game, args)),
@@ -189,7 +189,7 @@ fn execute(command: Command, game: GameDefinition, json: bool) -> Result<Summary
             let body = settings.join("\n");
             admin::request(&data.path, Method::POST, "/settings", body, &mut std::io::sink())?;
             let text = format!("Changed {}", settings.join(", "));
-            Ok(Summary { text, json: json!({ "changed": settings }) })
+            Ok(CliOutput { text, json: json!({ "changed": settings }) })
         }
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 use tokio::task::spawn_blocking;
-use zonecast_process::{DataDir, Interrupts, Summary};
+use zonecast_process::{CliOutput, DataDir, Interrupts};
 
 use super::flags::{SettingsArgs, StoreUrl, WallRuleArg};
 use crate::embedding::Server;
@@ -92,7 +92,7 @@ impl SharedWorldArgs {
     }
 }
 
-pub(super) async fn serve(game: GameDefinition, options: ServeArgs) -> Result<Summary> {
+pub(super) async fn serve(game: GameDefinition, options: ServeArgs) -> Result<CliOutput> {
     let is_clustered = options.world.url.store.is_some();
     let obeys: fn(Scope) -> bool = if is_clustered { |_| true } else { |it| it != Scope::Link };
     let refusal = "is for `world`, `gateway` and clusters; `serve` alone has no link";
@@ -104,7 +104,7 @@ pub(super) async fn serve(game: GameDefinition, options: ServeArgs) -> Result<Su
     Ok(stopped_and_saved())
 }
 
-pub(super) async fn world(game: GameDefinition, options: WorldArgs) -> Result<Summary> {
+pub(super) async fn world(game: GameDefinition, options: WorldArgs) -> Result<CliOutput> {
     check_links(&options.world.url)?;
     let settings = options
         .world
@@ -116,7 +116,7 @@ pub(super) async fn world(game: GameDefinition, options: WorldArgs) -> Result<Su
     Ok(stopped_and_saved())
 }
 
-pub(super) async fn gateway(options: GatewayArgs) -> Result<Summary> {
+pub(super) async fn gateway(options: GatewayArgs) -> Result<CliOutput> {
     let GatewayArgs { listen, world, url, admin, settings } = options;
     check_links(&url)?;
     let settings = settings.load(
@@ -125,7 +125,7 @@ pub(super) async fn gateway(options: GatewayArgs) -> Result<Summary> {
     )?;
     let config = GatewayConfig { listen, world, store: url.store, admin };
     startup::run_gateway(config, &stop_on_interrupt(settings, false)?).await?;
-    Ok(Summary { text: "Stopped".into(), json: json!({ "stopped": true }) })
+    Ok(CliOutput { text: "Stopped".into(), json: json!({ "stopped": true }) })
 }
 
 /// Links are always encrypted. A cluster is refused when it connects, since `postgres` includes `tls`.
@@ -149,7 +149,7 @@ fn stop_on_interrupt(settings: Settings, has_world: bool) -> Result<Process> {
     Ok(process)
 }
 
-fn stopped_and_saved() -> Summary {
+fn stopped_and_saved() -> CliOutput {
     let json = json!({ "stopped": true, "saved": true });
-    Summary { text: "Stopped, with everything saved".into(), json }
+    CliOutput { text: "Stopped, with everything saved".into(), json }
 }

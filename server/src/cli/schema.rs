@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
-use zonecast_process::Summary;
+use zonecast_process::CliOutput;
 use zonecast_schema::Schema;
 
 #[derive(Args)]
@@ -14,12 +14,12 @@ pub(super) struct Options {
     file: Option<PathBuf>,
 }
 
-pub(super) fn run(schema: &Schema, Options { file }: Options) -> Result<Summary> {
+pub(super) fn run(schema: &Schema, Options { file }: Options) -> Result<CliOutput> {
     let types = schema.typescript()?;
     let Some(file) = file else {
-        return Ok(Summary { text: types.trim_end().into(), json: json!({ "types": types }) });
+        return Ok(CliOutput { text: types.trim_end().into(), json: json!({ "types": types }) });
     };
     let name = file.display().to_string();
     std::fs::write(&file, types).with_context(|| format!("cannot write {name}"))?;
-    Ok(Summary { text: format!("Wrote {name}"), json: json!({ "file": name }) })
+    Ok(CliOutput { text: format!("Wrote {name}"), json: json!({ "file": name }) })
 }

@@ -9,7 +9,7 @@ use axum::http::Method;
 use clap::{Args, Subcommand};
 use zonecast_persistence::snapshot::Progress;
 use zonecast_persistence::{PostgresStore, SledStore, SnapshotError, Store, StoreError, snapshot};
-use zonecast_process::Summary;
+use zonecast_process::CliOutput;
 
 use crate::admin;
 use crate::storage::progress;
@@ -57,7 +57,7 @@ impl StoreLocation {
     }
 }
 
-pub(super) fn run(command: Snapshot) -> Result<Summary> {
+pub(super) fn run(command: Snapshot) -> Result<CliOutput> {
     let progress: Progress = &progress::for_operator();
     let (verb, done, file, result) = match &command {
         Snapshot::Save { file, location } => {
@@ -86,7 +86,7 @@ pub(super) fn run(command: Snapshot) -> Result<Summary> {
         "{done} {}: {game} at tick {tick}, {entities} entities, {characters} of them characters",
         file.display()
     );
-    Ok(Summary {
+    Ok(CliOutput {
         text: if done.is_empty() { String::new() } else { text },
         json: serde_json::to_value(&summary)?,
     })

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use zonecast_persistence::{ClusterMarker, Lock, PostgresStore, SledStore, Store};
+use zonecast_persistence::{ClusterMarker, DirectoryLock, PostgresStore, SledStore, Store};
 use zonecast_protocol::saved::Meta;
 
 const MARKER_EVERY: Duration = Duration::from_secs(1);
@@ -23,14 +23,14 @@ pub(super) struct ClusterDataDir {
     seed: OnceLock<u64>,
     written: Mutex<Option<ClusterMarker>>,
     /// Two worlds would delete each other's recordings.
-    _lock: Lock,
+    _lock: DirectoryLock,
 }
 
 impl ClusterDataDir {
     pub fn open(path: &Path, store: PostgresStore) -> Result<Arc<ClusterDataDir>> {
         // One that is damaged may be the reason for the move.
         let local = SledStore::open_existing(path).ok().and_then(|it| it.meta().ok()?);
-        let _lock = Lock::on(path).map_err(|error| {
+        let _lock = DirectoryLock::on(path).map_err(|error| {
             anyhow!("{error}. Each world of a cluster needs a --data of its own")
         })?;
         let marker =

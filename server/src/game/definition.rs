@@ -10,7 +10,7 @@ use zonecast_tiled::Files;
 use zonecast_world::Kinds;
 use zonecast_world::game::Map;
 
-use super::observers::Observer;
+use super::observers::GameObserver;
 use super::services::Services;
 
 /// Everything that a game has declared.
@@ -29,7 +29,7 @@ pub struct GameDefinition {
     /// Its kinds of match.
     pub rooms: Vec<RoomKind>,
     /// Each is given what has reached the disk.
-    pub observers: Vec<Observer>,
+    pub observers: Vec<GameObserver>,
     /// Its page's files, by path.
     pub page: BTreeMap<String, Vec<u8>>,
     /// Whether the page is given its Tiled maps' pictures.

@@ -18,7 +18,7 @@ use zonecast_protocol::saved::Record;
 const BACKLOG: usize = 32_768;
 
 /// A game's own observer.
-pub type Observer = Box<dyn FnMut(Observed<'_>) + Send>;
+pub type GameObserver = Box<dyn FnMut(Observed<'_>) + Send>;
 
 /// What an observer added with `Game::observe` is told. Each entity's
 /// changes come in order. A crash can lose the last few, so take nothing here for the only copy.
@@ -158,7 +158,7 @@ pub fn observed(batch: &Batch) -> impl Iterator<Item = Observed<'_>> {
 /// Runs `observer` on a thread. Once what it returns is dropped and all is told, the receiver
 /// resolves. With `is_rejoin`, the last commit of an earlier run of the world may have been missed.
 pub(crate) fn start(
-    observer: Arc<Mutex<Observer>>,
+    observer: Arc<Mutex<GameObserver>>,
     is_rejoin: bool,
 ) -> (zonecast_world::actors::Observer, oneshot::Receiver<()>) {
     let ((sender, feed), (done, finished)) = (mpsc::sync_channel(BACKLOG), oneshot::channel());

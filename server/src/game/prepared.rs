@@ -9,7 +9,7 @@ use zonecast_world::{Rules, Tuning};
 
 use super::definition::GameDefinition;
 use super::maps;
-use super::observers::Observer;
+use super::observers::GameObserver;
 use super::services::Services;
 
 /// What a world's process needs of a game. Unlike a [`GameDefinition`], it can move to another thread.
@@ -20,7 +20,7 @@ pub(crate) struct PreparedGame {
     pub files: Files,
     pub oldest_client: u32,
     pub rooms: Vec<RoomKind>,
-    pub observers: Vec<Observer>,
+    pub observers: Vec<GameObserver>,
     pub services: Services,
 }
 

@@ -14,7 +14,7 @@ use super::rooms::RoomResources;
 use super::run_monitor::wait_for_threads;
 use super::stats::Stats;
 use crate::auth::Authenticator;
-use crate::game::observers::Observer;
+use crate::game::observers::GameObserver;
 use crate::game::{PreparedGame, Services};
 use crate::metrics::{LinkMeters, WorldMeters};
 use crate::settings::Settings;
@@ -31,7 +31,7 @@ pub(crate) struct Resources {
     pub(super) info: Arc<WorldInfo>,
     pub(super) zone_threads: Vec<ArbiterHandle>,
     pub(super) authenticator: Authenticator,
-    pub(super) observers: Vec<Arc<Mutex<Observer>>>,
+    pub(super) observers: Vec<Arc<Mutex<GameObserver>>>,
     pub(super) services: Arc<Services>,
     /// `None` if the game has no rooms.
     pub(super) rooms: Option<RoomResources>,

@@ -7,7 +7,7 @@ use actix::{Addr, AsyncContext, Context};
 use anyhow::anyhow;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
-use zonecast_persistence::recording::{self, Recorder};
+use zonecast_persistence::recording::{self, RecordingWriter};
 use zonecast_persistence::{NodeSession, PersistenceActor, Store};
 use zonecast_protocol::cluster::NodeId;
 use zonecast_protocol::link::world_id;
@@ -100,7 +100,7 @@ impl WorldRun {
 
         let recorder = settings.record_limit_bytes.map(|limit| {
             let header = zonecast_world::recording::header(rules, epoch, zonecast_process::build());
-            recording::start(Recorder::new(recording::dir(&resources.data), limit, header))
+            recording::start(RecordingWriter::new(recording::dir(&resources.data), limit, header))
         });
         let (recorder, recorder_done) = recorder.unzip();
         let started = resources.observers.iter().map(|it| observers::start(it.clone(), is_rejoin));

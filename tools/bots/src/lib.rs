@@ -17,7 +17,7 @@ use serde_json::{Map, Value, json};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use zonecast_client::{Client, Close, Error};
-use zonecast_process::{Interrupts, Summary};
+use zonecast_process::{CliOutput, Interrupts};
 
 pub use crate::bot::Bot;
 pub use crate::options::Options;
@@ -59,7 +59,7 @@ impl Scenarios {
 }
 
 /// Plays a scenario with many bots, which give `client` as their version, and reports on them.
-pub async fn run(scenarios: &Scenarios, client: u32, options: Options) -> Result<Summary> {
+pub async fn run(scenarios: &Scenarios, client: u32, options: Options) -> Result<CliOutput> {
     let scenario = scenarios.0.get(&options.scenario).cloned().ok_or_else(|| {
         let known: Vec<_> = scenarios.0.keys().map(String::as_str).collect();
         anyhow!("there is no scenario {:?}; this game has {}", options.scenario, known.join(", "))
@@ -90,7 +90,7 @@ pub async fn run(scenarios: &Scenarios, client: u32, options: Options) -> Result
     let faults = run.counters.borrow().faults().join(" and ");
     ensure!(faults.is_empty(), "{faults}, which has to be 0. The report is {}", json!(report));
     let lines: Vec<_> = report.iter().map(|(name, value)| format!("{name}: {value}")).collect();
-    Ok(Summary { text: lines.join("\n"), json: Value::Object(report) })
+    Ok(CliOutput { text: lines.join("\n"), json: Value::Object(report) })
 }
 
 /// Brings the end forward to the first interrupt. Returns if there can be no report.

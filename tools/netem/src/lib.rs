@@ -17,7 +17,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 use zonecast_http::next_connection;
 use zonecast_maths::Random;
-use zonecast_process::{Interrupts, Summary, listen_tcp_and_udp, say};
+use zonecast_process::{CliOutput, Interrupts, listen_tcp_and_udp, say};
 use zonecast_protocol::transport::UDP_PORT_HEADER;
 
 use crate::path::{Conditions, Direction, IN_FLIGHT, Path};
@@ -42,7 +42,7 @@ pub struct Options {
 }
 
 /// Relays connections until it is interrupted.
-pub async fn run(options: Options) -> Result<Summary> {
+pub async fn run(options: Options) -> Result<CliOutput> {
     let conditions = Arc::new(options.conditions.load()?);
     let mut interrupts = Interrupts::new()?;
     let (listener, udp_socket) = listen_tcp_and_udp(&options.listen, "--listen").await?;
@@ -69,7 +69,7 @@ pub async fn run(options: Options) -> Result<Summary> {
             }
         });
     }
-    Ok(Summary {
+    Ok(CliOutput {
         text: format!("Relayed {connections} connections"),
         json: json!({ "connections": connections }),
     })

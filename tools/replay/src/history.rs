@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::{Value, json};
-use zonecast_process::Summary;
+use zonecast_process::CliOutput;
 use zonecast_protocol::recorded::{EntitySnapshot, Fact, Header, Kind};
 use zonecast_protocol::{EntityId, Tick};
 use zonecast_text::name::fold;
@@ -117,7 +117,7 @@ impl Printer<'_> {
     }
 }
 
-pub(crate) fn run(options: &Options, json: bool) -> Result<Summary> {
+pub(crate) fn run(options: &Options, json: bool) -> Result<CliOutput> {
     let mut printer = Printer { options, json, lines: 0, reached: None };
     let errors = ReadErrors::default();
     let read =
@@ -125,5 +125,5 @@ pub(crate) fn run(options: &Options, json: bool) -> Result<Summary> {
     // Whoever was reading, such as `head`, may have seen enough.
     read.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
     ensure!(printer.lines > 0, "nothing was recorded of {:?} in that time", options.entity);
-    Ok(Summary { text: String::new(), json: json!({ "lines": printer.lines }) })
+    Ok(CliOutput { text: String::new(), json: json!({ "lines": printer.lines }) })
 }

@@ -11,7 +11,7 @@ mod viewer;
 use anyhow::Result;
 use clap::Subcommand;
 use serde_json::json;
-use zonecast_process::{Summary, block_on};
+use zonecast_process::{CliOutput, block_on};
 
 pub use crate::game::Game;
 use crate::time_range::{ReadErrors, TimeRange, timestamp};
@@ -33,7 +33,7 @@ pub enum Replay {
 }
 
 /// Does what `command` says.
-pub fn run(command: Replay, game: &Game, json: bool) -> Result<Summary> {
+pub fn run(command: Replay, game: &Game, json: bool) -> Result<CliOutput> {
     match command {
         Replay::List(range) => list(&range),
         Replay::Verify(range) => verify::run(&range, game),
@@ -43,7 +43,7 @@ pub fn run(command: Replay, game: &Game, json: bool) -> Result<Summary> {
     }
 }
 
-fn list(range: &TimeRange) -> Result<Summary> {
+fn list(range: &TimeRange) -> Result<CliOutput> {
     let (mut lines, mut files) = (Vec::new(), Vec::new());
     for (path, label) in range.files(&ReadErrors::default())? {
         let (from, epoch, tick) = (timestamp(label.time_ms), label.header.epoch, label.tick + 1);
@@ -52,5 +52,5 @@ fn list(range: &TimeRange) -> Result<Summary> {
             json!({ "file": path.to_string_lossy(), "from": from, "epoch": epoch, "tick": tick }),
         );
     }
-    Ok(Summary { text: lines.join("\n"), json: json!({ "recordings": files }) })
+    Ok(CliOutput { text: lines.join("\n"), json: json!({ "recordings": files }) })
 }

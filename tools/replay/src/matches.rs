@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 use zonecast_persistence::json::unpack;
-use zonecast_process::{DataDir, Summary, build_name, say};
+use zonecast_process::{CliOutput, DataDir, build_name, say};
 use zonecast_protocol::room::recording::{Desync, Recording};
 use zonecast_protocol::room::{Pace, differences};
 use zonecast_rooms::Verified;
@@ -22,7 +22,7 @@ pub struct Options {
     data: DataDir,
 }
 
-pub(crate) fn run(Options { mut files, data }: Options, game: &Game) -> Result<Summary> {
+pub(crate) fn run(Options { mut files, data }: Options, game: &Game) -> Result<CliOutput> {
     if files.is_empty() {
         let dir = zonecast_persistence::matches::dir(&data.path);
         files = zonecast_persistence::matches::list(&dir)
@@ -40,7 +40,7 @@ pub(crate) fn run(Options { mut files, data }: Options, game: &Game) -> Result<S
         }
     }
     ensure!(errors.is_empty(), "{}", errors.join("\n"));
-    Ok(Summary {
+    Ok(CliOutput {
         text: format!(
             "All {} files are whole; the {verified} that this game can run again go as recorded",
             files.len()

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Result, anyhow, ensure};
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
-use zonecast_process::Summary;
+use zonecast_process::CliOutput;
 use zonecast_protocol::recorded::{Fact, Header, Kind};
 use zonecast_protocol::{Tick, pack};
 use zonecast_world::recording::{Difference, Replay, ReplayError};
@@ -26,7 +26,7 @@ struct Verified {
     digest: u64,
 }
 
-pub(crate) fn run(range: &TimeRange, game: &Game) -> Result<Summary> {
+pub(crate) fn run(range: &TimeRange, game: &Game) -> Result<CliOutput> {
     let (mut verified, mut files, mut skipped) = (Verified::default(), 0, 0);
     let errors = ReadErrors::default();
     for recording in range.play(&errors)? {
@@ -53,7 +53,7 @@ pub(crate) fn run(range: &TimeRange, game: &Game) -> Result<Summary> {
         "there is no recorded tick that this build can verify; {skipped} files are of other versions"
     );
     let digest = format!("{digest:016x}");
-    Ok(Summary {
+    Ok(CliOutput {
         text: format!(
             "Verified {ticks} ticks and {checksums} checksums in {files} files, to the digest {digest}\n\
              Not verified: {skipped} files of other versions, {cut_short} that end before their \

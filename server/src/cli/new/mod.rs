@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use serde_json::json;
 
-use zonecast_process::Summary;
+use zonecast_process::CliOutput;
 
 use crate::game::Engine;
 
@@ -44,7 +44,7 @@ pub(crate) struct Options {
     engine: Option<String>,
 }
 
-pub(crate) fn run(Options { directory, engine }: Options, own: &Engine) -> Result<Summary> {
+pub(crate) fn run(Options { directory, engine }: Options, own: &Engine) -> Result<CliOutput> {
     let shown = directory.display().to_string();
     check_empty(&directory).with_context(|| format!("cannot start a game in {shown}"))?;
     let name = name_of(&directory)?;
@@ -55,7 +55,7 @@ pub(crate) fn run(Options { directory, engine }: Options, own: &Engine) -> Resul
         create(&path, &text.replace("{{name}}", &name).replace("{{engine}}", &keys))
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
-    Ok(Summary {
+    Ok(CliOutput {
         text: format!("Made the game {name} in {shown}. To play it, go there and type: cargo run"),
         json: json!({ "name": name, "directory": shown, "engine": engine }),
     })

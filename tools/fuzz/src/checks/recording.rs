@@ -5,7 +5,9 @@ use std::fs;
 use std::io::Cursor;
 use std::path::Path;
 
-use zonecast_persistence::recording::{self, Label, Recorder, RecordingError, RecordingFile};
+use zonecast_persistence::recording::{
+    self, Label, RecordingError, RecordingFile, RecordingWriter,
+};
 use zonecast_protocol::recorded::{
     Cause, EntitySnapshot, FORMAT, Fact, Frame, Header, Keyframe, Kind, RecordedTick, Shape,
 };
@@ -164,7 +166,7 @@ fn recorded() -> Vec<u8> {
     ];
 
     let dir = tempfile::tempdir().unwrap();
-    let mut recorder = Recorder::new(dir.path().into(), u64::MAX, header);
+    let mut recorder = RecordingWriter::new(dir.path().into(), u64::MAX, header);
     let mut keyframe = Some(Box::new(|| keyframe) as _);
     for (facts, after) in [changes, handled.into(), Vec::new()].into_iter().zip(1..) {
         let facts = facts.into_iter().map(|fact| (ADA, fact)).collect();

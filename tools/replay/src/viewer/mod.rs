@@ -14,7 +14,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 use zonecast_http::{Token, operator};
-use zonecast_process::{Interrupts, Summary, listen, reachable, say};
+use zonecast_process::{CliOutput, Interrupts, listen, reachable, say};
 
 use self::index::RecordingIndex;
 
@@ -29,7 +29,7 @@ pub struct Options {
     listen: String,
 }
 
-pub(crate) async fn run(options: Options, sdk: &BTreeMap<String, Vec<u8>>) -> Result<Summary> {
+pub(crate) async fn run(options: Options, sdk: &BTreeMap<String, Vec<u8>>) -> Result<CliOutput> {
     let listener = listen(&options.listen, "--listen").await?;
     let address = listener.local_addr()?;
     if !address.ip().is_loopback() {
@@ -46,5 +46,5 @@ pub(crate) async fn run(options: Options, sdk: &BTreeMap<String, Vec<u8>>) -> Re
     say(format_args!("Watch at http://{}/?token={token}", reachable(address)));
     tokio::spawn(operator::serve(listener, Vec::new(), routes::router(index, token, sdk)));
     interrupts.next().await;
-    Ok(Summary { text: String::new(), json: json!({ "address": address }) })
+    Ok(CliOutput { text: String::new(), json: json!({ "address": address }) })
 }

@@ -64,7 +64,7 @@ impl InlineNode {
 
     /// For a world that has joined a cluster.
     pub fn in_cluster(world: World, lobby: LobbyConfig, member: Member) -> InlineNode {
-        InlineNode::new(world, lobby, Journal::shared(), Some(member))
+        InlineNode::new(world, lobby, Journal::in_cluster(), Some(member))
     }
 
     fn new(world: World, lobby: LobbyConfig, journal: Journal, member: Option<Member>) -> Self {
