@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::time::{Instant, Sleep, sleep_until};
+use tokio::time::{Instant, Sleep};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 
@@ -45,7 +45,7 @@ impl UdpConnection {
     #[cfg(feature = "udp")]
     pub(crate) fn new(channel: Channel, carrier: impl Carrier + 'static) -> UdpConnection {
         let (opened, waker) = (Instant::now(), Waker::noop().clone());
-        let (carrier, timer) = (Box::new(carrier), Box::pin(sleep_until(opened)));
+        let (carrier, timer) = (Box::new(carrier), Box::pin(tokio::time::sleep_until(opened)));
         UdpConnection { channel, carrier, opened, timer, waker, fault: None }
     }
 
