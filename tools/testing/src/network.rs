@@ -9,7 +9,7 @@ use zonecast_gateway::{ConnectionId, Gateway, Output};
 use zonecast_protocol::link::{ToWorld, WorldUpdate};
 use zonecast_server::node::ForGateway;
 
-use crate::server::Server;
+use crate::server::TestServer;
 
 pub(super) struct TestClient {
     pub session: Session,
@@ -44,7 +44,7 @@ impl Network {
     }
 
     /// Passes on all that either side has to say, and gives `server` what is for it.
-    pub fn exchange(&mut self, now: Duration, server: &mut Server) {
+    pub fn exchange(&mut self, now: Duration, server: &mut TestServer) {
         self.deliver(now, server);
         for (player, connection) in self.players.iter_mut().zip(0..) {
             let Some(TestClient { session, events }) = player else { continue };
@@ -57,7 +57,7 @@ impl Network {
         self.deliver(now, server);
     }
 
-    fn deliver(&mut self, now: Duration, Server { inline, link, .. }: &mut Server) {
+    fn deliver(&mut self, now: Duration, TestServer { inline, link, .. }: &mut TestServer) {
         inline.run_rooms(now);
         for (gateway, item) in inline.outbox.to_gateways.drain(..) {
             match item {
