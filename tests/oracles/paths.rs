@@ -3,7 +3,7 @@
 use serde_json::json;
 use zonecast::__private::layout_of;
 use zonecast::IVec2;
-use zonecast_maths::path::{Progress, Search};
+use zonecast_maths::path::{Search, SearchStatus};
 use zonecast_maths::terrain::Terrain;
 
 use crate::read;
@@ -35,7 +35,7 @@ fn every_path_has_the_optimal_length() {
             |x: usize| IVec2::from([x, x + 1].map(|at| columns[at].parse().unwrap())) * 1000 + 500;
         let (mut search, mut budget) =
             (Search::new(&terrain, centre(4), centre(6), 400, 1000), u32::MAX);
-        let Progress::Found(way) = search.run(&terrain, &mut budget) else {
+        let SearchStatus::Found(way) = search.run(&terrain, &mut budget) else {
             panic!("no way: {scenario}")
         };
         let length: f64 =

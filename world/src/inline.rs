@@ -12,7 +12,6 @@ use crate::input::WorldInput;
 use crate::recording::EntitiesByZone;
 use crate::rules::{State, state_from};
 use crate::setup::Rules;
-use crate::space::Presence;
 use crate::world::World;
 use crate::zone::{Task, Zone};
 
@@ -61,8 +60,7 @@ impl InlineWorld {
         let settled = self.zones.iter().map(|(&key, zone)| (key, zone.entities()));
         let zones = settled.chain(self.world.sim.zones.arriving());
         let everyone = zones.flat_map(|(key, all)| all.iter().map(move |one| (key.space, one)));
-        let spawned =
-            everyone.filter(|(_, entity)| entity.pose().presence != Presence::SpawnPending);
+        let spawned = everyone.filter(|(_, entity)| entity.pose().is_spawned());
         spawned.map(move |(space, entity)| Inspected {
             rules: self.world.rules(),
             tick,

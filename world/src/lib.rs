@@ -47,8 +47,8 @@ mod zone;
 pub use crate::accounts::{AccountEntry, AccountPolicy};
 pub use crate::inline::{InlineWorld, Inspected};
 pub use crate::input::{
-    AccountInput, AccountTarget, Admission, ClusterInput, Destination, MailInput, Moderation,
-    PeerUpdate, Plan, SessionInput, TickInput, VerifiedSecrets, WorldInput, ZoneInput,
+    AccountInput, AccountTarget, Admission, ClusterInput, Destination, LeasePlan, MailInput,
+    Moderation, PeerUpdate, SessionInput, TickInput, VerifiedSecrets, WorldInput, ZoneInput,
 };
 pub use crate::loading::{Mismatches, OpenError, Upgrade, Upgraded, WorldLoader};
 pub use crate::rules::{Mismatch, RuleTables, RulesError, Tuning};

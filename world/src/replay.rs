@@ -64,7 +64,8 @@ impl Replay {
                 rules.maps.push(MapRules::new(layout.clone(), features, placements));
             }
             Ok(())
-        })?;
+        });
+        let rules = rules.map_err(RulesError)?;
         if crate::recording::header(&rules, header.epoch, header.build) != *header {
             return Err(ReplayError::OtherVersion);
         }

@@ -19,7 +19,7 @@ const LOOK_AHEAD: usize = 12;
 
 /// The result of one slice of a search.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum SearchStatus {
     /// It has used its budget.
     Unfinished,
     /// The lattice points from start to end, and then the goal itself.
@@ -139,10 +139,10 @@ impl Search {
     }
 
     /// Goes on for as many points as `budget` has left, and takes them from it.
-    pub fn run(&mut self, terrain: &Terrain, budget: &mut u32) -> Progress {
+    pub fn run(&mut self, terrain: &Terrain, budget: &mut u32) -> SearchStatus {
         while *budget > 0 {
             let Some(Reverse((total, left, point))) = self.open.pop() else {
-                return Progress::Blocked;
+                return SearchStatus::Blocked;
             };
             let (point, cost) = (IVec2::from(point), total - left);
             if self.nodes[&point].reached.is_some_and(|(best, _)| best < cost) {
@@ -150,14 +150,14 @@ impl Search {
             }
             if Some(point) == self.end {
                 self.nearest = self.end;
-                return Progress::Found([self.nearest_way(), vec![self.goal]].concat());
+                return SearchStatus::Found([self.nearest_way(), vec![self.goal]].concat());
             }
             let away = |point| distance_squared(point, self.goal);
             self.nearest = self.nearest.filter(|&it| away(it) <= away(point)).or(Some(point));
             *budget -= 1;
             self.expand(terrain, point, cost);
         }
-        Progress::Unfinished
+        SearchStatus::Unfinished
     }
 
     fn expand(&mut self, terrain: &Terrain, point: IVec2, cost: u64) {

@@ -9,6 +9,7 @@ mod moderation;
 mod store;
 mod transaction;
 
+use zonecast_protocol::Session;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::link::SessionMessage;
 
@@ -17,15 +18,22 @@ use self::login::check_login;
 use self::moderation::{drop_spent_bans, moderate};
 pub(crate) use self::store::Accounts;
 pub use self::store::{AccountEntry, AccountPolicy};
-pub(crate) use self::transaction::Transaction;
+use self::transaction::Transaction;
+use crate::characters::CharacterRoster;
 use crate::input::{AccountInput, TickInput, VerifiedSecrets, WorldInput};
 
 /// Applies the inputs that are for the accounts. Returns the others, and what those have led to, in order.
 pub(crate) fn apply_account_inputs(
     inputs: Vec<WorldInput>,
-    mut tx: Transaction,
+    accounts: &mut Accounts,
+    roster: &CharacterRoster,
+    now: u64,
+    private: &mut Vec<(Session, Private)>,
 ) -> Vec<WorldInput> {
-    tx.output.reserve(inputs.len());
+    let output = Vec::with_capacity(inputs.len());
+    let (created, created_names, deleted) = Default::default();
+    let mut tx =
+        Transaction { accounts, roster, now, private, output, created, created_names, deleted };
     for input in inputs {
         let (session, outcome) = match input {
             WorldInput::Message(session, SessionMessage::Join(login)) => {

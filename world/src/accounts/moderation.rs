@@ -17,10 +17,8 @@ pub(super) fn moderate(tx: &mut Transaction, target: AccountTarget, action: Mode
     };
     match action {
         Moderation::Kick(reason) => {
-            return tx.disconnect(
-                &account,
-                &close_with_reason(Close::KICKED, "you were kicked", &reason),
-            );
+            let close = close_with_reason(Close::KICKED, "you were kicked", &reason);
+            return tx.disconnect(&account, &close);
         }
         Moderation::Delete => return tx.delete_account((id, account)),
         Moderation::Mute(mute) => {

@@ -11,7 +11,7 @@ use zonecast_protocol::account::{
 use zonecast_text::name::fold;
 
 use super::addresses::RecentAddresses;
-use crate::characters::{Roster, TakenNames};
+use crate::characters::{CharacterRoster, TakenNames};
 use crate::input::AccountTarget;
 
 /// Who may log in or register.
@@ -158,7 +158,11 @@ impl Accounts {
         })
     }
 
-    pub fn of_target(&self, target: AccountTarget, roster: &Roster) -> Option<AccountEntry> {
+    pub fn of_target(
+        &self,
+        target: AccountTarget,
+        roster: &CharacterRoster,
+    ) -> Option<AccountEntry> {
         match target {
             AccountTarget::Account(id) => self.get(Some(&id)),
             AccountTarget::Character(key) => roster.peek(&key).map(|_| self.of_character(key)),
@@ -166,13 +170,13 @@ impl Accounts {
     }
 
     /// The account that a token is of, expired or not.
-    pub fn of_token(&self, token: TokenHash, roster: &Roster) -> Option<AccountEntry> {
+    pub fn of_token(&self, token: TokenHash, roster: &CharacterRoster) -> Option<AccountEntry> {
         let is_guest = || roster.peek(&token).is_some() && !self.by_character.contains_key(&token);
         self.get(self.by_token.get(&token)).or_else(|| is_guest().then(|| self.of_character(token)))
     }
 
     /// The hash that an account request's password has to match.
-    pub fn password_for(&self, auth: &AuthRequest, roster: &Roster) -> Option<Secret> {
+    pub fn password_for(&self, auth: &AuthRequest, roster: &CharacterRoster) -> Option<Secret> {
         let (_, account) = match auth.request.action {
             AccountAction::LogIn => self.by_name(auth.request.name.as_ref()?)?,
             _ => self.of_token(auth.token?, roster)?,

@@ -12,12 +12,12 @@ use zonecast_protocol::{Close, EntityId, Named, Session};
 use zonecast_text::name::{fold, is_visible};
 
 use super::store::{AccountEntry, Accounts, closest_name};
-use crate::characters::{Roster, TakenNames};
+use crate::characters::{CharacterRoster, TakenNames};
 use crate::input::{SessionInput, WorldInput};
 
-pub(crate) struct Transaction<'a> {
+pub(super) struct Transaction<'a> {
     pub accounts: &'a mut Accounts,
-    pub roster: &'a Roster,
+    pub roster: &'a CharacterRoster,
     pub now: u64,
     /// Messages for sessions.
     pub private: &'a mut Vec<(Session, Private)>,
@@ -29,17 +29,7 @@ pub(crate) struct Transaction<'a> {
     pub deleted: Vec<TokenHash>,
 }
 
-impl<'a> Transaction<'a> {
-    pub fn new(
-        accounts: &'a mut Accounts,
-        roster: &'a Roster,
-        now: u64,
-        private: &'a mut Vec<(Session, Private)>,
-    ) -> Self {
-        let (output, created, created_names, deleted) = Default::default();
-        Transaction { accounts, roster, now, private, output, created, created_names, deleted }
-    }
-
+impl Transaction<'_> {
     pub fn check_ban(&self, account: &Account) -> Result<(), Close> {
         let Some(ban) = account.ban.as_ref().filter(|ban| ban.holds(self.now)) else {
             return Ok(());

@@ -5,4 +5,4 @@ mod roster;
 
 pub use self::names::Found;
 pub(crate) use self::names::{NameChange, NameIndex, NameSearches, TakenNames};
-pub(crate) use self::roster::{Roster, RosterEntry};
+pub(crate) use self::roster::{CharacterRoster, RosterEntry};

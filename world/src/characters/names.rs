@@ -45,10 +45,10 @@ impl TakenNames {
 
 /// It changes only between ticks, while all zones may read it during one.
 #[derive(Debug, Default)]
-pub(crate) struct NameIndex(Mutex<Tables>);
+pub(crate) struct NameIndex(Mutex<NameTables>);
 
 #[derive(Debug, Default)]
-struct Tables {
+struct NameTables {
     all: BTreeSet<(u64, EntityId)>,
     online: BTreeSet<(u64, EntityId)>,
     searches: NameSearches,
@@ -56,7 +56,7 @@ struct Tables {
     changes: Option<Vec<NameChange>>,
 }
 
-impl Tables {
+impl NameTables {
     fn apply(&mut self, change @ (key, id, is_online): NameChange) {
         let sets =
             [(&mut self.all, is_online.is_some()), (&mut self.online, is_online == Some(true))];
@@ -72,7 +72,7 @@ fn key_of(name: &str) -> u64 {
 }
 
 impl NameIndex {
-    fn tables(&self) -> MutexGuard<'_, Tables> {
+    fn tables(&self) -> MutexGuard<'_, NameTables> {
         self.0.lock().expect("nothing panics while holding it")
     }
 
@@ -104,7 +104,7 @@ impl NameIndex {
 
     /// The changes that lead here from nothing.
     pub fn all(&self) -> Vec<NameChange> {
-        let Tables { all, online, .. } = &*self.tables();
+        let NameTables { all, online, .. } = &*self.tables();
         all.iter().map(|entry| (entry.0, entry.1, Some(online.contains(entry)))).collect()
     }
 
@@ -124,7 +124,7 @@ impl NameIndex {
     }
 
     fn search(&self, key: u64, id: Option<EntityId>) -> Vec<Found> {
-        let Tables { all, online, searches, .. } = &mut *self.tables();
+        let NameTables { all, online, searches, .. } = &mut *self.tables();
         let (first, last) = id.map_or((EntityId(0), EntityId(u64::MAX)), |id| (id, id));
         let found = all.range((key, first)..=(key, last)).take(MAX_FOUND);
         let found = found.map(|entry| Found { id: entry.1, online: online.contains(entry) });

@@ -15,7 +15,7 @@ pub(crate) type RosterEntry = (EntityId, Option<TokenHash>);
 
 /// Entities that exist even when no zone has them: characters, and those of maps not running.
 #[derive(Debug, Default)]
-pub(crate) struct Roster {
+pub(crate) struct CharacterRoster {
     /// Keyed by hashes that no client can choose, so the fast hasher is safe.
     by_token: FxHashMap<TokenHash, (EntityId, Arc<str>)>,
     entities: FxHashMap<EntityId, Option<Arc<str>>>,
@@ -24,7 +24,7 @@ pub(crate) struct Roster {
     found: Vec<RosterEntry>,
 }
 
-impl Roster {
+impl CharacterRoster {
     /// `character` is its key and its name.
     pub fn insert(&mut self, id: EntityId, character: Option<(TokenHash, Arc<str>)>) {
         self.entities.insert(id, character.as_ref().map(|(_, name)| name.clone()));

@@ -10,7 +10,7 @@ use zonecast_protocol::cluster::{LeaseId, NodeId};
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
 use crate::entity::LiveEntity;
-use crate::input::{Ghost, PeerUpdate, Plan};
+use crate::input::{Ghost, LeasePlan, PeerUpdate};
 use crate::simulation::Simulation;
 use crate::space::{History, Pose, PoseSnapshot, add_pose};
 
@@ -25,7 +25,7 @@ pub(crate) struct Borders {
     pub latest: PoseSnapshot,
     /// When each of the neighbours' zones was last updated.
     updated: BTreeMap<ZoneKey, Tick>,
-    ghosts: BTreeMap<EntityId, Ghost>,
+    pub ghosts: BTreeMap<EntityId, Ghost>,
     /// Which of its zones each other world can see into.
     #[serde(skip)]
     audiences: BTreeMap<NodeId, BTreeSet<ZoneKey>>,
@@ -44,7 +44,7 @@ impl Borders {
     }
 
     /// Works out which other worlds can see into which of this one's zones.
-    pub fn redraw(&mut self, plan: &Plan, sim: &Simulation) {
+    pub fn redraw(&mut self, plan: &LeasePlan, sim: &Simulation) {
         let mut audiences = BTreeMap::<NodeId, BTreeSet<ZoneKey>>::new();
         for zone in sim.directory.leases.iter().flatten().filter_map(|lease| lease.zone()) {
             let (layout, reach) =
@@ -82,14 +82,6 @@ impl Borders {
             let ghost = Ghost { zone, tick, pose: entity.pose(), velocity: motion.velocity };
             self.ghosts.insert(entity.id, ghost);
         }
-    }
-
-    pub fn remove_ghost(&mut self, id: EntityId) {
-        self.ghosts.remove(&id);
-    }
-
-    pub fn ghost(&self, id: EntityId) -> Option<&Ghost> {
-        self.ghosts.get(&id)
     }
 
     /// The neighbour's zone that an entity was last seen in.

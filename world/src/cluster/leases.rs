@@ -10,7 +10,7 @@ use zonecast_protocol::cluster::{GlobalShard, LeaseId, NodeId};
 use zonecast_protocol::saved::{Meta, Topic};
 
 use super::borders::Borders;
-use crate::input::Plan;
+use crate::input::LeasePlan;
 use crate::sessions::SessionTable;
 use crate::simulation::{Maps, Simulation};
 
@@ -19,7 +19,7 @@ const RELEASE_AT_ONCE: usize = 256;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Leases {
-    pub plan: Plan,
+    pub plan: LeasePlan,
     /// Those that this world gives up at the end of this tick, and to whom.
     leaving: Vec<(LeaseId, NodeId)>,
     /// The world's meta as the store has it, while this world has the global shard.

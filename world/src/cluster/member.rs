@@ -12,8 +12,9 @@ use zonecast_protocol::cluster::{
 use zonecast_protocol::{Tick, TickRate};
 
 use super::assignment::{assign_roles, assign_zones, eligible_nodes};
-use super::timeline::Timeline;
-use crate::input::{ClusterInput, Plan, TickInput, WorldInput};
+use super::clock::ClusterClock;
+use super::peers::MAX_EARLY_TICKS;
+use crate::input::{ClusterInput, LeasePlan, TickInput, WorldInput};
 use crate::schedule::MAX_CATCH_UP;
 
 /// Nothing moves by choice until the members have been the same for this long. By then all worlds have
@@ -30,15 +31,17 @@ pub struct Member {
     lease: Duration,
     /// The store may expel it from then on.
     expires: Duration,
-    timeline: Timeline,
+    clock: ClusterClock,
     is_draining: bool,
-    /// The worlds that may be given leases, each with whether it is ready, and since when that has been so.
-    eligible: (Vec<(NodeId, bool)>, Duration),
+    /// The worlds that may be given leases, each with whether it is ready.
+    eligible: Vec<(NodeId, bool)>,
+    eligible_since: Duration,
     state: ClusterState,
     assigned: BTreeMap<LeaseId, NodeId>,
     claims: Vec<LeaseId>,
-    /// With whether the world has yet to be told.
-    plan: (Plan, bool),
+    plan: LeasePlan,
+    /// Whether the world has yet to be told the plan.
+    is_plan_new: bool,
     deliveries: VecDeque<StoreDelivery>,
 }
 
@@ -53,20 +56,22 @@ impl Member {
             period: rate.period(),
             lease,
             expires: now + lease,
-            timeline: Timeline::new(membership.clock, now),
+            clock: ClusterClock::new(membership.clock, now),
             is_draining: false,
-            eligible: (Vec::new(), now),
+            eligible: Vec::new(),
+            eligible_since: now,
             state: ClusterState::default(),
             assigned: BTreeMap::new(),
             claims: Vec::new(),
-            plan: Default::default(),
+            plan: LeasePlan::default(),
+            is_plan_new: false,
             deliveries: VecDeque::new(),
         }
     }
 
     /// What to tell the store now.
     pub fn heartbeat(&mut self, load: Load, now: Duration) -> Heartbeat {
-        let (clock, claims) = (self.timeline.clock(now), std::mem::take(&mut self.claims));
+        let (clock, claims) = (self.clock.read(now), std::mem::take(&mut self.claims));
         let load = Load { clock_ms: clock.as_millis() as u64, ..load };
         Heartbeat { clock, is_draining: self.is_draining, load, claims }
     }
@@ -81,15 +86,16 @@ impl Member {
         self.expires = asked + self.lease;
         let is_oldest = state.worlds().next().is_none_or(|oldest| oldest.id == self.node);
         if let Some(clock) = state.clock.filter(|_| !is_oldest) {
-            self.timeline.follow(clock, now);
+            self.clock.follow(clock, now);
         }
         let eligible = eligible_nodes(&state);
-        let alive_since = self.timeline.clock(asked).saturating_sub(QUIET).as_millis() as u64;
+        let alive_since = self.clock.read(asked).saturating_sub(QUIET).as_millis() as u64;
         let is_alive =
             |id| eligible.iter().any(|it| it.id == id && it.load.clock_ms >= alive_since);
         let readiness: Vec<_> = eligible.iter().map(|it| (it.id, it.load.is_ready)).collect();
-        if readiness != self.eligible.0 {
-            (self.eligible, self.assigned) = ((readiness, now), assign_zones(&state));
+        if readiness != self.eligible {
+            (self.eligible, self.eligible_since) = (readiness, now);
+            self.assigned = assign_zones(&state);
         }
         self.assigned.extend(assign_roles(&state));
 
@@ -98,16 +104,15 @@ impl Member {
         self.claims = vacant.filter(is_own).collect();
 
         let owners = match Arc::ptr_eq(&state.leases, &self.state.leases) {
-            true => self.plan.0.owners.clone(),
+            true => self.plan.owners.clone(),
             false => Arc::new(
                 state.leases.iter().filter_map(|(&id, it)| Some((id, it.owner?))).collect(),
             ),
         };
-        let own = owners
-            .iter()
-            .filter(|(_, owner)| **owner == self.node && now >= self.eligible.1 + SETTLE);
+        let is_settled = now >= self.eligible_since + SETTLE;
+        let own = owners.iter().filter(|(_, owner)| **owner == self.node && is_settled);
         let releases = own.filter_map(|(&lease, _)| Some((lease, *self.assigned.get(&lease)?)));
-        let plan = Plan {
+        let plan = LeasePlan {
             peers: state.worlds().map(|it| it.id).filter(|&id| id != self.node).collect(),
             releases: releases
                 .filter(|&(_, next_owner)| next_owner != self.node && is_alive(next_owner))
@@ -116,8 +121,8 @@ impl Member {
             owners,
         };
         // A release is said again, since the world may not have had that lease yet.
-        let has_changed = self.plan.1 || plan != self.plan.0 || !plan.releases.is_empty();
-        (self.plan, self.state) = ((plan, has_changed), state);
+        self.is_plan_new |= plan != self.plan || !plan.releases.is_empty();
+        (self.plan, self.state) = (plan, state);
     }
 
     /// Whether the others may have taken its zones. It then runs no tick until a heartbeat succeeds. Only what
@@ -133,9 +138,9 @@ impl Member {
 
     /// Whether it is draining, and has nothing more to give or nobody to give it to.
     pub fn is_drained(&self) -> bool {
-        let has_any = self.plan.0.owners.values().any(|owner| *owner == self.node);
+        let has_any = self.plan.owners.values().any(|owner| *owner == self.node);
         let is_known = self.state.worlds().any(|it| it.id == self.node && it.is_draining);
-        is_known && (!has_any || self.eligible.0.is_empty())
+        is_known && (!has_any || self.eligible.is_empty())
     }
 
     /// Keeps what an exchange has fetched for the next tick.
@@ -149,34 +154,34 @@ impl Member {
 
     /// When a tick is due.
     pub fn due(&self, tick: Tick) -> Duration {
-        self.timeline.local(self.start_of(tick))
+        self.clock.local(self.start_of(tick))
     }
 
     /// What enters the world on the tick after `last`, before all else. A world alone gives up time when it
     /// falls behind. Here the others go on, so it skips ticks.
     pub fn inputs(&mut self, last: Tick, now: Duration) -> Vec<WorldInput> {
         let behind = now.saturating_sub(self.due(last + 1));
-        let skipped = match behind > self.period * MAX_CATCH_UP {
-            true => (behind.as_nanos() / self.period.as_nanos()) as u64,
-            false => 0,
-        };
-        let mut inputs =
-            Vec::from_iter((skipped > 0).then_some(WorldInput::Tick(TickInput::Skip(skipped))));
+        let (mut inputs, mut reached) = (Vec::new(), last);
+        if behind > self.period * MAX_CATCH_UP {
+            let skipped = (behind.as_nanos() / self.period.as_nanos()) as u64;
+            inputs.push(WorldInput::Tick(TickInput::Skip(skipped)));
+            reached = last + skipped;
+        }
         // An entity from a world that is ahead would otherwise go through a tick twice.
         let is_due = |delivery: &mut StoreDelivery| {
             let mut handoffs = delivery.arrivals.iter().flat_map(|arrival| &arrival.handoff);
-            handoffs.all(|it| it.tick <= last + skipped || it.tick > last + skipped + 20)
+            handoffs.all(|it| it.tick <= reached || it.tick > reached + MAX_EARLY_TICKS)
         };
         while let Some(delivery) = self.deliveries.pop_front_if(is_due) {
             inputs.push(WorldInput::Cluster(ClusterInput::Delivered(Box::new(delivery))));
         }
-        if std::mem::take(&mut self.plan.1) {
-            inputs.push(WorldInput::Cluster(ClusterInput::Plan(Box::new(self.plan.0.clone()))));
+        if std::mem::take(&mut self.is_plan_new) {
+            inputs.push(WorldInput::Cluster(ClusterInput::Plan(Box::new(self.plan.clone()))));
         }
         inputs
     }
 
-    /// How a tick that ends now stands to the timeline.
+    /// How a tick that ends now stands to the cluster's clock.
     pub fn timing(&self, tick: Tick, now: Duration) -> Timing {
         Timing { late: now.saturating_sub(self.due(tick)), slipped: Duration::ZERO }
     }

@@ -6,11 +6,11 @@
 
 mod assignment;
 mod borders;
+mod clock;
 mod handoff;
 mod leases;
 mod member;
 mod peers;
-mod timeline;
 
 use std::collections::BTreeSet;
 use std::mem;
@@ -70,20 +70,11 @@ impl Cluster {
         sessions: &mut SessionTable,
         sim: &mut Simulation,
     ) {
-        let StoreDelivery {
-            after,
-            granted,
-            global_shard,
-            arrivals,
-            retired,
-            envelopes,
-            orphans,
-            ..
-        } = delivery;
+        let StoreDelivery { after, granted, arrivals, retired, envelopes, orphans, .. } = delivery;
         delivery.last_envelope.into_iter().for_each(|last| sim.mail.skip_ids_to(last));
         if let Some(limit) = delivery.id_limit {
-            (sim.directory.next_id, sim.directory.first_new_id) =
-                (limit - ID_BLOCK, limit - ID_BLOCK);
+            sim.directory.next_id = limit - ID_BLOCK;
+            sim.directory.first_new_id = sim.directory.next_id;
             (sim.commits.meta.id_limit, self.has_asked_for_ids) = (limit, false);
         }
         let has_recipients = !(granted.is_empty() && arrivals.is_empty() && retired.is_empty());
@@ -92,7 +83,7 @@ impl Cluster {
             self.borders.acquire_zones(granted.iter().filter_map(|lease| lease.zone()));
             self.borders.redraw(&self.leases.plan, sim);
         }
-        if let Some(global_shard) = global_shard {
+        if let Some(global_shard) = delivery.global_shard {
             self.leases.take_global_shard(*global_shard, sim);
             (self.peers.has_global_state, self.peers.heavy_askers) = (true, BTreeSet::new());
             self.peers.unsynced.extend(&self.leases.plan.peers);
@@ -100,7 +91,7 @@ impl Cluster {
         for arrival in arrivals {
             let id = arrival.record.id;
             if let Some(reached) = receive_entity(arrival, sessions, sim) {
-                self.borders.remove_ghost(id);
+                self.borders.ghosts.remove(&id);
                 self.peers.recent_arrivals.insert(id, reached);
             }
         }

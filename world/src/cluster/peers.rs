@@ -11,15 +11,15 @@ use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, Raw, Tick, pack};
 
 use super::borders::Borders;
-use crate::input::{GlobalState, PeerSignal, PeerUpdate, Plan};
+use crate::input::{GlobalState, LeasePlan, PeerSignal, PeerUpdate};
 use crate::sessions::Sessions;
 use crate::simulation::Simulation;
 
 /// How long a world remembers when an entity came, and so how late it can take a broadcast signal.
 const BROADCAST_TICKS: u64 = 40;
 
-/// An update from further ahead than this is from a wrong clock, and is not kept for its tick.
-const MAX_EARLY_TICKS: u64 = 20;
+/// An update or a handoff from further ahead than this is from a wrong clock, and is not kept for its tick.
+pub(super) const MAX_EARLY_TICKS: u64 = 20;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Peers {
@@ -66,7 +66,7 @@ impl Peers {
             let is_for_it = signal.broadcast.is_none_or(|sent| {
                 last.since(sent) < BROADCAST_TICKS && self.recent_arrivals.get(&to) < Some(&sent)
             });
-            match (sim.directory.live.contains_key(&to), borders.ghost(to)) {
+            match (sim.directory.live.contains_key(&to), borders.ghosts.get(&to)) {
                 (true, _) if is_for_it => sim.mail.send(signal.envelope),
                 (false, Some(ghost)) if !sim.is_remote(ghost.zone) => self.signals.push(signal),
                 // It is passed on.
@@ -80,18 +80,13 @@ impl Peers {
     pub fn make_updates(
         &mut self,
         signals: Vec<Envelope>,
-        plan: &Plan,
+        plan: &LeasePlan,
         borders: &mut Borders,
         sessions: &Sessions,
         sim: &Simulation,
     ) -> Vec<(NodeId, Raw)> {
         let (tick, directory) = (sim.now(), &sim.directory);
-        let state = GlobalState {
-            singletons: directory.singletons.clone(),
-            muted: sessions.muted.clone(),
-            instances: sim.commits.meta.instances.clone(),
-            heavy_askers: sim.mail.heavy_askers(),
-        };
+        let state = sessions.global_state(sim);
         let has_changed = mem::replace(&mut self.last_sent, state) != self.last_sent;
         let (names, mut updates) = (directory.names.take_changes(), BTreeMap::new());
         for &peer in &plan.peers {
@@ -107,7 +102,7 @@ impl Peers {
         }
         borders.mark_sent();
         for envelope in signals {
-            let ghost = borders.ghost(envelope.to).map(|ghost| ghost.zone);
+            let ghost = borders.ghosts.get(&envelope.to).map(|ghost| ghost.zone);
             let zone = ghost.or_else(|| borders.last_seen_in(envelope.to));
             let signal = PeerSignal { envelope, broadcast: zone.is_none().then_some(tick) };
             match zone.map(|zone| sim.rules.lease_of(zone)) {

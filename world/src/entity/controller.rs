@@ -16,7 +16,7 @@ use zonecast_protocol::{Close, EntityId, Session, Space, Tick, TickRate};
 
 use super::triggers::TriggerState;
 use crate::handler::PlayerInfo;
-use crate::limits::Usage;
+use crate::limits::CommandUsage;
 use crate::space::BodyState;
 
 /// A held direction lapses after this, so a frozen tab does not walk on for ever.
@@ -56,7 +56,7 @@ pub(crate) struct PlayerController {
     pub triggers: TriggerState,
     /// Whether anyone has logged in since it came into the world.
     pub has_joined: bool,
-    pub usage: Usage,
+    pub usage: CommandUsage,
     /// Its gateway refuses volatile commands until then.
     throttled_until: Tick,
     /// When the character goes offline, if nobody is logged in.
@@ -82,7 +82,7 @@ impl PlayerController {
             player_info: PlayerInfo { name: character.name.clone(), ..PlayerInfo::default() },
             triggers: TriggerState::default(),
             has_joined: false,
-            usage: Usage::default(),
+            usage: CommandUsage::default(),
             throttled_until: Tick(0),
             character,
             session: None,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use zonecast_protocol::saved::{Envelope, MailStage, Timer, Topic};
 use zonecast_protocol::upstream::Delivery;
-use zonecast_protocol::{Named, Raw};
+use zonecast_protocol::{EntityId, Named, Raw};
 
 use crate::game::Walked;
 use crate::space::Area;
@@ -29,6 +29,15 @@ impl EntityInput {
             EntityInput::Timer(timer) => Some((timer.topic, &timer.mail, false)),
             EntityInput::Mail(it) => Some((it.topic, &it.mail, it.stage == MailStage::Returning)),
             _ => None,
+        }
+    }
+
+    /// For mail, who first sent it, and so is charged for what handling it costs.
+    pub fn payer(&self) -> Option<EntityId> {
+        let EntityInput::Mail(Envelope { from, to, stage, topic, .. }) = *self else { return None };
+        match stage {
+            MailStage::Returning => (from != to).then_some(to),
+            _ => (topic != Topic::Proximity).then_some(from),
         }
     }
 }

@@ -18,7 +18,7 @@ use zonecast_protocol::{EntityId, Group, KindId, Raw, Session, Space, Tick};
 
 use super::controller::PlayerController;
 use crate::rules::{Mismatch, RuleTables, Visibility};
-use crate::space::{Area, BodyState, PathFollower, Pose, Presence, free_if_shut_in, walls_at};
+use crate::space::{Area, BodyState, PathFollower, Pose, PoseStatus, free_if_shut_in, walls_at};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LiveEntity {
@@ -203,13 +203,13 @@ impl LiveEntity {
     pub fn pose(&self) -> Pose {
         let BodyState { movement, hittable, discontinuities, .. } = self.body;
         let (id, kind, position) = (self.id, self.kind, self.body.position());
-        let presence = match (self.is_spawn_pending, &self.meta.visible_to) {
-            (true, _) => Presence::SpawnPending,
-            (false, Some(_)) => Presence::Hidden,
-            (false, None) => Presence::Shown,
+        let status = match (self.is_spawn_pending, &self.meta.visible_to) {
+            (true, _) => PoseStatus::SpawnPending,
+            (false, Some(_)) => PoseStatus::Hidden,
+            (false, None) => PoseStatus::Shown,
         };
         let hittable = hittable && !self.is_spawn_pending;
-        Pose { id, kind, position, radius: movement.radius, hittable, discontinuities, presence }
+        Pose { id, kind, position, radius: movement.radius, hittable, discontinuities, status }
     }
 
     /// Keeps it out of the world until a tick.

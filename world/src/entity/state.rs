@@ -21,7 +21,7 @@ pub(crate) struct HandlerCall {
 
 /// A handler that took effect.
 #[derive(Debug)]
-pub(crate) struct Done {
+pub(crate) struct HandlerOutput {
     pub run: HandlerRun,
     /// All the fields, if any has changed.
     pub fields: Option<Arc<[Raw]>>,
@@ -29,14 +29,14 @@ pub(crate) struct Done {
 
 /// A handler that did nothing.
 #[derive(Debug)]
-pub(crate) struct Undone {
+pub(crate) struct HandlerFailure {
     pub reason: String,
     pub cost: u32,
     /// What went wrong, if that is a mistake in the game which its sender is not told of.
     pub fault: Option<String>,
 }
 
-pub(crate) type HandlerResult = Result<Done, Undone>;
+pub(crate) type HandlerResult = Result<HandlerOutput, HandlerFailure>;
 
 /// An entity's state. The encoded fields are the truth: comparing with them finds what a handler
 /// changed, and decoding them again undoes it.
@@ -56,7 +56,7 @@ impl EntityState {
         let size = self.fields.iter().map(|field| field.bytes().len()).sum();
         run.charge(cost::HANDLER + cost::of_size(size));
         let (reason, fault) = match run_handler(|| self.attempt(&input, handlers, &mut run)) {
-            Ok(Ok(fields)) => return Ok(Done { run, fields }),
+            Ok(Ok(fields)) => return Ok(HandlerOutput { run, fields }),
             Ok(Err(reason)) => (reason, None),
             Err(thrown) => {
                 let (kind, id) = (&*run.view.rules.kind(run.kind).name, run.id.0);
@@ -75,7 +75,7 @@ impl EntityState {
                 }
             }
         };
-        Err(Undone { reason, cost: run.cost.get(), fault })
+        Err(HandlerFailure { reason, cost: run.cost.get(), fault })
     }
 
     fn attempt(

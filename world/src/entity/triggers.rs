@@ -9,7 +9,7 @@ use zonecast_protocol::{EntityId, Raw, ZoneKey};
 
 use super::input::Hook;
 use crate::handler::WorldView;
-use crate::space::{MapRules, Presence};
+use crate::space::MapRules;
 
 /// An entity that notices players, where it stood on the last tick.
 pub(crate) struct Watcher {
@@ -30,12 +30,11 @@ pub(crate) fn watchers_near(view: &WorldView, zone: ZoneKey) -> Vec<Watcher> {
     let margin = reach + reach / 10;
     let poses =
         view.within(view.latest(), zone.space, corner - margin, corner + layout.zone_size + margin);
-    let watchers =
-        poses.filter(|pose| pose.presence != Presence::SpawnPending).map(|pose| Watcher {
-            id: pose.id,
-            at: pose.position.truncate(),
-            radius: rules.kind(pose.kind).trigger_radius.into(),
-        });
+    let watchers = poses.filter(|pose| pose.is_spawned()).map(|pose| Watcher {
+        id: pose.id,
+        at: pose.position.truncate(),
+        radius: rules.kind(pose.kind).trigger_radius.into(),
+    });
     let reaches = |Watcher { at, radius, .. }: &Watcher| {
         let nearest = at.clamp(corner, corner + layout.zone_size);
         *radius > 0 && distance_squared(*at, nearest) <= (radius * 11 / 10).pow(2)

@@ -21,11 +21,11 @@ use crate::space::{Area, MapFeatures, metres};
 pub struct Map {
     pub(crate) layout: Layout,
     pub(crate) features: MapFeatures,
-    pub(crate) placements: Vec<Placement>,
+    pub(crate) placements: Vec<MapEntity>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Placement {
+pub(crate) struct MapEntity {
     pub kind: String,
     /// By name. The others have their defaults.
     pub fields: Vec<(String, Raw)>,
@@ -193,7 +193,7 @@ impl Map {
     pub fn place<E: Entity>(&mut self, entity: E, at: IVec2) -> &mut Map {
         let names = E::FIELDS.iter().map(|field| field.name.into());
         let fields = names.zip(fields_of(entity).iter().cloned()).collect();
-        self.placements.push(Placement { kind: E::KIND.into(), fields, at, source: None });
+        self.placements.push(MapEntity { kind: E::KIND.into(), fields, at, source: None });
         self
     }
 
@@ -206,7 +206,7 @@ impl Map {
         at: IVec2,
         source: String,
     ) {
-        self.placements.push(Placement { kind: kind.into(), fields, at, source: Some(source) });
+        self.placements.push(MapEntity { kind: kind.into(), fields, at, source: Some(source) });
     }
 
     #[doc(hidden)]

@@ -12,7 +12,7 @@ mod spawning;
 pub use self::context::Context;
 pub use self::entity::{Character, Entity, Walked};
 pub use self::map::Map;
-pub(crate) use self::map::Placement;
+pub(crate) use self::map::MapEntity;
 pub use self::players::Channel;
 pub use self::rooms::Booking;
 pub use crate::characters::Found;

@@ -8,7 +8,7 @@ use zonecast_protocol::saved::Goal;
 use zonecast_protocol::{EntityId, Space};
 
 use super::context::Context;
-use crate::handler::{Effect, HandlerRun};
+use crate::handler::{HandlerEffect, HandlerRun};
 use crate::limits::{MAX_INSTANCES, cost};
 use crate::rules::{Outcome, refuse};
 use crate::space::Body;
@@ -163,13 +163,11 @@ impl<M: Serialize> Context<'_, M> {
             true => meta.party.unwrap_or((*id).into()).instance(),
         };
         let is_it = |(name, copy, _): &(_, u64, _)| *name == there.name && *copy == instance;
-        if instance != 0
-            && view.instances.len() >= MAX_INSTANCES
-            && !view.instances.iter().any(is_it)
-        {
+        let open = &view.global.instances;
+        if instance != 0 && open.len() >= MAX_INSTANCES && !open.iter().any(is_it) {
             return refuse("too many private maps are open; try again later");
         }
-        self.run.effects.push(Effect::Travel(Space { map, instance }, at));
+        self.run.effects.push(HandlerEffect::Travel(Space { map, instance }, at));
         Ok(())
     }
 

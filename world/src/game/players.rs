@@ -9,7 +9,7 @@ use zonecast_protocol::{EntityId, Group, Named};
 
 use super::context::Context;
 use crate::characters::Found;
-use crate::handler::Effect;
+use crate::handler::HandlerEffect;
 use crate::limits::{
     MAX_FLASH_BYTES, MAX_GROUPS, MAX_MARKS, MAX_SHOWN_BYTES, check_limit, check_size,
 };
@@ -104,7 +104,8 @@ impl<M: Serialize> Context<'_, M> {
         let limit = if reliable { MAX_SHOWN_BYTES } else { MAX_FLASH_BYTES };
         check_size(&event.name, event.name.len() + event.data.bytes().len(), limit);
         self.run.quota.take_send();
-        self.run.effects.push(Effect::Emit(Event { from: self.id(), audience, reliable, event }));
+        let event = Event { from: self.id(), audience, reliable, event };
+        self.run.effects.push(HandlerEffect::Emit(event));
     }
 
     /// Names the entities that matter most to this character's player, such as its target and its
@@ -128,7 +129,7 @@ impl<M: Serialize> Context<'_, M> {
         check_limit(marks.len() <= MAX_MARKS, || {
             format!("{} marks are over the limit of {MAX_MARKS}", marks.len())
         });
-        self.run.effects.push(Effect::Mark(marks));
+        self.run.effects.push(HandlerEffect::Mark(marks));
     }
 
     /// Has this character say a line of up to 200 characters. The speaker and its hearers get the
@@ -207,7 +208,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn is_muted(&self) -> bool {
-        self.run.view.muted.get(&self.id()).is_some_and(|&until| self.unix_time() < until)
+        self.run.view.global.muted.get(&self.id()).is_some_and(|&until| self.unix_time() < until)
     }
 
     /// Puts this character in a group, until it leaves. That is saved.

@@ -9,7 +9,6 @@ use super::context::Context;
 use crate::characters::Found;
 use crate::combat::{Lag, Seen};
 use crate::handler::{HandlerRun, Other};
-use crate::space::Presence;
 
 impl<M: Serialize> Context<'_, M> {
     /// The other entities whose centres are within `radius`, nearest first.
@@ -29,7 +28,7 @@ impl<M: Serialize> Context<'_, M> {
         let poses =
             self.run.within(view.latest(), here.saturating_sub(reach), here.saturating_add(reach));
         let mut found: Vec<_> = poses
-            .filter(|pose| pose.id != *id && pose.presence != Presence::SpawnPending)
+            .filter(|pose| pose.id != *id && pose.is_spawned())
             .filter(|pose| {
                 distance_squared(pose.position.truncate(), here) <= i64::from(radius).pow(2)
             })
@@ -51,8 +50,7 @@ impl<M: Serialize> Context<'_, M> {
     pub fn find(&self, id: EntityId) -> Option<Other> {
         let HandlerRun { view, space, .. } = &*self.run;
         let pose = view.find(view.latest(), *space, id, self.position());
-        pose.filter(|pose| pose.presence != Presence::SpawnPending)
-            .map(|pose| Other::of(pose, view))
+        pose.filter(|pose| pose.is_spawned()).map(|pose| Other::of(pose, view))
     }
 
     /// The character that its player called `name`, in any letter case, wherever it is and whether

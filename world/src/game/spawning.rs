@@ -8,7 +8,7 @@ use zonecast_protocol::EntityId;
 
 use super::context::Context;
 use super::entity::Entity;
-use crate::handler::Effect;
+use crate::handler::HandlerEffect;
 use crate::rules::fields_of;
 
 impl<M: Serialize> Context<'_, M> {
@@ -52,7 +52,7 @@ impl<M: Serialize> Context<'_, M> {
         let (id, due) = (self.run.quota.take_id(), self.tick_after(delay));
         let (fields, is_successor) =
             (fields_of(entity), kind == self.run.kind && at == self.home());
-        self.run.effects.push(Effect::Spawn { id, kind, fields, at, due, is_successor });
+        self.run.effects.push(HandlerEffect::Spawn { id, kind, fields, at, due, is_successor });
         id
     }
 
@@ -73,7 +73,7 @@ impl<M: Serialize> Context<'_, M> {
         assert!(self.run.player_info.is_none(), "a player's character cannot be despawned");
         let kind = self.run.view.rules.kind(self.run.kind);
         assert!(!kind.is_singleton, "a singleton cannot be despawned");
-        self.run.effects.push(Effect::Despawn);
+        self.run.effects.push(HandlerEffect::Despawn);
     }
 
     /// Despawns this entity, and has `successor` appear at its [home](Context::home) after `delay`.
@@ -89,7 +89,7 @@ impl<M: Serialize> Context<'_, M> {
     pub fn respawn<E: Entity>(&mut self, delay: Duration, successor: E) {
         self.despawn();
         self.spawn_after(delay, successor, self.home());
-        if let Some(Effect::Spawn { is_successor, .. }) = self.run.effects.last_mut() {
+        if let Some(HandlerEffect::Spawn { is_successor, .. }) = self.run.effects.last_mut() {
             *is_successor = true;
         }
     }
@@ -109,8 +109,8 @@ impl<M: Serialize> Context<'_, M> {
     /// # Panics
     /// If it is not listed so.
     pub fn the<E: Entity>(&self) -> EntityId {
-        let view = &self.run.view;
-        let id = view.rules.kind_named(E::KIND).and_then(|kind| view.singletons.get(&kind));
+        let singletons = &self.run.view.global.singletons;
+        let id = self.run.view.rules.kind_named(E::KIND).and_then(|kind| singletons.get(&kind));
         *id.unwrap_or_else(|| panic!("the game does not list `{}` as a singleton", E::KIND))
     }
 }

@@ -5,5 +5,5 @@ mod run;
 mod view;
 
 pub use self::other::Other;
-pub(crate) use self::run::{Effect, HandlerRun, OUTSIDE, PlayerInfo};
+pub(crate) use self::run::{HandlerEffect, HandlerRun, OUTSIDE, PlayerInfo};
 pub(crate) use self::view::WorldView;

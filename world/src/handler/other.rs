@@ -7,7 +7,7 @@ use zonecast_protocol::EntityId;
 
 use super::view::WorldView;
 use crate::rules::State;
-use crate::space::{Pose, Presence};
+use crate::space::Pose;
 
 /// Another entity, as a query found it.
 ///
@@ -38,13 +38,13 @@ pub struct Other {
 
 impl Other {
     pub(crate) fn of(pose: &Pose, view: &WorldView) -> Other {
-        let Pose { id, position, radius, hittable, kind, presence, .. } = *pose;
+        let Pose { id, position, radius, hittable, kind, .. } = *pose;
         Other {
             id,
             position: position.truncate(),
             radius,
             hittable,
-            hidden: presence != Presence::Shown,
+            hidden: !pose.is_shown(),
             kind: view.rules.kind(kind).name.clone(),
         }
     }

@@ -24,7 +24,7 @@ pub(crate) const OUTSIDE: EntityId = EntityId(0);
 
 /// Something a handler did to the world beyond its own state and body.
 #[derive(Debug)]
-pub(crate) enum Effect {
+pub(crate) enum HandlerEffect {
     Mail(Envelope),
     Timer(Timer),
     Emit(Event),
@@ -42,17 +42,17 @@ pub(crate) enum Effect {
     Mark(Vec<EntityId>),
 }
 
-impl Effect {
+impl HandlerEffect {
     /// What the world will have to do for it.
     pub fn cost(&self) -> u32 {
         match self {
-            Effect::Mail(Envelope { topic: Topic::Service | Topic::Room, .. }) => cost::REQUEST,
-            Effect::Mail(envelope) => cost::ENVELOPE + cost::of_size(envelope.mail.bytes().len()),
-            Effect::Timer(timer) => cost::TIMER + cost::of_size(timer.mail.bytes().len()),
-            Effect::Emit(event) => cost::EVENT + cost::of_size(event.event.data.bytes().len()),
-            Effect::Spawn { .. } => cost::SPAWN,
-            Effect::Travel(..) => cost::TRAVEL,
-            Effect::Despawn | Effect::Mark(_) => cost::EVENT,
+            Self::Mail(Envelope { topic: Topic::Service | Topic::Room, .. }) => cost::REQUEST,
+            Self::Mail(envelope) => cost::ENVELOPE + cost::of_size(envelope.mail.bytes().len()),
+            Self::Timer(timer) => cost::TIMER + cost::of_size(timer.mail.bytes().len()),
+            Self::Emit(event) => cost::EVENT + cost::of_size(event.event.data.bytes().len()),
+            Self::Spawn { .. } => cost::SPAWN,
+            Self::Travel(..) => cost::TRAVEL,
+            Self::Despawn | Self::Mark(_) => cost::EVENT,
         }
     }
 }
@@ -87,7 +87,7 @@ pub(crate) struct HandlerRun {
     /// How many timers the entity has.
     pub timers: usize,
     pub random: Random,
-    pub effects: Vec<Effect>,
+    pub effects: Vec<HandlerEffect>,
     pub reply: Option<Raw>,
     /// What it has cost so far, apart from its effects. Queries add to it too.
     pub cost: Cell<u32>,
@@ -110,7 +110,7 @@ impl HandlerRun {
 
     /// Ends the handler if its entity may make no more requests to services and rooms for now.
     pub fn check_requests(&self) {
-        check_limit(!self.view.heavy_askers.contains(&self.id), || {
+        check_limit(!self.view.global.heavy_askers.contains(&self.id), || {
             format!(
                 "{MAX_REQUESTS} requests are unanswered, {REQUEST_SHARE} or more of them its own"
             )
@@ -134,24 +134,13 @@ impl HandlerRun {
         mail: &impl Serialize,
     ) {
         self.quota.take_envelope();
-        self.send_unmetered(to, stage, topic, mail);
-    }
-
-    /// For a step of the engine's own that must not fail in a busy zone, and that cannot multiply.
-    pub fn send_unmetered(
-        &mut self,
-        to: EntityId,
-        stage: MailStage,
-        topic: Topic,
-        mail: &impl Serialize,
-    ) {
         let envelope = Envelope { from: self.id, to, stage, topic, mail: encode_mail(mail) };
-        self.effects.push(Effect::Mail(envelope));
+        self.effects.push(HandlerEffect::Mail(envelope));
     }
 
     pub fn set_timer(&mut self, delay: Duration, topic: Topic, mail: &impl Serialize) {
         let due = self.view.tick + self.view.rules.rate.ticks(delay).max(1);
-        self.effects.push(Effect::Timer(Timer { due, topic, mail: encode_mail(mail) }));
+        self.effects.push(HandlerEffect::Timer(Timer { due, topic, mail: encode_mail(mail) }));
     }
 }
 

@@ -1,12 +1,12 @@
 //! What handlers may read of the world during one tick. It does not change, so all zones share it.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use glam::IVec2;
-use zonecast_protocol::{EntityId, KindId, Space, Tick, ZoneKey};
+use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
 use crate::characters::NameIndex;
+use crate::input::GlobalState;
 use crate::limits::Throttle;
 use crate::rules::RuleTables;
 use crate::space::{History, Pose};
@@ -21,13 +21,7 @@ pub(crate) struct WorldView {
     pub epoch: u64,
     pub unix_time: u64,
     pub names: Arc<NameIndex>,
-    /// Those who may not talk, and until when.
-    pub muted: Arc<BTreeMap<EntityId, u64>>,
-    pub singletons: Arc<BTreeMap<KindId, EntityId>>,
-    /// The instances of private maps, as they are saved.
-    pub instances: Arc<[(Arc<str>, u64, Tick)]>,
-    /// Those who may make no more requests to services and rooms.
-    pub heavy_askers: BTreeSet<EntityId>,
+    pub global: GlobalState,
     pub throttle: Throttle,
     /// The ticks before it, newest first.
     pub history: History,

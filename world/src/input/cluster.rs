@@ -14,7 +14,7 @@ use crate::space::Pose;
 
 /// What a world knows of the others, and of who has which lease.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Plan {
+pub struct LeasePlan {
     pub(crate) peers: Vec<NodeId>,
     pub(crate) owners: Arc<BTreeMap<LeaseId, NodeId>>,
     /// What it should give up, and to whom.
@@ -55,8 +55,11 @@ impl PeerUpdate {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct GlobalState {
     pub(crate) singletons: Arc<BTreeMap<KindId, EntityId>>,
+    /// Those who may not talk, and until when.
     pub(crate) muted: Arc<BTreeMap<EntityId, u64>>,
+    /// The instances of private maps, as they are saved.
     pub(crate) instances: Arc<[(Arc<str>, u64, Tick)]>,
+    /// Those who may make no more requests to services and rooms.
     pub(crate) heavy_askers: BTreeSet<EntityId>,
 }
 

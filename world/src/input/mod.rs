@@ -14,7 +14,7 @@ use zonecast_protocol::{Close, EntityId, GatewayId, Named, Raw, Session, ZoneKey
 
 pub use self::accounts::{AccountTarget, Admission, Moderation, VerifiedSecrets};
 pub(crate) use self::cluster::{Ghost, GlobalState, PeerSignal};
-pub use self::cluster::{PeerUpdate, Plan};
+pub use self::cluster::{LeasePlan, PeerUpdate};
 
 /// One of the things that enter a world. They take effect, in order, on the next tick.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -116,7 +116,7 @@ pub enum ClusterInput {
     /// The store has fetched the leases, entities and mail that have become this world's.
     Delivered(Box<StoreDelivery>),
     /// Who has which lease, and who should.
-    Plan(Box<Plan>),
+    Plan(Box<LeasePlan>),
     /// A link to another world has been made.
     PeerLinked(NodeId),
     /// Another world has sent its update for a tick.

@@ -6,4 +6,4 @@ mod throttle;
 
 pub(crate) use self::handler::*;
 pub(crate) use self::log::{log_limited, should_log};
-pub(crate) use self::throttle::{CommandLoad, Throttle, Usage, cost};
+pub(crate) use self::throttle::{CommandLoad, CommandUsage, Throttle, cost};

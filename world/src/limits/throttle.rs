@@ -44,9 +44,9 @@ const WARY_TICKS: u32 = 100;
 
 /// What one character's commands have cost of late.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Usage(u32);
+pub(crate) struct CommandUsage(u32);
 
-impl Usage {
+impl CommandUsage {
     pub fn charge(&mut self, cost: u32) {
         self.0 = self.0.saturating_add(cost);
     }
@@ -99,7 +99,7 @@ impl Default for Throttle {
 }
 
 impl Throttle {
-    pub fn allows(&self, usage: Usage) -> bool {
+    pub fn allows(&self, usage: CommandUsage) -> bool {
         usage.0 < self.limit
     }
 

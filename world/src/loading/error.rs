@@ -20,30 +20,17 @@ pub enum OpenError {
         /// This one.
         running: Arc<str>,
     },
-    /// An entity has data that the game would lose.
-    #[error("saved entity {id} of kind `{kind}` cannot be loaded: {}", list_mismatches(mismatches))]
-    Entity {
-        /// Which.
-        id: EntityId,
-        /// Its kind.
-        kind: Arc<str>,
+    /// An entity or a message has data that the game would lose.
+    #[error("saved {entry} cannot be loaded: {}", list_mismatches(mismatches))]
+    Entry {
+        /// Which, in words.
+        entry: String,
+        /// An entity's kind.
+        kind: Option<Arc<str>>,
         /// What does not fit.
         mismatches: Vec<Mismatch>,
     },
-    /// The game cannot read a message.
-    #[error(
-        "saved mail from {from} to {to} cannot be loaded: {}",
-        list_mismatches(std::slice::from_ref(mismatch))
-    )]
-    Envelope {
-        /// Its sender.
-        from: EntityId,
-        /// Its recipient.
-        to: EntityId,
-        /// What does not fit.
-        mismatch: Mismatch,
-    },
-    /// All the errors of those two sorts.
+    /// All the errors of that sort.
     #[error(
         "the saved world cannot be loaded, and has not been changed. \
          Say what becomes of each of these with `Game::migration`:{0}"
@@ -55,8 +42,14 @@ pub enum OpenError {
 }
 
 impl OpenError {
-    pub(crate) fn envelope(envelope: &Envelope, mismatch: Mismatch) -> OpenError {
-        OpenError::Envelope { from: envelope.from, to: envelope.to, mismatch }
+    pub(super) fn entity(id: EntityId, kind: &Arc<str>, mismatches: Vec<Mismatch>) -> OpenError {
+        let entry = format!("entity {id} of kind `{kind}`");
+        OpenError::Entry { entry, kind: Some(kind.clone()), mismatches }
+    }
+
+    pub(super) fn envelope(envelope: &Envelope, mismatch: Mismatch) -> OpenError {
+        let entry = format!("mail from {} to {}", envelope.from, envelope.to);
+        OpenError::Entry { entry, kind: None, mismatches: vec![mismatch] }
     }
 }
 
@@ -67,27 +60,20 @@ const MAX_LISTED: usize = 50;
 #[derive(Debug, Default)]
 pub struct Mismatches {
     /// By kind and subject: the first case, and how many there are.
-    found: BTreeMap<(String, String), (String, u64)>,
+    found: BTreeMap<(Option<Arc<str>>, String), (String, u64)>,
     unlisted: u64,
 }
 
 impl Mismatches {
     /// Keeps an error that is about one entry, so that the pass can go on. Any other is returned.
     pub fn note<T>(&mut self, result: Result<T, OpenError>) -> Result<(), OpenError> {
-        let (kind, whose, mismatches) = match result {
-            Ok(_) => return Ok(()),
-            Err(OpenError::Entity { id, kind, mismatches }) => {
-                (kind.to_string(), format!("entity {id} of kind `{kind}`"), mismatches)
-            }
-            Err(OpenError::Envelope { from, to, mismatch }) => {
-                (String::new(), format!("mail from {from} to {to}"), vec![mismatch])
-            }
-            Err(error) => return Err(error),
+        let Err(OpenError::Entry { entry, kind, mismatches }) = result else {
+            return result.map(drop);
         };
         for Mismatch { subject, text } in mismatches {
             let key = (kind.clone(), subject);
             if self.found.len() < MAX_LISTED || self.found.contains_key(&key) {
-                self.found.entry(key).or_insert_with(|| (format!("{whose}: {text}"), 0)).1 += 1;
+                self.found.entry(key).or_insert_with(|| (format!("{entry}: {text}"), 0)).1 += 1;
             } else {
                 self.unlisted += 1;
             }

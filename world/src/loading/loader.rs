@@ -9,9 +9,8 @@ use zonecast_protocol::{EntityId, Space};
 use super::error::OpenError;
 use super::upgrade::{check_envelope, check_world};
 use crate::accounts::{AccountPolicy, Accounts};
-use crate::characters::{NameIndex, Roster};
 use crate::entity::{LiveEntity, check_record};
-use crate::mail::{MailQueue, refund_mail};
+use crate::mail::refund_mail;
 use crate::rules::Mismatch;
 use crate::setup::Rules;
 use crate::simulation::{Maps, Simulation};
@@ -20,13 +19,8 @@ use crate::world::{ID_RESERVE, World};
 /// A world being read, one entry at a time.
 #[derive(Debug)]
 pub struct WorldLoader {
-    rules: Arc<Rules>,
-    meta: Meta,
-    roster: Roster,
-    names: NameIndex,
+    sim: Simulation,
     accounts: Accounts,
-    mail: MailQueue,
-    entities: Vec<(Space, LiveEntity)>,
     offline_in_instances: Vec<(EntityId, Space)>,
     /// How many entities each map that is not running has.
     dormant: BTreeMap<Arc<str>, u64>,
@@ -35,14 +29,10 @@ pub struct WorldLoader {
 impl WorldLoader {
     /// Starts with an empty world. `seed` is used if no saved one is added.
     pub fn new(rules: Arc<Rules>, seed: u64) -> WorldLoader {
+        let meta = Meta::new(&rules.game, seed, rules.migrations.version());
         WorldLoader {
-            meta: Meta::new(&rules.game, seed, rules.migrations.version()),
-            rules,
-            names: NameIndex::default(),
+            sim: Simulation::new(rules, meta, 0),
             accounts: Accounts::default(),
-            roster: Roster::default(),
-            mail: MailQueue::default(),
-            entities: Vec::new(),
             offline_in_instances: Vec::new(),
             dormant: BTreeMap::new(),
         }
@@ -57,28 +47,28 @@ impl WorldLoader {
 
     /// Adds the next entry of a saved world that needs no [`Upgrade`](crate::Upgrade).
     pub fn add(&mut self, entry: Entry) -> Result<(), OpenError> {
+        let Simulation { rules, commits, mail, .. } = &mut self.sim;
         match entry {
             Entry::Meta(meta) => {
-                check_world(&self.rules, &meta)?;
-                assert_eq!(meta.version, self.meta.version, "the world has been upgraded");
-                self.meta = meta;
+                check_world(rules, &meta)?;
+                assert_eq!(meta.version, commits.meta.version, "the world has been upgraded");
+                commits.meta = meta;
             }
             // Its room ended with the process that ran it.
             Entry::Envelope(id, envelope) if envelope.topic == Topic::Room => {
                 match refund_mail(&envelope) {
-                    Some(mail) => self.add(Entry::Envelope(id, mail))?,
-                    None => self.mail.discard(id),
+                    Some(refund) => self.add(Entry::Envelope(id, refund))?,
+                    None => mail.discard(id),
                 }
             }
             Entry::Envelope(id, envelope) => {
-                check_envelope(&self.rules, &envelope)?;
-                self.mail.load(id, envelope);
+                check_envelope(rules, &envelope)?;
+                mail.load(id, envelope);
             }
             Entry::Account(id, account) => self.accounts.load(id, account),
             Entry::Entity(record) => {
                 let (id, kind) = (record.id, record.kind.clone());
-                let added = self.add_entity(record);
-                added.map_err(|mismatches| OpenError::Entity { id, kind, mismatches })?;
+                self.add_entity(record).map_err(|it| OpenError::entity(id, &kind, it))?;
             }
         }
         Ok(())
@@ -90,28 +80,33 @@ impl WorldLoader {
             Entry::Meta(meta) => check_world(rules, meta),
             Entry::Envelope(_, envelope) => check_envelope(rules, envelope),
             Entry::Account(..) => Ok(()),
-            Entry::Entity(record) => check_record(rules, record).map(drop).map_err(|mismatches| {
-                OpenError::Entity { id: record.id, kind: record.kind.clone(), mismatches }
-            }),
+            Entry::Entity(record) => check_record(rules, record)
+                .map(drop)
+                .map_err(|it| OpenError::entity(record.id, &record.kind, it)),
         }
     }
 
     fn add_entity(&mut self, record: Record) -> Result<(), Vec<Mismatch>> {
-        match (&record.character, self.rules.space_of(&record)) {
+        let sim = &mut self.sim;
+        match (&record.character, sim.rules.space_of(&record)) {
             (Some(character), space) => {
                 let copy = space.filter(|space| space.instance != 0);
                 self.offline_in_instances.extend(copy.map(|space| (record.id, space)));
                 // Checked now, so that a login months later cannot be the one to find a problem.
-                check_record(&self.rules, &record)?;
-                self.roster.insert(record.id, Some((character.token, character.name.clone())));
-                self.names.insert(&character.name, record.id, false);
+                check_record(&sim.rules, &record)?;
+                let listed = (character.token, character.name.clone());
+                sim.directory.roster.insert(record.id, Some(listed));
+                sim.directory.names.insert(&character.name, record.id, false);
             }
             (None, Some(space)) => {
-                self.entities.push((space, LiveEntity::load(&self.rules, space, record)?));
+                let entity = LiveEntity::load(&sim.rules, space, record)?;
+                sim.directory.note_singleton(&sim.rules, &entity);
+                let zone = sim.rules.zone_at(space, entity.body.ground());
+                sim.register(zone, &entity).arrivals.push(entity);
             }
             (None, None) => {
-                check_record(&self.rules, &record)?;
-                self.roster.insert(record.id, None);
+                check_record(&sim.rules, &record)?;
+                sim.directory.roster.insert(record.id, None);
                 *self.dormant.entry(record.map).or_default() += 1;
             }
         }
@@ -120,6 +115,8 @@ impl WorldLoader {
 
     /// The world, in its next epoch. Commit its [`World::meta`] before its first tick.
     pub fn finish(mut self) -> World {
+        let Simulation { rules, directory, maps, commits, .. } = &mut self.sim;
+        let meta = &mut commits.meta;
         for (map, entities) in &self.dormant {
             tracing::warn!(
                 map = &**map,
@@ -127,9 +124,9 @@ impl WorldLoader {
                 "this saved map is not running; its entities stay saved"
             );
         }
-        for (name, hash) in &*self.meta.populated {
-            let map = self.rules.maps.iter().find(|map| *map.name == **name);
-            if map.is_some_and(|map| !self.rules.has_placements(map, *hash)) {
+        for (name, hash) in &*meta.populated {
+            let map = rules.maps.iter().find(|map| *map.name == **name);
+            if map.is_some_and(|map| !rules.has_placements(map, *hash)) {
                 tracing::warn!(
                     map = name,
                     "this map's entities have been edited, but the saved world keeps the old ones: \
@@ -137,21 +134,14 @@ impl WorldLoader {
                 );
             }
         }
-        let (next_id, epoch) = (self.meta.id_limit, self.meta.epoch + 1);
-        let meta = Meta { epoch, id_limit: next_id + ID_RESERVE, ..self.meta };
+        directory.next_id = meta.id_limit;
+        meta.id_limit += ID_RESERVE;
+        meta.epoch += 1;
         self.accounts.begin_epoch(meta.account_base());
-        let maps = Maps::from_meta(&self.rules, &meta);
-        let mut sim =
-            Simulation { maps, mail: self.mail, ..Simulation::new(self.rules, meta, next_id) };
-        (sim.directory.roster, sim.directory.names) = (self.roster, Arc::new(self.names));
+        *maps = Maps::from_meta(rules, meta);
         for (id, space) in self.offline_in_instances {
-            sim.maps.keep_instance_for(id, space, sim.commits.meta.tick);
+            maps.keep_instance_for(id, space, meta.tick);
         }
-        for (space, entity) in self.entities {
-            sim.directory.note_singleton(&sim.rules, &entity);
-            let zone = sim.rules.zone_at(space, entity.body.ground());
-            sim.register(zone, &entity).arrivals.push(entity);
-        }
-        World::new(sim, self.accounts)
+        World::new(self.sim, self.accounts)
     }
 }

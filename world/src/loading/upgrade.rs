@@ -64,10 +64,8 @@ impl Upgrade<'_> {
                 }
             }
             Entry::Envelope(id, envelope) => {
-                let mail =
-                    rules.migrations.upgrade_mail(version, envelope.topic, envelope.mail.clone());
-                let mail =
-                    mail.map_err(|cause| OpenError::envelope(&envelope, Mismatch::other(cause)))?;
+                let failed = |cause| OpenError::envelope(&envelope, Mismatch::other(cause));
+                let mail = rules.migrations.upgrade_mail(version, &envelope).map_err(failed)?;
                 let envelope = mail.map(|mail| Envelope { mail, ..envelope });
                 envelope.iter().try_for_each(|envelope| check_envelope(rules, envelope))?;
                 Ok(Upgraded::Envelope(id, envelope))
@@ -75,13 +73,12 @@ impl Upgrade<'_> {
             Entry::Entity(mut record) => {
                 let (id, kind) = (record.id, record.kind.clone());
                 Arc::make_mut(&mut record.entity_meta).is_placed = Some(rules.is_placed(&record));
-                let upgraded =
-                    rules.migrations.upgrade(record).map_err(|it| vec![Mismatch::other(it)]);
-                let upgraded = upgraded.and_then(|record| {
-                    record.iter().try_for_each(|record| check_record(rules, record).map(drop))?;
-                    Ok(Upgraded::Entity(id, record))
-                });
-                upgraded.map_err(|mismatches| OpenError::Entity { id, kind, mismatches })
+                let failed = |cause| OpenError::entity(id, &kind, vec![Mismatch::other(cause)]);
+                let record = rules.migrations.upgrade(record).map_err(failed)?;
+                if let Some(record) = &record {
+                    check_record(rules, record).map_err(|it| OpenError::entity(id, &kind, it))?;
+                }
+                Ok(Upgraded::Entity(id, record))
             }
         }
     }
@@ -102,15 +99,13 @@ pub(crate) fn check_envelope(rules: &Rules, envelope: &Envelope) -> Result<(), O
         return refund_mail(envelope).iter().try_for_each(|mail| check_envelope(rules, mail));
     }
     if envelope.topic == Topic::Service {
-        let request = envelope.mail.decode::<Request>();
-        let request =
-            request.map_err(|it| OpenError::envelope(envelope, Mismatch::other(it.to_string())))?;
-        if !rules.services.contains(&request.service) {
-            let cause = format!(
-                "it waits for the service `{}`, which the game no longer has",
-                request.service
-            );
-            return Err(OpenError::envelope(envelope, Mismatch::other(cause)));
+        let failed = |cause| OpenError::envelope(envelope, Mismatch::other(cause));
+        let Request { service, .. } =
+            envelope.mail.decode().map_err(|it| failed(it.to_string()))?;
+        if !rules.services.contains(&service) {
+            let cause =
+                format!("it waits for the service `{service}`, which the game no longer has");
+            return Err(failed(cause));
         }
     }
     if envelope.topic != Topic::Game || envelope.stage == MailStage::Undelivered {

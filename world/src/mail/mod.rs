@@ -5,4 +5,4 @@ mod mailbox;
 mod queue;
 
 pub(crate) use self::bounce::{bounce, refund_mail};
-pub(crate) use self::queue::{Location, MailQueue};
+pub(crate) use self::queue::{EntityLocation, MailQueue};

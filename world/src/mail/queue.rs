@@ -17,7 +17,7 @@ use crate::limits::{MAX_REQUESTS, REQUEST_SHARE};
 use crate::trade::probe_sender;
 
 /// Where a message's recipient is.
-pub(crate) enum Location {
+pub(crate) enum EntityLocation {
     Live(ZoneKey),
     /// Saved, but not in the world now.
     Offline,
@@ -41,7 +41,7 @@ pub(crate) struct MailQueue {
     pub undelivered: BTreeSet<EnvelopeId>,
     /// What the store has yet to be sent.
     changes: Vec<(EnvelopeId, Option<Envelope>)>,
-    outbox: Outbox,
+    outbox: UnfetchedMail,
 }
 
 impl MailQueue {
@@ -122,25 +122,27 @@ impl MailQueue {
     /// Takes the messages that can be delivered now, each with its recipient's zone.
     pub fn route(
         &mut self,
-        mut locate: impl FnMut(EntityId) -> Location,
+        mut locate: impl FnMut(EntityId) -> EntityLocation,
     ) -> Vec<(ZoneKey, Envelope)> {
         let mut deliveries = Vec::new();
         for (id, envelope) in std::mem::take(&mut self.pending) {
             let (saved, location) = (envelope.stage != MailStage::Signal, locate(envelope.to));
-            if matches!(location, Location::Remote) {
+            if matches!(location, EntityLocation::Remote) {
                 self.pending.push((id, envelope));
                 continue;
             }
             // It asks afresh when it is back. Everyone is offline after a restart, so an answer from
             // then would end a trade that both sides return to.
             if probe_sender(&envelope)
-                .is_some_and(|asker| matches!(locate(asker), Location::Offline))
+                .is_some_and(|asker| matches!(locate(asker), EntityLocation::Offline))
             {
                 self.changes.push((id, None));
                 continue;
             }
             let mut reason = "the entity is gone";
-            if saved && envelope.stage != MailStage::Prompt && matches!(location, Location::Offline)
+            if saved
+                && envelope.stage != MailStage::Prompt
+                && matches!(location, EntityLocation::Offline)
             {
                 let mailbox = self.waiting.entry(envelope.to).or_default();
                 if mailbox.has_room_for(&envelope) {
@@ -151,7 +153,7 @@ impl MailQueue {
                 reason = "too much mail is waiting for it";
             }
             self.changes.extend(saved.then_some((id, None)));
-            if let Location::Live(zone) = location {
+            if let EntityLocation::Live(zone) = location {
                 deliveries.push((zone, envelope));
             } else if let Some(bounced) = bounce(envelope, reason) {
                 self.send(bounced);
@@ -179,7 +181,7 @@ type Envelopes = Vec<(EnvelopeId, Envelope)>;
 /// The messages that this world has sent and that no fetch can have seen yet, each with its tick. If their
 /// recipient comes here meanwhile they are taken back, or later ones would overtake them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Outbox {
+struct UnfetchedMail {
     sent: BTreeMap<EnvelopeId, (Tick, Envelope)>,
     /// The first fetch after its commit may bring one of these again.
     taken_back: BTreeMap<EnvelopeId, Tick>,
@@ -227,7 +229,7 @@ impl MailQueue {
         has_arrivals: bool,
         mut is_own: impl FnMut(&Envelope) -> bool,
     ) -> Vec<EnvelopeId> {
-        let Outbox { sent, taken_back } = &mut self.outbox;
+        let UnfetchedMail { sent, taken_back } = &mut self.outbox;
         envelopes.retain(|(id, envelope)| !taken_back.contains_key(id) && is_own(envelope));
         taken_back.retain(|_, tick| *tick > after);
         sent.retain(|_, (tick, _)| *tick > after);

@@ -26,7 +26,7 @@ pub(crate) type EntitiesByZone = Vec<(ZoneKey, Arc<Vec<LiveEntity>>)>;
 /// The state that ticks change. Characters who are offline are not in it, since there can be millions:
 /// each tick records those that it looked up.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct WorldState {
+pub(crate) struct KeyframeWorld {
     meta: Meta,
     next_id: u64,
     singletons: Arc<BTreeMap<KindId, EntityId>>,
@@ -43,14 +43,14 @@ pub(crate) struct WorldState {
     pub entities: EntitiesByZone,
 }
 
-impl WorldState {
+impl KeyframeWorld {
     /// The world's parts, and the entities that its zones have to be given.
     pub fn restore(
         self,
         rules: Arc<Rules>,
         history: History,
     ) -> (Simulation, Sessions, Option<Box<Cluster>>, EntitiesByZone) {
-        let WorldState { meta, next_id, zones, maps, mail, unix_time, .. } = self;
+        let KeyframeWorld { meta, next_id, zones, maps, mail, unix_time, .. } = self;
         let mut sim = Simulation {
             zones,
             maps,
@@ -78,7 +78,7 @@ pub(crate) struct KeyframeState {
     pub tuning: Tuning,
     /// What each map has besides its layout, with the entities yet to be placed.
     pub maps: Vec<(MapFeatures, Vec<Placed>)>,
-    pub world: WorldState,
+    pub world: KeyframeWorld,
     pub history: PackedHistory,
 }
 
@@ -86,7 +86,7 @@ pub(crate) struct KeyframeState {
 #[derive(Debug)]
 pub(super) struct PendingKeyframe {
     rules: Arc<Rules>,
-    pub world: WorldState,
+    pub world: KeyframeWorld,
     history: History,
 }
 
@@ -98,7 +98,7 @@ impl PendingKeyframe {
         sim: &Simulation,
     ) -> PendingKeyframe {
         let arriving = sim.zones.arriving().map(|(zone, all)| (zone, Arc::new(all.to_vec())));
-        let world = WorldState {
+        let world = KeyframeWorld {
             meta: sim.commits.meta.clone(),
             next_id: sim.directory.next_id,
             singletons: sim.directory.singletons.clone(),

@@ -7,7 +7,7 @@ mod recorder;
 use zonecast_protocol::recorded::{Header, Kind};
 
 pub(crate) use self::keyframe::{EntitiesByZone, KeyframeState};
-pub(crate) use self::recorder::Recorder;
+pub(crate) use self::recorder::TickRecorder;
 pub use crate::replay::{Difference, Replay, ReplayError};
 use crate::rules::{KindRules, Visibility};
 use crate::setup::Rules;

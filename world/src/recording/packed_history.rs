@@ -12,10 +12,10 @@ use crate::space::{History, Pose, PoseSnapshot};
 
 /// The remembered ticks, newest first, each as its difference from what the two before it here lead to.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct PackedHistory(Vec<Vec<Delta>>);
+pub(crate) struct PackedHistory(Vec<Vec<ZoneDelta>>);
 
 #[derive(Serialize, Deserialize)]
-struct Delta {
+struct ZoneDelta {
     zone: ZoneKey,
     changed: Vec<Pose>,
     absent: Vec<EntityId>,
@@ -51,7 +51,7 @@ impl PackedHistory {
             let changed = new.iter().zip(0..).filter(|&(it, at)| find(old, at, it.id) != Some(it));
             let absent = old.iter().zip(0..).filter(|&(it, at)| find(new, at, it.id).is_none());
             let absent = absent.map(|(pose, _)| pose.id).collect();
-            Delta { zone, changed: changed.map(|(pose, _)| *pose).collect(), absent }
+            ZoneDelta { zone, changed: changed.map(|(pose, _)| *pose).collect(), absent }
         };
         let tick = |(age, snapshot): (usize, &Arc<PoseSnapshot>)| {
             snapshot.iter().map(|(&zone, poses)| delta(age, zone, poses)).collect()
@@ -62,7 +62,7 @@ impl PackedHistory {
     pub fn unpack(self) -> History {
         let mut history = VecDeque::new();
         for deltas in self.0 {
-            let zones = deltas.into_iter().map(|Delta { zone, changed, absent }| {
+            let zones = deltas.into_iter().map(|ZoneDelta { zone, changed, absent }| {
                 let mut poses = expected(&history, history.len(), zone).into_owned();
                 poses.retain(|old| {
                     absent.binary_search(&old.id).is_err() && find(&changed, 0, old.id).is_none()

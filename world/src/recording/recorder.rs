@@ -14,7 +14,7 @@ use crate::simulation::Simulation;
 use crate::zone::{FactLog, ZoneReport};
 
 #[derive(Debug, Default)]
-pub(crate) struct Recorder {
+pub(crate) struct TickRecorder {
     pub wants_keyframe: bool,
     /// What has entered the tick in progress, and then what it looked up in the roster and by name.
     inputs: Vec<u8>,
@@ -23,7 +23,7 @@ pub(crate) struct Recorder {
     pub recorded: Option<RecordedTick>,
 }
 
-impl Recorder {
+impl TickRecorder {
     /// Call it before the tick changes anything.
     pub fn begin_tick(
         &mut self,

@@ -18,7 +18,6 @@ pub(crate) struct KindRules {
     pub fields: &'static [Field],
     pub body: Body,
     pub defaults: Arc<[Raw]>,
-
     pub check_field: fn(usize, &[u8]) -> Result<(), PackError>,
     /// Whether it reads this mail without leaving any part out.
     pub check_mail: fn(&Raw) -> Result<(), PackError>,
@@ -42,12 +41,6 @@ impl KindRules {
     pub fn to_saved(&self, values: &[Raw]) -> Raw {
         let saved = self.fields.iter().zip(values).filter(|(field, _)| field.saved);
         Raw::of_map(saved.map(|(field, value)| (field.name, value)))
-    }
-
-    pub fn check_field(&self, index: usize, value: &[u8]) -> Result<(), String> {
-        let name = self.fields[index].name;
-        (self.check_field)(index, value)
-            .map_err(|error| format!("field `{name}` does not fit its type: {error}"))
     }
 
     /// All fields, with defaults for those that `saved` lacks. Refuses to drop or misread any.

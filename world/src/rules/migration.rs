@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zonecast_protocol::diagnostics::panic_message;
 use zonecast_protocol::pack::{self, Elements, PackError};
-use zonecast_protocol::saved::{Meta, Record, Topic};
+use zonecast_protocol::saved::{Envelope, Meta, Record, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
 use super::outcome::{Outcome, Refusal, refuse};
@@ -401,17 +401,13 @@ impl Migrations {
     pub fn upgrade_meta(&self, mut meta: Meta) -> Meta {
         let version = meta.version;
         for (_, migration) in self.0.iter().filter(|(number, _)| *number > version) {
-            let rename = |map| migration.apply_to_map(map);
+            let rename = |map: &str| migration.apply_to_map(map).to_owned();
             let instances =
                 meta.instances.iter().map(|(map, copy, at)| (rename(map).into(), *copy, *at));
-            let populated =
-                meta.populated.iter().map(|(map, hash)| (rename(map).to_owned(), *hash));
+            meta.instances = instances.collect();
+            let populated = meta.populated.iter().map(|(map, hash)| (rename(map), *hash));
             let populated = populated.filter(|(map, _)| !migration.refills(map));
-            meta = Meta {
-                instances: instances.collect(),
-                populated: populated.collect(),
-                ..meta.clone()
-            };
+            meta.populated = populated.collect();
         }
         Meta { version: self.version(), ..meta }
     }
@@ -421,12 +417,8 @@ impl Migrations {
         Ok(record.map(|record| Record { version: self.version(), ..record }))
     }
 
-    pub fn upgrade_mail(
-        &self,
-        version: u32,
-        topic: Topic,
-        mail: Raw,
-    ) -> Result<Option<Raw>, String> {
+    pub fn upgrade_mail(&self, version: u32, envelope: &Envelope) -> Result<Option<Raw>, String> {
+        let Envelope { topic, mail, .. } = envelope.clone();
         self.run(version, mail, |migration, mail| Ok(migration.apply_to_mail(topic, mail)))
     }
 }

@@ -1,16 +1,19 @@
-//! A character's life cycle: creating one, restoring one from its record, and deleting one.
+//! A character's life cycle: creating one, restoring one from its record, deleting one, and an operator's
+//! move of one, whether it is live or offline.
 
 use std::panic::catch_unwind;
 use std::sync::Arc;
 
+use glam::IVec2;
 use zonecast_protocol::account::TokenHash;
 use zonecast_protocol::diagnostics::panic_message;
 use zonecast_protocol::saved::{Character, Record};
-use zonecast_protocol::{Close, EntityId, Space, Tick};
+use zonecast_protocol::{Close, EntityId, Space, Tick, ZoneKey};
 
+use super::command::SessionCommand;
 use super::table::SessionTable;
 use crate::entity::{LiveEntity, PlayerController};
-use crate::input::Admission;
+use crate::input::{Admission, Destination};
 use crate::rules::list_mismatches;
 use crate::simulation::Simulation;
 
@@ -87,4 +90,54 @@ pub(super) fn delete_character(
         Some(zone) => sim.zones.inbox(zone).deleted.push(id),
         None => sim.nowhere().deleted.push(id),
     }
+}
+
+/// The point that `to` means for a character who is in `here`.
+pub(crate) fn resolve_destination(
+    id: EntityId,
+    here: Space,
+    to: &Destination,
+    sim: &Simulation,
+) -> Result<(Space, IVec2), String> {
+    let space = match &to.map {
+        Some(name) => Space { map: sim.rules.destination(name, "")?.0, instance: 0 },
+        None if to.position.is_some() => here,
+        None => Space::default(),
+    };
+    if to.map.is_some() && sim.rules.map(space).features.is_private {
+        return Err("that map is private; leave `map` out to move a player within it".into());
+    }
+    Ok((space, to.position.unwrap_or_else(|| sim.start_point(space, id, 0))))
+}
+
+/// It was checked when it was ordered, but the maps may have changed at a restart since.
+fn log_failed_move(id: EntityId, cause: &str) {
+    tracing::error!(id = id.0, cause, "a character was not moved");
+}
+
+pub(super) fn move_live(id: EntityId, zone: ZoneKey, to: &Destination, sim: &mut Simulation) {
+    match resolve_destination(id, zone.space, to, sim) {
+        Ok((space, at)) => sim.zones.inbox(zone).moves.push((id, space, at)),
+        Err(cause) => log_failed_move(id, &cause),
+    }
+}
+
+/// Changes and saves a record that was read only to be moved. The character does not enter the world.
+pub(super) fn move_offline(mut record: Record, sim: &mut Simulation) {
+    for (envelope, command) in SessionCommand::pending_for(record.id, &sim.mail) {
+        let SessionCommand::Move { to } = command else { continue };
+        sim.mail.remove_session_command(envelope);
+        let here = sim.rules.space_of(&record).unwrap_or_default();
+        let resolved = resolve_destination(record.id, here, &to, sim);
+        let Ok((space, at)) = resolved.inspect_err(|it| log_failed_move(record.id, it)) else {
+            continue;
+        };
+        let usual = sim.rules.movement(sim.rules.character.0);
+        let (map, radius) = (sim.rules.map(space), record.movement.unwrap_or(usual).radius);
+        (record.map, record.instance) = (map.name.clone(), space.instance);
+        record.position = map.spot(at, radius).extend(0);
+        Arc::make_mut(&mut record.entity_meta).goal = None;
+    }
+    sim.nowhere().saves.push(record);
+    sim.commits.is_awaited = true;
 }

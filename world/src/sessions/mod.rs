@@ -3,27 +3,25 @@
 
 mod characters;
 mod command;
-mod operator_move;
 mod table;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::changes::{Audience, Event};
+use zonecast_protocol::changes::Audience;
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{Close, EntityId};
 
-pub(crate) use self::characters::{character_deleted, restore_character};
-use self::characters::{delete_character, find_or_create, unlist_character};
+pub(crate) use self::characters::{character_deleted, resolve_destination, restore_character};
+use self::characters::{
+    delete_character, find_or_create, move_live, move_offline, unlist_character,
+};
 pub(crate) use self::command::SessionCommand;
-pub(crate) use self::operator_move::resolve_destination;
-use self::operator_move::{move_live, move_offline};
 pub(crate) use self::table::SessionTable;
 use crate::accounts::Accounts;
-use crate::handler::OUTSIDE;
-use crate::input::SessionInput;
-use crate::mail::Location;
+use crate::input::{GlobalState, SessionInput};
+use crate::mail::EntityLocation;
 use crate::simulation::Simulation;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -36,6 +34,16 @@ pub(crate) struct Sessions {
 }
 
 impl Sessions {
+    /// The global shard's state as this world has it, of which the mutes are kept here.
+    pub fn global_state(&self, sim: &Simulation) -> GlobalState {
+        GlobalState {
+            singletons: sim.directory.singletons.clone(),
+            muted: self.muted.clone(),
+            instances: sim.commits.meta.instances.clone(),
+            heavy_askers: sim.mail.heavy_askers(),
+        }
+    }
+
     pub fn apply(&mut self, input: SessionInput, accounts: &mut Accounts, sim: &mut Simulation) {
         let is_clustered = sim.directory.is_clustered();
         match input {
@@ -74,7 +82,7 @@ impl Sessions {
             }
             SessionInput::Delete(key) => {
                 let Some(id) = sim.directory.roster.character_of(&key) else { return };
-                if let Location::Remote = sim.directory.locate(id) {
+                if let EntityLocation::Remote = sim.directory.locate(id) {
                     unlist_character(&key, sim);
                     return SessionCommand::Delete { key }.send(id, &mut sim.mail);
                 }
@@ -119,7 +127,7 @@ impl Sessions {
         for (envelope_id, envelope) in sim.mail.session_commands() {
             let (id, is_unreadable) = (envelope.to, self.unreadable.contains(&envelope.to));
             match (sim.directory.locate(id), envelope.mail.decode()) {
-                (Location::Remote, _) => continue,
+                (EntityLocation::Remote, _) => continue,
                 (_, Ok(Delete { key })) => delete_character(id, &key, &mut self.table, sim),
                 // These are about sessions that ended with the cluster that a snapshot was taken of.
                 (_, Ok(Join { .. } | Disconnect { .. })) if !sim.directory.is_clustered() => {}
@@ -127,23 +135,17 @@ impl Sessions {
                     let close = Close::new(Close::BUSY, "this character cannot be loaded for now");
                     sim.commits.close_session(session, close);
                 }
-                (Location::Offline, Ok(Join { .. } | Move { .. })) if !is_unreadable => {
+                (EntityLocation::Offline, Ok(Join { .. } | Move { .. })) if !is_unreadable => {
                     self.table.load_character(id, sim);
                     continue;
                 }
-                (Location::Offline, _) if self.table.loading.contains_key(&id) => continue,
+                (EntityLocation::Offline, _) if self.table.loading.contains_key(&id) => continue,
                 (_, Ok(Join { session, stream })) => self.table.attach(session, id, stream, sim),
                 (_, Ok(Disconnect { close })) => self.table.disconnect(id, &close, sim),
-                (Location::Live(zone), Ok(Notify { event })) => {
-                    let (from, audience) = (OUTSIDE, Audience::Player(id));
-                    sim.zones.inbox(zone).events.push(Event {
-                        from,
-                        audience,
-                        reliable: true,
-                        event,
-                    });
+                (EntityLocation::Live(zone), Ok(Notify { event })) => {
+                    sim.zones.inbox(zone).notify(Audience::Player(id), event);
                 }
-                (Location::Live(zone), Ok(Move { to })) => move_live(id, zone, &to, sim),
+                (EntityLocation::Live(zone), Ok(Move { to })) => move_live(id, zone, &to, sim),
                 (_, Ok(Notify { .. } | Move { .. })) => {}
                 (_, Err(error)) => {
                     tracing::error!(id = id.0, %error, "a session command cannot be read")

@@ -3,7 +3,7 @@
 use glam::IVec2;
 use zonecast_maths::map::Layout;
 
-use crate::game::{Map, Placement};
+use crate::game::{Map, MapEntity};
 use crate::rules::{NOWHERE, RuleTables};
 use crate::space::{MapRules, Placed, metres};
 
@@ -77,7 +77,7 @@ fn prepare(rules: &RuleTables, map: Map) -> Result<MapRules, String> {
 
 fn resolve(
     rules: &RuleTables,
-    Placement { kind: name, fields, at, .. }: &Placement,
+    MapEntity { kind: name, fields, at, .. }: &MapEntity,
 ) -> Result<Placed, String> {
     let id = rules.kind_named(name).filter(|&id| id != rules.character.0);
     let id = id
@@ -92,7 +92,8 @@ fn resolve(
             let known: Vec<_> = kind.fields.iter().map(|known| known.name).collect();
             format!("a `{name}` has no field `{field}`, only: {}", known.join(", "))
         })?;
-        kind.check_field(index, value.bytes())?;
+        (kind.check_field)(index, value.bytes())
+            .map_err(|error| format!("field `{field}` does not fit its type: {error}"))?;
         values[index] = value.clone();
     }
     Ok((id, values.into(), *at))

@@ -1,15 +1,97 @@
-//! `Rules`: a game's kinds and maps, checked against each other at start-up.
+//! A game lists its kinds of entity, services, rooms and migrations in `Kinds`. At start-up they are checked
+//! against each other and its maps, which makes `Rules`.
 
 use std::any::TypeId;
 use std::sync::Arc;
 
-use zonecast_protocol::{KindId, TickRate};
+use zonecast_protocol::{KindId, TickRate, pack};
 
-use super::kinds::Kinds;
 use super::maps::add_maps;
-use crate::entity::KindHandlers;
-use crate::game::Map;
-use crate::rules::{RuleTables, RulesError, Tuning};
+use crate::entity::{DecodeState, KindHandlers, Typed, handle_character, handle_common};
+use crate::game::{Character, Entity, Map};
+use crate::rules::{
+    KindRules, MAX_TRIGGER_RADIUS, Migration, Migrations, NewCharacter, RuleTables, RulesError,
+    Tuning, fields_of, state_from,
+};
+use crate::trade::{TradeHandler, Trader, handle_trade_message, saves_its_trade};
+
+/// A game's kinds of entity, and the migrations that led to them, as it lists them.
+#[derive(Clone, Debug, Default)]
+pub struct Kinds {
+    all: Vec<KindRules>,
+    handlers: Vec<KindHandlers>,
+    character: Option<(KindId, NewCharacter)>,
+    /// Each with whether it saves its side of a trade.
+    traders: Vec<(&'static str, TradeHandler, bool)>,
+    migrations: Migrations,
+    services: Vec<String>,
+    /// Each with the types of the mail that it makes.
+    rooms: Vec<(String, Vec<TypeId>)>,
+    character_mail: Option<TypeId>,
+}
+
+impl Kinds {
+    fn push<E: Entity>(&mut self, decode: DecodeState) {
+        self.handlers.push(KindHandlers { decode, trade: None });
+        self.all.push(KindRules {
+            name: E::KIND.into(),
+            fields: E::FIELDS,
+            body: E::BODY,
+            defaults: fields_of(E::default()),
+            check_field: E::check_field,
+            check_mail: |mail| pack::decode_whole::<E::Mail>(mail.bytes()).map(drop),
+            is_trader: false,
+            trigger_radius: E::SENSES.clamp(0, MAX_TRIGGER_RADIUS),
+            is_singleton: false,
+            increment: E::increment,
+        });
+    }
+
+    /// Adds a kind.
+    pub fn add<E: Entity>(&mut self) {
+        self.push::<E>(|fields| Ok(Box::new(Typed(state_from::<E>(fields)?, handle_common))));
+    }
+
+    /// Adds the kind that new players get.
+    pub fn add_character<C: Character>(&mut self) {
+        self.character_mail = Some(TypeId::of::<C::Mail>());
+        self.character = Some((self.all.len() as KindId, |name| fields_of(C::new(name))));
+        self.push::<C>(|fields| Ok(Box::new(Typed(state_from::<C>(fields)?, handle_character))));
+    }
+
+    /// Adds a kind of which the world always has exactly one.
+    pub fn add_singleton<E: Entity>(&mut self) {
+        self.add::<E>();
+        self.all.last_mut().expect("it was just added").is_singleton = true;
+    }
+
+    /// Lets handlers ask an outside service of this name.
+    pub fn add_service(&mut self, name: &str) {
+        self.services.push(name.into());
+    }
+
+    /// Lets handlers book rooms of this name.
+    pub fn add_room(&mut self, name: &str, mail_types: &[TypeId]) {
+        self.rooms.push((name.into(), mail_types.into()));
+    }
+
+    /// The names of the kinds, other than the players'.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let players = self.character.map(|(kind, _)| usize::from(kind));
+        let others = self.all.iter().enumerate().filter(move |(index, _)| Some(*index) != players);
+        others.map(|(_, kind)| &*kind.name)
+    }
+
+    /// Lets a kind trade.
+    pub fn add_trader<T: Trader>(&mut self) {
+        self.traders.push((T::KIND, handle_trade_message::<T>, saves_its_trade::<T>()));
+    }
+
+    /// Adds the next migration.
+    pub fn add_migration(&mut self, number: u32, migration: Migration) {
+        self.migrations.0.push((number, Arc::new(migration)));
+    }
+}
 
 /// A game, checked and ready to run. Its data and its code are apart because handlers read the data.
 #[derive(Debug)]
@@ -35,7 +117,7 @@ impl Rules {
         maps: Vec<Map>,
         tuning: Tuning,
     ) -> Result<Rules, RulesError> {
-        Rules::build(game, kinds, tuning, |rules| add_maps(rules, maps))
+        Rules::build(game, kinds, tuning, |rules| add_maps(rules, maps)).map_err(RulesError)
     }
 
     pub(crate) fn build(
@@ -43,13 +125,12 @@ impl Rules {
         mut kinds: Kinds,
         tuning: Tuning,
         add_maps: impl FnOnce(&mut RuleTables) -> Result<(), String>,
-    ) -> Result<Rules, RulesError> {
-        let no_character = || RulesError("the game has no kind for players: call `player`".into());
+    ) -> Result<Rules, String> {
         let mut rules = RuleTables {
             game: game.into(),
             rate: TickRate::default(),
             tuning,
-            character: kinds.character.ok_or_else(no_character)?,
+            character: kinds.character.ok_or("the game has no kind for players: call `player`")?,
             kinds: kinds.all,
             migrations: kinds.migrations,
             services: kinds.services,
@@ -58,35 +139,28 @@ impl Rules {
         };
         for (index, kind) in rules.kinds.iter().enumerate() {
             if rules.kind_named(&kind.name) != Some(index as KindId) {
-                return Err(RulesError(format!("the game has two kinds named `{}`", kind.name)));
+                return Err(format!("the game has two kinds named `{}`", kind.name));
             }
         }
-        if let Some(name) =
-            rules.rooms.iter().find(|name| rules.rooms.iter().filter(|it| it == name).count() > 1)
-        {
-            return Err(RulesError(format!("the game has two rooms named `{name}`")));
+        for (index, name) in rules.rooms.iter().enumerate() {
+            if rules.rooms[index + 1..].contains(name) {
+                return Err(format!("the game has two rooms named `{name}`"));
+            }
         }
         let is_foreign = |mail: &TypeId| Some(*mail) != kinds.character_mail;
         if let Some((name, _)) = kinds.rooms.iter().find(|(_, mail)| mail.iter().any(is_foreign)) {
-            return Err(RulesError(format!(
-                "room `{name}` makes mail that is not the players' `Mail`"
-            )));
+            return Err(format!("room `{name}` makes mail that is not the players' `Mail`"));
         }
         if !rules.kind(rules.character.0).body.is_solid {
-            return Err(RulesError("the players' kind needs a body".into()));
+            return Err("the players' kind needs a body".into());
         }
-        if let Some(kind) = rules.kinds.iter().find(|kind| kind.is_singleton && kind.body.is_solid)
-        {
-            let name = &kind.name;
-            return Err(RulesError(format!("the singleton `{name}` needs `BODY = Body::NONE`")));
+        if let Some(kind) = rules.kinds.iter().find(|it| it.is_singleton && it.body.is_solid) {
+            return Err(format!("the singleton `{}` needs `BODY = Body::NONE`", kind.name));
         }
-        rules.migrations.check_order().map_err(RulesError)?;
-        rules
-            .migrations
-            .check_kinds(|kind| rules.kind_named(kind).is_some())
-            .map_err(RulesError)?;
+        rules.migrations.check_order()?;
+        rules.migrations.check_kinds(|kind| rules.kind_named(kind).is_some())?;
         for (name, handler, is_saved) in kinds.traders {
-            let mistake = |what| RulesError(format!("the trader `{name}` {what}"));
+            let mistake = |what| format!("the trader `{name}` {what}");
             let kind = rules.kind_named(name).ok_or(mistake("is not one of the game's kinds"))?;
             if !is_saved {
                 return Err(mistake("keeps its trade in a field that is not saved"));
@@ -94,7 +168,7 @@ impl Rules {
             rules.kinds[usize::from(kind)].is_trader = true;
             kinds.handlers[usize::from(kind)].trade = Some(handler);
         }
-        add_maps(&mut rules).map_err(RulesError)?;
+        add_maps(&mut rules)?;
         Ok(Rules { tables: Arc::new(rules), handlers: kinds.handlers.into() })
     }
 }

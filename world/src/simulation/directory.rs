@@ -8,16 +8,16 @@ use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, KindId, ZoneKey};
 
-use crate::characters::{NameIndex, Roster};
+use crate::characters::{CharacterRoster, NameIndex};
 use crate::entity::LiveEntity;
-use crate::mail::Location;
+use crate::mail::EntityLocation;
 use crate::rules::RuleTables;
 
 #[derive(Debug, Default)]
-pub(crate) struct Directory {
+pub(crate) struct EntityDirectory {
     /// The zone of every live entity.
     pub live: FxHashMap<EntityId, ZoneKey>,
-    pub roster: Roster,
+    pub roster: CharacterRoster,
     pub names: Arc<NameIndex>,
     pub singletons: Arc<BTreeMap<KindId, EntityId>>,
     pub next_id: u64,
@@ -30,7 +30,7 @@ pub(crate) struct Directory {
     pub remote_characters: BTreeSet<EntityId>,
 }
 
-impl Directory {
+impl EntityDirectory {
     pub fn new_id(&mut self) -> EntityId {
         self.next_id += 1;
         EntityId(self.next_id - 1)
@@ -41,13 +41,13 @@ impl Directory {
     }
 
     /// It takes `&mut` because the roster notes what is looked up, for a replay.
-    pub fn locate(&mut self, id: EntityId) -> Location {
+    pub fn locate(&mut self, id: EntityId) -> EntityLocation {
         match self.zone_of(id) {
-            Some(zone) => Location::Live(zone),
-            None if self.remote_characters.contains(&id) => Location::Remote,
-            None if self.roster.contains(id) => Location::Offline,
-            None if self.is_clustered() => Location::Remote,
-            None => Location::Gone,
+            Some(zone) => EntityLocation::Live(zone),
+            None if self.remote_characters.contains(&id) => EntityLocation::Remote,
+            None if self.roster.contains(id) => EntityLocation::Offline,
+            None if self.is_clustered() => EntityLocation::Remote,
+            None => EntityLocation::Gone,
         }
     }
 
@@ -74,7 +74,10 @@ impl Directory {
     pub fn owns_envelope(&mut self, envelope: &Envelope) -> bool {
         match LeaseId::of_envelope(envelope) {
             Some(lease) => self.has_lease(lease),
-            None => matches!(self.locate(envelope.to), Location::Live(_) | Location::Offline),
+            None => matches!(
+                self.locate(envelope.to),
+                EntityLocation::Live(_) | EntityLocation::Offline
+            ),
         }
     }
 }

@@ -12,7 +12,7 @@ use std::time::Duration;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_maths::Random;
-use zonecast_protocol::changes::{Audience, Event};
+use zonecast_protocol::changes::Audience;
 use zonecast_protocol::cluster::{HandoffState, Placement};
 use zonecast_protocol::link::Netcode;
 use zonecast_protocol::recorded::Fact;
@@ -20,10 +20,9 @@ use zonecast_protocol::saved::Meta;
 use zonecast_protocol::{EntityId, Named, Raw, Space, Tick, ZoneKey, pack};
 
 use self::commits::Commits;
-use self::directory::Directory;
+use self::directory::EntityDirectory;
 pub(crate) use self::maps::Maps;
 use crate::entity::LiveEntity;
-use crate::handler::OUTSIDE;
 use crate::input::{TickInput, WorldInput, ZoneInput};
 use crate::mail::MailQueue;
 use crate::setup::Rules;
@@ -55,7 +54,7 @@ enum OperatorEvent {
 #[derive(Debug)]
 pub(crate) struct Simulation {
     pub rules: Arc<Rules>,
-    pub directory: Directory,
+    pub directory: EntityDirectory,
     pub zones: ZoneScheduler,
     pub maps: Maps,
     pub mail: MailQueue,
@@ -70,7 +69,7 @@ pub(crate) struct Simulation {
 impl Simulation {
     pub fn new(rules: Arc<Rules>, meta: Meta, next_id: u64) -> Simulation {
         let (zones, maps, mail, history, unix_time, log) = Default::default();
-        let directory = Directory { next_id, first_new_id: next_id, ..Directory::default() };
+        let directory = EntityDirectory { next_id, ..EntityDirectory::default() };
         let commits = Commits::new(meta, rules.rate);
         Simulation { rules, directory, zones, maps, mail, commits, history, unix_time, log }
     }
@@ -117,10 +116,8 @@ impl Simulation {
             ZoneInput::PublishAll => self.zones.publish_all = true,
             ZoneInput::Publish(zones) => self.zones.publish(zones),
             ZoneInput::Announcement(text) => {
-                let event =
-                    Named::of(&OperatorEvent::Announcement { text }).expect("it is a variant");
-                let (from, audience) = (OUTSIDE, Audience::Everyone);
-                self.nowhere().events.push(Event { from, audience, reliable: true, event });
+                let event = Named::of(&OperatorEvent::Announcement { text });
+                self.nowhere().notify(Audience::Everyone, event.expect("it is a variant"));
             }
             ZoneInput::Teleport(id, to) => {
                 if let Some(zone) = self.directory.zone_of(id) {

@@ -18,11 +18,23 @@ pub(crate) struct Pose {
     pub kind: KindId,
     pub hittable: bool,
     pub discontinuities: u8,
-    pub presence: Presence,
+    #[serde(rename = "presence")]
+    pub status: PoseStatus,
+}
+
+impl Pose {
+    pub fn is_spawned(&self) -> bool {
+        self.status != PoseStatus::SpawnPending
+    }
+
+    /// Whether every player who is near sees it.
+    pub fn is_shown(&self) -> bool {
+        self.status == PoseStatus::Shown
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Presence {
+pub(crate) enum PoseStatus {
     Shown,
     /// Only some groups see it.
     Hidden,

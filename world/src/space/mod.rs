@@ -9,7 +9,7 @@ mod shut_in;
 
 pub use self::body::{Body, metres};
 pub(crate) use self::body_state::BodyState;
-pub(crate) use self::history::{History, Pose, PoseSnapshot, Presence, add_pose};
+pub(crate) use self::history::{History, Pose, PoseSnapshot, PoseStatus, add_pose};
 pub use self::map::Area;
 pub(crate) use self::map::{MapFeatures, MapRules, Placed};
 pub(crate) use self::path_follower::{PathBudget, PathFollower, PathStatus};

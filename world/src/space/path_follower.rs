@@ -7,7 +7,7 @@ use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_maths::controller::FULL;
 use zonecast_maths::geometry::{bearing, distance_squared, length, with_length};
-use zonecast_maths::path::{Progress, Search, is_direct, straighten};
+use zonecast_maths::path::{Search, SearchStatus, is_direct, straighten};
 use zonecast_maths::terrain::Terrain;
 
 use super::body::metres;
@@ -59,7 +59,7 @@ impl PathBudget {
         self.slice = self.slice.max(GUARANTEED);
     }
 
-    fn run(&mut self, search: &mut Search, terrain: &Terrain) -> Progress {
+    fn run(&mut self, search: &mut Search, terrain: &Terrain) -> SearchStatus {
         let mut slice = self.slice.min(self.points);
         self.points -= slice;
         let progress = search.run(terrain, &mut slice);
@@ -128,8 +128,8 @@ impl PathFollower {
         }
         if let Some((lattice, mut search)) = self.search.take() {
             let way = match (budget.run(&mut search, terrain), STEPS.get(lattice + 1)) {
-                (Progress::Found(points), _) => Some(points),
-                (Progress::Unfinished, _) if search.size() < MAX_SEARCH => {
+                (SearchStatus::Found(points), _) => Some(points),
+                (SearchStatus::Unfinished, _) if search.size() < MAX_SEARCH => {
                     let is_long = search.size() > REVERSE_SEARCH.0;
                     self.search = Some((lattice, search));
                     if is_long && self.is_walled_in(terrain, budget) {
@@ -140,7 +140,7 @@ impl PathFollower {
                     }
                     None
                 }
-                (Progress::Blocked, Some(&step)) => {
+                (SearchStatus::Blocked, Some(&step)) => {
                     let again = Search::new(terrain, here, search.goal(), radius, step);
                     self.search = Some((lattice + 1, again));
                     None
@@ -174,11 +174,11 @@ impl PathFollower {
     fn is_walled_in(&mut self, terrain: &Terrain, budget: &mut PathBudget) -> bool {
         let Some(mut reverse) = self.reverse.take() else { return false };
         match budget.run(&mut reverse, terrain) {
-            Progress::Blocked => {
+            SearchStatus::Blocked => {
                 self.closed.push(reverse);
                 return true;
             }
-            Progress::Unfinished if reverse.size() < REVERSE_SEARCH.1 => {
+            SearchStatus::Unfinished if reverse.size() < REVERSE_SEARCH.1 => {
                 self.reverse = Some(reverse)
             }
             _ => {}

@@ -4,7 +4,7 @@
 use glam::IVec2;
 use zonecast_maths::Random;
 use zonecast_maths::geometry::distance_squared;
-use zonecast_maths::path::{Progress, Search};
+use zonecast_maths::path::{Search, SearchStatus};
 use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::Walls;
 
@@ -71,7 +71,7 @@ fn is_shut_in(map: &MapRules, at: IVec2, radius: i32, meant: Option<IVec2>) -> b
     let radius = (radius - STEP / 2).max(50);
     let goal = nearest.unwrap_or(terrain.layout().max);
     let mut search = Search::new(terrain, at, map.spot(goal, radius), radius, STEP);
-    if search.run(terrain, &mut { MAX_POINTS }) != Progress::Blocked {
+    if search.run(terrain, &mut { MAX_POINTS }) != SearchStatus::Blocked {
         return false;
     }
     let points = ((terrain.layout().max - terrain.layout().min) / STEP).element_product();

@@ -5,11 +5,8 @@ use std::any::Any;
 use zonecast_protocol::saved::{Envelope, MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw, pack};
 
-use super::negotiation::{
-    fail_trade, lose_partner, open_table, poll_trade, receive_close, receive_confirm, send_message,
-};
 use super::settlement::{collect_owed, complete_trade, pay_first, pay_second, take_back};
-use super::state::{Cause, Ending, Offer, Trade, TradeMessage};
+use super::state::{Cause, Ending, Offer, TradeMessage};
 use super::trader::Trader;
 use crate::game::Context;
 use crate::handler::HandlerRun;
@@ -26,26 +23,23 @@ pub(crate) fn handle_trade_message<T: Trader>(
 ) -> Outcome {
     let trader: &mut T = entity.downcast_mut().expect("a kind has one type");
     let from = run.sender.unwrap_or(run.id);
+    let trade = trader.trade_mut();
     match (pack::decode_whole(message.bytes()), returned) {
-        (Ok(TradeMessage::Settle(_)), true) => take_back(trader.trade_mut(), from, run),
-        (Ok(TradeMessage::Pay), true) => fail_trade(trader.trade_mut(), run),
+        (Ok(TradeMessage::Settle(_)), true) => take_back(trade, from, run),
+        (Ok(TradeMessage::Pay), true) => trade.fail(run),
         (Ok(TradeMessage::Settled), true) => {}
-        (_, true) => lose_partner(trader.trade_mut(), from, run),
+        (_, true) => trade.lose_partner(from, run),
         (Err(error), false) => return Err(format!("it trades other goods: {error}").into()),
         (Ok(message), false) => match message {
             TradeMessage::Offer(offer) => receive_offer(trader, from, offer, run)?,
-            TradeMessage::Confirm(terms) => receive_confirm(trader.trade_mut(), from, terms, run),
-            TradeMessage::Close(how) => receive_close(trader.trade_mut(), from, how, None),
-            TradeMessage::Cancel(cause) => {
-                receive_close(trader.trade_mut(), from, Ending::Cancelled, Some(cause));
-            }
-            TradeMessage::Poll => poll_trade(trader.trade_mut(), run),
-            TradeMessage::Probe => {
-                _ = trader.trade_mut().table_with(from).ok_or("there is no trade")?
-            }
+            TradeMessage::Confirm(terms) => trade.receive_confirm(from, terms, run),
+            TradeMessage::Close(how) => trade.receive_close(from, how, None),
+            TradeMessage::Cancel(why) => trade.receive_close(from, Ending::Cancelled, Some(why)),
+            TradeMessage::Poll => trade.poll(run),
+            TradeMessage::Probe => _ = trade.table_with(from).ok_or("there is no trade")?,
             TradeMessage::Pay => pay_first(trader, run)?,
             TradeMessage::Settle(terms) => pay_second(trader, from, terms, run)?,
-            TradeMessage::Settled => complete_trade(trader.trade_mut(), from, run),
+            TradeMessage::Settled => complete_trade(trade, from, run),
             TradeMessage::Collect => collect_owed(trader, run)?,
         },
     }
@@ -64,12 +58,12 @@ fn receive_offer<T: Trader>(
         Some(_) => {}
         None => {
             if let Some(cause) = refusal_cause(trader, from, run) {
-                send_message(run, from, MailStage::Signal, TradeMessage::Cancel(cause));
+                TradeMessage::Cancel(cause).send(from, MailStage::Signal, run);
                 return Ok(());
             }
         }
     }
-    open_table(trader.trade_mut(), from, run)?.theirs = Some(offer);
+    trader.trade_mut().open_table(from, run)?.theirs = Some(offer);
     trader.on_offer(from, &mut Context::new(run))
 }
 
@@ -78,11 +72,11 @@ fn refusal_cause<T: Trader>(trader: &mut T, from: EntityId, run: &mut HandlerRun
     if !trader.welcomes(from, &Context::new(run)) {
         return Some(Cause::Unwelcome);
     }
-    let Trade { table, owed, .. } = trader.trade_mut();
-    (owed.is_some() || table.as_ref().is_some_and(|it| it.mine.is_some())).then_some(Cause::Busy)
+    let trade = trader.trade_mut();
+    (trade.owed.is_some() || trade.has_offered()).then_some(Cause::Busy)
 }
 
-/// Whether `T` keeps its [`Trade`] in a saved field. Otherwise a crash could lose what was paid.
+/// Whether `T` keeps its `Trade` in a saved field. Otherwise a crash could lose what was paid.
 pub(crate) fn saves_its_trade<T: Trader>() -> bool {
     let mut changed = T::default();
     changed.trade_mut().offers += 1;

@@ -5,7 +5,7 @@
 use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::MailStage;
 
-use super::negotiation::{send_message, set_poll_timer};
+use super::negotiation::set_poll_timer;
 use super::state::{Ending, Owed, Table, Terms, Trade, TradeMessage};
 use super::trader::Trader;
 use crate::game::Context;
@@ -23,8 +23,7 @@ pub(super) fn pay_first<T: Trader>(trader: &mut T, run: &mut HandlerRun) -> Outc
     let Some(table) = trader.trade_mut().table.as_mut().filter(agreed) else { return Ok(()) };
     table.paid = true;
     let terms = table.terms().expect("a confirmed table has both offers");
-    let settle = TradeMessage::Settle(terms.for_the_other_side());
-    send_message(run, table.with, MailStage::Prompt, settle);
+    TradeMessage::Settle(terms.for_the_other_side()).send(table.with, MailStage::Prompt, run);
     let (mine, theirs) = goods(table);
     trader.pay(&mine)?;
     copy_of(trader).receive(theirs)
@@ -43,7 +42,7 @@ pub(super) fn pay_second<T: Trader>(
     trader.pay(&mine)?;
     trader.receive(theirs.clone())?;
     trader.on_traded(from, &mine, &theirs, &mut Context::new(run));
-    send_message(run, from, MailStage::Outward, TradeMessage::Settled);
+    TradeMessage::Settled.send(from, MailStage::Outward, run);
     Ok(())
 }
 
@@ -61,12 +60,12 @@ pub(super) fn complete_trade<G: Clone>(
 pub(super) fn take_back<G: Clone>(trade: &mut Trade<G>, partner: EntityId, run: &mut HandlerRun) {
     let (mine, _) = end_after_paying(trade, Ending::Failed, run);
     trade.owed = Some(Owed { goods: mine, bought: None });
-    send_message(run, partner, MailStage::Signal, TradeMessage::Close(Ending::Failed));
+    TradeMessage::Close(Ending::Failed).send(partner, MailStage::Signal, run);
 }
 
 /// Runs none of the game's code, which could refuse or panic and so lose the answer.
 fn end_after_paying<G: Clone>(trade: &mut Trade<G>, how: Ending, run: &mut HandlerRun) -> (G, G) {
-    send_message(run, run.id, MailStage::Signal, TradeMessage::Collect);
+    TradeMessage::Collect.send(run.id, MailStage::Signal, run);
     set_poll_timer(run);
     goods(&trade.end(how, None).filter(|table| table.paid).expect("nothing else ends a paid table"))
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use zonecast_protocol::saved::{MailStage, Topic};
 use zonecast_protocol::{EntityId, pack};
 
-use super::negotiation::{cancel_trade, open_table, pay_if_agreed, send_message};
+use super::negotiation::pay_if_agreed;
 use super::state::{Cause, Offer, Terms, Trade, TradeMessage};
 use crate::game::{Context, Entity};
 use crate::handler::HandlerRun;
@@ -251,9 +251,8 @@ fn take_step<T: Trader>(
         TradeStep::Confirm { offer } => confirm(trader, offer, run),
         TradeStep::Cancel => {
             let trade = trader.trade_mut();
-            let has_offered = trade.table.as_ref().is_some_and(|table| table.mine.is_some());
-            let theirs = if has_offered { Cause::Left } else { Cause::Declined };
-            cancel_trade(trade, None, theirs, run);
+            let theirs = if trade.has_offered() { Cause::Left } else { Cause::Declined };
+            trade.cancel(None, theirs, run);
             Ok(())
         }
     }
@@ -277,8 +276,7 @@ fn offer<T: Trader>(
     trade.offers += 1;
     let offer = Offer { number: trade.offers, goods };
     run.send_mail(to, MailStage::Prompt, Topic::Trade, &TradeMessage::Offer(offer.clone()));
-    let table = open_table(trade, to, run)?;
-    table.mine = Some(offer);
+    trade.open_table(to, run)?.mine = Some(offer);
     Ok(())
 }
 
@@ -292,7 +290,7 @@ fn confirm<T: Trader>(trader: &mut T, seen: u64, run: &mut HandlerRun) -> Outcom
     copy.pay(&mine.goods)?;
     copy.receive(theirs.goods.clone())?;
     let terms = Terms(theirs.number, mine.number);
-    send_message(run, table.with, MailStage::Prompt, TradeMessage::Confirm(terms));
+    TradeMessage::Confirm(terms).send(table.with, MailStage::Prompt, run);
     table.confirmed = true;
     pay_if_agreed(table, run);
     Ok(())

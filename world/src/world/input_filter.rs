@@ -7,7 +7,7 @@ use zonecast_protocol::close::Close;
 use zonecast_protocol::cluster::GlobalShard;
 use zonecast_protocol::link::SessionMessage;
 
-use crate::accounts::{Accounts, Transaction, apply_account_inputs};
+use crate::accounts::{Accounts, apply_account_inputs};
 use crate::input::{AccountInput, ClusterInput, TickInput, WorldInput};
 use crate::simulation::Simulation;
 
@@ -25,8 +25,7 @@ pub(super) fn filter_inputs(
         _ => None,
     };
     let now = inputs.iter().rev().find_map(clock).unwrap_or(sim.unix_time);
-    let tx = Transaction::new(accounts, &sim.directory.roster, now, &mut sim.commits.private);
-    apply_account_inputs(inputs, tx)
+    apply_account_inputs(inputs, accounts, &sim.directory.roster, now, &mut sim.commits.private)
 }
 
 /// Returns whether an input goes on. Only the world that has the global shard has accounts.

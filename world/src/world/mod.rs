@@ -21,7 +21,7 @@ use crate::cluster::Cluster;
 use crate::handler::WorldView;
 use crate::input::WorldInput;
 use crate::mail::MailQueue;
-use crate::recording::Recorder;
+use crate::recording::TickRecorder;
 use crate::sessions::Sessions;
 use crate::setup::Rules;
 use crate::simulation::Simulation;
@@ -39,7 +39,7 @@ pub struct World {
     pub(crate) sim: Simulation,
     /// `None` for a world that runs alone.
     pub(crate) cluster: Option<Box<Cluster>>,
-    pub(crate) recorder: Option<Recorder>,
+    pub(crate) recorder: Option<TickRecorder>,
 }
 
 impl World {
@@ -125,10 +125,9 @@ impl World {
     }
 
     fn make_requests(&mut self) -> Vec<TickRequest> {
-        let Simulation { rules, directory, zones, mail, commits, history, unix_time, .. } =
-            &mut self.sim;
-        let mut heavy_askers = mail.heavy_askers();
-        heavy_askers.extend(self.cluster.iter().flat_map(|cluster| cluster.heavy_askers()));
+        let mut global = self.sessions.global_state(&self.sim);
+        global.heavy_askers.extend(self.cluster.iter().flat_map(|cluster| cluster.heavy_askers()));
+        let Simulation { rules, directory, zones, commits, history, unix_time, .. } = &mut self.sim;
         let view = Arc::new(WorldView {
             rules: rules.tables.clone(),
             tick: commits.meta.tick,
@@ -136,10 +135,7 @@ impl World {
             epoch: commits.meta.epoch,
             unix_time: *unix_time,
             names: directory.names.clone(),
-            muted: self.sessions.muted.clone(),
-            singletons: directory.singletons.clone(),
-            instances: commits.meta.instances.clone(),
-            heavy_askers,
+            global,
             throttle: zones.throttle,
             history: history.clone(),
         });
@@ -148,7 +144,7 @@ impl World {
             next_checkpoint: commits.next_checkpoint(),
             publish_all: mem::take(&mut zones.publish_all) || commits.is_last,
             record: self.recorder.is_some(),
-            keyframe: self.recorder.as_ref().is_some_and(Recorder::is_taking_keyframe),
+            keyframe: self.recorder.as_ref().is_some_and(TickRecorder::is_taking_keyframe),
             skipped: commits.skipped,
             is_clustered: self.cluster.is_some(),
         };

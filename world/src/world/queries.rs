@@ -14,7 +14,6 @@ use crate::accounts::AccountEntry;
 use crate::input::{AccountTarget, Destination};
 use crate::sessions::resolve_destination;
 use crate::setup::Rules;
-use crate::space::Presence;
 
 /// A body on a map.
 #[derive(Clone, Copy, Debug)]
@@ -95,7 +94,7 @@ impl World {
         let zones: Vec<_> = zones.map(|(&zone, poses)| (zone, poses.clone())).collect();
         zones.into_iter().flat_map(|(zone, poses)| {
             let all = (0..poses.len()).map(move |index| poses[index]);
-            let spawned = all.filter(|pose| pose.presence != Presence::SpawnPending);
+            let spawned = all.filter(|pose| pose.is_spawned());
             spawned.map(move |it| BodyPosition {
                 id: it.id,
                 kind: it.kind,

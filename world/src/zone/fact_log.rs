@@ -5,8 +5,8 @@ use zonecast_protocol::recorded::{Cause, Fact};
 use zonecast_protocol::saved::{MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw, Space, Tick};
 
-use crate::entity::{Done, EntityInput, HandlerResult, Hook, LiveEntity};
-use crate::handler::Effect;
+use crate::entity::{EntityInput, HandlerOutput, HandlerResult, Hook, LiveEntity};
+use crate::handler::HandlerEffect;
 use crate::space::{Area, MapRules};
 
 /// It holds nothing, and costs next to nothing, while the world is not recorded.
@@ -65,7 +65,7 @@ impl FactLog {
     pub fn note_result(&mut self, entity: &LiveEntity, result: &HandlerResult) {
         let (Some(facts), Some(cause)) = (&mut self.facts, self.cause.take()) else { return };
         let (id, start) = (entity.id, facts.len());
-        if let Ok(Done { run, fields }) = result {
+        if let Ok(HandlerOutput { run, fields }) = result {
             let pairs = fields.iter().flat_map(|fields| fields.iter().zip(&*entity.fields));
             let changed = pairs.zip(0..).filter(|((new, old), _)| new != old);
             facts.extend(changed.map(|((new, _), field)| (id, Fact::Field(field, new.clone()))));
@@ -75,11 +75,11 @@ impl FactLog {
                 facts.push((id, Fact::Shaped(run.body.shape())));
             }
             facts.extend(run.effects.iter().filter_map(|effect| match effect {
-                Effect::Mail(envelope) => Some((
+                HandlerEffect::Mail(envelope) => Some((
                     id,
                     Fact::Sent(envelope.to, envelope.stage, envelope.topic, envelope.mail.clone()),
                 )),
-                Effect::Emit(event) => Some((id, Fact::Emitted(event.event.clone()))),
+                HandlerEffect::Emit(event) => Some((id, Fact::Emitted(event.event.clone()))),
                 _ => None,
             }));
         }

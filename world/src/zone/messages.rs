@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use glam::IVec2;
-use zonecast_protocol::changes::Event;
+use zonecast_protocol::changes::{Audience, Event};
 use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::{Envelope, Record};
-use zonecast_protocol::{EntityId, Session, Space, Tick, ZoneKey};
+use zonecast_protocol::{EntityId, Named, Session, Space, Tick, ZoneKey};
 
 use crate::entity::{KindHandlers, LiveEntity};
-use crate::handler::WorldView;
+use crate::handler::{OUTSIDE, WorldView};
 use crate::limits::{CommandLoad, Quota};
 use crate::space::Pose;
 
@@ -40,6 +40,13 @@ pub(crate) struct ZoneInbox {
     pub publish_all: bool,
     /// It is passing to another world, so everyone in it leaves after this tick.
     pub evacuate: bool,
+}
+
+impl ZoneInbox {
+    /// Sends players a reliable event that comes from no entity.
+    pub fn notify(&mut self, audience: Audience, event: Named) {
+        self.events.push(Event { from: OUTSIDE, audience, reliable: true, event });
+    }
 }
 
 #[derive(Debug)]

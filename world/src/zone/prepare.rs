@@ -16,7 +16,7 @@ use crate::entity::{
 };
 use crate::game::Walked;
 use crate::rules::Visibility;
-use crate::space::{PathStatus, Presence};
+use crate::space::PathStatus;
 
 /// The most corners that a client is sent, which keeps it within a few seconds of a client's budget.
 const MAX_CORNERS: usize = 256;
@@ -74,7 +74,7 @@ fn steer_to_goal(entity: &mut LiveEntity, goal: Goal, work: &mut TickWork) -> Op
         Goal::Entity(..) if view.history.is_empty() => return None,
         Goal::Entity(other, distance) => {
             let pose = view.find(view.latest(), space, other, here);
-            let Some(pose) = pose.filter(|pose| pose.presence == Presence::Shown) else {
+            let Some(pose) = pose.filter(|pose| pose.is_shown()) else {
                 return Some(Walked::Lost);
             };
             let there = pose.position.truncate();

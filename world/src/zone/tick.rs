@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use glam::IVec2;
 use zonecast_protocol::changes::{Batch, Change, Private};
-use zonecast_protocol::saved::Record;
+use zonecast_protocol::saved::{Envelope, MailStage, Record, Timer, Topic};
 use zonecast_protocol::upstream::Delivery;
 use zonecast_protocol::{EntityId, Raw, Space, Tick};
 
@@ -15,11 +15,11 @@ use super::border_crossing::{cross_border, is_leaving_world, move_or_leave};
 use super::entity_table::EntityTable;
 use super::messages::{TickRequest, ZoneReport};
 use super::prepare::{apply_message, prepare_entity};
-use super::work::{PendingResult, Queued, TickWork};
+use super::work::{Queued, TickWork};
 use crate::entity::{
-    Done, EntityInput, EntityState, HandlerCall, HandlerResult, LiveEntity, Undone,
+    EntityInput, EntityState, HandlerCall, HandlerFailure, HandlerOutput, HandlerResult, LiveEntity,
 };
-use crate::handler::Effect;
+use crate::handler::HandlerEffect;
 use crate::limits::{CommandLoad, cost};
 use crate::mail::bounce;
 use crate::rules::RuleTables;
@@ -160,13 +160,13 @@ impl Zone {
     /// Applies the result of the last [`Task::Call`].
     pub fn apply(&mut self, result: HandlerResult) {
         let work = self.work.as_mut().expect("a tick has begun");
-        let (id, owed) = work.running.take().expect("a handler has run");
-        let payer = owed.payer();
+        let (id, input) = work.running.take().expect("a handler has run");
+        let payer = input.payer();
         let entity = self.entities.get(id).expect("its entity is here");
         work.log.note_result(entity, &result);
         entity.unchecked = true;
         let (verdict, effects, spent) = match result {
-            Ok(Done { run, fields }) => {
+            Ok(HandlerOutput { run, fields }) => {
                 work.quota = run.quota;
                 let extra_envelopes = run.quota.handler.extra_envelopes.filter(|&count| count > 0);
                 work.extra_envelopes.extend(payer.zip(extra_envelopes));
@@ -182,36 +182,44 @@ impl Zone {
                 }
                 (Ok(run.reply), run.effects, run.cost.get())
             }
-            Err(Undone { reason, cost, .. }) => (Err(reason), Vec::new(), cost),
+            Err(HandlerFailure { reason, cost, .. }) => (Err(reason), Vec::new(), cost),
         };
-        let spent = effects.iter().map(Effect::cost).fold(spent, u32::saturating_add);
+        let spent = effects.iter().map(HandlerEffect::cost).fold(spent, u32::saturating_add);
         let excess = Some(spent.saturating_sub(cost::ENVELOPE)).filter(|&it| it > cost::ENVELOPE);
         work.charges.extend(payer.zip(excess));
-        match (owed, verdict) {
-            (PendingResult::Verdict(delivery), verdict) => {
+        match (input, verdict) {
+            (EntityInput::Command(delivery, _), verdict) => {
                 let saving = matches!(delivery, Delivery::Durable { .. }).then_some(cost::SAVE);
                 entity.controller_mut().usage.charge(spent.saturating_add(saving.unwrap_or(0)));
                 let verdict = verdict.map(|reply| reply.unwrap_or_else(Raw::nil));
                 entity.finish_command(delivery, verdict, &mut work.batch);
             }
-            (PendingResult::Bounce(envelope), Err(reason)) => {
+            (EntityInput::Mail(envelope), Err(reason)) => {
                 work.outbox.extend(bounce(envelope, &reason))
+            }
+            // A timer that fails has nobody to return to.
+            (EntityInput::Timer(Timer { topic, mail, .. }), Err(reason))
+                if topic != Topic::Spawn =>
+            {
+                let envelope =
+                    Envelope { from: id, to: id, stage: MailStage::Returning, topic, mail };
+                work.outbox.extend(bounce(envelope, &reason));
             }
             _ => {}
         }
         let (mut spawns, is_placed) = (Vec::new(), entity.meta.is_placed == Some(true));
         for effect in effects {
             match effect {
-                Effect::Mail(envelope) => work.next_round.push(envelope),
-                Effect::Timer(timer) => entity.set_timer(timer),
-                Effect::Emit(event) => work.batch.changes.push(Change::Event(event)),
-                Effect::Mark(marks) => {
+                HandlerEffect::Mail(envelope) => work.next_round.push(envelope),
+                HandlerEffect::Timer(timer) => entity.set_timer(timer),
+                HandlerEffect::Emit(event) => work.batch.changes.push(Change::Event(event)),
+                HandlerEffect::Mark(marks) => {
                     entity.controller_mut().marks.clone_from(&marks);
                     entity.send_private(Private::Marks(marks), &mut work.batch);
                 }
-                Effect::Despawn => entity.despawned = true,
-                Effect::Travel(space, at) => entity.destination = Some((space, at)),
-                Effect::Spawn { id, kind, fields, at, due, is_successor } => {
+                HandlerEffect::Despawn => entity.despawned = true,
+                HandlerEffect::Travel(space, at) => entity.destination = Some((space, at)),
+                HandlerEffect::Spawn { id, kind, fields, at, due, is_successor } => {
                     let (rules, space) = (&work.view.rules, work.batch.zone.space);
                     let mut entity = LiveEntity::new(rules, space, id, kind, fields, at);
                     Arc::make_mut(&mut entity.meta).is_placed = Some(is_placed && is_successor);

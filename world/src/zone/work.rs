@@ -7,8 +7,7 @@ use rustc_hash::FxHashMap;
 use zonecast_maths::Random;
 use zonecast_protocol::changes::{Batch, Private, THROTTLED};
 use zonecast_protocol::link::Command;
-use zonecast_protocol::saved::{Envelope, MailStage, Timer, Topic};
-use zonecast_protocol::upstream::Delivery;
+use zonecast_protocol::saved::{Envelope, Topic};
 use zonecast_protocol::{EntityId, ZoneKey};
 
 use super::fact_log::FactLog;
@@ -44,45 +43,6 @@ impl Queued {
     }
 }
 
-/// What is owed when the running handler ends.
-pub(super) enum PendingResult {
-    Nothing,
-    Bounce(Envelope),
-    Verdict(Delivery),
-}
-
-impl PendingResult {
-    fn of(id: EntityId, input: &EntityInput) -> PendingResult {
-        match input {
-            EntityInput::Command(delivery, _) => PendingResult::Verdict(*delivery),
-            EntityInput::Mail(envelope) => PendingResult::Bounce(envelope.clone()),
-            // A timer that fails has nobody to return to.
-            &EntityInput::Timer(Timer { topic, ref mail, .. }) if topic != Topic::Spawn => {
-                let (stage, mail) = (MailStage::Returning, mail.clone());
-                PendingResult::Bounce(Envelope { from: id, to: id, stage, topic, mail })
-            }
-            _ => PendingResult::Nothing,
-        }
-    }
-
-    /// Who has sent the message that is being handled, and so answers for what that costs.
-    pub fn payer(&self) -> Option<EntityId> {
-        match self {
-            PendingResult::Bounce(envelope)
-                if envelope.stage != MailStage::Returning && envelope.topic != Topic::Proximity =>
-            {
-                Some(envelope.from)
-            }
-            PendingResult::Bounce(envelope)
-                if envelope.from != envelope.to && envelope.stage == MailStage::Returning =>
-            {
-                Some(envelope.to)
-            }
-            _ => None,
-        }
-    }
-}
-
 pub(super) struct TickWork {
     pub view: Arc<WorldView>,
     handlers: Arc<[KindHandlers]>,
@@ -92,7 +52,8 @@ pub(super) struct TickWork {
     pub round: u32,
     pub queue: VecDeque<(EntityId, Queued)>,
     pub next_round: Vec<Envelope>,
-    pub running: Option<(EntityId, PendingResult)>,
+    /// The handler that is running: whose it is, and why it runs.
+    pub running: Option<(EntityId, EntityInput)>,
     pub handler_count: u64,
     pub spawned: Vec<EntityId>,
     pub outbox: Vec<Envelope>,
@@ -239,8 +200,7 @@ impl TickWork {
         };
         let (view, space) = (&self.view, self.batch.zone.space);
         self.log.note_input(&input, client_view.as_deref(), view.rules.map(space));
-        let (owed, mut sender, mut quota) =
-            (PendingResult::of(entity.id, &input), None, self.quota);
+        let (mut sender, mut quota) = (None, self.quota);
         quota.handler = HandlerQuota::default();
         match input {
             EntityInput::Spawn { depth } => quota.handler.spawn_depth = depth,
@@ -248,10 +208,10 @@ impl TickWork {
             _ => {}
         }
         let made = |payer| self.extra_envelopes.get(&payer).copied().unwrap_or(0);
-        quota.handler.extra_envelopes = owed.payer().map(made);
+        quota.handler.extra_envelopes = input.payer().map(made);
         quota.handler.can_wait = quota.handler.extra_envelopes.is_some() || client_view.is_some();
         self.handler_count += 1;
-        self.running = Some((entity.id, owed));
+        self.running = Some((entity.id, input.clone()));
         let run = HandlerRun {
             random: Random::new(&[view.seed, view.tick.0, entity.id.0, self.handler_count]),
             view: view.clone(),

@@ -12,7 +12,7 @@ const SLEW_MICROS: i64 = 1_000;
 const STEP_MICROS: i64 = 25_000;
 
 #[derive(Debug)]
-pub(super) struct Timeline {
+pub(super) struct ClusterClock {
     /// The cluster's clock less the local one.
     offset: i64,
     readings: VecDeque<i64>,
@@ -22,13 +22,13 @@ fn micros(span: Duration) -> i64 {
     span.as_micros() as i64
 }
 
-impl Timeline {
-    pub fn new(clock: Duration, now: Duration) -> Timeline {
-        Timeline { offset: micros(clock) - micros(now), readings: VecDeque::new() }
+impl ClusterClock {
+    pub fn new(clock: Duration, now: Duration) -> ClusterClock {
+        ClusterClock { offset: micros(clock) - micros(now), readings: VecDeque::new() }
     }
 
     /// The time since tick 0.
-    pub fn clock(&self, now: Duration) -> Duration {
+    pub fn read(&self, now: Duration) -> Duration {
         Duration::from_micros((micros(now) + self.offset).max(0) as u64)
     }
 
@@ -63,8 +63,8 @@ mod tests {
     fn it_follows_a_clock_of_another_rate_through_delays_and_jumps_of_the_stores_clock() {
         let (mut random, hour) = (Random::new(&[1]), Duration::from_secs(3_600));
         let truth = |now: Duration| 5 * hour + now.mul_f64(1.0002);
-        let mut timeline =
-            Timeline::new(truth(Duration::ZERO) - Duration::from_millis(80), Duration::ZERO);
+        let mut clock =
+            ClusterClock::new(truth(Duration::ZERO) - Duration::from_millis(80), Duration::ZERO);
         for beat in 1..4_000 {
             let now = Duration::from_millis(250) * beat;
             let most = if random.chance(20) { 200_000 } else { 2_000 };
@@ -74,8 +74,8 @@ mod tests {
                 60 => reading - hour,
                 _ => reading,
             };
-            timeline.follow(reading, now);
-            let error = timeline.clock(now).abs_diff(truth(now));
+            clock.follow(reading, now);
+            let error = clock.read(now).abs_diff(truth(now));
             assert!(beat < 20 || error < Duration::from_millis(3), "{error:?} at beat {beat}");
         }
     }
