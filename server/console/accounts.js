@@ -1,12 +1,16 @@
-// How an account is shown: its characters, its sanctions, and as a card in a list.
+// How an account is shown, and the list of those that are muted or banned.
 
+import { get } from "./api.js";
 import { moderate, nameOf, routeOf } from "./moderation.js";
 import { link } from "./selection.js";
-import { isolated, make, onAction, show } from "./shared/dom.js";
+import { button, byId, isolated, make, onAction, show } from "./shared/dom.js";
 import { date } from "./shared/format.js";
 
 /** @import { Account, Sanction } from "./responses.js" */
 /** @import { Child } from "./shared/dom.js" */
+
+/** The listener lists no more sanctioned accounts than this. */
+const MAX_SANCTIONED = 200;
 
 export class AccountList {
   /** @type {Account[]} */
@@ -45,6 +49,20 @@ export class AccountList {
       make("div", "buttons", ...this.#buttonsOf(account)),
     );
   }
+}
+
+const sanctioned = new AccountList(byId("sanctions"), ({ ban, mute }) => [
+  ban && button("ban", "Change ban"),
+  ban && button("unban", "Unban"),
+  mute && button("mute", "Change mute"),
+  mute && button("unmute", "Unmute"),
+]);
+
+export async function refreshSanctions() {
+  const { accounts } = await get("sanctions");
+  const more = `These are the newest ${MAX_SANCTIONED} accounts. Find any other under Players.`;
+  const note = accounts.length >= MAX_SANCTIONED ? more : "";
+  sanctioned.show(accounts, accounts.length === 0 ? "Nobody is muted or banned." : note);
 }
 
 /** @param {Account} account */

@@ -1,6 +1,7 @@
 // The dialog that confirms a change, and the toast that reports it.
 // A refusal leaves the form open, as it was filled in.
 
+import { post } from "./api.js";
 import { refreshNow } from "./poll.js";
 import { byId, make, show } from "./shared/dom.js";
 import { messageOf } from "./shared/format.js";
@@ -16,11 +17,13 @@ const TOAST_MS = 8000;
  * @property {Child[]} [fields]
  * @property {string} verb
  * @property {boolean} [isDestructive]
- * @property {(values: Record<string, string>) => Promise<Child[]>} submit Makes the change, and gives the toast.
+ * @property {string} route Where the change is posted.
+ * @property {(values: Record<string, string>) => object} [body] What is posted, from the fields by name.
+ * @property {(response: string) => Child[]} report The toast.
  */
 
 /** @param {DialogForm} form */
-export function openDialog({ title, note, fields = [], verb, isDestructive, submit }) {
+export function openDialog({ title, note, fields = [], verb, isDestructive, route, body, report }) {
   const problem = make("p", { class: "problem", role: "alert" });
   const cancel = make("button", { type: "button" }, "Cancel");
   const confirm = make("button", isDestructive ? "primary danger" : "primary", verb);
@@ -43,7 +46,7 @@ export function openDialog({ title, note, fields = [], verb, isDestructive, subm
     show(cancel, "Stop waiting");
     show(problem);
     try {
-      toast(...(await submit(values)));
+      toast(...report(await post(route, body?.(values))));
       dialog.close();
     } catch (error) {
       if (dialog.open) show(problem, messageOf(error));

@@ -1,50 +1,46 @@
 // The top of the page: whether the world answers, its totals, and what is done to all of it.
 
-import { forgetToken, post } from "./api.js";
+import { forgetToken } from "./api.js";
 import { field, openDialog } from "./dialog.js";
 import { byId, make, show } from "./shared/dom.js";
 import { count, messageOf, timeOfDay } from "./shared/format.js";
 import { hasStatus } from "./shared/request.js";
 
-export class Header {
-  /** When every panel was last up to date, in milliseconds since 1970. */
-  #liveAt = 0;
+/** When every panel was last up to date, in milliseconds since 1970. */
+let liveAt = 0;
 
-  constructor() {
-    byId("announce").addEventListener("click", announce);
-    byId("snapshot").addEventListener("click", snapshot);
-    byId("sign-out").addEventListener("click", () => {
-      forgetToken();
-      // Hiding the panels would leave what they hold in the page.
-      location.replace(location.pathname);
-    });
-  }
+byId("announce").addEventListener("click", announce);
+byId("snapshot").addEventListener("click", snapshot);
+byId("sign-out").addEventListener("click", () => {
+  forgetToken();
+  // Hiding the panels would leave what they hold in the page.
+  location.replace(location.pathname);
+});
 
-  /** @param {import("./responses.js").Overview} overview */
-  show({ game, players, entities, gateways, tick, epoch, undelivered, snapshot_failure }) {
-    document.title = `${game} · Zonecast console`;
-    show(byId("game"), game);
-    show(byId("mail-count"), undelivered > 0 && count(undelivered));
-    show(byId("snapshot-failure"), snapshot_failure !== null && `Scheduled snapshots are failing: ${snapshot_failure}`);
-    const totals = { Players: players, Entities: entities, Gateways: gateways, Epoch: epoch, Tick: tick };
-    const cells = Object.entries(totals).map(([name, value]) => {
-      return make("div", "", make("dt", "", name), make("dd", "", count(value)));
-    });
-    show(byId("totals"), ...cells);
-  }
+/** @param {import("./responses.js").Overview} overview */
+export function showTotals({ game, players, entities, gateways, tick, epoch, undelivered, snapshot_failure }) {
+  document.title = `${game} · Zonecast console`;
+  show(byId("game"), game);
+  show(byId("mail-count"), undelivered > 0 && count(undelivered));
+  show(byId("snapshot-failure"), snapshot_failure !== null && `Scheduled snapshots are failing: ${snapshot_failure}`);
+  const totals = { Players: players, Entities: entities, Gateways: gateways, Epoch: epoch, Tick: tick };
+  const cells = Object.entries(totals).map(([name, value]) => {
+    return make("div", "", make("dt", "", name), make("dd", "", count(value)));
+  });
+  show(byId("totals"), ...cells);
+}
 
-  showLive() {
-    this.#liveAt = Date.now();
-    showStatus("Live", "good", "");
-  }
+export function showLive() {
+  liveAt = Date.now();
+  showStatus("Live", "good", "");
+}
 
-  /** @param {unknown} error */
-  showOutage(error) {
-    const age = this.#liveAt ? ` What you see is from ${timeOfDay(this.#liveAt)} UTC.` : "";
-    const isUnreachable = hasStatus(error, 0);
-    const cause = isUnreachable ? messageOf(error) : `A request failed: ${messageOf(error)}.`;
-    showStatus(isUnreachable ? "Unreachable" : "Failing", "bad", `${cause}${age} Trying again…`);
-  }
+/** @param {unknown} error */
+export function showOutage(error) {
+  const age = liveAt ? ` What you see is from ${timeOfDay(liveAt)} UTC.` : "";
+  const isUnreachable = hasStatus(error, 0);
+  const cause = isUnreachable ? messageOf(error) : `A request failed: ${messageOf(error)}.`;
+  showStatus(isUnreachable ? "Unreachable" : "Failing", "bad", `${cause}${age} Trying again…`);
 }
 
 /** @type {(label: string, tone: string, outage: string) => void} */
@@ -60,10 +56,9 @@ function announce() {
     note: ["Those who are online get it at once. It cannot be taken back."],
     fields: [field("Text", { name: "text", required: true, maxlength: "500" })],
     verb: "Send",
-    async submit({ text }) {
-      await post("announcements", { text });
-      return ["The announcement was sent."];
-    },
+    route: "announcements",
+    body: ({ text }) => ({ text }),
+    report: () => ["The announcement was sent."],
   });
 }
 
@@ -72,9 +67,7 @@ function snapshot() {
     title: ["Take a snapshot"],
     note: ["The whole world is saved to a file while it plays on. The schedule never deletes that file."],
     verb: "Take snapshot",
-    async submit() {
-      const { file } = JSON.parse(await post("snapshots"));
-      return ["Saved ", make("code", "", file)];
-    },
+    route: "snapshots",
+    report: (response) => ["Saved ", make("code", "", JSON.parse(response).file)],
   });
 }

@@ -1,6 +1,6 @@
 // Messages that neither end would take, which wait for an operator to resend or discard them.
 
-import { get, post } from "./api.js";
+import { get } from "./api.js";
 import { field, openDialog } from "./dialog.js";
 import { link } from "./selection.js";
 import { button, byId, make, onAction, show } from "./shared/dom.js";
@@ -9,22 +9,18 @@ import { tree } from "./tree.js";
 
 /** @import { Id, Envelope } from "./responses.js" */
 
-export class Mail {
-  constructor() {
-    onAction(byId("mail"), (action, id) => (action === "resend" ? resend(id) : discard(id)));
-  }
+onAction(byId("mail"), (action, id) => (action === "resend" ? resend(id) : discard(id)));
 
-  async refresh() {
-    /** @type {{ total: number, letters: Envelope[] }} */
-    const { total, letters: messages } = await get("mail");
-    const more = `These are the first ${messages.length} of ${count(total)}.`;
-    show(
-      byId("mail"),
-      ...messages.map(card),
-      total === 0 && make("p", "note", "No mail is undelivered. A message that neither end takes waits here."),
-      total > messages.length && make("p", "note", more),
-    );
-  }
+export async function refreshMail() {
+  /** @type {{ total: number, letters: Envelope[] }} */
+  const { total, letters: messages } = await get("mail");
+  const more = `These are the first ${messages.length} of ${count(total)}.`;
+  show(
+    byId("mail"),
+    ...messages.map(card),
+    total === 0 && make("p", "note", "No mail is undelivered. A message that neither end takes waits here."),
+    total > messages.length && make("p", "note", more),
+  );
 }
 
 /** @param {Id} id */
@@ -57,10 +53,9 @@ function resend(id) {
       }),
     ],
     verb: "Resend",
-    async submit({ to }) {
-      await post(`mail/${id}/resend`, to ? { to: Number(to) } : {});
-      return [`Resent message ${id}`];
-    },
+    route: `mail/${id}/resend`,
+    body: ({ to }) => (to ? { to: Number(to) } : {}),
+    report: () => [`Resent message ${id}`],
   });
 }
 
@@ -71,9 +66,7 @@ function discard(id) {
     note: ["Whatever it carries is lost. This cannot be undone."],
     verb: "Discard",
     isDestructive: true,
-    async submit() {
-      await post(`mail/${id}/discard`);
-      return [`Discarded message ${id}`];
-    },
+    route: `mail/${id}/discard`,
+    report: () => [`Discarded message ${id}`],
   });
 }

@@ -1,6 +1,5 @@
 // What an operator can do to an account. Each asks first, and acts on whom it named when it asked.
 
-import { post } from "./api.js";
 import { field, openDialog } from "./dialog.js";
 import { button, isolated, make } from "./shared/dom.js";
 import { date } from "./shared/format.js";
@@ -49,14 +48,12 @@ export function moderationButtons({ login, characters, ban, mute }, isOnline) {
  * @param {Target} target
  */
 export function moderate(action, target) {
-  const { heading, done, body, ...form } = FORMS[action](target);
+  const { heading, done, ...form } = FORMS[action](target);
   openDialog({
     ...form,
     title: [`${heading ?? form.verb} `, isolated(target.name)],
-    async submit(values) {
-      await post(`${routeOf(target.account)}/${action}`, body?.(values));
-      return [`${done} `, isolated(target.name)];
-    },
+    route: `${routeOf(target.account)}/${action}`,
+    report: () => [`${done} `, isolated(target.name)],
   });
 }
 
@@ -91,11 +88,10 @@ const sanctionBody = ({ reason, minutes }) => ({ reason, minutes: Number(minutes
 /**
  * @typedef {object} ActionForm
  * @property {string} [heading] What comes before the name, if not the verb.
- * @property {string} done
- * @property {(values: Record<string, string>) => object} [body]
+ * @property {string} done What comes before the name in the toast.
  */
 
-/** @type {Record<string, (target: Target) => Omit<DialogForm, "title" | "submit"> & ActionForm>} */
+/** @type {Record<string, (target: Target) => Omit<DialogForm, "title" | "route" | "report"> & ActionForm>} */
 const FORMS = {
   kick: () => ({
     verb: "Kick",

@@ -1,6 +1,5 @@
 // Moving a player's character, online or not.
 
-import { post } from "./api.js";
 import { field, openDialog } from "./dialog.js";
 import { isolated, make } from "./shared/dom.js";
 import { metres, spaceName } from "./shared/format.js";
@@ -32,23 +31,20 @@ export function moveToPoint(entity, spaces) {
 
 /** @param {Entity} entity */
 export function moveToStart(entity) {
-  move(entity, { note: ["It goes to where new players start."], fields: [], body: () => ({}) });
+  move(entity, { note: ["It goes to where new players start."] });
 }
 
 /**
  * @param {Entity} entity
- * @param {{ note: string[], fields: HTMLElement[], body: (values: Record<string, string>) => object }} form
+ * @param {Pick<import("./dialog.js").DialogForm, "note" | "fields" | "body">} form
  */
-function move({ id, character }, { note, fields, body }) {
+function move({ id, character }, form) {
   const name = character?.name ?? `${id}`;
   openDialog({
+    ...form,
     title: ["Move ", isolated(name)],
-    note,
-    fields,
     verb: "Move",
-    async submit(values) {
-      await post(`entities/${id}/move`, body(values));
-      return ["Moved ", isolated(name)];
-    },
+    route: `entities/${id}/move`,
+    report: () => ["Moved ", isolated(name)],
   });
 }

@@ -41,7 +41,7 @@
 /** @typedef {import("./shared/draw.js").MapLayout & MapContents} MapData */
 
 /**
- * @typedef {object} Presence
+ * @typedef {object} OnlineStatus
  * @property {string} name
  * @property {boolean} online
  * @property {number | null} round_trip_ms
@@ -61,7 +61,7 @@
  * @property {Sanction | null} mute
  */
 
-/** @typedef {Presence & { account: Account | null, last_address: string | null }} Character */
+/** @typedef {OnlineStatus & { account: Account | null, last_address: string | null }} Character */
 
 /**
  * @typedef {object} Entity

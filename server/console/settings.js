@@ -20,62 +20,58 @@ const HINTS = {
 /** A field's default value is the world's, so resetting the form reverts it. @param {HTMLInputElement} input */
 const isEdited = (input) => input.value !== input.defaultValue;
 
-export class Settings {
-  /** @type {Map<string, HTMLInputElement>} */
-  #inputs = new Map();
+/** @type {Map<string, HTMLInputElement>} */
+const inputs = new Map();
 
-  constructor() {
-    const form = byId("settings");
-    form.addEventListener("input", () => this.#markEdits());
-    form.addEventListener("reset", () => {
-      for (const input of this.#inputs.values()) input.value = input.defaultValue;
-      show(byId("settings-problem"));
-      this.#markEdits();
-    });
-    form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      this.#apply();
-    });
-  }
+const form = byId("settings");
+form.addEventListener("input", markEdits);
+form.addEventListener("reset", () => {
+  for (const input of inputs.values()) input.value = input.defaultValue;
+  show(byId("settings-problem"));
+  markEdits();
+});
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  apply();
+});
 
-  async refresh() {
-    /** @type {Record<string, number | string>} */
-    const settings = await get("settings");
-    for (const [key, value] of Object.entries(settings)) {
-      const input = this.#inputs.get(key) ?? this.#add(key, typeof value === "number");
-      if (isEdited(input) || input === document.activeElement || input.value === `${value}`) continue;
-      input.value = input.defaultValue = `${value}`;
-    }
+export async function refreshSettings() {
+  /** @type {Record<string, number | string>} */
+  const settings = await get("settings");
+  for (const [key, value] of Object.entries(settings)) {
+    const input = inputs.get(key) ?? addInput(key, typeof value === "number");
+    if (isEdited(input) || input === document.activeElement || input.value === `${value}`) continue;
+    input.value = input.defaultValue = `${value}`;
   }
+}
 
-  /** @type {(key: string, isNumber: boolean) => HTMLInputElement} */
-  #add(key, isNumber) {
-    const input = make("input", { required: true, autocomplete: "off", inputmode: isNumber && "numeric" });
-    byId("setting-fields").append(make("label", "", make("code", "", key), make("small", "", HINTS[key]), input));
-    this.#inputs.set(key, input);
-    return input;
-  }
+/** @type {(key: string, isNumber: boolean) => HTMLInputElement} */
+function addInput(key, isNumber) {
+  const input = make("input", { required: true, autocomplete: "off", inputmode: isNumber && "numeric" });
+  byId("setting-fields").append(make("label", "", make("code", "", key), make("small", "", HINTS[key]), input));
+  inputs.set(key, input);
+  return input;
+}
 
-  #markEdits() {
-    const inputs = [...this.#inputs.values()];
-    for (const input of inputs) input.classList.toggle("edited", isEdited(input));
-    for (const id of ["apply", "revert"]) find(id, HTMLButtonElement).disabled = !inputs.some(isEdited);
-  }
+function markEdits() {
+  const all = [...inputs.values()];
+  for (const input of all) input.classList.toggle("edited", isEdited(input));
+  for (const id of ["apply", "revert"]) find(id, HTMLButtonElement).disabled = !all.some(isEdited);
+}
 
-  async #apply() {
-    const edits = [...this.#inputs]
-      .filter(([, input]) => isEdited(input))
-      .map(([key, input]) => ({ input, value: input.value, line: `${key}=${input.value.trim()}` }));
-    const lines = edits.map(({ line }) => line);
-    show(byId("settings-problem"));
-    try {
-      await post("settings", lines.join("\n"));
-      for (const { input, value } of edits) input.defaultValue = value;
-      toast("Applied ", make("code", "", lines.join(", ")));
-    } catch (error) {
-      show(byId("settings-problem"), messageOf(error));
-    }
-    this.#markEdits();
-    refreshNow();
+async function apply() {
+  const edits = [...inputs]
+    .filter(([, input]) => isEdited(input))
+    .map(([key, input]) => ({ input, value: input.value, line: `${key}=${input.value.trim()}` }));
+  const lines = edits.map(({ line }) => line);
+  show(byId("settings-problem"));
+  try {
+    await post("settings", lines.join("\n"));
+    for (const { input, value } of edits) input.defaultValue = value;
+    toast("Applied ", make("code", "", lines.join(", ")));
+  } catch (error) {
+    show(byId("settings-problem"), messageOf(error));
   }
+  markEdits();
+  refreshNow();
 }

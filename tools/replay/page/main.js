@@ -1,29 +1,24 @@
 // Puts the viewer together, and draws it once a frame.
 
 import { fetchJson } from "./api.js";
-import { Controls } from "./controls.js";
-import { Finder } from "./finder.js";
+import { bindButtons, bindKeys, drawControls } from "./controls.js";
+import { bindFinder } from "./finder.js";
 import { keepInFragment } from "./fragment.js";
-import { Inspector } from "./inspector.js";
-import { bindKeys } from "./keys.js";
+import { drawInspector } from "./inspector.js";
 import { Log } from "./log.js";
 import { Playback } from "./playback.js";
 import { Recording } from "./recording.js";
 import { byId, setText } from "./shared/dom.js";
 import { messageOf } from "./shared/format.js";
 import { Stage } from "./stage.js";
-import { Timeline } from "./timeline.js";
+import { bindTimeline, drawTimeline } from "./timeline.js";
 
 /** How often to catch up with a running world. */
 const REFRESH_MS = 3000;
 const MAX_PROBLEMS = 3;
 
-/**
- * Why the picture may not be the whole truth.
- * @param {Playback} playback
- * @param {import("./clip.js").Clip | null} clip
- */
-function warnings({ recording: { problems }, span, place }, clip) {
+/** Why the picture may not be the whole truth. @param {Playback} playback */
+function warnings({ recording: { problems }, span, place, clip }) {
   const lines = problems.slice(0, MAX_PROBLEMS);
   if (problems.length > MAX_PROBLEMS) lines.push(`${problems.length} files are unreadable in all.`);
   if (Math.floor(place.tick) > span.keptUntil) {
@@ -35,10 +30,12 @@ function warnings({ recording: { problems }, span, place }, clip) {
 
 async function start() {
   const playback = new Playback(new Recording(await fetchJson("contents")));
-  const [stage, timeline] = [new Stage(playback), new Timeline(playback)];
-  const [controls, finder] = [new Controls(playback), new Finder(playback)];
-  const [inspector, log] = [new Inspector(playback), new Log(playback)];
+  const stage = new Stage(playback);
+  const log = new Log(playback);
+  bindButtons(playback);
   bindKeys(playback, stage);
+  bindTimeline(playback);
+  bindFinder(playback);
   keepInFragment(playback);
 
   let outage = "";
@@ -56,17 +53,17 @@ async function start() {
   let before = performance.now();
   const frame = (/** @type {number} */ now) => {
     requestAnimationFrame(frame);
-    const clip = playback.advance(Math.max(now - before, 0));
+    playback.advance(Math.max(now - before, 0));
     before = now;
+    const { clip } = playback;
     byId("loading").hidden = clip !== null;
     setText("problem", outage || playback.clips.problem || playback.problem);
-    setText("caution", warnings(playback, clip));
-    controls.draw(clip);
-    timeline.draw();
-    finder.clip = clip;
+    setText("caution", warnings(playback));
+    drawControls(playback);
+    drawTimeline(playback);
     if (!clip) return;
     stage.draw(clip);
-    inspector.draw(clip, log.heading);
+    drawInspector(playback, clip, log.heading);
     log.draw();
   };
   requestAnimationFrame(frame);

@@ -27,6 +27,8 @@ export class Playback {
   /** What the operator asked for and could not have. It lasts until they seek. */
   problem = "";
   clips = new Clips();
+  /** What shows `place`, as of the last `advance`, unless it is still loading. @type {Clip | null} */
+  clip = null;
 
   /** @param {Recording} recording */
   constructor(recording) {
@@ -115,21 +117,20 @@ export class Playback {
   }
 
   /**
-   * Lets time pass, unless the present is still loading, and returns the clip that shows it.
+   * Lets time pass, unless the present is still loading.
    * @param {number} elapsedMs
    */
   advance(elapsedMs) {
-    const clip = this.#clipAt(this.place);
-    if (!clip || !this.isPlaying) return clip;
+    this.clip = this.#clipAt(this.place);
+    if (!this.clip || !this.isPlaying) return;
     const ticks = (Math.min(elapsedMs, MAX_FRAME_MS) * this.speed) / this.span.tickMs;
     this.place = this.recording.placeAt(this.offset + ticks);
     if (this.offset >= this.recording.length) this.pause();
-    const now = this.#clipAt(this.place);
-    if (now) {
-      const end = this.recording.offsetOf({ file: now.file, tick: now.to });
-      this.#clipAt(this.recording.placeAt(end + 0.5));
-    }
-    return now;
+    this.clip = this.#clipAt(this.place);
+    if (!this.clip) return;
+    // The next clip loads while this one plays.
+    const end = this.recording.offsetOf({ file: this.clip.file, tick: this.clip.to });
+    this.#clipAt(this.recording.placeAt(end + 0.5));
   }
 
   /** @param {Place} place */

@@ -1,7 +1,6 @@
 // The picture: one space at one moment, with its legend.
 
-import { colourOf, discOf, drawBodies, drawGhosts, drawMail } from "./draw-bodies.js";
-import { drawMap } from "./draw-map.js";
+import { colourOf, discOf, drawBodies, drawGhosts, drawMail, drawMap } from "./draw-scene.js";
 import { Camera } from "./shared/camera.js";
 import { byId, find, make, setText } from "./shared/dom.js";
 import { clear } from "./shared/draw.js";

@@ -1,10 +1,10 @@
-// What is on the ground: bodies, the mail between them, and "ghosts", which show where lag
+// Draws the map, bodies, the mail between them, and "ghosts", which show where lag
 // compensation had rewound them to for a command.
 
-import { traceCircle } from "./shared/draw.js";
+import { drawGround, drawWalls, drawZoneBorders, traceCircle } from "./shared/draw.js";
 
 /** @import { Camera, Point } from "./shared/camera.js" */
-/** @import { Body, Clip } from "./clip.js" */
+/** @import { Body, Clip, Layout } from "./clip.js" */
 
 const [GHOST, MAIL, SELECTED] = ["#5ef2ff", "#ff5fa2", "#ffc857"];
 const KIND_COLOURS = ["#7fb4ff", "#ff8a65", "#c5d86d", "#c792ea", "#6fd6a8", "#e0c9a6", "#9fa8da"];
@@ -17,6 +17,34 @@ const MAX_NAME_LENGTH = 32;
 
 /** @param {number} kind */
 export const colourOf = (kind) => KIND_COLOURS[kind % KIND_COLOURS.length];
+
+/**
+ * A map's extent, landmarks, walls and zone borders.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Camera} camera
+ * @param {Layout} layout
+ */
+export function drawMap(pen, camera, layout) {
+  drawGround(pen, camera, layout);
+
+  pen.fillStyle = "#6f9f7f12";
+  for (const { at, radius } of layout.landmarks) {
+    const centre = camera.toScreen(at);
+    if (!camera.shows(centre, radius * camera.scale)) continue;
+    traceCircle(pen, centre, Math.max(radius * camera.scale, 1));
+    pen.fill();
+  }
+
+  drawWalls(pen, camera, layout);
+  drawZoneBorders(pen, camera, layout);
+
+  pen.fillStyle = "#7f9f8a";
+  pen.textAlign = "center";
+  for (const { name, at, radius } of layout.landmarks) {
+    const { x, y } = camera.toScreen(at);
+    if (name) pen.fillText(name, x, y - radius * camera.scale - 4);
+  }
+}
 
 /**
  * A body's circle on screen.
