@@ -4,8 +4,6 @@
 //! to a game, with the help of `geometry` and `walls`. Floating point ends here: a [`Plan`] is in whole
 //! millimetres. Start at [`Loader`], which reads a map and those that its portals lead to.
 
-#![cfg_attr(not(feature = "picture"), allow(dead_code))]
-
 mod document;
 mod geometry;
 mod limits;

@@ -5,7 +5,7 @@ use anyhow::Result;
 use glam::{DAffine2, DVec2, IVec2};
 
 use crate::document::Shape;
-use crate::geometry::covered;
+use crate::geometry::{covered, sides};
 use crate::plan::map::Plan;
 
 /// The longer side, in pixels.
@@ -40,7 +40,7 @@ impl Canvas {
     }
 
     fn outline(&mut self, corners: &[IVec2], colour: Colour) {
-        for (&from, &to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
+        for (from, to) in sides(corners) {
             let (from, to) = (self.locate(from), self.locate(to));
             let aside = (to - from).normalize_or_zero().perp() * 0.75;
             self.fill(&[from - aside, to - aside, to + aside, from + aside], colour);

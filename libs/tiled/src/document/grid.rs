@@ -4,14 +4,12 @@
 //! its columns and rows. They differ only on an isometric map, whose file gives objects in the
 //! second kind. Both start at the top corner of the first cell there.
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use glam::{DMat2, DVec2, IVec2, Vec2Swizzles};
-use serde::Serialize;
 
 use crate::parse::Node;
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(into = "&str")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Orientation {
     Orthogonal,
     Isometric,
@@ -19,14 +17,10 @@ pub(crate) enum Orientation {
     Hexagonal,
 }
 
-impl From<Orientation> for &str {
-    fn from(orientation: Orientation) -> &'static str {
-        match orientation {
-            Orientation::Orthogonal => "orthogonal",
-            Orientation::Isometric => "isometric",
-            Orientation::Staggered => "staggered",
-            Orientation::Hexagonal => "hexagonal",
-        }
+impl Orientation {
+    /// As Tiled writes it.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
     }
 }
 
@@ -66,12 +60,11 @@ impl Grid {
             "staggered" => Orientation::Staggered,
             "hexagonal" => Orientation::Hexagonal,
             "" => return Err(map.missing("orientation")),
-            other => {
-                return Err(map.origin.error(format!(
-                    "the orientation `{other}` is none of orthogonal, isometric, staggered and \
-                     hexagonal"
-                )));
-            }
+            other => bail!(
+                "{}: the orientation `{other}` is none of orthogonal, isometric, staggered and \
+                 hexagonal",
+                map.origin
+            ),
         };
         let cell = tile_size.as_dvec2();
         let plain =
@@ -89,17 +82,17 @@ impl Grid {
         let is_second = |name, [default, second]: [&str; 2]| match &*map.word(name) {
             word if word == second => Ok(true),
             word if word == default || word.is_empty() => Ok(false),
-            word => {
-                Err(map.origin.error(format!("`{name}` is {default} or {second}, not `{word}`")))
-            }
+            word => bail!("{}: `{name}` is {default} or {second}, not `{word}`", map.origin),
         };
         let is_of_columns = is_second("staggeraxis", ["y", "x"])?;
         let is_even = is_second("staggerindex", ["odd", "even"])?;
         let swap = |size: IVec2| if is_of_columns { size.yx() } else { size };
         let size = swap(tile_size);
-        if size.min_element() < 2 {
-            return Err(map.origin.error("its tiles have to be at least 2 by 2 pixels"));
-        }
+        ensure!(
+            size.min_element() >= 2,
+            "{}: its tiles have to be at least 2 by 2 pixels",
+            map.origin
+        );
         let side = match self.orientation {
             Orientation::Hexagonal => map.whole("hexsidelength", 0..=size.y)?,
             _ => 0,

@@ -33,8 +33,9 @@ pub(crate) struct Document {
     pub budget: Budget,
 }
 
-/// What groups and all kinds of layer have.
-pub(crate) struct LayerHeader {
+/// A layer of any kind. While the map is read, a group is one too.
+#[derive(Default)]
+pub(crate) struct Layer {
     pub origin: Origin,
     /// The names of its groups, and then its own.
     pub path: Vec<String>,
@@ -42,10 +43,6 @@ pub(crate) struct LayerHeader {
     pub offset: DVec2,
     /// With those of its groups.
     pub properties: Properties,
-}
-
-pub(crate) struct Layer {
-    pub header: LayerHeader,
     pub class: String,
     /// What a wall rule may call it, folded: by its own name, a group's, or its whole path.
     pub names: Vec<String>,
@@ -54,16 +51,14 @@ pub(crate) struct Layer {
     pub objects: Vec<Object>,
 }
 
-impl LayerHeader {
+impl Layer {
     /// About how much a copy takes.
     fn bytes(&self) -> usize {
         let path: usize = self.path.iter().map(|name| size_of_val(name) + name.len()).sum();
-        // Its layer keeps the path twice more, as `names`.
+        // `names` holds the path twice more.
         3 * path + self.properties.bytes()
     }
-}
 
-impl Layer {
     pub fn tiles(&self, by_columns: bool) -> impl Iterator<Item = (IVec2, Gid)> {
         self.chunks.iter().flat_map(move |chunk| chunk.tiles(by_columns))
     }
@@ -86,13 +81,6 @@ impl Document {
         let project = Project::of(files, path, &origin)?;
         let class = ("map", class_of(&map));
         let properties = project.add_defaults(Properties::of(&map)?, class, &budget, &origin)?;
-        let (tilesets, layers) = (cache.tilesets_of(&map, path)?, Vec::new());
-        let top = LayerHeader {
-            origin: origin.clone(),
-            path: Vec::new(),
-            offset: DVec2::ZERO,
-            properties: Properties::default(),
-        };
         let mut document = Document {
             origin,
             size,
@@ -101,62 +89,73 @@ impl Document {
             is_infinite,
             project,
             properties,
-            tilesets,
-            layers,
+            tilesets: cache.tilesets_of(&map, path)?,
+            layers: Vec::new(),
             budget,
         };
-        document.add_layers(&map, &top, &mut cache, path)?;
+        document.add_layers(&map, &Layer::default(), &mut cache, path)?;
         Ok(document)
     }
 
     fn add_layers(
         &mut self,
         parent: &Node,
-        group: &LayerHeader,
+        group: &Layer,
         cache: &mut FileCache<'_>,
         file: &Path,
     ) -> Result<()> {
         let is_layer =
             |node: &&Node| matches!(&*node.tag, "layer" | "objectgroup" | "imagelayer" | "group");
         for node in parent.children.iter().filter(is_layer) {
-            let name = node.get("name").unwrap_or_default().to_owned();
-            // Old versions of Tiled give an offset in tiles.
-            let offset = node.pair(["offsetx", "offsety"], DVec2::ZERO)?
-                + self.grid.span(node.pair(["x", "y"], DVec2::ZERO)?);
-            let (own, class) = (Properties::of(node)?, class_of(node));
-            let properties =
-                self.project.add_defaults(own, ("layer", class), &self.budget, &node.origin)?;
-            let mut header = LayerHeader {
-                origin: node.origin.clone(),
-                path: group.path.iter().cloned().chain([name]).collect(),
-                offset: group.offset + offset,
-                properties,
-            };
-            header.properties.inherit(&group.properties);
-            self.budget.spend(header.bytes(), &node.origin)?;
+            let mut layer = self.empty_layer(node, group)?;
             if node.tag == "group" {
-                self.add_layers(node, &header, cache, file)?;
+                self.add_layers(node, &layer, cache, file)?;
                 continue;
             }
-            let is_of_tiles = node.tag == "layer";
-            let chunks =
-                if is_of_tiles { tile_data::read(node, self.is_infinite)? } else { vec![] };
+            if layer.is_of_tiles {
+                layer.chunks = tile_data::read(node, self.is_infinite)?;
+            }
             let read = |object: &Node| {
                 let template = cache.template_of(object, file)?;
                 let mut object =
-                    Object::read(object, template, &self.tilesets, self.grid, header.offset)?;
+                    Object::read(object, template, &self.tilesets, self.grid, layer.offset)?;
                 // What it overrides has been looked at too.
                 let bytes = object.bytes().max(template.map_or(0, Object::bytes));
                 self.budget.spend(bytes, &object.origin)?;
                 object.add_defaults(&self.project, &self.budget).map(|()| object)
             };
-            let objects = node.all("object").map(read).collect::<Result<_>>()?;
-            let whole = header.path.join("/");
-            let names = header.path.iter().chain([&whole]).map(|name| fold(name)).collect();
-            let class = class.into();
-            self.layers.push(Layer { header, class, names, is_of_tiles, chunks, objects });
+            layer.objects = node.all("object").map(read).collect::<Result<_>>()?;
+            let whole = layer.path.join("/");
+            layer.names = layer.path.iter().chain([&whole]).map(|name| fold(name)).collect();
+            self.layers.push(layer);
         }
         Ok(())
+    }
+
+    /// With what it inherits from `group`, but without its tiles and objects.
+    fn empty_layer(&self, node: &Node, group: &Layer) -> Result<Layer> {
+        let name = node.get("name").unwrap_or_default().to_owned();
+        // Old versions of Tiled give an offset in tiles.
+        let offset = node.pair(["offsetx", "offsety"], DVec2::ZERO)?
+            + self.grid.span(node.pair(["x", "y"], DVec2::ZERO)?);
+        let (own, class) = (Properties::of(node)?, class_of(node));
+        let mut layer = Layer {
+            origin: node.origin.clone(),
+            path: group.path.iter().cloned().chain([name]).collect(),
+            offset: group.offset + offset,
+            properties: self.project.add_defaults(
+                own,
+                ("layer", class),
+                &self.budget,
+                &node.origin,
+            )?,
+            class: class.into(),
+            is_of_tiles: node.tag == "layer",
+            ..Layer::default()
+        };
+        layer.properties.inherit(&group.properties);
+        self.budget.spend(layer.bytes(), &node.origin)?;
+        Ok(layer)
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Object> {

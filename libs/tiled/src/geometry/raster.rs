@@ -4,10 +4,15 @@ use glam::{DVec2, IVec2};
 
 use super::merge::Run;
 
+/// Each side of a polygon, as its two ends.
+pub(crate) fn sides<P: Copy>(corners: &[P]) -> impl Iterator<Item = (P, P)> {
+    corners.iter().copied().zip(corners.iter().copied().cycle().skip(1))
+}
+
 /// How many times the sides of `corners` cross the middle of a row, which is the work of [`covered`].
 pub(crate) fn crossings(corners: &[DVec2], min: IVec2, max: IVec2) -> usize {
-    let rows = corners.iter().map(|corner| first_past(corner.y, min.y, max.y));
-    rows.clone().zip(rows.cycle().skip(1)).map(|(from, to)| from.abs_diff(to) as usize).sum()
+    let row = |corner: DVec2| first_past(corner.y, min.y, max.y);
+    sides(corners).map(|(from, to)| row(from).abs_diff(row(to)) as usize).sum()
 }
 
 /// The first column or row whose centre is past `edge`.
@@ -25,7 +30,7 @@ pub(crate) fn covered(
 ) -> Vec<Run> {
     let first_past = |edge: f64, axis: usize| first_past(edge, min[axis], max[axis]);
     let mut crossings = Vec::new();
-    for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
+    for (from, to) in sides(corners) {
         let (top, bottom) = if from.y < to.y { (from, to) } else { (to, from) };
         for row in first_past(top.y, 1)..first_past(bottom.y, 1) {
             let share = (f64::from(row) + 0.5 - top.y) / (bottom.y - top.y);

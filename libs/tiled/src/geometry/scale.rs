@@ -11,6 +11,7 @@ use zonecast_maths::map::Projection;
 use zonecast_world::game::metres;
 
 use super::merge::Run;
+use super::raster::sides;
 use crate::document::{Document, Grid, Orientation};
 use crate::limits::{MAX_REACH_TILES, MAX_SIDE_METRES, MAX_SIDE_TILES};
 use crate::parse::{Origin, parse_finite};
@@ -76,9 +77,8 @@ impl MapScale {
             )));
         }
         let reach = MAX_REACH_TILES.min(metres(MAX_REACH_TILES) / step.max_element());
-        if first.abs().max((end + scale.overhang().signum()).abs()).max_element() > reach {
-            return Err(map.origin.error(format!("it is over {reach} tiles from (0, 0)")));
-        }
+        let farthest = first.abs().max((end + scale.overhang().signum()).abs()).max_element();
+        ensure!(farthest <= reach, "{}: it is over {reach} tiles from (0, 0)", map.origin);
         Ok(scale)
     }
 
@@ -109,7 +109,7 @@ impl MapScale {
     pub fn projection(self) -> Projection {
         let scale = DMat2::from_diagonal(self.grid.pitch / self.step.as_dvec2());
         let [a, b, c, d] = (self.grid.projection * scale).to_cols_array();
-        let orientation = <&str>::from(self.grid.orientation).into();
+        let orientation = self.grid.orientation.name();
         Projection { orientation, matrix: [a, b, c, d, self.indent, 0.0] }
     }
 
@@ -202,16 +202,11 @@ impl MapScale {
     }
 }
 
-fn sides(ring: &[IVec2]) -> impl Iterator<Item = (IVec2, IVec2)> {
-    ring.iter().copied().zip(ring.iter().copied().cycle().skip(1))
-}
-
 /// A straight face has to be one edge, so that a body which slides along it meets no join.
 fn without_straight_corners(ring: Vec<IVec2>) -> Vec<IVec2> {
     let edges: Vec<_> = sides(&ring).filter(|(from, to)| from != to).collect();
-    let way = |&(from, to): &(IVec2, IVec2)| (to - from).as_i64vec2();
-    let pairs = edges.iter().zip(edges.iter().cycle().skip(1));
-    let turns = pairs
-        .filter(|(one, next)| way(one).perp_dot(way(next)) != 0 || way(one).dot(way(next)) < 0);
+    let way = |(from, to): (IVec2, IVec2)| (to - from).as_i64vec2();
+    let turns = sides(&edges)
+        .filter(|&(one, next)| way(one).perp_dot(way(next)) != 0 || way(one).dot(way(next)) < 0);
     turns.map(|(_, next)| next.0).collect()
 }

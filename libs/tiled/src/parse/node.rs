@@ -9,7 +9,7 @@ use anyhow::{Error, Result, anyhow};
 use glam::DVec2;
 
 /// Where something is written.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Origin {
     pub file: Rc<str>,
     pub line: usize,
@@ -28,7 +28,7 @@ impl Display for Origin {
 }
 
 /// An element. Its tag and the names of its attributes are in lower case.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Node {
     pub tag: String,
     pub origin: Origin,
@@ -39,8 +39,7 @@ pub(crate) struct Node {
 
 impl Node {
     pub fn new(tag: &str, origin: Origin) -> Node {
-        let (attributes, children, text) = Default::default();
-        Node { tag: tag.to_ascii_lowercase(), origin, attributes, children, text }
+        Node { tag: tag.to_ascii_lowercase(), origin, ..Node::default() }
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use glam::IVec2;
 use zonecast_maths::map::Landmark;
 use zonecast_protocol::Raw;
@@ -99,10 +99,8 @@ impl<'a> ObjectReader<'a> {
             "start" | "spawn" => self.contents.starts.push(self.scale.position(centre, origin)?),
             "entrance" => {
                 let earlier = self.contents.entrance_names.insert(fold(name), name.clone());
-                if name.is_empty() || earlier.is_some() {
-                    let cause = format!("an entrance needs a name of its own, not {name:?}");
-                    return Err(origin.error(cause));
-                }
+                let is_unique = !name.is_empty() && earlier.is_none();
+                ensure!(is_unique, "{origin}: an entrance needs a name of its own, not {name:?}");
                 self.contents.entrances.push((name.clone(), self.scale.position(centre, origin)?));
             }
             "portal" => {
@@ -111,9 +109,11 @@ impl<'a> ObjectReader<'a> {
                 let corners = self.inside(object)?.ok_or_else(no_inside)?;
                 let map = properties.text("map")?.unwrap_or_default();
                 let entrance = properties.text("entrance")?.unwrap_or_default();
-                if map.is_empty() && entrance.is_empty() {
-                    return Err(origin.error("a portal needs the property `map` or `entrance`"));
-                }
+                let leads_somewhere = !map.is_empty() || !entrance.is_empty();
+                ensure!(
+                    leads_somewhere,
+                    "{origin}: a portal needs the property `map` or `entrance`"
+                );
                 self.budget.spend(index_bytes(&corners), origin)?;
                 let origin = origin.clone();
                 self.contents.portals.push(Portal { origin, corners, map, entrance });

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::contents::Contents;
 use super::fields::likely_spelling;
-use crate::document::{Document, Orientation, Property};
+use crate::document::{Document, Property};
 use crate::geometry::{MapScale, SCALE};
 use crate::walls::builder::BuiltWalls;
 use crate::walls::rule::WallRule;
@@ -19,7 +19,7 @@ use crate::walls::rule::WallRule;
 pub struct Report {
     pub name: String,
     pub private: bool,
-    orientation: Orientation,
+    orientation: String,
     project: Option<String>,
     width: i32,
     height: i32,
@@ -57,8 +57,7 @@ impl Report {
     ) -> Result<Report> {
         let (mut tile_layers, mut entities) = (BTreeMap::new(), BTreeMap::new());
         for layer in map.layers.iter().filter(|layer| layer.is_of_tiles) {
-            *tile_layers.entry(layer.header.path.join("/")).or_default() +=
-                layer.tiles(false).count();
+            *tile_layers.entry(layer.path.join("/")).or_default() += layer.tiles(false).count();
         }
         let unknown_entities = contents.unknown_entities.iter().map(|(class, _)| class);
         for kind in contents.entities.iter().map(|entity| &entity.kind).chain(unknown_entities) {
@@ -78,7 +77,7 @@ impl Report {
         Ok(Report {
             name,
             private: map.properties.is_true("private")?,
-            orientation: map.grid.orientation,
+            orientation: map.grid.orientation.name(),
             project: map.project.path.as_ref().map(|path| path.display().to_string()),
             width: map.size.x,
             height: map.size.y,
@@ -123,7 +122,7 @@ fn misspelt_properties(map: &Document) -> Vec<String> {
 impl Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Report { name, blocked_tiles, partly_blocked_tiles, walls, corners, .. } = self;
-        let Report { starts, entrances, portals, areas, landmarks, .. } = self;
+        let Report { orientation, starts, entrances, portals, areas, landmarks, .. } = self;
         let tiles = match self.used_tile_bounds.filter(|_| self.infinite) {
             Some([left, top, right, bottom]) => format!("({left}, {top}) to ({right}, {bottom})"),
             None => format!("{} by {}", self.width, self.height),
@@ -132,7 +131,6 @@ impl Display for Report {
         let entities: Vec<_> =
             self.entities.iter().map(|(kind, n)| format!("{kind} {n}")).collect();
         writeln!(f, "map            {name}{}", if self.private { ", private" } else { "" })?;
-        let orientation = <&str>::from(self.orientation);
         writeln!(f, "project        {}", self.project.as_deref().unwrap_or("none"))?;
         writeln!(f, "size           {tiles} in {orientation} tiles, {} by {} m", size.x, size.y)?;
         writeln!(f, "wall_rule      {}", self.wall_rule)?;

@@ -1,6 +1,5 @@
 //! Warnings about objects that become nothing, or whose class seems misspelt: one for each class.
 
-use std::collections::BTreeMap;
 use zonecast_text::fold;
 
 use crate::document::Object;
@@ -9,6 +8,8 @@ use crate::document::Object;
 const MAX_LISTED: usize = 20;
 
 struct ClassWarning {
+    /// The folded class, and whether the objects are areas.
+    key: (String, bool),
     /// The first such object.
     subject: String,
     others: usize,
@@ -18,8 +19,6 @@ struct ClassWarning {
 #[derive(Default)]
 pub(crate) struct ClassWarnings {
     listed: Vec<ClassWarning>,
-    /// Their indices, by folded class and whether the objects are areas.
-    indices: BTreeMap<(String, bool), usize>,
     unlisted_objects: usize,
 }
 
@@ -28,8 +27,8 @@ impl ClassWarnings {
     pub fn add(&mut self, object: &Object, is_area: bool, likely: Option<&str>) {
         let (Object { origin, id, name, .. }, class) = (object, object.class());
         let key = (fold(class), is_area);
-        if let Some(&index) = self.indices.get(&key) {
-            self.listed[index].others += 1;
+        if let Some(known) = self.listed.iter_mut().find(|warning| warning.key == key) {
+            known.others += 1;
         } else if self.listed.len() == MAX_LISTED {
             self.unlisted_objects += 1;
         } else {
@@ -43,14 +42,13 @@ impl ClassWarnings {
             let hint = likely.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
             let name = if name.is_empty() { String::new() } else { format!(" ({name:?})") };
             let subject = format!("{origin}: object {id}{name}");
-            self.indices.insert(key, self.listed.len());
-            self.listed.push(ClassWarning { subject, others: 0, outcome: outcome + &hint });
+            self.listed.push(ClassWarning { key, subject, others: 0, outcome: outcome + &hint });
         }
     }
 
     pub fn warnings(&self, file: &str) -> Vec<String> {
         let listed =
-            self.listed.iter().map(|ClassWarning { subject, others, outcome }| match others {
+            self.listed.iter().map(|ClassWarning { subject, others, outcome, .. }| match others {
                 0 => format!("{subject} is {outcome}"),
                 _ => format!("{subject} and {others} more are {outcome}"),
             });

@@ -11,7 +11,7 @@ use zonecast_text::fold;
 
 use super::rule::WallRule;
 use crate::document::{Document, Layer, Object, Properties, Shape, Tile};
-use crate::geometry::{Cells, MapScale, covered, crossings, join_boxes};
+use crate::geometry::{Cells, MapScale, covered, crossings, join_boxes, sides};
 use crate::limits::{MAX_CORNERS, MAX_TAG_BYTES, MAX_UNMERGED_CORNERS, MAX_WALL_KILOMETRES};
 use crate::parse::Origin;
 
@@ -88,7 +88,7 @@ impl<'a> WallBuilder<'a> {
     pub fn begin(&mut self, layer: &Layer) -> Result<()> {
         self.layer_rule = None;
         if self.rule.applies_to(layer) {
-            let (is_filled, tag) = (self.rule.fills(layer)?, own_tag(&layer.header.properties)?);
+            let (is_filled, tag) = (self.rule.fills(layer)?, own_tag(&layer.properties)?);
             let layer_rule = LayerRule { is_filled, tag };
             self.add_tiles(layer, &layer_rule)?;
             self.layer_rule = Some(layer_rule);
@@ -97,10 +97,10 @@ impl<'a> WallBuilder<'a> {
     }
 
     fn add_tiles(&mut self, layer: &Layer, layer_rule: &LayerRule) -> Result<()> {
-        let (scale, origin) = (self.scale, &layer.header.origin);
-        let (grid, corner) = (scale.grid, scale.first_pixel() + layer.header.offset);
+        let (scale, origin) = (self.scale, &layer.origin);
+        let (grid, corner) = (scale.grid, scale.first_pixel() + layer.offset);
         let offset = scale.corners(&[corner], origin)?[0] - scale.min();
-        let moved = grid.in_cells(layer.header.offset) - grid.in_cells(DVec2::ZERO);
+        let moved = grid.in_cells(layer.offset) - grid.in_cells(DVec2::ZERO);
         // How far the nearest of the map's own cells is, from a cell in an even row and in an odd one.
         let to_nearest = [0, 1].map(|row| {
             let shift = grid.shift(row) - grid.shift(row + moved.y.round() as i32);
@@ -263,8 +263,7 @@ fn check_corners(corners: usize, most: usize, origin: &Origin) -> Result<()> {
 }
 
 fn perimeter(Wall { points, .. }: &Wall) -> i64 {
-    let sides = points.iter().zip(points.iter().cycle().skip(1));
-    sides.map(|(from, to)| length((to - from).as_i64vec2())).sum()
+    sides(points).map(|(from, to)| length((to - from).as_i64vec2())).sum()
 }
 
 /// A class that has the member `tag` gives everything an empty one by default.

@@ -66,7 +66,7 @@ impl WallRule {
             }),
             (word @ ("layer" | "only"), false) => {
                 if let Some(Document { layers, .. }) = map {
-                    let names = layers.iter().map(|it| it.header.path.join("/"));
+                    let names = layers.iter().map(|it| it.path.join("/"));
                     let is_known = layers.iter().any(|layer| is_named(layer, &argument));
                     ensure!(is_known, "names none of the layers: {}", listed(names));
                 }
@@ -104,7 +104,7 @@ impl WallRule {
     /// Whether everything on `layer` is solid.
     pub fn fills(&self, layer: &Layer) -> Result<bool> {
         Ok(self.layers.iter().any(|pattern| is_named(layer, pattern))
-            || self.marks(&layer.class, &layer.header.properties)?)
+            || self.marks(&layer.class, &layer.properties)?)
     }
 
     pub fn excludes(&self, tile: &Tile) -> bool {

@@ -46,7 +46,7 @@ impl Span {
 }
 
 /// What there is to watch, oldest first.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub(crate) struct Contents {
     pub spans: Vec<Arc<Span>>,
     pub problems: Vec<String>,
@@ -98,12 +98,11 @@ impl RecordingIndex {
 
     /// As of the last refresh.
     pub fn contents(&self) -> Contents {
-        let mut contents = Contents::default();
-        for scan in self.scans().into_values() {
-            contents.spans.extend(scan.span);
-            contents.problems.extend(scan.problem);
+        let scans = self.scans();
+        Contents {
+            spans: scans.values().filter_map(|scan| scan.span.clone()).collect(),
+            problems: scans.into_values().filter_map(|scan| scan.problem).collect(),
         }
-        contents
     }
 
     fn scans(&self) -> BTreeMap<u64, FileScan> {
