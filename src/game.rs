@@ -8,7 +8,7 @@ use zonecast_bots::Bot;
 use zonecast_client::Error;
 use zonecast_server::observers::Observed;
 use zonecast_server::{Engine, GameDefinition, MapSource, Server, ServerError, ServerOptions};
-use zonecast_tiled::Files;
+use zonecast_tiled::MapFiles;
 use zonecast_world::game::{Character, Entity, Map, Migration, Trader};
 
 use crate::page::{self, Page};
@@ -172,7 +172,8 @@ impl Game {
     /// let game = Game::new("meadow").tiled(embed!("demo/maps"), "meadow.tmx");
     /// ```
     pub fn tiled(mut self, folder: Page, file: &str) -> Game {
-        self.0.maps.push(MapSource::Tiled(Files::Embedded(folder.files().collect()), file.into()));
+        let files = MapFiles::Embedded(folder.files().collect());
+        self.0.maps.push(MapSource::Tiled(files, file.into()));
         self.0.package = Some(folder.package);
         self
     }

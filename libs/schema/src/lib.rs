@@ -23,10 +23,10 @@ use zonecast_protocol::EntityId;
 use zonecast_world::game::{Body, Channel, Character, Entity, Field, Visibility};
 
 use crate::probe::Parts;
-use crate::shape::{Definitions, Shape};
+use crate::shape::{Definitions, TypeShape};
 use crate::stop::Stop;
 use crate::trace::trace;
-use crate::typescript::{Direction, Writer, member, object, quoted};
+use crate::typescript::{Direction, TypeWriter, member, object, quoted};
 
 /// The events that the engine itself sends.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -41,29 +41,29 @@ enum EngineEvent {
 /// The types that a game has listed.
 #[derive(Default)]
 pub struct Schema {
-    kinds: Vec<Kind>,
+    kinds: Vec<EntityKind>,
     /// The players' kind, and their commands.
-    player: Option<(Kind, Messages)>,
-    events: Vec<Messages>,
+    player: Option<(EntityKind, MessageEnum)>,
+    events: Vec<MessageEnum>,
 }
 
 impl Schema {
     /// Lists a kind of entity, if clients can see it.
     pub fn add_kind<E: Entity>(&mut self) {
         if E::BODY != Body::NONE {
-            self.kinds.push(Kind::of::<E>());
+            self.kinds.push(EntityKind::of::<E>());
         }
     }
 
     /// Lists the players' kind and their commands.
     pub fn add_player<C: Character>(&mut self) {
         self.add_kind::<C>();
-        self.player = Some((Kind::of::<C>(), Messages::of::<C::Command>()));
+        self.player = Some((EntityKind::of::<C>(), MessageEnum::of::<C::Command>()));
     }
 
     /// Lists an enum of events.
     pub fn add_events<E: DeserializeOwned>(&mut self) {
-        self.events.push(Messages::of::<E>());
+        self.events.push(MessageEnum::of::<E>());
     }
 
     /// The declarations, as the text of a `.d.ts` file.
@@ -71,18 +71,19 @@ impl Schema {
         let (player, commands) =
             self.player.as_ref().context("the game has no kind for players: call `player`")?;
         let mut definitions = Definitions::new();
-        let public = |kind: &Kind| (kind.name, kind.trace(Visibility::Public, &mut definitions));
+        let public =
+            |kind: &EntityKind| (kind.name, kind.trace(Visibility::Public, &mut definitions));
         let kinds: Vec<_> = self.kinds.iter().map(public).collect();
         let owner = player.trace(Visibility::Owner, &mut definitions);
         let commands = commands.trace(&mut definitions)?;
         let mut events = BTreeMap::<_, Vec<_>>::new();
-        for messages in self.events.iter().chain([&Messages::of::<EngineEvent>()]) {
+        for messages in self.events.iter().chain([&MessageEnum::of::<EngineEvent>()]) {
             for (name, shape) in messages.trace(&mut definitions)? {
                 events.entry(name).or_default().push(shape);
             }
         }
 
-        let mut writer = Writer::new(&definitions);
+        let mut writer = TypeWriter::new(&definitions);
         let kinds = kinds.iter().map(|(name, fields)| {
             member(name, &object(&writer.members(fields, Direction::ToClient), Some(2)))
         });
@@ -109,18 +110,18 @@ impl Schema {
     }
 }
 
-struct Kind {
+struct EntityKind {
     name: &'static str,
     fields: &'static [Field],
     read: fn(usize, Parts<'_>) -> Result<(), Stop>,
 }
 
-impl Kind {
-    fn of<E: Entity>() -> Kind {
-        Kind { name: E::KIND, fields: E::FIELDS, read: |index, from| E::read_shown(index, from) }
+impl EntityKind {
+    fn of<E: Entity>() -> EntityKind {
+        Self { name: E::KIND, fields: E::FIELDS, read: |index, from| E::read_shown(index, from) }
     }
 
-    fn trace(&self, shown: Visibility, known: &mut Definitions) -> Vec<(&'static str, Shape)> {
+    fn trace(&self, shown: Visibility, known: &mut Definitions) -> Vec<(&'static str, TypeShape)> {
         let fields = self.fields.iter().enumerate().filter(|(_, field)| field.visibility == shown);
         let mut shape = |index| trace(&|from| (self.read)(index, from), known);
         fields.map(|(index, field)| (field.name, shape(index))).collect()
@@ -128,22 +129,24 @@ impl Kind {
 }
 
 /// An enum whose variants are commands or events.
-struct Messages {
+struct MessageEnum {
     name: &'static str,
     read: fn(Parts<'_>) -> Result<(), Stop>,
 }
 
-impl Messages {
-    fn of<T: DeserializeOwned>() -> Messages {
-        Messages { name: type_name::<T>(), read: |mut from| from.next_element::<T>().map(drop) }
+impl MessageEnum {
+    fn of<T: DeserializeOwned>() -> MessageEnum {
+        MessageEnum { name: type_name::<T>(), read: |mut from| from.next_element::<T>().map(drop) }
     }
 
     /// Each one's name and data.
-    fn trace(&self, known: &mut Definitions) -> Result<Vec<(&'static str, Shape)>> {
-        let data = |(name, data): &(_, Option<Shape>)| (*name, data.clone().unwrap_or(Shape::Null));
+    fn trace(&self, known: &mut Definitions) -> Result<Vec<(&'static str, TypeShape)>> {
+        let data = |(name, data): &(_, Option<TypeShape>)| {
+            (*name, data.clone().unwrap_or(TypeShape::Null))
+        };
         match trace(&self.read, known).resolved(known) {
-            Shape::Variants(variants) => Ok(variants.iter().map(data).collect()),
-            Shape::Null => Ok(Vec::new()),
+            TypeShape::Variants(variants) => Ok(variants.iter().map(data).collect()),
+            TypeShape::Null => Ok(Vec::new()),
             _ => bail!(
                 "commands and events are variants of an enum without a `tag` or `untagged` \
                  attribute, and `{}` is not one",

@@ -11,12 +11,12 @@ use serde::de::{
 use zonecast_maths::Random;
 use zonecast_protocol::{EntityId, Tick};
 
-use super::sample::Sample;
-use super::shape::{Shape, TypeName};
+use super::sample::Sampler;
+use super::shape::{TypeName, TypeShape};
 use super::stop::{ProbeNode, Stop};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Step {
+pub(crate) enum ProbeStep {
     /// Into the element, field or variant of this number. A map's key is 0, and its value 1.
     Into(usize),
     /// Gives a struct the field of this number twice, so that it complains by the field's real name.
@@ -24,7 +24,7 @@ pub(crate) enum Step {
 }
 
 pub(crate) struct Probe<'a> {
-    path: &'a [Step],
+    path: &'a [ProbeStep],
     /// The Rust type that is being read, as far as it is known.
     reading: &'static str,
     random: &'a mut Random,
@@ -32,18 +32,18 @@ pub(crate) struct Probe<'a> {
 
 impl<'a> Probe<'a> {
     /// A sequence whose first element is probed along `path`.
-    pub fn start(path: &'a [Step], random: &'a mut Random) -> Parts<'a> {
-        Probe { path, reading: "", random }.parts(Step::Into(0), &[])
+    pub fn start(path: &'a [ProbeStep], random: &'a mut Random) -> Parts<'a> {
+        Probe { path, reading: "", random }.parts(ProbeStep::Into(0), &[])
     }
 
     /// Takes the next step, or reports `node` if the path ends here.
-    fn step(&mut self, node: ProbeNode, name: Option<TypeName>) -> Result<Step, Stop> {
+    fn step(&mut self, node: ProbeNode, name: Option<TypeName>) -> Result<ProbeStep, Stop> {
         let (&step, rest) = self.path.split_first().ok_or(Stop::Found(node, name))?;
         self.path = rest;
         Ok(step)
     }
 
-    fn parts(self, step: Step, names: &'static [&'static str]) -> Parts<'a> {
+    fn parts(self, step: ProbeStep, names: &'static [&'static str]) -> Parts<'a> {
         Parts { probe: self, step, names, given: 0 }
     }
 
@@ -68,14 +68,14 @@ fn named<T>(short: &'static str) -> Option<TypeName> {
     Some(TypeName { short, path: type_name::<T>() })
 }
 
-fn leaf<T>(shape: Shape) -> Result<T, Stop> {
+fn leaf<T>(shape: TypeShape) -> Result<T, Stop> {
     Err(Stop::Found(ProbeNode::Leaf(shape), None))
 }
 
 macro_rules! leaves {
     ($($shape:ident: $($method:ident)*;)*) => {$($(
         fn $method<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Stop> {
-            leaf(Shape::$shape)
+            leaf(TypeShape::$shape)
         }
     )*)*};
 }
@@ -103,7 +103,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         let innermost = self.reading.trim_end_matches('>');
         let exact = [type_name::<EntityId>(), type_name::<Tick>()];
         let is_exact = exact.iter().any(|name| innermost.ends_with(name));
-        leaf(if is_exact { Shape::Number } else { Shape::BigInteger })
+        leaf(if is_exact { TypeShape::Number } else { TypeShape::BigInteger })
     }
 
     fn deserialize_unit_struct<V: Visitor<'de>>(
@@ -111,7 +111,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         _: &'static str,
         _: V,
     ) -> Result<V::Value, Stop> {
-        leaf(Shape::Tuple(Vec::new()))
+        leaf(TypeShape::Tuple(Vec::new()))
     }
 
     fn deserialize_option<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, Stop> {
@@ -171,7 +171,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
 /// The parts of a value, of which one is probed. Those that have to come before it are samples.
 pub(crate) struct Parts<'a> {
     probe: Probe<'a>,
-    step: Step,
+    step: ProbeStep,
     /// Those of a struct's fields or an enum's variants.
     names: &'static [&'static str],
     given: usize,
@@ -179,19 +179,19 @@ pub(crate) struct Parts<'a> {
 
 impl Parts<'_> {
     fn name(&self) -> Option<StrDeserializer<'static, Stop>> {
-        let (Step::Into(index) | Step::Repeat(index)) = self.step;
+        let (ProbeStep::Into(index) | ProbeStep::Repeat(index)) = self.step;
         self.names.get(index).map(|name| StrDeserializer::new(name))
     }
 
     fn next<'de, S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Stop> {
         self.given += 1;
         match self.step {
-            Step::Into(index) if self.given > index || !self.names.is_empty() => {
+            ProbeStep::Into(index) if self.given > index || !self.names.is_empty() => {
                 self.probe.read(seed)
             }
             // A visitor that takes a field twice would take it for ever.
-            Step::Repeat(_) if self.given > 1 => Err(Stop::Rejected),
-            _ => seed.deserialize(Sample::new(self.probe.random)),
+            ProbeStep::Repeat(_) if self.given > 1 => Err(Stop::Rejected),
+            _ => seed.deserialize(Sampler::new(self.probe.random)),
         }
     }
 }

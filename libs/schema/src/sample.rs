@@ -10,18 +10,18 @@ use super::stop::Stop;
 /// A recursive enum ends only if the right variants are drawn. Past this depth the draw has failed.
 const MAX_DEPTH: usize = 24;
 
-pub(crate) struct Sample<'a> {
+pub(crate) struct Sampler<'a> {
     random: &'a mut Random,
     depth: usize,
 }
 
-impl<'a> Sample<'a> {
-    pub fn new(random: &'a mut Random) -> Sample<'a> {
-        Sample { random, depth: 0 }
+impl<'a> Sampler<'a> {
+    pub fn new(random: &'a mut Random) -> Sampler<'a> {
+        Sampler { random, depth: 0 }
     }
 
-    fn inner(&mut self) -> Result<Sample<'_>, Stop> {
-        let inner = Sample { random: self.random, depth: self.depth + 1 };
+    fn inner(&mut self) -> Result<Sampler<'_>, Stop> {
+        let inner = Sampler { random: self.random, depth: self.depth + 1 };
         (inner.depth <= MAX_DEPTH).then_some(inner).ok_or(Stop::Rejected)
     }
 }
@@ -37,7 +37,7 @@ macro_rules! constants {
     )*};
 }
 
-impl<'de> Deserializer<'de> for Sample<'_> {
+impl<'de> Deserializer<'de> for Sampler<'_> {
     type Error = Stop;
 
     // One, since some types refuse zero.
@@ -77,7 +77,7 @@ impl<'de> Deserializer<'de> for Sample<'_> {
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, left: usize, visitor: V) -> Result<V::Value, Stop> {
-        visitor.visit_seq(Elements { sample: self, left })
+        visitor.visit_seq(SampleElements { sample: self, left })
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(
@@ -114,12 +114,12 @@ impl<'de> Deserializer<'de> for Sample<'_> {
     }
 }
 
-struct Elements<'a> {
-    sample: Sample<'a>,
+struct SampleElements<'a> {
+    sample: Sampler<'a>,
     left: usize,
 }
 
-impl<'de> SeqAccess<'de> for Elements<'_> {
+impl<'de> SeqAccess<'de> for SampleElements<'_> {
     type Error = Stop;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(
@@ -133,23 +133,23 @@ impl<'de> SeqAccess<'de> for Elements<'_> {
 }
 
 struct Variant<'a> {
-    sample: Sample<'a>,
+    sample: Sampler<'a>,
     name: &'static str,
 }
 
 impl<'de, 'a> EnumAccess<'de> for Variant<'a> {
     type Error = Stop;
-    type Variant = Sample<'a>;
+    type Variant = Sampler<'a>;
 
     fn variant_seed<S: DeserializeSeed<'de>>(
         self,
         seed: S,
-    ) -> Result<(S::Value, Sample<'a>), Stop> {
+    ) -> Result<(S::Value, Sampler<'a>), Stop> {
         Ok((seed.deserialize(StrDeserializer::<Stop>::new(self.name))?, self.sample))
     }
 }
 
-impl<'de> VariantAccess<'de> for Sample<'_> {
+impl<'de> VariantAccess<'de> for Sampler<'_> {
     type Error = Stop;
 
     fn unit_variant(self) -> Result<(), Stop> {

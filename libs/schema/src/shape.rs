@@ -10,7 +10,7 @@ pub(crate) struct TypeName {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Shape {
+pub(crate) enum TypeShape {
     /// The type decides what it is only once it has seen the data, as an untagged enum does.
     Unknown,
     Null,
@@ -20,37 +20,37 @@ pub(crate) enum Shape {
     BigInteger,
     Text,
     Bytes,
-    Optional(Box<Shape>),
-    List(Box<Shape>),
-    Map(Box<Shape>, Box<Shape>),
-    Tuple(Vec<Shape>),
-    Fields(Vec<(&'static str, Shape)>),
+    Optional(Box<TypeShape>),
+    List(Box<TypeShape>),
+    Map(Box<TypeShape>, Box<TypeShape>),
+    Tuple(Vec<TypeShape>),
+    Fields(Vec<(&'static str, TypeShape)>),
     /// Each with its contents, if it has any.
-    Variants(Vec<(&'static str, Option<Shape>)>),
+    Variants(Vec<(&'static str, Option<TypeShape>)>),
     Named(TypeName),
 }
 
-/// What each [`Shape::Named`] stands for.
-pub(crate) type Definitions = BTreeMap<TypeName, Shape>;
+/// What each [`TypeShape::Named`] stands for.
+pub(crate) type Definitions = BTreeMap<TypeName, TypeShape>;
 
-impl Shape {
+impl TypeShape {
     /// The shapes that this one directly holds or stands for.
-    pub fn parts<'a>(&'a self, definitions: &'a Definitions) -> Vec<&'a Shape> {
+    pub fn parts<'a>(&'a self, definitions: &'a Definitions) -> Vec<&'a TypeShape> {
         match self {
-            Shape::Optional(inner) | Shape::List(inner) => vec![inner],
-            Shape::Map(key, value) => vec![key, value],
-            Shape::Tuple(elements) => elements.iter().collect(),
-            Shape::Fields(fields) => fields.iter().map(|(_, shape)| shape).collect(),
-            Shape::Variants(variants) => variants.iter().flat_map(|(_, shape)| shape).collect(),
-            Shape::Named(name) => vec![&definitions[name]],
+            TypeShape::Optional(inner) | TypeShape::List(inner) => vec![inner],
+            TypeShape::Map(key, value) => vec![key, value],
+            TypeShape::Tuple(elements) => elements.iter().collect(),
+            TypeShape::Fields(fields) => fields.iter().map(|(_, shape)| shape).collect(),
+            TypeShape::Variants(variants) => variants.iter().flat_map(|(_, shape)| shape).collect(),
+            TypeShape::Named(name) => vec![&definitions[name]],
             _ => Vec::new(),
         }
     }
 
     /// This shape, past any names.
-    pub fn resolved<'a>(&'a self, definitions: &'a Definitions) -> &'a Shape {
+    pub fn resolved<'a>(&'a self, definitions: &'a Definitions) -> &'a TypeShape {
         match self {
-            Shape::Named(name) => definitions[name].resolved(definitions),
+            TypeShape::Named(name) => definitions[name].resolved(definitions),
             other => other,
         }
     }

@@ -4,12 +4,12 @@ use std::fmt;
 
 use serde::de;
 
-use super::shape::{Shape, TypeName};
+use super::shape::{TypeName, TypeShape};
 
 /// What a type asked for.
 #[derive(Debug)]
 pub(crate) enum ProbeNode {
-    Leaf(Shape),
+    Leaf(TypeShape),
     Optional,
     List,
     Map,

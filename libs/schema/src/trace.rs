@@ -1,7 +1,7 @@
 //! Works out a type's shape by probing every path into it.
 
-use super::probe::{Parts, Probe, Step};
-use super::shape::{Definitions, Shape};
+use super::probe::{Parts, Probe, ProbeStep};
+use super::shape::{Definitions, TypeShape};
 use super::stop::{ProbeNode, Stop};
 use zonecast_maths::Random;
 
@@ -14,15 +14,15 @@ const MAX_UNNAMED_DEPTH: usize = 12;
 pub(crate) type Read<'a> = &'a dyn Fn(Parts<'_>) -> Result<(), Stop>;
 
 /// The shape of what `read` reads. The structs and enums in it are added to `definitions`.
-pub(crate) fn trace(read: Read<'_>, definitions: &mut Definitions) -> Shape {
+pub(crate) fn trace(read: Read<'_>, definitions: &mut Definitions) -> TypeShape {
     let mut tracer = Tracer { read, definitions, path: Vec::new(), random: Random::new(&[]) };
-    tracer.shape(0).unwrap_or(Shape::Null)
+    tracer.shape(0).unwrap_or(TypeShape::Null)
 }
 
 struct Tracer<'a> {
     read: Read<'a>,
     definitions: &'a mut Definitions,
-    path: Vec<Step>,
+    path: Vec<ProbeStep>,
     random: Random,
 }
 
@@ -32,7 +32,7 @@ impl Tracer<'_> {
         (0..ATTEMPTS).filter_map(attempt).find(|stop| !matches!(stop, Stop::Rejected))
     }
 
-    fn after<T>(&mut self, step: Step, look: impl FnOnce(&mut Self) -> T) -> T {
+    fn after<T>(&mut self, step: ProbeStep, look: impl FnOnce(&mut Self) -> T) -> T {
         self.path.push(step);
         let found = look(self);
         self.path.pop();
@@ -40,52 +40,53 @@ impl Tracer<'_> {
     }
 
     /// What is at the end of the path; `None` for a variant without contents.
-    fn shape(&mut self, depth: usize) -> Option<Shape> {
+    fn shape(&mut self, depth: usize) -> Option<TypeShape> {
         match self.probe() {
             Some(Stop::Found(node, Some(name))) => {
                 if !self.definitions.contains_key(&name) {
                     // Entered first, so that a type that holds itself finds it.
-                    self.definitions.insert(name, Shape::Unknown);
+                    self.definitions.insert(name, TypeShape::Unknown);
                     let shape = self.expand(node, 0)?;
                     self.definitions.insert(name, shape);
                 }
-                Some(Shape::Named(name))
+                Some(TypeShape::Named(name))
             }
             Some(Stop::Found(node, None)) if depth < MAX_UNNAMED_DEPTH => self.expand(node, depth),
-            _ => Some(Shape::Unknown),
+            _ => Some(TypeShape::Unknown),
         }
     }
 
-    fn expand(&mut self, node: ProbeNode, depth: usize) -> Option<Shape> {
-        let contents =
-            |this: &mut Self, index| this.after(Step::Into(index), |this| this.shape(depth + 1));
-        let part = |this: &mut Self, index| contents(this, index).unwrap_or(Shape::Null);
+    fn expand(&mut self, node: ProbeNode, depth: usize) -> Option<TypeShape> {
+        let contents = |this: &mut Self, index| {
+            this.after(ProbeStep::Into(index), |this| this.shape(depth + 1))
+        };
+        let part = |this: &mut Self, index| contents(this, index).unwrap_or(TypeShape::Null);
         Some(match node {
             ProbeNode::UnitVariant => return None,
             ProbeNode::Leaf(shape) => shape,
             ProbeNode::Newtype => part(self, 0),
-            ProbeNode::Optional => Shape::Optional(part(self, 0).into()),
-            ProbeNode::List => Shape::List(part(self, 0).into()),
-            ProbeNode::Map => Shape::Map(part(self, 0).into(), part(self, 1).into()),
+            ProbeNode::Optional => TypeShape::Optional(part(self, 0).into()),
+            ProbeNode::List => TypeShape::List(part(self, 0).into()),
+            ProbeNode::Map => TypeShape::Map(part(self, 0).into(), part(self, 1).into()),
             ProbeNode::Tuple(len) => {
-                Shape::Tuple((0..len).map(|index| part(self, index)).collect())
+                TypeShape::Tuple((0..len).map(|index| part(self, index)).collect())
             }
             ProbeNode::Fields(names) => {
                 let field = |(index, &name)| {
                     (!self.is_alias(index, name)).then(|| (name, part(self, index)))
                 };
-                Shape::Fields(names.iter().enumerate().filter_map(field).collect())
+                TypeShape::Fields(names.iter().enumerate().filter_map(field).collect())
             }
             ProbeNode::Variants(names) => {
                 let variant = |(index, &name)| (name, contents(self, index));
-                Shape::Variants(names.iter().enumerate().map(variant).collect())
+                TypeShape::Variants(names.iter().enumerate().map(variant).collect())
             }
         })
     }
 
     /// Serde lists a `#[serde(alias)]` as one more field, but never writes it.
     fn is_alias(&mut self, index: usize, name: &str) -> bool {
-        let error = self.after(Step::Repeat(index), Self::probe);
+        let error = self.after(ProbeStep::Repeat(index), Self::probe);
         matches!(error, Some(Stop::Repeated(real)) if real != name)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::shape::{Definitions, Shape, TypeName};
+use super::shape::{Definitions, TypeName, TypeShape};
 
 /// Names that the file uses for something else.
 const RESERVED: [&str; 3] = ["Game", "Map", "Uint8Array"];
@@ -15,96 +15,98 @@ pub(crate) enum Direction {
     ToServer,
 }
 
-pub(crate) struct Writer<'a> {
+pub(crate) struct TypeWriter<'a> {
     definitions: &'a Definitions,
     /// The types mentioned so far, each with what it is called.
     names: Vec<((TypeName, Direction), String)>,
 }
 
-impl<'a> Writer<'a> {
-    pub fn new(definitions: &'a Definitions) -> Writer<'a> {
-        Writer { definitions, names: Vec::new() }
+impl<'a> TypeWriter<'a> {
+    pub fn new(definitions: &'a Definitions) -> TypeWriter<'a> {
+        TypeWriter { definitions, names: Vec::new() }
     }
 
-    pub fn write(&mut self, shape: &Shape, direction: Direction) -> String {
+    pub fn write(&mut self, shape: &TypeShape, direction: Direction) -> String {
         self.alternatives(shape, direction).join(" | ")
     }
 
-    fn alternatives(&mut self, shape: &Shape, direction: Direction) -> Vec<String> {
+    fn alternatives(&mut self, shape: &TypeShape, direction: Direction) -> Vec<String> {
         vec![match shape {
-            Shape::Unknown => "unknown".into(),
-            Shape::Null => "null".into(),
-            Shape::Boolean => "boolean".into(),
-            Shape::Number => "number".into(),
-            Shape::BigInteger => return vec!["number".into(), "bigint".into()],
-            Shape::Text => "string".into(),
-            Shape::Bytes => "Uint8Array".into(),
-            Shape::Optional(inner) => {
+            TypeShape::Unknown => "unknown".into(),
+            TypeShape::Null => "null".into(),
+            TypeShape::Boolean => "boolean".into(),
+            TypeShape::Number => "number".into(),
+            TypeShape::BigInteger => return vec!["number".into(), "bigint".into()],
+            TypeShape::Text => "string".into(),
+            TypeShape::Bytes => "Uint8Array".into(),
+            TypeShape::Optional(inner) => {
                 let mut alternatives = self.alternatives(inner, direction);
                 alternatives.retain(|alternative| alternative != "null");
                 return [alternatives, vec!["null".into()]].concat();
             }
-            Shape::List(inner) => match &self.alternatives(inner, direction)[..] {
+            TypeShape::List(inner) => match &self.alternatives(inner, direction)[..] {
                 [only] => format!("{only}[]"),
                 several => format!("({})[]", several.join(" | ")),
             },
-            Shape::Map(key, value) => self.map(key, value, direction),
-            Shape::Tuple(elements) => {
+            TypeShape::Map(key, value) => self.map(key, value, direction),
+            TypeShape::Tuple(elements) => {
                 let elements: Vec<_> =
                     elements.iter().map(|it| self.write(it, direction)).collect();
                 format!("[{}]", elements.join(", "))
             }
-            Shape::Fields(fields) => object(&self.members(fields, direction), None),
-            Shape::Variants(variants) if variants.is_empty() => "never".into(),
-            Shape::Variants(variants) => {
-                let variant = |(name, contents): &(&str, Option<Shape>)| match contents {
+            TypeShape::Fields(fields) => object(&self.members(fields, direction), None),
+            TypeShape::Variants(variants) if variants.is_empty() => "never".into(),
+            TypeShape::Variants(variants) => {
+                let variant = |(name, contents): &(&str, Option<TypeShape>)| match contents {
                     Some(shape) => object(&[member(name, &self.write(shape, direction))], None),
                     None => quoted(name),
                 };
                 return variants.iter().map(variant).collect();
             }
-            Shape::Named(name) => self.name(*name, direction),
+            TypeShape::Named(name) => self.name(*name, direction),
         }]
     }
 
-    pub fn members(&mut self, fields: &[(&str, Shape)], direction: Direction) -> Vec<String> {
+    pub fn members(&mut self, fields: &[(&str, TypeShape)], direction: Direction) -> Vec<String> {
         fields.iter().map(|(name, shape)| member(name, &self.write(shape, direction))).collect()
     }
 
     /// The SDK decodes every map into an object. An object's keys are sent as text, so other keys have
     /// to be sent in a `Map`.
-    fn map(&mut self, key: &Shape, value: &Shape, direction: Direction) -> String {
+    fn map(&mut self, key: &TypeShape, value: &TypeShape, direction: Direction) -> String {
         let value = self.write(value, direction);
         match key.resolved(self.definitions) {
             _ if direction == Direction::ToServer && !self.is_text(key) => {
                 format!("Map<{}, {value}>", self.write(key, direction))
             }
-            Shape::Variants(_) if self.is_text(key) => {
+            TypeShape::Variants(_) if self.is_text(key) => {
                 format!("{{ [key in {}]?: {value} }}", self.write(key, direction))
             }
-            Shape::Number => format!("{{ [key: number]: {value} }}"),
+            TypeShape::Number => format!("{{ [key: number]: {value} }}"),
             _ => format!("{{ [key: string]: {value} }}"),
         }
     }
 
-    fn is_text(&self, shape: &Shape) -> bool {
+    fn is_text(&self, shape: &TypeShape) -> bool {
         match shape.resolved(self.definitions) {
-            Shape::Variants(variants) => variants.iter().all(|(_, contents)| contents.is_none()),
-            other => *other == Shape::Text,
+            TypeShape::Variants(variants) => {
+                variants.iter().all(|(_, contents)| contents.is_none())
+            }
+            other => *other == TypeShape::Text,
         }
     }
 
     /// Whether it is written differently for each way.
-    fn has_two_forms(&self, shape: &Shape, seen: &mut BTreeSet<TypeName>) -> bool {
+    fn has_two_forms(&self, shape: &TypeShape, seen: &mut BTreeSet<TypeName>) -> bool {
         match shape {
-            Shape::Named(name) if !seen.insert(*name) => false,
-            Shape::Map(key, _) if !self.is_text(key) => true,
+            TypeShape::Named(name) if !seen.insert(*name) => false,
+            TypeShape::Map(key, _) if !self.is_text(key) => true,
             _ => shape.parts(self.definitions).iter().any(|part| self.has_two_forms(part, seen)),
         }
     }
 
     fn name(&mut self, name: TypeName, direction: Direction) -> String {
-        let has_two_forms = self.has_two_forms(&Shape::Named(name), &mut BTreeSet::new());
+        let has_two_forms = self.has_two_forms(&TypeShape::Named(name), &mut BTreeSet::new());
         let key = (name, if has_two_forms { direction } else { Direction::ToClient });
         if let Some((_, known)) = self.names.iter().find(|(known, _)| *known == key) {
             return known.clone();
@@ -135,7 +137,7 @@ impl<'a> Writer<'a> {
             let line = format!("{start} {};", self.write(shape, direction));
             declarations.push(match shape {
                 _ if line.len() <= WIDTH => line,
-                Shape::Fields(fields) => {
+                TypeShape::Fields(fields) => {
                     format!("{start} {};", object(&self.members(fields, direction), Some(0)))
                 }
                 _ => {

@@ -6,7 +6,7 @@ pub(crate) const MAX_FILE_BYTES: u64 = 64_000_000;
 pub(crate) const MAX_ELEMENTS: usize = 500_000;
 /// Of one XML element, whose every attribute is compared with the others. Tiled writes under 20.
 pub(crate) const MAX_ATTRIBUTES: usize = 256;
-/// All that is paid for from one map's `Budget`.
+/// All that is paid for from one map's `ExpansionBudget`.
 pub(crate) const MAX_EXPANDED_BYTES: usize = 256_000_000;
 /// Every layer, object and tile is held against the whole wall rule.
 pub(crate) const MAX_RULE_BYTES: usize = 4_096;

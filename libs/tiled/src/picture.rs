@@ -4,9 +4,9 @@
 use anyhow::Result;
 use glam::{DAffine2, DVec2, IVec2};
 
-use crate::document::Shape;
+use crate::document::ObjectShape;
 use crate::geometry::{covered, sides};
-use crate::plan::map::Plan;
+use crate::plan::map::MapPlan;
 
 /// The longer side, in pixels.
 const SIDE: f64 = 1_200.0;
@@ -50,14 +50,15 @@ impl Canvas {
     fn dot(&mut self, at: IVec2, colour: Colour) {
         let size = DVec2::splat(9.0);
         let corner = self.locate(at) - size / 2.0;
-        let corners: Vec<_> = Shape::Ellipse.corners(size).iter().map(|&it| it + corner).collect();
+        let corners: Vec<_> =
+            ObjectShape::Ellipse.corners(size).iter().map(|&it| it + corner).collect();
         self.fill(&corners, colour);
     }
 }
 
 /// A PNG file.
-pub fn picture(plan: &Plan, zone_size: i32) -> Result<Vec<u8>> {
-    let (min, max, contents) = (plan.scale.min(), plan.scale.max(), &plan.contents);
+pub fn picture(plan: &MapPlan, zone_size: i32) -> Result<Vec<u8>> {
+    let (min, max, objects) = (plan.scale.min(), plan.scale.max(), &plan.objects);
     let project = DAffine2::from_cols_array(&plan.scale.projection().matrix);
     let ground = [min, min.with_x(max.x), max, min.with_y(max.y)];
     let drawn = ground.map(|corner| project.transform_point2(corner.as_dvec2()));
@@ -81,12 +82,12 @@ pub fn picture(plan: &Plan, zone_size: i32) -> Result<Vec<u8>> {
     for y in (min.y..max.y).step_by(zone_size as usize).skip(1) {
         canvas.outline(&[min.with_y(y), max.with_y(y)], ZONE);
     }
-    contents.areas.iter().for_each(|area| canvas.outline(&area.corners, AREA));
-    contents.portals.iter().for_each(|portal| canvas.outline(&portal.corners, PORTAL));
-    contents.entities.iter().for_each(|entity| canvas.dot(entity.at, ENTITY));
-    contents.unknown_entities.iter().for_each(|&(_, at)| canvas.dot(at, ENTITY));
-    contents.entrances.iter().for_each(|&(_, at)| canvas.dot(at, PORTAL));
-    contents.starts.iter().for_each(|&at| canvas.dot(at, START));
+    objects.areas.iter().for_each(|area| canvas.outline(&area.corners, AREA));
+    objects.portals.iter().for_each(|portal| canvas.outline(&portal.corners, PORTAL));
+    objects.entities.iter().for_each(|entity| canvas.dot(entity.at, ENTITY));
+    objects.unknown_entities.iter().for_each(|&(_, at)| canvas.dot(at, ENTITY));
+    objects.entrances.iter().for_each(|&(_, at)| canvas.dot(at, PORTAL));
+    objects.starts.iter().for_each(|&at| canvas.dot(at, START));
 
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, size.x as u32, size.y as u32);

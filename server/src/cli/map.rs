@@ -57,6 +57,6 @@ pub(super) fn run(
 }
 
 #[cfg(not(feature = "map-picture"))]
-fn draw_picture(_: &zonecast_tiled::Plan, _: i32) -> Result<Vec<u8>> {
+fn draw_picture(_: &zonecast_tiled::MapPlan, _: i32) -> Result<Vec<u8>> {
     Err(crate::features::needs_feature("--picture", "map-picture"))
 }

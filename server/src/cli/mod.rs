@@ -61,7 +61,7 @@ enum Command {
     Snapshot(snapshot::Snapshot),
     /// Check, read or watch what the flight recorder kept
     #[command(subcommand)]
-    Replay(zonecast_replay::Replay),
+    Replay(zonecast_replay::ReplayCommand),
     /// Check a Tiled map
     #[command(subcommand)]
     Map(map::MapCommand),
@@ -173,7 +173,7 @@ fn execute(command: Command, game: GameDefinition, json: bool) -> Result<CliOutp
         Command::Map(command) => map::run(command, game),
         Command::Replay(command) => {
             let GameDefinition { name, kinds, rooms, engine, .. } = &game;
-            let game = zonecast_replay::Game { name, kinds, rooms, sdk: &engine.sdk };
+            let game = zonecast_replay::GameRules { name, kinds, rooms, sdk: &engine.sdk };
             zonecast_replay::run(command, &game, json)
         }
         Command::Bots(options) => {

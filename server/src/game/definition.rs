@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use zonecast_bots::Scenarios;
 use zonecast_rooms::RoomKind;
 use zonecast_schema::Schema;
-use zonecast_tiled::Files;
+use zonecast_tiled::MapFiles;
 use zonecast_world::Kinds;
 use zonecast_world::game::Map;
 
@@ -52,7 +52,7 @@ pub enum MapSource {
     /// The game's code made it.
     Built(Box<Map>),
     /// A Tiled file among these, and the maps that its portals lead to.
-    Tiled(Files<'static>, PathBuf),
+    Tiled(MapFiles<'static>, PathBuf),
 }
 
 /// What only the `zonecast` package has, or knows of itself.

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use glam::IVec2;
 use zonecast_maths::map::Layout;
-use zonecast_tiled::{Files, Loader, Plan, strip_page_file, tiles_of};
+use zonecast_tiled::{Loader, MapFiles, MapPlan, strip_page_file, tiles_of};
 use zonecast_world::game::{Map, metres};
 use zonecast_world::{Kinds, Rules, Tuning};
 
@@ -16,7 +16,7 @@ use super::definition::{GameDefinition, MapSource};
 #[derive(Default)]
 struct LoadedMaps {
     maps: Vec<Map>,
-    plans: Vec<Plan>,
+    plans: Vec<MapPlan>,
     /// What `Game::serve_tiles` adds to the page.
     tiles: BTreeMap<String, Vec<u8>>,
 }
@@ -84,13 +84,13 @@ pub(crate) fn check(
     kinds: Option<&Kinds>,
     file: &Path,
     tuning: Tuning,
-) -> Result<Plan> {
+) -> Result<MapPlan> {
     let stem = file.file_stem().unwrap_or_default();
     let is_other =
         |it: &&MapSource| matches!(it, MapSource::Built(map) if *map.layout().name != *stem);
     let mut sources = vec![
         MapSource::Built(Map::new("", IVec2::splat(metres(1))).into()),
-        MapSource::Tiled(Files::Disk, file.into()),
+        MapSource::Tiled(MapFiles::Disk, file.into()),
     ];
     sources.extend(game.maps.iter().filter(is_other).cloned());
     let LoadedMaps { maps, mut plans, .. } = load_maps(game, kinds, sources)?;
@@ -102,7 +102,7 @@ pub(crate) fn check(
 pub fn layout_of(file: &Path, walls: Option<&str>) -> Result<Layout> {
     let kinds = Kinds::default();
     let mut loader = Loader::new(Some(&kinds), Vec::new());
-    Ok(loader.load(Files::Disk, file, walls)?[0].to_map().layout().clone())
+    Ok(loader.load(MapFiles::Disk, file, walls)?[0].to_map().layout().clone())
 }
 
 fn load_maps(
@@ -142,7 +142,7 @@ fn source_named(name: &str) -> Result<MapSource> {
             Path::new(name).exists(),
             "--map takes a Tiled file or blank:SIDE, and there is no file {name:?}"
         );
-        return Ok(MapSource::Tiled(Files::Disk, name.into()));
+        return Ok(MapSource::Tiled(MapFiles::Disk, name.into()));
     };
     let side = side.parse::<u16>().ok().with_context(|| {
         format!("--map takes blank:SIDE, with a side in whole metres, not {name:?}")

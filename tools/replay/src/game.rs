@@ -6,7 +6,7 @@ use zonecast_rooms::RoomKind;
 use zonecast_world::Kinds;
 
 /// A game's rules, with which a recording is run again.
-pub struct Game<'a> {
+pub struct GameRules<'a> {
     /// Only its own recordings can be verified.
     pub name: &'a str,
     /// Its kinds of entity.

@@ -13,13 +13,13 @@ use clap::Subcommand;
 use serde_json::json;
 use zonecast_process::{CliOutput, block_on};
 
-pub use crate::game::Game;
+pub use crate::game::GameRules;
 use crate::time_range::{ReadErrors, TimeRange, timestamp};
 pub use crate::verify::describe;
 
 /// The subcommands of `replay`.
 #[derive(Subcommand)]
-pub enum Replay {
+pub enum ReplayCommand {
     /// List what has been recorded
     List(TimeRange),
     /// Run the recordings again, and name the first tick and entity that differ
@@ -33,13 +33,13 @@ pub enum Replay {
 }
 
 /// Does what `command` says.
-pub fn run(command: Replay, game: &Game, json: bool) -> Result<CliOutput> {
+pub fn run(command: ReplayCommand, game: &GameRules, json: bool) -> Result<CliOutput> {
     match command {
-        Replay::List(range) => list(&range),
-        Replay::Verify(range) => verify::run(&range, game),
-        Replay::History(options) => history::run(&options, json),
-        Replay::Match(options) => matches::run(options, game),
-        Replay::View(options) => block_on(viewer::run(options, game.sdk)),
+        ReplayCommand::List(range) => list(&range),
+        ReplayCommand::Verify(range) => verify::run(&range, game),
+        ReplayCommand::History(options) => history::run(&options, json),
+        ReplayCommand::Match(options) => matches::run(options, game),
+        ReplayCommand::View(options) => block_on(viewer::run(options, game.sdk)),
     }
 }
 

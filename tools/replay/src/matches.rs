@@ -11,7 +11,7 @@ use zonecast_protocol::room::recording::{Desync, Recording};
 use zonecast_protocol::room::{Pace, differences};
 use zonecast_rooms::Verified;
 
-use crate::game::Game;
+use crate::game::GameRules;
 
 #[derive(Args)]
 pub struct Options {
@@ -22,7 +22,7 @@ pub struct Options {
     data: DataDir,
 }
 
-pub(crate) fn run(Options { mut files, data }: Options, game: &Game) -> Result<CliOutput> {
+pub(crate) fn run(Options { mut files, data }: Options, game: &GameRules) -> Result<CliOutput> {
     if files.is_empty() {
         let dir = zonecast_persistence::matches::dir(&data.path);
         files = zonecast_persistence::matches::list(&dir)
@@ -50,7 +50,7 @@ pub(crate) fn run(Options { mut files, data }: Options, game: &Game) -> Result<C
 }
 
 /// Prints what a file holds, and then checks it. Anyone may have written its texts.
-fn check_file(file: &Path, game: &Game) -> Result<Value> {
+fn check_file(file: &Path, game: &GameRules) -> Result<Value> {
     let recording = Recording::decode(&std::fs::read(file)?)?;
     let Recording { id, room, reason, pace, .. } = &recording;
     let players: Vec<_> = recording.players.iter().map(|player| player.id.0).collect();
@@ -102,7 +102,7 @@ fn explain(Desync { frame, seat, tied_with, agreed, theirs }: &Desync) -> Value 
 }
 
 /// The inner error is why it cannot be run.
-fn verify(recording: &Recording, game: &Game) -> Result<Result<Verified, &'static str>> {
+fn verify(recording: &Recording, game: &GameRules) -> Result<Result<Verified, &'static str>> {
     let room = game.rooms.iter().find(|room| room.name() == recording.room);
     let Some(room) = room.filter(|_| recording.game == game.name) else {
         return Ok(Err("this game has no such room"));

@@ -11,11 +11,11 @@ use zonecast_protocol::{Tick, pack};
 use zonecast_world::recording::{Difference, Replay, ReplayError};
 
 use crate::format::{describe_fact, to_line};
-use crate::game::Game;
+use crate::game::GameRules;
 use crate::time_range::{OpenRecording, ReadErrors, TimeRange, timestamp};
 
 #[derive(Default)]
-struct Verified {
+struct VerifyTotals {
     ticks: u64,
     checksums: u64,
     /// The epoch and tick of the last frame.
@@ -26,8 +26,8 @@ struct Verified {
     digest: u64,
 }
 
-pub(crate) fn run(range: &TimeRange, game: &Game) -> Result<CliOutput> {
-    let (mut verified, mut files, mut skipped) = (Verified::default(), 0, 0);
+pub(crate) fn run(range: &TimeRange, game: &GameRules) -> Result<CliOutput> {
+    let (mut verified, mut files, mut skipped) = (VerifyTotals::default(), 0, 0);
     let errors = ReadErrors::default();
     for recording in range.play(&errors)? {
         let (path, is_ours) =
@@ -42,7 +42,7 @@ pub(crate) fn run(range: &TimeRange, game: &Game) -> Result<CliOutput> {
             outcome => files += outcome.map(|()| 1)?,
         }
     }
-    let Verified { ticks, checksums, missing, digest, .. } = verified;
+    let VerifyTotals { ticks, checksums, missing, digest, .. } = verified;
     let (damaged, cut_short) = (errors.damaged.get(), errors.cut_short.get());
     ensure!(
         damaged == 0,
@@ -66,7 +66,7 @@ pub(crate) fn run(range: &TimeRange, game: &Game) -> Result<CliOutput> {
     })
 }
 
-fn verify(recording: OpenRecording, game: &Game, verified: &mut Verified) -> Result<()> {
+fn verify(recording: OpenRecording, game: &GameRules, verified: &mut VerifyTotals) -> Result<()> {
     let OpenRecording { path, label, keyframe, frames } = recording;
     let header = &label.header;
     let mut replay = Replay::new(game.name, game.kinds.clone(), header, &keyframe)?;

@@ -7,14 +7,14 @@ use std::cell::Cell;
 use anyhow::{Result, ensure};
 
 use crate::limits::MAX_EXPANDED_BYTES;
-use crate::parse::Origin;
+use crate::parse::FileLine;
 
 /// The bytes that one map has used.
 #[derive(Default)]
-pub(crate) struct Budget(Cell<usize>);
+pub(crate) struct ExpansionBudget(Cell<usize>);
 
-impl Budget {
-    pub fn spend(&self, bytes: usize, origin: &Origin) -> Result<()> {
+impl ExpansionBudget {
+    pub fn spend(&self, bytes: usize, origin: &FileLine) -> Result<()> {
         self.0.update(|spent| spent.saturating_add(bytes));
         ensure!(
             self.0.get() <= MAX_EXPANDED_BYTES,

@@ -4,10 +4,10 @@
 //! its columns and rows. They differ only on an isometric map, whose file gives objects in the
 //! second kind. Both start at the top corner of the first cell there.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use glam::{DMat2, DVec2, IVec2, Vec2Swizzles};
 
-use crate::parse::Node;
+use crate::parse::TmxNode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Orientation {
@@ -25,7 +25,7 @@ impl Orientation {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Grid {
+pub(crate) struct TileGrid {
     pub orientation: Orientation,
     /// The size of the box around a cell, on the screen.
     pub cell: DVec2,
@@ -39,7 +39,7 @@ pub(crate) struct Grid {
 /// Every other row is shifted by half a cell, and reaches into the next with its cells' tips.
 #[derive(Clone, Copy)]
 pub(crate) struct Stagger {
-    /// It is columns that are shifted. [`Grid::swap`] makes rows of them.
+    /// It is columns that are shifted. [`TileGrid::swap`] makes rows of them.
     pub is_of_columns: bool,
     is_even: bool,
     /// The height of a tip, as a share of the pitch: 1 for diamonds, and 1/3 for regular hexagons.
@@ -52,8 +52,8 @@ pub(crate) fn isometric(cell: DVec2) -> DMat2 {
     DMat2::from_cols(DVec2::new(across, 0.5), DVec2::new(-across, 0.5))
 }
 
-impl Grid {
-    pub fn read(map: &Node, tile_size: IVec2) -> Result<Grid> {
+impl TileGrid {
+    pub fn read(map: &TmxNode, tile_size: IVec2) -> Result<TileGrid> {
         let orientation = match &*map.word("orientation") {
             "orthogonal" => Orientation::Orthogonal,
             "isometric" => Orientation::Isometric,
@@ -68,17 +68,17 @@ impl Grid {
         };
         let cell = tile_size.as_dvec2();
         let plain =
-            Grid { orientation, cell, pitch: cell, projection: DMat2::IDENTITY, stagger: None };
+            TileGrid { orientation, cell, pitch: cell, projection: DMat2::IDENTITY, stagger: None };
         match orientation {
             Orientation::Orthogonal => Ok(plain),
             Orientation::Isometric => {
-                Ok(Grid { pitch: cell.yy(), projection: isometric(cell), ..plain })
+                Ok(TileGrid { pitch: cell.yy(), projection: isometric(cell), ..plain })
             }
             Orientation::Staggered | Orientation::Hexagonal => plain.staggered(map, tile_size),
         }
     }
 
-    fn staggered(self, map: &Node, tile_size: IVec2) -> Result<Grid> {
+    fn staggered(self, map: &TmxNode, tile_size: IVec2) -> Result<TileGrid> {
         let is_second = |name, [default, second]: [&str; 2]| match &*map.word(name) {
             word if word == second => Ok(true),
             word if word == default || word.is_empty() => Ok(false),
@@ -88,18 +88,16 @@ impl Grid {
         let is_even = is_second("staggerindex", ["odd", "even"])?;
         let swap = |size: IVec2| if is_of_columns { size.yx() } else { size };
         let size = swap(tile_size);
-        ensure!(
-            size.min_element() >= 2,
-            "{}: its tiles have to be at least 2 by 2 pixels",
-            map.origin
-        );
+        if size.min_element() < 2 {
+            bail!("{}: its tiles have to be at least 2 by 2 pixels", map.origin);
+        }
         let side = match self.orientation {
             Orientation::Hexagonal => map.whole("hexsidelength", 0..=size.y)?,
             _ => 0,
         };
         // Tiled halves these in whole pixels.
         let (width, tip) = (size.x / 2 * 2, (size.y - side) / 2);
-        Ok(Grid {
+        Ok(TileGrid {
             cell: swap(IVec2::new(width, side + 2 * tip)).as_dvec2(),
             pitch: swap(IVec2::new(width, side + tip)).as_dvec2(),
             stagger: Some(Stagger {

@@ -9,34 +9,36 @@ use anyhow::Result;
 use glam::{DVec2, IVec2};
 use zonecast_text::fold;
 
-use super::budget::Budget;
-use super::grid::Grid;
+use super::budget::ExpansionBudget;
+use super::grid::TileGrid;
 use super::object::Object;
 use super::project::Project;
 use super::properties::Properties;
 use super::tile_data::{self, Chunk};
 use super::tileset::{Gid, Tileset, Tilesets};
-use crate::parse::{Files, Node, Origin, parse_bool};
+use crate::parse::{FileLine, MapFiles, TmxNode, parse_bool};
+
+const LAYER_TAGS: [&str; 4] = ["layer", "objectgroup", "imagelayer", "group"];
 
 pub(crate) struct Document {
-    pub origin: Origin,
+    pub origin: FileLine,
     /// In tiles, as the file states it. On an infinite map it bounds nothing.
     pub size: IVec2,
     /// In pixels.
     pub tile_size: IVec2,
-    pub grid: Grid,
+    pub grid: TileGrid,
     pub is_infinite: bool,
     pub project: Project,
     pub properties: Properties,
     pub tilesets: Tilesets,
     pub layers: Vec<Layer>,
-    pub budget: Budget,
+    pub budget: ExpansionBudget,
 }
 
 /// A layer of any kind. While the map is read, a group is one too.
 #[derive(Default)]
 pub(crate) struct Layer {
-    pub origin: Origin,
+    pub origin: FileLine,
     /// The names of its groups, and then its own.
     pub path: Vec<String>,
     /// In pixels, with those of its groups.
@@ -65,7 +67,7 @@ impl Layer {
 }
 
 impl Document {
-    pub fn read(files: &Files<'_>, path: &Path) -> Result<Document> {
+    pub fn read(files: &MapFiles<'_>, path: &Path) -> Result<Document> {
         let map = files.parse(path, "map")?;
         let is_infinite = parse_bool(&map.word("infinite"))
             .ok_or_else(|| map.origin.error("`infinite` must be 0 or 1"))?;
@@ -73,11 +75,11 @@ impl Document {
         tile_data::count(&map, is_infinite, &mut 0)?;
         let side = |name| map.whole(name, 1..=i32::MAX);
         let tile_size = IVec2::new(side("tilewidth")?, side("tileheight")?);
-        let grid = Grid::read(&map, tile_size)?;
+        let grid = TileGrid::read(&map, tile_size)?;
 
         let (tilesets, templates, references) = Default::default();
         let mut cache = FileCache { files, grid, tilesets, templates, references };
-        let (origin, budget) = (map.origin.clone(), Budget::default());
+        let (origin, budget) = (map.origin.clone(), ExpansionBudget::default());
         let project = Project::of(files, path, &origin)?;
         let class = ("map", class_of(&map));
         let properties = project.add_defaults(Properties::of(&map)?, class, &budget, &origin)?;
@@ -99,14 +101,12 @@ impl Document {
 
     fn add_layers(
         &mut self,
-        parent: &Node,
+        parent: &TmxNode,
         group: &Layer,
         cache: &mut FileCache<'_>,
         file: &Path,
     ) -> Result<()> {
-        let is_layer =
-            |node: &&Node| matches!(&*node.tag, "layer" | "objectgroup" | "imagelayer" | "group");
-        for node in parent.children.iter().filter(is_layer) {
+        for node in parent.children.iter().filter(|node| LAYER_TAGS.contains(&&*node.tag)) {
             let mut layer = self.empty_layer(node, group)?;
             if node.tag == "group" {
                 self.add_layers(node, &layer, cache, file)?;
@@ -115,7 +115,7 @@ impl Document {
             if layer.is_of_tiles {
                 layer.chunks = tile_data::read(node, self.is_infinite)?;
             }
-            let read = |object: &Node| {
+            let read = |object: &TmxNode| {
                 let template = cache.template_of(object, file)?;
                 let mut object =
                     Object::read(object, template, &self.tilesets, self.grid, layer.offset)?;
@@ -133,27 +133,24 @@ impl Document {
     }
 
     /// With what it inherits from `group`, but without its tiles and objects.
-    fn empty_layer(&self, node: &Node, group: &Layer) -> Result<Layer> {
+    fn empty_layer(&self, node: &TmxNode, group: &Layer) -> Result<Layer> {
         let name = node.get("name").unwrap_or_default().to_owned();
         // Old versions of Tiled give an offset in tiles.
         let offset = node.pair(["offsetx", "offsety"], DVec2::ZERO)?
             + self.grid.span(node.pair(["x", "y"], DVec2::ZERO)?);
         let (own, class) = (Properties::of(node)?, class_of(node));
-        let mut layer = Layer {
+        let mut properties =
+            self.project.add_defaults(own, ("layer", class), &self.budget, &node.origin)?;
+        properties.inherit(&group.properties);
+        let layer = Layer {
             origin: node.origin.clone(),
             path: group.path.iter().cloned().chain([name]).collect(),
             offset: group.offset + offset,
-            properties: self.project.add_defaults(
-                own,
-                ("layer", class),
-                &self.budget,
-                &node.origin,
-            )?,
+            properties,
             class: class.into(),
             is_of_tiles: node.tag == "layer",
             ..Layer::default()
         };
-        layer.properties.inherit(&group.properties);
         self.budget.spend(layer.bytes(), &node.origin)?;
         Ok(layer)
     }
@@ -170,14 +167,14 @@ impl Document {
 }
 
 /// Of a map or a layer, whose `type` is something else in JSON.
-fn class_of(node: &Node) -> &str {
+fn class_of(node: &TmxNode) -> &str {
     node.get("class").unwrap_or_default().trim()
 }
 
 /// The files that a map refers to, each read once, however many ways its path is written.
 struct FileCache<'a> {
-    files: &'a Files<'a>,
-    grid: Grid,
+    files: &'a MapFiles<'a>,
+    grid: TileGrid,
     tilesets: BTreeMap<PathBuf, Rc<Tileset>>,
     templates: BTreeMap<PathBuf, Rc<Object>>,
     /// The same templates, by the reference as the map writes it.
@@ -185,12 +182,12 @@ struct FileCache<'a> {
 }
 
 impl FileCache<'_> {
-    fn find(&self, node: &Node, file: &Path, what: &str, reference: &str) -> Result<PathBuf> {
+    fn find(&self, node: &TmxNode, file: &Path, what: &str, reference: &str) -> Result<PathBuf> {
         let missing = |why| node.origin.error(format!("cannot find the {what} {reference}: {why}"));
         self.files.find(file, reference).map_err(missing)
     }
 
-    fn tilesets_of(&mut self, owner: &Node, file: &Path) -> Result<Tilesets> {
+    fn tilesets_of(&mut self, owner: &TmxNode, file: &Path) -> Result<Tilesets> {
         let mut tilesets = Tilesets::default();
         for node in owner.all("tileset") {
             let tileset = match node.get("source") {
@@ -210,7 +207,7 @@ impl FileCache<'_> {
         Ok(tilesets)
     }
 
-    fn template_of(&mut self, object: &Node, file: &Path) -> Result<Option<&Object>> {
+    fn template_of(&mut self, object: &TmxNode, file: &Path) -> Result<Option<&Object>> {
         let Some(reference) = object.get("template") else { return Ok(None) };
         if !self.references.contains_key(reference) {
             let template = self.template_at(&self.find(object, file, "template", reference)?)?;

@@ -10,10 +10,10 @@ mod shape;
 mod tile_data;
 mod tileset;
 
-pub(crate) use budget::Budget;
-pub(crate) use grid::{Grid, Orientation};
+pub(crate) use budget::ExpansionBudget;
+pub(crate) use grid::{Orientation, TileGrid};
 pub(crate) use map::{Document, Layer};
 pub(crate) use object::Object;
 pub(crate) use properties::{Properties, Property, Value};
-pub(crate) use shape::Shape;
+pub(crate) use shape::ObjectShape;
 pub(crate) use tileset::Tile;

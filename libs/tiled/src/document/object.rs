@@ -3,26 +3,26 @@
 use anyhow::Result;
 use glam::{DAffine2, DVec2};
 
-use super::budget::Budget;
-use super::grid::{Grid, Orientation};
+use super::budget::ExpansionBudget;
+use super::grid::{Orientation, TileGrid};
 use super::project::Project;
 use super::properties::Properties;
-use super::shape::{Shape, rectangle};
+use super::shape::{ObjectShape, rectangle};
 use super::tileset::{Gid, Tile, Tilesets};
-use crate::parse::{Node, Origin};
+use crate::parse::{FileLine, TmxNode};
 
 /// Lengths are in pixels.
 #[derive(Clone)]
 pub(crate) struct Object {
-    pub origin: Origin,
+    pub origin: FileLine,
     pub id: i64,
     pub name: String,
     class: Option<String>,
     /// Without those of its tile and its class, until it has its defaults.
     pub properties: Properties,
-    pub shape: Shape,
+    pub shape: ObjectShape,
     pub tile: Option<Tile>,
-    grid: Grid,
+    grid: TileGrid,
     /// On the screen.
     position: DVec2,
     size: DVec2,
@@ -32,10 +32,10 @@ pub(crate) struct Object {
 impl Object {
     /// `offset` is that of its layer.
     pub fn read(
-        node: &Node,
+        node: &TmxNode,
         template: Option<&Object>,
         tilesets: &Tilesets,
-        grid: Grid,
+        grid: TileGrid,
         offset: DVec2,
     ) -> Result<Object> {
         let mut properties = Properties::of(node)?;
@@ -49,14 +49,14 @@ impl Object {
         };
         let size = node.pair(["width", "height"], template.map_or(DVec2::ZERO, |it| it.size))?;
         let name = node.get("name").filter(|name| !name.is_empty());
-        let shape = Shape::of(node)?.or_else(|| template.map(|it| it.shape.clone()));
+        let shape = ObjectShape::of(node)?.or_else(|| template.map(|it| it.shape.clone()));
         Ok(Object {
             origin: node.origin.clone(),
             id: node.number("id")?.unwrap_or_default() as i64,
             name: name.or(template.map(|it| &*it.name)).unwrap_or_default().trim().into(),
             class: node.class().map(String::from).or_else(|| template?.class.clone()),
             properties,
-            shape: shape.unwrap_or(Shape::Rectangle),
+            shape: shape.unwrap_or(ObjectShape::Rectangle),
             grid,
             position: grid.projection * node.pair(["x", "y"], DVec2::ZERO)? + offset,
             size: tile.as_ref().filter(|_| size == DVec2::ZERO).map_or(size, Tile::size),
@@ -68,7 +68,9 @@ impl Object {
     /// About how much its own and its inherited parts take.
     pub fn bytes(&self) -> usize {
         let corners = match &self.shape {
-            Shape::Polygon(points) | Shape::Polyline(points) => size_of_val(&points[..]),
+            ObjectShape::Polygon(points) | ObjectShape::Polyline(points) => {
+                size_of_val(&points[..])
+            }
             _ => 0,
         };
         let names = self.name.len() + self.class.as_ref().map_or(0, String::len);
@@ -81,7 +83,7 @@ impl Object {
     }
 
     /// Adds the properties of its tile, and then those of its class.
-    pub fn add_defaults(&mut self, project: &Project, budget: &Budget) -> Result<()> {
+    pub fn add_defaults(&mut self, project: &Project, budget: &ExpansionBudget) -> Result<()> {
         let mut properties = std::mem::take(&mut self.properties);
         if let Some(tile) = &self.tile {
             properties.inherit(&tile.details().properties);
@@ -132,8 +134,8 @@ impl Object {
             return (self.place().transform_point2(centre), radius.abs());
         }
         let (min, max) = match &self.shape {
-            Shape::Point => (DVec2::ZERO, DVec2::ZERO),
-            Shape::Polygon(points) | Shape::Polyline(points) => (points.iter())
+            ObjectShape::Point => (DVec2::ZERO, DVec2::ZERO),
+            ObjectShape::Polygon(points) | ObjectShape::Polyline(points) => (points.iter())
                 .fold((points[0], points[0]), |(min, max), &it| (min.min(it), max.max(it))),
             _ => (DVec2::ZERO, self.size),
         };

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use zonecast_text::fold;
 
-use super::budget::Budget;
+use super::budget::ExpansionBudget;
 use super::properties::{Properties, Value};
 use crate::limits::MAX_DEPTH;
-use crate::parse::{Files, Node, Origin};
+use crate::parse::{FileLine, MapFiles, TmxNode};
 
 /// What a class may be used as. Only the first five matter to a game.
 const USES: [&str; 9] =
@@ -27,7 +27,7 @@ pub(crate) struct Project {
 
 impl Project {
     /// That of the map in `file`. It is empty if there is none.
-    pub fn of(files: &Files<'_>, file: &Path, map: &Origin) -> Result<Project> {
+    pub fn of(files: &MapFiles<'_>, file: &Path, map: &FileLine) -> Result<Project> {
         let mut paths = files.projects_of(file);
         if let [one, other, ..] = &paths[..] {
             let (one, other) = (one.display(), other.display());
@@ -57,7 +57,7 @@ impl Project {
 
     fn add(
         &mut self,
-        class: &Node,
+        class: &TmxNode,
         uses: BTreeSet<&'static str>,
         members: Properties,
     ) -> Result<()> {
@@ -80,8 +80,8 @@ impl Project {
         &self,
         mut properties: Properties,
         class: (&'static str, &str),
-        budget: &Budget,
-        origin: &Origin,
+        budget: &ExpansionBudget,
+        origin: &FileLine,
     ) -> Result<Properties> {
         if !self.classes.is_empty() {
             DefaultsFiller { project: self, budget, origin }.members(&mut properties, class, 0)?;
@@ -90,7 +90,7 @@ impl Project {
     }
 }
 
-fn uses_of(class: &Node) -> Result<BTreeSet<&'static str>> {
+fn uses_of(class: &TmxNode) -> Result<BTreeSet<&'static str>> {
     let known = |word: &str| {
         let found = USES.into_iter().find(|known| known.eq_ignore_ascii_case(word));
         found.ok_or_else(|| class.origin.error(format!("`{word}` in `useAs` is unknown")))
@@ -102,8 +102,8 @@ fn uses_of(class: &Node) -> Result<BTreeSet<&'static str>> {
 /// The work on one map, layer, tile or object.
 struct DefaultsFiller<'a> {
     project: &'a Project,
-    budget: &'a Budget,
-    origin: &'a Origin,
+    budget: &'a ExpansionBudget,
+    origin: &'a FileLine,
 }
 
 impl DefaultsFiller<'_> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use zonecast_text::fold;
 
-use crate::parse::{Node, Origin, parse_bool, parse_finite};
+use crate::parse::{FileLine, TmxNode, parse_bool, parse_finite};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Value {
@@ -26,14 +26,14 @@ pub(crate) struct Property {
     /// Its name, folded.
     pub key: String,
     pub value: Value,
-    pub origin: Origin,
+    pub origin: FileLine,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Properties(pub Vec<Property>);
 
 impl Value {
-    fn read(node: &Node) -> Result<Value> {
+    fn read(node: &TmxNode) -> Result<Value> {
         let text = node.get("value").or(node.get("default")).unwrap_or(&node.text);
         let kind = node.word("type");
         let whole = || {
@@ -89,12 +89,12 @@ impl Property {
 }
 
 impl Properties {
-    pub fn of(owner: &Node) -> Result<Properties> {
+    pub fn of(owner: &TmxNode) -> Result<Properties> {
         Properties::read(owner.all("properties").flat_map(|properties| properties.all("property")))
     }
 
-    pub fn read<'a>(nodes: impl Iterator<Item = &'a Node>) -> Result<Properties> {
-        let read = |node: &Node| {
+    pub fn read<'a>(nodes: impl Iterator<Item = &'a TmxNode>) -> Result<Properties> {
+        let read = |node: &TmxNode| {
             let name = node.get("name").ok_or_else(|| node.missing("name"))?.trim();
             let (value, origin) = (Value::read(node)?, node.origin.clone());
             Ok(Property { name: name.into(), key: fold(name), value, origin })

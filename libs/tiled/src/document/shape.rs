@@ -5,13 +5,13 @@ use std::f64::consts::TAU;
 use anyhow::Result;
 use glam::DVec2;
 
-use crate::parse::{Node, parse_finite};
+use crate::parse::{TmxNode, parse_finite};
 
 /// A multiple of four, so that an ellipse touches each side of its box.
 const ELLIPSE_CORNERS: usize = 16;
 
 #[derive(Clone, Debug)]
-pub(crate) enum Shape {
+pub(crate) enum ObjectShape {
     Point,
     Rectangle,
     Ellipse,
@@ -21,16 +21,16 @@ pub(crate) enum Shape {
     Text,
 }
 
-impl Shape {
+impl ObjectShape {
     /// The shape that an object states, if it does.
-    pub fn of(object: &Node) -> Result<Option<Shape>> {
-        let read = |node: &Node| match &*node.tag {
-            "point" => Ok(Shape::Point),
-            "ellipse" => Ok(Shape::Ellipse),
-            "capsule" => Ok(Shape::Capsule),
-            "polygon" => points(node).map(Shape::Polygon),
-            "polyline" => points(node).map(Shape::Polyline),
-            "text" => Ok(Shape::Text),
+    pub fn of(object: &TmxNode) -> Result<Option<ObjectShape>> {
+        let read = |node: &TmxNode| match &*node.tag {
+            "point" => Ok(ObjectShape::Point),
+            "ellipse" => Ok(ObjectShape::Ellipse),
+            "capsule" => Ok(ObjectShape::Capsule),
+            "polygon" => points(node).map(ObjectShape::Polygon),
+            "polyline" => points(node).map(ObjectShape::Polyline),
+            "text" => Ok(ObjectShape::Text),
             other => Err(node.origin.error(format!("the shape `{other}` is unknown"))),
         };
         object.children.iter().find(|child| child.tag != "properties").map(read).transpose()
@@ -41,16 +41,18 @@ impl Shape {
         let half = size / 2.0;
         let way = |step: usize| DVec2::from_angle(TAU * step as f64 / ELLIPSE_CORNERS as f64);
         match self {
-            Shape::Polygon(points) => points.clone(),
-            Shape::Polyline(points) => {
+            ObjectShape::Polygon(points) => points.clone(),
+            ObjectShape::Polyline(points) => {
                 let back = points[1..].iter().rev().skip(1);
                 points.iter().chain(back).copied().collect()
             }
-            Shape::Point => vec![DVec2::ZERO],
+            ObjectShape::Point => vec![DVec2::ZERO],
             _ if size == DVec2::ZERO => vec![DVec2::ZERO],
-            Shape::Rectangle | Shape::Text => rectangle(size).into(),
-            Shape::Ellipse => (0..ELLIPSE_CORNERS).map(|step| half + half * way(step)).collect(),
-            Shape::Capsule => {
+            ObjectShape::Rectangle | ObjectShape::Text => rectangle(size).into(),
+            ObjectShape::Ellipse => {
+                (0..ELLIPSE_CORNERS).map(|step| half + half * way(step)).collect()
+            }
+            ObjectShape::Capsule => {
                 let (radius, quarter) = (half.min_element(), ELLIPSE_CORNERS / 4);
                 let arc = |first: usize| {
                     let centre = half + (half - radius) * way(first + 1).signum();
@@ -67,7 +69,7 @@ pub(crate) fn rectangle(size: DVec2) -> [DVec2; 4] {
 }
 
 /// There is at least one.
-fn points(node: &Node) -> Result<Vec<DVec2>> {
+fn points(node: &TmxNode) -> Result<Vec<DVec2>> {
     let text = node.get("points").filter(|text| !text.trim().is_empty());
     let read = |pair: &str| {
         let point = pair

@@ -12,7 +12,7 @@ use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 use super::tileset::Gid;
 use crate::limits::{MAX_CELLS, MAX_REACH_TILES, MAX_SIDE_TILES};
-use crate::parse::{Node, Origin, parse_finite};
+use crate::parse::{FileLine, TmxNode, parse_finite};
 
 /// A rectangle of cells: all of a layer, or a part of one on an infinite map.
 pub(crate) struct Chunk {
@@ -38,15 +38,15 @@ impl Chunk {
 struct RawChunk<'a> {
     corner: IVec2,
     size: IVec2,
-    cells: &'a Node,
+    cells: &'a TmxNode,
 }
 
-pub(crate) fn size_of(node: &Node, least: i32) -> Result<IVec2> {
+pub(crate) fn size_of(node: &TmxNode, least: i32) -> Result<IVec2> {
     let side = |name| node.whole(name, least..=MAX_SIDE_TILES);
     Ok(IVec2::new(side("width")?, side("height")?))
 }
 
-fn raw_chunks(layer: &Node, is_infinite: bool) -> Result<Vec<RawChunk<'_>>> {
+fn raw_chunks(layer: &TmxNode, is_infinite: bool) -> Result<Vec<RawChunk<'_>>> {
     let data = layer.child("data").ok_or_else(|| layer.missing("data"))?;
     if data.child("chunk").is_none() && !(is_infinite && data.text.trim().is_empty()) {
         return Ok(vec![RawChunk { corner: IVec2::ZERO, size: size_of(layer, 1)?, cells: data }]);
@@ -61,7 +61,7 @@ fn raw_chunks(layer: &Node, is_infinite: bool) -> Result<Vec<RawChunk<'_>>> {
 }
 
 /// Adds up the cells in the layers under `parent`, and refuses too many.
-pub(crate) fn count(parent: &Node, is_infinite: bool, total: &mut u64) -> Result<()> {
+pub(crate) fn count(parent: &TmxNode, is_infinite: bool, total: &mut u64) -> Result<()> {
     for layer in parent.all("layer") {
         let chunks = raw_chunks(layer, is_infinite)?;
         *total += chunks.iter().map(|chunk| chunk.size.element_product() as u64).sum::<u64>();
@@ -73,7 +73,7 @@ pub(crate) fn count(parent: &Node, is_infinite: bool, total: &mut u64) -> Result
     parent.all("group").try_for_each(|group| count(group, is_infinite, total))
 }
 
-pub(crate) fn read(layer: &Node, is_infinite: bool) -> Result<Vec<Chunk>> {
+pub(crate) fn read(layer: &TmxNode, is_infinite: bool) -> Result<Vec<Chunk>> {
     let data = layer.child("data").ok_or_else(|| layer.missing("data"))?;
     let (encoding, compression) = (data.word("encoding"), data.word("compression"));
     let unpack = |RawChunk { corner, size, cells }| {
@@ -96,7 +96,7 @@ pub(crate) fn read(layer: &Node, is_infinite: bool) -> Result<Vec<Chunk>> {
 }
 
 /// Stops at one more than `wanted`.
-fn from_csv(cells: &Node, wanted: usize) -> Result<Vec<Gid>> {
+fn from_csv(cells: &TmxNode, wanted: usize) -> Result<Vec<Gid>> {
     let whole =
         |text| parse_finite(text).filter(|&it| f64::from(it as u32) == it).map(|it| it as u32);
     let mut gids = Vec::new();
@@ -104,7 +104,7 @@ fn from_csv(cells: &Node, wanted: usize) -> Result<Vec<Gid>> {
         let texts = row.split(',').map(str::trim).filter(|text| !text.is_empty());
         for text in texts.take(wanted + 1 - gids.len()) {
             gids.push(Gid(text.parse().ok().or_else(|| whole(text)).ok_or_else(|| {
-                let origin = Origin { line, ..cells.origin.clone() };
+                let origin = FileLine { line, ..cells.origin.clone() };
                 origin.error(format!("`{text:.20}` is not the number of a tile"))
             })?));
         }

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use anyhow::Result;
 use glam::{DAffine2, DMat2, DVec2};
 
-use super::grid::{Grid, Orientation, isometric};
+use super::grid::{Orientation, TileGrid, isometric};
 use super::properties::Properties;
-use super::shape::Shape;
-use crate::parse::{Node, Origin};
+use super::shape::ObjectShape;
+use crate::parse::{FileLine, TmxNode};
 
 /// A tile's number among all of a map's tilesets, under four bits that say how it is flipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +55,7 @@ pub(crate) struct Tileset {
 }
 
 impl Tileset {
-    pub fn read(node: &Node) -> Result<Tileset> {
+    pub fn read(node: &TmxNode) -> Result<Tileset> {
         let side = |name| node.whole(name, 0..=i32::MAX).map(f64::from);
         let tile_size = DVec2::new(side("tilewidth")?, side("tileheight")?);
         let anchor = match &*node.word("objectalignment") {
@@ -97,7 +97,7 @@ impl Tileset {
 
 impl TileDetails {
     /// An isometric tileset gives collision shapes on a `diamond` at the foot of the picture.
-    fn add(&mut self, tile: &Node, tile_size: DVec2, diamond: Option<DVec2>) -> Result<()> {
+    fn add(&mut self, tile: &TmxNode, tile_size: DVec2, diamond: Option<DVec2>) -> Result<()> {
         self.class = tile.class().map(String::from).or(self.class.take());
         self.properties.0.extend(Properties::of(tile)?.0);
         let picture = match tile.child("image") {
@@ -114,13 +114,13 @@ impl TileDetails {
                 let cause = "a template or a tile as a tile's collision shape is not supported";
                 return Err(object.origin.error(cause));
             }
-            let shape = Shape::of(object)?.unwrap_or(Shape::Rectangle);
+            let shape = ObjectShape::of(object)?.unwrap_or(ObjectShape::Rectangle);
             let corners = shape.corners(object.pair(["width", "height"], DVec2::ZERO)?);
             let angle = object.number("rotation")?.unwrap_or_default().to_radians();
             let at = object.pair(["x", "y"], DVec2::ZERO)?;
             let place = DAffine2::from_angle_translation(angle, top + projection * at)
                 * DAffine2::from_mat2(projection);
-            if corners.len() > 1 && !matches!(shape, Shape::Text) {
+            if corners.len() > 1 && !matches!(shape, ObjectShape::Text) {
                 self.shapes.push(corners.iter().map(|&it| place.transform_point2(it)).collect());
             }
         }
@@ -133,7 +133,7 @@ impl TileDetails {
 pub(crate) struct Tilesets(pub BTreeMap<u32, Rc<Tileset>>);
 
 impl Tilesets {
-    pub fn tile(&self, gid: Gid, origin: &Origin) -> Result<Tile> {
+    pub fn tile(&self, gid: Gid, origin: &FileLine) -> Result<Tile> {
         let number = gid.number();
         let (first, set) = (self.0.range(..=number).next_back())
             .ok_or_else(|| origin.error(format!("tile {number} is in none of the tilesets")))?;
@@ -167,17 +167,17 @@ impl Tile {
     }
 
     /// The top left corner of an object's box, from the object's position.
-    pub fn corner_as_object(&self, size: DVec2, grid: &Grid) -> DVec2 {
+    pub fn corner_as_object(&self, size: DVec2, grid: &TileGrid) -> DVec2 {
         let across = if grid.orientation == Orientation::Isometric { 0.5 } else { 0.0 };
         -self.set.anchor.unwrap_or(DVec2::new(across, 1.0)) * size
     }
 
-    fn is_transposed(&self, grid: &Grid) -> bool {
+    fn is_transposed(&self, grid: &TileGrid) -> bool {
         self.gid.has(Gid::DIAGONAL) && grid.orientation != Orientation::Hexagonal
     }
 
     /// Its collision shapes, from a cell's position. It stands on the bottom left of the cell's box.
-    pub fn shapes_in_cell(&self, grid: &Grid) -> Vec<Vec<DVec2>> {
+    pub fn shapes_in_cell(&self, grid: &TileGrid) -> Vec<Vec<DVec2>> {
         let size = if self.set.is_scaled_to_grid { grid.cell } else { self.size() };
         let height = if self.is_transposed(grid) { size.x } else { size.y };
         let corner = grid.box_corner() + DVec2::new(0.0, grid.cell.y - height);
@@ -185,7 +185,7 @@ impl Tile {
     }
 
     /// Its collision shapes when it is drawn in a box of `size` from (0, 0), which `place` then moves.
-    pub fn shapes(&self, size: DVec2, place: DAffine2, grid: &Grid) -> Vec<Vec<DVec2>> {
+    pub fn shapes(&self, size: DVec2, place: DAffine2, grid: &TileGrid) -> Vec<Vec<DVec2>> {
         let mut scale = size / self.size();
         if self.set.keeps_aspect {
             scale = DVec2::splat(scale.min_element());

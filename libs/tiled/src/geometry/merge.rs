@@ -5,7 +5,7 @@ use glam::IVec2;
 
 /// The cells of a row from column `from` up to, but without, `to`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Run {
+pub(crate) struct CellRun {
     pub row: i32,
     pub from: i32,
     pub to: i32,
@@ -13,14 +13,14 @@ pub(crate) struct Run {
 
 /// A set of cells.
 #[derive(Default)]
-pub(crate) struct Cells(Vec<Run>);
+pub(crate) struct Cells(Vec<CellRun>);
 
 impl Cells {
     pub fn add(&mut self, cell: IVec2) {
-        self.add_run(Run { row: cell.y, from: cell.x, to: cell.x + 1 });
+        self.add_run(CellRun { row: cell.y, from: cell.x, to: cell.x + 1 });
     }
 
-    pub fn add_run(&mut self, run: Run) {
+    pub fn add_run(&mut self, run: CellRun) {
         match self.0.last_mut() {
             Some(last) if last.row == run.row && (last.from..=last.to).contains(&run.from) => {
                 last.to = last.to.max(run.to);
@@ -35,7 +35,7 @@ impl Cells {
     }
 
     /// In order, and with gaps between those of a row.
-    pub fn into_runs(mut self) -> Vec<Run> {
+    pub fn into_runs(mut self) -> Vec<CellRun> {
         self.0.sort_unstable();
         let mut joined = Cells::default();
         self.0.into_iter().for_each(|run| joined.add_run(run));
@@ -57,7 +57,7 @@ impl Cells {
         let runs = self.into_runs();
         // Corners, each with the index of the next one clockwise.
         let mut rings = Vec::new();
-        for (index, &Run { row, from, to }) in runs.iter().enumerate() {
+        for (index, &CellRun { row, from, to }) in runs.iter().enumerate() {
             let corners = [(from, row), (to, row), (to, row + 1), (from, row + 1)];
             rings.extend((0..4).map(|at| (IVec2::from(corners[at]), 4 * index + (at + 1) % 4)));
         }

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, IVec2};
 
-use super::merge::Run;
+use super::merge::CellRun;
 
 /// Each side of a polygon, as its two ends.
 pub(crate) fn sides<P: Copy>(corners: &[P]) -> impl Iterator<Item = (P, P)> {
@@ -27,7 +27,7 @@ pub(crate) fn covered(
     min: IVec2,
     max: IVec2,
     shift: impl Fn(i32) -> i32,
-) -> Vec<Run> {
+) -> Vec<CellRun> {
     let first_past = |edge: f64, axis: usize| first_past(edge, min[axis], max[axis]);
     let mut crossings = Vec::new();
     for (from, to) in sides(corners) {
@@ -39,6 +39,7 @@ pub(crate) fn covered(
         }
     }
     crossings.sort_unstable();
-    let runs = crossings.as_chunks().0.iter().map(|&[(row, from), (_, to)]| Run { row, from, to });
+    let runs =
+        crossings.as_chunks().0.iter().map(|&[(row, from), (_, to)]| CellRun { row, from, to });
     runs.filter(|run| run.from < run.to).collect()
 }

@@ -10,18 +10,18 @@ use glam::{DMat2, DVec2, I64Vec2, IVec2};
 use zonecast_maths::map::Projection;
 use zonecast_world::game::metres;
 
-use super::merge::Run;
+use super::merge::CellRun;
 use super::raster::sides;
-use crate::document::{Document, Grid, Orientation};
+use crate::document::{Document, Orientation, TileGrid};
 use crate::limits::{MAX_REACH_TILES, MAX_SIDE_METRES, MAX_SIDE_TILES};
-use crate::parse::{Origin, parse_finite};
+use crate::parse::{FileLine, parse_finite};
 
 /// The names of the map's property for the size of a tile.
 pub(crate) const SCALE: [&str; 2] = ["metres_per_tile", "meters_per_tile"];
 
 #[derive(Clone, Copy)]
 pub(crate) struct MapScale {
-    pub grid: Grid,
+    pub grid: TileGrid,
     /// From one column and row to the next, in millimetres.
     step: IVec2,
     /// The height of a staggered cell's tip, in millimetres.
@@ -125,11 +125,11 @@ impl MapScale {
     }
 
     /// A cell, to be merged with others. Staggered cells are merged as bricks that are two wide.
-    pub fn run_of(self, cell: IVec2) -> Run {
+    pub fn run_of(self, cell: IVec2) -> CellRun {
         let IVec2 { x, y: row } = self.grid.swap(cell);
         let width = self.grid.stagger.map_or(1, |_| 2);
         let from = x * width + self.grid.shift(row);
-        Run { row, from, to: from + width }
+        CellRun { row, from, to: from + width }
     }
 
     /// How many corners [`MapScale::outline`] works through.
@@ -156,7 +156,7 @@ impl MapScale {
 
     /// Whether a shape, from [`MapScale::corner_of`] its cell, is that cell's outline.
     pub fn is_whole_cell(self, shape: &[IVec2]) -> bool {
-        let Run { row, from, to } = self.run_of(IVec2::ZERO);
+        let CellRun { row, from, to } = self.run_of(IVec2::ZERO);
         let ring = [(from, row), (to, row), (to, row + 1), (from, row + 1)].map(IVec2::from);
         let (cell, corner) = (self.outline(&ring), self.corner_of(IVec2::ZERO).as_ivec2());
         let has = |side| sides(shape).any(|(from, to)| [(from, to), (to, from)].contains(&side));
@@ -176,7 +176,7 @@ impl MapScale {
     }
 
     /// A corner may be off the map, but not so far that the engine's sums would overflow.
-    pub fn corners(self, pixels: &[DVec2], origin: &Origin) -> Result<Vec<IVec2>> {
+    pub fn corners(self, pixels: &[DVec2], origin: &FileLine) -> Result<Vec<IVec2>> {
         let mut corners: Vec<_> = pixels.iter().map(|&corner| self.millimetres(corner)).collect();
         corners.dedup();
         corners.iter().try_for_each(|it| self.near(it.as_i64vec2(), origin).map(drop))?;
@@ -184,7 +184,7 @@ impl MapScale {
     }
 
     /// The same check, of a point in millimetres.
-    pub fn near(self, point: I64Vec2, origin: &Origin) -> Result<IVec2> {
+    pub fn near(self, point: I64Vec2, origin: &FileLine) -> Result<IVec2> {
         let margin = metres(MAX_SIDE_METRES);
         let (least, most) =
             ((self.min() - margin).as_i64vec2(), (self.max() + margin).as_i64vec2());
@@ -194,7 +194,7 @@ impl MapScale {
     }
 
     /// A place where someone is to stand.
-    pub fn position(self, pixels: DVec2, origin: &Origin) -> Result<IVec2> {
+    pub fn position(self, pixels: DVec2, origin: &FileLine) -> Result<IVec2> {
         let position = self.millimetres(pixels);
         let is_on_map = position.clamp(self.min(), self.max()) == position;
         ensure!(is_on_map, "{origin}: this object is off the map");

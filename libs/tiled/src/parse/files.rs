@@ -9,20 +9,20 @@ use std::rc::Rc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use zonecast_text::{decode, fold};
 
-use super::node::{Node, Origin};
+use super::node::{FileLine, TmxNode};
 use super::{json, xml};
 use crate::limits::MAX_FILE_BYTES;
 
 /// Where a map and the files that it names are read from.
 #[derive(Clone)]
-pub enum Files<'a> {
+pub enum MapFiles<'a> {
     /// The file system.
     Disk,
     /// Files that are built into the program, by path.
     Embedded(Vec<(&'a Path, &'a [u8])>),
 }
 
-impl<'a> Files<'a> {
+impl<'a> MapFiles<'a> {
     /// The file that `reference` means in the file `from`. Maps are made on systems that ignore
     /// letter case, so a name in another case will do unless several files have it.
     pub(crate) fn find(&self, from: &Path, reference: &str) -> Result<PathBuf> {
@@ -33,7 +33,7 @@ impl<'a> Files<'a> {
                 (Component::Normal(name), _) => {
                     path.push(self.entry(&path, &name.to_string_lossy())?);
                 }
-                (_, Files::Disk) => path.push(part),
+                (_, MapFiles::Disk) => path.push(part),
                 (Component::ParentDir, _) if path.pop() => {}
                 _ => bail!("{reference} is outside the folder that `embed!` was given"),
             }
@@ -45,7 +45,7 @@ impl<'a> Files<'a> {
     /// `embed!` gathers them by the same rule, and gives those above its folder the path `../NAME`.
     pub(crate) fn projects_of(&self, map: &Path) -> Vec<PathBuf> {
         let map = self.identity(map);
-        let above = matches!(self, Files::Embedded(_)).then_some(Path::new(".."));
+        let above = matches!(self, MapFiles::Embedded(_)).then_some(Path::new(".."));
         for folder in map.ancestors().skip(1).chain(above) {
             let mut names = self.names_in(folder);
             let is_last = names.iter().any(|name| name == "Cargo.toml");
@@ -61,11 +61,11 @@ impl<'a> Files<'a> {
 
     fn names_in(&self, folder: &Path) -> Vec<String> {
         match self {
-            Files::Disk => {
+            MapFiles::Disk => {
                 let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten();
                 entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect()
             }
-            Files::Embedded(files) => {
+            MapFiles::Embedded(files) => {
                 let within = files.iter().filter_map(|(path, _)| path.strip_prefix(folder).ok());
                 within.filter_map(|rest| Some(rest.iter().next()?.to_str()?.into())).collect()
             }
@@ -82,7 +82,7 @@ impl<'a> Files<'a> {
             [only] => Ok(only.clone()),
             _ if names.iter().any(|other| other == name) => Ok(name.into()),
             // A folder that may be entered cannot always be listed.
-            [] if matches!(self, Files::Disk) && folder.join(name).exists() => Ok(name.into()),
+            [] if matches!(self, MapFiles::Disk) && folder.join(name).exists() => Ok(name.into()),
             [] => bail!("there is no {}", folder.join(name).display()),
             _ => bail!("{name} could be any of {}", names.join(", ")),
         }
@@ -91,8 +91,8 @@ impl<'a> Files<'a> {
     /// What all paths to one file have in common.
     pub(crate) fn identity(&self, path: &Path) -> PathBuf {
         match self {
-            Files::Disk => path.canonicalize().unwrap_or_else(|_| path.into()),
-            Files::Embedded(_) => path.into(),
+            MapFiles::Disk => path.canonicalize().unwrap_or_else(|_| path.into()),
+            MapFiles::Embedded(_) => path.into(),
         }
     }
 
@@ -103,10 +103,10 @@ impl<'a> Files<'a> {
             Ok(())
         };
         let bytes: Cow<'_, [u8]> = match self {
-            Files::Embedded(files) => {
+            MapFiles::Embedded(files) => {
                 files.iter().find(|(known, _)| *known == path).context("it is a folder")?.1.into()
             }
-            Files::Disk => {
+            MapFiles::Disk => {
                 let (file, mut bytes) = (File::open(path)?, Vec::new());
                 check(file.metadata()?.len())?;
                 // A pipe does not state its length.
@@ -118,14 +118,14 @@ impl<'a> Files<'a> {
     }
 
     /// Reads a file in either format, whatever it is called. Its root has to be a `tag`.
-    pub(crate) fn parse(&self, path: &Path, tag: &str) -> Result<Node> {
+    pub(crate) fn parse(&self, path: &Path, tag: &str) -> Result<TmxNode> {
         let root = self.parse_any(path, tag)?;
         ensure!(root.tag == tag, "{}: this is a `{}`, not a Tiled {tag}", root.origin, root.tag);
         Ok(root)
     }
 
     /// `tag` is for a file that does not say what it is.
-    pub(crate) fn parse_any(&self, path: &Path, tag: &str) -> Result<Node> {
+    pub(crate) fn parse_any(&self, path: &Path, tag: &str) -> Result<TmxNode> {
         let file: Rc<str> = path.display().to_string().into();
         let bytes = self.bytes(path).map_err(|error| anyhow!("cannot read {file}: {error}"))?;
         let text = decode(&file, &bytes)?;
@@ -137,7 +137,7 @@ impl<'a> Files<'a> {
                 let why = first.map_or("it is empty".into(), |first| {
                     format!("it starts with {first:?}, where XML has '<' and JSON has '{{'")
                 });
-                Err(Origin { file, line: 1 }.error(format!("this is not a Tiled {tag}: {why}")))
+                Err(FileLine { file, line: 1 }.error(format!("this is not a Tiled {tag}: {why}")))
             }
         }
     }

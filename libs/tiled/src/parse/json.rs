@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use zonecast_text::Lines;
 
-use super::json_index::Index;
-use super::node::{Node, Origin};
+use super::json_index::BracketIndex;
+use super::node::{FileLine, TmxNode};
 use crate::limits::{MAX_DEPTH, MAX_ELEMENTS};
 
 #[derive(Deserialize)]
@@ -21,14 +21,14 @@ struct Point {
 }
 
 /// `expected` is the tag for a file that does not state its type, as old ones do not.
-pub(crate) fn parse(file: &Rc<str>, text: &str, expected: &str) -> Result<Node> {
-    let origin = |line| Origin { file: file.clone(), line };
-    let index = Index::of(text)
+pub(crate) fn parse(file: &Rc<str>, text: &str, expected: &str) -> Result<TmxNode> {
+    let origin = |line| FileLine { file: file.clone(), line };
+    let index = BracketIndex::of(text)
         .map_err(|(offset, cause)| origin(Lines::of(text.as_bytes()).at(offset)).error(cause))?;
     serde_json::from_str::<IgnoredAny>(text)
         .map_err(|error| origin(error.line()).error(cause(&error)))?;
     let breaks = text.match_indices('\n').map(|(offset, _)| offset as u32).collect();
-    let (mut reader, whole) = (Reader { file, index, breaks, elements: 0 }, text.trim());
+    let (mut reader, whole) = (JsonReader { file, index, breaks, elements: 0 }, text.trim());
     if whole.starts_with('[') {
         let mut root = reader.node(expected, whole, 0)?;
         reader.add_elements(&mut root, expected, whole, 1)?;
@@ -47,19 +47,19 @@ fn cause(error: &serde_json::Error) -> String {
     format!("bad JSON: {}", message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause))
 }
 
-struct Reader<'a> {
+struct JsonReader<'a> {
     file: &'a Rc<str>,
-    index: Index<'a>,
+    index: BracketIndex<'a>,
     /// Where each line ends. Members are read in the order of their names, which can jump about.
     breaks: Vec<u32>,
     elements: usize,
 }
 
-impl<'a> Reader<'a> {
-    fn origin(&self, value: &str) -> Origin {
+impl<'a> JsonReader<'a> {
+    fn origin(&self, value: &str) -> FileLine {
         let offset = self.index.offset(value);
         let line = 1 + self.breaks.partition_point(|&end| (end as usize) < offset);
-        Origin { file: self.file.clone(), line }
+        FileLine { file: self.file.clone(), line }
     }
 
     fn read<T: Deserialize<'a>>(&self, value: &'a str) -> Result<T> {
@@ -87,7 +87,7 @@ impl<'a> Reader<'a> {
     /// Adds the items of a list as children, whose tag is the singular of `plural`.
     fn add_elements(
         &mut self,
-        node: &mut Node,
+        node: &mut TmxNode,
         plural: &str,
         list: &str,
         depth: usize,
@@ -98,13 +98,13 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn node(&mut self, tag: &str, value: &str, depth: usize) -> Result<Node> {
+    fn node(&mut self, tag: &str, value: &str, depth: usize) -> Result<TmxNode> {
         let origin = self.origin(value);
         self.elements += 1;
         ensure!(depth < MAX_DEPTH, "{origin}: it is nested over the limit of {MAX_DEPTH} deep");
         let has_room = self.elements <= MAX_ELEMENTS;
         ensure!(has_room, "{origin}: the file is over the limit of {MAX_ELEMENTS} elements");
-        Ok(Node::new(tag, origin))
+        Ok(TmxNode::new(tag, origin))
     }
 
     /// A string's contents, or a number or a boolean as it is written.
@@ -112,7 +112,7 @@ impl<'a> Reader<'a> {
         if value.starts_with('"') { self.read(value) } else { Ok(value.into()) }
     }
 
-    fn element(&mut self, tag: &str, value: &'a str, depth: usize) -> Result<Node> {
+    fn element(&mut self, tag: &str, value: &'a str, depth: usize) -> Result<TmxNode> {
         let mut node = self.node(tag, value, depth)?;
         for (key, value) in self.members(value)? {
             // JavaScript writes NaN as null, which as a position must not be taken for 0.
@@ -126,7 +126,13 @@ impl<'a> Reader<'a> {
         Ok(node)
     }
 
-    fn member(&mut self, node: &mut Node, key: &str, value: &'a str, depth: usize) -> Result<()> {
+    fn member(
+        &mut self,
+        node: &mut TmxNode,
+        key: &str,
+        value: &'a str,
+        depth: usize,
+    ) -> Result<()> {
         let is_object = value.starts_with('{');
         match key {
             // Before Tiled 1.2, tiles and their properties are two tables by id.
@@ -187,7 +193,7 @@ impl<'a> Reader<'a> {
     }
 
     /// From a list of typed properties, or from a table of values, as classes and old files have.
-    fn properties(&mut self, value: &'a str, depth: usize) -> Result<Node> {
+    fn properties(&mut self, value: &'a str, depth: usize) -> Result<TmxNode> {
         let mut properties = self.node("properties", value, depth)?;
         if value.starts_with('{') {
             for (name, value) in self.members(value)? {
@@ -203,7 +209,7 @@ impl<'a> Reader<'a> {
         Ok(properties)
     }
 
-    fn typed(&mut self, tag: &str, item: &'a str, depth: usize) -> Result<Node> {
+    fn typed(&mut self, tag: &str, item: &'a str, depth: usize) -> Result<TmxNode> {
         let mut property = self.node(tag, item, depth)?;
         let mut content = None;
         for (key, value) in self.members(item)? {
@@ -216,7 +222,7 @@ impl<'a> Reader<'a> {
         self.with_value(property, content, depth)
     }
 
-    fn with_value(&mut self, mut node: Node, value: &'a str, depth: usize) -> Result<Node> {
+    fn with_value(&mut self, mut node: TmxNode, value: &'a str, depth: usize) -> Result<TmxNode> {
         let implied = match value.as_bytes()[0] {
             b'{' => "class",
             b'[' => "list",
@@ -241,7 +247,7 @@ impl<'a> Reader<'a> {
 }
 
 /// Gives a layer the tag of its type, and a tile layer one `data` with its encoding and chunks.
-fn as_layer(layer: &mut Node) -> Result<()> {
+fn as_layer(layer: &mut TmxNode) -> Result<()> {
     match &*layer.word("type") {
         "tilelayer" => {}
         tag @ ("objectgroup" | "imagelayer" | "group") => {
@@ -251,7 +257,7 @@ fn as_layer(layer: &mut Node) -> Result<()> {
         other => return Err(layer.origin.error(format!("the layer type {other:?} is unknown"))),
     }
     let data = layer.children.extract_if(.., |child| child.tag == "data").last();
-    let mut data = data.unwrap_or_else(|| Node::new("data", layer.origin.clone()));
+    let mut data = data.unwrap_or_else(|| TmxNode::new("data", layer.origin.clone()));
     for mut chunk in layer.children.extract_if(.., |child| child.tag == "chunk") {
         if let Some(cells) = chunk.children.pop() {
             (chunk.text, chunk.origin) = (cells.text, cells.origin);

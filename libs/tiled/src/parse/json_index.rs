@@ -8,15 +8,15 @@ const MAX_BRACKET_DEPTH: usize = 2 * MAX_DEPTH + 8;
 /// Each corner of a polygon is a table too.
 const MAX_BRACKETS: usize = 8 * MAX_ELEMENTS;
 
-pub(crate) struct Index<'a> {
+pub(crate) struct BracketIndex<'a> {
     text: &'a str,
     /// The offset of each opening bracket, in order, and that after its closing one.
     spans: Vec<(u32, u32)>,
 }
 
-impl<'a> Index<'a> {
+impl<'a> BracketIndex<'a> {
     /// `text` need not be valid JSON yet. An error is an offset, and the limit that is passed there.
-    pub fn of(text: &'a str) -> Result<Index<'a>, (usize, String)> {
+    pub fn of(text: &'a str) -> Result<BracketIndex<'a>, (usize, String)> {
         let (bytes, mut at) = (text.as_bytes(), 0);
         let (mut spans, mut open) = (Vec::new(), Vec::new());
         while at < bytes.len() {
@@ -38,7 +38,7 @@ impl<'a> Index<'a> {
             }
             at += 1;
         }
-        Ok(Index { text, spans })
+        Ok(BracketIndex { text, spans })
     }
 
     /// Where a slice of the text starts.

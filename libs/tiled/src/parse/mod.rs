@@ -6,5 +6,5 @@ mod json_index;
 mod node;
 mod xml;
 
-pub use files::Files;
-pub(crate) use node::{Node, Origin, parse_bool, parse_finite};
+pub use files::MapFiles;
+pub(crate) use node::{FileLine, TmxNode, parse_bool, parse_finite};

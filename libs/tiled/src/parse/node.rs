@@ -10,18 +10,18 @@ use glam::DVec2;
 
 /// Where something is written.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Origin {
+pub(crate) struct FileLine {
     pub file: Rc<str>,
     pub line: usize,
 }
 
-impl Origin {
+impl FileLine {
     pub fn error(&self, cause: impl Display) -> Error {
         anyhow!("{self}: {cause}")
     }
 }
 
-impl Display for Origin {
+impl Display for FileLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}, line {}", self.file, self.line)
     }
@@ -29,17 +29,17 @@ impl Display for Origin {
 
 /// An element. Its tag and the names of its attributes are in lower case.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Node {
+pub(crate) struct TmxNode {
     pub tag: String,
-    pub origin: Origin,
+    pub origin: FileLine,
     pub attributes: Vec<(String, String)>,
-    pub children: Vec<Node>,
+    pub children: Vec<TmxNode>,
     pub text: String,
 }
 
-impl Node {
-    pub fn new(tag: &str, origin: Origin) -> Node {
-        Node { tag: tag.to_ascii_lowercase(), origin, ..Node::default() }
+impl TmxNode {
+    pub fn new(tag: &str, origin: FileLine) -> TmxNode {
+        TmxNode { tag: tag.to_ascii_lowercase(), origin, ..TmxNode::default() }
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
@@ -61,11 +61,11 @@ impl Node {
         written.map(str::trim).find(|class| !class.is_empty())
     }
 
-    pub fn all<'a>(&'a self, tag: &'a str) -> impl Iterator<Item = &'a Node> {
+    pub fn all<'a>(&'a self, tag: &'a str) -> impl Iterator<Item = &'a TmxNode> {
         self.children.iter().filter(move |child| child.tag == tag)
     }
 
-    pub fn child(&self, tag: &str) -> Option<&Node> {
+    pub fn child(&self, tag: &str) -> Option<&TmxNode> {
         self.children.iter().find(|child| child.tag == tag)
     }
 

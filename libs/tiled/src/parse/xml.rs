@@ -8,15 +8,15 @@ use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use zonecast_text::Lines;
 
-use super::node::{Node, Origin};
+use super::node::{FileLine, TmxNode};
 use crate::limits::{MAX_ATTRIBUTES, MAX_DEPTH, MAX_ELEMENTS};
 
-pub(crate) fn parse(file: &Rc<str>, text: &str) -> Result<Node> {
+pub(crate) fn parse(file: &Rc<str>, text: &str) -> Result<TmxNode> {
     let mut lines = Lines::of(text.as_bytes());
-    let mut origin = |offset| Origin { file: file.clone(), line: lines.at(offset as usize) };
+    let mut origin = |offset| FileLine { file: file.clone(), line: lines.at(offset as usize) };
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
-    let mut tree = Tree::default();
+    let mut tree = TreeBuilder::default();
     loop {
         let here = origin(reader.buffer_position());
         match reader.read_event() {
@@ -33,15 +33,15 @@ pub(crate) fn parse(file: &Rc<str>, text: &str) -> Result<Node> {
 }
 
 #[derive(Default)]
-struct Tree {
+struct TreeBuilder {
     /// The elements that have begun and not ended, the outermost first.
-    open: Vec<Node>,
-    root: Option<Node>,
+    open: Vec<TmxNode>,
+    root: Option<TmxNode>,
     elements: usize,
 }
 
-impl Tree {
-    fn take(&mut self, event: Event<'_>, here: &Origin) -> Result<()> {
+impl TreeBuilder {
+    fn take(&mut self, event: Event<'_>, here: &FileLine) -> Result<()> {
         let text = match event {
             Event::Start(start) => return self.begin(&start, here),
             Event::End(_) => return self.end(),
@@ -58,10 +58,10 @@ impl Tree {
         Ok(())
     }
 
-    fn begin(&mut self, start: &BytesStart<'_>, here: &Origin) -> Result<()> {
+    fn begin(&mut self, start: &BytesStart<'_>, here: &FileLine) -> Result<()> {
         ensure!(self.root.is_none(), "there is more after the end of the document");
         ensure!(self.open.len() < MAX_DEPTH, "it is nested over the limit of {MAX_DEPTH} deep");
-        let mut node = Node::new(str::from_utf8(start.local_name().as_ref())?, here.clone());
+        let mut node = TmxNode::new(str::from_utf8(start.local_name().as_ref())?, here.clone());
         for attribute in start.attributes() {
             let attribute = attribute?;
             let has_room = node.attributes.len() < MAX_ATTRIBUTES;

@@ -10,7 +10,7 @@ use zonecast_text::fold;
 use zonecast_world::Kinds;
 
 use crate::document::{Property, Value};
-use crate::parse::Origin;
+use crate::parse::FileLine;
 
 /// The kind that a class means: `GiantRat`, `Giant rat` and `GIANT_RAT` all mean `giant_rat`.
 pub(crate) fn kind_of(class: &str, kinds: &Kinds) -> Option<String> {
@@ -51,7 +51,7 @@ pub(crate) fn field(
     Ok((snake_case(&property.name), Raw::of(&value)))
 }
 
-fn convert(value: &Value, origin: &Origin, positions: &BTreeMap<i64, IVec2>) -> Result<Json> {
+fn convert(value: &Value, origin: &FileLine, positions: &BTreeMap<i64, IVec2>) -> Result<Json> {
     Ok(match value {
         Value::Text(text) => json!(text),
         Value::Bool(value) => json!(value),

@@ -8,8 +8,8 @@ use anyhow::{Result, bail, ensure};
 use zonecast_text::fold;
 use zonecast_world::Kinds;
 
-use super::map::{Plan, name_of};
-use crate::parse::Files;
+use super::map::{MapPlan, name_of};
+use crate::parse::MapFiles;
 
 const EXTENSIONS: [&str; 3] = ["tmx", "tmj", "json"];
 /// The most entrances that a message names.
@@ -22,7 +22,7 @@ pub struct Loader<'a> {
     /// The names of the maps that the game builds in code, to which portals may lead too.
     built: Vec<String>,
     /// Every map read so far.
-    pub plans: Vec<Plan>,
+    pub plans: Vec<MapPlan>,
 }
 
 impl<'a> Loader<'a> {
@@ -32,20 +32,25 @@ impl<'a> Loader<'a> {
     }
 
     /// Returns the plans that are new, with that of `path` first. `walls` is for that map alone.
-    pub fn load(&mut self, files: Files<'_>, path: &Path, walls: Option<&str>) -> Result<&[Plan]> {
+    pub fn load(
+        &mut self,
+        files: MapFiles<'_>,
+        path: &Path,
+        walls: Option<&str>,
+    ) -> Result<&[MapPlan]> {
         let files = &files;
         let path = match files {
-            Files::Disk => path.to_owned(),
-            Files::Embedded(_) => files.find(Path::new(""), &path.to_string_lossy())?,
+            MapFiles::Disk => path.to_owned(),
+            MapFiles::Embedded(_) => files.find(Path::new(""), &path.to_string_lossy())?,
         };
         let first = self.plans.len();
         if self.known(files, &path)?.is_none() {
-            self.plans.push(Plan::read(files, &path, walls, self.kinds)?);
+            self.plans.push(MapPlan::read(files, &path, walls, self.kinds)?);
         }
         let mut linked = first;
         while linked < self.plans.len() {
             let mut found = BTreeMap::new();
-            for portal in 0..self.plans[linked].contents.portals.len() {
+            for portal in 0..self.plans[linked].objects.portals.len() {
                 self.link(files, linked, portal, &mut found)?;
             }
             linked += 1;
@@ -53,10 +58,10 @@ impl<'a> Loader<'a> {
         Ok(&self.plans[first..])
     }
 
-    fn known(&self, files: &Files<'_>, path: &Path) -> Result<Option<usize>> {
+    fn known(&self, files: &MapFiles<'_>, path: &Path) -> Result<Option<usize>> {
         let name = name_of(path);
         let index = self.plans.iter().position(|plan| plan.report.name == name);
-        if let Some(Plan { path: other, .. }) = index.map(|index| &self.plans[index]) {
+        if let Some(MapPlan { path: other, .. }) = index.map(|index| &self.plans[index]) {
             let (one, two) = (other.display(), path.display());
             let is_same = files.identity(other) == files.identity(path);
             ensure!(is_same, "{one} and {two} would both be the map `{name}`");
@@ -68,16 +73,16 @@ impl<'a> Loader<'a> {
     /// plans that this map's earlier portals named, which saves listing a folder for each.
     fn link(
         &mut self,
-        files: &Files<'_>,
+        files: &MapFiles<'_>,
         from: usize,
         index: usize,
         found: &mut BTreeMap<String, usize>,
     ) -> Result<()> {
-        let portal = &self.plans[from].contents.portals[index];
+        let portal = &self.plans[from].objects.portals[index];
         let (origin, map, entrance) = (portal.origin.clone(), &portal.map, portal.entrance.clone());
         let broken = |why| origin.error(format!("this portal leads nowhere: {why}"));
         if let Some(name) = self.built.iter().find(|name| fold(name) == fold(map)) {
-            self.plans[from].contents.portals[index].map = name.clone();
+            self.plans[from].objects.portals[index].map = name.clone();
             return Ok(());
         }
         let to = match found.entry(map.clone()) {
@@ -87,17 +92,17 @@ impl<'a> Loader<'a> {
                     .map_err(|why| broken(why.to_string()))?;
                 let known = self.known(files, &path).map_err(|why| origin.error(why))?;
                 if known.is_none() {
-                    self.plans.push(Plan::read(files, &path, None, self.kinds)?);
+                    self.plans.push(MapPlan::read(files, &path, None, self.kinds)?);
                 }
                 *new.insert(known.unwrap_or(self.plans.len() - 1))
             }
         };
         let map = self.plans[to].report.name.clone();
-        let entrance = match self.plans[to].contents.entrance_named(&entrance) {
+        let entrance = match self.plans[to].objects.entrance_named(&entrance) {
             Some(name) => name.into(),
             None if entrance.is_empty() => entrance,
             None => {
-                let entrances = &self.plans[to].contents.entrances;
+                let entrances = &self.plans[to].objects.entrances;
                 let names: Vec<_> = entrances.iter().take(MAX_LISTED).map(|it| &*it.0).collect();
                 let known = match entrances.len() {
                     0 => "none".into(),
@@ -109,14 +114,14 @@ impl<'a> Loader<'a> {
                 )));
             }
         };
-        let portal = &mut self.plans[from].contents.portals[index];
+        let portal = &mut self.plans[from].objects.portals[index];
         (portal.map, portal.entrance) = (map, entrance);
         Ok(())
     }
 }
 
 /// The file of the map that `from` names, with or without its extension. An empty name is `from` itself.
-fn file_of(files: &Files<'_>, from: &Path, map: &str) -> Result<PathBuf> {
+fn file_of(files: &MapFiles<'_>, from: &Path, map: &str) -> Result<PathBuf> {
     if map.is_empty() {
         return Ok(from.into());
     }

@@ -1,4 +1,4 @@
-//! [`Plan`]: one Tiled map in the engine's terms, and its conversion to the `Map` that a world runs.
+//! [`MapPlan`]: one Tiled map in the engine's terms, and its conversion to the `Map` that a world runs.
 
 use std::path::{Path, PathBuf};
 
@@ -8,36 +8,36 @@ use zonecast_maths::map::{Landmark, Wall};
 use zonecast_world::Kinds;
 use zonecast_world::game::Map;
 
-use super::contents::{Area, Contents, ObjectReader, PlacedEntity};
-use super::report::Report;
+use super::objects::{Area, MapObjects, ObjectReader, PlacedEntity};
+use super::report::MapReport;
 use crate::document::{Document, Orientation};
 use crate::geometry::MapScale;
-use crate::parse::Files;
+use crate::parse::MapFiles;
 use crate::walls::builder::WallBuilder;
 use crate::walls::rule::WallRule;
 
 /// What a Tiled map means to a game, in whole millimetres.
-pub struct Plan {
+pub struct MapPlan {
     pub(crate) path: PathBuf,
     pub(crate) scale: MapScale,
     pub(crate) walls: Vec<Wall>,
-    pub(crate) contents: Contents,
+    pub(crate) objects: MapObjects,
     /// How the map was read, with any warnings.
-    pub report: Report,
+    pub report: MapReport,
 }
 
 pub(crate) fn name_of(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into()
 }
 
-impl Plan {
+impl MapPlan {
     /// `walls` overrides the map's own wall rule.
     pub(crate) fn read(
-        files: &Files<'_>,
+        files: &MapFiles<'_>,
         path: &Path,
         walls: Option<&str>,
         kinds: Option<&Kinds>,
-    ) -> Result<Plan> {
+    ) -> Result<MapPlan> {
         let map = Document::read(files, path)?;
         let used = map.used_bounds();
         let scale = MapScale::of(&map, used)?;
@@ -51,20 +51,20 @@ impl Plan {
             (None, None) => WallRule::parse("default", &map)?,
         };
 
-        let mut objects = ObjectReader::new(&map, scale, &rule, kinds);
+        let mut reader = ObjectReader::new(&map, scale, &rule, kinds);
         let mut walls = WallBuilder::new(&map, &rule, scale);
         for layer in &map.layers {
             walls.begin(layer)?;
             for object in &layer.objects {
-                if !objects.add_by_class(object)? && !walls.add_object(object)? {
-                    objects.add_other(object)?;
+                if !reader.add_by_class(object)? && !walls.add_object(object)? {
+                    reader.add_other(object)?;
                 }
             }
         }
-        let contents = objects.contents;
+        let objects = reader.objects;
         let walls = walls.finish(&map.origin)?;
-        let report = Report::new(name_of(path), &map, used, scale, &rule, &walls, &contents)?;
-        Ok(Plan { path: path.into(), scale, walls: walls.walls, contents, report })
+        let report = MapReport::new(name_of(path), &map, used, scale, &rule, &walls, &objects)?;
+        Ok(MapPlan { path: path.into(), scale, walls: walls.walls, objects, report })
     }
 
     /// How many zones it has across and down.
@@ -75,8 +75,8 @@ impl Plan {
     /// The map that the engine runs.
     pub fn to_map(&self) -> Map {
         let mut map = Map::between(&self.report.name, self.scale.min(), self.scale.max());
-        let Contents { starts, entrances, portals, areas, landmarks, entities, .. } =
-            &self.contents;
+        let MapObjects { starts, entrances, portals, areas, landmarks, entities, .. } =
+            &self.objects;
         if self.report.private {
             map.private();
         }

@@ -7,8 +7,8 @@ use anyhow::Result;
 use glam::IVec2;
 use serde::Serialize;
 
-use super::contents::Contents;
 use super::fields::likely_spelling;
+use super::objects::MapObjects;
 use crate::document::{Document, Property};
 use crate::geometry::{MapScale, SCALE};
 use crate::walls::builder::BuiltWalls;
@@ -16,7 +16,7 @@ use crate::walls::rule::WallRule;
 
 /// `docs/guide/maps.md` describes each field.
 #[derive(Serialize)]
-pub struct Report {
+pub struct MapReport {
     pub name: String,
     pub private: bool,
     orientation: String,
@@ -45,7 +45,7 @@ pub struct Report {
     pub warnings: Vec<String>,
 }
 
-impl Report {
+impl MapReport {
     pub(crate) fn new(
         name: String,
         map: &Document,
@@ -53,17 +53,17 @@ impl Report {
         scale: MapScale,
         rule: &WallRule,
         walls: &BuiltWalls,
-        contents: &Contents,
-    ) -> Result<Report> {
+        objects: &MapObjects,
+    ) -> Result<MapReport> {
         let (mut tile_layers, mut entities) = (BTreeMap::new(), BTreeMap::new());
         for layer in map.layers.iter().filter(|layer| layer.is_of_tiles) {
             *tile_layers.entry(layer.path.join("/")).or_default() += layer.tiles(false).count();
         }
-        let unknown_entities = contents.unknown_entities.iter().map(|(class, _)| class);
-        for kind in contents.entities.iter().map(|entity| &entity.kind).chain(unknown_entities) {
+        let unknown_entities = objects.unknown_entities.iter().map(|(class, _)| class);
+        for kind in objects.entities.iter().map(|entity| &entity.kind).chain(unknown_entities) {
             *entities.entry(kind.clone()).or_default() += 1;
         }
-        let mut warnings = contents.class_warnings.warnings(&map.origin.file);
+        let mut warnings = objects.class_warnings.warnings(&map.origin.file);
         warnings.extend(misspelt_properties(map));
         if walls.blocked_tiles == 0 {
             let what =
@@ -74,7 +74,7 @@ impl Report {
                 map.origin.file
             ));
         }
-        Ok(Report {
+        Ok(MapReport {
             name,
             private: map.properties.is_true("private")?,
             orientation: map.grid.orientation.name(),
@@ -94,11 +94,11 @@ impl Report {
             walls: walls.walls.len(),
             corners: walls.walls.iter().map(|wall| wall.points.len()).sum(),
             objects: map.objects().count(),
-            starts: contents.starts.len(),
-            entrances: contents.entrances.len(),
-            portals: contents.portals.len(),
-            areas: contents.areas.len(),
-            landmarks: contents.landmarks.len(),
+            starts: objects.starts.len(),
+            entrances: objects.entrances.len(),
+            portals: objects.portals.len(),
+            areas: objects.areas.len(),
+            landmarks: objects.landmarks.len(),
             entities,
             warnings,
         })
@@ -119,10 +119,10 @@ fn misspelt_properties(map: &Document) -> Vec<String> {
     unset.filter_map(warning).collect()
 }
 
-impl Display for Report {
+impl Display for MapReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Report { name, blocked_tiles, partly_blocked_tiles, walls, corners, .. } = self;
-        let Report { orientation, starts, entrances, portals, areas, landmarks, .. } = self;
+        let MapReport { name, blocked_tiles, partly_blocked_tiles, walls, corners, .. } = self;
+        let MapReport { orientation, starts, entrances, portals, areas, landmarks, .. } = self;
         let tiles = match self.used_tile_bounds.filter(|_| self.infinite) {
             Some([left, top, right, bottom]) => format!("({left}, {top}) to ({right}, {bottom})"),
             None => format!("{} by {}", self.width, self.height),

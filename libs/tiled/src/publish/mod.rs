@@ -11,8 +11,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use zonecast_text::{decode, fold};
 
 use self::strip::{strip, to_json, to_xml};
-use crate::parse::{Files, Node};
-use crate::plan::map::Plan;
+use crate::parse::{MapFiles, TmxNode};
+use crate::plan::map::MapPlan;
 
 /// Only these are served as pictures, so that a map cannot have any other file published.
 const PICTURES: [&str; 8] = ["png", "jpg", "jpeg", "gif", "webp", "avif", "bmp", "svg"];
@@ -26,7 +26,7 @@ fn extension(path: &Path) -> String {
 pub fn strip_page_file(path: &str, body: Vec<u8>) -> Result<Option<Vec<u8>>> {
     // An editor's backup is the same sort of file.
     let file = Path::new(path.trim_end_matches('~').trim_end_matches(".bak"));
-    let parse = || Files::Embedded(vec![(file, &body)]).parse_any(file, "map");
+    let parse = || MapFiles::Embedded(vec![(file, &body)]).parse_any(file, "map");
     let mut root = match &*extension(file) {
         "tx" | "tj" | "tiled-project" | "tiled-session" => return Ok(None),
         "tmx" | "tmj" | "tsj" => {
@@ -50,14 +50,14 @@ pub fn strip_page_file(path: &str, body: Vec<u8>) -> Result<Option<Vec<u8>>> {
     Ok(Some(if is_xml { to_xml(&root) } else { to_json(&root).to_string() }.into()))
 }
 
-fn is_map_or_tileset(root: &Node) -> bool {
+fn is_map_or_tileset(root: &TmxNode) -> bool {
     let is_map =
         root.tag == "map" && root.get("orientation").is_some() && !root.children.is_empty();
     root.get("tilewidth").is_some() && (is_map || root.tag == "tileset")
 }
 
 /// A map as JSON with its tilesets inside it, and its pictures, by their paths in one folder.
-pub fn tiles_of(plan: &Plan, files: &Files<'_>) -> Result<BTreeMap<String, Vec<u8>>> {
+pub fn tiles_of(plan: &MapPlan, files: &MapFiles<'_>) -> Result<BTreeMap<String, Vec<u8>>> {
     let mut map = files.parse(&plan.path, "map")?;
     strip(&mut map);
     let mut pictures = Pictures { files, names: BTreeMap::new(), served: BTreeMap::new() };
@@ -79,7 +79,7 @@ pub fn tiles_of(plan: &Plan, files: &Files<'_>) -> Result<BTreeMap<String, Vec<u
 }
 
 struct Pictures<'a> {
-    files: &'a Files<'a>,
+    files: &'a MapFiles<'a>,
     /// The path at which each file is served.
     names: BTreeMap<PathBuf, String>,
     served: BTreeMap<String, Vec<u8>>,
@@ -87,7 +87,7 @@ struct Pictures<'a> {
 
 impl Pictures<'_> {
     /// Adds those that `node` and its children refer to, and makes them refer to the served copies.
-    fn add_all(&mut self, node: &mut Node, file: &Path) -> Result<()> {
+    fn add_all(&mut self, node: &mut TmxNode, file: &Path) -> Result<()> {
         let key = if node.tag == "image" { "source" } else { "image" };
         if node.tag == "image" && node.child("data").is_some() {
             return Err(node.origin.error("a picture has to be a file of its own to be served"));

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use zonecast_text::fold;
 
 use crate::geometry::SCALE;
-use crate::parse::{Node, parse_bool, parse_finite};
+use crate::parse::{TmxNode, parse_bool, parse_finite};
 
 #[rustfmt::skip]
 const ELEMENTS: [&str; 12] = [
@@ -29,7 +29,7 @@ const TEXTS: [&str; 20] = [
 const FLAGS: [&str; 3] = ["infinite", "repeatx", "repeaty"];
 
 /// Of all properties, only the map's scale stays.
-pub(crate) fn strip(node: &mut Node) {
+pub(crate) fn strip(node: &mut TmxNode) {
     let kept = [&NUMBERS[..], &TEXTS, &FLAGS];
     node.attributes.retain(|(name, _)| kept.iter().any(|names| names.contains(&&**name)));
     if !matches!(&*node.tag, "data" | "chunk") {
@@ -51,8 +51,8 @@ pub(crate) fn strip(node: &mut Node) {
     });
 }
 
-pub(crate) fn to_xml(root: &Node) -> String {
-    fn write(node: &Node, out: &mut String) {
+pub(crate) fn to_xml(root: &TmxNode) -> String {
+    fn write(node: &TmxNode, out: &mut String) {
         out.extend(["<", &node.tag]);
         for (name, value) in &node.attributes {
             out.extend([" ", name, "=\"", &escape(value), "\""]);
@@ -71,7 +71,7 @@ pub(crate) fn to_xml(root: &Node) -> String {
 }
 
 /// In Tiled's JSON format, with what that always states and XML may leave out.
-pub(crate) fn to_json(node: &Node) -> Value {
+pub(crate) fn to_json(node: &TmxNode) -> Value {
     let layer =
         |kind| json!({ "type": kind, "name": "", "x": 0, "y": 0, "opacity": 1, "visible": true });
     let mut out = match &*node.tag {
@@ -125,7 +125,7 @@ fn push(list: &mut Value, item: Value) {
     }
 }
 
-fn add_image(owner: &mut Value, image: &Node) {
+fn add_image(owner: &mut Value, image: &TmxNode) {
     owner["image"] = json!(image.get("source"));
     for (from, to) in [("width", "imagewidth"), ("height", "imageheight")] {
         image.get(from).into_iter().for_each(|size| owner[to] = number(size));
@@ -135,7 +135,7 @@ fn add_image(owner: &mut Value, image: &Node) {
     }
 }
 
-fn add_cells(layer: &mut Value, data: &Node) {
+fn add_cells(layer: &mut Value, data: &TmxNode) {
     let is_packed = data.word("encoding") == "base64";
     if is_packed {
         layer["encoding"] = json!("base64");

@@ -10,10 +10,10 @@ use zonecast_maths::map::Wall;
 use zonecast_text::fold;
 
 use super::rule::WallRule;
-use crate::document::{Document, Layer, Object, Properties, Shape, Tile};
+use crate::document::{Document, Layer, Object, ObjectShape, Properties, Tile};
 use crate::geometry::{Cells, MapScale, covered, crossings, join_boxes, sides};
 use crate::limits::{MAX_CORNERS, MAX_TAG_BYTES, MAX_UNMERGED_CORNERS, MAX_WALL_KILOMETRES};
-use crate::parse::Origin;
+use crate::parse::FileLine;
 
 const PLAIN_TAG: &str = "wall";
 /// A side's crossing of a row, with its share of the runs that are made of it.
@@ -156,7 +156,7 @@ impl<'a> WallBuilder<'a> {
         tile: &Tile,
         layer_rule: &LayerRule,
         offset: IVec2,
-        origin: &Origin,
+        origin: &FileLine,
     ) -> Result<Option<Footprint>> {
         let details = tile.details();
         let class = details.class.as_deref().unwrap_or_default();
@@ -192,7 +192,7 @@ impl<'a> WallBuilder<'a> {
     pub fn add_object(&mut self, object: &Object) -> Result<bool> {
         let Some(layer_rule) = &self.layer_rule else { return Ok(false) };
         let is_excluded = object.tile.as_ref().is_some_and(|tile| self.rule.excludes(tile));
-        if is_excluded || matches!(object.shape, Shape::Text) {
+        if is_excluded || matches!(object.shape, ObjectShape::Text) {
             return Ok(false);
         }
         let properties = &object.properties;
@@ -228,12 +228,12 @@ impl<'a> WallBuilder<'a> {
     }
 
     /// Gives up early on walls that would not merge down to the limit.
-    fn check_size(&self, origin: &Origin) -> Result<()> {
+    fn check_size(&self, origin: &FileLine) -> Result<()> {
         let corners = self.unmerged_corners.max(self.blocked.runs()).max(self.group_runs);
         check_corners(corners, MAX_UNMERGED_CORNERS, origin)
     }
 
-    pub fn finish(self, origin: &Origin) -> Result<BuiltWalls> {
+    pub fn finish(self, origin: &FileLine) -> Result<BuiltWalls> {
         let (mut walls, scale, mut corners) = (self.polygons, self.scale, 0);
         for (tag, offset, TileGroup { cells, boxes }) in self.groups {
             let rings = cells.outlines();
@@ -257,7 +257,7 @@ impl<'a> WallBuilder<'a> {
     }
 }
 
-fn check_corners(corners: usize, most: usize, origin: &Origin) -> Result<()> {
+fn check_corners(corners: usize, most: usize, origin: &FileLine) -> Result<()> {
     ensure!(corners <= most, "{origin}: the walls have over the limit of {MAX_CORNERS} corners");
     Ok(())
 }
@@ -275,7 +275,7 @@ fn tag_of(
     own: Option<String>,
     class: &str,
     layer_rule: &LayerRule,
-    origin: &Origin,
+    origin: &FileLine,
 ) -> Result<String> {
     let class = Some(fold(class)).filter(|class| !class.is_empty());
     let tag = own.or(class).or_else(|| layer_rule.tag.clone()).unwrap_or_else(|| PLAIN_TAG.into());

@@ -21,7 +21,7 @@ use zonecast_world::{Kinds, Rules, Tuning};
 
 use super::{Parser, mutate};
 use zonecast::{Character, Context, Entity, IVec2, Map, Outcome, State, data, metres};
-use zonecast_tiled::{Files, Loader, Plan};
+use zonecast_tiled::{Loader, MapFiles, MapPlan};
 
 pub const PARSER: Parser = Parser { seeds, mutate, check };
 
@@ -102,8 +102,8 @@ fn read(input: &[u8]) -> Option<Layout> {
     kinds.add::<GiantRat>();
 
     let mut loader = Loader::new(Some(&kinds), vec!["lobby".into()]);
-    let maps: Vec<_> = match loader.load(Files::Embedded(files), Path::new(MAP), None) {
-        Ok(plans) => plans.iter().map(Plan::to_map).collect(),
+    let maps: Vec<_> = match loader.load(MapFiles::Embedded(files), Path::new(MAP), None) {
+        Ok(plans) => plans.iter().map(MapPlan::to_map).collect(),
         Err(error) => {
             let error = error.to_string();
             assert!(error.contains(", line ") || error.starts_with("cannot read"), "{error}");

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use zonecast_protocol::recorded::{EntitySnapshot, Fact, Frame};
 use zonecast_protocol::{EntityId, Raw, Tick};
 
-use super::index::{Span, no_such_file};
+use super::index::{FileSpan, no_such_file};
 use crate::format::to_json;
 use crate::time_range::OpenRecording;
 
@@ -20,7 +20,7 @@ const CHANGES_BYTES: usize = 4 << 20;
 const BODIES_BYTES: usize = 8 << 20;
 
 /// The JSON of the clip that starts at `from`, which `span` holds.
-pub(crate) fn cut(span: &Span, from: Tick) -> Result<String> {
+pub(crate) fn cut(span: &FileSpan, from: Tick) -> Result<String> {
     let OpenRecording { label, keyframe, frames, .. } =
         span.play()?.ok_or_else(|| no_such_file(span.file))?;
     let mut world: BTreeMap<_, _> = keyframe.entities.into_iter().collect();

@@ -13,13 +13,13 @@ use crate::format::name_of;
 /// The entities that appear in one file, each with the tick from which it does.
 #[derive(Default)]
 pub(crate) struct EntityIndex {
-    pub by_id: BTreeMap<EntityId, (Arc<Identity>, Tick)>,
+    pub by_id: BTreeMap<EntityId, (Arc<EntityIdentity>, Tick)>,
     /// Interned, since a large world's entities share a few.
-    identities: BTreeSet<Arc<Identity>>,
+    identities: BTreeSet<Arc<EntityIdentity>>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Identity {
+pub(crate) struct EntityIdentity {
     pub kind: Arc<str>,
     /// Empty if it has none.
     name: String,
@@ -27,7 +27,7 @@ pub(crate) struct Identity {
     pub folded: String,
 }
 
-impl Identity {
+impl EntityIdentity {
     /// As the page writes it.
     pub fn title(&self, id: EntityId) -> String {
         match self.name.is_empty() {
@@ -45,13 +45,13 @@ impl EntityIndex {
     pub fn add(&mut self, header: &Header, id: EntityId, snapshot: &EntitySnapshot, tick: Tick) {
         let Some(kind) = header.kinds.get(usize::from(snapshot.kind)) else { return };
         let name = name_of(kind, snapshot).unwrap_or_default();
-        let identity = Identity { kind: kind.name.clone(), folded: fold(&name), name };
+        let identity = EntityIdentity { kind: kind.name.clone(), folded: fold(&name), name };
         let identity = self.identities.get(&identity).cloned().unwrap_or_else(|| identity.into());
         self.identities.insert(identity.clone());
         self.by_id.entry(id).or_insert((identity, tick));
     }
 
-    pub fn get(&self, id: EntityId) -> Option<&Identity> {
+    pub fn get(&self, id: EntityId) -> Option<&EntityIdentity> {
         self.by_id.get(&id).map(|(identity, _)| &**identity)
     }
 }

@@ -11,16 +11,16 @@ use axum::http::StatusCode;
 use serde::Serialize;
 use zonecast_http::StatusError;
 use zonecast_persistence::recording::{self, RecordingFile};
-use zonecast_protocol::Tick;
 use zonecast_protocol::recorded::Fact;
+use zonecast_protocol::{EntityId, Tick};
 
-use super::entities::EntityIndex;
+use super::entities::{EntityIdentity, EntityIndex};
 use crate::time_range::{OpenRecording, TimeRange};
 
 /// The part of one file that lies in the time range.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Span {
+pub(crate) struct FileSpan {
     /// The number in the file's name.
     pub file: u64,
     pub epoch: u64,
@@ -38,7 +38,7 @@ pub(crate) struct Span {
     path: PathBuf,
 }
 
-impl Span {
+impl FileSpan {
     /// `None` if the world has deleted the file since.
     pub fn play(&self) -> Result<Option<OpenRecording>> {
         OpenRecording::open(self.path.clone())
@@ -47,8 +47,8 @@ impl Span {
 
 /// What there is to watch, oldest first.
 #[derive(Serialize)]
-pub(crate) struct Contents {
-    pub spans: Vec<Arc<Span>>,
+pub(crate) struct Listing {
+    pub spans: Vec<Arc<FileSpan>>,
     pub problems: Vec<String>,
 }
 
@@ -57,7 +57,7 @@ pub(crate) struct Contents {
 struct FileScan {
     bytes: u64,
     began_ms: Option<u64>,
-    span: Option<Arc<Span>>,
+    span: Option<Arc<FileSpan>>,
     problem: Option<String>,
 }
 
@@ -72,7 +72,7 @@ impl RecordingIndex {
     }
 
     /// Catches up with a running world. There is at least one span.
-    pub fn refresh(&self) -> Result<Contents> {
+    pub fn refresh(&self) -> Result<Listing> {
         let (dir, known, mut scans) = (self.range.dir(), self.scans(), BTreeMap::new());
         for path in recording::list(&dir)?.into_iter().rev() {
             let Some(file) = file_number(&path) else { continue };
@@ -87,9 +87,9 @@ impl RecordingIndex {
         }
         let is_empty = scans.values().all(|it| it.began_ms.is_none());
         *self.scans.lock().expect("nothing panics under this lock") = scans;
-        let contents = self.contents();
-        match contents.problems.first() {
-            _ if !contents.spans.is_empty() => Ok(contents),
+        let listing = self.listing();
+        match listing.problems.first() {
+            _ if !listing.spans.is_empty() => Ok(listing),
             Some(problem) => bail!("{problem}"),
             None if is_empty => bail!("there are no recordings in {}", dir.display()),
             None => bail!("nothing was recorded at that time; `replay list` shows what was"),
@@ -97,9 +97,9 @@ impl RecordingIndex {
     }
 
     /// As of the last refresh.
-    pub fn contents(&self) -> Contents {
+    pub fn listing(&self) -> Listing {
         let scans = self.scans();
-        Contents {
+        Listing {
             spans: scans.values().filter_map(|scan| scan.span.clone()).collect(),
             problems: scans.into_values().filter_map(|scan| scan.problem).collect(),
         }
@@ -121,7 +121,7 @@ impl RecordingIndex {
         file: u64,
         path: &Path,
         began_ms: &mut Option<u64>,
-        span: &mut Option<Span>,
+        span: &mut Option<FileSpan>,
     ) -> Result<()> {
         let Some(recording) = RecordingFile::open(path)? else { return Ok(()) };
         let (header, to) = (recording.label.header.clone(), self.range.to.unwrap_or(u64::MAX));
@@ -139,7 +139,7 @@ impl RecordingIndex {
                 break;
             }
             if span.is_none() && self.range.contains(frame.time_ms) {
-                *span = Some(Span {
+                *span = Some(FileSpan {
                     file,
                     epoch: header.epoch,
                     tick_ms: header.rate.tick_ms,
@@ -170,12 +170,18 @@ impl RecordingIndex {
     }
 }
 
-impl Contents {
+impl Listing {
+    /// An entity as it appears nearest to `near_file`.
+    pub fn identify(&self, id: EntityId, near_file: u64) -> Option<&EntityIdentity> {
+        let present = self.spans.iter().filter(|span| span.entities.get(id).is_some());
+        present.min_by_key(|span| span.file.abs_diff(near_file))?.entities.get(id)
+    }
+
     /// The index of the span of `file`, which must hold `tick`.
     pub fn locate(&self, file: u64, tick: Tick) -> Result<usize, StatusError> {
         let index = self.spans.iter().position(|span| span.file == file);
         let index = index.ok_or_else(|| no_such_file(file))?;
-        let Span { first, last, .. } = *self.spans[index];
+        let FileSpan { first, last, .. } = *self.spans[index];
         if !(first..=last).contains(&tick) {
             let problem = format!("recording {file} has ticks {first} to {last}, not {tick}");
             return Err(StatusError::new(StatusCode::NOT_FOUND, problem));

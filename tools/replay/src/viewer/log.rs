@@ -1,7 +1,6 @@
 //! What happened to one entity around one moment, for the viewer's log. It is worded like `replay history`.
 
 use std::cmp::Ordering;
-use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -10,8 +9,7 @@ use zonecast_protocol::recorded::{Cause, Fact, Frame, Header, Kind};
 use zonecast_protocol::{EntityId, Moment, Tick};
 use zonecast_text::name::fold;
 
-use super::index::Span;
-use super::search::identify;
+use super::index::{FileSpan, Listing};
 use crate::format::{describe_fact, printable};
 use crate::time_range::OpenRecording;
 
@@ -20,7 +18,7 @@ const ENTRIES_EACH_SIDE: usize = 250;
 const MAX_DETAILS_CHARS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(crate) struct Position {
+pub(crate) struct FileTick {
     pub file: u64,
     pub tick: Tick,
 }
@@ -29,16 +27,16 @@ pub(crate) struct Position {
 #[derive(Serialize)]
 pub(crate) struct Log {
     subject: Option<Value>,
-    entries: Vec<Entry>,
-    earlier: Option<Position>,
-    later: Option<Position>,
+    entries: Vec<ViewerEntry>,
+    earlier: Option<FileTick>,
+    later: Option<FileTick>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry {
+struct ViewerEntry {
     #[serde(flatten)]
-    place: Position,
+    place: FileTick,
     time_ms: u64,
     word: &'static str,
     details: String,
@@ -47,18 +45,18 @@ struct Entry {
     is_refused: bool,
     /// For a command, the tick that it was judged at.
     seen: Option<f64>,
-    other: Option<Other>,
+    other: Option<MailPeer>,
 }
 
 /// Who was at the other end of mail.
 #[derive(Serialize)]
-struct Other {
+struct MailPeer {
     way: &'static str,
     id: EntityId,
     title: String,
 }
 
-impl Entry {
+impl ViewerEntry {
     /// As the page shows it.
     fn text(&self) -> String {
         let other = self.other.as_ref().map(|it| format!("{} {}", it.way, it.title));
@@ -69,17 +67,18 @@ impl Entry {
 /// Reads outwards from `moment`. With a `filter`, it goes as far as it takes to fill the page, and keeps each
 /// handler together with what it did if any of that has the text. Without, it stops after a file on each side.
 pub(crate) fn read_around(
-    spans: &[Arc<Span>],
-    moment: Position,
+    listing: &Listing,
+    moment: FileTick,
     id: EntityId,
     filter: &str,
 ) -> Result<Log> {
     let (filter, mut entries) = (fold(filter), Vec::new());
-    let mut present = Vec::from_iter(spans.iter().filter(|span| span.entities.get(id).is_some()));
+    let mut present =
+        Vec::from_iter(listing.spans.iter().filter(|span| span.entities.get(id).is_some()));
     let mut after = present.split_off(present.partition_point(|span| span.file <= moment.file));
     let mut before = present;
     after.reverse();
-    let count = |entries: &[Entry], side| {
+    let count = |entries: &[ViewerEntry], side| {
         entries.iter().filter(|entry| entry.place.cmp(&moment) == side).count()
     };
     let mut ends = [None, None];
@@ -91,10 +90,10 @@ pub(crate) fn read_around(
             if count(&entries, side) > ENTRIES_EACH_SIDE || filter.is_empty() && files_read == least
             {
                 let tick = if side.is_lt() { span.last } else { span.first };
-                ends[usize::from(side.is_gt())] = Some(Position { file: span.file, tick });
+                ends[usize::from(side.is_gt())] = Some(FileTick { file: span.file, tick });
                 break;
             }
-            entries.extend(read(span, spans, id, &filter)?);
+            entries.extend(read(span, listing, id, &filter)?);
         }
     }
     entries.sort_by_key(|entry| entry.place);
@@ -112,12 +111,17 @@ pub(crate) fn read_around(
             entry.details.replace_range(end.., "…");
         }
     }
-    let subject = identify(spans, id, moment.file).map(|it| it.json(id));
+    let subject = listing.identify(id, moment.file).map(|it| it.json(id));
     Ok(Log { subject, entries, earlier, later })
 }
 
 /// The entries of one file that pass the filter, which has been folded.
-fn read(span: &Span, spans: &[Arc<Span>], id: EntityId, filter: &str) -> Result<Vec<Entry>> {
+fn read(
+    span: &FileSpan,
+    listing: &Listing,
+    id: EntityId,
+    filter: &str,
+) -> Result<Vec<ViewerEntry>> {
     let Some(OpenRecording { label, keyframe, frames, .. }) = span.play()? else {
         return Ok(Vec::new());
     };
@@ -128,15 +132,16 @@ fn read(span: &Span, spans: &[Arc<Span>], id: EntityId, filter: &str) -> Result<
     for frame in frames.take(ticks as usize) {
         let frame = frame?;
         let facts = frame.facts.iter().filter(|(who, it)| *who == id && is_logged(it));
-        let mut groups: Vec<Vec<Entry>> = Vec::new();
+        let mut groups: Vec<Vec<ViewerEntry>> = Vec::new();
         for (_, fact) in facts.filter(|_| frame.tick > span.first) {
-            let entry = entry((spans, span.file), &frame, &label.header, kind, fact);
+            let entry = entry(listing, span.file, &frame, &label.header, kind, fact);
             match groups.last_mut().filter(|_| entry.is_effect) {
                 Some(group) => group.push(entry),
                 None => groups.push(vec![entry]),
             }
         }
-        let passes = |entry: &Entry| filter.is_empty() || fold(&entry.text()).contains(filter);
+        let passes =
+            |entry: &ViewerEntry| filter.is_empty() || fold(&entry.text()).contains(filter);
         entries.extend(groups.into_iter().filter(|group| group.iter().any(passes)).flatten());
     }
     Ok(entries)
@@ -152,12 +157,13 @@ fn is_logged(fact: &Fact) -> bool {
 }
 
 fn entry(
-    (spans, file): (&[Arc<Span>], u64),
+    listing: &Listing,
+    file: u64,
     frame: &Frame,
     header: &Header,
     kind: Option<&Kind>,
     fact: &Fact,
-) -> Entry {
+) -> ViewerEntry {
     let (word, mut details) = describe_fact(header, kind, fact);
     let (seen, other) = match fact {
         Fact::Handled(cause, _) => match **cause {
@@ -181,13 +187,13 @@ fn entry(
         });
         details.is_empty()
     });
-    let title = |id| match identify(spans, id, file) {
+    let title = |id| match listing.identify(id, file) {
         Some(identity) => identity.title(id),
         None if id == EntityId(0) => "the outside".into(),
         None => format!("entity {id}"),
     };
-    Entry {
-        place: Position { file, tick: frame.tick },
+    ViewerEntry {
+        place: FileTick { file, tick: frame.tick },
         time_ms: frame.time_ms,
         word,
         details: if is_bare { String::new() } else { printable(&details) },
@@ -197,6 +203,6 @@ fn entry(
         ),
         is_refused: matches!(fact, Fact::Handled(_, Some(_))),
         seen,
-        other: other.map(|(way, id)| Other { way, id, title: title(id) }),
+        other: other.map(|(way, id)| MailPeer { way, id, title: title(id) }),
     }
 }

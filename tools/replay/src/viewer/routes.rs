@@ -75,22 +75,22 @@ fn api(handler: Handler) -> MethodRouter<Arc<Viewer>> {
 }
 
 fn read_clip(index: &RecordingIndex, query: Query) -> Result<String> {
-    let (file, tick, contents) =
-        (query.number("file")?, Tick(query.number("tick")?), index.contents());
-    clip::cut(&contents.spans[contents.locate(file, tick)?], tick)
+    let (file, tick, listing) =
+        (query.number("file")?, Tick(query.number("tick")?), index.listing());
+    clip::cut(&listing.spans[listing.locate(file, tick)?], tick)
 }
 
 fn read_log(index: &RecordingIndex, query: Query) -> Result<String> {
-    let (id, contents) = (EntityId(query.number("id")?), index.contents());
-    let at = log::Position { file: query.number("file")?, tick: Tick(query.number("tick")?) };
-    contents.locate(at.file, at.tick)?;
-    let log = log::read_around(&contents.spans, at, id, &hex_text(&query, "filter")?)?;
+    let (id, listing) = (EntityId(query.number("id")?), index.listing());
+    let at = log::FileTick { file: query.number("file")?, tick: Tick(query.number("tick")?) };
+    listing.locate(at.file, at.tick)?;
+    let log = log::read_around(&listing, at, id, &hex_text(&query, "filter")?)?;
     Ok(serde_json::to_string(&log)?)
 }
 
 fn find_entities(index: &RecordingIndex, query: Query) -> Result<String> {
     let (text, near_file) = (hex_text(&query, "text")?, query.number("file")?);
-    Ok(search::find(&index.contents().spans, &text, near_file).to_string())
+    Ok(search::find(&index.listing(), &text, near_file).to_string())
 }
 
 fn no_route(_: &RecordingIndex, _: Query) -> Result<String> {

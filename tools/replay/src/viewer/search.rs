@@ -1,29 +1,20 @@
 //! Finding entities by id or name, across all the recordings being served.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde_json::{Value, json};
 use zonecast_protocol::EntityId;
 use zonecast_text::name::fold;
 
-use super::entities::Identity;
-use super::index::Span;
+use super::index::Listing;
 
 const MAX_MATCHES: usize = 20;
 
-/// An entity as it appears nearest to `near_file`.
-pub(crate) fn identify(spans: &[Arc<Span>], id: EntityId, near_file: u64) -> Option<&Identity> {
-    let found =
-        spans.iter().filter_map(|it| Some((it.file.abs_diff(near_file), it.entities.get(id)?)));
-    found.min_by_key(|(distance, _)| *distance).map(|(_, identity)| identity)
-}
-
 /// Those with `text` as their id or in their name, exact matches first, each where it appears nearest
 /// to `near_file`.
-pub(crate) fn find(spans: &[Arc<Span>], text: &str, near_file: u64) -> Value {
+pub(crate) fn find(listing: &Listing, text: &str, near_file: u64) -> Value {
     let (text, id) = (fold(text), text.parse().ok().map(EntityId));
-    let mut spans: Vec<_> = spans.iter().collect();
+    let mut spans: Vec<_> = listing.spans.iter().collect();
     spans.sort_by_key(|span| span.file.abs_diff(near_file));
     let mut best = BTreeMap::new();
     for span in spans {

@@ -13,9 +13,9 @@ use zonecast_world::game::metres;
 
 use super::fields::{field, kind_of, likely_spelling};
 use super::warnings::ClassWarnings;
-use crate::document::{Budget, Document, Object, Shape};
+use crate::document::{Document, ExpansionBudget, Object, ObjectShape};
 use crate::geometry::MapScale;
-use crate::parse::Origin;
+use crate::parse::FileLine;
 use crate::walls::rule::WallRule;
 
 /// The classes that [`ObjectReader::add_by_class`] knows in every game.
@@ -28,7 +28,7 @@ pub(crate) struct Area {
 }
 
 pub(crate) struct Portal {
-    pub origin: Origin,
+    pub origin: FileLine,
     pub corners: Vec<IVec2>,
     /// As the file writes them, until the maps are linked. Then as their own map does.
     pub map: String,
@@ -36,7 +36,7 @@ pub(crate) struct Portal {
 }
 
 pub(crate) struct PlacedEntity {
-    pub origin: Origin,
+    pub origin: FileLine,
     pub kind: String,
     pub fields: Vec<(String, Raw)>,
     pub at: IVec2,
@@ -44,7 +44,7 @@ pub(crate) struct PlacedEntity {
 
 /// What a map's objects become, apart from walls.
 #[derive(Default)]
-pub(crate) struct Contents {
+pub(crate) struct MapObjects {
     pub starts: Vec<IVec2>,
     pub entrances: Vec<(String, IVec2)>,
     /// By their folded forms.
@@ -58,7 +58,7 @@ pub(crate) struct Contents {
     pub class_warnings: ClassWarnings,
 }
 
-impl Contents {
+impl MapObjects {
     /// The exact name of the entrance that `name` means.
     pub fn entrance_named(&self, name: &str) -> Option<&str> {
         self.entrance_names.get(&fold(name)).map(String::as_str)
@@ -71,12 +71,12 @@ pub(crate) struct ObjectReader<'a> {
     rule: &'a WallRule,
     /// `None` for the map of another game.
     kinds: Option<&'a Kinds>,
-    budget: &'a Budget,
+    budget: &'a ExpansionBudget,
     /// Of each object, by its id.
     positions: BTreeMap<i64, IVec2>,
     /// What each unknown class may be a misspelling of, which is slow to find.
     likely: BTreeMap<String, Option<&'a str>>,
-    pub contents: Contents,
+    pub objects: MapObjects,
 }
 
 impl<'a> ObjectReader<'a> {
@@ -87,8 +87,8 @@ impl<'a> ObjectReader<'a> {
         kinds: Option<&'a Kinds>,
     ) -> ObjectReader<'a> {
         let positions = map.objects().map(|it| (it.id, scale.millimetres(it.circle().0))).collect();
-        let (likely, contents) = Default::default();
-        ObjectReader { scale, rule, kinds, budget: &map.budget, positions, likely, contents }
+        let (likely, objects) = Default::default();
+        ObjectReader { scale, rule, kinds, budget: &map.budget, positions, likely, objects }
     }
 
     /// Returns whether its class means something to the engine or the game.
@@ -96,12 +96,12 @@ impl<'a> ObjectReader<'a> {
         let Object { origin, name, .. } = object;
         let (properties, (centre, radius)) = (&object.properties, object.circle());
         match &*fold(object.class()) {
-            "start" | "spawn" => self.contents.starts.push(self.scale.position(centre, origin)?),
+            "start" | "spawn" => self.objects.starts.push(self.scale.position(centre, origin)?),
             "entrance" => {
-                let earlier = self.contents.entrance_names.insert(fold(name), name.clone());
+                let earlier = self.objects.entrance_names.insert(fold(name), name.clone());
                 let is_unique = !name.is_empty() && earlier.is_none();
                 ensure!(is_unique, "{origin}: an entrance needs a name of its own, not {name:?}");
-                self.contents.entrances.push((name.clone(), self.scale.position(centre, origin)?));
+                self.objects.entrances.push((name.clone(), self.scale.position(centre, origin)?));
             }
             "portal" => {
                 let no_inside =
@@ -116,7 +116,7 @@ impl<'a> ObjectReader<'a> {
                 );
                 self.budget.spend(index_bytes(&corners), origin)?;
                 let origin = origin.clone();
-                self.contents.portals.push(Portal { origin, corners, map, entrance });
+                self.objects.portals.push(Portal { origin, corners, map, entrance });
             }
             "landmark" => {
                 let no_tag = || origin.error("a landmark needs the property `tag`");
@@ -124,7 +124,7 @@ impl<'a> ObjectReader<'a> {
                 let at = self.scale.corners(&[centre], origin)?[0];
                 let radius = self.scale.length(radius);
                 self.scale.near(at.as_i64vec2() + i64::from(radius), origin)?;
-                self.contents.landmarks.push(Landmark { tag, name: name.clone(), at, radius });
+                self.objects.landmarks.push(Landmark { tag, name: name.clone(), at, radius });
             }
             _ => {
                 let kind = self.kinds.and_then(|kinds| kind_of(object.class(), kinds));
@@ -133,7 +133,7 @@ impl<'a> ObjectReader<'a> {
                 let fields = own.map(|it| field(it, &self.positions)).collect::<Result<_>>()?;
                 let at = self.scale.position(centre, origin)?;
                 let origin = origin.clone();
-                self.contents.entities.push(PlacedEntity { origin, kind, fields, at });
+                self.objects.entities.push(PlacedEntity { origin, kind, fields, at });
             }
         }
         Ok(true)
@@ -142,7 +142,7 @@ impl<'a> ObjectReader<'a> {
     /// A shape is an area. Text, and a picture without a class, are only decoration.
     pub fn add_other(&mut self, object: &Object) -> Result<()> {
         let class = fold(object.class());
-        if matches!(object.shape, Shape::Text) || object.tile.is_some() && class.is_empty() {
+        if matches!(object.shape, ObjectShape::Text) || object.tile.is_some() && class.is_empty() {
             return Ok(());
         }
         let inside = self.inside(object)?;
@@ -153,15 +153,15 @@ impl<'a> ObjectReader<'a> {
                 None if inside.is_some() => {}
                 None if self.kinds.is_none() => {
                     let at = self.scale.millimetres(object.circle().0);
-                    self.contents.unknown_entities.push((class.clone(), at));
+                    self.objects.unknown_entities.push((class.clone(), at));
                 }
-                likely => self.contents.class_warnings.add(object, inside.is_some(), likely),
+                likely => self.objects.class_warnings.add(object, inside.is_some(), likely),
             }
         }
         if let Some(corners) = inside {
             self.budget.spend(index_bytes(&corners), &object.origin)?;
             let tag = if class.is_empty() { "area".into() } else { class };
-            self.contents.areas.push(Area { tag, name: object.name.clone(), corners });
+            self.objects.areas.push(Area { tag, name: object.name.clone(), corners });
         }
         Ok(())
     }
@@ -169,7 +169,8 @@ impl<'a> ObjectReader<'a> {
     /// The corners of an object that has an inside.
     fn inside(&self, object: &Object) -> Result<Option<Vec<IVec2>>> {
         let corners = self.scale.corners(&object.corners(), &object.origin)?;
-        Ok(Some(corners).filter(|it| it.len() > 2 && !matches!(object.shape, Shape::Polyline(_))))
+        let is_line = matches!(object.shape, ObjectShape::Polyline(_));
+        Ok((corners.len() > 2 && !is_line).then_some(corners))
     }
 }
 
