@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use zonecast_protocol::changes::{Private, Timing};
 use zonecast_protocol::close::Close;
-use zonecast_protocol::link::{Netcode, Status, WorldInfo, WorldUpdate};
+use zonecast_protocol::link::{Netcode, WorkerStatus, WorldInfo, WorldUpdate};
 use zonecast_protocol::upstream::Upstream;
 use zonecast_protocol::{SessionId, Tick};
 
@@ -107,7 +107,7 @@ impl Gateway {
     }
 
     /// Lists its players for the world's operator.
-    pub(crate) fn status(&self) -> Status {
+    pub(crate) fn status(&self) -> WorkerStatus {
         self.clients.status()
     }
 

@@ -85,7 +85,7 @@ pub enum ToWorld {
     /// The gateway is still there.
     Heartbeat,
     /// What one of its workers has, once a second.
-    Status(Status),
+    Status(WorkerStatus),
     /// In a cluster, a session's input or command, numbered from 1. A world takes it only if it has the
     /// character, and has taken all before it.
     Numbered(u64, SessionId, SessionMessage),
@@ -95,7 +95,7 @@ pub enum ToWorld {
 
 /// The statistics of one of a gateway's workers, for the console.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Status {
+pub struct WorkerStatus {
     /// Which.
     pub worker: usize,
     /// The payload that it has sent since its last status.

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 use zonecast_persistence::recording::{self, RecordingFile, RecordingWriter};
-use zonecast_protocol::recorded::{Cause, Fact, Frame, Header, RecordedTick};
+use zonecast_protocol::recorded::{Fact, Frame, HandlerCause, Header, RecordedTick};
 use zonecast_protocol::saved::Topic;
 use zonecast_protocol::{EntityId, Raw};
 
@@ -182,7 +182,7 @@ async fn the_viewers_log_reaches_a_kill_after_many_events_and_names_a_killer_tha
             } else {
                 (killer.unwrap(), "blow", 1)
             };
-            let cause = Cause::Mail(from, Topic::Game, Raw::of(mail));
+            let cause = HandlerCause::Mail(from, Topic::Game, Raw::of(mail));
             frame.facts.extend(vec![(EntityId(ada), Fact::Handled(cause.into(), None)); count]);
             chores += count;
         },

@@ -18,7 +18,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use zonecast_protocol::account::{AccountAction, AccountRequest, Secret};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
-use zonecast_protocol::link::{SessionMessage, Status, WorldInfo};
+use zonecast_protocol::link::{SessionMessage, WorkerStatus, WorldInfo};
 use zonecast_protocol::upstream::Hello;
 use zonecast_protocol::{EntityId, SessionId, Tick};
 
@@ -64,9 +64,9 @@ impl Clients {
         self.by_connection.keys().copied().collect()
     }
 
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> WorkerStatus {
         let players = self.by_connection.values().filter_map(Client::connected).collect();
-        Status { worker: (self.last_session % self.workers) as usize, sent_bytes: 0, players }
+        WorkerStatus { worker: (self.last_session % self.workers) as usize, sent_bytes: 0, players }
     }
 
     pub fn receive_hello(&mut self, connection: ConnectionId, hello: Hello) -> Result<(), Close> {

@@ -23,7 +23,7 @@ pub enum BookingRequest {
 
 /// One request, as it is saved in a message.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ticket {
+pub struct BookingTicket {
     /// The kind of room. Empty for watching and leaving.
     pub room: String,
     /// What is asked.

@@ -18,14 +18,14 @@ pub enum FrameEvent {
 
 /// Some consecutive frames.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Run {
+pub struct FrameRun {
     /// How many.
     pub frames: u32,
     /// What happens, in order, each with its frame: 1 is the first of the run.
     pub events: Vec<(u32, FrameEvent)>,
 }
 
-impl Run {
+impl FrameRun {
     /// Adds a frame at the end.
     pub fn push(&mut self, events: impl IntoIterator<Item = FrameEvent>) {
         self.frames += 1;
@@ -69,9 +69,9 @@ impl Run {
         out
     }
 
-    /// Reads what follows the number of frames in a [`Run::message`].
-    pub(super) fn take(frames: u32, mut parts: Elements<'_>) -> Result<Run, PackError> {
-        let (mut run, mut frame) = (Run { frames, events: Vec::new() }, 0u32);
+    /// Reads what follows the number of frames in a [`FrameRun::message`].
+    pub(super) fn take(frames: u32, mut parts: Elements<'_>) -> Result<FrameRun, PackError> {
+        let (mut run, mut frame) = (FrameRun { frames, events: Vec::new() }, 0u32);
         while !parts.is_empty() {
             frame = frame.saturating_add(parts.take("gap")?);
             if !(1..=frames).contains(&frame) {

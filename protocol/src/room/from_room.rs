@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::{MARK, Run, Seat};
+use super::{FrameRun, MARK, Seat};
 use crate::pack::{self, Elements, PackError};
 use crate::{EntityId, Raw};
 
@@ -129,7 +129,7 @@ pub struct Offer {
 /// The answer to a join.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
-pub struct Start {
+pub struct MatchStart {
     pub life: u32,
     pub seed: [u32; 4],
     pub frame: u32,
@@ -171,7 +171,7 @@ impl Invitation {
 /// How a player's part in a room, or its wait for one, has ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
-pub struct Ending {
+pub struct MatchEnding {
     pub id: Option<String>,
     pub room: String,
     pub reason: Reason,
@@ -185,10 +185,10 @@ pub struct Ending {
     pub players: Vec<Player>,
 }
 
-impl Ending {
+impl MatchEnding {
     /// One with no result. It has no `id` if there was no match.
-    pub fn new(id: Option<String>, room: String, reason: Reason) -> Ending {
-        Ending { id, room, reason, result: None, cause: None, seat: None, players: Vec::new() }
+    pub fn new(id: Option<String>, room: String, reason: Reason) -> MatchEnding {
+        MatchEnding { id, room, reason, result: None, cause: None, seat: None, players: Vec::new() }
     }
 }
 
@@ -203,8 +203,8 @@ pub enum FromRoom {
     Rejected(Cause),
     Presence(Seat, Presence),
     Offer(Box<Offer>),
-    Start(Start),
-    Frames(Run),
+    Start(MatchStart),
+    Frames(FrameRun),
     Pong(u32),
     Show(u32),
     Desync(u32, Seat),
@@ -212,7 +212,7 @@ pub enum FromRoom {
     Chosen(Seat),
     Refused(String),
     Log { turn: u32, events: Raw, view: Raw },
-    End(Ending),
+    End(MatchEnding),
     Recording(String, Option<ByteBuf>),
 }
 
@@ -247,7 +247,7 @@ impl FromRoom {
     pub(crate) fn take(mut parts: Elements<'_>) -> Result<Option<FromRoom>, PackError> {
         let verb = parts.raw()?;
         if !matches!(verb, [0xa0..=0xbf | 0xd9..=0xdb, ..]) {
-            return Ok(Some(FromRoom::Frames(Run::take(pack::decode(verb)?, parts)?)));
+            return Ok(Some(FromRoom::Frames(FrameRun::take(pack::decode(verb)?, parts)?)));
         }
         Ok(Some(match pack::decode(verb)? {
             "idle" => FromRoom::Idle,

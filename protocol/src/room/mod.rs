@@ -9,11 +9,12 @@ mod logic;
 pub mod recording;
 mod to_room;
 
-pub use booking::{BookingRequest, Ticket};
+pub use booking::{BookingRequest, BookingTicket};
 pub use difference::differences;
-pub use events::{FrameEvent, Run};
+pub use events::{FrameEvent, FrameRun};
 pub use from_room::{
-    Cause, Ending, FromRoom, Invitation, Offer, Pace, Player, Presence, Reason, Start, Turn,
+    Cause, FromRoom, Invitation, MatchEnding, MatchStart, Offer, Pace, Player, Presence, Reason,
+    Turn,
 };
 pub use logic::{Frame, Lockstep, Setup};
 pub use to_room::{LobbyMessage, ToRoom};

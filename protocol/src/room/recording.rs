@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_bytes::{ByteBuf, Bytes};
 use xxhash_rust::xxh32::xxh32;
 
-use super::{FromRoom, MAX_SEATS, Pace, Player, Reason, Run, Seat};
+use super::{FrameRun, FromRoom, MAX_SEATS, Pace, Player, Reason, Seat};
 use crate::Raw;
 use crate::pack::{self, Elements, PackError};
 
@@ -36,7 +36,7 @@ pub struct Recording {
     pub players: Vec<Player>,
     /// Every frame, as the message that would send them all.
     #[serde(serialize_with = "put_run", deserialize_with = "take_run")]
-    pub frames: Run,
+    pub frames: FrameRun,
     /// Agreed checksums, each after its frame: at most one a second, and the referee's last.
     pub sums: Vec<(u32, u32)>,
     /// Each time that a turn-based match was resolved.
@@ -90,11 +90,11 @@ pub struct Flag {
     pub reason: String,
 }
 
-fn put_run<S: Serializer>(run: &Run, serializer: S) -> Result<S::Ok, S::Error> {
+fn put_run<S: Serializer>(run: &FrameRun, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_bytes(&run.message(0))
 }
 
-fn take_run<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Run, D::Error> {
+fn take_run<'de, D: Deserializer<'de>>(deserializer: D) -> Result<FrameRun, D::Error> {
     let bytes = ByteBuf::deserialize(deserializer)?;
     let message = pack::clean(&bytes).and_then(|bytes| {
         let mut parts = Elements::of_array(&bytes)?;

@@ -114,7 +114,7 @@ pub enum Fact {
     Shaped(Shape),
     /// A handler ran, and did nothing if there is a refusal. What it did follows. A timer's is left
     /// out if it only steered and set timers.
-    Handled(Box<Cause>, Option<String>),
+    Handled(Box<HandlerCause>, Option<String>),
     /// The field with this number changed.
     Field(u8, Raw),
     /// It sent mail to this entity.
@@ -127,7 +127,7 @@ pub enum Fact {
 
 /// Why a handler ran.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Cause {
+pub enum HandlerCause {
     /// The entity is new.
     Spawn,
     /// Its player gave a command.

@@ -203,7 +203,7 @@ pub enum Topic {
     Proximity,
     /// A [`Request`] that an outside service has yet to answer.
     Service,
-    /// A [`Ticket`](crate::room::Ticket) that the rooms have yet to answer.
+    /// A [`BookingTicket`](crate::room::BookingTicket) that the rooms have yet to answer.
     Room,
     /// In a cluster, what the accounts have decided about a character: a login, a kick or its deletion.
     #[serde(rename = "summons")]

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use zonecast_protocol::room::{Ending, FromRoom};
+use zonecast_protocol::room::{FromRoom, MatchEnding};
 use zonecast_protocol::{EntityId, Raw};
 
 const KEPT: Duration = Duration::from_mins(10);
@@ -24,7 +24,7 @@ struct KeptRecording {
 
 struct UnseenEnding {
     final_message: Option<Raw>,
-    ending: Ending,
+    ending: MatchEnding,
     until: Duration,
 }
 
@@ -41,7 +41,7 @@ impl MatchHistory {
         &mut self,
         id: EntityId,
         final_message: Option<Raw>,
-        ending: Ending,
+        ending: MatchEnding,
         now: Duration,
     ) {
         let final_message =
@@ -50,7 +50,7 @@ impl MatchHistory {
     }
 
     /// Gives a match's result to a player who lost its seat earlier, and has yet to hear even that.
-    pub fn add_result(&mut self, id: EntityId, of: &Ending, now: Duration) {
+    pub fn add_result(&mut self, id: EntityId, of: &MatchEnding, now: Duration) {
         if let Some(unseen) = self.endings.get_mut(&id).filter(|it| it.ending.id == of.id) {
             (unseen.ending.result, unseen.until) = (of.result.clone(), now + KEPT);
         }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, TickEnd};
-use zonecast_protocol::room::{Cause, FromRoom, LobbyMessage, Player, Ticket, ToRoom};
+use zonecast_protocol::room::{BookingTicket, Cause, FromRoom, LobbyMessage, Player, ToRoom};
 use zonecast_protocol::saved::{EnvelopeId, Topic};
 use zonecast_protocol::{EntityId, Raw, Session, Tick};
 
@@ -71,7 +71,7 @@ struct PendingEnd {
     members: Vec<EntityId>,
     decision: Decision,
     /// What its members have asked meanwhile.
-    deferred: Vec<(EnvelopeId, EntityId, Ticket)>,
+    deferred: Vec<(EnvelopeId, EntityId, BookingTicket)>,
 }
 
 pub(crate) struct Lobby {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::room::{
-    BookingRequest, Cause, Ending, FromRoom, Player, Reason, Seat, Ticket,
+    BookingRequest, BookingTicket, Cause, FromRoom, MatchEnding, Player, Reason, Seat,
 };
 use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Raw};
@@ -20,7 +20,13 @@ const MAX_SPECTATORS: usize = 256;
 
 impl Lobby {
     /// Acts on a ticket that is on disk.
-    pub fn book(&mut self, envelope: EnvelopeId, id: EntityId, ticket: Ticket, now: Duration) {
+    pub fn book(
+        &mut self,
+        envelope: EnvelopeId,
+        id: EntityId,
+        ticket: BookingTicket,
+        now: Duration,
+    ) {
         if let Some(Place::Ending(first)) = self.places.get(&id) {
             let pending = self.pending_ends.get_mut(first).expect("a place is in a pending end");
             return pending.deferred.push((envelope, id, ticket));
@@ -37,7 +43,7 @@ impl Lobby {
         let accepts = matches!(ask, BookingRequest::Accept(host) if invited_by(host));
         if accepts && matches!(place, Some(Place::Waiting(_))) {
             self.leave(id, now);
-            return self.book(envelope, id, Ticket { ask, ..ticket }, now);
+            return self.book(envelope, id, BookingTicket { ask, ..ticket }, now);
         }
         if matches!(place, Some(Place::Watching(_))) || ask == BookingRequest::Leave {
             self.leave(id, now);
@@ -46,7 +52,7 @@ impl Lobby {
             BookingRequest::Leave => Ok(()),
             _ if self.places.contains_key(&id) => Err(Cause::AlreadyBooked),
             BookingRequest::Watch(player) => self.watch(id, player),
-            _ => return self.join_pool(envelope, id, Ticket { ask, ..ticket }, now),
+            _ => return self.join_pool(envelope, id, BookingTicket { ask, ..ticket }, now),
         };
         if let Err(cause) = done {
             self.send(id, &FromRoom::Rejected(cause));
@@ -79,8 +85,14 @@ impl Lobby {
         self.announce_session(id);
     }
 
-    fn join_pool(&mut self, envelope: EnvelopeId, id: EntityId, ticket: Ticket, now: Duration) {
-        let Ticket { room, ask, entry, .. } = ticket;
+    fn join_pool(
+        &mut self,
+        envelope: EnvelopeId,
+        id: EntityId,
+        ticket: BookingTicket,
+        now: Duration,
+    ) {
+        let BookingTicket { room, ask, entry, .. } = ticket;
         let index = self.kind_named(&room).expect("the world lets only the game's rooms be booked");
         let kind = self.config.rooms[index].0.clone();
         let entry =
@@ -182,7 +194,8 @@ impl Lobby {
             }
             self.send_to_room(room, id, RoomInput::Leave);
             self.former_rooms.insert(id, room);
-            let ending = Ending::new(Some(room.name(self.config.epoch)), kind.name.clone(), reason);
+            let ending =
+                MatchEnding::new(Some(room.name(self.config.epoch)), kind.name.clone(), reason);
             self.send_ending(id, None, ending, &players, now);
         }
     }
@@ -203,7 +216,7 @@ impl Lobby {
         &mut self,
         id: EntityId,
         final_message: Option<Raw>,
-        mut ending: Ending,
+        mut ending: MatchEnding,
         players: &[Player],
         now: Duration,
     ) {
@@ -221,7 +234,7 @@ impl Lobby {
     /// Ends a wait for a match. With no cause, the player has left it.
     fn cancel(&mut self, ticket: EnvelopeId, id: EntityId, room: &str, cause: Option<Cause>) {
         let reason = cause.map_or(Reason::Left, |_| Reason::Cancelled);
-        let ending = Ending { cause, ..Ending::new(None, room.into(), reason) };
+        let ending = MatchEnding { cause, ..MatchEnding::new(None, room.into(), reason) };
         let (results, final_frames, final_messages) =
             (vec![(ticket, None)], Vec::new(), Vec::new());
         let decision = Decision { results, ending, final_frames, final_messages, copy: None };

@@ -1,7 +1,7 @@
 //! What goes into a room, and what comes out of it.
 
 use zonecast_protocol::room::recording::Recording;
-use zonecast_protocol::room::{Ending, Reason, ToRoom};
+use zonecast_protocol::room::{MatchEnding, Reason, ToRoom};
 use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Raw, Session};
 
@@ -35,7 +35,7 @@ pub(crate) enum RoomReport {
 #[derive(Debug)]
 pub(crate) struct Decision {
     pub results: Vec<(EnvelopeId, Option<Raw>)>,
-    pub ending: Ending,
+    pub ending: MatchEnding,
     /// The last frames, which give the result away and so wait for the disk too.
     pub final_frames: Vec<(EntityId, Session, Raw)>,
     /// What each member is to get before the ending, on whichever login it has by then.

@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::room::{
-    Cause, Ending, FromRoom, KEEP_ALIVE, MAX_ENTRY_BYTES, Offer, Pace, Player, Reason, Run, Seat,
-    ToRoom,
+    Cause, FrameRun, FromRoom, KEEP_ALIVE, MAX_ENTRY_BYTES, MatchEnding, Offer, Pace, Player,
+    Reason, Seat, ToRoom,
 };
 use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Raw, Session};
@@ -88,7 +88,7 @@ impl Match {
             frame_rate,
             seed: Some(seed),
             players,
-            frames: Run::default(),
+            frames: FrameRun::default(),
             sums: Vec::new(),
             turns: Vec::new(),
             reason: Reason::Cancelled,
@@ -328,10 +328,10 @@ impl Match {
         });
         let decision = Decision {
             results: self.tickets.iter().map(|&ticket| (ticket, mail.next())).collect(),
-            ending: Ending {
+            ending: MatchEnding {
                 result,
                 cause: (reason == Reason::Cancelled).then_some(Cause::NotLoaded),
-                ..Ending::new(Some(recording.id.clone()), recording.room.clone(), reason)
+                ..MatchEnding::new(Some(recording.id.clone()), recording.room.clone(), reason)
             },
             final_frames: final_frames.collect(),
             final_messages,

@@ -236,7 +236,7 @@ impl WorldLink {
 mod tests {
     use tokio::net::TcpListener;
     use zonecast_protocol::cluster::WorldRoles;
-    use zonecast_protocol::link::Status;
+    use zonecast_protocol::link::WorkerStatus;
 
     use super::*;
     use crate::link::framing::{Reader, Writer};
@@ -288,7 +288,7 @@ mod tests {
             assert!(matches!(caller, Caller::Gateway(GatewayId(1..))));
             let Some(FromWorld::Attached(_, uplink)) = received.recv().await else { panic!() };
             assert!(matches!(received.recv().await, Some(FromWorld::Netcode(_))));
-            let status = ToWorld::Status(Status::default());
+            let status = ToWorld::Status(WorkerStatus::default());
             uplink(status.clone());
             assert_eq!(reader.next::<ToWorld>().await.unwrap(), status);
 

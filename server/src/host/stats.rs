@@ -8,7 +8,7 @@ use serde::Serialize;
 use zonecast_persistence::unix_time;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::Load;
-use zonecast_protocol::link::{Connected, Status};
+use zonecast_protocol::link::{Connected, WorkerStatus};
 use zonecast_protocol::{GatewayId, Tick};
 use zonecast_world::actors::Observer;
 
@@ -89,7 +89,7 @@ impl Stats {
     pub(super) fn record_status(
         &self,
         gateway: GatewayId,
-        Status { worker, sent_bytes, players }: Status,
+        WorkerStatus { worker, sent_bytes, players }: WorkerStatus,
     ) {
         let mut figures = self.figures();
         let workers = figures.gateways.entry(gateway).or_default();

@@ -4,7 +4,7 @@ use zonecast_persistence::StoreError;
 use zonecast_protocol::account::AuthRequest;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::{NodeId, StoreDelivery};
-use zonecast_protocol::link::Status;
+use zonecast_protocol::link::WorkerStatus;
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{GatewayId, Raw, Session, SessionId, Tick};
 use zonecast_rooms::LobbyInput;
@@ -37,7 +37,7 @@ pub enum Effect {
     /// Close the link to this gateway, if it is still open.
     Disconnect(GatewayId),
     /// Keep these figures for the console.
-    GatewayStatus(GatewayId, Status),
+    GatewayStatus(GatewayId, WorkerStatus),
     /// Give this to the rooms' lobby.
     Lobby(LobbyInput),
     /// Keep this finished match.

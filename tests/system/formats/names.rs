@@ -6,7 +6,7 @@ use serde::de::{DeserializeOwned, Error as _, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 use zonecast_maths::controller::Movement;
 use zonecast_protocol::account::{Account, AccountToken, Identity, Sanction};
-use zonecast_protocol::room::{BookingRequest, Ticket};
+use zonecast_protocol::room::{BookingRequest, BookingTicket};
 use zonecast_protocol::{recorded, saved};
 
 /// Fails with the names that a type asks it for.
@@ -74,7 +74,7 @@ fn every_name_in_a_store_is_still_read() {
     assert_reads::<saved::MailStage>("signal outward prompt returning undelivered");
     assert_reads::<saved::Envelope>("from to leg topic mail");
     assert_reads::<Movement>("speed acceleration radius jump gravity");
-    assert_reads::<Ticket>("room ask entry otherwise");
+    assert_reads::<BookingTicket>("room ask entry otherwise");
     assert_reads::<BookingRequest>("queue invite accept watch leave");
     assert_reads::<Account>("identity passes characters ban mute deleted_names");
     assert_reads::<AccountToken>("token until");
@@ -90,5 +90,5 @@ fn every_name_in_a_recording_is_still_read() {
     assert_reads::<recorded::Fact>(
         "Entered Gone Played Moved Shaped Handled Field Sent Emitted Checksum",
     );
-    assert_reads::<recorded::Cause>("Spawn Command Mail Returned Timer Hook");
+    assert_reads::<recorded::HandlerCause>("Spawn Command Mail Returned Timer Hook");
 }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use zonecast_persistence::json::unpack;
 use zonecast_protocol::pack::Named;
-use zonecast_protocol::recorded::{Cause, EntitySnapshot, Fact, Header, Kind};
+use zonecast_protocol::recorded::{EntitySnapshot, Fact, HandlerCause, Header, Kind};
 use zonecast_protocol::saved::{Request, Topic};
 use zonecast_protocol::{Moment, Raw};
 
@@ -27,7 +27,7 @@ fn mail(topic: Topic, mail: &Raw) -> Value {
             }
             Err(_) => to_json(mail),
         },
-        Topic::Room => match mail.decode::<zonecast_protocol::room::Ticket>() {
+        Topic::Room => match mail.decode::<zonecast_protocol::room::BookingTicket>() {
             Ok(it) => json!({ "room": it.room, "ask": it.ask, "entry": to_json(&it.entry) }),
             Err(_) => to_json(mail),
         },
@@ -90,19 +90,21 @@ pub(crate) fn describe_fact(
     }
 }
 
-fn describe_cause(cause: &Cause) -> (&'static str, Value) {
+fn describe_cause(cause: &HandlerCause) -> (&'static str, Value) {
     match cause {
-        Cause::Spawn => ("spawned", json!({})),
-        Cause::Command { command, seen } => {
+        HandlerCause::Spawn => ("spawned", json!({})),
+        HandlerCause::Command { command, seen } => {
             let seen = seen.0 as f64 / Moment::PER_TICK as f64;
             ("command", json!({ "command": named(command), "seen_tick": seen }))
         }
-        Cause::Mail(from, topic, it) => ("got", json!({ "from": from, "mail": mail(*topic, it) })),
-        Cause::Returned(to, topic, it) => {
+        HandlerCause::Mail(from, topic, it) => {
+            ("got", json!({ "from": from, "mail": mail(*topic, it) }))
+        }
+        HandlerCause::Returned(to, topic, it) => {
             ("returned", json!({ "to": to, "mail": mail(*topic, it) }))
         }
-        Cause::Hook(hook, with) => ("hook", json!({ "hook": hook, "with": to_json(with) })),
-        Cause::Timer(topic, it) => ("timer", json!({ "mail": mail(*topic, it) })),
+        HandlerCause::Hook(hook, with) => ("hook", json!({ "hook": hook, "with": to_json(with) })),
+        HandlerCause::Timer(topic, it) => ("timer", json!({ "mail": mail(*topic, it) })),
     }
 }
 

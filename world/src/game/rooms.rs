@@ -1,7 +1,7 @@
 //! Sending a character's player into a room.
 
 use serde::Serialize;
-use zonecast_protocol::room::{BookingRequest, MAX_ENTRY_BYTES, MAX_SEATS, Ticket};
+use zonecast_protocol::room::{BookingRequest, BookingTicket, MAX_ENTRY_BYTES, MAX_SEATS};
 use zonecast_protocol::saved::{MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
@@ -19,11 +19,11 @@ use crate::limits::{check_limit, check_size};
 /// ```
 #[derive(Clone, Debug)]
 #[must_use = "a booking does nothing until it is given to `Context::book`"]
-pub struct Booking(Ticket);
+pub struct Booking(BookingTicket);
 
 impl Booking {
     fn new(room: &str, ask: BookingRequest) -> Booking {
-        Booking(Ticket { room: room.into(), ask, entry: Raw::nil(), otherwise: None })
+        Booking(BookingTicket { room: room.into(), ask, entry: Raw::nil(), otherwise: None })
     }
 
     /// Waits, for up to five minutes, for others in the same `bracket`.
@@ -79,7 +79,7 @@ impl<M: Serialize> Context<'_, M> {
     pub fn book(&mut self, Booking(ticket): Booking, otherwise: M) {
         let room = &ticket.room;
         assert!(self.run.view.rules.rooms.contains(room), "there is no room `{room}`");
-        self.ask_rooms(Ticket { otherwise: Some(Raw::of(&otherwise)), ..ticket });
+        self.ask_rooms(BookingTicket { otherwise: Some(Raw::of(&otherwise)), ..ticket });
     }
 
     /// Lets this character's player watch the match that `player` is in. If there is none, it has 256
@@ -116,7 +116,7 @@ impl<M: Serialize> Context<'_, M> {
         self.ask_rooms(Booking::new("", BookingRequest::Leave).0);
     }
 
-    fn ask_rooms(&mut self, ticket: Ticket) {
+    fn ask_rooms(&mut self, ticket: BookingTicket) {
         let view = &self.run.view;
         assert!(self.run.player_info.is_some(), "only a player's character can be in a room");
         assert!(!view.rules.rooms.is_empty(), "the game has no rooms");

@@ -1,6 +1,6 @@
 //! What takes the place of a message that cannot be delivered.
 
-use zonecast_protocol::room::Ticket;
+use zonecast_protocol::room::BookingTicket;
 use zonecast_protocol::saved::{Envelope, MailStage, Topic};
 
 use crate::handler::OUTSIDE;
@@ -28,7 +28,7 @@ pub(crate) fn bounce(envelope: Envelope, reason: &str) -> Option<Envelope> {
 
 /// The mail that takes the place of a ticket whose match has no result, if it has any.
 pub(crate) fn refund_mail(ticket: &Envelope) -> Option<Envelope> {
-    let mail = ticket.mail.decode::<Ticket>().ok()?.otherwise?;
+    let mail = ticket.mail.decode::<BookingTicket>().ok()?.otherwise?;
     Some(Envelope {
         from: OUTSIDE,
         to: ticket.from,

@@ -1,7 +1,7 @@
 //! Notes what happens to entities on one tick, for the flight recorder.
 
 use zonecast_protocol::link::ClientView;
-use zonecast_protocol::recorded::{Cause, Fact};
+use zonecast_protocol::recorded::{Fact, HandlerCause};
 use zonecast_protocol::saved::{MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw, Space, Tick};
 
@@ -14,7 +14,7 @@ use crate::space::{Area, MapRules};
 pub(crate) struct FactLog {
     facts: Option<Vec<(EntityId, Fact)>>,
     /// Why the running handler runs.
-    cause: Option<Cause>,
+    cause: Option<HandlerCause>,
 }
 
 impl FactLog {
@@ -38,13 +38,13 @@ impl FactLog {
     /// A handler is about to run.
     pub fn note_input(&mut self, input: &EntityInput, view: Option<&ClientView>, map: &MapRules) {
         self.cause = self.facts.is_some().then(|| match input {
-            EntityInput::Spawn { .. } => Cause::Spawn,
-            EntityInput::Timer(timer) => Cause::Timer(timer.topic, timer.mail.clone()),
+            EntityInput::Spawn { .. } => HandlerCause::Spawn,
+            EntityInput::Timer(timer) => HandlerCause::Timer(timer.topic, timer.mail.clone()),
             EntityInput::Mail(it) if it.stage == MailStage::Returning => {
-                Cause::Returned(it.from, it.topic, it.mail.clone())
+                HandlerCause::Returned(it.from, it.topic, it.mail.clone())
             }
-            EntityInput::Mail(it) => Cause::Mail(it.from, it.topic, it.mail.clone()),
-            EntityInput::Command(_, command) => Cause::Command {
+            EntityInput::Mail(it) => HandlerCause::Mail(it.from, it.topic, it.mail.clone()),
+            EntityInput::Command(_, command) => HandlerCause::Command {
                 command: command.clone(),
                 seen: view.expect("a command has one").seen,
             },
@@ -56,7 +56,7 @@ impl FactLog {
                     Hook::Exit(area) => describe(area),
                     Hook::Walked(how) => Raw::of(how),
                 };
-                Cause::Hook(hook.name().into(), with)
+                HandlerCause::Hook(hook.name().into(), with)
             }
         });
     }
@@ -70,7 +70,7 @@ impl FactLog {
             let changed = pairs.zip(0..).filter(|((new, old), _)| new != old);
             facts.extend(changed.map(|((new, _), field)| (id, Fact::Field(field, new.clone()))));
             if run.body.shape() != entity.body.shape()
-                || matches!(cause, Cause::Timer(Topic::Spawn, _))
+                || matches!(cause, HandlerCause::Timer(Topic::Spawn, _))
             {
                 facts.push((id, Fact::Shaped(run.body.shape())));
             }
@@ -84,7 +84,7 @@ impl FactLog {
             }));
         }
         // Most handlers are an idle NPC's timer, and would be most of a recording.
-        if facts.len() > start || result.is_err() || !matches!(cause, Cause::Timer(..)) {
+        if facts.len() > start || result.is_err() || !matches!(cause, HandlerCause::Timer(..)) {
             let refusal = result.as_ref().err().map(|undone| undone.reason.clone());
             facts.insert(start, (id, Fact::Handled(Box::new(cause), refusal)));
         }

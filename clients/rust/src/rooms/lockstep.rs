@@ -6,7 +6,7 @@ use std::time::Duration;
 use zonecast_protocol::Raw;
 use zonecast_protocol::room::recording::MAX_FRAMES;
 use zonecast_protocol::room::{
-    FrameEvent, FromRoom, Lockstep, Offer, Pace, Run, Seat, Setup, Start, ToRoom,
+    FrameEvent, FrameRun, FromRoom, Lockstep, MatchStart, Offer, Pace, Seat, Setup, ToRoom,
 };
 
 use super::channel::RoomChannel;
@@ -300,7 +300,7 @@ impl<L: Lockstep> Match<L> {
         Ok(())
     }
 
-    fn apply_start(&mut self, start: Start, at: f64) -> Result<(), Error> {
+    fn apply_start(&mut self, start: MatchStart, at: f64) -> Result<(), Error> {
         let state = match start.state {
             Some(state) => Some(state.decode().map_err(Error::decode)?),
             None if start.frame == 0 => Some(initial_state(&self.channel.offer, start.seed)?),
@@ -324,7 +324,7 @@ impl<L: Lockstep> Match<L> {
         Ok(())
     }
 
-    fn receive_frames(&mut self, run: &Run, at: f64) -> Result<(), Error> {
+    fn receive_frames(&mut self, run: &FrameRun, at: f64) -> Result<(), Error> {
         let Some(newest_at_start) = self.newest_at_start else { return Ok(()) };
         if run.frames > MAX_FRAMES.saturating_sub(self.stream_at) {
             let reason = "the room has sent more frames than a match can have";

@@ -35,8 +35,8 @@ pub struct Ending {
     pub cause: Option<Cause>,
 }
 
-impl From<room::Ending> for Ending {
-    fn from(ending: room::Ending) -> Ending {
+impl From<room::MatchEnding> for Ending {
+    fn from(ending: room::MatchEnding) -> Ending {
         Ending { reason: ending.reason, result: ending.result.map(Value), cause: ending.cause }
     }
 }
@@ -207,11 +207,15 @@ impl RoomClient {
     /// The server has no room for this player, whatever it had before.
     pub fn interrupt(&mut self, now: Duration, events: &mut Events) {
         if let Some(Room { name, id, ending: None, .. }) = &self.room {
-            self.end(room::Ending::new(id.clone(), name.clone(), Reason::Interrupted), now, events);
+            self.end(
+                room::MatchEnding::new(id.clone(), name.clone(), Reason::Interrupted),
+                now,
+                events,
+            );
         }
     }
 
-    fn end(&mut self, ending: room::Ending, now: Duration, events: &mut Events) {
+    fn end(&mut self, ending: room::MatchEnding, now: Duration, events: &mut Events) {
         let Some(room) = &mut self.room else { return };
         if room.offer.is_none() {
             room.seat = ending.seat;

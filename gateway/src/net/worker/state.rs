@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use zonecast_maths::prefetch;
-use zonecast_protocol::link::{Status, ToWorld};
+use zonecast_protocol::link::{ToWorld, WorkerStatus};
 
 use crate::net::connection::{ClientEvent, Connection};
 use crate::net::metrics::WorkerStats;
@@ -142,7 +142,7 @@ impl WorkerState {
         if let Some(to_world) = to_world {
             let sent_bytes = stats.sent_bytes - reported.sent_bytes;
             gateway.is_congested =
-                to_world(ToWorld::Status(Status { sent_bytes, ..gateway.status() }));
+                to_world(ToWorld::Status(WorkerStatus { sent_bytes, ..gateway.status() }));
         }
         options.metrics.update(std::mem::replace(reported, *stats), *stats);
     }

@@ -1,7 +1,7 @@
 //! A session's requests reach the right world, and one that is lost starts again on the same socket.
 
 use zonecast_protocol::close::Close;
-use zonecast_protocol::link::Status;
+use zonecast_protocol::link::WorkerStatus;
 use zonecast_protocol::room::LobbyMessage;
 
 use super::*;
@@ -25,9 +25,9 @@ fn a_login_waits_for_the_global_shard_and_goes_to_the_last_to_gain_them() {
     // A slow link's stale claim must not hide the true one for good.
     for (claims, holder) in [(true, A), (false, B)] {
         rig.roles(A, claims, false);
-        rig.router.receive_from_worker(ToWorld::Status(Status::default()), rig.now);
+        rig.router.receive_from_worker(ToWorld::Status(WorkerStatus::default()), rig.now);
         rig.settle();
-        assert_eq!(rig.sent.pop(), Some((holder, ToWorld::Status(Status::default()))));
+        assert_eq!(rig.sent.pop(), Some((holder, ToWorld::Status(WorkerStatus::default()))));
     }
 }
 

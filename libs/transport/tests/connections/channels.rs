@@ -7,7 +7,7 @@ use zonecast_maths::Random;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Downstream, Frame};
 use zonecast_protocol::pack;
-use zonecast_protocol::room::{FromRoom, Run, ToRoom};
+use zonecast_protocol::room::{FrameRun, FromRoom, ToRoom};
 use zonecast_protocol::upstream::Upstream;
 use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel, Item, SendMode};
 
@@ -222,7 +222,7 @@ fn motion_and_room_frames_go_in_datagrams_and_state_on_the_stream() {
         (frame(Frame { motion: &[1; 8], reliable: &[1], ..Frame::default() }), SendMode::Stream),
         (frame(Frame { personal: &[1], ..Frame::default() }), SendMode::Stream),
         (Downstream::Waiting.encode(), SendMode::Stream),
-        (FromRoom::Frames(Run { frames: 1, events: Vec::new() }).encode(), SendMode::Datagram),
+        (FromRoom::Frames(FrameRun { frames: 1, events: Vec::new() }).encode(), SendMode::Datagram),
         (FromRoom::Idle.encode(), SendMode::Stream),
         (ToRoom::Inputs { through: 9, seq: 0, inputs: Vec::new() }.encode(), SendMode::Datagram),
         (ToRoom::Leave.encode(), SendMode::Stream),

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use zonecast_protocol::room::recording::{Desync, Recording};
-use zonecast_protocol::room::{FromRoom, Reason, Run, Seat};
+use zonecast_protocol::room::{FrameRun, FromRoom, Reason, Seat};
 use zonecast_protocol::{Raw, pack};
 
 use super::checksums::{Checksums, Disagreement, VoteResult, count_votes};
@@ -71,7 +71,7 @@ impl Consensus {
     }
 
     /// Has the referee run one more frame, and returns whether it had one to run.
-    pub fn step_referee(&mut self, roster: &mut Roster, run: &mut Run) -> bool {
+    pub fn step_referee(&mut self, roster: &mut Roster, run: &mut FrameRun) -> bool {
         let Some(referee) = self.referee.as_mut().filter(|it| it.is_behind(run)) else {
             return false;
         };
@@ -181,7 +181,7 @@ impl Consensus {
     pub fn conclude(
         &mut self,
         roster: &mut Roster,
-        run: &mut Run,
+        run: &mut FrameRun,
         is_over: bool,
         now: Duration,
     ) -> Option<MatchResult> {
@@ -220,7 +220,7 @@ impl Consensus {
     fn count_claims(
         &mut self,
         roster: &mut Roster,
-        run: &mut Run,
+        run: &mut FrameRun,
         earliest: &ClaimedResult,
         now: Duration,
     ) -> Option<MatchResult> {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use zonecast_protocol::Raw;
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::room::{
-    FrameEvent, FromRoom, MAX_INPUT_BYTES, Pace, Reason, Run, Seat, Start, ToRoom,
+    FrameEvent, FrameRun, FromRoom, MAX_INPUT_BYTES, MatchStart, Pace, Reason, Seat, ToRoom,
 };
 
 use self::consensus::{ClaimedResult, Consensus};
@@ -42,7 +42,7 @@ pub(super) struct LockstepMode {
     away_input: Option<Raw>,
     last_frame: u32,
     /// Every frame so far.
-    run: Run,
+    run: FrameRun,
     /// When frame 0 was, as later frames are timed from it.
     origin: Duration,
     seed: [u32; 4],
@@ -69,7 +69,7 @@ impl LockstepMode {
             // At any other pace, no frame goes by without the player.
             away_input: kind.away_input.clone().filter(|_| rules.pace == Pace::Clocked),
             last_frame: rules.frames(kind.longest),
-            run: Run::default(),
+            run: FrameRun::default(),
             origin: now + rules.countdown,
             seed,
             is_held: false,
@@ -226,7 +226,7 @@ impl Mode for LockstepMode {
         let in_ms =
             if newest == 0 { self.origin.saturating_sub(now).as_millis() as u32 } else { 0 };
         let start =
-            Start { life: member.life, seed: self.seed, frame, state, newest, applied, in_ms };
+            MatchStart { life: member.life, seed: self.seed, frame, state, newest, applied, in_ms };
         roster.send(index, &FromRoom::Start(start));
         if frame < newest {
             let frames = Raw::new(&self.run.message(frame));

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use zonecast_protocol::room::recording::Flag;
-use zonecast_protocol::room::{FrameEvent, KEPT_STATE_SECONDS, Run, Seat};
+use zonecast_protocol::room::{FrameEvent, FrameRun, KEPT_STATE_SECONDS, Seat};
 use zonecast_protocol::{Raw, checksum};
 
 use super::checksums::Checksums;
@@ -55,7 +55,7 @@ impl RefereeState {
         std::mem::take(&mut self.inspector.planted)
     }
 
-    pub(super) fn is_behind(&self, run: &Run) -> bool {
+    pub(super) fn is_behind(&self, run: &FrameRun) -> bool {
         self.result.is_none() && self.frame < run.frames && (self.is_live || self.frame < self.goal)
     }
 
@@ -64,7 +64,7 @@ impl RefereeState {
     /// were, and the panics' messages.
     pub(super) fn step(
         &mut self,
-        run: &mut Run,
+        run: &mut FrameRun,
         rules: &FrameRules,
         checks: &mut Checksums,
         is_alone: bool,
@@ -96,7 +96,7 @@ impl RefereeState {
         dropped
     }
 
-    fn run_frame(&mut self, run: &mut Run) -> Vec<(Seat, String)> {
+    fn run_frame(&mut self, run: &mut FrameRun) -> Vec<(Seat, String)> {
         let (frame, mut dropped) = (self.frame, Vec::new());
         let events = run.between(frame - 1, frame);
         let inputs =

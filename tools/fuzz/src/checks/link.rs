@@ -16,7 +16,7 @@ use zonecast_protocol::close::Close;
 use zonecast_protocol::cluster::{NodeId, WorldRoles};
 use zonecast_protocol::link::{
     ClientView, Command, Connected, Handshake, LINK_VERSION, Login, Netcode, SessionMessage,
-    Status, ToGateway, ToWorld, VisibleSet, WorldInfo, WorldUpdate,
+    ToGateway, ToWorld, VisibleSet, WorkerStatus, WorldInfo, WorldUpdate,
 };
 use zonecast_protocol::room::{LobbyMessage, ToRoom};
 use zonecast_protocol::saved::{Envelope, MailStage, Topic};
@@ -130,7 +130,7 @@ fn to_world() -> Vec<ToWorld> {
         SessionMessage::Leave,
     ];
     let players = vec![Connected { id: ADA, round_trip: Duration::from_millis(1_080), address }];
-    let status = ToWorld::Status(Status { worker: 1, sent_bytes: 9_000, players });
+    let status = ToWorld::Status(WorkerStatus { worker: 1, sent_bytes: 9_000, players });
     let numbered = ToWorld::Numbered(9, SESSION, actions[1].clone());
     let watch = ToWorld::Watch(vec![ZoneKey { space: Space::default(), x: 1, y: 2 }], Vec::new());
     let requests = actions.map(|action| ToWorld::Session(SESSION, action));

@@ -9,7 +9,7 @@ use zonecast_persistence::recording::{
     self, Label, RecordingError, RecordingFile, RecordingWriter,
 };
 use zonecast_protocol::recorded::{
-    Cause, EntitySnapshot, FORMAT, Fact, Frame, Header, Keyframe, Kind, RecordedTick, Shape,
+    EntitySnapshot, FORMAT, Fact, Frame, HandlerCause, Header, Keyframe, Kind, RecordedTick, Shape,
 };
 use zonecast_protocol::saved::{MailStage, Topic};
 use zonecast_protocol::{Raw, Space, TickRate, pack};
@@ -145,12 +145,12 @@ fn recorded() -> Vec<u8> {
     let portrait = EntitySnapshot { kind: 0, character: true, space, motion, shape, fields };
     let keyframe = Keyframe { tick: NOW, entities: vec![(ADA, portrait.clone())], state: vec![1] };
     let causes = [
-        Cause::Spawn,
-        Cause::Command { command: samples::named(), seen: NOW.into() },
-        Cause::Mail(ADA, Topic::Game, Raw::nil()),
-        Cause::Returned(ADA, Topic::Trade, Raw::nil()),
-        Cause::Timer(Topic::Spawn, Raw::nil()),
-        Cause::Hook("on_enter".into(), Raw::nil()),
+        HandlerCause::Spawn,
+        HandlerCause::Command { command: samples::named(), seen: NOW.into() },
+        HandlerCause::Mail(ADA, Topic::Game, Raw::nil()),
+        HandlerCause::Returned(ADA, Topic::Trade, Raw::nil()),
+        HandlerCause::Timer(Topic::Spawn, Raw::nil()),
+        HandlerCause::Hook("on_enter".into(), Raw::nil()),
     ];
     let handled = causes.map(|cause| Fact::Handled(cause.into(), Some("no".into())));
     let changes = vec![

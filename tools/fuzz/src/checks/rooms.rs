@@ -4,8 +4,8 @@ use serde_bytes::Bytes;
 use xxhash_rust::xxh32::xxh32;
 use zonecast_protocol::room::recording::{Desync, Flag, MAX_FRAMES, Recording, Resolved};
 use zonecast_protocol::room::{
-    Ending, FrameEvent, FromRoom, Invitation, MAX_ENTRY_BYTES, MAX_INPUT_BYTES, MAX_STATE_BYTES,
-    Offer, Pace, Player, Reason, Run, Start, ToRoom, Turn, differences,
+    FrameEvent, FrameRun, FromRoom, Invitation, MAX_ENTRY_BYTES, MAX_INPUT_BYTES, MAX_STATE_BYTES,
+    MatchEnding, MatchStart, Offer, Pace, Player, Reason, ToRoom, Turn, differences,
 };
 use zonecast_protocol::{Raw, checksum, pack};
 
@@ -49,13 +49,13 @@ pub(super) fn check_limits(message: &ToRoom) {
     }
 }
 
-fn run() -> Run {
+fn run() -> FrameRun {
     let events = [
         (1, FrameEvent::Input(0, Raw::of(&3))),
         (1, FrameEvent::Left(1)),
         (200, FrameEvent::Planted(samples::state())),
     ];
-    Run { frames: 300, events: events.into() }
+    FrameRun { frames: 300, events: events.into() }
 }
 
 fn players() -> Vec<Player> {
@@ -132,7 +132,7 @@ pub(super) fn answers() -> Vec<FromRoom> {
         FromRoom::Rejected(zonecast_protocol::room::Cause::Busy),
         FromRoom::Presence(1, zonecast_protocol::room::Presence::Away { ms: 900 }),
         FromRoom::Offer(offer.into()),
-        FromRoom::Start(Start {
+        FromRoom::Start(MatchStart {
             life: 1,
             seed,
             frame: 15,
@@ -149,11 +149,11 @@ pub(super) fn answers() -> Vec<FromRoom> {
         FromRoom::Chosen(1),
         FromRoom::Refused("too much".into()),
         FromRoom::Log { turn: 1, events: Raw::of(&[1]), view: state.clone() },
-        FromRoom::End(Ending {
+        FromRoom::End(MatchEnding {
             result: Some(state),
             seat,
             players: players(),
-            ..Ending::new(Some(id.clone()), room, Reason::Finished)
+            ..MatchEnding::new(Some(id.clone()), room, Reason::Finished)
         }),
         FromRoom::Recording(id, Some(vec![1].into())),
     ]

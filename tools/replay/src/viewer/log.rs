@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
-use zonecast_protocol::recorded::{Cause, Fact, Frame, Header, Kind};
+use zonecast_protocol::recorded::{Fact, Frame, HandlerCause, Header, Kind};
 use zonecast_protocol::{EntityId, Moment, Tick};
 use zonecast_text::name::fold;
 
@@ -167,12 +167,14 @@ fn entry(
     let (word, mut details) = describe_fact(header, kind, fact);
     let (seen, other) = match fact {
         Fact::Handled(cause, _) => match **cause {
-            Cause::Command { seen, .. } => {
+            HandlerCause::Command { seen, .. } => {
                 // A command runs before its tick's move, so nothing is judged later than the last.
                 let seen = seen.min(frame.tick.back(1).into());
                 (Some(seen.0 as f64 / Moment::PER_TICK as f64), None)
             }
-            Cause::Mail(other, ..) | Cause::Returned(other, ..) => (None, Some(("from", other))),
+            HandlerCause::Mail(other, ..) | HandlerCause::Returned(other, ..) => {
+                (None, Some(("from", other)))
+            }
             _ => (None, None),
         },
         Fact::Sent(other, ..) => (None, Some(("to", *other))),
