@@ -7,7 +7,6 @@
 pub mod client;
 mod files;
 mod listener;
-mod memory_folder;
 pub mod operator;
 mod query;
 mod response;

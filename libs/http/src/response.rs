@@ -10,17 +10,11 @@ use axum::response::{IntoResponse, Response};
 
 /// A response that a browser must revalidate before it uses it again, and whose type it must not guess.
 pub fn respond(status: StatusCode, media_type: &str, body: impl Into<Body>) -> Response {
-    with_common_headers((status, [(CONTENT_TYPE, media_type)], body.into()).into_response())
-}
-
-/// Adds what [`respond`] promises, and says that text is UTF-8.
-pub(crate) fn with_common_headers(response: Response) -> Response {
-    let media_type = response.headers().get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
-    let with_charset = media_type
-        .filter(|it| it.starts_with("text/") && !it.contains("charset"))
-        .map(|it| [(CONTENT_TYPE, format!("{it}; charset=utf-8"))]);
+    let needs_charset = media_type.starts_with("text/") && !media_type.contains("charset");
+    let charset = if needs_charset { "; charset=utf-8" } else { "" };
+    let media_type = [(CONTENT_TYPE, format!("{media_type}{charset}"))];
     let headers = [(CACHE_CONTROL, "no-cache"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
-    (with_charset, headers, response).into_response()
+    (status, media_type, headers, body.into()).into_response()
 }
 
 /// A response of one line of text.

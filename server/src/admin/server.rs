@@ -106,7 +106,7 @@ async fn serve_console_or_authorize(
     next: Next,
 ) -> Response {
     let has_console = config.host.is_some() && request.method() == Method::GET;
-    if has_console && let Some(file) = CONSOLE.get(request.uri().path(), request.headers()).await {
+    if has_console && let Some(file) = CONSOLE.get(request.uri().path(), request.headers()) {
         return file;
     }
     if is_cross_site(request.headers()) {

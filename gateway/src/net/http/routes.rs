@@ -83,7 +83,7 @@ async fn serve_file(
     headers: HeaderMap,
 ) -> Response {
     match shared.site() {
-        Some(site) => site.files.serve(&uri, &headers).await,
+        Some(site) => site.files.serve(&uri, &headers),
         None => respond(StatusCode::SERVICE_UNAVAILABLE, "text/html", STARTING),
     }
 }

@@ -52,7 +52,7 @@ pub(super) fn router(
 }
 
 async fn serve_file(State(viewer): State<Arc<Viewer>>, uri: Uri, headers: HeaderMap) -> Response {
-    viewer.files.serve(&uri, &headers).await
+    viewer.files.serve(&uri, &headers)
 }
 
 /// A route that checks the token, and then runs `handler` on a thread that may block.
