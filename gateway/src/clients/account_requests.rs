@@ -14,7 +14,7 @@ use zonecast_protocol::{SessionId, Tick};
 
 use crate::output::ConnectionId;
 
-struct PendingRequest {
+struct PendingAccountRequest {
     connection: ConnectionId,
     /// The client's, if the world takes it up.
     token: Option<Secret>,
@@ -24,7 +24,7 @@ struct PendingRequest {
 
 /// The requests that have been passed to the world.
 #[derive(Default)]
-pub(crate) struct AccountRequests(BTreeMap<SessionId, PendingRequest>);
+pub(crate) struct AccountRequests(BTreeMap<SessionId, PendingAccountRequest>);
 
 impl AccountRequests {
     /// Returns the message for the world. `fresh` is a token that it may give to the account.
@@ -37,7 +37,10 @@ impl AccountRequests {
     ) -> SessionMessage {
         let token = request.token.take().map(|token| token.hash());
         let request = AuthRequest { request, token, fresh: fresh.hash(), address };
-        self.0.insert(session, PendingRequest { connection, token: Some(fresh), answer: None });
+        self.0.insert(
+            session,
+            PendingAccountRequest { connection, token: Some(fresh), answer: None },
+        );
         SessionMessage::Account(request.into())
     }
 
@@ -66,8 +69,9 @@ impl AccountRequests {
         sessions: impl RangeBounds<SessionId>,
         durable: Tick,
     ) -> Vec<(ConnectionId, Downstream<'static>)> {
-        let is_ready =
-            |_: &_, it: &mut PendingRequest| it.answer.as_ref().is_some_and(|it| it.0 <= durable);
+        let is_ready = |_: &_, it: &mut PendingAccountRequest| {
+            it.answer.as_ref().is_some_and(|it| it.0 <= durable)
+        };
         let ready = self.0.extract_if(sessions, is_ready).map(|(_, it)| it);
         ready
             .filter_map(|it| Some((it.connection, Downstream::Account(it.answer?.1, it.token))))

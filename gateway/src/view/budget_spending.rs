@@ -14,7 +14,7 @@ use super::handles::{REMEMBERED, REMEMBERED_IN_CROWD};
 use super::interest::InterestSearch;
 use super::lanes::Lanes;
 use super::messages::{Emitter, KnownEntities};
-use super::reliable_events::Queue;
+use super::reliable_events::EventQueue;
 use super::screen::{Visibility, Visible};
 use crate::replica::{Replica, Slot};
 
@@ -31,7 +31,7 @@ const FIELDS: f32 = 2.0;
 /// This counts nearness twice, so that a distant fight loses its muzzle flashes before the view loses
 /// any neighbours.
 const EXPIRING: f32 = 0.25;
-/// Reliable events, by [`Queue`].
+/// Reliable events, by [`EventQueue`].
 const RELIABLE_EVENTS: [f32; 4] = [500.0, 100.0, 20.0, 2.0];
 
 /// Something that could be sent.
@@ -268,7 +268,7 @@ impl FrameBuilder {
             candidates.push((urgency, Item::Expiring(index)));
         }
         let waited = |queue| Some(wait_factor(now.since(messages.reliable_events.oldest(queue)?)));
-        let queues = Queue::ALL.into_iter().zip(RELIABLE_EVENTS);
+        let queues = EventQueue::ALL.into_iter().zip(RELIABLE_EVENTS);
         let most = queues.filter_map(|(queue, it)| Some(waited(queue)? * it)).reduce(f32::max);
         candidates.extend(most.map(|urgency| (urgency, Item::ReliableEvents)));
         candidates.sort_by(|(a, _), (b, _)| b.total_cmp(a));

@@ -4,7 +4,7 @@ use zonecast_protocol::Tick;
 use zonecast_protocol::downstream::Reliable;
 use zonecast_protocol::motion_record::{Handle, Leave};
 
-use super::handles::{HandleEntry, Handles, Presence};
+use super::handles::{HandleEntry, HandleStatus, Handles};
 use super::lanes::{Lanes, Stream};
 use super::screen::{Screen, Visibility, Visible};
 use crate::replica::{DrawError, Entity, Replica, Slot};
@@ -141,9 +141,9 @@ impl EntitySync {
         if !self.put_fields(handle, entity, lanes) {
             return false;
         }
-        let HandleEntry { presence, since, generation, .. } = *self.handles.get(handle);
+        let HandleEntry { status, since, generation, .. } = *self.handles.get(handle);
         // One that logged out and in again has a new slot, and first has to leave under its old one.
-        if presence == Presence::Shown || (presence == Presence::Left && since == now) {
+        if status == HandleStatus::Shown || (status == HandleStatus::Left && since == now) {
             return true;
         }
         let sent = entity.shared_motion(false, now, &replica.config);

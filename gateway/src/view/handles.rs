@@ -19,7 +19,7 @@ pub(super) const REMEMBERED_IN_CROWD: usize = 1024;
 
 /// Whether an entity is on screen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Presence {
+pub(super) enum HandleStatus {
     /// Not shown yet.
     Met,
     Shown,
@@ -32,7 +32,7 @@ pub(super) struct HandleEntry {
     pub generation: bool,
     /// The client has its fields as of this revision.
     pub fields_at: Revision,
-    pub presence: Presence,
+    pub status: HandleStatus,
     /// When it was met, or last left.
     pub since: Tick,
     /// While it is off screen: who went off just before it, and just after. 0 is nobody.
@@ -62,7 +62,7 @@ impl Handles {
     }
 
     pub fn is_shown(&self, id: EntityId) -> bool {
-        self.of(id).is_some_and(|handle| self.get(handle).presence == Presence::Shown)
+        self.of(id).is_some_and(|handle| self.get(handle).status == HandleStatus::Shown)
     }
 
     pub fn get(&self, handle: Handle) -> &HandleEntry {
@@ -86,7 +86,7 @@ impl Handles {
             id,
             generation,
             fields_at,
-            presence: Presence::Met,
+            status: HandleStatus::Met,
             since: now,
             neighbours: [0; 2],
         };
@@ -133,13 +133,13 @@ impl Handles {
     /// The entity was off screen.
     pub fn show(&mut self, handle: Handle) {
         self.unlink(handle);
-        self.get_mut(handle).presence = Presence::Shown;
+        self.get_mut(handle).status = HandleStatus::Shown;
     }
 
     /// The entity was on screen.
     pub fn hide(&mut self, handle: Handle, now: Tick) {
         let entry = self.get_mut(handle);
-        (entry.presence, entry.since) = (Presence::Left, now);
+        (entry.status, entry.since) = (HandleStatus::Left, now);
         self.link(handle);
     }
 }

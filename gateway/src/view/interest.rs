@@ -74,7 +74,7 @@ impl Capacity {
 
 /// An entity that is close enough to be shown.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Candidate {
+pub(super) struct Neighbour {
     /// Its distance squared, less a little if it is on screen, so that two at the same distance do
     /// not keep changing places.
     pub rank: i64,
@@ -87,13 +87,13 @@ pub(super) struct InterestSearch {
     /// By slot: one more than its index on the view's screen, or 0. All 0 between views.
     indices: Vec<u16>,
     /// Room for everything in the cells around a view.
-    near: Vec<Candidate>,
+    near: Vec<Neighbour>,
     /// By index on the screen.
     wanted: Vec<bool>,
     /// The slots of the view's marks.
     pub marked: Vec<Slot>,
     /// Those that should be on screen and are not.
-    pub missing: Vec<Candidate>,
+    pub missing: Vec<Neighbour>,
 }
 
 /// Where a player looks from, what it may see, and when to look again.
@@ -128,15 +128,15 @@ impl Interest {
     }
 
     /// Puts those within a distance, squared, at the start of `near`, and returns how many they are.
-    fn gather(&self, within: i64, replica: &Replica, near: &mut Vec<Candidate>) -> usize {
+    fn gather(&self, within: i64, replica: &Replica, near: &mut Vec<Neighbour>) -> usize {
         let mut found = 0;
         for cell in replica.positions.grid.around(self.space, self.centre) {
-            near.resize(near.len().max(found + cell.len()), Candidate { rank: 0, slot: 0 });
+            near.resize(near.len().max(found + cell.len()), Neighbour { rank: 0, slot: 0 });
             // Who is near is anyone's guess, so this does not branch on it.
             for &(point, slot) in cell {
                 // Cells are a few hundred metres wide at most, so this cannot overflow.
                 let rank = (point - self.centre).as_i64vec2().length_squared();
-                near[found] = Candidate { rank, slot };
+                near[found] = Neighbour { rank, slot };
                 found += usize::from(rank <= within);
             }
         }
@@ -165,16 +165,16 @@ impl Interest {
         {
             let found = self.gather(within, replica, near);
             candidates.clear();
-            for &Candidate { rank: distance, slot } in &near[..found] {
+            for &Neighbour { rank: distance, slot } in &near[..found] {
                 if replica.entities.is_hidden_from(slot, &self.groups) {
                     continue;
                 }
                 let effective = if marked.contains(&slot) { 0 } else { distance };
                 match indices[slot as usize] {
-                    1.. => candidates.push(Candidate { rank: effective - effective / 128, slot }),
+                    1.. => candidates.push(Neighbour { rank: effective - effective / 128, slot }),
                     0 if distance > enters => {}
                     0 if distance == 0 && replica.entities.id(slot) == self.me => {}
-                    0 => candidates.push(Candidate { rank: effective, slot }),
+                    0 => candidates.push(Neighbour { rank: effective, slot }),
                 }
             }
             if candidates.len() > limit {
@@ -212,9 +212,9 @@ impl Interest {
 }
 
 /// If there are more than `count`, drops the farthest, and returns the rank of the nearest of those.
-fn keep_nearest(candidates: &mut Vec<Candidate>, count: usize) -> Option<i64> {
+fn keep_nearest(candidates: &mut Vec<Neighbour>, count: usize) -> Option<i64> {
     // A rank takes 40 bits at most, and one number compares faster than a pair.
-    let key = |it: &Candidate| (it.rank as u64) << 24 | u64::from(it.slot & 0xff_ffff);
+    let key = |it: &Neighbour| (it.rank as u64) << 24 | u64::from(it.slot & 0xff_ffff);
     let rank = (candidates.len() > count)
         .then(|| candidates.select_nth_unstable_by_key(count, key).1.rank);
     candidates.truncate(count);

@@ -9,7 +9,7 @@ use zonecast_protocol::downstream::{Notice, Reliable, Update};
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Raw, patch};
 
-use super::handles::{Handles, Presence};
+use super::handles::{HandleStatus, Handles};
 use super::interest::InterestSearch;
 use super::lanes::{Lanes, Stream};
 use super::reliable_events::ReliableEvents;
@@ -119,10 +119,10 @@ impl KnownEntities<'_> {
             return Emitter::Ready(Some(0));
         }
         let handle = handles.of(from);
-        match handle.map(|handle| handles.get(handle)).map(|it| (it.presence, it.since)) {
-            Some((Presence::Shown, _)) => Emitter::Ready(handle),
+        match handle.map(|handle| handles.get(handle)).map(|it| (it.status, it.since)) {
+            Some((HandleStatus::Shown, _)) => Emitter::Ready(handle),
             // It was on screen when this happened: its last act, such as an explosion.
-            Some((Presence::Left, since)) if since >= event.tick => Emitter::Ready(handle),
+            Some((HandleStatus::Left, since)) if since >= event.tick => Emitter::Ready(handle),
             _ if survey.missing.iter().any(|missing| replica.entities.id(missing.slot) == from) => {
                 Emitter::Coming
             }

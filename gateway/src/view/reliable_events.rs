@@ -28,7 +28,7 @@ const MOST_PASSED_OVER: u8 = 2;
 
 /// One sender's events keep their order within each of these, and an earlier queue goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Queue {
+pub(super) enum EventQueue {
     /// For this player alone.
     Private,
     /// For those in a place, such as the warning of a blast.
@@ -39,15 +39,16 @@ pub(super) enum Queue {
     Global,
 }
 
-impl Queue {
-    pub const ALL: [Queue; 4] = [Queue::Private, Queue::Local, Queue::Group, Queue::Global];
+impl EventQueue {
+    pub const ALL: [EventQueue; 4] =
+        [EventQueue::Private, EventQueue::Local, EventQueue::Group, EventQueue::Global];
 
-    fn of(audience: Audience) -> Queue {
+    fn of(audience: Audience) -> EventQueue {
         match audience {
-            Audience::Player(_) => Queue::Private,
-            Audience::Viewers | Audience::Near(_) => Queue::Local,
-            Audience::Group(_) => Queue::Group,
-            _ => Queue::Global,
+            Audience::Player(_) => EventQueue::Private,
+            Audience::Viewers | Audience::Near(_) => EventQueue::Local,
+            Audience::Group(_) => EventQueue::Group,
+            _ => EventQueue::Global,
         }
     }
 }
@@ -154,7 +155,7 @@ pub(super) struct QueuePosition {
 
 #[derive(Debug, Default)]
 pub(crate) struct ReliableEvents {
-    /// By [`Queue`]. Most clients have had no event, and a frame reads the rest of their view.
+    /// By [`EventQueue`]. Most clients have had no event, and a frame reads the rest of their view.
     queues: Option<Box<[Backlog; 4]>>,
     /// How many have been dropped since the client was last told.
     pub(super) dropped: u64,
@@ -162,7 +163,7 @@ pub(crate) struct ReliableEvents {
 
 impl ReliableEvents {
     fn backlog_for(&mut self, event: &TickEvent) -> &mut Backlog {
-        &mut self.queues.get_or_insert_default()[Queue::of(event.event.audience) as usize]
+        &mut self.queues.get_or_insert_default()[EventQueue::of(event.event.audience) as usize]
     }
 
     pub fn push(&mut self, event: Rc<TickEvent>) {
@@ -184,12 +185,12 @@ impl ReliableEvents {
     /// Forgets the events that were for a place.
     pub(super) fn leave_map(&mut self) {
         if let Some(queues) = &mut self.queues {
-            queues[Queue::Local as usize] = Backlog::default();
+            queues[EventQueue::Local as usize] = Backlog::default();
         }
     }
 
     /// The tick of the oldest event in a queue.
-    pub(super) fn oldest(&self, queue: Queue) -> Option<Tick> {
+    pub(super) fn oldest(&self, queue: EventQueue) -> Option<Tick> {
         self.queues.as_ref()?[queue as usize].oldest()
     }
 

@@ -27,7 +27,7 @@ struct NodeRecord {
 
 /// Where an entity is.
 #[derive(Clone, Debug)]
-struct EntityLocation {
+struct StoredLocation {
     lease: LeaseId,
     is_offline: bool,
     /// Whether its lease's owner has yet to fetch it.
@@ -44,7 +44,7 @@ pub struct MemoryClusterStore {
     leases: Arc<BTreeMap<LeaseId, Lease>>,
     /// The leases that their owners have yet to fetch.
     unfetched_leases: BTreeSet<LeaseId>,
-    locations: BTreeMap<EntityId, EntityLocation>,
+    locations: BTreeMap<EntityId, StoredLocation>,
     /// The messages that no world has fetched, each with the tick of the commit that made it so.
     unfetched_envelopes: BTreeMap<EnvelopeId, Tick>,
 }
@@ -56,7 +56,7 @@ impl MemoryClusterStore {
         let lease = LeaseId::GLOBAL_SHARD;
         let locations = image.entities.iter().map(|(&id, record)| {
             let is_offline = record.character.is_some();
-            (id, EntityLocation { lease, is_offline, is_unfetched: false, handoff: None })
+            (id, StoredLocation { lease, is_offline, is_unfetched: false, handoff: None })
         });
         MemoryClusterStore {
             era: NodeId(0),
@@ -231,7 +231,7 @@ impl MemoryClusterStore {
                 Placement::Retired => (LeaseId::GLOBAL_SHARD, true, true, None),
             };
 
-            self.locations.insert(id, EntityLocation { lease, is_offline, is_unfetched, handoff });
+            self.locations.insert(id, StoredLocation { lease, is_offline, is_unfetched, handoff });
         }
         for id in departed.iter().filter(|id| !self.image.entities.contains_key(id)) {
             self.locations.remove(id);

@@ -16,7 +16,7 @@ const SILENCE: Duration = Duration::from_secs(3);
 const STALL: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
-pub(super) struct Member {
+pub(super) struct RoomMember {
     pub id: EntityId,
     pub seat: Option<Seat>,
     pub session: Option<Session>,
@@ -42,9 +42,9 @@ pub(super) struct Member {
     pub sent: u32,
 }
 
-impl Member {
-    pub fn new(id: EntityId, seat: Option<Seat>, now: Duration) -> Member {
-        Member {
+impl RoomMember {
+    pub fn new(id: EntityId, seat: Option<Seat>, now: Duration) -> RoomMember {
+        RoomMember {
             id,
             seat,
             session: None,

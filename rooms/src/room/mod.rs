@@ -20,7 +20,7 @@ use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Raw, Session};
 
 use self::lockstep::{LockstepMode, RefereeState};
-use self::member::{LOADING, Member};
+use self::member::{LOADING, RoomMember};
 pub(crate) use self::messages::{Decision, RoomEffect, RoomInput, RoomReport};
 use self::mode::{MatchResult, Mode};
 use self::roster::Roster;
@@ -76,7 +76,8 @@ impl Match {
             Model::Frames(rules, _) => (rules.pace, rules.frame_rate),
             Model::Turns(..) => (Pace::Turns, 0),
         };
-        let members = players.iter().zip(0..).map(|(it, seat)| Member::new(it.id, Some(seat), now));
+        let members =
+            players.iter().zip(0..).map(|(it, seat)| RoomMember::new(it.id, Some(seat), now));
         let roster = Roster::new(members.collect());
         let span = tracing::error_span!("room", name = kind.name, id);
         let recording = Recording {
@@ -162,7 +163,7 @@ impl Match {
                 }
             }
             _ if is_decided => {}
-            (RoomInput::Watch, None) => roster.members.push(Member::new(id, None, now)),
+            (RoomInput::Watch, None) => roster.members.push(RoomMember::new(id, None, now)),
             (RoomInput::Watch, _) | (_, None) => {}
             (RoomInput::SessionChanged(session), Some(member)) => {
                 self.set_session(member, session, now)
@@ -180,7 +181,7 @@ impl Match {
                 }
             }
             (RoomInput::Message(message), Some(member)) => {
-                let Member { seat, is_playing, .. } = roster.members[member];
+                let RoomMember { seat, is_playing, .. } = roster.members[member];
                 if let Some((seat, mode)) = seat.filter(|_| is_playing).zip(self.mode.as_mut()) {
                     mode.apply_message(roster, seat, message, now);
                 }
@@ -268,7 +269,7 @@ impl Match {
     }
 
     fn time_out(&mut self, now: Duration) {
-        let is_late = |it: &Member| it.deadline(self.kind.patience).is_some_and(|at| now >= at);
+        let is_late = |it: &RoomMember| it.deadline(self.kind.patience).is_some_and(|at| now >= at);
         while self.stage == Stage::Playing
             && let Some(member) = self.roster.members.iter().position(is_late)
         {
@@ -314,7 +315,7 @@ impl Match {
             Err(reason) => (reason, None, Vec::new().into_iter()),
         };
         tracing::debug!(%reason, "a match has ended");
-        let final_message = |member: &Member| {
+        let final_message = |member: &RoomMember| {
             let message = catch_panic(|| self.mode.as_ref()?.final_message(member.seat)).ok()??;
             Some((member.id, Raw::new(&message.encode())))
         };

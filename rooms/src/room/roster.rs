@@ -5,7 +5,7 @@ use std::time::Duration;
 use zonecast_protocol::room::{FromRoom, Presence, Reason, Seat};
 use zonecast_protocol::{EntityId, Raw};
 
-use super::member::Member;
+use super::member::RoomMember;
 use super::{RoomEffect, RoomReport};
 
 /// How many of a player's inputs or choices may make the rules panic before it loses its seat. Each
@@ -14,7 +14,7 @@ const MAX_PANICS: u8 = 8;
 
 #[derive(Debug)]
 pub(super) struct Roster {
-    pub members: Vec<Member>,
+    pub members: Vec<RoomMember>,
     /// By seat, whether its player still has it.
     pub seated: Vec<bool>,
     /// Those who have left since the match last looked.
@@ -25,7 +25,7 @@ pub(super) struct Roster {
 }
 
 impl Roster {
-    pub fn new(players: Vec<Member>) -> Roster {
+    pub fn new(players: Vec<RoomMember>) -> Roster {
         let (seated, absences) = (vec![true; players.len()], vec![None; players.len()]);
         Roster { members: players, seated, departed: Vec::new(), absences, effects: Vec::new() }
     }
@@ -80,7 +80,7 @@ impl Roster {
     }
 
     pub fn drop_member(&mut self, member: usize, reason: Reason) {
-        let Member { id, seat, .. } = self.members.remove(member);
+        let RoomMember { id, seat, .. } = self.members.remove(member);
         if let Some(seat) = seat {
             tracing::debug!(player = id.0, seat, %reason, "a player has lost its seat");
             self.seated[usize::from(seat)] = false;

@@ -1,8 +1,8 @@
-//! Carries out a [`Node`]'s effects on real actors and links. It decides nothing and never waits, so it is
-//! called directly on whichever thread has an event.
+//! Carries out a [`Node`]'s effects on real actors and links. It holds its lock only to pass messages on, so
+//! it is called directly on whichever thread has an event.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, Weak};
+use std::sync::{Mutex, MutexGuard, PoisonError, Weak};
 
 use actix::Addr;
 use anyhow::{Error, anyhow};
@@ -80,7 +80,8 @@ impl Dispatcher {
     }
 
     fn wiring(&self) -> MutexGuard<'_, Wiring> {
-        self.wiring.lock().expect("nothing panics while holding it")
+        // A link that has panicked still has to be detached.
+        self.wiring.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn perform_effects(&self, wiring: &mut Wiring) {

@@ -29,7 +29,7 @@ pub(crate) struct Stats(Arc<Mutex<StatsState>>);
 
 #[derive(Default)]
 struct StatsState {
-    gateways: BTreeMap<GatewayId, BTreeMap<usize, Worker>>,
+    gateways: BTreeMap<GatewayId, BTreeMap<usize, WorkerReport>>,
     history: VecDeque<Sample>,
     /// When the next sample began, and how long each of its ticks took.
     began: Option<Instant>,
@@ -39,14 +39,14 @@ struct StatsState {
     load: (u64, Load),
 }
 
-struct Worker {
+struct WorkerReport {
     reported: Instant,
     bytes_per_second: f64,
     players: Vec<Connected>,
 }
 
 impl StatsState {
-    fn workers(&self) -> impl Iterator<Item = &Worker> {
+    fn workers(&self) -> impl Iterator<Item = &WorkerReport> {
         self.gateways.values().flat_map(BTreeMap::values)
     }
 
@@ -95,7 +95,8 @@ impl Stats {
         let workers = figures.gateways.entry(gateway).or_default();
         let span = workers.get(&worker).map_or(1.0, |last| last.reported.elapsed().as_secs_f64());
         let bytes_per_second = sent_bytes as f64 / span.max(1.0);
-        workers.insert(worker, Worker { reported: Instant::now(), bytes_per_second, players });
+        workers
+            .insert(worker, WorkerReport { reported: Instant::now(), bytes_per_second, players });
     }
 
     pub(super) fn remove_gateway(&self, gateway: GatewayId) {

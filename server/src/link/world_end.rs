@@ -76,27 +76,37 @@ impl IncomingLink {
         let mut netcode = host.netcode.subscribe();
         writer.write(&ToGateway::WorldInfo(host.world_info(&run)), true).await?;
 
-        let (queue, mut items, overflow) = Queue::new();
-        let link = run.dispatcher.attach(id, |_| move |item| _ = queue.push(item));
+        // Rooms have a queue of their own, so that a match never waits behind the world's changes.
+        let (feed_queue, mut feeds, feed_overflow) = Queue::new();
+        let (rooms_queue, mut room_messages, rooms_overflow) = Queue::new();
+        // It is cancelled when the run ends, or when another link replaces this one and so drops the sender.
+        let revoked = run.ended.child_token();
+        let revokes = revoked.clone().drop_guard();
+        let send = move |item| {
+            let _revokes = &revokes;
+            let queue =
+                if matches!(item, ForGateway::Feed(_)) { &feed_queue } else { &rooms_queue };
+            queue.push(item);
+        };
+        let link = run.dispatcher.attach(id, |_| send);
         let _attachment = Attachment(&run.dispatcher, link.id);
         let link = RefCell::new(link);
         let write = async {
             loop {
-                tokio::select! {
-                    item = items.recv() => {
-                        // Another link has replaced this one.
-                        let Some(item) = item else { return Ok(()) };
-                        let flush = !matches!(item, ForGateway::Feed(Feed::Zone(_)));
-                        let messages = link.borrow_mut().messages_for(&item, &host.info.maps);
-                        for message in messages {
-                            writer.write(&message, flush).await?;
-                        }
-                    }
+                let item = tokio::select! {
+                    Some(item) = feeds.recv() => item,
+                    Some(item) = room_messages.recv() => item,
                     changed = netcode.changed() => {
                         changed?;
                         let netcode = *netcode.borrow_and_update();
                         writer.write(&ToGateway::Netcode(netcode), true).await?;
+                        continue;
                     }
+                };
+                let flush = !matches!(item, ForGateway::Feed(Feed::Zone(_)));
+                let messages = link.borrow_mut().messages_for(&item, &host.info.maps);
+                for message in messages {
+                    writer.write(&message, flush).await?;
                 }
             }
         };
@@ -107,13 +117,19 @@ impl IncomingLink {
                     .dispatch(|node| node.on_link_message(&mut link.borrow_mut(), message));
             }
         };
+        let exchange = async {
+            tokio::select! {
+                ended = write => ended,
+                ended = read => ended,
+                ended = feed_overflow => ended,
+                ended = rooms_overflow => ended,
+            }
+        };
         tokio::select! {
             // A world that has stopped has its last messages written first.
             biased;
-            ended = write => ended,
-            ended = read => ended,
-            ended = overflow => ended,
-            () = run.ended.cancelled() => Ok(()),
+            ended = exchange => ended,
+            () = revoked.cancelled() => Ok(()),
         }
     }
 }

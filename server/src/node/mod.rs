@@ -30,7 +30,7 @@ pub struct Node {
     has_rooms: bool,
     gateways: BTreeMap<GatewayId, AttachedGateway>,
     links_made: u64,
-    phase: Phase,
+    phase: RunPhase,
     effects: VecDeque<Effect>,
 }
 
@@ -41,7 +41,7 @@ struct AttachedGateway {
 }
 
 #[derive(Default, PartialEq)]
-enum Phase {
+enum RunPhase {
     #[default]
     Running,
     AskedToStop,
@@ -63,8 +63,8 @@ impl Node {
 
     /// Makes the next tick the last, which saves everything. [`Effect::Stop`] follows.
     pub fn stop(&mut self) {
-        if self.phase == Phase::Running {
-            self.phase = Phase::AskedToStop;
+        if self.phase == RunPhase::Running {
+            self.phase = RunPhase::AskedToStop;
         }
     }
 
@@ -145,8 +145,8 @@ impl Node {
             self.gateways.values_mut().for_each(|it| it.is_subscribed = true);
             self.send_to_world(WorldInput::Zone(ZoneInput::PublishAll));
         }
-        if self.phase == Phase::AskedToStop {
-            self.phase = Phase::InLastTick;
+        if self.phase == RunPhase::AskedToStop {
+            self.phase = RunPhase::InLastTick;
             self.send_to_world(WorldInput::Tick(TickInput::Stop));
         }
     }
@@ -159,8 +159,8 @@ impl Node {
         match &feed {
             Feed::Zone(_) => self.emit(Effect::Save(feed)),
             Feed::End(end) => {
-                if self.phase == Phase::InLastTick {
-                    self.phase = Phase::Saving(end.meta.tick);
+                if self.phase == RunPhase::InLastTick {
+                    self.phase = RunPhase::Saving(end.meta.tick);
                 }
                 for (peer, update) in end.cluster_changes.iter().flat_map(|it| &it.peer_updates) {
                     self.emit(Effect::SendToPeer(*peer, update.clone()));
@@ -170,7 +170,7 @@ impl Node {
             }
             &Feed::Durable(tick) => {
                 self.send_to_lobby(LobbyInput::Feed(feed));
-                if self.phase == Phase::Saving(tick) {
+                if self.phase == RunPhase::Saving(tick) {
                     self.emit(Effect::Stop);
                 }
             }

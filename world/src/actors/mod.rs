@@ -2,13 +2,13 @@
 
 mod entity;
 mod inbox;
-mod pace;
+mod tick_clock;
 mod watchdog;
 mod world;
 mod zone;
 
 pub use inbox::Inbox;
-pub use pace::SharedMember;
+pub use tick_clock::SharedMember;
 pub use watchdog::Hang;
 pub use world::{WorldActor, WorldCommand};
 pub use zone::Observer;

@@ -17,7 +17,7 @@ use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
 use super::inbox::Inbox;
-use super::pace::{Pace, SharedMember};
+use super::tick_clock::{SharedMember, TickClock};
 use super::watchdog::{Hang, Watchdog, start_watching};
 use super::zone::{Find, Observer, ZoneActor};
 use crate::input::{TickInput, WorldInput};
@@ -42,7 +42,7 @@ pub struct WorldActor {
     /// As the world was last told it.
     unix_time: u64,
     zones_started: usize,
-    pace: Pace,
+    clock: TickClock,
     /// The id limit on disk, then the higher ones on their way there.
     id_limits: VecDeque<(Tick, u64)>,
     /// Those who wait for a tick to be on disk.
@@ -67,7 +67,7 @@ impl WorldActor {
     ) -> WorldActor {
         WorldActor {
             id_limits: [(world.meta().tick, world.meta().id_limit)].into(),
-            pace: Pace::alone(world.rules().rate),
+            clock: TickClock::alone(world.rules().rate),
             world,
             watchdogs: arbiters.iter().map(|_| Arc::default()).collect(),
             arbiters,
@@ -89,7 +89,7 @@ impl WorldActor {
     /// Keeps a world that has [joined](World::join_cluster) a cluster in step with it.
     #[must_use]
     pub fn paced_by(mut self, member: SharedMember) -> WorldActor {
-        self.pace = Pace::Shared(member);
+        self.clock = TickClock::Shared(member);
         self
     }
 
@@ -124,7 +124,7 @@ impl WorldActor {
     }
 
     fn await_tick(&mut self, ctx: &mut Context<Self>) {
-        ctx.run_later(self.pace.wait(self.world.meta().tick), Self::begin_tick);
+        ctx.run_later(self.clock.wait(self.world.meta().tick), Self::begin_tick);
     }
 
     fn begin_tick(&mut self, ctx: &mut Context<Self>) {
@@ -134,7 +134,7 @@ impl WorldActor {
             ctx.run_later(Duration::from_secs(1), Self::begin_tick);
             return;
         }
-        let Some(first) = self.pace.begin(self.world.meta().tick) else {
+        let Some(first) = self.clock.begin(self.world.meta().tick) else {
             ctx.run_later(self.world.rules().rate.period(), Self::begin_tick);
             return;
         };
@@ -179,7 +179,7 @@ impl WorldActor {
         for report in reports.iter().filter(|report| report.due.is_none()) {
             self.zones.remove(&report.zone);
         }
-        let timing = self.pace.end(self.world.meta().tick);
+        let timing = self.clock.end(self.world.meta().tick);
         let ending = Instant::now();
         let end = Arc::new(self.world.end_tick(reports, timing));
         let (late_us, took_us) =

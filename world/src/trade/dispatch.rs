@@ -6,7 +6,7 @@ use zonecast_protocol::saved::{Envelope, MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw, pack};
 
 use super::settlement::{collect_owed, complete_trade, pay_first, pay_second, take_back};
-use super::state::{Cause, Ending, Offer, TradeMessage};
+use super::state::{Offer, TradeCause, TradeMessage, TradeOutcome};
 use super::trader::Trader;
 use crate::game::Context;
 use crate::handler::HandlerRun;
@@ -34,7 +34,9 @@ pub(crate) fn handle_trade_message<T: Trader>(
             TradeMessage::Offer(offer) => receive_offer(trader, from, offer, run)?,
             TradeMessage::Confirm(terms) => trade.receive_confirm(from, terms, run),
             TradeMessage::Close(how) => trade.receive_close(from, how, None),
-            TradeMessage::Cancel(why) => trade.receive_close(from, Ending::Cancelled, Some(why)),
+            TradeMessage::Cancel(why) => {
+                trade.receive_close(from, TradeOutcome::Cancelled, Some(why))
+            }
             TradeMessage::Poll => trade.poll(run),
             TradeMessage::Probe => _ = trade.table_with(from).ok_or("there is no trade")?,
             TradeMessage::Pay => pay_first(trader, run)?,
@@ -68,12 +70,16 @@ fn receive_offer<T: Trader>(
 }
 
 /// Why `from` may not open a trade with this side, if it may not.
-fn refusal_cause<T: Trader>(trader: &mut T, from: EntityId, run: &mut HandlerRun) -> Option<Cause> {
+fn refusal_cause<T: Trader>(
+    trader: &mut T,
+    from: EntityId,
+    run: &mut HandlerRun,
+) -> Option<TradeCause> {
     if !trader.welcomes(from, &Context::new(run)) {
-        return Some(Cause::Unwelcome);
+        return Some(TradeCause::Unwelcome);
     }
     let trade = trader.trade_mut();
-    (trade.owed.is_some() || trade.has_offered()).then_some(Cause::Busy)
+    (trade.owed.is_some() || trade.has_offered()).then_some(TradeCause::Busy)
 }
 
 /// Whether `T` keeps its `Trade` in a saved field. Otherwise a crash could lose what was paid.

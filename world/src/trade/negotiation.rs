@@ -6,7 +6,7 @@ use std::time::Duration;
 use zonecast_protocol::saved::{Envelope, MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
-use super::state::{Cause, Ending, Table, Terms, Trade, TradeMessage};
+use super::state::{Table, Terms, Trade, TradeCause, TradeMessage, TradeOutcome};
 use crate::handler::{HandlerEffect, HandlerRun};
 
 /// How often to see whether the other side is still there, and whether there is room for what is
@@ -46,7 +46,7 @@ impl<G> Trade<G> {
         match &self.table {
             Some(table) if table.with == partner => {}
             _ if self.has_offered() => return Err("another trade is open"),
-            _ => self.cancel(None, Cause::Busy, run),
+            _ => self.cancel(None, TradeCause::Busy, run),
         }
         set_poll_timer(run);
         let (mine, theirs) = self.table.take().map_or((None, None), |old| (old.mine, old.theirs));
@@ -78,9 +78,14 @@ impl<G> Trade<G> {
     }
 
     /// Ends the trade, with a cause for this side and one for the other.
-    pub(super) fn cancel(&mut self, mine: Option<Cause>, theirs: Cause, run: &mut HandlerRun) {
+    pub(super) fn cancel(
+        &mut self,
+        mine: Option<TradeCause>,
+        theirs: TradeCause,
+        run: &mut HandlerRun,
+    ) {
         if let Some(partner) = self.unpaid_partner() {
-            self.end(Ending::Cancelled, mine);
+            self.end(TradeOutcome::Cancelled, mine);
             TradeMessage::Cancel(theirs).send(partner, MailStage::Signal, run);
         }
     }
@@ -88,19 +93,24 @@ impl<G> Trade<G> {
     /// This side could not pay.
     pub(super) fn fail(&mut self, run: &mut HandlerRun) {
         if let Some(partner) = self.unpaid_partner() {
-            self.end(Ending::Failed, None);
-            TradeMessage::Close(Ending::Failed).send(partner, MailStage::Signal, run);
+            self.end(TradeOutcome::Failed, None);
+            TradeMessage::Close(TradeOutcome::Failed).send(partner, MailStage::Signal, run);
         }
     }
 
     /// A message to `partner` has come back.
     pub(super) fn lose_partner(&mut self, partner: EntityId, run: &mut HandlerRun) {
         if self.partner() == Some(partner) {
-            self.cancel(Some(Cause::Unavailable), Cause::Unavailable, run);
+            self.cancel(Some(TradeCause::Unavailable), TradeCause::Unavailable, run);
         }
     }
 
-    pub(super) fn receive_close(&mut self, from: EntityId, how: Ending, cause: Option<Cause>) {
+    pub(super) fn receive_close(
+        &mut self,
+        from: EntityId,
+        how: TradeOutcome,
+        cause: Option<TradeCause>,
+    ) {
         if self.unpaid_partner() == Some(from) {
             self.end(how, cause);
         }

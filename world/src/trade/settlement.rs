@@ -6,7 +6,7 @@ use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::MailStage;
 
 use super::negotiation::set_poll_timer;
-use super::state::{Ending, Owed, Table, Terms, Trade, TradeMessage};
+use super::state::{Owed, Table, Terms, Trade, TradeMessage, TradeOutcome};
 use super::trader::Trader;
 use crate::game::Context;
 use crate::handler::HandlerRun;
@@ -35,7 +35,7 @@ pub(super) fn pay_second<T: Trader>(
     terms: Terms,
     run: &mut HandlerRun,
 ) -> Outcome {
-    let table = trader.trade_mut().end(Ending::Done, None);
+    let table = trader.trade_mut().end(TradeOutcome::Done, None);
     let agreed =
         |table: &Table<_>| table.with == from && table.confirmed && table.terms() == Some(terms);
     let (mine, theirs) = goods(&table.filter(agreed).ok_or("these terms no longer stand")?);
@@ -52,19 +52,23 @@ pub(super) fn complete_trade<G: Clone>(
     partner: EntityId,
     run: &mut HandlerRun,
 ) {
-    let (mine, theirs) = end_after_paying(trade, Ending::Done, run);
+    let (mine, theirs) = end_after_paying(trade, TradeOutcome::Done, run);
     trade.owed = Some(Owed { goods: theirs, bought: Some((partner, mine)) });
 }
 
 /// The other side has not.
 pub(super) fn take_back<G: Clone>(trade: &mut Trade<G>, partner: EntityId, run: &mut HandlerRun) {
-    let (mine, _) = end_after_paying(trade, Ending::Failed, run);
+    let (mine, _) = end_after_paying(trade, TradeOutcome::Failed, run);
     trade.owed = Some(Owed { goods: mine, bought: None });
-    TradeMessage::Close(Ending::Failed).send(partner, MailStage::Signal, run);
+    TradeMessage::Close(TradeOutcome::Failed).send(partner, MailStage::Signal, run);
 }
 
 /// Runs none of the game's code, which could refuse or panic and so lose the answer.
-fn end_after_paying<G: Clone>(trade: &mut Trade<G>, how: Ending, run: &mut HandlerRun) -> (G, G) {
+fn end_after_paying<G: Clone>(
+    trade: &mut Trade<G>,
+    how: TradeOutcome,
+    run: &mut HandlerRun,
+) -> (G, G) {
     TradeMessage::Collect.send(run.id, MailStage::Signal, run);
     set_poll_timer(run);
     goods(&trade.end(how, None).filter(|table| table.paid).expect("nothing else ends a paid table"))

@@ -88,7 +88,7 @@ impl<G> Trade<G> {
     }
 
     /// Clears the table, and returns it.
-    pub(super) fn end(&mut self, how: Ending, cause: Option<Cause>) -> Option<Table<G>> {
+    pub(super) fn end(&mut self, how: TradeOutcome, cause: Option<TradeCause>) -> Option<Table<G>> {
         let table = self.table.take()?;
         if let Some(mine) = &table.mine {
             self.ended = Some(Ended { with: table.with, offer: mine.number, how, cause });
@@ -141,15 +141,16 @@ pub(super) struct Ended {
     pub(super) with: EntityId,
     /// The number of this side's last offer in it.
     pub(super) offer: u64,
-    pub(super) how: Ending,
+    pub(super) how: TradeOutcome,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) cause: Option<Cause>,
+    pub(super) cause: Option<TradeCause>,
 }
 
 /// Why a trade was cancelled, unless this side did it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Cause {
+#[serde(rename = "Cause")]
+pub(super) enum TradeCause {
     /// The other side turned the invitation down.
     Declined,
     /// It left after making an offer.
@@ -164,7 +165,8 @@ pub(super) enum Cause {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Ending {
+#[serde(rename = "Ending")]
+pub(super) enum TradeOutcome {
     Done,
     Cancelled,
     /// Both had confirmed, but one side could not go through with it.
@@ -185,8 +187,8 @@ pub(super) struct Owed<G> {
 pub(super) enum TradeMessage<G> {
     Offer(Offer<G>),
     Confirm(Terms),
-    Close(Ending),
-    Cancel(Cause),
+    Close(TradeOutcome),
+    Cancel(TradeCause),
     /// A timer, for as long as there is a table or something is owed.
     #[serde(rename = "beat")]
     Poll,

@@ -6,7 +6,7 @@ use zonecast_protocol::saved::{MailStage, Topic};
 use zonecast_protocol::{EntityId, pack};
 
 use super::negotiation::pay_if_agreed;
-use super::state::{Cause, Offer, Terms, Trade, TradeMessage};
+use super::state::{Offer, Terms, Trade, TradeCause, TradeMessage};
 use crate::game::{Context, Entity};
 use crate::handler::HandlerRun;
 use crate::rules::{Outcome, copy_of, refuse};
@@ -251,7 +251,7 @@ fn take_step<T: Trader>(
         TradeStep::Confirm { offer } => confirm(trader, offer, run),
         TradeStep::Cancel => {
             let trade = trader.trade_mut();
-            let theirs = if trade.has_offered() { Cause::Left } else { Cause::Declined };
+            let theirs = if trade.has_offered() { TradeCause::Left } else { TradeCause::Declined };
             trade.cancel(None, theirs, run);
             Ok(())
         }

@@ -6,14 +6,14 @@ use zonecast_protocol::Raw;
 use zonecast_protocol::room::{FrameEvent, Lockstep, Player, Seat, Setup};
 
 use super::inputs::PendingInputs;
-use super::simulation::Simulation;
+use super::simulation::MatchSimulation;
 use crate::Error;
 
 /// A lockstep match whose frames are made here, from the inputs that it is given: for practice, for
 /// several players at one screen, and for testing rules.
 #[derive(Debug)]
 pub struct LocalMatch<L> {
-    simulation: Simulation<L>,
+    simulation: MatchSimulation<L>,
     inputs: Vec<PendingInputs>,
     /// What it started from, until the sync test has started from it again.
     setup: Option<([u32; 4], Vec<Player>)>,
@@ -33,7 +33,7 @@ impl<L: Lockstep> LocalMatch<L> {
         LocalMatch {
             setup: Some((setup.random.clone().into(), players)),
             inputs: setup.entries.iter().map(|_| PendingInputs::default()).collect(),
-            simulation: Simulation::new(L::start(setup), 0, false),
+            simulation: MatchSimulation::new(L::start(setup), 0, false),
             period: Duration::from_secs(1) / frame_rate,
             elapsed: Duration::ZERO,
         }

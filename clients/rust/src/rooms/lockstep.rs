@@ -13,7 +13,7 @@ use super::channel::RoomChannel;
 use super::inputs::{PendingInputs, messages};
 use super::pacing::Pacing;
 use super::reports::Reports;
-use super::simulation::Simulation;
+use super::simulation::MatchSimulation;
 use crate::{Ending, Error, Session, Status};
 
 /// How often a player who runs ahead sends what it has done.
@@ -79,7 +79,7 @@ pub struct MatchStats {
 pub struct Match<L> {
     channel: RoomChannel,
     options: MatchOptions,
-    simulation: Simulation<L>,
+    simulation: MatchSimulation<L>,
     pacing: Pacing,
     inputs: PendingInputs,
     reports: Reports,
@@ -117,7 +117,7 @@ impl<L: Lockstep> Match<L> {
         }
         options.predicts &= offer.seat.is_some() && offer.pace != Pace::Ahead;
         let state = initial_state(offer, PLACEHOLDER_SEED)?;
-        let simulation = Simulation::new(state, 0, options.tests_sync);
+        let simulation = MatchSimulation::new(state, 0, options.tests_sync);
         if options.tests_sync {
             simulation.compare(&initial_state(offer, PLACEHOLDER_SEED)?)?;
         }
@@ -309,7 +309,7 @@ impl<L: Lockstep> Match<L> {
         };
         self.reports.restart(start.life, state.is_none());
         if let Some(state) = state {
-            self.simulation = Simulation::new(state, start.frame, self.options.tests_sync);
+            self.simulation = MatchSimulation::new(state, start.frame, self.options.tests_sync);
             self.frames.clear();
         }
         self.simulation.drop_predictions();

@@ -7,7 +7,7 @@ use std::time::Duration;
 use zonecast_protocol::room::{KEPT_STATE_SECONDS, Lockstep, Offer, ToRoom};
 use zonecast_protocol::{Raw, checksum};
 
-use super::simulation::Simulation;
+use super::simulation::MatchSimulation;
 use crate::Error;
 
 /// Frequent checksums share a message.
@@ -37,7 +37,7 @@ impl Reports {
     /// Takes note of the frame that has just been confirmed.
     pub fn record_frame<L: Lockstep>(
         &mut self,
-        simulation: &Simulation<L>,
+        simulation: &MatchSimulation<L>,
         offer: &Offer,
     ) -> Result<(), Error> {
         let frame = simulation.frame;
@@ -59,7 +59,11 @@ impl Reports {
         self.kept.iter().find(|(at, _)| *at == frame).map(|(_, state)| state.clone())
     }
 
-    pub fn flush<L: Lockstep>(&mut self, simulation: &Simulation<L>, now: Duration) -> Vec<ToRoom> {
+    pub fn flush<L: Lockstep>(
+        &mut self,
+        simulation: &MatchSimulation<L>,
+        now: Duration,
+    ) -> Vec<ToRoom> {
         let (life, mut messages) = (self.life, Vec::new());
         if !self.unsent.is_empty() && (now >= self.flush_at || simulation.is_over) {
             self.flush_at = now + FLUSH_EVERY;

@@ -8,7 +8,7 @@ use zonecast_protocol::room::{Frame, FrameEvent, Lockstep, Seat, differences};
 use crate::Error;
 
 #[derive(Debug)]
-pub(super) struct Simulation<L> {
+pub(super) struct MatchSimulation<L> {
     pub confirmed: L,
     /// The last confirmed frame.
     pub frame: u32,
@@ -19,11 +19,11 @@ pub(super) struct Simulation<L> {
     pub tests_sync: bool,
 }
 
-impl<L: Lockstep> Simulation<L> {
-    pub fn new(confirmed: L, frame: u32, tests_sync: bool) -> Simulation<L> {
+impl<L: Lockstep> MatchSimulation<L> {
+    pub fn new(confirmed: L, frame: u32, tests_sync: bool) -> MatchSimulation<L> {
         let is_over = confirmed.result().is_some();
         let (predicted, predictions) = Default::default();
-        Simulation { confirmed, frame, is_over, predicted, predictions, tests_sync }
+        MatchSimulation { confirmed, frame, is_over, predicted, predictions, tests_sync }
     }
 
     pub fn shown(&self) -> &L {

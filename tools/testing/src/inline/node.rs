@@ -23,7 +23,7 @@ pub fn open_world(rules: Arc<Rules>, seed: u64, disk: &Image) -> Result<World, O
 
 /// What has left an [`InlineNode`], for the caller's network to carry.
 #[derive(Default)]
-pub struct Outbox {
+pub struct NodeOutbox {
     /// Everything that the world has published.
     pub feed: Vec<Feed>,
     /// For the attached gateways.
@@ -49,7 +49,7 @@ pub struct InlineNode {
     /// `None` if the world runs alone.
     pub member: Option<Member>,
     /// The caller empties it.
-    pub outbox: Outbox,
+    pub outbox: NodeOutbox,
     /// Whether a stop has been carried out.
     pub has_stopped: bool,
     rooms: InlineRoomHost,

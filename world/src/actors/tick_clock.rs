@@ -30,32 +30,34 @@ impl SharedMember {
     }
 }
 
-pub(super) enum Pace {
+pub(super) enum TickClock {
     Alone(Schedule, Instant),
     Shared(SharedMember),
 }
 
-impl Pace {
-    pub fn alone(rate: TickRate) -> Pace {
-        Pace::Alone(Schedule::new(rate, Duration::ZERO), Instant::now())
+impl TickClock {
+    pub fn alone(rate: TickRate) -> TickClock {
+        TickClock::Alone(Schedule::new(rate, Duration::ZERO), Instant::now())
     }
 
     /// How long it is until the tick after `last` is due.
     pub fn wait(&self, last: Tick) -> Duration {
         match self {
-            Pace::Alone(schedule, started) => schedule.due().saturating_sub(started.elapsed()),
-            Pace::Shared(member) => member.with(|it, now| it.due(last + 1).saturating_sub(now)),
+            TickClock::Alone(schedule, started) => schedule.due().saturating_sub(started.elapsed()),
+            TickClock::Shared(member) => {
+                member.with(|it, now| it.due(last + 1).saturating_sub(now))
+            }
         }
     }
 
     /// Begins the tick after `last`, and returns what enters it first. `None` if it may not begin yet.
     pub fn begin(&mut self, last: Tick) -> Option<Vec<WorldInput>> {
         match self {
-            Pace::Alone(schedule, started) => {
+            TickClock::Alone(schedule, started) => {
                 schedule.begin(started.elapsed());
                 Some(Vec::new())
             }
-            Pace::Shared(member) => {
+            TickClock::Shared(member) => {
                 member.with(|it, now| (!it.has_lapsed(now)).then(|| it.inputs(last, now)))
             }
         }
@@ -63,8 +65,8 @@ impl Pace {
 
     pub fn end(&mut self, tick: Tick) -> Timing {
         match self {
-            Pace::Alone(schedule, started) => schedule.end(started.elapsed()),
-            Pace::Shared(member) => member.with(|it, now| it.timing(tick, now)),
+            TickClock::Alone(schedule, started) => schedule.end(started.elapsed()),
+            TickClock::Shared(member) => member.with(|it, now| it.timing(tick, now)),
         }
     }
 }
