@@ -56,11 +56,13 @@ impl OpenError {
 /// Past this many, the rest are only counted.
 const MAX_LISTED: usize = 50;
 
+type KindAndSubject = (Option<Arc<str>>, String);
+
 /// All that a pass over a saved world has found wrong.
 #[derive(Debug, Default)]
 pub struct Mismatches {
-    /// By kind and subject: the first case, and how many there are.
-    found: BTreeMap<(Option<Arc<str>>, String), (String, u64)>,
+    /// The first case of each, and how many there are.
+    found: BTreeMap<KindAndSubject, (String, u64)>,
     unlisted: u64,
 }
 
