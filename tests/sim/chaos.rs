@@ -119,7 +119,22 @@ impl Scenario {
         self.gifts.push(Gift { client, ticket, from, to, gold });
     }
 
+    /// Every world dies just as a player is told of a gift, on a slow disk.
+    fn crash_on_a_reply(&mut self) {
+        let usual = std::mem::replace(&mut self.sim.setup.disk_delay, ms(400));
+        self.give();
+        let (&Gift { client, ticket, .. }, sim) = (self.gifts.last().unwrap(), &mut self.sim);
+        let limit = sim.now + seconds(2);
+        sim.until(|sim| sim.reply_to(client, ticket).is_some() || sim.now > limit);
+        sim.restart_world();
+        sim.setup.disk_delay = usual;
+    }
+
     fn inject_fault(&mut self) {
+        // A cluster's other faults seldom fall between a commit's start and its end.
+        if self.sim.setup.worlds > 0 && self.sim.random.chance(8) {
+            return self.crash_on_a_reply();
+        }
         let someone = self.anyone();
         let (is_answered, sim) = (self.has_all_replies(self.characters[someone].1), &mut self.sim);
         let (who, gateway) = (self.characters[someone].1, sim.random.range(0..=1) as usize);
