@@ -35,6 +35,12 @@ impl FrameSender {
         self.buffer.split().freeze()
     }
 
+    /// Starts a pass over `clients` for the replica's tick.
+    pub fn begin_pass(&mut self, clients: usize, replica: &Replica, now: Duration) {
+        self.builder.crowd_encoder.clear();
+        self.pass = Some(FramePass::new(replica.tick, clients, replica.clock.now(now)));
+    }
+
     /// Visits the next `most` clients. Returns false once the pass has reached them all.
     pub fn send(
         &mut self,
@@ -56,14 +62,22 @@ impl FrameSender {
         (pass.left, self.next_client) = (pass.left - count.max(1), start + count);
         let slice = &mut clients.by_connection[start..start + count];
         let due = || {
-            slice.values().filter_map(|it| it.view.as_ref()).filter(|it| it.is_due(replica.tick))
+            slice
+                .values()
+                .filter_map(|it| it.view.as_ref())
+                .filter(|it| it.is_due(replica.tick, &replica.config))
         };
         due().for_each(prefetch);
         due().for_each(View::prefetch);
         for (&connection, client) in slice.iter_mut() {
-            let view = client.view.as_mut();
-            let view = view.filter(|view| view.is_due(replica.tick) && has_room(connection));
-            if let Some(frame) = view.and_then(|view| self.builder.build(view, replica)) {
+            let Some(view) =
+                client.view.as_mut().filter(|it| it.is_due(replica.tick, &replica.config))
+            else {
+                continue;
+            };
+            if !has_room(connection) {
+                view.note_stall(replica);
+            } else if let Some(frame) = self.builder.build(view, replica) {
                 self.buffer.extend_from_slice(frame);
                 clients.outputs.push(Output::Send(connection, self.buffer.split().freeze()));
                 pass.unwritten += 1;
@@ -124,7 +138,7 @@ pub(crate) struct FramePass {
 }
 
 impl FramePass {
-    pub fn new(tick: Tick, clients: usize, now: Moment) -> FramePass {
+    fn new(tick: Tick, clients: usize, now: Moment) -> FramePass {
         FramePass { tick, began: now, left: clients, unwritten: 0, written: 0, late: 0 }
     }
 

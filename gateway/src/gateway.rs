@@ -13,11 +13,12 @@ use zonecast_protocol::{SessionId, Tick};
 
 use crate::clients::wait_for_disk::WaitingForDisk;
 use crate::clients::{Client, Clients, player_input};
-use crate::frames::{FramePass, FrameSender};
+use crate::frames::FrameSender;
 use crate::limits::Limits;
 use crate::output::{ClientCounts, ConnectionId, Output, TokenSource};
 use crate::replica::Replica;
 use crate::tuning::load_shedding::Shedding;
+use crate::view::RewindAllowance;
 
 /// Clients' clocks never go back, and slew too slowly to absorb more than this. When the world gives
 /// up more at once, they start over.
@@ -34,6 +35,7 @@ pub struct Gateway {
     replica: Option<Replica>,
     waiting_for_disk: WaitingForDisk,
     frames: FrameSender,
+    rewinding: RewindAllowance,
     /// Whether its requests are piling up on their way to the world. The shell keeps this true.
     pub(crate) is_congested: bool,
 }
@@ -52,8 +54,8 @@ impl Gateway {
         make_token: TokenSource,
     ) -> Gateway {
         let clients = Clients::new(index, workers, limits, make_token);
-        let (waiting_for_disk, frames) = Default::default();
-        Gateway { clients, replica: None, waiting_for_disk, frames, is_congested: false }
+        let (waiting_for_disk, frames, rewinding) = Default::default();
+        Gateway { clients, replica: None, waiting_for_disk, frames, rewinding, is_congested: false }
     }
 
     /// Takes what has to be done, in order.
@@ -164,8 +166,10 @@ impl Gateway {
                 malformed("a second hello or account request")
             }
             (message, true) => {
-                let replica = self.replica.as_ref();
-                outputs.extend(player_input::handle((id, client), message, replica, limits, now)?);
+                let (replica, rewinding) = (self.replica.as_ref(), &mut self.rewinding);
+                let output =
+                    player_input::handle((id, client), message, replica, limits, rewinding, now)?;
+                outputs.extend(output);
                 Ok(())
             }
         }
@@ -228,20 +232,27 @@ impl Gateway {
         replica.tick = tick;
         replica.events.sort(&replica.entities);
         replica.entities.sweep();
-        self.frames.pass =
-            Some(FramePass::new(tick, clients.by_connection.len(), replica.clock.now(now)));
+        self.frames.begin_pass(clients.by_connection.len(), replica, now);
         if !clients.sessions.is_empty() {
-            replica.entities.update_grid(tick, &mut replica.positions);
+            replica.entities.update_grid(tick, &mut replica.positions, &replica.config);
         }
         let (mut lost, mut changed_map, mut indices) = (Vec::new(), Vec::new(), Vec::new());
+        let mut in_crowds = Vec::new();
         for (&connection, client) in &mut clients.by_connection {
             let is_on_same_map = client.follow(replica, &mut indices);
+            in_crowds.extend(client.view.as_ref().and_then(|it| it.place_in_crowd(replica)));
             if slipped || client.is_overwhelmed() {
                 lost.push(connection);
             } else if !is_on_same_map {
                 changed_map.push(connection);
             }
         }
+        replica.crowd.update(
+            &in_crowds,
+            (&replica.entities, &replica.positions),
+            tick,
+            &replica.config,
+        );
         lost.into_iter().for_each(|connection| clients.suspend(connection));
         // Nothing is wrong, so these are not told to wait: their next message is a welcome.
         changed_map.into_iter().for_each(|connection| clients.start_over(connection));

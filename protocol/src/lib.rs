@@ -12,7 +12,7 @@ pub mod link;
 pub mod room;
 mod stored;
 
-pub use client::{downstream, motion_record, transport, upstream};
+pub use client::{crowd, downstream, motion_record, transport, upstream};
 pub use codec::pack::{Named, PackError, Raw};
 pub use codec::{checksum, pack, patch};
 pub use common::close::Close;

@@ -155,8 +155,12 @@ pub type Files = Arc<BTreeMap<String, ByteBuf>>;
 pub struct Netcode {
     /// How far a client sees, in millimetres.
     pub view_radius: i32,
+    /// A change within this many millimetres of a client is sent on its tick. Others may wait two.
+    pub near_radius: i32,
     /// The most bytes a client is sent in a second, WebSocket framing included.
     pub budget_bytes: u32,
+    /// The bytes a second that it may be sent besides, to show a crowd that those cannot hold.
+    pub crowd_bytes: u32,
     /// The extra bytes allowed on arriving somewhere.
     pub burst_bytes: u32,
     /// The most frames a client is sent in a second.
@@ -191,7 +195,9 @@ impl Default for Netcode {
     fn default() -> Netcode {
         Netcode {
             view_radius: 50_000,
+            near_radius: 15_000,
             budget_bytes: 1024,
+            crowd_bytes: 16_384,
             burst_bytes: 8192,
             frames_per_second: 20,
             tolerance_shape: Region::Circle,

@@ -64,7 +64,7 @@ fn notice(from: Option<u16>) -> Notice {
 #[test]
 fn every_message_survives_the_wire_and_no_part_of_one_is_accepted() {
     let (expiring, own) = (pack::encode(&(0, (), "hit", 1)), pack::encode(&[1, 2, 3]));
-    let frames = (0..32).map(|lanes| {
+    let frames = (0..64).map(|lanes| {
         let has = |lane: u8| lanes >> lane & 1 == 1;
         Downstream::Frame(Frame {
             advance: 300,
@@ -73,6 +73,7 @@ fn every_message_survives_the_wire_and_no_part_of_one_is_accepted() {
             expiring: if has(2) { vec![&expiring, &expiring] } else { Vec::new() },
             own: if has(3) { &own } else { &[] },
             personal: if has(4) { &[0x94, 2] } else { &[] },
+            crowd: if has(5) { &[0x80] } else { &[] },
         })
     });
     let pong = Downstream::Pong(u32::MAX, Moment(LARGEST));

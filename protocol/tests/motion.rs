@@ -2,6 +2,7 @@
 
 use glam::{IVec2, IVec3};
 use zonecast_maths::Random;
+use zonecast_protocol::crowd::{CrowdEntry, Turn};
 use zonecast_protocol::motion::{Motion, Track, position_at};
 use zonecast_protocol::motion_record::{MAX_HANDLE, MotionRecord, unit_for};
 use zonecast_protocol::{Moment, Tick};
@@ -102,4 +103,31 @@ fn the_gateways_log_and_a_clients_pruned_track_give_the_same_position() {
             assert_eq!(track.position_at(time), position_at(log.iter(), time), "seed {seed}");
         }
     }
+}
+
+#[test]
+fn a_turn_takes_seven_bytes_and_is_exact_unless_the_client_could_be_too_far_out() {
+    let (mut random, mut turns) = (Random::new(&[1]), 0);
+    for _ in 0..2000 {
+        let (position, velocity) = (vector(&mut random, 5_000_000), vector(&mut random, 500));
+        let held =
+            Motion { tick: FRAME.back(3), position: position.extend(0), ..Motion::default() };
+        let position = (position + vector(&mut random, 10_000)).extend(0);
+        let facing = zonecast_maths::geometry::bearing(velocity);
+        let motion =
+            Motion { tick: FRAME, position, velocity: velocity.extend(0), facing, snap: false };
+        let motion = MotionRecord::new(0, false, &motion, FRAME, 16).motion;
+        let Some(turn) = Turn::of(&motion, [held].iter(), 16) else {
+            assert!(held.position.chebyshev_distance(motion.position) > 8_000);
+            continue;
+        };
+        let (entry, mut lane) = (CrowdEntry::Turn(0x7fff, turn), Vec::new());
+        let age = random.range(0..=2) as u64;
+        entry.write(FRAME + age, 16, &mut lane);
+        assert_eq!(lane.len(), if age == 0 { 7 } else { 8 });
+        assert_eq!(CrowdEntry::read(&mut &lane[..], FRAME + age, 16, IVec2::ZERO), Ok(Some(entry)));
+        assert_eq!(turn.resolve(&held, 16), motion);
+        turns += 1;
+    }
+    assert!((1000..2000).contains(&turns), "{turns}");
 }

@@ -8,7 +8,9 @@ import { messageOf } from "./shared/format.js";
 
 /** @type {Record<string, string | undefined>} */
 const HINTS = {
+  "view.near_m": "Changes this near are sent at once",
   "view.budget_bytes": "The most a client is sent a second",
+  "view.crowd_bytes": "More each second, to show a whole crowd",
   "view.burst_bytes": "More, after a login or a teleport",
   "view.frames_per_second": "The most frames a client is sent",
   "view.tolerance_mm": "How far a near entity may stray",

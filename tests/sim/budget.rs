@@ -7,21 +7,26 @@ use zonecast_protocol::link::{Netcode, Region};
 use crate::game::{Act, Dummy};
 use crate::harness::{Setup, Sim, Who, at, ms, seconds};
 
-/// `count` wanderers in a square, and a player in its middle.
-pub fn crowd(count: usize, side: i32, setup: Setup) -> (Sim, Who) {
+/// `count` wanderers in a square.
+pub fn square(count: usize, side: i32, setup: Setup) -> Sim {
     let (mut map, mut random) = (Map::new("square", at(side, side)), Random::new(&[setup.seed]));
     for _ in 0..count {
         let mut anywhere = || random.range(0..=metres(side));
         map.place(Dummy::doing(Act::Wander), IVec2::new(anywhere(), anywhere()));
     }
-    let mut sim = Sim::new(Setup { map, ..setup });
-    let who = sim.join(at(side / 2, side / 2));
+    Sim::new(Setup { map, ..setup })
+}
+
+/// Those, and in their middle a player who has only its own budget.
+pub fn crowd(count: usize, side: i32, setup: Setup) -> (Sim, Who) {
+    let mut sim = square(count, side, setup);
+    let who = sim.join_with(at(side / 2, side / 2), |it| it.nearest_only(true));
     sim.run(seconds(5));
     (sim, who)
 }
 
 /// The share of looks at the `nearest` in which one was missing or over `limit` from the truth.
-fn share_wrong(sim: &mut Sim, who: Who, nearest: usize, limit: i32) -> f64 {
+pub fn share_wrong(sim: &mut Sim, who: Who, nearest: usize, limit: i32) -> f64 {
     let (mut wrong, mut looks) = (0, 0);
     for _ in 0..100 {
         sim.run(ms(105));
@@ -68,7 +73,7 @@ fn no_ten_seconds_go_over_the_budget_whatever_is_going_on() {
 #[test]
 fn arriving_gets_a_burst_and_no_more() {
     let (mut sim, _) = crowd(600, 40, Setup::default());
-    let bo = sim.log_in(zonecast::client::Options::guest("Bo"));
+    let bo = sim.log_in(zonecast::client::Options::guest("Bo").nearest_only(true));
     let arrived = sim.players[bo.0].received.remove(0).0;
     sim.run(ms(300));
     assert!(sim.shown(bo).len() >= 80, "{} shown", sim.shown(bo).len());

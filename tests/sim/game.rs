@@ -55,6 +55,10 @@ pub enum Act {
     /// Asks the service `oracle`.
     Ask,
     Mark(Vec<EntityId>),
+    /// To this group, or with `None`, to all.
+    Show(Option<String>),
+    Join(String),
+    Leave(String),
     Emit(Audience, String),
     Flash(Audience, String),
     /// Turns on the spot on every tick.
@@ -321,6 +325,10 @@ fn perform(act: Act, ctx: &mut Context) -> Outcome {
         Act::Despawn => ctx.despawn(),
         Act::Respawn => ctx.respawn(Duration::from_millis(100), Dummy::default()),
         Act::Mark(ids) => ctx.mark(ids),
+        Act::Show(Some(group)) => ctx.show_only_to([group.as_str().into()]),
+        Act::Show(None) => ctx.show_to_all(),
+        Act::Join(group) => ctx.join_group(group.as_str()),
+        Act::Leave(group) => ctx.leave_group(group.as_str()),
         Act::Emit(audience, text) => ctx.emit(audience, Shout::Said(text)),
         Act::Flash(audience, text) => ctx.flash(audience, Shout::Said(text)),
         Act::Spin(turn) => {

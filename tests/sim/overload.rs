@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use zonecast::client::{Options, Session, Status};
+use zonecast::metres;
+use zonecast_protocol::link::Netcode;
 
 use crate::budget::crowd;
 use crate::game::Act;
@@ -16,7 +18,9 @@ fn frames_in_a_second(sim: &mut Sim, who: Who) -> u64 {
 
 #[test]
 fn overload_costs_frames_then_entities_then_logins_and_all_come_back() {
-    let (mut sim, ada) = crowd(45, 40, Setup::default());
+    // Nothing waits for a frame, so only shedding lowers their number.
+    let netcode = Netcode { near_radius: metres(100), ..Netcode::default() };
+    let (mut sim, ada) = crowd(45, 40, Setup { netcode, ..Setup::default() });
     let bo = sim.join(at(20, 20));
     sim.run(seconds(3));
     assert!(frames_in_a_second(&mut sim, ada) > 15 && sim.shown(ada).len() > 40);
@@ -52,7 +56,7 @@ fn overload_costs_frames_then_entities_then_logins_and_all_come_back() {
 fn at_a_lower_frame_rate_clients_take_turns() {
     let (mut sim, _) = crowd(45, 40, Setup::default());
     let players: Vec<_> = (0..8).map(|_| sim.join(at(20, 20))).collect();
-    sim.retune(zonecast_protocol::link::Netcode { frames_per_second: 5, ..sim.setup.netcode });
+    sim.retune(Netcode { frames_per_second: 5, ..sim.setup.netcode });
     sim.run(seconds(2));
     let mut by_tick = [0; 4];
     players.iter().for_each(|&who| by_tick[sim[who].newest_frame().0 as usize % 4] += 1);

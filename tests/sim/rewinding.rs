@@ -209,7 +209,8 @@ fn a_projectile_passes_through_someone_its_thrower_was_not_shown() {
         setup.map.place(Dummy::doing(Act::nothing()), at(28 - n % 10, 20 + n / 10));
     }
     let mut sim = Sim::new(setup);
-    let (ada, witness) = (sim.join(at(30, 30)), sim.join(at(70, 35)));
+    let ada = sim.join_with(at(30, 30), |it| it.nearest_only(true));
+    let witness = sim.join(at(70, 35));
     let far = sim.spawn(witness, at(60, 30), Act::nothing());
     sim.retune(Netcode { budget_bytes: 256, ..Netcode::default() });
     sim.drop_connection(ada);

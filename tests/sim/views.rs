@@ -34,14 +34,14 @@ fn an_entity_comes_in_full_then_only_as_changes_then_leaves() {
 fn pacing_along_the_edge_of_the_view_does_not_flicker() {
     let mut sim = Sim::new(Setup::default());
     let ada = sim.join(at(30, 30));
-    let dummy = sim.spawn(ada, at(82, 30), Act::nothing());
+    let dummy = sim.spawn(ada, at(83, 30), Act::nothing());
     let mut shown_at = |metres_away: i32| {
         sim.order(ada, Act::Teleport(at(30 + metres_away, 30)).to(dummy));
         sim.run(ms(600));
         sim.drawn(ada, dummy).is_some()
     };
     assert_eq!(
-        [52, 49, 53, 49, 53, 55, 52].map(&mut shown_at),
+        [53, 49, 53, 49, 53, 55, 53].map(&mut shown_at),
         [false, true, true, true, true, false, false]
     );
     assert_eq!(sim.count(ada, &Event::Entered(dummy)), 1);

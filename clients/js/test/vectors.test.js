@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { step } from "../zonecast/maths/controller.js";
+import { CrowdReader } from "../zonecast/protocol/crowd.js";
 import { FrameReader, readMap, readWelcome } from "../zonecast/protocol/downstream.js";
 import { add, bearing } from "../zonecast/maths/geometry.js";
 import { readMotion } from "../zonecast/protocol/motion-record.js";
@@ -92,6 +93,24 @@ test("a track gives the positions that shots are judged on", () => {
   }
 });
 
+test("a crowd's lanes are read as Rust wrote them, and eased to the same positions", () => {
+  const sizes = new Set();
+  for (const { handle, unit, anchor, frames, positions } of vectors.crowds) {
+    const [reader, track] = [new CrowdReader(unit), new Track()];
+    for (const frame of frames) {
+      const { records } = reader.read(bytes(frame.bytes), frame.tick, point(anchor));
+      assert.deepEqual(records, [{ handle, generation: null, motion: motion(frame.motion) }]);
+      if (track.length > 0) track.easeTo(records[0].motion);
+      else track.push(records[0].motion);
+      sizes.add(frame.bytes.length / 2);
+    }
+    for (const { moment, position } of positions) {
+      assert.deepEqual(track.positionAt(moment / 256), point(position));
+    }
+  }
+  assert.ok([7, 8, 9].every((size) => sizes.has(size)));
+});
+
 test("the server's messages are read as Rust wrote them", () => {
   const { downstream } = vectors;
   const tick = 2 ** 32 + 8;
@@ -142,7 +161,14 @@ test("the server's messages are read as Rust wrote them", () => {
     { handle: 7, generation: 0, motion: null },
     { handle: 4095, generation: 1, motion: null },
   ]);
-  assert.deepEqual(quiet, { tick: tick + 7, own: null, reliable: [], motion: [], expiring: [] });
+  assert.deepEqual(quiet, {
+    tick: tick + 7,
+    own: null,
+    clears: false,
+    reliable: [],
+    motion: [],
+    expiring: [],
+  });
 });
 
 test("a client's messages encode to the bytes that Rust gives them", () => {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use zonecast_protocol::account::Secret;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
+use zonecast_protocol::crowd::CROWDS;
 use zonecast_protocol::downstream::{Downstream, Own, PATCHES, READY, Welcome};
 use zonecast_protocol::link::{Connected, Login, WorldInfo};
 use zonecast_protocol::room::ROOMS;
@@ -43,6 +44,7 @@ pub(crate) struct Client {
     /// Whether it can get that token again on another connection.
     pub has_nonce: bool,
     takes_patches: bool,
+    takes_crowds: bool,
     pub takes_rooms: bool,
     says_ready: bool,
     /// How many welcomes it has been sent, and how many it says that it has read.
@@ -151,6 +153,9 @@ impl Client {
         make_token: impl FnOnce() -> Result<String, Close>,
     ) -> Result<(), Close> {
         self.takes_patches = hello.capabilities.iter().any(|name| name == PATCHES);
+        // The crowd lane is the same for all, and has patches.
+        self.takes_crowds =
+            self.takes_patches && hello.capabilities.iter().any(|name| name == CROWDS);
         self.takes_rooms = hello.capabilities.iter().any(|name| name == ROOMS);
         self.says_ready = hello.capabilities.iter().any(|name| name == READY);
         let is_new = hello.token.is_none();
@@ -237,7 +242,7 @@ impl Client {
         let (me, login) = (replica.entities.get(id)?, self.login.as_mut()?);
         (login.stream, login.is_new, login.is_repeat) = (Some(stream), false, true);
         login.id = Some(id);
-        let view = View::new(me, &owner_fields, self.takes_patches, replica);
+        let view = View::new(me, &owner_fields, self.takes_patches, self.takes_crowds, replica);
         let view = self.view.insert(view);
         view.own = Some(self.early_own.take()?);
         view.messages.reliable_events = std::mem::take(&mut self.early_events);
@@ -246,6 +251,7 @@ impl Client {
             (PATCHES, self.takes_patches),
             (ROOMS, self.takes_rooms && world_info.has_rooms),
             (READY, self.says_ready),
+            (CROWDS, self.takes_crowds),
         ];
         let welcome = Welcome {
             version: VERSION,

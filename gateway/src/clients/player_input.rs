@@ -12,7 +12,7 @@ use zonecast_protocol::upstream::{Delivery, Upstream};
 
 use super::client::Client;
 use crate::replica::Replica;
-use crate::view::reconstruct_screen;
+use crate::view::{RewindAllowance, reconstruct_screen};
 use crate::{ConnectionId, Limits, Output};
 
 /// Returns what the message leads to, if anything. It is dropped while the client has no view.
@@ -21,6 +21,7 @@ pub(crate) fn handle(
     message: Upstream,
     replica: Option<&Replica>,
     limits: &Limits,
+    allowance: &mut RewindAllowance,
     now: Duration,
 ) -> Result<Option<Output>, Close> {
     match message {
@@ -55,7 +56,8 @@ pub(crate) fn handle(
             return Ok(None);
         }
         Upstream::Command { delivery, command, claim } => {
-            let client_view = reconstruct_screen(view, claim, time, round_trip, replica).into();
+            let client_view =
+                reconstruct_screen(view, claim, time, round_trip, allowance, replica).into();
             SessionMessage::Command(Command { delivery, command, client_view })
         }
         _ => return Ok(None),

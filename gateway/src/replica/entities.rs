@@ -41,6 +41,8 @@ pub(crate) struct Entity {
     pub gone: bool,
     /// Whether it is in [`EntityTable::active`].
     active: bool,
+    /// Whether it has changed since it was last placed.
+    has_changed: bool,
     /// Whether it has appeared, or jumped, since it was last placed.
     has_appeared: bool,
     /// The last record made of it.
@@ -109,6 +111,8 @@ pub(crate) struct EntityTable {
     /// By slot. These are apart from `entities` because views scan them.
     ids: Vec<EntityId>,
     changed_at: Vec<Tick>,
+    /// Whether it had changed when the grid was last brought up to date, since the time before.
+    just_changed: Vec<bool>,
     /// The only groups that may see an entity, for the few that not everyone may.
     hidden: FxHashMap<Slot, Vec<Group>>,
     slots: FxHashMap<EntityId, Slot>,
@@ -144,6 +148,10 @@ impl EntityTable {
         self.changed_at[slot as usize]
     }
 
+    pub fn has_changed(&self, slot: Slot) -> bool {
+        self.just_changed[slot as usize]
+    }
+
     /// The latest change to any field.
     pub fn revision(&self) -> Revision {
         self.revision
@@ -158,11 +166,21 @@ impl EntityTable {
     }
 
     /// Brings `positions` up to the tick `now`.
-    pub fn update_grid(&mut self, now: Tick, positions: &mut EntityGrid) {
+    pub fn update_grid(&mut self, now: Tick, positions: &mut EntityGrid, config: &ViewConfig) {
+        positions.changes.reset(config.netcode.near_radius);
         positions.appearances.clear();
+        self.just_changed.clear();
+        self.just_changed.resize(self.entities.len(), false);
         self.active.retain(|&slot| {
             let entity = &mut self.entities[slot as usize];
             let place = (entity.space, entity.motion.at(now).truncate());
+            if std::mem::take(&mut entity.has_changed) {
+                self.just_changed[slot as usize] = true;
+                let left = entity.has_appeared.then(|| positions.place(slot)).flatten();
+                for (space, at) in left.into_iter().chain([place]) {
+                    positions.changes.insert(space, at, entity.id);
+                }
+            }
             positions.set(slot, (!entity.gone).then_some(place));
             let is_fast = entity.motion.velocity.truncate().abs().max_element() > FAST;
             if std::mem::take(&mut entity.has_appeared) || is_fast {
@@ -177,6 +195,7 @@ impl EntityTable {
         let slot = *self.slots.get(&id)?;
         self.changed_at[slot as usize] = now;
         let entity = &mut self.entities[slot as usize];
+        entity.has_changed = true;
         if !std::mem::replace(&mut entity.active, true) {
             self.active.push(slot);
         }
@@ -236,6 +255,7 @@ impl EntityTable {
                 radius_changed_at: revision,
                 gone: false,
                 active: false,
+                has_changed: true,
                 has_appeared: true,
                 shared_motion: RefCell::default(),
             };
@@ -268,6 +288,11 @@ impl EntityTable {
             None => self.hidden.remove(&slot),
         };
         self.touch(id, now).expect("it has a slot").has_appeared |= before.is_some();
+    }
+
+    /// The only groups that may see an entity, unless everyone may.
+    pub fn visible_to(&self, slot: Slot) -> Option<&[Group]> {
+        self.hidden.get(&slot).map(Vec::as_slice)
     }
 
     /// Whether a player who is in `groups` may not see an entity.

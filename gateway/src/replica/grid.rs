@@ -3,7 +3,7 @@
 
 use glam::IVec2;
 use rustc_hash::{FxHashMap, FxHashSet};
-use zonecast_protocol::Space;
+use zonecast_protocol::{EntityId, Space};
 
 /// An entity's index in the replica. Slots are reused, so check the id of what is there.
 pub(crate) type Slot = u32;
@@ -33,12 +33,36 @@ impl<T> Grid<T> {
         });
     }
 
+    /// Empties the grid, and gives its cells this side.
+    pub fn reset(&mut self, side: i32) {
+        self.clear();
+        self.side = side;
+    }
+
     pub fn cell(&self, point: IVec2) -> IVec2 {
         point.div_euclid(IVec2::splat(self.side))
     }
 
     pub fn insert(&mut self, space: Space, point: IVec2, item: T) {
         self.cells.entry((space, self.cell(point))).or_default().push((point, item));
+    }
+
+    /// The contents of one cell.
+    pub fn contents(&self, space: Space, cell: IVec2) -> &[(IVec2, T)] {
+        self.cells.get(&(space, cell)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The contents of the cells that come within `reach` of `point` along both axes.
+    pub fn within(
+        &self,
+        space: Space,
+        point: IVec2,
+        reach: i32,
+    ) -> impl Iterator<Item = &(IVec2, T)> {
+        let (min, max) = (self.cell(point - reach), self.cell(point + reach));
+        let cells =
+            (min.y..=max.y).flat_map(move |y| (min.x..=max.x).map(move |x| IVec2::new(x, y)));
+        cells.flat_map(move |cell| self.contents(space, cell))
     }
 
     /// The contents of the nine cells around `point`, a cell at a time.
@@ -57,11 +81,14 @@ pub(crate) struct EntityGrid {
     spots: Vec<Option<((Space, IVec2), usize)>>,
     /// The cells from which something that did not walk there may have come into view on this tick.
     pub(super) appearances: FxHashSet<(Space, IVec2)>,
+    /// Where entities have changed on this tick. Its cells are as wide as what counts as near.
+    pub changes: Grid<EntityId>,
 }
 
 impl EntityGrid {
     pub fn new(side: i32) -> EntityGrid {
-        EntityGrid { grid: Grid::new(side), spots: Vec::new(), appearances: FxHashSet::default() }
+        let (spots, appearances) = Default::default();
+        EntityGrid { grid: Grid::new(side), spots, appearances, changes: Grid::new(side) }
     }
 
     pub fn mark_appearance(&mut self, space: Space, point: IVec2) {
@@ -70,6 +97,12 @@ impl EntityGrid {
 
     pub fn has_appearance_near(&self, space: Space, point: IVec2) -> bool {
         !self.appearances.is_empty() && self.appearances.contains(&(space, self.grid.cell(point)))
+    }
+
+    /// Where it was last set.
+    pub fn place(&self, slot: Slot) -> Option<(Space, IVec2)> {
+        let (key, index) = (*self.spots.get(slot as usize)?)?;
+        Some((key.0, self.grid.cells[&key][index].0))
     }
 
     /// Moves, adds or, with `None`, removes an entity.

@@ -1,6 +1,7 @@
 //! The gateway's copy of the world's public state, from which every client's view is made.
 
 mod clock;
+mod crowd;
 mod entities;
 mod events;
 mod field;
@@ -15,11 +16,12 @@ use zonecast_protocol::link::WorldInfo;
 use zonecast_protocol::{Space, Tick};
 
 use self::clock::WorldClock;
+pub(crate) use self::crowd::{CrowdMember, CrowdTable, HISTORY_TICKS};
 pub(crate) use self::entities::{Entity, EntityTable};
 use self::events::Events;
 pub(crate) use self::events::TickEvent;
 pub(crate) use self::field::Revision;
-pub(crate) use self::grid::{EntityGrid, Slot};
+pub(crate) use self::grid::{EntityGrid, Grid, Slot};
 pub(crate) use self::shared_motion::{DrawError, SharedMotion};
 use crate::tuning::load_shedding::Shedding;
 use crate::tuning::view_config::ViewConfig;
@@ -33,6 +35,7 @@ pub(crate) struct Replica {
     pub entities: EntityTable,
     pub positions: EntityGrid,
     pub events: Events,
+    pub crowd: CrowdTable,
 }
 
 impl Replica {
@@ -44,6 +47,7 @@ impl Replica {
             entities: EntityTable::new(config.memory),
             positions: EntityGrid::new(config.reach),
             events: Events::new(config.reach),
+            crowd: CrowdTable::default(),
             config,
             world_info,
         }

@@ -15,6 +15,8 @@ use crate::tuning::view_config::ViewConfig;
 
 /// A change of facing alone is sent at most this many ticks apart, since aiming changes it on every one.
 const FACING_TICKS: u64 = 4;
+/// A facing may be this many 256ths of a turn out for someone near, and four times that far away.
+const FACING_TOLERANCE: f32 = 8.0;
 
 /// An entity's real motion, and the tick that brought its last teleport.
 type Truth<'a> = (&'a Motion, Tick);
@@ -46,6 +48,20 @@ pub(crate) struct DrawError {
     pub must_resend: bool,
     /// Nothing about it can come due before this tick, unless the entity changes.
     pub quiet_until: Tick,
+}
+
+impl DrawError {
+    /// How wrong that is, where 1 is the edge of what is tolerated. `far` runs from 0 beside the player to 1
+    /// at the edge of what is shown.
+    pub fn severity(&self, far: f32, config: &ViewConfig) -> f32 {
+        let netcode = &config.netcode;
+        let tolerance =
+            netcode.tolerance as f32 + (netcode.far_tolerance - netcode.tolerance) as f32 * far;
+        let faces_wrongly = f32::from(self.facing_offset) >= FACING_TOLERANCE * (1.0 + 3.0 * far);
+        // Rounding alone puts a fresh record up to half a step out on each axis.
+        (self.offset / tolerance.max(config.unit as f32))
+            .max(f32::from(faces_wrongly | self.must_resend))
+    }
 }
 
 impl SharedMotion {

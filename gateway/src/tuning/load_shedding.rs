@@ -67,8 +67,8 @@ const STRAINED: (u32, u32) = (6, 14);
 /// A pass shorter than this is not what made its frames late, so shedding would not help.
 const MIN_DURATION: f32 = 0.25;
 /// A guess at how much longer a pass gets for the step down from each level, and how late it may
-/// then end.
-const STEP_COST: [f32; LEVELS.len()] = [1.0, 1.6, 1.5, 1.5, 1.5, 1.2, 1.2, 1.0];
+/// then end. The last step adds few frames, since far changes then wait to share them.
+const STEP_COST: [f32; LEVELS.len()] = [1.0, 1.15, 1.5, 1.5, 1.5, 1.2, 1.2, 1.0];
 const ROOMY: f32 = 0.85;
 /// How many calm windows go before a step down, and how often failed steps may double that.
 const CALM_WINDOWS: u32 = 2;

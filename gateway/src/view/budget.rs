@@ -1,6 +1,4 @@
-//! A client's byte budget, as a token bucket. Over any ten seconds it is sent no more than ten
-//! seconds' worth, framing included, apart from the burst that it gets on arriving somewhere.
-//! `budget_spending` decides what the bytes go to.
+//! A client's byte budgets, as token buckets. `budget_spending` and `crowd` decide what the bytes go to.
 
 use std::time::Duration;
 
@@ -9,14 +7,57 @@ use zonecast_protocol::downstream::websocket_framing;
 
 use crate::tuning::view_config::ViewConfig;
 
-/// The span over which the budget is hard.
+/// The span over which a client's own budget is hard.
 const WINDOW_SECONDS: i64 = 10;
 /// What is left of a burst is lost after this, so that it cannot be saved up.
 const BURST_LIFE: Duration = Duration::from_secs(2);
 /// The connection's own WebSocket pings, in bytes a second, rounded up.
 const HEARTBEAT_BYTES: i64 = 1;
+/// How many seconds' worth of the crowd's budget can be saved up, and how many its burst is. One step
+/// can bring hundreds into view.
+const CROWD_SECONDS: (i64, i64) = (4, 8);
 
-/// Amounts are in thousandths of a byte, since a tick's share is not a whole number.
+/// How a budget fills. Amounts are in thousandths of a byte, since a tick's share is not a whole number.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rate {
+    each_tick: i64,
+    /// The most that can be saved up.
+    depth: i64,
+    /// What is added on arriving somewhere.
+    burst: i64,
+}
+
+impl Rate {
+    /// Over any ten seconds, this allows no more than ten seconds' worth, apart from a burst.
+    pub fn own(config: &ViewConfig) -> Rate {
+        let bytes = i64::from(config.netcode.budget_bytes);
+        // Enough to ride out a busy moment, and to fit any expiring event.
+        let depth = (bytes / 4).max(256) * 1000;
+        // What was saved up can be spent within the window, so the steady rate leaves room for it.
+        let each_second = (bytes - HEARTBEAT_BYTES) * 1000 - depth / WINDOW_SECONDS;
+        let each_tick = each_second * i64::from(config.rate.tick_ms) / 1000;
+        Rate { each_tick, depth, burst: i64::from(config.netcode.burst_bytes) * 1000 }
+    }
+
+    pub fn crowd(config: &ViewConfig) -> Rate {
+        let bytes = i64::from(config.netcode.crowd_bytes);
+        Rate {
+            each_tick: bytes * i64::from(config.rate.tick_ms),
+            depth: bytes * 1000 * CROWD_SECONDS.0,
+            burst: bytes * 1000 * CROWD_SECONDS.1,
+        }
+    }
+
+    pub fn bytes_in(self, ticks: u64) -> usize {
+        (self.each_tick * ticks.min(1000) as i64 / 1000) as usize
+    }
+
+    /// What a budget holds when it is this full.
+    pub fn bytes_at_level(self, percent: i64) -> usize {
+        (self.depth * percent / 100_000) as usize
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Budget {
     saved: i64,
@@ -25,31 +66,25 @@ pub(super) struct Budget {
     filled_at: Tick,
 }
 
-/// The most that can be saved up: enough to ride out a busy moment, and to fit any expiring event.
-fn depth(config: &ViewConfig) -> i64 {
-    (i64::from(config.netcode.budget_bytes) / 4).max(256) * 1000
-}
-
 impl Budget {
-    pub fn new(now: Tick, config: &ViewConfig) -> Budget {
-        let mut budget = Budget { saved: depth(config), burst: 0, burst_ends: now, filled_at: now };
-        budget.grant_burst(now, config);
+    pub fn new(now: Tick, rate: Rate, config: &ViewConfig) -> Budget {
+        let mut budget = Budget { saved: rate.depth, burst: 0, burst_ends: now, filled_at: now };
+        budget.grant_burst(now, rate, config);
         budget
     }
 
-    pub fn grant_burst(&mut self, now: Tick, config: &ViewConfig) {
-        self.burst = i64::from(config.netcode.burst_bytes) * 1000;
-        self.burst_ends = now + config.rate.ticks(BURST_LIFE);
+    pub fn grant_burst(&mut self, now: Tick, rate: Rate, config: &ViewConfig) {
+        (self.burst, self.burst_ends) = (rate.burst, now + config.rate.ticks(BURST_LIFE));
+    }
+
+    pub fn has_burst(&self) -> bool {
+        self.burst > 0
     }
 
     /// The bytes that may be sent now.
-    pub fn refill(&mut self, now: Tick, config: &ViewConfig) -> usize {
-        // What was saved up can be spent within the window, so the steady rate leaves room for it.
-        let each_second = (i64::from(config.netcode.budget_bytes) - HEARTBEAT_BYTES) * 1000
-            - depth(config) / WINDOW_SECONDS;
-        let elapsed_ms =
-            now.since(self.filled_at).min(1000) as i64 * i64::from(config.rate.tick_ms);
-        self.saved = (self.saved + each_second * elapsed_ms / 1000).min(depth(config));
+    pub fn refill(&mut self, now: Tick, rate: Rate) -> usize {
+        let ticks = now.since(self.filled_at).min(1000) as i64;
+        self.saved = (self.saved + rate.each_tick * ticks).min(rate.depth);
         self.filled_at = now;
         if now >= self.burst_ends {
             self.burst = 0;
@@ -57,7 +92,7 @@ impl Budget {
         ((self.saved + self.burst) / 1000).max(0) as usize
     }
 
-    /// Counts one WebSocket message.
+    /// Counts one WebSocket message. What was saved up goes first, since it refills meanwhile.
     pub fn spend(&mut self, payload_bytes: usize) {
         let cost = (payload_bytes + websocket_framing(payload_bytes)) as i64 * 1000;
         let from_burst = (cost - self.saved.max(0)).clamp(0, self.burst);
@@ -65,8 +100,14 @@ impl Budget {
         self.saved -= cost - from_burst;
     }
 
+    /// Moves as much of the burst as there is room for into what is saved, so that it is not lost.
+    pub fn save_burst(&mut self, rate: Rate) {
+        let moved = (rate.depth - self.saved).clamp(0, self.burst);
+        (self.saved, self.burst) = (self.saved + moved, self.burst - moved);
+    }
+
     /// How full the steady budget is, in percent. A burst does not count: it cannot be relied on.
-    pub fn level(&self, config: &ViewConfig) -> i64 {
-        self.saved * 100 / depth(config)
+    pub fn level(&self, rate: Rate) -> i64 {
+        self.saved * 100 / rate.depth.max(1)
     }
 }

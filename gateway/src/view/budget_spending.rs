@@ -5,11 +5,13 @@
 //! nothing that is shown starves.
 
 use zonecast_maths::geometry::distance_squared;
+use zonecast_protocol::crowd::CrowdEntry;
 use zonecast_protocol::downstream::MAX_QUIET_TICKS;
 use zonecast_protocol::motion_record::Packed;
 
 use super::View;
-use super::entities::error;
+use super::budget::Rate;
+use super::crowd::{CrowdEncoder, CrowdView, FRAME_HEADER_BYTES};
 use super::handles::{REMEMBERED, REMEMBERED_IN_CROWD};
 use super::interest::InterestSearch;
 use super::lanes::Lanes;
@@ -51,6 +53,7 @@ enum Item {
 /// Builds frames, for one view after another. It holds only working memory.
 #[derive(Debug, Default)]
 pub(crate) struct FrameBuilder {
+    pub crowd_encoder: CrowdEncoder,
     survey: InterestSearch,
     lanes: Lanes,
     /// The indices on the screen for which something may be owed.
@@ -84,36 +87,82 @@ impl FrameBuilder {
     pub fn build(&mut self, view: &mut View, replica: &Replica) -> Option<&[u8]> {
         let (now, config) = (replica.tick, &replica.config);
         let advance = now.since(view.last_frame);
-        self.lanes.begin(now, view.budget.refill(now, config));
-        if self.lanes.room < WORTH_A_FRAME && advance < MAX_QUIET_TICKS {
+        let leaves_crowd = view.try_to_leave_crowd(replica);
+        self.lanes.begin(now, view.budget.refill(now, Rate::own(config)));
+        let has_room = self.lanes.room >= WORTH_A_FRAME || advance >= MAX_QUIET_TICKS;
+        if leaves_crowd {
+            CrowdEntry::Clear.write(now, config.unit, &mut self.lanes.crowd);
+        } else if !has_room && view.crowd().is_none() {
             return None;
         }
         view.entities.screen.prefetch_before(now.back(config.memory));
+        (view.built_at, view.is_urgent) = (now, !has_room);
         // Motion records are read against the body's position, so nothing may overtake that.
         if view.own.is_none_or(|own| self.lanes.put_own(&own)) {
             view.own = None;
-            let wait = self.spend_budget(view, replica);
-            let (shown, level) = (view.shown(), view.budget.level(config));
-            view.interest.capacity.adjust(replica, shown, wait, level);
+            if !leaves_crowd {
+                self.put_crowd(view, replica);
+            }
+            let wait = if has_room { self.spend_budget(view, replica) } else { 0 };
+            view.is_urgent |= wait > 0 || !view.entities.stream.is_clear();
+            if view.crowd().is_none() {
+                let (shown, level) = (view.shown(), view.budget.level(Rate::own(config)));
+                view.interest.capacity.adjust(replica, shown, wait, level);
+            }
         }
         view.entities.screen.forget_before(now.back(config.memory));
 
         let streams = [&mut view.entities.stream, &mut view.messages.stream];
+        let crowd_bytes = self.lanes.crowd.len();
         let frame = self.lanes.finish(advance, streams, advance >= MAX_QUIET_TICKS)?;
-        view.budget.spend(frame.len());
+        let mut own_bytes = frame.len();
+        if let Some(crowd) = view.crowd.as_mut().filter(|_| crowd_bytes > 0) {
+            let share = own_bytes.min(crowd_bytes + FRAME_HEADER_BYTES);
+            crowd.spend(share);
+            own_bytes -= share;
+        }
+        if own_bytes > 0 {
+            view.budget.spend(own_bytes);
+        }
         // A late frame keeps the client's turn, or a busy moment would leave many with the same one.
         let late = now.since(view.next_frame) % config.frame_ticks;
         (view.last_frame, view.next_frame) = (now, now + (config.frame_ticks - late));
         Some(frame)
     }
 
+    /// Writes the crowd lane, if the client is in a crowd or now enters one.
+    fn put_crowd(&mut self, view: &mut View, replica: &Replica) {
+        let View { crowd: Some(crowd), interest, entities, .. } = view else { return };
+        let was_in_crowd = crowd.is_in_crowd();
+        // The rest of an introduction must not follow the order to forget every handle.
+        if was_in_crowd
+            || (CrowdView::wants_to_enter(interest, replica) && entities.stream.is_clear())
+        {
+            let own_limit = interest.capacity.limit(&replica.config);
+            crowd.put_lane(
+                interest,
+                own_limit,
+                &mut self.crowd_encoder,
+                replica,
+                &mut self.lanes.crowd,
+            );
+            if crowd.is_in_crowd() && !was_in_crowd {
+                entities.clear(replica.tick);
+            }
+        }
+    }
+
     /// Takes off screen those who no longer belong, and finds who is missing and who has changed.
     fn update_interest(&mut self, view: &mut View, replica: &Replica) {
+        let is_in_crowd = view.crowd().is_some();
         let View { entities, interest, .. } = view;
         let FrameBuilder { survey, lanes, due, .. } = self;
+        survey.missing.clear();
+        if is_in_crowd {
+            return due.clear();
+        }
         survey.marked.clear();
         survey.marked.extend(interest.marks.iter().filter_map(|&id| replica.entities.slot(id)));
-        survey.missing.clear();
         let must_survey = replica.tick >= interest.next_survey || {
             entities.screen.find_due(replica.tick, &replica.entities, due);
             due.iter().any(|&index| interest.may_have_left(&entities.screen, index.into(), replica))
@@ -140,7 +189,8 @@ impl FrameBuilder {
         self.plan_changes(view, replica);
         self.plan_rest(view, replica);
         let FrameBuilder { survey, lanes, candidates, sent_events, .. } = self;
-        let View { entities, interest, messages, .. } = view;
+        let View { entities, interest, messages, crowd, .. } = view;
+        let crowd = crowd.as_ref();
         let (me, is_crowded) = (interest.me, interest.capacity.horizon.is_some());
 
         let shown = entities.screen.visible.len();
@@ -163,7 +213,8 @@ impl FrameBuilder {
                 entities.put_arrival(slot, remembered, replica, lanes)
             }
             Item::Expiring(index) => {
-                let known = KnownEntities { me, handles: &entities.handles, survey, replica };
+                let known =
+                    KnownEntities { me, handles: &entities.handles, crowd, survey, replica };
                 let event = &messages.expiring[index];
                 match known.emitter(event) {
                     Emitter::Ready(from) if !lanes.put_expiring(event, from) => false,
@@ -175,7 +226,8 @@ impl FrameBuilder {
                 }
             }
             Item::ReliableEvents => {
-                let known = KnownEntities { me, handles: &entities.handles, survey, replica };
+                let known =
+                    KnownEntities { me, handles: &entities.handles, crowd, survey, replica };
                 messages.put_reliable_events(&known, lanes);
                 true
             }
@@ -228,7 +280,7 @@ impl FrameBuilder {
             let depth = depth(distance, edge);
             // The edge of a crowd is only a few steps away, so the tolerance grows late there.
             let far = if crowded { (1.0 - depth).powi(2) } else { 1.0 - depth };
-            let error = error(&drawn, far, &replica.config);
+            let error = drawn.severity(far, &replica.config);
             entities.note_owed(index, &drawn, error, replica);
             if entities.screen.visible[index].visibility == Visibility::TooStale {
                 interest.next_survey = replica.tick;

@@ -8,27 +8,12 @@ use super::handles::{HandleEntry, HandleStatus, Handles};
 use super::lanes::{Lanes, Stream};
 use super::screen::{Screen, Visibility, Visible};
 use crate::replica::{DrawError, Entity, Replica, Slot};
-use crate::tuning::view_config::ViewConfig;
 
-/// A facing may be this many 256ths of a turn out for someone near, and four times that far away.
-const FACING_TOLERANCE: f32 = 8.0;
 /// An entity that is this many tolerances out, and has waited this many ticks for a record, is taken off
 /// screen until there is room. So no client, however starved, has a target that is long out of date.
 const TOO_STALE: (f32, u64) = (3.0, 8);
 /// The room to wait for before introducing an entity, so that its first record usually fits too.
 const INTRODUCTION_BYTES: usize = 24;
-
-/// How wrong an entity is drawn, where 1 is the edge of what is tolerated. `far` runs from 0 beside the
-/// player to 1 at the edge of what is shown.
-pub(super) fn error(drawn: &DrawError, far: f32, config: &ViewConfig) -> f32 {
-    let netcode = &config.netcode;
-    let tolerance =
-        netcode.tolerance as f32 + (netcode.far_tolerance - netcode.tolerance) as f32 * far;
-    let faces_wrongly = f32::from(drawn.facing_offset) >= FACING_TOLERANCE * (1.0 + 3.0 * far);
-    // Rounding alone puts a fresh record up to half a step out on each axis.
-    (drawn.offset / tolerance.max(config.unit as f32))
-        .max(f32::from(faces_wrongly | drawn.must_resend))
-}
 
 /// What a client has been sent of other entities. Each `put_` that returns a `bool` returns false if the
 /// frame has no room.
@@ -61,6 +46,12 @@ impl EntitySync {
         }
         let is_owed = error >= 1.0 || has_changed;
         self.screen.set_quiet_until(index, if is_owed { now } else { drawn.quiet_until });
+    }
+
+    /// The client has been told to forget every handle.
+    pub fn clear(&mut self, now: Tick) {
+        (0..self.screen.visible.len()).rev().for_each(|index| self.screen.remove(index, now));
+        (self.handles, self.arrival_owed) = Default::default();
     }
 
     pub fn put_departures(&mut self, now: Tick, next_survey: &mut Tick, lanes: &mut Lanes) {

@@ -36,7 +36,7 @@ const ARRIVALS: (usize, u64) = (128, 8);
 
 /// How many entities a client's budget can keep accurate, found by trial.
 #[derive(Debug)]
-pub(super) struct Capacity {
+pub(crate) struct Capacity {
     limit: usize,
     /// If someone in the radius is being left out, the rank of the nearest of them.
     pub horizon: Option<i64>,
@@ -49,6 +49,11 @@ impl Capacity {
     pub fn new(config: &ViewConfig) -> Capacity {
         let limit = (config.netcode.budget_bytes as usize / BYTES_EACH).clamp(MIN_SHOWN, MAX_SHOWN);
         Capacity { limit, horizon: None, reviewed_at: Tick(0), least_wait: u64::MAX }
+    }
+
+    /// How many are shown at most.
+    pub fn limit(&self, config: &ViewConfig) -> usize {
+        self.limit.min(config.most_shown)
     }
 
     /// Learns from a frame: how long the motion that it left out has waited, and how full the budget is.
@@ -98,7 +103,7 @@ pub(super) struct InterestSearch {
 
 /// Where a player looks from, what it may see, and when to look again.
 #[derive(Debug)]
-pub(super) struct Interest {
+pub(crate) struct Interest {
     pub me: EntityId,
     pub space: Space,
     pub centre: IVec2,
@@ -109,6 +114,8 @@ pub(super) struct Interest {
     /// When to look again for who belongs on screen, and how soon if someone appears nearby.
     pub next_survey: Tick,
     pub soonest_survey: Tick,
+    /// Whether the next survey takes over a screen from the crowd lane, so that nobody on it can wait.
+    pub is_leaving_crowd: bool,
 }
 
 impl Interest {
@@ -156,7 +163,7 @@ impl Interest {
             }
         }
 
-        let limit = self.capacity.limit.min(replica.config.most_shown);
+        let limit = self.capacity.limit(&replica.config);
         let reach = i64::from(replica.config.reach).pow(2);
         let enters = i64::from(replica.config.entry).pow(2);
         // In a crowd, nearly always enough are found a little beyond where the last frame's ended.
@@ -200,7 +207,9 @@ impl Interest {
         }
         screen.slots().for_each(|slot| indices[slot as usize] = 0);
 
-        let rest = match keep_nearest(candidates, ARRIVALS.0) {
+        let arrivals =
+            if std::mem::take(&mut self.is_leaving_crowd) { usize::MAX } else { ARRIVALS.0 };
+        let rest = match keep_nearest(candidates, arrivals) {
             Some(_) => ARRIVALS.1 * replica.config.frame_ticks,
             None => ((screen.visible.len() / SURVEY_SLOWS.0) as u64).min(SURVEY_SLOWS.1),
         };

@@ -1,4 +1,4 @@
-//! Writes a frame's lanes (motion, reliable, expiring, own and personal) without going over the
+//! Writes a frame's lanes (motion, reliable, expiring, own, personal and crowd) without going over the
 //! bytes allowed. `docs/internals/protocol.md` describes each.
 
 use zonecast_protocol::Tick;
@@ -49,6 +49,8 @@ pub(super) struct Lanes {
     expiring: Vec<u8>,
     expiring_ends: Vec<usize>,
     own: Vec<u8>,
+    /// It has a budget of its own, and takes none of the room.
+    pub crowd: Vec<u8>,
     message: Vec<u8>,
 }
 
@@ -72,7 +74,7 @@ impl Lanes {
 
     pub fn begin(&mut self, tick: Tick, allowed: usize) {
         (self.tick, self.room) = (tick, allowed.saturating_sub(Lanes::overhead(allowed)));
-        for lane in [&mut self.motion, &mut self.expiring, &mut self.own] {
+        for lane in [&mut self.motion, &mut self.expiring, &mut self.own, &mut self.crowd] {
             lane.clear();
         }
         self.expiring_ends.clear();
@@ -123,6 +125,7 @@ impl Lanes {
             expiring: expiring.collect(),
             own: &self.own,
             personal: streams[1].piece(),
+            crowd: &self.crowd,
         };
         let worth_sending = needed || frame != Frame { advance, ..Frame::default() };
         self.message.clear();

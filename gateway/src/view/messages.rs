@@ -9,6 +9,7 @@ use zonecast_protocol::downstream::{Notice, Reliable, Update};
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Raw, patch};
 
+use super::crowd::CrowdView;
 use super::handles::{HandleStatus, Handles};
 use super::interest::InterestSearch;
 use super::lanes::{Lanes, Stream};
@@ -79,6 +80,13 @@ impl Messages {
         reliable_events
     }
 
+    /// Whether anything waits, other than expiring events.
+    pub(super) fn has_any(&self) -> bool {
+        self.own_fields_changed
+            || !(self.owner_fields.is_empty() && self.replies.is_empty() && self.stream.is_clear())
+            || !self.reliable_events.is_empty()
+    }
+
     /// Whether more is waiting than the client can be expected to catch up with.
     pub fn is_overwhelmed(&self) -> bool {
         self.replies.len() > MAX_REPLY_BYTES
@@ -107,22 +115,31 @@ pub(super) enum Emitter {
 pub(super) struct KnownEntities<'a> {
     pub me: EntityId,
     pub handles: &'a Handles,
+
+    pub crowd: Option<&'a CrowdView>,
     pub survey: &'a InterestSearch,
     pub replica: &'a Replica,
 }
 
 impl KnownEntities<'_> {
     pub fn emitter(&self, event: &TickEvent) -> Emitter {
-        let KnownEntities { me, handles, survey, replica } = *self;
+        let KnownEntities { me, handles, crowd, survey, replica } = *self;
         let from = event.event.from;
         if from == me {
             return Emitter::Ready(Some(0));
         }
+
         let handle = handles.of(from);
         match handle.map(|handle| handles.get(handle)).map(|it| (it.status, it.since)) {
             Some((HandleStatus::Shown, _)) => Emitter::Ready(handle),
             // It was on screen when this happened: its last act, such as an explosion.
             Some((HandleStatus::Left, since)) if since >= event.tick => Emitter::Ready(handle),
+            _ if let Some(handle) =
+                crowd.and_then(|it| it.handle_of(from, event.tick, replica)) =>
+            {
+                Emitter::Ready(Some(handle))
+            }
+            _ if crowd.is_some_and(|it| it.is_coming(from, replica)) => Emitter::Coming,
             _ if survey.missing.iter().any(|missing| replica.entities.id(missing.slot) == from) => {
                 Emitter::Coming
             }

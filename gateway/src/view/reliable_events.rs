@@ -166,6 +166,10 @@ impl ReliableEvents {
         &mut self.queues.get_or_insert_default()[EventQueue::of(event.event.audience) as usize]
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.dropped == 0 && self.queues.iter().flat_map(|it| &**it).all(|it| it.events.is_empty())
+    }
+
     pub fn push(&mut self, event: Rc<TickEvent>) {
         let backlog = self.backlog_for(&event);
         backlog.count(&event);

@@ -17,17 +17,16 @@ use zonecast_protocol::upstream::Claim;
 use zonecast_protocol::{EntityId, Moment, Tick};
 
 use super::View;
+use super::crowd::RewindAllowance;
 use super::screen::{Screen, ScreenChange};
 use crate::replica::{Replica, SharedMotion};
-use crate::tuning::view_config::ViewConfig;
+use crate::tuning::view_config::{ROUNDING, ViewConfig};
 
 /// How much older than its round trip and interpolation delay explain a client's view may be. It
 /// covers jitter, and is also how late the claimed time of its own character may be.
 const LEEWAY: Duration = Duration::from_millis(200);
 /// How far ahead a command may be timed. Later ones wait behind it.
 const MAX_LEAD: Duration = Duration::from_millis(500);
-/// A position this close to the truth is not worth listing: the zone allows for it.
-const ROUNDING: i64 = 20;
 
 /// Brings a claim within what the client's link can explain.
 fn clamp_claim(claim: Claim, now: Moment, round_trip: Duration, config: &ViewConfig) -> Claim {
@@ -48,17 +47,22 @@ fn clamp_claim(claim: Claim, now: Moment, round_trip: Duration, config: &ViewCon
 /// What the client's screen showed, as its difference from the truth. A command without a claim is
 /// judged on what the client has been sent up to now.
 pub(crate) fn reconstruct_screen(
-    view: &View,
+    view: &mut View,
     claim: Option<Claim>,
     now: Moment,
     round_trip: Duration,
+    allowance: &mut RewindAllowance,
     replica: &Replica,
 ) -> ClientView {
     let claim = claim.unwrap_or(Claim { at: now, seen: replica.tick.into(), frame: replica.tick });
     let Claim { at, seen, frame } = clamp_claim(claim, now, round_trip, &replica.config);
     let (interest, reach) = (&view.interest, replica.config.reach);
-    let near = replica.positions.grid.around(interest.space, interest.centre).flatten();
+
     if replica.config.netcode.max_rewind_ms == 0 {
+        let config = &replica.config;
+        let reach =
+            if view.crowd().is_some() { config.crowd_reach(config.crowd_radius()) } else { reach };
+        let near = replica.positions.grid.within(interest.space, interest.centre, reach);
         let hidden =
             near.filter(|&&(_, slot)| replica.entities.is_hidden_from(slot, &interest.groups));
         let mut hidden: Vec<_> = hidden.map(|&(_, slot)| replica.entities.id(slot)).collect();
@@ -66,8 +70,17 @@ pub(crate) fn reconstruct_screen(
         let shown = VisibleSet::Within(reach, hidden);
         return ClientView { at, seen: at.max(now), shown, drawn_elsewhere: Vec::new() };
     }
+    // Or a client could freeze its targets by not reading.
+    let lag = view.crowd().map_or(replica.tick.since(view.last_frame), |it| it.lag(replica.tick));
+    let frozen = lag > replica.config.max_rewind / Moment::PER_TICK + MAX_QUIET_TICKS;
+    if let Some(crowd) = view.crowd.as_ref().and_then(|it| it.screen_at(seen, frame)) {
+        let most = if frozen { 0 } else { allowance.take(&mut view.commands, replica.tick) };
+        let (shown, drawn_elsewhere) = crowd.describe(interest, most, replica);
+        return ClientView { at, seen, shown, drawn_elsewhere };
+    }
     let drawn = drawn_positions(&view.entities.screen, seen, frame);
     let farthest = i64::from(reach + reach / 4).pow(2);
+    let near = replica.positions.grid.around(interest.space, interest.centre).flatten();
     let mut hidden: Vec<_> = near
         .filter(|(point, _)| distance_squared(*point, interest.centre) <= farthest)
         .map(|&(_, slot)| replica.entities.id(slot))
@@ -80,9 +93,6 @@ pub(crate) fn reconstruct_screen(
         true => (VisibleSet::Only(drawn.iter().map(|&(id, _)| id).collect()), 0),
         false => (VisibleSet::Within(reach, hidden), ROUNDING),
     };
-    // Or a client could freeze its targets by not reading.
-    let frozen = replica.tick.since(view.last_frame)
-        > replica.config.max_rewind / Moment::PER_TICK + MAX_QUIET_TICKS;
     let drawn = drawn.into_iter().filter(|_| !frozen);
     let known = drawn.filter_map(|it| Some((it, &replica.entities.get(it.0)?.track)));
     let known: Vec<_> = known.inspect(|(_, track)| prefetch(*track)).collect();

@@ -16,6 +16,7 @@ use zonecast_maths::controller::{ControllerState, FULL, Intent, MAX_SPEED, Movem
 use zonecast_maths::geometry::{bearing, with_length};
 use zonecast_maths::map::{Landmark, Layout, Wall};
 use zonecast_maths::terrain::Terrain;
+use zonecast_protocol::crowd::{CrowdEntry, HANDLES, Turn};
 use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Update, Welcome};
 use zonecast_protocol::motion::{Motion, Track};
 use zonecast_protocol::motion_record::{Leave, MAX_HANDLE, MotionRecord, unit_for};
@@ -41,6 +42,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "bearings": repeat(500, || bearing_case(random)),
         "records": repeat(500, || record_case(random)),
         "tracks": repeat(200, || track_case(random)),
+        "crowds": repeat(200, || crowd_case(random)),
         "patches": repeat(300, || patch_case(random)),
         "downstream": downstream(),
         "upstream": upstream(),
@@ -199,6 +201,38 @@ fn track_case(random: &mut Random) -> Value {
     json!({ "records": records, "positions": positions })
 }
 
+/// One entity's entries in several frames, each some way from where the last one led.
+fn crowd_case(random: &mut Random) -> Value {
+    let (anchor, unit) = (vector(random, 5_000_000), unit_for(pick(random, &[70_000, 300_000])));
+    let handle = random.range((*HANDLES.start()).into()..=(*HANDLES.end()).into()) as u16;
+    let (mut track, mut held) = (Track::default(), None::<Motion>);
+    let frames = repeat(6, || {
+        let tick = held.map_or(LATE_TICK, |it| it.tick + random.range(1..=8) as u64);
+        let (reach, velocity) = match held.filter(|_| random.chance(20)) {
+            Some(again) => (0, again.velocity),
+            None => (pick(random, &[0, 1_000, 9_000]), vector(random, 300).extend(0)),
+        };
+        let position =
+            held.map_or(anchor.extend(0), |it| it.at(tick)) + vector(random, reach).extend(0);
+        let motion =
+            Motion { tick, position, velocity, facing: bearing(velocity.truncate()), snap: false };
+        let motion = MotionRecord::new(0, false, &motion, tick, unit).motion;
+        let turn = held.and_then(|held| Turn::of(&motion, [held].iter(), unit));
+        let entry =
+            turn.map_or(CrowdEntry::Motion(handle, motion), |it| CrowdEntry::Turn(handle, it));
+        let mut bytes = Vec::new();
+        let frame = tick + random.range(0..=2) as u64;
+        entry.write(frame, unit, &mut bytes);
+        track.ease_to(*held.insert(motion));
+        json!({ "bytes": hex(&bytes), "tick": frame, "motion": motion })
+    });
+    let positions = repeat(30, || {
+        let moment = Moment(Moment::from(LATE_TICK).0 + random.range(0..=50 * 256) as u64);
+        json!({ "moment": moment, "position": track.position_at(moment) })
+    });
+    json!({ "handle": handle, "unit": unit, "anchor": anchor, "frames": frames, "positions": positions })
+}
+
 fn named(name: &str, data: &Value) -> Named {
     Named { name: name.into(), data: Raw::of(data) }
 }
@@ -297,6 +331,7 @@ fn downstream() -> Value {
         expiring: vec![&notice],
         own: &own,
         personal: &personal,
+        crowd: &[],
     };
     let bytes = |message: Downstream| hex(&message.encode());
     json!({

@@ -329,6 +329,8 @@ pub struct Frame<'a> {
     pub own: &'a [u8],
     /// The next piece of the stream of the player's own fields, replies and reliable events.
     pub personal: &'a [u8],
+    /// [Entries](crate::crowd::CrowdEntry), back to back.
+    pub crowd: &'a [u8],
 }
 
 impl<'a> Frame<'a> {
@@ -340,6 +342,7 @@ impl<'a> Frame<'a> {
             self.expiring.len(),
             self.own.len(),
             self.personal.len(),
+            self.crowd.len(),
         ];
         let lanes = sizes.iter().rposition(|&size| size > 0).map_or(0, |last| last + 1);
         pack::put_array(out, 1 + lanes);
@@ -354,7 +357,8 @@ impl<'a> Frame<'a> {
                     self.expiring.iter().for_each(|notice| out.extend_from_slice(notice));
                 }
                 3 => out.extend_from_slice(self.own),
-                _ => pack::put_bin(out, self.personal),
+                4 => pack::put_bin(out, self.personal),
+                _ => pack::put_bin(out, self.crowd),
             }
         }
     }
@@ -368,7 +372,8 @@ impl<'a> Frame<'a> {
         };
         let own = Some(parts.raw()?).filter(|own| *own != [pack::NIL]).unwrap_or_default();
         let personal = parts.take::<Option<&[u8]>>("personal")?.unwrap_or_default();
-        Ok(Frame { advance, motion, reliable, expiring, own, personal })
+        let crowd = parts.take::<Option<&[u8]>>("crowd")?.unwrap_or_default();
+        Ok(Frame { advance, motion, reliable, expiring, own, personal, crowd })
     }
 }
 

@@ -11,7 +11,8 @@ pub type Handle = u16;
 /// The highest handle.
 pub const MAX_HANDLE: Handle = 4095;
 
-const MAX_AGE: u64 = 2;
+/// How many ticks before its frame a record can describe.
+pub const MAX_AGE: u64 = 2;
 /// In place of an age, it makes the record a [`Leave`].
 const LEAVE: u16 = 3;
 const POSITION_STEPS: i32 = 1 << 14;
@@ -52,7 +53,7 @@ impl MotionRecord {
         MotionRecord { handle, generation, motion }
     }
 
-    fn flags(&self) -> u8 {
+    pub(super) fn flags(&self) -> u8 {
         let Motion { position, velocity, facing, snap, .. } = self.motion;
         let short = SHORT_VELOCITY.contains(&velocity.x) && SHORT_VELOCITY.contains(&velocity.y);
         let flag = |flag: u8, set: bool| if set { flag } else { 0 };
@@ -191,7 +192,7 @@ impl Leave {
     }
 }
 
-fn take<const N: usize>(lane: &mut &[u8]) -> Result<[u8; N], PackError> {
+pub(super) fn take<const N: usize>(lane: &mut &[u8]) -> Result<[u8; N], PackError> {
     let (first, rest) = lane.split_first_chunk().ok_or(PackError::Truncated)?;
     *lane = rest;
     Ok(*first)

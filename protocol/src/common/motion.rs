@@ -14,6 +14,11 @@ use zonecast_maths::geometry::between;
 /// freezes the scene rather than sending everyone through the walls.
 pub const MAX_COAST_TICKS: u64 = 10;
 
+/// The most ticks that [`Track::ease_to`] takes.
+pub const MAX_EASE_TICKS: u64 = 16;
+/// How many millimetres a tick it adds to a body's own speed, unless that would take longer.
+const EASE_SPEED: u32 = 200;
+
 /// Where a body was on one tick, and how it was moving.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Motion {
@@ -81,11 +86,47 @@ impl Track {
         self.0.push_back(motion);
     }
 
+    /// Adds a record that may have come long after the turn which it reports. The body goes in a straight
+    /// line from where it is drawn until it has caught up, and so does not jump.
+    pub fn ease_to(&mut self, motion: Motion) {
+        let start = motion.tick.back(1);
+        let Some(from) = self.position_at(start.into()) else { return self.push(motion) };
+        // A record can be sent twice, and must not start its easing again.
+        let is_repeat = |end: &Motion| {
+            end.tick > motion.tick
+                && (end.velocity, end.facing) == (motion.velocity, motion.facing)
+                && end.position.chebyshev_distance(motion.at(end.tick)) <= EASE_SPEED
+        };
+        if self.newest().is_some_and(is_repeat) {
+            return;
+        }
+        let ideal = motion.position.saturating_sub(motion.velocity);
+        let gap = ideal.truncate().chebyshev_distance(from.truncate());
+        let ticks = u64::from(gap.div_ceil(EASE_SPEED)).min(MAX_EASE_TICKS);
+        if ticks <= 1 {
+            return self.push(motion);
+        }
+        let end = motion.advanced_to(start + ticks);
+        let velocity = end.position.saturating_sub(from) / ticks as i32;
+        self.push(Motion { position: from + velocity, velocity, ..motion });
+        self.push(end);
+    }
+
+    /// Drops every record.
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
     /// Drops the records that no time from `tick` on depends on.
     pub fn forget_before(&mut self, tick: Tick) {
         while self.0.get(1).is_some_and(|second| second.tick <= tick) {
             self.0.pop_front();
         }
+    }
+
+    /// Its latest record.
+    pub fn newest(&self) -> Option<&Motion> {
+        self.0.back()
     }
 
     /// Starts to fetch its latest record.

@@ -76,7 +76,9 @@ pub(super) const TABLE: &[Setting] = &[
         s.netcode.view_radius = n as i32 * 1000;
         s.tuning.reach_for(s.netcode.view_radius);
     }),
+    number!("view.near_m", Live, 1..=1_000, |s, n| s.netcode.near_radius = n as i32 * 1000),
     number!("view.budget_bytes", Live, 256..=10_000_000, |s, n| s.netcode.budget_bytes = n),
+    number!("view.crowd_bytes", Live, 0..=10_000_000, |s, n| s.netcode.crowd_bytes = n),
     number!("view.burst_bytes", Live, 0..=10_000_000, |s, n| s.netcode.burst_bytes = n),
     number!("view.frames_per_second", Live, 4..=20, |s, n| s.netcode.frames_per_second = n),
     number!("view.tolerance_mm", Live, 0..=10_000, |s, n| s.netcode.tolerance = n as i32),

@@ -107,7 +107,9 @@ impl Settings {
     /// The settings that can change while a world runs, by key.
     pub fn live(netcode: Netcode) -> serde_json::Value {
         serde_json::json!({
+            "view.near_m": netcode.near_radius / 1000,
             "view.budget_bytes": netcode.budget_bytes,
+            "view.crowd_bytes": netcode.crowd_bytes,
             "view.burst_bytes": netcode.burst_bytes,
             "view.frames_per_second": netcode.frames_per_second,
             "view.tolerance_mm": netcode.tolerance,

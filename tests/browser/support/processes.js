@@ -77,6 +77,11 @@ export class Deployment {
     return { report: JSON.parse(output.trim().split("\n").at(-1)), log };
   }
 
+  /** Changes a live setting. */
+  tune(setting) {
+    return this.run(["tune", setting, "--data", this.#data]);
+  }
+
   /** What `replay match` says of the matches that have been recorded. */
   async matches() {
     return (await this.run(["replay", "match", "--data", this.#data])).report.matches;

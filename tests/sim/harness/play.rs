@@ -84,7 +84,11 @@ impl Sim {
 
     /// A new guest standing at `place`, with its clock settled.
     pub fn join(&mut self, place: IVec2) -> Who {
-        let who = self.log_in(Options::guest(format!("guest{}", self.players.len())));
+        self.join_with(place, |options| options)
+    }
+
+    pub fn join_with(&mut self, place: IVec2, choose: impl FnOnce(Options) -> Options) -> Who {
+        let who = self.log_in(choose(Options::guest(format!("guest{}", self.players.len()))));
         self.order(who, Act::Teleport(place));
         self.run(ms(1000));
         who

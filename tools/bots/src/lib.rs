@@ -159,7 +159,10 @@ async fn log_in(run: &LoadTest, index: u32) -> Result<Client> {
     loop {
         let tag = getrandom::u64()? % 10_u64.pow(digits as u32);
         let guest = zonecast_client::Options::guest(format!("bot{index}-{tag:0digits$}"));
-        let guest = guest.client(run.client).require(run.options.transport);
+        let guest = guest
+            .client(run.client)
+            .require(run.options.transport)
+            .nearest_only(!run.options.crowds);
         match Client::connect(&run.options.url, guest).await {
             Err(error) if error.code() == Some(Close::BAD_NAME) && digits < MAX_TAG_DIGITS => {
                 digits += 1;

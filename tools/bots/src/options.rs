@@ -24,6 +24,9 @@ pub struct Options {
     /// What they do: `walk`, or one of the game's
     #[arg(long, value_name = "NAME", default_value = "walk")]
     pub(crate) scenario: String,
+    /// Be sent whole crowds, as players are. Drawing them all takes the bots much more CPU
+    #[arg(long)]
+    pub(crate) crowds: bool,
     /// The seed of their choices
     #[arg(long, default_value_t = 1)]
     pub(crate) seed: u64,

@@ -139,6 +139,17 @@ export class Server {
     this.#login.motion.push(handle >> 4, ((handle & 15) << 4) | (generation << 3) | 6);
   }
 
+  /** Adds an entry to the crowd lane: "clear", a message, a record, or a handle that leaves. */
+  crowd(entry) {
+    const lane = this.#login.crowd;
+    if (entry === "clear") return lane.push(0x80);
+    if (Array.isArray(entry)) return lane.push(...encode(entry));
+    const handle = entry.handle ?? entry;
+    const low = handle & 4095;
+    const rest = entry.handle ? packRecord({ ...entry, handle: low }) : [low >> 4, (low << 4) | 6];
+    lane.push(0x80 | (handle >> 12), ...rest);
+  }
+
   /** Introduces a wolf and shows it. */
   show({ id, hp = 30, ...record }) {
     this.reliable(0, record.handle, id, 1, hp);
@@ -168,7 +179,7 @@ export class Server {
 
   welcome(socket, token = null) {
     const { epoch, tick, stream, state } = this;
-    const lanes = { reliable: [], motion: [], expiring: [], ownDue: true, ownAt: tick };
+    const lanes = { reliable: [], motion: [], expiring: [], crowd: [], ownDue: true, ownAt: tick };
     const input = { inputs: [], seq: 0, ack: 0, direction: STILL, heldAt: tick };
     this.#login = { socket, frameAt: tick, unreplied: [], ...lanes, ...input };
     const capabilities = [...this.capabilities, ...(this.room ? ["rooms"] : [])];
@@ -296,6 +307,8 @@ export class Server {
       bin(login.reliable.splice(0, this.reliableBytes)),
       login.expiring.length > 0 ? login.expiring.splice(0) : null,
       login.ownDue ? this.#own(login) : null,
+      null,
+      bin(login.crowd.splice(0)),
     ];
     while (lanes.at(-1) === null) lanes.pop();
     if (lanes.length === 0 && this.tick + this.frameTicks - login.frameAt <= 5) return;

@@ -1,6 +1,7 @@
 // Decodes the server's welcome and frames into named fields. Whatever a newer server adds is left
 // out.
 
+import { CrowdReader } from "./crowd.js";
 import { readMotion } from "./motion-record.js";
 import { StreamDecoder } from "./msgpack.js";
 import { Baselines } from "./patch.js";
@@ -67,6 +68,7 @@ import { Baselines } from "./patch.js";
  * @typedef {object} Frame
  * @property {number} tick
  * @property {Own | null} own
+ * @property {boolean} clears Whether every handle is forgotten first.
  * @property {Reliable[]} reliable
  * @property {MotionRecord[]} motion
  * @property {Notice[]} expiring
@@ -180,11 +182,13 @@ export class FrameReader {
   #anchor = { x: 0, y: 0 };
   #streams = [new StreamDecoder(), new StreamDecoder()];
   #baselines = new Baselines();
+  #crowd;
 
   /** @param {Welcome} welcome */
   constructor({ tick, unit, state }) {
     this.#tick = tick;
     this.#unit = unit;
+    this.#crowd = new CrowdReader(unit);
     this.#baselines.meet(OWN_HANDLE, state);
   }
 
@@ -192,18 +196,23 @@ export class FrameReader {
    * @param {any[]} message
    * @returns {Frame}
    */
-  read([advance, motion, reliable, expiring, ownLane, personal]) {
+  read([advance, motion, reliable, expiring, ownLane, personal, crowdLane]) {
     const tick = (this.#tick += advance);
     const own = ownLane ? readOwn(ownLane, tick) : null;
     if (own) this.#anchor = own.kinetics.position;
     const messages = [reliable, personal].flatMap((piece, lane) => {
       return piece ? this.#streams[lane].push(piece) : [];
     });
+    const records = motion ? readMotion(motion, tick, this.#unit, this.#anchor) : [];
+    const crowd = crowdLane ? this.#crowd.read(crowdLane, tick, this.#anchor) : null;
     return {
       tick,
       own,
-      reliable: messages.flatMap((message) => readReliable(message, this.#baselines) ?? []),
-      motion: motion ? readMotion(motion, tick, this.#unit, this.#anchor) : [],
+      clears: crowd?.clears ?? false,
+      reliable: (crowd ? crowd.messages.concat(messages) : messages).flatMap((message) => {
+        return readReliable(message, this.#baselines) ?? [];
+      }),
+      motion: crowd ? crowd.records.concat(records) : records,
       expiring: Array.from(expiring ?? [], ([age, handle, name, data]) => {
         return { type: "event", tick: tick - age, handle, name, data };
       }),

@@ -58,7 +58,7 @@ import { BandwidthMeter } from "./bandwidth.js";
  */
 
 export const VERSION = 1;
-const CAPABILITIES = ["patches", "rooms", "ready"];
+const CAPABILITIES = ["patches", "rooms", "ready", "crowds"];
 /** @type {(keyof Events)[]} */
 const EVENTS = [
   "enter", "leave", "change", "event", "missed", "map", "status",

@@ -26,6 +26,9 @@ import { createEntity, setVelocity } from "./entity.js";
 /** @type {readonly Smoothing[]} */
 export const SMOOTHINGS = ["linear", "extrapolate", "quadratic", "cubic"];
 
+/** A record that comes late is eased to from a tick before it, which can be this far behind the view. */
+const EASE_FROM_TICKS = 3;
+
 export class RemoteEntity {
   /** @type {number | null} The handle that names it, as of the newest frame. */
   handle = null;
@@ -49,9 +52,13 @@ export class RemoteEntity {
     this.entity = createEntity(id, kind);
   }
 
-  /** @param {Motion} motion */
-  record(motion) {
-    this.track.push(motion);
+  /**
+   * @param {Motion} motion
+   * @param {boolean} eases Whether it catches up gradually, as in a crowd.
+   */
+  record(motion, eases) {
+    if (eases) this.track.easeTo(motion);
+    else this.track.push(motion);
     Object.assign(this.entity.serverPosition, motion.position);
     this.#revised = true;
     if (motion.snap && this.#drawn && motion.tick <= this.#drawn.time) this.forgetDrawing();
@@ -85,7 +92,7 @@ export class RemoteEntity {
     // A record's own velocity is used, since rounding makes the step onto its position uneven.
     setVelocity(this.entity, extrapolate(end, end.tick), extrapolate(end, end.tick + 1), tickMs);
     this.entity.facing = toRadians(turnBetween(record.facing, end.facing, time - tick));
-    this.track.forgetBefore(view);
+    this.track.forgetBefore(view - EASE_FROM_TICKS);
   }
 
   /**

@@ -75,7 +75,7 @@ export class Scene {
   }
 
   /** @param {Frame} frame */
-  receive({ tick, reliable, motion, expiring }) {
+  receive({ tick, clears, reliable, motion, expiring }) {
     /** @param {(drawing: Drawing) => void} run */
     const later = (run) => this.#pending.push({ tick, run });
     /** @type {Set<RemoteEntity>} Taken out of view by this frame. */
@@ -88,14 +88,30 @@ export class Scene {
       remote.shown = false;
       leaving.add(remote);
     };
+    /** @param {number} handle */
+    const unbind = (handle) => {
+      const old = this.#byHandle(handle);
+      if (!old) return;
+      old.handle = null;
+      displaced.push(old);
+      hide(old);
+    };
     const events = [];
 
+    if (clears) {
+      for (const handle of this.#handles.keys()) unbind(handle);
+      this.#handles.clear();
+    }
     for (const message of reliable) {
       if (message.type === "meet") {
-        const old = this.#byHandle(message.handle);
-        if (old) displaced.push(old);
+        unbind(message.handle);
+        // The crowd lane is the same for all, so it has this player too.
+        if (message.id === this.#me.id) {
+          this.#handles.delete(message.handle);
+          continue;
+        }
         const remote = this.#meet(message.handle, message.id, message.kind);
-        [old, remote].forEach(hide);
+        hide(remote);
         later(() => resize(remote, null));
         later(() => this.#change(remote, message.values.entries()));
       } else if (message.type === "change") {
@@ -110,12 +126,14 @@ export class Scene {
     }
     for (const record of motion) {
       const { remote, generation } = this.#handles.get(record.handle) ?? {};
-      if (!remote || generation !== record.generation) continue;
+      const isInCrowd = record.generation === null;
+      if (!remote || (!isInCrowd && generation !== record.generation)) continue;
       if (!record.motion) {
         hide(remote);
         continue;
       }
-      remote.record(remote.shown ? record.motion : { ...record.motion, snap: true });
+      if (remote.shown) remote.record(record.motion, isInCrowd);
+      else remote.record({ ...record.motion, snap: true }, false);
       const enters = !remote.shown && !leaving.delete(remote);
       if (enters) later((drawing) => this.#enter(remote, drawing));
       remote.shown = true;
@@ -161,7 +179,6 @@ export class Scene {
     const former = remote.handle === null ? undefined : this.#handles.get(remote.handle);
     if (former) former.remote = null;
     const slot = this.#handles.get(handle);
-    if (slot?.remote) slot.remote.handle = null;
     this.#handles.set(handle, { generation: slot ? slot.generation ^ 1 : 0, remote });
     this.#remotes.set(id, remote);
     remote.handle = handle;

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use zonecast_protocol::close::Close;
+use zonecast_protocol::crowd::CROWDS;
 use zonecast_protocol::downstream::{Downstream, PATCHES, READY, Welcome, websocket_framing};
 use zonecast_protocol::pack::PackError;
 use zonecast_protocol::room::ROOMS;
@@ -21,11 +22,13 @@ impl Session {
         self.closed(None, now);
         if self.phase == Phase::Offline {
             (self.phase, self.welcomes) = (Phase::AwaitingWelcome, 0);
-            let Options { name, token, character, client, .. } = self.options.clone();
+            let Options { name, token, character, client, nearest_only, .. } = self.options.clone();
+            let capabilities =
+                [PATCHES, ROOMS, READY].into_iter().chain((!nearest_only).then_some(CROWDS));
             let hello = Hello {
                 id: self.character,
                 version: VERSION,
-                capabilities: [PATCHES, ROOMS, READY].map(Into::into).into(),
+                capabilities: capabilities.map(Into::into).collect(),
                 client,
                 name,
                 token: token.map(Into::into),

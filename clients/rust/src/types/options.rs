@@ -18,6 +18,7 @@ pub struct Options {
     pub client: u32,
     pub(crate) transport: Transport,
     pub(crate) requires_transport: bool,
+    pub(crate) nearest_only: bool,
 }
 
 impl Options {
@@ -62,6 +63,17 @@ impl Options {
     #[must_use]
     pub fn require(self, transport: Transport) -> Options {
         Options { transport, requires_transport: true, ..self }
+    }
+
+    /// In a crowd, is shown only the nearest, and not everyone. That saves bytes, and the CPU to draw them.
+    ///
+    /// ```
+    /// # use zonecast_client::Options;
+    /// let options = Options::guest("Ada").nearest_only(true);
+    /// ```
+    #[must_use]
+    pub fn nearest_only(self, nearest_only: bool) -> Options {
+        Options { nearest_only, ..self }
     }
 }
 

@@ -20,7 +20,7 @@ const MAX_PENDING: usize = 1 << 16;
 
 /// What a handle means as of the newest frame.
 #[derive(Clone, Copy, Debug)]
-struct Binding {
+pub(crate) struct Binding {
     slot: usize,
     generation: bool,
     shown: bool,
@@ -34,6 +34,8 @@ struct RemoteEntity {
     track: Track,
     /// The last of `track`. It is nearly always the one in force, and reading it saves a cache miss.
     newest: Option<Motion>,
+    /// The last motion from the crowd lane, before easing. The next turn is read against it.
+    crowd_motion: Motion,
 }
 
 impl RemoteEntity {
@@ -92,16 +94,21 @@ impl Scene {
         Some(self.slots[self.binding(handle)?.slot].entity.id())
     }
 
-    pub fn meet(&mut self, frame: Tick, handle: Handle, entity: Entity) {
-        self.hide(frame, handle);
-        let old = self.binding(handle);
-        self.pending.extend(old.map(|old| (frame, Pending::Free(old.slot))));
+    /// Makes a handle name nobody, and returns what it named.
+    pub fn unbind(&mut self, frame: Tick, handle: Handle) -> Option<Binding> {
+        let old = self.bindings.get_mut(usize::from(handle))?.take()?;
+        self.release(frame, old);
+        Some(old)
+    }
 
+    pub fn meet(&mut self, frame: Tick, handle: Handle, entity: Entity) {
+        let old = self.unbind(frame, handle);
         let fresh = RemoteEntity {
             fields: entity.fields.clone(),
             entity,
             track: Track::default(),
             newest: None,
+            crowd_motion: Motion::default(),
         };
         let slot = self.free_slots.pop().unwrap_or(self.slots.len());
         match self.slots.get_mut(slot) {
@@ -120,7 +127,7 @@ impl Scene {
         }
     }
 
-    fn hide(&mut self, frame: Tick, handle: Handle) {
+    pub fn hide(&mut self, frame: Tick, handle: Handle) {
         if let Some(Some(binding)) = self.bindings.get_mut(usize::from(handle))
             && std::mem::take(&mut binding.shown)
         {
@@ -168,26 +175,63 @@ impl Scene {
         track.forget_before(horizon);
     }
 
+    /// The last motion that the crowd lane gave for a handle.
+    pub fn crowd_motion(&self, handle: Handle) -> Option<&Motion> {
+        Some(&self.slots[self.binding(handle)?.slot].crowd_motion)
+    }
+
+    /// Takes a motion from the crowd lane. Nothing before `horizon` will be drawn any more.
+    pub fn record_in_crowd(&mut self, frame: Tick, handle: Handle, motion: Motion, horizon: Tick) {
+        let Some(Binding { slot, generation, shown }) = self.binding(handle) else { return };
+        let RemoteEntity { track, newest, crowd_motion, .. } = &mut self.slots[slot];
+        *crowd_motion = motion;
+        if !shown {
+            return self.record(frame, MotionRecord { handle, generation, motion }, horizon);
+        }
+        track.ease_to(motion);
+        track.forget_before(horizon);
+        *newest = track.newest().copied();
+    }
+
+    /// Forgets every handle. Pass the result to [`Scene::release`] once the frame has been read, so that
+    /// those whom it shows again stay on screen.
+    pub fn take_bindings(&mut self) -> impl Iterator<Item = Binding> + use<> {
+        std::mem::take(&mut self.bindings).into_iter().flatten()
+    }
+
+    pub fn release(&mut self, frame: Tick, Binding { slot, .. }: Binding) {
+        self.pending.extend([(frame, Pending::Hide(slot)), (frame, Pending::Free(slot))]);
+    }
+
     /// Lets everything from the frames up to `tick` take effect.
     pub fn apply_until(&mut self, tick: Tick, events: &mut Events) {
         loop {
             let crowded = self.pending.len() > MAX_PENDING;
             let due = self.pending.pop_front_if(|change| crowded || change.0 <= tick);
             let Some((frame, change)) = due else { return };
-            if let Some(event) = self.apply(frame, change) {
+            if let Some(event) = self.apply(frame, change, events) {
                 events.push(event);
             }
         }
     }
 
-    fn apply(&mut self, frame: Tick, change: Pending) -> Option<Event> {
+    fn apply(&mut self, frame: Tick, change: Pending, events: &mut Events) -> Option<Event> {
         match change {
             Pending::Show(slot) => {
                 self.slots[slot].draw(frame.into());
                 let id = self.slots[slot].entity.id();
                 match self.index_of_id(id) {
                     Ok(index) => {
-                        self.on_screen[index].1 = slot;
+                        // It has taken another handle. Its fields go from what they were to what they are.
+                        let former = std::mem::replace(&mut self.on_screen[index].1, slot);
+                        let before = self.slots[former].entity.fields.clone();
+                        let entity = &mut self.slots[slot].entity;
+                        let after = std::mem::replace(&mut entity.fields, before);
+                        let changes = after
+                            .into_iter()
+                            .zip(0..=u8::MAX)
+                            .filter_map(|(it, field)| entity.set(field, it));
+                        changes.for_each(|changed| events.push(changed));
                         None
                     }
                     Err(index) => {

@@ -9,6 +9,7 @@ use glam::IVec2;
 use zonecast_maths::controller::{MAX_RADIUS, MIN_RADIUS};
 use zonecast_maths::map::Layout;
 use zonecast_maths::terrain::Terrain;
+use zonecast_protocol::crowd::CrowdEntry;
 use zonecast_protocol::downstream::{Frame, Notice, Own, PATH_EVENT, Reliable, Welcome};
 use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::{self, PackError};
@@ -114,7 +115,37 @@ impl WorldState {
         if !frame.own.is_empty() {
             stats.corrections += u64::from(self.read_own(&Own::decode(frame.own, tick)?)?);
         }
-        let mut notices = Vec::new();
+        let (mut notices, mut forgotten, mut left_crowd) = (Vec::new(), Vec::new(), Vec::new());
+        let mut lane = frame.crowd;
+        while !lane.is_empty() {
+            match CrowdEntry::read(&mut lane, tick, self.unit, self.anchor)? {
+                Some(CrowdEntry::Clear) => forgotten.extend(self.scene.take_bindings()),
+                // The lane is the same for all, so it has this player too.
+                Some(CrowdEntry::Message(Reliable::Meet { handle, id, .. }))
+                    if id == self.me.id() =>
+                {
+                    self.scene.unbind(tick, handle);
+                }
+                Some(CrowdEntry::Message(message)) => {
+                    notices.extend(self.take_reliable(message, tick, commands, events)?);
+                }
+                Some(CrowdEntry::Motion(handle, motion)) => {
+                    self.scene.record_in_crowd(tick, handle, motion, horizon)
+                }
+                Some(CrowdEntry::Turn(handle, turn)) => {
+                    if let Some(held) = self.scene.crowd_motion(handle) {
+                        self.scene.record_in_crowd(
+                            tick,
+                            handle,
+                            turn.resolve(held, self.unit),
+                            horizon,
+                        );
+                    }
+                }
+                Some(CrowdEntry::Leave(handle)) => left_crowd.push(handle),
+                None => {}
+            }
+        }
         for (lane, piece) in [frame.reliable, frame.personal].into_iter().enumerate() {
             for message in complete(&mut self.partial[lane], piece)? {
                 notices.extend(self.take_reliable(message, tick, commands, events)?);
@@ -136,6 +167,8 @@ impl WorldState {
             self.scene.queue_event(tick, self.game_event(notice?));
         }
         leaves.into_iter().for_each(|leave| self.scene.leave(tick, leave));
+        left_crowd.into_iter().for_each(|handle| self.scene.hide(tick, handle));
+        forgotten.into_iter().for_each(|binding| self.scene.release(tick, binding));
         // This is what bounds the scene of a client that never updates.
         self.scene.apply_until(horizon, events);
         Ok(())

@@ -82,7 +82,7 @@ fn only_a_final_close_ends_the_session() {
 fn what_a_newer_server_adds_is_ignored() {
     let mut sim = Sim::playing(0, 40, 0);
     sim.send_down(pack::encode(&("weather", "rain")));
-    sim.send_down(pack::encode(&(0, (), (), (), (), (), "a sixth lane")));
+    sim.send_down(pack::encode(&(0, (), (), (), (), (), (), "a seventh lane")));
     pack::put(&mut sim.server.reliable, &(77, "news"));
     pack::put(&mut sim.server.reliable, &(1, 0, 200, "unknown field", 1, 9));
     sim.run(200);
@@ -99,6 +99,7 @@ fn a_malformed_message_closes_the_session_instead_of_panicking() {
         Downstream::Welcome(Box::new(Welcome { kind: 1, ..good() })),
         Downstream::Frame(Frame { motion: &[1, 2, 3], ..Frame::default() }),
         Downstream::Frame(Frame { reliable: &[0xc1], ..Frame::default() }),
+        Downstream::Frame(Frame { crowd: &[0x10, 0], ..Frame::default() }),
         Downstream::Frame(Frame { own: &[0x90], ..Frame::default() }),
     ];
     for message in broken.iter().map(Downstream::encode).chain([vec![], vec![0x92, 1]]) {

@@ -216,7 +216,7 @@ impl Server {
             reliable: &reliable,
             expiring,
             own: &own,
-            personal: &[],
+            ..Frame::default()
         };
         Downstream::Frame(frame).encode()
     }

@@ -25,8 +25,10 @@ impl SendMode {
         let uses_datagram = match text(parts.raw()?) {
             None if parts.is_empty() => return Ok(SendMode::Idle),
             None => {
-                let [_motion, reliable, _passing, _own, personal] = [(); 5].map(|()| parts.raw());
-                reliable? == [NIL] && personal? == [NIL]
+                let [_motion, reliable, _expiring, _own, personal, crowd] =
+                    [(); 6].map(|()| parts.raw());
+                // A crowd's frames are too large to be repeated.
+                reliable? == [NIL] && personal? == [NIL] && crowd? == [NIL]
             }
             Some(b"input" | b"ping" | b"pong") => true,
             Some(mark) if mark == room::MARK.as_bytes() => {

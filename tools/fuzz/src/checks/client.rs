@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use zonecast_maths::controller::FULL;
 use zonecast_protocol::account::{AccountAction, AccountRequest, PASSWORD_CHARS};
 use zonecast_protocol::close::Close;
+use zonecast_protocol::crowd::CrowdEntry;
 use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Update, Welcome};
+use zonecast_protocol::motion::Track;
 use zonecast_protocol::motion_record::{Leave, MotionRecord};
 use zonecast_protocol::pack::{self, Elements, MAX_DEPTH, Named};
 use zonecast_protocol::upstream::{
@@ -110,7 +112,26 @@ fn downstream(bytes: &[u8]) -> bool {
         let bytes = written(|out| notice.put_expiring(NOW, out));
         assert_eq!(Notice::decode_expiring(&bytes, NOW), Ok(notice));
     }
-    motion(frame.motion)
+    motion(frame.motion) && crowd(frame.crowd)
+}
+
+fn crowd(mut lane: &[u8]) -> bool {
+    let read = |lane: &mut &[u8]| CrowdEntry::read(lane, NOW, UNIT, IVec2::new(-70_000, 9));
+    let mut track = Track::default();
+    while !lane.is_empty() {
+        let Ok(entry) = read(&mut lane) else { return false };
+        let Some(entry) = entry else { continue };
+        assert_eq!(
+            read(&mut &written(|out| entry.write(NOW, UNIT, out))[..]),
+            Ok(Some(entry.clone()))
+        );
+        match entry {
+            CrowdEntry::Motion(_, motion) => track.ease_to(motion),
+            CrowdEntry::Turn(_, turn) => track.ease_to(turn.resolve(&samples::motion(), UNIT)),
+            _ => {}
+        }
+    }
+    true
 }
 
 fn motion(mut lane: &[u8]) -> bool {
@@ -275,10 +296,29 @@ fn answers() -> Vec<Vec<u8>> {
         MotionRecord::new(5, true, &samples::motion(), NOW, UNIT).write(NOW, UNIT, out);
         Leave { handle: 6, generation: false }.write(out);
     });
+    let crowd = written(|out| {
+        let motion = MotionRecord::new(0, false, &samples::motion(), NOW, UNIT).motion;
+        let change = Reliable::Radius { handle: 5000, radius: Some(900) };
+        let entries = [
+            CrowdEntry::Clear,
+            CrowdEntry::Message(change),
+            CrowdEntry::Motion(5000, motion),
+            CrowdEntry::Leave(5001),
+        ];
+        entries.iter().for_each(|entry| entry.write(NOW, UNIT, out));
+    });
     let expiring = written(|out| notice().put_expiring(NOW, out));
     let own = written(|out| samples::own().put(NOW, out));
     let (reliable, personal, expiring) = (&[0x93, 1], &[0x94, 2], vec![&expiring[..]]);
-    let frame = Frame { advance: 1, motion: &motion, reliable, expiring, own: &own, personal };
+    let frame = Frame {
+        advance: 1,
+        motion: &motion,
+        reliable,
+        expiring,
+        own: &own,
+        personal,
+        crowd: &crowd,
+    };
     let messages = [
         Downstream::Welcome(welcome.into()),
         Downstream::Pong(1, NOW.into()),

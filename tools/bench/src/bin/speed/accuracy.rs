@@ -72,9 +72,14 @@ pub fn judge(samples: &[ScreenSample], data: &Path) -> Result<Figures> {
     let judge = |sample: &ScreenSample| {
         compare(&bodies, sample.viewer, |id| sample.drawn.get(&id).copied())
     };
-    let others: Vec<_> = samples.iter().filter_map(judge).flatten().collect();
+    let screens: Vec<_> = samples.iter().filter_map(judge).collect();
+    let others = screens.concat();
+    let error = |it: &(f32, f32)| f64::from(it.1).min(1e6);
+    let nearest = screens.iter().flat_map(|it| it.iter().take(40)).map(error).collect();
+    let rest: Vec<_> = screens.iter().flat_map(|it| it.iter().skip(40)).map(error).collect();
+    let within_a_metre = rest.iter().filter(|&&it| it <= 1000.0).count();
     let errors = |keep: fn(&(f32, f32)) -> bool| -> Vec<f64> {
-        others.iter().filter(|it| keep(it)).map(|it| f64::from(it.1).min(1e6)).collect()
+        others.iter().filter(|it| keep(it)).map(error).collect()
     };
     let shown = errors(|it| it.1.is_finite());
     ensure!(!shown.is_empty(), "the real clients saw nobody");
@@ -83,6 +88,8 @@ pub fn judge(samples: &[ScreenSample], data: &Path) -> Result<Figures> {
         ("neighbours_shown_percent", 100.0 * shown.len() as f64 / others.len() as f64),
         ("p95_error_inside_15_m_mm", percentile(errors(|it| it.0 <= NEAR_MM), 95)),
         ("p95_error_beyond_15_m_mm", percentile(errors(|it| it.0 > NEAR_MM), 95)),
+        ("p95_error_of_nearest_40_mm", percentile(nearest, 95)),
+        ("rest_within_1_m_percent", 100.0 * within_a_metre as f64 / rest.len() as f64),
         ("p95_error_of_shown_mm", percentile(shown, 95)),
     ];
     Ok(figures.into_iter().map(|(name, value)| (name.into(), json!(value))).collect())

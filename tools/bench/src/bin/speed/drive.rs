@@ -79,7 +79,8 @@ pub fn run(options: &Options) -> Result<()> {
         Scenario::Npcs => ((count * 40).isqrt() as i32, 0, count),
     };
     if options.scenario == Scenario::Crowd {
-        settings.extend(["view.radius_m=85".into(), "view.budget_bytes=40000".into()]);
+        // As in the baseline, everyone is in view.
+        settings.insert(0, "view.radius_m=85".into());
     }
     let (mut server, measurements) =
         (Server::start(&options.cores, side, hares, &settings)?, Rc::default());

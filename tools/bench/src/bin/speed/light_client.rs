@@ -16,6 +16,7 @@ use zonecast::__private::Walker;
 use zonecast::{IVec2, Random, Tick, metres};
 use zonecast_maths::controller::{FULL, Intent};
 use zonecast_maths::geometry::bearing;
+use zonecast_protocol::crowd::CROWDS;
 use zonecast_protocol::downstream::{Downstream, Own, PATCHES, Welcome};
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Claim, Delivery, Hello, Input, Upstream};
@@ -54,7 +55,7 @@ pub struct LightClient {
 impl LightClient {
     /// Logs in, trying again for as long as the server says that it is busy.
     pub async fn join(url: &str, name: String) -> Result<LightClient> {
-        let (capabilities, name) = (vec![PATCHES.into()], Some(name));
+        let (capabilities, name) = (vec![PATCHES.into(), CROWDS.into()], Some(name));
         let hello = Hello { version: VERSION, capabilities, name, ..Hello::default() };
         loop {
             let config = WebSocketConfig::default().read_buffer_size(2048);

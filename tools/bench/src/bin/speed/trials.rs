@@ -40,7 +40,7 @@ struct Trial {
     ratios: &'static [(&'static str, &'static str)],
 }
 
-const TRIALS: [Trial; 9] = [
+const TRIALS: [Trial; 8] = [
     Trial {
         name: "field-750",
         runs: &["zonecast field 750", "colyseus field 750"],
@@ -50,17 +50,16 @@ const TRIALS: [Trial; 9] = [
     Trial {
         name: "field-2000",
         runs: &["zonecast field 2000", "floor floor 2000"],
-        ratios: &[("cpu_us_per_frame", PER_TICK)],
+        ratios: &[(PER_TICK, PER_TICK)],
     },
-    Trial { name: "field-5000", runs: &["zonecast field 5000 --warmup 15"], ratios: &[] },
+    Trial {
+        name: "field-5000",
+        runs: &["zonecast field 5000 --warmup 15", "floor floor 5000"],
+        ratios: &[(PER_TICK, PER_TICK)],
+    },
     Trial {
         name: "crowd-2000",
-        runs: &["zonecast crowd 2000 --warmup 25", "colyseus crowd 2000"],
-        ratios: &[(CPU, CPU), (PER_TICK, PER_TICK), (BYTES, BYTES)],
-    },
-    Trial {
-        name: "crowd-1200",
-        runs: &["zonecast crowd 1200 --warmup 10", "colyseus crowd 1200"],
+        runs: &["zonecast crowd 2000 --warmup 10", "colyseus crowd 2000"],
         ratios: &[(CPU, CPU), (PER_TICK, PER_TICK), (BYTES, BYTES)],
     },
     Trial { name: "battle-2000", runs: &["zonecast battle 2000 --warmup 15"], ratios: &[] },

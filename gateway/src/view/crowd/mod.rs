@@ -1,0 +1,292 @@
+//! A client's view of a crowd: more entities than its own budget can keep accurate.
+//!
+//! It is then sent whole cells, in bytes that it shares with everyone else who sees them, out of a second
+//! budget. When that runs short, far cells are first sent less often, and only then left out. `detail`
+//! decides that, `subscription` says which cells, `changes` makes the bytes, `encoder` gathers them,
+//! and `rewind` works out what the client drew.
+
+mod changes;
+mod detail;
+mod encoder;
+mod rewind;
+mod subscription;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::rc::Rc;
+
+use glam::IVec2;
+use zonecast_maths::geometry::distance_squared;
+use zonecast_protocol::crowd::CrowdEntry;
+use zonecast_protocol::motion::MAX_EASE_TICKS;
+use zonecast_protocol::motion_record::Handle;
+use zonecast_protocol::{EntityId, Moment, Tick};
+
+use self::detail::{Detail, RESERVE, SHORT};
+pub(crate) use self::encoder::CrowdEncoder;
+use self::encoder::{LaneSize, LastLane};
+pub(super) use self::rewind::CommandCount;
+use self::rewind::CrowdScreen;
+pub(crate) use self::rewind::RewindAllowance;
+use self::subscription::{Delivery, Subscription, Tier};
+use super::budget::{Budget, Rate};
+use super::interest::Interest;
+use crate::replica::{CrowdMember, HISTORY_TICKS, Replica};
+use crate::tuning::view_config::{CROWD_SLACK, ViewConfig};
+
+/// What a frame that has only this lane takes besides it, at most, without WebSocket's framing.
+pub(super) const FRAME_HEADER_BYTES: usize = 12;
+const SLOWEST_PERIOD: u64 = Tier::PERIODS[Tier::PERIODS.len() - 1];
+/// A client that has had no frame for longer leaves the crowd, since what it lacks has been forgotten.
+const MAX_LAG_TICKS: u64 = HISTORY_TICKS - 2 * SLOWEST_PERIOD;
+
+/// A frame that shows more of the crowd grows to this size at most, so that it does not hold up the next.
+const GROWTH_BYTES: usize = 32 * 1024;
+
+#[derive(Debug)]
+pub(super) struct CrowdView {
+    pub budget: Budget,
+    /// Oldest first, for as far back as a shot may need.
+    deliveries: VecDeque<Delivery>,
+    /// How many the last lane left on screen. `None` while the client is not in a crowd.
+    shown: Option<usize>,
+    detail: Detail,
+    /// The size of a lane that the budget could not pay for. It is not planned again before it could.
+    withheld_bytes: usize,
+}
+
+impl CrowdView {
+    pub fn new(now: Tick, config: &ViewConfig) -> CrowdView {
+        let budget = Budget::new(now, Rate::crowd(config), config);
+        let (deliveries, shown, detail) = Default::default();
+        CrowdView { budget, deliveries, shown, detail, withheld_bytes: 0 }
+    }
+
+    /// The last frame's tick and subscription, while the client is in a crowd.
+    fn last(&self) -> Option<(Tick, &Rc<Subscription>)> {
+        self.deliveries.back().and_then(|it| Some((it.tick, it.subscription.as_ref()?)))
+    }
+
+    pub fn is_in_crowd(&self) -> bool {
+        self.shown.is_some()
+    }
+
+    /// For how many ticks a client in a crowd has had no lane.
+    pub fn lag(&self, now: Tick) -> u64 {
+        self.last().map_or(0, |(tick, _)| now.since(tick))
+    }
+
+    /// How many are on screen.
+    pub fn shown(&self) -> usize {
+        self.shown.unwrap_or(0)
+    }
+
+    /// Whether the client's own budget leaves someone out, and the crowd lane might not.
+    pub fn wants_to_enter(interest: &Interest, replica: &Replica) -> bool {
+        let capacity = &interest.capacity;
+        capacity.horizon.is_some() && is_available(capacity.limit(&replica.config), replica)
+    }
+
+    /// Leaves the crowd if the client's own budget could show as many, with a margin so that it does not go
+    /// back and forth, or if it cannot stay. Returns whether it did.
+    pub fn try_to_leave(&mut self, own_limit: usize, replica: &Replica) -> bool {
+        let leaves = self.shown.is_some_and(|shown| {
+            shown < own_limit * 3 / 4
+                || !is_available(own_limit, replica)
+                || self.lag(replica.tick) > MAX_LAG_TICKS
+        });
+        if leaves {
+            self.shown = None;
+            self.deliveries.push_back(Delivery { tick: replica.tick, subscription: None });
+        }
+        leaves
+    }
+
+    /// Counts a frame's bytes against the budget.
+    pub fn spend(&mut self, bytes: usize) {
+        self.budget.spend(bytes);
+        self.detail.spent += bytes;
+    }
+
+    /// The connection had no room for a frame. That counts as overspending, so a link that is too slow gets less
+    /// detail instead of a queue. Enough is left to catch up with.
+    pub fn note_stall(&mut self, replica: &Replica) {
+        if self.is_in_crowd() {
+            let rate = Rate::crowd(&replica.config);
+            let spare = self
+                .budget
+                .refill(replica.tick, rate)
+                .saturating_sub(rate.bytes_at_level(RESERVE - 5));
+            self.budget.spend(spare.min(rate.bytes_in(2)));
+            self.detail.spent += rate.bytes_in(2);
+        }
+    }
+
+    /// Writes the lane, if the client is in a crowd or [wants to enter](CrowdView::wants_to_enter) one. It
+    /// enters only if it can afford to show more than `own_limit`.
+    pub fn put_lane(
+        &mut self,
+        interest: &Interest,
+        own_limit: usize,
+        encoder: &mut CrowdEncoder,
+        replica: &Replica,
+        lane: &mut Vec<u8>,
+    ) {
+        let (now, config, rate) = (replica.tick, &replica.config, Rate::crowd(&replica.config));
+        // A try that the budget could not pay for is not repeated at once.
+        if !self.is_in_crowd() && !self.detail.is_review_due(now) {
+            return;
+        }
+        let allowed = self.budget.refill(now, rate).saturating_sub(FRAME_HEADER_BYTES + 10);
+        self.budget.save_burst(rate);
+        let level = self.budget.level(rate);
+        let kept = self.last().map(|(tick, subscription)| (tick, subscription.clone()));
+        let last = kept.as_ref().map(|(tick, it)| LastLane {
+            tick: *tick,
+            subscription: it,
+            shown: self.shown(),
+        });
+
+        let mut growth = if self.budget.has_burst() { usize::MAX } else { 0 };
+        match last {
+            None => (self.detail, growth) = (Detail::new(now, config), usize::MAX),
+            Some(last) if self.detail.is_review_due(now) => {
+                let farthest = || encoder.farthest(last, replica);
+                growth = growth.max(self.detail.review(now, level, farthest, config));
+            }
+            Some(_) => {}
+        }
+        if allowed < self.withheld_bytes && level < RESERVE {
+            return;
+        }
+        let mut plan = |next: &Subscription| encoder.plan(last, next, replica);
+        let mut next = subscribe(kept.as_ref().map(|it| &it.1), &self.detail, interest);
+        let mut size = plan(&next);
+        let within =
+            |bytes: usize| move |it: LaneSize| it.bytes <= bytes && it.shown <= config.most_shown;
+        if size.bytes > allowed && level < RESERVE {
+            // The budget is filling, and a later frame will make up for this one.
+            self.withheld_bytes = size.bytes;
+            return;
+        } else if !within(allowed)(size) {
+            // Such as after a teleport, when many appear at once, or when the gateway sheds load.
+            (size, _) = widest(&mut next, 0..self.detail.visible, within(allowed), &mut plan);
+        } else if growth > 0 && next.visible < config.crowd_radius() {
+            let spare = allowed.saturating_sub(rate.bytes_at_level(RESERVE));
+            let step = within(growth.min(spare).min(GROWTH_BYTES).max(size.bytes));
+            let visible = next.visible..config.crowd_radius();
+            let shown_before = size.shown;
+            let too_far;
+            (size, too_far) = widest(&mut next, visible, step, &mut plan);
+            // One cell can be larger than a step, and must not hide those behind it.
+            if size.shown <= shown_before.max(own_limit) {
+                let most = if level >= SHORT { allowed } else { spare.max(size.bytes) };
+                let visible = next.visible..too_far;
+                (size, _) = widest(&mut next, visible, within(most), &mut plan);
+            }
+        }
+
+        if !self.is_in_crowd() && size.shown <= own_limit {
+            return;
+        }
+        // If it cannot even pay to take everyone off screen one by one, it starts afresh.
+        let starts_afresh = last.is_none() || size.bytes > allowed;
+        if size.bytes > allowed {
+            Rc::make_mut(&mut next).visible = 0;
+            size = encoder.plan(None, &next, replica);
+        }
+        if starts_afresh {
+            self.deliveries.clear();
+            CrowdEntry::Clear.write(now, config.unit, lane);
+        }
+        encoder.write(lane);
+        self.withheld_bytes = 0;
+        (self.shown, self.detail.visible) = (Some(size.shown), next.visible);
+        self.deliveries.push_back(Delivery { tick: now, subscription: Some(next) });
+        let oldest = now.back(config.memory + 2 * MAX_EASE_TICKS + SLOWEST_PERIOD);
+        while self.deliveries.get(1).is_some_and(|it| it.tick <= oldest) {
+            self.deliveries.pop_front();
+        }
+    }
+
+    /// The handle of an entity that has been on screen at some time since the tick `since`.
+    pub fn handle_of(&self, id: EntityId, since: Tick, replica: &Replica) -> Option<Handle> {
+        let first = self.deliveries.partition_point(|it| it.tick < since).saturating_sub(1);
+        let was_shown = |member: &&CrowdMember| {
+            self.deliveries.range(first..).any(|it| it.tier_of(member, &replica.config).is_some())
+        };
+        let member = replica.crowd.lineage(replica.crowd.member_of(id)?).find(was_shown)?;
+        Some(member.handle)
+    }
+
+    /// Whether an entity would be on screen, had the budget not held a lane back.
+    pub fn is_coming(&self, id: EntityId, replica: &Replica) -> bool {
+        self.last().zip(replica.crowd.member_of(id)).is_some_and(|((_, subscription), member)| {
+            subscription.tier_of(member, replica.tick, &replica.config).is_some()
+        })
+    }
+
+    /// What a client with the frames up to `frame` drew at `time`, if it was in a crowd then.
+    pub fn screen_at(&self, time: Moment, frame: Tick) -> Option<CrowdScreen<'_>> {
+        CrowdScreen::new(&self.deliveries, time, frame)
+    }
+}
+
+fn is_available(own_limit: usize, replica: &Replica) -> bool {
+    let config = &replica.config;
+    config.netcode.crowd_bytes > 0
+        && own_limit < config.most_shown
+        && !replica.crowd.is_full(replica.tick)
+}
+
+/// The subscription for a frame, which is the `last` one itself for as long as that will do.
+fn subscribe(
+    last: Option<&Rc<Subscription>>,
+    detail: &Detail,
+    interest: &Interest,
+) -> Rc<Subscription> {
+    let is_near =
+        |it: &IVec2| distance_squared(*it, interest.centre) <= i64::from(CROWD_SLACK).pow(2);
+    let centre = last.map(|it| it.centre).filter(is_near).unwrap_or(interest.centre);
+    let (&Detail { visible, exact, .. }, Interest { groups, marks, .. }) = (detail, interest);
+    let is_current = |it: &&Rc<Subscription>| {
+        (it.centre, it.visible, it.exact) == (centre, visible, exact)
+            && it.groups == *groups
+            && it.marks == *marks
+    };
+    last.filter(is_current).cloned().unwrap_or_else(|| {
+        Rc::new(Subscription {
+            space: interest.space,
+            centre,
+            visible,
+            exact,
+            groups: groups.clone(),
+            marks: marks.clone(),
+        })
+    })
+}
+
+/// Has `next` show as far as `fits` allows, from the start of `visible` to its end. Returns the size of that
+/// lane, which is the one planned last, and the least distance that was found too far.
+fn widest(
+    next: &mut Rc<Subscription>,
+    visible: Range<i32>,
+    fits: impl Fn(LaneSize) -> bool,
+    plan: &mut impl FnMut(&Subscription) -> LaneSize,
+) -> (LaneSize, i32) {
+    let next = Rc::make_mut(next);
+    let mut plan_to = |distance| {
+        next.visible = distance;
+        plan(next)
+    };
+    let Range { start: mut near, end: mut far } = visible;
+    let size = plan_to(far);
+    if fits(size) {
+        return (size, far);
+    }
+    while far - near > CROWD_SLACK / 4 {
+        let middle = near.midpoint(far);
+        *(if fits(plan_to(middle)) { &mut near } else { &mut far }) = middle;
+    }
+    (plan_to(near), far)
+}
