@@ -125,7 +125,7 @@ struct Trading;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/guide/migrations.md")]
-struct Migrations;
+struct MigrationsGuide;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/guide/entities.md")]

@@ -12,7 +12,7 @@ use zonecast_protocol::upstream::Upstream;
 use zonecast_protocol::{SessionId, Tick};
 
 use crate::clients::wait_for_disk::WaitingForDisk;
-use crate::clients::{Client, Clients, player_input};
+use crate::clients::{Clients, ConnectedClient, player_input};
 use crate::frames::FrameSender;
 use crate::limits::Limits;
 use crate::output::{ClientCounts, ConnectionId, Output, TokenSource};
@@ -121,7 +121,7 @@ impl Gateway {
     /// A connection has opened, from an address that a ban could name. It `is_cleartext` if it has
     /// crossed the internet unencrypted.
     pub fn connect_from(&mut self, id: ConnectionId, address: Option<IpAddr>, is_cleartext: bool) {
-        self.clients.by_connection.insert(id, Client::new(address, is_cleartext));
+        self.clients.by_connection.insert(id, ConnectedClient::new(address, is_cleartext));
     }
 
     /// A connection has ended.

@@ -20,4 +20,4 @@ mod view;
 pub use gateway::Gateway;
 pub use limits::{Limits, RateLimiter};
 pub use output::{ConnectionId, Output};
-pub use router::{ClusterRouter, RouterOutput, Subscription};
+pub use router::{ClusterRouter, RouterOutput, ZoneSubscription};

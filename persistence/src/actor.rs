@@ -1,4 +1,4 @@
-//! The persistence actor. It runs a [`Journal`]'s jobs on a [`Store`] or a [`NodeSession`], and reports
+//! The persistence actor. It runs a [`Journal`]'s jobs on a [`Store`] or a [`ClusterSession`], and reports
 //! each tick that has become durable, which is what replies to players wait for. It never blocks its thread,
 //! and it empties its mailbox however slow the store is.
 
@@ -11,7 +11,7 @@ use zonecast_protocol::cluster::StoreDelivery;
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::{Commit, Job, Journal, NodeSession, Store, StoreError, envelopes_in};
+use crate::{ClusterSession, Commit, Job, Journal, Store, StoreError, envelopes_in};
 
 /// Some of the world's feed, in order. [`Feed::Durable`] is ignored.
 #[derive(Debug)]
@@ -23,7 +23,7 @@ impl Message for SaveFeed {
 
 /// What the actor reports to the node that runs it.
 #[derive(Clone, Debug)]
-pub enum Report {
+pub enum StoreReport {
     /// Everything up to the end of this tick is on disk.
     Durable(Tick),
     /// A record that the world asked for, as of the tick on which it asked.
@@ -38,7 +38,7 @@ pub enum Report {
 enum Backend {
     Single(Arc<dyn Store>),
     /// With the length of a tick.
-    Cluster(Arc<NodeSession>, Duration),
+    Cluster(Arc<ClusterSession>, Duration),
 }
 
 impl Backend {
@@ -66,23 +66,23 @@ impl Backend {
 /// Saves what a world publishes, and reports how far the disk has got.
 pub struct PersistenceActor {
     backend: Backend,
-    report: Box<dyn Fn(Report) + Send>,
+    report: Box<dyn Fn(StoreReport) + Send>,
     journal: Journal,
     failed: bool,
 }
 
 impl PersistenceActor {
     /// An actor that is the only writer of `store` once started. `report` runs on its arbiter.
-    pub fn new(store: Arc<dyn Store>, report: Box<dyn Fn(Report) + Send>) -> PersistenceActor {
+    pub fn new(store: Arc<dyn Store>, report: Box<dyn Fn(StoreReport) + Send>) -> PersistenceActor {
         let (backend, journal) = (Backend::Single(store), Journal::default());
         PersistenceActor { backend, report, journal, failed: false }
     }
 
     /// One for a world of a cluster, whose ticks are `period` apart.
     pub fn in_cluster(
-        session: Arc<NodeSession>,
+        session: Arc<ClusterSession>,
         period: Duration,
-        report: Box<dyn Fn(Report) + Send>,
+        report: Box<dyn Fn(StoreReport) + Send>,
     ) -> PersistenceActor {
         let (backend, journal) = (Backend::Cluster(session, period), Journal::in_cluster());
         PersistenceActor { backend, report, journal, failed: false }
@@ -106,10 +106,10 @@ impl PersistenceActor {
         let Some(Job { loads, commit }) = self.journal.start_job() else { return };
         self.spawn_then(self.backend.clone().load(loads), ctx, |actor, records, ctx| {
             actor.report_loaded(records);
-            let durable = commit.as_ref().map(|commit| Report::Durable(commit.meta.tick));
+            let durable = commit.as_ref().map(|commit| StoreReport::Durable(commit.meta.tick));
             let exchange = actor.backend.clone().exchange(commit);
             actor.spawn_then(exchange, ctx, |actor, delivery, ctx| {
-                let delivered = delivery.map(|it| Report::Delivered(Box::new(it)));
+                let delivered = delivery.map(|it| StoreReport::Delivered(Box::new(it)));
                 durable.into_iter().chain(delivered).for_each(&actor.report);
                 actor.journal.finish_job();
                 actor.start_job(ctx);
@@ -132,11 +132,11 @@ impl PersistenceActor {
     }
 
     fn report_loaded(&self, records: Vec<Record>) {
-        records.into_iter().for_each(|record| (self.report)(Report::Loaded(record)));
+        records.into_iter().for_each(|record| (self.report)(StoreReport::Loaded(record)));
     }
 
     fn fail(&mut self, error: StoreError) {
-        (self.report)(Report::Failed(error));
+        (self.report)(StoreReport::Failed(error));
         self.failed = true;
     }
 }

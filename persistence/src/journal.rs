@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::account::{Account, AccountId};
+use zonecast_protocol::account::{AccountId, SavedAccount};
 use zonecast_protocol::changes::{Batch, Feed, TickEnd};
 use zonecast_protocol::cluster::ClusterChanges;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Record, TransformDelta};
@@ -36,7 +36,7 @@ pub struct Journal {
     entities: BTreeMap<EntityId, Option<Record>>,
     deltas: FxHashMap<EntityId, TransformDelta>,
     envelopes: BTreeMap<EnvelopeId, Option<Envelope>>,
-    accounts: BTreeMap<AccountId, Option<Account>>,
+    accounts: BTreeMap<AccountId, Option<SavedAccount>>,
     transfers: Transfers,
     /// The latest meta, once a commit is wanted.
     wanted: Option<Meta>,

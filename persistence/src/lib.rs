@@ -27,10 +27,10 @@ pub mod snapshot;
 mod store;
 mod system;
 
-pub use actor::{PersistenceActor, Report, SaveFeed};
+pub use actor::{PersistenceActor, SaveFeed, StoreReport};
 pub use encoding::json;
 pub use journal::{Job, Journal};
-pub use postgres::{NodeSession, PostgresStore, SetupLock};
+pub use postgres::{ClusterSession, PostgresStore, SetupLock};
 pub use recording::matches;
 pub use sled_store::{DirectoryLock, SledStore};
 pub use snapshot::{SnapshotError, Summary};

@@ -8,12 +8,12 @@ use std::time::Duration;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 
-use crate::account::{Account, AccountId, Profile};
+use crate::account::{AccountId, Profile, SavedAccount};
 use crate::cluster::ClusterChanges;
 use crate::downstream::{Own, Verdict};
 use crate::motion::Motion;
 use crate::saved::{Envelope, EnvelopeId, Meta, Record, TransformDelta};
-use crate::{Close, EntityId, Group, KindId, Named, Raw, Session, Tick, ZoneKey};
+use crate::{Close, EntityId, Group, KindId, Named, Raw, SessionKey, Tick, ZoneKey};
 
 /// One item of what an observer is told.
 #[derive(Clone, Debug)]
@@ -36,7 +36,7 @@ pub struct Batch {
     /// What anyone nearby may see, in order.
     pub changes: Vec<Change>,
     /// What is for one login only, in order.
-    pub private: Vec<(Session, Private)>,
+    pub private: Vec<(SessionKey, Private)>,
     /// Entities to save, or with `None`, to delete.
     pub saves: Vec<(EntityId, Option<Record>)>,
     /// Entities that have been saved before, and have only moved, steered or set timers since.
@@ -88,7 +88,7 @@ pub enum Change {
     /// An entity was despawned, or a character went offline.
     Gone(EntityId),
     /// One of the game's events.
-    Event(Event),
+    Event(PublishedEvent),
     /// In a cluster, an entity is on its way to this zone, where it will be `Present`. That is the one
     /// that it is in, if the zone is passing to another world.
     Left(EntityId, ZoneKey),
@@ -126,7 +126,7 @@ pub enum Audience {
 
 /// A game's event.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Event {
+pub struct PublishedEvent {
     /// The entity that emitted it.
     pub from: EntityId,
     /// Who gets it.
@@ -231,9 +231,9 @@ pub struct TickEnd {
     /// How late the tick was.
     pub timing: Timing,
     /// What is for one login, and comes from no zone: refusals, and answers about accounts.
-    pub private: Vec<(Session, Private)>,
+    pub private: Vec<(SessionKey, Private)>,
     /// Accounts to save, or with `None`, to delete.
-    pub accounts: Vec<(AccountId, Option<Account>)>,
+    pub accounts: Vec<(AccountId, Option<SavedAccount>)>,
     /// Messages to save, or with `None`, to delete, in order.
     pub envelopes: Vec<(EnvelopeId, Option<Envelope>)>,
     /// Offline characters whose records the world wants, as of this tick.

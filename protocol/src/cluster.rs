@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::account::{Account, AccountId, TokenHash};
+use crate::account::{AccountId, SavedAccount, TokenHash};
 use crate::saved::{Envelope, EnvelopeId, MailStage, Meta, Record, Topic, TransformDelta};
 use crate::{EntityId, Raw, Space, Tick, ZoneKey};
 
@@ -22,9 +22,9 @@ pub const ID_BLOCK: u64 = 1 << 28;
 /// One membership of one process in a cluster, and so its epoch. A process that joins again has a higher one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct NodeId(pub u64);
+pub struct ClusterNodeId(pub u64);
 
-impl fmt::Display for NodeId {
+impl fmt::Display for ClusterNodeId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
@@ -83,7 +83,7 @@ pub struct Candidate {
     /// How long it stays a member after each heartbeat.
     pub lease: Duration,
     /// Its earlier membership, which ends now instead of running out.
-    pub former: Option<NodeId>,
+    pub former: Option<ClusterNodeId>,
     /// The length of a tick. Only a world's counts, here and below.
     pub period: Duration,
     /// A tick that it has already run. A timeline that it starts begins no earlier.
@@ -96,11 +96,11 @@ pub struct Candidate {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Membership {
     /// Its epoch.
-    pub node: NodeId,
+    pub node: ClusterNodeId,
     /// No other world has this while it does.
     pub slot: u64,
     /// The world that started the timeline, which runs for as long as any world does.
-    pub era: NodeId,
+    pub era: ClusterNodeId,
     /// The time since tick 0.
     pub clock: Duration,
     /// The world, with this node's epoch, the tick that `clock` is in, and as its `id_limit`, the end of
@@ -149,9 +149,9 @@ pub struct Heartbeat {
 
 /// One member.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct NodeInfo {
+pub struct ClusterNode {
     /// Its epoch.
-    pub id: NodeId,
+    pub id: ClusterNodeId,
     /// What it does.
     pub role: Role,
     /// Where others reach it.
@@ -168,7 +168,7 @@ pub struct NodeInfo {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Lease {
     /// `None` while it is vacant.
-    pub owner: Option<NodeId>,
+    pub owner: Option<ClusterNodeId>,
     /// Goes up whenever `owner` changes.
     pub epoch: u64,
 }
@@ -177,7 +177,7 @@ pub struct Lease {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ClusterState {
     /// In order of id.
-    pub nodes: Vec<NodeInfo>,
+    pub nodes: Vec<ClusterNode>,
     /// Every lease that there is.
     pub leases: Arc<BTreeMap<LeaseId, Lease>>,
     /// The oldest world's clock, plus the time since it gave that.
@@ -186,7 +186,7 @@ pub struct ClusterState {
 
 impl ClusterState {
     /// The worlds, oldest first.
-    pub fn worlds(&self) -> impl Iterator<Item = &NodeInfo> {
+    pub fn worlds(&self) -> impl Iterator<Item = &ClusterNode> {
         self.nodes.iter().filter(|node| node.role == Role::World)
     }
 }
@@ -235,7 +235,7 @@ pub struct ClusterChanges {
     /// Messages to save for another world.
     pub posted: Vec<(EnvelopeId, Envelope)>,
     /// Leases that the world gives up, each with who is to have it.
-    pub releases: Vec<(LeaseId, NodeId)>,
+    pub releases: Vec<(LeaseId, ClusterNodeId)>,
     /// Whether the world has the global shard, and has changed what its meta says of maps.
     pub saves_meta: bool,
     /// Whether it needs another [`ID_BLOCK`].
@@ -245,7 +245,7 @@ pub struct ClusterChanges {
     /// Its players and entities.
     pub load: Load,
     /// What goes straight to other worlds.
-    pub peer_updates: Vec<(NodeId, Raw)>,
+    pub peer_updates: Vec<(ClusterNodeId, Raw)>,
 }
 
 /// An entity that is now this world's.
@@ -278,7 +278,7 @@ pub struct GlobalShard {
     /// As its last owner saved it.
     pub meta: Meta,
     /// In order of id.
-    pub accounts: Vec<(AccountId, Account)>,
+    pub accounts: Vec<(AccountId, SavedAccount)>,
     /// In order of id.
     pub characters: Vec<CharacterEntry>,
 }

@@ -17,7 +17,7 @@ pub use codec::pack::{Named, PackError, Raw};
 pub use codec::{checksum, pack, patch};
 pub use common::close::Close;
 pub use common::group::{Group, name_key};
-pub use common::ids::{EntityId, GatewayId, Session, SessionId, Space, ZoneKey};
+pub use common::ids::{EntityId, GatewayId, SessionId, SessionKey, Space, ZoneKey};
 pub use common::schema::KindId;
 pub use common::time::{Moment, Tick, TickRate};
 pub use common::{account, close, diagnostics, motion, schema};

@@ -14,11 +14,13 @@ use sha2::{Digest, Sha256};
 
 use crate::account::{AuthRequest, TokenHash};
 use crate::changes::{Change, Feed, Private, Timing};
-use crate::cluster::{NodeId, WorldRoles};
+use crate::cluster::{ClusterNodeId, WorldRoles};
 use crate::room::LobbyMessage;
-use crate::schema::Kind;
+use crate::schema::KindSchema;
 use crate::upstream::{Delivery, Input};
-use crate::{EntityId, GatewayId, Moment, Named, Raw, Session, SessionId, Tick, TickRate, ZoneKey};
+use crate::{
+    EntityId, GatewayId, Moment, Named, Raw, SessionId, SessionKey, Tick, TickRate, ZoneKey,
+};
 use zonecast_maths::map::Layout;
 
 /// The version of the link between processes. Both ends must have the same, since its messages name
@@ -61,7 +63,7 @@ pub enum ToGateway<'a> {
     Rooms(Vec<(SessionId, Raw)>),
     /// In a cluster, the first message, whoever has called: the node that the world is now. A
     /// [`Caller`] is the answer.
-    Node(NodeId),
+    Node(ClusterNodeId),
     /// In a cluster, the world has these roles from the last tick's end on. It starts with none.
     WorldRoles(WorldRoles),
 }
@@ -72,7 +74,7 @@ pub enum Caller {
     /// A gateway, with the id that it has at every world.
     Gateway(GatewayId),
     /// Another world. All that follows is its peer updates, with `nil` for a heartbeat.
-    World(NodeId),
+    World(ClusterNodeId),
     /// Another world, on behalf of its console. One question follows, and its answer.
     Console,
 }
@@ -131,7 +133,7 @@ pub struct WorldInfo {
     /// The length of a tick.
     pub rate: TickRate,
     /// The game's kinds.
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<KindSchema>,
     /// The maps, by index.
     pub maps: Vec<Layout>,
     /// How views are made.
@@ -239,7 +241,7 @@ pub enum WorldUpdate<'a> {
 impl<'a> WorldUpdate<'a> {
     /// Leaves out what is for the disk or for other gateways, and borrows the rest.
     pub fn of(feed: &'a Feed, gateway: GatewayId) -> WorldUpdate<'a> {
-        let own = |items: &'a [(Session, Private)]| {
+        let own = |items: &'a [(SessionKey, Private)]| {
             let own = items.iter().filter(|(session, _)| session.gateway == gateway);
             own.map(|(session, private)| (session.id, Cow::Borrowed(private))).collect()
         };
@@ -274,7 +276,7 @@ pub enum SessionMessage {
     /// Steers the character.
     Input(Input),
     /// Gives the character a command.
-    Command(Command),
+    Command(PlayerCommand),
     /// Acts on an account. Such a session sends nothing else, not even `Leave`.
     Account(Box<AuthRequest>),
     /// For the rooms. The world never sees it.
@@ -306,7 +308,7 @@ pub struct Login {
 
 /// A player's command.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Command {
+pub struct PlayerCommand {
     /// Durable or volatile.
     pub delivery: Delivery,
     /// The game's command.

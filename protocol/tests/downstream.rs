@@ -3,9 +3,11 @@
 use glam::{IVec2, IVec3};
 use zonecast_maths::controller::{ControllerState, Movement};
 use zonecast_maths::map::{Landmark, Layout, Wall};
-use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Update, Welcome};
+use zonecast_protocol::downstream::{
+    ClientFrame, Downstream, EventNotice, Own, Reliable, Update, Welcome,
+};
 use zonecast_protocol::pack::{self, Named};
-use zonecast_protocol::schema::Kind;
+use zonecast_protocol::schema::KindSchema;
 use zonecast_protocol::{EntityId, Moment, Raw, Tick, TickRate};
 
 const LARGEST: u64 = (1 << 53) - 1;
@@ -29,7 +31,7 @@ fn welcome() -> Downstream<'static> {
         view_radius: 50_000,
         unit: 16,
         game: "meadow".into(),
-        kinds: vec![Kind {
+        kinds: vec![KindSchema {
             name: "player".into(),
             radius: 400,
             height: 1_800,
@@ -53,8 +55,8 @@ fn welcome() -> Downstream<'static> {
     }))
 }
 
-fn notice(from: Option<u16>) -> Notice {
-    Notice {
+fn notice(from: Option<u16>) -> EventNotice {
+    EventNotice {
         tick: NOW.back(2),
         from,
         event: Named { name: "hit".into(), data: Raw::of(&(1, "x")) },
@@ -66,7 +68,7 @@ fn every_message_survives_the_wire_and_no_part_of_one_is_accepted() {
     let (expiring, own) = (pack::encode(&(0, (), "hit", 1)), pack::encode(&[1, 2, 3]));
     let frames = (0..64).map(|lanes| {
         let has = |lane: u8| lanes >> lane & 1 == 1;
-        Downstream::Frame(Frame {
+        Downstream::Frame(ClientFrame {
             advance: 300,
             motion: if has(0) { &[7; 264] } else { &[] },
             reliable: if has(1) { &[0x93, 1] } else { &[] },
@@ -87,7 +89,10 @@ fn every_message_survives_the_wire_and_no_part_of_one_is_accepted() {
 
 #[test]
 fn a_frame_with_nothing_to_say_takes_two_bytes() {
-    assert_eq!(Downstream::Frame(Frame { advance: 5, ..Frame::default() }).encode(), [0x91, 5]);
+    assert_eq!(
+        Downstream::Frame(ClientFrame { advance: 5, ..ClientFrame::default() }).encode(),
+        [0x91, 5]
+    );
 }
 
 #[test]
@@ -120,7 +125,7 @@ fn a_expiring_event_keeps_its_tick() {
     for notice in [notice(Some(4095)), notice(None)] {
         let mut bytes = Vec::new();
         notice.put_expiring(NOW, &mut bytes);
-        assert_eq!(Notice::decode_expiring(&bytes, NOW), Ok(notice));
+        assert_eq!(EventNotice::decode_expiring(&bytes, NOW), Ok(notice));
     }
 }
 

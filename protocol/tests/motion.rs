@@ -2,7 +2,7 @@
 
 use glam::{IVec2, IVec3};
 use zonecast_maths::Random;
-use zonecast_protocol::crowd::{CrowdEntry, Turn};
+use zonecast_protocol::crowd::{CrowdEntry, TurnRecord};
 use zonecast_protocol::motion::{Motion, Track, position_at};
 use zonecast_protocol::motion_record::{MAX_HANDLE, MotionRecord, unit_for};
 use zonecast_protocol::{Moment, Tick};
@@ -117,7 +117,7 @@ fn a_turn_takes_seven_bytes_and_is_exact_unless_the_client_could_be_too_far_out(
         let motion =
             Motion { tick: FRAME, position, velocity: velocity.extend(0), facing, snap: false };
         let motion = MotionRecord::new(0, false, &motion, FRAME, 16).motion;
-        let Some(turn) = Turn::of(&motion, [held].iter(), 16) else {
+        let Some(turn) = TurnRecord::of(&motion, [held].iter(), 16) else {
             assert!(held.position.chebyshev_distance(motion.position) > 8_000);
             continue;
         };

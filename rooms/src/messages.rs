@@ -4,7 +4,7 @@ use zonecast_protocol::changes::Feed;
 use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::saved::EnvelopeId;
-use zonecast_protocol::{EntityId, GatewayId, Raw, Session};
+use zonecast_protocol::{EntityId, GatewayId, Raw, SessionKey};
 
 use crate::RoomKind;
 
@@ -28,9 +28,9 @@ pub enum LobbyInput {
     /// What the world tells its observers.
     Feed(Feed),
     /// A message about one session.
-    Message(Session, LobbyMessage),
+    Message(SessionKey, LobbyMessage),
     /// A login has ended.
-    SessionEnded(Session),
+    SessionEnded(SessionKey),
     /// A gateway has gone, and its logins with it.
     GatewayLost(GatewayId),
 }
@@ -39,7 +39,7 @@ pub enum LobbyInput {
 #[derive(Debug)]
 pub enum Output {
     /// Send this message to a login's client.
-    Send(Session, Raw),
+    Send(SessionKey, Raw),
     /// Give the world these answers to tickets, all together.
     Results(Vec<(EnvelopeId, Option<Raw>)>),
     /// Give this character this mail, if it is online.

@@ -4,7 +4,9 @@ mod moderation;
 mod names;
 
 use zonecast::client::{Close, Options, Session, Status};
-use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Sanction, Secret};
+use zonecast_protocol::account::{
+    AccountId, AccountToken, Identity, Sanction, SavedAccount, Secret,
+};
 use zonecast_world::{AccountInput, AccountTarget, Moderation, TickInput, WorldInput};
 
 use crate::game::Act;
@@ -116,8 +118,11 @@ fn a_ban_ends_when_it_says() {
 fn an_expired_token_starts_no_connection_but_ends_none() {
     let (mut setup, token) = (Setup::default(), Secret::from("from a JWT"));
     let tokens = vec![AccountToken { token: token.hash(), until: Some(1_000) }];
-    let account =
-        Account { identity: Identity::Jwt { subject: "7".into() }, tokens, ..Account::default() };
+    let account = SavedAccount {
+        identity: Identity::Jwt { subject: "7".into() },
+        tokens,
+        ..SavedAccount::default()
+    };
     setup.disk.accounts.insert(AccountId(1), account);
     let mut sim = Sim::new(setup);
     let ada = sim.log_in(Options::token(&token.0));

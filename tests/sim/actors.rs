@@ -8,10 +8,10 @@ use zonecast::{Context, Entity, EntityId, IVec2, Outcome, State};
 use zonecast_maths::controller::Intent;
 use zonecast_protocol::account::TokenHash;
 use zonecast_protocol::changes::{Batch, Feed, Private, TickEnd, Timing};
-use zonecast_protocol::link::{ClientView, Command, Login, SessionMessage, VisibleSet};
+use zonecast_protocol::link::{ClientView, Login, PlayerCommand, SessionMessage, VisibleSet};
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Delivery, Input};
-use zonecast_protocol::{GatewayId, Raw, Session, SessionId, Tick};
+use zonecast_protocol::{GatewayId, Raw, SessionId, SessionKey, Tick};
 use zonecast_world::actors::{Inbox, WorldActor};
 use zonecast_world::{InlineWorld, MailInput, TickInput, WorldInput};
 
@@ -44,7 +44,7 @@ fn message(player: u64, tick: u64) -> Option<SessionMessage> {
         let view =
             ClientView { at: now, seen: Tick(tick - 2).into(), shown, drawn_elsewhere: Vec::new() };
         let (command, client_view) = (Named::of(&act).unwrap(), Box::new(view));
-        SessionMessage::Command(Command { delivery, command, client_view })
+        SessionMessage::Command(PlayerCommand { delivery, command, client_view })
     };
     Some(match (tick, tick % 4) {
         (1, _) => login(player),
@@ -66,7 +66,7 @@ fn message(player: u64, tick: u64) -> Option<SessionMessage> {
 
 fn inputs(tick: u64) -> Vec<WorldInput> {
     let messages = (1..=PLAYERS).filter_map(|player| {
-        let session = Session { gateway: GatewayId(1), id: SessionId(player) };
+        let session = SessionKey { gateway: GatewayId(1), id: SessionId(player) };
         Some(WorldInput::Message(session, message(player, tick)?))
     });
     let mail = MailInput::Send(EntityId(tick), Raw::of(&Act::Note(tick.to_string())));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use zonecast::{Body, Entity, EntityId, IVec2, Map, Migration, State};
-use zonecast_protocol::saved::{EntityMeta, Entry};
+use zonecast_protocol::saved::{EntityMeta, SavedEntry};
 use zonecast_world::{Kinds, Upgrade, Upgraded};
 
 use crate::game::{Act, Dummy, Player, kinds};
@@ -105,7 +105,7 @@ fn refilling_a_map_replaces_only_what_the_map_placed() {
         sim.setup.kinds = refilling;
         let rules = open(&sim.setup, &Default::default()).unwrap().0;
         let upgrade = Upgrade::needed(&rules, sim.disk.meta.as_ref().unwrap()).unwrap().unwrap();
-        for entry in sim.disk.entries().collect::<Vec<Entry>>() {
+        for entry in sim.disk.entries().collect::<Vec<SavedEntry>>() {
             match upgrade.entry(entry).unwrap() {
                 Upgraded::Meta(meta) => sim.disk.meta = Some(meta),
                 Upgraded::Entity(id, Some(record)) => _ = sim.disk.entities.insert(id, record),

@@ -7,7 +7,7 @@ use zonecast::EntityId;
 use zonecast::client::{Close, Options};
 use zonecast_persistence::snapshot;
 use zonecast_protocol::Raw;
-use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, MailStage, Topic};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, SavedEntry, Topic};
 
 use crate::harness::{
     ADMIN_TOKEN, Command, Player, Server, Signal, Site, Socket, assert_names, assert_refused,
@@ -194,7 +194,7 @@ async fn undelivered_mail_is_listed_and_is_resent_or_discarded_once() {
         let mail = Raw::of(&json!({ "gold": { "amount": amount, "giver": null } }));
         let (from, to, stage, topic) =
             (EntityId(901), EntityId(902), MailStage::Undelivered, Topic::Game);
-        Entry::Envelope(EnvelopeId(amount), Envelope { from, to, stage, topic, mail })
+        SavedEntry::Envelope(EnvelopeId(amount), Envelope { from, to, stage, topic, mail })
     };
     entries.splice(1..1, [envelope(50), envelope(60)]);
     snapshot::write(

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 use zonecast_persistence::recording::{self, RecordingFile, RecordingWriter};
-use zonecast_protocol::recorded::{Fact, Frame, HandlerCause, Header, RecordedTick};
+use zonecast_protocol::recorded::{Fact, HandlerCause, Header, RecordedFrame, RecordedTick};
 use zonecast_protocol::saved::Topic;
 use zonecast_protocol::{EntityId, Raw};
 
@@ -27,7 +27,11 @@ async fn recorded() -> (Site, u64) {
 }
 
 /// Writes the oldest recording again, with changes.
-fn rewrite(site: &Site, header: impl FnOnce(&mut Header), mut change: impl FnMut(&mut Frame)) {
+fn rewrite(
+    site: &Site,
+    header: impl FnOnce(&mut Header),
+    mut change: impl FnMut(&mut RecordedFrame),
+) {
     let dir = site.path("data/recordings");
     let path = &recording::list(&dir).unwrap()[0];
     let file = RecordingFile::open(path).unwrap().unwrap();

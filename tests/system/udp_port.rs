@@ -6,12 +6,12 @@ use tokio::net::UdpSocket;
 use tokio::time::timeout;
 use zonecast::Random;
 use zonecast::client::{Options, Transport};
-use zonecast_protocol::transport::Offer;
+use zonecast_protocol::transport::TransportOffer;
 use zonecast_transport::tunnel::Connector;
 
 use crate::harness::{Player, Server, Site, Socket, eventually, within};
 
-async fn offer(server: &Server, headers: &[(&'static str, &str)]) -> Offer {
+async fn offer(server: &Server, headers: &[(&'static str, &str)]) -> TransportOffer {
     let mut socket = Socket::open_at(server, "/ws", headers).await.unwrap();
     socket.request_offer().await
 }
@@ -20,23 +20,27 @@ async fn offer(server: &Server, headers: &[(&'static str, &str)]) -> Offer {
 async fn those_behind_a_proxy_are_offered_only_an_address_that_the_operator_has_named() {
     let (site, proxied) = (Site::new(), [("x-forwarded-for", "192.0.2.1")]);
     let server = site.serve_with_admin("");
-    let Offer { webtransport, kcp } = offer(&server, &[]).await;
+    let TransportOffer { webtransport, kcp } = offer(&server, &[]).await;
     assert_eq!(
         [webtransport, kcp].map(|it| it.map(|it| (it.host, it.port))),
         [Some((None, None)), Some((None, None))]
     );
-    assert_eq!(offer(&server, &proxied).await, Offer::default());
+    assert_eq!(offer(&server, &proxied).await, TransportOffer::default());
     drop(server);
 
     let server =
         site.serve_with_admin("udp.public=one.example.com:443 udp.transports=webtransport");
-    let Offer { webtransport: Some(entrance), kcp: None } = offer(&server, &proxied).await else {
+    let TransportOffer { webtransport: Some(entrance), kcp: None } = offer(&server, &proxied).await
+    else {
         panic!("it offers something else");
     };
     assert_eq!((entrance.host.as_deref(), entrance.port), (Some("one.example.com"), Some(443)));
     drop(server);
 
-    assert_eq!(offer(&site.serve_with_admin("udp.transports=none"), &[]).await, Offer::default());
+    assert_eq!(
+        offer(&site.serve_with_admin("udp.transports=none"), &[]).await,
+        TransportOffer::default()
+    );
 }
 
 #[tokio::test]

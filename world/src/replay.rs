@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use zonecast_protocol::changes::Timing;
-use zonecast_protocol::recorded::{Fact, Frame, Header, Keyframe};
+use zonecast_protocol::recorded::{Fact, Header, Keyframe, RecordedFrame};
 use zonecast_protocol::{EntityId, PackError, Tick, pack};
 
 use crate::accounts::Accounts;
@@ -78,7 +78,7 @@ impl Replay {
     /// Runs the next tick, and returns its facts if they are the recorded ones.
     pub fn tick(
         &mut self,
-        frame: &Frame,
+        frame: &RecordedFrame,
     ) -> Result<Result<Vec<(EntityId, Fact)>, Difference>, ReplayError> {
         let (inputs, found, searches): (Vec<WorldInput>, Vec<RosterEntry>, _) =
             pack::decode(&frame.inputs)?;
@@ -94,7 +94,7 @@ impl Replay {
     }
 }
 
-fn compare(frame: &Frame, replayed: &[(EntityId, Fact)]) -> Option<Difference> {
+fn compare(frame: &RecordedFrame, replayed: &[(EntityId, Fact)]) -> Option<Difference> {
     let same = frame.facts.iter().zip(replayed).take_while(|(old, new)| old == new).count();
     let (recorded, replayed) = (&frame.facts[same..], &replayed[same..]);
     // Where one list has a fact more, the other's first is of an entity that may be blameless.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use zonecast::EntityId;
 
-use super::view::Offer;
+use super::view::TradeOffer;
 use crate::items::{Goods, Item};
 
 /// One item for one gold. Each side is named with the number of its offer, so no two are equal.
@@ -17,7 +17,7 @@ pub struct Sale {
 
 impl Sale {
     /// The sale that two offers make, if they make one.
-    pub fn between(one: (EntityId, &Offer), other: (EntityId, &Offer)) -> Option<Sale> {
+    pub fn between(one: (EntityId, &TradeOffer), other: (EntityId, &TradeOffer)) -> Option<Sale> {
         [(one, other), (other, one)].into_iter().find_map(|((buyer, bid), (seller, lot))| {
             let (buyer, seller) = ((buyer, bid.number), (seller, lot.number));
             match (bid.goods.gold, &bid.goods.items[..], lot.goods.gold, &lot.goods.items[..]) {
@@ -115,8 +115,8 @@ mod tests {
         let mut ledger = Ledger::default();
         ledger.open(ada, &gold);
         ledger.open(bo, &fang);
-        let bid = (ada, &Offer { number: 4, goods: gold.clone() });
-        let lot = (bo, &Offer { number: 9, goods: fang.clone() });
+        let bid = (ada, &TradeOffer { number: 4, goods: gold.clone() });
+        let lot = (bo, &TradeOffer { number: 9, goods: fang.clone() });
         assert!(ledger.sale(Sale::between(bid, lot).unwrap()));
         assert!(!ledger.sale(Sale::between(lot, bid).unwrap()));
 

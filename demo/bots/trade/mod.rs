@@ -11,7 +11,7 @@ use zonecast::client::{Entity, Error, Event, Status};
 use zonecast::{Bot, EntityId, IVec2, TradeStep};
 
 use self::ledger::{Ledger, Sale};
-use self::view::{OwnState, Table, TradeEnding};
+use self::view::{OpenTrade, OwnState, TradeEnding};
 use crate::entities::player::TRADE_RANGE;
 use crate::items::Goods;
 use crate::messages::Command;
@@ -107,7 +107,7 @@ impl Merchant<'_> {
     }
 
     /// Takes the next step at an open table, and leaves one that is not an item for a gold.
-    async fn negotiate(&mut self, view: &OwnState, table: &Table) -> Result<(), Error> {
+    async fn negotiate(&mut self, view: &OwnState, table: &OpenTrade) -> Result<(), Error> {
         let Some(theirs) = table.theirs.as_ref().filter(|_| !table.confirmed) else {
             return Ok(());
         };

@@ -23,21 +23,21 @@ impl OwnState {
 
 #[zonecast::data]
 pub struct Trade {
-    pub table: Option<Table>,
+    pub table: Option<OpenTrade>,
     pub ended: Option<Ended>,
     pub owed: Option<OwedGoods>,
 }
 
 #[zonecast::data]
-pub struct Table {
+pub struct OpenTrade {
     pub with: EntityId,
-    pub mine: Option<Offer>,
-    pub theirs: Option<Offer>,
+    pub mine: Option<TradeOffer>,
+    pub theirs: Option<TradeOffer>,
     pub confirmed: bool,
 }
 
 #[zonecast::data]
-pub struct Offer {
+pub struct TradeOffer {
     pub number: u64,
     pub goods: Goods,
 }

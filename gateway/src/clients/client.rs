@@ -28,7 +28,7 @@ const PING_BURST: u32 = 8;
 const BAD_COMMAND_BURST: u32 = 8;
 
 #[derive(Debug, Default)]
-pub(crate) struct Client {
+pub(crate) struct ConnectedClient {
     /// Unless it is loopback.
     pub address: Option<IpAddr>,
     /// Whether it has crossed the internet unencrypted.
@@ -86,9 +86,9 @@ fn check_rate(
     Err(Close::limit(Close::FLOOD, format!("over {rate} {what} a second"), &setting))
 }
 
-impl Client {
-    pub fn new(address: Option<IpAddr>, is_cleartext: bool) -> Client {
-        Client { address, is_cleartext, ..Client::default() }
+impl ConnectedClient {
+    pub fn new(address: Option<IpAddr>, is_cleartext: bool) -> ConnectedClient {
+        ConnectedClient { address, is_cleartext, ..ConnectedClient::default() }
     }
 
     /// Its entry for the console, if it is playing.

@@ -23,7 +23,7 @@ use zonecast_protocol::upstream::Hello;
 use zonecast_protocol::{EntityId, SessionId, Tick};
 
 use self::account_requests::{AccountRequests, delete_guest};
-pub(crate) use self::client::Client;
+pub(crate) use self::client::ConnectedClient;
 use self::login_queue::LoginQueue;
 use crate::limits::Limits;
 use crate::output::{ConnectionId, Output, TokenPurpose, TokenSource};
@@ -34,7 +34,7 @@ pub(crate) struct Clients {
     /// `None` while the world is away.
     pub world_info: Option<Arc<WorldInfo>>,
     /// In the order of their frames.
-    pub by_connection: IndexMap<ConnectionId, Client, FxBuildHasher>,
+    pub by_connection: IndexMap<ConnectionId, ConnectedClient, FxBuildHasher>,
     pub sessions: FxHashMap<SessionId, ConnectionId>,
     pub logins: LoginQueue,
     pub account_requests: AccountRequests,
@@ -65,7 +65,7 @@ impl Clients {
     }
 
     pub fn status(&self) -> WorkerStatus {
-        let players = self.by_connection.values().filter_map(Client::connected).collect();
+        let players = self.by_connection.values().filter_map(ConnectedClient::connected).collect();
         WorkerStatus { worker: (self.last_session % self.workers) as usize, sent_bytes: 0, players }
     }
 
@@ -84,7 +84,7 @@ impl Clients {
         connection: ConnectionId,
         request: AccountRequest,
     ) -> Result<(), Close> {
-        let Client { address, is_cleartext, .. } = self.by_connection[&connection];
+        let ConnectedClient { address, is_cleartext, .. } = self.by_connection[&connection];
         if is_cleartext && (request.password.is_some() || request.jwt.is_some()) {
             let reason =
                 "passwords and JWTs need https: give the server a certificate, or name its proxy";
@@ -154,7 +154,7 @@ impl Clients {
     pub fn detach(&mut self) {
         self.world_info = None;
         self.abandon_account_requests(..);
-        self.by_connection.values_mut().for_each(Client::forget_world);
+        self.by_connection.values_mut().for_each(ConnectedClient::forget_world);
         self.connections().into_iter().for_each(|connection| self.suspend(connection));
     }
 
@@ -177,7 +177,9 @@ impl Clients {
 
     /// Ends a connection's session, if it has one, and queues it for another.
     pub fn start_over(&mut self, connection: ConnectionId) {
-        if let Some(session) = self.by_connection.get_mut(&connection).and_then(Client::reset) {
+        if let Some(session) =
+            self.by_connection.get_mut(&connection).and_then(ConnectedClient::reset)
+        {
             self.logins.enqueue(connection);
             self.end_session(session);
         }
@@ -199,7 +201,8 @@ impl Clients {
     }
 
     pub fn close(&mut self, connection: ConnectionId, close: Close) {
-        if let Some(EntityId(id)) = self.by_connection.get(&connection).and_then(Client::character)
+        if let Some(EntityId(id)) =
+            self.by_connection.get(&connection).and_then(ConnectedClient::character)
         {
             let _player = tracing::error_span!("player", id).entered();
             tracing::debug!(connection = connection.0, code = close.code, "sending a player away");

@@ -6,18 +6,18 @@ use std::time::Duration;
 use zonecast_protocol::changes::THROTTLED;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::{Downstream, Reliable};
-use zonecast_protocol::link::{Command, SessionMessage};
+use zonecast_protocol::link::{PlayerCommand, SessionMessage};
 use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::upstream::{Delivery, Upstream};
 
-use super::client::Client;
+use super::client::ConnectedClient;
 use crate::replica::Replica;
 use crate::view::{RewindAllowance, reconstruct_screen};
 use crate::{ConnectionId, Limits, Output};
 
 /// Returns what the message leads to, if anything. It is dropped while the client has no view.
 pub(crate) fn handle(
-    (connection, client): (ConnectionId, &mut Client),
+    (connection, client): (ConnectionId, &mut ConnectedClient),
     message: Upstream,
     replica: Option<&Replica>,
     limits: &Limits,
@@ -58,7 +58,7 @@ pub(crate) fn handle(
         Upstream::Command { delivery, command, claim } => {
             let client_view =
                 reconstruct_screen(view, claim, time, round_trip, allowance, replica).into();
-            SessionMessage::Command(Command { delivery, command, client_view })
+            SessionMessage::Command(PlayerCommand { delivery, command, client_view })
         }
         _ => return Ok(None),
     };

@@ -11,7 +11,7 @@ use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::{SessionId, Tick};
 
 use super::Clients;
-use super::client::Client;
+use super::client::ConnectedClient;
 use crate::output::{ConnectionId, Output};
 use crate::replica::Replica;
 use crate::view::View;
@@ -29,7 +29,7 @@ impl WaitingForDisk {
     pub fn deliver_or_hold(
         &mut self,
         id: ConnectionId,
-        client: &mut Client,
+        client: &mut ConnectedClient,
         tick: Tick,
         update: Private,
     ) {

@@ -20,7 +20,7 @@ pub(super) enum ClientEvent {
     ControlFrame,
 }
 
-pub(super) trait Connection {
+pub(super) trait ClientConnection {
     fn transport(&self) -> Transport;
 
     /// Whether it is keeping up with what it is sent.

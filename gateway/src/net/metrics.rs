@@ -31,16 +31,16 @@ const REFUSALS: [(u16, &str); 14] = [
 pub(super) const ORIGIN: &str = "origin";
 pub(super) const HANDSHAKE: &str = "handshake";
 
-type Label = [(&'static str, &'static str); 1];
+type MetricLabel = [(&'static str, &'static str); 1];
 
-fn label(transport: Transport) -> Label {
+fn label(transport: Transport) -> MetricLabel {
     [("transport", transport.name())]
 }
 
 /// A gateway's metrics, which all its workers add to.
 #[derive(Debug, Default)]
 pub struct Metrics {
-    sockets: Family<Label, Gauge>,
+    sockets: Family<MetricLabel, Gauge>,
     behind: Gauge,
     pub(super) players: Gauge,
     queued: Gauge,
@@ -48,9 +48,9 @@ pub struct Metrics {
     shedding: Gauge,
     sent: Counter,
     received: Counter,
-    udp_sent: Family<Label, Counter>,
-    udp_repeated: Family<Label, Counter>,
-    refusals: Family<Label, Counter>,
+    udp_sent: Family<MetricLabel, Counter>,
+    udp_repeated: Family<MetricLabel, Counter>,
+    refusals: Family<MetricLabel, Counter>,
     pub(super) key_rotations: Counter,
     pub(super) log: RefusalLog,
 }

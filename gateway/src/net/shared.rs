@@ -10,7 +10,7 @@ use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 use zonecast_http::StaticFiles;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::WorldInfo;
-use zonecast_protocol::transport::{Offer, Transport};
+use zonecast_protocol::transport::{Transport, TransportOffer};
 
 use super::metrics::Metrics;
 use super::permits::{ConnectionPermit, ConnectionTable};
@@ -59,7 +59,7 @@ pub(super) struct Site {
 /// The UDP transports that clients are told about.
 #[derive(Default)]
 pub(super) struct UdpOffer {
-    pub offer: Offer,
+    pub offer: TransportOffer,
     /// Whether clients that come through a proxy can reach them too.
     pub is_public: bool,
 }
@@ -110,7 +110,7 @@ impl SharedState {
     }
 
     /// The UDP transports that this client can reach.
-    pub fn offer_for(&self, client: ClientInfo) -> Offer {
+    pub fn offer_for(&self, client: ClientInfo) -> TransportOffer {
         match &*self.udp_offer() {
             UdpOffer { offer, is_public: true } => offer.clone(),
             UdpOffer { offer, .. } if !client.is_relayed => {
@@ -118,7 +118,7 @@ impl SharedState {
                 offer.webtransport.iter_mut().for_each(|it| it.port = it.port.or(client.udp_port));
                 offer
             }
-            _ => Offer::default(),
+            _ => TransportOffer::default(),
         }
     }
 

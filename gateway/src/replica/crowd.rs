@@ -12,7 +12,7 @@ use zonecast_protocol::motion::Motion;
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Group, Space, Tick};
 
-use super::entities::{Entity, EntityTable};
+use super::entities::{ReplicaEntities, ReplicaEntity};
 use super::field::Revision;
 use super::grid::{EntityGrid, Slot};
 use super::shared_motion::SharedMotion;
@@ -62,7 +62,7 @@ pub(crate) struct CrowdMember {
     snapped_at: Tick,
 }
 
-fn record(entity: &Entity, now: Tick, config: &ViewConfig) -> SharedMotion {
+fn record(entity: &ReplicaEntity, now: Tick, config: &ViewConfig) -> SharedMotion {
     let truth = (&entity.motion.advanced_to(now), entity.snapped_at);
     SharedMotion::new(entity.id, truth, false, now, config)
 }
@@ -71,7 +71,7 @@ impl CrowdMember {
     fn new(
         handle: Handle,
         slot: Slot,
-        entities: &EntityTable,
+        entities: &ReplicaEntities,
         now: Tick,
         config: &ViewConfig,
     ) -> Self {
@@ -126,7 +126,7 @@ impl CrowdMember {
     }
 
     /// Whether it can go on standing for the entity in `slot`.
-    fn is_current(&self, slot: Slot, entities: &EntityTable) -> bool {
+    fn is_current(&self, slot: Slot, entities: &ReplicaEntities) -> bool {
         let is_same = || {
             let entity = entities.at(slot);
             (self.space, self.snapped_at) == (entity.space, entity.snapped_at)
@@ -136,7 +136,7 @@ impl CrowdMember {
     }
 
     /// Makes a record if the last is no longer good enough for someone beside it, and changes cell if need be.
-    fn follow(&mut self, place: IVec2, entities: &EntityTable, now: Tick, config: &ViewConfig) {
+    fn follow(&mut self, place: IVec2, entities: &ReplicaEntities, now: Tick, config: &ViewConfig) {
         let has_changed = entities.has_changed(self.slot);
         if has_changed || now >= self.quiet_until {
             let entity = entities.at(self.slot);
@@ -210,7 +210,7 @@ impl CrowdTable {
         self.by_id.get(&id).map(|&handle| self.get(handle))
     }
 
-    fn member_in(&self, slot: Slot, entities: &EntityTable) -> Option<&CrowdMember> {
+    fn member_in(&self, slot: Slot, entities: &ReplicaEntities) -> Option<&CrowdMember> {
         let handle = (*self.by_slot.get(slot as usize)?)?;
         Some(self.get(handle)).filter(|it| it.id == entities.id(slot))
     }
@@ -220,7 +220,7 @@ impl CrowdTable {
         &self,
         slot: Slot,
         tick: Tick,
-        entities: &EntityTable,
+        entities: &ReplicaEntities,
     ) -> Option<&CrowdMember> {
         self.lineage(self.member_in(slot, entities)?).find(|it| it.joined_at <= tick)
     }
@@ -245,7 +245,7 @@ impl CrowdTable {
     pub fn update(
         &mut self,
         viewers: &[(Space, IVec2)],
-        (entities, positions): (&EntityTable, &EntityGrid),
+        (entities, positions): (&ReplicaEntities, &EntityGrid),
         now: Tick,
         config: &ViewConfig,
     ) {
@@ -286,7 +286,7 @@ impl CrowdTable {
     fn add(
         &mut self,
         slot: Slot,
-        entities: &EntityTable,
+        entities: &ReplicaEntities,
         now: Tick,
         config: &ViewConfig,
     ) -> Option<Handle> {

@@ -12,7 +12,7 @@ use zonecast_protocol::motion::{Motion, Track};
 use zonecast_protocol::schema::KindId;
 use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
 
-use super::field::{Field, Revision};
+use super::field::{ReplicaField, Revision};
 use super::grid::{EntityGrid, Slot};
 use super::shared_motion::{DrawError, SharedMotion};
 use crate::tuning::view_config::ViewConfig;
@@ -21,7 +21,7 @@ use crate::tuning::view_config::ViewConfig;
 const FAST: i32 = 1000;
 
 #[derive(Debug)]
-pub(crate) struct Entity {
+pub(crate) struct ReplicaEntity {
     pub id: EntityId,
     pub kind: KindId,
     pub space: Space,
@@ -32,14 +32,14 @@ pub(crate) struct Entity {
     /// The tick that brought its last teleport.
     pub snapped_at: Tick,
     /// The public ones.
-    fields: Vec<Field>,
+    fields: Vec<ReplicaField>,
     /// The last change to its fields or its radius.
     pub fields_changed_at: Revision,
     /// `None` is its kind's.
     pub radius: Option<i32>,
     pub radius_changed_at: Revision,
     pub gone: bool,
-    /// Whether it is in [`EntityTable::active`].
+    /// Whether it is in [`ReplicaEntities::active`].
     active: bool,
     /// Whether it has changed since it was last placed.
     has_changed: bool,
@@ -49,7 +49,7 @@ pub(crate) struct Entity {
     shared_motion: RefCell<Option<Rc<SharedMotion>>>,
 }
 
-impl Entity {
+impl ReplicaEntity {
     /// Its record for the frames of the tick `now`.
     #[inline]
     pub fn shared_motion(&self, snap: bool, now: Tick, config: &ViewConfig) -> Rc<SharedMotion> {
@@ -106,8 +106,8 @@ impl Entity {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct EntityTable {
-    entities: Vec<Entity>,
+pub(crate) struct ReplicaEntities {
+    entities: Vec<ReplicaEntity>,
     /// By slot. These are apart from `entities` because views scan them.
     ids: Vec<EntityId>,
     changed_at: Vec<Tick>,
@@ -126,9 +126,9 @@ pub(crate) struct EntityTable {
     revision: Revision,
 }
 
-impl EntityTable {
-    pub fn new(memory: u64) -> EntityTable {
-        EntityTable { memory, ..EntityTable::default() }
+impl ReplicaEntities {
+    pub fn new(memory: u64) -> ReplicaEntities {
+        ReplicaEntities { memory, ..ReplicaEntities::default() }
     }
 
     /// One more than the highest slot.
@@ -136,7 +136,7 @@ impl EntityTable {
         self.entities.len()
     }
 
-    pub fn at(&self, slot: Slot) -> &Entity {
+    pub fn at(&self, slot: Slot) -> &ReplicaEntity {
         &self.entities[slot as usize]
     }
 
@@ -161,7 +161,7 @@ impl EntityTable {
         self.slots.get(&id).copied()
     }
 
-    pub fn get(&self, id: EntityId) -> Option<&Entity> {
+    pub fn get(&self, id: EntityId) -> Option<&ReplicaEntity> {
         self.slot(id).map(|slot| self.at(slot))
     }
 
@@ -191,7 +191,7 @@ impl EntityTable {
         });
     }
 
-    fn touch(&mut self, id: EntityId, now: Tick) -> Option<&mut Entity> {
+    fn touch(&mut self, id: EntityId, now: Tick) -> Option<&mut ReplicaEntity> {
         let slot = *self.slots.get(&id)?;
         self.changed_at[slot as usize] = now;
         let entity = &mut self.entities[slot as usize];
@@ -240,9 +240,10 @@ impl EntityTable {
     ) {
         let revision = self.revision.advance();
         if !self.slots.contains_key(&id) {
-            let fields = fields.iter().map(|value| Field::new(value.clone(), revision)).collect();
+            let fields =
+                fields.iter().map(|value| ReplicaField::new(value.clone(), revision)).collect();
             let (track, snapped_at, fields_changed_at) = (Track::default(), Tick(0), revision);
-            let entity = Entity {
+            let entity = ReplicaEntity {
                 id,
                 kind,
                 space,
@@ -261,7 +262,7 @@ impl EntityTable {
             };
             let slot = self.free.pop().unwrap_or(self.entities.len() as Slot);
             match self.entities.get_mut(slot as usize) {
-                Some(place) => *place = Entity { active: place.active, ..entity },
+                Some(place) => *place = ReplicaEntity { active: place.active, ..entity },
                 None => self.entities.push(entity),
             }
             self.changed_at.resize(self.entities.len(), now);

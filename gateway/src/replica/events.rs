@@ -5,24 +5,24 @@ use std::rc::Rc;
 use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_maths::geometry::distance_squared;
-use zonecast_protocol::changes::{Audience, Event};
+use zonecast_protocol::changes::{Audience, PublishedEvent};
 use zonecast_protocol::{EntityId, Group, Space, Tick};
 
-use super::entities::EntityTable;
+use super::entities::ReplicaEntities;
 use super::grid::Grid;
 
 /// An event, with when and where it happened.
 #[derive(Debug)]
 pub(crate) struct TickEvent {
-    pub event: Event,
+    pub event: PublishedEvent,
     pub tick: Tick,
     /// `None` if its audience is not a place.
     pub place: Option<IVec2>,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Events {
-    unsorted: Vec<(Space, Tick, Event)>,
+pub(crate) struct ReplicaEvents {
+    unsorted: Vec<(Space, Tick, PublishedEvent)>,
     all: Vec<Rc<TickEvent>>,
     placed: Grid<usize>,
     reach_squared: i64,
@@ -31,19 +31,19 @@ pub(crate) struct Events {
     universal: Vec<usize>,
 }
 
-impl Events {
-    pub fn new(reach: i32) -> Events {
+impl ReplicaEvents {
+    pub fn new(reach: i32) -> ReplicaEvents {
         let reach_squared = i64::from(reach).pow(2);
-        Events { placed: Grid::new(reach), reach_squared, ..Events::default() }
+        ReplicaEvents { placed: Grid::new(reach), reach_squared, ..ReplicaEvents::default() }
     }
 
-    pub fn push(&mut self, space: Space, tick: Tick, event: Event) {
+    pub fn push(&mut self, space: Space, tick: Tick, event: PublishedEvent) {
         self.unsorted.push((space, tick, event));
     }
 
     /// Replaces the sorted events with those pushed since. It waits for the end of the tick because
     /// an entity can emit one before the replica has it.
-    pub fn sort(&mut self, entities: &EntityTable) {
+    pub fn sort(&mut self, entities: &ReplicaEntities) {
         self.all.clear();
         self.placed.clear();
         self.personal.clear();

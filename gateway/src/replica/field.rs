@@ -22,16 +22,16 @@ impl Revision {
 }
 
 #[derive(Debug)]
-pub(crate) struct Field {
+pub(crate) struct ReplicaField {
     pub value: Raw,
     changed_at: Revision,
     /// Oldest first, each with the revision that made the value which it applies to.
     steps: VecDeque<(Revision, Raw)>,
 }
 
-impl Field {
-    pub fn new(value: Raw, revision: Revision) -> Field {
-        Field { value, changed_at: revision, steps: VecDeque::new() }
+impl ReplicaField {
+    pub fn new(value: Raw, revision: Revision) -> ReplicaField {
+        ReplicaField { value, changed_at: revision, steps: VecDeque::new() }
     }
 
     pub fn set(&mut self, value: Raw, revision: Revision) {
@@ -70,7 +70,7 @@ mod tests {
     fn a_client_is_patched_from_what_it_has_for_as_long_as_that_is_shorter() {
         let (mut list, mut revision) = (vec![1000; 100], Revision::default());
         let stranger = revision.advance();
-        let mut field = Field::new(Raw::of(&list), revision.advance());
+        let mut field = ReplicaField::new(Raw::of(&list), revision.advance());
         let mut clients = Vec::new();
         for change in 0..500 {
             // Other fields change in between.

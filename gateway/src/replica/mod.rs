@@ -17,8 +17,8 @@ use zonecast_protocol::{Space, Tick};
 
 use self::clock::WorldClock;
 pub(crate) use self::crowd::{CrowdMember, CrowdTable, HISTORY_TICKS};
-pub(crate) use self::entities::{Entity, EntityTable};
-use self::events::Events;
+pub(crate) use self::entities::{ReplicaEntities, ReplicaEntity};
+use self::events::ReplicaEvents;
 pub(crate) use self::events::TickEvent;
 pub(crate) use self::field::Revision;
 pub(crate) use self::grid::{EntityGrid, Grid, Slot};
@@ -32,9 +32,9 @@ pub(crate) struct Replica {
     pub clock: WorldClock,
     /// The last tick that ended.
     pub tick: Tick,
-    pub entities: EntityTable,
+    pub entities: ReplicaEntities,
     pub positions: EntityGrid,
-    pub events: Events,
+    pub events: ReplicaEvents,
     pub crowd: CrowdTable,
 }
 
@@ -44,9 +44,9 @@ impl Replica {
         Replica {
             clock: WorldClock::new(world_info.rate),
             tick: Tick(0),
-            entities: EntityTable::new(config.memory),
+            entities: ReplicaEntities::new(config.memory),
             positions: EntityGrid::new(config.reach),
-            events: Events::new(config.reach),
+            events: ReplicaEvents::new(config.reach),
             crowd: CrowdTable::default(),
             config,
             world_info,

@@ -19,7 +19,7 @@ const FACING_TICKS: u64 = 4;
 const FACING_TOLERANCE: f32 = 8.0;
 
 /// An entity's real motion, and the tick that brought its last teleport.
-type Truth<'a> = (&'a Motion, Tick);
+type TrueMotion<'a> = (&'a Motion, Tick);
 
 /// One entity's motion record in the frames of one tick.
 #[derive(Debug)]
@@ -67,7 +67,7 @@ impl DrawError {
 impl SharedMotion {
     pub fn new(
         id: EntityId,
-        truth: Truth<'_>,
+        truth: TrueMotion<'_>,
         snap: bool,
         frame: Tick,
         config: &ViewConfig,
@@ -79,7 +79,7 @@ impl SharedMotion {
     }
 
     #[inline]
-    pub fn error(&self, truth: Truth<'_>, now: Tick, config: &ViewConfig) -> DrawError {
+    pub fn error(&self, truth: TrueMotion<'_>, now: Tick, config: &ViewConfig) -> DrawError {
         if self.draw_error.get().0 != now {
             self.draw_error.set((now, compare(&self.motion, self.frame, truth, now, config)));
         }
@@ -90,7 +90,7 @@ impl SharedMotion {
 fn compare(
     sent: &Motion,
     sent_at: Tick,
-    truth: Truth<'_>,
+    truth: TrueMotion<'_>,
     now: Tick,
     config: &ViewConfig,
 ) -> DrawError {

@@ -5,20 +5,20 @@
 use std::collections::VecDeque;
 
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::{Tick, ZoneKey};
 
 /// Where an update came from.
 #[derive(Clone, Copy)]
 pub(super) struct UpdateSource {
-    pub node: NodeId,
+    pub node: ClusterNodeId,
     pub tick: Tick,
     pub hop: u64,
 }
 
 /// A character's time in one world.
 struct Hop {
-    node: NodeId,
+    node: ClusterNodeId,
     /// `None` until the end of its first tick.
     hop: Option<u64>,
     is_over: bool,
@@ -30,7 +30,7 @@ struct Hop {
 struct CharacterLocation {
     hop: u64,
     /// `None` in transit.
-    world: Option<NodeId>,
+    world: Option<ClusterNodeId>,
     zone: ZoneKey,
 }
 
@@ -45,7 +45,7 @@ pub(super) struct CharacterTracker {
 
 impl CharacterTracker {
     /// The world that has the character, unless it is in transit or has yet to be found.
-    pub fn world(&self) -> Option<NodeId> {
+    pub fn world(&self) -> Option<ClusterNodeId> {
         self.location?.world
     }
 
@@ -65,7 +65,7 @@ impl CharacterTracker {
     }
 
     /// Whether this world has more to send.
-    pub fn depends_on(&self, node: NodeId) -> bool {
+    pub fn depends_on(&self, node: ClusterNodeId) -> bool {
         self.hops.iter().any(|entry| entry.node == node && !entry.is_over)
     }
 
@@ -75,7 +75,7 @@ impl CharacterTracker {
 
     /// Takes a world's update. If that puts the character on a new hop, returns how many of its
     /// requests have been taken.
-    pub fn receive(&mut self, node: NodeId, tick: Tick, update: Private) -> Option<u64> {
+    pub fn receive(&mut self, node: ClusterNodeId, tick: Tick, update: Private) -> Option<u64> {
         let open = self.hops.iter().position(|entry| entry.node == node && !entry.is_over);
         let index = open.unwrap_or_else(|| {
             self.hops.push(Hop { node, hop: None, is_over: false, buffered: VecDeque::new() });

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::cluster::{NodeId, WorldRoles};
+use zonecast_protocol::cluster::{ClusterNodeId, WorldRoles};
 use zonecast_protocol::link::{SessionMessage, ToGateway, ToWorld, WorldInfo, WorldUpdate};
 use zonecast_protocol::{SessionId, Tick};
 
@@ -48,7 +48,7 @@ impl LinkedCluster {
         }
     }
 
-    pub fn link(&mut self, node: NodeId) {
+    pub fn link(&mut self, node: ClusterNodeId) {
         self.links.open.insert(node, Vec::new());
         self.links.merger.link(node);
         if let Some(watch) = self.watches.subscribe_all() {
@@ -56,7 +56,7 @@ impl LinkedCluster {
         }
     }
 
-    pub fn unlink(&mut self, node: NodeId, now: Duration) {
+    pub fn unlink(&mut self, node: ClusterNodeId, now: Duration) {
         self.links.open.remove(&node);
         self.links.merger.unlink(node);
         self.set_roles(node, WorldRoles::default(), now);
@@ -76,7 +76,12 @@ impl LinkedCluster {
         }
     }
 
-    pub fn receive_from_world(&mut self, node: NodeId, message: ToGateway<'static>, now: Duration) {
+    pub fn receive_from_world(
+        &mut self,
+        node: ClusterNodeId,
+        message: ToGateway<'static>,
+        now: Duration,
+    ) {
         match message {
             ToGateway::WorldUpdate(batch @ WorldUpdate::Zone { .. }) => {
                 let unfinished = self.links.open.entry(node).or_default();
@@ -110,7 +115,12 @@ impl LinkedCluster {
     }
 
     /// Takes the batches that a world has sent, with the `end` of their tick.
-    fn apply_batches(&mut self, node: NodeId, end: Option<(Tick, PrivateUpdates)>, now: Duration) {
+    fn apply_batches(
+        &mut self,
+        node: ClusterNodeId,
+        end: Option<(Tick, PrivateUpdates)>,
+        now: Duration,
+    ) {
         let LinkedCluster { links, sessions, watches, .. } = self;
         let (mut public, mut private) = (Vec::new(), Vec::new());
         for batch in links.open.entry(node).or_default().drain(..) {
@@ -138,7 +148,7 @@ impl LinkedCluster {
     }
 
     /// If a role has passed to another world, that one is sent what it needs to take over.
-    fn set_roles(&mut self, node: NodeId, roles: WorldRoles, now: Duration) {
+    fn set_roles(&mut self, node: ClusterNodeId, roles: WorldRoles, now: Duration) {
         let LinkedCluster { links, sessions, .. } = self;
         if links.global_shard.is_claimed_by(node) && !roles.global_shard {
             sessions.by_id.values_mut().for_each(|session| session.shorten_deadline(node, now));

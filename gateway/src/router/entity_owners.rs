@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::Change;
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
 use super::tick_merger::TickMerger;
@@ -20,7 +20,7 @@ const TOMBSTONE_LIFE: Duration = Duration::from_secs(5);
 /// Where and when something changed.
 #[derive(Clone, Copy)]
 pub(super) struct ChangeOrigin {
-    pub node: NodeId,
+    pub node: ClusterNodeId,
     pub zone: ZoneKey,
     pub tick: Tick,
 }
@@ -134,7 +134,7 @@ impl EntityOwners {
     }
 
     /// Those who have left it are spared: a world that is drained goes before they have all arrived.
-    pub fn forget_world(&mut self, node: NodeId, now: Duration, merger: &mut TickMerger) {
+    pub fn forget_world(&mut self, node: ClusterNodeId, now: Duration, merger: &mut TickMerger) {
         self.remove(self.present_where(|origin| origin.node == node), now, merger);
     }
 

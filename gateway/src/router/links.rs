@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::link::{Netcode, ToWorld, WorldInfo, WorldUpdate};
 use zonecast_protocol::{Raw, SessionId, Tick};
 
@@ -14,7 +14,7 @@ use super::tick_merger::TickMerger;
 #[derive(Clone, Debug, PartialEq)]
 pub enum RouterOutput {
     /// Send this to a world.
-    ToWorld(NodeId, ToWorld),
+    ToWorld(ClusterNodeId, ToWorld),
     /// Call [`Gateway::attach`](crate::Gateway::attach).
     Attached(Arc<WorldInfo>),
     /// Call [`Gateway::detach`](crate::Gateway::detach).
@@ -34,16 +34,16 @@ pub(super) struct Links {
     /// What the workers are to be sent with the next tick.
     pub merger: TickMerger,
     /// Each with the batches of the tick that its world has not ended.
-    pub open: BTreeMap<NodeId, Vec<WorldUpdate<'static>>>,
+    pub open: BTreeMap<ClusterNodeId, Vec<WorldUpdate<'static>>>,
     /// The last tick on each world's disk. It outlasts a link by a tick, so that its last report counts.
-    pub durable: BTreeMap<NodeId, Tick>,
+    pub durable: BTreeMap<ClusterNodeId, Tick>,
     pub global_shard: RoleHolder,
     pub rooms: RoleHolder,
     pub outputs: Vec<RouterOutput>,
 }
 
 impl Links {
-    pub fn send(&mut self, node: NodeId, message: ToWorld) {
+    pub fn send(&mut self, node: ClusterNodeId, message: ToWorld) {
         self.outputs.push(RouterOutput::ToWorld(node, message));
     }
 }
@@ -51,18 +51,18 @@ impl Links {
 /// The worlds that say they have a lease, in the order that they came to. Links are not in step, so
 /// there may be several, and the last may be the first to take it back.
 #[derive(Default)]
-pub(super) struct RoleHolder(Vec<NodeId>);
+pub(super) struct RoleHolder(Vec<ClusterNodeId>);
 
 impl RoleHolder {
-    pub fn holder(&self) -> Option<NodeId> {
+    pub fn holder(&self) -> Option<ClusterNodeId> {
         self.0.last().copied()
     }
 
-    pub fn is_claimed_by(&self, node: NodeId) -> bool {
+    pub fn is_claimed_by(&self, node: ClusterNodeId) -> bool {
         self.0.contains(&node)
     }
 
-    pub fn set(&mut self, node: NodeId, claims: bool) {
+    pub fn set(&mut self, node: ClusterNodeId, claims: bool) {
         if !claims {
             self.0.retain(|&claimant| claimant != node);
         } else if !self.is_claimed_by(node) {

@@ -18,12 +18,12 @@ mod watched_zones;
 use std::sync::Arc;
 use std::time::Duration;
 
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::link::{ToGateway, ToWorld, WorldInfo};
 
 use self::cluster::LinkedCluster;
 pub use self::links::RouterOutput;
-pub use self::subscription::Subscription;
+pub use self::subscription::ZoneSubscription;
 
 /// Routes what a gateway's workers ask to the worlds of a cluster, and merges what those say.
 #[derive(Default)]
@@ -42,7 +42,7 @@ impl ClusterRouter {
 
     /// A link to a world has opened. It replaces any earlier one to that world, and all of an older era.
     /// If its own era is older than theirs, it is ignored.
-    pub fn link(&mut self, node: NodeId, world_info: Arc<WorldInfo>, now: Duration) {
+    pub fn link(&mut self, node: ClusterNodeId, world_info: Arc<WorldInfo>, now: Duration) {
         self.unlink(node, now);
         match self.cluster.as_ref().map(|cluster| cluster.world_info.epoch) {
             Some(era) if era > world_info.epoch => return,
@@ -53,12 +53,12 @@ impl ClusterRouter {
     }
 
     /// Whether a link is in use. One that is open and not in use is of a past era, and can be closed.
-    pub fn is_linked(&self, node: NodeId) -> bool {
+    pub fn is_linked(&self, node: ClusterNodeId) -> bool {
         self.cluster.as_ref().is_some_and(|cluster| cluster.links.open.contains_key(&node))
     }
 
     /// A link has ended.
-    pub fn unlink(&mut self, node: NodeId, now: Duration) {
+    pub fn unlink(&mut self, node: ClusterNodeId, now: Duration) {
         match self.linked(node) {
             Some(cluster) if cluster.links.open.len() > 1 => cluster.unlink(node, now),
             Some(_) => self.detach(),
@@ -67,7 +67,12 @@ impl ClusterRouter {
     }
 
     /// A world has sent something after its world info.
-    pub fn receive_from_world(&mut self, node: NodeId, message: ToGateway<'static>, now: Duration) {
+    pub fn receive_from_world(
+        &mut self,
+        node: ClusterNodeId,
+        message: ToGateway<'static>,
+        now: Duration,
+    ) {
         if let Some(cluster) = self.linked(node) {
             cluster.receive_from_world(node, message, now);
         }
@@ -87,7 +92,7 @@ impl ClusterRouter {
         }
     }
 
-    fn linked(&mut self, node: NodeId) -> Option<&mut LinkedCluster> {
+    fn linked(&mut self, node: ClusterNodeId) -> Option<&mut LinkedCluster> {
         self.cluster.as_mut().filter(|cluster| cluster.links.open.contains_key(&node))
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::downstream::Own;
 use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::room::LobbyMessage;
@@ -37,7 +37,7 @@ pub(super) struct RoutedSession {
     pub logged_in: Option<LobbyMessage>,
     pub tracker: CharacterTracker,
     /// The world that its login or account request went to, until any world answers.
-    asked: Option<NodeId>,
+    asked: Option<ClusterNodeId>,
     /// When it restarts, unless it gets further.
     deadline: Option<Duration>,
     /// Its last inputs and commands, and the number of the newest.
@@ -57,13 +57,13 @@ impl RoutedSession {
     }
 
     /// Its login or account request has gone to this world.
-    pub fn sent(&mut self, global_shard: NodeId, now: Duration) {
+    pub fn sent(&mut self, global_shard: ClusterNodeId, now: Duration) {
         self.asked = Some(global_shard);
         self.deadline.get_or_insert(now + LOCATE_TIMEOUT);
     }
 
     /// This world no longer has the global shard, and may have dropped what it was asked.
-    pub fn shorten_deadline(&mut self, node: NodeId, now: Duration) {
+    pub fn shorten_deadline(&mut self, node: ClusterNodeId, now: Duration) {
         if self.asked == Some(node) {
             self.deadline = self.deadline.min(Some(now + GRACE));
         }
@@ -85,7 +85,7 @@ impl RoutedSession {
     }
 
     /// Whether it cannot go on without a world, whose disk had come as far as `durable`.
-    pub fn is_cut_off_from(&self, node: NodeId, durable: Option<Tick>) -> bool {
+    pub fn is_cut_off_from(&self, node: ClusterNodeId, durable: Option<Tick>) -> bool {
         self.tracker.depends_on(node) && !(self.is_auth_request && self.unsaved.newest() <= durable)
     }
 
@@ -139,7 +139,7 @@ impl RoutedSession {
     pub fn release(
         &mut self,
         id: SessionId,
-        durable: &BTreeMap<NodeId, Tick>,
+        durable: &BTreeMap<ClusterNodeId, Tick>,
         owners: &EntityOwners,
         merger: &mut TickMerger,
     ) -> bool {

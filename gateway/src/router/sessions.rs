@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::link::{SessionMessage, ToWorld};
 use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::{EntityId, SessionId, Tick};
@@ -89,7 +89,7 @@ impl RoutedSessions {
     /// inputs and commands that the last one did not take.
     pub fn receive(
         &mut self,
-        (node, tick): (NodeId, Tick),
+        (node, tick): (ClusterNodeId, Tick),
         (id, update): (SessionId, Private),
         links: &mut Links,
         watches: &mut WatchedZones,
@@ -150,8 +150,9 @@ impl RoutedSessions {
             return;
         }
         let (world, leave) = (session.tracker.world(), ToWorld::Session(id, SessionMessage::Leave));
-        let may_know =
-            |&&node: &&NodeId| world.is_none_or(|at| at == node) || links.rooms.is_claimed_by(node);
+        let may_know = |&&node: &&ClusterNodeId| {
+            world.is_none_or(|at| at == node) || links.rooms.is_claimed_by(node)
+        };
         let nodes = links.open.keys().filter(may_know);
         links.outputs.extend(nodes.map(|&node| RouterOutput::ToWorld(node, leave.clone())));
     }

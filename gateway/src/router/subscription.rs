@@ -12,7 +12,7 @@ use zonecast_protocol::{GatewayId, ZoneKey};
 
 /// The zones that the gateway on one link needs. It starts with none.
 #[derive(Clone, Debug, Default)]
-pub struct Subscription {
+pub struct ZoneSubscription {
     watched: FxHashSet<ZoneKey>,
     /// Those that have been removed once.
     fading: FxHashSet<ZoneKey>,
@@ -20,7 +20,7 @@ pub struct Subscription {
     roles: WorldRoles,
 }
 
-impl Subscription {
+impl ZoneSubscription {
     /// Takes a [`ToWorld::Watch`](zonecast_protocol::link::ToWorld::Watch).
     ///
     /// A zone's departures are still sent until it is removed a second time. Otherwise a gateway that

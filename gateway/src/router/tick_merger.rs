@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use zonecast_protocol::changes::{Change, Private, Timing};
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::link::WorldUpdate;
 use zonecast_protocol::{SessionId, Tick, TickRate, ZoneKey};
 
@@ -31,7 +31,7 @@ struct LatestTick {
 pub(super) struct TickMerger {
     /// How long the first world to end a tick waits for the others.
     max_wait: Duration,
-    worlds: BTreeMap<NodeId, WorldProgress>,
+    worlds: BTreeMap<ClusterNodeId, WorldProgress>,
     newest: Option<LatestTick>,
     /// The last tick that the workers have had.
     merged: Option<Tick>,
@@ -46,11 +46,11 @@ impl TickMerger {
         TickMerger { max_wait: rate.period() / 2, ..TickMerger::default() }
     }
 
-    pub fn link(&mut self, node: NodeId) {
+    pub fn link(&mut self, node: ClusterNodeId) {
         self.worlds.insert(node, WorldProgress::default());
     }
 
-    pub fn unlink(&mut self, node: NodeId) {
+    pub fn unlink(&mut self, node: ClusterNodeId) {
         self.worlds.remove(&node);
     }
 
@@ -76,7 +76,7 @@ impl TickMerger {
         self.open().is_some_and(|open| open < tick)
     }
 
-    pub fn ended(&mut self, node: NodeId, tick: Tick, timing: Timing, now: Duration) {
+    pub fn ended(&mut self, node: ClusterNodeId, tick: Tick, timing: Timing, now: Duration) {
         self.newest.take_if(|newest| newest.tick < tick);
         let newest =
             self.newest.get_or_insert(LatestTick { tick, ended_at: now, late: timing.late });

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use zonecast_protocol::Tick;
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 
 use super::character_tracker::UpdateSource;
 
@@ -31,7 +31,7 @@ impl UnsavedUpdates {
     /// the merged tick up to which all is, which is `open` at most.
     pub fn release(
         &mut self,
-        durable: &BTreeMap<NodeId, Tick>,
+        durable: &BTreeMap<ClusterNodeId, Tick>,
         hop: u64,
         open: Tick,
     ) -> Option<Tick> {

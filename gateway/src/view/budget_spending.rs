@@ -17,7 +17,7 @@ use super::interest::InterestSearch;
 use super::lanes::Lanes;
 use super::messages::{Emitter, KnownEntities};
 use super::reliable_events::EventQueue;
-use super::screen::{Visibility, Visible};
+use super::screen::{Relevance, Visible};
 use crate::replica::{Replica, Slot};
 
 /// With less room than this, a frame waits for more: its headers would be most of it.
@@ -38,7 +38,7 @@ const RELIABLE_EVENTS: [f32; 4] = [500.0, 100.0, 20.0, 2.0];
 
 /// Something that could be sent.
 #[derive(Clone, Copy, Debug)]
-enum Item {
+enum FrameItem {
     /// The motion of the entity with this index on the screen.
     Motion(usize),
     /// Its changed fields.
@@ -58,7 +58,7 @@ pub(crate) struct FrameBuilder {
     lanes: Lanes,
     /// The indices on the screen for which something may be owed.
     due: Vec<u16>,
-    candidates: Vec<(f32, Item)>,
+    candidates: Vec<(f32, FrameItem)>,
     sent_events: Vec<usize>,
 }
 
@@ -196,8 +196,8 @@ impl FrameBuilder {
         let shown = entities.screen.visible.len();
         sent_events.clear();
         let stopped_at = candidates.iter().position(|&(_, item)| !match item {
-            Item::Motion(index) => entities.put_motion(index, replica, lanes),
-            Item::Fields(index) => {
+            FrameItem::Motion(index) => entities.put_motion(index, replica, lanes),
+            FrameItem::Fields(index) => {
                 let entity = replica.entities.at(entities.screen.slot(index));
                 let handle = entities.screen.visible[index].handle;
                 let had_room = entities.put_fields(handle, entity, lanes);
@@ -206,13 +206,13 @@ impl FrameBuilder {
                 }
                 had_room
             }
-            Item::Arrival(slot) => {
+            FrameItem::Arrival(slot) => {
                 // An event that is half sent may name any handle, so none is reused meanwhile.
                 let usual = if is_crowded { REMEMBERED_IN_CROWD } else { REMEMBERED };
                 let remembered = if messages.stream.is_clear() { usual } else { usize::MAX };
                 entities.put_arrival(slot, remembered, replica, lanes)
             }
-            Item::Expiring(index) => {
+            FrameItem::Expiring(index) => {
                 let known =
                     KnownEntities { me, handles: &entities.handles, crowd, survey, replica };
                 let event = &messages.expiring[index];
@@ -225,7 +225,7 @@ impl FrameBuilder {
                     Emitter::Coming => true,
                 }
             }
-            Item::ReliableEvents => {
+            FrameItem::ReliableEvents => {
                 let known =
                     KnownEntities { me, handles: &entities.handles, crowd, survey, replica };
                 messages.put_reliable_events(&known, lanes);
@@ -246,10 +246,10 @@ impl FrameBuilder {
             return 0;
         };
         let waits = candidates[stopped_at..].iter().map(|&(_, item)| match item {
-            Item::Motion(index) => {
+            FrameItem::Motion(index) => {
                 1 + entities.screen.visible[index].motion_owed.map_or(0, u64::from)
             }
-            Item::Arrival(_) => 1,
+            FrameItem::Arrival(_) => 1,
             _ => 0,
         });
         waits.max().unwrap_or(0)
@@ -264,7 +264,7 @@ impl FrameBuilder {
         let is_ample = 2 * due.len() * Packed::MAX_BYTES <= lanes.room;
         for index in due.iter().map(|&index| usize::from(index)) {
             let (slot, visible) = (entities.screen.slot(index), &entities.screen.visible[index]);
-            if visible.visibility != Visibility::Wanted {
+            if visible.visibility != Relevance::Wanted {
                 continue;
             }
             let drawn =
@@ -272,7 +272,7 @@ impl FrameBuilder {
             let distance = distance_squared(drawn.place, interest.centre);
             // It has walked out of view since the last survey, and nothing more is told of it.
             if distance > i64::from(replica.config.reach).pow(2) {
-                entities.screen.visible[index].visibility = Visibility::Unwanted;
+                entities.screen.visible[index].visibility = Relevance::Unwanted;
                 interest.next_survey = replica.tick;
                 continue;
             }
@@ -282,7 +282,7 @@ impl FrameBuilder {
             let far = if crowded { (1.0 - depth).powi(2) } else { 1.0 - depth };
             let error = drawn.severity(far, &replica.config);
             entities.note_owed(index, &drawn, error, replica);
-            if entities.screen.visible[index].visibility == Visibility::TooStale {
+            if entities.screen.visible[index].visibility == Relevance::TooStale {
                 interest.next_survey = replica.tick;
             }
             if is_ample && error >= 1.0 {
@@ -291,10 +291,10 @@ impl FrameBuilder {
             let Visible { motion_owed, fields_owed, .. } = entities.screen.visible[index];
             let urgency = |ticks: u8| prominence(distance, edge) * wait_factor(ticks.into());
             if let Some(ticks) = motion_owed {
-                candidates.push((urgency(ticks) * error.min(MOTION), Item::Motion(index)));
+                candidates.push((urgency(ticks) * error.min(MOTION), FrameItem::Motion(index)));
             }
             if let Some(ticks) = fields_owed {
-                candidates.push((urgency(ticks) * FIELDS, Item::Fields(index)));
+                candidates.push((urgency(ticks) * FIELDS, FrameItem::Fields(index)));
             }
         }
         entities.screen.checked = (replica.tick, replica.entities.revision());
@@ -310,19 +310,19 @@ impl FrameBuilder {
         let waited = wait_factor(now.since(entities.arrival_owed.unwrap_or(now)));
         for missing in &survey.missing {
             let weight = nearness(missing.rank) * (1.0 + ARRIVAL_DEPTH * depth(missing.rank, edge));
-            candidates.push((weight * waited * ARRIVAL, Item::Arrival(missing.slot)));
+            candidates.push((weight * waited * ARRIVAL, FrameItem::Arrival(missing.slot)));
         }
 
         messages.expire(replica);
         for (index, event) in messages.expiring.iter().enumerate() {
             let distance = event.place.map_or(0, |place| distance_squared(place, interest.centre));
             let urgency = prominence(distance, edge) * nearness(distance) * EXPIRING;
-            candidates.push((urgency, Item::Expiring(index)));
+            candidates.push((urgency, FrameItem::Expiring(index)));
         }
         let waited = |queue| Some(wait_factor(now.since(messages.reliable_events.oldest(queue)?)));
         let queues = EventQueue::ALL.into_iter().zip(RELIABLE_EVENTS);
         let most = queues.filter_map(|(queue, it)| Some(waited(queue)? * it)).reduce(f32::max);
-        candidates.extend(most.map(|urgency| (urgency, Item::ReliableEvents)));
+        candidates.extend(most.map(|urgency| (urgency, FrameItem::ReliableEvents)));
         candidates.sort_by(|(a, _), (b, _)| b.total_cmp(a));
     }
 }

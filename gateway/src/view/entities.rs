@@ -5,9 +5,9 @@ use zonecast_protocol::downstream::Reliable;
 use zonecast_protocol::motion_record::{Handle, Leave};
 
 use super::handles::{HandleEntry, HandleStatus, Handles};
-use super::lanes::{Lanes, Stream};
-use super::screen::{Screen, Visibility, Visible};
-use crate::replica::{DrawError, Entity, Replica, Slot};
+use super::lanes::{Lanes, ReliableLane};
+use super::screen::{Relevance, Screen, Visible};
+use crate::replica::{DrawError, Replica, ReplicaEntity, Slot};
 
 /// An entity that is this many tolerances out, and has waited this many ticks for a record, is taken off
 /// screen until there is room. So no client, however starved, has a target that is long out of date.
@@ -22,7 +22,7 @@ pub(super) struct EntitySync {
     pub handles: Handles,
     pub screen: Screen,
     /// The lane that introduces other entities and changes their fields.
-    pub stream: Stream,
+    pub stream: ReliableLane,
     /// Since when someone has been missing from the screen and nobody has arrived.
     pub arrival_owed: Option<Tick>,
     pub takes_patches: bool,
@@ -42,7 +42,7 @@ impl EntitySync {
         visible.fields_owed = has_changed.then(|| owed(visible.fields_owed));
         let overdue = |ticks| u64::from(ticks) >= TOO_STALE.1 + replica.config.frame_ticks;
         if error > TOO_STALE.0 && visible.motion_owed.is_some_and(overdue) {
-            visible.visibility = Visibility::TooStale;
+            visible.visibility = Relevance::TooStale;
         }
         let is_owed = error >= 1.0 || has_changed;
         self.screen.set_quiet_until(index, if is_owed { now } else { drawn.quiet_until });
@@ -57,14 +57,14 @@ impl EntitySync {
     pub fn put_departures(&mut self, now: Tick, next_survey: &mut Tick, lanes: &mut Lanes) {
         for index in (0..self.screen.visible.len()).rev() {
             let Visible { handle, generation, visibility, .. } = self.screen.visible[index];
-            if visibility == Visibility::Wanted {
+            if visibility == Relevance::Wanted {
                 continue;
             }
             if lanes.put_leave(Leave { handle, generation }) {
                 self.handles.hide(handle, now);
                 self.screen.remove(index, now);
             }
-            if visibility == Visibility::TooStale || lanes.room < 2 {
+            if visibility == Relevance::TooStale || lanes.room < 2 {
                 *next_survey = now;
             }
         }
@@ -85,7 +85,12 @@ impl EntitySync {
         true
     }
 
-    pub fn put_fields(&mut self, handle: Handle, entity: &Entity, lanes: &mut Lanes) -> bool {
+    pub fn put_fields(
+        &mut self,
+        handle: Handle,
+        entity: &ReplicaEntity,
+        lanes: &mut Lanes,
+    ) -> bool {
         let known = self.handles.get_mut(handle);
         if lanes.room > 0 && self.stream.is_clear() && entity.fields_changed_at > known.fields_at {
             if entity.radius_changed_at > known.fields_at {
@@ -109,7 +114,7 @@ impl EntitySync {
         lanes: &mut Lanes,
     ) -> bool {
         let (entity, now) = (replica.entities.at(slot), replica.tick);
-        let Entity { id, kind, fields_changed_at, .. } = *entity;
+        let ReplicaEntity { id, kind, fields_changed_at, .. } = *entity;
         if !self.stream.is_clear() {
             return true;
         }

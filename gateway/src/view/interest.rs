@@ -6,7 +6,7 @@ use zonecast_maths::prefetch;
 use zonecast_protocol::motion_record::MAX_HANDLE;
 use zonecast_protocol::{EntityId, Group, Space, Tick};
 
-use super::screen::{Screen, Visibility};
+use super::screen::{Relevance, Screen};
 use crate::replica::{Replica, Slot};
 use crate::tuning::view_config::ViewConfig;
 
@@ -156,7 +156,7 @@ impl Interest {
         replica.positions.grid.around(self.space, self.centre).for_each(prefetch);
         indices.resize(replica.entities.capacity(), 0);
         for ((slot, visible), index) in screen.slots().zip(&screen.visible).zip(1..) {
-            let may_be_another = visible.visibility != Visibility::Wanted
+            let may_be_another = visible.visibility != Relevance::Wanted
                 || replica.entities.changed_at(slot) > screen.checked.0;
             if !may_be_another || replica.entities.id(slot) == visible.sent.id {
                 indices[slot as usize] = index;
@@ -199,9 +199,9 @@ impl Interest {
         });
         for (visible, &is_wanted) in screen.visible.iter_mut().zip(&wanted[1..]) {
             match visible.visibility {
-                _ if !is_wanted => visible.visibility = Visibility::Unwanted,
+                _ if !is_wanted => visible.visibility = Relevance::Unwanted,
                 // Its changes were passed over meanwhile.
-                Visibility::Unwanted => visible.visibility = Visibility::TooStale,
+                Relevance::Unwanted => visible.visibility = Relevance::TooStale,
                 _ => {}
             }
         }

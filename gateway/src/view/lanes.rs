@@ -2,7 +2,7 @@
 //! bytes allowed. `docs/internals/protocol.md` describes each.
 
 use zonecast_protocol::Tick;
-use zonecast_protocol::downstream::{Frame, Own, Reliable, put_expiring, websocket_framing};
+use zonecast_protocol::downstream::{ClientFrame, Own, Reliable, put_expiring, websocket_framing};
 use zonecast_protocol::motion_record::{Handle, Leave, Packed};
 
 use crate::replica::TickEvent;
@@ -12,14 +12,14 @@ const IDLE_STREAM_BYTES: usize = 128;
 
 /// A reliable lane: one stream of messages, which frames cut wherever they have to.
 #[derive(Debug, Default)]
-pub(super) struct Stream {
+pub(super) struct ReliableLane {
     /// From the start of what the frame being filled carries.
     bytes: Vec<u8>,
     /// How many of them it carries.
     framed: usize,
 }
 
-impl Stream {
+impl ReliableLane {
     pub fn push(&mut self, message: &Reliable) {
         message.put(&mut self.bytes);
     }
@@ -102,7 +102,7 @@ impl Lanes {
     }
 
     /// Puts up to `most` more bytes of a stream in the frame.
-    pub fn put_stream(&mut self, stream: &mut Stream, most: usize) {
+    pub fn put_stream(&mut self, stream: &mut ReliableLane, most: usize) {
         let count = (stream.bytes.len() - stream.framed).min(self.room).min(most);
         stream.framed += count;
         self.room -= count;
@@ -112,13 +112,13 @@ impl Lanes {
     pub fn finish(
         &mut self,
         advance: u64,
-        streams: [&mut Stream; 2],
+        streams: [&mut ReliableLane; 2],
         needed: bool,
     ) -> Option<&[u8]> {
         let starts = std::iter::once(&0).chain(&self.expiring_ends);
         let expiring =
             starts.zip(&self.expiring_ends).map(|(&start, &end)| &self.expiring[start..end]);
-        let frame = Frame {
+        let frame = ClientFrame {
             advance,
             motion: &self.motion,
             reliable: streams[0].piece(),
@@ -127,7 +127,7 @@ impl Lanes {
             personal: streams[1].piece(),
             crowd: &self.crowd,
         };
-        let worth_sending = needed || frame != Frame { advance, ..Frame::default() };
+        let worth_sending = needed || frame != ClientFrame { advance, ..ClientFrame::default() };
         self.message.clear();
         frame.put(&mut self.message);
         for stream in streams.into_iter().filter(|stream| stream.framed > 0) {

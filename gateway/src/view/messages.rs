@@ -5,16 +5,16 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use zonecast_protocol::changes::Audience;
-use zonecast_protocol::downstream::{Notice, Reliable, Update};
+use zonecast_protocol::downstream::{EventNotice, Reliable, Update};
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Raw, patch};
 
 use super::crowd::CrowdView;
 use super::handles::{HandleStatus, Handles};
 use super::interest::InterestSearch;
-use super::lanes::{Lanes, Stream};
+use super::lanes::{Lanes, ReliableLane};
 use super::reliable_events::ReliableEvents;
-use crate::replica::{Entity, Replica, Revision, TickEvent};
+use crate::replica::{Replica, ReplicaEntity, Revision, TickEvent};
 
 /// The most bytes of replies that may wait: more than a full window of calls can make. Past it, the
 /// client starts over.
@@ -30,7 +30,7 @@ pub(crate) struct Messages {
     /// Whether the character has public fields that the client lacks.
     pub(super) own_fields_changed: bool,
     /// The personal lane.
-    pub(super) stream: Stream,
+    pub(super) stream: ReliableLane,
     /// The client has its character's public fields as of this revision.
     pub(super) public_fields_at: Revision,
     /// The owner fields as the client has them, and the newer values that it has yet to be sent.
@@ -46,7 +46,7 @@ pub(crate) struct Messages {
 }
 
 impl Messages {
-    pub(super) fn new(me: &Entity, owner_fields: &[Raw], takes_patches: bool) -> Messages {
+    pub(super) fn new(me: &ReplicaEntity, owner_fields: &[Raw], takes_patches: bool) -> Messages {
         let numbers = (0..=u8::MAX).skip(me.values().len());
         Messages {
             takes_patches,
@@ -186,7 +186,7 @@ impl Messages {
             match known.emitter(event) {
                 Emitter::Ready(from) => {
                     let notice =
-                        Notice { tick: event.tick, from, event: event.event.event.clone() };
+                        EventNotice { tick: event.tick, from, event: event.event.event.clone() };
                     self.unfinished = Some(event.clone());
                     self.stream.push(&Reliable::Event(notice));
                 }

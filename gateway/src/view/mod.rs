@@ -34,7 +34,7 @@ use self::messages::Messages;
 pub(crate) use self::reliable_events::ReliableEvents;
 pub(crate) use self::rewind::reconstruct_screen;
 use self::screen::Screen;
-use crate::replica::{Entity, EntityGrid, Replica};
+use crate::replica::{EntityGrid, Replica, ReplicaEntity};
 use crate::tuning::view_config::ViewConfig;
 
 #[derive(Debug)]
@@ -61,7 +61,7 @@ pub(crate) struct View {
 impl View {
     /// The view of a client that has just been sent `me` and its `owner_fields`.
     pub fn new(
-        me: &Entity,
+        me: &ReplicaEntity,
         owner_fields: &[Raw],
         takes_patches: bool,
         takes_crowds: bool,

@@ -8,7 +8,7 @@ use zonecast_maths::prefetch;
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::replica::{EntityTable, Revision, SharedMotion, Slot};
+use crate::replica::{ReplicaEntities, Revision, SharedMotion, Slot};
 
 /// An entity that is on the client's screen.
 #[derive(Debug)]
@@ -20,11 +20,11 @@ pub(super) struct Visible {
     /// For how many ticks a motion record has been owed, and for how many some fields have.
     pub motion_owed: Option<u8>,
     pub fields_owed: Option<u8>,
-    pub visibility: Visibility,
+    pub visibility: Relevance,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Visibility {
+pub(super) enum Relevance {
     Wanted,
     /// It is no longer among those to show.
     Unwanted,
@@ -89,7 +89,7 @@ impl Screen {
     }
 
     /// Lists the indices of the entities for which anything could be owed.
-    pub fn find_due(&self, now: Tick, entities: &EntityTable, due: &mut Vec<u16>) {
+    pub fn find_due(&self, now: Tick, entities: &ReplicaEntities, due: &mut Vec<u16>) {
         let (now, checked_at, mut found) = (self.count(now), self.checked.0, 0);
         due.resize(self.hot.len(), 0);
         // Which are due is anyone's guess, so this does not branch on it.
@@ -115,13 +115,13 @@ impl Screen {
             generation,
             motion_owed: None,
             fields_owed: None,
-            visibility: Visibility::Wanted,
+            visibility: Relevance::Wanted,
         });
     }
 
     pub fn update(&mut self, index: usize, sent: Rc<SharedMotion>) {
         let (frame, id, visible) = (sent.frame, sent.id, &mut self.visible[index]);
-        (visible.motion_owed, visible.visibility) = (None, Visibility::Wanted);
+        (visible.motion_owed, visible.visibility) = (None, Relevance::Wanted);
         let before = Some(std::mem::replace(&mut visible.sent, sent));
         self.history.push_back(ScreenChange { frame, id, before });
     }

@@ -16,18 +16,18 @@ enum Visibility {
     Server,
 }
 
-struct Field {
+struct ParsedField {
     name: Ident,
     ty: syn::Type,
     visibility: Visibility,
     saved: bool,
 }
 
-fn read(field: &syn::Field) -> syn::Result<Field> {
+fn read(field: &syn::Field) -> syn::Result<ParsedField> {
     let unnamed = || Error::new_spanned(field, "a state's fields need names");
     let name = field.ident.clone().ok_or_else(unnamed)?;
     let mut read =
-        Field { name, ty: field.ty.clone(), visibility: Visibility::Server, saved: true };
+        ParsedField { name, ty: field.ty.clone(), visibility: Visibility::Server, saved: true };
     for attribute in field.attrs.iter().filter(|attribute| attribute.path().is_ident("state")) {
         attribute.parse_nested_meta(|mark| {
             let open = read.visibility == Visibility::Server;
@@ -56,7 +56,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
 
     let private = quote!(::zonecast::__private);
     let kind = snake_case(&name.unraw().to_string());
-    let descriptions = fields.iter().map(|Field { name, visibility, saved, .. }| {
+    let descriptions = fields.iter().map(|ParsedField { name, visibility, saved, .. }| {
         let (name, visibility) = (name.unraw().to_string(), format_ident!("{}", format!("{visibility:?}")));
         quote!(#private::Field { name: #name, visibility: #private::Visibility::#visibility, saved: #saved })
     });

@@ -12,7 +12,7 @@ use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 
 use crate::carrier::{Carrier, Received, Traffic};
-use crate::channel::{Channel, Item, SendMode};
+use crate::channel::{ChannelItem, ReliableChannel, SendMode};
 
 /// Why a connection has ended.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -31,7 +31,7 @@ pub enum DisconnectReason {
 /// One end of a connection over UDP.
 pub struct UdpConnection {
     /// Its settings may be changed, and its figures read.
-    pub channel: Channel,
+    pub channel: ReliableChannel,
     carrier: Box<dyn Carrier>,
     opened: Instant,
     timer: Pin<Box<Sleep>>,
@@ -43,7 +43,7 @@ pub struct UdpConnection {
 
 impl UdpConnection {
     #[cfg(feature = "udp")]
-    pub(crate) fn new(channel: Channel, carrier: impl Carrier + 'static) -> UdpConnection {
+    pub(crate) fn new(channel: ReliableChannel, carrier: impl Carrier + 'static) -> UdpConnection {
         let (opened, waker) = (Instant::now(), Waker::noop().clone());
         let (carrier, timer) = (Box::new(carrier), Box::pin(tokio::time::sleep_until(opened)));
         UdpConnection { channel, carrier, opened, timer, waker, fault: None }
@@ -67,7 +67,7 @@ impl UdpConnection {
     /// Queues a message for the next [`UdpConnection::flush`].
     pub fn queue(&mut self, message: Bytes) {
         let send_mode = SendMode::of(&message);
-        self.channel.send(Item::Message(message), send_mode, self.opened.elapsed());
+        self.channel.send(ChannelItem::Message(message), send_mode, self.opened.elapsed());
     }
 
     /// Sends whatever is due.
@@ -92,8 +92,8 @@ impl UdpConnection {
         self.waker.clone_from(cx.waker());
         loop {
             match (self.channel.take(), &self.fault) {
-                (Some(Item::Message(message)), _) => return Poll::Ready(Ok(message)),
-                (Some(Item::Close(close)), _) => {
+                (Some(ChannelItem::Message(message)), _) => return Poll::Ready(Ok(message)),
+                (Some(ChannelItem::Close(close)), _) => {
                     // So that the other end need not wait to hear that it has arrived.
                     self.flush();
                     return Poll::Ready(Err(DisconnectReason::Closed(close)));
@@ -120,7 +120,7 @@ impl UdpConnection {
     /// Says why it ends, behind all that was sent, and waits until that has arrived or the other end
     /// has gone. That may be never.
     pub async fn close(mut self, close: Close) {
-        self.channel.send(Item::Close(close), SendMode::Stream, self.opened.elapsed());
+        self.channel.send(ChannelItem::Close(close), SendMode::Stream, self.opened.elapsed());
         poll_fn(|cx| {
             self.waker.clone_from(cx.waker());
             while let Poll::Ready(received) = self.carrier.poll_receive(self.opened.elapsed(), cx) {

@@ -12,8 +12,8 @@ use zonecast_protocol::transport::Transport;
 
 use crate::UdpConnection;
 use crate::carrier::{Carrier, ReceiveResult, Traffic, any_address};
-use crate::channel::Channel;
-use crate::tunnel::{Connector, MAX_PACKET_BYTES, Progress, Tunnel};
+use crate::channel::ReliableChannel;
+use crate::tunnel::{Connector, HandshakeProgress, MAX_PACKET_BYTES, Tunnel};
 
 const CONNECT_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -49,7 +49,7 @@ impl Port for UdpSocket {
 pub async fn dial(
     server: SocketAddr,
     key: [u8; 32],
-    channel: Channel,
+    channel: ReliableChannel,
 ) -> io::Result<UdpConnection> {
     let mut connector =
         Connector::new(key).ok_or_else(|| io::Error::other("that is no Noise key"))?;
@@ -61,8 +61,10 @@ pub async fn dial(
         let again = Instant::now() + CONNECT_INTERVAL;
         while let Ok(length) = timeout_at(again, socket.recv(&mut buffer)).await {
             match connector.receive(&buffer[..length?]) {
-                Some(Progress::Open(tunnel)) => return Ok(connection(*tunnel, socket, channel)),
-                Some(Progress::Again) => break,
+                Some(HandshakeProgress::Open(tunnel)) => {
+                    return Ok(connection(*tunnel, socket, channel));
+                }
+                Some(HandshakeProgress::Again) => break,
                 None => {}
             }
         }
@@ -70,7 +72,7 @@ pub async fn dial(
 }
 
 /// A connection through a tunnel that has just been made.
-pub fn connection(tunnel: Tunnel, port: impl Port, channel: Channel) -> UdpConnection {
+pub fn connection(tunnel: Tunnel, port: impl Port, channel: ReliableChannel) -> UdpConnection {
     UdpConnection::new(channel, TunnelCarrier { tunnel, port, failure: None })
 }
 

@@ -22,7 +22,7 @@ use zonecast_protocol::transport::Transport;
 
 use crate::UdpConnection;
 use crate::carrier::{Carrier, ReceiveResult, Received, Traffic, any_address};
-use crate::channel::Channel;
+use crate::channel::ReliableChannel;
 
 /// How much of the stream may be unacknowledged, or unread.
 const WINDOW_BYTES: u32 = 64 * 1024;
@@ -55,7 +55,7 @@ pub fn quic_settings() -> TransportConfig {
 pub async fn dial(
     server: SocketAddr,
     hash: [u8; 32],
-    channel: Channel,
+    channel: ReliableChannel,
 ) -> io::Result<UdpConnection> {
     let config = ClientConfig::builder().with_bind_address(any_address(server));
     let mut config = config.with_server_certificate_hashes([Sha256Digest::new(hash)]).build();
@@ -72,7 +72,7 @@ pub fn connection(
     session: Connection,
     (writer, reader): (SendStream, RecvStream),
     rotation: Option<Duration>,
-    channel: Channel,
+    channel: ReliableChannel,
 ) -> UdpConnection {
     let datagrams = Box::pin(unfold(session.clone(), async |session| {
         // This panics if the session's own task has, which should cost only this connection.

@@ -1,14 +1,14 @@
-//! Encodes a saved [`Entry`] as a key and a value, which is how the sled store and snapshots both hold it.
+//! Encodes a saved [`SavedEntry`] as a key and a value, which is how the sled store and snapshots both hold it.
 
 use std::fmt;
 
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::AccountId;
 use zonecast_protocol::pack::{self, PackError};
-use zonecast_protocol::saved::{Entry, EnvelopeId};
+use zonecast_protocol::saved::{EnvelopeId, SavedEntry};
 
 /// A key with its encoded value.
-pub type Item = (Key, Vec<u8>);
+pub type EncodedEntry = (Key, Vec<u8>);
 
 const META: u8 = 1;
 const ENVELOPE: u8 = 2;
@@ -17,7 +17,7 @@ const DELTAS: u8 = 3;
 const ENTITY: u8 = 4;
 const ACCOUNT: u8 = 5;
 
-/// Names an entry. Keys and their bytes both sort in the order that [`Entry`] documents.
+/// Names an entry. Keys and their bytes both sort in the order that [`SavedEntry`] documents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
     tag: u8,
@@ -50,12 +50,12 @@ impl Key {
         Key { tag: ACCOUNT, id: id.0 }
     }
 
-    pub fn of(entry: &Entry) -> Key {
+    pub fn of(entry: &SavedEntry) -> Key {
         match entry {
-            Entry::Meta(_) => Key::META,
-            Entry::Envelope(id, _) => Key::envelope(*id),
-            Entry::Entity(record) => Key::entity(record.id),
-            Entry::Account(id, _) => Key::account(*id),
+            SavedEntry::Meta(_) => Key::META,
+            SavedEntry::Envelope(id, _) => Key::envelope(*id),
+            SavedEntry::Entity(record) => Key::entity(record.id),
+            SavedEntry::Account(id, _) => Key::account(*id),
         }
     }
 
@@ -85,25 +85,27 @@ impl fmt::Display for Key {
     }
 }
 
-pub fn encode(entry: &Entry) -> Item {
+pub fn encode(entry: &SavedEntry) -> EncodedEntry {
     let value = match entry {
-        Entry::Meta(meta) => pack::encode(meta),
-        Entry::Envelope(_, envelope) => pack::encode(envelope),
-        Entry::Entity(record) => pack::encode(record),
-        Entry::Account(_, account) => pack::encode(account),
+        SavedEntry::Meta(meta) => pack::encode(meta),
+        SavedEntry::Envelope(_, envelope) => pack::encode(envelope),
+        SavedEntry::Entity(record) => pack::encode(record),
+        SavedEntry::Account(_, account) => pack::encode(account),
     };
     (Key::of(entry), value)
 }
 
 /// The error says which entry is at fault, and why.
-pub fn decode(key: Key, value: &[u8]) -> Result<Entry, String> {
+pub fn decode(key: Key, value: &[u8]) -> Result<SavedEntry, String> {
     let entry = match key.tag {
-        META => pack::decode(value).map(Entry::Meta),
+        META => pack::decode(value).map(SavedEntry::Meta),
         ENVELOPE => {
-            pack::decode(value).map(|envelope| Entry::Envelope(EnvelopeId(key.id), envelope))
+            pack::decode(value).map(|envelope| SavedEntry::Envelope(EnvelopeId(key.id), envelope))
         }
-        ENTITY => pack::decode(value).map(Entry::Entity),
-        ACCOUNT => pack::decode(value).map(|account| Entry::Account(AccountId(key.id), account)),
+        ENTITY => pack::decode(value).map(SavedEntry::Entity),
+        ACCOUNT => {
+            pack::decode(value).map(|account| SavedEntry::Account(AccountId(key.id), account))
+        }
         _ => Err(PackError::Shape("unknown tag".into())),
     };
     entry.map_err(|error| format!("{key} cannot be read: {error}"))

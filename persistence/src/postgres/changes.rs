@@ -13,7 +13,7 @@ use crate::Commit;
 type Bytes = Vec<u8>;
 
 #[derive(Default)]
-pub struct Changes {
+pub struct RowChanges {
     entity_ids: Vec<i64>,
     entity_is_saved: Vec<bool>,
     entity_deltas: Vec<Option<Bytes>>,
@@ -37,20 +37,20 @@ pub struct Changes {
     deleted_accounts: Vec<i64>,
 }
 
-impl Changes {
+impl RowChanges {
     /// Those of a commit that no cluster makes. What it saves goes to the global shard.
-    pub fn without_cluster(mut commit: Commit) -> Changes {
+    pub fn without_cluster(mut commit: Commit) -> RowChanges {
         let place = |record: &Record| match record.character {
             Some(_) => Placement::Offline,
             None => Placement::Live(LeaseId::GLOBAL_SHARD),
         };
         let saved = commit.entities.iter().filter_map(|(&id, it)| Some((id, place(it.as_ref()?))));
         commit.transfers.placements = saved.collect();
-        Changes::of(&commit)
+        RowChanges::of(&commit)
     }
 
-    pub fn of(commit: &Commit) -> Changes {
-        let mut changes = Changes::default();
+    pub fn of(commit: &Commit) -> RowChanges {
+        let mut changes = RowChanges::default();
         let touched = commit.entities.keys().chain(commit.deltas.keys());
         for &id in touched.chain(commit.transfers.placements.keys()).collect::<BTreeSet<_>>() {
             changes.add_entity(id, commit);

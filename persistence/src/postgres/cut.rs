@@ -7,9 +7,9 @@ use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 use zonecast_protocol::account::AccountId;
 use zonecast_protocol::pack;
-use zonecast_protocol::saved::{Entry, EnvelopeId};
+use zonecast_protocol::saved::{EnvelopeId, SavedEntry};
 
-use super::client::{Connection, Failure, Parameter, TIMEOUT, Url};
+use super::client::{Failure, Parameter, PostgresConnection, TIMEOUT, Url};
 use super::database::Database;
 use super::{rows, schema};
 use crate::Cut;
@@ -30,13 +30,13 @@ enum SqlTable {
 }
 
 struct Cursor {
-    connection: Connection,
+    connection: PostgresConnection,
     /// The ids that are left to read, with both ends included. The last span comes first.
     spans: Vec<(SqlTable, i64, i64)>,
 }
 
 /// Some entries, and where to go on from if there may be more.
-type EntryPage = (Vec<Entry>, Option<Cursor>);
+type EntryPage = (Vec<SavedEntry>, Option<Cursor>);
 
 pub fn read(database: Arc<Database>) -> Cut {
     database.opening_cuts.send_modify(|cuts| *cuts += 1);
@@ -68,7 +68,7 @@ impl Cursor {
         let halves = |table| [(table, i64::MIN, -1), (table, 0, i64::MAX)];
         let spans =
             [SqlTable::Accounts, SqlTable::Entities, SqlTable::Envelopes].map(halves).concat();
-        Ok((vec![Entry::Meta(meta)], Some(Cursor { connection, spans })))
+        Ok((vec![SavedEntry::Meta(meta)], Some(Cursor { connection, spans })))
     }
 
     async fn read(mut self) -> Result<EntryPage, Failure> {
@@ -97,11 +97,11 @@ impl Cursor {
     }
 }
 
-fn entry(table: SqlTable, row: &Row) -> Result<Entry, Failure> {
+fn entry(table: SqlTable, row: &Row) -> Result<SavedEntry, Failure> {
     let (id, body) = (rows::number(row, "id")?, row.try_get("body")?);
     Ok(match table {
-        SqlTable::Envelopes => Entry::Envelope(EnvelopeId(id), pack::decode(body)?),
-        SqlTable::Entities => Entry::Entity(rows::record(row)?),
-        SqlTable::Accounts => Entry::Account(AccountId(id), pack::decode(body)?),
+        SqlTable::Envelopes => SavedEntry::Envelope(EnvelopeId(id), pack::decode(body)?),
+        SqlTable::Entities => SavedEntry::Entity(rows::record(row)?),
+        SqlTable::Accounts => SavedEntry::Account(AccountId(id), pack::decode(body)?),
     })
 }

@@ -11,7 +11,7 @@ use tokio::runtime::{Builder, Handle};
 use tokio::sync::{oneshot, watch};
 use tokio_postgres::Row;
 
-use super::client::{Connection, Failure, Parameter, Url};
+use super::client::{Failure, Parameter, PostgresConnection, Url};
 use super::schema;
 use crate::system::lock;
 use crate::{Receipt, StoreError};
@@ -19,12 +19,12 @@ use crate::{Receipt, StoreError};
 pub struct Database {
     pub url: Url,
     /// The connection that holds the setup lock, while there is one.
-    pub setup: Mutex<Weak<Connection>>,
+    pub setup: Mutex<Weak<PostgresConnection>>,
     /// How many cuts have yet to start their transaction. A later commit has to wait for them.
     pub opening_cuts: watch::Sender<usize>,
     pub receipt: Mutex<Option<Receipt>>,
     /// The connection of the last call that succeeded, unless another call has taken it.
-    idle: Mutex<Option<Connection>>,
+    idle: Mutex<Option<PostgresConnection>>,
     runtime: Handle,
     /// The thread ends when this is dropped.
     _running: oneshot::Sender<()>,
@@ -72,7 +72,7 @@ impl Database {
         BlockingCall { database: self.clone(), outcome }
     }
 
-    pub async fn take_connection(&self) -> Result<Connection, Failure> {
+    pub async fn take_connection(&self) -> Result<PostgresConnection, Failure> {
         let idle = lock(&self.idle).take();
         match idle.filter(|connection| !connection.client.is_closed()) {
             Some(connection) => Ok(connection),
@@ -80,7 +80,7 @@ impl Database {
         }
     }
 
-    pub fn return_connection(&self, connection: Connection) {
+    pub fn return_connection(&self, connection: PostgresConnection) {
         *lock(&self.idle) = Some(connection);
     }
 

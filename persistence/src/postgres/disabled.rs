@@ -14,14 +14,14 @@ use zonecast_protocol::cluster::{
 };
 use zonecast_protocol::saved::Record;
 
-use crate::snapshot::{Progress, SnapshotError, Summary};
+use crate::snapshot::{SnapshotError, SnapshotProgress, Summary};
 use crate::store::{Commit, Cut, Receipt, Store, StoreError};
 
 type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug)]
 pub struct PostgresStore(Infallible);
-pub struct NodeSession(Infallible);
+pub struct ClusterSession(Infallible);
 pub struct SetupLock(Infallible);
 
 impl PostgresStore {
@@ -33,7 +33,7 @@ impl PostgresStore {
         match self.0 {}
     }
 
-    pub async fn join(&self, _: Candidate) -> Result<(Membership, NodeSession)> {
+    pub async fn join(&self, _: Candidate) -> Result<(Membership, ClusterSession)> {
         match self.0 {}
     }
 
@@ -53,7 +53,7 @@ impl PostgresStore {
         match self.0 {}
     }
 
-    pub fn restore(&self, _: &Path, _: Progress) -> Result<Summary, SnapshotError> {
+    pub fn restore(&self, _: &Path, _: SnapshotProgress) -> Result<Summary, SnapshotError> {
         match self.0 {}
     }
 }
@@ -78,7 +78,7 @@ impl fmt::Display for PostgresStore {
     }
 }
 
-impl NodeSession {
+impl ClusterSession {
     pub async fn heartbeat(&self, _: Heartbeat) -> Result<ClusterState> {
         match self.0 {}
     }

@@ -18,6 +18,6 @@ mod rows;
 mod schema;
 mod store;
 
-pub use self::cluster::session::NodeSession;
+pub use self::cluster::session::ClusterSession;
 pub use self::cluster::setup::SetupLock;
 pub use self::store::PostgresStore;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use tokio_postgres::types::Type;
-use zonecast_protocol::saved::Entry;
+use zonecast_protocol::saved::SavedEntry;
 
-use super::changes::{self, Changes, MetaColumns};
-use super::client::{BULK_TIMEOUT, Connection, Failure, TIMEOUT};
+use super::changes::{self, MetaColumns, RowChanges};
+use super::client::{BULK_TIMEOUT, Failure, PostgresConnection, TIMEOUT};
 use super::database::Database;
 use super::schema;
 use crate::{Commit, SnapshotError};
@@ -35,9 +35,9 @@ pub fn set_restoring(database: &Arc<Database>, is_restoring: bool) -> Result<boo
 /// Blocks. After an error the connection is dropped, and with it all that was written.
 pub fn fill(
     database: &Arc<Database>,
-    mut entries: impl Iterator<Item = Result<Entry, SnapshotError>>,
+    mut entries: impl Iterator<Item = Result<SavedEntry, SnapshotError>>,
 ) -> Result<(), SnapshotError> {
-    let Some(Entry::Meta(meta)) = entries.next().transpose()? else {
+    let Some(SavedEntry::Meta(meta)) = entries.next().transpose()? else {
         return Err(SnapshotError::Damaged("it does not start with a meta".into()));
     };
     let connection =
@@ -48,20 +48,20 @@ pub fn fill(
         let mut page = Commit::new(meta.clone());
         for entry in entries.by_ref().take(PAGE_ENTRIES) {
             match entry? {
-                Entry::Meta(_) => unreachable!("a snapshot's reader lets one meta through"),
-                Entry::Envelope(id, envelope) => _ = page.envelopes.insert(id, Some(envelope)),
-                Entry::Entity(record) => _ = page.entities.insert(record.id, Some(record)),
-                Entry::Account(id, account) => _ = page.accounts.insert(id, Some(account)),
+                SavedEntry::Meta(_) => unreachable!("a snapshot's reader lets one meta through"),
+                SavedEntry::Envelope(id, envelope) => _ = page.envelopes.insert(id, Some(envelope)),
+                SavedEntry::Entity(record) => _ = page.entities.insert(record.id, Some(record)),
+                SavedEntry::Account(id, account) => _ = page.accounts.insert(id, Some(account)),
             }
         }
-        let changes = Changes::without_cluster(page);
+        let changes = RowChanges::without_cluster(page);
         last = database.start_call(write(last.wait()?, changes));
     }
     Ok(database.start_call(finish(last.wait()?, MetaColumns::of(&meta))).wait()?)
 }
 
 /// `None` if the store has a world.
-async fn begin(database: Arc<Database>) -> Result<Option<Connection>, Failure> {
+async fn begin(database: Arc<Database>) -> Result<Option<PostgresConnection>, Failure> {
     let connection = schema::open(&database.url).await?;
     let is_empty = || connection.query_value::<bool>("select meta is null from zonecast.world");
     if !is_empty().await? {
@@ -71,14 +71,17 @@ async fn begin(database: Arc<Database>) -> Result<Option<Connection>, Failure> {
     Ok(is_empty().await?.then_some(connection))
 }
 
-async fn write(connection: Connection, changes: Changes) -> Result<Connection, Failure> {
+async fn write(
+    connection: PostgresConnection,
+    changes: RowChanges,
+) -> Result<PostgresConnection, Failure> {
     let (sql, nothing) = (changes::statement("write", 2), None::<i64>);
     let parameters = changes.parameters_after(&[(&nothing, Type::INT8), (&nothing, Type::INT8)]);
     connection.query(BULK_TIMEOUT, &sql, &parameters).await?;
     Ok(connection)
 }
 
-async fn finish(connection: Connection, meta: MetaColumns) -> Result<(), Failure> {
+async fn finish(connection: PostgresConnection, meta: MetaColumns) -> Result<(), Failure> {
     let (sql, parameters) = ("select zonecast.replace_meta($1, $2, $3, $4)", meta.parameters());
     connection.query(TIMEOUT, sql, &parameters).await?;
     connection.run(BULK_TIMEOUT, "commit").await

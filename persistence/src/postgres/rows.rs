@@ -5,7 +5,7 @@ use tokio_postgres::types::Type;
 use zonecast_protocol::saved::{Meta, Record, TransformDelta};
 use zonecast_protocol::{EntityId, Tick, pack};
 
-use super::client::{Connection, Failure, TIMEOUT};
+use super::client::{Failure, PostgresConnection, TIMEOUT};
 
 pub fn number(row: &Row, column: &str) -> Result<u64, Failure> {
     Ok(row.try_get::<_, i64>(column)? as u64)
@@ -32,7 +32,10 @@ pub fn meta(row: &Row, blank: Option<Meta>) -> Result<Option<Meta>, Failure> {
     Ok(saved.or(blank).map(|meta| Meta { epoch, tick, id_limit, ..meta }))
 }
 
-pub async fn load(connection: &Connection, id: EntityId) -> Result<Option<Record>, Failure> {
+pub async fn load(
+    connection: &PostgresConnection,
+    id: EntityId,
+) -> Result<Option<Record>, Failure> {
     let sql = "select record as body, drift from zonecast.entities join zonecast.records using (id)
         where id = $1";
     let rows = connection.query(TIMEOUT, sql, &[(&(id.0 as i64), Type::INT8)]).await?;

@@ -2,7 +2,7 @@
 
 use zonecast_protocol::saved::FORMAT;
 
-use super::client::{BULK_TIMEOUT, Connection, Failure, TIMEOUT, Url};
+use super::client::{BULK_TIMEOUT, Failure, PostgresConnection, TIMEOUT, Url};
 use crate::StoreError;
 
 /// A store's version is how many of these it has been through. Never change one that has been released.
@@ -21,11 +21,14 @@ const RUNNING: &str = "select from zonecast.nodes
     where is_world and beat_at between clock_timestamp() - lease and clock_timestamp() limit 1";
 
 /// Connects to a store that has this release's schema, making it so if need be.
-pub async fn open(url: &Url) -> Result<Connection, Failure> {
-    migrate(Connection::open(url).await?, url).await
+pub async fn open(url: &Url) -> Result<PostgresConnection, Failure> {
+    migrate(PostgresConnection::open(url).await?, url).await
 }
 
-pub async fn migrate(connection: Connection, url: &Url) -> Result<Connection, Failure> {
+pub async fn migrate(
+    connection: PostgresConnection,
+    url: &Url,
+) -> Result<PostgresConnection, Failure> {
     if versions(&connection, url).await? == Some((VERSION, FORMAT)) {
         return Ok(connection);
     }
@@ -51,7 +54,10 @@ pub async fn migrate(connection: Connection, url: &Url) -> Result<Connection, Fa
 }
 
 /// The store's schema and format, if it has any and neither is too new.
-async fn versions(connection: &Connection, url: &Url) -> Result<Option<(u32, u32)>, Failure> {
+async fn versions(
+    connection: &PostgresConnection,
+    url: &Url,
+) -> Result<Option<(u32, u32)>, Failure> {
     let ask = |sql| connection.with_timeout(TIMEOUT, connection.client.query_typed_opt(sql, &[]));
     let table = "select from pg_tables where schemaname = 'zonecast' and tablename = 'version'";
     if ask(table).await?.is_none() {

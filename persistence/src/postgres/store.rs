@@ -10,13 +10,13 @@ use zonecast_protocol::EntityId;
 use zonecast_protocol::cluster::{Candidate, ClusterState, Membership};
 use zonecast_protocol::saved::Record;
 
-use super::changes::{self, Changes, MetaColumns};
-use super::client::{BULK_TIMEOUT, Connection, Failure, Parameter, TIMEOUT, Url};
+use super::changes::{self, MetaColumns, RowChanges};
+use super::client::{BULK_TIMEOUT, Failure, Parameter, PostgresConnection, TIMEOUT, Url};
 use super::cluster::lease_cache::{self, LeaseCache};
 use super::cluster::membership;
 use super::database::Database;
-use super::{NodeSession, SetupLock, cut, restore, rows, schema};
-use crate::snapshot::{self, Progress, SnapshotError, Summary};
+use super::{ClusterSession, SetupLock, cut, restore, rows, schema};
+use crate::snapshot::{self, SnapshotError, SnapshotProgress, Summary};
 use crate::system::{lock, unix_time};
 use crate::{Commit, Cut, Receipt, Store, StoreError};
 
@@ -36,8 +36,10 @@ impl PostgresStore {
         let store = PostgresStore(database.clone());
         let open = async move {
             let url = &database.url;
-            let connection = Connection::open(url).await?;
-            connection.check_unpooled(&Connection::open_host(url, connection.host).await?).await?;
+            let connection = PostgresConnection::open(url).await?;
+            connection
+                .check_unpooled(&PostgresConnection::open_host(url, connection.host).await?)
+                .await?;
             schema::migrate(connection, url).await.map(|it| database.return_connection(it))
         };
         store.0.run(open).await?;
@@ -55,8 +57,8 @@ impl PostgresStore {
     pub async fn join(
         &self,
         candidate: Candidate,
-    ) -> Result<(Membership, NodeSession), StoreError> {
-        self.0.run(NodeSession::join(self.0.clone(), candidate)).await
+    ) -> Result<(Membership, ClusterSession), StoreError> {
+        self.0.run(ClusterSession::join(self.0.clone(), candidate)).await
     }
 
     /// The cluster's nodes and leases, leaving out nodes whose membership has expired. It changes nothing.
@@ -103,7 +105,11 @@ impl PostgresStore {
 
     /// Fills a store that has no world from the snapshot at `path`. A restore that fails or is killed midway
     /// leaves it empty, and no new world starts in it. It blocks.
-    pub fn restore(&self, path: &Path, progress: Progress) -> Result<Summary, SnapshotError> {
+    pub fn restore(
+        &self,
+        path: &Path,
+        progress: SnapshotProgress,
+    ) -> Result<Summary, SnapshotError> {
         let was_restoring = restore::set_restoring(&self.0, true)?;
         let (file, summary) = match snapshot::open_verified(path, progress) {
             Ok(opened) => opened,
@@ -117,12 +123,12 @@ impl PostgresStore {
 async fn commit_alone(
     database: Arc<Database>,
     meta: MetaColumns,
-    changes: Changes,
+    changes: RowChanges,
 ) -> Result<(), Failure> {
     _ = database.opening_cuts.subscribe().wait_for(|cuts| *cuts == 0).await;
     let (sql, parameters) =
         (changes::statement("commit_alone", 4), changes.parameters_after(&meta.parameters()));
-    let write = async |on: &Connection| {
+    let write = async |on: &PostgresConnection| {
         membership::remove_nodes(on, None, TIMEOUT).await?;
         on.query(BULK_TIMEOUT, &sql, &parameters).await.map(drop)
     };
@@ -140,7 +146,8 @@ impl Store for PostgresStore {
     /// Refused while any world is a member. The database has to be set up again afterwards.
     fn commit(&self, commit: Commit) -> BoxFuture<'_, Result<(), StoreError>> {
         Box::pin(async move {
-            let (meta, changes) = (MetaColumns::of(&commit.meta), Changes::without_cluster(commit));
+            let (meta, changes) =
+                (MetaColumns::of(&commit.meta), RowChanges::without_cluster(commit));
             self.0.run(commit_alone(self.0.clone(), meta, changes)).await
         })
     }

@@ -14,7 +14,7 @@ pub const EXTENSION: &str = "recording";
 
 /// What a file says of itself first.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Label {
+pub struct RecordingLabel {
     /// The game and its maps.
     pub header: Header,
     /// The tick of its keyframe.

@@ -11,7 +11,7 @@ mod thread;
 
 use std::path::{Path, PathBuf};
 
-pub use self::format::{Label, RecordingError};
+pub use self::format::{RecordingError, RecordingLabel};
 pub use self::reader::{Frames, RecordingFile, list};
 pub use self::recorder::RecordingWriter;
 pub use self::thread::start;

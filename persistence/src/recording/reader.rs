@@ -7,10 +7,10 @@ use std::mem;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-use zonecast_protocol::recorded::{Frame, Keyframe};
+use zonecast_protocol::recorded::{Keyframe, RecordedFrame};
 use zonecast_protocol::{Tick, pack};
 
-use super::format::{EXTENSION, FILE_HEADER, Label, RecordingError};
+use super::format::{EXTENSION, FILE_HEADER, RecordingError, RecordingLabel};
 use crate::encoding::blocks::{BlockError, BlockReader};
 use crate::system::files;
 
@@ -25,7 +25,7 @@ pub fn list(dir: &Path) -> Result<Vec<PathBuf>, RecordingError> {
 /// One file of a recording, with its label read.
 pub struct RecordingFile {
     /// What it is a recording of, and from when.
-    pub label: Label,
+    pub label: RecordingLabel,
     items: ItemReader,
 }
 
@@ -43,7 +43,7 @@ impl RecordingFile {
         let Some(blocks) = none_if_ended(opened, path)? else { return Ok(None) };
         let mut items =
             ItemReader { path: path.into(), blocks: Some(blocks), bytes: Vec::new(), at: 0 };
-        match items.read::<Label>()? {
+        match items.read::<RecordingLabel>()? {
             Some(label) if label.header.rate.tick_ms == 0 => {
                 Err(items.damaged("its ticks take no time"))
             }
@@ -69,10 +69,10 @@ pub struct Frames {
 }
 
 impl Iterator for Frames {
-    type Item = Result<Frame, RecordingError>;
+    type Item = Result<RecordedFrame, RecordingError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        Some(self.items.read().transpose()?.and_then(|frame: Frame| {
+        Some(self.items.read().transpose()?.and_then(|frame: RecordedFrame| {
             let (last, tick) = (mem::replace(&mut self.last, frame.tick), frame.tick);
             match tick.since(last) {
                 1 => Ok(frame),

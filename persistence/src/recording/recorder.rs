@@ -8,10 +8,10 @@ use std::mem;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use zonecast_protocol::recorded::{Frame, Header, Keyframe, RecordedTick};
+use zonecast_protocol::recorded::{Header, Keyframe, RecordedFrame, RecordedTick};
 use zonecast_protocol::{Tick, pack};
 
-use super::format::{EXTENSION, FILE_HEADER, Label};
+use super::format::{EXTENSION, FILE_HEADER, RecordingLabel};
 use crate::encoding::blocks::BlockWriter;
 use crate::system::files;
 
@@ -114,9 +114,12 @@ impl RecordingWriter {
         Ok(())
     }
 
-    fn begin(&mut self, keyframe: &Keyframe, first: &Frame) -> io::Result<OpenFile> {
-        let label =
-            Label { header: self.header.clone(), tick: keyframe.tick, time_ms: first.time_ms };
+    fn begin(&mut self, keyframe: &Keyframe, first: &RecordedFrame) -> io::Result<OpenFile> {
+        let label = RecordingLabel {
+            header: self.header.clone(),
+            tick: keyframe.tick,
+            time_ms: first.time_ms,
+        };
         let mut blocks = BlockWriter::new(Vec::new(), FILE_HEADER)?;
         for item in [pack::encode(&label), pack::encode_compact(keyframe)] {
             let mut bytes = Vec::new();

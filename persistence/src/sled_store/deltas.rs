@@ -9,7 +9,7 @@ use zonecast_protocol::saved::{Record, TransformDelta};
 use zonecast_protocol::{EntityId, pack};
 
 use super::fault::Fault;
-use super::table::{KeyChange, Table};
+use super::table::{KeyChange, SledTable};
 use crate::encoding::item::Key;
 
 /// The log may have this many entries beyond twice those that count, so a small one is left alone.
@@ -41,7 +41,7 @@ impl Serialize for LogEntries<'_> {
 }
 
 impl DeltaLog {
-    pub fn open(table: &Table) -> Result<DeltaLog, Fault> {
+    pub fn open(table: &SledTable) -> Result<DeltaLog, Fault> {
         let mut deltas = DeltaLog::default();
         while let Some(part) = table.get(Key::deltas(deltas.parts))? {
             deltas.read(&part).map_err(Fault::Damaged)?;

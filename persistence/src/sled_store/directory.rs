@@ -10,7 +10,7 @@ use std::path::Path;
 use super::checksum_file::{self, ChecksumFile, Digest};
 use super::deltas::DeltaLog;
 use super::fault::{Fault, guard};
-use super::table::Table;
+use super::table::SledTable;
 use crate::system::files;
 use crate::{ClusterMarker, StoreError};
 
@@ -20,7 +20,7 @@ pub const SLED: &str = "sled";
 pub const RESTORING: &str = "restoring";
 
 pub struct DataDirectory {
-    pub table: Table,
+    pub table: SledTable,
     pub deltas: DeltaLog,
     pub checksum_file: ChecksumFile,
     /// Last, so that it is held until the table has closed.
@@ -54,11 +54,11 @@ impl DataDirectory {
         let (checksum_file, expected) = ChecksumFile::open(dir)?;
         if expected.commits == 0 {
             // Nothing was ever acknowledged, and sled may have been killed while creating itself.
-            let (table, deltas) = (Table::create(&folder)?, DeltaLog::default());
+            let (table, deltas) = (SledTable::create(&folder)?, DeltaLog::default());
             return Ok(DataDirectory { table, deltas, checksum_file, _lock });
         }
 
-        let table = Table::open(&folder)?;
+        let table = SledTable::open(&folder)?;
         let mut directory =
             DataDirectory { deltas: DeltaLog::open(&table)?, table, checksum_file, _lock };
         let found = directory.table.digest;

@@ -20,7 +20,7 @@ use zonecast_protocol::saved::Record;
 use self::directory::DataDirectory;
 pub use self::directory::DirectoryLock;
 use self::open_store::{CutReader, OpenStore};
-use crate::snapshot::{Progress, SnapshotError, Summary};
+use crate::snapshot::{SnapshotError, SnapshotProgress, Summary};
 use crate::{Commit, Cut, Store, StoreError};
 
 /// A world in a data directory, which stays locked until this and all its cuts are dropped.
@@ -44,7 +44,11 @@ impl SledStore {
 
     /// Makes `dir`, which is missing or empty, a data directory that holds the snapshot at `path`.
     /// A restore that fails or is killed midway leaves a directory that refuses to open, and takes another.
-    pub fn restore(path: &Path, dir: &Path, progress: Progress) -> Result<Summary, SnapshotError> {
+    pub fn restore(
+        path: &Path,
+        dir: &Path,
+        progress: SnapshotProgress,
+    ) -> Result<Summary, SnapshotError> {
         restore::restore(path, dir, progress)
     }
 

@@ -8,7 +8,7 @@ use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use zonecast_protocol::saved::{Entry, Record};
+use zonecast_protocol::saved::{Record, SavedEntry};
 use zonecast_protocol::{EntityId, pack};
 
 use super::deltas::DeltaLog;
@@ -83,7 +83,8 @@ impl OpenStore {
         let key = Key::entity(id);
         self.with_directory(|directory| {
             let Some(value) = directory.table.get(key)? else { return Ok(None) };
-            let Entry::Entity(mut record) = item::decode(key, &value).map_err(Fault::Damaged)?
+            let SavedEntry::Entity(mut record) =
+                item::decode(key, &value).map_err(Fault::Damaged)?
             else {
                 unreachable!("an entry's key decides its type")
             };
@@ -130,7 +131,7 @@ impl CutReader {
         CutReader { store, position: Some(position), page, deltas }
     }
 
-    fn read(&mut self) -> Result<Option<Entry>, StoreError> {
+    fn read(&mut self) -> Result<Option<SavedEntry>, StoreError> {
         loop {
             let damaged = |cause| StoreError::Damaged { dir: self.store.dir.clone(), cause };
             while let Some((key, value)) = self.page.find_map(|(key, value)| Some((key, value?))) {
@@ -139,7 +140,7 @@ impl CutReader {
                     continue;
                 }
                 let mut entry = item::decode(key, &value).map_err(damaged)?;
-                if let Entry::Entity(record) = &mut entry {
+                if let SavedEntry::Entity(record) = &mut entry {
                     self.deltas.apply(record);
                 }
                 return Ok(Some(entry));
@@ -159,7 +160,7 @@ impl CutReader {
 }
 
 impl Iterator for CutReader {
-    type Item = Result<Entry, StoreError>;
+    type Item = Result<SavedEntry, StoreError>;
 
     fn next(&mut self) -> Option<Self::Item> {
         let entry = self.read();

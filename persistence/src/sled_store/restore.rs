@@ -3,15 +3,15 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use zonecast_protocol::saved::Entry;
+use zonecast_protocol::saved::SavedEntry;
 
 use super::checksum_file::ChecksumFile;
 use super::directory::{DataDirectory, DirectoryLock, LOCK, RESTORING, SLED};
 use super::fault::{Fault, guard};
-use super::table::Table;
+use super::table::SledTable;
 use crate::StoreError;
 use crate::encoding::item;
-use crate::snapshot::{self, Progress, SnapshotError, Summary};
+use crate::snapshot::{self, SnapshotError, SnapshotProgress, Summary};
 use crate::system::files;
 
 /// How much is in memory at once. Each change makes sled copy a whole leaf.
@@ -25,7 +25,11 @@ enum PriorState {
     UnfinishedRestore,
 }
 
-pub fn restore(path: &Path, dir: &Path, progress: Progress) -> Result<Summary, SnapshotError> {
+pub fn restore(
+    path: &Path,
+    dir: &Path,
+    progress: SnapshotProgress,
+) -> Result<Summary, SnapshotError> {
     let contents = files::list(dir).map_err(|error| StoreError::io(dir, error))?;
     let prior = match contents.iter().any(|it| it.ends_with(RESTORING)) {
         true => PriorState::UnfinishedRestore,
@@ -71,9 +75,9 @@ fn cancel(dir: &Path, prior: PriorState, lock: DirectoryLock) -> Result<(), Faul
 /// Makes a store of `entries`, which have distinct keys.
 fn fill(
     dir: &Path,
-    entries: impl Iterator<Item = Result<Entry, SnapshotError>>,
+    entries: impl Iterator<Item = Result<SavedEntry, SnapshotError>>,
 ) -> Result<(), SnapshotError> {
-    let mut table = guard(dir, || Table::create(&dir.join(SLED)))?;
+    let mut table = guard(dir, || SledTable::create(&dir.join(SLED)))?;
     let (mut batch, mut bytes) = (Vec::new(), 0);
     for entry in entries {
         let (key, value) = item::encode(&entry?);

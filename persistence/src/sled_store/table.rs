@@ -8,7 +8,7 @@ use std::{io, thread};
 
 use super::checksum_file::Digest;
 use super::fault::Fault;
-use crate::encoding::item::{Item, Key};
+use crate::encoding::item::{EncodedEntry, Key};
 use crate::system::files;
 
 /// A leaf holds about 16 values, and one over 128 KiB becomes a blob file, which sled neither
@@ -28,33 +28,33 @@ const DIGEST_KEY: [u8; 1] = [0];
 /// A new value for a key, or with `None`, its removal.
 pub type KeyChange = (Key, Option<Vec<u8>>);
 
-pub struct Table {
+pub struct SledTable {
     db: sled::Db,
     /// sled's own file. Linux reports a failed write-back to the handles that were open by then.
     log: File,
     pub digest: Digest,
 }
 
-impl Table {
+impl SledTable {
     /// Makes an empty table, in place of whatever is in `folder`.
-    pub fn create(folder: &Path) -> Result<Table, Fault> {
+    pub fn create(folder: &Path) -> Result<SledTable, Fault> {
         if folder.try_exists()? {
             fs::remove_dir_all(folder)?;
         }
-        let table = Table::start(folder)?;
+        let table = SledTable::start(folder)?;
         File::options().write(true).open(folder.join("conf"))?.sync_all()?;
         files::sync_dir(files::parent(folder))?;
         Ok(table)
     }
 
     /// Opens a table and checks every entry against the digest that was written with them.
-    pub fn open(folder: &Path) -> Result<Table, Fault> {
+    pub fn open(folder: &Path) -> Result<SledTable, Fault> {
         if !folder.join("db").try_exists()? {
             return Err(Fault::Damaged("sled's file `db` is missing".into()));
         }
         wait_for_release(&folder.join("db"))?;
         remove_unfinished_index(folder)?;
-        let table = Table::start(folder)?;
+        let table = SledTable::start(folder)?;
 
         let mut found = Digest { commits: table.digest.commits, ..Digest::default() };
         let mut next = Key::META;
@@ -72,7 +72,7 @@ impl Table {
         Ok(table)
     }
 
-    fn start(folder: &Path) -> Result<Table, Fault> {
+    fn start(folder: &Path) -> Result<SledTable, Fault> {
         // sled lets anyone read its files, and the directory around them may be one that others need.
         files::create_dir(folder)?;
         files::make_private(folder)?;
@@ -82,7 +82,7 @@ impl Table {
         let log = File::options().write(true).open(folder.join("db"))?;
         files::sync_dir(folder)?;
         let digest = db.get(DIGEST_KEY)?.and_then(|bytes| Digest::from_bytes(&bytes));
-        Ok(Table { db, log, digest: digest.unwrap_or_default() })
+        Ok(SledTable { db, log, digest: digest.unwrap_or_default() })
     }
 
     pub fn get(&self, key: Key) -> Result<Option<Vec<u8>>, Fault> {
@@ -97,8 +97,8 @@ impl Table {
     }
 
     /// Reads some entries from `next` on, and moves it to the first one left, or to [`Key::END`].
-    pub fn page(&self, next: &mut Key) -> Result<Vec<Item>, Fault> {
-        let (mut page, mut bytes) = (Vec::<Item>::new(), 0);
+    pub fn page(&self, next: &mut Key) -> Result<Vec<EncodedEntry>, Fault> {
+        let (mut page, mut bytes) = (Vec::<EncodedEntry>::new(), 0);
         for pair in self.db.range(next.to_bytes()..) {
             let (key, chunk) = pair?;
             let (key, _) = Key::split(&key)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use super::file::DRAFT;
-use super::{Progress, SnapshotError, Summary, save, verify, write};
+use super::{SnapshotError, SnapshotProgress, Summary, save, verify, write};
 use crate::Cut;
 use crate::system::files;
 
@@ -40,7 +40,7 @@ impl SnapshotDir {
         &self,
         label: &str,
         cut: Cut,
-        progress: Progress,
+        progress: SnapshotProgress,
     ) -> Result<(PathBuf, Summary), SnapshotError> {
         files::create_dir(&self.0)?;
         let number = files::numbered(&self.0, EXTENSION)?.last().map_or(1, |(last, _)| last + 1);
@@ -55,7 +55,7 @@ impl SnapshotDir {
         label: &str,
         keep: usize,
         cut: Cut,
-        progress: Progress,
+        progress: SnapshotProgress,
     ) -> Result<(PathBuf, Summary), SnapshotError> {
         let added = self.keep(&format!("{label}{SCHEDULED}"), cut, progress)?;
         let ending = format!("{SCHEDULED}.{EXTENSION}");

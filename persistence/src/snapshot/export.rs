@@ -7,10 +7,10 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 use zonecast_protocol::EntityId;
-use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, MailStage, Record};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Record, SavedEntry};
 
 use super::file::open_verified;
-use super::{Progress, SnapshotError, Summary, read};
+use super::{SnapshotError, SnapshotProgress, Summary, read};
 use crate::encoding::json::unpack;
 
 #[derive(Serialize)]
@@ -37,17 +37,21 @@ struct MailRow {
 /// Checks the snapshot at `path`, and then writes one line for each entity, in order of id.
 /// The messages are held in memory meanwhile. Those to entities that are gone come last, on lines
 /// whose `kind` is null.
-pub fn export(path: &Path, out: impl Write, progress: Progress) -> Result<Summary, SnapshotError> {
+pub fn export(
+    path: &Path,
+    out: impl Write,
+    progress: SnapshotProgress,
+) -> Result<Summary, SnapshotError> {
     let (file, summary) = open_verified(path, progress)?;
     let mut out = BufWriter::new(out);
     let mut waiting = BTreeMap::<EntityId, Vec<_>>::new();
     for entry in read(file) {
         match entry? {
-            Entry::Meta(_) | Entry::Account(..) => {}
-            Entry::Envelope(id, envelope) => {
+            SavedEntry::Meta(_) | SavedEntry::Account(..) => {}
+            SavedEntry::Envelope(id, envelope) => {
                 waiting.entry(envelope.to).or_default().push((id, envelope))
             }
-            Entry::Entity(record) => {
+            SavedEntry::Entity(record) => {
                 let envelopes = waiting.remove(&record.id).unwrap_or_default();
                 let unreadable = |error| {
                     SnapshotError::Damaged(format!("entity {} cannot be read: {error}", record.id))

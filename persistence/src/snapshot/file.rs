@@ -5,9 +5,9 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
 
-use zonecast_protocol::saved::Entry;
+use zonecast_protocol::saved::SavedEntry;
 
-use super::progress::{Progress, ProgressFile, Stage};
+use super::progress::{ProgressFile, SnapshotProgress, SnapshotStage};
 use super::stream::{FILE_HEADER, check, read};
 use super::{SnapshotError, Summary};
 use crate::system::{files, unix_time};
@@ -16,7 +16,7 @@ use crate::system::{files, unix_time};
 pub const DRAFT: &str = ".snapshot-";
 
 /// Checks every byte of the snapshot at `path`.
-pub fn verify(path: &Path, progress: Progress) -> Result<Summary, SnapshotError> {
+pub fn verify(path: &Path, progress: SnapshotProgress) -> Result<Summary, SnapshotError> {
     open_verified(path, progress).map(|(_, summary)| summary)
 }
 
@@ -24,7 +24,7 @@ pub fn verify(path: &Path, progress: Progress) -> Result<Summary, SnapshotError>
 /// as a whole snapshot. Only a snapshot is ever replaced.
 pub fn save(
     path: &Path,
-    progress: Progress,
+    progress: SnapshotProgress,
     fill: impl FnOnce(&mut dyn Write) -> Result<(), SnapshotError>,
 ) -> Result<Summary, SnapshotError> {
     if !is_replaceable(path).map_err(naming(path))? {
@@ -34,11 +34,12 @@ pub fn save(
     // The name in a failure would otherwise be the draft's, which the operator never chose.
     fs::metadata(folder).map_err(naming(folder))?;
     let draft = tempfile::Builder::new().prefix(DRAFT).tempfile_in(folder)?;
-    let mut out = BufWriter::new(ProgressFile::new(draft.as_file(), Stage::Writing, progress)?);
+    let mut out =
+        BufWriter::new(ProgressFile::new(draft.as_file(), SnapshotStage::Writing, progress)?);
     fill(&mut out)?;
     out.into_inner().map_err(io::Error::from)?;
     draft.as_file().sync_all()?;
-    let summary = check(ProgressFile::new(draft.as_file(), Stage::Checking, progress)?)?;
+    let summary = check(ProgressFile::new(draft.as_file(), SnapshotStage::Checking, progress)?)?;
     draft.persist(path).map_err(io::Error::from).map_err(naming(path))?;
     files::sync_dir(folder)?;
     Ok(summary)
@@ -47,18 +48,23 @@ pub fn save(
 /// A snapshot's entries, for a world that is to go on from there.
 pub fn read_for_restore<'a>(
     file: &'a File,
-    progress: Progress<'a>,
-) -> io::Result<impl Iterator<Item = Result<Entry, SnapshotError>>> {
-    Ok(read(ProgressFile::new(file, Stage::Restoring, progress)?).map(|entry| match entry? {
-        Entry::Meta(meta) => Ok(Entry::Meta(meta.restored(unix_time()))),
-        entry => Ok(entry),
-    }))
+    progress: SnapshotProgress<'a>,
+) -> io::Result<impl Iterator<Item = Result<SavedEntry, SnapshotError>>> {
+    Ok(read(ProgressFile::new(file, SnapshotStage::Restoring, progress)?).map(
+        |entry| match entry? {
+            SavedEntry::Meta(meta) => Ok(SavedEntry::Meta(meta.restored(unix_time()))),
+            entry => Ok(entry),
+        },
+    ))
 }
 
 /// Checks a snapshot and rewinds it. Opening it again could find a newer one under the same name.
-pub fn open_verified(path: &Path, progress: Progress) -> Result<(File, Summary), SnapshotError> {
+pub fn open_verified(
+    path: &Path,
+    progress: SnapshotProgress,
+) -> Result<(File, Summary), SnapshotError> {
     let mut file = File::open(path).map_err(naming(path))?;
-    let summary = check(ProgressFile::new(&file, Stage::Checking, progress)?)?;
+    let summary = check(ProgressFile::new(&file, SnapshotStage::Checking, progress)?)?;
     file.rewind()?;
     Ok((file, summary))
 }

@@ -13,5 +13,5 @@ pub use self::error::SnapshotError;
 pub use self::export::export;
 pub(crate) use self::file::{open_verified, read_for_restore};
 pub use self::file::{save, verify};
-pub use self::progress::{Progress, Stage};
+pub use self::progress::{SnapshotProgress, SnapshotStage};
 pub use self::stream::{Summary, read, write};

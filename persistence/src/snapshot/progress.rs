@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, Write};
 
 /// A pass over a snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub enum SnapshotStage {
     /// Its size is not known until this ends.
     Writing,
     /// Reading every byte back.
@@ -15,26 +15,26 @@ pub enum Stage {
 }
 
 /// Is told the stage, the bytes done and, if it is known, how many there are.
-pub type Progress<'a> = &'a dyn Fn(Stage, u64, Option<u64>);
+pub type SnapshotProgress<'a> = &'a dyn Fn(SnapshotStage, u64, Option<u64>);
 
 /// A file that reports how much of it has been read or written.
 pub struct ProgressFile<'a> {
     file: &'a File,
-    stage: Stage,
+    stage: SnapshotStage,
     done: u64,
     total: Option<u64>,
-    progress: Progress<'a>,
+    progress: SnapshotProgress<'a>,
 }
 
 impl<'a> ProgressFile<'a> {
     /// Starts a pass from the beginning of `file`.
     pub fn new(
         mut file: &'a File,
-        stage: Stage,
-        progress: Progress<'a>,
+        stage: SnapshotStage,
+        progress: SnapshotProgress<'a>,
     ) -> io::Result<ProgressFile<'a>> {
         file.rewind()?;
-        let total = Some(file.metadata()?.len()).filter(|_| stage != Stage::Writing);
+        let total = Some(file.metadata()?.len()).filter(|_| stage != SnapshotStage::Writing);
         Ok(ProgressFile { file, stage, done: 0, total, progress })
     }
 

@@ -7,7 +7,7 @@ use std::iter;
 use std::sync::Arc;
 
 use serde::Serialize;
-use zonecast_protocol::saved::{Entry, FORMAT};
+use zonecast_protocol::saved::{FORMAT, SavedEntry};
 use zonecast_protocol::{Tick, pack};
 
 use super::SnapshotError;
@@ -44,10 +44,10 @@ pub struct Summary {
     pub accounts: u64,
 }
 
-/// Writes a snapshot of `entries`, which are in the order that [`Entry`] documents. After an
+/// Writes a snapshot of `entries`, which are in the order that [`SavedEntry`] documents. After an
 /// error, what was written has no end, and so is refused by every reader.
 pub fn write(
-    entries: impl Iterator<Item = Result<Entry, StoreError>>,
+    entries: impl Iterator<Item = Result<SavedEntry, StoreError>>,
     out: impl Write,
 ) -> Result<Summary, SnapshotError> {
     let mut blocks = BlockWriter::new(out, FILE_HEADER)?;
@@ -76,7 +76,7 @@ pub fn write(
 }
 
 /// Reads a snapshot. The entries are the whole world only if they end without an error.
-pub fn read(input: impl Read) -> impl Iterator<Item = Result<Entry, SnapshotError>> {
+pub fn read(input: impl Read) -> impl Iterator<Item = Result<SavedEntry, SnapshotError>> {
     let mut state = Some(EntryReader::new(input));
     iter::from_fn(move || {
         let entry = state.take()?.and_then(|mut reader| {
@@ -108,7 +108,7 @@ impl<R: Read> EntryReader<R> {
         Ok(EntryReader { blocks, block: Vec::new(), at: 0, counter: EntryCounter::default() })
     }
 
-    fn read(&mut self) -> Result<Option<Entry>, SnapshotError> {
+    fn read(&mut self) -> Result<Option<SavedEntry>, SnapshotError> {
         while self.at == self.block.len() {
             match self.blocks.read()? {
                 Some(block) => (self.block, self.at) = (block, 0),
@@ -120,7 +120,7 @@ impl<R: Read> EntryReader<R> {
         self.take_entry().map(Some).map_err(SnapshotError::Damaged)
     }
 
-    fn take_entry(&mut self) -> Result<Entry, String> {
+    fn take_entry(&mut self) -> Result<SavedEntry, String> {
         let (key, rest) = Key::split(&self.block[self.at..]).ok_or("a block ends within a key")?;
         let length = pack::value_length(rest).map_err(|error| format!("{key}: {error}"))?;
         let entry = item::decode(key, &rest[..length])?;
@@ -141,7 +141,7 @@ struct EntryCounter {
 }
 
 impl EntryCounter {
-    fn count(&mut self, key: Key, entry: &Entry) -> Result<(), String> {
+    fn count(&mut self, key: Key, entry: &SavedEntry) -> Result<(), String> {
         match self.last.replace(key) {
             None if key != Key::META => return Err(format!("{key} comes before the meta")),
             Some(last) if key <= last => return Err(format!("{key} comes after {last}")),
@@ -149,13 +149,13 @@ impl EntryCounter {
         }
         let summary = &mut self.summary;
         match entry {
-            Entry::Meta(meta) => {
+            SavedEntry::Meta(meta) => {
                 (summary.game, summary.epoch, summary.tick) =
                     (meta.game.clone(), meta.epoch, meta.tick);
             }
-            Entry::Envelope(..) => summary.envelopes += 1,
-            Entry::Account(..) => summary.accounts += 1,
-            Entry::Entity(record) => {
+            SavedEntry::Envelope(..) => summary.envelopes += 1,
+            SavedEntry::Account(..) => summary.accounts += 1,
+            SavedEntry::Entity(record) => {
                 summary.entities += 1;
                 summary.characters += u64::from(record.character.is_some());
             }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::account::{Account, AccountId};
-use zonecast_protocol::cluster::{LeaseId, NodeId, Placement};
+use zonecast_protocol::account::{AccountId, SavedAccount};
+use zonecast_protocol::cluster::{ClusterNodeId, LeaseId, Placement};
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Record, TransformDelta};
 
 /// The changes between the ends of two ticks.
@@ -20,7 +20,7 @@ pub struct Commit {
     /// Messages to save, or with `None`, to delete.
     pub envelopes: BTreeMap<EnvelopeId, Option<Envelope>>,
     /// Accounts to save, or with `None`, to delete.
-    pub accounts: BTreeMap<AccountId, Option<Account>>,
+    pub accounts: BTreeMap<AccountId, Option<SavedAccount>>,
     /// Empty unless the world is one of a cluster.
     pub transfers: Transfers,
 }
@@ -33,7 +33,7 @@ pub struct Transfers {
     /// Those of the commit's messages that are for another world to fetch.
     pub posted: BTreeSet<EnvelopeId>,
     /// Leases that the world gives up, each with who is to have it.
-    pub releases: BTreeMap<LeaseId, NodeId>,
+    pub releases: BTreeMap<LeaseId, ClusterNodeId>,
     /// What the store is to keep for the next owner of the global shard.
     pub meta: Option<Meta>,
     /// Whether the world needs more ids.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use zonecast_protocol::EntityId;
-use zonecast_protocol::cluster::{NodeId, SLOTS};
+use zonecast_protocol::cluster::{ClusterNodeId, SLOTS};
 use zonecast_protocol::saved::FORMAT;
 
 /// Why a store cannot be used. Each message is complete, and meant for the operator.
@@ -53,10 +53,10 @@ pub enum StoreError {
     NoRecord(EntityId),
     /// A cluster has gone on without this node.
     #[error("node {0} is no longer a member of the cluster: its lease has run out")]
-    Expelled(NodeId),
+    Expelled(ClusterNodeId),
     /// A world tried to write what is not its own, which only a bug can cause.
     #[error("node {0} tried to change what is in a lease that it does not have")]
-    NotLeaseOwner(NodeId),
+    NotLeaseOwner(ClusterNodeId),
     /// A database's URL is of no use. The message does not quote it, since it may hold a password.
     #[error("the store's URL cannot be used: {0}")]
     BadUrl(String),

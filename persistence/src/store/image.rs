@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use zonecast_protocol::EntityId;
-use zonecast_protocol::account::{Account, AccountId};
-use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, Meta, Record};
+use zonecast_protocol::account::{AccountId, SavedAccount};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Record, SavedEntry};
 
 use crate::Commit;
 
@@ -18,7 +18,7 @@ pub struct Image {
     /// The entities.
     pub entities: BTreeMap<EntityId, Record>,
     /// The accounts.
-    pub accounts: BTreeMap<AccountId, Account>,
+    pub accounts: BTreeMap<AccountId, SavedAccount>,
 }
 
 fn update<K: Ord, V>(table: &mut BTreeMap<K, V>, changes: BTreeMap<K, Option<V>>) {
@@ -44,13 +44,13 @@ impl Image {
         }
     }
 
-    /// The whole world, in the order that [`Entry`] documents.
-    pub fn entries(&self) -> impl Iterator<Item = Entry> {
+    /// The whole world, in the order that [`SavedEntry`] documents.
+    pub fn entries(&self) -> impl Iterator<Item = SavedEntry> {
         let envelopes =
-            self.envelopes.iter().map(|(&id, envelope)| Entry::Envelope(id, envelope.clone()));
-        let entities = self.entities.values().cloned().map(Entry::Entity);
-        let accounts = self.accounts.iter().map(|(&id, it)| Entry::Account(id, it.clone()));
-        let meta = self.meta.clone().map(Entry::Meta);
+            self.envelopes.iter().map(|(&id, envelope)| SavedEntry::Envelope(id, envelope.clone()));
+        let entities = self.entities.values().cloned().map(SavedEntry::Entity);
+        let accounts = self.accounts.iter().map(|(&id, it)| SavedEntry::Account(id, it.clone()));
+        let meta = self.meta.clone().map(SavedEntry::Meta);
         meta.into_iter().chain(envelopes).chain(entities).chain(accounts)
     }
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::cluster::{
-    Arrival, Candidate, CharacterEntry, ClusterState, GlobalShard, HandoffState, Heartbeat,
-    ID_BLOCK, Lease, LeaseId, Load, Membership, NodeId, NodeInfo, Placement, Role, SLOTS,
+    Arrival, Candidate, CharacterEntry, ClusterNode, ClusterNodeId, ClusterState, GlobalShard,
+    HandoffState, Heartbeat, ID_BLOCK, Lease, LeaseId, Load, Membership, Placement, Role, SLOTS,
     StoreDelivery,
 };
 use zonecast_protocol::saved::{EnvelopeId, Meta};
@@ -17,8 +17,8 @@ use zonecast_protocol::{EntityId, Tick};
 use crate::{Commit, Image, StoreError};
 
 #[derive(Clone, Debug)]
-struct NodeRecord {
-    node: NodeInfo,
+struct ClusterNodeRecord {
+    node: ClusterNode,
     slot: Option<u64>,
     lease: Duration,
     /// When its last heartbeat came, and the clock in it.
@@ -39,8 +39,8 @@ struct StoredLocation {
 #[derive(Clone, Debug)]
 pub struct MemoryClusterStore {
     image: Image,
-    era: NodeId,
-    members: BTreeMap<NodeId, NodeRecord>,
+    era: ClusterNodeId,
+    members: BTreeMap<ClusterNodeId, ClusterNodeRecord>,
     leases: Arc<BTreeMap<LeaseId, Lease>>,
     /// The leases that their owners have yet to fetch.
     unfetched_leases: BTreeSet<LeaseId>,
@@ -59,7 +59,7 @@ impl MemoryClusterStore {
             (id, StoredLocation { lease, is_offline, is_unfetched: false, handoff: None })
         });
         MemoryClusterStore {
-            era: NodeId(0),
+            era: ClusterNodeId(0),
             members: BTreeMap::new(),
             leases: Arc::new(leases.into_iter().map(|id| (id, Lease::default())).collect()),
             unfetched_leases: BTreeSet::new(),
@@ -78,12 +78,14 @@ impl MemoryClusterStore {
         self.image.meta.as_mut().expect("the store starts with a meta")
     }
 
-    fn worlds(&self) -> impl Iterator<Item = &NodeRecord> {
+    fn worlds(&self) -> impl Iterator<Item = &ClusterNodeRecord> {
         self.members.values().filter(|member| member.node.role == Role::World)
     }
 
     fn clock(&self, now: Duration) -> Option<Duration> {
-        self.worlds().next().map(|NodeRecord { heartbeat: (at, clock), .. }| *clock + (now - *at))
+        self.worlds()
+            .next()
+            .map(|ClusterNodeRecord { heartbeat: (at, clock), .. }| *clock + (now - *at))
     }
 
     fn last_envelope(&self) -> Option<EnvelopeId> {
@@ -101,7 +103,7 @@ impl MemoryClusterStore {
         former.into_iter().for_each(|former| self.leave(former));
         self.expel_timed_out(now);
         self.meta().epoch += 1;
-        let (id, is_world) = (NodeId(self.meta().epoch), role == Role::World);
+        let (id, is_world) = (ClusterNodeId(self.meta().epoch), role == Role::World);
         if is_world && self.worlds().next().is_none() {
             self.era = id;
         }
@@ -113,14 +115,15 @@ impl MemoryClusterStore {
         if is_world {
             self.reserve_ids();
         }
-        let node = NodeInfo { id, role, address, is_draining: false, tick, load: Load::default() };
-        self.members.insert(id, NodeRecord { node, slot, lease, heartbeat: (now, clock) });
+        let node =
+            ClusterNode { id, role, address, is_draining: false, tick, load: Load::default() };
+        self.members.insert(id, ClusterNodeRecord { node, slot, lease, heartbeat: (now, clock) });
         let (meta, last_envelope) = (Meta { tick, ..self.meta().clone() }, self.last_envelope());
         Membership { node: id, slot: slot.unwrap_or(0), era: self.era, clock, meta, last_envelope }
     }
 
     /// Removes a node, if it is a member. Its leases fall vacant.
-    pub fn leave(&mut self, node: NodeId) {
+    pub fn leave(&mut self, node: ClusterNodeId) {
         self.members.remove(&node);
         for lease in self.leases_of(node) {
             self.assign(lease, None);
@@ -134,11 +137,11 @@ impl MemoryClusterStore {
         }
     }
 
-    fn leases_of(&self, node: NodeId) -> BTreeSet<LeaseId> {
+    fn leases_of(&self, node: ClusterNodeId) -> BTreeSet<LeaseId> {
         self.leases.iter().filter(|(_, it)| it.owner == Some(node)).map(|(&id, _)| id).collect()
     }
 
-    fn assign(&mut self, id: LeaseId, owner: Option<NodeId>) {
+    fn assign(&mut self, id: LeaseId, owner: Option<ClusterNodeId>) {
         let lease = Arc::make_mut(&mut self.leases).get_mut(&id).expect("it is listed");
         *lease = Lease { owner, epoch: lease.epoch + 1 };
         self.unfetched_leases.insert(id);
@@ -147,7 +150,7 @@ impl MemoryClusterStore {
     /// Keeps a node a member, expels those that have timed out, and gives it what it claims of the vacant leases.
     pub fn heartbeat(
         &mut self,
-        node: NodeId,
+        node: ClusterNodeId,
         heartbeat: Heartbeat,
         now: Duration,
     ) -> Result<ClusterState, StoreError> {
@@ -172,7 +175,7 @@ impl MemoryClusterStore {
     /// Makes a world's commit, if it has one, and in the same transaction fetches what has become its own.
     pub fn exchange(
         &mut self,
-        node: NodeId,
+        node: ClusterNodeId,
         commit: Option<Commit>,
     ) -> Result<StoreDelivery, StoreError> {
         self.members.get(&node).ok_or(StoreError::Expelled(node))?;
@@ -186,7 +189,7 @@ impl MemoryClusterStore {
         Ok(StoreDelivery { id_limit, ..delivery })
     }
 
-    fn check_ownership(&self, node: NodeId, commit: &Commit) -> Result<(), StoreError> {
+    fn check_ownership(&self, node: ClusterNodeId, commit: &Commit) -> Result<(), StoreError> {
         let transfers = &commit.transfers;
         let has = |lease: &LeaseId| {
             self.leases.get(lease).is_some_and(|it| it.owner == Some(node))
@@ -204,7 +207,7 @@ impl MemoryClusterStore {
         is_own.then_some(()).ok_or(StoreError::NotLeaseOwner(node))
     }
 
-    fn commit(&mut self, node: NodeId, mut commit: Commit) {
+    fn commit(&mut self, node: ClusterNodeId, mut commit: Commit) {
         let departed: BTreeSet<_> = commit.departed().collect();
         let (transfers, tick) = (std::mem::take(&mut commit.transfers), commit.meta.tick);
         self.members.get_mut(&node).expect("it has been checked").node.tick = tick;
@@ -248,7 +251,7 @@ impl MemoryClusterStore {
         }
     }
 
-    fn fetch(&mut self, node: NodeId) -> StoreDelivery {
+    fn fetch(&mut self, node: ClusterNodeId) -> StoreDelivery {
         let own = self.leases_of(node);
         let granted: BTreeSet<_> =
             self.unfetched_leases.extract_if(.., |it| own.contains(it)).collect();

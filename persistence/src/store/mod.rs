@@ -8,7 +8,7 @@ mod memory_cluster;
 
 use futures_util::future::BoxFuture;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::saved::{Entry, Envelope, EnvelopeId, Meta, Record};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Record, SavedEntry};
 
 pub use self::cluster_marker::{ClusterMarker, Receipt};
 pub use self::commit::{Commit, Transfers};
@@ -32,20 +32,20 @@ pub trait Store: Send + Sync + 'static {
     /// The world's meta, or `None` if there has been no commit. It blocks.
     fn meta(&self) -> Result<Option<Meta>, StoreError> {
         match self.cut().next().transpose()? {
-            Some(Entry::Meta(meta)) => Ok(Some(meta)),
+            Some(SavedEntry::Meta(meta)) => Ok(Some(meta)),
             _ => Ok(None),
         }
     }
 }
 
-/// A consistent read of a whole world, in the order that [`Entry`] documents; empty if there has been no
+/// A consistent read of a whole world, in the order that [`SavedEntry`] documents; empty if there has been no
 /// commit. It blocks, and it ends after its first error.
-pub type Cut = Box<dyn Iterator<Item = Result<Entry, StoreError>> + Send>;
+pub type Cut = Box<dyn Iterator<Item = Result<SavedEntry, StoreError>> + Send>;
 
 /// A cut's messages. They come before its entities, so those are not read.
 pub fn envelopes_in(cut: Cut) -> impl Iterator<Item = Result<(EnvelopeId, Envelope), StoreError>> {
-    cut.filter(|entry| !matches!(entry, Ok(Entry::Meta(_)))).map_while(|entry| match entry {
-        Ok(Entry::Envelope(id, envelope)) => Some(Ok((id, envelope))),
+    cut.filter(|entry| !matches!(entry, Ok(SavedEntry::Meta(_)))).map_while(|entry| match entry {
+        Ok(SavedEntry::Envelope(id, envelope)) => Some(Ok((id, envelope))),
         Ok(_) => None,
         Err(error) => Some(Err(error)),
     })

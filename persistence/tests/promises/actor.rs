@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 use zonecast_persistence::{
-    Commit, Cut, PersistenceActor, Report, SaveFeed, SledStore, Store, StoreError,
+    Commit, Cut, PersistenceActor, SaveFeed, SledStore, Store, StoreError, StoreReport,
 };
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::saved::{EnvelopeId, Record};
@@ -48,7 +48,7 @@ impl Store for SlowStore {
 
 struct Rig {
     actor: Addr<PersistenceActor>,
-    reports: UnboundedReceiver<Report>,
+    reports: UnboundedReceiver<StoreReport>,
 }
 
 impl Rig {
@@ -69,7 +69,7 @@ impl Rig {
         }
     }
 
-    async fn next(&mut self) -> Report {
+    async fn next(&mut self) -> StoreReport {
         self.reports.recv().await.unwrap()
     }
 
@@ -91,9 +91,9 @@ fn a_tick_is_durable_only_once_its_commit_has_ended_and_the_next_follows_at_once
         assert!(rig.reports.is_empty() && commits.is_empty());
 
         first.send(Ok(())).unwrap();
-        assert!(matches!(rig.next().await, Report::Durable(Tick(1))));
+        assert!(matches!(rig.next().await, StoreReport::Durable(Tick(1))));
         commits.recv().await.unwrap().send(Ok(())).unwrap();
-        assert!(matches!(rig.next().await, Report::Durable(Tick(3))));
+        assert!(matches!(rig.next().await, StoreReport::Durable(Tick(3))));
         assert!(rig.ends_in_silence().await);
     });
 }
@@ -106,11 +106,11 @@ fn a_character_who_returns_while_being_saved_has_what_they_left_with() {
         let in_flight = commits.recv().await.unwrap();
         let loads = vec![EntityId(2), EntityId(4)];
         rig.feed([save(2, record(4, 20), false), end(2, |end| end.loads = loads)]).await;
-        assert!(matches!(rig.next().await, Report::Loaded(found) if found == record(4, 20)));
+        assert!(matches!(rig.next().await, StoreReport::Loaded(found) if found == record(4, 20)));
 
         in_flight.send(Ok(())).unwrap();
-        assert!(matches!(rig.next().await, Report::Durable(Tick(1))));
-        assert!(matches!(rig.next().await, Report::Loaded(found) if found == record(2, 10)));
+        assert!(matches!(rig.next().await, StoreReport::Durable(Tick(1))));
+        assert!(matches!(rig.next().await, StoreReport::Loaded(found) if found == record(2, 10)));
     });
 }
 
@@ -122,7 +122,7 @@ fn nothing_is_written_or_acknowledged_after_a_failed_commit() {
         let first = commits.recv().await.unwrap();
         rig.feed([save(2, record(2, 1), true), end(2, |_| {})]).await;
         first.send(Err(io::ErrorKind::StorageFull.into())).unwrap();
-        assert!(matches!(rig.next().await, Report::Failed(StoreError::Io { .. })));
+        assert!(matches!(rig.next().await, StoreReport::Failed(StoreError::Io { .. })));
 
         rig.feed([save(3, record(2, 2), true), end(3, |end| end.loads.push(EntityId(2)))]).await;
         assert!(rig.ends_in_silence().await);
@@ -138,7 +138,7 @@ fn a_commit_in_flight_is_not_acknowledged_after_another_failure() {
         let in_flight = commits.recv().await.unwrap();
         let deletion = batch(2, vec![(EntityId(2), None)], false);
         rig.feed([deletion, end(2, |end| end.loads.push(EntityId(2)))]).await;
-        assert!(matches!(rig.next().await, Report::Failed(StoreError::NoRecord(_))));
+        assert!(matches!(rig.next().await, StoreReport::Failed(StoreError::NoRecord(_))));
         in_flight.send(Ok(())).unwrap();
         assert!(rig.ends_in_silence().await);
     });
@@ -149,7 +149,7 @@ fn a_character_without_a_record_is_a_failure() {
     System::new().block_on(async {
         let (mut rig, _commits) = Rig::slow();
         rig.feed([end(1, |end| end.loads.push(EntityId(8)))]).await;
-        assert!(matches!(rig.next().await, Report::Failed(StoreError::NoRecord(EntityId(8)))));
+        assert!(matches!(rig.next().await, StoreReport::Failed(StoreError::NoRecord(EntityId(8)))));
     });
 }
 
@@ -165,7 +165,7 @@ fn a_envelope_saved_before_a_restart_is_gone_once_delivered() {
         let mut rig = Rig::new(store.clone());
         let delivery = end(2, |end| end.envelopes.push((EnvelopeId(5), None)));
         rig.feed([save(2, record(2, 130), true), delivery]).await;
-        assert!(matches!(rig.next().await, Report::Durable(Tick(2))));
+        assert!(matches!(rig.next().await, StoreReport::Durable(Tick(2))));
     });
     model.apply(&Commit {
         envelopes: [(EnvelopeId(5), None)].into(),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use zonecast_maths::Random;
 use zonecast_persistence::recording::{self, RecordingError, RecordingFile, RecordingWriter};
-use zonecast_protocol::recorded::{Frame, Header, Keyframe, RecordedTick};
+use zonecast_protocol::recorded::{Header, Keyframe, RecordedFrame, RecordedTick};
 use zonecast_protocol::{Tick, TickRate};
 
 use crate::support::edit;
@@ -17,8 +17,13 @@ fn noise(seed: u64, bytes: usize) -> Vec<u8> {
     (0..bytes).map(|_| random.range(0..=255) as u8).collect()
 }
 
-fn frame(tick: u64) -> Frame {
-    Frame { tick: Tick(tick), time_ms: tick * 50, facts: Vec::new(), inputs: noise(tick, 100) }
+fn frame(tick: u64) -> RecordedFrame {
+    RecordedFrame {
+        tick: Tick(tick),
+        time_ms: tick * 50,
+        facts: Vec::new(),
+        inputs: noise(tick, 100),
+    }
 }
 
 /// Stands for a world, which sends a keyframe on the tick after it is asked for one.

@@ -9,26 +9,26 @@ use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 use zonecast_persistence::snapshot::{self, SnapshotError, Summary};
 use zonecast_persistence::{SledStore, Store, StoreError};
-use zonecast_protocol::saved::{Entry, EnvelopeId, FORMAT, Meta, Record};
+use zonecast_protocol::saved::{EnvelopeId, FORMAT, Meta, Record, SavedEntry};
 use zonecast_protocol::{Raw, Tick};
 
 use crate::support::*;
 
-const QUIETLY: snapshot::Progress = &|_, _, _| {};
+const QUIETLY: snapshot::SnapshotProgress = &|_, _, _| {};
 
 /// A meta, two messages and `entities` entities.
-fn world(entities: u64) -> Vec<Entry> {
-    let envelopes = (1..=2).map(|id| Entry::Envelope(EnvelopeId(id), envelope(2, id * 10)));
-    let entities = (1..=entities).map(|id| Entry::Entity(record(id, id)));
-    [Entry::Meta(meta(42))].into_iter().chain(envelopes).chain(entities).collect()
+fn world(entities: u64) -> Vec<SavedEntry> {
+    let envelopes = (1..=2).map(|id| SavedEntry::Envelope(EnvelopeId(id), envelope(2, id * 10)));
+    let entities = (1..=entities).map(|id| SavedEntry::Entity(record(id, id)));
+    [SavedEntry::Meta(meta(42))].into_iter().chain(envelopes).chain(entities).collect()
 }
 
-fn bytes_of(entries: Vec<Entry>) -> Result<Vec<u8>, SnapshotError> {
+fn bytes_of(entries: Vec<SavedEntry>) -> Result<Vec<u8>, SnapshotError> {
     let mut bytes = Vec::new();
     snapshot::write(entries.into_iter().map(Ok), &mut bytes).map(|_| bytes)
 }
 
-fn file_of(entries: Vec<Entry>) -> (TempDir, PathBuf) {
+fn file_of(entries: Vec<SavedEntry>) -> (TempDir, PathBuf) {
     let dir = tempdir().unwrap();
     let path = dir.path().join("world.snapshot");
     save_bytes(&path, &bytes_of(entries).unwrap()).unwrap();
@@ -193,7 +193,7 @@ fn an_export_has_each_entity_with_its_state_and_mail_but_no_login() {
         ("big".into(), u64::MAX.into()),
     ]);
     let mut entries = world(2);
-    entries[3] = Entry::Entity(Record { state: Raw::of(&state), ..record(1, 0) });
+    entries[3] = SavedEntry::Entity(Record { state: Raw::of(&state), ..record(1, 0) });
     let (_dir, path) = file_of(entries);
     let mut text = Vec::new();
     snapshot::export(&path, &mut text, QUIETLY).unwrap();

@@ -4,18 +4,18 @@ use std::cell::RefCell;
 use std::fs;
 
 use tempfile::TempDir;
-use zonecast_persistence::snapshot::{Progress, SnapshotDir, Stage};
+use zonecast_persistence::snapshot::{SnapshotDir, SnapshotProgress, SnapshotStage};
 use zonecast_persistence::{Cut, StoreError};
-use zonecast_protocol::saved::Entry;
+use zonecast_protocol::saved::SavedEntry;
 use zonecast_protocol::{EntityId, Tick};
 
 use crate::support::{edit, meta, record};
 
-const QUIETLY: Progress = &|_, _, _| {};
+const QUIETLY: SnapshotProgress = &|_, _, _| {};
 
 fn cut(tick: u64) -> Cut {
-    let records = (1..5_000).map(|id| Entry::Entity(record(id, id)));
-    Box::new([Entry::Meta(meta(tick))].into_iter().chain(records).map(Ok))
+    let records = (1..5_000).map(|id| SavedEntry::Entity(record(id, id)));
+    Box::new([SavedEntry::Meta(meta(tick))].into_iter().chain(records).map(Ok))
 }
 
 fn names(snapshots: &SnapshotDir) -> Vec<String> {
@@ -65,5 +65,8 @@ fn progress_runs_to_the_end_of_each_pass() {
     let passes: Vec<_> = told.chunk_by(|a, b| a.0 == b.0).collect();
     assert!(passes.iter().all(|pass| pass.len() > 1 && pass.is_sorted_by_key(|step| step.1)));
     let ends: Vec<_> = passes.iter().map(|pass| pass[pass.len() - 1]).collect();
-    assert_eq!(ends, [(Stage::Writing, size, None), (Stage::Checking, size, Some(size))]);
+    assert_eq!(
+        ends,
+        [(SnapshotStage::Writing, size, None), (SnapshotStage::Checking, size, Some(size))]
+    );
 }

@@ -6,11 +6,13 @@ use std::{fs, thread};
 
 use tempfile::{TempDir, tempdir};
 use zonecast_maths::Random;
-use zonecast_persistence::snapshot::{self, Progress, SnapshotError, Stage, Summary};
+use zonecast_persistence::snapshot::{
+    self, SnapshotError, SnapshotProgress, SnapshotStage, Summary,
+};
 use zonecast_persistence::{Commit, SledStore, Store, StoreError};
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::AccountId;
-use zonecast_protocol::saved::{Entry, EnvelopeId, Record};
+use zonecast_protocol::saved::{EnvelopeId, Record, SavedEntry};
 
 use crate::postgres::server::Database;
 use crate::support::*;
@@ -38,7 +40,7 @@ on_each_store!(
     a_restore_that_is_cut_short_starts_no_world_and_can_be_run_again,
 );
 
-const QUIETLY: snapshot::Progress = &|_, _, _| {};
+const QUIETLY: snapshot::SnapshotProgress = &|_, _, _| {};
 
 enum Place {
     Sled(TempDir),
@@ -72,7 +74,11 @@ impl Place {
         self.restore_with(path, QUIETLY)
     }
 
-    fn restore_with(&self, path: &Path, progress: Progress) -> Result<Summary, SnapshotError> {
+    fn restore_with(
+        &self,
+        path: &Path,
+        progress: SnapshotProgress,
+    ) -> Result<Summary, SnapshotError> {
         match self {
             Place::Sled(dir) => SledStore::restore(path, dir.path(), progress),
             Place::Postgres(it) => it.store().restore(path, progress),
@@ -100,7 +106,7 @@ impl Open {
         block_on(self.0.load(id)).unwrap()
     }
 
-    fn contents(&self) -> Vec<Entry> {
+    fn contents(&self) -> Vec<SavedEntry> {
         whole(self.0.cut())
     }
 
@@ -171,7 +177,7 @@ fn a_cut_on_another_thread_never_sees_half_a_commit(place: Place) {
         let writer = scope.spawn(|| (1..8).for_each(commit));
         loop {
             let entries = store.contents();
-            let Entry::Meta(meta) = &entries[0] else { panic!("the meta comes first") };
+            let SavedEntry::Meta(meta) = &entries[0] else { panic!("the meta comes first") };
             let mut model = Model::default();
             model.apply(&world_at(meta.tick.0));
             assert!(entries == model.entries(), "tick {}", meta.tick);
@@ -230,7 +236,9 @@ fn a_snapshot_is_restored_only_whole_and_only_where_there_is_no_world(place: Pla
     assert!(matches!(place.restore(&damaged), Err(SnapshotError::Damaged(_))));
     place.restore(&good).unwrap();
 
-    let Entry::Meta(meta) = place.open().contents().remove(0) else { panic!("it has no meta") };
+    let SavedEntry::Meta(meta) = place.open().contents().remove(0) else {
+        panic!("it has no meta")
+    };
     place.open().commit(&mut model, Commit { meta, ..saving(2, [record(1, 6)]) });
     let refusal = place.restore(&good);
     assert!(matches!(refusal, Err(SnapshotError::NotEmpty(_) | SnapshotError::Occupied(_))));
@@ -242,7 +250,7 @@ fn a_restore_that_is_cut_short_starts_no_world_and_can_be_run_again(place: Place
     model.apply(&saving(1, [record(1, 5)]));
     let file = dir.path().join("world.snapshot");
     snapshot::write(model.entries().into_iter().map(Ok), fs::File::create(&file).unwrap()).unwrap();
-    for last in [Stage::Checking, Stage::Restoring] {
+    for last in [SnapshotStage::Checking, SnapshotStage::Restoring] {
         let restore = || place.restore_with(&file, &|stage, _, _| assert!(stage != last));
         assert!(catch_unwind(AssertUnwindSafe(restore)).is_err());
         assert!(matches!(place.start(), Err(StoreError::UnfinishedRestore(_))));

@@ -9,11 +9,12 @@ use std::time::Duration;
 use glam::IVec3;
 use zonecast_maths::Random;
 use zonecast_persistence::{Commit, Cut, SledStore, Store};
-use zonecast_protocol::account::{Account, AccountId, TokenHash};
+use zonecast_protocol::account::{AccountId, SavedAccount, TokenHash};
 use zonecast_protocol::changes::{Batch, Feed, TickEnd};
 use zonecast_protocol::cluster::{Candidate, Role};
 use zonecast_protocol::saved::{
-    Character, Entry, Envelope, EnvelopeId, MailStage, Meta, Record, Timer, Topic, TransformDelta,
+    Envelope, EnvelopeId, MailStage, Meta, Record, SavedCharacter, SavedEntry, Timer, Topic,
+    TransformDelta,
 };
 use zonecast_protocol::{EntityId, Raw, Space, Tick, ZoneKey, pack};
 
@@ -26,7 +27,7 @@ pub fn meta(tick: u64) -> Meta {
 pub fn record(id: u64, gold: u64) -> Record {
     let token = TokenHash([0xab; 32]);
     let character =
-        Character { token, name: "".into(), stream: 1, last_call: 0, replies: Vec::new() };
+        SavedCharacter { token, name: "".into(), stream: 1, last_call: 0, replies: Vec::new() };
     Record {
         id: EntityId(id),
         kind: "player".into(),
@@ -62,8 +63,8 @@ pub fn envelope(to: u64, gold: u64) -> Envelope {
     }
 }
 
-pub fn account(key: u64) -> Account {
-    Account { characters: vec![TokenHash([key as u8; 32])], ..Account::default() }
+pub fn account(key: u64) -> SavedAccount {
+    SavedAccount { characters: vec![TokenHash([key as u8; 32])], ..SavedAccount::default() }
 }
 
 /// Its lease outlasts any test.
@@ -139,7 +140,7 @@ pub struct Model {
     pub meta: Option<Meta>,
     pub envelopes: BTreeMap<EnvelopeId, Envelope>,
     pub entities: BTreeMap<EntityId, Record>,
-    pub accounts: BTreeMap<AccountId, Account>,
+    pub accounts: BTreeMap<AccountId, SavedAccount>,
 }
 
 impl Model {
@@ -175,12 +176,12 @@ impl Model {
         block_on(store.commit(commit)).unwrap();
     }
 
-    pub fn entries(&self) -> Vec<Entry> {
+    pub fn entries(&self) -> Vec<SavedEntry> {
         let envelopes =
-            self.envelopes.iter().map(|(id, envelope)| Entry::Envelope(*id, envelope.clone()));
-        let entities = self.entities.values().cloned().map(Entry::Entity);
-        let accounts = self.accounts.iter().map(|(id, it)| Entry::Account(*id, it.clone()));
-        let meta = self.meta.clone().map(Entry::Meta);
+            self.envelopes.iter().map(|(id, envelope)| SavedEntry::Envelope(*id, envelope.clone()));
+        let entities = self.entities.values().cloned().map(SavedEntry::Entity);
+        let accounts = self.accounts.iter().map(|(id, it)| SavedEntry::Account(*id, it.clone()));
+        let meta = self.meta.clone().map(SavedEntry::Meta);
         meta.into_iter().chain(envelopes).chain(entities).chain(accounts).collect()
     }
 }
@@ -195,11 +196,11 @@ pub fn play(dir: &Path, model: &mut Model, seed: u64) {
     }
 }
 
-pub fn contents(store: &SledStore) -> Vec<Entry> {
+pub fn contents(store: &SledStore) -> Vec<SavedEntry> {
     whole(store.cut())
 }
 
-pub fn whole(cut: Cut) -> Vec<Entry> {
+pub fn whole(cut: Cut) -> Vec<SavedEntry> {
     cut.collect::<Result<_, _>>().unwrap()
 }
 
@@ -227,8 +228,9 @@ pub fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
 
 /// Asserts that a restored world is the saved one, with a later epoch and ids.
 #[track_caller]
-pub fn assert_restored(found: &[Entry], saved: &[Entry]) {
-    let ([Entry::Meta(new), found @ ..], [Entry::Meta(old), saved @ ..]) = (found, saved) else {
+pub fn assert_restored(found: &[SavedEntry], saved: &[SavedEntry]) {
+    let ([SavedEntry::Meta(new), found @ ..], [SavedEntry::Meta(old), saved @ ..]) = (found, saved)
+    else {
         panic!("a world starts with its meta");
     };
     assert!(found == saved && new.epoch > old.epoch && new.id_limit > old.id_limit);

@@ -16,12 +16,14 @@ use zonecast_maths::controller::{ControllerState, FULL, Intent, MAX_SPEED, Movem
 use zonecast_maths::geometry::{bearing, with_length};
 use zonecast_maths::map::{Landmark, Layout, Wall};
 use zonecast_maths::terrain::Terrain;
-use zonecast_protocol::crowd::{CrowdEntry, HANDLES, Turn};
-use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Update, Welcome};
+use zonecast_protocol::crowd::{CrowdEntry, HANDLES, TurnRecord};
+use zonecast_protocol::downstream::{
+    ClientFrame, Downstream, EventNotice, Own, Reliable, Update, Welcome,
+};
 use zonecast_protocol::motion::{Motion, Track};
 use zonecast_protocol::motion_record::{Leave, MAX_HANDLE, MotionRecord, unit_for};
 use zonecast_protocol::pack::Named;
-use zonecast_protocol::schema::Kind;
+use zonecast_protocol::schema::KindSchema;
 use zonecast_protocol::upstream::{Claim, Delivery, Hello, Input, Upstream};
 use zonecast_protocol::{EntityId, Moment, Raw, Tick, TickRate, VERSION, patch};
 
@@ -217,7 +219,7 @@ fn crowd_case(random: &mut Random) -> Value {
         let motion =
             Motion { tick, position, velocity, facing: bearing(velocity.truncate()), snap: false };
         let motion = MotionRecord::new(0, false, &motion, tick, unit).motion;
-        let turn = held.and_then(|held| Turn::of(&motion, [held].iter(), unit));
+        let turn = held.and_then(|held| TurnRecord::of(&motion, [held].iter(), unit));
         let entry =
             turn.map_or(CrowdEntry::Motion(handle, motion), |it| CrowdEntry::Turn(handle, it));
         let mut bytes = Vec::new();
@@ -238,7 +240,7 @@ fn named(name: &str, data: &Value) -> Named {
 }
 
 fn welcome() -> Welcome {
-    let kind = |name: &str, public: &[&str], owner: &[&str]| Kind {
+    let kind = |name: &str, public: &[&str], owner: &[&str]| KindSchema {
         name: name.into(),
         radius: 400,
         height: 1800,
@@ -301,7 +303,11 @@ fn downstream() -> Value {
         },
         Reliable::Reply { seq: 1, verdict: Ok(Raw::of(&numbers)) },
         Reliable::Answer { reference: 2, verdict: Err("too far".into()) },
-        Reliable::Event(Notice { tick, from: Some(7), event: named("howl", &json!({"pitch": 3})) }),
+        Reliable::Event(EventNotice {
+            tick,
+            from: Some(7),
+            event: named("howl", &json!({"pitch": 3})),
+        }),
     ] {
         message.put(&mut personal);
     }
@@ -311,7 +317,7 @@ fn downstream() -> Value {
     let (position, velocity) = (IVec3::new(-400_000, 3200, 0), IVec3::new(0, 200, 0));
     let wolf = Motion { tick, position, velocity, facing: 64, snap: false };
     MotionRecord::new(7, false, &wolf, tick, 16).write(tick, 16, &mut motion);
-    Notice { tick: tick.back(2), from: None, event: named("thunder", &Value::Null) }
+    EventNotice { tick: tick.back(2), from: None, event: named("thunder", &Value::Null) }
         .put_expiring(tick, &mut notice);
     let kinetics = ControllerState {
         position: IVec3::new(-401_000, 2, 3),
@@ -324,7 +330,7 @@ fn downstream() -> Value {
     Own { tick: tick.back(1), ack: 1 << 33, kinetics, direction, facing: 200, snaps: 10, movement }
         .put(tick, &mut own);
 
-    let full = Frame {
+    let full = ClientFrame {
         advance: 1,
         motion: &motion,
         reliable: first,
@@ -341,8 +347,8 @@ fn downstream() -> Value {
         "waiting": bytes(Downstream::Waiting),
         "frames": [
             bytes(Downstream::Frame(full)),
-            bytes(Downstream::Frame(Frame { advance: 2, motion: &leaves, reliable: second, ..Frame::default() })),
-            bytes(Downstream::Frame(Frame { advance: 5, ..Frame::default() })),
+            bytes(Downstream::Frame(ClientFrame { advance: 2, motion: &leaves, reliable: second, ..ClientFrame::default() })),
+            bytes(Downstream::Frame(ClientFrame { advance: 5, ..ClientFrame::default() })),
         ],
     })
 }

@@ -35,7 +35,7 @@ pub enum CrowdEntry {
     /// An entity's motion, in full.
     Motion(Handle, Motion),
     /// An entity's motion, as a change to the last.
-    Turn(Handle, Turn),
+    Turn(Handle, TurnRecord),
     /// An entity is no longer shown.
     Leave(Handle),
 }
@@ -54,7 +54,7 @@ impl CrowdEntry {
                 let handle = escape(handle, out);
                 MotionRecord { handle, generation: false, motion }.write(frame, unit, out);
             }
-            CrowdEntry::Turn(handle, Turn { tick, steps, velocity }) => {
+            CrowdEntry::Turn(handle, TurnRecord { tick, steps, velocity }) => {
                 out.extend((tick < frame).then(|| AGED + frame.since(tick) as u8));
                 let parts = [steps.x, steps.y, velocity.x, velocity.y];
                 let pack = |word: u64, part: i32| word << 10 | (part & (TURN_STEPS - 1)) as u64;
@@ -108,33 +108,36 @@ fn read_turn(lane: &mut &[u8], tick: Tick) -> Result<CrowdEntry, PackError> {
     let signed = |shift: u32| ((word >> shift) as i32) << 22 >> 22;
     let steps = IVec2::new(signed(30), signed(20)) & (TURN_STEPS - 1);
     let velocity = IVec2::new(signed(10), signed(0));
-    Ok(CrowdEntry::Turn((word >> 40) as Handle & HANDLES.end(), Turn { tick, steps, velocity }))
+    Ok(CrowdEntry::Turn(
+        (word >> 40) as Handle & HANDLES.end(),
+        TurnRecord { tick, steps, velocity },
+    ))
 }
 
 /// The motion of someone walking, in 5 bytes. It gives only the low bits of the position, and the
 /// client takes the rest from where its last motion for the entity leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Turn {
+pub struct TurnRecord {
     tick: Tick,
     steps: IVec2,
     velocity: IVec2,
 }
 
-impl Turn {
+impl TurnRecord {
     /// `motion` as a turn, if a client that holds any one of `held` would read it rightly. `motion` is
     /// [rounded](MotionRecord::new).
     pub fn of<'a>(
         motion: &Motion,
         mut held: impl Iterator<Item = &'a Motion>,
         unit: i32,
-    ) -> Option<Turn> {
+    ) -> Option<TurnRecord> {
         let record = MotionRecord { handle: 0, generation: false, motion: *motion };
         let ground = motion.position.truncate();
         // A few steps are kept in hand, since what a client holds has been rounded again.
         let reach = ((TURN_STEPS / 2 - 8) * unit) as u32;
         let is_near =
             |it: &Motion| it.at(motion.tick).truncate().chebyshev_distance(ground) <= reach;
-        (record.flags() == 0 && held.all(is_near)).then(|| Turn {
+        (record.flags() == 0 && held.all(is_near)).then(|| TurnRecord {
             tick: motion.tick,
             steps: (ground / unit) & (TURN_STEPS - 1),
             velocity: motion.velocity.truncate(),

@@ -7,7 +7,7 @@ use crate::account::{Listed, Profile, Secret};
 use crate::motion_record::Handle;
 use crate::pack::{self, Elements, Named, PackError};
 use crate::room::{self, FromRoom};
-use crate::schema::{Kind, KindId};
+use crate::schema::{KindId, KindSchema};
 use crate::upstream::ClientLimits;
 use crate::{EntityId, Moment, Raw, Tick, TickRate, patch};
 use zonecast_maths::controller::{ControllerState, Movement};
@@ -62,7 +62,7 @@ pub struct Welcome {
     pub view_radius: i32,
     pub unit: i32,
     pub game: String,
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<KindSchema>,
     pub map: Layout,
     #[serde(default)]
     pub limits: ClientLimits,
@@ -157,7 +157,7 @@ impl Own {
 
 /// A game event, in either lane.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Notice {
+pub struct EventNotice {
     /// When it happened.
     pub tick: Tick,
     /// Whom it came from, if the client knows them.
@@ -166,17 +166,17 @@ pub struct Notice {
     pub event: Named,
 }
 
-impl Notice {
+impl EventNotice {
     /// Appends this as an element of the expiring lane of a frame of tick `frame`.
     pub fn put_expiring(&self, frame: Tick, out: &mut Vec<u8>) {
         put_expiring(frame.since(self.tick), self.from, &self.event, out);
     }
 
     /// Reads an element of the expiring lane of a frame of tick `frame`.
-    pub fn decode_expiring(bytes: &[u8], frame: Tick) -> Result<Notice, PackError> {
+    pub fn decode_expiring(bytes: &[u8], frame: Tick) -> Result<EventNotice, PackError> {
         let mut parts = Elements::of_array(bytes)?;
         let (tick, from) = (frame.back(parts.take("age")?), parts.take("handle")?);
-        Ok(Notice { tick, from, event: Named::take(&mut parts)? })
+        Ok(EventNotice { tick, from, event: Named::take(&mut parts)? })
     }
 }
 
@@ -233,7 +233,7 @@ pub enum Reliable {
     Change { handle: Handle, fields: Vec<(u8, Update)> },
     Reply { seq: u64, verdict: Verdict },
     Answer { reference: u32, verdict: Verdict },
-    Event(Notice),
+    Event(EventNotice),
     Radius { handle: Handle, radius: Option<i32> },
     Gap { events: u64 },
 }
@@ -266,7 +266,7 @@ impl Reliable {
             Reliable::Answer { reference, verdict } => {
                 answer(out, &[3, (*reference).into()], verdict)
             }
-            Reliable::Event(Notice { tick, from, event }) => {
+            Reliable::Event(EventNotice { tick, from, event }) => {
                 open(out, &[4, tick.0], 3);
                 pack::put(out, from);
                 event.put(out);
@@ -302,7 +302,7 @@ impl Reliable {
             },
             2 => Reliable::Reply { seq: parts.take("seq")?, verdict: verdict(parts)? },
             3 => Reliable::Answer { reference: parts.take("ref")?, verdict: verdict(parts)? },
-            4 => Reliable::Event(Notice {
+            4 => Reliable::Event(EventNotice {
                 tick: parts.take("tick")?,
                 from: parts.take("handle")?,
                 event: Named::take(&mut parts)?,
@@ -316,14 +316,14 @@ impl Reliable {
 
 /// One tick's changes for one client, with its lanes still encoded. An absent lane is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Frame<'a> {
+pub struct ClientFrame<'a> {
     /// Ticks since the frame before.
     pub advance: u64,
     /// Motion records, back to back.
     pub motion: &'a [u8],
     /// The next piece of the stream of [`Reliable`] messages about other entities.
     pub reliable: &'a [u8],
-    /// Each an encoded [`Notice`].
+    /// Each an encoded [`EventNotice`].
     pub expiring: Vec<&'a [u8]>,
     /// An encoded [`Own`].
     pub own: &'a [u8],
@@ -333,7 +333,7 @@ pub struct Frame<'a> {
     pub crowd: &'a [u8],
 }
 
-impl<'a> Frame<'a> {
+impl<'a> ClientFrame<'a> {
     /// Appends the whole message.
     pub fn put(&self, out: &mut Vec<u8>) {
         let sizes = [
@@ -363,7 +363,7 @@ impl<'a> Frame<'a> {
         }
     }
 
-    fn decode(advance: u64, mut parts: Elements<'a>) -> Result<Frame<'a>, PackError> {
+    fn decode(advance: u64, mut parts: Elements<'a>) -> Result<ClientFrame<'a>, PackError> {
         let motion = parts.take::<Option<&[u8]>>("motion")?.unwrap_or_default();
         let reliable = parts.take::<Option<&[u8]>>("reliable")?.unwrap_or_default();
         let expiring = match parts.raw()? {
@@ -373,7 +373,7 @@ impl<'a> Frame<'a> {
         let own = Some(parts.raw()?).filter(|own| *own != [pack::NIL]).unwrap_or_default();
         let personal = parts.take::<Option<&[u8]>>("personal")?.unwrap_or_default();
         let crowd = parts.take::<Option<&[u8]>>("crowd")?.unwrap_or_default();
-        Ok(Frame { advance, motion, reliable, expiring, own, personal, crowd })
+        Ok(ClientFrame { advance, motion, reliable, expiring, own, personal, crowd })
     }
 }
 
@@ -391,7 +391,7 @@ pub enum Downstream<'a> {
     /// The answer to an account request, with a token to keep.
     Account(Profile, Option<Secret>),
     /// One tick's changes.
-    Frame(Frame<'a>),
+    Frame(ClientFrame<'a>),
     /// A message from a room.
     Room(FromRoom),
 }
@@ -424,7 +424,7 @@ impl<'a> Downstream<'a> {
         let mut parts = Elements::of_array(bytes)?;
         let first = parts.raw()?;
         if let Ok(advance) = pack::decode(first) {
-            return Ok(Some(Downstream::Frame(Frame::decode(advance, parts)?)));
+            return Ok(Some(Downstream::Frame(ClientFrame::decode(advance, parts)?)));
         }
         Ok(Some(match pack::decode(first)? {
             "welcome" => Downstream::Welcome(Box::new(Welcome::decode(parts.raw()?)?)),

@@ -75,12 +75,12 @@ pub struct UdpEndpoint {
 /// A gateway's answer to a WebSocket that asks what else it has.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
-pub struct Offer {
+pub struct TransportOffer {
     pub webtransport: Option<UdpEndpoint>,
     pub kcp: Option<UdpEndpoint>,
 }
 
-impl Offer {
+impl TransportOffer {
     /// The message that asks for one.
     pub fn request() -> Vec<u8> {
         pack::encode(&(MARK,))
@@ -97,7 +97,7 @@ impl Offer {
     }
 
     /// `None` for any other message.
-    pub fn decode(message: &[u8]) -> Option<Offer> {
+    pub fn decode(message: &[u8]) -> Option<TransportOffer> {
         let mut parts = Elements::of_array(message).ok()?;
         (parts.take("type") == Ok(MARK)).then(|| parts.take("offer").ok())?
     }

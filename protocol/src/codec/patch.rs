@@ -155,9 +155,9 @@ fn diff_lists(old: &[&[u8]], new: &[&[u8]], depth_left: usize) -> Edits {
 }
 
 /// A stretch of an old list, and the stretch of the new one that takes its place.
-type Difference = (Range<usize>, Range<usize>);
+type Replacement = (Range<usize>, Range<usize>);
 
-fn differences(old: &[&[u8]], new: &[&[u8]]) -> Vec<Difference> {
+fn differences(old: &[&[u8]], new: &[&[u8]]) -> Vec<Replacement> {
     let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let ends = old[head..].iter().rev().zip(new[head..].iter().rev());
     let tail = ends.take_while(|(a, b)| a == b).count();
@@ -166,7 +166,7 @@ fn differences(old: &[&[u8]], new: &[&[u8]]) -> Vec<Difference> {
 }
 
 /// Myers's search for the fewest insertions and removals between lists that agree before `head`.
-fn line_up(old: &[&[u8]], new: &[&[u8]], head: usize) -> Option<Vec<Difference>> {
+fn line_up(old: &[&[u8]], new: &[&[u8]], head: usize) -> Option<Vec<Replacement>> {
     // `rows[distance][removals]` is how far into `old` that many edits can get.
     let mut rows: Vec<Vec<usize>> = Vec::new();
     let in_new = |x: usize, distance: usize, removals: usize| x + distance - 2 * removals;
@@ -195,7 +195,7 @@ fn line_up(old: &[&[u8]], new: &[&[u8]], head: usize) -> Option<Vec<Difference>>
             None => rows.push(row),
         }
     };
-    let mut found: Vec<Difference> = Vec::new();
+    let mut found: Vec<Replacement> = Vec::new();
     for (distance, row) in rows.iter().enumerate().rev() {
         let removed = usize::from(removes(row, removals));
         removals -= removed;

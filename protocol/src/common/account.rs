@@ -177,7 +177,7 @@ pub struct AccountId(pub u64);
 
 /// A stored account. A guest has none until there is more to keep than its character.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Account {
+pub struct SavedAccount {
     /// How its player gets a token.
     pub identity: Identity,
     /// The tokens that work, oldest first.
@@ -194,7 +194,7 @@ pub struct Account {
     pub deleted_names: Vec<String>,
 }
 
-impl Account {
+impl SavedAccount {
     /// What its player is told. `find` gives the character that has a key.
     pub fn profile(&self, find: impl Fn(&TokenHash) -> Option<(EntityId, Arc<str>)>) -> Profile {
         let name = match &self.identity {

@@ -65,7 +65,7 @@ pub struct SessionId(pub u64);
 
 /// A login, as the world knows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Session {
+pub struct SessionKey {
     /// The gateway that holds the connection.
     pub gateway: GatewayId,
     /// Its number there.

@@ -7,7 +7,7 @@ pub type KindId = u16;
 
 /// One kind of entity. Its fields are numbered from 0: public ones, then the owner's.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Kind {
+pub struct KindSchema {
     /// Its name, in snake case.
     pub name: String,
     /// The radius its bodies start with, in millimetres.

@@ -106,7 +106,7 @@ pub enum Presence {
 
 /// One player of a match.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Player {
+pub struct MatchPlayer {
     /// Its character.
     pub id: EntityId,
     /// What it has brought.
@@ -116,13 +116,13 @@ pub struct Player {
 /// A room that has a place for this client.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
-pub struct Offer {
+pub struct MatchOffer {
     pub id: String,
     pub room: String,
     pub pace: Pace,
     pub frame_rate: u32,
     pub check_every: u32,
-    pub players: Vec<Player>,
+    pub players: Vec<MatchPlayer>,
     pub seat: Option<Seat>,
 }
 
@@ -142,7 +142,7 @@ pub struct MatchStart {
 /// The call to choose.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
-pub struct Turn {
+pub struct TurnPrompt {
     pub number: u32,
     pub view: Raw,
     pub choosing: Vec<Seat>,
@@ -182,7 +182,7 @@ pub struct MatchEnding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seat: Option<Seat>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub players: Vec<Player>,
+    pub players: Vec<MatchPlayer>,
 }
 
 impl MatchEnding {
@@ -202,13 +202,13 @@ pub enum FromRoom {
     Uninvited(EntityId),
     Rejected(Cause),
     Presence(Seat, Presence),
-    Offer(Box<Offer>),
+    Offer(Box<MatchOffer>),
     Start(MatchStart),
     Frames(FrameRun),
     Pong(u32),
     Show(u32),
     Desync(u32, Seat),
-    Turn(Turn),
+    Turn(TurnPrompt),
     Chosen(Seat),
     Refused(String),
     Log { turn: u32, events: Raw, view: Raw },

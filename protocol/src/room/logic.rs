@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{FrameEvent, Player, Seat};
+use super::{FrameEvent, MatchPlayer, Seat};
 use crate::{EntityId, PackError};
 use zonecast_maths::Random;
 
@@ -79,7 +79,7 @@ impl<Entry> Setup<Entry> {
 
 impl<Entry: DeserializeOwned> Setup<Entry> {
     #[doc(hidden)]
-    pub fn decode(seed: [u32; 4], players: &[Player]) -> Result<Setup<Entry>, PackError> {
+    pub fn decode(seed: [u32; 4], players: &[MatchPlayer]) -> Result<Setup<Entry>, PackError> {
         Ok(Setup {
             random: seed.into(),
             entries: players.iter().map(|it| it.entry.decode()).collect::<Result<_, _>>()?,

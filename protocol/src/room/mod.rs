@@ -13,8 +13,8 @@ pub use booking::{BookingRequest, BookingTicket};
 pub use difference::differences;
 pub use events::{FrameEvent, FrameRun};
 pub use from_room::{
-    Cause, FromRoom, Invitation, MatchEnding, MatchStart, Offer, Pace, Player, Presence, Reason,
-    Turn,
+    Cause, FromRoom, Invitation, MatchEnding, MatchOffer, MatchPlayer, MatchStart, Pace, Presence,
+    Reason, TurnPrompt,
 };
 pub use logic::{Frame, Lockstep, Setup};
 pub use to_room::{LobbyMessage, ToRoom};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_bytes::{ByteBuf, Bytes};
 use xxhash_rust::xxh32::xxh32;
 
-use super::{FrameRun, FromRoom, MAX_SEATS, Pace, Player, Reason, Seat};
+use super::{FrameRun, FromRoom, MAX_SEATS, MatchPlayer, Pace, Reason, Seat};
 use crate::Raw;
 use crate::pack::{self, Elements, PackError};
 
@@ -33,7 +33,7 @@ pub struct Recording {
     /// Where its generator started. A player's copy of a turn-based match has none.
     pub seed: Option<[u32; 4]>,
     /// By seat.
-    pub players: Vec<Player>,
+    pub players: Vec<MatchPlayer>,
     /// Every frame, as the message that would send them all.
     #[serde(serialize_with = "put_run", deserialize_with = "take_run")]
     pub frames: FrameRun,

@@ -31,14 +31,14 @@ pub struct Header {
     /// The length of a tick.
     pub rate: TickRate,
     /// The game's kinds.
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<RecordedKind>,
     /// The maps, by index.
     pub maps: Vec<Layout>,
 }
 
 /// One kind of entity.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Kind {
+pub struct RecordedKind {
     /// Its name.
     pub name: Arc<str>,
     /// The names of all its fields, by number.
@@ -61,7 +61,7 @@ pub struct Keyframe {
 
 /// One tick.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Frame {
+pub struct RecordedFrame {
     /// Which.
     pub tick: Tick,
     /// When it ended, in milliseconds since 1970, by a clock that can jump.
@@ -152,7 +152,7 @@ pub struct RecordedTick {
     /// The world before that tick, if it was asked for. Calling this does the encoding, which is slow.
     pub keyframe: Option<Box<dyn FnOnce() -> Keyframe + Send>>,
     /// The tick. Its time is for the recorder to fill in.
-    pub frame: Frame,
+    pub frame: RecordedFrame,
 }
 
 impl fmt::Debug for RecordedTick {

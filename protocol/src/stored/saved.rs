@@ -7,7 +7,7 @@ use std::time::Duration;
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
 
-use crate::account::{Account, AccountId, TokenHash};
+use crate::account::{AccountId, SavedAccount, TokenHash};
 use crate::downstream::Verdict;
 use crate::{EntityId, Group, Raw, Tick};
 use zonecast_maths::controller::Movement;
@@ -104,7 +104,7 @@ pub struct Record {
     /// Its timers, soonest first.
     pub timers: Vec<Timer>,
     /// Present if it is a player's character.
-    pub character: Option<Character>,
+    pub character: Option<SavedCharacter>,
 }
 
 /// The part of a [`Record`] that changes all the time, for an entity whose other parts have not. It is
@@ -201,7 +201,7 @@ pub enum Topic {
     /// A player has come near, or with `false`, has gone.
     #[serde(rename = "notice")]
     Proximity,
-    /// A [`Request`] that an outside service has yet to answer.
+    /// A [`ServiceRequest`] that an outside service has yet to answer.
     Service,
     /// A [`BookingTicket`](crate::room::BookingTicket) that the rooms have yet to answer.
     Room,
@@ -212,7 +212,7 @@ pub enum Topic {
 
 /// What an entity asks of an outside service.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Request {
+pub struct ServiceRequest {
     /// The service's name.
     pub service: String,
     /// The same each time that this request is made again.
@@ -223,7 +223,7 @@ pub struct Request {
 
 /// What makes an entity a player's: the login, and what is needed to run each call once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Character {
+pub struct SavedCharacter {
     /// Its key. Unless an account lists that, whoever has a token with this hash may play it.
     pub token: TokenHash,
     /// What its player called it.
@@ -276,7 +276,7 @@ pub struct Envelope {
 /// One item of a saved world. A whole world is its meta, then its messages, its entities and its
 /// accounts, each in order of id.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Entry {
+pub enum SavedEntry {
     /// The facts about the whole.
     Meta(Meta),
     /// A message.
@@ -284,5 +284,5 @@ pub enum Entry {
     /// An entity, or a character who is offline.
     Entity(Record),
     /// An account.
-    Account(AccountId, Account),
+    Account(AccountId, SavedAccount),
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use zonecast_maths::Random;
 use zonecast_protocol::diagnostics::panic_message;
-use zonecast_protocol::room::{FrameEvent, Pace, Player, Seat};
+use zonecast_protocol::room::{FrameEvent, MatchPlayer, Pace, Seat};
 use zonecast_protocol::{PackError, Raw};
 
 use crate::{Played, Seating};
@@ -44,7 +44,7 @@ pub enum Referee {
 pub(crate) type Validator = fn(&Raw) -> Result<Raw, PackError>;
 /// Starts a game's logic from a seed and its players.
 pub(crate) type Factory<T> =
-    Arc<dyn Fn([u32; 4], &[Player]) -> Result<Box<T>, PackError> + Send + Sync>;
+    Arc<dyn Fn([u32; 4], &[MatchPlayer]) -> Result<Box<T>, PackError> + Send + Sync>;
 pub(crate) type MailFn = Box<dyn Fn(Played<Raw, Raw>) -> Result<Raw, PackError> + Send + Sync>;
 
 pub(crate) struct RoomSpec {

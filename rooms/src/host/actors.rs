@@ -16,10 +16,10 @@ use rustc_hash::FxHashMap;
 use tokio::sync::Notify;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::room::LobbyMessage;
-use zonecast_protocol::{EntityId, Session};
+use zonecast_protocol::{EntityId, SessionKey};
 
 use crate::lobby::{Lobby, LobbyEffect, RoomId, WAKE_EVERY};
-use crate::room::{Match, RoomEffect, RoomInput, RoomReport};
+use crate::room::{HostedMatch, RoomEffect, RoomInput, RoomReport};
 use crate::{LobbyConfig, LobbyInput, Output};
 
 /// While this many inputs wait, what clients say is dropped. They are then offered their rooms
@@ -34,11 +34,11 @@ const MAX_POLLS: usize = 120;
 struct InputBacklog {
     inputs: AtomicUsize,
     polls: AtomicUsize,
-    dropped: Mutex<BTreeSet<Session>>,
+    dropped: Mutex<BTreeSet<SessionKey>>,
 }
 
 impl InputBacklog {
-    fn dropped(&self) -> MutexGuard<'_, BTreeSet<Session>> {
+    fn dropped(&self) -> MutexGuard<'_, BTreeSet<SessionKey>> {
         self.dropped.lock().expect("nothing panics while holding it")
     }
 }
@@ -201,7 +201,7 @@ impl Handler<ToLobby> for LobbyActor {
 
 struct RoomActor {
     id: RoomId,
-    room: Box<Match>,
+    room: Box<HostedMatch>,
     lobby: Addr<LobbyActor>,
     thread: Rc<RoomThread>,
     timer: Option<(Duration, SpawnHandle)>,

@@ -6,13 +6,13 @@ use std::time::Duration;
 use zonecast_protocol::EntityId;
 
 use crate::lobby::{Lobby, LobbyEffect, RoomId, WAKE_EVERY};
-use crate::room::{Match, RoomEffect, RoomInput};
+use crate::room::{HostedMatch, RoomEffect, RoomInput};
 use crate::{LobbyConfig, LobbyInput, Output};
 
 /// Rooms that run when told to. They do exactly what the actors would.
 pub struct InlineRoomHost {
     lobby: Lobby,
-    rooms: BTreeMap<RoomId, Box<Match>>,
+    rooms: BTreeMap<RoomId, Box<HostedMatch>>,
     wake_at: Duration,
     outputs: Vec<Output>,
 }

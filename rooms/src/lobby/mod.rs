@@ -12,16 +12,16 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, TickEnd};
-use zonecast_protocol::room::{BookingTicket, Cause, FromRoom, LobbyMessage, Player, ToRoom};
+use zonecast_protocol::room::{BookingTicket, Cause, FromRoom, LobbyMessage, MatchPlayer, ToRoom};
 use zonecast_protocol::saved::{EnvelopeId, Topic};
-use zonecast_protocol::{EntityId, Raw, Session, Tick};
+use zonecast_protocol::{EntityId, Raw, SessionKey, Tick};
 
 use self::history::MatchHistory;
 use self::logins::Logins;
 use self::pool::{Pool, PoolId};
 use crate::game::kind::RoomSpec;
 use crate::messages::{LobbyConfig, LobbyInput, Output};
-use crate::room::{Decision, Match, RoomInput};
+use crate::room::{Decision, HostedMatch, RoomInput};
 
 /// How often [`Lobby::wake`] is to be called.
 pub(crate) const WAKE_EVERY: Duration = Duration::from_millis(250);
@@ -38,7 +38,7 @@ impl RoomId {
 
 /// Something for the lobby's shell to do.
 pub(crate) enum LobbyEffect {
-    Open(RoomId, Box<Match>),
+    Open(RoomId, Box<HostedMatch>),
     Send(RoomId, EntityId, RoomInput),
     Forget(RoomId),
     Output(Output),
@@ -48,7 +48,7 @@ pub(crate) enum LobbyEffect {
 pub(crate) type PoolKey = (usize, PoolId);
 
 #[derive(Clone, Copy, Debug)]
-enum Place {
+enum LobbyPlace {
     Waiting(PoolKey),
     Playing(RoomId),
     Watching(RoomId),
@@ -60,14 +60,14 @@ enum Place {
 struct OpenRoom {
     kind: Arc<RoomSpec>,
     /// Who started its match, as they are shown to each other.
-    players: Vec<Player>,
+    players: Vec<MatchPlayer>,
     /// Who plays or watches now.
     members: Vec<EntityId>,
 }
 
 /// What is to be told once some results are on disk.
 struct PendingEnd {
-    players: Vec<Player>,
+    players: Vec<MatchPlayer>,
     members: Vec<EntityId>,
     decision: Decision,
     /// What its members have asked meanwhile.
@@ -77,7 +77,7 @@ struct PendingEnd {
 pub(crate) struct Lobby {
     config: LobbyConfig,
     logins: Logins,
-    places: FxHashMap<EntityId, Place>,
+    places: FxHashMap<EntityId, LobbyPlace>,
     pools: BTreeMap<PoolKey, Pool>,
     rooms: FxHashMap<RoomId, OpenRoom>,
     rooms_opened: u64,
@@ -171,21 +171,21 @@ impl Lobby {
 
     fn room_of(&self, id: EntityId) -> Option<RoomId> {
         match self.places.get(&id)? {
-            Place::Playing(room) | Place::Watching(room) => Some(*room),
-            Place::Waiting(_) | Place::Ending(_) => None,
+            LobbyPlace::Playing(room) | LobbyPlace::Watching(room) => Some(*room),
+            LobbyPlace::Waiting(_) | LobbyPlace::Ending(_) => None,
         }
     }
 
     /// Tells a session what its character waits for, plays or is invited to. This follows a login, and also the
     /// dropping of some of its messages, which the client then sends again.
-    pub fn send_status(&mut self, session: Session, now: Duration) {
+    pub fn send_status(&mut self, session: SessionKey, now: Duration) {
         let Some(id) = self.logins.character(session) else { return };
         match self.places.get(&id) {
-            Some(&Place::Waiting((kind, _))) => {
+            Some(&LobbyPlace::Waiting((kind, _))) => {
                 self.send(id, &FromRoom::Waiting(self.config.rooms[kind].name().into()));
             }
-            Some(Place::Playing(_) | Place::Watching(_)) => self.announce_session(id),
-            Some(Place::Ending(_)) => {}
+            Some(LobbyPlace::Playing(_) | LobbyPlace::Watching(_)) => self.announce_session(id),
+            Some(LobbyPlace::Ending(_)) => {}
             None => match self.history.ending(id) {
                 Some(messages) => {
                     messages.into_iter().for_each(|it| self.output(Output::Send(session, it)))
@@ -206,7 +206,7 @@ impl Lobby {
         }
     }
 
-    fn end_session(&mut self, session: Session) {
+    fn end_session(&mut self, session: SessionKey) {
         if let Some(id) = self.logins.remove(session) {
             self.announce_session(id);
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::EntityId;
-use zonecast_protocol::room::{Cause, Invitation, Player};
+use zonecast_protocol::room::{Cause, Invitation, MatchPlayer};
 use zonecast_protocol::saved::EnvelopeId;
 
 use crate::game::kind::RoomSpec;
@@ -25,7 +25,7 @@ pub(crate) enum PoolId {
 #[derive(Debug)]
 pub(super) struct WaitingPlayer {
     pub ticket: EnvelopeId,
-    pub player: Player,
+    pub player: MatchPlayer,
     since: Duration,
     seen_at: Duration,
 }
@@ -70,7 +70,7 @@ impl Pool {
         Some(Invitation::new(self.kind.name.clone(), host, left.as_millis() as u32))
     }
 
-    pub fn add(&mut self, ticket: EnvelopeId, player: Player, now: Duration) {
+    pub fn add(&mut self, ticket: EnvelopeId, player: MatchPlayer, now: Duration) {
         self.invited.retain(|guest| *guest != player.id);
         self.waiting.push(WaitingPlayer { ticket, player, since: now, seen_at: now });
     }

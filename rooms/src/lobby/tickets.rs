@@ -5,16 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::room::{
-    BookingRequest, BookingTicket, Cause, FromRoom, MatchEnding, Player, Reason, Seat,
+    BookingRequest, BookingTicket, Cause, FromRoom, MatchEnding, MatchPlayer, Reason, Seat,
 };
 use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Raw};
 
 use super::pool::{Pool, PoolId, PoolOutcome, WaitingPlayer};
-use super::{Lobby, LobbyEffect, OpenRoom, Output, PendingEnd, Place, PoolKey, RoomId};
+use super::{Lobby, LobbyEffect, LobbyPlace, OpenRoom, Output, PendingEnd, PoolKey, RoomId};
 use crate::Seating;
 use crate::game::kind::{RoomSpec, catch_panic};
-use crate::room::{Decision, Match, RoomInput, RoomReport};
+use crate::room::{Decision, HostedMatch, RoomInput, RoomReport};
 
 const MAX_SPECTATORS: usize = 256;
 
@@ -27,7 +27,7 @@ impl Lobby {
         ticket: BookingTicket,
         now: Duration,
     ) {
-        if let Some(Place::Ending(first)) = self.places.get(&id) {
+        if let Some(LobbyPlace::Ending(first)) = self.places.get(&id) {
             let pending = self.pending_ends.get_mut(first).expect("a place is in a pending end");
             return pending.deferred.push((envelope, id, ticket));
         }
@@ -41,11 +41,11 @@ impl Lobby {
             ref ask => ask.clone(),
         };
         let accepts = matches!(ask, BookingRequest::Accept(host) if invited_by(host));
-        if accepts && matches!(place, Some(Place::Waiting(_))) {
+        if accepts && matches!(place, Some(LobbyPlace::Waiting(_))) {
             self.leave(id, now);
             return self.book(envelope, id, BookingTicket { ask, ..ticket }, now);
         }
-        if matches!(place, Some(Place::Watching(_))) || ask == BookingRequest::Leave {
+        if matches!(place, Some(LobbyPlace::Watching(_))) || ask == BookingRequest::Leave {
             self.leave(id, now);
         }
         let done = match ask {
@@ -65,7 +65,7 @@ impl Lobby {
     }
 
     fn watch(&mut self, id: EntityId, player: EntityId) -> Result<(), Cause> {
-        let Some(&Place::Playing(room)) = self.places.get(&player) else {
+        let Some(&LobbyPlace::Playing(room)) = self.places.get(&player) else {
             return Err(Cause::NoMatch);
         };
         let OpenRoom { kind, members, .. } =
@@ -75,11 +75,11 @@ impl Lobby {
         }
         members.push(id);
         self.send_to_room(room, id, RoomInput::Watch);
-        self.enter(id, Place::Watching(room));
+        self.enter(id, LobbyPlace::Watching(room));
         Ok(())
     }
 
-    fn enter(&mut self, id: EntityId, place: Place) {
+    fn enter(&mut self, id: EntityId, place: LobbyPlace) {
         self.history.forget_ending(id);
         self.places.insert(id, place);
         self.announce_session(id);
@@ -125,13 +125,13 @@ impl Lobby {
 
         let key = (index, pool_id);
         let new = || Pool::new(kind, pool_id, guests, now);
-        self.pools.entry(key).or_insert_with(new).add(envelope, Player { id, entry }, now);
+        self.pools.entry(key).or_insert_with(new).add(envelope, MatchPlayer { id, entry }, now);
         if pool_id == PoolId::Host(id) {
             self.invite(key, now);
         } else {
             self.uninvite(key, id);
         }
-        self.enter(id, Place::Waiting(key));
+        self.enter(id, LobbyPlace::Waiting(key));
         self.send(id, &FromRoom::Waiting(room));
         self.review_pool(key, now);
     }
@@ -159,10 +159,10 @@ impl Lobby {
         let members: Vec<_> = waiters.iter().map(|waiter| waiter.player.id).collect();
         let booked = waiters.into_iter().map(|it| (it.ticket, it.player)).collect();
         let name = room.name(self.config.epoch);
-        let opened = Match::new(kind.clone(), name, booked, &mut self.config, now);
+        let opened = HostedMatch::new(kind.clone(), name, booked, &mut self.config, now);
         let players = opened.players();
         self.effects.push(LobbyEffect::Open(room, Box::new(opened)));
-        members.iter().for_each(|&id| self.enter(id, Place::Playing(room)));
+        members.iter().for_each(|&id| self.enter(id, LobbyPlace::Playing(room)));
         members.iter().for_each(|&id| self.send_seating(kind, room, id, true));
         self.rooms.insert(room, OpenRoom { kind: kind.clone(), players, members });
         self.output(Output::Open(self.rooms.len()));
@@ -171,16 +171,16 @@ impl Lobby {
     /// Takes a character out of whatever it waits for, plays or watches.
     pub(super) fn leave(&mut self, id: EntityId, now: Duration) {
         match self.places.get(&id) {
-            Some(&Place::Waiting(key)) => {
+            Some(&LobbyPlace::Waiting(key)) => {
                 let waiter = self.pools.get_mut(&key).and_then(|it| it.remove(id));
                 let room = self.config.rooms[key.0].name().to_owned();
                 self.cancel(waiter.expect("it waits there").ticket, id, &room, None);
                 self.review_pool(key, now);
             }
-            Some(&(Place::Playing(room) | Place::Watching(room))) => {
+            Some(&(LobbyPlace::Playing(room) | LobbyPlace::Watching(room))) => {
                 self.release(room, id, Reason::Left, now);
             }
-            Some(Place::Ending(_)) | None => {}
+            Some(LobbyPlace::Ending(_)) | None => {}
         }
     }
 
@@ -189,7 +189,7 @@ impl Lobby {
         let Some(OpenRoom { kind, players, members }) = self.rooms.get_mut(&room) else { return };
         if members.extract_if(.., |member| *member == id).count() > 0 {
             let (kind, players) = (kind.clone(), players.clone());
-            if matches!(self.places.get(&id), Some(Place::Playing(_))) {
+            if matches!(self.places.get(&id), Some(LobbyPlace::Playing(_))) {
                 self.send_seating(&kind, room, id, false);
             }
             self.send_to_room(room, id, RoomInput::Leave);
@@ -217,7 +217,7 @@ impl Lobby {
         id: EntityId,
         final_message: Option<Raw>,
         mut ending: MatchEnding,
-        players: &[Player],
+        players: &[MatchPlayer],
         now: Duration,
     ) {
         self.places.remove(&id);
@@ -242,9 +242,14 @@ impl Lobby {
     }
 
     /// Gives the world some results. They enter one commit, so any of their tickets tells when it is made.
-    fn save_results(&mut self, players: Vec<Player>, members: Vec<EntityId>, mut end: Decision) {
+    fn save_results(
+        &mut self,
+        players: Vec<MatchPlayer>,
+        members: Vec<EntityId>,
+        mut end: Decision,
+    ) {
         let results = std::mem::take(&mut end.results);
-        self.places.extend(members.iter().map(|&id| (id, Place::Ending(results[0].0))));
+        self.places.extend(members.iter().map(|&id| (id, LobbyPlace::Ending(results[0].0))));
         let pending = PendingEnd { players, members, decision: end, deferred: Vec::new() };
         self.pending_ends.insert(results[0].0, pending);
         self.output(Output::Results(results));
@@ -304,7 +309,7 @@ impl Lobby {
     fn invite(&mut self, key: PoolKey, now: Duration) {
         let pool = self.pools.get_mut(&key).expect("its host has just been added");
         for guest in pool.invited.clone() {
-            if matches!(self.places.get(&guest), Some(Place::Playing(_))) {
+            if matches!(self.places.get(&guest), Some(LobbyPlace::Playing(_))) {
                 pool.drop_guest(guest, Cause::Busy);
             }
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use zonecast_protocol::room::{Seat, ToRoom};
-use zonecast_protocol::{EntityId, Raw, Session};
+use zonecast_protocol::{EntityId, Raw, SessionKey};
 
 use super::RoomEffect;
 
@@ -19,7 +19,7 @@ const STALL: Duration = Duration::from_secs(1);
 pub(super) struct RoomMember {
     pub id: EntityId,
     pub seat: Option<Seat>,
-    pub session: Option<Session>,
+    pub session: Option<SessionKey>,
     /// Until it has joined on its present login, and while it is silent.
     pub away_since: Option<Duration>,
     /// When it last spoke, if it is a player that has pinged on this login and so will go on.

@@ -3,7 +3,7 @@
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::room::{MatchEnding, Reason, ToRoom};
 use zonecast_protocol::saved::EnvelopeId;
-use zonecast_protocol::{EntityId, Raw, Session};
+use zonecast_protocol::{EntityId, Raw, SessionKey};
 
 /// What the lobby tells a room about one character.
 #[derive(Debug)]
@@ -11,14 +11,14 @@ pub(crate) enum RoomInput {
     /// It is to be a spectator.
     Watch,
     /// It is on this login, or on none.
-    SessionChanged(Option<Session>),
+    SessionChanged(Option<SessionKey>),
     Message(ToRoom),
     Leave,
 }
 
 #[derive(Debug)]
 pub(crate) enum RoomEffect {
-    Send(EntityId, Session, Raw),
+    Send(EntityId, SessionKey, Raw),
     Report(RoomReport),
 }
 
@@ -37,7 +37,7 @@ pub(crate) struct Decision {
     pub results: Vec<(EnvelopeId, Option<Raw>)>,
     pub ending: MatchEnding,
     /// The last frames, which give the result away and so wait for the disk too.
-    pub final_frames: Vec<(EntityId, Session, Raw)>,
+    pub final_frames: Vec<(EntityId, SessionKey, Raw)>,
     /// What each member is to get before the ending, on whichever login it has by then.
     pub final_messages: Vec<(EntityId, Raw)>,
     /// The players' copy of the recording.

@@ -13,11 +13,11 @@ use std::time::Duration;
 
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::room::{
-    Cause, FrameRun, FromRoom, KEEP_ALIVE, MAX_ENTRY_BYTES, MatchEnding, Offer, Pace, Player,
-    Reason, Seat, ToRoom,
+    Cause, FrameRun, FromRoom, KEEP_ALIVE, MAX_ENTRY_BYTES, MatchEnding, MatchOffer, MatchPlayer,
+    Pace, Reason, Seat, ToRoom,
 };
 use zonecast_protocol::saved::EnvelopeId;
-use zonecast_protocol::{EntityId, Raw, Session};
+use zonecast_protocol::{EntityId, Raw, SessionKey};
 
 use self::lockstep::{LockstepMode, RefereeState};
 use self::member::{LOADING, RoomMember};
@@ -39,14 +39,14 @@ const DESYNC_STATES_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_MAIL_BYTES: usize = 16 * 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum MatchStage {
     Loading { until: Duration },
     Playing,
     Closing { until: Duration },
     Closed,
 }
 
-pub(crate) struct Match {
+pub(crate) struct HostedMatch {
     kind: Arc<RoomSpec>,
     tickets: Vec<EnvelopeId>,
     /// The seed of the referee's own random numbers.
@@ -54,7 +54,7 @@ pub(crate) struct Match {
     /// Filled in at the end.
     recording: Recording,
     roster: Roster,
-    stage: Stage,
+    stage: MatchStage,
     mode: Option<Box<dyn Mode>>,
     check_timeouts_at: Duration,
     /// No spectator gets a start before this.
@@ -62,14 +62,14 @@ pub(crate) struct Match {
     span: tracing::Span,
 }
 
-impl Match {
+impl HostedMatch {
     pub fn new(
         kind: Arc<RoomSpec>,
         id: String,
-        players: Vec<(EnvelopeId, Player)>,
+        players: Vec<(EnvelopeId, MatchPlayer)>,
         config: &mut LobbyConfig,
         now: Duration,
-    ) -> Match {
+    ) -> HostedMatch {
         let seed = (config.entropy)();
         let (tickets, players): (_, Vec<_>) = players.into_iter().unzip();
         let (pace, frame_rate) = match &kind.model {
@@ -97,13 +97,13 @@ impl Match {
             desyncs: Vec::new(),
             flags: Vec::new(),
         };
-        Match {
+        HostedMatch {
             kind,
             tickets,
             secret: (config.entropy)(),
             recording,
             roster,
-            stage: Stage::Loading { until: now + LOADING },
+            stage: MatchStage::Loading { until: now + LOADING },
             mode: None,
             check_timeouts_at: now,
             spectators_at: now,
@@ -112,7 +112,7 @@ impl Match {
     }
 
     /// Who started it, as they are shown to each other.
-    pub fn players(&self) -> Vec<Player> {
+    pub fn players(&self) -> Vec<MatchPlayer> {
         self.recording.for_players().players
     }
 
@@ -121,11 +121,11 @@ impl Match {
         self.roster.effects.drain(..)
     }
 
-    /// When to call [`Match::run`] even if nothing has come in; `None` once it has closed.
+    /// When to call [`HostedMatch::run`] even if nothing has come in; `None` once it has closed.
     pub fn due(&self) -> Option<Duration> {
-        let mode = self.mode.as_ref().filter(|_| self.stage == Stage::Playing);
+        let mode = self.mode.as_ref().filter(|_| self.stage == MatchStage::Playing);
         let due = mode.and_then(|mode| mode.due()).unwrap_or(Duration::MAX);
-        (self.stage != Stage::Closed).then(|| due.min(self.check_timeouts_at))
+        (self.stage != MatchStage::Closed).then(|| due.min(self.check_timeouts_at))
     }
 
     /// Applies an input, if there is one, and does what is due.
@@ -146,7 +146,7 @@ impl Match {
     }
 
     fn is_decided(&self) -> bool {
-        matches!(self.stage, Stage::Closing { .. } | Stage::Closed)
+        matches!(self.stage, MatchStage::Closing { .. } | MatchStage::Closed)
     }
 
     fn apply_input(&mut self, id: EntityId, input: RoomInput, now: Duration) {
@@ -189,7 +189,7 @@ impl Match {
         }
     }
 
-    fn set_session(&mut self, index: usize, session: Option<Session>, now: Duration) {
+    fn set_session(&mut self, index: usize, session: Option<SessionKey>, now: Duration) {
         let member = &mut self.roster.members[index];
         (member.session, member.joining, member.is_playing) = (session, None, false);
         (member.active_at, member.is_silent) = (None, false);
@@ -200,7 +200,8 @@ impl Match {
             Model::Frames(rules, _) => rules.frames_per_check(),
             Model::Turns(..) => 0,
         };
-        let offer = Offer { id, room, pace, frame_rate, check_every, players, seat: member.seat };
+        let offer =
+            MatchOffer { id, room, pace, frame_rate, check_every, players, seat: member.seat };
         self.roster.send(index, &FromRoom::Offer(Box::new(offer)));
         self.roster.send_absences(index, now);
     }
@@ -212,7 +213,7 @@ impl Match {
             self.roster.members.iter_mut().for_each(|it| it.check_silence(lateness, now));
             self.time_out(now);
         }
-        if let Stage::Loading { until } = self.stage {
+        if let MatchStage::Loading { until } = self.stage {
             let mut players = self.roster.members.iter().filter(|member| member.seat.is_some());
             if now >= until || !self.roster.departed.is_empty() {
                 self.decide(Err(Reason::Cancelled), Vec::new(), now);
@@ -221,7 +222,7 @@ impl Match {
             }
         }
         self.start_members(now);
-        if let (Stage::Playing, Some(mode)) = (self.stage, &mut self.mode) {
+        if let (MatchStage::Playing, Some(mode)) = (self.stage, &mut self.mode) {
             let roster = &mut self.roster;
             let verdict = mode.advance(roster, now);
             roster.announce_presence(self.kind.patience, now);
@@ -232,7 +233,7 @@ impl Match {
                 self.decide(verdict, final_frames, now);
             }
         }
-        if let Stage::Closing { until } = self.stage
+        if let MatchStage::Closing { until } = self.stage
             && (now >= until || !self.mode.as_ref().is_some_and(|mode| mode.awaits_desync_states()))
         {
             self.close();
@@ -240,7 +241,8 @@ impl Match {
     }
 
     fn start_members(&mut self, now: Duration) {
-        let (Stage::Playing, Some(mode), roster) = (self.stage, &mut self.mode, &mut self.roster)
+        let (MatchStage::Playing, Some(mode), roster) =
+            (self.stage, &mut self.mode, &mut self.roster)
         else {
             return;
         };
@@ -270,7 +272,7 @@ impl Match {
 
     fn time_out(&mut self, now: Duration) {
         let is_late = |it: &RoomMember| it.deadline(self.kind.patience).is_some_and(|at| now >= at);
-        while self.stage == Stage::Playing
+        while self.stage == MatchStage::Playing
             && let Some(member) = self.roster.members.iter().position(is_late)
         {
             self.roster.remove(member, Reason::TimedOut);
@@ -295,12 +297,12 @@ impl Match {
                 Box::new(TurnMode::new(*rules, start, now + kind.longest))
             }
         });
-        self.stage = Stage::Playing;
+        self.stage = MatchStage::Playing;
         tracing::debug!("a match has started");
     }
 
     fn decide(&mut self, verdict: MatchResult, final_frames: Vec<RoomEffect>, now: Duration) {
-        self.stage = Stage::Closing { until: now + DESYNC_STATES_TIMEOUT };
+        self.stage = MatchStage::Closing { until: now + DESYNC_STATES_TIMEOUT };
         self.mode.iter().for_each(|mode| mode.record(&mut self.recording));
         let paid = verdict.and_then(|result| {
             let mail = catch_panic(|| self.make_mail(&result)).flatten().map_err(|cause| {
@@ -363,7 +365,7 @@ impl Match {
     }
 
     fn close(&mut self) {
-        if std::mem::replace(&mut self.stage, Stage::Closed) != Stage::Closed {
+        if std::mem::replace(&mut self.stage, MatchStage::Closed) != MatchStage::Closed {
             let recording = self.mode.take().map(|mode| {
                 mode.record(&mut self.recording);
                 Box::new(self.recording.clone())

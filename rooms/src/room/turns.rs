@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use zonecast_protocol::Raw;
 use zonecast_protocol::room::recording::{Recording, Resolved};
-use zonecast_protocol::room::{FromRoom, Reason, Seat, ToRoom, Turn};
+use zonecast_protocol::room::{FromRoom, Reason, Seat, ToRoom, TurnPrompt};
 
 use super::mode::{MatchResult, Mode};
 use super::roster::Roster;
@@ -68,7 +68,7 @@ impl TurnMode {
     }
 
     fn turn(&self, seat: Option<Seat>, now: Duration) -> FromRoom {
-        FromRoom::Turn(Turn {
+        FromRoom::Turn(TurnPrompt {
             number: self.resolved() + 1,
             view: self.game.view(seat),
             choosing: self.awaited.clone(),

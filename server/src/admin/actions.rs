@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::{AccountId, Sanction, Secret, address_group};
-use zonecast_protocol::saved::{Character, Envelope, EnvelopeId, MailStage, Record, Topic};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Record, SavedCharacter, Topic};
 use zonecast_protocol::upstream::is_plain;
 use zonecast_world::{
     AccountInput, AccountTarget, Destination, MailInput, Moderation, SessionInput, TickInput,
@@ -65,7 +65,7 @@ async fn submit(input: WorldInput, host: &Host) -> Result<Value> {
 }
 
 /// The entity that the request's path names, which must be a player's character.
-async fn load_character(request: &AdminRequest, host: &Host) -> Result<(Record, Character)> {
+async fn load_character(request: &AdminRequest, host: &Host) -> Result<(Record, SavedCharacter)> {
     let id = EntityId(request.id()?);
     let (record, _) = load_entity(id, host).await?;
     let character = record.character.clone();
@@ -73,7 +73,7 @@ async fn load_character(request: &AdminRequest, host: &Host) -> Result<(Record, 
 }
 
 pub(super) async fn move_character(request: &AdminRequest, host: &Host) -> Result<Value> {
-    let (record, Character { name, .. }) = load_character(request, host).await?;
+    let (record, SavedCharacter { name, .. }) = load_character(request, host).await?;
     let (id, to) = (record.id, request.json::<Destination>()?);
     let from = json!({ "map": record.map, "position": record.position.truncate() });
     let check = move |world: &World| world.check_destination(&record, &to).map(|()| to);

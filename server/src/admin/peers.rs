@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use zonecast_http::StatusError;
-use zonecast_protocol::cluster::{ClusterState, LeaseId, NodeInfo};
+use zonecast_protocol::cluster::{ClusterNode, ClusterState, LeaseId};
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Raw, Space, ZoneKey};
 
@@ -32,14 +32,14 @@ async fn cluster_state(host: &Host) -> Result<ClusterState> {
     cluster.store.cluster_state().await.context(UNAVAILABLE)
 }
 
-fn owner(cluster_state: &ClusterState, lease: LeaseId) -> Option<&NodeInfo> {
+fn owner(cluster_state: &ClusterState, lease: LeaseId) -> Option<&ClusterNode> {
     cluster_state
         .worlds()
         .find(|node| cluster_state.leases.get(&lease).is_some_and(|it| it.owner == Some(node.id)))
 }
 
 async fn ask_peer<T: DeserializeOwned>(
-    node: &NodeInfo,
+    node: &ClusterNode,
     request: PeerRequest,
     host: &Host,
 ) -> Result<T> {
@@ -48,7 +48,7 @@ async fn ask_peer<T: DeserializeOwned>(
     Ok(answer.with_context(|| format!("node {}", node.id)).context(UNAVAILABLE)?.decode()?)
 }
 
-async fn forward(node: &NodeInfo, request: &AdminRequest, host: &Host) -> Result<Value> {
+async fn forward(node: &ClusterNode, request: &AdminRequest, host: &Host) -> Result<Value> {
     let (is_post, uri) = (request.head.method == Method::POST, request.head.uri.to_string());
     let (body, from) =
         (str::from_utf8(&request.body)?.into(), request.head.extensions.get().copied());

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 use zonecast_persistence::envelopes_in;
 use zonecast_persistence::json::unpack;
-use zonecast_protocol::account::{Account, AccountId, Identity, Profile, Sanction};
+use zonecast_protocol::account::{AccountId, Identity, Profile, Sanction, SavedAccount};
 use zonecast_protocol::link::Connected;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Meta, Record};
 use zonecast_protocol::{EntityId, Space};
@@ -170,7 +170,7 @@ fn describe_account((id, account): &AccountEntry, world: &World) -> Value {
     })
 }
 
-fn active_sanctions(account: &Account, now: u64) -> [Option<&Sanction>; 2] {
+fn active_sanctions(account: &SavedAccount, now: u64) -> [Option<&Sanction>; 2] {
     [&account.ban, &account.mute].map(|it| it.as_ref().filter(|it| it.holds(now)))
 }
 

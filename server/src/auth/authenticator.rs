@@ -7,7 +7,7 @@ use std::time::Instant;
 use actix::Addr;
 use anyhow::Result;
 use tokio::sync::oneshot;
-use zonecast_protocol::Session;
+use zonecast_protocol::SessionKey;
 use zonecast_protocol::account::{AccountAction, AuthRequest, Secret};
 use zonecast_protocol::close::Close;
 use zonecast_world::actors::{Inbox, WorldActor, WorldCommand};
@@ -23,7 +23,7 @@ const JWT_BACKLOG: usize = 1_024;
 
 /// A login, or another request about an account, with the world that is to get the result.
 pub(crate) struct PendingRequest {
-    pub session: Session,
+    pub session: SessionKey,
     pub request: Box<AuthRequest>,
     pub world: Addr<WorldActor>,
     pub inbox: Inbox,

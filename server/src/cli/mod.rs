@@ -29,7 +29,7 @@ const DEFAULT_LOG: &str = "info,sled=off";
 #[command(version)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
     /// Print one JSON object as the last line of standard output
     #[arg(long, global = true)]
     json: bool,
@@ -46,7 +46,7 @@ enum LogFormat {
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum CliCommand {
     /// Run the world and a gateway in one process
     Serve(run::ServeArgs),
     /// Run the zones and their saves, for gateways to attach to
@@ -84,9 +84,9 @@ enum Command {
         _flags: Vec<String>,
     },
     /// Start a game of your own in a new directory
-    New(new::Options),
+    New(new::NewOptions),
     /// Write TypeScript types for this game's state, commands and events
-    Schema(schema::Options),
+    Schema(schema::SchemaOptions),
 }
 
 fn parse() -> Cli {
@@ -163,29 +163,29 @@ pub fn run(game: GameDefinition) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn execute(command: Command, game: GameDefinition, json: bool) -> Result<CliOutput> {
+fn execute(command: CliCommand, game: GameDefinition, json: bool) -> Result<CliOutput> {
     match command {
-        Command::Serve(args) => block_on(run::serve(game, args)),
-        Command::World(args) => block_on(run::world(game, args)),
-        Command::Gateway(options) => block_on(run::gateway(options)),
-        Command::Cluster(command) => block_on(cluster::run(command)),
-        Command::Snapshot(command) => snapshot::run(command),
-        Command::Map(command) => map::run(command, game),
-        Command::Replay(command) => {
+        CliCommand::Serve(args) => block_on(run::serve(game, args)),
+        CliCommand::World(args) => block_on(run::world(game, args)),
+        CliCommand::Gateway(options) => block_on(run::gateway(options)),
+        CliCommand::Cluster(command) => block_on(cluster::run(command)),
+        CliCommand::Snapshot(command) => snapshot::run(command),
+        CliCommand::Map(command) => map::run(command, game),
+        CliCommand::Replay(command) => {
             let GameDefinition { name, kinds, rooms, engine, .. } = &game;
             let game = zonecast_replay::GameRules { name, kinds, rooms, sdk: &engine.sdk };
             zonecast_replay::run(command, &game, json)
         }
-        Command::Bots(options) => {
+        CliCommand::Bots(options) => {
             block_on(zonecast_bots::run(&game.scenarios, game.oldest_client, options))
         }
         #[cfg(feature = "netem")]
-        Command::Netem(options) => block_on(zonecast_netem::run(options)),
+        CliCommand::Netem(options) => block_on(zonecast_netem::run(options)),
         #[cfg(not(feature = "netem"))]
-        Command::Netem { .. } => Err(crate::features::needs_feature("`netem`", "netem")),
-        Command::New(options) => new::run(options, &game.engine),
-        Command::Schema(options) => schema::run(&game.schema, options),
-        Command::Tune { settings, data } => {
+        CliCommand::Netem { .. } => Err(crate::features::needs_feature("`netem`", "netem")),
+        CliCommand::New(options) => new::run(options, &game.engine),
+        CliCommand::Schema(options) => schema::run(&game.schema, options),
+        CliCommand::Tune { settings, data } => {
             let body = settings.join("\n");
             admin::request(&data.path, Method::POST, "/settings", body, &mut std::io::sink())?;
             let text = format!("Changed {}", settings.join(", "));

@@ -9,12 +9,12 @@ use zonecast_process::CliOutput;
 use zonecast_schema::Schema;
 
 #[derive(Args)]
-pub(super) struct Options {
+pub(super) struct SchemaOptions {
     /// The file to write, such as `game.d.ts` [default: standard output]
     file: Option<PathBuf>,
 }
 
-pub(super) fn run(schema: &Schema, Options { file }: Options) -> Result<CliOutput> {
+pub(super) fn run(schema: &Schema, SchemaOptions { file }: SchemaOptions) -> Result<CliOutput> {
     let types = schema.typescript()?;
     let Some(file) = file else {
         return Ok(CliOutput { text: types.trim_end().into(), json: json!({ "types": types }) });

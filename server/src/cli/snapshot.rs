@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use axum::http::Method;
 use clap::{Args, Subcommand};
-use zonecast_persistence::snapshot::Progress;
+use zonecast_persistence::snapshot::SnapshotProgress;
 use zonecast_persistence::{PostgresStore, SledStore, SnapshotError, Store, StoreError, snapshot};
 use zonecast_process::CliOutput;
 
@@ -58,7 +58,7 @@ impl StoreLocation {
 }
 
 pub(super) fn run(command: Snapshot) -> Result<CliOutput> {
-    let progress: Progress = &progress::for_operator();
+    let progress: SnapshotProgress = &progress::for_operator();
     let (verb, done, file, result) = match &command {
         Snapshot::Save { file, location } => {
             ("save", "Saved", file, save(file, location, progress))
@@ -100,7 +100,7 @@ fn connect(url: &str) -> Result<PostgresStore, SnapshotError> {
 fn restore(
     file: &Path,
     location: &StoreLocation,
-    progress: Progress,
+    progress: SnapshotProgress,
 ) -> Result<snapshot::Summary, SnapshotError> {
     match &location.url() {
         Some(url) => connect(url)?.restore(file, progress),
@@ -111,7 +111,7 @@ fn restore(
 fn save(
     file: &Path,
     location: &StoreLocation,
-    progress: Progress,
+    progress: SnapshotProgress,
 ) -> Result<snapshot::Summary, SnapshotError> {
     let save_from = |store: &dyn Store| {
         snapshot::save(file, progress, |out| snapshot::write(store.cut(), out).map(drop))

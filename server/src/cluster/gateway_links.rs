@@ -17,7 +17,7 @@ use tokio::time::{MissedTickBehavior, interval, timeout};
 use zonecast_gateway::net::FromWorld;
 use zonecast_gateway::{ClusterRouter, RouterOutput};
 use zonecast_protocol::GatewayId;
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::link::{Caller, ToGateway, ToWorld, WorldInfo};
 
 use crate::host::WorldAddresses;
@@ -109,7 +109,7 @@ pub(super) async fn keep_linked(
 struct RouterQueues {
     router: ClusterRouter,
     /// Each with whether it was congested when last used.
-    links: BTreeMap<NodeId, (Queue<ToWorld>, bool)>,
+    links: BTreeMap<ClusterNodeId, (Queue<ToWorld>, bool)>,
     /// Whether any of them is.
     is_congested: Arc<AtomicBool>,
     /// The workers' requests, and their overflow. Each attachment has its own, so that nothing that was
@@ -120,7 +120,7 @@ struct RouterQueues {
 impl RouterQueues {
     fn link(
         &mut self,
-        node: NodeId,
+        node: ClusterNodeId,
         world_info: Arc<WorldInfo>,
         queue: Queue<ToWorld>,
         now: Duration,
@@ -130,7 +130,7 @@ impl RouterQueues {
         self.close_unused();
     }
 
-    fn unlink(&mut self, node: NodeId, now: Duration) {
+    fn unlink(&mut self, node: ClusterNodeId, now: Duration) {
         self.router.unlink(node, now);
         self.close_unused();
     }
@@ -180,9 +180,9 @@ impl RouterQueues {
 /// The link to one world.
 struct WorldLink {
     id: GatewayId,
-    node: NodeId,
+    node: ClusterNodeId,
     dialler: Dialler,
-    reporter: mpsc::Sender<(NodeId, LinkEvent)>,
+    reporter: mpsc::Sender<(ClusterNodeId, LinkEvent)>,
 }
 
 impl WorldLink {
@@ -242,7 +242,7 @@ mod tests {
     use crate::link::framing::{Reader, Writer};
     use crate::link::handshake;
 
-    const NODE: NodeId = NodeId(7);
+    const NODE: ClusterNodeId = ClusterNodeId(7);
 
     /// Takes a gateway's call as a world with the global shard does.
     async fn answer(listener: &TcpListener) -> (Caller, Reader, Writer) {
@@ -274,7 +274,7 @@ mod tests {
         (caller, reader, writer)
     }
 
-    async fn listen() -> (TcpListener, watch::Sender<Vec<(NodeId, String)>>) {
+    async fn listen() -> (TcpListener, watch::Sender<Vec<(ClusterNodeId, String)>>) {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let worlds = watch::channel(vec![(NODE, listener.local_addr().unwrap().to_string())]).0;
         (listener, worlds)

@@ -9,10 +9,10 @@ use anyhow::Result;
 use prometheus_client::registry::Registry;
 use tokio::sync::watch;
 use zonecast_gateway::net::GatewayHandle;
-use zonecast_persistence::{NodeSession, PostgresStore};
+use zonecast_persistence::{ClusterSession, PostgresStore};
 use zonecast_protocol::Tick;
 use zonecast_protocol::cluster::{Candidate, Heartbeat, Load, Role};
-use zonecast_world::cluster::Member;
+use zonecast_world::cluster::ClusterMember;
 
 use super::gateway_links;
 use super::membership::{MembershipTracker, publish_worlds};
@@ -25,7 +25,7 @@ pub(crate) struct GatewayMember {
     store: PostgresStore,
     candidate: Candidate,
     tracker: MembershipTracker,
-    session: Option<NodeSession>,
+    session: Option<ClusterSession>,
 }
 
 impl GatewayMember {
@@ -83,7 +83,7 @@ impl GatewayMember {
                     self.tracker.record_loss(error.into())?;
                 }
             }
-            tokio::time::sleep(Member::HEARTBEAT_INTERVAL).await;
+            tokio::time::sleep(ClusterMember::HEARTBEAT_INTERVAL).await;
         }
     }
 

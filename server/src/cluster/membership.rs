@@ -9,7 +9,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use tokio::sync::watch;
 use zonecast_persistence::{PostgresStore, StoreError};
-use zonecast_protocol::cluster::{ClusterState, NodeId, Role};
+use zonecast_protocol::cluster::{ClusterNodeId, ClusterState, Role};
 use zonecast_protocol::diagnostics::LogLimiter;
 
 use crate::host::WorldAddresses;
@@ -45,7 +45,7 @@ impl MembershipTracker {
         MembershipTracker { role, is_member, joins, retry_log: LogLimiter::new(LOG_EVERY) }
     }
 
-    pub fn record_join(&mut self, node: NodeId) {
+    pub fn record_join(&mut self, node: ClusterNodeId) {
         tracing::info!(node = node.0, "the {} has joined the cluster", self.role);
         self.is_member.set(1);
         self.joins.inc();

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use zonecast_protocol::ZoneKey;
-use zonecast_protocol::cluster::{ClusterState, Lease, LeaseId, NodeId, NodeInfo, Role};
+use zonecast_protocol::cluster::{ClusterNode, ClusterNodeId, ClusterState, Lease, LeaseId, Role};
 
 /// A wider map's zones are only in the JSON.
 const WIDEST_GRID: u16 = 16;
@@ -15,13 +15,13 @@ fn zones(cluster_state: &ClusterState) -> impl Iterator<Item = (ZoneKey, Lease)>
     cluster_state.leases.iter().filter_map(|(id, lease)| Some((id.zone()?, *lease)))
 }
 
-fn count_zones(cluster_state: &ClusterState) -> impl Fn(Option<NodeId>) -> usize {
+fn count_zones(cluster_state: &ClusterState) -> impl Fn(Option<ClusterNodeId>) -> usize {
     let mut counts = BTreeMap::<_, usize>::new();
     zones(cluster_state).for_each(|(_, lease)| *counts.entry(lease.owner).or_default() += 1);
     move |owner| counts.get(&owner).copied().unwrap_or(0)
 }
 
-fn state(node: &NodeInfo) -> &'static str {
+fn state(node: &ClusterNode) -> &'static str {
     match node.role {
         _ if node.is_draining => "draining",
         Role::World if !node.load.is_ready => "starting",
@@ -31,8 +31,8 @@ fn state(node: &NodeInfo) -> &'static str {
 
 pub(crate) fn json(cluster_state: &ClusterState) -> Value {
     let count = count_zones(cluster_state);
-    let node = |node: &NodeInfo| {
-        let NodeInfo { id, role, address, tick, load, .. } = node;
+    let node = |node: &ClusterNode| {
+        let ClusterNode { id, role, address, tick, load, .. } = node;
         json!({
             "id": id,
             "role": role,
@@ -69,10 +69,10 @@ fn lease_text(Lease { owner, epoch }: Lease) -> String {
 
 pub(crate) fn text(cluster_state: &ClusterState) -> String {
     let count = count_zones(cluster_state);
-    let row = |node: &NodeInfo| {
+    let row = |node: &ClusterNode| {
         let role = if node.role == Role::World { "world" } else { "gateway" };
         let state = state(node);
-        let NodeInfo { id, address, load, tick, .. } = node;
+        let ClusterNode { id, address, load, tick, .. } = node;
         let common =
             [id.to_string(), role.into(), address.escape_debug().to_string(), state.into()];
         let tick_ms = format!("{:.1}", load.tick_us as f64 / 1_000.0);

@@ -9,7 +9,7 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use zonecast_protocol::Raw;
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::link::{Caller, ToGateway};
 use zonecast_world::PeerUpdate;
 
@@ -26,7 +26,7 @@ pub(crate) async fn serve_links(
 ) {
     actix::spawn(keep_peers_linked(host.clone(), secret.clone()));
     let serve = async move |mut link: IncomingLink| {
-        link.writer.write(&ToGateway::Node(NodeId(link.run.epoch)), true).await?;
+        link.writer.write(&ToGateway::Node(ClusterNodeId(link.run.epoch)), true).await?;
         match link.reader.next().await? {
             Caller::Gateway(id) => link.serve_gateway(Some(id)).await,
             Caller::Console => {
@@ -45,7 +45,7 @@ pub(crate) async fn serve_links(
 
 /// Asks another world one question for this one's console.
 pub(crate) async fn ask_peer(
-    (node, address): (NodeId, &str),
+    (node, address): (ClusterNodeId, &str),
     secret: Option<&str>,
     question: &Raw,
 ) -> Result<Raw> {
@@ -80,7 +80,7 @@ async fn dial_peers(run: &Arc<WorldRun>, secret: Option<&str>, sent_bytes: &Coun
     worlds.mark_changed();
     while worlds.changed().await.is_ok() {
         let mut listed: BTreeMap<_, _> = worlds.borrow_and_update().iter().cloned().collect();
-        listed.remove(&NodeId(run.epoch));
+        listed.remove(&ClusterNodeId(run.epoch));
         for (peer, _) in tasks.extract_if(.., |peer, _| listed.remove(peer).is_none()) {
             run.dispatcher.remove_peer(peer);
         }
@@ -94,7 +94,7 @@ async fn dial_peers(run: &Arc<WorldRun>, secret: Option<&str>, sent_bytes: &Coun
 
 /// The outgoing link to one other world.
 struct PeerLink {
-    peer: NodeId,
+    peer: ClusterNodeId,
     dialler: Dialler,
     run: Arc<WorldRun>,
     sent_bytes: Counter,
@@ -111,7 +111,7 @@ impl PeerLink {
     }
 
     async fn write_updates(&mut self) -> Result<()> {
-        let caller = Caller::World(NodeId(self.run.epoch));
+        let caller = Caller::World(ClusterNodeId(self.run.epoch));
         let (mut reader, writer) = self.dialler.connect_to_node(self.peer, caller).await?;
         tracing::info!(world = self.dialler.address, node = self.peer.0, "linked to a neighbour");
         self.dialler.note_success();

@@ -10,12 +10,12 @@ use prometheus_client::registry::Registry;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 use xxhash_rust::xxh3::xxh3_64;
-use zonecast_persistence::NodeSession;
-use zonecast_protocol::cluster::{Candidate, ClusterState, LeaseId, Load, NodeId, Role};
+use zonecast_persistence::ClusterSession;
+use zonecast_protocol::cluster::{Candidate, ClusterNodeId, ClusterState, LeaseId, Load, Role};
 use zonecast_protocol::link::proof;
 use zonecast_world::World;
 use zonecast_world::actors::SharedMember;
-use zonecast_world::cluster::{self, Member};
+use zonecast_world::cluster::{self, ClusterMember};
 
 use super::data_dir::ClusterDataDir;
 use super::membership::{MembershipTracker, publish_worlds};
@@ -25,7 +25,7 @@ use crate::host::{
 };
 use crate::link;
 
-const HEARTBEAT: Duration = Member::HEARTBEAT_INTERVAL;
+const HEARTBEAT: Duration = ClusterMember::HEARTBEAT_INTERVAL;
 
 /// Joins the cluster and starts ticking. The data directory holds only this process's own files.
 pub(crate) async fn start_world(
@@ -52,7 +52,7 @@ struct WorldMember {
     tracker: MembershipTracker,
     zones: Gauge,
     /// The node that this process last was.
-    former: Option<NodeId>,
+    former: Option<ClusterNodeId>,
     dir: Arc<ClusterDataDir>,
 }
 
@@ -65,7 +65,7 @@ struct HeldLeases {
 }
 
 impl HeldLeases {
-    fn of(node: NodeId, state: &ClusterState) -> HeldLeases {
+    fn of(node: ClusterNodeId, state: &ClusterState) -> HeldLeases {
         let has = |id: &LeaseId| state.leases.get(id).is_some_and(|it| it.owner == Some(node));
         let own = state.leases.iter().filter(|(_, it)| it.owner == Some(node));
         let zones = own.filter_map(|(id, _)| id.zone()).count();
@@ -77,7 +77,7 @@ impl HeldLeases {
 struct Joined {
     run: Arc<WorldRun>,
     monitor: RunMonitor,
-    session: Arc<NodeSession>,
+    session: Arc<ClusterSession>,
     member: SharedMember,
 }
 
@@ -117,7 +117,7 @@ impl WorldMember {
         }
         self.tracker.record_join(membership.node);
 
-        let member = Member::new(&membership, rules.rate(), lease, Duration::ZERO);
+        let member = ClusterMember::new(&membership, rules.rate(), lease, Duration::ZERO);
         let (member, session) = (SharedMember::new(member), Arc::new(session));
         let policy = resources.settings.account_policy;
         let (world, era) =
@@ -166,7 +166,7 @@ impl WorldMember {
     async fn send_heartbeats(
         &self,
         run: &WorldRun,
-        session: &NodeSession,
+        session: &ClusterSession,
         member: &SharedMember,
     ) -> Error {
         let (Resources { stats, links, .. }, mut held) = (&self.resources, HeldLeases::default());
@@ -183,7 +183,7 @@ impl WorldMember {
             };
             publish_worlds(&state, &run.worlds);
             let now @ HeldLeases { zones, global_shard, rooms } =
-                HeldLeases::of(NodeId(run.epoch), &state);
+                HeldLeases::of(ClusterNodeId(run.epoch), &state);
             if std::mem::replace(&mut held, now) != now {
                 tracing::info!(
                     zones,

@@ -5,7 +5,7 @@ use std::path::Path;
 use tempfile::TempDir;
 use zonecast::{Body, Character, Context, Entity, Outcome, State};
 use zonecast_persistence::snapshot;
-use zonecast_protocol::saved::{Entry, Meta};
+use zonecast_protocol::saved::{Meta, SavedEntry};
 
 use super::*;
 use crate::game::observers::Observed;
@@ -90,7 +90,8 @@ fn a_request_that_was_cut_off_is_made_again_with_its_key_and_observers_see_the_a
 #[test]
 fn a_snapshot_that_is_restored_twice_gives_its_requests_other_keys() {
     let dir = TempDir::new().unwrap();
-    let (file, world) = (dir.path().join("world.snapshot"), Entry::Meta(Meta::new("test", 1, 0)));
+    let (file, world) =
+        (dir.path().join("world.snapshot"), SavedEntry::Meta(Meta::new("test", 1, 0)));
     snapshot::write([Ok(world)].into_iter(), std::fs::File::create(&file).unwrap()).unwrap();
     let [first, second] = ["first", "second"].map(|name| {
         zonecast_persistence::SledStore::restore(&file, &dir.path().join(name), &|_, _, _| {})

@@ -10,7 +10,7 @@ use glam::IVec2;
 use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::changes::{Batch, Change, Event, Feed};
+use zonecast_protocol::changes::{Batch, Change, Feed, PublishedEvent};
 use zonecast_protocol::pack::{self, Elements};
 use zonecast_protocol::saved::Record;
 
@@ -114,7 +114,7 @@ impl<'a> SavedEntity<'a> {
 /// }
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct EmittedEvent<'a>(&'a Event);
+pub struct EmittedEvent<'a>(&'a PublishedEvent);
 
 impl<'a> EmittedEvent<'a> {
     /// The entity that emitted it.

@@ -16,7 +16,7 @@ use tokio::sync::{Semaphore, mpsc};
 use zonecast_protocol::Raw;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::pack::PackError;
-use zonecast_protocol::saved::{Envelope, EnvelopeId, Request, Topic};
+use zonecast_protocol::saved::{Envelope, EnvelopeId, ServiceRequest, Topic};
 use zonecast_world::actors::{Inbox, Observer};
 use zonecast_world::{MailInput, World, WorldInput};
 
@@ -24,7 +24,8 @@ use zonecast_world::{MailInput, World, WorldInput};
 const MAX_CONCURRENT_CALLS: usize = 256;
 const RETRY: Duration = Duration::from_secs(30);
 
-type ServiceFn = dyn Fn(&Request) -> Result<LocalBoxFuture<'static, Raw>, PackError> + Send + Sync;
+type ServiceFn =
+    dyn Fn(&ServiceRequest) -> Result<LocalBoxFuture<'static, Raw>, PackError> + Send + Sync;
 
 /// A game's services, by name.
 #[derive(Default)]
@@ -37,7 +38,7 @@ impl Services {
         name: &str,
         call: impl Fn(Q, String) -> A + Send + Sync + 'static,
     ) {
-        let call = move |Request { request, key, .. }: &Request| {
+        let call = move |ServiceRequest { request, key, .. }: &ServiceRequest| {
             Ok(call(request.decode()?, key.clone()).map(|mail| Raw::of(&mail)).boxed_local())
         };
         self.0.insert(name.into(), (Box::new(call), Semaphore::new(MAX_CONCURRENT_CALLS)));
@@ -94,7 +95,8 @@ struct ServiceRunner {
 
 impl ServiceRunner {
     fn spawn(self: &Rc<Self>, id: EnvelopeId, envelope: &Envelope) {
-        let request: Request = envelope.mail.decode().expect("the world wrote or checked it");
+        let request: ServiceRequest =
+            envelope.mail.decode().expect("the world wrote or checked it");
         let runner = self.clone();
         actix::spawn(async move {
             loop {
@@ -123,7 +125,7 @@ impl ServiceRunner {
         });
     }
 
-    async fn call(&self, request: &Request) -> Result<Raw, PackError> {
+    async fn call(&self, request: &ServiceRequest) -> Result<Raw, PackError> {
         let (call, permits) = &self.services.0[&request.service];
         let _permit = permits.acquire().await;
         Ok(call(request)?.await)

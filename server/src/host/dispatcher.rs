@@ -8,12 +8,12 @@ use actix::Addr;
 use anyhow::{Error, anyhow};
 use tokio::sync::mpsc;
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::{GatewayId, Raw};
 use zonecast_world::actors::{Inbox, SharedMember, WorldActor, WorldCommand};
 
 use super::rooms::Rooms;
-use super::stats::Stats;
+use super::stats::HostStats;
 use crate::auth::{Authenticator, PendingRequest};
 use crate::node::{Effect, ForGateway, GatewayLink, LinkId, Node};
 
@@ -24,7 +24,7 @@ const CANNOT_SAVE: &str = "the world has stopped because it cannot save";
 pub(super) struct Wiring {
     node: Node,
     gateways: BTreeMap<GatewayId, Box<dyn Fn(ForGateway) + Send>>,
-    peers: BTreeMap<NodeId, Box<dyn Fn(Raw) + Send>>,
+    peers: BTreeMap<ClusterNodeId, Box<dyn Fn(Raw) + Send>>,
 }
 
 impl Wiring {
@@ -41,7 +41,7 @@ pub(crate) struct Dispatcher {
     /// The world's actor owns it, so that the store is released as soon as the world ends.
     pub(super) persistence: Weak<dyn Fn(Feed) + Send + Sync>,
     pub(super) authenticator: Authenticator,
-    pub(super) stats: Stats,
+    pub(super) stats: HostStats,
     pub(super) rooms: Option<Rooms>,
     pub(super) member: Option<SharedMember>,
     pub(super) failures: mpsc::UnboundedSender<Error>,
@@ -70,12 +70,12 @@ impl Dispatcher {
     }
 
     /// Starts sending updates to another world of the cluster.
-    pub fn add_peer(&self, peer: NodeId, send: impl Fn(Raw) + Send + 'static) {
+    pub fn add_peer(&self, peer: ClusterNodeId, send: impl Fn(Raw) + Send + 'static) {
         self.wiring().peers.insert(peer, Box::new(send));
         self.dispatch(|node| node.on_peer_linked(peer));
     }
 
-    pub fn remove_peer(&self, peer: NodeId) {
+    pub fn remove_peer(&self, peer: ClusterNodeId) {
         self.wiring().peers.remove(&peer);
     }
 

@@ -24,7 +24,7 @@ use zonecast_protocol::link::{Netcode, WorldInfo};
 pub(crate) use self::dispatcher::Dispatcher;
 pub(crate) use self::resources::Resources;
 pub(crate) use self::run_monitor::RunMonitor;
-use self::stats::Stats;
+use self::stats::HostStats;
 pub(crate) use self::world_handle::WorldHandle;
 pub(crate) use self::world_run::{SaveTarget, WorldAddresses, WorldRun};
 use crate::metrics::LinkMeters;
@@ -47,7 +47,7 @@ pub(crate) struct ClusterConfig {
 #[derive(Clone)]
 pub(crate) struct Host {
     pub world: WorldHandle,
-    pub stats: Stats,
+    pub stats: HostStats,
     pub backups: Backups,
     pub store: Arc<dyn Store>,
     /// `None` if the world runs alone.

@@ -12,7 +12,7 @@ use zonecast_world::Rules;
 
 use super::rooms::RoomResources;
 use super::run_monitor::wait_for_threads;
-use super::stats::Stats;
+use super::stats::HostStats;
 use crate::auth::Authenticator;
 use crate::game::observers::GameObserver;
 use crate::game::{PreparedGame, Services};
@@ -25,7 +25,7 @@ pub(crate) struct Resources {
     pub settings: Settings,
     pub data: PathBuf,
     pub backups: Backups,
-    pub stats: Stats,
+    pub stats: HostStats,
     pub links: LinkMeters,
     pub stopping: CancellationToken,
     pub(super) info: Arc<WorldInfo>,
@@ -57,7 +57,7 @@ impl Resources {
             settings: settings.clone(),
             data: data.into(),
             backups,
-            stats: Stats::default(),
+            stats: HostStats::default(),
             links: LinkMeters::new(registry),
             stopping,
             info: Arc::new(WorldInfo { oldest_client: game.oldest_client, ..info }),

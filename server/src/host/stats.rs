@@ -25,7 +25,7 @@ pub(crate) struct Sample {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Stats(Arc<Mutex<StatsState>>);
+pub(crate) struct HostStats(Arc<Mutex<StatsState>>);
 
 #[derive(Default)]
 struct StatsState {
@@ -69,7 +69,7 @@ impl StatsState {
     }
 }
 
-impl Stats {
+impl HostStats {
     fn figures(&self) -> MutexGuard<'_, StatsState> {
         self.0.lock().expect("nothing panics while holding it")
     }

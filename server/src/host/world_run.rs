@@ -8,8 +8,8 @@ use anyhow::anyhow;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use zonecast_persistence::recording::{self, RecordingWriter};
-use zonecast_persistence::{NodeSession, PersistenceActor, Store};
-use zonecast_protocol::cluster::NodeId;
+use zonecast_persistence::{ClusterSession, PersistenceActor, Store};
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::link::world_id;
 use zonecast_world::World;
 use zonecast_world::actors::{Inbox, Observer, SharedMember, WorldActor, WorldCommand};
@@ -26,12 +26,12 @@ const HUNG: &str =
 const MAILBOX_CAPACITY: usize = 16;
 
 /// A cluster's worlds, each with the address of its link port.
-pub(crate) type WorldAddresses = Vec<(NodeId, String)>;
+pub(crate) type WorldAddresses = Vec<(ClusterNodeId, String)>;
 
 /// Where a run saves.
 pub(crate) enum SaveTarget {
     Alone(Arc<dyn Store>),
-    InCluster { session: Arc<NodeSession>, member: SharedMember, era: NodeId },
+    InCluster { session: Arc<ClusterSession>, member: SharedMember, era: ClusterNodeId },
 }
 
 pub(crate) struct WorldRun {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Error, Result, ensure};
 use tokio::net::{TcpStream, lookup_host};
 use tokio::time::{sleep, timeout};
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::link::{Caller, ToGateway};
 
 use super::framing::{Reader, TIMEOUT, Writer};
@@ -46,7 +46,11 @@ impl Dialler {
     }
 
     /// Opens a link to one node of a cluster.
-    pub async fn connect_to_node(&self, node: NodeId, caller: Caller) -> Result<(Reader, Writer)> {
+    pub async fn connect_to_node(
+        &self,
+        node: ClusterNodeId,
+        caller: Caller,
+    ) -> Result<(Reader, Writer)> {
         let open = async {
             let name = match &caller {
                 Caller::World(from) => &format!("world-{from}.zonecast"),

@@ -3,10 +3,10 @@
 use zonecast_persistence::StoreError;
 use zonecast_protocol::account::AuthRequest;
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::cluster::{NodeId, StoreDelivery};
+use zonecast_protocol::cluster::{ClusterNodeId, StoreDelivery};
 use zonecast_protocol::link::WorkerStatus;
 use zonecast_protocol::room::recording::Recording;
-use zonecast_protocol::{GatewayId, Raw, Session, SessionId, Tick};
+use zonecast_protocol::{GatewayId, Raw, SessionId, SessionKey, Tick};
 use zonecast_rooms::LobbyInput;
 use zonecast_world::WorldInput;
 
@@ -23,7 +23,7 @@ pub enum Effect {
     /// Queue this for the world's next tick.
     World(WorldInput),
     /// Check this request's password or JWT, and give the world the result.
-    Authenticate(Session, Box<AuthRequest>),
+    Authenticate(SessionKey, Box<AuthRequest>),
     /// Give this to the journal, which gathers the next commit.
     Save(Feed),
     /// Have the world publish that this tick is on disk. Replies wait for that.
@@ -50,5 +50,5 @@ pub enum Effect {
     ClusterMember(Box<StoreDelivery>),
     /// Send an update to another world. With no link to it, drop the update: the first one on the next
     /// link has everything.
-    SendToPeer(NodeId, Raw),
+    SendToPeer(ClusterNodeId, Raw),
 }

@@ -1,6 +1,6 @@
 //! A link to one gateway, and which of the world's changes are sent over it.
 
-use zonecast_gateway::Subscription;
+use zonecast_gateway::ZoneSubscription;
 use zonecast_maths::map::Layout;
 use zonecast_protocol::GatewayId;
 use zonecast_protocol::link::{ToGateway, WorldUpdate};
@@ -21,7 +21,7 @@ pub struct GatewayLink {
     /// Which link it is.
     pub id: LinkId,
     /// The zones that the gateway needs. A world that runs alone sends every zone.
-    pub(super) subscription: Option<Subscription>,
+    pub(super) subscription: Option<ZoneSubscription>,
 }
 
 impl GatewayLink {

@@ -10,11 +10,11 @@ mod gateway_link;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use zonecast_persistence::Report;
+use zonecast_persistence::StoreReport;
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::link::{SessionMessage, ToWorld};
-use zonecast_protocol::{GatewayId, Session, Tick};
+use zonecast_protocol::{GatewayId, SessionKey, Tick};
 use zonecast_rooms::{LobbyInput, Output as RoomOutput};
 use zonecast_world::{
     ClusterInput, MailInput, PeerUpdate, SessionInput, TickInput, WorldInput, ZoneInput,
@@ -108,14 +108,14 @@ impl Node {
         match message {
             _ if !self.is_current(link) => {}
             ToWorld::Session(id, message) => {
-                self.on_session_message(Session { gateway, id }, message)
+                self.on_session_message(SessionKey { gateway, id }, message)
             }
             ToWorld::Status(status) => self.emit(Effect::GatewayStatus(gateway, status)),
             ToWorld::Heartbeat => {}
             // Only a cluster's gateways send the rest.
             _ if !self.is_clustered => {}
             ToWorld::Numbered(number, id, message) => {
-                let input = ClusterInput::Numbered(number, Session { gateway, id }, message);
+                let input = ClusterInput::Numbered(number, SessionKey { gateway, id }, message);
                 self.send_to_world(WorldInput::Cluster(input));
             }
             ToWorld::Watch(added, _) if added.is_empty() => {}
@@ -125,7 +125,7 @@ impl Node {
         }
     }
 
-    fn on_session_message(&mut self, session: Session, message: SessionMessage) {
+    fn on_session_message(&mut self, session: SessionKey, message: SessionMessage) {
         match message {
             SessionMessage::Account(request) => self.emit(Effect::Authenticate(session, request)),
             SessionMessage::Room(message) => {
@@ -178,14 +178,14 @@ impl Node {
     }
 
     /// The store has finished something, or has failed.
-    pub fn on_store_report(&mut self, report: Report) {
+    pub fn on_store_report(&mut self, report: StoreReport) {
         self.emit(match report {
-            Report::Durable(tick) => Effect::PublishDurable(tick),
-            Report::Loaded(record) => {
+            StoreReport::Durable(tick) => Effect::PublishDurable(tick),
+            StoreReport::Loaded(record) => {
                 Effect::World(WorldInput::Session(SessionInput::Loaded(Box::new(record))))
             }
-            Report::Delivered(delivery) => Effect::ClusterMember(delivery),
-            Report::Failed(error) => Effect::Fail(error),
+            StoreReport::Delivered(delivery) => Effect::ClusterMember(delivery),
+            StoreReport::Failed(error) => Effect::Fail(error),
         })
     }
 
@@ -216,7 +216,7 @@ impl Node {
     }
 
     /// A link to another world of the cluster has opened.
-    pub fn on_peer_linked(&mut self, peer: NodeId) {
+    pub fn on_peer_linked(&mut self, peer: ClusterNodeId) {
         self.send_to_world(WorldInput::Cluster(ClusterInput::PeerLinked(peer)));
     }
 

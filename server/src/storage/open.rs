@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use zonecast_persistence::{Commit, SledStore, Store, StoreError};
-use zonecast_protocol::saved::{Entry, Meta};
+use zonecast_protocol::saved::{Meta, SavedEntry};
 use zonecast_world::{
     AccountPolicy, Mismatches, OpenError, Rules, Upgrade, Upgraded, World, WorldLoader,
 };
@@ -45,7 +45,7 @@ pub(crate) async fn open_world(
 /// Goes through the whole store, so that the error names everything that does not fit the game.
 pub(crate) fn check_entries(
     store: &dyn Store,
-    mut check: impl FnMut(Entry) -> Result<(), OpenError>,
+    mut check: impl FnMut(SavedEntry) -> Result<(), OpenError>,
 ) -> Result<()> {
     let mut mismatches = Mismatches::default();
     for entry in store.cut() {
@@ -79,7 +79,7 @@ async fn migrate(
 ) -> Result<()> {
     let (from, to, mut has_begun) = (meta.version, upgrade.version(), false);
     check_entries(store, |entry| {
-        has_begun |= matches!(&entry, Entry::Entity(record) if record.version > from);
+        has_begun |= matches!(&entry, SavedEntry::Entity(record) if record.version > from);
         upgrade.entry(entry).map(drop)
     })?;
     // A snapshot of a world that is half migrated would be no way back.

@@ -4,20 +4,20 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
-use zonecast_persistence::snapshot::Stage;
+use zonecast_persistence::snapshot::SnapshotStage;
 
 const LOG_EVERY: Duration = Duration::from_secs(1);
 
-fn verb(stage: Stage) -> &'static str {
+fn verb(stage: SnapshotStage) -> &'static str {
     match stage {
-        Stage::Writing => "writing",
-        Stage::Checking => "checking",
-        Stage::Restoring => "restoring",
+        SnapshotStage::Writing => "writing",
+        SnapshotStage::Checking => "checking",
+        SnapshotStage::Restoring => "restoring",
     }
 }
 
 /// For work in the background. It says nothing of work that takes under a second.
-pub(crate) fn in_log() -> impl Fn(Stage, u64, Option<u64>) {
+pub(crate) fn in_log() -> impl Fn(SnapshotStage, u64, Option<u64>) {
     let logged = Cell::new(Instant::now());
     move |stage, done, total| {
         if logged.get().elapsed() >= LOG_EVERY {
@@ -29,7 +29,7 @@ pub(crate) fn in_log() -> impl Fn(Stage, u64, Option<u64>) {
 }
 
 /// For a command that someone may be watching. The bar goes when this is dropped.
-pub(crate) fn for_operator() -> impl Fn(Stage, u64, Option<u64>) {
+pub(crate) fn for_operator() -> impl Fn(SnapshotStage, u64, Option<u64>) {
     let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
     let (log, shown) = (in_log(), Cell::new(None));
     move |stage, done, total| {

@@ -2,7 +2,7 @@
 
 use zonecast::client::{Event, Options, Session};
 use zonecast::{IVec2, Map};
-use zonecast_protocol::account::{Account, AccountId, Sanction};
+use zonecast_protocol::account::{AccountId, Sanction, SavedAccount};
 use zonecast_world::{Destination, Moderation, SessionInput, TickInput, WorldInput};
 
 use super::{moderate, set_clock};
@@ -136,7 +136,7 @@ fn a_deleted_guests_name_and_address_are_kept_only_until_its_ban_ends() {
     moderate(&mut sim, ada, Moderation::Ban(Some(ban)));
     moderate(&mut sim, ada, Moderation::Delete);
     set_clock(&mut sim, 540);
-    let names = |(_, it): (&AccountId, &Account)| it.deleted_names.clone();
+    let names = |(_, it): (&AccountId, &SavedAccount)| it.deleted_names.clone();
     assert_eq!(Vec::from_iter(sim.disk.accounts.iter().flat_map(names)), ["Ada"]);
     set_clock(&mut sim, 600);
     sim.until(|sim| sim.disk.accounts.is_empty());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use zonecast::client::{Close, Error, Options, Session, Status};
 use zonecast::{Channel, Character, Context, Entity, EntityId, Outcome, State};
-use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Secret};
+use zonecast_protocol::account::{AccountId, AccountToken, Identity, SavedAccount, Secret};
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_world::{Kinds, Moderation};
 
@@ -134,7 +134,10 @@ fn logins_that_give_no_name_each_get_a_free_one() {
     let (mut setup, token, long) = (talkers(), Secret::from("an account's"), "x".repeat(24));
     let identity = Identity::Password { name: long.clone(), hash: Secret::default() };
     let tokens = vec![AccountToken { token: token.hash(), until: None }];
-    setup.disk.accounts.insert(AccountId(1), Account { identity, tokens, ..Account::default() });
+    setup
+        .disk
+        .accounts
+        .insert(AccountId(1), SavedAccount { identity, tokens, ..SavedAccount::default() });
     let mut sim = Sim::new(setup);
     let mut all = Vec::from_iter((0..40).map(|_| sim.arrive(Session::new(Options::default()))));
     all.extend([Options::guest(long), Options::token(&token.0)].map(|it| sim.log_in(it)));

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use zonecast::client::{Close, Event, Options, Session, Status};
 use zonecast_protocol::VERSION;
-use zonecast_protocol::account::{Account, AccountId, Secret};
+use zonecast_protocol::account::{AccountId, SavedAccount, Secret};
 use zonecast_protocol::upstream::{Hello, Upstream};
 
 use crate::game::Act;
@@ -93,7 +93,10 @@ fn a_new_guest_whose_welcome_is_lost_gets_the_same_character_by_its_nonce() {
     // Once an account has the character and the token has ended, the nonce opens nothing.
     let characters = vec![Secret::from(sim[twin].token().unwrap()).hash()];
     sim.crash_world();
-    sim.disk.0.accounts.insert(AccountId(1), Account { characters, ..Account::default() });
+    sim.disk
+        .0
+        .accounts
+        .insert(AccountId(1), SavedAccount { characters, ..SavedAccount::default() });
     sim.start_world().unwrap();
     let late = sim.arrive(Session::new(Options::default()));
     sim.players[late.0].hello = Some(hello.encode());

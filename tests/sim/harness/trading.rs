@@ -10,22 +10,22 @@ use crate::game::{Act, Goods};
 
 #[derive(Debug, Default, Deserialize)]
 pub struct Window {
-    pub table: Option<Table>,
+    pub table: Option<OpenTrade>,
     pub ended: Option<Ended>,
     pub owed: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Table {
+pub struct OpenTrade {
     pub with: EntityId,
-    pub mine: Option<Offer>,
-    pub theirs: Option<Offer>,
+    pub mine: Option<TradeOffer>,
+    pub theirs: Option<TradeOffer>,
     pub confirmed: bool,
     pub they_confirmed: bool,
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Offer {
+pub struct TradeOffer {
     pub number: u64,
     pub goods: Goods,
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use zonecast_persistence::{Job, Report};
+use zonecast_persistence::{Job, StoreReport};
 use zonecast_protocol::link::WorldInfo;
 use zonecast_rooms::LobbyConfig;
 use zonecast_testing::inline::{InlineNode, Recordings, open_world};
@@ -42,7 +42,7 @@ pub fn sabotage_inputs(inline: &mut InlineNode, setup: &Setup) {
 pub fn start_job(inline: &mut InlineNode, setup: &Setup, now: Duration) -> Option<Job> {
     let job = inline.journal.start_job()?;
     if let (Some(commit), Some(Sabotage::AcknowledgeBeforeSync)) = (&job.commit, setup.sabotage) {
-        inline.report(Report::Durable(commit.meta.tick), now);
+        inline.report(StoreReport::Durable(commit.meta.tick), now);
     }
     Some(job)
 }

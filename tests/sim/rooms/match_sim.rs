@@ -41,7 +41,7 @@ impl Sim {
     }
 }
 
-pub struct MatchPlayer {
+pub struct SimPlayer {
     pub who: Who,
     pub game: Match<Brawl>,
     pub fault: Fault,
@@ -54,7 +54,7 @@ pub struct MatchPlayer {
 
 pub struct MatchSim {
     pub sim: Sim,
-    pub players: Vec<MatchPlayer>,
+    pub players: Vec<SimPlayer>,
     /// By frame, from the first honest player to confirm it.
     pub sums: BTreeMap<u32, u32>,
     pub comparisons: u32,
@@ -84,7 +84,7 @@ impl MatchSim {
         self.until(|play| play.sim[who].room().is_some_and(|room| room.is_open()));
         let game = Match::join(&mut self.sim[who], options).unwrap();
         let hit_percent = if game.seat().is_some() { 2 } else { 0 };
-        self.players.push(MatchPlayer {
+        self.players.push(SimPlayer {
             who,
             game,
             fault: Fault::None,
@@ -161,7 +161,7 @@ impl MatchSim {
         let players = self.players.iter().filter(|player| player.game.seat().is_some());
         let hits: Vec<_> = players.map(|player| player.hits).collect();
         assert!(hits.iter().all(|&hits| hits > 0));
-        for MatchPlayer { game, .. } in &self.players {
+        for SimPlayer { game, .. } in &self.players {
             assert_eq!((&game.confirmed().hits, game.confirmed().disorder), (&hits, 0));
         }
     }

@@ -5,7 +5,7 @@ use serde::de::value::Error;
 use serde::de::{DeserializeOwned, Error as _, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 use zonecast_maths::controller::Movement;
-use zonecast_protocol::account::{Account, AccountToken, Identity, Sanction};
+use zonecast_protocol::account::{AccountToken, Identity, Sanction, SavedAccount};
 use zonecast_protocol::room::{BookingRequest, BookingTicket};
 use zonecast_protocol::{recorded, saved};
 
@@ -69,14 +69,14 @@ fn every_name_in_a_store_is_still_read() {
     assert_reads::<saved::Goal>("point entity");
     assert_reads::<saved::Timer>("due topic mail");
     assert_reads::<saved::Topic>("game trade birth notice service room summons");
-    assert_reads::<saved::Request>("service key request");
-    assert_reads::<saved::Character>("token name stream last_call replies");
+    assert_reads::<saved::ServiceRequest>("service key request");
+    assert_reads::<saved::SavedCharacter>("token name stream last_call replies");
     assert_reads::<saved::MailStage>("signal outward prompt returning undelivered");
     assert_reads::<saved::Envelope>("from to leg topic mail");
     assert_reads::<Movement>("speed acceleration radius jump gravity");
     assert_reads::<BookingTicket>("room ask entry otherwise");
     assert_reads::<BookingRequest>("queue invite accept watch leave");
-    assert_reads::<Account>("identity passes characters ban mute deleted_names");
+    assert_reads::<SavedAccount>("identity passes characters ban mute deleted_names");
     assert_reads::<AccountToken>("token until");
     assert_reads::<Sanction>("reason until address");
     assert_reads::<Identity>("guest password jwt");
@@ -86,7 +86,7 @@ fn every_name_in_a_store_is_still_read() {
 #[test]
 fn every_name_in_a_recording_is_still_read() {
     assert_reads::<recorded::Header>("game engine build epoch rate kinds maps");
-    assert_reads::<recorded::Kind>("name fields public");
+    assert_reads::<recorded::RecordedKind>("name fields public");
     assert_reads::<recorded::Fact>(
         "Entered Gone Played Moved Shaped Handled Field Sent Emitted Checksum",
     );

@@ -9,7 +9,7 @@ use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async};
 use zonecast::client::Close;
 use zonecast_protocol::VERSION;
 use zonecast_protocol::downstream::{Downstream, Welcome};
-use zonecast_protocol::transport::Offer;
+use zonecast_protocol::transport::TransportOffer;
 use zonecast_protocol::upstream::{Hello, Upstream};
 
 use super::{Server, within};
@@ -87,9 +87,9 @@ impl Socket {
     }
 
     /// Asks what other transports there are.
-    pub async fn request_offer(&mut self) -> Offer {
-        self.send(Offer::request()).await;
-        self.read("an offer", |message| Offer::decode(&message.into_data())).await
+    pub async fn request_offer(&mut self) -> TransportOffer {
+        self.send(TransportOffer::request()).await;
+        self.read("an offer", |message| TransportOffer::decode(&message.into_data())).await
     }
 
     /// Reads until a hello is either welcomed or refused.

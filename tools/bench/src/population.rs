@@ -9,7 +9,9 @@ use zonecast::{EntityId, IVec2, Random, Tick, metres};
 use zonecast_persistence::snapshot;
 use zonecast_protocol::Raw;
 use zonecast_protocol::account::TokenHash;
-use zonecast_protocol::saved::{Character, EntityMeta, Entry, Meta, Record, Timer, Topic};
+use zonecast_protocol::saved::{
+    EntityMeta, Meta, Record, SavedCharacter, SavedEntry, Timer, Topic,
+};
 
 /// What to fill a world with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -23,10 +25,10 @@ pub enum PopulationKind {
 }
 
 /// A world of `count` entities at random points of a square of `side` metres.
-pub fn entries(sort: PopulationKind, count: u64, side: i32) -> impl Iterator<Item = Entry> {
+pub fn entries(sort: PopulationKind, count: u64, side: i32) -> impl Iterator<Item = SavedEntry> {
     let meta = Meta { epoch: 1, tick: Tick(1), id_limit: count + 1, ..Meta::new("meadow", 1, 0) };
-    let records = (1..=count).map(move |id| Entry::Entity(record(id, sort, metres(side))));
-    [Entry::Meta(meta)].into_iter().chain(records)
+    let records = (1..=count).map(move |id| SavedEntry::Entity(record(id, sort, metres(side))));
+    [SavedEntry::Meta(meta)].into_iter().chain(records)
 }
 
 /// Writes [`entries`] as a snapshot.
@@ -61,7 +63,7 @@ fn record(id: u64, sort: PopulationKind, side: i32) -> Record {
         entity_meta: Arc::new(EntityMeta { home, ..EntityMeta::default() }),
         state: Raw::of(&state),
         timers: (sort == PopulationKind::Hares).then(think).into_iter().collect(),
-        character: (sort == PopulationKind::Offline).then(|| Character {
+        character: (sort == PopulationKind::Offline).then(|| SavedCharacter {
             token,
             name: name.into(),
             stream: 1,

@@ -20,7 +20,7 @@ use zonecast_maths::Random;
 use zonecast_process::{CliOutput, Interrupts, listen_tcp_and_udp, say};
 use zonecast_protocol::transport::UDP_PORT_HEADER;
 
-use crate::path::{Conditions, Direction, IN_FLIGHT, Path};
+use crate::path::{Conditions, IN_FLIGHT, Path, PathDirection};
 
 /// The most bytes delayed as one piece: about one packet.
 const PIECE_BYTES: usize = 1400;
@@ -77,7 +77,7 @@ pub async fn run(options: Options) -> Result<CliOutput> {
 
 /// The ways up and down of the connection with this number.
 fn paths(conditions: &Arc<Conditions>, seed: u64, number: u64) -> [Path; 2] {
-    [Direction::Up, Direction::Down].map(|direction| {
+    [PathDirection::Up, PathDirection::Down].map(|direction| {
         Path::new(conditions.clone(), direction, Random::new(&[seed, number, direction as u64]))
     })
 }

@@ -65,7 +65,7 @@ fn millis(ms: impl Into<u64>) -> Duration {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Direction {
+pub(crate) enum PathDirection {
     Up,
     Down,
 }
@@ -73,7 +73,7 @@ pub(crate) enum Direction {
 /// One direction of one connection.
 pub(crate) struct Path {
     conditions: Arc<Conditions>,
-    direction: Direction,
+    direction: PathDirection,
     random: Random,
     /// When the bytes so far will have been put on the wire, and when they will have arrived.
     free_at: Duration,
@@ -81,7 +81,7 @@ pub(crate) struct Path {
 }
 
 impl Path {
-    pub fn new(conditions: Arc<Conditions>, direction: Direction, random: Random) -> Path {
+    pub fn new(conditions: Arc<Conditions>, direction: PathDirection, random: Random) -> Path {
         let start = Duration::ZERO;
         Path { conditions, direction, random, free_at: start, last_arrival: start }
     }
@@ -104,8 +104,8 @@ impl Path {
         // A trace does not say which way was slow. Giving the way down all but the fastest time keeps
         // its round trips, and its stalls at their full length.
         let recorded = trace.as_ref().map_or(Duration::ZERO, |trace| match self.direction {
-            Direction::Up => trace.fastest / 2,
-            Direction::Down => trace.round_trip_at(sent) - trace.fastest / 2,
+            PathDirection::Up => trace.fastest / 2,
+            PathDirection::Down => trace.round_trip_at(sent) - trace.fastest / 2,
         });
         let mut arrival = self.free_at + (millis(rtt_ms) + jitter) / 2 + recorded;
         if let Some((stall, period)) = stall_ms.map(millis).zip(stall_every_ms.map(millis)) {
@@ -138,7 +138,7 @@ mod tests {
     }
 
     fn path(conditions: Conditions) -> Path {
-        Path::new(Arc::new(conditions), Direction::Down, Random::new(&[1]))
+        Path::new(Arc::new(conditions), PathDirection::Down, Random::new(&[1]))
     }
 
     #[test]

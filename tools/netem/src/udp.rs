@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 use zonecast_transport::any_address;
 
-use super::path::{Direction, IN_FLIGHT, Path};
+use super::path::{IN_FLIGHT, Path, PathDirection};
 
 /// A client that has been this quiet both ways is forgotten.
 const IDLE: Duration = Duration::from_mins(2);
@@ -49,16 +49,17 @@ async fn carry(
     let back = UdpSocket::bind(any_address(server)).await?;
     let (opened, mut buffer) = (Instant::now(), [0; MAX_PACKET_BYTES]);
     // By when each is due, and then by its place in the order of sending.
-    let (mut in_flight, mut count) = (BTreeMap::<(Instant, u64), (Direction, Vec<u8>)>::new(), 0);
+    let (mut in_flight, mut count) =
+        (BTreeMap::<(Instant, u64), (PathDirection, Vec<u8>)>::new(), 0);
     loop {
         let next = in_flight.keys().next().map_or(Instant::now() + IDLE, |&(due, _)| due);
         let (direction, packet) = tokio::select! {
-            Some(packet) = packets.recv() => (Direction::Up, packet),
-            Ok((length, _)) = back.recv_from(&mut buffer) => (Direction::Down, buffer[..length].into()),
+            Some(packet) = packets.recv() => (PathDirection::Up, packet),
+            Ok((length, _)) = back.recv_from(&mut buffer) => (PathDirection::Down, buffer[..length].into()),
             () = sleep_until(next) => {
                 _ = match in_flight.pop_first() {
-                    Some((_, (Direction::Up, packet))) => back.send_to(&packet, server).await,
-                    Some((_, (Direction::Down, packet))) => front.send_to(&packet, client).await,
+                    Some((_, (PathDirection::Up, packet))) => back.send_to(&packet, server).await,
+                    Some((_, (PathDirection::Down, packet))) => front.send_to(&packet, client).await,
                     None => return Ok(()),
                 };
                 continue;

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 use zonecast_persistence::json::unpack;
 use zonecast_protocol::pack::Named;
-use zonecast_protocol::recorded::{EntitySnapshot, Fact, HandlerCause, Header, Kind};
-use zonecast_protocol::saved::{Request, Topic};
+use zonecast_protocol::recorded::{EntitySnapshot, Fact, HandlerCause, Header, RecordedKind};
+use zonecast_protocol::saved::{ServiceRequest, Topic};
 use zonecast_protocol::{Moment, Raw};
 
 pub(crate) fn to_json(raw: &Raw) -> Value {
@@ -21,7 +21,7 @@ fn named(named: &Named) -> Value {
 fn mail(topic: Topic, mail: &Raw) -> Value {
     match topic {
         Topic::Game | Topic::SessionCommand => to_json(mail),
-        Topic::Service => match mail.decode::<Request>() {
+        Topic::Service => match mail.decode::<ServiceRequest>() {
             Ok(it) => {
                 json!({ "service": it.service, "key": it.key, "request": to_json(&it.request) })
             }
@@ -38,13 +38,13 @@ fn mail(topic: Topic, mail: &Raw) -> Value {
 }
 
 /// What its field `name` holds, if that is text.
-pub(crate) fn name_of(kind: &Kind, snapshot: &EntitySnapshot) -> Option<String> {
+pub(crate) fn name_of(kind: &RecordedKind, snapshot: &EntitySnapshot) -> Option<String> {
     let mut fields = kind.fields.iter().zip(&*snapshot.fields);
     fields.find(|(field, _)| *field == "name")?.1.decode().ok()
 }
 
 /// All of an entity's fields, by name.
-pub(crate) fn state(kind: &Kind, fields: &[Raw]) -> Map<String, Value> {
+pub(crate) fn state(kind: &RecordedKind, fields: &[Raw]) -> Map<String, Value> {
     kind.fields.iter().cloned().zip(fields.iter().map(to_json)).collect()
 }
 
@@ -60,7 +60,7 @@ pub(crate) fn snapshot_json(header: &Header, snapshot: &EntitySnapshot) -> Value
 /// A word for what happened to an entity of `kind`, and an object with the details.
 pub(crate) fn describe_fact(
     header: &Header,
-    kind: Option<&Kind>,
+    kind: Option<&RecordedKind>,
     fact: &Fact,
 ) -> (&'static str, Value) {
     match fact {

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 use zonecast_process::CliOutput;
-use zonecast_protocol::recorded::{EntitySnapshot, Fact, Header, Kind};
+use zonecast_protocol::recorded::{EntitySnapshot, Fact, Header, RecordedKind};
 use zonecast_protocol::{EntityId, Tick};
 use zonecast_text::name::fold;
 
@@ -15,7 +15,7 @@ use crate::format::{describe_fact, name_of, printable, snapshot_json, to_line};
 use crate::time_range::{OpenRecording, ReadErrors, TimeRange, timestamp};
 
 #[derive(Args)]
-pub struct Options {
+pub struct HistoryOptions {
     /// Its id, or what its field `name` holds, in any letter case
     entity: String,
     /// Also print each change of direction
@@ -25,14 +25,14 @@ pub struct Options {
     range: TimeRange,
 }
 
-impl Options {
+impl HistoryOptions {
     /// The entity's kind, if it is one that was asked for.
     fn matches<'a>(
         &self,
         header: &'a Header,
         id: EntityId,
         it: &EntitySnapshot,
-    ) -> Option<&'a Kind> {
+    ) -> Option<&'a RecordedKind> {
         let kind = header.kinds.get(usize::from(it.kind))?;
         let has_name = || name_of(kind, it).is_some_and(|name| fold(&name) == fold(&self.entity));
         (self.entity.parse() == Ok(id.0) || has_name()).then_some(kind)
@@ -40,7 +40,7 @@ impl Options {
 }
 
 struct Printer<'a> {
-    options: &'a Options,
+    options: &'a HistoryOptions,
     json: bool,
     lines: u64,
     /// The epoch and tick of the last frame read.
@@ -51,7 +51,7 @@ impl Printer<'_> {
     fn print(
         &mut self,
         (time_ms, epoch, tick): (u64, u64, Tick),
-        who: Option<(EntityId, &Kind)>,
+        who: Option<(EntityId, &RecordedKind)>,
         description: (&str, Value),
     ) -> io::Result<()> {
         if !self.options.range.contains(time_ms) {
@@ -117,7 +117,7 @@ impl Printer<'_> {
     }
 }
 
-pub(crate) fn run(options: &Options, json: bool) -> Result<CliOutput> {
+pub(crate) fn run(options: &HistoryOptions, json: bool) -> Result<CliOutput> {
     let mut printer = Printer { options, json, lines: 0, reached: None };
     let errors = ReadErrors::default();
     let read =

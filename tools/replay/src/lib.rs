@@ -25,11 +25,11 @@ pub enum ReplayCommand {
     /// Run the recordings again, and name the first tick and entity that differ
     Verify(TimeRange),
     /// Print what happened to an entity
-    History(history::Options),
+    History(history::HistoryOptions),
     /// Watch the recordings in a browser
-    View(viewer::Options),
+    View(viewer::ViewerOptions),
     /// Verify recorded matches, and show how any player's state differed
-    Match(matches::Options),
+    Match(matches::MatchCheckOptions),
 }
 
 /// Does what `command` says.

@@ -14,7 +14,7 @@ use zonecast_rooms::Verified;
 use crate::game::GameRules;
 
 #[derive(Args)]
-pub struct Options {
+pub struct MatchCheckOptions {
     /// Files of matches [default: all in the data directory]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -22,7 +22,10 @@ pub struct Options {
     data: DataDir,
 }
 
-pub(crate) fn run(Options { mut files, data }: Options, game: &GameRules) -> Result<CliOutput> {
+pub(crate) fn run(
+    MatchCheckOptions { mut files, data }: MatchCheckOptions,
+    game: &GameRules,
+) -> Result<CliOutput> {
     if files.is_empty() {
         let dir = zonecast_persistence::matches::dir(&data.path);
         files = zonecast_persistence::matches::list(&dir)

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use zonecast_persistence::recording::{self, Frames, Label, RecordingFile};
+use zonecast_persistence::recording::{self, Frames, RecordingFile, RecordingLabel};
 use zonecast_protocol::recorded::Keyframe;
 
 use zonecast_process::DataDir;
@@ -48,7 +48,7 @@ pub(crate) fn timestamp(time_ms: u64) -> String {
 /// One file, open at its first frame.
 pub(crate) struct OpenRecording {
     pub path: PathBuf,
-    pub label: Label,
+    pub label: RecordingLabel,
     pub keyframe: Keyframe,
     pub frames: Frames,
 }
@@ -96,7 +96,7 @@ impl TimeRange {
     }
 
     /// The files that may hold a part of it, oldest first. There is at least one.
-    pub(crate) fn files(&self, errors: &ReadErrors) -> Result<Vec<(PathBuf, Label)>> {
+    pub(crate) fn files(&self, errors: &ReadErrors) -> Result<Vec<(PathBuf, RecordingLabel)>> {
         let (dir, mut files) = (self.dir(), Vec::new());
         let mut oldest = None;
         // From the newest back, so that damage to a file that is not asked for is not in the way.

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 use zonecast_process::CliOutput;
-use zonecast_protocol::recorded::{Fact, Header, Kind};
+use zonecast_protocol::recorded::{Fact, Header, RecordedKind};
 use zonecast_protocol::{Tick, pack};
 use zonecast_world::recording::{Difference, Replay, ReplayError};
 
@@ -94,7 +94,12 @@ fn verify(recording: OpenRecording, game: &GameRules, verified: &mut VerifyTotal
     Ok(())
 }
 
-fn explain(difference: &Difference, header: &Header, kind: Option<&Kind>, place: &str) -> String {
+fn explain(
+    difference: &Difference,
+    header: &Header,
+    kind: Option<&RecordedKind>,
+    place: &str,
+) -> String {
     let cause = if header.build == zonecast_process::build() {
         "This executable made the recording, so a handler depends on something besides its state \
          and its context, such as the clock or the order of a HashMap"
@@ -106,7 +111,7 @@ fn explain(difference: &Difference, header: &Header, kind: Option<&Kind>, place:
 }
 
 /// Says where a replay went another way, for an entity of `kind`.
-pub fn describe(difference: &Difference, header: &Header, kind: Option<&Kind>) -> String {
+pub fn describe(difference: &Difference, header: &Header, kind: Option<&RecordedKind>) -> String {
     let Difference { tick, id, recorded, replayed } = difference;
     let [recorded, replayed] = [recorded, replayed].map(|fact| {
         fact.as_ref()

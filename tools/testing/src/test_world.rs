@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zonecast_client::{Error, Event, Options, Session, Status, Value};
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::saved::Request;
+use zonecast_protocol::saved::ServiceRequest;
 use zonecast_protocol::{EntityId, Raw};
 
 use zonecast_server::observers::observed;
@@ -236,8 +236,11 @@ impl TestWorld {
     ) -> usize {
         let waiting =
             self.server.inline.world.world_mut().requests().filter_map(|(id, envelope)| {
-                let request =
-                    envelope.mail.decode::<Request>().ok().filter(|it| it.service == service)?;
+                let request = envelope
+                    .mail
+                    .decode::<ServiceRequest>()
+                    .ok()
+                    .filter(|it| it.service == service)?;
                 let request =
                     request.request.decode().expect("the request is of the service's type");
                 Some(WorldInput::Mail(MailInput::Answer(id, Raw::of(&answer(request)))))

@@ -1,9 +1,11 @@
 //! What players ask of their accounts: registering, logging in for a token, logging out, changing a password and
 //! deleting. Passwords and JWTs have already been verified in `server/src/auth`, which is too slow for a tick.
 
-use zonecast_protocol::account::{Account, AccountAction, AccountToken, AuthRequest, Identity};
+use zonecast_protocol::account::{
+    AccountAction, AccountToken, AuthRequest, Identity, SavedAccount,
+};
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::{Close, Session};
+use zonecast_protocol::{Close, SessionKey};
 
 use super::store::AccountEntry;
 use super::transaction::{Transaction, check_name, not_allowed};
@@ -12,7 +14,10 @@ use crate::input::VerifiedSecrets;
 /// An account keeps this many tokens, so that logging in again and again does not grow it.
 const MAX_TOKENS: usize = 16;
 
-fn require_verified_password(account: &Account, secrets: &VerifiedSecrets) -> Result<(), Close> {
+fn require_verified_password(
+    account: &SavedAccount,
+    secrets: &VerifiedSecrets,
+) -> Result<(), Close> {
     match account.password() {
         Some(hash) if secrets.matched.as_ref() != Some(hash) => Err(wrong_password()),
         _ => Ok(()),
@@ -25,7 +30,7 @@ fn wrong_password() -> Close {
 
 pub(super) fn apply_auth_request(
     tx: &mut Transaction,
-    session: Session,
+    session: SessionKey,
     auth: AuthRequest,
     secrets: VerifiedSecrets,
 ) -> Result<(), Close> {
@@ -45,7 +50,7 @@ fn issue_token(
     tx: &mut Transaction,
     auth: &AuthRequest,
     secrets: VerifiedSecrets,
-) -> Result<Account, Close> {
+) -> Result<SavedAccount, Close> {
     let name = auth.request.name.as_deref().unwrap_or_default().trim();
     let mut until = None;
     let (id, mut account) = match (auth.request.action, secrets.chosen.clone(), &secrets.subject) {
@@ -97,14 +102,14 @@ fn upgrade_guest(
         Some(Err(close)) if close.code == Close::BANNED => return Err(close),
         _ => AccountEntry::default(),
     };
-    Ok((id, Account { identity, ..account }))
+    Ok((id, SavedAccount { identity, ..account }))
 }
 
 fn manage_account(
     tx: &mut Transaction,
     auth: &AuthRequest,
     secrets: VerifiedSecrets,
-) -> Result<Account, Close> {
+) -> Result<SavedAccount, Close> {
     let token = auth.token.ok_or_else(|| Close::new(Close::MALFORMED, "no token"))?;
     let (id, mut account) = tx.check_token(token, false)?;
     let is_guest = account.identity == Identity::Guest;
@@ -138,7 +143,7 @@ fn manage_account(
         AccountAction::Delete => {
             require_verified_password(&account, &secrets)?;
             tx.delete_account((id, account));
-            return Ok(Account::default());
+            return Ok(SavedAccount::default());
         }
     }
     tx.accounts.store((id, account.clone()));

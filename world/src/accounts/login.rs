@@ -2,10 +2,10 @@
 //! and JWTs are verified in `server/src/auth`, and exchanged for tokens in `auth_requests.rs`.
 
 use zonecast_maths::Random;
-use zonecast_protocol::account::{Account, Identity, TokenHash};
+use zonecast_protocol::account::{Identity, SavedAccount, TokenHash};
 use zonecast_protocol::link::Login;
 use zonecast_protocol::upstream::MAX_NAME_CHARS;
-use zonecast_protocol::{Close, Session};
+use zonecast_protocol::{Close, SessionKey};
 
 use super::store::AccountEntry;
 use super::transaction::{Transaction, check_name, not_allowed, unknown_token};
@@ -13,7 +13,7 @@ use crate::input::{Admission, SessionInput};
 
 pub(super) fn check_login(
     tx: &mut Transaction,
-    session: Session,
+    session: SessionKey,
     login: Login,
 ) -> Result<(), Close> {
     let mut mute = None;
@@ -109,7 +109,7 @@ fn free_name(tx: &Transaction, key: TokenHash, stem: &str) -> String {
 }
 
 /// Whether an account may have one more character. If so, returns what to call it for want of better.
-fn check_free_slot(tx: &Transaction, account: &Account) -> Result<String, Close> {
+fn check_free_slot(tx: &Transaction, account: &SavedAccount) -> Result<String, Close> {
     let most = tx.accounts.policy.characters;
     match &account.identity {
         Identity::Guest => Err(not_allowed("a guest has one character; register for more")),

@@ -9,7 +9,7 @@ mod moderation;
 mod store;
 mod transaction;
 
-use zonecast_protocol::Session;
+use zonecast_protocol::SessionKey;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::link::SessionMessage;
 
@@ -28,7 +28,7 @@ pub(crate) fn apply_account_inputs(
     accounts: &mut Accounts,
     roster: &CharacterRoster,
     now: u64,
-    private: &mut Vec<(Session, Private)>,
+    private: &mut Vec<(SessionKey, Private)>,
 ) -> Vec<WorldInput> {
     let output = Vec::with_capacity(inputs.len());
     let (created, created_names, deleted) = Default::default();

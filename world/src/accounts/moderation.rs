@@ -1,6 +1,6 @@
 //! What an operator does to an account: kicks, mutes, bans, new passwords and deletion.
 
-use zonecast_protocol::account::{Account, Identity};
+use zonecast_protocol::account::{Identity, SavedAccount};
 use zonecast_protocol::close::Close;
 
 use super::transaction::{Transaction, close_with_reason};
@@ -50,7 +50,7 @@ pub(super) fn drop_spent_bans(tx: &mut Transaction) {
     }
 }
 
-fn is_spent(tx: &Transaction, account: &Account) -> bool {
+fn is_spent(tx: &Transaction, account: &SavedAccount) -> bool {
     let is_deleted = account.identity == Identity::Guest && account.tokens.is_empty();
     is_deleted && !account.ban.as_ref().is_some_and(|ban| ban.holds(tx.now))
 }

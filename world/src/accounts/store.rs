@@ -6,7 +6,7 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::account::{
-    Account, AccountAction, AccountId, AccountToken, AuthRequest, Identity, Secret, TokenHash,
+    AccountAction, AccountId, AccountToken, AuthRequest, Identity, SavedAccount, Secret, TokenHash,
 };
 use zonecast_text::name::fold;
 
@@ -63,13 +63,13 @@ impl AccountKey {
 }
 
 /// A working copy of an account, with its id if it is stored.
-pub type AccountEntry = (Option<AccountId>, Account);
+pub type AccountEntry = (Option<AccountId>, SavedAccount);
 
 #[derive(Debug, Default)]
 pub(crate) struct Accounts {
     pub policy: AccountPolicy,
     pub addresses: RecentAddresses,
-    pub(super) all: BTreeMap<AccountId, Account>,
+    pub(super) all: BTreeMap<AccountId, SavedAccount>,
     by_key: BTreeSet<(AccountKey, AccountId)>,
     pub(super) taken: TakenNames,
     by_token: FxHashMap<TokenHash, AccountId>,
@@ -83,7 +83,7 @@ pub(crate) struct Accounts {
 
 impl Accounts {
     /// Takes an account that the store already has.
-    pub fn load(&mut self, id: AccountId, account: Account) {
+    pub fn load(&mut self, id: AccountId, account: SavedAccount) {
         self.by_key.extend(AccountKey::of(&account.identity).map(|key| (key, id)));
         if let Identity::Password { name, .. } = &account.identity {
             self.taken.add(name);
@@ -154,7 +154,7 @@ impl Accounts {
     pub fn of_character(&self, key: TokenHash) -> AccountEntry {
         self.get(self.by_character.get(&key)).unwrap_or_else(|| {
             let tokens = vec![AccountToken { token: key, until: None }];
-            (None, Account { tokens, characters: vec![key], ..Account::default() })
+            (None, SavedAccount { tokens, characters: vec![key], ..SavedAccount::default() })
         })
     }
 
@@ -184,7 +184,7 @@ impl Accounts {
         account.password().cloned()
     }
 
-    pub fn sanctioned(&self) -> impl Iterator<Item = (AccountId, &Account)> {
+    pub fn sanctioned(&self) -> impl Iterator<Item = (AccountId, &SavedAccount)> {
         self.sanctioned.iter().map(|&id| (id, &self.all[&id]))
     }
 
@@ -196,7 +196,7 @@ impl Accounts {
         }
     }
 
-    pub fn take_changes(&mut self) -> Vec<(AccountId, Option<Account>)> {
+    pub fn take_changes(&mut self) -> Vec<(AccountId, Option<SavedAccount>)> {
         let changed = mem::take(&mut self.changed).into_iter();
         changed.map(|id| (id, self.all.get(&id).cloned())).collect()
     }

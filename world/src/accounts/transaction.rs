@@ -5,10 +5,10 @@ use std::net::IpAddr;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use zonecast_protocol::account::{
-    Account, AccountId, AccountToken, Identity, Sanction, Secret, TokenHash,
+    AccountId, AccountToken, Identity, Sanction, SavedAccount, Secret, TokenHash,
 };
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::{Close, EntityId, Named, Session};
+use zonecast_protocol::{Close, EntityId, Named, SessionKey};
 use zonecast_text::name::{fold, is_visible};
 
 use super::store::{AccountEntry, Accounts, closest_name};
@@ -20,7 +20,7 @@ pub(super) struct Transaction<'a> {
     pub roster: &'a CharacterRoster,
     pub now: u64,
     /// Messages for sessions.
-    pub private: &'a mut Vec<(Session, Private)>,
+    pub private: &'a mut Vec<(SessionKey, Private)>,
     /// What goes on to the simulation.
     pub output: Vec<WorldInput>,
     /// The characters made and deleted on this tick, of which the roster learns only when that runs.
@@ -30,7 +30,7 @@ pub(super) struct Transaction<'a> {
 }
 
 impl Transaction<'_> {
-    pub fn check_ban(&self, account: &Account) -> Result<(), Close> {
+    pub fn check_ban(&self, account: &SavedAccount) -> Result<(), Close> {
         let Some(ban) = account.ban.as_ref().filter(|ban| ban.holds(self.now)) else {
             return Ok(());
         };
@@ -87,7 +87,7 @@ impl Transaction<'_> {
     }
 
     /// The key of the account's character that has this name.
-    pub fn find_character(&self, account: &Account, name: &str) -> Option<TokenHash> {
+    pub fn find_character(&self, account: &SavedAccount, name: &str) -> Option<TokenHash> {
         let named = account.characters.iter().filter_map(|key| {
             let known = self.roster.peek(key).map(|(_, name)| name.to_string());
             Some((known.or_else(|| self.created.get(key).cloned())?, *key))
@@ -112,26 +112,33 @@ impl Transaction<'_> {
         let [ban, mute] = [account.ban, account.mute].map(|it| it.filter(|it| it.holds(self.now)));
         match account.identity {
             identity @ Identity::Jwt { .. } if ban.is_some() || mute.is_some() => {
-                self.accounts.store((id, Account { identity, ban, mute, ..Account::default() }));
+                self.accounts
+                    .store((id, SavedAccount { identity, ban, mute, ..SavedAccount::default() }));
             }
             _ if ban.as_ref().is_some_and(|ban| ban.address.is_some()) => {
                 let characters = profile.characters.into_iter().map(|it| it.name);
                 let names = account.deleted_names.into_iter().chain(profile.name).chain(characters);
                 let deleted_names = names.collect();
-                self.accounts.store((id, Account { ban, deleted_names, ..Account::default() }));
+                self.accounts
+                    .store((id, SavedAccount { ban, deleted_names, ..SavedAccount::default() }));
             }
             _ => self.accounts.remove(id),
         }
     }
 
-    pub fn disconnect(&mut self, account: &Account, close: &Close) {
+    pub fn disconnect(&mut self, account: &SavedAccount, close: &Close) {
         for &key in &account.characters {
             self.push(SessionInput::Disconnect(key, close.clone()));
         }
     }
 
     /// Gives an account a new password, and ends its tokens but for `kept`.
-    pub fn set_password(&mut self, account: &mut Account, new: Secret, kept: Option<TokenHash>) {
+    pub fn set_password(
+        &mut self,
+        account: &mut SavedAccount,
+        new: Secret,
+        kept: Option<TokenHash>,
+    ) {
         if let Identity::Password { hash, .. } = &mut account.identity {
             *hash = new;
             account.tokens.retain(|issued| Some(issued.token) == kept);

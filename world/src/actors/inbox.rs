@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
-use zonecast_protocol::Session;
+use zonecast_protocol::SessionKey;
 use zonecast_protocol::link::SessionMessage;
 
 use crate::input::{ClusterInput, SessionInput, WorldInput};
@@ -21,7 +21,7 @@ pub struct Inbox(Arc<Mutex<Contents>>);
 struct Contents {
     items: Vec<WorldInput>,
     /// How many each session has sent since it was full.
-    counts: FxHashMap<Session, u32>,
+    counts: FxHashMap<SessionKey, u32>,
 }
 
 impl Inbox {
@@ -71,7 +71,7 @@ mod tests {
         let inbox = Inbox::default();
         let send = |session, count| {
             let input = Input { seq: 1, tick: Tick(0), intent: Default::default() };
-            let session = Session { gateway: GatewayId(1), id: SessionId(session) };
+            let session = SessionKey { gateway: GatewayId(1), id: SessionId(session) };
             (0..count).for_each(|_| {
                 inbox.deliver(WorldInput::Message(session, SessionMessage::Input(input)))
             });

@@ -6,25 +6,25 @@ use std::time::{Duration, Instant};
 use zonecast_protocol::changes::Timing;
 use zonecast_protocol::{Tick, TickRate};
 
-use crate::cluster::Member;
+use crate::cluster::ClusterMember;
 use crate::input::WorldInput;
 use crate::schedule::Schedule;
 
-/// A [`Member`] on the real clock, which its world's actor shares with whoever talks to the store.
+/// A [`ClusterMember`] on the real clock, which its world's actor shares with whoever talks to the store.
 #[derive(Clone, Debug)]
 pub struct SharedMember {
-    member: Arc<Mutex<Member>>,
+    member: Arc<Mutex<ClusterMember>>,
     started: Instant,
 }
 
 impl SharedMember {
     /// Takes a member whose clock is zero now.
-    pub fn new(member: Member) -> SharedMember {
+    pub fn new(member: ClusterMember) -> SharedMember {
         SharedMember { member: Arc::new(Mutex::new(member)), started: Instant::now() }
     }
 
     /// Calls `act` with the member and the time on its clock.
-    pub fn with<T>(&self, act: impl FnOnce(&mut Member, Duration) -> T) -> T {
+    pub fn with<T>(&self, act: impl FnOnce(&mut ClusterMember, Duration) -> T) -> T {
         let mut member = self.member.lock().expect("nothing panics while holding it");
         act(&mut member, self.started.elapsed())
     }

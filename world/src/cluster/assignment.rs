@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use zonecast_protocol::cluster::{ClusterState, LeaseId, NodeId, NodeInfo};
+use zonecast_protocol::cluster::{ClusterNode, ClusterNodeId, ClusterState, LeaseId};
 use zonecast_protocol::link::LINK_VERSION;
 use zonecast_protocol::{Space, ZoneKey, pack};
 
@@ -38,14 +38,14 @@ pub fn fingerprint(rules: &Rules) -> u64 {
 }
 
 /// The worlds that may be given leases, oldest first. One whose address a newer one has is dead.
-pub(super) fn eligible_nodes(state: &ClusterState) -> Vec<&NodeInfo> {
+pub(super) fn eligible_nodes(state: &ClusterState) -> Vec<&ClusterNode> {
     let newest: BTreeMap<_, _> = state.worlds().map(|node| (&node.address, node.id)).collect();
     state.worlds().filter(|node| !node.is_draining && newest[&node.address] == node.id).collect()
 }
 
 /// Shares the zones out evenly between the worlds that are eligible and ready. They are taken in order of
 /// address, so one that restarts gets back what it had.
-pub(super) fn assign_zones(state: &ClusterState) -> BTreeMap<LeaseId, NodeId> {
+pub(super) fn assign_zones(state: &ClusterState) -> BTreeMap<LeaseId, ClusterNodeId> {
     let mut eligible = eligible_nodes(state);
     eligible.retain(|node| node.load.is_ready);
     eligible.sort_by_key(|node| (&node.address, node.id));
@@ -56,7 +56,11 @@ pub(super) fn assign_zones(state: &ClusterState) -> BTreeMap<LeaseId, NodeId> {
 }
 
 /// Cuts across the longer side each time, which keeps a share in one piece and its border short.
-fn bisect(zones: &mut [ZoneKey], nodes: &[&NodeInfo], assigned: &mut BTreeMap<LeaseId, NodeId>) {
+fn bisect(
+    zones: &mut [ZoneKey],
+    nodes: &[&ClusterNode],
+    assigned: &mut BTreeMap<LeaseId, ClusterNodeId>,
+) {
     if let [] | [_] = nodes {
         for node in nodes {
             assigned.extend(zones.iter().map(|&zone| (LeaseId::of_zone(zone), node.id)));
@@ -78,13 +82,13 @@ fn bisect(zones: &mut [ZoneKey], nodes: &[&NodeInfo], assigned: &mut BTreeMap<Le
 }
 
 /// The global shard and the rooms are costly to move, so they stay where they are for as long as they can.
-pub(super) fn assign_roles(state: &ClusterState) -> impl Iterator<Item = (LeaseId, NodeId)> {
+pub(super) fn assign_roles(state: &ClusterState) -> impl Iterator<Item = (LeaseId, ClusterNodeId)> {
     let mut eligible = eligible_nodes(state);
     eligible.sort_by_key(|node| !node.load.is_ready);
     let eligible: Vec<_> = eligible.iter().map(|node| node.id).collect();
     let owner = |lease| state.leases.get(&lease)?.owner.filter(|owner| eligible.contains(owner));
     let global_shard = owner(LeaseId::GLOBAL_SHARD).or(eligible.first().copied());
-    let is_other = |node: &NodeId| Some(*node) != global_shard;
+    let is_other = |node: &ClusterNodeId| Some(*node) != global_shard;
     let rooms = owner(LeaseId::ROOMS).filter(is_other).or(eligible.iter().copied().find(is_other));
     let assigned =
         [(LeaseId::GLOBAL_SHARD, global_shard), (LeaseId::ROOMS, rooms.or(global_shard))];
@@ -108,8 +112,8 @@ mod tests {
     #[test]
     fn shares_are_even_and_each_is_in_one_piece() {
         for (width, height, worlds) in [(4, 4, 3), (16, 16, 8), (30, 5, 7), (9, 11, 5), (2, 1, 2)] {
-            let node = |id| NodeInfo {
-                id: NodeId(id),
+            let node = |id| ClusterNode {
+                id: ClusterNodeId(id),
                 role: Role::World,
                 address: id.to_string(),
                 is_draining: false,

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::cluster::{LeaseId, NodeId};
+use zonecast_protocol::cluster::{ClusterNodeId, LeaseId};
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
 use crate::entity::LiveEntity;
@@ -28,7 +28,7 @@ pub(crate) struct Borders {
     pub ghosts: BTreeMap<EntityId, Ghost>,
     /// Which of its zones each other world can see into.
     #[serde(skip)]
-    audiences: BTreeMap<NodeId, BTreeSet<ZoneKey>>,
+    audiences: BTreeMap<ClusterNodeId, BTreeSet<ZoneKey>>,
     /// Those of them that have changed since they were sent.
     #[serde(skip)]
     changed: BTreeSet<ZoneKey>,
@@ -45,7 +45,7 @@ impl Borders {
 
     /// Works out which other worlds can see into which of this one's zones.
     pub fn redraw(&mut self, plan: &LeasePlan, sim: &Simulation) {
-        let mut audiences = BTreeMap::<NodeId, BTreeSet<ZoneKey>>::new();
+        let mut audiences = BTreeMap::<ClusterNodeId, BTreeSet<ZoneKey>>::new();
         for zone in sim.directory.leases.iter().flatten().filter_map(|lease| lease.zone()) {
             let (layout, reach) =
                 (sim.rules.map(zone.space).terrain.layout(), sim.rules.tuning.reach);
@@ -120,7 +120,7 @@ impl Borders {
     }
 
     /// The poses and ghosts that a neighbour is to be sent at the end of `now`.
-    pub fn make_update(&self, to: NodeId, now: Tick, is_whole: bool) -> PeerUpdate {
+    pub fn make_update(&self, to: ClusterNodeId, now: Tick, is_whole: bool) -> PeerUpdate {
         let empty = PeerUpdate { tick: now, ..PeerUpdate::default() };
         let Some(zones) = self.audiences.get(&to) else { return empty };
         let sent = zones.iter().filter(|zone| is_whole || self.changed.contains(zone));

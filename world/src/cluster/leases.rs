@@ -6,7 +6,7 @@ use std::mem;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::cluster::{GlobalShard, LeaseId, NodeId};
+use zonecast_protocol::cluster::{ClusterNodeId, GlobalShard, LeaseId};
 use zonecast_protocol::saved::{Meta, Topic};
 
 use super::borders::Borders;
@@ -21,7 +21,7 @@ const RELEASE_AT_ONCE: usize = 256;
 pub(super) struct Leases {
     pub plan: LeasePlan,
     /// Those that this world gives up at the end of this tick, and to whom.
-    leaving: Vec<(LeaseId, NodeId)>,
+    leaving: Vec<(LeaseId, ClusterNodeId)>,
     /// The world's meta as the store has it, while this world has the global shard.
     #[serde(skip)]
     saved_meta: Option<Meta>,

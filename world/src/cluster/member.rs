@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use zonecast_protocol::changes::Timing;
 use zonecast_protocol::cluster::{
-    ClusterState, Heartbeat, LeaseId, Load, Membership, NodeId, StoreDelivery,
+    ClusterNodeId, ClusterState, Heartbeat, LeaseId, Load, Membership, StoreDelivery,
 };
 use zonecast_protocol::{Tick, TickRate};
 
@@ -25,8 +25,8 @@ const QUIET: Duration = Duration::from_millis(750);
 
 /// Keeps a world in step with its cluster.
 #[derive(Debug)]
-pub struct Member {
-    node: NodeId,
+pub struct ClusterMember {
+    node: ClusterNodeId,
     period: Duration,
     lease: Duration,
     /// The store may expel it from then on.
@@ -34,10 +34,10 @@ pub struct Member {
     clock: ClusterClock,
     is_draining: bool,
     /// The worlds that may be given leases, each with whether it is ready.
-    eligible: Vec<(NodeId, bool)>,
+    eligible: Vec<(ClusterNodeId, bool)>,
     eligible_since: Duration,
     state: ClusterState,
-    assigned: BTreeMap<LeaseId, NodeId>,
+    assigned: BTreeMap<LeaseId, ClusterNodeId>,
     claims: Vec<LeaseId>,
     plan: LeasePlan,
     /// Whether the world has yet to be told the plan.
@@ -45,13 +45,18 @@ pub struct Member {
     deliveries: VecDeque<StoreDelivery>,
 }
 
-impl Member {
+impl ClusterMember {
     /// How often to send a heartbeat.
     pub const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(250);
 
     /// A world that has just joined, for a lease of this length.
-    pub fn new(membership: &Membership, rate: TickRate, lease: Duration, now: Duration) -> Member {
-        Member {
+    pub fn new(
+        membership: &Membership,
+        rate: TickRate,
+        lease: Duration,
+        now: Duration,
+    ) -> ClusterMember {
+        ClusterMember {
             node: membership.node,
             period: rate.period(),
             lease,

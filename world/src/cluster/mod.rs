@@ -1,7 +1,7 @@
 //! What a world does only as one of a cluster. It runs the zones whose leases it has, and makes the other
 //! worlds look like more zones: what crosses to them goes into the tick's [`ClusterChanges`].
 //!
-//! [`Member`] works outside the ticks. It decides when they are due and who should have which lease, and
+//! [`ClusterMember`] works outside the ticks. It decides when they are due and who should have which lease, and
 //! that enters the [`World`](crate::World) as plain inputs, so a cluster's world replays like any other.
 
 mod assignment;
@@ -25,7 +25,7 @@ pub use self::assignment::{fingerprint, leases};
 use self::borders::Borders;
 use self::handoff::{receive_entity, receive_offline_character, return_orphan};
 use self::leases::Leases;
-pub use self::member::Member;
+pub use self::member::ClusterMember;
 use self::peers::Peers;
 use crate::input::ClusterInput;
 use crate::sessions::{SessionTable, Sessions};

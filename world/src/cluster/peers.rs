@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, Raw, Tick, pack};
 
@@ -35,7 +35,7 @@ pub(super) struct Peers {
     pub heavy_askers: BTreeSet<EntityId>,
     /// The worlds that are to be sent everything, and not only what has changed.
     #[serde(skip)]
-    pub unsynced: BTreeSet<NodeId>,
+    pub unsynced: BTreeSet<ClusterNodeId>,
     #[serde(skip)]
     last_sent: GlobalState,
 }
@@ -84,7 +84,7 @@ impl Peers {
         borders: &mut Borders,
         sessions: &Sessions,
         sim: &Simulation,
-    ) -> Vec<(NodeId, Raw)> {
+    ) -> Vec<(ClusterNodeId, Raw)> {
         let (tick, directory) = (sim.now(), &sim.directory);
         let state = sessions.global_state(sim);
         let has_changed = mem::replace(&mut self.last_sent, state) != self.last_sent;

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::downstream::{BAD_COMMAND, Own, Verdict};
-use zonecast_protocol::link::Command;
-use zonecast_protocol::saved::Character;
+use zonecast_protocol::link::PlayerCommand;
+use zonecast_protocol::saved::SavedCharacter;
 use zonecast_protocol::upstream::{Delivery, Input};
-use zonecast_protocol::{Close, EntityId, Session, Space, Tick, TickRate};
+use zonecast_protocol::{Close, EntityId, SessionKey, Space, Tick, TickRate};
 
 use super::triggers::TriggerState;
 use crate::handler::PlayerInfo;
@@ -49,8 +49,8 @@ pub(crate) enum CommandStatus {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PlayerController {
-    pub character: Character,
-    pub session: Option<Session>,
+    pub character: SavedCharacter,
+    pub session: Option<SessionKey>,
     pub marks: Vec<EntityId>,
     pub player_info: PlayerInfo,
     pub triggers: TriggerState,
@@ -62,7 +62,7 @@ pub(crate) struct PlayerController {
     /// When the character goes offline, if nobody is logged in.
     leaves_at: Tick,
     inputs: VecDeque<Input>,
-    commands: VecDeque<Command>,
+    commands: VecDeque<PlayerCommand>,
     /// The last input queued, and the last applied.
     received: u64,
     ack: u64,
@@ -77,7 +77,7 @@ pub(crate) struct PlayerController {
 }
 
 impl PlayerController {
-    pub fn new(character: Character) -> PlayerController {
+    pub fn new(character: SavedCharacter) -> PlayerController {
         PlayerController {
             player_info: PlayerInfo { name: character.name.clone(), ..PlayerInfo::default() },
             triggers: TriggerState::default(),
@@ -102,9 +102,9 @@ impl PlayerController {
     /// Logs `session` in, and returns the one it replaces.
     pub fn attach(
         &mut self,
-        session: Session,
+        session: SessionKey,
         resume: Option<u64>,
-    ) -> Result<Option<Session>, Close> {
+    ) -> Result<Option<SessionKey>, Close> {
         let saved = &mut self.character;
         // A stream above ours is from before an older snapshot was restored.
         match resume.unwrap_or(saved.stream + 1) {
@@ -129,7 +129,7 @@ impl PlayerController {
     }
 
     /// Whether a command was meant for a map that it has left. A call runs all the same.
-    pub fn is_stale(&self, command: &Command) -> bool {
+    pub fn is_stale(&self, command: &PlayerCommand) -> bool {
         self.left_space.is_some() && matches!(command.delivery, Delivery::Volatile { .. })
     }
 
@@ -183,7 +183,7 @@ impl PlayerController {
         }
     }
 
-    pub fn queue_command(&mut self, command: Command) {
+    pub fn queue_command(&mut self, command: PlayerCommand) {
         self.is_welcomed = true;
         self.commands.push_back(command);
     }
@@ -196,13 +196,13 @@ impl PlayerController {
     }
 
     /// The next command that is due, in the order they were sent.
-    pub fn next_command(&mut self, now: Tick) -> Option<Command> {
+    pub fn next_command(&mut self, now: Tick) -> Option<PlayerCommand> {
         self.has_command_due(now).then(|| self.commands.pop_front())?
     }
 
     /// While none may run, the next command that cannot go on waiting.
-    pub fn next_to_refuse(&mut self, now: Tick, rate: TickRate) -> Option<Command> {
-        let is_volatile = |it: &Command| matches!(it.delivery, Delivery::Volatile { .. });
+    pub fn next_to_refuse(&mut self, now: Tick, rate: TickRate) -> Option<PlayerCommand> {
+        let is_volatile = |it: &PlayerCommand| matches!(it.delivery, Delivery::Volatile { .. });
         let volatile = self.commands.iter().position(is_volatile);
         let is_old = |&index: &usize| {
             self.commands[index].client_view.at.ceil() + rate.ticks(MAX_WAIT) < now
@@ -297,7 +297,7 @@ mod tests {
     fn inputs_are_acknowledged_and_calls_run_once_across_every_power_of_two() {
         let rate = TickRate::default();
         for start in [15, 16, 31, 32].map(|power| (1u64 << power) - 3) {
-            let character = Character {
+            let character = SavedCharacter {
                 token: TokenHash([0; 32]),
                 name: "".into(),
                 stream: 1,

@@ -14,7 +14,7 @@ use zonecast_protocol::motion::Motion;
 use zonecast_protocol::recorded::{EntitySnapshot, Shape};
 use zonecast_protocol::saved::{EntityMeta, Record, Timer, Topic, TransformDelta};
 use zonecast_protocol::upstream::Delivery;
-use zonecast_protocol::{EntityId, Group, KindId, Raw, Session, Space, Tick};
+use zonecast_protocol::{EntityId, Group, KindId, Raw, SessionKey, Space, Tick};
 
 use super::controller::PlayerController;
 use crate::rules::{Mismatch, RuleTables, Visibility};
@@ -260,7 +260,7 @@ impl LiveEntity {
     }
 
     /// The session that plays it, if it is a character and someone is logged in.
-    pub fn session(&self) -> Option<Session> {
+    pub fn session(&self) -> Option<SessionKey> {
         self.controller.as_ref()?.session
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use zonecast_maths::Random;
-use zonecast_protocol::saved::{MailStage, Request, Topic};
+use zonecast_protocol::saved::{MailStage, ServiceRequest, Topic};
 use zonecast_protocol::{EntityId, Raw, Tick};
 
 use crate::handler::{HandlerRun, OUTSIDE};
@@ -181,7 +181,7 @@ impl<'a, M: Serialize> Context<'a, M> {
         );
         self.run.check_requests();
         let key = format!("{}-{}-{id}-{number}-{}", view.epoch, view.tick, effects.len());
-        let request = Request { service: service.into(), key, request: Raw::of(&request) };
+        let request = ServiceRequest { service: service.into(), key, request: Raw::of(&request) };
         self.run.send_mail(OUTSIDE, MailStage::Outward, Topic::Service, &request);
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::changes::{Audience, Event};
+use zonecast_protocol::changes::{Audience, PublishedEvent};
 use zonecast_protocol::upstream::is_plain;
 use zonecast_protocol::{EntityId, Group, Named};
 
@@ -104,7 +104,7 @@ impl<M: Serialize> Context<'_, M> {
         let limit = if reliable { MAX_SHOWN_BYTES } else { MAX_FLASH_BYTES };
         check_size(&event.name, event.name.len() + event.data.bytes().len(), limit);
         self.run.quota.take_send();
-        let event = Event { from: self.id(), audience, reliable, event };
+        let event = PublishedEvent { from: self.id(), audience, reliable, event };
         self.run.effects.push(HandlerEffect::Emit(event));
     }
 

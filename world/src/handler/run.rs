@@ -8,7 +8,7 @@ use std::time::Duration;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_maths::Random;
-use zonecast_protocol::changes::Event;
+use zonecast_protocol::changes::PublishedEvent;
 use zonecast_protocol::link::ClientView;
 use zonecast_protocol::saved::{EntityMeta, Envelope, MailStage, Timer, Topic};
 use zonecast_protocol::{EntityId, KindId, Raw, Space, Tick};
@@ -27,7 +27,7 @@ pub(crate) const OUTSIDE: EntityId = EntityId(0);
 pub(crate) enum HandlerEffect {
     Mail(Envelope),
     Timer(Timer),
-    Emit(Event),
+    Emit(PublishedEvent),
     Spawn {
         id: EntityId,
         kind: KindId,

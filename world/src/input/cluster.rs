@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use glam::IVec3;
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::cluster::{LeaseId, NodeId};
+use zonecast_protocol::cluster::{ClusterNodeId, LeaseId};
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, KindId, Raw, Tick, ZoneKey, pack};
 
@@ -15,10 +15,10 @@ use crate::space::Pose;
 /// What a world knows of the others, and of who has which lease.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeasePlan {
-    pub(crate) peers: Vec<NodeId>,
-    pub(crate) owners: Arc<BTreeMap<LeaseId, NodeId>>,
+    pub(crate) peers: Vec<ClusterNodeId>,
+    pub(crate) owners: Arc<BTreeMap<LeaseId, ClusterNodeId>>,
     /// What it should give up, and to whom.
-    pub(crate) releases: BTreeMap<LeaseId, NodeId>,
+    pub(crate) releases: BTreeMap<LeaseId, ClusterNodeId>,
     /// Whether it should, even at the cost of the matches that it is running.
     pub(crate) is_draining: bool,
 }

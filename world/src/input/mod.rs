@@ -7,10 +7,10 @@ mod cluster;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::account::{AuthRequest, TokenHash};
-use zonecast_protocol::cluster::{NodeId, StoreDelivery};
+use zonecast_protocol::cluster::{ClusterNodeId, StoreDelivery};
 use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Record};
-use zonecast_protocol::{Close, EntityId, GatewayId, Named, Raw, Session, ZoneKey};
+use zonecast_protocol::{Close, EntityId, GatewayId, Named, Raw, SessionKey, ZoneKey};
 
 pub use self::accounts::{AccountTarget, Admission, Moderation, VerifiedSecrets};
 pub(crate) use self::cluster::{Ghost, GlobalState, PeerSignal};
@@ -20,7 +20,7 @@ pub use self::cluster::{LeasePlan, PeerUpdate};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum WorldInput {
     /// What a gateway says on behalf of one of its sessions.
-    Message(Session, SessionMessage),
+    Message(SessionKey, SessionMessage),
     /// For the accounts.
     Account(AccountInput),
     /// For sessions and their characters.
@@ -39,7 +39,7 @@ pub enum WorldInput {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum AccountInput {
     /// A request about an account, with the result of checking its password or JWT.
-    Verified(Session, Box<AuthRequest>, Result<Box<VerifiedSecrets>, Close>),
+    Verified(SessionKey, Box<AuthRequest>, Result<Box<VerifiedSecrets>, Close>),
     /// An operator kicks, mutes, bans or deletes an account, or sets its password.
     Moderate(AccountTarget, Box<Moderation>),
 }
@@ -50,9 +50,9 @@ pub enum SessionInput {
     /// A gateway has gone, and its sessions with it.
     GatewayLost(GatewayId),
     /// A session has sent more than there is room for, and the rest has been dropped.
-    Overflowed(Session),
+    Overflowed(SessionKey),
     /// The accounts have accepted a login.
-    Admit(Session, Admission),
+    Admit(SessionKey, Admission),
     /// The accounts end a character's sessions.
     Disconnect(TokenHash, Close),
     /// The accounts mute a character until this time.
@@ -118,13 +118,13 @@ pub enum ClusterInput {
     /// Who has which lease, and who should.
     Plan(Box<LeasePlan>),
     /// A link to another world has been made.
-    PeerLinked(NodeId),
+    PeerLinked(ClusterNodeId),
     /// Another world has sent its update for a tick.
     PeerUpdate(Box<PeerUpdate>),
     /// A gateway has linked to this world.
     GatewayLinked(GatewayId),
     /// A session's input or command, with its number.
-    Numbered(u64, Session, SessionMessage),
+    Numbered(u64, SessionKey, SessionMessage),
 }
 
 /// Where an operator sends a character. With neither field, that is a start of the first map.

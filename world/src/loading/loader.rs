@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use zonecast_protocol::saved::{Entry, Meta, Record, Topic};
+use zonecast_protocol::saved::{Meta, Record, SavedEntry, Topic};
 use zonecast_protocol::{EntityId, Space};
 
 use super::error::OpenError;
@@ -46,27 +46,27 @@ impl WorldLoader {
     }
 
     /// Adds the next entry of a saved world that needs no [`Upgrade`](crate::Upgrade).
-    pub fn add(&mut self, entry: Entry) -> Result<(), OpenError> {
+    pub fn add(&mut self, entry: SavedEntry) -> Result<(), OpenError> {
         let Simulation { rules, commits, mail, .. } = &mut self.sim;
         match entry {
-            Entry::Meta(meta) => {
+            SavedEntry::Meta(meta) => {
                 check_world(rules, &meta)?;
                 assert_eq!(meta.version, commits.meta.version, "the world has been upgraded");
                 commits.meta = meta;
             }
             // Its room ended with the process that ran it.
-            Entry::Envelope(id, envelope) if envelope.topic == Topic::Room => {
+            SavedEntry::Envelope(id, envelope) if envelope.topic == Topic::Room => {
                 match refund_mail(&envelope) {
-                    Some(refund) => self.add(Entry::Envelope(id, refund))?,
+                    Some(refund) => self.add(SavedEntry::Envelope(id, refund))?,
                     None => mail.discard(id),
                 }
             }
-            Entry::Envelope(id, envelope) => {
+            SavedEntry::Envelope(id, envelope) => {
                 check_envelope(rules, &envelope)?;
                 mail.load(id, envelope);
             }
-            Entry::Account(id, account) => self.accounts.load(id, account),
-            Entry::Entity(record) => {
+            SavedEntry::Account(id, account) => self.accounts.load(id, account),
+            SavedEntry::Entity(record) => {
                 let (id, kind) = (record.id, record.kind.clone());
                 self.add_entity(record).map_err(|it| OpenError::entity(id, &kind, it))?;
             }
@@ -75,12 +75,12 @@ impl WorldLoader {
     }
 
     /// Checks that the game could load an entry, without keeping it.
-    pub fn check_entry(rules: &Rules, entry: &Entry) -> Result<(), OpenError> {
+    pub fn check_entry(rules: &Rules, entry: &SavedEntry) -> Result<(), OpenError> {
         match entry {
-            Entry::Meta(meta) => check_world(rules, meta),
-            Entry::Envelope(_, envelope) => check_envelope(rules, envelope),
-            Entry::Account(..) => Ok(()),
-            Entry::Entity(record) => check_record(rules, record)
+            SavedEntry::Meta(meta) => check_world(rules, meta),
+            SavedEntry::Envelope(_, envelope) => check_envelope(rules, envelope),
+            SavedEntry::Account(..) => Ok(()),
+            SavedEntry::Entity(record) => check_record(rules, record)
                 .map(drop)
                 .map_err(|it| OpenError::entity(record.id, &record.kind, it)),
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::{
-    Entry, Envelope, EnvelopeId, MailStage, Meta, Record, Request, Topic,
+    Envelope, EnvelopeId, MailStage, Meta, Record, SavedEntry, ServiceRequest, Topic,
 };
 
 use super::error::OpenError;
@@ -48,29 +48,29 @@ impl Upgrade<'_> {
     }
 
     /// Upgrades one entry.
-    pub fn entry(&self, entry: Entry) -> Result<Upgraded, OpenError> {
+    pub fn entry(&self, entry: SavedEntry) -> Result<Upgraded, OpenError> {
         let Upgrade { rules, version } = *self;
         match entry {
-            Entry::Meta(meta) => Ok(Upgraded::Meta(rules.migrations.upgrade_meta(meta))),
-            Entry::Account(..) => Ok(Upgraded::Unchanged),
+            SavedEntry::Meta(meta) => Ok(Upgraded::Meta(rules.migrations.upgrade_meta(meta))),
+            SavedEntry::Account(..) => Ok(Upgraded::Unchanged),
             // An offer has its goods in their old form. Going back ends its trade cleanly.
-            Entry::Envelope(id, envelope) if envelope.stage == MailStage::Prompt => {
+            SavedEntry::Envelope(id, envelope) if envelope.stage == MailStage::Prompt => {
                 Ok(Upgraded::Envelope(id, bounce(envelope, "the game has changed")))
             }
-            Entry::Envelope(id, envelope) if envelope.topic == Topic::Room => {
+            SavedEntry::Envelope(id, envelope) if envelope.topic == Topic::Room => {
                 match refund_mail(&envelope) {
-                    Some(mail) => self.entry(Entry::Envelope(id, mail)),
+                    Some(mail) => self.entry(SavedEntry::Envelope(id, mail)),
                     None => Ok(Upgraded::Envelope(id, None)),
                 }
             }
-            Entry::Envelope(id, envelope) => {
+            SavedEntry::Envelope(id, envelope) => {
                 let failed = |cause| OpenError::envelope(&envelope, Mismatch::other(cause));
                 let mail = rules.migrations.upgrade_mail(version, &envelope).map_err(failed)?;
                 let envelope = mail.map(|mail| Envelope { mail, ..envelope });
                 envelope.iter().try_for_each(|envelope| check_envelope(rules, envelope))?;
                 Ok(Upgraded::Envelope(id, envelope))
             }
-            Entry::Entity(mut record) => {
+            SavedEntry::Entity(mut record) => {
                 let (id, kind) = (record.id, record.kind.clone());
                 Arc::make_mut(&mut record.entity_meta).is_placed = Some(rules.is_placed(&record));
                 let failed = |cause| OpenError::entity(id, &kind, vec![Mismatch::other(cause)]);
@@ -100,7 +100,7 @@ pub(crate) fn check_envelope(rules: &Rules, envelope: &Envelope) -> Result<(), O
     }
     if envelope.topic == Topic::Service {
         let failed = |cause| OpenError::envelope(envelope, Mismatch::other(cause));
-        let Request { service, .. } =
+        let ServiceRequest { service, .. } =
             envelope.mail.decode().map_err(|it| failed(it.to_string()))?;
         if !rules.services.contains(&service) {
             let cause =

@@ -4,7 +4,7 @@ mod keyframe;
 mod packed_history;
 mod recorder;
 
-use zonecast_protocol::recorded::{Header, Kind};
+use zonecast_protocol::recorded::{Header, RecordedKind};
 
 pub(crate) use self::keyframe::{EntitiesByZone, KeyframeState};
 pub(crate) use self::recorder::TickRecorder;
@@ -25,8 +25,8 @@ pub fn header(rules: &Rules, epoch: u64, build: u64) -> Header {
     }
 }
 
-fn describe(kind: &KindRules) -> Kind {
-    Kind {
+fn describe(kind: &KindRules) -> RecordedKind {
+    RecordedKind {
         name: kind.name.clone(),
         fields: kind.fields.iter().map(|field| field.name.into()).collect(),
         public: kind.fields.iter().filter(|field| field.visibility == Visibility::Public).count(),

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use zonecast_protocol::recorded::{Frame, RecordedTick};
+use zonecast_protocol::recorded::{RecordedFrame, RecordedTick};
 use zonecast_protocol::{Tick, pack};
 
 use super::keyframe::PendingKeyframe;
@@ -64,7 +64,9 @@ impl TickRecorder {
         pack::put_compact(&mut self.inputs, searches);
         let keyframe = self.keyframe.take().map(|pending| Box::new(|| pending.encode()) as _);
         let (facts, inputs) = (mem::take(log).into_facts(), mem::take(&mut self.inputs));
-        self.recorded =
-            Some(RecordedTick { keyframe, frame: Frame { tick, time_ms: 0, facts, inputs } });
+        self.recorded = Some(RecordedTick {
+            keyframe,
+            frame: RecordedFrame { tick, time_ms: 0, facts, inputs },
+        });
     }
 }

@@ -10,7 +10,7 @@ use zonecast_maths::controller::Movement;
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::link::{Files, Netcode, WorldInfo};
 use zonecast_protocol::saved::Record;
-use zonecast_protocol::schema::{Kind, KindId};
+use zonecast_protocol::schema::{KindId, KindSchema};
 use zonecast_protocol::{Raw, Space, TickRate, ZoneKey, name_key};
 
 use super::kind::{KindRules, MAX_TRIGGER_RADIUS};
@@ -216,7 +216,7 @@ impl RuleTables {
                 let fields = kind.fields.iter().filter(|field| field.visibility == visibility);
                 fields.map(|field| field.name.to_owned()).collect()
             };
-            Kind {
+            KindSchema {
                 name: kind.name.to_string(),
                 radius: kind.body.movement(self.rate).radius,
                 height: kind.body.height,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use glam::IVec2;
 use zonecast_protocol::account::TokenHash;
 use zonecast_protocol::diagnostics::panic_message;
-use zonecast_protocol::saved::{Character, Record};
+use zonecast_protocol::saved::{Record, SavedCharacter};
 use zonecast_protocol::{Close, EntityId, Space, Tick, ZoneKey};
 
 use super::command::SessionCommand;
@@ -39,7 +39,7 @@ pub(super) fn find_or_create(
     let at = sim.start_point(space, id, sim.rules.movement(kind).radius);
     let mut entity = LiveEntity::new(&sim.rules, space, id, kind, fields, at);
     let character =
-        Character { token, name: name.into(), stream: 0, last_call: 0, replies: Vec::new() };
+        SavedCharacter { token, name: name.into(), stream: 0, last_call: 0, replies: Vec::new() };
     sim.directory.roster.insert(id, Some((token, character.name.clone())));
     sim.directory.names.insert(name, id, true);
     entity.controller = Some(Box::new(PlayerController::new(character)));

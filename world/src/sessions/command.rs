@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::account::TokenHash;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Topic};
-use zonecast_protocol::{Close, EntityId, Named, Raw, Session};
+use zonecast_protocol::{Close, EntityId, Named, Raw, SessionKey};
 
 use crate::handler::OUTSIDE;
 use crate::input::Destination;
@@ -15,7 +15,7 @@ use crate::mail::MailQueue;
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SessionCommand {
     Join {
-        session: Session,
+        session: SessionKey,
         stream: Option<u64>,
     },
     #[serde(rename = "dismiss")]

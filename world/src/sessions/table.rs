@@ -7,22 +7,22 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::link::SessionMessage;
-use zonecast_protocol::{Close, EntityId, GatewayId, Session, Tick, ZoneKey};
+use zonecast_protocol::{Close, EntityId, GatewayId, SessionKey, Tick, ZoneKey};
 
 use crate::entity::LiveEntity;
 use crate::simulation::{SessionProgress, Simulation};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct SessionTable {
-    characters: BTreeMap<Session, EntityId>,
+    characters: BTreeMap<SessionKey, EntityId>,
     /// Characters being read from disk, with what their sessions have sent meanwhile. Nothing can
     /// change such a character, so what is read is never stale.
-    pub loading: FxHashMap<EntityId, Vec<(Session, SessionMessage)>>,
+    pub loading: FxHashMap<EntityId, Vec<(SessionKey, SessionMessage)>>,
     /// The gateways that are linked to this world. This and the rest matter only in a cluster.
     pub gateways: BTreeSet<GatewayId>,
-    progress: BTreeMap<Session, SessionProgress>,
+    progress: BTreeMap<SessionKey, SessionProgress>,
     /// The sessions that have reached their characters on this tick.
-    joined: Vec<Session>,
+    joined: Vec<SessionKey>,
 }
 
 impl SessionTable {
@@ -31,7 +31,7 @@ impl SessionTable {
     }
 
     /// Passes a message on to the zone of the session's character.
-    pub fn route(&mut self, session: Session, message: SessionMessage, sim: &mut Simulation) {
+    pub fn route(&mut self, session: SessionKey, message: SessionMessage, sim: &mut Simulation) {
         let id = match message {
             SessionMessage::Leave => {
                 self.progress.remove(&session);
@@ -58,7 +58,7 @@ impl SessionTable {
     pub fn route_numbered(
         &mut self,
         number: u64,
-        session: Session,
+        session: SessionKey,
         message: SessionMessage,
         sim: &mut Simulation,
     ) {
@@ -82,7 +82,7 @@ impl SessionTable {
     /// Gives a session its character.
     pub fn attach(
         &mut self,
-        session: Session,
+        session: SessionKey,
         id: EntityId,
         stream: Option<u64>,
         sim: &mut Simulation,
@@ -96,7 +96,7 @@ impl SessionTable {
         }
     }
 
-    pub fn close(&mut self, session: Session, close: Close, sim: &mut Simulation) {
+    pub fn close(&mut self, session: SessionKey, close: Close, sim: &mut Simulation) {
         sim.commits.close_session(session, close);
         self.route(session, SessionMessage::Leave, sim);
     }
@@ -118,14 +118,14 @@ impl SessionTable {
         }
     }
 
-    fn leave_if_unlinked(&mut self, session: Session, sim: &mut Simulation) {
+    fn leave_if_unlinked(&mut self, session: SessionKey, sim: &mut Simulation) {
         if !self.gateways.contains(&session.gateway) {
             self.route(session, SessionMessage::Leave, sim);
         }
     }
 
     /// In a cluster, tells a session's gateway which zone its character is in.
-    pub fn report_zone(&self, session: Session, zone: ZoneKey, sim: &mut Simulation) {
+    pub fn report_zone(&self, session: SessionKey, zone: ZoneKey, sim: &mut Simulation) {
         if let Some(&SessionProgress { hop, taken }) = self.progress.get(&session) {
             sim.commits.private.push((session, Private::Located { zone, hop, taken }));
         }
@@ -161,7 +161,7 @@ impl SessionTable {
     /// Takes over the session of a character that has come from another world.
     pub fn adopt(
         &mut self,
-        session: Session,
+        session: SessionKey,
         id: EntityId,
         progress: SessionProgress,
         sim: &mut Simulation,

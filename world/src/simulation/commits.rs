@@ -4,11 +4,11 @@
 use std::mem;
 use std::time::Duration;
 
-use zonecast_protocol::account::{Account, AccountId};
+use zonecast_protocol::account::{AccountId, SavedAccount};
 use zonecast_protocol::changes::{Private, TickEnd, Timing};
 use zonecast_protocol::cluster::ClusterChanges;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Topic};
-use zonecast_protocol::{Close, EntityId, Session, Tick, TickRate};
+use zonecast_protocol::{Close, EntityId, SessionKey, Tick, TickRate};
 
 /// Positions are saved this often, which leaves a commit another second to keep them under 2 s old.
 const CHECKPOINT: Duration = Duration::from_secs(1);
@@ -22,7 +22,7 @@ pub(crate) struct Commits {
     /// The world's own saved entry, which has the current tick.
     pub meta: Meta,
     /// Messages for single sessions that come from no zone.
-    pub private: Vec<(Session, Private)>,
+    pub private: Vec<(SessionKey, Private)>,
     /// The offline characters that the store is to read.
     pub loads: Vec<EntityId>,
     /// What passes to other worlds in this commit.
@@ -68,14 +68,14 @@ impl Commits {
         Tick((self.meta.tick.0 / every + 1) * every)
     }
 
-    pub fn close_session(&mut self, session: Session, close: Close) {
+    pub fn close_session(&mut self, session: SessionKey, close: Close) {
         self.private.push((session, Private::Closed(close)));
     }
 
     pub fn end_tick(
         &mut self,
         timing: Timing,
-        accounts: Vec<(AccountId, Option<Account>)>,
+        accounts: Vec<(AccountId, Option<SavedAccount>)>,
         envelopes: Vec<(EnvelopeId, Option<Envelope>)>,
         cluster_changes: Option<Box<ClusterChanges>>,
     ) -> TickEnd {

@@ -6,7 +6,7 @@ use zonecast_protocol::saved::{Envelope, MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw, pack};
 
 use super::settlement::{collect_owed, complete_trade, pay_first, pay_second, take_back};
-use super::state::{Offer, TradeCause, TradeMessage, TradeOutcome};
+use super::state::{TradeCause, TradeMessage, TradeOffer, TradeOutcome};
 use super::trader::Trader;
 use crate::game::Context;
 use crate::handler::HandlerRun;
@@ -51,7 +51,7 @@ pub(crate) fn handle_trade_message<T: Trader>(
 fn receive_offer<T: Trader>(
     trader: &mut T,
     from: EntityId,
-    offer: Offer<T::Goods>,
+    offer: TradeOffer<T::Goods>,
     run: &mut HandlerRun,
 ) -> Outcome {
     match trader.trade_mut().table_with(from) {

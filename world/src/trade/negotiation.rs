@@ -6,7 +6,7 @@ use std::time::Duration;
 use zonecast_protocol::saved::{Envelope, MailStage, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
-use super::state::{Table, Terms, Trade, TradeCause, TradeMessage, TradeOutcome};
+use super::state::{OpenTrade, Terms, Trade, TradeCause, TradeMessage, TradeOutcome};
 use crate::handler::{HandlerEffect, HandlerRun};
 
 /// How often to see whether the other side is still there, and whether there is room for what is
@@ -39,7 +39,7 @@ impl<G> Trade<G> {
         &mut self,
         partner: EntityId,
         run: &mut HandlerRun,
-    ) -> Result<&mut Table<G>, &'static str> {
+    ) -> Result<&mut OpenTrade<G>, &'static str> {
         if self.owed.is_some() {
             return Err("make room for the goods of the last trade first");
         }
@@ -51,7 +51,7 @@ impl<G> Trade<G> {
         set_poll_timer(run);
         let (mine, theirs) = self.table.take().map_or((None, None), |old| (old.mine, old.theirs));
         let (confirmed, they_confirmed, paid) = (false, false, false);
-        Ok(self.table.insert(Table {
+        Ok(self.table.insert(OpenTrade {
             with: partner,
             mine,
             theirs,
@@ -128,7 +128,7 @@ impl<G> Trade<G> {
 
 /// Once both have confirmed, the side with the lower id pays first. That is a handler of its own,
 /// so that a refusal to pay undoes nothing else.
-pub(super) fn pay_if_agreed<G>(table: &Table<G>, run: &mut HandlerRun) {
+pub(super) fn pay_if_agreed<G>(table: &OpenTrade<G>, run: &mut HandlerRun) {
     if table.confirmed && table.they_confirmed && run.id < table.with {
         TradeMessage::Pay.send(run.id, MailStage::Prompt, run);
     }

@@ -6,20 +6,20 @@ use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::MailStage;
 
 use super::negotiation::set_poll_timer;
-use super::state::{Owed, Table, Terms, Trade, TradeMessage, TradeOutcome};
+use super::state::{OpenTrade, Owed, Terms, Trade, TradeMessage, TradeOutcome};
 use super::trader::Trader;
 use crate::game::Context;
 use crate::handler::HandlerRun;
 use crate::rules::{Outcome, copy_of};
 
 /// What the table's two sides would give, this side's first.
-fn goods<G: Clone>(table: &Table<G>) -> (G, G) {
+fn goods<G: Clone>(table: &OpenTrade<G>) -> (G, G) {
     let (mine, theirs) = table.offers().expect("a confirmed table has both offers");
     (mine.goods.clone(), theirs.goods.clone())
 }
 
 pub(super) fn pay_first<T: Trader>(trader: &mut T, run: &mut HandlerRun) -> Outcome {
-    let agreed = |table: &&mut Table<_>| table.confirmed && table.they_confirmed && !table.paid;
+    let agreed = |table: &&mut OpenTrade<_>| table.confirmed && table.they_confirmed && !table.paid;
     let Some(table) = trader.trade_mut().table.as_mut().filter(agreed) else { return Ok(()) };
     table.paid = true;
     let terms = table.terms().expect("a confirmed table has both offers");
@@ -36,8 +36,9 @@ pub(super) fn pay_second<T: Trader>(
     run: &mut HandlerRun,
 ) -> Outcome {
     let table = trader.trade_mut().end(TradeOutcome::Done, None);
-    let agreed =
-        |table: &Table<_>| table.with == from && table.confirmed && table.terms() == Some(terms);
+    let agreed = |table: &OpenTrade<_>| {
+        table.with == from && table.confirmed && table.terms() == Some(terms)
+    };
     let (mine, theirs) = goods(&table.filter(agreed).ok_or("these terms no longer stand")?);
     trader.pay(&mine)?;
     trader.receive(theirs.clone())?;

@@ -18,7 +18,7 @@ use zonecast_protocol::EntityId;
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trade<G> {
-    pub(super) table: Option<Table<G>>,
+    pub(super) table: Option<OpenTrade<G>>,
     /// How the last trade in which this side made an offer ended.
     pub(super) ended: Option<Ended>,
     /// What has yet to be received. No trade opens meanwhile.
@@ -66,15 +66,17 @@ impl<G> Trade<G> {
     ///     .convert("player", "trade", move |trade: Trade<u32>| trade.map_goods(to_cents));
     /// ```
     pub fn map_goods<H>(self, convert: impl Fn(G) -> H) -> Trade<H> {
-        let offer = |Offer { number, goods }| Offer { number, goods: convert(goods) };
+        let offer = |TradeOffer { number, goods }| TradeOffer { number, goods: convert(goods) };
         let table =
-            self.table.map(|Table { with, mine, theirs, confirmed, they_confirmed, paid }| Table {
-                with,
-                mine: mine.map(offer),
-                theirs: theirs.map(offer),
-                confirmed,
-                they_confirmed,
-                paid,
+            self.table.map(|OpenTrade { with, mine, theirs, confirmed, they_confirmed, paid }| {
+                OpenTrade {
+                    with,
+                    mine: mine.map(offer),
+                    theirs: theirs.map(offer),
+                    confirmed,
+                    they_confirmed,
+                    paid,
+                }
             });
         let owed = self.owed.map(|Owed { goods, bought }| Owed {
             goods: convert(goods),
@@ -83,12 +85,16 @@ impl<G> Trade<G> {
         Trade { table, ended: self.ended, owed, offers: self.offers }
     }
 
-    pub(super) fn table_with(&mut self, partner: EntityId) -> Option<&mut Table<G>> {
+    pub(super) fn table_with(&mut self, partner: EntityId) -> Option<&mut OpenTrade<G>> {
         self.table.as_mut().filter(|table| table.with == partner)
     }
 
     /// Clears the table, and returns it.
-    pub(super) fn end(&mut self, how: TradeOutcome, cause: Option<TradeCause>) -> Option<Table<G>> {
+    pub(super) fn end(
+        &mut self,
+        how: TradeOutcome,
+        cause: Option<TradeCause>,
+    ) -> Option<OpenTrade<G>> {
         let table = self.table.take()?;
         if let Some(mine) = &table.mine {
             self.ended = Some(Ended { with: table.with, offer: mine.number, how, cause });
@@ -97,21 +103,22 @@ impl<G> Trade<G> {
     }
 }
 
-/// A trade that is open.
+// This and `TradeOffer` keep the names that a game's generated TypeScript has for them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Table<G> {
+#[serde(rename = "Table")]
+pub(super) struct OpenTrade<G> {
     pub(super) with: EntityId,
     /// `None` while this side has only been invited.
-    pub(super) mine: Option<Offer<G>>,
-    pub(super) theirs: Option<Offer<G>>,
+    pub(super) mine: Option<TradeOffer<G>>,
+    pub(super) theirs: Option<TradeOffer<G>>,
     pub(super) confirmed: bool,
     pub(super) they_confirmed: bool,
     /// This side has paid, and waits to hear whether the other has.
     pub(super) paid: bool,
 }
 
-impl<G> Table<G> {
-    pub(super) fn offers(&self) -> Option<(&Offer<G>, &Offer<G>)> {
+impl<G> OpenTrade<G> {
+    pub(super) fn offers(&self) -> Option<(&TradeOffer<G>, &TradeOffer<G>)> {
         self.mine.as_ref().zip(self.theirs.as_ref())
     }
 
@@ -121,7 +128,8 @@ impl<G> Table<G> {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Offer<G> {
+#[serde(rename = "Offer")]
+pub(super) struct TradeOffer<G> {
     pub(super) number: u64,
     pub(super) goods: G,
 }
@@ -185,7 +193,7 @@ pub(super) struct Owed<G> {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum TradeMessage<G> {
-    Offer(Offer<G>),
+    Offer(TradeOffer<G>),
     Confirm(Terms),
     Close(TradeOutcome),
     Cancel(TradeCause),

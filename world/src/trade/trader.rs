@@ -6,7 +6,7 @@ use zonecast_protocol::saved::{MailStage, Topic};
 use zonecast_protocol::{EntityId, pack};
 
 use super::negotiation::pay_if_agreed;
-use super::state::{Offer, Terms, Trade, TradeCause, TradeMessage};
+use super::state::{Terms, Trade, TradeCause, TradeMessage, TradeOffer};
 use crate::game::{Context, Entity};
 use crate::handler::HandlerRun;
 use crate::rules::{Outcome, copy_of, refuse};
@@ -274,7 +274,7 @@ fn offer<T: Trader>(
     copy_of(trader).pay(&goods)?;
     let trade = trader.trade_mut();
     trade.offers += 1;
-    let offer = Offer { number: trade.offers, goods };
+    let offer = TradeOffer { number: trade.offers, goods };
     run.send_mail(to, MailStage::Prompt, Topic::Trade, &TradeMessage::Offer(offer.clone()));
     trade.open_table(to, run)?.mine = Some(offer);
     Ok(())

@@ -5,7 +5,9 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use glam::IVec2;
-use zonecast_protocol::account::{Account, AccountId, AuthRequest, Profile, Secret, TokenHash};
+use zonecast_protocol::account::{
+    AccountId, AuthRequest, Profile, SavedAccount, Secret, TokenHash,
+};
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Record, Topic};
 use zonecast_protocol::{EntityId, KindId, Space, ZoneKey};
 
@@ -152,12 +154,12 @@ impl World {
     }
 
     /// An account's name and characters.
-    pub fn profile(&self, account: &Account) -> Profile {
+    pub fn profile(&self, account: &SavedAccount) -> Profile {
         account.profile(|key| self.sim.directory.roster.peek(key))
     }
 
     /// The accounts that have been muted or banned, even if that has run out.
-    pub fn sanctioned(&self) -> impl Iterator<Item = (AccountId, &Account)> {
+    pub fn sanctioned(&self) -> impl Iterator<Item = (AccountId, &SavedAccount)> {
         self.accounts.sanctioned()
     }
 

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use glam::IVec2;
-use zonecast_protocol::changes::{Audience, Event};
+use zonecast_protocol::changes::{Audience, PublishedEvent};
 use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::{Envelope, Record};
-use zonecast_protocol::{EntityId, Named, Session, Space, Tick, ZoneKey};
+use zonecast_protocol::{EntityId, Named, SessionKey, Space, Tick, ZoneKey};
 
 use crate::entity::{KindHandlers, LiveEntity};
 use crate::handler::{OUTSIDE, WorldView};
@@ -21,7 +21,7 @@ pub(crate) struct ZoneInbox {
     pub arrivals: Vec<LiveEntity>,
     /// Entities that are new, whose spawn hooks have yet to run.
     pub spawns: Vec<LiveEntity>,
-    pub messages: Vec<(EntityId, Session, SessionMessage)>,
+    pub messages: Vec<(EntityId, SessionKey, SessionMessage)>,
     pub envelopes: Vec<Envelope>,
     pub teleports: Vec<(EntityId, IVec2)>,
     /// Characters that an operator sends to a point of any map.
@@ -33,7 +33,7 @@ pub(crate) struct ZoneInbox {
     /// Characters to delete: those who are here, and any who are offline.
     pub deleted: Vec<EntityId>,
     /// Events from the operator.
-    pub events: Vec<Event>,
+    pub events: Vec<PublishedEvent>,
     /// Its instance is being removed, with all that is in it.
     pub closing: bool,
     /// A gateway has begun to watch it, and needs every entity in full.
@@ -45,7 +45,7 @@ pub(crate) struct ZoneInbox {
 impl ZoneInbox {
     /// Sends players a reliable event that comes from no entity.
     pub fn notify(&mut self, audience: Audience, event: Named) {
-        self.events.push(Event { from: OUTSIDE, audience, reliable: true, event });
+        self.events.push(PublishedEvent { from: OUTSIDE, audience, reliable: true, event });
     }
 }
 

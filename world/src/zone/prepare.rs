@@ -3,12 +3,12 @@
 
 use glam::IVec2;
 use zonecast_maths::geometry::distance_squared;
-use zonecast_protocol::changes::{Audience, Change, Event, Private};
+use zonecast_protocol::changes::{Audience, Change, Private, PublishedEvent};
 use zonecast_protocol::downstream::PATH_EVENT;
 use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::{Goal, Topic};
-use zonecast_protocol::{Named, Raw, Session};
+use zonecast_protocol::{Named, Raw, SessionKey};
 
 use super::work::{Queued, TickWork};
 use crate::entity::{
@@ -103,7 +103,12 @@ fn steer_to_goal(entity: &mut LiveEntity, goal: Goal, work: &mut TickWork) -> Op
             let data = Raw::of(&(entity.body.snaps, corners));
             let event = Named { name: PATH_EVENT.into(), data };
             let (from, audience) = (entity.id, Audience::Player(entity.id));
-            work.batch.changes.push(Change::Event(Event { from, audience, reliable: true, event }));
+            work.batch.changes.push(Change::Event(PublishedEvent {
+                from,
+                audience,
+                reliable: true,
+                event,
+            }));
             entity.drop_goal();
             ending
         }
@@ -123,7 +128,7 @@ fn steer_to_goal(entity: &mut LiveEntity, goal: Goal, work: &mut TickWork) -> Op
 /// Carries out one message from a session. Only the session that holds the character is obeyed.
 pub(super) fn apply_message(
     character: &mut LiveEntity,
-    session: Session,
+    session: SessionKey,
     message: SessionMessage,
     work: &mut TickWork,
 ) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use zonecast_maths::Random;
 use zonecast_protocol::changes::{Batch, Private, THROTTLED};
-use zonecast_protocol::link::Command;
+use zonecast_protocol::link::PlayerCommand;
 use zonecast_protocol::saved::{Envelope, Topic};
 use zonecast_protocol::{EntityId, ZoneKey};
 
@@ -127,7 +127,7 @@ impl TickWork {
     }
 
     /// A character's next command, if it may run now. One that can neither run nor wait is refused.
-    fn next_command(&mut self, entity: &mut LiveEntity) -> Option<Command> {
+    fn next_command(&mut self, entity: &mut LiveEntity) -> Option<PlayerCommand> {
         let (now, rate, throttle) = (self.view.tick, self.view.rules.rate, self.view.throttle);
         let controller = entity.controller.as_mut().filter(|it| it.has_command_due(now))?;
         let may_run = throttle.allows(controller.usage) && !self.quota.is_crowded();
@@ -187,7 +187,7 @@ impl TickWork {
         let (input, client_view) = match queued {
             Queued::Input(input) => (self.filter_input(entity, input)?, None),
             Queued::Commands => {
-                let Command { delivery, command, client_view } = self.next_command(entity)?;
+                let PlayerCommand { delivery, command, client_view } = self.next_command(entity)?;
                 (EntityInput::Command(delivery, command), Some(client_view))
             }
             Queued::ExitAreas if entity.is_going_offline(self.view.tick) => {

@@ -10,40 +10,40 @@ use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 
 use super::udp::Udp;
-use super::websocket::{self, ConnectionError, Received, Socket};
+use super::websocket::{self, ConnectionError, ReadResult, Socket};
 
-pub(super) enum Connection {
+pub(super) enum ServerConnection {
     Socket(Box<Socket>),
     Udp(Box<Udp>),
 }
 
-impl Connection {
+impl ServerConnection {
     pub async fn dial(
         uri: Uri,
         transport: Transport,
         is_required: bool,
-    ) -> Result<Connection, ConnectionError> {
+    ) -> Result<ServerConnection, ConnectionError> {
         let mut socket =
             Box::new(websocket::connect(&uri).await.map_err(ConnectionError::Unreachable)?);
         if transport != Transport::WebSocket
             && let Some(udp) = Udp::connect(&mut socket, transport, is_required).await?
         {
-            return Ok(Connection::Udp(udp.into()));
+            return Ok(ServerConnection::Udp(udp.into()));
         }
-        Ok(Connection::Socket(socket))
+        Ok(ServerConnection::Socket(socket))
     }
 
     pub fn transport(&self) -> Transport {
         match self {
-            Connection::Socket(_) => Transport::WebSocket,
-            Connection::Udp(udp) => udp.connection.transport(),
+            ServerConnection::Socket(_) => Transport::WebSocket,
+            ServerConnection::Udp(udp) => udp.connection.transport(),
         }
     }
 
-    pub fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<Received> {
+    pub fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<ReadResult> {
         match self {
-            Connection::Socket(socket) => websocket::poll_receive(socket, cx),
-            Connection::Udp(udp) => udp.poll_receive(cx),
+            ServerConnection::Socket(socket) => websocket::poll_receive(socket, cx),
+            ServerConnection::Udp(udp) => udp.poll_receive(cx),
         }
     }
 
@@ -51,25 +51,25 @@ impl Connection {
     /// find: the server's close may still be unread, and that says whether to come back.
     pub fn write(&mut self, mut next: impl FnMut() -> Option<Vec<u8>>, cx: &mut Context<'_>) {
         match self {
-            Connection::Socket(socket) => {
+            ServerConnection::Socket(socket) => {
                 while let Poll::Ready(Ok(())) = socket.poll_ready_unpin(cx)
                     && let Some(message) = next()
                     && socket.start_send_unpin(Message::binary(message)).is_ok()
                 {}
                 let _ = socket.poll_flush_unpin(cx);
             }
-            Connection::Udp(udp) if udp.connection.has_room() => {
+            ServerConnection::Udp(udp) if udp.connection.has_room() => {
                 std::iter::from_fn(next).for_each(|message| udp.connection.queue(message.into()));
                 udp.connection.flush();
             }
-            Connection::Udp(_) => {}
+            ServerConnection::Udp(_) => {}
         }
     }
 
     /// Sends `unsent`, and waits for the server to agree to the close.
     pub async fn close(self, unsent: Vec<Vec<u8>>) {
         match self {
-            Connection::Socket(mut socket) => {
+            ServerConnection::Socket(mut socket) => {
                 let messages = unsent.into_iter().map(Message::binary);
                 for message in messages.chain([Message::Close(None)]) {
                     if socket.send(message).await.is_err() {
@@ -78,7 +78,7 @@ impl Connection {
                 }
                 while let Some(Ok(_)) = socket.next().await {}
             }
-            Connection::Udp(mut udp) => {
+            ServerConnection::Udp(mut udp) => {
                 unsent.into_iter().for_each(|message| udp.connection.queue(message.into()));
                 udp.connection.close(Close::new(Close::DONE, "")).await;
             }

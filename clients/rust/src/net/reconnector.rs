@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite::http::Uri;
 use zonecast_maths::Random;
 use zonecast_protocol::close::Close;
 
-use super::connection::Connection;
+use super::connection::ServerConnection;
 use super::websocket::{ConnectionError, needs_feature, socket_address, wrong_address};
 use crate::{Error, Options, Session, Status, Transport};
 
@@ -31,12 +31,12 @@ const LONGEST_GAP: Duration = Duration::from_secs(1);
 const UDP_COOLDOWN: Duration = Duration::from_mins(1);
 
 /// The mutex is never locked. It only lets a client be shared between threads.
-type Dial = Mutex<Pin<Box<dyn Future<Output = Result<Connection, ConnectionError>> + Send>>>;
+type Dial = Mutex<Pin<Box<dyn Future<Output = Result<ServerConnection, ConnectionError>> + Send>>>;
 
 enum DialState {
     BackingOff { until: Instant },
     Dialling(Dial),
-    Open(Connection),
+    Open(ServerConnection),
     Ended,
 }
 
@@ -104,8 +104,11 @@ impl Reconnector {
         if matches!(self.state, DialState::BackingOff { until } if until <= now) {
             let transport =
                 if now < self.udp_retry_at { Transport::WebSocket } else { self.transport };
-            let dial =
-                Box::pin(Connection::dial(self.uri.clone(), transport, self.requires_transport));
+            let dial = Box::pin(ServerConnection::dial(
+                self.uri.clone(),
+                transport,
+                self.requires_transport,
+            ));
             (self.state, self.silence) = (DialState::Dialling(Mutex::new(dial)), Duration::ZERO);
         }
         if let DialState::Dialling(dial) = &mut self.state {

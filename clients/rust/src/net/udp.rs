@@ -12,11 +12,11 @@ use tokio::net::lookup_host;
 use tokio::time::{Instant, timeout};
 use tokio_tungstenite::tungstenite::Message;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::transport::{Offer, Transport, UdpEndpoint};
-use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel};
+use zonecast_protocol::transport::{Transport, TransportOffer, UdpEndpoint};
+use zonecast_transport::channel::{CLIENT_FOLLOW_UP, ReliableChannel};
 use zonecast_transport::{DisconnectReason, UdpConnection};
 
-use super::websocket::{self, ConnectionError, Received, Socket};
+use super::websocket::{self, ConnectionError, ReadResult, Socket};
 
 /// As large as a WebSocket's may be.
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
@@ -64,7 +64,7 @@ impl Udp {
         }
     }
 
-    pub fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<Received> {
+    pub fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<ReadResult> {
         let Poll::Ready(message) = self.connection.poll_receive(cx) else {
             let packets = self.connection.traffic().received_packets;
             let is_alive = std::mem::replace(&mut self.packets, packets) < packets;
@@ -79,12 +79,12 @@ impl Udp {
     }
 }
 
-async fn request_offer(socket: &mut Socket) -> Result<Offer, ConnectionError> {
+async fn request_offer(socket: &mut Socket) -> Result<TransportOffer, ConnectionError> {
     // If this fails, the close frame that says why may still be there to read.
-    _ = socket.send(Message::binary(Offer::request())).await;
+    _ = socket.send(Message::binary(TransportOffer::request())).await;
     loop {
         let message = std::future::poll_fn(|cx| websocket::poll_receive(socket, cx)).await?;
-        if let Some(offer) = message.and_then(|it| Offer::decode(&it)) {
+        if let Some(offer) = message.and_then(|it| TransportOffer::decode(&it)) {
             return Ok(offer);
         }
     }
@@ -105,7 +105,7 @@ async fn dial(
             nearest.ok_or(io::ErrorKind::NotFound)?
         }
     };
-    let channel = Channel::new(MAX_MESSAGE_BYTES, CLIENT_FOLLOW_UP);
+    let channel = ReliableChannel::new(MAX_MESSAGE_BYTES, CLIENT_FOLLOW_UP);
     match transport {
         #[cfg(feature = "udp")]
         Transport::Kcp => zonecast_transport::udp::dial(server, at.key, channel).await,

@@ -18,7 +18,7 @@ const READ_BUFFER_BYTES: usize = 4096;
 pub(super) type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 
 /// A message, or `None` for some other sign of life.
-pub(super) type Received = Result<Option<Bytes>, ConnectionError>;
+pub(super) type ReadResult = Result<Option<Bytes>, ConnectionError>;
 
 pub(super) enum ConnectionError {
     /// No WebSocket was opened.
@@ -34,7 +34,7 @@ pub(super) async fn connect(uri: &Uri) -> Result<Socket, tungstenite::Error> {
     Ok(tokio_tungstenite::connect_async_with_config(uri, Some(config), no_delay).await?.0)
 }
 
-pub(super) fn poll_receive(socket: &mut Socket, cx: &mut Context<'_>) -> Poll<Received> {
+pub(super) fn poll_receive(socket: &mut Socket, cx: &mut Context<'_>) -> Poll<ReadResult> {
     Poll::Ready(match ready!(socket.poll_next_unpin(cx)) {
         Some(Ok(Message::Binary(bytes))) => Ok(Some(bytes)),
         Some(Ok(Message::Close(frame))) => {

@@ -9,7 +9,7 @@ use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Claim, ClientLimits, Delivery, MAX_UNANSWERED, Upstream};
 
 use crate::outgoing::outbox::Outbox;
-use crate::types::event::Events;
+use crate::types::event::PendingEvents;
 use crate::{Error, Event, Ticket, Value};
 
 /// The most calls waiting for their turn, and the most asks waiting for their answer.
@@ -77,7 +77,7 @@ impl Commands {
 
     /// Sends a volatile command, whose answer goes to `ticket`. Past the server's rate limit it waits,
     /// in place of any other of its name, so that the newest aim arrives and so does a shot among them.
-    pub fn send(&mut self, new: Volatile, outbox: &mut Outbox, events: &mut Events) {
+    pub fn send(&mut self, new: Volatile, outbox: &mut Outbox, events: &mut PendingEvents) {
         self.transmit(None, outbox);
         let has_room = self.held.len() < MAX_HELD;
         let dropped = match self.held.iter_mut().find(|it| it.command.name == new.command.name) {
@@ -145,14 +145,14 @@ impl Commands {
         }
     }
 
-    pub fn reply(&mut self, seq: u64, verdict: Verdict, events: &mut Events) {
+    pub fn reply(&mut self, seq: u64, verdict: Verdict, events: &mut PendingEvents) {
         let index = self.unanswered.iter().position(|call| call.seq == seq);
         if let Some(call) = index.and_then(|index| self.unanswered.remove(index)) {
             events.reply(call.ticket, verdict.map(Value).map_err(Error::Refused));
         }
     }
 
-    pub fn answer(&mut self, reference: u32, verdict: Verdict, events: &mut Events) {
+    pub fn answer(&mut self, reference: u32, verdict: Verdict, events: &mut PendingEvents) {
         if let (0, Err(reason)) = (reference, &verdict) {
             tracing::warn!(reason, "the game could not read a command");
             return events.push(Event::BadCommand(reason.clone()));
@@ -164,19 +164,19 @@ impl Commands {
     }
 
     /// The connection or the world was lost: asks get no answer, and calls must be sent again.
-    pub fn interrupt(&mut self, events: &mut Events) {
+    pub fn interrupt(&mut self, events: &mut PendingEvents) {
         let held = self.held.drain(..).filter_map(|it| it.ticket);
         self.asks.drain(..).chain(held).for_each(|ticket| events.reply(ticket, Err(Error::Lost)));
         self.sent_seq = 0;
     }
 
     /// A new stream would not recognise the calls already sent, and could run them a second time.
-    pub fn end_stream(&mut self, events: &mut Events) {
+    pub fn end_stream(&mut self, events: &mut PendingEvents) {
         self.unanswered.drain(..).for_each(|call| events.reply(call.ticket, Err(Error::Lost)));
         self.last_seq = 0;
     }
 
-    pub fn abandon(&mut self, events: &mut Events) {
+    pub fn abandon(&mut self, events: &mut PendingEvents) {
         self.end_stream(events);
         self.queued.drain(..).for_each(|(ticket, _)| events.reply(ticket, Err(Error::Lost)));
     }

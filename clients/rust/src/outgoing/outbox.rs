@@ -22,14 +22,14 @@ const CAPACITY: usize = 4096;
 
 /// This end's count of one of the server's rates.
 #[derive(Debug, Default)]
-struct RateLimiter {
+struct RateEstimate {
     seconds_each: f64,
     burst: Duration,
     /// When everything sent so far will have been paid for.
     paid_at: Duration,
 }
 
-impl RateLimiter {
+impl RateEstimate {
     fn set(&mut self, per_second: f64, burst_share: f64) {
         self.seconds_each = 1.0 / (per_second.max(1.0) * RATE_SHARE);
         self.burst = SERVER_BURST.mul_f64(burst_share / RATE_SHARE);
@@ -54,10 +54,10 @@ pub(crate) struct Outbox {
     waiting: VecDeque<Vec<u8>>,
     pub now: Duration,
     pub limits: ClientLimits,
-    messages: RateLimiter,
-    commands: RateLimiter,
-    inputs: RateLimiter,
-    bytes: RateLimiter,
+    messages: RateEstimate,
+    commands: RateEstimate,
+    inputs: RateEstimate,
+    bytes: RateEstimate,
 }
 
 impl Outbox {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use zonecast_protocol::room::{FromRoom, Offer, Pace, ToRoom};
+use zonecast_protocol::room::{FromRoom, MatchOffer, Pace, ToRoom};
 
 use crate::session::room_client::UnreadMessages;
 use crate::{Error, Session};
@@ -11,7 +11,7 @@ use crate::{Error, Session};
 /// One match's messages. It outlasts the session's knowledge of that room, so none is lost to the next.
 #[derive(Debug)]
 pub(super) struct RoomChannel {
-    pub offer: Box<Offer>,
+    pub offer: Box<MatchOffer>,
     unread: Arc<UnreadMessages>,
 }
 

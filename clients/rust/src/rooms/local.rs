@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use zonecast_protocol::Raw;
-use zonecast_protocol::room::{FrameEvent, Lockstep, Player, Seat, Setup};
+use zonecast_protocol::room::{FrameEvent, Lockstep, MatchPlayer, Seat, Setup};
 
 use super::inputs::PendingInputs;
 use super::simulation::MatchSimulation;
@@ -16,7 +16,7 @@ pub struct LocalMatch<L> {
     simulation: MatchSimulation<L>,
     inputs: Vec<PendingInputs>,
     /// What it started from, until the sync test has started from it again.
-    setup: Option<([u32; 4], Vec<Player>)>,
+    setup: Option<([u32; 4], Vec<MatchPlayer>)>,
     period: Duration,
     /// Since the last frame.
     elapsed: Duration,
@@ -29,7 +29,8 @@ impl<L: Lockstep> LocalMatch<L> {
     /// If that is 0.
     pub fn new(setup: Setup<L::Entry>, frame_rate: u32) -> LocalMatch<L> {
         let players = setup.players.iter().zip(&setup.entries);
-        let players = players.map(|(&id, entry)| Player { id, entry: Raw::of(entry) }).collect();
+        let players =
+            players.map(|(&id, entry)| MatchPlayer { id, entry: Raw::of(entry) }).collect();
         LocalMatch {
             setup: Some((setup.random.clone().into(), players)),
             inputs: setup.entries.iter().map(|_| PendingInputs::default()).collect(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use zonecast_protocol::Raw;
 use zonecast_protocol::room::recording::MAX_FRAMES;
 use zonecast_protocol::room::{
-    FrameEvent, FrameRun, FromRoom, Lockstep, MatchStart, Offer, Pace, Seat, Setup, ToRoom,
+    FrameEvent, FrameRun, FromRoom, Lockstep, MatchOffer, MatchStart, Pace, Seat, Setup, ToRoom,
 };
 
 use super::channel::RoomChannel;
@@ -438,6 +438,6 @@ impl<L: Lockstep> Match<L> {
     }
 }
 
-fn initial_state<L: Lockstep>(offer: &Offer, seed: [u32; 4]) -> Result<L, Error> {
+fn initial_state<L: Lockstep>(offer: &MatchOffer, seed: [u32; 4]) -> Result<L, Error> {
     Ok(L::start(Setup::decode(seed, &offer.players).map_err(Error::decode)?))
 }

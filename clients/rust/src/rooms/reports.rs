@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use zonecast_protocol::room::{KEPT_STATE_SECONDS, Lockstep, Offer, ToRoom};
+use zonecast_protocol::room::{KEPT_STATE_SECONDS, Lockstep, MatchOffer, ToRoom};
 use zonecast_protocol::{Raw, checksum};
 
 use super::simulation::MatchSimulation;
@@ -38,7 +38,7 @@ impl Reports {
     pub fn record_frame<L: Lockstep>(
         &mut self,
         simulation: &MatchSimulation<L>,
-        offer: &Offer,
+        offer: &MatchOffer,
     ) -> Result<(), Error> {
         let frame = simulation.frame;
         let is_checked = frame.is_multiple_of(offer.check_every);

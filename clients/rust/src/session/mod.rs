@@ -14,7 +14,7 @@ use zonecast_protocol::close::Close;
 use self::room_client::RoomClient;
 use crate::outgoing::commands::Commands;
 use crate::outgoing::outbox::Outbox;
-use crate::types::event::Events;
+use crate::types::event::PendingEvents;
 use crate::world::prediction::Controls;
 use crate::world::state::WorldState;
 use crate::{Options, Stats, Status};
@@ -64,7 +64,7 @@ pub struct Session {
     controls: Controls,
     commands: Commands,
     outbox: Outbox,
-    pub(crate) events: Events,
+    pub(crate) events: PendingEvents,
     pub(crate) room_client: RoomClient,
     pings: u32,
     stats: Stats,
@@ -85,7 +85,7 @@ impl Session {
             controls: Controls::default(),
             commands: Commands::default(),
             outbox: Outbox::default(),
-            events: Events::default(),
+            events: PendingEvents::default(),
             room_client: RoomClient::default(),
             pings: 0,
             stats: Stats::default(),

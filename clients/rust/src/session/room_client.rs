@@ -6,12 +6,12 @@ use std::sync::{Mutex, Weak};
 use std::time::Duration;
 
 use zonecast_protocol::room::{
-    self, Cause, FromRoom, KEEP_ALIVE, MAX_STATE_BYTES, Offer, Presence, Reason, Seat, ToRoom,
+    self, Cause, FromRoom, KEEP_ALIVE, MAX_STATE_BYTES, MatchOffer, Presence, Reason, Seat, ToRoom,
 };
 use zonecast_protocol::{EntityId, Raw};
 
 use crate::outgoing::outbox::Outbox;
-use crate::types::event::Events;
+use crate::types::event::PendingEvents;
 use crate::{Event, Value};
 
 /// A match that is not updated for this many messages joins again instead.
@@ -48,7 +48,7 @@ pub(crate) type UnreadMessages = Mutex<VecDeque<(Duration, FromRoom)>>;
 pub struct Room {
     name: String,
     id: Option<String>,
-    pub(crate) offer: Option<Box<Offer>>,
+    pub(crate) offer: Option<Box<MatchOffer>>,
     seat: Option<Seat>,
     players: Vec<EntityId>,
     /// As last reported, and when.
@@ -135,7 +135,7 @@ impl RoomClient {
         message: FromRoom,
         now: Duration,
         outbox: &mut Outbox,
-        events: &mut Events,
+        events: &mut PendingEvents,
     ) {
         // The server still has it in a room, so the message that it leaves was lost.
         if matches!(message, FromRoom::Waiting(_) | FromRoom::Offer(_))
@@ -191,7 +191,7 @@ impl RoomClient {
         name: String,
         id: Option<&str>,
         now: Duration,
-        events: &mut Events,
+        events: &mut PendingEvents,
     ) -> &mut Room {
         let current = self.room.as_ref().filter(|room| room.ending.is_none() && room.name == name);
         if current.is_none_or(|room| room.id() != id) {
@@ -205,7 +205,7 @@ impl RoomClient {
     }
 
     /// The server has no room for this player, whatever it had before.
-    pub fn interrupt(&mut self, now: Duration, events: &mut Events) {
+    pub fn interrupt(&mut self, now: Duration, events: &mut PendingEvents) {
         if let Some(Room { name, id, ending: None, .. }) = &self.room {
             self.end(
                 room::MatchEnding::new(id.clone(), name.clone(), Reason::Interrupted),
@@ -215,7 +215,7 @@ impl RoomClient {
         }
     }
 
-    fn end(&mut self, ending: room::MatchEnding, now: Duration, events: &mut Events) {
+    fn end(&mut self, ending: room::MatchEnding, now: Duration, events: &mut PendingEvents) {
         let Some(room) = &mut self.room else { return };
         if room.offer.is_none() {
             room.seat = ending.seat;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::IVec3;
 use serde::de::DeserializeOwned;
-use zonecast_protocol::schema::Kind;
+use zonecast_protocol::schema::KindSchema;
 use zonecast_protocol::{EntityId, Raw};
 
 use crate::Event;
@@ -23,7 +23,7 @@ use crate::Event;
 #[derive(Clone, Debug)]
 pub struct Entity {
     id: EntityId,
-    kind: Arc<Kind>,
+    kind: Arc<KindSchema>,
     pub(crate) fields: Vec<Raw>,
     pub(crate) position: IVec3,
     pub(crate) velocity: IVec3,
@@ -32,7 +32,7 @@ pub struct Entity {
 }
 
 impl Entity {
-    pub(crate) fn new(id: EntityId, kind: Arc<Kind>, fields: Vec<Raw>) -> Entity {
+    pub(crate) fn new(id: EntityId, kind: Arc<KindSchema>, fields: Vec<Raw>) -> Entity {
         let radius = kind.radius;
         Entity { id, kind, fields, position: IVec3::ZERO, velocity: IVec3::ZERO, facing: 0, radius }
     }

@@ -181,14 +181,14 @@ impl Value {
 
 /// The events not yet polled. When full it drops the oldest, unless that is a reply.
 #[derive(Debug, Default)]
-pub(crate) struct Events {
+pub(crate) struct PendingEvents {
     /// Replies that would have been dropped. They are older than anything in `recent`.
     kept_replies: VecDeque<Event>,
     recent: VecDeque<Event>,
     pub dropped: u64,
 }
 
-impl Events {
+impl PendingEvents {
     pub fn push(&mut self, event: Event) {
         if self.recent.len() == CAPACITY {
             match self.recent.pop_front() {

@@ -12,7 +12,7 @@ use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::PackError;
 use zonecast_protocol::{EntityId, Moment, Raw, Tick};
 
-use crate::types::event::Events;
+use crate::types::event::PendingEvents;
 use crate::{Entity, Event, GameEvent};
 
 /// Beyond this many, the oldest pending changes take effect early.
@@ -204,7 +204,7 @@ impl Scene {
     }
 
     /// Lets everything from the frames up to `tick` take effect.
-    pub fn apply_until(&mut self, tick: Tick, events: &mut Events) {
+    pub fn apply_until(&mut self, tick: Tick, events: &mut PendingEvents) {
         loop {
             let crowded = self.pending.len() > MAX_PENDING;
             let due = self.pending.pop_front_if(|change| crowded || change.0 <= tick);
@@ -215,7 +215,7 @@ impl Scene {
         }
     }
 
-    fn apply(&mut self, frame: Tick, change: Pending, events: &mut Events) -> Option<Event> {
+    fn apply(&mut self, frame: Tick, change: Pending, events: &mut PendingEvents) -> Option<Event> {
         match change {
             Pending::Show(slot) => {
                 self.slots[slot].draw(frame.into());
@@ -265,7 +265,7 @@ impl Scene {
         (self.on_screen[index].1 == slot).then_some(index)
     }
 
-    pub fn draw(&mut self, time: Moment, events: &mut Events) {
+    pub fn draw(&mut self, time: Moment, events: &mut PendingEvents) {
         self.apply_until(time.floor(), events);
         for &(_, slot) in &self.on_screen {
             self.slots[slot].draw(time);
@@ -273,7 +273,7 @@ impl Scene {
     }
 
     /// Ends the scene: what was waiting still happens, and then everyone leaves.
-    pub fn end(mut self, events: &mut Events) {
+    pub fn end(mut self, events: &mut PendingEvents) {
         self.apply_until(Tick(u64::MAX), events);
         self.on_screen.iter().for_each(|&(id, _)| events.push(Event::Left(id)));
     }

@@ -10,16 +10,16 @@ use zonecast_maths::controller::{MAX_RADIUS, MIN_RADIUS};
 use zonecast_maths::map::Layout;
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::crowd::CrowdEntry;
-use zonecast_protocol::downstream::{Frame, Notice, Own, PATH_EVENT, Reliable, Welcome};
+use zonecast_protocol::downstream::{ClientFrame, EventNotice, Own, PATH_EVENT, Reliable, Welcome};
 use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::{self, PackError};
-use zonecast_protocol::schema::{Kind, KindId};
+use zonecast_protocol::schema::{KindId, KindSchema};
 use zonecast_protocol::upstream::{Claim, Input};
 use zonecast_protocol::{Tick, TickRate};
 
 use crate::outgoing::commands::Commands;
 use crate::time::timeline::Timeline;
-use crate::types::event::Events;
+use crate::types::event::PendingEvents;
 use crate::world::prediction::{Controls, Prediction};
 use crate::world::scene::Scene;
 use crate::{Entity, Event, GameEvent, Stats};
@@ -39,7 +39,7 @@ pub(crate) struct WorldState {
     /// What the last update drew.
     pub claim: Option<Claim>,
     unit: i32,
-    kinds: Vec<Arc<Kind>>,
+    kinds: Vec<Arc<KindSchema>>,
     me: Entity,
     pub prediction: Option<Prediction>,
     /// The position in the newest `own`, which motion records are read against.
@@ -89,7 +89,7 @@ impl WorldState {
         now: Duration,
         controls: &mut Controls,
         may_send: bool,
-        events: &mut Events,
+        events: &mut PendingEvents,
     ) -> Option<Input> {
         let prediction = self.prediction.as_mut()?;
         self.timeline.advance(now);
@@ -103,10 +103,10 @@ impl WorldState {
 
     pub fn read_frame(
         &mut self,
-        frame: Frame<'_>,
+        frame: ClientFrame<'_>,
         now: Duration,
         commands: &mut Commands,
-        events: &mut Events,
+        events: &mut PendingEvents,
         stats: &mut Stats,
     ) -> Result<(), PackError> {
         self.timeline.frame(frame.advance, now);
@@ -162,7 +162,8 @@ impl WorldState {
             }
         }
         // An entity is on screen for its first event and for its last.
-        let expiring = frame.expiring.iter().map(|notice| Notice::decode_expiring(notice, tick));
+        let expiring =
+            frame.expiring.iter().map(|notice| EventNotice::decode_expiring(notice, tick));
         for notice in notices.into_iter().map(Ok).chain(expiring) {
             self.scene.queue_event(tick, self.game_event(notice?));
         }
@@ -195,8 +196,8 @@ impl WorldState {
         message: Reliable,
         tick: Tick,
         commands: &mut Commands,
-        events: &mut Events,
-    ) -> Result<Option<Notice>, PackError> {
+        events: &mut PendingEvents,
+    ) -> Result<Option<EventNotice>, PackError> {
         match message {
             Reliable::Meet { handle, id, kind: index, values } => {
                 self.scene.meet(tick, handle, Entity::new(id, kind(&self.kinds, index)?, values));
@@ -228,7 +229,7 @@ impl WorldState {
         Ok(None)
     }
 
-    fn game_event(&self, notice: Notice) -> GameEvent {
+    fn game_event(&self, notice: EventNotice) -> GameEvent {
         let from = notice.from.and_then(|handle| match handle {
             OWN_HANDLE => Some(self.me.id()),
             other => self.scene.id_of(other),
@@ -253,7 +254,7 @@ fn complete(stream: &mut Vec<u8>, piece: &[u8]) -> Result<Vec<Reliable>, PackErr
     Ok(messages)
 }
 
-fn kind(kinds: &[Arc<Kind>], index: KindId) -> Result<Arc<Kind>, PackError> {
+fn kind(kinds: &[Arc<KindSchema>], index: KindId) -> Result<Arc<KindSchema>, PackError> {
     let unknown = || PackError::Shape(format!("kind {index} is not among {} kinds", kinds.len()));
     kinds.get(usize::from(index)).cloned().ok_or_else(unknown)
 }

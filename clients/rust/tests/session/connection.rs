@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use zonecast_client::{Close, Event, Options, Session, Status};
-use zonecast_protocol::downstream::{Downstream, Frame, Welcome};
+use zonecast_protocol::downstream::{ClientFrame, Downstream, Welcome};
 use zonecast_protocol::upstream::Upstream;
 use zonecast_protocol::{Moment, Tick, TickRate, pack};
 
@@ -97,10 +97,10 @@ fn a_malformed_message_closes_the_session_instead_of_panicking() {
         Downstream::Welcome(Box::new(Welcome { rate: TickRate { tick_ms: 0 }, ..good() })),
         Downstream::Welcome(Box::new(Welcome { unit: 0, ..good() })),
         Downstream::Welcome(Box::new(Welcome { kind: 1, ..good() })),
-        Downstream::Frame(Frame { motion: &[1, 2, 3], ..Frame::default() }),
-        Downstream::Frame(Frame { reliable: &[0xc1], ..Frame::default() }),
-        Downstream::Frame(Frame { crowd: &[0x10, 0], ..Frame::default() }),
-        Downstream::Frame(Frame { own: &[0x90], ..Frame::default() }),
+        Downstream::Frame(ClientFrame { motion: &[1, 2, 3], ..ClientFrame::default() }),
+        Downstream::Frame(ClientFrame { reliable: &[0xc1], ..ClientFrame::default() }),
+        Downstream::Frame(ClientFrame { crowd: &[0x10, 0], ..ClientFrame::default() }),
+        Downstream::Frame(ClientFrame { own: &[0x90], ..ClientFrame::default() }),
     ];
     for message in broken.iter().map(Downstream::encode).chain([vec![], vec![0x92, 1]]) {
         let mut sim = Sim::playing(0, 40, 0);

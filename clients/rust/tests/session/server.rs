@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use zonecast_maths::controller::{ControllerState, Intent, Movement};
 use zonecast_maths::map::{Layout, Wall};
 use zonecast_maths::terrain::Terrain;
-use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Welcome};
+use zonecast_protocol::downstream::{ClientFrame, Downstream, EventNotice, Own, Reliable, Welcome};
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::Named;
-use zonecast_protocol::schema::Kind;
+use zonecast_protocol::schema::KindSchema;
 use zonecast_protocol::upstream::{Input, Upstream};
 use zonecast_protocol::{EntityId, Moment, Raw, Tick, TickRate, VERSION};
 
@@ -46,7 +46,7 @@ pub fn welcome(tick: Tick, epoch: u64) -> Welcome {
         view_radius: 50_000,
         unit: UNIT,
         game: "test".into(),
-        kinds: vec![Kind {
+        kinds: vec![KindSchema {
             name: "player".into(),
             radius: 400,
             height: 1_800,
@@ -80,7 +80,7 @@ pub struct Server {
     leaves: Vec<u8>,
     pub reliable: Vec<u8>,
     pub reliable_bytes_per_frame: usize,
-    pub expiring: Vec<Notice>,
+    pub expiring: Vec<EventNotice>,
     pub epoch: u64,
     pub stream: u64,
     terrain: Terrain,
@@ -160,8 +160,8 @@ impl Server {
         });
     }
 
-    pub fn notice(&self, from: Option<Handle>, word: &TestCommand) -> Notice {
-        Notice { tick: self.tick + 1, from, event: Named::of(word).unwrap() }
+    pub fn notice(&self, from: Option<Handle>, word: &TestCommand) -> EventNotice {
+        EventNotice { tick: self.tick + 1, from, event: Named::of(word).unwrap() }
     }
 
     /// Puts a record in the next frame, and returns it as the client will read it.
@@ -210,13 +210,13 @@ impl Server {
         let mut notices = vec![Vec::new(); self.expiring.len()];
         self.expiring.drain(..).zip(&mut notices).for_each(|(it, out)| it.put_expiring(tick, out));
         let expiring = notices.iter().map(Vec::as_slice).collect();
-        let frame = Frame {
+        let frame = ClientFrame {
             advance,
             motion: &motion,
             reliable: &reliable,
             expiring,
             own: &own,
-            ..Frame::default()
+            ..ClientFrame::default()
         };
         Downstream::Frame(frame).encode()
     }

@@ -7,11 +7,11 @@ use bytes::Bytes;
 use futures_util::future::LocalBoxFuture;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
-use zonecast_transport::channel::Channel;
+use zonecast_transport::channel::ReliableChannel;
 use zonecast_transport::{DisconnectReason, Traffic, UdpConnection};
 
 use crate::Limits;
-use crate::net::connection::{ClientEvent, Connection};
+use crate::net::connection::{ClientConnection, ClientEvent};
 use crate::net::shared::Options;
 use crate::net::timeouts::{Timeouts, stopped_reading, too_many_bytes};
 
@@ -43,8 +43,8 @@ pub(super) struct UdpClient {
 }
 
 /// The server's end of a channel.
-pub(super) fn channel(limits: &Limits) -> Channel {
-    Channel::new(limits.client.message_bytes, 5 * FRAME_SLACK)
+pub(super) fn channel(limits: &Limits) -> ReliableChannel {
+    ReliableChannel::new(limits.client.message_bytes, 5 * FRAME_SLACK)
 }
 
 impl UdpClient {
@@ -77,7 +77,7 @@ impl UdpClient {
     }
 }
 
-impl Connection for UdpClient {
+impl ClientConnection for UdpClient {
     fn ending(&self) -> Option<&Option<Close>> {
         self.ending.as_ref()
     }

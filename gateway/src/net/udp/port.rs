@@ -11,7 +11,7 @@ use std::task::{Context, Poll, ready};
 use actix::Addr;
 use wtransport::quinn::udp::{RecvMeta, Transmit};
 use wtransport::quinn::{AsyncUdpSocket, Runtime, TokioRuntime, UdpPoller};
-use zonecast_protocol::transport::{Offer, Transport, UdpEndpoint};
+use zonecast_protocol::transport::{Transport, TransportOffer, UdpEndpoint};
 use zonecast_transport::tunnel::is_tunnel_packet;
 
 use super::handshake::{AcceptUdp, UdpHandshake};
@@ -41,7 +41,7 @@ pub(crate) fn listen(
     let tunnels =
         has(Transport::Kcp).then(|| TunnelRouter::new(socket.clone(), shared.options.key_rotation));
     let certificate = has(Transport::WebTransport).then(Certificate::new);
-    let offer = Offer {
+    let offer = TransportOffer {
         webtransport: certificate.as_ref().map(|it| endpoint_with(it.hash)),
         kcp: tunnels.as_ref().map(|it| endpoint_with(it.public_key())),
     };

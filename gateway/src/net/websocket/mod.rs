@@ -14,11 +14,11 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::{Control, Data, OpC
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message, WebSocket};
 use zonecast_protocol::close::Close;
-use zonecast_protocol::transport::{Offer, Transport};
+use zonecast_protocol::transport::{Transport, TransportOffer};
 
 use self::stream::BufferedSocket;
 pub(super) use self::stream::ClientStream;
-use super::connection::{ClientEvent, Connection};
+use super::connection::{ClientConnection, ClientEvent};
 use super::shared::Options;
 use super::timeouts::{Timeouts, stopped_reading, too_many_bytes};
 use crate::Limits;
@@ -123,7 +123,7 @@ impl WebSocketClient {
     }
 }
 
-impl Connection for WebSocketClient {
+impl ClientConnection for WebSocketClient {
     fn transport(&self) -> Transport {
         Transport::WebSocket
     }
@@ -186,7 +186,7 @@ impl Connection for WebSocketClient {
                 return Some(match message {
                     Message::Binary(bytes)
                         if self.timeouts.awaiting_hello_since.is_some()
-                            && Offer::is_request(&bytes) =>
+                            && TransportOffer::is_request(&bytes) =>
                     {
                         ClientEvent::OfferRequest
                     }

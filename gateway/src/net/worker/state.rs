@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use zonecast_maths::prefetch;
 use zonecast_protocol::link::{ToWorld, WorkerStatus};
 
-use crate::net::connection::{ClientEvent, Connection};
+use crate::net::connection::{ClientConnection, ClientEvent};
 use crate::net::metrics::WorkerStats;
 use crate::net::shared::Options;
 use crate::{ConnectionId, Gateway, Output};
@@ -22,7 +22,7 @@ pub(super) type WorldSender = Arc<dyn Fn(ToWorld) -> bool + Send + Sync>;
 pub(super) struct WorkerState {
     pub gateway: Gateway,
     pub started: Instant,
-    pub sockets: FxHashMap<ConnectionId, Box<dyn Connection>>,
+    pub sockets: FxHashMap<ConnectionId, Box<dyn ClientConnection>>,
     /// Those whose last message the kernel has not taken. A slow reader gets no frames until it has,
     /// and so fewer, fresher ones.
     behind: FxHashSet<ConnectionId>,
@@ -96,7 +96,7 @@ impl WorkerState {
         id: ConnectionId,
         waker: &Waker,
         offer: impl Fn() -> Vec<u8>,
-    ) -> Poll<Box<dyn Connection>> {
+    ) -> Poll<Box<dyn ClientConnection>> {
         const OWNED: &str = "only its own task removes a socket";
         self.sockets.get_mut(&id).expect(OWNED).wake(waker);
         let now = self.started.elapsed();

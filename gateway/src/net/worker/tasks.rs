@@ -17,7 +17,7 @@ use zonecast_protocol::account::address_group;
 
 use super::state::WorkerState;
 use crate::Gateway;
-use crate::net::connection::Connection;
+use crate::net::connection::ClientConnection;
 use crate::net::http;
 use crate::net::permits::ConnectionPermit;
 use crate::net::proxy::ClientInfo;
@@ -80,7 +80,7 @@ impl Worker {
     /// Serves a connection whose handshake is done.
     pub async fn serve(
         self: Rc<Self>,
-        mut socket: Box<dyn Connection>,
+        mut socket: Box<dyn ClientConnection>,
         permit: Arc<ConnectionPermit>,
         client: ClientInfo,
     ) {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use zonecast_maths::Random;
 use zonecast_protocol::changes::{Batch, Feed};
-use zonecast_protocol::{GatewayId, Session};
+use zonecast_protocol::{GatewayId, SessionKey};
 
 use super::*;
 
@@ -13,7 +13,7 @@ const GATEWAY: GatewayId = GatewayId(1);
 
 #[derive(Default)]
 struct World {
-    subscription: Subscription,
+    subscription: ZoneSubscription,
     watched: BTreeSet<u16>,
     newly_watched: BTreeSet<u16>,
     inbox: VecDeque<ToWorld>,
@@ -106,7 +106,8 @@ impl Script {
 
     /// Runs one zone, adding to `last` what is for the end of its world's tick.
     fn run_zone(&mut self, x: u16, is_lively: bool, last: &mut Vec<Private>) -> Batch {
-        let (tick, session) = (self.rig.tick, Session { gateway: GATEWAY, id: self.rig.session });
+        let (tick, session) =
+            (self.rig.tick, SessionKey { gateway: GATEWAY, id: self.rig.session });
         let is_new = self.worlds[owner(x)].newly_watched.remove(&x);
         let mut batch = Batch::new(zone(x), tick);
         for (&id, body) in

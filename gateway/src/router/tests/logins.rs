@@ -6,7 +6,7 @@ use zonecast_protocol::room::LobbyMessage;
 
 use super::*;
 
-fn numbered(rig: &mut Rig) -> Vec<(NodeId, u64)> {
+fn numbered(rig: &mut Rig) -> Vec<(ClusterNodeId, u64)> {
     let number =
         |(node, it)| if let ToWorld::Numbered(n, ..) = it { Some((node, n)) } else { None };
     rig.sent.drain(..).filter_map(number).collect()

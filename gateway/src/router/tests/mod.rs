@@ -13,7 +13,7 @@ use glam::{IVec2, IVec3};
 use zonecast_maths::controller::{ControllerState, Intent, Movement};
 use zonecast_maths::map::Layout;
 use zonecast_protocol::account::{AccountRequest, Secret};
-use zonecast_protocol::changes::{Audience, Change, Event, Private, Timing};
+use zonecast_protocol::changes::{Audience, Change, Private, PublishedEvent, Timing};
 use zonecast_protocol::cluster::WorldRoles;
 use zonecast_protocol::downstream::{Downstream, Own, Reliable};
 use zonecast_protocol::link::{Netcode, SessionMessage, WorldUpdate};
@@ -28,10 +28,10 @@ use zonecast_protocol::{Space, TickRate, VERSION, ZoneKey};
 use super::*;
 use crate::{ConnectionId, Gateway, Output};
 
-const WORLDS: [NodeId; 3] = [A, B, C];
-const A: NodeId = NodeId(1);
-const B: NodeId = NodeId(2);
-const C: NodeId = NodeId(3);
+const WORLDS: [ClusterNodeId; 3] = [A, B, C];
+const A: ClusterNodeId = ClusterNodeId(1);
+const B: ClusterNodeId = ClusterNodeId(2);
+const C: ClusterNodeId = ClusterNodeId(3);
 const ME: EntityId = EntityId(1);
 const WOLF: EntityId = EntityId(2);
 const CLIENT: ConnectionId = ConnectionId(1);
@@ -75,7 +75,7 @@ fn present(id: EntityId, x: u16, value: u64) -> Change {
 
 fn event(audience: Audience) -> Change {
     let event = Named { name: "news".into(), data: Raw::nil() };
-    Change::Event(Event { from: WOLF, audience, reliable: true, event })
+    Change::Event(PublishedEvent { from: WOLF, audience, reliable: true, event })
 }
 
 fn attached() -> Private {
@@ -116,11 +116,11 @@ struct Rig {
     /// The one that the worlds are running.
     tick: Tick,
     /// Those that end each tick in [`Rig::step`].
-    running: Vec<NodeId>,
+    running: Vec<ClusterNodeId>,
     /// The client's latest.
     session: SessionId,
     /// What the cluster router has said to worlds, and to workers.
-    sent: Vec<(NodeId, ToWorld)>,
+    sent: Vec<(ClusterNodeId, ToWorld)>,
     switched: Vec<RouterOutput>,
     told: Vec<Told>,
     /// Where the client was last told that its body is, and the fields of others that it has had.
@@ -164,36 +164,42 @@ impl Rig {
         rig
     }
 
-    fn link(&mut self, node: NodeId, era: u64) {
+    fn link(&mut self, node: ClusterNodeId, era: u64) {
         self.router.link(node, world_info(era), self.now);
         self.settle();
     }
 
-    fn unlink(&mut self, node: NodeId) {
+    fn unlink(&mut self, node: ClusterNodeId) {
         self.running.retain(|&it| it != node);
         self.router.unlink(node, self.now);
         self.settle();
     }
 
-    fn send_from(&mut self, node: NodeId, message: ToGateway<'static>) {
+    fn send_from(&mut self, node: ClusterNodeId, message: ToGateway<'static>) {
         self.router.receive_from_world(node, message, self.now);
         self.settle();
     }
 
-    fn roles(&mut self, node: NodeId, global_shard: bool, rooms: bool) {
+    fn roles(&mut self, node: ClusterNodeId, global_shard: bool, rooms: bool) {
         self.send_from(node, ToGateway::WorldRoles(WorldRoles { global_shard, rooms }));
     }
 
     /// A world has saved all the ticks that have ended.
-    fn durable(&mut self, node: NodeId) {
+    fn durable(&mut self, node: ClusterNodeId) {
         self.send_from(node, ToGateway::WorldUpdate(WorldUpdate::Durable(self.tick.back(1))));
     }
 
-    fn publish(&mut self, node: NodeId, x: u16, changes: impl Into<Vec<Change>>) {
+    fn publish(&mut self, node: ClusterNodeId, x: u16, changes: impl Into<Vec<Change>>) {
         self.publish_on(self.tick, node, x, changes);
     }
 
-    fn publish_on(&mut self, tick: Tick, node: NodeId, x: u16, changes: impl Into<Vec<Change>>) {
+    fn publish_on(
+        &mut self,
+        tick: Tick,
+        node: ClusterNodeId,
+        x: u16,
+        changes: impl Into<Vec<Change>>,
+    ) {
         let (changes, private) = (changes.into().into(), Vec::new());
         self.send_from(
             node,
@@ -202,19 +208,19 @@ impl Rig {
     }
 
     /// A world has updates for the client on this tick.
-    fn say(&mut self, node: NodeId, update: impl IntoIterator<Item = Private>) {
+    fn say(&mut self, node: ClusterNodeId, update: impl IntoIterator<Item = Private>) {
         let private = update.into_iter().map(|it| (self.session, std::borrow::Cow::Owned(it)));
         let (zone, tick, changes) = (zone(1), self.tick, Vec::new().into());
         let update = WorldUpdate::Zone { zone, tick, changes, private: private.collect() };
         self.send_from(node, ToGateway::WorldUpdate(update));
     }
 
-    fn attach(&mut self, node: NodeId) {
+    fn attach(&mut self, node: ClusterNodeId) {
         self.say(node, [attached(), own(self.tick, 1), located(1, 0, 0)]);
         self.step();
     }
 
-    fn end(&mut self, node: NodeId, tick: Tick) {
+    fn end(&mut self, node: ClusterNodeId, tick: Tick) {
         let timing = Timing { late: self.now - PERIOD * tick.0 as u32, ..Timing::default() };
         self.send_from(
             node,
@@ -268,7 +274,7 @@ impl Rig {
     }
 
     /// The worlds that have been sent a kind of request since this was last asked.
-    fn asked(&mut self, is_wanted: impl Fn(&SessionMessage) -> bool) -> Vec<NodeId> {
+    fn asked(&mut self, is_wanted: impl Fn(&SessionMessage) -> bool) -> Vec<ClusterNodeId> {
         let wanted = |(_, it): &mut _| matches!(it, ToWorld::Session(_, it) if is_wanted(it));
         self.sent.extract_if(.., wanted).map(|(node, _)| node).collect()
     }

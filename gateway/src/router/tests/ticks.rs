@@ -65,7 +65,7 @@ fn a_late_worlds_changes_reach_the_client() {
 
 #[test]
 fn a_late_teleport_counts_from_the_tick_that_brings_it() {
-    let mut replica = crate::replica::EntityTable::new(20);
+    let mut replica = crate::replica::ReplicaEntities::new(20);
     let present = |motion| Change::Present { id: WOLF, kind: 0, motion, fields: Vec::new() };
     replica.apply(Space::default(), Tick(1), &present(Motion::default()));
     let motion = Motion { tick: Tick(5), snap: true, ..Motion::default() };

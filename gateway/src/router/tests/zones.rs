@@ -1,12 +1,12 @@
 //! A gateway is sent the zones that its players need, and little else.
 
 use zonecast_protocol::changes::{Batch, Feed};
-use zonecast_protocol::{GatewayId, Session};
+use zonecast_protocol::{GatewayId, SessionKey};
 
 use super::*;
 
 /// The columns that a world has been told to add and to remove since this was last asked.
-fn watches(rig: &mut Rig, node: NodeId) -> Vec<(Vec<u16>, Vec<u16>)> {
+fn watches(rig: &mut Rig, node: ClusterNodeId) -> Vec<(Vec<u16>, Vec<u16>)> {
     let columns = |zones: Vec<ZoneKey>| zones.iter().map(|zone| zone.x).collect();
     let watch = |(_, it)| match it {
         ToWorld::Watch(add, remove) => Some((columns(add), columns(remove))),
@@ -43,8 +43,8 @@ fn a_wider_view_watches_more_zones() {
 }
 
 /// What a gateway gets of some changes in zone 3, if it gets anything.
-fn sift(subscription: &Subscription, changes: &[Change], to: GatewayId) -> Option<Vec<Change>> {
-    let private = vec![(Session { gateway: to, id: SessionId(1) }, reply(1))];
+fn sift(subscription: &ZoneSubscription, changes: &[Change], to: GatewayId) -> Option<Vec<Change>> {
+    let private = vec![(SessionKey { gateway: to, id: SessionId(1) }, reply(1))];
     let batch = Batch { changes: changes.into(), private, ..Batch::new(zone(3), Tick(1)) };
     match subscription.update(&Feed::Zone(batch.into()), GatewayId(1), &world_info(1).maps)? {
         WorldUpdate::Zone { changes, .. } => Some(changes.into()),
@@ -54,7 +54,7 @@ fn sift(subscription: &Subscription, changes: &[Change], to: GatewayId) -> Optio
 
 #[test]
 fn an_unwatched_zone_sends_only_what_matters_elsewhere() {
-    let mut subscription = Subscription::default();
+    let mut subscription = ZoneSubscription::default();
     subscription.watch(vec![zone(2)], Vec::new());
     let near = |x| event(Audience::Near(middle(x).truncate()));
     let local = [present(WOLF, 3, 0), event(Audience::Viewers), near(3), Change::Gone(WOLF)];
@@ -70,7 +70,7 @@ fn an_unwatched_zone_sends_only_what_matters_elsewhere() {
 
 #[test]
 fn a_zone_tells_its_departures_until_it_is_removed_twice() {
-    let mut subscription = Subscription::default();
+    let mut subscription = ZoneSubscription::default();
     subscription.watch(vec![zone(3)], Vec::new());
     for kept in [Some(vec![Change::Gone(WOLF)]), None] {
         subscription.watch(Vec::new(), vec![zone(3)]);

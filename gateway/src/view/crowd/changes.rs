@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use glam::IVec2;
 use rustc_hash::FxHashMap;
-use zonecast_protocol::crowd::{CrowdEntry, Turn};
+use zonecast_protocol::crowd::{CrowdEntry, TurnRecord};
 use zonecast_protocol::downstream::Reliable;
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Group, Space, Tick};
@@ -25,7 +25,7 @@ pub(super) const STAYS_EXACT: Tiers = (Some(Tier::EXACT), Some(Tier::EXACT));
 pub(super) struct CellGroup {
     pub visible_to: Option<Rc<[Group]>>,
     pub count: usize,
-    /// The last of them, as an index into [`Changes::members`].
+    /// The last of them, as an index into [`CrowdChanges::members`].
     last_member: u32,
     /// Another group that has stayed in the same cell, and that others may see.
     sibling: Option<u32>,
@@ -42,7 +42,7 @@ pub(super) struct ActiveGroup {
     pub exact_bytes: Range<u32>,
 }
 
-type Place = (Space, IVec2);
+type CellKey = (Space, IVec2);
 
 /// Of the groups that have stayed in one cell, the one that everyone may see, and the last.
 #[derive(Debug, Default)]
@@ -52,7 +52,7 @@ struct CellGroups {
 }
 
 #[derive(Debug)]
-pub(super) struct Changes {
+pub(super) struct CrowdChanges {
     pub since: Tick,
     pub groups: Vec<CellGroup>,
     /// Each with its group, and the index of the one before it there.
@@ -61,19 +61,19 @@ pub(super) struct Changes {
     pub active: Grid<ActiveGroup>,
     /// Those of them that have left a cell, by that.
     pub moved: Grid<ActiveGroup>,
-    stayed: FxHashMap<Place, CellGroups>,
+    stayed: FxHashMap<CellKey, CellGroups>,
     /// Where a group's bytes are, once they have been asked for.
     encoded: FxHashMap<(u32, Tiers), Range<u32>>,
     /// Each entity's groups, in order of id. It is made when a client with marks first needs it.
     by_id: Vec<(EntityId, u32)>,
 }
 
-impl Changes {
-    pub fn new(since: Tick, replica: &Replica, bytes: &mut Vec<u8>) -> Changes {
+impl CrowdChanges {
+    pub fn new(since: Tick, replica: &Replica, bytes: &mut Vec<u8>) -> CrowdChanges {
         let (config, side) = (&replica.config, replica.config.crowd_cell);
         let (block, middle) = (config.crowd_radius(), |cell: &IVec2| cell * side + side / 2);
         let count = replica.crowd.members().len();
-        let mut changes = Changes {
+        let mut changes = CrowdChanges {
             since,
             groups: Vec::with_capacity(count),
             members: Vec::with_capacity(count),
@@ -122,7 +122,7 @@ impl Changes {
         changes
     }
 
-    fn add_group(&mut self, visible_to: Option<Rc<[Group]>>, stayed_in: Option<Place>) -> u32 {
+    fn add_group(&mut self, visible_to: Option<Rc<[Group]>>, stayed_in: Option<CellKey>) -> u32 {
         let number = self.groups.len() as u32;
         let is_public = visible_to.is_none();
         let sibling = stayed_in.and_then(|place| {
@@ -134,7 +134,7 @@ impl Changes {
         number
     }
 
-    fn public_group_in(&mut self, place: Place) -> u32 {
+    fn public_group_in(&mut self, place: CellKey) -> u32 {
         let known = self.stayed.get(&place).and_then(|it| it.public);
         known.unwrap_or_else(|| self.add_group(None, Some(place)))
     }
@@ -246,7 +246,7 @@ pub(super) fn put_member(
     if member.motion().tick > known {
         let motion = after.round(member.motion(), now, unit);
         let oldest = member.records.partition_point(|it| it.tick <= known).saturating_sub(1);
-        put(match Turn::of(&motion, member.records.range(oldest..), unit) {
+        put(match TurnRecord::of(&motion, member.records.range(oldest..), unit) {
             Some(turn) => CrowdEntry::Turn(handle, turn),
             None => CrowdEntry::Motion(handle, motion),
         });

@@ -23,7 +23,7 @@ const OVERLOAD: f32 = 1.3;
 
 #[derive(Debug, Default)]
 pub(super) struct Detail {
-    /// As in a [`Subscription`](super::subscription::Subscription).
+    /// As in a [`CellSubscription`](super::subscription::Subscription).
     pub visible: i32,
     pub exact: i32,
     reviewed_at: Tick,

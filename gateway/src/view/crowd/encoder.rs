@@ -5,8 +5,8 @@ use std::ops::Range;
 use glam::IVec2;
 use zonecast_protocol::Tick;
 
-use super::changes::{ActiveGroup, Changes, STAYS_EXACT, Tiers, put_member};
-use super::subscription::Subscription;
+use super::changes::{ActiveGroup, CrowdChanges, STAYS_EXACT, Tiers, put_member};
+use super::subscription::CellSubscription;
 use crate::replica::{Grid, Replica};
 use crate::tuning::view_config::ViewConfig;
 
@@ -22,7 +22,7 @@ pub(super) struct LaneSize {
 #[derive(Clone, Copy)]
 pub(super) struct LastLane<'a> {
     pub tick: Tick,
-    pub subscription: &'a Subscription,
+    pub subscription: &'a CellSubscription,
     pub shown: usize,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct LastLane<'a> {
 #[derive(Debug, Default)]
 pub(crate) struct CrowdEncoder {
     /// One for each tick on which some client had its last frame. Nearly always those are three at most.
-    changes: Vec<Changes>,
+    changes: Vec<CrowdChanges>,
     bytes: Vec<u8>,
     /// The parts of `bytes` that make the lane which was planned last.
     pieces: Vec<Range<u32>>,
@@ -40,13 +40,13 @@ pub(crate) struct CrowdEncoder {
 
 fn changes_since<'a>(
     since: Tick,
-    all: &'a mut Vec<Changes>,
+    all: &'a mut Vec<CrowdChanges>,
     replica: &Replica,
     bytes: &mut Vec<u8>,
-) -> &'a mut Changes {
+) -> &'a mut CrowdChanges {
     let index = all.iter().position(|it| it.since == since).unwrap_or(all.len());
     if index == all.len() {
-        all.push(Changes::new(since, replica, bytes));
+        all.push(CrowdChanges::new(since, replica, bytes));
     }
     &mut all[index]
 }
@@ -54,7 +54,7 @@ fn changes_since<'a>(
 /// The groups whose cells a subscription shows, and a few more.
 fn near<'a>(
     grid: &'a Grid<ActiveGroup>,
-    subscription: &Subscription,
+    subscription: &CellSubscription,
     config: &ViewConfig,
 ) -> impl Iterator<Item = &'a ActiveGroup> + use<'a> {
     let (centre, reach) = (subscription.centre, subscription.visible + config.crowd_cell * 3 / 4);
@@ -75,7 +75,7 @@ impl CrowdEncoder {
     pub(super) fn plan(
         &mut self,
         last: Option<LastLane<'_>>,
-        next: &Subscription,
+        next: &CellSubscription,
         replica: &Replica,
     ) -> LaneSize {
         let CrowdEncoder { changes, bytes, pieces, others } = self;

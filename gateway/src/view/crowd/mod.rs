@@ -28,7 +28,7 @@ use self::encoder::{LaneSize, LastLane};
 pub(super) use self::rewind::CommandCount;
 use self::rewind::CrowdScreen;
 pub(crate) use self::rewind::RewindAllowance;
-use self::subscription::{Delivery, Subscription, Tier};
+use self::subscription::{CellSubscription, SentLane, Tier};
 use super::budget::{Budget, Rate};
 use super::interest::Interest;
 use crate::replica::{CrowdMember, HISTORY_TICKS, Replica};
@@ -47,7 +47,7 @@ const GROWTH_BYTES: usize = 32 * 1024;
 pub(super) struct CrowdView {
     pub budget: Budget,
     /// Oldest first, for as far back as a shot may need.
-    deliveries: VecDeque<Delivery>,
+    deliveries: VecDeque<SentLane>,
     /// How many the last lane left on screen. `None` while the client is not in a crowd.
     shown: Option<usize>,
     detail: Detail,
@@ -63,7 +63,7 @@ impl CrowdView {
     }
 
     /// The last frame's tick and subscription, while the client is in a crowd.
-    fn last(&self) -> Option<(Tick, &Rc<Subscription>)> {
+    fn last(&self) -> Option<(Tick, &Rc<CellSubscription>)> {
         self.deliveries.back().and_then(|it| Some((it.tick, it.subscription.as_ref()?)))
     }
 
@@ -97,7 +97,7 @@ impl CrowdView {
         });
         if leaves {
             self.shown = None;
-            self.deliveries.push_back(Delivery { tick: replica.tick, subscription: None });
+            self.deliveries.push_back(SentLane { tick: replica.tick, subscription: None });
         }
         leaves
     }
@@ -159,7 +159,7 @@ impl CrowdView {
         if allowed < self.withheld_bytes && level < RESERVE {
             return;
         }
-        let mut plan = |next: &Subscription| encoder.plan(last, next, replica);
+        let mut plan = |next: &CellSubscription| encoder.plan(last, next, replica);
         let mut next = subscribe(kept.as_ref().map(|it| &it.1), &self.detail, interest);
         let mut size = plan(&next);
         let within =
@@ -202,7 +202,7 @@ impl CrowdView {
         encoder.write(lane);
         self.withheld_bytes = 0;
         (self.shown, self.detail.visible) = (Some(size.shown), next.visible);
-        self.deliveries.push_back(Delivery { tick: now, subscription: Some(next) });
+        self.deliveries.push_back(SentLane { tick: now, subscription: Some(next) });
         let oldest = now.back(config.memory + 2 * MAX_EASE_TICKS + SLOWEST_PERIOD);
         while self.deliveries.get(1).is_some_and(|it| it.tick <= oldest) {
             self.deliveries.pop_front();
@@ -241,21 +241,21 @@ fn is_available(own_limit: usize, replica: &Replica) -> bool {
 
 /// The subscription for a frame, which is the `last` one itself for as long as that will do.
 fn subscribe(
-    last: Option<&Rc<Subscription>>,
+    last: Option<&Rc<CellSubscription>>,
     detail: &Detail,
     interest: &Interest,
-) -> Rc<Subscription> {
+) -> Rc<CellSubscription> {
     let is_near =
         |it: &IVec2| distance_squared(*it, interest.centre) <= i64::from(CROWD_SLACK).pow(2);
     let centre = last.map(|it| it.centre).filter(is_near).unwrap_or(interest.centre);
     let (&Detail { visible, exact, .. }, Interest { groups, marks, .. }) = (detail, interest);
-    let is_current = |it: &&Rc<Subscription>| {
+    let is_current = |it: &&Rc<CellSubscription>| {
         (it.centre, it.visible, it.exact) == (centre, visible, exact)
             && it.groups == *groups
             && it.marks == *marks
     };
     last.filter(is_current).cloned().unwrap_or_else(|| {
-        Rc::new(Subscription {
+        Rc::new(CellSubscription {
             space: interest.space,
             centre,
             visible,
@@ -269,10 +269,10 @@ fn subscribe(
 /// Has `next` show as far as `fits` allows, from the start of `visible` to its end. Returns the size of that
 /// lane, which is the one planned last, and the least distance that was found too far.
 fn widest(
-    next: &mut Rc<Subscription>,
+    next: &mut Rc<CellSubscription>,
     visible: Range<i32>,
     fits: impl Fn(LaneSize) -> bool,
-    plan: &mut impl FnMut(&Subscription) -> LaneSize,
+    plan: &mut impl FnMut(&CellSubscription) -> LaneSize,
 ) -> (LaneSize, i32) {
     let next = Rc::make_mut(next);
     let mut plan_to = |distance| {

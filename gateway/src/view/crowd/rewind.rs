@@ -9,7 +9,7 @@ use zonecast_protocol::motion::{MAX_EASE_TICKS, Motion, Track};
 use zonecast_protocol::motion_record::MAX_AGE;
 use zonecast_protocol::{EntityId, Moment, Tick};
 
-use super::subscription::{Delivery, Subscription, Tier};
+use super::subscription::{CellSubscription, SentLane, Tier};
 use crate::replica::{CrowdMember, Replica};
 use crate::tuning::view_config::{ROUNDING, ViewConfig};
 use crate::view::interest::Interest;
@@ -62,17 +62,17 @@ impl RewindAllowance {
 
 /// One client's screen at one time.
 pub(crate) struct CrowdScreen<'a> {
-    deliveries: &'a VecDeque<Delivery>,
+    deliveries: &'a VecDeque<SentLane>,
     /// How many of them the client had, and the index of the last that had taken effect.
     received: usize,
     reached: usize,
-    subscription: &'a Subscription,
+    subscription: &'a CellSubscription,
     time: Moment,
 }
 
 impl<'a> CrowdScreen<'a> {
     pub(super) fn new(
-        deliveries: &'a VecDeque<Delivery>,
+        deliveries: &'a VecDeque<SentLane>,
         time: Moment,
         frame: Tick,
     ) -> Option<Self> {
@@ -223,7 +223,7 @@ impl<'a> CrowdScreen<'a> {
         record: &Motion,
         config: &ViewConfig,
     ) -> Option<Motion> {
-        let last_due = |it: &Delivery| {
+        let last_due = |it: &SentLane| {
             it.tier_of(member, config).map(|tier| (tier, tier.last_due(member.handle, it.tick)))
         };
         let (tier, due) = last_due(&self.deliveries[index])?;

@@ -45,7 +45,7 @@ impl Tier {
 
 /// All that decides what one frame says of a crowd. Distances are from `centre` to a cell's nearest point.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Subscription {
+pub(super) struct CellSubscription {
     pub space: Space,
     pub centre: IVec2,
     /// Cells nearer than this are shown.
@@ -57,7 +57,7 @@ pub(super) struct Subscription {
     pub marks: Vec<EntityId>,
 }
 
-impl Subscription {
+impl CellSubscription {
     #[inline]
     pub fn distance_squared(&self, cell: IVec2, config: &ViewConfig) -> i64 {
         let side = config.crowd_cell;
@@ -106,13 +106,13 @@ impl Subscription {
 
 /// One frame's crowd lane, whether or not there was anything to put in it.
 #[derive(Clone, Debug)]
-pub(super) struct Delivery {
+pub(super) struct SentLane {
     pub tick: Tick,
     /// `None` if the client left the crowd with this frame.
-    pub subscription: Option<Rc<Subscription>>,
+    pub subscription: Option<Rc<CellSubscription>>,
 }
 
-impl Delivery {
+impl SentLane {
     pub fn tier_of(&self, member: &CrowdMember, config: &ViewConfig) -> Option<Tier> {
         self.subscription.as_ref()?.tier_of(member, self.tick, config)
     }

@@ -14,6 +14,6 @@ pub(crate) use budget::ExpansionBudget;
 pub(crate) use grid::{Orientation, TileGrid};
 pub(crate) use map::{Document, Layer};
 pub(crate) use object::Object;
-pub(crate) use properties::{Properties, Property, Value};
+pub(crate) use properties::{Properties, Property, PropertyValue};
 pub(crate) use shape::ObjectShape;
 pub(crate) use tileset::Tile;

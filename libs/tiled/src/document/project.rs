@@ -8,7 +8,7 @@ use anyhow::Result;
 use zonecast_text::fold;
 
 use super::budget::ExpansionBudget;
-use super::properties::{Properties, Value};
+use super::properties::{Properties, PropertyValue};
 use crate::limits::MAX_DEPTH;
 use crate::parse::{FileLine, MapFiles, TmxNode};
 
@@ -127,27 +127,31 @@ impl DefaultsFiller<'_> {
                     defaults.0.iter().map(|it| (&it.key, &it.value)).collect();
                 for member in &mut own.0 {
                     match (&mut member.value, types.get(&member.key)) {
-                        (Value::Class(name, _), Some(Value::Class(known, _))) => {
+                        (PropertyValue::Class(name, _), Some(PropertyValue::Class(known, _))) => {
                             name.clone_from(known)
                         }
-                        (&mut Value::Float(id), Some(Value::Object(_))) => {
-                            member.value = Value::Object(id as i64);
+                        (&mut PropertyValue::Float(id), Some(PropertyValue::Object(_))) => {
+                            member.value = PropertyValue::Object(id as i64);
                         }
                         _ => {}
                     }
                 }
             }
             // A reference to no object sets nothing.
-            let set = defaults.0.iter().filter(|it| !matches!(it.value, Value::Object(0)));
+            let set = defaults.0.iter().filter(|it| !matches!(it.value, PropertyValue::Object(0)));
             own.inherit(&Properties(set.cloned().collect()));
         }
         own.0.iter_mut().try_for_each(|member| self.value(&mut member.value, depth + 1))
     }
 
-    fn value(&self, value: &mut Value, depth: usize) -> Result<()> {
+    fn value(&self, value: &mut PropertyValue, depth: usize) -> Result<()> {
         match value {
-            Value::Class(class, members) => self.members(members, ("property", class), depth),
-            Value::List(items) => items.iter_mut().try_for_each(|it| self.value(it, depth + 1)),
+            PropertyValue::Class(class, members) => {
+                self.members(members, ("property", class), depth)
+            }
+            PropertyValue::List(items) => {
+                items.iter_mut().try_for_each(|it| self.value(it, depth + 1))
+            }
             _ => Ok(()),
         }
     }

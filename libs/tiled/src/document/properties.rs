@@ -8,7 +8,7 @@ use zonecast_text::fold;
 use crate::parse::{FileLine, TmxNode, parse_bool, parse_finite};
 
 #[derive(Clone, Debug)]
-pub(crate) enum Value {
+pub(crate) enum PropertyValue {
     Text(String),
     Bool(bool),
     Int(i64),
@@ -17,7 +17,7 @@ pub(crate) enum Value {
     Object(i64),
     /// The name of the class, which JSON gives only at the top, and its members.
     Class(String, Properties),
-    List(Vec<Value>),
+    List(Vec<PropertyValue>),
 }
 
 #[derive(Clone, Debug)]
@@ -25,15 +25,15 @@ pub(crate) struct Property {
     pub name: String,
     /// Its name, folded.
     pub key: String,
-    pub value: Value,
+    pub value: PropertyValue,
     pub origin: FileLine,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Properties(pub Vec<Property>);
 
-impl Value {
-    fn read(node: &TmxNode) -> Result<Value> {
+impl PropertyValue {
+    fn read(node: &TmxNode) -> Result<PropertyValue> {
         let text = node.get("value").or(node.get("default")).unwrap_or(&node.text);
         let kind = node.word("type");
         let whole = || {
@@ -41,16 +41,18 @@ impl Value {
             text.trim().parse().ok().or_else(|| float().map(|number| number as i64))
         };
         let value = match &*kind {
-            "" | "string" | "color" | "file" => Some(Value::Text(text.into())),
-            "bool" => parse_bool(text).map(Value::Bool),
-            "int" => whole().map(Value::Int),
-            "float" => parse_finite(text).map(Value::Float),
-            "object" => whole().map(Value::Object),
+            "" | "string" | "color" | "file" => Some(PropertyValue::Text(text.into())),
+            "bool" => parse_bool(text).map(PropertyValue::Bool),
+            "int" => whole().map(PropertyValue::Int),
+            "float" => parse_finite(text).map(PropertyValue::Float),
+            "object" => whole().map(PropertyValue::Object),
             "class" => {
                 let class = node.get("propertytype").unwrap_or_default().trim();
-                Some(Value::Class(class.into(), Properties::of(node)?))
+                Some(PropertyValue::Class(class.into(), Properties::of(node)?))
             }
-            "list" => Some(Value::List(node.all("item").map(Value::read).collect::<Result<_>>()?)),
+            "list" => Some(PropertyValue::List(
+                node.all("item").map(PropertyValue::read).collect::<Result<_>>()?,
+            )),
             _ => return Err(node.origin.error(format!("the property type `{kind}` is unknown"))),
         };
         value.ok_or_else(|| node.origin.error(format!("{text:?} is not of the type `{kind}`")))
@@ -58,21 +60,26 @@ impl Value {
 
     fn bytes(&self) -> usize {
         match self {
-            Value::Text(text) => text.len(),
-            Value::Class(class, members) => class.len() + members.bytes(),
-            Value::List(items) => items.iter().map(|it| size_of::<Value>() + it.bytes()).sum(),
-            Value::Bool(_) | Value::Int(_) | Value::Float(_) | Value::Object(_) => 0,
+            PropertyValue::Text(text) => text.len(),
+            PropertyValue::Class(class, members) => class.len() + members.bytes(),
+            PropertyValue::List(items) => {
+                items.iter().map(|it| size_of::<PropertyValue>() + it.bytes()).sum()
+            }
+            PropertyValue::Bool(_)
+            | PropertyValue::Int(_)
+            | PropertyValue::Float(_)
+            | PropertyValue::Object(_) => 0,
         }
     }
 
     /// A plain value as text, since people do not always give a property its type.
     pub fn text(&self) -> Option<String> {
         match self {
-            Value::Text(text) => Some(text.trim().into()),
-            Value::Bool(value) => Some(value.to_string()),
-            Value::Int(value) => Some(value.to_string()),
-            Value::Float(value) => Some(value.to_string()),
-            Value::Object(_) | Value::Class(..) | Value::List(_) => None,
+            PropertyValue::Text(text) => Some(text.trim().into()),
+            PropertyValue::Bool(value) => Some(value.to_string()),
+            PropertyValue::Int(value) => Some(value.to_string()),
+            PropertyValue::Float(value) => Some(value.to_string()),
+            PropertyValue::Object(_) | PropertyValue::Class(..) | PropertyValue::List(_) => None,
         }
     }
 }
@@ -96,7 +103,7 @@ impl Properties {
     pub fn read<'a>(nodes: impl Iterator<Item = &'a TmxNode>) -> Result<Properties> {
         let read = |node: &TmxNode| {
             let name = node.get("name").ok_or_else(|| node.missing("name"))?.trim();
-            let (value, origin) = (Value::read(node)?, node.origin.clone());
+            let (value, origin) = (PropertyValue::read(node)?, node.origin.clone());
             Ok(Property { name: name.into(), key: fold(name), value, origin })
         };
         nodes.map(read).collect::<Result<_>>().map(Properties)

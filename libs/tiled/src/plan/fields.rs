@@ -9,7 +9,7 @@ use zonecast_protocol::Raw;
 use zonecast_text::fold;
 use zonecast_world::Kinds;
 
-use crate::document::{Property, Value};
+use crate::document::{Property, PropertyValue};
 use crate::parse::FileLine;
 
 /// The kind that a class means: `GiantRat`, `Giant rat` and `GIANT_RAT` all mean `giant_rat`.
@@ -51,23 +51,27 @@ pub(crate) fn field(
     Ok((snake_case(&property.name), Raw::of(&value)))
 }
 
-fn convert(value: &Value, origin: &FileLine, positions: &BTreeMap<i64, IVec2>) -> Result<Json> {
+fn convert(
+    value: &PropertyValue,
+    origin: &FileLine,
+    positions: &BTreeMap<i64, IVec2>,
+) -> Result<Json> {
     Ok(match value {
-        Value::Text(text) => json!(text),
-        Value::Bool(value) => json!(value),
-        Value::Int(value) => json!(value),
+        PropertyValue::Text(text) => json!(text),
+        PropertyValue::Bool(value) => json!(value),
+        PropertyValue::Int(value) => json!(value),
         // A whole number fits both kinds of field.
-        Value::Float(value) if *value as i64 as f64 == *value => json!(*value as i64),
-        Value::Float(value) => json!(value),
-        Value::Object(0) => Json::Null,
-        Value::Object(id) => {
+        PropertyValue::Float(value) if *value as i64 as f64 == *value => json!(*value as i64),
+        PropertyValue::Float(value) => json!(value),
+        PropertyValue::Object(0) => Json::Null,
+        PropertyValue::Object(id) => {
             let position = positions.get(id);
             json!(position.with_context(|| format!("{origin}: there is no object {id}"))?)
         }
-        Value::List(items) => {
+        PropertyValue::List(items) => {
             items.iter().map(|item| convert(item, origin, positions)).collect::<Result<_>>()?
         }
-        Value::Class(_, members) => {
+        PropertyValue::Class(_, members) => {
             let member = |it: &Property| {
                 Ok((snake_case(&it.name), convert(&it.value, &it.origin, positions)?))
             };

@@ -8,7 +8,7 @@ use zonecast_maths::map::{Landmark, Wall};
 use zonecast_world::Kinds;
 use zonecast_world::game::Map;
 
-use super::objects::{Area, MapObjects, ObjectReader, PlacedEntity};
+use super::objects::{MapObjects, ObjectReader, PlacedEntity, PlannedArea};
 use super::report::MapReport;
 use crate::document::{Document, Orientation};
 use crate::geometry::MapScale;
@@ -94,7 +94,7 @@ impl MapPlan {
         for (name, at) in entrances {
             map.entrance(name, *at);
         }
-        for Area { tag, name, corners } in areas {
+        for PlannedArea { tag, name, corners } in areas {
             map.area(tag, name, corners.iter().copied());
         }
         for portal in portals {

@@ -21,7 +21,7 @@ use crate::walls::rule::WallRule;
 /// The classes that [`ObjectReader::add_by_class`] knows in every game.
 const ENGINE_CLASSES: [&str; 5] = ["start", "spawn", "entrance", "portal", "landmark"];
 
-pub(crate) struct Area {
+pub(crate) struct PlannedArea {
     pub tag: String,
     pub name: String,
     pub corners: Vec<IVec2>,
@@ -50,7 +50,7 @@ pub(crate) struct MapObjects {
     /// By their folded forms.
     entrance_names: BTreeMap<String, String>,
     pub portals: Vec<Portal>,
-    pub areas: Vec<Area>,
+    pub areas: Vec<PlannedArea>,
     pub landmarks: Vec<Landmark>,
     pub entities: Vec<PlacedEntity>,
     /// The class and place of each object that would be an entity, where the kinds are not known.
@@ -161,7 +161,7 @@ impl<'a> ObjectReader<'a> {
         if let Some(corners) = inside {
             self.budget.spend(index_bytes(&corners), &object.origin)?;
             let tag = if class.is_empty() { "area".into() } else { class };
-            self.objects.areas.push(Area { tag, name: object.name.clone(), corners });
+            self.objects.areas.push(PlannedArea { tag, name: object.name.clone(), corners });
         }
         Ok(())
     }

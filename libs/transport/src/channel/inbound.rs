@@ -7,7 +7,7 @@ use bytes::{Buf, Bytes, BytesMut};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::pack::PackError;
 
-use super::wire::{ACK_DELAY, Ack, Item, malformed};
+use super::wire::{ACK_DELAY, Ack, ChannelItem, malformed};
 
 /// The most messages that wait behind a missing one. The stream brings any that are turned away.
 const MAX_EARLY: u64 = 64;
@@ -22,7 +22,7 @@ pub(super) struct Inbound {
     through: u64,
     through_at: Duration,
     early: BTreeMap<u64, Bytes>,
-    pub ready: VecDeque<Item>,
+    pub ready: VecDeque<ChannelItem>,
     /// The start of a record.
     partial: BytesMut,
     pub ack_due: Option<Duration>,
@@ -55,7 +55,7 @@ impl Inbound {
             self.check_size(message.len())?;
             self.ack_due.get_or_insert(now + ACK_DELAY);
             if number == self.through + 1 {
-                self.deliver(Item::Message(Bytes::copy_from_slice(message)), now);
+                self.deliver(ChannelItem::Message(Bytes::copy_from_slice(message)), now);
             } else if (self.through + 2..=self.through + MAX_EARLY).contains(&number) {
                 self.early.entry(number).or_insert_with(|| Bytes::copy_from_slice(message));
             }
@@ -69,13 +69,14 @@ impl Inbound {
     pub fn receive_stream(&mut self, bytes: &[u8], now: Duration) -> Result<(), Close> {
         self.partial.extend_from_slice(bytes);
         loop {
-            let length = match Item::record_length(&self.partial) {
+            let length = match ChannelItem::record_length(&self.partial) {
                 Err(PackError::Truncated) => break,
                 length => length.map_err(malformed)?,
             };
-            let (number, item) = Item::from_record(&self.partial[..length]).map_err(malformed)?;
+            let (number, item) =
+                ChannelItem::from_record(&self.partial[..length]).map_err(malformed)?;
             self.partial.advance(length);
-            if let Item::Message(message) = &item {
+            if let ChannelItem::Message(message) = &item {
                 self.check_size(message.len())?;
             }
             self.ack_due.get_or_insert(now + ACK_DELAY);
@@ -96,11 +97,11 @@ impl Inbound {
         if bytes > self.message_bytes { Err(Close::too_large(self.message_bytes)) } else { Ok(()) }
     }
 
-    fn deliver(&mut self, item: Item, now: Duration) {
+    fn deliver(&mut self, item: ChannelItem, now: Duration) {
         self.ready.push_back(item);
         (self.through, self.through_at) = (self.through + 1, now);
         while let Some(message) = self.early.remove(&(self.through + 1)) {
-            self.ready.push_back(Item::Message(message));
+            self.ready.push_back(ChannelItem::Message(message));
             self.through += 1;
         }
     }

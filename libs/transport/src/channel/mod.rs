@@ -17,7 +17,7 @@ use zonecast_protocol::close::Close;
 use self::inbound::Inbound;
 use self::outbound::Outbound;
 pub use self::send_mode::SendMode;
-pub use self::wire::Item;
+pub use self::wire::ChannelItem;
 use self::wire::{Datagram, malformed};
 
 /// A datagram goes at least this often, as a sign of life, and to keep a router's mapping open.
@@ -26,18 +26,18 @@ const KEEP_ALIVE: Duration = Duration::from_secs(2);
 pub const CLIENT_FOLLOW_UP: Duration = Duration::from_millis(12);
 
 /// One end of a channel. Time is measured from its making. After any call, take its datagrams and
-/// its stream, and do so again at [`Channel::wake_at`].
-pub struct Channel {
+/// its stream, and do so again at [`ReliableChannel::wake_at`].
+pub struct ReliableChannel {
     inbound: Inbound,
     outbound: Outbound,
     keep_alive_at: Duration,
 }
 
-impl Channel {
+impl ReliableChannel {
     /// One that accepts messages of up to `message_bytes`.
-    pub fn new(message_bytes: usize, follow_up_after: Duration) -> Channel {
+    pub fn new(message_bytes: usize, follow_up_after: Duration) -> ReliableChannel {
         let (inbound, outbound) = (Inbound::new(message_bytes), Outbound::default());
-        let mut channel = Channel { inbound, outbound, keep_alive_at: KEEP_ALIVE };
+        let mut channel = ReliableChannel { inbound, outbound, keep_alive_at: KEEP_ALIVE };
         channel.follow_up_after(follow_up_after);
         channel
     }
@@ -48,7 +48,7 @@ impl Channel {
     }
 
     /// Queues a message, or the close.
-    pub fn send(&mut self, item: Item, send_mode: SendMode, now: Duration) {
+    pub fn send(&mut self, item: ChannelItem, send_mode: SendMode, now: Duration) {
         self.outbound.push(item, send_mode, now);
     }
 
@@ -65,7 +65,7 @@ impl Channel {
     }
 
     /// The next thing that has arrived.
-    pub fn take(&mut self) -> Option<Item> {
+    pub fn take(&mut self) -> Option<ChannelItem> {
         self.inbound.ready.pop_front()
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use zonecast_protocol::close::Close;
 
 use super::send_mode::SendMode;
-use super::wire::{ACK_DELAY, Ack, Datagram, Item, malformed};
+use super::wire::{ACK_DELAY, Ack, ChannelItem, Datagram, malformed};
 
 /// The room for messages in a datagram. With the headers, it fits the smallest that QUIC allows.
 const DATAGRAM_BYTES: usize = 960;
@@ -30,7 +30,7 @@ const REPAIR_INTERVAL: Duration = Duration::from_millis(20);
 const MAX_REPAIRS: u8 = 3;
 
 struct SentMessage {
-    item: Item,
+    item: ChannelItem,
     has_copy: bool,
     sent_at: Duration,
     /// How often it has been sent, in datagrams or on the stream.
@@ -41,7 +41,7 @@ struct SentMessage {
 impl SentMessage {
     fn copy(&self) -> Option<&[u8]> {
         match &self.item {
-            Item::Message(message) if self.has_copy => Some(message),
+            ChannelItem::Message(message) if self.has_copy => Some(message),
             _ => None,
         }
     }
@@ -90,10 +90,10 @@ impl Outbound {
         (self.reliable_through + 1 - self.oldest()) as usize
     }
 
-    pub fn push(&mut self, item: Item, send_mode: SendMode, now: Duration) {
+    pub fn push(&mut self, item: ChannelItem, send_mode: SendMode, now: Duration) {
         let size = match &item {
-            Item::Message(message) => message.len(),
-            Item::Close(_) => usize::MAX,
+            ChannelItem::Message(message) => message.len(),
+            ChannelItem::Close(_) => usize::MAX,
         };
         let acks_stopped =
             self.kept.front().is_some_and(|it| now > it.sent_at + self.lag() + ACK_TIMEOUT);

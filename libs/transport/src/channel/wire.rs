@@ -15,22 +15,22 @@ pub(super) fn malformed(cause: impl ToString) -> Close {
 
 /// What a channel delivers, in order.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Item {
+pub enum ChannelItem {
     /// A message.
     Message(Bytes),
     /// The sender is closing the connection.
     Close(Close),
 }
 
-impl Item {
+impl ChannelItem {
     pub(super) fn put_record(&self, number: u64, out: &mut Vec<u8>) {
         match self {
-            Item::Message(message) => {
+            ChannelItem::Message(message) => {
                 pack::put_array(out, 2);
                 pack::put(out, &number);
                 pack::put_bin(out, message);
             }
-            Item::Close(Close { code, reason }) => pack::put(out, &(number, code, reason)),
+            ChannelItem::Close(Close { code, reason }) => pack::put(out, &(number, code, reason)),
         }
     }
 
@@ -47,12 +47,14 @@ impl Item {
         })
     }
 
-    pub(super) fn from_record(record: &[u8]) -> Result<(u64, Item), PackError> {
+    pub(super) fn from_record(record: &[u8]) -> Result<(u64, ChannelItem), PackError> {
         let mut parts = Elements::of_array(record)?;
         let (number, second) = (parts.take("number")?, parts.raw()?);
         let item = match pack::decode::<&[u8]>(second) {
-            Ok(message) => Item::Message(Bytes::copy_from_slice(message)),
-            Err(_) => Item::Close(Close::new(pack::decode(second)?, parts.take::<&str>("reason")?)),
+            Ok(message) => ChannelItem::Message(Bytes::copy_from_slice(message)),
+            Err(_) => {
+                ChannelItem::Close(Close::new(pack::decode(second)?, parts.take::<&str>("reason")?))
+            }
         };
         Ok((number, item))
     }

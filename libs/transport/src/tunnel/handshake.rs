@@ -13,7 +13,7 @@ use sha2::Sha256;
 use super::Tunnel;
 use super::keyring::Keyring;
 use super::noise::{ClientHandshake, ServerKey};
-use super::packet::{Cookie, Packet, Request};
+use super::packet::{Cookie, HandshakeRequest, Packet};
 
 /// A cookie is good in the period of its making, and in the next.
 const COOKIE_PERIOD: Duration = Duration::from_secs(10);
@@ -38,7 +38,7 @@ pub enum AcceptDecision {
 }
 
 /// A client whose address is proven, and that may be given a tunnel.
-pub struct Incoming(Arc<ServerKey>, Request, Cookie);
+pub struct Incoming(Arc<ServerKey>, HandshakeRequest, Cookie);
 
 impl Incoming {
     /// Does the key exchange. `None` if the client had another server's key.
@@ -68,7 +68,12 @@ impl Acceptor {
         self.server_key.public_key()
     }
 
-    fn cookie_mac(&self, period: u64, from: SocketAddr, request: &Request) -> Hmac<Sha256> {
+    fn cookie_mac(
+        &self,
+        period: u64,
+        from: SocketAddr,
+        request: &HandshakeRequest,
+    ) -> Hmac<Sha256> {
         let cookie_mac = self.secret.clone().chain_update(period.to_be_bytes());
         cookie_mac.chain_update(request).chain_update(from.to_string())
     }
@@ -114,7 +119,7 @@ pub struct Connector {
 }
 
 /// What a packet has done for a [`Connector`].
-pub enum Progress {
+pub enum HandshakeProgress {
     /// The connect request has changed, and should be sent at once.
     Again,
     /// It is done.
@@ -137,15 +142,16 @@ impl Connector {
     }
 
     /// `None` if the packet means nothing.
-    pub fn receive(&mut self, packet: &[u8]) -> Option<Progress> {
+    pub fn receive(&mut self, packet: &[u8]) -> Option<HandshakeProgress> {
         match Packet::decode(packet)? {
             Packet::Retry { echo, cookie } if self.handshake.request.starts_with(echo) => {
-                (std::mem::replace(&mut self.cookie, *cookie) != *cookie).then_some(Progress::Again)
+                (std::mem::replace(&mut self.cookie, *cookie) != *cookie)
+                    .then_some(HandshakeProgress::Again)
             }
             Packet::Accept(response) => {
                 let (keys, life) = self.handshake.finish(response, 0)?;
                 let keyring = Keyring::of_client(keys, self.server_key, life);
-                Some(Progress::Open(Tunnel::new(keyring, None).into()))
+                Some(HandshakeProgress::Open(Tunnel::new(keyring, None).into()))
             }
             _ => None,
         }

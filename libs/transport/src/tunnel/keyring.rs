@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::noise::{ClientHandshake, Keys, ServerKey};
-use super::packet::{PHASES, Request, Response};
+use super::packet::{HandshakeRequest, PHASES, Response};
 
 const REQUEST_INTERVAL: Duration = Duration::from_millis(500);
 /// How long old keys are kept for packets that were on their way.
@@ -24,7 +24,7 @@ enum Rekeying {
     Server {
         server_key: Arc<ServerKey>,
         respond_at: Duration,
-        next: Option<(Request, Response, Keys)>,
+        next: Option<(HandshakeRequest, Response, Keys)>,
     },
 }
 
@@ -80,7 +80,7 @@ impl Keyring {
     }
 
     /// Lets time pass, and returns a handshake request if one is to be sent.
-    pub fn poll(&mut self, now: Duration) -> Option<Request> {
+    pub fn poll(&mut self, now: Duration) -> Option<HandshakeRequest> {
         self.previous.take_if(|(_, until)| *until <= now);
         let Rekeying::Client { server_key, rekey_at, handshake } = &mut self.role else {
             return None;
@@ -104,7 +104,7 @@ impl Keyring {
         let phase = (self.current.phase + 1) % PHASES;
         match &mut self.role {
             Rekeying::Server { server_key, respond_at, next } => {
-                let request: &Request = message.try_into().ok()?;
+                let request: &HandshakeRequest = message.try_into().ok()?;
                 if next.is_none() && now >= *respond_at {
                     *respond_at = now + RESPONSE_INTERVAL;
                     let (keys, response) = server_key.respond(request, phase)?;

@@ -10,11 +10,11 @@ mod stream;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-pub use self::handshake::{AcceptDecision, Acceptor, Connector, Incoming, Progress};
+pub use self::handshake::{AcceptDecision, Acceptor, Connector, HandshakeProgress, Incoming};
 use self::keyring::Keyring;
+use self::packet::{HandshakeRequest, Packet};
 pub use self::packet::{MAX_PACKET_BYTES, is_tunnel_packet};
-use self::packet::{Packet, Request};
-pub use self::stream::{CONVERSATION, Stream};
+pub use self::stream::{CONVERSATION, KcpStream};
 use crate::carrier::{Received, Traffic};
 
 /// The first byte of what is sealed.
@@ -30,9 +30,9 @@ const LONGEST_LIFE: Duration = Duration::from_hours(24 * 24);
 pub struct Tunnel {
     keyring: Keyring,
     /// The reliable part.
-    pub stream: Stream,
+    pub stream: KcpStream,
     /// A server's answer, and to what, until the client has shown that it has it.
-    opening: Option<(Request, Vec<u8>)>,
+    opening: Option<(HandshakeRequest, Vec<u8>)>,
     packets: VecDeque<Vec<u8>>,
     traffic: Traffic,
     /// Whether it has run out of time or of counters, so that another must be opened.
@@ -40,7 +40,7 @@ pub struct Tunnel {
 }
 
 impl Tunnel {
-    fn new(keyring: Keyring, opening: Option<(Request, Vec<u8>)>) -> Tunnel {
+    fn new(keyring: Keyring, opening: Option<(HandshakeRequest, Vec<u8>)>) -> Tunnel {
         let packets = opening.iter().map(|(_, accept)| accept.clone()).collect();
         let (stream, traffic, is_expired) = Default::default();
         Tunnel { keyring, stream, opening, packets, traffic, is_expired }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use snow::{Builder, HandshakeState, StatelessTransportState};
 
-use super::packet::{MAX_PACKET_BYTES, Packet, REQUEST_BYTES, RESPONSE_BYTES, Request, Response};
+use super::packet::{
+    HandshakeRequest, MAX_PACKET_BYTES, Packet, REQUEST_BYTES, RESPONSE_BYTES, Response,
+};
 
 /// The client knows the server's key, and proves who it is later, with its token.
 const PATTERN: &str = "Noise_NK_25519_ChaChaPoly_SHA256";
@@ -35,7 +37,7 @@ impl ServerKey {
     }
 
     /// `None` if the handshake request was not made for this key.
-    pub fn respond(&self, request: &Request, phase: u8) -> Option<(Keys, Response)> {
+    pub fn respond(&self, request: &HandshakeRequest, phase: u8) -> Option<(Keys, Response)> {
         let mut state =
             builder().local_private_key(&self.pair.private).ok()?.build_responder().ok()?;
         state.read_message(request, &mut []).ok()?;
@@ -50,7 +52,7 @@ impl ServerKey {
 pub(super) struct ClientHandshake {
     /// `None` once it is done.
     state: Option<Box<HandshakeState>>,
-    pub request: Request,
+    pub request: HandshakeRequest,
 }
 
 impl ClientHandshake {

@@ -8,7 +8,7 @@ pub(super) const RESPONSE_BYTES: usize = REQUEST_BYTES + 4;
 /// The most in one packet. It passes wherever QUIC does.
 pub const MAX_PACKET_BYTES: usize = 1200;
 
-pub(super) type Request = [u8; REQUEST_BYTES];
+pub(super) type HandshakeRequest = [u8; REQUEST_BYTES];
 pub(super) type Response = [u8; RESPONSE_BYTES];
 pub(super) type Cookie = [u8; 16];
 
@@ -23,7 +23,7 @@ pub(super) enum Packet<'a> {
     /// Asks for a tunnel. The cookie is zeros until the server has sent one.
     Connect {
         cookie: &'a Cookie,
-        request: &'a Request,
+        request: &'a HandshakeRequest,
     },
     /// Asks for the connect request again, with this cookie. `echo` is how its handshake request began.
     Retry {

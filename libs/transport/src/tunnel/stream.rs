@@ -34,7 +34,7 @@ impl Write for PacketSink {
 }
 
 /// One end of a KCP conversation. Time is measured from its making, and stays below 2^31 ms.
-pub struct Stream {
+pub struct KcpStream {
     kcp: Kcp<PacketSink>,
     /// Only so that it can be shared between threads: it is never locked.
     packets: Mutex<Receiver<Vec<u8>>>,
@@ -43,14 +43,14 @@ pub struct Stream {
 
 const WRITES: &str = "its packet sink is open";
 
-impl Default for Stream {
-    fn default() -> Stream {
+impl Default for KcpStream {
+    fn default() -> KcpStream {
         let (sink, packets) = channel();
         let mut kcp = Kcp::new_stream(CONVERSATION, PacketSink(sink));
         kcp.set_mtu(MTU).expect("it is large enough");
         kcp.set_nodelay(true, INTERVAL.as_millis() as i32, 2, true);
         kcp.set_wndsize(WINDOW, 4 * WINDOW);
-        Stream { kcp, packets: packets.into(), flush_at: None }
+        KcpStream { kcp, packets: packets.into(), flush_at: None }
     }
 }
 
@@ -75,7 +75,7 @@ fn is_valid(mut packet: &[u8], now_ms: u32) -> bool {
     packet.is_empty()
 }
 
-impl Stream {
+impl KcpStream {
     /// Queues bytes.
     pub fn send(&mut self, bytes: &[u8]) {
         for piece in bytes.chunks(PIECE_BYTES) {

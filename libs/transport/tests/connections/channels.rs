@@ -5,21 +5,21 @@ use std::time::Duration;
 
 use zonecast_maths::Random;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::downstream::{Downstream, Frame};
+use zonecast_protocol::downstream::{ClientFrame, Downstream};
 use zonecast_protocol::pack;
 use zonecast_protocol::room::{FrameRun, FromRoom, ToRoom};
 use zonecast_protocol::upstream::Upstream;
-use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel, Item, SendMode};
+use zonecast_transport::channel::{CLIENT_FOLLOW_UP, ChannelItem, ReliableChannel, SendMode};
 
 use crate::network::{LossyLink, ms};
 
 const STREAM_DELAY: Duration = ms(400);
 
 struct End {
-    channel: Channel,
+    channel: ReliableChannel,
     datagrams: LossyLink,
     stream: VecDeque<(Duration, Vec<u8>)>,
-    had: Vec<(Duration, Item)>,
+    had: Vec<(Duration, ChannelItem)>,
     datagram_bytes: usize,
     stream_bytes: usize,
     /// It is looked at only when it asks to be, or when something happens.
@@ -34,7 +34,7 @@ struct Pair {
 impl Pair {
     fn new(percent: u8, seed: u64, follow_up: Duration) -> Pair {
         let end = |side: u64| End {
-            channel: Channel::new(16_384, follow_up),
+            channel: ReliableChannel::new(16_384, follow_up),
             datagrams: LossyLink::new(percent, 2 * seed + side),
             stream: VecDeque::new(),
             had: Vec::new(),
@@ -45,7 +45,7 @@ impl Pair {
         Pair { ends: [end(0), end(1)], now: ms(0) }
     }
 
-    fn send(&mut self, side: usize, item: &Item, send_mode: SendMode) {
+    fn send(&mut self, side: usize, item: &ChannelItem, send_mode: SendMode) {
         self.ends[side].channel.send(item.clone(), send_mode, self.now);
         self.ends[side].wake_at = self.now;
     }
@@ -82,8 +82,8 @@ impl Pair {
     }
 }
 
-fn message(number: usize, bytes: usize) -> Item {
-    Item::Message(number.to_be_bytes().into_iter().cycle().take(bytes.max(8)).collect())
+fn message(number: usize, bytes: usize) -> ChannelItem {
+    ChannelItem::Message(number.to_be_bytes().into_iter().cycle().take(bytes.max(8)).collect())
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn every_message_comes_once_and_in_order_whatever_happens_to_datagrams() {
             }
             pair.run(random.range(0..=40) as u64);
         }
-        sent[0].push(Item::Close(Close::new(Close::KICKED, "goodbye")));
+        sent[0].push(ChannelItem::Close(Close::new(Close::KICKED, "goodbye")));
         pair.send(0, sent[0].last().unwrap(), SendMode::Stream);
         pair.run(3_000);
         for (end, sent) in pair.ends.iter().rev().zip(&sent) {
@@ -180,7 +180,7 @@ fn a_frame_too_large_to_share_a_datagram_is_still_repeated() {
 
 #[test]
 fn a_peer_that_always_claims_a_gap_gets_only_a_few_more_copies() {
-    let (mut channel, mut bytes) = (Channel::new(512, ms(60)), 0);
+    let (mut channel, mut bytes) = (ReliableChannel::new(512, ms(60)), 0);
     for step in 0..2_000 {
         let now = ms(5 * step);
         if step % 10 == 0 {
@@ -196,7 +196,7 @@ fn a_peer_that_always_claims_a_gap_gets_only_a_few_more_copies() {
 
 #[test]
 fn a_peer_that_breaks_the_rules_is_told_which() {
-    let channel = || Channel::new(512, CLIENT_FOLLOW_UP);
+    let channel = || ReliableChannel::new(512, CLIENT_FOLLOW_UP);
     let record = |number: u8, bytes| {
         let mut record = vec![0x92, number];
         pack::put_bin(&mut record, &vec![0; bytes]);
@@ -217,10 +217,16 @@ fn a_peer_that_breaks_the_rules_is_told_which() {
 fn motion_and_room_frames_go_in_datagrams_and_state_on_the_stream() {
     let frame = |frame| Downstream::Frame(frame).encode();
     let cases = [
-        (frame(Frame { advance: 5, ..Frame::default() }), SendMode::Idle),
-        (frame(Frame { motion: &[1; 8], own: &[0x90], ..Frame::default() }), SendMode::Datagram),
-        (frame(Frame { motion: &[1; 8], reliable: &[1], ..Frame::default() }), SendMode::Stream),
-        (frame(Frame { personal: &[1], ..Frame::default() }), SendMode::Stream),
+        (frame(ClientFrame { advance: 5, ..ClientFrame::default() }), SendMode::Idle),
+        (
+            frame(ClientFrame { motion: &[1; 8], own: &[0x90], ..ClientFrame::default() }),
+            SendMode::Datagram,
+        ),
+        (
+            frame(ClientFrame { motion: &[1; 8], reliable: &[1], ..ClientFrame::default() }),
+            SendMode::Stream,
+        ),
+        (frame(ClientFrame { personal: &[1], ..ClientFrame::default() }), SendMode::Stream),
         (Downstream::Waiting.encode(), SendMode::Stream),
         (FromRoom::Frames(FrameRun { frames: 1, events: Vec::new() }).encode(), SendMode::Datagram),
         (FromRoom::Idle.encode(), SendMode::Stream),

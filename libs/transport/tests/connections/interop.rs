@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 
 use zonecast_maths::Random;
-use zonecast_transport::tunnel::Stream;
+use zonecast_transport::tunnel::KcpStream;
 
 use crate::network::{LossyLink, ms};
 
@@ -20,7 +20,7 @@ fn the_c_implementation_echoes_all_that_it_is_sent_through_loss() {
     let mut output = BufReader::new(peer.stdout.take().unwrap()).lines();
 
     let (mut stream, mut up, mut down) =
-        (Stream::default(), LossyLink::new(20, 1), LossyLink::new(20, 2));
+        (KcpStream::default(), LossyLink::new(20, 1), LossyLink::new(20, 2));
     let (mut random, mut sent, mut echoed) = (Random::new(&[1]), Vec::new(), Vec::new());
     for step in 1..6_000 {
         let now = ms(10 * step);

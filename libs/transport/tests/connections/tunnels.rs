@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use zonecast_maths::Random;
 use zonecast_transport::Received;
-use zonecast_transport::tunnel::{AcceptDecision, Acceptor, Connector, Progress, Tunnel};
+use zonecast_transport::tunnel::{AcceptDecision, Acceptor, Connector, HandshakeProgress, Tunnel};
 
 use crate::network::{LossyLink, ms};
 
@@ -22,7 +22,7 @@ fn proven(acceptor: &mut Acceptor, key: [u8; 32]) -> Connector {
         panic!("an unproven address is let in, or ignored");
     };
     assert!(reply.len() < connector.request().len());
-    assert!(matches!(connector.receive(&reply), Some(Progress::Again)));
+    assert!(matches!(connector.receive(&reply), Some(HandshakeProgress::Again)));
     connector
 }
 
@@ -45,7 +45,7 @@ fn open(rotation: Option<Duration>) -> [Tunnel; 2] {
     assert!(connector.receive(&forged).is_none());
     server.receive(&connector.request(), ms(0));
     match connector.receive(&server.take_packet(ms(0)).unwrap()) {
-        Some(Progress::Open(client)) => [*client, server],
+        Some(HandshakeProgress::Open(client)) => [*client, server],
         _ => panic!("the answer is refused"),
     }
 }

@@ -29,7 +29,7 @@ const NEXT_HOST_DELAY: Duration = Duration::from_millis(300);
 
 pub type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
-pub struct Connection {
+pub struct PostgresConnection {
     pub client: Client,
     /// Which of the URL's hosts it is to.
     pub host: usize,
@@ -37,9 +37,9 @@ pub struct Connection {
     task: AbortHandle,
 }
 
-impl Connection {
+impl PostgresConnection {
     /// Connects to the first of the URL's hosts that takes writes.
-    pub async fn open(url: &Url) -> Result<Connection, Failure> {
+    pub async fn open(url: &Url) -> Result<PostgresConnection, Failure> {
         let (mut untried, mut tries) = (0..url.hosts.len(), FuturesUnordered::new());
         let (mut causes, mut is_permanent) = (Vec::new(), false);
         loop {
@@ -70,9 +70,9 @@ impl Connection {
     }
 
     /// Connects to one of the URL's hosts.
-    pub async fn open_host(url: &Url, host: usize) -> Result<Connection, Failure> {
+    pub async fn open_host(url: &Url, host: usize) -> Result<PostgresConnection, Failure> {
         let attempt = async {
-            let connection = Connection::log_in(url, host).await?;
+            let connection = PostgresConnection::log_in(url, host).await?;
             let client = &connection.client;
             let ((), row) = tokio::try_join!(
                 client.batch_execute(include_str!("../sql/session.sql")),
@@ -86,7 +86,7 @@ impl Connection {
         timeout(url.connect_timeout, attempt).await.map_err(|_| timed_out(url.connect_timeout))?
     }
 
-    async fn log_in(url: &Url, index: usize) -> Result<Connection, Failure> {
+    async fn log_in(url: &Url, index: usize) -> Result<PostgresConnection, Failure> {
         let opened = socket::connect(&url.hosts[index], index, &url.config).await;
         let (socket, last_activity) =
             opened.map_err(|error| Failure::Unreachable(error.to_string()))?;
@@ -111,14 +111,14 @@ impl Connection {
                 }
             }
         });
-        Ok(Connection { client, host: index, last_activity, task: task.abort_handle() })
+        Ok(PostgresConnection { client, host: index, last_activity, task: task.abort_handle() })
     }
 
     /// Fails unless this and `other` each have a server process of their own. A pooler in transaction mode
     /// gives them the same one, or takes its processes in turn.
-    pub async fn check_unpooled(&self, other: &Connection) -> Result<(), Failure> {
+    pub async fn check_unpooled(&self, other: &PostgresConnection) -> Result<(), Failure> {
         let process =
-            async |on: &Connection| on.query_value::<i32>("select pg_backend_pid()").await;
+            async |on: &PostgresConnection| on.query_value::<i32>("select pg_backend_pid()").await;
         let ours = [process(self).await?, process(self).await?];
         let theirs = [process(other).await?, process(other).await?];
         let is_kept = ours == [process(self).await?; 2] && theirs[0] == theirs[1];
@@ -169,7 +169,7 @@ impl Connection {
     }
 }
 
-impl Drop for Connection {
+impl Drop for PostgresConnection {
     fn drop(&mut self) {
         self.close();
     }

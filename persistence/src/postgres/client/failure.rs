@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{io, iter};
 
 use tokio_postgres::error::SqlState;
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::pack::PackError;
 
 use crate::StoreError;
@@ -42,8 +42,8 @@ impl Failure {
             Failure::Driver(error) => {
                 let detail = error.as_db_error().and_then(|it| it.detail()?.parse().ok());
                 match (error.code().map(SqlState::code), detail) {
-                    (Some("ZC001"), Some(node)) => StoreError::Expelled(NodeId(node)),
-                    (Some("ZC002"), Some(node)) => StoreError::NotLeaseOwner(NodeId(node)),
+                    (Some("ZC001"), Some(node)) => StoreError::Expelled(ClusterNodeId(node)),
+                    (Some("ZC002"), Some(node)) => StoreError::NotLeaseOwner(ClusterNodeId(node)),
                     (Some("ZC003"), _) => StoreError::NotSetUp { store },
                     (Some("ZC004"), _) => StoreError::OtherFingerprint { store },
                     (Some("ZC005"), _) => StoreError::ClusterFull { store },

@@ -6,6 +6,6 @@ mod socket;
 mod tls;
 mod url;
 
-pub use connection::{BULK_TIMEOUT, Connection, Parameter, TIMEOUT};
+pub use connection::{BULK_TIMEOUT, Parameter, PostgresConnection, TIMEOUT};
 pub use failure::Failure;
 pub use url::Url;

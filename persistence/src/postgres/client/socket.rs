@@ -14,9 +14,9 @@ use tokio_util::io::{InspectReader, InspectWriter};
 
 use crate::system::lock;
 
-pub trait Socket: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
+pub trait PostgresSocket: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
 
-impl<T: AsyncRead + AsyncWrite + Send + Unpin + 'static> Socket for T {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin + 'static> PostgresSocket for T {}
 
 /// When a socket last read or wrote anything.
 pub type LastActivity = Arc<Mutex<Instant>>;
@@ -26,8 +26,8 @@ pub async fn connect(
     (host, port): &(Host, u16),
     index: usize,
     config: &Config,
-) -> io::Result<(impl Socket + use<>, LastActivity)> {
-    let socket: Box<dyn Socket> = match host {
+) -> io::Result<(impl PostgresSocket + use<>, LastActivity)> {
+    let socket: Box<dyn PostgresSocket> = match host {
         Host::Tcp(name) => {
             let socket = match config.get_hostaddrs().get(index) {
                 Some(address) => TcpStream::connect((*address, *port)).await?,

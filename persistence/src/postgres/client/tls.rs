@@ -22,7 +22,7 @@ use tokio_postgres::tls::{ChannelBinding, TlsConnect, TlsStream};
 use tokio_rustls::{TlsConnector, client};
 use x509_parser::{oid_registry as oid, parse_x509_certificate};
 
-use super::socket::Socket;
+use super::socket::PostgresSocket;
 
 /// What a server's certificate has to show. A path is that of the roots.
 pub enum Trust {
@@ -145,7 +145,7 @@ pub struct TlsHandshake {
     pub host: String,
 }
 
-impl<S: Socket> TlsConnect<S> for TlsHandshake {
+impl<S: PostgresSocket> TlsConnect<S> for TlsHandshake {
     type Stream = TlsSocket<S>;
     type Error = io::Error;
     type Future = BoxFuture<'static, io::Result<TlsSocket<S>>>;
@@ -160,7 +160,7 @@ impl<S: Socket> TlsConnect<S> for TlsHandshake {
 
 pub struct TlsSocket<S>(client::TlsStream<S>);
 
-impl<S: Socket> TlsStream for TlsSocket<S> {
+impl<S: PostgresSocket> TlsStream for TlsSocket<S> {
     fn channel_binding(&self) -> ChannelBinding {
         let certificate = self.0.get_ref().1.peer_certificates().and_then(<[_]>::first);
         let hash = certificate.and_then(end_point_hash);
@@ -187,7 +187,7 @@ fn end_point_hash(certificate: &CertificateDer<'_>) -> Option<Vec<u8>> {
     }
 }
 
-impl<S: Socket> AsyncRead for TlsSocket<S> {
+impl<S: PostgresSocket> AsyncRead for TlsSocket<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -197,7 +197,7 @@ impl<S: Socket> AsyncRead for TlsSocket<S> {
     }
 }
 
-impl<S: Socket> AsyncWrite for TlsSocket<S> {
+impl<S: PostgresSocket> AsyncWrite for TlsSocket<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio_postgres::Row;
 use tokio_postgres::types::FromSql;
-use zonecast_protocol::cluster::{ClusterState, Lease, LeaseId, NodeId, NodeInfo, Role};
+use zonecast_protocol::cluster::{ClusterNode, ClusterNodeId, ClusterState, Lease, LeaseId, Role};
 use zonecast_protocol::{Tick, pack};
 
 use crate::postgres::client::Failure;
@@ -22,7 +22,7 @@ const NOTHING: &str = "1:1:";
 pub struct LeaseCache {
     /// The store's snapshot when it last answered, and how often the world had been set up.
     last: Option<(String, u64)>,
-    members: BTreeSet<NodeId>,
+    members: BTreeSet<ClusterNodeId>,
     leases: Arc<BTreeMap<LeaseId, Lease>>,
 }
 
@@ -43,7 +43,8 @@ impl LeaseCache {
         let (ids, owners) = (list::<i64>(row, "lease_ids")?, list::<Option<i64>>(row, "owners")?);
         let has_changes = !ids.is_empty() || !self.members.is_subset(&members);
         for ((id, owner), epoch) in ids.into_iter().zip(owners).zip(list::<i64>(row, "epochs")?) {
-            let lease = Lease { owner: owner.map(|it| NodeId(it as u64)), epoch: epoch as u64 };
+            let lease =
+                Lease { owner: owner.map(|it| ClusterNodeId(it as u64)), epoch: epoch as u64 };
             Arc::make_mut(&mut self.leases).insert(LeaseId(id as u64), lease);
         }
         // The store leaves the rows of a node that has gone as they were.
@@ -58,14 +59,14 @@ impl LeaseCache {
     }
 }
 
-fn nodes(row: &Row) -> Result<Vec<NodeInfo>, Failure> {
+fn nodes(row: &Row) -> Result<Vec<ClusterNode>, Failure> {
     let (are_worlds, are_draining) = (list(row, "are_worlds")?, list(row, "are_draining")?);
     let (addresses, ticks) = (list::<&str>(row, "addresses")?, list::<i64>(row, "ticks")?);
     let loads = list::<Option<&[u8]>>(row, "loads")?;
     let mut nodes = Vec::new();
     for (index, id) in list::<i64>(row, "ids")?.into_iter().enumerate() {
-        nodes.push(NodeInfo {
-            id: NodeId(id as u64),
+        nodes.push(ClusterNode {
+            id: ClusterNodeId(id as u64),
             role: if are_worlds[index] { Role::World } else { Role::Gateway },
             address: addresses[index].into(),
             is_draining: are_draining[index],

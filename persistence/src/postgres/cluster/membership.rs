@@ -8,10 +8,10 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
-use zonecast_protocol::cluster::{Candidate, ID_BLOCK, Membership, NodeId, Role, SLOTS};
+use zonecast_protocol::cluster::{Candidate, ClusterNodeId, ID_BLOCK, Membership, Role, SLOTS};
 use zonecast_protocol::saved::{EnvelopeId, Meta};
 
-use crate::postgres::client::{Connection, Failure, Parameter, TIMEOUT};
+use crate::postgres::client::{Failure, Parameter, PostgresConnection, TIMEOUT};
 use crate::postgres::rows::{self, number, optional_number};
 use crate::{Receipt, StoreError};
 
@@ -20,8 +20,8 @@ const RETRY: Duration = Duration::from_millis(20);
 
 /// Removes `leaving`, or with `None`, the nodes that have timed out, and waits until they are gone.
 pub async fn remove_nodes(
-    connection: &Connection,
-    leaving: Option<NodeId>,
+    connection: &PostgresConnection,
+    leaving: Option<ClusterNodeId>,
     time_limit: Duration,
 ) -> Result<(), Failure> {
     let (leaving, deadline) = (leaving.map(|node| node.0 as i64), Instant::now() + time_limit);
@@ -37,7 +37,7 @@ pub async fn remove_nodes(
 }
 
 pub async fn add_node(
-    connection: &Connection,
+    connection: &PostgresConnection,
     candidate: &Candidate,
 ) -> Result<Membership, Failure> {
     let Candidate { role, address, lease, former, period, reached, fingerprint } = candidate;
@@ -65,9 +65,9 @@ fn membership(row: &Row) -> Result<Membership, Failure> {
     // Only a gateway can join before there is a world.
     let meta = rows::meta(row, Some(Meta::new("", 0, 0)))?.expect("it has a blank to go on");
     Ok(Membership {
-        node: NodeId(meta.epoch),
+        node: ClusterNodeId(meta.epoch),
         slot: optional_number(row, "slot")?.unwrap_or(0),
-        era: NodeId(number(row, "era")?),
+        era: ClusterNodeId(number(row, "era")?),
         clock: Duration::from_nanos(number(row, "clock_ns")?),
         meta,
         last_envelope: optional_number(row, "last_letter")?.map(EnvelopeId),
@@ -75,7 +75,10 @@ fn membership(row: &Row) -> Result<Membership, Failure> {
 }
 
 /// What the receipts of a node that has just joined will have in common: all but the tick.
-pub async fn receipt_template(on: &Connection, id: NodeId) -> Result<Receipt, Failure> {
+pub async fn receipt_template(
+    on: &PostgresConnection,
+    id: ClusterNodeId,
+) -> Result<Receipt, Failure> {
     let sql =
         "select identity::text, token::text from zonecast.world, zonecast.seats where node = $1";
     let node = id.0 as i64;
@@ -85,7 +88,7 @@ pub async fn receipt_template(on: &Connection, id: NodeId) -> Result<Receipt, Fa
 }
 
 /// If the database lacks the receipt's commit, it lets no world join from now on.
-pub async fn check_receipt(on: &Connection, receipt: &Receipt) -> Result<(), Failure> {
+pub async fn check_receipt(on: &PostgresConnection, receipt: &Receipt) -> Result<(), Failure> {
     let sql = "select zonecast.check_receipt($1::uuid, $2, $3::uuid, $4)";
     let values: [Parameter; _] = [
         (&receipt.store, Type::TEXT),

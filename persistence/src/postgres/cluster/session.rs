@@ -8,15 +8,15 @@ use std::time::Duration;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Row, Statement};
 use zonecast_protocol::cluster::{
-    Candidate, ClusterState, Heartbeat, ID_BLOCK, Membership, NodeId, StoreDelivery,
+    Candidate, ClusterNodeId, ClusterState, Heartbeat, ID_BLOCK, Membership, StoreDelivery,
 };
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, pack};
 
 use super::lease_cache::{self, LeaseCache};
 use super::{delivery, membership};
-use crate::postgres::changes::{self, Changes};
-use crate::postgres::client::{BULK_TIMEOUT, Connection, Failure, TIMEOUT};
+use crate::postgres::changes::{self, RowChanges};
+use crate::postgres::client::{BULK_TIMEOUT, Failure, PostgresConnection, TIMEOUT};
 use crate::postgres::database::Database;
 use crate::postgres::{rows, schema};
 use crate::system::lock;
@@ -24,38 +24,39 @@ use crate::{Commit, Receipt, StoreError};
 
 /// A member's two connections: one for heartbeats, and one for all else. It never connects again, so after an
 /// error, drop it and join with [`Candidate::former`]. Dropping it does not end the membership.
-pub struct NodeSession(Arc<SessionState>);
+pub struct ClusterSession(Arc<SessionState>);
 
 struct SessionState {
     database: Arc<Database>,
     node: i64,
     lease: Duration,
-    heartbeats: Connection,
+    heartbeats: PostgresConnection,
     heartbeat: Statement,
     cluster_state: Statement,
     lease_cache: tokio::sync::Mutex<LeaseCache>,
-    exchanges: Connection,
+    exchanges: PostgresConnection,
     poll: Statement,
     exchange: Statement,
     committed: Mutex<(u64, u64)>,
     receipt_template: Receipt,
 }
 
-impl NodeSession {
+impl ClusterSession {
     pub(in crate::postgres) async fn join(
         database: Arc<Database>,
         candidate: Candidate,
-    ) -> Result<(Membership, NodeSession), Failure> {
+    ) -> Result<(Membership, ClusterSession), Failure> {
         // All that takes time comes before the lease starts to run.
         let exchanges = schema::open(&database.url).await?;
-        let heartbeats = Connection::open_host(&database.url, exchanges.host).await?;
+        let heartbeats = PostgresConnection::open_host(&database.url, exchanges.host).await?;
         exchanges.check_unpooled(&heartbeats).await?;
         // The server gives up on a node that takes nothing it sends, even with nobody to expel that node.
         let lease_ms = candidate.lease.as_millis().clamp(1, i32::MAX as u128);
         let limit = format!("set tcp_user_timeout = {lease_ms}");
         let commit = changes::statement("exchange", 9);
-        let prepare =
-            async |on: &Connection, sql| on.with_timeout(TIMEOUT, on.client.prepare(sql)).await;
+        let prepare = async |on: &PostgresConnection, sql| {
+            on.with_timeout(TIMEOUT, on.client.prepare(sql)).await
+        };
         let (heartbeat, cluster_state, poll, exchange, (), ()) = tokio::try_join!(
             prepare(&heartbeats, "select zonecast.beat($1, $2, $3, $4, $5)"),
             prepare(&heartbeats, lease_cache::QUERY),
@@ -91,7 +92,7 @@ impl NodeSession {
             committed,
             receipt_template,
         };
-        Ok((membership, NodeSession(Arc::new(state))))
+        Ok((membership, ClusterSession(Arc::new(state))))
     }
 
     /// Keeps the node a member, expels those that have timed out, and gives it what it claims of the vacant
@@ -103,7 +104,7 @@ impl NodeSession {
 
     /// Ends the membership, and leaves the node's leases vacant. An exchange that is under way may fail.
     pub async fn leave(&self) -> Result<(), StoreError> {
-        let (state, node) = (self.0.clone(), Some(NodeId(self.0.node as u64)));
+        let (state, node) = (self.0.clone(), Some(ClusterNodeId(self.0.node as u64)));
         let work =
             async move { membership::remove_nodes(&state.heartbeats, node, state.lease).await };
         self.0.database.run(work).await
@@ -135,7 +136,7 @@ impl NodeSession {
     }
 }
 
-impl Drop for NodeSession {
+impl Drop for ClusterSession {
     /// A call whose caller has gone would otherwise keep them open.
     fn drop(&mut self) {
         self.0.heartbeats.close();
@@ -143,7 +144,7 @@ impl Drop for NodeSession {
     }
 }
 
-impl fmt::Debug for NodeSession {
+impl fmt::Debug for ClusterSession {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("NodeSession").field(&self.0.node).finish()
     }
@@ -178,7 +179,7 @@ impl SessionState {
 
     async fn commit(&self, commit: Commit) -> Result<Vec<Row>, Failure> {
         let rows = commit.entities.len() + commit.deltas.len() + commit.envelopes.len();
-        let (changes, commit) = offload(rows, move || (Changes::of(&commit), commit)).await;
+        let (changes, commit) = offload(rows, move || (RowChanges::of(&commit), commit)).await;
         let (transfers, tick) = (&commit.transfers, commit.meta.tick.0 as i64);
         let needed_leases =
             Vec::from_iter(BTreeSet::from_iter(commit.needed_leases().map(|it| it.0 as i64)));

@@ -10,7 +10,7 @@ use zonecast_protocol::cluster::LeaseId;
 
 use super::membership;
 use crate::StoreError;
-use crate::postgres::client::{BULK_TIMEOUT, Connection, Failure, Parameter, TIMEOUT};
+use crate::postgres::client::{BULK_TIMEOUT, Failure, Parameter, PostgresConnection, TIMEOUT};
 use crate::postgres::database::Database;
 use crate::postgres::rows::optional_number;
 use crate::postgres::schema;
@@ -27,7 +27,7 @@ const RETRY_EVERY: Duration = Duration::from_millis(50);
 /// node that has lost the lock can write nothing.
 pub struct SetupLock {
     database: Arc<Database>,
-    connection: Arc<Connection>,
+    connection: Arc<PostgresConnection>,
     fingerprint: u64,
 }
 
@@ -98,7 +98,9 @@ impl fmt::Debug for SetupLock {
 }
 
 /// The recorded fingerprint, whether any world is live, and whether a restore has yet to finish.
-async fn read_status(connection: Arc<Connection>) -> Result<(Option<u64>, bool, bool), Failure> {
+async fn read_status(
+    connection: Arc<PostgresConnection>,
+) -> Result<(Option<u64>, bool, bool), Failure> {
     membership::remove_nodes(&connection, None, TIMEOUT).await?;
     let sql = "select fingerprint, exists (select from zonecast.nodes where is_world),
         is_restoring and meta is null from zonecast.world";
@@ -106,7 +108,7 @@ async fn read_status(connection: Arc<Connection>) -> Result<(Option<u64>, bool, 
     Ok((optional_number(&row, "fingerprint")?, row.try_get(1)?, row.try_get(2)?))
 }
 
-async fn try_lock(connection: Arc<Connection>) -> Result<bool, Failure> {
+async fn try_lock(connection: Arc<PostgresConnection>) -> Result<bool, Failure> {
     let has_lock: bool =
         connection.query_value("select pg_try_advisory_lock(zonecast.gate())").await?;
     if !has_lock {
@@ -115,7 +117,7 @@ async fn try_lock(connection: Arc<Connection>) -> Result<bool, Failure> {
     Ok(has_lock)
 }
 
-async fn keep_alive(connection: Weak<Connection>) -> Result<(), Failure> {
+async fn keep_alive(connection: Weak<PostgresConnection>) -> Result<(), Failure> {
     loop {
         sleep(KEEP_ALIVE_EVERY).await;
         let Some(connection) = connection.upgrade() else { return Ok(()) };

@@ -3,9 +3,9 @@
 use std::sync::Barrier;
 use std::thread;
 
-use zonecast_persistence::{Commit, NodeSession, PostgresStore, Store, StoreError};
+use zonecast_persistence::{ClusterSession, Commit, PostgresStore, Store, StoreError};
 use zonecast_protocol::cluster::{
-    Candidate, ClusterState, Heartbeat, LeaseId, NodeId, Role, StoreDelivery,
+    Candidate, ClusterNodeId, ClusterState, Heartbeat, LeaseId, Role, StoreDelivery,
 };
 
 use crate::support::*;
@@ -30,8 +30,8 @@ pub fn set_up(store: &PostgresStore) {
 
 #[derive(Debug)]
 pub struct World {
-    pub node: NodeId,
-    pub session: NodeSession,
+    pub node: ClusterNodeId,
+    pub session: ClusterSession,
 }
 
 impl World {

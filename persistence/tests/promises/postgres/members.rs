@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use zonecast_persistence::{Store, StoreError};
-use zonecast_protocol::cluster::{Candidate, LeaseId, NodeId, Role};
+use zonecast_protocol::cluster::{Candidate, ClusterNodeId, LeaseId, Role};
 
 use super::cluster::*;
 use super::server::{Database, connect, until};
@@ -22,7 +22,7 @@ fn founded() -> Database {
 }
 
 /// Makes it a day since the node last sent a heartbeat.
-fn time_out(database: &Database, node: NodeId) {
+fn time_out(database: &Database, node: ClusterNodeId) {
     let sql = "update zonecast.nodes set beat_at = beat_at - interval '1 day' where id";
     database.session().run(&format!("{sql} = {node}"));
 }

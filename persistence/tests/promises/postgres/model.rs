@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 
 use zonecast_maths::Random;
 use zonecast_persistence::{
-    Commit, Image, MemoryClusterStore, NodeSession, PostgresStore, Store, StoreError,
+    ClusterSession, Commit, Image, MemoryClusterStore, PostgresStore, Store, StoreError,
 };
 use zonecast_protocol::account::AccountId;
 use zonecast_protocol::cluster::{
-    Candidate, ClusterState, HandoffState, Heartbeat, LeaseId, Load, Membership, NodeId, Placement,
-    Role, StoreDelivery,
+    Candidate, ClusterNodeId, ClusterState, HandoffState, Heartbeat, LeaseId, Load, Membership,
+    Placement, Role, StoreDelivery,
 };
 use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Meta, Topic};
 use zonecast_protocol::{EntityId, Raw, Tick};
@@ -54,7 +54,7 @@ fn postgres_answers_every_call_as_the_model_does() {
 
 /// A node, which may have been expelled, and what it believes to be its own.
 struct Actor {
-    session: NodeSession,
+    session: ClusterSession,
     is_world: bool,
     leases: BTreeSet<LeaseId>,
     entities: BTreeMap<EntityId, LeaseId>,
@@ -68,7 +68,7 @@ struct BothStores {
     store: PostgresStore,
     session: Session,
     fingerprint: u64,
-    actors: BTreeMap<NodeId, Actor>,
+    actors: BTreeMap<ClusterNodeId, Actor>,
     now: Duration,
     started: Instant,
     /// The kinds of outcome that there have been.
@@ -149,7 +149,7 @@ impl BothStores {
         }
     }
 
-    fn join(&mut self, former: Option<NodeId>) {
+    fn join(&mut self, former: Option<ClusterNodeId>) {
         let is_world = self.random.chance(85);
         let candidate = Candidate {
             role: if is_world { Role::World } else { Role::Gateway },
@@ -168,7 +168,7 @@ impl BothStores {
         self.actors.insert(expected.node, Actor { session, is_world, leases, entities });
     }
 
-    fn heartbeat(&mut self, node: NodeId) {
+    fn heartbeat(&mut self, node: ClusterNodeId) {
         let claims = if self.actors[&node].is_world { self.below(4) } else { 0 };
         let heartbeat = Heartbeat {
             clock: HOUR * self.below(50) as u32,
@@ -184,7 +184,7 @@ impl BothStores {
         self.settle(node, heartbeat, found, expected);
     }
 
-    fn exchange(&mut self, node: NodeId, commit: Option<Commit>) {
+    fn exchange(&mut self, node: ClusterNodeId, commit: Option<Commit>) {
         let expected = self.model.exchange(node, commit.clone());
         let found = block_on(self.actors[&node].session.exchange(commit.clone()));
         let Some(delivery) = self.settle(node, &commit, found, expected) else { return };
@@ -222,7 +222,7 @@ impl BothStores {
     }
 
     /// Mostly what a world might commit, but now and then it takes a liberty.
-    fn commit(&mut self, node: NodeId) -> Commit {
+    fn commit(&mut self, node: ClusterNodeId) -> Commit {
         let tick = self.steps / 8 + self.below(4);
         let mut commit = Commit::new(meta(tick));
         let leases: Vec<_> = self.actors[&node].leases.iter().copied().collect();
@@ -282,7 +282,7 @@ impl BothStores {
         if (has_global_shard || self.errs()) && self.random.chance(20) {
             commit.transfers.meta = Some(Meta { seed: self.steps, ..meta(tick + 99) });
         }
-        let heirs: Vec<_> = self.actors.keys().copied().chain([NodeId(1)]).collect();
+        let heirs: Vec<_> = self.actors.keys().copied().chain([ClusterNodeId(1)]).collect();
         for lease in LEASES {
             if (leases.contains(&lease) || self.errs()) && self.random.chance(10) {
                 commit.transfers.releases.insert(lease, self.pick(&heirs));
@@ -310,7 +310,7 @@ impl BothStores {
     /// Compares two outcomes. A node that hears of its expulsion may try again before it goes.
     fn settle<T: Debug + PartialEq>(
         &mut self,
-        node: NodeId,
+        node: ClusterNodeId,
         call: impl Debug,
         found: Result<T, StoreError>,
         expected: Result<T, StoreError>,

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use zonecast_maths::Random;
 use zonecast_persistence::{Commit, Store};
-use zonecast_protocol::cluster::{HandoffState, LeaseId, NodeId, Placement};
-use zonecast_protocol::saved::{Entry, EnvelopeId, Record};
+use zonecast_protocol::cluster::{ClusterNodeId, HandoffState, LeaseId, Placement};
+use zonecast_protocol::saved::{EnvelopeId, Record, SavedEntry};
 use zonecast_protocol::{EntityId, Raw, Tick};
 
 use super::cluster::*;
@@ -34,7 +34,7 @@ struct Trader {
 
 impl Trader {
     /// Opens its mail. With `random`, it also pays somebody, and gives away an entity or a lease.
-    fn turn(&mut self, tick: u64, random: Option<(&mut Random, &[NodeId])>) {
+    fn turn(&mut self, tick: u64, random: Option<(&mut Random, &[ClusterNodeId])>) {
         let mut commit = Commit::new(meta(tick));
         for (id, to) in self.mail.drain(..) {
             self.purses.get_mut(&to).expect("mail comes to its recipient's world").1 += 1;
@@ -98,7 +98,7 @@ fn gold_is_conserved_while_envelopes_entities_and_leases_cross() {
     }
     assert_eq!(traders.iter().map(|trader| trader.purses.len()).sum::<usize>(), ENTITIES);
     let purses = whole(store.cut()).into_iter().skip(1).map(|entry| match entry {
-        Entry::Entity(record) => gold(&record),
+        SavedEntry::Entity(record) => gold(&record),
         entry => panic!("never delivered: {entry:?}"),
     });
     assert_eq!(purses.sum::<u64>(), ENTITIES as u64 * 1_000);

@@ -34,7 +34,7 @@ const CARGO_FOLDERS: [&str; 4] = ["build", "deps", "examples", "incremental"];
 const MAX_NAME_BYTES: usize = 64;
 
 #[derive(Args)]
-pub(crate) struct Options {
+pub(crate) struct NewOptions {
     /// A directory that is new or empty. Its last part names the game
     #[arg(value_name = "DIR")]
     directory: PathBuf,
@@ -44,7 +44,7 @@ pub(crate) struct Options {
     engine: Option<String>,
 }
 
-pub(crate) fn run(Options { directory, engine }: Options, own: &Engine) -> Result<CliOutput> {
+pub(crate) fn run(NewOptions { directory, engine }: NewOptions, own: &Engine) -> Result<CliOutput> {
     let shown = directory.display().to_string();
     check_empty(&directory).with_context(|| format!("cannot start a game in {shown}"))?;
     let name = name_of(&directory)?;

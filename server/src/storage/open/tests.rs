@@ -63,7 +63,7 @@ impl Character for Player {
 }
 
 fn record(id: u64, kind: &str, state: Value) -> Record {
-    let login = saved::Character {
+    let login = saved::SavedCharacter {
         token: TokenHash([1; 32]),
         name: "".into(),
         stream: 1,
@@ -169,7 +169,7 @@ impl World {
             .map_err(|error| format!("{error:#}"))
     }
 
-    fn entries(&self) -> Vec<Entry> {
+    fn entries(&self) -> Vec<SavedEntry> {
         self.cut().map(Result::unwrap).collect()
     }
 
@@ -178,12 +178,12 @@ impl World {
         let mut contents = BTreeMap::new();
         for entry in self.entries() {
             let described = match entry {
-                Entry::Meta(meta) => format!("version {}", meta.version),
-                Entry::Account(id, _) => format!("{id:?}"),
-                Entry::Envelope(_, envelope) => {
+                SavedEntry::Meta(meta) => format!("version {}", meta.version),
+                SavedEntry::Account(id, _) => format!("{id:?}"),
+                SavedEntry::Envelope(_, envelope) => {
                     format!("mail {}", unpack(&envelope.mail).unwrap())
                 }
-                Entry::Entity(Record { kind, state, timers, .. }) => {
+                SavedEntry::Entity(Record { kind, state, timers, .. }) => {
                     let timers: Value = timers.iter().map(|it| unpack(&it.mail).unwrap()).collect();
                     format!("{kind} {} {timers}", unpack(&state).unwrap())
                 }
@@ -350,9 +350,9 @@ async fn a_renamed_map_keeps_its_entities_and_a_paid_trade_keeps_its_worth() {
     world.start([first(), (2, migration)]).await.unwrap();
     for entry in world.entries() {
         match entry {
-            Entry::Entity(record) => assert_eq!(&*record.map, "pasture"),
-            Entry::Meta(meta) => assert_eq!(*meta.populated, [("pasture".into(), 0)]),
-            Entry::Envelope(..) | Entry::Account(..) => {}
+            SavedEntry::Entity(record) => assert_eq!(&*record.map, "pasture"),
+            SavedEntry::Meta(meta) => assert_eq!(*meta.populated, [("pasture".into(), 0)]),
+            SavedEntry::Envelope(..) | SavedEntry::Account(..) => {}
         }
     }
 }

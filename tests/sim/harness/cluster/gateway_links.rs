@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use zonecast_gateway::{ClusterRouter, RouterOutput};
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::{GatewayId, pack};
-use zonecast_world::cluster::Member;
+use zonecast_world::cluster::ClusterMember;
 
 use super::super::{Pipe, Sim, ms};
 use super::Cluster;
@@ -19,11 +19,11 @@ pub struct GatewayLinks {
     id: GatewayId,
     pub router: ClusterRouter,
     /// As the store last listed them, and when it is asked next.
-    worlds: (Vec<NodeId>, Duration),
+    worlds: (Vec<ClusterNodeId>, Duration),
     /// With when each last delivered a message.
-    open: BTreeMap<NodeId, Duration>,
+    open: BTreeMap<ClusterNodeId, Duration>,
     /// What worlds that have stopped cleanly had written.
-    closing_links: BTreeMap<NodeId, Pipe<Vec<u8>>>,
+    closing_links: BTreeMap<ClusterNodeId, Pipe<Vec<u8>>>,
     /// The bytes that worlds have sent it.
     pub received: usize,
 }
@@ -52,7 +52,7 @@ impl Cluster {
         let (now, links) = (sim.now, &mut self.routers[index]);
         if now >= links.worlds.1.max(self.store_away_until) {
             let listed = self.store.cluster_state(now).worlds().map(|it| it.id).collect();
-            links.worlds = (listed, now + Member::HEARTBEAT_INTERVAL);
+            links.worlds = (listed, now + ClusterMember::HEARTBEAT_INTERVAL);
         }
         // What the workers have asked goes first.
         self.flush_router(index, sim);

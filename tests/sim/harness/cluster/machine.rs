@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use zonecast::Tick;
-use zonecast_persistence::{Job, Report, StoreError};
+use zonecast_persistence::{Job, StoreError, StoreReport};
 
-use zonecast_protocol::cluster::{Candidate, NodeId, Role};
+use zonecast_protocol::cluster::{Candidate, ClusterNodeId, Role};
 use zonecast_server::node::Node;
 use zonecast_testing::inline::Recordings;
 use zonecast_world::PeerUpdate;
-use zonecast_world::cluster::Member;
+use zonecast_world::cluster::ClusterMember;
 
 use super::super::world::start_job;
 use super::super::{Pipe, Sim};
@@ -20,7 +20,7 @@ pub struct Machine {
     pub address: String,
     pub is_up: bool,
     pub run: Option<WorldRun>,
-    former: Option<NodeId>,
+    former: Option<ClusterNodeId>,
     reached: Tick,
     pub paused_until: Duration,
     pub cut_from_store_until: Duration,
@@ -114,7 +114,7 @@ impl Cluster {
         run: &mut WorldRun,
         now: Duration,
     ) -> Result<(), StoreError> {
-        if now < run.last_heartbeat + Member::HEARTBEAT_INTERVAL
+        if now < run.last_heartbeat + ClusterMember::HEARTBEAT_INTERVAL
             && !run.member().has_claims()
             && !run.worlds.is_empty()
         {
@@ -135,15 +135,15 @@ impl Cluster {
             run.exchange = match run.exchange.take_if(|(due, _)| now >= *due) {
                 Some((_, Exchange::Asked(Job { loads, commit }))) => {
                     let loaded = loads.iter().map(|id| self.store.image().entities[id].clone());
-                    let mut reports: Vec<_> = loaded.map(Report::Loaded).collect();
+                    let mut reports: Vec<_> = loaded.map(StoreReport::Loaded).collect();
                     let tick = commit.as_ref().map(|it| it.meta.tick);
                     let delivery = self.store.exchange(run.id, commit).inspect_err(|error| {
                         assert!(matches!(error, StoreError::Expelled(_)), "{error}");
                         self.fenced += usize::from(tick.is_some());
                     })?;
                     tick.inspect(|_| sim.disk.0 = self.store.image().clone());
-                    reports.extend(tick.map(Report::Durable));
-                    reports.push(Report::Delivered(Box::new(delivery)));
+                    reports.extend(tick.map(StoreReport::Durable));
+                    reports.push(StoreReport::Delivered(Box::new(delivery)));
                     Some((now + half, Exchange::Answered(reports)))
                 }
                 Some((_, Exchange::Answered(reports))) => {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use zonecast::{EntityId, IVec2};
 use zonecast_persistence::{Commit, Image, MemoryClusterStore};
-use zonecast_protocol::cluster::{ClusterState, LeaseId, NodeId};
+use zonecast_protocol::cluster::{ClusterNodeId, ClusterState, LeaseId};
 use zonecast_protocol::{Space, ZoneKey};
 use zonecast_world::recording::Difference;
 use zonecast_world::{Rules, cluster};
@@ -47,7 +47,7 @@ impl Cluster {
         }
     }
 
-    fn machine_of(&self, node: NodeId) -> Option<usize> {
+    fn machine_of(&self, node: ClusterNodeId) -> Option<usize> {
         self.machines.iter().position(|it| it.run.as_ref().is_some_and(|it| it.id == node))
     }
 }

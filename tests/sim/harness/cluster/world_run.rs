@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast::Tick;
-use zonecast_persistence::{Job, Report};
+use zonecast_persistence::{Job, StoreReport};
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::cluster::{Load, Membership, NodeId};
+use zonecast_protocol::cluster::{ClusterNodeId, Load, Membership};
 use zonecast_protocol::link::{ToWorld, WorldInfo};
 use zonecast_protocol::{GatewayId, Raw, pack};
 use zonecast_server::node::GatewayLink;
 use zonecast_testing::inline::{InlineNode, Recordings};
-use zonecast_world::cluster::Member;
+use zonecast_world::cluster::ClusterMember;
 use zonecast_world::{Rules, TickInput, World, WorldInput};
 
 use super::super::world::{lobby_config, sabotage_inputs};
@@ -23,7 +23,7 @@ use super::LEASE;
 #[expect(clippy::large_enum_variant, reason = "few exist at once")]
 pub enum Exchange {
     Asked(Job),
-    Answered(Vec<Report>),
+    Answered(Vec<StoreReport>),
 }
 
 /// A link from a gateway.
@@ -34,16 +34,16 @@ pub struct Link {
 }
 
 pub struct WorldRun {
-    pub id: NodeId,
+    pub id: ClusterNodeId,
     pub inline: InlineNode,
     /// With when it gets one step further.
     pub exchange: Option<(Duration, Exchange)>,
     fetch_at: Option<Duration>,
     pub world_info: Arc<WorldInfo>,
     pub last_heartbeat: Duration,
-    pub worlds: Vec<NodeId>,
+    pub worlds: Vec<ClusterNodeId>,
     pub load: Load,
-    pub peers: BTreeMap<NodeId, Pipe<Raw>>,
+    pub peers: BTreeMap<ClusterNodeId, Pipe<Raw>>,
     pub links: BTreeMap<GatewayId, Link>,
 }
 
@@ -57,7 +57,7 @@ impl WorldRun {
         let (id, setup) = (membership.node, &sim.setup);
         let mut world = World::join_cluster(rules.clone(), membership, Default::default());
         setup.keyframe_ticks.inspect(|&ticks| recordings.start(rules, &mut world, ticks));
-        let member = Member::new(membership, rules.rate(), LEASE, sim.now);
+        let member = ClusterMember::new(membership, rules.rate(), LEASE, sim.now);
         WorldRun {
             id,
             inline: InlineNode::in_cluster(world, lobby_config(setup, id.0), member),
@@ -72,7 +72,7 @@ impl WorldRun {
         }
     }
 
-    pub fn member(&mut self) -> &mut Member {
+    pub fn member(&mut self) -> &mut ClusterMember {
         self.inline.member.as_mut().unwrap()
     }
 

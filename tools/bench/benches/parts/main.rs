@@ -10,10 +10,10 @@ use criterion::{Criterion, Throughput};
 use zonecast::{EntityId, IVec3, Tick};
 use zonecast_bench::population::{PopulationKind, entries};
 use zonecast_persistence::{Commit, SledStore, Store};
-use zonecast_protocol::downstream::Frame;
+use zonecast_protocol::downstream::ClientFrame;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::motion_record::MotionRecord;
-use zonecast_protocol::saved::{Entry, TransformDelta};
+use zonecast_protocol::saved::{SavedEntry, TransformDelta};
 
 use self::scene::{Scene, TickTimes};
 
@@ -45,7 +45,8 @@ fn encoding(c: &mut Criterion) {
                 lane.clear();
                 message.clear();
                 (1..=100).for_each(|handle| black_box(&packed).write(handle, false, &mut lane));
-                Frame { advance: 1, motion: &lane, ..Frame::default() }.put(&mut message);
+                ClientFrame { advance: 1, motion: &lane, ..ClientFrame::default() }
+                    .put(&mut message);
                 black_box(&message).len()
             });
         });
@@ -56,10 +57,11 @@ fn commit(c: &mut Criterion) {
     let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("the disk has room");
     let (store, system) = (SledStore::open(dir.path()).expect("it is new"), actix::System::new());
     let mut world = entries(PopulationKind::Hares, COUNT, 500);
-    let Some(Entry::Meta(meta)) = world.next() else {
+    let Some(SavedEntry::Meta(meta)) = world.next() else {
         unreachable!("a world starts with its meta")
     };
-    let records = world.filter_map(|it| if let Entry::Entity(it) = it { Some(it) } else { None });
+    let records =
+        world.filter_map(|it| if let SavedEntry::Entity(it) = it { Some(it) } else { None });
     let mut records: Vec<_> = records.collect();
     let mut group = c.benchmark_group("commit");
     for (name, is_whole) in [("5,000 records", true), ("5,000 drifts", false)] {

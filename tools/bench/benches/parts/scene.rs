@@ -142,7 +142,7 @@ impl Scene {
 
         let requests = self.gateway.outputs().filter_map(|output| match output {
             Output::Request(session, request) => Some(WorldInput::Message(
-                zonecast_protocol::Session { gateway: GATEWAY, id: session },
+                zonecast_protocol::SessionKey { gateway: GATEWAY, id: session },
                 request,
             )),
             Output::Send(..) => None,

@@ -8,7 +8,9 @@ use zonecast_maths::controller::FULL;
 use zonecast_protocol::account::{AccountAction, AccountRequest, PASSWORD_CHARS};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::crowd::CrowdEntry;
-use zonecast_protocol::downstream::{Downstream, Frame, Notice, Own, Reliable, Update, Welcome};
+use zonecast_protocol::downstream::{
+    ClientFrame, Downstream, EventNotice, Own, Reliable, Update, Welcome,
+};
 use zonecast_protocol::motion::Track;
 use zonecast_protocol::motion_record::{Leave, MotionRecord};
 use zonecast_protocol::pack::{self, Elements, MAX_DEPTH, Named};
@@ -108,9 +110,10 @@ fn downstream(bytes: &[u8]) -> bool {
     if let Ok(own) = Own::decode(frame.own, NOW) {
         assert_eq!(Own::decode(&written(|out| own.put(NOW, out)), NOW), Ok(own));
     }
-    for notice in frame.expiring.iter().filter_map(|it| Notice::decode_expiring(it, NOW).ok()) {
+    for notice in frame.expiring.iter().filter_map(|it| EventNotice::decode_expiring(it, NOW).ok())
+    {
         let bytes = written(|out| notice.put_expiring(NOW, out));
-        assert_eq!(Notice::decode_expiring(&bytes, NOW), Ok(notice));
+        assert_eq!(EventNotice::decode_expiring(&bytes, NOW), Ok(notice));
     }
     motion(frame.motion) && crowd(frame.crowd)
 }
@@ -310,7 +313,7 @@ fn answers() -> Vec<Vec<u8>> {
     let expiring = written(|out| notice().put_expiring(NOW, out));
     let own = written(|out| samples::own().put(NOW, out));
     let (reliable, personal, expiring) = (&[0x93, 1], &[0x94, 2], vec![&expiring[..]]);
-    let frame = Frame {
+    let frame = ClientFrame {
         advance: 1,
         motion: &motion,
         reliable,
@@ -330,8 +333,8 @@ fn answers() -> Vec<Vec<u8>> {
     messages.iter().map(Downstream::encode).collect()
 }
 
-fn notice() -> Notice {
-    Notice { tick: NOW, from: Some(5), event: samples::named() }
+fn notice() -> EventNotice {
+    EventNotice { tick: NOW, from: Some(5), event: samples::named() }
 }
 
 fn reliables() -> Vec<Reliable> {

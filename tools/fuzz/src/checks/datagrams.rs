@@ -8,8 +8,10 @@ use serde_bytes::ByteBuf;
 use zonecast_maths::Random;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::pack;
-use zonecast_transport::channel::{CLIENT_FOLLOW_UP, Channel, Item, SendMode};
-use zonecast_transport::tunnel::{AcceptDecision, Acceptor, Connector, Progress, Stream, Tunnel};
+use zonecast_transport::channel::{CLIENT_FOLLOW_UP, ChannelItem, ReliableChannel, SendMode};
+use zonecast_transport::tunnel::{
+    AcceptDecision, Acceptor, Connector, HandshakeProgress, KcpStream, Tunnel,
+};
 
 use super::{Parser, mutate};
 
@@ -35,13 +37,13 @@ static SERVER: LazyLock<Mutex<(Acceptor, Tunnel)>> = LazyLock::new(|| {
             .expect("it is a connection request")
         {
             AcceptDecision::Reply(reply) => {
-                assert!(matches!(connector.receive(&reply), Some(Progress::Again)))
+                assert!(matches!(connector.receive(&reply), Some(HandshakeProgress::Again)))
             }
             AcceptDecision::Admit(incoming) => {
                 let mut tunnel = incoming.accept().expect("it has the key");
                 // Until the client has spoken, a repeat of its connection request is rightly answered again.
                 let answer = tunnel.take_packet(Duration::ZERO).expect("it answers");
-                let Some(Progress::Open(mut client)) = connector.receive(&answer) else {
+                let Some(HandshakeProgress::Open(mut client)) = connector.receive(&answer) else {
                     panic!("the answer is refused");
                 };
                 client.send_datagram(&[]);
@@ -67,7 +69,7 @@ fn check_packet(packet: &[u8]) {
 fn check(input: &[u8]) -> bool {
     let Ok(steps) = pack::decode::<Steps>(input) else { return false };
     let (mut channel, mut stream) =
-        (Channel::new(MESSAGE_BYTES, CLIENT_FOLLOW_UP), Stream::default());
+        (ReliableChannel::new(MESSAGE_BYTES, CLIENT_FOLLOW_UP), KcpStream::default());
     let mut now = Duration::ZERO;
     for (wait_ms, layer, bytes) in steps {
         now += Duration::from_millis(wait_ms.into());
@@ -79,11 +81,17 @@ fn check(input: &[u8]) -> bool {
             PACKET => check_packet(&bytes),
             _ => {
                 stream.send(&bytes);
-                channel.send(Item::Message(bytes.to_vec().into()), SendMode::of(&bytes), now);
+                channel.send(
+                    ChannelItem::Message(bytes.to_vec().into()),
+                    SendMode::of(&bytes),
+                    now,
+                );
             }
         }
         while let Some(item) = channel.take() {
-            assert!(!matches!(item, Item::Message(message) if message.len() > MESSAGE_BYTES));
+            assert!(
+                !matches!(item, ChannelItem::Message(message) if message.len() > MESSAGE_BYTES)
+            );
         }
         if let Err(close) = outcome {
             assert!([Close::MALFORMED, Close::TOO_LARGE].contains(&close.code));
@@ -124,7 +132,7 @@ fn seeds() -> Vec<Vec<u8>> {
         step(DATAGRAM, &pack::encode(&(2, 7, false))),
         step(RECORDS, &pack::encode(&(3, Close::DONE, "goodbye"))),
     ];
-    let (mut peer, mut mirror) = (Stream::default(), Stream::default());
+    let (mut peer, mut mirror) = (KcpStream::default(), KcpStream::default());
     mirror.send(&input);
     peer.receive(&mirror.take_packet(now).expect("it has data"), now);
     peer.send(&[7; 1500]);

@@ -11,11 +11,11 @@ use glam::{IVec2, IVec3};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zonecast_protocol::account::{AccountAction, AuthRequest, TokenHash};
-use zonecast_protocol::changes::{Audience, Change, Event, Private, Timing};
+use zonecast_protocol::changes::{Audience, Change, Private, PublishedEvent, Timing};
 use zonecast_protocol::close::Close;
-use zonecast_protocol::cluster::{NodeId, WorldRoles};
+use zonecast_protocol::cluster::{ClusterNodeId, WorldRoles};
 use zonecast_protocol::link::{
-    ClientView, Command, Connected, Handshake, LINK_VERSION, Login, Netcode, SessionMessage,
+    ClientView, Connected, Handshake, LINK_VERSION, Login, Netcode, PlayerCommand, SessionMessage,
     ToGateway, ToWorld, VisibleSet, WorkerStatus, WorldInfo, WorldUpdate,
 };
 use zonecast_protocol::room::{LobbyMessage, ToRoom};
@@ -113,7 +113,7 @@ fn to_world() -> Vec<ToWorld> {
             shown,
             drawn_elsewhere: vec![(ADA, IVec3::X)],
         };
-        SessionMessage::Command(Command {
+        SessionMessage::Command(PlayerCommand {
             delivery,
             command: samples::named(),
             client_view: view.into(),
@@ -151,7 +151,12 @@ fn to_gateway() -> Vec<ToGateway<'static>> {
         files: BTreeMap::from([("index.html".into(), b"<p>Hello".to_vec().into())]).into(),
     };
     let event = |audience| {
-        Change::Event(Event { from: ADA, audience, reliable: true, event: samples::named() })
+        Change::Event(PublishedEvent {
+            from: ADA,
+            audience,
+            reliable: true,
+            event: samples::named(),
+        })
     };
     let changes = vec![
         Change::Present { id: ADA, kind: 0, motion: samples::motion(), fields: vec![Raw::nil()] },
@@ -196,7 +201,7 @@ fn to_gateway() -> Vec<ToGateway<'static>> {
         .chain(others)
         .chain([
             ToGateway::Rooms(vec![(SESSION, Raw::nil())]),
-            ToGateway::Node(NodeId(3)),
+            ToGateway::Node(ClusterNodeId(3)),
             ToGateway::WorldRoles(WorldRoles::default()),
         ])
         .collect()

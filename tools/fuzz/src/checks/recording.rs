@@ -6,10 +6,11 @@ use std::io::Cursor;
 use std::path::Path;
 
 use zonecast_persistence::recording::{
-    self, Label, RecordingError, RecordingFile, RecordingWriter,
+    self, RecordingError, RecordingFile, RecordingLabel, RecordingWriter,
 };
 use zonecast_protocol::recorded::{
-    EntitySnapshot, FORMAT, Fact, Frame, HandlerCause, Header, Keyframe, Kind, RecordedTick, Shape,
+    EntitySnapshot, FORMAT, Fact, HandlerCause, Header, Keyframe, RecordedFrame, RecordedKind,
+    RecordedTick, Shape,
 };
 use zonecast_protocol::saved::{MailStage, Topic};
 use zonecast_protocol::{Raw, Space, TickRate, pack};
@@ -31,9 +32,9 @@ const FIXTURE: &[u8] = include_bytes!(
 /// As much as a file holds before it ends or is damaged.
 #[derive(Debug, Default, PartialEq)]
 struct Played {
-    label: Option<Label>,
+    label: Option<RecordingLabel>,
     keyframe: Option<Keyframe>,
-    frames: Vec<Frame>,
+    frames: Vec<RecordedFrame>,
 }
 
 impl Played {
@@ -130,7 +131,7 @@ fn seeds() -> Vec<Vec<u8>> {
 
 /// A file from the real recorder, with every sort of fact.
 fn recorded() -> Vec<u8> {
-    let kind = Kind { name: "player".into(), fields: vec!["bag".into()], public: 1 };
+    let kind = RecordedKind { name: "player".into(), fields: vec!["bag".into()], public: 1 };
     let header = Header {
         game: "meadow".into(),
         engine: "0.1.0".into(),
@@ -170,7 +171,8 @@ fn recorded() -> Vec<u8> {
     let mut keyframe = Some(Box::new(|| keyframe) as _);
     for (facts, after) in [changes, handled.into(), Vec::new()].into_iter().zip(1..) {
         let facts = facts.into_iter().map(|fact| (ADA, fact)).collect();
-        let frame = Frame { tick: NOW + after, time_ms: 50 * after, facts, inputs: vec![2, 3] };
+        let frame =
+            RecordedFrame { tick: NOW + after, time_ms: 50 * after, facts, inputs: vec![2, 3] };
         recorder.write(RecordedTick { keyframe: keyframe.take(), frame });
     }
     drop(recorder);

@@ -5,7 +5,8 @@ use xxhash_rust::xxh32::xxh32;
 use zonecast_protocol::room::recording::{Desync, Flag, MAX_FRAMES, Recording, Resolved};
 use zonecast_protocol::room::{
     FrameEvent, FrameRun, FromRoom, Invitation, MAX_ENTRY_BYTES, MAX_INPUT_BYTES, MAX_STATE_BYTES,
-    MatchEnding, MatchStart, Offer, Pace, Player, Reason, ToRoom, Turn, differences,
+    MatchEnding, MatchOffer, MatchPlayer, MatchStart, Pace, Reason, ToRoom, TurnPrompt,
+    differences,
 };
 use zonecast_protocol::{Raw, checksum, pack};
 
@@ -58,8 +59,8 @@ fn run() -> FrameRun {
     FrameRun { frames: 300, events: events.into() }
 }
 
-fn players() -> Vec<Player> {
-    vec![Player { id: ADA, entry: samples::state() }]
+fn players() -> Vec<MatchPlayer> {
+    vec![MatchPlayer { id: ADA, entry: samples::state() }]
 }
 
 fn seeds() -> Vec<Vec<u8>> {
@@ -115,7 +116,7 @@ pub(super) fn requests() -> Vec<ToRoom> {
 pub(super) fn answers() -> Vec<FromRoom> {
     let (id, room, state) = (String::from("1-2"), String::from("arena"), samples::state());
     let (pace, seat, seed) = (Pace::Strict, Some(0), [1, 2, 3, 4]);
-    let offer = Offer {
+    let offer = MatchOffer {
         id: id.clone(),
         room: room.clone(),
         pace,
@@ -145,7 +146,12 @@ pub(super) fn answers() -> Vec<FromRoom> {
         FromRoom::Pong(3),
         FromRoom::Show(15),
         FromRoom::Desync(15, 1),
-        FromRoom::Turn(Turn { number: 1, view: state.clone(), choosing: vec![0, 1], ms: 900 }),
+        FromRoom::Turn(TurnPrompt {
+            number: 1,
+            view: state.clone(),
+            choosing: vec![0, 1],
+            ms: 900,
+        }),
         FromRoom::Chosen(1),
         FromRoom::Refused("too much".into()),
         FromRoom::Log { turn: 1, events: Raw::of(&[1]), view: state.clone() },

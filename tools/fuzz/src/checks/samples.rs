@@ -9,7 +9,7 @@ use zonecast_protocol::account::{AccountAction, AccountRequest, Profile};
 use zonecast_protocol::downstream::Own;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::pack::{self, Named};
-use zonecast_protocol::schema::Kind;
+use zonecast_protocol::schema::KindSchema;
 use zonecast_protocol::upstream::Input;
 use zonecast_protocol::{EntityId, Raw, Tick, VERSION};
 
@@ -46,9 +46,9 @@ pub fn own() -> Own {
     Own { tick: NOW, ack: 2, kinetics, direction, facing: 9, snaps: 1, movement: MOVEMENT }
 }
 
-pub fn kind() -> Kind {
+pub fn kind() -> KindSchema {
     let (public, owner) = (vec!["name".into()], vec!["bag".into()]);
-    Kind { name: "player".into(), radius: 400, height: 1_800, public, owner }
+    KindSchema { name: "player".into(), radius: 400, height: 1_800, public, owner }
 }
 
 pub fn layout() -> Layout {

@@ -5,10 +5,12 @@ use std::net::Ipv4Addr;
 use glam::{IVec2, IVec3};
 use zonecast_persistence::json::unpack;
 use zonecast_persistence::snapshot::{self, SnapshotError};
-use zonecast_protocol::account::{Account, AccountId, AccountToken, Identity, Sanction, TokenHash};
+use zonecast_protocol::account::{
+    AccountId, AccountToken, Identity, Sanction, SavedAccount, TokenHash,
+};
 use zonecast_protocol::saved::{
-    Character, EntityMeta, Entry, Envelope, EnvelopeId, FORMAT, Goal, MailStage, Meta, Record,
-    Timer, Topic,
+    EntityMeta, Envelope, EnvelopeId, FORMAT, Goal, MailStage, Meta, Record, SavedCharacter,
+    SavedEntry, Timer, Topic,
 };
 use zonecast_protocol::{Raw, Tick};
 
@@ -34,14 +36,14 @@ fn check(input: &[u8]) -> bool {
             return false;
         }
     };
-    assert!(matches!(entries[0], Entry::Meta(_)));
+    assert!(matches!(entries[0], SavedEntry::Meta(_)));
     assert!(entries.iter().map(place).is_sorted_by(|one, next| one < next));
     assert_eq!(read(&write(&entries)).unwrap(), entries);
     assert!(read(&file[..file.len() - 1]).is_err(), "a part of it is accepted");
     for entry in &entries {
         // An export shows these.
-        if let Entry::Envelope(_, Envelope { mail: value, .. })
-        | Entry::Entity(Record { state: value, .. }) = entry
+        if let SavedEntry::Envelope(_, Envelope { mail: value, .. })
+        | SavedEntry::Entity(Record { state: value, .. }) = entry
         {
             assert_shown_in_proportion(value);
         }
@@ -55,20 +57,20 @@ pub(super) fn assert_shown_in_proportion(value: &Raw) {
     assert!(length <= 16 * value.bytes().len(), "{value:?} takes {length} bytes as JSON");
 }
 
-fn place(entry: &Entry) -> (u8, u64) {
+fn place(entry: &SavedEntry) -> (u8, u64) {
     match entry {
-        Entry::Meta(_) => (0, 0),
-        Entry::Envelope(id, _) => (1, id.0),
-        Entry::Entity(record) => (2, record.id.0),
-        Entry::Account(id, _) => (3, id.0),
+        SavedEntry::Meta(_) => (0, 0),
+        SavedEntry::Envelope(id, _) => (1, id.0),
+        SavedEntry::Entity(record) => (2, record.id.0),
+        SavedEntry::Account(id, _) => (3, id.0),
     }
 }
 
-fn read(file: &[u8]) -> Result<Vec<Entry>, SnapshotError> {
+fn read(file: &[u8]) -> Result<Vec<SavedEntry>, SnapshotError> {
     snapshot::read(file).collect()
 }
 
-fn write(entries: &[Entry]) -> Vec<u8> {
+fn write(entries: &[SavedEntry]) -> Vec<u8> {
     let mut file = Vec::new();
     snapshot::write(entries.iter().cloned().map(Ok), &mut file).unwrap();
     file
@@ -85,7 +87,7 @@ fn seeds() -> Vec<Vec<u8>> {
     plain.into_iter().chain(packed).collect()
 }
 
-fn world() -> Vec<Entry> {
+fn world() -> Vec<SavedEntry> {
     let meta = Meta {
         populated: [("yard".into(), 9)].into(),
         instances: [("crypt".into(), 4, Tick(60))].into(),
@@ -115,23 +117,30 @@ fn world() -> Vec<Entry> {
         entity_meta: entity_meta.into(),
         state: samples::state(),
         timers: vec![Timer { due: NOW, topic: Topic::Game, mail: Raw::nil() }],
-        character: Some(Character { token, name: "Ada".into(), stream: 1, last_call: 2, replies }),
+        character: Some(SavedCharacter {
+            token,
+            name: "Ada".into(),
+            stream: 1,
+            last_call: 2,
+            replies,
+        }),
     };
     let address = Some(Ipv4Addr::new(192, 0, 2, 1).into());
-    let account = Account {
+    let account = SavedAccount {
         identity: Identity::Password { name: "ada".into(), hash: "$argon2id$".into() },
         tokens: vec![AccountToken { token, until: Some(1_800_000_000) }],
         characters: vec![token],
         ban: Some(Sanction { reason: "cheating".into(), until: None, address }),
         mute: Some(Sanction::default()),
-        ..Account::default()
+        ..SavedAccount::default()
     };
-    let outsider = Account { identity: Identity::Jwt { subject: "bo".into() }, ..<_>::default() };
+    let outsider =
+        SavedAccount { identity: Identity::Jwt { subject: "bo".into() }, ..<_>::default() };
     vec![
-        Entry::Meta(meta),
-        Entry::Envelope(EnvelopeId(1), envelope),
-        Entry::Entity(record),
-        Entry::Account(AccountId(1), account),
-        Entry::Account(AccountId(2), outsider),
+        SavedEntry::Meta(meta),
+        SavedEntry::Envelope(EnvelopeId(1), envelope),
+        SavedEntry::Entity(record),
+        SavedEntry::Account(AccountId(1), account),
+        SavedEntry::Account(AccountId(2), outsider),
     ]
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use zonecast_protocol::recorded::{EntitySnapshot, Fact, Frame};
+use zonecast_protocol::recorded::{EntitySnapshot, Fact, RecordedFrame};
 use zonecast_protocol::{EntityId, Raw, Tick};
 
 use super::index::{FileSpan, no_such_file};
@@ -84,7 +84,7 @@ fn bodies(world: &BTreeMap<EntityId, EntitySnapshot>, involved: &HashSet<EntityI
     fitting.collect()
 }
 
-fn changes_of(frame: &Frame) -> String {
+fn changes_of(frame: &RecordedFrame) -> String {
     let changes = frame.facts.iter().filter_map(|(id, fact)| {
         let change = match fact {
             Fact::Entered(it) => json!([id, "entered", snapshot_json(it)]),

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
-use zonecast_protocol::recorded::{Fact, Frame, HandlerCause, Header, Kind};
+use zonecast_protocol::recorded::{Fact, HandlerCause, Header, RecordedFrame, RecordedKind};
 use zonecast_protocol::{EntityId, Moment, Tick};
 use zonecast_text::name::fold;
 
@@ -159,9 +159,9 @@ fn is_logged(fact: &Fact) -> bool {
 fn entry(
     listing: &Listing,
     file: u64,
-    frame: &Frame,
+    frame: &RecordedFrame,
     header: &Header,
-    kind: Option<&Kind>,
+    kind: Option<&RecordedKind>,
     fact: &Fact,
 ) -> ViewerEntry {
     let (word, mut details) = describe_fact(header, kind, fact);

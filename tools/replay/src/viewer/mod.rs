@@ -21,7 +21,7 @@ use self::index::RecordingIndex;
 use crate::time_range::TimeRange;
 
 #[derive(Args)]
-pub struct Options {
+pub struct ViewerOptions {
     #[command(flatten)]
     range: TimeRange,
     /// Where to listen for the browser
@@ -29,7 +29,10 @@ pub struct Options {
     listen: String,
 }
 
-pub(crate) async fn run(options: Options, sdk: &BTreeMap<String, Vec<u8>>) -> Result<CliOutput> {
+pub(crate) async fn run(
+    options: ViewerOptions,
+    sdk: &BTreeMap<String, Vec<u8>>,
+) -> Result<CliOutput> {
     let listener = listen(&options.listen, "--listen").await?;
     let address = listener.local_addr()?;
     if !address.ip().is_loopback() {

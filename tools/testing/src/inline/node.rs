@@ -4,14 +4,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use zonecast_persistence::{Commit, Image, Job, Journal, Report};
+use zonecast_persistence::{Commit, Image, Job, Journal, StoreReport};
 use zonecast_protocol::changes::{Feed, Timing};
-use zonecast_protocol::cluster::NodeId;
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{GatewayId, Raw};
 use zonecast_rooms::{InlineRoomHost, LobbyConfig};
 use zonecast_server::node::{Effect, ForGateway, Node};
-use zonecast_world::cluster::Member;
+use zonecast_world::cluster::ClusterMember;
 use zonecast_world::{AccountInput, InlineWorld, OpenError, Rules, World, WorldInput, WorldLoader};
 
 /// Opens the world that is saved in `disk`, or makes one from `seed`.
@@ -29,7 +29,7 @@ pub struct NodeOutbox {
     /// For the attached gateways.
     pub to_gateways: Vec<(GatewayId, ForGateway)>,
     /// For other worlds of the cluster.
-    pub peer_updates: Vec<(NodeId, Raw)>,
+    pub peer_updates: Vec<(ClusterNodeId, Raw)>,
 
     /// The matches that have ended.
     pub matches: Vec<Recording>,
@@ -47,7 +47,7 @@ pub struct InlineNode {
     /// The caller takes its jobs, and decides how long each takes.
     pub journal: Journal,
     /// `None` if the world runs alone.
-    pub member: Option<Member>,
+    pub member: Option<ClusterMember>,
     /// The caller empties it.
     pub outbox: NodeOutbox,
     /// Whether a stop has been carried out.
@@ -63,11 +63,16 @@ impl InlineNode {
     }
 
     /// For a world that has joined a cluster.
-    pub fn in_cluster(world: World, lobby: LobbyConfig, member: Member) -> InlineNode {
+    pub fn in_cluster(world: World, lobby: LobbyConfig, member: ClusterMember) -> InlineNode {
         InlineNode::new(world, lobby, Journal::in_cluster(), Some(member))
     }
 
-    fn new(world: World, lobby: LobbyConfig, journal: Journal, member: Option<Member>) -> Self {
+    fn new(
+        world: World,
+        lobby: LobbyConfig,
+        journal: Journal,
+        member: Option<ClusterMember>,
+    ) -> Self {
         let node = Node::new(member.is_some(), !lobby.rooms.is_empty());
         let (world, rooms) = (InlineWorld::new(world), InlineRoomHost::new(lobby));
         let (inputs, outbox) = Default::default();
@@ -98,17 +103,19 @@ impl InlineNode {
     }
 
     /// Takes a report from the store.
-    pub fn report(&mut self, report: Report, now: Duration) {
+    pub fn report(&mut self, report: StoreReport, now: Duration) {
         self.dispatch(now, |node| node.on_store_report(report));
     }
 
     /// Carries out the journal's job on the disk of a world that runs alone.
     pub fn finish_job(&mut self, Job { loads, commit }: Job, disk: &mut Image, now: Duration) {
-        loads.iter().for_each(|id| self.report(Report::Loaded(disk.entities[id].clone()), now));
+        loads
+            .iter()
+            .for_each(|id| self.report(StoreReport::Loaded(disk.entities[id].clone()), now));
         if let Some(commit) = commit {
             let tick = commit.meta.tick;
             disk.apply(commit);
-            self.report(Report::Durable(tick), now);
+            self.report(StoreReport::Durable(tick), now);
         }
         self.journal.finish_job();
     }
@@ -128,7 +135,9 @@ impl InlineNode {
             }
             Effect::Save(feed) => {
                 let unsaved = self.journal.observe(feed).expect("it asks only for what it saved");
-                unsaved.into_iter().for_each(|record| self.report(Report::Loaded(record), now));
+                unsaved
+                    .into_iter()
+                    .for_each(|record| self.report(StoreReport::Loaded(record), now));
             }
             Effect::PublishDurable(tick) => self.publish(Feed::Durable(tick), now),
             Effect::Fail(error) => panic!("{error}"),

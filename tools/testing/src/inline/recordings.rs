@@ -1,6 +1,6 @@
 //! A flight recorder that keeps everything in memory.
 
-use zonecast_protocol::recorded::{Frame, Header, Keyframe, RecordedTick};
+use zonecast_protocol::recorded::{Header, Keyframe, RecordedFrame, RecordedTick};
 use zonecast_world::recording::{self, Difference, Replay};
 use zonecast_world::{Kinds, Rules, World};
 
@@ -8,7 +8,7 @@ use zonecast_world::{Kinds, Rules, World};
 #[derive(Default)]
 pub struct Recordings {
     /// What would be one file each: a keyframe, and the ticks that follow it.
-    pub files: Vec<(Header, Keyframe, Vec<Frame>)>,
+    pub files: Vec<(Header, Keyframe, Vec<RecordedFrame>)>,
     /// The running world's header, and how many ticks there are between its keyframes.
     current: Option<(Header, u64)>,
     /// Whether ticks have been skipped since the last keyframe.
