@@ -8,14 +8,14 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use zonecast_maths::prefetch;
 use zonecast_protocol::downstream::Downstream;
-use zonecast_protocol::link::Netcode;
+
 use zonecast_protocol::{Moment, Tick};
 
 use crate::clients::Clients;
 use crate::output::{ConnectionId, Output};
-use crate::replica::Replica;
+use crate::replica::{Replica, TickSummary};
 use crate::tuning::load_shedding::{LoadShedder, PassTiming};
-use crate::tuning::view_config::ViewConfig;
+use crate::tuning::pacing::Pacing;
 use crate::view::{FrameBuilder, View};
 
 #[derive(Default)]
@@ -25,6 +25,8 @@ pub(crate) struct FrameSender {
     /// The index of the client whose turn it is for a frame.
     next_client: usize,
     builder: FrameBuilder,
+    /// The indices of those in a slice who are due a frame.
+    due: Vec<usize>,
     /// Messages are cut from this, which is used again once they have been written.
     buffer: BytesMut,
 }
@@ -35,10 +37,20 @@ impl FrameSender {
         self.buffer.split().freeze()
     }
 
-    /// Starts a pass over `clients` for the replica's tick.
-    pub fn begin_pass(&mut self, clients: usize, replica: &Replica, now: Duration) {
+    /// Starts a pass over the clients for a tick that has ended.
+    pub fn begin_pass(
+        &mut self,
+        clients: &mut Clients,
+        summary: &TickSummary,
+        replica: &Replica,
+        now: Duration,
+    ) {
         self.builder.crowd_encoder.clear();
-        self.pass = Some(FramePass::new(replica.tick, clients, replica.clock.now(now)));
+        clients.views.history.forget_before(replica.tick.back(replica.config.memory));
+        let (tick, version, began) = (summary.tick, summary.version, replica.clock.now(now));
+        let left = clients.by_connection.len();
+        self.pass =
+            Some(FramePass { tick, version, began, left, unwritten: 0, written: 0, late: 0 });
     }
 
     /// Visits the next `most` clients. Returns false once the pass has reached them all.
@@ -52,7 +64,8 @@ impl FrameSender {
     ) -> bool {
         let Some(pass) = &mut self.pass else { return false };
         pass.note_written(replica.clock.now(now));
-        if pass.left == 0 {
+        // Frames are made of a whole tick, which this worker has had all of.
+        if pass.left == 0 || pass.version != replica.version {
             return false;
         }
         // Some may have gone since the pass began.
@@ -60,26 +73,22 @@ impl FrameSender {
         let start = if self.next_client < total { self.next_client } else { 0 };
         let count = most.min(pass.left).min(total - start);
         (pass.left, self.next_client) = (pass.left - count.max(1), start + count);
-        let slice = &mut clients.by_connection[start..start + count];
-        let due = || {
-            slice
-                .values()
-                .filter_map(|it| it.view.as_ref())
-                .filter(|it| it.is_due(replica.tick, &replica.config))
-        };
-        due().for_each(prefetch);
-        due().for_each(View::prefetch);
-        for (&connection, client) in slice.iter_mut() {
-            let Some(view) =
-                client.view.as_mut().filter(|it| it.is_due(replica.tick, &replica.config))
-            else {
-                continue;
-            };
+        let Clients { by_connection, views, outputs, .. } = clients;
+        let view_at = |index: &usize| by_connection[*index].view.as_ref();
+        let is_due =
+            |index: &usize| view_at(index).is_some_and(|it| it.is_due(replica.tick, &views.pacing));
+        self.due.extend((start..start + count).filter(is_due));
+        self.due.iter().filter_map(view_at).for_each(prefetch);
+        self.due.iter().filter_map(view_at).for_each(View::prefetch);
+        for index in self.due.drain(..) {
+            let (&connection, client) =
+                by_connection.get_index_mut(index).expect("it was just seen");
+            let view = client.view.as_mut().expect("it is due");
             if !has_room(connection) {
                 view.note_stall(replica);
-            } else if let Some(frame) = self.builder.build(view, replica) {
+            } else if let Some(frame) = self.builder.build(view, replica, views) {
                 self.buffer.extend_from_slice(frame);
-                clients.outputs.push(Output::Send(connection, self.buffer.split().freeze()));
+                outputs.push(Output::Send(connection, self.buffer.split().freeze()));
                 pass.unwritten += 1;
             }
         }
@@ -87,7 +96,7 @@ impl FrameSender {
     }
 
     /// Ends the pass, if there is one, and sheds or takes back load by how long it took.
-    pub fn end_pass(&mut self, clients: &mut Clients, replica: &mut Replica, now: Duration) {
+    pub fn end_pass(&mut self, clients: &mut Clients, replica: &Replica, now: Duration) {
         let Some(pass) = self.pass.take() else { return };
         let before = self.shedder.shedding();
         let views = clients.by_connection.values().filter_map(|client| client.view.as_ref());
@@ -102,24 +111,22 @@ impl FrameSender {
             tracing::info!(players, "a gateway worker's load has eased: {shedding}");
         }
         clients.logins.overload_limit = self.shedder.player_limit(players);
-        self.set_netcode(replica.config.netcode, clients, replica);
+        self.update_pacing(clients, replica);
     }
 
-    /// Applies settings, less what is shed, and tells clients if their frame rate changes.
-    pub fn set_netcode(&self, netcode: Netcode, clients: &mut Clients, replica: &mut Replica) {
-        let Netcode { view_radius, max_rewind_ms, .. } = replica.world_info.netcode;
-        let netcode = Netcode { view_radius, max_rewind_ms, ..netcode };
-        let config = ViewConfig::new(netcode, replica.world_info.rate, self.shedder.shedding());
-        if std::mem::replace(&mut replica.config, config).frame_ticks == config.frame_ticks {
+    /// Applies the replica's settings, less what is shed, and tells clients if their frame rate changes.
+    pub fn update_pacing(&self, clients: &mut Clients, replica: &Replica) {
+        let pacing = Pacing::new(&replica.config, self.shedder.shedding());
+        if std::mem::replace(&mut clients.views.pacing, pacing).frame_ticks == pacing.frame_ticks {
             return;
         }
         let views =
             clients.by_connection.iter_mut().filter_map(|(&id, it)| Some((id, it.view.as_mut()?)));
-        let pace = Bytes::from(Downstream::Pace(config.frame_ticks).encode());
+        let pace = Bytes::from(Downstream::Pace(pacing.frame_ticks).encode());
         for ((connection, view), number) in views.zip(0..) {
             view.charge(pace.len());
             // Or every client's frame would fall on the same tick.
-            view.reschedule(replica.tick + 1 + number % config.frame_ticks);
+            view.reschedule(replica.tick + 1 + number % pacing.frame_ticks);
             clients.outputs.push(Output::Send(connection, pace.clone()));
         }
     }
@@ -128,6 +135,8 @@ impl FrameSender {
 /// One pass over the clients, which makes one tick's frames.
 pub(crate) struct FramePass {
     tick: Tick,
+    /// The replica's, as that tick ended.
+    version: u64,
     began: Moment,
     /// How many clients have yet to be visited.
     left: usize,
@@ -138,10 +147,6 @@ pub(crate) struct FramePass {
 }
 
 impl FramePass {
-    fn new(tick: Tick, clients: usize, now: Moment) -> FramePass {
-        FramePass { tick, began: now, left: clients, unwritten: 0, written: 0, late: 0 }
-    }
-
     /// The frames made so far have been written.
     fn note_written(&mut self, now: Moment) {
         let count = std::mem::take(&mut self.unwritten);

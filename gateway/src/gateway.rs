@@ -2,10 +2,10 @@
 //! an argument, measured from any fixed start, and effects leave as [`Output`]s.
 
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use zonecast_protocol::changes::{Private, Timing};
+use zonecast_protocol::changes::Private;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::{Netcode, WorkerStatus, WorldInfo, WorldUpdate};
 use zonecast_protocol::upstream::Upstream;
@@ -16,9 +16,8 @@ use crate::clients::{Clients, ConnectedClient, player_input};
 use crate::frames::FrameSender;
 use crate::limits::Limits;
 use crate::output::{ClientCounts, ConnectionId, Output, TokenSource};
-use crate::replica::Replica;
+use crate::replica::{Replica, SharedReplica, TickSummary};
 use crate::tuning::load_shedding::Shedding;
-use crate::view::RewindAllowance;
 
 /// Clients' clocks never go back, and slew too slowly to absorb more than this. When the world gives
 /// up more at once, they start over.
@@ -28,14 +27,14 @@ const MAX_SLIP: Duration = Duration::from_millis(500);
 /// their frames together, and find what those read in the cache.
 const SORT_TICKS: u64 = 100;
 
-/// Serves clients from a replica of a world.
+/// Serves clients from a replica of a world. A real gateway has one of these for each worker.
 pub struct Gateway {
     clients: Clients,
     /// `None` while the world is away.
-    replica: Option<Replica>,
+    replica: Option<SharedReplica>,
     waiting_for_disk: WaitingForDisk,
     frames: FrameSender,
-    rewinding: RewindAllowance,
+
     /// Whether its requests are piling up on their way to the world. The shell keeps this true.
     pub(crate) is_congested: bool,
 }
@@ -54,8 +53,8 @@ impl Gateway {
         make_token: TokenSource,
     ) -> Gateway {
         let clients = Clients::new(index, workers, limits, make_token);
-        let (waiting_for_disk, frames, rewinding) = Default::default();
-        Gateway { clients, replica: None, waiting_for_disk, frames, rewinding, is_congested: false }
+        let (waiting_for_disk, frames) = Default::default();
+        Gateway { clients, replica: None, waiting_for_disk, frames, is_congested: false }
     }
 
     /// Takes what has to be done, in order.
@@ -65,10 +64,21 @@ impl Gateway {
 
     /// A world is there. Everyone who is connected logs in to it, in turn.
     pub fn attach(&mut self, world_info: impl Into<Arc<WorldInfo>>) {
+        self.attach_shared(SharedReplica::new(world_info.into()));
+    }
+
+    /// The same, with a replica that other workers have too.
+    pub(crate) fn attach_shared(&mut self, shared: SharedReplica) {
         self.detach();
-        let world_info = self.clients.world_info.insert(world_info.into()).clone();
-        self.replica = Some(Replica::new(world_info, self.frames.shedder.shedding()));
+        let replica = self.replica.insert(shared).read();
+        self.clients.world_info = Some(replica.world_info.clone());
+        self.frames.update_pacing(&mut self.clients, &replica);
         self.clients.start_logins();
+    }
+
+    /// Its replica, while it has a world.
+    pub fn replica(&self) -> Option<&SharedReplica> {
+        self.replica.as_ref()
     }
 
     /// The world has gone. Connections stay open and wait for it.
@@ -153,7 +163,7 @@ impl Gateway {
     }
 
     fn try_receive(&mut self, id: ConnectionId, bytes: &[u8], now: Duration) -> Result<(), Close> {
-        let Clients { by_connection, limits, outputs, .. } = &mut self.clients;
+        let Clients { by_connection, limits, views, outputs, .. } = &mut self.clients;
         let Some(client) = by_connection.get_mut(&id) else { return Ok(()) };
         client.admit(now, limits, self.is_congested)?;
         let malformed = |reason| Err(Close::new(Close::MALFORMED, reason));
@@ -166,9 +176,15 @@ impl Gateway {
                 malformed("a second hello or account request")
             }
             (message, true) => {
-                let (replica, rewinding) = (self.replica.as_ref(), &mut self.rewinding);
-                let output =
-                    player_input::handle((id, client), message, replica, limits, rewinding, now)?;
+                let replica = self.replica.as_ref().map(SharedReplica::read);
+                let output = player_input::handle(
+                    (id, client),
+                    message,
+                    replica.as_deref(),
+                    limits,
+                    views,
+                    now,
+                )?;
                 outputs.extend(output);
                 Ok(())
             }
@@ -177,30 +193,44 @@ impl Gateway {
 
     /// Takes an update from the world. After the end of a tick, call [`Gateway::send_frames`].
     pub fn apply_update(&mut self, update: &WorldUpdate<'_>, now: Duration) {
-        let Some(replica) = &mut self.replica else { return };
-        match *update {
-            WorldUpdate::Zone { zone, tick, ref changes, ref private } => {
-                self.frames.end_pass(&mut self.clients, replica, now);
-                replica.apply(zone.space, tick, changes);
-                for (session, update) in private {
-                    self.apply_private(*session, tick, update, now);
+        self.apply_shared_updates(std::slice::from_ref(update), &OnceLock::new(), now);
+    }
+
+    /// Takes updates of one tick that every worker gets, each with the same `summary`. The first to do so
+    /// [applies](SharedReplica::apply) them to the replica, and sets that.
+    pub fn apply_shared_updates(
+        &mut self,
+        updates: &[WorldUpdate<'_>],
+        summary: &OnceLock<Option<TickSummary>>,
+        now: Duration,
+    ) {
+        let Some(shared) = self.replica.clone() else { return };
+        let summary = summary.get_or_init(|| shared.apply(updates, now));
+        let replica = &*shared.read();
+        for update in updates {
+            let (tick, private) = match *update {
+                WorldUpdate::Zone { tick, ref private, .. }
+                | WorldUpdate::End { tick, ref private, .. } => (tick, private),
+                WorldUpdate::Durable(tick) => {
+                    self.waiting_for_disk.release_all(tick, &mut self.clients, replica);
+                    continue;
                 }
+            };
+            self.frames.end_pass(&mut self.clients, replica, now);
+            for (session, update) in private {
+                self.apply_private(*session, tick, update, now);
             }
-            WorldUpdate::End { tick, timing, ref private } => {
-                self.frames.end_pass(&mut self.clients, replica, now);
-                for (session, update) in private {
-                    self.apply_private(*session, tick, update, now);
+            let (WorldUpdate::End { .. }, Some(summary)) = (update, summary) else { continue };
+            self.end_tick(summary, replica, now);
+            for (session, update) in private {
+                if let Private::Saved(tick) = **update {
+                    self.waiting_for_disk.release_session(
+                        *session,
+                        tick,
+                        &mut self.clients,
+                        replica,
+                    );
                 }
-                self.end_tick(tick, timing, now);
-                let Gateway { clients, replica, waiting_for_disk, .. } = self;
-                for (session, update) in private {
-                    if let (Private::Saved(tick), Some(replica)) = (&**update, &*replica) {
-                        waiting_for_disk.release_session(*session, *tick, clients, replica);
-                    }
-                }
-            }
-            WorldUpdate::Durable(tick) => {
-                self.waiting_for_disk.release_all(tick, &mut self.clients, replica)
             }
         }
         self.clients.start_logins();
@@ -221,38 +251,28 @@ impl Gateway {
         }
     }
 
-    fn end_tick(&mut self, tick: Tick, timing: Timing, now: Duration) {
-        let (Some(replica), clients) = (&mut self.replica, &mut self.clients) else { return };
-        if tick.0.is_multiple_of(SORT_TICKS) {
+    fn end_tick(&mut self, summary: &TickSummary, replica: &Replica, now: Duration) {
+        let clients = &mut self.clients;
+        if !summary.new_zones.is_empty() && clients.worker() == 0 {
+            clients.outputs.push(Output::Watch(summary.new_zones.clone()));
+        }
+        if summary.tick.0.is_multiple_of(SORT_TICKS) {
             let by_connection = &mut clients.by_connection;
             by_connection
                 .sort_by_cached_key(|_, it| Some(it.view.as_ref()?.sort_key(&replica.positions)));
         }
-        let slipped = replica.clock.observe(tick, timing, now) > MAX_SLIP;
-        replica.tick = tick;
-        replica.events.sort(&replica.entities);
-        replica.entities.sweep();
-        self.frames.begin_pass(clients.by_connection.len(), replica, now);
-        if !clients.sessions.is_empty() {
-            replica.entities.update_grid(tick, &mut replica.positions, &replica.config);
-        }
+        self.frames.begin_pass(clients, summary, replica, now);
         let (mut lost, mut changed_map, mut indices) = (Vec::new(), Vec::new(), Vec::new());
-        let mut in_crowds = Vec::new();
         for (&connection, client) in &mut clients.by_connection {
-            let is_on_same_map = client.follow(replica, &mut indices);
-            in_crowds.extend(client.view.as_ref().and_then(|it| it.place_in_crowd(replica)));
-            if slipped || client.is_overwhelmed() {
+            let is_on_same_map =
+                client.follow(summary, (replica, &clients.views.pacing), &mut indices);
+            if summary.slipped > MAX_SLIP || client.is_overwhelmed() {
                 lost.push(connection);
             } else if !is_on_same_map {
                 changed_map.push(connection);
             }
         }
-        replica.crowd.update(
-            &in_crowds,
-            (&replica.entities, &replica.positions),
-            tick,
-            &replica.config,
-        );
+
         lost.into_iter().for_each(|connection| clients.suspend(connection));
         // Nothing is wrong, so these are not told to wait: their next message is a welcome.
         changed_map.into_iter().for_each(|connection| clients.start_over(connection));
@@ -268,7 +288,7 @@ impl Gateway {
         now: Duration,
         has_room: impl Fn(ConnectionId) -> bool,
     ) -> bool {
-        let Some(replica) = &mut self.replica else { return false };
+        let Some(replica) = &self.replica.as_ref().map(SharedReplica::read) else { return false };
         let has_more = self.frames.send(most, &mut self.clients, replica, now, has_room);
         if !has_more {
             self.frames.end_pass(&mut self.clients, replica, now);
@@ -287,14 +307,15 @@ impl Gateway {
     /// The world's settings have changed. The view radius and the rewind limit stay as they were at
     /// [`Gateway::attach`], since clients and zones depend on them.
     pub fn set_netcode(&mut self, netcode: Netcode) {
-        if let Some(replica) = &mut self.replica {
-            self.frames.set_netcode(netcode, &mut self.clients, replica);
+        if let Some(shared) = &self.replica {
+            shared.set_netcode(netcode);
+            self.frames.update_pacing(&mut self.clients, &shared.read());
         }
     }
 
     /// The time between a client's frames.
     pub(crate) fn pace(&self) -> Duration {
-        let config = self.replica.as_ref().map(|replica| &replica.config);
-        config.map_or(Duration::ZERO, |it| it.rate.period() * it.frame_ticks as u32)
+        let frame_ticks = self.clients.views.pacing.frame_ticks as u32;
+        self.clients.world_info.as_ref().map_or(Duration::ZERO, |it| it.rate.period() * frame_ticks)
     }
 }

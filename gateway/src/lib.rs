@@ -16,8 +16,10 @@ mod replica;
 mod router;
 mod tuning;
 mod view;
+mod watched_zones;
 
 pub use gateway::Gateway;
 pub use limits::{Limits, RateLimiter};
 pub use output::{ConnectionId, Output};
+pub use replica::{SharedReplica, TickSummary};
 pub use router::{ClusterRouter, RouterOutput, ZoneSubscription};

@@ -1,10 +1,10 @@
 //! The types that a [`Gateway`](crate::Gateway) shares with the I/O shell around it.
 
 use bytes::Bytes;
-use zonecast_protocol::SessionId;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::downstream::Downstream;
 use zonecast_protocol::link::SessionMessage;
+use zonecast_protocol::{SessionId, ZoneKey};
 
 /// Names one connection. Whoever accepts it chooses the number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +19,8 @@ pub enum Output {
     Close(ConnectionId, Close),
     /// Pass this to the world.
     Request(SessionId, SessionMessage),
+    /// Ask the world for the entities of these zones, with a [`ToWorld::Watch`](zonecast_protocol::link::ToWorld::Watch).
+    Watch(Vec<ZoneKey>),
 }
 
 impl Output {

@@ -91,7 +91,8 @@ pub enum ToWorld {
     /// In a cluster, a session's input or command, numbered from 1. A world takes it only if it has the
     /// character, and has taken all before it.
     Numbered(u64, SessionId, SessionMessage),
-    /// In a cluster, the gateway starts to need these zones, and stops needing those. It starts with none.
+    /// The gateway starts to need these zones, and stops needing those. It starts with none. A world sends the
+    /// entities of the first in full. In a cluster, it also stops sending the changes of the second.
     Watch(Vec<ZoneKey>, Vec<ZoneKey>),
 }
 
@@ -130,6 +131,8 @@ pub struct WorldInfo {
     pub oldest_client: u32,
     /// Whether the game has rooms.
     pub has_rooms: bool,
+    /// Whether it is the worlds of a cluster, which a gateway's router presents as one.
+    pub is_cluster: bool,
     /// The length of a tick.
     pub rate: TickRate,
     /// The game's kinds.
@@ -239,6 +242,25 @@ pub enum WorldUpdate<'a> {
 }
 
 impl<'a> WorldUpdate<'a> {
+    /// A copy that borrows its contents.
+    pub fn borrowed(&'a self) -> WorldUpdate<'a> {
+        let borrow = |items: &'a [(SessionId, Cow<'a, Private>)]| {
+            items.iter().map(|(session, private)| (*session, Cow::Borrowed(&**private))).collect()
+        };
+        match *self {
+            WorldUpdate::Zone { zone, tick, ref changes, ref private } => WorldUpdate::Zone {
+                zone,
+                tick,
+                changes: Cow::Borrowed(changes),
+                private: borrow(private),
+            },
+            WorldUpdate::End { tick, timing, ref private } => {
+                WorldUpdate::End { tick, timing, private: borrow(private) }
+            }
+            WorldUpdate::Durable(tick) => WorldUpdate::Durable(tick),
+        }
+    }
+
     /// Leaves out what is for the disk or for other gateways, and borrows the rest.
     pub fn of(feed: &'a Feed, gateway: GatewayId) -> WorldUpdate<'a> {
         let own = |items: &'a [(SessionKey, Private)]| {

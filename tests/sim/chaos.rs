@@ -44,6 +44,7 @@ impl Scenario {
             sabotage,
             worlds,
             gateways: 2,
+            worker_lag: ms(seed % 7 / 5 * 120),
             ..Setup::lagging(seed % 4 * 40, 40)
         };
         setup.tuning.linger = ms(seed % 2 * 500);

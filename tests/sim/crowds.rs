@@ -220,6 +220,29 @@ fn a_far_entitys_fields_events_teleports_and_departure_all_arrive() {
 }
 
 #[test]
+fn a_crowds_flashes_are_paid_for_by_what_its_motion_leaves_of_its_budget() {
+    let [ample, tight] = [16_384, TIGHT].map(|crowd_bytes| {
+        let (mut sim, ada) = among_walkers(40, crowd_bytes, Setup::default());
+        let bo = sim.join(at(21, 20));
+        sim.run(seconds(15));
+        let left = walkers_who_left(&sim, ada);
+        // Three times what the client's own budget holds.
+        for round in 0..100 {
+            let flash = |n: u64| {
+                Act::Flash(Audience::Viewers, "flash".repeat(10))
+                    .to(EntityId(1 + (6 * round + n) % 500))
+            };
+            sim[bo].send(&Act::All((0..6).map(flash).collect()));
+            sim.run(ms(100));
+        }
+        sim.run(seconds(1));
+        assert_eq!(walkers_who_left(&sim, ada), left);
+        sim.heard(ada).len()
+    });
+    assert!(ample == 600 && tight < 400, "{ample} and {tight}");
+}
+
+#[test]
 fn a_marked_entity_is_exact_however_slow_its_cell() {
     let (mut sim, ada) = among_walkers(40, TIGHT, Setup::default());
     let target = far_walker(&sim, ada);

@@ -23,6 +23,7 @@ mod overload;
 mod pacing;
 mod patches;
 mod replaying;
+mod replicas;
 mod rewinding;
 mod rooms;
 mod saving;

@@ -16,8 +16,9 @@ use zonecast_protocol::upstream::{BURST_SECONDS, Hello};
 use zonecast_protocol::{EntityId, Group, Raw, SessionId, Tick, VERSION};
 
 use crate::limits::{Limits, RateLimiter};
-use crate::replica::Replica;
-use crate::view::{ReliableEvents, View};
+use crate::replica::{Replica, TickSummary};
+use crate::tuning::pacing::Pacing;
+use crate::view::{Capabilities, ReliableEvents, View};
 
 const SECOND: Duration = Duration::from_secs(1);
 /// The most updates that may wait for the disk. Past it, the client starts over.
@@ -43,10 +44,7 @@ pub(crate) struct ConnectedClient {
     pub new_token: Option<Secret>,
     /// Whether it can get that token again on another connection.
     pub has_nonce: bool,
-    takes_patches: bool,
-    takes_crowds: bool,
-    pub takes_rooms: bool,
-    says_ready: bool,
+    pub takes: Capabilities,
     /// How many welcomes it has been sent, and how many it says that it has read.
     welcomes: u64,
     pub welcomes_read: u64,
@@ -128,7 +126,7 @@ impl ConnectedClient {
 
     /// Whether what it sends was meant for the map of an earlier welcome.
     pub fn is_on_old_map(&self) -> bool {
-        self.says_ready && self.welcomes > self.welcomes_read.max(1)
+        self.takes.ready && self.welcomes > self.welcomes_read.max(1)
     }
 
     /// Its character, once the world has named it.
@@ -152,12 +150,10 @@ impl ConnectedClient {
         hello: Hello,
         make_token: impl FnOnce() -> Result<String, Close>,
     ) -> Result<(), Close> {
-        self.takes_patches = hello.capabilities.iter().any(|name| name == PATCHES);
+        let takes = |name: &str| hello.capabilities.iter().any(|it| it == name);
         // The crowd lane is the same for all, and has patches.
-        self.takes_crowds =
-            self.takes_patches && hello.capabilities.iter().any(|name| name == CROWDS);
-        self.takes_rooms = hello.capabilities.iter().any(|name| name == ROOMS);
-        self.says_ready = hello.capabilities.iter().any(|name| name == READY);
+        let (patches, crowds) = (takes(PATCHES), takes(PATCHES) && takes(CROWDS));
+        self.takes = Capabilities { patches, crowds, rooms: takes(ROOMS), ready: takes(READY) };
         let is_new = hello.token.is_none();
         self.has_nonce = hello.nonce.is_some();
         let token = match hello.token {
@@ -206,9 +202,15 @@ impl ConnectedClient {
         (self.addressee, self.early_events) = Default::default();
     }
 
-    /// Takes this tick's events. Returns false if the character has gone to another map.
-    pub fn follow(&mut self, replica: &Replica, indices: &mut Vec<usize>) -> bool {
-        let follows = self.view.as_mut().map(|view| view.follow(replica, indices));
+    /// Takes a tick's events. Returns false if the character has gone to another map.
+    pub fn follow(
+        &mut self,
+        summary: &TickSummary,
+        (replica, pacing): (&Replica, &Pacing),
+        indices: &mut Vec<usize>,
+    ) -> bool {
+        let follows =
+            self.view.as_mut().map(|view| view.follow(summary, (replica, pacing), indices));
         if follows == Some(true) {
             return true;
         }
@@ -216,7 +218,7 @@ impl ConnectedClient {
             self.early_events = view.messages.take_unsent_events();
         }
         if let Some((id, groups)) = &self.addressee {
-            let addressed = replica.events.find(*id, groups, None, indices);
+            let addressed = summary.events.find(*id, groups, None, indices);
             addressed
                 .filter(|it| it.event.reliable)
                 .for_each(|it| self.early_events.push(it.clone()));
@@ -235,23 +237,24 @@ impl ConnectedClient {
         id: EntityId,
         stream: u64,
         owner_fields: Vec<Raw>,
-        replica: &Replica,
+        (replica, pacing): (&Replica, &Pacing),
         limits: &Limits,
     ) -> Option<Downstream<'static>> {
         let world_info = &replica.world_info;
-        let (me, login) = (replica.entities.get(id)?, self.login.as_mut()?);
+        let (slot, login) = (replica.entities.slot(id)?, self.login.as_mut()?);
+        let me = replica.entities.at(slot);
         (login.stream, login.is_new, login.is_repeat) = (Some(stream), false, true);
         login.id = Some(id);
-        let view = View::new(me, &owner_fields, self.takes_patches, self.takes_crowds, replica);
+        let view = View::new(slot, &owner_fields, self.takes, replica, pacing);
         let view = self.view.insert(view);
         view.own = Some(self.early_own.take()?);
         view.messages.reliable_events = std::mem::take(&mut self.early_events);
         self.welcomes += 1;
         let capabilities = [
-            (PATCHES, self.takes_patches),
-            (ROOMS, self.takes_rooms && world_info.has_rooms),
-            (READY, self.says_ready),
-            (CROWDS, self.takes_crowds),
+            (PATCHES, self.takes.patches),
+            (ROOMS, self.takes.rooms && world_info.has_rooms),
+            (READY, self.takes.ready),
+            (CROWDS, self.takes.crowds),
         ];
         let welcome = Welcome {
             version: VERSION,
@@ -259,7 +262,7 @@ impl ConnectedClient {
             epoch: world_info.epoch,
             tick: replica.tick,
             rate: world_info.rate,
-            frame_ticks: replica.config.frame_ticks,
+            frame_ticks: pacing.frame_ticks,
             token: self.new_token.take().map(|token| token.0),
             stream,
             id,
@@ -269,7 +272,7 @@ impl ConnectedClient {
             unit: replica.config.unit,
             game: world_info.game.clone(),
             kinds: world_info.kinds.clone(),
-            map: world_info.maps[usize::from(me.space.map)].clone(),
+            map: world_info.maps[usize::from(me.zone.space.map)].clone(),
             limits: limits.client,
         };
         Some(Downstream::Welcome(Box::new(welcome)))

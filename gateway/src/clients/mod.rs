@@ -27,6 +27,7 @@ pub(crate) use self::client::ConnectedClient;
 use self::login_queue::LoginQueue;
 use crate::limits::Limits;
 use crate::output::{ConnectionId, Output, TokenPurpose, TokenSource};
+use crate::view::ViewContext;
 
 pub(crate) struct Clients {
     pub limits: Limits,
@@ -36,6 +37,7 @@ pub(crate) struct Clients {
     /// In the order of their frames.
     pub by_connection: IndexMap<ConnectionId, ConnectedClient, FxBuildHasher>,
     pub sessions: FxHashMap<SessionId, ConnectionId>,
+    pub views: ViewContext,
     pub logins: LoginQueue,
     pub account_requests: AccountRequests,
     last_session: u64,
@@ -52,6 +54,7 @@ impl Clients {
             world_info: None,
             by_connection: IndexMap::default(),
             sessions: FxHashMap::default(),
+            views: ViewContext::default(),
             logins: LoginQueue::new(index, workers, &limits),
             account_requests: AccountRequests::default(),
             last_session: index as u64,
@@ -66,7 +69,12 @@ impl Clients {
 
     pub fn status(&self) -> WorkerStatus {
         let players = self.by_connection.values().filter_map(ConnectedClient::connected).collect();
-        WorkerStatus { worker: (self.last_session % self.workers) as usize, sent_bytes: 0, players }
+        WorkerStatus { worker: self.worker(), sent_bytes: 0, players }
+    }
+
+    /// The index of the worker that has them.
+    pub fn worker(&self) -> usize {
+        (self.last_session % self.workers) as usize
     }
 
     pub fn receive_hello(&mut self, connection: ConnectionId, hello: Hello) -> Result<(), Close> {
@@ -153,6 +161,7 @@ impl Clients {
 
     pub fn detach(&mut self) {
         self.world_info = None;
+        self.views.history.clear();
         self.abandon_account_requests(..);
         self.by_connection.values_mut().for_each(ConnectedClient::forget_world);
         self.connections().into_iter().for_each(|connection| self.suspend(connection));

@@ -12,7 +12,7 @@ use zonecast_protocol::upstream::{Delivery, Upstream};
 
 use super::client::ConnectedClient;
 use crate::replica::Replica;
-use crate::view::{RewindAllowance, reconstruct_screen};
+use crate::view::{ViewContext, reconstruct_screen};
 use crate::{ConnectionId, Limits, Output};
 
 /// Returns what the message leads to, if anything. It is dropped while the client has no view.
@@ -21,7 +21,7 @@ pub(crate) fn handle(
     message: Upstream,
     replica: Option<&Replica>,
     limits: &Limits,
-    allowance: &mut RewindAllowance,
+    views: &mut ViewContext,
     now: Duration,
 ) -> Result<Option<Output>, Close> {
     match message {
@@ -42,7 +42,7 @@ pub(crate) fn handle(
             view.charge(pong.len());
             return Ok(Some(Output::Send(connection, pong.into())));
         }
-        Upstream::Room(message) if client.takes_rooms && replica.world_info.has_rooms => {
+        Upstream::Room(message) if client.takes.rooms && replica.world_info.has_rooms => {
             SessionMessage::Room(LobbyMessage::FromClient(message))
         }
         Upstream::Input(input) if !is_on_old_map => SessionMessage::Input(input),
@@ -57,7 +57,7 @@ pub(crate) fn handle(
         }
         Upstream::Command { delivery, command, claim } => {
             let client_view =
-                reconstruct_screen(view, claim, time, round_trip, allowance, replica).into();
+                reconstruct_screen(view, claim, time, round_trip, views, replica).into();
             SessionMessage::Command(PlayerCommand { delivery, command, client_view })
         }
         _ => return Ok(None),

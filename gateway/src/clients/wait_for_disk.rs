@@ -84,7 +84,13 @@ fn release(
     while let Some((_, update)) = client.held.pop_front_if(|(tick, _)| *tick <= durable) {
         match (&mut client.view, update) {
             (_, Private::Attached { id, stream, fields }) => {
-                welcome = client.welcome(id, stream, fields, replica, &clients.limits);
+                welcome = client.welcome(
+                    id,
+                    stream,
+                    fields,
+                    (replica, &clients.views.pacing),
+                    &clients.limits,
+                );
             }
             (Some(view), update) => deliver(view, update),
             (None, _) => {}
@@ -100,7 +106,7 @@ fn release(
         }
         clients.outputs.push(Output::send(connection, &welcome));
         if let Some((session, id)) = client.session.zip(client.character())
-            && client.takes_rooms
+            && client.takes.rooms
             && replica.world_info.has_rooms
         {
             let logged_in = SessionMessage::Room(LobbyMessage::LoggedIn(id, replica.tick));

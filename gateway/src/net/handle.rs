@@ -14,7 +14,7 @@ use zonecast_protocol::changes::Feed;
 use zonecast_protocol::link::WorldUpdate;
 
 use super::shared::{Options, SharedState, UdpConfig};
-use super::worker::{FromWorld, ToWorker, Worker, WorkerActor};
+use super::worker::{FromWorld, ToWorker, Worker, WorkerActor, WorldMessages};
 use crate::Gateway;
 
 /// A drain sends clients away this often.
@@ -90,7 +90,7 @@ impl GatewayHandle {
     /// frames until it has caught up, and what is left is far less work than the world did.
     pub fn send(&self, message: FromWorld) {
         let mut unfinished = self.0.unfinished.lock().expect("nothing panics while holding it");
-        let messages: Arc<[_]> = match &message {
+        let messages = match &message {
             FromWorld::Feed(_, Feed::Zone(_))
             | FromWorld::WorldUpdate(WorldUpdate::Zone { .. }) => {
                 return unfinished.push(message);
@@ -101,14 +101,15 @@ impl GatewayHandle {
             FromWorld::Attached(world_info, _) => {
                 unfinished.clear();
                 self.0.shared.attach_world(world_info);
-                [message].into()
+                vec![message]
             }
             FromWorld::Detached => {
                 self.0.shared.has_world.store(false, Relaxed);
-                [message].into()
+                vec![message]
             }
-            _ => [message].into(),
+            _ => vec![message],
         };
+        let messages = Arc::new(WorldMessages::new(messages));
         self.0.workers.iter().for_each(|worker| worker.do_send(ToWorker::World(messages.clone())));
     }
 

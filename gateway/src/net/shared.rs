@@ -4,7 +4,7 @@ use std::net::{IpAddr, UdpSocket};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, RwLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 use zonecast_http::StaticFiles;
@@ -69,6 +69,8 @@ pub(super) struct SharedState {
     pub connections: Arc<ConnectionTable>,
     /// `None` until a world has attached. It stays while that world is away.
     site: RwLock<Option<Arc<Site>>>,
+    /// What all the workers measure time from, since they share one estimate of the world's clock.
+    pub started: Instant,
     /// The number of the client port.
     pub port: u16,
     udp_offer: Mutex<UdpOffer>,
@@ -84,6 +86,7 @@ impl SharedState {
         SharedState {
             connections: ConnectionTable::new(options.workers, options.limits),
             site: RwLock::default(),
+            started: Instant::now(),
             port,
             udp_offer: Mutex::default(),
             websockets: Semaphore::new(options.limits.websockets()),

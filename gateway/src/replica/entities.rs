@@ -1,72 +1,77 @@
 //! The replica's entities. They are one table across all zones, so a view spans a border, and an
 //! entity crosses one, without a special case.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use glam::IVec3;
+use glam::{IVec2, IVec3};
 use rustc_hash::FxHashMap;
+use zonecast_maths::prefetch;
 use zonecast_protocol::changes::Change;
 use zonecast_protocol::downstream::Update;
 use zonecast_protocol::motion::{Motion, Track};
+use zonecast_protocol::motion_record::{MAX_AGE, MotionRecord, Packed};
 use zonecast_protocol::schema::KindId;
-use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
+use zonecast_protocol::{EntityId, Group, Raw, Tick, ZoneKey};
 
 use super::field::{ReplicaField, Revision};
-use super::grid::{EntityGrid, Slot};
-use super::shared_motion::{DrawError, SharedMotion};
+use super::grid::Slot;
+use super::sent_motion::{DrawError, SentMotion};
 use crate::tuning::view_config::ViewConfig;
 
-/// Above this many millimetres a tick, an entity would be well into a view by its next survey.
-const FAST: i32 = 1000;
-
 #[derive(Debug)]
+// What a frame reads of an entity that has turned comes first, so that it is fetched together.
+#[repr(C, align(64))]
 pub(crate) struct ReplicaEntity {
-    pub id: EntityId,
-    pub kind: KindId,
-    pub space: Space,
     /// Exact: the zone sends another as soon as this stops being true.
     pub motion: Motion,
-    /// The motion of the last moments, for working out how a client's view differed from it.
-    pub track: Track,
     /// The tick that brought its last teleport.
     pub snapped_at: Tick,
-    /// The public ones.
-    fields: Vec<ReplicaField>,
     /// The last change to its fields or its radius.
     pub fields_changed_at: Revision,
-    /// `None` is its kind's.
-    pub radius: Option<i32>,
-    pub radius_changed_at: Revision,
+    pub kind: KindId,
     pub gone: bool,
     /// Whether it is in [`ReplicaEntities::active`].
     active: bool,
-    /// Whether it has changed since it was last placed.
-    has_changed: bool,
-    /// Whether it has appeared, or jumped, since it was last placed.
-    has_appeared: bool,
-    /// The last record made of it.
-    shared_motion: RefCell<Option<Rc<SharedMotion>>>,
+    /// `motion` as clients read it, and encoded once for all who are sent it while it is new.
+    record: (Motion, Packed),
+    pub id: EntityId,
+    pub zone: ZoneKey,
+    /// The motion of the last moments, for working out how a client's view differed from it.
+    pub track: Track,
+    /// The public ones.
+    fields: Vec<ReplicaField>,
+    /// `None` is its kind's.
+    pub radius: Option<i32>,
+    pub radius_changed_at: Revision,
+}
+
+fn encode(motion: &Motion, snap: bool, frame: Tick, unit: i32) -> (Motion, Packed) {
+    let record = MotionRecord::new(0, false, &Motion { snap, ..*motion }, frame, unit);
+    (record.motion, record.pack(frame, unit))
 }
 
 impl ReplicaEntity {
-    /// Its record for the frames of the tick `now`.
+    /// Its record for a frame of the tick `now`.
     #[inline]
-    pub fn shared_motion(&self, snap: bool, now: Tick, config: &ViewConfig) -> Rc<SharedMotion> {
-        let last = &mut *self.shared_motion.borrow_mut();
-        match last {
-            Some(last) if (last.frame, last.motion.snap) == (now, snap) => last.clone(),
-            _ => {
-                let truth = (&self.motion, self.snapped_at);
-                last.insert(Rc::new(SharedMotion::new(self.id, truth, snap, now, config))).clone()
-            }
-        }
+    pub fn record(&self, snap: bool, now: Tick, config: &ViewConfig) -> (SentMotion, Packed) {
+        let (motion, packed) = match now.since(self.motion.tick) {
+            age @ ..=MAX_AGE if !snap => (self.record.0, self.record.1.aged(age)),
+            _ => encode(&self.motion, snap, now, config.unit),
+        };
+        (SentMotion { frame: now, motion }, packed)
     }
 
     /// How wrongly a client that has the record `sent` draws it.
     #[inline]
-    pub fn draw_error(&self, sent: &SharedMotion, now: Tick, config: &ViewConfig) -> DrawError {
-        sent.error((&self.motion, self.snapped_at), now, config)
+    pub fn draw_error(&self, sent: &SentMotion, now: Tick, config: &ViewConfig) -> DrawError {
+        sent.error(&self.motion, self.snapped_at, now, config)
+    }
+
+    /// Starts to fetch what those two read.
+    pub fn prefetch(&self) {
+        prefetch(&self.motion);
+        prefetch(&self.record);
     }
 
     pub fn values(&self) -> Vec<Raw> {
@@ -78,17 +83,6 @@ impl ReplicaEntity {
         let known = std::mem::replace(known, self.fields_changed_at);
         let updates = self.fields.iter().map(|field| field.update(known, takes_patches));
         updates.zip(0..=u8::MAX).filter_map(|(update, number)| Some((number, update?))).collect()
-    }
-
-    fn set_motion(&mut self, motion: Motion, now: Tick, forget_before: Tick) {
-        let before = std::mem::replace(&mut self.motion, motion);
-        self.track.push(motion);
-        self.track.forget_before(forget_before);
-        if motion.snap {
-            // A late world's teleport is new to views that have had frames since it happened.
-            let received_at = if motion.tick > before.tick { now } else { motion.tick };
-            (self.snapped_at, self.has_appeared) = (self.snapped_at.max(received_at), true);
-        }
     }
 
     fn set_radius(&mut self, radius: Option<i32>, revision: Revision) {
@@ -105,30 +99,46 @@ impl ReplicaEntity {
     }
 }
 
+/// All that a view reads of an entity to which nothing has happened. Views scan these, so they are small
+/// and kept together.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(32))]
+pub(crate) struct SlotState {
+    pub id: EntityId,
+    /// As of the last tick that ended.
+    pub place: IVec2,
+    pub changed_at: Tick,
+    /// When it last appeared, went, teleported or changed who may see it.
+    pub discontinuity_at: Tick,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct ReplicaEntities {
+    /// These two are by slot.
     entities: Vec<ReplicaEntity>,
-    /// By slot. These are apart from `entities` because views scan them.
-    ids: Vec<EntityId>,
-    changed_at: Vec<Tick>,
-    /// Whether it had changed when the grid was last brought up to date, since the time before.
-    just_changed: Vec<bool>,
+    states: Vec<SlotState>,
     /// The only groups that may see an entity, for the few that not everyone may.
-    hidden: FxHashMap<Slot, Vec<Group>>,
+    hidden: FxHashMap<Slot, Arc<[Group]>>,
     slots: FxHashMap<EntityId, Slot>,
     /// Gone, but still needed to place their last events.
     departed: Vec<Slot>,
     free: Vec<Slot>,
     /// Those that are moving, or have changed since they were last placed.
     active: Vec<Slot>,
-    /// How many ticks of motion to remember.
+    /// As in the [`ViewConfig`]. They never change.
     memory: u64,
+    unit: i32,
     revision: Revision,
 }
 
 impl ReplicaEntities {
-    pub fn new(memory: u64) -> ReplicaEntities {
-        ReplicaEntities { memory, ..ReplicaEntities::default() }
+    pub fn new(&ViewConfig { memory, unit, .. }: &ViewConfig) -> ReplicaEntities {
+        ReplicaEntities { memory, unit, ..ReplicaEntities::default() }
+    }
+
+    /// How many it holds.
+    pub fn count(&self) -> usize {
+        self.slots.len()
     }
 
     /// One more than the highest slot.
@@ -136,20 +146,19 @@ impl ReplicaEntities {
         self.entities.len()
     }
 
+    #[inline]
     pub fn at(&self, slot: Slot) -> &ReplicaEntity {
         &self.entities[slot as usize]
     }
 
+    #[inline]
+    pub fn state(&self, slot: Slot) -> &SlotState {
+        &self.states[slot as usize]
+    }
+
+    #[inline]
     pub fn id(&self, slot: Slot) -> EntityId {
-        self.ids[slot as usize]
-    }
-
-    pub fn changed_at(&self, slot: Slot) -> Tick {
-        self.changed_at[slot as usize]
-    }
-
-    pub fn has_changed(&self, slot: Slot) -> bool {
-        self.just_changed[slot as usize]
+        self.state(slot).id
     }
 
     /// The latest change to any field.
@@ -165,141 +174,77 @@ impl ReplicaEntities {
         self.slot(id).map(|slot| self.at(slot))
     }
 
-    /// Brings `positions` up to the tick `now`.
-    pub fn update_grid(&mut self, now: Tick, positions: &mut EntityGrid, config: &ViewConfig) {
-        positions.changes.reset(config.netcode.near_radius);
-        positions.appearances.clear();
-        self.just_changed.clear();
-        self.just_changed.resize(self.entities.len(), false);
-        self.active.retain(|&slot| {
-            let entity = &mut self.entities[slot as usize];
-            let place = (entity.space, entity.motion.at(now).truncate());
-            if std::mem::take(&mut entity.has_changed) {
-                self.just_changed[slot as usize] = true;
-                let left = entity.has_appeared.then(|| positions.place(slot)).flatten();
-                for (space, at) in left.into_iter().chain([place]) {
-                    positions.changes.insert(space, at, entity.id);
-                }
-            }
-            positions.set(slot, (!entity.gone).then_some(place));
-            let is_fast = entity.motion.velocity.truncate().abs().max_element() > FAST;
-            if std::mem::take(&mut entity.has_appeared) || is_fast {
-                positions.mark_appearance(place.0, place.1);
-            }
-            entity.active = !entity.gone && entity.motion.velocity != IVec3::ZERO;
-            entity.active
-        });
-    }
-
-    fn touch(&mut self, id: EntityId, now: Tick) -> Option<&mut ReplicaEntity> {
-        let slot = *self.slots.get(&id)?;
-        self.changed_at[slot as usize] = now;
-        let entity = &mut self.entities[slot as usize];
-        entity.has_changed = true;
-        if !std::mem::replace(&mut entity.active, true) {
-            self.active.push(slot);
-        }
-        Some(entity)
-    }
-
-    /// Returns `None` if the change is to an entity that it does not have.
-    pub fn apply(&mut self, space: Space, now: Tick, change: &Change) -> Option<()> {
-        let forget_before = now.back(self.memory);
-        match *change {
-            Change::Present { id, kind, motion, ref fields } => {
-                self.insert((id, kind), space, motion, fields, now)
-            }
-            Change::Moved(id, motion) => {
-                self.touch(id, now)?.set_motion(motion, now, forget_before)
-            }
-            Change::Field(id, field, ref value) => {
-                let revision = self.revision.advance();
-                self.touch(id, now)?.set_field(field.into(), value, revision);
-            }
-            Change::Radius(id, radius) => {
-                let revision = self.revision.advance();
-                self.touch(id, now)?.set_radius(radius, revision);
-            }
-            Change::VisibleTo(id, ref groups) => self.set_visible_to(id, groups.as_deref(), now),
-            Change::Gone(id) => {
-                self.touch(id, now)?.gone = true;
-                self.departed.push(self.slots[&id]);
-            }
-            Change::Event(_) | Change::Left(..) => {}
-        }
-        Some(())
-    }
-
-    fn insert(
-        &mut self,
-        (id, kind): (EntityId, KindId),
-        space: Space,
-        motion: Motion,
-        fields: &[Raw],
-        now: Tick,
-    ) {
-        let revision = self.revision.advance();
-        if !self.slots.contains_key(&id) {
-            let fields =
-                fields.iter().map(|value| ReplicaField::new(value.clone(), revision)).collect();
-            let (track, snapped_at, fields_changed_at) = (Track::default(), Tick(0), revision);
-            let entity = ReplicaEntity {
-                id,
-                kind,
-                space,
-                motion,
-                track,
-                snapped_at,
-                fields,
-                fields_changed_at,
-                radius: None,
-                radius_changed_at: revision,
-                gone: false,
-                active: false,
-                has_changed: true,
-                has_appeared: true,
-                shared_motion: RefCell::default(),
-            };
-            let slot = self.free.pop().unwrap_or(self.entities.len() as Slot);
-            match self.entities.get_mut(slot as usize) {
-                Some(place) => *place = ReplicaEntity { active: place.active, ..entity },
-                None => self.entities.push(entity),
-            }
-            self.changed_at.resize(self.entities.len(), now);
-            self.ids.resize(self.entities.len(), id);
-            self.ids[slot as usize] = id;
-            self.slots.insert(id, slot);
-        }
-        self.set_visible_to(id, None, now);
-        let forget_before = now.back(self.memory);
-        let entity = self.touch(id, now).expect("it was just added");
-        entity.has_appeared |= entity.gone || entity.space != space;
-        (entity.space, entity.gone) = (space, false);
-        entity.set_motion(motion, now, forget_before);
-        entity.set_radius(None, revision);
-        for (field, value) in fields.iter().enumerate() {
-            entity.set_field(field, value, revision);
-        }
-    }
-
-    fn set_visible_to(&mut self, id: EntityId, groups: Option<&[Group]>, now: Tick) {
-        let Some(slot) = self.slot(id) else { return };
-        let before = match groups {
-            Some(groups) => self.hidden.insert(slot, groups.to_vec()),
-            None => self.hidden.remove(&slot),
-        };
-        self.touch(id, now).expect("it has a slot").has_appeared |= before.is_some();
-    }
-
     /// The only groups that may see an entity, unless everyone may.
-    pub fn visible_to(&self, slot: Slot) -> Option<&[Group]> {
-        self.hidden.get(&slot).map(Vec::as_slice)
+    #[inline]
+    pub fn visible_to(&self, slot: Slot) -> Option<&Arc<[Group]>> {
+        self.hidden.get(&slot)
     }
 
     /// Whether a player who is in `groups` may not see an entity.
     #[inline]
     pub fn is_hidden_from(&self, slot: Slot, groups: &[Group]) -> bool {
-        self.hidden.get(&slot).is_some_and(|only| !only.iter().any(|group| groups.contains(group)))
+        self.visible_to(slot).is_some_and(|only| !only.iter().any(|it| groups.contains(it)))
+    }
+
+    /// Brings places up to the tick `now`, and visits each entity that has moved or changed.
+    pub fn advance(&mut self, now: Tick, mut visit: impl FnMut(Slot, &ReplicaEntity, &SlotState)) {
+        self.active.retain(|&slot| {
+            let (entity, state) =
+                (&mut self.entities[slot as usize], &mut self.states[slot as usize]);
+            state.place = entity.motion.at(now).truncate();
+            visit(slot, entity, state);
+            entity.active = !entity.gone && entity.motion.velocity != IVec3::ZERO;
+            entity.active
+        });
+    }
+
+    /// Starts to fetch what applying these changes will write to.
+    pub fn prefetch_moved(&self, changes: &[Change]) {
+        let moved = changes.iter().filter_map(|change| match change {
+            Change::Moved(id, _) => self.get(*id),
+            _ => None,
+        });
+        moved.clone().for_each(prefetch);
+        moved.for_each(|entity| entity.track.prefetch());
+    }
+
+    /// Returns `None` if the change is to an entity that it does not have.
+    pub fn apply(&mut self, zone: ZoneKey, now: Tick, change: &Change) -> Option<()> {
+        let revision = self.revision.advance();
+        match *change {
+            Change::Present { id, kind, motion, ref fields } => {
+                let slot =
+                    self.slot(id).unwrap_or_else(|| self.add((id, kind), zone, motion, fields));
+                self.replace(slot, zone, motion, fields, now);
+            }
+            Change::Moved(id, motion) => self.set_motion(self.slot(id)?, motion, now),
+            Change::Field(id, field, ref value) => {
+                self.touch(self.slot(id)?, now).set_field(field.into(), value, revision)
+            }
+            Change::Radius(id, radius) => {
+                self.touch(self.slot(id)?, now).set_radius(radius, revision)
+            }
+            Change::VisibleTo(id, ref groups) => {
+                self.set_visible_to(self.slot(id)?, groups.as_deref(), now)
+            }
+            Change::Gone(id) => self.remove(id, now),
+            Change::Event(_) | Change::Left(..) => {}
+        }
+        Some(())
+    }
+
+    pub fn remove(&mut self, id: EntityId, now: Tick) {
+        if let Some(slot) = self.slot(id) {
+            self.touch_discontinuously(slot, now).gone = true;
+            self.departed.push(slot);
+        }
+    }
+
+    pub fn remove_zones(&mut self, zones: &BTreeSet<ZoneKey>, now: Tick) {
+        if !zones.is_empty() {
+            let inside = self.entities.iter().filter(|it| !it.gone && zones.contains(&it.zone));
+            Vec::from_iter(inside.map(|it| it.id)).into_iter().for_each(|id| self.remove(id, now));
+        }
     }
 
     /// Frees the slots of entities that are gone.
@@ -310,6 +255,101 @@ impl ReplicaEntities {
                 self.hidden.remove(&slot);
                 self.free.push(slot);
             }
+        }
+    }
+
+    fn touch(&mut self, slot: Slot, now: Tick) -> &mut ReplicaEntity {
+        self.states[slot as usize].changed_at = now;
+        let entity = &mut self.entities[slot as usize];
+        if !std::mem::replace(&mut entity.active, true) {
+            self.active.push(slot);
+        }
+        entity
+    }
+
+    fn touch_discontinuously(&mut self, slot: Slot, now: Tick) -> &mut ReplicaEntity {
+        self.states[slot as usize].discontinuity_at = now;
+        self.touch(slot, now)
+    }
+
+    /// Gives an entity a slot, in which it counts as gone until [`ReplicaEntities::replace`] has placed it.
+    fn add(
+        &mut self,
+        (id, kind): (EntityId, KindId),
+        zone: ZoneKey,
+        motion: Motion,
+        fields: &[Raw],
+    ) -> Slot {
+        let revision = self.revision;
+        let entity = ReplicaEntity {
+            motion,
+            snapped_at: Tick(0),
+            fields_changed_at: revision,
+            kind,
+            gone: true,
+            active: false,
+            record: encode(&motion, false, motion.tick, self.unit),
+            id,
+            zone,
+            track: Track::default(),
+            fields: fields.iter().map(|it| ReplicaField::new(it.clone(), revision)).collect(),
+            radius: None,
+            radius_changed_at: revision,
+        };
+        let state =
+            SlotState { id, place: IVec2::ZERO, changed_at: Tick(0), discontinuity_at: Tick(0) };
+        let slot = self.free.pop().unwrap_or(self.entities.len() as Slot);
+        match self.entities.get_mut(slot as usize) {
+            Some(place) => (*place, self.states[slot as usize]) = (entity, state),
+            None => {
+                self.entities.push(entity);
+                self.states.push(state);
+            }
+        }
+        self.slots.insert(id, slot);
+        slot
+    }
+
+    /// Takes an entity's whole state. Only what differs counts as a change, so crossing a border is none.
+    fn replace(&mut self, slot: Slot, zone: ZoneKey, motion: Motion, fields: &[Raw], now: Tick) {
+        let (entity, revision) = (&mut self.entities[slot as usize], self.revision);
+        let former_space = std::mem::replace(&mut entity.zone, zone).space;
+        let has_appeared = std::mem::take(&mut entity.gone) || former_space != zone.space;
+        entity.set_radius(None, revision);
+        for (field, value) in fields.iter().enumerate() {
+            entity.set_field(field, value, revision);
+        }
+        if has_appeared || entity.motion != motion || entity.fields_changed_at == revision {
+            self.set_motion(slot, motion, now);
+        }
+        if has_appeared {
+            self.touch_discontinuously(slot, now);
+        }
+        self.set_visible_to(slot, None, now);
+    }
+
+    fn set_motion(&mut self, slot: Slot, motion: Motion, now: Tick) {
+        let (unit, forget_before) = (self.unit, now.back(self.memory));
+        let entity = self.touch(slot, now);
+        let before = std::mem::replace(&mut entity.motion, motion);
+        entity.record = encode(&motion, false, motion.tick, unit);
+        entity.track.push(motion);
+        entity.track.forget_before(forget_before);
+        if motion.snap {
+            // A late world's teleport is new to views that have had frames since it happened.
+            let received_at = if motion.tick > before.tick { now } else { motion.tick };
+            entity.snapped_at = entity.snapped_at.max(received_at);
+            self.touch_discontinuously(slot, now);
+        }
+    }
+
+    fn set_visible_to(&mut self, slot: Slot, groups: Option<&[Group]>, now: Tick) {
+        let before = match groups {
+            Some(groups) => self.hidden.insert(slot, groups.into()),
+            None => self.hidden.remove(&slot),
+        };
+        if before.as_deref() != groups {
+            self.touch_discontinuously(slot, now);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! One tick's game events, sorted so that each client finds its own without reading the rest.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use glam::IVec2;
 use rustc_hash::FxHashMap;
@@ -18,53 +18,50 @@ pub(crate) struct TickEvent {
     pub tick: Tick,
     /// `None` if its audience is not a place.
     pub place: Option<IVec2>,
+    /// The only groups that may get it, if it is for the viewers of a hidden entity.
+    pub visible_to: Option<Arc<[Group]>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct ReplicaEvents {
-    unsorted: Vec<(Space, Tick, PublishedEvent)>,
-    all: Vec<Rc<TickEvent>>,
+    all: Vec<Arc<TickEvent>>,
     placed: Grid<usize>,
-    reach_squared: i64,
+    reach: i32,
     personal: FxHashMap<EntityId, Vec<usize>>,
     grouped: FxHashMap<Group, Vec<usize>>,
     universal: Vec<usize>,
 }
 
 impl ReplicaEvents {
-    pub fn new(reach: i32) -> ReplicaEvents {
-        let reach_squared = i64::from(reach).pow(2);
-        ReplicaEvents { placed: Grid::new(reach), reach_squared, ..ReplicaEvents::default() }
-    }
-
-    pub fn push(&mut self, space: Space, tick: Tick, event: PublishedEvent) {
-        self.unsorted.push((space, tick, event));
-    }
-
-    /// Replaces the sorted events with those pushed since. It waits for the end of the tick because
-    /// an entity can emit one before the replica has it.
-    pub fn sort(&mut self, entities: &ReplicaEntities) {
-        self.all.clear();
-        self.placed.clear();
-        self.personal.clear();
-        self.grouped.clear();
-        self.universal.clear();
-        for (index, (space, tick, event)) in self.unsorted.drain(..).enumerate() {
-            let mut place = None;
+    /// Call it at the end of the tick, because an entity can emit an event before the replica has it.
+    pub fn sort(
+        unsorted: impl Iterator<Item = (Space, Tick, PublishedEvent)>,
+        entities: &ReplicaEntities,
+        reach: i32,
+    ) -> ReplicaEvents {
+        let (all, personal, grouped, universal) = Default::default();
+        // A search then looks in four cells.
+        let placed = Grid::new(2 * reach);
+        let mut events = ReplicaEvents { all, placed, reach, personal, grouped, universal };
+        for (space, tick, event) in unsorted {
+            let (index, mut place, mut visible_to) = (events.all.len(), None, None);
             match event.audience {
-                Audience::Player(id) => self.personal.entry(id).or_default().push(index),
-                Audience::Group(group) => self.grouped.entry(group).or_default().push(index),
+                Audience::Player(id) => events.personal.entry(id).or_default().push(index),
+                Audience::Group(group) => events.grouped.entry(group).or_default().push(index),
                 Audience::Near(point) => place = Some(point),
                 Audience::Viewers => {
-                    place = entities.get(event.from).map(|from| from.motion.at(tick).truncate());
+                    let Some(slot) = entities.slot(event.from) else { continue };
+                    place = Some(entities.at(slot).motion.at(tick).truncate());
+                    visible_to = entities.visible_to(slot).cloned();
                 }
-                _ => self.universal.push(index),
+                _ => events.universal.push(index),
             }
             if let Some(point) = place {
-                self.placed.insert(space, point, index);
+                events.placed.insert(space, point, index);
             }
-            self.all.push(Rc::new(TickEvent { event, tick, place }));
+            events.all.push(Arc::new(TickEvent { event, tick, place, visible_to }));
         }
+        events
     }
 
     /// The events for a character, its groups or everyone, in order, and with a `place`, those that
@@ -75,12 +72,13 @@ impl ReplicaEvents {
         groups: &[Group],
         place: Option<(Space, IVec2)>,
         indices: &'a mut Vec<usize>,
-    ) -> impl Iterator<Item = &'a Rc<TickEvent>> + use<'a> {
+    ) -> impl Iterator<Item = &'a Arc<TickEvent>> + use<'a> {
         indices.clear();
         if !self.all.is_empty() {
             if let Some((space, at)) = place {
-                let is_near = |(point, _): &&_| distance_squared(*point, at) <= self.reach_squared;
-                for cell in self.placed.around(space, at) {
+                let reach_squared = i64::from(self.reach).pow(2);
+                let is_near = |(point, _): &&_| distance_squared(*point, at) <= reach_squared;
+                for cell in self.placed.within(space, at, self.reach) {
                     indices.extend(cell.iter().filter(is_near).map(|&(_, index)| index));
                 }
             }

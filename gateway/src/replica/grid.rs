@@ -1,131 +1,125 @@
-//! A spatial hash. Its square cells are as wide as a view reaches, so that everything a client
-//! might see is in the nine cells around it.
+//! A spatial hash, with square cells.
 
 use glam::IVec2;
-use rustc_hash::{FxHashMap, FxHashSet};
-use zonecast_protocol::{EntityId, Space};
+use rustc_hash::FxHashMap;
+use zonecast_protocol::Space;
 
 /// An entity's index in the replica. Slots are reused, so check the id of what is there.
 pub(crate) type Slot = u32;
 
-#[derive(Debug, Default)]
-pub(crate) struct Grid<T> {
-    side: i32,
-    cells: FxHashMap<(Space, IVec2), Vec<(IVec2, T)>>,
+/// The cells of the box from `min` to `max`, both included, row by row.
+#[inline]
+pub(crate) fn cells_between(min: IVec2, max: IVec2) -> impl Iterator<Item = IVec2> {
+    std::iter::successors(min.cmple(max).all().then_some(min), move |cell| match cell.x < max.x {
+        true => Some(cell + IVec2::X),
+        false => (cell.y < max.y).then(|| IVec2::new(min.x, cell.y + 1)),
+    })
 }
 
-/// A cell and the eight around it.
-fn block(centre: IVec2) -> impl Iterator<Item = IVec2> {
-    (0..9).map(move |n| centre + IVec2::new(n % 3 - 1, n / 3 - 1))
+#[derive(Debug)]
+pub(crate) struct Grid<T> {
+    side: i32,
+    /// Where each cell that has anything in it is in `contents`.
+    indices: FxHashMap<(Space, IVec2), usize>,
+    contents: Vec<Vec<(IVec2, T)>>,
+    /// The parts of `contents` that no cell has.
+    free: Vec<usize>,
 }
 
 impl<T> Grid<T> {
     pub fn new(side: i32) -> Grid<T> {
-        Grid { side, cells: FxHashMap::default() }
+        Grid { side, indices: FxHashMap::default(), contents: Vec::new(), free: Vec::new() }
     }
 
-    /// Empties the grid. Cells that were in use keep their memory for the next filling.
-    pub fn clear(&mut self) {
-        self.cells.retain(|_, cell| {
-            let used = !cell.is_empty();
-            cell.clear();
-            used
-        });
-    }
-
-    /// Empties the grid, and gives its cells this side.
-    pub fn reset(&mut self, side: i32) {
-        self.clear();
-        self.side = side;
-    }
-
+    #[inline]
     pub fn cell(&self, point: IVec2) -> IVec2 {
         point.div_euclid(IVec2::splat(self.side))
     }
 
-    pub fn insert(&mut self, space: Space, point: IVec2, item: T) {
-        self.cells.entry((space, self.cell(point))).or_default().push((point, item));
+    /// Returns where in `contents` it has gone.
+    pub fn insert(&mut self, space: Space, point: IVec2, item: T) -> (usize, usize) {
+        let key = (space, self.cell(point));
+        let unused = || self.free.pop().unwrap_or(self.contents.len());
+        let index = *self.indices.entry(key).or_insert_with(unused);
+        self.contents.resize_with(self.contents.len().max(index + 1), Vec::new);
+        self.contents[index].push((point, item));
+        (index, self.contents[index].len() - 1)
     }
 
     /// The contents of one cell.
+    #[inline]
     pub fn contents(&self, space: Space, cell: IVec2) -> &[(IVec2, T)] {
-        self.cells.get(&(space, cell)).map_or(&[], Vec::as_slice)
+        self.indices.get(&(space, cell)).map_or(&[], |&index| &self.contents[index])
     }
 
-    /// The contents of the cells that come within `reach` of `point` along both axes.
+    /// The contents of the cells that come within `reach` of `point` along both axes, a cell at a time.
+    #[inline]
     pub fn within(
         &self,
         space: Space,
         point: IVec2,
         reach: i32,
-    ) -> impl Iterator<Item = &(IVec2, T)> {
-        let (min, max) = (self.cell(point - reach), self.cell(point + reach));
-        let cells =
-            (min.y..=max.y).flat_map(move |y| (min.x..=max.x).map(move |x| IVec2::new(x, y)));
-        cells.flat_map(move |cell| self.contents(space, cell))
-    }
-
-    /// The contents of the nine cells around `point`, a cell at a time.
-    pub fn around(&self, space: Space, point: IVec2) -> impl Iterator<Item = &[(IVec2, T)]> {
-        let cells = block(self.cell(point)).take(if self.cells.is_empty() { 0 } else { 9 });
-        cells.filter_map(move |cell| self.cells.get(&(space, cell))).map(Vec::as_slice)
+    ) -> impl Iterator<Item = &[(IVec2, T)]> {
+        let (min, max) = match self.indices.is_empty() {
+            true => (IVec2::ONE, IVec2::ZERO),
+            false => (self.cell(point - reach), self.cell(point + reach)),
+        };
+        cells_between(min, max).map(move |cell| self.contents(space, cell))
     }
 }
 
+/// Where an entity is in an [`EntityGrid`].
+#[derive(Clone, Copy, Debug)]
+struct GridEntry {
+    space: Space,
+    cell: IVec2,
+    index: (u32, u32),
+}
+
 /// A grid of a replica's entities that is kept up to date one entity at a time, so that those who
-/// stand still cost nothing.
+/// stand still cost nothing. Its cells are as wide as a view reaches.
 #[derive(Debug)]
 pub(crate) struct EntityGrid {
     pub grid: Grid<Slot>,
-    /// By slot: its cell, and its index there.
-    spots: Vec<Option<((Space, IVec2), usize)>>,
-    /// The cells from which something that did not walk there may have come into view on this tick.
-    pub(super) appearances: FxHashSet<(Space, IVec2)>,
-    /// Where entities have changed on this tick. Its cells are as wide as what counts as near.
-    pub changes: Grid<EntityId>,
+    /// By slot.
+    entries: Vec<Option<GridEntry>>,
 }
 
 impl EntityGrid {
     pub fn new(side: i32) -> EntityGrid {
-        let (spots, appearances) = Default::default();
-        EntityGrid { grid: Grid::new(side), spots, appearances, changes: Grid::new(side) }
-    }
-
-    pub fn mark_appearance(&mut self, space: Space, point: IVec2) {
-        self.appearances.extend(block(self.grid.cell(point)).map(|cell| (space, cell)));
-    }
-
-    pub fn has_appearance_near(&self, space: Space, point: IVec2) -> bool {
-        !self.appearances.is_empty() && self.appearances.contains(&(space, self.grid.cell(point)))
+        EntityGrid { grid: Grid::new(side), entries: Vec::new() }
     }
 
     /// Where it was last set.
     pub fn place(&self, slot: Slot) -> Option<(Space, IVec2)> {
-        let (key, index) = (*self.spots.get(slot as usize)?)?;
-        Some((key.0, self.grid.cells[&key][index].0))
+        let GridEntry { space, index, .. } = (*self.entries.get(slot as usize)?)?;
+        Some((space, self.grid.contents[index.0 as usize][index.1 as usize].0))
     }
 
     /// Moves, adds or, with `None`, removes an entity.
+    #[inline]
     pub fn set(&mut self, slot: Slot, place: Option<(Space, IVec2)>) {
-        self.spots.resize(self.spots.len().max(slot as usize + 1), None);
-        let place = place.map(|(space, point)| ((space, self.grid.cell(point)), point));
-        if let Some((key, index)) = self.spots[slot as usize] {
-            let cell = self.grid.cells.get_mut(&key).expect("a spot is in a cell");
-            if let Some((_, point)) = place.filter(|&(new, _)| new == key) {
-                cell[index].0 = point;
-                return;
-            }
-            cell.swap_remove(index);
-            match cell.get(index) {
-                Some(&(_, moved)) => self.spots[moved as usize] = Some((key, index)),
-                None if cell.is_empty() => _ = self.grid.cells.remove(&key),
-                None => {}
+        let (grid, entry) = (&mut self.grid, self.entries.get(slot as usize).copied().flatten());
+        if let Some((entry, (space, point))) = entry.zip(place)
+            && entry.space == space
+            && (point - entry.cell * grid.side).as_uvec2().max_element() < grid.side as u32
+        {
+            grid.contents[entry.index.0 as usize][entry.index.1 as usize].0 = point;
+            return;
+        }
+        if let Some(entry @ GridEntry { space, cell, index }) = entry {
+            let contents = &mut grid.contents[index.0 as usize];
+            contents.swap_remove(index.1 as usize);
+            if let Some(&(_, moved)) = contents.get(index.1 as usize) {
+                self.entries[moved as usize] = Some(entry);
+            } else if contents.is_empty() {
+                grid.free.extend(grid.indices.remove(&(space, cell)));
             }
         }
-        self.spots[slot as usize] = place.map(|(key, point)| {
-            let cell = self.grid.cells.entry(key).or_default();
-            cell.push((point, slot));
-            (key, cell.len() - 1)
+        self.entries.resize(self.entries.len().max(slot as usize + 1), None);
+        self.entries[slot as usize] = place.map(|(space, point)| {
+            let (cell, index) = grid.insert(space, point, slot);
+            GridEntry { space, cell: grid.cell(point), index: (cell as u32, index as u32) }
         });
     }
 }

@@ -1,4 +1,8 @@
-//! The gateway's copy of the world's public state, from which every client's view is made.
+//! A gateway's copy of the world's public state, from which every client's view is made. It has only the
+//! zones near that gateway's players, and all its workers share it.
+//!
+//! The first worker to get a tick's updates applies them. So a slower one can find the replica ahead of it.
+//! It then takes what it missed from each tick's [`TickSummary`], and makes no frames until it has caught up.
 
 mod clock;
 mod crowd;
@@ -6,14 +10,17 @@ mod entities;
 mod events;
 mod field;
 mod grid;
-mod shared_motion;
+mod sent_motion;
+mod zone_filter;
 
-use std::sync::Arc;
+use std::sync::{Arc, RwLock, RwLockReadGuard};
+use std::time::Duration;
 
-use zonecast_maths::prefetch;
-use zonecast_protocol::changes::Change;
-use zonecast_protocol::link::WorldInfo;
-use zonecast_protocol::{Space, Tick};
+use glam::IVec2;
+use rustc_hash::FxHashSet;
+use zonecast_protocol::changes::{Change, PublishedEvent, Timing};
+use zonecast_protocol::link::{Netcode, WorldInfo, WorldUpdate};
+use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
 use self::clock::WorldClock;
 pub(crate) use self::crowd::{CrowdMember, CrowdTable, HISTORY_TICKS};
@@ -21,10 +28,65 @@ pub(crate) use self::entities::{ReplicaEntities, ReplicaEntity};
 use self::events::ReplicaEvents;
 pub(crate) use self::events::TickEvent;
 pub(crate) use self::field::Revision;
-pub(crate) use self::grid::{EntityGrid, Grid, Slot};
-pub(crate) use self::shared_motion::{DrawError, SharedMotion};
-use crate::tuning::load_shedding::Shedding;
+pub(crate) use self::grid::{EntityGrid, Grid, Slot, cells_between};
+pub(crate) use self::sent_motion::{DrawError, SentMotion};
+use self::zone_filter::ZoneFilter;
 use crate::tuning::view_config::ViewConfig;
+
+/// Above this many millimetres a tick, an entity would be well into a view by its next survey.
+const FAST: i32 = 1000;
+
+/// A gateway's replica, as each of its workers holds it.
+#[derive(Clone)]
+pub struct SharedReplica(Arc<RwLock<Replica>>);
+
+impl SharedReplica {
+    pub(crate) fn new(world_info: Arc<WorldInfo>) -> SharedReplica {
+        SharedReplica(Arc::new(Replica::new(world_info).into()))
+    }
+
+    pub(crate) fn read(&self) -> RwLockReadGuard<'_, Replica> {
+        self.0.read().expect("another worker has panicked")
+    }
+
+    /// Applies updates of one tick, and sums that tick up if they end it.
+    pub fn apply(&self, updates: &[WorldUpdate<'_>], now: Duration) -> Option<TickSummary> {
+        if let [WorldUpdate::Durable(_)] = updates {
+            return None;
+        }
+        let replica = &mut *self.0.write().expect("another worker has panicked");
+        updates.iter().fold(None, |_, update| replica.apply(update, now))
+    }
+
+    /// How many entities it holds.
+    pub fn entity_count(&self) -> usize {
+        self.read().entities.count()
+    }
+
+    /// The view radius and the rewind limit stay as they were, since clients and zones depend on them.
+    pub(crate) fn set_netcode(&self, netcode: Netcode) {
+        let replica = &mut *self.0.write().expect("another worker has panicked");
+        let Netcode { view_radius, max_rewind_ms, .. } = replica.config.netcode;
+        let netcode = Netcode { view_radius, max_rewind_ms, ..netcode };
+        replica.config = ViewConfig::new(netcode, replica.config.rate);
+    }
+}
+
+/// What happened on one tick that cannot be read from the replica afterwards.
+pub struct TickSummary {
+    pub(crate) tick: Tick,
+    /// The replica's, as the tick ended.
+    pub(crate) version: u64,
+    /// How much time the world gave up before it.
+    pub(crate) slipped: Duration,
+    pub(crate) events: ReplicaEvents,
+    /// Where entities changed.
+    pub(crate) changes: Grid<EntityId>,
+    /// The cells of the replica's grid from which something that did not walk there may have come into view.
+    pub(crate) appearances: FxHashSet<(Space, IVec2)>,
+    /// The zones that the world has to be asked for.
+    pub(crate) new_zones: Vec<ZoneKey>,
+}
 
 pub(crate) struct Replica {
     pub world_info: Arc<WorldInfo>,
@@ -32,39 +94,107 @@ pub(crate) struct Replica {
     pub clock: WorldClock,
     /// The last tick that ended.
     pub tick: Tick,
+    /// Counts the updates that have changed it.
+    pub version: u64,
     pub entities: ReplicaEntities,
     pub positions: EntityGrid,
-    pub events: ReplicaEvents,
     pub crowd: CrowdTable,
+    /// `None` in a cluster, whose router passes on only the zones that are needed.
+    zones: Option<ZoneFilter>,
+    /// Those of the tick that has yet to end.
+    events: Vec<(Space, Tick, PublishedEvent)>,
 }
 
 impl Replica {
-    pub fn new(world_info: Arc<WorldInfo>, shedding: Shedding) -> Replica {
-        let config = ViewConfig::new(world_info.netcode, world_info.rate, shedding);
+    fn new(world_info: Arc<WorldInfo>) -> Replica {
+        let config = ViewConfig::new(world_info.netcode, world_info.rate);
         Replica {
             clock: WorldClock::new(world_info.rate),
             tick: Tick(0),
-            entities: ReplicaEntities::new(config.memory),
+            version: 0,
+            entities: ReplicaEntities::new(&config),
             positions: EntityGrid::new(config.reach),
-            events: ReplicaEvents::new(config.reach),
             crowd: CrowdTable::default(),
+            zones: (!world_info.is_cluster).then(|| ZoneFilter::new(world_info.clone())),
+            events: Vec::new(),
             config,
             world_info,
         }
     }
 
-    pub fn apply(&mut self, space: Space, tick: Tick, changes: &[Change]) {
-        let moved = changes.iter().filter_map(|change| match change {
-            Change::Moved(id, _) => self.entities.get(*id),
-            _ => None,
-        });
-        moved.clone().for_each(prefetch);
-        moved.for_each(|entity| entity.track.prefetch());
+    fn apply(&mut self, update: &WorldUpdate<'_>, now: Duration) -> Option<TickSummary> {
+        self.version += 1;
+        match *update {
+            WorldUpdate::Zone { zone, tick, ref changes, ref private } => {
+                self.zones.iter_mut().for_each(|it| it.observe(zone, changes, private, now));
+                self.apply_changes(zone, tick, changes);
+                None
+            }
+            WorldUpdate::End { tick, timing, .. } => Some(self.end_tick(tick, timing, now)),
+            WorldUpdate::Durable(_) => None,
+        }
+    }
+
+    fn apply_changes(&mut self, zone: ZoneKey, tick: Tick, changes: &[Change]) {
+        let unwatched = self.zones.as_ref().filter(|it| !it.has(zone));
+        if unwatched.is_none() {
+            self.entities.prefetch_moved(changes);
+        }
         for change in changes {
-            match change {
-                Change::Event(event) => self.events.push(space, tick, event.clone()),
-                _ => _ = self.entities.apply(space, tick, change),
+            match (change, unwatched) {
+                (Change::Event(event), _) => self.events.push((zone.space, tick, event.clone())),
+                // It may have just left for a zone that is watched, and already be in sight.
+                (Change::Present { id, motion, .. }, Some(zones)) => {
+                    match zones.watched_at(zone.space, motion.at(tick).truncate()) {
+                        Some(zone) => _ = self.entities.apply(zone, tick, change),
+                        None => self.entities.remove(*id, tick),
+                    }
+                }
+                _ => _ = self.entities.apply(zone, tick, change),
             }
         }
+    }
+
+    fn end_tick(&mut self, tick: Tick, timing: Timing, now: Duration) -> TickSummary {
+        let previous = std::mem::replace(&mut self.tick, tick);
+        let mut summary = TickSummary {
+            tick,
+            version: self.version,
+            slipped: self.clock.observe(tick, timing, now),
+            events: ReplicaEvents::sort(self.events.drain(..), &self.entities, self.config.reach),
+            // A search then looks in four cells.
+            changes: Grid::new(2 * self.config.netcode.near_radius),
+            appearances: FxHashSet::default(),
+            new_zones: Vec::new(),
+        };
+        if let Some(zones) = &mut self.zones {
+            self.entities.remove_zones(&zones.sweep(now), tick);
+            summary.new_zones = zones.take_new();
+        }
+        self.entities.sweep();
+        self.update_positions(previous, &mut summary);
+        self.crowd.update(&self.entities, &self.positions, (previous, tick), &self.config);
+        summary
+    }
+
+    /// Brings the grid up from the tick `previous`, and notes where anything but walking has happened.
+    fn update_positions(&mut self, previous: Tick, summary: &mut TickSummary) {
+        let (positions, now) = (&mut self.positions, self.tick);
+        self.entities.advance(now, |slot, entity, state| {
+            let (space, at) = (entity.zone.space, state.place);
+            let has_appeared = state.discontinuity_at > previous;
+            if state.changed_at > previous {
+                let left = has_appeared.then(|| positions.place(slot)).flatten();
+                for (space, at) in left.into_iter().chain([(space, at)]) {
+                    summary.changes.insert(space, at, state.id);
+                }
+            }
+            positions.set(slot, (!entity.gone).then_some((space, at)));
+            let is_fast = entity.motion.velocity.truncate().abs().max_element() > FAST;
+            if (has_appeared || is_fast) && !entity.gone {
+                let cell = positions.grid.cell(at);
+                summary.appearances.extend(cells_between(cell - 1, cell + 1).map(|it| (space, it)));
+            }
+        });
     }
 }

@@ -15,7 +15,7 @@ use super::entity_owners::{ChangeOrigin, EntityOwners};
 use super::links::{Links, RouterOutput};
 use super::sessions::RoutedSessions;
 use super::tick_merger::TickMerger;
-use super::watched_zones::WatchedZones;
+use crate::watched_zones::WatchedZones;
 
 /// Sessions, entities and zones are checked for having waited too long this often.
 const SWEEP: Duration = Duration::from_millis(100);
@@ -37,6 +37,7 @@ pub(super) struct LinkedCluster {
 
 impl LinkedCluster {
     pub fn new(world_info: Arc<WorldInfo>) -> LinkedCluster {
+        let world_info = Arc::new(WorldInfo { is_cluster: true, ..(*world_info).clone() });
         let outputs = vec![RouterOutput::Attached(world_info.clone())];
         LinkedCluster {
             links: Links { outputs, merger: TickMerger::new(world_info.rate), ..Links::default() },

@@ -10,7 +10,7 @@ use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
 use super::tick_merger::TickMerger;
-use super::watched_zones::WatchedZones;
+use crate::watched_zones::WatchedZones;
 
 /// How long an entity is extrapolated between two zones. It is twice what a whole zone takes to move.
 pub(super) const TRANSIT: Duration = Duration::from_secs(1);

@@ -13,7 +13,6 @@ mod subscription;
 mod tests;
 mod tick_merger;
 mod wait_for_disk;
-mod watched_zones;
 
 use std::sync::Arc;
 use std::time::Duration;

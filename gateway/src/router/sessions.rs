@@ -14,7 +14,7 @@ use zonecast_protocol::{EntityId, SessionId, Tick};
 use super::entity_owners::EntityOwners;
 use super::links::{Links, RouterOutput};
 use super::session::RoutedSession;
-use super::watched_zones::WatchedZones;
+use crate::watched_zones::WatchedZones;
 
 /// The most logins and account requests that wait for a world to have the global shard. Later ones are
 /// turned away.

@@ -106,6 +106,11 @@ impl Budget {
         (self.saved, self.burst) = (self.saved + moved, self.burst - moved);
     }
 
+    /// What the steady budget holds beyond being this full, in percent.
+    pub fn bytes_above(&self, percent: i64, rate: Rate) -> usize {
+        ((self.saved - rate.depth * percent / 100) / 1000).max(0) as usize
+    }
+
     /// How full the steady budget is, in percent. A burst does not count: it cannot be relied on.
     pub fn level(&self, rate: Rate) -> i64 {
         self.saved * 100 / rate.depth.max(1)

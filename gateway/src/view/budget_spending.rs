@@ -9,7 +9,6 @@ use zonecast_protocol::crowd::CrowdEntry;
 use zonecast_protocol::downstream::MAX_QUIET_TICKS;
 use zonecast_protocol::motion_record::Packed;
 
-use super::View;
 use super::budget::Rate;
 use super::crowd::{CrowdEncoder, CrowdView, FRAME_HEADER_BYTES};
 use super::handles::{REMEMBERED, REMEMBERED_IN_CROWD};
@@ -17,7 +16,8 @@ use super::interest::InterestSearch;
 use super::lanes::Lanes;
 use super::messages::{Emitter, KnownEntities};
 use super::reliable_events::EventQueue;
-use super::screen::{Relevance, Visible};
+use super::screen::Visible;
+use super::{View, ViewContext};
 use crate::replica::{Replica, Slot};
 
 /// With less room than this, a frame waits for more: its headers would be most of it.
@@ -84,10 +84,15 @@ fn prominence(distance_squared: i64, edge_squared: i64) -> f32 {
 
 impl FrameBuilder {
     /// The frame that is due, unless there is no need for one on this tick.
-    pub fn build(&mut self, view: &mut View, replica: &Replica) -> Option<&[u8]> {
+    pub fn build(
+        &mut self,
+        view: &mut View,
+        replica: &Replica,
+        context: &mut ViewContext,
+    ) -> Option<&[u8]> {
         let (now, config) = (replica.tick, &replica.config);
         let advance = now.since(view.last_frame);
-        let leaves_crowd = view.try_to_leave_crowd(replica);
+        let leaves_crowd = view.try_to_leave_crowd(replica, &context.pacing);
         self.lanes.begin(now, view.budget.refill(now, Rate::own(config)));
         let has_room = self.lanes.room >= WORTH_A_FRAME || advance >= MAX_QUIET_TICKS;
         if leaves_crowd {
@@ -95,65 +100,67 @@ impl FrameBuilder {
         } else if !has_room && view.crowd().is_none() {
             return None;
         }
-        view.entities.screen.prefetch_before(now.back(config.memory));
+
         (view.built_at, view.is_urgent) = (now, !has_room);
         // Motion records are read against the body's position, so nothing may overtake that.
         if view.own.is_none_or(|own| self.lanes.put_own(&own)) {
             view.own = None;
             if !leaves_crowd {
-                self.put_crowd(view, replica);
+                self.put_crowd(view, replica, context);
             }
-            let wait = if has_room { self.spend_budget(view, replica) } else { 0 };
+            let wait = if has_room { self.spend_budget(view, replica, context) } else { 0 };
             view.is_urgent |= wait > 0 || !view.entities.stream.is_clear();
             if view.crowd().is_none() {
                 let (shown, level) = (view.shown(), view.budget.level(Rate::own(config)));
-                view.interest.capacity.adjust(replica, shown, wait, level);
+                view.interest.capacity.adjust(now, &context.pacing, shown, wait, level);
             }
         }
-        view.entities.screen.forget_before(now.back(config.memory));
 
         let streams = [&mut view.entities.stream, &mut view.messages.stream];
-        let crowd_bytes = self.lanes.crowd.len();
+        let (crowd_bytes, crowd_events) = (self.lanes.crowd.len(), self.lanes.crowd_events);
         let frame = self.lanes.finish(advance, streams, advance >= MAX_QUIET_TICKS)?;
-        let mut own_bytes = frame.len();
-        if let Some(crowd) = view.crowd.as_mut().filter(|_| crowd_bytes > 0) {
+        let mut own_bytes = frame.len() - crowd_events;
+        if let Some(crowd) = view.crowd.as_mut().filter(|_| crowd_bytes + crowd_events > 0) {
             let share = own_bytes.min(crowd_bytes + FRAME_HEADER_BYTES);
-            crowd.spend(share);
+            crowd.spend(share, crowd_events);
             own_bytes -= share;
         }
         if own_bytes > 0 {
             view.budget.spend(own_bytes);
         }
         // A late frame keeps the client's turn, or a busy moment would leave many with the same one.
-        let late = now.since(view.next_frame) % config.frame_ticks;
-        (view.last_frame, view.next_frame) = (now, now + (config.frame_ticks - late));
+        let frame_ticks = context.pacing.frame_ticks;
+        let late = now.since(view.next_frame) % frame_ticks;
+        (view.last_frame, view.next_frame) = (now, now + (frame_ticks - late));
         Some(frame)
     }
 
     /// Writes the crowd lane, if the client is in a crowd or now enters one.
-    fn put_crowd(&mut self, view: &mut View, replica: &Replica) {
+    fn put_crowd(&mut self, view: &mut View, replica: &Replica, context: &mut ViewContext) {
+        let ViewContext { pacing, history, .. } = context;
         let View { crowd: Some(crowd), interest, entities, .. } = view else { return };
         let was_in_crowd = crowd.is_in_crowd();
         // The rest of an introduction must not follow the order to forget every handle.
         if was_in_crowd
-            || (CrowdView::wants_to_enter(interest, replica) && entities.stream.is_clear())
+            || (CrowdView::wants_to_enter(interest, replica, pacing) && entities.stream.is_clear())
         {
-            let own_limit = interest.capacity.limit(&replica.config);
             crowd.put_lane(
                 interest,
-                own_limit,
                 &mut self.crowd_encoder,
-                replica,
+                (replica, pacing),
                 &mut self.lanes.crowd,
             );
-            if crowd.is_in_crowd() && !was_in_crowd {
-                entities.clear(replica.tick);
+        }
+        if crowd.is_in_crowd() {
+            self.lanes.crowd_room = crowd.spare_bytes(self.lanes.crowd.len(), &replica.config);
+            if !was_in_crowd {
+                entities.clear(replica.tick, history);
             }
         }
     }
 
     /// Takes off screen those who no longer belong, and finds who is missing and who has changed.
-    fn update_interest(&mut self, view: &mut View, replica: &Replica) {
+    fn update_interest(&mut self, view: &mut View, replica: &Replica, context: &mut ViewContext) {
         let is_in_crowd = view.crowd().is_some();
         let View { entities, interest, .. } = view;
         let FrameBuilder { survey, lanes, due, .. } = self;
@@ -163,21 +170,25 @@ impl FrameBuilder {
         }
         survey.marked.clear();
         survey.marked.extend(interest.marks.iter().filter_map(|&id| replica.entities.slot(id)));
-        let must_survey = replica.tick >= interest.next_survey || {
-            entities.screen.find_due(replica.tick, &replica.entities, due);
-            due.iter().any(|&index| interest.may_have_left(&entities.screen, index.into(), replica))
-        };
-        if must_survey {
-            interest.survey(&mut entities.screen, replica, survey);
-            entities.put_departures(replica.tick, &mut interest.next_survey, lanes);
-            entities.screen.find_due(replica.tick, &replica.entities, due);
+        let now = replica.tick;
+        if now >= interest.next_survey || entities.screen.find_due(now, &replica.entities, due) {
+            interest.survey(&entities.screen, (replica, &context.pacing), survey);
+            if !entities.put_departures(&survey.leaving, now, lanes, &mut context.history) {
+                interest.next_survey = now;
+            }
+            entities.screen.find_due(now, &replica.entities, due);
         }
     }
 
     /// Fills the frame, most urgent first, until it has no room. Returns how many ticks the oldest motion
     /// that is left will have waited by the next; 0 if none is left.
-    fn spend_budget(&mut self, view: &mut View, replica: &Replica) -> u64 {
-        self.update_interest(view, replica);
+    fn spend_budget(
+        &mut self,
+        view: &mut View,
+        replica: &Replica,
+        context: &mut ViewContext,
+    ) -> u64 {
+        self.update_interest(view, replica, context);
         let (lanes, View { entities, interest, messages, .. }) = (&mut self.lanes, &mut *view);
         messages.put_personal(interest.me, replica);
         // A long message takes turns with the rest instead of freezing the scene.
@@ -186,7 +197,7 @@ impl FrameBuilder {
         // If that finished an event, replies go before the next one starts.
         messages.put_personal(interest.me, replica);
         self.candidates.clear();
-        self.plan_changes(view, replica);
+        self.plan_changes(view, replica, context);
         self.plan_rest(view, replica);
         let FrameBuilder { survey, lanes, candidates, sent_events, .. } = self;
         let View { entities, interest, messages, crowd, .. } = view;
@@ -196,7 +207,9 @@ impl FrameBuilder {
         let shown = entities.screen.visible.len();
         sent_events.clear();
         let stopped_at = candidates.iter().position(|&(_, item)| !match item {
-            FrameItem::Motion(index) => entities.put_motion(index, replica, lanes),
+            FrameItem::Motion(index) => {
+                entities.put_motion(index, replica, lanes, &mut context.history)
+            }
             FrameItem::Fields(index) => {
                 let entity = replica.entities.at(entities.screen.slot(index));
                 let handle = entities.screen.visible[index].handle;
@@ -210,7 +223,7 @@ impl FrameBuilder {
                 // An event that is half sent may name any handle, so none is reused meanwhile.
                 let usual = if is_crowded { REMEMBERED_IN_CROWD } else { REMEMBERED };
                 let remembered = if messages.stream.is_clear() { usual } else { usize::MAX };
-                entities.put_arrival(slot, remembered, replica, lanes)
+                entities.put_arrival(slot, remembered, replica, lanes, &mut context.history)
             }
             FrameItem::Expiring(index) => {
                 let known =
@@ -257,22 +270,20 @@ impl FrameBuilder {
 
     /// Lists what is owed of the entities on screen. Motion that is sure to fit with room to spare
     /// has nothing to compete for, and is sent at once.
-    fn plan_changes(&mut self, view: &mut View, replica: &Replica) {
+    fn plan_changes(&mut self, view: &mut View, replica: &Replica, context: &mut ViewContext) {
         let View { entities, interest, .. } = view;
         let FrameBuilder { survey, lanes, due, candidates, .. } = self;
         let (edge, crowded) = (interest.edge(&replica.config), interest.capacity.horizon.is_some());
         let is_ample = 2 * due.len() * Packed::MAX_BYTES <= lanes.room;
         for index in due.iter().map(|&index| usize::from(index)) {
             let (slot, visible) = (entities.screen.slot(index), &entities.screen.visible[index]);
-            if visible.visibility != Relevance::Wanted {
-                continue;
-            }
+
             let drawn =
                 replica.entities.at(slot).draw_error(&visible.sent, replica.tick, &replica.config);
             let distance = distance_squared(drawn.place, interest.centre);
             // It has walked out of view since the last survey, and nothing more is told of it.
             if distance > i64::from(replica.config.reach).pow(2) {
-                entities.screen.visible[index].visibility = Relevance::Unwanted;
+                entities.screen.set_leaving(index);
                 interest.next_survey = replica.tick;
                 continue;
             }
@@ -281,12 +292,12 @@ impl FrameBuilder {
             // The edge of a crowd is only a few steps away, so the tolerance grows late there.
             let far = if crowded { (1.0 - depth).powi(2) } else { 1.0 - depth };
             let error = drawn.severity(far, &replica.config);
-            entities.note_owed(index, &drawn, error, replica);
-            if entities.screen.visible[index].visibility == Relevance::TooStale {
+            if entities.note_owed(index, &drawn, error, (replica, &context.pacing)) {
+                entities.screen.set_leaving(index);
                 interest.next_survey = replica.tick;
             }
             if is_ample && error >= 1.0 {
-                entities.put_motion(index, replica, lanes);
+                entities.put_motion(index, replica, lanes, &mut context.history);
             }
             let Visible { motion_owed, fields_owed, .. } = entities.screen.visible[index];
             let urgency = |ticks: u8| prominence(distance, edge) * wait_factor(ticks.into());

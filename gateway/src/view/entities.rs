@@ -5,9 +5,11 @@ use zonecast_protocol::downstream::Reliable;
 use zonecast_protocol::motion_record::{Handle, Leave};
 
 use super::handles::{HandleEntry, HandleStatus, Handles};
+use super::history::ScreenHistory;
 use super::lanes::{Lanes, ReliableLane};
-use super::screen::{Relevance, Screen, Visible};
+use super::screen::{Screen, Visible};
 use crate::replica::{DrawError, Replica, ReplicaEntity, Slot};
+use crate::tuning::pacing::Pacing;
 
 /// An entity that is this many tolerances out, and has waited this many ticks for a record, is taken off
 /// screen until there is room. So no client, however starved, has a target that is long out of date.
@@ -29,8 +31,15 @@ pub(super) struct EntitySync {
 }
 
 impl EntitySync {
-    /// Notes what is owed of an entity on screen that is drawn with this `error`.
-    pub fn note_owed(&mut self, index: usize, drawn: &DrawError, error: f32, replica: &Replica) {
+    /// Notes what is owed of an entity on screen that is drawn with this `error`. Returns whether it is too stale to stay.
+    #[inline]
+    pub fn note_owed(
+        &mut self,
+        index: usize,
+        drawn: &DrawError,
+        error: f32,
+        (replica, pacing): (&Replica, &Pacing),
+    ) -> bool {
         let entity = replica.entities.at(self.screen.slot(index));
         let ((checked_at, revision), now) = (self.screen.checked, replica.tick);
         let visible = &mut self.screen.visible[index];
@@ -40,49 +49,65 @@ impl EntitySync {
             && entity.fields_changed_at > self.handles.get(visible.handle).fields_at;
         visible.motion_owed = (error >= 1.0).then(|| owed(visible.motion_owed));
         visible.fields_owed = has_changed.then(|| owed(visible.fields_owed));
-        let overdue = |ticks| u64::from(ticks) >= TOO_STALE.1 + replica.config.frame_ticks;
-        if error > TOO_STALE.0 && visible.motion_owed.is_some_and(overdue) {
-            visible.visibility = Relevance::TooStale;
-        }
+        let overdue = |ticks| u64::from(ticks) >= TOO_STALE.1 + pacing.frame_ticks;
+        let is_too_stale = error > TOO_STALE.0 && visible.motion_owed.is_some_and(overdue);
         let is_owed = error >= 1.0 || has_changed;
         self.screen.set_quiet_until(index, if is_owed { now } else { drawn.quiet_until });
+        is_too_stale
     }
 
     /// The client has been told to forget every handle.
-    pub fn clear(&mut self, now: Tick) {
-        (0..self.screen.visible.len()).rev().for_each(|index| self.screen.remove(index, now));
+    pub fn clear(&mut self, now: Tick, history: &mut ScreenHistory) {
+        (0..self.screen.visible.len())
+            .rev()
+            .for_each(|index| self.screen.remove(index, now, history));
         (self.handles, self.arrival_owed) = Default::default();
     }
 
-    pub fn put_departures(&mut self, now: Tick, next_survey: &mut Tick, lanes: &mut Lanes) {
-        for index in (0..self.screen.visible.len()).rev() {
-            let Visible { handle, generation, visibility, .. } = self.screen.visible[index];
-            if visibility == Relevance::Wanted {
-                continue;
-            }
+    /// Takes the entities with these indices, which are in order, off screen.
+    pub fn put_departures(
+        &mut self,
+        leaving: &[u16],
+        now: Tick,
+        lanes: &mut Lanes,
+        history: &mut ScreenHistory,
+    ) -> bool {
+        let mut had_room = true;
+        for index in leaving.iter().rev().map(|&index| usize::from(index)) {
+            let Visible { handle, generation, .. } = self.screen.visible[index];
             if lanes.put_leave(Leave { handle, generation }) {
                 self.handles.hide(handle, now);
-                self.screen.remove(index, now);
-            }
-            if visibility == Relevance::TooStale || lanes.room < 2 {
-                *next_survey = now;
+                self.screen.remove(index, now, history);
+            } else {
+                self.screen.set_leaving(index);
+                had_room = false;
             }
         }
+        had_room
     }
 
-    pub fn put_motion(&mut self, index: usize, replica: &Replica, lanes: &mut Lanes) -> bool {
-        let (now, config) = (replica.tick, &replica.config);
+    #[inline]
+    pub fn put_motion(
+        &mut self,
+        index: usize,
+        replica: &Replica,
+        lanes: &mut Lanes,
+        history: &mut ScreenHistory,
+    ) -> bool {
         let (entity, visible) =
             (replica.entities.at(self.screen.slot(index)), &self.screen.visible[index]);
-        let sent = entity.shared_motion(entity.snapped_at > visible.sent.frame, now, config);
-        if !lanes.put_motion(&sent.packed, visible.handle, visible.generation) {
-            return false;
+        let snap = entity.snapped_at > visible.sent.frame;
+        let (sent, packed) = entity.record(snap, replica.tick, &replica.config);
+        let fits = lanes.put_motion(&packed, visible.handle, visible.generation);
+        if fits {
+            self.screen.update(
+                index,
+                sent,
+                sent.refresh_at(&entity.motion, &replica.config),
+                history,
+            );
         }
-        if visible.fields_owed.is_none() {
-            self.screen.set_quiet_until(index, entity.draw_error(&sent, now, config).quiet_until);
-        }
-        self.screen.update(index, sent);
-        true
+        fits
     }
 
     pub fn put_fields(
@@ -112,6 +137,7 @@ impl EntitySync {
         remembered: usize,
         replica: &Replica,
         lanes: &mut Lanes,
+        history: &mut ScreenHistory,
     ) -> bool {
         let (entity, now) = (replica.entities.at(slot), replica.tick);
         let ReplicaEntity { id, kind, fields_changed_at, .. } = *entity;
@@ -142,13 +168,15 @@ impl EntitySync {
         if status == HandleStatus::Shown || (status == HandleStatus::Left && since == now) {
             return true;
         }
-        let sent = entity.shared_motion(false, now, &replica.config);
-        if !lanes.put_motion(&sent.packed, handle, generation) {
+        let (sent, packed) = entity.record(false, now, &replica.config);
+        if !lanes.put_motion(&packed, handle, generation) {
             return false;
         }
         self.handles.show(handle);
         self.arrival_owed = None;
-        self.screen.add(slot, handle, generation, sent);
+        let visible =
+            Visible { id, sent, handle, generation, motion_owed: None, fields_owed: None };
+        self.screen.add(slot, visible, sent.refresh_at(&entity.motion, &replica.config), history);
         true
     }
 }

@@ -2,29 +2,15 @@
 //! that many accurate, the nearest of them. A survey is one search for those.
 
 use glam::IVec2;
-use zonecast_maths::prefetch;
-use zonecast_protocol::motion_record::MAX_HANDLE;
+use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::{EntityId, Group, Space, Tick};
 
-use super::screen::{Relevance, Screen};
-use crate::replica::{Replica, Slot};
+use super::capacity::Capacity;
+use super::screen::Screen;
+use crate::replica::{EntityGrid, Replica, Slot};
+use crate::tuning::pacing::Pacing;
 use crate::tuning::view_config::ViewConfig;
 
-/// However tight the budget, this many are shown.
-const MIN_SHOWN: usize = 8;
-/// Some handles are always waiting to be reused.
-const MAX_SHOWN: usize = MAX_HANDLE as usize * 3 / 4;
-/// A first guess at what one entity costs, in bytes a second.
-const BYTES_EACH: usize = 10;
-/// The number shown is reconsidered this many ticks apart, to let the last change show its effect.
-const REVIEW_TICKS: u64 = 5;
-/// Fewer are shown once every frame leaves some motion waiting for more ticks than this. Less is a
-/// passing rush, which only the outermost entities feel.
-const TOLERATED_WAIT: u64 = 3;
-/// More are shown once the budget is this full.
-const AMPLE_PERCENT: i64 = 95;
-/// A change is about this fraction of the number shown. Larger ones overshoot.
-const STEPS: usize = 48;
 /// A survey costs as much as there are entities, and a frame only as much as has changed. So a full screen
 /// rests between surveys, for a tick for each so many on it, up to a limit.
 const SURVEY_SLOWS: (usize, u64) = (128, 16);
@@ -34,69 +20,30 @@ const CLOSE_HORIZON: i64 = 20_000;
 /// together would all be introduced to each other on one tick.
 const ARRIVALS: (usize, u64) = (128, 8);
 
-/// How many entities a client's budget can keep accurate, found by trial.
-#[derive(Debug)]
-pub(crate) struct Capacity {
-    limit: usize,
-    /// If someone in the radius is being left out, the rank of the nearest of them.
-    pub horizon: Option<i64>,
-    reviewed_at: Tick,
-    /// Since the last review, the least that a frame left anything waiting, in ticks.
-    least_wait: u64,
-}
-
-impl Capacity {
-    pub fn new(config: &ViewConfig) -> Capacity {
-        let limit = (config.netcode.budget_bytes as usize / BYTES_EACH).clamp(MIN_SHOWN, MAX_SHOWN);
-        Capacity { limit, horizon: None, reviewed_at: Tick(0), least_wait: u64::MAX }
-    }
-
-    /// How many are shown at most.
-    pub fn limit(&self, config: &ViewConfig) -> usize {
-        self.limit.min(config.most_shown)
-    }
-
-    /// Learns from a frame: how long the motion that it left out has waited, and how full the budget is.
-    pub fn adjust(&mut self, replica: &Replica, shown: usize, wait: u64, budget_level: i64) {
-        let now = replica.tick;
-        self.least_wait = self.least_wait.min(wait);
-        if now.since(self.reviewed_at) < REVIEW_TICKS {
-            return;
-        }
-        if self.least_wait > TOLERATED_WAIT {
-            let limit = self.limit.min(shown + shown / 8);
-            let excess = (self.least_wait - TOLERATED_WAIT).min(8) as usize;
-            self.limit = limit.saturating_sub(1 + limit * excess / STEPS).max(MIN_SHOWN);
-        } else if self.horizon.is_some()
-            && budget_level >= AMPLE_PERCENT
-            && self.limit < replica.config.most_shown
-        {
-            self.limit = (self.limit + 1 + self.limit / STEPS).min(MAX_SHOWN);
-        }
-        (self.reviewed_at, self.least_wait) = (now, u64::MAX);
-    }
-}
-
 /// An entity that is close enough to be shown.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Neighbour {
     /// Its distance squared, less a little if it is on screen, so that two at the same distance do
     /// not keep changing places.
     pub rank: i64,
     pub slot: Slot,
+    /// Its index on the screen, if it is there.
+    index: Option<u16>,
 }
 
 /// Working memory that all views share.
 #[derive(Debug, Default)]
 pub(super) struct InterestSearch {
-    /// By slot: one more than its index on the view's screen, or 0. All 0 between views.
-    indices: Vec<u16>,
-    /// Room for everything in the cells around a view.
-    near: Vec<Neighbour>,
-    /// By index on the screen.
-    wanted: Vec<bool>,
+    /// Counts the surveys.
+    number: u64,
+    /// By slot: the last survey that had it on screen.
+    last_shown: Vec<u64>,
+    /// Those on screen that may stay.
+    staying: Vec<Neighbour>,
     /// The slots of the view's marks.
     pub marked: Vec<Slot>,
+    /// The indices on the screen of those that have to leave it, in order.
+    pub leaving: Vec<u16>,
     /// Those that should be on screen and are not.
     pub missing: Vec<Neighbour>,
 }
@@ -105,6 +52,7 @@ pub(super) struct InterestSearch {
 #[derive(Debug)]
 pub(crate) struct Interest {
     pub me: EntityId,
+    pub slot: Slot,
     pub space: Space,
     pub centre: IVec2,
     /// Those to treat as if they stood beside the player.
@@ -124,108 +72,137 @@ impl Interest {
         self.capacity.horizon.unwrap_or(i64::from(config.netcode.view_radius).pow(2)).max(1)
     }
 
-    /// Whether something has happened to an entity on screen that may have to take it off at once.
-    pub fn may_have_left(&self, screen: &Screen, index: usize, replica: &Replica) -> bool {
-        let (slot, sent) = (screen.slot(index), &screen.visible[index].sent);
-        let entity = replica.entities.at(slot);
-        entity.gone
-            || (entity.id, entity.space) != (sent.id, self.space)
-            || entity.snapped_at > sent.frame
-            || replica.entities.is_hidden_from(slot, &self.groups)
+    #[inline]
+    pub fn is_within(&self, point: IVec2, radius: i32) -> bool {
+        distance_squared(point, self.centre) <= i64::from(radius).pow(2)
     }
 
-    /// Puts those within a distance, squared, at the start of `near`, and returns how many they are.
-    fn gather(&self, within: i64, replica: &Replica, near: &mut Vec<Neighbour>) -> usize {
+    /// Lists those within `radius` that are wanted.
+    #[inline]
+    pub(super) fn gather(
+        &self,
+        radius: i32,
+        positions: &EntityGrid,
+        near: &mut Vec<Neighbour>,
+        is_wanted: impl Fn(Slot) -> bool,
+    ) {
         let mut found = 0;
-        for cell in replica.positions.grid.around(self.space, self.centre) {
-            near.resize(near.len().max(found + cell.len()), Neighbour { rank: 0, slot: 0 });
+        for cell in positions.grid.within(self.space, self.centre, radius) {
+            near.resize(near.len().max(found + cell.len()), Neighbour::default());
             // Who is near is anyone's guess, so this does not branch on it.
             for &(point, slot) in cell {
                 // Cells are a few hundred metres wide at most, so this cannot overflow.
                 let rank = (point - self.centre).as_i64vec2().length_squared();
-                near[found] = Neighbour { rank, slot };
-                found += usize::from(rank <= within);
+                near[found] = Neighbour { rank, slot, index: None };
+                found += usize::from((rank <= i64::from(radius).pow(2)) & is_wanted(slot));
             }
         }
-        found
+        near.truncate(found);
     }
 
-    /// Marks which of the entities on screen are still wanted, and lists those that are missing.
-    pub fn survey(&mut self, screen: &mut Screen, replica: &Replica, survey: &mut InterestSearch) {
-        let InterestSearch { indices, near, wanted, marked, missing: candidates, .. } = survey;
-        replica.positions.grid.around(self.space, self.centre).for_each(prefetch);
-        indices.resize(replica.entities.capacity(), 0);
-        for ((slot, visible), index) in screen.slots().zip(&screen.visible).zip(1..) {
-            let may_be_another = visible.visibility != Relevance::Wanted
-                || replica.entities.changed_at(slot) > screen.checked.0;
-            if !may_be_another || replica.entities.id(slot) == visible.sent.id {
-                indices[slot as usize] = index;
-            }
-        }
-
-        let limit = self.capacity.limit(&replica.config);
-        let reach = i64::from(replica.config.reach).pow(2);
-        let enters = i64::from(replica.config.entry).pow(2);
+    /// Lists the entities on screen that have to leave it, and those that are missing.
+    pub(super) fn survey(
+        &mut self,
+        screen: &Screen,
+        (replica, pacing): (&Replica, &Pacing),
+        search: &mut InterestSearch,
+    ) {
+        let may_return = self.check_screen(screen, replica, search);
+        let InterestSearch { number, last_shown, staying, marked, leaving, missing } = search;
+        let limit = self.capacity.limit(pacing);
         // In a crowd, nearly always enough are found a little beyond where the last frame's ended.
-        let guess = self.capacity.horizon.map(|horizon| horizon + horizon / 4);
-        for within in guess.filter(|&it| it < reach && marked.is_empty()).into_iter().chain([reach])
+        let guess = self.capacity.horizon.map(|horizon| (horizon + horizon / 4).isqrt() as i32);
+        for radius in guess
+            .filter(|&it| it < pacing.entry && marked.is_empty())
+            .into_iter()
+            .chain([pacing.entry])
         {
-            let found = self.gather(within, replica, near);
-            candidates.clear();
-            for &Neighbour { rank: distance, slot } in &near[..found] {
-                if replica.entities.is_hidden_from(slot, &self.groups) {
-                    continue;
-                }
-                let effective = if marked.contains(&slot) { 0 } else { distance };
-                match indices[slot as usize] {
-                    1.. => candidates.push(Neighbour { rank: effective - effective / 128, slot }),
-                    0 if distance > enters => {}
-                    0 if distance == 0 && replica.entities.id(slot) == self.me => {}
-                    0 => candidates.push(Neighbour { rank: effective, slot }),
-                }
-            }
-            if candidates.len() > limit {
+            self.gather(radius, &replica.positions, missing, |it| {
+                last_shown[it as usize] != *number
+            });
+            missing.retain(|it| !replica.entities.is_hidden_from(it.slot, &self.groups));
+            let is_within = |it: &&Neighbour| it.rank <= i64::from(radius).pow(2);
+            if radius < pacing.entry
+                && missing.len() + staying.iter().filter(is_within).count() > limit
+            {
                 break;
             }
         }
+        missing.iter_mut().filter(|it| marked.contains(&it.slot)).for_each(|it| it.rank = 0);
 
-        self.capacity.horizon = keep_nearest(candidates, limit);
-        wanted.clear();
-        wanted.resize(screen.visible.len() + 1, false);
-        candidates.retain(|candidate| {
-            let index = usize::from(indices[candidate.slot as usize]);
-            wanted[index] = true;
-            index == 0
-        });
-        for (visible, &is_wanted) in screen.visible.iter_mut().zip(&wanted[1..]) {
-            match visible.visibility {
-                _ if !is_wanted => visible.visibility = Relevance::Unwanted,
-                // Its changes were passed over meanwhile.
-                Relevance::Unwanted => visible.visibility = Relevance::TooStale,
-                _ => {}
+        self.capacity.horizon = None;
+        if staying.len() + missing.len() > limit {
+            for it in staying.iter_mut() {
+                it.rank = if marked.contains(&it.slot) { 0 } else { it.rank - it.rank / 128 };
             }
+            missing.append(staying);
+            self.capacity.horizon = partition_nearest(missing, limit);
+            leaving.extend(missing.drain(limit..).filter_map(|it| it.index));
+            leaving.sort_unstable();
+            missing.retain(|it| it.index.is_none());
         }
-        screen.slots().for_each(|slot| indices[slot as usize] = 0);
 
         let arrivals =
             if std::mem::take(&mut self.is_leaving_crowd) { usize::MAX } else { ARRIVALS.0 };
-        let rest = match keep_nearest(candidates, arrivals) {
-            Some(_) => ARRIVALS.1 * replica.config.frame_ticks,
+        let rest = match partition_nearest(missing, arrivals) {
+            Some(_) => ARRIVALS.1 * pacing.frame_ticks,
             None => ((screen.visible.len() / SURVEY_SLOWS.0) as u64).min(SURVEY_SLOWS.1),
         };
+        missing.truncate(arrivals);
         let is_close = self.capacity.horizon.is_some_and(|it| it < CLOSE_HORIZON.pow(2));
         self.soonest_survey = replica.tick + rest;
-        self.next_survey =
-            replica.tick + rest.max(if is_close { 0 } else { replica.config.survey_ticks });
+        let wait =
+            if may_return { 0 } else { rest.max(if is_close { 0 } else { pacing.survey_ticks }) };
+        self.next_survey = replica.tick + wait;
+    }
+
+    /// Sorts those on screen into those that may stay and those that cannot. Returns whether any of the
+    /// second could be shown again once it has left.
+    fn check_screen(
+        &self,
+        screen: &Screen,
+        replica: &Replica,
+        search: &mut InterestSearch,
+    ) -> bool {
+        let (entities, reach) = (&replica.entities, i64::from(replica.config.reach).pow(2));
+        let InterestSearch { number, last_shown, staying, leaving, .. } = search;
+        *number += 1;
+        last_shown.resize(entities.capacity(), 0);
+        if entities.id(self.slot) == self.me {
+            last_shown[self.slot as usize] = *number;
+        }
+        staying.clear();
+        leaving.clear();
+        let mut may_return = false;
+        for ((slot, is_leaving), index) in screen.slots().zip(0..) {
+            let state = entities.state(slot);
+            let is_lost = || {
+                let entity = entities.at(slot);
+                entity.gone
+                    || (entity.id, entity.zone.space)
+                        != (screen.visible[usize::from(index)].id, self.space)
+            };
+            if (is_leaving || state.discontinuity_at > screen.checked.0) && is_lost() {
+                leaving.push(index);
+                continue;
+            }
+            last_shown[slot as usize] = *number;
+            let rank = distance_squared(state.place, self.centre);
+            let is_in_view = rank <= reach && !entities.is_hidden_from(slot, &self.groups);
+            if is_in_view && !is_leaving {
+                staying.push(Neighbour { rank, slot, index: Some(index) });
+            } else {
+                leaving.push(index);
+                may_return |= is_in_view;
+            }
+        }
+        may_return
     }
 }
 
-/// If there are more than `count`, drops the farthest, and returns the rank of the nearest of those.
-fn keep_nearest(candidates: &mut Vec<Neighbour>, count: usize) -> Option<i64> {
+/// If there are more than `count`, puts the nearest first, and returns the rank of the nearest of the rest.
+fn partition_nearest(candidates: &mut [Neighbour], count: usize) -> Option<i64> {
     // A rank takes 40 bits at most, and one number compares faster than a pair.
     let key = |it: &Neighbour| (it.rank as u64) << 24 | u64::from(it.slot & 0xff_ffff);
-    let rank = (candidates.len() > count)
-        .then(|| candidates.select_nth_unstable_by_key(count, key).1.rank);
-    candidates.truncate(count);
-    rank
+    (candidates.len() > count).then(|| candidates.select_nth_unstable_by_key(count, key).1.rank)
 }

@@ -51,6 +51,9 @@ pub(super) struct Lanes {
     own: Vec<u8>,
     /// It has a budget of its own, and takes none of the room.
     pub crowd: Vec<u8>,
+    /// The bytes of that budget that expiring events may have, and those that they have had.
+    pub crowd_room: usize,
+    pub crowd_events: usize,
     message: Vec<u8>,
 }
 
@@ -78,6 +81,7 @@ impl Lanes {
             lane.clear();
         }
         self.expiring_ends.clear();
+        (self.crowd_room, self.crowd_events) = (0, 0);
     }
 
     pub fn put_own(&mut self, own: &Own) -> bool {
@@ -95,8 +99,11 @@ impl Lanes {
 
     pub fn put_expiring(&mut self, event: &TickEvent, from: Option<Handle>) -> bool {
         let (age, event) = (self.tick.since(event.tick), &event.event.event);
-        let fits =
-            fit(&mut self.expiring, &mut self.room, |lane| put_expiring(age, from, event, lane));
+        let (write, before) =
+            (|lane: &mut Vec<u8>| put_expiring(age, from, event, lane), self.crowd_room);
+        let fits = before > 0 && fit(&mut self.expiring, &mut self.crowd_room, write)
+            || fit(&mut self.expiring, &mut self.room, write);
+        self.crowd_events += before - self.crowd_room;
         self.expiring_ends.extend(fits.then_some(self.expiring.len()));
         fits
     }

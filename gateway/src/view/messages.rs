@@ -1,7 +1,7 @@
 //! Writes the rest of a client's frame: its own fields, replies, and the game's events.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::changes::Audience;
@@ -40,9 +40,9 @@ pub(crate) struct Messages {
     replies: Vec<u8>,
     pub reliable_events: ReliableEvents,
     /// The last reliable event that was put in the lane, until all of it has been sent.
-    unfinished: Option<Rc<TickEvent>>,
+    unfinished: Option<Arc<TickEvent>>,
     /// Expiring events, oldest first.
-    pub(super) expiring: VecDeque<Rc<TickEvent>>,
+    pub(super) expiring: VecDeque<Arc<TickEvent>>,
 }
 
 impl Messages {
@@ -60,7 +60,7 @@ impl Messages {
         reply.put(&mut self.replies);
     }
 
-    pub fn queue_event(&mut self, event: Rc<TickEvent>) {
+    pub fn queue_event(&mut self, event: Arc<TickEvent>) {
         if event.event.reliable {
             return self.reliable_events.push(event);
         }
@@ -94,7 +94,7 @@ impl Messages {
 
     /// Drops the expiring events that are too old.
     pub(super) fn expire(&mut self, replica: &Replica) {
-        let too_old = |event: &mut Rc<TickEvent>| {
+        let too_old = |event: &mut Arc<TickEvent>| {
             replica.tick.since(event.tick) > replica.config.rate.ticks(EXPIRING_LIFE)
         };
         while self.expiring.pop_front_if(too_old).is_some() {}

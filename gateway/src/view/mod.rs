@@ -7,9 +7,11 @@
 
 mod budget;
 mod budget_spending;
+mod capacity;
 mod crowd;
 mod entities;
 mod handles;
+mod history;
 mod interest;
 mod lanes;
 mod messages;
@@ -17,25 +19,43 @@ mod reliable_events;
 mod rewind;
 mod screen;
 
-use glam::IVec2;
-use zonecast_maths::geometry::distance_squared;
 use zonecast_maths::prefetch;
+
 use zonecast_protocol::changes::Audience;
 use zonecast_protocol::downstream::{MAX_QUIET_TICKS, Own};
 use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
 
 use self::budget::{Budget, Rate};
 pub(crate) use self::budget_spending::FrameBuilder;
-pub(crate) use self::crowd::RewindAllowance;
-use self::crowd::{CommandCount, CrowdView};
+use self::capacity::Capacity;
+use self::crowd::{CommandCount, CrowdView, RewindAllowance};
 use self::entities::EntitySync;
-use self::interest::{Capacity, Interest};
+use self::history::ScreenHistory;
+use self::interest::Interest;
 use self::messages::Messages;
 pub(crate) use self::reliable_events::ReliableEvents;
 pub(crate) use self::rewind::reconstruct_screen;
 use self::screen::Screen;
-use crate::replica::{EntityGrid, Replica, ReplicaEntity};
-use crate::tuning::view_config::ViewConfig;
+use crate::replica::{EntityGrid, Replica, Slot, TickSummary};
+use crate::tuning::pacing::Pacing;
+
+/// What the views of one worker have in common.
+#[derive(Debug, Default)]
+pub(crate) struct ViewContext {
+    pub pacing: Pacing,
+    pub history: ScreenHistory,
+    rewinding: RewindAllowance,
+}
+
+/// What a client has said that it can read.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Capabilities {
+    pub patches: bool,
+    pub crowds: bool,
+    pub rooms: bool,
+    /// Whether it says when it has read a welcome.
+    pub ready: bool,
+}
 
 #[derive(Debug)]
 pub(crate) struct View {
@@ -54,24 +74,27 @@ pub(crate) struct View {
     built_at: Tick,
     /// Whether something that should not wait has happened since then.
     is_urgent: bool,
-    /// The character's last teleport.
+    /// The replica's tick when the character was last looked at, and its last teleport by then.
+    followed_at: Tick,
     snapped_at: Tick,
 }
 
 impl View {
-    /// The view of a client that has just been sent `me` and its `owner_fields`.
+    /// The view of a client that has just been sent the character in `slot`, and its `owner_fields`.
     pub fn new(
-        me: &ReplicaEntity,
+        slot: Slot,
         owner_fields: &[Raw],
-        takes_patches: bool,
-        takes_crowds: bool,
+        takes: Capabilities,
         replica: &Replica,
+        pacing: &Pacing,
     ) -> View {
-        let (tick, config) = (replica.tick, &replica.config);
+        let (me, tick, config) = (replica.entities.at(slot), replica.tick, &replica.config);
+        let takes_patches = takes.patches;
         View {
             interest: Interest {
                 me: me.id,
-                space: me.space,
+                slot,
+                space: me.zone.space,
                 centre: me.motion.at(tick).truncate(),
                 marks: Vec::new(),
                 groups: Vec::new(),
@@ -83,14 +106,15 @@ impl View {
             entities: EntitySync { screen: Screen::new(tick), takes_patches, ..Default::default() },
             messages: Messages::new(me, owner_fields, takes_patches),
             budget: Budget::new(tick, Rate::own(config), config),
-            crowd: takes_crowds.then(|| CrowdView::new(tick, config)),
+            crowd: takes.crowds.then(|| CrowdView::new(tick, config)),
             own: None,
             commands: CommandCount::default(),
             last_frame: tick,
             built_at: tick,
             is_urgent: true,
             // Those who log in together take turns.
-            next_frame: tick + 1 + me.id.0 % config.frame_ticks,
+            next_frame: tick + 1 + me.id.0 % pacing.frame_ticks,
+            followed_at: Tick(0),
             snapped_at: me.snapped_at,
         }
     }
@@ -105,19 +129,12 @@ impl View {
 
     /// Whether it is time for a frame, if there is anything to say. Writing to a socket costs far more than
     /// what is written, so far changes wait to share a frame.
-    pub fn is_due(&self, now: Tick, config: &ViewConfig) -> bool {
+    pub fn is_due(&self, now: Tick, pacing: &Pacing) -> bool {
         let cannot_wait = self.is_urgent
             || self.own.is_some()
-            || now.since(self.built_at) > config.far_wait
+            || now.since(self.built_at) > pacing.far_wait
             || now.since(self.last_frame) >= MAX_QUIET_TICKS;
         now >= self.next_frame && (cannot_wait || self.messages.has_any())
-    }
-
-    /// Where it stands, if its next frame may need the entities around it in the replica's crowd table.
-    pub fn place_in_crowd(&self, replica: &Replica) -> Option<(Space, IVec2)> {
-        let (crowd, interest) = (self.crowd.as_ref()?, &self.interest);
-        (crowd.is_in_crowd() || CrowdView::wants_to_enter(interest, replica))
-            .then_some((interest.space, interest.centre))
     }
 
     /// Its view of the crowd, while it is in one.
@@ -127,10 +144,11 @@ impl View {
 
     /// Goes back to the client's own budget, if that will do now. Everyone on screen has to be introduced
     /// again in the same frame, which a burst pays for.
-    fn try_to_leave_crowd(&mut self, replica: &Replica) -> bool {
+    fn try_to_leave_crowd(&mut self, replica: &Replica, pacing: &Pacing) -> bool {
         let config = &replica.config;
-        let own_limit = self.interest.capacity.limit(config);
-        let leaves = self.crowd.as_mut().is_some_and(|it| it.try_to_leave(own_limit, replica));
+        let own_limit = self.interest.capacity.limit(pacing);
+        let leaves =
+            self.crowd.as_mut().is_some_and(|it| it.try_to_leave(own_limit, replica, pacing));
         if leaves {
             self.budget.grant_burst(replica.tick, Rate::own(config), config);
             (self.interest.next_survey, self.interest.is_leaving_crowd) = (replica.tick, true);
@@ -171,75 +189,96 @@ impl View {
         self.budget.spend(payload_bytes);
     }
 
-    /// Follows the character, and queues this tick's events for it. Call it on every tick. Returns
-    /// false if the character has gone to another map, for which its client needs a new welcome.
-    pub fn follow(&mut self, replica: &Replica, indices: &mut Vec<usize>) -> bool {
+    /// Follows the character, and queues a tick's events for it. Call it for every tick. Returns false if the
+    /// character has gone to another map, for which its client needs a new welcome. `indices` is working memory.
+    pub fn follow(
+        &mut self,
+        summary: &TickSummary,
+        (replica, pacing): (&Replica, &Pacing),
+        indices: &mut Vec<usize>,
+    ) -> bool {
+        let state = replica.entities.state(self.interest.slot);
+        if state.id != self.interest.me || state.changed_at > self.followed_at {
+            let Some(slot) = replica.entities.slot(self.interest.me) else { return true };
+            if replica.entities.at(slot).zone.space != self.interest.space {
+                return false;
+            }
+            self.follow_character(slot, replica);
+        }
         let interest = &mut self.interest;
-        let Some(me) = replica.entities.get(interest.me) else { return true };
-        if me.space != interest.space {
-            return false;
-        }
-        interest.centre = me.motion.at(replica.tick).truncate();
-        self.messages.own_fields_changed = me.fields_changed_at > self.messages.public_fields_at;
-        if std::mem::replace(&mut self.snapped_at, me.snapped_at) != me.snapped_at {
-            let (now, config) = (replica.tick, &replica.config);
-            self.budget.grant_burst(now, Rate::own(config), config);
-            self.crowd
-                .iter_mut()
-                .for_each(|it| it.budget.grant_burst(now, Rate::crowd(config), config));
-            interest.next_survey = replica.tick;
-        }
-        if replica.positions.has_appearance_near(interest.space, interest.centre) {
+        (interest.centre, self.followed_at) =
+            (replica.entities.state(interest.slot).place, replica.tick);
+        let place = || (interest.space, replica.positions.grid.cell(interest.centre));
+        if !summary.appearances.is_empty() && summary.appearances.contains(&place()) {
             interest.next_survey = interest.next_survey.min(interest.soonest_survey);
         }
-        let is_hidden = |id| {
-            let slot = replica.entities.slot(id).filter(|_| id != interest.me);
-            slot.is_some_and(|slot| replica.entities.is_hidden_from(slot, &interest.groups))
-        };
-        let is_near = |at| {
-            distance_squared(at, interest.centre)
-                <= i64::from(replica.config.netcode.near_radius).pow(2)
-        };
+        if let Some(crowd) = &mut self.crowd
+            && (crowd.is_in_crowd() || CrowdView::wants_to_enter(interest, replica, pacing))
+        {
+            crowd.request_table(interest.me, replica);
+        }
+        self.is_urgent = self.is_urgent || self.has_urgent_change(summary, replica);
+        self.queue_events(summary, replica, indices);
+        true
+    }
+
+    /// Takes a change to the character.
+    fn follow_character(&mut self, slot: Slot, replica: &Replica) {
+        let (me, now, config) = (replica.entities.at(slot), replica.tick, &replica.config);
+        self.interest.slot = slot;
+        self.messages.own_fields_changed = me.fields_changed_at > self.messages.public_fields_at;
+        if std::mem::replace(&mut self.snapped_at, me.snapped_at) != me.snapped_at {
+            self.budget.grant_burst(now, Rate::own(config), config);
+            if let Some(crowd) = &mut self.crowd {
+                crowd.budget.grant_burst(now, Rate::crowd(config), config);
+            }
+            self.interest.next_survey = now;
+        }
+    }
+
+    /// Whether someone who is near, or marked, has changed.
+    fn has_urgent_change(&self, summary: &TickSummary, replica: &Replica) -> bool {
+        let (interest, entities) = (&self.interest, &replica.entities);
+        let is_hidden =
+            |id| entities.slot(id).is_some_and(|it| entities.is_hidden_from(it, &interest.groups));
         // Frames that left for someone hidden would give that one away.
         let matters = |&(at, id): &_| {
-            is_near(at)
+            interest.is_within(at, replica.config.netcode.near_radius)
                 && id != interest.me
                 && (!is_hidden(id) || self.entities.handles.is_shown(id))
         };
         let has_changed = |id: &_| {
-            replica
-                .entities
-                .slot(*id)
-                .is_some_and(|it| replica.entities.changed_at(it) > self.built_at)
+            entities.slot(*id).is_some_and(|it| entities.state(it).changed_at > self.built_at)
         };
-        self.is_urgent = self.is_urgent
-            || replica
-                .positions
-                .changes
-                .around(interest.space, interest.centre)
-                .flatten()
-                .any(matters)
-            || interest.marks.iter().any(has_changed);
+        let mut near = summary.changes.within(
+            interest.space,
+            interest.centre,
+            replica.config.netcode.near_radius,
+        );
+        near.any(|cell| cell.iter().any(matters)) || interest.marks.iter().any(has_changed)
+    }
+
+    fn queue_events(&mut self, summary: &TickSummary, replica: &Replica, indices: &mut Vec<usize>) {
+        let (interest, config) = (&mut self.interest, &replica.config);
         let here = Some((interest.space, interest.centre));
-        for event in replica.events.find(interest.me, &interest.groups, here, indices) {
-            let radius = match event.event.audience {
-                Audience::Viewers if is_hidden(event.event.from) => continue,
-                Audience::Viewers => replica.config.reach,
-                _ => replica.config.netcode.view_radius,
+        for event in summary.events.find(interest.me, &interest.groups, here, indices) {
+            let (from, is_for_viewers) =
+                (event.event.from, event.event.audience == Audience::Viewers);
+            let radius = if is_for_viewers { config.reach } else { config.netcode.view_radius };
+            let may_see = |only: &[Group]| {
+                from == interest.me || only.iter().any(|it| interest.groups.contains(it))
             };
-            let reaches = |at| distance_squared(at, interest.centre) <= i64::from(radius).pow(2);
-            if event.place.is_none_or(reaches) {
+            if event.place.is_none_or(|at| interest.is_within(at, radius))
+                && event.visible_to.as_deref().is_none_or(may_see)
+            {
                 // Whether it is told depends on whether its sender should be on screen by now.
-                if event.event.reliable
-                    && event.event.audience == Audience::Viewers
-                    && !self.entities.handles.is_shown(event.event.from)
-                {
+                if event.event.reliable && is_for_viewers && !self.entities.handles.is_shown(from) {
                     interest.next_survey = replica.tick;
                 }
-                self.is_urgent |= event.place.is_none_or(is_near);
+                self.is_urgent |=
+                    event.place.is_none_or(|at| interest.is_within(at, config.netcode.near_radius));
                 self.messages.queue_event(event.clone());
             }
         }
-        true
     }
 }

@@ -5,7 +5,7 @@
 //! the bound is taken from those who have most waiting, and counted so that the client can be told.
 
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::Audience;
@@ -69,7 +69,7 @@ struct Sender {
 #[derive(Debug, Default)]
 struct Backlog {
     /// Oldest first.
-    events: VecDeque<(EntityId, Rc<TickEvent>)>,
+    events: VecDeque<(EntityId, Arc<TickEvent>)>,
     bytes: usize,
     /// Those who have sent any since it was last empty.
     senders: FxHashMap<EntityId, Sender>,
@@ -170,7 +170,7 @@ impl ReliableEvents {
         self.dropped == 0 && self.queues.iter().flat_map(|it| &**it).all(|it| it.events.is_empty())
     }
 
-    pub fn push(&mut self, event: Rc<TickEvent>) {
+    pub fn push(&mut self, event: Arc<TickEvent>) {
         let backlog = self.backlog_for(&event);
         backlog.count(&event);
         backlog.events.push_back((event.event.from, event));
@@ -180,7 +180,7 @@ impl ReliableEvents {
     }
 
     /// Takes back an event that could not be sent whole.
-    pub(super) fn put_back(&mut self, event: Rc<TickEvent>) {
+    pub(super) fn put_back(&mut self, event: Arc<TickEvent>) {
         let backlog = self.backlog_for(&event);
         backlog.count(&event);
         backlog.events.push_front((event.event.from, event));
@@ -199,7 +199,7 @@ impl ReliableEvents {
     }
 
     /// The event whose turn it is.
-    pub(super) fn next(&self, now: Tick) -> Option<(QueuePosition, &Rc<TickEvent>)> {
+    pub(super) fn next(&self, now: Tick) -> Option<(QueuePosition, &Arc<TickEvent>)> {
         let queues = self.queues.as_ref()?;
         let is_owed = |it: &Backlog| it.passed_over >= MOST_PASSED_OVER && it.is_late(now);
         let first = || queues.iter().position(|it| !it.events.is_empty());

@@ -16,10 +16,11 @@ use zonecast_protocol::motion::{Motion, position_at};
 use zonecast_protocol::upstream::Claim;
 use zonecast_protocol::{EntityId, Moment, Tick};
 
-use super::View;
-use super::crowd::RewindAllowance;
-use super::screen::{Screen, ScreenChange};
-use crate::replica::{Replica, SharedMotion};
+use super::history::{ScreenChange, ScreenHistory};
+use super::screen::Screen;
+use super::{View, ViewContext};
+use crate::replica::Replica;
+use crate::tuning::pacing::Pacing;
 use crate::tuning::view_config::{ROUNDING, ViewConfig};
 
 /// How much older than its round trip and interpolation delay explain a client's view may be. It
@@ -29,15 +30,21 @@ const LEEWAY: Duration = Duration::from_millis(200);
 const MAX_LEAD: Duration = Duration::from_millis(500);
 
 /// Brings a claim within what the client's link can explain.
-fn clamp_claim(claim: Claim, now: Moment, round_trip: Duration, config: &ViewConfig) -> Claim {
+fn clamp_claim(
+    claim: Claim,
+    now: Moment,
+    round_trip: Duration,
+    config: &ViewConfig,
+    pacing: &Pacing,
+) -> Claim {
     let moments = |span| config.rate.moments(span);
     let before = |moment: Moment, span: u64| Moment(moment.0.saturating_sub(span));
     let at = claim.at.clamp(before(now, moments(LEEWAY)), Moment(now.0 + moments(MAX_LEAD)));
 
-    let limit = before(at.max(now).ceil().into(), config.max_rewind);
+    let limit = before(at.max(now).ceil().into(), pacing.max_rewind);
     // Frames sent by this time had reached the client when it gave the command.
     let delivered = before(now, moments(round_trip + LEEWAY));
-    let drawing_delay = 2 * config.frame_ticks * Moment::PER_TICK;
+    let drawing_delay = 2 * pacing.frame_ticks * Moment::PER_TICK;
     let seen = claim.seen.max(before(delivered, drawing_delay)).max(limit).min(now);
     // A view that had to be brought forward is judged on the frames the client would have had by then.
     let implied = if seen > claim.seen { seen.ceil() } else { delivered.max(limit).floor() };
@@ -51,18 +58,18 @@ pub(crate) fn reconstruct_screen(
     claim: Option<Claim>,
     now: Moment,
     round_trip: Duration,
-    allowance: &mut RewindAllowance,
+    ViewContext { pacing, history, rewinding }: &mut ViewContext,
     replica: &Replica,
 ) -> ClientView {
     let claim = claim.unwrap_or(Claim { at: now, seen: replica.tick.into(), frame: replica.tick });
-    let Claim { at, seen, frame } = clamp_claim(claim, now, round_trip, &replica.config);
+    let Claim { at, seen, frame } = clamp_claim(claim, now, round_trip, &replica.config, pacing);
     let (interest, reach) = (&view.interest, replica.config.reach);
 
     if replica.config.netcode.max_rewind_ms == 0 {
         let config = &replica.config;
         let reach =
             if view.crowd().is_some() { config.crowd_reach(config.crowd_radius()) } else { reach };
-        let near = replica.positions.grid.within(interest.space, interest.centre, reach);
+        let near = replica.positions.grid.within(interest.space, interest.centre, reach).flatten();
         let hidden =
             near.filter(|&&(_, slot)| replica.entities.is_hidden_from(slot, &interest.groups));
         let mut hidden: Vec<_> = hidden.map(|&(_, slot)| replica.entities.id(slot)).collect();
@@ -72,15 +79,16 @@ pub(crate) fn reconstruct_screen(
     }
     // Or a client could freeze its targets by not reading.
     let lag = view.crowd().map_or(replica.tick.since(view.last_frame), |it| it.lag(replica.tick));
-    let frozen = lag > replica.config.max_rewind / Moment::PER_TICK + MAX_QUIET_TICKS;
+    let frozen = lag > pacing.max_rewind / Moment::PER_TICK + MAX_QUIET_TICKS;
     if let Some(crowd) = view.crowd.as_ref().and_then(|it| it.screen_at(seen, frame)) {
-        let most = if frozen { 0 } else { allowance.take(&mut view.commands, replica.tick) };
+        let most = if frozen { 0 } else { rewinding.take(&mut view.commands, replica.tick) };
         let (shown, drawn_elsewhere) = crowd.describe(interest, most, replica);
         return ClientView { at, seen, shown, drawn_elsewhere };
     }
-    let drawn = drawn_positions(&view.entities.screen, seen, frame);
+    let drawn = drawn_positions(&view.entities.screen, history, seen, frame);
     let farthest = i64::from(reach + reach / 4).pow(2);
-    let near = replica.positions.grid.around(interest.space, interest.centre).flatten();
+    let near =
+        replica.positions.grid.within(interest.space, interest.centre, reach + reach / 4).flatten();
     let mut hidden: Vec<_> = near
         .filter(|(point, _)| distance_squared(*point, interest.centre) <= farthest)
         .map(|&(_, slot)| replica.entities.id(slot))
@@ -106,28 +114,29 @@ pub(crate) fn reconstruct_screen(
 }
 
 /// Where a client with the frames up to `frame` drew each entity at `time`, in order of id.
-fn drawn_positions(screen: &Screen, time: Moment, frame: Tick) -> Vec<(EntityId, IVec3)> {
+fn drawn_positions(
+    screen: &Screen,
+    history: &ScreenHistory,
+    time: Moment,
+    frame: Tick,
+) -> Vec<(EntityId, IVec3)> {
+    prefetch(&screen.visible[..]);
     // What an earlier change replaced was no longer drawn.
-    let (reached, history) = (frame.min(time.floor()), &screen.history);
-    let past = history.range(history.partition_point(|change| change.frame <= reached)..);
-    past.clone().filter_map(|change| change.before.as_deref()).for_each(prefetch);
-    screen.visible.iter().for_each(|it| prefetch(&*it.sent));
-    let past = past.map(|ScreenChange { frame, id, before }| (*id, *frame, before.as_deref()));
+    let reached = frame.min(time.floor());
+    let past = history.of_screen(screen.latest_change).take_while(|it| it.frame > reached);
+    let past = past.map(|ScreenChange { frame, id, before }| (*id, *frame, before.as_ref()));
     // Each entity's present record is listed as if a change in the far future replaced it.
-    let present = screen.visible.iter();
-    let present = present.map(|it| (it.sent.id, Tick(u64::MAX), Some(&*it.sent)));
-    let mut history: Vec<_> = past.chain(present).collect();
+    let present = screen.visible.iter().map(|it| (it.id, Tick(u64::MAX), Some(&it.sent.motion)));
+    let mut history: Vec<_> = present.chain(past).collect();
+    history.reverse();
     history.sort_by_key(|&(id, ..)| id);
     let mut records = Vec::new();
-    let position = |history: &[(EntityId, Tick, Option<&SharedMotion>)]| {
+    let position = |history: &[(EntityId, Tick, Option<&Motion>)]| {
         records.clear();
-        records.push(history[0].2?.motion);
+        records.push(*history[0].2?);
         for &[(_, sent_in, before), (.., after)] in history.array_windows() {
             // A record that shows an entity counts as a snap.
-            let read = |it: &SharedMotion| Motion {
-                snap: it.motion.snap || before.is_none(),
-                ..it.motion
-            };
+            let read = |it: &Motion| Motion { snap: it.snap || before.is_none(), ..*it };
             records.extend(after.filter(|_| sent_in <= frame).map(read));
         }
         Some((history[0].0, position_at(records.iter(), time)?))

@@ -1,35 +1,27 @@
-//! What a client has on screen, and what it had a moment ago. The tables are dense, and a frame reads
-//! only the entries of entities that have changed, since a crowd's tables outgrow every cache.
-
-use std::collections::VecDeque;
-use std::rc::Rc;
+//! What a client has on screen. The tables are dense, and a frame reads only the entries of entities that have
+//! changed, since the tables of thousands of clients outgrow every cache.
 
 use zonecast_maths::prefetch;
+use zonecast_protocol::motion::Motion;
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::replica::{ReplicaEntities, Revision, SharedMotion, Slot};
+use super::history::{LatestChange, ScreenChange, ScreenHistory};
+use crate::replica::{ReplicaEntities, Revision, SentMotion, Slot};
 
 /// An entity that is on the client's screen.
 #[derive(Debug)]
+// One cache line.
+#[repr(align(64))]
 pub(super) struct Visible {
+    pub id: EntityId,
     /// The last record that the client was sent.
-    pub sent: Rc<SharedMotion>,
+    pub sent: SentMotion,
     pub handle: Handle,
     pub generation: bool,
     /// For how many ticks a motion record has been owed, and for how many some fields have.
     pub motion_owed: Option<u8>,
     pub fields_owed: Option<u8>,
-    pub visibility: Relevance,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Relevance {
-    Wanted,
-    /// It is no longer among those to show.
-    Unwanted,
-    /// It is so wrong, with so little prospect of a record, that it is better off screen.
-    TooStale,
 }
 
 /// All that is read of an entity on a frame that has no change to it.
@@ -40,14 +32,8 @@ struct HotEntry {
     quiet_until: u32,
 }
 
-/// One change to what is on screen. The entity's next change, or else the present, says what came of it.
-#[derive(Debug)]
-pub(super) struct ScreenChange {
-    pub frame: Tick,
-    pub id: EntityId,
-    /// `None` is off screen.
-    pub before: Option<Rc<SharedMotion>>,
-}
+/// In place of a time: the entity is to be taken off screen, and nothing more is told of it meanwhile.
+const LEAVING: u32 = u32::MAX;
 
 #[derive(Debug, Default)]
 pub(super) struct Screen {
@@ -55,8 +41,7 @@ pub(super) struct Screen {
     /// These two have one order.
     hot: Vec<HotEntry>,
     pub visible: Vec<Visible>,
-    /// Recent changes, oldest first.
-    pub history: VecDeque<ScreenChange>,
+    pub latest_change: LatestChange,
     /// The replica's tick and revision when the entities were last compared with it.
     pub checked: (Tick, Revision),
 }
@@ -68,78 +53,97 @@ impl Screen {
 
     pub fn prefetch(&self) {
         prefetch(&self.hot[..]);
-        prefetch(&self.visible[..]);
-        self.history.front().into_iter().chain(self.history.back()).for_each(prefetch);
     }
 
+    #[inline]
     pub fn slot(&self, index: usize) -> Slot {
         self.hot[index].slot
     }
 
-    pub fn slots(&self) -> impl Iterator<Item = Slot> {
-        self.hot.iter().map(|entry| entry.slot)
+    /// Each entity's slot, and whether it is leaving.
+    pub fn slots(&self) -> impl Iterator<Item = (Slot, bool)> {
+        self.hot.iter().map(|entry| (entry.slot, entry.quiet_until == LEAVING))
     }
 
     fn count(&self, tick: Tick) -> u32 {
-        tick.since(self.origin).min(u32::MAX.into()) as u32
+        tick.since(self.origin).min((LEAVING - 1).into()) as u32
     }
 
+    #[inline]
     pub fn set_quiet_until(&mut self, index: usize, tick: Tick) {
         self.hot[index].quiet_until = self.count(tick);
     }
 
-    /// Lists the indices of the entities for which anything could be owed.
-    pub fn find_due(&self, now: Tick, entities: &ReplicaEntities, due: &mut Vec<u16>) {
-        let (now, checked_at, mut found) = (self.count(now), self.checked.0, 0);
+    /// Has the next survey take an entity off screen, unless it is [updated](Screen::update) first.
+    pub fn set_leaving(&mut self, index: usize) {
+        self.hot[index].quiet_until = LEAVING;
+    }
+
+    /// Lists the indices of the entities for which anything could be owed. Returns whether something has
+    /// happened to one that may have to take it off at once.
+    pub fn find_due(&self, now: Tick, entities: &ReplicaEntities, due: &mut Vec<u16>) -> bool {
+        let (now, checked_at) = (self.count(now), self.checked.0);
+        let (mut found, mut may_have_left) = (0, false);
         due.resize(self.hot.len(), 0);
         // Which are due is anyone's guess, so this does not branch on it.
         for (entry, index) in self.hot.iter().zip(0..) {
+            let state = entities.state(entry.slot);
             due[found] = index;
-            let has_changed = entities.changed_at(entry.slot) > checked_at;
-            found += usize::from(has_changed | (now >= entry.quiet_until));
+            let is_due = (state.changed_at > checked_at) | (now >= entry.quiet_until);
+            found += usize::from(is_due & (entry.quiet_until != LEAVING));
+            may_have_left |= state.discontinuity_at > checked_at;
         }
         due.truncate(found);
         for index in due.iter().map(|&index| usize::from(index)) {
             prefetch(&self.visible[index]);
-            prefetch(entities.at(self.slot(index)));
+            entities.at(self.slot(index)).prefetch();
         }
-        due.iter().for_each(|&index| prefetch(&*self.visible[usize::from(index)].sent));
+        may_have_left
     }
 
-    pub fn add(&mut self, slot: Slot, handle: Handle, generation: bool, sent: Rc<SharedMotion>) {
-        self.history.push_back(ScreenChange { frame: sent.frame, id: sent.id, before: None });
-        self.hot.push(HotEntry { slot, quiet_until: 0 });
-        self.visible.push(Visible {
-            sent,
-            handle,
-            generation,
-            motion_owed: None,
-            fields_owed: None,
-            visibility: Relevance::Wanted,
-        });
+    pub fn add(
+        &mut self,
+        slot: Slot,
+        visible: Visible,
+        quiet_until: Tick,
+        history: &mut ScreenHistory,
+    ) {
+        self.log(visible.sent.frame, visible.id, None, history);
+        self.hot.push(HotEntry { slot, quiet_until: self.count(quiet_until) });
+        self.visible.push(visible);
     }
 
-    pub fn update(&mut self, index: usize, sent: Rc<SharedMotion>) {
-        let (frame, id, visible) = (sent.frame, sent.id, &mut self.visible[index]);
-        (visible.motion_owed, visible.visibility) = (None, Relevance::Wanted);
-        let before = Some(std::mem::replace(&mut visible.sent, sent));
-        self.history.push_back(ScreenChange { frame, id, before });
+    #[inline]
+    pub fn update(
+        &mut self,
+        index: usize,
+        sent: SentMotion,
+        quiet_until: Tick,
+        history: &mut ScreenHistory,
+    ) {
+        let visible = &mut self.visible[index];
+        let (id, before) = (visible.id, std::mem::replace(&mut visible.sent, sent));
+        visible.motion_owed = None;
+        let quiet_until = if visible.fields_owed.is_some() { sent.frame } else { quiet_until };
+        self.set_quiet_until(index, quiet_until);
+        self.log(sent.frame, id, Some(before.motion), history);
     }
 
     /// The last entity takes its index.
-    pub fn remove(&mut self, index: usize, now: Tick) {
+    pub fn remove(&mut self, index: usize, now: Tick, history: &mut ScreenHistory) {
         self.hot.swap_remove(index);
-        let Visible { sent, .. } = self.visible.swap_remove(index);
-        self.history.push_back(ScreenChange { frame: now, id: sent.id, before: Some(sent) });
+        let Visible { id, sent, .. } = self.visible.swap_remove(index);
+        self.log(now, id, Some(sent.motion), history);
     }
 
-    /// Starts to fetch what [`Screen::forget_before`] will touch.
-    pub fn prefetch_before(&self, tick: Tick) {
-        let old = self.history.iter().take_while(|change| change.frame < tick);
-        old.filter_map(|change| change.before.as_deref()).for_each(|before| prefetch(&before.id));
-    }
-
-    pub fn forget_before(&mut self, tick: Tick) {
-        while self.history.pop_front_if(|change| change.frame < tick).is_some() {}
+    #[inline]
+    fn log(
+        &mut self,
+        frame: Tick,
+        id: EntityId,
+        before: Option<Motion>,
+        history: &mut ScreenHistory,
+    ) {
+        history.push(&mut self.latest_change, ScreenChange { frame, id, before });
     }
 }

@@ -157,6 +157,14 @@ impl Packed {
         self.rest_length += bytes.len() as u8;
     }
 
+    /// A record that was packed for the tick that it describes, for a frame that is `age` ticks later.
+    #[inline]
+    #[must_use]
+    pub fn aged(self, age: u64) -> Packed {
+        debug_assert!(age <= MAX_AGE);
+        Packed { word: self.word | age << 49, ..self }
+    }
+
     /// Appends the record to one client's motion lane.
     #[inline]
     pub fn write(&self, handle: Handle, generation: bool, out: &mut Vec<u8>) {

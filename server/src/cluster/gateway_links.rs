@@ -258,6 +258,7 @@ mod tests {
             game,
             oldest_client,
             has_rooms,
+            is_cluster: false,
             rate,
             kinds,
             maps,

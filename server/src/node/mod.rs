@@ -112,15 +112,15 @@ impl Node {
             }
             ToWorld::Status(status) => self.emit(Effect::GatewayStatus(gateway, status)),
             ToWorld::Heartbeat => {}
-            // Only a cluster's gateways send the rest.
-            _ if !self.is_clustered => {}
-            ToWorld::Numbered(number, id, message) => {
-                let input = ClusterInput::Numbered(number, SessionKey { gateway, id }, message);
-                self.send_to_world(WorldInput::Cluster(input));
-            }
             ToWorld::Watch(added, _) if added.is_empty() => {}
             ToWorld::Watch(added, _) => {
                 self.send_to_world(WorldInput::Zone(ZoneInput::Publish(added)))
+            }
+            // Only a cluster's gateways send these.
+            ToWorld::Numbered(..) if !self.is_clustered => {}
+            ToWorld::Numbered(number, id, message) => {
+                let input = ClusterInput::Numbered(number, SessionKey { gateway, id }, message);
+                self.send_to_world(WorldInput::Cluster(input));
             }
         }
     }

@@ -9,6 +9,7 @@ mod trading;
 mod truth;
 mod world;
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use cluster::Cluster;
@@ -23,7 +24,7 @@ use world::WorldProcess;
 pub use world::open;
 use zonecast::Random;
 use zonecast::client::{Close, Event, Session, Status};
-use zonecast_gateway::{ConnectionId, Gateway, Output};
+use zonecast_gateway::{ConnectionId, Gateway, Output, TickSummary};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::link::{Netcode, ToWorld, WorldUpdate};
@@ -43,6 +44,9 @@ struct Link {
     up: Pipe<ToWorld>,
     down: Pipe<Feed>,
     relayed: Pipe<(SessionId, Raw)>,
+    /// What the replica has and the worker has yet to get, and when the worker next looks.
+    backlog: Vec<(Feed, OnceLock<Option<TickSummary>>)>,
+    worker_wakes_at: Duration,
 }
 
 struct GatewayProcess {
@@ -193,6 +197,10 @@ impl Sim {
         cut_off.into_iter().for_each(|who| _ = self.abandon_connection(Who(who)));
     }
 
+    pub fn replica_size(&self, gateway: usize) -> usize {
+        self.gateways[gateway].gateway.replica().unwrap().entity_count()
+    }
+
     pub fn retune(&mut self, netcode: Netcode) {
         self.gateways.iter_mut().for_each(|process| process.gateway.set_netcode(netcode));
     }
@@ -286,7 +294,14 @@ impl Sim {
                 let id = world.inline.dispatch(now, |node| node.attach(None)).id;
                 gateway.attach(world.world_info.clone());
                 let (up, down) = (Pipe::new(self.setup.link), Pipe::new(self.setup.link));
-                Link { id, up, down, relayed: Pipe::new(self.setup.link) }
+                Link {
+                    id,
+                    up,
+                    down,
+                    relayed: Pipe::new(self.setup.link),
+                    backlog: Vec::new(),
+                    worker_wakes_at: now,
+                }
             });
             while let Some(message) = link.up.pop(now) {
                 world.inline.dispatch(now, |node| node.on_gateway_message(link.id, message));
@@ -313,17 +328,34 @@ impl Sim {
         while let Some((session, message)) = link.as_mut().and_then(|it| it.relayed.pop(self.now)) {
             gateway.send_room_message(session, message.bytes());
         }
-        while let Some((id, feed)) = (self.gateways[index].link.as_mut())
-            .and_then(|link| Some((link.id.gateway, link.down.pop(self.now)?)))
-        {
-            self.apply_update(index, &WorldUpdate::of(&feed, id));
+        if let Some(link) = link {
+            let (now, id, mut backlog) = (self.now, link.id.gateway, Vec::new());
+            let is_lagging = !self.setup.worker_lag.is_zero();
+            while let Some(feed) = link.down.pop(now) {
+                let apply = || gateway.replica().unwrap().apply(&[WorldUpdate::of(&feed, id)], now);
+                let summary = if is_lagging { apply().into() } else { OnceLock::new() };
+                link.backlog.push((feed, summary));
+            }
+            if now >= link.worker_wakes_at {
+                let lag = is_lagging.then(|| self.random.range(0..=100) as u32).unwrap_or_default();
+                link.worker_wakes_at = now + self.setup.worker_lag * lag / 100;
+                backlog = std::mem::take(&mut link.backlog);
+            }
+            for (feed, summary) in backlog {
+                self.apply_update(index, WorldUpdate::of(&feed, id), &summary);
+            }
         }
         self.deliver_outputs(index);
     }
 
-    fn apply_update(&mut self, index: usize, update: &WorldUpdate<'_>) {
+    fn apply_update(
+        &mut self,
+        index: usize,
+        update: WorldUpdate<'_>,
+        summary: &OnceLock<Option<TickSummary>>,
+    ) {
         let gateway = &mut self.gateways[index].gateway;
-        gateway.apply_update(update, self.now);
+        gateway.apply_shared_updates(std::slice::from_ref(&update), summary, self.now);
         if let WorldUpdate::End { .. } = update {
             let has_room = |connection: ConnectionId| {
                 self.players[self.owners[connection.0 as usize]].down.len() < SOCKET_BUFFER
@@ -338,6 +370,12 @@ impl Sim {
             let (connection, message) = match output {
                 Output::Send(connection, message) => (connection, Ok(message.to_vec())),
                 Output::Close(connection, close) => (connection, Err(close)),
+                Output::Watch(zones) => {
+                    if let Some(link) = link {
+                        link.up.push(ToWorld::Watch(zones, Vec::new()), self.now, &mut self.random);
+                    }
+                    continue;
+                }
                 Output::Request(session, message) => {
                     let message = ToWorld::Session(session, message);
                     if let Some(cluster) = &mut self.cluster {

@@ -42,6 +42,8 @@ pub struct Setup {
     pub disk_delay: Duration,
     /// How long gateways find that a tick's frames have taken them.
     pub round_time: Duration,
+    /// How long at most a gateway's worker leaves updates that another has applied to their replica.
+    pub worker_lag: Duration,
     pub disk: Disk,
     pub sabotage: Option<Sabotage>,
     /// Records the world, with a keyframe after this many ticks.
@@ -65,6 +67,7 @@ impl Default for Setup {
             link: Network::default(),
             disk_delay: ms(5),
             round_time: Duration::ZERO,
+            worker_lag: Duration::ZERO,
             disk: Disk::default(),
             sabotage: None,
             keyframe_ticks: None,

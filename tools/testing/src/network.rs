@@ -78,6 +78,10 @@ impl Network {
                     let message = ToWorld::Session(session, request);
                     inline.dispatch(now, |node| node.on_gateway_message(*link, message));
                 }
+                Output::Watch(zones) => {
+                    let message = ToWorld::Watch(zones, Vec::new());
+                    inline.dispatch(now, |node| node.on_gateway_message(*link, message));
+                }
                 Output::Send(ConnectionId(connection), message) => {
                     if let Some(client) = &mut self.players[connection as usize] {
                         client

@@ -230,6 +230,7 @@ impl RuleTables {
             game: self.game.to_string(),
             oldest_client: 0,
             has_rooms: !self.rooms.is_empty(),
+            is_cluster: false,
             rate: self.rate,
             kinds: self.kinds.iter().map(describe).collect(),
             maps: self.maps.iter().map(|map| map.terrain.layout().clone()).collect(),

@@ -147,6 +147,8 @@ pub(super) fn apply_message(
                 }
                 character.body.intent.direction = IVec2::ZERO;
                 character.unsaved = true;
+                // Its new gateway may not have its zone.
+                character.needs_publishing = true;
                 work.log.note(character.id, || Fact::Played(true));
                 character.send_private(Private::Attached { id, stream, fields }, batch);
                 character.send_private(marks, batch);

@@ -1,7 +1,7 @@
 //! The actor through which other threads reach a worker.
 
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use actix::{
     Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, Message, WrapFuture,
@@ -13,8 +13,8 @@ use zonecast_protocol::{GatewayId, Raw, SessionId};
 
 use super::state::WorldSender;
 use super::tasks::Worker;
-use crate::Gateway;
 use crate::net::permits::ConnectionPermit;
+use crate::{Gateway, SharedReplica, TickSummary};
 
 /// What reaches a gateway from the world's side.
 pub enum FromWorld {
@@ -34,6 +34,21 @@ pub enum FromWorld {
     Restart(SessionId),
 }
 
+/// What has come from the world's side, for all the workers: a tick's updates, or else one message. So frames
+/// are never made from a part of a tick.
+pub(crate) struct WorldMessages {
+    messages: Vec<FromWorld>,
+    /// The first worker to get the messages sets whichever of these they lead to.
+    replica: OnceLock<SharedReplica>,
+    summary: OnceLock<Option<TickSummary>>,
+}
+
+impl WorldMessages {
+    pub fn new(messages: Vec<FromWorld>) -> WorldMessages {
+        WorldMessages { messages, replica: OnceLock::new(), summary: OnceLock::new() }
+    }
+}
+
 pub(crate) struct WorkerActor(pub Rc<Worker>);
 
 impl Actor for WorkerActor {
@@ -48,9 +63,7 @@ impl Actor for WorkerActor {
 }
 
 pub(crate) enum ToWorker {
-    /// What has come from the world's side, in order. A tick's updates come together, so frames are never
-    /// made from a part of one.
-    World(Arc<[FromWorld]>),
+    World(Arc<WorldMessages>),
     /// A new connection, with its handshake still to do.
     Tcp(std::net::TcpStream, ConnectionPermit),
     /// Closes one in this many of the connections, so that their clients move to another gateway.
@@ -86,24 +99,24 @@ impl WorkerActor {
         state.flush(state.started.elapsed());
     }
 
-    fn apply_world_messages(&self, messages: &[FromWorld]) {
+    fn apply_world_messages(&self, WorldMessages { messages, replica, summary }: &WorldMessages) {
         let state = &mut *self.0.state.borrow_mut();
         let now = state.started.elapsed();
+        let mut updates = Vec::new();
         for message in messages {
             match message {
                 FromWorld::Attached(world_info, to_world) => {
                     state.to_world = Some(to_world.clone());
-                    state.gateway.attach(world_info.clone());
+                    let replica = replica.get_or_init(|| SharedReplica::new(world_info.clone()));
+                    state.gateway.attach_shared(replica.clone());
                 }
                 FromWorld::Netcode(netcode) => state.gateway.set_netcode(*netcode),
                 FromWorld::Detached => {
                     state.to_world = None;
                     state.gateway.detach();
                 }
-                FromWorld::Feed(gateway, feed) => {
-                    state.gateway.apply_update(&WorldUpdate::of(feed, *gateway), now);
-                }
-                FromWorld::WorldUpdate(update) => state.gateway.apply_update(update, now),
+                FromWorld::Feed(gateway, feed) => updates.push(WorldUpdate::of(feed, *gateway)),
+                FromWorld::WorldUpdate(update) => updates.push(update.borrowed()),
                 FromWorld::Restart(session) => state.gateway.restart(*session),
                 FromWorld::Rooms(messages) => {
                     for (session, message) in messages {
@@ -113,6 +126,9 @@ impl WorkerActor {
                     return state.flush(now);
                 }
             }
+        }
+        if !updates.is_empty() {
+            state.gateway.apply_shared_updates(&updates, summary, now);
         }
         state.flush(now);
         self.0.has_frames.notify_one();

@@ -7,5 +7,5 @@ mod state;
 mod tasks;
 
 pub use actor::FromWorld;
-pub(super) use actor::{ToWorker, WorkerActor};
+pub(super) use actor::{ToWorker, WorkerActor, WorldMessages};
 pub(super) use tasks::Worker;

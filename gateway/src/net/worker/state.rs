@@ -34,18 +34,9 @@ pub(super) struct WorkerState {
 }
 
 impl WorkerState {
-    pub fn new(gateway: Gateway) -> WorkerState {
+    pub fn new(gateway: Gateway, started: Instant) -> WorkerState {
         let (sockets, behind, to_world, buffer, stats, reported) = Default::default();
-        WorkerState {
-            gateway,
-            started: Instant::now(),
-            sockets,
-            behind,
-            to_world,
-            buffer,
-            stats,
-            reported,
-        }
+        WorkerState { gateway, started, sockets, behind, to_world, buffer, stats, reported }
     }
 
     /// Carries out what the state machine has asked for.
@@ -74,6 +65,11 @@ impl WorkerState {
                 Output::Request(session, request) => {
                     if let Some(to_world) = &self.to_world {
                         is_congested = to_world(ToWorld::Session(session, request));
+                    }
+                }
+                Output::Watch(zones) => {
+                    if let Some(to_world) = &self.to_world {
+                        is_congested = to_world(ToWorld::Watch(zones, Vec::new()));
                     }
                 }
             }

@@ -46,7 +46,8 @@ impl Worker {
         shared: Arc<SharedState>,
         tasks: watch::Sender<()>,
     ) -> Rc<Worker> {
-        let (state, router) = (WorkerState::new(gateway).into(), http::router(shared.clone()));
+        let (state, router) =
+            (WorkerState::new(gateway, shared.started).into(), http::router(shared.clone()));
         let (has_frames, has_failed) = Default::default();
         let worker = Rc::new(Worker { state, has_frames, has_failed, shared, router, tasks });
         worker.spawn(worker.clone().write_frames());

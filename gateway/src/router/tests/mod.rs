@@ -51,6 +51,7 @@ fn world_info(epoch: u64) -> Arc<WorldInfo> {
         game,
         oldest_client,
         has_rooms,
+        is_cluster: true,
         rate,
         kinds,
         maps,
@@ -322,6 +323,7 @@ impl Rig {
                 self.session = self.session.max(session);
                 self.router.receive_from_worker(ToWorld::Session(session, request), self.now);
             }
+            Output::Watch(_) => panic!("the router chooses the zones"),
             Output::Close(_, close) => self.told.push(Told::Closed(close.code)),
             Output::Send(_, bytes) => match Downstream::decode(&bytes).unwrap().unwrap() {
                 Downstream::Welcome(_) => self.told.push(Told::Welcome),

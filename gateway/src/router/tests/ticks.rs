@@ -65,13 +65,15 @@ fn a_late_worlds_changes_reach_the_client() {
 
 #[test]
 fn a_late_teleport_counts_from_the_tick_that_brings_it() {
-    let mut replica = crate::replica::ReplicaEntities::new(20);
+    let config =
+        crate::tuning::view_config::ViewConfig::new(Netcode::default(), TickRate::default());
+    let mut replica = crate::replica::ReplicaEntities::new(&config);
     let present = |motion| Change::Present { id: WOLF, kind: 0, motion, fields: Vec::new() };
-    replica.apply(Space::default(), Tick(1), &present(Motion::default()));
+    replica.apply(zone(0), Tick(1), &present(Motion::default()));
     let motion = Motion { tick: Tick(5), snap: true, ..Motion::default() };
-    replica.apply(Space::default(), Tick(8), &Change::Moved(WOLF, motion));
+    replica.apply(zone(0), Tick(8), &Change::Moved(WOLF, motion));
     // A zone repeats the last motion to each new watcher.
-    replica.apply(Space::default(), Tick(12), &present(motion));
+    replica.apply(zone(0), Tick(12), &present(motion));
     assert_eq!(replica.get(WOLF).unwrap().snapped_at, Tick(8));
 }
 

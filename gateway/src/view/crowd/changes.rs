@@ -1,175 +1,172 @@
 //! A crowd's changes since one tick, encoded once for all clients.
 //!
-//! Members are grouped by the cell that they were in then and the one that they are in now. What a client needs
-//! of a group depends only on its tiers for those two cells, so a group is encoded once for each pair of tiers.
+//! The members that have changed are grouped by the cell that they were in then and the one that they are in
+//! now. What a client needs of a group depends only on its tiers for those two cells, so a group is encoded once
+//! for each pair of tiers. A member that has not changed costs nothing until its cell comes into someone's view.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::crowd::{CrowdEntry, TurnRecord};
 use zonecast_protocol::downstream::Reliable;
 use zonecast_protocol::motion_record::Handle;
-use zonecast_protocol::{EntityId, Group, Space, Tick};
+use zonecast_protocol::{Group, Space, Tick};
 
 use super::subscription::Tier;
-use crate::replica::{CrowdMember, Grid, Replica};
+use crate::replica::{CrowdMember, Replica};
 
 /// A client's tier for something at its last frame, and now. `None` is off screen.
 pub(super) type Tiers = (Option<Tier>, Option<Tier>);
-pub(super) const STAYS_EXACT: Tiers = (Some(Tier::EXACT), Some(Tier::EXACT));
+/// A member's cell then, and now. `None` is before it joined, or after it retired.
+pub(super) type Cells = (Option<IVec2>, Option<IVec2>);
 
-/// The members that have stayed in one cell, or that have gone from one cell to another.
+/// The block that a cell is in. A block is a square of 4 by 4 cells.
+pub(super) fn block_of(cell: IVec2) -> IVec2 {
+    cell >> 2
+}
+
+/// Members that have the same cells, and that the same players may see.
 #[derive(Debug)]
 pub(super) struct CellGroup {
-    pub visible_to: Option<Rc<[Group]>>,
-    pub count: usize,
-    /// The last of them, as an index into [`CrowdChanges::members`].
-    last_member: u32,
-    /// Another group that has stayed in the same cell, and that others may see.
-    sibling: Option<u32>,
+    pub cells: Cells,
+    pub visible_to: Option<Arc<[Group]>>,
+    /// Where they are in [`CrowdChanges::members`].
+    pub members: Range<u32>,
 }
 
-/// A group with something to say to a client that has its cells on every frame. It holds all that such a client
-/// reads, since most frames have nothing else.
-#[derive(Debug)]
-pub(super) struct ActiveGroup {
-    pub number: u32,
-    pub from: Option<IVec2>,
-    pub to: Option<IVec2>,
-    pub is_public: bool,
-    pub exact_bytes: Range<u32>,
-}
-
-type CellKey = (Space, IVec2);
-
-/// Of the groups that have stayed in one cell, the one that everyone may see, and the last.
+/// The groups that have changed in one block, by the cell that they are in, or else that they retired from.
 #[derive(Debug, Default)]
-struct CellGroups {
-    public: Option<u32>,
-    last: Option<u32>,
+pub(super) struct Block {
+    /// The numbers of the plain ones: those that everyone may see, and that have neither joined nor retired.
+    pub plain: Range<u32>,
+    /// The least and the greatest of their cells, along each axis.
+    pub bounds: [IVec2; 2],
+    pub others: Range<u32>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct CrowdChanges {
     pub since: Tick,
+    /// Whether it serves clients that have slow tiers. It then goes further back, and has more groups.
+    pub has_slow_tiers: bool,
+    /// First those that have changed, block by block, and then those of [`CrowdChanges::stayed_in`].
     pub groups: Vec<CellGroup>,
-    /// Each with its group, and the index of the one before it there.
-    members: Vec<(Handle, u32, Option<u32>)>,
-    /// By the middle of the cell that they are in.
-    pub active: Grid<ActiveGroup>,
-    /// Those of them that have left a cell, by that.
-    pub moved: Grid<ActiveGroup>,
-    stayed: FxHashMap<CellKey, CellGroups>,
-    /// Where a group's bytes are, once they have been asked for.
+    pub blocks: FxHashMap<(Space, IVec2), Block>,
+    /// The most cells that any member has moved by.
+    pub spread: i32,
+    members: Vec<Handle>,
+    /// By tier, and then by group: where a plain one's bytes start, for a client that has it in that tier throughout.
+    offsets: Vec<Vec<u32>>,
+    stayed: FxHashMap<(Space, IVec2), Range<u32>>,
+    /// Where a group's other bytes are, once they have been asked for.
     encoded: FxHashMap<(u32, Tiers), Range<u32>>,
-    /// Each entity's groups, in order of id. It is made when a client with marks first needs it.
-    by_id: Vec<(EntityId, u32)>,
+}
+
+fn is_plain(cells: Cells, visible_to: &Option<Arc<[Group]>>) -> bool {
+    cells.0.is_some() && cells.1.is_some() && visible_to.is_none()
 }
 
 impl CrowdChanges {
-    pub fn new(since: Tick, replica: &Replica, bytes: &mut Vec<u8>) -> CrowdChanges {
-        let (config, side) = (&replica.config, replica.config.crowd_cell);
-        let (block, middle) = (config.crowd_radius(), |cell: &IVec2| cell * side + side / 2);
-        let count = replica.crowd.members().len();
-        let mut changes = CrowdChanges {
-            since,
-            groups: Vec::with_capacity(count),
-            members: Vec::with_capacity(count),
-            active: Grid::new(block),
-            moved: Grid::new(block),
-            stayed: FxHashMap::with_capacity_and_hasher(count, Default::default()),
-            encoded: FxHashMap::default(),
-            by_id: Vec::new(),
-        };
-        let (mut others, mut active) = (FxHashMap::default(), Vec::new());
-        for member in replica.crowd.members() {
-            let (from, to) = (member.cell_at(since), member.cell_at(replica.tick));
-            let stayed_in = from.filter(|_| from == to).map(|cell| (member.space, cell));
-            let number = match (stayed_in, &member.visible_to) {
-                _ if from.or(to).is_none() => continue,
-                (Some(place), None) => changes.public_group_in(place),
-                (_, visible_to) => *others
-                    .entry((member.space, from, to, visible_to))
-                    .or_insert_with(|| changes.add_group(visible_to.clone(), stayed_in)),
+    pub fn new(
+        since: Tick,
+        has_slow_tiers: bool,
+        replica: &Replica,
+        bytes: &mut Vec<u8>,
+    ) -> CrowdChanges {
+        let (now, tiers) =
+            (replica.tick, &Tier::ALL[..if has_slow_tiers { Tier::ALL.len() } else { 1 }]);
+        let longest_wait = tiers[tiers.len() - 1].period() - 1;
+        let mut changed = Vec::new();
+        for member in replica.crowd.changed_since(since.back(longest_wait)) {
+            let cells = (member.cell_at(since), member.cell_at(now));
+            let is_due = |tier: &Tier| {
+                let known = tier.last_due(member.handle, since);
+                member.changed_at > known && tier.last_due(member.handle, now) > known
             };
-            let (group, index) =
-                (&mut changes.groups[number as usize], changes.members.len() as u32);
-            changes.members.push((
-                member.handle,
-                number,
-                (group.count > 0).then_some(group.last_member),
-            ));
-            (group.last_member, group.count) = (index, group.count + 1);
-            if from != to || member.changed_at > since {
-                active.push((number, member.space, from, to));
+            if let Some(cell) = cells.1.or(cells.0)
+                && (cells.0 != cells.1 || tiers.iter().any(is_due))
+            {
+                changed.push(((member.space, block_of(cell)), cells, member));
             }
         }
-        active.sort_unstable_by_key(|it| it.0);
-        active.dedup_by_key(|it| it.0);
-        for (number, space, from, to) in active {
-            let has_both = from.and(to).is_some();
-            let exact_bytes =
-                if has_both { changes.encode(number, STAYS_EXACT, replica, bytes) } else { 0..0 };
-            let is_public = changes.groups[number as usize].visible_to.is_none();
-            let group =
-                || ActiveGroup { number, from, to, is_public, exact_bytes: exact_bytes.clone() };
-            to.inspect(|to| changes.active.insert(space, middle(to), group()));
-            let left = from.filter(|_| from != to);
-            left.inspect(|from| changes.moved.insert(space, middle(from), group()));
+        changed.sort_unstable_by_key(|&((space, block), cells, member)| {
+            let is_other = !is_plain(cells, &member.visible_to);
+            let cells = [cells.1, cells.0].map(|it| it.map(|it| (it.y, it.x)));
+            (block.y, block.x, space, is_other, cells, &member.visible_to)
+        });
+        let mut changes = CrowdChanges { since, has_slow_tiers, ..CrowdChanges::default() };
+        changes.blocks.reserve(changed.len());
+        for block in changed.chunk_by(|a, b| a.0 == b.0) {
+            let first = changes.groups.len() as u32;
+            for group in block.chunk_by(|a, b| (a.1, &a.2.visible_to) == (b.1, &b.2.visible_to)) {
+                changes.add_group(group[0].1, group.iter().map(|it| it.2));
+            }
+            changes.add_block(block[0].0, first);
         }
+        changes.offsets =
+            tiers.iter().map(|&it| changes.encode_plain(it, replica, bytes)).collect();
         changes
     }
 
-    fn add_group(&mut self, visible_to: Option<Rc<[Group]>>, stayed_in: Option<CellKey>) -> u32 {
-        let number = self.groups.len() as u32;
-        let is_public = visible_to.is_none();
-        let sibling = stayed_in.and_then(|place| {
-            let cell = self.stayed.entry(place).or_default();
-            cell.public = if is_public { Some(number) } else { cell.public };
-            cell.last.replace(number)
+    fn add_group<'a>(
+        &mut self,
+        cells: Cells,
+        members: impl Iterator<Item = &'a CrowdMember> + Clone,
+    ) {
+        let (start, visible_to) =
+            (self.members.len(), members.clone().next().and_then(|it| it.visible_to.clone()));
+        self.members.extend(members.map(|it| it.handle));
+        self.groups.push(CellGroup {
+            cells,
+            visible_to,
+            members: start as u32..self.members.len() as u32,
         });
-        self.groups.push(CellGroup { visible_to, count: 0, last_member: 0, sibling });
-        number
     }
 
-    fn public_group_in(&mut self, place: CellKey) -> u32 {
-        let known = self.stayed.get(&place).and_then(|it| it.public);
-        known.unwrap_or_else(|| self.add_group(None, Some(place)))
+    /// Makes a block of the groups from the number `first` on.
+    fn add_block(&mut self, key: (Space, IVec2), first: u32) {
+        let (mut plain, mut bounds) = (first..first, [IVec2::MAX, IVec2::MIN]);
+        for group in &self.groups[first as usize..] {
+            let (Some(from), Some(to)) = group.cells else { continue };
+            self.spread = self.spread.max(from.chebyshev_distance(to) as i32);
+            if group.visible_to.is_none() {
+                plain.end += 1;
+                bounds = [bounds[0].min(from).min(to), bounds[1].max(from).max(to)];
+            }
+        }
+        self.blocks
+            .insert(key, Block { others: plain.end..self.groups.len() as u32, plain, bounds });
     }
 
-    /// The groups that have stayed in a cell.
-    pub fn stayed_in(&self, space: Space, cell: IVec2) -> impl Iterator<Item = u32> {
-        let first = self.stayed.get(&(space, cell)).and_then(|it| it.last);
-        std::iter::successors(first, |&it| self.groups[it as usize].sibling)
+    /// Encodes the plain groups one after another, so that neighbours can be copied as one piece.
+    fn encode_plain(&self, tier: Tier, replica: &Replica, bytes: &mut Vec<u8>) -> Vec<u32> {
+        let mut offsets = Vec::with_capacity(self.groups.len() + 1);
+        offsets.push(bytes.len() as u32);
+        for (group, number) in self.groups.iter().zip(0..) {
+            if is_plain(group.cells, &group.visible_to) {
+                self.encode(number, (Some(tier), Some(tier)), replica, bytes);
+            }
+            offsets.push(bytes.len() as u32);
+        }
+        offsets
     }
 
-    pub fn members_of<'a>(
-        &'a self,
-        number: u32,
-        replica: &'a Replica,
-    ) -> impl Iterator<Item = &'a CrowdMember> {
-        let last = self.members[self.groups[number as usize].last_member as usize];
-        let all = std::iter::successors(Some(last), |it| Some(self.members[it.2? as usize]));
-        all.map(|it| replica.crowd.get(it.0))
-    }
-
-    fn encode(
-        &self,
-        number: u32,
-        tiers: Tiers,
-        replica: &Replica,
-        bytes: &mut Vec<u8>,
-    ) -> Range<u32> {
-        let start = bytes.len() as u32;
+    fn encode(&self, number: u32, tiers: Tiers, replica: &Replica, bytes: &mut Vec<u8>) {
         for member in self.members_of(number, replica) {
             put_member(member, tiers, self.since, replica, bytes);
         }
-        start..bytes.len() as u32
     }
 
-    /// Where in `bytes` a group is, for a client with these tiers.
+    /// Where some plain groups' bytes are, for a client that has them in one tier throughout.
+    #[inline]
+    pub fn plain_bytes(&self, numbers: Range<u32>, tier: Tier) -> Range<u32> {
+        let offsets = &self.offsets[usize::from(tier.0)];
+        offsets[numbers.start as usize]..offsets[numbers.end as usize]
+    }
+
+    /// Where in `bytes` any group is, for a client with these tiers.
     pub fn bytes_of(
         &mut self,
         number: u32,
@@ -180,30 +177,52 @@ impl CrowdChanges {
         if let Some(known) = self.encoded.get(&(number, tiers)) {
             return known.clone();
         }
-        let range = self.encode(number, tiers, replica, bytes);
-        self.encoded.insert((number, tiers), range.clone());
-        range
+        let start = bytes.len() as u32;
+        self.encode(number, tiers, replica, bytes);
+        self.encoded.insert((number, tiers), start..bytes.len() as u32);
+        start..bytes.len() as u32
     }
 
-    /// Lists the groups that hold any of these entities.
-    pub fn find_groups<'a>(
-        &mut self,
-        ids: impl Iterator<Item = &'a EntityId>,
-        replica: &Replica,
-    ) -> Vec<u32> {
-        let mut found = Vec::new();
-        for id in ids {
-            if self.by_id.is_empty() {
-                self.by_id =
-                    self.members.iter().map(|it| (replica.crowd.get(it.0).id, it.1)).collect();
-                self.by_id.sort_unstable();
-            }
-            let entries = &self.by_id[self.by_id.partition_point(|it| it.0 < *id)..];
-            found.extend(entries.iter().take_while(|it| it.0 == *id).map(|it| it.1));
+    /// The groups of all who have stayed in a cell, whether or not they have changed.
+    pub fn stayed_in(&mut self, space: Space, cell: IVec2, replica: &Replica) -> Range<u32> {
+        if replica.crowd.occupants(space, cell).next().is_none() {
+            return 0..0;
+        } else if let Some(known) = self.stayed.get(&(space, cell)) {
+            return known.clone();
         }
-        found.sort_unstable();
-        found.dedup();
-        found
+        let occupants = replica.crowd.occupants(space, cell);
+        let mut stayed =
+            Vec::from_iter(occupants.filter(|it| it.cell_at(self.since) == Some(cell)));
+        stayed.sort_by_key(|&it| &it.visible_to);
+        let first = self.groups.len() as u32;
+        for group in stayed.chunk_by(|a, b| a.visible_to == b.visible_to) {
+            self.add_group((Some(cell), Some(cell)), group.iter().copied());
+        }
+        self.stayed.insert((space, cell), first..self.groups.len() as u32);
+        first..self.groups.len() as u32
+    }
+
+    /// The groups of all who have these cells.
+    pub fn groups_with(&mut self, space: Space, cells: Cells, replica: &Replica) -> Vec<u32> {
+        let Some(cell) = cells.1.or(cells.0) else { return Vec::new() };
+        if cells.0 == cells.1 {
+            return self.stayed_in(space, cell, replica).collect();
+        }
+        let block = &self.blocks[&(space, block_of(cell))];
+        (block.plain.start..block.others.end)
+            .filter(|&it| self.groups[it as usize].cells == cells)
+            .collect()
+    }
+
+    pub fn members_of<'a>(
+        &'a self,
+        number: u32,
+        replica: &'a Replica,
+    ) -> impl Iterator<Item = &'a CrowdMember> {
+        let members = &self.groups[number as usize].members;
+        self.members[members.start as usize..members.end as usize]
+            .iter()
+            .map(|&it| replica.crowd.get(it))
     }
 }
 
@@ -222,25 +241,26 @@ pub(super) fn put_member(
         (Some(_), None) => return put(CrowdEntry::Leave(handle)),
         (before, Some(after)) => (before, after),
     };
+    // The client has everything up to this tick. In a slower tier it may have more, so it is sent no patches.
+    let known = before.map(|it| it.last_due(handle, since));
+    if known.is_some_and(|known| member.changed_at <= known || after.last_due(handle, now) <= known)
+    {
+        return;
+    }
     let entity = replica.entities.at(member.slot);
     let radius = || CrowdEntry::Message(Reliable::Radius { handle, radius: entity.radius });
-    let Some(before) = before else {
+    let Some(known) = known else {
         let (id, kind, values) = (entity.id, entity.kind, entity.values());
         put(CrowdEntry::Message(Reliable::Meet { handle, id, kind, values }));
         entity.radius.inspect(|_| put(radius()));
         return put(CrowdEntry::Motion(handle, after.round(member.motion(), now, unit)));
     };
-    // The client has everything up to this tick. In a slower tier it may have more, so it is sent no patches.
-    let known = before.last_due(handle, since);
-    if after.last_due(handle, now) <= known {
-        return;
-    }
     let mut revision = replica.crowd.revision_at(known);
     if entity.radius_changed_at > revision {
         put(radius());
     }
     if entity.fields_changed_at > revision {
-        let fields = entity.field_updates(&mut revision, before == Tier::EXACT);
+        let fields = entity.field_updates(&mut revision, before == Some(Tier::EXACT));
         put(CrowdEntry::Message(Reliable::Change { handle, fields }));
     }
     if member.motion().tick > known {

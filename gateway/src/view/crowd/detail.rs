@@ -10,7 +10,9 @@ use crate::view::budget::Rate;
 const REVIEW_TICKS: u64 = 10;
 /// However tight the budget, cells this near are sent on every frame.
 const MIN_EXACT: i32 = 3_000;
-/// When the budget is less full than this, in percent, spending more than comes in makes far cells slower.
+/// Expiring events may spend what the budget holds above this, in percent.
+pub(super) const FULL: i64 = 95;
+/// When the budget is less full than this, spending more than comes in makes far cells slower.
 pub(super) const SHORT: i64 = 90;
 /// This much of it is kept for sudden changes. Once that is touched, and cells can be no slower, the farthest
 /// are left out.

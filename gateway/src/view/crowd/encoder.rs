@@ -5,10 +5,13 @@ use std::ops::Range;
 use glam::IVec2;
 use zonecast_protocol::Tick;
 
-use super::changes::{ActiveGroup, CrowdChanges, STAYS_EXACT, Tiers, put_member};
+use super::changes::{Block, CellGroup, Cells, CrowdChanges, Tiers, block_of, put_member};
 use super::subscription::CellSubscription;
-use crate::replica::{Grid, Replica};
+use crate::replica::{CrowdMember, Replica, cells_between};
 use crate::tuning::view_config::ViewConfig;
+
+/// A block with fewer plain groups than this is not worth trying to take or leave whole.
+const FULL_BLOCK: usize = 4;
 
 /// What a lane would come to.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,42 +29,181 @@ pub(super) struct LastLane<'a> {
     pub shown: usize,
 }
 
+/// A client's subscriptions at its last frame, and for the one being planned.
+#[derive(Clone, Copy)]
+struct Transition<'a> {
+    last: Option<&'a CellSubscription>,
+    next: &'a CellSubscription,
+    is_same: bool,
+    config: &'a ViewConfig,
+}
+
+impl Transition<'_> {
+    #[inline]
+    fn tiers_of_cells(&self, (from, to): Cells) -> Tiers {
+        let after = to.and_then(|to| self.next.tier_of_cell(to, self.config));
+        match self.last.zip(from) {
+            Some(_) if self.is_same && from == to => (after, after),
+            known => (known.and_then(|(it, from)| it.tier_of_cell(from, self.config)), after),
+        }
+    }
+
+    fn tiers_of_group(&self, group: &CellGroup) -> Tiers {
+        let ((before, after), only) =
+            (self.tiers_of_cells(group.cells), group.visible_to.as_deref());
+        let saw = self.last.is_some_and(|it| it.may_see(only));
+        (before.filter(|_| saw), after.filter(|_| self.next.may_see(only)))
+    }
+}
+
+/// The parts of the shared bytes that make one client's lane.
+#[derive(Debug, Default)]
+struct LanePlan {
+    pieces: Vec<Range<u32>>,
+    /// These go last. Someone who has taken another handle is then shown under that before leaving under the old.
+    departures: Vec<Range<u32>>,
+    shown: usize,
+    /// The groups that it needs with other tiers than they have been encoded for.
+    pending: Vec<(u32, Tiers)>,
+    /// The cells of the groups that are encoded for this client alone.
+    marked: Vec<Cells>,
+}
+
+impl LanePlan {
+    #[inline]
+    fn add(&mut self, piece: Range<u32>) {
+        match self.pieces.last_mut() {
+            _ if piece.is_empty() => {}
+            Some(last) if last.end == piece.start => last.end = piece.end,
+            _ => self.pieces.push(piece),
+        }
+    }
+
+    fn add_members(&mut self, piece: Range<u32>, (before, after): Tiers, count: usize) {
+        self.shown += count * usize::from(after.is_some());
+        self.shown -= count * usize::from(before.is_some());
+        if after.is_some() { self.add(piece) } else { self.departures.push(piece) }
+    }
+
+    /// A marked entity can have a tier of its own, and then its group is encoded for this client alone.
+    fn add_marked(
+        &mut self,
+        transition: Transition<'_>,
+        changes: &mut CrowdChanges,
+        replica: &Replica,
+        bytes: &mut Vec<u8>,
+    ) {
+        let (Transition { last, next, config, .. }, since, now) =
+            (transition, changes.since, replica.tick);
+        let tiers_of = |member: &CrowdMember| {
+            (
+                last.and_then(|it| it.tier_of(member, since, config)),
+                next.tier_of(member, now, config),
+            )
+        };
+        let marks = last.into_iter().chain([next]).flat_map(|it| &it.marks);
+        for member in marks
+            .filter_map(|&id| replica.crowd.member_of(id))
+            .flat_map(|it| replica.crowd.lineage(it))
+        {
+            let cells = (member.cell_at(since), member.cell_at(now));
+            let is_special =
+                member.space == next.space && tiers_of(member) != transition.tiers_of_cells(cells);
+            if !is_special || self.marked.contains(&cells) {
+                continue;
+            }
+            self.marked.push(cells);
+            for number in changes.groups_with(next.space, cells, replica) {
+                for member in changes.members_of(number, replica) {
+                    let start = bytes.len() as u32;
+                    put_member(member, tiers_of(member), since, replica, bytes);
+                    self.add_members(start..bytes.len() as u32, tiers_of(member), 1);
+                }
+            }
+        }
+    }
+
+    /// Adds those who have moved or changed.
+    fn add_changed(&mut self, transition: Transition<'_>, changes: &CrowdChanges) {
+        let Transition { last, next, is_same, config } = transition;
+        let blocks = |it: &CellSubscription, margin: i32| {
+            let [min, max] = it.bounds(config);
+            [block_of(min - margin), block_of(max + margin)]
+        };
+        let mut visit = |at| {
+            if let Some(block) = changes.blocks.get(&(next.space, at)) {
+                self.add_block(block, transition, changes);
+            }
+        };
+        // Whoever has left the cells of the last frame is no farther from them than anyone has moved.
+        let [min, max] = last.map_or([IVec2::ONE, IVec2::ZERO], |it| blocks(it, changes.spread));
+        cells_between(min, max).for_each(&mut visit);
+        if !is_same {
+            let ([from, to], is_new) =
+                (blocks(next, 0), |it: &IVec2| it.cmplt(min).any() || it.cmpgt(max).any());
+            cells_between(from, to).filter(is_new).for_each(visit);
+        }
+    }
+
+    fn add_block(&mut self, block: &Block, transition: Transition<'_>, changes: &CrowdChanges) {
+        let Transition { last, next, config, .. } = transition;
+        let is_full = block.plain.len() >= FULL_BLOCK && self.marked.is_empty();
+        let whole = last.filter(|_| is_full).and_then(|last| {
+            let tier = next.tier_of_all(block.bounds, config)?;
+            (transition.is_same || last.tier_of_all(block.bounds, config)? == tier).then_some(tier)
+        });
+        if let Some(Some(tier)) = whole {
+            self.add(changes.plain_bytes(block.plain.clone(), tier));
+        }
+        let first = if whole.is_some() { block.others.start } else { block.plain.start };
+        for number in first..block.others.end {
+            let (group, is_plain) = (&changes.groups[number as usize], number < block.plain.end);
+            let tiers = if is_plain {
+                transition.tiers_of_cells(group.cells)
+            } else {
+                transition.tiers_of_group(group)
+            };
+            match tiers {
+                (None, None) => {}
+                _ if self.marked.contains(&group.cells) => {}
+                (Some(before), Some(after)) if before == after && is_plain => {
+                    self.add(changes.plain_bytes(number..number + 1, after))
+                }
+                // They are sent with the rest of their cell.
+                (before, after) if before != after && group.cells.0 == group.cells.1 => {}
+                _ => self.pending.push((number, tiers)),
+            }
+        }
+    }
+
+    /// Adds all who have stayed in a cell and are not in the tier that they were.
+    fn add_retiered(
+        &mut self,
+        transition: Transition<'_>,
+        changes: &mut CrowdChanges,
+        replica: &Replica,
+    ) {
+        let Transition { last, next, config, .. } = transition;
+        for cell in next.cells_unlike(last, config) {
+            for number in changes.stayed_in(next.space, cell, replica) {
+                let group = &changes.groups[number as usize];
+                let tiers = transition.tiers_of_group(group);
+                if tiers.0 != tiers.1 && !self.marked.contains(&group.cells) {
+                    self.pending.push((number, tiers));
+                }
+            }
+        }
+    }
+}
+
 /// What all of a worker's views share on one tick.
 #[derive(Debug, Default)]
 pub(crate) struct CrowdEncoder {
-    /// One for each tick on which some client had its last frame. Nearly always those are three at most.
+    /// For each tick on which some client had its last frame. Nearly always those are three at most.
     changes: Vec<CrowdChanges>,
     bytes: Vec<u8>,
-    /// The parts of `bytes` that make the lane which was planned last.
-    pieces: Vec<Range<u32>>,
-    /// The groups that it needs with other tiers than [`STAYS_EXACT`].
-    others: Vec<(u32, Tiers)>,
-}
-
-fn changes_since<'a>(
-    since: Tick,
-    all: &'a mut Vec<CrowdChanges>,
-    replica: &Replica,
-    bytes: &mut Vec<u8>,
-) -> &'a mut CrowdChanges {
-    let index = all.iter().position(|it| it.since == since).unwrap_or(all.len());
-    if index == all.len() {
-        all.push(CrowdChanges::new(since, replica, bytes));
-    }
-    &mut all[index]
-}
-
-/// The groups whose cells a subscription shows, and a few more.
-fn near<'a>(
-    grid: &'a Grid<ActiveGroup>,
-    subscription: &CellSubscription,
-    config: &ViewConfig,
-) -> impl Iterator<Item = &'a ActiveGroup> + use<'a> {
-    let (centre, reach) = (subscription.centre, subscription.visible + config.crowd_cell * 3 / 4);
-    let is_near = move |it: &&(IVec2, _)| {
-        (it.0 - centre).as_i64vec2().length_squared() <= i64::from(reach).pow(2)
-    };
-    grid.within(subscription.space, centre, reach).filter(is_near).map(|it| &it.1)
+    /// The lane that was planned last.
+    lane: LanePlan,
 }
 
 impl CrowdEncoder {
@@ -78,101 +220,39 @@ impl CrowdEncoder {
         next: &CellSubscription,
         replica: &Replica,
     ) -> LaneSize {
-        let CrowdEncoder { changes, bytes, pieces, others } = self;
-        let (since, mut shown) = last.map_or((replica.tick, 0), |it| (it.tick, it.shown));
-        let (last, config) = (last.map(|it| it.subscription), &replica.config);
-        let changes = changes_since(since, changes, replica, bytes);
-        let mut count = |(before, after): Tiers, members: usize| {
-            shown += members * usize::from(after.is_some());
-            shown -= members * usize::from(before.is_some());
-        };
-        pieces.clear();
-
-        // A marked entity has a tier of its own, so its group is encoded for this client alone.
-        let marks = last.into_iter().chain([next]).flat_map(|it| &it.marks);
-        let marked = changes.find_groups(marks, replica);
-        let start = bytes.len() as u32;
-        for member in marked.iter().flat_map(|&it| changes.members_of(it, replica)) {
-            let before = last.and_then(|it| it.tier_of(member, since, config));
-            let tiers = (before, next.tier_of(member, replica.tick, config));
-            put_member(member, tiers, since, replica, bytes);
-            count(tiers, 1);
-        }
-        pieces.push(start..bytes.len() as u32);
-
-        let cell_tiers = |from: Option<IVec2>, to: Option<IVec2>| {
-            let before = last.zip(from).and_then(|(last, from)| last.tier_of_cell(from, config));
-            (before, to.and_then(|to| next.tier_of_cell(to, config)))
-        };
-        let if_visible = |(before, after): Tiers, number: u32| {
-            let visible_to = changes.groups[number as usize].visible_to.as_deref();
-            let saw = last.is_some_and(|it| it.may_see(visible_to));
-            (before.filter(|_| saw), after.filter(|_| next.may_see(visible_to)))
-        };
+        let CrowdEncoder { changes, bytes, lane } = self;
+        let (since, shown) = last.map_or((replica.tick, 0), |it| (it.tick, it.shown));
+        let (last, has_slow_tiers) = (last.map(|it| it.subscription), !next.is_all_exact());
         let is_same = last.is_some_and(|last| std::ptr::eq(last, next));
-        let has_new_groups = last.is_some_and(|last| last.groups != next.groups);
+        let transition = Transition { last, next, is_same, config: &replica.config };
 
-        // First those who have moved or changed.
-        let active_tiers = |group: &ActiveGroup| {
-            let tiers = match group.to.filter(|_| is_same && group.from == group.to) {
-                Some(cell) => [next.tier_of_cell(cell, config); 2].into(),
-                None => cell_tiers(group.from, group.to),
-            };
-            if group.is_public { tiers } else { if_visible(tiers, group.number) }
-        };
-        for group in near(&changes.active, next, config) {
-            match active_tiers(group) {
-                STAYS_EXACT if !marked.contains(&group.number) => {
-                    pieces.push(group.exact_bytes.clone())
-                }
-                tiers @ (_, Some(_)) if group.from != group.to => {
-                    others.push((group.number, tiers))
-                }
-                _ => {}
-            }
-        }
-        for group in last.iter().flat_map(|it| near(&changes.moved, it, config)) {
-            if let tiers @ (Some(_), None) = active_tiers(group) {
-                others.push((group.number, tiers));
-            }
-        }
+        let known =
+            changes.iter().position(|it| (it.since, it.has_slow_tiers) == (since, has_slow_tiers));
+        let index = known.unwrap_or(changes.len());
+        changes.extend(
+            known.is_none().then(|| CrowdChanges::new(since, has_slow_tiers, replica, bytes)),
+        );
+        let changes = &mut changes[index];
 
-        // Then those who have stayed in a cell whose tier is slow, or is not what it was.
-        if !is_same || !next.is_all_exact() {
-            let near_last = last.iter().filter(|_| !is_same).flat_map(|it| it.cells(config));
-            let only_last = near_last.filter(|&cell| next.tier_of_cell(cell, config).is_none());
-            let near_next = next.cells(config);
-            for cell in near_next.chain(only_last) {
-                let tiers = cell_tiers(Some(cell), Some(cell));
-                if tiers != STAYS_EXACT || has_new_groups {
-                    let groups =
-                        changes.stayed_in(next.space, cell).map(|it| (it, if_visible(tiers, it)));
-                    others
-                        .extend(groups.filter(|&(_, it)| it != STAYS_EXACT && it != (None, None)));
-                }
-            }
+        lane.pieces.clear();
+        lane.marked.clear();
+        lane.shown = shown;
+        lane.add_marked(transition, changes, replica, bytes);
+        lane.add_changed(transition, changes);
+        if !is_same {
+            lane.add_retiered(transition, changes, replica);
         }
-        for (number, tiers) in others.drain(..).filter(|it| !marked.contains(&it.0)) {
-            pieces.push(changes.bytes_of(number, tiers, replica, bytes));
-            count(tiers, changes.groups[number as usize].count);
+        while let Some((number, tiers)) = lane.pending.pop() {
+            let count = changes.groups[number as usize].members.len();
+            lane.add_members(changes.bytes_of(number, tiers, replica, bytes), tiers, count);
         }
-        LaneSize { bytes: pieces.iter().map(|it| it.len()).sum(), shown }
-    }
-
-    /// The distance of the farthest cell of a client's `last` frame that has anyone in it.
-    pub(super) fn farthest(&mut self, last: LastLane<'_>, replica: &Replica) -> i32 {
-        let changes = changes_since(last.tick, &mut self.changes, replica, &mut self.bytes);
-        let (subscription, config) = (last.subscription, &replica.config);
-        let is_occupied =
-            |&cell: &IVec2| changes.stayed_in(subscription.space, cell).next().is_some();
-        let occupied = subscription.cells(config).filter(is_occupied);
-        occupied.map(|cell| subscription.distance_squared(cell, config)).max().unwrap_or(0).isqrt()
-            as i32
+        lane.pieces.append(&mut lane.departures);
+        LaneSize { bytes: lane.pieces.iter().map(|it| it.len()).sum(), shown: lane.shown }
     }
 
     /// Appends the lane that was planned last.
     pub(super) fn write(&self, lane: &mut Vec<u8>) {
-        for piece in &self.pieces {
+        for piece in &self.lane.pieces {
             lane.extend_from_slice(&self.bytes[piece.start as usize..piece.end as usize]);
         }
     }

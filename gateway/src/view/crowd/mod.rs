@@ -2,17 +2,18 @@
 //!
 //! It is then sent whole cells, in bytes that it shares with everyone else who sees them, out of a second
 //! budget. When that runs short, far cells are first sent less often, and only then left out. `detail`
-//! decides that, `subscription` says which cells, `changes` makes the bytes, `encoder` gathers them,
+//! and `fitting` decide that, `subscription` says which cells, `changes` makes the bytes, `encoder` gathers them,
 //! and `rewind` works out what the client drew.
 
 mod changes;
 mod detail;
 mod encoder;
+mod fitting;
 mod rewind;
 mod subscription;
 
 use std::collections::VecDeque;
-use std::ops::Range;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use glam::IVec2;
@@ -22,9 +23,10 @@ use zonecast_protocol::motion::MAX_EASE_TICKS;
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Moment, Tick};
 
-use self::detail::{Detail, RESERVE, SHORT};
+use self::detail::{Detail, FULL, RESERVE};
 pub(crate) use self::encoder::CrowdEncoder;
-use self::encoder::{LaneSize, LastLane};
+use self::encoder::LastLane;
+use self::fitting::LaneLimits;
 pub(super) use self::rewind::CommandCount;
 use self::rewind::CrowdScreen;
 pub(crate) use self::rewind::RewindAllowance;
@@ -32,6 +34,7 @@ use self::subscription::{CellSubscription, SentLane, Tier};
 use super::budget::{Budget, Rate};
 use super::interest::Interest;
 use crate::replica::{CrowdMember, HISTORY_TICKS, Replica};
+use crate::tuning::pacing::Pacing;
 use crate::tuning::view_config::{CROWD_SLACK, ViewConfig};
 
 /// What a frame that has only this lane takes besides it, at most, without WebSocket's framing.
@@ -40,8 +43,8 @@ const SLOWEST_PERIOD: u64 = Tier::PERIODS[Tier::PERIODS.len() - 1];
 /// A client that has had no frame for longer leaves the crowd, since what it lacks has been forgotten.
 const MAX_LAG_TICKS: u64 = HISTORY_TICKS - 2 * SLOWEST_PERIOD;
 
-/// A frame that shows more of the crowd grows to this size at most, so that it does not hold up the next.
-const GROWTH_BYTES: usize = 32 * 1024;
+/// A client asks this many ticks apart that the crowd table be kept around it.
+const RENEWAL_TICKS: u64 = 16;
 
 #[derive(Debug)]
 pub(super) struct CrowdView {
@@ -53,13 +56,15 @@ pub(super) struct CrowdView {
     detail: Detail,
     /// The size of a lane that the budget could not pay for. It is not planned again before it could.
     withheld_bytes: usize,
+    /// The ticks on which the replica's crowd table has everyone near the client.
+    served: Option<RangeInclusive<Tick>>,
 }
 
 impl CrowdView {
     pub fn new(now: Tick, config: &ViewConfig) -> CrowdView {
         let budget = Budget::new(now, Rate::crowd(config), config);
         let (deliveries, shown, detail) = Default::default();
-        CrowdView { budget, deliveries, shown, detail, withheld_bytes: 0 }
+        CrowdView { budget, deliveries, shown, detail, withheld_bytes: 0, served: None }
     }
 
     /// The last frame's tick and subscription, while the client is in a crowd.
@@ -82,17 +87,33 @@ impl CrowdView {
     }
 
     /// Whether the client's own budget leaves someone out, and the crowd lane might not.
-    pub fn wants_to_enter(interest: &Interest, replica: &Replica) -> bool {
+    pub fn wants_to_enter(interest: &Interest, replica: &Replica, pacing: &Pacing) -> bool {
         let capacity = &interest.capacity;
-        capacity.horizon.is_some() && is_available(capacity.limit(&replica.config), replica)
+        capacity.horizon.is_some() && is_available(capacity.limit(pacing), replica, pacing)
+    }
+
+    fn is_served(&self, now: Tick) -> bool {
+        self.served.as_ref().is_some_and(|it| it.contains(&now))
+    }
+
+    /// Has the replica keep its crowd table around the client, for as long as that could go without a frame.
+    /// Call it on every tick on which it is in a crowd, or wants to enter one.
+    pub fn request_table(&mut self, me: EntityId, replica: &Replica) {
+        let (now, served) = (replica.tick, self.served.as_ref());
+        if served.is_none_or(|it| *it.end() <= now + MAX_LAG_TICKS) {
+            let start = served.filter(|it| *it.end() >= now).map_or(now + 1, |it| *it.start());
+            let end = now + MAX_LAG_TICKS + RENEWAL_TICKS;
+            replica.crowd.keep_around(me, end);
+            self.served = Some(start..=end);
+        }
     }
 
     /// Leaves the crowd if the client's own budget could show as many, with a margin so that it does not go
     /// back and forth, or if it cannot stay. Returns whether it did.
-    pub fn try_to_leave(&mut self, own_limit: usize, replica: &Replica) -> bool {
+    pub fn try_to_leave(&mut self, own_limit: usize, replica: &Replica, pacing: &Pacing) -> bool {
         let leaves = self.shown.is_some_and(|shown| {
             shown < own_limit * 3 / 4
-                || !is_available(own_limit, replica)
+                || !(is_available(own_limit, replica, pacing) && self.is_served(replica.tick))
                 || self.lag(replica.tick) > MAX_LAG_TICKS
         });
         if leaves {
@@ -103,9 +124,9 @@ impl CrowdView {
     }
 
     /// Counts a frame's bytes against the budget.
-    pub fn spend(&mut self, bytes: usize) {
-        self.budget.spend(bytes);
-        self.detail.spent += bytes;
+    pub fn spend(&mut self, lane_bytes: usize, event_bytes: usize) {
+        self.budget.spend(lane_bytes + event_bytes);
+        self.detail.spent += lane_bytes;
     }
 
     /// The connection had no room for a frame. That counts as overspending, so a link that is too slow gets less
@@ -123,18 +144,17 @@ impl CrowdView {
     }
 
     /// Writes the lane, if the client is in a crowd or [wants to enter](CrowdView::wants_to_enter) one. It
-    /// enters only if it can afford to show more than `own_limit`.
+    /// enters only if it can afford to show more than its own budget does.
     pub fn put_lane(
         &mut self,
         interest: &Interest,
-        own_limit: usize,
         encoder: &mut CrowdEncoder,
-        replica: &Replica,
+        (replica, pacing): (&Replica, &Pacing),
         lane: &mut Vec<u8>,
     ) {
         let (now, config, rate) = (replica.tick, &replica.config, Rate::crowd(&replica.config));
         // A try that the budget could not pay for is not repeated at once.
-        if !self.is_in_crowd() && !self.detail.is_review_due(now) {
+        if !(self.is_in_crowd() || self.detail.is_review_due(now) && self.is_served(now)) {
             return;
         }
         let allowed = self.budget.refill(now, rate).saturating_sub(FRAME_HEADER_BYTES + 10);
@@ -151,7 +171,7 @@ impl CrowdView {
         match last {
             None => (self.detail, growth) = (Detail::new(now, config), usize::MAX),
             Some(last) if self.detail.is_review_due(now) => {
-                let farthest = || encoder.farthest(last, replica);
+                let farthest = || last.subscription.farthest(replica);
                 growth = growth.max(self.detail.review(now, level, farthest, config));
             }
             Some(_) => {}
@@ -162,30 +182,14 @@ impl CrowdView {
         let mut plan = |next: &CellSubscription| encoder.plan(last, next, replica);
         let mut next = subscribe(kept.as_ref().map(|it| &it.1), &self.detail, interest);
         let mut size = plan(&next);
-        let within =
-            |bytes: usize| move |it: LaneSize| it.bytes <= bytes && it.shown <= config.most_shown;
         if size.bytes > allowed && level < RESERVE {
             // The budget is filling, and a later frame will make up for this one.
             self.withheld_bytes = size.bytes;
             return;
-        } else if !within(allowed)(size) {
-            // Such as after a teleport, when many appear at once, or when the gateway sheds load.
-            (size, _) = widest(&mut next, 0..self.detail.visible, within(allowed), &mut plan);
-        } else if growth > 0 && next.visible < config.crowd_radius() {
-            let spare = allowed.saturating_sub(rate.bytes_at_level(RESERVE));
-            let step = within(growth.min(spare).min(GROWTH_BYTES).max(size.bytes));
-            let visible = next.visible..config.crowd_radius();
-            let shown_before = size.shown;
-            let too_far;
-            (size, too_far) = widest(&mut next, visible, step, &mut plan);
-            // One cell can be larger than a step, and must not hide those behind it.
-            if size.shown <= shown_before.max(own_limit) {
-                let most = if level >= SHORT { allowed } else { spare.max(size.bytes) };
-                let visible = next.visible..too_far;
-                (size, _) = widest(&mut next, visible, within(most), &mut plan);
-            }
         }
-
+        let (own_limit, most_shown) = (interest.capacity.limit(pacing), pacing.most_shown);
+        let limits = LaneLimits { allowed, level, growth, own_limit, most_shown };
+        size = limits.fit(&mut next, size, &mut plan, config);
         if !self.is_in_crowd() && size.shown <= own_limit {
             return;
         }
@@ -209,11 +213,22 @@ impl CrowdView {
         }
     }
 
+    /// How many bytes of expiring events its budget can pay for, after a lane of `lane_bytes`. They get only
+    /// what would otherwise overflow, so they never make motion coarser.
+    pub fn spare_bytes(&self, lane_bytes: usize, config: &ViewConfig) -> usize {
+        self.budget
+            .bytes_above(FULL, Rate::crowd(config))
+            .saturating_sub(lane_bytes + FRAME_HEADER_BYTES)
+    }
+
     /// The handle of an entity that has been on screen at some time since the tick `since`.
     pub fn handle_of(&self, id: EntityId, since: Tick, replica: &Replica) -> Option<Handle> {
-        let first = self.deliveries.partition_point(|it| it.tick < since).saturating_sub(1);
+        let first = self.deliveries.iter().rposition(|it| it.tick < since).unwrap_or(0);
         let was_shown = |member: &&CrowdMember| {
-            self.deliveries.range(first..).any(|it| it.tier_of(member, &replica.config).is_some())
+            self.deliveries
+                .range(first..)
+                .rev()
+                .any(|it| it.tier_of(member, &replica.config).is_some())
         };
         let member = replica.crowd.lineage(replica.crowd.member_of(id)?).find(was_shown)?;
         Some(member.handle)
@@ -232,10 +247,9 @@ impl CrowdView {
     }
 }
 
-fn is_available(own_limit: usize, replica: &Replica) -> bool {
-    let config = &replica.config;
-    config.netcode.crowd_bytes > 0
-        && own_limit < config.most_shown
+fn is_available(own_limit: usize, replica: &Replica, pacing: &Pacing) -> bool {
+    replica.config.netcode.crowd_bytes > 0
+        && own_limit < pacing.most_shown
         && !replica.crowd.is_full(replica.tick)
 }
 
@@ -264,29 +278,4 @@ fn subscribe(
             marks: marks.clone(),
         })
     })
-}
-
-/// Has `next` show as far as `fits` allows, from the start of `visible` to its end. Returns the size of that
-/// lane, which is the one planned last, and the least distance that was found too far.
-fn widest(
-    next: &mut Rc<CellSubscription>,
-    visible: Range<i32>,
-    fits: impl Fn(LaneSize) -> bool,
-    plan: &mut impl FnMut(&CellSubscription) -> LaneSize,
-) -> (LaneSize, i32) {
-    let next = Rc::make_mut(next);
-    let mut plan_to = |distance| {
-        next.visible = distance;
-        plan(next)
-    };
-    let Range { start: mut near, end: mut far } = visible;
-    let size = plan_to(far);
-    if fits(size) {
-        return (size, far);
-    }
-    while far - near > CROWD_SLACK / 4 {
-        let middle = near.midpoint(far);
-        *(if fits(plan_to(middle)) { &mut near } else { &mut far }) = middle;
-    }
-    (plan_to(near), far)
 }

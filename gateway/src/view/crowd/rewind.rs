@@ -12,7 +12,7 @@ use zonecast_protocol::{EntityId, Moment, Tick};
 use super::subscription::{CellSubscription, SentLane, Tier};
 use crate::replica::{CrowdMember, Replica};
 use crate::tuning::view_config::{ROUNDING, ViewConfig};
-use crate::view::interest::Interest;
+use crate::view::interest::{Interest, Neighbour};
 
 /// For how many members in all a worker does this on one tick, which takes a few milliseconds.
 const MEMBERS_A_TICK: usize = 10_000;
@@ -123,11 +123,11 @@ impl<'a> CrowdScreen<'a> {
 
         let (mut shown, mut hidden) = (Vec::new(), Vec::new());
         let (mut too_far, mut doubtful) = (Vec::new(), Vec::new());
-        for &(place, slot) in positions.grid.within(interest.space, interest.centre, farthest) {
-            let distance = (place - interest.centre).as_i64vec2().length_squared();
-            if distance > i64::from(farthest).pow(2) {
-                continue;
-            }
+        let mut near = Vec::new();
+        interest.gather(farthest, positions, &mut near, |_| true);
+        near.iter().for_each(|it| crowd.prefetch(it.slot));
+        shown.reserve(near.len());
+        for Neighbour { rank: distance, slot, .. } in near {
             let member = crowd.member_at(slot, delivery.tick, entities);
             let Some((member, tier)) =
                 member.and_then(|it| Some((it, delivery.tier_of(it, config)?)))
@@ -205,8 +205,8 @@ impl<'a> CrowdScreen<'a> {
             if sent.tick + if sent.snap { 0 } else { MAX_EASE_TICKS } <= needed {
                 break;
             }
-            // It eases from where the one before had got to. Little is left of what lies further back.
-            needed = needed.min(sent.tick.back(1)).max(self.time.floor().back(MAX_EASE_TICKS));
+            // It eases from where the one before had got to.
+            needed = needed.min(sent.tick.back(1));
         }
         track.clear();
         for record in records.drain(..).rev() {

@@ -1,13 +1,14 @@
 //! Which of a crowd's cells a client is sent, and how often.
 
+use std::ops::Range;
 use std::rc::Rc;
 
-use glam::IVec2;
+use glam::{I64Vec2, IVec2};
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::motion_record::{Handle, MAX_AGE, MotionRecord};
 use zonecast_protocol::{EntityId, Group, Space, Tick};
 
-use crate::replica::CrowdMember;
+use crate::replica::{CrowdMember, Replica, cells_between};
 use crate::tuning::view_config::ViewConfig;
 
 /// How often a cell's changes are sent. Arrivals and departures are sent at once in every tier.
@@ -16,6 +17,7 @@ pub(super) struct Tier(pub u8);
 
 impl Tier {
     pub const EXACT: Tier = Tier(0);
+    pub const ALL: [Tier; 4] = [Tier(0), Tier(1), Tier(2), Tier(3)];
     /// The ticks between two updates of an entity, by tier.
     pub const PERIODS: [u64; 4] = [1, 4, 16, 32];
 
@@ -58,11 +60,29 @@ pub(super) struct CellSubscription {
 }
 
 impl CellSubscription {
+    /// How far the box of cells from `min` to `max` is along each axis.
     #[inline]
-    pub fn distance_squared(&self, cell: IVec2, config: &ViewConfig) -> i64 {
+    fn gap(&self, min: IVec2, max: IVec2, config: &ViewConfig) -> I64Vec2 {
         let side = config.crowd_cell;
-        let nearest = self.centre.max(cell * side).min(cell * side + side);
-        (nearest.as_i64vec2() - self.centre.as_i64vec2()).length_squared()
+        let nearest = self.centre.max(min * side).min(max * side + side);
+        (nearest.as_i64vec2() - self.centre.as_i64vec2()).abs()
+    }
+
+    #[inline]
+    fn distance_squared(&self, cell: IVec2, config: &ViewConfig) -> i64 {
+        self.gap(cell, cell, config).length_squared()
+    }
+
+    /// Where each tier but the last ends.
+    fn tier_radii(&self) -> [i32; 3] {
+        [self.exact, 2 * self.exact, 4 * self.exact]
+    }
+
+    #[inline]
+    fn tier_at(&self, distance_squared: i64) -> Option<Tier> {
+        let is_beyond = |radius: &i32| distance_squared >= i64::from(*radius).pow(2);
+        let slowness = || self.tier_radii().into_iter().take_while(is_beyond).count();
+        (!is_beyond(&self.visible)).then(|| Tier(slowness() as u8))
     }
 
     pub fn may_see(&self, visible_to: Option<&[Group]>) -> bool {
@@ -72,27 +92,74 @@ impl CellSubscription {
     /// `None` if the cell is not shown.
     #[inline]
     pub fn tier_of_cell(&self, cell: IVec2, config: &ViewConfig) -> Option<Tier> {
-        let distance = self.distance_squared(cell, config);
-        let is_beyond = |radius: i32| distance >= i64::from(radius).pow(2);
-        let slowness =
-            || [1, 2, 4].iter().take_while(|&times| is_beyond(times * self.exact)).count();
-        (!is_beyond(self.visible)).then(|| Tier(slowness() as u8))
+        self.tier_at(self.distance_squared(cell, config))
+    }
+
+    /// What [`CellSubscription::tier_of_cell`] gives for a box of cells, if that is the same for them all.
+    #[inline]
+    pub fn tier_of_all(&self, [min, max]: [IVec2; 2], config: &ViewConfig) -> Option<Option<Tier>> {
+        let farthest = self.gap(min, min, config).max(self.gap(max, max, config));
+        let tier = self.tier_at(self.gap(min, max, config).length_squared());
+        (self.tier_at(farthest.length_squared()) == tier).then_some(tier)
     }
 
     pub fn is_all_exact(&self) -> bool {
         self.exact >= self.visible
     }
 
-    /// The cells that are shown.
-    pub fn cells(&self, config: &ViewConfig) -> impl Iterator<Item = IVec2> {
+    /// The least and the greatest cell that could be shown.
+    pub fn bounds(&self, config: &ViewConfig) -> [IVec2; 2] {
         let side = IVec2::splat(config.crowd_cell);
-        let [min, max] =
-            [-self.visible, self.visible].map(|it| (self.centre + it).div_euclid(side));
-        let all = (min.y..=max.y).flat_map(move |y| (min.x..=max.x).map(move |x| IVec2::new(x, y)));
-        all.filter(|&cell| self.distance_squared(cell, config) < i64::from(self.visible).pow(2))
+        [-self.visible, self.visible].map(|it| (self.centre + it).div_euclid(side))
+    }
+
+    /// The cells of one row that are shown, and nearer than `radius`.
+    fn row(&self, y: i32, radius: i32, config: &ViewConfig) -> Range<i32> {
+        let (side, gap) =
+            (config.crowd_cell, self.gap(IVec2::new(0, y), IVec2::new(0, y), config).y);
+        let room = i64::from(radius.min(self.visible)).pow(2) - gap.pow(2) - 1;
+        let Some(reach) = room.checked_isqrt().map(|it| it as i32) else { return 0..0 };
+        (self.centre.x - reach - 1).div_euclid(side)..(self.centre.x + reach).div_euclid(side) + 1
+    }
+
+    /// The cells whose members may be in another tier than under `last`. Only the edges are looked at.
+    pub fn cells_unlike(&self, last: Option<&CellSubscription>, config: &ViewConfig) -> Vec<IVec2> {
+        let mut cells = Vec::new();
+        let mut add_difference = |of: &CellSubscription, without: Option<&CellSubscription>| {
+            let has_tiers = without.is_some_and(|it| !(it.is_all_exact() && of.is_all_exact()));
+            let [min, max] = of.bounds(config);
+            for tier in if has_tiers { 0 } else { 3 }..=3 {
+                let radius = |it: &CellSubscription| {
+                    it.tier_radii().get(tier).copied().unwrap_or(it.visible)
+                };
+                for y in min.y..=max.y {
+                    let row = of.row(y, radius(of), config);
+                    let cut = without.map_or(0..0, |it| it.row(y, radius(it), config));
+                    let rest =
+                        (row.start..row.end.min(cut.start)).chain(row.start.max(cut.end)..row.end);
+                    cells.extend(rest.map(|x| IVec2::new(x, y)));
+                }
+            }
+        };
+        let is_comparable = last.is_some_and(|last| last.groups == self.groups);
+        add_difference(self, last.filter(|_| is_comparable));
+        last.inspect(|last| add_difference(last, is_comparable.then_some(self)));
+        cells.sort_unstable_by_key(|it| (it.y, it.x));
+        cells.dedup();
+        cells
+    }
+
+    /// The distance of the farthest cell that is shown and has anyone in it.
+    pub fn farthest(&self, replica: &Replica) -> i32 {
+        let ([min, max], config) = (self.bounds(&replica.config), &replica.config);
+        let occupied = cells_between(min, max)
+            .filter(|&it| replica.crowd.occupants(self.space, it).next().is_some());
+        let distances = occupied.map(|it| self.distance_squared(it, config));
+        distances.filter(|&it| self.tier_at(it).is_some()).max().unwrap_or(0).isqrt() as i32
     }
 
     /// `None` if a frame of that tick does not show the member.
+    #[inline]
     pub fn tier_of(&self, member: &CrowdMember, tick: Tick, config: &ViewConfig) -> Option<Tier> {
         let may_see = member.space == self.space && self.may_see(member.visible_to.as_deref());
         let cell = member.cell_at(tick).filter(|_| may_see)?;

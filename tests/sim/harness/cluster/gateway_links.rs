@@ -109,7 +109,9 @@ impl Cluster {
                 RouterOutput::Attached(world_info) => gateway.attach((*world_info).clone()),
                 RouterOutput::Detached => gateway.detach(),
                 RouterOutput::Netcode(netcode) => gateway.set_netcode(netcode),
-                RouterOutput::WorldUpdate(update) => sim.apply_update(index, &update),
+                RouterOutput::WorldUpdate(update) => {
+                    sim.apply_update(index, update, &Default::default())
+                }
                 RouterOutput::Rooms(messages) => {
                     messages
                         .iter()

@@ -145,6 +145,9 @@ impl Scene {
                 zonecast_protocol::SessionKey { gateway: GATEWAY, id: session },
                 request,
             )),
+            Output::Watch(zones) => {
+                Some(WorldInput::Zone(zonecast_world::ZoneInput::Publish(zones)))
+            }
             Output::Send(..) => None,
             Output::Close(_, close) => panic!("a player was disconnected: {close}"),
         });

@@ -144,6 +144,7 @@ fn to_gateway() -> Vec<ToGateway<'static>> {
         game: "meadow".into(),
         oldest_client: 1,
         has_rooms: true,
+        is_cluster: false,
         rate: TickRate::default(),
         kinds: vec![samples::kind()],
         maps: vec![samples::layout()],

@@ -14,13 +14,13 @@ use crate::tuning::view_config::LEAVE_MARGIN;
 const LEAD: i32 = 8_000;
 /// A zone is watched this long after it was last needed, so that someone pacing along a border does not
 /// have whole zones sent again and again.
-pub(super) const LINGER: Duration = Duration::from_secs(3);
+pub(crate) const LINGER: Duration = Duration::from_secs(3);
 /// A zone is given up a second time this long after the first, when none of its arrivals can still be
 /// on their way. [`ZoneSubscription::watch`](super::Subscription::watch) says why.
-pub(super) const FADE: Duration = Duration::from_secs(3);
+pub(crate) const FADE: Duration = Duration::from_secs(3);
 
-pub(super) struct WatchedZones {
-    world_info: Arc<WorldInfo>,
+pub(crate) struct WatchedZones {
+    pub world_info: Arc<WorldInfo>,
     view_radius: i32,
     /// With when each was last needed.
     watched: BTreeMap<ZoneKey, Duration>,
